@@ -1,0 +1,17 @@
+import { chmod } from 'node:fs/promises'
+import react from '@vitejs/plugin-react'
+import { defineConfig } from 'electron-vite'
+
+export default defineConfig({
+  main: {
+    build: {
+      // The command-line entry runs on plain Node, which may be older than Electron's.
+      target: 'node20.19',
+      rollupOptions: { input: { index: 'src/main/index.ts', coppice: 'src/main/cli/index.ts' } },
+    },
+    plugins: [{ name: 'executable-command', writeBundle: () => chmod('out/main/coppice.js', 0o755) }],
+  },
+  // A sandboxed preload script has to be CommonJS.
+  preload: { build: { rollupOptions: { output: { format: 'cjs' } } } },
+  renderer: { plugins: [react()], build: { minify: true, chunkSizeWarningLimit: 6000 } },
+})

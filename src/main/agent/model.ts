@@ -1,0 +1,36 @@
+import type { LiveDelta, Retry } from '#contract/events'
+import type { Part, Reply } from '#contract/messages'
+
+/** Our own message format. An adapter turns it into its wire protocol. */
+export type Message =
+  | { role: 'user'; parts: Part[] }
+  | { role: 'assistant'; reply: Reply }
+  | { role: 'tool'; callId: string; parts: Part[] }
+
+export interface ToolDefinition {
+  name: string
+  description: string
+  /** A plain JSON Schema object. */
+  parameters: Record<string, unknown>
+}
+
+export interface ModelRequest {
+  system: string
+  /** Already repaired: each call is followed by exactly one result, and no message is empty. */
+  messages: Message[]
+  tools: readonly ToolDefinition[]
+}
+
+export interface ReplyListener {
+  delta(delta: Omit<LiveDelta, 'output'>): void
+  /** The attempt failed, its deltas are void, and another will start at `retry.at`. */
+  retrying(retry: Retry): void
+}
+
+export interface Model {
+  /**
+   * Streams one reply. When `signal` aborts it resolves at once with the text so far, marked
+   * `interrupted`. When retries cannot help it rejects with a `FailureError`.
+   */
+  reply(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply>
+}

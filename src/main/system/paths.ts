@@ -1,0 +1,13 @@
+import path from 'node:path'
+
+/** Whether `target` is `folder` or lies under it, compared by component. */
+export function isInside(folder: string, target: string): boolean {
+  const relative = path.relative(folder, target)
+  return relative !== '..' && !relative.startsWith(`..${path.sep}`) && !path.isAbsolute(relative)
+}
+
+/** A path as people and the model are shown it: relative with `/` inside the root, absolute elsewhere. */
+export function shownPath(root: string, target: string): string {
+  if (!isInside(root, target)) return target
+  return path.relative(root, target).split(path.sep).join('/') || '.'
+}

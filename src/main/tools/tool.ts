@@ -1,0 +1,51 @@
+import type { z } from 'zod'
+import type { Part } from '#contract/messages'
+import type { Choice, Proposal } from '#contract/questions'
+import type { ToolResult } from '#contract/results'
+import type { Effect } from '../permissions/effects'
+import type { Workspace } from '../workspace/workspace'
+
+/** The most text that one result gives the model. Tools stay under it and say how to get the rest. */
+export const MAX_RESULT_CHARACTERS = 30_000
+
+export interface ToolContext {
+  workspace: Workspace
+  /** Aborted by Stop and by steering; `interruptionOf` tells which. */
+  signal: AbortSignal
+  /** The hash of a file (by real path) as the model last read or wrote it. */
+  seenHash(path: string): string | undefined
+  /** Shows the latest output of the running call in the window, replacing what was shown. */
+  showOutput(output: string): void
+  /** Resolves with the user's answers, or with `null` where there is no user to ask. */
+  askUser(choices: Choice[]): Promise<Record<string, string> | null>
+}
+
+export interface ToolOutput extends Pick<ToolResult, 'details' | 'seen'> {
+  /** What the model is told. */
+  content: string | Part[]
+  /** `ok` unless given. */
+  status?: 'error' | 'cancelled'
+}
+
+export interface PreparedCall {
+  effects: Effect[]
+  /** What the permission dialog shows. A call that only reads needs none. */
+  proposal?: Proposal
+  run(): Promise<ToolOutput>
+}
+
+/**
+ * A tool describes and does. Asking, locking, journalling and logging are the pipeline's.
+ * The message of an error thrown from either step becomes the result, so word it for the model.
+ */
+export interface Tool<Input = unknown> {
+  name: string
+  description: string
+  input: z.ZodType<Input>
+  /** Read-only calls of one reply run in parallel. Anything else counts as a change. */
+  readOnly?: boolean
+  /** Listed by name only, until the model fetches it with `ToolSearch`. */
+  deferred?: boolean
+  /** Changes nothing. It may run long before `run`, since an approval can come between them. */
+  prepare(input: Input, context: ToolContext): Promise<PreparedCall> | PreparedCall
+}

@@ -1,0 +1,53 @@
+import { z } from 'zod'
+import type { RefusalCode } from './problems'
+
+export const preferencesSchema = z.object({
+  theme: z.enum(['system', 'light', 'dark']),
+  language: z.enum(['system', 'en', 'zh']),
+})
+export type Preferences = z.infer<typeof preferencesSchema>
+export type Language = Exclude<Preferences['language'], 'system'>
+
+export interface Project {
+  /** The folder's real path, which identifies the project. */
+  root: string
+  name: string
+  trusted: boolean
+  /** The folder has been moved or deleted since it was opened. */
+  missing: boolean
+  /** The session on screen in this tab. */
+  sessionId: string | null
+}
+
+/** The model set-up as the window may see it. It never holds the key. */
+export interface ModelStatus {
+  /** False until there is an endpoint and a model. The two fields then hold whatever is known. */
+  ready: boolean
+  baseUrl: string
+  model: string
+  /** `memory`: there is no keyring, so the key lasts until the app quits. `lost`: it did not last. */
+  key: 'none' | 'environment' | 'keychain' | 'memory' | 'lost'
+}
+
+/** Something that went wrong outside any command of the window's, shown until it is dismissed. */
+export interface Notice {
+  id: string
+  /** `file-set-aside`: an unreadable file of ours was renamed, and `detail` is its new path. */
+  code: RefusalCode | 'file-set-aside'
+  detail: string
+}
+
+export interface AppState {
+  /** The open tabs, in order. */
+  projects: Project[]
+  /** `null` shows the welcome screen. */
+  activeRoot: string | null
+  /** Newest first. */
+  recent: { root: string; name: string }[]
+  model: ModelStatus
+  preferences: Preferences
+  /** The preference, with `system` resolved. */
+  language: Language
+  platform: 'linux' | 'mac' | 'windows'
+  notices: Notice[]
+}

@@ -1,0 +1,138 @@
+import { z } from 'zod'
+import { type AppState, type ModelStatus, preferencesSchema } from './app-state'
+import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
+import { type ImagePart, imagePartSchema } from './messages'
+import type { Failure, RefusalCode } from './problems'
+import { answerSchema, type FileDiff } from './questions'
+
+export const MAX_MESSAGE_CHARACTERS = 1_000_000
+
+/** A file that a session changed, from before its first change to after its last. */
+export interface ChangedFile {
+  /** Relative to the project where it is inside it. */
+  path: string
+  created: boolean
+  added: number
+  removed: number
+}
+
+export interface CallOutput {
+  /** The call's arguments as indented JSON. */
+  input: string
+  text: string
+  images: ImagePart[]
+}
+
+export type ModelList = { ok: true; models: string[] } | { ok: false; failure: Failure }
+
+interface Command<Input extends z.ZodType, Output> {
+  input: Input
+  /** Carries the reply's type only. Replies come from main, which the window trusts. */
+  output?: Output
+}
+
+function command<Input extends z.ZodType>(input: Input): { returns<Output>(): Command<Input, Output> } {
+  return { returns: () => ({ input }) }
+}
+
+const nothing = z.object({})
+const project = z.object({ root: z.string().min(1) })
+const session = project.extend({ sessionId: z.uuid() })
+/** An absent key means "keep the one stored for this host"; an empty one means "this server needs none". */
+const endpoint = z.object({ baseUrl: z.string(), key: z.string().optional() })
+
+/** What the engine does, for the window and the command line alike. */
+export const engineCommands = {
+  'project.branch': command(project).returns<string | null>(),
+  /** Best matches first, relative to the project. Folders end in `/`. */
+  'project.files': command(project.extend({ query: z.string().max(1000) })).returns<string[]>(),
+
+  'model.save': command(endpoint.extend({ model: z.string().trim().min(1) })).returns<ModelStatus>(),
+  /** Asks the given endpoint, or else the one in use. */
+  'model.list': command(z.object({ endpoint: endpoint.optional() })).returns<ModelList>(),
+
+  /** Newest first. */
+  'session.list': command(project).returns<SessionSummary[]>(),
+  'session.create': command(project).returns<SessionSummary>(),
+  'session.fork': command(session).returns<SessionSummary>(),
+  'session.rename': command(session.extend({ title: z.string().trim().min(1).max(200) })).returns<void>(),
+  'session.delete': command(session).returns<void>(),
+  /** Marks the session as on screen and read, and starts its numbered events. Safe to repeat. */
+  'session.subscribe': command(session).returns<SessionSnapshot>(),
+  'session.unsubscribe': command(session).returns<void>(),
+  /** While the agent works, `now` steers it and `queue` waits for the end of the turn. */
+  'session.send': command(
+    session.extend({
+      text: z.string().regex(/\S/),
+      images: z.array(imagePartSchema).optional(),
+      when: z.enum(['now', 'queue']),
+    }),
+  ).returns<void>(),
+  'session.stop': command(session).returns<void>(),
+  /** Goes on after a pause, a failure, a stop or a crash. */
+  'session.continue': command(session).returns<void>(),
+  'session.answer': command(session.extend({ questionId: z.string(), answer: answerSchema })).returns<void>(),
+  'session.setModel': command(session.extend({ model: z.string().trim().min(1) })).returns<void>(),
+  /** Takes a message out of the queue and returns it, or `null` when it has already been sent. */
+  'session.unqueue': command(session.extend({ messageId: z.string() })).returns<string | null>(),
+  'session.callOutput': command(session.extend({ callId: z.string() })).returns<CallOutput>(),
+  'session.changes': command(session).returns<ChangedFile[]>(),
+  /** What one call did to a file, or without `callId` what the whole session did. */
+  'session.diff': command(
+    session.extend({ path: z.string(), callId: z.string().optional() }),
+  ).returns<FileDiff>(),
+  /** The latest output of a background job. */
+  'job.output': command(session.extend({ jobId: z.string() })).returns<string>(),
+  'job.stop': command(session.extend({ jobId: z.string() })).returns<void>(),
+  /** A logged image as a `data:` address. */
+  'image.read': command(imagePartSchema).returns<string>(),
+}
+
+/** What only the desktop app does. Each change of state is also sent as an `app` event. */
+export const desktopCommands = {
+  'app.state': command(nothing).returns<AppState>(),
+  'app.setPreferences': command(preferencesSchema).returns<void>(),
+  'app.dismissNotice': command(z.object({ id: z.string() })).returns<void>(),
+  /** Opens an http, https or mailto address in the user's own program. */
+  'app.openLink': command(z.object({ url: z.string() })).returns<void>(),
+  'app.copy': command(z.object({ text: z.string() })).returns<void>(),
+
+  /** Shows the system's folder dialog and opens the choice. */
+  'project.pick': command(nothing).returns<void>(),
+  'project.open': command(z.object({ path: z.string().min(1) })).returns<void>(),
+  /** `null` shows the welcome screen. */
+  'project.activate': command(z.object({ root: z.string().nullable() })).returns<void>(),
+  /** Stops the project's sessions and ends their processes. */
+  'project.close': command(project).returns<void>(),
+  /** Takes a folder off the recent list. */
+  'project.forget': command(project).returns<void>(),
+  'project.trust': command(project).returns<void>(),
+  'project.showSession': command(project.extend({ sessionId: z.uuid().nullable() })).returns<void>(),
+}
+
+export const commands = { ...engineCommands, ...desktopCommands }
+
+export type CommandName = keyof typeof commands
+export type EngineCommandName = keyof typeof engineCommands
+export type DesktopCommandName = keyof typeof desktopCommands
+export type CommandInput<Name extends CommandName> = z.infer<(typeof commands)[Name]['input']>
+export type CommandOutput<Name extends CommandName> =
+  (typeof commands)[Name] extends Command<z.ZodType, infer Output> ? Output : never
+
+export type Handlers<Names extends CommandName> = {
+  [Name in Names]: (input: CommandInput<Name>) => Promise<CommandOutput<Name>> | CommandOutput<Name>
+}
+
+export type CommandReply<Output> =
+  { ok: true; value: Output } | { ok: false; code: RefusalCode; detail: string }
+
+/** What the preload script puts on `window.coppice`. */
+export interface Bridge {
+  invoke<Name extends CommandName>(
+    name: Name,
+    input: CommandInput<Name>,
+  ): Promise<CommandReply<CommandOutput<Name>>>
+  subscribe(listener: (event: AppEvent) => void): () => void
+  /** Where a dropped file or folder is on disk. */
+  pathOf(file: File): string
+}

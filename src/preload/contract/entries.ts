@@ -1,0 +1,73 @@
+import { z } from 'zod'
+import { hashSchema, partSchema, replySchema } from './messages'
+import { failureSchema } from './problems'
+import { toolResultSchema } from './results'
+
+export const LOG_VERSION = 1
+
+/** The first line of a session log. */
+export const logHeaderSchema = z.object({
+  format: z.literal('coppice-session'),
+  version: z.number().int().positive(),
+  id: z.string(),
+  cwd: z.string(),
+  createdAt: z.number(),
+  forkedFrom: z.string().optional(),
+})
+export type LogHeader = z.infer<typeof logHeaderSchema>
+
+/** A file's content and permission bits. `null` stands for "no such file". */
+export const fileStateSchema = z.object({ hash: hashSchema, mode: z.number().int() }).nullable()
+export type FileState = z.infer<typeof fileStateSchema>
+
+export const turnOutcomeSchema = z.enum([
+  'done',
+  'stopped',
+  'steered',
+  'step-limit',
+  'repeating',
+  'failed',
+  'interrupted',
+])
+export type TurnOutcome = z.infer<typeof turnOutcomeSchema>
+
+const entryBodySchema = z.discriminatedUnion('type', [
+  /** The system prompt, frozen for the session so that providers can cache it. */
+  z.object({ type: z.literal('system'), text: z.string() }),
+  z.object({ type: z.literal('user'), parts: z.array(partSchema) }),
+  /** Facts for the model that the user did not type. `value` is the state that the text reports. */
+  z.object({
+    type: z.literal('context'),
+    topic: z.enum(['project', 'instructions', 'branch', 'jobs', 'mentions', 'continue']),
+    text: z.string(),
+    value: z.string().optional(),
+  }),
+  replySchema.extend({ type: z.literal('assistant') }),
+  z.object({
+    type: z.literal('approval'),
+    callId: z.string(),
+    decision: z.enum(['once', 'session', 'deny']),
+    note: z.string().optional(),
+  }),
+  /** The change journal: one absolute, real path as it was before and after a call. */
+  z.object({
+    type: z.literal('change'),
+    callId: z.string(),
+    path: z.string(),
+    before: fileStateSchema,
+    after: fileStateSchema,
+  }),
+  toolResultSchema.extend({ type: z.literal('result') }),
+  z.object({ type: z.literal('turn-end'), outcome: turnOutcomeSchema, failure: failureSchema.optional() }),
+  z.object({ type: z.literal('title'), title: z.string() }),
+  z.object({ type: z.literal('model'), model: z.string() }),
+])
+export type EntryBody = z.infer<typeof entryBodySchema>
+
+/** Where an entry stands in the session's tree, and when it was written. */
+export const entryLinkSchema = z.object({ id: z.string(), parent: z.string().nullable(), at: z.number() })
+export type EntryLink = z.infer<typeof entryLinkSchema>
+
+export const entrySchema = z.intersection(entryBodySchema, entryLinkSchema)
+export type Entry = EntryBody & EntryLink
+export type EntryOf<Type extends Entry['type']> = Extract<EntryBody, { type: Type }> & EntryLink

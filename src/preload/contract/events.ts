@@ -1,0 +1,93 @@
+import type { AppState } from './app-state'
+import type { Entry } from './entries'
+import type { Failure } from './problems'
+import type { Question } from './questions'
+import type { Transcript } from './transcript'
+
+/** A command that runs, or ran, in the background. */
+export interface JobSummary {
+  id: string
+  command: string
+  startedAt: number
+  status: 'running' | 'exited' | 'stopped'
+  exitCode: number | null
+}
+
+export interface QueuedMessage {
+  id: string
+  text: string
+}
+
+export interface Retry {
+  attempt: number
+  /** When the next attempt starts, in epoch milliseconds. */
+  at: number
+  failure: Failure
+}
+
+/** The small part of a session that is not in its log. It is sent whole whenever it changes. */
+export interface SessionState {
+  /** When the running turn began, or `null` while idle. */
+  workingSince: number | null
+  /** Oldest first. */
+  questions: Question[]
+  queue: QueuedMessage[]
+  jobs: JobSummary[]
+  /** Calls that are running now, by id, with their start times. */
+  running: Record<string, number>
+  retry: Retry | null
+  /** Another process writes this session, so here it can only be read or forked. */
+  heldElsewhere: boolean
+}
+
+/** What is streaming now. It never enters the log. */
+export interface Live {
+  text: string
+  reasoning: string
+  /** The tool whose arguments the model is writing, or an empty string. */
+  calling: string
+  /** The latest output of each running call. */
+  output: Record<string, string>
+}
+
+/** Text and reasoning are added to `Live`, `calling` replaces, and each output replaces its call's. */
+export type LiveDelta = Partial<Live>
+
+export type SessionEvent =
+  | { type: 'entry'; entry: Entry }
+  | { type: 'delta'; delta: LiveDelta }
+  /** The reply so far is void: the request is being made again. */
+  | { type: 'reply-discarded' }
+  | { type: 'state'; state: SessionState }
+
+export interface SessionSnapshot {
+  /** The number of the last event that the snapshot includes. */
+  seq: number
+  transcript: Transcript
+  live: Live
+  state: SessionState
+}
+
+/** A row of the sidebar. Every session reports this, on screen or not. */
+export interface SessionSummary {
+  id: string
+  root: string
+  /** Empty until the first message. */
+  title: string
+  updatedAt: number
+  status: 'idle' | 'working' | 'needs-approval' | 'needs-answer' | 'paused' | 'failed'
+  /** The command that is running now. */
+  activity: { command: string; since: number } | null
+  /** A turn ended while the session was not on screen. */
+  unread: boolean
+}
+
+export type MenuAction = 'new-session' | 'close-project' | 'settings'
+
+export type AppEvent =
+  /** Sent only for subscribed sessions. `seq` rises by one; after a gap, subscribe again. */
+  | { type: 'session'; sessionId: string; seq: number; event: SessionEvent }
+  | { type: 'summary'; summary: SessionSummary }
+  | { type: 'session-deleted'; sessionId: string; root: string }
+  | { type: 'app'; state: AppState }
+  | { type: 'menu'; action: MenuAction }

@@ -1,0 +1,62 @@
+import { z } from 'zod'
+
+/** The SHA-256 of some content, which is also its name in the blob store. */
+export const hashSchema = z.string().regex(/^[0-9a-f]{64}$/)
+
+const textPartSchema = z.object({ type: z.literal('text'), text: z.string() })
+
+export const imagePartSchema = z.object({
+  type: z.literal('image'),
+  blob: hashSchema,
+  mediaType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp']),
+})
+export type ImagePart = z.infer<typeof imagePartSchema>
+
+export const partSchema = z.discriminatedUnion('type', [textPartSchema, imagePartSchema])
+export type Part = z.infer<typeof partSchema>
+
+export const toolCallSchema = z.object({
+  /** Our own id: unique, short, and the key of the call everywhere but on the wire. */
+  id: z.string(),
+  /** The provider's id, when it gave one. */
+  wireId: z.string().optional(),
+  name: z.string(),
+  /** Always the JSON text of an object, so that any server accepts the call when it is replayed. */
+  arguments: z.string(),
+  /** The arguments arrived incomplete or were not a JSON object. Such a call is never run. */
+  broken: z.boolean().optional(),
+  /** Provider data that has to go back with the call unchanged. */
+  opaque: z.record(z.string(), z.unknown()).optional(),
+})
+export type ToolCall = z.infer<typeof toolCallSchema>
+
+export const usageSchema = z.object({
+  /** Includes the cached tokens. */
+  input: z.number(),
+  output: z.number(),
+  cached: z.number(),
+  estimated: z.boolean().optional(),
+})
+export type Usage = z.infer<typeof usageSchema>
+
+export const replySchema = z.object({
+  text: z.string(),
+  reasoning: z.string(),
+  calls: z.array(toolCallSchema),
+  /** `length`: the output cap ended it. `interrupted`: the user did, and it holds no calls. */
+  finish: z.enum(['complete', 'length', 'filtered', 'interrupted']),
+  model: z.string(),
+  /** The host that wrote the reply. Reasoning and opaque data are replayed to that host alone. */
+  host: z.string(),
+  usage: usageSchema.optional(),
+  opaque: z.record(z.string(), z.unknown()).optional(),
+})
+export type Reply = z.infer<typeof replySchema>
+
+export function textPart(text: string): Part {
+  return { type: 'text', text }
+}
+
+export function textOf(parts: readonly Part[]): string {
+  return parts.flatMap((part) => (part.type === 'text' ? [part.text] : [])).join('\n\n')
+}

@@ -1,0 +1,65 @@
+import { z } from 'zod'
+
+/** Why a turn could not go on. The window and the command line word the next step from the kind. */
+export const failureSchema = z.object({
+  kind: z.enum([
+    'no-model',
+    'auth',
+    'quota',
+    'rate-limit',
+    'not-found',
+    'overflow',
+    'rejected',
+    'unreachable',
+    'server',
+    'incomplete',
+    'not-a-model',
+    'storage',
+    'internal',
+  ]),
+  /** The server's or the system's own words. */
+  detail: z.string(),
+  endpoint: z.string().optional(),
+})
+export type Failure = z.infer<typeof failureSchema>
+
+export class FailureError extends Error {
+  readonly failure: Failure
+
+  constructor(failure: Failure) {
+    super(failure.detail)
+    this.failure = failure
+  }
+}
+
+/** Why a command was not carried out. */
+export type RefusalCode =
+  | 'bad-request'
+  | 'folder-missing'
+  | 'not-a-folder'
+  | 'untrusted'
+  | 'session-missing'
+  | 'session-unreadable'
+  | 'session-too-new'
+  | 'session-held'
+  | 'message-too-long'
+  | 'bad-endpoint'
+  | 'bad-key'
+  | 'bad-link'
+  | 'internal'
+
+export class Refusal extends Error {
+  readonly code: RefusalCode
+  /** The path, id or cause that the code is about. */
+  readonly detail: string
+
+  constructor(code: RefusalCode, detail: string) {
+    super(`${code}: ${detail}`)
+    this.code = code
+    this.detail = detail
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error)
+}

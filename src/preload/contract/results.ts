@@ -1,0 +1,49 @@
+import { z } from 'zod'
+import { hashSchema, partSchema } from './messages'
+
+export const todoSchema = z.object({
+  content: z.string().min(1),
+  status: z.enum(['pending', 'in_progress', 'completed']),
+  activeForm: z.string().optional(),
+})
+export type Todo = z.infer<typeof todoSchema>
+
+/** What the window says about a finished call. Paths inside the workspace are relative to it. */
+export const toolDetailsSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('read'), path: z.string(), lines: z.number() }),
+  z.object({ kind: z.literal('matches'), count: z.number() }),
+  z.object({
+    kind: z.literal('edit'),
+    path: z.string(),
+    created: z.boolean(),
+    added: z.number(),
+    removed: z.number(),
+  }),
+  z.object({
+    kind: z.literal('command'),
+    ended: z.enum(['exit', 'timeout', 'stopped', 'background']),
+    /** Null while it runs in the background, or when a signal ended it. */
+    exitCode: z.number().nullable(),
+    jobId: z.string().optional(),
+  }),
+  z.object({ kind: z.literal('job'), jobId: z.string(), command: z.string() }),
+  z.object({ kind: z.literal('todos'), todos: z.array(todoSchema) }),
+  z.object({ kind: z.literal('answers'), answers: z.record(z.string(), z.string()) }),
+])
+export type ToolDetails = z.infer<typeof toolDetailsSchema>
+
+export const toolResultSchema = z.object({
+  callId: z.string(),
+  /** The tool that ran: for `CallTool`, the inner one. */
+  tool: z.string(),
+  /** `cancelled`: never started, or stopped. `interrupted`: the process died, outcome unknown. */
+  status: z.enum(['ok', 'error', 'denied', 'cancelled', 'interrupted']),
+  /** What the model is told. */
+  parts: z.array(partSchema),
+  details: toolDetailsSchema.optional(),
+  /** The file whose content the model now knows, so a later write can tell whether it has changed. */
+  seen: z.object({ path: z.string(), hash: hashSchema }).optional(),
+  durationMs: z.number(),
+})
+export type ToolResult = z.infer<typeof toolResultSchema>
+export type ResultStatus = ToolResult['status']

@@ -1,0 +1,145 @@
+import { invocationOf, subjectOf } from './calls'
+import type { Entry, EntryOf, TurnOutcome } from './entries'
+import { type ImagePart, type Reply, textOf, type Usage } from './messages'
+import type { Failure } from './problems'
+import type { ResultStatus, Todo, ToolDetails } from './results'
+
+/** A call, keyed by its id. Its output is not here: `session.callOutput` fetches that on demand. */
+export interface CallRow {
+  kind: 'call'
+  tool: string
+  subject: string
+  status: ResultStatus | 'open'
+  details?: ToolDetails
+  durationMs?: number
+  /** The first line of an error, or the user's note with a denial. */
+  remark?: string
+}
+
+export type Row =
+  | { kind: 'user'; text: string; images: ImagePart[] }
+  | { kind: 'assistant'; text: string; reasoning: string; finish: Reply['finish'] }
+  | CallRow
+  /** A run of reads and searches. Its calls are in `byId` but not in `order`. */
+  | { kind: 'reads'; callIds: string[] }
+  | { kind: 'branch'; branch: string }
+  | { kind: 'model'; model: string }
+  /** A turn that ended early. When it is the last row, the session can continue from it. */
+  | { kind: 'end'; outcome: Exclude<TurnOutcome, 'done' | 'steered'>; failure?: Failure }
+
+export interface Transcript {
+  order: string[]
+  byId: Record<string, Row>
+  todos: Todo[]
+  /** The sum over all requests. */
+  usage: Usage
+  /** The model that the user chose for this session, if any. */
+  model: string | null
+  /** Rises with each journal entry, so a list of changes knows when to reload. */
+  changeCount: number
+}
+
+export const emptyTranscript: Transcript = {
+  order: [],
+  byId: {},
+  todos: [],
+  usage: { input: 0, output: 0, cached: 0 },
+  model: null,
+  changeCount: 0,
+}
+
+const FOLDED_TOOLS = new Set(['Read', 'LS', 'Glob', 'Grep'])
+const MAX_REMARK_CHARACTERS = 300
+
+/** Returns a new transcript. Rows that did not change keep their identity. */
+export function applyEntries(transcript: Transcript, entries: readonly Entry[]): Transcript {
+  const draft = { ...transcript, order: [...transcript.order], byId: { ...transcript.byId } }
+  for (const entry of entries) apply(draft, entry)
+  return draft
+}
+
+function apply(draft: Transcript, entry: Entry): void {
+  switch (entry.type) {
+    case 'user': {
+      const images = entry.parts.filter((part) => part.type === 'image')
+      return addRow(draft, entry.id, { kind: 'user', text: textOf(entry.parts), images })
+    }
+    case 'assistant':
+      return addReply(draft, entry)
+    case 'approval':
+      if (entry.note) updateCall(draft, entry.callId, { remark: entry.note })
+      return
+    case 'result':
+      return addResult(draft, entry)
+    case 'change':
+      draft.changeCount++
+      return
+    case 'context':
+      if (entry.topic === 'branch') addRow(draft, entry.id, { kind: 'branch', branch: entry.value ?? '' })
+      return
+    case 'model':
+      draft.model = entry.model
+      if (draft.order.length > 0) addRow(draft, entry.id, { kind: 'model', model: entry.model })
+      return
+    case 'turn-end':
+      if (entry.outcome === 'done' || entry.outcome === 'steered') return
+      return addRow(draft, entry.id, { kind: 'end', outcome: entry.outcome, failure: entry.failure })
+    case 'system':
+    case 'title':
+      return
+  }
+}
+
+function addRow(draft: Transcript, id: string, row: Row): void {
+  draft.order.push(id)
+  draft.byId[id] = row
+}
+
+function addReply(draft: Transcript, entry: EntryOf<'assistant'>): void {
+  const { text, reasoning, finish, usage } = entry
+  if (text.trim() || reasoning.trim() || entry.calls.length === 0) {
+    addRow(draft, entry.id, { kind: 'assistant', text, reasoning, finish })
+  }
+  if (usage) {
+    draft.usage = {
+      input: draft.usage.input + usage.input,
+      output: draft.usage.output + usage.output,
+      cached: draft.usage.cached + usage.cached,
+      estimated: draft.usage.estimated === true || usage.estimated === true,
+    }
+  }
+  for (const call of entry.calls) {
+    const invocation = invocationOf(call)
+    const row: CallRow = {
+      kind: 'call',
+      tool: invocation.name,
+      subject: subjectOf(invocation),
+      status: 'open',
+    }
+    if (FOLDED_TOOLS.has(row.tool)) addRead(draft, call.id, row)
+    else addRow(draft, call.id, row)
+  }
+}
+
+function addRead(draft: Transcript, callId: string, row: CallRow): void {
+  draft.byId[callId] = row
+  const lastId = draft.order.at(-1) ?? ''
+  const last = draft.byId[lastId]
+  if (last?.kind === 'reads') draft.byId[lastId] = { kind: 'reads', callIds: [...last.callIds, callId] }
+  else addRow(draft, `reads-${callId}`, { kind: 'reads', callIds: [callId] })
+}
+
+function addResult(draft: Transcript, entry: EntryOf<'result'>): void {
+  const { status, details, durationMs } = entry
+  updateCall(draft, entry.callId, { status, details, durationMs })
+  if (status === 'error' && !details) {
+    const remark = textOf(entry.parts).slice(0, MAX_REMARK_CHARACTERS).split('\n')[0]
+    updateCall(draft, entry.callId, { remark })
+  }
+  if (details?.kind === 'todos') draft.todos = details.todos
+}
+
+function updateCall(draft: Transcript, callId: string, update: Partial<CallRow>): void {
+  const row = draft.byId[callId]
+  if (row?.kind === 'call') draft.byId[callId] = { ...row, ...update }
+}

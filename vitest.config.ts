@@ -1,0 +1,11 @@
+import { defineConfig } from 'vitest/config'
+
+export default defineConfig({
+  test: {
+    include: ['tests/{unit,integration}/**/*.test.ts'],
+    setupFiles: ['tests/support/clean-environment.ts'],
+    // Only a guard against hangs: no test measures speed.
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+  },
+})
