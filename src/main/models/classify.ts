@@ -1,0 +1,79 @@
+import type { Failure } from '#contract/problems'
+import { readServerError, type ServerError } from './error-body'
+import { Fault } from './fault'
+import { isRecord, parseJson } from './lenient'
+
+// The four-digit codes are GLM's.
+const QUOTA_CODES = ['insufficient_quota', 'exceeded_current_quota_error', 'Arrearage', '1113', '1308']
+const RATE_LIMIT_CODES = ['rate_limit_exceeded', 'rate_limit_error', '1302']
+const OVERFLOW_CODES = ['context_length_exceeded', 'exceed_context_size_error', '1261']
+const AUTH_CODES = ['invalid_api_key', 'authentication_error']
+
+// The word "quota" proves nothing: Gemini uses it for limits that last a minute.
+const QUOTA_WORDS = /insufficient (balance|credits)|credit balance is too low/i
+const AUTH_WORDS = /api key not valid|pass a valid api key|(incorrect|invalid) api.key/i
+const OVERFLOW_WORDS = new RegExp(
+  [
+    'exceeds the context window',
+    'maximum context length is',
+    'range of input length',
+    'prompt (is )?too long',
+    'exceeds max length',
+    'more than max tokens',
+    'exceeded model token limit',
+    'input token count.{0,80}exceeds the maximum',
+    'exceed context limit',
+    'available context size',
+    'greater than the context length',
+  ].join('|'),
+  'i',
+)
+
+export function httpFault(status: number, headers: Headers, body: string): Fault {
+  const error = readServerError(body)
+  const detail = error.message ? `HTTP ${status}: ${error.message}` : `HTTP ${status}`
+  return new Fault(kindOf(status, error), detail, { afterMs: requestedWait(headers, body) })
+}
+
+/** An error that came after HTTP 200. Gateways put the status that they would have sent in its code. */
+export function embeddedFault(body: unknown): Fault {
+  const error = readServerError(body)
+  const status = error.codes.find((code) => /^[45]\d\d$/.test(code))
+  const assumed = error.codes.includes('invalid_request_error') ? 400 : 500
+  return new Fault(kindOf(status ? Number(status) : assumed, error), error.message)
+}
+
+/** An HTTP 200 whose body is not the `expected` thing. */
+export function unexpectedBodyFault(body: string, expected: string): Fault {
+  const json = parseJson(body)
+  const first: unknown = Array.isArray(json) ? json[0] : json
+  if (isRecord(first) && (first.error || first.object === 'error')) {
+    const fault = embeddedFault(first)
+    // LM Studio answers any unknown path with 200 and a bare sentence.
+    return /unexpected endpoint/i.test(fault.message) ? new Fault('not-found', fault.message) : fault
+  }
+  return new Fault('not-a-model', `Expected ${expected}, but got: ${readServerError(body).message}`)
+}
+
+function kindOf(status: number, { message, codes }: ServerError): Failure['kind'] {
+  const has = (wanted: string[]): boolean => codes.some((code) => wanted.includes(code))
+  if (status === 402 || has(QUOTA_CODES) || QUOTA_WORDS.test(message)) return 'quota'
+  // Rate limits also speak of tokens, so they are ruled out before overflow.
+  if (status === 429 || has(RATE_LIMIT_CODES)) return 'rate-limit'
+  if (has(OVERFLOW_CODES) || OVERFLOW_WORDS.test(message)) return 'overflow'
+  if (status === 401 || status === 403 || has(AUTH_CODES) || AUTH_WORDS.test(message)) return 'auth'
+  if (status === 404 || has(['model_not_found'])) return 'not-found'
+  if (status === 405 || status === 501) return 'not-a-model'
+  return status === 408 || status >= 500 ? 'server' : 'rejected'
+}
+
+function requestedWait(headers: Headers, body: string): number | undefined {
+  const after = headers.get('retry-after') ?? ''
+  const candidates = [
+    Number.parseFloat(headers.get('retry-after-ms') ?? ''),
+    /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now(),
+    // Gemini gives the wait in the body alone.
+    Number(/"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1]) * 1000,
+  ]
+  return candidates.find((wait) => wait >= 0)
+}

@@ -1,0 +1,56 @@
+import { Refusal } from '#contract/problems'
+
+export interface Endpoint {
+  /** As `parseAddress` gives it. */
+  baseUrl: string
+  /** Empty for a server that needs none. */
+  key: string
+}
+
+const EXAMPLE = 'such as https://api.openai.com/v1 or localhost:11434'
+const LOCAL_HOST =
+  /^([^.]+|.+\.(local|localhost|lan|internal)|(0|10|127|192\.168|172\.(1[6-9]|2\d|3[01]))(\.\d+)+)$/
+/** OpenAI, Ollama and LM Studio, which serve nothing useful at their root. */
+const SERVES_UNDER_V1 = /^api\.openai\.com$|:(11434|1234)$/
+const CREDENTIAL_PARAMETER = /key|token|secret|pass|auth|^sig|^code$/i
+
+/** Turns an address as people type it into a base URL. A refusal never repeats it: it may be a pasted key. */
+export function parseAddress(typed: string): string {
+  const text = typed.trim()
+  const hasScheme = /^[a-z][a-z\d+.-]*:\//i.test(text)
+  const url = URL.parse(hasScheme ? text : `http://${text}`)
+  const namesHost = hasScheme || /^(localhost(\/|$)|[^/]*[.:])/i.test(text)
+  if (!url || !namesHost || /\s/.test(text) || !/^https?:$/.test(url.protocol)) {
+    throw new Refusal('bad-endpoint', `The address must be an http or https one, ${EXAMPLE}.`)
+  }
+  // The address is stored and shown as plain text.
+  if (
+    url.username ||
+    url.password ||
+    [...url.searchParams.keys()].some((n) => CREDENTIAL_PARAMETER.test(n))
+  ) {
+    throw new Refusal('bad-endpoint', 'The address must not hold a password or key. Give the key by itself.')
+  }
+
+  const origin = hasScheme || LOCAL_HOST.test(url.hostname) ? url.origin : new URL(`https://${text}`).origin
+  const typedPath = url.pathname.replace(/\/+$/, '')
+  const needsVersion = typedPath === '' && (!hasScheme || SERVES_UNDER_V1.test(url.host))
+  return origin + (needsVersion ? '/v1' : typedPath.replace(/\/chat\/completions$/, '')) + url.search
+}
+
+export function parseKey(typed: string): string {
+  const key = typed.trim().replace(/^Bearer\s+/i, '')
+  if (/[^ -~]/.test(key)) {
+    throw new Refusal('bad-key', 'The key holds a line break or a character that is not plain ASCII.')
+  }
+  return key
+}
+
+/** What a key is bound to. */
+export function originOf(baseUrl: string): string {
+  return new URL(baseUrl).origin
+}
+
+export function hostOf(baseUrl: string): string {
+  return new URL(baseUrl).host
+}

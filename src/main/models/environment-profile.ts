@@ -1,0 +1,36 @@
+import { type Failure, Refusal } from '#contract/problems'
+import { parseAddress, parseKey } from './endpoint'
+
+const OPENAI_ADDRESS = 'https://api.openai.com/v1'
+
+/** What the environment says about the model. Each text is empty where it says nothing usable. */
+export interface EnvironmentProfile {
+  baseUrl: string
+  key: string
+  model: string
+  /** `OPENAI_BASE_URL` is set, as opposed to implied by a key. */
+  namesAddress: boolean
+  /** A variable that is set but cannot be used. */
+  problem: Failure | null
+}
+
+export function readEnvironment(environment: NodeJS.ProcessEnv): EnvironmentProfile {
+  const address = environment.OPENAI_BASE_URL?.trim() ?? ''
+  const key = environment.OPENAI_API_KEY?.trim() ?? ''
+  const model = environment.OPENAI_MODEL?.trim() ?? ''
+  const profile: EnvironmentProfile = { baseUrl: '', key: '', model, namesAddress: !!address, problem: null }
+  if (!address && !key) return profile
+
+  try {
+    // The key is taken only after its address, so a bad address can never send it elsewhere.
+    profile.baseUrl = parseAddress(address || OPENAI_ADDRESS)
+    profile.key = parseKey(key)
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error
+    profile.problem =
+      error.code === 'bad-key'
+        ? { kind: 'auth', detail: `OPENAI_API_KEY cannot be used. ${error.detail}` }
+        : { kind: 'no-model', detail: `OPENAI_BASE_URL cannot be used. ${error.detail}` }
+  }
+  return profile
+}

@@ -1,0 +1,56 @@
+import { access } from 'node:fs/promises'
+import path from 'node:path'
+import type * as Keytar from 'keytar'
+
+const SERVICE = 'Coppice'
+/** Long enough to answer the system's unlock prompt. */
+const PATIENCE_MS = 30_000
+
+/** The system's store for keys. A missing, locked or silent one is reported, never thrown or waited out. */
+export class Keychain {
+  /** A call that never returns holds one of Node's few worker threads, so no more are made meanwhile. */
+  #overdue = 0
+
+  /** `null` when there is no such key, or no keychain to ask. */
+  get(account: string): Promise<string | null> {
+    return this.#ask((keytar) => keytar.getPassword(SERVICE, account))
+  }
+
+  /** Whether the key was stored. */
+  async set(account: string, key: string): Promise<boolean> {
+    return (await this.#ask((keytar) => keytar.setPassword(SERVICE, account, key).then(() => true))) ?? false
+  }
+
+  async delete(account: string): Promise<void> {
+    await this.#ask((keytar) => keytar.deletePassword(SERVICE, account))
+  }
+
+  async #ask<Value>(question: (keytar: typeof Keytar) => Promise<Value>): Promise<Value | null> {
+    if (this.#overdue > 0 || !(await canHaveKeyring())) return null
+
+    // Loading fails on Linux without libsecret, which must not keep the app from starting.
+    const answer = import('keytar').then((loaded) => question(loaded.default)).catch(() => null)
+    return new Promise((resolve) => {
+      const timer = setTimeout(() => {
+        this.#overdue += 1
+        void answer.then(() => (this.#overdue -= 1))
+        resolve(null)
+      }, PATIENCE_MS)
+      void answer.then((value) => {
+        clearTimeout(timer)
+        resolve(value)
+      })
+    })
+  }
+}
+
+/** Without a session bus, libsecret would start one of its own, which outlives the app. */
+async function canHaveKeyring(): Promise<boolean> {
+  const { DBUS_SESSION_BUS_ADDRESS: bus, XDG_RUNTIME_DIR: runtime } = process.env
+  if (process.platform !== 'linux' || bus) return true
+  if (!runtime) return false
+  return access(path.join(runtime, 'bus')).then(
+    () => true,
+    () => false,
+  )
+}
