@@ -83,14 +83,18 @@ function isRepeat({ follows, name, pieces }: Draft): boolean {
 
 /** `null` when they are not a whole JSON object. They are never completed: that could write half a file. */
 function argumentsOf(pieces: string[], cutOff: boolean): string | null {
-  const joined = pieces.join('').trim()
+  const opensEmpty = pieces.length > 1 && pieces[0] === '{}'
+  const joined = pieces
+    .slice(opensEmpty ? 1 : 0)
+    .join('')
+    .trim()
   if (isObjectText(joined)) return joined
   if (cutOff) return null
   if (joined === '') return '{}'
 
   // The last piece alone counts only if it restates what came before. Else it is a nested value of a cut call.
   const last = pieces.at(-1) ?? ''
-  const earlier = pieces.slice(0, -1)
+  const earlier = pieces.slice(0, pieces.findLastIndex((piece) => piece !== last) + 1)
   const restates = earlier.every((piece) => last.startsWith(piece)) || isObjectText(earlier.join(''))
   return restates && isObjectText(last) ? last.trim() : null
 }
