@@ -1,0 +1,59 @@
+import path from 'node:path'
+import { z } from 'zod'
+import description from '#resources/prompts/tools/Glob.md?raw'
+import { shownPath } from '../system/paths'
+import { globMatcher, splitGlob } from '../workspace/globs'
+import type { SearchScope } from '../workspace/search'
+import type { Workspace } from '../workspace/workspace'
+import { fitting, requireExisting, requireFolder, searchNotes, withNotes } from './file-messages'
+import type { Tool, ToolOutput } from './tool'
+
+const MAX_SHOWN = 100
+/** Each has to be asked for its date. */
+const MAX_SORTED = 20_000
+
+const input = z.object({ pattern: z.string().min(1), path: z.string().optional() })
+
+export const globTool: Tool<z.infer<typeof input>> = {
+  name: 'Glob',
+  description,
+  input,
+  readOnly: true,
+  async prepare({ pattern, path: base = '.' }, { workspace, signal }) {
+    const { folder: start, rest } = splitGlob(path.sep === '/' ? pattern : pattern.replaceAll(path.sep, '/'))
+    if (rest.split('/').includes('..')) throw new Error('Put .. at the start of the pattern, or in path.')
+    const accepts = globMatcher(rest === '/' ? '**' : rest)
+    const spelled = path.isAbsolute(start) || start.startsWith('~/') ? start : path.join(base, start)
+    const folder = await workspace.files.resolve(spelled)
+    return {
+      effects: [{ kind: 'read', path: folder }],
+      async run() {
+        await workspace.files.confirm(spelled, folder)
+        return glob({ folder, accepts, signal }, workspace)
+      },
+    }
+  },
+}
+
+async function glob(scope: SearchScope, workspace: Workspace): Promise<ToolOutput> {
+  const { root, search } = workspace
+  requireFolder(shownPath(root, scope.folder), await requireExisting(workspace, scope.folder))
+
+  const notes: string[] = []
+  let found = await search.files(scope, { limit: MAX_SORTED })
+  if (found.items.length === 0 && !found.timedOut) {
+    found = await search.files(scope, { limit: MAX_SORTED, ignored: true })
+    notes.push(
+      found.items.length > 0 ? 'Only ignored files match.' : 'No files match. Try a wider pattern, or LS.',
+    )
+  }
+
+  const newest = (await search.newestFirst(scope.folder, found.items)).slice(0, MAX_SHOWN)
+  const lines = fitting(newest.map((file) => shownPath(root, path.join(scope.folder, file))))
+  const count = found.items.length
+  if (lines.length < count) {
+    const total = found.capped ? `the first ${count} files found` : `${count} files`
+    notes.push(`The newest ${lines.length} of ${total}. Narrow the pattern or path to see others.`)
+  }
+  return { content: withNotes(lines, [...notes, ...searchNotes(found)]), details: { kind: 'matches', count } }
+}

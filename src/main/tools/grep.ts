@@ -1,0 +1,210 @@
+import path from 'node:path'
+import { z } from 'zod'
+import description from '#resources/prompts/tools/Grep.md?raw'
+import { shownPath } from '../system/paths'
+import { globMatcher } from '../workspace/globs'
+import { cutAt } from '../workspace/line-window'
+import { MAX_SEARCHED_MEGABYTES, type MatchedFile, type Query, type SearchScope } from '../workspace/search'
+import { detectFormatOfStart } from '../workspace/text'
+import type { Workspace } from '../workspace/workspace'
+import {
+  fitting,
+  MAX_LISTING_CHARACTERS,
+  requireExisting,
+  requireFile,
+  searchNotes,
+  withNotes,
+} from './file-messages'
+import type { Tool, ToolContext, ToolOutput } from './tool'
+
+const DEFAULT_LIMIT = 250
+const MAX_CONTEXT_LINES = 1000
+/** Ripgrep cuts by whole characters, which combining marks can make as long as they like. */
+const MAX_LINE_LENGTH = 2000
+const SNIFFED_BYTES = 8192
+
+const amount = z.number().min(0).optional()
+const input = z.object({
+  pattern: z.string().min(1),
+  path: z.string().optional().describe('File or folder'),
+  glob: z.string().optional().describe('Such as *.{ts,tsx} or !*.test.ts'),
+  type: z.string().optional().describe('Such as js, py or rust'),
+  output_mode: z.enum(['files_with_matches', 'content', 'count']).optional(),
+  '-i': z.boolean().optional(),
+  '-n': z.boolean().optional(),
+  '-o': z.boolean().optional(),
+  '-A': amount,
+  '-B': amount,
+  '-C': amount,
+  context: amount,
+  head_limit: amount,
+  offset: amount,
+  multiline: z.boolean().optional(),
+})
+type Input = z.infer<typeof input>
+
+interface Search {
+  request: Input
+  scope: SearchScope
+  query: Query
+  offset: number
+  limit: number
+  nameOf: (file: string) => string
+}
+
+interface Page {
+  lines: string[]
+  /** How far the next page's offset lies beyond this one's. */
+  entries: number
+  /** The matches that the window reports. */
+  count: number
+  more: boolean
+  timedOut: boolean
+}
+
+export const grepTool: Tool<Input> = {
+  name: 'Grep',
+  description,
+  input,
+  readOnly: true,
+  async prepare(request, context) {
+    const { files } = context.workspace
+    const spelled = request.path ?? '.'
+    const target = await files.resolve(spelled)
+    return {
+      effects: [{ kind: 'read', path: target }],
+      async run() {
+        await files.confirm(spelled, target)
+        return grep(target, request, context)
+      },
+    }
+  },
+}
+
+async function grep(target: string, request: Input, { workspace, signal }: ToolContext): Promise<ToolOutput> {
+  const only = await namedFile(target, workspace)
+  const folder = only === undefined ? target : path.dirname(target)
+  const nameOf = (file: string): string => shownPath(workspace.root, path.join(folder, file))
+  const accepts = request.glob && only === undefined ? globFilter(request.glob, nameOf) : undefined
+  const search: Search = {
+    request,
+    scope: { folder, accepts, signal },
+    query: {
+      pattern: request.pattern,
+      ignoreCase: request['-i'] ?? false,
+      multiline: request.multiline ?? false,
+    },
+    offset: Math.floor(request.offset ?? 0),
+    limit: request.head_limit === 0 ? Infinity : Math.ceil(request.head_limit ?? DEFAULT_LIMIT),
+    nameOf,
+  }
+
+  const mode = request.output_mode ?? impliedMode(request, only)
+  const counted = mode === 'count' ? (request['-o'] ? 'matches' : 'lines') : undefined
+  const found = await workspace.search.matchingFiles(search.scope, search.query, {
+    only,
+    type: request.type,
+    counted,
+  })
+  if (found.items.length === 0 && found.errors) rejectBadQuery(found.errors)
+  const page =
+    mode === 'content' ? await linePage(search, found.items, workspace) : filePage(search, found.items, mode)
+
+  const notes = searchNotes({ errors: found.errors, timedOut: found.timedOut || page.timedOut })
+  if (found.items.length === 0) {
+    const skipped = ` Ignored and binary files, links and files over ${MAX_SEARCHED_MEGABYTES} MB are skipped.`
+    notes.unshift(`No matches.${only === undefined ? skipped : ''}`)
+  } else if (page.entries === 0 && !page.timedOut)
+    notes.push('There are no results this far on. Use a smaller offset.')
+  if (page.more)
+    notes.push(`There is more. Continue with offset ${search.offset + page.entries}, or narrow the search.`)
+  if (found.capped) notes.push(`The search stopped at ${found.items.length} matching files. Narrow it.`)
+  return { content: withNotes(page.lines, notes), details: { kind: 'matches', count: page.count } }
+}
+
+/** The name of `target` where it is a text file, and nothing where it is a folder. */
+async function namedFile(target: string, workspace: Workspace): Promise<string | undefined> {
+  const info = await requireExisting(workspace, target)
+  if (info.kind === 'folder') return undefined
+  const name = shownPath(workspace.root, target)
+  requireFile(name, info)
+  if (await detectFormatOfStart(await workspace.files.read(target, SNIFFED_BYTES)))
+    return path.basename(target)
+  throw new Error(`${name} is a binary file. To look inside, run a program for it with Bash.`)
+}
+
+/** A list of names is no answer to a call that asks for context lines, or names its one file. */
+function impliedMode(request: Input, only: string | undefined): 'content' | 'files_with_matches' {
+  const wantsLines = request['-A'] || request['-B'] || request['-C'] || request.context || request['-o']
+  return wantsLines || only !== undefined ? 'content' : 'files_with_matches'
+}
+
+/** Takes several globs, split by commas or spaces, each relative to the searched folder or the project. */
+function globFilter(globs: string, nameOf: (file: string) => string): (file: string) => boolean {
+  const parts = globs.match(/(?:\{[^}]*\}|[^\s,])+/g) ?? []
+  const excluded = parts.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1))
+  const included = parts.filter((glob) => !glob.startsWith('!'))
+  // The whole text counts as one glob too, for a name with a space in it.
+  const includes = included.length > 0 ? [...included, globs].map(globMatcher) : []
+  const excludes = excluded
+    .flatMap((glob) => [glob, `${glob.includes('/') ? '' : '**/'}${glob}/**`])
+    .map(globMatcher)
+  return (file) => {
+    const matches = (matcher: (file: string) => boolean): boolean => matcher(file) || matcher(nameOf(file))
+    return (includes.length === 0 || includes.some(matches)) && !excludes.some(matches)
+  }
+}
+
+/** Ripgrep starts a complaint about a file with its path. Any other is about the call. */
+function rejectBadQuery(errors: string): void {
+  if (errors.startsWith('rg: ./')) return
+  let next = 'Put a backslash before any of ( ) [ ] { } . * + ? | that is meant literally.'
+  if (errors.includes('unrecognized file type')) next = 'Use glob instead of type.'
+  else if (errors.includes('multiline')) next = 'Set multiline to match across lines.'
+  else if (!/regex|pattern/i.test(errors)) next = 'Try a narrower search.'
+  throw new Error(`The search failed. ${next}\n${errors}`)
+}
+
+function filePage({ offset, limit, nameOf }: Search, files: MatchedFile[], mode: string): Page {
+  const lines = fitting(
+    files
+      .slice(offset, offset + limit)
+      .map(({ file, count }) => nameOf(file) + (mode === 'count' ? `:${count}` : '')),
+  )
+  const count = mode === 'count' ? files.reduce((sum, file) => sum + file.count, 0) : files.length
+  return { lines, entries: lines.length, count, more: offset + lines.length < files.length, timedOut: false }
+}
+
+async function linePage(search: Search, files: MatchedFile[], workspace: Workspace): Promise<Page> {
+  const { request, nameOf } = search
+  const linesAround = (side: number | undefined): number =>
+    Math.min(MAX_CONTEXT_LINES, Math.floor(side ?? request['-C'] ?? request.context ?? 0))
+  const options = {
+    files: files.map(({ file }) => file),
+    before: linesAround(request['-B']),
+    after: linesAround(request['-A']),
+    onlyMatching: request['-o'] ?? false,
+  }
+
+  const page = { lines: [] as string[], entries: 0, count: 0, more: false }
+  let skipped = 0
+  let room = MAX_LISTING_CHARACTERS
+  let previous: { file: string; number: number } | undefined
+  const { timedOut } = await workspace.search.matchingLines(search.scope, search.query, options, (line) => {
+    if (skipped++ < search.offset) return true
+    const mark = line.context ? '-' : ':'
+    const number = request['-n'] === false ? '' : `${line.number}${mark}`
+    const gap = previous && (previous.file !== line.file || line.number > previous.number + 1)
+    const divider = gap && options.before + options.after > 0 ? '--\n' : ''
+    const text = `${divider}${nameOf(line.file)}${mark}${number}${cutAt(line.text, MAX_LINE_LENGTH)}`
+    room -= text.length + 1
+    page.more = room < 0 || page.entries >= search.limit
+    if (page.more) return false
+    page.lines.push(text)
+    page.entries++
+    if (!line.context) page.count++
+    previous = line
+    return true
+  })
+  return { ...page, timedOut }
+}

@@ -1,0 +1,48 @@
+import path from 'node:path'
+import { z } from 'zod'
+import description from '#resources/prompts/tools/LS.md?raw'
+import { shownPath } from '../system/paths'
+import type { FolderEntry, WorkspaceFiles } from '../workspace/files'
+import { fitting, requireExisting, requireFolder, withNotes } from './file-messages'
+import type { Tool } from './tool'
+
+const MAX_ENTRIES = 500
+
+const input = z.object({ path: z.string().optional() })
+
+export const lsTool: Tool<z.infer<typeof input>> = {
+  name: 'LS',
+  description,
+  input,
+  readOnly: true,
+  async prepare({ path: spelled = '.' }, { workspace }) {
+    const { root, files } = workspace
+    const folder = await files.resolve(spelled)
+    return {
+      effects: [{ kind: 'read', path: folder }],
+      async run() {
+        await files.confirm(spelled, folder)
+        requireFolder(shownPath(root, folder), await requireExisting(workspace, folder))
+        const entries = (await files.list(folder)).sort(foldersFirst)
+        const shown = entries.slice(0, MAX_ENTRIES).map((entry) => describe(entry, folder, files))
+        const lines = fitting(await Promise.all(shown))
+
+        const notes = entries.length === 0 ? ['The folder is empty.'] : []
+        if (lines.length < entries.length) {
+          notes.push(`The first ${lines.length} of ${entries.length} entries. Find others with Glob.`)
+        }
+        return { content: withNotes(lines, notes), details: { kind: 'matches', count: entries.length } }
+      },
+    }
+  },
+}
+
+function foldersFirst(a: FolderEntry, b: FolderEntry): number {
+  return Number(b.kind === 'folder') - Number(a.kind === 'folder') || (a.name < b.name ? -1 : 1)
+}
+
+async function describe({ name, kind }: FolderEntry, folder: string, files: WorkspaceFiles): Promise<string> {
+  if (kind === 'link') return `${name} -> ${await files.linkTarget(path.join(folder, name)).catch(() => '?')}`
+  if (kind === 'special') return `${name} (not a regular file)`
+  return kind === 'folder' ? `${name}/` : name
+}

@@ -1,0 +1,122 @@
+import { z } from 'zod'
+import { textPart, type ImagePart } from '#contract/messages'
+import description from '#resources/prompts/tools/Read.md?raw'
+import { hashOf } from '../system/blobs'
+import { shownPath } from '../system/paths'
+import { describeBinary, imageTypeOf } from '../workspace/file-types'
+import { MAX_EDIT_BYTES } from '../workspace/files'
+import { lineWindow, type LineWindow } from '../workspace/line-window'
+import { decodeChunks, decodeText, detectFormatOfStart } from '../workspace/text'
+import {
+  counted,
+  MAX_LISTING_CHARACTERS,
+  requireExisting,
+  requireFile,
+  sizeOf,
+  withNotes,
+} from './file-messages'
+import type { Tool, ToolContext, ToolOutput } from './tool'
+
+const DEFAULT_LINES = 2000
+const MAX_LINE_LENGTH = 2000
+/** As base64 this stays under the 5 MB that the strictest providers take. */
+const MAX_IMAGE_BYTES = 3.5 * 1024 * 1024
+
+const input = z.object({
+  file_path: z.string().min(1),
+  offset: z.number().min(0).optional().describe('First line, from 1'),
+  limit: z.number().min(0).optional().describe('Number of lines'),
+})
+type Input = z.infer<typeof input>
+
+export const readTool: Tool<Input> = {
+  name: 'Read',
+  description,
+  input,
+  readOnly: true,
+  async prepare(request, context) {
+    const { files } = context.workspace
+    const path = await files.resolve(request.file_path)
+    return {
+      effects: [{ kind: 'read', path }],
+      async run() {
+        await files.confirm(request.file_path, path)
+        return read(path, request, context)
+      },
+    }
+  },
+}
+
+async function read(path: string, { offset, limit }: Input, context: ToolContext): Promise<ToolOutput> {
+  const { workspace, signal } = context
+  const name = shownPath(workspace.root, path)
+  const info = await requireExisting(workspace, path)
+  requireFile(name, info)
+
+  const bytes = await workspace.files.read(path, MAX_EDIT_BYTES + 1)
+  const whole = bytes.length <= MAX_EDIT_BYTES
+  const size = sizeOf(Math.max(info.size, bytes.length))
+  const seen = whole ? { path, hash: hashOf(bytes) } : undefined
+  const output = (content: ToolOutput['content'], lines = 0): ToolOutput => ({
+    content,
+    details: { kind: 'read', path: name, lines },
+    seen,
+  })
+
+  const mediaType = imageTypeOf(bytes)
+  if (mediaType) {
+    if (bytes.length > MAX_IMAGE_BYTES) {
+      throw new Error(
+        `${name} is an image of ${size}, over the limit of ${sizeOf(MAX_IMAGE_BYTES)}. Make a smaller copy.`,
+      )
+    }
+    const image: ImagePart = { type: 'image', blob: await workspace.blobs.put(bytes), mediaType }
+    return output([textPart(`${name} (${mediaType}, ${size})`), image])
+  }
+
+  const decoded = whole ? await decodeText(bytes) : null
+  const format = whole ? decoded : await detectFormatOfStart(bytes)
+  if (!format) {
+    return output(
+      `${name} is ${describeBinary(bytes)} of ${size}. To look inside, run a program for it with Bash.`,
+    )
+  }
+
+  const first = Math.max(1, Math.floor(offset ?? 1))
+  const chunks = decoded ? [decoded.text] : decodeChunks(workspace.files.chunks(path, signal), format)
+  const window = await lineWindow(chunks, {
+    first,
+    maxLines: limit || DEFAULT_LINES,
+    maxLineLength: MAX_LINE_LENGTH,
+    maxCharacters: MAX_LISTING_CHARACTERS,
+  })
+
+  const notes = windowNotes(window, first)
+  if (format.encoding !== 'utf-8') notes.push(`Decoded as ${format.encoding}.`)
+  if (decoded?.lossless === false)
+    notes.push('Some bytes do not fit its encoding, so Edit and Write will refuse it.')
+  if (!whole) notes.push(`At ${size} this file is too large for Edit and Write.`)
+  const lines = window.lines.map(
+    ({ number, text, cut }) => `${number}\t${text}${cut > 0 ? `… [${cut} more characters]` : ''}`,
+  )
+  return output(withNotes(lines, notes), lines.length)
+}
+
+function windowNotes({ lines, total }: LineWindow, first: number): string[] {
+  if (total === 0) return ['The file is empty.']
+  const last = lines.at(-1)?.number
+  if (last === undefined) return [`The file has only ${counted(total ?? 0, 'line')}. Use a smaller offset.`]
+
+  const notes: string[] = []
+  if (total === null || last < total) {
+    notes.push(
+      `Lines ${first}-${last}${total === null ? '' : ` of ${total}`}. Continue with offset ${last + 1}.`,
+    )
+  }
+  if (lines.some(({ cut }) => cut > 0)) {
+    notes.push(
+      'Long lines were cut. To see inside one, use Grep with -o and a pattern like .{0,200}word.{0,200}',
+    )
+  }
+  return notes
+}

@@ -1,0 +1,93 @@
+import { adoptEndings, endingsOf, withLineFeeds } from './line-endings'
+import { looseMatches, type Splice } from './loose-match'
+import { nearestLines } from './nearest-lines'
+
+const LISTED_MATCHES = 10
+
+export interface Replacement {
+  oldText: string
+  newText: string
+  all: boolean
+  /** The most characters that the replacements may add up to. */
+  maxLength: number
+}
+
+export type ReplaceOutcome =
+  | { kind: 'replaced'; text: string; count: number; line: number; loose: boolean }
+  | { kind: 'ambiguous'; count: number; lines: number[]; loose: boolean }
+  | { kind: 'absent'; nearest: string | null }
+  | { kind: 'too-long' }
+
+/** Replaces by position and whatever the line endings, so that all outside a match stays as it is. */
+export function replaceText(original: string, replacement: Replacement): ReplaceOutcome {
+  const text = withLineFeeds(original)
+  const oldText = withLineFeeds(replacement.oldText)
+  const newText = withLineFeeds(replacement.newText)
+
+  const exact = exactMatches(text, oldText, newText, replacement.all)
+  const loose = exact.length === 0
+  const splices = loose ? looseMatches(text, oldText, newText) : exact
+  const count = splices.length
+  const lines = lineNumbers(text, splices.slice(0, LISTED_MATCHES))
+  const [line] = lines
+  if (line === undefined) return { kind: 'absent', nearest: nearestLines(text, oldText) }
+  if (count > 1 && (loose || !replacement.all)) return { kind: 'ambiguous', count, lines, loose }
+  if (count * newText.length > replacement.maxLength) return { kind: 'too-long' }
+  return { kind: 'replaced', text: applySplices(original, splices), count, line, loose }
+}
+
+/** Overlapping matches make a single replacement ambiguous, so they count unless all are replaced. */
+function exactMatches(text: string, oldText: string, newText: string, all: boolean): Splice[] {
+  const splices: Splice[] = []
+  if (oldText === '') return splices
+  const stride = all ? oldText.length : 1
+  for (let start = text.indexOf(oldText); start >= 0; start = text.indexOf(oldText, start + stride)) {
+    splices.push({ start, end: start + oldText.length, text: newText })
+  }
+  return splices
+}
+
+function lineNumbers(text: string, splices: Splice[]): number[] {
+  let line = 1
+  let next = text.indexOf('\n')
+  return splices.map(({ start }) => {
+    for (; next >= 0 && next < start; next = text.indexOf('\n', next + 1)) line++
+    return line
+  })
+}
+
+function applySplices(original: string, splices: Splice[]): string {
+  const endings = endingsOf(original)
+  const positionOf = originalPositions(original)
+  let result = ''
+  let copied = 0
+  for (const splice of splices) {
+    const start = positionOf(splice.start)
+    const end = positionOf(splice.end)
+    const local = endings.length > 1 && splice.text.includes('\n') ? endingNear(original, start) : endings[0]
+    result +=
+      original.slice(copied, start) + adoptEndings(original.slice(start, end), splice.text, local ?? '\n')
+    copied = end
+  }
+  return result + original.slice(copied)
+}
+
+/** Maps positions in the line-feed form of a text, asked for in rising order, back to the text. */
+function originalPositions(original: string): (position: number) => number {
+  let shift = 0
+  let next = original.indexOf('\r\n')
+  return (position) => {
+    for (; next >= 0 && next < position + shift; next = original.indexOf('\r\n', next + 2)) shift++
+    return position + shift
+  }
+}
+
+/** The ending of the line at `position`, or of the one before it on a last line that has none. */
+function endingNear(text: string, position: number): string {
+  const ending = /\r\n?|\n/g
+  ending.lastIndex = position
+  const following = ending.exec(text)
+  if (following) return following[0]
+  ending.lastIndex = Math.max(text.lastIndexOf('\r'), text.lastIndexOf('\n') - 1, 0)
+  return ending.exec(text)?.[0] ?? '\n'
+}
