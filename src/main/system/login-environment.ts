@@ -1,0 +1,53 @@
+import { spawn } from 'node:child_process'
+import { randomUUID } from 'node:crypto'
+import os from 'node:os'
+import path from 'node:path'
+import { sendSignal } from './process-family'
+import type { Environment } from './variables'
+import { waitFor } from './waiting'
+
+export const LOGIN_SHELL_LIMIT_MS = 10_000
+const MAX_OUTPUT_CHARACTERS = 4_000_000
+
+/** What the user's profile files export, or `null` where the shell fails or does not answer in time. */
+export async function readLoginEnvironment(environment: Environment): Promise<Environment | null> {
+  const shell = environment.SHELL ?? os.userInfo().shell ?? '/bin/sh'
+  const marker = randomUUID()
+  // Version managers load from the interactive files. csh takes `-l` only as its sole argument.
+  const flags = /^t?csh$/.test(path.basename(shell)) ? ['-i', '-c'] : ['-i', '-l', '-c']
+  const child = spawn(shell, [...flags, `echo ${marker}; /usr/bin/env -0; echo ${marker}`], {
+    cwd: environment.HOME,
+    env: environment,
+    // An interactive shell would otherwise take over the terminal that started the app.
+    detached: true,
+    stdio: ['ignore', 'pipe', 'ignore'],
+  })
+
+  let output = ''
+  const listing = (): string | undefined => output.split(`${marker}\n`).slice(1, -1).at(-1)
+  const answered = new Promise<void>((resolve) => {
+    child.on('error', () => resolve()).on('close', () => resolve())
+    // An agent that the profile starts may hold the pipe open, so the second marker is the end.
+    child.stdout.setEncoding('utf8').on('data', (text: string) => {
+      output += text
+      if (output.length > MAX_OUTPUT_CHARACTERS || listing() !== undefined) resolve()
+    })
+  })
+  await waitFor(answered, LOGIN_SHELL_LIMIT_MS)
+  child.stdout.destroy()
+  child.unref()
+
+  const variables = listing()
+  if (variables) return parseVariables(variables)
+  if (child.pid !== undefined) sendSignal(-child.pid, 'SIGKILL')
+  return null
+}
+
+function parseVariables(listing: string): Environment {
+  const environment: Environment = {}
+  for (const entry of listing.split('\0')) {
+    const equals = entry.indexOf('=')
+    if (equals > 0) environment[entry.slice(0, equals)] = entry.slice(equals + 1)
+  }
+  return environment
+}

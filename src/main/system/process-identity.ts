@@ -1,0 +1,23 @@
+import { z } from 'zod'
+import { readProcess } from './process-table'
+
+/** Pids are reused, so only a pid with its start time names one process. */
+export interface ProcessIdentity {
+  pid: number
+  started: string
+}
+
+export const processIdentitySchema = z.object({
+  pid: z.number().int().positive(),
+  started: z.string(),
+}) satisfies z.ZodType<ProcessIdentity>
+
+/** `null` when the process is gone or a zombie. Throws where the system cannot say. */
+export async function identify(pid: number): Promise<ProcessIdentity | null> {
+  const entry = await readProcess(pid)
+  return entry && { pid, started: entry.started }
+}
+
+export async function isAlive(identity: ProcessIdentity): Promise<boolean> {
+  return (await identify(identity.pid))?.started === identity.started
+}

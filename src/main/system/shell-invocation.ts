@@ -1,0 +1,86 @@
+import type { ShellCandidate } from './shell'
+import type { Environment } from './variables'
+
+/** Linux takes 128 KiB in one argument, and Windows 32,767 characters in one variable. */
+const MAX_COMMAND_BYTES = { posix: 100_000, windows: 30_000 }
+
+/** Windows has no quoting that all programs agree on, so there the command travels in a variable. */
+const COMMAND_VARIABLE = 'COPPICE_COMMAND'
+
+const GIT_BASH_SCRIPT = `chcp.com 65001 >/dev/null 2>&1; eval "unset ${COMMAND_VARIABLE}; $${COMMAND_VARIABLE}"`
+
+const POWERSHELL_SCRIPT = [
+  '$OutputEncoding = [Console]::OutputEncoding = New-Object Text.UTF8Encoding $false',
+  // In 5.1, `>` writes UTF-16 and the file commands use the system's code page.
+  "$PSDefaultParameterValues['*:Encoding'] = 'utf8'",
+  "$ProgressPreference = 'SilentlyContinue'",
+  "$ErrorActionPreference = 'Stop'",
+  `$coppiceScript = [ScriptBlock]::Create($env:${COMMAND_VARIABLE} + [char]10 + '$global:coppiceOk = $?')`,
+  "$ErrorActionPreference = 'Continue'",
+  `$env:${COMMAND_VARIABLE} = $null`,
+  '$global:coppiceOk = $true',
+  // Tables are laid out late, and `exit` would drop one that is still held back.
+  '& $coppiceScript | Out-Default',
+  // PowerShell by itself reduces a program's exit code to 0 or 1.
+  'if ($global:coppiceOk) { exit 0 } elseif ($LASTEXITCODE) { exit $LASTEXITCODE } else { exit 1 }',
+].join('; ')
+
+const HERE_DOCUMENT = /<<-?\s*['"]?(?<end>\w+)['"]?[^\n]*\n[^]*?^\t*\k<end>$/
+const QUOTED = /\\.|'[^']*'|"(?:\\[^]|[^"\\])*"/
+const TO_NUL = /(?<redirect>>[ \t]*)nul(?=$|[\s;&|)])/
+const NUL_OR_TEXT = new RegExp([HERE_DOCUMENT, QUOTED, TO_NUL].map(({ source }) => source).join('|'), 'gim')
+
+export interface Invocation {
+  file: string
+  args: string[]
+  /** To add to the environment. */
+  variables: Environment
+}
+
+/** How to make this shell run one command. Throws, in words for the model, where no process could take it. */
+export function shellInvocation({ kind, file }: ShellCandidate, command: string): Invocation {
+  const posix = kind === 'bash' || kind === 'sh'
+  checkCommand(command, posix ? MAX_COMMAND_BYTES.posix : MAX_COMMAND_BYTES.windows)
+  if (posix) return { file, args: ['-c', '--', command], variables: {} }
+
+  const utf8 = { PYTHONUTF8: '1', PYTHONIOENCODING: 'utf-8' }
+  if (kind === 'git-bash') {
+    const variables = { ...utf8, LANG: 'C.UTF-8', [COMMAND_VARIABLE]: redirectNul(command, '/dev/null') }
+    return { file, args: ['-c', GIT_BASH_SCRIPT], variables }
+  }
+  return {
+    file,
+    // The default policy refuses `npm.ps1`, and with it every npm command.
+    args: [
+      '-NoLogo',
+      '-NoProfile',
+      '-NonInteractive',
+      '-ExecutionPolicy',
+      'RemoteSigned',
+      '-Command',
+      POWERSHELL_SCRIPT,
+    ],
+    variables: { ...utf8, [COMMAND_VARIABLE]: redirectNul(command, '$null') },
+  }
+}
+
+function checkCommand(command: string, maxBytes: number): void {
+  if (command.includes('\0')) {
+    throw new Error(
+      "Nothing was run: a command cannot hold a NUL character. To produce one, use an escape, as in printf '\\0'.",
+    )
+  }
+  const bytes = Buffer.byteLength(command)
+  if (bytes > maxBytes) {
+    throw new Error(
+      `Nothing was run: the command is ${bytes} bytes long and the limit is ${maxBytes}. Put the content in a file with Write, then use that file.`,
+    )
+  }
+}
+
+/** `>nul` is cmd's way to discard output. In Git Bash it makes a file that Explorer cannot delete. */
+function redirectNul(command: string, device: string): string {
+  return command.replace(NUL_OR_TEXT, (text: string, _end: unknown, redirect: string | undefined) =>
+    redirect === undefined ? text : redirect + device,
+  )
+}

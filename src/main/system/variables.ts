@@ -1,0 +1,22 @@
+export type Environment = Record<string, string>
+
+/** The name as this environment spells it. Windows has `Path`, and a copy of its environment is case-sensitive. */
+export function spellingOf(environment: Environment, name: string): string {
+  if (name in environment) return name
+  return Object.keys(environment).find((key) => key.toUpperCase() === name.toUpperCase()) ?? name
+}
+
+export function searchPathOf(environment: Environment, delimiter: string): string[] {
+  return (environment[spellingOf(environment, 'PATH')] ?? '').split(delimiter).filter(Boolean)
+}
+
+export function keepVariables(
+  environment: NodeJS.ProcessEnv,
+  keep: (name: string, value: string) => boolean,
+): Environment {
+  const kept: Environment = {}
+  for (const [name, value] of Object.entries(environment)) {
+    if (value !== undefined && keep(name, value)) kept[name] = value
+  }
+  return kept
+}

@@ -1,0 +1,35 @@
+import type { Exit } from '../system/process-tree'
+import type { Job } from '../workspace/job'
+
+export const MAX_WAIT_MS = 600_000
+
+export function describeExit(exit: Exit | null): string {
+  return exit?.signal ? `Ended by signal ${exit.signal}.` : `Exit code ${exit?.code ?? 'unknown'}.`
+}
+
+export function describeJob(job: Job): string {
+  switch (job.status) {
+    case 'running':
+      return job.exit
+        ? `Job ${job.id} is running: its shell has returned, and processes that it started live on.`
+        : `Job ${job.id} is running.`
+    case 'exited':
+      return `Job ${job.id} has finished. ${describeExit(job.exit)}`
+    case 'stopped':
+      return `Job ${job.id} was stopped.`
+  }
+}
+
+/** The job tools are deferred, so the model has not seen their schemas. */
+export function jobCalls({ id }: Job): string {
+  const call = (name: string): string => `CallTool ${JSON.stringify({ name, input: { task_id: id } })}`
+  return [
+    `Read new output: ${call('TaskOutput')} (add "block":true to the input to wait for it to finish)`,
+    `Stop it: ${call('TaskStop')}`,
+  ].join('\n')
+}
+
+/** Output first and notes last, where they are read after even the longest output. */
+export function report(output: string, ...notes: (string | null)[]): string {
+  return [output.trimEnd(), ...notes].filter(Boolean).join('\n\n')
+}

@@ -1,0 +1,44 @@
+import { z } from 'zod'
+import description from '#resources/prompts/tools/TaskOutput.md?raw'
+import { waitFor } from '../system/waiting'
+import { describeJob, MAX_WAIT_MS, report } from './job-report'
+import type { Tool } from './tool'
+
+const DEFAULT_WAIT_MS = 30_000
+
+const input = z.object({
+  task_id: z.string().min(1).describe('The job id that Bash gave'),
+  block: z.boolean().optional().describe('Wait for the job to finish. Default false'),
+  timeout: z
+    .number()
+    .nonnegative()
+    .optional()
+    .describe('Longest wait in milliseconds. Default 30000, at most 600000'),
+})
+
+export const taskOutputTool: Tool<z.infer<typeof input>> = {
+  name: 'TaskOutput',
+  description: description.trim(),
+  input,
+  readOnly: true,
+  deferred: true,
+  prepare: ({ task_id, block, timeout = DEFAULT_WAIT_MS }, context) => ({
+    effects: [],
+    async run() {
+      const { jobs } = context.workspace
+      const job = jobs.get(task_id)
+      if (block) {
+        job.output.watch((output) => context.showOutput(output))
+        await waitFor(job.finished, Math.min(timeout, MAX_WAIT_MS), context.signal)
+        job.output.watch(null)
+      }
+      // The status is taken first, so that "finished" never comes with output still unread.
+      const status = describeJob(job)
+      if (job.status !== 'running') jobs.markReported(job)
+      return {
+        content: report((await job.output.read()) || '(no new output)', status),
+        details: { kind: 'job', jobId: job.id, command: job.command },
+      }
+    },
+  }),
+}

@@ -1,0 +1,25 @@
+import { z } from 'zod'
+import description from '#resources/prompts/tools/TaskStop.md?raw'
+import { describeJob, report } from './job-report'
+import type { Tool } from './tool'
+
+const input = z.object({ task_id: z.string().min(1).describe('The job id that Bash gave') })
+
+export const taskStopTool: Tool<z.infer<typeof input>> = {
+  name: 'TaskStop',
+  description: description.trim(),
+  input,
+  deferred: true,
+  prepare: ({ task_id }, { workspace: { jobs } }) => ({
+    effects: [],
+    async run() {
+      const job = jobs.get(task_id)
+      jobs.markReported(job)
+      await job.stop()
+      return {
+        content: report(await job.output.read(), describeJob(job)),
+        details: { kind: 'job', jobId: job.id, command: job.command },
+      }
+    },
+  }),
+}

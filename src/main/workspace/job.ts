@@ -1,0 +1,91 @@
+import { setTimeout as delay } from 'node:timers/promises'
+import type { JobSummary } from '#contract/events'
+import type { Exit, ProcessTree } from '../system/process-tree'
+import { waitFor } from '../system/waiting'
+import type { JobOutput } from './job-output'
+
+/** Workers, such as a bundler's, often outlive their command by an instant. They are not left behind. */
+const SETTLE_MS = 100
+const POLL_MS = 1000
+
+/** One command, from its start until the last of its processes has gone. */
+export class Job {
+  readonly id: string
+  readonly command: string
+  readonly output: JobOutput
+  /** Settles once the shell has exited and its output is in. The job is `running` still if it left children. */
+  readonly returned: Promise<void>
+  /** Settles once the job is no longer `running`. */
+  readonly finished: Promise<void>
+  readonly #tree: ProcessTree
+  readonly #startedAt = Date.now()
+  #status: JobSummary['status'] = 'running'
+  #exit: Exit | null = null
+  #stopping = false
+  #resolveFinished = (): void => {}
+
+  constructor(id: string, command: string, tree: ProcessTree, output: JobOutput) {
+    this.id = id
+    this.command = command
+    this.output = output
+    this.#tree = tree
+    this.finished = new Promise((resolve) => {
+      this.#resolveFinished = resolve
+    })
+    this.returned = Promise.race([this.#awaitShell(), this.finished])
+  }
+
+  get status(): JobSummary['status'] {
+    return this.#status
+  }
+
+  /** How the shell ended, or `null` while it runs. */
+  get exit(): Exit | null {
+    return this.#exit
+  }
+
+  get summary(): JobSummary {
+    const exitCode = this.#status === 'exited' ? (this.#exit?.code ?? null) : null
+    return { id: this.id, command: this.command, startedAt: this.#startedAt, status: this.#status, exitCode }
+  }
+
+  /** Resolves even if a process survives. */
+  async stop(): Promise<void> {
+    if (this.#status === 'running' && !this.#stopping) {
+      this.#stopping = true
+      await this.#tree.end()
+      await this.output.drain()
+      await this.#finish('stopped')
+    }
+    await this.finished
+  }
+
+  async #awaitShell(): Promise<void> {
+    this.#exit = await this.#tree.exited
+    await this.output.drain()
+    if (await this.#hasProcesses()) {
+      await delay(SETTLE_MS)
+      if (await this.#hasProcesses()) return void this.#awaitChildren()
+    }
+    await (this.#stopping ? this.finished : this.#finish('exited'))
+  }
+
+  /** They are not our own children, so nothing tells us when they exit. */
+  async #awaitChildren(): Promise<void> {
+    const { output } = this
+    do await (output.isOpen ? waitFor(output.closed, POLL_MS) : delay(POLL_MS, null, { ref: false }))
+    while (await this.#hasProcesses())
+    if (!this.#stopping) await this.#finish('exited')
+  }
+
+  /** An open pipe counts too: whoever holds it would die of SIGPIPE if we stopped reading. */
+  async #hasProcesses(): Promise<boolean> {
+    return !this.#stopping && ((await this.#tree.isRunning()) || this.output.isOpen)
+  }
+
+  async #finish(status: 'exited' | 'stopped'): Promise<void> {
+    await this.output.close()
+    if (this.#status === 'running') this.#status = status
+    this.#resolveFinished()
+  }
+}

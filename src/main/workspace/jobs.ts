@@ -1,0 +1,164 @@
+import { randomBytes } from 'node:crypto'
+import { mkdtemp, realpath, rmdir, stat } from 'node:fs/promises'
+import os from 'node:os'
+import path from 'node:path'
+import type { JobSummary } from '#contract/events'
+import type { Environment } from '../system/environment'
+import { unlessMissing } from '../system/errors'
+import type { Processes } from '../system/processes'
+import type { Secrets } from '../system/secrets'
+import type { Shell } from '../system/shell'
+import { shellInvocation } from '../system/shell-invocation'
+import { Job } from './job'
+import { JobOutput } from './job-output'
+import { OutputFile } from './output-file'
+
+export const MAX_FINISHED_JOBS = 20
+
+export interface JobsOptions {
+  root: string
+  /** Where long output is saved. Made when first needed. */
+  outputFolder: string
+  processes: Processes
+  environment: () => Promise<Environment>
+  shell: () => Promise<Shell>
+  secrets: Secrets
+  /** `list` has changed. */
+  onChange(): void
+}
+
+export interface StartedJob {
+  job: Job
+  /** The temporary folder that the job runs in because the project's is gone, or `null`. */
+  standIn: string | null
+}
+
+/** The commands of one session, in the foreground and the background. */
+export class Jobs {
+  readonly #options: JobsOptions
+  readonly #starting = new Set<Promise<unknown>>()
+  readonly #running = new Set<Job>()
+  readonly #background = new Map<string, Job>()
+  readonly #unreported = new Set<Job>()
+  readonly #standIns: string[] = []
+  #closed = false
+
+  constructor(options: JobsOptions) {
+    this.#options = options
+  }
+
+  /** Background jobs, oldest first. */
+  list(): JobSummary[] {
+    return [...this.#background.values()].map((job) => job.summary)
+  }
+
+  latestOutput(id: string): string {
+    return this.#background.get(id)?.output.latest ?? ''
+  }
+
+  async stop(id: string): Promise<void> {
+    await this.#background.get(id)?.stop()
+  }
+
+  /** The background jobs whose end the model has not heard of. Each is given once. */
+  takeFinished(): JobSummary[] {
+    const finished = [...this.#unreported].filter((job) => job.status !== 'running')
+    for (const job of finished) this.#unreported.delete(job)
+    return finished.map((job) => job.summary)
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true
+    await Promise.allSettled(this.#starting)
+    await Promise.all([...this.#running].map((job) => job.stop()))
+    // A folder that is not empty holds work that the user may want.
+    await Promise.allSettled(this.#standIns.map((folder) => rmdir(folder)))
+  }
+
+  /** Throws, in words for the model, what `start` would. `cwd` is a real path. */
+  async check(command: string, cwd: string): Promise<void> {
+    shellInvocation(await this.#options.shell(), command)
+    await this.#canEnter(cwd)
+  }
+
+  async start(command: string, cwd: string): Promise<StartedJob> {
+    if (this.#closed) throw new Error('Nothing was run: the session is closed.')
+    const starting = this.#start(command, cwd)
+    this.#starting.add(starting)
+    try {
+      return await starting
+    } finally {
+      this.#starting.delete(starting)
+    }
+  }
+
+  /** Lists the job, and lets it outlive the call that started it. */
+  moveToBackground(job: Job): void {
+    this.#background.set(job.id, job)
+    this.#unreported.add(job)
+    this.#options.onChange()
+    void job.finished.then(() => {
+      const finished = [...this.#background.values()].filter(
+        (other) => other !== job && other.status !== 'running',
+      )
+      for (const { id } of finished.slice(0, 1 - MAX_FINISHED_JOBS)) this.#background.delete(id)
+      this.#options.onChange()
+    })
+  }
+
+  /** Throws, in words for the model, where there is no such background job. */
+  get(id: string): Job {
+    const job = this.#background.get(id)
+    if (job) return job
+    const ids = [...this.#background.keys()].join(', ')
+    const others = ids
+      ? `The jobs are: ${ids}.`
+      : 'There are none now. Jobs end when their session is closed.'
+    throw new Error(`There is no background job with that id. ${others}`)
+  }
+
+  /** The model is being told how this job ended, so `takeFinished` leaves it out. */
+  markReported(job: Job): void {
+    this.#unreported.delete(job)
+  }
+
+  async #start(command: string, folder: string): Promise<StartedJob> {
+    const { processes, outputFolder, secrets } = this.#options
+    const [shell, inherited] = await Promise.all([this.#options.shell(), this.#options.environment()])
+    const { file, args, variables } = shellInvocation(shell, command)
+    const standIn = (await this.#canEnter(folder)) ? null : await this.#makeStandIn()
+    const cwd = standIn ?? folder
+
+    const tree = await processes
+      .start({ file, args, cwd, environment: { ...inherited, ...variables } })
+      .catch((error: unknown) => {
+        const reason = error instanceof Error ? error.message : String(error)
+        throw new Error(`The shell could not be started in ${cwd}: ${reason}`, { cause: error })
+      })
+    const id = randomBytes(4).toString('hex')
+    const saved = new OutputFile(outputFolder, id)
+    const output = new JobOutput({ pipes: tree.outputs, file: saved, secrets, codePage: shell.codePage })
+    const job = new Job(id, command, tree, output)
+    this.#running.add(job)
+    void job.finished.then(() => this.#running.delete(job))
+    return { job, standIn }
+  }
+
+  /** False where the folder is the project's own and is gone. Any other unusable folder throws. */
+  async #canEnter(folder: string): Promise<boolean> {
+    const found = await unlessMissing(stat(folder))
+    if (found?.isDirectory()) return true
+    if (folder === this.#options.root) return false
+    const problem = found ? 'is a file, not a folder' : 'does not exist'
+    throw new Error(
+      `Nothing was run: cwd ${folder} ${problem}. A relative cwd starts at the project root, ${this.#options.root}.`,
+    )
+  }
+
+  /** Never the parent folder: a command such as `rm -rf *` would reach the user's other projects there. */
+  async #makeStandIn(): Promise<string> {
+    const folder = await realpath(await mkdtemp(path.join(os.tmpdir(), 'coppice-stand-in-')))
+    this.#standIns.push(folder)
+    return folder
+  }
+}
