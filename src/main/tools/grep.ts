@@ -160,7 +160,6 @@ function rejectBadQuery(errors: string): void {
   if (errors.startsWith('rg: ./')) return
   let next = 'Put a backslash before any of ( ) [ ] { } . * + ? | that is meant literally.'
   if (errors.includes('unrecognized file type')) next = 'Use glob instead of type.'
-  else if (errors.includes('multiline')) next = 'Set multiline to match across lines.'
   else if (!/regex|pattern/i.test(errors)) next = 'Try a narrower search.'
   throw new Error(`The search failed. ${next}\n${errors}`)
 }

@@ -3,8 +3,9 @@ import type { FileDiff } from '#contract/questions'
 import { MAX_EDIT_BYTES } from './files'
 import { decodeText } from './text'
 
-const MAX_EDIT_DISTANCE = 1000
-const MAX_DIFF_MS = 50
+const MAX_EDIT_DISTANCE = 500
+/** At worst a diff compares every line once for each edit. */
+const MAX_COMPARISONS = 5_000_000
 const LINES_PER_TURN = 20_000
 
 export interface ChangeCounts {
@@ -51,8 +52,14 @@ async function countKept(before: number[], after: number[], distinct: number): P
   if (old.length === current.length && old.every((id, index) => id === current[index])) return old.length
 
   const { diffArrays } = await import('diff')
-  const changes = diffArrays(old, current, { maxEditLength: MAX_EDIT_DISTANCE, timeout: MAX_DIFF_MS })
-  if (!changes) return inBefore.reduce((sum, count, id) => sum + Math.min(count, inAfter[id] ?? 0), 0)
+  const longer = Math.max(old.length, current.length)
+  const maxEditLength = Math.min(MAX_EDIT_DISTANCE, Math.ceil(MAX_COMPARISONS / longer))
+  const changes = diffArrays(old, current, { maxEditLength })
+  if (!changes) {
+    const shared = inBefore.reduce((sum, count, id) => sum + Math.min(count, inAfter[id] ?? 0), 0)
+    // The sides are known to differ, so a mere reordering must not read as no change.
+    return Math.min(shared, longer - 1)
+  }
   return changes.reduce((sum, change) => sum + (change.added || change.removed ? 0 : change.count), 0)
 }
 

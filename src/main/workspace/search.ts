@@ -1,6 +1,7 @@
-import { stat } from 'node:fs/promises'
+import { access, constants, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { isInside, shownPath } from '../system/paths'
+import { explaining } from './file-errors'
 import { readStart } from './files'
 import { runRipgrep, type RipgrepOutcome, type RipgrepRun } from './ripgrep'
 import { detectFormatOfStart } from './text'
@@ -18,7 +19,12 @@ const MAX_BATCH_CHARACTERS = 16_000
 const MAX_BATCH_FILES = 50
 const STAT_BATCH = 64
 
-const NOT_UTF8 = String.raw`(?-u)[\xC0-\xFF](?:[^\x80-\xBF]|$)|(?:^|[\x00-\x7F])[\x80-\xBF]`
+/** A lead byte with too few or too many bytes after it, or a byte that cannot start a character. */
+const NOT_UTF8 = [
+  String.raw`(?-u)(?:[\xC2-\xF4]|[\xE0-\xF4][\x80-\xBF])(?:[^\x80-\xBF]|$)`,
+  String.raw`(?:^|[\x00-\x7F]|[\xC2-\xDF][\x80-\xBF]|[\xE0-\xEF][\x80-\xBF]{2})[\x80-\xBF]`,
+  String.raw`[\xC0\xC1\xF5-\xFF]`,
+].join('|')
 
 export interface SearchScope {
   /** A real path. Results are relative to it, with `/`. */
@@ -182,6 +188,8 @@ export class WorkspaceSearch {
   }
 
   async #runner({ folder, signal }: SearchScope, timeMs = MAX_SEARCH_SECONDS * 1000): Promise<Run> {
+    // Starting in a closed folder fails with an error that blames the program.
+    await explaining(`search ${shownPath(this.#root, folder)}`, access(folder, constants.X_OK))
     const environment = await this.#environment()
     const deadline = performance.now() + timeMs
     return (args, separator, onRecord) =>
@@ -248,14 +256,15 @@ async function listFiles(
 
 function queryArguments(query: Query): string[] {
   if (query.pattern.includes('\0')) throw new Error('The pattern holds a NUL character. Send it without one.')
-  return [
-    '--with-filename',
-    '--crlf',
-    '--engine=auto',
-    `--regexp=${query.pattern}`,
-    ...(query.ignoreCase ? ['--ignore-case'] : []),
-    ...(query.multiline ? ['--multiline', '--multiline-dotall'] : []),
-  ]
+  // Read shows no carriage returns, so a line break in a pattern has to match CRLF as well.
+  const pattern = query.pattern.replace(/\[(?:\\.|[^\\\]])*\]|\\.|\n/gs, (token) =>
+    token === '\\n' || token === '\n' ? String.raw`(?:\r?\n)` : token,
+  )
+  const args = ['--with-filename', '--crlf', '--engine=auto', `--regexp=${pattern}`]
+  if (query.ignoreCase) args.push('--ignore-case')
+  if (query.multiline || pattern !== query.pattern) args.push('--multiline')
+  if (query.multiline) args.push('--multiline-dotall')
+  return args
 }
 
 /** Parses lines of the form `path NUL rest`. A line without a NUL is the start of a path with a line break. */
