@@ -1,0 +1,56 @@
+import './frame.css'
+import { TriangleAlert } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import { Notices } from '../features/notices/Notices'
+import { DropTarget } from '../features/projects/DropTarget'
+import { MissingProject } from '../features/projects/MissingProject'
+import { TrustDialog } from '../features/projects/TrustDialog'
+import { Welcome } from '../features/projects/Welcome'
+import { useApp } from '../state/app-state'
+import { activeProject } from '../state/projects'
+import { Boundary } from '../ui/Boundary'
+import { Button } from '../ui/Button'
+import { Placeholder } from '../ui/Placeholder'
+import { Overlays } from './Overlays'
+import { ProjectView } from './ProjectView'
+import { useShortcuts } from './shortcuts'
+import { TopBar } from './TopBar'
+
+function Screen(): ReactNode {
+  const project = useApp(activeProject)
+  if (!project) return <Welcome />
+  if (project.missing) return <MissingProject project={project} />
+  if (!project.trusted) return <TrustDialog project={project} />
+  return <ProjectView project={project} />
+}
+
+function Broken(): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <Placeholder icon={TriangleAlert} title={t('frame.brokenTitle')}>
+      <p>{t('frame.brokenBody')}</p>
+      <div className="actions">
+        <Button onClick={() => location.reload()}>{t('frame.reload')}</Button>
+      </div>
+    </Placeholder>
+  )
+}
+
+export function App(): ReactNode {
+  const activeRoot = useApp((state) => state.activeRoot)
+  useShortcuts()
+  return (
+    <div className="frame">
+      <Boundary fallback={<Broken />}>
+        <TopBar />
+        <Boundary key={activeRoot} fallback={<Broken />}>
+          <Screen />
+        </Boundary>
+        <Overlays />
+        <Notices />
+        <DropTarget />
+      </Boundary>
+    </div>
+  )
+}

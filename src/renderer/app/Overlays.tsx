@@ -1,0 +1,35 @@
+import type { ReactNode } from 'react'
+import { Palette } from '../features/palette/Palette'
+import { DeleteDialog, RenameDialog } from '../features/sessions/SessionDialogs'
+import { FirstRun } from '../features/settings/FirstRun'
+import { Settings } from '../features/settings/Settings'
+import { useSessions } from '../state/sessions'
+import { useView } from '../state/view'
+
+function Chosen(): ReactNode {
+  const overlay = useView((view) => view.overlay)
+  const summary = useSessions(({ byId }) =>
+    overlay && 'sessionId' in overlay ? byId[overlay.sessionId] : undefined,
+  )
+  if (!overlay) return null
+  switch (overlay.kind) {
+    case 'palette':
+    case 'resume':
+      return <Palette key={overlay.kind} sessionsOnly={overlay.kind === 'resume'} />
+    case 'settings':
+      return <Settings />
+    case 'rename':
+      return summary && <RenameDialog summary={summary} />
+    case 'delete':
+      return summary && <DeleteDialog summary={summary} />
+  }
+}
+
+export function Overlays(): ReactNode {
+  return (
+    <>
+      <Chosen />
+      <FirstRun />
+    </>
+  )
+}

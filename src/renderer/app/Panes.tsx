@@ -1,0 +1,65 @@
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import { Group, type LayoutChangedMeta, Panel, Separator, usePanelRef } from 'react-resizable-panels'
+import { isPaneOpen, setPaneOpen, setPaneWidth, usePanes } from '../state/panes'
+
+interface PanesProps {
+  sidebar: ReactNode
+  panel: ReactNode
+  children: ReactNode
+}
+
+export function Panes({ sidebar, panel, children }: PanesProps): ReactNode {
+  const { t } = useTranslation()
+  const sidebarOpen = usePanes((panes) => isPaneOpen(panes, 'sidebar'))
+  const panelOpen = usePanes((panes) => isPaneOpen(panes, 'panel'))
+  const widths = usePanes((panes) => panes.widths)
+  const sidebarRef = usePanelRef()
+  const panelRef = usePanelRef()
+
+  function remember(_layout: unknown, { isUserInteraction }: LayoutChangedMeta): void {
+    if (!isUserInteraction) return
+    // Sizes are read from the page, which shows a keyboard resize only in the next frame.
+    requestAnimationFrame(() => {
+      for (const [pane, handle] of [
+        ['sidebar', sidebarRef.current],
+        ['panel', panelRef.current],
+      ] as const) {
+        if (handle?.isCollapsed()) setPaneOpen(pane, false)
+        else if (handle) setPaneWidth(pane, handle.getSize().inPixels)
+      }
+    })
+  }
+
+  const side = { className: 'pane', collapsible: true, groupResizeBehavior: 'preserve-pixel-size' } as const
+  return (
+    <Group className="panes" onLayoutChanged={remember}>
+      {sidebarOpen && (
+        <>
+          <Panel
+            {...side}
+            id="sidebar"
+            panelRef={sidebarRef}
+            defaultSize={widths.sidebar}
+            minSize={190}
+            maxSize={420}
+          >
+            {sidebar}
+          </Panel>
+          <Separator className="pane-separator" aria-label={t('frame.sidebar.resize')} />
+        </>
+      )}
+      <Panel id="conversation" className="pane" minSize={400}>
+        {children}
+      </Panel>
+      {panelOpen && (
+        <>
+          <Separator className="pane-separator" aria-label={t('frame.panel.resize')} />
+          <Panel {...side} id="panel" panelRef={panelRef} defaultSize={widths.panel} minSize={240}>
+            {panel}
+          </Panel>
+        </>
+      )}
+    </Group>
+  )
+}

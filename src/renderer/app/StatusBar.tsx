@@ -1,0 +1,52 @@
+import { GitBranch } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import { useConversation } from '../state/conversation'
+import { useBranches } from '../state/projects'
+import { StatusDot } from '../ui/StatusDot'
+
+function RunningJobs(): ReactNode {
+  const { t } = useTranslation()
+  const running = useConversation(({ state }) => state.jobs).filter((job) => job.status === 'running')
+  if (running.length === 0) return null
+  return (
+    <span className="status-item" title={running.map((job) => job.command).join('\n')}>
+      <StatusDot tone="working" />
+      {t('status.jobs', { count: running.length })}
+    </span>
+  )
+}
+
+function Tokens(): ReactNode {
+  const { t, i18n } = useTranslation()
+  const { input, output, cached, estimated } = useConversation(({ transcript }) => transcript.usage)
+  if (input + output === 0) return null
+  const total = (input + output).toLocaleString(i18n.language, { notation: 'compact' })
+  const tokens = estimated ? `~${total}` : total
+  return (
+    <span className="status-tokens figures" title={t('status.tokenDetail', { input, output, cached })}>
+      {cached > 0 && input > 0
+        ? t('status.tokensCached', { tokens, percent: Math.round((cached / input) * 100) })
+        : t('status.tokens', { tokens })}
+    </span>
+  )
+}
+
+export function StatusBar({ root }: { root: string }): ReactNode {
+  const branch = useBranches((branches) => branches[root])
+  return (
+    <footer className="status-bar">
+      {branch && (
+        <span className="status-item">
+          <GitBranch size={12} aria-hidden />
+          <span className="truncate">{branch}</span>
+        </span>
+      )}
+      <span className="truncate" title={root}>
+        {root}
+      </span>
+      <RunningJobs />
+      <Tokens />
+    </footer>
+  )
+}

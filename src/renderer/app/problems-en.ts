@@ -1,0 +1,92 @@
+import type { Notice } from '#contract/app-state'
+import type { Failure } from '#contract/problems'
+
+/** Each entry gives the cause and the next step. */
+export const problemsEn = {
+  end: {
+    continue: 'Continue',
+    modelSettings: 'Model settings',
+    stopped: { title: 'Stopped', next: 'Pick up where it left off, or say what to do instead.' },
+    'step-limit': {
+      title: 'Paused at the step limit',
+      next: 'The agent has taken many steps in one turn. Check that it is on track, then let it go on.',
+    },
+    repeating: {
+      title: 'Paused: the agent is repeating itself',
+      next: 'It made the same call three times with the same result. Give it a hint, or let it go on.',
+    },
+    interrupted: {
+      title: 'This turn was interrupted',
+      next: 'Coppice closed before the turn ended. Nothing was run again, and a call that was under way may not have finished.',
+    },
+  },
+  failure: {
+    'no-model': {
+      title: 'No model is set up',
+      next: 'Enter an endpoint and a model in the settings, then continue.',
+    },
+    auth: {
+      title: 'The server did not accept the API key',
+      next: 'Enter a valid key in the settings, then continue.',
+    },
+    quota: {
+      title: 'The account has no credit or quota left',
+      next: 'Top it up with your provider or switch to another endpoint, then continue.',
+    },
+    'rate-limit': { title: 'The server is limiting requests', next: 'Wait a minute, then continue.' },
+    'not-found': {
+      title: 'The model or endpoint was not found',
+      next: 'Check the model’s name and the endpoint, which often ends in /v1, then continue.',
+    },
+    overflow: {
+      title: 'The conversation is too long for this model',
+      next: 'Choose a model with a larger context with /model, or start afresh with /clear.',
+    },
+    rejected: {
+      title: 'The server rejected the request',
+      next: 'Its reason is below. If continuing does not help, choose another model with /model.',
+    },
+    unreachable: {
+      title: 'The endpoint could not be reached',
+      next: 'Check that the server is running, and check the address, your network and any proxy. Then continue.',
+    },
+    server: { title: 'The server had an error', next: 'This usually passes. Continue to try again.' },
+    incomplete: {
+      title: 'The reply broke off',
+      next: 'The connection ended before the model had finished. Continue to ask again.',
+    },
+    'not-a-model': {
+      title: 'The endpoint did not answer like a model',
+      next: 'It may be a web page or a sign-in screen. Check the endpoint, which often ends in /v1, then continue.',
+    },
+    storage: {
+      title: 'The session could not be saved',
+      next: 'Free some disk space or fix the folder’s permissions, then continue.',
+    },
+    internal: {
+      title: 'Something went wrong in Coppice',
+      next: 'Continue to try again. If it happens again, please report it with the text below.',
+    },
+  } satisfies Record<Failure['kind'], { title: string; next: string }>,
+  refusal: {
+    'bad-request': 'Coppice could not use that input. Check it and try again.',
+    'folder-missing': 'That folder does not exist. It may have been moved: open it where it is now.',
+    'not-a-folder': 'That is a file. Open the folder that holds it.',
+    untrusted: 'This folder is not trusted yet. Open its tab and trust it first.',
+    'session-missing': 'That session no longer exists. Choose another, or start a new one.',
+    'session-unreadable':
+      'That session’s log cannot be read. Check the file and its permissions, or start a new session.',
+    'session-too-new': 'A newer version of Coppice wrote that session. Update Coppice to open it.',
+    'session-held':
+      'Another Coppice process is using this session. Wait for it to finish, or fork the session.',
+    'message-too-long': 'That message is too long. Save the text to a file and mention it with @.',
+    'bad-endpoint':
+      'That is not a usable endpoint. Enter a full http or https address, such as https://api.openai.com/v1.',
+    'bad-key':
+      'That key has characters that a key cannot have. Copy it again, without spaces or line breaks.',
+    'bad-link': 'That link was not opened. Only http, https and mailto links can be.',
+    internal: 'Something went wrong in Coppice. Try again, and restart Coppice if it keeps happening.',
+    'file-set-aside':
+      'One of Coppice’s files could not be read, so it was set aside and defaults are in use. Check your settings. The old file is kept here:',
+  } satisfies Record<Notice['code'], string>,
+}

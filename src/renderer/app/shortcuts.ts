@@ -1,0 +1,48 @@
+import { useEffect } from 'react'
+import { runMenuAction } from '../state/actions'
+import { useApp } from '../state/app-state'
+import { togglePane } from '../state/panes'
+import { activateNeighbour, activateProject, pickProject } from '../state/projects'
+import { closeOverlay, focusComposer, openOverlay, useView } from '../state/view'
+
+function togglePalette(): void {
+  if (useView.getState().overlay?.kind === 'palette') closeOverlay()
+  else openOverlay({ kind: 'palette' })
+}
+
+/** With Ctrl, or Cmd on a Mac. */
+const SHORTCUTS: Record<string, () => void> = {
+  n: () => runMenuAction('new-session'),
+  w: () => runMenuAction('close-project'),
+  ',': () => runMenuAction('settings'),
+  o: pickProject,
+  k: togglePalette,
+  l: focusComposer,
+  b: () => togglePane('sidebar'),
+  e: () => togglePane('panel'),
+}
+
+function actionFor(event: KeyboardEvent): (() => void) | undefined {
+  if (event.altKey) return undefined
+  if (event.ctrlKey && event.key === 'Tab') return () => activateNeighbour(event.shiftKey ? -1 : 1)
+
+  const { platform, projects } = useApp.getState()
+  if (event.shiftKey || !(platform === 'mac' ? event.metaKey : event.ctrlKey)) return undefined
+  const project = /^[1-9]$/.test(event.key) ? projects[Number(event.key) - 1] : undefined
+  return project ? () => activateProject(project.root) : SHORTCUTS[event.key.toLowerCase()]
+}
+
+export function useShortcuts(): void {
+  useEffect(() => {
+    function onKeyDown(event: KeyboardEvent): void {
+      const action = actionFor(event)
+      if (!action) return
+      // This also keeps the native menu from acting on the same key.
+      event.preventDefault()
+      event.stopPropagation()
+      if (!event.repeat) action()
+    }
+    window.addEventListener('keydown', onKeyDown, { capture: true })
+    return () => window.removeEventListener('keydown', onKeyDown, { capture: true })
+  }, [])
+}

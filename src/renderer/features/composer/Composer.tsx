@@ -1,0 +1,100 @@
+import './composer.css'
+import { ArrowUp, Square } from 'lucide-react'
+import { type ReactNode, useEffect, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import { useApp } from '../../state/app-state'
+import { isWorking, useConversation } from '../../state/conversation'
+import { draftOf, setDraft, useDraft } from '../../state/drafts'
+import { newSession, renameSession, type SessionRef } from '../../state/sessions'
+import { sendDraft, setSessionModel, stopTurn } from '../../state/turns'
+import { focusComposer, openOverlay } from '../../state/view'
+import { Button } from '../../ui/Button'
+import { MessageBox } from './MessageBox'
+import { ModelPicker } from './ModelPicker'
+import { parseSlashCall, type SlashCall } from './slash-commands'
+
+function useEscapeToStop(session: SessionRef, working: boolean): void {
+  useEffect(() => {
+    if (!working) return undefined
+    function onKeyDown(event: KeyboardEvent): void {
+      // A menu or dialog that closes on Escape marks the key as used.
+      if (event.key === 'Escape' && !event.defaultPrevented && !event.repeat) stopTurn(session)
+    }
+    window.addEventListener('keydown', onKeyDown)
+    return () => window.removeEventListener('keydown', onKeyDown)
+  }, [session, working])
+}
+
+export function Composer({ session }: { session: SessionRef }): ReactNode {
+  const { t } = useTranslation()
+  const { root, sessionId } = session
+  const hasText = /\S/.test(useDraft(sessionId))
+  const working = useConversation(isWorking)
+  const mac = useApp((state) => state.platform === 'mac')
+  const [pickingModel, setPickingModel] = useState(false)
+  useEscapeToStop(session, working)
+
+  function runCommand({ name, argument }: SlashCall): void {
+    switch (name) {
+      case 'clear':
+        return newSession(root)
+      case 'resume':
+        return openOverlay({ kind: 'resume' })
+      case 'rename':
+        return argument ? renameSession(session, argument) : openOverlay({ kind: 'rename', sessionId })
+      case 'model':
+        return argument ? setSessionModel(session, argument) : setPickingModel(true)
+    }
+  }
+
+  function submit(when: 'now' | 'queue'): void {
+    const call = parseSlashCall(draftOf(sessionId))
+    if (!call) return void sendDraft(session, when)
+    setDraft(sessionId, '')
+    runCommand(call)
+  }
+
+  return (
+    <div className="composer">
+      <MessageBox
+        session={session}
+        placeholder={t(working ? 'composer.steer' : 'composer.placeholder')}
+        onSubmit={submit}
+      />
+      <div className="composer-bar">
+        <ModelPicker session={session} open={pickingModel} onOpenChange={setPickingModel} />
+        <kbd className="composer-hint truncate">
+          {working && hasText && t('composer.queueHint', { keys: mac ? '⌥ Enter' : 'Alt Enter' })}
+        </kbd>
+        {(hasText || !working) && (
+          <Button
+            variant="primary"
+            icon={ArrowUp}
+            disabled={!hasText}
+            onClick={() => {
+              focusComposer()
+              submit('now')
+            }}
+          >
+            {t('composer.send')}
+          </Button>
+        )}
+        {working && (
+          <Button
+            className="composer-stop"
+            icon={Square}
+            hint="Esc"
+            onClick={(event) => {
+              // Stop appears where Send was, under the second half of a double click.
+              if (event.detail > 1) return
+              stopTurn(session)
+              focusComposer()
+            }}
+          >
+            {t('composer.stop')}
+          </Button>
+        )}
+      </div>
+    </div>
+  )
+}

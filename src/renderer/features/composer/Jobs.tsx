@@ -1,0 +1,67 @@
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { JobSummary } from '#contract/events'
+import { useConversation } from '../../state/conversation'
+import { useQuery } from '../../state/query'
+import { useFold } from '../../state/reading'
+import type { SessionRef } from '../../state/sessions'
+import { endJob } from '../../state/turns'
+import { Button } from '../../ui/Button'
+import { useNow } from '../../ui/clock'
+import { Fold } from '../../ui/Fold'
+import { Loaded } from '../../ui/Loaded'
+import { Output } from '../../ui/Output'
+import { StatusDot } from '../../ui/StatusDot'
+import { Elapsed } from '../../ui/Time'
+
+const OUTPUT_REFRESH_MS = 1000
+
+interface JobProps {
+  session: SessionRef
+  job: JobSummary
+}
+
+function JobOutput({ session, job }: JobProps): ReactNode {
+  const { t } = useTranslation()
+  const output = useQuery('job.output', { ...session, jobId: job.id }, useNow(OUTPUT_REFRESH_MS))
+  return <Loaded reply={output}>{(text) => <Output tail text={text || t('call.noOutput')} />}</Loaded>
+}
+
+function Job({ session, job }: JobProps): ReactNode {
+  const { t } = useTranslation()
+  const fold = useFold(`job:${session.sessionId}:${job.id}`)
+  return (
+    <li className="job">
+      <Fold
+        {...fold}
+        summary={
+          <>
+            <StatusDot tone="working" />
+            <code className="truncate tray-text" title={job.command}>
+              {job.command}
+            </code>
+          </>
+        }
+        aside={<Elapsed since={job.startedAt} />}
+      >
+        <JobOutput session={session} job={job} />
+      </Fold>
+      <Button variant="quiet" onClick={() => endJob(session, job.id)}>
+        {t('jobs.end')}
+      </Button>
+    </li>
+  )
+}
+
+export function Jobs({ session }: { session: SessionRef }): ReactNode {
+  const { t } = useTranslation()
+  const running = useConversation(({ state }) => state.jobs).filter((job) => job.status === 'running')
+  if (running.length === 0) return null
+  return (
+    <ul aria-label={t('jobs.title')}>
+      {running.map((job) => (
+        <Job key={job.id} session={session} job={job} />
+      ))}
+    </ul>
+  )
+}

@@ -1,0 +1,111 @@
+import { type KeyboardEvent, type ReactNode, useEffect, useId, useRef, useState } from 'react'
+import { flushSync } from 'react-dom'
+import { useTranslation } from 'react-i18next'
+import { setDraft, useDraft } from '../../state/drafts'
+import type { SessionRef } from '../../state/sessions'
+import { useView } from '../../state/view'
+import { type Suggestion, useCompletion } from './completion'
+import { CompletionMenu } from './CompletionMenu'
+import { completeMention } from './mentions'
+import { useRecall } from './recall'
+
+interface MessageBoxProps {
+  session: SessionRef
+  placeholder: string
+  /** Sends, queues or runs whatever the draft holds. */
+  onSubmit: (when: 'now' | 'queue') => void
+}
+
+export function MessageBox({ session, placeholder, onSubmit }: MessageBoxProps): ReactNode {
+  const { t } = useTranslation()
+  const menuId = useId()
+  const box = useRef<HTMLTextAreaElement>(null)
+  const text = useDraft(session.sessionId)
+  const [caret, setCaret] = useState(text.length)
+  const [focused, setFocused] = useState(false)
+  const completion = useCompletion(session.root, text, caret)
+  const menuOpen = focused && completion.open
+  const recall = useRecall()
+  const focusRequests = useView((view) => view.composerFocusRequests)
+
+  useEffect(() => box.current?.setSelectionRange(box.current.value.length, box.current.value.length), [])
+  useEffect(() => box.current?.focus(), [focusRequests])
+
+  function replaceText(next: string, position = next.length): void {
+    flushSync(() => {
+      setDraft(session.sessionId, next)
+      setCaret(position)
+    })
+    box.current?.setSelectionRange(position, position)
+  }
+
+  function pick(suggestion: Suggestion, run: boolean): void {
+    if (suggestion.kind === 'file') {
+      const completed = completeMention(text, suggestion.mention, suggestion.path)
+      return replaceText(completed.text, completed.caret)
+    }
+    replaceText(`/${suggestion.command.name} `)
+    if (run) onSubmit('now')
+  }
+
+  /** Returns whether the open menu used the key. */
+  function handleMenuKey({ key, altKey }: KeyboardEvent): boolean {
+    const { suggestions, active, loading } = completion
+    const suggestion = suggestions[active]
+    if (key === 'Escape') {
+      completion.dismiss()
+      return true
+    }
+    if (key === 'Tab' || (key === 'Enter' && !altKey)) {
+      if (suggestion && !loading) pick(suggestion, key === 'Enter')
+      return loading || suggestion !== undefined
+    }
+    if (!suggestion || (key !== 'ArrowUp' && key !== 'ArrowDown')) return false
+    completion.setActive((active + (key === 'ArrowUp' ? suggestions.length - 1 : 1)) % suggestions.length)
+    return true
+  }
+
+  function onKeyDown(event: KeyboardEvent<HTMLTextAreaElement>): void {
+    if (event.shiftKey) return
+    // An Enter still held from a dialog or a menu must not send the draft.
+    if (event.key === 'Enter' && event.repeat) return event.preventDefault()
+    if (menuOpen && handleMenuKey(event)) return event.preventDefault()
+    if (event.key === 'Enter') {
+      event.preventDefault()
+      return onSubmit(event.altKey ? 'queue' : 'now')
+    }
+    const recalled = recall(event)
+    if (recalled === null) return
+    event.preventDefault()
+    replaceText(recalled)
+  }
+
+  return (
+    <>
+      {menuOpen && (
+        <CompletionMenu id={menuId} completion={completion} onPick={(suggestion) => pick(suggestion, true)} />
+      )}
+      <textarea
+        ref={box}
+        rows={1}
+        aria-label={t('composer.message')}
+        aria-autocomplete="list"
+        aria-controls={menuOpen ? menuId : undefined}
+        aria-activedescendant={
+          menuOpen && completion.suggestions.length > 0 ? `${menuId}-${completion.active}` : undefined
+        }
+        placeholder={placeholder}
+        spellCheck={false}
+        value={text}
+        onChange={({ target }) => {
+          setDraft(session.sessionId, target.value)
+          setCaret(target.selectionStart)
+        }}
+        onSelect={({ currentTarget }) => setCaret(currentTarget.selectionStart)}
+        onFocus={() => setFocused(true)}
+        onBlur={({ currentTarget }) => setFocused(document.activeElement === currentTarget)}
+        onKeyDown={onKeyDown}
+      />
+    </>
+  )
+}

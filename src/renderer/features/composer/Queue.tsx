@@ -1,0 +1,40 @@
+import { CornerDownRight, Pencil, X } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import { useConversation } from '../../state/conversation'
+import type { SessionRef } from '../../state/sessions'
+import { editQueued, removeQueued } from '../../state/turns'
+import { focusComposer } from '../../state/view'
+import { IconButton } from '../../ui/Button'
+
+const MAX_PREVIEW_CHARACTERS = 500
+
+export function Queue({ session }: { session: SessionRef }): ReactNode {
+  const { t } = useTranslation()
+  const queue = useConversation(({ state }) => state.queue)
+  if (queue.length === 0) return null
+  return (
+    <ul aria-label={t('queue.title')}>
+      {queue.map(({ id, text }) => (
+        <li key={id} className="queued">
+          <CornerDownRight size={13} aria-hidden />
+          <span className="figures">{t('queue.title')}</span>{' '}
+          <span className="truncate tray-text">{text.slice(0, MAX_PREVIEW_CHARACTERS)}</span>
+          <IconButton
+            icon={Pencil}
+            label={t('queue.edit')}
+            onClick={() => void editQueued(session, id).then(focusComposer)}
+          />
+          <IconButton
+            icon={X}
+            label={t('queue.remove')}
+            onClick={() => {
+              removeQueued(session, id)
+              focusComposer()
+            }}
+          />
+        </li>
+      ))}
+    </ul>
+  )
+}

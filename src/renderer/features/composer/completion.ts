@@ -1,0 +1,47 @@
+import { useState } from 'react'
+import { useQuery } from '../../state/query'
+import { mentionAt, type OpenMention } from './mentions'
+import { matchingCommands, type SlashCommand } from './slash-commands'
+
+export type Suggestion =
+  { kind: 'command'; command: SlashCommand } | { kind: 'file'; path: string; mention: OpenMention }
+
+export interface Completion {
+  open: boolean
+  /** The files on show belong to an earlier query, so none may be taken by a key yet. */
+  loading: boolean
+  suggestions: Suggestion[]
+  active: number
+  setActive: (index: number) => void
+  dismiss: () => void
+}
+
+const MAX_FILES = 30
+
+/** What the `/` and `@` menus offer for the text at the caret. */
+export function useCompletion(root: string, text: string, caret: number): Completion {
+  const [dismissedText, setDismissedText] = useState<string | null>(null)
+  const [highlight, setHighlight] = useState({ text, index: 0 })
+  if (dismissedText !== null && dismissedText !== text) setDismissedText(null)
+  const dismissed = dismissedText === text
+
+  const mention = dismissed ? null : mentionAt(text, caret)
+  const reply = useQuery('project.files', mention && { root, query: mention.query })
+  // The last answer stays up while the next loads, so the menu does not blink at each key.
+  const [lastReply, setLastReply] = useState(reply)
+  if (mention ? reply && reply !== lastReply : lastReply) setLastReply(reply)
+  const paths = lastReply?.ok ? lastReply.value.slice(0, MAX_FILES) : []
+
+  const suggestions: Suggestion[] = mention
+    ? paths.map((path) => ({ kind: 'file', path, mention }))
+    : matchingCommands(dismissed ? '' : text).map((command) => ({ kind: 'command', command }))
+
+  return {
+    open: mention !== null || suggestions.length > 0,
+    loading: mention !== null && reply === null,
+    suggestions,
+    active: highlight.text === text && highlight.index < suggestions.length ? highlight.index : 0,
+    setActive: (index) => setHighlight({ text, index }),
+    dismiss: () => setDismissedText(text),
+  }
+}

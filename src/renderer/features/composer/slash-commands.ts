@@ -1,0 +1,33 @@
+export const SLASH_COMMANDS = [
+  { name: 'clear', aliases: ['new', 'reset'], takesArgument: false },
+  { name: 'resume', aliases: ['continue'], takesArgument: false },
+  { name: 'rename', aliases: [], takesArgument: true },
+  { name: 'model', aliases: [], takesArgument: true },
+] as const
+
+export type SlashCommand = (typeof SLASH_COMMANDS)[number]
+
+export interface SlashCall {
+  name: SlashCommand['name']
+  argument: string
+}
+
+function namesOf(command: SlashCommand): string[] {
+  return [command.name, ...command.aliases]
+}
+
+/** `null` for anything that is a message, such as a path or a sentence that starts like a command. */
+export function parseSlashCall(text: string): SlashCall | null {
+  const [, word = '', argument = ''] = /^\/(\S+)(?:[ \t]+(.*))?$/.exec(text.trim()) ?? []
+  const command = SLASH_COMMANDS.find((one) => namesOf(one).includes(word.toLowerCase()))
+  return command && (command.takesArgument || !argument) ? { name: command.name, argument } : null
+}
+
+/** The commands to offer while the box holds only a slash and the start of a name. */
+export function matchingCommands(text: string): SlashCommand[] {
+  const start = /^\/(\w*)$/.exec(text)?.[1]?.toLowerCase()
+  if (start === undefined) return []
+  const byName = SLASH_COMMANDS.filter((one) => one.name.startsWith(start))
+  const byAlias = SLASH_COMMANDS.filter((one) => namesOf(one).some((name) => name.startsWith(start)))
+  return [...new Set([...byName, ...byAlias])]
+}

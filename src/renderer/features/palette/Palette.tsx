@@ -1,0 +1,140 @@
+import '../../ui/menu.css'
+import './palette.css'
+import { Command } from 'cmdk'
+import { Folder } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import { shortcutLabel, useApp } from '../../state/app-state'
+import { isUsable, openProject } from '../../state/projects'
+import { refOf, showSession, useSessions } from '../../state/sessions'
+import { closeOverlay, focusComposer } from '../../state/view'
+import { Modal } from '../../ui/Modal'
+import { StatusDot, toneOf } from '../../ui/StatusDot'
+import { Ago } from '../../ui/Time'
+import { usePaletteCommands } from './palette-commands'
+
+interface ItemProps {
+  id: string
+  /** What a search is matched against. */
+  words: string[]
+  run: () => void
+  children: ReactNode
+}
+
+function Item({ id, words, run, children }: ItemProps): ReactNode {
+  return (
+    <Command.Item
+      className="menu-item"
+      value={id}
+      keywords={words}
+      onSelect={() => {
+        closeOverlay()
+        run()
+      }}
+    >
+      {children}
+    </Command.Item>
+  )
+}
+
+/** Ids are left out: a fuzzy match finds almost any short search in a UUID. */
+function matchWords(_id: string, search: string, words: string[] = []): number {
+  const text = words.join(' ').toLowerCase()
+  return search
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.includes(word))
+    ? 1
+    : 0
+}
+
+function Sessions({ everyProject }: { everyProject: boolean }): ReactNode {
+  const { t } = useTranslation()
+  const activeRoot = useApp((state) => state.activeRoot)
+  const projects = useApp((state) => state.projects).filter(
+    (project) => isUsable(project) && (everyProject || project.root === activeRoot),
+  )
+  const names = new Map(projects.map(({ root, name }) => [root, name]))
+  const sessions = Object.values(useSessions((state) => state.byId))
+    .filter((summary) => summary.title && names.has(summary.root))
+    .sort((a, b) => b.updatedAt - a.updatedAt)
+  if (sessions.length === 0) return null
+
+  return (
+    <Command.Group heading={t('sessions.title')}>
+      {sessions.map((summary) => (
+        <Item
+          key={summary.id}
+          id={summary.id}
+          words={[summary.title]}
+          run={() => void showSession(refOf(summary))}
+        >
+          <span className="palette-dot">
+            <StatusDot tone={toneOf(summary)} />
+          </span>
+          <span className="truncate">{summary.title}</span>
+          <span className="menu-aside figures truncate">
+            {summary.root !== activeRoot && `${names.get(summary.root)} · `}
+            <Ago at={summary.updatedAt} />
+          </span>
+        </Item>
+      ))}
+    </Command.Group>
+  )
+}
+
+function Projects(): ReactNode {
+  const { t } = useTranslation()
+  const open = useApp((state) => state.projects)
+  const recent = useApp((state) => state.recent)
+  const names = new Map([...open, ...recent].map(({ root, name }) => [root, name]))
+  if (names.size === 0) return null
+  return (
+    <Command.Group heading={t('projects.title')}>
+      {[...names].map(([root, name]) => (
+        <Item key={root} id={root} words={[name]} run={() => openProject(root)}>
+          <Folder size={14} aria-hidden />
+          <span className="truncate">{name}</span>
+          <span className="menu-aside truncate">{root}</span>
+        </Item>
+      ))}
+    </Command.Group>
+  )
+}
+
+function Commands(): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <Command.Group heading={t('palette.commands')}>
+      {usePaletteCommands().map(({ label, icon: Icon, key, run }) => (
+        <Item key={label} id={label} words={[label]} run={run}>
+          <Icon size={14} aria-hidden />
+          {label}
+          {key && (
+            <kbd className="menu-aside" aria-hidden>
+              {shortcutLabel(key)}
+            </kbd>
+          )}
+        </Item>
+      ))}
+    </Command.Group>
+  )
+}
+
+export function Palette({ sessionsOnly }: { sessionsOnly: boolean }): ReactNode {
+  const { t } = useTranslation()
+  const title = t(sessionsOnly ? 'palette.resume' : 'palette.title')
+  return (
+    <Modal bare title={title} onClose={closeOverlay} onFocusLost={focusComposer}>
+      <Command label={title} filter={matchWords} loop vimBindings={false}>
+        <Command.Input className="menu-input" placeholder={title} />
+        <Command.List className="menu-list" label={t('palette.results')}>
+          <Command.Empty className="menu-note">{t('palette.empty')}</Command.Empty>
+          <Sessions everyProject={!sessionsOnly} />
+          {!sessionsOnly && <Commands />}
+          {!sessionsOnly && <Projects />}
+        </Command.List>
+      </Command>
+    </Modal>
+  )
+}

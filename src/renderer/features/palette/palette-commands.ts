@@ -1,0 +1,95 @@
+import {
+  FolderOpen,
+  GitFork,
+  type LucideIcon,
+  PanelLeft,
+  PanelRight,
+  Pencil,
+  Plus,
+  Settings,
+  SunMoon,
+  Trash2,
+  X,
+} from 'lucide-react'
+import { useTranslation } from 'react-i18next'
+import { runMenuAction } from '../../state/actions'
+import { setPreferences, useApp } from '../../state/app-state'
+import { useConversation } from '../../state/conversation'
+import { isPaneOpen, togglePane, usePanes } from '../../state/panes'
+import { activeProject, isUsable, pickProject } from '../../state/projects'
+import { forkSession } from '../../state/sessions'
+import { openOverlay } from '../../state/view'
+
+interface PaletteCommand {
+  label: string
+  icon: LucideIcon
+  /** The key that does the same with Ctrl/Cmd. */
+  key?: string
+  run: () => void
+}
+
+/** The commands that can act on what is on screen. */
+export function usePaletteCommands(): PaletteCommand[] {
+  const { t } = useTranslation()
+  const project = useApp(activeProject)
+  const theme = useApp((state) => state.preferences.theme)
+  const panes = usePanes()
+  const started = useConversation(({ transcript }) => transcript.order.length > 0)
+  const commands: PaletteCommand[] = []
+
+  if (project && isUsable(project)) {
+    const { root, sessionId } = project
+    commands.push({ label: t('sessions.new'), icon: Plus, key: 'N', run: () => runMenuAction('new-session') })
+    if (sessionId !== null) {
+      if (started)
+        commands.push({
+          label: t('palette.fork'),
+          icon: GitFork,
+          run: () => void forkSession({ root, sessionId }),
+        })
+      commands.push(
+        {
+          label: t('sessions.renameTitle'),
+          icon: Pencil,
+          run: () => openOverlay({ kind: 'rename', sessionId }),
+        },
+        {
+          label: t('sessions.deleteTitle'),
+          icon: Trash2,
+          run: () => openOverlay({ kind: 'delete', sessionId }),
+        },
+      )
+    }
+    for (const [pane, icon, key] of [
+      ['sidebar', PanelLeft, 'B'],
+      ['panel', PanelRight, 'E'],
+    ] as const) {
+      const label = t(`frame.${pane}.${isPaneOpen(panes, pane) ? 'hide' : 'show'}`)
+      commands.push({ label, icon, key, run: () => togglePane(pane) })
+    }
+  }
+
+  commands.push({ label: t('projects.open'), icon: FolderOpen, key: 'O', run: pickProject })
+  if (project)
+    commands.push({
+      label: t('projects.close'),
+      icon: X,
+      key: 'W',
+      run: () => runMenuAction('close-project'),
+    })
+  commands.push({
+    label: t('settings.title'),
+    icon: Settings,
+    key: ',',
+    run: () => runMenuAction('settings'),
+  })
+  for (const other of ['light', 'dark', 'system'] as const) {
+    if (other === theme) continue
+    commands.push({
+      label: t(`palette.theme.${other}`),
+      icon: SunMoon,
+      run: () => setPreferences({ theme: other }),
+    })
+  }
+  return commands
+}

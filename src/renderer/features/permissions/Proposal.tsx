@@ -1,0 +1,69 @@
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { Grant, Proposal } from '#contract/questions'
+import { DiffView } from '../../ui/DiffView'
+import { ExactText } from '../../ui/ExactText'
+import { LineCounts } from '../../ui/LineCounts'
+
+export function proposalTitle(proposal: Proposal): 'command' | 'background' | 'create' | 'edit' | 'read' {
+  if (proposal.kind === 'command') return proposal.background ? 'background' : 'command'
+  if (proposal.kind === 'read') return 'read'
+  return proposal.diff.kind === 'text' && proposal.diff.before === null ? 'create' : 'edit'
+}
+
+function CommandProposal({ command, cwd, description }: Extract<Proposal, { kind: 'command' }>): ReactNode {
+  const { t } = useTranslation()
+  const lines = command.split('\n').length
+  return (
+    <>
+      {description && (
+        <p className="proposal-description truncate" title={description}>
+          {description}
+        </p>
+      )}
+      <p className="proposal-line muted">
+        <span>
+          {t('permission.folder')} <ExactText text={cwd} />
+        </span>
+        {/* Blank lines could push the rest of a command out of view. */}
+        {lines > 1 && <span className="figures needs-you">{t('common.lines', { count: lines })}</span>}
+      </p>
+      <div className="proposal-box">
+        <ExactText text={command} />
+      </div>
+    </>
+  )
+}
+
+export function ProposalView({ proposal }: { proposal: Proposal }): ReactNode {
+  switch (proposal.kind) {
+    case 'command':
+      return <CommandProposal {...proposal} />
+    case 'read':
+      return (
+        <div className="proposal-box">
+          <ExactText text={proposal.path} />
+        </div>
+      )
+    case 'edit':
+      return (
+        <>
+          <p className="proposal-line">
+            <ExactText text={proposal.diff.path} />{' '}
+            <LineCounts added={proposal.added} removed={proposal.removed} />
+          </p>
+          <DiffView diff={proposal.diff} />
+        </>
+      )
+  }
+}
+
+export function GrantText({ grant }: { grant: Grant }): ReactNode {
+  const { t } = useTranslation()
+  if (grant.kind !== 'path') return t(`permission.grant.${grant.kind}`)
+  return (
+    <>
+      {t(`permission.grant.${grant.access}`)} <ExactText text={grant.path} />
+    </>
+  )
+}

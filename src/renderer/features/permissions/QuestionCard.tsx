@@ -1,0 +1,62 @@
+import { type ComponentProps, type ReactNode, useEffect, useRef } from 'react'
+import { useTranslation } from 'react-i18next'
+import { shortcutLabel, useApp } from '../../state/app-state'
+import { focusComposer } from '../../state/view'
+
+interface QuestionCardProps extends ComponentProps<'section'> {
+  label: string
+  heading: ReactNode
+  /** How many more questions stand behind this one. */
+  waiting: number
+}
+
+/** A dialog that never takes the focus by itself: the user may be typing. Ctrl/Cmd+J goes to it. */
+export function QuestionCard({
+  label,
+  heading,
+  waiting,
+  children,
+  onKeyDown,
+  ...rest
+}: QuestionCardProps): ReactNode {
+  const { t } = useTranslation()
+  const card = useRef<HTMLElement>(null)
+  const mac = useApp((state) => state.platform === 'mac')
+
+  useEffect(() => {
+    function enter(event: KeyboardEvent): void {
+      if (event.key.toLowerCase() !== 'j' || !(mac ? event.metaKey : event.ctrlKey) || event.altKey) return
+      event.preventDefault()
+      card.current?.focus()
+    }
+    window.addEventListener('keydown', enter)
+    return () => window.removeEventListener('keydown', enter)
+  }, [mac])
+
+  return (
+    <section
+      ref={card}
+      className="question"
+      role="dialog"
+      aria-label={label}
+      tabIndex={-1}
+      onKeyDown={(event) => {
+        onKeyDown?.(event)
+        if (event.key !== 'Escape') return
+        // Leaves the dialog; only the next Escape stops the turn.
+        event.preventDefault()
+        focusComposer()
+      }}
+      {...rest}
+    >
+      <header>
+        <h2 role="alert">{heading}</h2>
+        {waiting > 0 && (
+          <span className="needs-you figures">{t('question.waiting', { count: waiting })}</span>
+        )}
+        <kbd className="question-key">{t('question.focusHint', { keys: shortcutLabel('J') })}</kbd>
+      </header>
+      {children}
+    </section>
+  )
+}

@@ -1,0 +1,94 @@
+import './project-tabs.css'
+import { Plus, X } from 'lucide-react'
+import { type KeyboardEvent, type ReactNode, useEffect, useRef } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { Project } from '#contract/app-state'
+import { useApp } from '../../state/app-state'
+import { activateProject, closeProject } from '../../state/projects'
+import { useProjectSessions } from '../../state/sessions'
+import { IconButton } from '../../ui/Button'
+import { StatusDot, toneOf, TONES } from '../../ui/StatusDot'
+
+const MIDDLE_BUTTON = 1
+
+function ProjectTab({
+  project,
+  active,
+  tabStop,
+}: {
+  project: Project
+  active: boolean
+  tabStop: boolean
+}): ReactNode {
+  const { t } = useTranslation()
+  const element = useRef<HTMLDivElement>(null)
+  const tones = useProjectSessions(project.root).map(toneOf)
+  const tone = TONES.find((one) => tones.includes(one)) ?? 'idle'
+
+  useEffect(() => {
+    if (active) element.current?.scrollIntoView({ inline: 'nearest' })
+  }, [active])
+
+  return (
+    <div ref={element} className="project-tab" role="presentation" data-active={active}>
+      <button
+        type="button"
+        role="tab"
+        aria-selected={active}
+        tabIndex={tabStop ? 0 : -1}
+        title={project.root}
+        onClick={() => activateProject(project.root)}
+        onAuxClick={(event) => event.button === MIDDLE_BUTTON && closeProject(project.root)}
+        onKeyDown={(event) => event.key === 'Delete' && closeProject(project.root)}
+      >
+        <span className={project.missing ? 'truncate project-missing' : 'truncate'}>{project.name}</span>
+        {tone !== 'idle' && <StatusDot tone={tone} label={t(`tone.${tone}`)} />}
+      </button>
+      <IconButton
+        icon={X}
+        label={t('projects.close')}
+        tabIndex={-1}
+        onClick={() => closeProject(project.root)}
+      />
+    </div>
+  )
+}
+
+/** Arrows move the focus and Enter opens, since opening a project hands the focus to its message box. */
+function moveFocus(event: KeyboardEvent<HTMLElement>): void {
+  const tabs = [...event.currentTarget.querySelectorAll<HTMLElement>('[role=tab]')]
+  const index = tabs.findIndex((tab) => tab === event.target)
+  const targets: Record<string, number> = {
+    ArrowLeft: index - 1,
+    ArrowRight: (index + 1) % tabs.length,
+    Home: 0,
+    End: -1,
+  }
+  const target = targets[event.key]
+  if (target === undefined) return
+  event.preventDefault()
+  tabs.at(target)?.focus()
+}
+
+export function ProjectTabs(): ReactNode {
+  const { t } = useTranslation()
+  const projects = useApp((state) => state.projects)
+  const activeRoot = useApp((state) => state.activeRoot)
+  return (
+    <>
+      <div className="project-tabs" role="tablist" aria-label={t('projects.title')} onKeyDown={moveFocus}>
+        {projects.map((project) => (
+          <ProjectTab
+            key={project.root}
+            project={project}
+            active={project.root === activeRoot}
+            tabStop={project.root === (activeRoot ?? projects[0]?.root)}
+          />
+        ))}
+      </div>
+      <div className="project-tab project-add" data-active={activeRoot === null}>
+        <IconButton icon={Plus} label={t('projects.add')} onClick={() => activateProject(null)} />
+      </div>
+    </>
+  )
+}

@@ -1,0 +1,51 @@
+import './welcome.css'
+import { Folder, FolderOpen, Sprout, X } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import { shortcutLabel, useApp } from '../../state/app-state'
+import { forgetProject, openProject, pickProject } from '../../state/projects'
+import { Button, IconButton } from '../../ui/Button'
+
+export function Welcome(): ReactNode {
+  const { t } = useTranslation()
+  const recent = useApp((state) => state.recent)
+  return (
+    <main className="project-screen">
+      <div className="welcome">
+        <h1>
+          <Sprout className="good" size={30} strokeWidth={1.75} aria-hidden />
+          {t('welcome.title')}
+        </h1>
+        <p className="welcome-lead">{t('welcome.lead')}</p>
+        <div className="actions">
+          <Button variant="primary" icon={FolderOpen} hint={shortcutLabel('O')} onClick={pickProject}>
+            {t('projects.open')}
+          </Button>
+          <span className="muted">{t('welcome.drop')}</span>
+        </div>
+        {recent.length > 0 && (
+          <section className="recent">
+            <h2>{t('welcome.recent')}</h2>
+            <ul>
+              {recent.map(({ root, name }) => (
+                <li key={root}>
+                  <button
+                    type="button"
+                    className="recent-project"
+                    title={root}
+                    onClick={() => openProject(root)}
+                  >
+                    <Folder className="muted" size={15} aria-hidden />
+                    <strong className="truncate">{name}</strong>{' '}
+                    <code className="truncate muted">{root}</code>
+                  </button>
+                  <IconButton icon={X} label={t('welcome.forget')} onClick={() => forgetProject(root)} />
+                </li>
+              ))}
+            </ul>
+          </section>
+        )}
+      </div>
+    </main>
+  )
+}

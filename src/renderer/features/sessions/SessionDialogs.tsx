@@ -1,0 +1,64 @@
+import { type ReactNode, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { SessionSummary } from '#contract/events'
+import { deleteSession, MAX_TITLE_CHARACTERS, refOf, renameSession } from '../../state/sessions'
+import { closeOverlay, focusComposer } from '../../state/view'
+import { Button } from '../../ui/Button'
+import { Modal } from '../../ui/Modal'
+
+export function RenameDialog({ summary }: { summary: SessionSummary }): ReactNode {
+  const { t } = useTranslation()
+  const [title, setTitle] = useState(summary.title)
+  return (
+    <Modal title={t('sessions.renameTitle')} onClose={closeOverlay} onFocusLost={focusComposer}>
+      <form
+        className="form"
+        onSubmit={(event) => {
+          event.preventDefault()
+          renameSession(refOf(summary), title)
+          closeOverlay()
+        }}
+      >
+        <input
+          className="input"
+          aria-label={t('sessions.titleField')}
+          maxLength={MAX_TITLE_CHARACTERS}
+          value={title}
+          onChange={(event) => setTitle(event.target.value)}
+        />
+        <div className="actions actions-end">
+          <Button onClick={closeOverlay}>{t('common.cancel')}</Button>
+          <Button type="submit" variant="primary" disabled={!title.trim()}>
+            {t('sessions.rename')}
+          </Button>
+        </div>
+      </form>
+    </Modal>
+  )
+}
+
+export function DeleteDialog({ summary }: { summary: SessionSummary }): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <Modal title={t('sessions.deleteTitle')} onClose={closeOverlay} onFocusLost={focusComposer}>
+      <div>
+        <p className="truncate">
+          <strong>{summary.title || t('sessions.untitled')}</strong>
+        </p>
+        <p className="muted">{t('sessions.deleteBody')}</p>
+      </div>
+      <div className="actions actions-end">
+        <Button onClick={closeOverlay}>{t('common.cancel')}</Button>
+        <Button
+          variant="danger"
+          onClick={() => {
+            deleteSession(refOf(summary))
+            closeOverlay()
+          }}
+        >
+          {t('sessions.delete')}
+        </Button>
+      </div>
+    </Modal>
+  )
+}

@@ -1,0 +1,106 @@
+import '../../ui/menu.css'
+import { Ellipsis, Pencil, Trash2 } from 'lucide-react'
+import { DropdownMenu } from 'radix-ui'
+import { memo, type ReactNode, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { SessionSummary } from '#contract/events'
+import { refOf, showSession } from '../../state/sessions'
+import { openOverlay, useView } from '../../state/view'
+import { IconButton } from '../../ui/Button'
+import { StatusDot, toneOf } from '../../ui/StatusDot'
+import { Ago, Elapsed } from '../../ui/Time'
+
+function Status({ summary }: { summary: SessionSummary }): ReactNode {
+  const { t } = useTranslation()
+  const { status, activity, unread, updatedAt } = summary
+  if (status === 'working' && activity) {
+    return (
+      <>
+        <span className="truncate">{t('sessions.running', { command: activity.command })}</span>
+        {' · '}
+        <Elapsed since={activity.since} />
+      </>
+    )
+  }
+  if (status === 'idle') {
+    return (
+      <>
+        {unread && <span className="good">{t('tone.unread')} · </span>}
+        <Ago at={updatedAt} />
+      </>
+    )
+  }
+  const colour = status === 'working' ? '' : status === 'failed' ? 'bad' : 'needs-you'
+  return (
+    <span className={`truncate ${colour}`}>
+      {unread && `${t('tone.unread')} · `}
+      {t(`sessions.status.${status}`)}
+    </span>
+  )
+}
+
+export const SessionRow = memo(function SessionRow({
+  summary,
+  current,
+}: {
+  summary: SessionSummary
+  current: boolean
+}): ReactNode {
+  const { t } = useTranslation()
+  const [menuOpen, setMenuOpen] = useState(false)
+  const title = summary.title || t('sessions.untitled')
+  const ask = (kind: 'rename' | 'delete'): void => openOverlay({ kind, sessionId: summary.id })
+
+  return (
+    <li className="session-row" data-unread={summary.unread}>
+      <a
+        href={`#${summary.id}`}
+        aria-current={current ? 'page' : undefined}
+        draggable={false}
+        title={title}
+        onClick={(event) => {
+          event.preventDefault()
+          void showSession(refOf(summary))
+        }}
+        onAuxClick={(event) => event.preventDefault()}
+        onContextMenu={(event) => {
+          event.preventDefault()
+          setMenuOpen(true)
+        }}
+        onKeyDown={(event) => {
+          if (event.key === 'F2') ask('rename')
+          if (event.key === 'Delete') ask('delete')
+        }}
+      >
+        <StatusDot tone={toneOf(summary)} />
+        <span className="session-row-title truncate">{title}</span>
+        <span className="session-row-status">
+          <Status summary={summary} />
+        </span>
+      </a>
+      <DropdownMenu.Root open={menuOpen} onOpenChange={setMenuOpen} modal={false}>
+        <DropdownMenu.Trigger asChild>
+          <IconButton icon={Ellipsis} label={t('sessions.actions')} />
+        </DropdownMenu.Trigger>
+        <DropdownMenu.Portal>
+          <DropdownMenu.Content
+            className="menu menu-list session-menu"
+            align="start"
+            sideOffset={4}
+            // The dialog that an item opened keeps the focus.
+            onCloseAutoFocus={(event) => useView.getState().overlay && event.preventDefault()}
+          >
+            <DropdownMenu.Item className="menu-item" onSelect={() => ask('rename')}>
+              <Pencil size={14} aria-hidden />
+              {t('sessions.rename')}
+            </DropdownMenu.Item>
+            <DropdownMenu.Item className="menu-item" onSelect={() => ask('delete')}>
+              <Trash2 size={14} aria-hidden />
+              {t('sessions.delete')}
+            </DropdownMenu.Item>
+          </DropdownMenu.Content>
+        </DropdownMenu.Portal>
+      </DropdownMenu.Root>
+    </li>
+  )
+})

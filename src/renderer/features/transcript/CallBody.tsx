@@ -1,0 +1,59 @@
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { CallRow } from '#contract/transcript'
+import { useQuery } from '../../state/query'
+import { useFold } from '../../state/reading'
+import type { SessionRef } from '../../state/sessions'
+import { DiffView } from '../../ui/DiffView'
+import { Fold } from '../../ui/Fold'
+import { Loaded } from '../../ui/Loaded'
+import { Output } from '../../ui/Output'
+import { Todos } from '../../ui/Todos'
+import { Thumbnails } from './Thumbnails'
+
+interface CallBodyProps {
+  id: string
+  session: SessionRef
+  row: CallRow
+}
+
+function CallDiff({ id, session, path }: { id: string; session: SessionRef; path: string }): ReactNode {
+  const diff = useQuery('session.diff', { ...session, path, callId: id })
+  return <Loaded reply={diff}>{(value) => <DiffView diff={value} />}</Loaded>
+}
+
+function CallText({ id, session, row }: CallBodyProps): ReactNode {
+  const { t } = useTranslation()
+  const output = useQuery('session.callOutput', { ...session, callId: id }, row.status)
+  const inputFold = useFold(`input:${id}`, row.status === 'open')
+  return (
+    <Loaded reply={output}>
+      {({ input, text, images }) => (
+        <>
+          <Thumbnails images={images} />
+          {row.status !== 'open' && (text || images.length === 0) && (
+            <Output tail={row.tool === 'Bash'} text={text || t('call.noOutput')} />
+          )}
+          <Fold {...inputFold} summary={t('call.input')}>
+            <Output text={input} />
+          </Fold>
+        </>
+      )}
+    </Loaded>
+  )
+}
+
+/** What an opened call shows. Output and diffs are fetched only now. */
+export function CallBody({ id, session, row }: CallBodyProps): ReactNode {
+  const { details } = row
+  if (details?.kind === 'edit') return <CallDiff id={id} session={session} path={details.path} />
+  if (details?.kind === 'todos' && details.todos.length > 0) return <Todos todos={details.todos} />
+  if (details?.kind === 'answers' && Object.keys(details.answers).length > 0) {
+    return Object.entries(details.answers).map(([question, answer]) => (
+      <p key={question}>
+        <span className="muted">{question}</span> {answer}
+      </p>
+    ))
+  }
+  return <CallText id={id} session={session} row={row} />
+}

@@ -1,0 +1,98 @@
+import './markdown.css'
+import { ImageOff } from 'lucide-react'
+import { memo, type ReactNode, useDeferredValue } from 'react'
+import { useTranslation } from 'react-i18next'
+import ReactMarkdown, { type Components } from 'react-markdown'
+import rehypeHighlight from 'rehype-highlight'
+import remarkGfm from 'remark-gfm'
+import { openLink } from '../../state/app-state'
+import { Boundary } from '../../ui/Boundary'
+import { CodeBlock } from './CodeBlock'
+import { openableAddress } from './links'
+import { splitBlocks } from './markdown-blocks'
+
+/** Past these sizes, the work would be felt as a stall. */
+const MAX_HIGHLIGHTED_CHARACTERS = 30_000
+const MAX_PARSED_CHARACTERS = 200_000
+
+function Link({ href, children }: { href?: string; children?: ReactNode }): ReactNode {
+  const address = openableAddress(href)
+  if (!address) return <span title={href}>{children}</span>
+  return (
+    <a
+      href={address}
+      title={address}
+      draggable={false}
+      onAuxClick={(event) => event.preventDefault()}
+      onClick={(event) => {
+        event.preventDefault()
+        // An image's address may sit inside another link.
+        event.stopPropagation()
+        openLink(address)
+      }}
+    >
+      {children}
+    </a>
+  )
+}
+
+/** Never loaded: fetching the address could carry the conversation out. */
+function BlockedImage({ src, alt }: { src?: string; alt?: string }): ReactNode {
+  const { t } = useTranslation()
+  const address = openableAddress(src)
+  return (
+    <span className="blocked-image">
+      <ImageOff size={13} role="img" aria-label={t('transcript.imageBlocked')} /> {alt}{' '}
+      {address ? <Link href={address}>{address}</Link> : src?.slice(0, 200)}
+    </span>
+  )
+}
+
+const components: Components = {
+  a: Link,
+  img: BlockedImage,
+  pre: CodeBlock,
+  table: ({ children }) => (
+    <div className="markdown-table">
+      <table>{children}</table>
+    </div>
+  ),
+}
+
+// The plugin registers every grammar each time it is attached, so one instance serves all blocks.
+const highlight = rehypeHighlight()
+const highlighting = [(): typeof highlight => highlight]
+const syntax = [remarkGfm]
+
+/** Raw HTML comes out as text, since no plugin here parses it. */
+const Block = memo(function Block({ text }: { text: string }): ReactNode {
+  const plain = <p className="markdown-plain">{text}</p>
+  if (text.length > MAX_PARSED_CHARACTERS) return plain
+  return (
+    <Boundary fallback={plain}>
+      <ReactMarkdown
+        components={components}
+        remarkPlugins={syntax}
+        rehypePlugins={text.length <= MAX_HIGHLIGHTED_CHARACTERS ? highlighting : undefined}
+      >
+        {text}
+      </ReactMarkdown>
+    </Boundary>
+  )
+})
+
+/** Link and footnote definitions reach across blocks. */
+const DEFINITION = /^ {0,3}\[[^\]\n]+\]:/m
+
+export function Markdown({ text, streaming = false }: { text: string; streaming?: boolean }): ReactNode {
+  // Deferred, so that typing and scrolling come before the next piece of a fast reply.
+  const shown = useDeferredValue(text)
+  const blocks = !streaming && DEFINITION.test(shown) ? [shown] : splitBlocks(shown)
+  return (
+    <div className="markdown">
+      {blocks.map((block, index) => (
+        <Block key={index} text={block} />
+      ))}
+    </div>
+  )
+}

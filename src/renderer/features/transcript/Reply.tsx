@@ -1,0 +1,74 @@
+import { type ReactNode, useEffect } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { Row } from '#contract/transcript'
+import { useConversation } from '../../state/conversation'
+import { moveFold, useFold } from '../../state/reading'
+import type { SessionRef } from '../../state/sessions'
+import { Fold } from '../../ui/Fold'
+import { Markdown } from './Markdown'
+
+interface ReplyProps {
+  foldKey: string
+  text: string
+  reasoning: string
+  streaming: boolean
+}
+
+function Reply({ foldKey, text, reasoning, streaming }: ReplyProps): ReactNode {
+  const { t } = useTranslation()
+  const fold = useFold(foldKey)
+  return (
+    <>
+      {reasoning.trim() && (
+        <Fold {...fold} summary={t('transcript.reasoning')}>
+          <div className="reasoning">
+            <Markdown text={reasoning} streaming={streaming} />
+          </div>
+        </Fold>
+      )}
+      {text.trim() && <Markdown text={text} streaming={streaming} />}
+    </>
+  )
+}
+
+export function FinishedReply({
+  id,
+  row,
+}: {
+  id: string
+  row: Extract<Row, { kind: 'assistant' }>
+}): ReactNode {
+  const { t } = useTranslation()
+  const { text, reasoning, finish } = row
+  const empty = !text.trim() && !reasoning.trim()
+  const remark = finish === 'complete' ? empty && 'empty' : finish
+  return (
+    <>
+      <Reply foldKey={id} text={text} reasoning={reasoning} streaming={false} />
+      {remark && <p className="reply-remark">{t(`transcript.finish.${remark}`)}</p>}
+    </>
+  )
+}
+
+export function LiveReply({ session }: { session: SessionRef }): ReactNode {
+  const text = useConversation(({ live }) => live.text)
+  const reasoning = useConversation(({ live }) => live.reasoning)
+  const foldKey = `live:${session.sessionId}`
+
+  // Reasoning that the user is reading stays open when the finished reply takes this row's place.
+  useEffect(
+    () =>
+      useConversation.subscribe(({ live, transcript }, before) => {
+        const finishedId = transcript.order[before.transcript.order.length]
+        if (before.live.reasoning && !live.reasoning && finishedId) moveFold(foldKey, finishedId)
+      }),
+    [foldKey],
+  )
+
+  if (!text.trim() && !reasoning.trim()) return null
+  return (
+    <div className="row row-assistant" aria-busy>
+      <Reply foldKey={foldKey} text={text} reasoning={reasoning} streaming />
+    </div>
+  )
+}

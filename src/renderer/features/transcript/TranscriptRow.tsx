@@ -1,0 +1,56 @@
+import { Cpu, GitBranch } from 'lucide-react'
+import { memo, type ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { Row } from '#contract/transcript'
+import { useConversation } from '../../state/conversation'
+import type { SessionRef } from '../../state/sessions'
+import { Call } from './Call'
+import { Reads } from './Reads'
+import { FinishedReply } from './Reply'
+import { TurnEnd } from './TurnEnd'
+import { UserMessage } from './UserMessage'
+
+interface RowProps {
+  id: string
+  session: SessionRef
+}
+
+function RowContent({ id, session, row }: RowProps & { row: Row }): ReactNode {
+  const { t } = useTranslation()
+  switch (row.kind) {
+    case 'user':
+      return <UserMessage id={id} text={row.text} images={row.images} />
+    case 'assistant':
+      return <FinishedReply id={id} row={row} />
+    case 'call':
+      return <Call id={id} session={session} />
+    case 'reads':
+      return <Reads id={id} session={session} callIds={row.callIds} />
+    case 'end':
+      return <TurnEnd id={id} session={session} row={row} />
+    case 'branch':
+      return (
+        <p className="marker">
+          <GitBranch size={13} aria-hidden />
+          {row.branch ? t('transcript.branch', { branch: row.branch }) : t('transcript.noBranch')}
+        </p>
+      )
+    case 'model':
+      return (
+        <p className="marker">
+          <Cpu size={13} aria-hidden />
+          {t('transcript.model', { model: row.model })}
+        </p>
+      )
+  }
+}
+
+export const TranscriptRow = memo(function TranscriptRow({ id, session }: RowProps): ReactNode {
+  const row = useConversation(({ transcript }) => transcript.byId[id])
+  if (!row) return null
+  return (
+    <div className={`row row-${row.kind}`}>
+      <RowContent id={id} session={session} row={row} />
+    </div>
+  )
+})

@@ -1,0 +1,71 @@
+import './turn-end.css'
+import { CircleAlert, CirclePause, CircleStop } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { Failure } from '#contract/problems'
+import type { Row } from '#contract/transcript'
+import { isWorking, useConversation } from '../../state/conversation'
+import type { SessionRef } from '../../state/sessions'
+import { continueTurn } from '../../state/turns'
+import { focusComposer, openOverlay } from '../../state/view'
+import { Button } from '../../ui/Button'
+import { Output } from '../../ui/Output'
+
+const FIXED_IN_SETTINGS = new Set<Failure['kind']>([
+  'auth',
+  'not-found',
+  'no-model',
+  'unreachable',
+  'not-a-model',
+  'quota',
+])
+
+interface TurnEndProps {
+  id: string
+  session: SessionRef
+  row: Extract<Row, { kind: 'end' }>
+}
+
+export function TurnEnd({ id, session, row: { outcome, failure } }: TurnEndProps): ReactNode {
+  const { t } = useTranslation()
+  // Choosing another model is how some failures are fixed, so its row does not end the offer.
+  const canContinue = useConversation((conversation) => {
+    const { order, byId } = conversation.transcript
+    return !isWorking(conversation) && order.findLast((other) => byId[other]?.kind !== 'model') === id
+  })
+  const wording =
+    outcome === 'failed' ? (`failure.${failure?.kind ?? 'internal'}` as const) : (`end.${outcome}` as const)
+  const tone = outcome === 'failed' || outcome === 'stopped' ? outcome : 'paused'
+  const Icon = { failed: CircleAlert, stopped: CircleStop, paused: CirclePause }[tone]
+
+  return (
+    <div
+      className="turn-end"
+      data-tone={canContinue ? tone : 'past'}
+      role={canContinue && tone === 'failed' ? 'alert' : undefined}
+    >
+      <Icon size={15} aria-hidden />
+      <div className="turn-end-text">
+        <strong>{t(`${wording}.title`)}</strong>
+        {canContinue && <p className="muted">{t(`${wording}.next`)}</p>}
+        {failure?.detail && <Output text={[failure.endpoint, failure.detail].filter(Boolean).join('\n')} />}
+        {canContinue && (
+          <div className="actions">
+            <Button
+              variant={tone === 'stopped' ? 'default' : 'primary'}
+              onClick={() => {
+                continueTurn(session)
+                focusComposer()
+              }}
+            >
+              {t('end.continue')}
+            </Button>
+            {failure && FIXED_IN_SETTINGS.has(failure.kind) && (
+              <Button onClick={() => openOverlay({ kind: 'settings' })}>{t('end.modelSettings')}</Button>
+            )}
+          </div>
+        )}
+      </div>
+    </div>
+  )
+}

@@ -1,0 +1,48 @@
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { ImagePart } from '#contract/messages'
+import { useFold } from '../../state/reading'
+import { Button } from '../../ui/Button'
+import { Thumbnails } from './Thumbnails'
+
+/** Sentence punctuation after a path is not part of it. */
+const MENTION = /((?<!\S)@(?:"[^"\n]+"|[^\s，。；：！？]*[^\s.,;:!?)，。；：！？]))/
+const FOLDED_CHARACTERS = 2000
+const FOLDED_LINES = 20
+
+export function UserMessage({
+  id,
+  text,
+  images,
+}: {
+  id: string
+  text: string
+  images: ImagePart[]
+}): ReactNode {
+  const { t } = useTranslation()
+  const { open, onToggle } = useFold(id)
+  const start = text.slice(0, FOLDED_CHARACTERS).split('\n', FOLDED_LINES).join('\n')
+  const long = start.length < text.length
+  const shown = open || !long ? text : `${start}…`
+  return (
+    <div className="user-message">
+      <Thumbnails images={images} />
+      <p>
+        {shown.split(MENTION).map((piece, index) =>
+          index % 2 === 1 ? (
+            <code key={index} className="good">
+              {piece}
+            </code>
+          ) : (
+            piece
+          ),
+        )}
+      </p>
+      {long && (
+        <Button variant="quiet" aria-expanded={open} onClick={() => onToggle(!open)}>
+          {t(open ? 'transcript.showLess' : 'transcript.showAll')}
+        </Button>
+      )}
+    </div>
+  )
+}

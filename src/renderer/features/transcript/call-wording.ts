@@ -1,0 +1,40 @@
+import type { CallRow } from '#contract/transcript'
+
+const ACTIONS = {
+  Bash: 'run',
+  Read: 'read',
+  Write: 'write',
+  Edit: 'edit',
+  LS: 'list',
+  Glob: 'find',
+  Grep: 'search',
+  TodoWrite: 'plan',
+  AskUserQuestion: 'ask',
+  TaskOutput: 'checkJob',
+  TaskStop: 'endJob',
+  ToolSearch: 'findTools',
+} as const
+
+type Action = (typeof ACTIONS)[keyof typeof ACTIONS] | 'create' | 'other'
+
+const actionsByTool = new Map<string, Action>(Object.entries(ACTIONS))
+
+export function actionOf({ tool, details }: CallRow): Action {
+  if (details?.kind === 'edit' && details.created) return 'create'
+  return actionsByTool.get(tool) ?? 'other'
+}
+
+/** The past tense is kept for what did happen: a denied edit must not read "Edited". */
+export function tenseOf({ status, details }: CallRow, running: boolean): 'planned' | 'running' | 'done' {
+  if (status === 'open') return running ? 'running' : 'planned'
+  return status === 'ok' || details?.kind === 'command' ? 'done' : 'planned'
+}
+
+export function subjectOf({ tool, subject, details }: CallRow, root: string): string {
+  if (details?.kind === 'edit' || details?.kind === 'read') return details.path
+  if (details?.kind === 'job') return details.command
+  if (tool === 'Bash') return subject
+  if (subject === root || (tool === 'LS' && !subject)) return '.'
+  const inside = subject.startsWith(`${root}/`) || subject.startsWith(`${root}\\`)
+  return inside ? subject.slice(root.length + 1) : subject
+}

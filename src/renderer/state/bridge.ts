@@ -1,0 +1,32 @@
+import type { Bridge, CommandInput, CommandName, CommandOutput, CommandReply } from '#contract/commands'
+import type { AppEvent } from '#contract/events'
+import { messageOf } from '#contract/problems'
+
+declare global {
+  interface Window {
+    coppice: Bridge
+  }
+}
+
+export type Reply<Name extends CommandName> = CommandReply<CommandOutput<Name>>
+export type Refused = Extract<CommandReply<unknown>, { ok: false }>
+
+/** Never rejects: a broken channel is one more refusal. */
+export async function request<Name extends CommandName>(
+  name: Name,
+  input: CommandInput<Name>,
+): Promise<Reply<Name>> {
+  try {
+    return await window.coppice.invoke(name, input)
+  } catch (error) {
+    return { ok: false, code: 'internal', detail: messageOf(error) }
+  }
+}
+
+export function onEvent(listener: (event: AppEvent) => void): () => void {
+  return window.coppice.subscribe(listener)
+}
+
+export function pathOf(file: File): string {
+  return window.coppice.pathOf(file)
+}

@@ -1,0 +1,72 @@
+import { create } from 'zustand'
+import type { SessionEvent, SessionSnapshot } from '#contract/events'
+import { noLive } from '#contract/live'
+import { emptyTranscript } from '#contract/transcript'
+import { type Refused, request } from './bridge'
+import { SessionFeed } from './session-feed'
+import type { SessionRef } from './sessions'
+
+export interface Conversation extends SessionSnapshot {
+  loaded: boolean
+  problem: Refused | null
+}
+
+const blank: Conversation = {
+  loaded: false,
+  problem: null,
+  seq: 0,
+  transcript: emptyTranscript,
+  live: noLive,
+  state: {
+    workingSince: null,
+    questions: [],
+    queue: [],
+    jobs: [],
+    running: {},
+    retry: null,
+    heldElsewhere: false,
+  },
+}
+
+/** The session on screen. Hidden sessions report only their summaries. */
+export const useConversation = create<Conversation>(() => blank)
+
+let watched: { sessionId: string; feed: SessionFeed } | null = null
+
+/** Fills the store from a session until the returned function is called. */
+export function watchSession(session: SessionRef): () => void {
+  const feed = new SessionFeed(
+    () => request('session.subscribe', session),
+    (update) =>
+      useConversation.setState(
+        update.ok ? { ...update.value, loaded: true, problem: null } : { ...blank, problem: update },
+      ),
+  )
+  watched = { sessionId: session.sessionId, feed }
+  void feed.sync()
+
+  return () => {
+    feed.close()
+    watched = null
+    useConversation.setState(blank)
+    void request('session.unsubscribe', session)
+  }
+}
+
+export function receiveSessionEvent(sessionId: string, seq: number, event: SessionEvent): void {
+  if (watched?.sessionId === sessionId) watched.feed.receive(seq, event)
+}
+
+export function reloadConversation(): void {
+  void watched?.feed.sync()
+}
+
+export function isWorking(conversation: Conversation): boolean {
+  return conversation.state.workingSince !== null
+}
+
+/** What the user has said in this session, oldest first. */
+export function sentMessages(): string[] {
+  const { order, byId } = useConversation.getState().transcript
+  return order.flatMap((id) => (byId[id]?.kind === 'user' ? [byId[id].text] : []))
+}

@@ -1,0 +1,62 @@
+import { create } from 'zustand'
+import type { AppState, Project } from '#contract/app-state'
+import { useApp } from './app-state'
+import { pathOf, request } from './bridge'
+import { perform } from './refusals'
+
+/** By project root. `null` where the folder is on no branch. */
+export const useBranches = create<Record<string, string | null>>(() => ({}))
+
+export function activeProject(state: AppState): Project | undefined {
+  return state.projects.find((project) => project.root === state.activeRoot)
+}
+
+/** Main refuses every command about a project's content until this holds. */
+export function isUsable(project: Project): boolean {
+  return project.trusted && !project.missing
+}
+
+export function usableProject(state: AppState): Project | undefined {
+  const project = activeProject(state)
+  return project && isUsable(project) ? project : undefined
+}
+
+export async function loadBranch(root: string): Promise<void> {
+  const reply = await request('project.branch', { root })
+  if (reply.ok) useBranches.setState({ [root]: reply.value })
+}
+
+export function pickProject(): void {
+  void perform('project.pick', {})
+}
+
+export function openProject(path: string): void {
+  void perform('project.open', { path })
+}
+
+export async function openDropped(files: File[]): Promise<void> {
+  for (const path of files.map(pathOf)) if (path) await perform('project.open', { path })
+}
+
+export function activateProject(root: string | null): void {
+  void perform('project.activate', { root })
+}
+
+export function activateNeighbour(step: 1 | -1): void {
+  const { projects, activeRoot } = useApp.getState()
+  const index = projects.findIndex((project) => project.root === activeRoot)
+  const next = projects.at(index < 0 ? Math.min(step, 0) : (index + step) % projects.length)
+  if (next) activateProject(next.root)
+}
+
+export function closeProject(root: string): void {
+  void perform('project.close', { root })
+}
+
+export function forgetProject(root: string): void {
+  void perform('project.forget', { root })
+}
+
+export function trustProject(root: string): void {
+  void perform('project.trust', { root })
+}

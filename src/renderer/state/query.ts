@@ -1,0 +1,28 @@
+import { useEffect, useEffectEvent, useState } from 'react'
+import type { CommandInput, CommandName } from '#contract/commands'
+import { type Reply, request } from './bridge'
+
+/**
+ * The reply to a command that only reads, or `null` until it arrives or while `input` is `null`.
+ * A new `version` asks again and keeps the old reply on screen meanwhile.
+ */
+export function useQuery<Name extends CommandName>(
+  name: Name,
+  input: CommandInput<Name> | null,
+  version: string | number = 0,
+): Reply<Name> | null {
+  const key = input && `${name} ${JSON.stringify(input)}`
+  const [answered, setAnswered] = useState<{ key: string; reply: Reply<Name> } | null>(null)
+  const ask = useEffectEvent(() => input && request(name, input))
+
+  useEffect(() => {
+    if (key === null) return undefined
+    let current = true
+    void ask()?.then((reply) => current && setAnswered({ key, reply }))
+    return () => {
+      current = false
+    }
+  }, [key, version])
+
+  return answered && answered.key === key ? answered.reply : null
+}

@@ -1,0 +1,28 @@
+import { create } from 'zustand'
+import type { Notice } from '#contract/app-state'
+import type { CommandInput, CommandName } from '#contract/commands'
+import { type Reply, request } from './bridge'
+
+const MAX_SHOWN = 3
+
+export const useRefusals = create<{ refusals: Notice[] }>(() => ({ refusals: [] }))
+
+/** Runs a command, and tells the user when it is refused. */
+export async function perform<Name extends CommandName>(
+  name: Name,
+  input: CommandInput<Name>,
+): Promise<Reply<Name>> {
+  const reply = await request(name, input)
+  if (!reply.ok) {
+    const { code, detail } = reply
+    const id = `${code}:${detail}`
+    useRefusals.setState(({ refusals }) => ({
+      refusals: [...refusals.filter((other) => other.id !== id), { id, code, detail }].slice(-MAX_SHOWN),
+    }))
+  }
+  return reply
+}
+
+export function dismissRefusal(id: string): void {
+  useRefusals.setState(({ refusals }) => ({ refusals: refusals.filter((other) => other.id !== id) }))
+}

@@ -1,0 +1,61 @@
+import type { Answer } from '#contract/questions'
+import { draftOf, setDraft } from './drafts'
+import { dismissRefusal, perform, useRefusals } from './refusals'
+import { forkSession, type SessionRef } from './sessions'
+import { showLatest } from './view'
+
+function joinMessages(...messages: string[]): string {
+  return messages.filter((message) => message.trim()).join('\n\n')
+}
+
+/** The box empties at once, so a second Enter sends nothing; a refusal puts the text back. */
+export async function sendDraft(session: SessionRef, when: 'now' | 'queue'): Promise<void> {
+  const { sessionId } = session
+  const text = draftOf(sessionId)
+  if (!text.trim()) return
+  setDraft(sessionId, '')
+  if (when === 'now') showLatest()
+  for (const { id } of useRefusals.getState().refusals) dismissRefusal(id)
+  const reply = await perform('session.send', { ...session, text: text.trimEnd(), when })
+  if (!reply.ok) setDraft(sessionId, joinMessages(text, draftOf(sessionId)))
+}
+
+/** Forks a session that cannot be written here, taking the unsent message along. */
+export async function forkWithDraft(session: SessionRef): Promise<void> {
+  const copy = await forkSession(session)
+  if (!copy) return
+  setDraft(copy.sessionId, joinMessages(draftOf(session.sessionId), draftOf(copy.sessionId)))
+  setDraft(session.sessionId, '')
+}
+
+export async function editQueued(session: SessionRef, messageId: string): Promise<void> {
+  const reply = await perform('session.unqueue', { ...session, messageId })
+  if (reply.ok && reply.value !== null) {
+    setDraft(session.sessionId, joinMessages(draftOf(session.sessionId), reply.value))
+  }
+}
+
+export function removeQueued(session: SessionRef, messageId: string): void {
+  void perform('session.unqueue', { ...session, messageId })
+}
+
+export function stopTurn(session: SessionRef): void {
+  void perform('session.stop', session)
+}
+
+export function continueTurn(session: SessionRef): void {
+  showLatest()
+  void perform('session.continue', session)
+}
+
+export function answerQuestion(session: SessionRef, questionId: string, answer: Answer): void {
+  void perform('session.answer', { ...session, questionId, answer })
+}
+
+export function setSessionModel(session: SessionRef, model: string): void {
+  void perform('session.setModel', { ...session, model })
+}
+
+export function endJob(session: SessionRef, jobId: string): void {
+  void perform('job.stop', { ...session, jobId })
+}

@@ -1,0 +1,34 @@
+import { create } from 'zustand'
+
+/** At most one of these covers the window at a time. */
+export type Overlay =
+  { kind: 'palette' | 'resume' | 'settings' } | { kind: 'rename' | 'delete'; sessionId: string }
+
+interface View {
+  overlay: Overlay | null
+  /** Counters by which one feature asks another to act, without importing it. */
+  composerFocusRequests: number
+  showLatestRequests: number
+}
+
+export const useView = create<View>(() => ({
+  overlay: null,
+  composerFocusRequests: 0,
+  showLatestRequests: 0,
+}))
+
+export function openOverlay(overlay: Overlay): void {
+  useView.setState({ overlay })
+}
+
+export function closeOverlay(): void {
+  useView.setState({ overlay: null })
+}
+
+export function focusComposer(): void {
+  useView.setState((view) => ({ composerFocusRequests: view.composerFocusRequests + 1 }))
+}
+
+export function showLatest(): void {
+  useView.setState((view) => ({ showLatestRequests: view.showLatestRequests + 1 }))
+}

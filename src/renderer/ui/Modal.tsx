@@ -1,0 +1,48 @@
+import './modal.css'
+import { X } from 'lucide-react'
+import { Dialog } from 'radix-ui'
+import { type ReactNode, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import { IconButton } from './Button'
+
+interface ModalProps {
+  title: string
+  /** No heading or padding: the content fills the box, near the top of the window. */
+  bare?: boolean
+  onClose: () => void
+  /** Called on closing when the control that had the focus is gone. */
+  onFocusLost: () => void
+  children: ReactNode
+}
+
+export function Modal({ title, bare = false, onClose, onFocusLost, children }: ModalProps): ReactNode {
+  const { t } = useTranslation()
+  const [opener] = useState(document.activeElement)
+
+  function restoreFocus(event: Event): void {
+    event.preventDefault()
+    // Whatever the dialog led to may have taken the focus already.
+    if (document.activeElement !== document.body) return
+    if (opener instanceof HTMLElement && opener.isConnected && opener !== document.body) opener.focus()
+    else onFocusLost()
+  }
+
+  return (
+    <Dialog.Root open onOpenChange={onClose}>
+      <Dialog.Portal>
+        <Dialog.Overlay className="modal-backdrop" />
+        <Dialog.Content
+          className={bare ? 'modal modal-bare' : 'modal'}
+          aria-describedby={undefined}
+          onCloseAutoFocus={restoreFocus}
+        >
+          <Dialog.Title className={bare ? 'visually-hidden' : 'modal-title'}>{title}</Dialog.Title>
+          {children}
+          {!bare && (
+            <IconButton className="modal-close" icon={X} label={t('common.close')} onClick={onClose} />
+          )}
+        </Dialog.Content>
+      </Dialog.Portal>
+    </Dialog.Root>
+  )
+}

@@ -1,0 +1,11 @@
+import './output.css'
+import type { ReactNode } from 'react'
+
+/** Plain text in a box of limited height. `tail` starts at the end and stays there as text arrives. */
+export function Output({ text, tail = false }: { text: string; tail?: boolean }): ReactNode {
+  return (
+    <div className={tail ? 'output output-tail' : 'output'}>
+      <pre>{text.trimEnd()}</pre>
+    </div>
+  )
+}

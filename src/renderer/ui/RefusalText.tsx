@@ -1,0 +1,15 @@
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { Notice } from '#contract/app-state'
+
+const MAX_DETAIL_CHARACTERS = 400
+
+export function RefusalText({ refusal }: { refusal: Pick<Notice, 'code' | 'detail'> }): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <p>
+      {t(`refusal.${refusal.code}`)}{' '}
+      {refusal.detail && <code className="detail">{refusal.detail.slice(0, MAX_DETAIL_CHARACTERS)}</code>}
+    </p>
+  )
+}

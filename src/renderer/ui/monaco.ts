@@ -1,0 +1,76 @@
+import 'monaco-editor/features/codicon/register.js'
+import 'monaco-editor/features/diffEditor/register.js'
+import 'monaco-editor/languages/definitions/register.all.js'
+import { editor, languages } from 'monaco-editor/editor.js'
+// oxlint-disable-next-line import/default -- Vite's ?worker suffix supplies the default export.
+import EditorWorker from 'monaco-editor/editor/editor.worker.js?worker'
+
+export { editor }
+
+globalThis.MonacoEnvironment = { getWorker: () => new EditorWorker() }
+
+const darkScheme = matchMedia('(prefers-color-scheme: dark)')
+
+/** A colour token as six or eight hex digits, the only forms that Monaco reads. */
+function colour(token: string): string {
+  const value = getComputedStyle(document.documentElement).getPropertyValue(`--${token}`).trim()
+  return value.length <= 5 ? value.replace(/\w/g, '$&$&') : value
+}
+
+const SYNTAX = {
+  '': 'text',
+  identifier: 'text',
+  delimiter: 'text',
+  keyword: 'syntax-keyword',
+  tag: 'syntax-keyword',
+  string: 'syntax-string',
+  regexp: 'syntax-string',
+  number: 'syntax-number',
+  type: 'syntax-name',
+  comment: 'syntax-comment',
+}
+
+const SURFACES = {
+  'editor.background': 'sunken',
+  'editor.foreground': 'text',
+  'editorGutter.background': 'sunken',
+  'editorLineNumber.foreground': 'faint',
+  'editorLineNumber.activeForeground': 'faint',
+  'diffEditor.insertedLineBackground': 'added-line',
+  'diffEditor.insertedTextBackground': 'added-text',
+  'diffEditor.removedLineBackground': 'removed-line',
+  'diffEditor.removedTextBackground': 'removed-text',
+  'diffEditor.unchangedRegionBackground': 'raised',
+  'diffEditor.unchangedRegionForeground': 'muted',
+  ...Object.fromEntries(
+    [1, 2, 3, 4, 5, 6].map((depth) => [`editorBracketHighlight.foreground${depth}`, 'text']),
+  ),
+  'editorBracketHighlight.unexpectedBracket.foreground': 'text',
+}
+
+function applyTheme(): void {
+  editor.defineTheme('coppice', {
+    base: darkScheme.matches ? 'vs-dark' : 'vs',
+    inherit: true,
+    rules: Object.entries(SYNTAX).map(([token, name]) => ({ token, foreground: colour(name) })),
+    colors: Object.fromEntries(Object.entries(SURFACES).map(([key, name]) => [key, colour(name)])),
+  })
+  editor.setTheme('coppice')
+}
+
+applyTheme()
+darkScheme.addEventListener('change', applyTheme)
+document.fonts.addEventListener('loadingdone', () => editor.remeasureFonts())
+
+export function languageOf(path: string): string {
+  const name = path.split(/[\\/]/).at(-1) ?? ''
+  // Monaco's own JSON support needs a second worker, and JavaScript's colours fit.
+  if (/\.jsonc?$/.test(name)) return 'javascript'
+  const language = languages
+    .getLanguages()
+    .find(
+      ({ filenames, extensions }) =>
+        filenames?.includes(name) || extensions?.some((end) => name.endsWith(end)),
+    )
+  return language?.id ?? 'plaintext'
+}
