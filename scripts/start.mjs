@@ -1,0 +1,10 @@
+import { isRoot, npm, root, run } from './run.mjs'
+import { requireDisplay, setUp } from './setup/index.mjs'
+
+const electron = setUp()
+npm('run', '--silent', 'build')
+requireDisplay()
+// Chromium refuses to run its sandbox as root. A folder argument is relative to where npm was called.
+run(electron, [root, ...(isRoot ? ['--no-sandbox'] : []), ...process.argv.slice(2)], {
+  cwd: process.env.INIT_CWD ?? root,
+})
