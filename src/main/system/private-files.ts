@@ -1,15 +1,22 @@
+import { mkdirSync } from 'node:fs'
 import { mkdir } from 'node:fs/promises'
 import path from 'node:path'
-import writeFileAtomic from 'write-file-atomic'
+import { swapIn } from './swap-in'
 
 export const PRIVATE_FILE_MODE = 0o600
+const PRIVATE_FOLDER = { recursive: true, mode: 0o700 }
 
 export async function makePrivateFolder(folder: string): Promise<void> {
-  await mkdir(folder, { recursive: true, mode: 0o700 })
+  await mkdir(folder, PRIVATE_FOLDER)
+}
+
+/** For start-up only. */
+export function makePrivateFolderSync(folder: string): void {
+  mkdirSync(folder, PRIVATE_FOLDER)
 }
 
 /** Writes one of our own files whole or not at all, readable by the user alone. */
 export async function writePrivateFile(file: string, content: string | Buffer): Promise<void> {
   await makePrivateFolder(path.dirname(file))
-  await writeFileAtomic(file, content, { mode: PRIVATE_FILE_MODE })
+  await swapIn(file, content, { mode: PRIVATE_FILE_MODE })
 }

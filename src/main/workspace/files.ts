@@ -2,7 +2,7 @@ import { constants, type Stats } from 'node:fs'
 import { access, open, readdir, readlink, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { unlessMissing } from '../system/errors'
-import { shownPath } from '../system/paths'
+import { isInside, shownPath } from '../system/paths'
 import { explaining } from './file-errors'
 import { nearNames } from './near-names'
 import { absolutePath, realPath } from './real-path'
@@ -34,7 +34,12 @@ export class WorkspaceFiles {
   /** The real path for an absolute, relative or `~/` path, whether or not anything is there yet. */
   async resolve(spelled: string): Promise<string> {
     if (spelled.includes('\0')) throw new Error('The path holds a NUL character. Send it without one.')
-    return explaining(`open ${spelled}`, realPath(absolutePath(this.#root, spelled)))
+    const absolute = absolutePath(this.#root, spelled)
+    // Merely looking at a Windows share signs in to its host, and that would come before any approval.
+    if (absolute.startsWith('\\\\') && !isInside(path.parse(this.#root).root, absolute)) {
+      throw new Error(`${spelled} is a network or device path. Ask the user to map it to a drive letter.`)
+    }
+    return explaining(`open ${spelled}`, realPath(absolute))
   }
 
   /** An approval is for one real path, and a link may be put on the way to it while the user decides. */

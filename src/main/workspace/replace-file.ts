@@ -1,8 +1,8 @@
-import { randomUUID } from 'node:crypto'
 import type { Stats } from 'node:fs'
-import { mkdir, open, rename, rm, writeFile } from 'node:fs/promises'
+import { mkdir, open, rm, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { errorCode } from '../system/errors'
+import { swapIn } from '../system/swap-in'
 
 /** The file may be writable all the same: its folder is not, it has another owner, or it is a mount. */
 const CANNOT_SWAP = new Set(['EACCES', 'EPERM', 'EBUSY', 'EXDEV', 'EINVAL', 'ENOTSUP'])
@@ -23,31 +23,10 @@ export async function createFile(file: string, bytes: Buffer): Promise<void> {
 export async function replaceFile(file: string, stats: Stats, before: Buffer, after: Buffer): Promise<void> {
   if (stats.nlink > 1) return writeInPlace(file, before, after)
   try {
-    await swapIn(file, stats, after)
+    await swapIn(file, after, stats)
   } catch (error) {
     if (!CANNOT_SWAP.has(errorCode(error) ?? '')) throw error
     await writeInPlace(file, before, after)
-  }
-}
-
-/** Not `write-file-atomic`: it ignores a short write, so a full disk would swap in half a file. */
-async function swapIn(file: string, stats: Stats, bytes: Buffer): Promise<void> {
-  const temporary = path.join(path.dirname(file), `.coppice-${randomUUID()}.tmp`)
-  const handle = await open(temporary, 'wx', 0o600)
-  try {
-    try {
-      await handle.writeFile(bytes)
-      const made = await handle.stat()
-      if (made.uid !== stats.uid || made.gid !== stats.gid) await handle.chown(stats.uid, stats.gid)
-      await handle.chmod(stats.mode & 0o7777)
-      await handle.sync()
-    } finally {
-      await handle.close()
-    }
-    await rename(temporary, file)
-  } catch (error) {
-    await rm(temporary, { force: true })
-    throw error
   }
 }
 

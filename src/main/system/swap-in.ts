@@ -1,0 +1,35 @@
+import { randomUUID } from 'node:crypto'
+import { open, rename, rm } from 'node:fs/promises'
+import path from 'node:path'
+
+export interface Attributes {
+  mode: number
+  /** Without them the file belongs to whoever writes it. */
+  uid?: number
+  gid?: number
+}
+
+/**
+ * Gives a file new content whole or not at all, through a temporary file beside it.
+ * Not `write-file-atomic`: it ignores a short write, so a full disk would swap in half a file.
+ */
+export async function swapIn(file: string, content: Buffer | string, wanted: Attributes): Promise<void> {
+  const temporary = path.join(path.dirname(file), `.coppice-${randomUUID()}.tmp`)
+  const handle = await open(temporary, 'wx', 0o600)
+  try {
+    try {
+      await handle.writeFile(content)
+      const made = await handle.stat()
+      const { uid = made.uid, gid = made.gid } = wanted
+      if (made.uid !== uid || made.gid !== gid) await handle.chown(uid, gid)
+      await handle.chmod(wanted.mode & 0o7777)
+      await handle.sync()
+    } finally {
+      await handle.close()
+    }
+    await rename(temporary, file)
+  } catch (error) {
+    await rm(temporary, { force: true })
+    throw error
+  }
+}
