@@ -31,16 +31,17 @@ export const turnOutcomeSchema = z.enum([
 ])
 export type TurnOutcome = z.infer<typeof turnOutcomeSchema>
 
-const entryBodySchema = z.discriminatedUnion('type', [
+export const entryBodySchema = z.discriminatedUnion('type', [
   /** The system prompt, frozen for the session so that providers can cache it. */
   z.object({ type: z.literal('system'), text: z.string() }),
   z.object({ type: z.literal('user'), parts: z.array(partSchema) }),
-  /** Facts for the model that the user did not type. `value` is the state that the text reports. */
+  /** Facts for the model that the user did not type. `value` is the state that they report. */
   z.object({
     type: z.literal('context'),
-    topic: z.enum(['project', 'instructions', 'branch', 'jobs', 'mentions', 'continue']),
-    text: z.string(),
+    topic: z.enum(['project', 'attendance', 'instructions', 'branch', 'jobs', 'mention', 'continue']),
+    parts: z.array(partSchema),
     value: z.string().optional(),
+    seen: toolResultSchema.shape.seen,
   }),
   replySchema.extend({ type: z.literal('assistant') }),
   z.object({
@@ -68,6 +69,5 @@ export type EntryBody = z.infer<typeof entryBodySchema>
 export const entryLinkSchema = z.object({ id: z.string(), parent: z.string().nullable(), at: z.number() })
 export type EntryLink = z.infer<typeof entryLinkSchema>
 
-export const entrySchema = z.intersection(entryBodySchema, entryLinkSchema)
 export type Entry = EntryBody & EntryLink
 export type EntryOf<Type extends Entry['type']> = Extract<EntryBody, { type: Type }> & EntryLink

@@ -1,0 +1,12 @@
+import { lstat } from 'node:fs/promises'
+import path from 'node:path'
+
+/** The folders from `folder` up to the top of its repository, or `null` outside one. It runs no git. */
+export async function foldersUpToRepository(folder: string): Promise<string[] | null> {
+  const folders: string[] = []
+  for (let current = folder; !folders.includes(current); current = path.dirname(current)) {
+    folders.push(current)
+    if (await lstat(path.join(current, '.git')).catch(() => null)) return folders
+  }
+  return null
+}

@@ -1,0 +1,64 @@
+import { type FileHandle, open, readdir } from 'node:fs/promises'
+import path from 'node:path'
+import { unlessMissing } from '../system/errors'
+import { LOG_SUFFIX, parseEntry, parseHeader, TITLE_MARK } from './log-format'
+
+export interface StoredSession {
+  id: string
+  title: string
+  updatedAt: number
+}
+
+const CHUNK_BYTES = 256 * 1024
+/** Longer than any header or title line, so one that straddles two chunks is still read whole. */
+const OVERLAP_BYTES = 16 * 1024
+const LOG_NAME = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/
+
+async function readAt(handle: FileHandle, position: number, length: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafe(length), 0, length, position)
+  return buffer.subarray(0, bytesRead)
+}
+
+function lineAt(bytes: Buffer, start: number): string {
+  const end = bytes.indexOf('\n', start)
+  return bytes.toString('utf8', start, end === -1 ? undefined : end)
+}
+
+async function latestTitle(handle: FileHandle, size: number): Promise<string> {
+  for (let end = size; end > 0; end -= CHUNK_BYTES) {
+    const start = Math.max(0, end - CHUNK_BYTES)
+    const bytes = await readAt(handle, start, end - start + OVERLAP_BYTES)
+    let mark = bytes.lastIndexOf(TITLE_MARK)
+    while (mark !== -1) {
+      const entry = parseEntry(lineAt(bytes, mark + 1))
+      if (entry?.type === 'title') return entry.title
+      mark = bytes.subarray(0, mark).lastIndexOf(TITLE_MARK)
+    }
+  }
+  return ''
+}
+
+async function describe(folder: string, id: string, root: string): Promise<StoredSession | null> {
+  const handle = await open(path.join(folder, id + LOG_SUFFIX))
+  try {
+    const header = parseHeader(lineAt(await readAt(handle, 0, OVERLAP_BYTES), 0))
+    // Two projects can share a folder name, so the header decides whose session this is.
+    if (header?.cwd !== root) return null
+    const { size, mtimeMs } = await handle.stat()
+    return { id, title: await latestTitle(handle, size), updatedAt: mtimeMs }
+  } finally {
+    await handle.close()
+  }
+}
+
+/** A project's logs, without parsing them. One that cannot be read is passed over and left alone. */
+export async function listStoredSessions(folder: string, root: string): Promise<StoredSession[]> {
+  const names = (await unlessMissing(readdir(folder))) ?? []
+  const ids = names.filter((name) => name.endsWith(LOG_SUFFIX)).map((name) => path.basename(name, LOG_SUFFIX))
+  const sessions: StoredSession[] = []
+  for (const id of ids.filter((name) => LOG_NAME.test(name))) {
+    const session = await describe(folder, id, root).catch(() => null)
+    if (session) sessions.push(session)
+  }
+  return sessions
+}

@@ -1,0 +1,33 @@
+import { invocationOf } from '#contract/calls'
+import type { Entry, EntryBody } from '#contract/entries'
+import { textPart } from '#contract/messages'
+
+export const INTERRUPTED_RESULT =
+  'This call was interrupted and its outcome is unknown: it may have run in full, in part or not at all. ' +
+  'Check the current state before repeating it.'
+
+/** Results for the calls that were left open. They are closed as interrupted and never run again. */
+export function missingResults(path: readonly Entry[]): EntryBody[] {
+  const answered = new Set(path.flatMap((entry) => (entry.type === 'result' ? [entry.callId] : [])))
+  return path
+    .flatMap((entry) => (entry.type === 'assistant' ? entry.calls : []))
+    .filter((call) => !answered.has(call.id))
+    .map((call) => ({
+      type: 'result',
+      callId: call.id,
+      tool: invocationOf(call).name,
+      status: 'interrupted',
+      parts: [textPart(INTERRUPTED_RESULT)],
+      durationMs: 0,
+    }))
+}
+
+/** The entries that close a turn whose process died. */
+export function recoveryEntries(path: readonly Entry[]): EntryBody[] {
+  const results = missingResults(path)
+  const last = path.findLast((entry) => entry.type !== 'title' && entry.type !== 'model')
+  if (!last || last.type === 'turn-end') return results
+
+  const hadAnswered = last.type === 'assistant' && last.calls.length === 0 && last.finish !== 'interrupted'
+  return [...results, { type: 'turn-end', outcome: hadAnswered ? 'done' : 'interrupted' }]
+}

@@ -1,0 +1,139 @@
+import { randomBytes } from 'node:crypto'
+import { type FileHandle, open } from 'node:fs/promises'
+import { type Entry, type EntryBody, LOG_VERSION, type LogHeader } from '#contract/entries'
+import { FailureError, messageOf, Refusal } from '#contract/problems'
+import { unlessMissing } from '../system/errors'
+import { Locks } from '../system/locks'
+import { writePrivateFile } from '../system/private-files'
+import { entryLine, parseEntry, requireHeader } from './log-format'
+import { currentPath } from './tree'
+
+export type NewHeader = Pick<LogHeader, 'id' | 'cwd' | 'forkedFrom'>
+
+async function readLog(file: string): Promise<{ header: LogHeader; entries: Entry[] }> {
+  const handle = await unlessMissing(open(file))
+  if (!handle) throw new Refusal('session-missing', file)
+  try {
+    let header: LogHeader | undefined
+    const entries: Entry[] = []
+    for await (const line of handle.readLines()) {
+      if (!header) header = requireHeader(line, file)
+      else {
+        const entry = parseEntry(line)
+        if (entry) entries.push(entry)
+      }
+    }
+    if (!header) throw new Refusal('session-unreadable', file)
+    return { header, entries }
+  } finally {
+    await handle.close()
+  }
+}
+
+async function endsMidLine(handle: FileHandle): Promise<boolean> {
+  const { size } = await handle.stat()
+  const { buffer } = await handle.read(Buffer.alloc(1), 0, 1, Math.max(0, size - 1))
+  return buffer.toString() !== '\n'
+}
+
+/** A session's append-only log. Only the holder of the session's claim may append. */
+export class SessionLog {
+  readonly file: string
+  readonly header: LogHeader
+  readonly #writes = new Locks()
+  #path: Entry[]
+  #isSaved: boolean
+  #handle: FileHandle | null = null
+
+  private constructor(file: string, header: LogHeader, path: Entry[], isSaved: boolean) {
+    this.file = file
+    this.header = header
+    this.#path = path
+    this.#isSaved = isSaved
+  }
+
+  /** Nothing is written before the first append, so a session that is never used leaves no file. */
+  static begin(file: string, header: NewHeader, copied: readonly Entry[] = []): SessionLog {
+    const whole: LogHeader = {
+      format: 'coppice-session',
+      version: LOG_VERSION,
+      createdAt: Date.now(),
+      ...header,
+    }
+    return new SessionLog(file, whole, [...copied], false)
+  }
+
+  static async open(file: string): Promise<SessionLog> {
+    const { header, entries } = await readLog(file)
+    return new SessionLog(file, header, currentPath(entries), true)
+  }
+
+  /** The entries from the root to the newest. Everything about a session is a function of these. */
+  get path(): readonly Entry[] {
+    return this.#path
+  }
+
+  get isSaved(): boolean {
+    return this.#isSaved
+  }
+
+  /** Takes in what another process has appended, and returns it. */
+  async catchUp(): Promise<Entry[]> {
+    if (!this.#isSaved) return []
+    const known = new Set(this.#path.map((entry) => entry.id))
+    this.#path = currentPath((await readLog(this.file)).entries)
+    return this.#path.filter((entry) => !known.has(entry.id))
+  }
+
+  /** Resolves once the entry is in the file. An entry that could not be written is not in `path`. */
+  append(body: EntryBody): Promise<Entry> {
+    return this.#writes.hold([this.file], async () => {
+      const entry = this.linked(body)
+      try {
+        await this.#write(entry)
+      } catch (error) {
+        // Part of the line may be on disk. Opening the file afresh finds that out.
+        await this.#closeFile().catch(() => undefined)
+        throw new FailureError({ kind: 'storage', detail: messageOf(error) })
+      }
+      this.#path.push(entry)
+      return entry
+    })
+  }
+
+  /** The body as the next entry, without writing it. */
+  linked(body: EntryBody): Entry {
+    return {
+      ...body,
+      id: randomBytes(8).toString('hex'),
+      parent: this.#path.at(-1)?.id ?? null,
+      at: Date.now(),
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#writes.hold([this.file], () => this.#closeFile())
+  }
+
+  async #write(entry: Entry): Promise<void> {
+    if (!this.#isSaved) {
+      const lines = [`${JSON.stringify(this.header)}\n`, ...[...this.#path, entry].map(entryLine)]
+      await writePrivateFile(this.file, lines.join(''))
+      this.#isSaved = true
+      return
+    }
+    if (!this.#handle) {
+      this.#handle = await open(this.file, 'a+')
+      // A torn line stays where it is, closed off, so that nothing in the file is ever rewritten.
+      if (await endsMidLine(this.#handle)) await this.#handle.appendFile('\n')
+    }
+    await this.#handle.appendFile(entryLine(entry))
+    if (entry.type === 'turn-end') await this.#handle.datasync()
+  }
+
+  async #closeFile(): Promise<void> {
+    const handle = this.#handle
+    this.#handle = null
+    await handle?.close()
+  }
+}

@@ -1,0 +1,42 @@
+import { existsSync, realpathSync } from 'node:fs'
+import os from 'node:os'
+import path from 'node:path'
+import { hashOf } from './blobs'
+
+const MAX_PROJECT_NAME_LENGTH = 200
+
+/** CSC's name for a project's folder, plus a hash where that name alone would lose too much. */
+export function projectFolderName(root: string): string {
+  const name = root.replace(/[^A-Za-z0-9]/g, '-')
+  const isLossy = name.length > MAX_PROJECT_NAME_LENGTH || /\P{ASCII}/u.test(root)
+  return isLossy ? `${name.slice(0, MAX_PROJECT_NAME_LENGTH)}-${hashOf(root).slice(0, 8)}` : name
+}
+
+/** Permissions compare real paths, and a home or a dotfiles folder is often a link. For start-up only. */
+function realPathOf(folder: string): string {
+  const parent = path.dirname(folder)
+  if (existsSync(folder)) return realpathSync.native(folder)
+  return parent === folder ? folder : path.join(realPathOf(parent), path.basename(folder))
+}
+
+/** Where everything that Coppice stores lives. */
+export class Storage {
+  /** `~/.costrict`, which is shared with CSC. */
+  readonly home: string
+
+  constructor(environment: NodeJS.ProcessEnv) {
+    const userHome =
+      (process.platform === 'win32' ? environment.USERPROFILE : environment.HOME) || os.homedir()
+    const moved = environment.COSTRICT_CONFIG_DIR?.replace(/^~(?=$|[\\/])/, () => userHome)
+    this.home = realPathOf(moved ? path.resolve(moved) : path.join(userHome, '.costrict'))
+  }
+
+  /** A file or folder that is Coppice's alone. */
+  own(...segments: string[]): string {
+    return path.join(this.home, 'coppice', ...segments)
+  }
+
+  project(root: string): string {
+    return path.join(this.home, 'projects', projectFolderName(root))
+  }
+}
