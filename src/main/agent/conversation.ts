@@ -1,0 +1,48 @@
+import type { Entry, TurnOutcome } from '#contract/entries'
+import { type Part, textPart } from '#contract/messages'
+import { INTERRUPTED_RESULT } from '../history/recovery'
+import type { Message } from './model'
+import { contextPart } from './prompt'
+
+const ENDING_NOTES: Partial<Record<TurnOutcome, string>> = {
+  stopped: 'The user stopped your previous turn before it was finished.',
+  steered: 'The user sent this message while you were working. Take it into account before you go on.',
+  interrupted: 'Coppice was closed during your previous turn. The commands that you had started have ended.',
+}
+
+/**
+ * The messages that the model is sent. This is the one place where history is repaired: each call is
+ * followed by exactly one result, results without a call are dropped, and so are empty replies.
+ */
+export function conversationOf(path: readonly Entry[]): Message[] {
+  const results = new Map<string, Part[]>()
+  for (const entry of path) if (entry.type === 'result') results.set(entry.callId, entry.parts)
+
+  const messages: Message[] = []
+  let facts: Part[] = []
+  let typed: Part[] = []
+  // The user's own words go last, where a model weighs them most.
+  const endUserMessage = (): void => {
+    if (facts.length + typed.length > 0) messages.push({ role: 'user', parts: [...facts, ...typed] })
+    facts = []
+    typed = []
+  }
+
+  for (const entry of path) {
+    if (entry.type === 'user') typed.push(...entry.parts)
+    else if (entry.type === 'context') facts.push(...entry.parts)
+    else if (entry.type === 'turn-end') {
+      endUserMessage()
+      const note = ENDING_NOTES[entry.outcome]
+      if (note) facts.push(contextPart(note))
+    } else if (entry.type === 'assistant' && (entry.text.trim() || entry.calls.length > 0)) {
+      endUserMessage()
+      messages.push({ role: 'assistant', reply: entry })
+      for (const { id } of entry.calls) {
+        messages.push({ role: 'tool', callId: id, parts: results.get(id) ?? [textPart(INTERRUPTED_RESULT)] })
+      }
+    }
+  }
+  endUserMessage()
+  return messages
+}

@@ -1,0 +1,65 @@
+import type { TurnOutcome } from '#contract/entries'
+import type { Reply, ToolCall } from '#contract/messages'
+import type { ToolResult } from '#contract/results'
+import { interruptionOf } from './interruption'
+import type { Model, ModelRequest, ReplyListener } from './model'
+import { RepeatWatch } from './repeats'
+
+export const DEFAULT_STEP_LIMIT = 200
+
+export interface Tools {
+  isReadOnly(call: ToolCall): boolean
+  /** Gives and logs a result whatever happens to the call. It rejects only when it cannot log. */
+  run(call: ToolCall, signal: AbortSignal): Promise<ToolResult>
+}
+
+export interface Turn {
+  tools: Tools
+  listener: ReplyListener
+  /** The most model requests in this turn. */
+  stepLimit: number
+  signal: AbortSignal
+  /** Asked anew at each step, since the history grows and the user may switch models. */
+  nextStep(): Promise<{ model: Model; request: ModelRequest }>
+  record(reply: Reply): Promise<void>
+}
+
+/** Asks the model and runs its calls until it calls no tool, is interrupted or has to be paused. */
+export async function runTurn(turn: Turn): Promise<TurnOutcome> {
+  const { signal } = turn
+  const repeats = new RepeatWatch()
+
+  for (let step = 0; !signal.aborted; step++) {
+    if (repeats.isStuck) return 'repeating'
+    if (step === turn.stepLimit) return 'step-limit'
+
+    const { model, request } = await turn.nextStep()
+    if (signal.aborted) break
+    const reply = await model.reply(request, turn.listener, signal)
+    await turn.record(reply)
+    if (reply.finish === 'interrupted') break
+    if (reply.calls.length === 0) return 'done'
+
+    for (const batch of batchesOf(reply.calls, turn.tools)) {
+      const running = batch.map(async (call) => ({ call, result: await turn.tools.run(call, signal) }))
+      // Even when one of them cannot be logged, no call may outlive its turn.
+      await Promise.allSettled(running)
+      for (const { call, result } of await Promise.all(running)) repeats.note(call, result)
+    }
+  }
+  return interruptionOf(signal) === 'steer' ? 'steered' : 'stopped'
+}
+
+/** Neighbouring reads run together. A change runs alone, after all before it and before all after it. */
+function batchesOf(calls: readonly ToolCall[], tools: Tools): ToolCall[][] {
+  const batches: ToolCall[][] = []
+  let reads: ToolCall[] | null = null
+  for (const call of calls) {
+    if (!tools.isReadOnly(call)) {
+      reads = null
+      batches.push([call])
+    } else if (reads) reads.push(call)
+    else batches.push((reads = [call]))
+  }
+  return batches
+}

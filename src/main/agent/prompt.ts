@@ -1,0 +1,79 @@
+import type { JobSummary } from '#contract/events'
+import { type Part, textPart } from '#contract/messages'
+import systemTemplate from '#resources/prompts/system.md?raw'
+import unattendedNote from '#resources/prompts/unattended.md?raw'
+import type { UncommittedChange } from '../git/status'
+import type { Instructions } from '../settings/instructions'
+
+const MAX_LISTED_CHANGES = 40
+const MAX_COMMIT_CHARACTERS = 120
+
+/** Only what holds for the whole session belongs here, since the system prompt is frozen. */
+export function systemPrompt(facts: Record<'root' | 'platform' | 'shell', string>): string {
+  const values = new Map(Object.entries(facts))
+  return systemTemplate.replace(/\{\{(\w+)\}\}/g, (_, name: string) => values.get(name) ?? '').trim()
+}
+
+/** Marks text as coming from Coppice and not from the user. */
+export function contextPart(text: string): Part {
+  return textPart(`<context>\n${text}\n</context>`)
+}
+
+export function attendanceText(unattended: boolean): string {
+  return unattended
+    ? unattendedNote.trim()
+    : 'The user is at the window again and can approve calls and answer.'
+}
+
+export interface ProjectFacts {
+  today: string
+  branch: string | null
+  /** What git reported, or why it was not asked or could not answer. */
+  git: { changes: UncommittedChange[]; commits: string[] } | { unknown: string }
+}
+
+export function projectText({ today, branch, git }: ProjectFacts): string {
+  const lines = [`Today is ${today}.`]
+  if (branch === null) return [...lines, 'The project is not a git repository.'].join('\n')
+
+  lines.push(`Git branch: ${branch}`)
+  if ('unknown' in git)
+    return [...lines, `Uncommitted changes and commits are unknown: ${git.unknown}`].join('\n')
+
+  const unlisted = git.changes.length - MAX_LISTED_CHANGES
+  return [
+    ...lines,
+    git.changes.length > 0 ? "Uncommitted changes, which are the user's work:" : 'No uncommitted changes.',
+    ...git.changes.slice(0, MAX_LISTED_CHANGES).map(({ code, path }) => `${code} ${path}`),
+    ...(unlisted > 0 ? [`and ${unlisted} more`] : []),
+    git.commits.length > 0 ? 'Recent commits:' : 'No commits yet.',
+    ...git.commits.map((commit) => commit.slice(0, MAX_COMMIT_CHARACTERS)),
+  ].join('\n')
+}
+
+export function instructionsText(files: readonly Instructions[], replacesEarlier: boolean): string {
+  const sections = files.map((instructions) =>
+    'text' in instructions
+      ? `Project instructions from ${instructions.file}:\n\n${instructions.text}`
+      : `${instructions.file} was not loaded: ${instructions.problem}.`,
+  )
+  const change = files.length > 0 ? 'have changed. These replace the earlier ones.' : 'have been removed.'
+  return [...(replacesEarlier ? [`The project instructions ${change}`] : []), ...sections].join('\n\n')
+}
+
+export function branchText(before: string | undefined, now: string): string {
+  const change = before ? `has changed from ${before} to ${now}` : `is now ${now}`
+  return `The git branch ${change}. Files may differ from what you read earlier, so read them again before editing.`
+}
+
+export function jobsText(jobs: readonly JobSummary[]): string {
+  const ending = (job: JobSummary): string =>
+    job.status === 'stopped' ? 'was stopped' : `exited with code ${job.exitCode ?? 'unknown'}`
+  return jobs.map((job) => `Background job ${job.id} ${ending(job)}: ${job.command}`).join('\n')
+}
+
+export function continueText(wasRepeating: boolean): string {
+  return wasRepeating
+    ? 'You were paused for making the same call three times with the same result. The user wants you to go on. Try another way, or say what blocks you.'
+    : 'The user wants you to go on from where you stopped.'
+}

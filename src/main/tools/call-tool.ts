@@ -1,0 +1,19 @@
+import { z } from 'zod'
+import { CALL_TOOL } from '#contract/calls'
+import description from '#resources/prompts/tools/CallTool.md?raw'
+import type { Tool } from './tool'
+
+const input = z.object({ name: z.string(), input: z.record(z.string(), z.unknown()) })
+
+/**
+ * Many servers allow only declared names, so deferred tools are reached through this one. The pipeline
+ * looks through it to the inner call, and gets here only when that call is `CallTool` again.
+ */
+export const callTool: Tool<z.infer<typeof input>> = {
+  name: CALL_TOOL,
+  description,
+  input,
+  prepare() {
+    throw new Error('CallTool cannot run itself. Give the name of the deferred tool.')
+  },
+}

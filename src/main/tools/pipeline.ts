@@ -1,0 +1,139 @@
+import { type Invocation, invocationOf } from '#contract/calls'
+import type { EntryBody } from '#contract/entries'
+import type { ToolCall } from '#contract/messages'
+import { FailureError, messageOf } from '#contract/problems'
+import type { Choice } from '#contract/questions'
+import type { ResultStatus, ToolResult } from '#contract/results'
+import { interruptionOf } from '../agent/interruption'
+import type { Tools } from '../agent/loop'
+import type { Locks } from '../system/locks'
+import type { Secrets } from '../system/secrets'
+import { captureFile, isSameState } from '../workspace/journal'
+import type { Workspace } from '../workspace/workspace'
+import type { Approvals } from './approval'
+import { parseArguments } from './arguments'
+import type { ToolCatalogue } from './catalogue'
+import type { PreparedCall, ToolOutput } from './tool'
+import { trimContent } from './trim'
+
+/** What the pipeline needs from the session that it serves. */
+export interface PipelineOptions {
+  catalogue: ToolCatalogue
+  workspace: Workspace
+  approvals: Approvals
+  /** By real path, and shared by all sessions. */
+  fileLocks: Locks
+  secrets: Secrets
+  record(body: EntryBody): Promise<void>
+  seenHash(path: string): string | undefined
+  started(callId: string): void
+  showOutput(callId: string, output: string): void
+  askUser(callId: string, choices: Choice[], signal: AbortSignal): Promise<Record<string, string> | null>
+}
+
+type Outcome = Omit<ToolOutput, 'status'> & { status?: ResultStatus }
+
+const BROKEN_ARGUMENTS =
+  'The arguments of this call were cut off or were not a valid JSON object, so it did not run. ' +
+  'If they were long, work in smaller pieces: write a short file first, then add to it with Edit.'
+
+function cancelled(signal: AbortSignal): Outcome {
+  const cause = interruptionOf(signal) === 'steer' ? 'sent a new message' : 'stopped the turn'
+  return { status: 'cancelled', content: `Cancelled: the user ${cause}, so this call was not carried out.` }
+}
+
+/** The way of every call: validate, describe effects, decide, record before, run, record after, trim, log. */
+export class ToolPipeline implements Tools {
+  readonly #options: PipelineOptions
+
+  constructor(options: PipelineOptions) {
+    this.#options = options
+  }
+
+  isReadOnly(call: ToolCall): boolean {
+    return this.#options.catalogue.find(invocationOf(call).name)?.readOnly === true
+  }
+
+  async run(call: ToolCall, signal: AbortSignal): Promise<ToolResult> {
+    const invocation = invocationOf(call)
+    let startedAt: number | undefined
+    let outcome: Outcome
+    try {
+      signal.throwIfAborted()
+      if (call.broken) throw new Error(BROKEN_ARGUMENTS)
+      const prepared = await this.#prepare(call.id, invocation, signal)
+      const denial = await this.#options.approvals.denialOf(call.id, invocation.name, prepared, signal)
+      if (denial) outcome = { status: 'denied', content: denial }
+      else {
+        startedAt = performance.now()
+        outcome = await this.#runRecorded(call.id, prepared, signal)
+      }
+    } catch (error) {
+      // The log could not be written. Going on would make changes that nothing records.
+      if (error instanceof FailureError) throw error
+      outcome = signal.aborted ? cancelled(signal) : { status: 'error', content: messageOf(error) }
+    }
+
+    const durationMs = startedAt === undefined ? 0 : Math.round(performance.now() - startedAt)
+    const result = { callId: call.id, tool: invocation.name, ...this.#trimmed(outcome), durationMs }
+    await this.#options.record({ type: 'result', ...result })
+    return result
+  }
+
+  /** Reads on the user's behalf, for a mention. Gives `null` where that fails or would have to be asked. */
+  async peek(
+    invocation: Invocation,
+    signal: AbortSignal,
+  ): Promise<Pick<ToolResult, 'parts' | 'seen'> | null> {
+    try {
+      const prepared = await this.#prepare('', invocation, signal)
+      if (this.#options.approvals.asksFor(invocation.name, prepared).length > 0) return null
+      return this.#trimmed(await prepared.run())
+    } catch {
+      return null
+    }
+  }
+
+  async #prepare(callId: string, { name, input }: Invocation, signal: AbortSignal): Promise<PreparedCall> {
+    const options = this.#options
+    const tool = options.catalogue.find(name)
+    if (!tool)
+      throw new Error(`There is no tool named "${name}". Use one of: ${options.catalogue.names.join(', ')}.`)
+    return tool.prepare(parseArguments(tool, input), {
+      workspace: options.workspace,
+      signal,
+      seenHash: (path) => options.seenHash(path),
+      showOutput: (output) => options.showOutput(callId, output),
+      askUser: (choices) => options.askUser(callId, choices, signal),
+    })
+  }
+
+  #runRecorded(callId: string, prepared: PreparedCall, signal: AbortSignal): Promise<ToolOutput> {
+    const options = this.#options
+    const { blobs } = options.workspace
+    const paths = prepared.effects.flatMap((effect) => (effect.kind === 'write' ? [effect.path] : []))
+
+    return options.fileLocks.hold(paths, async () => {
+      const earlier = await Promise.all(
+        paths.map(async (path) => ({ path, before: await captureFile(path, blobs) })),
+      )
+      signal.throwIfAborted()
+      options.started(callId)
+      const output = await prepared.run()
+      for (const { path, before } of earlier) {
+        const after = await captureFile(path, blobs)
+        if (!isSameState(before, after)) await options.record({ type: 'change', callId, path, before, after })
+      }
+      return output
+    })
+  }
+
+  #trimmed({
+    content,
+    status = 'ok',
+    details,
+    seen,
+  }: Outcome): Omit<ToolResult, 'callId' | 'tool' | 'durationMs'> {
+    return { status, parts: trimContent(content, this.#options.secrets), details, seen }
+  }
+}

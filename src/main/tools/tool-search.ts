@@ -1,0 +1,50 @@
+import { z } from 'zod'
+import description from '#resources/prompts/tools/ToolSearch.md?raw'
+import { definitionOf } from './definition'
+import type { Tool } from './tool'
+
+const DEFAULT_RESULTS = 5
+const SELECT = 'select:'
+
+const input = z.object({ query: z.string().min(1), max_results: z.number().int().min(1).optional() })
+
+function select(tools: readonly Tool[], list: string): Tool[] {
+  const names = list.split(',').map((name) => name.trim())
+  return tools.filter((tool) => names.includes(tool.name.toLowerCase()))
+}
+
+function rank(tools: readonly Tool[], query: string): Tool[] {
+  const words = query.split(/[\s,]+/).filter(Boolean)
+  const hits = (text: string): number => words.filter((word) => text.toLowerCase().includes(word)).length
+  return tools
+    .map((tool) => ({ tool, score: 3 * hits(tool.name) + hits(tool.description) }))
+    .filter(({ score }) => score > 0)
+    .sort((one, other) => other.score - one.score)
+    .map(({ tool }) => tool)
+}
+
+export function toolSearchTool(deferred: readonly Tool[]): Tool<z.infer<typeof input>> {
+  const names = deferred.map((tool) => tool.name).join(', ')
+  return {
+    name: 'ToolSearch',
+    description: `${description.trim()} ${names}.`,
+    input,
+    readOnly: true,
+    prepare: ({ query, max_results = DEFAULT_RESULTS }) => ({
+      effects: [],
+      async run() {
+        const wanted = query.trim().toLowerCase()
+        const found = wanted.startsWith(SELECT)
+          ? select(deferred, wanted.slice(SELECT.length))
+          : rank(deferred, wanted).slice(0, max_results)
+        const content =
+          found.length > 0
+            ? ['Run these with CallTool:', ...found.map((tool) => JSON.stringify(definitionOf(tool)))].join(
+                '\n',
+              )
+            : `No deferred tool matches. There are: ${names}.`
+        return { content, details: { kind: 'matches', count: found.length } }
+      },
+    }),
+  }
+}
