@@ -1,0 +1,118 @@
+import path from 'node:path'
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
+import { version } from '../../../package.json'
+import type { Launch } from '../sessions/launch'
+
+export const BAD_USAGE = 2
+
+const OUTPUT_FORMATS = ['text', 'json', 'stream-json'] as const
+export type OutputFormat = (typeof OUTPUT_FORMATS)[number]
+
+export type Request =
+  | { kind: 'window'; launch: Launch }
+  | { kind: 'print'; launch: Launch; task: string; format: OutputFormat; verbose: boolean }
+
+type Flags = {
+  print?: true
+  continue?: true
+  resume?: string
+  forkSession?: true
+  outputFormat?: OutputFormat
+  allowedTools?: string[]
+  maxTurns?: number
+  model?: string
+  trust?: true
+  verbose?: true
+}
+
+function positiveInteger(value: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(value)) throw new InvalidArgumentError('Give a whole number of at least 1.')
+  return Number(value)
+}
+
+function nonBlank(value: string): string {
+  if (!value.trim()) throw new InvalidArgumentError('It cannot be empty.')
+  return value.trim()
+}
+
+function toolNames(value: string, earlier: string[] | undefined): string[] {
+  const names = value.split(/[\s,]+/).filter(Boolean)
+  if (!names.every((name) => /^[\w-]+$/.test(name))) {
+    throw new InvalidArgumentError('Give whole tool names, such as Read,Edit,Bash.')
+  }
+  return [...(earlier ?? []), ...names]
+}
+
+function describeCommand(): Command {
+  const command = new Command('coppice')
+    .description('A coding agent. It opens FOLDER in the window, or with -p runs TASK in the current folder.')
+    .usage('[options] [FOLDER]\n       coppice -p [options] "TASK"')
+    .argument('[words...]')
+    .option('-p, --print', 'run one turn without a window; piped input joins the task')
+    .addOption(new Option('-c, --continue', "go on with this folder's latest session").conflicts('resume'))
+    .option('-r, --resume <id>', 'go on with the session that has this id or title', nonBlank)
+    .option('--fork-session', 'with -c or -r: work in a copy that has a new id')
+    .addOption(new Option('--output-format <format>', 'with -p: what goes to stdout').choices(OUTPUT_FORMATS))
+    .option(
+      '--allowed-tools, --allowedTools <names>',
+      'tools that run without asking, such as Edit,Bash',
+      toolNames,
+    )
+    .option('--max-turns <n>', 'the most model requests in a turn (default: 200)', positiveInteger)
+    .option('--model <id>', 'the model for this session', nonBlank)
+    .option('--trust', 'trust the folder for this run')
+    .option('--verbose', 'with -p: print tool results to stderr too')
+    .version(version, '-v, --version')
+  return command.showHelpAfterError('Run coppice --help for the options.').exitOverride()
+}
+
+function requestOf(command: Command, cwd: string): Request {
+  const flags = command.opts<Flags>()
+  const { trust, allowedTools, maxTurns, model } = flags
+  const launch: Launch = {
+    options: {
+      ...(trust && { trust }),
+      ...(allowedTools && { allowedTools }),
+      ...(maxTurns && { maxTurns }),
+    },
+    resume: flags.resume ?? flags.continue,
+    fork: flags.forkSession,
+    model,
+  }
+  if (launch.fork && !launch.resume) command.error('error: --fork-session needs --continue or --resume')
+  if (flags.print) {
+    const format = flags.outputFormat ?? 'text'
+    return { kind: 'print', launch, task: command.args.join(' '), format, verbose: flags.verbose === true }
+  }
+
+  if (flags.outputFormat || flags.verbose) command.error('error: --output-format and --verbose need -p')
+  if (command.args.length > 1) command.error('error: give one folder, or -p and a task')
+  const isAboutAFolder = Object.keys(flags).length > 0
+  const folder = command.args[0] ?? (isAboutAFolder ? '.' : undefined)
+  return { kind: 'window', launch: { ...launch, folder: folder && path.resolve(cwd, folder) } }
+}
+
+/** What the arguments ask for, or an exit code once the help, the version or a mistake has been printed. */
+export function parseArguments(args: readonly string[], cwd: string): Request | number {
+  try {
+    return requestOf(describeCommand().parse(args, { from: 'user' }), cwd)
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error
+    return error.exitCode === 0 ? 0 : BAD_USAGE
+  }
+}
+
+/** As `parseArguments`, for the desktop app. Switches that are not ours are Chromium's, which reads them itself. */
+export function parseWindowArguments(args: readonly string[], cwd: string): Launch | number {
+  const ours = describeCommand().options.flatMap((option) => [option.short, option.long])
+  const isChromiums = (arg: string): boolean =>
+    /^--./.test(arg) && ![...ours, '--help'].includes(arg.split('=')[0])
+  const request = parseArguments(
+    args.filter((arg) => !isChromiums(arg)),
+    cwd,
+  )
+  if (typeof request === 'number') return request
+  if (request.kind === 'window') return request.launch
+  console.error('error: -p needs no window. Run it with the coppice command.')
+  return BAD_USAGE
+}

@@ -1,0 +1,29 @@
+#!/usr/bin/env node
+import path from 'node:path'
+import { BAD_USAGE, parseArguments } from './arguments'
+import { describeError, tell, UsageError } from './words'
+
+async function main(args: readonly string[]): Promise<number> {
+  try {
+    const request = parseArguments(args, process.cwd())
+    if (typeof request === 'number') return request
+    if (request.kind === 'print') return await (await import('./print')).print(request)
+
+    const { openWindow } = await import('./open-window')
+    await openWindow(path.join(import.meta.dirname, '..', '..'), request.launch, args)
+    return 0
+  } catch (error) {
+    tell(describeError(error))
+    return error instanceof UsageError ? BAD_USAGE : 1
+  }
+}
+
+// A reader that has gone away is no reason to crash.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined)
+const exitCode = await main(process.argv.slice(2))
+
+// A keychain call that hangs cannot be cancelled, and would keep the process from ending by itself.
+await Promise.all(
+  [process.stdout, process.stderr].map((stream) => new Promise((sent) => stream.write('', sent))),
+)
+process.exit(exitCode)

@@ -1,0 +1,94 @@
+import type { EntryOf } from '#contract/entries'
+import type { SessionEvent } from '#contract/events'
+import { Refusal } from '#contract/problems'
+import { createEngine, type Engine } from '../engine'
+import { launchSession } from '../sessions/launch'
+import { projectRoot } from '../sessions/project'
+import type { Request } from './arguments'
+import { readPipedInput } from './piped-input'
+import { Report } from './report'
+import { slashCommandOf } from './slash-commands'
+import { describeError, tell, UsageError } from './words'
+
+type PrintRequest = Extract<Request, { kind: 'print' }>
+type Listen = (listener: (event: SessionEvent) => void) => void
+
+const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
+
+async function wholeTask(task: string): Promise<string> {
+  const piped = await readPipedInput(task.trim() !== '')
+  const text = [task, piped].filter((part) => part.trim()).join('\n\n')
+  if (!text) throw new UsageError('Give a task: coppice -p "TASK", or pipe one in.')
+  return text
+}
+
+function turnEnding(listen: Listen, report: Report): Promise<EntryOf<'turn-end'>> {
+  let toldAttempt = 0
+  return new Promise((resolve) => {
+    listen((event) => {
+      if (event.type === 'entry') {
+        report.add(event.entry)
+        if (event.entry.type === 'turn-end') resolve(event.entry)
+      } else if (event.type === 'state') {
+        const { retry } = event.state
+        if (retry && retry.attempt !== toldAttempt) tell(`${retry.failure.detail} Trying again…`)
+        toldAttempt = retry?.attempt ?? 0
+      }
+    })
+  })
+}
+
+async function runTask(
+  engine: Engine,
+  request: PrintRequest,
+  report: Report,
+  listen: Listen,
+): Promise<number> {
+  const { commands, projects } = engine
+  const slashCommand = slashCommandOf(request.task)
+  const text = slashCommand ? request.task : await wholeTask(request.task)
+  for (const name of request.launch.options.allowedTools ?? []) {
+    if (!engine.toolNames.includes(name)) tell(`--allowedTools: there is no tool ${name}, so it is ignored.`)
+  }
+
+  const root = await projectRoot(process.cwd())
+  const { trusted } = await projects.open(root, request.launch.options)
+  if (!trusted)
+    tell('This folder is not trusted, so Coppice runs no git of its own here. Pass --trust to trust it.')
+
+  const at = { root, sessionId: await launchSession(projects.sessionsOf(root), request.launch) }
+  const { transcript, state } = await commands['session.subscribe'](at)
+  if (state.heldElsewhere) throw new Refusal('session-held', at.sessionId)
+  const model = transcript.model ?? (await engine.models.status()).model
+  report.begin(at.sessionId, { cwd: root, model, tools: engine.toolNames })
+  if (slashCommand) return report.succeed(await slashCommand(engine, at, model))
+
+  const ending = turnEnding(listen, report)
+  const stop = (): void => void commands['session.stop'](at)
+  for (const signal of STOP_SIGNALS) process.once(signal, stop)
+  // The reader has gone, as after `| head`.
+  process.stdout.on('error', stop)
+  await commands['session.send']({ ...at, text, when: 'now' })
+  return report.endTurn(await ending)
+}
+
+/** Runs one turn without a window and gives the exit code. */
+export async function print(request: PrintRequest): Promise<number> {
+  const report = new Report(request.format, request.verbose)
+  let listener: ((event: SessionEvent) => void) | undefined
+  const engine = createEngine({
+    environment: process.env,
+    unattended: true,
+    loginShell: false,
+    onEvent: (event) => event.type === 'session' && listener?.(event.event),
+    onSetAside: (file) => tell(`A file could not be understood and was set aside as ${file}`),
+  })
+  try {
+    return await runTask(engine, request, report, (next) => (listener = next))
+  } catch (error) {
+    if (error instanceof UsageError) throw error
+    return report.fail(describeError(error))
+  } finally {
+    await engine.close()
+  }
+}

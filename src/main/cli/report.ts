@@ -1,0 +1,130 @@
+import { type Invocation, invocationOf, subjectOf } from '#contract/calls'
+import type { Entry, EntryOf } from '#contract/entries'
+import { textOf, type Usage } from '#contract/messages'
+import type { OutputFormat } from './arguments'
+import { describeEnding, tell } from './words'
+
+interface Denial {
+  tool_name: string
+  tool_use_id: string
+  tool_input: Record<string, unknown>
+}
+
+function usageJson(usages: readonly (Usage | undefined)[]): Record<string, number> {
+  const total = (field: 'input' | 'output' | 'cached'): number =>
+    usages.reduce((sum, usage) => sum + (usage?.[field] ?? 0), 0)
+  // As in CSC's output, `input_tokens` leaves out those that came from the cache.
+  return {
+    input_tokens: total('input') - total('cached'),
+    cache_read_input_tokens: total('cached'),
+    output_tokens: total('output'),
+  }
+}
+
+/** Prints one `-p` run in the chosen format. The JSON shapes are CSC's. */
+export class Report {
+  readonly #format: OutputFormat
+  readonly #isVerbose: boolean
+  readonly #startedAt = Date.now()
+  readonly #replies: EntryOf<'assistant'>[] = []
+  readonly #calls = new Map<string, Invocation>()
+  readonly #denials: Denial[] = []
+  #sessionId: string | null = null
+
+  constructor(format: OutputFormat, isVerbose: boolean) {
+    this.#format = format
+    this.#isVerbose = isVerbose
+  }
+
+  begin(sessionId: string, facts: { cwd: string; model: string; tools: string[] }): void {
+    this.#sessionId = sessionId
+    this.#stream({ type: 'system', subtype: 'init', ...facts, permissionMode: 'default' })
+  }
+
+  add(entry: Entry): void {
+    if (entry.type === 'assistant') this.#addReply(entry)
+    if (entry.type === 'result') this.#addResult(entry)
+  }
+
+  /** Each of these three ends the run and gives its exit code. */
+  endTurn({ outcome, failure }: EntryOf<'turn-end'>): number {
+    if (outcome !== 'done') {
+      return this.fail(
+        describeEnding(outcome, failure),
+        outcome === 'step-limit' ? 'error_max_turns' : undefined,
+      )
+    }
+    const last = this.#replies.at(-1)
+    if (last?.finish === 'length') tell('The reply was cut short by the model’s output limit.')
+    if (last?.finish === 'filtered') tell('The reply was cut short by the provider’s content filter.')
+    return this.succeed(last?.text ?? '')
+  }
+
+  succeed(answer: string): number {
+    if (this.#format === 'text') process.stdout.write(answer.endsWith('\n') ? answer : `${answer}\n`)
+    else this.#printResult('success', answer)
+    return 0
+  }
+
+  fail(message: string, subtype = 'error_during_execution'): number {
+    tell(message)
+    if (this.#format !== 'text') this.#printResult(subtype, message)
+    return 1
+  }
+
+  #addReply(entry: EntryOf<'assistant'>): void {
+    this.#replies.push(entry)
+    const content: object[] = []
+    if (entry.reasoning) content.push({ type: 'thinking', thinking: entry.reasoning })
+    if (entry.text) content.push({ type: 'text', text: entry.text })
+    if (entry.text.trim() && entry.calls.length > 0) tell(entry.text.trim())
+    for (const call of entry.calls) {
+      const invocation = invocationOf(call)
+      this.#calls.set(call.id, invocation)
+      content.push({ type: 'tool_use', id: call.id, ...invocation })
+      tell(`> ${invocation.name} ${subjectOf(invocation)}`.trimEnd())
+    }
+    const message = { role: 'assistant', model: entry.model, content, usage: usageJson([entry.usage]) }
+    this.#stream({ type: 'assistant', message })
+  }
+
+  #addResult({ callId, tool, status, parts }: EntryOf<'result'>): void {
+    const text = textOf(parts)
+    if (this.#isVerbose) tell(text)
+    if (status === 'denied') {
+      this.#denials.push({
+        tool_name: tool,
+        tool_use_id: callId,
+        tool_input: this.#calls.get(callId)?.input ?? {},
+      })
+      tell(
+        `  ${tool} was denied: it needs approval. See --allowedTools, or go on in the window with: coppice -c`,
+      )
+    }
+    const result = { type: 'tool_result', tool_use_id: callId, content: text, is_error: status !== 'ok' }
+    this.#stream({ type: 'user', message: { role: 'user', content: [result] } })
+  }
+
+  #printResult(subtype: string, result: string): void {
+    this.#print({
+      type: 'result',
+      subtype,
+      is_error: subtype !== 'success',
+      result,
+      num_turns: this.#replies.length,
+      duration_ms: Date.now() - this.#startedAt,
+      // Coppice knows no prices.
+      total_cost_usd: null,
+      usage: usageJson(this.#replies.map((reply) => reply.usage)),
+      permission_denials: this.#denials,
+    })
+  }
+
+  #stream(line: object): void {
+    if (this.#format === 'stream-json') this.#print(line)
+  }
+
+  #print(line: object): void {
+    process.stdout.write(`${JSON.stringify({ ...line, session_id: this.#sessionId })}\n`)
+  }
+}

@@ -1,0 +1,78 @@
+import type { TurnOutcome } from '#contract/entries'
+import { type Failure, FailureError, messageOf, Refusal, type RefusalCode } from '#contract/problems'
+
+/** A mistake in how the command was called. It exits with 2. */
+export class UsageError extends Error {}
+
+const GO_ON = 'Go on with: coppice -p -c "continue"'
+
+const FAILURES: Record<Failure['kind'], [cause: string, next: string]> = {
+  'no-model': [
+    'No model is set up',
+    'Set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL, or set one up in the window.',
+  ],
+  auth: ['The API key was not accepted', 'Correct OPENAI_API_KEY, or the key in the window’s settings.'],
+  quota: ['The account is out of credit or allowance', 'Top it up, or use another endpoint.'],
+  'rate-limit': ['The endpoint is limiting requests', 'Wait a little and try again.'],
+  'not-found': [
+    'The model or address was not found',
+    'Check OPENAI_MODEL or --model, and OPENAI_BASE_URL (most end in /v1).',
+  ],
+  overflow: ['The conversation no longer fits the model', 'Start a new session, or pass a larger --model.'],
+  rejected: [
+    'The endpoint rejected the request',
+    'Check that the model supports tool calls over Chat Completions.',
+  ],
+  unreachable: [
+    'Could not connect to the endpoint',
+    'Check that the server is running, and check OPENAI_BASE_URL.',
+  ],
+  server: ['The endpoint failed', 'Try again later.'],
+  incomplete: ['The reply broke off', 'Check the connection and try again.'],
+  'not-a-model': ['The address did not answer as a model does', 'Check OPENAI_BASE_URL (most end in /v1).'],
+  storage: [
+    'The session could not be saved',
+    'Free some disk space, or check the permissions of ~/.costrict.',
+  ],
+  internal: ['Coppice ran into an error', 'Try again, and report it if it comes back.'],
+}
+
+const REFUSALS: Partial<Record<RefusalCode, (detail: string) => string>> = {
+  'folder-missing': (folder) => `There is no folder ${folder}. Check the path, or pass -p to run a task.`,
+  'not-a-folder': (file) => `${file} is a file. Give the folder that holds it.`,
+  'session-missing': (wanted) =>
+    `No session of this folder was found for ${wanted}. Leave out -c and -r to start one.`,
+  'session-unreadable': (file) =>
+    `${file} is not a readable session log. It was left as it is; start a new session.`,
+  'session-too-new': (file) => `${file} was written by a newer Coppice. Update Coppice to open it.`,
+  'session-held': (id) =>
+    `Session ${id} is open in another Coppice process. Add --fork-session to go on in a copy.`,
+  'message-too-long': (limit) =>
+    `The task is over ${limit} characters. Save the text in a file and name it in the task.`,
+}
+
+const ENDINGS: Partial<Record<TurnOutcome, string>> = {
+  'step-limit': `Paused at the step limit (--max-turns). ${GO_ON}`,
+  repeating: `Paused: the model made the same call three times with the same result. ${GO_ON}`,
+}
+
+export function describeFailure({ kind, detail, endpoint }: Failure): string {
+  const [cause, next] = FAILURES[kind]
+  return `${cause}${endpoint ? ` (${endpoint})` : ''}: ${detail}\n${next}`
+}
+
+export function describeError(error: unknown): string {
+  if (error instanceof FailureError) return describeFailure(error.failure)
+  if (error instanceof Refusal) return REFUSALS[error.code]?.(error.detail) ?? error.detail
+  return messageOf(error)
+}
+
+/** Why a turn did not run to its end. */
+export function describeEnding(outcome: TurnOutcome, failure?: Failure): string {
+  return failure ? describeFailure(failure) : (ENDINGS[outcome] ?? `Stopped. ${GO_ON}`)
+}
+
+/** Progress and errors go to stderr. Text from a model or a file must not be able to drive the terminal. */
+export function tell(text: string): void {
+  process.stderr.write(`${text.replace(/[^\P{Cc}\n\t]/gu, '')}\n`)
+}

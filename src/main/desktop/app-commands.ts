@@ -1,0 +1,20 @@
+import { clipboard, shell } from 'electron'
+import type { DesktopCommandName, Handlers } from '#contract/commands'
+import { Refusal } from '#contract/problems'
+import type { AppModel } from './app-model'
+
+const LINK_PROTOCOLS = ['http:', 'https:', 'mailto:']
+
+export function appCommands(model: AppModel): Handlers<Extract<DesktopCommandName, `app.${string}`>> {
+  return {
+    'app.state': () => model.state(),
+    'app.setPreferences': (preferences) => model.update(() => ({ preferences })),
+    'app.dismissNotice': ({ id }) => model.dismiss(id),
+    'app.copy': ({ text }) => clipboard.writeText(text),
+    'app.openLink': ({ url }) => {
+      const address = URL.parse(url)
+      if (!address || !LINK_PROTOCOLS.includes(address.protocol)) throw new Refusal('bad-link', url)
+      return shell.openExternal(address.href)
+    },
+  }
+}

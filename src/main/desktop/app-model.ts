@@ -1,0 +1,99 @@
+import { randomUUID } from 'node:crypto'
+import { stat } from 'node:fs/promises'
+import path from 'node:path'
+import { app, nativeTheme } from 'electron'
+import type { AppState, Language, Notice, Project } from '#contract/app-state'
+import { messageOf } from '#contract/problems'
+import type { Engine } from '../engine'
+import { Locks } from '../system/locks'
+import type { StoredJson } from '../system/stored-json'
+import { firstState, type StoredState, storedStateFile } from './stored-state'
+
+const PLATFORMS: Partial<Record<NodeJS.Platform, AppState['platform']>> = { darwin: 'mac', win32: 'windows' }
+
+export function nameOf(root: string): string {
+  return path.basename(root) || root
+}
+
+/** The state of the app outside its sessions: kept here, stored on each change and sent to the window. */
+export class AppModel {
+  readonly #engine: Engine
+  readonly #file: StoredJson<StoredState>
+  readonly #onChange: (state: AppState) => void
+  readonly #publishing = new Locks()
+  #stored = firstState
+  #notices: Notice[] = []
+
+  constructor(engine: Engine, file: string, onChange: (state: AppState) => void) {
+    this.#engine = engine
+    this.#file = storedStateFile(file, (aside) => this.#add('file-set-aside', aside))
+    this.#onChange = onChange
+  }
+
+  async load(): Promise<void> {
+    this.#stored = await this.#file.read()
+    nativeTheme.themeSource = this.#stored.preferences.theme
+  }
+
+  get stored(): StoredState {
+    return this.#stored
+  }
+
+  get language(): Language {
+    const { language } = this.#stored.preferences
+    if (language !== 'system') return language
+    const spoken = [app.getLocale(), ...app.getPreferredSystemLanguages().slice(0, 1)]
+    return spoken.some((locale) => locale.toLowerCase().startsWith('zh')) ? 'zh' : 'en'
+  }
+
+  async state(): Promise<AppState> {
+    const { tabs, activeRoot, recent, preferences } = this.#stored
+    return {
+      projects: await Promise.all(tabs.map((tab) => this.#describe(tab))),
+      activeRoot,
+      recent: recent.map((root) => ({ root, name: nameOf(root) })),
+      model: await this.#engine.models.status(),
+      preferences,
+      language: this.language,
+      platform: PLATFORMS[process.platform] ?? 'linux',
+      notices: this.#notices,
+    }
+  }
+
+  /** The window goes on working when its state cannot be stored, and says so. */
+  async update(change: (stored: StoredState) => Partial<StoredState>): Promise<void> {
+    this.#stored = { ...this.#stored, ...change(this.#stored) }
+    nativeTheme.themeSource = this.#stored.preferences.theme
+    await this.#file
+      .update(() => this.#stored)
+      .catch((error: unknown) => this.#add('internal', messageOf(error)))
+    await this.publish()
+  }
+
+  notify(code: Notice['code'], detail: string): void {
+    this.#add(code, detail)
+    // A failure here must not be reported in turn. The notice goes out with the next state instead.
+    this.publish().catch(() => undefined)
+  }
+
+  dismiss(id: string): Promise<void> {
+    this.#notices = this.#notices.filter((notice) => notice.id !== id)
+    return this.publish()
+  }
+
+  /** One at a time, so that an older state can never arrive after a newer one. */
+  publish(): Promise<void> {
+    return this.#publishing.hold(['state'], async () => this.#onChange(await this.state()))
+  }
+
+  #add(code: Notice['code'], detail: string): void {
+    const others = this.#notices.filter((notice) => notice.code !== code || notice.detail !== detail)
+    this.#notices = [...others, { id: randomUUID(), code, detail }]
+  }
+
+  async #describe({ root, sessionId }: StoredState['tabs'][number]): Promise<Project> {
+    const stats = await stat(root).catch(() => null)
+    const trusted = this.#engine.projects.isTrusted(root)
+    return { root, name: nameOf(root), trusted, missing: !stats?.isDirectory(), sessionId }
+  }
+}

@@ -1,0 +1,131 @@
+import path from 'node:path'
+import type { AppState, Language } from '#contract/app-state'
+import type { CommandName, Handlers } from '#contract/commands'
+import type { AppEvent, SessionSummary } from '#contract/events'
+import { createEngine, type Engine } from '../engine'
+import type { Launch } from '../sessions/launch'
+import type { Storage } from '../system/storage'
+import { appCommands } from './app-commands'
+import { AppModel } from './app-model'
+import { refusalOf, serveCommands } from './ipc'
+import { setMenu } from './menu'
+import { Notifier } from './notifications'
+import { servePage } from './page'
+import { projectCommands } from './project-commands'
+import { Subscriptions } from './subscriptions'
+import { Tabs } from './tabs'
+import { MainWindow } from './window'
+import { words } from './words'
+
+/** The running desktop app: the engine joined to the window, the menu and notifications. */
+export class Desktop {
+  readonly window: MainWindow
+  readonly #engine: Engine
+  readonly #model: AppModel
+  readonly #tabs: Tabs
+  readonly #subscriptions: Subscriptions
+  readonly #notifier: Notifier
+  readonly #handlers: Handlers<CommandName>
+  readonly #builtFolder: string
+  #menuLanguage: Language | undefined
+
+  /** `builtFolder` holds the built `main`, `preload` and `renderer`. */
+  constructor(storage: Storage, builtFolder: string) {
+    this.#builtFolder = builtFolder
+    this.#engine = createEngine({
+      environment: process.env,
+      unattended: false,
+      loginShell: true,
+      onEvent: (event) => this.#forward(event),
+      onSetAside: (file) => this.#model.notify('file-set-aside', file),
+    })
+    this.#model = new AppModel(this.#engine, storage.own('window.json'), (state) => this.#publish(state))
+    this.#tabs = new Tabs(this.#engine, this.#model)
+    this.#subscriptions = new Subscriptions(this.#engine.commands)
+    this.window = new MainWindow(path.join(builtFolder, 'preload', 'index.cjs'), () =>
+      this.#subscriptions.dropAll(),
+    )
+    this.#notifier = new Notifier({
+      words: () => words[this.#model.language],
+      isInView: (sessionId) =>
+        this.#subscriptions.has(sessionId) && this.window.current?.isFocused() === true,
+      show: (summary) => void this.#reveal(summary),
+    })
+    this.#handlers = {
+      ...this.#engine.commands,
+      ...this.#subscriptions.commands,
+      ...appCommands(this.#model),
+      ...projectCommands(this.#tabs, this.#model, this.window),
+      'model.save': async (input) => {
+        const status = await this.#engine.commands['model.save'](input)
+        await this.#model.publish()
+        return status
+      },
+    }
+  }
+
+  /** The page loads while the tabs are restored. Its first commands wait for them. */
+  async start(launch: Launch): Promise<void> {
+    await this.#reporting(() => this.#model.load())
+    const restored = this.#reporting(() => this.#tabs.restore()).then(() => this.open(launch))
+    servePage(path.join(this.#builtFolder, 'renderer'))
+    serveCommands(
+      this.window,
+      restored.then(() => this.#handlers),
+    )
+    this.#updateMenu()
+    this.window.show()
+    await restored
+  }
+
+  async open(launch: Launch): Promise<void> {
+    const { folder } = launch
+    if (folder) await this.#reporting(() => this.#tabs.open(folder, launch))
+  }
+
+  /** Shows an error that no command of the window's is waiting for. */
+  report(error: unknown): void {
+    const { code, detail } = refusalOf(error)
+    this.#model.notify(code, this.#engine.secrets.conceal(detail))
+  }
+
+  async close(): Promise<void> {
+    this.#notifier.silence()
+    await this.#engine.close()
+  }
+
+  async #reporting(work: () => Promise<void> | void): Promise<void> {
+    try {
+      await work()
+    } catch (error) {
+      this.report(error)
+    }
+  }
+
+  #forward(event: AppEvent): void {
+    this.window.send(event)
+    if (event.type === 'summary') this.#notifier.observe(event.summary)
+  }
+
+  #publish(state: AppState): void {
+    this.window.send({ type: 'app', state })
+    this.#updateMenu()
+  }
+
+  #updateMenu(): void {
+    const { language } = this.#model
+    if (language === this.#menuLanguage) return
+    this.#menuLanguage = language
+    setMenu(
+      words[language],
+      (action) => this.window.send({ type: 'menu', action }),
+      () => void this.#reporting(() => this.#handlers['project.pick']({})),
+    )
+  }
+
+  async #reveal({ root, id }: SessionSummary): Promise<void> {
+    this.window.show()
+    await this.#tabs.showSession(root, id)
+    await this.#tabs.activate(root)
+  }
+}

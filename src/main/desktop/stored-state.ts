@@ -1,0 +1,27 @@
+import { z } from 'zod'
+import { preferencesSchema } from '#contract/app-state'
+import { StoredJson } from '../system/stored-json'
+
+const storedStateSchema = z.object({
+  version: z.literal(1),
+  tabs: z.array(z.object({ root: z.string(), sessionId: z.string().nullable() })),
+  activeRoot: z.string().nullable(),
+  /** Newest first. */
+  recent: z.array(z.string()),
+  preferences: preferencesSchema,
+})
+
+/** What the window remembers from one start to the next. */
+export type StoredState = z.infer<typeof storedStateSchema>
+
+export const firstState: StoredState = {
+  version: 1,
+  tabs: [],
+  activeRoot: null,
+  recent: [],
+  preferences: { theme: 'system', language: 'system' },
+}
+
+export function storedStateFile(file: string, onSetAside: (file: string) => void): StoredJson<StoredState> {
+  return new StoredJson({ file, schema: storedStateSchema, empty: firstState, onSetAside })
+}

@@ -1,0 +1,88 @@
+import type { Engine } from '../engine'
+import { type Launch, launchSession } from '../sessions/launch'
+import { projectRoot } from '../sessions/project'
+import type { AppModel } from './app-model'
+
+const MAX_RECENT = 12
+
+/** Opens, switches and closes project tabs, keeping the engine's projects in step. */
+export class Tabs {
+  readonly #engine: Engine
+  readonly #model: AppModel
+  /** Launches that name a session, held back until their folder is trusted. */
+  readonly #waiting = new Map<string, Launch>()
+
+  constructor(engine: Engine, model: AppModel) {
+    this.#engine = engine
+    this.#model = model
+  }
+
+  async restore(): Promise<void> {
+    await Promise.all(this.#model.stored.tabs.map(({ root }) => this.#engine.projects.open(root)))
+  }
+
+  async open(folder: string, launch: Launch = { options: {} }): Promise<void> {
+    const root = await projectRoot(folder)
+    await this.#engine.projects.open(root, launch.options)
+    if (launch.resume || launch.model) this.#waiting.set(root, launch)
+    await this.#thenShow(root, async (sessionId) => {
+      await this.#model.update(({ tabs, recent }) => {
+        const tab = {
+          root,
+          sessionId: sessionId ?? tabs.find((open) => open.root === root)?.sessionId ?? null,
+        }
+        const isOpen = tabs.some((open) => open.root === root)
+        return {
+          tabs: isOpen ? tabs.map((open) => (open.root === root ? tab : open)) : [...tabs, tab],
+          activeRoot: root,
+          recent: [root, ...recent.filter((other) => other !== root)].slice(0, MAX_RECENT),
+        }
+      })
+    })
+  }
+
+  async trust(root: string): Promise<void> {
+    await this.#engine.projects.trust(root)
+    await this.#thenShow(root, (sessionId) =>
+      sessionId ? this.showSession(root, sessionId) : this.#model.publish(),
+    )
+  }
+
+  activate(root: string | null): Promise<void> {
+    return this.#model.update(({ tabs }) => ({
+      activeRoot: tabs.find((tab) => tab.root === root)?.root ?? null,
+    }))
+  }
+
+  showSession(root: string, sessionId: string | null): Promise<void> {
+    return this.#model.update(({ tabs }) => ({
+      tabs: tabs.map((tab) => (tab.root === root ? { root, sessionId } : tab)),
+    }))
+  }
+
+  async close(root: string): Promise<void> {
+    this.#waiting.delete(root)
+    await this.#model.update(({ tabs, activeRoot }) => {
+      const position = tabs.findIndex((tab) => tab.root === root)
+      const others = tabs.filter((tab) => tab.root !== root)
+      const neighbour = others[position] ?? others.at(-1)
+      return { tabs: others, activeRoot: activeRoot === root ? (neighbour?.root ?? null) : activeRoot }
+    })
+    await this.#engine.projects.close(root)
+  }
+
+  /** The tab is shown even when the session that was asked for cannot be. */
+  async #thenShow(root: string, show: (sessionId: string | null) => Promise<void>): Promise<void> {
+    const { projects } = this.#engine
+    const launch = projects.isTrusted(root) ? this.#waiting.get(root) : undefined
+    let sessionId: string | null = null
+    try {
+      if (launch) {
+        this.#waiting.delete(root)
+        sessionId = await launchSession(projects.sessionsOf(root), launch)
+      }
+    } finally {
+      await show(sessionId)
+    }
+  }
+}

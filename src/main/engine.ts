@@ -1,0 +1,94 @@
+import type { EngineCommandName, Handlers } from '#contract/commands'
+import type { AppEvent } from '#contract/events'
+import { Refusal } from '#contract/problems'
+import { ModelProfiles } from './models/profiles'
+import { sessionCommands } from './sessions/commands'
+import { Projects } from './sessions/projects'
+import type { Services } from './sessions/services'
+import { TrustStore } from './settings/trust'
+import { BlobStore } from './system/blobs'
+import { childEnvironment } from './system/environment'
+import { Locks } from './system/locks'
+import { Processes } from './system/processes'
+import { Secrets } from './system/secrets'
+import { findShell, type Shell } from './system/shell'
+import { Storage } from './system/storage'
+import { builtInTools, ToolCatalogue } from './tools/catalogue'
+
+export interface EngineOptions {
+  environment: NodeJS.ProcessEnv
+  /** Nobody can approve or answer, as under `coppice -p`. */
+  unattended: boolean
+  /** Whether commands need the login shell's environment: a desktop launcher does not pass it on. */
+  loginShell: boolean
+  onEvent: (event: AppEvent) => void
+  /** Told the new name of a file of ours that could not be understood. */
+  onSetAside: (file: string) => void
+}
+
+/** The whole product without a window. The desktop app and the command line are its two clients. */
+export interface Engine {
+  commands: Handlers<EngineCommandName>
+  projects: Projects
+  models: ModelProfiles
+  secrets: Secrets
+  toolNames: string[]
+  /** Stops every turn and ends every process that a session started. */
+  close(): Promise<void>
+}
+
+export function createEngine({ onSetAside, ...options }: EngineOptions): Engine {
+  const storage = new Storage(options.environment)
+  const secrets = new Secrets()
+  const blobs = new BlobStore(storage.own('blobs'))
+  const file = storage.own('models.json')
+  const models = new ModelProfiles({ file, environment: options.environment, secrets, blobs, onSetAside })
+  const environment = childEnvironment({
+    inherited: options.environment,
+    loginShell: options.loginShell,
+    secrets,
+  })
+  const processes = new Processes(storage.own('processes'))
+  // What cannot be cleared now stays on record for the next start.
+  const orphansEnded = processes.endOrphans().catch(() => undefined)
+
+  let shell: Promise<Shell> | undefined
+  const services: Services = {
+    unattended: options.unattended,
+    storage,
+    blobs,
+    secrets,
+    processes,
+    models,
+    environment,
+    shell: () => (shell ??= environment().then(findShell)),
+    fileLocks: new Locks(),
+    catalogue: new ToolCatalogue(builtInTools),
+    emit: options.onEvent,
+  }
+  const projects = new Projects(services, new TrustStore(storage.own('trust.json'), onSetAside))
+
+  return {
+    projects,
+    models,
+    secrets,
+    toolNames: services.catalogue.names,
+    commands: {
+      ...sessionCommands(projects),
+      'project.branch': ({ root }) => projects.sessionsOf(root).project.branch(),
+      'project.files': ({ root, query }) => projects.sessionsOf(root).project.files.complete(query),
+      'model.save': (input) => models.save(input),
+      'model.list': ({ endpoint }) => models.list(endpoint),
+      async 'image.read'({ blob, mediaType }) {
+        const bytes = await blobs.get(blob)
+        if (!bytes) throw new Refusal('bad-request', `no image ${blob}`)
+        return `data:${mediaType};base64,${bytes.toString('base64')}`
+      },
+    },
+    async close() {
+      await projects.closeAll()
+      await orphansEnded
+      await processes.close()
+    },
+  }
+}

@@ -1,0 +1,126 @@
+import os from 'node:os'
+import type { Entry, EntryBody, EntryOf } from '#contract/entries'
+import type { JobSummary } from '#contract/events'
+import { messageOf } from '#contract/problems'
+import {
+  attendanceText,
+  branchText,
+  contextPart,
+  continueText,
+  instructionsText,
+  jobsText,
+  type ProjectFacts,
+  projectText,
+  systemPrompt,
+} from '../agent/prompt'
+import { recentCommits } from '../git/log'
+import { uncommittedChanges } from '../git/status'
+import { latest } from '../history/queries'
+import { loadInstructions } from '../settings/instructions'
+import { hashOf } from '../system/blobs'
+import type { Project } from './project'
+import type { Services } from './services'
+
+const RECENT_COMMITS = 5
+const PLATFORM_NAMES: Partial<Record<NodeJS.Platform, string>> = {
+  linux: 'Linux',
+  darwin: 'macOS',
+  win32: 'Windows',
+}
+
+type Topic = EntryOf<'context'>['topic']
+
+function contextEntry(topic: Topic, text: string, value?: string): EntryBody {
+  return { type: 'context', topic, parts: [contextPart(text)], value }
+}
+
+function lastTold(path: readonly Entry[], ...topics: Topic[]): EntryOf<'context'> | undefined {
+  return latest(path, 'context', (entry) => topics.includes(entry.topic))
+}
+
+async function gitFacts({ git }: Project, signal: AbortSignal): Promise<ProjectFacts['git']> {
+  if (!git) return { unknown: 'the folder is not trusted, so git was not run.' }
+  try {
+    const [changes, commits] = await Promise.all([
+      uncommittedChanges(git, signal),
+      recentCommits(git, RECENT_COMMITS, signal),
+    ])
+    return { changes, commits }
+  } catch (error) {
+    return { unknown: messageOf(error) }
+  }
+}
+
+async function systemEntry({ root }: Project, services: Services): Promise<EntryBody> {
+  const platform = `${PLATFORM_NAMES[process.platform] ?? process.platform} (${os.arch()})`
+  return { type: 'system', text: systemPrompt({ root, platform, shell: (await services.shell()).label }) }
+}
+
+async function projectEntry(project: Project, signal: AbortSignal): Promise<EntryBody> {
+  const branch = await project.branch()
+  const git = branch === null ? { changes: [], commits: [] } : await gitFacts(project, signal)
+  return contextEntry(
+    'project',
+    projectText({ today: new Date().toDateString(), branch, git }),
+    branch ?? undefined,
+  )
+}
+
+async function instructionsEntry(
+  path: readonly Entry[],
+  project: Project,
+  services: Services,
+): Promise<EntryBody | null> {
+  const files = await loadInstructions(project.root, project.trusted)
+  const told = lastTold(path, 'instructions')
+  const hash = hashOf(JSON.stringify(files))
+  if (told ? told.value === hash : files.length === 0) return null
+  return contextEntry(
+    'instructions',
+    services.secrets.conceal(instructionsText(files, told !== undefined)),
+    hash,
+  )
+}
+
+function attendanceEntry(path: readonly Entry[], { unattended }: Services): EntryBody | null {
+  const attendance = unattended ? 'unattended' : 'attended'
+  const told = lastTold(path, 'attendance')?.value ?? 'attended'
+  return told === attendance ? null : contextEntry('attendance', attendanceText(unattended), attendance)
+}
+
+/** What the model has to be told as a turn begins: all of it the first time, later only what changed. */
+export async function turnBriefing(
+  path: readonly Entry[],
+  project: Project,
+  services: Services,
+  signal: AbortSignal,
+): Promise<EntryBody[]> {
+  const entries = await Promise.all([
+    latest(path, 'system') ? null : systemEntry(project, services),
+    lastTold(path, 'project') ? null : projectEntry(project, signal),
+    instructionsEntry(path, project, services),
+  ])
+  // An aborted git call would be logged as a fact. The next turn gathers it all again instead.
+  return signal.aborted ? [] : [...entries, attendanceEntry(path, services)].filter((entry) => entry !== null)
+}
+
+/** What can change between two requests of one turn. */
+export async function stepBriefing(
+  path: readonly Entry[],
+  project: Project,
+  finishedJobs: readonly JobSummary[],
+): Promise<EntryBody[]> {
+  const told = lastTold(path, 'project', 'branch')?.value
+  const branch = await project.branch()
+  return [
+    ...(branch !== null && branch !== told ? [contextEntry('branch', branchText(told, branch), branch)] : []),
+    ...(finishedJobs.length > 0 ? [contextEntry('jobs', jobsText(finishedJobs))] : []),
+  ]
+}
+
+/** After a failure or a step limit the request is simply made. Otherwise the model is asked to go on. */
+export function continueBriefing(path: readonly Entry[]): EntryBody[] {
+  const outcome = latest(path, 'turn-end')?.outcome
+  if (outcome === 'failed' || outcome === 'step-limit') return []
+  return [contextEntry('continue', continueText(outcome === 'repeating'))]
+}

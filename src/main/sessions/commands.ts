@@ -1,0 +1,52 @@
+import { type EngineCommandName, type Handlers, MAX_MESSAGE_CHARACTERS } from '#contract/commands'
+import { textPart } from '#contract/messages'
+import { Refusal } from '#contract/problems'
+import type { Projects } from './projects'
+import type { Session } from './session'
+
+type SessionCommandName = Extract<EngineCommandName, `${'session' | 'job'}.${string}`>
+type Address = { root: string; sessionId: string }
+
+export function sessionCommands(projects: Projects): Handlers<SessionCommandName> {
+  const inSession = <Value>(
+    { root, sessionId }: Address,
+    work: (session: Session) => Promise<Value> | Value,
+  ): Promise<Value> => projects.sessionsOf(root).use(sessionId, work)
+
+  return {
+    'session.list': ({ root }) => projects.sessionsOf(root).list(),
+    'session.create': ({ root }) => projects.sessionsOf(root).create(),
+    'session.fork': ({ root, sessionId }) => projects.sessionsOf(root).fork(sessionId),
+    'session.delete': ({ root, sessionId }) => projects.sessionsOf(root).delete(sessionId),
+    'session.rename': ({ title, ...at }) =>
+      inSession(at, ({ recorder }) => recorder.record({ type: 'title', title })),
+    'session.setModel': ({ model, ...at }) =>
+      inSession(at, ({ recorder }) => recorder.record({ type: 'model', model })),
+
+    'session.subscribe': (at) =>
+      inSession(at, async (session) => {
+        // A session that cannot be written, on a full disk say, can still be read. Sending reports why.
+        if (session.recorder.log.isSaved) await session.recorder.tryClaim().catch(() => false)
+        return session.watch()
+      }),
+    'session.unsubscribe': (at) => inSession(at, (session) => session.unwatch()),
+
+    'session.send': ({ text, images = [], when, ...at }) => {
+      if (text.length > MAX_MESSAGE_CHARACTERS)
+        throw new Refusal('message-too-long', `${MAX_MESSAGE_CHARACTERS}`)
+      return inSession(at, ({ runner }) => runner.send([textPart(text), ...images], when))
+    },
+    'session.stop': (at) => inSession(at, ({ runner }) => runner.stop()),
+    'session.continue': (at) => inSession(at, ({ runner }) => runner.continue()),
+    'session.unqueue': ({ messageId, ...at }) => inSession(at, ({ runner }) => runner.unqueue(messageId)),
+    'session.answer': ({ questionId, answer, ...at }) =>
+      inSession(at, ({ questions }) => questions.answer(questionId, answer)),
+
+    'session.callOutput': ({ callId, ...at }) => inSession(at, ({ review }) => review.callOutput(callId)),
+    'session.changes': (at) => inSession(at, ({ review }) => review.changes()),
+    'session.diff': ({ path, callId, ...at }) => inSession(at, ({ review }) => review.diff(path, callId)),
+
+    'job.output': ({ jobId, ...at }) => inSession(at, ({ jobs }) => jobs.latestOutput(jobId)),
+    'job.stop': ({ jobId, ...at }) => inSession(at, ({ jobs }) => jobs.stop(jobId)),
+  }
+}

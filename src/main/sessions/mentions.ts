@@ -1,0 +1,38 @@
+import type { EntryBody } from '#contract/entries'
+import { contextPart } from '../agent/prompt'
+import type { ToolPipeline } from '../tools/pipeline'
+
+const MAX_MENTIONS = 10
+
+/** `@path` or `@"path with spaces"`, but not the `@` of an e-mail address. */
+const MENTION = /(?<![\w@./-])@(?:"([^"\n]+)"|([^\s"，。；：！？、（）]+))/g
+const SENTENCE_END = /[.,;:!?)'`]+$/
+
+export function mentionedPaths(text: string): string[] {
+  const paths = [...text.matchAll(MENTION)].map(
+    ([, quoted, bare = '']) => quoted ?? bare.replace(SENTENCE_END, ''),
+  )
+  return [...new Set(paths.filter(Boolean))].slice(0, MAX_MENTIONS)
+}
+
+/** The mentioned files and folders as the model would read them. Anything else stays a plain word. */
+export async function mentionEntries(
+  text: string,
+  pipeline: ToolPipeline,
+  signal: AbortSignal,
+): Promise<EntryBody[]> {
+  const entries: EntryBody[] = []
+  for (const path of mentionedPaths(text)) {
+    const found =
+      (await pipeline.peek({ name: 'Read', input: { file_path: path } }, signal)) ??
+      (await pipeline.peek({ name: 'LS', input: { path } }, signal))
+    if (!found) continue
+    const parts = found.parts.map((part) =>
+      part.type === 'text'
+        ? contextPart(`The user mentioned @${path}. It has been read for you:\n${part.text}`)
+        : part,
+    )
+    entries.push({ type: 'context', topic: 'mention', parts, value: path, seen: found.seen })
+  }
+  return entries
+}

@@ -1,0 +1,68 @@
+import type { Entry, EntryBody } from '#contract/entries'
+import { FailureError, messageOf, Refusal } from '#contract/problems'
+import { type Claim, claimSession } from '../history/claim'
+import { recoveryEntries } from '../history/recovery'
+import type { SessionLog } from '../history/session-log'
+import { Locks } from '../system/locks'
+
+/** The one writer of a session's log. It writes only while this process holds the session's claim. */
+export class Recorder {
+  readonly log: SessionLog
+  readonly #claimFolder: string
+  readonly #onEntry: (entry: Entry) => void
+  readonly #claiming = new Locks()
+  #claim: Claim | null = null
+  #isHeldElsewhere = false
+
+  constructor(log: SessionLog, claimFolder: string, onEntry: (entry: Entry) => void) {
+    this.log = log
+    this.#claimFolder = claimFolder
+    this.#onEntry = onEntry
+  }
+
+  get isHeldElsewhere(): boolean {
+    return this.#isHeldElsewhere
+  }
+
+  /** Takes the session if it is free, catches up with the file, and closes a turn that a crash left open. */
+  tryClaim(): Promise<boolean> {
+    const { id } = this.log.header
+    return this.#claiming.hold([id], async () => {
+      if (this.#claim) return true
+      const claim = await claimSession(this.#claimFolder, id).catch((error: unknown) => {
+        throw new FailureError({ kind: 'storage', detail: messageOf(error) })
+      })
+      try {
+        for (const entry of await this.log.catchUp()) this.#onEntry(entry)
+        if (claim)
+          for (const body of recoveryEntries(this.log.path)) this.#onEntry(await this.log.append(body))
+      } catch (error) {
+        await claim?.release()
+        throw error
+      }
+      this.#claim = claim
+      this.#isHeldElsewhere = claim === null
+      return claim !== null
+    })
+  }
+
+  async claim(): Promise<void> {
+    if (!this.#claim && !(await this.tryClaim())) throw new Refusal('session-held', this.log.header.id)
+  }
+
+  async record(body: EntryBody): Promise<void> {
+    await this.claim()
+    this.#onEntry(await this.log.append(body))
+  }
+
+  /** Shows what could not be written, so that a full disk does not fail silently. */
+  showUnrecorded(body: EntryBody): void {
+    this.#onEntry(this.log.linked(body))
+  }
+
+  async close(): Promise<void> {
+    await this.log.close()
+    await this.#claim?.release()
+    this.#claim = null
+  }
+}

@@ -1,0 +1,127 @@
+import { randomUUID } from 'node:crypto'
+import { rm } from 'node:fs/promises'
+import path from 'node:path'
+import type { SessionSummary } from '#contract/events'
+import { Refusal } from '#contract/problems'
+import { listStoredSessions } from '../history/listing'
+import { LOG_SUFFIX } from '../history/log-format'
+import { SessionLog } from '../history/session-log'
+import { Locks } from '../system/locks'
+import type { Project } from './project'
+import type { Services } from './services'
+import { Session } from './session'
+import { forkTitle } from './titles'
+
+interface OpenSession {
+  session: Session
+  /** Commands that are working with it now. */
+  users: number
+}
+
+/** One project's sessions. Each is opened when it is needed, and closed again once it is at rest. */
+export class SessionRegistry {
+  readonly project: Project
+  readonly #services: Services
+  readonly #folder: string
+  readonly #open = new Map<string, OpenSession>()
+  readonly #locks = new Locks()
+  #isClosed = false
+
+  constructor(project: Project, services: Services) {
+    this.project = project
+    this.#services = services
+    this.#folder = services.storage.project(project.root)
+  }
+
+  async list(): Promise<SessionSummary[]> {
+    const { root } = this.project
+    const summaries = new Map<string, SessionSummary>()
+    for (const stored of await listStoredSessions(this.#folder, root)) {
+      summaries.set(stored.id, { ...stored, root, status: 'idle', activity: null, unread: false })
+    }
+    for (const [id, { session }] of this.#open) summaries.set(id, session.summary)
+    return [...summaries.values()].sort((one, other) => other.updatedAt - one.updatedAt)
+  }
+
+  create(): SessionSummary {
+    const { summary } = this.#add(this.#begin(null)).session
+    this.#services.emit({ type: 'summary', summary })
+    return summary
+  }
+
+  async fork(id: string): Promise<SessionSummary> {
+    const titles = (await this.list()).map((summary) => summary.title)
+    return this.use(id, async (original) => {
+      if (!original.summary.title) return this.create()
+      const fork = this.#add(this.#begin(original)).session
+      await fork.recorder.record({ type: 'title', title: forkTitle(original.summary.title, titles) })
+      return fork.summary
+    })
+  }
+
+  async delete(id: string): Promise<void> {
+    await this.#locks.hold([id], async () => {
+      const { session } = await this.#ensureOpen(id)
+      await session.recorder.claim()
+      // The claim is kept until the file is gone, so no other process can be writing to it.
+      await session.runner.stop()
+      await rm(this.#fileOf(id), { force: true })
+      await this.#closeOne(id)
+      await rm(session.outputFolder, { recursive: true, force: true })
+    })
+    this.#services.emit({ type: 'session-deleted', sessionId: id, root: this.project.root })
+  }
+
+  /** Keeps the session open for as long as `work` runs. */
+  async use<Value>(id: string, work: (session: Session) => Promise<Value> | Value): Promise<Value> {
+    const open = await this.#locks.hold([id], async () => {
+      const opened = await this.#ensureOpen(id)
+      opened.users++
+      return opened
+    })
+    try {
+      return await work(open.session)
+    } finally {
+      open.users--
+      await this.#locks.hold([id], async () => {
+        if (open.users === 0 && open.session.isAtRest && this.#open.get(id) === open) await this.#closeOne(id)
+      })
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true
+    await Promise.all([...this.#open.keys()].map((id) => this.#locks.hold([id], () => this.#closeOne(id))))
+  }
+
+  #fileOf(id: string): string {
+    return path.join(this.#folder, id + LOG_SUFFIX)
+  }
+
+  #begin(original: Session | null): SessionLog {
+    const header = { id: randomUUID(), cwd: this.project.root, forkedFrom: original?.id }
+    return SessionLog.begin(this.#fileOf(header.id), header, original?.path)
+  }
+
+  #add(log: SessionLog): OpenSession {
+    if (this.#isClosed) throw new Refusal('bad-request', `${this.project.root} has been closed`)
+    const open = { session: new Session(log, this.project, this.#services), users: 0 }
+    this.#open.set(log.header.id, open)
+    return open
+  }
+
+  async #ensureOpen(id: string): Promise<OpenSession> {
+    const open = this.#open.get(id)
+    if (open) return open
+    const log = await SessionLog.open(this.#fileOf(id))
+    if (log.header.cwd !== this.project.root) throw new Refusal('session-missing', log.file)
+    if (log.header.id !== id) throw new Refusal('session-unreadable', log.file)
+    return this.#add(log)
+  }
+
+  async #closeOne(id: string): Promise<void> {
+    const open = this.#open.get(id)
+    this.#open.delete(id)
+    await open?.session.close()
+  }
+}

@@ -1,0 +1,119 @@
+import { randomUUID } from 'node:crypto'
+import type { QueuedMessage } from '#contract/events'
+import { type Part, textOf } from '#contract/messages'
+import type { Interruption } from '../agent/interruption'
+import { Locks } from '../system/locks'
+
+/** How a turn begins: with a message from the user, or by going on from where the last one ended. */
+export type Opening = { kind: 'message'; parts: Part[] } | { kind: 'continue' }
+
+export interface RunnerOptions {
+  /** Logs the opening. When this rejects, no turn starts. */
+  open(opening: Opening): Promise<void>
+  /** Never rejects. Says whether the turn ran to its natural end. */
+  work(opening: Opening, signal: AbortSignal): Promise<boolean>
+  onChange(): void
+  onIdle(): void
+}
+
+interface Work {
+  since: number
+  controller: AbortController
+  finished: Promise<void>
+}
+
+/** Decides when a session works: one turn at a time, with steering, stopping and the queue. */
+export class Runner {
+  readonly #options: RunnerOptions
+  readonly #commands = new Locks()
+  #work: Work | null = null
+  #queue: { id: string; parts: Part[] }[] = []
+
+  constructor(options: RunnerOptions) {
+    this.#options = options
+  }
+
+  get workingSince(): number | null {
+    return this.#work?.since ?? null
+  }
+
+  get queue(): QueuedMessage[] {
+    return this.#queue.map(({ id, parts }) => ({ id, text: textOf(parts) }))
+  }
+
+  send(parts: Part[], when: 'now' | 'queue'): Promise<void> {
+    return this.#inOrder(async () => {
+      if (this.#work && when === 'queue') {
+        this.#queue.push({ id: randomUUID(), parts })
+        return this.#options.onChange()
+      }
+      await this.#interrupt('steer')
+      await this.#start({ kind: 'message', parts })
+    })
+  }
+
+  continue(): Promise<void> {
+    return this.#inOrder(async () => {
+      if (!this.#work) await this.#start({ kind: 'continue' })
+    })
+  }
+
+  /** The queue is kept. It goes on after the next turn that runs to its end. */
+  stop(): Promise<void> {
+    return this.#inOrder(async () => {
+      await this.#interrupt('stop')
+      this.#rest()
+    })
+  }
+
+  unqueue(id: string): Promise<string | null> {
+    return this.#inOrder(async () => {
+      const message = this.#queue.find((queued) => queued.id === id)
+      this.#queue = this.#queue.filter((queued) => queued !== message)
+      this.#options.onChange()
+      return message ? textOf(message.parts) : null
+    })
+  }
+
+  #inOrder<Value>(command: () => Promise<Value>): Promise<Value> {
+    return this.#commands.hold(['session'], command)
+  }
+
+  /** Leaves `#work` set, so that the session never looks idle between two turns. */
+  async #interrupt(reason: Interruption): Promise<void> {
+    this.#work?.controller.abort(reason)
+    await this.#work?.finished
+  }
+
+  async #start(opening: Opening): Promise<void> {
+    try {
+      await this.#options.open(opening)
+    } catch (error) {
+      this.#rest()
+      throw error
+    }
+    const controller = new AbortController()
+    const finished = this.#options.work(opening, controller.signal).then((isDone) => {
+      void this.#inOrder(() => this.#follow(controller.signal, isDone))
+    })
+    this.#work = { since: Date.now(), controller, finished }
+    this.#options.onChange()
+  }
+
+  async #follow(ended: AbortSignal, isDone: boolean): Promise<void> {
+    // Whoever interrupted the turn has decided what comes next.
+    if (ended.aborted) return
+    const next = isDone ? this.#queue.shift() : undefined
+    if (!next) return this.#rest()
+    await this.#start({ kind: 'message', parts: next.parts }).catch(() => {
+      this.#queue.unshift(next)
+      this.#options.onChange()
+    })
+  }
+
+  #rest(): void {
+    if (!this.#work) return
+    this.#work = null
+    this.#options.onIdle()
+  }
+}

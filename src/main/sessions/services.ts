@@ -1,0 +1,26 @@
+import type { AppEvent } from '#contract/events'
+import type { ModelProfiles } from '../models/profiles'
+import type { BlobStore } from '../system/blobs'
+import type { Environment } from '../system/environment'
+import type { Locks } from '../system/locks'
+import type { Processes } from '../system/processes'
+import type { Secrets } from '../system/secrets'
+import type { Shell } from '../system/shell'
+import type { Storage } from '../system/storage'
+import type { ToolCatalogue } from '../tools/catalogue'
+
+/** The parts that all sessions of one process share. */
+export interface Services {
+  /** Nobody can approve or answer, as under `coppice -p`. */
+  unattended: boolean
+  storage: Storage
+  blobs: BlobStore
+  secrets: Secrets
+  processes: Processes
+  fileLocks: Locks
+  models: ModelProfiles
+  catalogue: ToolCatalogue
+  environment: () => Promise<Environment>
+  shell: () => Promise<Shell>
+  emit: (event: AppEvent) => void
+}

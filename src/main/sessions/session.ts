@@ -1,0 +1,232 @@
+import { isDeepStrictEqual } from 'node:util'
+import type { Entry } from '#contract/entries'
+import type { Retry, SessionSnapshot, SessionState, SessionSummary } from '#contract/events'
+import { textOf } from '#contract/messages'
+import { applyEntries, emptyTranscript } from '#contract/transcript'
+import type { ReplyListener } from '../agent/model'
+import { latest, seenHash } from '../history/queries'
+import type { SessionLog } from '../history/session-log'
+import { Approvals } from '../tools/approval'
+import { ToolPipeline } from '../tools/pipeline'
+import { WorkspaceFiles } from '../workspace/files'
+import { Jobs } from '../workspace/jobs'
+import { Feed } from './feed'
+import type { Project } from './project'
+import { Questions } from './questions'
+import { Recorder } from './recorder'
+import { Review } from './review'
+import { type Opening, Runner } from './runner'
+import type { Services } from './services'
+import { activityOf, statusOf } from './summary'
+import { titleFrom } from './titles'
+import { playTurn } from './turn'
+
+/** One open session: its parts joined up, and its state reported to whoever is looking. */
+export class Session {
+  readonly id: string
+  readonly project: Project
+  readonly recorder: Recorder
+  readonly runner: Runner
+  readonly questions: Questions
+  readonly jobs: Jobs
+  readonly review: Review
+  /** Where long command output is saved. */
+  readonly outputFolder: string
+  readonly #services: Services
+  readonly #feed: Feed
+  readonly #approvals: Approvals
+  readonly #running = new Map<string, number>()
+  #retry: Retry | null = null
+  #title: string
+  #isWatched = false
+  #isUnread = false
+  #reported: SessionSummary | undefined
+
+  constructor(log: SessionLog, project: Project, services: Services) {
+    const changed = (): void => this.#reportState()
+    const sessionId = log.header.id
+    this.id = sessionId
+    this.project = project
+    this.outputFolder = services.storage.own('output', sessionId)
+    this.#services = services
+    this.#title = latest(log.path, 'title')?.title ?? ''
+    this.#feed = new Feed((seq, event) => {
+      if (this.#isWatched) services.emit({ type: 'session', sessionId, seq, event })
+    })
+    this.recorder = new Recorder(log, services.storage.own('claims'), (entry) => this.#onEntry(entry))
+    this.questions = new Questions(changed)
+    this.review = new Review(project.root, services.blobs, () => log.path)
+    this.jobs = new Jobs({
+      ...services,
+      root: project.root,
+      outputFolder: this.outputFolder,
+      onChange: changed,
+    })
+    this.#approvals = this.#makeApprovals()
+
+    const { recorder, jobs } = this
+    const turnParts = {
+      project,
+      services,
+      recorder,
+      jobs,
+      pipeline: this.#makePipeline(),
+      listener: this.#makeListener(),
+    }
+    this.runner = new Runner({
+      open: (opening) => this.#open(opening),
+      work: async (opening, signal) => (await playTurn(turnParts, opening, signal)) === 'done',
+      onChange: changed,
+      onIdle: () => {
+        this.#isUnread = !this.#isWatched
+        changed()
+      },
+    })
+  }
+
+  get path(): readonly Entry[] {
+    return this.recorder.log.path
+  }
+
+  get summary(): SessionSummary {
+    const state = this.#state
+    const lastTurn = this.path.findLast((entry) => entry.type === 'user' || entry.type === 'turn-end')
+    return {
+      id: this.id,
+      root: this.project.root,
+      title: this.#title,
+      updatedAt: lastTurn?.at ?? this.recorder.log.header.createdAt,
+      status: statusOf(this.path, state),
+      activity: activityOf(this.path, state),
+      unread: this.#isUnread,
+    }
+  }
+
+  /** Nothing would be lost by closing the session now and opening it again from its log. */
+  get isAtRest(): boolean {
+    const { workingSince, queue, jobs } = this.#state
+    const hasState = workingSince !== null || queue.length > 0 || jobs.length > 0 || this.#approvals.hasGrants
+    return this.recorder.log.isSaved && !this.#isWatched && !this.#isUnread && !hasState
+  }
+
+  watch(): SessionSnapshot {
+    this.#isWatched = true
+    this.#isUnread = false
+    this.#reportSummary()
+    return {
+      ...this.#feed.position,
+      transcript: applyEntries(emptyTranscript, this.path),
+      state: this.#state,
+    }
+  }
+
+  unwatch(): void {
+    this.#isWatched = false
+  }
+
+  async close(): Promise<void> {
+    // Whoever closes a session needs no telling that its turn has ended.
+    this.#isWatched = true
+    await this.runner.stop()
+    await this.jobs.close()
+    await this.recorder.close()
+  }
+
+  get #state(): SessionState {
+    return {
+      workingSince: this.runner.workingSince,
+      questions: this.questions.open,
+      queue: this.runner.queue,
+      jobs: this.jobs.list(),
+      running: Object.fromEntries(this.#running),
+      retry: this.#retry,
+      heldElsewhere: this.recorder.isHeldElsewhere,
+    }
+  }
+
+  async #open(opening: Opening): Promise<void> {
+    await this.recorder.claim()
+    if (opening.kind !== 'message') return
+    if (!this.#title) await this.recorder.record({ type: 'title', title: titleFrom(textOf(opening.parts)) })
+    await this.recorder.record({ type: 'user', parts: opening.parts })
+  }
+
+  #onEntry(entry: Entry): void {
+    this.#feed.publish({ type: 'entry', entry })
+    if (entry.type === 'result' && this.#running.delete(entry.callId)) this.#reportState()
+    if (entry.type === 'turn-end') this.#running.clear()
+    if (entry.type === 'assistant' || entry.type === 'turn-end') this.#setRetry(null)
+    if (entry.type === 'title') {
+      this.#title = entry.title
+      this.#reportState()
+    }
+  }
+
+  #setRetry(retry: Retry | null): void {
+    if (retry === this.#retry) return
+    this.#retry = retry
+    this.#reportState()
+  }
+
+  #reportState(): void {
+    this.#feed.publish({ type: 'state', state: this.#state })
+    this.#reportSummary()
+  }
+
+  #reportSummary(): void {
+    const { summary } = this
+    if (isDeepStrictEqual(summary, this.#reported)) return
+    this.#reported = summary
+    this.#services.emit({ type: 'summary', summary })
+  }
+
+  #makeListener(): ReplyListener {
+    return {
+      delta: (delta) => {
+        this.#setRetry(null)
+        this.#feed.stream(delta)
+      },
+      retrying: (retry) => {
+        this.#feed.publish({ type: 'reply-discarded' })
+        this.#setRetry(retry)
+      },
+    }
+  }
+
+  #makeApprovals(): Approvals {
+    const { storage, unattended } = this.#services
+    return new Approvals({
+      policy: () => ({
+        root: this.project.root,
+        storageHome: storage.home,
+        readable: [this.outputFolder],
+        allowedTools: this.project.options.allowedTools ?? [],
+      }),
+      ask: unattended ? null : (request, signal) => this.questions.askPermission(request, signal),
+      record: (body) => this.recorder.record(body),
+    })
+  }
+
+  #makePipeline(): ToolPipeline {
+    const { catalogue, fileLocks, secrets, blobs, unattended } = this.#services
+    const { root, search } = this.project
+    return new ToolPipeline({
+      catalogue,
+      fileLocks,
+      secrets,
+      workspace: { root, files: new WorkspaceFiles(root), search, jobs: this.jobs, blobs },
+      approvals: this.#approvals,
+      record: (body) => this.recorder.record(body),
+      seenHash: (file) => seenHash(this.path, file),
+      started: (callId) => {
+        this.#running.set(callId, Date.now())
+        this.#reportState()
+      },
+      showOutput: (callId, output) => {
+        if (this.#running.has(callId)) this.#feed.stream({ output: { [callId]: output } })
+      },
+      askUser: async (callId, choices, signal) =>
+        unattended ? null : this.questions.askChoices(callId, choices, signal),
+    })
+  }
+}

@@ -1,0 +1,26 @@
+import { invocationOf, subjectOf } from '#contract/calls'
+import type { Entry, TurnOutcome } from '#contract/entries'
+import type { SessionState, SessionSummary } from '#contract/events'
+import { findCall, latest } from '../history/queries'
+
+const RESTING_STATUS: Partial<Record<TurnOutcome, SessionSummary['status']>> = {
+  failed: 'failed',
+  'step-limit': 'paused',
+  repeating: 'paused',
+}
+
+export function statusOf(path: readonly Entry[], state: SessionState): SessionSummary['status'] {
+  const [question] = state.questions
+  if (question) return question.kind === 'permission' ? 'needs-approval' : 'needs-answer'
+  if (state.workingSince !== null) return 'working'
+  return RESTING_STATUS[latest(path, 'turn-end')?.outcome ?? 'done'] ?? 'idle'
+}
+
+export function activityOf(path: readonly Entry[], state: SessionState): SessionSummary['activity'] {
+  for (const [callId, since] of Object.entries(state.running)) {
+    const call = findCall(path, callId)
+    const invocation = call && invocationOf(call)
+    if (invocation?.name === 'Bash') return { command: subjectOf(invocation), since }
+  }
+  return null
+}

@@ -1,0 +1,84 @@
+import type { EntryBody, TurnOutcome } from '#contract/entries'
+import { textOf } from '#contract/messages'
+import { type Failure, FailureError, messageOf } from '#contract/problems'
+import { conversationOf } from '../agent/conversation'
+import { DEFAULT_STEP_LIMIT, runTurn } from '../agent/loop'
+import type { ReplyListener } from '../agent/model'
+import { latest } from '../history/queries'
+import { missingResults } from '../history/recovery'
+import type { ToolPipeline } from '../tools/pipeline'
+import type { Jobs } from '../workspace/jobs'
+import { continueBriefing, stepBriefing, turnBriefing } from './briefing'
+import { mentionEntries } from './mentions'
+import type { Project } from './project'
+import type { Recorder } from './recorder'
+import type { Opening } from './runner'
+import type { Services } from './services'
+
+export interface TurnParts {
+  project: Project
+  services: Services
+  recorder: Recorder
+  pipeline: ToolPipeline
+  jobs: Jobs
+  listener: ReplyListener
+}
+
+function failureOf(error: unknown): Failure {
+  return error instanceof FailureError ? error.failure : { kind: 'internal', detail: messageOf(error) }
+}
+
+async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Promise<TurnOutcome> {
+  const { project, services, recorder, pipeline } = parts
+  const { log } = recorder
+  const recordAll = async (bodies: readonly EntryBody[]): Promise<void> => {
+    for (const body of bodies) await recorder.record(body)
+  }
+
+  // Calls stay open when the turn before could not write its results.
+  await recordAll(missingResults(log.path))
+  await recordAll(await turnBriefing(log.path, project, services, signal))
+  await recordAll(
+    opening.kind === 'message'
+      ? await mentionEntries(textOf(opening.parts), pipeline, signal)
+      : continueBriefing(log.path),
+  )
+
+  return runTurn({
+    tools: pipeline,
+    listener: parts.listener,
+    stepLimit: project.options.maxTurns ?? DEFAULT_STEP_LIMIT,
+    signal,
+    record: (reply) => recorder.record({ type: 'assistant', ...reply }),
+    async nextStep() {
+      await recordAll(await stepBriefing(log.path, project, parts.jobs.takeFinished()))
+      return {
+        model: await services.models.open(latest(log.path, 'model')?.model ?? null),
+        request: {
+          system: latest(log.path, 'system')?.text ?? '',
+          messages: conversationOf(log.path),
+          tools: services.catalogue.definitions,
+        },
+      }
+    },
+  })
+}
+
+/** Runs one turn and logs how it ended. It never rejects. */
+export async function playTurn(
+  parts: TurnParts,
+  opening: Opening,
+  signal: AbortSignal,
+): Promise<TurnOutcome> {
+  const ending = await work(parts, opening, signal).then(
+    (outcome) => ({ outcome }),
+    (error: unknown) => ({ outcome: 'failed' as const, failure: failureOf(error) }),
+  )
+  try {
+    await parts.recorder.record({ type: 'turn-end', ...ending })
+    return ending.outcome
+  } catch (error) {
+    parts.recorder.showUnrecorded({ type: 'turn-end', outcome: 'failed', failure: failureOf(error) })
+    return 'failed'
+  }
+}

@@ -1,0 +1,84 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import path from 'node:path'
+import { expect, test, vi } from 'vitest'
+import { firstState, storedStateFile } from '../../src/main/desktop/stored-state'
+import { claimSession } from '../../src/main/history/claim'
+import { SessionLog } from '../../src/main/history/session-log'
+import { TrustStore } from '../../src/main/settings/trust'
+import { identify } from '../../src/main/system/process-identity'
+import { projectFolderName } from '../../src/main/system/storage'
+import { makeWorld, startEngine } from '../support/engine'
+import { scratchFolder } from '../support/folder'
+import { results } from '../support/model-server'
+import { writeFiles } from '../support/scratch'
+import { loggedEntries } from '../support/stored'
+
+const SAMPLE_ID = '3f6c1c1e-5b0a-4c53-9f0e-0a1b2c3d4e5f'
+const samplePath = (name: string) => path.join(import.meta.dirname, '../samples', name)
+const sample = (name: string) => readFileSync(samplePath(name), 'utf8')
+const unexpected = (file: string) => expect.fail(`${file} was set aside`)
+const copied = (content: string | Buffer) => path.join(scratchFolder({ file: content }), 'file')
+
+test('a version 1 log opens whole', async () => {
+  const file = samplePath('session-v1.jsonl')
+  expect((await SessionLog.open(file)).path).toEqual(loggedEntries(file))
+})
+
+test('a version 1 session goes on', async () => {
+  const world = await makeWorld()
+  const name = `.costrict/projects/${projectFolderName(world.root)}/${SAMPLE_ID}.coppice.jsonl`
+  writeFiles(world.home, { [name]: sample('session-v1.jsonl').replaceAll('/srv/app', world.root) })
+  const session = await (await startEngine(world)).open(SAMPLE_ID)
+  world.model.script({ text: 'Still here.' })
+  expect((await session.run('Go on')).outcome).toBe('done')
+  expect(results(world.model.requests[0]!)).toHaveLength(5)
+})
+
+test('version 1 trust and window state open whole', async () => {
+  const trust = new TrustStore(copied(sample('trust-v1.json')), unexpected)
+  expect([await trust.isTrusted('/srv/app'), await trust.isTrusted('/srv/other')]).toEqual([true, false])
+  const stored = await storedStateFile(copied(sample('window-v1.json')), unexpected).read()
+  expect(stored).toEqual(JSON.parse(sample('window-v1.json')))
+})
+
+test('a version 1 claim holds while its process lives, and is cleared after', async () => {
+  const dead = JSON.parse(sample('claim-v1.json'))
+  const live = JSON.stringify({ ...dead, holder: await identify(process.pid) })
+  const folder = scratchFolder({ 'one.a.json': JSON.stringify(dead), 'two.a.json': live })
+  expect(await claimSession(folder, 'one')).not.toBeNull()
+  expect(await claimSession(folder, 'two')).toBeNull()
+  expect(readdirSync(folder)).not.toContain('one.a.json')
+})
+
+test.each([
+  [
+    'a BOM, a comment and a trailing comma',
+    (json: string) => `\uFEFF// mine\r\n${json.replace('}]', '},]')}`,
+  ],
+  ['UTF-16', (json: string) => Buffer.from(`\uFEFF${json}`, 'utf16le')],
+])('a file saved with %s is read', async (_, saved) => {
+  const trust = new TrustStore(copied(saved(sample('trust-v1.json'))), unexpected)
+  expect(await trust.isTrusted('/srv/app')).toBe(true)
+})
+
+test('F9: an unreadable file is set aside, not overwritten', async () => {
+  const onSetAside = vi.fn()
+  const stored = storedStateFile(copied('{"version":1,"tabs":[{"root"'), onSetAside)
+  expect(await stored.update((state) => state)).toEqual(firstState)
+  expect(readFileSync(onSetAside.mock.calls[0]![0], 'utf8')).toBe('{"version":1,"tabs":[{"root"')
+})
+
+test('F9: updates made at once are all kept', async () => {
+  const trust = new TrustStore(path.join(scratchFolder(), 'trust.json'), unexpected)
+  const folders = ['/srv/a', '/srv/b', '/srv/c']
+  await Promise.all(folders.map((folder) => trust.trust(folder)))
+  expect(await Promise.all(folders.map((folder) => trust.isTrusted(folder)))).toEqual([true, true, true])
+})
+
+test("trust reaches a repository's subfolders, but not a repository nested in it", async () => {
+  const root = scratchFolder({ '.git/HEAD': '', 'src/a': '', 'vendor/lib/.git/HEAD': '' })
+  const trust = new TrustStore(path.join(scratchFolder(), 'trust.json'), unexpected)
+  await trust.trust(root)
+  expect(await trust.isTrusted(path.join(root, 'src'))).toBe(true)
+  expect(await trust.isTrusted(path.join(root, 'vendor/lib'))).toBe(false)
+})
