@@ -1,7 +1,6 @@
 import { execFile } from 'node:child_process'
-import { randomUUID } from 'node:crypto'
 import { close, constants, open } from 'node:fs'
-import { rm } from 'node:fs/promises'
+import { mkdtemp, rm } from 'node:fs/promises'
 import { Socket } from 'node:net'
 import os from 'node:os'
 import path from 'node:path'
@@ -15,24 +14,50 @@ export interface OutputPipe {
   closeWriter(): void
 }
 
+interface Ends {
+  reader: number
+  writer: number
+}
+
+/** Making pipes takes a process of its own, so they are made several at a time. */
+const BATCH = 8
+const spare: Ends[] = []
+
 /**
  * Node gives children sockets, which Linux cannot open by name, so `echo x > /dev/stderr` would fail.
  * One true pipe for both outputs mends that and keeps them in order. `null` where it is not to be had.
  */
 export async function openOutputPipe(): Promise<OutputPipe | null> {
   if (process.platform !== 'linux') return null
-  const file = path.join(os.tmpdir(), `coppice-pipe-${randomUUID()}`)
-  let fd: number | undefined
   try {
-    await promisify(execFile)('mkfifo', ['-m', '600', file], { env: { PATH: '/usr/bin:/bin' } })
-    fd = await promisify(open)(file, constants.O_RDONLY | constants.O_NONBLOCK)
-    const writer = await promisify(open)(file, constants.O_WRONLY)
-    const reader = new Socket({ fd, readable: true, writable: false })
-    return { reader, writer, closeWriter: () => close(writer, () => {}) }
+    // Commands that start together may use up a batch between them.
+    while (spare.length === 0) await makePipes()
   } catch {
-    if (fd !== undefined) close(fd, () => {})
     return null
+  }
+  const ends = spare.pop()
+  if (!ends) return null
+  const reader = new Socket({ fd: ends.reader, readable: true, writable: false })
+  return { reader, writer: ends.writer, closeWriter: () => close(ends.writer, () => {}) }
+}
+
+async function makePipes(): Promise<void> {
+  const folder = await mkdtemp(path.join(os.tmpdir(), 'coppice-pipes-'))
+  try {
+    const files = Array.from({ length: BATCH }, (_, index) => path.join(folder, String(index)))
+    await promisify(execFile)('mkfifo', files, { env: { PATH: '/usr/bin:/bin' } })
+    for (const file of files) spare.push(await openEnds(file))
   } finally {
-    await rm(file, { force: true }).catch(() => {})
+    await rm(folder, { recursive: true, force: true })
+  }
+}
+
+async function openEnds(file: string): Promise<Ends> {
+  const reader = await promisify(open)(file, constants.O_RDONLY | constants.O_NONBLOCK)
+  try {
+    return { reader, writer: await promisify(open)(file, constants.O_WRONLY) }
+  } catch (error) {
+    close(reader, () => {})
+    throw error
   }
 }

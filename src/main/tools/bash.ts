@@ -53,9 +53,7 @@ export const bashTool: Tool<Input> = {
 
 async function run(call: Input, cwd: string, context: ToolContext): Promise<ToolOutput> {
   const { root, files, jobs } = context.workspace
-  if ((await files.resolve(cwd)) !== cwd) {
-    throw new Error(`Nothing was run: ${cwd} has become a link to another folder. Make the call again.`)
-  }
+  await files.confirm(call.cwd || root, cwd)
   if (context.signal.aborted) return { status: 'cancelled', content: 'The command was not started.' }
 
   const { job, standIn } = await jobs.start(call.command, cwd)

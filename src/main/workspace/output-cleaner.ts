@@ -63,6 +63,7 @@ function nothingHeld(): Held {
 
 function stripEscapes(held: Held, more: string): string {
   const text = held.escape + more
+  if (!text.includes('\x1b')) return text.replace(CONTROLS, '')
   held.escape = UNFINISHED_ESCAPE.exec(text)?.[0] ?? ''
   return text
     .slice(0, text.length - held.escape.length)
