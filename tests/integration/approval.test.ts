@@ -25,7 +25,7 @@ test('an edit shows its diff before it lands, and is journalled once it has', as
   await session.idle()
   expect(readFileSync(file, 'utf8')).toBe('two\n')
   const state = { hash: expect.any(String), mode: expect.any(Number) }
-  expect(session.entries('change')).toMatchObject([{ path: file, before: state, after: state }])
+  expect(session.entries('changes')).toMatchObject([{ files: [{ path: file, before: state, after: state }] }])
   expect(await commands['session.changes'](session.at)).toEqual([
     { path: 'a.txt', created: false, added: 1, removed: 1 },
   ])
@@ -98,7 +98,7 @@ test('B3: what the user saves during the approval wait survives', async () => {
   await session.idle()
   expect(readFileSync(path.join(root, 'a.txt'), 'utf8')).toBe('one\nthe user wrote this\n')
   expect(session.results().at(-1)!.status).toBe('error')
-  expect(session.entries('change')).toEqual([])
+  expect(session.entries('changes')).toEqual([])
 })
 
 test('B4: two edits to one file in one reply both land', async () => {

@@ -1,4 +1,5 @@
-import type { Entry, EntryOf, FileState } from '#contract/entries'
+import type { Entry, EntryOf } from '#contract/entries'
+import { type FileState, isFolderOnly } from '#contract/journal'
 import type { ToolCall } from '#contract/messages'
 
 export function latest<Type extends Entry['type']>(
@@ -31,9 +32,11 @@ export interface NetChange {
 export function netChanges(path: readonly Entry[], callId?: string): Map<string, NetChange> {
   const changes = new Map<string, NetChange>()
   for (const entry of path) {
-    if (entry.type !== 'change' || (callId !== undefined && entry.callId !== callId)) continue
-    const first = changes.get(entry.path) ?? entry
-    changes.set(entry.path, { before: first.before, after: entry.after })
+    if (entry.type !== 'changes' || (callId !== undefined && entry.callId !== callId)) continue
+    for (const change of entry.files.filter((file) => !isFolderOnly(file))) {
+      const first = changes.get(change.path) ?? change
+      changes.set(change.path, { before: first.before, after: change.after })
+    }
   }
   return changes
 }

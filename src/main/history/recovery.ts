@@ -6,6 +6,9 @@ export const INTERRUPTED_RESULT =
   'This call was interrupted and its outcome is unknown: it may have run in full, in part or not at all. ' +
   'Check the current state before repeating it.'
 
+/** The other types can also be logged between turns. */
+const TURN_ENTRIES = new Set<Entry['type']>(['user', 'context', 'assistant', 'result', 'turn-end'])
+
 /** Results for the calls that were left open. They are closed as interrupted and never run again. */
 export function missingResults(path: readonly Entry[]): EntryBody[] {
   const answered = new Set(path.flatMap((entry) => (entry.type === 'result' ? [entry.callId] : [])))
@@ -25,7 +28,7 @@ export function missingResults(path: readonly Entry[]): EntryBody[] {
 /** The entries that close a turn whose process died. */
 export function recoveryEntries(path: readonly Entry[]): EntryBody[] {
   const results = missingResults(path)
-  const last = path.findLast((entry) => entry.type !== 'title' && entry.type !== 'model')
+  const last = path.findLast((entry) => TURN_ENTRIES.has(entry.type))
   if (!last || last.type === 'turn-end') return results
 
   const hadAnswered = last.type === 'assistant' && last.calls.length === 0 && last.finish !== 'interrupted'

@@ -3,10 +3,11 @@ import { z } from 'zod'
 import { messageOf, Refusal } from '#contract/problems'
 import { currentBranch } from '../git/branch'
 import { type Git, gitIn } from '../git/run'
-import type { Environment } from '../system/environment'
 import { unlessMissing } from '../system/errors'
 import { FileIndex } from '../workspace/file-index'
 import { WorkspaceSearch } from '../workspace/search'
+import { ChangeTracker } from '../workspace/tracking/tracker'
+import type { Services } from './services'
 
 /** What the command line sets for a project's sessions. None of it is stored. */
 export const runOptionsSchema = z.object({
@@ -31,14 +32,17 @@ export class Project {
   readonly root: string
   readonly search: WorkspaceSearch
   readonly files: FileIndex
+  readonly tracker: ChangeTracker
   readonly #git: Git
   trusted = false
   options: RunOptions = {}
 
-  constructor(root: string, environment: () => Promise<Environment>) {
+  constructor(root: string, services: Services) {
+    const { environment } = services
     this.root = root
     this.search = new WorkspaceSearch(root, environment)
     this.files = new FileIndex(this.search)
+    this.tracker = new ChangeTracker({ ...services, root })
     this.#git = gitIn(root, environment)
   }
 

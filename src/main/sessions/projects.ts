@@ -19,8 +19,7 @@ export class Projects {
   async open(root: string, options: RunOptions = {}): Promise<Project> {
     const isTrusted = options.trust === true || (await this.#trust.isTrusted(root))
     const registry =
-      this.#open.get(root) ??
-      new SessionRegistry(new Project(root, this.#services.environment), this.#services)
+      this.#open.get(root) ?? new SessionRegistry(new Project(root, this.#services), this.#services)
     this.#open.set(root, registry)
 
     const { project } = registry

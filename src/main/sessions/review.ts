@@ -1,6 +1,7 @@
 import { invocationOf } from '#contract/calls'
 import type { CallOutput, ChangedFile } from '#contract/commands'
 import type { Entry } from '#contract/entries'
+import { hashIn, isSameState } from '#contract/journal'
 import { textOf } from '#contract/messages'
 import { Refusal } from '#contract/problems'
 import type { FileDiff } from '#contract/questions'
@@ -8,7 +9,6 @@ import { findCall, latest, type NetChange, netChanges } from '../history/queries
 import type { BlobStore } from '../system/blobs'
 import { shownPath } from '../system/paths'
 import { countChanges, fileDiff } from '../workspace/diffs'
-import { isSameState } from '../workspace/journal'
 
 /** What the window loads on demand from a session's log. */
 export class Review {
@@ -40,7 +40,7 @@ export class Review {
     for (const [file, change] of netChanges(this.#path())) {
       if (isSameState(change.before, change.after)) continue
       const path = shownPath(this.#root, file)
-      const key = `${change.before?.hash}:${change.after?.hash}`
+      const key = `${hashIn(change.before)}:${hashIn(change.after)}`
       const counts = this.#counts.get(key) ?? this.#diffOf(path, change).then(countChanges)
       this.#counts.set(key, counts)
       files.push({ path, created: change.before === null, ...(await counts) })
@@ -55,9 +55,10 @@ export class Review {
   }
 
   async #diffOf(path: string, change: NetChange): Promise<FileDiff> {
-    const before = change.before && (await this.#blobs.get(change.before.hash))
-    const after = change.after && (await this.#blobs.get(change.after.hash))
-    const isLost = (change.before && !before) || (change.after && !after)
+    const [was, is] = [hashIn(change.before), hashIn(change.after)]
+    const before = was ? await this.#blobs.get(was) : null
+    const after = is ? await this.#blobs.get(is) : null
+    const isLost = (was && !before) || (is && !after)
     return isLost ? { kind: 'missing', path } : fileDiff(path, before, after)
   }
 }

@@ -7,6 +7,7 @@ import type { ReplyListener } from '../agent/model'
 import { latest, seenHash } from '../history/queries'
 import type { SessionLog } from '../history/session-log'
 import { Approvals } from '../tools/approval'
+import { Journal } from '../tools/journal'
 import { ToolPipeline } from '../tools/pipeline'
 import { WorkspaceFiles } from '../workspace/files'
 import { Jobs } from '../workspace/jobs'
@@ -30,6 +31,7 @@ export class Session {
   readonly questions: Questions
   readonly jobs: Jobs
   readonly review: Review
+  readonly journal: Journal
   /** Where long command output is saved. */
   readonly outputFolder: string
   readonly #services: Services
@@ -61,6 +63,11 @@ export class Session {
       root: project.root,
       outputFolder: this.outputFolder,
       onChange: changed,
+    })
+    this.journal = new Journal({
+      tracker: project.tracker,
+      blobs: services.blobs,
+      record: (body) => this.recorder.record(body),
     })
     this.#approvals = this.#makeApprovals()
 
@@ -208,11 +215,11 @@ export class Session {
   }
 
   #makePipeline(): ToolPipeline {
-    const { catalogue, fileLocks, secrets, blobs, unattended } = this.#services
+    const { catalogue, secrets, blobs, unattended } = this.#services
     const { root, search } = this.project
     return new ToolPipeline({
       catalogue,
-      fileLocks,
+      journal: this.journal,
       secrets,
       workspace: { root, files: new WorkspaceFiles(root), search, jobs: this.jobs, blobs },
       approvals: this.#approvals,

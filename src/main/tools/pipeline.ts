@@ -6,13 +6,12 @@ import type { Choice } from '#contract/questions'
 import type { ResultStatus, ToolResult } from '#contract/results'
 import { interruptionOf } from '../agent/interruption'
 import type { Tools } from '../agent/loop'
-import type { Locks } from '../system/locks'
 import type { Secrets } from '../system/secrets'
-import { captureFile, isSameState } from '../workspace/journal'
 import type { Workspace } from '../workspace/workspace'
 import type { Approvals } from './approval'
 import { parseArguments } from './arguments'
 import type { ToolCatalogue } from './catalogue'
+import type { Journal } from './journal'
 import type { PreparedCall, ToolOutput } from './tool'
 import { trimContent } from './trim'
 
@@ -21,8 +20,7 @@ export interface PipelineOptions {
   catalogue: ToolCatalogue
   workspace: Workspace
   approvals: Approvals
-  /** By real path, and shared by all sessions. */
-  fileLocks: Locks
+  journal: Journal
   secrets: Secrets
   record(body: EntryBody): Promise<void>
   seenHash(path: string): string | undefined
@@ -56,7 +54,7 @@ export class ToolPipeline implements Tools {
 
   async run(call: ToolCall, signal: AbortSignal): Promise<ToolResult> {
     const invocation = invocationOf(call)
-    let startedAt: number | undefined
+    let durationMs = 0
     let outcome: Outcome
     try {
       signal.throwIfAborted()
@@ -65,8 +63,12 @@ export class ToolPipeline implements Tools {
       const denial = await this.#options.approvals.denialOf(call.id, invocation.name, prepared, signal)
       if (denial) outcome = { status: 'denied', content: denial }
       else {
-        startedAt = performance.now()
-        outcome = await this.#runRecorded(call.id, prepared, signal)
+        outcome = await this.#options.journal.around(call.id, prepared.effects, async () => {
+          signal.throwIfAborted()
+          this.#options.started(call.id)
+          const startedAt = performance.now()
+          return prepared.run().finally(() => (durationMs = Math.round(performance.now() - startedAt)))
+        })
       }
     } catch (error) {
       // The log could not be written. Going on would make changes that nothing records.
@@ -74,7 +76,6 @@ export class ToolPipeline implements Tools {
       outcome = signal.aborted ? cancelled(signal) : { status: 'error', content: messageOf(error) }
     }
 
-    const durationMs = startedAt === undefined ? 0 : Math.round(performance.now() - startedAt)
     const result = { callId: call.id, tool: invocation.name, ...this.#trimmed(outcome), durationMs }
     await this.#options.record({ type: 'result', ...result })
     return result
@@ -105,26 +106,6 @@ export class ToolPipeline implements Tools {
       seenHash: (path) => options.seenHash(path),
       showOutput: (output) => options.showOutput(callId, output),
       askUser: (choices) => options.askUser(callId, choices, signal),
-    })
-  }
-
-  #runRecorded(callId: string, prepared: PreparedCall, signal: AbortSignal): Promise<ToolOutput> {
-    const options = this.#options
-    const { blobs } = options.workspace
-    const paths = prepared.effects.flatMap((effect) => (effect.kind === 'write' ? [effect.path] : []))
-
-    return options.fileLocks.hold(paths, async () => {
-      const earlier = await Promise.all(
-        paths.map(async (path) => ({ path, before: await captureFile(path, blobs) })),
-      )
-      signal.throwIfAborted()
-      options.started(callId)
-      const output = await prepared.run()
-      for (const { path, before } of earlier) {
-        const after = await captureFile(path, blobs)
-        if (!isSameState(before, after)) await options.record({ type: 'change', callId, path, before, after })
-      }
-      return output
     })
   }
 

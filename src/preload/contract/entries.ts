@@ -1,5 +1,6 @@
 import { z } from 'zod'
-import { hashSchema, partSchema, replySchema } from './messages'
+import { fileChangeSchema, gapSchema } from './journal'
+import { partSchema, replySchema } from './messages'
 import { failureSchema } from './problems'
 import { toolResultSchema } from './results'
 
@@ -15,10 +16,6 @@ export const logHeaderSchema = z.object({
   forkedFrom: z.string().optional(),
 })
 export type LogHeader = z.infer<typeof logHeaderSchema>
-
-/** A file's content and permission bits. `null` stands for "no such file". */
-export const fileStateSchema = z.object({ hash: hashSchema, mode: z.number().int() }).nullable()
-export type FileState = z.infer<typeof fileStateSchema>
 
 export const turnOutcomeSchema = z.enum([
   'done',
@@ -50,13 +47,13 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     decision: z.enum(['once', 'session', 'deny']),
     note: z.string().optional(),
   }),
-  /** The change journal: one absolute, real path as it was before and after a call. */
+  /** The change journal. `job` holds what changed between calls while that call's job was running. */
   z.object({
-    type: z.literal('change'),
+    type: z.literal('changes'),
     callId: z.string(),
-    path: z.string(),
-    before: fileStateSchema,
-    after: fileStateSchema,
+    by: z.enum(['tool', 'command', 'job']),
+    files: z.array(fileChangeSchema),
+    gaps: z.array(gapSchema),
   }),
   toolResultSchema.extend({ type: z.literal('result') }),
   z.object({ type: z.literal('turn-end'), outcome: turnOutcomeSchema, failure: failureSchema.optional() }),

@@ -71,7 +71,7 @@ function apply(draft: Transcript, entry: Entry): void {
       return
     case 'result':
       return addResult(draft, entry)
-    case 'change':
+    case 'changes':
       draft.changeCount++
       return
     case 'context':
