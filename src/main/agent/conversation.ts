@@ -3,6 +3,7 @@ import { type Part, textPart } from '#contract/messages'
 import { INTERRUPTED_RESULT } from '../history/recovery'
 import type { Message } from './model'
 import { contextPart } from './prompt'
+import { restoreNote } from './restore-note'
 
 const ENDING_NOTES: Partial<Record<TurnOutcome, string>> = {
   stopped: 'The user stopped your previous turn before it was finished.',
@@ -31,7 +32,10 @@ export function conversationOf(path: readonly Entry[]): Message[] {
   for (const entry of path) {
     if (entry.type === 'user') typed.push(...entry.parts)
     else if (entry.type === 'context') facts.push(...entry.parts)
-    else if (entry.type === 'turn-end') {
+    else if (entry.type === 'restore-end') {
+      const note = restoreNote(entry)
+      if (note) facts.push(contextPart(note))
+    } else if (entry.type === 'turn-end') {
       endUserMessage()
       const note = ENDING_NOTES[entry.outcome]
       if (note) facts.push(contextPart(note))

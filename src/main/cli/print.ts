@@ -45,7 +45,7 @@ async function runTask(
   listen: Listen,
 ): Promise<number> {
   const { commands, projects } = engine
-  const slashCommand = slashCommandOf(request.task)
+  const slashCommand = slashCommandOf(request.task, request.launch.resume !== undefined)
   const text = slashCommand ? request.task : await wholeTask(request.task)
   for (const name of request.launch.options.allowedTools ?? []) {
     if (!engine.toolNames.includes(name)) tell(`--allowedTools: there is no tool ${name}, so it is ignored.`)
@@ -61,7 +61,10 @@ async function runTask(
   if (state.heldElsewhere) throw new Refusal('session-held', at.sessionId)
   const model = transcript.model ?? (await engine.models.status()).model
   report.begin(at.sessionId, { cwd: root, model, tools: engine.toolNames })
-  if (slashCommand) return report.succeed(await slashCommand(engine, at, model))
+  if (slashCommand) {
+    const outcome = await slashCommand(engine, at, { model, transcript })
+    return outcome.ok ? report.succeed(outcome.text) : report.fail(outcome.text)
+  }
 
   const ending = turnEnding(listen, report)
   const stop = (): void => void commands['session.stop'](at)

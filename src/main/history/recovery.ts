@@ -1,5 +1,5 @@
 import { invocationOf } from '#contract/calls'
-import type { Entry, EntryBody } from '#contract/entries'
+import type { Entry, EntryBody, TurnOutcome } from '#contract/entries'
 import { textPart } from '#contract/messages'
 
 export const INTERRUPTED_RESULT =
@@ -25,12 +25,21 @@ export function missingResults(path: readonly Entry[]): EntryBody[] {
     }))
 }
 
-/** The entries that close a turn whose process died. */
-export function recoveryEntries(path: readonly Entry[]): EntryBody[] {
-  const results = missingResults(path)
+function missingTurnEnd(path: readonly Entry[], outcome: TurnOutcome): EntryBody[] {
   const last = path.findLast((entry) => TURN_ENTRIES.has(entry.type))
-  if (!last || last.type === 'turn-end') return results
-
+  if (!last || last.type === 'turn-end') return []
   const hadAnswered = last.type === 'assistant' && last.calls.length === 0 && last.finish !== 'interrupted'
-  return [...results, { type: 'turn-end', outcome: hadAnswered ? 'done' : 'interrupted' }]
+  return [{ type: 'turn-end', outcome: hadAnswered ? 'done' : outcome }]
+}
+
+function missingRestoreEnd(path: readonly Entry[]): EntryBody[] {
+  const last = path.findLast((entry) => entry.type === 'restore' || entry.type === 'restore-end')
+  if (last?.type !== 'restore') return []
+  const unknown = { conversation: false, restored: [], kept: [], skipped: [] }
+  return [{ type: 'restore-end', restore: last.id, action: last.action, interrupted: true, ...unknown }]
+}
+
+/** The entries that close what was under way when a process died or a fork was taken. */
+export function closingEntries(path: readonly Entry[], outcome: 'interrupted' | 'stopped'): EntryBody[] {
+  return [...missingResults(path), ...missingTurnEnd(path, outcome), ...missingRestoreEnd(path)]
 }

@@ -41,14 +41,16 @@ export class SessionLog {
   readonly file: string
   readonly header: LogHeader
   readonly #writes = new Locks()
+  #entries: Entry[]
   #path: Entry[]
   #isSaved: boolean
   #handle: FileHandle | null = null
 
-  private constructor(file: string, header: LogHeader, path: Entry[], isSaved: boolean) {
+  private constructor(file: string, header: LogHeader, entries: Entry[], isSaved: boolean) {
     this.file = file
     this.header = header
-    this.#path = path
+    this.#entries = entries
+    this.#path = currentPath(entries)
     this.#isSaved = isSaved
   }
 
@@ -65,12 +67,17 @@ export class SessionLog {
 
   static async open(file: string): Promise<SessionLog> {
     const { header, entries } = await readLog(file)
-    return new SessionLog(file, header, currentPath(entries), true)
+    return new SessionLog(file, header, entries, true)
   }
 
-  /** The entries from the root to the newest. Everything about a session is a function of these. */
+  /** The entries from the root to the newest. The conversation is a function of these. */
   get path(): readonly Entry[] {
     return this.#path
+  }
+
+  /** Every entry in the order written, also those on branches that a rewind has left. */
+  get entries(): readonly Entry[] {
+    return this.#entries
   }
 
   get isSaved(): boolean {
@@ -80,15 +87,16 @@ export class SessionLog {
   /** Takes in what another process has appended, and returns it. */
   async catchUp(): Promise<Entry[]> {
     if (!this.#isSaved) return []
-    const known = new Set(this.#path.map((entry) => entry.id))
-    this.#path = currentPath((await readLog(this.file)).entries)
-    return this.#path.filter((entry) => !known.has(entry.id))
+    const known = new Set(this.#entries.map((entry) => entry.id))
+    this.#entries = (await readLog(this.file)).entries
+    this.#path = currentPath(this.#entries)
+    return this.#entries.filter((entry) => !known.has(entry.id))
   }
 
-  /** Resolves once the entry is in the file. An entry that could not be written is not in `path`. */
-  append(body: EntryBody): Promise<Entry> {
+  /** Resolves once the entry is in the file, and keeps none that is not. `parent` starts a new branch. */
+  append(body: EntryBody, parent?: string | null): Promise<Entry> {
     return this.#writes.hold([this.file], async () => {
-      const entry = this.linked(body)
+      const entry = { ...this.linked(body), ...(parent !== undefined && { parent }) }
       try {
         await this.#write(entry)
       } catch (error) {
@@ -96,7 +104,9 @@ export class SessionLog {
         await this.#closeFile().catch(() => undefined)
         throw new FailureError({ kind: 'storage', detail: messageOf(error) })
       }
-      this.#path.push(entry)
+      this.#entries.push(entry)
+      if (parent === undefined) this.#path.push(entry)
+      else this.#path = currentPath(this.#entries)
       return entry
     })
   }
@@ -117,7 +127,7 @@ export class SessionLog {
 
   async #write(entry: Entry): Promise<void> {
     if (!this.#isSaved) {
-      const lines = [`${JSON.stringify(this.header)}\n`, ...[...this.#path, entry].map(entryLine)]
+      const lines = [`${JSON.stringify(this.header)}\n`, ...[...this.#entries, entry].map(entryLine)]
       await writePrivateFile(this.file, lines.join(''))
       this.#isSaved = true
       return
@@ -128,7 +138,7 @@ export class SessionLog {
       if (await endsMidLine(this.#handle)) await this.#handle.appendFile('\n')
     }
     await this.#handle.appendFile(entryLine(entry))
-    if (entry.type === 'turn-end') await this.#handle.datasync()
+    if (entry.type === 'turn-end' || entry.type === 'restore') await this.#handle.datasync()
   }
 
   async #closeFile(): Promise<void> {

@@ -22,12 +22,19 @@ export interface Ask {
 }
 
 /** As in CSC, `Read` stands for every reading tool and `Edit` for every editing tool. */
-const RULE_FOR_EFFECT: Record<Effect['kind'], string> = { read: 'Read', write: 'Edit', command: 'Bash' }
+const RULE_FOR_EFFECT: Record<Effect['kind'], string> = {
+  read: 'Read',
+  write: 'Edit',
+  command: 'Bash',
+  undo: 'Undo',
+}
 
 function covers(grant: Grant, effect: Effect, root: string): boolean {
   switch (grant.kind) {
     case 'edits':
       return effect.kind === 'write' && isInside(root, effect.path)
+    case 'undo':
+      return effect.kind === 'undo'
     case 'command':
       return effect.kind === 'command' && effect.command === grant.command && effect.cwd === grant.cwd
     case 'path':
@@ -37,6 +44,7 @@ function covers(grant: Grant, effect: Effect, root: string): boolean {
 
 /** What the default mode asks about an effect, before any rule or grant. */
 function defaultAsk(effect: Effect, policy: Policy): Ask | null {
+  if (effect.kind === 'undo') return { effect, reason: 'undo', grant: { kind: 'undo' } }
   if (effect.kind === 'command') {
     if (killsByName(effect.command)) return { effect, reason: 'kill-by-name', grant: null }
     return { effect, reason: 'command', grant: { kind: 'command', command: effect.command, cwd: effect.cwd } }

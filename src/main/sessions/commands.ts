@@ -4,7 +4,7 @@ import { Refusal } from '#contract/problems'
 import type { Projects } from './projects'
 import type { Session } from './session'
 
-type SessionCommandName = Extract<EngineCommandName, `${'session' | 'job'}.${string}`>
+type SessionCommandName = Extract<EngineCommandName, `${'session' | 'job' | 'restore'}.${string}`>
 type Address = { root: string; sessionId: string }
 
 export function sessionCommands(projects: Projects): Handlers<SessionCommandName> {
@@ -16,7 +16,7 @@ export function sessionCommands(projects: Projects): Handlers<SessionCommandName
   return {
     'session.list': ({ root }) => projects.sessionsOf(root).list(),
     'session.create': ({ root }) => projects.sessionsOf(root).create(),
-    'session.fork': ({ root, sessionId }) => projects.sessionsOf(root).fork(sessionId),
+    'session.fork': ({ root, sessionId, messageId }) => projects.sessionsOf(root).fork(sessionId, messageId),
     'session.delete': ({ root, sessionId }) => projects.sessionsOf(root).delete(sessionId),
     'session.rename': ({ title, ...at }) =>
       inSession(at, ({ recorder }) => recorder.record({ type: 'title', title })),
@@ -45,6 +45,12 @@ export function sessionCommands(projects: Projects): Handlers<SessionCommandName
     'session.callOutput': ({ callId, ...at }) => inSession(at, ({ review }) => review.callOutput(callId)),
     'session.changes': (at) => inSession(at, ({ review }) => review.changes()),
     'session.diff': ({ path, callId, ...at }) => inSession(at, ({ review }) => review.diff(path, callId)),
+
+    'restore.preview': ({ target, ...at }) => inSession(at, ({ undo }) => undo.preview(target)),
+    'restore.diff': ({ target, item, ...at }) => inSession(at, ({ undo }) => undo.diff(target, item)),
+    'restore.apply': ({ root, sessionId, ...choice }) =>
+      inSession({ root, sessionId }, (session) => session.restore((undo) => undo.apply(choice))),
+    'restore.finish': (at) => inSession(at, (session) => session.restore((undo) => undo.finish())),
 
     'job.output': ({ jobId, ...at }) => inSession(at, ({ jobs }) => jobs.latestOutput(jobId)),
     'job.stop': ({ jobId, ...at }) => inSession(at, ({ jobs }) => jobs.stop(jobId)),

@@ -1,7 +1,7 @@
 import { realpath, stat } from 'node:fs/promises'
 import { z } from 'zod'
 import { messageOf, Refusal } from '#contract/problems'
-import { currentBranch } from '../git/branch'
+import { currentBranch } from '../git/head'
 import { type Git, gitIn } from '../git/run'
 import { unlessMissing } from '../system/errors'
 import { FileIndex } from '../workspace/file-index'

@@ -1,7 +1,7 @@
 import type { Entry, EntryBody } from '#contract/entries'
 import { FailureError, messageOf, Refusal } from '#contract/problems'
 import { type Claim, claimSession } from '../history/claim'
-import { recoveryEntries } from '../history/recovery'
+import { closingEntries } from '../history/recovery'
 import type { SessionLog } from '../history/session-log'
 import { Locks } from '../system/locks'
 
@@ -35,7 +35,8 @@ export class Recorder {
       try {
         for (const entry of await this.log.catchUp()) this.#onEntry(entry)
         if (claim)
-          for (const body of recoveryEntries(this.log.path)) this.#onEntry(await this.log.append(body))
+          for (const body of closingEntries(this.log.path, this.log.isSaved ? 'interrupted' : 'stopped'))
+            this.#onEntry(await this.log.append(body))
       } catch (error) {
         await claim?.release()
         throw error
@@ -51,8 +52,15 @@ export class Recorder {
   }
 
   async record(body: EntryBody): Promise<void> {
+    await this.append(body)
+  }
+
+  /** With `parent`, the entry starts a new branch there. */
+  async append(body: EntryBody, parent?: string | null): Promise<Entry> {
     await this.claim()
-    this.#onEntry(await this.log.append(body))
+    const entry = await this.log.append(body, parent)
+    this.#onEntry(entry)
+    return entry
   }
 
   /** Shows what could not be written, so that a full disk does not fail silently. */

@@ -3,6 +3,7 @@ import { rm } from 'node:fs/promises'
 import path from 'node:path'
 import type { SessionSummary } from '#contract/events'
 import { Refusal } from '#contract/problems'
+import { forkedPath } from '../history/fork'
 import { listStoredSessions } from '../history/listing'
 import { LOG_SUFFIX } from '../history/log-format'
 import { SessionLog } from '../history/session-log'
@@ -49,11 +50,11 @@ export class SessionRegistry {
     return summary
   }
 
-  async fork(id: string): Promise<SessionSummary> {
+  async fork(id: string, messageId?: string): Promise<SessionSummary> {
     const titles = (await this.list()).map((summary) => summary.title)
     return this.use(id, async (original) => {
       if (!original.summary.title) return this.create()
-      const fork = this.#add(this.#begin(original)).session
+      const fork = this.#add(this.#begin({ id, path: forkedPath(original.path, messageId) })).session
       await fork.recorder.record({ type: 'title', title: forkTitle(original.summary.title, titles) })
       return fork.summary
     })
@@ -98,7 +99,7 @@ export class SessionRegistry {
     return path.join(this.#folder, id + LOG_SUFFIX)
   }
 
-  #begin(original: Session | null): SessionLog {
+  #begin(original: Pick<Session, 'id' | 'path'> | null): SessionLog {
     const header = { id: randomUUID(), cwd: this.project.root, forkedFrom: original?.id }
     return SessionLog.begin(this.#fileOf(header.id), header, original?.path)
   }

@@ -60,9 +60,15 @@ export class Runner {
 
   /** The queue is kept. It goes on after the next turn that runs to its end. */
   stop(): Promise<void> {
+    return this.whileStopped(async () => undefined)
+  }
+
+  /** Stops the turn, and lets no other start before `work` is done. */
+  whileStopped<Value>(work: () => Promise<Value>): Promise<Value> {
     return this.#inOrder(async () => {
       await this.#interrupt('stop')
       this.#rest()
+      return work()
     })
   }
 

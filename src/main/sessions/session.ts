@@ -2,13 +2,16 @@ import { isDeepStrictEqual } from 'node:util'
 import type { Entry } from '#contract/entries'
 import type { Retry, SessionSnapshot, SessionState, SessionSummary } from '#contract/events'
 import { textOf } from '#contract/messages'
+import type { RestoreReport } from '#contract/restores'
 import { applyEntries, emptyTranscript } from '#contract/transcript'
 import type { ReplyListener } from '../agent/model'
+import { currentCommit } from '../git/head'
 import { latest, seenHash } from '../history/queries'
 import type { SessionLog } from '../history/session-log'
 import { Approvals } from '../tools/approval'
 import { Journal } from '../tools/journal'
 import { ToolPipeline } from '../tools/pipeline'
+import { Undo } from '../undo/undo'
 import { WorkspaceFiles } from '../workspace/files'
 import { Jobs } from '../workspace/jobs'
 import { Feed } from './feed'
@@ -32,6 +35,7 @@ export class Session {
   readonly jobs: Jobs
   readonly review: Review
   readonly journal: Journal
+  readonly undo: Undo
   /** Where long command output is saved. */
   readonly outputFolder: string
   readonly #services: Services
@@ -51,7 +55,7 @@ export class Session {
     this.project = project
     this.outputFolder = services.storage.own('output', sessionId)
     this.#services = services
-    this.#title = latest(log.path, 'title')?.title ?? ''
+    this.#title = latest(log.entries, 'title')?.title ?? ''
     this.#feed = new Feed((seq, event) => {
       if (this.#isWatched) services.emit({ type: 'session', sessionId, seq, event })
     })
@@ -68,6 +72,14 @@ export class Session {
       tracker: project.tracker,
       blobs: services.blobs,
       record: (body) => this.recorder.record(body),
+    })
+    this.undo = new Undo({
+      root: project.root,
+      blobs: services.blobs,
+      tracker: project.tracker,
+      entries: () => log.entries,
+      record: (body, parent) => this.recorder.append(body, parent),
+      settle: () => this.journal.settle(),
     })
     this.#approvals = this.#makeApprovals()
 
@@ -127,6 +139,19 @@ export class Session {
     }
   }
 
+  /** Runs a restore with the turn stopped. The chosen model outlasts a move in the conversation. */
+  restore(work: (undo: Undo) => Promise<RestoreReport>): Promise<RestoreReport> {
+    return this.runner.whileStopped(async () => {
+      await this.recorder.claim()
+      const model = latest(this.path, 'model')?.model
+      const report = await work(this.undo)
+      if (model && latest(this.path, 'model')?.model !== model)
+        await this.recorder.record({ type: 'model', model })
+      this.#reportSummary()
+      return report
+    })
+  }
+
   unwatch(): void {
     this.#isWatched = false
   }
@@ -155,7 +180,11 @@ export class Session {
     await this.recorder.claim()
     if (opening.kind !== 'message') return
     if (!this.#title) await this.recorder.record({ type: 'title', title: titleFrom(textOf(opening.parts)) })
-    await this.recorder.record({ type: 'user', parts: opening.parts })
+    await this.recorder.record({
+      type: 'user',
+      parts: opening.parts,
+      head: await currentCommit(this.project.root),
+    })
   }
 
   #onEntry(entry: Entry): void {
@@ -220,6 +249,7 @@ export class Session {
     return new ToolPipeline({
       catalogue,
       journal: this.journal,
+      undo: this.undo,
       secrets,
       workspace: { root, files: new WorkspaceFiles(root), search, jobs: this.jobs, blobs },
       approvals: this.#approvals,

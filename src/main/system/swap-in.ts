@@ -9,6 +9,11 @@ export interface Attributes {
   gid?: number
 }
 
+/** Whether a name is that of a temporary file, which only a kill leaves behind. */
+export function isSwapLeftover(name: string): boolean {
+  return /^\.coppice-[0-9a-f-]{36}\.tmp$/.test(name)
+}
+
 /**
  * Gives a file new content whole or not at all, through a temporary file beside it.
  * Not `write-file-atomic`: it ignores a short write, so a full disk would swap in half a file.

@@ -14,6 +14,7 @@ export interface ApprovalOptions {
 
 const NEEDS_APPROVAL: Record<AskReason, string> = {
   edit: 'Edits need approval',
+  undo: 'Undoing needs approval',
   command: 'Commands need approval',
   outside: 'Paths outside the project need approval',
   protected: 'This file can run code or grant permissions, so changing it always needs approval',

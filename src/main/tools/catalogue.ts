@@ -13,6 +13,7 @@ import { taskStopTool } from './task-stop'
 import { todoWriteTool } from './todo-write'
 import type { Tool } from './tool'
 import { toolSearchTool } from './tool-search'
+import { undoTool } from './undo'
 import { writeTool } from './write'
 
 export const builtInTools: readonly Tool[] = [
@@ -27,6 +28,7 @@ export const builtInTools: readonly Tool[] = [
   taskStopTool,
   todoWriteTool,
   askUserQuestionTool,
+  undoTool,
 ]
 
 /** The tools of a session, in a fixed order. */

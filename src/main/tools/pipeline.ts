@@ -12,13 +12,14 @@ import type { Approvals } from './approval'
 import { parseArguments } from './arguments'
 import type { ToolCatalogue } from './catalogue'
 import type { Journal } from './journal'
-import type { PreparedCall, ToolOutput } from './tool'
+import type { PreparedCall, ToolContext, ToolOutput } from './tool'
 import { trimContent } from './trim'
 
 /** What the pipeline needs from the session that it serves. */
 export interface PipelineOptions {
   catalogue: ToolCatalogue
   workspace: Workspace
+  undo: ToolContext['undo']
   approvals: Approvals
   journal: Journal
   secrets: Secrets
@@ -102,6 +103,7 @@ export class ToolPipeline implements Tools {
       throw new Error(`There is no tool named "${name}". Use one of: ${options.catalogue.names.join(', ')}.`)
     return tool.prepare(parseArguments(tool, input), {
       workspace: options.workspace,
+      undo: options.undo,
       signal,
       seenHash: (path) => options.seenHash(path),
       showOutput: (output) => options.showOutput(callId, output),

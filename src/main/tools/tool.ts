@@ -3,6 +3,7 @@ import type { Part } from '#contract/messages'
 import type { Choice, Proposal } from '#contract/questions'
 import type { ToolResult } from '#contract/results'
 import type { Effect } from '../permissions/effects'
+import type { Undo } from '../undo/undo'
 import type { Workspace } from '../workspace/workspace'
 
 /** The most text that one result gives the model. Tools stay under it and say how to get the rest. */
@@ -10,6 +11,7 @@ export const MAX_RESULT_CHARACTERS = 30_000
 
 export interface ToolContext {
   workspace: Workspace
+  undo: Pick<Undo, 'preview' | 'apply'>
   /** Aborted by Stop and by steering; `interruptionOf` tells which. */
   signal: AbortSignal
   /** The hash of a file (by real path) as the model last read or wrote it. */

@@ -4,6 +4,7 @@ import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
 import { type ImagePart, imagePartSchema } from './messages'
 import type { Failure, RefusalCode } from './problems'
 import { answerSchema, type FileDiff } from './questions'
+import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTargetSchema } from './restores'
 
 export const MAX_MESSAGE_CHARACTERS = 1_000_000
 
@@ -54,7 +55,8 @@ export const engineCommands = {
   /** Newest first. */
   'session.list': command(project).returns<SessionSummary[]>(),
   'session.create': command(project).returns<SessionSummary>(),
-  'session.fork': command(session).returns<SessionSummary>(),
+  /** Copies all, or what came before a message of the user's, or up to and with a reply. */
+  'session.fork': command(session.extend({ messageId: z.string().optional() })).returns<SessionSummary>(),
   'session.rename': command(session.extend({ title: z.string().trim().min(1).max(200) })).returns<void>(),
   'session.delete': command(session).returns<void>(),
   /** Marks the session as on screen and read, and starts its numbered events. Safe to repeat. */
@@ -81,6 +83,19 @@ export const engineCommands = {
   'session.diff': command(
     session.extend({ path: z.string(), callId: z.string().optional() }),
   ).returns<FileDiff>(),
+  /** `null` where there is nothing to take back. */
+  'restore.preview': command(
+    session.extend({ target: restoreTargetSchema }),
+  ).returns<RestorePreview | null>(),
+  /** An item of the preview, from the file as it is now to what the restore would make of it. */
+  'restore.diff': command(
+    session.extend({ target: restoreTargetSchema, item: z.string() }),
+  ).returns<FileDiff>(),
+  /** Stops the turn first, if one is running. */
+  'restore.apply': command(session.extend(restoreChoiceSchema.shape)).returns<RestoreReport>(),
+  /** Finishes the latest restore, if it was interrupted. */
+  'restore.finish': command(session).returns<RestoreReport>(),
+
   /** The latest output of a background job. */
   'job.output': command(session.extend({ jobId: z.string() })).returns<string>(),
   'job.stop': command(session.extend({ jobId: z.string() })).returns<void>(),

@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { fileChangeSchema, gapSchema } from './journal'
 import { partSchema, replySchema } from './messages'
 import { failureSchema } from './problems'
+import { keptFileSchema, restoreActionSchema, restoreUnitSchema } from './restores'
 import { toolResultSchema } from './results'
 
 export const LOG_VERSION = 1
@@ -31,7 +32,8 @@ export type TurnOutcome = z.infer<typeof turnOutcomeSchema>
 export const entryBodySchema = z.discriminatedUnion('type', [
   /** The system prompt, frozen for the session so that providers can cache it. */
   z.object({ type: z.literal('system'), text: z.string() }),
-  z.object({ type: z.literal('user'), parts: z.array(partSchema) }),
+  /** `head` is the commit that HEAD was at, so that an undo can warn when it has moved. */
+  z.object({ type: z.literal('user'), parts: z.array(partSchema), head: z.string().optional() }),
   /** Facts for the model that the user did not type. `value` is the state that they report. */
   z.object({
     type: z.literal('context'),
@@ -57,6 +59,36 @@ export const entryBodySchema = z.discriminatedUnion('type', [
   }),
   toolResultSchema.extend({ type: z.literal('result') }),
   z.object({ type: z.literal('turn-end'), outcome: turnOutcomeSchema, failure: failureSchema.optional() }),
+  /** What an undo is about to write. It is logged first, so one that is killed can be finished or taken back. */
+  z.object({
+    type: z.literal('restore'),
+    action: restoreActionSchema,
+    units: z.array(restoreUnitSchema),
+    /** Changes that were left in force on purpose, which the next undo goes past. */
+    passesOver: z.array(z.string()),
+    /** The entry that the conversation goes back to. */
+    conversation: z.object({ leaf: z.string().nullable() }).optional(),
+    turn: z.string().optional(),
+    /** The restore that this one takes back, or the interrupted one that it finishes. */
+    takesBack: z.string().optional(),
+    resumes: z.string().optional(),
+    head: z.string().optional(),
+  }),
+  /** With `conversation`, its parent is the restore's leaf. That is how a rewind moves in the tree. */
+  z.object({
+    type: z.literal('restore-end'),
+    restore: z.string(),
+    action: restoreActionSchema,
+    turn: z.string().optional(),
+    /** The restore's `takesBack` or `resumes`. */
+    follows: z.string().optional(),
+    conversation: z.boolean(),
+    restored: z.array(z.string()),
+    kept: z.array(keptFileSchema),
+    /** The absolute paths of the restore that were not written. */
+    skipped: z.array(z.string()),
+    interrupted: z.boolean().optional(),
+  }),
   z.object({ type: z.literal('title'), title: z.string() }),
   z.object({ type: z.literal('model'), model: z.string() }),
 ])

@@ -43,6 +43,8 @@ export type RefusalCode =
   | 'session-too-new'
   | 'session-held'
   | 'message-too-long'
+  | 'nothing-to-restore'
+  | 'file-changed'
   | 'bad-endpoint'
   | 'bad-key'
   | 'bad-link'

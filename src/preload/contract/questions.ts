@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import type { RestorePreview } from './restores'
 
 /** Two versions of a file as decoded text. A side is `null` where the file does not exist. */
 export type FileDiff =
@@ -10,12 +11,14 @@ export type Proposal =
   | { kind: 'command'; command: string; cwd: string; background: boolean; description?: string }
   | { kind: 'edit'; diff: FileDiff; added: number; removed: number }
   | { kind: 'read'; path: string }
+  | { kind: 'undo'; preview: RestorePreview }
 
-export type AskReason = 'edit' | 'command' | 'outside' | 'protected' | 'kill-by-name'
+export type AskReason = 'edit' | 'command' | 'outside' | 'protected' | 'kill-by-name' | 'undo'
 
 /** What "Always allow" lets through until the session is closed. */
 export type Grant =
   | { kind: 'edits' }
+  | { kind: 'undo' }
   | { kind: 'command'; command: string; cwd: string }
   | { kind: 'path'; access: 'read' | 'write'; path: string }
 

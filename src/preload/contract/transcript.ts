@@ -2,7 +2,9 @@ import { invocationOf, subjectOf } from './calls'
 import type { Entry, EntryOf, TurnOutcome } from './entries'
 import { type ImagePart, type Reply, textOf, type Usage } from './messages'
 import type { Failure } from './problems'
+import type { RestoreAction, RestoreReport } from './restores'
 import type { ResultStatus, Todo, ToolDetails } from './results'
+import { newTally, summaryOf, type SummaryRow, tallied, type TurnTally } from './turn-summary'
 
 /** A call, keyed by its id. Its output is not here: `session.callOutput` fetches that on demand. */
 export interface CallRow {
@@ -16,12 +18,24 @@ export interface CallRow {
   remark?: string
 }
 
+/** An undo, rewind or redo, keyed by the id of its `restore` entry. */
+export interface RestoreRow extends RestoreReport {
+  kind: 'restore'
+  action: RestoreAction
+  turn?: string
+  interrupted: boolean
+  /** A later restore has taken it back or finished it. */
+  isFollowed: boolean
+}
+
 export type Row =
   | { kind: 'user'; text: string; images: ImagePart[] }
   | { kind: 'assistant'; text: string; reasoning: string; finish: Reply['finish'] }
   | CallRow
   /** A run of reads and searches. Its calls are in `byId` but not in `order`. */
   | { kind: 'reads'; callIds: string[] }
+  | SummaryRow
+  | RestoreRow
   | { kind: 'branch'; branch: string }
   | { kind: 'model'; model: string }
   /** A turn that ended early. When it is the last row, the session can continue from it. */
@@ -35,8 +49,9 @@ export interface Transcript {
   usage: Usage
   /** The model that the user chose for this session, if any. */
   model: string | null
-  /** Rises with each journal entry, so a list of changes knows when to reload. */
+  /** Rises with each journal entry and restore, so a list of changes knows when to reload. */
   changeCount: number
+  tally: TurnTally
 }
 
 export const emptyTranscript: Transcript = {
@@ -46,6 +61,7 @@ export const emptyTranscript: Transcript = {
   usage: { input: 0, output: 0, cached: 0 },
   model: null,
   changeCount: 0,
+  tally: newTally(''),
 }
 
 const FOLDED_TOOLS = new Set(['Read', 'LS', 'Glob', 'Grep'])
@@ -59,6 +75,7 @@ export function applyEntries(transcript: Transcript, entries: readonly Entry[]):
 }
 
 function apply(draft: Transcript, entry: Entry): void {
+  draft.tally = tallied(draft.tally, entry)
   switch (entry.type) {
     case 'user': {
       const images = entry.parts.filter((part) => part.type === 'image')
@@ -81,9 +98,13 @@ function apply(draft: Transcript, entry: Entry): void {
       draft.model = entry.model
       if (draft.order.length > 0) addRow(draft, entry.id, { kind: 'model', model: entry.model })
       return
+    case 'restore-end':
+      return addRestore(draft, entry)
     case 'turn-end':
+      addSummary(draft)
       if (entry.outcome === 'done' || entry.outcome === 'steered') return
       return addRow(draft, entry.id, { kind: 'end', outcome: entry.outcome, failure: entry.failure })
+    case 'restore':
     case 'system':
     case 'title':
       return
@@ -137,6 +158,32 @@ function addResult(draft: Transcript, entry: EntryOf<'result'>): void {
     updateCall(draft, entry.callId, { remark })
   }
   if (details?.kind === 'todos') draft.todos = details.todos
+}
+
+/** A turn that is continued keeps one summary, at its end. */
+function addSummary(draft: Transcript): void {
+  const id = `summary-${draft.tally.turn}`
+  if (id in draft.byId) draft.order = draft.order.filter((other) => other !== id)
+  const summary = summaryOf(draft.tally)
+  if (summary) addRow(draft, id, summary)
+}
+
+function addRestore(draft: Transcript, entry: EntryOf<'restore-end'>): void {
+  const { action, turn, restored, kept, conversation, follows = '', interrupted = false } = entry
+  const earlier = draft.byId[follows]
+  if (earlier?.kind === 'restore') draft.byId[follows] = { ...earlier, isFollowed: true }
+  const row: RestoreRow = {
+    kind: 'restore',
+    action,
+    turn,
+    restored,
+    kept,
+    conversation,
+    interrupted,
+    isFollowed: false,
+  }
+  addRow(draft, entry.restore, row)
+  draft.changeCount++
 }
 
 function updateCall(draft: Transcript, callId: string, update: Partial<CallRow>): void {

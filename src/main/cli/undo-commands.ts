@@ -1,0 +1,80 @@
+import type { Gap } from '#contract/journal'
+import { defaultChoice, type KeptFile, type RestorePreview, type RestoreReport } from '#contract/restores'
+import type { SlashCommand, SlashOutcome } from './slash-commands'
+
+const KEPT: Record<KeptFile['reason'], string> = {
+  uncertain: 'skipped, uncertain: another session, a background job or git may have changed it',
+  conflict: 'conflict: it was edited since in the same place. Choose in the window: coppice -c',
+  'behind-link': 'one of its folders is now a link or a file',
+  unreadable: 'it cannot be read, or is now too large',
+  expired: 'its saved copy has expired',
+  'git-data': 'undo never writes git’s own data',
+  failed: 'it could not be written',
+}
+
+const GAPS: Record<Gap['reason'], string> = {
+  large: 'over the size cap',
+  unreadable: 'unreadable',
+  'ignored-folder': 'an ignored folder',
+  'home-folder': 'commands are not recorded in a home or root folder',
+  'too-many-files': 'commands are not recorded in a folder this large',
+  'no-space': 'there was no space to record a command',
+  failed: 'a command could not be recorded',
+  interrupted: 'a command was interrupted before it was recorded',
+}
+
+function caveats({ gaps, ranCommands, headMoved }: RestorePreview): string[] {
+  return [
+    ...gaps.map(
+      ({ reason, path, detail }) =>
+        `Not recorded: ${[path, GAPS[reason], detail].filter(Boolean).join(': ')}`,
+    ),
+    ...(ranCommands
+      ? [
+          'What commands did in ignored folders, to files over the size cap or outside this folder is not undone.',
+        ]
+      : []),
+    ...(headMoved
+      ? ['Warning: HEAD has moved since then. Only files were changed, and commits stay as they are.']
+      : []),
+  ]
+}
+
+function outcomeOf(
+  verb: string,
+  { restored, kept, conversation }: RestoreReport,
+  notes: string[],
+): SlashOutcome {
+  const lines = [
+    restored.length > 0
+      ? `${verb} ${restored.length} ${restored.length === 1 ? 'file' : 'files'}:`
+      : 'No file was changed.',
+    ...restored.map((path) => `  ${path}`),
+    ...(conversation ? ['The conversation was restored too.'] : []),
+    ...kept.map(
+      ({ path, reason, detail }) => `Left alone: ${path} (${KEPT[reason]}${detail ? `: ${detail}` : ''})`,
+    ),
+    ...notes,
+  ]
+  return { text: lines.join('\n'), ok: kept.every(({ reason }) => reason === 'uncertain') }
+}
+
+/** Finishes a restore that was killed, or else reverts the last turn that changed files. */
+export const undo: SlashCommand = async ({ commands }, at, { transcript }) => {
+  const last = transcript.byId[transcript.order.at(-1) ?? '']
+  if (last?.kind === 'restore' && last.interrupted) {
+    return outcomeOf('Finished the interrupted restore of', await commands['restore.finish'](at), [])
+  }
+  const preview = await commands['restore.preview']({ ...at, target: { kind: 'turn' } })
+  if (!preview) return { text: 'There is nothing to undo.', ok: true }
+  const report = await commands['restore.apply']({ ...at, ...defaultChoice(preview) })
+  const advice = report.restored.length > 0 ? ['Take this back with: coppice -p -c /redo'] : []
+  return outcomeOf('Undid the changes to', report, [...caveats(preview), ...advice])
+}
+
+export const redo: SlashCommand = async ({ commands }, at) => {
+  const preview = await commands['restore.preview']({ ...at, target: { kind: 'redo' } })
+  if (!preview) return { text: 'There is nothing to redo.', ok: true }
+  const report = await commands['restore.apply']({ ...at, ...defaultChoice(preview) })
+  return outcomeOf('Redid the changes to', report, caveats(preview))
+}

@@ -1,0 +1,55 @@
+import { readFile, stat } from 'node:fs/promises'
+import path from 'node:path'
+import { foldersUpToRepository } from './repository'
+import type { Git } from './run'
+
+/** `packed-refs` is the largest of them. */
+const MAX_POINTER_BYTES = 16 * 1024 * 1024
+
+/** What HEAD holds when the repository keeps its refs in a reftable. */
+const REFTABLE_PLACEHOLDER = '.invalid'
+
+async function readPointer(file: string): Promise<string> {
+  const stats = await stat(file).catch(() => null)
+  if (!stats?.isFile() || stats.size > MAX_POINTER_BYTES) return ''
+  return (await readFile(file, 'utf8').catch(() => '')).trim()
+}
+
+/** The git directory that holds the folder's HEAD, or `null` outside a repository. */
+export async function gitDirectoryOf(folder: string): Promise<string | null> {
+  const top = (await foldersUpToRepository(folder))?.at(-1)
+  if (!top) return null
+  const linked = /^gitdir: (.+)$/.exec(await readPointer(path.join(top, '.git')))?.[1]
+  return path.resolve(top, linked ?? '.git')
+}
+
+/** The commit that HEAD is at, where git's own files say so. It runs no git. */
+export async function currentCommit(folder: string): Promise<string | undefined> {
+  const directory = await gitDirectoryOf(folder)
+  if (!directory) return undefined
+  const common = path.resolve(directory, await readPointer(path.join(directory, 'commondir')))
+  const head = await readPointer(path.join(directory, 'HEAD'))
+  const ref = /^ref: (refs\/\S+)$/.exec(head)?.[1]
+  const packed = async (): Promise<string> =>
+    (await readPointer(path.join(common, 'packed-refs')))
+      .split('\n')
+      .find((line) => line.endsWith(` ${ref}`)) ?? ''
+  const value = ref ? (await readPointer(path.join(common, ref))) || (await packed()) : head
+  return /^[0-9a-f]{40,64}/.exec(value)?.[0]
+}
+
+/**
+ * The branch, the short commit of a detached HEAD, or `null` outside a repository. It reads HEAD
+ * itself, which is cheap enough to do before every request and safe before the folder is trusted.
+ */
+export async function currentBranch(folder: string, git: Git | null): Promise<string | null> {
+  const directory = await gitDirectoryOf(folder)
+  if (!directory) return null
+
+  const head = await readPointer(path.join(directory, 'HEAD'))
+  const branch = /^ref: refs\/heads\/(\S+)$/.exec(head)?.[1]
+  if (branch !== REFTABLE_PLACEHOLDER) return branch ?? /^[0-9a-f]{7}/.exec(head)?.[0] ?? null
+
+  const named = await git?.(['branch', '--show-current']).catch(() => '')
+  return named?.trim() || null
+}

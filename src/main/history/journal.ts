@@ -1,0 +1,89 @@
+import type { Entry, EntryOf } from '#contract/entries'
+import type { FileChange } from '#contract/journal'
+
+export interface JournalChange extends FileChange {
+  /** `ENTRY:POSITION`. */
+  id: string
+  /** The id of its log entry. The changes of one entry happened together. */
+  entry: string
+  callId: string
+  by: EntryOf<'changes'>['by']
+  /** The id of the user message that began its turn. */
+  turn: string
+  reverted: boolean
+  /** An undo of its turn has left it in place. */
+  passedOver: boolean
+}
+
+export interface Restore {
+  intent: EntryOf<'restore'>
+  end: EntryOf<'restore-end'>
+}
+
+export function changeId(entry: string, position: number): string {
+  return `${entry}:${position}`
+}
+
+/** The turn that each entry belongs to, by entry id. Entries before the first message have none. */
+export function turnsOf(entries: readonly Entry[]): Map<string, string> {
+  const turns = new Map<string, string>()
+  let previous = ''
+  for (const entry of entries) {
+    const inherited = entry.parent === null ? '' : (turns.get(entry.parent) ?? previous)
+    previous = entry.type === 'user' ? entry.id : inherited
+    turns.set(entry.id, previous)
+  }
+  return turns
+}
+
+/** The restores that have ended, oldest first. */
+export function restoresOf(entries: readonly Entry[]): Restore[] {
+  const intents = new Map<string, EntryOf<'restore'>>()
+  return entries.flatMap((entry) => {
+    if (entry.type === 'restore') intents.set(entry.id, entry)
+    const intent = entry.type === 'restore-end' && intents.get(entry.restore)
+    return intent ? { intent, end: entry } : []
+  })
+}
+
+/** The ids of the changes that are out of force. A restore's own writes can be among them. */
+export function revertedIds(restores: readonly Restore[]): Set<string> {
+  const reverted = new Set<string>()
+  for (const { intent, end } of restores) {
+    if (end.interrupted) continue
+    const skipped = new Set(end.skipped)
+    for (const unit of intent.units) {
+      if (unit.files.some(({ path }) => skipped.has(path))) continue
+      for (const id of unit.reverts) reverted.add(id)
+      for (const id of unit.reinstates) reverted.delete(id)
+    }
+  }
+  return reverted
+}
+
+/**
+ * Every change that the session's calls made, oldest first. It takes the whole log and not the current
+ * path, because rewinding the conversation alone leaves the files of the abandoned turns on disk.
+ */
+export function journalOf(entries: readonly Entry[]): JournalChange[] {
+  const turns = turnsOf(entries)
+  const restores = restoresOf(entries)
+  const reverted = revertedIds(restores)
+  const passedOver = new Set(
+    restores.flatMap(({ intent, end }) => (end.interrupted ? [] : intent.passesOver)),
+  )
+
+  return entries.flatMap((entry) => {
+    if (entry.type !== 'changes') return []
+    const shared = { entry: entry.id, callId: entry.callId, by: entry.by, turn: turns.get(entry.id) ?? '' }
+    return entry.files.map((change, position) => {
+      const id = changeId(entry.id, position)
+      return { ...change, ...shared, id, reverted: reverted.has(id), passedOver: passedOver.has(id) }
+    })
+  })
+}
+
+/** The newest turn that has changes in force. What an undo has already declined to revert does not count. */
+export function latestTurn(journal: readonly JournalChange[]): string | undefined {
+  return journal.findLast((change) => !change.reverted && !change.passedOver)?.turn
+}

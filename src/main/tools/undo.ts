@@ -1,0 +1,35 @@
+import { z } from 'zod'
+import { defaultChoice, type RestoreTarget } from '#contract/restores'
+import description from '#resources/prompts/tools/Undo.md?raw'
+import { restoredFilesText } from '../agent/restore-note'
+import type { Tool } from './tool'
+
+const input = z.object({ file_path: z.string().optional() })
+
+export const undoTool: Tool<z.infer<typeof input>> = {
+  name: 'Undo',
+  description,
+  input,
+  deferred: true,
+  async prepare({ file_path }, { undo, workspace }) {
+    const target: RestoreTarget = file_path
+      ? { kind: 'file', path: await workspace.files.resolve(file_path) }
+      : { kind: 'turn' }
+    const preview = await undo.preview(target)
+    if (!preview?.items.length) throw new Error('There is no recorded change to undo.')
+    return {
+      effects: [{ kind: 'undo' }],
+      proposal: { kind: 'undo', preview },
+      async run() {
+        const report = await undo.apply(defaultChoice(preview))
+        const caveat = preview.ranCommands
+          ? '\nWhat commands did in ignored folders or outside the project stays.'
+          : ''
+        return {
+          content: restoredFilesText(report) + caveat,
+          ...(report.restored.length === 0 && { status: 'error' }),
+        }
+      },
+    }
+  },
+}

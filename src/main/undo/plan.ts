@@ -1,0 +1,177 @@
+import nodePath from 'node:path'
+import { hashIn, isFolderOnly, isSameState, type Transition } from '#contract/journal'
+import type { KeptFile, RestoreChoice, RestoreItem, RestoreUnit } from '#contract/restores'
+import type { BlobStore } from '../system/blobs'
+import { isInside, shownPath } from '../system/paths'
+import { type Inverse, inverseOf } from './inverse'
+import { parentsOf } from './real-parents'
+import type { Scope } from './scope'
+import { historiesOf, type Recorded, type Step } from './steps'
+
+/** What one tick of the preview stands for. */
+interface Part {
+  id: string
+  steps: Step[]
+  /** These and, for an uncertain part, the certain steps of the same file. */
+  withCertain: Step[]
+}
+
+export interface ChosenPlan {
+  units: RestoreUnit[]
+  /** Changes that stay in force without being asked about again by the next undo. */
+  passesOver: string[]
+  kept: KeptFile[]
+}
+
+const changesOf = (steps: readonly Step[]): Recorded[] => steps.flatMap((step) => step.changes)
+const pathsOf = (steps: readonly Step[]): string[] => changesOf(steps).map((change) => change.path)
+const isCertain = (step: Step): boolean => step.changes.every((change) => !change.uncertain)
+const isWrite = ({ before, after }: Transition): boolean => !isSameState(before, after)
+
+function partsOf(history: Step[]): Part[] {
+  const [name] = pathsOf(history)
+  const [certain, uncertain] = [history.filter(isCertain), history.filter((step) => !isCertain(step))]
+  return [
+    { id: `certain:${name}`, steps: certain, withCertain: certain },
+    { id: `uncertain:${name}`, steps: uncertain, withCertain: history },
+  ].filter((part) => part.steps.length > 0)
+}
+
+/** The file that a line of the preview is about: what is there now, and what would be. */
+export function mainTransition(files: readonly Transition[]): Transition & { movesTo?: string } {
+  const written = files.filter(isWrite)
+  const gone = written.find(({ after }) => !after)
+  const made = written.find(({ before }) => !before)
+  if (gone && made) return { path: gone.path, movesTo: made.path, before: gone.before, after: made.after }
+  return written[0] ?? files[0] ?? { path: '', before: null, after: null }
+}
+
+/** Works out what taking a scope back would do to the files as they are now. It writes none of them. */
+export class Plan {
+  readonly #root: string
+  readonly #scope: Scope
+  readonly #blobs: BlobStore
+  /** Files, and the folders that stand for themselves. */
+  readonly #listed: Step[][]
+  /** Folders with changes inside them. They are not listed, and follow what they hold. */
+  readonly #containers: Step[][]
+  readonly #paths: Set<string>
+  /** The units of the restore that is being taken back, by path. */
+  readonly #earlierUnits: Map<string, RestoreUnit>
+
+  private constructor(root: string, scope: Scope, blobs: BlobStore, histories: Step[][]) {
+    this.#root = root
+    this.#scope = scope
+    this.#blobs = blobs
+    this.#paths = new Set(histories.flatMap(pathsOf))
+    const earlier = scope.takesBack?.units ?? []
+    this.#earlierUnits = new Map(
+      earlier.flatMap((unit) => unit.files.map(({ path }) => [path, unit] as const)),
+    )
+    const parents = new Set([...this.#paths].flatMap(parentsOf))
+    const isContainer = (history: Step[]): boolean =>
+      changesOf(history).every((change) => isFolderOnly(change) && parents.has(change.path))
+    this.#containers = histories.filter(isContainer)
+
+    const { target } = scope
+    const only = target.kind === 'file' ? nodePath.resolve(root, target.path) : null
+    const isWanted = (history: Step[]): boolean =>
+      !only || pathsOf(history).some((path) => isInside(only, path))
+    this.#listed = histories.filter((history) => !isContainer(history) && isWanted(history))
+  }
+
+  static async of(root: string, scope: Scope, blobs: BlobStore): Promise<Plan> {
+    return new Plan(root, scope, blobs, await historiesOf(scope.changes, blobs))
+  }
+
+  get paths(): string[] {
+    return [...this.#paths]
+  }
+
+  async items(): Promise<RestoreItem[]> {
+    const items: RestoreItem[] = []
+    for (const part of this.#listed.flatMap(partsOf))
+      items.push(this.#describe(part, await this.#inverse(part.withCertain)))
+    return items.sort((one, other) => one.path.localeCompare(other.path))
+  }
+
+  async transitionOf(itemId: string): Promise<Transition | null> {
+    const part = this.#listed.flatMap(partsOf).find(({ id }) => id === itemId)
+    return part ? mainTransition((await this.#inverse(part.withCertain)).files) : null
+  }
+
+  async choose(choice: RestoreChoice): Promise<ChosenPlan> {
+    const [ticked, overwritten] = [new Set([...choice.items, ...choice.overwrite]), new Set(choice.overwrite)]
+    const plan: ChosenPlan = { units: [], passesOver: [], kept: [] }
+    const touched = new Set<string>()
+
+    for (const history of this.#listed) {
+      const parts = partsOf(history)
+      const chosen = parts.filter(({ id }) => ticked.has(id))
+      const declined = parts.filter((part) => !ticked.has(part.id)).flatMap((part) => part.steps)
+      const path = shownPath(this.#root, history.at(-1)?.to ?? '')
+      if (!declined.every(isCertain)) plan.kept.push({ path, reason: 'uncertain' })
+
+      const steps = history.filter((step) => !declined.includes(step))
+      const { files, obstacle } =
+        steps.length > 0 ? await this.#inverse(steps) : { files: [], obstacle: undefined }
+      const isOverruled = obstacle === 'conflict' && chosen.some(({ id }) => overwritten.has(id))
+      if (obstacle && !isOverruled) plan.kept.push({ path, reason: obstacle })
+      else if (steps.length > 0) {
+        plan.units.push(this.#unit(steps, files))
+        for (const parent of pathsOf(steps).flatMap(parentsOf)) touched.add(parent)
+      }
+      // A conflict may be gone the next time. The other obstacles will not be.
+      const left = obstacle && obstacle !== 'conflict' ? history : declined
+      plan.passesOver.push(...changesOf(left).map(({ id }) => id))
+    }
+
+    for (const history of this.#containers) {
+      // A folder that the user has put files in stays, and must not hold up the next undo.
+      plan.passesOver.push(...changesOf(history).map(({ id }) => id))
+      if (!pathsOf(history).some((path) => touched.has(path))) continue
+      const { files, obstacle } = await this.#inverse(history)
+      if (!obstacle) plan.units.push(this.#unit(history, files))
+    }
+    return this.#scope.action === 'undo' ? plan : { ...plan, passesOver: [] }
+  }
+
+  #inverse(steps: readonly Step[]): Promise<Inverse> {
+    return inverseOf(steps, this.#paths, this.#blobs)
+  }
+
+  /** Taking a restore back also swaps what that restore had put out of force and back into it. */
+  #unit(steps: readonly Step[], files: readonly Transition[]): RestoreUnit {
+    const earlier = new Set(pathsOf(steps).flatMap((path) => this.#earlierUnits.get(path) ?? []))
+    return {
+      files: files.filter(isWrite),
+      reverts: [...changesOf(steps).map(({ id }) => id), ...[...earlier].flatMap((unit) => unit.reinstates)],
+      reinstates: [...earlier].flatMap((unit) => unit.reverts),
+    }
+  }
+
+  #describe({ id, steps }: Part, { files, merged, obstacle }: Inverse): RestoreItem {
+    const main = mainTransition(files)
+    const changes = changesOf(steps)
+    const action = main.movesTo
+      ? 'move'
+      : !isWrite(main)
+        ? 'none'
+        : !main.after
+          ? 'delete'
+          : !main.before
+            ? 'recreate'
+            : 'restore'
+    return {
+      id,
+      path: shownPath(this.#root, main.path),
+      action,
+      movesTo: main.movesTo && shownPath(this.#root, main.movesTo),
+      isFolder: changes.every(isFolderOnly),
+      merged: merged && hashIn(main.after) !== undefined,
+      commands: [...new Set(changes.flatMap((change) => change.command ?? []))],
+      uncertain: changes.find((change) => change.uncertain)?.uncertain,
+      obstacle,
+    }
+  }
+}

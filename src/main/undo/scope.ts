@@ -1,0 +1,160 @@
+import { invocationOf, subjectOf } from '#contract/calls'
+import type { Entry, EntryOf } from '#contract/entries'
+import type { Gap } from '#contract/journal'
+import type { RestoreAction, RestoreTarget } from '#contract/restores'
+import {
+  changeId,
+  journalOf,
+  latestTurn,
+  type Restore,
+  restoresOf,
+  revertedIds,
+  turnsOf,
+} from '../history/journal'
+import type { Recorded } from './steps'
+
+/** What a target stands for in the log. */
+export interface Scope {
+  target: RestoreTarget
+  action: RestoreAction
+  /** Those that are in force, oldest first. */
+  changes: Recorded[]
+  gaps: Gap[]
+  ranCommands: boolean
+  /** The commit that HEAD was at when the first of it happened. */
+  head?: string
+  /** Where the conversation would go back to. */
+  conversation?: { leaf: string | null }
+  /** The restore that a redo takes back. */
+  takesBack?: EntryOf<'restore'>
+}
+
+function commandsOf(entries: readonly Entry[]): Map<string, string> {
+  const calls = entries.flatMap((entry) => (entry.type === 'assistant' ? entry.calls : []))
+  const invocations = calls.map((call) => ({ id: call.id, ...invocationOf(call) }))
+  return new Map(invocations.filter(({ name }) => name === 'Bash').map((call) => [call.id, subjectOf(call)]))
+}
+
+/** The calls' part of a scope, from the entries that it spans. */
+function spanning(entries: readonly Entry[], span: readonly Entry[]): Omit<Scope, 'target' | 'action'> {
+  const ids = new Set(span.map((entry) => entry.id))
+  const commands = commandsOf(entries)
+  const results = span.flatMap((entry) =>
+    entry.type === 'result' && commands.has(entry.callId) ? entry : [],
+  )
+  const logged = span.flatMap((entry) => (entry.type === 'changes' ? entry.gaps : []))
+  const interrupted = results
+    .filter(({ status }) => status === 'interrupted')
+    .map(({ callId }): Gap => ({ reason: 'interrupted', detail: commands.get(callId) }))
+
+  return {
+    changes: journalOf(entries)
+      .filter((change) => ids.has(change.entry) && !change.reverted)
+      .map((change) => ({ ...change, command: commands.get(change.callId) })),
+    gaps: [...new Map([...logged, ...interrupted].map((gap) => [JSON.stringify(gap), gap])).values()],
+    ranCommands: results.some(({ details }) => details?.kind === 'command') || interrupted.length > 0,
+    head: span.find((entry) => entry.type === 'user')?.head,
+  }
+}
+
+function entriesOfTurn(entries: readonly Entry[], turn: string): Entry[] {
+  const turns = turnsOf(entries)
+  return entries.filter((entry) => turns.get(entry.id) === turn)
+}
+
+/** A turn that did only what cannot be undone counts once, so that an undo says so before it goes further back. */
+function lastChangingTurn(entries: readonly Entry[]): string | undefined {
+  const turns = turnsOf(entries)
+  const inForce = latestTurn(journalOf(entries))
+  const undone = new Set(restoresOf(entries).map(({ intent }) => intent.turn))
+  const hasGap = (entry: Entry): boolean =>
+    (entry.type === 'changes' && entry.gaps.length > 0) ||
+    (entry.type === 'result' && entry.tool === 'Bash' && entry.status === 'interrupted')
+  const last = entries.findLast(
+    (entry) => entry.id === inForce || (hasGap(entry) && !undone.has(turns.get(entry.id))),
+  )
+  return last && turns.get(last.id)
+}
+
+function turnScope(entries: readonly Entry[], turn = lastChangingTurn(entries)): Scope | null {
+  if (!turn) return null
+  return {
+    target: { kind: 'turn', turn },
+    action: 'undo',
+    ...spanning(entries, entriesOfTurn(entries, turn)),
+  }
+}
+
+function messageScope(entries: readonly Entry[], message: string): Scope | null {
+  const position = entries.findIndex((entry) => entry.type === 'user' && entry.id === message)
+  const entry = entries[position]
+  if (!entry) return null
+  const scope = spanning(entries, entries.slice(position))
+  return {
+    target: { kind: 'message', message },
+    action: 'rewind',
+    ...scope,
+    conversation: { leaf: entry.parent },
+  }
+}
+
+function fileScope(entries: readonly Entry[], turn: string | undefined): Omit<Scope, 'target'> {
+  const scope = spanning(entries, turn ? entriesOfTurn(entries, turn) : entries)
+  return { ...scope, action: 'revert', gaps: [], ranCommands: false }
+}
+
+/** A restore's writes in the order that gives them their ids. */
+export function writesOf({ id, units }: EntryOf<'restore'>): Recorded[] {
+  return units.flatMap((unit) => unit.files).map((file, at) => ({ ...file, id: changeId(id, at), entry: id }))
+}
+
+function redoScope(entries: readonly Entry[], wanted: string | undefined): Scope | null {
+  const restores = restoresOf(entries)
+  const reverted = revertedIds(restores)
+  const lastMessage = entries.findLastIndex((entry) => entry.type === 'user')
+  const sinceLastMessage = new Set(entries.slice(lastMessage + 1).map((entry) => entry.id))
+
+  const scopeOf = ({ intent, end }: Restore): Scope | null => {
+    const later = restores.filter(
+      (other) => other.intent.resumes === intent.id || other.intent.takesBack === intent.id,
+    )
+    if (later.some((other) => other.intent.resumes)) return null
+    const skipped = new Set(end.skipped)
+    const changes = writesOf(intent).filter(({ id, path }) => !reverted.has(id) && !skipped.has(path))
+    // After a new message, going back to the old branch would drop that message.
+    const canReturn =
+      end.conversation && sinceLastMessage.has(end.id) && !later.some((other) => other.end.conversation)
+    if (changes.length === 0 && !canReturn) return null
+    return {
+      target: { kind: 'redo', restore: intent.id },
+      action: 'redo',
+      changes,
+      gaps: [],
+      ranCommands: false,
+      head: intent.head,
+      conversation: canReturn ? { leaf: intent.parent } : undefined,
+      takesBack: intent,
+    }
+  }
+
+  for (const restore of restores.toReversed()) {
+    const isWanted = wanted ? restore.intent.id === wanted : restore.intent.action !== 'redo'
+    const scope = isWanted ? scopeOf(restore) : null
+    if (scope) return scope
+  }
+  return null
+}
+
+/** `null` where there is nothing that the target could mean. */
+export function scopeOf(entries: readonly Entry[], target: RestoreTarget): Scope | null {
+  switch (target.kind) {
+    case 'turn':
+      return turnScope(entries, target.turn)
+    case 'message':
+      return messageScope(entries, target.message)
+    case 'file':
+      return { target, ...fileScope(entries, target.turn) }
+    case 'redo':
+      return redoScope(entries, target.restore)
+  }
+}

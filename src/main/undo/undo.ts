@@ -1,0 +1,182 @@
+import type { Entry, EntryBody, EntryOf } from '#contract/entries'
+import { hashIn, isFolderOnly } from '#contract/journal'
+import { Refusal } from '#contract/problems'
+import type { FileDiff } from '#contract/questions'
+import type {
+  KeptFile,
+  RestoreChoice,
+  RestorePreview,
+  RestoreReport,
+  RestoreTarget,
+} from '#contract/restores'
+import { currentCommit } from '../git/head'
+import { restoresOf } from '../history/journal'
+import type { BlobStore } from '../system/blobs'
+import { Locks } from '../system/locks'
+import { shownPath } from '../system/paths'
+import { fileDiff } from '../workspace/diffs'
+import { captureState } from '../workspace/file-state'
+import type { ChangeTracker } from '../workspace/tracking/tracker'
+import { Plan } from './plan'
+import { type Scope, scopeOf } from './scope'
+import { removeLeftovers, writeTransitions } from './write'
+
+type Intent = Extract<EntryBody, { type: 'restore' }>
+
+export interface UndoOptions {
+  root: string
+  blobs: BlobStore
+  tracker: ChangeTracker
+  /** The whole log. */
+  entries(): readonly Entry[]
+  /** With `parent`, the entry does not follow the newest one, which moves the conversation. */
+  record(body: EntryBody, parent?: string | null): Promise<Entry>
+  /** Logs what background jobs have changed so far. */
+  settle(): Promise<void>
+}
+
+/** Takes a session's changes back, and takes that back. It writes files only, never git's own data. */
+export class Undo {
+  readonly #options: UndoOptions
+  readonly #restoring = new Locks()
+
+  constructor(options: UndoOptions) {
+    this.#options = options
+  }
+
+  /** The latest restore, if its process died before it ended. */
+  get interrupted(): EntryOf<'restore'> | null {
+    const last = restoresOf(this.#options.entries()).at(-1)
+    return last?.end.interrupted ? last.intent : null
+  }
+
+  /** `null` where there is nothing to take back. */
+  async preview(target: RestoreTarget): Promise<RestorePreview | null> {
+    const { root, blobs } = this.#options
+    await this.#options.settle()
+    const scope = scopeOf(this.#options.entries(), target)
+    if (!scope) return null
+    return {
+      target: scope.target,
+      items: await (await Plan.of(root, scope, blobs)).items(),
+      gaps: scope.gaps.map((gap) => ({ ...gap, path: gap.path && shownPath(root, gap.path) })),
+      ranCommands: scope.ranCommands,
+      headMoved: scope.head !== undefined && scope.head !== (await currentCommit(root)),
+      canMoveConversation: scope.conversation !== undefined,
+    }
+  }
+
+  /** An item of the preview, from the file as it is now to what the restore would make of it. */
+  async diff(target: RestoreTarget, itemId: string): Promise<FileDiff> {
+    const { root, blobs } = this.#options
+    const file = await (await Plan.of(root, this.#scopeOf(target), blobs)).transitionOf(itemId)
+    if (!file) throw new Refusal('nothing-to-restore', itemId)
+    const [now, then] = [hashIn(file.before), hashIn(file.after)]
+    return fileDiff(
+      shownPath(root, file.path),
+      now ? await blobs.get(now) : null,
+      then ? await blobs.get(then) : null,
+    )
+  }
+
+  /** Plans again, since files may have changed while the preview was open. */
+  apply(choice: RestoreChoice): Promise<RestoreReport> {
+    const { root, blobs, tracker } = this.#options
+    return this.#alone(async () => {
+      const scope = this.#scopeOf(choice.target)
+      const plan = await Plan.of(root, scope, blobs)
+      return tracker.writing(plan.paths, async () => {
+        const { kept, ...chosen } = await plan.choose(choice)
+        const conversation = choice.conversation ? scope.conversation : undefined
+        const takesBack = scope.takesBack?.id
+        const turn = scope.target.kind === 'turn' ? scope.target.turn : undefined
+        return this.#carryOut(
+          { type: 'restore', action: scope.action, ...chosen, conversation, takesBack, turn },
+          kept,
+        )
+      })
+    })
+  }
+
+  /** Writes what an interrupted restore had not got to. */
+  finish(): Promise<RestoreReport> {
+    return this.#alone(() => {
+      const { interrupted } = this
+      if (!interrupted) throw new Refusal('nothing-to-restore', '')
+      const { id, parent: _parent, at: _at, ...intent } = interrupted
+      const paths = intent.units.flatMap((unit) => unit.files.map(({ path }) => path))
+      // Messages sent since then would be dropped with the old branch.
+      const isStillLast =
+        this.#options.entries().findLast((entry) => entry.type === 'user' || entry.id === id)?.id === id
+      const conversation = isStillLast ? intent.conversation : undefined
+      return this.#options.tracker.writing(paths, () =>
+        this.#carryOut({ ...intent, conversation, resumes: id }, []),
+      )
+    })
+  }
+
+  /** Writes a file with one hunk reverted, or deletes it, so that redo can take that back. */
+  async revertPart(path: string, expectedHash: string | null, content: Buffer | null): Promise<void> {
+    const { root, blobs, tracker } = this.#options
+    const changed = new Refusal('file-changed', shownPath(root, path))
+    const { kept } = await this.#alone(() =>
+      tracker.writing([path], async () => {
+        const before = await captureState(path, blobs)
+        if ((hashIn(before) ?? null) !== expectedHash || (before && before.kind !== 'file')) throw changed
+        const after = content && {
+          kind: 'file' as const,
+          hash: await blobs.put(content),
+          mode: before?.mode ?? 0o644,
+        }
+        const units = [{ files: [{ path, before, after }], reverts: [], reinstates: [] }]
+        return this.#carryOut({ type: 'restore', action: 'revert', units, passesOver: [] }, [])
+      }),
+    )
+    const [failure] = kept
+    if (failure) throw failure.detail ? new Refusal('internal', failure.detail) : changed
+  }
+
+  #scopeOf(target: RestoreTarget): Scope {
+    const scope = scopeOf(this.#options.entries(), target)
+    if (!scope) throw new Refusal('nothing-to-restore', '')
+    return scope
+  }
+
+  #alone(restore: () => Promise<RestoreReport>): Promise<RestoreReport> {
+    return this.#restoring.hold(['restore'], async () => {
+      await removeLeftovers(this.interrupted?.units.flatMap((unit) => unit.files) ?? [])
+      return restore()
+    })
+  }
+
+  /** The log has every old and new version before the first file is written. */
+  async #carryOut(intent: Intent, keptBefore: readonly KeptFile[]): Promise<RestoreReport> {
+    const { root, blobs } = this.#options
+    const logged = await this.#options.record({ ...intent, head: await currentCommit(root) })
+    const files = intent.units.flatMap((unit) => unit.files)
+    const written = await writeTransitions(files, blobs)
+
+    const skipped = new Set(written.skipped)
+    const done = files.filter(({ path }) => !skipped.has(path))
+    const named = done.every(isFolderOnly) ? done : done.filter((file) => !isFolderOnly(file))
+    const report: RestoreReport = {
+      restored: named.map(({ path }) => shownPath(root, path)).sort(),
+      kept: [...keptBefore, ...written.kept.map((file) => ({ ...file, path: shownPath(root, file.path) }))],
+      conversation: intent.conversation !== undefined,
+    }
+    const { action, turn, takesBack, resumes } = intent
+    await this.#options.record(
+      {
+        type: 'restore-end',
+        restore: logged.id,
+        action,
+        turn,
+        follows: takesBack ?? resumes,
+        skipped: written.skipped,
+        ...report,
+      },
+      intent.conversation?.leaf,
+    )
+    return report
+  }
+}

@@ -1,0 +1,123 @@
+import { chmod, lstat, mkdir, readdir, rm, rmdir, symlink, unlink } from 'node:fs/promises'
+import nodePath from 'node:path'
+import { hashIn, isFolderOnly, isSameState, type Transition } from '#contract/journal'
+import { messageOf } from '#contract/problems'
+import type { KeptFile } from '#contract/restores'
+import type { BlobStore } from '../system/blobs'
+import { errorCode } from '../system/errors'
+import { isSwapLeftover, swapIn } from '../system/swap-in'
+import { readVersion, type Version } from '../workspace/file-state'
+import { replaceFile } from '../workspace/replace-file'
+import { falseParentOf, parentsOf } from './real-parents'
+
+class Skipped extends Error {
+  readonly reason: KeptFile['reason']
+
+  constructor(reason: KeptFile['reason']) {
+    super(reason)
+    this.reason = reason
+  }
+}
+
+/** A file can be replaced in one step. Anything else has to be removed first. */
+function needsRemoval({ before, after }: Transition): boolean {
+  return before !== null && (before.kind !== after?.kind || before.kind === 'link')
+}
+
+/** Removes links without entering them, and folders only when they are empty. */
+async function remove(file: Transition): Promise<void> {
+  if (!needsRemoval(file) || (await falseParentOf(file.path))) return
+  const { state } = await readVersion(file.path)
+  if (!state || isSameState(state, file.after)) return
+  if (state.kind === 'folder' && file.before?.kind === 'folder') return rmdir(file.path)
+  if (!isSameState(state, file.before)) throw new Skipped('conflict')
+  await unlink(file.path)
+}
+
+async function writeContent({ path, after }: Transition, now: Version, blobs: BlobStore): Promise<void> {
+  if (!after || after.kind === 'folder') return
+  const content = await blobs.get(after.hash)
+  if (!content) throw new Skipped('expired')
+  if (after.kind === 'link') return symlink(content, path)
+  if (!now.content) return swapIn(path, content, after)
+
+  const stats = Object.assign(await lstat(path), { mode: after.mode })
+  if (hashIn(now.state) !== after.hash) await replaceFile(path, stats, now.content, content)
+  await chmod(path, after.mode)
+}
+
+async function create(file: Transition, blobs: BlobStore): Promise<void> {
+  const { path, before, after } = file
+  if (!after) return
+  if (await falseParentOf(path)) throw new Skipped('behind-link')
+  const now = await readVersion(path)
+  if (isSameState(now.state, after)) return
+  // Its own mode comes last, since that may forbid writing into it.
+  if (after.kind === 'folder' && now.state?.kind === 'folder') return chmod(path, now.state.mode | 0o700)
+  if (!isSameState(now.state, needsRemoval(file) ? null : before)) throw new Skipped('conflict')
+
+  await mkdir(after.kind === 'folder' ? path : nodePath.dirname(path), { recursive: true })
+  await writeContent(file, now, blobs)
+}
+
+async function setFolderMode({ path, after }: Transition): Promise<void> {
+  if (after?.kind === 'folder') await chmod(path, after.mode)
+}
+
+export interface Written {
+  /** Every path that was not written. */
+  skipped: string[]
+  /** Those of them that the user should hear of. */
+  kept: KeptFile[]
+}
+
+/**
+ * Takes each listed path from `before` to `after`, and touches no other. Each is checked just before it
+ * is written and passed over if it is there already, so running the same list again finishes a restore.
+ */
+export async function writeTransitions(files: readonly Transition[], blobs: BlobStore): Promise<Written> {
+  const skipped = new Set<string>()
+  const kept: KeptFile[] = []
+  const each = async (
+    list: readonly Transition[],
+    write: (file: Transition) => Promise<void>,
+  ): Promise<void> => {
+    for (const file of list.filter(({ path }) => !skipped.has(path))) {
+      try {
+        await write(file)
+      } catch (error) {
+        const { path } = file
+        skipped.add(path)
+        if (error instanceof Skipped) kept.push({ path, reason: error.reason })
+        else if (errorCode(error) !== 'ENOTEMPTY')
+          kept.push({ path, reason: 'failed', detail: messageOf(error) })
+        else if (!isFolderOnly(file)) kept.push({ path, reason: 'conflict' })
+      }
+    }
+  }
+
+  const outermostFirst = files.toSorted((one, other) => one.path.length - other.path.length)
+  const innermostFirst = outermostFirst.toReversed()
+  const replaced = new Set(files.filter((file) => file.after && needsRemoval(file)).map(({ path }) => path))
+  const isInTheWay = ({ path }: Transition): boolean =>
+    [path, ...parentsOf(path)].some((candidate) => replaced.has(candidate))
+
+  // A moved file is written in its old place before it leaves the new one, so a crash never finds it in neither.
+  await each(innermostFirst.filter(isInTheWay), remove)
+  await each(outermostFirst, (file) => create(file, blobs))
+  await each(
+    innermostFirst.filter((file) => !isInTheWay(file)),
+    remove,
+  )
+  await each(innermostFirst, setFolderMode)
+  return { skipped: [...skipped], kept }
+}
+
+/** Removes the temporary files that a killed restore may have left beside its targets. */
+export async function removeLeftovers(files: readonly Transition[]): Promise<void> {
+  for (const folder of new Set(files.map(({ path }) => nodePath.dirname(path)))) {
+    if (await falseParentOf(nodePath.join(folder, 'any')).catch(() => true)) continue
+    const names = await readdir(folder).catch((): string[] => [])
+    for (const name of names.filter(isSwapLeftover)) await rm(nodePath.join(folder, name), { force: true })
+  }
+}

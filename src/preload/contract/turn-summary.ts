@@ -1,0 +1,129 @@
+import { invocationOf } from './calls'
+import { type Check, type CheckKind, checksIn } from './checks'
+import type { Entry, EntryOf } from './entries'
+import { type FileChange, isFolderOnly, isSameState } from './journal'
+
+const MAX_LISTED_FILES = 100
+const MAX_COMMAND_CHARACTERS = 200
+
+export interface CheckRun {
+  kind: CheckKind
+  command: string
+  cwd: string
+  /** `unknown`: the line hides its exit status, or it was stopped or left running. */
+  outcome: 'passed' | 'failed' | 'unknown'
+  exitCode: number | null
+  /** Files changed after it ran. */
+  stale: boolean
+}
+
+export interface SummaryFile {
+  /** Absolute. */
+  path: string
+  status: 'added' | 'deleted' | 'modified'
+  uncertain: boolean
+}
+
+/** What a turn did, by the log and never by the model's words. */
+export interface SummaryRow {
+  kind: 'summary'
+  turn: string
+  fileCount: number
+  /** The first of them. */
+  files: SummaryFile[]
+  /** The latest run of each check. */
+  checks: CheckRun[]
+}
+
+/** What the current turn has done so far. */
+export interface TurnTally {
+  turn: string
+  files: Record<string, FileChange>
+  checks: CheckRun[]
+  /** The checks in calls that have no result yet, by call id. */
+  planned: Record<string, { checks: Check[]; cwd: string }>
+  /** The latest call that changed files. */
+  lastChanger: string | null
+}
+
+export function newTally(turn: string): TurnTally {
+  return { turn, files: {}, checks: [], planned: {}, lastChanger: null }
+}
+
+function withCalls(tally: TurnTally, { calls }: EntryOf<'assistant'>): TurnTally {
+  const planned: TurnTally['planned'] = {}
+  for (const call of calls) {
+    const { name, input } = invocationOf(call)
+    if (name !== 'Bash' || typeof input.command !== 'string') continue
+    planned[call.id] = {
+      checks: checksIn(input.command),
+      cwd: typeof input.cwd === 'string' ? input.cwd : '',
+    }
+  }
+  return { ...tally, planned }
+}
+
+function withChanges(tally: TurnTally, entry: EntryOf<'changes'>): TurnTally {
+  const changed = entry.files.filter((change) => !isFolderOnly(change))
+  if (changed.length === 0) return tally
+
+  const files = { ...tally.files }
+  for (const change of changed) {
+    const first = files[change.path] ?? change
+    files[change.path] = { ...change, before: first.before, uncertain: first.uncertain && change.uncertain }
+  }
+  return { ...tally, files, checks: staled(tally.checks), lastChanger: entry.callId }
+}
+
+function staled(checks: readonly CheckRun[]): CheckRun[] {
+  return checks.map((check) => ({ ...check, stale: true }))
+}
+
+function withResult(tally: TurnTally, { callId, details }: EntryOf<'result'>): TurnTally {
+  const planned = tally.planned[callId]
+  if (!planned || details?.kind !== 'command') return tally
+
+  const { ended, exitCode } = details
+  const runs = planned.checks.map(({ kind, command, hidden, isFollowed }): CheckRun => {
+    const isKnown = ended === 'timeout' || (ended === 'exit' && !hidden)
+    return {
+      kind,
+      command: command.slice(0, MAX_COMMAND_CHARACTERS),
+      cwd: planned.cwd,
+      outcome: !isKnown ? 'unknown' : exitCode === 0 ? 'passed' : 'failed',
+      exitCode: isKnown ? exitCode : null,
+      stale: isFollowed && tally.lastChanger === callId,
+    }
+  })
+  const isRerun = (earlier: CheckRun): boolean =>
+    runs.some(({ command, cwd }) => command === earlier.command && cwd === earlier.cwd)
+  return { ...tally, checks: [...tally.checks.filter((earlier) => !isRerun(earlier)), ...runs] }
+}
+
+export function tallied(tally: TurnTally, entry: Entry): TurnTally {
+  switch (entry.type) {
+    case 'user':
+      return newTally(entry.id)
+    case 'assistant':
+      return withCalls(tally, entry)
+    case 'changes':
+      return withChanges(tally, entry)
+    case 'result':
+      return withResult(tally, entry)
+    case 'restore-end':
+      return entry.restored.length > 0 ? { ...tally, checks: staled(tally.checks) } : tally
+    default:
+      return tally
+  }
+}
+
+/** `null` for a turn that left every file as it found it. */
+export function summaryOf({ turn, files, checks }: TurnTally): SummaryRow | null {
+  const changed = Object.values(files).filter(({ before, after }) => !isSameState(before, after))
+  if (changed.length === 0) return null
+  const listed = changed.slice(0, MAX_LISTED_FILES).map(({ path, before, after, uncertain }): SummaryFile => {
+    const status = before === null ? 'added' : after === null ? 'deleted' : 'modified'
+    return { path, status, uncertain: uncertain !== undefined }
+  })
+  return { kind: 'summary', turn, fileCount: changed.length, files: listed, checks }
+}
