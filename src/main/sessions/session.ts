@@ -114,7 +114,8 @@ export class Session {
       id: this.id,
       root: this.project.root,
       title: this.#title,
-      updatedAt: lastTurn?.at ?? this.recorder.log.header.createdAt,
+      // A fork is newer than the turns that it copied.
+      updatedAt: Math.max(lastTurn?.at ?? 0, this.recorder.log.header.createdAt),
       status: statusOf(this.path, state),
       activity: activityOf(this.path, state),
       unread: this.#isUnread,
