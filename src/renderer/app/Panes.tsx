@@ -3,6 +3,9 @@ import { useTranslation } from 'react-i18next'
 import { Group, type LayoutChangedMeta, Panel, Separator, usePanelRef } from 'react-resizable-panels'
 import { isPaneOpen, setPaneOpen, setPaneWidth, usePanes } from '../state/panes'
 
+const MIN_WIDTHS = { sidebar: 190, conversation: 400, panel: 240 }
+const SEPARATORS_WIDTH = 4
+
 interface PanesProps {
   sidebar: ReactNode
   panel: ReactNode
@@ -31,6 +34,11 @@ export function Panes({ sidebar, panel, children }: PanesProps): ReactNode {
     })
   }
 
+  // Asking for more than the window has would squeeze the other side pane shut.
+  const room = innerWidth - MIN_WIDTHS.conversation - SEPARATORS_WIDTH
+  const sidebarWidth = Math.min(widths.sidebar, room - (panelOpen ? MIN_WIDTHS.panel : 0))
+  const panelWidth = Math.min(widths.panel, room - (sidebarOpen ? sidebarWidth : 0))
+
   const side = { className: 'pane', collapsible: true, groupResizeBehavior: 'preserve-pixel-size' } as const
   return (
     <Group className="panes" onLayoutChanged={remember}>
@@ -40,8 +48,8 @@ export function Panes({ sidebar, panel, children }: PanesProps): ReactNode {
             {...side}
             id="sidebar"
             panelRef={sidebarRef}
-            defaultSize={widths.sidebar}
-            minSize={190}
+            defaultSize={sidebarWidth}
+            minSize={MIN_WIDTHS.sidebar}
             maxSize={420}
           >
             {sidebar}
@@ -49,13 +57,13 @@ export function Panes({ sidebar, panel, children }: PanesProps): ReactNode {
           <Separator className="pane-separator" aria-label={t('frame.sidebar.resize')} />
         </>
       )}
-      <Panel id="conversation" className="pane" minSize={400}>
+      <Panel id="conversation" className="pane" minSize={MIN_WIDTHS.conversation}>
         {children}
       </Panel>
       {panelOpen && (
         <>
           <Separator className="pane-separator" aria-label={t('frame.panel.resize')} />
-          <Panel {...side} id="panel" panelRef={panelRef} defaultSize={widths.panel} minSize={240}>
+          <Panel {...side} id="panel" panelRef={panelRef} defaultSize={panelWidth} minSize={MIN_WIDTHS.panel}>
             {panel}
           </Panel>
         </>

@@ -166,6 +166,7 @@ export const en = {
   },
   action: {
     run: { planned: 'Run', running: 'Running', done: 'Ran' },
+    start: { planned: 'Start', running: 'Starting', done: 'Started' },
     read: { planned: 'Read', running: 'Reading', done: 'Read' },
     write: { planned: 'Write', running: 'Writing', done: 'Wrote' },
     create: { planned: 'Create', running: 'Creating', done: 'Created' },
@@ -229,9 +230,19 @@ export const en = {
       edit: 'Make this edit?',
       create: 'Create this file?',
       read: 'Read this path?',
+      undo: 'Undo these changes?',
     },
     folder: 'In',
+    projectFolder: 'In the project folder',
+    undo: {
+      restore: 'restore',
+      delete: 'delete',
+      recreate: 'bring back',
+      move: 'move back',
+      none: 'leave as it is',
+    },
     reason: {
+      undo: 'Undoing changes your files.',
       edit: 'Edits need your approval.',
       command: 'Commands need your approval.',
       outside: 'This is outside the project folder.',
@@ -239,6 +250,7 @@ export const en = {
       'kill-by-name': 'This ends processes by name, so it could also end programs of your own.',
     },
     grant: {
+      undo: '“Always allow” covers every undo by the agent, for this session.',
       edits: '“Always allow” covers all edits in the project, for this session.',
       command: '“Always allow” covers this exact command in this folder, for this session.',
       read: 'For this session, “Always allow” covers reading',

@@ -42,7 +42,7 @@ export const zh: Translated<typeof en> = {
   },
   welcome: {
     title: 'Coppice',
-    lead: '打开项目，描述任务。智能体会阅读代码，在每处修改生效前请你过目，并验证结果。',
+    lead: '打开项目，描述任务。智能体会阅读代码，修改前请你过目，改完后自行验证。',
     drop: '或将文件夹拖到此窗口',
     recent: '最近的项目',
     forget: '从列表中移除',
@@ -163,6 +163,7 @@ export const zh: Translated<typeof en> = {
   },
   action: {
     run: { planned: '运行', running: '正在运行', done: '已运行' },
+    start: { planned: '启动', running: '正在启动', done: '已启动' },
     read: { planned: '读取', running: '正在读取', done: '已读取' },
     write: { planned: '写入', running: '正在写入', done: '已写入' },
     create: { planned: '创建', running: '正在创建', done: '已创建' },
@@ -213,9 +214,13 @@ export const zh: Translated<typeof en> = {
       edit: '应用此修改？',
       create: '创建此文件？',
       read: '读取此路径？',
+      undo: '撤销这些修改？',
     },
-    folder: '目录',
+    folder: '运行目录：',
+    projectFolder: '在项目文件夹中运行',
+    undo: { restore: '还原', delete: '删除', recreate: '找回', move: '移回', none: '保持不变' },
     reason: {
+      undo: '撤销会改动你的文件。',
       edit: '修改文件需要你批准。',
       command: '运行命令需要你批准。',
       outside: '此路径在项目文件夹之外。',
@@ -223,6 +228,7 @@ export const zh: Translated<typeof en> = {
       'kill-by-name': '此命令按名称结束进程，可能误杀你自己的程序。',
     },
     grant: {
+      undo: '选择“始终允许”后，本会话中智能体的撤销操作不再询问。',
       edits: '选择“始终允许”后，本会话中对项目文件的修改不再询问。',
       command: '选择“始终允许”后，本会话中在此目录运行同一命令不再询问。',
       read: '选择“始终允许”后，本会话中可直接读取',

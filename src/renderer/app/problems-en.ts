@@ -84,6 +84,8 @@ export const problemsEn = {
       'That is not a usable endpoint. Enter a full http or https address, such as https://api.openai.com/v1.',
     'bad-key':
       'That key has characters that a key cannot have. Copy it again, without spaces or line breaks.',
+    'nothing-to-restore': 'There is nothing to take back. It may have been undone already.',
+    'file-changed': 'This file changed in the meantime. Look at it again, then try once more.',
     'bad-link': 'That link was not opened. Only http, https and mailto links can be.',
     internal: 'Something went wrong in Coppice. Try again, and restart Coppice if it keeps happening.',
     'file-set-aside':

@@ -58,6 +58,8 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'message-too-long': '消息太长。请把内容存成文件，再用 @ 引用。',
     'bad-endpoint': '接口地址无效。请填写完整的 http 或 https 地址，例如 https://api.openai.com/v1。',
     'bad-key': '密钥中含有无效字符。请重新复制，不要带空格或换行。',
+    'nothing-to-restore': '没有可撤销的内容，可能已经撤销过了。',
+    'file-changed': '此文件刚刚又被修改。请重新查看后再试。',
     'bad-link': '未打开该链接。只能打开 http、https 和 mailto 链接。',
     internal: 'Coppice 内部出错。请重试；如果反复出现，请重启 Coppice。',
     'file-set-aside': 'Coppice 的一个文件无法读取，已将其移开并改用默认值，请检查设置。原文件保存在：',

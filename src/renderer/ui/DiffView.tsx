@@ -4,7 +4,11 @@ import { useTranslation } from 'react-i18next'
 import type { FileDiff } from '#contract/questions'
 import { Boundary } from './Boundary'
 
-const MonacoDiff = lazy(() => import('./MonacoDiff'))
+const MonacoDiff = lazy(async () => {
+  // Monaco has a few words of its own, and takes its language once, as it loads.
+  if (document.documentElement.lang.startsWith('zh')) await import('monaco-editor/nls/lang/zh-cn.js')
+  return import('./MonacoDiff')
+})
 
 interface DiffViewProps {
   diff: FileDiff

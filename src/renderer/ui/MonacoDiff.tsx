@@ -1,6 +1,6 @@
-import { type ReactNode, useEffect, useRef } from 'react'
+import { type ReactNode, use, useEffect, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
-import { editor, languageOf } from './monaco'
+import { editor, languageOf, loadGrammar } from './monaco'
 
 interface MonacoDiffProps {
   path: string
@@ -14,11 +14,8 @@ const OPTIONS: editor.IStandaloneDiffEditorConstructionOptions = {
   domReadOnly: true,
   automaticLayout: true,
   renderSideBySide: false,
-  compactMode: true,
   hideUnchangedRegions: { enabled: true, contextLineCount: 3, minimumLineCount: 3 },
   ignoreTrimWhitespace: false,
-  // Nothing that is being approved may sit out of sight to the right.
-  wordWrap: 'on',
   stopRenderingLineAfter: -1,
   renderControlCharacters: true,
   unusualLineTerminators: 'off',
@@ -39,6 +36,7 @@ const OPTIONS: editor.IStandaloneDiffEditorConstructionOptions = {
     useShadows: false,
     vertical: 'visible',
     verticalScrollbarSize: 8,
+    horizontalScrollbarSize: 8,
   },
   lineNumbersMinChars: 4,
   lineDecorationsWidth: 18,
@@ -50,15 +48,19 @@ const OPTIONS: editor.IStandaloneDiffEditorConstructionOptions = {
 export default function MonacoDiff({ path, before, after, fill }: MonacoDiffProps): ReactNode {
   const { t } = useTranslation()
   const host = useRef<HTMLDivElement>(null)
+  const language = languageOf(path)
+  use(loadGrammar(language))
 
   useEffect(() => {
     const element = host.current
     if (!element) return undefined
-    const language = languageOf(path)
     const original = editor.createModel(before, language)
     const modified = editor.createModel(after, language)
     const view = editor.createDiffEditor(element, {
       ...OPTIONS,
+      compactMode: !fill,
+      // Nothing being approved may sit out of sight to the right. The panel is too narrow to wrap well.
+      wordWrap: fill ? 'off' : 'on',
       originalAriaLabel: t('diff.before'),
       modifiedAriaLabel: t('diff.after'),
     })
@@ -73,7 +75,7 @@ export default function MonacoDiff({ path, before, after, fill }: MonacoDiffProp
       view.setModel(null)
       for (const part of [...listeners, comparison, view, original, modified]) part.dispose()
     }
-  }, [path, before, after, t])
+  }, [language, before, after, fill, t])
 
   return <div ref={host} className={fill ? 'diff diff-fill' : 'diff diff-fit'} />
 }

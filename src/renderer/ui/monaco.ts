@@ -40,7 +40,10 @@ const SURFACES = {
   'diffEditor.insertedTextBackground': 'added-text',
   'diffEditor.removedLineBackground': 'removed-line',
   'diffEditor.removedTextBackground': 'removed-text',
-  'diffEditor.unchangedRegionBackground': 'raised',
+  'diffEditorGutter.insertedLineBackground': 'added-line',
+  'diffEditorGutter.removedLineBackground': 'removed-line',
+  'scrollbarSlider.background': 'border-strong',
+  'diffEditor.unchangedRegionBackground': 'tint',
   'diffEditor.unchangedRegionForeground': 'muted',
   ...Object.fromEntries(
     [1, 2, 3, 4, 5, 6].map((depth) => [`editorBracketHighlight.foreground${depth}`, 'text']),
@@ -61,6 +64,15 @@ function applyTheme(): void {
 applyTheme()
 darkScheme.addEventListener('change', applyTheme)
 document.fonts.addEventListener('loadingdone', () => editor.remeasureFonts())
+
+const grammars = new Map<string, Promise<unknown>>()
+
+/** Removed lines are coloured once, when the diff is drawn, so their grammar has to be there first. */
+export function loadGrammar(language: string): Promise<unknown> {
+  const loading = grammars.get(language) ?? editor.colorize('', language, {})
+  grammars.set(language, loading)
+  return loading
+}
 
 export function languageOf(path: string): string {
   const name = path.split(/[\\/]/).at(-1) ?? ''

@@ -1,13 +1,16 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Grant, Proposal } from '#contract/questions'
+import { defaultChoice, type RestorePreview } from '#contract/restores'
 import { DiffView } from '../../ui/DiffView'
 import { ExactText } from '../../ui/ExactText'
 import { LineCounts } from '../../ui/LineCounts'
 
-export function proposalTitle(proposal: Proposal): 'command' | 'background' | 'create' | 'edit' | 'read' {
+export function proposalTitle(
+  proposal: Proposal,
+): 'command' | 'background' | 'create' | 'edit' | 'read' | 'undo' {
   if (proposal.kind === 'command') return proposal.background ? 'background' : 'command'
-  if (proposal.kind === 'read') return 'read'
+  if (proposal.kind !== 'edit') return proposal.kind
   return proposal.diff.kind === 'text' && proposal.diff.before === null ? 'create' : 'edit'
 }
 
@@ -22,9 +25,13 @@ function CommandProposal({ command, cwd, description }: Extract<Proposal, { kind
         </p>
       )}
       <p className="proposal-line muted">
-        <span>
-          {t('permission.folder')} <ExactText text={cwd} />
-        </span>
+        {cwd === '.' ? (
+          t('permission.projectFolder')
+        ) : (
+          <span>
+            {t('permission.folder')} <ExactText text={cwd} />
+          </span>
+        )}
         {/* Blank lines could push the rest of a command out of view. */}
         {lines > 1 && <span className="figures needs-you">{t('common.lines', { count: lines })}</span>}
       </p>
@@ -35,10 +42,29 @@ function CommandProposal({ command, cwd, description }: Extract<Proposal, { kind
   )
 }
 
+function UndoProposal({ preview }: { preview: RestorePreview }): ReactNode {
+  const { t } = useTranslation()
+  const chosen = new Set(defaultChoice(preview).items)
+  return (
+    <ul className="proposal-box">
+      {preview.items.map(({ id, path, movesTo, action, obstacle }) => (
+        <li key={id} className="proposal-line">
+          <ExactText text={movesTo ? `${path} → ${movesTo}` : path} />{' '}
+          <span className="muted figures">
+            {t(`permission.undo.${chosen.has(id) && !obstacle ? action : 'none'}`)}
+          </span>
+        </li>
+      ))}
+    </ul>
+  )
+}
+
 export function ProposalView({ proposal }: { proposal: Proposal }): ReactNode {
   switch (proposal.kind) {
     case 'command':
       return <CommandProposal {...proposal} />
+    case 'undo':
+      return <UndoProposal preview={proposal.preview} />
     case 'read':
       return (
         <div className="proposal-box">

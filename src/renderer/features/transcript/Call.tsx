@@ -5,6 +5,7 @@ import type { CallRow } from '#contract/transcript'
 import { useConversation } from '../../state/conversation'
 import { useFold } from '../../state/reading'
 import type { SessionRef } from '../../state/sessions'
+import { ExactText } from '../../ui/ExactText'
 import { Fold } from '../../ui/Fold'
 import { LineCounts } from '../../ui/LineCounts'
 import { Output } from '../../ui/Output'
@@ -19,9 +20,9 @@ function CallSummary({ row, root, running }: { row: CallRow; root: string; runni
     <>
       <span>{t(`action.${actionOf(row)}.${tenseOf(row, running)}`, { tool: row.tool })}</span>{' '}
       {subject && (
-        <code className="call-subject truncate" title={subject}>
-          {subject}
-        </code>
+        <span className="call-subject truncate" title={subject}>
+          <ExactText text={subject} />
+        </span>
       )}{' '}
       {row.details?.kind === 'edit' && <LineCounts added={row.details.added} removed={row.details.removed} />}
     </>

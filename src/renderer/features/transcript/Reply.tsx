@@ -65,7 +65,7 @@ export function LiveReply({ session }: { session: SessionRef }): ReactNode {
     [foldKey],
   )
 
-  if (!text.trim() && !reasoning.trim()) return null
+  if (!text.trim() && !reasoning.trim()) return <div className="row-to-come" />
   return (
     <div className="row row-assistant" aria-busy>
       <Reply foldKey={foldKey} text={text} reasoning={reasoning} streaming />

@@ -28,6 +28,9 @@ function RowContent({ id, session, row }: RowProps & { row: Row }): ReactNode {
       return <Reads id={id} session={session} callIds={row.callIds} />
     case 'end':
       return <TurnEnd id={id} session={session} row={row} />
+    case 'summary':
+    case 'restore':
+      return null
     case 'branch':
       return (
         <p className="marker">

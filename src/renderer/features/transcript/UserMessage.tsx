@@ -6,7 +6,7 @@ import { Button } from '../../ui/Button'
 import { Thumbnails } from './Thumbnails'
 
 /** Sentence punctuation after a path is not part of it. */
-const MENTION = /((?<!\S)@(?:"[^"\n]+"|[^\s，。；：！？]*[^\s.,;:!?)，。；：！？]))/
+const MENTION = /((?<![\w@./-])@(?:"[^"\n]+"|[^\s"，。；：！？、（）]+(?<![.,;:!?)'`])))/
 const FOLDED_CHARACTERS = 2000
 const FOLDED_LINES = 20
 

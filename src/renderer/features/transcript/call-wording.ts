@@ -15,12 +15,13 @@ const ACTIONS = {
   ToolSearch: 'findTools',
 } as const
 
-type Action = (typeof ACTIONS)[keyof typeof ACTIONS] | 'create' | 'other'
+type Action = (typeof ACTIONS)[keyof typeof ACTIONS] | 'create' | 'start' | 'other'
 
 const actionsByTool = new Map<string, Action>(Object.entries(ACTIONS))
 
 export function actionOf({ tool, details }: CallRow): Action {
   if (details?.kind === 'edit' && details.created) return 'create'
+  if (details?.kind === 'command' && details.ended === 'background') return 'start'
   return actionsByTool.get(tool) ?? 'other'
 }
 

@@ -1,0 +1,42 @@
+import '../../ui/menu.css'
+import { Command } from 'cmdk'
+import { type ReactNode, useMemo, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import { useConversation } from '../../state/conversation'
+
+const MAX_LISTED = 100
+const MAX_SHOWN_CHARACTERS = 200
+
+/** The user's messages, newest first. */
+export function MessagePicker({ onPick }: { onPick: (messageId: string) => void }): ReactNode {
+  const { t } = useTranslation()
+  const [search, setSearch] = useState('')
+  const { order, byId } = useConversation((conversation) => conversation.transcript)
+  const messages = useMemo(
+    () => order.flatMap((id) => (byId[id]?.kind === 'user' ? { id, text: byId[id].text } : [])).reverse(),
+    [order, byId],
+  )
+  if (messages.length === 0) return <p className="muted">{t('rewind.noMessages')}</p>
+
+  const matches = messages.filter(({ text }) => text.toLowerCase().includes(search.trim().toLowerCase()))
+  return (
+    <Command className="rewind-picker" label={t('rewind.search')} shouldFilter={false} loop>
+      <p className="muted">{t('rewind.pick')}</p>
+      <Command.Input
+        className="input"
+        placeholder={t('rewind.search')}
+        value={search}
+        onValueChange={setSearch}
+        autoFocus
+      />
+      <Command.List label={t('rewind.yours')}>
+        <Command.Empty className="pane-note">{t('palette.empty')}</Command.Empty>
+        {matches.slice(0, MAX_LISTED).map(({ id, text }) => (
+          <Command.Item key={id} className="menu-item" value={id} onSelect={() => onPick(id)}>
+            <span className="truncate">{text.slice(0, MAX_SHOWN_CHARACTERS)}</span>
+          </Command.Item>
+        ))}
+      </Command.List>
+    </Command>
+  )
+}

@@ -1,0 +1,94 @@
+import './turn-summary.css'
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { RestoreRow } from '#contract/transcript'
+import { useConversation } from '../../state/conversation'
+import { useFold } from '../../state/reading'
+import { finishRestore, redo } from '../../state/rewind'
+import type { SessionRef } from '../../state/sessions'
+import { Button } from '../../ui/Button'
+import { Fold } from '../../ui/Fold'
+
+const MAX_LISTED = 100
+
+interface RestoredProps {
+  id: string
+  session: SessionRef
+  row: RestoreRow
+}
+
+function Interrupted({ id, session }: Omit<RestoredProps, 'row'>): ReactNode {
+  const { t } = useTranslation()
+  const isLatest = useConversation(
+    ({ transcript: { order, byId } }) => order.findLast((other) => byId[other]?.kind === 'restore') === id,
+  )
+  return (
+    <section className="summary summary-interrupted" aria-label={t('restored.interrupted')}>
+      <div className="summary-head">
+        <strong>{t('restored.interrupted')}</strong>
+        <div className="actions summary-aside">
+          {isLatest && (
+            <Button variant="primary" onClick={() => finishRestore(session)}>
+              {t('restored.finish')}
+            </Button>
+          )}
+          <Button onClick={() => void redo(session, id)}>{t('restored.takeBack')}</Button>
+        </div>
+      </div>
+      <p className="muted">{t('restored.interruptedBody')}</p>
+    </section>
+  )
+}
+
+/** What an undo, rewind or redo did, with the way to take it back. */
+export function Restored({ id, session, row }: RestoredProps): ReactNode {
+  const { t } = useTranslation()
+  const fold = useFold(id)
+  const { action, restored, kept, conversation, interrupted, isFollowed } = row
+  if (interrupted) {
+    return isFollowed ? (
+      <p className="marker">{t('restored.interrupted')}</p>
+    ) : (
+      <Interrupted id={id} session={session} />
+    )
+  }
+
+  const count = restored.length
+  const files = count > 0 ? t(`restored.${action}`, { count }) : t('restored.noFiles')
+  const summary = conversation
+    ? `${t(action === 'redo' ? 'restored.returned' : 'restored.rewound')} · ${files}`
+    : files
+  return (
+    <div className="restored">
+      <div className="restored-line">
+        {count > 0 ? (
+          <Fold {...fold} summary={summary}>
+            {restored.slice(0, MAX_LISTED).map((path) => (
+              <code key={path} className="truncate">
+                {path}
+              </code>
+            ))}
+            {count > MAX_LISTED && (
+              <span className="muted">{t('rewind.more', { count: count - MAX_LISTED })}</span>
+            )}
+          </Fold>
+        ) : (
+          <p className="muted">{summary}</p>
+        )}
+        {!isFollowed && (count > 0 || conversation) && (
+          <Button variant="quiet" onClick={() => void redo(session, id)}>
+            {t(action === 'redo' ? 'restored.takeBack' : 'rewind.confirm.redo')}
+          </Button>
+        )}
+      </div>
+      {kept.slice(0, MAX_LISTED).map(({ path, reason, detail }) => (
+        <p key={path + reason} className="restored-kept">
+          <span className="needs-you">{t('restored.kept')}</span> <code>{path}</code>{' '}
+          <span className="muted">
+            {t(`rewind.obstacle.${reason}`)} {detail}
+          </span>
+        </p>
+      ))}
+    </div>
+  )
+}

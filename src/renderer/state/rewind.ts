@@ -1,0 +1,48 @@
+import { defaultChoice, type RestoreChoice, type RestoreTarget } from '#contract/restores'
+import { useConversation } from './conversation'
+import { prependDraft } from './drafts'
+import { perform, showRefusal } from './refusals'
+import { forkSession, type SessionRef } from './sessions'
+import { focusComposer, openOverlay, showLatest } from './view'
+
+/** Previews what would be taken back in the session on screen. Without a target it first asks for a message. */
+export function openRewind(target?: RestoreTarget): void {
+  openOverlay({ kind: 'rewind', target })
+}
+
+function userText(messageId: string): string {
+  const row = useConversation.getState().transcript.byId[messageId]
+  return row?.kind === 'user' ? row.text : ''
+}
+
+/** Says whether it was carried out. The message that was rewound to goes back into the box. */
+export async function applyRestore(session: SessionRef, choice: RestoreChoice): Promise<boolean> {
+  const text = choice.target.kind === 'message' ? userText(choice.target.message) : ''
+  const reply = await perform('restore.apply', { ...session, ...choice })
+  if (!reply.ok) return false
+  prependDraft(session.sessionId, text)
+  showLatest()
+  return true
+}
+
+/** Takes a restore back at once, unless something is in the way that the user has to choose about. */
+export async function redo(session: SessionRef, restore?: string): Promise<void> {
+  const reply = await perform('restore.preview', { ...session, target: { kind: 'redo', restore } })
+  if (!reply.ok) return
+  const preview = reply.value
+  if (!preview) return showRefusal({ code: 'nothing-to-restore', detail: '' })
+  if (preview.headMoved || preview.items.some((item) => item.obstacle)) return openRewind(preview.target)
+  await applyRestore(session, defaultChoice(preview))
+  focusComposer()
+}
+
+export function finishRestore(session: SessionRef): void {
+  void perform('restore.finish', session)
+}
+
+/** A message of the user's is not copied: it waits in the fork's box, to be changed and sent. */
+export async function forkFrom(session: SessionRef, messageId: string): Promise<void> {
+  const text = userText(messageId)
+  const copy = await forkSession(session, messageId)
+  if (copy) prependDraft(copy.sessionId, text)
+}

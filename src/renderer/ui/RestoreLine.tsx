@@ -1,0 +1,38 @@
+import './restore.css'
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { RestoreItem } from '#contract/restores'
+
+/** The lines that need a decision come first, so that the cut never hides one before an ordinary line. */
+export function linesToShow(items: readonly RestoreItem[], limit: number): RestoreItem[] {
+  const needsDecision = (item: RestoreItem): number => (item.obstacle || item.uncertain ? 0 : 1)
+  return items.toSorted((one, other) => needsDecision(one) - needsDecision(other)).slice(0, limit)
+}
+
+export function RestorePath({ item }: { item: RestoreItem }): ReactNode {
+  const path = item.isFolder ? `${item.path}/` : item.path
+  const text = item.movesTo ? `${path} → ${item.movesTo}` : path
+  return (
+    <code className="truncate restore-path" title={text}>
+      {text}
+    </code>
+  )
+}
+
+/** Where a change came from, and anything about it that the user should know before it is taken back. */
+export function RestoreRemarks({ item }: { item: RestoreItem }): ReactNode {
+  const { t } = useTranslation()
+  const { obstacle, uncertain, merged, commands } = item
+  return (
+    <>
+      {commands.length > 0 && (
+        <p className="restore-note truncate" title={commands.join('\n')}>
+          {t('rewind.byCommand')} <code>{commands.join(' · ')}</code>
+        </p>
+      )}
+      {merged && <p className="restore-note good">{t('rewind.merged')}</p>}
+      {uncertain && <p className="restore-note needs-you">{t(`rewind.uncertain.${uncertain}`)}</p>}
+      {obstacle && <p className="restore-note needs-you">{t(`rewind.obstacle.${obstacle}`)}</p>}
+    </>
+  )
+}

@@ -1,0 +1,41 @@
+import './restore.css'
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { RestorePreview } from '#contract/restores'
+
+const MAX_GAPS = 8
+
+/** What a restore cannot do, said where the user decides on it. */
+export function RestoreNotes({ preview }: { preview: RestorePreview }): ReactNode {
+  const { t } = useTranslation()
+  const { gaps, headMoved, ranCommands, items } = preview
+  return (
+    <>
+      {headMoved && <p className="restore-warning">{t('rewind.headMoved')}</p>}
+      {gaps.length > 0 && (
+        <div className="restore-warning">
+          {t('rewind.gaps')}
+          <ul>
+            {gaps.slice(0, MAX_GAPS).map(({ reason, path, detail }, index) => (
+              <li key={index} className="truncate" title={detail}>
+                {path && <code>{path} </code>}
+                <span className="muted">
+                  {t(`rewind.gap.${reason}`)} {detail}
+                </span>
+              </li>
+            ))}
+            {gaps.length > MAX_GAPS && (
+              <li className="muted">{t('rewind.more', { count: gaps.length - MAX_GAPS })}</li>
+            )}
+          </ul>
+        </div>
+      )}
+      {ranCommands && (
+        <p className="restore-note">
+          {items.some((item) => item.commands.length > 0) && `${t('rewind.commandSaves')} `}
+          {t('rewind.commandLimits')}
+        </p>
+      )}
+    </>
+  )
+}
