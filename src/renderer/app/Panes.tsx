@@ -1,10 +1,9 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { Group, type LayoutChangedMeta, Panel, Separator, usePanelRef } from 'react-resizable-panels'
-import { isPaneOpen, setPaneOpen, setPaneWidth, usePanes } from '../state/panes'
+import { isPaneOpen, setPaneWidth, usePanes } from '../state/panes'
 
 const MIN_WIDTHS = { sidebar: 190, conversation: 400, panel: 240 }
-const SEPARATORS_WIDTH = 4
 
 interface PanesProps {
   sidebar: ReactNode
@@ -28,18 +27,12 @@ export function Panes({ sidebar, panel, children }: PanesProps): ReactNode {
         ['sidebar', sidebarRef.current],
         ['panel', panelRef.current],
       ] as const) {
-        if (handle?.isCollapsed()) setPaneOpen(pane, false)
-        else if (handle) setPaneWidth(pane, handle.getSize().inPixels)
+        if (handle) setPaneWidth(pane, handle.getSize().inPixels)
       }
     })
   }
 
-  // Asking for more than the window has would squeeze the other side pane shut.
-  const room = innerWidth - MIN_WIDTHS.conversation - SEPARATORS_WIDTH
-  const sidebarWidth = Math.min(widths.sidebar, room - (panelOpen ? MIN_WIDTHS.panel : 0))
-  const panelWidth = Math.min(widths.panel, room - (sidebarOpen ? sidebarWidth : 0))
-
-  const side = { className: 'pane', collapsible: true, groupResizeBehavior: 'preserve-pixel-size' } as const
+  const side = { className: 'pane', groupResizeBehavior: 'preserve-pixel-size' } as const
   return (
     <Group className="panes" onLayoutChanged={remember}>
       {sidebarOpen && (
@@ -48,7 +41,7 @@ export function Panes({ sidebar, panel, children }: PanesProps): ReactNode {
             {...side}
             id="sidebar"
             panelRef={sidebarRef}
-            defaultSize={sidebarWidth}
+            defaultSize={widths.sidebar}
             minSize={MIN_WIDTHS.sidebar}
             maxSize={420}
           >
@@ -63,7 +56,13 @@ export function Panes({ sidebar, panel, children }: PanesProps): ReactNode {
       {panelOpen && (
         <>
           <Separator className="pane-separator" aria-label={t('frame.panel.resize')} />
-          <Panel {...side} id="panel" panelRef={panelRef} defaultSize={panelWidth} minSize={MIN_WIDTHS.panel}>
+          <Panel
+            {...side}
+            id="panel"
+            panelRef={panelRef}
+            defaultSize={widths.panel}
+            minSize={MIN_WIDTHS.panel}
+          >
             {panel}
           </Panel>
         </>

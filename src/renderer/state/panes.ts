@@ -33,7 +33,7 @@ export function isPaneOpen(panes: Panes, pane: Pane): boolean {
   return pane === 'panel' && panes.narrow ? panes.panelOpenWhileNarrow : panes.open[pane]
 }
 
-export function setPaneOpen(pane: Pane, value: boolean): void {
+function setPaneOpen(pane: Pane, value: boolean): void {
   usePanes.setState(({ open, narrow }) =>
     pane === 'panel' && narrow ? { panelOpenWhileNarrow: value } : { open: { ...open, [pane]: value } },
   )
