@@ -160,9 +160,13 @@ function addResult(draft: Transcript, entry: EntryOf<'result'>): void {
   if (details?.kind === 'todos') draft.todos = details.todos
 }
 
+function summaryIdOf(turn = ''): string {
+  return `summary-${turn}`
+}
+
 /** A turn that is continued keeps one summary, at its end. */
 function addSummary(draft: Transcript): void {
-  const id = `summary-${draft.tally.turn}`
+  const id = summaryIdOf(draft.tally.turn)
   if (id in draft.byId) draft.order = draft.order.filter((other) => other !== id)
   const summary = summaryOf(draft.tally)
   if (summary) addRow(draft, id, summary)
@@ -172,6 +176,13 @@ function addRestore(draft: Transcript, entry: EntryOf<'restore-end'>): void {
   const { action, turn, restored, kept, conversation, follows = '', interrupted = false } = entry
   const earlier = draft.byId[follows]
   if (earlier?.kind === 'restore') draft.byId[follows] = { ...earlier, isFollowed: true }
+  const summaryId = summaryIdOf(turn ?? (earlier?.kind === 'restore' ? earlier.turn : undefined))
+  const summary = draft.byId[summaryId]
+  if (summary?.kind === 'summary')
+    draft.byId[summaryId] = {
+      ...summary,
+      isUndone: action === 'undo' && restored.length >= summary.fileCount,
+    }
   const row: RestoreRow = {
     kind: 'restore',
     action,

@@ -33,6 +33,8 @@ export interface SummaryRow {
   files: SummaryFile[]
   /** The latest run of each check. */
   checks: CheckRun[]
+  /** An undo of this turn has taken all of it back. */
+  isUndone: boolean
 }
 
 /** What the current turn has done so far. */
@@ -125,5 +127,5 @@ export function summaryOf({ turn, files, checks }: TurnTally): SummaryRow | null
     const status = before === null ? 'added' : after === null ? 'deleted' : 'modified'
     return { path, status, uncertain: uncertain !== undefined }
   })
-  return { kind: 'summary', turn, fileCount: changed.length, files: listed, checks }
+  return { kind: 'summary', turn, fileCount: changed.length, files: listed, checks, isUndone: false }
 }

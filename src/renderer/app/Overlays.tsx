@@ -1,8 +1,11 @@
 import type { ReactNode } from 'react'
 import { Palette } from '../features/palette/Palette'
+import { RewindDialog } from '../features/rewind/RewindDialog'
 import { DeleteDialog, RenameDialog } from '../features/sessions/SessionDialogs'
 import { FirstRun } from '../features/settings/FirstRun'
 import { Settings } from '../features/settings/Settings'
+import { useApp } from '../state/app-state'
+import { usableProject } from '../state/projects'
 import { useSessions } from '../state/sessions'
 import { useView } from '../state/view'
 
@@ -11,6 +14,7 @@ function Chosen(): ReactNode {
   const summary = useSessions(({ byId }) =>
     overlay && 'sessionId' in overlay ? byId[overlay.sessionId] : undefined,
   )
+  const project = useApp(usableProject)
   if (!overlay) return null
   switch (overlay.kind) {
     case 'palette':
@@ -20,6 +24,16 @@ function Chosen(): ReactNode {
       return <Settings />
     case 'rename':
       return summary && <RenameDialog summary={summary} />
+    case 'rewind':
+      return (
+        project?.sessionId && (
+          <RewindDialog
+            key={project.sessionId}
+            session={{ root: project.root, sessionId: project.sessionId }}
+            target={overlay.target}
+          />
+        )
+      )
     case 'delete':
       return summary && <DeleteDialog summary={summary} />
   }

@@ -1,7 +1,9 @@
 import { problemsEn } from './problems-en'
+import { rewindEn } from './rewind-en'
 
 export const en = {
   ...problemsEn,
+  ...rewindEn,
   common: {
     cancel: 'Cancel',
     close: 'Close',
@@ -182,6 +184,7 @@ export const en = {
     ask: { planned: 'Ask you', running: 'Asking you', done: 'Asked you' },
     checkJob: { planned: 'Check job', running: 'Checking job', done: 'Checked job' },
     endJob: { planned: 'End job', running: 'Ending job', done: 'Ended job' },
+    undo: { planned: 'Undo changes', running: 'Undoing changes', done: 'Undid changes' },
     findTools: { planned: 'Look up tools', running: 'Looking up tools', done: 'Looked up tools' },
     other: { planned: 'Use {{tool}}', running: 'Using {{tool}}', done: 'Used {{tool}}' },
   },
@@ -234,13 +237,6 @@ export const en = {
     },
     folder: 'In',
     projectFolder: 'In the project folder',
-    undo: {
-      restore: 'restore',
-      delete: 'delete',
-      recreate: 'bring back',
-      move: 'move back',
-      none: 'leave as it is',
-    },
     reason: {
       undo: 'Undoing changes your files.',
       edit: 'Edits need your approval.',
@@ -282,6 +278,10 @@ export const en = {
     noFiles: 'No file matches.',
   },
   slash: {
+    undo: 'Undo the file changes of the last turn',
+    redo: 'Take back the last undo or rewind',
+    rewind: 'Go back to an earlier message',
+    fork: 'Go on in a copy of this session',
     clear: 'Start a new session',
     resume: 'Go back to an earlier session',
     rename: 'Rename this session',

@@ -1,9 +1,11 @@
 import type { Translated } from './catalogue'
 import type { en } from './catalogue-en'
 import { problemsZh } from './problems-zh'
+import { rewindZh } from './rewind-zh'
 
 export const zh: Translated<typeof en> = {
   ...problemsZh,
+  ...rewindZh,
   common: {
     cancel: '取消',
     close: '关闭',
@@ -175,6 +177,7 @@ export const zh: Translated<typeof en> = {
     ask: { planned: '向你提问', running: '正在向你提问', done: '已向你提问' },
     checkJob: { planned: '查看后台任务', running: '正在查看后台任务', done: '已查看后台任务' },
     endJob: { planned: '结束后台任务', running: '正在结束后台任务', done: '已结束后台任务' },
+    undo: { planned: '撤销更改', running: '正在撤销更改', done: '已撤销更改' },
     findTools: { planned: '查找工具', running: '正在查找工具', done: '已查找工具' },
     other: { planned: '调用 {{tool}}', running: '正在调用 {{tool}}', done: '已调用 {{tool}}' },
   },
@@ -214,11 +217,10 @@ export const zh: Translated<typeof en> = {
       edit: '应用此修改？',
       create: '创建此文件？',
       read: '读取此路径？',
-      undo: '撤销这些修改？',
+      undo: '撤销这些更改？',
     },
     folder: '运行目录：',
     projectFolder: '在项目文件夹中运行',
-    undo: { restore: '还原', delete: '删除', recreate: '找回', move: '移回', none: '保持不变' },
     reason: {
       undo: '撤销会改动你的文件。',
       edit: '修改文件需要你批准。',
@@ -259,6 +261,10 @@ export const zh: Translated<typeof en> = {
     noFiles: '没有匹配的文件。',
   },
   slash: {
+    undo: '撤销上一轮的文件更改',
+    redo: '撤回上一次撤销或回退',
+    rewind: '回到之前的某条消息',
+    fork: '在本会话的副本中继续',
     clear: '新建会话',
     resume: '回到之前的会话',
     rename: '重命名此会话',

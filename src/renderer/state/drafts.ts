@@ -21,3 +21,13 @@ export function setDraft(sessionId: string, text: string): void {
     // A draft over the storage quota stays in memory; only a reload loses it.
   }
 }
+
+export function joinMessages(...messages: string[]): string {
+  return messages.filter((message) => message.trim()).join('\n\n')
+}
+
+/** Puts a message back in the box without losing what has been typed there. */
+export function prependDraft(sessionId: string, text: string): void {
+  const draft = draftOf(sessionId)
+  if (draft !== text) setDraft(sessionId, joinMessages(text, draft))
+}

@@ -7,19 +7,20 @@ const MAX_SHOWN = 3
 
 export const useRefusals = create<{ refusals: Notice[] }>(() => ({ refusals: [] }))
 
+export function showRefusal({ code, detail }: Omit<Notice, 'id'>): void {
+  const id = `${code}:${detail}`
+  useRefusals.setState(({ refusals }) => ({
+    refusals: [...refusals.filter((other) => other.id !== id), { id, code, detail }].slice(-MAX_SHOWN),
+  }))
+}
+
 /** Runs a command, and tells the user when it is refused. */
 export async function perform<Name extends CommandName>(
   name: Name,
   input: CommandInput<Name>,
 ): Promise<Reply<Name>> {
   const reply = await request(name, input)
-  if (!reply.ok) {
-    const { code, detail } = reply
-    const id = `${code}:${detail}`
-    useRefusals.setState(({ refusals }) => ({
-      refusals: [...refusals.filter((other) => other.id !== id), { id, code, detail }].slice(-MAX_SHOWN),
-    }))
-  }
+  if (!reply.ok) showRefusal(reply)
   return reply
 }
 

@@ -43,7 +43,9 @@ export class SessionFeed {
   receive(seq: number, event: SessionEvent): void {
     if (this.#early) return void this.#early.push({ seq, event })
     if (this.#closed || !this.#snapshot || seq <= this.#snapshot.seq) return
-    if (seq > this.#snapshot.seq + 1) return void this.sync()
+    // After a rewind the transcript is another branch of the log, not this one with an entry added.
+    const hasMoved = event.type === 'entry' && event.entry.type === 'restore-end' && event.entry.conversation
+    if (hasMoved || seq > this.#snapshot.seq + 1) return void this.sync()
     this.#snapshot = advance(this.#snapshot, event)
     this.#publish({ ok: true, value: this.#snapshot })
   }

@@ -120,10 +120,10 @@ export function newSession(root: string): void {
 }
 
 /** Resolves with the copy, which is then on screen. */
-export async function forkSession(session: SessionRef): Promise<SessionRef | null> {
+export async function forkSession(session: SessionRef, messageId?: string): Promise<SessionRef | null> {
   let copy: SessionRef | null = null
   await whileOpening(session.root, async () => {
-    const reply = await perform('session.fork', session)
+    const reply = await perform('session.fork', { ...session, messageId })
     if (reply.ok) copy = refOf(reply.value)
     await showMade(reply)
   })

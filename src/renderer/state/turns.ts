@@ -1,12 +1,8 @@
 import type { Answer } from '#contract/questions'
-import { draftOf, setDraft } from './drafts'
+import { draftOf, joinMessages, prependDraft, setDraft } from './drafts'
 import { dismissRefusal, perform, useRefusals } from './refusals'
 import { forkSession, type SessionRef } from './sessions'
 import { showLatest } from './view'
-
-function joinMessages(...messages: string[]): string {
-  return messages.filter((message) => message.trim()).join('\n\n')
-}
 
 /** The box empties at once, so a second Enter sends nothing; a refusal puts the text back. */
 export async function sendDraft(session: SessionRef, when: 'now' | 'queue'): Promise<void> {
@@ -17,14 +13,14 @@ export async function sendDraft(session: SessionRef, when: 'now' | 'queue'): Pro
   if (when === 'now') showLatest()
   for (const { id } of useRefusals.getState().refusals) dismissRefusal(id)
   const reply = await perform('session.send', { ...session, text: text.trimEnd(), when })
-  if (!reply.ok) setDraft(sessionId, joinMessages(text, draftOf(sessionId)))
+  if (!reply.ok) prependDraft(sessionId, text)
 }
 
 /** Forks a session that cannot be written here, taking the unsent message along. */
 export async function forkWithDraft(session: SessionRef): Promise<void> {
   const copy = await forkSession(session)
   if (!copy) return
-  setDraft(copy.sessionId, joinMessages(draftOf(session.sessionId), draftOf(copy.sessionId)))
+  prependDraft(copy.sessionId, draftOf(session.sessionId))
   setDraft(session.sessionId, '')
 }
 

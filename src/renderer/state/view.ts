@@ -1,8 +1,11 @@
 import { create } from 'zustand'
+import type { RestoreTarget } from '#contract/restores'
 
 /** At most one of these covers the window at a time. */
 export type Overlay =
-  { kind: 'palette' | 'resume' | 'settings' } | { kind: 'rename' | 'delete'; sessionId: string }
+  | { kind: 'palette' | 'resume' | 'settings' }
+  | { kind: 'rename' | 'delete'; sessionId: string }
+  | { kind: 'rewind'; target?: RestoreTarget }
 
 interface View {
   overlay: Overlay | null

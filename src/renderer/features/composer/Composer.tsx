@@ -1,29 +1,19 @@
 import './composer.css'
 import { ArrowUp, Square } from 'lucide-react'
-import { type ReactNode, useEffect, useState } from 'react'
+import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { useApp } from '../../state/app-state'
 import { isWorking, useConversation } from '../../state/conversation'
 import { draftOf, setDraft, useDraft } from '../../state/drafts'
-import { newSession, renameSession, type SessionRef } from '../../state/sessions'
+import { openRewind, redo } from '../../state/rewind'
+import { forkSession, newSession, renameSession, type SessionRef } from '../../state/sessions'
 import { sendDraft, setSessionModel, stopTurn } from '../../state/turns'
 import { focusComposer, openOverlay } from '../../state/view'
 import { Button } from '../../ui/Button'
+import { useEscape } from './escape'
 import { MessageBox } from './MessageBox'
 import { ModelPicker } from './ModelPicker'
 import { parseSlashCall, type SlashCall } from './slash-commands'
-
-function useEscapeToStop(session: SessionRef, working: boolean): void {
-  useEffect(() => {
-    if (!working) return undefined
-    function onKeyDown(event: KeyboardEvent): void {
-      // A menu or dialog that closes on Escape marks the key as used.
-      if (event.key === 'Escape' && !event.defaultPrevented && !event.repeat) stopTurn(session)
-    }
-    window.addEventListener('keydown', onKeyDown)
-    return () => window.removeEventListener('keydown', onKeyDown)
-  }, [session, working])
-}
 
 export function Composer({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
@@ -32,7 +22,7 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
   const working = useConversation(isWorking)
   const mac = useApp((state) => state.platform === 'mac')
   const [pickingModel, setPickingModel] = useState(false)
-  useEscapeToStop(session, working)
+  useEscape(session)
 
   function runCommand({ name, argument }: SlashCall): void {
     switch (name) {
@@ -44,6 +34,14 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
         return argument ? renameSession(session, argument) : openOverlay({ kind: 'rename', sessionId })
       case 'model':
         return argument ? setSessionModel(session, argument) : setPickingModel(true)
+      case 'undo':
+        return openRewind({ kind: 'turn' })
+      case 'redo':
+        return void redo(session)
+      case 'rewind':
+        return openRewind()
+      case 'fork':
+        return void forkSession(session)
     }
   }
 

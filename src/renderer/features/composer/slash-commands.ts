@@ -3,6 +3,10 @@ export const SLASH_COMMANDS = [
   { name: 'resume', aliases: ['continue'], takesArgument: false },
   { name: 'rename', aliases: [], takesArgument: true },
   { name: 'model', aliases: [], takesArgument: true },
+  { name: 'undo', aliases: [], takesArgument: false },
+  { name: 'redo', aliases: [], takesArgument: false },
+  { name: 'rewind', aliases: ['checkpoint'], takesArgument: false },
+  { name: 'fork', aliases: ['branch'], takesArgument: false },
 ] as const
 
 export type SlashCommand = (typeof SLASH_COMMANDS)[number]

@@ -6,9 +6,12 @@ import {
   PanelRight,
   Pencil,
   Plus,
+  Redo2,
+  Rewind,
   Settings,
   SunMoon,
   Trash2,
+  Undo2,
   X,
 } from 'lucide-react'
 import { useTranslation } from 'react-i18next'
@@ -17,6 +20,7 @@ import { setPreferences, useApp } from '../../state/app-state'
 import { useConversation } from '../../state/conversation'
 import { isPaneOpen, togglePane, usePanes } from '../../state/panes'
 import { activeProject, isUsable, pickProject } from '../../state/projects'
+import { openRewind, redo } from '../../state/rewind'
 import { forkSession } from '../../state/sessions'
 import { openOverlay } from '../../state/view'
 
@@ -42,11 +46,12 @@ export function usePaletteCommands(): PaletteCommand[] {
     commands.push({ label: t('sessions.new'), icon: Plus, key: 'N', run: () => runMenuAction('new-session') })
     if (sessionId !== null) {
       if (started)
-        commands.push({
-          label: t('palette.fork'),
-          icon: GitFork,
-          run: () => void forkSession({ root, sessionId }),
-        })
+        commands.push(
+          { label: t('rewind.undoLast'), icon: Undo2, run: () => openRewind({ kind: 'turn' }) },
+          { label: t('slash.redo'), icon: Redo2, run: () => void redo({ root, sessionId }) },
+          { label: t('rewind.title.message'), icon: Rewind, run: () => openRewind() },
+          { label: t('palette.fork'), icon: GitFork, run: () => void forkSession({ root, sessionId }) },
+        )
       commands.push(
         {
           label: t('sessions.renameTitle'),

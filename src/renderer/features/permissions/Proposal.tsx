@@ -1,10 +1,10 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Grant, Proposal } from '#contract/questions'
-import { defaultChoice, type RestorePreview } from '#contract/restores'
 import { DiffView } from '../../ui/DiffView'
 import { ExactText } from '../../ui/ExactText'
 import { LineCounts } from '../../ui/LineCounts'
+import { UndoProposal } from './UndoProposal'
 
 export function proposalTitle(
   proposal: Proposal,
@@ -39,23 +39,6 @@ function CommandProposal({ command, cwd, description }: Extract<Proposal, { kind
         <ExactText text={command} />
       </div>
     </>
-  )
-}
-
-function UndoProposal({ preview }: { preview: RestorePreview }): ReactNode {
-  const { t } = useTranslation()
-  const chosen = new Set(defaultChoice(preview).items)
-  return (
-    <ul className="proposal-box">
-      {preview.items.map(({ id, path, movesTo, action, obstacle }) => (
-        <li key={id} className="proposal-line">
-          <ExactText text={movesTo ? `${path} → ${movesTo}` : path} />{' '}
-          <span className="muted figures">
-            {t(`permission.undo.${chosen.has(id) && !obstacle ? action : 'none'}`)}
-          </span>
-        </li>
-      ))}
-    </ul>
   )
 }
 

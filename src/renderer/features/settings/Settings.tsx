@@ -1,43 +1,11 @@
-import { RadioGroup } from 'radix-ui'
-import { type ReactNode, useId, useState } from 'react'
+import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ModelStatus } from '#contract/app-state'
 import { setPreferences, useApp } from '../../state/app-state'
 import { closeOverlay, focusComposer } from '../../state/view'
 import { Modal } from '../../ui/Modal'
+import { Segments } from '../../ui/Segments'
 import { ModelForm } from './ModelForm'
-
-interface SegmentsProps<Value extends string> {
-  label: string
-  value: Value
-  options: [value: Value, label: string][]
-  onChange: (value: Value) => void
-}
-
-function Segments<Value extends string>({
-  label,
-  value,
-  options,
-  onChange,
-}: SegmentsProps<Value>): ReactNode {
-  const id = useId()
-  function choose(chosen: string): void {
-    const option = options.find(([one]) => one === chosen)
-    if (option) onChange(option[0])
-  }
-  return (
-    <div className="preference">
-      <span id={id}>{label}</span>
-      <RadioGroup.Root className="segments" aria-labelledby={id} value={value} onValueChange={choose}>
-        {options.map(([option, text]) => (
-          <RadioGroup.Item key={option} value={option}>
-            {text}
-          </RadioGroup.Item>
-        ))}
-      </RadioGroup.Root>
-    </div>
-  )
-}
 
 export function Settings(): ReactNode {
   const { t } = useTranslation()

@@ -5,9 +5,12 @@ import type { Row } from '#contract/transcript'
 import { useConversation } from '../../state/conversation'
 import type { SessionRef } from '../../state/sessions'
 import { Call } from './Call'
+import { MessageActions } from './MessageActions'
 import { Reads } from './Reads'
 import { FinishedReply } from './Reply'
+import { Restored } from './Restored'
 import { TurnEnd } from './TurnEnd'
+import { TurnSummary } from './TurnSummary'
 import { UserMessage } from './UserMessage'
 
 interface RowProps {
@@ -29,8 +32,9 @@ function RowContent({ id, session, row }: RowProps & { row: Row }): ReactNode {
     case 'end':
       return <TurnEnd id={id} session={session} row={row} />
     case 'summary':
+      return <TurnSummary id={id} root={session.root} row={row} />
     case 'restore':
-      return null
+      return <Restored id={id} session={session} row={row} />
     case 'branch':
       return (
         <p className="marker">
@@ -54,6 +58,9 @@ export const TranscriptRow = memo(function TranscriptRow({ id, session }: RowPro
   return (
     <div className={`row row-${row.kind}`}>
       <RowContent id={id} session={session} row={row} />
+      {(row.kind === 'user' || (row.kind === 'assistant' && row.text.trim())) && (
+        <MessageActions id={id} session={session} canRewind={row.kind === 'user'} />
+      )}
     </div>
   )
 })

@@ -13,6 +13,7 @@ const ACTIONS = {
   TaskOutput: 'checkJob',
   TaskStop: 'endJob',
   ToolSearch: 'findTools',
+  Undo: 'undo',
 } as const
 
 type Action = (typeof ACTIONS)[keyof typeof ACTIONS] | 'create' | 'start' | 'other'
@@ -36,6 +37,10 @@ export function subjectOf({ tool, subject, details }: CallRow, root: string): st
   if (details?.kind === 'job') return details.command
   if (tool === 'Bash') return subject
   if (subject === root || (tool === 'LS' && !subject)) return '.'
-  const inside = subject.startsWith(`${root}/`) || subject.startsWith(`${root}\\`)
-  return inside ? subject.slice(root.length + 1) : subject
+  return relativeTo(root, subject)
+}
+
+export function relativeTo(root: string, path: string): string {
+  const inside = path.startsWith(`${root}/`) || path.startsWith(`${root}\\`)
+  return inside ? path.slice(root.length + 1) : path
 }

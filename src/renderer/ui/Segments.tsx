@@ -1,0 +1,35 @@
+import './segments.css'
+import { RadioGroup } from 'radix-ui'
+import { type ReactNode, useId } from 'react'
+
+interface SegmentsProps<Value extends string> {
+  label: string
+  value: Value
+  options: [value: Value, label: string][]
+  onChange: (value: Value) => void
+}
+
+export function Segments<Value extends string>({
+  label,
+  value,
+  options,
+  onChange,
+}: SegmentsProps<Value>): ReactNode {
+  const id = useId()
+  function choose(chosen: string): void {
+    const option = options.find(([one]) => one === chosen)
+    if (option) onChange(option[0])
+  }
+  return (
+    <div className="preference">
+      <span id={id}>{label}</span>
+      <RadioGroup.Root className="segments" aria-labelledby={id} value={value} onValueChange={choose}>
+        {options.map(([option, text]) => (
+          <RadioGroup.Item key={option} value={option}>
+            {text}
+          </RadioGroup.Item>
+        ))}
+      </RadioGroup.Root>
+    </div>
+  )
+}
