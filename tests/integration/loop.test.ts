@@ -174,6 +174,20 @@ describe('the loop', () => {
     expect(JSON.stringify([model.requests, events])).not.toContain(KEY)
     expect(filesHolding(home, KEY)).toEqual([])
   })
+
+  test('a key that was hidden from the model is not overwritten by its stand-in', async () => {
+    const { model, session, root } = await startSession({ '.env': `KEY=${KEY}\n` }, EVERYTHING)
+    model.script(
+      { calls: [call('Read', { file_path: '.env' })] },
+      (request) => ({
+        calls: [call('Write', { file_path: '.env', content: `${lastResult(request)}\nA=1` })],
+      }),
+      { text: 'Done.' },
+    )
+    await session.run()
+    expect(lastResult(model.requests[2]!)).toContain('would destroy that key')
+    expect(readFileSync(path.join(root, '.env'), 'utf8')).toBe(`KEY=${KEY}\n`)
+  })
 })
 
 describe('stopping', () => {

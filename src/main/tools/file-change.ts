@@ -1,6 +1,7 @@
 import type { FileDiff } from '#contract/questions'
 import { hashOf } from '../system/blobs'
 import { shownPath } from '../system/paths'
+import { CONCEALED } from '../system/secrets'
 import { countChanges } from '../workspace/diffs'
 import { MAX_EDIT_BYTES, type WorkspaceFiles } from '../workspace/files'
 import { decodeText, encodeText, PLAIN_UTF8, type DecodedText, type TextFormat } from '../workspace/text'
@@ -62,6 +63,12 @@ export async function proposeChange(
   { workspace: { files } }: ToolContext,
 ): Promise<PreparedCall> {
   const { path, name, current } = target
+  if (current && text.includes(CONCEALED) && !current.text.includes(CONCEALED)) {
+    throw new Error(
+      `${CONCEALED} only stands for a key that you are not shown, and writing it would destroy that key. ` +
+        'Nothing was changed. Use Edit on the other lines.',
+    )
+  }
   const after = await encode(name, text, current ?? PLAIN_UTF8)
   const diff: FileDiff = { kind: 'text', path: name, before: current?.text ?? null, after: text }
   const counts = await countChanges(diff)
