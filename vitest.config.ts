@@ -1,6 +1,8 @@
 import { defineConfig } from 'vitest/config'
+import { nodeWorkers } from './tests/support/node-workers.ts'
 
 export default defineConfig({
+  plugins: [nodeWorkers()],
   test: {
     include: ['tests/{unit,integration}/**/*.test.ts'],
     setupFiles: ['tests/support/clean-environment.ts'],

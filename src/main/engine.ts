@@ -3,16 +3,17 @@ import type { AppEvent } from '#contract/events'
 import { Refusal } from '#contract/problems'
 import { ModelProfiles } from './models/profiles'
 import { sessionCommands } from './sessions/commands'
+import { panelCommands } from './sessions/panel-commands'
 import { Projects } from './sessions/projects'
 import type { Services } from './sessions/services'
 import { TrustStore } from './settings/trust'
-import { BlobStore } from './system/blobs'
-import { childEnvironment } from './system/environment'
+import { childEnvironment, ownEnvironment } from './system/environment'
 import { Locks } from './system/locks'
 import { Processes } from './system/processes'
 import { Secrets } from './system/secrets'
 import { findShell, type Shell } from './system/shell'
 import { Storage } from './system/storage'
+import { Store } from './system/store'
 import { builtInTools, ToolCatalogue } from './tools/catalogue'
 
 export interface EngineOptions {
@@ -40,14 +41,12 @@ export interface Engine {
 export function createEngine({ onSetAside, ...options }: EngineOptions): Engine {
   const storage = new Storage(options.environment)
   const secrets = new Secrets()
-  const blobs = new BlobStore(storage.own('blobs'))
+  const store = new Store(storage, onSetAside)
+  const { blobs } = store
   const file = storage.own('models.json')
   const models = new ModelProfiles({ file, environment: options.environment, secrets, blobs, onSetAside })
-  const environment = childEnvironment({
-    inherited: options.environment,
-    loginShell: options.loginShell,
-    secrets,
-  })
+  const environmentOptions = { inherited: options.environment, loginShell: options.loginShell, secrets }
+  const environment = childEnvironment(environmentOptions)
   const processes = new Processes(storage.own('processes'))
   // What cannot be cleared now stays on record for the next start.
   const orphansEnded = processes.endOrphans().catch(() => undefined)
@@ -56,6 +55,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
   const services: Services = {
     unattended: options.unattended,
     storage,
+    store,
     blobs,
     secrets,
     processes,
@@ -75,10 +75,13 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     toolNames: services.catalogue.names,
     commands: {
       ...sessionCommands(projects),
+      ...panelCommands(projects, services, ownEnvironment(environmentOptions)),
       'project.branch': ({ root }) => projects.sessionsOf(root).project.branch(),
       'project.files': ({ root, query }) => projects.sessionsOf(root).project.files.complete(query),
       'model.save': (input) => models.save(input),
       'model.list': ({ endpoint }) => models.list(endpoint),
+      'store.status': () => store.status(),
+      'store.configure': (limits) => store.configure(limits),
       async 'image.read'({ blob, mediaType }) {
         const bytes = await blobs.get(blob)
         if (!bytes) throw new Refusal('bad-request', `no image ${blob}`)
@@ -87,6 +90,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     },
     async close() {
       await projects.closeAll()
+      await store.close()
       await orphansEnded
       await processes.close()
     },

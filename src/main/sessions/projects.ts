@@ -48,7 +48,7 @@ export class Projects {
   async close(root: string): Promise<void> {
     const registry = this.#open.get(root)
     this.#open.delete(root)
-    await registry?.close()
+    await registry?.close().finally(() => registry.project.tracker.close())
   }
 
   async closeAll(): Promise<void> {

@@ -7,6 +7,7 @@ import type { Processes } from '../system/processes'
 import type { Secrets } from '../system/secrets'
 import type { Shell } from '../system/shell'
 import type { Storage } from '../system/storage'
+import type { Store } from '../system/store'
 import type { ToolCatalogue } from '../tools/catalogue'
 
 /** The parts that all sessions of one process share. */
@@ -14,6 +15,7 @@ export interface Services {
   /** Nobody can approve or answer, as under `coppice -p`. */
   unattended: boolean
   storage: Storage
+  store: Store
   blobs: BlobStore
   secrets: Secrets
   processes: Processes

@@ -66,11 +66,16 @@ export class Session {
       ...services,
       root: project.root,
       outputFolder: this.outputFolder,
-      onChange: changed,
+      onChange: () => {
+        changed()
+        // A log that cannot be written is reported by the next turn.
+        this.journal.settle().catch(() => undefined)
+      },
     })
     this.journal = new Journal({
       tracker: project.tracker,
       blobs: services.blobs,
+      runningJobs: () => this.jobs.list().flatMap(({ id, status }) => (status === 'running' ? id : [])),
       record: (body) => this.recorder.record(body),
     })
     this.undo = new Undo({
@@ -89,6 +94,7 @@ export class Session {
       services,
       recorder,
       jobs,
+      journal: this.journal,
       pipeline: this.#makePipeline(),
       listener: this.#makeListener(),
     }
@@ -133,6 +139,7 @@ export class Session {
     this.#isWatched = true
     this.#isUnread = false
     this.#reportSummary()
+    if (!this.#services.unattended) this.project.tracker.prepare()
     return {
       ...this.#feed.position,
       transcript: applyEntries(emptyTranscript, this.path),
@@ -162,6 +169,7 @@ export class Session {
     this.#isWatched = true
     await this.runner.stop()
     await this.jobs.close()
+    await this.journal.settle().catch(() => undefined)
     await this.recorder.close()
   }
 
@@ -179,6 +187,7 @@ export class Session {
 
   async #open(opening: Opening): Promise<void> {
     await this.recorder.claim()
+    await this.journal.settle()
     if (opening.kind !== 'message') return
     if (!this.#title) await this.recorder.record({ type: 'title', title: titleFrom(textOf(opening.parts)) })
     await this.recorder.record({

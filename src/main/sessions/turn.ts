@@ -6,6 +6,7 @@ import { DEFAULT_STEP_LIMIT, runTurn } from '../agent/loop'
 import type { ReplyListener } from '../agent/model'
 import { latest } from '../history/queries'
 import { missingResults } from '../history/recovery'
+import type { Journal } from '../tools/journal'
 import type { ToolPipeline } from '../tools/pipeline'
 import type { Jobs } from '../workspace/jobs'
 import { continueBriefing, stepBriefing, turnBriefing } from './briefing'
@@ -21,6 +22,7 @@ export interface TurnParts {
   recorder: Recorder
   pipeline: ToolPipeline
   jobs: Jobs
+  journal: Journal
   listener: ReplyListener
 }
 
@@ -35,6 +37,7 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
     for (const body of bodies) await recorder.record(body)
   }
 
+  if (!services.unattended || project.options.allowedTools?.includes('Bash')) project.tracker.prepare()
   // Calls stay open when the turn before could not write its results.
   await recordAll(missingResults(log.path))
   await recordAll(await turnBriefing(log.path, project, services, signal))
@@ -75,6 +78,7 @@ export async function playTurn(
     (error: unknown) => ({ outcome: 'failed' as const, failure: failureOf(error) }),
   )
   try {
+    await parts.journal.settle()
     await parts.recorder.record({ type: 'turn-end', ...ending })
     return ending.outcome
   } catch (error) {

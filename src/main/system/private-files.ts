@@ -10,7 +10,7 @@ export async function makePrivateFolder(folder: string): Promise<void> {
   await mkdir(folder, PRIVATE_FOLDER)
 }
 
-/** For start-up only. */
+/** For start-up and for threads only. */
 export function makePrivateFolderSync(folder: string): void {
   mkdirSync(folder, PRIVATE_FOLDER)
 }

@@ -23,11 +23,13 @@ function realPathOf(folder: string): string {
 export class Storage {
   /** `~/.costrict`, which is shared with CSC. */
   readonly home: string
+  readonly userHome: string
 
   constructor(environment: NodeJS.ProcessEnv) {
     const userHome =
       (process.platform === 'win32' ? environment.USERPROFILE : environment.HOME) || os.homedir()
     const moved = environment.COSTRICT_CONFIG_DIR?.replace(/^~(?=$|[\\/])/, () => userHome)
+    this.userHome = realPathOf(path.resolve(userHome))
     this.home = realPathOf(moved ? path.resolve(moved) : path.join(userHome, '.costrict'))
   }
 

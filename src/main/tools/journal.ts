@@ -1,43 +1,117 @@
-import type { EntryBody } from '#contract/entries'
-import { type FileChange, isSameState } from '#contract/journal'
+import { lstat } from 'node:fs/promises'
+import { dirname } from 'node:path'
+import type { EntryBody, EntryOf } from '#contract/entries'
+import { type FileChange, type FileState, isSameState } from '#contract/journal'
 import type { Effect } from '../permissions/effects'
 import type { BlobStore } from '../system/blobs'
+import { unlessMissing } from '../system/errors'
+import { Locks } from '../system/locks'
 import { captureState } from '../workspace/file-state'
+import type { Findings } from '../workspace/tracking/protocol'
 import type { ChangeTracker } from '../workspace/tracking/tracker'
+import type { Watch } from '../workspace/tracking/watch'
 import type { ToolOutput } from './tool'
 
 export interface JournalOptions {
   tracker: ChangeTracker
   blobs: BlobStore
+  /** The ids of the session's background jobs that still run, oldest first. */
+  runningJobs(): string[]
   record(body: EntryBody): Promise<void>
+}
+
+type Run = () => Promise<ToolOutput>
+
+/** Outermost first. */
+async function missingFoldersAbove(path: string): Promise<string[]> {
+  const folder = dirname(path)
+  if (folder === path || (await unlessMissing(lstat(folder)))) return []
+  return [...(await missingFoldersAbove(folder)), folder]
 }
 
 /** Logs what a session's calls change. */
 export class Journal {
   readonly #options: JournalOptions
+  readonly #watch: Watch
+  readonly #looks = new Locks()
+  /** The call that started each background job. */
+  readonly #jobCalls = new Map<string, string>()
+  /** The call under which changes between calls are logged: that of the newest running job. */
+  #jobCall = ''
+  #isCommandRunning = false
 
   constructor(options: JournalOptions) {
     this.#options = options
+    this.#watch = options.tracker.watch()
   }
 
   /** Runs an approved call between a look at what it may change and another. */
-  around(callId: string, effects: readonly Effect[], run: () => Promise<ToolOutput>): Promise<ToolOutput> {
-    const { tracker, blobs } = this.#options
+  around(callId: string, effects: readonly Effect[], signal: AbortSignal, run: Run): Promise<ToolOutput> {
+    if (effects.some(({ kind }) => kind === 'command')) {
+      return this.#inOrder(() => this.#aroundCommand(callId, signal, run))
+    }
     const paths = effects.flatMap((effect) => (effect.kind === 'write' ? [effect.path] : []))
+    return paths.length > 0 ? this.#aroundWrite(callId, paths, run) : run()
+  }
 
+  /** Logs what has changed between calls while one of the session's background jobs ran. */
+  async settle(): Promise<void> {
+    // The look at the end of the command will find it.
+    if (this.#isCommandRunning) return
+    await this.#inOrder(async () => {
+      if (!this.#watch.isFollowingJobs) return
+      const callId = this.#jobCall
+      await this.#log(callId, 'job', await this.#watch.lookAtJobs(this.#noteJobs()))
+    })
+  }
+
+  #inOrder<Value>(work: () => Promise<Value>): Promise<Value> {
+    return this.#looks.hold(['watch'], work)
+  }
+
+  /** Says whether any job runs. */
+  #noteJobs(): boolean {
+    const newest = this.#options.runningJobs().at(-1)
+    if (newest !== undefined) this.#jobCall = this.#jobCalls.get(newest) ?? this.#jobCall
+    return newest !== undefined
+  }
+
+  async #aroundCommand(callId: string, signal: AbortSignal, run: Run): Promise<ToolOutput> {
+    const byJobs = await this.#watch.beginCommand(signal)
+    this.#isCommandRunning = true
+    try {
+      await this.#log(this.#jobCall, 'job', byJobs)
+      return await run()
+    } finally {
+      this.#isCommandRunning = false
+      for (const id of this.#options.runningJobs())
+        if (!this.#jobCalls.has(id)) this.#jobCalls.set(id, callId)
+      await this.#log(callId, 'command', await this.#watch.endCommand(this.#noteJobs()))
+    }
+  }
+
+  #aroundWrite(callId: string, paths: readonly string[], run: Run): Promise<ToolOutput> {
+    const { tracker, blobs } = this.#options
     return tracker.writing(paths, async () => {
-      const earlier = await Promise.all(
-        paths.map(async (path) => ({ path, before: await captureState(path, blobs) })),
-      )
+      const earlier = new Map<string, FileState>()
+      for (const path of paths) {
+        const state = await captureState(path, blobs)
+        if (!state) for (const folder of await missingFoldersAbove(path)) earlier.set(folder, null)
+        earlier.set(path, state)
+      }
       const output = await run()
       const files: FileChange[] = []
-      for (const { path, before } of earlier) {
+      for (const [path, before] of earlier) {
         const after = await captureState(path, blobs)
         if (!isSameState(before, after)) files.push({ path, before, after })
       }
-      if (files.length > 0)
-        await this.#options.record({ type: 'changes', callId, by: 'tool', files, gaps: [] })
+      await this.#log(callId, 'tool', { files, gaps: [] })
       return output
     })
+  }
+
+  async #log(callId: string, by: EntryOf<'changes'>['by'], { files, gaps }: Findings): Promise<void> {
+    if (files.length + gaps.length > 0)
+      await this.#options.record({ type: 'changes', callId, by, files, gaps })
   }
 }

@@ -64,7 +64,7 @@ export class ToolPipeline implements Tools {
       const denial = await this.#options.approvals.denialOf(call.id, invocation.name, prepared, signal)
       if (denial) outcome = { status: 'denied', content: denial }
       else {
-        outcome = await this.#options.journal.around(call.id, prepared.effects, async () => {
+        outcome = await this.#options.journal.around(call.id, prepared.effects, signal, async () => {
           signal.throwIfAborted()
           this.#options.started(call.id)
           const startedAt = performance.now()

@@ -70,7 +70,7 @@ async function read(path: string, { offset, limit }: Input, context: ToolContext
         `${name} is an image of ${size}, over the limit of ${sizeOf(MAX_IMAGE_BYTES)}. Make a smaller copy.`,
       )
     }
-    const image: ImagePart = { type: 'image', blob: await workspace.blobs.put(bytes), mediaType }
+    const image: ImagePart = { type: 'image', blob: await workspace.blobs.putPermanent(bytes), mediaType }
     return output([textPart(`${name} (${mediaType}, ${size})`), image])
   }
 

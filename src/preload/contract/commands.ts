@@ -1,10 +1,13 @@
 import { z } from 'zod'
 import { type AppState, type ModelStatus, preferencesSchema } from './app-state'
+import { type Command, command, project, session } from './command'
 import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
 import { type ImagePart, imagePartSchema } from './messages'
+import { panelCommands } from './panel-commands'
 import type { Failure, RefusalCode } from './problems'
 import { answerSchema, type FileDiff } from './questions'
 import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTargetSchema } from './restores'
+import { storeLimitsSchema, type StoreStatus } from './store'
 
 export const MAX_MESSAGE_CHARACTERS = 1_000_000
 
@@ -26,24 +29,14 @@ export interface CallOutput {
 
 export type ModelList = { ok: true; models: string[] } | { ok: false; failure: Failure }
 
-interface Command<Input extends z.ZodType, Output> {
-  input: Input
-  /** Carries the reply's type only. Replies come from main, which the window trusts. */
-  output?: Output
-}
-
-function command<Input extends z.ZodType>(input: Input): { returns<Output>(): Command<Input, Output> } {
-  return { returns: () => ({ input }) }
-}
-
 const nothing = z.object({})
-const project = z.object({ root: z.string().min(1) })
-const session = project.extend({ sessionId: z.uuid() })
 /** An absent key means "keep the one stored for this host"; an empty one means "this server needs none". */
 const endpoint = z.object({ baseUrl: z.string(), key: z.string().optional() })
 
 /** What the engine does, for the window and the command line alike. */
 export const engineCommands = {
+  ...panelCommands,
+
   'project.branch': command(project).returns<string | null>(),
   /** Best matches first, relative to the project. Folders end in `/`. */
   'project.files': command(project.extend({ query: z.string().max(1000) })).returns<string[]>(),
@@ -99,6 +92,9 @@ export const engineCommands = {
   /** The latest output of a background job. */
   'job.output': command(session.extend({ jobId: z.string() })).returns<string>(),
   'job.stop': command(session.extend({ jobId: z.string() })).returns<void>(),
+  'store.status': command(nothing).returns<StoreStatus>(),
+  /** Sweeps the store to the new limits before it answers. */
+  'store.configure': command(storeLimitsSchema).returns<StoreStatus>(),
   /** A logged image as a `data:` address. */
   'image.read': command(imagePartSchema).returns<string>(),
 }

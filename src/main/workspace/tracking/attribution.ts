@@ -1,0 +1,69 @@
+import path from 'node:path'
+import { type FileChange, isSameState, type Uncertainty } from '#contract/journal'
+import type { Activity, Written } from './markers'
+
+/** `null` stands for a write whose outcome is not known. */
+type Writes = Map<string, (Written | null)[]>
+
+function writesByPath(overlaps: readonly Activity[]): Writes {
+  const writes: Writes = new Map()
+  for (const { kind, paths, wrote } of overlaps) {
+    if (kind !== 'write') continue
+    const outcomes = new Map(wrote?.map((written) => [written.path, written]))
+    for (const at of paths) writes.set(at, [...(writes.get(at) ?? []), outcomes.get(at) ?? null])
+  }
+  return writes
+}
+
+/** What is left of a change once the writes that lead from its start, or up to its end, are taken off. */
+function remainderOf(change: FileChange, writes: readonly (Written | null)[]): FileChange | null {
+  let { before, after } = change
+  const unexplained: Written[] = []
+  let hasEffect = false
+  for (const write of writes) {
+    if (write?.before !== undefined && isSameState(write.before, write.after)) continue
+    hasEffect = true
+    if (!write) continue
+    const follows = write.before === undefined || isSameState(write.before, before)
+    if (follows && unexplained.length === 0) before = write.after
+    else unexplained.push(write)
+  }
+  for (const write of unexplained.reverse()) {
+    if (isSameState(before, after)) break
+    if (write.before !== undefined && isSameState(write.after, after)) after = write.before
+  }
+  if (!hasEffect) return change
+  return isSameState(before, after) ? null : { ...change, before, after, uncertain: 'session' }
+}
+
+export function foldersAbove(paths: Iterable<string>): Set<string> {
+  const folders = new Set<string>()
+  for (const at of paths) {
+    for (let folder = path.dirname(at); !folders.has(folder); folder = path.dirname(folder))
+      folders.add(folder)
+  }
+  return folders
+}
+
+function doubtOf(own: Activity['kind'], overlaps: readonly Activity[]): Uncertainty | undefined {
+  if (own === 'job') return 'job'
+  if (overlaps.some(({ kind }) => kind === 'command')) return 'session'
+  return overlaps.some(({ kind }) => kind === 'job') ? 'job' : undefined
+}
+
+/** Takes our own writes out of what a command or job seems to have changed, and marks what is in doubt. */
+export function attribute(
+  changes: readonly FileChange[],
+  own: Activity['kind'],
+  overlaps: readonly Activity[],
+): FileChange[] {
+  const writes = writesByPath(overlaps)
+  const parents = foldersAbove(writes.keys())
+  const uncertain = doubtOf(own, overlaps)
+  return changes.flatMap((change) => {
+    if (!change.before && change.after?.kind === 'folder' && parents.has(change.path)) return []
+    const left = remainderOf(change, writes.get(change.path) ?? [])
+    if (!left) return []
+    return uncertain ? { ...left, uncertain } : left
+  })
+}

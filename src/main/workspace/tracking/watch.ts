@@ -1,0 +1,120 @@
+import { messageOf } from '#contract/problems'
+import { attribute } from './attribution'
+import type { Marker, Markers } from './markers'
+import type { Findings } from './protocol'
+import type { Snapshot, Snapshots } from './snapshots'
+
+export interface WatchOptions {
+  root: string
+  snapshots: Snapshots
+  markers: Markers
+}
+
+/** A marker, or why none could be placed. Without one nothing can be attributed. */
+type Presence = Marker | Error
+
+/**
+ * Follows one session's commands and jobs. While any runs it holds a snapshot, and each look reports
+ * what has changed since the last, so a change is found once. Its methods must not overlap.
+ */
+export class Watch {
+  readonly #options: WatchOptions
+  #baseline: Snapshot | null = null
+  #command: Presence | null = null
+  #job: Presence | null = null
+  /** The writes that had finished before the baseline was taken. */
+  #pastWrites = new Set<string>()
+
+  constructor(options: WatchOptions) {
+    this.#options = options
+  }
+
+  get isFollowingJobs(): boolean {
+    return this.#job !== null
+  }
+
+  /** Gives what jobs have changed up to now. `signal` ends the wait for a first snapshot by rejecting. */
+  async beginCommand(signal: AbortSignal): Promise<Findings> {
+    const { snapshots } = this.#options
+    this.#command = await this.#place('command')
+    if (this.#job) return this.#look('job', this.#job)
+
+    const taking = snapshots.take()
+    this.#baseline = await unlessAborted(taking, signal)
+    if (!this.#baseline) {
+      void taking.then((snapshot) => snapshots.release(snapshot))
+      await this.#leave(false)
+      signal.throwIfAborted()
+    }
+    return { files: [], gaps: [] }
+  }
+
+  /** `hasJobs` keeps the watch going. */
+  async endCommand(hasJobs: boolean): Promise<Findings> {
+    if (hasJobs) this.#job ??= await this.#place('job')
+    const findings = await this.#look('command', this.#command)
+    await this.#leave(hasJobs)
+    return findings
+  }
+
+  async lookAtJobs(hasJobs: boolean): Promise<Findings> {
+    const findings = await this.#look('job', this.#job)
+    await this.#leave(hasJobs)
+    return findings
+  }
+
+  #place(kind: 'command' | 'job'): Promise<Presence> {
+    const { markers, root } = this.#options
+    const sequelOf = this.#command instanceof Error ? undefined : this.#command?.id
+    return markers.place(kind, [root], sequelOf).catch((error: unknown) => new Error(messageOf(error)))
+  }
+
+  async #look(kind: 'command' | 'job', presence: Presence | null): Promise<Findings> {
+    const { snapshots } = this.#options
+    const before = this.#baseline
+    if (!before || !presence) return { files: [], gaps: [] }
+
+    const past = this.#pastWrites
+    this.#pastWrites = await this.#finishedWrites()
+    const after = await snapshots.take()
+    this.#baseline = after
+    try {
+      if (presence instanceof Error) throw presence
+      const { files, gaps } = await snapshots.compare(before, after, presence.since)
+      const overlaps = files.length > 0 ? await presence.overlaps() : []
+      const current = overlaps.filter(({ id }) => !past.has(id))
+      return { files: attribute(files, kind, current), gaps }
+    } catch (error) {
+      const detail = messageOf(error)
+      return { files: [], gaps: [{ reason: /ENOSPC|EDQUOT/.test(detail) ? 'no-space' : 'failed', detail }] }
+    } finally {
+      snapshots.release(before)
+    }
+  }
+
+  async #finishedWrites(): Promise<Set<string>> {
+    const overlaps = this.#job instanceof Error ? [] : await this.#job?.overlaps().catch(() => [])
+    return new Set(overlaps?.flatMap(({ id, wrote }) => (wrote ? id : [])))
+  }
+
+  async #leave(hasJobs: boolean): Promise<void> {
+    const ended = [this.#command]
+    this.#command = null
+    if (!hasJobs) {
+      ended.push(this.#job)
+      if (this.#baseline) this.#options.snapshots.release(this.#baseline)
+      this.#job = null
+      this.#baseline = null
+    }
+    for (const presence of ended) if (!(presence instanceof Error)) await presence?.remove()
+  }
+}
+
+function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value | null> {
+  if (signal.aborted) return Promise.resolve(null)
+  return new Promise((resolve, reject) => {
+    const onAbort = (): void => resolve(null)
+    signal.addEventListener('abort', onAbort)
+    work.finally(() => signal.removeEventListener('abort', onAbort)).then(resolve, reject)
+  })
+}

@@ -1,0 +1,92 @@
+import { lstatSync } from 'node:fs'
+import { type FileState, type Gap, isSameState, type Uncertainty } from '#contract/journal'
+import { PERMISSION_BITS } from '../../file-state'
+import {
+  childPath,
+  type Folder,
+  hasSameStamp,
+  isLeaf,
+  isUncovered,
+  type Leaf,
+  type TreeNode,
+  type Uncovered,
+} from './tree'
+
+export interface Difference {
+  path: string
+  before: Leaf | Folder | undefined
+  after: Leaf | Folder | undefined
+  uncertain?: Uncertainty
+}
+
+export function stateOf(node: Leaf | Folder | undefined): FileState {
+  if (!node) return null
+  const mode = node.mode & PERMISSION_BITS
+  if (node.kind === 'folder') return { kind: 'folder', mode }
+  return node.kind === 'link' ? { kind: 'link', hash: node.hash } : { kind: 'file', hash: node.hash, mode }
+}
+
+function gapReason(hidden: Uncovered, before?: TreeNode, after?: TreeNode): Gap['reason'] | null {
+  if (hidden.kind === 'special') {
+    // Pipes and sockets come and go, and hold nothing that could be lost.
+    return [before, after].every((node) => !node || node.kind === 'special') ? null : 'unreadable'
+  }
+  // A folder that was covered on one side only may have changed anywhere inside.
+  const isComparable = before && after && before.kind !== 'folder' && after.kind !== 'folder'
+  return isComparable && hasSameStamp(before, after) ? null : hidden.kind
+}
+
+/** Parents come before their children. What either side does not cover is a gap, never a difference. */
+export function differencesBetween(
+  root: string,
+  earlier: TreeNode | undefined,
+  later: TreeNode | undefined,
+): { differences: Difference[]; gaps: Gap[] } {
+  const differences: Difference[] = []
+  const gaps: Gap[] = []
+  const addGap = (path: string, hidden: Uncovered, before?: TreeNode, after?: TreeNode): void => {
+    const reason = gapReason(hidden, before, after)
+    if (reason) gaps.push({ reason, path })
+  }
+
+  const visit = (path: string, before: TreeNode | undefined, after: TreeNode | undefined): void => {
+    if (isUncovered(before)) return addGap(path, before, before, after)
+    if (isUncovered(after)) return addGap(path, after, before, after)
+    if (!isSameState(stateOf(before), stateOf(after))) differences.push({ path, before, after })
+
+    const old = before?.kind === 'folder' ? before.children : undefined
+    const now = after?.kind === 'folder' ? after.children : undefined
+    for (const [name, node] of old ?? []) {
+      if (node !== now?.get(name)) visit(childPath(path, name), node, now?.get(name))
+    }
+    for (const [name, node] of now ?? []) if (!old?.has(name)) visit(childPath(path, name), undefined, node)
+  }
+  if (earlier !== later) visit(root, earlier, later)
+  return { differences, gaps }
+}
+
+/** Whether a path is older than `since` and has no other name. */
+function isOnlyCopyFromBefore(path: string, since: number): boolean {
+  try {
+    const stats = lstatSync(path)
+    const born = stats.birthtimeMs || stats.mtimeMs
+    const limit = born % 1000 === 0 ? since - 2000 : since
+    return born < limit && (stats.isDirectory() || stats.nlink === 1)
+  } catch {
+    return false
+  }
+}
+
+/** Marks what came from a place that is not recorded, since undo could not put it back there. */
+export function markMovedIn(differences: readonly Difference[], since: number): void {
+  const recorded = new Set<string | number>()
+  for (const { before } of differences) {
+    if (before?.ino) recorded.add(before.ino)
+    if (isLeaf(before)) recorded.add(before.hash)
+  }
+  for (const difference of differences) {
+    const { path, after } = difference
+    if (!after || recorded.has(after.ino) || (isLeaf(after) && recorded.has(after.hash))) continue
+    if (isOnlyCopyFromBefore(path, since)) difference.uncertain = 'moved-in'
+  }
+}

@@ -1,0 +1,74 @@
+import { parentPort, workerData } from 'node:worker_threads'
+import type { FileChange, Gap } from '#contract/journal'
+import { errorCode } from '../../../system/errors'
+import { Locks } from '../../../system/locks'
+import type { Findings, ScannerReply, ScannerRequest, ScannerSetup } from '../protocol'
+import { Contents, NoSpace } from './contents'
+import { differencesBetween, markMovedIn, stateOf } from './differences'
+import { withoutGitMoves } from './git-moves'
+import { type Scan, Scans } from './scans'
+import { isLeaf } from './tree'
+import { TooManyPaths } from './walk'
+
+const MAX_GAPS = 50
+
+const setup = workerData as ScannerSetup
+const contents = new Contents(setup)
+const scans = new Scans(setup, contents)
+const snapshots = new Map<number, Scan>()
+const requests = new Locks()
+
+function bounded(gaps: Gap[]): Gap[] {
+  const last = gaps[MAX_GAPS - 1]
+  if (!last || gaps.length === MAX_GAPS) return gaps
+  return [...gaps.slice(0, MAX_GAPS - 1), { ...last, detail: `and ${gaps.length - MAX_GAPS} more` }]
+}
+
+async function compare(request: Extract<ScannerRequest, { type: 'compare' }>): Promise<Findings> {
+  const [earlier, later] = [snapshots.get(request.before), snapshots.get(request.after)]
+  if (!earlier || !later) throw new Error('A snapshot has been lost.')
+  const { differences, gaps } = differencesBetween(setup.root, earlier.tree, later.tree)
+  if (differences.length === 0) return { files: [], gaps: bounded(gaps) }
+
+  markMovedIn(differences, request.since)
+  const repositories = { before: earlier.repositories, after: later.repositories }
+  const own = await withoutGitMoves(differences, repositories, contents, request.environment)
+
+  contents.requireSpace(
+    own.reduce((sum, { before, after }) => sum + (before?.size ?? 0) + (after?.size ?? 0), 0),
+  )
+  const files: FileChange[] = []
+  for (const { path, before, after, uncertain } of own) {
+    if ([before, after].every((node) => !isLeaf(node) || contents.keep(node))) {
+      files.push({ path, before: stateOf(before), after: stateOf(after), ...(uncertain && { uncertain }) })
+    } else gaps.unshift({ reason: 'unreadable', path, detail: 'Its copy is no longer in the store.' })
+  }
+  return { files, gaps: bounded(gaps) }
+}
+
+function gapOf(error: unknown): Gap {
+  if (error instanceof TooManyPaths) return { reason: 'too-many-files' }
+  if (error instanceof NoSpace || ['ENOSPC', 'EDQUOT'].includes(errorCode(error) ?? ''))
+    return { reason: 'no-space' }
+  return { reason: 'failed', detail: error instanceof Error ? error.message : String(error) }
+}
+
+async function answer(request: ScannerRequest): Promise<Findings> {
+  try {
+    if (request.type === 'compare') return await compare(request)
+    if (request.type === 'scan') snapshots.set(request.snapshot, scans.next(request.maxBytes))
+    else snapshots.delete(request.snapshot)
+    return { files: [], gaps: [] }
+  } catch (error) {
+    return { files: [], gaps: [gapOf(error)] }
+  }
+}
+
+parentPort?.on('message', (request: ScannerRequest) => {
+  void requests.hold(['all'], async () => {
+    const findings = await answer(request)
+    parentPort?.postMessage({ ...findings, storedBytes: contents.takeStoredBytes() } satisfies ScannerReply)
+    // Nobody waits for the answer to a release.
+    if (request.type === 'release') scans.saveManifest()
+  })
+})

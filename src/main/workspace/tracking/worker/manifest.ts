@@ -1,0 +1,78 @@
+import { readFileSync } from 'node:fs'
+import { type Folder, isLeaf, leaf, NO_STAMP, type TreeNode } from './tree'
+
+const HEADER = JSON.stringify({ format: 'coppice-manifest', version: 1 })
+const HASH = /^[0-9a-f]{64}$/
+
+type Row = [
+  name: string,
+  kind: 'file' | 'link',
+  hash: string,
+  mode: number,
+  size: number,
+  ino: number,
+  mtimeMs: number,
+  ctimeMs: number,
+]
+
+/** Checked by hand, since a schema library would double the thread's start-up time and memory. */
+function isRow(value: unknown): value is Row {
+  if (!Array.isArray(value) || value.length !== 8) return false
+  const [name, kind, hash, ...numbers] = value as unknown[]
+  const isContent = (kind === 'file' || kind === 'link') && typeof hash === 'string' && HASH.test(hash)
+  return typeof name === 'string' && isContent && numbers.every((number) => typeof number === 'number')
+}
+
+/** The hash of each file with the stamp that it had then: a header, then a line for each folder. */
+export function manifestOf(tree: TreeNode | undefined): string {
+  const lines = [HEADER]
+  const add = (folder: Folder, names: string[]): void => {
+    const rows: Row[] = []
+    for (const [name, node] of folder.children) {
+      if (node.kind === 'folder') add(node, [...names, name])
+      else if (isLeaf(node) && !node.isRacy) {
+        rows.push([name, node.kind, node.hash, node.mode, node.size, node.ino, node.mtimeMs, node.ctimeMs])
+      }
+    }
+    if (rows.length > 0) lines.push(JSON.stringify([names.join('/'), ...rows]))
+  }
+  if (tree?.kind === 'folder') add(tree, [])
+  return `${lines.join('\n')}\n`
+}
+
+/** Racy, so that a scan lists it and takes only hashes from the manifest, never names. */
+function unlistedFolder(): Folder {
+  return { kind: 'folder', ...NO_STAMP, children: new Map(), isRacy: true, isRepository: false }
+}
+
+function folderAt(tree: Folder, relative: string): Folder {
+  let folder = tree
+  for (const name of relative.split('/').filter(Boolean)) {
+    const known = folder.children.get(name)
+    const child = known?.kind === 'folder' ? known : unlistedFolder()
+    folder.children.set(name, child)
+    folder = child
+  }
+  return folder
+}
+
+/** It only saves reading, so one that is missing, damaged or of another version gives nothing. */
+export function readManifest(file: string): TreeNode | undefined {
+  try {
+    const [header, ...lines] = readFileSync(file, 'utf8').trimEnd().split('\n')
+    if (header !== HEADER) return undefined
+    const tree = unlistedFolder()
+    for (const line of lines) {
+      const parsed: unknown = JSON.parse(line)
+      const [relative, ...rows] = Array.isArray(parsed) ? (parsed as unknown[]) : []
+      if (typeof relative !== 'string' || !rows.every(isRow)) return undefined
+      const { children } = folderAt(tree, relative)
+      for (const [name, kind, hash, mode, size, ino, mtimeMs, ctimeMs] of rows) {
+        children.set(name, leaf(kind, { mode, size, ino, mtimeMs, ctimeMs }, hash, false))
+      }
+    }
+    return tree
+  } catch {
+    return undefined
+  }
+}

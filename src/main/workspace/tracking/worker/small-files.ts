@@ -1,0 +1,47 @@
+import { closeSync, constants, fstatSync, openSync, readSync, type Stats, statSync } from 'node:fs'
+
+const MAX_TEXT_BYTES = 8 * 1024 * 1024
+
+/** A named pipe must not make us wait, nor a link lead us elsewhere. Windows has neither flag. */
+const READ_FLAGS = constants.O_RDONLY | (constants.O_NONBLOCK ?? 0) | (constants.O_NOFOLLOW ?? 0)
+
+/** Fewer bytes where the file ends early. */
+export function readAt(descriptor: number, position: number, length: number): Buffer {
+  const buffer = Buffer.allocUnsafe(length)
+  let filled = 0
+  while (filled < length) {
+    const count = readSync(descriptor, buffer, filled, length - filled, position + filled)
+    if (count === 0) break
+    filled += count
+  }
+  return buffer.subarray(0, filled)
+}
+
+/** A regular file from `start` on, with its stats from before the read. */
+export function readRegular(file: string, maxBytes: number, start = 0): { stats: Stats; content: Buffer } {
+  const descriptor = openSync(file, READ_FLAGS)
+  try {
+    const stats = fstatSync(descriptor)
+    if (!stats.isFile() || stats.size - start > maxBytes) throw new Error(`${file} cannot be read whole.`)
+    return { stats, content: readAt(descriptor, start, Math.max(0, stats.size - start)) }
+  } finally {
+    closeSync(descriptor)
+  }
+}
+
+export function statOrNothing(file: string): Stats | undefined {
+  try {
+    return statSync(file, { throwIfNoEntry: false })
+  } catch {
+    return undefined
+  }
+}
+
+/** Empty where there is no such file, or it cannot be read. */
+export function textOrEmpty(file: string, start = 0): string {
+  try {
+    return statOrNothing(file) ? readRegular(file, MAX_TEXT_BYTES, start).content.toString() : ''
+  } catch {
+    return ''
+  }
+}

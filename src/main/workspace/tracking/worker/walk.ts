@@ -1,0 +1,217 @@
+import { isUtf8 } from 'node:buffer'
+import { lstatSync, readdirSync, type Stats } from 'node:fs'
+import path from 'node:path'
+import { errorCode } from '../../../system/errors'
+import { MAX_RECORDED_BYTES } from '../../file-state'
+import type { IgnoreRules } from './ignore-rules'
+import { excludesOf, readRepository, type Repository } from './repository'
+import { statOrNothing, textOrEmpty } from './small-files'
+import {
+  childPath,
+  type Folder,
+  hasSameStamp,
+  isLeaf,
+  isRacy,
+  type Leaf,
+  NO_STAMP,
+  stampOf,
+  type TreeNode,
+  uncovered,
+} from './tree'
+
+export const MAX_PATHS = 200_000
+const MAX_IGNORED_BYTES = 1024 * 1024
+/** What `swapIn` writes beside a file for an instant. */
+const OWN_TEMPORARY = /^\.coppice-[0-9a-f-]{36}\.tmp$/
+const MISSING_IS_NO_ERROR = { throwIfNoEntry: false }
+/** Windows does not stamp a folder for every change to it, and on FAT for none. */
+const FOLDER_STAMPS_HOLD = process.platform !== 'win32'
+
+export class TooManyPaths extends Error {}
+
+/** A file or link whose content has yet to be read. Until then its folder holds a stand-in for it. */
+export interface Unread {
+  path: string
+  name: string
+  siblings: Map<string, TreeNode>
+  isLink: boolean
+  size: number
+}
+
+export interface WalkOptions {
+  root: string
+  skipped: readonly string[]
+  rules: IgnoreRules
+  /** Whether the content of a file that has not changed is still in the store. */
+  isStored(node: Leaf): boolean
+}
+
+interface Listing {
+  names: Iterable<string>
+  /** Names that are not UTF-8, which no path in a log could spell. */
+  oddNames: Buffer[]
+  isRepository: boolean
+}
+
+export function isMissing(error: unknown): boolean {
+  return errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR'
+}
+
+/** One pass over a project with `lstat` alone. It keeps the nodes of the last pass that still hold. */
+export class Walk {
+  readonly unread: Unread[] = []
+  readonly repositories: Repository[] = []
+  /** The size of the files that need no reading. */
+  knownBytes = 0
+  paths = 0
+  readonly #options: WalkOptions
+  readonly #startedAt = Date.now()
+
+  constructor(options: WalkOptions) {
+    this.#options = options
+  }
+
+  /** A root that is gone, or is no folder any more, gives nothing. */
+  run(previous: TreeNode | undefined): TreeNode | undefined {
+    const { root } = this.#options
+    const stats = lstatOrMissing(root)
+    return stats?.isDirectory() ? this.#folder(root, stats, previous, this.#rulesAbove()) : undefined
+  }
+
+  #rulesAbove(): IgnoreRules {
+    const { root, rules: plain } = this.#options
+    const folders: string[] = []
+    for (let top = root; !statOrNothing(path.join(top, '.git')); folders.unshift(top)) {
+      if (top === path.dirname(top)) return plain
+      top = path.dirname(top)
+    }
+    if (!folders[0]) return plain
+    let rules = this.#enterRepository(folders[0], plain)
+    for (const folder of folders) rules = rules.within(folder, textOrEmpty(path.join(folder, '.gitignore')))
+    // A folder that the repository around it ignores is a project of its own.
+    return rules.ignores(root, true) ? plain : rules
+  }
+
+  #enterRepository(top: string, rules: IgnoreRules): IgnoreRules {
+    const repository = readRepository(top)
+    this.repositories.push(repository)
+    return rules.inRepository(top, excludesOf(repository))
+  }
+
+  #folder(
+    at: string,
+    stats: Stats,
+    previous: TreeNode | undefined,
+    outer: IgnoreRules,
+  ): TreeNode | undefined {
+    const old = previous?.kind === 'folder' ? previous : undefined
+    const listed = FOLDER_STAMPS_HOLD && old && !old.isRacy && hasSameStamp(old, stats) ? old : undefined
+    let listing: Listing
+    try {
+      listing = listed
+        ? { names: listed.children.keys(), oddNames: [], isRepository: listed.isRepository }
+        : this.#list(at)
+    } catch (error) {
+      return isMissing(error) ? undefined : uncovered('unreadable', stats)
+    }
+
+    const { isRepository, oddNames } = listing
+    let rules = isRepository ? this.#enterRepository(at, outer) : outer
+    if (!listed || listed.children.has('.gitignore')) {
+      rules = rules.within(at, textOrEmpty(childPath(at, '.gitignore')))
+    }
+
+    // Most folders are as they were, so their children are copied only at the first difference.
+    let children = listed ? undefined : new Map<string, TreeNode>()
+    for (const name of listing.names) {
+      const child = childPath(at, name)
+      const was = old?.children.get(name)
+      const found = this.#visit(child, was, rules)
+      if (listed && found === was) continue
+      children ??= new Map(old?.children)
+      if (!found) children.delete(name)
+      else if ('kind' in found) children.set(name, found)
+      else {
+        children.set(name, uncovered('large', found))
+        this.unread.push({
+          path: child,
+          name,
+          siblings: children,
+          isLink: found.isSymbolicLink(),
+          size: found.size,
+        })
+      }
+    }
+    if (!children) return listed
+
+    for (const name of oddNames) children.set(spell(name), oddNode(at, name))
+    const racy = oddNames.length > 0 || isRacy(stats, this.#startedAt)
+    return { kind: 'folder', ...stampOf(stats), children, isRacy: racy, isRepository } satisfies Folder
+  }
+
+  #list(at: string): Listing {
+    let names = readdirSync(at)
+    let oddNames: Buffer[] = []
+    if (names.some((name) => name.includes('\uFFFD'))) {
+      const raw = readdirSync(at, 'buffer')
+      names = raw.filter((name) => isUtf8(name)).map(String)
+      oddNames = raw.filter((name) => !isUtf8(name))
+    }
+    const skipped = this.#options.skipped.filter((folder) => path.dirname(folder) === at)
+    const isWanted = (name: string): boolean =>
+      name !== '.git' && !OWN_TEMPORARY.test(name) && !skipped.includes(childPath(at, name))
+    return { names: names.filter(isWanted), oddNames, isRepository: names.includes('.git') }
+  }
+
+  /** Gives the stats of a file or link that has to be read. */
+  #visit(at: string, previous: TreeNode | undefined, rules: IgnoreRules): TreeNode | Stats | undefined {
+    if (++this.paths > MAX_PATHS) throw new TooManyPaths()
+    let stats: Stats | undefined
+    try {
+      stats = lstatOrMissing(at)
+    } catch {
+      return uncovered('unreadable', NO_STAMP)
+    }
+    if (!stats) return undefined
+
+    if (stats.size > MAX_IGNORED_BYTES && stats.isFile()) {
+      if (stats.size > MAX_RECORDED_BYTES || rules.ignores(at, false)) return uncovered('large', stats)
+    }
+    if (
+      isLeaf(previous) &&
+      !previous.isRacy &&
+      hasSameStamp(previous, stats) &&
+      this.#options.isStored(previous)
+    ) {
+      this.knownBytes += previous.size
+      return previous
+    }
+    if (stats.isDirectory()) {
+      return rules.ignores(at, true)
+        ? uncovered('ignored-folder', stats)
+        : this.#folder(at, stats, previous, rules)
+    }
+    return stats.isFile() || stats.isSymbolicLink() ? stats : uncovered('special', stats)
+  }
+}
+
+function lstatOrMissing(at: string): Stats | undefined {
+  try {
+    return lstatSync(at, MISSING_IS_NO_ERROR)
+  } catch (error) {
+    if (isMissing(error)) return undefined
+    throw error
+  }
+}
+
+function spell(name: Buffer): string {
+  return name.toString('latin1').replace(/[\x80-\xff]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16)}`)
+}
+
+function oddNode(folder: string, name: Buffer): TreeNode {
+  try {
+    return uncovered('unreadable', lstatSync(Buffer.concat([Buffer.from(folder + path.sep), name])))
+  } catch {
+    return uncovered('unreadable', NO_STAMP)
+  }
+}
