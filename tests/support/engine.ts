@@ -20,6 +20,8 @@ export interface World {
   home: string
   root: string
   model: ModelServer
+  /** Added to the clean environment. */
+  variables?: Record<string, string>
 }
 
 /** A scratch home, a project and a scripted model. Several engines can be started on one world. */
@@ -27,12 +29,13 @@ export async function makeWorld(files: Record<string, string | Buffer> = {}): Pr
   return { home: scratchFolder(), root: scratchFolder(files), model: await strictServer({ key: KEY }) }
 }
 
-export function environmentOf({ home, model }: World): Record<string, string> {
+export function environmentOf({ home, model, variables }: World): Record<string, string> {
   return {
     ...cleanEnvironment(home),
     OPENAI_BASE_URL: model.url,
     OPENAI_API_KEY: KEY,
     OPENAI_MODEL: 'test-model',
+    ...variables,
   }
 }
 

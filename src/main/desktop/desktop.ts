@@ -1,4 +1,5 @@
 import path from 'node:path'
+import { shell } from 'electron'
 import type { AppState, Language } from '#contract/app-state'
 import type { CommandName, Handlers } from '#contract/commands'
 import type { AppEvent, SessionSummary } from '#contract/events'
@@ -56,6 +57,12 @@ export class Desktop {
       ...this.#subscriptions.commands,
       ...appCommands(this.#model),
       ...projectCommands(this.#tabs, this.#model, this.window),
+      'files.openInEditor': async (input) => {
+        const opened = await this.#engine.commands['files.openInEditor'](input)
+        // Asking the system to open a file would run it if it is a program.
+        if (!opened.launched) shell.showItemInFolder(opened.file)
+        return opened
+      },
       'model.save': async (input) => {
         const status = await this.#engine.commands['model.save'](input)
         await this.#model.publish()

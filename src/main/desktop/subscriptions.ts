@@ -1,14 +1,25 @@
 import type { Handlers } from '#contract/commands'
 
-type SubscriptionCommands = Handlers<'session.subscribe' | 'session.unsubscribe'>
+type SubscriptionCommands = Handlers<
+  'session.subscribe' | 'session.unsubscribe' | 'files.watch' | 'files.unwatch'
+>
 
-/** The sessions that the page has on screen. A page that reloads or crashes cannot unsubscribe itself. */
+/** The sessions and files that the page has on screen. A page that reloads or crashes cannot unsubscribe itself. */
 export class Subscriptions {
   readonly commands: SubscriptionCommands
   readonly #roots = new Map<string, string>()
+  readonly #watchedRoots = new Set<string>()
 
   constructor(engine: SubscriptionCommands) {
     this.commands = {
+      'files.watch': (screen) => {
+        this.#watchedRoots.add(screen.root)
+        return engine['files.watch'](screen)
+      },
+      'files.unwatch': (at) => {
+        this.#watchedRoots.delete(at.root)
+        return engine['files.unwatch'](at)
+      },
       'session.subscribe': (at) => {
         this.#roots.set(at.sessionId, at.root)
         return engine['session.subscribe'](at)
@@ -29,6 +40,7 @@ export class Subscriptions {
   }
 
   dropAll(): void {
+    for (const root of this.#watchedRoots) void this.commands['files.unwatch']({ root })
     for (const [sessionId, root] of this.#roots)
       void this.commands['session.unsubscribe']({ root, sessionId })
   }

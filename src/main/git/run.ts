@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process'
 import os from 'node:os'
-import type { Environment } from '../system/environment'
+import { type Environment, keepVariables } from '../system/variables'
 
 const TIME_LIMIT_MS = 10_000
 const MAX_OUTPUT_BYTES = 32 * 1024 * 1024
@@ -13,27 +13,42 @@ const REDIRECTING_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_
 
 export class GitError extends Error {}
 
+/** Git is not installed, or not on the search path. */
+export class GitMissing extends GitError {}
+
 /** Runs git in one folder and gives what it printed. There is one only for a trusted folder. */
 export type Git = (args: readonly string[], signal?: AbortSignal) => Promise<string>
 
+/** The same for output that need not be text. */
+export type GitBytes = (args: readonly string[], signal?: AbortSignal) => Promise<Buffer>
+
+export function gitEnvironment(environment: Environment): Environment {
+  return keepVariables(environment, (name) => !REDIRECTING_VARIABLES.test(name))
+}
+
 export function gitIn(folder: string, environment: () => Promise<Environment>): Git {
+  const run = gitBytesIn(folder, environment)
+  return async (args, signal) => (await run(args, signal)).toString()
+}
+
+export function gitBytesIn(folder: string, environment: () => Promise<Environment>): GitBytes {
   return async (args, signal) => {
-    const variables = Object.entries(await environment()).filter(
-      ([name]) => !REDIRECTING_VARIABLES.test(name),
-    )
     const options = {
       cwd: folder,
-      env: Object.fromEntries(variables),
+      env: gitEnvironment(await environment()),
+      encoding: 'buffer' as const,
       signal,
       timeout: TIME_LIMIT_MS,
       maxBuffer: MAX_OUTPUT_BYTES,
       windowsHide: true,
     }
     return new Promise((resolve, reject) => {
-      execFile('git', [...GUARDS, ...args], options, (error, stdout, stderr) => {
-        if (error) reject(new GitError(stderr.trim() || error.message))
-        else resolve(stdout)
+      const child = execFile('git', [...GUARDS, ...args], options, (error, stdout, stderr) => {
+        if (!error) resolve(stdout)
+        else if (error.code === 'ENOENT') reject(new GitMissing(error.message))
+        else reject(new GitError(stderr.toString().trim() || error.message))
       })
+      child.stdin?.on('error', () => undefined).end()
     })
   }
 }

@@ -3,6 +3,7 @@ import { z } from 'zod'
 import { messageOf, Refusal } from '#contract/problems'
 import { currentBranch } from '../git/head'
 import { type Git, gitIn } from '../git/run'
+import { ProjectReview } from '../review/project-review'
 import { unlessMissing } from '../system/errors'
 import { FileIndex } from '../workspace/file-index'
 import { WorkspaceSearch } from '../workspace/search'
@@ -33,6 +34,7 @@ export class Project {
   readonly search: WorkspaceSearch
   readonly files: FileIndex
   readonly tracker: ChangeTracker
+  readonly review: ProjectReview
   readonly #git: Git
   trusted = false
   options: RunOptions = {}
@@ -43,6 +45,7 @@ export class Project {
     this.search = new WorkspaceSearch(root, environment)
     this.files = new FileIndex(this.search)
     this.tracker = new ChangeTracker({ ...services, root })
+    this.review = new ProjectReview({ ...services, root })
     this.#git = gitIn(root, environment)
   }
 

@@ -92,6 +92,7 @@ export class SessionRegistry {
 
   async close(): Promise<void> {
     this.#isClosed = true
+    await this.project.review.close()
     await Promise.all([...this.#open.keys()].map((id) => this.#locks.hold([id], () => this.#closeOne(id))))
   }
 

@@ -37,14 +37,20 @@ export interface EnvironmentOptions {
   secrets: Secrets
 }
 
-/** Gives the environment for every child process: the user's own, with no keys and nothing of the app's. */
-export function childEnvironment(options: EnvironmentOptions): () => Promise<Environment> {
+/** Gives the user's own environment, with no keys and nothing of the app's. */
+export function ownEnvironment(options: EnvironmentOptions): () => Promise<Environment> {
   let users: Promise<Environment> | undefined
   return async () => {
     users ??= usersEnvironment(options)
     const environment = keepVariables(await users, (name) => !OF_ANOTHER_SHELL.has(name))
-    return { ...withoutKeys(environment, options.secrets), ...UNATTENDED }
+    return withoutKeys(environment, options.secrets)
   }
+}
+
+/** Gives the environment for every child process that nobody sits in front of. */
+export function childEnvironment(options: EnvironmentOptions): () => Promise<Environment> {
+  const own = ownEnvironment(options)
+  return async () => ({ ...(await own()), ...UNATTENDED })
 }
 
 async function usersEnvironment({

@@ -116,7 +116,12 @@ export class Undo {
   }
 
   /** Writes a file with one hunk reverted, or deletes it, so that redo can take that back. */
-  async revertPart(path: string, expectedHash: string | null, content: Buffer | null): Promise<void> {
+  async revertPart(
+    path: string,
+    expectedHash: string | null,
+    content: Buffer | null,
+    newMode = 0o644,
+  ): Promise<void> {
     const { root, blobs, tracker } = this.#options
     const changed = new Refusal('file-changed', shownPath(root, path))
     const { kept } = await this.#alone(() =>
@@ -126,7 +131,7 @@ export class Undo {
         const after = content && {
           kind: 'file' as const,
           hash: await blobs.put(content),
-          mode: before?.mode ?? 0o644,
+          mode: before?.mode ?? newMode,
         }
         const units = [{ files: [{ path, before, after }], reverts: [], reinstates: [] }]
         return this.#carryOut({ type: 'restore', action: 'revert', units, passesOver: [] }, [])

@@ -89,5 +89,7 @@ export type AppEvent =
   | { type: 'session'; sessionId: string; seq: number; event: SessionEvent }
   | { type: 'summary'; summary: SessionSummary }
   | { type: 'session-deleted'; sessionId: string; root: string }
+  /** Something that the project's panel shows has changed on disk. Unless complete, not all of it is watched. */
+  | { type: 'files-changed'; root: string; isComplete: boolean }
   | { type: 'app'; state: AppState }
   | { type: 'menu'; action: MenuAction }

@@ -86,6 +86,14 @@ export const problemsEn = {
       'That key has characters that a key cannot have. Copy it again, without spaces or line breaks.',
     'nothing-to-restore': 'There is nothing to take back. It may have been undone already.',
     'file-changed': 'This file changed in the meantime. Look at it again, then try once more.',
+    'file-outside': 'That file is outside the project, so it cannot be opened here.',
+    'file-not-editable': 'Saving this file here would damage its other text. Edit it in your own editor.',
+    'file-encoding':
+      'Nothing was saved: this file’s encoding cannot hold one of the characters. Remove it, or convert the file in your own editor.',
+    'file-not-saved':
+      'The file could not be written, and your edits are still here. Check its permissions and the free space, then save again.',
+    'not-uncommitted':
+      'One of the chosen files has no uncommitted changes any more. Close this and choose again.',
     'bad-link': 'That link was not opened. Only http, https and mailto links can be.',
     internal: 'Something went wrong in Coppice. Try again, and restart Coppice if it keeps happening.',
     'file-set-aside':

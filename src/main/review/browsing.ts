@@ -1,0 +1,47 @@
+import { lstat, readdir, stat } from 'node:fs/promises'
+import type { Entry } from '#contract/entries'
+import type { Content, FolderListing, TreeEntry } from '#contract/review'
+import { unlessMissing } from '../system/errors'
+import { shownPath } from '../system/paths'
+import { reachablePath, reachableTarget } from './reach'
+import { contentOf, versionOnDisk } from './versions'
+
+const MAX_ENTRIES = 5000
+
+const naturally = new Intl.Collator(undefined, { numeric: true })
+
+/** Folders first. A link is never entered, and git's own data is left out. */
+export async function listFolder(root: string, shown: string): Promise<FolderListing> {
+  const folder = await reachableTarget(root, [], shown)
+  const found = (await unlessMissing(readdir(folder, { withFileTypes: true }))) ?? []
+  const entries = found
+    .filter(({ name }) => name !== '.git')
+    .map((entry): TreeEntry => {
+      const kind = entry.isSymbolicLink() ? 'link' : entry.isDirectory() ? 'folder' : 'file'
+      return { name: entry.name, kind }
+    })
+  const rank = ({ kind }: TreeEntry): number => (kind === 'folder' ? 0 : 1)
+  const listed = entries.sort((one, other) => rank(one) - rank(other)).slice(0, MAX_ENTRIES)
+  listed.sort((one, other) => rank(one) - rank(other) || naturally.compare(one.name, other.name))
+  return { entries: listed, omitted: entries.length - listed.length }
+}
+
+/** A link is read through where it leads to a file within reach, and is otherwise shown as a link. */
+export async function readContent(root: string, entries: readonly Entry[], shown: string): Promise<Content> {
+  const file = reachablePath(root, entries, shown)
+  const link = (await lstat(file).catch(() => null))?.isSymbolicLink() ? await versionOnDisk(file) : null
+  const target = reachableTarget(root, entries, shown).then(versionOnDisk)
+  if (!link) return contentOf(await target)
+  const followed = await target.catch(() => link)
+  return contentOf(followed.kind === 'file' ? followed : link)
+}
+
+export async function locateFile(
+  root: string,
+  entries: readonly Entry[],
+  written: string,
+): Promise<string | null> {
+  const target = await reachableTarget(root, entries, written).catch(() => null)
+  const stats = target && (await stat(target).catch(() => null))
+  return target && stats && stats.isFile() ? shownPath(root, target) : null
+}

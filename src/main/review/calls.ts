@@ -1,0 +1,37 @@
+import { invocationOf } from '#contract/calls'
+import type { CallOutput } from '#contract/commands'
+import type { Entry } from '#contract/entries'
+import { hashIn } from '#contract/journal'
+import { textOf } from '#contract/messages'
+import { Refusal } from '#contract/problems'
+import type { FileDiff } from '#contract/questions'
+import { findCall, latest, netChanges } from '../history/queries'
+import type { BlobStore } from '../system/blobs'
+import { shownPath } from '../system/paths'
+import { fileDiff } from '../workspace/diffs'
+
+export function callOutput(entries: readonly Entry[], callId: string): CallOutput {
+  const call = findCall(entries, callId)
+  if (!call) throw new Refusal('bad-request', `no call ${callId}`)
+  const parts = latest(entries, 'result', (result) => result.callId === callId)?.parts ?? []
+  return {
+    input: JSON.stringify(invocationOf(call).input, null, 2),
+    text: textOf(parts),
+    images: parts.filter((part) => part.type === 'image'),
+  }
+}
+
+/** What one call did to a file, or without `callId` what all of them did. */
+export async function callDiff(
+  entries: readonly Entry[],
+  blobs: BlobStore,
+  { root, path, callId }: { root: string; path: string; callId?: string },
+): Promise<FileDiff> {
+  const change = [...netChanges(entries, callId)].find(([file]) => shownPath(root, file) === path)?.[1]
+  if (!change) return { kind: 'missing', path }
+  const [was, is] = [hashIn(change.before), hashIn(change.after)]
+  const before = was ? await blobs.get(was) : null
+  const after = is ? await blobs.get(is) : null
+  const isLost = (was && !before) || (is && !after)
+  return isLost ? { kind: 'missing', path } : fileDiff(path, before, after)
+}

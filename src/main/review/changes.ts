@@ -1,0 +1,134 @@
+import type { Entry } from '#contract/entries'
+import { Refusal } from '#contract/problems'
+import type { ChangedFile, ChangeList, Comparison, Scope, Unavailable } from '#contract/review'
+import { latestTurn } from '../history/journal'
+import type { BlobStore } from '../system/blobs'
+import { shownPath } from '../system/paths'
+import { authorOf, type TimedChange, timedJournal } from './authors'
+import type { Baseline, Difference } from './baseline'
+import { GitBaseline, type Repository } from './git-baseline'
+import { JournalBaseline } from './journal-baseline'
+import { reachablePath } from './reach'
+import { contentOf, type Version, versionOnDisk } from './versions'
+
+const MAX_LISTED_FILES = 2000
+
+export interface ChangesOptions extends Repository {
+  blobs: BlobStore
+  /** The session's whole log. */
+  entries: readonly Entry[]
+  otherSessions(): Promise<TimedChange[]>
+}
+
+export interface ComparedFile {
+  scope: Scope
+  path: string
+  from?: string
+}
+
+export interface Versions {
+  file: string
+  before: Version
+  after: Version
+}
+
+/** One session's view of what has changed: each scope's earlier version against the disk. */
+export class Changes {
+  readonly #options: ChangesOptions
+  readonly #journal: TimedChange[]
+
+  constructor(options: ChangesOptions) {
+    this.#options = options
+    this.#journal = timedJournal(options.entries)
+  }
+
+  async list(scope: Scope): Promise<ChangeList> {
+    const baseline = await this.#baselineOf(scope)
+    if (typeof baseline === 'string') return { files: [], omitted: 0, unavailable: baseline }
+
+    const differences = (await baseline.differences()).sort((one, other) => (one.file < other.file ? -1 : 1))
+    const listed = differences.slice(0, MAX_LISTED_FILES)
+    const recorded = await this.#recordedChanges(baseline, listed)
+    const files: ChangedFile[] = []
+    for (const difference of listed)
+      files.push(await this.#describe(difference, recorded.get(difference.file) ?? []))
+    return {
+      files,
+      omitted: differences.length - listed.length,
+      turn: this.#turnOf(scope),
+      base: baseline instanceof GitBaseline ? baseline.branch : undefined,
+    }
+  }
+
+  async versions({ scope, path, from = path }: ComparedFile): Promise<Versions> {
+    const { root, entries } = this.#options
+    const file = reachablePath(root, entries, path)
+    const baseline = await this.#baselineOf(scope)
+    if (typeof baseline === 'string') throw new Refusal('bad-request', baseline)
+    return {
+      file,
+      before: await baseline.earlier(reachablePath(root, entries, from)),
+      after: await versionOnDisk(file),
+    }
+  }
+
+  async compare(compared: ComparedFile): Promise<Comparison> {
+    const { before, after } = await this.versions(compared)
+    const comparison = { before: await contentOf(before), after: await contentOf(after) }
+    if (before.kind !== 'file' || after.kind !== 'file') return comparison
+    // Git keeps only whether the owner may run a file, and Windows does not show even that.
+    const gitBits = process.platform === 'win32' ? 0 : 0o100
+    const bits = compared.scope.kind === 'turn' || compared.scope.kind === 'session' ? ~0 : gitBits
+    const differs = ((before.mode ^ after.mode) & bits) !== 0
+    return differs ? { ...comparison, modes: { before: before.mode, after: after.mode } } : comparison
+  }
+
+  #turnOf(scope: Scope): string | undefined {
+    return scope.kind === 'turn' ? (scope.turn ?? latestTurn(this.#journal)) : undefined
+  }
+
+  async #baselineOf(scope: Scope): Promise<Baseline | Unavailable> {
+    if (scope.kind === 'uncommitted' || scope.kind === 'base')
+      return GitBaseline.of(this.#options, scope.kind)
+    const turn = this.#turnOf(scope)
+    const changes =
+      scope.kind === 'turn' ? this.#journal.filter((change) => change.turn === turn) : this.#journal
+    return new JournalBaseline(changes, this.#options.blobs, this.#options.facts)
+  }
+
+  /** By file and oldest first, what any session has done to the listed files since the baseline. */
+  async #recordedChanges(
+    baseline: Baseline,
+    listed: readonly Difference[],
+  ): Promise<Map<string, TimedChange[]>> {
+    const byFile = new Map<string, TimedChange[]>(listed.map(({ file }) => [file, []]))
+    if (byFile.size === 0) return byFile
+    // A fork's log repeats the entries of its original.
+    const own = new Set(this.#journal.map(({ entry }) => entry))
+    const others = (await this.#options.otherSessions()).filter(({ entry }) => !own.has(entry))
+    const changes = [...this.#journal, ...others]
+      .filter((change) => !change.reverted && byFile.has(change.path))
+      .sort((one, other) => one.at - other.at)
+    if (!changes[0]) return byFile
+
+    const startOf = await baseline.startTimes(changes[0].at)
+    for (const change of changes) if (change.at >= startOf(change.path)) byFile.get(change.path)?.push(change)
+    return byFile
+  }
+
+  async #describe(difference: Difference, changes: readonly TimedChange[]): Promise<ChangedFile> {
+    const { root, facts, entries } = this.#options
+    const { file, from, status } = difference
+    const now = await facts.stateOf(file)
+    const author = await authorOf({ difference, now, changes, entries })
+    return {
+      path: shownPath(root, file),
+      status,
+      from: from && shownPath(root, from),
+      isLink: difference.isLink || now?.kind === 'link',
+      ...(await difference.counts()),
+      author,
+      revertible: author.kind !== 'you' && changes.some((change) => change.session === undefined),
+    }
+  }
+}

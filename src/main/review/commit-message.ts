@@ -1,0 +1,77 @@
+import { textPart } from '#contract/messages'
+import type { Suggestion } from '#contract/panel-commands'
+import { type Failure, FailureError, messageOf } from '#contract/problems'
+import type { ChangedFile, Content } from '#contract/review'
+import instructions from '#resources/prompts/commit-message.md?raw'
+import type { Model } from '../agent/model'
+import type { Changes } from './changes'
+
+/** Small enough for the smallest useful context window. */
+const MAX_DIFF_CHARACTERS = 12_000
+const MIN_CHARACTERS_PER_FILE = 600
+const MAX_NAMED_FILES = 100
+const MAX_EDIT_LENGTH = 1000
+
+export interface MessageRequest {
+  files: readonly ChangedFile[]
+  changes: Changes
+  recentSubjects: readonly string[]
+  openModel(): Promise<Model>
+  conceal(text: string): string
+  signal: AbortSignal
+}
+
+async function patchOf(changes: Changes, { path, from }: ChangedFile): Promise<string> {
+  const { before, after } = await changes.compare({ scope: { kind: 'uncommitted' }, path, from })
+  if (before.kind !== 'text' && after.kind !== 'text') return ''
+  const textIn = (content: Content): string => (content.kind === 'text' ? content.text : '')
+  const { structuredPatch } = await import('diff')
+  const options = { context: 2, maxEditLength: MAX_EDIT_LENGTH }
+  const patch = structuredPatch(path, path, textIn(before), textIn(after), '', '', options)
+  return patch ? [`--- ${path}`, ...patch.hunks.flatMap(({ lines }) => ['@@', ...lines])].join('\n') : ''
+}
+
+async function requestText(request: MessageRequest): Promise<string> {
+  const { files, changes, recentSubjects } = request
+  const share = Math.max(MIN_CHARACTERS_PER_FILE, Math.floor(MAX_DIFF_CHARACTERS / files.length))
+  const patches: string[] = []
+  for (const file of files.slice(0, Math.floor(MAX_DIFF_CHARACTERS / share))) {
+    const patch = request.conceal(await patchOf(changes, file))
+    if (patch) patches.push(patch.length > share ? `${patch.slice(0, share)}\n[cut]` : patch)
+  }
+  const named = files.slice(0, MAX_NAMED_FILES).map(({ status, path }) => `${status}: ${path}`)
+  return [
+    `Recent subjects:\n${recentSubjects.join('\n') || '(none)'}`,
+    `Files (${files.length}):\n${named.join('\n')}`,
+    `Diff:\n${patches.join('\n\n')}`,
+  ].join('\n\n')
+}
+
+/** It makes one attempt: the user is waiting, and already has a message to start from. */
+export async function suggestMessage(request: MessageRequest): Promise<Suggestion> {
+  const givingUp = new AbortController()
+  let failure: Failure = { kind: 'incomplete', detail: '' }
+  try {
+    const messages = [{ role: 'user' as const, parts: [textPart(await requestText(request))] }]
+    const model = await request.openModel()
+    const reply = await model.reply(
+      { system: instructions.trim(), messages, tools: [] },
+      {
+        delta: () => undefined,
+        retrying(retry) {
+          failure = retry.failure
+          givingUp.abort()
+        },
+      },
+      AbortSignal.any([request.signal, givingUp.signal]),
+    )
+    const message = reply.text
+      .trim()
+      .replace(/^```\w*\n(.*)\n```$/s, '$1')
+      .trim()
+    return message && reply.finish === 'complete' ? { ok: true, message } : { ok: false, failure }
+  } catch (error) {
+    if (error instanceof FailureError) return { ok: false, failure: error.failure }
+    return { ok: false, failure: { kind: 'internal', detail: messageOf(error) } }
+  }
+}

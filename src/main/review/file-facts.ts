@@ -1,0 +1,66 @@
+import { createHash } from 'node:crypto'
+import { lstat } from 'node:fs/promises'
+import { type FileState, hashIn } from '#contract/journal'
+import { type BlobStore, hashOf } from '../system/blobs'
+import { type ChangeCounts, countChanges, fileDiff } from '../workspace/diffs'
+import { withLineFeeds } from '../workspace/line-endings'
+import { Memo } from './memo'
+import { bytesOf, versionOnDisk } from './versions'
+
+/** A file this fresh could be written again without its times changing. */
+const SETTLED_MS = 2000
+const SHA1_DIGITS = 40
+
+/** What a list needs to know about files. It is drawn again after every edit, and few of them are new. */
+export class FileFacts {
+  readonly #blobs: BlobStore
+  readonly #states = new Memo<FileState>()
+  readonly #counts = new Memo<ChangeCounts>()
+  readonly #matches = new Memo<boolean>()
+
+  constructor(blobs: BlobStore) {
+    this.#blobs = blobs
+  }
+
+  /** A folder counts as nothing. A file that is too large or cannot be read gets a hash that no content has. */
+  async stateOf(file: string): Promise<FileState> {
+    const stats = await lstat(file).catch(() => null)
+    if (!stats || stats.isDirectory()) return null
+    const signature = [file, stats.ino, stats.size, stats.mode, stats.mtimeMs, stats.ctimeMs].join('\0')
+    const read = async (): Promise<FileState> => {
+      const version = await versionOnDisk(file).catch(() => null)
+      if (version?.kind === 'absent') return null
+      if (version?.kind === 'link') return { kind: 'link', hash: hashOf(version.bytes) }
+      if (version?.kind === 'file') return { kind: 'file', hash: hashOf(version.bytes), mode: version.mode }
+      return { kind: 'file', hash: hashOf(signature), mode: stats.mode }
+    }
+    return Date.now() - stats.ctimeMs < SETTLED_MS ? read() : this.#states.get(signature, read)
+  }
+
+  /** The lines added and removed between a recorded version and the file, whose state is `now`. */
+  countsSince(before: FileState, file: string, now: FileState): Promise<ChangeCounts> {
+    const was = hashIn(before)
+    return this.#counts.get(`${was}:${hashIn(now)}`, async () => {
+      const old = was ? await this.#blobs.get(was) : null
+      const current = now && (await versionOnDisk(file).then(bytesOf, () => null))
+      const diff = await fileDiff(file, old, current)
+      if (diff.kind !== 'text' || (was && !old) || (now && !current)) return { added: 0, removed: 0 }
+      const [from = '', to = ''] = [diff.before, diff.after].map((text) => withLineFeeds(text ?? ''))
+      return countChanges({ ...diff, before: from, after: to })
+    })
+  }
+
+  /** Whether a recorded version is the one that git stores under `id`, with or without converted line endings. */
+  isGitObject(hash: string, id: string): Promise<boolean> {
+    return this.#matches.get(`${hash}:${id}`, async () => {
+      const bytes = await this.#blobs.get(hash)
+      if (!bytes) return false
+      const hasId = (content: Buffer): boolean =>
+        createHash(id.length === SHA1_DIGITS ? 'sha1' : 'sha256')
+          .update(`blob ${content.length}\0`)
+          .update(content)
+          .digest('hex') === id
+      return hasId(bytes) || hasId(Buffer.from(bytes.toString('latin1').replaceAll('\r\n', '\n'), 'latin1'))
+    })
+  }
+}

@@ -1,0 +1,153 @@
+import path from 'node:path'
+import { hashIn } from '#contract/journal'
+import type { Unavailable } from '#contract/review'
+import { emptyTree, findBase, headCommit } from '../git/base'
+import {
+  differencesFrom,
+  LINK_MODE,
+  objectIds,
+  SUBMODULE_MODE,
+  type TreeDifference,
+  untrackedFiles,
+} from '../git/differences'
+import { foldersUpToRepository } from '../git/repository'
+import { type Git, type GitBytes, GitMissing } from '../git/run'
+import { checkedOutBytes, commitTimes, fileInCommit } from '../git/tree'
+import { isInside, shownPath } from '../system/paths'
+import { MAX_RECORDED_BYTES } from '../workspace/file-state'
+import type { Baseline, Difference } from './baseline'
+import type { FileFacts } from './file-facts'
+import { ABSENT, type Version } from './versions'
+
+/** Past this many new files, none is checked for being a moved one. */
+const MAX_RENAME_CANDIDATES = 1000
+const NO_LINES = { added: 0, removed: 0 }
+
+export interface Repository {
+  root: string
+  git: Git
+  gitBytes: GitBytes
+  facts: FileFacts
+}
+
+function statusOf({ from, oldMode, newMode, counts }: TreeDifference): Difference['status'] {
+  if (from) return 'renamed'
+  if (oldMode === 0) return 'added'
+  if (newMode === 0) return 'deleted'
+  return counts?.added === 0 && counts.removed === 0 ? 'mode' : 'modified'
+}
+
+/** Each file as a commit has it. */
+export class GitBaseline implements Baseline {
+  /** The base branch, where the commit is the merge base with it. */
+  readonly branch: string | undefined
+  readonly #repository: Repository
+  readonly #commit: string
+
+  private constructor(repository: Repository, commit: string, branch?: string) {
+    this.#repository = repository
+    this.#commit = commit
+    this.branch = branch
+  }
+
+  static async of(repository: Repository, scope: 'uncommitted' | 'base'): Promise<GitBaseline | Unavailable> {
+    const { root, git } = repository
+    if (!(await foldersUpToRepository(root))) return 'no-repository'
+    try {
+      const head = await headCommit(git)
+      if (scope === 'uncommitted') return new GitBaseline(repository, head ?? (await emptyTree(git)))
+      if (!head) return 'no-commit'
+      const base = await findBase(git)
+      return base ? new GitBaseline(repository, base.commit, base.branch) : 'no-base'
+    } catch (error) {
+      if (error instanceof GitMissing) return 'no-git'
+      throw error
+    }
+  }
+
+  async differences(): Promise<Difference[]> {
+    const { git } = this.#repository
+    const [listed, untracked] = await Promise.all([differencesFrom(git, this.#commit), untrackedFiles(git)])
+    const tracked = await this.#withoutTouched(listed)
+
+    // To git, a file that was moved without `git mv` is one deletion and one untracked file.
+    const deleted = new Map(tracked.filter(({ newMode }) => newMode === 0).map((one) => [one.path, one]))
+    const deletedById = new Map([...deleted.values()].map((one) => [one.oldId, one]))
+    const mayBeMoved = deleted.size > 0 && untracked.length <= MAX_RENAME_CANDIDATES
+    const ids = await objectIds(git, mayBeMoved ? untracked : [])
+    const paired = new Set<TreeDifference>()
+    const fresh = untracked.flatMap((file) => {
+      const id = ids.get(file) ?? ''
+      const old = deleted.get(file) ?? deletedById.get(id)
+      if (!old || paired.has(old)) return this.#untracked(file)
+      paired.add(old)
+      if (old.path !== file) return this.#tracked({ ...old, path: file, from: old.path, counts: NO_LINES })
+      // It has only been taken out of the index.
+      return old.oldId === id ? [] : this.#tracked({ ...old, newMode: old.oldMode, counts: undefined })
+    })
+    return [...tracked.filter((one) => !paired.has(one)).map((one) => this.#tracked(one)), ...fresh]
+  }
+
+  async earlier(file: string): Promise<Version> {
+    const { root, git, gitBytes } = this.#repository
+    const name = shownPath(root, file)
+    const stored = isInside(root, file) ? await fileInCommit(git, this.#commit, name) : null
+    if (!stored) return ABSENT
+    if (stored.mode === SUBMODULE_MODE) return { kind: 'folder' }
+    if (stored.mode === LINK_MODE)
+      return { kind: 'link', bytes: await gitBytes(['cat-file', 'blob', stored.id]) }
+    if (stored.size > MAX_RECORDED_BYTES) return { kind: 'large', size: stored.size }
+    return {
+      kind: 'file',
+      bytes: await checkedOutBytes(gitBytes, this.#commit, name),
+      mode: stored.mode & 0o777,
+    }
+  }
+
+  async startTimes(oldest: number): Promise<(file: string) => number> {
+    const { root, git } = this.#repository
+    const times = await commitTimes(git, this.#commit, oldest)
+    return (file) => times.get(shownPath(root, file)) ?? 0
+  }
+
+  /** Git's listing cannot say whether a binary file's content differs. */
+  async #withoutTouched(listed: TreeDifference[]): Promise<TreeDifference[]> {
+    const unsure = listed.filter((one) => !one.counts && !one.from && one.oldMode !== 0 && one.newMode !== 0)
+    const ids = await objectIds(
+      this.#repository.git,
+      unsure.map((one) => one.path),
+    )
+    return listed.flatMap((one) => {
+      if (ids.get(one.path) !== one.oldId) return one
+      return one.oldMode === one.newMode ? [] : { ...one, counts: NO_LINES }
+    })
+  }
+
+  #tracked(difference: TreeDifference): Difference {
+    const { root, facts } = this.#repository
+    const { from, oldMode, newMode, oldId, counts } = difference
+    return {
+      file: path.join(root, difference.path),
+      from: from && path.join(root, from),
+      status: statusOf(difference),
+      isLink: (newMode || oldMode) === LINK_MODE,
+      counts: async () => counts ?? NO_LINES,
+      async isEarlier(state) {
+        const hash = hashIn(state)
+        return hash ? facts.isGitObject(hash, oldId) : oldMode === 0 || from !== undefined
+      },
+    }
+  }
+
+  #untracked(name: string): Difference {
+    const { root, facts } = this.#repository
+    const file = path.join(root, name)
+    return {
+      file,
+      status: 'added',
+      isLink: false,
+      counts: async () => facts.countsSince(null, file, await facts.stateOf(file)),
+      isEarlier: async (state) => hashIn(state) === undefined,
+    }
+  }
+}

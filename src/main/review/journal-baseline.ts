@@ -1,0 +1,98 @@
+import { type FileState, hashIn, isSameState } from '#contract/journal'
+import type { BlobStore } from '../system/blobs'
+import type { TimedChange } from './authors'
+import type { Baseline, Difference } from './baseline'
+import type { FileFacts } from './file-facts'
+import { ABSENT, type Version } from './versions'
+
+interface Span {
+  /** Before and after the first change, and on disk. A folder counts as nothing. */
+  before: FileState
+  after: FileState
+  now: FileState
+}
+
+function withoutFolder(state: FileState): FileState {
+  return state?.kind === 'folder' ? null : state
+}
+
+function statusOf({ before, now }: Span): Difference['status'] {
+  if (!before) return 'added'
+  if (!now) return 'deleted'
+  return before.kind === now.kind && hashIn(before) === hashIn(now) ? 'mode' : 'modified'
+}
+
+/** Each file as it was before the first of some recorded changes. */
+export class JournalBaseline implements Baseline {
+  readonly #byFile = new Map<string, TimedChange[]>()
+  readonly #blobs: BlobStore
+  readonly #facts: FileFacts
+
+  constructor(changes: readonly TimedChange[], blobs: BlobStore, facts: FileFacts) {
+    this.#blobs = blobs
+    this.#facts = facts
+    for (const change of changes) {
+      const earlier = this.#byFile.get(change.path)
+      if (earlier) earlier.push(change)
+      else this.#byFile.set(change.path, [change])
+    }
+  }
+
+  async differences(): Promise<Difference[]> {
+    const spans = new Map<string, Span>()
+    for (const [file, changes] of this.#byFile) {
+      const [first] = changes
+      if (!first || changes.every((change) => change.reverted)) continue
+      const span = {
+        before: withoutFolder(first.before),
+        after: withoutFolder(first.after),
+        now: await this.#facts.stateOf(file),
+      }
+      if (!isSameState(span.before, span.now)) spans.set(file, span)
+    }
+
+    const renames = renamesAmong(spans)
+    const sources = new Set(renames.values())
+    return [...spans].flatMap(([file, span]) => {
+      if (sources.has(file)) return []
+      const from = renames.get(file)
+      const before = spans.get(from ?? file)?.before ?? null
+      return {
+        file,
+        from,
+        status: from ? 'renamed' : statusOf(span),
+        isLink: (span.now ?? before)?.kind === 'link',
+        counts: () => this.#facts.countsSince(before, file, span.now),
+        isEarlier: async (state) => hashIn(state) === hashIn(span.before),
+      }
+    })
+  }
+
+  async earlier(file: string): Promise<Version> {
+    const before = this.#byFile.get(file)?.[0]?.before
+    if (!before || before.kind === 'folder') return ABSENT
+    const bytes = await this.#blobs.get(before.hash)
+    if (!bytes) return { kind: 'lost' }
+    return before.kind === 'link' ? { kind: 'link', bytes } : { kind: 'file', bytes, mode: before.mode }
+  }
+
+  async startTimes(): Promise<(file: string) => number> {
+    return (file) => this.#byFile.get(file)?.[0]?.at ?? 0
+  }
+}
+
+/** New path to old, where a file appeared with the content of one that has gone. It may have been edited since. */
+function renamesAmong(spans: ReadonlyMap<string, Span>): Map<string, string> {
+  const gone = new Map<string | undefined, string>()
+  for (const [file, { before, now }] of spans) if (before && !now) gone.set(hashIn(before), file)
+
+  const renames = new Map<string, string>()
+  for (const [file, { before, after, now }] of spans) {
+    const hash = [hashIn(after), hashIn(now)].find((candidate) => gone.has(candidate))
+    const from = gone.get(hash)
+    if (before || !from) continue
+    renames.set(file, from)
+    gone.delete(hash)
+  }
+  return renames
+}

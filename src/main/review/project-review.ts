@@ -1,0 +1,126 @@
+import type { Entry } from '#contract/entries'
+import type { AppEvent } from '#contract/events'
+import type { CommitOutcome, Suggestion } from '#contract/panel-commands'
+import { Refusal } from '#contract/problems'
+import type { Model } from '../agent/model'
+import { commitOnly } from '../git/commit'
+import { recentCommits } from '../git/log'
+import { gitBytesIn, GitError, gitIn } from '../git/run'
+import type { BlobStore } from '../system/blobs'
+import type { Environment } from '../system/environment'
+import { Locks } from '../system/locks'
+import { shownPath } from '../system/paths'
+import type { Processes } from '../system/processes'
+import type { Secrets } from '../system/secrets'
+import type { Storage } from '../system/storage'
+import type { TimedChange } from './authors'
+import { Changes } from './changes'
+import { suggestMessage } from './commit-message'
+import { FileFacts } from './file-facts'
+import { GitBaseline, type Repository } from './git-baseline'
+import { RecentLogs } from './recent-logs'
+import { ScreenWatch } from './screen-watch'
+
+const RECENT_SUBJECTS = 10
+
+export interface ReviewOptions {
+  root: string
+  storage: Storage
+  blobs: BlobStore
+  secrets: Secrets
+  processes: Processes
+  environment: () => Promise<Environment>
+  emit: (event: AppEvent) => void
+}
+
+/** What the panels of a project's sessions share. It runs git, so it is only for a trusted project. */
+export class ProjectReview {
+  readonly watch: ScreenWatch
+  readonly #options: ReviewOptions
+  readonly #repository: Repository
+  readonly #logs: RecentLogs
+  readonly #committing = new Locks()
+  #stopping = new AbortController()
+
+  constructor(options: ReviewOptions) {
+    const { root, environment, emit } = options
+    const git = gitIn(root, environment)
+    this.#options = options
+    this.#repository = {
+      root,
+      git,
+      gitBytes: gitBytesIn(root, environment),
+      facts: new FileFacts(options.blobs),
+    }
+    this.#logs = new RecentLogs(options.storage.project(root))
+    this.watch = new ScreenWatch(root, git, (isComplete) => emit({ type: 'files-changed', root, isComplete }))
+  }
+
+  changesOf(sessionId: string, entries: readonly Entry[]): Changes {
+    const otherSessions = (): Promise<TimedChange[]> => this.#logs.changesExcept(sessionId)
+    return new Changes({ ...this.#repository, blobs: this.#options.blobs, entries, otherSessions })
+  }
+
+  commit(chosen: readonly string[], message: string): Promise<CommitOutcome> {
+    const { root, processes, environment } = this.#options
+    const { git } = this.#repository
+    const { signal } = this.#stopping
+    return this.#committing.hold([root], async () => {
+      try {
+        const paths = await this.#pathsToCommit(chosen)
+        return await commitOnly({
+          folder: root,
+          paths,
+          message,
+          git,
+          processes,
+          environment: await environment(),
+          signal,
+        })
+      } catch (error) {
+        if (error instanceof GitError) return { ok: false, reason: 'refused', output: error.message }
+        throw error
+      }
+    })
+  }
+
+  async suggest(
+    changes: Changes,
+    paths: readonly string[],
+    openModel: () => Promise<Model>,
+  ): Promise<Suggestion> {
+    const { signal } = this.#stopping
+    const chosen = new Set(paths)
+    const files = (await changes.list({ kind: 'uncommitted' })).files.filter(({ path }) => chosen.has(path))
+    if (files.length === 0) throw new Refusal('not-uncommitted', paths[0] ?? '')
+    const commits = await recentCommits(this.#repository.git, RECENT_SUBJECTS)
+    const recentSubjects = commits.map((line) => line.replace(/^\S+ /, ''))
+    const conceal = (text: string): string => this.#options.secrets.conceal(text)
+    return suggestMessage({ files, changes, recentSubjects, openModel, conceal, signal })
+  }
+
+  /** Ends a running commit or request for a message. */
+  stop(): void {
+    this.#stopping.abort()
+    this.#stopping = new AbortController()
+  }
+
+  /** It waits for a stopped commit, which has the index to put right. */
+  async close(): Promise<void> {
+    this.stop()
+    await this.#committing.hold([this.#options.root], () => this.watch.show(null))
+  }
+
+  /** Git is given only paths that it has itself reported, and both those of a rename. */
+  async #pathsToCommit(chosen: readonly string[]): Promise<string[]> {
+    const { root } = this.#options
+    const baseline = await GitBaseline.of(this.#repository, 'uncommitted')
+    const differences = typeof baseline === 'string' ? [] : await baseline.differences()
+    const byPath = new Map(differences.map((difference) => [shownPath(root, difference.file), difference]))
+    return chosen.flatMap((path) => {
+      const difference = byPath.get(path)
+      if (!difference) throw new Refusal('not-uncommitted', path)
+      return difference.from ? [path, shownPath(root, difference.from)] : path
+    })
+  }
+}

@@ -1,0 +1,50 @@
+import { lstat, readlink } from 'node:fs/promises'
+import type { Content } from '#contract/review'
+import { hashOf } from '../system/blobs'
+import { unlessMissing } from '../system/errors'
+import { falseParentOf } from '../undo/real-parents'
+import { MAX_RECORDED_BYTES, PERMISSION_BITS } from '../workspace/file-state'
+import { imageTypeOf } from '../workspace/file-types'
+import { MAX_EDIT_BYTES, readStart } from '../workspace/files'
+import { withLineFeeds } from '../workspace/line-endings'
+import { decodeText } from '../workspace/text'
+
+/** A file as it is or was, from the disk, the journal or git. A link's bytes are its target. */
+export type Version =
+  | { kind: 'file'; bytes: Buffer; mode: number }
+  | { kind: 'link'; bytes: Buffer }
+  | { kind: 'large' | 'binary'; size: number }
+  | { kind: 'absent' | 'folder' | 'lost' }
+
+export const ABSENT: Version = { kind: 'absent' }
+
+export function bytesOf(version: Version): Buffer | null {
+  return 'bytes' in version ? version.bytes : null
+}
+
+/** It follows no link, not even one that has taken a folder's place. */
+export async function versionOnDisk(file: string): Promise<Version> {
+  const stats = (await falseParentOf(file)) ? null : await unlessMissing(lstat(file))
+  if (!stats) return ABSENT
+  if (stats.isDirectory()) return { kind: 'folder' }
+  if (stats.isSymbolicLink()) return { kind: 'link', bytes: await readlink(file, 'buffer') }
+  if (!stats.isFile()) return { kind: 'binary', size: stats.size }
+  if (stats.size > MAX_RECORDED_BYTES) return { kind: 'large', size: stats.size }
+  const bytes = await unlessMissing(readStart(file, MAX_RECORDED_BYTES + 1))
+  return bytes ? { kind: 'file', bytes, mode: stats.mode & PERMISSION_BITS } : ABSENT
+}
+
+export async function contentOf(version: Version): Promise<Content> {
+  if (version.kind === 'link') return { kind: 'link', target: version.bytes.toString() }
+  if (version.kind !== 'file') return version
+
+  const { bytes, mode } = version
+  const size = bytes.length
+  const mediaType = imageTypeOf(bytes)
+  if (mediaType) return { kind: 'image', url: `data:${mediaType};base64,${bytes.toString('base64')}`, size }
+  if (size > MAX_EDIT_BYTES) return { kind: 'large', size }
+  const decoded = await decodeText(bytes)
+  if (!decoded) return { kind: 'binary', size }
+  const editable = decoded.lossless && (mode & 0o222) !== 0
+  return { kind: 'text', text: withLineFeeds(decoded.text), hash: hashOf(bytes), editable }
+}

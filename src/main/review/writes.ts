@@ -1,0 +1,74 @@
+import { Refusal } from '#contract/problems'
+import type { Hunk } from '#contract/review'
+import { hashOf } from '../system/blobs'
+import { errorCode } from '../system/errors'
+import { shownPath } from '../system/paths'
+import { withEndingsOf, withHunkReverted } from '../workspace/edited-lines'
+import { WorkspaceFiles } from '../workspace/files'
+import { type DecodedText, decodeText, encodeText, PLAIN_UTF8, type TextFormat } from '../workspace/text'
+import type { Versions } from './changes'
+import { type Version, versionOnDisk } from './versions'
+
+const NO_TEXT: DecodedText = { ...PLAIN_UTF8, text: '', lossless: true }
+
+/** The text of a version that the window has seen under `hash`. */
+async function textSeenAs(version: Version, hash: string | null, name: string): Promise<DecodedText> {
+  if (version.kind === 'absent' && hash === null) return NO_TEXT
+  if (version.kind !== 'file' || hashOf(version.bytes) !== hash) throw new Refusal('file-changed', name)
+  const decoded = await decodeText(version.bytes)
+  if (!decoded?.lossless) throw new Refusal('file-not-editable', name)
+  return decoded
+}
+
+async function encoded(text: string, format: TextFormat): Promise<Buffer> {
+  const bytes = await encodeText(text, format)
+  if ('unfit' in bytes) throw new Refusal('file-encoding', `${bytes.unfit} (${format.encoding})`)
+  return bytes
+}
+
+/** Writes edited text in the file's own form, and gives the new hash. The caller holds the file's lock. */
+export async function saveText(
+  root: string,
+  file: string,
+  text: string,
+  baseHash: string | null,
+): Promise<string> {
+  const name = shownPath(root, file)
+  const current = await versionOnDisk(file)
+  const old = await textSeenAs(current, baseHash, name)
+  const bytes = await encoded(await withEndingsOf(old.text, text), old)
+
+  // Matching up the lines takes a moment, in which another program may have saved.
+  const latest = await versionOnDisk(file)
+  await textSeenAs(latest, baseHash, name)
+  const files = new WorkspaceFiles(root)
+  try {
+    if (latest.kind === 'file') await files.requireWritable(file)
+    await files.write(file, latest.kind === 'file' ? latest.bytes : null, bytes)
+  } catch (error) {
+    // The error's own words are meant for the model.
+    const code = error instanceof Error ? errorCode(error.cause) : undefined
+    throw new Refusal('file-not-saved', code ? `${name} (${code})` : name)
+  }
+  return hashOf(bytes)
+}
+
+export interface HunkRevert {
+  path: string
+  hunk: Hunk
+  beforeHash: string | null
+  afterHash: string | null
+}
+
+/** The file's bytes with the hunk reverted, or `null` where nothing is left of a new file. */
+export async function revertedBytes({ before, after }: Versions, revert: HunkRevert): Promise<Buffer | null> {
+  const old = await textSeenAs(before, revert.beforeHash, revert.path)
+  const current = await textSeenAs(after, revert.afterHash, revert.path)
+  const text = withHunkReverted(old.text, current.text, revert.hunk)
+  if (text === null) throw new Refusal('bad-request', `no such hunk in ${revert.path}`)
+  if (before.kind === 'absent' && text === '') return null
+  // Plain ASCII reads as UTF-8, which says nothing against the encoding that the restored lines had.
+  const isAscii = current.encoding === 'utf-8' && !current.bom && !/\P{ASCII}/u.test(current.text)
+  const keepsOldFormat = after.kind === 'absent' || (isAscii && !old.bom)
+  return encoded(text, keepsOldFormat ? old : current)
+}

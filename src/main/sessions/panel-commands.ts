@@ -1,0 +1,88 @@
+import path from 'node:path'
+import type { Handlers } from '#contract/commands'
+import type { Entry } from '#contract/entries'
+import type { PanelCommandName } from '#contract/panel-commands'
+import { Refusal } from '#contract/problems'
+import { latest } from '../history/queries'
+import { listFolder, locateFile, readContent } from '../review/browsing'
+import type { Changes } from '../review/changes'
+import { reachableTarget } from '../review/reach'
+import { revertedBytes, saveText } from '../review/writes'
+import { launchEditor } from '../system/editor'
+import type { Environment } from '../system/environment'
+import { isInside } from '../system/paths'
+import type { Project } from './project'
+import type { Projects } from './projects'
+import type { Services } from './services'
+import type { Session } from './session'
+
+type Address = { root: string; sessionId: string }
+
+function entriesOf(session: Session): readonly Entry[] {
+  return session.recorder.log.entries
+}
+
+function changesOf(session: Session): Changes {
+  return session.project.review.changesOf(session.id, entriesOf(session))
+}
+
+/** `editorEnvironment` is the user's own, without what keeps the agent's commands from asking questions. */
+export function panelCommands(
+  projects: Projects,
+  { models }: Services,
+  editorEnvironment: () => Promise<Environment>,
+): Handlers<PanelCommandName> {
+  function trusted(root: string): Project {
+    if (!projects.isTrusted(root)) throw new Refusal('untrusted', root)
+    return projects.sessionsOf(root).project
+  }
+  const inSession = async <Value>(at: Address, work: (session: Session) => Promise<Value>): Promise<Value> =>
+    projects.sessionsOf(trusted(at.root).root).use(at.sessionId, work)
+
+  return {
+    'changes.list': (at) => inSession(at, (session) => changesOf(session).list(at.scope)),
+    'changes.compare': (at) => inSession(at, (session) => changesOf(session).compare(at)),
+    'changes.revertHunk': (at) =>
+      inSession(at, async (session) => {
+        const versions = await changesOf(session).versions(at)
+        const mode = versions.before.kind === 'file' ? versions.before.mode : undefined
+        await session.undo.revertPart(versions.file, at.afterHash, await revertedBytes(versions, at), mode)
+      }),
+
+    'commit.make': ({ root, paths, message }) => trusted(root).review.commit(paths, message),
+    'commit.suggest': (at) =>
+      inSession(at, (session) =>
+        session.project.review.suggest(changesOf(session), at.paths, () =>
+          models.open(latest(session.path, 'model')?.model ?? null),
+        ),
+      ),
+    'commit.stop': ({ root }) => trusted(root).review.stop(),
+
+    'files.list': (at) => listFolder(trusted(at.root).root, at.path),
+    'files.read': (at) => inSession(at, (session) => readContent(at.root, entriesOf(session), at.path)),
+    'files.locate': (at) => inSession(at, (session) => locateFile(at.root, entriesOf(session), at.path)),
+    'files.save': (at) =>
+      inSession(at, async (session) => {
+        const file = await reachableTarget(at.root, entriesOf(session), at.path)
+        return session.project.tracker.writing([file], () => saveText(at.root, file, at.text, at.baseHash))
+      }),
+    'files.openInEditor': (at) =>
+      inSession(at, async (session) => {
+        const file = await reachableTarget(at.root, entriesOf(session), at.path)
+        return { file, launched: await launchEditor(file, at.line, at.root, await editorEnvironment()) }
+      }),
+
+    'files.watch': ({ root, files, folders, repository }) => {
+      const inProject = (shown: readonly string[]): string[] =>
+        shown.map((name) => path.resolve(root, name)).filter((file) => isInside(root, file))
+      return trusted(root).review.watch.show({
+        files: inProject(files),
+        folders: inProject(folders),
+        repository,
+      })
+    },
+    // Closing a project has ended its watchers.
+    'files.unwatch': ({ root }) =>
+      projects.isTrusted(root) ? trusted(root).review.watch.show(null) : undefined,
+  }
+}

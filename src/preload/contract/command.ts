@@ -1,0 +1,16 @@
+import { z } from 'zod'
+
+export interface Command<Input extends z.ZodType, Output> {
+  input: Input
+  /** Carries the reply's type only. Replies come from main, which the window trusts. */
+  output?: Output
+}
+
+export function command<Input extends z.ZodType>(
+  input: Input,
+): { returns<Output>(): Command<Input, Output> } {
+  return { returns: () => ({ input }) }
+}
+
+export const project = z.object({ root: z.string().min(1) })
+export const session = project.extend({ sessionId: z.uuid() })
