@@ -9,6 +9,7 @@ import { isInside } from '../../system/paths'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../../system/private-files'
 import { identify, isAlive, type ProcessIdentity, processIdentitySchema } from '../../system/process-identity'
 import { pidExists } from '../../system/process-table'
+import { DAY_MS } from '../../system/store-sweep'
 
 const SUFFIX = '.jsonl'
 
@@ -117,11 +118,10 @@ export class Markers {
       if (name === own.id + SUFFIX || !name.endsWith(SUFFIX)) continue
       const file = path.join(this.#folder, name)
       const text = (await unlessMissing(readFile(file, 'utf8'))) ?? ''
-      // One that is still being written has yet to look for others, and will find us.
       const header = parseLine(headerSchema, text.split('\n', 1)[0] ?? '')
-      if (!header) continue
-      if (await this.#isAlive(header.owner)) others.push(header)
-      else await unlessMissing(unlink(file))
+      if (header && (await this.#isAlive(header.owner))) others.push(header)
+      // One that is still being written has yet to look for others, and will find us.
+      else if (header || (await isOld(file))) await unlessMissing(unlink(file))
     }
     return others
   }
@@ -142,6 +142,11 @@ export class Markers {
       await unlessMissing(appendFile(this.#fileOf(id), `${JSON.stringify(note)}\n`, { flag }))
     }
   }
+}
+
+async function isOld(file: string): Promise<boolean> {
+  const stats = await unlessMissing(stat(file))
+  return stats !== null && Date.now() - stats.mtimeMs > DAY_MS
 }
 
 async function notesIn(file: string): Promise<Activity[]> {

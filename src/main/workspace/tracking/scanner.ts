@@ -5,7 +5,8 @@ import type { Worker } from 'node:worker_threads'
 import { messageOf } from '#contract/problems'
 import { waitFor } from '../../system/waiting'
 import type { ScannerReply, ScannerRequest, ScannerSetup } from './protocol'
-import startWorker from './worker/index?nodeWorker'
+// oxlint-disable-next-line import/default -- The bundler makes this export.
+import startWorker from './worker/scanner-thread?nodeWorker'
 
 /** A thread cannot be ended while a call hangs on a dead mount. */
 const END_LIMIT_MS = 1000

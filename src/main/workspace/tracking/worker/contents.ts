@@ -32,6 +32,8 @@ export class Contents {
   /** The files that hold what has been asked for or stored since the last `forget`. */
   readonly #reliedOn = new Set<string>()
   #packs: Pack[] = []
+  /** Packs that may be gone from the disk, kept open for the snapshots that are still held. */
+  #retired: Pack[] = []
   #writer: PackWriter | undefined
   #isPacking = false
   #checkedAt = -Infinity
@@ -51,7 +53,7 @@ export class Contents {
   /** Starts afresh from what is on disk. Every content must then be asked for again. */
   forget(): void {
     const { snapshotFolder } = this.#setup
-    for (const pack of this.#packs) pack.close()
+    this.#retired.push(...this.#packs.splice(0).filter((pack) => this.#reliedOn.has(pack.file)))
     this.#reliedOn.clear()
     makePrivateFolderSync(snapshotFolder)
     const names = readdirSync(snapshotFolder).filter((name) => name.endsWith('.pack'))
@@ -63,6 +65,11 @@ export class Contents {
       }
     })
     this.#checkedAt = Date.now()
+  }
+
+  /** For when no snapshot is held any more. */
+  closeRetired(): void {
+    for (const pack of this.#retired.splice(0)) pack.close()
   }
 
   /** For when it is no longer known that all of the latest snapshot is stored. */
@@ -125,7 +132,7 @@ export class Contents {
   /** `null` where it has been swept or is damaged. */
   read(hash: string): Buffer | null {
     const sources = [
-      ...this.#packs.map((pack) => () => pack.read(Buffer.from(hash, 'hex'))),
+      ...[...this.#packs, ...this.#retired].map((pack) => () => pack.read(Buffer.from(hash, 'hex'))),
       ...this.#filesOf(hash).map((file) => () => readFileSync(file)),
     ]
     for (const source of sources) {

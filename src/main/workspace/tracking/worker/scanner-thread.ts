@@ -69,6 +69,8 @@ parentPort?.on('message', (request: ScannerRequest) => {
     const findings = await answer(request)
     parentPort?.postMessage({ ...findings, storedBytes: contents.takeStoredBytes() } satisfies ScannerReply)
     // Nobody waits for the answer to a release.
-    if (request.type === 'release') scans.saveManifest()
+    if (request.type !== 'release') return
+    if (snapshots.size === 0) contents.closeRetired()
+    scans.saveManifest()
   })
 })
