@@ -1,8 +1,8 @@
 import { isRoot, packageCommand, run } from './run.mjs'
-import { requireDisplay, setUp } from './setup/index.mjs'
+import { requireWindow, setUp } from './setup/index.mjs'
 
 const electron = setUp()
-requireDisplay()
+requireWindow(electron)
 const [node, electronVite] = packageCommand('electron-vite')
 run(
   node,

@@ -1,4 +1,6 @@
-import { fail, lacksDisplay } from '../run.mjs'
+import { statSync } from 'node:fs'
+import path from 'node:path'
+import { fail, isRoot, lacksDisplay, outputOf } from '../run.mjs'
 import { installDependencies } from './dependencies.mjs'
 import { installElectron } from './electron.mjs'
 import { installSystemPackages } from './system-packages.mjs'
@@ -16,7 +18,23 @@ export function setUp({ tests = false } = {}) {
   return installElectron()
 }
 
-export function requireDisplay() {
+/** Without user namespaces, as on Ubuntu 24.04, Chromium's sandbox needs its helper to be setuid root. */
+function requireSandbox(electron) {
+  const helper = path.join(path.dirname(electron), 'chrome-sandbox')
+  const stats = statSync(helper, { throwIfNoEntry: false })
+  if (process.platform !== 'linux' || isRoot || !stats || (stats.uid === 0 && stats.mode & 0o4000)) return
+  if (
+    outputOf('unshare', ['--version']) === null ||
+    outputOf('unshare', ['--user', '--map-root-user', 'true']) !== null
+  )
+    return
+  fail(
+    `Electron's sandbox needs one step as root here. Run this, then try again:\n\n  sudo chown root '${helper}' && sudo chmod 4755 '${helper}'\n`,
+  )
+}
+
+export function requireWindow(electron) {
+  requireSandbox(electron)
   if (lacksDisplay) {
     fail(
       'There is no display for the window. Start from a desktop, or use: node out/main/coppice.js -p "TASK"',

@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net'
 import { PassThrough } from 'node:stream'
 import type { Locator } from '@playwright/test'
 import { call } from '../support/model-server'
+import { writeFiles } from '../support/scratch'
 import { type App, expect, test } from './app'
 
 const paragraphs = (from: number, to: number) =>
@@ -116,4 +117,29 @@ test('F5, F6: model output loads nothing, runs nothing, and opens only web links
   }, image)
   expect(fetched).toEqual([])
   server.close()
+})
+
+test('Markdown keeps ranges, emphasis and addresses as Chinese writes them', async ({ app, model }) => {
+  model.script({
+    text: '**注意：**需要 3~5 天或 7~9 天。\n打开 http://localhost:5173，然后点击\n\n|a|\n|-|\n|b<br>c|',
+  })
+  await app.send('多久？')
+  await expect(app.conversation).toContainText('3~5 天或 7~9 天')
+  await expect(app.conversation.locator('strong')).toHaveText('注意：')
+  await expect(app.conversation.getByRole('link')).toHaveText('http://localhost:5173')
+  await expect(app.conversation.locator('br')).toHaveCount(2)
+})
+
+test('a background job shows its output, and how it ended', async ({ app, model, project }) => {
+  const command = 'echo listening; while [ ! -e go ]; do sleep 0.05; done; echo "port in use"; exit 3'
+  model.script({ calls: [call('Bash', { command, run_in_background: true })] }, { text: 'It is up.' })
+  await app.send('Serve it')
+  await app.allow('listening')
+  await expect(app.conversation).toContainText('It is up.')
+  await app.conversation.getByText('in the background').click()
+  const output = app.conversation.locator('.output').first()
+  await expect(output).toHaveText('listening')
+  writeFiles(project, { go: '' })
+  await expect(app.conversation).toContainText(/exit 3 ·/)
+  await expect(output).toContainText('port in use')
 })

@@ -22,7 +22,7 @@ test('F1: keys that belong to an input method do nothing else', async ({ app, mo
   await app.message.fill('/')
   await pressWhileComposing('Enter')
   await pressWhileComposing('Escape')
-  await expect(page.getByRole('option')).toHaveCount(4)
+  await expect(page.getByRole('option')).toHaveCount(8)
 
   await page.keyboard.press('ControlOrMeta+k')
   const palette = page.getByRole('dialog', { name: 'Search or run a command' })
@@ -64,7 +64,18 @@ test('messages are queued, edited, steered, stopped and recalled from the box', 
   await expect(queued).toHaveCount(0)
   expect(JSON.stringify(model.requests)).not.toContain('Never mind')
 
+  // What was queued behind a turn that is stopped goes back into the box.
+  await app.message.fill('Then deploy')
+  await app.message.press('Alt+Enter')
+  await expect(queued).toHaveCount(1)
+  await app.page.keyboard.press('ControlOrMeta+w')
+  await app.page
+    .getByRole('dialog', { name: 'Close project' })
+    .getByRole('button', { name: 'Cancel' })
+    .click()
   await app.button('Stop').click()
+  await expect(app.message).toHaveValue('Then deploy')
+  await app.message.clear()
   model.script({ text: 'Docs finished' })
   await app.button('Continue').click()
   await expect(app.conversation).toContainText('Docs finished')

@@ -136,6 +136,8 @@ test.each([
   [['-p', 'Go', '--output-format', 'xml'], 'stream-json'],
   [['-p', 'Go', '--fork-session'], 'needs --continue'],
   [['-p', 'Go', '--allowedTools', 'Bash(ls *)'], 'whole tool names'],
+  [['-p', '--allowedTools', 'Edit', 'Bash', 'do it'], 'with commas'],
+  [['-p', '/undo'], 'needs a session'],
   [['-p', '/clear'], 'for the window'],
   [['--no-such-flag'], 'unknown option'],
 ])('%j is bad usage', async (args, cause) => {

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { KEY, startSession, until } from '../support/engine'
+import { KEY, startEngine, startSession, until } from '../support/engine'
 import { call, lastResult, messageText, results } from '../support/model-server'
 import { writeFiles } from '../support/scratch'
 import { filesHolding } from '../support/stored'
@@ -268,7 +268,7 @@ describe('steering', () => {
   })
 
   test('moves a running command to the background, and the model hears when it ends', async () => {
-    const { model, session, root } = await startSession({}, EVERYTHING)
+    const { model, session, root, commands } = await startSession({}, EVERYTHING)
     model.script(
       { calls: [call('Bash', { command: WAIT_FOR_GO })] },
       { text: 'Meanwhile…' },
@@ -283,6 +283,14 @@ describe('steering', () => {
 
     writeFiles(root, { go: '' })
     await until(() => session.state().jobs[0]!.status === 'exited')
+    await until(() => session.entries('job-end').length === 1)
+    const { callId } = session.results()[0]!
+    expect((await commands['session.subscribe'](session.at)).transcript.byId[callId]).toMatchObject({
+      details: { ended: 'exit', exitCode: 0 },
+    })
+    expect((await commands['session.callOutput']({ ...session.at, callId })).text.trim()).toBe(
+      'started\nfinished',
+    )
     await session.run('And now?')
     expect(messageText(model.requests[2]!.messages.at(-1)!)).toContain(`${job!.id} exited with code 0`)
   })
@@ -320,12 +328,17 @@ describe('the queue', () => {
     expect(session.state().queue).toEqual([])
   })
 
-  test('is kept, and not sent, after Stop', async () => {
-    const { model, session, commands } = await startSession()
+  test('is kept, and not sent, after Stop and a restart, and a fork does not inherit it', async () => {
+    const { model, session, commands, engine, world } = await startSession()
     model.script({ hang: true })
     await session.send('First')
     await session.send('Second', 'queue')
     await commands['session.stop'](session.at)
     expect(session.state()).toMatchObject({ workingSince: null, queue: [{ text: 'Second' }] })
+    const fork = await commands['session.fork'](session.at)
+    await engine.close()
+    const { open } = await startEngine(world)
+    expect((await open(session.at.sessionId)).state().queue).toMatchObject([{ text: 'Second' }])
+    expect((await open(fork.id)).state().queue).toEqual([])
   })
 })

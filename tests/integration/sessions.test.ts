@@ -4,7 +4,7 @@ import { expect, test } from 'vitest'
 import { projectFolderName } from '../../src/main/system/storage'
 import { makeWorld, startEngine, startSession, until } from '../support/engine'
 import { call, lastResult, messageText } from '../support/model-server'
-import { writeFiles } from '../support/scratch'
+import { removeFolder, writeFiles } from '../support/scratch'
 import { logFiles, loggedEntries } from '../support/stored'
 
 const done = { text: 'Done.' }
@@ -176,4 +176,29 @@ test('a message that cannot be saved is refused, and nothing is sent', async () 
   await expect(session.send('Go')).rejects.toMatchObject({ failure: { kind: 'storage' } })
   expect(session.state().workingSince).toBeNull()
   expect(model.requests).toEqual([])
+})
+
+test('a session that is hidden and idle is free for another process, and keeps its approvals', async () => {
+  const { model, session, world, commands, open } = await startSession()
+  const echo = { calls: [call('Bash', { command: 'echo hi' })] }
+  model.script(echo, done, { text: 'From elsewhere.' }, echo, done)
+  await session.send('Go')
+  await session.decide('session')
+  await session.idle()
+  await commands['session.unsubscribe'](session.at)
+
+  const second = await startEngine(world)
+  expect((await (await second.open(session.at.sessionId)).run()).outcome).toBe('done')
+  await second.engine.close()
+  expect((await (await open(session.at.sessionId)).run()).outcome).toBe('done')
+  expect(model.requests[3]!.messages.map(messageText)).toContain('From elsewhere.')
+})
+
+test('a project folder that has been moved is not made again by a write', async () => {
+  const { model, session, root } = await startSession({}, { allowedTools: ['Write'] })
+  removeFolder(root)
+  model.script({ calls: [call('Write', { file_path: 'a.txt', content: 'x' })] }, done)
+  await session.run()
+  expect(lastResult(model.requests[1]!)).toContain('moved or deleted')
+  expect(statSync(root, { throwIfNoEntry: false })).toBeUndefined()
 })

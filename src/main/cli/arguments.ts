@@ -63,7 +63,9 @@ function describeCommand(): Command {
     .option('--trust', 'trust the folder for this run')
     .option('--verbose', 'with -p: print tool results to stderr too')
     .version(version, '-v, --version')
-  return command.showHelpAfterError('Run coppice --help for the options.').exitOverride()
+  return command
+    .showHelpAfterError('Run coppice --help for the options. Put -- before a task that starts with a dash.')
+    .exitOverride()
 }
 
 function requestOf(command: Command, cwd: string): Request {
@@ -80,6 +82,12 @@ function requestOf(command: Command, cwd: string): Request {
     model,
   }
   if (launch.fork && !launch.resume) command.error('error: --fork-session needs --continue or --resume')
+  const [first = '', ...others] = command.args
+  if (allowedTools && others.length > 0 && /^[A-Z][A-Za-z]+$/.test(first) && /\s/.test(others.at(-1) ?? '')) {
+    command.error(
+      `error: "${first}" would become part of the task. Join tool names with commas: --allowedTools Edit,Bash`,
+    )
+  }
   if (flags.print) {
     const format = flags.outputFormat ?? 'text'
     return { kind: 'print', launch, task: command.args.join(' '), format, verbose: flags.verbose === true }

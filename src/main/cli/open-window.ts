@@ -4,6 +4,10 @@ import { createRequire } from 'node:module'
 import path from 'node:path'
 import { projectRoot } from '../sessions/project'
 import type { Launch } from '../sessions/launch'
+import { waitFor } from '../system/waiting'
+
+/** An app that cannot reach the display or set up its sandbox has died by then. */
+const START_MS = 1500
 
 const requireFromHere = createRequire(import.meta.url)
 
@@ -33,5 +37,11 @@ export async function openWindow(appFolder: string, launch: Launch, args: readon
     stdio: 'ignore',
   })
   await once(app, 'spawn')
+  await waitFor(once(app, 'exit'), START_MS)
+  if (app.signalCode ?? app.exitCode) {
+    throw new Error(
+      `The window could not start (${app.signalCode ?? `exit code ${app.exitCode}`}). To see why, run "npm start" in ${appFolder}.`,
+    )
+  }
   app.unref()
 }

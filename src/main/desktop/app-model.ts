@@ -94,6 +94,10 @@ export class AppModel {
   async #describe({ root, sessionId }: StoredState['tabs'][number]): Promise<Project> {
     const stats = await stat(root).catch(() => null)
     const trusted = this.#engine.projects.isTrusted(root)
-    return { root, name: nameOf(root), trusted, missing: !stats?.isDirectory(), sessionId }
+    const isAmbiguous = this.#stored.tabs.some(
+      (tab) => tab.root !== root && nameOf(tab.root) === nameOf(root),
+    )
+    const name = isAmbiguous ? `${nameOf(path.dirname(root))}/${nameOf(root)}` : nameOf(root)
+    return { root, name, trusted, missing: !stats?.isDirectory(), sessionId }
   }
 }

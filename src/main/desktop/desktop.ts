@@ -1,5 +1,6 @@
 import path from 'node:path'
 import { shell } from 'electron'
+import { app } from 'electron'
 import type { AppState, Language } from '#contract/app-state'
 import type { CommandName, Handlers } from '#contract/commands'
 import type { AppEvent, SessionSummary } from '#contract/events'
@@ -8,6 +9,7 @@ import type { Launch } from '../sessions/launch'
 import type { Storage } from '../system/storage'
 import { appCommands } from './app-commands'
 import { AppModel } from './app-model'
+import { showTextMenu } from './context-menu'
 import { refusalOf, serveCommands } from './ipc'
 import { setMenu } from './menu'
 import { Notifier } from './notifications'
@@ -81,6 +83,11 @@ export class Desktop {
       restored.then(() => this.#handlers),
     )
     this.#updateMenu()
+    app.on('web-contents-created', (_event, contents) => {
+      contents.on('context-menu', (_click, text) => showTextMenu(words[this.#model.language], text))
+    })
+    // A project folder may have been moved, or put back, in the meantime.
+    app.on('browser-window-focus', () => void restored.then(() => this.#model.publish()))
     this.window.show()
     await restored
   }

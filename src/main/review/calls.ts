@@ -16,7 +16,7 @@ export function callOutput(entries: readonly Entry[], callId: string): CallOutpu
   const parts = latest(entries, 'result', (result) => result.callId === callId)?.parts ?? []
   return {
     input: JSON.stringify(invocationOf(call).input, null, 2),
-    text: textOf(parts),
+    text: latest(entries, 'job-end', (ending) => ending.callId === callId)?.output ?? textOf(parts),
     images: parts.filter((part) => part.type === 'image'),
   }
 }

@@ -68,9 +68,13 @@ export class Recorder {
     this.#onEntry(this.log.linked(body))
   }
 
-  async close(): Promise<void> {
-    await this.log.close()
-    await this.#claim?.release()
-    this.#claim = null
+  /** Gives the claim up. A later write takes it again. */
+  close(): Promise<void> {
+    return this.#claiming.hold([this.log.header.id], async () => {
+      const claim = this.#claim
+      this.#claim = null
+      await this.log.close()
+      await claim?.release()
+    })
   }
 }

@@ -65,7 +65,7 @@ export class SessionRegistry {
       const { session } = await this.#ensureOpen(id)
       await session.recorder.claim()
       // The claim is kept until the file is gone, so no other process can be writing to it.
-      await session.runner.stop()
+      await session.halt()
       await rm(this.#fileOf(id), { force: true })
       await this.#closeOne(id)
       await rm(session.outputFolder, { recursive: true, force: true })
@@ -84,9 +84,7 @@ export class SessionRegistry {
       return await work(open.session)
     } finally {
       open.users--
-      await this.#locks.hold([id], async () => {
-        if (open.users === 0 && open.session.isAtRest && this.#open.get(id) === open) await this.#closeOne(id)
-      })
+      await this.#letGo(id)
     }
   }
 
@@ -94,6 +92,15 @@ export class SessionRegistry {
     this.#isClosed = true
     await this.project.review.close()
     await Promise.all([...this.#open.keys()].map((id) => this.#locks.hold([id], () => this.#closeOne(id))))
+  }
+
+  #letGo(id: string): Promise<void> {
+    return this.#locks.hold([id], async () => {
+      const open = this.#open.get(id)
+      if (!open || open.users > 0) return
+      if (open.session.isAtRest) await this.#closeOne(id)
+      else if (open.session.isUnused) await open.session.recorder.close()
+    })
   }
 
   #fileOf(id: string): string {
@@ -107,8 +114,10 @@ export class SessionRegistry {
 
   #add(log: SessionLog): OpenSession {
     if (this.#isClosed) throw new Refusal('bad-request', `${this.project.root} has been closed`)
-    const open = { session: new Session(log, this.project, this.#services), users: 0 }
-    this.#open.set(log.header.id, open)
+    const { id } = log.header
+    const session = new Session(log, this.project, this.#services, () => void this.#letGo(id))
+    const open = { session, users: 0 }
+    this.#open.set(id, open)
     return open
   }
 

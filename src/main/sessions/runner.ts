@@ -12,8 +12,16 @@ export interface RunnerOptions {
   open(opening: Opening): Promise<void>
   /** Never rejects. Says whether the turn ran to its natural end. */
   work(opening: Opening, signal: AbortSignal): Promise<boolean>
+  /** The queue as it was last saved. */
+  queued: Part[][]
+  saveQueue(messages: Part[][]): Promise<void>
   onChange(): void
   onIdle(): void
+}
+
+interface Queued {
+  id: string
+  parts: Part[]
 }
 
 interface Work {
@@ -27,10 +35,11 @@ export class Runner {
   readonly #options: RunnerOptions
   readonly #commands = new Locks()
   #work: Work | null = null
-  #queue: { id: string; parts: Part[] }[] = []
+  #queue: Queued[]
 
   constructor(options: RunnerOptions) {
     this.#options = options
+    this.#queue = options.queued.map((parts) => ({ id: randomUUID(), parts }))
   }
 
   get workingSince(): number | null {
@@ -43,10 +52,7 @@ export class Runner {
 
   send(parts: Part[], when: 'now' | 'queue'): Promise<void> {
     return this.#inOrder(async () => {
-      if (this.#work && when === 'queue') {
-        this.#queue.push({ id: randomUUID(), parts })
-        return this.#options.onChange()
-      }
+      if (this.#work && when === 'queue') return this.#setQueue([...this.#queue, { id: randomUUID(), parts }])
       await this.#interrupt('steer')
       await this.#start({ kind: 'message', parts })
     })
@@ -75,10 +81,15 @@ export class Runner {
   unqueue(id: string): Promise<string | null> {
     return this.#inOrder(async () => {
       const message = this.#queue.find((queued) => queued.id === id)
-      this.#queue = this.#queue.filter((queued) => queued !== message)
-      this.#options.onChange()
+      await this.#setQueue(this.#queue.filter((queued) => queued !== message))
       return message ? textOf(message.parts) : null
     })
+  }
+
+  async #setQueue(queue: Queued[]): Promise<void> {
+    await this.#options.saveQueue(queue.map(({ parts }) => parts))
+    this.#queue = queue
+    this.#options.onChange()
   }
 
   #inOrder<Value>(command: () => Promise<Value>): Promise<Value> {
@@ -109,12 +120,15 @@ export class Runner {
   async #follow(ended: AbortSignal, isDone: boolean): Promise<void> {
     // Whoever interrupted the turn has decided what comes next.
     if (ended.aborted) return
-    const next = isDone ? this.#queue.shift() : undefined
-    if (!next) return this.#rest()
-    await this.#start({ kind: 'message', parts: next.parts }).catch(() => {
-      this.#queue.unshift(next)
-      this.#options.onChange()
-    })
+    const [next, ...later] = this.#queue
+    if (!isDone || !next) return this.#rest()
+    try {
+      await this.#start({ kind: 'message', parts: next.parts })
+      this.#queue = later
+      await this.#setQueue(later)
+    } catch {
+      // The log cannot be written. The message stays queued unless its turn began, and that turn reports it.
+    }
   }
 
   #rest(): void {

@@ -15,6 +15,7 @@ import { Undo } from '../undo/undo'
 import { WorkspaceFiles } from '../workspace/files'
 import { Jobs } from '../workspace/jobs'
 import { Feed } from './feed'
+import { JobEndings } from './job-endings'
 import type { Project } from './project'
 import { Questions } from './questions'
 import { Recorder } from './recorder'
@@ -40,6 +41,7 @@ export class Session {
   readonly outputFolder: string
   readonly #services: Services
   readonly #feed: Feed
+  readonly #jobEndings: JobEndings
   readonly #approvals: Approvals
   readonly #running = new Map<string, number>()
   #retry: Retry | null = null
@@ -48,7 +50,7 @@ export class Session {
   #isUnread = false
   #reported: SessionSummary | undefined
 
-  constructor(log: SessionLog, project: Project, services: Services) {
+  constructor(log: SessionLog, project: Project, services: Services, onIdle: () => void) {
     const changed = (): void => this.#reportState()
     const sessionId = log.header.id
     this.id = sessionId
@@ -69,9 +71,10 @@ export class Session {
       onChange: () => {
         changed()
         // A log that cannot be written is reported by the next turn.
-        this.journal.settle().catch(() => undefined)
+        this.#logJobs().catch(() => undefined)
       },
     })
+    this.#jobEndings = new JobEndings(this.jobs, this.recorder)
     this.journal = new Journal({
       tracker: project.tracker,
       blobs: services.blobs,
@@ -101,10 +104,14 @@ export class Session {
     this.runner = new Runner({
       open: (opening) => this.#open(opening),
       work: async (opening, signal) => (await playTurn(turnParts, opening, signal)) === 'done',
+      // A fork copies the entries of the original's queue, which is not its own.
+      queued: latest(log.entries, 'queue', ({ at }) => at > log.header.createdAt)?.messages ?? [],
+      saveQueue: (messages) => recorder.record({ type: 'queue', messages }),
       onChange: changed,
       onIdle: () => {
         this.#isUnread = !this.#isWatched
         changed()
+        onIdle()
       },
     })
   }
@@ -128,11 +135,16 @@ export class Session {
     }
   }
 
+  /** Nobody is looking and nothing runs, so another process may have the session. */
+  get isUnused(): boolean {
+    const { workingSince, jobs } = this.#state
+    return !this.#isWatched && workingSince === null && jobs.every(({ status }) => status !== 'running')
+  }
+
   /** Nothing would be lost by closing the session now and opening it again from its log. */
   get isAtRest(): boolean {
-    const { workingSince, queue, jobs } = this.#state
-    const hasState = workingSince !== null || queue.length > 0 || jobs.length > 0 || this.#approvals.hasGrants
-    return this.recorder.log.isSaved && !this.#isWatched && !this.#isUnread && !hasState
+    const hasState = this.#isUnread || this.jobs.list().length > 0 || this.#approvals.hasGrants
+    return this.recorder.log.isSaved && this.isUnused && !hasState
   }
 
   watch(): SessionSnapshot {
@@ -164,12 +176,17 @@ export class Session {
     this.#isWatched = false
   }
 
-  async close(): Promise<void> {
+  /** Ends the turn and the jobs. Nothing is logged after it. */
+  async halt(): Promise<void> {
     // Whoever closes a session needs no telling that its turn has ended.
     this.#isWatched = true
     await this.runner.stop()
     await this.jobs.close()
-    await this.journal.settle().catch(() => undefined)
+    await this.#logJobs().catch(() => undefined)
+  }
+
+  async close(): Promise<void> {
+    await this.halt()
     await this.recorder.close()
   }
 
@@ -197,9 +214,15 @@ export class Session {
     })
   }
 
+  async #logJobs(): Promise<void> {
+    await this.journal.settle()
+    await this.#jobEndings.log()
+  }
+
   #onEntry(entry: Entry): void {
     this.#feed.publish({ type: 'entry', entry })
     if (entry.type === 'result' && this.#running.delete(entry.callId)) this.#reportState()
+    if (entry.type === 'result') this.#jobEndings.log().catch(() => undefined)
     if (entry.type === 'turn-end') this.#running.clear()
     if (entry.type === 'assistant' || entry.type === 'turn-end') this.#setRetry(null)
     if (entry.type === 'title') {

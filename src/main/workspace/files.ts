@@ -78,6 +78,11 @@ export class WorkspaceFiles {
 
   /** Replaces the content `before` with `after`, or creates the file and its folders where that is `null`. */
   async write(file: string, before: Buffer | null, after: Buffer): Promise<void> {
+    if (!before && isInside(this.#root, file) && !(await this.info(this.#root))) {
+      throw new Error(
+        `The project folder ${this.#root} has been moved or deleted, so nothing was written. Tell the user.`,
+      )
+    }
     const writing = before
       ? stat(file).then((stats) => replaceFile(file, stats, before, after))
       : createFile(file, after)

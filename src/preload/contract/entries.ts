@@ -89,6 +89,17 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     skipped: z.array(z.string()),
     interrupted: z.boolean().optional(),
   }),
+  /** How a command ended that its call had left running in the background. `output` is the last of it. */
+  z.object({
+    type: z.literal('job-end'),
+    callId: z.string(),
+    ended: z.enum(['exit', 'stopped']),
+    exitCode: z.number().nullable(),
+    durationMs: z.number(),
+    output: z.string(),
+  }),
+  /** The messages that wait for the end of the turn, logged whenever they change. */
+  z.object({ type: z.literal('queue'), messages: z.array(z.array(partSchema)) }),
   z.object({ type: z.literal('title'), title: z.string() }),
   z.object({ type: z.literal('model'), model: z.string() }),
 ])

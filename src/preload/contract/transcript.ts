@@ -88,6 +88,10 @@ function apply(draft: Transcript, entry: Entry): void {
       return
     case 'result':
       return addResult(draft, entry)
+    case 'job-end': {
+      const { ended, exitCode, durationMs } = entry
+      return updateCall(draft, entry.callId, { details: { kind: 'command', ended, exitCode }, durationMs })
+    }
     case 'changes':
       draft.changeCount++
       return
@@ -104,6 +108,7 @@ function apply(draft: Transcript, entry: Entry): void {
       addSummary(draft)
       if (entry.outcome === 'done' || entry.outcome === 'steered') return
       return addRow(draft, entry.id, { kind: 'end', outcome: entry.outcome, failure: entry.failure })
+    case 'queue':
     case 'restore':
     case 'system':
     case 'title':

@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react'
 import { Palette } from '../features/palette/Palette'
+import { CloseProjectDialog } from '../features/projects/CloseProjectDialog'
 import { RewindDialog } from '../features/rewind/RewindDialog'
 import { DeleteDialog, RenameDialog } from '../features/sessions/SessionDialogs'
 import { FirstRun } from '../features/settings/FirstRun'
@@ -24,6 +25,8 @@ function Chosen(): ReactNode {
       return <Settings />
     case 'rename':
       return summary && <RenameDialog summary={summary} />
+    case 'close-project':
+      return <CloseProjectDialog root={overlay.root} />
     case 'rewind':
       return (
         project?.sessionId && (

@@ -37,6 +37,8 @@ export const en = {
     add: 'Add a project',
     open: 'Open folder',
     close: 'Close project',
+    closeBody:
+      'The agent is still at work here. Closing stops it and ends its commands. The conversation is kept.',
     closeTab: 'Close tab',
     dropHere: 'Drop a folder to open it',
     missingTitle: 'This folder is gone',
@@ -196,6 +198,7 @@ export const en = {
     timeout: 'timed out',
     stopped: 'stopped',
     background: 'in the background',
+    jobGone: 'no longer running',
     error: 'failed',
     denied: 'denied',
     cancelled: 'cancelled',

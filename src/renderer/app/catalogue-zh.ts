@@ -37,6 +37,7 @@ export const zh: Translated<typeof en> = {
     add: '添加项目',
     open: '打开文件夹',
     close: '关闭项目',
+    closeBody: '智能体还在这里工作。关闭会让它停下并结束它的命令，对话会保留。',
     closeTab: '关闭标签页',
     dropHere: '松开即可打开文件夹',
     missingTitle: '找不到此文件夹',
@@ -197,6 +198,7 @@ export const zh: Translated<typeof en> = {
     answered: '已回答',
     skipped: '已跳过',
     input: '输入参数',
+    jobGone: '已不在运行',
     noOutput: '没有输出',
   },
   reads: {

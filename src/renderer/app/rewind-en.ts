@@ -17,7 +17,8 @@ export const rewindEn = {
     more_other: 'and {{count}} more',
     back: 'Back',
     restoring: 'Restoring…',
-    stopsTurn: 'This stops the agent.',
+    stillWorking: 'The agent is still working. It has to stop before its changes can be listed.',
+    stopFirst: 'Stop and preview',
     recoverable: 'Whatever this replaces is kept, so you can take it back.',
     extent: {
       title: 'Restore',

@@ -19,7 +19,8 @@ export const rewindZh: Translated<typeof rewindEn> = {
     more_other: '还有 {{count}} 项',
     back: '返回',
     restoring: '正在恢复…',
-    stopsTurn: '这会让智能体停下。',
+    stillWorking: '智能体还在工作，需要先停下才能列出它的更改。',
+    stopFirst: '停止并预览',
     recoverable: '被替换的内容都会保留，随时可以取回。',
     extent: { title: '恢复', both: '代码和对话', code: '仅代码', conversation: '仅对话' },
     action: {

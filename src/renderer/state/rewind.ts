@@ -1,5 +1,5 @@
 import { defaultChoice, type RestoreChoice, type RestoreTarget } from '#contract/restores'
-import { useConversation } from './conversation'
+import { isWorking, useConversation } from './conversation'
 import { prependDraft } from './drafts'
 import { perform, showRefusal } from './refusals'
 import { forkSession, type SessionRef } from './sessions'
@@ -27,6 +27,7 @@ export async function applyRestore(session: SessionRef, choice: RestoreChoice): 
 
 /** Takes a restore back at once, unless something is in the way that the user has to choose about. */
 export async function redo(session: SessionRef, restore?: string): Promise<void> {
+  if (isWorking(useConversation.getState())) return openRewind({ kind: 'redo', restore })
   const reply = await perform('restore.preview', { ...session, target: { kind: 'redo', restore } })
   if (!reply.ok) return
   const preview = reply.value

@@ -56,6 +56,14 @@ export function MessageBox({ session, placeholder, onSubmit }: MessageBoxProps):
       completion.dismiss()
       return true
     }
+    // A path that is typed out in full has nothing left to complete, so Enter sends.
+    if (
+      key === 'Enter' &&
+      !loading &&
+      suggestion?.kind === 'file' &&
+      suggestion.path === suggestion.mention.query
+    )
+      return false
     if (key === 'Tab' || (key === 'Enter' && !altKey)) {
       if (suggestion && !loading) pick(suggestion, key === 'Enter')
       return loading || suggestion !== undefined

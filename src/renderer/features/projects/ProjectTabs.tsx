@@ -3,8 +3,9 @@ import { Plus, X } from 'lucide-react'
 import { type KeyboardEvent, type ReactNode, useEffect, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
+import { askToCloseProject } from '../../state/actions'
 import { useApp } from '../../state/app-state'
-import { activateProject, closeProject } from '../../state/projects'
+import { activateProject } from '../../state/projects'
 import { useProjectSessions } from '../../state/sessions'
 import { IconButton } from '../../ui/Button'
 import { StatusDot, toneOf, TONES } from '../../ui/StatusDot'
@@ -38,8 +39,8 @@ function ProjectTab({
         tabIndex={tabStop ? 0 : -1}
         title={project.root}
         onClick={() => activateProject(project.root)}
-        onAuxClick={(event) => event.button === MIDDLE_BUTTON && closeProject(project.root)}
-        onKeyDown={(event) => event.key === 'Delete' && closeProject(project.root)}
+        onAuxClick={(event) => event.button === MIDDLE_BUTTON && askToCloseProject(project.root)}
+        onKeyDown={(event) => event.key === 'Delete' && askToCloseProject(project.root)}
       >
         <span className={project.missing ? 'truncate project-missing' : 'truncate'}>{project.name}</span>
         {tone !== 'idle' && <StatusDot tone={tone} label={t(`tone.${tone}`)} />}
@@ -48,7 +49,7 @@ function ProjectTab({
         icon={X}
         label={t('projects.close')}
         tabIndex={-1}
-        onClick={() => closeProject(project.root)}
+        onClick={() => askToCloseProject(project.root)}
       />
     </div>
   )

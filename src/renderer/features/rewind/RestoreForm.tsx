@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { RestoreChoice, RestoreItem, RestorePreview, RestoreTarget } from '#contract/restores'
-import { isWorking, useConversation } from '../../state/conversation'
+import { useConversation } from '../../state/conversation'
 import { applyRestore } from '../../state/rewind'
 import type { SessionRef } from '../../state/sessions'
 import { closeOverlay, focusComposer } from '../../state/view'
@@ -41,7 +41,6 @@ interface RestoreFormProps {
 export function RestoreForm({ session, preview, onBack }: RestoreFormProps): ReactNode {
   const { t } = useTranslation()
   const { target, items } = preview
-  const working = useConversation(isWorking)
   const [extent, setExtent] = useState<Extent>('both')
   const [applying, setApplying] = useState(false)
   const [ticked, setTicked] = useState<ReadonlySet<string>>(
@@ -75,10 +74,7 @@ export function RestoreForm({ session, preview, onBack }: RestoreFormProps): Rea
       )}
       {withFiles && <RestoreNotes preview={preview} />}
       <div className="actions actions-end">
-        <span className="rewind-promise restore-note">
-          {working && `${t('rewind.stopsTurn')} `}
-          {t('rewind.recoverable')}
-        </span>
+        <span className="rewind-promise restore-note">{t('rewind.recoverable')}</span>
         <Button onClick={onBack ?? closeOverlay}>{t(onBack ? 'rewind.back' : 'common.cancel')}</Button>
         <Button
           variant="primary"

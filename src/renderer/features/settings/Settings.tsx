@@ -6,6 +6,7 @@ import { closeOverlay, focusComposer } from '../../state/view'
 import { Modal } from '../../ui/Modal'
 import { Segments } from '../../ui/Segments'
 import { ModelForm } from './ModelForm'
+import { StoreSettings } from './StoreSettings'
 
 export function Settings(): ReactNode {
   const { t } = useTranslation()
@@ -47,6 +48,7 @@ export function Settings(): ReactNode {
           onChange={(value) => setPreferences({ language: value })}
         />
       </div>
+      <StoreSettings />
     </Modal>
   )
 }

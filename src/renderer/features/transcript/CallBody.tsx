@@ -4,6 +4,7 @@ import type { CallRow } from '#contract/transcript'
 import { useQuery } from '../../state/query'
 import { useFold } from '../../state/reading'
 import type { SessionRef } from '../../state/sessions'
+import { useNow } from '../../ui/clock'
 import { DiffView } from '../../ui/DiffView'
 import { Fold } from '../../ui/Fold'
 import { Loaded } from '../../ui/Loaded'
@@ -43,10 +44,19 @@ function CallText({ id, session, row }: CallBodyProps): ReactNode {
   )
 }
 
+function JobText({ session, jobId }: { session: SessionRef; jobId: string }): ReactNode {
+  const { t } = useTranslation()
+  const output = useQuery('job.output', { ...session, jobId }, useNow(1000))
+  return <Loaded reply={output}>{(text) => <Output tail text={text || t('call.noOutput')} />}</Loaded>
+}
+
 /** What an opened call shows. Output and diffs are fetched only now. */
 export function CallBody({ id, session, row }: CallBodyProps): ReactNode {
   const { details } = row
   if (details?.kind === 'edit') return <CallDiff id={id} session={session} path={details.path} />
+  if (details?.kind === 'command' && details.ended === 'background' && details.jobId) {
+    return <JobText session={session} jobId={details.jobId} />
+  }
   if (details?.kind === 'todos' && details.todos.length > 0) return <Todos todos={details.todos} />
   if (details?.kind === 'answers' && Object.keys(details.answers).length > 0) {
     return Object.entries(details.answers).map(([question, answer]) => (

@@ -3,6 +3,7 @@ import { useTranslation } from 'react-i18next'
 import type { Question } from '#contract/questions'
 import type { ToolDetails } from '#contract/results'
 import type { CallRow } from '#contract/transcript'
+import { useConversation } from '../../state/conversation'
 import { Duration, Elapsed } from '../../ui/Time'
 
 function CommandOutcome({
@@ -13,8 +14,10 @@ function CommandOutcome({
   ms: number
 }): ReactNode {
   const { t } = useTranslation()
-  const { ended, exitCode } = details
-  if (ended === 'background') return t('call.background')
+  const { ended, exitCode, jobId } = details
+  // After a crash the job is gone, and its end was never logged.
+  const isListed = useConversation(({ state }) => state.jobs.some(({ id }) => id === jobId))
+  if (ended === 'background') return t(isListed ? 'call.background' : 'call.jobGone')
   const text =
     ended !== 'exit'
       ? t(`call.${ended}`)

@@ -4,12 +4,12 @@ import { memo, type ReactNode, useDeferredValue } from 'react'
 import { useTranslation } from 'react-i18next'
 import ReactMarkdown, { type Components } from 'react-markdown'
 import rehypeHighlight from 'rehype-highlight'
-import remarkGfm from 'remark-gfm'
 import { openLink } from '../../state/app-state'
 import { Boundary } from '../../ui/Boundary'
 import { CodeBlock } from './CodeBlock'
 import { openableAddress } from './links'
 import { splitBlocks } from './markdown-blocks'
+import { syntax } from './markdown-syntax'
 
 /** Past these sizes, the work would be felt as a stall. */
 const MAX_HIGHLIGHTED_CHARACTERS = 30_000
@@ -62,7 +62,6 @@ const components: Components = {
 // The plugin registers every grammar each time it is attached, so one instance serves all blocks.
 const highlight = rehypeHighlight()
 const highlighting = [(): typeof highlight => highlight]
-const syntax = [remarkGfm]
 
 /** Raw HTML comes out as text, since no plugin here parses it. */
 const Block = memo(function Block({ text }: { text: string }): ReactNode {

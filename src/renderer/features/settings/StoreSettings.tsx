@@ -1,0 +1,63 @@
+import { type ReactNode, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { StoreLimits, StoreStatus } from '#contract/store'
+import { useQuery } from '../../state/query'
+import { perform } from '../../state/refusals'
+import { Loaded } from '../../ui/Loaded'
+import { Segments } from '../../ui/Segments'
+
+const MEGABYTE = 1024 ** 2
+const GIGABYTE = 1024 ** 3
+const QUOTAS = [1, 5, 20].map((gigabytes) => gigabytes * GIGABYTE)
+const DAYS = [7, 30, 90]
+
+function sizeText(bytes: number): string {
+  const [unit, name] = bytes >= GIGABYTE ? [GIGABYTE, 'GB'] : [MEGABYTE, 'MB']
+  return `${Math.ceil((10 * bytes) / unit) / 10} ${name}`
+}
+
+/** A value that was set in the file is offered too. */
+function optionsOf(usual: number[], current: number, textOf: (value: number) => string): [string, string][] {
+  return [...new Set([...usual, current])]
+    .sort((one, other) => one - other)
+    .map((value) => [`${value}`, textOf(value)])
+}
+
+function Limits({ initial }: { initial: StoreStatus }): ReactNode {
+  const { t } = useTranslation()
+  const [{ usedBytes, ...limits }, setStatus] = useState(initial)
+
+  async function change(changed: Partial<StoreLimits>): Promise<void> {
+    const reply = await perform('store.configure', { ...limits, ...changed })
+    if (reply.ok) setStatus(reply.value)
+  }
+
+  return (
+    <>
+      <p className="field-hint">{t('store.used', { used: sizeText(usedBytes) })}</p>
+      <Segments
+        label={t('store.quota')}
+        value={`${limits.quotaBytes}`}
+        options={optionsOf(QUOTAS, limits.quotaBytes, sizeText)}
+        onChange={(value) => void change({ quotaBytes: Number(value) })}
+      />
+      <Segments
+        label={t('store.expiry')}
+        value={`${limits.expiryDays}`}
+        options={optionsOf(DAYS, limits.expiryDays, (count) => t('store.days', { count }))}
+        onChange={(value) => void change({ expiryDays: Number(value) })}
+      />
+    </>
+  )
+}
+
+export function StoreSettings(): ReactNode {
+  const { t } = useTranslation()
+  const reply = useQuery('store.status', {})
+  return (
+    <section className="preferences store-settings">
+      <h3>{t('store.title')}</h3>
+      <Loaded reply={reply}>{(status) => <Limits initial={status} />}</Loaded>
+    </section>
+  )
+}

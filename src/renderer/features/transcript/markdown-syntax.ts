@@ -1,0 +1,44 @@
+import type { Nodes, PhrasingContent, Root } from 'mdast'
+import type { Options } from 'react-markdown'
+import remarkBreaks from 'remark-breaks'
+import remarkCjkFriendly from 'remark-cjk-friendly'
+import remarkGfm from 'remark-gfm'
+
+const BREAK_TAG = /^<br\s*\/?>$/i
+const CJK_PUNCTUATION = /[，。；：！？、（）【】「」“”]/
+
+/** Chinese puts no space after an address, so the rest of the sentence would become part of it. */
+function endedAtPunctuation(node: Nodes): PhrasingContent[] | null {
+  const [text] = node.type === 'link' ? node.children : []
+  if (node.type !== 'link' || text?.type !== 'text' || !node.url.endsWith(text.value)) return null
+  const end = text.value.search(CJK_PUNCTUATION)
+  if (end === -1) return null
+  const rest = text.value.slice(end)
+  return [
+    {
+      ...node,
+      url: node.url.slice(0, -rest.length),
+      children: [{ type: 'text', value: text.value.slice(0, end) }],
+    },
+    { type: 'text', value: rest },
+  ]
+}
+
+function mend(node: Nodes): Nodes[] {
+  // It is the only way to break a line in a table cell.
+  if (node.type === 'html' && BREAK_TAG.test(node.value)) return [{ type: 'break' }]
+  if ('children' in node) Object.assign(node, { children: node.children.flatMap(mend) })
+  return endedAtPunctuation(node) ?? [node]
+}
+
+function modelHabits(): (tree: Root) => void {
+  return (tree) => void mend(tree)
+}
+
+/** Markdown as models write it. A single `~` marks a range, as in "3~5", and strikes nothing out. */
+export const syntax: Options['remarkPlugins'] = [
+  [remarkGfm, { singleTilde: false }],
+  remarkCjkFriendly,
+  remarkBreaks,
+  modelHabits,
+]
