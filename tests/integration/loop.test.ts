@@ -163,7 +163,7 @@ describe('the loop', () => {
     expect((await commands['session.subscribe'](session.at)).transcript.todos).toEqual(todos)
   })
 
-  test('keeps the key out of commands, results, events and stored files', async () => {
+  test('keeps the key out of commands, results, events and the log', async () => {
     const { model, session, home, events } = await startSession({ '.env': `KEY=${KEY}\n` }, EVERYTHING)
     model.script(
       { calls: [call('Bash', { command: 'env; cat .env' }), call('Read', { file_path: '.env' })] },
@@ -172,7 +172,8 @@ describe('the loop', () => {
     await session.run('Look at @.env')
     expect(results(model.requests[1]!)[0]).not.toContain('OPENAI_API_KEY')
     expect(JSON.stringify([model.requests, events])).not.toContain(KEY)
-    expect(filesHolding(home, KEY)).toEqual([])
+    // Undo's copy of the user's own file has to be exact.
+    expect(filesHolding(home, KEY).filter((file) => !/[\\/]snapshots[\\/]/.test(file))).toEqual([])
   })
 
   test('a key that was hidden from the model is not overwritten by its stand-in', async () => {
