@@ -107,6 +107,21 @@ test.each([
   expect(read(file)).toBe(theirs)
 })
 
+test.each([
+  ['moved over', [bash('mv notes.txt a.txt')]],
+  ['copied into', [bash('cat notes.txt >> a.txt'), bash('rm notes.txt')]],
+])('a file that text was %s is held back while its source cannot be restored', async (_, steps) => {
+  const { root, turn, undo, read } = await undoableSession({ 'a.txt': LINES, 'notes.txt': 'my only notes\n' })
+  await turn(...steps, write('other.txt', 'unrelated'))
+  writeFiles(root, { 'notes.txt': 'new notes\n' })
+  const { restored, kept } = await undo()
+  expect([restored, kept.map(({ reason }) => reason).toSorted()]).toEqual([
+    ['other.txt'],
+    ['conflict', 'holds-text'],
+  ])
+  expect(read('a.txt')).toContain('my only notes')
+})
+
 test("E2: another session's edit to the same file stays", async () => {
   const { model, open, turn, undo, read } = await undoableSession({ 'a.txt': LINES })
   await turn(edit('a.txt', 'one', '1'))

@@ -5,6 +5,7 @@ import type { SlashCommand, SlashOutcome } from './slash-commands'
 const KEPT: Record<KeptFile['reason'], string> = {
   uncertain: 'skipped, uncertain: another session, a background job or git may have changed it',
   conflict: 'conflict: it was edited since in the same place. Choose in the window: coppice -c',
+  'holds-text': 'conflict: it holds text from another file that could not be restored',
   'behind-link': 'one of its folders is now a link or a file',
   unreadable: 'it cannot be read, or is now too large',
   expired: 'its saved copy has expired',

@@ -1,8 +1,15 @@
 import nodePath from 'node:path'
 import { hashIn, isFolderOnly, isSameState, type Transition } from '#contract/journal'
-import type { KeptFile, RestoreChoice, RestoreItem, RestoreUnit } from '#contract/restores'
+import {
+  canOverrule,
+  type KeptFile,
+  type RestoreChoice,
+  type RestoreItem,
+  type RestoreUnit,
+} from '#contract/restores'
 import type { BlobStore } from '../system/blobs'
 import { isInside, shownPath } from '../system/paths'
+import { holdCarriers, type Planned } from './carried-text'
 import { type Inverse, inverseOf } from './inverse'
 import { parentsOf } from './real-parents'
 import type { Scope } from './scope'
@@ -37,13 +44,22 @@ function partsOf(history: Step[]): Part[] {
   ].filter((part) => part.steps.length > 0)
 }
 
+type MainTransition = Transition & { movesTo?: string }
+
 /** The file that a line of the preview is about: what is there now, and what would be. */
-export function mainTransition(files: readonly Transition[]): Transition & { movesTo?: string } {
+function mainTransition(files: readonly Transition[]): MainTransition {
   const written = files.filter(isWrite)
   const gone = written.find(({ after }) => !after)
   const made = written.find(({ before }) => !before)
   if (gone && made) return { path: gone.path, movesTo: made.path, before: gone.before, after: made.after }
   return written[0] ?? files[0] ?? { path: '', before: null, after: null }
+}
+
+function actionOf(main: MainTransition): RestoreItem['action'] {
+  if (main.movesTo) return 'move'
+  if (!isWrite(main)) return 'none'
+  if (!main.after) return 'delete'
+  return main.before ? 'restore' : 'recreate'
 }
 
 /** Works out what taking a scope back would do to the files as they are now. It writes none of them. */
@@ -89,9 +105,8 @@ export class Plan {
   }
 
   async items(): Promise<RestoreItem[]> {
-    const items: RestoreItem[] = []
-    for (const part of this.#listed.flatMap(partsOf))
-      items.push(this.#describe(part, await this.#inverse(part.withCertain)))
+    const parts = this.#listed.flatMap(partsOf).map((part) => ({ part, steps: part.withCertain }))
+    const items = (await this.#planned(parts)).map(({ part, inverse }) => this.#describe(part, inverse))
     return items.sort((one, other) => one.path.localeCompare(other.path))
   }
 
@@ -105,35 +120,46 @@ export class Plan {
     const plan: ChosenPlan = { units: [], passesOver: [], kept: [] }
     const touched = new Set<string>()
 
-    for (const history of this.#listed) {
-      const parts = partsOf(history)
-      const chosen = parts.filter(({ id }) => ticked.has(id))
-      const declined = parts.filter((part) => !ticked.has(part.id)).flatMap((part) => part.steps)
-      const path = shownPath(this.#root, history.at(-1)?.to ?? '')
-      if (!declined.every(isCertain)) plan.kept.push({ path, reason: 'uncertain' })
+    const leave = (steps: readonly Step[], reason: KeptFile['reason']): void =>
+      void plan.kept.push({ path: shownPath(this.#root, steps.at(-1)?.to ?? ''), reason })
+    const passOver = (steps: readonly Step[]): void =>
+      void plan.passesOver.push(...changesOf(steps).map(({ id }) => id))
 
+    const chosen = this.#listed.flatMap((history) => {
+      const parts = partsOf(history)
+      const declined = parts.filter(({ id }) => !ticked.has(id)).flatMap((part) => part.steps)
+      if (!declined.every(isCertain)) leave(declined, 'uncertain')
+      passOver(declined)
       const steps = history.filter((step) => !declined.includes(step))
-      const { files, obstacle } =
-        steps.length > 0 ? await this.#inverse(steps) : { files: [], obstacle: undefined }
-      const isOverruled = obstacle === 'conflict' && chosen.some(({ id }) => overwritten.has(id))
-      if (obstacle && !isOverruled) plan.kept.push({ path, reason: obstacle })
-      else if (steps.length > 0) {
-        plan.units.push(this.#unit(steps, files))
-        for (const parent of pathsOf(steps).flatMap(parentsOf)) touched.add(parent)
+      return steps.length > 0 ? { steps, isOverruled: parts.some(({ id }) => overwritten.has(id)) } : []
+    })
+    for (const { steps, isOverruled, inverse } of await this.#planned(chosen)) {
+      const { files, obstacle } = inverse
+      if (obstacle && !(isOverruled && canOverrule(obstacle))) {
+        leave(steps, obstacle)
+        // A conflict may be gone the next time. The other obstacles will not be.
+        if (!canOverrule(obstacle)) passOver(steps)
+        continue
       }
-      // A conflict may be gone the next time. The other obstacles will not be.
-      const left = obstacle && obstacle !== 'conflict' ? history : declined
-      plan.passesOver.push(...changesOf(left).map(({ id }) => id))
+      plan.units.push(this.#unit(steps, files))
+      for (const parent of pathsOf(steps).flatMap(parentsOf)) touched.add(parent)
     }
 
     for (const history of this.#containers) {
       // A folder that the user has put files in stays, and must not hold up the next undo.
-      plan.passesOver.push(...changesOf(history).map(({ id }) => id))
+      passOver(history)
       if (!pathsOf(history).some((path) => touched.has(path))) continue
       const { files, obstacle } = await this.#inverse(history)
       if (!obstacle) plan.units.push(this.#unit(history, files))
     }
     return this.#scope.action === 'undo' ? plan : { ...plan, passesOver: [] }
+  }
+
+  async #planned<Item extends { steps: Step[] }>(items: readonly Item[]): Promise<(Item & Planned)[]> {
+    const planned: (Item & Planned)[] = []
+    for (const item of items) planned.push({ ...item, inverse: await this.#inverse(item.steps) })
+    await holdCarriers(planned, this.#blobs)
+    return planned
   }
 
   #inverse(steps: readonly Step[]): Promise<Inverse> {
@@ -153,20 +179,15 @@ export class Plan {
   #describe({ id, steps }: Part, { files, merged, obstacle }: Inverse): RestoreItem {
     const main = mainTransition(files)
     const changes = changesOf(steps)
-    const action = main.movesTo
-      ? 'move'
-      : !isWrite(main)
-        ? 'none'
-        : !main.after
-          ? 'delete'
-          : !main.before
-            ? 'recreate'
-            : 'restore'
+    const others = files.filter(
+      (file) => isWrite(file) && file.path !== main.path && file.path !== main.movesTo,
+    )
     return {
       id,
       path: shownPath(this.#root, main.path),
-      action,
+      action: actionOf(main),
       movesTo: main.movesTo && shownPath(this.#root, main.movesTo),
+      others: others.map(({ path }) => shownPath(this.#root, path)),
       isFolder: changes.every(isFolderOnly),
       merged: merged && hashIn(main.after) !== undefined,
       commands: [...new Set(changes.flatMap((change) => change.command ?? []))],

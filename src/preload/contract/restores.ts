@@ -16,9 +16,20 @@ export type RestoreTarget = z.infer<typeof restoreTargetSchema>
 export const restoreActionSchema = z.enum(['undo', 'rewind', 'revert', 'redo'])
 export type RestoreAction = z.infer<typeof restoreActionSchema>
 
-/** Only a `conflict` can be overruled. */
-export const obstacleSchema = z.enum(['conflict', 'behind-link', 'unreadable', 'expired', 'git-data'])
+/** `holds-text`: it may have the only copy of text from another file, which cannot be restored. */
+export const obstacleSchema = z.enum([
+  'conflict',
+  'holds-text',
+  'behind-link',
+  'unreadable',
+  'expired',
+  'git-data',
+])
 export type Obstacle = z.infer<typeof obstacleSchema>
+
+export function canOverrule(obstacle: Obstacle | undefined): boolean {
+  return obstacle === 'conflict' || obstacle === 'holds-text'
+}
 
 /** A file that a restore left as it was. */
 export const keptFileSchema = z.object({
@@ -44,6 +55,8 @@ export interface RestoreItem {
   action: 'restore' | 'delete' | 'recreate' | 'move' | 'none'
   /** Where a `move` puts the file back. */
   movesTo?: string
+  /** Further paths that are written with it, where moves have tied several together. */
+  others: string[]
   isFolder: boolean
   /** Someone has edited the file since, and that edit is kept. */
   merged: boolean

@@ -34,6 +34,7 @@ export const rewindEn = {
       none: 'already so',
       leave: 'leave alone',
     },
+    together: 'Together with',
     byCommand: 'Changed during',
     merged: 'Edited since. That edit is kept.',
     overrule: 'Tick it to restore it anyway, as the diff shows.',
@@ -45,6 +46,7 @@ export const rewindEn = {
     },
     obstacle: {
       conflict: 'Conflict: it has been changed in the same place since.',
+      'holds-text': 'It holds text from another file that cannot be restored, and may be the only copy.',
       'behind-link': 'One of its folders is now a link or a file.',
       unreadable: 'It cannot be read, or is now too large.',
       expired: 'Its saved copy has expired.',

@@ -31,6 +31,7 @@ export const rewindZh: Translated<typeof rewindEn> = {
       none: '无需改动',
       leave: '保持不动',
     },
+    together: '同时涉及',
     byCommand: '更改发生于',
     merged: '之后有人编辑过，那些编辑会保留。',
     overrule: '勾选后将照差异所示强制恢复。',
@@ -42,6 +43,7 @@ export const rewindZh: Translated<typeof rewindEn> = {
     },
     obstacle: {
       conflict: '冲突：同一处后来又被改动过。',
+      'holds-text': '它含有来自另一个无法恢复的文件的内容，可能是唯一的一份。',
       'behind-link': '它所在的某个文件夹已变成链接或文件。',
       unreadable: '无法读取，或文件已经过大。',
       expired: '保存的副本已过期。',

@@ -22,9 +22,14 @@ export function RestorePath({ item }: { item: RestoreItem }): ReactNode {
 /** Where a change came from, and anything about it that the user should know before it is taken back. */
 export function RestoreRemarks({ item }: { item: RestoreItem }): ReactNode {
   const { t } = useTranslation()
-  const { obstacle, uncertain, merged, commands } = item
+  const { obstacle, uncertain, merged, commands, others } = item
   return (
     <>
+      {others.length > 0 && (
+        <p className="restore-note">
+          {t('rewind.together')} <code>{others.join(', ')}</code>
+        </p>
+      )}
       {commands.length > 0 && (
         <p className="restore-note truncate" title={commands.join('\n')}>
           {t('rewind.byCommand')} <code>{commands.join(' · ')}</code>

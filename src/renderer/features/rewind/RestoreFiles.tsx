@@ -1,6 +1,7 @@
+import { ChevronDown, ChevronRight } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { RestoreItem, RestorePreview, RestoreTarget } from '#contract/restores'
+import { canOverrule, type RestoreItem, type RestorePreview, type RestoreTarget } from '#contract/restores'
 import { useQuery } from '../../state/query'
 import type { SessionRef } from '../../state/sessions'
 import { Button } from '../../ui/Button'
@@ -24,7 +25,7 @@ function ItemDiff({
 }
 
 function isBlocked({ obstacle }: RestoreItem): boolean {
-  return obstacle !== undefined && obstacle !== 'conflict'
+  return obstacle !== undefined && !canOverrule(obstacle)
 }
 
 interface RestoreFilesProps {
@@ -65,6 +66,7 @@ export function RestoreFiles({ session, preview, ticked, onTick }: RestoreFilesP
             </span>
             <Button
               variant="quiet"
+              icon={compared === item.id ? ChevronDown : ChevronRight}
               className={item.isFolder || isBlocked(item) ? 'rewind-no-diff' : ''}
               aria-expanded={compared === item.id}
               onClick={() => setCompared(compared === item.id ? undefined : item.id)}
@@ -74,7 +76,7 @@ export function RestoreFiles({ session, preview, ticked, onTick }: RestoreFilesP
           </div>
           <div className="rewind-file-body">
             <RestoreRemarks item={item} />
-            {item.obstacle === 'conflict' && <p className="restore-note">{t('rewind.overrule')}</p>}
+            {canOverrule(item.obstacle) && <p className="restore-note">{t('rewind.overrule')}</p>}
             {compared === item.id && <ItemDiff session={session} target={target} item={item.id} />}
           </div>
         </li>

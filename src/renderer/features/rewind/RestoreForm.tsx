@@ -1,6 +1,12 @@
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { RestoreChoice, RestoreItem, RestorePreview, RestoreTarget } from '#contract/restores'
+import {
+  canOverrule,
+  type RestoreChoice,
+  type RestoreItem,
+  type RestorePreview,
+  type RestoreTarget,
+} from '#contract/restores'
 import { useConversation } from '../../state/conversation'
 import { applyRestore } from '../../state/rewind'
 import type { SessionRef } from '../../state/sessions'
@@ -21,7 +27,7 @@ function choiceOf(preview: RestorePreview, ticked: ReadonlySet<string>, extent: 
     target: preview.target,
     // What is in the way is still asked for, so that the outcome names it as left alone.
     items: idsOf((item) => ticked.has(item.id) || (item.obstacle !== undefined && !item.uncertain)),
-    overwrite: idsOf((item) => ticked.has(item.id) && item.obstacle === 'conflict'),
+    overwrite: idsOf((item) => ticked.has(item.id) && canOverrule(item.obstacle)),
     conversation: preview.canMoveConversation && extent !== 'code',
   }
 }

@@ -1,0 +1,60 @@
+import { type FileState, hashIn, type Transition } from '#contract/journal'
+import type { BlobStore } from '../system/blobs'
+import type { Inverse } from './inverse'
+import { isMergeable, linesOf } from './merge'
+import type { Step } from './steps'
+
+export interface Planned {
+  steps: readonly Step[]
+  inverse: Inverse
+}
+
+/** The lines that say something. A binary file is one piece, named by its hash. */
+async function piecesOf(state: FileState, blobs: BlobStore): Promise<Set<string>> {
+  const hash = hashIn(state)
+  const content = hash && (await blobs.get(hash))
+  if (!hash || !content) return new Set()
+  return new Set(
+    isMergeable(content) ? linesOf(content).filter((line) => /[\w\x80-\xff]/.test(line)) : [hash],
+  )
+}
+
+async function lostBy({ before, after }: Omit<Transition, 'path'>, blobs: BlobStore): Promise<string[]> {
+  const left = await piecesOf(after, blobs)
+  return [...(await piecesOf(before, blobs))].filter((piece) => !left.has(piece))
+}
+
+async function receivesAny(
+  steps: readonly Step[],
+  losses: readonly string[][],
+  blobs: BlobStore,
+): Promise<boolean> {
+  for (const step of steps) {
+    const [had, has] = [await piecesOf(step.before, blobs), await piecesOf(step.after, blobs)]
+    const isReceived = (lost: string[]): boolean => {
+      const found = lost.filter((piece) => has.has(piece))
+      return 2 * found.length >= lost.length && found.some((piece) => !had.has(piece))
+    }
+    if (losses.some(isReceived)) return true
+  }
+  return false
+}
+
+/**
+ * Text that was moved or copied out of a file which cannot be restored may now exist only where it went,
+ * as after `mv a b` over an existing `b`. Restoring that file alone would lose it, so it is held back too.
+ */
+export async function holdCarriers(planned: readonly Planned[], blobs: BlobStore): Promise<void> {
+  let stuck = planned.filter(({ inverse }) => inverse.obstacle)
+  // A file that is held back can hold back another in turn.
+  while (stuck.length > 0) {
+    const losses: string[][] = []
+    for (const step of stuck.flatMap(({ steps }) => steps)) losses.push(await lostBy(step, blobs))
+    stuck = []
+    for (const other of planned.filter(({ inverse }) => !inverse.obstacle)) {
+      if (!(await receivesAny(other.steps, losses, blobs))) continue
+      other.inverse.obstacle = 'holds-text'
+      stuck.push(other)
+    }
+  }
+}
