@@ -6,11 +6,11 @@ import { blobFile, hashOf } from '../../../src/main/system/blobs'
 import { identify } from '../../../src/main/system/process-identity'
 import { readManifest } from '../../../src/main/workspace/tracking/worker/manifest'
 import { Pack } from '../../../src/main/workspace/tracking/worker/pack'
-import { makeWorld, until } from '../../support/engine'
+import { KEY, makeWorld, until } from '../../support/engine'
 import { bashCall, journalIn, journalOn, manyFiles } from '../../support/journal'
 import { call } from '../../support/model-server'
 import { writeFiles } from '../../support/scratch'
-import { filesUnder } from '../../support/stored'
+import { filesHolding, filesUnder } from '../../support/stored'
 
 const MB = 2 ** 20
 const LIMITS = { quotaBytes: 10 * MB, expiryDays: 30 }
@@ -74,6 +74,13 @@ test('E3: a change whose earlier content was lost is a gap', async () => {
     files: {},
     gaps: ['unreadable a'],
   })
+})
+
+test('a file that holds the API key is copied only once a command has changed it', async () => {
+  const { run, home } = await journalOn({ '.env': KEY })
+  await run('cat .env')
+  expect(filesHolding(home, KEY)).toEqual([])
+  expect((await run('rm .env')).files).toEqual({ '.env': [KEY, null] })
 })
 
 test('E3: a torn blob is not given out, and can be stored again', async () => {

@@ -19,7 +19,7 @@ export interface Findings {
 
 export type ScannerRequest =
   /** Takes a snapshot, which is held under `snapshot` until it is released. */
-  | { type: 'scan'; snapshot: number; maxBytes: number }
+  | { type: 'scan'; snapshot: number; maxBytes: number; keys: string[] }
   /** `since` is the file system's time from just before the earlier snapshot. */
   | { type: 'compare'; before: number; after: number; since: number; environment: Environment }
   | { type: 'release'; snapshot: number }

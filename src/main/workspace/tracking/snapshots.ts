@@ -4,6 +4,7 @@ import type { Gap } from '#contract/journal'
 import { messageOf } from '#contract/problems'
 import type { Environment } from '../../system/environment'
 import { isInside } from '../../system/paths'
+import type { Secrets } from '../../system/secrets'
 import type { Storage } from '../../system/storage'
 import type { Store } from '../../system/store'
 import type { Findings, ScannerRequest } from './protocol'
@@ -17,6 +18,7 @@ export interface SnapshotsOptions {
   root: string
   storage: Storage
   store: Store
+  secrets: Secrets
   environment: () => Promise<Environment>
 }
 
@@ -42,7 +44,7 @@ export class Snapshots {
 
   /** Each must be released. */
   async take(): Promise<Snapshot> {
-    const { root, storage, store } = this.#options
+    const { root, storage, store, secrets } = this.#options
     clearTimeout(this.#idle)
     this.#held++
     try {
@@ -52,7 +54,8 @@ export class Snapshots {
       const maxBytes = Math.min(MAX_PROJECT_BYTES, (await store.limits()).quotaBytes / 2)
       const scanner = this.#start()
       const id = ++this.#count
-      const { gaps } = await this.#ask(scanner, { type: 'scan', snapshot: id, maxBytes })
+      const keys = [...secrets.keys]
+      const { gaps } = await this.#ask(scanner, { type: 'scan', snapshot: id, maxBytes, keys })
       return gaps.length > 0 ? { gaps } : { scanner, id }
     } catch (error) {
       return { gaps: [{ reason: 'failed', detail: messageOf(error) }] }

@@ -12,6 +12,7 @@ import type { Leaf } from './tree'
 /** Fewer new files than this are not worth a pack, and packs stay few. */
 const MIN_PACKED_FILES = 64
 const MAX_PACK_BYTES = 64 * 1024 * 1024
+const MAX_WITHHELD_BYTES = 64 * 1024
 const RESERVED_DISK_BYTES = 256 * 1024 * 1024
 
 export class NoSpace extends Error {}
@@ -31,6 +32,9 @@ export class Contents {
   readonly #setup: ScannerSetup
   /** The files that hold what has been asked for or stored since the last `forget`. */
   readonly #reliedOn = new Set<string>()
+  /** Small files that hold an API key, such as `.env`. They reach the disk only if a change names them. */
+  readonly #withheld = new Map<string, Buffer>()
+  #keys: readonly string[] = []
   #packs: Pack[] = []
   /** Packs that may be gone from the disk, kept open for the snapshots that are still held. */
   #retired: Pack[] = []
@@ -80,7 +84,7 @@ export class Contents {
   }
 
   has({ hash, size }: Pick<Leaf, 'hash' | 'size'>): boolean {
-    if (this.#writer?.has(hash)) return true
+    if (this.#withheld.has(hash) || this.#writer?.has(hash)) return true
     const bytes = Buffer.from(hash, 'hex')
     for (const pack of this.#packs) {
       if (!pack.has(bytes) || !this.#relyOn(pack.file)) continue
@@ -91,7 +95,8 @@ export class Contents {
   }
 
   /** Announces the calls to `add` that `finish` will follow. */
-  begin(files: number, bytes: number): void {
+  begin(files: number, bytes: number, keys: readonly string[]): void {
+    this.#keys = keys
     this.#isPacking = files >= MIN_PACKED_FILES
     this.requireSpace(bytes)
   }
@@ -107,7 +112,9 @@ export class Contents {
   add(content: Buffer): string {
     const hash = hashOf(content)
     if (this.has({ hash, size: content.length })) return hash
-    if (this.#isPacking) {
+    if (content.length <= MAX_WITHHELD_BYTES && this.#keys.some((key) => content.includes(key))) {
+      this.#withheld.set(hash, content)
+    } else if (this.#isPacking) {
       this.#writer ??= new PackWriter(this.#setup.temporary)
       this.#writer.add(hash, content)
       this.#storedBytes += content.length
@@ -132,6 +139,7 @@ export class Contents {
   /** `null` where it has been swept or is damaged. */
   read(hash: string): Buffer | null {
     const sources = [
+      () => this.#withheld.get(hash),
       ...[...this.#packs, ...this.#retired].map((pack) => () => pack.read(Buffer.from(hash, 'hex'))),
       ...this.#filesOf(hash).map((file) => () => readFileSync(file)),
     ]

@@ -56,7 +56,7 @@ function gapOf(error: unknown): Gap {
 async function answer(request: ScannerRequest): Promise<Findings> {
   try {
     if (request.type === 'compare') return await compare(request)
-    if (request.type === 'scan') snapshots.set(request.snapshot, scans.next(request.maxBytes))
+    if (request.type === 'scan') snapshots.set(request.snapshot, scans.next(request.maxBytes, request.keys))
     else snapshots.delete(request.snapshot)
     return { files: [], gaps: [] }
   } catch (error) {

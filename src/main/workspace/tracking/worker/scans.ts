@@ -40,7 +40,7 @@ export class Scans {
   }
 
   /** Once it returns, the content of every file in the tree is stored. */
-  next(maxBytes: number): Scan {
+  next(maxBytes: number, keys: readonly string[]): Scan {
     if (Date.now() < this.#retryAt) throw new TooManyPaths()
     const contents = this.#contents
     try {
@@ -55,7 +55,7 @@ export class Scans {
         isStored: (node) => isIntact || contents.has(node),
       })
       const tree = walk.run(this.#tree)
-      this.#store(smallestWithin(walk.unread, maxBytes - walk.knownBytes))
+      this.#store(smallestWithin(walk.unread, maxBytes - walk.knownBytes), keys)
       this.#tree = tree
       return { tree, repositories: walk.repositories }
     } catch (error) {
@@ -75,9 +75,9 @@ export class Scans {
     }
   }
 
-  #store(files: readonly Unread[]): void {
+  #store(files: readonly Unread[], keys: readonly string[]): void {
     const bytes = sizeOf(files)
-    this.#contents.begin(files.length, bytes)
+    this.#contents.begin(files.length, bytes, keys)
     for (const file of files) {
       const node = this.#read(file)
       if (node) file.siblings.set(file.name, node)
