@@ -74,7 +74,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     secrets,
     toolNames: services.catalogue.names,
     commands: {
-      ...sessionCommands(projects),
+      ...sessionCommands(projects, blobs),
       ...panelCommands(projects, services, ownEnvironment(environmentOptions)),
       'project.branch': ({ root }) => projects.sessionsOf(root).project.branch(),
       'project.files': ({ root, query }) => projects.sessionsOf(root).project.files.complete(query),

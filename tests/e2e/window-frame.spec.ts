@@ -38,7 +38,7 @@ test('the window works at 900 px, in both themes and both languages', async ({ a
   )
   await app.send('Write it')
   await app.allow('a.ts')
-  await expect(panel).toHaveText('Changes 1')
+  await expect(panel).toContainText('Changes 1')
 
   await app.electron.evaluate(({ BrowserWindow }) =>
     BrowserWindow.getAllWindows()[0]?.setContentSize(900, 640),

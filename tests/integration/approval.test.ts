@@ -26,9 +26,9 @@ test('an edit shows its diff before it lands, and is journalled once it has', as
   expect(readFileSync(file, 'utf8')).toBe('two\n')
   const state = { hash: expect.any(String), mode: expect.any(Number) }
   expect(session.entries('changes')).toMatchObject([{ files: [{ path: file, before: state, after: state }] }])
-  expect(await commands['session.changes'](session.at)).toEqual([
-    { path: 'a.txt', created: false, added: 1, removed: 1 },
-  ])
+  expect((await commands['changes.list']({ ...session.at, scope: { kind: 'session' } })).files).toMatchObject(
+    [{ path: 'a.txt', status: 'modified', added: 1, removed: 1 }],
+  )
   expect(await commands['session.diff']({ ...session.at, path: 'a.txt' })).toEqual(diff)
 })
 

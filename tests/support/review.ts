@@ -36,7 +36,7 @@ export async function startReview(
       ),
 
     /** One turn in which the agent writes these files. */
-    async agentWrites(contents: Record<string, string>, writer = session, message = 'Go') {
+    agentWrites: async (contents: Record<string, string>, writer = session, message = 'Go') => {
       const calls = Object.entries(contents).flatMap(([file_path, content]) => [
         ...(existsSync(path.join(root, file_path)) ? [call('Read', { file_path })] : []),
         call('Write', { file_path, content }),
@@ -46,7 +46,7 @@ export async function startReview(
     },
 
     /** Opens a file, edits its text and saves it, as the window does. */
-    async save(name: string, edit: (text: string) => string) {
+    save: async (name: string, edit: (text: string) => string) => {
       const at = { ...session.at, path: name }
       const content = await commands['files.read'](at)
       if (content.kind !== 'text') return expect.fail(`${name} is ${content.kind}`)

@@ -1,13 +1,15 @@
 import { type EngineCommandName, type Handlers, MAX_MESSAGE_CHARACTERS } from '#contract/commands'
 import { textPart } from '#contract/messages'
 import { Refusal } from '#contract/problems'
+import { callDiff, callOutput } from '../review/calls'
+import type { BlobStore } from '../system/blobs'
 import type { Projects } from './projects'
 import type { Session } from './session'
 
 type SessionCommandName = Extract<EngineCommandName, `${'session' | 'job' | 'restore'}.${string}`>
 type Address = { root: string; sessionId: string }
 
-export function sessionCommands(projects: Projects): Handlers<SessionCommandName> {
+export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<SessionCommandName> {
   const inSession = <Value>(
     { root, sessionId }: Address,
     work: (session: Session) => Promise<Value> | Value,
@@ -42,9 +44,8 @@ export function sessionCommands(projects: Projects): Handlers<SessionCommandName
     'session.answer': ({ questionId, answer, ...at }) =>
       inSession(at, ({ questions }) => questions.answer(questionId, answer)),
 
-    'session.callOutput': ({ callId, ...at }) => inSession(at, ({ review }) => review.callOutput(callId)),
-    'session.changes': (at) => inSession(at, ({ review }) => review.changes()),
-    'session.diff': ({ path, callId, ...at }) => inSession(at, ({ review }) => review.diff(path, callId)),
+    'session.callOutput': ({ callId, ...at }) => inSession(at, ({ path }) => callOutput(path, callId)),
+    'session.diff': (at) => inSession(at, ({ path }) => callDiff(path, blobs, at)),
 
     'restore.preview': ({ target, ...at }) => inSession(at, ({ undo }) => undo.preview(target)),
     'restore.diff': ({ target, item, ...at }) => inSession(at, ({ undo }) => undo.diff(target, item)),

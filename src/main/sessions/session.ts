@@ -19,7 +19,6 @@ import { JobEndings } from './job-endings'
 import type { Project } from './project'
 import { Questions } from './questions'
 import { Recorder } from './recorder'
-import { Review } from './review'
 import { type Opening, Runner } from './runner'
 import type { Services } from './services'
 import { activityOf, statusOf } from './summary'
@@ -34,7 +33,6 @@ export class Session {
   readonly runner: Runner
   readonly questions: Questions
   readonly jobs: Jobs
-  readonly review: Review
   readonly journal: Journal
   readonly undo: Undo
   /** Where long command output is saved. */
@@ -63,7 +61,6 @@ export class Session {
     })
     this.recorder = new Recorder(log, services.storage.own('claims'), (entry) => this.#onEntry(entry))
     this.questions = new Questions(changed)
-    this.review = new Review(project.root, services.blobs, () => log.path)
     this.jobs = new Jobs({
       ...services,
       root: project.root,

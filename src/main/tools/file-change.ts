@@ -2,7 +2,7 @@ import type { FileDiff } from '#contract/questions'
 import { hashOf } from '../system/blobs'
 import { shownPath } from '../system/paths'
 import { CONCEALED } from '../system/secrets'
-import { countChanges } from '../workspace/diffs'
+import { countChanges, firstChangedLine } from '../workspace/diffs'
 import { MAX_EDIT_BYTES, type WorkspaceFiles } from '../workspace/files'
 import { decodeText, encodeText, PLAIN_UTF8, type DecodedText, type TextFormat } from '../workspace/text'
 import { requireFile, sizeOf } from './file-messages'
@@ -80,7 +80,13 @@ export async function proposeChange(
       if (!current?.bytes.equals(after)) await files.write(path, current?.bytes ?? null, after)
       return {
         content: report,
-        details: { kind: 'edit', path: name, created: !current, ...counts },
+        details: {
+          kind: 'edit',
+          path: name,
+          created: !current,
+          ...counts,
+          line: firstChangedLine(current?.text ?? '', text),
+        },
         seen: { path, hash: hashOf(after) },
       }
     },

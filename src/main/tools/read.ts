@@ -59,7 +59,7 @@ async function read(path: string, { offset, limit }: Input, context: ToolContext
   const seen = whole ? { path, hash: hashOf(bytes) } : undefined
   const output = (content: ToolOutput['content'], lines = 0): ToolOutput => ({
     content,
-    details: { kind: 'read', path: name, lines },
+    details: { kind: 'read', path: name, lines, line: offset },
     seen,
   })
 

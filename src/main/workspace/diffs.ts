@@ -33,6 +33,15 @@ export async function countChanges(diff: FileDiff): Promise<ChangeCounts> {
   return { added: after.length - kept, removed: before.length - kept }
 }
 
+/** Counted from 1. */
+export function firstChangedLine(before: string, after: string): number {
+  let line = 1
+  for (let index = 0; index < after.length && before[index] === after[index]; index++) {
+    if (after[index] === '\n') line++
+  }
+  return line
+}
+
 async function lineIds(text: string, ids: Map<string, number>): Promise<number[]> {
   const lines: number[] = []
   for (const [line] of text.matchAll(/[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n/g)) {

@@ -11,15 +11,6 @@ import { storeLimitsSchema, type StoreStatus } from './store'
 
 export const MAX_MESSAGE_CHARACTERS = 1_000_000
 
-/** A file that a session changed, from before its first change to after its last. */
-export interface ChangedFile {
-  /** Relative to the project where it is inside it. */
-  path: string
-  created: boolean
-  added: number
-  removed: number
-}
-
 export interface CallOutput {
   /** The call's arguments as indented JSON. */
   input: string
@@ -71,7 +62,6 @@ export const engineCommands = {
   /** Takes a message out of the queue and returns it, or `null` when it has already been sent. */
   'session.unqueue': command(session.extend({ messageId: z.string() })).returns<string | null>(),
   'session.callOutput': command(session.extend({ callId: z.string() })).returns<CallOutput>(),
-  'session.changes': command(session).returns<ChangedFile[]>(),
   /** What one call did to a file, or without `callId` what the whole session did. */
   'session.diff': command(
     session.extend({ path: z.string(), callId: z.string().optional() }),

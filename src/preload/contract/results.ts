@@ -10,7 +10,7 @@ export type Todo = z.infer<typeof todoSchema>
 
 /** What the window says about a finished call. Paths inside the workspace are relative to it. */
 export const toolDetailsSchema = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('read'), path: z.string(), lines: z.number() }),
+  z.object({ kind: z.literal('read'), path: z.string(), lines: z.number(), line: z.number().optional() }),
   z.object({ kind: z.literal('matches'), count: z.number() }),
   z.object({
     kind: z.literal('edit'),
@@ -18,6 +18,8 @@ export const toolDetailsSchema = z.discriminatedUnion('kind', [
     created: z.boolean(),
     added: z.number(),
     removed: z.number(),
+    /** The first line that changed. */
+    line: z.number().optional(),
   }),
   z.object({
     kind: z.literal('command'),

@@ -1,24 +1,76 @@
 import { Tabs } from 'radix-ui'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { Changes, useChanges } from '../features/changes/Changes'
+import { Changes } from '../features/changes/Changes'
+import { Files } from '../features/files/Files'
+import { visibleFolders } from '../features/files/tree-rows'
+import { rereadDisk, useDisk, useDiskQuery, useWatch } from '../state/disk'
+import { useUnsavedPaths } from '../state/edits'
+import { openFile, setPanelView, usePanelView } from '../state/panel'
 import type { SessionRef } from '../state/sessions'
+
+/** Edits to files that are out of sight are not to be forgotten. */
+function UnsavedElsewhere({ root, shown }: { root: string; shown: string | null }): ReactNode {
+  const { t } = useTranslation()
+  const paths = useUnsavedPaths(root).filter((path) => path !== shown)
+  if (paths.length === 0) return null
+  return (
+    <p className="side-panel-note">
+      {t('editing.elsewhere')}
+      {paths.map((path) => (
+        <button key={path} type="button" className="truncate" title={path} onClick={() => openFile(path)}>
+          <code>{path.split(/[\\/]/).at(-1)}</code>
+        </button>
+      ))}
+    </p>
+  )
+}
 
 export function SidePanel({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
-  const changes = useChanges(session)
-  const count = changes?.ok ? changes.value.length : 0
+  const { root, sessionId } = session
+  const { tab, scope, changed, opened, folders } = usePanelView(sessionId)
+  const { reply: list } = useDiskQuery('changes.list', { ...session, scope })
+  const isComplete = useDisk((disk) => disk.isComplete)
+  const paths = list?.ok ? list.value.files.map(({ path }) => path) : []
+  const count = paths.length + (list?.ok ? list.value.omitted : 0)
+  const shown = tab === 'files' ? opened : (paths.find((path) => path === changed) ?? null)
+
+  useWatch({
+    root,
+    files: [...(shown === null ? [] : [shown]), ...paths],
+    folders: tab === 'files' ? visibleFolders(folders) : [],
+    repository: scope.kind === 'uncommitted' || scope.kind === 'base',
+  })
+
   return (
-    <Tabs.Root asChild defaultValue="changes">
+    <Tabs.Root
+      asChild
+      value={tab}
+      onValueChange={(value) => setPanelView(sessionId, { tab: value === 'files' ? 'files' : 'changes' })}
+    >
       <aside className="side-panel">
         <Tabs.List className="side-panel-tabs" aria-label={t('frame.panel.name')}>
           <Tabs.Trigger value="changes">
             {t('changes.title')} {count > 0 && count}
           </Tabs.Trigger>
+          <Tabs.Trigger value="files">{t('files.title')}</Tabs.Trigger>
         </Tabs.List>
         <Tabs.Content className="side-panel-content" value="changes" tabIndex={-1}>
-          <Changes session={session} changes={changes} />
+          <Changes session={session} list={list} />
         </Tabs.Content>
+        <Tabs.Content className="side-panel-content" value="files" tabIndex={-1}>
+          <Files session={session} />
+        </Tabs.Content>
+        <UnsavedElsewhere root={root} shown={shown} />
+        {!isComplete && (
+          <p className="side-panel-note">
+            {t('files.partlyWatched')}
+            <button type="button" onClick={rereadDisk}>
+              {t('files.refresh')}
+            </button>
+          </p>
+        )}
       </aside>
     </Tabs.Root>
   )

@@ -1,7 +1,9 @@
+import { panelsEn } from './panels-en'
 import { problemsEn } from './problems-en'
 import { rewindEn } from './rewind-en'
 
 export const en = {
+  ...panelsEn,
   ...problemsEn,
   ...rewindEn,
   common: {
@@ -299,13 +301,6 @@ export const en = {
     completed: 'Done',
   },
   jobs: { title: 'Running jobs', end: 'End job' },
-  changes: {
-    title: 'Changes',
-    files: 'Changed files',
-    created: 'new',
-    emptyTitle: 'No changes yet',
-    emptyBody: 'Files that the agent edits in this session appear here, each with its diff.',
-  },
   diff: {
     before: 'Before',
     after: 'After',

@@ -1,9 +1,11 @@
 import type { Translated } from './catalogue'
 import type { en } from './catalogue-en'
+import { panelsZh } from './panels-zh'
 import { problemsZh } from './problems-zh'
 import { rewindZh } from './rewind-zh'
 
 export const zh: Translated<typeof en> = {
+  ...panelsZh,
   ...problemsZh,
   ...rewindZh,
   common: {
@@ -281,13 +283,6 @@ export const zh: Translated<typeof en> = {
     completed: '已完成',
   },
   jobs: { title: '后台任务', end: '结束任务' },
-  changes: {
-    title: '变更',
-    files: '变更的文件',
-    created: '新建',
-    emptyTitle: '暂无变更',
-    emptyBody: '智能体在此会话中修改的文件及其差异会显示在这里。',
-  },
   diff: {
     before: '修改前',
     after: '修改后',

@@ -1,10 +1,14 @@
 import type { AppState } from '#contract/app-state'
+import type { Entry } from '#contract/entries'
 import type { AppEvent, SessionSummary } from '#contract/events'
 import { runMenuAction } from './actions'
 import { useApp } from './app-state'
 import { onEvent } from './bridge'
+import { dropComments } from './comments'
 import { receiveSessionEvent } from './conversation'
+import { receiveFilesChanged, rereadDisk } from './disk'
 import { setDraft } from './drafts'
+import { dropPanelView } from './panel'
 import { isUsable, loadBranch } from './projects'
 import { readingPositions } from './reading'
 import { perform } from './refusals'
@@ -33,16 +37,28 @@ function receiveSummary(summary: SessionSummary): void {
   if (commandEnded || before?.status !== summary.status) void loadBranch(summary.root)
 }
 
+/** What a command did in ignored folders or to git shows in no journal entry. */
+function mayChangeFiles(entry: Entry): boolean {
+  if (entry.type === 'result') return entry.details?.kind === 'command'
+  return entry.type === 'changes' || entry.type === 'restore-end'
+}
+
 function receive(event: AppEvent): void {
   switch (event.type) {
     case 'app':
       return receiveAppState(event.state)
+    case 'files-changed':
+      void loadBranch(event.root)
+      return receiveFilesChanged(event.isComplete)
     case 'session':
+      if (event.event.type === 'entry' && mayChangeFiles(event.event.entry)) rereadDisk()
       return receiveSessionEvent(event.sessionId, event.seq, event.event)
     case 'summary':
       return receiveSummary(event.summary)
     case 'session-deleted':
       setDraft(event.sessionId, '')
+      dropComments(event.sessionId)
+      dropPanelView(event.sessionId)
       readingPositions.delete(event.sessionId)
       return dropSummary(event.sessionId)
     case 'menu':
@@ -55,6 +71,7 @@ export async function connect(): Promise<void> {
   onEvent(receive)
   // The command line and git change things behind the window's back.
   window.addEventListener('focus', () => usableRoots(useApp.getState()).forEach(refreshProject))
+  window.addEventListener('focus', rereadDisk)
   const reply = await perform('app.state', {})
   if (reply.ok) receiveAppState(reply.value)
 }

@@ -3,20 +3,11 @@ import { lazy, type ReactNode, Suspense } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { FileDiff } from '#contract/questions'
 import { Boundary } from './Boundary'
+import { loadMonaco } from './load-monaco'
 
-const MonacoDiff = lazy(async () => {
-  // Monaco has a few words of its own, and takes its language once, as it loads.
-  if (document.documentElement.lang.startsWith('zh')) await import('monaco-editor/nls/lang/zh-cn.js')
-  return import('./MonacoDiff')
-})
+const MonacoDiff = lazy(() => loadMonaco(() => import('./MonacoDiff')))
 
-interface DiffViewProps {
-  diff: FileDiff
-  /** Takes its parent's height. Otherwise it is as tall as its lines, up to a limit. */
-  fill?: boolean
-}
-
-export function DiffView({ diff, fill = false }: DiffViewProps): ReactNode {
+export function DiffView({ diff }: { diff: FileDiff }): ReactNode {
   const { t } = useTranslation()
   const note = (text: string): ReactNode => <p className="pane-note">{text}</p>
   if (diff.kind !== 'text') return note(t(`diff.${diff.kind}`))
@@ -30,7 +21,7 @@ export function DiffView({ diff, fill = false }: DiffViewProps): ReactNode {
   return (
     <Boundary fallback={note(t('diff.failed'))}>
       <Suspense fallback={note(t('common.loading'))}>
-        <MonacoDiff path={diff.path} before={before} after={after} fill={fill} />
+        <MonacoDiff path={diff.path} before={before} after={after} />
       </Suspense>
     </Boundary>
   )

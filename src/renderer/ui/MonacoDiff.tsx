@@ -1,51 +1,14 @@
 import { type ReactNode, use, useEffect, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
-import { editor, languageOf, loadGrammar } from './monaco'
+import { DIFF_OPTIONS, editor, languageOf, loadGrammar } from './monaco'
 
 interface MonacoDiffProps {
   path: string
   before: string
   after: string
-  fill: boolean
 }
 
-const OPTIONS: editor.IStandaloneDiffEditorConstructionOptions = {
-  readOnly: true,
-  domReadOnly: true,
-  automaticLayout: true,
-  renderSideBySide: false,
-  hideUnchangedRegions: { enabled: true, contextLineCount: 3, minimumLineCount: 3 },
-  ignoreTrimWhitespace: false,
-  stopRenderingLineAfter: -1,
-  renderControlCharacters: true,
-  unusualLineTerminators: 'off',
-  renderOverviewRuler: false,
-  renderGutterMenu: false,
-  renderMarginRevertIcon: false,
-  renderLineHighlight: 'none',
-  overviewRulerLanes: 0,
-  overviewRulerBorder: false,
-  glyphMargin: false,
-  folding: false,
-  contextmenu: false,
-  minimap: { enabled: false },
-  guides: { indentation: false },
-  scrollBeyondLastLine: false,
-  scrollbar: {
-    alwaysConsumeMouseWheel: false,
-    useShadows: false,
-    vertical: 'visible',
-    verticalScrollbarSize: 8,
-    horizontalScrollbarSize: 8,
-  },
-  lineNumbersMinChars: 4,
-  lineDecorationsWidth: 18,
-  fontFamily: getComputedStyle(document.documentElement).getPropertyValue('--font-mono'),
-  fontSize: 12,
-  lineHeight: 20,
-}
-
-export default function MonacoDiff({ path, before, after, fill }: MonacoDiffProps): ReactNode {
+export default function MonacoDiff({ path, before, after }: MonacoDiffProps): ReactNode {
   const { t } = useTranslation()
   const host = useRef<HTMLDivElement>(null)
   const language = languageOf(path)
@@ -57,10 +20,14 @@ export default function MonacoDiff({ path, before, after, fill }: MonacoDiffProp
     const original = editor.createModel(before, language)
     const modified = editor.createModel(after, language)
     const view = editor.createDiffEditor(element, {
-      ...OPTIONS,
-      compactMode: !fill,
-      // Nothing being approved may sit out of sight to the right. The panel is too narrow to wrap well.
-      wordWrap: fill ? 'off' : 'on',
+      ...DIFF_OPTIONS,
+      readOnly: true,
+      domReadOnly: true,
+      renderSideBySide: false,
+      compactMode: true,
+      stopRenderingLineAfter: -1,
+      // Nothing being approved may sit out of sight to the right.
+      wordWrap: 'on',
       originalAriaLabel: t('diff.before'),
       modifiedAriaLabel: t('diff.after'),
     })
@@ -75,7 +42,7 @@ export default function MonacoDiff({ path, before, after, fill }: MonacoDiffProp
       view.setModel(null)
       for (const part of [...listeners, comparison, view, original, modified]) part.dispose()
     }
-  }, [language, before, after, fill, t])
+  }, [language, before, after, t])
 
-  return <div ref={host} className={fill ? 'diff diff-fill' : 'diff diff-fit'} />
+  return <div ref={host} className="diff diff-fit" />
 }

@@ -1,13 +1,55 @@
+// Monaco reads its features once, when the first editor is made, so all views share one set.
 import 'monaco-editor/features/codicon/register.js'
+import 'monaco-editor/features/comment/register.js'
 import 'monaco-editor/features/diffEditor/register.js'
+import 'monaco-editor/features/find/register.js'
+import 'monaco-editor/features/linesOperations/register.js'
+import 'monaco-editor/features/multicursor/register.js'
+import 'monaco-editor/features/wordOperations/register.js'
 import 'monaco-editor/languages/definitions/register.all.js'
-import { editor, languages } from 'monaco-editor/editor.js'
+import { editor, KeyCode, KeyMod, languages, Range } from 'monaco-editor/editor.js'
 // oxlint-disable-next-line import/default -- Vite's ?worker suffix supplies the default export.
 import EditorWorker from 'monaco-editor/editor/editor.worker.js?worker'
 
-export { editor }
+export { editor, KeyCode, KeyMod, Range }
 
 globalThis.MonacoEnvironment = { getWorker: () => new EditorWorker() }
+
+export const EDITOR_OPTIONS = {
+  automaticLayout: true,
+  renderControlCharacters: true,
+  unusualLineTerminators: 'off',
+  renderLineHighlight: 'none',
+  overviewRulerLanes: 0,
+  overviewRulerBorder: false,
+  glyphMargin: false,
+  folding: false,
+  contextmenu: false,
+  minimap: { enabled: false },
+  guides: { indentation: false },
+  scrollBeyondLastLine: false,
+  scrollbar: {
+    alwaysConsumeMouseWheel: false,
+    useShadows: false,
+    vertical: 'visible',
+    verticalScrollbarSize: 8,
+    horizontalScrollbarSize: 8,
+  },
+  lineNumbersMinChars: 4,
+  lineDecorationsWidth: 18,
+  fontFamily: getComputedStyle(document.documentElement).getPropertyValue('--font-mono'),
+  fontSize: 12,
+  lineHeight: 20,
+} satisfies editor.IEditorOptions
+
+export const DIFF_OPTIONS = {
+  ...EDITOR_OPTIONS,
+  hideUnchangedRegions: { enabled: true, contextLineCount: 3, minimumLineCount: 3 },
+  ignoreTrimWhitespace: false,
+  renderOverviewRuler: false,
+  renderGutterMenu: false,
+  renderMarginRevertIcon: false,
+} satisfies editor.IDiffEditorOptions
 
 const darkScheme = matchMedia('(prefers-color-scheme: dark)')
 
@@ -42,6 +84,10 @@ const SURFACES = {
   'diffEditor.removedTextBackground': 'removed-text',
   'diffEditorGutter.insertedLineBackground': 'added-line',
   'diffEditorGutter.removedLineBackground': 'removed-line',
+  'editor.lineHighlightBackground': 'selected',
+  'editorWidget.background': 'overlay',
+  'input.background': 'sunken',
+  focusBorder: 'accent',
   'scrollbarSlider.background': 'border-strong',
   'diffEditor.unchangedRegionBackground': 'tint',
   'diffEditor.unchangedRegionForeground': 'muted',

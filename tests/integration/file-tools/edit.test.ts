@@ -13,7 +13,7 @@ test('proposes the diff without touching the file, and can edit again without a 
   expect(tools.text('src/a.ts')).toBe('a\nb\n')
 
   const { details } = await tools.call(editTool, input)
-  expect(details).toEqual({ kind: 'edit', path: 'src/a.ts', created: false, added: 2, removed: 1 })
+  expect(details).toEqual({ kind: 'edit', path: 'src/a.ts', created: false, added: 2, removed: 1, line: 2 })
   await tools.call(editTool, { ...input, old_string: 'a', new_string: 'z' })
   expect(tools.text('src/a.ts')).toBe('z\nc\nd\n')
 })

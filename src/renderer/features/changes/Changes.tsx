@@ -1,70 +1,105 @@
 import './changes.css'
-import { FileDiff } from 'lucide-react'
-import { type ReactNode, useState } from 'react'
+import { FileDiff, GitBranch, MessageSquareX, TriangleAlert } from 'lucide-react'
+import { type ReactNode, useEffect, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { ChangedFile } from '#contract/commands'
+import type { ChangeList, Scope } from '#contract/review'
 import type { Reply } from '../../state/bridge'
-import { useConversation } from '../../state/conversation'
-import { useQuery } from '../../state/query'
+import { dropComments, sendComments, useComments, wordsOf } from '../../state/comments'
+import { rereadDisk } from '../../state/disk'
+import { setPanelView, usePanelView } from '../../state/panel'
+import { useBranches } from '../../state/projects'
 import type { SessionRef } from '../../state/sessions'
-import { DiffView } from '../../ui/DiffView'
-import { LineCounts } from '../../ui/LineCounts'
-import { Loaded } from '../../ui/Loaded'
+import { Button, IconButton } from '../../ui/Button'
 import { Placeholder } from '../../ui/Placeholder'
+import { RefusalText } from '../../ui/RefusalText'
+import { ChangedFiles } from './ChangedFiles'
+import { CommitDialog } from './CommitDialog'
+import { FileChange } from './FileChange'
+import { ScopeMenu } from './ScopeMenu'
 
-function useChangeCount(): number {
-  return useConversation(({ transcript }) => transcript.changeCount)
-}
-
-export function useChanges(session: SessionRef): Reply<'session.changes'> | null {
-  const loaded = useConversation((conversation) => conversation.loaded)
-  return useQuery('session.changes', loaded ? session : null, useChangeCount())
-}
-
-function ChangedFiles({ session, files }: { session: SessionRef; files: ChangedFile[] }): ReactNode {
+function Listed({ session, list }: { session: SessionRef; list: ChangeList }): ReactNode {
   const { t } = useTranslation()
-  const [chosen, setChosen] = useState<string | null>(null)
-  const shown = files.find((file) => file.path === chosen) ?? files[0]
-  const diff = useQuery('session.diff', shown ? { ...session, path: shown.path } : null, useChangeCount())
+  const { sessionId } = session
+  const { scope, changed } = usePanelView(sessionId)
+  const shown = list.files.find((file) => file.path === changed) ?? list.files[0]
+  const shownPath = shown?.path
+  // A file that joins the list must not take the place of the one being read.
+  useEffect(() => {
+    if (shownPath !== undefined && shownPath !== changed) setPanelView(sessionId, { changed: shownPath })
+  }, [sessionId, shownPath, changed])
 
-  if (!shown) {
+  if (list.unavailable) {
     return (
-      <Placeholder icon={FileDiff} title={t('changes.emptyTitle')}>
-        <p>{t('changes.emptyBody')}</p>
+      <Placeholder icon={GitBranch} title={t(`changes.unavailable.${list.unavailable}.title`)}>
+        <p>{t(`changes.unavailable.${list.unavailable}.next`)}</p>
       </Placeholder>
     )
   }
+  if (!shown) {
+    return (
+      <Placeholder icon={FileDiff} title={t(`changes.empty.${scope.kind}.title`, { base: list.base })}>
+        <p>{t(`changes.empty.${scope.kind}.next`)}</p>
+      </Placeholder>
+    )
+  }
+  const compared: Scope = scope.kind === 'turn' ? { kind: 'turn', turn: list.turn } : scope
   return (
     <>
-      <ul className="changed-files" aria-label={t('changes.files')}>
-        {files.map((file) => (
-          <li key={file.path}>
-            <button
-              type="button"
-              aria-current={file === shown}
-              title={file.path}
-              onClick={() => setChosen(file.path)}
-            >
-              <code className="truncate">
-                <bdi>{file.path}</bdi>
-              </code>{' '}
-              {file.created && <span className="muted figures">{t('changes.created')}</span>}{' '}
-              <LineCounts added={file.added} removed={file.removed} />
-            </button>
-          </li>
-        ))}
-      </ul>
-      <Loaded reply={diff}>{(value) => <DiffView fill diff={value} />}</Loaded>
+      <ChangedFiles session={session} list={list} shown={shown} />
+      <FileChange
+        key={`${JSON.stringify(compared)} ${shown.path}`}
+        session={session}
+        scope={compared}
+        file={shown}
+      />
     </>
   )
 }
 
 export function Changes({
   session,
-  changes,
+  list,
 }: {
   session: SessionRef
-  changes: Reply<'session.changes'> | null
+  list: Reply<'changes.list'> | null
 }): ReactNode {
-  return <Loaded reply={changes}>{(files) => <ChangedFiles session={session} files={files} />}</Loaded>
+  const { t } = useTranslation()
+  const commentCount = useComments(session.sessionId).filter(wordsOf).length
+  const hasRepository = useBranches((branches) => Boolean(branches[session.root]))
+  const [isCommitting, setCommitting] = useState(false)
+  const listed = list?.ok ? list.value : undefined
+
+  return (
+    <>
+      <div className="changes-bar">
+        <ScopeMenu sessionId={session.sessionId} base={listed?.base} />
+        {commentCount > 0 && (
+          <div className="changes-comments">
+            <IconButton
+              icon={MessageSquareX}
+              label={t('comments.discard')}
+              onClick={() => dropComments(session.sessionId)}
+            />
+            <Button variant="primary" onClick={() => void sendComments(session)}>
+              {t('comments.send', { count: commentCount })}
+            </Button>
+          </div>
+        )}
+        {hasRepository && <Button onClick={() => setCommitting(true)}>{t('commit.open')}</Button>}
+      </div>
+      {!list && <p className="pane-note appears-late">{t('common.loading')}</p>}
+      {listed && <Listed session={session} list={listed} />}
+      {list && !list.ok && (
+        <Placeholder icon={TriangleAlert} title={t('changes.failed')}>
+          <RefusalText refusal={list} />
+          <div className="actions">
+            <Button onClick={rereadDisk}>{t('common.retry')}</Button>
+          </div>
+        </Placeholder>
+      )}
+      {isCommitting && (
+        <CommitDialog session={session} reviewed={listed?.files ?? []} onClose={() => setCommitting(false)} />
+      )}
+    </>
+  )
 }

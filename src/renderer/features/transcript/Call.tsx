@@ -12,6 +12,14 @@ import { Output } from '../../ui/Output'
 import { CallBody } from './CallBody'
 import { CallOutcome } from './CallOutcome'
 import { actionOf, subjectOf, tenseOf } from './call-wording'
+import { FileLink } from './FileLink'
+import type { PathReference } from './path-reference'
+
+function fileOf({ details }: CallRow): PathReference | null {
+  return details?.kind === 'edit' || details?.kind === 'read'
+    ? { path: details.path, line: details.line }
+    : null
+}
 
 function CallSummary({ row, root, running }: { row: CallRow; root: string; running: boolean }): ReactNode {
   const { t } = useTranslation()
@@ -21,7 +29,9 @@ function CallSummary({ row, root, running }: { row: CallRow; root: string; runni
       <span>{t(`action.${actionOf(row)}.${tenseOf(row, running)}`, { tool: row.tool })}</span>{' '}
       {subject && (
         <span className="call-subject truncate" title={subject}>
-          <ExactText text={subject} />
+          <FileLink to={fileOf(row)}>
+            <ExactText text={subject} />
+          </FileLink>
         </span>
       )}{' '}
       {row.details?.kind === 'edit' && <LineCounts added={row.details.added} removed={row.details.removed} />}

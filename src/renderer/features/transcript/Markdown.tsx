@@ -2,22 +2,52 @@ import './markdown.css'
 import { ImageOff } from 'lucide-react'
 import { memo, type ReactNode, useDeferredValue } from 'react'
 import { useTranslation } from 'react-i18next'
-import ReactMarkdown, { type Components } from 'react-markdown'
+import ReactMarkdown, { type Components, defaultUrlTransform } from 'react-markdown'
 import rehypeHighlight from 'rehype-highlight'
 import { openLink } from '../../state/app-state'
 import { Boundary } from '../../ui/Boundary'
 import { CodeBlock } from './CodeBlock'
+import { FileLink } from './FileLink'
 import { openableAddress } from './links'
 import { splitBlocks } from './markdown-blocks'
+import { pathReference } from './path-reference'
 import { syntax } from './markdown-syntax'
 
 /** Past these sizes, the work would be felt as a stall. */
 const MAX_HIGHLIGHTED_CHARACTERS = 30_000
 const MAX_PARSED_CHARACTERS = 200_000
 
+function decoded(address: string): string {
+  try {
+    return decodeURI(address)
+  } catch {
+    return address
+  }
+}
+
+/** `a.ts:42` would otherwise be dropped as an address with an unknown protocol. */
+function keepingPaths(address: string): string {
+  return pathReference(address) ? address : defaultUrlTransform(address)
+}
+
+/** The code of a block ends in a line break, so it is never taken for a path. */
+function Code({ className, children }: { className?: string; children?: ReactNode }): ReactNode {
+  return (
+    <FileLink to={typeof children === 'string' ? pathReference(children) : null}>
+      <code className={className}>{children}</code>
+    </FileLink>
+  )
+}
+
 function Link({ href, children }: { href?: string; children?: ReactNode }): ReactNode {
   const address = openableAddress(href)
-  if (!address) return <span title={href}>{children}</span>
+  if (!address) {
+    return (
+      <FileLink to={pathReference(decoded(href ?? ''))}>
+        <span title={href}>{children}</span>
+      </FileLink>
+    )
+  }
   return (
     <a
       href={address}
@@ -50,6 +80,7 @@ function BlockedImage({ src, alt }: { src?: string; alt?: string }): ReactNode {
 
 const components: Components = {
   a: Link,
+  code: Code,
   img: BlockedImage,
   pre: CodeBlock,
   table: ({ children }) => (
@@ -71,6 +102,7 @@ const Block = memo(function Block({ text }: { text: string }): ReactNode {
     <Boundary fallback={plain}>
       <ReactMarkdown
         components={components}
+        urlTransform={keepingPaths}
         remarkPlugins={syntax}
         rehypePlugins={text.length <= MAX_HIGHLIGHTED_CHARACTERS ? highlighting : undefined}
       >

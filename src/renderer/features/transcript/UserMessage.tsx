@@ -3,12 +3,19 @@ import { useTranslation } from 'react-i18next'
 import type { ImagePart } from '#contract/messages'
 import { useFold } from '../../state/reading'
 import { Button } from '../../ui/Button'
+import { FileLink } from './FileLink'
+import { type PathReference, pathReference } from './path-reference'
 import { Thumbnails } from './Thumbnails'
 
 /** Sentence punctuation after a path is not part of it. */
 const MENTION = /((?<![\w@./-])@(?:"[^"\n]+"|[^\s"，。；：！？、（）]+(?<![.,;:!?)'`])))/
 const FOLDED_CHARACTERS = 2000
 const FOLDED_LINES = 20
+
+function mentioned(mention: string): PathReference {
+  const path = mention.replace(/^@"?|"$/g, '')
+  return pathReference(path) ?? { path }
+}
 
 export function UserMessage({
   id,
@@ -30,9 +37,9 @@ export function UserMessage({
       <p>
         {shown.split(MENTION).map((piece, index) =>
           index % 2 === 1 ? (
-            <code key={index} className="good">
-              {piece}
-            </code>
+            <FileLink key={index} to={mentioned(piece)}>
+              <code className="good">{piece}</code>
+            </FileLink>
           ) : (
             piece
           ),

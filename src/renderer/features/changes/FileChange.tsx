@@ -1,0 +1,187 @@
+import { Columns2, ExternalLink, FileText, MessageSquarePlus, Undo2 } from 'lucide-react'
+import { lazy, type ReactNode, useEffect, useRef, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { ChangedFile, Comparison, Content, Hunk, Scope } from '#contract/review'
+import { shortcutLabel } from '../../state/app-state'
+import { revertHunk } from '../../state/changes'
+import { addComment, followCode, useComments } from '../../state/comments'
+import { useDiskQuery } from '../../state/disk'
+import { useEditedFile } from '../../state/edits'
+import { openFile, openInEditor, toggleSideBySide, usePanel } from '../../state/panel'
+import { openRewind } from '../../state/rewind'
+import type { SessionRef } from '../../state/sessions'
+import { IconButton } from '../../ui/Button'
+import { ContentView } from '../../ui/ContentView'
+import { FilePane } from '../../ui/FilePane'
+import { withoutHunks } from '../../ui/hunks'
+import { loadMonaco } from '../../ui/load-monaco'
+import { Loaded } from '../../ui/Loaded'
+import { Comment } from './Comment'
+
+const MonacoReview = lazy(() => loadMonaco(() => import('../../ui/MonacoReview')))
+
+interface FileChangeProps {
+  session: SessionRef
+  scope: Scope
+  file: ChangedFile
+}
+
+function hashOf(content: Content): string | null {
+  return content.kind === 'text' ? content.hash : null
+}
+
+/** What has changed about a file apart from its lines. */
+function Remarks({ file, comparison }: { file: ChangedFile; comparison: Comparison }): ReactNode {
+  const { t } = useTranslation()
+  const { before, after, modes } = comparison
+  const isSameText = before.kind === 'text' && after.kind === 'text' && before.text === after.text
+  const remarks = [
+    file.from !== undefined && t('changes.renamedFrom', { path: file.from }),
+    modes && t('changes.modeChanged', { before: modes.before.toString(8), after: modes.after.toString(8) }),
+    isSameText && t(before.hash === after.hash ? 'diff.same' : 'changes.formOnly'),
+    after.kind === 'text' && after.text === '' && t('diff.empty'),
+    after.kind === 'text' && !after.editable && t('editing.readOnly'),
+  ].filter(Boolean)
+  return remarks.length > 0 && <p className="file-note">{remarks.join(' ')}</p>
+}
+
+function Sides({ comparison }: { comparison: Comparison }): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <div className="contents">
+      {(['before', 'after'] as const).map((side) => (
+        <div key={side}>
+          <h3>{t(`diff.${side}`)}</h3>
+          <ContentView content={comparison[side]} label={t(`diff.${side}`)} />
+        </div>
+      ))}
+    </div>
+  )
+}
+
+function Compared(props: FileChangeProps & { comparison: Comparison; version: number }): ReactNode {
+  const { session, scope, file, comparison, version } = props
+  const { t } = useTranslation()
+  const { sessionId } = session
+  const { path, from } = file
+  const { before, after } = comparison
+  const sideBySide = usePanel((panel) => panel.sideBySide)
+  const edited = useEditedFile(session, path, after, version)
+  const comments = useComments(sessionId).filter((comment) => comment.path === path)
+  const selection = useRef({ first: 1, last: 1 })
+  const [opened, setOpened] = useState<string | null>(null)
+
+  const oldText = before.kind === 'text' ? before.text : before.kind === 'absent' ? '' : null
+  const text = edited.text ?? (after.kind === 'absent' ? '' : null)
+  const hasLines = (oldText !== null && text !== null) || edited.isUnsaved
+  const exists = after.kind !== 'absent' && after.kind !== 'folder'
+  useEffect(() => followCode(sessionId, path, text ?? ''), [sessionId, path, text])
+
+  const comment = (first: number, last: number): void =>
+    setOpened(addComment(sessionId, path, text ?? '', first, last))
+  function revert(hunk: Hunk): void {
+    // What is on disk is not what is shown, so the revert becomes one more unsaved edit.
+    if (edited.isUnsaved) return edited.change(withoutHunks(oldText ?? '', text ?? '', [hunk]))
+    void revertHunk({
+      ...session,
+      scope,
+      path,
+      from,
+      hunk,
+      beforeHash: hashOf(before),
+      afterHash: hashOf(after),
+    })
+  }
+
+  const tools = (
+    <>
+      {hasLines && (
+        <>
+          <IconButton
+            icon={MessageSquarePlus}
+            label={t('comments.add')}
+            title={`${t('comments.add')} (${shortcutLabel('Enter')})`}
+            onClick={() => comment(selection.current.first, selection.current.last)}
+          />
+          <IconButton
+            icon={Columns2}
+            label={t('changes.sideBySide')}
+            aria-pressed={sideBySide}
+            onClick={toggleSideBySide}
+          />
+        </>
+      )}
+      {exists && (
+        <>
+          <IconButton
+            icon={FileText}
+            label={t('changes.showInFiles')}
+            onClick={() => openFile(path, selection.current.first)}
+          />
+          <IconButton
+            icon={ExternalLink}
+            label={t('files.openInEditor')}
+            onClick={() => openInEditor(session, path, selection.current.first)}
+          />
+        </>
+      )}
+      {file.revertible && (
+        <IconButton
+          icon={Undo2}
+          label={t('changes.revertFile')}
+          onClick={() =>
+            openRewind({ kind: 'file', path, turn: scope.kind === 'turn' ? scope.turn : undefined })
+          }
+        />
+      )}
+    </>
+  )
+
+  return (
+    <FilePane
+      path={path}
+      editing={edited}
+      isGone={after.kind !== 'text'}
+      saveKeys={shortcutLabel('S')}
+      tools={tools}
+    >
+      <Remarks file={file} comparison={comparison} />
+      {hasLines ? (
+        <MonacoReview
+          path={path}
+          before={oldText ?? ''}
+          text={text ?? ''}
+          readOnly={!edited.isEditable}
+          sideBySide={sideBySide}
+          revertKeys={shortcutLabel('Shift Backspace')}
+          notes={comments.map((one) => ({
+            id: one.id,
+            line: one.last,
+            content: <Comment sessionId={sessionId} comment={one} isNew={one.id === opened} />,
+          }))}
+          onChange={edited.change}
+          onSelect={(first, last) => (selection.current = { first, last })}
+          onComment={comment}
+          onRevert={edited.isEditable || after.kind === 'absent' ? revert : undefined}
+        />
+      ) : (
+        <Sides comparison={comparison} />
+      )}
+    </FilePane>
+  )
+}
+
+export function FileChange(props: FileChangeProps): ReactNode {
+  const { session, scope, file } = props
+  const { reply, version } = useDiskQuery('changes.compare', {
+    ...session,
+    scope,
+    path: file.path,
+    from: file.from,
+  })
+  return (
+    <Loaded reply={reply}>
+      {(comparison) => <Compared {...props} comparison={comparison} version={version} />}
+    </Loaded>
+  )
+}

@@ -1,0 +1,93 @@
+import { ExternalLink, X } from 'lucide-react'
+import { lazy, type ReactNode, useRef } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { Content } from '#contract/review'
+import { shortcutLabel } from '../../state/app-state'
+import { useDiskQuery } from '../../state/disk'
+import { useEditedFile } from '../../state/edits'
+import { endLineRequest, openInEditor, setPanelView, usePanel } from '../../state/panel'
+import type { SessionRef } from '../../state/sessions'
+import { IconButton } from '../../ui/Button'
+import { ContentView } from '../../ui/ContentView'
+import { FilePane } from '../../ui/FilePane'
+import { loadMonaco } from '../../ui/load-monaco'
+import { Loaded } from '../../ui/Loaded'
+
+const MonacoEditor = lazy(() => loadMonaco(() => import('../../ui/MonacoEditor')))
+
+interface OpenFileProps {
+  session: SessionRef
+  path: string
+}
+
+function Read({
+  session,
+  path,
+  content,
+  version,
+}: OpenFileProps & { content: Content; version: number }): ReactNode {
+  const { t } = useTranslation()
+  const edited = useEditedFile(session, path, content, version)
+  const line = usePanel(({ lineRequest }) => (lineRequest?.path === path ? lineRequest.line : undefined))
+  const cursorLine = useRef(1)
+
+  const tools = (
+    <>
+      {content.kind !== 'absent' && (
+        <IconButton
+          icon={ExternalLink}
+          label={t('files.openInEditor')}
+          onClick={() => openInEditor(session, path, cursorLine.current)}
+        />
+      )}
+      <IconButton
+        icon={X}
+        label={t('files.close')}
+        onClick={() => setPanelView(session.sessionId, { opened: null })}
+      />
+    </>
+  )
+
+  return (
+    <FilePane
+      path={path}
+      editing={edited}
+      isGone={content.kind !== 'text'}
+      saveKeys={shortcutLabel('S')}
+      tools={tools}
+    >
+      {content.kind === 'text' && !content.editable && <p className="file-note">{t('editing.readOnly')}</p>}
+      {edited.text === null ? (
+        <div className="contents">
+          <div>
+            <ContentView content={content} label={path} />
+            {content.kind !== 'image' && (
+              <p className="muted">
+                {t(content.kind === 'absent' ? 'files.chooseAnother' : 'files.cannotShow')}
+              </p>
+            )}
+          </div>
+        </div>
+      ) : (
+        <MonacoEditor
+          path={path}
+          text={edited.text}
+          readOnly={!edited.isEditable}
+          line={line}
+          onLineShown={endLineRequest}
+          onChange={edited.change}
+          onSelect={(first) => (cursorLine.current = first)}
+        />
+      )}
+    </FilePane>
+  )
+}
+
+export function OpenFile({ session, path }: OpenFileProps): ReactNode {
+  const { reply, version } = useDiskQuery('files.read', { ...session, path })
+  return (
+    <Loaded reply={reply}>
+      {(content) => <Read session={session} path={path} content={content} version={version} />}
+    </Loaded>
+  )
+}

@@ -1,0 +1,25 @@
+import type { CommandInput } from '#contract/commands'
+import { type Reply, request } from './bridge'
+import { rereadDisk } from './disk'
+import { perform } from './refusals'
+
+export async function revertHunk(input: CommandInput<'changes.revertHunk'>): Promise<void> {
+  await perform('changes.revertHunk', input)
+  rereadDisk()
+}
+
+export async function commitFiles(input: CommandInput<'commit.make'>): Promise<Reply<'commit.make'>> {
+  const reply = await request('commit.make', input)
+  rereadDisk()
+  return reply
+}
+
+export function suggestCommitMessage(
+  input: CommandInput<'commit.suggest'>,
+): Promise<Reply<'commit.suggest'>> {
+  return request('commit.suggest', input)
+}
+
+export function stopCommit(root: string): void {
+  void request('commit.stop', { root })
+}

@@ -1,0 +1,114 @@
+import i18next from 'i18next'
+import { create } from 'zustand'
+import { persist } from 'zustand/middleware'
+import { isWorking, useConversation } from './conversation'
+import { perform } from './refusals'
+import type { SessionRef } from './sessions'
+import { showLatest } from './view'
+
+const MAX_QUOTED_LINES = 12
+const MAX_QUOTED_CHARACTERS = 300
+
+export interface LineComment {
+  id: string
+  path: string
+  /** Counted from 1, both included. */
+  first: number
+  last: number
+  /** The start of those lines, as they were when the comment was made. */
+  quote: string[]
+  text: string
+  /** What is in its box, while that is open. */
+  draft?: string
+}
+
+const NONE: LineComment[] = []
+
+const useAllComments = create<Record<string, LineComment[]>>()(persist(() => ({}), { name: 'comments' }))
+
+export function useComments(sessionId: string): LineComment[] {
+  return useAllComments((all) => all[sessionId] ?? NONE)
+}
+
+function update(sessionId: string, change: (comments: LineComment[]) => LineComment[]): void {
+  useAllComments.setState(({ [sessionId]: old = NONE, ...others }) => {
+    const comments = change(old)
+    return comments.length > 0 ? { ...others, [sessionId]: comments } : others
+  }, true)
+}
+
+export function wordsOf({ draft, text }: LineComment): string {
+  return (draft ?? text).trim()
+}
+
+function quoted(line: string): string {
+  return line.slice(0, MAX_QUOTED_CHARACTERS)
+}
+
+/** Opens an empty comment on lines of `text`, and gives its id. */
+export function addComment(
+  sessionId: string,
+  path: string,
+  text: string,
+  first: number,
+  last: number,
+): string {
+  const id = crypto.randomUUID()
+  const quote = text
+    .split('\n')
+    .slice(first - 1, Math.min(last, first - 1 + MAX_QUOTED_LINES))
+    .map(quoted)
+  update(sessionId, (comments) => [
+    ...comments.filter((comment) => comment.text || comment.draft),
+    { id, path, first, last, quote, text: '', draft: '' },
+  ])
+  return id
+}
+
+export function changeComment(sessionId: string, id: string, change: Partial<LineComment>): void {
+  update(sessionId, (comments) =>
+    comments.map((comment) => (comment.id === id ? { ...comment, ...change } : comment)),
+  )
+}
+
+export function removeComment(sessionId: string, id: string): void {
+  update(sessionId, (comments) => comments.filter((comment) => comment.id !== id))
+}
+
+export function dropComments(sessionId: string): void {
+  update(sessionId, () => [])
+}
+
+/** Moves a file's comments to the nearest place that has their code. One whose code is gone stays where it is. */
+export function followCode(sessionId: string, path: string, text: string): void {
+  const comments = useAllComments.getState()[sessionId]?.filter((comment) => comment.path === path) ?? []
+  const lines = comments.length > 0 ? text.split('\n').map(quoted) : []
+  for (const { id, first, last, quote } of comments) {
+    const [shift] = lines
+      .flatMap((_, start) =>
+        quote.every((line, offset) => lines[start + offset] === line) ? start + 1 - first : [],
+      )
+      .sort((one, other) => Math.abs(one) - Math.abs(other))
+    if (shift) changeComment(sessionId, id, { first: first + shift, last: last + shift })
+  }
+}
+
+/** Sends them as one message, which waits for the end of a running turn. A refusal puts them back. */
+export async function sendComments(session: SessionRef): Promise<void> {
+  const comments = (useAllComments.getState()[session.sessionId] ?? NONE).filter(wordsOf)
+  if (comments.length === 0) return
+  const paragraphs = comments
+    .sort((one, other) => one.path.localeCompare(other.path) || one.first - other.first)
+    .map((comment) => {
+      const { path, first, last, quote } = comment
+      const place = first === last ? `${path}:${first}` : `${path}:${first}-${last}`
+      return [place, ...quote.map((line) => `> ${line}`), wordsOf(comment)].join('\n')
+    })
+  const text = [i18next.t('comments.lead', { count: comments.length }), ...paragraphs].join('\n\n')
+
+  dropComments(session.sessionId)
+  showLatest()
+  const when = isWorking(useConversation.getState()) ? 'queue' : 'now'
+  const reply = await perform('session.send', { ...session, text, when })
+  if (!reply.ok) update(session.sessionId, (newer) => [...comments, ...newer])
+}

@@ -1,0 +1,40 @@
+import './content-view.css'
+import { type ReactNode, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { Content } from '#contract/review'
+
+const UNITS = ['B', 'KB', 'MB', 'GB']
+
+function formatSize(bytes: number, locale: string): string {
+  const power = Math.min(UNITS.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10))
+  return `${(bytes / 1024 ** power).toLocaleString(locale, { maximumFractionDigits: 1 })} ${UNITS[power]}`
+}
+
+function Picture({ url, size, label }: { url: string; size: string; label: string }): ReactNode {
+  const [pixels, setPixels] = useState('')
+  return (
+    <>
+      <img
+        src={url}
+        alt={label}
+        onLoad={({ currentTarget: image }) => setPixels(`${image.naturalWidth} × ${image.naturalHeight} · `)}
+      />
+      <p className="muted">
+        {pixels}
+        {size}
+      </p>
+    </>
+  )
+}
+
+/** A version of a file that no editor can show: an image as itself, and anything else in words. */
+export function ContentView({ content, label }: { content: Content; label: string }): ReactNode {
+  const { t, i18n } = useTranslation()
+  const size = 'size' in content ? formatSize(content.size, i18n.language) : ''
+  if (content.kind === 'image') return <Picture url={content.url} size={size} label={label} />
+  return (
+    <p>
+      {t(`content.${content.kind}`, { size })} {content.kind === 'link' && <code>{content.target}</code>}
+    </p>
+  )
+}

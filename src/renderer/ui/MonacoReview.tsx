@@ -1,0 +1,152 @@
+import './monaco-review.css'
+import { type ReactNode, use, useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { Hunk } from '#contract/review'
+import { EditorZone } from './EditorZone'
+import { hunkAt, hunkOf, withoutHunks } from './hunks'
+import { DIFF_OPTIONS, editor, KeyCode, KeyMod, languageOf, loadGrammar, Range } from './monaco'
+import { createModel, type EditingProps, selectedLines, showText, useEditing } from './monaco-editing'
+
+/** Each control makes Monaco lay the diff out again. The keys reach the rest. */
+const MAX_HUNK_CONTROLS = 200
+const COMMENT_MARK = 'comment-mark'
+
+export interface Note {
+  id: string
+  line: number
+  content: ReactNode
+}
+
+interface MonacoReviewProps extends EditingProps {
+  before: string
+  sideBySide: boolean
+  /** Shown under their lines. */
+  notes: Note[]
+  /** How the keys for reverting a hunk are written here. */
+  revertKeys: string
+  onComment: (first: number, last: number) => void
+  /** Absent where hunks cannot be reverted. */
+  onRevert?: (hunk: Hunk) => void
+}
+
+/** Offers a comment beside the line under the pointer. */
+function offerComments(view: editor.ICodeEditor, comment: (first: number, last: number) => void): () => void {
+  const marks = view.createDecorationsCollection()
+  const parts = [
+    view.onMouseMove(({ target: { position, type } }) => {
+      const { CONTENT_VIEW_ZONE, GUTTER_VIEW_ZONE } = editor.MouseTargetType
+      if (!position || type === CONTENT_VIEW_ZONE || type === GUTTER_VIEW_ZONE) return marks.clear()
+      if (marks.getRange(0)?.startLineNumber === position.lineNumber) return
+      marks.set([
+        { range: Range.fromPositions(position), options: { linesDecorationsClassName: COMMENT_MARK } },
+      ])
+    }),
+    view.onMouseLeave(() => marks.clear()),
+    view.onMouseUp(({ target: { position, type }, event }) => {
+      if (!position || type !== editor.MouseTargetType.GUTTER_LINE_DECORATIONS || !event.leftButton) return
+      const [first, last] = selectedLines(view)
+      const line = position.lineNumber
+      if (first <= line && line <= last) comment(first, last)
+      else comment(line, line)
+    }),
+  ]
+  return () => parts.forEach((part) => part.dispose())
+}
+
+export default function MonacoReview(props: MonacoReviewProps): ReactNode {
+  const { path, before, text, readOnly, sideBySide, notes, revertKeys, onRevert } = props
+  const { t } = useTranslation()
+  const host = useRef<HTMLDivElement>(null)
+  const [diff, setDiff] = useState<editor.IStandaloneDiffEditor>()
+  const [hunks, setHunks] = useState<Hunk[]>([])
+  const view = diff?.getModifiedEditor()
+  const language = languageOf(path)
+  use(loadGrammar(language))
+
+  function revert(hunk: Hunk | undefined): void {
+    // For a moment after an edit, the hunks are still those of the text before it.
+    if (hunk && withoutHunks(before, text, hunks) === before) onRevert?.(hunk)
+  }
+  const revertAt = useEffectEvent((line: number) => revert(hunkAt(hunks, line)))
+  const comment = useEffectEvent(props.onComment)
+  const firstTexts = useEffectEvent(() => ({ before, text }))
+
+  useEffect(() => {
+    if (!host.current) return undefined
+    const original = createModel(firstTexts().before, language)
+    const modified = createModel(firstTexts().text, language)
+    // Monaco's types leave this option out.
+    const oneGutter = { hideOriginalLineNumbers: true }
+    const created = editor.createDiffEditor(host.current, {
+      ...DIFF_OPTIONS,
+      ...oneGutter,
+      renderSideBySide: false,
+      useInlineViewWhenSpaceIsLimited: false,
+      renderIndicators: false,
+      // Tab goes on to the hunks' buttons and the comments.
+      tabFocusMode: true,
+      padding: { bottom: 12 },
+    })
+    const comparison = created.createViewModel({ original, modified })
+    created.setModel(comparison)
+    const shown = created.getModifiedEditor()
+    const stopOffering = offerComments(shown, (first, last) => comment(first, last))
+    const parts = [
+      created.onDidUpdateDiff(() => setHunks(created.getLineChanges()?.map(hunkOf) ?? [])),
+      shown.addAction({
+        id: 'comment',
+        label: '',
+        keybindings: [KeyMod.CtrlCmd | KeyCode.Enter],
+        keybindingContext: 'editorTextFocus',
+        run: () => comment(...selectedLines(shown)),
+      }),
+      shown.addAction({
+        id: 'revert-hunk',
+        label: '',
+        keybindings: [KeyMod.CtrlCmd | KeyMod.Shift | KeyCode.Backspace],
+        keybindingContext: 'editorTextFocus',
+        run: () => revertAt(selectedLines(shown)[0]),
+      }),
+    ]
+    setDiff(created)
+    return () => {
+      stopOffering()
+      created.setModel(null)
+      for (const part of [...parts, comparison, created, original, modified]) part.dispose()
+    }
+  }, [language])
+
+  useEditing(view, props)
+  useLayoutEffect(() => {
+    const original = diff?.getModel()?.original
+    if (original) showText(original, before)
+  }, [diff, before])
+  useLayoutEffect(() => {
+    const labels = { originalAriaLabel: t('diff.before'), modifiedAriaLabel: t('diff.after') }
+    diff?.updateOptions({ ...labels, readOnly, renderSideBySide: sideBySide })
+  }, [diff, readOnly, sideBySide, t])
+
+  const emptySide = before === '' ? 'review-all-added' : text === '' ? 'review-all-removed' : ''
+  return (
+    <>
+      <div ref={host} className={`diff diff-fill review ${emptySide}`} />
+      {view &&
+        onRevert &&
+        hunks.slice(0, MAX_HUNK_CONTROLS).map((hunk, index) => (
+          <EditorZone key={index} view={view} afterLine={hunk.after.start} ordinal={1}>
+            <div className="hunk-bar">
+              <button type="button" title={revertKeys} onClick={() => revert(hunk)}>
+                {t('changes.revertHunk')}
+              </button>
+            </div>
+          </EditorZone>
+        ))}
+      {view &&
+        notes.map(({ id, line, content }) => (
+          <EditorZone key={id} view={view} afterLine={line} ordinal={0}>
+            {content}
+          </EditorZone>
+        ))}
+    </>
+  )
+}
