@@ -12,6 +12,7 @@ export function nodeWorkers(): Plugin {
       const { output } = (await build({
         configFile: false,
         logLevel: 'warn',
+        plugins: [nodeWorkers()],
         ssr: { noExternal: true },
         build: {
           ssr: id.slice(0, -SUFFIX.length),

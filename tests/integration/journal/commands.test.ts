@@ -17,7 +17,7 @@ import { modeIn } from '#contract/journal'
 import { MAX_RECORDED_BYTES } from '../../../src/main/workspace/file-state'
 import { makeWorld, startSession, until } from '../../support/engine'
 import { scratchFolder } from '../../support/folder'
-import { bashCall, journalIn, journalOn, makeGate } from '../../support/journal'
+import { bashCall, journalIn, journalOn, makeGate, manyFiles } from '../../support/journal'
 import { call } from '../../support/model-server'
 import { commitAll } from '../../support/repository'
 import { writeFiles } from '../../support/scratch'
@@ -239,6 +239,16 @@ test('a project that is deleted is recorded, and so is its return', async () => 
     'src/a': ['one', null],
   })
   expect((await run(`mkdir ${root}`)).files).toEqual({ '': [null, '/'] })
+})
+
+test('in a project large enough for several threads, a change anywhere is found', async () => {
+  const { run, root } = await journalOn(manyFiles(5600))
+  for (let round = 1; round <= 6; round++) {
+    const names = [0, 1, 2, 3, 4, 5, 6].map((folder) => `many/${folder}/${round * 700 + folder}.txt`)
+    writeFiles(root, { [`many/6/${round * 7 + 6}.txt`]: 'mine' })
+    const { files } = await run(names.map((name) => `printf x >> ${name}`).join('; '))
+    expect(Object.keys(files).sort()).toEqual(names)
+  }
 })
 
 test('random file operations are reported exactly', async () => {

@@ -71,6 +71,6 @@ parentPort?.on('message', (request: ScannerRequest) => {
     // Nobody waits for the answer to a release.
     if (request.type !== 'release') return
     if (snapshots.size === 0) contents.closeRetired()
-    scans.saveManifest()
+    scans.prepareNext()
   })
 })

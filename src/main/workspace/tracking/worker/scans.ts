@@ -5,6 +5,7 @@ import { MAX_RECORDED_BYTES } from '../../file-state'
 import type { ScannerSetup } from '../protocol'
 import { type Contents, touch } from './contents'
 import { IgnoreRules } from './ignore-rules'
+import { Lookouts } from './lookouts'
 import { manifestOf, readManifest } from './manifest'
 import type { Repository } from './repository'
 import { readRegular } from './small-files'
@@ -27,6 +28,7 @@ export class Scans {
   readonly #contents: Contents
   readonly #rules: IgnoreRules
   readonly #manifest: string
+  readonly #lookouts = new Lookouts()
   #tree: TreeNode | undefined
   #unsaved = { files: 0, bytes: 0 }
   #retryAt = 0
@@ -53,8 +55,9 @@ export class Scans {
         ...this.#setup,
         rules: this.#rules,
         isStored: (node) => isIntact || contents.has(node),
+        isConfirmed: (node) => this.#lookouts.confirm(node),
       })
-      const tree = walk.run(this.#tree)
+      const tree = this.#lookouts.during(() => walk.run(this.#tree))
       this.#store(smallestWithin(walk.unread, maxBytes - walk.knownBytes), keys)
       this.#tree = tree
       return { tree, repositories: walk.repositories }
@@ -65,14 +68,20 @@ export class Scans {
     }
   }
 
-  saveManifest(): void {
+  /** Work that makes later scans faster, for when nobody is waiting. */
+  prepareNext(): void {
+    try {
+      this.#lookouts.post(this.#setup.root, this.#tree)
+      this.#saveManifest()
+    } catch {
+      // Scans are right without either.
+    }
+  }
+
+  #saveManifest(): void {
     if (this.#unsaved.files < WORTH_SAVING.files && this.#unsaved.bytes < WORTH_SAVING.bytes) return
     this.#unsaved = { files: 0, bytes: 0 }
-    try {
-      this.#contents.write(this.#manifest, manifestOf(this.#tree))
-    } catch {
-      // The next process reads the files instead.
-    }
+    this.#contents.write(this.#manifest, manifestOf(this.#tree))
   }
 
   #store(files: readonly Unread[], keys: readonly string[]): void {

@@ -19,7 +19,7 @@ import {
   uncovered,
 } from './tree'
 
-export const MAX_PATHS = 200_000
+const MAX_PATHS = 200_000
 const MAX_IGNORED_BYTES = 1024 * 1024
 /** What `swapIn` writes beside a file for an instant. */
 const OWN_TEMPORARY = /^\.coppice-[0-9a-f-]{36}\.tmp$/
@@ -44,6 +44,8 @@ export interface WalkOptions {
   rules: IgnoreRules
   /** Whether the content of a file that has not changed is still in the store. */
   isStored(node: Leaf): boolean
+  /** Whether another thread has just seen the file with the same stamp. */
+  isConfirmed(node: Leaf): boolean
 }
 
 interface Listing {
@@ -63,7 +65,7 @@ export class Walk {
   readonly repositories: Repository[] = []
   /** The size of the files that need no reading. */
   knownBytes = 0
-  paths = 0
+  #paths = 0
   readonly #options: WalkOptions
   readonly #startedAt = Date.now()
 
@@ -165,7 +167,12 @@ export class Walk {
 
   /** Gives the stats of a file or link that has to be read. */
   #visit(at: string, previous: TreeNode | undefined, rules: IgnoreRules): TreeNode | Stats | undefined {
-    if (++this.paths > MAX_PATHS) throw new TooManyPaths()
+    if (++this.#paths > MAX_PATHS) throw new TooManyPaths()
+    const known = isLeaf(previous) && !previous.isRacy ? previous : undefined
+    // A larger file may have become ignored without changing.
+    if (known && known.size <= MAX_IGNORED_BYTES && this.#options.isConfirmed(known) && this.#keeps(known))
+      return known
+
     let stats: Stats | undefined
     try {
       stats = lstatOrMissing(at)
@@ -177,21 +184,20 @@ export class Walk {
     if (stats.size > MAX_IGNORED_BYTES && stats.isFile()) {
       if (stats.size > MAX_RECORDED_BYTES || rules.ignores(at, false)) return uncovered('large', stats)
     }
-    if (
-      isLeaf(previous) &&
-      !previous.isRacy &&
-      hasSameStamp(previous, stats) &&
-      this.#options.isStored(previous)
-    ) {
-      this.knownBytes += previous.size
-      return previous
-    }
+    if (known && hasSameStamp(known, stats) && this.#keeps(known)) return known
     if (stats.isDirectory()) {
       return rules.ignores(at, true)
         ? uncovered('ignored-folder', stats)
         : this.#folder(at, stats, previous, rules)
     }
     return stats.isFile() || stats.isSymbolicLink() ? stats : uncovered('special', stats)
+  }
+
+  /** False where the file has to be read again all the same. */
+  #keeps(unchanged: Leaf): boolean {
+    if (!this.#options.isStored(unchanged)) return false
+    this.knownBytes += unchanged.size
+    return true
   }
 }
 
