@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { existsSync, readFileSync, rmSync } from 'node:fs'
 import path from 'node:path'
 import { call, messageText, type ModelServer } from '../support/model-server'
 import { commitAll, git } from '../support/repository'
@@ -69,13 +69,25 @@ test('hunks are reverted, and comments go to the agent as one message', async ({
     'src/a.txt:6\n> line6\nAnd this\n\nsrc/a.txt:40\n> forty\nUse digits',
   )
 
-  await app.button('Revert hunk').first().click()
+  await line('five').click()
+  await page.keyboard.press('Tab')
+  await expect(app.button('Revert hunk').first()).toBeFocused()
+  await page.keyboard.press('Enter')
   await expect.poll(onDisk).toBe(ORIGINAL.replace('line40\r', 'forty\r'))
   await expect(app.button('Revert hunk')).toHaveCount(1)
   await line('forty').click()
   await page.keyboard.press('ControlOrMeta+Shift+Backspace')
   await expect(panel).toContainText('No changes yet')
   expect(onDisk()).toBe(ORIGINAL)
+
+  rmSync(path.join(project, 'b.txt'))
+  writeFiles(project, { 'c.txt': 'new\n' })
+  await app.button('This session').click()
+  await page.getByRole('menuitemradio', { name: 'Uncommitted' }).click()
+  await page.getByRole('region', { name: 'b.txt' }).getByRole('button', { name: 'Revert hunk' }).click()
+  await page.getByRole('region', { name: 'c.txt' }).getByRole('button', { name: 'Revert hunk' }).click()
+  await expect(panel).toContainText('Everything is committed')
+  expect(existsSync(path.join(project, 'c.txt'))).toBe(false)
 })
 
 test('unsaved edits outlast switching and an outside edit, and both sides are saved', async ({
@@ -86,6 +98,10 @@ test('unsaved edits outlast switching and an outside edit, and both sides are sa
   const { page } = app
   const { panel, line, tab, typeAfter } = panelOf(app)
   const onDisk = await agentEdits(app, model, project)
+
+  await app.button('Revert file').click()
+  await expect(page.getByRole('dialog')).toContainText('src/a.txt')
+  await app.button('Cancel').click()
 
   await typeAfter('five', 'Mine')
   await page.keyboard.press('ControlOrMeta+s')

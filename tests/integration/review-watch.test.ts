@@ -1,6 +1,7 @@
-import { mkdirSync } from 'node:fs'
+import fs, { mkdirSync } from 'node:fs'
+import { syncBuiltinESMExports } from 'node:module'
 import path from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { until } from '../support/engine'
 import { commitAll, git } from '../support/repository'
 import { startReview } from '../support/review'
@@ -59,4 +60,19 @@ test('F8: a project with too many folders is watched in part, the shown files fi
 
   await commands['files.unwatch']({ root })
   await until(() => watchCount() === 0)
+})
+
+test('F8: a system with no watches left is reported, and the list still works', async () => {
+  const refusing = vi.spyOn(fs, 'watch').mockImplementation(() => {
+    throw Object.assign(new Error('System limit for number of file watchers reached'), { code: 'ENOSPC' })
+  })
+  syncBuiltinESMExports()
+  onTestFinished(() => {
+    refusing.mockRestore()
+    syncBuiltinESMExports()
+  })
+  const { root, first, summary } = await startWatching({ 'a.txt': 'a\n' }, { repository: true })
+  expect(first.isComplete).toBe(false)
+  writeFiles(root, { 'a.txt': 'b\n' })
+  expect(await summary({ kind: 'uncommitted' })).toEqual(['modified a.txt +1 -1 you'])
 })

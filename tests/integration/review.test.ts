@@ -318,3 +318,11 @@ test('a moved file is one rename without git mv too', async () => {
   git(root, 'rm', '-q', '--cached', 'kept.txt')
   expect(await summary(UNCOMMITTED)).toEqual(['renamed b.txt +0 -0 you'])
 })
+
+test('a list is bounded, and says how many files it leaves out', async () => {
+  const names = Array.from({ length: 2010 }, (_, index) => `f${index % 10}/${index}.txt`)
+  const { root, list } = await startReview(Object.fromEntries(names.map((name) => [name, 'a\n'])))
+  git(root, 'init', '-q')
+  const { files, omitted } = await list(UNCOMMITTED)
+  expect([files.length, omitted]).toEqual([2000, 10])
+})

@@ -5,6 +5,9 @@ import type { Baseline, Difference } from './baseline'
 import type { FileFacts } from './file-facts'
 import { ABSENT, type Version } from './versions'
 
+/** More than a list holds. Past these, the journal's last word on a file stands in for a look at it. */
+const MAX_CHECKED_FILES = 3000
+
 interface Span {
   /** Before and after the first change, and on disk. A folder counts as nothing. */
   before: FileState
@@ -40,13 +43,16 @@ export class JournalBaseline implements Baseline {
 
   async differences(): Promise<Difference[]> {
     const spans = new Map<string, Span>()
-    for (const [file, changes] of this.#byFile) {
+    for (const [file, changes] of [...this.#byFile].sort(([one], [other]) => (one < other ? -1 : 1))) {
       const [first] = changes
       if (!first || changes.every((change) => change.reverted)) continue
       const span = {
         before: withoutFolder(first.before),
         after: withoutFolder(first.after),
-        now: await this.#facts.stateOf(file),
+        now:
+          spans.size < MAX_CHECKED_FILES
+            ? await this.#facts.stateOf(file)
+            : withoutFolder(changes.at(-1)?.after ?? null),
       }
       if (!isSameState(span.before, span.now)) spans.set(file, span)
     }

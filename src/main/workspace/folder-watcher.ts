@@ -1,4 +1,8 @@
 import type { FSWatcher } from 'chokidar'
+import { waitFor } from '../system/waiting'
+
+/** A network drive that hangs must not keep a project from closing. */
+const START_LIMIT_MS = 5000
 
 export interface WatchListener {
   /** `isFolder`: a folder has come or gone, so the set to watch may be another now. */
@@ -40,7 +44,7 @@ export class FolderWatcher {
         watcher.once('ready', () => resolve(null)).once('error', resolve),
       )
     })
-    await Promise.all(started)
+    if ((await waitFor(Promise.all(started), START_LIMIT_MS)) === 'timeout') this.#listener.failed()
     return true
   }
 

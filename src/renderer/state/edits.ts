@@ -119,12 +119,13 @@ export function useEditedFile(
     // The user may have typed on meanwhile.
     const { text } = useEdits.getState()[key] ?? saving
     if (reply.ok) setEdit(key, { text, baseText: saving.text, baseHash: reply.value, savedAt })
-    setProblem(reply.ok || reply.code === 'file-changed' ? null : reply)
+    setProblem(reply.ok ? null : reply)
     setSaving(false)
   }
 
   async function merge(): Promise<void> {
     if (!edit) return
+    setProblem(null)
     const labels = { mine: i18next.t('editing.mine'), theirs: i18next.t('editing.theirs') }
     const text = disk ? await mergeEdits(edit.baseText, edit.text, disk.text, labels) : edit.text
     if (useEdits.getState()[key] === edit) setEdit(key, { ...base, text })
@@ -139,6 +140,9 @@ export function useEditedFile(
     change: (text) => setEdit(key, { ...(useEdits.getState()[key] ?? base), text }),
     save: () => void save(),
     merge: () => void merge(),
-    discard: () => setEdit(key, null),
+    discard() {
+      setProblem(null)
+      setEdit(key, null)
+    },
   }
 }

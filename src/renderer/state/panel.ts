@@ -67,7 +67,7 @@ export function endLineRequest(): void {
 }
 
 /** Opens the panel of the session on screen. */
-export function showPanel(change: (view: PanelView) => Partial<PanelView>): void {
+function showPanel(change: (view: PanelView) => Partial<PanelView>): void {
   const sessionId = activeProject(useApp.getState())?.sessionId
   if (!sessionId) return
   setPanelView(sessionId, change(usePanel.getState().bySession[sessionId] ?? FIRST_VIEW))

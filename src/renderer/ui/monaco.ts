@@ -84,6 +84,7 @@ const SURFACES = {
   'diffEditor.removedTextBackground': 'removed-text',
   'diffEditorGutter.insertedLineBackground': 'added-line',
   'diffEditorGutter.removedLineBackground': 'removed-line',
+  'diffEditor.diagonalFill': 'border',
   'editor.lineHighlightBackground': 'selected',
   'editorWidget.background': 'overlay',
   'input.background': 'sunken',

@@ -37,7 +37,7 @@ export function FileLine({ file, children }: { file: ChangedFile; children?: Rea
       >
         {who}
       </span>{' '}
-      <LineCounts added={file.added} removed={file.removed} />
+      {file.added + file.removed > 0 && <LineCounts added={file.added} removed={file.removed} />}
     </>
   )
 }
