@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
 import path from 'node:path'
 import { call, results } from '../support/model-server'
+import { writeFiles } from '../support/scratch'
 import { expect, test } from './app'
 
 test('a permission takes no stray key or click, and a denial carries a note', async ({
@@ -83,4 +84,17 @@ test('the task list, a question and a job sit above the box', async ({ app, mode
   await expect(jobs).toContainText('4120')
   await app.button('End job').click()
   await expect(jobs).toBeHidden()
+})
+
+test('a diff opens on its first change, however long the lines above it are', async ({
+  app,
+  model,
+  project,
+}) => {
+  const paragraph = `${'Some words of context. '.repeat(60)}\n`
+  writeFiles(project, { 'notes.md': `${paragraph.repeat(20)}the old line\n${paragraph.repeat(5)}` })
+  const edit = call('Edit', { file_path: 'notes.md', old_string: 'the old line', new_string: 'the new line' })
+  model.script({ calls: [call('Read', { file_path: 'notes.md' }), edit] })
+  await app.send('Reword it')
+  await expect(app.permission.getByText(/the\snew\sline/).first()).toBeInViewport()
 })

@@ -64,7 +64,13 @@ describe('the message box', () => {
   })
 
   test('offers names before aliases', () => {
-    expect(matchingCommands('/re').map(({ name }) => name)).toEqual(['resume', 'rename', 'clear'])
+    expect(matchingCommands('/re').map(({ name }) => name)).toEqual([
+      'resume',
+      'rename',
+      'redo',
+      'rewind',
+      'clear',
+    ])
   })
 
   test.each([

@@ -1,10 +1,7 @@
-import { isDeepStrictEqual } from 'node:util'
 import type { Entry } from '#contract/entries'
-import type { Retry, SessionSnapshot, SessionState, SessionSummary } from '#contract/events'
+import type { SessionSnapshot, SessionSummary } from '#contract/events'
 import { textOf } from '#contract/messages'
 import type { RestoreReport } from '#contract/restores'
-import { applyEntries, emptyTranscript } from '#contract/transcript'
-import type { ReplyListener } from '../agent/model'
 import { currentCommit } from '../git/head'
 import { latest, seenHash } from '../history/queries'
 import type { SessionLog } from '../history/session-log'
@@ -14,18 +11,17 @@ import { ToolPipeline } from '../tools/pipeline'
 import { Undo } from '../undo/undo'
 import { WorkspaceFiles } from '../workspace/files'
 import { Jobs } from '../workspace/jobs'
-import { Feed } from './feed'
 import { JobEndings } from './job-endings'
 import type { Project } from './project'
 import { Questions } from './questions'
 import { Recorder } from './recorder'
+import { Reporter } from './reporter'
 import { type Opening, Runner } from './runner'
 import type { Services } from './services'
-import { activityOf, statusOf } from './summary'
 import { titleFrom } from './titles'
 import { playTurn } from './turn'
 
-/** One open session: its parts joined up, and its state reported to whoever is looking. */
+/** One open session: its parts, joined up. */
 export class Session {
   readonly id: string
   readonly project: Project
@@ -38,28 +34,33 @@ export class Session {
   /** Where long command output is saved. */
   readonly outputFolder: string
   readonly #services: Services
-  readonly #feed: Feed
+  readonly #reporter: Reporter
   readonly #jobEndings: JobEndings
   readonly #approvals: Approvals
-  readonly #running = new Map<string, number>()
-  #retry: Retry | null = null
-  #title: string
-  #isWatched = false
-  #isUnread = false
-  #reported: SessionSummary | undefined
+  #isHalting = false
 
   constructor(log: SessionLog, project: Project, services: Services, onIdle: () => void) {
-    const changed = (): void => this.#reportState()
+    const changed = (): void => this.#reporter.stateChanged()
     const sessionId = log.header.id
     this.id = sessionId
     this.project = project
     this.outputFolder = services.storage.own('output', sessionId)
     this.#services = services
-    this.#title = latest(log.entries, 'title')?.title ?? ''
-    this.#feed = new Feed((seq, event) => {
-      if (this.#isWatched) services.emit({ type: 'session', sessionId, seq, event })
+    this.#reporter = new Reporter({
+      log,
+      emit: services.emit,
+      state: () => ({
+        workingSince: this.runner.workingSince,
+        questions: this.questions.open,
+        queue: this.runner.queue,
+        jobs: this.jobs.list(),
+        heldElsewhere: this.recorder.isHeldElsewhere,
+      }),
     })
-    this.recorder = new Recorder(log, services.storage.own('claims'), (entry) => this.#onEntry(entry))
+    this.recorder = new Recorder(log, services.storage.own('claims'), (entry) => {
+      this.#reporter.logged(entry)
+      if (entry.type === 'result') this.#jobEndings.log().catch(() => undefined)
+    })
     this.questions = new Questions(changed)
     this.jobs = new Jobs({
       ...services,
@@ -75,7 +76,7 @@ export class Session {
     this.journal = new Journal({
       tracker: project.tracker,
       blobs: services.blobs,
-      runningJobs: () => this.jobs.list().flatMap(({ id, status }) => (status === 'running' ? id : [])),
+      runningJobs: () => this.#runningJobs,
       record: (body) => this.recorder.record(body),
     })
     this.undo = new Undo({
@@ -96,7 +97,7 @@ export class Session {
       jobs,
       journal: this.journal,
       pipeline: this.#makePipeline(),
-      listener: this.#makeListener(),
+      listener: this.#reporter,
     }
     this.runner = new Runner({
       open: (opening) => this.#open(opening),
@@ -106,8 +107,9 @@ export class Session {
       saveQueue: (messages) => recorder.record({ type: 'queue', messages }),
       onChange: changed,
       onIdle: () => {
-        this.#isUnread = !this.#isWatched
-        changed()
+        // Whoever closes a session needs no telling that its turn has ended.
+        if (this.#isHalting) return changed()
+        this.#reporter.becameIdle()
         onIdle()
       },
     })
@@ -118,42 +120,23 @@ export class Session {
   }
 
   get summary(): SessionSummary {
-    const state = this.#state
-    const lastTurn = this.path.findLast((entry) => entry.type === 'user' || entry.type === 'turn-end')
-    return {
-      id: this.id,
-      root: this.project.root,
-      title: this.#title,
-      // A fork is newer than the turns that it copied.
-      updatedAt: Math.max(lastTurn?.at ?? 0, this.recorder.log.header.createdAt),
-      status: statusOf(this.path, state),
-      activity: activityOf(this.path, state),
-      unread: this.#isUnread,
-    }
+    return this.#reporter.summary
   }
 
   /** Nobody is looking and nothing runs, so another process may have the session. */
   get isUnused(): boolean {
-    const { workingSince, jobs } = this.#state
-    return !this.#isWatched && workingSince === null && jobs.every(({ status }) => status !== 'running')
+    return !this.#reporter.isWatched && this.runner.workingSince === null && this.#runningJobs.length === 0
   }
 
   /** Nothing would be lost by closing the session now and opening it again from its log. */
   get isAtRest(): boolean {
-    const hasState = this.#isUnread || this.jobs.list().length > 0 || this.#approvals.hasGrants
+    const hasState = this.summary.unread || this.jobs.list().length > 0 || this.#approvals.hasGrants
     return this.recorder.log.isSaved && this.isUnused && !hasState
   }
 
   watch(): SessionSnapshot {
-    this.#isWatched = true
-    this.#isUnread = false
-    this.#reportSummary()
     if (!this.#services.unattended) this.project.tracker.prepare()
-    return {
-      ...this.#feed.position,
-      transcript: applyEntries(emptyTranscript, this.path),
-      state: this.#state,
-    }
+    return this.#reporter.watch()
   }
 
   /** Runs a restore with the turn stopped. The chosen model outlasts a move in the conversation. */
@@ -164,19 +147,17 @@ export class Session {
       const report = await work(this.undo)
       if (model && latest(this.path, 'model')?.model !== model)
         await this.recorder.record({ type: 'model', model })
-      this.#reportSummary()
       return report
     })
   }
 
   unwatch(): void {
-    this.#isWatched = false
+    this.#reporter.unwatch()
   }
 
   /** Ends the turn and the jobs. Nothing is logged after it. */
   async halt(): Promise<void> {
-    // Whoever closes a session needs no telling that its turn has ended.
-    this.#isWatched = true
+    this.#isHalting = true
     await this.runner.stop()
     await this.jobs.close()
     await this.#logJobs().catch(() => undefined)
@@ -187,23 +168,16 @@ export class Session {
     await this.recorder.close()
   }
 
-  get #state(): SessionState {
-    return {
-      workingSince: this.runner.workingSince,
-      questions: this.questions.open,
-      queue: this.runner.queue,
-      jobs: this.jobs.list(),
-      running: Object.fromEntries(this.#running),
-      retry: this.#retry,
-      heldElsewhere: this.recorder.isHeldElsewhere,
-    }
+  get #runningJobs(): string[] {
+    return this.jobs.list().flatMap(({ id, status }) => (status === 'running' ? id : []))
   }
 
   async #open(opening: Opening): Promise<void> {
     await this.recorder.claim()
     await this.journal.settle()
     if (opening.kind !== 'message') return
-    if (!this.#title) await this.recorder.record({ type: 'title', title: titleFrom(textOf(opening.parts)) })
+    if (!this.summary.title)
+      await this.recorder.record({ type: 'title', title: titleFrom(textOf(opening.parts)) })
     await this.recorder.record({
       type: 'user',
       parts: opening.parts,
@@ -214,49 +188,6 @@ export class Session {
   async #logJobs(): Promise<void> {
     await this.journal.settle()
     await this.#jobEndings.log()
-  }
-
-  #onEntry(entry: Entry): void {
-    this.#feed.publish({ type: 'entry', entry })
-    if (entry.type === 'result' && this.#running.delete(entry.callId)) this.#reportState()
-    if (entry.type === 'result') this.#jobEndings.log().catch(() => undefined)
-    if (entry.type === 'turn-end') this.#running.clear()
-    if (entry.type === 'assistant' || entry.type === 'turn-end') this.#setRetry(null)
-    if (entry.type === 'title') {
-      this.#title = entry.title
-      this.#reportState()
-    }
-  }
-
-  #setRetry(retry: Retry | null): void {
-    if (retry === this.#retry) return
-    this.#retry = retry
-    this.#reportState()
-  }
-
-  #reportState(): void {
-    this.#feed.publish({ type: 'state', state: this.#state })
-    this.#reportSummary()
-  }
-
-  #reportSummary(): void {
-    const { summary } = this
-    if (isDeepStrictEqual(summary, this.#reported)) return
-    this.#reported = summary
-    this.#services.emit({ type: 'summary', summary })
-  }
-
-  #makeListener(): ReplyListener {
-    return {
-      delta: (delta) => {
-        this.#setRetry(null)
-        this.#feed.stream(delta)
-      },
-      retrying: (retry) => {
-        this.#feed.publish({ type: 'reply-discarded' })
-        this.#setRetry(retry)
-      },
-    }
   }
 
   #makeApprovals(): Approvals {
@@ -285,13 +216,8 @@ export class Session {
       approvals: this.#approvals,
       record: (body) => this.recorder.record(body),
       seenHash: (file) => seenHash(this.path, file),
-      started: (callId) => {
-        this.#running.set(callId, Date.now())
-        this.#reportState()
-      },
-      showOutput: (callId, output) => {
-        if (this.#running.has(callId)) this.#feed.stream({ output: { [callId]: output } })
-      },
+      started: (callId) => this.#reporter.callStarted(callId),
+      showOutput: (callId, output) => this.#reporter.showOutput(callId, output),
       askUser: async (callId, choices, signal) =>
         unattended ? null : this.questions.askChoices(callId, choices, signal),
     })

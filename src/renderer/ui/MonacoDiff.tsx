@@ -2,6 +2,8 @@ import { type ReactNode, use, useEffect, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import { DIFF_OPTIONS, editor, languageOf, loadGrammar } from './monaco'
 
+const CONTEXT_PIXELS = 40
+
 interface MonacoDiffProps {
   path: string
   before: string
@@ -26,8 +28,6 @@ export default function MonacoDiff({ path, before, after }: MonacoDiffProps): Re
       renderSideBySide: false,
       compactMode: true,
       stopRenderingLineAfter: -1,
-      // Nothing being approved may sit out of sight to the right.
-      wordWrap: 'on',
       originalAriaLabel: t('diff.before'),
       modifiedAriaLabel: t('diff.after'),
     })
@@ -36,13 +36,40 @@ export default function MonacoDiff({ path, before, after }: MonacoDiffProps): Re
 
     const shown = view.getModifiedEditor()
     const fit = (): void => element.style.setProperty('--content-height', `${shown.getContentHeight()}px`)
-    const listeners = [shown.onDidContentSizeChange(fit), view.onDidUpdateDiff(fit)]
+    // Wrapped lines of context can fill the whole box. Until the user scrolls, the first change stays in view.
+    let isUsers = false
+    const reveal = (): void => {
+      const [first] = view.getLineChanges() ?? []
+      if (!first || isUsers) return
+      const lineAbove =
+        first.modifiedEndLineNumber === 0 ? first.modifiedStartLineNumber : first.modifiedStartLineNumber - 1
+      const top = lineAbove > 0 ? shown.getBottomForLineNumber(lineAbove) : 0
+      shown.setScrollTop(top > shown.getLayoutInfo().height / 2 ? top - CONTEXT_PIXELS : 0)
+    }
+    const handOver = new AbortController()
+    for (const type of ['wheel', 'pointerdown', 'keydown']) {
+      element.addEventListener(type, () => (isUsers = true), {
+        capture: true,
+        passive: true,
+        signal: handOver.signal,
+      })
+    }
+    const update = (): void => {
+      fit()
+      reveal()
+    }
+    const listeners = [
+      shown.onDidContentSizeChange(update),
+      view.onDidUpdateDiff(update),
+      shown.onDidLayoutChange(reveal),
+    ]
 
     return () => {
+      handOver.abort()
       view.setModel(null)
       for (const part of [...listeners, comparison, view, original, modified]) part.dispose()
     }
   }, [language, before, after, t])
 
-  return <div ref={host} className="diff diff-fit" />
+  return <div ref={host} className={before ? 'diff diff-fit' : 'diff diff-fit diff-new'} />
 }

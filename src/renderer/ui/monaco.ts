@@ -44,6 +44,8 @@ export const EDITOR_OPTIONS = {
 
 export const DIFF_OPTIONS = {
   ...EDITOR_OPTIONS,
+  // No change may sit out of sight to the right.
+  wordWrap: 'on',
   hideUnchangedRegions: { enabled: true, contextLineCount: 3, minimumLineCount: 3 },
   ignoreTrimWhitespace: false,
   renderOverviewRuler: false,
