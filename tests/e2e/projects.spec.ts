@@ -87,7 +87,7 @@ test('a hidden session that finishes gives a notification and an unread mark', a
       shown.push(`${this.title}: ${this.body}`)
     }
   })
-  let finish = (_: Step) => {}
+  let finish!: (step: Step) => void
   model.script(() => new Promise((resolve) => (finish = resolve)), { text: 'Quick answer.' })
   await app.send('Slow task')
   await expect.poll(() => model.requests.length).toBe(1)

@@ -30,7 +30,9 @@ test.each<[string, string[]]>([
 test('whatever is quoted is never a check', () => {
   const words = fc.array(fc.constantFrom('npm test', 'make', '&&', ';', '|', '\n', '"', '#', '\\', ' ', '$('))
   fc.assert(
-    fc.property(words, (parts) => expect(checksIn(`echo '${parts.join('')}'`)).toEqual([])),
+    fc.property(words, (parts) => {
+      expect(checksIn(`echo '${parts.join('')}'`)).toEqual([])
+    }),
     { seed: 20_261_225 },
   )
 })

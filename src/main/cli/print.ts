@@ -54,7 +54,9 @@ async function runTask(
   const root = await projectRoot(process.cwd())
   const { trusted } = await projects.open(root, request.launch.options)
   if (!trusted)
-    tell('This folder is not trusted, so Coppice runs no git of its own here. Pass --trust to trust it.')
+    tell(
+      'This folder is not trusted, so Coppice runs no git with its configuration. Pass --trust to trust it.',
+    )
 
   const at = { root, sessionId: await launchSession(projects.sessionsOf(root), request.launch) }
   const { transcript, state } = await commands['session.subscribe'](at)

@@ -48,7 +48,11 @@ export class Projects {
   async close(root: string): Promise<void> {
     const registry = this.#open.get(root)
     this.#open.delete(root)
-    await registry?.close().finally(() => registry.project.tracker.close())
+    try {
+      await registry?.close()
+    } finally {
+      await registry?.project.tracker.close()
+    }
   }
 
   async closeAll(): Promise<void> {
