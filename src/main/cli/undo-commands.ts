@@ -17,6 +17,7 @@ const GAPS: Record<Gap['reason'], string> = {
   large: 'over the size cap',
   unreadable: 'unreadable',
   'ignored-folder': 'an ignored folder',
+  repository: 'a git repository, whose history undo neither restores nor removes',
   'home-folder': 'commands are not recorded in a home or root folder',
   'too-many-files': 'commands are not recorded in a folder this large',
   'no-space': 'there was no space to record a command',

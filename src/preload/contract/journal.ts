@@ -13,9 +13,10 @@ export type FileState = z.infer<typeof fileStateSchema>
 
 /**
  * Why a change may not be the call's own: another session was at work, a background job was running,
- * git moved HEAD over the same file, or the file came from somewhere that is not recorded.
+ * git moved HEAD over the same file, or the file came from somewhere that is not recorded. `stash`: it came
+ * out of a stash that is gone, so reverting it would leave that work nowhere.
  */
-export const uncertaintySchema = z.enum(['session', 'job', 'git', 'moved-in'])
+export const uncertaintySchema = z.enum(['session', 'job', 'git', 'moved-in', 'stash'])
 export type Uncertainty = z.infer<typeof uncertaintySchema>
 
 /** One absolute path, with no link among its folders, as it was before and after. */
@@ -36,6 +37,8 @@ export const gapSchema = z.object({
     'large',
     'unreadable',
     'ignored-folder',
+    // A `.git` came, went or moved.
+    'repository',
     // About the whole command.
     'home-folder',
     'too-many-files',
@@ -45,6 +48,8 @@ export const gapSchema = z.object({
   ]),
   path: z.string().optional(),
   detail: z.string().optional(),
+  /** Unrecorded data went away, so a file made in the same turn may be all that is left of it. */
+  lost: z.boolean().optional(),
 })
 export type Gap = z.infer<typeof gapSchema>
 

@@ -42,6 +42,7 @@ export const rewindEn = {
       session: 'Uncertain: another session was at work and may have made this change.',
       job: 'Uncertain: a background job was running, so this may be its change or yours.',
       git: 'Uncertain: git changed this file too, when HEAD moved.',
+      stash: 'Uncertain: it came out of a stash that is gone, so this may be the only copy.',
       'moved-in': 'Uncertain: it came from a place that is not recorded, so this may be the only copy.',
     },
     obstacle: {
@@ -65,6 +66,7 @@ export const rewindEn = {
       large: 'is over the size cap',
       unreadable: 'could not be read',
       'ignored-folder': 'is an ignored folder',
+      repository: 'is a git repository, whose history is neither restored nor removed',
       'home-folder': 'Commands are not recorded in a home or root folder.',
       'too-many-files': 'Commands are not recorded in a folder this large.',
       'no-space': 'There was no space to record a command.',

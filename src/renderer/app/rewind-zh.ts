@@ -39,6 +39,7 @@ export const rewindZh: Translated<typeof rewindEn> = {
       session: '不确定：当时另一个会话也在工作，这可能是它的更改。',
       job: '不确定：当时有后台任务在运行，这可能是它或你的更改。',
       git: '不确定：HEAD 移动时 git 也改动了此文件。',
+      stash: '不确定：它来自一个已不存在的 stash，这里可能是唯一的一份。',
       'moved-in': '不确定：它来自未记录的位置，这里可能是唯一的一份。',
     },
     obstacle: {
@@ -59,6 +60,7 @@ export const rewindZh: Translated<typeof rewindEn> = {
       large: '超过大小上限',
       unreadable: '无法读取',
       'ignored-folder': '是被忽略的文件夹',
+      repository: '是 git 仓库，其历史不会被恢复或删除',
       'home-folder': '在主目录或根目录中不记录命令。',
       'too-many-files': '文件夹过大，不记录命令。',
       'no-space': '空间不足，未能记录某条命令。',
