@@ -27,6 +27,11 @@ test.each<[string, ScriptStep[], object[]]>([
     [fix, check, bash('echo >> src/add.js')],
     [{ outcome: 'passed', stale: true }],
   ],
+  [
+    'a failure of several checks on one line as shared',
+    [fix, bash('cd src && node --test ../add.test.js && false')],
+    [{ outcome: 'failed', isShared: true, cwd: 'src' }],
+  ],
   ['a change later on the same line', [fix, bash('node --test && echo >> src/add.js')], [{ stale: true }]],
   [
     'a hidden exit status',
@@ -41,4 +46,15 @@ test.each<[string, ScriptStep[], object[]]>([
 
 test('a turn that leaves the files as they were has no summary', async () => {
   expect(await summariesAfter(check, fix, edit('src/add.js', 'a + b', 'a - b'))).toEqual([])
+})
+
+test('a turn that only destroyed unrecorded data has a summary that names it', async () => {
+  const steps = [
+    bash('echo data/ > .gitignore; mkdir data; touch data/x'),
+    bash('rm -r data'),
+    bash('rm .gitignore'),
+  ]
+  expect(await summariesAfter(...steps)).toMatchObject([
+    { fileCount: 0, unrecorded: [expect.stringMatching(/data$/)] },
+  ])
 })

@@ -127,7 +127,7 @@ test('undo never loses a byte that the user wrote, and redo is exact', { timeout
     await redo()
     expect(treeOf(root)).toEqual(atTheEnd)
 
-    await restore(target, { overwrite: (await preview(target))!.items.map(({ id }) => id) })
+    await restore(target, { overwrite: (await preview(target))!.items.map(({ version }) => version) })
     await redo()
     expect(treeOf(root)).toEqual(atTheEnd)
     await engine.close()

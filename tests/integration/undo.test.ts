@@ -101,7 +101,7 @@ test.each([
 
   expect(await undo()).toMatchObject({ restored: [], kept: [{ path: file, reason: 'conflict' }] })
   expect(read(file)).toBe(theirs)
-  await undo({ overwrite: [(await preview())!.items[0]!.id] })
+  await undo({ overwrite: [(await preview())!.items[0]!.version] })
   expect(treeOf(root)).toEqual(before)
   await redo()
   expect(read(file)).toBe(theirs)
@@ -140,6 +140,7 @@ test('undo goes back turn by turn, tells the model, and any single turn or file 
   await turn(edit('a.txt', 'three', '3'), edit('b.txt', 'b', 'B'))
   await turn(edit('a.txt', 'five', '5'))
   await turn()
+  expect((await preview())!.skipsTurns).toBe(true)
 
   await restore({ kind: 'turn', turn: first })
   expect(read('a.txt')).toBe('one\ntwo\n3\nfour\n5\n')
@@ -182,7 +183,7 @@ test('E10: a folder that has become a link is not followed, even when overruled'
   symlinkSync(path.join(home, 'elsewhere'), path.join(root, 'src'))
   const elsewhere = treeOf(path.join(home, 'elsewhere'))
 
-  const { kept } = await undo({ overwrite: (await preview())!.items.map(({ id }) => id) })
+  const { kept } = await undo({ overwrite: (await preview())!.items.map(({ version }) => version) })
   expect(kept.map(({ reason }) => reason)).toEqual(['behind-link', 'behind-link'])
   expect(treeOf(path.join(home, 'elsewhere'))).toEqual(elsewhere)
 })
@@ -280,4 +281,37 @@ test('the agent can undo, once the user has approved the list of files', async (
     'old',
     expect.stringContaining('Restored: a.txt'),
   ])
+})
+
+test('overruling a conflict takes only the clashing lines, and only as they were previewed', async () => {
+  const { root, turn, undo, preview, read } = await undoableSession({ 'a.txt': LINES })
+  await turn(edit('a.txt', 'one', '1'))
+  writeFiles(root, { 'a.txt': 'mine\ntwo\nthree\nfour\nmine too\n' })
+  const previewed = (await preview())!.items[0]!.version
+  writeFiles(root, { 'a.txt': read('a.txt').replace('mine', 'later') })
+  expect((await undo({ overwrite: [previewed] })).kept).toMatchObject([{ reason: 'conflict' }])
+  await undo({ overwrite: [(await preview())!.items[0]!.version] })
+  expect(read('a.txt')).toBe('one\ntwo\nthree\nfour\nmine too\n')
+})
+
+test.each([
+  [['tar czf kept data && rm -r data']],
+  [['cp data/notes kept', 'rm -r data']],
+  [['mv data/notes kept && sed -i s/only/Only/ kept']],
+])('E1: a file made from unrecorded data that is now gone is not deleted: %j', async (commands) => {
+  const { root, turn, undo } = await undoableSession({
+    '.gitignore': 'data/\n',
+    'data/notes': 'the only copy',
+  })
+  await turn(...commands.map((command) => bash(command)))
+  expect((await undo()).kept).toEqual([{ path: 'kept', reason: 'uncertain' }])
+  expect(existsSync(path.join(root, 'kept'))).toBe(true)
+})
+
+test('a hard link that the agent made and wrote through is no conflict', async () => {
+  const { root, turn, undo } = await undoableSession({ 'a.txt': LINES })
+  const before = treeOf(root)
+  await turn(bash('ln a.txt twin; echo six >> twin'))
+  expect((await undo()).kept).toEqual([])
+  expect(treeOf(root)).toEqual(before)
 })

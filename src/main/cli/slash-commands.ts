@@ -45,6 +45,7 @@ export function slashCommandOf(task: string, isResuming: boolean): SlashCommand 
       return chooseModel(argument)
     case 'undo':
     case 'redo':
+      if (argument) throw new UsageError(`/${name} takes nothing after it. Run it again to go further back.`)
       if (!isResuming) throw new UsageError(`/${name} needs a session. Add --continue or --resume ID.`)
       return name === 'undo' ? undo : redo
     case 'rewind':

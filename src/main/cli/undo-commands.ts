@@ -1,9 +1,11 @@
 import type { Gap } from '#contract/journal'
 import { defaultChoice, type KeptFile, type RestorePreview, type RestoreReport } from '#contract/restores'
+import { titleFrom } from '../sessions/titles'
 import type { SlashCommand, SlashOutcome } from './slash-commands'
 
 const KEPT: Record<KeptFile['reason'], string> = {
-  uncertain: 'skipped, uncertain: another session, a background job or git may have changed it',
+  uncertain:
+    'skipped, uncertain: it may not be this session’s change, or may be the only copy. Choose in the window: coppice -c',
   conflict: 'conflict: it was edited since in the same place. Choose in the window: coppice -c',
   'holds-text': 'conflict: it holds text from another file that could not be restored',
   'behind-link': 'one of its folders is now a link or a file',
@@ -28,8 +30,8 @@ const GAPS: Record<Gap['reason'], string> = {
 function caveats({ gaps, ranCommands, headMoved }: RestorePreview): string[] {
   return [
     ...gaps.map(
-      ({ reason, path, detail }) =>
-        `Not recorded: ${[path, GAPS[reason], detail].filter(Boolean).join(': ')}`,
+      ({ reason, path, detail, lost }) =>
+        `Not recorded: ${[path, GAPS[reason], detail, lost && 'what was removed cannot be brought back'].filter(Boolean).join(': ')}`,
     ),
     ...(ranCommands
       ? [
@@ -70,8 +72,13 @@ export const undo: SlashCommand = async ({ commands }, at, { transcript }) => {
   const preview = await commands['restore.preview']({ ...at, target: { kind: 'turn' } })
   if (!preview) return { text: 'There is nothing to undo.', ok: true }
   const report = await commands['restore.apply']({ ...at, ...defaultChoice(preview) })
+  const asked = preview.target.kind === 'turn' ? transcript.byId[preview.target.turn ?? ''] : undefined
+  const title = asked?.kind === 'user' ? `: ${titleFrom(asked.text)}` : '.'
+  const which = preview.skipsTurns
+    ? [`The latest turn had no recorded change left, so this undid an earlier one${title}`]
+    : []
   const advice = report.restored.length > 0 ? ['Take this back with: coppice -p -c /redo'] : []
-  return outcomeOf('Undid the changes to', report, [...caveats(preview), ...advice])
+  return outcomeOf('Undid the changes to', report, [...which, ...caveats(preview), ...advice])
 }
 
 export const redo: SlashCommand = async ({ commands }, at) => {

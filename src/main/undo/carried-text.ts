@@ -4,6 +4,9 @@ import type { Inverse } from './inverse'
 import { isMergeable, linesOf } from './merge'
 import type { Step } from './steps'
 
+/** Fewer lines than this, short of a whole file, turn up in other files by chance. */
+const MIN_LINES = 3
+
 export interface Planned {
   steps: readonly Step[]
   inverse: Inverse
@@ -21,7 +24,9 @@ async function piecesOf(state: FileState, blobs: BlobStore): Promise<Set<string>
 
 async function lostBy({ before, after }: Omit<Transition, 'path'>, blobs: BlobStore): Promise<string[]> {
   const left = await piecesOf(after, blobs)
-  return [...(await piecesOf(before, blobs))].filter((piece) => !left.has(piece))
+  const had = await piecesOf(before, blobs)
+  const lost = [...had].filter((piece) => !left.has(piece))
+  return lost.length >= Math.min(had.size, MIN_LINES) ? lost : []
 }
 
 async function receivesAny(

@@ -2,7 +2,7 @@ import { type FileState, hashIn, isSameState, type Transition } from '#contract/
 import type { Obstacle } from '#contract/restores'
 import type { BlobStore } from '../system/blobs'
 import { captureState } from '../workspace/file-state'
-import { mergeLines } from './merge'
+import { mergeFavouringTheirs } from './merge'
 import { falseParentOf } from './real-parents'
 import type { Step } from './steps'
 
@@ -11,7 +11,7 @@ const GIT_DATA = /[\\/]\.git[\\/](?!hooks[\\/]|info[\\/]|config$)/i
 
 /** How to take one file's steps back from where it is now. */
 export interface Inverse {
-  /** Each of its paths, also those that stay as they are. With a conflict, this is the overwrite. */
+  /** Each of its paths, also those that stay as they are. With a conflict, this is what overruling it gives. */
   files: Transition[]
   merged: boolean
   obstacle?: Obstacle
@@ -32,30 +32,38 @@ async function contentOf(hash: string, blobs: BlobStore): Promise<Buffer> {
   return content
 }
 
-async function mergedHash(before: string, after: string, now: string, blobs: BlobStore): Promise<string> {
-  if (now === after) return before
-  if (now === before || before === after) return now
-  const [base, ours, theirs] = [
-    await contentOf(after, blobs),
-    await contentOf(now, blobs),
-    await contentOf(before, blobs),
-  ]
-  const merged = await mergeLines(base, ours, theirs)
-  if (!merged) throw new Obstructed('conflict')
-  return blobs.put(merged)
+/** A state with a step taken out of it. After a conflict, the step's older side has won where they clash. */
+interface Without {
+  state: FileState
+  isConflict: boolean
 }
 
-/** `now` without what the step did to it. */
-async function without({ before, after }: Step, now: FileState, blobs: BlobStore): Promise<FileState> {
-  if (isSameState(now, after)) return before
-  if (isSameState(now, before) || isSameState(before, after)) return now
+async function mergedHash(
+  before: string,
+  after: string,
+  now: string,
+  blobs: BlobStore,
+): Promise<[string, boolean]> {
+  if (now === after) return [before, false]
+  if (now === before || before === after) return [now, false]
+  const [base, ours] = [await contentOf(after, blobs), await contentOf(now, blobs)]
+  const merged = await mergeFavouringTheirs(base, ours, await contentOf(before, blobs))
+  return merged ? [await blobs.put(merged.content), merged.hasClash] : [before, true]
+}
+
+async function without({ before, after }: Step, now: FileState, blobs: BlobStore): Promise<Without> {
+  if (isSameState(now, after)) return { state: before, isConflict: false }
+  if (isSameState(now, before) || isSameState(before, after)) return { state: now, isConflict: false }
   if (before?.kind === 'file' && after?.kind === 'file' && now?.kind === 'file') {
-    const hash = await mergedHash(before.hash, after.hash, now.hash, blobs)
-    return { kind: 'file', hash, mode: now.mode === after.mode ? before.mode : now.mode }
+    const [hash, isConflict] = await mergedHash(before.hash, after.hash, now.hash, blobs)
+    return {
+      state: { kind: 'file', hash, mode: now.mode === after.mode ? before.mode : now.mode },
+      isConflict,
+    }
   }
   // A folder holds nothing of its own, so there is nothing to disagree about.
-  if (!hashIn(before) && !hashIn(after)) return now
-  throw new Obstructed('conflict')
+  const isFolder = !hashIn(before) && !hashIn(after)
+  return { state: isFolder ? now : before, isConflict: !isFolder }
 }
 
 /** Where nobody came between two steps they count as one, so what was changed and changed back is no conflict. */
@@ -72,19 +80,24 @@ function joined(steps: readonly Step[]): Step[] {
   return result
 }
 
+/** Takes the steps out of `states`, newest first, and says whether there was a conflict. */
 async function replay(
   steps: readonly Step[],
   states: Map<string, FileState>,
   blobs: BlobStore,
-): Promise<void> {
+): Promise<boolean> {
+  let hasConflict = false
   for (const step of joined(steps).toReversed()) {
     const [source, now] = [states.get(step.from) ?? null, states.get(step.to) ?? null]
-    if (step.from === step.to) {
-      states.set(step.to, await without(step, now, blobs))
-    } else if (now && (!source || isSameState(source, step.before))) {
-      states.set(step.from, await without(step, now, blobs)).set(step.to, null)
-    } else if (now || !source) throw new Obstructed('conflict')
+    const isMove = step.from !== step.to
+    // Someone has moved it back already.
+    if (isMove && source && !now) continue
+    const { state, isConflict } = await without(step, now, blobs)
+    const isTaken = isMove && source !== null && !isSameState(source, step.before)
+    hasConflict ||= isConflict || isTaken
+    states.set(step.to, null).set(step.from, state)
   }
+  return hasConflict
 }
 
 async function currentState(
@@ -119,7 +132,8 @@ export async function inverseOf(
     for (const hash of [...original.values()].flatMap((state) => hashIn(state) ?? []))
       await contentOf(hash, blobs)
     const states = new Map(current)
-    await replay(steps, states, blobs)
+    if (await replay(steps, states, blobs))
+      return { files: leadingTo(states), merged: false, obstacle: 'conflict' }
     const merged = [...states].some(([path, state]) => hashIn(state) !== hashIn(original.get(path) ?? null))
     return { files: leadingTo(states), merged }
   } catch (error) {

@@ -44,29 +44,44 @@ async function hunksOf(base: string[], side: string[]): Promise<Hunk[] | null> {
 }
 
 function isSameHunk(one: Hunk, other: Hunk): boolean {
-  const sameLines =
+  const sameLines = (): boolean =>
     one.lines.length === other.lines.length && one.lines.every((line, at) => line === other.lines[at])
-  return one.start === other.start && one.end === other.end && sameLines
+  return one.start === other.start && one.end === other.end && sameLines()
 }
 
-/**
- * Both sides' changes to `base`, or `null` where they touch the same lines. Unlike diff3, changes to
- * neighbouring lines are no conflict, since neither can be lost. Two insertions at one place are.
- */
-export async function mergeLines(base: Buffer, ours: Buffer, theirs: Buffer): Promise<Buffer | null> {
+/** Unlike in diff3, changes to neighbouring lines do not clash, since neither can be lost. */
+function clashes(one: Hunk, other: Hunk): boolean {
+  return (
+    (one.start < other.end && other.start < one.end) || (one.start === other.start && one.end === other.end)
+  )
+}
+
+/** Both sides' changes to `base`, with theirs winning where they clash. `null` where lines cannot be compared. */
+export async function mergeFavouringTheirs(
+  base: Buffer,
+  ours: Buffer,
+  theirs: Buffer,
+): Promise<{ content: Buffer; hasClash: boolean } | null> {
   if (![base, ours, theirs].every(isMergeable)) return null
   const lines = linesOf(base)
-  const one = await hunksOf(lines, linesOf(ours))
-  const other = await hunksOf(lines, linesOf(theirs))
-  if (!one || !other) return null
+  const ourHunks = await hunksOf(lines, linesOf(ours))
+  const theirHunks = await hunksOf(lines, linesOf(theirs))
+  if (!ourHunks || !theirHunks) return null
 
+  const own = ourHunks.filter((hunk) => !theirHunks.some((other) => isSameHunk(hunk, other)))
+  const kept = own.filter((hunk) => !theirHunks.some((other) => clashes(hunk, other)))
   const pieces: string[][] = []
-  let previous: Hunk = { start: -1, end: 0, lines: [] }
-  for (const hunk of [...one, ...other].sort((a, b) => a.start - b.start || a.end - b.end)) {
-    if (isSameHunk(hunk, previous)) continue
-    if (hunk.start < previous.end || (hunk.start === previous.start && hunk.end === previous.end)) return null
-    pieces.push(lines.slice(previous.end, hunk.start), hunk.lines)
-    previous = hunk
+  let position = 0
+  for (const hunk of [...kept, ...theirHunks].sort((a, b) => a.start - b.start || a.end - b.end)) {
+    pieces.push(lines.slice(position, hunk.start), hunk.lines)
+    position = hunk.end
   }
-  return Buffer.from([...pieces, lines.slice(previous.end)].flat().join('\n'), 'latin1')
+  const content = Buffer.from([...pieces, lines.slice(position)].flat().join('\n'), 'latin1')
+  return { content, hasClash: kept.length < own.length }
+}
+
+/** Both sides' changes to `base`, or `null` where they touch the same lines. */
+export async function mergeLines(base: Buffer, ours: Buffer, theirs: Buffer): Promise<Buffer | null> {
+  const merged = await mergeFavouringTheirs(base, ours, theirs)
+  return merged && !merged.hasClash ? merged.content : null
 }

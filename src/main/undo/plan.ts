@@ -9,6 +9,7 @@ import {
 } from '#contract/restores'
 import type { BlobStore } from '../system/blobs'
 import { isInside, shownPath } from '../system/paths'
+import { mapSideBySide } from '../system/side-by-side'
 import { holdCarriers, type Planned } from './carried-text'
 import { type Inverse, inverseOf } from './inverse'
 import { parentsOf } from './real-parents'
@@ -53,6 +54,10 @@ function mainTransition(files: readonly Transition[]): MainTransition {
   const made = written.find(({ before }) => !before)
   if (gone && made) return { path: gone.path, movesTo: made.path, before: gone.before, after: made.after }
   return written[0] ?? files[0] ?? { path: '', before: null, after: null }
+}
+
+function versionOf(id: string, files: readonly Transition[]): string {
+  return [id, ...files.map(({ before }) => hashIn(before) ?? '')].join('@')
 }
 
 function actionOf(main: MainTransition): RestoreItem['action'] {
@@ -116,7 +121,7 @@ export class Plan {
   }
 
   async choose(choice: RestoreChoice): Promise<ChosenPlan> {
-    const [ticked, overwritten] = [new Set([...choice.items, ...choice.overwrite]), new Set(choice.overwrite)]
+    const [ticked, overwritten] = [new Set(choice.items), new Set(choice.overwrite)]
     const plan: ChosenPlan = { units: [], passesOver: [], kept: [] }
     const touched = new Set<string>()
 
@@ -131,10 +136,11 @@ export class Plan {
       if (!declined.every(isCertain)) leave(declined, 'uncertain')
       passOver(declined)
       const steps = history.filter((step) => !declined.includes(step))
-      return steps.length > 0 ? { steps, isOverruled: parts.some(({ id }) => overwritten.has(id)) } : []
+      return steps.length > 0 ? { steps, parts } : []
     })
-    for (const { steps, isOverruled, inverse } of await this.#planned(chosen)) {
+    for (const { steps, parts, inverse } of await this.#planned(chosen)) {
       const { files, obstacle } = inverse
+      const isOverruled = parts.some(({ id }) => overwritten.has(versionOf(id, files)))
       if (obstacle && !(isOverruled && canOverrule(obstacle))) {
         leave(steps, obstacle)
         // A conflict may be gone the next time. The other obstacles will not be.
@@ -156,8 +162,10 @@ export class Plan {
   }
 
   async #planned<Item extends { steps: Step[] }>(items: readonly Item[]): Promise<(Item & Planned)[]> {
-    const planned: (Item & Planned)[] = []
-    for (const item of items) planned.push({ ...item, inverse: await this.#inverse(item.steps) })
+    const planned = await mapSideBySide(items, async (item) => ({
+      ...item,
+      inverse: await this.#inverse(item.steps),
+    }))
     await holdCarriers(planned, this.#blobs)
     return planned
   }
@@ -184,6 +192,7 @@ export class Plan {
     )
     return {
       id,
+      version: versionOf(id, files),
       path: shownPath(this.#root, main.path),
       action: actionOf(main),
       movesTo: main.movesTo && shownPath(this.#root, main.movesTo),

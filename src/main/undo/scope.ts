@@ -1,9 +1,10 @@
 import { invocationOf, subjectOf } from '#contract/calls'
 import type { Entry, EntryOf } from '#contract/entries'
-import type { Gap } from '#contract/journal'
+import { type Gap, hashIn } from '#contract/journal'
 import type { RestoreAction, RestoreTarget } from '#contract/restores'
 import {
   changeId,
+  type JournalChange,
   journalOf,
   latestTurn,
   type Restore,
@@ -35,6 +36,23 @@ function commandsOf(entries: readonly Entry[]): Map<string, string> {
   return new Map(invocations.filter(({ name }) => name === 'Bash').map((call) => [call.id, subjectOf(call)]))
 }
 
+/**
+ * When unrecorded data went away in a turn, a file that its commands made may be all that is left of it,
+ * as after `gzip` of a file over the size cap. A file whose content the journal has anyway is safe to delete.
+ */
+function withOnlyCopies(journal: readonly JournalChange[], entries: readonly Entry[]): JournalChange[] {
+  const turns = turnsOf(entries)
+  const losses = entries.filter((entry) => entry.type === 'changes' && entry.gaps.some((gap) => gap.lost))
+  const lossyTurns = new Set(losses.map(({ id }) => turns.get(id)))
+  const known = new Set(journal.map(({ before }) => hashIn(before)))
+  return journal.map((change) => {
+    const { turn, by, before, after, uncertain } = change
+    const isAtRisk =
+      lossyTurns.has(turn) && by !== 'tool' && !before && after?.kind === 'file' && !known.has(after.hash)
+    return isAtRisk ? { ...change, uncertain: uncertain ?? 'moved-in' } : change
+  })
+}
+
 /** The calls' part of a scope, from the entries that it spans. */
 function spanning(entries: readonly Entry[], span: readonly Entry[]): Omit<Scope, 'target' | 'action'> {
   const ids = new Set(span.map((entry) => entry.id))
@@ -48,7 +66,7 @@ function spanning(entries: readonly Entry[], span: readonly Entry[]): Omit<Scope
     .map(({ callId }): Gap => ({ reason: 'interrupted', detail: commands.get(callId) }))
 
   return {
-    changes: journalOf(entries)
+    changes: withOnlyCopies(journalOf(entries), entries)
       .filter((change) => ids.has(change.entry) && !change.reverted)
       .map((change) => ({ ...change, command: commands.get(change.callId) })),
     gaps: [...new Map([...logged, ...interrupted].map((gap) => [JSON.stringify(gap), gap])).values()],

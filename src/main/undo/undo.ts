@@ -11,6 +11,7 @@ import type {
 } from '#contract/restores'
 import { currentCommit } from '../git/head'
 import { restoresOf } from '../history/journal'
+import { latest } from '../history/queries'
 import type { BlobStore } from '../system/blobs'
 import { Locks } from '../system/locks'
 import { shownPath } from '../system/paths'
@@ -62,6 +63,11 @@ export class Undo {
       gaps: scope.gaps.map((gap) => ({ ...gap, path: gap.path && shownPath(root, gap.path) })),
       ranCommands: scope.ranCommands,
       headMoved: scope.head !== undefined && scope.head !== (await currentCommit(root)),
+      skipsTurns:
+        target.kind === 'turn' &&
+        !target.turn &&
+        scope.target.kind === 'turn' &&
+        scope.target.turn !== latest(this.#options.entries(), 'user')?.id,
       canMoveConversation: scope.conversation !== undefined,
     }
   }

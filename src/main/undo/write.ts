@@ -5,10 +5,12 @@ import { messageOf } from '#contract/problems'
 import type { KeptFile } from '#contract/restores'
 import type { BlobStore } from '../system/blobs'
 import { errorCode } from '../system/errors'
+import { mapSideBySide } from '../system/side-by-side'
 import { isSwapLeftover, swapIn } from '../system/swap-in'
 import { readVersion, type Version } from '../workspace/file-state'
 import { replaceFile } from '../workspace/replace-file'
 import { falseParentOf, parentsOf } from './real-parents'
+import { grouped } from './steps'
 
 class Skipped extends Error {
   readonly reason: KeptFile['reason']
@@ -17,6 +19,10 @@ class Skipped extends Error {
     super(reason)
     this.reason = reason
   }
+}
+
+function depthOf({ path }: Transition): number {
+  return path.split(nodePath.sep).length
 }
 
 /** A file can be replaced in one step. Anything else has to be removed first. */
@@ -30,7 +36,9 @@ async function remove(file: Transition): Promise<void> {
   const { state } = await readVersion(file.path)
   if (!state || isSameState(state, file.after)) return
   if (state.kind === 'folder' && file.before?.kind === 'folder') return rmdir(file.path)
-  if (!isSameState(state, file.before)) throw new Skipped('conflict')
+  // A hard link changes when its twin is restored, and its content lives on there.
+  const hasTwin = state.kind === 'file' && (await lstat(file.path)).nlink > 1
+  if (!hasTwin && !isSameState(state, file.before)) throw new Skipped('conflict')
   await unlink(file.path)
 }
 
@@ -82,7 +90,7 @@ export async function writeTransitions(files: readonly Transition[], blobs: Blob
     list: readonly Transition[],
     write: (file: Transition) => Promise<void>,
   ): Promise<void> => {
-    for (const file of list.filter(({ path }) => !skipped.has(path))) {
+    const attempt = async (file: Transition): Promise<void> => {
       try {
         await write(file)
       } catch (error) {
@@ -94,9 +102,13 @@ export async function writeTransitions(files: readonly Transition[], blobs: Blob
         else if (!isFolderOnly(file)) kept.push({ path, reason: 'conflict' })
       }
     }
+    // Paths of one depth cannot hold each other, so only the depths have to keep their order.
+    const waiting = list.filter(({ path }) => !skipped.has(path))
+    for (const level of grouped(waiting, (file) => `${depthOf(file)}`).values())
+      await mapSideBySide(level, attempt)
   }
 
-  const outermostFirst = files.toSorted((one, other) => one.path.length - other.path.length)
+  const outermostFirst = files.toSorted((one, other) => depthOf(one) - depthOf(other))
   const innermostFirst = outermostFirst.toReversed()
   const replaced = new Set(files.filter((file) => file.after && needsRemoval(file)).map(({ path }) => path))
   const isInTheWay = ({ path }: Transition): boolean =>

@@ -6,6 +6,10 @@ export interface Check {
   command: string
   /** A pipe, `;` or `||` means that the line's exit status need not be this part's. */
   hidden: boolean
+  /** Where a `cd` earlier on the line went. */
+  folder: string
+  /** The line has other parts that can fail, so a failure need not be this one's. */
+  isShared: boolean
   /** Something other than a check follows on the line, and may have changed files. */
   isFollowed: boolean
 }
@@ -23,6 +27,7 @@ const TOKEN =
   /(&&|\|\||\|&?|;|\n|&(?!>))|'[^']*'|"(?:[^"\\]|\\[\s\S])*"|\\[\s\S]|(?<!\S)#[^\n]*|[<>]&|[\s\S]/g
 const WRAPPER =
   /^(?:[({!]\s*|\w+=\S*\s+|(?:env|time|nice|npx|bunx|xvfb-run)(?:\s+-\S+)*\s+|timeout\s+\S+\s+|(?:pnpm|npm|yarn|bundle)\s+exec\s+|(?:uv|poetry|pipenv|pdm)\s+run\s+|(?:python[\d.]*|py)\s+-m\s+)+/
+const CD = /^\(?\s*cd\s+(.+)$/
 const NOT_A_RUN = /\s--(help|version|init|list|collect-only|dry-run)\b/
 
 const PROGRAMS: [CheckKind, RegExp][] = [
@@ -98,6 +103,11 @@ export function checksIn(line: string): Check[] {
     return {
       kind,
       command: text,
+      folder: segments
+        .slice(0, position)
+        .flatMap((earlier) => CD.exec(earlier.text)?.[1] ?? [])
+        .join('/'),
+      isShared: segments.filter((other) => !CD.test(other.text)).length > 1,
       hidden: before === '||' || rest.some(isHiding),
       isFollowed: rest.slice(1).some((later) => !later.kind && !later.before.startsWith('|')),
     }

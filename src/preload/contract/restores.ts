@@ -51,6 +51,8 @@ export type RestoreUnit = z.infer<typeof restoreUnitSchema>
 /** A line of the preview. Paths are relative to the project where they are inside it. */
 export interface RestoreItem {
   id: string
+  /** Names the item as it is on disk now, so that overruling it cannot reach an edit made after the preview. */
+  version: string
   path: string
   action: 'restore' | 'delete' | 'recreate' | 'move' | 'none'
   /** Where a `move` puts the file back. */
@@ -74,6 +76,8 @@ export interface RestorePreview {
   /** Commands ran, so there may be effects that nothing recorded. */
   ranCommands: boolean
   headMoved: boolean
+  /** Later turns were passed over, because nothing that they changed is recorded and in force. */
+  skipsTurns: boolean
   /** Whether the conversation can be restored along with the files. */
   canMoveConversation: boolean
 }
@@ -82,7 +86,7 @@ export const restoreChoiceSchema = z.object({
   target: restoreTargetSchema,
   /** The ids of the ticked items. One that turns out to conflict is left alone. */
   items: z.array(z.string()),
-  /** The ids of conflicts that are to be restored all the same. */
+  /** The versions of ticked conflicts that are to be restored all the same. */
   overwrite: z.array(z.string()),
   conversation: z.boolean(),
 })

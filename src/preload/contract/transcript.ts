@@ -183,11 +183,10 @@ function addRestore(draft: Transcript, entry: EntryOf<'restore-end'>): void {
   if (earlier?.kind === 'restore') draft.byId[follows] = { ...earlier, isFollowed: true }
   const summaryId = summaryIdOf(turn ?? (earlier?.kind === 'restore' ? earlier.turn : undefined))
   const summary = draft.byId[summaryId]
-  if (summary?.kind === 'summary')
-    draft.byId[summaryId] = {
-      ...summary,
-      isUndone: action === 'undo' && restored.length >= summary.fileCount,
-    }
+  if (summary?.kind === 'summary' && restored.length > 0) {
+    const extent = restored.length >= summary.fileCount ? 'all' : 'part'
+    draft.byId[summaryId] = { ...summary, undone: action === 'undo' ? extent : null }
+  }
   const row: RestoreRow = {
     kind: 'restore',
     action,

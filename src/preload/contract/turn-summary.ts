@@ -1,7 +1,7 @@
 import { invocationOf } from './calls'
 import { type Check, type CheckKind, checksIn } from './checks'
 import type { Entry, EntryOf } from './entries'
-import { type FileChange, isFolderOnly, isSameState } from './journal'
+import { type FileChange, type Gap, isFolderOnly, isSameState } from './journal'
 
 const MAX_LISTED_FILES = 100
 const MAX_COMMAND_CHARACTERS = 200
@@ -13,6 +13,8 @@ export interface CheckRun {
   /** `unknown`: the line hides its exit status, or it was stopped or left running. */
   outcome: 'passed' | 'failed' | 'unknown'
   exitCode: number | null
+  /** The failure is that of a line with several parts. */
+  isShared: boolean
   /** Files changed after it ran. */
   stale: boolean
 }
@@ -31,16 +33,19 @@ export interface SummaryRow {
   fileCount: number
   /** The first of them. */
   files: SummaryFile[]
+  /** Paths that commands changed without a record. */
+  unrecorded: string[]
   /** The latest run of each check. */
   checks: CheckRun[]
-  /** An undo of this turn has taken all of it back. */
-  isUndone: boolean
+  /** How much of it the latest undo of this turn took back. */
+  undone: 'all' | 'part' | null
 }
 
 /** What the current turn has done so far. */
 export interface TurnTally {
   turn: string
   files: Record<string, FileChange>
+  gaps: Gap[]
   checks: CheckRun[]
   /** The checks in calls that have no result yet, by call id. */
   planned: Record<string, { checks: Check[]; cwd: string }>
@@ -49,7 +54,7 @@ export interface TurnTally {
 }
 
 export function newTally(turn: string): TurnTally {
-  return { turn, files: {}, checks: [], planned: {}, lastChanger: null }
+  return { turn, files: {}, gaps: [], checks: [], planned: {}, lastChanger: null }
 }
 
 function withCalls(tally: TurnTally, { calls }: EntryOf<'assistant'>): TurnTally {
@@ -67,14 +72,15 @@ function withCalls(tally: TurnTally, { calls }: EntryOf<'assistant'>): TurnTally
 
 function withChanges(tally: TurnTally, entry: EntryOf<'changes'>): TurnTally {
   const changed = entry.files.filter((change) => !isFolderOnly(change))
-  if (changed.length === 0) return tally
+  const gaps = [...tally.gaps, ...entry.gaps]
+  if (changed.length === 0) return { ...tally, gaps }
 
   const files = { ...tally.files }
   for (const change of changed) {
     const first = files[change.path] ?? change
     files[change.path] = { ...change, before: first.before, uncertain: first.uncertain && change.uncertain }
   }
-  return { ...tally, files, checks: staled(tally.checks), lastChanger: entry.callId }
+  return { ...tally, files, gaps, checks: staled(tally.checks), lastChanger: entry.callId }
 }
 
 function staled(checks: readonly CheckRun[]): CheckRun[] {
@@ -86,12 +92,13 @@ function withResult(tally: TurnTally, { callId, details }: EntryOf<'result'>): T
   if (!planned || details?.kind !== 'command') return tally
 
   const { ended, exitCode } = details
-  const runs = planned.checks.map(({ kind, command, hidden, isFollowed }): CheckRun => {
+  const runs = planned.checks.map(({ kind, command, folder, hidden, isShared, isFollowed }): CheckRun => {
     const isKnown = ended === 'timeout' || (ended === 'exit' && !hidden)
     return {
       kind,
       command: command.slice(0, MAX_COMMAND_CHARACTERS),
-      cwd: planned.cwd,
+      cwd: [planned.cwd, folder].filter((part) => part && part !== '.').join('/'),
+      isShared: isShared && isKnown && exitCode !== 0,
       outcome: !isKnown ? 'unknown' : exitCode === 0 ? 'passed' : 'failed',
       exitCode: isKnown ? exitCode : null,
       stale: isFollowed && tally.lastChanger === callId,
@@ -120,12 +127,14 @@ export function tallied(tally: TurnTally, entry: Entry): TurnTally {
 }
 
 /** `null` for a turn that left every file as it found it. */
-export function summaryOf({ turn, files, checks }: TurnTally): SummaryRow | null {
+export function summaryOf({ turn, files, gaps, checks }: TurnTally): SummaryRow | null {
   const changed = Object.values(files).filter(({ before, after }) => !isSameState(before, after))
-  if (changed.length === 0) return null
+  if (changed.length === 0 && !gaps.some((gap) => gap.lost === true || gap.reason === 'repository'))
+    return null
+  const unrecorded = [...new Set(gaps.flatMap((gap) => gap.path ?? []))].slice(0, MAX_LISTED_FILES)
   const listed = changed.slice(0, MAX_LISTED_FILES).map(({ path, before, after, uncertain }): SummaryFile => {
     const status = before === null ? 'added' : after === null ? 'deleted' : 'modified'
     return { path, status, uncertain: uncertain !== undefined }
   })
-  return { kind: 'summary', turn, fileCount: changed.length, files: listed, checks, isUndone: false }
+  return { kind: 'summary', turn, fileCount: changed.length, files: listed, unrecorded, checks, undone: null }
 }

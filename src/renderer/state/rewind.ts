@@ -1,9 +1,15 @@
+import { create } from 'zustand'
 import { defaultChoice, type RestoreChoice, type RestoreTarget } from '#contract/restores'
 import { isWorking, useConversation } from './conversation'
 import { prependDraft } from './drafts'
 import { perform, showRefusal } from './refusals'
 import { forkSession, type SessionRef } from './sessions'
 import { focusComposer, openOverlay, showLatest } from './view'
+
+const MAX_UNASKED_FILES = 200
+
+/** Whether a restore is being written. */
+export const useRestoring = create<boolean>(() => false)
 
 /** Previews what would be taken back in the session on screen. Without a target it first asks for a message. */
 export function openRewind(target?: RestoreTarget): void {
@@ -18,7 +24,9 @@ function userText(messageId: string): string {
 /** Says whether it was carried out. The message that was rewound to goes back into the box. */
 export async function applyRestore(session: SessionRef, choice: RestoreChoice): Promise<boolean> {
   const text = choice.target.kind === 'message' ? userText(choice.target.message) : ''
+  useRestoring.setState(true, true)
   const reply = await perform('restore.apply', { ...session, ...choice })
+  useRestoring.setState(false, true)
   if (!reply.ok) return false
   prependDraft(session.sessionId, text)
   showLatest()
@@ -32,7 +40,13 @@ export async function redo(session: SessionRef, restore?: string): Promise<void>
   if (!reply.ok) return
   const preview = reply.value
   if (!preview) return showRefusal({ code: 'nothing-to-restore', detail: '' })
-  if (preview.headMoved || preview.items.some((item) => item.obstacle)) return openRewind(preview.target)
+  // A long one is better watched in the dialog than waited for with nothing to see.
+  if (
+    preview.items.length > MAX_UNASKED_FILES ||
+    preview.headMoved ||
+    preview.items.some((item) => item.obstacle)
+  )
+    return openRewind(preview.target)
   await applyRestore(session, defaultChoice(preview))
   focusComposer()
 }

@@ -11,16 +11,17 @@ export function RestoreNotes({ preview }: { preview: RestorePreview }): ReactNod
   const { gaps, headMoved, ranCommands, items } = preview
   return (
     <>
+      {preview.skipsTurns && <p className="restore-warning">{t('rewind.skipsTurns')}</p>}
       {headMoved && <p className="restore-warning">{t('rewind.headMoved')}</p>}
       {gaps.length > 0 && (
         <div className="restore-warning">
           {t('rewind.gaps')}
           <ul>
-            {gaps.slice(0, MAX_GAPS).map(({ reason, path, detail }, index) => (
+            {gaps.slice(0, MAX_GAPS).map(({ reason, path, detail, lost }, index) => (
               <li key={index} className="truncate" title={detail}>
                 {path && <code>{path} </code>}
                 <span className="muted">
-                  {t(`rewind.gap.${reason}`)} {detail}
+                  {t(`rewind.gap.${reason}`)} {lost && t('rewind.lost')} {detail}
                 </span>
               </li>
             ))}

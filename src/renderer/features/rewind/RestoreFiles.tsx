@@ -47,47 +47,63 @@ export function RestoreFiles({ session, preview, ticked, onTick }: RestoreFilesP
     onTick(next)
   }
 
+  // Conflicts and uncertain changes are only ever ticked one by one.
+  const plain = items.filter((item) => !item.obstacle && !item.uncertain).map((item) => item.id)
+  const hasAll = plain.every((id) => ticked.has(id))
+
   return (
-    <ul className="rewind-files" aria-label={t('rewind.files')}>
-      {linesToShow(items, limit).map((item) => (
-        <li key={item.id}>
-          <div className="rewind-file">
-            <label>
-              <input
-                type="checkbox"
-                checked={ticked.has(item.id)}
-                disabled={isBlocked(item)}
-                onChange={() => toggle(item.id)}
-              />
-              <RestorePath item={item} />
-            </label>
-            <span className="figures muted">
-              {t(`rewind.action.${ticked.has(item.id) ? item.action : 'leave'}`)}
-            </span>
-            <Button
-              variant="quiet"
-              icon={compared === item.id ? ChevronDown : ChevronRight}
-              className={item.isFolder || isBlocked(item) ? 'rewind-no-diff' : ''}
-              aria-expanded={compared === item.id}
-              onClick={() => setCompared(compared === item.id ? undefined : item.id)}
-            >
-              {t('rewind.diff')}
-            </Button>
-          </div>
-          <div className="rewind-file-body">
-            <RestoreRemarks item={item} />
-            {canOverrule(item.obstacle) && <p className="restore-note">{t('rewind.overrule')}</p>}
-            {compared === item.id && <ItemDiff session={session} target={target} item={item.id} />}
-          </div>
-        </li>
-      ))}
-      {items.length > limit && (
-        <li>
-          <Button variant="quiet" onClick={() => setLimit(limit * 3)}>
-            {t('rewind.more', { count: items.length - limit })}
-          </Button>
-        </li>
+    <>
+      {plain.length > 1 && (
+        <label className="rewind-all">
+          <input
+            type="checkbox"
+            checked={hasAll}
+            onChange={() => onTick(new Set(hasAll ? [] : [...ticked, ...plain]))}
+          />
+          {t('rewind.all', { ticked: ticked.size, count: items.length })}
+        </label>
       )}
-    </ul>
+      <ul className="rewind-files" aria-label={t('rewind.files')}>
+        {linesToShow(items, limit).map((item) => (
+          <li key={item.id}>
+            <div className="rewind-file">
+              <label>
+                <input
+                  type="checkbox"
+                  checked={ticked.has(item.id)}
+                  disabled={isBlocked(item)}
+                  onChange={() => toggle(item.id)}
+                />
+                <RestorePath item={item} />
+              </label>
+              <span className="figures muted">
+                {t(`rewind.action.${ticked.has(item.id) ? item.action : 'leave'}`)}
+              </span>
+              <Button
+                variant="quiet"
+                icon={compared === item.id ? ChevronDown : ChevronRight}
+                className={item.isFolder || isBlocked(item) ? 'rewind-no-diff' : ''}
+                aria-expanded={compared === item.id}
+                onClick={() => setCompared(compared === item.id ? undefined : item.id)}
+              >
+                {t('rewind.diff')}
+              </Button>
+            </div>
+            <div className="rewind-file-body">
+              <RestoreRemarks item={item} />
+              {canOverrule(item.obstacle) && <p className="restore-note">{t('rewind.overrule')}</p>}
+              {compared === item.id && <ItemDiff session={session} target={target} item={item.id} />}
+            </div>
+          </li>
+        ))}
+        {items.length > limit && (
+          <li>
+            <Button variant="quiet" onClick={() => setLimit(limit * 3)}>
+              {t('rewind.more', { count: items.length - limit })}
+            </Button>
+          </li>
+        )}
+      </ul>
+    </>
   )
 }

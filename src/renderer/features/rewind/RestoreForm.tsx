@@ -1,14 +1,8 @@
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import {
-  canOverrule,
-  type RestoreChoice,
-  type RestoreItem,
-  type RestorePreview,
-  type RestoreTarget,
-} from '#contract/restores'
+import { canOverrule, type RestoreChoice, type RestorePreview, type RestoreTarget } from '#contract/restores'
 import { useConversation } from '../../state/conversation'
-import { applyRestore } from '../../state/rewind'
+import { applyRestore, useRestoring } from '../../state/rewind'
 import type { SessionRef } from '../../state/sessions'
 import { closeOverlay, focusComposer } from '../../state/view'
 import { Button } from '../../ui/Button'
@@ -21,13 +15,17 @@ type Extent = 'both' | 'code' | 'conversation'
 const EXTENTS: Extent[] = ['both', 'code', 'conversation']
 
 function choiceOf(preview: RestorePreview, ticked: ReadonlySet<string>, extent: Extent): RestoreChoice {
-  const idsOf = (keep: (item: RestoreItem) => boolean): string[] =>
-    extent === 'conversation' ? [] : preview.items.filter(keep).map((item) => item.id)
+  const offered = extent === 'conversation' ? [] : preview.items
+  // What is in the way is still asked for, so that the outcome names it as left alone.
+  const asked = offered.filter(
+    (item) => ticked.has(item.id) || (item.obstacle !== undefined && !item.uncertain),
+  )
   return {
     target: preview.target,
-    // What is in the way is still asked for, so that the outcome names it as left alone.
-    items: idsOf((item) => ticked.has(item.id) || (item.obstacle !== undefined && !item.uncertain)),
-    overwrite: idsOf((item) => ticked.has(item.id) && canOverrule(item.obstacle)),
+    items: asked.map((item) => item.id),
+    overwrite: asked
+      .filter((item) => ticked.has(item.id) && canOverrule(item.obstacle))
+      .map((item) => item.version),
     conversation: preview.canMoveConversation && extent !== 'code',
   }
 }
@@ -48,15 +46,16 @@ export function RestoreForm({ session, preview, onBack }: RestoreFormProps): Rea
   const { t } = useTranslation()
   const { target, items } = preview
   const [extent, setExtent] = useState<Extent>('both')
-  const [applying, setApplying] = useState(false)
+  const applying = useRestoring()
   const [ticked, setTicked] = useState<ReadonlySet<string>>(
     () => new Set(items.filter((item) => !item.uncertain && !item.obstacle).map((item) => item.id)),
   )
   const choice = choiceOf(preview, ticked, extent)
   const withFiles = extent !== 'conversation'
+  // The next undo then goes to the turn before.
+  const isPassingOver = target.kind === 'turn' && items.length === 0
 
   async function apply(): Promise<void> {
-    setApplying(true)
     await applyRestore(session, choice)
     closeOverlay()
     focusComposer()
@@ -81,16 +80,24 @@ export function RestoreForm({ session, preview, onBack }: RestoreFormProps): Rea
       {withFiles && <RestoreNotes preview={preview} />}
       <div className="actions actions-end">
         <span className="rewind-promise restore-note">{t('rewind.recoverable')}</span>
-        <Button onClick={onBack ?? closeOverlay}>{t(onBack ? 'rewind.back' : 'common.cancel')}</Button>
+        <Button disabled={applying} onClick={onBack ?? closeOverlay}>
+          {t(onBack ? 'rewind.back' : 'common.cancel')}
+        </Button>
         <Button
           variant="primary"
           autoFocus
-          disabled={applying || !(choice.conversation || (withFiles && ticked.size > 0))}
+          disabled={applying || !(choice.conversation || isPassingOver || (withFiles && ticked.size > 0))}
           // An Enter still held from the message box must not confirm.
           onKeyDown={(event) => event.repeat && event.preventDefault()}
           onClick={() => void apply()}
         >
-          {t(applying ? 'rewind.restoring' : `rewind.confirm.${target.kind}`)}
+          {t(
+            applying
+              ? 'rewind.restoring'
+              : isPassingOver
+                ? 'rewind.passOver'
+                : `rewind.confirm.${target.kind}`,
+          )}
         </Button>
       </div>
     </>

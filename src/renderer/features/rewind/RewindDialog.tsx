@@ -4,6 +4,7 @@ import { useTranslation } from 'react-i18next'
 import type { RestoreTarget } from '#contract/restores'
 import { isWorking, useConversation } from '../../state/conversation'
 import { useQuery } from '../../state/query'
+import { useRestoring } from '../../state/rewind'
 import type { SessionRef } from '../../state/sessions'
 import { stopTurn } from '../../state/turns'
 import { closeOverlay, focusComposer } from '../../state/view'
@@ -60,12 +61,14 @@ interface RewindDialogProps {
 export function RewindDialog({ session, target: given }: RewindDialogProps): ReactNode {
   const { t } = useTranslation()
   const [target, setTarget] = useState(given)
+  // Closing would look like cancelling, and a restore that has begun runs to its end.
+  const restoring = useRestoring()
   const working = useConversation(isWorking)
 
   return (
     <Modal
       title={t(`rewind.title.${target?.kind ?? 'message'}`)}
-      onClose={closeOverlay}
+      onClose={() => restoring || closeOverlay()}
       onFocusLost={focusComposer}
     >
       <div className="rewind">

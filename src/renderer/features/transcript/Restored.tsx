@@ -85,7 +85,7 @@ export function Restored({ id, session, row }: RestoredProps): ReactNode {
         <p key={path + reason} className="restored-kept">
           <span className="needs-you">{t('restored.kept')}</span> <code>{path}</code>{' '}
           <span className="muted">
-            {t(`rewind.obstacle.${reason}`)} {detail}
+            · {t(`rewind.obstacle.${reason}`)} {detail}
           </span>
         </p>
       ))}

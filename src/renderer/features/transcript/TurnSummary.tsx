@@ -19,14 +19,15 @@ const MARKS: Record<CheckRun['outcome'], { Icon: LucideIcon; tone: string }> = {
 
 function CheckLine({ check }: { check: CheckRun }): ReactNode {
   const { t } = useTranslation()
-  const { kind, command, outcome, exitCode, stale } = check
-  const { Icon, tone } = MARKS[outcome]
+  const { kind, command, cwd, outcome, exitCode, isShared, stale } = check
+  const { tone } = MARKS[outcome]
+  const { Icon } = MARKS[isShared ? 'unknown' : outcome]
   // A pass from before the last change says nothing about the files as they are.
   const colour = stale && outcome === 'passed' ? 'muted' : tone
   const status =
     exitCode === null
       ? t(`summary.${outcome === 'failed' ? 'unfinished' : 'unknown'}`)
-      : t('call.exit', { code: exitCode })
+      : t(isShared ? 'summary.lineExit' : 'call.exit', { code: exitCode })
   return (
     <li>
       <Icon className={colour} size={13} aria-hidden />
@@ -34,6 +35,7 @@ function CheckLine({ check }: { check: CheckRun }): ReactNode {
       <code className="truncate" title={command}>
         {command}
       </code>{' '}
+      {cwd && <span className="truncate muted">{t('summary.in', { folder: cwd })} </span>}
       {stale && <span className="figures needs-you">{t('summary.stale')} </span>}
       <span className={`figures summary-aside ${colour}`}>{status}</span>
     </li>
@@ -42,7 +44,8 @@ function CheckLine({ check }: { check: CheckRun }): ReactNode {
 
 export function TurnSummary({ id, root, row }: { id: string; root: string; row: SummaryRow }): ReactNode {
   const { t } = useTranslation()
-  const { turn, files, fileCount, checks, isUndone } = row
+  const { turn, files, fileCount, unrecorded, checks, undone } = row
+  const isUndone = undone === 'all'
   const { open, onToggle } = useFold(id)
   const shown = open ? files : files.slice(0, FOLDED_FILES)
 
@@ -50,8 +53,8 @@ export function TurnSummary({ id, root, row }: { id: string; root: string; row: 
     <section className="summary" aria-label={t('summary.title')}>
       <div className="summary-head">
         <strong>{t('summary.files', { count: fileCount })}</strong>{' '}
-        {isUndone && <span className="muted">{t('summary.undone')}</span>}
-        {!isUndone && checks.length === 0 && <span className="needs-you">{t('summary.notChecked')}</span>}
+        {undone && <span className="muted">{t(`summary.undone.${undone}`)}</span>}
+        {!undone && checks.length === 0 && <span className="needs-you">{t('summary.notChecked')}</span>}
         {!isUndone && (
           <div className="actions summary-aside">
             <Button onClick={() => reviewTurn(turn)}>{t('summary.review')}</Button>
@@ -90,6 +93,12 @@ export function TurnSummary({ id, root, row }: { id: string; root: string; row: 
           </li>
         )}
       </ul>
+      {unrecorded.length > 0 && (
+        <p className="summary-unrecorded">
+          <span className="muted">{t('summary.unrecorded')}</span>{' '}
+          <code>{unrecorded.map((path) => relativeTo(root, path)).join(', ')}</code>
+        </p>
+      )}
       {checks.length > 0 && !isUndone && (
         <ul className="summary-checks">
           {checks.map((check, index) => (
