@@ -85,9 +85,43 @@ test('hunks are reverted, and comments go to the agent as one message', async ({
   await app.button('This session').click()
   await page.getByRole('menuitemradio', { name: 'Uncommitted' }).click()
   await page.getByRole('region', { name: 'b.txt' }).getByRole('button', { name: 'Revert hunk' }).click()
-  await page.getByRole('region', { name: 'c.txt' }).getByRole('button', { name: 'Revert hunk' }).click()
+  await page.getByRole('region', { name: 'c.txt' }).getByRole('button', { name: 'Delete file' }).click()
+  const question = page.getByRole('dialog', { name: 'Delete this file?' })
+  await expect(question).toContainText('c.txt, with 1 line that this session’s agent did not write')
+  await question.getByRole('button', { name: 'Delete file' }).click()
   await expect(panel).toContainText('Everything is committed')
   expect(existsSync(path.join(project, 'c.txt'))).toBe(false)
+})
+
+test('a hunk revert keeps the user’s lines, or asks before it removes them', async ({
+  app,
+  model,
+  project,
+}) => {
+  const { page } = app
+  const { line } = panelOf(app)
+  const onDisk = await agentEdits(app, model, project)
+  writeFiles(project, { 'src/a.txt': EDITED.replace('line6\r', 'mine\r') })
+  await expect(line('mine')).toBeVisible()
+  await expect(async () => {
+    await app.button('Revert hunk').first().click({ timeout: 1000 })
+    await expect(line('five')).toBeHidden({ timeout: 2000 })
+  }).toPass()
+  const kept = ORIGINAL.replace('line6\r', 'mine\r').replace('line40\r', 'forty\r')
+  expect(onDisk()).toBe(kept)
+
+  const question = page.getByRole('dialog', { name: 'Revert this hunk?' })
+  await expect(async () => {
+    await app.button('Revert hunk').first().click({ timeout: 1000 })
+    await expect(question).toBeVisible({ timeout: 2000 })
+  }).toPass()
+  await expect(question).toContainText(/1 line from src\/a\.txt .* did not write.*\/redo/)
+  await page.keyboard.press('Enter')
+  await expect(question).toBeHidden()
+  expect(onDisk()).toBe(kept)
+  await app.button('Revert hunk').first().click()
+  await question.getByRole('button', { name: 'Revert hunk' }).click()
+  await expect.poll(onDisk).toBe(ORIGINAL.replace('line40\r', 'forty\r'))
 })
 
 test('unsaved edits outlast switching and an outside edit, and both sides are saved', async ({

@@ -191,6 +191,7 @@ test('B2: a hunk revert touches only its lines, checks the hash and can be redon
     hunk,
     beforeHash: before.hash,
     afterHash: after.hash,
+    confirmed: true,
   }
 
   await commands['changes.revertHunk'](revert)

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect } from 'vitest'
-import type { Scope } from '#contract/review'
+import type { Hunk, Scope } from '#contract/review'
 import { makeWorld, startEngine } from './engine'
 import { call } from './model-server'
 
@@ -43,6 +43,16 @@ export async function startReview(
       ])
       model.script({ calls }, { text: 'Done' })
       await writer.run(message)
+    },
+
+    /** Reverts a hunk of the diff as it is now, and gives what has to be confirmed. */
+    revertHunk: async (scope: Scope, name: string, hunk: Hunk, confirmed?: boolean) => {
+      const at = { ...session.at, scope, path: name }
+      const { before, after } = await commands['changes.compare'](at)
+      const [beforeHash = null, afterHash = null] = [before, after].map((side) =>
+        side.kind === 'text' ? side.hash : null,
+      )
+      return commands['changes.revertHunk']({ ...at, hunk, beforeHash, afterHash, confirmed })
     },
 
     /** Opens a file, edits its text and saves it, as the window does. */

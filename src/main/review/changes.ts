@@ -8,7 +8,9 @@ import { authorOf, type TimedChange, timedJournal } from './authors'
 import type { Baseline, Difference } from './baseline'
 import { GitBaseline, type Repository } from './git-baseline'
 import { JournalBaseline } from './journal-baseline'
+import type { Revision } from './line-history'
 import { reachablePath } from './reach'
+import { revisionsOf } from './revisions'
 import { contentOf, type Version, versionOnDisk } from './versions'
 
 const MAX_LISTED_FILES = 2000
@@ -81,6 +83,20 @@ export class Changes {
     const bits = compared.scope.kind === 'turn' || compared.scope.kind === 'session' ? ~0 : gitBits
     const differs = ((before.mode ^ after.mode) & bits) !== 0
     return differs ? { ...comparison, modes: { before: before.mode, after: after.mode } } : comparison
+  }
+
+  /** The texts that this session took a file through, from the scope's turn on if it has one. */
+  revisions({ scope, path, from = path }: ComparedFile): Promise<Revision[]> {
+    const { root, entries, blobs } = this.#options
+    const files = [path, from].map((shown) => reachablePath(root, entries, shown))
+    const changes = this.#journal.filter((change) => files.includes(change.path))
+    const turn = this.#turnOf(scope)
+    const start = changes.findIndex((change) => turn === undefined || change.turn === turn)
+    // Moving a file is not writing its lines.
+    const written = changes
+      .slice(Math.max(start, 0))
+      .filter(({ before, after }) => from === path || (before && after))
+    return revisionsOf(written, blobs)
   }
 
   #turnOf(scope: Scope): string | undefined {

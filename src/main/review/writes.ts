@@ -1,12 +1,15 @@
 import { Refusal } from '#contract/problems'
-import type { Hunk } from '#contract/review'
+import type { Hunk, HunkLoss, Scope } from '#contract/review'
 import { hashOf } from '../system/blobs'
 import { errorCode } from '../system/errors'
 import { shownPath } from '../system/paths'
 import { withEndingsOf, withHunkReverted } from '../workspace/edited-lines'
 import { WorkspaceFiles } from '../workspace/files'
+import { withLineFeeds } from '../workspace/line-endings'
 import { type DecodedText, decodeText, encodeText, PLAIN_UTF8, type TextFormat } from '../workspace/text'
 import type { Versions } from './changes'
+import { sharesOf } from './hunk-shares'
+import type { Revision } from './line-history'
 import { type Version, versionOnDisk } from './versions'
 
 const NO_TEXT: DecodedText = { ...PLAIN_UTF8, text: '', lossless: true }
@@ -54,21 +57,38 @@ export async function saveText(
 }
 
 export interface HunkRevert {
+  scope: Scope
   path: string
   hunk: Hunk
   beforeHash: string | null
   afterHash: string | null
 }
 
-/** The file's bytes with the hunk reverted, or `null` where nothing is left of a new file. */
-export async function revertedBytes({ before, after }: Versions, revert: HunkRevert): Promise<Buffer | null> {
+export interface RevertPlan {
+  /** `null` where nothing is left of a new file. */
+  bytes: Buffer | null
+  loss: HunkLoss | null
+}
+
+/** The scopes that show the agent's work revert only its part of a hunk, as undo does. */
+export async function planRevert(
+  { before, after }: Versions,
+  revisions: readonly Revision[],
+  revert: HunkRevert,
+): Promise<RevertPlan> {
   const old = await textSeenAs(before, revert.beforeHash, revert.path)
   const current = await textSeenAs(after, revert.afterHash, revert.path)
-  const text = withHunkReverted(old.text, current.text, revert.hunk)
-  if (text === null) throw new Refusal('bad-request', `no such hunk in ${revert.path}`)
-  if (before.kind === 'absent' && text === '') return null
+  const whole = withHunkReverted(old.text, current.text, revert.hunk)
+  if (whole === null) throw new Refusal('bad-request', `no such hunk in ${revert.path}`)
+
+  const shares = await sharesOf(withLineFeeds(old.text), withLineFeeds(current.text), revisions, revert.hunk)
+  const part = revert.scope.kind === 'turn' || revert.scope.kind === 'session' ? shares.withoutAgent : null
+  const text = part === null ? whole : await withEndingsOf(current.text, part)
+  const deletesFile = before.kind === 'absent' && text === ''
+  const loss = part === null && shares.foreignLines > 0 ? { lines: shares.foreignLines, deletesFile } : null
+  if (deletesFile) return { bytes: null, loss }
   // Plain ASCII reads as UTF-8, which says nothing against the encoding that the restored lines had.
   const isAscii = current.encoding === 'utf-8' && !current.bom && !/\P{ASCII}/u.test(current.text)
   const keepsOldFormat = after.kind === 'absent' || (isAscii && !old.bom)
-  return encoded(text, keepsOldFormat ? old : current)
+  return { bytes: await encoded(text, keepsOldFormat ? old : current), loss }
 }

@@ -7,7 +7,7 @@ import { latest } from '../history/queries'
 import { listFolder, locateFile, readContent } from '../review/browsing'
 import type { Changes } from '../review/changes'
 import { reachableTarget } from '../review/reach'
-import { revertedBytes, saveText } from '../review/writes'
+import { planRevert, saveText } from '../review/writes'
 import { launchEditor } from '../system/editor'
 import type { Environment } from '../system/environment'
 import { isInside } from '../system/paths'
@@ -44,9 +44,13 @@ export function panelCommands(
     'changes.compare': (at) => inSession(at, (session) => changesOf(session).compare(at)),
     'changes.revertHunk': (at) =>
       inSession(at, async (session) => {
-        const versions = await changesOf(session).versions(at)
+        const changes = changesOf(session)
+        const versions = await changes.versions(at)
+        const { bytes, loss } = await planRevert(versions, await changes.revisions(at), at)
+        if (loss && !at.confirmed) return loss
         const mode = versions.before.kind === 'file' ? versions.before.mode : undefined
-        await session.undo.revertPart(versions.file, at.afterHash, await revertedBytes(versions, at), mode)
+        await session.undo.revertPart(versions.file, at.afterHash, bytes, mode)
+        return null
       }),
 
     'commit.make': ({ root, paths, message }) => trusted(root).review.commit(paths, message),

@@ -7,6 +7,7 @@ import {
   type Comparison,
   type Content,
   type FolderListing,
+  type HunkLoss,
   hunkSchema,
   scopeSchema,
 } from './review'
@@ -27,14 +28,18 @@ const chosenFiles = session.extend({ paths: z.array(path).min(1) })
 export const panelCommands = {
   'changes.list': command(session.extend({ scope: scopeSchema })).returns<ChangeList>(),
   'changes.compare': command(comparedFile).returns<Comparison>(),
-  /** The hashes are those of the two versions in which the hunk was found. */
+  /**
+   * The hashes are those of the two versions in which the hunk was found. Unless `confirmed`, a revert
+   * that would lose someone else's lines writes nothing and returns that loss.
+   */
   'changes.revertHunk': command(
     comparedFile.extend({
       hunk: hunkSchema,
       beforeHash: hashSchema.nullable(),
       afterHash: hashSchema.nullable(),
+      confirmed: z.boolean().optional(),
     }),
-  ).returns<void>(),
+  ).returns<HunkLoss | null>(),
 
   /** Commits these uncommitted files and no others. */
   'commit.make': command(chosenFiles.extend({ message: z.string().regex(/\S/) })).returns<CommitOutcome>(),

@@ -67,6 +67,12 @@ const lineRangeSchema = z.object({ start: z.number().int().min(0), end: z.number
 export const hunkSchema = z.object({ before: lineRangeSchema, after: lineRangeSchema })
 export type Hunk = z.infer<typeof hunkSchema>
 
+/** What a hunk revert would take that this session's agent did not write. */
+export interface HunkLoss {
+  lines: number
+  deletesFile: boolean
+}
+
 export interface TreeEntry {
   name: string
   kind: 'file' | 'folder' | 'link'

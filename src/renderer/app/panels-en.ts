@@ -32,6 +32,20 @@ export const panelsEn = {
     sideBySide: 'Side by side',
     showInFiles: 'Show the whole file',
     revertHunk: 'Revert hunk',
+    deleteFile: 'Delete file',
+    confirm: {
+      revertTitle: 'Revert this hunk?',
+      deleteTitle: 'Delete this file?',
+      lines_one: 'This removes {{count, number}} line from {{path}} that this session’s agent did not write.',
+      lines_other:
+        'This removes {{count, number}} lines from {{path}} that this session’s agent did not write.',
+      file_one: 'This deletes {{path}}, with {{count, number}} line that this session’s agent did not write.',
+      file_other:
+        'This deletes {{path}}, with {{count, number}} lines that this session’s agent did not write.',
+      unsaved: 'This hunk of {{path}} may hold lines that you wrote, and reverting it removes them.',
+      redo: 'You can take it back with /redo.',
+      notWritten: 'The file on disk stays as it is until you save.',
+    },
     revertFile: 'Revert file',
     failed: 'The changes could not be listed',
     empty: {

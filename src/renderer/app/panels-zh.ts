@@ -32,6 +32,16 @@ export const panelsZh: Translated<typeof panelsEn> = {
     sideBySide: '并排显示',
     showInFiles: '查看完整文件',
     revertHunk: '还原此处',
+    deleteFile: '删除文件',
+    confirm: {
+      revertTitle: '要还原此处吗？',
+      deleteTitle: '要删除此文件吗？',
+      lines_other: '还原后，{{path}} 中有 {{count, number}} 行会被移除，这些内容并非本会话的智能体所写。',
+      file_other: '将删除 {{path}}，其中有 {{count, number}} 行并非本会话的智能体所写。',
+      unsaved: '{{path}} 的这处改动可能包含你写的内容，还原后会一并移除。',
+      redo: '之后可以用 /redo 恢复。',
+      notWritten: '保存之前，磁盘上的文件不会改变。',
+    },
     revertFile: '还原文件',
     failed: '无法列出变更',
     empty: {

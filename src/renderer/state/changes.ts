@@ -1,11 +1,14 @@
 import type { CommandInput } from '#contract/commands'
+import type { HunkLoss } from '#contract/review'
 import { type Reply, request } from './bridge'
 import { rereadDisk } from './disk'
 import { perform } from './refusals'
 
-export async function revertHunk(input: CommandInput<'changes.revertHunk'>): Promise<void> {
-  await perform('changes.revertHunk', input)
+/** Gives what would be lost where the user has to confirm first. */
+export async function revertHunk(input: CommandInput<'changes.revertHunk'>): Promise<HunkLoss | null> {
+  const reply = await perform('changes.revertHunk', input)
   rereadDisk()
+  return reply.ok ? reply.value : null
 }
 
 export async function commitFiles(input: CommandInput<'commit.make'>): Promise<Reply<'commit.make'>> {

@@ -24,6 +24,7 @@ interface MonacoReviewProps extends EditingProps {
   notes: Note[]
   /** How the keys for reverting a hunk are written here. */
   revertKeys: string
+  revertLabel: string
   onComment: (first: number, last: number) => void
   /** Absent where hunks cannot be reverted. */
   onRevert?: (hunk: Hunk) => void
@@ -54,7 +55,7 @@ function offerComments(view: editor.ICodeEditor, comment: (first: number, last: 
 }
 
 export default function MonacoReview(props: MonacoReviewProps): ReactNode {
-  const { path, before, text, readOnly, sideBySide, notes, revertKeys, onRevert } = props
+  const { path, before, text, readOnly, sideBySide, notes, revertKeys, revertLabel, onRevert } = props
   const { t } = useTranslation()
   const host = useRef<HTMLDivElement>(null)
   const [diff, setDiff] = useState<editor.IStandaloneDiffEditor>()
@@ -136,7 +137,7 @@ export default function MonacoReview(props: MonacoReviewProps): ReactNode {
           <EditorZone key={index} view={view} afterLine={hunk.after.start} ordinal={1}>
             <div className="hunk-bar">
               <button type="button" title={revertKeys} onClick={() => revert(hunk)}>
-                {t('changes.revertHunk')}
+                {revertLabel}
               </button>
             </div>
           </EditorZone>

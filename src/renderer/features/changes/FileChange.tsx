@@ -17,6 +17,7 @@ import { withoutHunks } from '../../ui/hunks'
 import { loadMonaco } from '../../ui/load-monaco'
 import { Loaded } from '../../ui/Loaded'
 import { Comment } from './Comment'
+import { RevertDialog, type RevertQuestion } from './RevertDialog'
 
 const MonacoReview = lazy(() => loadMonaco(() => import('../../ui/MonacoReview')))
 
@@ -70,6 +71,7 @@ function Compared(props: FileChangeProps & { comparison: Comparison; version: nu
   const comments = useComments(sessionId).filter((comment) => comment.path === path)
   const selection = useRef({ first: 1, last: 1 })
   const [opened, setOpened] = useState<string | null>(null)
+  const [question, setQuestion] = useState<RevertQuestion | null>(null)
 
   const oldText = before.kind === 'text' ? before.text : before.kind === 'absent' ? '' : null
   const text = edited.text ?? (after.kind === 'absent' ? '' : null)
@@ -79,10 +81,22 @@ function Compared(props: FileChangeProps & { comparison: Comparison; version: nu
 
   const comment = (first: number, last: number): void =>
     setOpened(addComment(sessionId, path, text ?? '', first, last))
-  function revert(hunk: Hunk): void {
-    // What is on disk is not what is shown, so the revert becomes one more unsaved edit.
-    if (edited.isUnsaved) return edited.change(withoutHunks(oldText ?? '', text ?? '', [hunk]))
-    void revertHunk({
+
+  const isAgents = file.author.kind === 'agent' || file.author.kind === 'command'
+  const isGitScope = scope.kind === 'uncommitted' || scope.kind === 'base'
+  const deletesOthersFile = isGitScope && before.kind === 'absent' && !isAgents && !edited.isUnsaved
+
+  /** What is on disk is not what is shown, so the revert becomes one more unsaved edit. */
+  function revertUnsaved(hunk: Hunk): void {
+    const confirm = (): void => edited.change(withoutHunks(oldText ?? '', text ?? '', [hunk]))
+    const lines = (text ?? '').split('\n').slice(hunk.after.start, hunk.after.end)
+    const isSaved = after.kind === 'text' && `\n${after.text}\n`.includes(`\n${lines.join('\n')}\n`)
+    if (lines.length === 0 || (isAgents && isSaved)) confirm()
+    else setQuestion({ kind: 'unsaved', lines: lines.length, confirm })
+  }
+
+  async function revertSaved(hunk: Hunk): Promise<void> {
+    const input = {
       ...session,
       scope,
       path,
@@ -90,8 +104,13 @@ function Compared(props: FileChangeProps & { comparison: Comparison; version: nu
       hunk,
       beforeHash: hashOf(before),
       afterHash: hashOf(after),
-    })
+    }
+    const loss = await revertHunk(input)
+    if (!loss) return
+    const confirm = (): void => void revertHunk({ ...input, confirmed: true })
+    setQuestion({ kind: loss.deletesFile ? 'file' : 'lines', lines: loss.lines, confirm })
   }
+  const revert = (hunk: Hunk): void => (edited.isUnsaved ? revertUnsaved(hunk) : void revertSaved(hunk))
 
   const tools = (
     <>
@@ -154,6 +173,7 @@ function Compared(props: FileChangeProps & { comparison: Comparison; version: nu
           readOnly={!edited.isEditable}
           sideBySide={sideBySide}
           revertKeys={shortcutLabel('Shift Backspace')}
+          revertLabel={t(deletesOthersFile ? 'changes.deleteFile' : 'changes.revertHunk')}
           notes={comments.map((one) => ({
             id: one.id,
             line: one.last,
@@ -167,6 +187,7 @@ function Compared(props: FileChangeProps & { comparison: Comparison; version: nu
       ) : (
         <Sides comparison={comparison} />
       )}
+      {question && <RevertDialog path={path} question={question} onClose={() => setQuestion(null)} />}
     </FilePane>
   )
 }
