@@ -21,7 +21,7 @@ const copied = (content: string | Buffer) => path.join(scratchFolder({ file: con
 
 test('a version 1 log opens whole', async () => {
   const file = samplePath('session-v1.jsonl')
-  expect((await SessionLog.open(file)).path).toEqual(loggedEntries(file))
+  expect((await SessionLog.open(file)).entries).toEqual(loggedEntries(file))
 })
 
 test('a version 1 session goes on', async () => {
