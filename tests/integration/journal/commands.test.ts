@@ -207,6 +207,25 @@ test('E1: a file moved in from somewhere unrecorded is uncertain, and a renamed 
   })
 })
 
+test.each([
+  ['gzip big.log', ['big.log']],
+  ['tar czf data.tgz data && rm -r data', ['data']],
+  ['mv data/n.md n.md && touch data/other', ['data']],
+  ['mkdir out{1..80}; rm -r z/data', ['z/data']],
+  ['touch data/more; echo >> big.log; rm -r node_modules', []],
+])('after %s the gaps say where unrecorded data went away', async (command, lost) => {
+  const { run, session, at } = await journalOn({
+    '.gitignore': '*.log\ndata/\nout*',
+    'big.log': Buffer.alloc(2 ** 20 + 1),
+    'data/n.md': 'notes',
+    'z/data/a': '',
+    'node_modules/x/a': '',
+  })
+  await run(command)
+  const { gaps } = session.entries('changes')[0]!
+  expect(gaps.flatMap((gap) => (gap.lost ? gap.path : []))).toEqual(lost.map(at))
+})
+
 test('gaps are bounded in number', async () => {
   const { run, session } = await journalOn({ '.gitignore': 'out*' })
   expect((await run('mkdir out{1..80}')).gaps).toHaveLength(50)

@@ -57,11 +57,65 @@ test.each([
   ['git reset --hard', ['mine', 'one\n']],
   ['git checkout .', ['mine', 'one\n']],
   [`${GIT} stash`, ['mine', 'one\n']],
-  ['git reset --hard other', ['mine', 'uno\n', 'git']],
+  ['git reset --hard other', ['mine', 'uno\n']],
+  ['git checkout -f other', ['mine', 'uno\n']],
 ])('uncommitted work that %s destroys is recorded', async (command, change) => {
   const { run, root } = await branched()
   writeFiles(root, { a: 'mine' })
   expect((await run(command)).files).toEqual({ a: change })
+})
+
+test('an edit that is committed before a move over it stays uncertain', async () => {
+  const { run } = await branched()
+  const { files } = await run(`printf x > a && ${GIT} commit -am a && git switch other`)
+  expect(files).toEqual({ a: ['one\n', 'uno\n', 'git'] })
+})
+
+test.each(['git stash pop', 'git stash apply && git stash drop', `git stash pop; ${GIT} stash -- b`])(
+  'what %s takes out of the stash is uncertain',
+  async (command) => {
+    const { run, root } = await branched()
+    writeFiles(root, { a: 'mine', b: 'too' })
+    await run(`${GIT} stash`)
+    expect((await run(command)).files.a).toEqual(['one\n', 'mine', 'stash'])
+  },
+)
+
+test('a command that leaves the stash as it was is certain', async () => {
+  const { run, root } = await branched()
+  writeFiles(root, { a: 'older' })
+  await run(`${GIT} stash`)
+  writeFiles(root, { a: 'mine' })
+  expect((await run(`${GIT} stash; printf x > b; git stash pop`)).files).toEqual({ b: ['two\n', 'x'] })
+})
+
+test('a .git that comes, goes or is replaced is a gap, and one that is only ignored is not', async () => {
+  const { run, session } = await branched()
+  const lastGaps = () => session.entries('changes').at(-1)!.gaps
+  expect((await run('git clone -q . lib')).gaps).toEqual(['repository lib'])
+  expect(lastGaps()[0]!.lost).toBeUndefined()
+  expect((await run('echo lib > .gitignore')).gaps).toEqual(['ignored-folder lib'])
+  expect((await run('rm .gitignore')).gaps).toEqual(['ignored-folder lib'])
+  expect((await run('rm -rf lib')).files['lib/a']).toEqual(['one\n', null])
+  expect(lastGaps()).toMatchObject([{ reason: 'repository', lost: true }])
+  for (const command of ['rm -rf .git; git init', 'rm -rf .git', 'git init']) {
+    expect(await run(command)).toEqual({ files: {}, gaps: ['repository '] })
+  }
+})
+
+test('the files of a repository that is moved are uncertain', async () => {
+  const { run, at } = await journalOn({ 'lib/x': '1' })
+  commitAll(at('lib'))
+  expect(await run('mv lib vendor; printf 2 > y')).toEqual({
+    files: {
+      lib: ['/', null, 'git'],
+      'lib/x': ['1', null, 'git'],
+      vendor: [null, '/', 'git'],
+      'vendor/x': [null, '1', 'git'],
+      y: [null, '2'],
+    },
+    gaps: ['repository lib', 'repository vendor'],
+  })
 })
 
 test('what a merge with conflicts brings is uncertain', async () => {
@@ -102,7 +156,7 @@ test('E3, E5: nested repositories are recorded by content, and no .git is record
   const before = gitFolders()
   expect(await run('printf 2 > lib/x; rm linked/.git; git -C app switch other')).toEqual({
     files: { 'lib/x': ['1', '2'] },
-    gaps: [],
+    gaps: ['repository linked'],
   })
   expect(gitFolders()).toEqual(before)
 })

@@ -1,16 +1,8 @@
 import { lstatSync } from 'node:fs'
 import { type FileState, type Gap, isSameState, type Uncertainty } from '#contract/journal'
 import { PERMISSION_BITS } from '../../file-state'
-import {
-  childPath,
-  type Folder,
-  hasSameStamp,
-  isLeaf,
-  isUncovered,
-  type Leaf,
-  type TreeNode,
-  type Uncovered,
-} from './tree'
+import { gapAt } from './gaps'
+import { childPath, type Folder, isLeaf, isUncovered, type Leaf, type TreeNode, type Uncovered } from './tree'
 
 export interface Difference {
   path: string
@@ -26,16 +18,6 @@ export function stateOf(node: Leaf | Folder | undefined): FileState {
   return node.kind === 'link' ? { kind: 'link', hash: node.hash } : { kind: 'file', hash: node.hash, mode }
 }
 
-function gapReason(hidden: Uncovered, before?: TreeNode, after?: TreeNode): Gap['reason'] | null {
-  if (hidden.kind === 'special') {
-    // Pipes and sockets come and go, and hold nothing that could be lost.
-    return [before, after].every((node) => !node || node.kind === 'special') ? null : 'unreadable'
-  }
-  // A folder that was covered on one side only may have changed anywhere inside.
-  const isComparable = before && after && before.kind !== 'folder' && after.kind !== 'folder'
-  return isComparable && hasSameStamp(before, after) ? null : hidden.kind
-}
-
 /** Parents come before their children. What either side does not cover is a gap, never a difference. */
 export function differencesBetween(
   root: string,
@@ -45,8 +27,8 @@ export function differencesBetween(
   const differences: Difference[] = []
   const gaps: Gap[] = []
   const addGap = (path: string, hidden: Uncovered, before?: TreeNode, after?: TreeNode): void => {
-    const reason = gapReason(hidden, before, after)
-    if (reason) gaps.push({ reason, path })
+    const gap = gapAt(path, hidden, before, after)
+    if (gap) gaps.push(gap)
   }
 
   const visit = (path: string, before: TreeNode | undefined, after: TreeNode | undefined): void => {

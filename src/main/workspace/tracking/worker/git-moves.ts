@@ -6,7 +6,7 @@ import type { Environment } from '../../../system/variables'
 import { foldersAbove } from '../attribution'
 import type { Contents } from './contents'
 import type { Difference } from './differences'
-import { type HeadMove, movesBetween, type Repository } from './repository'
+import { type HeadMove, movesBetween, type Repositories, type Repository } from './repository'
 import { isLeaf, type TreeNode } from './tree'
 
 const LINK_MODE = '120000'
@@ -16,6 +16,8 @@ interface MovedPath {
   before: GitEntry | null
   after: GitEntry | null
   isCertain: boolean
+  /** The commit that `before` is from. */
+  from: string
 }
 
 function blobId(content: Buffer, like: string): string {
@@ -48,8 +50,8 @@ async function movedPaths(
   for (const { from, to, isCertain } of moves) {
     for (const change of await treeChanges(path.join(common, 'objects'), from, to, environment)) {
       const at = path.join(top, change.path)
-      const first = moved.get(at) ?? { before: change.before, isCertain }
-      moved.set(at, { before: first.before, after: change.after, isCertain: first.isCertain && isCertain })
+      const first = moved.get(at) ?? { before: change.before, isCertain, from }
+      moved.set(at, { ...first, after: change.after, isCertain: first.isCertain && isCertain })
     }
   }
   for (const [at, { before, after, isCertain }] of moved) {
@@ -61,7 +63,7 @@ async function movedPaths(
 /** Leaves out what git did by moving HEAD, and marks what it had a share in. */
 export async function withoutGitMoves(
   differences: Difference[],
-  repositories: { before: readonly Repository[]; after: readonly Repository[] },
+  repositories: Repositories,
   contents: Contents,
   environment: Environment,
 ): Promise<Difference[]> {
@@ -75,12 +77,10 @@ export async function withoutGitMoves(
     for (const difference of differences) {
       const move = moved?.get(difference.path)
       if (moved ? !move : !isInside(after.top, difference.path)) continue
-      const isGits =
-        move?.isCertain &&
-        isCheckoutOf(difference.before, move.before, contents) &&
-        isCheckoutOf(difference.after, move.after, contents)
-      if (isGits) gits.add(difference)
-      else difference.uncertain = 'git'
+      const endsAsGits = move?.isCertain && isCheckoutOf(difference.after, move.after, contents)
+      if (endsAsGits && isCheckoutOf(difference.before, move.before, contents)) gits.add(difference)
+      // With no commit before the move, what git overwrote was uncommitted work, and that is not in doubt.
+      else if (!endsAsGits || move.from !== before?.head) difference.uncertain = 'git'
     }
   }
   return gits.size > 0 ? withoutTheirFolders(differences, gits) : differences

@@ -16,6 +16,15 @@ export interface Repository {
   head: string
   /** The other side of a merge that is waiting to be committed. */
   merging: string
+  /** The commits in the stash. */
+  stashes: string[]
+  /** Tells its `.git` from another, and stays the same when that is renamed. */
+  identity: string
+}
+
+export interface Repositories {
+  before: readonly Repository[]
+  after: readonly Repository[]
 }
 
 export interface HeadMove {
@@ -38,9 +47,11 @@ function headOf(own: string, common: string): string {
 
 export function readRepository(top: string): Repository {
   const dotGit = path.join(top, '.git')
-  const linked = statOrNothing(dotGit)?.isFile() && /^gitdir: (.+)/.exec(textOrEmpty(dotGit))?.[1]
+  const stats = statOrNothing(dotGit)
+  const linked = stats?.isFile() && /^gitdir: (.+)/.exec(textOrEmpty(dotGit))?.[1]
   const own = linked ? path.resolve(top, linked.trim()) : dotGit
   const common = path.resolve(own, textOrEmpty(path.join(own, 'commondir')).trim())
+  const stashLog = textOrEmpty(path.join(common, 'logs', 'refs', 'stash'))
   return {
     top,
     own,
@@ -48,6 +59,8 @@ export function readRepository(top: string): Repository {
     reflogBytes: statOrNothing(path.join(own, 'logs', 'HEAD'))?.size ?? 0,
     head: headOf(own, common),
     merging: textOrEmpty(path.join(own, 'MERGE_HEAD')).split('\n', 1)[0] ?? '',
+    stashes: [...stashLog.matchAll(REFLOG_LINE)].map(([, , commit = '']) => commit),
+    identity: `${stats?.ino} ${stats?.birthtimeMs}`,
   }
 }
 

@@ -5,12 +5,12 @@ import { Locks } from '../../../system/locks'
 import type { Findings, ScannerReply, ScannerRequest, ScannerSetup } from '../protocol'
 import { Contents, NoSpace } from './contents'
 import { differencesBetween, markMovedIn, stateOf } from './differences'
+import { bounded } from './gaps'
 import { withoutGitMoves } from './git-moves'
+import { markMovedRepositories, markUnstashed, repositoryChanges } from './repository-changes'
 import { type Scan, Scans } from './scans'
 import { isLeaf } from './tree'
 import { TooManyPaths } from './walk'
-
-const MAX_GAPS = 50
 
 const setup = workerData as ScannerSetup
 const contents = new Contents(setup)
@@ -18,21 +18,19 @@ const scans = new Scans(setup, contents)
 const snapshots = new Map<number, Scan>()
 const requests = new Locks()
 
-function bounded(gaps: Gap[]): Gap[] {
-  const last = gaps[MAX_GAPS - 1]
-  if (!last || gaps.length === MAX_GAPS) return gaps
-  return [...gaps.slice(0, MAX_GAPS - 1), { ...last, detail: `and ${gaps.length - MAX_GAPS} more` }]
-}
-
 async function compare(request: Extract<ScannerRequest, { type: 'compare' }>): Promise<Findings> {
   const [earlier, later] = [snapshots.get(request.before), snapshots.get(request.after)]
   if (!earlier || !later) throw new Error('A snapshot has been lost.')
   const { differences, gaps } = differencesBetween(setup.root, earlier.tree, later.tree)
+  const repositories = { before: earlier.repositories, after: later.repositories }
+  const turnover = repositoryChanges(setup.root, repositories, gaps)
+  gaps.push(...turnover.gaps)
   if (differences.length === 0) return { files: [], gaps: bounded(gaps) }
 
   markMovedIn(differences, request.since)
-  const repositories = { before: earlier.repositories, after: later.repositories }
   const own = await withoutGitMoves(differences, repositories, contents, request.environment)
+  markMovedRepositories(own, turnover.moved)
+  markUnstashed(own, repositories)
 
   contents.requireSpace(
     own.reduce((sum, { before, after }) => sum + (before?.size ?? 0) + (after?.size ?? 0), 0),

@@ -32,9 +32,19 @@ export interface Folder extends Stamp {
 }
 
 /** Something is there, but what it holds is not recorded. */
-export interface Uncovered extends Stamp {
-  kind: 'large' | 'unreadable' | 'ignored-folder' | 'special'
+export interface Opaque extends Stamp {
+  kind: 'large' | 'unreadable' | 'special'
 }
+
+export interface IgnoredFolder extends Stamp {
+  kind: 'ignored-folder'
+  /** Its own names, unless they were not listed. */
+  names: ReadonlySet<string> | undefined
+  /** Its stamp does not vouch for its names. */
+  isRacy: boolean
+}
+
+export type Uncovered = Opaque | IgnoredFolder
 
 /** Snapshots share the nodes that have not changed between them. */
 export type TreeNode = Leaf | Folder | Uncovered
@@ -50,7 +60,7 @@ export function stampOf({ mode, size, ino, mtimeMs, ctimeMs }: Stamp | Stats): S
   return { mode, size, ino, mtimeMs, ctimeMs }
 }
 
-export function uncovered(kind: Uncovered['kind'], stamp: Stamp): Uncovered {
+export function uncovered(kind: Opaque['kind'], stamp: Stamp): Opaque {
   return { kind, ...stampOf(stamp) }
 }
 

@@ -3,13 +3,14 @@ import { lstatSync, readdirSync, type Stats } from 'node:fs'
 import path from 'node:path'
 import { errorCode } from '../../../system/errors'
 import { MAX_RECORDED_BYTES } from '../../file-state'
-import type { IgnoreRules } from './ignore-rules'
+import { type IgnoreRules, isReplaceable } from './ignore-rules'
 import { excludesOf, readRepository, type Repository } from './repository'
 import { statOrNothing, textOrEmpty } from './small-files'
 import {
   childPath,
   type Folder,
   hasSameStamp,
+  type IgnoredFolder,
   isLeaf,
   isRacy,
   type Leaf,
@@ -21,6 +22,8 @@ import {
 
 const MAX_PATHS = 200_000
 const MAX_IGNORED_BYTES = 1024 * 1024
+/** A folder's own size grows with its names. Tens of thousands are not worth holding. */
+const MAX_LISTED_IGNORED_BYTES = 1024 * 1024
 /** What `swapIn` writes beside a file for an instant. */
 const OWN_TEMPORARY = /^\.coppice-[0-9a-f-]{36}\.tmp$/
 const MISSING_IS_NO_ERROR = { throwIfNoEntry: false }
@@ -151,6 +154,13 @@ export class Walk {
     return { kind: 'folder', ...stampOf(stats), children, isRacy: racy, isRepository } satisfies Folder
   }
 
+  #ignoredFolder(at: string, stats: Stats, previous: TreeNode | undefined): IgnoredFolder {
+    const old = previous?.kind === 'ignored-folder' ? previous : undefined
+    const isListed = FOLDER_STAMPS_HOLD && old && !old.isRacy && hasSameStamp(old, stats)
+    const names = isListed ? old.names : namesInIgnored(at, stats)
+    return { kind: 'ignored-folder', ...stampOf(stats), names, isRacy: isRacy(stats, this.#startedAt) }
+  }
+
   #list(at: string): Listing {
     let names = readdirSync(at)
     let oddNames: Buffer[] = []
@@ -187,7 +197,7 @@ export class Walk {
     if (known && hasSameStamp(known, stats) && this.#keeps(known)) return known
     if (stats.isDirectory()) {
       return rules.ignores(at, true)
-        ? uncovered('ignored-folder', stats)
+        ? this.#ignoredFolder(at, stats, previous)
         : this.#folder(at, stats, previous, rules)
     }
     return stats.isFile() || stats.isSymbolicLink() ? stats : uncovered('special', stats)
@@ -198,6 +208,15 @@ export class Walk {
     if (!this.#options.isStored(unchanged)) return false
     this.knownBytes += unchanged.size
     return true
+  }
+}
+
+function namesInIgnored(at: string, { size }: Stats): Set<string> | undefined {
+  if (isReplaceable(at) || size > MAX_LISTED_IGNORED_BYTES) return undefined
+  try {
+    return new Set(readdirSync(at).filter((name) => !OWN_TEMPORARY.test(name)))
+  } catch {
+    return undefined
   }
 }
 
