@@ -327,3 +327,19 @@ test('a list is bounded, and says how many files it leaves out', async () => {
   const { files, omitted } = await list(UNCOMMITTED)
   expect([files.length, omitted]).toEqual([2000, 10])
 })
+
+test.skipIf(process.platform === 'win32')(
+  'files that are read together keep their order and their own counts',
+  async () => {
+    const names = Array.from({ length: 520 }, (_, index) => `f${index % 3}/${index}.txt`).sort()
+    const lines = (index: number): number => (index % 7) + 1
+    const { model, session, summary } = await startReview(
+      Object.fromEntries(names.map((name, index) => [name, 'old\n'.repeat(lines(index))])),
+    )
+    model.script({ calls: [call('Bash', { command: 'perl -pi -e s/old/new/ f*/*.txt' })] }, { text: 'Done' })
+    await session.run()
+    expect(await summary({ kind: 'session' })).toEqual(
+      names.map((name, index) => `modified ${name} +${lines(index)} -${lines(index)} command`),
+    )
+  },
+)

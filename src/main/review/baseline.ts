@@ -9,7 +9,9 @@ export interface Difference {
   from?: string
   status: ChangedFile['status']
   isLink: boolean
-  counts(): Promise<ChangeCounts>
+  /** The file on disk. */
+  state(): Promise<FileState>
+  counts(now: FileState): Promise<ChangeCounts>
   /** Whether a recorded state of the file is the earlier version. */
   isEarlier(state: FileState): Promise<boolean>
 }

@@ -4,6 +4,7 @@ import type { ChangedFile, ChangeList, Comparison, Scope, Unavailable } from '#c
 import { latestTurn } from '../history/journal'
 import type { BlobStore } from '../system/blobs'
 import { shownPath } from '../system/paths'
+import { mapSideBySide } from '../system/side-by-side'
 import { authorOf, type TimedChange, timedJournal } from './authors'
 import type { Baseline, Difference } from './baseline'
 import { GitBaseline, type Repository } from './git-baseline'
@@ -51,9 +52,9 @@ export class Changes {
     const differences = (await baseline.differences()).sort((one, other) => (one.file < other.file ? -1 : 1))
     const listed = differences.slice(0, MAX_LISTED_FILES)
     const recorded = await this.#recordedChanges(baseline, listed)
-    const files: ChangedFile[] = []
-    for (const difference of listed)
-      files.push(await this.#describe(difference, recorded.get(difference.file) ?? []))
+    const files = await mapSideBySide(listed, (difference) =>
+      this.#describe(difference, recorded.get(difference.file) ?? []),
+    )
     return {
       files,
       omitted: differences.length - listed.length,
@@ -133,16 +134,16 @@ export class Changes {
   }
 
   async #describe(difference: Difference, changes: readonly TimedChange[]): Promise<ChangedFile> {
-    const { root, facts, entries } = this.#options
+    const { root, entries } = this.#options
     const { file, from, status } = difference
-    const now = await facts.stateOf(file)
+    const now = await difference.state()
     const author = await authorOf({ difference, now, changes, entries })
     return {
       path: shownPath(root, file),
       status,
       from: from && shownPath(root, from),
       isLink: difference.isLink || now?.kind === 'link',
-      ...(await difference.counts()),
+      ...(await difference.counts(now)),
       author,
       revertible: author.kind !== 'you' && changes.some((change) => change.session === undefined),
     }

@@ -1,15 +1,20 @@
 import { createHash } from 'node:crypto'
 import { lstat } from 'node:fs/promises'
+import path from 'node:path'
 import { type FileState, hashIn } from '#contract/journal'
 import { type BlobStore, hashOf } from '../system/blobs'
+import { falseParentOf } from '../undo/real-parents'
 import { type ChangeCounts, countChanges, fileDiff } from '../workspace/diffs'
 import { withLineFeeds } from '../workspace/line-endings'
 import { Memo } from './memo'
-import { bytesOf, versionOnDisk } from './versions'
+import { ABSENT, bytesOf, versionFound, versionOnDisk } from './versions'
 
 /** A file this fresh could be written again without its times changing. */
 const SETTLED_MS = 2000
 const SHA1_DIGITS = 40
+/** Reading a file this small costs more than keeping it until its lines are counted. */
+const MAX_KEPT_BYTES = 8192
+const MAX_KEPT_FILES = 3000
 
 /** What a list needs to know about files. It is drawn again after every edit, and few of them are new. */
 export class FileFacts {
@@ -17,6 +22,8 @@ export class FileFacts {
   readonly #states = new Memo<FileState>()
   readonly #counts = new Memo<ChangeCounts>()
   readonly #matches = new Memo<boolean>()
+  readonly #smallContents = new Map<string, Buffer>()
+  readonly #folderChecks = new Map<string, Promise<string | null>>()
 
   constructor(blobs: BlobStore) {
     this.#blobs = blobs
@@ -28,10 +35,13 @@ export class FileFacts {
     if (!stats || stats.isDirectory()) return null
     const signature = [file, stats.ino, stats.size, stats.mode, stats.mtimeMs, stats.ctimeMs].join('\0')
     const read = async (): Promise<FileState> => {
-      const version = await versionOnDisk(file).catch(() => null)
+      const version = await this.#falseParentOf(file)
+        .then((parent) => (parent ? ABSENT : versionFound(file, stats)))
+        .catch(() => null)
       if (version?.kind === 'absent') return null
       if (version?.kind === 'link') return { kind: 'link', hash: hashOf(version.bytes) }
-      if (version?.kind === 'file') return { kind: 'file', hash: hashOf(version.bytes), mode: version.mode }
+      if (version?.kind === 'file')
+        return { kind: 'file', hash: this.#keep(version.bytes), mode: version.mode }
       return { kind: 'file', hash: hashOf(signature), mode: stats.mode }
     }
     return Date.now() - stats.ctimeMs < SETTLED_MS ? read() : this.#states.get(signature, read)
@@ -42,7 +52,8 @@ export class FileFacts {
     const was = hashIn(before)
     return this.#counts.get(`${was}:${hashIn(now)}`, async () => {
       const old = was ? await this.#blobs.get(was) : null
-      const current = now && (await versionOnDisk(file).then(bytesOf, () => null))
+      const kept = this.#smallContents.get(hashIn(now) ?? '')
+      const current = now && (kept ?? (await versionOnDisk(file).then(bytesOf, () => null)))
       const diff = await fileDiff(file, old, current)
       if (diff.kind !== 'text' || (was && !old) || (now && !current)) return { added: 0, removed: 0 }
       const [from = '', to = ''] = [diff.before, diff.after].map((text) => withLineFeeds(text ?? ''))
@@ -62,5 +73,23 @@ export class FileFacts {
           .digest('hex') === id
       return hasId(bytes) || hasId(Buffer.from(bytes.toString('latin1').replaceAll('\r\n', '\n'), 'latin1'))
     })
+  }
+
+  /** Gives the hash that the content is kept under, if it is small. */
+  #keep(bytes: Buffer): string {
+    const hash = hashOf(bytes)
+    const contents = this.#smallContents
+    if (bytes.length <= MAX_KEPT_BYTES) contents.set(hash, bytes)
+    if (contents.size > MAX_KEPT_FILES) contents.delete(contents.keys().next().value ?? hash)
+    return hash
+  }
+
+  /** Files of one folder that are read together share one look at the folders above them. */
+  #falseParentOf(file: string): Promise<string | null> {
+    const folder = path.dirname(file)
+    const check =
+      this.#folderChecks.get(folder) ?? falseParentOf(file).finally(() => this.#folderChecks.delete(folder))
+    this.#folderChecks.set(folder, check)
+    return check
   }
 }

@@ -131,6 +131,7 @@ export class GitBaseline implements Baseline {
       from: from && path.join(root, from),
       status: statusOf(difference),
       isLink: (newMode || oldMode) === LINK_MODE,
+      state: () => facts.stateOf(path.join(root, difference.path)),
       counts: async () => counts ?? NO_LINES,
       async isEarlier(state) {
         const hash = hashIn(state)
@@ -146,7 +147,8 @@ export class GitBaseline implements Baseline {
       file,
       status: 'added',
       isLink: false,
-      counts: async () => facts.countsSince(null, file, await facts.stateOf(file)),
+      state: () => facts.stateOf(file),
+      counts: (now) => facts.countsSince(null, file, now),
       isEarlier: async (state) => hashIn(state) === undefined,
     }
   }

@@ -1,5 +1,6 @@
 import { type FileState, hashIn, isSameState } from '#contract/journal'
 import type { BlobStore } from '../system/blobs'
+import { mapSideBySide } from '../system/side-by-side'
 import type { TimedChange } from './authors'
 import type { Baseline, Difference } from './baseline'
 import type { FileFacts } from './file-facts'
@@ -7,6 +8,7 @@ import { ABSENT, type Version } from './versions'
 
 /** More than a list holds. Past these, the journal's last word on a file stands in for a look at it. */
 const MAX_CHECKED_FILES = 3000
+const FILES_PER_ROUND = 500
 
 interface Span {
   /** Before and after the first change, and on disk. A folder counts as nothing. */
@@ -42,19 +44,22 @@ export class JournalBaseline implements Baseline {
   }
 
   async differences(): Promise<Difference[]> {
+    const files = [...this.#byFile]
+      .filter(([, changes]) => changes.some((change) => !change.reverted))
+      .sort(([one], [other]) => (one < other ? -1 : 1))
     const spans = new Map<string, Span>()
-    for (const [file, changes] of [...this.#byFile].sort(([one], [other]) => (one < other ? -1 : 1))) {
-      const [first] = changes
-      if (!first || changes.every((change) => change.reverted)) continue
-      const span = {
-        before: withoutFolder(first.before),
-        after: withoutFolder(first.after),
-        now:
-          spans.size < MAX_CHECKED_FILES
-            ? await this.#facts.stateOf(file)
-            : withoutFolder(changes.at(-1)?.after ?? null),
-      }
-      if (!isSameState(span.before, span.now)) spans.set(file, span)
+    for (let start = 0; start < files.length; start += FILES_PER_ROUND) {
+      const isChecked = spans.size < MAX_CHECKED_FILES
+      const round = await mapSideBySide(
+        files.slice(start, start + FILES_PER_ROUND),
+        async ([file, changes]) => ({
+          file,
+          before: withoutFolder(changes[0]?.before ?? null),
+          after: withoutFolder(changes[0]?.after ?? null),
+          now: isChecked ? await this.#facts.stateOf(file) : withoutFolder(changes.at(-1)?.after ?? null),
+        }),
+      )
+      for (const { file, ...span } of round) if (!isSameState(span.before, span.now)) spans.set(file, span)
     }
 
     const renames = renamesAmong(spans)
@@ -68,6 +73,7 @@ export class JournalBaseline implements Baseline {
         from,
         status: from ? 'renamed' : statusOf(span),
         isLink: (span.now ?? before)?.kind === 'link',
+        state: async () => span.now,
         counts: () => this.#facts.countsSince(before, file, span.now),
         isEarlier: async (state) => hashIn(state) === hashIn(span.before),
       }

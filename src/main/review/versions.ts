@@ -1,3 +1,4 @@
+import type { Stats } from 'node:fs'
 import { lstat, readlink } from 'node:fs/promises'
 import type { Content } from '#contract/review'
 import { hashOf } from '../system/blobs'
@@ -25,7 +26,11 @@ export function bytesOf(version: Version): Buffer | null {
 /** It follows no link, not even one that has taken a folder's place. */
 export async function versionOnDisk(file: string): Promise<Version> {
   const stats = (await falseParentOf(file)) ? null : await unlessMissing(lstat(file))
-  if (!stats) return ABSENT
+  return stats ? versionFound(file, stats) : ABSENT
+}
+
+/** The same for a caller that has looked at the file, and at the folders above it. */
+export async function versionFound(file: string, stats: Stats): Promise<Version> {
   if (stats.isDirectory()) return { kind: 'folder' }
   if (stats.isSymbolicLink()) return { kind: 'link', bytes: await readlink(file, 'buffer') }
   if (!stats.isFile()) return { kind: 'binary', size: stats.size }

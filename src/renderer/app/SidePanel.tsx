@@ -30,7 +30,7 @@ export function SidePanel({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
   const { root, sessionId } = session
   const { tab, scope, changed, opened, folders } = usePanelView(sessionId)
-  const { reply: list } = useDiskQuery('changes.list', { ...session, scope })
+  const { reply: list, version } = useDiskQuery('changes.list', { ...session, scope })
   const isComplete = useDisk((disk) => disk.isComplete)
   const paths = list?.ok ? list.value.files.map(({ path }) => path) : []
   const count = paths.length + (list?.ok ? list.value.omitted : 0)
@@ -57,7 +57,7 @@ export function SidePanel({ session }: { session: SessionRef }): ReactNode {
           <Tabs.Trigger value="files">{t('files.title')}</Tabs.Trigger>
         </Tabs.List>
         <Tabs.Content className="side-panel-content" value="changes" tabIndex={-1}>
-          <Changes session={session} list={list} />
+          <Changes session={session} list={list} version={version} />
         </Tabs.Content>
         <Tabs.Content className="side-panel-content" value="files" tabIndex={-1}>
           <Files session={session} />

@@ -47,6 +47,7 @@ export const panelsEn = {
       notWritten: 'The file on disk stays as it is until you save.',
     },
     revertFile: 'Revert file',
+    updating: 'Updating…',
     failed: 'The changes could not be listed',
     empty: {
       turn: {

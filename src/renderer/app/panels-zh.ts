@@ -43,6 +43,7 @@ export const panelsZh: Translated<typeof panelsEn> = {
       notWritten: '保存之前，磁盘上的文件不会改变。',
     },
     revertFile: '还原文件',
+    updating: '正在更新…',
     failed: '无法列出变更',
     empty: {
       turn: { title: '这一轮没有变更', next: '选择“本次会话”可查看之前各轮的变更。' },

@@ -3,6 +3,9 @@ import { create } from 'zustand'
 import type { CommandInput, CommandName } from '#contract/commands'
 import { type Reply, request } from './bridge'
 
+/** Most readings are quicker, and must not make the panel flicker. */
+const NOTICEABLE_MS = 300
+
 interface Disk {
   /** Rises whenever files may have changed. */
   version: number
@@ -78,6 +81,18 @@ export function useDiskReading<Value>(key: string | null, read: () => Promise<Va
   }, [key])
 
   return reading
+}
+
+/** Whether a reading of this version has been out of date for long enough to be worth saying. */
+export function useIsOutdated(version: number): boolean {
+  const isBehind = useDisk((disk) => disk.version > version)
+  const [outdated, setOutdated] = useState<number | null>(null)
+  useEffect(() => {
+    if (!isBehind) return undefined
+    const timer = setTimeout(() => setOutdated(version), NOTICEABLE_MS)
+    return () => clearTimeout(timer)
+  }, [isBehind, version])
+  return isBehind && outdated === version
 }
 
 /** Like `useQuery`, for a command whose reply depends on the files. */

@@ -5,7 +5,7 @@ import { useTranslation } from 'react-i18next'
 import type { ChangeList, Scope } from '#contract/review'
 import type { Reply } from '../../state/bridge'
 import { dropComments, sendComments, useComments, wordsOf } from '../../state/comments'
-import { rereadDisk } from '../../state/disk'
+import { rereadDisk, useIsOutdated } from '../../state/disk'
 import { setPanelView, usePanelView } from '../../state/panel'
 import { useBranches } from '../../state/projects'
 import type { SessionRef } from '../../state/sessions'
@@ -56,23 +56,30 @@ function Listed({ session, list }: { session: SessionRef; list: ChangeList }): R
   )
 }
 
-export function Changes({
-  session,
-  list,
-}: {
+interface ChangesProps {
   session: SessionRef
   list: Reply<'changes.list'> | null
-}): ReactNode {
+  /** The disk's version that the list is of. */
+  version: number
+}
+
+export function Changes({ session, list, version }: ChangesProps): ReactNode {
   const { t } = useTranslation()
   const commentCount = useComments(session.sessionId).filter(wordsOf).length
   const hasRepository = useBranches((branches) => Boolean(branches[session.root]))
   const [isCommitting, setCommitting] = useState(false)
   const listed = list?.ok ? list.value : undefined
+  const isUpdating = useIsOutdated(version) && listed !== undefined
 
   return (
     <>
       <div className="changes-bar">
         <ScopeMenu sessionId={session.sessionId} base={listed?.base} />
+        {isUpdating && (
+          <span className="changes-updating muted" role="status">
+            {t('changes.updating')}
+          </span>
+        )}
         {commentCount > 0 && (
           <div className="changes-comments">
             <IconButton
@@ -88,7 +95,7 @@ export function Changes({
         {hasRepository && <Button onClick={() => setCommitting(true)}>{t('commit.open')}</Button>}
       </div>
       {!list && <p className="pane-note appears-late">{t('common.loading')}</p>}
-      {listed && <Listed session={session} list={listed} />}
+      {listed && !(isUpdating && listed.files.length === 0) && <Listed session={session} list={listed} />}
       {list && !list.ok && (
         <Placeholder icon={TriangleAlert} title={t('changes.failed')}>
           <RefusalText refusal={list} />
