@@ -2,7 +2,16 @@ import { lstatSync } from 'node:fs'
 import { type FileState, type Gap, isSameState, type Uncertainty } from '#contract/journal'
 import { PERMISSION_BITS } from '../../file-state'
 import { gapAt } from './gaps'
-import { childPath, type Folder, isLeaf, isUncovered, type Leaf, type TreeNode, type Uncovered } from './tree'
+import {
+  childPath,
+  type Folder,
+  isInSight,
+  isLeaf,
+  isUncovered,
+  type Leaf,
+  type TreeNode,
+  type Uncovered,
+} from './tree'
 
 export interface Difference {
   path: string
@@ -18,6 +27,15 @@ export function stateOf(node: Leaf | Folder | undefined): FileState {
   return node.kind === 'link' ? { kind: 'link', hash: node.hash } : { kind: 'file', hash: node.hash, mode }
 }
 
+function childOf(node: TreeNode | undefined, name: string): TreeNode | undefined {
+  if (node?.kind === 'ignored-folder') return node.tracked.get(name)
+  return node?.kind === 'folder' ? node.children.get(name) : undefined
+}
+
+function trackedIn(node: TreeNode | undefined): string[] {
+  return node?.kind === 'ignored-folder' ? [...node.tracked.keys()] : []
+}
+
 /** Parents come before their children. What either side does not cover is a gap, never a difference. */
 export function differencesBetween(
   root: string,
@@ -26,14 +44,29 @@ export function differencesBetween(
 ): { differences: Difference[]; gaps: Gap[] } {
   const differences: Difference[] = []
   const gaps: Gap[] = []
-  const addGap = (path: string, hidden: Uncovered, before?: TreeNode, after?: TreeNode): void => {
+  const visitHidden = (path: string, hidden: Uncovered, before?: TreeNode, after?: TreeNode): void => {
     const gap = gapAt(path, hidden, before, after)
     if (gap) gaps.push(gap)
+    visitTracked(path, before, after)
+  }
+
+  /** A file that only one side looked at was neither created nor deleted. */
+  const visitTracked = (path: string, before?: TreeNode, after?: TreeNode): void => {
+    for (const name of new Set([...trackedIn(before), ...trackedIn(after)])) {
+      const [old, now] = [childOf(before, name), childOf(after, name)]
+      if (old === now || !isInSight(before, name) || !isInSight(after, name)) continue
+      const isFolder = [old, now].every(
+        (node) => !node || node.kind === 'folder' || node.kind === 'ignored-folder',
+      )
+      // The gap of the outermost ignored folder speaks for those inside it.
+      if (isFolder) visitTracked(childPath(path, name), old, now)
+      else visit(childPath(path, name), old, now)
+    }
   }
 
   const visit = (path: string, before: TreeNode | undefined, after: TreeNode | undefined): void => {
-    if (isUncovered(before)) return addGap(path, before, before, after)
-    if (isUncovered(after)) return addGap(path, after, before, after)
+    if (isUncovered(before)) return visitHidden(path, before, before, after)
+    if (isUncovered(after)) return visitHidden(path, after, before, after)
     if (!isSameState(stateOf(before), stateOf(after))) differences.push({ path, before, after })
 
     const old = before?.kind === 'folder' ? before.children : undefined

@@ -1,6 +1,6 @@
 import type { Gap } from '#contract/journal'
 import { isReplaceable } from './ignore-rules'
-import { hasSameStamp, type TreeNode, type Uncovered } from './tree'
+import { hasSameStamp, isInSight, isLeaf, type TreeNode, type Uncovered } from './tree'
 
 const MAX_GAPS = 50
 
@@ -26,7 +26,9 @@ function hasLostData(path: string, before?: TreeNode, after?: TreeNode): boolean
   if (isReplaceable(path) || after?.kind === 'unreadable') return false
   const [old, now] = [namesIn(before), namesIn(after)]
   if (!old || !now) return !after || !hasSameStamp(before, after)
-  return old !== now && [...old].some((name) => !now.has(name))
+  const isRecorded = (name: string): boolean =>
+    before.kind === 'ignored-folder' && isLeaf(before.tracked.get(name)) && isInSight(after, name)
+  return old !== now && [...old].some((name) => !now.has(name) && !isRecorded(name))
 }
 
 /** For a path that is `hidden` on at least one side. `null` where it shows no change. */

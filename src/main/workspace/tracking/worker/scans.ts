@@ -9,6 +9,7 @@ import { Lookouts } from './lookouts'
 import { manifestOf, readManifest } from './manifest'
 import type { Repository } from './repository'
 import { readRegular } from './small-files'
+import { TrackedFiles } from './tracked-files'
 import { isRacy, leaf, NO_STAMP, type TreeNode, uncovered } from './tree'
 import { isMissing, TooManyPaths, type Unread, Walk } from './walk'
 
@@ -29,6 +30,7 @@ export class Scans {
   readonly #rules: IgnoreRules
   readonly #manifest: string
   readonly #lookouts = new Lookouts()
+  readonly #trackedFiles = new TrackedFiles()
   #tree: TreeNode | undefined
   #unsaved = { files: 0, bytes: 0 }
   #retryAt = 0
@@ -54,6 +56,7 @@ export class Scans {
       const walk = new Walk({
         ...this.#setup,
         rules: this.#rules,
+        trackedFiles: this.#trackedFiles,
         isStored: (node) => isIntact || contents.has(node),
         isConfirmed: (node) => this.#lookouts.confirm(node),
       })

@@ -36,12 +36,17 @@ export interface Opaque extends Stamp {
   kind: 'large' | 'unreadable' | 'special'
 }
 
+/** The names in a folder, each with the names below it. */
+export type NameTree = ReadonlyMap<string, NameTree>
+
 export interface IgnoredFolder extends Stamp {
   kind: 'ignored-folder'
   /** Its own names, unless they were not listed. */
   names: ReadonlySet<string> | undefined
   /** Its stamp does not vouch for its names. */
   isRacy: boolean
+  /** The names that were looked at because git tracks them. `undefined` is one that did not exist. */
+  tracked: Map<string, TreeNode | undefined>
 }
 
 export type Uncovered = Opaque | IgnoredFolder
@@ -70,6 +75,11 @@ export function isLeaf(node: TreeNode | undefined): node is Leaf {
 
 export function isUncovered(node: TreeNode | undefined): node is Uncovered {
   return node !== undefined && node.kind !== 'folder' && !isLeaf(node)
+}
+
+/** Whether it is known what a folder, or the lack of one, has under a name. */
+export function isInSight(node: TreeNode | undefined, name: string): boolean {
+  return node?.kind === 'ignored-folder' ? node.tracked.has(name) : !node || node.kind === 'folder'
 }
 
 export function hasSameStamp(one: Stamp, other: Stamp): boolean {

@@ -6,6 +6,7 @@ import { MAX_RECORDED_BYTES } from '../../file-state'
 import { type IgnoreRules, isReplaceable } from './ignore-rules'
 import { excludesOf, readRepository, type Repository } from './repository'
 import { statOrNothing, textOrEmpty } from './small-files'
+import { NO_NAMES, type TrackedFiles } from './tracked-files'
 import {
   childPath,
   type Folder,
@@ -14,6 +15,7 @@ import {
   isLeaf,
   isRacy,
   type Leaf,
+  type NameTree,
   NO_STAMP,
   stampOf,
   type TreeNode,
@@ -36,7 +38,7 @@ export class TooManyPaths extends Error {}
 export interface Unread {
   path: string
   name: string
-  siblings: Map<string, TreeNode>
+  siblings: Map<string, TreeNode | undefined>
   isLink: boolean
   size: number
 }
@@ -45,6 +47,7 @@ export interface WalkOptions {
   root: string
   skipped: readonly string[]
   rules: IgnoreRules
+  trackedFiles: TrackedFiles
   /** Whether the content of a file that has not changed is still in the store. */
   isStored(node: Leaf): boolean
   /** Whether another thread has just seen the file with the same stamp. */
@@ -136,16 +139,7 @@ export class Walk {
       children ??= new Map(old?.children)
       if (!found) children.delete(name)
       else if ('kind' in found) children.set(name, found)
-      else {
-        children.set(name, uncovered('large', found))
-        this.unread.push({
-          path: child,
-          name,
-          siblings: children,
-          isLink: found.isSymbolicLink(),
-          size: found.size,
-        })
-      }
+      else this.#readLater(child, name, children, found)
     }
     if (!children) return listed
 
@@ -154,11 +148,48 @@ export class Walk {
     return { kind: 'folder', ...stampOf(stats), children, isRacy: racy, isRepository } satisfies Folder
   }
 
-  #ignoredFolder(at: string, stats: Stats, previous: TreeNode | undefined): IgnoredFolder {
+  #ignoredFolder(
+    at: string,
+    stats: Stats,
+    previous: TreeNode | undefined,
+    rules: IgnoreRules,
+  ): IgnoredFolder {
     const old = previous?.kind === 'ignored-folder' ? previous : undefined
     const isListed = FOLDER_STAMPS_HOLD && old && !old.isRacy && hasSameStamp(old, stats)
     const names = isListed ? old.names : namesInIgnored(at, stats)
-    return { kind: 'ignored-folder', ...stampOf(stats), names, isRacy: isRacy(stats, this.#startedAt) }
+    const repository = this.repositories.findLast(({ top }) => at.startsWith(top + path.sep))
+    const wanted = repository ? this.#options.trackedFiles.within(at, repository) : NO_NAMES
+    const tracked = this.#tracked(at, wanted, old, rules)
+    return {
+      kind: 'ignored-folder',
+      ...stampOf(stats),
+      names,
+      isRacy: isRacy(stats, this.#startedAt),
+      tracked,
+    }
+  }
+
+  /** A name that has left the index is still looked at, or `git rm` would take a file out of sight unseen. */
+  #tracked(
+    at: string,
+    wanted: NameTree,
+    old: IgnoredFolder | undefined,
+    rules: IgnoreRules,
+  ): IgnoredFolder['tracked'] {
+    const tracked: IgnoredFolder['tracked'] = new Map()
+    for (const name of new Set([...wanted.keys(), ...(old?.tracked.keys() ?? [])])) {
+      const child = childPath(at, name)
+      if (this.#options.skipped.includes(child)) continue
+      const found = this.#visit(child, old?.tracked.get(name), rules, wanted.get(name) ?? NO_NAMES)
+      if (!found || 'kind' in found) tracked.set(name, found)
+      else this.#readLater(child, name, tracked, found)
+    }
+    return tracked
+  }
+
+  #readLater(at: string, name: string, siblings: Unread['siblings'], stats: Stats): void {
+    siblings.set(name, uncovered('large', stats))
+    this.unread.push({ path: at, name, siblings, isLink: stats.isSymbolicLink(), size: stats.size })
   }
 
   #list(at: string): Listing {
@@ -175,8 +206,13 @@ export class Walk {
     return { names: names.filter(isWanted), oddNames, isRepository: names.includes('.git') }
   }
 
-  /** Gives the stats of a file or link that has to be read. */
-  #visit(at: string, previous: TreeNode | undefined, rules: IgnoreRules): TreeNode | Stats | undefined {
+  /** Gives the stats of a file or link that has to be read. `wanted` is given inside an ignored folder. */
+  #visit(
+    at: string,
+    previous: TreeNode | undefined,
+    rules: IgnoreRules,
+    wanted?: NameTree,
+  ): TreeNode | Stats | undefined {
     if (++this.#paths > MAX_PATHS) throw new TooManyPaths()
     const known = isLeaf(previous) && !previous.isRacy ? previous : undefined
     // A larger file may have become ignored without changing.
@@ -195,9 +231,18 @@ export class Walk {
       if (stats.size > MAX_RECORDED_BYTES || rules.ignores(at, false)) return uncovered('large', stats)
     }
     if (known && hasSameStamp(known, stats) && this.#keeps(known)) return known
+    if (stats.isDirectory() && wanted) {
+      const tracked = this.#tracked(
+        at,
+        wanted,
+        previous?.kind === 'ignored-folder' ? previous : undefined,
+        rules,
+      )
+      return { kind: 'ignored-folder', ...stampOf(stats), names: undefined, isRacy: true, tracked }
+    }
     if (stats.isDirectory()) {
       return rules.ignores(at, true)
-        ? this.#ignoredFolder(at, stats, previous)
+        ? this.#ignoredFolder(at, stats, previous, rules)
         : this.#folder(at, stats, previous, rules)
     }
     return stats.isFile() || stats.isSymbolicLink() ? stats : uncovered('special', stats)
