@@ -129,8 +129,7 @@ export function tallied(tally: TurnTally, entry: Entry): TurnTally {
 /** `null` for a turn that left every file as it found it. */
 export function summaryOf({ turn, files, gaps, checks }: TurnTally): SummaryRow | null {
   const changed = Object.values(files).filter(({ before, after }) => !isSameState(before, after))
-  if (changed.length === 0 && !gaps.some((gap) => gap.lost === true || gap.reason === 'repository'))
-    return null
+  if (changed.length === 0 && !gaps.some((gap) => gap.lost)) return null
   const unrecorded = [...new Set(gaps.flatMap((gap) => gap.path ?? []))].slice(0, MAX_LISTED_FILES)
   const listed = changed.slice(0, MAX_LISTED_FILES).map(({ path, before, after, uncertain }): SummaryFile => {
     const status = before === null ? 'added' : after === null ? 'deleted' : 'modified'
