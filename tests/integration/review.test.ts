@@ -1,6 +1,7 @@
 import { chmodSync, readFileSync, renameSync, rmSync, statSync, symlinkSync, utimesSync } from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
+import { defaultChoice } from '#contract/restores'
 import { scratchFolder } from '../support/folder'
 import { call } from '../support/model-server'
 import { commitAll, git } from '../support/repository'
@@ -343,3 +344,32 @@ test.skipIf(process.platform === 'win32')(
     )
   },
 )
+
+test.skipIf(process.platform === 'win32')(
+  'a file under a gap in the journal may be the agent’s doing',
+  async () => {
+    const { root, model, session, summary } = await startReview({ '.gitignore': 'data/\n', 'data/x': 'x\n' })
+    commitAll(root)
+    model.script({ calls: [call('Bash', { command: 'echo y > data/y' })] }, { text: 'Done' })
+    await session.run()
+    git(root, 'add', '-f', 'data/y')
+    writeFiles(root, { 'database.txt': 'mine\n' })
+    expect(await summary(UNCOMMITTED)).toEqual(['added data/y +1 -0 maybe', 'added database.txt +1 -0 you'])
+  },
+)
+
+test('a file that a session and its fork changed names both, also after one has undone its part', async () => {
+  const { commands, session, open, agentWrites, list, bytes } = await startReview({ 'a.txt': 'a\nb\nc\n' })
+  const scope = { kind: 'session' } as const
+  await agentWrites({ 'a.txt': 'A\nb\nc\n' }, session, 'First')
+  const fork = await open((await commands['session.fork'](session.at)).id)
+  const authorInFork = async () => (await commands['changes.list']({ ...fork.at, scope })).files[0]?.author
+  await agentWrites({ 'a.txt': 'A\nb\nC\n' }, fork)
+  expect((await list(scope)).files[0]?.author.kind).toBe('agent-and-session')
+  expect(await authorInFork()).toEqual({ kind: 'agent' })
+
+  const preview = await commands['restore.preview']({ ...session.at, target: { kind: 'turn' } })
+  await commands['restore.apply']({ ...session.at, ...defaultChoice(preview!), conversation: false })
+  expect(bytes('a.txt').toString()).toBe('a\nb\nC\n')
+  expect(await authorInFork()).toEqual({ kind: 'agent-and-session', title: 'First' })
+})

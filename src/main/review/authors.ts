@@ -1,16 +1,19 @@
 import { invocationOf, subjectOf } from '#contract/calls'
 import type { Entry } from '#contract/entries'
-import { type FileState, hashIn, isFolderOnly } from '#contract/journal'
+import { type FileChange, type FileState, hashIn, isFolderOnly } from '#contract/journal'
 import type { Author } from '#contract/review'
 import { type JournalChange, journalOf } from '../history/journal'
 import { findCall } from '../history/queries'
 import type { Difference } from './baseline'
 
-export interface TimedChange extends JournalChange {
+/** A change to a file by a call or, without `callId`, by a restore. */
+export interface Write extends FileChange, Partial<Pick<JournalChange, 'by' | 'callId'>> {
   at: number
   /** The title of the session that made it, unless that is the one on screen. */
   session?: string
 }
+
+export type TimedChange = JournalChange & Write
 
 /** A log's changes to files and links. */
 export function timedJournal(entries: readonly Entry[], session?: string): TimedChange[] {
@@ -24,37 +27,50 @@ export interface Evidence {
   difference: Difference
   now: FileState
   /** What all sessions have done to the file since the baseline, oldest first. */
-  changes: readonly TimedChange[]
+  changes: readonly Write[]
+  /** A command of this session may have changed it since the baseline, unrecorded. */
+  isInGap: boolean
   /** The log of the session on screen. */
   entries: readonly Entry[]
 }
 
 /** Whatever no session recorded is the user's. */
-export async function authorOf({ difference, now, changes: all, entries }: Evidence): Promise<Author> {
+export async function authorOf({
+  difference,
+  now,
+  changes: all,
+  isInGap,
+  entries,
+}: Evidence): Promise<Author> {
   const changes = await sinceEarlierVersion(all, difference)
   const certain = changes.filter((change) => !change.uncertain)
   const [first, last, lastCertain] = [changes[0], changes.at(-1), certain.at(-1)]
-  if (!first || !last) return { kind: 'you' }
+  if (!first || !last) return { kind: isInGap ? 'maybe' : 'you' }
   if (!lastCertain) return { kind: 'maybe' }
-  if (lastCertain.session !== undefined) return { kind: 'session', title: lastCertain.session }
+  const title = certain.findLast(({ session }) => session !== undefined)?.session
+  if (title !== undefined) {
+    const isShared = certain.some(({ session }) => session === undefined)
+    return { kind: isShared ? 'agent-and-session' : 'session', title }
+  }
   if (hashIn(last.after) !== hashIn(now)) return { kind: 'agent-then-you' }
 
-  const followsAnother = (change: TimedChange, index: number): boolean =>
+  const followsAnother = (change: Write, index: number): boolean =>
     changes.slice(0, index).some((earlier) => hashIn(earlier.after) === hashIn(change.before))
   const isUnbroken = changes.every(
     (change, index) => index === 0 || change.uncertain || followsAnother(change, index),
   )
   if (!isUnbroken || !(await difference.isEarlier(first.before))) return { kind: 'you-then-agent' }
 
-  const call = certain.every((change) => change.by !== 'tool') && findCall(entries, lastCertain.callId)
+  const { callId } = lastCertain
+  const call = callId && certain.every((change) => change.by !== 'tool') && findCall(entries, callId)
   return call ? { kind: 'command', command: subjectOf(invocationOf(call)) } : { kind: 'agent' }
 }
 
 /** Changes that led up to the earlier version, as those since committed did, are no part of the difference. */
 async function sinceEarlierVersion(
-  changes: readonly TimedChange[],
+  changes: readonly Write[],
   difference: Difference,
-): Promise<readonly TimedChange[]> {
+): Promise<readonly Write[]> {
   for (const [index, change] of [...changes.entries()].reverse()) {
     if (await difference.isEarlier(change.before)) return changes.slice(index)
     if (await difference.isEarlier(change.after)) return changes.slice(index + 1)

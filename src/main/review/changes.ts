@@ -5,13 +5,15 @@ import { latestTurn } from '../history/journal'
 import type { BlobStore } from '../system/blobs'
 import { shownPath } from '../system/paths'
 import { mapSideBySide } from '../system/side-by-side'
-import { authorOf, type TimedChange, timedJournal } from './authors'
+import { authorOf, type TimedChange, timedJournal, type Write } from './authors'
 import type { Baseline, Difference } from './baseline'
+import { gapTimes } from './gap-times'
 import { GitBaseline, type Repository } from './git-baseline'
 import { JournalBaseline } from './journal-baseline'
 import type { Revision } from './line-history'
 import { reachablePath } from './reach'
 import { revisionsOf } from './revisions'
+import { newsIn, type SessionWork } from './session-work'
 import { contentOf, type Version, versionOnDisk } from './versions'
 
 const MAX_LISTED_FILES = 2000
@@ -20,7 +22,7 @@ export interface ChangesOptions extends Repository {
   blobs: BlobStore
   /** The session's whole log. */
   entries: readonly Entry[]
-  otherSessions(): Promise<TimedChange[]>
+  otherSessions(): Promise<SessionWork[]>
 }
 
 export interface ComparedFile {
@@ -33,6 +35,12 @@ export interface Versions {
   file: string
   before: Version
   after: Version
+}
+
+interface Traces {
+  /** Oldest first. */
+  changes: Write[]
+  isInGap: boolean
 }
 
 /** One session's view of what has changed: each scope's earlier version against the disk. */
@@ -51,9 +59,9 @@ export class Changes {
 
     const differences = (await baseline.differences()).sort((one, other) => (one.file < other.file ? -1 : 1))
     const listed = differences.slice(0, MAX_LISTED_FILES)
-    const recorded = await this.#recordedChanges(baseline, listed)
+    const traces = await this.#traces(baseline, listed)
     const files = await mapSideBySide(listed, (difference) =>
-      this.#describe(difference, recorded.get(difference.file) ?? []),
+      this.#describe(difference, traces.get(difference.file) ?? { changes: [], isInGap: false }),
     )
     return {
       files,
@@ -113,31 +121,31 @@ export class Changes {
     return new JournalBaseline(changes, this.#options.blobs, this.#options.facts)
   }
 
-  /** By file and oldest first, what any session has done to the listed files since the baseline. */
-  async #recordedChanges(
-    baseline: Baseline,
-    listed: readonly Difference[],
-  ): Promise<Map<string, TimedChange[]>> {
-    const byFile = new Map<string, TimedChange[]>(listed.map(({ file }) => [file, []]))
+  /** By file, what any session has done to the listed files since the baseline. */
+  async #traces(baseline: Baseline, listed: readonly Difference[]): Promise<Map<string, Traces>> {
+    const { entries } = this.#options
+    const byFile = new Map<string, Traces>(listed.map(({ file }) => [file, { changes: [], isInGap: false }]))
     if (byFile.size === 0) return byFile
-    // A fork's log repeats the entries of its original.
-    const own = new Set(this.#journal.map(({ entry }) => entry))
-    const others = (await this.#options.otherSessions()).filter(({ entry }) => !own.has(entry))
-    const changes = [...this.#journal, ...others]
-      .filter((change) => !change.reverted && byFile.has(change.path))
+    const others = newsIn(await this.#options.otherSessions(), entries, this.#journal)
+    const changes = [...this.#journal.filter(({ reverted }) => !reverted), ...others]
+      .filter((change) => byFile.has(change.path))
       .sort((one, other) => one.at - other.at)
-    if (!changes[0]) return byFile
+    const gaps = gapTimes(entries, [...byFile.keys()])
+    const oldest = Math.min(changes[0]?.at ?? Infinity, ...gaps.values())
+    if (oldest === Infinity) return byFile
 
-    const startOf = await baseline.startTimes(changes[0].at)
-    for (const change of changes) if (change.at >= startOf(change.path)) byFile.get(change.path)?.push(change)
+    const startOf = await baseline.startTimes(oldest)
+    for (const change of changes)
+      if (change.at >= startOf(change.path)) byFile.get(change.path)?.changes.push(change)
+    for (const [file, traces] of byFile) traces.isInGap = (gaps.get(file) ?? -1) >= startOf(file)
     return byFile
   }
 
-  async #describe(difference: Difference, changes: readonly TimedChange[]): Promise<ChangedFile> {
+  async #describe(difference: Difference, { changes, isInGap }: Traces): Promise<ChangedFile> {
     const { root, entries } = this.#options
     const { file, from, status } = difference
     const now = await difference.state()
-    const author = await authorOf({ difference, now, changes, entries })
+    const author = await authorOf({ difference, now, changes, isInGap, entries })
     return {
       path: shownPath(root, file),
       status,

@@ -13,13 +13,13 @@ import { shownPath } from '../system/paths'
 import type { Processes } from '../system/processes'
 import type { Secrets } from '../system/secrets'
 import type { Storage } from '../system/storage'
-import type { TimedChange } from './authors'
 import { Changes } from './changes'
 import { suggestMessage } from './commit-message'
 import { FileFacts } from './file-facts'
 import { GitBaseline, type Repository } from './git-baseline'
 import { RecentLogs } from './recent-logs'
 import { ScreenWatch } from './screen-watch'
+import type { SessionWork } from './session-work'
 
 const RECENT_SUBJECTS = 10
 
@@ -57,7 +57,7 @@ export class ProjectReview {
   }
 
   changesOf(sessionId: string, entries: readonly Entry[]): Changes {
-    const otherSessions = (): Promise<TimedChange[]> => this.#logs.changesExcept(sessionId)
+    const otherSessions = (): Promise<SessionWork[]> => this.#logs.workExcept(sessionId)
     return new Changes({ ...this.#repository, blobs: this.#options.blobs, entries, otherSessions })
   }
 

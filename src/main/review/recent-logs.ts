@@ -5,7 +5,7 @@ import { LOG_SUFFIX, parseEntry } from '../history/log-format'
 import { latest } from '../history/queries'
 import { unlessMissing } from '../system/errors'
 import { Locks } from '../system/locks'
-import { type TimedChange, timedJournal } from './authors'
+import { type SessionWork, workOf } from './session-work'
 
 const MAX_LOGS = 12
 /** An entry's type comes first in its line, so the rest need not be parsed. */
@@ -15,7 +15,7 @@ interface Digest {
   /** How many bytes have been read. A log only grows. */
   offset: number
   entries: Entry[]
-  changes: TimedChange[]
+  work?: SessionWork
 }
 
 /** What a project's latest sessions have changed, in this process or another. */
@@ -28,17 +28,17 @@ export class RecentLogs {
     this.#folder = folder
   }
 
-  changesExcept(sessionId: string): Promise<TimedChange[]> {
+  workExcept(sessionId: string): Promise<SessionWork[]> {
     return this.#reading.hold([this.#folder], async () => {
       const digests = new Map<string, Digest>()
       for (const { file, size } of await this.#newest(sessionId + LOG_SUFFIX)) {
-        const digest = this.#digests.get(file) ?? { offset: 0, entries: [], changes: [] }
+        const digest = this.#digests.get(file) ?? { offset: 0, entries: [] }
         // A log that cannot be read only costs its files their label.
         if (size > digest.offset) await readOn(file, size, digest).catch(() => undefined)
         digests.set(file, digest)
       }
       this.#digests = digests
-      return [...digests.values()].flatMap(({ changes }) => changes)
+      return [...digests.values()].flatMap(({ work }) => work ?? [])
     })
   }
 
@@ -68,5 +68,5 @@ async function readOn(file: string, size: number, digest: Digest): Promise<void>
   } finally {
     await handle.close()
   }
-  digest.changes = timedJournal(digest.entries, latest(digest.entries, 'title')?.title ?? '')
+  digest.work = workOf(digest.entries, latest(digest.entries, 'title')?.title ?? '')
 }

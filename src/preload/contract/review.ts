@@ -10,7 +10,7 @@ export type Scope = z.infer<typeof scopeSchema>
 export type Author =
   | { kind: 'agent' | 'agent-then-you' | 'you-then-agent' | 'maybe' | 'you' }
   | { kind: 'command'; command: string }
-  | { kind: 'session'; title: string }
+  | { kind: 'session' | 'agent-and-session'; title: string }
 
 /** Paths are relative to the project where they are inside it. */
 export interface ChangedFile {

@@ -21,6 +21,7 @@ export const panelsEn = {
       command: 'by {{command}}',
       maybe: 'maybe agent',
       session: 'session “{{title}}”',
+      'agent-and-session': 'agent and session “{{title}}”',
       you: 'you',
     } satisfies Record<Author['kind'], string>,
     maybeHint: 'It changed while an agent was at work, but something else may have changed it.',

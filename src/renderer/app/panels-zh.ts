@@ -22,6 +22,7 @@ export const panelsZh: Translated<typeof panelsEn> = {
       command: '来自 {{command}}',
       maybe: '可能是智能体',
       session: '会话“{{title}}”',
+      'agent-and-session': '智能体和会话“{{title}}”',
       you: '你',
     },
     maybeHint: '此文件在智能体工作期间发生了变化，但也可能是其他程序修改的。',

@@ -6,8 +6,8 @@ import { LineCounts } from '../../ui/LineCounts'
 
 function authorText(author: Author, t: TFunction): string {
   if (author.kind === 'command') return t('changes.author.command', { command: author.command })
-  if (author.kind === 'session')
-    return t('changes.author.session', { title: author.title || t('sessions.untitled') })
+  if (author.kind === 'session' || author.kind === 'agent-and-session')
+    return t(`changes.author.${author.kind}`, { title: author.title || t('sessions.untitled') })
   return t(`changes.author.${author.kind}`)
 }
 
