@@ -8,7 +8,7 @@ export class JobEndings {
   readonly #jobs: Jobs
   readonly #recorder: Recorder
   readonly #logging = new Locks()
-  readonly #logged = new Set<string>()
+  readonly #settled = new Set<string>()
 
   constructor(jobs: Jobs, recorder: Recorder) {
     this.#jobs = jobs
@@ -19,23 +19,25 @@ export class JobEndings {
   log(): Promise<void> {
     return this.#logging.hold(['jobs'], async () => {
       for (const { id, status, exitCode, startedAt } of this.#jobs.list()) {
-        if (status === 'running' || this.#logged.has(id)) continue
+        if (status === 'running' || this.#settled.has(id)) continue
         const started = latest(
           this.#recorder.log.entries,
           'result',
-          ({ details }) =>
-            details?.kind === 'command' && details.ended === 'background' && details.jobId === id,
+          ({ details }) => details?.kind === 'command' && details.jobId === id,
         )
-        if (!started) continue
-        await this.#recorder.record({
-          type: 'job-end',
-          callId: started.callId,
-          ended: status === 'stopped' ? 'stopped' : 'exit',
-          exitCode,
-          durationMs: Date.now() - startedAt,
-          output: this.#jobs.latestOutput(id),
-        })
-        this.#logged.add(id)
+        if (started?.details?.kind !== 'command') continue
+        // A command that only left children behind has its exit code in its result already.
+        if (started.details.ended === 'background') {
+          await this.#recorder.record({
+            type: 'job-end',
+            callId: started.callId,
+            ended: status === 'stopped' ? 'stopped' : 'exit',
+            exitCode,
+            durationMs: Date.now() - startedAt,
+            output: this.#jobs.latestOutput(id),
+          })
+        }
+        this.#settled.add(id)
       }
     })
   }
