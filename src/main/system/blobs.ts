@@ -1,8 +1,9 @@
-import { createHash, randomUUID, subtle } from 'node:crypto'
+import { createHash, subtle } from 'node:crypto'
 import { readFile, rename, rm, stat, utimes, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { unlessMissing } from './errors'
 import { makePrivateFolder, PRIVATE_FILE_MODE, writePrivateFile } from './private-files'
+import { temporaryFileIn } from './temporary-files'
 
 /** The folder among the blobs that is never swept. */
 export const PERMANENT = 'permanent'
@@ -48,7 +49,7 @@ export class BlobStore {
     const file = blobFile(this.#folder, hash)
     if ((await unlessMissing(stat(file)))?.size === content.length && (await markUsed(file))) return hash
 
-    const temporary = path.join(path.dirname(file), `.coppice-${randomUUID()}.tmp`)
+    const temporary = temporaryFileIn(path.dirname(file))
     try {
       await makePrivateFolder(path.dirname(file))
       await writeFile(temporary, content, { mode: PRIVATE_FILE_MODE })

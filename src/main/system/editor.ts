@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { access, constants } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
 import { isInside } from './paths'
+import { canRun } from './programs'
 import { type Environment, searchPathOf } from './variables'
 
 interface Editor {
@@ -34,13 +34,6 @@ const EDITORS: Editor[] = [
   ...['mate', 'kate'].map((command) => ({ command, args: option })),
   ...['bbedit', 'mvim', 'gvim', 'gnome-text-editor', 'gedit'].map((command) => ({ command, args: plus })),
 ]
-
-async function canRun(file: string): Promise<boolean> {
-  return access(file, constants.X_OK).then(
-    () => true,
-    () => false,
-  )
-}
 
 async function programOf({ command, windowsProgram }: Editor, folder: string): Promise<string | undefined> {
   const file = path.join(folder, command)

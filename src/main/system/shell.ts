@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process'
-import { access, constants } from 'node:fs/promises'
 import path from 'node:path'
 import { promisify } from 'node:util'
+import { canRun } from './programs'
 import { searchPathOf, spellingOf, type Environment } from './variables'
 
 const PROBE_LIMIT_MS = 10_000
@@ -95,13 +95,6 @@ export async function findShell(environment: Environment): Promise<Shell> {
     return { kind, file, label: shellLabel(kind, version), codePage: codePageOf(codePage) }
   }
   throw new Error('No shell was found to run commands in. Install bash (on Windows, Git for Windows).')
-}
-
-function canRun(file: string): Promise<boolean> {
-  return access(file, constants.X_OK).then(
-    () => true,
-    () => false,
-  )
 }
 
 /** A shell is still of use when a probe fails. */

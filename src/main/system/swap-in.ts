@@ -1,6 +1,6 @@
-import { randomUUID } from 'node:crypto'
 import { open, rename, rm } from 'node:fs/promises'
 import path from 'node:path'
+import { temporaryFileIn } from './temporary-files'
 
 export interface Attributes {
   mode: number
@@ -9,17 +9,12 @@ export interface Attributes {
   gid?: number
 }
 
-/** Whether a name is that of a temporary file, which only a kill leaves behind. */
-export function isSwapLeftover(name: string): boolean {
-  return /^\.coppice-[0-9a-f-]{36}\.tmp$/.test(name)
-}
-
 /**
  * Gives a file new content whole or not at all, through a temporary file beside it.
  * Not `write-file-atomic`: it ignores a short write, so a full disk would swap in half a file.
  */
 export async function swapIn(file: string, content: Buffer | string, wanted: Attributes): Promise<void> {
-  const temporary = path.join(path.dirname(file), `.coppice-${randomUUID()}.tmp`)
+  const temporary = temporaryFileIn(path.dirname(file))
   const handle = await open(temporary, 'wx', 0o600)
   try {
     try {

@@ -122,7 +122,7 @@ function fileScope(entries: readonly Entry[], turn: string | undefined): Omit<Sc
 }
 
 /** A restore's writes in the order that gives them their ids. */
-export function writesOf({ id, units }: EntryOf<'restore'>): Recorded[] {
+function writesOf({ id, units }: EntryOf<'restore'>): Recorded[] {
   return units.flatMap((unit) => unit.files).map((file, at) => ({ ...file, id: changeId(id, at), entry: id }))
 }
 

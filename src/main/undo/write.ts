@@ -6,7 +6,8 @@ import type { KeptFile } from '#contract/restores'
 import type { BlobStore } from '../system/blobs'
 import { errorCode } from '../system/errors'
 import { mapSideBySide } from '../system/side-by-side'
-import { isSwapLeftover, swapIn } from '../system/swap-in'
+import { swapIn } from '../system/swap-in'
+import { isTemporaryName } from '../system/temporary-files'
 import { readVersion, type Version } from '../workspace/file-state'
 import { replaceFile } from '../workspace/replace-file'
 import { falseParentOf, parentsOf } from './real-parents'
@@ -130,6 +131,6 @@ export async function removeLeftovers(files: readonly Transition[]): Promise<voi
   for (const folder of new Set(files.map(({ path }) => nodePath.dirname(path)))) {
     if (await falseParentOf(nodePath.join(folder, 'any')).catch(() => true)) continue
     const names = await readdir(folder).catch((): string[] => [])
-    for (const name of names.filter(isSwapLeftover)) await rm(nodePath.join(folder, name), { force: true })
+    for (const name of names.filter(isTemporaryName)) await rm(nodePath.join(folder, name), { force: true })
   }
 }

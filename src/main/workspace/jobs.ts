@@ -3,6 +3,7 @@ import { mkdtemp, realpath, rmdir, stat } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
 import type { JobSummary } from '#contract/events'
+import { messageOf } from '#contract/problems'
 import type { Environment } from '../system/environment'
 import { unlessMissing } from '../system/errors'
 import type { Processes } from '../system/processes'
@@ -132,8 +133,7 @@ export class Jobs {
     const tree = await processes
       .start({ file, args, cwd, environment: { ...inherited, ...variables } })
       .catch((error: unknown) => {
-        const reason = error instanceof Error ? error.message : String(error)
-        throw new Error(`The shell could not be started in ${cwd}: ${reason}`, { cause: error })
+        throw new Error(`The shell could not be started in ${cwd}: ${messageOf(error)}`, { cause: error })
       })
     const id = randomBytes(4).toString('hex')
     const saved = new OutputFile(outputFolder, id)

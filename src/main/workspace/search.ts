@@ -1,6 +1,7 @@
 import { access, constants, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { isInside, shownPath } from '../system/paths'
+import { mapSideBySide } from '../system/side-by-side'
 import { explaining } from './file-errors'
 import { readStart } from './files'
 import { runRipgrep, type RipgrepOutcome, type RipgrepRun } from './ripgrep'
@@ -17,7 +18,6 @@ const ENCODING_SAMPLE_BYTES = 256 * 1024
 /** Windows allows a command line of 32,767 characters. */
 const MAX_BATCH_CHARACTERS = 16_000
 const MAX_BATCH_FILES = 50
-const STAT_BATCH = 64
 
 /** A lead byte with too few or too many bytes after it, or a byte that cannot start a character. */
 const NOT_UTF8 = [
@@ -93,14 +93,10 @@ export class WorkspaceSearch {
 
   /** Sorts files under `folder` by the time of their last change. */
   async newestFirst(folder: string, files: readonly string[]): Promise<string[]> {
-    const dated: { file: string; time: number }[] = []
-    for (let start = 0; start < files.length; start += STAT_BATCH) {
-      const batch = files.slice(start, start + STAT_BATCH).map(async (file) => {
-        const stats = await stat(path.join(folder, file)).catch(() => null)
-        return { file, time: stats?.mtimeMs ?? 0 }
-      })
-      dated.push(...(await Promise.all(batch)))
-    }
+    const dated = await mapSideBySide(files, async (file) => {
+      const stats = await stat(path.join(folder, file)).catch(() => null)
+      return { file, time: stats?.mtimeMs ?? 0 }
+    })
     return dated.sort((a, b) => b.time - a.time || byName(a.file, b.file)).map(({ file }) => file)
   }
 

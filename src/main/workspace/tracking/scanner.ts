@@ -1,8 +1,7 @@
-import { randomUUID } from 'node:crypto'
 import { rm } from 'node:fs/promises'
-import path from 'node:path'
 import type { Worker } from 'node:worker_threads'
 import { messageOf } from '#contract/problems'
+import { temporaryFileIn } from '../../system/temporary-files'
 import { waitFor } from '../../system/waiting'
 import type { ScannerReply, ScannerRequest, ScannerSetup } from './protocol'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
@@ -21,7 +20,7 @@ export class Scanner {
   #failure: ScannerReply | null = null
 
   constructor(setup: Omit<ScannerSetup, 'temporary'>) {
-    this.#temporary = path.join(setup.snapshotFolder, `.coppice-${randomUUID()}.tmp`)
+    this.#temporary = temporaryFileIn(setup.snapshotFolder)
     this.#worker = startWorker({
       workerData: { ...setup, temporary: this.#temporary } satisfies ScannerSetup,
       resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },

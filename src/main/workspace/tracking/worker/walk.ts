@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer'
 import { lstatSync, readdirSync, type Stats } from 'node:fs'
 import path from 'node:path'
 import { errorCode } from '../../../system/errors'
+import { isTemporaryName } from '../../../system/temporary-files'
 import { MAX_RECORDED_BYTES } from '../../file-state'
 import { type IgnoreRules, isReplaceable } from './ignore-rules'
 import { excludesOf, readRepository, type Repository } from './repository'
@@ -26,8 +27,6 @@ const MAX_PATHS = 200_000
 const MAX_IGNORED_BYTES = 1024 * 1024
 /** A folder's own size grows with its names. Tens of thousands are not worth holding. */
 const MAX_LISTED_IGNORED_BYTES = 1024 * 1024
-/** What `swapIn` writes beside a file for an instant. */
-const OWN_TEMPORARY = /^\.coppice-[0-9a-f-]{36}\.tmp$/
 const MISSING_IS_NO_ERROR = { throwIfNoEntry: false }
 /** Windows does not stamp a folder for every change to it, and on FAT for none. */
 const FOLDER_STAMPS_HOLD = process.platform !== 'win32'
@@ -202,7 +201,7 @@ export class Walk {
     }
     const skipped = this.#options.skipped.filter((folder) => path.dirname(folder) === at)
     const isWanted = (name: string): boolean =>
-      name !== '.git' && !OWN_TEMPORARY.test(name) && !skipped.includes(childPath(at, name))
+      name !== '.git' && !isTemporaryName(name) && !skipped.includes(childPath(at, name))
     return { names: names.filter(isWanted), oddNames, isRepository: names.includes('.git') }
   }
 
@@ -259,7 +258,7 @@ export class Walk {
 function namesInIgnored(at: string, { size }: Stats): Set<string> | undefined {
   if (isReplaceable(at) || size > MAX_LISTED_IGNORED_BYTES) return undefined
   try {
-    return new Set(readdirSync(at).filter((name) => !OWN_TEMPORARY.test(name)))
+    return new Set(readdirSync(at).filter((name) => !isTemporaryName(name)))
   } catch {
     return undefined
   }
