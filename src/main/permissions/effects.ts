@@ -1,7 +1,18 @@
-/** What a call would do. Paths are absolute and real: links are already resolved. */
+/** What a call would do. `path` and `cwd` are absolute and real. `link` is the absolute path as it was spelled. */
 export type Effect =
-  | { kind: 'read'; path: string }
-  | { kind: 'write'; path: string }
-  | { kind: 'command'; command: string; cwd: string }
+  | { kind: 'read'; path: string; link?: string }
+  | { kind: 'write'; path: string; link?: string }
+  | { kind: 'command'; command: string; cwd: string; leavesSandbox?: boolean }
   /** Takes back recorded changes. It locks and journals its own writes. */
   | { kind: 'undo' }
+  | { kind: 'domain'; host: string }
+  | { kind: 'skill'; name: string; args: string }
+  | { kind: 'agent'; type: string }
+  /** A call whose effects only its name tells, such as an MCP tool's. It counts as a change. */
+  | { kind: 'opaque' }
+
+export interface DescribedCall {
+  tool: string
+  input: Record<string, unknown>
+  effects: readonly Effect[]
+}

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import type { TrustItem } from './permissions'
 import type { RefusalCode } from './problems'
 
 export const preferencesSchema = z.object({
@@ -13,6 +14,8 @@ export interface Project {
   root: string
   name: string
   trusted: boolean
+  /** What trusting would turn on. In a trusted folder: what someone else has added or changed since. */
+  untrusted: TrustItem[]
   /** The folder has been moved or deleted since it was opened. */
   missing: boolean
   /** The session on screen in this tab. */

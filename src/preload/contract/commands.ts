@@ -4,6 +4,7 @@ import { type Command, command, project, session } from './command'
 import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
 import { type ImagePart, imagePartSchema } from './messages'
 import { panelCommands } from './panel-commands'
+import { permissionCommands } from './permission-commands'
 import type { Failure, RefusalCode } from './problems'
 import { answerSchema, type FileDiff } from './questions'
 import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTargetSchema } from './restores'
@@ -27,6 +28,7 @@ const endpoint = z.object({ baseUrl: z.string(), key: z.string().optional() })
 /** What the engine does, for the window and the command line alike. */
 export const engineCommands = {
   ...panelCommands,
+  ...permissionCommands,
 
   'project.branch': command(project).returns<string | null>(),
   /** Best matches first, relative to the project. Folders end in `/`. */
@@ -107,7 +109,10 @@ export const desktopCommands = {
   'project.close': command(project).returns<void>(),
   /** Takes a folder off the recent list. */
   'project.forget': command(project).returns<void>(),
-  'project.trust': command(project).returns<void>(),
+  /** `items` are the ids of those that the user was shown. */
+  'project.trust': command(project.extend({ items: z.array(z.string()) })).returns<void>(),
+  /** Shows the system's folder dialog and gives the choice. */
+  'project.chooseFolder': command(nothing).returns<string | null>(),
   'project.showSession': command(project.extend({ sessionId: z.uuid().nullable() })).returns<void>(),
 }
 

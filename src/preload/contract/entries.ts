@@ -1,7 +1,9 @@
 import { z } from 'zod'
 import { fileChangeSchema, gapSchema } from './journal'
 import { partSchema, replySchema } from './messages'
+import { chosenModeSchema } from './permissions'
 import { failureSchema } from './problems'
+import { approvalSchema } from './questions'
 import { keptFileSchema, restoreActionSchema, restoreUnitSchema } from './restores'
 import { toolResultSchema } from './results'
 
@@ -37,7 +39,17 @@ export const entryBodySchema = z.discriminatedUnion('type', [
   /** Facts for the model that the user did not type. `value` is the state that they report. */
   z.object({
     type: z.literal('context'),
-    topic: z.enum(['project', 'attendance', 'instructions', 'branch', 'jobs', 'mention', 'continue']),
+    topic: z.enum([
+      'project',
+      'attendance',
+      'instructions',
+      'branch',
+      'jobs',
+      'mention',
+      'continue',
+      'mode',
+      'folders',
+    ]),
     parts: z.array(partSchema),
     value: z.string().optional(),
     seen: toolResultSchema.shape.seen,
@@ -46,8 +58,15 @@ export const entryBodySchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('approval'),
     callId: z.string(),
-    decision: z.enum(['once', 'session', 'deny']),
+    decision: approvalSchema,
+    /** What the user said, or the reason that auto mode or a rule gave. */
     note: z.string().optional(),
+    /** Who decided, where it was not the user. `mode`: plan mode, or one in which nobody is asked. */
+    by: z.enum(['auto', 'rule', 'mode']).optional(),
+    /** The rules that were saved, or that denied the call. */
+    rules: z.array(z.string()).optional(),
+    /** What auto mode's request cost. */
+    usage: replySchema.shape.usage,
   }),
   /** The change journal. `job` holds what changed between calls while that call's job was running. */
   z.object({
@@ -102,6 +121,8 @@ export const entryBodySchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('queue'), messages: z.array(z.array(partSchema)) }),
   z.object({ type: z.literal('title'), title: z.string() }),
   z.object({ type: z.literal('model'), model: z.string() }),
+  /** The mode that the user picked. `null` goes back to that of the flags and settings. */
+  z.object({ type: z.literal('mode'), mode: chosenModeSchema.nullable() }),
 ])
 export type EntryBody = z.infer<typeof entryBodySchema>
 

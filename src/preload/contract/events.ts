@@ -1,5 +1,6 @@
 import type { AppState } from './app-state'
 import type { Entry } from './entries'
+import type { ChosenMode, Mode } from './permissions'
 import type { Failure } from './problems'
 import type { Question } from './questions'
 import type { Transcript } from './transcript'
@@ -38,6 +39,9 @@ export interface SessionState {
   retry: Retry | null
   /** Another process writes this session, so here it can only be read or forked. */
   heldElsewhere: boolean
+  mode: Mode
+  /** The modes that can be picked, in the order of Shift+Tab. */
+  modes: ChosenMode[]
 }
 
 /** What is streaming now. It never enters the log. */
@@ -91,5 +95,7 @@ export type AppEvent =
   | { type: 'session-deleted'; sessionId: string; root: string }
   /** Something that the project's panel shows has changed on disk. Unless complete, not all of it is watched. */
   | { type: 'files-changed'; root: string; isComplete: boolean }
+  /** The project's settings, or what one of its sessions allows, have changed. */
+  | { type: 'settings-changed'; root: string }
   | { type: 'app'; state: AppState }
   | { type: 'menu'; action: MenuAction }

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { chosenModeSchema, type Concern, type SandboxStatus, saveScopeSchema } from './permissions'
 import type { RestorePreview } from './restores'
 
 /** Two versions of a file as decoded text. A side is `null` where the file does not exist. */
@@ -13,24 +14,26 @@ export type Proposal =
   | { kind: 'read'; path: string }
   | { kind: 'undo'; preview: RestorePreview }
 
-export type AskReason = 'edit' | 'command' | 'outside' | 'protected' | 'kill-by-name' | 'undo'
-
-/** What "Always allow" lets through until the session is closed. */
-export type Grant =
-  | { kind: 'edits' }
-  | { kind: 'undo' }
-  | { kind: 'command'; command: string; cwd: string }
-  | { kind: 'path'; access: 'read' | 'write'; path: string }
-
 export interface PermissionQuestion {
   kind: 'permission'
   id: string
   callId: string
   tool: string
-  reason: AskReason
   proposal: Proposal
-  /** `null` where the call has to be approved every time. */
-  grant: Grant | null
+  /** Why it asks. Never empty. */
+  concerns: Concern[]
+  /** What "Always allow" saves unless the user edits it. Empty where the call has to be approved every time. */
+  rules: string[]
+  /** For a command: whether it would run in the sandbox, and whether `autoAllow` would have spared the question. */
+  sandbox?: { status: SandboxStatus; isInside: boolean; offersAutoAllow: boolean }
+}
+
+export interface PlanQuestion {
+  kind: 'plan'
+  id: string
+  callId: string
+  /** Markdown. */
+  plan: string
 }
 
 export const choiceSchema = z.object({
@@ -48,16 +51,28 @@ export interface ChoiceQuestion {
   choices: Choice[]
 }
 
-export type Question = PermissionQuestion | ChoiceQuestion
+export type Question = PermissionQuestion | ChoiceQuestion | PlanQuestion
+
+export const approvalSchema = z.enum(['once', ...saveScopeSchema.options, 'deny'])
 
 export const answerSchema = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('permission'),
-    decision: z.enum(['once', 'session', 'deny']),
+    decision: approvalSchema,
+    /** With a scope as the decision: the rules to save, where the user has edited them. */
+    rules: z.array(z.string()).optional(),
     note: z.string().optional(),
+  }),
+  /** `plan` is the text as the user left it. With `mode` it is approved; without, it is sent back. */
+  z.object({
+    kind: z.literal('plan'),
+    plan: z.string(),
+    comments: z.string(),
+    mode: chosenModeSchema.exclude(['plan']).optional(),
   }),
   /** Question text to the chosen labels (joined by ", ") or the user's own words. Empty: skipped. */
   z.object({ kind: z.literal('choice'), answers: z.record(z.string(), z.string()) }),
 ])
 export type Answer = z.infer<typeof answerSchema>
 export type PermissionAnswer = Extract<Answer, { kind: 'permission' }>
+export type PlanAnswer = Extract<Answer, { kind: 'plan' }>

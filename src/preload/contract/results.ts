@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { hashSchema, partSchema } from './messages'
+import { modeSchema } from './permissions'
 
 export const todoSchema = z.object({
   content: z.string().min(1),
@@ -27,7 +28,11 @@ export const toolDetailsSchema = z.discriminatedUnion('kind', [
     /** Null while it runs in the background, or when a signal ended it. */
     exitCode: z.number().nullable(),
     jobId: z.string().optional(),
+    /** Absent where there is no sandbox. `blocked`: it ran inside, and seems to have been kept from something. */
+    sandbox: z.enum(['inside', 'blocked', 'outside']).optional(),
   }),
+  /** `mode` is the one that the user approved the plan into. Without it, the plan was not approved. */
+  z.object({ kind: z.literal('plan'), plan: z.string(), comments: z.string(), mode: modeSchema.optional() }),
   z.object({ kind: z.literal('job'), jobId: z.string(), command: z.string() }),
   z.object({ kind: z.literal('todos'), todos: z.array(todoSchema) }),
   z.object({ kind: z.literal('answers'), answers: z.record(z.string(), z.string()) }),

@@ -16,6 +16,8 @@ export interface CallRow {
   durationMs?: number
   /** The first line of an error, or the user's note with a denial. */
   remark?: string
+  /** Who let it run or denied it, where that was not the user. With `rule`, `remark` is the rule. */
+  decidedBy?: EntryOf<'approval'>['by']
 }
 
 /** An undo, rewind or redo, keyed by the id of its `restore` entry. */

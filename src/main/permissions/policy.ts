@@ -1,0 +1,51 @@
+import type { Concern, DenyReason, Mode, Rule } from '#contract/permissions'
+
+/** All that a decision depends on. Paths are absolute and real. */
+export interface Policy {
+  mode: Mode
+  root: string
+  /** Added folders, which count as the workspace too. */
+  folders: readonly string[]
+  /** Folders outside the workspace that may be read unasked: the session's own saved output. */
+  readable: readonly string[]
+  userHome: string
+  storageHome: string
+  /** The rules in force, from every scope. */
+  rules: readonly Rule[]
+  /** A settings file cannot be read, so its deny rules are unknown. */
+  isBroken: boolean
+  /** Before trust, even `git status` can run a program that the repository names. */
+  isTrusted: boolean
+  /** Nobody can be asked. */
+  isUnattended: boolean
+  /** Only a POSIX shell's lines can be parsed. */
+  isPosixShell: boolean
+  sandbox: {
+    /** `required`: there is none, and the settings forbid running without. */
+    state: 'on' | 'off' | 'required'
+    autoAllow: boolean
+    excludedCommands: readonly string[]
+    allowUnsandboxed: boolean
+  }
+}
+
+/** What a decision has to know about the disk. The layer itself does no I/O. */
+export interface Disk {
+  /** Where an absolute path leads, or would lead if it were created. */
+  realPath(target: string): Promise<string>
+  /** The names in a folder, or `null` for anything else. */
+  list(folder: string): Promise<string[] | null>
+}
+
+/**
+ * Where a command runs once it may. In the sandbox it has the whole network, only the allowed domains, or none.
+ * It is `outside` for other calls, and wherever there is no sandbox.
+ */
+export type Placement = 'outside' | 'network' | 'domains' | 'offline'
+
+export type Decision =
+  | { verdict: 'allow'; placement: Placement }
+  /** `judge`: auto mode decides. `rules` would let this very call through from now on, or is empty. */
+  | { verdict: 'ask' | 'judge'; placement: Placement; concerns: Concern[]; rules: string[] }
+  /** Under `dontAsk`, `concerns` are those of the question that was not put. */
+  | { verdict: 'deny'; concerns: (Concern | Concern<DenyReason>)[] }

@@ -1,0 +1,60 @@
+import type { AddedFolder, Mode, Rule, SettingsProblem, TrustItem } from '#contract/permissions'
+import type { PathPattern } from '../system/path-patterns'
+
+/** What the command line adds to the files. Paths are absolute. */
+export interface SettingsFlags {
+  /** Trusts whatever the project's files hold, for this run. */
+  trust?: boolean
+  allowedTools?: string[]
+  disallowedTools?: string[]
+  addDirs?: string[]
+  permissionMode?: Mode
+  /** `--settings`: the path of a file, or JSON text. */
+  settings?: string
+}
+
+export interface SandboxSettings {
+  enabled: boolean
+  failIfUnavailable: boolean
+  autoAllow: { isOn: boolean; isFixed: boolean }
+  /** Patterns as in `Bash(…)`. */
+  excludedCommands: string[]
+  allowUnsandboxedCommands: boolean
+  allowWrite: PathPattern[]
+  denyWrite: PathPattern[]
+  allowRead: PathPattern[]
+  denyRead: PathPattern[]
+  allowedDomains: string[]
+  deniedDomains: string[]
+  /** Only `allowedDomains` and the organisation's `WebFetch` rules count. */
+  managedDomainsOnly: boolean
+  allowUnixSockets: string[] | 'all'
+}
+
+/** Prose for auto mode's judge. `null` keeps the built-in list, and a `$defaults` entry splices it in. */
+export interface AutoModeSettings {
+  environment: string[]
+  allow: string[] | null
+  softDeny: string[] | null
+  hardDeny: string[]
+}
+
+/** Every scope merged, with what may not count left out. A change makes a new object. */
+export interface Settings {
+  /** Whether the folder itself is trusted, so that git may run with its configuration. */
+  isTrusted: boolean
+  /** What the project's files hold that the user has not trusted yet. */
+  untrusted: TrustItem[]
+  problems: SettingsProblem[]
+  rules: Rule[]
+  ignoredRules: (Rule & { ignored: 'untrusted' | 'managed-only' })[]
+  managedRulesOnly: boolean
+  folders: AddedFolder[]
+  /** The flag's, or else `permissions.defaultMode`. Never one of `disabledModes`. */
+  defaultMode: Mode
+  disabledModes: Mode[]
+  autoMode: AutoModeSettings
+  sandbox: SandboxSettings
+  /** For commands. Providers' keys and addresses are left out. */
+  env: Record<string, string>
+}

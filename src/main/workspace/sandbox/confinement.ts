@@ -1,0 +1,19 @@
+import type { PathPattern } from '../../system/path-patterns'
+
+/**
+ * What one command may reach in the sandbox. The sandbox itself adds the workspace, a private `TMPDIR`,
+ * package caches and git data, and hides credentials.
+ */
+export interface Confinement {
+  /** Real paths of the added folders. */
+  folders: readonly string[]
+  allowWrite: readonly PathPattern[]
+  denyWrite: readonly PathPattern[]
+  denyRead: readonly PathPattern[]
+  /** Beats `denyRead`, and the hiding of credentials. */
+  allowRead: readonly PathPattern[]
+  /** From `Read` deny rules, which nothing beats. */
+  neverRead: readonly PathPattern[]
+  network: 'network' | 'offline' | { allows(host: string): boolean }
+  allowUnixSockets: readonly string[] | 'all'
+}

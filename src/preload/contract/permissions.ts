@@ -1,0 +1,112 @@
+import { z } from 'zod'
+
+/** The modes that the user can pick in the window, in the order of Shift+Tab. */
+export const chosenModeSchema = z.enum(['default', 'acceptEdits', 'plan', 'auto'])
+export type ChosenMode = z.infer<typeof chosenModeSchema>
+
+export const modeSchema = z.enum([...chosenModeSchema.options, 'dontAsk', 'bypassPermissions'])
+export type Mode = z.infer<typeof modeSchema>
+
+/** Highest precedence first. `session` is held in memory, and `flags` lasts for one run. */
+export const scopeSchema = z.enum(['managed', 'flags', 'session', 'local', 'project', 'user'])
+export type Scope = z.infer<typeof scopeSchema>
+
+/** Where the window can save something: for this session, this project or everywhere. */
+export const saveScopeSchema = z.enum(['session', 'local', 'user'])
+export type SaveScope = z.infer<typeof saveScopeSchema>
+
+/** `file` is `null` for the flags and the session. */
+const sourceSchema = z.object({ scope: scopeSchema, file: z.string().nullable() })
+export type Source = z.infer<typeof sourceSchema>
+
+export const ruleListSchema = z.enum(['allow', 'ask', 'deny'])
+export type RuleList = z.infer<typeof ruleListSchema>
+
+export const ruleSchema = sourceSchema.extend({ list: ruleListSchema, text: z.string() })
+export type Rule = z.infer<typeof ruleSchema>
+
+/** A folder that counts as part of the workspace. `path` is real, and `text` is as it was written. */
+export const addedFolderSchema = sourceSchema.extend({ path: z.string(), text: z.string() })
+export type AddedFolder = z.infer<typeof addedFolderSchema>
+
+export type AskReason =
+  | 'edit'
+  | 'command'
+  | 'undo'
+  /** A web address, an MCP tool or a skill that no rule allows. */
+  | 'tool'
+  | 'redirect'
+  | 'outside'
+  | 'protected'
+  | 'kill-by-name'
+  /** Removes the root, a top-level folder, the home or the workspace itself. */
+  | 'wide-removal'
+  /** A substitution or variable hides what would run or be touched. */
+  | 'expansion'
+  | 'not-understood'
+  /** It may read a path that a rule denies, and no sandbox would stop it. */
+  | 'may-read-denied'
+  | 'ask-rule'
+  | 'settings-broken'
+  /** The model asks to run the command outside the sandbox. */
+  | 'leaves-sandbox'
+  /** A command that is known not to work in the sandbox. */
+  | 'needs-outside'
+  /** Auto mode has blocked too much, and asks until the user approves something. */
+  | 'auto-paused'
+
+export type DenyReason = 'deny-rule' | 'plan-mode' | 'sandbox-required'
+
+/** One cause of a question or a denial. */
+export interface Concern<Reason = AskReason> {
+  reason: Reason
+  /** The part of a command line that it is about, in UTF-16 units. */
+  span?: { start: number; end: number }
+  /** The real path that it is about. */
+  path?: string
+  rule?: Rule
+}
+
+/** A settings file, or a part of one, that could not be used. */
+export interface SettingsProblem {
+  file: string
+  /** From 1. `null` where the file could not be read at all. */
+  line: number | null
+  kind: 'unreadable' | 'syntax' | 'value' | 'rule'
+  /** The system's words, the parser's code, the key that has a wrong value, or the rule's text. */
+  detail: string
+  /** It may hide a restriction, so everything but reading asks until it is mended. */
+  isBlocking: boolean
+}
+
+/** Something in a project's own files that is ignored until the user trusts it. */
+export interface TrustItem {
+  /** A hash of the item's whole content. */
+  id: string
+  kind: 'allow' | 'folder' | 'mode' | 'sandbox' | 'env' | 'hook' | 'server' | 'setting'
+  /** Relative to the project. */
+  file: string
+  /** One line for the user. It never holds a secret. */
+  text: string
+}
+
+export type SandboxSupport =
+  | { kind: 'bubblewrap' | 'seatbelt' }
+  /** `blocked`: it is installed but cannot start, and `detail` has its words. */
+  | { kind: 'none'; why: 'not-installed' | 'blocked' | 'platform'; detail: string }
+
+/** `off` where the settings turn it off. */
+export type SandboxStatus = SandboxSupport | { kind: 'off' }
+
+/** What `/permissions` and the status bar show for a session. */
+export interface PermissionsView {
+  /** `ignored`: the project's file is not trusted with it, or the organisation allows only its own rules. */
+  rules: (Rule & { ignored?: 'untrusted' | 'managed-only' })[]
+  folders: AddedFolder[]
+  problems: SettingsProblem[]
+  sandbox: SandboxStatus
+  /** `isFixed`: the organisation's policy sets it. */
+  autoAllow: { isOn: boolean; isFixed: boolean }
+  /** False where the organisation allows only its own rules. */
+  canAddRules: boolean
+}
