@@ -5,7 +5,7 @@ import { noLive } from '#contract/live'
 import { emptyTranscript } from '#contract/transcript'
 import { SessionFeed } from '../../src/renderer/state/session-feed'
 
-const idle = {
+const idle: SessionSnapshot['state'] = {
   workingSince: null,
   questions: [],
   queue: [],
@@ -13,6 +13,8 @@ const idle = {
   running: {},
   retry: null,
   heldElsewhere: false,
+  mode: 'default',
+  modes: [],
 }
 const delta = (text: string): SessionEvent => ({ type: 'delta', delta: { text } })
 

@@ -53,6 +53,11 @@ describe('the message box', () => {
   test('tells commands from messages', () => {
     expect(parseSlashCall('/reset ')).toEqual({ name: 'clear', argument: '' })
     expect(parseSlashCall('/rename A new title')).toEqual({ name: 'rename', argument: 'A new title' })
+    expect(parseSlashCall('/plan Add tax\nand tests')).toEqual({
+      name: 'plan',
+      argument: 'Add tax\nand tests',
+    })
+    expect(parseSlashCall('/allowed-tools')).toEqual({ name: 'permissions', argument: '' })
     for (const message of [
       '/usr/bin is missing',
       '/new is a route that 404s',

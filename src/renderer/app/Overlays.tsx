@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react'
 import { Palette } from '../features/palette/Palette'
+import { Permissions } from '../features/permissions/Permissions'
 import { CloseProjectDialog } from '../features/projects/CloseProjectDialog'
 import { RewindDialog } from '../features/rewind/RewindDialog'
 import { DeleteDialog, RenameDialog } from '../features/sessions/SessionDialogs'
@@ -23,6 +24,17 @@ function Chosen(): ReactNode {
       return <Palette key={overlay.kind} sessionsOnly={overlay.kind === 'resume'} />
     case 'settings':
       return <Settings />
+    case 'permissions':
+      return (
+        project?.sessionId && (
+          <Permissions
+            key={project.sessionId}
+            project={project}
+            session={{ root: project.root, sessionId: project.sessionId }}
+            section={overlay.section}
+          />
+        )
+      )
     case 'rename':
       return summary && <RenameDialog summary={summary} />
     case 'close-project':

@@ -50,7 +50,7 @@ export function ProjectView({ project }: { project: Project }): ReactNode {
         panel={session && <SidePanel key={session.sessionId} session={session} />}
       >
         {session ? (
-          <SessionView key={session.sessionId} session={session} />
+          <SessionView key={session.sessionId} project={project} session={session} />
         ) : (
           <NoSession root={project.root} />
         )}

@@ -1,23 +1,29 @@
 import { TriangleAlert } from 'lucide-react'
 import { type ReactNode, useLayoutEffect } from 'react'
 import { useTranslation } from 'react-i18next'
+import type { Project } from '#contract/app-state'
 import { Composer } from '../features/composer/Composer'
 import { Tray } from '../features/composer/Tray'
 import { PendingQuestion } from '../features/permissions/PendingQuestion'
+import { BrokenSettingsBanner } from '../features/permissions/SettingsProblems'
+import { TrustAgain } from '../features/projects/TrustDialog'
 import { HeldBanner, SessionHeader } from '../features/sessions/SessionHeader'
+import { Markdown } from '../features/transcript/Markdown'
 import { Transcript } from '../features/transcript/Transcript'
 import { reloadConversation, useConversation, watchSession } from '../state/conversation'
+import { watchPermissions } from '../state/permissions'
 import type { SessionRef } from '../state/sessions'
 import { Button } from '../ui/Button'
 import { Placeholder } from '../ui/Placeholder'
 import { RefusalText } from '../ui/RefusalText'
 
-export function SessionView({ session }: { session: SessionRef }): ReactNode {
+export function SessionView({ project, session }: { project: Project; session: SessionRef }): ReactNode {
   const { t } = useTranslation()
   const loaded = useConversation((conversation) => conversation.loaded)
   const problem = useConversation((conversation) => conversation.problem)
   // Before paint, so that the session being left never shows under this one's title.
   useLayoutEffect(() => watchSession(session), [session])
+  useLayoutEffect(() => watchPermissions(session), [session])
 
   if (problem) {
     return (
@@ -43,7 +49,9 @@ export function SessionView({ session }: { session: SessionRef }): ReactNode {
       <div className="session-dock">
         <div className="column">
           <HeldBanner session={session} />
-          <PendingQuestion session={session} />
+          <BrokenSettingsBanner root={session.root} />
+          <TrustAgain project={project} />
+          <PendingQuestion session={session} Markdown={Markdown} />
           <Tray session={session} />
           <Composer session={session} />
         </div>

@@ -1,6 +1,7 @@
 import { GitBranch } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
+import { SandboxStatusItem } from '../features/permissions/SandboxText'
 import { useConversation } from '../state/conversation'
 import { useBranches } from '../state/projects'
 import { StatusDot } from '../ui/StatusDot'
@@ -45,6 +46,7 @@ export function StatusBar({ root }: { root: string }): ReactNode {
       <span className="truncate" title={root}>
         {root}
       </span>
+      <SandboxStatusItem />
       <RunningJobs />
       <Tokens />
     </footer>

@@ -1,9 +1,11 @@
 import { panelsEn } from './panels-en'
+import { permissionsEn } from './permissions-en'
 import { problemsEn } from './problems-en'
 import { rewindEn } from './rewind-en'
 
 export const en = {
   ...panelsEn,
+  ...permissionsEn,
   ...problemsEn,
   ...rewindEn,
   common: {
@@ -53,15 +55,6 @@ export const en = {
     drop: 'or drop one on this window',
     recent: 'Recent projects',
     forget: 'Remove from recent',
-  },
-  trust: {
-    title: 'Trust this folder',
-    meaning:
-      'Coppice will run git here, follow the folder’s instruction files, and let the agent read its files and send them to your model. A repository’s own configuration can make git run programs.',
-    advice:
-      'Nothing has run here yet. Go on only if you know where the folder came from. Edits and commands will still ask first.',
-    accept: 'Trust',
-    decline: 'Close tab',
   },
   sessions: {
     title: 'Sessions',
@@ -136,10 +129,11 @@ export const en = {
   },
   empty: {
     title: 'What should we work on?',
-    body: 'Describe a task or ask about the code. Edits and commands wait for your approval.',
+    body: 'Describe a task or ask about the code. The mode under the box sets what asks first.',
     files: 'mention a file',
     commands: 'commands',
     newLine: 'new line',
+    mode: 'mode',
   },
   transcript: {
     title: 'Conversation',
@@ -189,12 +183,22 @@ export const en = {
     checkJob: { planned: 'Check job', running: 'Checking job', done: 'Checked job' },
     endJob: { planned: 'End job', running: 'Ending job', done: 'Ended job' },
     undo: { planned: 'Undo changes', running: 'Undoing changes', done: 'Undid changes' },
+    enterPlan: {
+      planned: 'Switch to plan mode',
+      running: 'Switching to plan mode',
+      done: 'Switched to plan mode',
+    },
+    propose: { planned: 'Propose a plan', running: 'Proposing a plan', done: 'Proposed a plan' },
     findTools: { planned: 'Look up tools', running: 'Looking up tools', done: 'Looked up tools' },
     other: { planned: 'Use {{tool}}', running: 'Using {{tool}}', done: 'Used {{tool}}' },
   },
   call: {
     waiting: 'waiting',
-    waitingFor: { permission: 'waiting for approval', choice: 'waiting for your answer' },
+    waitingFor: {
+      permission: 'waiting for approval',
+      choice: 'waiting for your answer',
+      plan: 'waiting for approval',
+    },
     exit: 'exit {{code}}',
     killed: 'killed',
     timeout: 'timed out',
@@ -230,40 +234,6 @@ export const en = {
     waiting_other: '{{count}} more waiting',
     focusHint: '{{keys}} to answer by keyboard',
   },
-  permission: {
-    title: 'Permission',
-    ask: {
-      command: 'Run this command?',
-      background: 'Run this command in the background?',
-      edit: 'Make this edit?',
-      create: 'Create this file?',
-      read: 'Read this path?',
-      undo: 'Undo these changes?',
-    },
-    folder: 'In',
-    projectFolder: 'In the project folder',
-    reason: {
-      undo: 'Undoing changes your files.',
-      edit: 'Edits need your approval.',
-      command: 'Commands need your approval.',
-      outside: 'This is outside the project folder.',
-      protected: 'This path is protected: it can hold secrets or control what runs on your computer.',
-      'kill-by-name': 'This ends processes by name, so it could also end programs of your own.',
-    },
-    grant: {
-      undo: '“Always allow” covers every undo by the agent, for this session.',
-      edits: '“Always allow” covers all edits in the project, for this session.',
-      command: '“Always allow” covers this exact command in this folder, for this session.',
-      read: 'For this session, “Always allow” covers reading',
-      write: 'For this session, “Always allow” covers changing',
-    },
-    everyTime: 'It asks every time.',
-    once: 'Allow once',
-    always: 'Always allow',
-    deny: 'Deny',
-    note: 'Note to the model',
-    notePlaceholder: 'or type what to do instead',
-  },
   choice: {
     title: 'Question',
     heading_one: 'The agent has a question',
@@ -291,6 +261,10 @@ export const en = {
     resume: 'Go back to an earlier session',
     rename: 'Rename this session',
     model: 'Choose this session’s model',
+    plan: 'Plan a task before anything changes',
+    permissions: 'See and change what is allowed',
+    sandbox: 'See how commands are confined',
+    'add-dir': 'Add a folder to this session',
   },
   queue: { title: 'Queued', edit: 'Edit', remove: 'Remove' },
   tasks: {

@@ -1,11 +1,13 @@
 import type { Translated } from './catalogue'
 import type { en } from './catalogue-en'
 import { panelsZh } from './panels-zh'
+import { permissionsZh } from './permissions-zh'
 import { problemsZh } from './problems-zh'
 import { rewindZh } from './rewind-zh'
 
 export const zh: Translated<typeof en> = {
   ...panelsZh,
+  ...permissionsZh,
   ...problemsZh,
   ...rewindZh,
   common: {
@@ -51,14 +53,6 @@ export const zh: Translated<typeof en> = {
     drop: '或将文件夹拖到此窗口',
     recent: '最近的项目',
     forget: '从列表中移除',
-  },
-  trust: {
-    title: '信任此文件夹',
-    meaning:
-      'Coppice 将在这里运行 git、遵循其中的指令文件，并允许智能体读取文件、发送给你的模型。仓库自带的配置可以让 git 运行其他程序。',
-    advice: '目前尚未在这里运行任何内容。请仅在了解其来源时继续。修改文件和运行命令仍会先征求你的同意。',
-    accept: '信任',
-    decline: '关闭标签页',
   },
   sessions: {
     title: '会话',
@@ -132,10 +126,11 @@ export const zh: Translated<typeof en> = {
   },
   empty: {
     title: '想做点什么？',
-    body: '描述一个任务，或就代码提问。修改文件和运行命令前会先请你批准。',
+    body: '描述一个任务，或就代码提问。哪些操作需要你批准，由消息框下方的模式决定。',
     files: '引用文件',
     commands: '命令',
     newLine: '换行',
+    mode: '切换模式',
   },
   transcript: {
     title: '对话',
@@ -181,12 +176,14 @@ export const zh: Translated<typeof en> = {
     checkJob: { planned: '查看后台任务', running: '正在查看后台任务', done: '已查看后台任务' },
     endJob: { planned: '结束后台任务', running: '正在结束后台任务', done: '已结束后台任务' },
     undo: { planned: '撤销更改', running: '正在撤销更改', done: '已撤销更改' },
+    enterPlan: { planned: '切换到计划模式', running: '正在切换到计划模式', done: '已切换到计划模式' },
+    propose: { planned: '提出计划', running: '正在提出计划', done: '已提出计划' },
     findTools: { planned: '查找工具', running: '正在查找工具', done: '已查找工具' },
     other: { planned: '调用 {{tool}}', running: '正在调用 {{tool}}', done: '已调用 {{tool}}' },
   },
   call: {
     waiting: '等待中',
-    waitingFor: { permission: '等待批准', choice: '等待回答' },
+    waitingFor: { permission: '等待批准', choice: '等待回答', plan: '等待批准' },
     exit: '退出码 {{code}}',
     killed: '被终止',
     timeout: '超时',
@@ -213,40 +210,6 @@ export const zh: Translated<typeof en> = {
     unsuccessful_other: '{{count}} 项未成功',
   },
   question: { waiting_other: '还有 {{count}} 项待处理', focusHint: '按 {{keys}} 用键盘作答' },
-  permission: {
-    title: '权限',
-    ask: {
-      command: '运行此命令？',
-      background: '在后台运行此命令？',
-      edit: '应用此修改？',
-      create: '创建此文件？',
-      read: '读取此路径？',
-      undo: '撤销这些更改？',
-    },
-    folder: '运行目录：',
-    projectFolder: '在项目文件夹中运行',
-    reason: {
-      undo: '撤销会改动你的文件。',
-      edit: '修改文件需要你批准。',
-      command: '运行命令需要你批准。',
-      outside: '此路径在项目文件夹之外。',
-      protected: '此路径受保护：它可能含有机密，或能决定电脑上运行什么。',
-      'kill-by-name': '此命令按名称结束进程，可能误杀你自己的程序。',
-    },
-    grant: {
-      undo: '选择“始终允许”后，本会话中智能体的撤销操作不再询问。',
-      edits: '选择“始终允许”后，本会话中对项目文件的修改不再询问。',
-      command: '选择“始终允许”后，本会话中在此目录运行同一命令不再询问。',
-      read: '选择“始终允许”后，本会话中可直接读取',
-      write: '选择“始终允许”后，本会话中可直接修改',
-    },
-    everyTime: '每次都会询问。',
-    once: '允许一次',
-    always: '始终允许',
-    deny: '拒绝',
-    note: '给模型的说明',
-    notePlaceholder: '或告诉它该怎么做',
-  },
   choice: {
     title: '提问',
     heading_other: '智能体有 {{count}} 个问题',
@@ -273,6 +236,10 @@ export const zh: Translated<typeof en> = {
     resume: '回到之前的会话',
     rename: '重命名此会话',
     model: '选择此会话使用的模型',
+    plan: '先制定计划，再动手修改',
+    permissions: '查看和更改权限',
+    sandbox: '查看沙箱状态',
+    'add-dir': '为此会话添加文件夹',
   },
   queue: { title: '排队中', edit: '编辑', remove: '移除' },
   tasks: {

@@ -63,6 +63,7 @@ export const problemsEn = {
       title: 'The session could not be saved',
       next: 'Free some disk space or fix the folder’s permissions, then continue.',
     },
+    settings: { title: 'A settings file is broken', next: 'Mend the file named below, then continue.' },
     internal: {
       title: 'Something went wrong in Coppice',
       next: 'Continue to try again. If it happens again, please report it with the text below.',
@@ -70,8 +71,8 @@ export const problemsEn = {
   } satisfies Record<Failure['kind'], { title: string; next: string }>,
   refusal: {
     'bad-request': 'Coppice could not use that input. Check it and try again.',
-    'folder-missing': 'That folder does not exist. It may have been moved: open it where it is now.',
-    'not-a-folder': 'That is a file. Open the folder that holds it.',
+    'folder-missing': 'That folder does not exist. Check the path: it may have been moved.',
+    'not-a-folder': 'That is a file. Choose the folder that holds it.',
     untrusted: 'This folder is not trusted yet. Open its tab and trust it first.',
     'session-missing': 'That session no longer exists. Choose another, or start a new one.',
     'session-unreadable':
@@ -94,6 +95,12 @@ export const problemsEn = {
       'The file could not be written, and your edits are still here. Check its permissions and the free space, then save again.',
     'not-uncommitted':
       'One of the chosen files has no uncommitted changes any more. Close this and choose again.',
+    'bad-rule': 'That rule cannot be used. Write it as Tool or Tool(pattern), such as Bash(npm test *).',
+    'settings-broken': 'Nothing was saved, because this settings file is broken. Mend it, then try again.',
+    'settings-not-saved':
+      'The settings file could not be written. Check its permissions and the free space, or save for this session only.',
+    'set-by-policy':
+      'A policy or a flag sets this, so it cannot be changed here. Ask your administrator, or change it at its source.',
     'bad-link': 'That link was not opened. Only http, https and mailto links can be.',
     internal: 'Something went wrong in Coppice. Try again, and restart Coppice if it keeps happening.',
     'file-set-aside':

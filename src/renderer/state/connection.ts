@@ -2,6 +2,7 @@ import type { AppState } from '#contract/app-state'
 import type { Entry } from '#contract/entries'
 import type { AppEvent, SessionSummary } from '#contract/events'
 import { runMenuAction } from './actions'
+import { dropAnswerDraft } from './answers'
 import { useApp } from './app-state'
 import { onEvent } from './bridge'
 import { dropComments } from './comments'
@@ -9,6 +10,7 @@ import { receiveSessionEvent } from './conversation'
 import { receiveFilesChanged, rereadDisk } from './disk'
 import { setDraft } from './drafts'
 import { dropPanelView } from './panel'
+import { receiveSettingsChanged } from './permissions'
 import { isUsable, loadBranch } from './projects'
 import { readingPositions } from './reading'
 import { perform } from './refusals'
@@ -50,6 +52,8 @@ function receive(event: AppEvent): void {
     case 'files-changed':
       void loadBranch(event.root)
       return receiveFilesChanged(event.isComplete)
+    case 'settings-changed':
+      return receiveSettingsChanged(event.root)
     case 'session':
       if (event.event.type === 'entry' && mayChangeFiles(event.event.entry)) rereadDisk()
       return receiveSessionEvent(event.sessionId, event.seq, event.event)
@@ -57,6 +61,7 @@ function receive(event: AppEvent): void {
       return receiveSummary(event.summary)
     case 'session-deleted':
       setDraft(event.sessionId, '')
+      dropAnswerDraft(event.sessionId)
       dropComments(event.sessionId)
       dropPanelView(event.sessionId)
       readingPositions.delete(event.sessionId)

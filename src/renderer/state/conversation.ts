@@ -25,6 +25,8 @@ const blank: Conversation = {
     running: {},
     retry: null,
     heldElsewhere: false,
+    mode: 'default',
+    modes: [],
   },
 }
 

@@ -56,7 +56,3 @@ export function closeProject(root: string): void {
 export function forgetProject(root: string): void {
   void perform('project.forget', { root })
 }
-
-export function trustProject(root: string): void {
-  void perform('project.trust', { root })
-}

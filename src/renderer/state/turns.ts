@@ -1,19 +1,30 @@
-import type { Answer } from '#contract/questions'
 import { draftOf, joinMessages, prependDraft, setDraft } from './drafts'
+import { setMode } from './mode'
 import { dismissRefusal, perform, useRefusals } from './refusals'
 import { forkSession, type SessionRef } from './sessions'
 import { showLatest } from './view'
 
-/** The box empties at once, so a second Enter sends nothing; a refusal puts the text back. */
-export async function sendDraft(session: SessionRef, when: 'now' | 'queue'): Promise<void> {
-  const { sessionId } = session
-  const text = draftOf(sessionId)
-  if (!text.trim()) return
-  setDraft(sessionId, '')
+async function send(session: SessionRef, text: string, when: 'now' | 'queue'): Promise<void> {
   if (when === 'now') showLatest()
   for (const { id } of useRefusals.getState().refusals) dismissRefusal(id)
   const reply = await perform('session.send', { ...session, text: text.trimEnd(), when })
-  if (!reply.ok) prependDraft(sessionId, text)
+  if (!reply.ok) prependDraft(session.sessionId, text)
+}
+
+/** The box empties at once, so a second Enter sends nothing; a refusal puts the text back. */
+export async function sendDraft(session: SessionRef, when: 'now' | 'queue'): Promise<void> {
+  const text = draftOf(session.sessionId)
+  if (!text.trim()) return
+  setDraft(session.sessionId, '')
+  await send(session, text, when)
+}
+
+/** The task is sent only once plan mode holds. */
+export async function planTask(session: SessionRef, task: string, when: 'now' | 'queue'): Promise<void> {
+  const isPlanning = await setMode(session, 'plan')
+  if (!task) return
+  if (isPlanning) await send(session, task, when)
+  else prependDraft(session.sessionId, `/plan ${task}`)
 }
 
 /** Forks a session that cannot be written here, taking the unsent message along. */
@@ -42,10 +53,6 @@ export function stopTurn(session: SessionRef): void {
 export function continueTurn(session: SessionRef): void {
   showLatest()
   void perform('session.continue', session)
-}
-
-export function answerQuestion(session: SessionRef, questionId: string, answer: Answer): void {
-  void perform('session.answer', { ...session, questionId, answer })
 }
 
 export function setSessionModel(session: SessionRef, model: string): void {

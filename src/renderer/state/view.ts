@@ -5,6 +5,7 @@ import type { RestoreTarget } from '#contract/restores'
 export type Overlay =
   | { kind: 'palette' | 'resume' | 'settings' }
   | { kind: 'rename' | 'delete'; sessionId: string }
+  | { kind: 'permissions'; section?: 'sandbox' }
   | { kind: 'close-project'; root: string }
   | { kind: 'rewind'; target?: RestoreTarget }
 

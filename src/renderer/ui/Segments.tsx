@@ -4,6 +4,8 @@ import { type ReactNode, useId } from 'react'
 
 interface SegmentsProps<Value extends string> {
   label: string
+  /** In the flow of a sentence, not a row of a form. */
+  small?: boolean
   value: Value
   options: [value: Value, label: string][]
   onChange: (value: Value) => void
@@ -11,6 +13,7 @@ interface SegmentsProps<Value extends string> {
 
 export function Segments<Value extends string>({
   label,
+  small = false,
   value,
   options,
   onChange,
@@ -21,7 +24,7 @@ export function Segments<Value extends string>({
     if (option) onChange(option[0])
   }
   return (
-    <div className="preference">
+    <div className={small ? 'preference preference-small' : 'preference'}>
       <span id={id}>{label}</span>
       <RadioGroup.Root className="segments" aria-labelledby={id} value={value} onValueChange={choose}>
         {options.map(([option, text]) => (

@@ -4,15 +4,17 @@ import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { useApp } from '../../state/app-state'
 import { isWorking, useConversation } from '../../state/conversation'
-import { draftOf, setDraft, useDraft } from '../../state/drafts'
+import { draftOf, prependDraft, setDraft, useDraft } from '../../state/drafts'
+import { addSessionFolder } from '../../state/permissions'
 import { openRewind, redo } from '../../state/rewind'
 import { forkSession, newSession, renameSession, type SessionRef } from '../../state/sessions'
-import { sendDraft, setSessionModel, stopTurn } from '../../state/turns'
+import { planTask, sendDraft, setSessionModel, stopTurn } from '../../state/turns'
 import { focusComposer, openOverlay } from '../../state/view'
 import { Button } from '../../ui/Button'
 import { useEscape } from './escape'
 import { MessageBox } from './MessageBox'
 import { ModelPicker } from './ModelPicker'
+import { ModePicker } from './ModePicker'
 import { parseSlashCall, type SlashCall } from './slash-commands'
 
 export function Composer({ session }: { session: SessionRef }): ReactNode {
@@ -24,7 +26,12 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
   const [pickingModel, setPickingModel] = useState(false)
   useEscape(session)
 
-  function runCommand({ name, argument }: SlashCall): void {
+  async function addFolder(typed: string): Promise<void> {
+    const isAdded = await addSessionFolder(session, typed.replace(/^(["'])(.*)\1$/, '$2'))
+    if (!isAdded && typed) prependDraft(sessionId, `/add-dir ${typed}`)
+  }
+
+  function runCommand({ name, argument }: SlashCall, when: 'now' | 'queue'): void {
     switch (name) {
       case 'clear':
         return newSession(root)
@@ -34,6 +41,14 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
         return argument ? renameSession(session, argument) : openOverlay({ kind: 'rename', sessionId })
       case 'model':
         return argument ? setSessionModel(session, argument) : setPickingModel(true)
+      case 'plan':
+        return void planTask(session, argument, when)
+      case 'permissions':
+        return openOverlay({ kind: 'permissions' })
+      case 'sandbox':
+        return openOverlay({ kind: 'permissions', section: 'sandbox' })
+      case 'add-dir':
+        return void addFolder(argument)
       case 'undo':
         return openRewind({ kind: 'turn' })
       case 'redo':
@@ -49,7 +64,7 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
     const call = parseSlashCall(draftOf(sessionId))
     if (!call) return void sendDraft(session, when)
     setDraft(sessionId, '')
-    runCommand(call)
+    runCommand(call, when)
   }
 
   return (
@@ -60,6 +75,7 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
         onSubmit={submit}
       />
       <div className="composer-bar">
+        <ModePicker session={session} />
         <ModelPicker session={session} open={pickingModel} onOpenChange={setPickingModel} />
         <kbd className="composer-hint truncate">
           {working && hasText && t('composer.queueHint', { keys: mac ? '⌥ Enter' : 'Alt Enter' })}

@@ -2,6 +2,7 @@ import { type KeyboardEvent, type ReactNode, useEffect, useId, useRef, useState 
 import { flushSync } from 'react-dom'
 import { useTranslation } from 'react-i18next'
 import { setDraft, useDraft } from '../../state/drafts'
+import { cycleMode } from '../../state/mode'
 import type { SessionRef } from '../../state/sessions'
 import { useView } from '../../state/view'
 import { type Suggestion, useCompletion } from './completion'
@@ -74,6 +75,11 @@ export function MessageBox({ session, placeholder, onSubmit }: MessageBoxProps):
   }
 
   function onKeyDown(event: KeyboardEvent<HTMLTextAreaElement>): void {
+    if (event.key === 'Tab' && event.shiftKey && !event.altKey && !event.metaKey) {
+      event.preventDefault()
+      // A key that is held to walk back through the window must not spin the modes.
+      if (!event.repeat) cycleMode(session)
+    }
     if (event.shiftKey) return
     // An Enter still held from a dialog or a menu must not send the draft.
     if (event.key === 'Enter' && event.repeat) return event.preventDefault()

@@ -3,6 +3,10 @@ export const SLASH_COMMANDS = [
   { name: 'resume', aliases: ['continue'], takesArgument: false },
   { name: 'rename', aliases: [], takesArgument: true },
   { name: 'model', aliases: [], takesArgument: true },
+  { name: 'plan', aliases: [], takesArgument: true },
+  { name: 'permissions', aliases: ['allowed-tools'], takesArgument: false },
+  { name: 'sandbox', aliases: [], takesArgument: false },
+  { name: 'add-dir', aliases: [], takesArgument: true },
   { name: 'undo', aliases: [], takesArgument: false },
   { name: 'redo', aliases: [], takesArgument: false },
   { name: 'rewind', aliases: ['checkpoint'], takesArgument: false },
@@ -22,14 +26,17 @@ function namesOf(command: SlashCommand): string[] {
 
 /** `null` for anything that is a message, such as a path or a sentence that starts like a command. */
 export function parseSlashCall(text: string): SlashCall | null {
-  const [, word = '', argument = ''] = /^\/(\S+)(?:[ \t]+(.*))?$/.exec(text.trim()) ?? []
+  const [, word = '', rest = ''] = /^\/(\S+)(.*)$/s.exec(text.trim()) ?? []
   const command = SLASH_COMMANDS.find((one) => namesOf(one).includes(word.toLowerCase()))
+  // Only a task runs over several lines.
+  if (rest.includes('\n') && command?.name !== 'plan') return null
+  const argument = rest.trim()
   return command && (command.takesArgument || !argument) ? { name: command.name, argument } : null
 }
 
 /** The commands to offer while the box holds only a slash and the start of a name. */
 export function matchingCommands(text: string): SlashCommand[] {
-  const start = /^\/(\w*)$/.exec(text)?.[1]?.toLowerCase()
+  const start = /^\/([\w-]*)$/.exec(text)?.[1]?.toLowerCase()
   if (start === undefined) return []
   const byName = SLASH_COMMANDS.filter((one) => one.name.startsWith(start))
   const byAlias = SLASH_COMMANDS.filter((one) => namesOf(one).some((name) => name.startsWith(start)))

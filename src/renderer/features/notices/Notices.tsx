@@ -1,12 +1,15 @@
 import './notices.css'
-import { CircleAlert, X } from 'lucide-react'
-import type { ReactNode } from 'react'
+import { CircleAlert, CircleCheck, X } from 'lucide-react'
+import { type ReactNode, useEffect } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Notice } from '#contract/app-state'
 import { dismissNotice, useApp } from '../../state/app-state'
+import { dismissAddedFolder, usePermissions } from '../../state/permissions'
 import { dismissRefusal, useRefusals } from '../../state/refusals'
 import { IconButton } from '../../ui/Button'
 import { RefusalText } from '../../ui/RefusalText'
+
+const CONFIRMATION_MS = 8000
 
 function NoticeCard({ notice, onDismiss }: { notice: Notice; onDismiss: (id: string) => void }): ReactNode {
   const { t } = useTranslation()
@@ -15,6 +18,26 @@ function NoticeCard({ notice, onDismiss }: { notice: Notice; onDismiss: (id: str
       <CircleAlert className="bad" size={16} aria-hidden />
       <RefusalText refusal={notice} />
       <IconButton icon={X} label={t('common.dismiss')} onClick={() => onDismiss(notice.id)} />
+    </div>
+  )
+}
+
+function AddedFolder(): ReactNode {
+  const { t } = useTranslation()
+  const path = usePermissions((permissions) => permissions.addedFolder)
+  useEffect(() => {
+    if (path === null) return undefined
+    const timer = setTimeout(dismissAddedFolder, CONFIRMATION_MS)
+    return () => clearTimeout(timer)
+  }, [path])
+  if (path === null) return null
+  return (
+    <div className="notice" role="status">
+      <CircleCheck className="good" size={16} aria-hidden />
+      <p>
+        {t('folders.added')} <code className="detail">{path}</code>
+      </p>
+      <IconButton icon={X} label={t('common.dismiss')} onClick={dismissAddedFolder} />
     </div>
   )
 }
@@ -30,6 +53,7 @@ export function Notices(): ReactNode {
       {refusals.map((notice) => (
         <NoticeCard key={notice.id} notice={notice} onDismiss={dismissRefusal} />
       ))}
+      <AddedFolder />
     </div>
   )
 }

@@ -1,5 +1,6 @@
 import {
   FolderOpen,
+  FolderPlus,
   GitFork,
   type LucideIcon,
   PanelLeft,
@@ -9,6 +10,8 @@ import {
   Redo2,
   Rewind,
   Settings,
+  Shield,
+  SlidersHorizontal,
   SunMoon,
   Trash2,
   Undo2,
@@ -18,7 +21,9 @@ import { useTranslation } from 'react-i18next'
 import { runMenuAction } from '../../state/actions'
 import { setPreferences, useApp } from '../../state/app-state'
 import { useConversation } from '../../state/conversation'
+import { setMode } from '../../state/mode'
 import { isPaneOpen, togglePane, usePanes } from '../../state/panes'
+import { addSessionFolder } from '../../state/permissions'
 import { activeProject, isUsable, pickProject } from '../../state/projects'
 import { openRewind, redo } from '../../state/rewind'
 import { forkSession } from '../../state/sessions'
@@ -39,6 +44,8 @@ export function usePaletteCommands(): PaletteCommand[] {
   const theme = useApp((state) => state.preferences.theme)
   const panes = usePanes()
   const started = useConversation(({ transcript }) => transcript.order.length > 0)
+  const mode = useConversation(({ state }) => state.mode)
+  const modes = useConversation(({ state }) => state.modes)
   const commands: PaletteCommand[] = []
 
   if (project && isUsable(project)) {
@@ -63,7 +70,21 @@ export function usePaletteCommands(): PaletteCommand[] {
           icon: Trash2,
           run: () => openOverlay({ kind: 'delete', sessionId }),
         },
+        { label: t('permissions.title'), icon: Shield, run: () => openOverlay({ kind: 'permissions' }) },
+        {
+          label: t('slash.add-dir'),
+          icon: FolderPlus,
+          run: () => void addSessionFolder({ root, sessionId }),
+        },
       )
+      for (const other of modes) {
+        if (other === mode) continue
+        commands.push({
+          label: t('mode.current', { name: t(other === 'auto' ? 'mode.autoPreview' : `mode.name.${other}`) }),
+          icon: SlidersHorizontal,
+          run: () => void setMode({ root, sessionId }, other),
+        })
+      }
     }
     for (const [pane, icon, key] of [
       ['sidebar', PanelLeft, 'B'],

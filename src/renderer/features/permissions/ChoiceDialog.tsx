@@ -1,8 +1,9 @@
 import { type ReactNode, useId, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Answer, Choice, ChoiceQuestion } from '#contract/questions'
+import { answerQuestion, useAnswerDraft } from '../../state/answers'
 import { Button } from '../../ui/Button'
-import { QuestionCard } from './QuestionCard'
+import { QuestionCard, type QuestionProps } from './QuestionCard'
 
 interface Selection {
   labels: string[]
@@ -61,14 +62,10 @@ function ChoiceField({ choice, selection, onChange }: ChoiceFieldProps): ReactNo
   )
 }
 
-interface ChoiceDialogProps {
-  question: ChoiceQuestion
-  waiting: number
-  onAnswer: (answer: Answer) => void
-}
-
-export function ChoiceDialog({ question, waiting, onAnswer }: ChoiceDialogProps): ReactNode {
+export function ChoiceDialog({ session, question, waiting }: QuestionProps<ChoiceQuestion>): ReactNode {
   const { t } = useTranslation()
+  const { refusal } = useAnswerDraft(session, question)
+  const onAnswer = (answer: Answer): void => void answerQuestion(session, question, answer)
   const [selections, setSelections] = useState<Record<number, Selection>>({})
   const answered = question.choices.flatMap((choice, index): [string, string][] => {
     const { labels, ownWords } = selections[index] ?? nothingChosen
@@ -81,6 +78,7 @@ export function ChoiceDialog({ question, waiting, onAnswer }: ChoiceDialogProps)
       label={t('choice.title')}
       heading={t('choice.heading', { count: question.choices.length })}
       waiting={waiting}
+      refusal={refusal}
     >
       <form
         className="choice-form"

@@ -1,80 +1,118 @@
-import {
-  type KeyboardEvent,
-  type MouseEvent,
-  type ReactNode,
-  useEffect,
-  useId,
-  useRef,
-  useState,
-} from 'react'
+import { type KeyboardEvent, type MouseEvent, type ReactNode, useId, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { PermissionAnswer, PermissionQuestion } from '#contract/questions'
+import { saveScopeSchema } from '#contract/permissions'
+import type { PermissionQuestion } from '#contract/questions'
+import { answerByAutoAllow, answerQuestion, changeAnswerDraft, useAnswerDraft } from '../../state/answers'
+import { hasBlockingProblem, usePermissionsView } from '../../state/permissions'
+import { useArmed } from '../../ui/arming'
 import { Button } from '../../ui/Button'
-import { GrantText, ProposalView, proposalTitle } from './Proposal'
-import { QuestionCard } from './QuestionCard'
+import { ProposalView, proposalTitle } from './Proposal'
+import { ARMING_MS, QuestionCard, type QuestionProps } from './QuestionCard'
+import { ReasonList } from './ReasonList'
+import { isMalformed } from './RuleAdvice'
+import { RulesToSave } from './RulesToSave'
+import { leavesSandbox, SandboxLine } from './SandboxText'
 
-type Decision = PermissionAnswer['decision']
+type Choice = 'once' | 'always' | 'deny' | 'auto-allow'
 
-/** A request takes the place of the one before it, under a click or key that was meant for that one. */
-const ARMING_MS = 400
-const DECISION_KEYS: Record<string, Decision> = { 1: 'once', 2: 'session', 3: 'deny' }
+const CHOICE_KEYS: Record<string, Choice> = { 1: 'once', 2: 'always', 3: 'deny' }
 
-interface PermissionDialogProps {
-  question: PermissionQuestion
-  waiting: number
-  onAnswer: (answer: PermissionAnswer) => void
-}
-
-export function PermissionDialog({ question, waiting, onAnswer }: PermissionDialogProps): ReactNode {
+export function PermissionDialog({
+  session,
+  question,
+  waiting,
+}: QuestionProps<PermissionQuestion>): ReactNode {
   const { t } = useTranslation()
-  const { proposal, reason, grant } = question
-  const grantId = useId()
-  const [note, setNote] = useState('')
-  const [armed, setArmed] = useState(false)
+  const { proposal, concerns, sandbox } = question
+  const rulesId = useId()
+  const draft = useAnswerDraft(session, question)
+  const isBroken = hasBlockingProblem(usePermissionsView())
+  const armed = useArmed(JSON.stringify([question.id, question.rules, sandbox?.isInside]), ARMING_MS)
   const pressedKey = useRef<string | null>(null)
+  const alwaysButton = useRef<HTMLButtonElement>(null)
 
-  useEffect(() => {
-    const timer = setTimeout(() => setArmed(true), ARMING_MS)
-    return () => clearTimeout(timer)
-  }, [])
+  const note = draft.note ?? ''
+  const scope = isBroken ? 'session' : (draft.scope ?? (proposal.kind === 'command' ? 'local' : 'session'))
+  const rules = question.rules.map((offered) => ({ offered, text: draft.rules?.[offered] ?? offered }))
+  const toSave = rules.map(({ text }) => text.trim()).filter(Boolean)
+  const canSave = toSave.length > 0 && !toSave.some(isMalformed)
 
-  function decide(decision: Decision): void {
-    if (decision === 'deny') return onAnswer({ kind: 'permission', decision, note: note.trim() || undefined })
-    if (armed && (decision === 'once' || grant)) onAnswer({ kind: 'permission', decision })
+  function choose(choice: Choice): void {
+    const kind = 'permission'
+    if (choice === 'deny')
+      return void answerQuestion(session, question, {
+        kind,
+        decision: 'deny',
+        note: note.trim() || undefined,
+      })
+    if (!armed) return
+    if (choice === 'once') return void answerQuestion(session, question, { kind, decision: 'once' })
+    if (choice === 'auto-allow') return void answerByAutoAllow(session, question)
+    if (!canSave) return
+    const isEdited = rules.some(({ offered, text }) => text !== offered)
+    void answerQuestion(session, question, { kind, decision: scope, rules: isEdited ? toSave : undefined })
   }
 
-  function onClick(event: MouseEvent, decision: Decision): void {
+  function onClick(event: MouseEvent, choice: Choice): void {
     const secondOfDoubleClick = event.detail > 1
-    if (!secondOfDoubleClick) decide(decision)
+    if (!secondOfDoubleClick) choose(choice)
   }
 
   function onKeyDown(event: KeyboardEvent): void {
     if (event.repeat) return
-    const typing = event.target instanceof HTMLInputElement
+    const typing = event.target instanceof HTMLElement && event.target.matches('input, .rule-fields *')
     pressedKey.current = typing || event.ctrlKey || event.metaKey || event.altKey ? null : event.key
   }
 
   // On release, so that a held key answers once and spills nothing into the message box.
   function onKeyUp(event: KeyboardEvent): void {
-    const decision = pressedKey.current === event.key ? DECISION_KEYS[event.key] : undefined
-    if (decision) decide(decision)
+    const choice = pressedKey.current === event.key ? CHOICE_KEYS[event.key] : undefined
+    if (choice) choose(choice)
   }
 
   return (
     <QuestionCard
       label={t('permission.title')}
-      heading={t(`permission.ask.${proposalTitle(proposal)}`)}
+      heading={t(`permission.ask.${proposalTitle(proposal, leavesSandbox(question))}`)}
       waiting={waiting}
+      refusal={draft.refusal}
       onKeyDownCapture={onKeyDown}
       onKeyUp={onKeyUp}
     >
       <div className="question-body">
-        <ProposalView proposal={proposal} />
+        <ProposalView proposal={proposal} marks={concerns.flatMap(({ span }) => span ?? [])} />
+        <ReasonList question={question} root={session.root} />
+        {sandbox && <SandboxLine {...sandbox} />}
+        {sandbox?.offersAutoAllow && (
+          <p className="auto-allow-offer">
+            <button
+              type="button"
+              className="text-button"
+              title={t('sandbox.autoAllowHint')}
+              aria-disabled={!armed}
+              onClick={(event) => onClick(event, 'auto-allow')}
+            >
+              {t('sandbox.autoAllow')}
+            </button>{' '}
+            {t('sandbox.inThisProject')}
+          </p>
+        )}
       </div>
-      <p className="muted">
-        {t(`permission.reason.${reason}`)}{' '}
-        <span id={grantId}>{grant ? <GrantText grant={grant} /> : t('permission.everyTime')}</span>
-      </p>
+      {rules.length > 0 ? (
+        <RulesToSave
+          id={rulesId}
+          rules={rules}
+          scope={scope}
+          scopes={isBroken ? ['session'] : saveScopeSchema.options}
+          onEdit={(offered, text) =>
+            changeAnswerDraft(session, question, { rules: { ...draft.rules, [offered]: text } })
+          }
+          onScope={(chosen) => changeAnswerDraft(session, question, { scope: chosen })}
+          onEnter={() => alwaysButton.current?.focus()}
+        />
+      ) : (
+        <p className="small-print muted">{t('permission.everyTime')}</p>
+      )}
       <div className="actions">
         <Button
           variant="primary"
@@ -85,13 +123,14 @@ export function PermissionDialog({ question, waiting, onAnswer }: PermissionDial
         >
           {t('permission.once')}
         </Button>
-        {grant && (
+        {rules.length > 0 && (
           <Button
+            ref={alwaysButton}
             hint="2"
             aria-keyshortcuts="2"
-            aria-disabled={!armed}
-            aria-describedby={grantId}
-            onClick={(event) => onClick(event, 'session')}
+            aria-disabled={!armed || !canSave}
+            aria-describedby={rulesId}
+            onClick={(event) => onClick(event, 'always')}
           >
             {t('permission.always')}
           </Button>
@@ -104,12 +143,12 @@ export function PermissionDialog({ question, waiting, onAnswer }: PermissionDial
           aria-label={t('permission.note')}
           placeholder={t('permission.notePlaceholder')}
           value={note}
-          onChange={(event) => setNote(event.target.value)}
+          onChange={(event) => changeAnswerDraft(session, question, { note: event.target.value })}
           onKeyDown={(event) => {
             if (event.key !== 'Enter' || !note.trim()) return
             // Or the same key would break a line in the message box, which gets the focus.
             event.preventDefault()
-            decide('deny')
+            choose('deny')
           }}
         />
       </div>

@@ -1,20 +1,29 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { Grant, Proposal } from '#contract/questions'
+import type { Proposal } from '#contract/questions'
 import { DiffView } from '../../ui/DiffView'
 import { ExactText } from '../../ui/ExactText'
 import { LineCounts } from '../../ui/LineCounts'
+import type { Span } from '../../ui/marked-parts'
 import { UndoProposal } from './UndoProposal'
 
 export function proposalTitle(
   proposal: Proposal,
-): 'command' | 'background' | 'create' | 'edit' | 'read' | 'undo' {
+  leavesSandbox: boolean,
+): 'command' | 'background' | 'outside' | 'backgroundOutside' | 'create' | 'edit' | 'read' | 'undo' | 'call' {
+  if (proposal.kind === 'command' && leavesSandbox)
+    return proposal.background ? 'backgroundOutside' : 'outside'
   if (proposal.kind === 'command') return proposal.background ? 'background' : 'command'
   if (proposal.kind !== 'edit') return proposal.kind
   return proposal.diff.kind === 'text' && proposal.diff.before === null ? 'create' : 'edit'
 }
 
-function CommandProposal({ command, cwd, description }: Extract<Proposal, { kind: 'command' }>): ReactNode {
+function CommandProposal({
+  command,
+  cwd,
+  description,
+  marks,
+}: Extract<Proposal, { kind: 'command' }> & { marks: Span[] }): ReactNode {
   const { t } = useTranslation()
   const lines = command.split('\n').length
   return (
@@ -36,16 +45,16 @@ function CommandProposal({ command, cwd, description }: Extract<Proposal, { kind
         {lines > 1 && <span className="figures needs-you">{t('common.lines', { count: lines })}</span>}
       </p>
       <div className="proposal-box">
-        <ExactText text={command} />
+        <ExactText text={command} marks={marks} />
       </div>
     </>
   )
 }
 
-export function ProposalView({ proposal }: { proposal: Proposal }): ReactNode {
+export function ProposalView({ proposal, marks }: { proposal: Proposal; marks: Span[] }): ReactNode {
   switch (proposal.kind) {
     case 'command':
-      return <CommandProposal {...proposal} />
+      return <CommandProposal {...proposal} marks={marks} />
     case 'undo':
       return <UndoProposal preview={proposal.preview} />
     case 'read':
@@ -53,6 +62,17 @@ export function ProposalView({ proposal }: { proposal: Proposal }): ReactNode {
         <div className="proposal-box">
           <ExactText text={proposal.path} />
         </div>
+      )
+    case 'call':
+      return (
+        <>
+          <p>
+            <ExactText text={proposal.tool} />
+          </p>
+          <div className="proposal-box">
+            <ExactText text={proposal.input} />
+          </div>
+        </>
       )
     case 'edit':
       return (
@@ -65,14 +85,4 @@ export function ProposalView({ proposal }: { proposal: Proposal }): ReactNode {
         </>
       )
   }
-}
-
-export function GrantText({ grant }: { grant: Grant }): ReactNode {
-  const { t } = useTranslation()
-  if (grant.kind !== 'path') return t(`permission.grant.${grant.kind}`)
-  return (
-    <>
-      {t(`permission.grant.${grant.access}`)} <ExactText text={grant.path} />
-    </>
-  )
 }

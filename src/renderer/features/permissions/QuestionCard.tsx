@@ -1,13 +1,27 @@
 import { type ComponentProps, type ReactNode, useEffect, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import { shortcutLabel, useApp } from '../../state/app-state'
+import type { Refused } from '../../state/bridge'
+import type { SessionRef } from '../../state/sessions'
 import { focusComposer } from '../../state/view'
+import { InlineRefusal } from '../../ui/InlineRefusal'
+
+/** A request takes the place of the one before it, under a click or key that was meant for that one. */
+export const ARMING_MS = 400
+
+export interface QuestionProps<Asked> {
+  session: SessionRef
+  question: Asked
+  waiting: number
+}
 
 interface QuestionCardProps extends ComponentProps<'section'> {
   label: string
   heading: ReactNode
   /** How many more questions stand behind this one. */
   waiting: number
+  /** Why the last answer was not taken. */
+  refusal: Refused | undefined
 }
 
 /** A dialog that never takes the focus by itself: the user may be typing. Ctrl/Cmd+J goes to it. */
@@ -15,6 +29,7 @@ export function QuestionCard({
   label,
   heading,
   waiting,
+  refusal,
   children,
   onKeyDown,
   ...rest
@@ -57,6 +72,7 @@ export function QuestionCard({
         <kbd className="question-key">{t('question.focusHint', { keys: shortcutLabel('J') })}</kbd>
       </header>
       {children}
+      <InlineRefusal refusal={refusal} />
     </section>
   )
 }

@@ -1,17 +1,58 @@
 import './trust-dialog.css'
 import { ShieldQuestion } from 'lucide-react'
-import { type ReactNode, useEffect, useId, useRef } from 'react'
+import { type ReactNode, useEffect, useId, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
-import { closeProject, trustProject } from '../../state/projects'
+import { closeProject } from '../../state/projects'
+import { postponeTrust, settleRecall, trustProject, useTrustRequest } from '../../state/trust'
+import { focusComposer } from '../../state/view'
+import { useArmed } from '../../ui/arming'
 import { Button } from '../../ui/Button'
 import { ExactText } from '../../ui/ExactText'
+import { TrustItems } from './TrustItems'
+
+/** Long enough to notice that the list is no longer the one that was read. */
+const ARMING_MS = 1200
+
+interface TrustActionsProps {
+  project: Project
+  /** The user brought the dialog up, so no click is on its way to something else. */
+  isExpected: boolean
+  children: ReactNode
+}
+
+function TrustActions({ project, isExpected, children }: TrustActionsProps): ReactNode {
+  const { t } = useTranslation()
+  const list = project.untrusted.map((item) => item.id).join()
+  const [firstList] = useState(list)
+  const armed = useArmed(list, ARMING_MS, isExpected)
+  return (
+    <div className="actions actions-end">
+      <span className="trust-changed needs-you" role="status">
+        {list !== firstList && t('trust.listChanged')}
+      </span>
+      {children}
+      <Button
+        variant="primary"
+        aria-disabled={!armed}
+        onClick={(event) => {
+          if (!armed || event.detail > 1) return
+          trustProject(project)
+          focusComposer()
+        }}
+      >
+        {t('trust.accept')}
+      </Button>
+    </div>
+  )
+}
 
 /** Covers only its own tab, so other projects stay within reach. */
 export function TrustDialog({ project }: { project: Project }): ReactNode {
   const { t } = useTranslation()
   const id = useId()
   const dialog = useRef<HTMLDivElement>(null)
+  const count = project.untrusted.length
   // Not the button: an Enter left over from opening the folder must not grant trust.
   useEffect(() => dialog.current?.focus(), [])
 
@@ -33,14 +74,62 @@ export function TrustDialog({ project }: { project: Project }): ReactNode {
           <ExactText text={project.root} />
         </p>
         <p id={`${id}-body`}>{t('trust.meaning')}</p>
+        <p>{count > 0 ? t('trust.turnsOn', { count }) : t('trust.nothing')}</p>
+        {count > 0 && <TrustItems items={project.untrusted} />}
         <p className="muted">{t('trust.advice')}</p>
-        <div className="actions actions-end">
+        <TrustActions project={project} isExpected>
           <Button onClick={() => closeProject(project.root)}>{t('trust.decline')}</Button>
-          <Button variant="primary" onClick={() => trustProject(project.root)}>
-            {t('trust.accept')}
-          </Button>
-        </div>
+        </TrustActions>
       </div>
     </main>
   )
+}
+
+function TrustCard({ project, isRecalled }: { project: Project; isRecalled: boolean }): ReactNode {
+  const { t } = useTranslation()
+  const id = useId()
+  const dialog = useRef<HTMLElement>(null)
+  const { root } = project
+
+  useEffect(() => {
+    if (!isRecalled) return
+    dialog.current?.focus()
+    settleRecall(root)
+  }, [isRecalled, root])
+
+  function postpone(): void {
+    postponeTrust(project)
+    focusComposer()
+  }
+
+  return (
+    <section
+      ref={dialog}
+      className="trust-again"
+      role="dialog"
+      tabIndex={-1}
+      aria-labelledby={id}
+      onKeyDown={(event) => {
+        if (event.key !== 'Escape') return
+        // Or it would stop the turn too.
+        event.preventDefault()
+        postpone()
+      }}
+    >
+      <h2 id={id}>{t('trust.title')}</h2>
+      <p className="muted" role="alert">
+        {t('trust.again', { count: project.untrusted.length })}
+      </p>
+      <TrustItems items={project.untrusted} />
+      <TrustActions project={project} isExpected={isRecalled}>
+        <Button onClick={postpone}>{t('trust.notNow')}</Button>
+      </TrustActions>
+    </section>
+  )
+}
+
+/** Asks about what has changed in a trusted folder. It leaves the focus and the sessions alone. */
+export function TrustAgain({ project }: { project: Project }): ReactNode {
+  const request = useTrustRequest(project)
+  return request && <TrustCard project={project} isRecalled={request === 'recalled'} />
 }

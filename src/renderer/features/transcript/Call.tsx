@@ -11,6 +11,7 @@ import { LineCounts } from '../../ui/LineCounts'
 import { Output } from '../../ui/Output'
 import { CallBody } from './CallBody'
 import { CallOutcome } from './CallOutcome'
+import { CallRemarks } from './CallRemarks'
 import { actionOf, subjectOf, tenseOf } from './call-wording'
 import { FileLink } from './FileLink'
 import type { PathReference } from './path-reference'
@@ -58,7 +59,7 @@ export function Call({ id, session }: { id: string; session: SessionRef }): Reac
       >
         {output ? <Output tail text={output} /> : <CallBody id={id} session={session} row={row} />}
       </Fold>
-      {row.remark && !(fold.open && row.status === 'error') && <p className="call-remark">{row.remark}</p>}
+      <CallRemarks row={row} isOpen={fold.open} />
     </div>
   )
 }

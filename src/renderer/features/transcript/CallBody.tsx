@@ -10,6 +10,7 @@ import { Fold } from '../../ui/Fold'
 import { Loaded } from '../../ui/Loaded'
 import { Output } from '../../ui/Output'
 import { Todos } from '../../ui/Todos'
+import { Markdown } from './Markdown'
 import { Thumbnails } from './Thumbnails'
 
 interface CallBodyProps {
@@ -57,6 +58,12 @@ export function CallBody({ id, session, row }: CallBodyProps): ReactNode {
   if (details?.kind === 'command' && details.ended === 'background' && details.jobId) {
     return <JobText session={session} jobId={details.jobId} />
   }
+  if (details?.kind === 'plan')
+    return (
+      <div className="call-plan">
+        <Markdown text={details.plan} />
+      </div>
+    )
   if (details?.kind === 'todos' && details.todos.length > 0) return <Todos todos={details.todos} />
   if (details?.kind === 'answers' && Object.keys(details.answers).length > 0) {
     return Object.entries(details.answers).map(([question, answer]) => (

@@ -46,7 +46,17 @@ export function CallOutcome({ row, since, asking }: CallOutcomeProps): ReactNode
     if (asking) return <span className="needs-you">{t(`call.waitingFor.${asking}`)}</span>
     return since === undefined ? t('call.waiting') : <Elapsed since={since} />
   }
-  if (details?.kind === 'command') return <CommandOutcome details={details} ms={durationMs} />
+  if (details?.kind === 'command')
+    return (
+      <>
+        {details.sandbox === 'outside' && `${t('sandbox.ranOutside')} · `}
+        <CommandOutcome details={details} ms={durationMs} />
+      </>
+    )
+  if (details?.kind === 'plan') {
+    if (!details.mode) return t(details.comments ? 'plan.sentBack' : 'plan.notApproved')
+    return <span className="good">{t('plan.approved', { mode: t(`mode.name.${details.mode}`) })}</span>
+  }
   if (status !== 'ok')
     return <span className={status === 'cancelled' ? undefined : 'bad'}>{t(`call.${status}`)}</span>
 

@@ -7,6 +7,7 @@ const TIPS = [
   ['@', 'files'],
   ['/', 'commands'],
   ['Shift Enter', 'newLine'],
+  ['Shift Tab', 'mode'],
 ] as const
 
 export function EmptySession(): ReactNode {

@@ -7,7 +7,7 @@ import { openFile, reviewTurn } from '../../state/panel'
 import { useFold } from '../../state/reading'
 import { openRewind } from '../../state/rewind'
 import { Button } from '../../ui/Button'
-import { relativeTo } from './call-wording'
+import { relativeTo } from '../../ui/paths'
 
 const FOLDED_FILES = 4
 

@@ -1,4 +1,5 @@
 import type { CallRow } from '#contract/transcript'
+import { relativeTo } from '../../ui/paths'
 
 const ACTIONS = {
   Bash: 'run',
@@ -14,6 +15,8 @@ const ACTIONS = {
   TaskStop: 'endJob',
   ToolSearch: 'findTools',
   Undo: 'undo',
+  EnterPlanMode: 'enterPlan',
+  ExitPlanMode: 'propose',
 } as const
 
 type Action = (typeof ACTIONS)[keyof typeof ACTIONS] | 'create' | 'start' | 'other'
@@ -29,7 +32,7 @@ export function actionOf({ tool, details }: CallRow): Action {
 /** The past tense is kept for what did happen: a denied edit must not read "Edited". */
 export function tenseOf({ status, details }: CallRow, running: boolean): 'planned' | 'running' | 'done' {
   if (status === 'open') return running ? 'running' : 'planned'
-  return status === 'ok' || details?.kind === 'command' ? 'done' : 'planned'
+  return status === 'ok' || details?.kind === 'command' || details?.kind === 'plan' ? 'done' : 'planned'
 }
 
 export function subjectOf({ tool, subject, details }: CallRow, root: string): string {
@@ -38,9 +41,4 @@ export function subjectOf({ tool, subject, details }: CallRow, root: string): st
   if (tool === 'Bash') return subject
   if (subject === root || (tool === 'LS' && !subject)) return '.'
   return relativeTo(root, subject)
-}
-
-export function relativeTo(root: string, path: string): string {
-  const inside = path.startsWith(`${root}/`) || path.startsWith(`${root}\\`)
-  return inside ? path.slice(root.length + 1) : path
 }

@@ -1,0 +1,111 @@
+import './permissions.css'
+import { Switch } from 'radix-ui'
+import { type ReactNode, useEffect, useId, useRef } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { Project } from '#contract/app-state'
+import { reloadPermissions, usePermissions } from '../../state/permissions'
+import type { SessionRef } from '../../state/sessions'
+import { recallTrust } from '../../state/trust'
+import { closeOverlay, focusComposer } from '../../state/view'
+import { InlineRefusal } from '../../ui/InlineRefusal'
+import { Loaded } from '../../ui/Loaded'
+import { Modal } from '../../ui/Modal'
+import { useChange } from './change'
+import { FoldersSection } from './FoldersSection'
+import { RulesSection, type SectionProps } from './RulesSection'
+import { hasSandbox, SandboxText } from './SandboxText'
+import { SettingsProblems } from './SettingsProblems'
+
+function SandboxSection({ session, view, isWanted }: SectionProps & { isWanted: boolean }): ReactNode {
+  const { t } = useTranslation()
+  const id = useId()
+  const { run, refusal } = useChange()
+  const section = useRef<HTMLElement>(null)
+  const { isOn, isFixed } = view.autoAllow
+
+  useEffect(() => {
+    if (!isWanted) return undefined
+    // After the dialog has put the focus on its first field.
+    const frame = requestAnimationFrame(() => section.current?.focus())
+    return () => cancelAnimationFrame(frame)
+  }, [isWanted])
+
+  return (
+    <section ref={section} tabIndex={-1} aria-label={t('sandbox.title')}>
+      <header>
+        <h3>{t('sandbox.title')}</h3>
+        <p className="small-print muted">
+          <SandboxText status={view.sandbox} />
+        </p>
+      </header>
+      {hasSandbox(view.sandbox) && (
+        <div className="switch-row">
+          <div>
+            <label htmlFor={id}>{t('sandbox.autoAllow')}</label>
+            <p className="small-print muted">{t(isFixed ? 'sandbox.fixed' : 'sandbox.autoAllowHint')}</p>
+          </div>
+          <Switch.Root
+            id={id}
+            className="switch"
+            checked={isOn}
+            disabled={isFixed}
+            onCheckedChange={(checked) => void run('permissions.setAutoAllow', { ...session, isOn: checked })}
+          >
+            <Switch.Thumb />
+          </Switch.Root>
+        </div>
+      )}
+      <InlineRefusal refusal={refusal} />
+    </section>
+  )
+}
+
+function Untrusted({ project }: { project: Project }): ReactNode {
+  const { t } = useTranslation()
+  if (project.untrusted.length === 0) return null
+  return (
+    <p className="untrusted-note">
+      {t('trust.pending', { count: project.untrusted.length })}{' '}
+      <button
+        type="button"
+        className="text-button"
+        onClick={() => {
+          closeOverlay()
+          recallTrust(project.root)
+        }}
+      >
+        {t('trust.show')}
+      </button>
+    </p>
+  )
+}
+
+interface PermissionsProps {
+  project: Project
+  session: SessionRef
+  section?: 'sandbox'
+}
+
+export function Permissions({ project, session, section }: PermissionsProps): ReactNode {
+  const { t } = useTranslation()
+  const reply = usePermissions((permissions) => permissions.reply)
+  useEffect(() => void reloadPermissions(), [])
+
+  return (
+    <Modal title={t('permissions.title')} onClose={closeOverlay} onFocusLost={focusComposer}>
+      <div className="permissions">
+        <Loaded reply={reply}>
+          {(view) => (
+            <>
+              <SettingsProblems problems={view.problems} root={session.root} />
+              <Untrusted project={project} />
+              <RulesSection session={session} view={view} />
+              <FoldersSection session={session} view={view} />
+              <SandboxSection session={session} view={view} isWanted={section === 'sandbox'} />
+            </>
+          )}
+        </Loaded>
+      </div>
+    </Modal>
+  )
+}

@@ -1,0 +1,67 @@
+import { Shield, ShieldCheck, ShieldOff } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { SandboxStatus } from '#contract/permissions'
+import type { PermissionQuestion } from '#contract/questions'
+import { usePermissionsView } from '../../state/permissions'
+import { openOverlay } from '../../state/view'
+
+export function hasSandbox({ kind }: SandboxStatus): boolean {
+  return kind === 'bubblewrap' || kind === 'seatbelt'
+}
+
+export function leavesSandbox({ sandbox }: PermissionQuestion): boolean {
+  return sandbox !== undefined && hasSandbox(sandbox.status) && !sandbox.isInside
+}
+
+/** What the sandbox does, or why there is none and how to get it. */
+function useSandboxSentence(): (status: SandboxStatus) => string {
+  const { t } = useTranslation()
+  return (status) =>
+    status.kind === 'none'
+      ? t(`sandbox.none.${status.why}`, { detail: status.detail.trim().replace(/\.$/, '') })
+      : t(status.kind === 'off' ? 'sandbox.off' : 'sandbox.on', { name: status.kind })
+}
+
+export function SandboxText({ status }: { status: SandboxStatus }): ReactNode {
+  return useSandboxSentence()(status)
+}
+
+/** Where a command would run. */
+export function SandboxLine({ status, isInside }: { status: SandboxStatus; isInside: boolean }): ReactNode {
+  const { t } = useTranslation()
+  const leaves = hasSandbox(status) && !isInside
+  const Icon = isInside ? ShieldCheck : ShieldOff
+  return (
+    <p className={leaves ? 'sandbox-line sandbox-left' : 'sandbox-line'}>
+      <Icon size={13} aria-hidden />
+      <span>
+        {hasSandbox(status) ? (
+          t(isInside ? 'sandbox.inside' : 'sandbox.outside')
+        ) : (
+          <SandboxText status={status} />
+        )}
+      </span>
+    </p>
+  )
+}
+
+export function SandboxStatusItem(): ReactNode {
+  const { t } = useTranslation()
+  const sentenceOf = useSandboxSentence()
+  const status = usePermissionsView()?.sandbox
+  if (!status) return null
+  const Icon = hasSandbox(status) ? Shield : ShieldOff
+  const label = status.kind === 'none' ? status.why : status.kind === 'off' ? 'off' : 'on'
+  return (
+    <button
+      type="button"
+      className="status-item"
+      title={sentenceOf(status)}
+      onClick={() => openOverlay({ kind: 'permissions', section: 'sandbox' })}
+    >
+      <Icon size={12} aria-hidden />
+      <span className="truncate">{t(`sandbox.status.${label}`)}</span>
+    </button>
+  )
+}

@@ -1,0 +1,45 @@
+import { create } from 'zustand'
+import type { ChosenMode, Mode } from '#contract/permissions'
+import { useConversation } from './conversation'
+import { perform } from './refusals'
+import type { SessionRef } from './sessions'
+
+interface Choice {
+  sessionId: string
+  mode: ChosenMode
+}
+
+/** A choice that main has not confirmed yet. The next Shift+Tab counts on from it. */
+const usePending = create<{ choice: Choice | null }>(() => ({ choice: null }))
+
+export function useMode({ sessionId }: SessionRef): Mode {
+  const confirmed = useConversation(({ state }) => state.mode)
+  return usePending(({ choice }) => (choice?.sessionId === sessionId ? choice.mode : confirmed))
+}
+
+/** Resolves with whether the mode was taken. */
+export async function setMode(session: SessionRef, mode: ChosenMode): Promise<boolean> {
+  const choice = { sessionId: session.sessionId, mode }
+  usePending.setState({ choice })
+  const { ok } = await perform('permissions.setMode', { ...session, mode })
+  const settle = (): void => usePending.setState((now) => (now.choice === choice ? { choice: null } : now))
+  if (!ok || useConversation.getState().state.mode === mode) {
+    settle()
+    return ok
+  }
+  // The reply has overtaken the event with the new state.
+  const stop = useConversation.subscribe(({ state }, before) => {
+    if (state === before.state) return
+    stop()
+    settle()
+  })
+  return true
+}
+
+export function cycleMode(session: SessionRef): void {
+  const { choice } = usePending.getState()
+  const { mode, modes } = useConversation.getState().state
+  const current = choice?.sessionId === session.sessionId ? choice.mode : mode
+  const next = modes[(modes.findIndex((one) => one === current) + 1) % modes.length]
+  if (next) void setMode(session, next)
+}
