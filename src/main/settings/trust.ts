@@ -1,14 +1,30 @@
 import { z } from 'zod'
 import { foldersUpToRepository } from '../git/repository'
 import { StoredJson } from '../system/stored-json'
+import { stampOf } from './settings-file'
 
-const trustSchema = z.object({ version: z.literal(1), folders: z.array(z.object({ path: z.string() })) })
+const trustSchema = z.object({
+  version: z.literal(1),
+  folders: z.array(z.object({ path: z.string() })),
+  /** Apart from `folders`, because saving a rule approves that rule and not the folder. */
+  approved: z.array(z.object({ path: z.string(), items: z.array(z.string()) })).optional(),
+})
+type StoredTrust = z.infer<typeof trustSchema>
+
+export interface FolderTrust {
+  isTrusted: boolean
+  /** The ids of the items in its own files that the user has approved. */
+  items: readonly string[]
+}
 
 /** The folders that the user has trusted, by real path. It is kept outside every project. */
 export class TrustStore {
-  readonly #stored: StoredJson<z.infer<typeof trustSchema>>
+  readonly file: string
+  readonly #stored: StoredJson<StoredTrust>
+  #last: { stamp: string; stored: StoredTrust } | null = null
 
   constructor(file: string, onSetAside: (file: string) => void) {
+    this.file = file
     this.#stored = new StoredJson({
       file,
       schema: trustSchema,
@@ -17,17 +33,56 @@ export class TrustStore {
     })
   }
 
-  /** Trust reaches the subfolders of a repository, but not another repository nested in it. */
-  async isTrusted(root: string): Promise<boolean> {
+  /** Trust reaches the subfolders of a repository, but not another repository nested in it. Items reach neither. */
+  async of(root: string): Promise<FolderTrust> {
     const candidates = (await foldersUpToRepository(root)) ?? [root]
-    const { folders } = await this.#stored.read()
-    return folders.some((folder) => candidates.includes(folder.path))
+    const stored = await this.#read()
+    return {
+      isTrusted: stored.folders.some((folder) => candidates.includes(folder.path)),
+      items: itemsOf(stored, root),
+    }
   }
 
-  async trust(root: string): Promise<void> {
+  async isTrusted(root: string): Promise<boolean> {
+    return (await this.of(root)).isTrusted
+  }
+
+  /** Trusts the folder, and these items besides those approved before. */
+  async trust(root: string, items: readonly string[] = []): Promise<void> {
     await this.#stored.update((stored) => ({
-      ...stored,
+      ...withItems(stored, root, [...itemsOf(stored, root), ...items]),
       folders: [...stored.folders.filter((folder) => folder.path !== root), { path: root }],
     }))
   }
+
+  async approve(root: string, items: readonly string[]): Promise<void> {
+    if (items.length === 0) return
+    await this.#stored.update((stored) => withItems(stored, root, [...itemsOf(stored, root), ...items]))
+  }
+
+  async withdraw(root: string, items: readonly string[]): Promise<void> {
+    if (items.length === 0) return
+    await this.#stored.update((stored) => {
+      const kept = itemsOf(stored, root).filter((item) => !items.includes(item))
+      return withItems(stored, root, kept)
+    })
+  }
+
+  async #read(): Promise<StoredTrust> {
+    const stamp = await stampOf(this.file)
+    if (this.#last?.stamp === stamp) return this.#last.stored
+    const stored = await this.#stored.read()
+    this.#last = stamp === null ? null : { stamp, stored }
+    return stored
+  }
+}
+
+function itemsOf({ approved }: StoredTrust, root: string): string[] {
+  return approved?.find((folder) => folder.path === root)?.items ?? []
+}
+
+function withItems(stored: StoredTrust, root: string, items: readonly string[]): StoredTrust {
+  const approved = (stored.approved ?? []).filter((folder) => folder.path !== root)
+  if (items.length > 0) approved.push({ path: root, items: [...new Set(items)] })
+  return { ...stored, approved: approved.length > 0 ? approved : undefined }
 }

@@ -1,0 +1,137 @@
+import { applyEdits, createScanner, type Edit, type Node } from 'jsonc-parser'
+import { endingsOf } from '../workspace/line-endings'
+import { membersOf, parseJson } from './layer'
+
+// The library's own `modify` lays out the neighbouring lines afresh and deletes the comments beside what
+// it removes, so the edits are worked out here from its tree.
+
+/** The file has something else where an object or a list belongs. */
+export class WrongShape extends Error {}
+
+/** A JSON text with comments, changed only by adding and removing the fewest characters. */
+export class JsonText {
+  #text: string
+  readonly #asciiOnly: boolean
+  readonly #ending: string
+  readonly #step: string
+
+  /** `asciiOnly` writes other characters as escapes, which any encoding can hold. */
+  constructor(text: string, asciiOnly: boolean) {
+    this.#text = text
+    this.#asciiOnly = asciiOnly
+    this.#ending = endingsOf(text)[0] ?? '\n'
+    this.#step = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  '
+  }
+
+  get text(): string {
+    return this.#text
+  }
+
+  set(keys: readonly string[], value: boolean): void {
+    const { offset, length } = this.#reach(keys, 'null')
+    this.#apply([{ offset, length, content: String(value) }])
+  }
+
+  /** Adds to a list, unless it is there already. */
+  add(keys: readonly string[], value: string): void {
+    const list = this.#reach(keys, '[]')
+    if (list.type !== 'array') throw new WrongShape()
+    if (!list.children?.some((member) => member.value === value)) this.#append(list, this.#quoted(value))
+  }
+
+  /** Takes every copy out of a list. */
+  remove(keys: readonly string[], value: string): void {
+    for (;;) {
+      const list = this.#find(keys)
+      const members = (list?.type === 'array' && list.children) || []
+      const index = members.findIndex((member) => member.value === value)
+      const member = members[index]
+      if (!member) return
+      const previous = members[index - 1]
+      const comma = this.#commaAfter(member) ?? (previous && this.#commaAfter(previous))
+      if (comma !== undefined && comma > member.offset) this.#cut(comma, 1)
+      this.#cut(member.offset, member.length)
+      if (comma !== undefined && comma < member.offset) this.#cut(comma, 1)
+    }
+  }
+
+  #find(keys: readonly string[]): Node | undefined {
+    return keys.reduce((node, key) => node && new Map(membersOf(node)).get(key), parseJson(this.#text))
+  }
+
+  /** The node at `keys`, made as `empty` if it is missing. */
+  #reach(keys: readonly string[], empty: string): Node {
+    const found = this.#find(keys)
+    const key = keys.at(-1)
+    if (found?.type === 'null') this.#apply([{ offset: found.offset, length: found.length, content: empty }])
+    else if (!found && key === undefined) {
+      this.#text += `${/[^\r\n]$/.test(this.#text) ? this.#ending : ''}${empty}${this.#ending}`
+    } else if (!found && key !== undefined) {
+      const parent = this.#reach(keys.slice(0, -1), '{}')
+      if (parent.type === 'object') this.#append(parent, `${this.#quoted(key)}: ${empty}`)
+    }
+    const node = this.#find(keys)
+    if (!node) throw new WrongShape()
+    return node
+  }
+
+  #append(container: Node, member: string): void {
+    const last = container.children?.at(-1)
+    const lastEnd = last ? last.offset + last.length : container.offset + 1
+    if (last && /\S/.test(this.#lineBefore(last.offset))) {
+      return this.#apply([{ offset: lastEnd, length: 0, content: `, ${member}` }])
+    }
+
+    // After the comments that follow the last member, since they are about that one.
+    const close = container.offset + container.length - 1
+    const offset = this.#text.slice(0, close).trimEnd().length
+    const outer = /^[ \t]*/.exec(this.#lineBefore(container.offset))?.[0] ?? ''
+    const indent = last ? this.#lineBefore(last.offset) : outer + this.#step
+    const hasTrailingComma = last !== undefined && this.#commaAfter(last) !== undefined
+    const gap = this.#text.slice(offset, close)
+    const lineEnd = gap.search(/[\r\n]/)
+    const content = `${this.#ending}${indent}${member}${hasTrailingComma ? ',' : ''}`
+    if (lineEnd >= 0) this.#apply([{ offset: offset + lineEnd, length: 0, content }])
+    else this.#apply([{ offset, length: 0, content: last ? content : content + this.#ending + outer }])
+    if (last && !hasTrailingComma) this.#apply([{ offset: lastEnd, length: 0, content: ',' }])
+  }
+
+  /** Removes some characters, and their line or the space beside them if that is then of no use. */
+  #cut(offset: number, length: number): void {
+    const before = this.#lineBefore(offset)
+    const [after = '', spaces = '', ending] =
+      /^([ \t]*)(\r\n?|\n)?/.exec(this.#text.slice(offset + length)) ?? []
+    let edit = { offset, length }
+    if (ending && before.trim() === '') {
+      edit = { offset: offset - before.length, length: before.length + length + after.length }
+    } else if (length > 1 || this.#text[offset + length + spaces.length] === ']') {
+      edit = { offset, length: length + spaces.length }
+    }
+    this.#apply([{ ...edit, content: '' }])
+  }
+
+  #commaAfter({ offset, length }: Node): number | undefined {
+    const scanner = createScanner(this.#text, true)
+    scanner.setPosition(offset + length)
+    scanner.scan()
+    return this.#text[scanner.getTokenOffset()] === ',' ? scanner.getTokenOffset() : undefined
+  }
+
+  #lineBefore(offset: number): string {
+    const before = this.#text.slice(0, offset)
+    return before.slice(Math.max(before.lastIndexOf('\n'), before.lastIndexOf('\r')) + 1)
+  }
+
+  #quoted(text: string): string {
+    const json = JSON.stringify(text)
+    if (!this.#asciiOnly) return json
+    return json.replace(
+      /[\u0080-\uffff]/g,
+      (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    )
+  }
+
+  #apply(edits: Edit[]): void {
+    this.#text = applyEdits(this.#text, edits)
+  }
+}

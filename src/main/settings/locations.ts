@@ -1,0 +1,34 @@
+import path from 'node:path'
+import type { PathPattern } from '../system/path-patterns'
+import { realPath } from '../workspace/real-path'
+import { KEYS } from './keys'
+import type { Entry } from './layer'
+
+/** Where the entries that name a path lead just now. */
+export type Locations = ReadonlyMap<Entry, PathPattern>
+
+export async function locate(entries: readonly Entry[], root: string, userHome: string): Promise<Locations> {
+  const located = entries
+    .filter(({ key }) => key.isPath)
+    .map(async (entry): Promise<[Entry, PathPattern]> => {
+      const isFolder = entry.key === KEYS.folders
+      const parts = partsOf(String(entry.value))
+      const wild =
+        isFolder || entry.key === KEYS.unixSockets ? -1 : parts.findIndex((part) => /[*?[]/.test(part))
+      const rest = wild < 0 ? '' : parts.splice(wild).join('/')
+      const start = parts[0] === '~' ? [userHome, ...parts.slice(1)] : parts
+      const literal = path.resolve(
+        isFolder ? root : entry.place.base,
+        start.map((part) => `${part}/`).join(''),
+      )
+      const base = await realPath(literal).catch(() => literal)
+      return [entry, { base, pattern: rest === '' || rest === '**' ? '' : `/${rest}` }]
+    })
+  return new Map(await Promise.all(located))
+}
+
+function partsOf(written: string): string[] {
+  if (process.platform !== 'win32') return written.split('/')
+  // `/c/Users` and `//c/Users` are how these files spell `C:\Users`.
+  return written.replace(/^\/\/?([a-z])(?=\/|$)/i, '$1:').split(/[\\/]/)
+}

@@ -1,0 +1,58 @@
+import path from 'node:path'
+import type { Scope } from '#contract/permissions'
+import type { Storage } from '../system/storage'
+
+export const LOCAL_FILE = 'settings.local.json'
+
+/** Where some settings come from. */
+export interface Place {
+  scope: Exclude<Scope, 'session'>
+  /** An absolute path, or the name of a flag. */
+  file: string
+  /** What a relative sandbox path starts from. */
+  base: string
+  /** `servers` is `.mcp.json`. */
+  format: 'settings' | 'servers'
+}
+
+/** The folders in which an organisation may keep its policy, CoStrict's first. */
+export function policyFolders(platform: NodeJS.Platform, environment: NodeJS.ProcessEnv): string[] {
+  const names = ['CoStrict', 'ClaudeCode']
+  if (platform === 'darwin') return names.map((name) => `/Library/Application Support/${name}`)
+  if (platform !== 'win32') return ['/etc/costrict', '/etc/claude-code']
+  // The variable can only add a place, or unsetting the policy would take one line in a terminal.
+  const parents = new Set(['C:\\Program Files', environment.ProgramFiles || 'C:\\Program Files'])
+  return [...parents].flatMap((parent) => names.map((name) => path.win32.join(parent, name)))
+}
+
+export function settingsPlace(scope: Place['scope'], file: string, base: string): Place {
+  return { scope, file, base, format: 'settings' }
+}
+
+/** Whether whoever wrote the project may have written this too. */
+export function isProjects({ scope }: Place): boolean {
+  return scope === 'local' || scope === 'project'
+}
+
+/** The only files that get new settings. */
+export function savingPlace(scope: 'local' | 'user', root: string, storage: Storage): Place {
+  return scope === 'local'
+    ? settingsPlace(scope, path.join(root, '.costrict', LOCAL_FILE), root)
+    : settingsPlace(scope, path.join(storage.home, 'settings.json'), storage.home)
+}
+
+/** The files below the policy and the flags, highest precedence first. */
+export function ownPlaces(root: string, storage: Storage, environment: NodeJS.ProcessEnv): Place[] {
+  const moved = environment.CLAUDE_CONFIG_DIR?.replace(/^~(?=$|[\\/])/, () => storage.userHome)
+  const claudeHome = moved ? path.resolve(moved) : path.join(storage.userHome, '.claude')
+  const inProject = (scope: Place['scope'], name: string): Place[] =>
+    ['.costrict', '.claude'].map((family) => settingsPlace(scope, path.join(root, family, name), root))
+  return [
+    ...inProject('local', LOCAL_FILE),
+    ...inProject('project', 'settings.json'),
+    { scope: 'project', file: path.join(root, '.mcp.json'), base: root, format: 'servers' },
+    ...[...new Set([storage.home, claudeHome])].map((home) =>
+      settingsPlace('user', path.join(home, 'settings.json'), home),
+    ),
+  ]
+}

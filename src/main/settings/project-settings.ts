@@ -1,0 +1,206 @@
+import path from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
+import type { AddedFolder, Rule, RuleList, Source } from '#contract/permissions'
+import { messageOf, Refusal } from '#contract/problems'
+import { Locks } from '../system/locks'
+import type { Storage } from '../system/storage'
+import { realPath } from '../workspace/real-path'
+import type { JsonText } from './json-edits'
+import { isRuleFor, KEYS, type Key } from './keys'
+import { isDoubtful, parseLayer, type Entry } from './layer'
+import { locate } from './locations'
+import { isProjects, ownPlaces, savingPlace, type Place } from './places'
+import { resolveSettings, type Inputs } from './resolve'
+import type { Settings, SettingsFlags } from './settings'
+import { readSettingsFile } from './settings-file'
+import { SettingsWatcher } from './settings-watcher'
+import { Sources } from './sources'
+import type { FolderTrust, TrustStore } from './trust'
+import { trustItemOf } from './trust-items'
+import { editSettings } from './write-settings'
+
+export interface ProjectSettingsOptions {
+  /** A real path. */
+  root: string
+  storage: Storage
+  environment: NodeJS.ProcessEnv
+  policyFolders: readonly string[]
+  trust: TrustStore
+  /** Whether to notice changes on disk without being asked. */
+  watch: boolean
+  onChange(): void
+}
+
+const UNTRUSTED: FolderTrust = { isTrusted: false, items: [] }
+
+/** One project's settings from every scope: read afresh, gated by trust, and changed on the user's word. */
+export class ProjectSettings {
+  readonly #options: ProjectSettingsOptions
+  readonly #places: Place[]
+  readonly #sources: Sources
+  readonly #watcher: SettingsWatcher | null
+  readonly #locks = new Locks()
+  #flags: SettingsFlags = {}
+  #last: { inputs: Inputs; settings: Settings } | null = null
+  #isClosed = false
+
+  constructor(options: ProjectSettingsOptions) {
+    const { root, storage, environment, policyFolders, trust, watch } = options
+    this.#options = options
+    this.#places = ownPlaces(root, storage, environment)
+    this.#sources = new Sources(root, policyFolders, this.#places)
+    this.#watcher = watch
+      ? new SettingsWatcher(
+          () => [...this.#sources.paths, trust.file],
+          // A save from the editor is not looked at before its items are trusted.
+          () => this.#locks.hold(['editor'], () => this.current()),
+        )
+      : null
+  }
+
+  setFlags(flags: SettingsFlags): void {
+    this.#flags = { ...flags }
+    this.#sources.setFlags(flags)
+    this.#watcher?.lookSoon()
+  }
+
+  /** As the files are now. It never rejects, and gives the same object until something changes. */
+  current(): Promise<Settings> {
+    return this.#locks.hold(['files'], () => this.#refresh())
+  }
+
+  /** Trusts the folder and these items. Any that came after the user was shown them stay untrusted. */
+  async trust(itemIds: readonly string[]): Promise<void> {
+    await this.#options.trust.trust(this.#options.root, itemIds).catch(this.#trustNotSaved)
+    await this.current()
+  }
+
+  async addRules(scope: 'local' | 'user', list: RuleList, texts: readonly string[]): Promise<void> {
+    const rules = texts.map((text) => text.trim())
+    const bad = rules.find((text) => !isRuleFor(list, text))
+    if (bad !== undefined) throw new Refusal('bad-rule', bad)
+    if (list === 'allow' && (await this.current()).managedRulesOnly) {
+      throw new Refusal('set-by-policy', KEYS.managedRulesOnly.name)
+    }
+    await this.#add(scope, KEYS[list], rules)
+  }
+
+  async removeRule(rule: Rule): Promise<void> {
+    await this.#remove(rule, KEYS[rule.list], rule.text)
+  }
+
+  async addFolder(scope: 'local' | 'user', folder: string): Promise<void> {
+    await this.#add(scope, KEYS.folders, [folder])
+  }
+
+  async removeFolder(folder: AddedFolder): Promise<void> {
+    await this.#remove(folder, KEYS.folders, folder.text)
+  }
+
+  async setAutoAllow(isOn: boolean): Promise<void> {
+    const key = KEYS.sandboxAutoAllow
+    if ((await this.current()).sandbox.autoAllow.isFixed) throw new Refusal('set-by-policy', key.name)
+    const place = savingPlace('local', this.#options.root, this.#options.storage)
+    const on = [{ place, key, name: '', value: true }]
+    await this.#write(place, isOn ? 'approve' : 'withdraw', on, (json) => json.set(key.name.split('.'), isOn))
+  }
+
+  /** Runs a save from Coppice's own editor. What it adds to one of the project's settings files is trusted. */
+  async savedByUser<Result>(file: string, save: () => Promise<Result>): Promise<Result> {
+    const { root, trust } = this.#options
+    const files = [path.resolve(root, file), ...this.#places.map((place) => place.file)]
+    const [saved, ...reals] = await Promise.all(files.map((name) => realPath(name).catch(() => name)))
+    const places = this.#places.filter((_, index) => reals[index] === saved)
+    const place = places[0]
+    if (!place || !places.every(isProjects)) return save()
+
+    return this.#locks.hold(['editor'], async () => {
+      const before = await this.#itemsIn(place)
+      const result = await save()
+      // Mending a broken file may bring to light what someone else had put in it.
+      const added = before ? (await this.#itemsIn(place))?.filter((id) => !before.includes(id)) : []
+      // The file is saved either way. If this fails, the trust dialog asks about the items.
+      await trust.approve(root, added ?? []).catch(() => null)
+      await this.current()
+      return result
+    })
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true
+    await this.#watcher?.close()
+    await this.#locks.hold(['files'], () => Promise.resolve())
+  }
+
+  async #refresh(): Promise<Settings> {
+    const { root, storage } = this.#options
+    const flags = this.#flags
+    const [layers, trust] = await Promise.all([
+      this.#sources.read(),
+      this.#options.trust.of(root).catch(() => UNTRUSTED),
+    ])
+    const entries = layers.flatMap((layer) => layer.entries)
+    const inputs = { root, layers, locations: await locate(entries, root, storage.userHome), trust, flags }
+
+    const last = this.#last
+    if (last && isDeepStrictEqual(inputs, last.inputs)) return last.settings
+    const fresh = resolveSettings(inputs)
+    const settings = last && isDeepStrictEqual(fresh, last.settings) ? last.settings : fresh
+    this.#last = { inputs, settings }
+    if (last && settings !== last.settings && !this.#isClosed) queueMicrotask(() => this.#options.onChange())
+    return settings
+  }
+
+  #add(scope: 'local' | 'user', key: Key<string>, values: readonly string[]): Promise<void> {
+    const place = savingPlace(scope, this.#options.root, this.#options.storage)
+    const entries = values.map((value) => ({ place, key, name: '', value }))
+    return this.#write(place, 'approve', entries, (json) => {
+      for (const value of values) json.add(key.name.split('.'), value)
+    })
+  }
+
+  #remove({ scope, file }: Source, key: Key<string>, value: string): Promise<void> {
+    if (scope === 'managed' || scope === 'flags') throw new Refusal('set-by-policy', file ?? value)
+    const place = this.#places.find(
+      (own) => own.scope === scope && own.file === file && own.format === 'settings',
+    )
+    if (!place) throw new Refusal('bad-request', file ?? scope)
+    const entries = [{ place, key, name: '', value }]
+    return this.#write(place, 'withdraw', entries, (json) => json.remove(key.name.split('.'), value))
+  }
+
+  /** Trust follows the entries that were asked for, and not the file, which others may have added to. */
+  #write(
+    place: Place,
+    consent: 'approve' | 'withdraw',
+    entries: readonly Entry[],
+    edit: (json: JsonText) => void,
+  ): Promise<void> {
+    return this.#locks.hold(['files'], async () => {
+      const { root, trust } = this.#options
+      await editSettings(place, this.#options, edit)
+      await trust[consent](root, await this.#idsOf(entries)).catch(this.#trustNotSaved)
+      await this.#refresh()
+    })
+  }
+
+  /** `null` where the file is broken. */
+  async #itemsIn(place: Place): Promise<string[] | null> {
+    try {
+      const layer = parseLayer(place, (await readSettingsFile(place.file))?.text ?? '')
+      return isDoubtful(layer) ? null : await this.#idsOf(layer.entries)
+    } catch {
+      return null
+    }
+  }
+
+  async #idsOf(entries: readonly Entry[]): Promise<string[]> {
+    const { root, storage } = this.#options
+    const locations = await locate(entries, root, storage.userHome)
+    return entries.flatMap((entry) => trustItemOf(entry, root, locations)?.id ?? [])
+  }
+
+  readonly #trustNotSaved = (error: unknown): never => {
+    throw new Refusal('settings-not-saved', `${this.#options.trust.file}: ${messageOf(error)}`)
+  }
+}

@@ -1,0 +1,157 @@
+import { ruleListSchema, type Mode, type Rule, type Source, type TrustItem } from '#contract/permissions'
+import type { PathPattern } from '../system/path-patterns'
+import { isProviderVariable, KEYS, type Key } from './keys'
+import { isDoubtful, type Entry, type Layer } from './layer'
+import type { Locations } from './locations'
+import { Merged } from './merged'
+import { isProjects } from './places'
+import type { AutoModeSettings, SandboxSettings, Settings, SettingsFlags } from './settings'
+import type { FolderTrust } from './trust'
+import { trustItemOf } from './trust-items'
+
+const STRICTEST_FIRST: Mode[] = ['plan', 'dontAsk', 'default', 'acceptEdits', 'auto', 'bypassPermissions']
+
+/** All that the settings depend on. */
+export interface Inputs {
+  root: string
+  layers: Layer[]
+  locations: Locations
+  trust: FolderTrust
+  flags: SettingsFlags
+}
+
+export function resolveSettings(inputs: Inputs): Settings {
+  const { layers, locations, trust, flags } = inputs
+  const untrusted = untrustedItems(inputs)
+  const merged = new Merged(layers, untrusted)
+  const isTrusted = flags.trust === true || trust.isTrusted
+
+  const managedRulesOnly = merged.value(KEYS.managedRulesOnly) ?? false
+  const reserved: Key[] = [
+    ...(managedRulesOnly ? [KEYS.allow] : []),
+    ...(merged.value(KEYS.managedDomainsOnly) ? [KEYS.allowedDomains] : []),
+    ...(merged.value(KEYS.managedReadsOnly) ? [KEYS.allowRead] : []),
+  ]
+  const isOverruled = ({ key, place }: Entry): boolean => place.scope !== 'managed' && reserved.includes(key)
+
+  const rules: Rule[] = []
+  const ignoredRules: Settings['ignoredRules'] = []
+  for (const list of ruleListSchema.options) {
+    for (const entry of merged.written(KEYS[list])) {
+      const rule = { ...sourceOf(entry), list, text: entry.value }
+      if (isOverruled(entry)) ignoredRules.push({ ...rule, ignored: 'managed-only' })
+      else if (untrusted.has(entry)) ignoredRules.push({ ...rule, ignored: 'untrusted' })
+      else rules.push(rule)
+    }
+  }
+
+  const disabledModes: Mode[] = []
+  if (KEYS.disableAuto.some((key) => merged.value(key))) disabledModes.push('auto')
+  if (KEYS.disableBypass.some((key) => merged.value(key))) disabledModes.push('bypassPermissions')
+
+  return {
+    isTrusted,
+    untrusted: [...untrusted].filter(([entry]) => !isOverruled(entry)).map(([, item]) => item),
+    problems: layers.flatMap((layer) => layer.problems),
+    rules,
+    ignoredRules,
+    managedRulesOnly,
+    folders: merged.entries(KEYS.folders).flatMap((entry) => {
+      const location = locations.get(entry)
+      return location ? [{ ...sourceOf(entry), path: location.base, text: entry.value }] : []
+    }),
+    defaultMode: defaultModeOf(merged, inputs, isTrusted, disabledModes),
+    disabledModes,
+    autoMode: autoModeOf(merged),
+    sandbox: sandboxOf(merged, locations, isOverruled),
+    env: Object.fromEntries(
+      merged
+        .entries(KEYS.env)
+        .filter(({ name }) => !isProviderVariable(name))
+        .map(({ name, value }) => [name, value] as const)
+        .reverse(),
+    ),
+  }
+}
+
+function untrustedItems({ root, layers, locations, trust, flags }: Inputs): Map<Entry, TrustItem> {
+  const untrusted = new Map<Entry, TrustItem>()
+  if (flags.trust) return untrusted
+  const approved = new Set(trust.items)
+  for (const entry of layers.flatMap((layer) => layer.entries)) {
+    const item = trustItemOf(entry, root, locations)
+    if (item && !approved.has(item.id)) untrusted.set(entry, item)
+  }
+  return untrusted
+}
+
+function sourceOf({ place: { scope, file } }: Entry): Source {
+  return { scope, file: scope === 'flags' ? null : file }
+}
+
+function defaultModeOf(
+  merged: Merged,
+  { layers, flags }: Inputs,
+  isTrusted: boolean,
+  disabled: Mode[],
+): Mode {
+  if (flags.permissionMode && !disabled.includes(flags.permissionMode)) return flags.permissionMode
+  const doubtful = layers.filter(isDoubtful).map(({ place }) => place.file)
+  let mode: Mode = 'default'
+  for (const { key, place, value } of merged.entries(KEYS.defaultMode).reverse()) {
+    const wanted = disabled.includes(value) ? 'default' : value
+    // Even `default`, which needs no trust, would loosen the user's `plan`.
+    const onlyTightens =
+      doubtful.includes(place.file) || (isProjects(place) && !isTrusted && !key.loosens(value))
+    if (!onlyTightens || STRICTEST_FIRST.indexOf(wanted) < STRICTEST_FIRST.indexOf(mode)) mode = wanted
+  }
+  return mode
+}
+
+function autoModeOf(merged: Merged): AutoModeSettings {
+  const lines = (key: Key<string[]>): string[] | null => {
+    const lists = merged.entries(key)
+    return lists.length > 0 ? [...new Set(lists.flatMap(({ value }) => value))] : null
+  }
+  return {
+    environment: lines(KEYS.autoEnvironment) ?? [],
+    allow: lines(KEYS.autoAllow),
+    softDeny: lines(KEYS.autoSoftDeny),
+    hardDeny: lines(KEYS.autoHardDeny) ?? [],
+  }
+}
+
+function sandboxOf(
+  merged: Merged,
+  locations: Locations,
+  isOverruled: (entry: Entry) => boolean,
+): SandboxSettings {
+  const counted = (key: Key<string>): Entry<string>[] =>
+    merged.entries(key).filter((entry) => !isOverruled(entry))
+  const texts = (key: Key<string>): string[] => [...new Set(counted(key).map(({ value }) => value.trim()))]
+  const paths = (key: Key<string>): PathPattern[] => {
+    const all = counted(key).flatMap((entry) => locations.get(entry) ?? [])
+    return [...new Map(all.map((location) => [JSON.stringify(location), location])).values()]
+  }
+  const [autoAllow] = merged.entries(KEYS.sandboxAutoAllow)
+  return {
+    enabled: merged.value(KEYS.sandboxEnabled) ?? true,
+    failIfUnavailable: merged.value(KEYS.failIfUnavailable) ?? false,
+    autoAllow: {
+      isOn: autoAllow?.value ?? false,
+      isFixed: autoAllow?.place.scope === 'managed' || autoAllow?.place.scope === 'flags',
+    },
+    excludedCommands: texts(KEYS.excludedCommands),
+    allowUnsandboxedCommands: merged.value(KEYS.allowUnsandboxed) ?? true,
+    allowWrite: paths(KEYS.allowWrite),
+    denyWrite: paths(KEYS.denyWrite),
+    allowRead: paths(KEYS.allowRead),
+    denyRead: paths(KEYS.denyRead),
+    allowedDomains: texts(KEYS.allowedDomains),
+    deniedDomains: texts(KEYS.deniedDomains),
+    managedDomainsOnly: merged.value(KEYS.managedDomainsOnly) ?? false,
+    allowUnixSockets: merged.value(KEYS.allUnixSockets)
+      ? 'all'
+      : paths(KEYS.unixSockets).map(({ base }) => base),
+  }
+}

@@ -1,0 +1,41 @@
+import { constants, type Stats } from 'node:fs'
+import { open, stat } from 'node:fs/promises'
+import { unlessMissing } from '../system/errors'
+import { decodeText, type DecodedText } from '../workspace/text'
+
+export const MAX_SETTINGS_BYTES = 2 * 1024 * 1024
+/** The coarsest clock that a file system has. Within one tick, a second change may leave no trace. */
+const CLOCK_TICK_MS = 2000
+
+export interface SettingsFile extends DecodedText {
+  bytes: Buffer
+  stats: Stats
+}
+
+/** Stays the same for as long as the file does. `null` where that cannot be told without reading it. */
+export async function stampOf(file: string): Promise<string | null> {
+  try {
+    const stats = await unlessMissing(stat(file))
+    if (!stats) return 'missing'
+    if (Date.now() - stats.ctimeMs < CLOCK_TICK_MS) return null
+    return [stats.dev, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join(' ')
+  } catch {
+    return null
+  }
+}
+
+/** `null` where there is no such file. Throws the cause where it cannot be read. */
+export async function readSettingsFile(file: string): Promise<SettingsFile | null> {
+  const stats = await unlessMissing(stat(file))
+  if (!stats) return null
+  if (!stats.isFile()) throw new Error('it is not a regular file')
+  if (stats.size > MAX_SETTINGS_BYTES) throw new Error(`it is over ${MAX_SETTINGS_BYTES / 1024 / 1024} MB`)
+
+  // A pipe that has just taken the file's place would otherwise never open.
+  const handle = await unlessMissing(open(file, constants.O_RDONLY | constants.O_NONBLOCK))
+  if (!handle) return null
+  const bytes = await handle.readFile().finally(() => handle.close())
+  const decoded = await decodeText(bytes)
+  if (!decoded) throw new Error('it is not text')
+  return { ...decoded, bytes, stats }
+}

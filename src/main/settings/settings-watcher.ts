@@ -1,0 +1,92 @@
+import { watch, type FSWatcher } from 'node:fs'
+import path from 'node:path'
+import { errorCode } from '../system/errors'
+import { realPath } from '../workspace/real-path'
+
+const SETTLE_MS = 50
+/** How often to look while the system gives no watches. */
+const POLL_MS = 2000
+
+/**
+ * Tells when one of a few files may have changed, come or gone. It watches only the folders just above
+ * them. `FolderWatcher` would also register every file in those, and they include the home folder.
+ */
+export class SettingsWatcher {
+  readonly #paths: () => string[]
+  readonly #look: () => Promise<unknown>
+  readonly #folders = new Map<string, { watcher: FSWatcher; names: Set<string> }>()
+  #timer: NodeJS.Timeout | undefined
+  #work: Promise<unknown> = Promise.resolve()
+  #isClosed = false
+
+  /** A path whose last part is `*` stands for every file in its folder. `look` must not reject. */
+  constructor(paths: () => string[], look: () => Promise<unknown>) {
+    this.#paths = paths
+    this.#look = look
+    this.#lookIn(0)
+  }
+
+  lookSoon(): void {
+    this.#lookIn(SETTLE_MS)
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true
+    clearTimeout(this.#timer)
+    await this.#work
+    this.#dropWatches()
+  }
+
+  #lookIn(delay: number): void {
+    if (this.#isClosed || this.#timer) return
+    this.#timer = setTimeout(() => {
+      this.#timer = undefined
+      this.#work = this.#work.then(() => this.#renew())
+    }, delay).unref()
+  }
+
+  /** A watch dies with its folder, so all are made anew. Looking afterwards covers the gap. */
+  async #renew(): Promise<void> {
+    const paths = this.#paths()
+    const targets = await Promise.all(paths.map((file) => realPath(file).catch(() => file)))
+    if (this.#isClosed) return
+    this.#dropWatches()
+    for (const file of new Set([...paths, ...targets])) {
+      this.#watchFor(path.dirname(file))
+      this.#watchIn(path.dirname(file), path.basename(file))
+    }
+    await this.#look()
+    if (this.#paths().some((file) => !paths.includes(file))) this.lookSoon()
+  }
+
+  /** From the nearest folder that exists downwards, so that one made meanwhile is not missed. */
+  #watchFor(entry: string): void {
+    const folder = path.dirname(entry)
+    if (folder === entry || this.#watchIn(folder, path.basename(entry)) !== 'missing') return
+    this.#watchFor(folder)
+    this.#watchIn(folder, path.basename(entry))
+  }
+
+  #watchIn(folder: string, name: string): 'watched' | 'missing' | 'failed' {
+    if (this.#folders.get(folder)?.names.add(name)) return 'watched'
+    // A folder reports its own removal under its own name.
+    const names = new Set([name, path.basename(folder)])
+    try {
+      const watcher = watch(folder, { persistent: false }, (_, changed) => {
+        if (!changed || names.has(changed) || names.has('*')) this.lookSoon()
+      })
+      watcher.on('error', () => this.#lookIn(POLL_MS))
+      this.#folders.set(folder, { watcher, names })
+      return 'watched'
+    } catch (error) {
+      if (['ENOENT', 'ENOTDIR'].includes(errorCode(error) ?? '')) return 'missing'
+      this.#lookIn(POLL_MS)
+      return 'failed'
+    }
+  }
+
+  #dropWatches(): void {
+    for (const { watcher } of this.#folders.values()) watcher.close()
+    this.#folders.clear()
+  }
+}

@@ -1,0 +1,84 @@
+import { access, appendFile, constants, lstat, mkdir, readFile, writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import { messageOf, Refusal } from '#contract/problems'
+import { unlessMissing } from '../system/errors'
+import { Locks } from '../system/locks'
+import { isInside } from '../system/paths'
+import { writePrivateFile } from '../system/private-files'
+import type { Storage } from '../system/storage'
+import { endingsOf } from '../workspace/line-endings'
+import { realPath } from '../workspace/real-path'
+import { replaceFile } from '../workspace/replace-file'
+import { encodeText } from '../workspace/text'
+import { JsonText, WrongShape } from './json-edits'
+import { isDoubtful, parseLayer } from './layer'
+import { isProjects, LOCAL_FILE, savingPlace, type Place } from './places'
+import { MAX_SETTINGS_BYTES, readSettingsFile } from './settings-file'
+
+/** Every open project writes the same user file. */
+const writers = new Locks()
+
+/** Changes one file and leaves the rest of it as it was. Fails only with a `Refusal`. */
+export async function editSettings(
+  place: Place,
+  { root, storage }: { root: string; storage: Storage },
+  edit: (json: JsonText) => void,
+): Promise<void> {
+  try {
+    const target = await realPath(place.file)
+    // In the home folder, a link to the user's dotfiles is the user's own.
+    if (isProjects(place) && root !== storage.userHome && !staysInProject(root, target)) {
+      throw new Error('it is a link that leads out of the project’s settings')
+    }
+    const isPersonal = place.file === savingPlace('local', root, storage).file
+    await writers.hold([target], () => rewrite(place, target, isPersonal, edit))
+  } catch (error) {
+    if (error instanceof Refusal) throw error
+    if (error instanceof WrongShape) throw new Refusal('settings-broken', place.file)
+    throw new Refusal('settings-not-saved', `${place.file}: ${messageOf(error)}`)
+  }
+}
+
+function staysInProject(root: string, target: string): boolean {
+  const parts = path.relative(root, target).toLowerCase().split(path.sep)
+  return isInside(root, target) && target.endsWith('.json') && !parts.includes('.git')
+}
+
+async function rewrite(
+  place: Place,
+  target: string,
+  isPersonal: boolean,
+  edit: (json: JsonText) => void,
+): Promise<void> {
+  const file = await readSettingsFile(target).catch(() => {
+    throw new Refusal('settings-broken', place.file)
+  })
+  const before = file?.text ?? ''
+  if (isDoubtful(parseLayer(place, before))) throw new Refusal('settings-broken', place.file)
+
+  const json = new JsonText(before, file !== null && !file.encoding.startsWith('utf'))
+  edit(json)
+  if (json.text === before) return
+
+  const bytes = file ? await encodeText(json.text, file) : Buffer.from(json.text)
+  if (!Buffer.isBuffer(bytes) || file?.lossless === false) throw new Error('its encoding is damaged')
+  if (bytes.length > MAX_SETTINGS_BYTES) throw new Error('it would be too large to read')
+  // Swapping a file in needs no leave from the file itself.
+  if (file) await access(target, constants.W_OK)
+  if (isPersonal && path.basename(target) === LOCAL_FILE) await keepOutOfGit(path.dirname(target))
+  await (file ? replaceFile(target, file.stats, file.bytes, bytes) : writePrivateFile(target, bytes))
+}
+
+async function keepOutOfGit(folder: string): Promise<void> {
+  const file = path.join(folder, '.gitignore')
+  await mkdir(folder, { recursive: true })
+  const stats = await unlessMissing(lstat(file))
+  if (!stats) return writeFile(file, `/${LOCAL_FILE}\n/.gitignore\n`, { flag: 'wx' })
+  // Git does not follow a link here either.
+  if (!stats.isFile()) return
+
+  const text = await readFile(file, 'utf8')
+  if (text.split('\n').some((line) => line.trim().replace(/^\//, '') === LOCAL_FILE)) return
+  const ending = endingsOf(text)[0] ?? '\n'
+  await appendFile(file, `${/[^\n]$/.test(text) ? ending : ''}/${LOCAL_FILE}${ending}`)
+}
