@@ -1,6 +1,7 @@
 import { fail, isRoot, outputOf, run } from '../run.mjs'
 
 const TO_RUN = ['libgtk-3-0', 'libnss3', 'libasound2', 'libgbm1', 'libsecret-1-0']
+const SANDBOX = ['bubblewrap', 'socat']
 const TO_TEST = ['git', 'procps', 'gnome-keyring', 'dbus-x11', 'fonts-noto-cjk']
 const VIRTUAL_DISPLAY = ['xvfb', 'xauth']
 
@@ -21,7 +22,12 @@ function availableName(name) {
 
 export function installSystemPackages({ tests, virtualDisplay }) {
   if (process.platform !== 'linux') return
-  const needed = [...TO_RUN, ...(tests ? TO_TEST : []), ...(virtualDisplay ? VIRTUAL_DISPLAY : [])]
+  const needed = [
+    ...TO_RUN,
+    ...SANDBOX,
+    ...(tests ? TO_TEST : []),
+    ...(virtualDisplay ? VIRTUAL_DISPLAY : []),
+  ]
   if (!outputOf('apt-get', ['--version'])) {
     console.log(`This system has no apt. It needs its own equivalents of: ${needed.join(' ')}`)
     return

@@ -1,6 +1,6 @@
 import { execFile, spawn, type ChildProcess } from 'node:child_process'
 import { once } from 'node:events'
-import type { Readable } from 'node:stream'
+import { Duplex, type Readable } from 'node:stream'
 import { promisify } from 'node:util'
 import { openOutputPipe } from './output-pipe'
 import { endFamily, familyOf, isAmong, sendSignal } from './process-family'
@@ -18,6 +18,8 @@ export interface Launch {
   args: string[]
   cwd: string
   environment: Environment
+  /** How many two-way connections the program gets, as descriptors 3 and up. */
+  channels?: number
 }
 
 export interface Exit {
@@ -34,6 +36,8 @@ export interface TreeOptions {
 /** One started program and everything that descends from it. */
 export class ProcessTree {
   readonly outputs: Readable[]
+  /** Whoever asked for them closes them. */
+  readonly channels: Duplex[]
   /** Settles when the first process exits. Its descendants may live on. */
   readonly exited: Promise<Exit>
   readonly #pid: number
@@ -46,14 +50,16 @@ export class ProcessTree {
   #over = false
   #ending: Promise<void> | undefined
 
-  static async start({ file, args, cwd, environment }: Launch, options: TreeOptions): Promise<ProcessTree> {
+  static async start(launch: Launch, options: TreeOptions): Promise<ProcessTree> {
+    const { file, args, cwd, environment } = launch
+    const channels = Array.from({ length: launch.channels ?? 0 }, () => 'pipe' as const)
     const pipe = await openOutputPipe()
     const startedAt = Date.now()
     try {
       const child = spawn(file, args, {
         cwd,
         env: { ...environment, [MARK_VARIABLE]: options.mark },
-        stdio: ['ignore', pipe?.writer ?? 'pipe', pipe?.writer ?? 'pipe'],
+        stdio: ['ignore', pipe?.writer ?? 'pipe', pipe?.writer ?? 'pipe', ...channels],
         // A new session has its own group and no terminal to prompt on. On Windows it would open a console.
         detached: process.platform !== 'win32',
         windowsHide: true,
@@ -72,6 +78,9 @@ export class ProcessTree {
   private constructor(child: ChildProcess, outputs: Readable[], startedAt: number, options: TreeOptions) {
     if (child.pid === undefined) throw new Error('The process did not start.')
     this.outputs = outputs
+    this.channels = child.stdio.slice(3).filter((channel) => channel instanceof Duplex)
+    // The program may exit without reading them, which its exit code tells.
+    for (const channel of this.channels) channel.on('error', () => {})
     this.#pid = child.pid
     this.#startedAt = startedAt
     this.#options = options
@@ -101,6 +110,11 @@ export class ProcessTree {
     if (this.#worthSearching() && (await this.#search()).length > 0) return true
     this.#setOver()
     return false
+  }
+
+  /** The processes that run now. */
+  async list(): Promise<ProcessEntry[]> {
+    return this.#over ? [] : this.#search()
   }
 
   /** Ends every process of the tree that can be found. Never rejects. */

@@ -6,7 +6,18 @@ import type { JobOutput } from './job-output'
 
 /** Workers, such as a bundler's, often outlive their command by an instant. They are not left behind. */
 const SETTLE_MS = 100
+const SETTLE_STEP_MS = 10
 const POLL_MS = 1000
+
+/** The sandbox around a job. None of its promises rejects. */
+export interface Enclosure {
+  /** Once the shell has exited: ends the sandbox's own processes, if no others are left. */
+  endIfIdle(): Promise<void>
+  /** Looks at what the command has made so far. */
+  inspect(): Promise<void>
+  close(): Promise<void>
+  explainBlock(output: string, failed: boolean): string | null
+}
 
 /** One command, from its start until the last of its processes has gone. */
 export class Job {
@@ -18,17 +29,19 @@ export class Job {
   /** Settles once the job is no longer `running`. */
   readonly finished: Promise<void>
   readonly #tree: ProcessTree
+  readonly #enclosure: Enclosure | undefined
   readonly #startedAt = Date.now()
   #status: JobSummary['status'] = 'running'
   #exit: Exit | null = null
   #stopping = false
   #resolveFinished = (): void => {}
 
-  constructor(id: string, command: string, tree: ProcessTree, output: JobOutput) {
+  constructor(id: string, command: string, tree: ProcessTree, output: JobOutput, enclosure?: Enclosure) {
     this.id = id
     this.command = command
     this.output = output
     this.#tree = tree
+    this.#enclosure = enclosure
     this.finished = new Promise((resolve) => {
       this.#resolveFinished = resolve
     })
@@ -49,6 +62,11 @@ export class Job {
     return { id: this.id, command: this.command, startedAt: this.#startedAt, status: this.#status, exitCode }
   }
 
+  /** Words for the model where the sandbox seems to have stopped something. */
+  explainBlock(output: string, failed: boolean): string | null {
+    return this.#enclosure?.explainBlock(output, failed) ?? null
+  }
+
   /** Resolves even if a process survives. */
   async stop(): Promise<void> {
     if (this.#status === 'running' && !this.#stopping) {
@@ -62,10 +80,16 @@ export class Job {
 
   async #awaitShell(): Promise<void> {
     this.#exit = await this.#tree.exited
+    if (!this.#stopping) await this.#enclosure?.endIfIdle()
     await this.output.drain()
-    if (await this.#hasProcesses()) {
-      await delay(SETTLE_MS)
-      if (await this.#hasProcesses()) return void this.#awaitChildren()
+    const deadline = performance.now() + SETTLE_MS
+    while (await this.#hasProcesses()) {
+      if (performance.now() >= deadline) {
+        await this.#enclosure?.inspect()
+        return void this.#awaitChildren()
+      }
+      // A sandbox often takes an instant to go, and the whole wait would slow every such command.
+      await delay(this.#enclosure ? SETTLE_STEP_MS : SETTLE_MS)
     }
     await (this.#stopping ? this.finished : this.#finish('exited'))
   }
@@ -80,11 +104,12 @@ export class Job {
 
   /** An open pipe counts too: whoever holds it would die of SIGPIPE if we stopped reading. */
   async #hasProcesses(): Promise<boolean> {
+    if (!this.#stopping && this.output.isOpen) await this.#enclosure?.endIfIdle()
     return !this.#stopping && ((await this.#tree.isRunning()) || this.output.isOpen)
   }
 
   async #finish(status: 'exited' | 'stopped'): Promise<void> {
-    await this.output.close()
+    await Promise.all([this.output.close(), this.#enclosure?.close()])
     if (this.#status === 'running') this.#status = status
     this.#resolveFinished()
   }

@@ -6,6 +6,7 @@ import type { JobSummary } from '#contract/events'
 import { messageOf } from '#contract/problems'
 import type { Environment } from '../system/environment'
 import { unlessMissing } from '../system/errors'
+import type { Launch } from '../system/process-tree'
 import type { Processes } from '../system/processes'
 import type { Secrets } from '../system/secrets'
 import type { Shell } from '../system/shell'
@@ -13,6 +14,9 @@ import { shellInvocation } from '../system/shell-invocation'
 import { Job } from './job'
 import { JobOutput } from './job-output'
 import { OutputFile } from './output-file'
+import type { Confinement } from './sandbox/confinement'
+import type { Sandbox } from './sandbox/sandbox'
+import type { SessionSandbox, Started } from './sandbox/session-sandbox'
 
 export const MAX_FINISHED_JOBS = 20
 
@@ -24,14 +28,24 @@ export interface JobsOptions {
   environment: () => Promise<Environment>
   shell: () => Promise<Shell>
   secrets: Secrets
+  sandbox?: Sandbox
   /** `list` has changed. */
   onChange(): void
+}
+
+export interface StartOptions {
+  /** Without it the command runs outside the sandbox. */
+  confinement?: Confinement
+  /** The settings' `env`. */
+  variables?: Record<string, string>
 }
 
 export interface StartedJob {
   job: Job
   /** The temporary folder that the job runs in because the project's is gone, or `null`. */
   standIn: string | null
+  /** Words for the model where the sandbox seems to have stopped something. */
+  explainBlock: (output: string, failed: boolean) => string | null
 }
 
 /** The commands of one session, in the foreground and the background. */
@@ -42,6 +56,7 @@ export class Jobs {
   readonly #background = new Map<string, Job>()
   readonly #unreported = new Set<Job>()
   readonly #standIns: string[] = []
+  #sandbox: Promise<SessionSandbox> | undefined
   #closed = false
 
   constructor(options: JobsOptions) {
@@ -72,6 +87,7 @@ export class Jobs {
     this.#closed = true
     await Promise.allSettled(this.#starting)
     await Promise.all([...this.#running].map((job) => job.stop()))
+    await (await this.#sandbox)?.close()
     // A folder that is not empty holds work that the user may want.
     await Promise.allSettled(this.#standIns.map((folder) => rmdir(folder)))
   }
@@ -82,9 +98,9 @@ export class Jobs {
     await this.#canEnter(cwd)
   }
 
-  async start(command: string, cwd: string): Promise<StartedJob> {
+  async start(command: string, cwd: string, options: StartOptions = {}): Promise<StartedJob> {
     if (this.#closed) throw new Error('Nothing was run: the session is closed.')
-    const starting = this.#start(command, cwd)
+    const starting = this.#start(command, cwd, options)
     this.#starting.add(starting)
     try {
       return await starting
@@ -123,25 +139,41 @@ export class Jobs {
     this.#unreported.delete(job)
   }
 
-  async #start(command: string, folder: string): Promise<StartedJob> {
-    const { processes, outputFolder, secrets } = this.#options
+  async #start(command: string, folder: string, options: StartOptions): Promise<StartedJob> {
+    const { root, outputFolder, secrets } = this.#options
     const [shell, inherited] = await Promise.all([this.#options.shell(), this.#options.environment()])
     const { file, args, variables } = shellInvocation(shell, command)
     const standIn = (await this.#canEnter(folder)) ? null : await this.#makeStandIn()
     const cwd = standIn ?? folder
 
-    const tree = await processes
-      .start({ file, args, cwd, environment: { ...inherited, ...variables } })
-      .catch((error: unknown) => {
-        throw new Error(`The shell could not be started in ${cwd}: ${messageOf(error)}`, { cause: error })
-      })
+    const launch = { file, args, cwd, environment: { ...inherited, ...options.variables, ...variables } }
+    const { tree, enclosure } = options.confinement
+      ? await (await this.#openSandbox()).start(launch, standIn ?? root, options.confinement)
+      : await this.#startOutside(launch)
     const id = randomBytes(4).toString('hex')
     const saved = new OutputFile(outputFolder, id)
     const output = new JobOutput({ pipes: tree.outputs, file: saved, secrets, codePage: shell.codePage })
-    const job = new Job(id, command, tree, output)
+    const job = new Job(id, command, tree, output, enclosure)
     this.#running.add(job)
     void job.finished.then(() => this.#running.delete(job))
-    return { job, standIn }
+    return { job, standIn, explainBlock: (text, failed) => job.explainBlock(text, failed) }
+  }
+
+  #openSandbox(): Promise<SessionSandbox> {
+    const { sandbox, outputFolder } = this.#options
+    if (!sandbox) throw new Error('Nothing was run: this session has no sandbox.')
+    return (this.#sandbox ??= sandbox.forSession(outputFolder))
+  }
+
+  async #startOutside(launch: Launch): Promise<Started> {
+    const sandbox = await this.#sandbox
+    await sandbox?.beforeOutsideCommand()
+    const tree = await this.#options.processes.start(launch).catch((error: unknown) => {
+      const problem = `The shell could not be started in ${launch.cwd}: ${messageOf(error)}`
+      throw new Error(problem, { cause: error })
+    })
+    sandbox?.followOutsideCommand(tree.exited)
+    return { tree }
   }
 
   /** False where the folder is the project's own and is gone. Any other unusable folder throws. */

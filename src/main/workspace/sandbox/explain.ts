@@ -1,0 +1,118 @@
+import path from 'node:path'
+import type { Reach } from './reach'
+
+const MAX_LISTED = 5
+const READ_ONLY = /read-only file system|\bEROFS\b/i
+const BUSY = /resource busy|\bEBUSY\b/i
+const DENIED =
+  /permission denied|\bEACCES\b|no such file|\bENOENT\b|can only add regular|unsupported file type/i
+const NOT_PERMITTED = /operation not permitted|\bEPERM\b/i
+const GIT_CONFIG = /could not (write|lock) config file|could not set '|unable to write upstream branch/i
+const NO_NETWORK =
+  /could not resolve|\bEAI_AGAIN\b|\bENOTFOUND\b|\bENETUNREACH\b|network is unreachable|name resolution|\bECONNREFUSED\b|connection refused|(couldn't|could not|failed to) connect|fetch failed/i
+const NO_SERVICE =
+  /permission denied \(publickey|host key verification failed|gpg failed to sign|could not read username|authentication agent|docker daemon|docker\.sock|connect to (the )?bus|open display|missing x server|no new privileges/i
+
+export interface Circumstances {
+  reach: Reach
+  command: string
+  cwd: string
+  home: string
+  network: 'shared' | 'none' | 'no-socat' | 'filtered'
+  /** What the inspection set aside. */
+  findings: readonly string[]
+  refusedHosts: readonly string[]
+  takenPorts: readonly number[]
+}
+
+function listed(items: readonly (string | number)[], separator = ', '): string {
+  const more = items.length > MAX_LISTED ? ` and ${items.length - MAX_LISTED} more` : ''
+  return items.slice(0, MAX_LISTED).join(separator) + more
+}
+
+/** What is known to have been stopped, and then at most one guess from the output. */
+export function explainBlock(output: string, failed: boolean, circumstances: Circumstances): string | null {
+  const { findings, refusedHosts, takenPorts } = circumstances
+  const sentences = [
+    findings.length > 0 &&
+      `The sandbox lets no command add git hooks, configuration, pointers or other protected files, or move other branches: ${listed(findings, '; ')}.`,
+    refusedHosts.length > 0 &&
+      `The sandbox refused connections to ${listed(refusedHosts)}: this command may reach only the allowed domains.`,
+    takenPorts.length > 0 &&
+      `Port ${listed(takenPorts)} is in use outside the sandbox, so this command's server cannot be reached on it. Use another port.`,
+    fileBlock(output, failed, circumstances) ?? otherBlock(output, failed, circumstances),
+  ]
+  return sentences.filter(Boolean).join(' ') || null
+}
+
+/** A pipe or a later command often hides the failure, so the plainer signs count even with exit code 0. */
+function fileBlock(output: string, failed: boolean, circumstances: Circumstances): string | null {
+  if (failed && /^(bwrap|sandbox-exec): /.test(output)) {
+    return 'The sandbox could not be set up, so nothing was run. A file may have moved just then: try once more.'
+  }
+  if (GIT_CONFIG.test(output)) {
+    return "Git's configuration is read-only in the sandbox, so that setting was not saved, whatever the exit code."
+  }
+  const hidden = hiddenPathIn(output, failed, circumstances)
+  if (hidden) {
+    const advice = /unable to index|(adding|updating) files failed|cannot hash/.test(output)
+      ? " Git cannot read it either, so leave it out, as in git add -A -- ':!PATH'."
+      : ''
+    return `The sandbox hides ${hidden}, which holds credentials or is under a deny rule.${advice}`
+  }
+  // Newer git says this after a commit in a worktree that went through.
+  const complaints = failed ? output : output.replace(/^.*packed-refs\.lock.*$/gm, '')
+  if (READ_ONLY.test(complaints) || (process.platform === 'darwin' && failed && NOT_PERMITTED.test(output))) {
+    return "The sandbox stopped a write. Commands may write only to the workspace, added folders, $TMPDIR and package caches, and never to git's hooks or configuration, or from a worktree to other branches."
+  }
+  return BUSY.test(output)
+    ? "The sandbox keeps git's hooks and configuration, denied paths and the folders that hold them from being replaced, moved or removed."
+    : null
+}
+
+function hiddenPathIn(
+  output: string,
+  failed: boolean,
+  { reach, cwd, home }: Circumstances,
+): string | undefined {
+  const lines = output.split('\n').filter((line) => DENIED.test(line) || NOT_PERMITTED.test(line))
+  // Git and grep warn about a closed folder whenever they pass it.
+  const complaints = lines.filter((line) => failed || !line.startsWith('warning: '))
+  const names = complaints.slice(0, 200).flatMap((line) => line.match(/[^\s'"`‘’:(),]+/g) ?? [])
+  const paths = new Set(
+    names.map((name) =>
+      path.resolve(
+        cwd,
+        name.replace(/^~(?=\/)/, () => home),
+      ),
+    ),
+  )
+  return reach.rules.find(
+    ({ path: target, access }) =>
+      access === 'hidden' &&
+      [...paths].some((one) => one === target || one.startsWith(target + path.sep)) &&
+      !cwd.startsWith(target + path.sep),
+  )?.path
+}
+
+function otherBlock(output: string, failed: boolean, circumstances: Circumstances): string | null {
+  const { command, network, refusedHosts } = circumstances
+  if (
+    /\bkill\b.*(no such process|not permitted)/i.test(output) ||
+    (failed && /^\s*(pkill|killall)\b/.test(command))
+  ) {
+    return 'A command in the sandbox cannot see or signal the processes of other commands. Stop an earlier job with TaskStop.'
+  }
+  if (!failed) return null
+  if (NO_SERVICE.test(output)) {
+    return "The sandbox keeps credentials, agents, sudo, Docker and the desktop's services out of reach."
+  }
+  if (network === 'shared' || refusedHosts.length > 0 || !NO_NETWORK.test(output)) return null
+  return {
+    none: "This command ran in the sandbox with no network, not even to this machine's servers.",
+    'no-socat':
+      'This command had no network at all, because the sandbox needs socat to reach the allowed domains. Ask the user to install socat.',
+    filtered:
+      'This command has a network of its own in the sandbox, and reaches only the allowed domains, through the proxy in HTTP_PROXY.',
+  }[network]
+}

@@ -1,0 +1,136 @@
+import type { Launch, ProcessTree } from '../../system/process-tree'
+import type { Processes } from '../../system/processes'
+import type { Environment } from '../../system/variables'
+import { bubblewrapOptions } from './bubblewrap'
+import type { Confinement } from './confinement'
+import type { Circumstances } from './explain'
+import { OwnNetwork, PROXY_PORT, SOCKETS_INSIDE } from './own-network'
+import { isUnder, placesAt } from './places'
+import type { Plan } from './plan'
+import { filteringProxy, proxyVariables, type ProxyOptions } from './proxy'
+import { accessAt } from './reach'
+import { serve } from './relay'
+import { seatbeltOptions } from './seatbelt'
+import { SLASH_TMP, type SlashTmp } from './slash-tmp'
+import { SEATBELT, type SupportProbe } from './support'
+import type { SessionFolders } from './temporary-folders'
+
+export interface Order {
+  launch: Launch
+  plan: Plan
+  confinement: Confinement
+  folders: SessionFolders
+  slashTmp: SlashTmp
+  probe: SupportProbe
+  processes: Processes
+  sessionPorts: Set<number>
+  /** Names the user's own proxy. */
+  usersEnvironment: Environment
+  onRefused: (host: string) => void
+}
+
+export interface Confined {
+  tree: ProcessTree
+  network: Circumstances['network']
+  takenPorts: Set<number>
+  endIfIdle(): Promise<void>
+  close(): Promise<void>
+}
+
+function proxyOptionsOf({ confinement, usersEnvironment, onRefused }: Order): ProxyOptions | null {
+  const { network } = confinement
+  if (typeof network === 'string') return null
+  return { allows: (host) => network.allows(host), environment: usersEnvironment, onRefused }
+}
+
+export async function startInBubblewrap(order: Order): Promise<Confined> {
+  const { launch, plan, probe, sessionPorts } = order
+  const { reach } = plan
+  const writable = reach.rules.filter(({ access }) => access === 'write').map((rule) => rule.path)
+  const proxy = proxyOptionsOf(order)
+  const hasOwnTmp = accessAt(reach.rules, SLASH_TMP) === 'read'
+  const [bwrap, socat, shown] = await Promise.all([
+    probe.find('bwrap', writable),
+    proxy && probe.find('socat', writable),
+    hasOwnTmp
+      ? order.slashTmp.prepare(reach.rules, [launch.cwd, launch.environment.PATH, ...launch.args].join(' '))
+      : null,
+  ])
+  if (!bwrap)
+    throw new Error(
+      'bwrap is not on the search path outside the workspace. Ask the user to install bubblewrap',
+    )
+
+  const sharesNetwork = order.confinement.network === 'network'
+  const options = bubblewrapOptions({
+    reach,
+    slashTmp: shown && { folder: order.slashTmp.folder, shown },
+    sharesNetwork,
+    cwd: launch.cwd,
+    environment: { ...launch.environment, ...(proxy && socat && proxyVariables(PROXY_PORT, proxy.allows)) },
+  })
+  const socketsFolder = order.folders.sockets
+  const own = proxy && socat ? await OwnNetwork.open({ ...proxy, socat, socketsFolder, sessionPorts }) : null
+  const helpers = own ? ['--ro-bind', own.folder, SOCKETS_INSIDE, ...own.arguments] : []
+  const args = ['--args', '3', ...helpers, launch.file, ...launch.args]
+  const tree = await order.processes
+    .start({ file: bwrap, args, cwd: '/', environment: {}, channels: own ? 3 : 1 })
+    .catch(async (error: unknown) => {
+      await own?.close()
+      throw error
+    })
+  const [optionsChannel, info, requests] = tree.channels
+  optionsChannel?.end(options)
+  if (info && requests) own?.attach(tree, info, requests)
+
+  const limited = own ? 'filtered' : 'no-socat'
+  return {
+    tree,
+    network: sharesNetwork ? 'shared' : proxy ? limited : 'none',
+    takenPorts: own?.takenPorts ?? new Set(),
+    endIfIdle: async () => own?.endIfIdle(),
+    async close() {
+      await own?.close()
+      for (const channel of tree.channels) channel.destroy()
+    },
+  }
+}
+
+/** macOS has no network namespaces: the proxy is on loopback, and a server needs no forwarding. */
+export async function startInSeatbelt(order: Order): Promise<Confined> {
+  const { launch, plan, confinement } = order
+  const proxy = proxyOptionsOf(order)
+  const server = proxy && filteringProxy(proxy)
+  const closeProxy = server && (await serve(server, { host: '127.0.0.1', port: 0 }))
+  const address = server?.address()
+  const proxyPort = typeof address === 'object' ? (address?.port ?? 0) : 0
+  try {
+    const own = plan.workspace.filter((area) => !isUnder([area], launch.environment.HOME ?? '/'))
+    const { allowUnixSockets: named, network } = confinement
+    const options = seatbeltOptions({
+      reach: plan.reach,
+      watched: plan.watched,
+      network: typeof network === 'string' ? network : { proxyPort },
+      sockets:
+        named === 'all'
+          ? named
+          : (await placesAt([order.folders.temporary, ...own, ...named])).map((one) => one.path),
+    })
+    const tree = await order.processes.start({
+      file: SEATBELT,
+      args: [...options, launch.file, ...launch.args],
+      cwd: launch.cwd,
+      environment: { ...launch.environment, ...(proxy && proxyVariables(proxyPort, proxy.allows)) },
+    })
+    return {
+      tree,
+      network: proxy ? 'filtered' : network === 'network' ? 'shared' : 'none',
+      takenPorts: new Set(),
+      endIfIdle: () => Promise.resolve(),
+      close: async () => closeProxy?.(),
+    }
+  } catch (error) {
+    closeProxy?.()
+    throw error
+  }
+}

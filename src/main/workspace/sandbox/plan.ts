@@ -1,0 +1,89 @@
+import path from 'node:path'
+import type { Storage } from '../../system/storage'
+import { searchPathOf, type Environment } from '../../system/variables'
+import { packageCaches } from './caches'
+import type { Confinement } from './confinement'
+import { credentialPaths, skillFolders, startUpPaths } from './credentials'
+import { gitAccess, type GitAccess, type GitSurroundings } from './git-access'
+import { pathsMatching } from './pattern-paths'
+import { entryAt, placeAt } from './places'
+import { accessAt, reachOf, type Reach } from './reach'
+import { survey } from './repositories'
+import { hostSockets } from './sockets'
+import type { SessionFolders } from './temporary-folders'
+
+export interface PlanRequest {
+  root: string
+  command: string
+  confinement: Confinement
+  storage: Storage
+  /** The user's own, without the settings' variables: those must not move what is hidden or writable. */
+  environment: Environment
+  folders: SessionFolders
+  outputFolder: string
+  ownBranches: GitSurroundings['ownBranches']
+}
+
+export interface Plan {
+  workspace: string[]
+  reach: Reach
+  git: GitAccess
+  /** Paths that must not appear or change, among those that a mount cannot cover. */
+  watched: string[]
+  /** Defaults for the command's environment. */
+  variables: Environment
+}
+
+/** Works out, from what is on disk now, what one command may reach. */
+export async function planFor(request: PlanRequest): Promise<Plan> {
+  const { root, confinement, storage, environment, folders, ownBranches } = request
+  const workspace = [root, ...confinement.folders]
+  const usesPnpm = /\bpnp[mx]\b/.test(request.command) || !!(await entryAt(path.join(root, 'pnpm-lock.yaml')))
+  const [found, caches, sockets] = await Promise.all([
+    survey(workspace),
+    packageCaches(storage, environment, usesPnpm),
+    hostSockets(confinement, environment, workspace),
+  ])
+  const restriction = { isRestriction: true, links: found.links, environment }
+  const permission = { ...restriction, isRestriction: false }
+  const [git, allowWrite, allowRead, denyWrite, denyRead, neverRead] = await Promise.all([
+    gitAccess({ workspace, found, home: storage.userHome, environment, ownBranches }),
+    pathsMatching(confinement.allowWrite, permission),
+    pathsMatching(confinement.allowRead, permission),
+    pathsMatching(confinement.denyWrite, restriction),
+    pathsMatching(confinement.denyRead, restriction),
+    pathsMatching(confinement.neverRead, restriction),
+  ])
+
+  const credentials = credentialPaths(storage, environment)
+  const guarded = [...git.guarded, ...startUpPaths(storage)]
+  const reach = await reachOf({
+    workspace,
+    temporary: folders.temporary,
+    writable: [...allowWrite, ...caches.folders, ...git.writable],
+    guarded,
+    credentials: [...credentials, ...sockets.hidden, folders.top],
+    exposed: [request.outputFolder, ...skillFolders(storage), ...sockets.allowed],
+    denyWrite,
+    denyRead,
+    allowRead,
+    neverRead,
+    checkouts: git.checkouts,
+  })
+  const sensitive = new Set([...guarded, ...credentials, ...denyWrite])
+  return {
+    workspace,
+    reach,
+    git,
+    watched: reach.unguarded.filter((target) => sensitive.has(target)),
+    variables: caches.variables,
+  }
+}
+
+/** Version managers such as fnm put a link in the hidden runtime folder on the search path. */
+export async function reachableSearchPath(environment: Environment, { rules }: Reach): Promise<string> {
+  const folders = searchPathOf(environment, path.delimiter).map(async (folder) =>
+    accessAt(rules, folder) === 'hidden' ? ((await placeAt(folder))?.path ?? folder) : folder,
+  )
+  return (await Promise.all(folders)).join(path.delimiter)
+}

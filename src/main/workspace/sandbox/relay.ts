@@ -1,0 +1,30 @@
+import { once } from 'node:events'
+import type { ListenOptions, Server } from 'node:net'
+import type { Duplex } from 'node:stream'
+
+/** Joins two connections. Each may finish sending while it still receives. */
+export function join(one: Duplex, other: Duplex): void {
+  for (const [from, to] of [
+    [one, other],
+    [other, one],
+  ] as const) {
+    from.pipe(to)
+    from.on('error', () => to.destroy())
+    from.once('close', () => (from.readableEnded ? to.end(() => to.destroy()) : to.destroy()))
+  }
+}
+
+/** Starts a server, and gives the way to end it together with its connections. */
+export async function serve(server: Server, address: ListenOptions): Promise<() => void> {
+  const connections = new Set<Duplex>()
+  server.on('connection', (socket) => {
+    connections.add(socket)
+    socket.on('error', () => {}).once('close', () => connections.delete(socket))
+  })
+  await once(server.listen(address), 'listening')
+  server.on('error', () => {})
+  return () => {
+    server.close()
+    for (const socket of connections) socket.destroy()
+  }
+}

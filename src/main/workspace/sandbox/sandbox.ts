@@ -1,0 +1,40 @@
+import type { SandboxSupport } from '#contract/permissions'
+import type { Environment } from '../../system/environment'
+import type { Processes } from '../../system/processes'
+import type { Storage } from '../../system/storage'
+import type { SessionSandbox } from './session-sandbox'
+import { SupportProbe } from './support'
+import { TemporaryFolders } from './temporary-folders'
+
+export interface SandboxOptions {
+  storage: Storage
+  environment: () => Promise<Environment>
+  processes: Processes
+}
+
+/** The operating system's sandbox, for all sessions of one engine. */
+export class Sandbox {
+  readonly #options: SandboxOptions
+  readonly #probe: SupportProbe
+  readonly #folders: TemporaryFolders
+
+  constructor(options: SandboxOptions) {
+    this.#options = options
+    this.#probe = new SupportProbe(options.environment)
+    this.#folders = new TemporaryFolders(options.storage.own('sandbox'))
+  }
+
+  support(): Promise<SandboxSupport> {
+    return this.#probe.support()
+  }
+
+  async forSession(outputFolder: string): Promise<SessionSandbox> {
+    const { SessionSandbox } = await import('./session-sandbox')
+    return new SessionSandbox({ ...this.#options, probe: this.#probe, folders: this.#folders, outputFolder })
+  }
+
+  /** Call it after the sessions' jobs have ended. */
+  close(): Promise<void> {
+    return this.#folders.close()
+  }
+}

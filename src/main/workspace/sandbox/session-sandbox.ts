@@ -1,0 +1,171 @@
+import { messageOf } from '#contract/problems'
+import type { Launch, ProcessTree } from '../../system/process-tree'
+import { keepVariables } from '../../system/variables'
+import type { Enclosure } from '../job'
+import type { Confinement } from './confinement'
+import { explainBlock } from './explain'
+import { Inspection } from './inspection'
+import { startInBubblewrap, startInSeatbelt, type Confined, type Order } from './launch'
+import { entryAt } from './places'
+import { planFor, reachableSearchPath } from './plan'
+import { accessAt } from './reach'
+import type { SandboxOptions } from './sandbox'
+import { SlashTmp } from './slash-tmp'
+import type { SupportProbe } from './support'
+import type { SessionFolders, TemporaryFolders } from './temporary-folders'
+
+/** They name what is out of reach, and a program does better without them than with a dead end. */
+const DESKTOP_VARIABLES = /^(DBUS_SESSION_BUS_ADDRESS|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY)$/
+const MAX_REFUSED_HOSTS = 50
+
+export interface SessionSandboxOptions extends SandboxOptions {
+  probe: SupportProbe
+  folders: TemporaryFolders
+  outputFolder: string
+}
+
+export interface Started {
+  tree: ProcessTree
+  enclosure?: Enclosure
+}
+
+interface Own {
+  folders: SessionFolders
+  slashTmp: SlashTmp
+}
+
+/** What the sandboxed commands of one session share. */
+export class SessionSandbox {
+  readonly #options: SessionSandboxOptions
+  readonly #inspections = new Set<Inspection>()
+  readonly #ownBranches = new Map<string, string | undefined>()
+  readonly #ports = new Set<number>()
+  #own: Promise<Own | null> = Promise.resolve(null)
+
+  constructor(options: SessionSandboxOptions) {
+    this.#options = options
+  }
+
+  /** Throws, in words for the model, rather than run a command with less protection than was asked for. */
+  async start(launch: Launch, root: string, confinement: Confinement): Promise<Started> {
+    try {
+      return await this.#start(launch, root, confinement)
+    } catch (error) {
+      const reason = messageOf(error).replace(/\.$/, '')
+      throw new Error(`Nothing was run, because the sandbox could not be set up: ${reason}.`, {
+        cause: error,
+      })
+    }
+  }
+
+  /** A job that is still running may have left something for that command's git to run. */
+  async beforeOutsideCommand(): Promise<void> {
+    await Promise.all([...this.#inspections].map((inspection) => inspection.run()))
+  }
+
+  /** What the user let a command do outside is not held against the jobs that ran meanwhile. */
+  followOutsideCommand(exited: Promise<unknown>): void {
+    void exited.then(() => {
+      this.#ownBranches.clear()
+      for (const inspection of this.#inspections) void inspection.accept()
+    })
+  }
+
+  async close(): Promise<void> {
+    const own = await this.#own
+    if (own) await this.#options.folders.remove(own.folders.top)
+  }
+
+  /** The system may clear out its temporary folder while a session is open. */
+  #ensureFolders(): Promise<Own> {
+    const own = this.#own.then(async (earlier) => {
+      if (earlier && (await entryAt(earlier.folders.temporary))) return earlier
+      const folders = await this.#options.folders.make()
+      return { folders, slashTmp: new SlashTmp(folders.slashTmp) }
+    })
+    this.#own = own.catch(() => null)
+    return own
+  }
+
+  async #start(launch: Launch, root: string, confinement: Confinement): Promise<Started> {
+    const { storage, probe, processes, outputFolder } = this.#options
+    const support = await probe.support()
+    if (support.kind === 'none') throw new Error(support.detail || 'there is none on this machine')
+    const [{ folders, slashTmp }, environment] = await Promise.all([
+      this.#ensureFolders(),
+      this.#options.environment(),
+    ])
+    const command = launch.args.at(-1) ?? ''
+    const ownBranches = this.#ownBranches
+    const plan = await planFor({
+      root,
+      command,
+      confinement,
+      storage,
+      environment,
+      folders,
+      outputFolder,
+      ownBranches,
+    })
+    if (accessAt(plan.reach.rules, launch.cwd) === 'hidden') {
+      throw new Error(`${launch.cwd} holds credentials or is under a deny rule. Use another cwd`)
+    }
+
+    const keepsDesktop = confinement.allowUnixSockets === 'all'
+    const variables = {
+      ...keepVariables(launch.environment, (name) => keepsDesktop || !DESKTOP_VARIABLES.test(name)),
+      // A cache that the settings moved stays where they put it.
+      ...keepVariables(plan.variables, (name) => launch.environment[name] === environment[name]),
+      ...(launch.environment.PATH && { PATH: await reachableSearchPath(launch.environment, plan.reach) }),
+      TMPDIR: folders.temporary,
+      TMP: folders.temporary,
+      TEMP: folders.temporary,
+    }
+    const refused = new Set<string>()
+    const order: Order = {
+      launch: { ...launch, environment: variables },
+      plan,
+      confinement,
+      folders,
+      slashTmp,
+      probe,
+      processes,
+      sessionPorts: this.#ports,
+      usersEnvironment: launch.environment,
+      onRefused: (host) => void (refused.size < MAX_REFUSED_HOSTS && refused.add(host)),
+    }
+    const inspection = new Inspection(plan)
+    await inspection.accept()
+    const confined: Confined = await (support.kind === 'seatbelt' ? startInSeatbelt : startInBubblewrap)(
+      order,
+    )
+    this.#inspections.add(inspection)
+
+    const enclosure: Enclosure = {
+      endIfIdle: () => confined.endIfIdle(),
+      inspect: () => inspection.run(),
+      close: async () => {
+        await Promise.all([confined.close(), inspection.run()])
+        this.#inspections.delete(inspection)
+      },
+      explainBlock: (output, failed) =>
+        explainBlock(output, failed, {
+          reach: plan.reach,
+          command,
+          cwd: launch.cwd,
+          home: storage.userHome,
+          network: confined.network,
+          findings: inspection.takeFindings(),
+          refusedHosts: takeAll(refused),
+          takenPorts: takeAll(confined.takenPorts),
+        }),
+    }
+    return { tree: confined.tree, enclosure }
+  }
+}
+
+function takeAll<Item>(items: Set<Item>): Item[] {
+  const taken = [...items]
+  items.clear()
+  return taken
+}
