@@ -34,6 +34,8 @@ const NOT_PROJECTS = ['managed', 'flags', 'user'] as const
 
 /** U+FFFD is what is left of bytes that could not be decoded, so it would match nothing that was meant. */
 const words = z.string().regex(/^(?=\s*\S)[^\0\ufffd]*$/)
+/** `"C:\temp"` is valid JSON, but it holds a tab and not the path that was meant. */
+const line = words.regex(/^\P{Cc}*$/u)
 const object = z.looseObject({})
 
 const PROVIDERS =
@@ -50,7 +52,7 @@ export function isProviderVariable(name: string): boolean {
 
 export function isRuleFor(list: RuleList, text: string): boolean {
   const rule = parseRule(text)
-  if (!rule || !words.safeParse(text).success) return false
+  if (!rule || !(rule.tool === 'Bash' ? words : line).safeParse(text).success) return false
   // `Read(a), Read(b)` has the form of one rule, which would match nothing.
   const parts = splitRules(text)
   if (parts.length > 1 && parts.every((part) => /^[A-Z]\w*\(.*\)$/s.test(part))) return false
@@ -69,11 +71,11 @@ function rules(list: RuleList): Key<string> {
 }
 
 function grants(name: string, kind: TrustItem['kind']): Key<string> {
-  return { name, shape: 'list', schema: words, loosens: () => kind }
+  return { name, shape: 'list', schema: line, loosens: () => kind }
 }
 
 function limits(name: string): Key<string> {
-  return { name, shape: 'list', schema: words, loosens: () => null, restricts: true }
+  return { name, shape: 'list', schema: line, loosens: () => null, restricts: true }
 }
 
 function toggle(name: string, strictest: boolean): Key<boolean> {

@@ -4,6 +4,9 @@ import { keysOf, type Key } from './keys'
 import { isProjects, type Place } from './places'
 
 const MAX_PROBLEMS = 20
+const MAX_DEPTH = 100
+/** Each is looked up before every tool call. */
+const MAX_PATHS = 1000
 
 /** One setting: a single value, or one member of a list or map. */
 export interface Entry<Value = unknown> {
@@ -65,16 +68,27 @@ export function parseLayer(place: Place, text: string): Layer {
   try {
     return readLayer(place, text)
   } catch (error) {
+    // The parser runs out of stack before the depth can be measured.
     if (error instanceof RangeError) return unreadableLayer(place, 'it is nested too deeply')
     throw error
   }
 }
 
+function isDeeperThan(levels: number, { type, children = [] }: Node): boolean {
+  return (
+    levels < 0 || children.some((child) => isDeeperThan(type === 'property' ? levels : levels - 1, child))
+  )
+}
+
 function readLayer(place: Place, text: string): Layer {
   const errors: ParseError[] = []
   const tree = parseJson(text, errors)
+  if (tree && isDeeperThan(MAX_DEPTH, tree)) return unreadableLayer(place, 'it is nested too deeply')
   const reading: Reading = { place, keys: keysOf(place), entries: [], faults: [] }
   if (tree?.type === 'object') readObject(reading, tree, '')
+  if (reading.entries.filter(({ key }) => key.isPath).length > MAX_PATHS) {
+    return unreadableLayer(place, `it names over ${MAX_PATHS} paths`)
+  }
 
   const isBlocking = place.format === 'settings'
   const [error] = errors

@@ -96,7 +96,11 @@ function defaultModeOf(
   disabled: Mode[],
 ): Mode {
   if (flags.permissionMode && !disabled.includes(flags.permissionMode)) return flags.permissionMode
-  const doubtful = layers.filter(isDoubtful).map(({ place }) => place.file)
+  const doubtful = layers
+    .filter(
+      (layer) => isDoubtful(layer) || layer.problems.some(({ detail }) => detail === KEYS.defaultMode.name),
+    )
+    .map(({ place }) => place.file)
   let mode: Mode = 'default'
   for (const { key, place, value } of merged.entries(KEYS.defaultMode).reverse()) {
     const wanted = disabled.includes(value) ? 'default' : value

@@ -112,6 +112,7 @@ export class Sources {
 }
 
 async function readAfresh(place: Place, stamp: string | null, earlier: Known | undefined): Promise<Known> {
+  const lastRead = earlier?.real ? earlier.layer : undefined
   try {
     let file = await readSettingsFile(place.file)
     if (earlier?.text && !file?.text) file = await sleep(REFILL_MS).then(() => readSettingsFile(place.file))
@@ -119,11 +120,10 @@ async function readAfresh(place: Place, stamp: string | null, earlier: Known | u
     if (!file) return { stamp, text: null, real: null, layer: parseLayer(place, '') }
 
     const { text } = file
-    const layer =
-      text === earlier?.text ? earlier.layer : failingClosed(parseLayer(place, text), earlier?.layer)
+    const layer = text === earlier?.text ? earlier.layer : failingClosed(parseLayer(place, text), lastRead)
     return { stamp, text, real: await realPath(place.file), layer }
   } catch (error) {
-    const layer = failingClosed(unreadableLayer(place, messageOf(error)), earlier?.layer)
+    const layer = failingClosed(unreadableLayer(place, messageOf(error)), lastRead)
     // The cause may pass, as a lack of file handles does, with no change to the file.
     return { stamp: null, text: null, real: await realPath(place.file).catch(() => place.file), layer }
   }

@@ -8,10 +8,10 @@ import { isProjects } from './places'
 
 const HIDDEN = '…'
 const SECRET_NAME = String.raw`[\w-]{0,40}(?:key|token|secret|passw(?:or)?d|credential|auth|cookie)[\w-]{0,40}`
-/** No shell syntax, so that hiding a value cannot hide a command. */
-const PLAIN_VALUE = String.raw`[\w.+/=~@%:!#*^-]+`
+/** No shell syntax and no script's path, so that hiding a value cannot hide a command. */
+const PLAIN_VALUE = String.raw`(?![.~]+/)[\w.+/=~@%:!#*^-]+`
 const SECRETS = [
-  new RegExp(String.raw`(\b(?:Bearer|Basic|token) +)[\w.+/=~-]{6,}`, 'gi'),
+  new RegExp(String.raw`(\b(?:Bearer|Basic|token) +)(?=\S{6})${PLAIN_VALUE}`, 'gi'),
   new RegExp(String.raw`(\b${SECRET_NAME}\\?["']?(?:=|: *)\\?["']?)(?!Bearer |Basic )${PLAIN_VALUE}`, 'gi'),
   new RegExp(String.raw`((?<![\w-])--${SECRET_NAME} +\\?["']?)(?!-)${PLAIN_VALUE}`, 'gi'),
   /(:\/\/)[^\s/@$`;|&]+(?=@)/g,
