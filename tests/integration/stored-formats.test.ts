@@ -4,7 +4,10 @@ import { expect, test, vi } from 'vitest'
 import { firstState, storedStateFile } from '../../src/main/desktop/stored-state'
 import { claimSession } from '../../src/main/history/claim'
 import { SessionLog } from '../../src/main/history/session-log'
+import { parseLayer } from '../../src/main/settings/layer'
+import { settingsPlace } from '../../src/main/settings/places'
 import { TrustStore } from '../../src/main/settings/trust'
+import { trustItemOf } from '../../src/main/settings/trust-items'
 import { identify } from '../../src/main/system/process-identity'
 import { projectFolderName } from '../../src/main/system/storage'
 import { makeWorld, startEngine } from '../support/engine'
@@ -14,6 +17,10 @@ import { writeFiles } from '../support/scratch'
 import { loggedEntries } from '../support/stored'
 
 const SAMPLE_ID = '3f6c1c1e-5b0a-4c53-9f0e-0a1b2c3d4e5f'
+const TRUSTED_SETTINGS = {
+  permissions: { allow: ['Bash(make *)'] },
+  hooks: { Stop: [{ hooks: [{ type: 'command', command: 'make lint' }] }] },
+}
 const samplePath = (name: string) => path.join(import.meta.dirname, '../samples', name)
 const sample = (name: string) => readFileSync(samplePath(name), 'utf8')
 const unexpected = (file: string) => expect.fail(`${file} was set aside`)
@@ -39,6 +46,18 @@ test('version 1 trust and window state open whole', async () => {
   expect([await trust.isTrusted('/srv/app'), await trust.isTrusted('/srv/other')]).toEqual([true, false])
   const stored = await storedStateFile(copied(sample('window-v1.json')), unexpected).read()
   expect(stored).toEqual(JSON.parse(sample('window-v1.json')))
+})
+
+test('a folder trusted before there were items has none, and approved items stay approved', async () => {
+  const before = new TrustStore(copied(sample('trust-v1.json')), unexpected)
+  expect(await before.of('/srv/app')).toEqual({ isTrusted: true, items: [] })
+
+  const trust = new TrustStore(copied(sample('trust-v1-items.json')), unexpected)
+  const { isTrusted, items } = await trust.of('/srv/app')
+  const place = settingsPlace('project', '/srv/app/.costrict/settings.json', '/srv/app')
+  const { entries } = parseLayer(place, JSON.stringify(TRUSTED_SETTINGS))
+  expect(isTrusted).toBe(true)
+  expect(entries.map((entry) => trustItemOf(entry, '/srv/app', new Map())?.id)).toEqual(items)
 })
 
 test('a version 1 claim holds while its process lives, and is cleared after', async () => {
