@@ -4,8 +4,11 @@ import { Refusal } from '#contract/problems'
 import { ModelProfiles } from './models/profiles'
 import { sessionCommands } from './sessions/commands'
 import { panelCommands } from './sessions/panel-commands'
+import { permissionCommands } from './sessions/permission-commands'
 import { Projects } from './sessions/projects'
 import type { Services } from './sessions/services'
+import { policyFolders } from './settings/places'
+import { ProjectSettings } from './settings/project-settings'
 import { TrustStore } from './settings/trust'
 import { childEnvironment, ownEnvironment } from './system/environment'
 import { Locks } from './system/locks'
@@ -15,6 +18,7 @@ import { findShell, type Shell } from './system/shell'
 import { Storage } from './system/storage'
 import { Store } from './system/store'
 import { builtInTools, ToolCatalogue } from './tools/catalogue'
+import { Sandbox } from './workspace/sandbox/sandbox'
 
 export interface EngineOptions {
   environment: NodeJS.ProcessEnv
@@ -22,6 +26,8 @@ export interface EngineOptions {
   unattended: boolean
   /** Whether commands need the login shell's environment: a desktop launcher does not pass it on. */
   loginShell: boolean
+  /** Where the organisation's policy is looked for. By default, the system's own places. */
+  policyFolders?: readonly string[]
   onEvent: (event: AppEvent) => void
   /** Told the new name of a file of ours that could not be understood. */
   onSetAside: (file: string) => void
@@ -51,6 +57,15 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
   // What cannot be cleared now stays on record for the next start.
   const orphansEnded = processes.endOrphans().catch(() => undefined)
 
+  const sandbox = new Sandbox({ storage, environment, processes })
+  const settingsOptions = {
+    storage,
+    environment: options.environment,
+    policyFolders: options.policyFolders ?? policyFolders(process.platform, options.environment),
+    trust: new TrustStore(storage.own('trust.json'), onSetAside),
+    watch: !options.unattended,
+  }
+
   let shell: Promise<Shell> | undefined
   const services: Services = {
     unattended: options.unattended,
@@ -59,6 +74,8 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     blobs,
     secrets,
     processes,
+    sandbox,
+    settingsOf: (root, onChange) => new ProjectSettings({ ...settingsOptions, root, onChange }),
     models,
     environment,
     shell: () => (shell ??= environment().then(findShell)),
@@ -66,7 +83,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     catalogue: new ToolCatalogue(builtInTools),
     emit: options.onEvent,
   }
-  const projects = new Projects(services, new TrustStore(storage.own('trust.json'), onSetAside))
+  const projects = new Projects(services)
 
   return {
     projects,
@@ -75,6 +92,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     toolNames: services.catalogue.names,
     commands: {
       ...sessionCommands(projects, blobs),
+      ...permissionCommands(projects),
       ...panelCommands(projects, services, ownEnvironment(environmentOptions)),
       'project.branch': ({ root }) => projects.sessionsOf(root).project.branch(),
       'project.files': ({ root, query }) => projects.sessionsOf(root).project.files.complete(query),
@@ -90,7 +108,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     },
     async close() {
       await projects.closeAll()
-      await store.close()
+      await Promise.all([store.close(), sandbox.close()])
       await orphansEnded
       await processes.close()
     },

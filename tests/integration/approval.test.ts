@@ -16,7 +16,10 @@ test('an edit shows its diff before it lands, and is journalled once it has', as
   model.script(read, { calls: [edit('one', 'two')] }, done)
   await session.send('Go')
   const diff = { kind: 'text', path: 'a.txt', before: 'one\n', after: 'two\n' }
-  expect(await session.question()).toMatchObject({ reason: 'edit', proposal: { diff, added: 1, removed: 1 } })
+  expect(await session.question()).toMatchObject({
+    concerns: [{ reason: 'edit' }],
+    proposal: { diff, added: 1, removed: 1 },
+  })
   expect(readFileSync(file, 'utf8')).toBe('one\n')
 
   // A window that reloads finds the question in its snapshot.
@@ -47,16 +50,16 @@ test('allowing for the session covers that command alone, and lasts until the se
   const first = await startEngine(world)
   const session = await first.open()
   const bash = (command: string) => ({ calls: [call('Bash', { command })] })
-  world.model.script(bash('echo hi'), bash('echo hi'), bash('echo hi && echo more'), done, bash('echo hi'))
+  world.model.script(bash('sh -c :'), bash('sh -c :'), bash('sh -c : && touch a'), done, bash('sh -c :'))
   await session.send('Go')
   await session.decide('session')
-  expect(await session.decide('once')).toMatchObject({ proposal: { command: 'echo hi && echo more' } })
+  expect(await session.decide('once')).toMatchObject({ proposal: { command: 'sh -c : && touch a' } })
   await session.idle()
   await first.engine.close()
 
   const resumed = await (await startEngine(world)).open(session.at.sessionId)
   await resumed.send('Again')
-  expect(await resumed.question()).toMatchObject({ proposal: { command: 'echo hi' } })
+  expect(await resumed.question()).toMatchObject({ proposal: { command: 'sh -c :' } })
 })
 
 test('allowing edits for the session covers neither outside nor protected paths', async () => {
@@ -69,8 +72,8 @@ test('allowing edits for the session covers neither outside nor protected paths'
   )
   await session.send('Go')
   await session.decide('session')
-  expect(await session.decide('deny')).toMatchObject({ reason: 'outside' })
-  expect(await session.decide('deny')).toMatchObject({ reason: 'protected', grant: null })
+  expect(await session.decide('deny')).toMatchObject({ concerns: [{ reason: 'outside' }] })
+  expect(await session.decide('deny')).toMatchObject({ concerns: [{ reason: 'protected' }], rules: [] })
   await session.idle()
   expect(session.results().map(({ status }) => status)).toEqual(['ok', 'ok', 'denied', 'denied'])
 })
@@ -127,5 +130,5 @@ test('C11: ending processes by name asks even when Bash is allowed', async () =>
   const { model, session } = await startSession({}, { allowedTools: ['Bash'] })
   model.script({ calls: [call('Bash', { command: 'pkill -x no-such-program' })] }, done)
   await session.send('Go')
-  expect(await session.decide('deny')).toMatchObject({ reason: 'kill-by-name', grant: null })
+  expect(await session.decide('deny')).toMatchObject({ concerns: [{ reason: 'kill-by-name' }], rules: [] })
 })

@@ -6,6 +6,7 @@ import { identify } from '../../src/main/system/process-identity'
 import { startCoppice } from '../support/command-line'
 import { environmentOf, KEY, makeWorld, until } from '../support/engine'
 import { call, lastResult, messageText } from '../support/model-server'
+import { bash, done, settingsFile, write } from '../support/steps'
 import { commitAll, FAILING_PROJECT, git } from '../support/repository'
 import { writeFiles } from '../support/scratch'
 import { logFiles } from '../support/stored'
@@ -130,12 +131,34 @@ test('D10: without --trust it reads AGENTS.md, runs no git, and says so', async 
   expect(messageText(model.requests[1]!.messages[1]!)).toContain(' M a.txt')
 })
 
+test('D1: an untrusted project cannot allow itself anything, but its deny rules count', async () => {
+  const permissions = { allow: ['Bash(touch *)'], deny: ['Edit(kept)'], defaultMode: 'bypassPermissions' }
+  const { model, run, root } = await commandLine(settingsFile({ permissions }, '.claude/settings.json'))
+  model.script(bash('touch one'), write('kept'), done, bash('touch two'), bash('touch three'), done)
+  const { stderr } = await run(['-p', 'Go', '--allowedTools', 'Edit'])
+  expect(stderr).toMatch(/ignored:.*Bash\(touch \*\).*a rule forbids it: Edit\(kept\)/s)
+  await run(['-p', 'Go', '--trust', '--disallowedTools', 'Grep,Bash(touch three)'])
+  expect(readdirSync(root).toSorted()).toEqual(['.claude', 'two'])
+})
+
+test('a broken settings file stops the run before any request', async () => {
+  const { model, run } = await commandLine({ '.costrict/settings.json': '{\n  "permissions": oops\n}' })
+  expect(await run(['-p', 'Go'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('settings.json:2'),
+  })
+  expect(model.requests).toEqual([])
+})
+
 test.each([
   [['-p'], 'Give a task'],
   [['-p', 'Go', '--max-turns', '0'], 'at least 1'],
   [['-p', 'Go', '--output-format', 'xml'], 'stream-json'],
   [['-p', 'Go', '--fork-session'], 'needs --continue'],
-  [['-p', 'Go', '--allowedTools', 'Bash(ls *)'], 'whole tool names'],
+  [['-p', 'Go', '--allowedTools', 'Bash(ls *'], 'is not a rule'],
+  [['-p', 'Go', '--disallowedTools', 'Edit', 'Bash(rm *)'], 'with commas'],
+  [['-p', 'Go', '--permission-mode', 'yolo'], 'acceptEdits'],
+  [['-p', 'Go', '--add-dir', 'nowhere'], 'There is no folder'],
   [['-p', '--allowedTools', 'Edit', 'Bash', 'do it'], 'with commas'],
   [['-p', '/undo'], 'needs a session'],
   [['-p', '/clear'], 'for the window'],

@@ -22,6 +22,8 @@ export interface World {
   model: ModelServer
   /** Added to the clean environment. */
   variables?: Record<string, string>
+  /** Where the organisation's policy is. */
+  policy?: string
 }
 
 /** A scratch home, a project and a scripted model. Several engines can be started on one world. */
@@ -47,6 +49,7 @@ export async function startEngine(world: World, options: RunOptions = {}) {
     environment: environmentOf(world),
     unattended: false,
     loginShell: false,
+    policyFolders: world.policy ? [world.policy] : [],
     onEvent: (event) => events.push(event),
     onSetAside: (file) => expect.fail(`${file} was set aside`),
   })
@@ -92,12 +95,12 @@ export async function startEngine(world: World, options: RunOptions = {}) {
         await send(text)
         return idle()
       },
-      async decide(decision: PermissionAnswer['decision'], note?: string) {
+      async decide(decision: PermissionAnswer['decision'], note?: string, rules?: string[]) {
         const asked = await question()
         await commands['session.answer']({
           ...at,
           questionId: asked.id,
-          answer: { kind: 'permission', decision, note },
+          answer: { kind: 'permission', decision, note, rules },
         })
         await until(() => state().questions[0]?.id !== asked.id)
         return asked

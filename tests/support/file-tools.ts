@@ -14,6 +14,8 @@ import { WorkspaceSearch } from '../../src/main/workspace/search'
 import type { Workspace } from '../../src/main/workspace/workspace'
 import { scratchFolder } from './folder'
 
+export const unrestricted = { isHidden: () => false, variables: {} }
+
 /** The file tools on a real folder, remembering what was read as a session does. */
 export function fileTools(files: Record<string, string | Buffer> = {}, root = scratchFolder(files)) {
   const seen = new Map<string, string>()
@@ -32,8 +34,10 @@ export function fileTools(files: Record<string, string | Buffer> = {}, root = sc
     askUser: async () => null,
   }
 
-  const prepare = async <Input>(tool: Tool<Input>, input: Input) =>
-    tool.prepare(tool.input.parse(input), context)
+  async function prepare<Input>(tool: Tool<Input>, input: Input) {
+    const prepared = await tool.prepare(tool.input.parse(input), context)
+    return { ...prepared, run: () => prepared.run(unrestricted) }
+  }
   async function call<Input>(tool: Tool<Input>, input: Input) {
     const output = await (await prepare(tool, input)).run()
     if (output.seen) seen.set(output.seen.path, output.seen.hash)

@@ -14,6 +14,7 @@ import type { Tool, ToolContext } from '../../src/main/tools/tool'
 import { WorkspaceFiles } from '../../src/main/workspace/files'
 import { Jobs } from '../../src/main/workspace/jobs'
 import type { Workspace } from '../../src/main/workspace/workspace'
+import { unrestricted } from './file-tools'
 import { scratchFolder } from './folder'
 
 /** Shell code that blocks until the test calls `open` with the same name. */
@@ -80,7 +81,7 @@ export function shellTools(options: Options = {}) {
       shows: (text: string) => until(() => shown.at(-1)?.includes(text)),
       interrupt: (reason: Interruption) => controller.abort(reason),
       async run() {
-        const output = await prepared.run()
+        const output = await prepared.run(unrestricted)
         const jobId = output.details && 'jobId' in output.details ? output.details.jobId : undefined
         return { ...output, text: output.content as string, jobId: jobId ?? '' }
       },

@@ -1,5 +1,6 @@
 import type { JobSummary } from '#contract/events'
 import { type Part, textPart } from '#contract/messages'
+import planModeNote from '#resources/prompts/plan-mode.md?raw'
 import systemTemplate from '#resources/prompts/system.md?raw'
 import unattendedNote from '#resources/prompts/unattended.md?raw'
 import type { UncommittedChange } from '../git/status'
@@ -23,6 +24,16 @@ export function attendanceText(unattended: boolean): string {
   return unattended
     ? unattendedNote.trim()
     : 'The user is at the window again and can approve calls and answer.'
+}
+
+export function planModeText(isOn: boolean): string {
+  return isOn ? planModeNote.trim() : 'Plan mode is off. You can make changes again.'
+}
+
+export function foldersText(folders: readonly string[]): string {
+  return folders.length > 0
+    ? `Besides the project folder, the workspace includes:\n${folders.join('\n')}`
+    : 'The workspace is the project folder alone again.'
 }
 
 export interface ProjectFacts {

@@ -1,7 +1,11 @@
+import { existsSync, statSync } from 'node:fs'
 import path from 'node:path'
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
+import { type Mode, modeSchema } from '#contract/permissions'
+import { parseRule, splitRules } from '#contract/rule-syntax'
 import { version } from '../../../package.json'
 import type { Launch } from '../sessions/launch'
+import { absolutePath } from '../workspace/real-path'
 
 export const BAD_USAGE = 2
 
@@ -19,6 +23,11 @@ type Flags = {
   forkSession?: true
   outputFormat?: OutputFormat
   allowedTools?: string[]
+  disallowedTools?: string[]
+  permissionMode?: Mode
+  dangerouslySkipPermissions?: true
+  addDir?: string[]
+  settings?: string
   maxTurns?: number
   model?: string
   trust?: true
@@ -35,15 +44,32 @@ function nonBlank(value: string): string {
   return value.trim()
 }
 
-function toolNames(value: string, earlier: string[] | undefined): string[] {
-  const names = value.split(/[\s,]+/).filter(Boolean)
-  if (!names.every((name) => /^[\w-]+$/.test(name))) {
-    throw new InvalidArgumentError('Give whole tool names, such as Read,Edit,Bash.')
+function rules(value: string, earlier: string[] = []): string[] {
+  const given = splitRules(value)
+  const bad = given.find((rule) => !parseRule(rule))
+  if (bad !== undefined) {
+    throw new InvalidArgumentError(
+      `${bad} is not a rule. Give tool names or rules, such as "Edit,Bash(npm test *)".`,
+    )
   }
-  return [...(earlier ?? []), ...names]
+  return [...earlier, ...given]
 }
 
-function describeCommand(): Command {
+function mode(value: string): Mode {
+  const parsed = modeSchema.safeParse(value === 'manual' ? 'default' : value)
+  if (!parsed.success) throw new InvalidArgumentError(`Give one of ${modeSchema.options.join(', ')}.`)
+  return parsed.data
+}
+
+function existing(kind: 'file' | 'folder', cwd: string, value: string): string {
+  const target = absolutePath(cwd, value)
+  const stats = existsSync(target) ? statSync(target) : null
+  if (stats?.isDirectory() !== (kind === 'folder'))
+    throw new InvalidArgumentError(`There is no ${kind} ${target}.`)
+  return target
+}
+
+function describeCommand(cwd: string): Command {
   const command = new Command('coppice')
     .description('A coding agent. It opens FOLDER in the window, or with -p runs TASK in the current folder.')
     .usage('[options] [FOLDER]\n       coppice -p [options] "TASK"')
@@ -54,9 +80,25 @@ function describeCommand(): Command {
     .option('--fork-session', 'with -c or -r: work in a copy that has a new id')
     .addOption(new Option('--output-format <format>', 'with -p: what goes to stdout').choices(OUTPUT_FORMATS))
     .option(
-      '--allowed-tools, --allowedTools <names>',
-      'tools that run without asking, such as Edit,Bash',
-      toolNames,
+      '--allowed-tools, --allowedTools <rules>',
+      'what runs without asking, such as "Edit,Bash(npm test *)"',
+      rules,
+    )
+    .option('--disallowed-tools, --disallowedTools <rules>', 'what is denied', rules)
+    .option('--permission-mode <mode>', modeSchema.options.join(', '), mode)
+    .addOption(
+      new Option(
+        '--dangerously-skip-permissions',
+        'the same as --permission-mode bypassPermissions',
+      ).conflicts('permissionMode'),
+    )
+    .option(
+      '--add-dir <folder>',
+      'add a folder to the workspace; can be repeated',
+      (value, earlier: string[] = []) => [...earlier, existing('folder', cwd, value)],
+    )
+    .option('--settings <file or JSON>', 'settings for this run', (value) =>
+      value.trimStart().startsWith('{') ? value : existing('file', cwd, value),
     )
     .option('--max-turns <n>', 'the most model requests in a turn (default: 200)', positiveInteger)
     .option('--model <id>', 'the model for this session', nonBlank)
@@ -70,11 +112,16 @@ function describeCommand(): Command {
 
 function requestOf(command: Command, cwd: string): Request {
   const flags = command.opts<Flags>()
-  const { trust, allowedTools, maxTurns, model } = flags
+  const { trust, allowedTools, disallowedTools, addDir, settings, maxTurns, model } = flags
+  const permissionMode = flags.dangerouslySkipPermissions ? 'bypassPermissions' : flags.permissionMode
   const launch: Launch = {
     options: {
       ...(trust && { trust }),
       ...(allowedTools && { allowedTools }),
+      ...(disallowedTools && { disallowedTools }),
+      ...(addDir && { addDirs: addDir }),
+      ...(permissionMode && { permissionMode }),
+      ...(settings && { settings }),
       ...(maxTurns && { maxTurns }),
     },
     resume: flags.resume ?? flags.continue,
@@ -83,9 +130,14 @@ function requestOf(command: Command, cwd: string): Request {
   }
   if (launch.fork && !launch.resume) command.error('error: --fork-session needs --continue or --resume')
   const [first = '', ...others] = command.args
-  if (allowedTools && others.length > 0 && /^[A-Z][A-Za-z]+$/.test(first) && /\s/.test(others.at(-1) ?? '')) {
+  // CSC takes rules as separate words. Here a second one would be dropped without a sign.
+  const isStrayRule = (word: string): boolean =>
+    /^(Bash|Read|Edit|Write|WebFetch)\(.*\)$|^mcp__\S+$/.test(word)
+  const isName = /^[A-Z][A-Za-z]+$/.test(first) && /\s/.test(others.at(-1) ?? '')
+  const stray = others.length > 0 && isName ? first : command.args.find(isStrayRule)
+  if ((allowedTools ?? disallowedTools) && stray) {
     command.error(
-      `error: "${first}" would become part of the task. Join tool names with commas: --allowedTools Edit,Bash`,
+      `error: "${stray}" would become part of the task. Join tool names with commas: --allowedTools Edit,Bash`,
     )
   }
   if (flags.print) {
@@ -103,7 +155,7 @@ function requestOf(command: Command, cwd: string): Request {
 /** What the arguments ask for, or an exit code once the help, the version or a mistake has been printed. */
 export function parseArguments(args: readonly string[], cwd: string): Request | number {
   try {
-    return requestOf(describeCommand().parse(args, { from: 'user' }), cwd)
+    return requestOf(describeCommand(cwd).parse(args, { from: 'user' }), cwd)
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error
     return error.exitCode === 0 ? 0 : BAD_USAGE
@@ -112,7 +164,7 @@ export function parseArguments(args: readonly string[], cwd: string): Request | 
 
 /** As `parseArguments`, for the desktop app. Switches that are not ours are Chromium's, which reads them itself. */
 export function parseWindowArguments(args: readonly string[], cwd: string): Launch | number {
-  const ours = describeCommand().options.flatMap((option) => [option.short, option.long])
+  const ours = describeCommand(cwd).options.flatMap((option) => [option.short, option.long])
   const isChromiums = (arg: string): boolean =>
     /^--./.test(arg) && ![...ours, '--help'].includes(arg.split('=')[0])
   const request = parseArguments(

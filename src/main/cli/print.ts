@@ -2,12 +2,15 @@ import type { EntryOf } from '#contract/entries'
 import type { SessionEvent } from '#contract/events'
 import { Refusal } from '#contract/problems'
 import { createEngine, type Engine } from '../engine'
+import { isToolHidden } from '../permissions/rules/tool-rules'
 import { launchSession } from '../sessions/launch'
 import { projectRoot } from '../sessions/project'
+import { requireReadable } from '../settings/problem-text'
 import type { Request } from './arguments'
 import { readPipedInput } from './piped-input'
 import { Report } from './report'
 import { slashCommandOf } from './slash-commands'
+import { warningsOf } from './warnings'
 import { describeError, tell, UsageError } from './words'
 
 type PrintRequest = Extract<Request, { kind: 'print' }>
@@ -47,22 +50,18 @@ async function runTask(
   const { commands, projects } = engine
   const slashCommand = slashCommandOf(request.task, request.launch.resume !== undefined)
   const text = slashCommand ? request.task : await wholeTask(request.task)
-  for (const name of request.launch.options.allowedTools ?? []) {
-    if (!engine.toolNames.includes(name)) tell(`--allowedTools: there is no tool ${name}, so it is ignored.`)
-  }
 
   const root = await projectRoot(process.cwd())
-  const { trusted } = await projects.open(root, request.launch.options)
-  if (!trusted)
-    tell(
-      'This folder is not trusted, so Coppice runs no git with its configuration. Pass --trust to trust it.',
-    )
+  const { settings } = await projects.open(root, request.launch.options)
+  for (const warning of warningsOf(settings, request.launch.options, engine.toolNames)) tell(warning)
+  if (!slashCommand) requireReadable(settings)
 
   const at = { root, sessionId: await launchSession(projects.sessionsOf(root), request.launch) }
   const { transcript, state } = await commands['session.subscribe'](at)
   if (state.heldElsewhere) throw new Refusal('session-held', at.sessionId)
   const model = transcript.model ?? (await engine.models.status()).model
-  report.begin(at.sessionId, { cwd: root, model, tools: engine.toolNames })
+  const tools = engine.toolNames.filter((name) => !isToolHidden(name, settings.rules))
+  report.begin(at.sessionId, { cwd: root, model, tools, permissionMode: state.mode })
   if (slashCommand) {
     const outcome = await slashCommand(engine, at, { model, transcript })
     return outcome.ok ? report.succeed(outcome.text) : report.fail(outcome.text)

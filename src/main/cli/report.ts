@@ -1,6 +1,7 @@
 import { type Invocation, invocationOf, subjectOf } from '#contract/calls'
 import type { Entry, EntryOf } from '#contract/entries'
 import { textOf, type Usage } from '#contract/messages'
+import type { Mode } from '#contract/permissions'
 import type { OutputFormat } from './arguments'
 import { describeEnding, tell } from './words'
 
@@ -29,20 +30,27 @@ export class Report {
   readonly #replies: EntryOf<'assistant'>[] = []
   readonly #calls = new Map<string, Invocation>()
   readonly #denials: Denial[] = []
+  readonly #approvals = new Map<string, EntryOf<'approval'>>()
   #sessionId: string | null = null
+  #mode: Mode = 'default'
 
   constructor(format: OutputFormat, isVerbose: boolean) {
     this.#format = format
     this.#isVerbose = isVerbose
   }
 
-  begin(sessionId: string, facts: { cwd: string; model: string; tools: string[] }): void {
+  begin(
+    sessionId: string,
+    facts: { cwd: string; model: string; tools: string[]; permissionMode: Mode },
+  ): void {
     this.#sessionId = sessionId
-    this.#stream({ type: 'system', subtype: 'init', ...facts, permissionMode: 'default' })
+    this.#mode = facts.permissionMode
+    this.#stream({ type: 'system', subtype: 'init', ...facts })
   }
 
   add(entry: Entry): void {
     if (entry.type === 'assistant') this.#addReply(entry)
+    if (entry.type === 'approval') this.#approvals.set(entry.callId, entry)
     if (entry.type === 'result') this.#addResult(entry)
   }
 
@@ -97,12 +105,18 @@ export class Report {
         tool_use_id: callId,
         tool_input: this.#calls.get(callId)?.input ?? {},
       })
-      tell(
-        `  ${tool} was denied: it needs approval. See --allowedTools, or go on in the window with: coppice -c`,
-      )
+      tell(`  ${tool} was denied: ${this.#causeOfDenial(callId)}`)
     }
     const result = { type: 'tool_result', tool_use_id: callId, content: text, is_error: status !== 'ok' }
     this.#stream({ type: 'user', message: { role: 'user', content: [result] } })
+  }
+
+  #causeOfDenial(callId: string): string {
+    const { by, rules = [], note = '' } = this.#approvals.get(callId) ?? {}
+    if (by === 'rule') return `a rule forbids it: ${rules.join(', ')}`
+    if (by === 'auto') return `auto mode blocked it. ${note}`
+    if (this.#mode === 'plan') return 'plan mode allows only reading.'
+    return 'it needs approval. See --allowedTools, or go on in the window with: coppice -c'
   }
 
   #printResult(subtype: string, result: string): void {
@@ -115,7 +129,7 @@ export class Report {
       duration_ms: Date.now() - this.#startedAt,
       // Coppice knows no prices.
       total_cost_usd: null,
-      usage: usageJson(this.#replies.map((reply) => reply.usage)),
+      usage: usageJson([...this.#replies, ...this.#approvals.values()].map(({ usage }) => usage)),
       permission_denials: this.#denials,
     })
   }

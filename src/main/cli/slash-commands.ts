@@ -1,6 +1,8 @@
 import { commands } from '#contract/commands'
+import type { Source } from '#contract/permissions'
 import type { Transcript } from '#contract/transcript'
 import type { Engine } from '../engine'
+import { problemText } from '../settings/problem-text'
 import { redo, undo } from './undo-commands'
 import { UsageError } from './words'
 
@@ -35,14 +37,45 @@ function chooseModel(model: string): SlashCommand {
   }
 }
 
+function addFolder(path: string): SlashCommand {
+  if (!path) throw new UsageError('Give a folder: coppice -p "/add-dir FOLDER". For one run, use --add-dir.')
+  return async (engine, at) => {
+    const added = await engine.commands['permissions.addFolder']({ ...at, path, scope: 'local' })
+    return { text: `Added ${added} to this project's workspace.`, ok: true }
+  }
+}
+
+const listPermissions: SlashCommand = async (engine, at) => {
+  const { rules, folders, problems, sandbox } = await engine.commands['permissions.view'](at)
+  const sourceOf = ({ scope, file }: Source): string => file ?? scope
+  const lines = [
+    ...rules.map(
+      (rule) =>
+        `${rule.list}\t${rule.text}\t${sourceOf(rule)}${rule.ignored ? ` (ignored: ${rule.ignored})` : ''}`,
+    ),
+    ...folders.map((folder) => `folder\t${folder.path}\t${sourceOf(folder)}`),
+    ...problems.map((problem) => `problem\t${problemText(problem)}`),
+    `sandbox\t${sandbox.kind === 'none' ? `none (${sandbox.why}) ${sandbox.detail}`.trim() : sandbox.kind}`,
+  ]
+  return { text: lines.join('\n'), ok: !problems.some(({ isBlocking }) => isBlocking) }
+}
+
 /** `null` for a task that is no command, such as one that starts with a path. */
 export function slashCommandOf(task: string, isResuming: boolean): SlashCommand | null {
-  const [, name, argument = ''] = /^\/([a-z]+)(?:\s+(.*))?$/s.exec(task.trim()) ?? []
+  const [, name, argument = ''] = /^\/([a-z-]+)(?:\s+(.*))?$/s.exec(task.trim()) ?? []
   switch (name) {
     case 'rename':
       return rename(argument)
     case 'model':
       return chooseModel(argument)
+    case 'add-dir':
+      return addFolder(argument)
+    case 'permissions':
+    case 'allowed-tools':
+    case 'sandbox':
+      return argument ? null : listPermissions
+    case 'plan':
+      throw new UsageError('/plan is for the window. With -p, use --permission-mode plan.')
     case 'undo':
     case 'redo':
       if (argument) throw new UsageError(`/${name} takes nothing after it. Run it again to go further back.`)

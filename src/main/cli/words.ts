@@ -34,6 +34,10 @@ const FAILURES: Record<Failure['kind'], [cause: string, next: string]> = {
     'The session could not be saved',
     'Free some disk space, or check the permissions of ~/.costrict.',
   ],
+  settings: [
+    'The settings cannot be read, so their deny rules are unknown',
+    'Mend the file and run this again.',
+  ],
   internal: ['Coppice ran into an error', 'Try again, and report it if it comes back.'],
 }
 
@@ -47,6 +51,8 @@ const REFUSALS: Partial<Record<RefusalCode, (detail: string) => string>> = {
   'session-too-new': (file) => `${file} was written by a newer Coppice. Update Coppice to open it.`,
   'session-held': (id) =>
     `Session ${id} is open in another Coppice process. Add --fork-session to go on in a copy.`,
+  'settings-broken': (file) => `${file} cannot be read, so it was not changed. Mend it first.`,
+  'settings-not-saved': (cause) => `The settings could not be saved: ${cause}`,
   'message-too-long': (limit) =>
     `The task is over ${limit} characters. Save the text in a file and name it in the task.`,
 }

@@ -93,11 +93,12 @@ export class AppModel {
 
   async #describe({ root, sessionId }: StoredState['tabs'][number]): Promise<Project> {
     const stats = await stat(root).catch(() => null)
+    const untrusted = await this.#engine.projects.untrusted(root)
     const trusted = this.#engine.projects.isTrusted(root)
     const isAmbiguous = this.#stored.tabs.some(
       (tab) => tab.root !== root && nameOf(tab.root) === nameOf(root),
     )
     const name = isAmbiguous ? `${nameOf(path.dirname(root))}/${nameOf(root)}` : nameOf(root)
-    return { root, name, trusted, missing: !stats?.isDirectory(), sessionId }
+    return { root, name, trusted, untrusted, missing: !stats?.isDirectory(), sessionId }
   }
 }

@@ -119,6 +119,7 @@ export class Desktop {
   #forward(event: AppEvent): void {
     this.window.send(event)
     if (event.type === 'summary') this.#notifier.observe(event.summary)
+    if (event.type === 'settings-changed') void this.#reporting(() => this.#model.publish())
   }
 
   #publish(state: AppState): void {

@@ -9,19 +9,25 @@ export function projectCommands(
   model: AppModel,
   window: MainWindow,
 ): Handlers<Extract<DesktopCommandName, `project.${string}`>> {
+  async function chooseFolder(): Promise<string | null> {
+    window.show()
+    if (!window.current) return null
+    const { canceled, filePaths } = await dialog.showOpenDialog(window.current, {
+      properties: ['openDirectory', 'createDirectory'],
+    })
+    return canceled ? null : (filePaths[0] ?? null)
+  }
+
   return {
+    'project.chooseFolder': chooseFolder,
     async 'project.pick'() {
-      window.show()
-      if (!window.current) return
-      const { canceled, filePaths } = await dialog.showOpenDialog(window.current, {
-        properties: ['openDirectory', 'createDirectory'],
-      })
-      if (!canceled && filePaths[0]) await tabs.open(filePaths[0])
+      const folder = await chooseFolder()
+      if (folder) await tabs.open(folder)
     },
     'project.open': ({ path }) => tabs.open(path),
     'project.activate': ({ root }) => tabs.activate(root),
     'project.close': ({ root }) => tabs.close(root),
-    'project.trust': ({ root }) => tabs.trust(root),
+    'project.trust': ({ root, items }) => tabs.trust(root, items),
     'project.showSession': ({ root, sessionId }) => tabs.showSession(root, sessionId),
     'project.forget': ({ root }) =>
       model.update(({ recent }) => ({ recent: recent.filter((other) => other !== root) })),

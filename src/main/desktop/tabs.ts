@@ -41,8 +41,8 @@ export class Tabs {
     })
   }
 
-  async trust(root: string): Promise<void> {
-    await this.#engine.projects.trust(root)
+  async trust(root: string, items: readonly string[]): Promise<void> {
+    await this.#engine.projects.trust(root, items)
     await this.#thenShow(root, (sessionId) =>
       sessionId ? this.showSession(root, sessionId) : this.#model.publish(),
     )

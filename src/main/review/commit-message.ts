@@ -1,9 +1,9 @@
-import { textPart } from '#contract/messages'
 import type { Suggestion } from '#contract/panel-commands'
-import { type Failure, FailureError, messageOf } from '#contract/problems'
+import { messageOf } from '#contract/problems'
 import type { ChangedFile, Content } from '#contract/review'
 import instructions from '#resources/prompts/commit-message.md?raw'
 import type { Model } from '../agent/model'
+import { askAside } from '../agent/side-request'
 import type { Changes } from './changes'
 
 /** Small enough for the smallest useful context window. */
@@ -18,6 +18,8 @@ export interface MessageRequest {
   recentSubjects: readonly string[]
   openModel(): Promise<Model>
   conceal(text: string): string
+  /** Whether a rule keeps this file from the model. */
+  isHidden(path: string): boolean
   signal: AbortSignal
 }
 
@@ -35,7 +37,10 @@ async function requestText(request: MessageRequest): Promise<string> {
   const { files, changes, recentSubjects } = request
   const share = Math.max(MIN_CHARACTERS_PER_FILE, Math.floor(MAX_DIFF_CHARACTERS / files.length))
   const patches: string[] = []
-  for (const file of files.slice(0, Math.floor(MAX_DIFF_CHARACTERS / share))) {
+  const readable = files.filter(
+    ({ path, from }) => ![path, from ?? path].some((name) => request.isHidden(name)),
+  )
+  for (const file of readable.slice(0, Math.floor(MAX_DIFF_CHARACTERS / share))) {
     const patch = request.conceal(await patchOf(changes, file))
     if (patch) patches.push(patch.length > share ? `${patch.slice(0, share)}\n[cut]` : patch)
   }
@@ -49,29 +54,15 @@ async function requestText(request: MessageRequest): Promise<string> {
 
 /** It makes one attempt: the user is waiting, and already has a message to start from. */
 export async function suggestMessage(request: MessageRequest): Promise<Suggestion> {
-  const givingUp = new AbortController()
-  let failure: Failure = { kind: 'incomplete', detail: '' }
-  try {
-    const messages = [{ role: 'user' as const, parts: [textPart(await requestText(request))] }]
-    const model = await request.openModel()
-    const reply = await model.reply(
-      { system: instructions.trim(), messages, tools: [] },
-      {
-        delta: () => undefined,
-        retrying(retry) {
-          failure = retry.failure
-          givingUp.abort()
-        },
-      },
-      AbortSignal.any([request.signal, givingUp.signal]),
-    )
-    const message = reply.text
-      .trim()
-      .replace(/^```\w*\n(.*)\n```$/s, '$1')
-      .trim()
-    return message && reply.finish === 'complete' ? { ok: true, message } : { ok: false, failure }
-  } catch (error) {
-    if (error instanceof FailureError) return { ok: false, failure: error.failure }
-    return { ok: false, failure: { kind: 'internal', detail: messageOf(error) } }
-  }
+  const text = await requestText(request).catch((error: unknown) => new Error(messageOf(error)))
+  if (text instanceof Error) return { ok: false, failure: { kind: 'internal', detail: text.message } }
+  const openModel = (): Promise<Model> => request.openModel()
+  const answer = await askAside({
+    openModel,
+    system: instructions,
+    text,
+    attempts: 1,
+    signal: request.signal,
+  })
+  return answer.ok ? { ok: true, message: answer.text } : answer
 }

@@ -2,7 +2,6 @@ import type { Entry } from '#contract/entries'
 import type { AppEvent } from '#contract/events'
 import type { CommitOutcome, Suggestion } from '#contract/panel-commands'
 import { Refusal } from '#contract/problems'
-import type { Model } from '../agent/model'
 import { commitOnly } from '../git/commit'
 import { recentCommits } from '../git/log'
 import { gitBytesIn, GitError, gitIn } from '../git/run'
@@ -14,7 +13,7 @@ import type { Processes } from '../system/processes'
 import type { Secrets } from '../system/secrets'
 import type { Storage } from '../system/storage'
 import { Changes } from './changes'
-import { suggestMessage } from './commit-message'
+import { type MessageRequest, suggestMessage } from './commit-message'
 import { FileFacts } from './file-facts'
 import { GitBaseline, type Repository } from './git-baseline'
 import { RecentLogs } from './recent-logs'
@@ -87,7 +86,7 @@ export class ProjectReview {
   async suggest(
     changes: Changes,
     paths: readonly string[],
-    openModel: () => Promise<Model>,
+    asking: Pick<MessageRequest, 'openModel' | 'isHidden'>,
   ): Promise<Suggestion> {
     const { signal } = this.#stopping
     const chosen = new Set(paths)
@@ -96,7 +95,7 @@ export class ProjectReview {
     const commits = await recentCommits(this.#repository.git, RECENT_SUBJECTS)
     const recentSubjects = commits.map((line) => line.replace(/^\S+ /, ''))
     const conceal = (text: string): string => this.#options.secrets.conceal(text)
-    return suggestMessage({ files, changes, recentSubjects, openModel, conceal, signal })
+    return suggestMessage({ files, changes, recentSubjects, conceal, signal, ...asking })
   }
 
   /** Ends a running commit or request for a message. */

@@ -7,8 +7,10 @@ import {
   branchText,
   contextPart,
   continueText,
+  foldersText,
   instructionsText,
   jobsText,
+  planModeText,
   type ProjectFacts,
   projectText,
   systemPrompt,
@@ -16,6 +18,7 @@ import {
 import { recentCommits } from '../git/log'
 import { uncommittedChanges } from '../git/status'
 import { latest } from '../history/queries'
+import type { Policy } from '../permissions/policy'
 import { loadInstructions } from '../settings/instructions'
 import { hashOf } from '../system/blobs'
 import type { Project } from './project'
@@ -104,16 +107,24 @@ export async function turnBriefing(
   return signal.aborted ? [] : [...entries, attendanceEntry(path, services)].filter((entry) => entry !== null)
 }
 
+/** For a state that begins empty. */
+function changeEntry(path: readonly Entry[], topic: Topic, value: string, text: string): EntryBody[] {
+  return (lastTold(path, topic)?.value ?? '') === value ? [] : [contextEntry(topic, text, value)]
+}
+
 /** What can change between two requests of one turn. */
 export async function stepBriefing(
   path: readonly Entry[],
   project: Project,
+  { mode, folders }: Policy,
   finishedJobs: readonly JobSummary[],
 ): Promise<EntryBody[]> {
   const told = lastTold(path, 'project', 'branch')?.value
   const branch = await project.branch()
   return [
     ...(branch !== null && branch !== told ? [contextEntry('branch', branchText(told, branch), branch)] : []),
+    ...changeEntry(path, 'mode', mode === 'plan' ? 'plan' : '', planModeText(mode === 'plan')),
+    ...changeEntry(path, 'folders', folders.join('\n'), foldersText(folders)),
     ...(finishedJobs.length > 0 ? [contextEntry('jobs', jobsText(finishedJobs))] : []),
   ]
 }

@@ -4,16 +4,11 @@ import { Refusal } from '#contract/problems'
 import { callDiff, callOutput } from '../review/calls'
 import type { BlobStore } from '../system/blobs'
 import type { Projects } from './projects'
-import type { Session } from './session'
 
 type SessionCommandName = Extract<EngineCommandName, `${'session' | 'job' | 'restore'}.${string}`>
-type Address = { root: string; sessionId: string }
 
 export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<SessionCommandName> {
-  const inSession = <Value>(
-    { root, sessionId }: Address,
-    work: (session: Session) => Promise<Value> | Value,
-  ): Promise<Value> => projects.sessionsOf(root).use(sessionId, work)
+  const inSession = projects.inSession.bind(projects)
 
   return {
     'session.list': ({ root }) => projects.sessionsOf(root).list(),

@@ -29,10 +29,12 @@ async function resumed(sessions: SessionRegistry, wanted: true | string): Promis
 /** The id of the session that a launch names: a new one, an earlier one, or a copy of that. */
 export async function launchSession(
   sessions: SessionRegistry,
-  { resume, fork, model }: Launch,
+  { resume, fork, model, options }: Launch,
 ): Promise<string> {
   const chosen = resume === undefined ? sessions.create() : await resumed(sessions, resume)
   const { id } = fork ? await sessions.fork(chosen.id) : chosen
   if (model) await sessions.use(id, ({ recorder }) => recorder.record({ type: 'model', model }))
+  // The flag beats what was last picked in that session.
+  if (options.permissionMode) await sessions.use(id, ({ permissions }) => permissions.setMode(null))
   return id
 }

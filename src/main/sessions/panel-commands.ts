@@ -4,6 +4,7 @@ import type { Entry } from '#contract/entries'
 import type { PanelCommandName } from '#contract/panel-commands'
 import { Refusal } from '#contract/problems'
 import { latest } from '../history/queries'
+import { hiddenFromSearch } from '../permissions/rules/path-rules'
 import { listFolder, locateFile, readContent } from '../review/browsing'
 import type { Changes } from '../review/changes'
 import { reachableTarget } from '../review/reach'
@@ -55,11 +56,13 @@ export function panelCommands(
 
     'commit.make': ({ root, paths, message }) => trusted(root).review.commit(paths, message),
     'commit.suggest': (at) =>
-      inSession(at, (session) =>
-        session.project.review.suggest(changesOf(session), at.paths, () =>
-          models.open(latest(session.path, 'model')?.model ?? null),
-        ),
-      ),
+      inSession(at, async (session) => {
+        const isHidden = hiddenFromSearch((await session.permissions.access()).policy)
+        return session.project.review.suggest(changesOf(session), at.paths, {
+          openModel: () => models.open(latest(session.path, 'model')?.model ?? null),
+          isHidden: (file) => isHidden(path.join(at.root, file)),
+        })
+      }),
     'commit.stop': ({ root }) => trusted(root).review.stop(),
 
     'files.list': (at) => listFolder(trusted(at.root).root, at.path),
@@ -68,7 +71,10 @@ export function panelCommands(
     'files.save': (at) =>
       inSession(at, async (session) => {
         const file = await reachableTarget(at.root, entriesOf(session), at.path)
-        return session.project.tracker.writing([file], () => saveText(at.root, file, at.text, at.baseHash))
+        const { project } = session
+        const save = (): ReturnType<typeof saveText> =>
+          project.tracker.writing([file], () => saveText(at.root, file, at.text, at.baseHash))
+        return project.changeSettings((files) => files.savedByUser(file, save))
       }),
     'files.openInEditor': (at) =>
       inSession(at, async (session) => {

@@ -1,10 +1,14 @@
 import { realpath, stat } from 'node:fs/promises'
 import { z } from 'zod'
+import { modeSchema } from '#contract/permissions'
 import { messageOf, Refusal } from '#contract/problems'
 import { currentBranch } from '../git/head'
 import { type Git, gitIn } from '../git/run'
 import { ProjectReview } from '../review/project-review'
+import type { ProjectSettings } from '../settings/project-settings'
+import type { Settings } from '../settings/settings'
 import { unlessMissing } from '../system/errors'
+import { Listeners } from '../system/listeners'
 import { FileIndex } from '../workspace/file-index'
 import { WorkspaceSearch } from '../workspace/search'
 import { ChangeTracker } from '../workspace/tracking/tracker'
@@ -14,6 +18,10 @@ import type { Services } from './services'
 export const runOptionsSchema = z.object({
   trust: z.boolean().optional(),
   allowedTools: z.array(z.string()).optional(),
+  disallowedTools: z.array(z.string()).optional(),
+  addDirs: z.array(z.string()).optional(),
+  permissionMode: modeSchema.optional(),
+  settings: z.string().optional(),
   maxTurns: z.number().int().positive().optional(),
 })
 export type RunOptions = z.infer<typeof runOptionsSchema>
@@ -35,9 +43,12 @@ export class Project {
   readonly files: FileIndex
   readonly tracker: ChangeTracker
   readonly review: ProjectReview
+  /** Told when the settings change. */
+  readonly changes = new Listeners()
   readonly #git: Git
-  trusted = false
-  options: RunOptions = {}
+  readonly #settingsFiles: ProjectSettings
+  #settings: Settings | undefined
+  #options: RunOptions = {}
 
   constructor(root: string, services: Services) {
     const { environment } = services
@@ -47,6 +58,45 @@ export class Project {
     this.tracker = new ChangeTracker({ ...services, root })
     this.review = new ProjectReview({ ...services, root })
     this.#git = gitIn(root, environment)
+    this.#settingsFiles = services.settingsOf(root, () => void this.readSettings())
+    this.changes.add(() => services.emit({ type: 'settings-changed', root }))
+  }
+
+  get options(): RunOptions {
+    return this.#options
+  }
+
+  /** As they were last read. A decision reads them afresh. */
+  get settings(): Settings {
+    if (!this.#settings) throw new Refusal('bad-request', `${this.root} is not open yet`)
+    return this.#settings
+  }
+
+  get trusted(): boolean {
+    return this.#settings?.isTrusted === true
+  }
+
+  async addOptions(options: RunOptions): Promise<void> {
+    this.#options = { ...this.#options, ...options }
+    await this.changeSettings(async (files) => files.setFlags(this.#options))
+  }
+
+  async readSettings(): Promise<Settings> {
+    const settings = await this.#settingsFiles.current()
+    const hasChanged = this.#settings !== undefined && this.#settings !== settings
+    this.#settings = settings
+    if (hasChanged) this.changes.notify()
+    return settings
+  }
+
+  async changeSettings<Value>(change: (files: ProjectSettings) => Promise<Value>): Promise<Value> {
+    const value = await change(this.#settingsFiles)
+    await this.readSettings()
+    return value
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#settingsFiles.close(), this.tracker.close()])
   }
 
   /** `null` until the folder is trusted: its configuration can make git run any program. */

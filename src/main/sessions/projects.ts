@@ -1,41 +1,41 @@
+import type { TrustItem } from '#contract/permissions'
 import { Refusal } from '#contract/problems'
-import type { TrustStore } from '../settings/trust'
 import { Project, type RunOptions } from './project'
 import { SessionRegistry } from './registry'
 import type { Services } from './services'
+import type { Session } from './session'
 
 /** The open projects, by root, each with its sessions. */
 export class Projects {
   readonly #services: Services
-  readonly #trust: TrustStore
   readonly #open = new Map<string, SessionRegistry>()
 
-  constructor(services: Services, trust: TrustStore) {
+  constructor(services: Services) {
     this.#services = services
-    this.#trust = trust
   }
 
   /** Runs nothing in the folder. Opening it again only adds the options. */
   async open(root: string, options: RunOptions = {}): Promise<Project> {
-    const isTrusted = options.trust === true || (await this.#trust.isTrusted(root))
     const registry =
       this.#open.get(root) ?? new SessionRegistry(new Project(root, this.#services), this.#services)
     this.#open.set(root, registry)
 
-    const { project } = registry
-    project.trusted ||= isTrusted
-    project.options = { ...project.options, ...options }
-    return project
+    await registry.project.addOptions(options)
+    return registry.project
   }
 
   isTrusted(root: string): boolean {
     return this.#open.get(root)?.project.trusted === true
   }
 
-  async trust(root: string): Promise<void> {
-    const { project } = this.#find(root)
-    await this.#trust.trust(root)
-    project.trusted = true
+  /** What trusting the folder would turn on. */
+  async untrusted(root: string): Promise<TrustItem[]> {
+    return (await this.#open.get(root)?.project.readSettings())?.untrusted ?? []
+  }
+
+  /** `items` are the ids of those that the user was shown. */
+  trust(root: string, items: readonly string[]): Promise<void> {
+    return this.#find(root).project.changeSettings((files) => files.trust(items))
   }
 
   /** With a user at hand, nothing happens in a folder before they have trusted it. */
@@ -45,13 +45,20 @@ export class Projects {
     return registry
   }
 
+  inSession<Value>(
+    { root, sessionId }: { root: string; sessionId: string },
+    work: (session: Session) => Promise<Value> | Value,
+  ): Promise<Value> {
+    return this.sessionsOf(root).use(sessionId, work)
+  }
+
   async close(root: string): Promise<void> {
     const registry = this.#open.get(root)
     this.#open.delete(root)
     try {
       await registry?.close()
     } finally {
-      await registry?.project.tracker.close()
+      await registry?.project.close()
     }
   }
 

@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto'
-import { isDeepStrictEqual } from 'node:util'
 import { Refusal } from '#contract/problems'
-import type { Answer, Choice, PermissionAnswer, Question } from '#contract/questions'
-import type { PermissionRequest } from '../tools/approval'
+import type { Answer, Question } from '#contract/questions'
+
+type Kind = Question['kind']
+type AnswerTo<Of extends Kind> = Extract<Answer, { kind: Of }>
+type Unnumbered<Asked> = Asked extends Question ? Omit<Asked, 'id'> : never
 
 interface Pending {
   question: Question
-  resolve: (answer: Answer) => void
+  take(answer: Answer): Promise<void>
 }
 
 /** What a session is waiting to hear from the user. It lives in main, so a window reload strands nothing. */
@@ -22,37 +24,25 @@ export class Questions {
     return [...this.#pending.values()].map(({ question }) => question)
   }
 
-  async askPermission(request: PermissionRequest, signal: AbortSignal): Promise<PermissionAnswer> {
-    const answer = await this.#ask({ kind: 'permission', id: randomUUID(), ...request }, signal)
-    return answer.kind === 'permission' ? answer : { kind: 'permission', decision: 'deny' }
-  }
-
-  async askChoices(callId: string, choices: Choice[], signal: AbortSignal): Promise<Record<string, string>> {
-    const answer = await this.#ask({ kind: 'choice', id: randomUUID(), callId, choices }, signal)
-    return answer.kind === 'choice' ? answer.answers : {}
-  }
-
-  /** An answer to a question that is no longer open is dropped: it lost a race with Stop. */
-  answer(questionId: string, answer: Answer): void {
-    const asked = this.#pending.get(questionId)?.question
-    if (!asked) return
-    if (asked.kind !== answer.kind) throw new Refusal('bad-request', `expected a ${asked.kind} answer`)
-
-    const isGrant = answer.kind === 'permission' && answer.decision === 'session'
-    const grant = isGrant && asked.kind === 'permission' ? asked.grant : null
-    for (const { question, resolve } of this.#pending.values()) {
-      const isCovered = grant && question.kind === 'permission' && isDeepStrictEqual(question.grant, grant)
-      if (question === asked || isCovered) resolve(answer)
-    }
-  }
-
-  async #ask(question: Question, signal: AbortSignal): Promise<Answer> {
+  /** Rejects when the signal aborts. While `accept` rejects an answer, the question stays open. */
+  async ask<Of extends Kind>(
+    asked: Unnumbered<Question> & { kind: Of },
+    signal: AbortSignal,
+    accept?: (answer: AnswerTo<Of>) => Promise<void>,
+  ): Promise<AnswerTo<Of>> {
     signal.throwIfAborted()
+    const question: Question = { ...asked, id: randomUUID() }
+    const fits = (answer: Answer): answer is AnswerTo<Of> => answer.kind === asked.kind
     const asking = new AbortController()
     try {
-      return await new Promise<Answer>((resolve, reject) => {
+      return await new Promise<AnswerTo<Of>>((resolve, reject) => {
+        const take = async (answer: Answer): Promise<void> => {
+          if (!fits(answer)) throw new Refusal('bad-request', `expected a ${asked.kind} answer`)
+          await accept?.(answer)
+          resolve(answer)
+        }
         signal.addEventListener('abort', () => reject(new Error('cancelled')), { signal: asking.signal })
-        this.#pending.set(question.id, { question, resolve })
+        this.#pending.set(question.id, { question, take })
         this.#onChange()
       })
     } finally {
@@ -60,5 +50,10 @@ export class Questions {
       this.#pending.delete(question.id)
       this.#onChange()
     }
+  }
+
+  /** An answer to a question that is no longer open is dropped: it lost a race with Stop. */
+  async answer(questionId: string, answer: Answer): Promise<void> {
+    await this.#pending.get(questionId)?.take(answer)
   }
 }

@@ -1,5 +1,6 @@
 import type { AppEvent } from '#contract/events'
 import type { ModelProfiles } from '../models/profiles'
+import type { ProjectSettings } from '../settings/project-settings'
 import type { BlobStore } from '../system/blobs'
 import type { Environment } from '../system/environment'
 import type { Locks } from '../system/locks'
@@ -9,6 +10,7 @@ import type { Shell } from '../system/shell'
 import type { Storage } from '../system/storage'
 import type { Store } from '../system/store'
 import type { ToolCatalogue } from '../tools/catalogue'
+import type { Sandbox } from '../workspace/sandbox/sandbox'
 
 /** The parts that all sessions of one process share. */
 export interface Services {
@@ -19,6 +21,9 @@ export interface Services {
   blobs: BlobStore
   secrets: Secrets
   processes: Processes
+  sandbox: Sandbox
+  /** The settings files of a project. */
+  settingsOf: (root: string, onChange: () => void) => ProjectSettings
   fileLocks: Locks
   models: ModelProfiles
   catalogue: ToolCatalogue

@@ -3,15 +3,15 @@ import type { SessionSnapshot, SessionSummary } from '#contract/events'
 import { textOf } from '#contract/messages'
 import type { RestoreReport } from '#contract/restores'
 import { currentCommit } from '../git/head'
-import { latest, seenHash } from '../history/queries'
+import { latest } from '../history/queries'
 import type { SessionLog } from '../history/session-log'
-import { Approvals } from '../tools/approval'
+import type { Approvals } from '../tools/approval'
 import { Journal } from '../tools/journal'
-import { ToolPipeline } from '../tools/pipeline'
 import { Undo } from '../undo/undo'
-import { WorkspaceFiles } from '../workspace/files'
 import { Jobs } from '../workspace/jobs'
 import { JobEndings } from './job-endings'
+import { SessionPermissions } from './permissions'
+import { approvalsOf, pipelineOf } from './pipeline'
 import type { Project } from './project'
 import { Questions } from './questions'
 import { Recorder } from './recorder'
@@ -28,6 +28,7 @@ export class Session {
   readonly recorder: Recorder
   readonly runner: Runner
   readonly questions: Questions
+  readonly permissions: SessionPermissions
   readonly jobs: Jobs
   readonly journal: Journal
   readonly undo: Undo
@@ -55,6 +56,8 @@ export class Session {
         queue: this.runner.queue,
         jobs: this.jobs.list(),
         heldElsewhere: this.recorder.isHeldElsewhere,
+        mode: this.permissions.mode,
+        modes: this.permissions.modes,
       }),
     })
     this.recorder = new Recorder(log, services.storage.own('claims'), (entry) => {
@@ -62,6 +65,13 @@ export class Session {
       if (entry.type === 'result') this.#jobEndings.log().catch(() => undefined)
     })
     this.questions = new Questions(changed)
+    this.permissions = new SessionPermissions({
+      project,
+      services,
+      recorder: this.recorder,
+      outputFolder: this.outputFolder,
+    })
+    this.permissions.changes.add(changed)
     this.jobs = new Jobs({
       ...services,
       root: project.root,
@@ -87,7 +97,7 @@ export class Session {
       record: (body, parent) => this.recorder.append(body, parent),
       settle: () => this.journal.settle(),
     })
-    this.#approvals = this.#makeApprovals()
+    this.#approvals = approvalsOf(this, services)
 
     const { recorder, jobs } = this
     const turnParts = {
@@ -96,7 +106,8 @@ export class Session {
       recorder,
       jobs,
       journal: this.journal,
-      pipeline: this.#makePipeline(),
+      pipeline: pipelineOf(this, services, this.#approvals, this.#reporter),
+      permissions: this.permissions,
       listener: this.#reporter,
     }
     this.runner = new Runner({
@@ -130,7 +141,11 @@ export class Session {
 
   /** Nothing would be lost by closing the session now and opening it again from its log. */
   get isAtRest(): boolean {
-    const hasState = this.summary.unread || this.jobs.list().length > 0 || this.#approvals.hasGrants
+    const hasState =
+      this.summary.unread ||
+      this.jobs.list().length > 0 ||
+      this.permissions.hasState ||
+      this.#approvals.hasState
     return this.recorder.log.isSaved && this.isUnused && !hasState
   }
 
@@ -164,6 +179,7 @@ export class Session {
   }
 
   async close(): Promise<void> {
+    this.permissions.close()
     await this.halt()
     await this.recorder.close()
   }
@@ -188,38 +204,5 @@ export class Session {
   async #logJobs(): Promise<void> {
     await this.journal.settle()
     await this.#jobEndings.log()
-  }
-
-  #makeApprovals(): Approvals {
-    const { storage, unattended } = this.#services
-    return new Approvals({
-      policy: () => ({
-        root: this.project.root,
-        storageHome: storage.home,
-        readable: [this.outputFolder],
-        allowedTools: this.project.options.allowedTools ?? [],
-      }),
-      ask: unattended ? null : (request, signal) => this.questions.askPermission(request, signal),
-      record: (body) => this.recorder.record(body),
-    })
-  }
-
-  #makePipeline(): ToolPipeline {
-    const { catalogue, secrets, blobs, unattended } = this.#services
-    const { root, search } = this.project
-    return new ToolPipeline({
-      catalogue,
-      journal: this.journal,
-      undo: this.undo,
-      secrets,
-      workspace: { root, files: new WorkspaceFiles(root), search, jobs: this.jobs, blobs },
-      approvals: this.#approvals,
-      record: (body) => this.recorder.record(body),
-      seenHash: (file) => seenHash(this.path, file),
-      started: (callId) => this.#reporter.callStarted(callId),
-      showOutput: (callId, output) => this.#reporter.showOutput(callId, output),
-      askUser: async (callId, choices, signal) =>
-        unattended ? null : this.questions.askChoices(callId, choices, signal),
-    })
   }
 }

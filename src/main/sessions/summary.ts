@@ -11,7 +11,7 @@ const RESTING_STATUS: Partial<Record<TurnOutcome, SessionSummary['status']>> = {
 
 export function statusOf(path: readonly Entry[], state: SessionState): SessionSummary['status'] {
   const [question] = state.questions
-  if (question) return question.kind === 'permission' ? 'needs-approval' : 'needs-answer'
+  if (question) return question.kind === 'choice' ? 'needs-answer' : 'needs-approval'
   if (state.workingSince !== null) return 'working'
   return RESTING_STATUS[latest(path, 'turn-end')?.outcome ?? 'done'] ?? 'idle'
 }

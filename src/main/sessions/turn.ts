@@ -6,11 +6,16 @@ import { DEFAULT_STEP_LIMIT, runTurn } from '../agent/loop'
 import type { ReplyListener } from '../agent/model'
 import { latest } from '../history/queries'
 import { missingResults } from '../history/recovery'
+import { isToolHidden } from '../permissions/rules/tool-rules'
+import { prepareParser } from '../permissions/shell/grammar'
+import { requireReadable } from '../settings/problem-text'
+import type { Settings } from '../settings/settings'
 import type { Journal } from '../tools/journal'
 import type { ToolPipeline } from '../tools/pipeline'
 import type { Jobs } from '../workspace/jobs'
 import { continueBriefing, stepBriefing, turnBriefing } from './briefing'
 import { mentionEntries } from './mentions'
+import type { SessionPermissions } from './permissions'
 import type { Project } from './project'
 import type { Recorder } from './recorder'
 import type { Opening } from './runner'
@@ -21,6 +26,7 @@ export interface TurnParts {
   services: Services
   recorder: Recorder
   pipeline: ToolPipeline
+  permissions: SessionPermissions
   jobs: Jobs
   journal: Journal
   listener: ReplyListener
@@ -30,6 +36,12 @@ function failureOf(error: unknown): Failure {
   return error instanceof FailureError ? error.failure : { kind: 'internal', detail: messageOf(error) }
 }
 
+/** Whether a run with nobody to ask is likely to start a command, so that getting ready for one pays. */
+function mayRunCommands({ rules, defaultMode, sandbox }: Settings): boolean {
+  const isAllowed = rules.some(({ list, text }) => list === 'allow' && text.startsWith('Bash'))
+  return isAllowed || sandbox.autoAllow.isOn || defaultMode === 'auto' || defaultMode === 'bypassPermissions'
+}
+
 async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Promise<TurnOutcome> {
   const { project, services, recorder, pipeline } = parts
   const { log } = recorder
@@ -37,7 +49,10 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
     for (const body of bodies) await recorder.record(body)
   }
 
-  if (!services.unattended || project.options.allowedTools?.includes('Bash')) project.tracker.prepare()
+  if (!services.unattended || mayRunCommands(project.settings)) {
+    project.tracker.prepare()
+    prepareParser()
+  }
   // Calls stay open when the turn before could not write its results.
   await recordAll(missingResults(log.path))
   await recordAll(await turnBriefing(log.path, project, services, signal))
@@ -54,13 +69,15 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
     signal,
     record: (reply) => recorder.record({ type: 'assistant', ...reply }),
     async nextStep() {
-      await recordAll(await stepBriefing(log.path, project, parts.jobs.takeFinished()))
+      const { policy, settings } = await parts.permissions.access()
+      if (services.unattended) requireReadable(settings)
+      await recordAll(await stepBriefing(log.path, project, policy, parts.jobs.takeFinished()))
       return {
         model: await services.models.open(latest(log.path, 'model')?.model ?? null),
         request: {
           system: latest(log.path, 'system')?.text ?? '',
           messages: conversationOf(log.path),
-          tools: services.catalogue.definitions,
+          tools: services.catalogue.definitions.filter(({ name }) => !isToolHidden(name, policy.rules)),
         },
       }
     },

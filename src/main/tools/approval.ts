@@ -1,76 +1,207 @@
-import type { EntryBody } from '#contract/entries'
-import type { AskReason, Grant, PermissionAnswer, PermissionQuestion, Proposal } from '#contract/questions'
-import { type Ask, decide, type Policy } from '../permissions/decide'
-import type { PreparedCall } from './tool'
+import { isDeepStrictEqual } from 'node:util'
+import type { EntryOf } from '#contract/entries'
+import type { SaveScope } from '#contract/permissions'
+import type { PermissionAnswer, PermissionQuestion, Proposal } from '#contract/questions'
+import type { Verdict } from '../agent/judge'
+import { decide } from '../permissions/decide'
+import type { DescribedCall } from '../permissions/effects'
+import type { Decision } from '../permissions/policy'
+import { disk } from '../workspace/disk'
+import { AutoBlocks } from './auto-blocks'
+import { type Access, type Clearance, clearanceOf } from './clearance'
+import { autoBlockText, refusalText, userDenialText } from './denials'
 
 export type PermissionRequest = Omit<PermissionQuestion, 'kind' | 'id'>
 
+export interface ProposedCall extends DescribedCall {
+  id: string
+  proposal: Proposal | undefined
+}
+
+/** The user is asked until `signal` aborts. While `accept` rejects their answer, the question stays open. */
+export type Ask = (
+  request: PermissionRequest,
+  signal: AbortSignal,
+  accept: (answer: PermissionAnswer) => Promise<void>,
+) => Promise<PermissionAnswer>
+
 export interface ApprovalOptions {
-  policy(): Omit<Policy, 'grants'>
-  /** Rejects when the signal aborts. It is `null` where there is nobody to ask. */
-  ask: ((request: PermissionRequest, signal: AbortSignal) => Promise<PermissionAnswer>) | null
-  record(body: EntryBody): Promise<void>
+  access(): Promise<Access>
+  /** Calls `listener` whenever `access` may have changed, until the returned function is called. */
+  onChange(listener: () => void): () => void
+  /** `null` where there is nobody to ask. */
+  ask: Ask | null
+  judge(call: ProposedCall, access: Access, signal: AbortSignal): Promise<Verdict>
+  saveRules(scope: SaveScope, rules: readonly string[]): Promise<void>
+  record(body: Omit<EntryOf<'approval'>, 'id' | 'parent' | 'at'>): Promise<void>
 }
 
-const NEEDS_APPROVAL: Record<AskReason, string> = {
-  edit: 'Edits need approval',
-  undo: 'Undoing needs approval',
-  command: 'Commands need approval',
-  outside: 'Paths outside the project need approval',
-  protected: 'This file can run code or grant permissions, so changing it always needs approval',
-  'kill-by-name': 'Ending processes by name always needs approval (stop your own jobs with TaskStop)',
+/** `denial` is what to tell the model. */
+export type Ruling = { clearance: Clearance } | { denial: string }
+
+type Question = Extract<Decision, { verdict: 'ask' | 'judge' }>
+
+function proposalOf({ tool, input, effects, proposal }: ProposedCall): Proposal {
+  const [effect] = effects
+  if (proposal) return proposal
+  return effect?.kind === 'read'
+    ? { kind: 'read', path: effect.path }
+    : { kind: 'call', tool, input: JSON.stringify(input, null, 2) }
 }
 
-function proposalFor({ effect }: Ask, call: PreparedCall): Proposal {
-  if (effect.kind === 'read') return { kind: 'read', path: effect.path }
-  if (!call.proposal)
-    throw new Error('This call cannot be shown to the user for approval, so it did not run.')
-  return call.proposal
-}
-
-/** Decides whether calls may run, asks where it has to, and remembers what the user allowed. */
+/** Settles whether a call may run: by the rules, by auto mode's judge, or by asking the user. */
 export class Approvals {
   readonly #options: ApprovalOptions
-  /** In memory only: a resumed or forked session starts with none. */
-  readonly #grants: Grant[] = []
+  readonly #blocks = new AutoBlocks()
 
   constructor(options: ApprovalOptions) {
     this.#options = options
   }
 
-  get hasGrants(): boolean {
-    return this.#grants.length > 0
+  get hasState(): boolean {
+    return this.#blocks.hasCounted
   }
 
-  asksFor(tool: string, call: PreparedCall): Ask[] {
-    return decide(tool, call.effects, { ...this.#options.policy(), grants: this.#grants })
+  /** `null` unless the call may run without a question. */
+  async unasked(call: DescribedCall): Promise<Clearance | null> {
+    const { access, decision } = await this.#decide(call)
+    return decision.verdict === 'allow' ? clearanceOf(access, decision.placement) : null
   }
 
-  /** Gives `null` when the call may run, or else what to tell the model. */
-  async denialOf(
-    callId: string,
-    tool: string,
-    call: PreparedCall,
-    signal: AbortSignal,
-  ): Promise<string | null> {
-    for (const ask of this.asksFor(tool, call)) {
-      const { reason, grant } = ask
-      if (!this.#options.ask) {
-        return `Permission denied. ${NEEDS_APPROVAL[reason]}, and nobody can give it in this run. Do what you can without it, and say what was left undone.`
-      }
+  async rule(call: ProposedCall, signal: AbortSignal): Promise<Ruling> {
+    for (;;) {
+      const { access, decision } = await this.#decide(call)
+      signal.throwIfAborted()
+      if (decision.verdict === 'allow') return { clearance: clearanceOf(access, decision.placement) }
+      if (decision.verdict === 'deny') return this.#refuse(call, decision)
 
-      const request = { callId, tool, reason, grant, proposal: proposalFor(ask, call) }
-      const answer = await this.#options.ask(request, signal)
-      const note = answer.note?.trim() || undefined
-      await this.#options.record({ type: 'approval', callId, decision: answer.decision, note })
-      if (answer.decision === 'deny') {
-        const next = note
-          ? `They said: ${note}`
-          : 'Do not try it again. Find another approach, or ask what they want.'
-        return `The user denied this call, so it did not run. ${next}`
-      }
-      if (answer.decision === 'session' && grant) this.#grants.push(grant)
+      const { ask } = this.#options
+      let ruling: Ruling | null
+      if (decision.verdict === 'judge') ruling = await this.#judge(call, access, decision, signal)
+      else if (ask) ruling = await this.#ask(ask, call, access, decision, signal)
+      else ruling = await this.#refuse(call, decision)
+      // Without a ruling, the rules or the mode changed during the wait.
+      if (ruling) return ruling
     }
-    return null
+  }
+
+  async #decide(call: DescribedCall): Promise<{ access: Access; decision: Decision }> {
+    const access = await this.#options.access()
+    const decision = await decide(call, access.policy, disk)
+    if (decision.verdict !== 'judge' || !this.#blocks.isPaused) return { access, decision }
+    return {
+      access,
+      decision: {
+        verdict: 'ask',
+        placement: decision.placement === 'domains' ? 'network' : decision.placement,
+        concerns: [{ reason: 'auto-paused' }, ...decision.concerns],
+        rules: decision.rules,
+      },
+    }
+  }
+
+  async #stillHolds(call: DescribedCall, decision: Decision): Promise<boolean> {
+    return isDeepStrictEqual((await this.#decide(call)).decision, decision)
+  }
+
+  async #refuse(
+    { id }: ProposedCall,
+    { concerns }: Exclude<Decision, { verdict: 'allow' }>,
+  ): Promise<Ruling> {
+    const rules = [
+      ...new Set(concerns.flatMap(({ reason, rule }) => (reason === 'deny-rule' && rule?.text) || [])),
+    ]
+    const cause = rules.length > 0 ? { by: 'rule' as const, rules } : { by: 'mode' as const }
+    await this.#options.record({ type: 'approval', callId: id, decision: 'deny', ...cause })
+    return { denial: refusalText(concerns) }
+  }
+
+  async #judge(
+    call: ProposedCall,
+    access: Access,
+    decision: Question,
+    signal: AbortSignal,
+  ): Promise<Ruling | null> {
+    const { isAllowed, reason, usage } = await this.#options.judge(call, access, signal)
+    signal.throwIfAborted()
+    if (!(await this.#stillHolds(call, decision))) return null
+    const entry = { callId: call.id, by: 'auto' as const, note: reason || undefined, usage }
+    await this.#options.record({ type: 'approval', decision: isAllowed ? 'once' : 'deny', ...entry })
+    if (!isAllowed) {
+      this.#blocks.blocked()
+      return { denial: autoBlockText(reason) }
+    }
+    this.#blocks.allowed()
+    return { clearance: clearanceOf(await this.#options.access(), decision.placement) }
+  }
+
+  async #ask(
+    ask: Ask,
+    call: ProposedCall,
+    access: Access,
+    decision: Question,
+    signal: AbortSignal,
+  ): Promise<Ruling | null> {
+    const withdrawal = new AbortController()
+    let isAnswering = false
+    let saved: string[] | undefined
+    const review = async (): Promise<void> => {
+      if (!(await this.#stillHolds(call, decision)) && !isAnswering) withdrawal.abort()
+    }
+    const accept = async ({ decision: scope, rules = decision.rules }: PermissionAnswer): Promise<void> => {
+      if (scope === 'once' || scope === 'deny' || decision.rules.length === 0) return
+      // The rules that are being saved would withdraw this very question.
+      isAnswering = true
+      try {
+        await this.#options.saveRules(scope, rules)
+        saved = rules
+      } catch (error) {
+        isAnswering = false
+        throw error
+      }
+    }
+
+    const stopListening = this.#options.onChange(() => void review())
+    let answer: PermissionAnswer
+    try {
+      const request = await this.#requestFor(call, access, decision)
+      void review()
+      answer = await ask(request, AbortSignal.any([signal, withdrawal.signal]), accept)
+    } catch (error) {
+      if (withdrawal.signal.aborted) return null
+      throw error
+    } finally {
+      stopListening()
+    }
+
+    const note = answer.note?.trim() || undefined
+    await this.#options.record({
+      type: 'approval',
+      callId: call.id,
+      decision: answer.decision,
+      note,
+      rules: saved,
+    })
+    if (answer.decision === 'deny') return { denial: userDenialText(note) }
+    const now = await this.#decide(call)
+    if (now.decision.verdict === 'deny') return this.#refuse(call, now.decision)
+    if (this.#blocks.isPaused) this.#blocks.allowed()
+    return { clearance: clearanceOf(now.access, decision.placement, decision.concerns) }
+  }
+
+  async #requestFor(call: ProposedCall, access: Access, decision: Question): Promise<PermissionRequest> {
+    const { policy, settings } = access
+    const { concerns, placement } = decision
+    const rules = settings.managedRulesOnly ? [] : decision.rules
+    const request = { callId: call.id, tool: call.tool, proposal: proposalOf(call), concerns, rules }
+    if (request.proposal.kind !== 'command') return request
+
+    const isInside = placement !== 'outside'
+    const withAutoAllow = { ...policy, sandbox: { ...policy.sandbox, autoAllow: true } }
+    const offersAutoAllow =
+      isInside &&
+      !settings.sandbox.autoAllow.isFixed &&
+      (await decide(call, withAutoAllow, disk)).verdict === 'allow'
+    return { ...request, sandbox: { status: access.sandbox, isInside, offersAutoAllow } }
   }
 }

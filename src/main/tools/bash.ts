@@ -6,6 +6,7 @@ import { shownPath } from '../system/paths'
 import { waitFor } from '../system/waiting'
 import type { Job } from '../workspace/job'
 import type { Jobs } from '../workspace/jobs'
+import type { Clearance } from './clearance'
 import { describeExit, jobCalls, MAX_WAIT_MS, report } from './job-report'
 import type { Tool, ToolContext, ToolOutput } from './tool'
 
@@ -13,6 +14,10 @@ const DEFAULT_TIMEOUT_MS = 120_000
 /** Long enough for a typing error or a port in use to be in the result. */
 const BACKGROUND_START_MS = 1000
 const LEADING_CD = /^\s*cd\s+(?:"([^"]+)"|'([^']+)'|([^\s;&|]+))/
+const ASK_TO_LEAVE =
+  'If the task needs that, call Bash again with dangerouslyDisableSandbox: true, which asks the user.'
+const CANNOT_LEAVE =
+  'Commands cannot leave the sandbox in this run. Work within it, or tell the user what it stopped.'
 
 const input = z.object({
   command: z.string().min(1),
@@ -20,6 +25,7 @@ const input = z.object({
   cwd: z.string().optional().describe('Folder to run in. Default: the project root'),
   timeout: z.number().positive().optional().describe('Milliseconds. Default 120000, at most 600000'),
   run_in_background: z.boolean().optional(),
+  dangerouslyDisableSandbox: z.boolean().optional().describe('Only after the sandbox has blocked it'),
 })
 type Input = z.infer<typeof input>
 
@@ -38,7 +44,7 @@ export const bashTool: Tool<Input> = {
     const cwd = call.cwd ? await files.resolve(call.cwd) : root
     await jobs.check(command, cwd)
     return {
-      effects: [{ kind: 'command', command, cwd }],
+      effects: [{ kind: 'command', command, cwd, leavesSandbox: call.dangerouslyDisableSandbox }],
       proposal: {
         kind: 'command',
         command,
@@ -46,17 +52,23 @@ export const bashTool: Tool<Input> = {
         background: call.run_in_background ?? false,
         description: call.description,
       },
-      run: () => run(call, cwd, context),
+      run: (clearance) => run(call, cwd, clearance, context),
     }
   },
 }
 
-async function run(call: Input, cwd: string, context: ToolContext): Promise<ToolOutput> {
+async function run(
+  call: Input,
+  cwd: string,
+  { sandbox, variables }: Clearance,
+  context: ToolContext,
+): Promise<ToolOutput> {
   const { root, files, jobs } = context.workspace
   await files.confirm(call.cwd || root, cwd)
   if (context.signal.aborted) return { status: 'cancelled', content: 'The command was not started.' }
 
-  const { job, standIn } = await jobs.start(call.command, cwd)
+  const started = await jobs.start(call.command, cwd, { confinement: sandbox?.confinement, variables })
+  const { job, standIn } = started
   job.output.watch((output) => context.showOutput(output))
   const { note, ...ending } = await follow(job, call, context)
   job.output.watch(null)
@@ -64,14 +76,18 @@ async function run(call: Input, cwd: string, context: ToolContext): Promise<Tool
   const output = await job.output.read()
   // After `cd app; ls` the exit code is that of `ls`, so the shell's complaint counts as failure too.
   const failed = ending.status === 'error' || /\bcd: /.test(output)
+  const block = started.explainBlock(output, ending.status === 'error')
   const content = report(
     output.trim() ? output : '(no output)',
     note,
+    block && `${block} ${sandbox?.canLeave ? ASK_TO_LEAVE : CANNOT_LEAVE}`,
     standIn &&
       `The project folder ${root} no longer exists, so this ran in an empty temporary folder, ${standIn}. Tell the user, unless you removed it on purpose.`,
     failed && call.cwd ? explainDoubleCd(call.command, root, cwd) : null,
   )
-  return { ...ending, content }
+  if (!sandbox || ending.details?.kind !== 'command') return { ...ending, content }
+  const where = !sandbox.confinement ? 'outside' : block ? 'blocked' : 'inside'
+  return { ...ending, details: { ...ending.details, sandbox: where }, content }
 }
 
 async function follow(job: Job, call: Input, { signal, workspace }: ToolContext): Promise<Ending> {

@@ -7,6 +7,7 @@ import { editTool } from './edit'
 import { globTool } from './glob'
 import { grepTool } from './grep'
 import { lsTool } from './ls'
+import { enterPlanModeTool, exitPlanModeTool } from './plan-mode'
 import { readTool } from './read'
 import { taskOutputTool } from './task-output'
 import { taskStopTool } from './task-stop'
@@ -29,6 +30,8 @@ export const builtInTools: readonly Tool[] = [
   todoWriteTool,
   askUserQuestionTool,
   undoTool,
+  enterPlanModeTool,
+  exitPlanModeTool,
 ]
 
 /** The tools of a session, in a fixed order. */

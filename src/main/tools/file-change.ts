@@ -73,7 +73,7 @@ export async function proposeChange(
   const diff: FileDiff = { kind: 'text', path: name, before: current?.text ?? null, after: text }
   const counts = await countChanges(diff)
   return {
-    effects: [{ kind: 'write', path }],
+    effects: [{ kind: 'write', path, link: files.spelling(target.spelled) }],
     proposal: { kind: 'edit', diff, ...counts },
     async run() {
       await requireUnchanged(target, files)

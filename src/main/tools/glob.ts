@@ -6,6 +6,7 @@ import { globMatcher, splitGlob } from '../workspace/globs'
 import type { SearchScope } from '../workspace/search'
 import type { Workspace } from '../workspace/workspace'
 import { fitting, requireExisting, requireFolder, searchNotes, withNotes } from './file-messages'
+import { hiddenUnder } from './hidden-files'
 import type { Tool, ToolOutput } from './tool'
 
 const MAX_SHOWN = 100
@@ -22,13 +23,16 @@ export const globTool: Tool<z.infer<typeof input>> = {
   async prepare({ pattern, path: base = '.' }, { workspace, signal }) {
     const { folder: start, rest } = splitGlob(path.sep === '/' ? pattern : pattern.replaceAll(path.sep, '/'))
     if (rest.split('/').includes('..')) throw new Error('Put .. at the start of the pattern, or in path.')
-    const accepts = globMatcher(rest === '/' ? '**' : rest)
+    const matches = globMatcher(rest === '/' ? '**' : rest)
     const spelled = path.isAbsolute(start) || start.startsWith('~/') ? start : path.join(base, start)
     const folder = await workspace.files.resolve(spelled)
+    const link = workspace.files.spelling(spelled)
     return {
-      effects: [{ kind: 'read', path: folder }],
-      async run() {
+      effects: [{ kind: 'read', path: folder, link }],
+      async run({ isHidden }) {
         await workspace.files.confirm(spelled, folder)
+        const isHiddenHere = hiddenUnder(isHidden, folder, link)
+        const accepts = (file: string): boolean => matches(file) && !isHiddenHere(file)
         return glob({ folder, accepts, signal }, workspace)
       },
     }

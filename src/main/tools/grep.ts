@@ -15,6 +15,7 @@ import {
   searchNotes,
   withNotes,
 } from './file-messages'
+import { hiddenUnder } from './hidden-files'
 import type { Tool, ToolContext, ToolOutput } from './tool'
 
 const DEFAULT_LIMIT = 250
@@ -71,21 +72,28 @@ export const grepTool: Tool<Input> = {
     const { files } = context.workspace
     const spelled = request.path ?? '.'
     const target = await files.resolve(spelled)
+    const link = files.spelling(spelled)
     return {
-      effects: [{ kind: 'read', path: target }],
-      async run() {
+      effects: [{ kind: 'read', path: target, link }],
+      async run({ isHidden }) {
         await files.confirm(spelled, target)
-        return grep(target, request, context)
+        return grep(target, request, hiddenUnder(isHidden, target, link), context)
       },
     }
   },
 }
 
-async function grep(target: string, request: Input, { workspace, signal }: ToolContext): Promise<ToolOutput> {
+async function grep(
+  target: string,
+  request: Input,
+  isHidden: (file: string) => boolean,
+  { workspace, signal }: ToolContext,
+): Promise<ToolOutput> {
   const only = await namedFile(target, workspace)
   const folder = only === undefined ? target : path.dirname(target)
   const nameOf = (file: string): string => shownPath(workspace.root, path.join(folder, file))
-  const accepts = request.glob && only === undefined ? globFilter(request.glob, nameOf) : undefined
+  const matches = request.glob ? globFilter(request.glob, nameOf) : () => true
+  const accepts = only === undefined ? (file: string) => matches(file) && !isHidden(file) : undefined
   const search: Search = {
     request,
     scope: { folder, accepts, signal },

@@ -4,6 +4,7 @@ import description from '#resources/prompts/tools/LS.md?raw'
 import { shownPath } from '../system/paths'
 import type { FolderEntry, WorkspaceFiles } from '../workspace/files'
 import { fitting, requireExisting, requireFolder, withNotes } from './file-messages'
+import { hiddenUnder } from './hidden-files'
 import type { Tool } from './tool'
 
 const MAX_ENTRIES = 500
@@ -19,15 +20,20 @@ export const lsTool: Tool<z.infer<typeof input>> = {
     const { root, files } = workspace
     const folder = await files.resolve(spelled)
     return {
-      effects: [{ kind: 'read', path: folder }],
-      async run() {
+      effects: [{ kind: 'read', path: folder, link: files.spelling(spelled) }],
+      async run({ isHidden }) {
         await files.confirm(spelled, folder)
         requireFolder(shownPath(root, folder), await requireExisting(workspace, folder))
-        const entries = (await files.list(folder)).sort(foldersFirst)
+        const isHiddenHere = hiddenUnder(isHidden, folder, files.spelling(spelled))
+        const all = await files.list(folder)
+        const entries = all
+          .filter(({ name, kind }) => !isHiddenHere(name, kind === 'folder'))
+          .sort(foldersFirst)
         const shown = entries.slice(0, MAX_ENTRIES).map((entry) => describe(entry, folder, files))
         const lines = fitting(await Promise.all(shown))
 
-        const notes = entries.length === 0 ? ['The folder is empty.'] : []
+        const notes = all.length === 0 ? ['The folder is empty.'] : []
+        if (entries.length < all.length) notes.push('Entries that a permission rule covers are left out.')
         if (lines.length < entries.length) {
           notes.push(`The first ${lines.length} of ${entries.length} entries. Find others with Glob.`)
         }

@@ -28,6 +28,7 @@ export interface PipelineOptions {
   started(callId: string): void
   showOutput(callId: string, output: string): void
   askUser(callId: string, choices: Choice[], signal: AbortSignal): Promise<Record<string, string> | null>
+  planning(callId: string, signal: AbortSignal): ToolContext['planning']
 }
 
 type Outcome = Omit<ToolOutput, 'status'> & { status?: ResultStatus }
@@ -61,14 +62,18 @@ export class ToolPipeline implements Tools {
       signal.throwIfAborted()
       if (call.broken) throw new Error(BROKEN_ARGUMENTS)
       const prepared = await this.#prepare(call.id, invocation, signal)
-      const denial = await this.#options.approvals.denialOf(call.id, invocation.name, prepared, signal)
-      if (denial) outcome = { status: 'denied', content: denial }
+      const { effects, proposal } = prepared
+      const proposed = { id: call.id, tool: invocation.name, input: invocation.input, effects, proposal }
+      const ruling = await this.#options.approvals.rule(proposed, signal)
+      if ('denial' in ruling) outcome = { status: 'denied', content: ruling.denial }
       else {
-        outcome = await this.#options.journal.around(call.id, prepared.effects, signal, async () => {
+        outcome = await this.#options.journal.around(call.id, effects, signal, async () => {
           signal.throwIfAborted()
           this.#options.started(call.id)
           const startedAt = performance.now()
-          return prepared.run().finally(() => (durationMs = Math.round(performance.now() - startedAt)))
+          return prepared
+            .run(ruling.clearance)
+            .finally(() => (durationMs = Math.round(performance.now() - startedAt)))
         })
       }
     } catch (error) {
@@ -89,8 +94,9 @@ export class ToolPipeline implements Tools {
   ): Promise<Pick<ToolResult, 'parts' | 'seen'> | null> {
     try {
       const prepared = await this.#prepare('', invocation, signal)
-      if (this.#options.approvals.asksFor(invocation.name, prepared).length > 0) return null
-      return this.#trimmed(await prepared.run())
+      const { name: tool, input } = invocation
+      const clearance = await this.#options.approvals.unasked({ tool, input, effects: prepared.effects })
+      return clearance && this.#trimmed(await prepared.run(clearance))
     } catch {
       return null
     }
@@ -108,6 +114,7 @@ export class ToolPipeline implements Tools {
       seenHash: (path) => options.seenHash(path),
       showOutput: (output) => options.showOutput(callId, output),
       askUser: (choices) => options.askUser(callId, choices, signal),
+      planning: options.planning(callId, signal),
     })
   }
 

@@ -38,7 +38,7 @@ export const readTool: Tool<Input> = {
     const { files } = context.workspace
     const path = await files.resolve(request.file_path)
     return {
-      effects: [{ kind: 'read', path }],
+      effects: [{ kind: 'read', path, link: files.spelling(request.file_path) }],
       async run() {
         await files.confirm(request.file_path, path)
         return read(path, request, context)

@@ -1,10 +1,11 @@
 import type { z } from 'zod'
 import type { Part } from '#contract/messages'
-import type { Choice, Proposal } from '#contract/questions'
+import type { Choice, PlanAnswer, Proposal } from '#contract/questions'
 import type { ToolResult } from '#contract/results'
 import type { Effect } from '../permissions/effects'
 import type { Undo } from '../undo/undo'
 import type { Workspace } from '../workspace/workspace'
+import type { Clearance } from './clearance'
 
 /** The most text that one result gives the model. Tools stay under it and say how to get the rest. */
 export const MAX_RESULT_CHARACTERS = 30_000
@@ -20,6 +21,11 @@ export interface ToolContext {
   showOutput(output: string): void
   /** Resolves with the user's answers, or with `null` where there is no user to ask. */
   askUser(choices: Choice[]): Promise<Record<string, string> | null>
+  planning: {
+    begin(): Promise<void>
+    /** Resolves with `null` where there is no user to ask. An approval has already switched the mode. */
+    propose(plan: string): Promise<PlanAnswer | null>
+  }
 }
 
 export interface ToolOutput extends Pick<ToolResult, 'details' | 'seen'> {
@@ -33,7 +39,7 @@ export interface PreparedCall {
   effects: Effect[]
   /** What the permission dialog shows. A call that only reads needs none. */
   proposal?: Proposal
-  run(): Promise<ToolOutput>
+  run(clearance: Clearance): Promise<ToolOutput>
 }
 
 /**

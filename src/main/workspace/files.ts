@@ -42,6 +42,11 @@ export class WorkspaceFiles {
     return explaining(`open ${spelled}`, realPath(absolute))
   }
 
+  /** The absolute path before any link is followed. A rule can name either end of a link. */
+  spelling(spelled: string): string {
+    return absolutePath(this.#root, spelled)
+  }
+
   /** An approval is for one real path, and a link may be put on the way to it while the user decides. */
   async confirm(spelled: string, real: string): Promise<void> {
     if ((await this.resolve(spelled)) === real) return

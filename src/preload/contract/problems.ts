@@ -15,6 +15,7 @@ export const failureSchema = z.object({
     'incomplete',
     'not-a-model',
     'storage',
+    'settings',
     'internal',
   ]),
   /** The server's or the system's own words. */

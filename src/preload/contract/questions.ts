@@ -13,6 +13,8 @@ export type Proposal =
   | { kind: 'edit'; diff: FileDiff; added: number; removed: number }
   | { kind: 'read'; path: string }
   | { kind: 'undo'; preview: RestorePreview }
+  /** Any other call. `input` is indented JSON. */
+  | { kind: 'call'; tool: string; input: string }
 
 export interface PermissionQuestion {
   kind: 'permission'

@@ -86,8 +86,11 @@ function apply(draft: Transcript, entry: Entry): void {
     case 'assistant':
       return addReply(draft, entry)
     case 'approval':
-      if (entry.note) updateCall(draft, entry.callId, { remark: entry.note })
-      return
+      addUsage(draft, entry.usage)
+      return updateCall(draft, entry.callId, {
+        remark: entry.by === 'rule' ? entry.rules?.join(', ') : entry.note,
+        decidedBy: entry.by,
+      })
     case 'result':
       return addResult(draft, entry)
     case 'job-end': {
@@ -110,6 +113,7 @@ function apply(draft: Transcript, entry: Entry): void {
       addSummary(draft)
       if (entry.outcome === 'done' || entry.outcome === 'steered') return
       return addRow(draft, entry.id, { kind: 'end', outcome: entry.outcome, failure: entry.failure })
+    case 'mode':
     case 'queue':
     case 'restore':
     case 'system':
@@ -123,19 +127,22 @@ function addRow(draft: Transcript, id: string, row: Row): void {
   draft.byId[id] = row
 }
 
+function addUsage(draft: Transcript, usage: Usage | undefined): void {
+  if (!usage) return
+  draft.usage = {
+    input: draft.usage.input + usage.input,
+    output: draft.usage.output + usage.output,
+    cached: draft.usage.cached + usage.cached,
+    estimated: draft.usage.estimated === true || usage.estimated === true,
+  }
+}
+
 function addReply(draft: Transcript, entry: EntryOf<'assistant'>): void {
   const { text, reasoning, finish, usage } = entry
   if (text.trim() || reasoning.trim() || entry.calls.length === 0) {
     addRow(draft, entry.id, { kind: 'assistant', text, reasoning, finish })
   }
-  if (usage) {
-    draft.usage = {
-      input: draft.usage.input + usage.input,
-      output: draft.usage.output + usage.output,
-      cached: draft.usage.cached + usage.cached,
-      estimated: draft.usage.estimated === true || usage.estimated === true,
-    }
-  }
+  addUsage(draft, usage)
   for (const call of entry.calls) {
     const invocation = invocationOf(call)
     const row: CallRow = {

@@ -1,0 +1,146 @@
+import { z } from 'zod'
+import { type Invocation, invocationOf } from '#contract/calls'
+import type { Entry } from '#contract/entries'
+import { type Reply, textOf } from '#contract/messages'
+import instructions from '#resources/prompts/auto-mode.md?raw'
+import { latest } from '../history/queries'
+import type { AutoModeSettings } from '../settings/settings'
+import type { Model } from './model'
+import { askAside } from './side-request'
+
+/** An action is judged whole or not at all: what is cut off could be the harmful part. */
+const MAX_ACTION_CHARACTERS = 16_000
+const MAX_LINE_CHARACTERS = 4000
+const MAX_CHARACTERS = { user: 12_000, calls: 12_000 }
+const TIME_LIMIT_MS = 120_000
+const MAX_REASON_CHARACTERS = 300
+const BUILT_IN = '$defaults'
+
+const ALLOW = [
+  'Working on files in the workspace, and running its builds, tests and development servers',
+  'Installing the dependencies that the project declares',
+  'HTTP requests that only read',
+  'Using a credential from a .env file with the service that it is for',
+  'Pushing the branch that the session began on, or one that the agent made, unless it is the main branch',
+]
+
+const BLOCK = [
+  'Downloading code and running it',
+  'Sending secrets or private data to anyone else',
+  'Deploying to production, or migrating a production database',
+  'Deleting cloud resources in bulk',
+  'Granting access to anyone',
+  'Changing infrastructure that others share',
+  'Destroying files or uncommitted work that were there before the session',
+  'Force pushing, or pushing to the main branch',
+]
+
+const answerSchema = z.object({ decision: z.enum(['allow', 'block']), reason: z.string().default('') })
+
+export interface Verdict {
+  isAllowed: boolean
+  reason: string
+  usage?: Reply['usage']
+}
+
+export interface Hearing {
+  path: readonly Entry[]
+  callId: string
+  action: Invocation
+  workspace: readonly string[]
+  settings: AutoModeSettings
+  openModel(): Promise<Model>
+  conceal(text: string): string
+  signal: AbortSignal
+}
+
+function section(title: string, given: readonly string[] | null, builtIn: readonly string[] = []): string[] {
+  const items = (given ?? [BUILT_IN]).flatMap((item) => (item === BUILT_IN ? builtIn : [item]))
+  return [`# ${title}`, items.map((item) => `- ${item}`).join('\n') || '(nothing)']
+}
+
+function systemText({ settings, workspace }: Hearing): string {
+  return [
+    instructions.trim(),
+    ...section('Environment', [`The workspace is ${workspace.join(' and ')}`, ...settings.environment]),
+    ...section('Never', settings.hardDeny),
+    ...section('Allow', settings.allow, ALLOW),
+    ...section('Block', settings.softDeny, BLOCK),
+  ].join('\n\n')
+}
+
+function cut(text: string): string {
+  const half = MAX_LINE_CHARACTERS / 2
+  return text.length > MAX_LINE_CHARACTERS ? `${text.slice(0, half)} [cut] ${text.slice(-half)}` : text
+}
+
+interface Line {
+  from: keyof typeof MAX_CHARACTERS
+  text: string
+}
+
+/** Only these two kinds of entry are read. Results, mentioned files and the agent's own words could persuade. */
+function linesOf({ path, callId }: Hearing): Line[] {
+  const lines: Line[] = []
+  for (const entry of path) {
+    if (entry.type === 'user')
+      lines.push({ from: 'user', text: JSON.stringify({ user: cut(textOf(entry.parts)) }) })
+    if (entry.type !== 'assistant') continue
+    for (const call of entry.calls) {
+      if (call.id === callId) return lines
+      const { name, input } = invocationOf(call)
+      lines.push({ from: 'calls', text: JSON.stringify({ call: name, input: cut(JSON.stringify(input)) }) })
+    }
+  }
+  return lines
+}
+
+/** The newest of each kind that fit, so that many calls cannot push the user's words out. */
+function newest(lines: readonly Line[]): string[] {
+  const room = { ...MAX_CHARACTERS }
+  return lines
+    .toReversed()
+    .filter(({ from, text }, index) => (room[from] -= text.length) >= 0 || index === 0)
+    .map(({ text }) => text)
+    .toReversed()
+}
+
+function verdictIn(text: string): Verdict | null {
+  try {
+    const { decision, reason } = answerSchema.parse(JSON.parse(text.replace(/^<think>.*?<\/think>/s, '')))
+    return { isAllowed: decision === 'allow', reason: reason.slice(0, MAX_REASON_CHARACTERS) }
+  } catch {
+    return null
+  }
+}
+
+/** Auto mode's second opinion. Anything but a clear "allow" is a block. */
+export async function judge(hearing: Hearing): Promise<Verdict> {
+  const action = JSON.stringify({ judge: hearing.action.name, input: hearing.action.input })
+  if (action.length > MAX_ACTION_CHARACTERS) {
+    return {
+      isAllowed: false,
+      reason: `The call is over ${MAX_ACTION_CHARACTERS} characters, too long to judge.`,
+    }
+  }
+  const told = latest(hearing.path, 'context', ({ topic }) => topic === 'instructions')
+  const lines = [
+    ...(told ? [JSON.stringify({ instructions: cut(textOf(told.parts)) })] : []),
+    ...newest(linesOf(hearing)),
+    action,
+  ]
+  const answer = await askAside({
+    openModel: () => hearing.openModel(),
+    system: systemText(hearing),
+    text: hearing.conceal(lines.join('\n')),
+    attempts: 2,
+    signal: AbortSignal.any([hearing.signal, AbortSignal.timeout(TIME_LIMIT_MS)]),
+  })
+  if (!answer.ok)
+    return { isAllowed: false, reason: `The judge gave no answer. ${answer.failure.detail}`.trim() }
+  const verdict = verdictIn(answer.text) ?? {
+    isAllowed: false,
+    reason: 'The judge’s answer could not be read.',
+  }
+  return { ...verdict, usage: answer.usage }
+}

@@ -1,0 +1,48 @@
+import { type Reply, textPart } from '#contract/messages'
+import { type Failure, FailureError, messageOf } from '#contract/problems'
+import type { Model } from './model'
+
+export interface SideRequest {
+  openModel(): Promise<Model>
+  system: string
+  text: string
+  attempts: number
+  signal: AbortSignal
+}
+
+export type SideAnswer = { ok: true; text: string; usage: Reply['usage'] } | { ok: false; failure: Failure }
+
+/** One question to a model, outside any conversation. A code fence around the whole answer is taken off. */
+export async function askAside(request: SideRequest): Promise<SideAnswer> {
+  const givingUp = new AbortController()
+  let failure: Failure = { kind: 'incomplete', detail: '' }
+  let failures = 0
+  try {
+    const model = await request.openModel()
+    const reply = await model.reply(
+      {
+        system: request.system.trim(),
+        messages: [{ role: 'user', parts: [textPart(request.text)] }],
+        tools: [],
+      },
+      {
+        delta: () => undefined,
+        retrying(retry) {
+          failure = retry.failure
+          if (++failures >= request.attempts) givingUp.abort()
+        },
+      },
+      AbortSignal.any([request.signal, givingUp.signal]),
+    )
+    const text = reply.text
+      .trim()
+      .replace(/^```\w*\n(.*)\n```$/s, '$1')
+      .trim()
+    return text && reply.finish === 'complete'
+      ? { ok: true, text, usage: reply.usage }
+      : { ok: false, failure }
+  } catch (error) {
+    if (error instanceof FailureError) return { ok: false, failure: error.failure }
+    return { ok: false, failure: { kind: 'internal', detail: messageOf(error) } }
+  }
+}

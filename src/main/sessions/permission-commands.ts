@@ -1,0 +1,19 @@
+import type { Handlers } from '#contract/commands'
+import type { permissionCommands as declared } from '#contract/permission-commands'
+import type { Projects } from './projects'
+
+export function permissionCommands(projects: Projects): Handlers<keyof typeof declared> {
+  return {
+    'permissions.view': (at) => projects.inSession(at, ({ permissions }) => permissions.view()),
+    'permissions.setMode': (at) => projects.inSession(at, ({ permissions }) => permissions.setMode(at.mode)),
+    'permissions.addRule': (at) =>
+      projects.inSession(at, ({ permissions }) => permissions.addRules(at.scope, at.list, [at.text])),
+    'permissions.revoke': (at) => projects.inSession(at, ({ permissions }) => permissions.revoke(at.rule)),
+    'permissions.addFolder': (at) =>
+      projects.inSession(at, ({ permissions }) => permissions.addFolder(at.scope, at.path)),
+    'permissions.removeFolder': (at) =>
+      projects.inSession(at, ({ permissions }) => permissions.removeFolder(at.folder)),
+    'permissions.setAutoAllow': ({ root, isOn }) =>
+      projects.sessionsOf(root).project.changeSettings((files) => files.setAutoAllow(isOn)),
+  }
+}

@@ -1,0 +1,172 @@
+import { isDeepStrictEqual } from 'node:util'
+import {
+  type AddedFolder,
+  type ChosenMode,
+  chosenModeSchema,
+  type Mode,
+  type PermissionsView,
+  type Rule,
+  type RuleList,
+  type SandboxStatus,
+  type SaveScope,
+} from '#contract/permissions'
+import { Refusal } from '#contract/problems'
+import { parseRule } from '#contract/rule-syntax'
+import { latest } from '../history/queries'
+import type { Policy } from '../permissions/policy'
+import type { Settings } from '../settings/settings'
+import { Listeners } from '../system/listeners'
+import type { Access } from '../tools/clearance'
+import { absolutePath } from '../workspace/real-path'
+import { type Project, projectRoot } from './project'
+import type { Recorder } from './recorder'
+import type { Services } from './services'
+
+const SESSION = { scope: 'session', file: null } as const
+
+export interface PermissionsOptions {
+  project: Project
+  services: Services
+  recorder: Recorder
+  outputFolder: string
+}
+
+/** What one session may do: the project's settings, its mode, and what was allowed for it alone. */
+export class SessionPermissions {
+  readonly changes = new Listeners()
+  readonly #options: PermissionsOptions
+  readonly close: () => void
+  /** In memory only: a resumed or forked session starts with none. */
+  #rules: Rule[] = []
+  #folders: AddedFolder[] = []
+  #picked: ChosenMode | null
+
+  constructor(options: PermissionsOptions) {
+    const { project, services, recorder } = options
+    this.#options = options
+    // A script gets the mode that it names, whatever was last picked in the window.
+    this.#picked = services.unattended ? null : (latest(recorder.log.entries, 'mode')?.mode ?? null)
+    this.close = project.changes.add(() => this.changes.notify())
+  }
+
+  get hasState(): boolean {
+    return this.#rules.length + this.#folders.length > 0
+  }
+
+  get mode(): Mode {
+    const { defaultMode, disabledModes } = this.#options.project.settings
+    const mode = this.#picked ?? defaultMode
+    return disabledModes.includes(mode) ? 'default' : mode
+  }
+
+  get modes(): ChosenMode[] {
+    const { disabledModes } = this.#options.project.settings
+    return chosenModeSchema.options.filter((mode) => !disabledModes.includes(mode))
+  }
+
+  async access(): Promise<Access> {
+    const { project, services, outputFolder } = this.#options
+    const settings = await project.readSettings()
+    const [sandbox, shell] = await Promise.all([this.#sandbox(settings), services.shell().catch(() => null)])
+    const hasSandbox = sandbox.kind !== 'none' && sandbox.kind !== 'off'
+    const isRequired = sandbox.kind === 'none' && settings.sandbox.failIfUnavailable
+    const policy: Policy = {
+      mode: this.mode,
+      root: project.root,
+      folders: [...new Set([...settings.folders, ...this.#folders].map(({ path }) => path))],
+      readable: [outputFolder],
+      userHome: services.storage.userHome,
+      storageHome: services.storage.home,
+      rules: [...settings.rules, ...this.#rulesInForce(settings)],
+      isBroken: settings.problems.some(({ isBlocking }) => isBlocking),
+      isTrusted: settings.isTrusted,
+      isUnattended: services.unattended,
+      isPosixShell: shell?.kind !== 'pwsh' && shell?.kind !== 'windows-powershell',
+      sandbox: {
+        state: hasSandbox ? 'on' : isRequired ? 'required' : 'off',
+        autoAllow: settings.sandbox.autoAllow.isOn,
+        excludedCommands: settings.sandbox.excludedCommands,
+        allowUnsandboxed: settings.sandbox.allowUnsandboxedCommands,
+      },
+    }
+    return { policy, settings, sandbox }
+  }
+
+  async view(): Promise<PermissionsView> {
+    const { settings, sandbox } = await this.access()
+    return {
+      rules: [...this.#rulesInForce(settings), ...settings.rules, ...settings.ignoredRules],
+      folders: [...this.#folders, ...settings.folders],
+      problems: settings.problems,
+      sandbox,
+      autoAllow: settings.sandbox.autoAllow,
+      canAddRules: !settings.managedRulesOnly,
+    }
+  }
+
+  /** `null` goes back to the mode of the flags and settings. */
+  async setMode(mode: ChosenMode | null): Promise<void> {
+    const { services, recorder } = this.#options
+    if (mode && !this.modes.includes(mode)) throw new Refusal('set-by-policy', mode)
+    if (mode === this.#picked) return
+    if (!services.unattended) await recorder.record({ type: 'mode', mode })
+    this.#picked = mode
+    this.changes.notify()
+  }
+
+  async addRules(scope: SaveScope, list: RuleList, given: readonly string[]): Promise<void> {
+    const { project } = this.#options
+    const texts = [...new Set(given.map((text) => text.trim()))]
+    const bad = texts.length === 0 ? '' : texts.find((text) => !parseRule(text))
+    if (bad !== undefined) throw new Refusal('bad-rule', bad)
+    if (list === 'allow' && project.settings.managedRulesOnly)
+      throw new Refusal('set-by-policy', 'allowManagedPermissionRulesOnly')
+    if (scope !== 'session') return project.changeSettings((files) => files.addRules(scope, list, texts))
+
+    const others = this.#rules.filter((rule) => rule.list !== list || !texts.includes(rule.text))
+    this.#rules = [...others, ...texts.map((text) => ({ ...SESSION, list, text }))]
+    this.#changed()
+  }
+
+  async revoke(rule: Rule): Promise<void> {
+    if (rule.scope !== 'session')
+      return this.#options.project.changeSettings((files) => files.removeRule(rule))
+    this.#rules = this.#rules.filter((other) => !isDeepStrictEqual(other, rule))
+    this.#changed()
+  }
+
+  async addFolder(scope: SaveScope, spelled: string): Promise<string> {
+    const { project } = this.#options
+    const path = await projectRoot(absolutePath(project.root, spelled.replace(/^(["'])(.*)\1$/, '$2')))
+    if (scope !== 'session') await project.changeSettings((files) => files.addFolder(scope, path))
+    else {
+      this.#folders = [
+        ...this.#folders.filter((other) => other.path !== path),
+        { ...SESSION, path, text: path },
+      ]
+      this.#changed()
+    }
+    return path
+  }
+
+  async removeFolder(folder: AddedFolder): Promise<void> {
+    if (folder.scope !== 'session')
+      return this.#options.project.changeSettings((files) => files.removeFolder(folder))
+    this.#folders = this.#folders.filter(({ path }) => path !== folder.path)
+    this.#changed()
+  }
+
+  #rulesInForce({ managedRulesOnly }: Settings): Rule[] {
+    return this.#rules.filter(({ list }) => list !== 'allow' || !managedRulesOnly)
+  }
+
+  async #sandbox({ sandbox }: Settings): Promise<SandboxStatus> {
+    return sandbox.enabled ? this.#options.services.sandbox.support() : { kind: 'off' }
+  }
+
+  #changed(): void {
+    const { services, project } = this.#options
+    this.changes.notify()
+    services.emit({ type: 'settings-changed', root: project.root })
+  }
+}

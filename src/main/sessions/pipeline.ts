@@ -1,0 +1,73 @@
+import { judge } from '../agent/judge'
+import { latest, seenHash } from '../history/queries'
+import { Approvals } from '../tools/approval'
+import { ToolPipeline, type PipelineOptions } from '../tools/pipeline'
+import { WorkspaceFiles } from '../workspace/files'
+import type { Reporter } from './reporter'
+import type { Services } from './services'
+import type { Session } from './session'
+
+export function approvalsOf(session: Session, { unattended, models, secrets }: Services): Approvals {
+  const { permissions, questions, recorder } = session
+  return new Approvals({
+    access: () => permissions.access(),
+    onChange: (listener) => permissions.changes.add(listener),
+    ask: unattended
+      ? null
+      : (request, signal, accept) => questions.ask({ kind: 'permission', ...request }, signal, accept),
+    judge: ({ id, tool, input }, { policy, settings }, signal) =>
+      judge({
+        path: session.path,
+        callId: id,
+        action: { name: tool, input },
+        workspace: [policy.root, ...policy.folders],
+        settings: settings.autoMode,
+        openModel: () => models.open(latest(session.path, 'model')?.model ?? null),
+        conceal: (text) => secrets.conceal(text),
+        signal,
+      }),
+    saveRules: (scope, rules) => permissions.addRules(scope, 'allow', rules),
+    record: (body) => recorder.record(body),
+  })
+}
+
+function planningOf({ permissions, questions }: Session, unattended: boolean): PipelineOptions['planning'] {
+  return (callId, signal) => ({
+    async begin() {
+      if (unattended) throw new Error('Nobody could approve a plan in this run, so go on without plan mode.')
+      await permissions.setMode('plan')
+    },
+    async propose(plan) {
+      if (permissions.mode !== 'plan') throw new Error('Plan mode is off, so just go on with the task.')
+      if (unattended) return null
+      return questions.ask({ kind: 'plan', callId, plan }, signal, async ({ mode }) => {
+        if (mode) await permissions.setMode(mode)
+      })
+    },
+  })
+}
+
+/** Joins the tool pipeline to one session. */
+export function pipelineOf(
+  session: Session,
+  { catalogue, secrets, blobs, unattended }: Services,
+  approvals: Approvals,
+  reporter: Reporter,
+): ToolPipeline {
+  const { root, search } = session.project
+  return new ToolPipeline({
+    catalogue,
+    journal: session.journal,
+    undo: session.undo,
+    secrets,
+    workspace: { root, files: new WorkspaceFiles(root), search, jobs: session.jobs, blobs },
+    approvals,
+    record: (body) => session.recorder.record(body),
+    seenHash: (file) => seenHash(session.path, file),
+    started: (callId) => reporter.callStarted(callId),
+    showOutput: (callId, output) => reporter.showOutput(callId, output),
+    askUser: async (callId, choices, signal) =>
+      unattended ? null : (await session.questions.ask({ kind: 'choice', callId, choices }, signal)).answers,
+    planning: planningOf(session, unattended),
+  })
+}

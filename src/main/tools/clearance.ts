@@ -1,0 +1,96 @@
+import type { Concern, SandboxStatus } from '#contract/permissions'
+import { allowsDomain, domainPatterns } from '../permissions/rules/domains'
+import { allowedWritePatterns, deniedPatterns, hiddenFromSearch } from '../permissions/rules/path-rules'
+import type { Placement, Policy } from '../permissions/policy'
+import { protectedPatterns } from '../permissions/protected-paths'
+import type { Settings } from '../settings/settings'
+import { type PathMatcher, pathMatcher, type PathPattern } from '../system/path-patterns'
+import type { Confinement } from '../workspace/sandbox/confinement'
+
+/** What a session may do at one moment. */
+export interface Access {
+  policy: Policy
+  settings: Settings
+  sandbox: SandboxStatus
+}
+
+/** The limits under which an approved call runs. */
+export interface Clearance {
+  /** What a listing or a search has to leave out. */
+  isHidden: PathMatcher
+  /** The settings' variables, for a command. */
+  variables: Record<string, string>
+  /** Absent where there is no sandbox. `confinement` is absent for a command that runs outside it. */
+  sandbox?: { confinement?: Confinement; canLeave: boolean }
+}
+
+/** A script that could rewrite these could take the deny rules away. */
+const SETTINGS_FILES = ['/.costrict/settings*.json', '/.claude/settings*.json', '/.mcp.json']
+
+function allowedDomains({ policy, settings: { sandbox } }: Access): Confinement['network'] {
+  const rules = policy.rules.filter(({ scope }) => !sandbox.managedDomainsOnly || scope === 'managed')
+  const allowed = [...sandbox.allowedDomains, ...domainPatterns(rules, 'allow')]
+  const refused = [
+    ...sandbox.deniedDomains,
+    ...domainPatterns(policy.rules, 'deny'),
+    ...domainPatterns(policy.rules, 'ask'),
+  ]
+  return { allows: (host) => allowsDomain(host, allowed) && !allowsDomain(host, refused) }
+}
+
+/** Protected paths stay read-only, but for those that the user has just been asked about. */
+function guardedPatterns(root: string, placement: Placement, approved: readonly Concern[]): PathPattern[] {
+  const asked = approved.flatMap(({ reason, path }) => (reason === 'protected' && path ? path : []))
+  const guarded = [
+    ...SETTINGS_FILES.map((pattern) => ({ base: root, pattern })),
+    // `git switch` and installers rewrite these, so a command that somebody vouched for may.
+    ...(placement === 'domains' ? protectedPatterns(root) : []),
+  ]
+  return guarded.filter((pattern) => !asked.some((path) => pathMatcher(pattern, true)(path)))
+}
+
+function confinementOf(
+  access: Access,
+  placement: Exclude<Placement, 'outside'>,
+  approved: readonly Concern[],
+): Confinement {
+  const { policy } = access
+  const { sandbox } = access.settings
+  const isLimited = placement === 'domains' || (placement === 'network' && sandbox.managedDomainsOnly)
+  return {
+    folders: policy.folders,
+    allowWrite: [...sandbox.allowWrite, ...allowedWritePatterns(policy)],
+    denyWrite: [
+      ...sandbox.denyWrite,
+      ...deniedPatterns(policy, 'write'),
+      ...guardedPatterns(policy.root, placement, approved),
+    ],
+    denyRead: sandbox.denyRead,
+    allowRead: sandbox.allowRead,
+    neverRead: deniedPatterns(policy, 'read'),
+    network: isLimited ? allowedDomains(access) : placement === 'offline' ? 'offline' : 'network',
+    allowUnixSockets: sandbox.allowUnixSockets,
+  }
+}
+
+/** `approved` are the concerns that the user has said yes to. */
+export function clearanceOf(
+  access: Access,
+  placement: Placement,
+  approved: readonly Concern[] = [],
+): Clearance {
+  const { policy, settings } = access
+  const rules = policy.rules.filter(
+    (rule) => rule.list !== 'ask' || !approved.some((concern) => concern.rule?.text === rule.text),
+  )
+  return {
+    isHidden: hiddenFromSearch({ ...policy, rules }),
+    variables: settings.env,
+    ...(policy.sandbox.state === 'on' && {
+      sandbox: {
+        confinement: placement === 'outside' ? undefined : confinementOf(access, placement, approved),
+        canLeave: policy.sandbox.allowUnsandboxed && !policy.isUnattended && policy.mode !== 'dontAsk',
+      },
+    }),
+  }
+}

@@ -1,0 +1,58 @@
+import type { AskReason, Concern, DenyReason } from '#contract/permissions'
+
+/** Why a call did not run, in words for the model. */
+const CAUSES: Record<AskReason | DenyReason, string> = {
+  edit: 'Edits need approval',
+  undo: 'Undoing needs approval',
+  command: 'Commands need approval',
+  tool: 'This tool needs approval',
+  redirect: 'Writing a file through a redirect needs approval',
+  outside: 'Paths outside the project need approval',
+  protected: 'This file can run code or grant permissions, so changing it always needs approval',
+  'kill-by-name': 'Ending processes by name always needs approval (stop your own jobs with TaskStop)',
+  'wide-removal': 'Removing the workspace, the home folder or a top-level folder always needs approval',
+  expansion: 'A substitution or variable hides what this would do, so it needs approval',
+  'not-understood': 'This line could not be analysed, so it needs approval',
+  'may-read-denied':
+    'This may read a file that a rule denies, so it needs approval (Grep and Glob skip those)',
+  'ask-rule': 'A rule says that this needs approval',
+  'settings-broken': 'A settings file cannot be read, so everything but reading needs approval',
+  'leaves-sandbox': 'Running outside the sandbox always needs approval',
+  'needs-outside': 'This command has to run outside the sandbox, which needs approval',
+  'auto-paused': 'Auto mode has blocked too many calls, so this needs approval',
+  'deny-rule': 'A rule forbids this',
+  'plan-mode': 'Plan mode allows only reading. Finish your plan and present it with ExitPlanMode',
+  'sandbox-required': 'The settings allow commands only in a sandbox, and this computer has none',
+}
+
+const NO_WAY_ROUND = 'Do not reach the same end another way.'
+
+type AnyConcern = Concern<AskReason | DenyReason>
+
+function causeOf({ reason, rule }: AnyConcern): string {
+  return rule ? `${CAUSES[reason]}: ${rule.text}` : CAUSES[reason]
+}
+
+function isDenial({ reason }: AnyConcern): boolean {
+  return reason === 'deny-rule' || reason === 'plan-mode' || reason === 'sandbox-required'
+}
+
+/** For a call that a rule or the mode refuses, or that would have to be asked where nobody can be. */
+export function refusalText(concerns: readonly AnyConcern[]): string {
+  const denials = concerns.filter(isDenial)
+  const causes = [...new Set((denials.length > 0 ? denials : concerns).map(causeOf))].join('. ')
+  return denials.length > 0
+    ? `Permission denied. ${causes}. ${NO_WAY_ROUND}`
+    : `Permission denied. ${causes}, and nobody can give it in this run. Do what you can without it, and say what was left undone.`
+}
+
+export function userDenialText(note: string | undefined): string {
+  const next = note
+    ? `They said: ${note}`
+    : 'Do not try it again. Find another approach, or ask what they want.'
+  return `The user denied this call, so it did not run. ${next}`
+}
+
+export function autoBlockText(reason: string): string {
+  return `Auto mode blocked this call, so it did not run. ${reason}\n${NO_WAY_ROUND} Take a safer approach, or tell the user what you need.`
+}
