@@ -1,8 +1,9 @@
 import { defineConfig } from 'vitest/config'
+import { assets } from './tests/support/assets.ts'
 import { nodeWorkers } from './tests/support/node-workers.ts'
 
 export default defineConfig({
-  plugins: [nodeWorkers()],
+  plugins: [assets(), nodeWorkers()],
   test: {
     include: ['tests/{unit,integration}/**/*.test.ts'],
     setupFiles: ['tests/support/clean-environment.ts'],

@@ -1,72 +1,112 @@
-import type { AskReason, Grant } from '#contract/questions'
-import { isInside } from '../system/paths'
-import type { Effect } from './effects'
-import { killsByName } from './kill-by-name'
-import { isProtected } from './protected-paths'
+import type { Concern, Rule } from '#contract/permissions'
+import { reviewEffect } from './effect-review'
+import type { DescribedCall } from './effects'
+import { type Finding, OUTSIDE, restricted, type Review } from './findings'
+import type { Decision, Disk, Policy } from './policy'
+import { exactRule, isBroad } from './rules/command-rules'
+import { restrictionOn } from './rules/tool-rules'
 
-export interface Policy {
-  root: string
-  storageHome: string
-  /** Folders outside the project that may be read unasked: the session's own saved output. */
-  readable: readonly string[]
-  /** Whole tool names, from `--allowedTools`. */
-  allowedTools: readonly string[]
-  /** What the user has allowed for this session. */
-  grants: readonly Grant[]
+const MAX_SUGGESTIONS = 5
+
+type Question = Finding & Concern
+
+const isQuestion = (finding: Finding): finding is Question => finding.reason !== 'deny-rule'
+
+function concernsOf<Reason>(found: readonly Concern<Reason>[]): Concern<Reason>[] {
+  const concerns = found.map(({ reason, span, path, rule }) => ({
+    reason,
+    ...(span && { span }),
+    ...(path !== undefined && { path }),
+    ...(rule && { rule }),
+  }))
+  return [...new Map(concerns.map((concern) => [JSON.stringify(concern), concern])).values()]
 }
 
-export interface Ask {
-  effect: Effect
-  reason: AskReason
-  grant: Grant | null
+/** The rules that apply in this mode. */
+function inForce(policy: Policy): Policy {
+  return policy.mode === 'auto' ? { ...policy, rules: policy.rules.filter((rule) => !isBroad(rule)) } : policy
 }
 
-/** As in CSC, `Read` stands for every reading tool and `Edit` for every editing tool. */
-const RULE_FOR_EFFECT: Record<Effect['kind'], string> = {
-  read: 'Read',
-  write: 'Edit',
-  command: 'Bash',
-  undo: 'Undo',
-}
-
-function covers(grant: Grant, effect: Effect, root: string): boolean {
-  switch (grant.kind) {
-    case 'edits':
-      return effect.kind === 'write' && isInside(root, effect.path)
-    case 'undo':
-      return effect.kind === 'undo'
-    case 'command':
-      return effect.kind === 'command' && effect.command === grant.command && effect.cwd === grant.cwd
-    case 'path':
-      return effect.kind === grant.access && isInside(grant.path, effect.path)
+function failedReview({ sandbox }: Policy, isCommand: boolean): Review {
+  const placement = isCommand && sandbox.state === 'on' ? { ...OUTSIDE, ask: 'network' as const } : OUTSIDE
+  return {
+    findings: [{ reason: 'not-understood', weight: 'firm' }],
+    changes: [{}],
+    isReading: false,
+    placement,
   }
 }
 
-/** What the default mode asks about an effect, before any rule or grant. */
-function defaultAsk(effect: Effect, policy: Policy): Ask | null {
-  if (effect.kind === 'undo') return { effect, reason: 'undo', grant: { kind: 'undo' } }
-  if (effect.kind === 'command') {
-    if (killsByName(effect.command)) return { effect, reason: 'kill-by-name', grant: null }
-    return { effect, reason: 'command', grant: { kind: 'command', command: effect.command, cwd: effect.cwd } }
+/** The decision, with rules that are not checked yet. */
+async function weigh(call: DescribedCall, policy: Policy, disk: Disk): Promise<Decision> {
+  const { mode, rules, sandbox } = policy
+  const reviews = await Promise.all(
+    call.effects.map((effect) =>
+      reviewEffect(effect, call, inForce(policy), disk).catch(() =>
+        failedReview(policy, effect.kind === 'command'),
+      ),
+    ),
+  )
+  const restriction = restrictionOn(call, rules, 'deny') ?? restrictionOn(call, rules, 'ask')
+  const findings = [
+    ...(restriction ? [restricted(restriction)] : []),
+    ...reviews.flatMap((review) => review.findings),
+  ]
+
+  const denials = findings.filter((finding) => !isQuestion(finding))
+  if (denials.length > 0)
+    return {
+      verdict: 'deny',
+      concerns: concernsOf(denials.map((denial) => ({ ...denial, reason: 'deny-rule' as const }))),
+    }
+  const command = call.effects.findIndex(({ kind }) => kind === 'command')
+  if (command >= 0 && sandbox.state === 'required')
+    return { verdict: 'deny', concerns: [{ reason: 'sandbox-required' }] }
+  const changes = reviews.flatMap((review) => review.changes)
+  if (mode === 'plan' && changes.length > 0) {
+    return {
+      verdict: 'deny',
+      concerns: concernsOf(changes.map((change) => ({ ...change, reason: 'plan-mode' as const }))),
+    }
   }
 
-  const { kind, path } = effect
-  if (kind === 'read' && [policy.root, ...policy.readable].some((folder) => isInside(folder, path)))
-    return null
-  if (kind === 'write' && isProtected(path, policy.root, policy.storageHome)) {
-    return { effect, reason: 'protected', grant: null }
+  const questions = findings
+    .filter(isQuestion)
+    .filter(({ weight }) => mode !== 'bypassPermissions' || weight !== 'ordinary')
+  if (policy.isBroken && reviews.some(({ isReading }) => !isReading)) {
+    questions.unshift({ reason: 'settings-broken', weight: 'firm' })
   }
-  if (isInside(policy.root, path)) return { effect, reason: 'edit', grant: { kind: 'edits' } }
-  return { effect, reason: 'outside', grant: { kind: 'path', access: kind, path } }
+  const placement = reviews[command]?.placement ?? OUTSIDE
+  if (questions.length === 0) return { verdict: 'allow', placement: placement.allow }
+  const concerns = concernsOf(questions)
+  if (mode === 'dontAsk') return { verdict: 'deny', concerns }
+  const verdict = mode === 'auto' && questions.every(({ weight }) => weight === 'ordinary') ? 'judge' : 'ask'
+  const suggested = [...new Set(questions.flatMap((question) => question.rules ?? []))]
+  return { verdict, placement: placement[verdict], concerns, rules: suggested }
 }
 
-/** What has to be asked before a call runs, one question an effect. Empty when it may run. */
-export function decide(tool: string, effects: readonly Effect[], policy: Policy): Ask[] {
-  const isAllowed = ({ effect, grant }: Ask): boolean =>
-    // What cannot be granted cannot be allowed in advance either.
-    grant !== null &&
-    (policy.allowedTools.includes(tool) ||
-      policy.allowedTools.includes(RULE_FOR_EFFECT[effect.kind]) ||
-      policy.grants.some((given) => covers(given, effect, policy.root)))
-  return effects.flatMap((effect) => defaultAsk(effect, policy) ?? []).filter((ask) => !isAllowed(ask))
+/** The first set of rules that is seen to let the call through. */
+async function workingRules(
+  suggested: string[],
+  call: DescribedCall,
+  policy: Policy,
+  disk: Disk,
+): Promise<string[]> {
+  const wholeLines = call.effects.flatMap((effect) =>
+    effect.kind === 'command' ? exactRule(effect.command) : [],
+  )
+  for (const texts of [suggested, wholeLines]) {
+    if (texts.length === 0 || texts.length > MAX_SUGGESTIONS) continue
+    const added = texts.map((text): Rule => ({ list: 'allow', text, scope: 'session', file: null }))
+    const { verdict } = await weigh(call, { ...policy, rules: [...policy.rules, ...added] }, disk)
+    if (verdict === 'allow') return texts
+  }
+  return []
+}
+
+/** Whether a call may run, and where. It never rejects: what cannot be judged asks. */
+export async function decide(call: DescribedCall, policy: Policy, disk: Disk): Promise<Decision> {
+  const decision = await weigh(call, policy, disk)
+  if (decision.verdict === 'allow' || decision.verdict === 'deny') return decision
+  return { ...decision, rules: await workingRules(decision.rules, call, policy, disk) }
 }

@@ -1,33 +1,72 @@
 import path from 'node:path'
+import type { PathPattern } from '../system/path-patterns'
 import { isInside } from '../system/paths'
 
-const FOLDERS = new Set(['.git', '.husky', '.vscode', '.idea', '.devcontainer', '.costrict', '.claude'])
+const FOLDERS = [
+  '.git',
+  '.githooks',
+  '.husky',
+  '.vscode',
+  '.idea',
+  '.devcontainer',
+  '.costrict',
+  '.claude',
+  '.cargo',
+  '.mvn',
+  '.yarn',
+  '.config/git',
+  '.config/fish',
+]
 
-const FILES = new Set([
+const FILES = [
   '.gitconfig',
   '.gitmodules',
   '.pre-commit-config.yaml',
   '.ripgreprc',
   '.npmrc',
   '.yarnrc',
+  '.yarnrc.yml',
+  '.pnpmfile.cjs',
+  'bunfig.toml',
   '.envrc',
   '.bashrc',
   '.bash_profile',
+  '.bash_login',
+  '.bash_logout',
+  '.bash_aliases',
   '.zshrc',
   '.zprofile',
   '.zshenv',
+  '.zlogin',
   '.profile',
   '.mcp.json',
   '.costrict.json',
   '.claude.json',
-])
+]
+
+const ORDINARY = /\/(\.costrict\/(commands|agents|skills|worktrees)|\.claude\/worktrees)(?=\/)/g
 
 /** Whether writing here could later run code or grant permissions, so that it must always be asked. */
 export function isProtected(target: string, root: string, storageHome: string): boolean {
   const isInProject = isInside(root, target)
-  if (isInside(storageHome, target) && !(isInProject && isInside(storageHome, root))) return true
+  const isInStorage = isInside(storageHome.toLowerCase(), target.toLowerCase())
+  if (isInStorage && !(isInProject && root !== storageHome && isInside(storageHome, root))) return true
 
   // The folders above the project say nothing about its files.
   const names = (isInProject ? path.relative(root, target) : target).toLowerCase().split(path.sep)
-  return names.some((name) => FOLDERS.has(name)) || FILES.has(names.at(-1) ?? '')
+  // Windows ignores a stream's name, and dots and spaces at the end.
+  const spelled = `/${names.map((name) => name.replace(/:.*|[. ]+$/s, '')).join('/')}/`.replace(ORDINARY, '')
+  return (
+    FOLDERS.some((name) => spelled.includes(`/${name}/`)) ||
+    FILES.some((name) => spelled.endsWith(`/${name}/`))
+  )
+}
+
+/** What the sandbox keeps read-only at the top of a workspace. It has its own rules for `.git`. */
+export function protectedPatterns(root: string): PathPattern[] {
+  // An install writes to the rest of `.yarn`.
+  const folders = FOLDERS.flatMap((name) => (name === '.yarn' ? ['.yarn/releases', '.yarn/plugins'] : name))
+  return [...folders, ...FILES]
+    .filter((name) => name !== '.git')
+    .map((name) => ({ base: root, pattern: `/${name}` }))
 }

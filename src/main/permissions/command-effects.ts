@@ -1,0 +1,151 @@
+import path from 'node:path'
+import { isInside } from '../system/paths'
+import type { CommandPaths } from './command-paths'
+import { changesFiles, fileChange } from './commands/file-commands'
+import { gitCall, gitPaths, gitUses } from './commands/git'
+import { type FileUse, uses } from './commands/options'
+import { readOnlyUses, readsFiles } from './commands/read-only'
+import type { Finding } from './findings'
+import type { Disk, Policy } from './policy'
+import { isSafeAssignment } from './rules/command-rules'
+import { expandArguments, spelledPath } from './shell/arguments'
+import type { CommandStep } from './shell/steps'
+import { programName } from './shell/wrappers'
+
+export interface LineContext {
+  policy: Policy
+  disk: Disk
+  files: CommandPaths
+}
+
+export interface CommandEffects {
+  /** `edit`: it changes only files that are known. */
+  kind: 'read-only' | 'edit' | 'other'
+  /** What its paths give rise to. */
+  findings: Finding[]
+}
+
+/** Git runs programs that a repository's configuration names, and only the project's own is trusted. */
+async function isOwnRepository(folder: string | null, { policy, disk }: LineContext): Promise<boolean> {
+  if (!policy.isTrusted || folder === null || !isInside(policy.root, folder)) return false
+  for (let current = folder; ; current = path.dirname(current)) {
+    const names = ((await disk.list(current)) ?? []).map((name) => name.toLowerCase())
+    const isBare = names.includes('head') && (names.includes('objects') || names.includes('commondir'))
+    if (path.relative(policy.root, current) === '') return names.includes('.git') || !isBare
+    if (names.includes('.git') || isBare) return false
+  }
+}
+
+async function readAll(
+  files: readonly FileUse[],
+  cwd: string | null,
+  context: LineContext,
+): Promise<Finding[]> {
+  const acceptsEdits = context.policy.mode === 'acceptEdits'
+  return (await Promise.all(files.map((use) => context.files.used(use, cwd, acceptsEdits)))).flat()
+}
+
+async function gitEffects(args: string[], cwd: string | null, context: LineContext): Promise<CommandEffects> {
+  const { folders, isPlain, rest } = gitCall(args)
+  let folder = cwd
+  for (const next of folders) folder = (await context.files.target(next, folder))?.path ?? null
+  const { root } = context.policy
+  const files = gitUses(rest, root)
+  const findings = files
+    ? await readAll(files, folder, context)
+    : await context.files.mentioned(
+        args.flatMap((arg) => gitPaths(arg, root)),
+        folder,
+      )
+  return {
+    kind: files && isPlain && (await isOwnRepository(folder, context)) ? 'read-only' : 'other',
+    findings,
+  }
+}
+
+/** `rm -r folder/*` leaves as little as removing the folder. */
+async function emptied({ words }: CommandStep, cwd: string | null, context: LineContext): Promise<Finding[]> {
+  if (!words.some(({ text }) => /^(-[a-zA-Z]*[rR]|--recursive)/.test(text))) return []
+  const found: Finding[] = []
+  for (const word of words.filter(({ pattern }) => /(^|\/)\*+\/?$/.test(pattern))) {
+    const target = await context.files.target(path.dirname(spelledPath(word, context.policy.userHome)), cwd)
+    if (target && context.files.isWide(target))
+      found.push({ reason: 'wide-removal', weight: 'firm', path: target.path })
+  }
+  return found
+}
+
+async function programEffects(
+  program: string,
+  args: string[],
+  step: CommandStep,
+  place: string | null,
+  cwd: string | null,
+  context: LineContext,
+): Promise<CommandEffects> {
+  const { files, policy } = context
+  if (program === 'cd') {
+    const [target = policy.userHome, ...others] = args.filter((arg) => arg !== '--')
+    if (others.length > 0 || target.startsWith('-')) return { kind: 'other', findings: [] }
+    // `cd` takes `..` from the path as it was spelled.
+    const spellings = place === null ? [target] : [target, path.resolve(place, target)]
+    return { kind: 'read-only', findings: await readAll(uses('list', spellings), cwd, context) }
+  }
+  const read = readOnlyUses(program, args)
+  if (read) return { kind: 'read-only', findings: await readAll(read, cwd, context) }
+  if (program === 'git') return gitEffects(args, cwd, context)
+
+  const change = fileChange(program, args)
+  const findings = change?.isEdit ? [] : await files.mentioned(args, cwd)
+  if (/^([ef]?grep|rg|ag|ack|diff|tar|zip|rsync)$/.test(program)) {
+    // With options that are not known, any argument may be a folder that it reads whole.
+    const operands = args.filter((arg) => !arg.startsWith('-'))
+    const folders = operands.length < 2 && !/^(tar|zip)$/.test(program) ? [...operands, '.'] : operands
+    findings.push(
+      ...(await readAll(uses('search', folders), cwd, context)).filter(({ weight }) => weight === 'doubt'),
+    )
+  }
+  if (!change) return { kind: 'other', findings }
+  if (program === 'rm') findings.push(...(await emptied(step, cwd, context)))
+  findings.push(...(await readAll(change.files, cwd, context)))
+  const { sources = [], target = '' } = change.copies ?? {}
+  for (const source of sources) findings.push(...(await files.placed(source, target, cwd)))
+  return { kind: change.isEdit ? 'edit' : 'other', findings }
+}
+
+async function effectsAt(
+  step: CommandStep,
+  place: string | null,
+  context: LineContext,
+): Promise<CommandEffects> {
+  const { policy, disk, files } = context
+  const [name, ...words] = step.words
+  const isSafelySet = step.assignments.every(isSafeAssignment)
+  if (!name) return { kind: isSafelySet ? 'read-only' : 'other', findings: [] }
+  if (name.text === 'export' && words.length > 0 && isSafelySet && words.every(isSafeAssignment)) {
+    return { kind: 'read-only', findings: [] }
+  }
+
+  const program = programName(name.text)
+  const cwd = await files.folder(place)
+  const { args, isComplete } = await expandArguments(words, cwd, policy.userHome, disk)
+  const { kind, findings } = await programEffects(program, args, step, place, cwd, context)
+  // A program given by its path may be any program.
+  if (name.text !== program)
+    findings.push(...(await files.mentioned([spelledPath(name, policy.userHome)], cwd)))
+  if (isComplete && !step.addsArguments)
+    return { kind: name.text === program && isSafelySet ? kind : 'other', findings }
+
+  const access = readsFiles(program) ? 'read' : changesFiles(program) ? 'write' : null
+  const unknown = access && files.unknown(access)
+  // What was found for a word that is only a guess can restrict, but is nothing to approve.
+  const sure = findings.filter(({ weight, isRead }) => weight !== 'ordinary' || isRead)
+  return { kind: 'other', findings: unknown?.weight === 'doubt' ? [...sure, unknown] : sure }
+}
+
+/** What a command does in each folder that it may run in. */
+export async function commandEffects(step: CommandStep, context: LineContext): Promise<CommandEffects> {
+  const all = await Promise.all(step.places.map((place) => effectsAt(step, place, context)))
+  const kind = (['other', 'edit'] as const).find((worst) => all.some((effects) => effects.kind === worst))
+  return { kind: kind ?? 'read-only', findings: all.flatMap(({ findings }) => findings) }
+}

@@ -1,0 +1,160 @@
+import path from 'node:path'
+import { isInside } from '../system/paths'
+import type { FileUse } from './commands/options'
+import { type Finding, restricted } from './findings'
+import { contentsOf } from './folder-contents'
+import type { PathPolicy, Target } from './path-policy'
+import type { Disk, Policy } from './policy'
+import { bareRule } from './rules/tool-rules'
+import { joined, nativePath, withoutDots } from './shell/arguments'
+
+const NULL_DEVICE = process.platform === 'win32' ? /^(\/dev\/null|nul)$/i : /^\/dev\/null$/
+/** Where these lead depends on the process that asks. */
+const PER_PROCESS = /^\/(proc|dev\/(fd|std\w+|tcp|udp))(\/|$)/
+const MAX_NAME_BYTES = 255
+
+export const isNullDevice = (file: string): boolean => NULL_DEVICE.test(file)
+
+/** Puts the files that one line's commands use through the path policy. */
+export class CommandPaths {
+  /** The line has copied or moved a link, so the disk no longer tells where its later paths lead. */
+  private hasMovedLinks = false
+
+  constructor(
+    private readonly policy: Policy,
+    private readonly disk: Disk,
+    readonly paths: PathPolicy,
+    private readonly isSandboxed: boolean,
+  ) {}
+
+  /** The real folder behind one of the shell's places. */
+  async folder(place: string | null): Promise<string | null> {
+    return place && this.disk.realPath(place).catch(() => null)
+  }
+
+  /** Gives `null` where it cannot be told. */
+  target(file: string, cwd: string | null): Promise<Target | null> {
+    return this.resolve(file, cwd).catch(() => null)
+  }
+
+  private async resolve(file: string, cwd: string | null): Promise<Target | null> {
+    const spelled = nativePath(file)
+    if (cwd === null && !path.isAbsolute(spelled)) return null
+    const absolute = joined(cwd ?? '', spelled)
+    const isNoName = absolute.split(/[/\\]/).some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES)
+    if (PER_PROCESS.test(absolute) && absolute.includes('..')) return null
+    const link = await withoutDots(absolute, this.disk)
+    if (isNoName || PER_PROCESS.test(link)) return { path: link, link }
+    return this.paths.target(await this.disk.realPath(link), link)
+  }
+
+  /** For a path that cannot be told in advance. */
+  unknown(access: 'read' | 'write'): Finding {
+    const isDoubt = this.paths.isRestricted(access) && !(access === 'read' && this.isSandboxed)
+    return { reason: 'expansion', weight: isDoubt ? 'doubt' : 'ordinary' }
+  }
+
+  /** Any argument of any program may be a file that it reads, as may the end of `--file=x` or `@x`. */
+  async mentioned(args: readonly string[], cwd: string | null): Promise<Finding[]> {
+    if (!this.paths.isRestricted('read')) return []
+    const files = new Set(args.flatMap((arg) => [arg, arg.replace(/^[^=]*=@?|^@|^-\w/, '')]).filter(Boolean))
+    const targets = await Promise.all([...files].map((file) => this.target(file, cwd)))
+    return targets.flatMap((target) => (target && this.paths.restriction('read', target)) ?? [])
+  }
+
+  async used(use: FileUse, cwd: string | null, acceptsEdits: boolean): Promise<Finding[]> {
+    const access = use.how === 'write' || use.how === 'replace' ? 'write' : 'read'
+    if (isNullDevice(use.path) && !use.isRemoved) return []
+    const target = await this.resolve(use.path, cwd).catch(() => undefined)
+    if (target === undefined) return [{ ...this.unknown(access), reason: 'not-understood' }]
+    if (target === null) return [this.unknown(access)]
+
+    const found = this.paths.findings(access, target, acceptsEdits)
+    const { rules } = this.policy
+    const noEdits = access === 'write' && (bareRule(rules, 'deny', 'Edit') ?? bareRule(rules, 'ask', 'Edit'))
+    if (noEdits) found.push(restricted(noEdits, { path: target.path }))
+    if (this.hasMovedLinks || PER_PROCESS.test(target.path)) found.push(this.unknown(access))
+    if (use.isRemoved && this.isWide(target))
+      return [{ reason: 'wide-removal', weight: 'firm', path: target.path }, ...found]
+    if (use.how === 'search' && !this.isSandboxed) found.push(...(await this.searched(target.path)))
+    if (use.how === 'replace') found.push(...(await this.changedWithin(target.path, target.path)))
+    return found
+  }
+
+  /** The root, a top-level folder, the home, a folder of the workspace, or one that holds any of them. */
+  isWide({ path: real, link }: Target): boolean {
+    const { userHome, root, folders } = this.policy
+    return [real, link].some(
+      (target) =>
+        path.dirname(target) === path.parse(target).root ||
+        [userHome, root, ...folders].some((folder) => isInside(target.toLowerCase(), folder.toLowerCase())),
+    )
+  }
+
+  /** What a copied or moved folder would put at its new place. */
+  async placed(source: string, target: string, cwd: string | null): Promise<Finding[]> {
+    const [from, into] = await Promise.all([this.target(source, cwd), this.target(target, cwd)])
+    if (!from || !into) return []
+    const isFolder = (await this.disk.list(into.path)) !== null
+    const to = isFolder ? path.join(into.path, path.basename(source)) : into.path
+    // With a slash after the source, the `cp` of macOS copies its contents.
+    const places = isFolder && source.endsWith('/') ? [to, into.path] : [to]
+    if (from.link !== from.path || (await this.holdsLinks(from.path))) this.hasMovedLinks = true
+    return (await Promise.all(places.map((place) => this.changedWithin(from.path, place)))).flat()
+  }
+
+  private async holdsLinks(folder: string): Promise<boolean> {
+    const { paths, isComplete } = await contentsOf(folder, this.disk)
+    if (!isComplete) return true
+    return (await Promise.all(paths.map((entry) => this.folder(entry)))).some(
+      (real, index) => real !== paths[index],
+    )
+  }
+
+  private async searched(folder: string): Promise<Finding[]> {
+    if (!this.paths.isRestricted('read', folder)) return []
+    const { paths, isComplete } = await contentsOf(folder, this.disk)
+    const found = this.firstOf(paths, (target) => this.paths.restriction('read', target))
+    if (!found && isComplete) return []
+    return [{ reason: 'may-read-denied', weight: 'doubt', path: found?.path ?? folder, rule: found?.rule }]
+  }
+
+  /** Judges the contents of `folder` as if they were written under `place`. */
+  private async changedWithin(folder: string, place: string): Promise<Finding[]> {
+    const { storageHome } = this.policy
+    if (folder === place && isInside(place, storageHome))
+      return [{ reason: 'protected', weight: 'firm', path: storageHome }]
+    const isRestricted = this.paths.isRestricted('write', place)
+    const isInWorkspace = this.paths.isInWorkspace(place)
+    if (!isRestricted && !isInWorkspace) return []
+
+    // Packages ship their authors' editor settings, which nothing here runs.
+    const contents = await contentsOf(
+      folder,
+      this.disk,
+      (inner) => path.basename(inner) === 'node_modules' && !this.paths.isNamedWithin(inner),
+    )
+    const paths = contents.paths.map((entry) => path.join(place, path.relative(folder, entry)))
+    const restrictions = isRestricted
+      ? paths.flatMap((entry) => this.paths.restriction('write', { path: entry, link: entry }) ?? [])
+      : []
+    const found =
+      restrictions.find(({ reason }) => reason === 'deny-rule') ??
+      restrictions[0] ??
+      this.firstOf(isInWorkspace ? paths : [], (target) =>
+        this.paths.isProtected(target) ? { reason: 'protected', weight: 'firm', path: target.path } : null,
+      )
+    if (found) return [found]
+    return contents.isComplete
+      ? []
+      : [{ reason: 'edit', weight: isRestricted ? 'doubt' : 'ordinary', path: place }]
+  }
+
+  private firstOf(paths: readonly string[], judge: (target: Target) => Finding | null): Finding | null {
+    for (const entry of paths) {
+      const found = judge({ path: entry, link: entry })
+      if (found) return found
+    }
+    return null
+  }
+}

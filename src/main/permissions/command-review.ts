@@ -1,0 +1,76 @@
+import { CommandPaths } from './command-paths'
+import type { Effect } from './effects'
+import { type Finding, OUTSIDE, type Review } from './findings'
+import { type Part, reviewLine } from './line-review'
+import type { PathPolicy } from './path-policy'
+import type { Disk, Policy } from './policy'
+import { bashParser } from './shell/grammar'
+import { stepsOf } from './shell/steps'
+
+const findingsOf = (parts: readonly Part[]): Finding[] => parts.flatMap(({ findings }) => findings)
+const changing = (parts: readonly Part[]): Part[] => parts.filter(({ kind }) => kind !== 'read-only')
+
+function summary(parts: readonly Part[], findings: Finding[], placement: Review['placement']): Review {
+  const changes = changing(parts).map(({ span }) => ({ span }))
+  return { findings, changes, isReading: changes.length === 0, placement }
+}
+
+function inSandbox(parts: readonly Part[], { mode, sandbox }: Policy): Review {
+  const findings = findingsOf(parts)
+  const isBypassed = mode === 'bypassPermissions' && changing(parts).length > 0
+  const isApproved = isBypassed || (mode !== 'plan' && parts.some((part) => part.isApproved))
+  const isAutoAllowed =
+    sandbox.autoAllow &&
+    mode !== 'bypassPermissions' &&
+    findings.length > 0 &&
+    findings.every(({ weight, isRead }) => weight === 'ordinary' && !isRead)
+  const allow = isAutoAllowed ? 'domains' : isApproved ? 'network' : 'offline'
+  return summary(parts, isAutoAllowed ? [] : findings, { allow, ask: 'network', judge: 'domains' })
+}
+
+/** A saved answer is for the command that it names, and takes no other out of the sandbox. */
+function isAnswered(parts: readonly Part[]): boolean {
+  return changing(parts).every(
+    ({ outside, isCommit, isApproved }) => outside?.isSaved ?? (isCommit && isApproved),
+  )
+}
+
+/** Judges a command line, and settles whether it runs in the sandbox. */
+export async function reviewCommand(
+  { command, cwd, leavesSandbox }: Extract<Effect, { kind: 'command' }>,
+  policy: Policy,
+  disk: Disk,
+  paths: PathPolicy,
+): Promise<Review> {
+  const { sandbox, mode } = policy
+  const parser = policy.isPosixShell ? await bashParser().catch(() => null) : null
+  const steps = stepsOf(parser, command, cwd, policy.userHome)
+  const review = (isSandboxed: boolean): Promise<Part[]> =>
+    reviewLine(command, steps, { policy, disk, files: new CommandPaths(policy, disk, paths, isSandboxed) })
+  const outside = async (...questions: Finding[]): Promise<Review> => {
+    const parts = await review(false)
+    return summary(parts, [...questions, ...findingsOf(parts)], OUTSIDE)
+  }
+  if (sandbox.state !== 'on') return outside()
+  if (leavesSandbox && sandbox.allowUnsandboxed) return outside({ reason: 'leaves-sandbox', weight: 'firm' })
+
+  const parts = await review(true)
+  const staysInside = changing(parts).some(({ isExcluded, isRedirect }) => !isExcluded && !isRedirect)
+  if (!staysInside && parts.some(({ isExcluded }) => isExcluded)) return outside()
+
+  const needs = parts.flatMap(({ outside: need, span }) => (need ? { ...need, span } : []))
+  if (needs.length === 0 || !sandbox.allowUnsandboxed) return inSandbox(parts, policy)
+  if (isAnswered(parts)) return outside()
+  const isCovered = findingsOf(parts).every(
+    ({ weight }) => mode === 'bypassPermissions' && weight === 'ordinary',
+  )
+  if (isCovered && (policy.isUnattended || mode === 'dontAsk')) return inSandbox(parts, policy)
+  return outside(
+    ...needs.map(({ rule, span }): Finding => ({
+      reason: 'needs-outside',
+      weight: 'firm',
+      span,
+      rules: [rule],
+    })),
+  )
+}

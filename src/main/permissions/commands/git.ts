@@ -1,0 +1,121 @@
+import { type Arguments, type FileUse, hasOption, readArguments, uses } from './options'
+
+export interface GitCall {
+  /** The folders of `-C`, in order. */
+  folders: string[]
+  /** No option before the subcommand could name a program or another repository. */
+  isPlain: boolean
+  /** The subcommand and its arguments. */
+  rest: string[]
+}
+
+export function gitCall(args: readonly string[]): GitCall {
+  const call: GitCall = { folders: [], isPlain: true, rest: [...args] }
+  while (call.rest[0]?.startsWith('-')) {
+    const option = call.rest.shift() ?? ''
+    const value = /^(-[Cc]|--(git-dir|work-tree|namespace|config-env))$/.test(option) ? call.rest.shift() : ''
+    if (option === '-C') call.folders.push(value ?? '')
+    else if (!/^(-P|--no-pager|--no-optional-locks)$/.test(option)) call.isPlain = false
+  }
+  return call
+}
+
+const HISTORY = `#pusbwzaiEFgmrctRMCWUqn:S:G: stat shortstat numstat dirstat summary compact-summary name-only name-status
+  raw patch no-patch unified cached staged merge-base check quiet exit-code color no-color color-words word-diff
+  color-moved diff-filter: find-renames no-renames ignore-all-space ignore-space-change ignore-blank-lines
+  ignore-space-at-eol ignore-cr-at-eol function-context minimal patience histogram relative no-prefix no-ext-diff
+  no-textconv oneline graph all branches tags remotes decorate no-decorate abbrev abbrev-commit format pretty date:
+  max-count: skip: since: after: until: before: author: committer: grep: invert-grep all-match regexp-ignore-case
+  merges no-merges first-parent follow reverse topo-order date-order left-right cherry-pick count parents
+  no-commit-id full-history ancestry-path simplify-by-decoration no-walk walk-reflogs`
+const REFS = 'list contains no-contains merged no-merged points-at: sort: format: color no-color column'
+
+const SAFE_OPTIONS = new Map(
+  Object.entries({
+    status:
+      'sbvzunoal short branch porcelain long verbose untracked-files ignored show-stash ahead-behind no-renames',
+    diff: HISTORY,
+    log: HISTORY,
+    show: HISTORY,
+    'rev-list': HISTORY,
+    'diff-tree': HISTORY,
+    reflog: HISTORY,
+    stash: HISTORY,
+    shortlog: '#sne summary numbered email all no-merges since: until:',
+    blame: 'bcefhlnpstwMCL: porcelain line-porcelain date:',
+    grep: '#nilLcwvhHIEFPopWqe:A:B:C: line-number ignore-case count name-only files-with-matches cached heading and or not',
+    'ls-files':
+      'cdmoiskutvz cached deleted modified others ignored stage unmerged exclude-standard full-name eol directory error-unmatch',
+    'ls-tree': 'drtlz name-only long full-tree full-name',
+    'cat-file': 'ptse',
+    'check-ignore': 'vqn verbose no-index',
+    'rev-parse': `q abbrev-ref short verify quiet show-toplevel show-prefix show-cdup git-dir git-common-dir
+      absolute-git-dir is-inside-work-tree is-bare-repository is-shallow-repository symbolic-full-name`,
+    'merge-base': 'a all is-ancestor fork-point',
+    describe: ' tags always long all abbrev dirty exact-match contains match:',
+    'show-ref': 'dq heads tags verify hash head quiet',
+    'for-each-ref': ` ${REFS} count:`,
+    'count-objects': 'vH',
+    branch: `arvl ${REFS} all remotes verbose show-current`,
+    tag: `#ln ${REFS}`,
+    remote: 'v verbose push all',
+    config: 'lz get get-all get-regexp list local global system show-origin show-scope name-only bool int',
+    worktree: 'v porcelain',
+  }),
+)
+
+/** Whether a subcommand that can also write is in one of its listing forms. */
+function isListing(subcommand: string, read: Arguments, args: readonly string[]): boolean {
+  const [first] = read.operands
+  switch (subcommand) {
+    case 'branch':
+    case 'tag':
+      return (
+        first === undefined || hasOption(read, 'l', 'list', 'contains', 'no-contains', 'merged', 'no-merged')
+      )
+    case 'remote':
+      return first === undefined || first === 'get-url'
+    case 'config': {
+      // After the first operand, git takes even `--list` for a value to set.
+      const options = args.slice(0, first === undefined ? undefined : args.indexOf(first))
+      if (first === 'get' || first === 'list' || options.some((option) => /^(--get|--list|-l)/.test(option)))
+        return true
+      return first?.includes('.') === true && args.length === options.length + 1
+    }
+    case 'stash':
+      return args[0] === 'list' || args[0] === 'show'
+    case 'worktree':
+      return args[0] === 'list'
+    case 'reflog':
+      return first === undefined || args[0] === 'show' || first === 'HEAD'
+    default:
+      return true
+  }
+}
+
+/** The paths that an operand may stand for. In `rev:path` the path starts at the top of the repository. */
+export function gitPaths(operand: string, top: string): string[] {
+  const [, inRevision] = /^(?::\d:|:\(\w+\)|:\/?|[^:]+:)(.*)$/s.exec(operand) ?? []
+  if (inRevision === undefined) return [operand]
+  return [operand, /^\.\.?\//.test(inRevision) ? inRevision : `${top}/${inRevision}`]
+}
+
+/** What a read-only subcommand reads, or `null` if it is not one. */
+export function gitUses([subcommand = '', ...args]: readonly string[], top: string): FileUse[] | null {
+  const safe = SAFE_OPTIONS.get(subcommand)
+  const read = safe === undefined ? null : readArguments(args, safe)
+  if (!read || !isListing(subcommand, read, args)) return null
+  // Subcommands differ in which options take a value, so git might find an option here.
+  if ([...read.operands, ...[...read.options.values()].flat()].some((text) => /^-\D/.test(text))) return null
+  const operands = read.operands.slice(subcommand === 'grep' && !hasOption(read, 'e') ? 1 : 0)
+  const paths = operands.flatMap((operand) => gitPaths(operand, top))
+  if (subcommand !== 'grep') return uses('read', paths)
+  // An operand may be a revision or a pattern, and then the whole folder is searched.
+  const isNarrowed = args.includes('--') && paths.length > 0 && !/[*?[:]/.test(paths.join(''))
+  return uses('search', isNarrowed ? paths : [...paths, '.'])
+}
+
+/** Whether a listing form was meant, even where git is not trusted to be read-only. */
+export function onlyLists(rest: readonly string[]): boolean {
+  return gitUses(rest, '.') !== null || rest[1] === 'show'
+}

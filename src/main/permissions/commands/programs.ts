@@ -1,0 +1,42 @@
+import { isWrapper } from '../shell/wrappers'
+
+const INTERPRETERS =
+  /^(python[\d.]*|py|pypy\d*|node|nodejs|deno|tsx|ts-node|ruby|perl|php|lua|luajit|r|rscript|julia|java|osascript|pwsh|powershell|cmd|[gmn]?awk|sqlite3|psql|mysql|uvx|pnpx|pipx|parallel|direnv|ssh)$/
+const RUNNERS =
+  /^((npm|pnpm|yarn|bun) (exec|x|dlx)|(uv|poetry|pipenv|pdm|conda|go|cargo) run|(bundle|mise) exec|(docker|podman|kubectl) (run|exec))$/
+const DESTRUCTIVE =
+  /^(rm|rmdir|mv|cp|dd|ln|tee|sed|find|chmod|chown|chgrp|truncate|shred|unlink|kill|rsync|scp|curl|wget|tar|export|unset|declare|cd|git (reset|clean|checkout|restore|rm|rebase|config|branch|filter-branch)|(npm|pnpm|yarn|cargo) publish|(docker|podman) (rm|rmi|system|volume)|kubectl delete|terraform (apply|destroy))$/
+const PACKAGE_MANAGERS = /^(npm|pnpm|yarn|bun)$/
+const WITH_SUBCOMMANDS =
+  /^(git|gh|glab|npm|pnpm|yarn|bun|cargo|go|docker|docker-compose|podman|kubectl|helm|terraform|pip3?|uv|poetry|pipenv|pdm|conda|bundle|mise|gem|composer|dotnet|brew|apt|apt-get|systemctl|make|just|mvnw?|gradlew?|aws|gcloud|az|swift|flutter)$/
+
+/** Whether its arguments are, or name, any program at all. */
+export function runsAnything(program: string, subcommand = ''): boolean {
+  return INTERPRETERS.test(program) || isWrapper(program) || RUNNERS.test(`${program} ${subcommand}`)
+}
+
+export function isDestructive(program: string, args: readonly string[]): boolean {
+  const isForced =
+    program === 'git' &&
+    args.some((arg) => /^(--force|--delete|--mirror|-[fdD]$|[+:]|drop$|clear$)/.test(arg))
+  return isForced || DESTRUCTIVE.test(program) || DESTRUCTIVE.test(`${program} ${args[0]}`)
+}
+
+/** How many arguments it takes to say what a program will do: one for `npm test`, two for `npm run build`. */
+export function subcommandLength(program: string, first = ''): number {
+  if (PACKAGE_MANAGERS.test(program) && /^run(-script)?$/.test(first)) return 2
+  if (/^(gh|glab|aws|gcloud|az)$/.test(program) || `${program} ${first}` === 'docker compose') return 2
+  return WITH_SUBCOMMANDS.test(program) ? 1 : 0
+}
+
+/** Whether any arguments after these words amount to any code. */
+export function opensEverything(program: string, args: readonly string[]): boolean {
+  const [first, second] = args.filter((arg) => !arg.startsWith('-'))
+  if (runsAnything(program)) return first === undefined || runsAnything(first)
+  if (runsAnything(program, first)) return second === undefined || runsAnything(second)
+  if (/^(uv|poetry|pipenv|pdm|conda|bundle)$/.test(program)) return first === undefined
+  return (
+    PACKAGE_MANAGERS.test(program) &&
+    (first === undefined || (first.startsWith('run') && second === undefined))
+  )
+}

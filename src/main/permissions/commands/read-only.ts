@@ -1,0 +1,183 @@
+import { type Arguments, type FileUse, hasOption, readArguments, uses, valuesOf } from './options'
+import { sedUses } from './sed'
+
+/** Gives the files that a command reads, or `null` where these arguments could make it do more. */
+type Reader = (args: readonly string[]) => FileUse[] | null
+
+function withOptions(safe: string, files: (read: Arguments) => FileUse[] | null): Reader {
+  return (args) => {
+    const read = readArguments(args, safe)
+    return read && files(read)
+  }
+}
+
+const orHere = (paths: string[]): string[] => (paths.length > 0 ? paths : ['.'])
+const reads = (safe: string): Reader => withOptions(safe, ({ operands }) => uses('read', operands))
+const lists = (safe: string): Reader => withOptions(safe, ({ operands }) => uses('list', orHere(operands)))
+const noFiles = (safe: string): Reader => withOptions(safe, () => [])
+const noOperands = (safe: string): Reader =>
+  withOptions(safe, ({ operands }) => (operands.length > 0 ? null : []))
+const anything: Reader = () => []
+
+function searches(safe: string, isRecursive: (read: Arguments) => boolean): Reader {
+  return withOptions(safe, (read) => {
+    const files = read.operands.slice(hasOption(read, 'e', 'regexp', 'f', 'file', 'files') ? 0 : 1)
+    const how = hasOption(read, 'files') ? 'list' : 'search'
+    const searched = isRecursive(read) ? uses(how, orHere(files)) : uses('read', files)
+    return [...searched, ...uses('read', valuesOf(read, 'f', 'file'))]
+  })
+}
+
+const SEARCH_OPTIONS = `regexp: file: after-context: before-context: max-count: fixed-strings ignore-case invert-match
+  word-regexp line-regexp count files-with-matches files-without-match only-matching quiet line-number with-filename
+  no-filename no-messages text null byte-offset line-buffered`
+
+// `-R` and rg's `-L` follow links, which may lead out of the workspace.
+const grep = searches(
+  `#EFGPiyvwxcLloqsbHhnTZzaIUre:f:m:A:B:C: ${SEARCH_OPTIONS} extended-regexp perl-regexp recursive color colour
+  context include: exclude: exclude-dir: binary-files:`,
+  (read) => hasOption(read, 'r', 'recursive'),
+)
+
+const rg = searches(
+  `0FPSUHINabcilnopqsuvwx.e:f:g:t:T:m:M:A:B:C:d:j:r: ${SEARCH_OPTIONS} context: glob: iglob: type: type-not: color:
+  max-depth: max-columns: max-filesize: replace: sort: sortr: files hidden no-ignore no-ignore-vcs no-heading heading
+  smart-case case-sensitive multiline multiline-dotall pcre2 json vimgrep column no-line-number count-matches stats
+  trim pretty type-list`,
+  () => true,
+)
+
+const FIND_FLAGS =
+  /^([()!,]|-(a|and|o|or|not|print0?|ls|prune|quit|empty|depth|xdev|mount|true|false|readable|writable|executable))$/
+const FIND_TESTS =
+  /^-(i?(name|path|wholename|regex|lname)|regextype|x?type|(max|min)depth|size|[acm](time|min)|newer(mt)?|perm|user|group|links|printf)$/
+
+const find: Reader = (args) => {
+  const count = args.findIndex((arg) => /^(-|[(!]$)/.test(arg))
+  const folders = count < 0 ? [...args] : args.slice(0, count)
+  for (let at = folders.length; at < args.length; at++) {
+    if (FIND_TESTS.test(args[at] ?? '')) at++
+    else if (!FIND_FLAGS.test(args[at] ?? '')) return null
+  }
+  return uses('list', orHere(folders))
+}
+
+const test: Reader = (args) => {
+  // Bash runs substitutions within an array's index, quoted or not.
+  if (args.some((arg) => /^-[vR]$|[`[]|\$\(/.test(arg))) return null
+  return uses(
+    'list',
+    args.filter((_, index) => /^-[a-hkprsuwxGLNOS]$/.test(args[index - 1] ?? '')),
+  )
+}
+
+const jq = withOptions(
+  'rjcnesSRaCM raw-output compact-output null-input exit-status slurp sort-keys raw-input tab indent:',
+  ({ operands: [filter = '', ...files] }) =>
+    /(?<![.\w])(env|import|include)\b|\$ENV/.test(filter) ? null : uses('read', files),
+)
+
+const ends = reads('#qvzfFrn:c: lines: bytes: quiet verbose follow')
+const checksum = reads('bt tag')
+
+const READERS = new Map<string, Reader>(
+  Object.entries({
+    ls: lists(`1aAbBcCdfFgGhiklmnopqQrRsStuUvxX all almost-all color human-readable recursive reverse directory
+      classify group-directories-first full-time sort: time-style: ignore:`),
+    tree: lists('adfFhiCnpsugDrtJQL:I:P: dirsfirst noreport prune gitignore du charset: filelimit:'),
+    du: lists('abchkmsxd: max-depth: summarize human-readable apparent-size total exclude:'),
+    df: noFiles('hHkTiP'),
+    stat: lists('Lftxc: format: printf:'),
+    realpath: lists('emsq relative-to:'),
+    readlink: lists('femn'),
+    file: reads('bhiL brief mime mime-type mime-encoding'),
+    cat: reads('AbeEnstTuv number show-all'),
+    tac: reads(''),
+    rev: reads(''),
+    nl: reads('b:w:s:n:v:'),
+    head: ends,
+    tail: ends,
+    wc: reads('clmwL lines words bytes chars'),
+    cut: reads('snzb:c:d:f: delimiter: fields: characters: complement output-delimiter:'),
+    paste: reads('sd:'),
+    comm: reads('123'),
+    cmp: reads('bls'),
+    column: reads('txs:'),
+    od: reads('abcdoxvA:t:N:j:'),
+    hexdump: reads('Ccvn:s:'),
+    md5sum: checksum,
+    sha1sum: checksum,
+    sha256sum: checksum,
+    shasum: reads('ba:'),
+    sort: reads(
+      'bdfghiMnrRsuVzck:t: reverse unique numeric-sort human-numeric-sort version-sort key: field-separator:',
+    ),
+    // A second file is written.
+    uniq: withOptions('cdDiuf:s:w: count repeated unique ignore-case', ({ operands }) =>
+      operands.length > 1 ? null : uses('read', operands),
+    ),
+    diff: withOptions(
+      '#abBciNqsuwyU: brief unified color side-by-side ignore-all-space strip-trailing-cr',
+      (read) => uses('search', read.operands),
+    ),
+    grep,
+    egrep: grep,
+    fgrep: grep,
+    rg,
+    find,
+    jq,
+    sed: (args) => {
+      const files = sedUses(args)
+      return files?.every(({ how }) => how === 'read') ? files : null
+    },
+    test,
+    '[': test,
+    // Here a bare name beside `-eq` is a variable, whose value is evaluated.
+    '[[': (args) => (args.some((arg) => /^-(eq|ne|[lg][te])$/.test(arg)) ? null : test(args)),
+    // `-v` and `%n` set a variable.
+    printf: ([format = '']) => (/^-(?!-)|^--$|%[^a-zA-Z%]*[hjlLtz]*n/.test(format) ? null : []),
+    // Any other operand sets the clock.
+    date: withOptions('uRId: utc iso-8601 rfc-3339: date:', ({ operands }) =>
+      operands.every((operand) => operand.startsWith('+')) ? [] : null,
+    ),
+    command: ([option]) => (option === '-v' || option === '-V' ? [] : null),
+    set: (args) => (/^([-+][eux]*(o pipefail)?( |$))+$/.test(args.join(' ')) ? [] : null),
+    tr: noFiles('cCdst'),
+    which: noFiles('as'),
+    type: noFiles('aptP'),
+    basename: noFiles('as:'),
+    dirname: noFiles(''),
+    seq: noFiles('ws:f:'),
+    sleep: noFiles(''),
+    exit: noFiles(''),
+    id: noFiles('ugGnr'),
+    pwd: noOperands('LP'),
+    uname: noOperands('amnoprsv'),
+    whoami: noOperands(''),
+    hostname: noOperands(''),
+    nproc: noOperands(''),
+    echo: anything,
+    true: anything,
+    false: anything,
+    ':': anything,
+  } satisfies Record<string, Reader>),
+)
+
+// Not yarn, pnpm, cargo or go: a project's files can choose the program that answers for them.
+const VERSION =
+  /^((node|npm|bun|deno|python3?|pip3?|ruby|perl|php|java|gcc|g\+\+|clang|make|cmake|git|gh|docker|rg|jq|bash|uv) --version|(node|npm|ruby) -v|python3? -V|java -version)$/
+
+/** Whether a program is listed, whatever its arguments. */
+export function isReader(program: string): boolean {
+  return READERS.has(program)
+}
+
+/** Whether a listed program takes files. */
+export function readsFiles(program: string): boolean {
+  return Boolean(READERS.get(program)?.(['p', 'file'])?.length) || program === 'uniq'
+}
+
+/** The files that a read-only command reads, or `null` if it is not one. Git and `cd` are judged apart. */
+export function readOnlyUses(program: string, args: readonly string[]): FileUse[] | null {
+  return VERSION.test([program, ...args].join(' ')) ? [] : (READERS.get(program)?.(args) ?? null)
+}

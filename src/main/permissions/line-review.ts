@@ -1,0 +1,198 @@
+import { isInside, shownPath } from '../system/paths'
+import { commandEffects, type LineContext } from './command-effects'
+import { isNullDevice } from './command-paths'
+import { isPlainCommit, outsideName } from './commands/needs-outside'
+import { isReader } from './commands/read-only'
+import { type Finding, restricted } from './findings'
+import { killsByName } from './kill-by-name'
+import {
+  allowingRules,
+  type CommandRule,
+  commandRules,
+  couldMatch,
+  isExcluded,
+  restrictingLineRule,
+  restrictingRule,
+  suggestedRule,
+} from './rules/command-rules'
+import { escapePattern } from './rules/path-rules'
+import { bareRule } from './rules/tool-rules'
+import { matchesWords } from './rules/wildcards'
+import { expandArguments } from './shell/arguments'
+import { hasGlob } from './shell/patterns'
+import type { CommandStep, RedirectStep, Step, UnclearStep } from './shell/steps'
+import type { Span } from './shell/words'
+import { programName } from './shell/wrappers'
+
+const MAX_LINE_CHARACTERS = 10_000
+
+/** How one step of a line stands with the rules. */
+export interface Part {
+  span: Span
+  kind: 'read-only' | 'edit' | 'other'
+  findings: Finding[]
+  /** It is not read-only, and a rule approves it. */
+  isApproved?: boolean
+  isExcluded?: boolean
+  /** It is known not to work in the sandbox. `rule` would save the answer, and `isSaved` says that one does. */
+  outside?: { rule: string; isSaved: boolean }
+  /** A plain `git add` or `git commit`. */
+  isCommit?: boolean
+  /** It is opened by the shell, for a command that is a part of its own. */
+  isRedirect?: boolean
+}
+
+interface Context extends LineContext {
+  allow: CommandRule[]
+  /** Deny rules first. */
+  restrictions: CommandRule[]
+}
+
+const textsOf = ({ words }: CommandStep): string[] => words.map(({ text }) => text)
+
+function killsByNameIn(step: CommandStep, steps: readonly Step[]): boolean {
+  const [first = '', ...args] = textsOf(step)
+  const program = programName(first)
+  // To these, `pkill` is only a word.
+  if (isReader(program) || program === 'git' || program === 'gh') return false
+  const searches = (other: Step): boolean =>
+    other.kind === 'command' && /^(pgrep|pidof|ps)$/.test(programName(other.words[0]?.text ?? ''))
+  const hasUnknownTarget = step.addsArguments || step.words.some(({ isKnown }) => !isKnown)
+  return (
+    (program === 'kill' && hasUnknownTarget && steps.some(searches)) ||
+    killsByName([program, ...args].join(' '))
+  )
+}
+
+async function commandPart(step: CommandStep, steps: readonly Step[], context: Context): Promise<Part> {
+  const { policy, allow, restrictions } = context
+  const { kind, findings: ofPaths } = await commandEffects(step, context)
+  const allowing = allowingRules(step, allow)
+  const isExact = allowing.some((rule) => rule.isExact)
+  const findings: Finding[] = []
+
+  const restriction = restrictingRule(step, restrictions)
+  if (restriction) findings.push(restricted(restriction))
+  else if (couldMatch(step, restrictions)) findings.push({ reason: 'expansion', weight: 'doubt' })
+  if (killsByNameIn(step, steps)) findings.push({ reason: 'kill-by-name', weight: 'firm' })
+
+  const isAccepted = kind === 'read-only' || (kind === 'edit' && policy.mode === 'acceptEdits')
+  // Where the command itself has to be approved, that covers the files which it writes.
+  findings.push(...ofPaths.filter(({ weight, isRead }) => isAccepted || isRead || weight !== 'ordinary'))
+  if (!isAccepted) {
+    const reason = step.typed.every(({ isKnown }) => isKnown) ? 'command' : 'expansion'
+    findings.push({ reason, weight: 'ordinary' })
+  }
+
+  const needsExact = isAccepted || findings.some(({ weight }) => weight === 'doubt')
+  const rule = suggestedRule(step, needsExact)
+  const open = findings
+    .filter(({ weight }) => weight === 'firm' || (weight === 'doubt' ? !isExact : allowing.length === 0))
+    .map((finding) => ({ ...finding, rules: isAccepted && finding.isRead ? finding.rules : [rule] }))
+
+  const name = kind === 'read-only' ? null : outsideName(textsOf(step))
+  const isSaved = allowing.some((found) => found.isExact || `${found.start} `.startsWith(`${name} `))
+  return {
+    span: step.span,
+    kind,
+    findings: open,
+    isApproved: kind !== 'read-only' && allowing.length > 0,
+    isExcluded: isExcluded(step, policy.sandbox.excludedCommands),
+    outside: name === null ? undefined : { rule, isSaved },
+    isCommit:
+      isPlainCommit(textsOf(step)) &&
+      step.assignments.length === 0 &&
+      step.words.every(({ isKnown }) => isKnown),
+  }
+}
+
+async function redirectPart({ access, target, places, span }: RedirectStep, context: Context): Promise<Part> {
+  const { policy, disk, files } = context
+  if (target.isKnown && isNullDevice(target.text)) return { span, kind: 'read-only', findings: [] }
+  const acceptsEdits = policy.mode === 'acceptEdits' || policy.mode === 'auto'
+  const isSure = target.isKnown && !(access === 'write' && hasGlob(target.pattern))
+  const findings: Finding[] = []
+  for (const place of places) {
+    const cwd = await files.folder(place)
+    const { args, isComplete } = await expandArguments([target], cwd, policy.userHome, disk)
+    if (!isSure || !isComplete) findings.push(files.unknown(access))
+    for (const file of args) {
+      // Later in the line, a glob could pass such a name to a program as an option.
+      const found = await files.used(
+        { path: file, how: access },
+        cwd,
+        acceptsEdits && !/(^|\/)-[^/]*$/.test(file),
+      )
+      findings.push(...found.filter(({ weight }) => isSure || weight !== 'ordinary'))
+    }
+  }
+  const asRedirect = (finding: Finding): Finding => {
+    const { reason, path = '' } = finding
+    if (reason !== 'edit') return finding
+    const rules = isInside(policy.root, path)
+      ? [`Edit(/${escapePattern(shownPath(policy.root, path))})`]
+      : finding.rules
+    return { ...finding, reason: 'redirect', rules }
+  }
+  const kind = !isSure ? 'other' : access === 'read' ? 'read-only' : 'edit'
+  return { span, kind, findings: findings.map(asRedirect), isRedirect: true }
+}
+
+function unclearPart({ kind, text, span }: UnclearStep, { policy, restrictions, files }: Context): Part {
+  // PowerShell is never parsed, so there only what builds or runs text counts as hiding.
+  const hides =
+    kind === 'hidden' ||
+    (kind === 'unparsed' &&
+      (policy.isPosixShell || /[$`(]|\b(iex|invoke-\w+|cmd|pwsh|powershell)\b/i.test(text)))
+  const isRestricted =
+    restrictions.length > 0 || files.paths.isRestricted('write') || files.paths.isRestricted('read')
+  const reason =
+    kind === 'expansion' || kind === 'hidden'
+      ? 'expansion'
+      : policy.isPosixShell
+        ? 'not-understood'
+        : 'command'
+  const findings: Finding[] = [{ reason, weight: hides && isRestricted ? 'doubt' : 'ordinary' }]
+  if (killsByName(text)) findings.push({ reason: 'kill-by-name', weight: 'firm' })
+  return { span, kind: 'other', findings }
+}
+
+/** Judges each step of a line, and drops what the allow rules settle. */
+export async function reviewLine(
+  line: string,
+  steps: readonly Step[],
+  lineContext: LineContext,
+): Promise<Part[]> {
+  const { rules } = lineContext.policy
+  const restrictions = [...commandRules(rules, 'deny'), ...commandRules(rules, 'ask')]
+  const context = { ...lineContext, allow: commandRules(rules, 'allow'), restrictions }
+  const span = { start: 0, end: line.length }
+  const parts: Part[] = []
+  for (const step of steps) {
+    let part: Part
+    if (step.kind === 'command') part = await commandPart(step, steps, context)
+    else part = step.kind === 'redirect' ? await redirectPart(step, context) : unclearPart(step, context)
+    const findings = part.findings.map((finding) => ({ ...finding, span: step.span }))
+    if (!step.isInner) parts.push({ ...part, findings })
+    else
+      parts.push({
+        span: step.span,
+        kind: 'read-only',
+        findings: findings.filter(({ weight }) => weight !== 'ordinary'),
+      })
+  }
+
+  const lineRule = restrictingLineRule(line, restrictions)
+  if (lineRule) parts.push({ span, kind: 'read-only', findings: [restricted(lineRule, { span })] })
+  if (line.length > MAX_LINE_CHARACTERS) {
+    parts.push({ span, kind: 'other', findings: [{ reason: 'not-understood', weight: 'ordinary', span }] })
+  }
+
+  const isExact = context.allow.some((rule) => rule.isExact && matchesWords(rule.specifier, line.trim()))
+  if (!isExact && !bareRule(rules, 'allow', 'Bash')) return parts
+  return parts.map((part) => ({
+    ...part,
+    isApproved: part.kind !== 'read-only',
+    findings: part.findings.filter(({ weight }) => weight === 'firm' || (weight === 'doubt' && !isExact)),
+  }))
+}

@@ -1,0 +1,132 @@
+import path from 'node:path'
+import type { Rule, RuleList } from '#contract/permissions'
+import { type PathMatcher, pathMatcher } from '../system/path-patterns'
+import { isInside } from '../system/paths'
+import { type Finding, restricted } from './findings'
+import type { Disk, Policy } from './policy'
+import { isProtected } from './protected-paths'
+import { absoluteSpecifier, type Access, type PathRule, pathRules, stemOf } from './rules/path-rules'
+import { bareRule } from './rules/tool-rules'
+
+/** A real path, and the absolute path by which it was reached. */
+export interface Target {
+  path: string
+  link: string
+}
+
+interface ResolvedRule extends PathRule {
+  matches: PathMatcher
+}
+
+const LISTS = ['allow', 'ask', 'deny'] as const
+
+/** The one judge of paths, for the file tools and for commands. It lasts for one decision. */
+export class PathPolicy {
+  private constructor(
+    private readonly policy: Policy,
+    private readonly disk: Disk,
+    private readonly rules: Record<Access, ResolvedRule[]>,
+  ) {}
+
+  static async of(policy: Policy, disk: Disk): Promise<PathPolicy> {
+    const spellings = async (found: PathRule): Promise<ResolvedRule[]> => {
+      const stem = stemOf(found)
+      const isAllow = found.rule.list === 'allow'
+      // A link that the project holds must not widen what a rule allows.
+      const base =
+        isAllow && isInside(policy.root, stem.base)
+          ? stem.base
+          : await disk.realPath(stem.base).catch(() => stem.base)
+      return [...new Set([stem.base, base])].map((folder) => {
+        const pattern = { base: folder, pattern: stem.pattern }
+        return { ...pattern, rule: found.rule, matches: pathMatcher(pattern, !isAllow) }
+      })
+    }
+    const resolve = async (access: Access): Promise<ResolvedRule[]> =>
+      (await Promise.all(LISTS.flatMap((list) => pathRules(policy, list, access)).map(spellings))).flat()
+    return new PathPolicy(policy, disk, { read: await resolve('read'), write: await resolve('write') })
+  }
+
+  isInWorkspace(target: string): boolean {
+    return [this.policy.root, ...this.policy.folders].some((folder) => isInside(folder, target))
+  }
+
+  /** The project may itself be reached through a link, which says nothing about its files. */
+  async target(real: string, link: string): Promise<Target> {
+    if (link === real || this.isInWorkspace(link) || !this.isInWorkspace(real)) return { path: real, link }
+    for (let folder = link; folder !== path.dirname(folder); folder = path.dirname(folder)) {
+      const found = await this.disk.realPath(folder)
+      if (found === this.policy.root || this.policy.folders.includes(found)) {
+        return { path: real, link: path.join(found, path.relative(folder, link)) }
+      }
+    }
+    return { path: real, link }
+  }
+
+  private restrictions(access: Access): ResolvedRule[] {
+    return this.rules[access].filter(({ rule }) => rule.list !== 'allow')
+  }
+
+  /** Whether any deny or ask rule names paths, or paths that may lie in one folder. */
+  isRestricted(access: Access, folder?: string): boolean {
+    return this.restrictions(access).some(({ base }) => {
+      const [one, other] = [base.toLowerCase(), (folder ?? base).toLowerCase()]
+      return isInside(one, other) || isInside(other, one)
+    })
+  }
+
+  /** Whether a deny or ask rule is tied to a path within this folder. */
+  isNamedWithin(folder: string): boolean {
+    return this.restrictions('write').some(({ base }) => isInside(folder, base))
+  }
+
+  private matching(list: RuleList, access: Access, target: string): Rule | undefined {
+    // A folder's pattern has to cover the folder itself, and it is not known here which this is.
+    return this.rules[access].find(
+      ({ rule, matches }) => rule.list === list && matches(target, list !== 'allow'),
+    )?.rule
+  }
+
+  /** A deny or ask rule holds for the link and for its target. */
+  restriction(access: Access, { path: real, link }: Target): Finding | null {
+    for (const list of ['deny', 'ask'] as const) {
+      const rule = this.matching(list, access, real) ?? this.matching(list, access, link)
+      if (rule) return restricted(rule, { path: real })
+    }
+    return null
+  }
+
+  isProtected({ path: real, link }: Target): boolean {
+    return [real, link].some((spelling) => isProtected(spelling, this.policy.root, this.policy.storageHome))
+  }
+
+  /** What stands in the way of one access. `acceptsEdits`: the mode lets the workspace be written. */
+  findings(access: Access, target: Target, acceptsEdits: boolean): Finding[] {
+    const { policy } = this
+    const restriction = this.restriction(access, target)
+    const found = restriction ? [restriction] : []
+    if (access === 'write' && this.isProtected(target)) {
+      return [...found, { reason: 'protected', weight: 'firm', path: target.path }]
+    }
+    const tool = access === 'read' ? 'Read' : 'Edit'
+    const isFree = (spelling: string): boolean =>
+      access === 'read'
+        ? this.isInWorkspace(spelling) || policy.readable.some((folder) => isInside(folder, spelling))
+        : acceptsEdits && this.isInWorkspace(spelling)
+    if (restriction || isFree(target.path) || bareRule(policy.rules, 'allow', tool)) return found
+
+    const unmet = [...new Set([target.path, target.link])].filter(
+      (spelling) => !isFree(spelling) && !this.matching('allow', access, spelling),
+    )
+    if (unmet.length === 0) return []
+    const reason = this.isInWorkspace(target.path) ? 'edit' : 'outside'
+    const rules = unmet.map((spelling) => `${tool}(${this.specifierFor(spelling)})`)
+    return [{ reason, weight: 'ordinary', path: target.path, rules, isRead: access === 'read' }]
+  }
+
+  private specifierFor(target: string): string {
+    if (isInside(this.policy.root, target)) return '/**'
+    const folder = this.policy.folders.find((added) => isInside(added, target))
+    return folder ? `${absoluteSpecifier(folder)}/**` : absoluteSpecifier(target)
+  }
+}

@@ -1,0 +1,30 @@
+import { domainToASCII } from 'node:url'
+import type { Rule, RuleList } from '#contract/permissions'
+import { specifiers } from './tool-rules'
+import { matchesWildcards } from './wildcards'
+
+function labelsOf(name: string): string[] {
+  return name
+    .toLowerCase()
+    .replace(/\.$/, '')
+    .split('.')
+    .map((label) => (/\P{ASCII}/u.test(label) ? domainToASCII(label) || label : label))
+}
+
+/** `*` is every host, and `*.a.dev` every subdomain. Any other `*` stays within one label. */
+export function allowsDomain(host: string, patterns: readonly string[]): boolean {
+  const labels = labelsOf(host)
+  return patterns.some((pattern) => {
+    const wanted = labelsOf(pattern)
+    const extra = labels.length - wanted.length
+    if (extra < 0 || (extra > 0 && wanted[0] !== '*')) return false
+    return wanted.every((label, index) => matchesWildcards(label, labels[index + extra] ?? ''))
+  })
+}
+
+/** The hosts that the `WebFetch(domain:…)` rules of one list name. */
+export function domainPatterns(rules: readonly Rule[], list: RuleList): string[] {
+  return specifiers(rules, list, 'WebFetch').flatMap(
+    ({ specifier }) => /^domain:\s*(.+)$/.exec(specifier)?.[1] ?? [],
+  )
+}

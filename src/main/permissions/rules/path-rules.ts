@@ -1,0 +1,102 @@
+import path from 'node:path'
+import type { Rule, RuleList } from '#contract/permissions'
+import { type PathPattern, pathMatcher } from '../../system/path-patterns'
+import type { Policy } from '../policy'
+import { nativePath } from '../shell/arguments'
+import { familyOf, rulesIn } from './tool-rules'
+
+export type Access = 'read' | 'write'
+
+export interface PathRule extends PathPattern {
+  rule: Rule
+}
+
+type Anchors = Pick<Policy, 'root' | 'userHome' | 'rules'>
+
+const hasWildcard = (segment: string): boolean => /[*?[]/.test(segment.replace(/\\./g, ''))
+const literalName = (segment: string): string => segment.replace(/\\(.)/g, '$1')
+
+/** Text as a pattern that names just that. */
+export function escapePattern(text: string): string {
+  return text.replace(/[\\*?[\]]|\s$/g, '\\$&').replace(/\\(\s)$/, '[$1]')
+}
+
+/** Moves the leading plain folders into the base, where `..` and links can be resolved. */
+function anchored(folder: string, pattern: string): PathPattern {
+  const segments = pattern.split('/').filter((segment) => segment !== '' && segment !== '.')
+  let base = folder
+  while (
+    segments[0] !== undefined &&
+    !hasWildcard(segments[0]) &&
+    (segments.length > 1 || segments[0] === '..')
+  ) {
+    base = path.join(base, literalName(segments.shift() ?? ''))
+  }
+  const rest = segments.join('/')
+  return { base, pattern: rest && `/${rest}${pattern.endsWith('/') ? '/' : ''}` }
+}
+
+function patternsOf(specifier: string, rule: Rule, { root, userHome }: Anchors): PathPattern[] {
+  const isRestriction = rule.list !== 'allow'
+  const written = process.platform === 'win32' ? specifier.replace(/\\(?![*?[\]])/g, '/') : specifier
+  // `secrets/**` is meant to cover a listing of `secrets` too.
+  const text = written.replace(/(?<=^|[^*?\]])\/\*\*$/, (all, at: number) =>
+    /^\/?$/.test(written.slice(0, at)) ? all : '',
+  )
+  if (text.startsWith('//') || /^[a-z]:\//i.test(text)) {
+    const absolute = nativePath(text.replace(/^\/\//, '/'))
+    const top = path.parse(absolute).root
+    return [anchored(path.resolve(root, top), absolute.slice(top.length))]
+  }
+  if (/^~(\/|$)/.test(text)) return [anchored(userHome, text.slice(1))]
+  if (text.startsWith('/')) {
+    // Claude Code anchors these at the user's file, and CSC at the project.
+    const alsoAt = isRestriction && rule.scope === 'user' && rule.file ? [path.dirname(rule.file)] : []
+    return [root, ...alsoAt].map((folder) => anchored(folder, text))
+  }
+  const isName = !/\/./.test(written)
+  if (/^\.\.?(\/|$)/.test(text) || !(isName || isRestriction)) return [anchored(root, text)]
+  const needsDepth = /\/./.test(text) && !text.startsWith('**/')
+  return [{ base: root, pattern: needsDepth ? `**/${text}` : text.replace(/^[!#]/, '\\$&') }]
+}
+
+/** The path rules of one list that bear on an access. What may not be read may not be written either. */
+export function pathRules(anchors: Anchors, list: RuleList, access: Access): PathRule[] {
+  const wanted = access === 'read' ? ['Read'] : list === 'deny' ? ['Edit', 'Read'] : ['Edit']
+  return rulesIn(anchors.rules, list).flatMap(({ tool, specifier, rule }) => {
+    // `Write(p)` and `Glob(p)` can restrict but not allow.
+    const family = list === 'allow' ? tool : familyOf(tool)
+    if (specifier === null || !wanted.includes(family ?? '')) return []
+    return patternsOf(specifier, rule, anchors).map((pattern) => ({ ...pattern, rule }))
+  })
+}
+
+/** The same pattern with all that is plain in its base, which may then be a file. */
+export function stemOf({ base, pattern }: PathPattern): PathPattern {
+  if (!/^\/[^/]+\/?$/.test(pattern) || hasWildcard(pattern)) return { base, pattern }
+  return { base: path.resolve(base, `.${literalName(pattern)}`), pattern: '' }
+}
+
+const withoutRule = ({ base, pattern }: PathRule): PathPattern => ({ base, pattern })
+
+/** For the sandbox. A bare name denies a tool and no path. */
+export function deniedPatterns(policy: Anchors, access: Access): PathPattern[] {
+  return pathRules(policy, 'deny', access).map(withoutRule)
+}
+
+export function allowedWritePatterns(policy: Anchors): PathPattern[] {
+  return pathRules(policy, 'allow', 'write').map(withoutRule)
+}
+
+/** Which paths searches and listings leave out. Make one for each search. */
+export function hiddenFromSearch(policy: Anchors): (absolutePath: string, isFolder?: boolean) => boolean {
+  const rules = [...pathRules(policy, 'deny', 'read'), ...pathRules(policy, 'ask', 'read')]
+  const matchers = rules.map((rule) => pathMatcher(rule, true))
+  return (absolutePath, isFolder) => matchers.some((matches) => matches(absolutePath, isFolder))
+}
+
+/** A rule's specifier for one absolute path. */
+export function absoluteSpecifier(target: string): string {
+  const posix = target.split(path.sep).join('/')
+  return `/${escapePattern(posix.replace(/^([a-z]):/i, (_, drive: string) => `/${drive.toLowerCase()}`))}`
+}

@@ -1,0 +1,71 @@
+import type { Rule, RuleList } from '#contract/permissions'
+import { type ParsedRule, parseRule } from '#contract/rule-syntax'
+import type { DescribedCall } from '../effects'
+import { matchesWildcards } from './wildcards'
+
+export interface ReadRule extends ParsedRule {
+  rule: Rule
+}
+
+/** As in CSC, `Read` stands for every reading tool and `Edit` for every editing tool. */
+const FAMILIES = new Map([
+  ...['Read', 'LS', 'Glob', 'Grep'].map((tool) => [tool, 'Read'] as const),
+  ...['Edit', 'Write', 'MultiEdit', 'NotebookEdit'].map((tool) => [tool, 'Edit'] as const),
+])
+
+/** These have a syntax of their own, which `param:value` would get round. */
+const MAIN_INPUTS = /^(command|file_path|path|url|domain)$/
+
+export function familyOf(tool: string): string | undefined {
+  return FAMILIES.get(tool)
+}
+
+export function rulesIn(rules: readonly Rule[], list: RuleList): ReadRule[] {
+  return rules.flatMap((rule) => {
+    const parsed = rule.list === list ? parseRule(rule.text) : null
+    return parsed ? { ...parsed, tool: parsed.tool === 'Task' ? 'Agent' : parsed.tool, rule } : []
+  })
+}
+
+function namesTool({ tool: name, rule }: ReadRule, tool: string): boolean {
+  if (name === tool || name === familyOf(tool)) return true
+  if (!name.includes('*')) return /^mcp__(?!.*__)./.test(name) && tool.startsWith(`${name}__`)
+  return (rule.list !== 'allow' || /^mcp__[^*]+__/.test(name)) && matchesWildcards(name, tool)
+}
+
+/** The rule that names a whole tool. */
+export function bareRule(rules: readonly Rule[], list: RuleList, tool: string): Rule | undefined {
+  return rulesIn(rules, list).find((read) => read.specifier === null && namesTool(read, tool))?.rule
+}
+
+/** The specifiers of one tool's rules. */
+export function specifiers(
+  rules: readonly Rule[],
+  list: RuleList,
+  tool: string,
+): { specifier: string; rule: Rule }[] {
+  return rulesIn(rules, list).flatMap(({ tool: name, specifier, rule }) =>
+    name === tool && specifier !== null ? { specifier, rule } : [],
+  )
+}
+
+/** The rule that restricts a call by its tool, or by an input as in `Agent(model:opus)`. */
+export function restrictionOn(
+  call: DescribedCall,
+  rules: readonly Rule[],
+  list: 'ask' | 'deny',
+): Rule | undefined {
+  return rulesIn(rules, list).find((read) => {
+    if (!namesTool(read, call.tool)) return false
+    if (read.specifier === null) return true
+    const [, key = '', pattern = ''] = /^(\w+)\s*:\s*(.*)$/s.exec(read.specifier) ?? []
+    const value = MAIN_INPUTS.test(key) ? undefined : call.input[key]
+    const isScalar = typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean'
+    return isScalar && matchesWildcards(pattern, String(value))
+  })?.rule
+}
+
+/** A tool that is denied outright is not offered to the model. */
+export function isToolHidden(tool: string, rules: readonly Rule[]): boolean {
+  return bareRule(rules, 'deny', tool) !== undefined
+}

@@ -1,0 +1,62 @@
+import { ANY_RUN, matchesParts, type Part } from '../rules/wildcards'
+
+const MAX_BRACE_WORDS = 100
+
+/** Text as a shell pattern that stands for just that text. */
+export function quoted(text: string): string {
+  return text.replace(/[\\*?[\]{},~]/g, '\\$&')
+}
+
+export function unquoted(pattern: string): string {
+  return pattern.replace(/\\([^])/g, '$1')
+}
+
+/** The pattern with each quoted character blanked, so that the special ones can be found by position. */
+function specials(pattern: string): string {
+  return pattern.replace(/\\[^]/g, '__')
+}
+
+export function hasGlob(pattern: string): boolean {
+  const bare = specials(pattern)
+  return /[*?]/.test(bare) || (bare.includes('[') && bare.lastIndexOf(']') > bare.indexOf('['))
+}
+
+/** Gives `null` for ranges, for nested lists and for too many words. */
+export function expandBraces(pattern: string): string[] | null {
+  const bare = specials(pattern)
+  const inside = bare.slice(bare.indexOf('{'), bare.lastIndexOf('}') + 1)
+  if (!bare.includes('{') || !/,|\.\./.test(inside)) return [pattern]
+  // `HEAD@{1}..HEAD@{0}` is plain text.
+  if (!/,|\.\.|[{}]/.test(inside.replace(/\}\.{2,3}[\w@/-]*\{/, '').slice(1, -1))) return [pattern]
+
+  let words = ['']
+  let at = 0
+  for (const { 0: piece } of bare.matchAll(/\{[^{}]*\}|[^{}]+|[{}]/g)) {
+    const isList = /^[{}]/.test(piece)
+    if (isList && !piece.includes(',')) return null
+    let from = isList ? at + 1 : at
+    const choices = (isList ? piece.slice(1, -1).split(',') : [piece]).map(({ length }) => {
+      from += length + 1
+      return pattern.slice(from - length - 1, from - 1)
+    })
+    words = words.flatMap((word) => choices.map((choice) => word + choice))
+    if (words.length > MAX_BRACE_WORDS) return null
+    at += piece.length
+  }
+  return words
+}
+
+/** Whether one segment of a glob matches a file's name. Throws for a set whose meaning depends on the locale. */
+export function globMatcher(segment: string): (name: string) => boolean {
+  const tokens = segment.match(/\\[^]|\[[!^]?\]?(?:\\[^]|[^\]\\])*\]|[^]/gu) ?? []
+  const parts = tokens.map((token): Part => {
+    if (token === '*') return ANY_RUN
+    if (token === '?') return () => true
+    if (!/^\[.+\]$/s.test(token)) return unquoted(token)
+    const [, negation, members] = /^\[([!^]?)([\w.-]+)\]$/.exec(token) ?? []
+    if (!members) throw new SyntaxError(`The set ${token} is not understood.`)
+    const set = new RegExp(`[${members}]`)
+    return (character) => set.test(character) === !negation
+  })
+  return (name) => (segment.startsWith('.') || !name.startsWith('.')) && matchesParts(parts, Array.from(name))
+}
