@@ -56,10 +56,13 @@ test('each reason is given once, with the parts that it is about', () => {
   ]
   const write: Concern = { reason: 'protected', span: { start: 10, end: 18 }, path: '/p/.git/x' }
   expect(said(proposal, commands)).toEqual([['command']])
-  expect(said(proposal, [...commands, write, write])).toEqual([
-    ['command', 'make', 'tsc'],
+  const unclear: Concern = { reason: 'not-understood', span: { start: 0, end: 4 } }
+  expect(said(proposal, [...commands, write, write, unclear])).toEqual([
     ['protected', '.git/x'],
+    ['not-understood', 'make'],
+    ['command'],
   ])
+  expect(said(proposal, [commands[0]!, unclear])).toEqual([['not-understood']])
 })
 
 test('a path is repeated only where it leads somewhere else', () => {

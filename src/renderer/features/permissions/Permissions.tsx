@@ -3,7 +3,7 @@ import { Switch } from 'radix-ui'
 import { type ReactNode, useEffect, useId, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
-import { reloadPermissions, usePermissions } from '../../state/permissions'
+import { dismissAddedFolder, reloadPermissions, usePermissions } from '../../state/permissions'
 import type { SessionRef } from '../../state/sessions'
 import { recallTrust } from '../../state/trust'
 import { closeOverlay, focusComposer } from '../../state/view'
@@ -89,7 +89,10 @@ interface PermissionsProps {
 export function Permissions({ project, session, section }: PermissionsProps): ReactNode {
   const { t } = useTranslation()
   const reply = usePermissions((permissions) => permissions.reply)
-  useEffect(() => void reloadPermissions(), [])
+  useEffect(() => {
+    dismissAddedFolder()
+    void reloadPermissions()
+  }, [])
 
   return (
     <Modal title={t('permissions.title')} onClose={closeOverlay} onFocusLost={focusComposer}>

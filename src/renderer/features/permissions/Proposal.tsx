@@ -33,18 +33,20 @@ function CommandProposal({
           {description}
         </p>
       )}
-      <p className="proposal-line muted">
-        {cwd === '.' ? (
-          t('permission.projectFolder')
-        ) : (
+      {(cwd !== '.' || lines > 1) && (
+        <p className="proposal-line muted">
           <span>
-            {t('permission.folder')} <ExactText text={cwd} />
+            {cwd !== '.' && (
+              <>
+                {t('permission.folder')} <ExactText text={cwd} />
+              </>
+            )}
           </span>
-        )}
-        {/* Blank lines could push the rest of a command out of view. */}
-        {lines > 1 && <span className="figures needs-you">{t('common.lines', { count: lines })}</span>}
-      </p>
-      <div className="proposal-box">
+          {/* Blank lines could push the rest of a command out of view. */}
+          {lines > 1 && <span className="figures needs-you">{t('common.lines', { count: lines })}</span>}
+        </p>
+      )}
+      <div className="proposal-box proposal-command">
         <ExactText text={command} marks={marks} />
       </div>
     </>

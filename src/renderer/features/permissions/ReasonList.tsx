@@ -14,10 +14,11 @@ export function ReasonList({ question, root }: { question: PermissionQuestion; r
   const isPartly = concerns.some(
     ({ reason, span }) => reason === 'command' && span && span.end - span.start < whole,
   )
+  const reasons = reasonsOf(question, root)
   return (
     <ul className="reasons" aria-label={t('permission.why')}>
-      {reasonsOf(question, root).map(({ reason, subjects, rules }) => {
-        const wording = reason === 'command' && isPartly ? (subjects.length > 0 ? 'named' : 'marked') : reason
+      {reasons.map(({ reason, subjects, rules }) => {
+        const wording = reason === 'command' && isPartly ? (reasons.length > 1 ? 'rest' : 'marked') : reason
         return (
           <li key={reason}>
             <span>{t(`permission.reason.${wording}`)}</span>{' '}

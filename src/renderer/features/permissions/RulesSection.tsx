@@ -51,6 +51,7 @@ function NewRule({ session }: { session: SessionRef }): ReactNode {
         }}
       >
         <input
+          autoFocus
           className="input"
           aria-label={t('rules.new')}
           placeholder="Bash(npm test *)"

@@ -4,6 +4,9 @@ import type { SaveScope } from '#contract/permissions'
 import { Segments } from '../../ui/Segments'
 import { isMalformed, RuleAdvice } from './RuleAdvice'
 
+/** The commonest rule, and the hardest to read. */
+const EVERY_EDIT = 'Edit(/**)'
+
 interface RulesToSaveProps {
   id: string
   rules: { offered: string; text: string }[]
@@ -29,13 +32,7 @@ export function RulesToSave({
   const edited = rules.filter(({ offered, text }) => text !== offered).map(({ text }) => text)
   return (
     <div className="rules-to-save">
-      <Segments
-        small
-        label={t('permission.saves', { count })}
-        value={scope}
-        options={scopes.map((one) => [one, t(`scope.${one}`)])}
-        onChange={onScope}
-      />
+      <span className="muted">{t('permission.rules', { count })}</span>
       <div id={id} className="rule-fields">
         {rules.map(({ offered, text }, index) => (
           // Not an input, which would drop the line breaks of a rule and hide the end of a long one.
@@ -57,6 +54,16 @@ export function RulesToSave({
           />
         ))}
       </div>
+      <Segments
+        small
+        label={t('permission.savedFor')}
+        value={scope}
+        options={scopes.map((one) => [one, t(`scope.${one}`)])}
+        onChange={onScope}
+      />
+      {rules.some(({ text }) => text === EVERY_EDIT) && (
+        <p className="small-print muted">{t('permission.everyFile')}</p>
+      )}
       <RuleAdvice typed={edited} allows />
     </div>
   )
