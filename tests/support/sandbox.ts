@@ -1,3 +1,4 @@
+import { existsSync, symlinkSync } from 'node:fs'
 import path from 'node:path'
 import { expect, onTestFinished } from 'vitest'
 import { childEnvironment } from '../../src/main/system/environment'
@@ -28,6 +29,16 @@ export const OFFLINE: Confinement = {
   neverRead: [],
   network: 'offline',
   allowUnixSockets: [],
+}
+
+/** A folder for `PATH` that holds just these programs. */
+export function programsOnly(...names: string[]): string {
+  const folder = scratchFolder()
+  for (const name of names) {
+    const files = process.env.PATH!.split(path.delimiter).map((one) => path.join(one, name))
+    symlinkSync(files.find(existsSync)!, path.join(folder, name))
+  }
+  return folder
 }
 
 interface Options {
@@ -88,7 +99,7 @@ export function sandboxed(options: Options = {}) {
     start,
     run,
     /** What a command prints that must succeed with nothing blocked. */
-    async output(...args: Parameters<typeof start>) {
+    output: async (...args: Parameters<typeof start>) => {
       const { output, code, explanation } = await run(...args)
       expect({ output, code, explanation }).toEqual({ output, code: 0, explanation: null })
       return output

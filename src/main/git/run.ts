@@ -1,12 +1,20 @@
 import { execFile } from 'node:child_process'
+import { lstat } from 'node:fs/promises'
 import os from 'node:os'
+import path from 'node:path'
 import { type Environment, keepVariables } from '../system/variables'
+import { foldersUpToRepository } from './repository'
 
 const TIME_LIMIT_MS = 10_000
 const MAX_OUTPUT_BYTES = 32 * 1024 * 1024
 
 /** A repository's configuration can name programs. Our own calls switch off those that git lets us. */
-const GUARDS = ['--no-optional-locks', '-c', 'core.fsmonitor=false', '-c', `core.hooksPath=${os.devNull}`]
+const GUARDS = [
+  '--no-optional-locks',
+  ...['core.fsmonitor=false', `core.hooksPath=${os.devNull}`, 'safe.bareRepository=explicit'].flatMap(
+    (setting) => ['-c', setting],
+  ),
+]
 
 /** These would point git at some other repository than the folder's. */
 const REDIRECTING_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE)$/
@@ -26,6 +34,15 @@ export function gitEnvironment(environment: Environment): Environment {
   return keepVariables(environment, (name) => !REDIRECTING_VARIABLES.test(name))
 }
 
+/** A command that still runs in the sandbox can add `.git/commondir`, and so swap in a configuration of its own. */
+async function withoutPlantedPointer(folder: string): Promise<Environment> {
+  const top = (await foldersUpToRepository(folder))?.at(-1)
+  if (!top) return {}
+  const directory = path.join(top, '.git')
+  const isWhole = (await lstat(path.join(directory, 'config')).catch(() => null)) !== null
+  return isWhole ? { GIT_COMMON_DIR: directory } : {}
+}
+
 export function gitIn(folder: string, environment: () => Promise<Environment>): Git {
   const run = gitBytesIn(folder, environment)
   return async (args, signal) => (await run(args, signal)).toString()
@@ -35,7 +52,7 @@ export function gitBytesIn(folder: string, environment: () => Promise<Environmen
   return async (args, signal) => {
     const options = {
       cwd: folder,
-      env: gitEnvironment(await environment()),
+      env: { ...gitEnvironment(await environment()), ...(await withoutPlantedPointer(folder)) },
       encoding: 'buffer' as const,
       signal,
       timeout: TIME_LIMIT_MS,

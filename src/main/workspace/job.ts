@@ -97,7 +97,9 @@ export class Job {
   /** They are not our own children, so nothing tells us when they exit. */
   async #awaitChildren(): Promise<void> {
     const { output } = this
-    do await (output.isOpen ? waitFor(output.closed, POLL_MS) : delay(POLL_MS, null, { ref: false }))
+    // A sandbox lets go of the pipe a moment before its last process is gone.
+    const closed = this.#enclosure ? output.closed.then(() => delay(SETTLE_MS)) : output.closed
+    do await (output.isOpen ? waitFor(closed, POLL_MS) : delay(POLL_MS, null, { ref: false }))
     while (await this.#hasProcesses())
     if (!this.#stopping) await this.#finish('exited')
   }

@@ -6,6 +6,7 @@ const READ_ONLY = /read-only file system|\bEROFS\b/i
 const BUSY = /resource busy|\bEBUSY\b/i
 const DENIED =
   /permission denied|\bEACCES\b|no such file|\bENOENT\b|can only add regular|unsupported file type/i
+const CLOSED_IN_TMP = /\/tmp\/[^\s/]+\S*: Permission denied|EACCES.*'\/tmp\//
 const NOT_PERMITTED = /operation not permitted|\bEPERM\b/i
 const GIT_CONFIG = /could not (write|lock) config file|could not set '|unable to write upstream branch/i
 const NO_NETWORK =
@@ -35,7 +36,7 @@ export function explainBlock(output: string, failed: boolean, circumstances: Cir
   const { findings, refusedHosts, takenPorts } = circumstances
   const sentences = [
     findings.length > 0 &&
-      `The sandbox lets no command add git hooks, configuration, pointers or other protected files, or move other branches: ${listed(findings, '; ')}.`,
+      `Commands in the sandbox may not add git hooks, configuration, pointers or other protected files, or move other branches: ${listed(findings, '; ')}.`,
     refusedHosts.length > 0 &&
       `The sandbox refused connections to ${listed(refusedHosts)}: this command may reach only the allowed domains.`,
     takenPorts.length > 0 &&
@@ -48,7 +49,7 @@ export function explainBlock(output: string, failed: boolean, circumstances: Cir
 /** A pipe or a later command often hides the failure, so the plainer signs count even with exit code 0. */
 function fileBlock(output: string, failed: boolean, circumstances: Circumstances): string | null {
   if (failed && /^(bwrap|sandbox-exec): /.test(output)) {
-    return 'The sandbox could not be set up, so nothing was run. A file may have moved just then: try once more.'
+    return 'The sandbox could not start the shell, so nothing was run.'
   }
   if (GIT_CONFIG.test(output)) {
     return "Git's configuration is read-only in the sandbox, so that setting was not saved, whatever the exit code."
@@ -64,6 +65,13 @@ function fileBlock(output: string, failed: boolean, circumstances: Circumstances
   const complaints = failed ? output : output.replace(/^.*packed-refs\.lock.*$/gm, '')
   if (READ_ONLY.test(complaints) || (process.platform === 'darwin' && failed && NOT_PERMITTED.test(output))) {
     return "The sandbox stopped a write. Commands may write only to the workspace, added folders, $TMPDIR and package caches, and never to git's hooks or configuration, or from a worktree to other branches."
+  }
+  if (
+    failed &&
+    process.platform === 'linux' &&
+    CLOSED_IN_TMP.test(output.replaceAll(circumstances.cwd, ''))
+  ) {
+    return 'The sandbox has its own /tmp, where what the machine keeps in /tmp is read-only or closed. Use $TMPDIR.'
   }
   return BUSY.test(output)
     ? "The sandbox keeps git's hooks and configuration, denied paths and the folders that hold them from being replaced, moved or removed."

@@ -34,7 +34,7 @@ export class Inspection {
         const entry = await entryAt(target)
         if (!entry || entry.isSymbolicLink()) this.#expected.set(target, entry && (await readlink(target)))
       }
-      await Promise.all(this.#plan.watched.map(note))
+      await Promise.all([...this.#plan.watched, ...this.#plan.reported].map(note))
     })
   }
 
@@ -67,6 +67,12 @@ export class Inspection {
   async #checkWatched(target: string, link: string | null): Promise<void> {
     const entry = await entryAt(target)
     if (link === null ? !entry : (await readlink(target).catch(() => null)) === link) return
+    if (this.#plan.reported.includes(target)) {
+      this.#expected.delete(target)
+      return void this.#findings.push(
+        `${target} appeared meanwhile and was left, so tell the user if the command made it`,
+      )
+    }
     if (entry) await this.#setAside(target)
     if (link === null) return
     await symlink(link, target)
@@ -140,6 +146,7 @@ export class Inspection {
         if (entry.isDirectory() || other === ref || other.endsWith('.lock')) continue
         if (!(await this.#isFresh(file))) continue
         const log = await textAt(path.join(common, 'logs', other))
+        if (!log && accessAt(this.#plan.reach.rules, file) !== 'write') continue
         const logged = log.trimEnd().split('\n').at(-1)?.split(' ')[1]
         if (entry.isFile() && (await textAt(file)).trim() === logged) continue
 

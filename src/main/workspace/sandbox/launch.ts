@@ -11,7 +11,9 @@ import { filteringProxy, proxyVariables, type ProxyOptions } from './proxy'
 import { accessAt } from './reach'
 import { serve } from './relay'
 import { seatbeltOptions } from './seatbelt'
+import { SET_UP_CHANNELS, setUp, setUpArguments } from './set-up'
 import { SLASH_TMP, type SlashTmp } from './slash-tmp'
+import { withoutAbstractSockets } from './sockets'
 import { SEATBELT, type SupportProbe } from './support'
 import type { SessionFolders } from './temporary-folders'
 
@@ -49,9 +51,11 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
   const writable = reach.rules.filter(({ access }) => access === 'write').map((rule) => rule.path)
   const proxy = proxyOptionsOf(order)
   const hasOwnTmp = accessAt(reach.rules, SLASH_TMP) === 'read'
-  const [bwrap, socat, shown] = await Promise.all([
+  const sharesNetwork = order.confinement.network === 'network'
+  const [bwrap, socat, perl, shown] = await Promise.all([
     probe.find('bwrap', writable),
     proxy && probe.find('socat', writable),
+    sharesNetwork && order.confinement.allowUnixSockets !== 'all' ? probe.find('perl', writable) : null,
     hasOwnTmp
       ? order.slashTmp.prepare(reach.rules, [launch.cwd, launch.environment.PATH, ...launch.args].join(' '))
       : null,
@@ -61,7 +65,6 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
       'bwrap is not on the search path outside the workspace. Ask the user to install bubblewrap',
     )
 
-  const sharesNetwork = order.confinement.network === 'network'
   const options = bubblewrapOptions({
     reach,
     slashTmp: shown && { folder: order.slashTmp.folder, shown },
@@ -71,17 +74,28 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
   })
   const socketsFolder = order.folders.sockets
   const own = proxy && socat ? await OwnNetwork.open({ ...proxy, socat, socketsFolder, sessionPorts }) : null
-  const helpers = own ? ['--ro-bind', own.folder, SOCKETS_INSIDE, ...own.arguments] : []
-  const args = ['--args', '3', ...helpers, launch.file, ...launch.args]
-  const tree = await order.processes
-    .start({ file: bwrap, args, cwd: '/', environment: {}, channels: own ? 3 : 1 })
-    .catch(async (error: unknown) => {
-      await own?.close()
-      throw error
-    })
-  const [optionsChannel, info, requests] = tree.channels
-  optionsChannel?.end(options)
-  if (info && requests) own?.attach(tree, info, requests)
+  const args = [
+    ...setUpArguments(own ? ['--ro-bind', own.folder, SOCKETS_INSIDE] : []),
+    ...(own?.arguments ?? []),
+    ...(perl ? withoutAbstractSockets(perl) : []),
+    launch.file,
+    ...launch.args,
+  ]
+  let tree: ProcessTree | undefined
+  const close = async (): Promise<void> => {
+    await own?.close()
+    for (const channel of tree?.channels ?? []) channel.destroy()
+  }
+  try {
+    const channels = SET_UP_CHANNELS + (own ? 2 : 0)
+    tree = await order.processes.start({ file: bwrap, args, cwd: '/', environment: {}, channels })
+    const [info, requests] = tree.channels.slice(SET_UP_CHANNELS)
+    if (info && requests) own?.attach(tree, info, requests)
+    await setUp(tree, options)
+  } catch (error) {
+    await close()
+    throw error
+  }
 
   const limited = own ? 'filtered' : 'no-socat'
   return {
@@ -89,10 +103,7 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
     network: sharesNetwork ? 'shared' : proxy ? limited : 'none',
     takenPorts: own?.takenPorts ?? new Set(),
     endIfIdle: async () => own?.endIfIdle(),
-    async close() {
-      await own?.close()
-      for (const channel of tree.channels) channel.destroy()
-    },
+    close,
   }
 }
 
@@ -109,7 +120,7 @@ export async function startInSeatbelt(order: Order): Promise<Confined> {
     const { allowUnixSockets: named, network } = confinement
     const options = seatbeltOptions({
       reach: plan.reach,
-      watched: plan.watched,
+      watched: [...plan.watched, ...plan.reported],
       network: typeof network === 'string' ? network : { proxyPort },
       sockets:
         named === 'all'

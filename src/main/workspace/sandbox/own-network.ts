@@ -4,6 +4,7 @@ import path from 'node:path'
 import type { Duplex } from 'node:stream'
 import { text } from 'node:stream/consumers'
 import { sendSignal } from '../../system/process-family'
+import { isAlive, type ProcessIdentity } from '../../system/process-identity'
 import { MARK_VARIABLE } from '../../system/process-table'
 import type { ProcessTree } from '../../system/process-tree'
 import { forwardPort, listenersOf } from './ports'
@@ -22,19 +23,19 @@ const HELPER_MARK = '.helper'
 const HELPER = `
 socat=$1; shift; cd ${SOCKETS_INSIDE} || exit
 for port; do
-  "$socat" -t 60 TCP4-LISTEN:$port,bind=127.0.0.1,reuseaddr,fork,backlog=256,nodelay UNIX-CONNECT:out-$port >/dev/null 5<&- &
+  "$socat" -t 60 TCP4-LISTEN:$port,bind=127.0.0.1,reuseaddr,fork,backlog=256,nodelay UNIX-CONNECT:out-$port >/dev/null 7<&- &
 done
 tries=0 open=0
 while [ $open -lt $# ] && [ $((tries += 1)) -lt 50000 ] && kill -0 $!; do
   while read -r kind _ count _; do [ "$kind" = TCP: ] && open=$count; done </proc/net/sockstat
 done
 exec >/dev/null
-while read -r socket address <&5; do "$socat" -t 60 UNIX-CONNECT:$socket "$address,nodelay" 5<&- & done`
+while read -r socket address <&7; do "$socat" -t 60 UNIX-CONNECT:$socket "$address,nodelay" 7<&- & done`
 
 /** The substitution waits for the helper to be ready, and leaves it no child of the command's shell. */
 const STARTER = `
 : "$(${MARK_VARIABLE}=$${MARK_VARIABLE}${HELPER_MARK} /bin/sh -c "$1" sh "$2" $3 2>/dev/null &)"
-shift 3; exec "$@" 5<&-`
+shift 3; exec "$@" 7<&-`
 
 export interface OwnNetworkOptions extends ProxyOptions {
   socat: string
@@ -56,6 +57,8 @@ export class OwnNetwork {
   #tree: ProcessTree | undefined
   /** Process 1 of the sandbox, by its pid outside. */
   #init: Promise<number> = Promise.resolve(0)
+  /** One of the command's own processes. While it lives, no listing is needed. */
+  #busy: ProcessIdentity | undefined
   #timer: NodeJS.Timeout | undefined
   #polling: Promise<void> | undefined
   #closed = false
@@ -75,10 +78,10 @@ export class OwnNetwork {
     this.#outward = [PROXY_PORT, ...options.sessionPorts]
   }
 
-  /** What goes between bubblewrap's options and the command. Descriptors 4 and 5 are for `attach`. */
+  /** What goes between bubblewrap's options and the command. Descriptors 6 and 7 are for `attach`. */
   get arguments(): string[] {
     const { socat } = this.#options
-    return ['--info-fd', '4', '/bin/sh', '-c', STARTER, 'sh', HELPER, socat, this.#outward.join(' ')]
+    return ['--info-fd', '6', '/bin/sh', '-c', STARTER, 'sh', HELPER, socat, this.#outward.join(' ')]
   }
 
   attach(tree: ProcessTree, info: Duplex, requests: Duplex): void {
@@ -96,10 +99,11 @@ export class OwnNetwork {
 
   /** The helpers would keep the sandbox alive for ever. */
   async endIfIdle(): Promise<void> {
+    if (this.#busy && (await isAlive(this.#busy).catch(() => false))) return
     const init = await this.#init
     const processes = (await this.#tree?.list()) ?? []
-    const isIdle = processes.every(({ pid, mark }) => pid === init || mark?.endsWith(HELPER_MARK))
-    if (isIdle && processes.some(({ pid }) => pid === init)) sendSignal(init, 'SIGKILL')
+    this.#busy = processes.find(({ pid, mark }) => pid !== init && !mark?.endsWith(HELPER_MARK))
+    if (!this.#busy && processes.some(({ pid }) => pid === init)) sendSignal(init, 'SIGKILL')
   }
 
   async close(): Promise<void> {

@@ -30,6 +30,8 @@ export interface Plan {
   git: GitAccess
   /** Paths that must not appear or change, among those that a mount cannot cover. */
   watched: string[]
+  /** The same for `denyWrite`. The user may well make these meanwhile, so they are only reported. */
+  reported: string[]
   /** Defaults for the command's environment. */
   variables: Environment
 }
@@ -70,12 +72,13 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
     neverRead,
     checkouts: git.checkouts,
   })
-  const sensitive = new Set([...guarded, ...credentials, ...denyWrite])
+  const sensitive = new Set([...guarded, ...credentials])
   return {
     workspace,
     reach,
     git,
     watched: reach.unguarded.filter((target) => sensitive.has(target)),
+    reported: reach.unguarded.filter((target) => !sensitive.has(target) && denyWrite.includes(target)),
     variables: caches.variables,
   }
 }

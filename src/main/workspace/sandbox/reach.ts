@@ -78,7 +78,15 @@ export async function reachOf(wishes: Wishes): Promise<Reach> {
 
   const places = [
     [{ path: wishes.temporary, isFolder: true }],
-    ...[workspace, writable, guarded, credentials, exposed, denyWrite, denyRead, allowRead, neverRead],
+    workspace,
+    writable,
+    guarded,
+    credentials,
+    exposed,
+    denyWrite,
+    denyRead,
+    allowRead,
+    neverRead,
   ].flat()
   const decided = settle(places.map((place) => ({ ...place, access: decide(place.path) })))
   const rules = settle(await withoutGapsForGit(decided, wishes.checkouts))

@@ -10,12 +10,14 @@ import { entryAt } from './places'
 import { planFor, reachableSearchPath } from './plan'
 import { accessAt } from './reach'
 import type { SandboxOptions } from './sandbox'
+import { SetUpFailure } from './set-up'
 import { SlashTmp } from './slash-tmp'
 import type { SupportProbe } from './support'
 import type { SessionFolders, TemporaryFolders } from './temporary-folders'
 
 /** They name what is out of reach, and a program does better without them than with a dead end. */
 const DESKTOP_VARIABLES = /^(DBUS_SESSION_BUS_ADDRESS|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY)$/
+const MAX_ATTEMPTS = 3
 const MAX_REFUSED_HOSTS = 50
 
 export interface SessionSandboxOptions extends SandboxOptions {
@@ -48,13 +50,16 @@ export class SessionSandbox {
 
   /** Throws, in words for the model, rather than run a command with less protection than was asked for. */
   async start(launch: Launch, root: string, confinement: Confinement): Promise<Started> {
-    try {
-      return await this.#start(launch, root, confinement)
-    } catch (error) {
-      const reason = messageOf(error).replace(/\.$/, '')
-      throw new Error(`Nothing was run, because the sandbox could not be set up: ${reason}.`, {
-        cause: error,
-      })
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#start(launch, root, confinement)
+      } catch (error) {
+        if (error instanceof SetUpFailure && attempt < MAX_ATTEMPTS) continue
+        const reason = messageOf(error).replace(/\.$/, '')
+        throw new Error(`Nothing was run, because the sandbox could not be set up: ${reason}.`, {
+          cause: error,
+        })
+      }
     }
   }
 
@@ -132,7 +137,9 @@ export class SessionSandbox {
       processes,
       sessionPorts: this.#ports,
       usersEnvironment: launch.environment,
-      onRefused: (host) => void (refused.size < MAX_REFUSED_HOSTS && refused.add(host)),
+      onRefused: (host) => {
+        if (refused.size < MAX_REFUSED_HOSTS) refused.add(host)
+      },
     }
     const inspection = new Inspection(plan)
     await inspection.accept()

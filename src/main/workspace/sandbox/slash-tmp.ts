@@ -1,11 +1,13 @@
+import type { Dirent } from 'node:fs'
 import { mkdir, rm, rmdir, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { entriesOf, entryAt, isUnder, type Place } from './places'
 import type { Rule } from './reach'
 
 export const SLASH_TMP = '/tmp'
-/** Each costs a mount. */
-const MAX_SHOWN = 40
+/** Each costs a mount. The others are there as well, but closed. */
+const MAX_SHOWN = 24
+const MAX_CLOSED = 1000
 /** Displays' sockets and locks, and Coppice's own folders. */
 const NEVER_SHOWN = /^(\.|coppice-(sandbox|pipes)-)/
 
@@ -38,29 +40,26 @@ export class SlashTmp {
     const made = new Set(own.map(({ name }) => name).filter((name) => !this.#mountPoints.has(name)))
     const plain = real.filter((entry) => entry.isDirectory() || entry.isFile())
     const others = plain.filter(({ name }) => !needed.has(name) && !made.has(name) && !NEVER_SHOWN.test(name))
-    const wanted = (name: string): boolean =>
-      command.includes(`${SLASH_TMP}/${name}`) || rules.some((rule) => topNameOf(rule) === name)
-    const ranks = new Map<string, number>()
-    if (others.length > MAX_SHOWN) {
-      const rank = async (name: string): Promise<number> =>
-        wanted(name) ? Number.MAX_SAFE_INTEGER : ((await entryAt(path.join(SLASH_TMP, name)))?.mtimeMs ?? 0)
-      await Promise.all(others.map(async ({ name }) => ranks.set(name, await rank(name))))
-      others.sort((one, other) => (ranks.get(other.name) ?? 0) - (ranks.get(one.name) ?? 0))
-    }
-    const shown = [...real.filter(({ name }) => needed.has(name)), ...others.slice(0, MAX_SHOWN)]
+    const isNamed = (name: string): boolean => command.includes(`${SLASH_TMP}/${name}`)
+    // One that holds a socket, say, is cheaper to leave closed than to show and then cover.
+    const ruled = new Set(rules.map(topNameOf))
+    const open = others.filter(({ name }) => isNamed(name) || !ruled.has(name))
+    const ranked = open.length > MAX_SHOWN ? await mostLikelyFirst(open, isNamed) : open
+    const first = real.filter(({ name }) => needed.has(name))
+    const shown = [...first, ...ranked.slice(0, MAX_SHOWN)]
 
     // Removing a mount point would take the mount from a running job, so it stays while its entry does.
     const stale = [...this.#mountPoints].filter((name) => !real.some((entry) => entry.name === name))
     await Promise.all(stale.map((name) => this.#removeMountPoint(name)))
     await Promise.all(
-      shown.map(async (entry) => {
+      [...new Set([...shown, ...others.slice(0, MAX_CLOSED)])].map(async (entry) => {
         const present = own.find(({ name }) => name === entry.name)
         const isFolder = entry.isDirectory()
         if (isFolder ? present?.isDirectory() : present?.isFile()) return
         const target = path.join(this.folder, entry.name)
         // Bubblewrap would follow a link that a command left under this name.
         if (present) await rm(target, { recursive: true, force: true })
-        await (isFolder ? mkdir(target, 0o555) : writeFile(target, '', { flag: 'wx', mode: 0o444 }))
+        await (isFolder ? mkdir(target, 0) : writeFile(target, '', { flag: 'wx', mode: 0 }))
         this.#mountPoints.add(entry.name)
       }),
     )
@@ -74,6 +73,13 @@ export class SlashTmp {
     if (entry?.isDirectory()) await rmdir(target).catch(() => {})
     else if (entry?.size === 0) await rm(target, { force: true })
   }
+}
+
+async function mostLikelyFirst(entries: Dirent[], isNamed: (name: string) => boolean): Promise<Dirent[]> {
+  const rankOf = async ({ name }: Dirent): Promise<number> =>
+    isNamed(name) ? Number.MAX_SAFE_INTEGER : ((await entryAt(path.join(SLASH_TMP, name)))?.mtimeMs ?? 0)
+  const ranked = await Promise.all(entries.map(async (entry) => ({ entry, rank: await rankOf(entry) })))
+  return ranked.sort((one, other) => other.rank - one.rank).map(({ entry }) => entry)
 }
 
 function topNameOf(place: Place): string | undefined {

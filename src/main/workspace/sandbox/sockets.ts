@@ -15,8 +15,21 @@ const SERVICE_FOLDERS = [
 /** A socket that was bound in another network namespace is not in this one's list. */
 const KNOWN_SOCKETS = ['/run/docker.sock', '/var/run/docker.sock']
 const USER_LOOKUP = ['/run/systemd/userdb', '/var/lib/sss/pipes/nss']
-const HOST_LOOKUP = ['/run/systemd/resolve', '/run/nscd', '/run/avahi-daemon', '/mnt/wslg/resolv.conf']
+const HOST_LOOKUP = ['/run/systemd/resolve', '/run/nscd', '/run/avahi-daemon']
 const LISTED_PATH = /^\S+: (?:\S+ +){6}(\/.*)$/gm
+
+/**
+ * Abstract sockets, which X11 and older buses use, have no path to cover, and come with a shared network.
+ * Linux 6.12 can close those made outside, through Landlock. Node cannot make that call and Perl can.
+ */
+const CLOSE_ABSTRACT = `$SIG{__WARN__} = sub {}; delete $ENV{PERL_BADLANG};
+my $scope = pack "QQQ", 0, 0, 1; my $rules = syscall 444, $scope, 24, 0;
+syscall 446, $rules, 0 if $rules >= 0; exec { $ARGV[0] } @ARGV; print STDERR "bwrap: $ARGV[0]: $!\\n"; exit 1`
+
+/** What goes between bubblewrap's options and the command. With `-t`, Perl ignores `PERL5OPT`. */
+export function withoutAbstractSockets(perl: string): string[] {
+  return ['--setenv', 'PERL_BADLANG', '0', perl, '-t', '-e', CLOSE_ABSTRACT, '--']
+}
 
 export interface Sockets {
   hidden: string[]
@@ -46,5 +59,8 @@ export async function hostSockets(
   const isOwn = (socket: string): boolean =>
     // A workspace as wide as the home folder holds other programs' sockets too.
     workspace.some((area) => isUnder([area], socket) && !isUnder([area], environment.HOME ?? '/'))
-  return { hidden: [...folders, ...sockets.filter((socket) => !isOwn(socket))], allowed }
+  return {
+    hidden: [...folders, ...sockets.filter((socket) => !isOwn(socket) && !isUnder(allowed, socket))],
+    allowed,
+  }
 }
