@@ -7,7 +7,13 @@ export default defineConfig({
     build: {
       // The command-line entry runs on plain Node, which may be older than Electron's.
       target: 'node20.19',
-      rollupOptions: { input: { index: 'src/main/index.ts', coppice: 'src/main/cli/index.ts' } },
+      rollupOptions: {
+        input: { index: 'src/main/index.ts', coppice: 'src/main/cli/index.ts' },
+        // Its loader keeps an `eval` for JavaScript within a grammar, and the bash grammar has none.
+        onwarn: (warning, warn) => {
+          if (warning.code !== 'EVAL' || !warning.id?.includes('web-tree-sitter')) warn(warning)
+        },
+      },
     },
     plugins: [{ name: 'executable-command', writeBundle: () => chmod('out/main/coppice.js', 0o755) }],
   },

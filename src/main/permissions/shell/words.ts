@@ -150,9 +150,9 @@ class WordReader {
     const opening = this.next(2)
     if (this.next(3) === '$\\\n') this.around.doubt()
     if (/^\$[({[]/.test(opening)) this.nested(isQuoted)
-    // These are always numbers.
-    else if (/^\$[?$#]/.test(opening)) this.pattern += quoted(this.take(2))
-    else if (/^\$[\w@*!-]/.test(opening)) this.unknown(this.enclosed(/^(\$(?:\w+|.))/))
+    // `echo "exit $?"` only prints a number. Within a name, that number could pick a file.
+    else if (opening === '$?' && /^$|[ =:]/.test(this.pattern.slice(-1))) this.pattern += quoted(this.take(2))
+    else if (/^\$[\w@*!?$#-]/.test(opening)) this.unknown(this.enclosed(/^(\$(?:\w+|.))/))
     else if (opening === "$'" && !isQuoted) this.ansiString()
     else if (opening === '$"' && !isQuoted) this.unknown(this.take(1).slice(1))
     else this.pattern += this.take(1)
