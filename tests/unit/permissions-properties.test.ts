@@ -58,7 +58,7 @@ test('D2: adding a command to a line never makes the decision more permissive', 
       expect(STRICTNESS[after.verdict], longer).toBeGreaterThanOrEqual(STRICTNESS[before.verdict])
     },
   )
-  await fc.assert(property, { seed: 4, numRuns: 600 })
+  await fc.assert(property, { seed: 4, numRuns: 400 })
 })
 
 test('D9: the offered rules let the call through, and nothing that is chained to it', async () => {

@@ -8,8 +8,6 @@ import { type Step, stepsOf } from '../../src/main/permissions/shell/steps'
 import { isLiteral } from '../../src/main/permissions/shell/words'
 import { makeFolder, removeFolder, writeFiles } from '../support/scratch'
 
-const RUNS = Number(process.env.RUNS ?? 1)
-
 /** No program can be found, so bash only reports each command, with its line's number. */
 const REPORTER = String.raw`
 PATH=/nowhere
@@ -68,7 +66,7 @@ function sample(start: string, pieces: string[], numRuns: number): string[] {
   const line = fc
     .array(fc.constantFrom(...pieces), { minLength: 1, maxLength: 10, size: 'max' })
     .map((parts) => start + parts.join(''))
-  return fc.sample(line, { seed: 4, numRuns: numRuns * RUNS })
+  return fc.sample(line, { seed: 4, numRuns })
 }
 
 test.runIf(hasReporter)('words are split and unquoted as bash does it', async () => {
@@ -108,6 +106,7 @@ test.runIf(hasReporter)('D2, D3: no command or redirect in an understood line is
     'p',
     ' q',
     ' r ',
+    ' - ',
     ' ',
     '\n',
     ';',

@@ -71,7 +71,12 @@ class TreeReader {
     let needsSeparator = false
     let isNegated = false
     for (const [index, node] of parent.children.entries()) {
-      if (this.gap(at, node.startIndex).includes('\n')) needsSeparator = false
+      const last = chain.at(-1)
+      const between = { start: at, end: node.startIndex }
+      // The grammar loses the dash in `python3 - <<EOF`.
+      if (last && isRedirect(node) && /^ +- +$/.test(this.source.slice(at, between.end)))
+        this.addWords(last, between)
+      else if (this.gap(at, between.end).includes('\n')) needsSeparator = false
       at = node.endIndex
       const first = chain.length
       const field = parent.fieldNameForChild(index) ?? ''
