@@ -109,7 +109,7 @@ export const permissionsEn = {
     off: 'The sandbox is turned off in the settings (sandbox.enabled), so commands have all your access.',
     none: {
       'not-installed':
-        'No sandbox here, so commands have all your access. To get one, install bubblewrap and socat, then restart Coppice.',
+        'No sandbox here, so commands have all your access. To get one, install bubblewrap and socat.',
       blocked:
         'No sandbox here, so commands have all your access. It could not start: {{detail}}. On Ubuntu 24.04 and later, give bwrap an AppArmor profile that allows user namespaces.',
       platform:

@@ -108,8 +108,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
     on: '已开启（{{name}}）。命令只能写入项目、附加文件夹和缓存，无法读取凭据和被禁止的路径。',
     off: '沙箱已在设置中关闭（sandbox.enabled），命令拥有你的全部权限。',
     none: {
-      'not-installed':
-        '这里没有沙箱，命令拥有你的全部权限。安装 bubblewrap 和 socat 并重启 Coppice 即可启用。',
+      'not-installed': '这里没有沙箱，命令拥有你的全部权限。安装 bubblewrap 和 socat 即可启用。',
       blocked:
         '这里没有沙箱，命令拥有你的全部权限。沙箱无法启动：{{detail}}。在 Ubuntu 24.04 及更新版本上，请为 bwrap 添加允许用户命名空间的 AppArmor 配置。',
       platform: '此系统没有沙箱，命令拥有你的全部权限。在 Windows 上，可在 WSL2 中运行 Coppice 来启用。',

@@ -10,7 +10,7 @@ import { receiveSessionEvent } from './conversation'
 import { receiveFilesChanged, rereadDisk } from './disk'
 import { setDraft } from './drafts'
 import { dropPanelView } from './panel'
-import { receiveSettingsChanged } from './permissions'
+import { receiveSettingsChanged, reloadPermissions } from './permissions'
 import { isUsable, loadBranch } from './projects'
 import { readingPositions } from './reading'
 import { perform } from './refusals'
@@ -77,6 +77,8 @@ export async function connect(): Promise<void> {
   // The command line and git change things behind the window's back.
   window.addEventListener('focus', () => usableRoots(useApp.getState()).forEach(refreshProject))
   window.addEventListener('focus', rereadDisk)
+  // The user may have been away to install the sandbox.
+  window.addEventListener('focus', () => void reloadPermissions())
   const reply = await perform('app.state', {})
   if (reply.ok) receiveAppState(reply.value)
 }

@@ -12,6 +12,14 @@ interface Choice {
 /** A choice that main has not confirmed yet. The next Shift+Tab counts on from it. */
 const usePending = create<{ choice: Choice | null }>(() => ({ choice: null }))
 
+/** Changes go to main one at a time, so that the last one made is the one that holds. */
+let lastChange: Promise<unknown> = Promise.resolve()
+
+/** A message that follows Shift+Tab must not overtake it. */
+export async function modeChangesSent(): Promise<void> {
+  await lastChange
+}
+
 export function useMode({ sessionId }: SessionRef): Mode {
   const confirmed = useConversation(({ state }) => state.mode)
   return usePending(({ choice }) => (choice?.sessionId === sessionId ? choice.mode : confirmed))
@@ -21,7 +29,9 @@ export function useMode({ sessionId }: SessionRef): Mode {
 export async function setMode(session: SessionRef, mode: ChosenMode): Promise<boolean> {
   const choice = { sessionId: session.sessionId, mode }
   usePending.setState({ choice })
-  const { ok } = await perform('permissions.setMode', { ...session, mode })
+  const change = lastChange.then(() => perform('permissions.setMode', { ...session, mode }))
+  lastChange = change
+  const { ok } = await change
   const settle = (): void => usePending.setState((now) => (now.choice === choice ? { choice: null } : now))
   if (!ok || useConversation.getState().state.mode === mode) {
     settle()

@@ -1,5 +1,5 @@
 import { draftOf, joinMessages, prependDraft, setDraft } from './drafts'
-import { setMode } from './mode'
+import { modeChangesSent, setMode } from './mode'
 import { dismissRefusal, perform, useRefusals } from './refusals'
 import { forkSession, type SessionRef } from './sessions'
 import { showLatest } from './view'
@@ -7,6 +7,7 @@ import { showLatest } from './view'
 async function send(session: SessionRef, text: string, when: 'now' | 'queue'): Promise<void> {
   if (when === 'now') showLatest()
   for (const { id } of useRefusals.getState().refusals) dismissRefusal(id)
+  await modeChangesSent()
   const reply = await perform('session.send', { ...session, text: text.trimEnd(), when })
   if (!reply.ok) prependDraft(session.sessionId, text)
 }
