@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import { mkdirSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import path from 'node:path'
@@ -9,6 +10,12 @@ export { expect }
 
 export const APP_FOLDER = path.resolve(import.meta.dirname, '../..')
 export const KEY = 'sk-e2e-0123456789abcdef'
+
+/** The processes whose arguments name the folder or something under it. */
+export function processesIn(folder: string): string[] {
+  const listing = execFileSync('ps', ['-A', '-o', 'pid=,args='], { encoding: 'utf8' })
+  return listing.split('\n').filter((line) => line.includes(folder))
+}
 
 export interface LaunchOptions {
   /** After `electron .`. By default the project folder. */
@@ -42,7 +49,7 @@ export class App {
   }
 
   get permission() {
-    return this.page.getByRole('dialog', { name: 'Permission' })
+    return this.page.getByRole('dialog', { name: 'Permission', exact: true })
   }
 
   button(name: string) {

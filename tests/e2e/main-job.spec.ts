@@ -5,7 +5,7 @@ import { call, lastResult, messageText, results } from '../support/model-server'
 import { commitAll, FAILING_PROJECT } from '../support/repository'
 import { writeFiles } from '../support/scratch'
 import { logFiles } from '../support/stored'
-import { expect, test } from './app'
+import { expect, processesIn, test } from './app'
 
 const bash = (command: string, more = {}) => ({ calls: [call('Bash', { command, ...more })] })
 
@@ -71,12 +71,6 @@ function registryAccess(): Record<string, string | undefined> {
     /^(NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i.test(name),
   )
   return { ...Object.fromEntries(network), npm_config_registry: setting('registry') }
-}
-
-/** The processes that work in the folder or under it. */
-function processesIn(folder: string): string[] {
-  const listing = execFileSync('ps', ['-A', '-o', 'pid=,args='], { encoding: 'utf8' })
-  return listing.split('\n').filter((line) => line.includes(folder))
 }
 
 test('makes a React app in an empty folder, serves it, and leaves no process behind', async ({

@@ -109,7 +109,7 @@ test('a hidden session that finishes gives a notification and an unread mark', a
 })
 
 test('the flags of a launch apply to its project', async ({ launch, model, project }) => {
-  model.script({ calls: [call('Bash', { command: 'echo unasked' })] }, { text: 'Done.' })
+  model.script({ calls: [call('Bash', { command: 'touch made && echo unasked' })] }, { text: 'Done.' })
   const app = await launch({
     args: [project, '--trust', '--allowedTools', 'Bash', '--max-turns', '1', '--model', 'other-model'],
   })

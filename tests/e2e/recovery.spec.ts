@@ -1,16 +1,12 @@
-import { existsSync, readFileSync } from 'node:fs'
+import { readFileSync } from 'node:fs'
 import path from 'node:path'
-import { identify } from '../../src/main/system/process-identity'
 import { startCoppice } from '../support/command-line'
 import { call, lastResult, startModelServer } from '../support/model-server'
-import { expect, KEY, test } from './app'
+import { expect, KEY, processesIn, test } from './app'
 
-const LINGER = 'echo run >> runs; echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 600'
-
-async function lingering(project: string): Promise<number> {
-  await expect.poll(() => existsSync(path.join(project, 'pid'))).toBe(true)
-  return Number(readFileSync(path.join(project, 'pid'), 'utf8'))
-}
+// Found by its argument: an id from inside the sandbox means nothing outside it.
+const LINGER = `echo run >> runs; exec node -e 'setTimeout(() => {}, 600000)' "$PWD/lingering"`
+const lingering = (project: string) => processesIn(path.join(project, 'lingering')).length
 
 test('a wrong key is named, and the session goes on once it is corrected', async ({ launch, model }) => {
   const wrongKey = 'sk-wrong-0123456789'
@@ -55,14 +51,14 @@ test('A1, C8: after a kill in the middle of a command, nothing is left or run tw
 }) => {
   model.script({ calls: [call('Bash', { command: LINGER })] }, { text: 'Picked up again.' })
   await app.send('Run it')
-  await app.allow('sleep 600')
-  const pid = await lingering(project)
+  await app.allow('lingering')
+  await expect.poll(() => lingering(project)).toBeGreaterThan(0)
   app.electron.process().kill('SIGKILL')
   await app.exited
 
   const reopened = await launch({ args: [] })
   await expect(reopened.conversation).toContainText('This turn was interrupted')
-  await expect.poll(() => identify(pid)).toBeNull()
+  await expect.poll(() => lingering(project)).toBe(0)
   await reopened.button('Continue').click()
   await expect(reopened.conversation).toContainText('Picked up again.')
   expect(lastResult(model.requests[1]!)).toContain('outcome is unknown')
@@ -70,7 +66,7 @@ test('A1, C8: after a kill in the middle of a command, nothing is left or run tw
 })
 
 test('F3: a crashed page comes back with its pending approval', async ({ app, model }) => {
-  model.script({ calls: [call('Bash', { command: 'echo survived' })] }, { text: 'Done.' })
+  model.script({ calls: [call('Bash', { command: 'touch survived' })] }, { text: 'Done.' })
   await app.send('Run it')
   await expect(app.permission).toBeVisible()
 
@@ -88,7 +84,7 @@ test('F3: a crashed page comes back with its pending approval', async ({ app, mo
   })
   await expect
     .poll(() => inPage(`document.querySelector('[role=dialog]')?.textContent`))
-    .toContain('echo survived')
+    .toContain('touch survived')
 })
 
 test('F9: a session that the command line is running is offered as a fork', async ({
@@ -100,7 +96,7 @@ test('F9: a session that the command line is running is offered as a fork', asyn
   model.script({ calls: [call('Bash', { command: LINGER })] }, { text: 'In the copy.' })
   const other = startCoppice(['-p', 'Long job', '--allowedTools', 'Bash'], { cwd: project, env: environment })
   try {
-    await lingering(project)
+    await expect.poll(() => lingering(project)).toBeGreaterThan(0)
     const app = await launch({ args: [project, '--continue'] })
     await app.trust()
     await expect(app.page.getByText('Another Coppice process is using this session')).toBeVisible()

@@ -131,7 +131,8 @@ test('Markdown keeps ranges, emphasis and addresses as Chinese writes them', asy
 })
 
 test('a background job shows its output, and how it ended', async ({ app, model, project }) => {
-  const command = 'echo listening; while [ ! -e go ]; do sleep 0.05; done; echo "port in use"; exit 3'
+  const command =
+    'touch lock; echo listening; while [ ! -e go ]; do sleep 0.05; done; echo "port in use"; exit 3'
   model.script({ calls: [call('Bash', { command, run_in_background: true })] }, { text: 'It is up.' })
   await app.send('Serve it')
   await app.allow('listening')

@@ -1,4 +1,5 @@
 import { PassThrough } from 'node:stream'
+import { SLASH_COMMANDS } from '../../src/renderer/features/composer/slash-commands'
 import { messageText } from '../support/model-server'
 import { writeFiles } from '../support/scratch'
 import { expect, test } from './app'
@@ -22,7 +23,7 @@ test('F1: keys that belong to an input method do nothing else', async ({ app, mo
   await app.message.fill('/')
   await pressWhileComposing('Enter')
   await pressWhileComposing('Escape')
-  await expect(page.getByRole('option')).toHaveCount(8)
+  await expect(page.getByRole('option')).toHaveCount(SLASH_COMMANDS.length)
 
   await page.keyboard.press('ControlOrMeta+k')
   const palette = page.getByRole('dialog', { name: 'Search or run a command' })
