@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process'
 import { chmodSync, existsSync, readdirSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import iconv from 'iconv-lite'
@@ -12,7 +13,8 @@ import { writeFiles } from '../support/scratch'
 import { logFiles } from '../support/stored'
 
 const JSON_OUTPUT = ['--output-format', 'json']
-const LINGER = 'echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 600'
+const SLEEP = `sleep 600.${process.pid}`
+const LINGER = `exec ${SLEEP}`
 
 async function commandLine(files: Record<string, string> = {}) {
   const world = await makeWorld(files)
@@ -26,10 +28,8 @@ async function commandLine(files: Record<string, string> = {}) {
   }
   const run = (...given: Parameters<typeof start>) => start(...given).finished
   const json = async (...args: string[]) => JSON.parse((await run([...args, ...JSON_OUTPUT])).stdout)
-  const lingering = async () => {
-    await until(() => existsSync(path.join(world.root, 'pid')))
-    return Number(readFileSync(path.join(world.root, 'pid'), 'utf8'))
-  }
+  // In the sandbox a command does not know its own pid.
+  const lingering = () => until(() => Number(spawnSync('pgrep', ['-fx', SLEEP], { encoding: 'utf8' }).stdout))
   return { ...world, start, run, json, lingering }
 }
 

@@ -312,7 +312,7 @@ describe('the queue', () => {
   test('waits for the end of the turn, and a message can be taken back', async () => {
     const { model, session, commands } = await startSession()
     model.script(
-      { calls: [call('Bash', { command: 'true' })] },
+      { calls: [call('Bash', { command: 'touch a' })] },
       { text: 'First done.' },
       { text: 'Second done.' },
     )

@@ -117,7 +117,7 @@ test('while a settings file is broken, everything but reading asks', async () =>
   await session.send('Go')
   expect(await session.decide('deny')).toMatchObject({
     tool: 'Write',
-    concerns: [{ reason: 'settings-broken' }],
+    concerns: expect.arrayContaining([{ reason: 'settings-broken' }]),
   })
   expect((await commands['permissions.view'](session.at)).problems).toMatchObject([
     { line: 3, isBlocking: true },

@@ -84,7 +84,7 @@ test('a new name is listed after a restart, however much was logged after it', a
 test('sessions work at once, and one that ends off screen is unread and sends status only', async () => {
   const { model, session, open, commands, events, root } = await startSession()
   const other = await open()
-  model.script({ calls: [call('Bash', { command: 'true' })] }, { text: 'Quick.' }, done)
+  model.script({ calls: [call('Bash', { command: 'touch a' })] }, { text: 'Quick.' }, done)
   await session.send('Slow')
   const { id: questionId } = await session.question()
   expect((await other.run('Quick')).outcome).toBe('done')
@@ -180,8 +180,8 @@ test('a message that cannot be saved is refused, and nothing is sent', async () 
 
 test('a session that is hidden and idle is free for another process, and keeps its approvals', async () => {
   const { model, session, world, commands, open } = await startSession()
-  const echo = { calls: [call('Bash', { command: 'echo hi' })] }
-  model.script(echo, done, { text: 'From elsewhere.' }, echo, done)
+  const touch = { calls: [call('Bash', { command: 'touch a' })] }
+  model.script(touch, done, { text: 'From elsewhere.' }, touch, done)
   await session.send('Go')
   await session.decide('session')
   await session.idle()

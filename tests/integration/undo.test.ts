@@ -271,7 +271,7 @@ test('the agent can undo, once the user has approved the list of files', async (
   model.script({ calls: [call('CallTool', { name: 'Undo', input: {} })] }, { text: 'Undone.' })
   await session.send('Undo that')
   expect(await session.question()).toMatchObject({
-    reason: 'undo',
+    concerns: [{ reason: 'undo' }],
     proposal: { preview: { items: [{ path: 'a.txt' }] } },
   })
   expect(read('a.txt')).toBe('new')

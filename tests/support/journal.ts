@@ -1,19 +1,23 @@
-import { existsSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs'
+import os from 'node:os'
 import path from 'node:path'
 import type { EntryOf } from '#contract/entries'
 import { type FileState } from '#contract/journal'
 import { BlobStore } from '../../src/main/system/blobs'
 import { makeWorld, startEngine, until, type World } from './engine'
-import { scratchFolder } from './folder'
 import { call, type ScriptStep } from './model-server'
 
 export const GIT = 'git -c user.name=Test -c user.email=test@example.com'
 
 export const bashCall = (command: string, more = {}) => ({ calls: [call('Bash', { command, ...more })] })
 
+/** In the scratch HOME of this test process. Sessions add it, or the sandbox would keep commands out. */
+const GATES = path.join(os.homedir(), 'gates')
+mkdirSync(GATES, { recursive: true })
+
 /** Holds a command half way, from outside the project. */
 export function makeGate() {
-  const folder = scratchFolder()
+  const folder = mkdtempSync(path.join(GATES, 'gate-'))
   return {
     wait: `touch ${folder}/reached; until [ -e ${folder}/open ]; do sleep 0.01; done`,
     reached: () => until(() => existsSync(path.join(folder, 'reached'))),
@@ -24,7 +28,7 @@ export function makeGate() {
 /** A session that may edit and run unasked, and what its journal says in short. */
 export async function journalIn(world: World) {
   const { root, model, home } = world
-  const started = await startEngine(world, { allowedTools: ['Read', 'Edit', 'Bash'] })
+  const started = await startEngine(world, { allowedTools: ['Read', 'Edit', 'Bash'], addDirs: [GATES] })
   const session = await started.open()
   const stored = (...names: string[]) => path.join(home, '.costrict', 'coppice', ...names)
   const blobs = new BlobStore(stored('blobs'))
@@ -68,6 +72,12 @@ export async function journalIn(world: World) {
     shown,
     summary,
     turn,
+    /** For what the sandbox would stop: the user lets the command out. */
+    async runOutside(command: string) {
+      const played = turn(bashCall(command, { dangerouslyDisableSandbox: true }))
+      await session.decide('once')
+      return played
+    },
     run: (command: string, more = {}) => turn(bashCall(command, more)),
     logged: (by: EntryOf<'changes'>['by']) =>
       summary(session.entries('changes').filter((entry) => entry.by === by)),

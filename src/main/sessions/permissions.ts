@@ -16,6 +16,7 @@ import { latest } from '../history/queries'
 import type { Policy } from '../permissions/policy'
 import type { Settings } from '../settings/settings'
 import { Listeners } from '../system/listeners'
+import { Locks } from '../system/locks'
 import type { Access } from '../tools/clearance'
 import { absolutePath } from '../workspace/real-path'
 import { type Project, projectRoot } from './project'
@@ -36,6 +37,7 @@ export class SessionPermissions {
   readonly changes = new Listeners()
   readonly #options: PermissionsOptions
   readonly close: () => void
+  readonly #picking = new Locks()
   /** In memory only: a resumed or forked session starts with none. */
   #rules: Rule[] = []
   #folders: AddedFolder[] = []
@@ -108,10 +110,12 @@ export class SessionPermissions {
   async setMode(mode: ChosenMode | null): Promise<void> {
     const { services, recorder } = this.#options
     if (mode && !this.modes.includes(mode)) throw new Refusal('set-by-policy', mode)
-    if (mode === this.#picked) return
-    if (!services.unattended) await recorder.record({ type: 'mode', mode })
-    this.#picked = mode
-    this.changes.notify()
+    await this.#picking.hold(['mode'], async () => {
+      if (mode === this.#picked) return
+      if (!services.unattended) await recorder.record({ type: 'mode', mode })
+      this.#picked = mode
+      this.changes.notify()
+    })
   }
 
   async addRules(scope: SaveScope, list: RuleList, given: readonly string[]): Promise<void> {

@@ -95,7 +95,13 @@ function apply(draft: Transcript, entry: Entry): void {
       return addResult(draft, entry)
     case 'job-end': {
       const { ended, exitCode, durationMs } = entry
-      return updateCall(draft, entry.callId, { details: { kind: 'command', ended, exitCode }, durationMs })
+      const row = draft.byId[entry.callId]
+      const sandbox =
+        row?.kind === 'call' && row.details?.kind === 'command' ? row.details.sandbox : undefined
+      return updateCall(draft, entry.callId, {
+        details: { kind: 'command', ended, exitCode, sandbox },
+        durationMs,
+      })
     }
     case 'changes':
       draft.changeCount++

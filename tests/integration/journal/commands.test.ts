@@ -246,12 +246,12 @@ test('E4: a home folder and its parent are never scanned', async () => {
 test('E4: storage that lies in the project is left out', async () => {
   const world = await makeWorld({ 'storage/kept': '' })
   symlinkSync(path.join(world.root, 'storage'), path.join(world.home, '.costrict'))
-  const { run } = await journalIn(world)
+  const { runOutside: run } = await journalIn(world)
   expect(await run('printf x > a; touch storage/b')).toEqual({ files: { a: [null, 'x'] }, gaps: [] })
 })
 
 test('a project that is deleted is recorded, and so is its return', async () => {
-  const { run, root } = await journalOn({ 'src/a': 'one' })
+  const { runOutside: run, root } = await journalOn({ 'src/a': 'one' })
   expect((await run(`rm -r ${root}`)).files).toEqual({
     '': ['/', null],
     src: ['/', null],

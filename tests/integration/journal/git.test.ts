@@ -90,7 +90,7 @@ test('a command that leaves the stash as it was is certain', async () => {
 })
 
 test('a .git that comes, goes or is replaced is a gap, and one that is only ignored is not', async () => {
-  const { run, session } = await branched()
+  const { runOutside: run, session } = await branched()
   const lastGaps = () => session.entries('changes').at(-1)!.gaps
   expect((await run('git clone -q . lib')).gaps).toEqual(['repository lib'])
   expect(lastGaps()[0]!.lost).toBeUndefined()
@@ -104,7 +104,7 @@ test('a .git that comes, goes or is replaced is a gap, and one that is only igno
 })
 
 test('the files of a repository that is moved are uncertain', async () => {
-  const { run, at } = await journalOn({ 'lib/x': '1' })
+  const { runOutside: run, at } = await journalOn({ 'lib/x': '1' })
   commitAll(at('lib'))
   expect(await run('mv lib vendor; printf 2 > y')).toEqual({
     files: {
@@ -132,7 +132,7 @@ test('a switch is recognised with CRLF checkouts, with SHA-256, in a worktree an
   git(root, 'worktree', 'add', '-q', worktree, 'main')
   expect(await (await journalIn({ ...world, root: worktree })).run('git merge other')).toEqual(NOTHING)
   const inner = await journalIn({ ...world, root: path.join(root, 'new') })
-  expect(await inner.run('git reset --hard HEAD~')).toEqual(NOTHING)
+  expect(await inner.runOutside('git reset --hard HEAD~')).toEqual(NOTHING)
 })
 
 test('without a reflog a move cannot be told from a commit, so it is uncertain', async () => {
@@ -148,7 +148,11 @@ test('without a reflog a move cannot be told from a commit, so it is uncertain',
 })
 
 test('E3, E5: nested repositories are recorded by content, and no .git is recorded or written', async () => {
-  const { run, root, at } = await journalOn({ 'lib/x': '1', 'linked/.git': 'gitdir: nowhere', 'app/a': '' })
+  const {
+    runOutside: run,
+    root,
+    at,
+  } = await journalOn({ 'lib/x': '1', 'linked/.git': 'gitdir: nowhere', 'app/a': '' })
   git(at('lib'), 'init', '-q')
   branch(at('app'))
   git(root, 'init', '-q')
