@@ -49,23 +49,43 @@ export function gitIn(folder: string, environment: () => Promise<Environment>): 
 }
 
 export function gitBytesIn(folder: string, environment: () => Promise<Environment>): GitBytes {
-  return async (args, signal) => {
-    const options = {
-      cwd: folder,
-      env: { ...gitEnvironment(await environment()), ...(await withoutPlantedPointer(folder)) },
-      encoding: 'buffer' as const,
-      signal,
-      timeout: TIME_LIMIT_MS,
-      maxBuffer: MAX_OUTPUT_BYTES,
-      windowsHide: true,
-    }
-    return new Promise((resolve, reject) => {
-      const child = execFile('git', [...GUARDS, ...args], options, (error, stdout, stderr) => {
-        if (!error) resolve(stdout)
-        else if (error.code === 'ENOENT') reject(new GitMissing(error.message))
-        else reject(new GitError(stderr.toString().trim() || error.message))
-      })
-      child.stdin?.on('error', () => undefined).end()
-    })
+  return async (args, signal) => (await runGit(folder, environment, args, { signal })).output
+}
+
+export interface GitOptions {
+  signal?: AbortSignal
+  input?: string | Buffer
+  /** Added last, so these may point git at a private index or object folder. */
+  variables?: Environment
+  /** Exit codes besides 0 that are an answer and not a failure. */
+  expected?: readonly number[]
+  /** 0 for none. */
+  timeLimitMs?: number
+}
+
+export async function runGit(
+  folder: string,
+  environment: () => Promise<Environment>,
+  args: readonly string[],
+  { signal, input, variables, expected = [], timeLimitMs = TIME_LIMIT_MS }: GitOptions = {},
+): Promise<{ output: Buffer; exitCode: number }> {
+  const options = {
+    cwd: folder,
+    env: { ...gitEnvironment(await environment()), ...(await withoutPlantedPointer(folder)), ...variables },
+    encoding: 'buffer' as const,
+    signal,
+    timeout: timeLimitMs,
+    maxBuffer: MAX_OUTPUT_BYTES,
+    windowsHide: true,
   }
+  return new Promise((resolve, reject) => {
+    const child = execFile('git', [...GUARDS, ...args], options, (error, output, stderr) => {
+      if (!error) resolve({ output, exitCode: 0 })
+      else if (typeof error.code === 'number' && expected.includes(error.code))
+        resolve({ output, exitCode: error.code })
+      else if (error.code === 'ENOENT') reject(new GitMissing(error.message))
+      else reject(new GitError(stderr.toString().trim() || error.message))
+    })
+    child.stdin?.on('error', () => undefined).end(input)
+  })
 }

@@ -13,12 +13,14 @@ export interface Project {
   /** The folder's real path, which identifies the project. */
   root: string
   name: string
+  /** The project folder that this is a worktree of, or else `root`. A worktree's tab shows only its own sessions. */
+  origin: string
   trusted: boolean
   /** What trusting would turn on. In a trusted folder: what someone else has added or changed since. */
   untrusted: TrustItem[]
   /** The folder has been moved or deleted since it was opened. */
   missing: boolean
-  /** The session on screen in this tab. */
+  /** The session on screen in this tab. It may work in any of the project's worktrees. */
   sessionId: string | null
 }
 

@@ -9,6 +9,7 @@ import type { Failure, RefusalCode } from './problems'
 import { answerSchema, type FileDiff } from './questions'
 import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTargetSchema } from './restores'
 import { storeLimitsSchema, type StoreStatus } from './store'
+import { worktreeCommands } from './worktree-commands'
 
 export const MAX_MESSAGE_CHARACTERS = 1_000_000
 
@@ -29,6 +30,7 @@ const endpoint = z.object({ baseUrl: z.string(), key: z.string().optional() })
 export const engineCommands = {
   ...panelCommands,
   ...permissionCommands,
+  ...worktreeCommands,
 
   'project.branch': command(project).returns<string | null>(),
   /** Best matches first, relative to the project. Folders end in `/`. */

@@ -97,5 +97,7 @@ export type AppEvent =
   | { type: 'files-changed'; root: string; isComplete: boolean }
   /** The project's settings, or what one of its sessions allows, have changed. */
   | { type: 'settings-changed'; root: string }
+  /** The list of a project's worktrees, or the state or output of a set-up, has changed. */
+  | { type: 'worktrees-changed'; origin: string }
   | { type: 'app'; state: AppState }
   | { type: 'menu'; action: MenuAction }

@@ -38,6 +38,8 @@ export type AskReason =
   | 'redirect'
   | 'outside'
   | 'protected'
+  /** From a worktree, a write to the project folder. */
+  | 'main-checkout'
   | 'kill-by-name'
   /** Removes the root, a top-level folder, the home or the workspace itself. */
   | 'wide-removal'
