@@ -7,6 +7,10 @@ export type Overlay =
   | { kind: 'rename' | 'delete'; sessionId: string }
   | { kind: 'permissions'; section?: 'sandbox' }
   | { kind: 'close-project'; root: string }
+  | { kind: 'compare' | 'first-commit'; root: string }
+  /** `kept` is the worktree of a trial that stays. */
+  | { kind: 'archive'; roots: string[]; kept?: string }
+  | { kind: 'delete-archive'; root: string; id: string }
   | { kind: 'rewind'; target?: RestoreTarget }
 
 interface View {
