@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { type AppState, type ModelStatus, preferencesSchema } from './app-state'
 import { type Command, command, project, session } from './command'
 import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
+import { mergeCommands } from './merge-commands'
 import { type ImagePart, imagePartSchema } from './messages'
 import { panelCommands } from './panel-commands'
 import { permissionCommands } from './permission-commands'
@@ -28,6 +29,7 @@ const endpoint = z.object({ baseUrl: z.string(), key: z.string().optional() })
 
 /** What the engine does, for the window and the command line alike. */
 export const engineCommands = {
+  ...mergeCommands,
   ...panelCommands,
   ...permissionCommands,
   ...worktreeCommands,

@@ -1,5 +1,6 @@
 import type { AppState } from './app-state'
 import type { Entry } from './entries'
+import type { MergeStep } from './merging'
 import type { ChosenMode, Mode } from './permissions'
 import type { Failure } from './problems'
 import type { Question } from './questions'
@@ -99,5 +100,7 @@ export type AppEvent =
   | { type: 'settings-changed'; root: string }
   /** The list of a project's worktrees, or the state or output of a set-up, has changed. */
   | { type: 'worktrees-changed'; origin: string }
+  /** `output` is the latest of what the step has printed. */
+  | { type: 'merge-progress'; root: string; step: MergeStep | 'push'; output: string }
   | { type: 'app'; state: AppState }
   | { type: 'menu'; action: MenuAction }

@@ -1,4 +1,5 @@
 import { create } from 'zustand'
+import type { Goal } from '#contract/merging'
 import type { RestoreTarget } from '#contract/restores'
 
 /** At most one of these covers the window at a time. */
@@ -11,6 +12,7 @@ export type Overlay =
   /** `kept` is the worktree of a trial that stays. */
   | { kind: 'archive'; roots: string[]; kept?: string }
   | { kind: 'delete-archive'; root: string; id: string }
+  | { kind: 'merge'; root: string; goal: Goal }
   | { kind: 'rewind'; target?: RestoreTarget }
 
 interface View {

@@ -1,0 +1,46 @@
+import { z } from 'zod'
+import { command, project } from './command'
+import {
+  goalSchema,
+  type MergeOutcome,
+  type MergeState,
+  methodSchema,
+  type PullRequestDraft,
+  type PullRequestOutcome,
+  sideSchema,
+  type Standings,
+} from './merging'
+import { hashSchema } from './messages'
+import type { Content } from './review'
+
+const text = z.string().regex(/^[^\0]*$/)
+/** `message` is for the commit of uncommitted work, and for a squash. */
+const previewed = project.extend({ token: z.string(), message: text.regex(/\S/) })
+const conflicted = project.extend({ path: z.string().min(1) })
+
+/** `root` is the worktree. Long ones report through `merge-progress`. */
+export const mergeCommands = {
+  /** Of all checkouts of the repository that `root` is one of. */
+  'merge.standings': command(project).returns<Standings>(),
+  'merge.state': command(project).returns<MergeState>(),
+  /** `check` must pass on the merged files before they land. It is remembered, also when empty. */
+  'merge.run': command(
+    previewed.extend({ goal: goalSchema, method: methodSchema, check: text.max(10_000).optional() }),
+  ).returns<MergeOutcome>(),
+  'merge.stop': command(project).returns<void>(),
+
+  'merge.readConflict': command(conflicted).returns<Content>(),
+  /** Returns the file's new hash. */
+  'merge.saveConflict': command(
+    conflicted.extend({ text: z.string(), baseHash: hashSchema }),
+  ).returns<string>(),
+  'merge.chooseSide': command(conflicted.extend({ side: sideSchema })).returns<void>(),
+  /** Commits the resolution in the worktree. A rebase may stop at further conflicts. */
+  'merge.finish': command(project).returns<MergeOutcome>(),
+  'merge.abort': command(project).returns<void>(),
+
+  'merge.draftPullRequest': command(project).returns<PullRequestDraft>(),
+  'merge.openPullRequest': command(
+    previewed.extend({ title: text.regex(/\S/).max(256), body: text.max(65_000) }),
+  ).returns<PullRequestOutcome>(),
+}

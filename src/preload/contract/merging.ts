@@ -1,0 +1,132 @@
+import { z } from 'zod'
+
+/** Files that could not be merged with another checkout, or with the base branch. */
+export interface Clash {
+  /** The other checkout, or `null` for the base branch. */
+  root: string | null
+  name: string
+  /** Relative to the root of the checkout whose standing this is. */
+  files: string[]
+}
+
+/** How a checkout stands, with its uncommitted work. The project folder is compared with its own HEAD. */
+export interface Standing {
+  root: string
+  base: string | null
+  added: number
+  removed: number
+  ahead: number
+  behind: number
+  conflicts: Clash[]
+}
+
+export interface Standings {
+  /** Empty where the project has no worktrees. */
+  standings: Standing[]
+  /** Git is older than 2.38, so conflicts are not looked for. */
+  isGitTooOld: boolean
+}
+
+export const methodSchema = z.enum(['merge', 'squash', 'rebase'])
+export type Method = z.infer<typeof methodSchema>
+
+/** `land` puts the worktree's work on its base. `update` brings the base's commits into the worktree. */
+export const goalSchema = z.enum(['land', 'update'])
+export type Goal = z.infer<typeof goalSchema>
+
+/** From here on, paths are relative to the top of the checkout. */
+export interface MergedFile {
+  path: string
+  status: 'added' | 'deleted' | 'modified' | 'renamed'
+  from?: string
+  added: number
+  removed: number
+}
+
+/** The first `items` of `count`. */
+export interface Some<Item> {
+  items: Item[]
+  count: number
+}
+
+export type Obstacle =
+  | { kind: 'session-working' }
+  /** Git is in the middle of a merge, rebase or the like that Coppice did not begin. */
+  | { kind: 'operation'; folder: string }
+  /** Work in that folder which is in no commit would be overwritten. */
+  | { kind: 'overwrite'; folder: string; files: Some<string> }
+  /** A commit would hold only a pointer to it. */
+  | { kind: 'nested-repository'; folder: string }
+
+export interface MergePreview {
+  /** Names the base, the commits and the files that were previewed. */
+  token: string
+  name: string
+  base: string
+  ahead: Some<{ id: string; subject: string }>
+  behind: Some<{ id: string; subject: string }>
+  /** What the worktree changed, and what the base did. */
+  files: Some<MergedFile>
+  incoming: Some<MergedFile>
+  uncommitted: Some<MergedFile>
+  conflicts: string[]
+  obstacles: Record<Goal, Obstacle[]>
+  /** The remembered check command. */
+  check: string
+}
+
+/** `own` is the worktree's side. `disk` takes the file as it is now. */
+export const sideSchema = z.enum(['own', 'base', 'disk'])
+export type Side = z.infer<typeof sideSchema>
+
+export interface Conflict {
+  path: string
+  /** Git left markers in it. Any other is resolved by choosing a side. */
+  isText: boolean
+  /** The side that has no such file. */
+  missing: 'own' | 'base' | null
+  chosen: Side | null
+  isResolved: boolean
+}
+
+export interface Resolution {
+  goal: Goal
+  method: Method
+  name: string
+  base: string
+  /** Whose lines come first between the markers. */
+  first: 'own' | 'base'
+  conflicts: Conflict[]
+  isSessionWorking: boolean
+}
+
+export type MergeState =
+  | { kind: 'preview'; preview: MergePreview }
+  | { kind: 'conflicts'; resolution: Resolution }
+  /** `interrupted`: Coppice closed in the middle of it. */
+  | { kind: 'running' | 'interrupted' }
+
+export type MergeStep = 'commit' | 'merge' | 'check' | 'land' | 'restore'
+
+export type MergeOutcome =
+  | { kind: 'landed' | 'updated' | 'conflicts' }
+  /** The base or the worktree is no longer as previewed. */
+  | { kind: 'moved' }
+  /** All is as before. `setAside` is a commit with the files that changed while the check ran. */
+  | {
+      kind: 'commit-failed' | 'check-failed' | 'git-failed' | 'rebase-differs' | 'stopped'
+      output: string
+      setAside?: string
+    }
+
+export type PullRequestDraft =
+  | { lacks: 'gh' | 'remote' | 'branch' }
+  | { lacks: null; remote: string; branch: string; title: string; body: string }
+
+export type PullRequestOutcome =
+  | { kind: 'opened'; url: string }
+  | { kind: 'moved' }
+  | { kind: 'commit-failed' | 'push-failed' | 'gh-failed' | 'stopped'; output: string }
+
+/** A line with which git opens or closes a conflict. */
+export const MARKER = /^(?:<{7,}|>{7,})(?: .*)?\r?$/m
