@@ -1,14 +1,20 @@
-import type { Handlers } from '#contract/commands'
+import type { CommandInput, Handlers } from '#contract/commands'
 
 type SubscriptionCommands = Handlers<
-  'session.subscribe' | 'session.unsubscribe' | 'files.watch' | 'files.unwatch'
+  | 'session.subscribe'
+  | 'session.unsubscribe'
+  | 'files.watch'
+  | 'files.unwatch'
+  | 'terminal.show'
+  | 'terminal.hide'
 >
 
-/** The sessions and files that the page has on screen. A page that reloads or crashes cannot unsubscribe itself. */
+/** The sessions, files and terminals that the page has on screen. A page that reloads or crashes cannot unsubscribe itself. */
 export class Subscriptions {
   readonly commands: SubscriptionCommands
   readonly #roots = new Map<string, string>()
   readonly #watchedRoots = new Set<string>()
+  readonly #terminalViews = new Map<string, CommandInput<'terminal.hide'>>()
 
   constructor(engine: SubscriptionCommands) {
     this.commands = {
@@ -19,6 +25,18 @@ export class Subscriptions {
       'files.unwatch': (at) => {
         this.#watchedRoots.delete(at.root)
         return engine['files.unwatch'](at)
+      },
+      'terminal.show': (at) => {
+        this.#terminalViews.set(at.view, at)
+        return engine['terminal.show'](at)
+      },
+      'terminal.hide': async (at) => {
+        this.#terminalViews.delete(at.view)
+        try {
+          await engine['terminal.hide'](at)
+        } catch {
+          // The project has been closed, and its terminals with it.
+        }
       },
       'session.subscribe': (at) => {
         this.#roots.set(at.sessionId, at.root)
@@ -40,6 +58,7 @@ export class Subscriptions {
   }
 
   dropAll(): void {
+    for (const at of this.#terminalViews.values()) void this.commands['terminal.hide'](at)
     for (const root of this.#watchedRoots) void this.commands['files.unwatch']({ root })
     for (const [sessionId, root] of this.#roots)
       void this.commands['session.unsubscribe']({ root, sessionId })

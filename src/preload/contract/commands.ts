@@ -10,6 +10,7 @@ import type { Failure, RefusalCode } from './problems'
 import { answerSchema, type FileDiff } from './questions'
 import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTargetSchema } from './restores'
 import { storeLimitsSchema, type StoreStatus } from './store'
+import { terminalCommands } from './terminal-commands'
 import { worktreeCommands } from './worktree-commands'
 
 export const MAX_MESSAGE_CHARACTERS = 1_000_000
@@ -32,6 +33,7 @@ export const engineCommands = {
   ...mergeCommands,
   ...panelCommands,
   ...permissionCommands,
+  ...terminalCommands,
   ...worktreeCommands,
 
   'project.branch': command(project).returns<string | null>(),

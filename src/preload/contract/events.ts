@@ -4,6 +4,7 @@ import type { MergeStep } from './merging'
 import type { ChosenMode, Mode } from './permissions'
 import type { Failure } from './problems'
 import type { Question } from './questions'
+import type { TerminalEvent } from './terminal-commands'
 import type { Transcript } from './transcript'
 
 /** A command that runs, or ran, in the background. */
@@ -102,5 +103,6 @@ export type AppEvent =
   | { type: 'worktrees-changed'; origin: string }
   /** `output` is the latest of what the step has printed. */
   | { type: 'merge-progress'; root: string; step: MergeStep | 'push'; output: string }
+  | TerminalEvent
   | { type: 'app'; state: AppState }
   | { type: 'menu'; action: MenuAction }

@@ -4,10 +4,12 @@ import { useTranslation } from 'react-i18next'
 import { Changes } from '../features/changes/Changes'
 import { Files } from '../features/files/Files'
 import { visibleFolders } from '../features/files/tree-rows'
+import { TerminalPanel } from '../features/terminal/TerminalPanel'
 import { rereadDisk, useDisk, useDiskQuery, useWatch } from '../state/disk'
 import { useUnsavedPaths } from '../state/edits'
-import { openFile, setPanelView, usePanelView } from '../state/panel'
+import { openFile, PANEL_TABS, setPanelView, usePanelView } from '../state/panel'
 import type { SessionRef } from '../state/sessions'
+import { setWantsFocus } from '../state/terminal'
 
 /** Edits to files that are out of sight are not to be forgotten. */
 function UnsavedElsewhere({ root, shown }: { root: string; shown: string | null }): ReactNode {
@@ -47,7 +49,9 @@ export function SidePanel({ session }: { session: SessionRef }): ReactNode {
     <Tabs.Root
       asChild
       value={tab}
-      onValueChange={(value) => setPanelView(sessionId, { tab: value === 'files' ? 'files' : 'changes' })}
+      onValueChange={(value) =>
+        setPanelView(sessionId, { tab: PANEL_TABS.find((name) => name === value) ?? tab })
+      }
     >
       <aside className="side-panel">
         <Tabs.List className="side-panel-tabs" aria-label={t('frame.panel.name')}>
@@ -55,6 +59,9 @@ export function SidePanel({ session }: { session: SessionRef }): ReactNode {
             {t('changes.title')} {count > 0 && count}
           </Tabs.Trigger>
           <Tabs.Trigger value="files">{t('files.title')}</Tabs.Trigger>
+          <Tabs.Trigger value="terminal" onClick={() => setWantsFocus(true)}>
+            {t('terminal.title')}
+          </Tabs.Trigger>
         </Tabs.List>
         <Tabs.Content className="side-panel-content" value="changes" tabIndex={-1}>
           <Changes session={session} list={list} version={version} />
@@ -62,7 +69,10 @@ export function SidePanel({ session }: { session: SessionRef }): ReactNode {
         <Tabs.Content className="side-panel-content" value="files" tabIndex={-1}>
           <Files session={session} />
         </Tabs.Content>
-        <UnsavedElsewhere root={root} shown={shown} />
+        <Tabs.Content className="side-panel-content" value="terminal" tabIndex={-1}>
+          <TerminalPanel session={session} />
+        </Tabs.Content>
+        <UnsavedElsewhere root={root} shown={tab === 'terminal' ? null : shown} />
         {!isComplete && (
           <p className="side-panel-note">
             {t('files.partlyWatched')}

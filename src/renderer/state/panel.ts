@@ -7,8 +7,10 @@ import { activeProject } from './projects'
 import { perform } from './refusals'
 import type { SessionRef } from './sessions'
 
+export const PANEL_TABS = ['changes', 'files', 'terminal'] as const
+
 export interface PanelView {
-  tab: 'changes' | 'files'
+  tab: (typeof PANEL_TABS)[number]
   scope: Scope
   /** The chosen file in Changes, and the open one in Files. */
   changed: string | null
@@ -72,6 +74,12 @@ function showPanel(change: (view: PanelView) => Partial<PanelView>): void {
   if (!sessionId) return
   setPanelView(sessionId, change(usePanel.getState().bySession[sessionId] ?? FIRST_VIEW))
   if (!isPaneOpen(usePanes.getState(), 'panel')) togglePane('panel')
+}
+
+/** Returns whether a session is on screen, and so has a panel. */
+export function showPanelTab(tab: PanelView['tab']): boolean {
+  showPanel(() => ({ tab }))
+  return Boolean(activeProject(useApp.getState())?.sessionId)
 }
 
 export function reviewTurn(turn?: string): void {

@@ -1,0 +1,79 @@
+import { lstat } from 'node:fs/promises'
+import path from 'node:path'
+import type { Handlers } from '#contract/commands'
+import { Refusal } from '#contract/problems'
+import type { terminalCommands as contract } from '#contract/terminal-commands'
+import type { Environment } from '../system/environment'
+import type { Secrets } from '../system/secrets'
+import type { ViewRequest } from '../workspace/terminal/protocol'
+import { mentionedPaths } from './mentions'
+import type { Project } from './project'
+import type { Projects } from './projects'
+
+const WORD_JOINER = '\u2060'
+/** Longer than any path. */
+const MENTION_CHARACTERS = 4200
+
+/** An `@name` that would attach a file gets an invisible mark. Others, such as `@types/node`, stay exact. */
+async function withoutMentions(text: string, root: string): Promise<string> {
+  const starts = new Set<number>()
+  const isFile = new Map<string, boolean>()
+  for (const { index } of text.matchAll(/(?<![\w@./-])@(?=\S)/g)) {
+    const [name] = mentionedPaths(text.slice(index, index + MENTION_CHARACTERS))
+    if (name === undefined) continue
+    if (!isFile.has(name)) {
+      // Looking at a Windows share would already connect to it.
+      const isElsewhere = /^[~/\\]/.test(name)
+      isFile.set(name, isElsewhere || (await lstat(path.resolve(root, name)).catch(() => null)) !== null)
+    }
+    if (isFile.get(name)) starts.add(index)
+  }
+  return text.replaceAll('@', (sign, index: number) => (starts.has(index) ? sign + WORD_JOINER : sign))
+}
+
+/** The fence is longer than any run of backticks in the text, which therefore cannot close it. */
+function fenced(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2)
+  const fence = '`'.repeat(longest + 1)
+  return `${fence}terminal\n${text}\n${fence}`
+}
+
+export function terminalCommands(
+  projects: Projects,
+  secrets: Secrets,
+  ownEnvironment: () => Promise<Environment>,
+): Handlers<keyof typeof contract> {
+  const projectOf = (root: string): Project => projects.sessionsOf(root).project
+
+  function environmentOf(root: string): () => Promise<Environment> {
+    const project = projectOf(root)
+    if (!project.trusted) throw new Refusal('untrusted', root)
+    return async () => ({ ...(await ownEnvironment()), ...(await project.variables()) })
+  }
+
+  /** Keys and acknowledgements may still be on their way to a terminal that has been closed. */
+  function send({ root, id }: { root: string; id: string }, request: ViewRequest): void {
+    projectOf(root).terminals.find(id)?.send(request)
+  }
+
+  return {
+    'terminal.list': ({ root }) => projectOf(root).terminals.list(),
+    'terminal.open': ({ root }) => projectOf(root).terminals.open(environmentOf(root)),
+    'terminal.restart'({ root, id }) {
+      const terminal = projectOf(root).terminals.find(id)
+      if (!terminal) throw new Refusal('terminal-missing', '')
+      return terminal.start(environmentOf(root))
+    },
+    'terminal.close': ({ root, id }) => projectOf(root).terminals.closeOne(id),
+    'terminal.show': ({ view, size, ...at }) => send(at, { type: 'show', view, size }),
+    'terminal.hide': ({ view, ...at }) => send(at, { type: 'hide', view }),
+    'terminal.acknowledge': ({ view, characters, ...at }) =>
+      send(at, { type: 'acknowledge', view, characters }),
+    'terminal.resize': ({ size, ...at }) => send(at, { type: 'resize', size }),
+    'terminal.write': ({ data, isBinary, ...at }) => send(at, { type: 'write', data, isBinary }),
+    async 'terminal.quote'({ root, text }) {
+      const lines = text.replace(/\r\n?/g, '\n').replace(/^\n+/, '').trimEnd()
+      return fenced(await withoutMentions(secrets.conceal(lines.toWellFormed()), projectOf(root).root))
+    },
+  }
+}

@@ -1,0 +1,22 @@
+export const terminalEn = {
+  terminal: {
+    title: 'Terminal',
+    goTo: 'Go to the terminal',
+    list: 'Terminals',
+    input: 'Terminal input',
+    new: 'New terminal',
+    limit: 'A worktree can have {{limit}} terminals. Close one to open another.',
+    close: 'Close this terminal and end its programs',
+    starting: 'Starting the shell…',
+    noneTitle: 'No terminal is open',
+    noneBody: 'A terminal runs your own shell in this folder, outside the sandbox.',
+    failedTitle: 'The terminal did not start',
+    exited: 'The shell has exited.',
+    exitedWith: 'The shell exited with code {{code}}.',
+    restart: 'Restart',
+    send: 'Send to agent',
+    selectHint: 'Select output to send it to the agent',
+    leaveHint: 'to leave',
+    link: '{{key}}+click to open {{url}}',
+  },
+}
