@@ -16,4 +16,9 @@ export interface Confinement {
   neverRead: readonly PathPattern[]
   network: 'network' | 'offline' | { allows(host: string): boolean }
   allowUnixSockets: readonly string[] | 'all'
+  /**
+   * The line was approved, and runs nothing but plain git commands that print no file's content. Files that
+   * git tracks are then neither hidden nor read-only, apart from hooks and git's own configuration.
+   */
+  onlyGit?: boolean
 }
