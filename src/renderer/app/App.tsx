@@ -7,6 +7,7 @@ import { DropTarget } from '../features/projects/DropTarget'
 import { MissingProject } from '../features/projects/MissingProject'
 import { TrustDialog } from '../features/projects/TrustDialog'
 import { Welcome } from '../features/projects/Welcome'
+import { MissingWorktreeTab } from '../features/worktrees/MissingWorktree'
 import { useApp } from '../state/app-state'
 import { activeProject } from '../state/projects'
 import { Boundary } from '../ui/Boundary'
@@ -20,6 +21,7 @@ import { TopBar } from './TopBar'
 function Screen(): ReactNode {
   const project = useApp(activeProject)
   if (!project) return <Welcome />
+  if (project.missing && project.origin !== project.root) return <MissingWorktreeTab root={project.root} />
   if (project.missing) return <MissingProject project={project} />
   if (!project.trusted) return <TrustDialog project={project} />
   return <ProjectView project={project} />

@@ -6,9 +6,13 @@ import { RewindDialog } from '../features/rewind/RewindDialog'
 import { DeleteDialog, RenameDialog } from '../features/sessions/SessionDialogs'
 import { FirstRun } from '../features/settings/FirstRun'
 import { Settings } from '../features/settings/Settings'
+import { ArchiveDialog } from '../features/worktrees/ArchiveDialog'
+import { Compare } from '../features/worktrees/Compare'
+import { DeleteArchiveDialog } from '../features/worktrees/DeleteArchiveDialog'
+import { FirstCommitDialog } from '../features/worktrees/FirstCommitDialog'
 import { useApp } from '../state/app-state'
 import { usableProject } from '../state/projects'
-import { useSessions } from '../state/sessions'
+import { useSessions, useShownSession } from '../state/sessions'
 import { useView } from '../state/view'
 
 function Chosen(): ReactNode {
@@ -17,6 +21,7 @@ function Chosen(): ReactNode {
     overlay && 'sessionId' in overlay ? byId[overlay.sessionId] : undefined,
   )
   const project = useApp(usableProject)
+  const session = useShownSession()
   if (!overlay) return null
   switch (overlay.kind) {
     case 'palette':
@@ -26,11 +31,12 @@ function Chosen(): ReactNode {
       return <Settings />
     case 'permissions':
       return (
-        project?.sessionId && (
+        project &&
+        session && (
           <Permissions
-            key={project.sessionId}
+            key={session.sessionId}
             project={project}
-            session={{ root: project.root, sessionId: project.sessionId }}
+            session={session}
             section={overlay.section}
           />
         )
@@ -40,15 +46,15 @@ function Chosen(): ReactNode {
     case 'close-project':
       return <CloseProjectDialog root={overlay.root} />
     case 'rewind':
-      return (
-        project?.sessionId && (
-          <RewindDialog
-            key={project.sessionId}
-            session={{ root: project.root, sessionId: project.sessionId }}
-            target={overlay.target}
-          />
-        )
-      )
+      return session && <RewindDialog key={session.sessionId} session={session} target={overlay.target} />
+    case 'compare':
+      return <Compare root={overlay.root} />
+    case 'first-commit':
+      return <FirstCommitDialog root={overlay.root} />
+    case 'archive':
+      return <ArchiveDialog key={overlay.roots.join()} roots={overlay.roots} kept={overlay.kept} />
+    case 'delete-archive':
+      return <DeleteArchiveDialog origin={overlay.root} id={overlay.id} />
     case 'delete':
       return summary && <DeleteDialog summary={summary} />
   }

@@ -3,7 +3,9 @@ import { type ReactNode, useEffect, useMemo } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
 import { Sidebar } from '../features/sessions/Sidebar'
+import { useWatchStandings } from '../state/merging'
 import { ensureSession, type SessionRef, useSessions } from '../state/sessions'
+import { useRoots, useWorktree } from '../state/worktrees'
 import { Button } from '../ui/Button'
 import { Placeholder } from '../ui/Placeholder'
 import { RefusalText } from '../ui/RefusalText'
@@ -12,22 +14,26 @@ import { SessionView } from './SessionView'
 import { SidePanel } from './SidePanel'
 import { StatusBar } from './StatusBar'
 
-function useShownSession({ root, sessionId }: Project): SessionRef | null {
-  const known = useSessions(({ byId }) => sessionId !== null && sessionId in byId)
+function useTabSession(project: Project): SessionRef | null {
+  const { root, origin, sessionId } = project
+  const roots = useRoots(project)
+  const worksIn = useSessions(({ byId }) => byId[sessionId ?? '']?.root)
+  // The sessions of a worktree that was archived or removed go with it.
+  const known = worksIn !== undefined && roots.includes(worksIn)
   const opening = useSessions((state) => state.opening[root] === true)
   const stuck = useSessions(({ problems }) => problems[root] !== undefined)
 
   useEffect(() => {
-    if (!known && !opening && !stuck) void ensureSession(root)
-  }, [root, known, opening, stuck])
+    if (!known && !opening && !stuck) void ensureSession(root, origin)
+  }, [root, origin, known, opening, stuck])
 
   return useMemo(
-    () => (sessionId !== null && known && !opening ? { root, sessionId } : null),
-    [root, sessionId, known, opening],
+    () => (sessionId !== null && known && !opening ? { root: worksIn, sessionId } : null),
+    [worksIn, sessionId, known, opening],
   )
 }
 
-function NoSession({ root }: { root: string }): ReactNode {
+function NoSession({ project: { root, origin } }: { project: Project }): ReactNode {
   const { t } = useTranslation()
   const problem = useSessions(({ problems }) => problems[root])
   if (!problem) return <p className="pane-note appears-late">{t('common.loading')}</p>
@@ -35,27 +41,29 @@ function NoSession({ root }: { root: string }): ReactNode {
     <Placeholder icon={TriangleAlert} title={t('sessions.cannotOpen')}>
       <RefusalText refusal={problem} />
       <div className="actions">
-        <Button onClick={() => void ensureSession(root)}>{t('common.retry')}</Button>
+        <Button onClick={() => void ensureSession(root, origin)}>{t('common.retry')}</Button>
       </div>
     </Placeholder>
   )
 }
 
 export function ProjectView({ project }: { project: Project }): ReactNode {
-  const session = useShownSession(project)
+  const session = useTabSession(project)
+  useWatchStandings(project.origin)
+  const isMissing = useWorktree(session?.root ?? project.root)?.isMissing === true
   return (
     <>
       <Panes
         sidebar={<Sidebar project={project} />}
-        panel={session && <SidePanel key={session.sessionId} session={session} />}
+        panel={session && !isMissing && <SidePanel key={session.sessionId} session={session} />}
       >
         {session ? (
           <SessionView key={session.sessionId} project={project} session={session} />
         ) : (
-          <NoSession root={project.root} />
+          <NoSession project={project} />
         )}
       </Panes>
-      <StatusBar root={project.root} />
+      <StatusBar root={session?.root ?? project.root} />
     </>
   )
 }

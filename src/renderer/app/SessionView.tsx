@@ -1,5 +1,5 @@
 import { TriangleAlert } from 'lucide-react'
-import { type ReactNode, useLayoutEffect } from 'react'
+import { type ReactNode, useEffect, useLayoutEffect } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
 import { Composer } from '../features/composer/Composer'
@@ -10,9 +10,14 @@ import { TrustAgain } from '../features/projects/TrustDialog'
 import { HeldBanner, SessionHeader } from '../features/sessions/SessionHeader'
 import { Markdown } from '../features/transcript/Markdown'
 import { Transcript } from '../features/transcript/Transcript'
+import { MissingWorktree } from '../features/worktrees/MissingWorktree'
+import { StartOptions } from '../features/worktrees/StartOptions'
+import { WorktreeNotes } from '../features/worktrees/WorktreeNotes'
 import { reloadConversation, useConversation, watchSession } from '../state/conversation'
 import { watchPermissions } from '../state/permissions'
+import { loadBranch } from '../state/projects'
 import type { SessionRef } from '../state/sessions'
+import { useWorktree } from '../state/worktrees'
 import { Button } from '../ui/Button'
 import { Placeholder } from '../ui/Placeholder'
 import { RefusalText } from '../ui/RefusalText'
@@ -21,6 +26,8 @@ export function SessionView({ project, session }: { project: Project; session: S
   const { t } = useTranslation()
   const loaded = useConversation((conversation) => conversation.loaded)
   const problem = useConversation((conversation) => conversation.problem)
+  const isMissing = useWorktree(session.root)?.isMissing === true
+  useEffect(() => void loadBranch(session.root), [session.root])
   // Before paint, so that the session being left never shows under this one's title.
   useLayoutEffect(() => watchSession(session), [session])
   useLayoutEffect(() => watchPermissions(session), [session])
@@ -32,6 +39,7 @@ export function SessionView({ project, session }: { project: Project; session: S
         <div className="actions">
           <Button onClick={reloadConversation}>{t('common.retry')}</Button>
         </div>
+        {isMissing && <MissingWorktree root={session.root} />}
       </Placeholder>
     )
   }
@@ -50,10 +58,12 @@ export function SessionView({ project, session }: { project: Project; session: S
         <div className="column">
           <HeldBanner session={session} />
           <BrokenSettingsBanner root={session.root} />
-          <TrustAgain project={project} />
+          <TrustAgain tab={project} root={session.root} />
+          <WorktreeNotes session={session} />
           <PendingQuestion session={session} Markdown={Markdown} />
           <Tray session={session} />
-          <Composer session={session} />
+          {isMissing ? <MissingWorktree root={session.root} /> : <Composer session={session} />}
+          {!isMissing && <StartOptions session={session} />}
         </div>
       </div>
     </main>

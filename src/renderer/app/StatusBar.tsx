@@ -4,6 +4,7 @@ import { useTranslation } from 'react-i18next'
 import { SandboxStatusItem } from '../features/permissions/SandboxText'
 import { useConversation } from '../state/conversation'
 import { useBranches } from '../state/projects'
+import { useWorktree } from '../state/worktrees'
 import { StatusDot } from '../ui/StatusDot'
 
 function RunningJobs(): ReactNode {
@@ -33,6 +34,17 @@ function Tokens(): ReactNode {
   )
 }
 
+function Port({ root }: { root: string }): ReactNode {
+  const { t } = useTranslation()
+  const ports = useWorktree(root)?.ports
+  if (!ports) return null
+  return (
+    <span className="figures" title={t('worktrees.ports', { port: ports[0], second: ports[1] })}>
+      PORT {ports[0]}
+    </span>
+  )
+}
+
 export function StatusBar({ root }: { root: string }): ReactNode {
   const branch = useBranches((branches) => branches[root])
   return (
@@ -46,6 +58,7 @@ export function StatusBar({ root }: { root: string }): ReactNode {
       <span className="truncate" title={root}>
         {root}
       </span>
+      <Port root={root} />
       <SandboxStatusItem />
       <RunningJobs />
       <Tokens />

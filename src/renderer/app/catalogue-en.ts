@@ -2,12 +2,16 @@ import { panelsEn } from './panels-en'
 import { permissionsEn } from './permissions-en'
 import { problemsEn } from './problems-en'
 import { rewindEn } from './rewind-en'
+import { terminalEn } from './terminal-en'
+import { worktreesEn } from './worktrees-en'
 
 export const en = {
   ...panelsEn,
   ...permissionsEn,
   ...problemsEn,
   ...rewindEn,
+  ...terminalEn,
+  ...worktreesEn,
   common: {
     cancel: 'Cancel',
     close: 'Close',
@@ -257,6 +261,7 @@ export const en = {
     redo: 'Take back the last undo or rewind',
     rewind: 'Go back to an earlier message',
     fork: 'Go on in a copy of this session',
+    worktree: 'Start a task in a new worktree',
     clear: 'Start a new session',
     resume: 'Go back to an earlier session',
     rename: 'Rename this session',

@@ -4,12 +4,16 @@ import { panelsZh } from './panels-zh'
 import { permissionsZh } from './permissions-zh'
 import { problemsZh } from './problems-zh'
 import { rewindZh } from './rewind-zh'
+import { terminalZh } from './terminal-zh'
+import { worktreesZh } from './worktrees-zh'
 
 export const zh: Translated<typeof en> = {
   ...panelsZh,
   ...permissionsZh,
   ...problemsZh,
   ...rewindZh,
+  ...terminalZh,
+  ...worktreesZh,
   common: {
     cancel: '取消',
     close: '关闭',
@@ -232,6 +236,7 @@ export const zh: Translated<typeof en> = {
     redo: '撤回上一次撤销或回退',
     rewind: '回到之前的某条消息',
     fork: '在本会话的副本中继续',
+    worktree: '在新工作树中开始任务',
     clear: '新建会话',
     resume: '回到之前的会话',
     rename: '重命名此会话',

@@ -25,6 +25,7 @@ export const permissionsEn = {
       tool: 'No rule allows this call.',
       redirect: 'It writes its output to a file.',
       outside: 'It reaches outside the project folder.',
+      'main-checkout': 'It writes to the project folder, outside this worktree.',
       protected: 'It touches a protected path, which can hold secrets or control what runs.',
       'kill-by-name': 'It ends processes by name, which could include your own.',
       'wide-removal': 'It removes the whole project, your home or a top-level folder.',

@@ -26,6 +26,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       tool: '没有规则允许此调用。',
       redirect: '它会把输出写入文件。',
       outside: '它会访问项目文件夹之外的路径。',
+      'main-checkout': '它会写入此工作树之外的项目文件夹。',
       protected: '它涉及受保护的路径，这类路径可能含有机密，或能决定电脑上运行什么。',
       'kill-by-name': '它按名称结束进程，可能误杀你自己的程序。',
       'wide-removal': '它会删除整个项目、主目录或顶层文件夹。',

@@ -95,6 +95,17 @@ export const problemsEn = {
       'The file could not be written, and your edits are still here. Check its permissions and the free space, then save again.',
     'not-uncommitted':
       'One of the chosen files has no uncommitted changes any more. Close this and choose again.',
+    'no-git': 'Git was not found. Install it and restart Coppice, or work in the project folder.',
+    'no-repository':
+      'This folder is not a git repository. Make a first commit, or work in the project folder.',
+    'no-commit': 'This repository has no commit yet. Make the first one, or work in the project folder.',
+    'bad-ref': 'No branch, tag or commit has that name. Choose one from the list.',
+    'bad-worktree-name': 'That cannot name a folder and a branch. Use letters, digits and dashes.',
+    'worktree-missing': 'This worktree’s folder is gone. Recreate it, or remove it from the list.',
+    'worktree-in-the-way': 'Something else is where this worktree belongs. Move it away, then try again.',
+    'not-archivable':
+      'The worktree was kept, because archiving it now could lose work. Deal with this first:',
+    'git-failed': 'Git could not do that. Put right what it reports, then try again:',
     'bad-rule': 'That rule cannot be used. Write it as Tool or Tool(pattern), such as Bash(npm test *).',
     'settings-broken': 'Nothing was saved, because this settings file is broken. Mend it, then try again.',
     'settings-not-saved':
@@ -102,6 +113,14 @@ export const problemsEn = {
     'set-by-policy':
       'A policy or a flag sets this, so it cannot be changed here. Ask your administrator, or change it at its source.',
     'bad-link': 'That link was not opened. Only http, https and mailto links can be.',
+    'terminal-failed':
+      'The shell could not be started. If node-pty is named below, install Coppice again on this machine, with npm’s optional packages. Otherwise check your shell and try again.',
+    'terminal-limit': 'This worktree has as many terminals as it can have. Close one to open another.',
+    'terminal-missing': 'That terminal has been closed. Open a new one.',
+    'paste-too-long':
+      'Nothing was pasted: a terminal takes a million characters at once. Save the text to a file instead.',
+    'selection-too-long':
+      'The selection is over 200,000 characters. Select less, or save the output to a file and mention it.',
     internal: 'Something went wrong in Coppice. Try again, and restart Coppice if it keeps happening.',
     'file-set-aside':
       'One of Coppice’s files could not be read, so it was set aside and defaults are in use. Check your settings. The old file is kept here:',

@@ -1,8 +1,10 @@
 import { useEffect } from 'react'
-import { runMenuAction } from '../state/actions'
+import { newWorktree, runMenuAction } from '../state/actions'
 import { useApp } from '../state/app-state'
 import { togglePane } from '../state/panes'
 import { activateNeighbour, activateProject, pickProject } from '../state/projects'
+import { showNeighbour } from '../state/sessions'
+import { enterOrLeaveTerminal, isInTerminal } from '../state/terminal'
 import { closeOverlay, focusComposer, openOverlay, useView } from '../state/view'
 
 function togglePalette(): void {
@@ -15,6 +17,8 @@ const SHORTCUTS: Record<string, () => void> = {
   n: () => runMenuAction('new-session'),
   w: () => runMenuAction('close-project'),
   ',': () => runMenuAction('settings'),
+  pagedown: () => showNeighbour(1),
+  pageup: () => showNeighbour(-1),
   o: pickProject,
   k: togglePalette,
   l: focusComposer,
@@ -24,10 +28,15 @@ const SHORTCUTS: Record<string, () => void> = {
 
 function actionFor(event: KeyboardEvent): (() => void) | undefined {
   if (event.altKey) return undefined
+  if (event.ctrlKey && event.code === 'Backquote') return enterOrLeaveTerminal
   if (event.ctrlKey && event.key === 'Tab') return () => activateNeighbour(event.shiftKey ? -1 : 1)
 
   const { platform, projects } = useApp.getState()
-  if (event.shiftKey || !(platform === 'mac' ? event.metaKey : event.ctrlKey)) return undefined
+  // In a terminal, Ctrl with a letter is the shell's.
+  const isPlainLetter = !event.shiftKey && /^[a-z]$/i.test(event.key)
+  if (platform !== 'mac' && isPlainLetter && isInTerminal(event.target)) return undefined
+  if (!(platform === 'mac' ? event.metaKey : event.ctrlKey)) return undefined
+  if (event.shiftKey) return event.key.toLowerCase() === 'n' ? newWorktree : undefined
   const project = /^[1-9]$/.test(event.key) ? projects[Number(event.key) - 1] : undefined
   return project ? () => activateProject(project.root) : SHORTCUTS[event.key.toLowerCase()]
 }

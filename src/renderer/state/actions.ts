@@ -1,17 +1,27 @@
 import type { MenuAction } from '#contract/events'
 import { useApp } from './app-state'
 import { closeProject, usableProject } from './projects'
-import { newSession, useSessions } from './sessions'
+import { newSession, sessionsInTab } from './sessions'
 import { closeOverlay, openOverlay } from './view'
+import { newWorktreeSession } from './worktree-start'
 
-/** Ctrl+W is a slip of the hand for anyone who deletes words with it, so work under way is asked about. */
+/** Ctrl+W is a slip of the hand for anyone who deletes words with it, so work that would end is asked about. */
 export function askToCloseProject(root: string): void {
-  const isAtWork = Object.values(useSessions.getState().byId).some(
+  const { projects } = useApp.getState()
+  const closing = projects.find((project) => project.root === root)
+  const staying = new Set(projects.filter((project) => project !== closing).flatMap(sessionsInTab))
+  const isAtWork = (closing ? sessionsInTab(closing) : []).some(
     (summary) =>
-      summary.root === root && (summary.status === 'working' || summary.status.startsWith('needs-')),
+      !staying.has(summary) && (summary.status === 'working' || summary.status.startsWith('needs-')),
   )
   if (isAtWork) openOverlay({ kind: 'close-project', root })
   else closeProject(root)
+}
+
+export function newWorktree(): void {
+  closeOverlay()
+  const project = usableProject(useApp.getState())
+  if (project) void newWorktreeSession(project.root)
 }
 
 /** What the native menu, its keys and the palette have in common. */
@@ -21,6 +31,6 @@ export function runMenuAction(action: MenuAction): void {
 
   closeOverlay()
   const project = usableProject(state)
-  if (action === 'new-session' && project) newSession(project.root)
+  if (action === 'new-session' && project) void newSession(project.root)
   if (action === 'close-project' && state.activeRoot !== null) askToCloseProject(state.activeRoot)
 }

@@ -44,5 +44,5 @@ export function listModels(input: CommandInput<'model.list'>): Promise<Reply<'mo
 
 /** How this platform writes Ctrl/Cmd with a key. */
 export function shortcutLabel(key: string): string {
-  return useApp.getState().platform === 'mac' ? `⌘${key}` : `Ctrl ${key}`
+  return useApp.getState().platform === 'mac' ? `⌘${key.replace('Shift ', '⇧')}` : `Ctrl ${key}`
 }

@@ -1,4 +1,4 @@
-import type { AppState } from '#contract/app-state'
+import type { AppState, Project } from '#contract/app-state'
 import type { Entry } from '#contract/entries'
 import type { AppEvent, SessionSummary } from '#contract/events'
 import { runMenuAction } from './actions'
@@ -14,21 +14,38 @@ import { receiveSettingsChanged, reloadPermissions } from './permissions'
 import { isUsable, loadBranch } from './projects'
 import { readingPositions } from './reading'
 import { perform } from './refusals'
-import { dropSummary, listSessions, putSummary, useSessions } from './sessions'
+import { dropSummary, listSessions, listTab, putSummary, useSessions } from './sessions'
+import { receiveTerminalEvent } from './terminal'
+import { loadWorktrees, rootsOf, useWorktrees, type Worktrees } from './worktrees'
 
-function usableRoots(state: AppState): string[] {
-  return state.projects.filter(isUsable).map((project) => project.root)
+function usableTabs(): Project[] {
+  return useApp.getState().projects.filter(isUsable)
 }
 
-function refreshProject(root: string): void {
-  void listSessions(root)
-  void loadBranch(root)
+function refreshProject(project: Project): void {
+  void listTab(project)
+  void loadBranch(project.root)
 }
 
 function receiveAppState(state: AppState): void {
-  const known = usableRoots(useApp.getState())
+  const known = usableTabs().map((project) => project.root)
   useApp.setState(state)
-  for (const root of usableRoots(state)) if (!known.includes(root)) refreshProject(root)
+  for (const project of usableTabs()) if (!known.includes(project.root)) refreshProject(project)
+}
+
+function receiveWorktreesChanged(origin: string): void {
+  useWorktrees.setState(({ version }) => ({ version: version + 1 }))
+  const tab = usableTabs().find((project) => project.origin === origin)
+  if (tab) void loadWorktrees(tab.root)
+}
+
+/** A worktree that joins the list may bring sessions: it was restored, or made on the command line. */
+function listNewWorktrees(now: Worktrees, before: Worktrees): void {
+  for (const project of usableTabs()) {
+    if (!(project.origin in before.lists)) continue
+    const known = rootsOf(before, project)
+    for (const root of rootsOf(now, project)) if (!known.includes(root)) void listSessions(root)
+  }
 }
 
 function receiveSummary(summary: SessionSummary): void {
@@ -36,7 +53,10 @@ function receiveSummary(summary: SessionSummary): void {
   putSummary(summary)
   // A command may have switched the branch, and so may the user between two turns.
   const commandEnded = Boolean(before?.activity) && !summary.activity
-  if (commandEnded || before?.status !== summary.status) void loadBranch(summary.root)
+  if (!commandEnded && before?.status === summary.status) return
+  void loadBranch(summary.root)
+  // Or it may have made a repository, a first commit or a worktree.
+  if (before && summary.status === 'idle') void loadWorktrees(summary.root)
 }
 
 /** What a command did in ignored folders or to git shows in no journal entry. */
@@ -54,6 +74,8 @@ function receive(event: AppEvent): void {
       return receiveFilesChanged(event.isComplete)
     case 'settings-changed':
       return receiveSettingsChanged(event.root)
+    case 'worktrees-changed':
+      return receiveWorktreesChanged(event.origin)
     case 'session':
       if (event.event.type === 'entry' && mayChangeFiles(event.event.entry)) rereadDisk()
       return receiveSessionEvent(event.sessionId, event.seq, event.event)
@@ -66,6 +88,9 @@ function receive(event: AppEvent): void {
       dropPanelView(event.sessionId)
       readingPositions.delete(event.sessionId)
       return dropSummary(event.sessionId)
+    case 'terminals-changed':
+    case 'terminal-output':
+      return receiveTerminalEvent(event)
     case 'menu':
       return runMenuAction(event.action)
   }
@@ -74,8 +99,9 @@ function receive(event: AppEvent): void {
 /** Routes main's events to the stores, and resolves once the app's state is known. */
 export async function connect(): Promise<void> {
   onEvent(receive)
+  useWorktrees.subscribe(listNewWorktrees)
   // The command line and git change things behind the window's back.
-  window.addEventListener('focus', () => usableRoots(useApp.getState()).forEach(refreshProject))
+  window.addEventListener('focus', () => usableTabs().forEach(refreshProject))
   window.addEventListener('focus', rereadDisk)
   // The user may have been away to install the sandbox.
   window.addEventListener('focus', () => void reloadPermissions())

@@ -5,6 +5,7 @@ import { prependDraft } from './drafts'
 import { perform, showRefusal } from './refusals'
 import { forkSession, type SessionRef } from './sessions'
 import { focusComposer, openOverlay, showLatest } from './view'
+import { forkIntoWorktree } from './worktree-start'
 
 const MAX_UNASKED_FILES = 200
 
@@ -60,4 +61,8 @@ export async function forkFrom(session: SessionRef, messageId: string): Promise<
   const text = userText(messageId)
   const copy = await forkSession(session, messageId)
   if (copy) prependDraft(copy.sessionId, text)
+}
+
+export function forkIntoWorktreeFrom(session: SessionRef, messageId: string): Promise<void> {
+  return forkIntoWorktree(session, messageId, userText(messageId))
 }

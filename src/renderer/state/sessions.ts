@@ -1,10 +1,13 @@
 import { create } from 'zustand'
 import { useShallow } from 'zustand/react/shallow'
+import type { AppState, Project } from '#contract/app-state'
 import type { SessionSummary } from '#contract/events'
 import { useApp } from './app-state'
 import { type Refused, type Reply, request } from './bridge'
+import { usableProject } from './projects'
 import { perform } from './refusals'
 import { focusComposer } from './view'
+import { findWorktree, loadWorktrees, rootsOf, tabFor, useRoots, useWorktrees } from './worktrees'
 
 export interface SessionRef {
   root: string
@@ -13,13 +16,15 @@ export interface SessionRef {
 
 interface Sessions {
   byId: Record<string, SessionSummary>
-  /** Projects whose next session is being made. They show no message box, so no text lands in the old one. */
+  /** Sessions from which a worktree is being made, by id. */
+  making: Record<string, boolean>
+  /** Tabs whose next session is being made. They show no message box, so no text lands in the old one. */
   opening: Record<string, boolean>
-  /** Why a project has no session to show. */
+  /** Why a tab has no session to show. */
   problems: Record<string, Refused | undefined>
 }
 
-export const useSessions = create<Sessions>(() => ({ byId: {}, opening: {}, problems: {} }))
+export const useSessions = create<Sessions>(() => ({ byId: {}, making: {}, opening: {}, problems: {} }))
 
 /** For each listing under way, the sessions that events have reported since, which it must not undo. */
 const listings = new Set<Set<string>>()
@@ -28,15 +33,31 @@ export function refOf(summary: SessionSummary): SessionRef {
   return { root: summary.root, sessionId: summary.id }
 }
 
-function sessionsOf({ byId }: Sessions, root: string): SessionSummary[] {
+function sessionsOf({ byId }: Sessions, roots: string[]): SessionSummary[] {
   return Object.values(byId)
-    .filter((summary) => summary.root === root)
+    .filter((summary) => roots.includes(summary.root))
     .sort((a, b) => b.updatedAt - a.updatedAt)
 }
 
-/** Newest first. */
-export function useProjectSessions(root: string): SessionSummary[] {
-  return useSessions(useShallow((state) => sessionsOf(state, root)))
+/** Newest first, from all the checkouts that the tab shows. */
+export function sessionsInTab(project: Project): SessionSummary[] {
+  return sessionsOf(useSessions.getState(), rootsOf(useWorktrees.getState(), project))
+}
+
+export function useProjectSessions(project: Project): SessionSummary[] {
+  const roots = useRoots(project)
+  return useSessions(useShallow((state) => sessionsOf(state, roots)))
+}
+
+/** The session on screen, with the root that it works in, which need not be its tab's. */
+export function shownSession(app: AppState, { byId } = useSessions.getState()): SessionRef | null {
+  const summary = byId[usableProject(app)?.sessionId ?? '']
+  return summary ? refOf(summary) : null
+}
+
+export function useShownSession(): SessionRef | null {
+  const app = useApp()
+  return useSessions(useShallow((state) => shownSession(app, state)))
 }
 
 export function putSummary(summary: SessionSummary): void {
@@ -64,14 +85,44 @@ export async function listSessions(root: string): Promise<Reply<'session.list'>>
   return reply
 }
 
-export async function showSession({ root, sessionId }: SessionRef): Promise<void> {
+/** Lists a tab's worktrees, and then the sessions in each. Gives the reply for the tab's own folder. */
+export async function listTab(project: Pick<Project, 'root' | 'origin'>): Promise<Reply<'session.list'>> {
+  const [own] = await Promise.all([listSessions(project.root), loadWorktrees(project.root)])
+  await Promise.all(rootsOf(useWorktrees.getState(), project).slice(1).map(listSessions))
+  return own
+}
+
+export async function showSession({ root, sessionId }: SessionRef, tab = tabFor(root)?.root): Promise<void> {
+  if (tab === undefined) {
+    if ((await perform('project.open', { path: root })).ok) await showSession({ root, sessionId }, root)
+    return
+  }
   // Switching before main confirms keeps the next keystroke out of the session being left.
   useApp.setState(({ projects }) => ({
-    projects: projects.map((project) => (project.root === root ? { ...project, sessionId } : project)),
+    projects: projects.map((project) => (project.root === tab ? { ...project, sessionId } : project)),
   }))
   focusComposer()
-  await perform('project.showSession', { root, sessionId })
-  if (useApp.getState().activeRoot !== root) await perform('project.activate', { root })
+  await perform('project.showSession', { root: tab, sessionId })
+  if (useApp.getState().activeRoot !== tab) await perform('project.activate', { root: tab })
+}
+
+/** Shows a checkout's newest session, or a new one. */
+export async function showCheckout(root: string): Promise<void> {
+  await listSessions(root)
+  const [newest] = sessionsOf(useSessions.getState(), [root])
+  await (newest ? showSession(refOf(newest)) : newSession(root))
+}
+
+/** Goes down or up the sidebar. */
+export function showNeighbour(step: 1 | -1): void {
+  const project = usableProject(useApp.getState())
+  if (!project) return
+  const roots = rootsOf(useWorktrees.getState(), project)
+  const sessions = roots.flatMap((root) => sessionsOf(useSessions.getState(), [root]))
+  const next = sessions.at(
+    (sessions.findIndex(({ id }) => id === project.sessionId) + step) % sessions.length,
+  )
+  if (next) void showSession(refOf(next))
 }
 
 async function whileOpening(root: string, work: () => Promise<void>): Promise<void> {
@@ -83,51 +134,70 @@ async function whileOpening(root: string, work: () => Promise<void>): Promise<vo
   mark(false)
 }
 
-async function showMade(reply: Reply<'session.create'>): Promise<void> {
-  if (!reply.ok) return
-  putSummary(reply.value)
-  await showSession(refOf(reply.value))
+export async function whileMakingWorktree(sessionId: string, work: () => Promise<void>): Promise<void> {
+  if (useSessions.getState().making[sessionId]) return
+  const mark = (value: boolean): void =>
+    useSessions.setState(({ making }) => ({ making: { ...making, [sessionId]: value } }))
+  mark(true)
+  await work()
+  mark(false)
+}
+
+/** Resolves with the session that was made in `root`, which is then on screen. */
+async function showMade(
+  root: string,
+  make: () => Promise<Reply<'session.create'>>,
+): Promise<SessionRef | null> {
+  let made: SessionRef | null = null
+  await whileOpening(tabFor(root)?.root ?? root, async () => {
+    const reply = await make()
+    if (!reply.ok) return
+    made = refOf(reply.value)
+    putSummary(reply.value)
+    await showSession(made)
+  })
+  return made
 }
 
 function setProblem(root: string, problem: Refused | undefined): void {
   useSessions.setState(({ problems }) => ({ problems: { ...problems, [root]: problem } }))
 }
 
-/** Puts a session on a project's screen: the recorded one, else the newest, else a new one. */
-export function ensureSession(root: string): Promise<void> {
+/** Puts a session on a tab's screen: the recorded one, else the newest that can work, else a new one. */
+export function ensureSession(root: string, origin: string): Promise<void> {
   return whileOpening(root, async () => {
     setProblem(root, undefined)
-    const listed = await listSessions(root)
+    const listed = await listTab({ root, origin })
+    const project = useApp.getState().projects.find((one) => one.root === root)
+    if (!project) return
     if (!listed.ok) return setProblem(root, listed)
 
-    const project = useApp.getState().projects.find((one) => one.root === root)
-    const sessions = sessionsOf(useSessions.getState(), root)
-    if (!project || sessions.some((one) => one.id === project.sessionId)) return
+    const sessions = sessionsInTab(project)
+    if (sessions.some((one) => one.id === project.sessionId)) return
 
-    const [newest] = sessions
+    const newest = sessions.find((one) => !findWorktree(useWorktrees.getState(), one.root)?.isMissing)
     const found = newest ? { ok: true as const, value: newest } : await request('session.create', { root })
     if (!found.ok) return setProblem(root, found)
     putSummary(found.value)
-    const recorded = await request('project.showSession', refOf(found.value))
+    const recorded = await request('project.showSession', { root, sessionId: found.value.id })
     if (!recorded.ok) setProblem(root, recorded)
   })
 }
 
-export function newSession(root: string): void {
-  const empty = sessionsOf(useSessions.getState(), root).find((one) => !one.title && one.status === 'idle')
-  if (empty) void showSession(refOf(empty))
-  else void whileOpening(root, async () => showMade(await perform('session.create', { root })))
+/** Resolves with an empty session in that checkout, which is then on screen. */
+export async function newSession(root: string): Promise<SessionRef | null> {
+  const state = useSessions.getState()
+  const empty = sessionsOf(state, [root]).find(
+    (one) => !one.title && one.status === 'idle' && !state.making[one.id],
+  )
+  if (!empty) return showMade(root, () => perform('session.create', { root }))
+  void showSession(refOf(empty))
+  return refOf(empty)
 }
 
 /** Resolves with the copy, which is then on screen. */
-export async function forkSession(session: SessionRef, messageId?: string): Promise<SessionRef | null> {
-  let copy: SessionRef | null = null
-  await whileOpening(session.root, async () => {
-    const reply = await perform('session.fork', { ...session, messageId })
-    if (reply.ok) copy = refOf(reply.value)
-    await showMade(reply)
-  })
-  return copy
+export function forkSession(session: SessionRef, messageId?: string): Promise<SessionRef | null> {
+  return showMade(session.root, () => perform('session.fork', { ...session, messageId }))
 }
 
 export const MAX_TITLE_CHARACTERS = 200

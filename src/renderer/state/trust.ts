@@ -1,21 +1,25 @@
 import { create } from 'zustand'
 import type { Project } from '#contract/app-state'
+import { reloadPermissions, usePermissionsView } from './permissions'
 import { perform } from './refusals'
 
-/** By project root: the items put off with "Not now", or `recalled` once the user has asked to see them. */
+/** The project folder or a worktree, with what its own settings hold that is not trusted yet. */
+export type Checkout = Pick<Project, 'root' | 'untrusted'>
+
+/** By root: the items put off with "Not now", or `recalled` once the user has asked to see them. */
 const usePostponed = create<Record<string, string[] | 'recalled' | undefined>>(() => ({}))
 
-function idsOf(project: Project): string[] {
+function idsOf(project: Checkout): string[] {
   return project.untrusted.map((item) => item.id)
 }
 
 /** Trusts the items of this very `project`, which are those on screen. */
-export function trustProject(project: Project): void {
+export function trustProject(project: Checkout): void {
   usePostponed.setState({ [project.root]: undefined })
-  void perform('project.trust', { root: project.root, items: idsOf(project) })
+  void perform('project.trust', { root: project.root, items: idsOf(project) }).then(reloadPermissions)
 }
 
-export function postponeTrust(project: Project): void {
+export function postponeTrust(project: Checkout): void {
   usePostponed.setState({ [project.root]: idsOf(project) })
 }
 
@@ -24,7 +28,7 @@ export function recallTrust(root: string): void {
 }
 
 /** Why a trusted project's dialog is up, or `null` while it is not. */
-export function useTrustRequest(project: Project): 'changed' | 'recalled' | null {
+export function useTrustRequest(project: Checkout): 'changed' | 'recalled' | null {
   const postponed = usePostponed((all) => all[project.root])
   if (postponed === 'recalled') return project.untrusted.length > 0 ? 'recalled' : null
   return idsOf(project).some((id) => !postponed?.includes(id)) ? 'changed' : null
@@ -32,4 +36,10 @@ export function useTrustRequest(project: Project): 'changed' | 'recalled' | null
 
 export function settleRecall(root: string): void {
   if (usePostponed.getState()[root] === 'recalled') usePostponed.setState({ [root]: undefined })
+}
+
+/** The checkout that the session on screen works in. */
+export function useCheckout(tab: Project, root: string): Checkout {
+  const view = usePermissionsView()
+  return root === tab.root ? tab : { root, untrusted: view?.untrusted ?? [] }
 }

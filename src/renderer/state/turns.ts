@@ -3,11 +3,14 @@ import { modeChangesSent, setMode } from './mode'
 import { dismissRefusal, perform, useRefusals } from './refusals'
 import { forkSession, type SessionRef } from './sessions'
 import { showLatest } from './view'
+import { startInWorktrees, useStartPlans } from './worktree-start'
 
 async function send(session: SessionRef, text: string, when: 'now' | 'queue'): Promise<void> {
   if (when === 'now') showLatest()
   for (const { id } of useRefusals.getState().refusals) dismissRefusal(id)
   await modeChangesSent()
+  const plan = useStartPlans.getState()[session.sessionId]
+  if (plan) return startInWorktrees(session, text, plan)
   const reply = await perform('session.send', { ...session, text: text.trimEnd(), when })
   if (!reply.ok) prependDraft(session.sessionId, text)
 }

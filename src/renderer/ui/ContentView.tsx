@@ -2,13 +2,7 @@ import './content-view.css'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Content } from '#contract/review'
-
-const UNITS = ['B', 'KB', 'MB', 'GB']
-
-function formatSize(bytes: number, locale: string): string {
-  const power = Math.min(UNITS.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10))
-  return `${(bytes / 1024 ** power).toLocaleString(locale, { maximumFractionDigits: 1 })} ${UNITS[power]}`
-}
+import { formatSize } from './size-format'
 
 function Picture({ url, size, label }: { url: string; size: string; label: string }): ReactNode {
   const [pixels, setPixels] = useState('')

@@ -10,6 +10,7 @@ import { openRewind, redo } from '../../state/rewind'
 import { forkSession, newSession, renameSession, type SessionRef } from '../../state/sessions'
 import { planTask, sendDraft, setSessionModel, stopTurn } from '../../state/turns'
 import { focusComposer, openOverlay } from '../../state/view'
+import { startTask } from '../../state/worktree-start'
 import { Button } from '../../ui/Button'
 import { useEscape } from './escape'
 import { MessageBox } from './MessageBox'
@@ -34,7 +35,7 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
   function runCommand({ name, argument }: SlashCall, when: 'now' | 'queue'): void {
     switch (name) {
       case 'clear':
-        return newSession(root)
+        return void newSession(root)
       case 'resume':
         return openOverlay({ kind: 'resume' })
       case 'rename':
@@ -57,6 +58,8 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
         return openRewind()
       case 'fork':
         return void forkSession(session)
+      case 'worktree':
+        return void startTask(session, argument)
     }
   }
 

@@ -1,8 +1,7 @@
 import '../../ui/menu.css'
-import { Command } from 'cmdk'
-import { Check, ChevronDown } from 'lucide-react'
+import { ChevronDown } from 'lucide-react'
 import { Popover } from 'radix-ui'
-import { type ReactNode, useState } from 'react'
+import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { useApp } from '../../state/app-state'
 import { useConversation } from '../../state/conversation'
@@ -11,41 +10,10 @@ import type { SessionRef } from '../../state/sessions'
 import { setSessionModel } from '../../state/turns'
 import { focusComposer, openOverlay } from '../../state/view'
 import { Button } from '../../ui/Button'
+import { ModelList } from '../../ui/ModelList'
 
-function ModelList({ current, onPick }: { current: string; onPick: (model: string) => void }): ReactNode {
-  const { t } = useTranslation()
-  const [search, setSearch] = useState('')
-  const reply = useQuery('model.list', {})
-  const listed = reply?.ok && reply.value.ok ? reply.value.models : []
-  const typed = search.trim()
-  const models = [...new Set([current, ...listed])]
-    .filter((model) => model && model.toLowerCase().includes(typed.toLowerCase()))
-    .sort((a, b) => Number(b === typed) - Number(a === typed))
-
-  return (
-    <Command label={t('model.search')} shouldFilter={false} loop vimBindings={false}>
-      <Command.Input
-        className="menu-input"
-        placeholder={t('model.search')}
-        value={search}
-        onValueChange={setSearch}
-      />
-      <Command.List className="menu-list" label={t('palette.results')}>
-        {models.map((model) => (
-          <Command.Item key={model} className="menu-item" value={model} onSelect={() => onPick(model)}>
-            <code className="truncate">{model}</code>
-            {model === current && <Check className="model-current" size={14} aria-hidden />}
-          </Command.Item>
-        ))}
-        {typed && !models.includes(typed) && (
-          <Command.Item key={typed} className="menu-item" value={typed} onSelect={() => onPick(typed)}>
-            <span className="truncate">{t('model.useTyped', { model: typed })}</span>
-          </Command.Item>
-        )}
-        {listed.length === 0 && <p className="menu-note">{t(reply ? 'model.listEmpty' : 'model.listing')}</p>}
-      </Command.List>
-    </Command>
-  )
+function Models({ current, onPick }: { current: string; onPick: (model: string) => void }): ReactNode {
+  return <ModelList reply={useQuery('model.list', {})} current={current} onPick={onPick} />
 }
 
 interface ModelPickerProps {
@@ -87,7 +55,7 @@ export function ModelPicker({ session, open, onOpenChange }: ModelPickerProps): 
             if (document.activeElement === document.body) focusComposer()
           }}
         >
-          <ModelList
+          <Models
             current={current}
             onPick={(model) => {
               if (model !== current) setSessionModel(session, model)

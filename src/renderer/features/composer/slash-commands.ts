@@ -11,6 +11,7 @@ export const SLASH_COMMANDS = [
   { name: 'redo', aliases: [], takesArgument: false },
   { name: 'rewind', aliases: ['checkpoint'], takesArgument: false },
   { name: 'fork', aliases: ['branch'], takesArgument: false },
+  { name: 'worktree', aliases: [], takesArgument: true },
 ] as const
 
 export type SlashCommand = (typeof SLASH_COMMANDS)[number]
@@ -29,7 +30,7 @@ export function parseSlashCall(text: string): SlashCall | null {
   const [, word = '', rest = ''] = /^\/(\S+)(.*)$/s.exec(text.trim()) ?? []
   const command = SLASH_COMMANDS.find((one) => namesOf(one).includes(word.toLowerCase()))
   // Only a task runs over several lines.
-  if (rest.includes('\n') && command?.name !== 'plan') return null
+  if (rest.includes('\n') && command?.name !== 'plan' && command?.name !== 'worktree') return null
   const argument = rest.trim()
   return command && (command.takesArgument || !argument) ? { name: command.name, argument } : null
 }

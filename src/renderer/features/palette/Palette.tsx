@@ -8,6 +8,7 @@ import { shortcutLabel, useApp } from '../../state/app-state'
 import { isUsable, openProject } from '../../state/projects'
 import { refOf, showSession, useSessions } from '../../state/sessions'
 import { closeOverlay, focusComposer } from '../../state/view'
+import { findWorktree, rootsOf, useWorktrees } from '../../state/worktrees'
 import { Modal } from '../../ui/Modal'
 import { StatusDot, toneOf } from '../../ui/StatusDot'
 import { Ago } from '../../ui/Time'
@@ -54,9 +55,18 @@ function Sessions({ everyProject }: { everyProject: boolean }): ReactNode {
   const projects = useApp((state) => state.projects).filter(
     (project) => isUsable(project) && (everyProject || project.root === activeRoot),
   )
-  const names = new Map(projects.map(({ root, name }) => [root, name]))
+  const worktrees = useWorktrees()
+  // Where each session works: its project unless that is on screen, and its worktree.
+  const places = new Map<string, string[]>()
+  for (const project of projects) {
+    for (const root of rootsOf(worktrees, project)) {
+      if (places.has(root) && project.root !== activeRoot) continue
+      const worktree = root === project.root ? undefined : findWorktree(worktrees, root)?.name
+      places.set(root, [project.root === activeRoot ? '' : project.name, worktree ?? ''].filter(Boolean))
+    }
+  }
   const sessions = Object.values(useSessions((state) => state.byId))
-    .filter((summary) => summary.title && names.has(summary.root))
+    .filter((summary) => summary.title && places.has(summary.root))
     .sort((a, b) => b.updatedAt - a.updatedAt)
   if (sessions.length === 0) return null
 
@@ -66,7 +76,7 @@ function Sessions({ everyProject }: { everyProject: boolean }): ReactNode {
         <Item
           key={summary.id}
           id={summary.id}
-          words={[summary.title]}
+          words={[summary.title, ...(places.get(summary.root) ?? [])]}
           run={() => void showSession(refOf(summary))}
         >
           <span className="palette-dot">
@@ -74,7 +84,7 @@ function Sessions({ everyProject }: { everyProject: boolean }): ReactNode {
           </span>
           <span className="truncate">{summary.title}</span>
           <span className="menu-aside figures truncate">
-            {summary.root !== activeRoot && `${names.get(summary.root)} · `}
+            {places.get(summary.root)?.map((place) => `${place} · `)}
             <Ago at={summary.updatedAt} />
           </span>
         </Item>

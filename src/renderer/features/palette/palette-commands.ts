@@ -1,6 +1,9 @@
 import {
+  Archive,
+  Columns3,
   FolderOpen,
   FolderPlus,
+  GitBranchPlus,
   GitFork,
   type LucideIcon,
   PanelLeft,
@@ -12,13 +15,14 @@ import {
   Settings,
   Shield,
   SlidersHorizontal,
+  SquareTerminal,
   SunMoon,
   Trash2,
   Undo2,
   X,
 } from 'lucide-react'
 import { useTranslation } from 'react-i18next'
-import { runMenuAction } from '../../state/actions'
+import { newWorktree, runMenuAction } from '../../state/actions'
 import { setPreferences, useApp } from '../../state/app-state'
 import { useConversation } from '../../state/conversation'
 import { setMode } from '../../state/mode'
@@ -26,8 +30,17 @@ import { isPaneOpen, togglePane, usePanes } from '../../state/panes'
 import { addSessionFolder } from '../../state/permissions'
 import { activeProject, isUsable, pickProject } from '../../state/projects'
 import { openRewind, redo } from '../../state/rewind'
-import { forkSession } from '../../state/sessions'
+import { forkSession, useShownSession } from '../../state/sessions'
+import { goToTerminal } from '../../state/terminal'
 import { openOverlay } from '../../state/view'
+import { forkIntoWorktree } from '../../state/worktree-start'
+import {
+  askToArchive,
+  openComparison,
+  useCanMakeWorktree,
+  useRivals,
+  useWorktree,
+} from '../../state/worktrees'
 
 interface PaletteCommand {
   label: string
@@ -35,6 +48,31 @@ interface PaletteCommand {
   /** The key that does the same with Ctrl/Cmd. */
   key?: string
   run: () => void
+}
+
+function useWorktreeCommands(isStarted: boolean): PaletteCommand[] {
+  const { t } = useTranslation()
+  const session = useShownSession()
+  const root = session?.root ?? ''
+  const worktree = useWorktree(root)
+  const canMake = useCanMakeWorktree(root)
+  const hasRivals = useRivals(root).length > 0
+  if (!session || !worktree || worktree.isMissing) return []
+  const commands: PaletteCommand[] = []
+  if (isStarted && canMake)
+    commands.push({
+      label: t('worktrees.fork'),
+      icon: GitBranchPlus,
+      run: () => void forkIntoWorktree(session),
+    })
+  if (hasRivals) commands.push({ label: t('compare.title'), icon: Columns3, run: () => openComparison(root) })
+  if (worktree.kind !== 'main')
+    commands.push({
+      label: t('archive.title', { name: worktree.name }),
+      icon: Archive,
+      run: () => askToArchive(root),
+    })
+  return commands
 }
 
 /** The commands that can act on what is on screen. */
@@ -46,12 +84,17 @@ export function usePaletteCommands(): PaletteCommand[] {
   const started = useConversation(({ transcript }) => transcript.order.length > 0)
   const mode = useConversation(({ state }) => state.mode)
   const modes = useConversation(({ state }) => state.modes)
+  const session = useShownSession()
+  const worktreeCommands = useWorktreeCommands(started)
   const commands: PaletteCommand[] = []
 
   if (project && isUsable(project)) {
-    const { root, sessionId } = project
-    commands.push({ label: t('sessions.new'), icon: Plus, key: 'N', run: () => runMenuAction('new-session') })
-    if (sessionId !== null) {
+    commands.push(
+      { label: t('sessions.new'), icon: Plus, key: 'N', run: () => runMenuAction('new-session') },
+      { label: t('worktrees.new'), icon: GitBranchPlus, key: 'Shift N', run: newWorktree },
+    )
+    if (session) {
+      const { root, sessionId } = session
       if (started)
         commands.push(
           { label: t('rewind.undoLast'), icon: Undo2, run: () => openRewind({ kind: 'turn' }) },
@@ -60,6 +103,7 @@ export function usePaletteCommands(): PaletteCommand[] {
           { label: t('palette.fork'), icon: GitFork, run: () => void forkSession({ root, sessionId }) },
         )
       commands.push(
+        ...worktreeCommands,
         {
           label: t('sessions.renameTitle'),
           icon: Pencil,
@@ -70,6 +114,7 @@ export function usePaletteCommands(): PaletteCommand[] {
           icon: Trash2,
           run: () => openOverlay({ kind: 'delete', sessionId }),
         },
+        { label: t('terminal.goTo'), icon: SquareTerminal, run: goToTerminal },
         { label: t('permissions.title'), icon: Shield, run: () => openOverlay({ kind: 'permissions' }) },
         {
           label: t('slash.add-dir'),

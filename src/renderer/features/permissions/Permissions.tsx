@@ -5,7 +5,7 @@ import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
 import { dismissAddedFolder, reloadPermissions, usePermissions } from '../../state/permissions'
 import type { SessionRef } from '../../state/sessions'
-import { recallTrust } from '../../state/trust'
+import { recallTrust, useCheckout } from '../../state/trust'
 import { closeOverlay, focusComposer } from '../../state/view'
 import { InlineRefusal } from '../../ui/InlineRefusal'
 import { Loaded } from '../../ui/Loaded'
@@ -60,8 +60,9 @@ function SandboxSection({ session, view, isWanted }: SectionProps & { isWanted: 
   )
 }
 
-function Untrusted({ project }: { project: Project }): ReactNode {
+function Untrusted({ tab, root }: { tab: Project; root: string }): ReactNode {
   const { t } = useTranslation()
+  const project = useCheckout(tab, root)
   if (project.untrusted.length === 0) return null
   return (
     <p className="untrusted-note">
@@ -101,7 +102,7 @@ export function Permissions({ project, session, section }: PermissionsProps): Re
           {(view) => (
             <>
               <SettingsProblems problems={view.problems} root={session.root} />
-              <Untrusted project={project} />
+              <Untrusted tab={project} root={session.root} />
               <RulesSection session={session} view={view} />
               <FoldersSection session={session} view={view} />
               <SandboxSection session={session} view={view} isWanted={section === 'sandbox'} />

@@ -1,5 +1,5 @@
 import './project-tabs.css'
-import { Plus, X } from 'lucide-react'
+import { GitBranch, Plus, X } from 'lucide-react'
 import { type KeyboardEvent, type ReactNode, useEffect, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
@@ -7,6 +7,7 @@ import { askToCloseProject } from '../../state/actions'
 import { useApp } from '../../state/app-state'
 import { activateProject } from '../../state/projects'
 import { useProjectSessions } from '../../state/sessions'
+import { useWorktree } from '../../state/worktrees'
 import { IconButton } from '../../ui/Button'
 import { StatusDot, toneOf, TONES } from '../../ui/StatusDot'
 
@@ -23,8 +24,12 @@ function ProjectTab({
 }): ReactNode {
   const { t } = useTranslation()
   const element = useRef<HTMLDivElement>(null)
-  const tones = useProjectSessions(project.root).map(toneOf)
+  const tones = useProjectSessions(project).map(toneOf)
   const tone = TONES.find((one) => tones.includes(one)) ?? 'idle'
+
+  const worktree = useWorktree(project.root)
+  const isWorktree = project.origin !== project.root
+  const name = isWorktree ? (worktree?.name ?? project.name) : project.name
 
   useEffect(() => {
     if (active) element.current?.scrollIntoView({ inline: 'nearest' })
@@ -37,12 +42,13 @@ function ProjectTab({
         role="tab"
         aria-selected={active}
         tabIndex={tabStop ? 0 : -1}
-        title={project.root}
+        title={isWorktree ? t('worktrees.tabHint', { origin: project.origin }) : project.root}
         onClick={() => activateProject(project.root)}
         onAuxClick={(event) => event.button === MIDDLE_BUTTON && askToCloseProject(project.root)}
         onKeyDown={(event) => event.key === 'Delete' && askToCloseProject(project.root)}
       >
-        <span className={project.missing ? 'truncate project-missing' : 'truncate'}>{project.name}</span>
+        {isWorktree && <GitBranch size={13} aria-hidden />}
+        <span className={project.missing ? 'truncate project-missing' : 'truncate'}>{name}</span>
         {tone !== 'idle' && <StatusDot tone={tone} label={t(`tone.${tone}`)} />}
       </button>
       <IconButton

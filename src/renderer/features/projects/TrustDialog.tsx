@@ -4,7 +4,14 @@ import { type ReactNode, useEffect, useId, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
 import { closeProject } from '../../state/projects'
-import { postponeTrust, settleRecall, trustProject, useTrustRequest } from '../../state/trust'
+import {
+  type Checkout,
+  postponeTrust,
+  settleRecall,
+  trustProject,
+  useCheckout,
+  useTrustRequest,
+} from '../../state/trust'
 import { focusComposer } from '../../state/view'
 import { useArmed } from '../../ui/arming'
 import { Button } from '../../ui/Button'
@@ -15,7 +22,7 @@ import { TrustItems } from './TrustItems'
 const ARMING_MS = 1200
 
 interface TrustActionsProps {
-  project: Project
+  project: Checkout
   /** The user brought the dialog up, so no click is on its way to something else. */
   isExpected: boolean
   children: ReactNode
@@ -85,7 +92,7 @@ export function TrustDialog({ project }: { project: Project }): ReactNode {
   )
 }
 
-function TrustCard({ project, isRecalled }: { project: Project; isRecalled: boolean }): ReactNode {
+function TrustCard({ project, isRecalled }: { project: Checkout; isRecalled: boolean }): ReactNode {
   const { t } = useTranslation()
   const id = useId()
   const dialog = useRef<HTMLElement>(null)
@@ -129,7 +136,8 @@ function TrustCard({ project, isRecalled }: { project: Project; isRecalled: bool
 }
 
 /** Asks about what has changed in a trusted folder. It leaves the focus and the sessions alone. */
-export function TrustAgain({ project }: { project: Project }): ReactNode {
+export function TrustAgain({ tab, root }: { tab: Project; root: string }): ReactNode {
+  const project = useCheckout(tab, root)
   const request = useTrustRequest(project)
   return request && <TrustCard project={project} isRecalled={request === 'recalled'} />
 }

@@ -1,17 +1,23 @@
 import './session-header.css'
-import { Lock } from 'lucide-react'
+import { Columns3, GitBranchPlus, Lock } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { useConversation } from '../../state/conversation'
 import { useBranches } from '../../state/projects'
 import { forkSession, type SessionRef, useSessions } from '../../state/sessions'
 import { forkWithDraft } from '../../state/turns'
-import { Button } from '../../ui/Button'
+import { forkIntoWorktree } from '../../state/worktree-start'
+import { openComparison, useCanMakeWorktree, useRivals, useWorktree } from '../../state/worktrees'
+import { Button, IconButton } from '../../ui/Button'
 
 export function SessionHeader({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
   const title = useSessions(({ byId }) => byId[session.sessionId]?.title)
   const branch = useBranches((branches) => branches[session.root])
+  const worktree = useWorktree(session.root)
+  const place = worktree && worktree.kind !== 'main' ? worktree.name : branch
+  const canMakeWorktree = useCanMakeWorktree(session.root)
+  const hasRivals = useRivals(session.root).length > 0
   // A held session has its Fork button in the banner.
   const canFork = useConversation(
     ({ transcript, state }) => transcript.order.length > 0 && !state.heldElsewhere,
@@ -19,11 +25,25 @@ export function SessionHeader({ session }: { session: SessionRef }): ReactNode {
   return (
     <header className="session-header">
       <h1 className="truncate">{title || t('sessions.untitled')}</h1>
-      {branch && <code className="truncate muted">{branch}</code>}
-      {canFork && (
-        <Button title={t('sessions.forkHint')} onClick={() => void forkSession(session)}>
-          {t('sessions.fork')}
+      {place && <code className="truncate muted">{place}</code>}
+      {hasRivals && (
+        <Button icon={Columns3} onClick={() => openComparison(session.root)}>
+          {t('compare.open')}
         </Button>
+      )}
+      {canFork && !worktree?.isMissing && (
+        <div className="session-fork">
+          <Button title={t('sessions.forkHint')} onClick={() => void forkSession(session)}>
+            {t('sessions.fork')}
+          </Button>
+          {canMakeWorktree && (
+            <IconButton
+              icon={GitBranchPlus}
+              label={t('worktrees.fork')}
+              onClick={() => void forkIntoWorktree(session)}
+            />
+          )}
+        </div>
       )}
     </header>
   )

@@ -1,13 +1,16 @@
 import './sidebar.css'
-import { Plus } from 'lucide-react'
-import type { KeyboardEvent, ReactNode } from 'react'
+import { GitBranchPlus, Plus } from 'lucide-react'
+import { type KeyboardEvent, type ReactNode, useEffect, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
+import type { Worktree } from '#contract/worktrees'
+import { newWorktree } from '../../state/actions'
 import { shortcutLabel } from '../../state/app-state'
-import { useBranches } from '../../state/projects'
 import { newSession, useProjectSessions } from '../../state/sessions'
-import { Button } from '../../ui/Button'
-import { SessionRow } from './SessionRow'
+import { useRoots, useWorktreeList } from '../../state/worktrees'
+import { Button, IconButton } from '../../ui/Button'
+import { Archived } from './Archived'
+import { WorktreeGroup } from './WorktreeGroup'
 
 function moveFocus(event: KeyboardEvent<HTMLElement>): void {
   if (event.key !== 'ArrowUp' && event.key !== 'ArrowDown') return
@@ -18,31 +21,62 @@ function moveFocus(event: KeyboardEvent<HTMLElement>): void {
   rows[index + (event.key === 'ArrowUp' ? -1 : 1)]?.focus()
 }
 
+/** Stands for the tab's own folder until git has been asked. */
+function unlisted({ root, name, origin }: Project): Worktree {
+  const blank = { branch: null, base: null, ports: null, setup: null, trial: null }
+  return {
+    ...blank,
+    root,
+    name,
+    kind: root === origin ? 'main' : 'other',
+    isMissing: false,
+    hasEmptySubmodules: false,
+  }
+}
+
 export function Sidebar({ project }: { project: Project }): ReactNode {
   const { t } = useTranslation()
-  const sessions = useProjectSessions(project.root)
-  const branch = useBranches((branches) => branches[project.root])
+  const sessions = useProjectSessions(project)
+  const roots = useRoots(project)
+  const list = useWorktreeList(project.root)
+  const groups = useRef<HTMLDivElement>(null)
+  const worktrees = roots.map((root) => list?.worktrees.find((one) => one.root === root) ?? unlisted(project))
+
+  useEffect(() => {
+    if (project.sessionId)
+      groups.current?.querySelector('[aria-current]')?.scrollIntoView({ block: 'nearest' })
+  }, [project.sessionId])
+
   return (
     <nav className="sidebar" aria-label={t('sessions.title')}>
-      <Button
-        className="sidebar-new"
-        icon={Plus}
-        hint={shortcutLabel('N')}
-        onClick={() => newSession(project.root)}
-      >
-        {t('sessions.new')}
-      </Button>
-      <div className="sidebar-groups">
-        <h2 className="sidebar-group">
-          <code className="truncate">{branch ?? project.name}</code>{' '}
-          <span>{t('sessions.projectFolder')}</span>
-        </h2>
-        <ul onKeyDown={moveFocus}>
-          {sessions.map((summary) => (
-            <SessionRow key={summary.id} summary={summary} current={summary.id === project.sessionId} />
-          ))}
-        </ul>
+      <div className="sidebar-actions">
+        <Button
+          className="sidebar-new"
+          icon={Plus}
+          hint={shortcutLabel('N')}
+          onClick={() => void newSession(project.root)}
+        >
+          {t('sessions.new')}
+        </Button>
+        <IconButton
+          icon={GitBranchPlus}
+          label={t('worktrees.new')}
+          title={`${t('worktrees.new')} (${shortcutLabel('Shift N')})`}
+          onClick={newWorktree}
+        />
       </div>
+      <div ref={groups} className="sidebar-groups" onKeyDown={moveFocus}>
+        {worktrees.map((worktree) => (
+          <WorktreeGroup
+            key={worktree.root}
+            worktree={worktree}
+            sessions={sessions.filter(({ root }) => root === worktree.root)}
+            current={project.sessionId}
+            isAlone={worktrees.length === 1}
+          />
+        ))}
+      </div>
+      {list && project.root === project.origin && <Archived list={list} />}
     </nav>
   )
 }

@@ -3,6 +3,7 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Retry } from '#contract/events'
 import { useConversation } from '../../state/conversation'
+import { useWorktree } from '../../state/worktrees'
 import { useNow } from '../../ui/clock'
 import { Elapsed } from '../../ui/Time'
 
@@ -18,16 +19,17 @@ function RetryCountdown({ retry }: { retry: Retry }): ReactNode {
 }
 
 /** What a working session is doing now. */
-export function Activity(): ReactNode {
+export function Activity({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
   const { workingSince, retry, questions } = useConversation(({ state }) => state)
   const calling = useConversation(({ live }) => live.calling)
   const thinking = useConversation(({ live }) => live.reasoning !== '' && live.text === '')
+  const isSettingUp = useWorktree(root)?.setup?.status === 'running'
   if (workingSince === null || questions.length > 0) return null
 
   const doing = calling
     ? t('activity.calling', { tool: calling })
-    : t(thinking ? 'activity.thinking' : 'activity.working')
+    : t(thinking ? 'activity.thinking' : isSettingUp ? 'setup.waiting' : 'activity.working')
   return (
     <p className="activity">
       <Loader className="spinner" size={13} aria-hidden />

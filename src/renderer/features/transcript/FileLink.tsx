@@ -1,24 +1,18 @@
 import './file-link.css'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { useApp } from '../../state/app-state'
 import { useConversation } from '../../state/conversation'
 import { openFile } from '../../state/panel'
-import { activeProject } from '../../state/projects'
 import { useQuery } from '../../state/query'
+import { useShownSession } from '../../state/sessions'
 import type { PathReference } from './path-reference'
 
 /** Makes its children open a file in the panel, if the file exists. Otherwise they are shown as they are. */
 export function FileLink({ to, children }: { to: PathReference | null; children: ReactNode }): ReactNode {
   const { t } = useTranslation()
-  const root = useApp((state) => state.activeRoot)
-  const sessionId = useApp((state) => activeProject(state)?.sessionId)
+  const session = useShownSession()
   const changeCount = useConversation(({ transcript }) => (to ? transcript.changeCount : 0))
-  const found = useQuery(
-    'files.locate',
-    to && root && sessionId ? { root, sessionId, path: to.path } : null,
-    changeCount,
-  )
+  const found = useQuery('files.locate', to && session ? { ...session, path: to.path } : null, changeCount)
   const path = found?.ok ? found.value : null
   if (path === null) return children
 

@@ -1,8 +1,9 @@
-import { GitFork, Rewind } from 'lucide-react'
+import { GitBranchPlus, GitFork, Rewind } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { forkFrom, openRewind } from '../../state/rewind'
+import { forkFrom, forkIntoWorktreeFrom, openRewind } from '../../state/rewind'
 import type { SessionRef } from '../../state/sessions'
+import { useCanMakeWorktree } from '../../state/worktrees'
 import { IconButton } from '../../ui/Button'
 
 interface MessageActionsProps {
@@ -13,8 +14,17 @@ interface MessageActionsProps {
 
 export function MessageActions({ id, session, canRewind }: MessageActionsProps): ReactNode {
   const { t } = useTranslation()
+  const canMakeWorktree = useCanMakeWorktree(session.root)
   return (
     <div className="message-actions">
+      {canMakeWorktree && (
+        <IconButton
+          className="message-fork"
+          icon={GitBranchPlus}
+          label={t('worktrees.fork')}
+          onClick={() => void forkIntoWorktreeFrom(session, id)}
+        />
+      )}
       <IconButton
         className="message-fork"
         icon={GitFork}

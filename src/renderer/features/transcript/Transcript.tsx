@@ -80,7 +80,7 @@ export function Transcript({ session }: { session: SessionRef }): ReactNode {
               )
             }
           </Virtualizer>
-          <div className="transcript-foot">{working && <Activity />}</div>
+          <div className="transcript-foot">{working && <Activity root={session.root} />}</div>
         </div>
       </div>
       {order.length === 0 && !working && <EmptySession />}

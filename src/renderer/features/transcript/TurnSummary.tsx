@@ -1,46 +1,15 @@
 import './turn-summary.css'
-import { Check, CircleHelp, type LucideIcon, X } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { CheckRun, SummaryRow } from '#contract/turn-summary'
+import type { SummaryRow } from '#contract/turn-summary'
 import { openFile, reviewTurn } from '../../state/panel'
 import { useFold } from '../../state/reading'
 import { openRewind } from '../../state/rewind'
 import { Button } from '../../ui/Button'
+import { CheckLine } from '../../ui/CheckLine'
 import { relativeTo } from '../../ui/paths'
 
 const FOLDED_FILES = 4
-
-const MARKS: Record<CheckRun['outcome'], { Icon: LucideIcon; tone: string }> = {
-  passed: { Icon: Check, tone: 'good' },
-  failed: { Icon: X, tone: 'bad' },
-  unknown: { Icon: CircleHelp, tone: 'muted' },
-}
-
-function CheckLine({ check }: { check: CheckRun }): ReactNode {
-  const { t } = useTranslation()
-  const { kind, command, cwd, outcome, exitCode, isShared, stale } = check
-  const { tone } = MARKS[outcome]
-  const { Icon } = MARKS[isShared ? 'unknown' : outcome]
-  // A pass from before the last change says nothing about the files as they are.
-  const colour = stale && outcome === 'passed' ? 'muted' : tone
-  const status =
-    exitCode === null
-      ? t(`summary.${outcome === 'failed' ? 'unfinished' : 'unknown'}`)
-      : t(isShared ? 'summary.lineExit' : 'call.exit', { code: exitCode })
-  return (
-    <li>
-      <Icon className={colour} size={13} aria-hidden />
-      <span className={`figures ${colour}`}>{t(`summary.check.${kind}`)}</span>{' '}
-      <code className="truncate" title={command}>
-        {command}
-      </code>{' '}
-      {cwd && <span className="truncate muted">{t('summary.in', { folder: cwd })} </span>}
-      {stale && <span className="figures needs-you">{t('summary.stale')} </span>}
-      <span className={`figures summary-aside ${colour}`}>{status}</span>
-    </li>
-  )
-}
 
 export function TurnSummary({ id, root, row }: { id: string; root: string; row: SummaryRow }): ReactNode {
   const { t } = useTranslation()

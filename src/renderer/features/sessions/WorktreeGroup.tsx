@@ -1,0 +1,116 @@
+import { Columns3, FolderX, TriangleAlert } from 'lucide-react'
+import { type ReactNode, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { SessionSummary } from '#contract/events'
+import type { Clash } from '#contract/merging'
+import type { Worktree } from '#contract/worktrees'
+import { useStanding } from '../../state/merging'
+import { useBranches } from '../../state/projects'
+import { useFold } from '../../state/reading'
+import { newSession } from '../../state/sessions'
+import { openComparison, useRivals } from '../../state/worktrees'
+import { LineCounts } from '../../ui/LineCounts'
+import { toneOf } from '../../ui/StatusDot'
+import { SessionRow } from './SessionRow'
+import { WorktreeMenu } from './WorktreeMenu'
+
+/** Beside other groups, so that one long history cannot push the rest out of sight. */
+const FOLDED_SESSIONS = 4
+
+function Conflict({ clash }: { clash: Clash }): ReactNode {
+  const { t } = useTranslation()
+  const text = t('worktrees.conflict', { name: clash.name })
+  const files = clash.files.join(', ')
+  return (
+    <p className="sidebar-remark needs-you" title={`${text}\n${clash.files.join('\n')}`}>
+      <TriangleAlert size={12} aria-hidden />
+      <span className="truncate">{text}</span> <code className="truncate sidebar-files">{files}</code>
+    </p>
+  )
+}
+
+interface WorktreeGroupProps {
+  worktree: Worktree
+  sessions: SessionSummary[]
+  current: string | null
+  isAlone: boolean
+}
+
+export function WorktreeGroup({ worktree, sessions, current, isAlone }: WorktreeGroupProps): ReactNode {
+  const { t } = useTranslation()
+  const { root, kind, isMissing } = worktree
+  const branch = useBranches((branches) => branches[root]) ?? worktree.branch
+  const standing = useStanding(root)
+  const rivals = useRivals(root)
+  const { open, onToggle } = useFold(`sessions:${root}`)
+  const [menuOpen, setMenuOpen] = useState(false)
+  const name = kind === 'main' ? (branch ?? worktree.name) : worktree.name
+  const folded = sessions.filter(
+    (summary, index) =>
+      isAlone || index < FOLDED_SESSIONS || summary.id === current || toneOf(summary) !== 'idle',
+  )
+
+  return (
+    <div className="sidebar-worktree" role="group" aria-label={name}>
+      <div
+        className="sidebar-head"
+        onContextMenu={(event) => {
+          event.preventDefault()
+          setMenuOpen(true)
+        }}
+      >
+        <h2 className="sidebar-group">
+          <code className="truncate" title={name}>
+            {name}
+          </code>{' '}
+          {kind === 'main' && <span>{t('sessions.projectFolder')}</span>}
+          {kind !== 'main' && standing && (
+            <span className="figures">
+              {standing.ahead > 0 && (
+                <span
+                  role="img"
+                  aria-label={t('worktrees.ahead', { count: standing.ahead })}
+                  title={t('worktrees.ahead', { count: standing.ahead })}
+                >
+                  ↑{standing.ahead}
+                </span>
+              )}{' '}
+              <LineCounts added={standing.added} removed={standing.removed} />
+            </span>
+          )}
+        </h2>
+        <WorktreeMenu worktree={worktree} name={name} open={menuOpen} onOpenChange={setMenuOpen} />
+      </div>
+      {isMissing && (
+        <button type="button" className="sidebar-remark needs-you" onClick={() => setMenuOpen(true)}>
+          <FolderX size={12} aria-hidden />
+          {t('worktrees.missing')}
+        </button>
+      )}
+      {standing?.conflicts.map((clash) => (
+        <Conflict key={clash.root} clash={clash} />
+      ))}
+      <ul>
+        {(open ? sessions : folded).map((summary) => (
+          <SessionRow key={summary.id} summary={summary} current={summary.id === current} />
+        ))}
+      </ul>
+      {folded.length < sessions.length && (
+        <button type="button" className="sidebar-remark" aria-expanded={open} onClick={() => onToggle(!open)}>
+          {open ? t('transcript.showLess') : t('worktrees.older', { count: sessions.length - folded.length })}
+        </button>
+      )}
+      {sessions.length === 0 && !isMissing && !isAlone && (
+        <button type="button" className="sidebar-remark" onClick={() => void newSession(root)}>
+          {t('worktrees.startHere')}
+        </button>
+      )}
+      {rivals.at(-1)?.root === root && (
+        <button type="button" className="sidebar-remark sidebar-compare" onClick={() => openComparison(root)}>
+          <Columns3 size={12} aria-hidden />
+          {t('compare.these', { count: rivals.length })}
+        </button>
+      )}
+    </div>
+  )
+}

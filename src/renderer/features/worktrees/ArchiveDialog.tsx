@@ -1,0 +1,105 @@
+import './dialogs.css'
+import { type ReactNode, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { ArchivePreview } from '#contract/worktrees'
+import { archiveWorktree, useArchivePreviews } from '../../state/archives'
+import type { Refused } from '../../state/bridge'
+import { showRefusal } from '../../state/refusals'
+import { showCheckout } from '../../state/sessions'
+import { closeOverlay, focusComposer, useView } from '../../state/view'
+import { findWorktree, openComparison, useWorktrees } from '../../state/worktrees'
+import { Button } from '../../ui/Button'
+import { InlineRefusal } from '../../ui/InlineRefusal'
+import { Loaded } from '../../ui/Loaded'
+import { Modal } from '../../ui/Modal'
+import { Progress } from '../../ui/Progress'
+import { Size } from '../../ui/Size'
+import { PathList } from './PathList'
+
+function Preview({ preview }: { preview: ArchivePreview }): ReactNode {
+  const { t } = useTranslation()
+  const { saved, savedCount, dropped, unmerged, obstacles } = preview
+  return (
+    <>
+      {obstacles.map(({ kind, path }) => (
+        <p key={`${kind} ${path}`} className="bad" role="alert">
+          {t(`archive.obstacle.${kind}`)} {path && <code className="detail">{path}</code>}
+        </p>
+      ))}
+      {unmerged > 0 && <p>{t('archive.unmerged', { count: unmerged })}</p>}
+      <p>{savedCount > 0 ? t('archive.saved', { count: savedCount }) : t('archive.nothingSaved')}</p>
+      {savedCount > 0 && <PathList paths={saved} count={savedCount} />}
+      {dropped.length > 0 && (
+        <>
+          <p className="needs-you">{t('archive.dropped')}</p>
+          <ul className="path-list">
+            {dropped.map(({ path, bytes }) => (
+              <li key={path}>
+                <code className="truncate">{path}</code> <Size bytes={bytes} />
+              </li>
+            ))}
+          </ul>
+        </>
+      )}
+    </>
+  )
+}
+
+function nameOf(root: string): string {
+  return findWorktree(useWorktrees.getState(), root)?.name ?? root
+}
+
+export function ArchiveDialog({ roots, kept }: { roots: string[]; kept?: string }): ReactNode {
+  const { t } = useTranslation()
+  // They leave the list one by one while the dialog is up.
+  const [names] = useState(() => roots.map(nameOf))
+  const previews = useArchivePreviews(roots)
+  const [isBusy, setBusy] = useState(false)
+  const [refusal, setRefusal] = useState<Refused>()
+  const possible = roots.filter((_, index) => {
+    const preview = previews?.[index]
+    return preview?.ok && preview.value.obstacles.length === 0
+  })
+
+  async function archive(): Promise<void> {
+    const { overlay } = useView.getState()
+    setBusy(true)
+    setRefusal(undefined)
+    if (kept) await showCheckout(kept)
+    let refused: Refused | undefined
+    for (const root of possible) {
+      if (findWorktree(useWorktrees.getState(), root)) refused = (await archiveWorktree(root)) ?? refused
+    }
+    setBusy(false)
+    if (useView.getState().overlay !== overlay) return refused && showRefusal(refused)
+    if (refused) setRefusal(refused)
+    else closeOverlay()
+  }
+
+  const cancel = (): void => (kept && !isBusy ? openComparison(kept) : closeOverlay())
+  const title = kept ? t('archive.keepTitle', { name: nameOf(kept) }) : t('archive.title', { name: names[0] })
+  return (
+    <Modal title={title} onClose={cancel} onFocusLost={focusComposer}>
+      <p className="muted">{kept ? t('archive.others', { count: roots.length }) : t('archive.body')}</p>
+      {!previews && <Progress text={t('archive.looking')} />}
+      {previews?.map((reply, index) => (
+        <section key={roots[index]} className="archive-preview">
+          {kept && (
+            <h3>
+              <code>{names[index]}</code>
+            </h3>
+          )}
+          <Loaded reply={reply}>{(preview) => <Preview preview={preview} />}</Loaded>
+        </section>
+      ))}
+      <InlineRefusal refusal={refusal} />
+      <div className="actions actions-end dialog-buttons">
+        {isBusy && <Progress text={t('archive.working')} />}
+        <Button onClick={cancel}>{t(isBusy ? 'common.close' : 'common.cancel')}</Button>
+        <Button variant="primary" disabled={isBusy || possible.length === 0} onClick={() => void archive()}>
+          {t(kept ? 'archive.confirmOthers' : 'archive.confirm')}
+        </Button>
+      </div>
+    </Modal>
+  )
+}

@@ -1,0 +1,143 @@
+import { Plus, X } from 'lucide-react'
+import { type ReactNode, useEffect, useId } from 'react'
+import { useTranslation } from 'react-i18next'
+import { MAX_TRIED, type StartChoices } from '#contract/worktrees'
+import { useApp } from '../../state/app-state'
+import { useConversation } from '../../state/conversation'
+import { useDiskQuery } from '../../state/disk'
+import { useBranches } from '../../state/projects'
+import { useQuery } from '../../state/query'
+import type { SessionRef } from '../../state/sessions'
+import { focusComposer } from '../../state/view'
+import { changePlan, type StartPlan } from '../../state/worktree-start'
+import { IconButton } from '../../ui/Button'
+import { Loaded } from '../../ui/Loaded'
+import { ModelList } from '../../ui/ModelList'
+import { PickList } from '../../ui/PickList'
+import { Picker } from './Picker'
+
+interface FieldsProps {
+  session: SessionRef
+  plan: StartPlan
+}
+
+function Models({ session: { sessionId }, plan: { models } }: FieldsProps): ReactNode {
+  const { t } = useTranslation()
+  const fallback = useApp((state) => state.model.model)
+  const own = useConversation(({ transcript }) => transcript.model) ?? fallback
+  const reply = useQuery('model.list', {})
+  const set = (next: StartPlan['models']): void => changePlan(sessionId, { models: next })
+  return (
+    <div className="start-models">
+      {models.map((model, index) => (
+        <span key={index}>
+          <Picker label={t('start.model', { number: index + 1 })} value={model ?? own}>
+            {(close) => (
+              <ModelList
+                reply={reply}
+                current={model ?? own}
+                onPick={(picked) => {
+                  set(models.with(index, picked))
+                  close()
+                }}
+              />
+            )}
+          </Picker>
+          {models.length > 2 && (
+            <IconButton
+              icon={X}
+              label={t('start.fewer', { number: index + 1 })}
+              onClick={() => set(models.toSpliced(index, 1))}
+            />
+          )}
+        </span>
+      ))}
+      {models.length < MAX_TRIED && (
+        <IconButton icon={Plus} label={t('start.more')} onClick={() => set([...models, null])} />
+      )}
+    </div>
+  )
+}
+
+function Fields({ session, plan, choices }: FieldsProps & { choices: StartChoices }): ReactNode {
+  const { t } = useTranslation()
+  const id = useId()
+  const { root, sessionId } = session
+  const { refs, uncommitted, included, hasSubmodules } = choices
+  const head = useBranches((branches) => branches[root]) ?? 'HEAD'
+  const change = (part: Partial<StartPlan>): void => changePlan(sessionId, part)
+
+  // A suggested command joins the plan only here, where it is in sight.
+  const isUnfilled = plan.setup === undefined
+  useEffect(() => {
+    if (isUnfilled) changePlan(sessionId, { setup: choices.setup, submodules: hasSubmodules })
+  }, [isUnfilled, sessionId, choices.setup, hasSubmodules])
+
+  return (
+    <div className="start-fields">
+      {plan.models.length > 1 && (
+        <>
+          <span>{t('start.models')}</span>
+          <Models session={session} plan={plan} />
+        </>
+      )}
+      <span>{t('start.from')}</span>
+      <div className="start-from">
+        <Picker label={t('start.from')} value={plan.from ?? head}>
+          {(close) => (
+            <PickList
+              label={t('start.searchRefs')}
+              current={plan.from ?? head}
+              names={[head, ...refs]}
+              onPick={(ref) => {
+                change({ from: ref === head ? undefined : ref })
+                close()
+              }}
+            />
+          )}
+        </Picker>
+        {uncommitted > 0 && (
+          <label>
+            <input
+              type="checkbox"
+              checked={plan.takeChanges ?? false}
+              onChange={({ target }) => change({ takeChanges: target.checked })}
+            />
+            {t('start.take', { count: uncommitted })}
+          </label>
+        )}
+        {hasSubmodules && (
+          <label>
+            <input
+              type="checkbox"
+              checked={plan.submodules ?? false}
+              onChange={({ target }) => change({ submodules: target.checked })}
+            />
+            {t('setup.submodules')}
+          </label>
+        )}
+      </div>
+      <label htmlFor={id}>{t('setup.command')}</label>
+      <input
+        id={id}
+        className="input setup-command"
+        spellCheck={false}
+        placeholder={t('start.noSetup')}
+        value={plan.setup ?? choices.setup}
+        onChange={({ target }) => change({ setup: target.value })}
+        onKeyDown={(event) => event.key === 'Enter' && focusComposer()}
+      />
+      <p className="start-note" title={included.join('\n')}>
+        {uncommitted > 0 && `${t(plan.takeChanges ? 'start.copiedChanges' : 'start.leftBehind')} `}
+        {included.length > 0 ? t('start.included', { files: included.join(', ') }) : t('start.noneIncluded')}
+      </p>
+    </div>
+  )
+}
+
+export function NewWorktreeFields({ session, plan }: FieldsProps): ReactNode {
+  const { reply } = useDiskQuery('worktree.choices', { root: session.root })
+  return (
+    <Loaded reply={reply}>{(choices) => <Fields session={session} plan={plan} choices={choices} />}</Loaded>
+  )
+}

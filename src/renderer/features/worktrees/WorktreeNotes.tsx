@@ -1,0 +1,140 @@
+import './worktree-notes.css'
+import { Check, Loader, TriangleAlert, X } from 'lucide-react'
+import { type ReactNode, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { Setup } from '#contract/worktrees'
+import { useQuery } from '../../state/query'
+import { useFold } from '../../state/reading'
+import { type SessionRef, useSessions } from '../../state/sessions'
+import { initSubmodules, runSetup, showSetup, stopSetup, useIsSetupShown } from '../../state/setup'
+import { dismissInexactFork, useInexactForks, useStartPlans } from '../../state/worktree-start'
+import { useWorktree, useWorktrees } from '../../state/worktrees'
+import { Button, IconButton } from '../../ui/Button'
+import { Fold } from '../../ui/Fold'
+import { Output } from '../../ui/Output'
+import { Progress } from '../../ui/Progress'
+
+function SetupOutput({ root, isRunning }: { root: string; isRunning: boolean }): ReactNode {
+  const { t } = useTranslation()
+  const version = useWorktrees((state) => state.version)
+  const reply = useQuery('worktree.setupOutput', { root }, version)
+  const text = reply?.ok ? reply.value : ''
+  return <Output tail text={text || (isRunning || !reply ? '…' : t('call.noOutput'))} />
+}
+
+function RunAgain({ root, command }: { root: string; command: string }): ReactNode {
+  const { t } = useTranslation()
+  const [text, setText] = useState(command)
+  return (
+    <form
+      className="setup-again"
+      onSubmit={(event) => {
+        event.preventDefault()
+        runSetup(root, text)
+      }}
+    >
+      <input
+        className="input setup-command"
+        aria-label={t('setup.command')}
+        spellCheck={false}
+        value={text}
+        onChange={({ target }) => setText(target.value)}
+      />
+      <Button type="submit" disabled={!text.trim()}>
+        {t('setup.again')}
+      </Button>
+    </form>
+  )
+}
+
+function SetupNote({ root, setup }: { root: string; setup: Setup }): ReactNode {
+  const { t } = useTranslation()
+  const { command, status, exitCode } = setup
+  const fold = useFold(`setup:${root}:${status}`, status !== 'passed')
+  const isRunning = status === 'running'
+  const hasFailed = !isRunning && status !== 'passed'
+  if (!useIsSetupShown(root, setup)) return null
+  return (
+    <section className="worktree-note setup" aria-label={t('setup.title')}>
+      <Fold
+        {...fold}
+        summary={
+          <>
+            {isRunning && <Loader className="spinner" size={13} aria-hidden />}
+            {status === 'passed' && <Check className="good" size={13} aria-hidden />}
+            {hasFailed && <TriangleAlert className="bad" size={13} aria-hidden />}
+            <span className={hasFailed ? 'bad' : undefined}>{t(`setup.status.${status}`)}</span>{' '}
+            <code className="truncate" title={command}>
+              {command}
+            </code>
+          </>
+        }
+        aside={status === 'failed' && exitCode !== null && t('call.exit', { code: exitCode })}
+      >
+        <SetupOutput root={root} isRunning={isRunning} />
+        {hasFailed && <RunAgain root={root} command={command} />}
+      </Fold>
+      {isRunning ? (
+        <Button variant="quiet" onClick={() => stopSetup(root)}>
+          {t('setup.stop')}
+        </Button>
+      ) : (
+        <IconButton icon={X} label={t('common.dismiss')} onClick={() => showSetup(root, false)} />
+      )}
+    </section>
+  )
+}
+
+function EmptySubmodules({ root }: { root: string }): ReactNode {
+  const { t } = useTranslation()
+  const [isBusy, setBusy] = useState(false)
+  const { open, onToggle } = useFold(`submodules:${root}`, true)
+  if (!open) return null
+  return (
+    <div className="worktree-note">
+      {isBusy ? (
+        <Progress text={t('setup.initialising')} />
+      ) : (
+        <p className="muted">{t('setup.emptySubmodules')}</p>
+      )}
+      <Button
+        variant="quiet"
+        disabled={isBusy}
+        onClick={() => {
+          setBusy(true)
+          void initSubmodules(root).then(() => setBusy(false))
+        }}
+      >
+        {t('setup.submodules')}
+      </Button>
+      <IconButton icon={X} label={t('common.dismiss')} onClick={() => onToggle(false)} />
+    </div>
+  )
+}
+
+/** What is being done to a session's worktree, or has yet to be. */
+export function WorktreeNotes({ session: { root, sessionId } }: { session: SessionRef }): ReactNode {
+  const { t } = useTranslation()
+  const worktree = useWorktree(root)
+  const isMaking = useSessions(({ making }) => making[sessionId])
+  const count = useStartPlans((plans) => plans[sessionId]?.models.length ?? 1)
+  const isInexact = useInexactForks((forks) => forks[sessionId])
+  if (!worktree || worktree.isMissing) return null
+  return (
+    <>
+      {isInexact && (
+        <div className="worktree-note" role="status">
+          <p>{t('worktrees.inexact')}</p>
+          <IconButton icon={X} label={t('common.dismiss')} onClick={() => dismissInexactFork(sessionId)} />
+        </div>
+      )}
+      {worktree.kind !== 'main' && worktree.hasEmptySubmodules && <EmptySubmodules root={root} />}
+      {worktree.setup && <SetupNote root={root} setup={worktree.setup} />}
+      {isMaking && (
+        <div className="worktree-note">
+          <Progress text={t('start.making', { count })} />
+        </div>
+      )}
+    </>
+  )
+}

@@ -1,0 +1,46 @@
+import './menu.css'
+import { Command } from 'cmdk'
+import { Check } from 'lucide-react'
+import { type ReactNode, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+
+const MAX_LISTED = 500
+
+interface PickListProps {
+  label: string
+  current: string
+  names: string[]
+  note?: string
+  onPick: (name: string) => void
+}
+
+/** A list to search, which also takes a name that it does not hold. */
+export function PickList({ label, current, names, note, onPick }: PickListProps): ReactNode {
+  const { t } = useTranslation()
+  const [search, setSearch] = useState('')
+  const typed = search.trim()
+  const found = [...new Set([current, ...names])]
+    .filter((name) => name && name.toLowerCase().includes(typed.toLowerCase()))
+    .sort((a, b) => Number(b === typed) - Number(a === typed))
+    .slice(0, MAX_LISTED)
+
+  return (
+    <Command label={label} shouldFilter={false} loop vimBindings={false}>
+      <Command.Input className="menu-input" placeholder={label} value={search} onValueChange={setSearch} />
+      <Command.List className="menu-list" label={t('palette.results')}>
+        {found.map((name) => (
+          <Command.Item key={name} className="menu-item" value={name} onSelect={() => onPick(name)}>
+            <code className="truncate">{name}</code>
+            {name === current && <Check className="menu-current" size={14} aria-hidden />}
+          </Command.Item>
+        ))}
+        {typed && !found.includes(typed) && (
+          <Command.Item key={typed} className="menu-item" value={typed} onSelect={() => onPick(typed)}>
+            <span className="truncate">{t('model.useTyped', { model: typed })}</span>
+          </Command.Item>
+        )}
+        {note && <p className="menu-note">{note}</p>}
+      </Command.List>
+    </Command>
+  )
+}

@@ -1,0 +1,8 @@
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import { formatSize } from './size-format'
+
+export function Size({ bytes }: { bytes: number }): ReactNode {
+  const { i18n } = useTranslation()
+  return <span className="figures">{formatSize(bytes, i18n.language)}</span>
+}
