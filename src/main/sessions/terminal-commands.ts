@@ -1,10 +1,10 @@
 import { lstat } from 'node:fs/promises'
-import path from 'node:path'
 import type { Handlers } from '#contract/commands'
 import { Refusal } from '#contract/problems'
 import type { terminalCommands as contract } from '#contract/terminal-commands'
 import type { Environment } from '../system/environment'
 import type { Secrets } from '../system/secrets'
+import { absolutePath } from '../workspace/real-path'
 import type { ViewRequest } from '../workspace/terminal/protocol'
 import { mentionedPaths } from './mentions'
 import type { Project } from './project'
@@ -22,9 +22,10 @@ async function withoutMentions(text: string, root: string): Promise<string> {
     const [name] = mentionedPaths(text.slice(index, index + MENTION_CHARACTERS))
     if (name === undefined) continue
     if (!isFile.has(name)) {
+      const file = absolutePath(root, name)
       // Looking at a Windows share would already connect to it.
-      const isElsewhere = /^[~/\\]/.test(name)
-      isFile.set(name, isElsewhere || (await lstat(path.resolve(root, name)).catch(() => null)) !== null)
+      const isShare = file.startsWith('\\\\')
+      isFile.set(name, isShare || (await lstat(file).catch(() => null)) !== null)
     }
     if (isFile.get(name)) starts.add(index)
   }

@@ -3,6 +3,7 @@ import { Refusal } from '#contract/problems'
 import type { ProcessTree } from '../../system/process-tree'
 import type { Processes } from '../../system/processes'
 import { keepVariables } from '../../system/variables'
+// oxlint-disable-next-line import/default -- The bundler makes this export.
 import hostProgram from './host/index?modulePath'
 import { type HostReport, onMessage, sendMessage, type ShellLaunch, type ViewRequest } from './protocol'
 

@@ -30,9 +30,13 @@ export function TerminalPanel({ session }: { session: SessionRef }): ReactNode {
   const chosen = useTerminals((state) => state.chosen[root])
   const isOpening = useTerminals(({ opening }) => opening[root] === true)
   const problem = useTerminals(({ problems }) => problems[root])
+  const isWanted = useTerminals(({ wantsFocus, lists }) => wantsFocus && lists[root]?.length === 0)
   const shown = terminals?.find(({ id }) => id === chosen) ?? terminals?.at(-1)
 
   useEffect(() => void loadTerminals(root), [root])
+  useEffect(() => {
+    if (isWanted) void openTerminal(root)
+  }, [isWanted, root])
 
   function open(): void {
     void openTerminal(root)

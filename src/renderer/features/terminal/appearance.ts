@@ -40,10 +40,10 @@ export function terminalTheme(): ITheme {
 export function terminalAppearance(): ITerminalOptions {
   return {
     theme: terminalTheme(),
-    fontFamily: token('font-mono'),
+    // The bundled font has no box drawing, and that of a Chinese font is two cells wide.
+    fontFamily: token('font-mono').replace(',', ", Menlo, Consolas, 'DejaVu Sans Mono',"),
     fontSize: parseInt(token('text-small')),
     fontWeightBold: 600,
-    lineHeight: 1.1,
     // Programs choose colours for a background that they can only guess.
     minimumContrastRatio: 4.5,
   }

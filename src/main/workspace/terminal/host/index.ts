@@ -6,6 +6,7 @@ import { Shell } from './shell'
 
 /** Undoes what a program may have left on: attributes and modes, the mouse, and the other screen. */
 const RESET = '\x1b[?1047l\x1b[?1000l\x1b[?1006l\x1b[!p\r\n'
+const HIDE_CURSOR = '\x1b[?25l'
 
 const requests = new Socket({ fd: 3, readable: true, writable: false })
 const reports = new Socket({ fd: 4, readable: false, writable: true })
@@ -23,7 +24,10 @@ async function start(launch: ShellLaunch): Promise<void> {
   try {
     shell = await Shell.start(launch, screen.size, {
       onOutput: (data) => screen.write(data),
-      onExit: (code) => report({ type: 'exited', code }),
+      onExit: (code) => {
+        screen.write(HIDE_CURSOR)
+        report({ type: 'exited', code })
+      },
     })
     report({ type: 'started' })
   } catch (error) {

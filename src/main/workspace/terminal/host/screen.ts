@@ -10,6 +10,7 @@ const HOLD_ABOVE = 128 * 1024
 const RESUME_BELOW = 32 * 1024
 /** The serializer leaves out whether the cursor shows, and how the mouse is reported. */
 const UNSAVED_MODES = [25, 1006]
+const OTHER_SCREEN = '\x1b[?1049h'
 
 interface ScreenListener {
   onOutput: (view: string, data: string) => void
@@ -36,7 +37,7 @@ export class Screen {
   readonly #modes = new Map<number, string>()
   readonly #listener: ScreenListener
   #view: View | null = null
-  #batch: NodeJS.Timeout | undefined
+  #isBatching = false
   #unparsed = 0
   #isBehind = false
 
@@ -83,7 +84,9 @@ export class Screen {
 
   show(id: string): void {
     this.#view = { id, unsent: '', undrawn: 0 }
-    this.#send(this.#serializer.serialize() + [...this.#modes.values()].join(''))
+    // The serializer would let the current colour run on into the start of the other screen.
+    const drawing = this.#serializer.serialize().replace(OTHER_SCREEN, `\x1b[0m${OTHER_SCREEN}`)
+    this.#send(drawing + [...this.#modes.values()].join(''))
   }
 
   hide(id: string): void {
@@ -100,13 +103,14 @@ export class Screen {
     if (this.#view) {
       this.#view.unsent += data
       this.#view.undrawn += data.length
-      this.#batch ??= setTimeout(() => this.#sendBatch(), BATCH_MS)
+      if (!this.#isBatching) setTimeout(() => this.#sendBatch(), BATCH_MS)
+      this.#isBatching = true
     }
     this.#checkBacklog()
   }
 
   #sendBatch(): void {
-    this.#batch = undefined
+    this.#isBatching = false
     if (!this.#view) return
     this.#listener.onOutput(this.#view.id, this.#view.unsent)
     this.#view.unsent = ''
