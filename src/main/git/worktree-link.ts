@@ -1,0 +1,57 @@
+import { lstat, readdir, readFile, realpath } from 'node:fs/promises'
+import path from 'node:path'
+
+const MAX_POINTER_BYTES = 1024 * 1024
+
+async function readSmallFile(file: string): Promise<string> {
+  const stats = await lstat(file).catch(() => null)
+  if (!stats?.isFile() || stats.size > MAX_POINTER_BYTES) return ''
+  return (await readFile(file, 'utf8').catch(() => '')).trim()
+}
+
+const realOrNull = (target: string): Promise<string | null> => realpath(target).catch(() => null)
+
+/** Where the `.git` file in a folder says its git directory is. */
+async function pointedDirectory(top: string): Promise<string | null> {
+  const named = /^gitdir: (.+)$/.exec(await readSmallFile(path.join(top, '.git')))?.[1]
+  return named ? realOrNull(path.resolve(top, named)) : null
+}
+
+/** The folder that a linked worktree's git directory says it belongs to. */
+async function registeredTop(directory: string): Promise<string | null> {
+  const named = await readSmallFile(path.join(directory, 'gitdir'))
+  if (!named) return null
+  const top = path.dirname(path.resolve(directory, named))
+  return (await realOrNull(top)) ?? top
+}
+
+/** A linked worktree's git directory. Anyone can write a `.git` file, so the repository must point back. */
+export async function linkedDirectory(top: string): Promise<string | null> {
+  const directory = await pointedDirectory(top)
+  if (!directory || path.basename(path.dirname(directory)) !== 'worktrees') return null
+  return (await registeredTop(directory)) === (await realOrNull(top)) ? directory : null
+}
+
+/** The same as the repository knows it, also where the folder is gone. */
+export async function registeredDirectory(common: string, top: string): Promise<string | null> {
+  const folder = path.join(common, 'worktrees')
+  for (const id of await readdir(folder).catch(() => [])) {
+    if ((await registeredTop(path.join(folder, id))) === top) return path.join(folder, id)
+  }
+  return null
+}
+
+/** The top of the main checkout, for the top of a linked worktree. A bare repository has none. */
+export async function mainCheckoutOf(top: string): Promise<string | null> {
+  const directory = await linkedDirectory(top)
+  if (!directory) return null
+  const common = path.dirname(path.dirname(directory))
+  const config = await readSmallFile(path.join(common, 'config'))
+  if (/^\s*bare\s*=\s*true\s*$/im.test(config)) return null
+  if (path.basename(common) === '.git') return path.dirname(common)
+
+  // A submodule's git directory lies in its parent's, and names its checkout.
+  const named = /^\s*worktree\s*=\s*(.+?)\s*$/m.exec(config)?.[1]
+  const checkout = named ? await realOrNull(path.resolve(common, named)) : null
+  return checkout && (await pointedDirectory(checkout)) === common ? checkout : null
+}

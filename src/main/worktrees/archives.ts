@@ -1,0 +1,140 @@
+import { createHash } from 'node:crypto'
+import { constants, createReadStream } from 'node:fs'
+import { chmod, copyFile, open, readdir, readFile, rm } from 'node:fs/promises'
+import path from 'node:path'
+import { z } from 'zod'
+import { unlessMissing } from '../system/errors'
+import { PRIVATE_FILE_MODE, writePrivateFile } from '../system/private-files'
+import { projectFolderName } from '../system/storage'
+import { removeFolder } from './files'
+import { worktreeRecordSchema } from './records'
+import type { Parts } from './repository'
+
+const MANIFEST = 'archive.json'
+
+const objectId = z.string().regex(/^[0-9a-f]{40,64}$/)
+const inner = z.string().refine((file) => !file.split('/').some((name) => ['', '.', '..'].includes(name)))
+const content = { content: z.string().regex(/^\w+$/), hash: z.string(), size: z.number() }
+
+const savedSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('file'), path: inner, mode: z.number(), ...content }),
+  z.object({ kind: z.literal('link'), path: inner, target: z.string() }),
+  z.object({ kind: z.literal('folder'), path: inner, mode: z.number() }),
+])
+export type Saved = z.infer<typeof savedSchema>
+
+const manifestSchema = z.object({
+  version: z.literal(1),
+  id: z.uuid(),
+  archivedAt: z.number(),
+  top: z.string(),
+  root: z.string(),
+  head: objectId,
+  branch: z.string().nullable(),
+  record: worktreeRecordSchema,
+  /** What a checkout of `head` needs taken out, and then put in. */
+  cleared: z.array(inner),
+  saved: z.array(savedSchema),
+  staged: z.array(z.object({ path: inner, mode: z.string(), id: objectId })),
+  /** Git's pack of the staged contents, then its index. */
+  packs: z.array(z.object({ name: z.string().regex(/^pack-\w+\.\w+$/), ...content })),
+  intended: z.array(inner),
+  assumedUnchanged: z.array(inner),
+  skipped: z.array(inner),
+  /** Those that were initialised. */
+  submodules: z.array(inner),
+})
+export type Manifest = z.infer<typeof manifestSchema>
+
+export interface Content {
+  /** The name of its copy in the archive's `files` folder. */
+  content: string
+  hash: string
+  size: number
+}
+
+type Place = Pick<Parts, 'origin' | 'storage'>
+
+export function archiveFolder({ origin, storage }: Place, id = ''): string {
+  return storage.own('archives', projectFolderName(origin), id)
+}
+
+/** Keeps an archive's commits from `git gc`, whatever becomes of its branch. */
+export function archiveRef(id: string): string {
+  return `refs/coppice/archives/${id}`
+}
+
+/** Where a worktree lies between leaving its path and being deleted. */
+export function leavingFolder({ top, id }: Manifest): string {
+  return path.join(path.dirname(top), `.coppice-archived-${id}`)
+}
+
+/** Newest first. A folder without a manifest that we can read is passed over and left alone. */
+export async function readArchives(place: Place): Promise<Manifest[]> {
+  const manifests: Manifest[] = []
+  for (const id of (await unlessMissing(readdir(archiveFolder(place)))) ?? []) {
+    const manifest = await readFile(path.join(archiveFolder(place, id), MANIFEST), 'utf8')
+      .then((text) => manifestSchema.parse(JSON.parse(text)))
+      .catch(() => null)
+    if (manifest?.id === id) manifests.push(manifest)
+  }
+  return manifests.toSorted((one, other) => other.archivedAt - one.archivedAt)
+}
+
+async function measure(file: string): Promise<Omit<Content, 'content'>> {
+  const hash = createHash('sha256')
+  let size = 0
+  for await (const chunk of createReadStream(file) as AsyncIterable<Buffer>) {
+    hash.update(chunk)
+    size += chunk.length
+  }
+  return { hash: hash.digest('hex'), size }
+}
+
+async function flush(target: string, flags: string): Promise<void> {
+  const handle = await open(target, flags)
+  await handle.sync().finally(() => handle.close())
+}
+
+/** Copies to a new file, waits for the disk, and reads the copy back. */
+async function copyChecked(source: string, target: string, hash: string): Promise<void> {
+  await copyFile(source, target, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE)
+  await chmod(target, PRIVATE_FILE_MODE)
+  await flush(target, 'r+')
+  if ((await measure(target)).hash !== hash) throw new ContentMismatch(source)
+}
+
+export class ContentMismatch extends Error {
+  readonly file: string
+
+  constructor(file: string) {
+    super(`${file} does not hold what was saved.`)
+    this.file = file
+  }
+}
+
+export async function saveContent(folder: string, name: string, source: string): Promise<Content> {
+  const measured = await measure(source)
+  await copyChecked(source, path.join(folder, 'files', name), measured.hash)
+  return { content: name, ...measured }
+}
+
+export function restoreContent(folder: string, saved: Content, target: string): Promise<void> {
+  return copyChecked(path.join(folder, 'files', saved.content), target, saved.hash)
+}
+
+/** The last step of saving: an archive exists once it has a manifest. */
+export async function writeManifest(folder: string, manifest: Manifest): Promise<void> {
+  await writePrivateFile(path.join(folder, MANIFEST), JSON.stringify(manifestSchema.parse(manifest)))
+  const folders = [path.join(folder, 'files'), folder, path.dirname(folder), path.join(folder, '../..')]
+  // Windows and some network drives cannot flush a folder.
+  await Promise.allSettled(folders.map((one) => flush(one, 'r')))
+}
+
+export async function removeArchive(place: Place & Pick<Parts, 'git'>, id: string): Promise<void> {
+  const folder = archiveFolder(place, id)
+  await rm(path.join(folder, MANIFEST), { force: true })
+  await removeFolder(folder)
+  // A ref that stays costs nothing, and the repository may be gone.
+  await place.git(place.origin, ['update-ref', '-d', archiveRef(id)]).catch(() => undefined)
+}

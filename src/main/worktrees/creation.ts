@@ -1,0 +1,127 @@
+import { readdir } from 'node:fs/promises'
+import path from 'node:path'
+import { Refusal } from '#contract/problems'
+import type { NewWorktree } from '#contract/worktrees'
+import { commitNamed } from '../git/worktree-list'
+import { lineOf } from '../git/worktree-run'
+import { checkoutStatus } from '../git/worktree-status'
+import { unlessMissing } from '../system/errors'
+import { makePrivateFolder } from '../system/private-files'
+import { readArchives } from './archives'
+import { addCheckout, completing, type NewCheckout } from './checkout'
+import { exists } from './files'
+import { copyIncluded, findIncluded, requireWithinLimits } from './included'
+import { baseOf } from './listing'
+import { BRANCH_PREFIX, folded, isWorktreeName, nameFromTask, numbered } from './names'
+import type { Repository } from './repository'
+import { initSubmodules } from './submodules'
+import { takeChanges } from './take-changes'
+
+export interface CreateOptions extends NewWorktree {
+  /** The root of the checkout that it is started from. */
+  source: string
+  task?: string
+  name?: string
+  base?: string
+  trial?: string
+  /** Runs after the checkout and before the set-up. */
+  prepare?(top: string): Promise<void>
+}
+
+export interface Making {
+  signal: AbortSignal
+  /** Told the top before anything is there. */
+  onBegin: (top: string) => void
+}
+
+/** The local branch that `from` names or, for a remote one, mirrors. Otherwise what the source would land on. */
+async function chooseBase(repository: Repository, sourceTop: string, from?: string): Promise<string | null> {
+  const [{ own, linked }, branches] = await Promise.all([repository.checkouts(), repository.branches()])
+  if (from && !['HEAD', '@'].includes(from)) {
+    const query = ['rev-parse', '--quiet', '--verify', '--symbolic-full-name', from]
+    const ref = lineOf(await repository.git(sourceTop, query, { expected: [1, 128] }))
+    const name = /^refs\/(?:heads|remotes\/[^/]+)\/(.+)$/.exec(ref)?.[1]
+    if (name && branches.has(name)) return name
+  }
+  const source = linked.find(({ top }) => top === sourceTop)
+  if (!source) return own?.branch ?? null
+  const record = await repository.records.of(sourceTop)
+  return (await baseOf(repository, source, record, { own, branches })) ?? source.branch
+}
+
+async function choosePlace(
+  repository: Repository,
+  { name, task = '' }: CreateOptions,
+  commit: string,
+  reusesBranch: boolean,
+): Promise<NewCheckout> {
+  const [folder, { all }, branches, archives] = await Promise.all([
+    repository.folder(),
+    repository.checkouts(),
+    repository.branches(),
+    readArchives(repository),
+  ])
+  const ours = [...branches.keys()].filter((branch) => branch.startsWith(BRANCH_PREFIX))
+  const taken = [
+    ...((await unlessMissing(readdir(folder))) ?? []),
+    ...[...all.slice(1), ...archives].map(({ top }) => path.basename(top)),
+    ...(reusesBranch ? [] : ours.map((branch) => branch.split('/')[1] ?? '')),
+  ].map(folded)
+  const placeOf = (chosen: string): NewCheckout => {
+    const branch = BRANCH_PREFIX + chosen
+    const existing = branches.get(branch)
+    return { top: path.join(folder, chosen), commit: existing ?? commit, branch, isNewBranch: !existing }
+  }
+
+  if (name !== undefined) {
+    if (taken.includes(folded(name))) throw new Refusal('worktree-in-the-way', placeOf(name).top)
+    return placeOf(name)
+  }
+  const names = numbered(nameFromTask(task))
+  for (;;) {
+    const { value } = names.next()
+    // Sessions are stored by path, and a new task should not inherit those of a deleted worktree.
+    const sessions = repository.storage.project(repository.rootIn(placeOf(value).top))
+    if (!taken.includes(folded(value)) && !(await exists(sessions))) return placeOf(value)
+  }
+}
+
+/** Gives the top of the new worktree. With `reusesBranch`, a branch of its name is checked out as it is. */
+export async function createWorktree(
+  repository: Repository,
+  options: CreateOptions,
+  { signal, onBegin }: Making,
+  reusesBranch = false,
+): Promise<string> {
+  const { git, records } = repository
+  const { source, name, from, trial } = options
+  if (name !== undefined && !isWorktreeName(name)) throw new Refusal('bad-worktree-name', name)
+  const sourceTop = await repository.presentTop(source)
+  const head = await commitNamed(git, sourceTop, 'HEAD')
+  const commit = from === undefined ? head : await commitNamed(git, sourceTop, from)
+  if (!commit)
+    throw head && from !== undefined ? new Refusal('bad-ref', from) : new Refusal('no-commit', source)
+
+  const base = options.base ?? (await chooseBase(repository, sourceTop, from))
+  const status = await checkoutStatus(git, sourceTop)
+  const included = await findIncluded(sourceTop, source, status.ignored)
+  requireWithinLimits(included)
+
+  const checkout = await repository.exclusively(async () => {
+    const place = await choosePlace(repository, options, commit, reusesBranch)
+    onBegin(place.top)
+    await makePrivateFolder(path.dirname(place.top))
+    await addCheckout(repository, place)
+    return place
+  })
+  const { top } = checkout
+  await completing(repository, checkout, async () => {
+    if (options.takeChanges) await takeChanges({ git, from: sourceTop, to: top, status }, commit === head)
+    if (options.submodules) await initSubmodules(git, top, signal)
+    await options.prepare?.(top)
+    await records.begin(top, { base, trial, copied: await copyIncluded(git, sourceTop, top, included) })
+    if (options.setup !== undefined)
+      await records.remember(repository.origin, { setup: options.setup.trim() })
+  })
+  return top
+}

@@ -1,0 +1,111 @@
+import { lstat, readFile, readlink, symlink } from 'node:fs/promises'
+import path from 'node:path'
+import ignore from 'ignore'
+import { Refusal } from '#contract/problems'
+import { asRecords, type GitAt, recordsOf } from '../git/worktree-run'
+import { unlessMissing } from '../system/errors'
+import { isInside, shownPath } from '../system/paths'
+import { mapSideBySide } from '../system/side-by-side'
+import { decodeText } from '../workspace/text'
+import { bytesOf, copyExactly, exists, type Found, isBlocked, placeFor, walk } from './files'
+
+const LIST_NAME = '.worktreeinclude'
+const DEFAULT_PATTERNS = ['.env*']
+const MAX_COPIED_MB = 500
+const MAX_COPIED_FILES = 10_000
+
+/** Folders that tools fill. They are searched only when a pattern names them. */
+const GENERATED = new Set(
+  'node_modules .venv venv __pycache__ .tox vendor Pods target build dist out .next .nuxt .gradle .cache'.split(
+    ' ',
+  ),
+)
+
+interface IncludeList {
+  /** The folder that it lies in, relative to the top: empty, or ending in `/`. */
+  prefix: string
+  patterns: string[]
+}
+
+async function readList(top: string, folder: string): Promise<IncludeList[]> {
+  const file = path.join(folder, LIST_NAME)
+  const bytes = await unlessMissing(readFile(file))
+  if (!bytes) return []
+  const decoded = await decodeText(bytes)
+  if (!decoded) throw new Refusal('file-encoding', file)
+  const lines = decoded.text.normalize('NFC').split(/\r\n|\r|\n/)
+  const patterns = lines.map((line) => line.replace(/(?<!\\)\s+$/, '')).filter((line) => /^[^#]/.test(line))
+  return [{ prefix: folder === top ? '' : `${shownPath(top, folder)}/`, patterns }]
+}
+
+/** The files among a checkout's ignored paths that `.worktreeinclude` names, at its top or in the project folder. */
+export async function findIncluded(top: string, root: string, ignored: readonly string[]): Promise<Found[]> {
+  const read = (await Promise.all([...new Set([top, root])].map((folder) => readList(top, folder)))).flat()
+  const lists = read.length > 0 ? read : [{ prefix: '', patterns: DEFAULT_PATTERNS }]
+  const matchers = lists.map(({ prefix, patterns }) => {
+    const rules = ignore({ ignorecase: false, allowRelativePaths: true }).add(patterns)
+    return (file: string): boolean =>
+      file.startsWith(prefix) && rules.ignores(file.slice(prefix.length).normalize('NFC'))
+  })
+  const matches = (file: string): boolean => matchers.some((matcher) => matcher(file))
+  const wanted = lists.flatMap(({ patterns }) => patterns).filter((pattern) => !pattern.startsWith('!'))
+  const named = new Set(wanted.flatMap((pattern) => pattern.split('/')))
+
+  const enters = async (folder: string): Promise<boolean> => {
+    const name = path.posix.basename(folder)
+    if (named.has(name)) return true
+    if (name === '.git' || (GENERATED.has(name) && !matches(`${folder}/`))) return false
+    // `.env` is also a common name for a Python environment, which works only where it was made.
+    const holds = (marker: string): Promise<boolean> =>
+      exists(path.join(top, folder, marker)).catch(() => true)
+    return !(await holds('pyvenv.cfg')) && !(await holds('.git'))
+  }
+  const found = await mapSideBySide(ignored, async (entry): Promise<Found[]> => {
+    if (entry.endsWith('/')) {
+      const folder = entry.slice(0, -1)
+      return (await enters(folder)) ? walk(top, enters, folder) : []
+    }
+    return matches(entry) ? [{ path: entry, stats: await unlessMissing(lstat(path.join(top, entry))) }] : []
+  })
+  return found
+    .flat()
+    .filter(({ path: file, stats }) => (stats?.isFile() || stats?.isSymbolicLink()) && matches(file))
+}
+
+export function requireWithinLimits(included: readonly Found[]): void {
+  if (included.length <= MAX_COPIED_FILES && bytesOf(included) <= MAX_COPIED_MB * 1024 * 1024) return
+  const limit = `${MAX_COPIED_MB} MB or ${MAX_COPIED_FILES} files`
+  throw new Refusal(
+    'bad-request',
+    `The ignored files to copy come to more than ${limit}. Name fewer in ${LIST_NAME}.`,
+  )
+}
+
+/** Gives the paths that it copied. A file that the new checkout does not ignore stays out, or it would be committed. */
+export async function copyIncluded(
+  git: GitAt,
+  from: string,
+  to: string,
+  included: readonly Found[],
+): Promise<string[]> {
+  const isFree = await mapSideBySide(
+    included,
+    async ({ path: file }) => !(await isBlocked(to, file)) && !(await exists(path.join(to, file))),
+  )
+  const free = included.filter((_found, index) => isFree[index])
+  if (free.length === 0) return []
+  const input = asRecords(free.map((found) => `./${found.path}`))
+  const check = ['check-ignore', '--no-index', '-z', '--stdin']
+  const ignored = new Set(recordsOf(await git(to, check, { input, expected: [1] })))
+
+  const copied = free.filter((found) => ignored.has(`./${found.path}`))
+  for (const { path: file, stats } of copied) {
+    const source = path.join(from, file)
+    const target = await placeFor(to, file)
+    const linked = stats?.isSymbolicLink() ? path.resolve(path.dirname(source), await readlink(source)) : null
+    // A relative link that leaves the checkout would dangle in the new place.
+    if (linked && !isInside(from, linked)) await symlink(linked, target)
+    else if (stats) await copyExactly(source, target, stats)
+  }
+  return copied.map((found) => found.path)
+}

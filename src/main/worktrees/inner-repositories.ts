@@ -1,0 +1,74 @@
+import path from 'node:path'
+import { GitError } from '../git/run'
+import { type GitAt, recordsOf } from '../git/worktree-run'
+import { checkoutStatus } from '../git/worktree-status'
+import type { Environment } from '../system/variables'
+import { exists, type Found, walk } from './files'
+
+const OPERATIONS =
+  'MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD BISECT_LOG rebase-merge rebase-apply sequencer'.split(' ')
+
+/** Whether a merge, a rebase or the like is under way in a git directory. */
+export async function isMidOperation(directory: string): Promise<boolean> {
+  return (await Promise.all(OPERATIONS.map((name) => exists(path.join(directory, name))))).includes(true)
+}
+
+/** The submodules and nested repositories among what was found. Some tools leave an empty `.git` as a marker. */
+export function repositoriesAmong(found: readonly Found[]): string[] {
+  return found.flatMap(({ path: file, stats }) => {
+    const folder = /^(.+)\/\.git(\/HEAD)?$/.exec(file)?.[1]
+    return folder && stats?.isFile() && stats.size > 0 ? folder : []
+  })
+}
+
+/** Nobody has trusted such a repository, so its own configuration must start no program. */
+async function withoutOwnPrograms(git: GitAt, folder: string): Promise<Environment> {
+  const records = recordsOf(await git(folder, ['config', '--list', '--name-only', '--show-scope', '-z']))
+  const filters = records.filter(
+    (name, index) => name.startsWith('filter.') && !['system', 'global'].includes(records[index - 1] ?? ''),
+  )
+  const variables: Environment = { GIT_ALLOW_PROTOCOL: 'none', GIT_CONFIG_COUNT: `${filters.length}` }
+  for (const [index, name] of filters.entries()) {
+    variables[`GIT_CONFIG_KEY_${index}`] = name
+    variables[`GIT_CONFIG_VALUE_${index}`] = ''
+  }
+  return variables
+}
+
+async function hasUnpushedCommits(git: GitAt, folder: string, variables: Environment): Promise<boolean> {
+  const own = ['--ignore-missing', 'HEAD', 'refs/stash', '--branches', '--not', '--remotes', '--']
+  return (await git(folder, ['rev-list', '--max-count=1', ...own], { variables })).length > 0
+}
+
+/** Its ignored paths, or `null` where it has unsaved work or git cannot tell. */
+export async function ignoredIfSaved(git: GitAt, folder: string): Promise<string[] | null> {
+  try {
+    const variables = await withoutOwnPrograms(git, folder)
+    const { changed, conflicted, untracked, ignored } = await checkoutStatus(git, folder, variables)
+    const isClean = changed.length + conflicted.length + untracked.length === 0
+    return isClean && !(await hasUnpushedCommits(git, folder, variables)) ? ignored : null
+  } catch (error) {
+    if (error instanceof GitError) return null
+    throw error
+  }
+}
+
+/** A worktree's git directory holds its submodules' commits, also of those that are no longer checked out. */
+export async function unpushedModules(git: GitAt, directory: string): Promise<string[]> {
+  const modules = path.join(directory, 'modules')
+  const found = await walk(modules, (folder) => !/\/(objects|refs|logs)$/.test(folder))
+  const paths = new Set(found.map((one) => one.path))
+  const unpushed: string[] = []
+  for (const name of paths) {
+    if (!paths.has(`${name}/HEAD`) || !paths.has(`${name}/objects`)) continue
+    const module = path.join(modules, name)
+    const variables = {
+      GIT_DIR: module,
+      GIT_COMMON_DIR: module,
+      GIT_WORK_TREE: module,
+      GIT_ALLOW_PROTOCOL: 'none',
+    }
+    if (await hasUnpushedCommits(git, module, variables)) unpushed.push(name)
+  }
+  return unpushed
+}

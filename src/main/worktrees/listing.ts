@@ -1,0 +1,87 @@
+import path from 'node:path'
+import type { Worktree } from '#contract/worktrees'
+import { findBase } from '../git/base'
+import type { Checkout } from '../git/worktree-list'
+import { isInside } from '../system/paths'
+import { exists } from './files'
+import type { WorktreeRecord } from './records'
+import type { Linked, Repository } from './repository'
+import type { Setups } from './setups'
+import { hasEmptySubmodules } from './submodules'
+
+export function projectFolder(origin: string): Worktree {
+  return {
+    root: origin,
+    name: path.basename(origin) || origin,
+    kind: 'main',
+    branch: null,
+    base: null,
+    isMissing: false,
+    ports: null,
+    setup: null,
+    trial: null,
+    hasEmptySubmodules: false,
+  }
+}
+
+export interface Surroundings {
+  /** The project folder's checkout. */
+  own: Checkout | undefined
+  branches: ReadonlyMap<string, string>
+}
+
+/** The branch that it started from while that exists, or else the project folder's, or else the default branch. */
+export async function baseOf(
+  { git }: Repository,
+  { top, branch, directory }: Linked,
+  record: WorktreeRecord,
+  { own, branches }: Surroundings,
+): Promise<string | null> {
+  const fits = (name: string | null | undefined): name is string =>
+    !!name && name !== branch && branches.has(name)
+  const known = [record.base, own?.branch].find(fits)
+  if (known || record.base !== undefined || !directory) return known ?? null
+  const usual = (await findBase(async (args) => (await git(top, args)).toString()).catch(() => null))?.branch
+  return [usual, usual?.replace(/^[^/]+\//, '')].find(fits) ?? null
+}
+
+/** The project folder first. `isHidden` names the tops that are half made or half removed. */
+export async function listWorktrees(
+  repository: Repository,
+  setups: Setups,
+  isHidden: (top: string) => boolean,
+): Promise<{ worktrees: Worktree[]; hasCommit: boolean }> {
+  const { git, origin, records } = repository
+  const [{ own, linked }, branches, folder] = await Promise.all([
+    repository.checkouts(),
+    repository.branches(),
+    repository.folder(),
+  ])
+  const describe = async (checkout: Linked): Promise<Worktree[]> => {
+    const { top, branch, directory } = checkout
+    const root = repository.rootIn(top)
+    // A worktree of a monorepo need not hold this project at all.
+    const isForeign = directory && !isInside(folder, top) && !(await exists(root))
+    if (isForeign || isHidden(top)) return []
+    const record = await records.of(top)
+    const worktree: Worktree = {
+      root,
+      name: path.basename(top),
+      kind: isInside(path.dirname(folder), top) ? 'made' : 'other',
+      branch,
+      base: await baseOf(repository, checkout, record, { own, branches }),
+      isMissing: !directory,
+      ports: record.ports,
+      setup: await setups.stateOf(root, record),
+      trial: record.trial ?? null,
+      hasEmptySubmodules: !!directory && (await hasEmptySubmodules(git, top)),
+    }
+    return [worktree]
+  }
+  const main = {
+    ...projectFolder(origin),
+    branch: own?.branch ?? null,
+    hasEmptySubmodules: await hasEmptySubmodules(git, repository.top),
+  }
+  return { worktrees: [main, ...(await Promise.all(linked.map(describe))).flat()], hasCommit: !!own?.head }
+}

@@ -1,0 +1,62 @@
+import { writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import { Refusal } from '#contract/problems'
+import { registeredDirectory } from '../git/worktree-link'
+import { checkoutStatus } from '../git/worktree-status'
+import { keepCommits } from './branches'
+import { claimFolder, unregister } from './checkout'
+import { removeFolder } from './files'
+import { copyIncluded, findIncluded, requireWithinLimits } from './included'
+import { unpushedModules } from './inner-repositories'
+import type { Linked, Repository } from './repository'
+
+async function missingAt(
+  repository: Repository,
+  root: string,
+): Promise<{ checkout: Linked; directory: string }> {
+  const checkout = await repository.linkedAt(root)
+  if (checkout.directory) throw new Refusal('worktree-in-the-way', checkout.top)
+  const directory = await registeredDirectory(repository.common, checkout.top)
+  if (!directory) throw new Refusal('worktree-missing', root)
+  return { checkout, directory }
+}
+
+/** Checks out the index that git still has, so what was staged comes back too. The caller holds the repository. */
+export async function recreateWorktree(
+  repository: Repository,
+  root: string,
+  onBegin: (top: string) => void,
+): Promise<string> {
+  const { git, records, origin } = repository
+  const { checkout, directory } = await missingAt(repository, root)
+  const { top } = checkout
+  const included = await findIncluded(
+    repository.top,
+    origin,
+    (await checkoutStatus(git, repository.top)).ignored,
+  )
+  requireWithinLimits(included)
+  onBegin(top)
+  await claimFolder(top)
+  try {
+    await writeFile(path.join(top, '.git'), `gitdir: ${directory.split(path.sep).join('/')}\n`)
+    await git(top, ['checkout-index', '--all', '--index'])
+    await records.update(top, { copied: await copyIncluded(git, repository.top, top, included) })
+  } catch (error) {
+    await removeFolder(top)
+    throw error
+  }
+  return top
+}
+
+/** Its branch stays, and commits on no branch get one. The caller holds the repository. */
+export async function forgetWorktree(repository: Repository, root: string): Promise<void> {
+  const { checkout, directory } = await missingAt(repository, root)
+  const { top, head, isLocked } = checkout
+  if (isLocked) throw new Refusal('git-failed', `${top} is locked. Unlock it with git worktree unlock.`)
+  const [unpushed] = await unpushedModules(repository.git, directory)
+  if (unpushed) throw new Refusal('not-archivable', unpushed)
+  if (head) await keepCommits(repository, head, path.basename(top))
+  await unregister(repository, top)
+  await repository.records.remove(top)
+}

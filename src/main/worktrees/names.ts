@@ -1,0 +1,55 @@
+export const BRANCH_PREFIX = 'coppice/'
+
+const MAX_WORDS = 5
+/** In columns, of which a Chinese character takes two. */
+const MAX_SLUG_WIDTH = 32
+const MAX_NAME_BYTES = 100
+const RESERVED_ON_WINDOWS = /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i
+
+/** Whether it can name a folder on every system, and a branch. */
+export function isWorktreeName(name: string): boolean {
+  return (
+    /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.+-]*$/u.test(name) &&
+    !/\.\.|\.$|\.lock$/i.test(name) &&
+    !RESERVED_ON_WINDOWS.test(name) &&
+    Buffer.byteLength(name) <= MAX_NAME_BYTES
+  )
+}
+
+const widthOf = (text: string): number => text.replace(/[\u0800-\u{10ffff}]/gu, '..').length
+
+/** The first words of a task, in any script. */
+export function nameFromTask(task: string): string {
+  const start = task.trim().slice(0, 500).normalize('NFKC').toLowerCase().replace(/['’]/g, '')
+  const [first = '', ...rest] = start.match(/[\p{L}\p{N}][\p{L}\p{M}\p{N}]*/gu) ?? []
+  let name = ''
+  for (const character of first) {
+    if (widthOf(name + character) > MAX_SLUG_WIDTH) break
+    name += character
+  }
+  for (const word of rest.slice(0, MAX_WORDS - 1)) {
+    if (widthOf(`${name}-${word}`) > MAX_SLUG_WIDTH) break
+    name += `-${word}`
+  }
+  return isWorktreeName(name) ? name : 'task'
+}
+
+/** Many file systems, and so git's branches, ignore case and Unicode form. */
+export function folded(name: string): string {
+  return name.normalize('NFC').toLowerCase()
+}
+
+export function* numbered(name: string): Generator<string, never> {
+  yield name
+  for (let number = 2; ; number++) yield `${name}-${number}`
+}
+
+/** A branch of that name, or the first numbered one, that neither exists nor is a folder of branches. */
+export function freeBranch(wanted: string, branches: Iterable<string>): string {
+  const taken = [...branches].map((branch) => `${folded(branch)}/`)
+  const names = numbered(wanted)
+  for (;;) {
+    const { value } = names.next()
+    if (!taken.some((branch) => branch.startsWith(`${folded(value)}/`))) return value
+  }
+}

@@ -1,0 +1,16 @@
+import { realpath } from 'node:fs/promises'
+import { foldersUpToRepository } from '../git/repository'
+import { mainCheckoutOf } from '../git/worktree-link'
+import { movedInto } from '../system/paths'
+
+/**
+ * For a folder in a linked worktree, the same folder in the main checkout. Any other is its own origin.
+ * It decides whose trust applies, and so runs no git.
+ */
+export async function originOf(root: string): Promise<string> {
+  const top = (await foldersUpToRepository(root))?.at(-1)
+  const main = top && (await mainCheckoutOf(top))
+  if (!top || !main) return root
+  const origin = movedInto(main, top, root)
+  return (await realpath(origin).catch(() => null)) === origin ? origin : root
+}

@@ -1,0 +1,155 @@
+import { lstat } from 'node:fs/promises'
+import path from 'node:path'
+import { Refusal } from '#contract/problems'
+import type { ArchivePreview } from '#contract/worktrees'
+import {
+  type CheckoutStatus,
+  checkoutStatus,
+  filteredPaths,
+  type TrackedPath,
+  trackedPaths,
+} from '../git/worktree-status'
+import { bytesOf, foldersAbove, type Found, walk } from './files'
+import { findIncluded } from './included'
+import { ignoredIfSaved, isMidOperation, repositoriesAmong, unpushedModules } from './inner-repositories'
+import type { Linked, Repository } from './repository'
+
+const MB = 1024 * 1024
+/** For all that must be saved. */
+const MAX_SAVED_BYTES = 2048 * MB
+/** For the other ignored files together. */
+const MAX_IGNORED_BYTES = 200 * MB
+const MAX_IGNORED_FILES = 5000
+
+/** What is in a worktree that a checkout of its HEAD would not bring back. */
+export interface Survey extends Pick<ArchivePreview, 'dropped' | 'obstacles'> {
+  status: CheckoutStatus
+  tracked: TrackedPath[]
+  /** All that is there, and the part of it to save. */
+  found: Found[]
+  saved: Found[]
+  /** Those that are initialised. */
+  submodules: string[]
+}
+
+const withoutSlash = (file: string): string => file.replace(/\/$/, '')
+
+/** The outermost of `roots` that is the path or holds it. */
+function rootOf(file: string, roots: ReadonlySet<string>): string | undefined {
+  return [...foldersAbove(file), file].find((one) => roots.has(one))
+}
+
+/** Keeps whole ignored files and folders, smallest first, while they fit. */
+function fitIgnored(groups: ReadonlyMap<string, Found[]>): { kept: Found[]; dropped: Survey['dropped'] } {
+  const sized = [...groups].map(([root, found]) => ({ root, found, bytes: bytesOf(found) }))
+  const kept: Found[][] = []
+  const dropped: Survey['dropped'] = []
+  let [bytesLeft, filesLeft] = [MAX_IGNORED_BYTES, MAX_IGNORED_FILES]
+  for (const { root, found, bytes } of sized.toSorted((one, other) => one.bytes - other.bytes)) {
+    const isInstalled = path.posix.basename(root) === 'node_modules' && found[0]?.stats?.isDirectory()
+    if (isInstalled || bytes > bytesLeft || found.length > filesLeft) dropped.push({ path: root, bytes })
+    else {
+      kept.push(found)
+      bytesLeft -= bytes
+      filesLeft -= found.length
+    }
+  }
+  return { kept: kept.flat(), dropped: dropped.toReversed() }
+}
+
+/** The tracked files that a checkout gives back as they are, and the folders that hold them. */
+async function restorable(
+  { git }: Repository,
+  top: string,
+  { found, status, tracked }: Pick<Survey, 'found' | 'status' | 'tracked'>,
+): Promise<Set<string>> {
+  const doubtful = new Set([...status.changed, ...(await filteredPaths(git, top))])
+  const statsOf = new Map(found.map((one) => [one.path, one.stats]))
+  const usualMode = (await lstat(path.join(top, '.git'))).mode & 0o666
+  const paths = new Set<string>()
+  for (const { path: file, isSubmodule, isExecutable, isAssumedUnchanged, isSkipped } of tracked) {
+    const stats = statsOf.get(file)
+    if (stats === undefined || isSubmodule || isAssumedUnchanged || isSkipped || doubtful.has(file)) continue
+    const hasOwnMode =
+      stats?.isFile() &&
+      process.platform !== 'win32' &&
+      ((stats.mode & 0o666) !== usualMode || (stats.mode & 0o100) > 0 !== isExecutable)
+    if (!hasOwnMode) for (const one of [...foldersAbove(file), file]) paths.add(one)
+  }
+  return paths
+}
+
+/** It goes by what is on the disk, so that a file which git does not mention is saved and not lost. */
+export async function surveyWorktree(repository: Repository, checkout: Linked): Promise<Survey> {
+  const { git, records } = repository
+  const { top, directory } = checkout
+  if (!directory) throw new Refusal('worktree-missing', repository.rootIn(top))
+  // The files are looked at first: whatever changes after that is noticed before anything is removed.
+  const found = (await walk(top)).filter((one) => one.path !== '.git')
+  const [status, tracked] = await Promise.all([checkoutStatus(git, top), trackedPaths(git, top)])
+
+  const repositories = repositoriesAmong(found)
+  const submodules = tracked.flatMap((one) =>
+    one.isSubmodule && repositories.includes(one.path) ? one.path : [],
+  )
+  const inSubmodules = new Set(submodules)
+  const ignored = new Set(status.ignored.map(withoutSlash))
+  const unsaved = new Set(status.movedSubmodules)
+  for (const folder of repositories) {
+    const itsIgnored = await ignoredIfSaved(git, path.join(top, folder))
+    if (!itsIgnored) unsaved.add(folder)
+    else if (rootOf(folder, inSubmodules))
+      for (const one of itsIgnored) ignored.add(`${folder}/${withoutSlash(one)}`)
+  }
+  for (const name of await unpushedModules(git, directory)) unsaved.add(name)
+
+  const included = await findIncluded(top, repository.rootIn(top), status.ignored)
+  const always = new Set([...((await records.find(top))?.copied ?? []), ...included.map((one) => one.path)])
+  const known = await restorable(repository, top, { found, status, tracked })
+  const isTracked = new Set([...status.changed, ...tracked.map((one) => one.path)])
+  const { dev } = await lstat(top)
+  const required: Found[] = []
+  const groups = new Map<string, Found[]>()
+  for (const one of found) {
+    const { path: file, stats } = one
+    // Removing the worktree would empty a drive that is mounted in it.
+    if (stats?.isDirectory() && stats.dev !== dev) throw new Refusal('not-archivable', file)
+    if (known.has(file)) continue
+    if (!stats) throw new Refusal('not-archivable', file)
+    // Sockets and pipes hold nothing.
+    if (!stats.isFile() && !stats.isDirectory() && !stats.isSymbolicLink()) continue
+    const root = always.has(file) || isTracked.has(file) ? undefined : rootOf(file, ignored)
+    if (root) (groups.get(root) ?? groups.set(root, []).get(root))?.push(one)
+    else if (inSubmodules.has(file) || !rootOf(file, inSubmodules)) required.push(one)
+  }
+  const { kept, dropped } = fitIgnored(groups)
+
+  const obstacles: Survey['obstacles'] = []
+  if (checkout.isLocked) obstacles.push({ kind: 'locked' })
+  if (status.conflicted.length > 0 || (await isMidOperation(directory))) obstacles.push({ kind: 'operation' })
+  for (const folder of unsaved) obstacles.push({ kind: 'unsaved-repository', path: folder })
+  if (bytesOf(required) > MAX_SAVED_BYTES) obstacles.push({ kind: 'too-large' })
+  return { status, tracked, found, saved: [...required, ...kept], submodules, dropped, obstacles }
+}
+
+/** The first path that has come, gone or changed since the survey. `top` is where the folder is now. */
+export async function changedSince(
+  { found, saved, dropped }: Survey,
+  top: string,
+): Promise<string | undefined> {
+  const holdsSaved = new Set(saved.flatMap((one) => foldersAbove(one.path)))
+  const isSaved = new Set(saved.map((one) => one.path))
+  const left = new Set(dropped.map((one) => one.path))
+  const stamps = (all: readonly Found[]): Map<string, string> =>
+    new Map(
+      all
+        .filter((one) => one.path !== '.git' && (isSaved.has(one.path) || !rootOf(one.path, left)))
+        .map(({ path: file, stats }) => [
+          file,
+          stats?.isDirectory() ? 'folder' : [stats?.mode, stats?.size, stats?.mtimeMs, stats?.ctimeMs].join(),
+        ]),
+    )
+  const before = stamps(found)
+  const after = stamps(await walk(top, (folder) => holdsSaved.has(folder) || !rootOf(folder, left)))
+  return [...before.keys(), ...after.keys()].find((file) => before.get(file) !== after.get(file))
+}

@@ -1,0 +1,278 @@
+import path from 'node:path'
+import { Refusal } from '#contract/problems'
+import type {
+  Archive,
+  ArchivePreview,
+  Setup,
+  StartChoices,
+  Worktree,
+  WorktreeList,
+} from '#contract/worktrees'
+import { foldersUpToRepository } from '../git/repository'
+import { startingRefs } from '../git/worktree-list'
+import { gitAt } from '../git/worktree-run'
+import { checkoutStatus } from '../git/worktree-status'
+import { type Manifest, readArchives } from './archives'
+import { archiveWorktree, previewArchive, SHOWN_PATHS } from './archiving'
+import { type CreateOptions, createWorktree, type Making } from './creation'
+import { bytesOf, walk } from './files'
+import { firstFiles, makeFirstCommit } from './first-commit'
+import { findIncluded } from './included'
+import { listWorktrees, projectFolder } from './listing'
+import { forgetWorktree, recreateWorktree } from './missing'
+import { BRANCH_PREFIX } from './names'
+import { asRefusal, type Parts, Repository, topOf } from './repository'
+import { deleteArchive, findArchive, restoreWorktree } from './restoring'
+import { suggestSetup } from './setup-suggestion'
+import { portVariables, Setups, type SetupsOptions } from './setups'
+import { initSubmodules, submoduleFolders } from './submodules'
+
+function summaryOf({ id, top, root, branch, archivedAt, saved, packs }: Manifest): Archive {
+  const files = saved.filter((one) => one.kind !== 'folder')
+  const bytes = [...files, ...packs].reduce((sum, one) => sum + ('size' in one ? one.size : 0), 0)
+  return { id, name: path.basename(top), root, branch, archivedAt, files: files.length, bytes }
+}
+
+function refuse(error: unknown): never {
+  throw asRefusal(error)
+}
+
+/** The worktrees of one project folder, which must be trusted: nearly all of this runs git. */
+export class Worktrees {
+  readonly #options: SetupsOptions
+  readonly #parts: Parts
+  readonly #setups: Setups
+  readonly #closing = new AbortController()
+  /** Each change under way, with the tops that it has half made or half removed. */
+  readonly #changes = new Map<Promise<unknown>, Set<string>>()
+
+  constructor(options: SetupsOptions) {
+    const { origin, storage, records, environment } = options
+    this.#options = options
+    this.#parts = { origin, storage, records, git: gitAt(environment) }
+    this.#setups = new Setups(options)
+  }
+
+  async list(): Promise<WorktreeList> {
+    const { origin } = this.#parts
+    const archives = (await readArchives(this.#parts)).map(summaryOf)
+    const repository = await Repository.open(this.#parts).catch(asRefusal)
+    if (!(repository instanceof Repository)) {
+      if (!(repository instanceof Refusal)) throw repository
+      const unavailable = repository.code === 'no-git' ? 'no-git' : 'no-repository'
+      return { origin, unavailable, worktrees: [projectFolder(origin)], archives }
+    }
+    // A change that ends meanwhile is announced, and the list is then asked for again.
+    const earlier = [...this.#changes.values()]
+    const isHidden = (top: string): boolean =>
+      [...earlier, ...this.#changes.values()].some((tops) => tops.has(top))
+    const { worktrees, hasCommit } = await listWorktrees(repository, this.#setups, isHidden).catch(refuse)
+    return { origin, ...(hasCommit ? {} : { unavailable: 'no-commit' }), worktrees, archives }
+  }
+
+  choices(source: string): Promise<StartChoices> {
+    return this.#read(async (repository) => {
+      const { git, records, origin } = repository
+      const top = await repository.presentTop(source)
+      const { changed, conflicted, untracked, ignored } = await checkoutStatus(git, top)
+      const included = (await findIncluded(top, source, ignored)).slice(0, SHOWN_PATHS)
+      const canChain = (await this.#options.shell()).kind !== 'windows-powershell'
+      const folders = (await foldersUpToRepository(source)) ?? []
+      return {
+        refs: await startingRefs(git, top),
+        uncommitted: new Set([...changed, ...conflicted, ...untracked]).size,
+        included: included.map((one) =>
+          path.relative(source, path.join(top, one.path)).split(path.sep).join('/'),
+        ),
+        setup: (await records.commandsOf(origin)).setup ?? (await suggestSetup(folders, canChain)),
+        hasSubmodules: (await submoduleFolders(git, top)).length > 0,
+      }
+    })
+  }
+
+  /** Starts the set-up and does not wait for it. */
+  create(options: CreateOptions): Promise<Worktree> {
+    return this.#bring(async (repository, making) => ({
+      top: await createWorktree(repository, options, making),
+      setup: options.setup?.trim(),
+    }))
+  }
+
+  /** The worktree of that name: as it is, out of its archive, on its old branch, or new. */
+  ensure(source: string, name: string): Promise<Worktree> {
+    return this.#parts.records.exclusively(`${this.#parts.origin}\0${name}`, async () => {
+      const { worktrees, archives } = await this.list()
+      const linked = worktrees.slice(1)
+      const named = linked.filter((one) => one.name === name)
+      const found =
+        named.find((one) => one.kind === 'made') ??
+        named[0] ??
+        linked.find((one) => one.branch === BRANCH_PREFIX + name)
+      const archive = archives.find((one) => one.name === name)
+      if (found && !found.isMissing) return found
+      if (found && found.root !== archive?.root) throw new Refusal('worktree-missing', found.root)
+      if (archive) return this.restore(archive.id)
+      return this.#bring(async (repository, making) => ({
+        top: await createWorktree(repository, { source, name }, making, true),
+      }))
+    })
+  }
+
+  /** It runs no git. */
+  async variablesOf(root: string): Promise<Record<string, string>> {
+    const { origin, records } = this.#parts
+    return root === origin ? {} : portVariables(await records.of(await topOf(origin, root)))
+  }
+
+  /** An abort ends the wait alone, and the set-up is then given as `running`. */
+  async whenSetUp(root: string, signal: AbortSignal): Promise<Setup | null> {
+    const { origin } = this.#parts
+    return root === origin ? null : this.#setups.whenEnded(root, await topOf(origin, root), signal)
+  }
+
+  setupOutput(root: string): string {
+    return this.#setups.output(root)
+  }
+
+  /** Remembers the command, and resolves once it has started. */
+  runSetup(root: string, command: string): Promise<void> {
+    return this.#change(async (repository) => {
+      if (root === repository.origin) throw new Refusal('bad-request', `${root} is not a worktree`)
+      const top = await repository.presentTop(root)
+      await repository.records.remember(repository.origin, { setup: command })
+      await this.#setups.start(root, top, command)
+    })
+  }
+
+  stopSetup(root: string): Promise<void> {
+    return this.#setups.stop(root)
+  }
+
+  initSubmodules(root: string): Promise<void> {
+    return this.#change(async (repository, { signal }) =>
+      initSubmodules(repository.git, await repository.presentTop(root), signal),
+    )
+  }
+
+  /** Of each worktree but the project folder. */
+  async diskUse(): Promise<Record<string, number>> {
+    const sizes: Record<string, number> = {}
+    for (const { root } of (await this.list()).worktrees.slice(1)) {
+      const top = await topOf(this.#parts.origin, root)
+      sizes[root] = bytesOf(await walk(top, () => !this.#closing.signal.aborted))
+    }
+    return sizes
+  }
+
+  previewArchive(root: string): Promise<ArchivePreview> {
+    return this.#read((repository) => previewArchive(repository, root))
+  }
+
+  /** The caller has ended its sessions and terminals. */
+  archive(root: string): Promise<void> {
+    return this.#change(async (repository, { onBegin }) => {
+      await this.#setups.forget(root)
+      await repository.exclusively(() => archiveWorktree(repository, root, onBegin))
+    })
+  }
+
+  restore(id: string): Promise<Worktree> {
+    return this.#bring((repository, making) =>
+      repository.records.exclusively(id, async () => {
+        const manifest = await findArchive(repository, id)
+        await restoreWorktree(repository, manifest, making)
+        return { top: manifest.top, setup: manifest.record.setup?.command }
+      }),
+    )
+  }
+
+  deleteArchive(id: string): Promise<void> {
+    return this.#change((repository) =>
+      repository.records.exclusively(id, () =>
+        repository.exclusively(async () => deleteArchive(repository, await findArchive(repository, id))),
+      ),
+    )
+  }
+
+  async recreate(root: string): Promise<void> {
+    await this.#bring(async (repository, { onBegin }) => {
+      const top = await repository.exclusively(() => recreateWorktree(repository, root, onBegin))
+      return { top, setup: (await repository.records.of(top)).setup?.command }
+    })
+  }
+
+  forget(root: string): Promise<void> {
+    return this.#change(async (repository, { onBegin }) => {
+      await this.#setups.forget(root)
+      onBegin(await topOf(repository.origin, root))
+      await repository.exclusively(() => forgetWorktree(repository, root))
+    })
+  }
+
+  async previewFirstCommit(): Promise<{ files: string[]; count: number }> {
+    const files = await firstFiles(this.#parts).catch(refuse)
+    return { files: files.slice(0, SHOWN_PATHS), count: files.length }
+  }
+
+  async firstCommit(): Promise<void> {
+    const { records, origin } = this.#parts
+    await this.#track(
+      new Set(),
+      records.exclusively(origin, () => makeFirstCommit(this.#parts)),
+    )
+  }
+
+  async rememberedCheck(): Promise<string> {
+    return (await this.#parts.records.commandsOf(this.#parts.origin)).check ?? ''
+  }
+
+  rememberCheck(command: string): Promise<void> {
+    return this.#parts.records.remember(this.#parts.origin, { check: command })
+  }
+
+  /** Lets the changes under way finish, and ends the set-ups. */
+  async close(): Promise<void> {
+    this.#closing.abort()
+    await Promise.allSettled(this.#changes.keys())
+    await this.#setups.close()
+  }
+
+  #read<Value>(work: (repository: Repository) => Promise<Value>): Promise<Value> {
+    return Repository.open(this.#parts).then(work).catch(refuse)
+  }
+
+  #change<Value>(work: (repository: Repository, making: Making) => Promise<Value>): Promise<Value> {
+    const tops = new Set<string>()
+    const making: Making = { signal: this.#closing.signal, onBegin: (top) => void tops.add(top) }
+    return this.#track(
+      tops,
+      this.#read((repository) => work(repository, making)),
+    )
+  }
+
+  async #track<Value>(tops: Set<string>, change: Promise<Value>): Promise<Value> {
+    this.#changes.set(change, tops)
+    try {
+      return await change.catch(refuse)
+    } finally {
+      this.#changes.delete(change)
+      this.#options.onChange()
+    }
+  }
+
+  /** Brings a worktree into being, and starts its own set-up or else the remembered one. */
+  #bring(
+    make: (repository: Repository, making: Making) => Promise<{ top: string; setup?: string }>,
+  ): Promise<Worktree> {
+    return this.#change(async (repository, making) => {
+      const { top, setup } = await make(repository, making)
+      const root = repository.rootIn(top)
+      const command = setup ?? (await repository.records.commandsOf(repository.origin)).setup
+      await this.#setups.forget(root)
+      if (command) await this.#setups.start(root, top, command)
+      const [, worktree] = (await listWorktrees(repository, this.#setups, (other) => other !== top)).worktrees
+      if (!worktree) throw new Refusal('worktree-missing', root)
+      return worktree
+    })
+  }
+}
