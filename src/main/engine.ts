@@ -3,10 +3,13 @@ import type { AppEvent } from '#contract/events'
 import { Refusal } from '#contract/problems'
 import { ModelProfiles } from './models/profiles'
 import { sessionCommands } from './sessions/commands'
+import { createMerging } from './sessions/merge-commands'
 import { panelCommands } from './sessions/panel-commands'
 import { permissionCommands } from './sessions/permission-commands'
 import { Projects } from './sessions/projects'
 import type { Services } from './sessions/services'
+import { terminalCommands } from './sessions/terminal-commands'
+import { worktreeCommands } from './sessions/worktree-commands'
 import { policyFolders } from './settings/places'
 import { ProjectSettings } from './settings/project-settings'
 import { TrustStore } from './settings/trust'
@@ -19,6 +22,7 @@ import { Storage } from './system/storage'
 import { Store } from './system/store'
 import { builtInTools, ToolCatalogue } from './tools/catalogue'
 import { Sandbox } from './workspace/sandbox/sandbox'
+import { WorktreeRecords } from './worktrees/records'
 
 export interface EngineOptions {
   environment: NodeJS.ProcessEnv
@@ -53,6 +57,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
   const models = new ModelProfiles({ file, environment: options.environment, secrets, blobs, onSetAside })
   const environmentOptions = { inherited: options.environment, loginShell: options.loginShell, secrets }
   const environment = childEnvironment(environmentOptions)
+  const usersEnvironment = ownEnvironment(environmentOptions)
   const processes = new Processes(storage.own('processes'))
   // What cannot be cleared now stays on record for the next start.
   const orphansEnded = processes.endOrphans().catch(() => undefined)
@@ -75,7 +80,9 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     secrets,
     processes,
     sandbox,
-    settingsOf: (root, onChange) => new ProjectSettings({ ...settingsOptions, root, onChange }),
+    settingsOf: (root, origin, onChange) =>
+      new ProjectSettings({ ...settingsOptions, root, origin, onChange }),
+    worktreeRecords: new WorktreeRecords(storage, onSetAside),
     models,
     environment,
     shell: () => (shell ??= environment().then(findShell)),
@@ -84,6 +91,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     emit: options.onEvent,
   }
   const projects = new Projects(services)
+  const merging = createMerging(projects, services)
 
   return {
     projects,
@@ -93,7 +101,10 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     commands: {
       ...sessionCommands(projects, blobs),
       ...permissionCommands(projects),
-      ...panelCommands(projects, services, ownEnvironment(environmentOptions)),
+      ...merging.commands,
+      ...worktreeCommands(projects, services),
+      ...panelCommands(projects, services, usersEnvironment),
+      ...terminalCommands(projects, secrets, usersEnvironment),
       'project.branch': ({ root }) => projects.sessionsOf(root).project.branch(),
       'project.files': ({ root, query }) => projects.sessionsOf(root).project.files.complete(query),
       'model.save': (input) => models.save(input),
@@ -107,6 +118,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
       },
     },
     async close() {
+      await merging.close()
       await projects.closeAll()
       await Promise.all([store.close(), sandbox.close()])
       await orphansEnded

@@ -57,7 +57,7 @@ export async function startEngine(world: World, options: RunOptions = {}) {
   await engine.projects.open(root, { trust: true, ...options })
   const { commands } = engine
 
-  async function open(id?: string) {
+  async function open(id?: string, root = world.root) {
     const at = { root, sessionId: id ?? (await commands['session.create']({ root })).id }
     const snapshot = await commands['session.subscribe'](at)
     const since = events.length

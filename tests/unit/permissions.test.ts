@@ -290,7 +290,7 @@ test.each<[Call, string[], Setup?]>([
   ['git push --force', ['Bash(git push --force)']],
   ['npm test > log.txt', ['Bash(npm test *)', 'Edit(/log.txt)']],
   ['a; b; c; d; e; f', ['Bash(a; b; c; d; e; f)']],
-  ['git push origin', ['Bash(git push *)'], { sandbox: {} }],
+  ['git push origin', ['Bash(git push origin)'], { sandbox: {} }],
   ['npm test && git push', [], { sandbox: {} }],
   [leaving('npm test'), [], { sandbox: {} }],
   ['npm test && pkill node', []],

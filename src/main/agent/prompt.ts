@@ -1,5 +1,6 @@
 import type { JobSummary } from '#contract/events'
 import { type Part, textPart } from '#contract/messages'
+import type { Setup } from '#contract/worktrees'
 import planModeNote from '#resources/prompts/plan-mode.md?raw'
 import systemTemplate from '#resources/prompts/system.md?raw'
 import unattendedNote from '#resources/prompts/unattended.md?raw'
@@ -34,6 +35,26 @@ export function foldersText(folders: readonly string[]): string {
   return folders.length > 0
     ? `Besides the project folder, the workspace includes:\n${folders.join('\n')}`
     : 'The workspace is the project folder alone again.'
+}
+
+export interface WorktreeFacts {
+  root: string
+  origin: string
+  variables: Record<string, string>
+  setup: Setup | null
+}
+
+export function worktreeText({ root, origin, variables, setup }: WorktreeFacts): string {
+  const ports = Object.entries(variables).map(([name, value]) => `${name}=${value}`)
+  return [
+    `You work in ${root}, a git worktree of ${origin}. Do all your work here, whatever folder earlier messages name. Other sessions work in other worktrees, and the user merges your branch.`,
+    ...(ports.length > 0
+      ? [`Commands get this worktree's own free ports: ${ports.join(', ')}. Start servers on those.`]
+      : []),
+    ...(setup && setup.status !== 'passed'
+      ? [`Its set-up command did not succeed, so dependencies may be missing: ${setup.command}`]
+      : []),
+  ].join('\n')
 }
 
 export interface ProjectFacts {

@@ -6,6 +6,7 @@ import { parseRule, splitRules } from '#contract/rule-syntax'
 import { version } from '../../../package.json'
 import type { Launch } from '../sessions/launch'
 import { absolutePath } from '../workspace/real-path'
+import { withRulesJoined } from './rule-lists'
 
 export const BAD_USAGE = 2
 
@@ -30,6 +31,7 @@ type Flags = {
   settings?: string
   maxTurns?: number
   model?: string
+  worktree?: string
   trust?: true
   verbose?: true
 }
@@ -102,6 +104,7 @@ function describeCommand(cwd: string): Command {
     )
     .option('--max-turns <n>', 'the most model requests in a turn (default: 200)', positiveInteger)
     .option('--model <id>', 'the model for this session', nonBlank)
+    .option('-w, --worktree <name>', 'work in that git worktree, making it if needed', nonBlank)
     .option('--trust', 'trust the folder for this run')
     .option('--verbose', 'with -p: print tool results to stderr too')
     .version(version, '-v, --version')
@@ -127,19 +130,9 @@ function requestOf(command: Command, cwd: string): Request {
     resume: flags.resume ?? flags.continue,
     fork: flags.forkSession,
     model,
+    worktree: flags.worktree,
   }
   if (launch.fork && !launch.resume) command.error('error: --fork-session needs --continue or --resume')
-  const [first = '', ...others] = command.args
-  // CSC takes rules as separate words. Here a second one would be dropped without a sign.
-  const isStrayRule = (word: string): boolean =>
-    /^(Bash|Read|Edit|Write|WebFetch)\(.*\)$|^mcp__\S+$/.test(word)
-  const isName = /^[A-Z][A-Za-z]+$/.test(first) && /\s/.test(others.at(-1) ?? '')
-  const stray = others.length > 0 && isName ? first : command.args.find(isStrayRule)
-  if ((allowedTools ?? disallowedTools) && stray) {
-    command.error(
-      `error: "${stray}" would become part of the task. Join tool names with commas: --allowedTools Edit,Bash`,
-    )
-  }
   if (flags.print) {
     const format = flags.outputFormat ?? 'text'
     return { kind: 'print', launch, task: command.args.join(' '), format, verbose: flags.verbose === true }
@@ -155,7 +148,7 @@ function requestOf(command: Command, cwd: string): Request {
 /** What the arguments ask for, or an exit code once the help, the version or a mistake has been printed. */
 export function parseArguments(args: readonly string[], cwd: string): Request | number {
   try {
-    return requestOf(describeCommand(cwd).parse(args, { from: 'user' }), cwd)
+    return requestOf(describeCommand(cwd).parse(withRulesJoined(args), { from: 'user' }), cwd)
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error
     return error.exitCode === 0 ? 0 : BAD_USAGE

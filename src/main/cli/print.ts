@@ -12,6 +12,7 @@ import { Report } from './report'
 import { slashCommandOf } from './slash-commands'
 import { warningsOf } from './warnings'
 import { describeError, tell, UsageError } from './words'
+import { reportWorktree } from './worktree-report'
 
 type PrintRequest = Extract<Request, { kind: 'print' }>
 type Listen = (listener: (event: SessionEvent) => void) => void
@@ -51,12 +52,15 @@ async function runTask(
   const slashCommand = slashCommandOf(request.task, request.launch.resume !== undefined)
   const text = slashCommand ? request.task : await wholeTask(request.task)
 
-  const root = await projectRoot(process.cwd())
-  const { settings } = await projects.open(root, request.launch.options)
-  for (const warning of warningsOf(settings, request.launch.options, engine.toolNames)) tell(warning)
-  if (!slashCommand) requireReadable(settings)
+  const folder = await projectRoot(process.cwd())
+  const opened = await projects.open(folder, request.launch.options)
+  if (!slashCommand) requireReadable(opened.settings)
 
-  const at = { root, sessionId: await launchSession(projects.sessionsOf(root), request.launch) }
+  const at = await launchSession(projects, folder, request.launch)
+  const { root } = at
+  const { settings, family } = projects.sessionsOf(root).project
+  for (const warning of warningsOf(settings, request.launch.options, engine.toolNames)) tell(warning)
+  if (root !== folder) await reportWorktree(family.worktrees, root)
   const { transcript, state } = await commands['session.subscribe'](at)
   if (state.heldElsewhere) throw new Refusal('session-held', at.sessionId)
   const model = transcript.model ?? (await engine.models.status()).model

@@ -51,6 +51,16 @@ const REFUSALS: Partial<Record<RefusalCode, (detail: string) => string>> = {
   'session-too-new': (file) => `${file} was written by a newer Coppice. Update Coppice to open it.`,
   'session-held': (id) =>
     `Session ${id} is open in another Coppice process. Add --fork-session to go on in a copy.`,
+  untrusted: (folder) =>
+    `Worktrees need git, which does not run in ${folder} until you trust it. Pass --trust.`,
+  'no-git': () => 'Worktrees need git, which is not installed. Install it, or leave out -w.',
+  'no-repository': () => 'This folder is not a git repository. Run git init and commit, or leave out -w.',
+  'no-commit': () => 'This repository has no commit to branch from. Make a first commit, or leave out -w.',
+  'bad-worktree-name': (name) => `${name} cannot name a folder and a branch. Use letters, digits and dashes.`,
+  'worktree-missing': (folder) =>
+    `The worktree ${folder} has been deleted. Recreate it in the window, or use another name.`,
+  'worktree-in-the-way': (folder) => `${folder} is in the way. Move it, or use another name.`,
+  'git-failed': (words) => `Git failed: ${words}`,
   'settings-broken': (file) => `${file} cannot be read, so it was not changed. Mend it first.`,
   'settings-not-saved': (cause) => `The settings could not be saved: ${cause}`,
   'message-too-long': (limit) =>

@@ -99,6 +99,14 @@ export class AppModel {
       (tab) => tab.root !== root && nameOf(tab.root) === nameOf(root),
     )
     const name = isAmbiguous ? `${nameOf(path.dirname(root))}/${nameOf(root)}` : nameOf(root)
-    return { root, name, trusted, untrusted, missing: !stats?.isDirectory(), sessionId }
+    return {
+      root,
+      name,
+      origin: this.#engine.projects.originOf(root),
+      trusted,
+      untrusted,
+      missing: !stats?.isDirectory(),
+      sessionId,
+    }
   }
 }

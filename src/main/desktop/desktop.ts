@@ -65,6 +65,8 @@ export class Desktop {
         if (!opened.launched) shell.showItemInFolder(opened.file)
         return opened
       },
+      'worktree.archive': (input) => this.#takeAway('worktree.archive', input.root),
+      'worktree.forget': (input) => this.#takeAway('worktree.forget', input.root),
       'model.save': async (input) => {
         const status = await this.#engine.commands['model.save'](input)
         await this.#model.publish()
@@ -140,7 +142,18 @@ export class Desktop {
 
   async #reveal({ root, id }: SessionSummary): Promise<void> {
     this.window.show()
-    await this.#tabs.showSession(root, id)
-    await this.#tabs.activate(root)
+    const hasOwnTab = this.#model.stored.tabs.some((tab) => tab.root === root)
+    const tab = hasOwnTab ? root : this.#engine.projects.originOf(root)
+    await this.#tabs.showSession(tab, id)
+    await this.#tabs.activate(tab)
+  }
+
+  /** The worktree's tab gives way to its project's, from where an archive can be restored. */
+  async #takeAway(command: 'worktree.archive' | 'worktree.forget', root: string): Promise<void> {
+    const origin = this.#engine.projects.originOf(root)
+    await this.#engine.commands[command]({ root })
+    const { tabs, activeRoot } = this.#model.stored
+    if (activeRoot === root || !tabs.some((tab) => tab.root === origin)) await this.#tabs.open(origin)
+    await this.#tabs.remove(root)
   }
 }

@@ -24,7 +24,8 @@ export class Tabs {
   async open(folder: string, launch: Launch = { options: {} }): Promise<void> {
     const root = await projectRoot(folder)
     await this.#engine.projects.open(root, launch.options)
-    if (launch.resume || launch.model) this.#waiting.set(root, launch)
+    const origin = this.#engine.projects.originOf(root)
+    if (launch.resume || launch.model || launch.worktree) this.#waiting.set(root, launch)
     await this.#thenShow(root, async (sessionId) => {
       await this.#model.update(({ tabs, recent }) => {
         const tab = {
@@ -33,9 +34,11 @@ export class Tabs {
         }
         const isOpen = tabs.some((open) => open.root === root)
         return {
-          tabs: isOpen ? tabs.map((open) => (open.root === root ? tab : open)) : [...tabs, tab],
+          tabs: isOpen
+            ? tabs.map((open) => (open.root === root ? tab : open))
+            : tabs.toSpliced(this.#placeFor(root, tabs), 0, tab),
           activeRoot: root,
-          recent: [root, ...recent.filter((other) => other !== root)].slice(0, MAX_RECENT),
+          recent: [origin, ...recent.filter((other) => other !== origin)].slice(0, MAX_RECENT),
         }
       })
     })
@@ -60,7 +63,19 @@ export class Tabs {
     }))
   }
 
+  /** Ends the sessions that no other tab shows. A project's tab shows those of all its worktrees. */
   async close(root: string): Promise<void> {
+    const { projects } = this.#engine
+    const origin = projects.originOf(root)
+    await this.remove(root)
+    const shown = this.#model.stored.tabs.map((tab) => tab.root)
+    if (shown.includes(origin)) return
+    const unshown = projects.relativesOf(root).filter((relative) => !shown.includes(relative))
+    await Promise.all(unshown.map((relative) => projects.close(relative)))
+  }
+
+  /** Takes the tab away, if there is one. */
+  async remove(root: string): Promise<void> {
     this.#waiting.delete(root)
     await this.#model.update(({ tabs, activeRoot }) => {
       const position = tabs.findIndex((tab) => tab.root === root)
@@ -68,7 +83,13 @@ export class Tabs {
       const neighbour = others[position] ?? others.at(-1)
       return { tabs: others, activeRoot: activeRoot === root ? (neighbour?.root ?? null) : activeRoot }
     })
-    await this.#engine.projects.close(root)
+  }
+
+  /** A worktree's tab goes beside its project's. */
+  #placeFor(root: string, tabs: readonly { root: string }[]): number {
+    const { projects } = this.#engine
+    const last = tabs.findLastIndex((tab) => projects.originOf(tab.root) === projects.originOf(root))
+    return last < 0 ? tabs.length : last + 1
   }
 
   /** The tab is shown even when the session that was asked for cannot be. */
@@ -79,7 +100,7 @@ export class Tabs {
     try {
       if (launch) {
         this.#waiting.delete(root)
-        sessionId = await launchSession(projects.sessionsOf(root), launch)
+        sessionId = (await launchSession(projects, root, launch)).sessionId
       }
     } finally {
       await show(sessionId)

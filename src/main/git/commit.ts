@@ -1,4 +1,4 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises'
+import { lstat, mkdtemp, rm, writeFile } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
 import { finished } from 'node:stream/promises'
@@ -8,7 +8,7 @@ import type { Processes } from '../system/processes'
 import { waitFor } from '../system/waiting'
 import { headCommit } from './base'
 import { untrackedFiles } from './differences'
-import { type Git, gitEnvironment } from './run'
+import { type Git, gitEnvironment, withoutPlantedPointer } from './run'
 
 /** Hooks may run a whole test suite. */
 const TIME_LIMIT_MS = 15 * 60_000
@@ -72,11 +72,15 @@ async function runWithHooks(request: CommitRequest, args: string[]): Promise<Com
   const { folder, git, processes, environment, signal } = request
 
   const headBefore = await headCommit(git)
+  const pinned = await withoutPlantedPointer(folder)
+  // Hooks inherit the variable, so it is set only where there is a pointer to get past.
+  const isPlanted =
+    pinned.GIT_COMMON_DIR && (await lstat(path.join(pinned.GIT_COMMON_DIR, 'commondir')).catch(() => null))
   const tree = await processes.start({
     file: 'git',
     args,
     cwd: folder,
-    environment: gitEnvironment(environment),
+    environment: { ...gitEnvironment(environment), ...(isPlanted && pinned) },
   })
   let output = ''
   for (const stream of tree.outputs) {

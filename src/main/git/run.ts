@@ -35,7 +35,7 @@ export function gitEnvironment(environment: Environment): Environment {
 }
 
 /** A command that still runs in the sandbox can add `.git/commondir`, and so swap in a configuration of its own. */
-async function withoutPlantedPointer(folder: string): Promise<Environment> {
+export async function withoutPlantedPointer(folder: string): Promise<Environment> {
   const top = (await foldersUpToRepository(folder))?.at(-1)
   if (!top) return {}
   const directory = path.join(top, '.git')

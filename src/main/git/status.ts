@@ -10,8 +10,17 @@ export interface UncommittedChange {
 /** How many space-separated fields stand before the path, by the kind of porcelain v2 record. */
 const FIELDS_BEFORE_PATH: Record<string, number> = { '1': 8, u: 10, '?': 1 }
 
-export async function uncommittedChanges(git: Git, signal?: AbortSignal): Promise<UncommittedChange[]> {
-  const output = await git(['status', '--porcelain=v2', '-z', '--no-renames', '--', '.'], signal)
+/** Without `everyFile`, an untracked folder stands for all that is in it. */
+export async function uncommittedChanges(
+  git: Git,
+  signal?: AbortSignal,
+  { everyFile = false } = {},
+): Promise<UncommittedChange[]> {
+  const untracked = everyFile ? ['--untracked-files=all'] : []
+  const output = await git(
+    ['status', '--porcelain=v2', '-z', '--no-renames', ...untracked, '--', '.'],
+    signal,
+  )
   return output.split('\0').flatMap((record) => {
     const fields = record.split(' ')
     const [kind = '', letters = ''] = fields

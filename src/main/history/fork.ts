@@ -1,5 +1,6 @@
 import type { Entry } from '#contract/entries'
 import { Refusal } from '#contract/problems'
+import { movedInto } from '../system/paths'
 
 /**
  * What a fork copies. From a message of the user's, that is all before it, so that it can be asked anew.
@@ -14,4 +15,28 @@ export function forkedPath(path: readonly Entry[], messageId: string | undefined
 
   const next = path.findIndex((entry, at) => at > position && isMessage(entry))
   return next === -1 ? path : path.slice(0, next)
+}
+
+/** For a fork that works in another checkout. Its undo must reach that one's files and never the original's. */
+export function movedPath(entries: readonly Entry[], from: string, to: string): Entry[] {
+  const moved = (file: string): string => movedInto(to, from, file)
+  const at = <Item extends { path?: string }>(item: Item): Item =>
+    item.path === undefined ? item : { ...item, path: moved(item.path) }
+  return entries.map((entry): Entry => {
+    switch (entry.type) {
+      case 'system':
+        return { ...entry, text: entry.text.replaceAll(from, () => to) }
+      case 'context':
+      case 'result':
+        return entry.seen ? { ...entry, seen: at(entry.seen) } : entry
+      case 'changes':
+        return { ...entry, files: entry.files.map(at), gaps: entry.gaps.map(at) }
+      case 'restore':
+        return { ...entry, units: entry.units.map((unit) => ({ ...unit, files: unit.files.map(at) })) }
+      case 'restore-end':
+        return { ...entry, skipped: entry.skipped.map(moved) }
+      default:
+        return entry
+    }
+  })
 }

@@ -4,6 +4,7 @@ import type { CommandPaths } from './command-paths'
 import { changesFiles, fileChange } from './commands/file-commands'
 import { gitCall, gitPaths, gitUses } from './commands/git'
 import { type FileUse, uses } from './commands/options'
+import { withoutSubcommand } from './commands/programs'
 import { readOnlyUses, readsFiles } from './commands/read-only'
 import type { Finding } from './findings'
 import type { Disk, Policy } from './policy'
@@ -54,7 +55,7 @@ async function gitEffects(args: string[], cwd: string | null, context: LineConte
   const findings = files
     ? await readAll(files, folder, context)
     : await context.files.mentioned(
-        args.flatMap((arg) => gitPaths(arg, root)),
+        withoutSubcommand('git', args).flatMap((arg) => gitPaths(arg, root)),
         folder,
       )
   return {
@@ -96,7 +97,7 @@ async function programEffects(
   if (program === 'git') return gitEffects(args, cwd, context)
 
   const change = fileChange(program, args)
-  const findings = change?.isEdit ? [] : await files.mentioned(args, cwd)
+  const findings = change?.isEdit ? [] : await files.mentioned(withoutSubcommand(program, args), cwd)
   if (/^([ef]?grep|rg|ag|ack|diff|tar|zip|rsync)$/.test(program)) {
     // With options that are not known, any argument may be a folder that it reads whole.
     const operands = args.filter((arg) => !arg.startsWith('-'))

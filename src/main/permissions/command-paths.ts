@@ -50,16 +50,24 @@ export class CommandPaths {
 
   /** For a path that cannot be told in advance. */
   unknown(access: 'read' | 'write'): Finding {
-    const isDoubt = this.paths.isRestricted(access) && !(access === 'read' && this.isSandboxed)
+    const isDoubt =
+      this.paths.isRestricted(access) && !(this.isSandboxed && this.paths.isUpheldBySandbox(access))
     return { reason: 'expansion', weight: isDoubt ? 'doubt' : 'ordinary' }
   }
 
-  /** Any argument of any program may be a file that it reads, as may the end of `--file=x` or `@x`. */
+  /** Any argument of any program may be a file that it reads, as may the end of `--file=x` or `@x`. A word that names nothing on disk is not. */
   async mentioned(args: readonly string[], cwd: string | null): Promise<Finding[]> {
     if (!this.paths.isRestricted('read')) return []
     const files = new Set(args.flatMap((arg) => [arg, arg.replace(/^[^=]*=@?|^@|^-\w/, '')]).filter(Boolean))
     const targets = await Promise.all([...files].map((file) => this.target(file, cwd)))
-    return targets.flatMap((target) => (target && this.paths.restriction('read', target)) ?? [])
+    const found = targets.flatMap((target) => (target && this.paths.restriction('read', target)) ?? [])
+    const exists = await Promise.all(found.map((finding) => this.exists(finding.path ?? '')))
+    return found.filter((_, index) => exists[index])
+  }
+
+  private async exists(file: string): Promise<boolean> {
+    const name = path.basename(file).toLowerCase()
+    return ((await this.disk.list(path.dirname(file))) ?? []).some((other) => other.toLowerCase() === name)
   }
 
   async used(use: FileUse, cwd: string | null, acceptsEdits: boolean): Promise<Finding[]> {

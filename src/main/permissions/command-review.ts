@@ -25,7 +25,8 @@ function inSandbox(parts: readonly Part[], { mode, sandbox }: Policy): Review {
     findings.length > 0 &&
     findings.every(({ weight, isRead }) => weight === 'ordinary' && !isRead)
   const allow = isAutoAllowed ? 'domains' : isApproved ? 'network' : 'offline'
-  return summary(parts, isAutoAllowed ? [] : findings, { allow, ask: 'network', judge: 'domains' })
+  const review = summary(parts, isAutoAllowed ? [] : findings, { allow, ask: 'network', judge: 'domains' })
+  return { ...review, onlyGit: parts.every(({ isGitWork }) => isGitWork) }
 }
 
 /** A saved answer is for the command that it names, and takes no other out of the sandbox. */
@@ -66,11 +67,11 @@ export async function reviewCommand(
   )
   if (isCovered && (policy.isUnattended || mode === 'dontAsk')) return inSandbox(parts, policy)
   return outside(
-    ...needs.map(({ rule, span }): Finding => ({
+    ...needs.map(({ rules, span }): Finding => ({
       reason: 'needs-outside',
       weight: 'firm',
       span,
-      rules: [rule],
+      rules,
     })),
   )
 }

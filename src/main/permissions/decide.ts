@@ -2,7 +2,7 @@ import type { Concern, Rule } from '#contract/permissions'
 import { reviewEffect } from './effect-review'
 import type { DescribedCall } from './effects'
 import { type Finding, OUTSIDE, restricted, type Review } from './findings'
-import type { Decision, Disk, Policy } from './policy'
+import type { Decision, Disk, Placed, Policy } from './policy'
 import { exactRule, isBroad } from './rules/command-rules'
 import { restrictionOn } from './rules/tool-rules'
 
@@ -76,13 +76,16 @@ async function weigh(call: DescribedCall, policy: Policy, disk: Disk): Promise<D
   if (policy.isBroken && reviews.some(({ isReading }) => !isReading)) {
     questions.unshift({ reason: 'settings-broken', weight: 'firm' })
   }
-  const placement = reviews[command]?.placement ?? OUTSIDE
-  if (questions.length === 0) return { verdict: 'allow', placement: placement.allow }
+  const placed = (by: keyof Review['placement']): Placed => {
+    const placement = (reviews[command]?.placement ?? OUTSIDE)[by]
+    return { placement, ...(placement === 'network' && reviews[command]?.onlyGit && { onlyGit: true }) }
+  }
+  if (questions.length === 0) return { verdict: 'allow', ...placed('allow') }
   const concerns = concernsOf(questions)
   if (mode === 'dontAsk') return { verdict: 'deny', concerns }
   const verdict = mode === 'auto' && questions.every(({ weight }) => weight === 'ordinary') ? 'judge' : 'ask'
   const suggested = [...new Set(questions.flatMap((question) => question.rules ?? []))]
-  return { verdict, placement: placement[verdict], concerns, rules: suggested }
+  return { verdict, ...placed(verdict), concerns, rules: suggested }
 }
 
 /** The first set of rules that is seen to let the call through. */

@@ -27,6 +27,7 @@ export interface Review {
   isReading: boolean
   /** Where it runs if nobody is asked, if the user approves it, and if auto mode does. */
   placement: Record<'allow' | 'ask' | 'judge', Placement>
+  onlyGit?: boolean
 }
 
 export const OUTSIDE: Review['placement'] = { allow: 'outside', ask: 'outside', judge: 'outside' }

@@ -1,7 +1,7 @@
 import { isInside, shownPath } from '../system/paths'
 import { commandEffects, type LineContext } from './command-effects'
 import { isNullDevice } from './command-paths'
-import { isPlainCommit, outsideName } from './commands/needs-outside'
+import { isGitWork, isPlainCommit, outsideName } from './commands/needs-outside'
 import { isReader } from './commands/read-only'
 import { type Finding, restricted } from './findings'
 import { killsByName } from './kill-by-name'
@@ -13,7 +13,7 @@ import {
   isExcluded,
   restrictingLineRule,
   restrictingRule,
-  suggestedRule,
+  suggestedRules,
 } from './rules/command-rules'
 import { escapePattern } from './rules/path-rules'
 import { bareRule } from './rules/tool-rules'
@@ -34,10 +34,12 @@ export interface Part {
   /** It is not read-only, and a rule approves it. */
   isApproved?: boolean
   isExcluded?: boolean
-  /** It is known not to work in the sandbox. `rule` would save the answer, and `isSaved` says that one does. */
-  outside?: { rule: string; isSaved: boolean }
+  /** It is known not to work in the sandbox. `rules` would save the answer, and `isSaved` says that one does. */
+  outside?: { rules: string[]; isSaved: boolean }
   /** A plain `git add` or `git commit`. */
   isCommit?: boolean
+  /** Git at work on the project's files, or a command beside it that shows no file. */
+  isGitWork?: boolean
   /** It is opened by the shell, for a command that is a part of its own. */
   isRedirect?: boolean
 }
@@ -85,12 +87,13 @@ async function commandPart(step: CommandStep, steps: readonly Step[], context: C
   }
 
   const needsExact = isAccepted || findings.some(({ weight }) => weight === 'doubt')
-  const rule = suggestedRule(step, needsExact)
+  const rules = suggestedRules(step, needsExact)
   const open = findings
     .filter(({ weight }) => weight === 'firm' || (weight === 'doubt' ? !isExact : allowing.length === 0))
-    .map((finding) => ({ ...finding, rules: isAccepted && finding.isRead ? finding.rules : [rule] }))
+    .map((finding) => ({ ...finding, rules: isAccepted && finding.isRead ? finding.rules : rules }))
 
   const name = kind === 'read-only' ? null : outsideName(textsOf(step))
+  const isAsTyped = step.assignments.length === 0 && step.words.every(({ isKnown }) => isKnown)
   const isSaved = allowing.some((found) => found.isExact || `${found.start} `.startsWith(`${name} `))
   return {
     span: step.span,
@@ -98,17 +101,16 @@ async function commandPart(step: CommandStep, steps: readonly Step[], context: C
     findings: open,
     isApproved: kind !== 'read-only' && allowing.length > 0,
     isExcluded: isExcluded(step, policy.sandbox.excludedCommands),
-    outside: name === null ? undefined : { rule, isSaved },
-    isCommit:
-      isPlainCommit(textsOf(step)) &&
-      step.assignments.length === 0 &&
-      step.words.every(({ isKnown }) => isKnown),
+    outside: name === null ? undefined : { rules, isSaved },
+    isCommit: isAsTyped && isPlainCommit(textsOf(step)),
+    isGitWork: isAsTyped && isGitWork(textsOf(step)),
   }
 }
 
 async function redirectPart({ access, target, places, span }: RedirectStep, context: Context): Promise<Part> {
   const { policy, disk, files } = context
-  if (target.isKnown && isNullDevice(target.text)) return { span, kind: 'read-only', findings: [] }
+  if (target.isKnown && isNullDevice(target.text))
+    return { span, kind: 'read-only', findings: [], isGitWork: true }
   const acceptsEdits = policy.mode === 'acceptEdits' || policy.mode === 'auto'
   const isSure = target.isKnown && !(access === 'write' && hasGlob(target.pattern))
   const findings: Finding[] = []

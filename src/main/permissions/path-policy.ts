@@ -75,6 +75,12 @@ export class PathPolicy {
     })
   }
 
+  /** Whether the sandbox alone upholds the restrictions. It hides what may not be read, but cannot stop a new file. */
+  isUpheldBySandbox(access: Access): boolean {
+    const ofReading = new Set(this.restrictions('read').map(({ rule }) => rule))
+    return access === 'read' || this.restrictions('write').every(({ rule }) => ofReading.has(rule))
+  }
+
   /** Whether a deny or ask rule is tied to a path within this folder. */
   isNamedWithin(folder: string): boolean {
     return this.restrictions('write').some(({ base }) => isInside(folder, base))
@@ -100,6 +106,13 @@ export class PathPolicy {
     return [real, link].some((spelling) => isProtected(spelling, this.policy.root, this.policy.storageHome))
   }
 
+  /** The worktree may lie in the main checkout, and the user may have added a part of that. */
+  isMainCheckout(target: string): boolean {
+    const { mainCheckout, root, folders } = this.policy
+    if (!mainCheckout || !isInside(mainCheckout, target)) return false
+    return ![root, ...folders].some((folder) => isInside(mainCheckout, folder) && isInside(folder, target))
+  }
+
   /** What stands in the way of one access. `acceptsEdits`: the mode lets the workspace be written. */
   findings(access: Access, target: Target, acceptsEdits: boolean): Finding[] {
     const { policy } = this
@@ -107,6 +120,9 @@ export class PathPolicy {
     const found = restriction ? [restriction] : []
     if (access === 'write' && this.isProtected(target)) {
       return [...found, { reason: 'protected', weight: 'firm', path: target.path }]
+    }
+    if (access === 'write' && this.isMainCheckout(target.path)) {
+      return [...found, { reason: 'main-checkout', weight: 'firm', path: target.path }]
     }
     const tool = access === 'read' ? 'Read' : 'Edit'
     const isFree = (spelling: string): boolean =>

@@ -4,6 +4,8 @@ import type { Concern, DenyReason, Mode, Rule } from '#contract/permissions'
 export interface Policy {
   mode: Mode
   root: string
+  /** From a linked worktree, the top of the repository's own checkout. */
+  mainCheckout?: string | null
   /** Added folders, which count as the workspace too. */
   folders: readonly string[]
   /** Folders outside the workspace that may be read unasked: the session's own saved output. */
@@ -43,9 +45,15 @@ export interface Disk {
  */
 export type Placement = 'outside' | 'network' | 'domains' | 'offline'
 
+export interface Placed {
+  placement: Placement
+  /** The line is only git at work, and the user or a rule vouches for it. */
+  onlyGit?: true
+}
+
 export type Decision =
-  | { verdict: 'allow'; placement: Placement }
+  | ({ verdict: 'allow' } & Placed)
   /** `judge`: auto mode decides. `rules` would let this very call through from now on, or is empty. */
-  | { verdict: 'ask' | 'judge'; placement: Placement; concerns: Concern[]; rules: string[] }
+  | ({ verdict: 'ask' | 'judge'; concerns: Concern[]; rules: string[] } & Placed)
   /** Under `dontAsk`, `concerns` are those of the question that was not put. */
   | { verdict: 'deny'; concerns: (Concern | Concern<DenyReason>)[] }

@@ -2,6 +2,7 @@ import os from 'node:os'
 import type { Entry, EntryBody, EntryOf } from '#contract/entries'
 import type { JobSummary } from '#contract/events'
 import { messageOf } from '#contract/problems'
+import type { Setup } from '#contract/worktrees'
 import {
   attendanceText,
   branchText,
@@ -14,6 +15,7 @@ import {
   type ProjectFacts,
   projectText,
   systemPrompt,
+  worktreeText,
 } from '../agent/prompt'
 import { recentCommits } from '../git/log'
 import { uncommittedChanges } from '../git/status'
@@ -110,6 +112,18 @@ export async function turnBriefing(
 /** For a state that begins empty. */
 function changeEntry(path: readonly Entry[], topic: Topic, value: string, text: string): EntryBody[] {
   return (lastTold(path, topic)?.value ?? '') === value ? [] : [contextEntry(topic, text, value)]
+}
+
+/** Where the session works, when that is a worktree, and how its set-up went. */
+export async function worktreeBriefing(
+  path: readonly Entry[],
+  project: Project,
+  setup: Setup | null,
+): Promise<EntryBody[]> {
+  if (!project.isWorktree) return []
+  const { root, family } = project
+  const text = worktreeText({ root, origin: family.origin, variables: await project.variables(), setup })
+  return changeEntry(path, 'worktree', hashOf(text), text)
 }
 
 /** What can change between two requests of one turn. */

@@ -2,7 +2,7 @@ import { z } from 'zod'
 import type { SessionSummary } from '#contract/events'
 import { Refusal } from '#contract/problems'
 import { runOptionsSchema } from './project'
-import type { SessionRegistry } from './registry'
+import type { Projects } from './projects'
 
 /** What a command line asks for, with or without a window. */
 export const launchSchema = z.object({
@@ -13,28 +13,55 @@ export const launchSchema = z.object({
   resume: z.union([z.literal(true), z.string()]).optional(),
   fork: z.boolean().optional(),
   model: z.string().optional(),
+  /** The name of the worktree to work in. */
+  worktree: z.string().optional(),
 })
 export type Launch = z.infer<typeof launchSchema>
 
-async function resumed(sessions: SessionRegistry, wanted: true | string): Promise<SessionSummary> {
-  const used = (await sessions.list()).filter((summary) => summary.title !== '')
-  const found =
-    wanted === true
-      ? used[0]
-      : (used.find(({ id }) => id === wanted) ?? used.find(({ title }) => title === wanted))
-  if (!found) throw new Refusal('session-missing', wanted === true ? sessions.project.root : wanted)
+async function sessionIn(
+  projects: Projects,
+  root: string,
+  wanted: true | string,
+): Promise<SessionSummary | undefined> {
+  const used = (await projects.sessionsOf(root).list()).filter((summary) => summary.title !== '')
+  if (wanted === true) return used[0]
+  return used.find(({ id }) => id === wanted) ?? used.find(({ title }) => title === wanted)
+}
+
+/** A session that is named is looked for in the project's other worktrees too, unless one was named. */
+async function resumed(
+  projects: Projects,
+  root: string,
+  wanted: true | string,
+  anywhere: boolean,
+): Promise<SessionSummary> {
+  let found = await sessionIn(projects, root, wanted)
+  if (!found && anywhere && wanted !== true && projects.isTrusted(root)) {
+    for (const worktree of (await projects.listWorktrees(root)).worktrees) {
+      if (!worktree.isMissing && projects.isTrusted(worktree.root))
+        found ??= await sessionIn(projects, worktree.root, wanted)
+    }
+  }
+  if (!found) throw new Refusal('session-missing', wanted === true ? root : wanted)
   return found
 }
 
-/** The id of the session that a launch names: a new one, an earlier one, or a copy of that. */
+/** The session that a launch names: a new one, an earlier one, or a copy of that. */
 export async function launchSession(
-  sessions: SessionRegistry,
-  { resume, fork, model, options }: Launch,
-): Promise<string> {
-  const chosen = resume === undefined ? sessions.create() : await resumed(sessions, resume)
-  const { id } = fork ? await sessions.fork(chosen.id) : chosen
-  if (model) await sessions.use(id, ({ recorder }) => recorder.record({ type: 'model', model }))
+  projects: Projects,
+  folder: string,
+  { resume, fork, model, worktree, options }: Launch,
+): Promise<{ root: string; sessionId: string }> {
+  const start = worktree ? (await projects.worktreesOf(folder).ensure(folder, worktree)).root : folder
+  if (worktree) await projects.open(start)
+  const chosen =
+    resume === undefined
+      ? projects.sessionsOf(start).create()
+      : await resumed(projects, start, resume, !worktree)
+  const { root } = chosen
+  const at = { root, sessionId: fork ? (await projects.sessionsOf(root).fork(chosen.id)).id : chosen.id }
+  if (model) await projects.inSession(at, ({ recorder }) => recorder.record({ type: 'model', model }))
   // The flag beats what was last picked in that session.
-  if (options.permissionMode) await sessions.use(id, ({ permissions }) => permissions.setMode(null))
-  return id
+  if (options.permissionMode) await projects.inSession(at, ({ permissions }) => permissions.setMode(null))
+  return at
 }

@@ -75,6 +75,7 @@ export class SessionPermissions {
     const policy: Policy = {
       mode: this.mode,
       root: project.root,
+      mainCheckout: project.isWorktree ? project.family.checkout : null,
       folders: [...new Set([...settings.folders, ...this.#folders].map(({ path }) => path))],
       readable: [outputFolder],
       userHome: services.storage.userHome,
@@ -91,7 +92,7 @@ export class SessionPermissions {
         allowUnsandboxed: settings.sandbox.allowUnsandboxedCommands,
       },
     }
-    return { policy, settings, sandbox }
+    return { policy, settings, sandbox, variables: { ...settings.env, ...(await project.variables()) } }
   }
 
   async view(): Promise<PermissionsView> {
@@ -100,6 +101,7 @@ export class SessionPermissions {
       rules: [...this.#rulesInForce(settings), ...settings.rules, ...settings.ignoredRules],
       folders: [...this.#folders, ...settings.folders],
       problems: settings.problems,
+      untrusted: settings.untrusted,
       sandbox,
       autoAllow: settings.sandbox.autoAllow,
       canAddRules: !settings.managedRulesOnly,

@@ -11,7 +11,9 @@ import { unlessMissing } from '../system/errors'
 import { Listeners } from '../system/listeners'
 import { FileIndex } from '../workspace/file-index'
 import { WorkspaceSearch } from '../workspace/search'
+import { Terminals } from '../workspace/terminal/terminals'
 import { ChangeTracker } from '../workspace/tracking/tracker'
+import type { Worktrees } from '../worktrees/worktrees'
 import type { Services } from './services'
 
 /** What the command line sets for a project's sessions. None of it is stored. */
@@ -36,34 +38,56 @@ export async function projectRoot(folder: string): Promise<string> {
   return root
 }
 
-/** An open folder, and what its sessions share. */
+/** What a project folder and its worktrees share. */
+export interface Family {
+  /** The project folder, and the top of its checkout. */
+  origin: string
+  checkout: string
+  worktrees: Worktrees
+  options: RunOptions
+}
+
+/** An open folder or worktree, and what its sessions share. */
 export class Project {
   readonly root: string
+  readonly family: Family
   readonly search: WorkspaceSearch
   readonly files: FileIndex
   readonly tracker: ChangeTracker
   readonly review: ProjectReview
+  readonly terminals: Terminals
   /** Told when the settings change. */
   readonly changes = new Listeners()
   readonly #git: Git
   readonly #settingsFiles: ProjectSettings
   #settings: Settings | undefined
-  #options: RunOptions = {}
 
-  constructor(root: string, services: Services) {
+  constructor(root: string, family: Family, services: Services) {
     const { environment } = services
     this.root = root
+    this.family = family
     this.search = new WorkspaceSearch(root, environment)
     this.files = new FileIndex(this.search)
     this.tracker = new ChangeTracker({ ...services, root })
     this.review = new ProjectReview({ ...services, root })
+    this.terminals = new Terminals({ ...services, root })
     this.#git = gitIn(root, environment)
-    this.#settingsFiles = services.settingsOf(root, () => void this.readSettings())
+    this.#settingsFiles = services.settingsOf(root, family.origin, () => void this.readSettings())
+    this.#settingsFiles.setFlags(family.options)
     this.changes.add(() => services.emit({ type: 'settings-changed', root }))
   }
 
   get options(): RunOptions {
-    return this.#options
+    return this.family.options
+  }
+
+  get isWorktree(): boolean {
+    return this.root !== this.family.origin
+  }
+
+  /** A worktree's ports. */
+  async variables(): Promise<Record<string, string>> {
+    return this.isWorktree ? this.family.worktrees.variablesOf(this.root) : {}
   }
 
   /** As they were last read. A decision reads them afresh. */
@@ -76,9 +100,12 @@ export class Project {
     return this.#settings?.isTrusted === true
   }
 
-  async addOptions(options: RunOptions): Promise<void> {
-    this.#options = { ...this.#options, ...options }
-    await this.changeSettings(async (files) => files.setFlags(this.#options))
+  async whenReady(): Promise<void> {
+    if (!this.#settings) await this.readSettings()
+  }
+
+  async applyOptions(): Promise<void> {
+    await this.changeSettings(async (files) => files.setFlags(this.options))
   }
 
   async readSettings(): Promise<Settings> {
@@ -96,7 +123,7 @@ export class Project {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#settingsFiles.close(), this.tracker.close()])
+    await Promise.all([this.#settingsFiles.close(), this.tracker.close(), this.terminals.close()])
   }
 
   /** `null` until the folder is trusted: its configuration can make git run any program. */

@@ -54,10 +54,16 @@ export class SessionRegistry {
     const titles = (await this.list()).map((summary) => summary.title)
     return this.use(id, async (original) => {
       if (!original.summary.title) return this.create()
-      const fork = this.#add(this.#begin({ id, path: forkedPath(original.path, messageId) })).session
-      await fork.recorder.record({ type: 'title', title: forkTitle(original.summary.title, titles) })
-      return fork.summary
+      const copy = { id, path: forkedPath(original.path, messageId) }
+      return this.adopt(copy, forkTitle(original.summary.title, titles))
     })
+  }
+
+  /** Begins a session with a copy of another's entries. */
+  async adopt(original: Pick<Session, 'id' | 'path'>, title: string): Promise<SessionSummary> {
+    const { session } = this.#add(this.#begin(original))
+    await session.recorder.record({ type: 'title', title })
+    return session.summary
   }
 
   async delete(id: string): Promise<void> {

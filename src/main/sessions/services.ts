@@ -11,6 +11,7 @@ import type { Storage } from '../system/storage'
 import type { Store } from '../system/store'
 import type { ToolCatalogue } from '../tools/catalogue'
 import type { Sandbox } from '../workspace/sandbox/sandbox'
+import type { WorktreeRecords } from '../worktrees/records'
 
 /** The parts that all sessions of one process share. */
 export interface Services {
@@ -23,7 +24,8 @@ export interface Services {
   processes: Processes
   sandbox: Sandbox
   /** The settings files of a project. */
-  settingsOf: (root: string, onChange: () => void) => ProjectSettings
+  settingsOf: (root: string, origin: string, onChange: () => void) => ProjectSettings
+  worktreeRecords: WorktreeRecords
   fileLocks: Locks
   models: ModelProfiles
   catalogue: ToolCatalogue

@@ -4,6 +4,7 @@ import { type Failure, FailureError, messageOf } from '#contract/problems'
 import { conversationOf } from '../agent/conversation'
 import { DEFAULT_STEP_LIMIT, runTurn } from '../agent/loop'
 import type { ReplyListener } from '../agent/model'
+import { takeCheckpoint } from '../history/checkpoint'
 import { latest } from '../history/queries'
 import { missingResults } from '../history/recovery'
 import { isToolHidden } from '../permissions/rules/tool-rules'
@@ -13,7 +14,7 @@ import type { Settings } from '../settings/settings'
 import type { Journal } from '../tools/journal'
 import type { ToolPipeline } from '../tools/pipeline'
 import type { Jobs } from '../workspace/jobs'
-import { continueBriefing, stepBriefing, turnBriefing } from './briefing'
+import { continueBriefing, stepBriefing, turnBriefing, worktreeBriefing } from './briefing'
 import { mentionEntries } from './mentions'
 import type { SessionPermissions } from './permissions'
 import type { Project } from './project'
@@ -42,6 +43,17 @@ function mayRunCommands({ rules, defaultMode, sandbox }: Settings): boolean {
   return isAllowed || sandbox.autoAllow.isOn || defaultMode === 'auto' || defaultMode === 'bypassPermissions'
 }
 
+/** For a later fork into a worktree. A script's run is not slowed down for that. */
+async function checkpointEntries(
+  { project, services }: TurnParts,
+  signal: AbortSignal,
+): Promise<EntryBody[]> {
+  const { root, git } = project
+  if (!git || services.unattended) return []
+  const files = await takeCheckpoint({ ...services, root, git, signal }).catch(() => null)
+  return files ? [{ type: 'checkpoint', files }] : []
+}
+
 async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Promise<TurnOutcome> {
   const { project, services, recorder, pipeline } = parts
   const { log } = recorder
@@ -49,13 +61,16 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
     for (const body of bodies) await recorder.record(body)
   }
 
+  const setup = project.isWorktree ? await project.family.worktrees.whenSetUp(project.root, signal) : null
   if (!services.unattended || mayRunCommands(project.settings)) {
     project.tracker.prepare()
     prepareParser()
   }
+  const checkpoint = opening.kind === 'message' ? checkpointEntries(parts, signal) : null
   // Calls stay open when the turn before could not write its results.
   await recordAll(missingResults(log.path))
   await recordAll(await turnBriefing(log.path, project, services, signal))
+  await recordAll(await worktreeBriefing(log.path, project, setup))
   await recordAll(
     opening.kind === 'message'
       ? await mentionEntries(textOf(opening.parts), pipeline, signal)
@@ -67,7 +82,11 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
     listener: parts.listener,
     stepLimit: project.options.maxTurns ?? DEFAULT_STEP_LIMIT,
     signal,
-    record: (reply) => recorder.record({ type: 'assistant', ...reply }),
+    async record(reply) {
+      // It is taken while the model thinks, and has to be whole before any call runs.
+      await recordAll((await checkpoint)?.splice(0) ?? [])
+      await recorder.record({ type: 'assistant', ...reply })
+    },
     async nextStep() {
       const { policy, settings } = await parts.permissions.access()
       if (services.unattended) requireReadable(settings)

@@ -1,13 +1,19 @@
 import path from 'node:path'
 import type { PathPattern } from '../system/path-patterns'
+import { isInside } from '../system/paths'
 import { realPath } from '../workspace/real-path'
 import { KEYS } from './keys'
 import type { Entry } from './layer'
+import type { Checkouts } from './places'
 
 /** Where the entries that name a path lead just now. */
 export type Locations = ReadonlyMap<Entry, PathPattern>
 
-export async function locate(entries: readonly Entry[], root: string, userHome: string): Promise<Locations> {
+export async function locate(
+  entries: readonly Entry[],
+  { root, origin }: Checkouts,
+  userHome: string,
+): Promise<Locations> {
   const located = entries
     .filter(({ key }) => key.isPath)
     .map(async (entry): Promise<[Entry, PathPattern]> => {
@@ -17,10 +23,13 @@ export async function locate(entries: readonly Entry[], root: string, userHome: 
         isFolder || entry.key === KEYS.unixSockets ? -1 : parts.findIndex((part) => /[*?[]/.test(part))
       const rest = wild < 0 ? '' : parts.splice(wild).join('/')
       const start = parts[0] === '~' ? [userHome, ...parts.slice(1)] : parts
-      const literal = path.resolve(
-        isFolder ? root : entry.place.base,
-        start.map((part) => `${part}/`).join(''),
-      )
+      const spelled = start.map((part) => `${part}/`).join('')
+      const from = isFolder ? root : entry.place.base
+      // From a worktree, `../shared` still means the project folder's neighbour.
+      const literal =
+        from === root && !path.isAbsolute(spelled) && !isInside(root, path.resolve(root, spelled))
+          ? path.resolve(origin, spelled)
+          : path.resolve(from, spelled)
       const base = await realPath(literal).catch(() => literal)
       return [entry, { base, pattern: rest === '' || rest === '**' ? '' : `/${rest}` }]
     })

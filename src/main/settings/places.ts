@@ -1,5 +1,6 @@
 import path from 'node:path'
 import type { Scope } from '#contract/permissions'
+import { isInside } from '../system/paths'
 import type { Storage } from '../system/storage'
 
 export const LOCAL_FILE = 'settings.local.json'
@@ -13,6 +14,17 @@ export interface Place {
   base: string
   /** `servers` is `.mcp.json`. */
   format: 'settings' | 'servers'
+}
+
+/** The folder that is worked in, and the project folder. They differ for a worktree. */
+export interface Checkouts {
+  root: string
+  origin: string
+}
+
+/** The one of the two that holds a project's file. */
+export function checkoutOf({ file }: Place, { root, origin }: Checkouts): string {
+  return isInside(root, file) ? root : origin
 }
 
 /** The folders in which an organisation may keep its policy, CoStrict's first. */
@@ -42,13 +54,17 @@ export function savingPlace(scope: 'local' | 'user', root: string, storage: Stor
 }
 
 /** The files below the policy and the flags, highest precedence first. */
-export function ownPlaces(root: string, storage: Storage, environment: NodeJS.ProcessEnv): Place[] {
+export function ownPlaces(
+  { root, origin }: Checkouts,
+  storage: Storage,
+  environment: NodeJS.ProcessEnv,
+): Place[] {
   const moved = environment.CLAUDE_CONFIG_DIR?.replace(/^~(?=$|[\\/])/, () => storage.userHome)
   const claudeHome = moved ? path.resolve(moved) : path.join(storage.userHome, '.claude')
-  const inProject = (scope: Place['scope'], name: string): Place[] =>
-    ['.costrict', '.claude'].map((family) => settingsPlace(scope, path.join(root, family, name), root))
+  const inProject = (scope: Place['scope'], name: string, folder = root): Place[] =>
+    ['.costrict', '.claude'].map((family) => settingsPlace(scope, path.join(folder, family, name), root))
   return [
-    ...inProject('local', LOCAL_FILE),
+    ...[...new Set([origin, root])].flatMap((folder) => inProject('local', LOCAL_FILE, folder)),
     ...inProject('project', 'settings.json'),
     { scope: 'project', file: path.join(root, '.mcp.json'), base: root, format: 'servers' },
     ...[...new Set([storage.home, claudeHome])].map((home) =>

@@ -9,7 +9,7 @@ import type { JsonText } from './json-edits'
 import { isRuleFor, KEYS, type Key } from './keys'
 import { isDoubtful, parseLayer, type Entry } from './layer'
 import { locate } from './locations'
-import { isProjects, ownPlaces, savingPlace, type Place } from './places'
+import { checkoutOf, isProjects, ownPlaces, savingPlace, type Place } from './places'
 import { resolveSettings, type Inputs } from './resolve'
 import type { Settings, SettingsFlags } from './settings'
 import { readSettingsFile } from './settings-file'
@@ -22,6 +22,8 @@ import { editSettings } from './write-settings'
 export interface ProjectSettingsOptions {
   /** A real path. */
   root: string
+  /** For a worktree, the project folder, whose trust and local settings it shares. */
+  origin?: string
   storage: Storage
   environment: NodeJS.ProcessEnv
   policyFolders: readonly string[]
@@ -35,7 +37,7 @@ const UNTRUSTED: FolderTrust = { isTrusted: false, items: [] }
 
 /** One project's settings from every scope: read afresh, gated by trust, and changed on the user's word. */
 export class ProjectSettings {
-  readonly #options: ProjectSettingsOptions
+  readonly #options: Required<ProjectSettingsOptions>
   readonly #places: Place[]
   readonly #sources: Sources
   readonly #watcher: SettingsWatcher | null
@@ -45,9 +47,9 @@ export class ProjectSettings {
   #isClosed = false
 
   constructor(options: ProjectSettingsOptions) {
-    const { root, storage, environment, policyFolders, trust, watch } = options
-    this.#options = options
-    this.#places = ownPlaces(root, storage, environment)
+    const { root, origin = root, storage, environment, policyFolders, trust, watch } = options
+    this.#options = { ...options, origin }
+    this.#places = ownPlaces({ root, origin }, storage, environment)
     this.#sources = new Sources(root, policyFolders, this.#places)
     this.#watcher = watch
       ? new SettingsWatcher(
@@ -71,7 +73,9 @@ export class ProjectSettings {
 
   /** Trusts the folder and these items. Any that came after the user was shown them stay untrusted. */
   async trust(itemIds: readonly string[]): Promise<void> {
-    await this.#options.trust.trust(this.#options.root, itemIds).catch(this.#trustNotSaved)
+    const { root, origin, trust } = this.#options
+    if (!(await this.#trusted()).isTrusted) await trust.trust(root).catch(this.#trustNotSaved)
+    await trust.approve(origin, itemIds).catch(this.#trustNotSaved)
     await this.current()
   }
 
@@ -100,14 +104,14 @@ export class ProjectSettings {
   async setAutoAllow(isOn: boolean): Promise<void> {
     const key = KEYS.sandboxAutoAllow
     if ((await this.current()).sandbox.autoAllow.isFixed) throw new Refusal('set-by-policy', key.name)
-    const place = savingPlace('local', this.#options.root, this.#options.storage)
+    const place = savingPlace('local', this.#options.origin, this.#options.storage)
     const on = [{ place, key, name: '', value: true }]
     await this.#write(place, isOn ? 'approve' : 'withdraw', on, (json) => json.set(key.name.split('.'), isOn))
   }
 
   /** Runs a save from Coppice's own editor. What it adds to one of the project's settings files is trusted. */
   async savedByUser<Result>(file: string, save: () => Promise<Result>): Promise<Result> {
-    const { root, trust } = this.#options
+    const { root, origin, trust } = this.#options
     const files = [path.resolve(root, file), ...this.#places.map((place) => place.file)]
     const [saved, ...reals] = await Promise.all(files.map((name) => realPath(name).catch(() => name)))
     const places = this.#places.filter((_, index) => reals[index] === saved)
@@ -120,7 +124,7 @@ export class ProjectSettings {
       // Mending a broken file may bring to light what someone else had put in it.
       const added = before ? (await this.#itemsIn(place))?.filter((id) => !before.includes(id)) : []
       // The file is saved either way. If this fails, the trust dialog asks about the items.
-      await trust.approve(root, added ?? []).catch(() => null)
+      await trust.approve(origin, added ?? []).catch(() => null)
       await this.current()
       return result
     })
@@ -132,15 +136,28 @@ export class ProjectSettings {
     await this.#locks.hold(['files'], () => Promise.resolve())
   }
 
+  /** A worktree may also have been trusted by itself. */
+  async #trusted(): Promise<FolderTrust> {
+    const { root, origin, trust } = this.#options
+    const shared = await trust.of(origin)
+    return shared.isTrusted || root === origin
+      ? shared
+      : { ...shared, isTrusted: await trust.isTrusted(root) }
+  }
+
   async #refresh(): Promise<Settings> {
-    const { root, storage } = this.#options
+    const { root, origin, storage } = this.#options
     const flags = this.#flags
-    const [layers, trust] = await Promise.all([
-      this.#sources.read(),
-      this.#options.trust.of(root).catch(() => UNTRUSTED),
-    ])
+    const [layers, trust] = await Promise.all([this.#sources.read(), this.#trusted().catch(() => UNTRUSTED)])
     const entries = layers.flatMap((layer) => layer.entries)
-    const inputs = { root, layers, locations: await locate(entries, root, storage.userHome), trust, flags }
+    const inputs = {
+      root,
+      origin,
+      layers,
+      locations: await locate(entries, this.#options, storage.userHome),
+      trust,
+      flags,
+    }
 
     const last = this.#last
     if (last && isDeepStrictEqual(inputs, last.inputs)) return last.settings
@@ -152,7 +169,7 @@ export class ProjectSettings {
   }
 
   #add(scope: 'local' | 'user', key: Key<string>, values: readonly string[]): Promise<void> {
-    const place = savingPlace(scope, this.#options.root, this.#options.storage)
+    const place = savingPlace(scope, this.#options.origin, this.#options.storage)
     const entries = values.map((value) => ({ place, key, name: '', value }))
     return this.#write(place, 'approve', entries, (json) => {
       for (const value of values) json.add(key.name.split('.'), value)
@@ -177,9 +194,9 @@ export class ProjectSettings {
     edit: (json: JsonText) => void,
   ): Promise<void> {
     return this.#locks.hold(['files'], async () => {
-      const { root, trust } = this.#options
-      await editSettings(place, this.#options, edit)
-      await trust[consent](root, await this.#idsOf(entries)).catch(this.#trustNotSaved)
+      const { storage, origin, trust } = this.#options
+      await editSettings(place, { root: checkoutOf(place, this.#options), storage }, edit)
+      await trust[consent](origin, await this.#idsOf(entries)).catch(this.#trustNotSaved)
       await this.#refresh()
     })
   }
@@ -195,9 +212,8 @@ export class ProjectSettings {
   }
 
   async #idsOf(entries: readonly Entry[]): Promise<string[]> {
-    const { root, storage } = this.#options
-    const locations = await locate(entries, root, storage.userHome)
-    return entries.flatMap((entry) => trustItemOf(entry, root, locations)?.id ?? [])
+    const locations = await locate(entries, this.#options, this.#options.storage.userHome)
+    return entries.flatMap((entry) => trustItemOf(entry, this.#options, locations)?.id ?? [])
   }
 
   readonly #trustNotSaved = (error: unknown): never => {

@@ -14,6 +14,7 @@ const STRICTEST_FIRST: Mode[] = ['plan', 'dontAsk', 'default', 'acceptEdits', 'a
 /** All that the settings depend on. */
 export interface Inputs {
   root: string
+  origin: string
   layers: Layer[]
   locations: Locations
   trust: FolderTrust
@@ -74,12 +75,12 @@ export function resolveSettings(inputs: Inputs): Settings {
   }
 }
 
-function untrustedItems({ root, layers, locations, trust, flags }: Inputs): Map<Entry, TrustItem> {
+function untrustedItems({ root, origin, layers, locations, trust, flags }: Inputs): Map<Entry, TrustItem> {
   const untrusted = new Map<Entry, TrustItem>()
   if (flags.trust) return untrusted
   const approved = new Set(trust.items)
   for (const entry of layers.flatMap((layer) => layer.entries)) {
-    const item = trustItemOf(entry, root, locations)
+    const item = trustItemOf(entry, { root, origin }, locations)
     if (item && !approved.has(item.id)) untrusted.set(entry, item)
   }
   return untrusted

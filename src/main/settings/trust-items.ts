@@ -1,10 +1,10 @@
 import path from 'node:path'
 import type { TrustItem } from '#contract/permissions'
 import { hashOf } from '../system/blobs'
-import { shownPath } from '../system/paths'
+import { movedInto, shownPath } from '../system/paths'
 import { contentOf, type Entry } from './layer'
 import type { Locations } from './locations'
-import { isProjects } from './places'
+import { checkoutOf, type Checkouts, isProjects } from './places'
 
 const HIDDEN = '…'
 const SECRET_NAME = String.raw`[\w-]{0,40}(?:key|token|secret|passw(?:or)?d|credential|auth|cookie)[\w-]{0,40}`
@@ -24,14 +24,16 @@ const STEERING_VARIABLE =
   /^(\w*PATH|\w*_PROXY|\w*_OPT(ION)?S|(LD|DYLD)_\w+|(BASH_|NODE_)?ENV|SHELL|HOME|ZDOTDIR|PROMPT_COMMAND|\w*(EDITOR|PAGER|ASKPASS)|GIT_(SSH\w*|DIR|EXTERNAL_DIFF|CONFIG_(GLOBAL|SYSTEM))|PYTHON(STARTUP|HOME)|(PERL5|RUBY)(OPT|LIB))$/i
 
 /** The entry as something to trust, or `null` if it needs none. */
-export function trustItemOf(entry: Entry, root: string, locations: Locations): TrustItem | null {
+export function trustItemOf(entry: Entry, checkouts: Checkouts, locations: Locations): TrustItem | null {
   const kind = isProjects(entry.place) ? entry.key.loosens(entry.value) : null
   if (!kind) return null
-  const file = shownPath(root, entry.place.file)
+  const file = shownPath(checkoutOf(entry.place, checkouts), entry.place.file)
   // Where a path leads is part of what was trusted, since a link can be pointed elsewhere.
   const location = locations.get(entry)
   const leadsTo = location && path.join(location.base, location.pattern)
-  const id = hashOf(JSON.stringify([file, contentOf(entry), leadsTo]))
+  const id = hashOf(
+    JSON.stringify([file, contentOf(entry), leadsTo && movedInto(checkouts.origin, checkouts.root, leadsTo)]),
+  )
   return { id, kind, file, text: visible(withoutSecrets(describe(entry, kind, leadsTo))) }
 }
 

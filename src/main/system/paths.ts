@@ -11,3 +11,8 @@ export function shownPath(root: string, target: string): string {
   if (!isInside(root, target)) return target
   return path.relative(root, target).split(path.sep).join('/') || '.'
 }
+
+/** The same place under `to`, for a path that lies under `from`. Any other stays as it is. */
+export function movedInto(to: string, from: string, target: string): string {
+  return isInside(from, target) ? path.join(to, path.relative(from, target)) : target
+}

@@ -65,14 +65,14 @@ export class Approvals {
   /** `null` unless the call may run without a question. */
   async unasked(call: DescribedCall): Promise<Clearance | null> {
     const { access, decision } = await this.#decide(call)
-    return decision.verdict === 'allow' ? clearanceOf(access, decision.placement) : null
+    return decision.verdict === 'allow' ? clearanceOf(access, decision) : null
   }
 
   async rule(call: ProposedCall, signal: AbortSignal): Promise<Ruling> {
     for (;;) {
       const { access, decision } = await this.#decide(call)
       signal.throwIfAborted()
-      if (decision.verdict === 'allow') return { clearance: clearanceOf(access, decision.placement) }
+      if (decision.verdict === 'allow') return { clearance: clearanceOf(access, decision) }
       if (decision.verdict === 'deny') return this.#refuse(call, decision)
 
       const { ask } = this.#options
@@ -132,7 +132,7 @@ export class Approvals {
       return { denial: autoBlockText(reason) }
     }
     this.#blocks.allowed()
-    return { clearance: clearanceOf(await this.#options.access(), decision.placement) }
+    return { clearance: clearanceOf(await this.#options.access(), decision) }
   }
 
   async #ask(
@@ -186,7 +186,7 @@ export class Approvals {
     const now = await this.#decide(call)
     if (now.decision.verdict === 'deny') return this.#refuse(call, now.decision)
     if (this.#blocks.isPaused) this.#blocks.allowed()
-    return { clearance: clearanceOf(now.access, decision.placement, decision.concerns) }
+    return { clearance: clearanceOf(now.access, decision, decision.concerns) }
   }
 
   async #requestFor(call: ProposedCall, access: Access, decision: Question): Promise<PermissionRequest> {
@@ -194,14 +194,20 @@ export class Approvals {
     const { concerns, placement } = decision
     const rules = settings.managedRulesOnly ? [] : decision.rules
     const request = { callId: call.id, tool: call.tool, proposal: proposalOf(call), concerns, rules }
-    if (request.proposal.kind !== 'command') return request
+    if (request.proposal.kind !== 'command') return { ...request, scope: 'session' }
 
+    // A settings file would make an empty folder unfit for the scaffolder that is about to run.
+    const isEmpty = (await disk.list(policy.root))?.every((name) => name === '.git')
     const isInside = placement !== 'outside'
     const withAutoAllow = { ...policy, sandbox: { ...policy.sandbox, autoAllow: true } }
     const offersAutoAllow =
       isInside &&
       !settings.sandbox.autoAllow.isFixed &&
       (await decide(call, withAutoAllow, disk)).verdict === 'allow'
-    return { ...request, sandbox: { status: access.sandbox, isInside, offersAutoAllow } }
+    return {
+      ...request,
+      scope: isEmpty ? 'session' : 'local',
+      sandbox: { status: access.sandbox, isInside, offersAutoAllow },
+    }
   }
 }

@@ -1,7 +1,7 @@
 import type { Concern, SandboxStatus } from '#contract/permissions'
 import { allowsDomain, domainPatterns } from '../permissions/rules/domains'
 import { allowedWritePatterns, deniedPatterns, hiddenFromSearch } from '../permissions/rules/path-rules'
-import type { Placement, Policy } from '../permissions/policy'
+import type { Placed, Placement, Policy } from '../permissions/policy'
 import { protectedPatterns } from '../permissions/protected-paths'
 import type { Settings } from '../settings/settings'
 import { type PathMatcher, pathMatcher, type PathPattern } from '../system/path-patterns'
@@ -12,13 +12,14 @@ export interface Access {
   policy: Policy
   settings: Settings
   sandbox: SandboxStatus
+  /** For commands: the settings' `env`, and a worktree's ports. */
+  variables: Record<string, string>
 }
 
 /** The limits under which an approved call runs. */
 export interface Clearance {
   /** What a listing or a search has to leave out. */
   isHidden: PathMatcher
-  /** The settings' variables, for a command. */
   variables: Record<string, string>
   /** Absent where there is no sandbox. `confinement` is absent for a command that runs outside it. */
   sandbox?: { confinement?: Confinement; canLeave: boolean }
@@ -76,19 +77,20 @@ function confinementOf(
 /** `approved` are the concerns that the user has said yes to. */
 export function clearanceOf(
   access: Access,
-  placement: Placement,
+  { placement, onlyGit }: Placed,
   approved: readonly Concern[] = [],
 ): Clearance {
-  const { policy, settings } = access
+  const { policy, variables } = access
   const rules = policy.rules.filter(
     (rule) => rule.list !== 'ask' || !approved.some((concern) => concern.rule?.text === rule.text),
   )
   return {
     isHidden: hiddenFromSearch({ ...policy, rules }),
-    variables: settings.env,
+    variables,
     ...(policy.sandbox.state === 'on' && {
       sandbox: {
-        confinement: placement === 'outside' ? undefined : confinementOf(access, placement, approved),
+        confinement:
+          placement === 'outside' ? undefined : { ...confinementOf(access, placement, approved), onlyGit },
         canLeave: policy.sandbox.allowUnsandboxed && !policy.isUnattended && policy.mode !== 'dontAsk',
       },
     }),

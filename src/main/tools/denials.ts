@@ -9,6 +9,8 @@ const CAUSES: Record<AskReason | DenyReason, string> = {
   redirect: 'Writing a file through a redirect needs approval',
   outside: 'Paths outside the project need approval',
   protected: 'This file can run code or grant permissions, so changing it always needs approval',
+  'main-checkout':
+    'This is the project’s main checkout and not your worktree, so writing it always needs approval',
   'kill-by-name': 'Ending processes by name always needs approval (stop your own jobs with TaskStop)',
   'wide-removal': 'Removing the workspace, the home folder or a top-level folder always needs approval',
   expansion: 'A substitution or variable hides what this would do, so it needs approval',

@@ -20,6 +20,11 @@ export function describeJob(job: Job): string {
   }
 }
 
+/** What the sandbox seems to have kept from a job, going by the output just read. */
+export function blockIn(job: Job, output: string): string | null {
+  return job.explainBlock(output, job.status === 'exited' && job.exit?.code !== 0)
+}
+
 /** The job tools are deferred, so the model has not seen their schemas. */
 export function jobCalls({ id }: Job): string {
   const call = (name: string): string => `CallTool ${JSON.stringify({ name, input: { task_id: id } })}`

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/TaskOutput.md?raw'
 import { waitFor } from '../system/waiting'
-import { describeJob, MAX_WAIT_MS, report } from './job-report'
+import { blockIn, describeJob, MAX_WAIT_MS, report } from './job-report'
 import type { Tool } from './tool'
 
 const DEFAULT_WAIT_MS = 30_000
@@ -35,8 +35,9 @@ export const taskOutputTool: Tool<z.infer<typeof input>> = {
       // The status is taken first, so that "finished" never comes with output still unread.
       const status = describeJob(job)
       if (job.status !== 'running') jobs.markReported(job)
+      const output = await job.output.read()
       return {
-        content: report((await job.output.read()) || '(no new output)', status),
+        content: report(output || '(no new output)', status, blockIn(job, output)),
         details: { kind: 'job', jobId: job.id, command: job.command },
       }
     },

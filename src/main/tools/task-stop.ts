@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/TaskStop.md?raw'
-import { describeJob, report } from './job-report'
+import { blockIn, describeJob, report } from './job-report'
 import type { Tool } from './tool'
 
 const input = z.object({ task_id: z.string().min(1).describe('The job id that Bash gave') })
@@ -16,8 +16,9 @@ export const taskStopTool: Tool<z.infer<typeof input>> = {
       const job = jobs.get(task_id)
       jobs.markReported(job)
       await job.stop()
+      const output = await job.output.read()
       return {
-        content: report(await job.output.read(), describeJob(job)),
+        content: report(output, describeJob(job), blockIn(job, output)),
         details: { kind: 'job', jobId: job.id, command: job.command },
       }
     },

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { fileChangeSchema, gapSchema } from './journal'
-import { partSchema, replySchema } from './messages'
+import { hashSchema, partSchema, replySchema } from './messages'
 import { chosenModeSchema } from './permissions'
 import { failureSchema } from './problems'
 import { approvalSchema } from './questions'
@@ -49,6 +49,7 @@ export const entryBodySchema = z.discriminatedUnion('type', [
       'continue',
       'mode',
       'folders',
+      'worktree',
     ]),
     parts: z.array(partSchema),
     value: z.string().optional(),
@@ -117,6 +118,8 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     durationMs: z.number(),
     output: z.string(),
   }),
+  /** The blob that lists what was uncommitted when the turn's message was sent. */
+  z.object({ type: z.literal('checkpoint'), files: hashSchema }),
   /** The messages that wait for the end of the turn, logged whenever they change. */
   z.object({ type: z.literal('queue'), messages: z.array(z.array(partSchema)) }),
   z.object({ type: z.literal('title'), title: z.string() }),

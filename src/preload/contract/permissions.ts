@@ -106,6 +106,8 @@ export interface PermissionsView {
   rules: (Rule & { ignored?: 'untrusted' | 'managed-only' })[]
   folders: AddedFolder[]
   problems: SettingsProblem[]
+  /** What this checkout's own files hold that is not trusted yet. */
+  untrusted: TrustItem[]
   sandbox: SandboxStatus
   /** `isFixed`: the organisation's policy sets it. */
   autoAllow: { isOn: boolean; isFixed: boolean }

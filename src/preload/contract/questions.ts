@@ -1,5 +1,11 @@
 import { z } from 'zod'
-import { chosenModeSchema, type Concern, type SandboxStatus, saveScopeSchema } from './permissions'
+import {
+  chosenModeSchema,
+  type Concern,
+  type SandboxStatus,
+  type SaveScope,
+  saveScopeSchema,
+} from './permissions'
 import type { RestorePreview } from './restores'
 
 /** Two versions of a file as decoded text. A side is `null` where the file does not exist. */
@@ -26,6 +32,8 @@ export interface PermissionQuestion {
   concerns: Concern[]
   /** What "Always allow" saves unless the user edits it. Empty where the call has to be approved every time. */
   rules: string[]
+  /** Where it saves them unless the user says otherwise. */
+  scope: SaveScope
   /** For a command: whether it would run in the sandbox, and whether `autoAllow` would have spared the question. */
   sandbox?: { status: SandboxStatus; isInside: boolean; offersAutoAllow: boolean }
 }

@@ -119,6 +119,7 @@ function apply(draft: Transcript, entry: Entry): void {
       addSummary(draft)
       if (entry.outcome === 'done' || entry.outcome === 'steered') return
       return addRow(draft, entry.id, { kind: 'end', outcome: entry.outcome, failure: entry.failure })
+    case 'checkpoint':
     case 'mode':
     case 'queue':
     case 'restore':

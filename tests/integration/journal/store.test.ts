@@ -57,20 +57,20 @@ test('E3: a damaged manifest or pack is done without', async () => {
 })
 
 test('E4: a scanner stores again what was swept, and a sweep during a command costs it nothing', async () => {
-  const { run, stored } = await journalOn(manyFiles())
+  const { run, runOutside, stored } = await journalOn(manyFiles())
   await run('printf new > a')
   for (const name of ['snapshots', 'blobs']) rmSync(stored(name), { recursive: true })
   expect((await run('rm a many/1/1.txt')).files).toEqual({
     a: ['new', null],
     'many/1/1.txt': ['file 1', null],
   })
-  const { files } = await run(`rm many/2/2.txt ${stored('snapshots')}/*.pack`)
+  const { files } = await runOutside(`rm many/2/2.txt ${stored('snapshots')}/*.pack`)
   expect(files).toEqual({ 'many/2/2.txt': ['file 2', null] })
 })
 
 test('E3: a change whose earlier content was lost is a gap', async () => {
-  const { run, stored } = await journalOn({ a: 'one' })
-  expect(await run(`printf two > a; rm ${stored('snapshots', hashOf('one'))}`)).toEqual({
+  const { runOutside, stored } = await journalOn({ a: 'one' })
+  expect(await runOutside(`printf two > a; rm ${stored('snapshots', hashOf('one'))}`)).toEqual({
     files: {},
     gaps: ['unreadable a'],
   })

@@ -37,11 +37,11 @@ test.each([
 })
 
 test('entering or leaving the index is neither a creation nor a deletion', async () => {
-  const { run, session } = await tracking()
+  const { run, runOutside, session } = await tracking()
   expect(await run('git add -f build/out; git rm --cached build/release.sh')).toEqual(NOTHING)
   expect((await run('git rm -f build/out')).files).toEqual({ 'build/out': ['made', null] })
   expect(session.entries('changes')[0]!.gaps.some((gap) => gap.lost)).toBe(false)
-  expect(await run('printf broken > .git/index')).toEqual(NOTHING)
+  expect(await runOutside('printf broken > .git/index')).toEqual(NOTHING)
 })
 
 test('a deleted ignored folder gives its tracked files, and a link in it is not followed', async () => {

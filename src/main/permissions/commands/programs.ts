@@ -5,7 +5,7 @@ const INTERPRETERS =
 const RUNNERS =
   /^((npm|pnpm|yarn|bun) (exec|x|dlx)|(uv|poetry|pipenv|pdm|conda|go|cargo) run|(bundle|mise) exec|(docker|podman|kubectl) (run|exec))$/
 const DESTRUCTIVE =
-  /^(rm|rmdir|mv|cp|dd|ln|tee|sed|find|chmod|chown|chgrp|truncate|shred|unlink|kill|rsync|scp|curl|wget|tar|export|unset|declare|cd|git (reset|clean|checkout|restore|rm|rebase|config|branch|filter-branch)|(npm|pnpm|yarn|cargo) publish|(docker|podman) (rm|rmi|system|volume)|kubectl delete|terraform (apply|destroy))$/
+  /^(rm|rmdir|mv|cp|dd|ln|tee|sed|find|chmod|chown|chgrp|truncate|shred|unlink|kill|rsync|scp|curl|wget|tar|export|unset|declare|cd|git (reset|clean|checkout|restore|rm|rebase|config|branch|filter-branch|push|switch|tag|worktree)|(npm|pnpm|yarn|cargo) publish|(docker|podman) (rm|rmi|system|volume)|kubectl delete|terraform (apply|destroy))$/
 const PACKAGE_MANAGERS = /^(npm|pnpm|yarn|bun)$/
 const WITH_SUBCOMMANDS =
   /^(git|gh|glab|npm|pnpm|yarn|bun|cargo|go|docker|docker-compose|podman|kubectl|helm|terraform|pip3?|uv|poetry|pipenv|pdm|conda|bundle|mise|gem|composer|dotnet|brew|apt|apt-get|systemctl|make|just|mvnw?|gradlew?|aws|gcloud|az|swift|flutter)$/
@@ -13,6 +13,12 @@ const WITH_SUBCOMMANDS =
 /** Whether its arguments are, or name, any program at all. */
 export function runsAnything(program: string, subcommand = ''): boolean {
   return INTERPRETERS.test(program) || isWrapper(program) || RUNNERS.test(`${program} ${subcommand}`)
+}
+
+/** Whether what it runs comes from its input, so that the command's own words say nothing about it. */
+export function runsItsInput(program: string, args: readonly string[]): boolean {
+  if (/^(psql|mysql|sqlite3|ssh)$/.test(program)) return !args.some((arg) => /^-[ce]$|\s/.test(arg))
+  return INTERPRETERS.test(program) && (args.includes('-') || args.every((arg) => arg.startsWith('-')))
 }
 
 export function isDestructive(program: string, args: readonly string[]): boolean {
@@ -25,8 +31,15 @@ export function isDestructive(program: string, args: readonly string[]): boolean
 /** How many arguments it takes to say what a program will do: one for `npm test`, two for `npm run build`. */
 export function subcommandLength(program: string, first = ''): number {
   if (PACKAGE_MANAGERS.test(program) && /^run(-script)?$/.test(first)) return 2
-  if (/^(gh|glab|aws|gcloud|az)$/.test(program) || `${program} ${first}` === 'docker compose') return 2
+  if (/^(gh|glab|aws|gcloud|az)$/.test(program) || /^(docker compose|git stash)$/.test(`${program} ${first}`))
+    return 2
   return WITH_SUBCOMMANDS.test(program) ? 1 : 0
+}
+
+/** The `build` of `npm run build` is not the folder of that name. */
+export function withoutSubcommand(program: string, args: readonly string[]): string[] {
+  const length = subcommandLength(program, args[0])
+  return args.filter((arg, index) => index >= length || !/^\w[\w:-]*$/.test(arg))
 }
 
 /** Whether any arguments after these words amount to any code. */

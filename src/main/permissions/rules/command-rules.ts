@@ -1,6 +1,12 @@
 import type { Rule, RuleList } from '#contract/permissions'
 import { gitCall } from '../commands/git'
-import { isDestructive, opensEverything, runsAnything, subcommandLength } from '../commands/programs'
+import {
+  isDestructive,
+  opensEverything,
+  runsAnything,
+  runsItsInput,
+  subcommandLength,
+} from '../commands/programs'
 import type { CommandStep } from '../shell/steps'
 import { isLiteral, type Word } from '../shell/words'
 import { programName } from '../shell/wrappers'
@@ -124,8 +130,10 @@ export function isBroad(rule: Rule): boolean {
   const [read] = rulesIn([rule], 'allow')
   if (read?.tool !== 'Bash') return read?.tool === 'Agent'
   if (read.specifier === null) return true
-  if (literalPieces(read.specifier).length === 1) return false
   const [first = '', ...args] = startOf(read.specifier).split(' ')
+  if (literalPieces(read.specifier).length === 1) {
+    return !/[<|'"]/.test(read.specifier) && runsItsInput(programName(first), args)
+  }
   return args.length === 0 || opensEverything(programName(first), args.filter(Boolean))
 }
 
@@ -133,10 +141,14 @@ export function exactRule(command: string): string {
   return `Bash(${command.trim().replaceAll('*', '\\*')})`
 }
 
-/** The rule to offer for a command: its first words, unless what follows them decides how much harm it can do. */
-export function suggestedRule(step: CommandStep, isExact = false): string {
+/**
+ * The rule to offer for a command: its first words, unless what follows them decides how much harm it can do.
+ * There is none where only the whole line tells.
+ */
+export function suggestedRules(step: CommandStep, isExact = false): string[] {
   const [first = '', ...args] = step.words.map(({ text }) => text)
   const program = programName(first)
+  if (runsItsInput(program, args)) return []
   const length = subcommandLength(program, args[0])
   const subcommand = args.slice(0, length)
   const isOpenEnded =
@@ -148,6 +160,6 @@ export function suggestedRule(step: CommandStep, isExact = false): string {
     !needsExactRule(step) &&
     !runsAnything(program, args[0]) &&
     !isDestructive(program, args)
-  if (isOpenEnded) return `Bash(${[first, ...subcommand].join(' ')} *)`
-  return exactRule(asTyped(step.addsArguments ? step.typed : significant(step)))
+  if (isOpenEnded) return [`Bash(${[first, ...subcommand].join(' ')} *)`]
+  return [exactRule(asTyped(step.addsArguments ? step.typed : significant(step)))]
 }

@@ -32,7 +32,7 @@ export function PermissionDialog({
   const alwaysButton = useRef<HTMLButtonElement>(null)
 
   const note = draft.note ?? ''
-  const scope = isBroken ? 'session' : (draft.scope ?? (proposal.kind === 'command' ? 'local' : 'session'))
+  const scope = isBroken ? 'session' : (draft.scope ?? question.scope)
   const rules = question.rules.map((offered) => ({ offered, text: draft.rules?.[offered] ?? offered }))
   const toSave = rules.map(({ text }) => text.trim()).filter(Boolean)
   const canSave = toSave.length > 0 && !toSave.some(isMalformed)

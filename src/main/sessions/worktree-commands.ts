@@ -1,0 +1,98 @@
+import { randomUUID } from 'node:crypto'
+import { type CommandInput, type Handlers, MAX_MESSAGE_CHARACTERS } from '#contract/commands'
+import type { SessionSummary } from '#contract/events'
+import { textPart } from '#contract/messages'
+import { Refusal } from '#contract/problems'
+import type { worktreeCommands as declared } from '#contract/worktree-commands'
+import { claimSession } from '../history/claim'
+import { listStoredSessions } from '../history/listing'
+import { latest } from '../history/queries'
+import type { Storage } from '../system/storage'
+import type { Projects } from './projects'
+import type { Services } from './services'
+import { trialResult } from './trials'
+import { forkIntoWorktree } from './worktree-fork'
+
+async function start(projects: Projects, input: CommandInput<'worktree.start'>): Promise<SessionSummary[]> {
+  const { root: source, sessionId: _typedIn, text, models, ...options } = input
+  if (text.length > MAX_MESSAGE_CHARACTERS) throw new Refusal('message-too-long', `${MAX_MESSAGE_CHARACTERS}`)
+  const chosen = await projects.inSession(input, ({ path, recorder }) => ({
+    model: latest(path, 'model')?.model,
+    mode: latest(recorder.log.entries, 'mode')?.mode ?? null,
+  }))
+  const trial = models.length > 1 ? randomUUID() : undefined
+  // All are made before any begins, so that a refusal leaves no part of a trial running.
+  const roots: string[] = []
+  while (roots.length < models.length) {
+    roots.push((await projects.worktreesOf(source).create({ ...options, source, task: text, trial })).root)
+  }
+  return Promise.all(
+    roots.map(async (root, index) => {
+      await projects.open(root)
+      const model = models[index] ?? chosen.model
+      const { id } = projects.sessionsOf(root).create()
+      return projects.inSession({ root, sessionId: id }, async (session) => {
+        if (model) await session.recorder.record({ type: 'model', model })
+        await session.permissions.setMode(chosen.mode)
+        await session.runner.send([textPart(text)], 'now')
+        return session.summary
+      })
+    }),
+  )
+}
+
+/** A `coppice -p` may be at work there, and we cannot end it. */
+async function requireUnclaimed(root: string, storage: Storage): Promise<void> {
+  for (const { id } of await listStoredSessions(storage.project(root), root)) {
+    const claim = await claimSession(storage.own('claims'), id)
+    if (!claim) throw new Refusal('session-held', id)
+    await claim.release()
+  }
+}
+
+export function worktreeCommands(
+  projects: Projects,
+  { blobs, storage }: Services,
+): Handlers<keyof typeof declared> {
+  const of = projects.worktreesOf.bind(projects)
+  return {
+    'worktree.list': ({ root }) => projects.listWorktrees(root),
+    'worktree.choices': ({ root }) => of(root).choices(root),
+    'worktree.start': (input) => start(projects, input),
+    'worktree.fork': (at) =>
+      projects.inSession(at, (session) => forkIntoWorktree(projects, blobs, session, at.messageId)),
+    async 'worktree.trial'({ root, trial }) {
+      const tried = (await projects.listWorktrees(root)).worktrees.filter(
+        (worktree) => worktree.trial === trial,
+      )
+      return Promise.all(tried.map((worktree) => trialResult(worktree, projects.sessionsOf(worktree.root))))
+    },
+
+    'worktree.setupOutput': ({ root }) => of(root).setupOutput(root),
+    'worktree.runSetup': ({ root, command }) => of(root).runSetup(root, command),
+    'worktree.stopSetup': ({ root }) => of(root).stopSetup(root),
+    'worktree.initSubmodules': ({ root }) => of(root).initSubmodules(root),
+
+    'worktree.diskUse': ({ root }) => of(root).diskUse(),
+    'worktree.previewArchive': ({ root }) => of(root).previewArchive(root),
+    async 'worktree.archive'({ root }) {
+      // What is bound to be refused must not stop its sessions first.
+      const [obstacle] = (await of(root).previewArchive(root)).obstacles
+      if (obstacle) throw new Refusal('not-archivable', obstacle.path ?? obstacle.kind)
+      await projects.whileClosed(root, async (worktrees) => {
+        await requireUnclaimed(root, storage)
+        await worktrees.archive(root)
+      })
+    },
+    async 'worktree.restore'({ root, id }) {
+      const worktree = await of(root).restore(id)
+      await projects.listWorktrees(root)
+      return worktree
+    },
+    'worktree.deleteArchive': ({ root, id }) => of(root).deleteArchive(id),
+    'worktree.recreate': ({ root }) => of(root).recreate(root),
+    'worktree.forget': ({ root }) => projects.whileClosed(root, (worktrees) => worktrees.forget(root)),
+    'worktree.previewFirstCommit': ({ root }) => of(root).previewFirstCommit(),
+    'worktree.firstCommit': ({ root }) => of(root).firstCommit(),
+  }
+}
