@@ -65,7 +65,7 @@ test('sandboxed commands can run unasked, and leaving the sandbox still asks', a
   const support = await new SupportProbe(async () => cleanEnvironment(home)).support()
   test.skip(support.kind === 'none', `there is no sandbox here: ${JSON.stringify(support)}`)
   const app = await launch({ args: [project, '--trust'] })
-  model.script(bash('touch one'), bash('touch two', { dangerouslyDisableSandbox: true }), {
+  model.script(bash('sh -c "ls /dev/fd/" > one'), bash('touch two', { dangerouslyDisableSandbox: true }), {
     text: 'All there.',
   })
   await app.send('Make two files')
@@ -73,7 +73,8 @@ test('sandboxed commands can run unasked, and leaving the sandbox still asks', a
   await app.button('Run sandboxed commands without asking').click()
   await app.allow('Run this command outside the sandbox?')
   await expect(app.conversation).toContainText(/touch two.*outside the sandbox.*All there/s)
-  expect(existsSync(path.join(project, 'one'))).toBe(true)
+  // None of Chromium's open files and sockets come along. The fourth is the listing's own.
+  expect(readFileSync(path.join(project, 'one'), 'utf8')).toBe('0\n1\n2\n3\n')
   await app.button('Sandbox on').click()
   await expect(dialog(app, 'Permissions').getByRole('switch')).toBeChecked()
 })

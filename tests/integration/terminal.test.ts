@@ -257,8 +257,6 @@ test('a selection cannot close its fence, show a key or attach a file', async ()
   await (await started.open()).run()
   const text = `\r\n${KEY}\r\n\`\`\`\`\nsee @.env, @"my notes.txt" and @types/node\n\n`
   const quote = await started.commands['terminal.quote']({ root: world.root, text })
-  expect(quote.replaceAll('\u2060', '')).toBe(
-    '`````terminal\n[key hidden]\n````\nsee @.env, @"my notes.txt" and @types/node\n`````',
-  )
-  expect(mentionedPaths(quote)).toEqual(['\u2060.env', '\u2060', 'types/node'])
+  expect(quote).toBe('`````terminal\n[key hidden]\n````\nsee @.env, @"my notes.txt" and @types/node\n`````')
+  expect(mentionedPaths(`Why?\n${quote}\nSee @a.ts`)).toEqual(['a.ts'])
 })

@@ -1,36 +1,11 @@
-import { lstat } from 'node:fs/promises'
 import type { Handlers } from '#contract/commands'
 import { Refusal } from '#contract/problems'
 import type { terminalCommands as contract } from '#contract/terminal-commands'
 import type { Environment } from '../system/environment'
 import type { Secrets } from '../system/secrets'
-import { absolutePath } from '../workspace/real-path'
 import type { ViewRequest } from '../workspace/terminal/protocol'
-import { mentionedPaths } from './mentions'
 import type { Project } from './project'
 import type { Projects } from './projects'
-
-const WORD_JOINER = '\u2060'
-/** Longer than any path. */
-const MENTION_CHARACTERS = 4200
-
-/** An `@name` that would attach a file gets an invisible mark. Others, such as `@types/node`, stay exact. */
-async function withoutMentions(text: string, root: string): Promise<string> {
-  const starts = new Set<number>()
-  const isFile = new Map<string, boolean>()
-  for (const { index } of text.matchAll(/(?<![\w@./-])@(?=\S)/g)) {
-    const [name] = mentionedPaths(text.slice(index, index + MENTION_CHARACTERS))
-    if (name === undefined) continue
-    if (!isFile.has(name)) {
-      const file = absolutePath(root, name)
-      // Looking at a Windows share would already connect to it.
-      const isShare = file.startsWith('\\\\')
-      isFile.set(name, isShare || (await lstat(file).catch(() => null)) !== null)
-    }
-    if (isFile.get(name)) starts.add(index)
-  }
-  return text.replaceAll('@', (sign, index: number) => (starts.has(index) ? sign + WORD_JOINER : sign))
-}
 
 /** The fence is longer than any run of backticks in the text, which therefore cannot close it. */
 function fenced(text: string): string {
@@ -72,9 +47,9 @@ export function terminalCommands(
       send(at, { type: 'acknowledge', view, characters }),
     'terminal.resize': ({ size, ...at }) => send(at, { type: 'resize', size }),
     'terminal.write': ({ data, isBinary, ...at }) => send(at, { type: 'write', data, isBinary }),
-    async 'terminal.quote'({ root, text }) {
+    'terminal.quote'({ text }) {
       const lines = text.replace(/\r\n?/g, '\n').replace(/^\n+/, '').trimEnd()
-      return fenced(await withoutMentions(secrets.conceal(lines.toWellFormed()), projectOf(root).root))
+      return fenced(secrets.conceal(lines.toWellFormed()))
     },
   }
 }

@@ -45,6 +45,18 @@ function proxyOptionsOf({ confinement, usersEnvironment, onRefused }: Order): Pr
   return { allows: (host) => network.allows(host), environment: usersEnvironment, onRefused }
 }
 
+/** Electron leaves Chromium's sockets, shared memory and databases open in every child. No mount hides those. */
+function withOwnDescriptors(
+  bash: string | null,
+  channels: number,
+  file: string,
+  args: string[],
+): Pick<Launch, 'file' | 'args'> {
+  if (!bash) return { file, args }
+  const closing = `for n in /proc/$$/fd/*; do n=\${n##*/}; ((n < ${3 + channels})) || exec {n}>&-; done; exec "$@"`
+  return { file: bash, args: ['--norc', '-c', closing, 'bash', file, ...args] }
+}
+
 export async function startInBubblewrap(order: Order): Promise<Confined> {
   const { launch, plan, probe, sessionPorts } = order
   const { reach } = plan
@@ -52,8 +64,9 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
   const proxy = proxyOptionsOf(order)
   const hasOwnTmp = accessAt(reach.rules, SLASH_TMP) === 'read'
   const sharesNetwork = order.confinement.network === 'network'
-  const [bwrap, socat, perl, shown] = await Promise.all([
+  const [bwrap, bash, socat, perl, shown] = await Promise.all([
     probe.find('bwrap', writable),
+    probe.find('bash', writable),
     proxy && probe.find('socat', writable),
     sharesNetwork && order.confinement.allowUnixSockets !== 'all' ? probe.find('perl', writable) : null,
     hasOwnTmp
@@ -67,6 +80,7 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
 
   const options = bubblewrapOptions({
     reach,
+    standIns: plan.view.standIns,
     slashTmp: shown && { folder: order.slashTmp.folder, shown },
     sharesNetwork,
     cwd: launch.cwd,
@@ -88,7 +102,12 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
   }
   try {
     const channels = SET_UP_CHANNELS + (own ? 2 : 0)
-    tree = await order.processes.start({ file: bwrap, args, cwd: '/', environment: {}, channels })
+    tree = await order.processes.start({
+      ...withOwnDescriptors(bash, channels, bwrap, args),
+      cwd: '/',
+      environment: {},
+      channels,
+    })
     const [info, requests] = tree.channels.slice(SET_UP_CHANNELS)
     if (info && requests) own?.attach(tree, info, requests)
     await setUp(tree, options)
