@@ -17,6 +17,7 @@ export const worktreesEn = {
     ahead_one: '{{count}} commit ahead',
     ahead_other: '{{count}} commits ahead',
     conflict: 'Conflicts with {{name}}',
+    andOthers: 'and {{count}} more',
     older: 'Show {{count}} older',
     missing: 'Its folder is gone',
     missingTitle: 'This worktree’s folder is gone',
@@ -102,8 +103,8 @@ export const worktreesEn = {
     others_other:
       'The other {{count}} attempts are archived, which ends their sessions and processes. You can restore them from Archived in the sidebar.',
     looking: 'Looking for work to save…',
-    saved_one: '{{count}} file that is not committed is saved:',
-    saved_other: '{{count}} files that are not committed are saved:',
+    saved_one: '{{count}} file that is not committed is saved',
+    saved_other: '{{count}} files that are not committed are saved',
     nothingSaved: 'There is no uncommitted work to save.',
     dropped: 'These are ignored by git and are not saved:',
     unmerged_one: '{{count}} commit is not merged. It is kept.',

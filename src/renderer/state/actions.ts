@@ -1,9 +1,9 @@
 import type { MenuAction } from '#contract/events'
 import { useApp } from './app-state'
 import { closeProject, usableProject } from './projects'
-import { newSession, sessionsInTab } from './sessions'
+import { sessionsInTab } from './sessions'
 import { closeOverlay, openOverlay } from './view'
-import { newWorktreeSession } from './worktree-start'
+import { newSessionIn, newWorktreeSession } from './worktree-start'
 
 /** Ctrl+W is a slip of the hand for anyone who deletes words with it, so work that would end is asked about. */
 export function askToCloseProject(root: string): void {
@@ -31,6 +31,6 @@ export function runMenuAction(action: MenuAction): void {
 
   closeOverlay()
   const project = usableProject(state)
-  if (action === 'new-session' && project) void newSession(project.root)
+  if (action === 'new-session' && project) void newSessionIn(project.root)
   if (action === 'close-project' && state.activeRoot !== null) askToCloseProject(state.activeRoot)
 }

@@ -113,6 +113,13 @@ export async function showCheckout(root: string): Promise<void> {
   await (newest ? showSession(refOf(newest)) : newSession(root))
 }
 
+/** The session on screen goes along if it works there. */
+export async function openInTab(root: string): Promise<void> {
+  const shown = shownSession(useApp.getState())
+  const { ok } = await perform('project.open', { path: root })
+  if (ok && shown?.root === root) await perform('project.showSession', shown)
+}
+
 /** Goes down or up the sidebar. */
 export function showNeighbour(step: 1 | -1): void {
   const project = usableProject(useApp.getState())

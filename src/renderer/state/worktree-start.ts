@@ -18,7 +18,7 @@ import {
   whileMakingWorktree,
 } from './sessions'
 import { showSetup } from './setup'
-import { loadWorktrees, tabFor, useWorktrees } from './worktrees'
+import { canMakeWorktree, loadWorktrees, tabFor, useWorktrees } from './worktrees'
 
 /** An empty session's task goes to a new worktree for each model. `null` is the session's own model. */
 export interface StartPlan extends NewWorktree {
@@ -84,6 +84,12 @@ export async function startInWorktrees(
   })
 }
 
+/** The empty session that is shown may have been set to start elsewhere. Without a task, that is forgotten. */
+export async function newSessionIn(root: string): Promise<void> {
+  const session = await newSession(root)
+  if (session && !draftOf(session.sessionId)) planStart(session.sessionId, undefined)
+}
+
 /** Shows an empty session that is set to start in a new worktree. */
 export async function newWorktreeSession(root: string, task = ''): Promise<void> {
   const session = await newSession(root)
@@ -96,9 +102,7 @@ export async function newWorktreeSession(root: string, task = ''): Promise<void>
 export async function startTask(session: SessionRef, task: string): Promise<void> {
   const { root } = session
   const choices = task ? await request('worktree.choices', { root }) : null
-  const isPossible = Object.values(useWorktrees.getState().lists).some(
-    (list) => !list.unavailable && list.origin === tabFor(root)?.origin,
-  )
+  const isPossible = canMakeWorktree(useWorktrees.getState(), root)
   if (choices?.ok && isPossible && !needsChoosing(root, choices.value))
     await startInWorktrees(session, task, { models: [null], setup: choices.value.setup }, `/worktree ${task}`)
   else await newWorktreeSession(root, task)

@@ -33,9 +33,13 @@ export function useWorktreeList(root: string): WorktreeList | undefined {
   return useWorktrees((state) => listWith(state, root))
 }
 
-export function useCanMakeWorktree(root: string): boolean {
-  const list = useWorktreeList(root)
+export function canMakeWorktree(state: Worktrees, root: string): boolean {
+  const list = listWith(state, root)
   return list !== undefined && !list.unavailable
+}
+
+export function useCanMakeWorktree(root: string): boolean {
+  return useWorktrees((state) => canMakeWorktree(state, root))
 }
 
 /** The checkouts whose sessions a tab shows, its own first. */

@@ -6,7 +6,8 @@ import type { Project } from '#contract/app-state'
 import type { Worktree } from '#contract/worktrees'
 import { newWorktree } from '../../state/actions'
 import { shortcutLabel } from '../../state/app-state'
-import { newSession, useProjectSessions } from '../../state/sessions'
+import { useProjectSessions } from '../../state/sessions'
+import { newSessionIn } from '../../state/worktree-start'
 import { useRoots, useWorktreeList } from '../../state/worktrees'
 import { Button, IconButton } from '../../ui/Button'
 import { Archived } from './Archived'
@@ -54,7 +55,7 @@ export function Sidebar({ project }: { project: Project }): ReactNode {
           className="sidebar-new"
           icon={Plus}
           hint={shortcutLabel('N')}
-          onClick={() => void newSession(project.root)}
+          onClick={() => void newSessionIn(project.root)}
         >
           {t('sessions.new')}
         </Button>

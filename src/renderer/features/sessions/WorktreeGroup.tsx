@@ -7,24 +7,35 @@ import type { Worktree } from '#contract/worktrees'
 import { useStanding } from '../../state/merging'
 import { useBranches } from '../../state/projects'
 import { useFold } from '../../state/reading'
-import { newSession } from '../../state/sessions'
+import { newSessionIn } from '../../state/worktree-start'
 import { openComparison, useRivals } from '../../state/worktrees'
 import { LineCounts } from '../../ui/LineCounts'
 import { toneOf } from '../../ui/StatusDot'
+import { WorktreeName } from '../../ui/WorktreeName'
 import { SessionRow } from './SessionRow'
 import { WorktreeMenu } from './WorktreeMenu'
 
 /** Beside other groups, so that one long history cannot push the rest out of sight. */
 const FOLDED_SESSIONS = 4
 
-function Conflict({ clash }: { clash: Clash }): ReactNode {
+function Conflicts({ clashes }: { clashes: Clash[] }): ReactNode {
   const { t } = useTranslation()
-  const text = t('worktrees.conflict', { name: clash.name })
-  const files = clash.files.join(', ')
+  const [first] = clashes
+  if (!first) return null
+  const files = [...new Set(clashes.flatMap((clash) => clash.files))].join(', ')
+  const detail = clashes.map(({ name, files: own }) =>
+    [t('worktrees.conflict', { name }), ...own].join('\n  '),
+  )
   return (
-    <p className="sidebar-remark needs-you" title={`${text}\n${clash.files.join('\n')}`}>
+    <p className="sidebar-remark needs-you" title={detail.join('\n')}>
       <TriangleAlert size={12} aria-hidden />
-      <span className="truncate">{text}</span> <code className="truncate sidebar-files">{files}</code>
+      <span className="sidebar-conflict">
+        <span className="truncate">{t('worktrees.conflict', { name: first.name })}</span>{' '}
+        {clashes.length > 1 && (
+          <span className="figures">{t('worktrees.andOthers', { count: clashes.length - 1 })}</span>
+        )}
+      </span>{' '}
+      <code className="truncate sidebar-files">{files}</code>
     </p>
   )
 }
@@ -45,6 +56,9 @@ export function WorktreeGroup({ worktree, sessions, current, isAlone }: Worktree
   const { open, onToggle } = useFold(`sessions:${root}`)
   const [menuOpen, setMenuOpen] = useState(false)
   const name = kind === 'main' ? (branch ?? worktree.name) : worktree.name
+  // Only one attempt at a task will be kept.
+  const clashes =
+    standing?.conflicts.filter((clash) => !rivals.some((rival) => rival.root === clash.root)) ?? []
   const folded = sessions.filter(
     (summary, index) =>
       isAlone || index < FOLDED_SESSIONS || summary.id === current || toneOf(summary) !== 'idle',
@@ -60,10 +74,7 @@ export function WorktreeGroup({ worktree, sessions, current, isAlone }: Worktree
         }}
       >
         <h2 className="sidebar-group">
-          <code className="truncate" title={name}>
-            {name}
-          </code>{' '}
-          {kind === 'main' && <span>{t('sessions.projectFolder')}</span>}
+          <WorktreeName name={name} /> {kind === 'main' && <span>{t('sessions.projectFolder')}</span>}
           {kind !== 'main' && standing && (
             <span className="figures">
               {standing.ahead > 0 && (
@@ -87,9 +98,6 @@ export function WorktreeGroup({ worktree, sessions, current, isAlone }: Worktree
           {t('worktrees.missing')}
         </button>
       )}
-      {standing?.conflicts.map((clash) => (
-        <Conflict key={clash.root} clash={clash} />
-      ))}
       <ul>
         {(open ? sessions : folded).map((summary) => (
           <SessionRow key={summary.id} summary={summary} current={summary.id === current} />
@@ -101,10 +109,11 @@ export function WorktreeGroup({ worktree, sessions, current, isAlone }: Worktree
         </button>
       )}
       {sessions.length === 0 && !isMissing && !isAlone && (
-        <button type="button" className="sidebar-remark" onClick={() => void newSession(root)}>
+        <button type="button" className="sidebar-remark" onClick={() => void newSessionIn(root)}>
           {t('worktrees.startHere')}
         </button>
       )}
+      <Conflicts clashes={clashes} />
       {rivals.at(-1)?.root === root && (
         <button type="button" className="sidebar-remark sidebar-compare" onClick={() => openComparison(root)}>
           <Columns3 size={12} aria-hidden />

@@ -18,10 +18,10 @@ import type { Worktree } from '#contract/worktrees'
 import { copyText, useApp } from '../../state/app-state'
 import { forgetWorktree, recreateWorktree } from '../../state/archives'
 import { openMerge } from '../../state/merging'
-import { openProject } from '../../state/projects'
 import { useQuery } from '../../state/query'
-import { newSession } from '../../state/sessions'
+import { openInTab } from '../../state/sessions'
 import { useView } from '../../state/view'
+import { newSessionIn } from '../../state/worktree-start'
 import { askToArchive, openComparison, useRivals } from '../../state/worktrees'
 import { IconButton } from '../../ui/Button'
 import { Size } from '../../ui/Size'
@@ -69,8 +69,8 @@ function Items({ worktree: { root, kind, isMissing } }: { worktree: Worktree }):
   }
   return (
     <>
-      <Item icon={Plus} label={t('worktrees.newSession')} run={() => newSession(root)} />
-      {!isOnScreen && <Item icon={AppWindow} label={t('worktrees.openTab')} run={() => openProject(root)} />}
+      <Item icon={Plus} label={t('worktrees.newSession')} run={() => newSessionIn(root)} />
+      {!isOnScreen && <Item icon={AppWindow} label={t('worktrees.openTab')} run={() => openInTab(root)} />}
       <Item icon={Copy} label={t('worktrees.copyPath')} run={() => copyText(root)} />
       {hasRivals && <Item icon={Columns3} label={t('compare.title')} run={() => openComparison(root)} />}
       {kind !== 'main' && <Item icon={GitMerge} label={t('worktrees.merge')} run={() => openMerge(root)} />}

@@ -9,6 +9,7 @@ import { showCheckout } from '../../state/sessions'
 import { closeOverlay, focusComposer, useView } from '../../state/view'
 import { findWorktree, openComparison, useWorktrees } from '../../state/worktrees'
 import { Button } from '../../ui/Button'
+import { Fold } from '../../ui/Fold'
 import { InlineRefusal } from '../../ui/InlineRefusal'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
@@ -16,8 +17,9 @@ import { Progress } from '../../ui/Progress'
 import { Size } from '../../ui/Size'
 import { PathList } from './PathList'
 
-function Preview({ preview }: { preview: ArchivePreview }): ReactNode {
+function Preview({ preview, isAlone }: { preview: ArchivePreview; isAlone: boolean }): ReactNode {
   const { t } = useTranslation()
+  const [open, setOpen] = useState(isAlone)
   const { saved, savedCount, dropped, unmerged, obstacles } = preview
   return (
     <>
@@ -27,8 +29,13 @@ function Preview({ preview }: { preview: ArchivePreview }): ReactNode {
         </p>
       ))}
       {unmerged > 0 && <p>{t('archive.unmerged', { count: unmerged })}</p>}
-      <p>{savedCount > 0 ? t('archive.saved', { count: savedCount }) : t('archive.nothingSaved')}</p>
-      {savedCount > 0 && <PathList paths={saved} count={savedCount} />}
+      {savedCount > 0 ? (
+        <Fold open={open} onToggle={setOpen} summary={t('archive.saved', { count: savedCount })}>
+          <PathList paths={saved} count={savedCount} />
+        </Fold>
+      ) : (
+        <p>{t('archive.nothingSaved')}</p>
+      )}
       {dropped.length > 0 && (
         <>
           <p className="needs-you">{t('archive.dropped')}</p>
@@ -89,7 +96,9 @@ export function ArchiveDialog({ roots, kept }: { roots: string[]; kept?: string 
               <code>{names[index]}</code>
             </h3>
           )}
-          <Loaded reply={reply}>{(preview) => <Preview preview={preview} />}</Loaded>
+          <Loaded reply={reply}>
+            {(preview) => <Preview preview={preview} isAlone={roots.length === 1} />}
+          </Loaded>
         </section>
       ))}
       <InlineRefusal refusal={refusal} />

@@ -14,6 +14,7 @@ import { LineCounts } from '../../ui/LineCounts'
 import { Loaded } from '../../ui/Loaded'
 import { StatusDot, toneOf } from '../../ui/StatusDot'
 import { Duration } from '../../ui/Time'
+import { WorktreeName } from '../../ui/WorktreeName'
 
 const scope = { kind: 'base' } as const
 const MAX_LISTED_FILES = 200
@@ -120,9 +121,7 @@ export function Attempt({
         <h3 className="truncate" title={model}>
           {model || worktree.name}
         </h3>
-        <code className="truncate muted" title={worktree.root}>
-          {worktree.name}
-        </code>
+        <WorktreeName name={worktree.name} />
         <p className="attempt-figures">
           {summary && <Status summary={summary} />}{' '}
           <span className="figures muted">

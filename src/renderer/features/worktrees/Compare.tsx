@@ -2,9 +2,9 @@ import './compare.css'
 import { type ReactNode, useEffect, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { rereadDisk, useDiskQuery } from '../../state/disk'
-import { useSessions } from '../../state/sessions'
+import { listSessions, useSessions } from '../../state/sessions'
 import { closeOverlay, focusComposer, openOverlay } from '../../state/view'
-import { useWorktree } from '../../state/worktrees'
+import { useRivals, useWorktree } from '../../state/worktrees'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
 import { Attempt } from './Attempt'
@@ -31,6 +31,9 @@ function Attempts({ root, trial }: { root: string; trial: string }): ReactNode {
   const [path, setPath] = useState<string | null>(null)
   const roots = reply?.ok ? reply.value.map(({ worktree }) => worktree.root) : []
   useRefresh(roots)
+  // A worktree's own tab has not listed the sessions of the others.
+  const rivals = useRivals(root)
+  useEffect(() => rivals.forEach((rival) => void listSessions(rival.root)), [rivals])
   const keep = (kept: string): void =>
     openOverlay({ kind: 'archive', roots: roots.filter((other) => other !== kept), kept })
 

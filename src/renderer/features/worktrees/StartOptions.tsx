@@ -91,8 +91,14 @@ export function StartOptions({ session }: { session: SessionRef }): ReactNode {
   }
 
   return (
-    <section className="start" aria-label={t('start.title')} data-open={plan !== undefined}>
-      <div className="start-places">
+    <section className="start" aria-label={t('start.title')}>
+      <div
+        className="start-places"
+        onClick={({ detail, target }) => {
+          // After a click the task is typed next. Arrow keys go on choosing.
+          if (detail > 0 && target instanceof Element && target.role === 'radio') focusComposer()
+        }}
+      >
         <Segments
           small
           label={t('start.runIn')}
