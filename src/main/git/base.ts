@@ -41,6 +41,12 @@ export async function findBase(git: Git): Promise<Base | null> {
   return null
 }
 
+/** Where HEAD parted from a local branch. */
+export async function baseOn(git: Git, branch: string): Promise<Base | null> {
+  const commit = await mergeBase(git, `refs/heads/${branch}`)
+  return commit ? { branch, commit } : null
+}
+
 /** Git fails where the two histories share no commit. */
 async function mergeBase(git: Git, ref: string): Promise<string | null> {
   try {

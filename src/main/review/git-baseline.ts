@@ -1,7 +1,7 @@
 import path from 'node:path'
 import { hashIn } from '#contract/journal'
 import type { Unavailable } from '#contract/review'
-import { emptyTree, findBase, headCommit } from '../git/base'
+import { baseOn, emptyTree, findBase, headCommit } from '../git/base'
 import {
   differencesFrom,
   LINK_MODE,
@@ -28,6 +28,8 @@ export interface Repository {
   git: Git
   gitBytes: GitBytes
   facts: FileFacts
+  /** The branch that a worktree lands on. */
+  ownBase?: () => Promise<string | null>
 }
 
 function statusOf({ from, oldMode, newMode, counts }: TreeDifference): Difference['status'] {
@@ -57,7 +59,8 @@ export class GitBaseline implements Baseline {
       const head = await headCommit(git)
       if (scope === 'uncommitted') return new GitBaseline(repository, head ?? (await emptyTree(git)))
       if (!head) return 'no-commit'
-      const base = await findBase(git)
+      const own = await repository.ownBase?.()
+      const base = own ? await baseOn(git, own) : await findBase(git)
       return base ? new GitBaseline(repository, base.commit, base.branch) : 'no-base'
     } catch (error) {
       if (error instanceof GitMissing) return 'no-git'

@@ -30,6 +30,7 @@ export interface ReviewOptions {
   processes: Processes
   environment: () => Promise<Environment>
   emit: (event: AppEvent) => void
+  ownBase?: Repository['ownBase']
 }
 
 /** What the panels of a project's sessions share. It runs git, so it is only for a trusted project. */
@@ -50,6 +51,7 @@ export class ProjectReview {
       git,
       gitBytes: gitBytesIn(root, environment),
       facts: new FileFacts(options.blobs),
+      ownBase: options.ownBase,
     }
     this.#logs = new RecentLogs(options.storage.project(root))
     this.watch = new ScreenWatch(root, git, (isComplete) => emit({ type: 'files-changed', root, isComplete }))

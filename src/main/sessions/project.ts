@@ -69,7 +69,7 @@ export class Project {
     this.search = new WorkspaceSearch(root, environment)
     this.files = new FileIndex(this.search)
     this.tracker = new ChangeTracker({ ...services, root })
-    this.review = new ProjectReview({ ...services, root })
+    this.review = new ProjectReview({ ...services, root, ownBase: () => this.#base() })
     this.terminals = new Terminals({ ...services, root })
     this.#git = gitIn(root, environment)
     this.#settingsFiles = services.settingsOf(root, family.origin, () => void this.readSettings())
@@ -129,6 +129,12 @@ export class Project {
   /** `null` until the folder is trusted: its configuration can make git run any program. */
   get git(): Git | null {
     return this.trusted ? this.#git : null
+  }
+
+  async #base(): Promise<string | null> {
+    if (!this.isWorktree) return null
+    const { worktrees } = await this.family.worktrees.list()
+    return worktrees.find(({ root }) => root === this.root)?.base ?? null
   }
 
   branch(): Promise<string | null> {

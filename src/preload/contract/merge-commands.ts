@@ -37,10 +37,12 @@ export const mergeCommands = {
   'merge.chooseSide': command(conflicted.extend({ side: sideSchema })).returns<void>(),
   /** Commits the resolution in the worktree. A rebase may stop at further conflicts. */
   'merge.finish': command(project).returns<MergeOutcome>(),
-  'merge.abort': command(project).returns<void>(),
+  'merge.abort': command(project).returns<MergeOutcome>(),
+  /** Leaves the worktree as an interrupted merge left it, and forgets the way back. */
+  'merge.keep': command(project).returns<void>(),
 
   'merge.draftPullRequest': command(project).returns<PullRequestDraft>(),
   'merge.openPullRequest': command(
-    previewed.extend({ title: text.regex(/\S/).max(256), body: text.max(65_000) }),
+    previewed.extend({ title: text.regex(/\S/).max(256), body: text.max(20_000) }),
   ).returns<PullRequestOutcome>(),
 }

@@ -18,6 +18,8 @@ export interface Standing {
   ahead: number
   behind: number
   conflicts: Clash[]
+  /** A merge that Coppice began here has been neither finished nor aborted. */
+  isUnfinished: boolean
 }
 
 export interface Standings {
@@ -81,6 +83,8 @@ export type Side = z.infer<typeof sideSchema>
 
 export interface Conflict {
   path: string
+  /** As the worktree's sessions would write it. */
+  shown: string
   /** Git left markers in it. Any other is resolved by choosing a side. */
   isText: boolean
   /** The side that has no such file. */
@@ -108,16 +112,25 @@ export type MergeState =
 
 export type MergeStep = 'commit' | 'merge' | 'check' | 'land' | 'restore'
 
-export type MergeOutcome =
-  | { kind: 'landed' | 'updated' | 'conflicts' }
-  /** The base or the worktree is no longer as previewed. */
-  | { kind: 'moved' }
-  /** All is as before. `setAside` is a commit with the files that changed while the check ran. */
-  | {
-      kind: 'commit-failed' | 'check-failed' | 'git-failed' | 'rebase-differs' | 'stopped'
-      output: string
-      setAside?: string
-    }
+export interface MergeOutcome {
+  /** `moved`: the base or the worktree is no longer as previewed. `blocked`: an obstacle has come up. */
+  kind:
+    | 'landed'
+    | 'updated'
+    | 'conflicts'
+    | 'aborted'
+    | 'moved'
+    | 'blocked'
+    | 'stopped'
+    | 'commit-failed'
+    | 'check-failed'
+    | 'git-failed'
+    | 'rebase-differs'
+    | 'rebase-overwrites'
+  output?: string
+  /** A commit with the changes that were discarded when the worktree was put back. */
+  setAside?: string
+}
 
 export type PullRequestDraft =
   | { lacks: 'gh' | 'remote' | 'branch' }
@@ -125,7 +138,7 @@ export type PullRequestDraft =
 
 export type PullRequestOutcome =
   | { kind: 'opened'; url: string }
-  | { kind: 'moved' }
+  | { kind: 'moved' | 'blocked' }
   | { kind: 'commit-failed' | 'push-failed' | 'gh-failed' | 'stopped'; output: string }
 
 /** A line with which git opens or closes a conflict. */

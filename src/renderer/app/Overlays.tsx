@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react'
+import { MergeDialog } from '../features/merging/MergeDialog'
 import { Palette } from '../features/palette/Palette'
 import { Permissions } from '../features/permissions/Permissions'
 import { CloseProjectDialog } from '../features/projects/CloseProjectDialog'
@@ -27,6 +28,8 @@ function Chosen(): ReactNode {
     case 'palette':
     case 'resume':
       return <Palette key={overlay.kind} sessionsOnly={overlay.kind === 'resume'} />
+    case 'merge':
+      return <MergeDialog key={overlay.root} root={overlay.root} goal={overlay.goal} />
     case 'settings':
       return <Settings />
     case 'permissions':

@@ -4,6 +4,7 @@ import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
 import { Composer } from '../features/composer/Composer'
 import { Tray } from '../features/composer/Tray'
+import { MergeBanner } from '../features/merging/MergeEntries'
 import { PendingQuestion } from '../features/permissions/PendingQuestion'
 import { BrokenSettingsBanner } from '../features/permissions/SettingsProblems'
 import { TrustAgain } from '../features/projects/TrustDialog'
@@ -60,6 +61,7 @@ export function SessionView({ project, session }: { project: Project; session: S
           <BrokenSettingsBanner root={session.root} />
           <TrustAgain tab={project} root={session.root} />
           <WorktreeNotes session={session} />
+          <MergeBanner root={session.root} />
           <PendingQuestion session={session} Markdown={Markdown} />
           <Tray session={session} />
           {isMissing ? <MissingWorktree root={session.root} /> : <Composer session={session} />}

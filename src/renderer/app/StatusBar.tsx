@@ -1,6 +1,7 @@
 import { GitBranch } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
+import { StandingStatus } from '../features/merging/MergeEntries'
 import { SandboxStatusItem } from '../features/permissions/SandboxText'
 import { useConversation } from '../state/conversation'
 import { useBranches } from '../state/projects'
@@ -47,6 +48,8 @@ function Port({ root }: { root: string }): ReactNode {
 
 export function StatusBar({ root }: { root: string }): ReactNode {
   const branch = useBranches((branches) => branches[root])
+  // The path of a worktree that Coppice made is long, and says no more than its branch.
+  const isMade = useWorktree(root)?.kind === 'made'
   return (
     <footer className="status-bar">
       {branch && (
@@ -55,9 +58,12 @@ export function StatusBar({ root }: { root: string }): ReactNode {
           <span className="truncate">{branch}</span>
         </span>
       )}
-      <span className="truncate" title={root}>
-        {root}
-      </span>
+      <StandingStatus root={root} />
+      {!isMade && (
+        <span className="truncate" title={root}>
+          {root}
+        </span>
+      )}
       <Port root={root} />
       <SandboxStatusItem />
       <RunningJobs />

@@ -1,3 +1,4 @@
+import { mergingEn } from './merging-en'
 import { panelsEn } from './panels-en'
 import { permissionsEn } from './permissions-en'
 import { problemsEn } from './problems-en'
@@ -6,6 +7,7 @@ import { terminalEn } from './terminal-en'
 import { worktreesEn } from './worktrees-en'
 
 export const en = {
+  ...mergingEn,
   ...panelsEn,
   ...permissionsEn,
   ...problemsEn,

@@ -1,5 +1,6 @@
 import type { Translated } from './catalogue'
 import type { en } from './catalogue-en'
+import { mergingZh } from './merging-zh'
 import { panelsZh } from './panels-zh'
 import { permissionsZh } from './permissions-zh'
 import { problemsZh } from './problems-zh'
@@ -8,6 +9,7 @@ import { terminalZh } from './terminal-zh'
 import { worktreesZh } from './worktrees-zh'
 
 export const zh: Translated<typeof en> = {
+  ...mergingZh,
   ...panelsZh,
   ...permissionsZh,
   ...problemsZh,

@@ -106,6 +106,14 @@ export const problemsEn = {
     'not-archivable':
       'The worktree was kept, because archiving it now could lose work. Deal with this first:',
     'git-failed': 'Git could not do that. Put right what it reports, then try again:',
+    'git-too-old': 'Merging needs a newer git. Install this version or a later one:',
+    'no-base':
+      'This worktree shares no history with a local branch that it could land on. Merge it with git.',
+    'no-merge': 'No merge is waiting in this worktree any more.',
+    'merge-under-way': 'Another merge is under way in this worktree. Finish or abort it first.',
+    'merge-unreadable': 'The record of a merge cannot be read. Update Coppice, or move its folder away:',
+    'conflicts-left': 'This file still has a conflict. Resolve it, then finish:',
+    'session-working': 'A session in this worktree is at work. Wait for it to finish, or stop it.',
     'bad-rule': 'That rule cannot be used. Write it as Tool or Tool(pattern), such as Bash(npm test *).',
     'settings-broken': 'Nothing was saved, because this settings file is broken. Mend it, then try again.',
     'settings-not-saved':

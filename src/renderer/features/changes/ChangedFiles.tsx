@@ -4,6 +4,7 @@ import { useTranslation } from 'react-i18next'
 import type { ChangedFile, ChangeList } from '#contract/review'
 import { useComments, wordsOf } from '../../state/comments'
 import { useUnsavedPaths } from '../../state/edits'
+import { useStanding } from '../../state/merging'
 import { setPanelView } from '../../state/panel'
 import type { SessionRef } from '../../state/sessions'
 import { UnsavedMark } from '../../ui/FilePane'
@@ -14,6 +15,21 @@ interface ChangedFilesProps {
   session: SessionRef
   list: ChangeList
   shown: ChangedFile
+}
+
+function ConflictMark({ root, file }: { root: string; file: ChangedFile }): ReactNode {
+  const { t, i18n } = useTranslation()
+  const clashes = useStanding(root)?.conflicts.filter(({ files }) =>
+    files.some((path) => path === file.path || path === file.from),
+  )
+  if (!clashes?.length) return null
+  const names = new Intl.ListFormat(i18n.language).format(new Set(clashes.map(({ name }) => name)))
+  const text = t('merge.conflictsWith', { names })
+  return (
+    <span className="changed-conflict needs-you truncate" title={text}>
+      {text}{' '}
+    </span>
+  )
 }
 
 export function ChangedFiles({ session, list, shown }: ChangedFilesProps): ReactNode {
@@ -41,6 +57,7 @@ export function ChangedFiles({ session, list, shown }: ChangedFilesProps): React
           onClick: () => choose(file),
           children: (
             <FileLine file={file}>
+              <ConflictMark root={session.root} file={file} />
               {unsaved.includes(file.path) && <UnsavedMark />}
               {commented.has(file.path) && (
                 <MessageSquare className="good" size={12} role="img" aria-label={t('comments.has')} />

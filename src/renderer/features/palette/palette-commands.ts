@@ -5,6 +5,7 @@ import {
   FolderPlus,
   GitBranchPlus,
   GitFork,
+  GitMerge,
   type LucideIcon,
   PanelLeft,
   PanelRight,
@@ -25,6 +26,7 @@ import { useTranslation } from 'react-i18next'
 import { newWorktree, runMenuAction } from '../../state/actions'
 import { setPreferences, useApp } from '../../state/app-state'
 import { useConversation } from '../../state/conversation'
+import { openMerge } from '../../state/merging'
 import { setMode } from '../../state/mode'
 import { isPaneOpen, togglePane, usePanes } from '../../state/panes'
 import { addSessionFolder } from '../../state/permissions'
@@ -66,6 +68,13 @@ function useWorktreeCommands(isStarted: boolean): PaletteCommand[] {
       run: () => void forkIntoWorktree(session),
     })
   if (hasRivals) commands.push({ label: t('compare.title'), icon: Columns3, run: () => openComparison(root) })
+  const { base } = worktree
+  for (const goal of base ? (['land', 'update'] as const) : [])
+    commands.push({
+      label: t(`merge.palette.${goal}`, { base }),
+      icon: GitMerge,
+      run: () => openMerge(root, goal),
+    })
   if (worktree.kind !== 'main')
     commands.push({
       label: t('archive.title', { name: worktree.name }),

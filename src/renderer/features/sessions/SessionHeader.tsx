@@ -3,6 +3,7 @@ import { Columns3, GitBranchPlus, Lock } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { useConversation } from '../../state/conversation'
+import { openMerge } from '../../state/merging'
 import { useBranches } from '../../state/projects'
 import { forkSession, type SessionRef, useSessions } from '../../state/sessions'
 import { forkWithDraft } from '../../state/turns'
@@ -44,6 +45,11 @@ export function SessionHeader({ session }: { session: SessionRef }): ReactNode {
             />
           )}
         </div>
+      )}
+      {worktree?.base && !worktree.isMissing && (
+        <Button aria-label={t('merge.buttonName')} onClick={() => openMerge(session.root)}>
+          {t('merge.button')}
+        </Button>
       )}
     </header>
   )

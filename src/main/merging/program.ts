@@ -1,0 +1,59 @@
+import { finished } from 'node:stream/promises'
+import { gitEnvironment } from '../git/run'
+import type { Environment } from '../system/environment'
+import { waitFor } from '../system/waiting'
+import { OutputCleaner } from '../workspace/output-cleaner'
+import type { Run, Site } from './site'
+
+const TIME_LIMIT_MS = 6 * 60 * 60_000
+/** A daemon that it started may hold the output open. */
+const DRAIN_MS = 500
+const GATHER_MS = 100
+const MAX_OUTPUT_CHARACTERS = 20_000
+
+export interface Program {
+  file: string
+  args: string[]
+  variables?: Environment
+  /** Ends what it leaves running. Git's signing agents and credential caches are meant to stay. */
+  endsAll?: boolean
+}
+
+/** Runs one of the user's programs in the worktree, and reports its latest output as that of `step`. */
+export async function runProgram(
+  { root, services }: Site,
+  { signal, report }: Run,
+  step: Parameters<Run['report']>[0],
+  { file, args, variables, endsAll = false }: Program,
+): Promise<{ passed: boolean; output: string }> {
+  report(step, '')
+  const environment = { ...gitEnvironment(await services.environment()), ...variables }
+  const { codePage } = await services.shell()
+  const tree = await services.processes.start({ file, args, cwd: root, environment })
+
+  let output = ''
+  let timer: NodeJS.Timeout | undefined
+  const cleaners = tree.outputs.map((stream) => {
+    const cleaner = new OutputCleaner(services.secrets, codePage)
+    stream.on('data', (chunk: Buffer) => {
+      output = (output + cleaner.write(chunk)).slice(-MAX_OUTPUT_CHARACTERS)
+      timer ??= setTimeout(() => {
+        timer = undefined
+        report(step, output + cleaner.peek())
+      }, GATHER_MS)
+    })
+    return cleaner
+  })
+  const drained = Promise.allSettled(tree.outputs.map((stream) => finished(stream, { writable: false })))
+
+  const ending = await waitFor(tree.exited, TIME_LIMIT_MS, signal)
+  if (ending !== 'done' || endsAll) await tree.end()
+  const { code } = await tree.exited
+  await waitFor(drained, DRAIN_MS)
+  for (const stream of tree.outputs) stream.removeAllListeners('data')
+  clearTimeout(timer)
+  // Asking lets go of a tree that has ended.
+  await tree.isRunning()
+  const rest = cleaners.map((cleaner) => cleaner.end()).join('')
+  return { passed: ending === 'done' && code === 0, output: (output + rest).trim() }
+}

@@ -1,0 +1,60 @@
+import { readFile, stat } from 'node:fs/promises'
+import path from 'node:path'
+import { z } from 'zod'
+import { goalSchema, methodSchema, sideSchema } from '#contract/merging'
+import { Refusal } from '#contract/problems'
+import { hashOf } from '../system/blobs'
+import { unlessMissing } from '../system/errors'
+import { writePrivateFile } from '../system/private-files'
+import type { Site } from './site'
+
+const entrySchema = z.object({ mode: z.string(), id: z.string() }).nullable()
+const conflictSchema = z.object({
+  path: z.string(),
+  isText: z.boolean(),
+  own: entrySchema,
+  base: entrySchema,
+  chosen: sideSchema.nullable(),
+})
+export type RecordedConflict = z.infer<typeof conflictSchema>
+
+/** A merge that is under way in a worktree, and how things were before it. */
+export const recordSchema = z.object({
+  version: z.literal(1),
+  top: z.string(),
+  goal: goalSchema,
+  method: methodSchema,
+  head: z.string(),
+  branch: z.string().nullable(),
+  baseCommit: z.string(),
+  /** The copy of each that existed is named by its place in this list. */
+  files: z.array(z.object({ path: z.string(), existed: z.boolean() })),
+  /** They stay out of every commit and clean-up, even where the merge changes the ignore rules. */
+  ignored: z.array(z.string()),
+  /** `null` unless it waits for them to be resolved. */
+  conflicts: z.array(conflictSchema).nullable(),
+})
+export type MergeRecord = z.infer<typeof recordSchema>
+
+export function recordFolder({ top, services }: Pick<Site, 'top' | 'services'>): string {
+  return services.storage.own('merges', hashOf(top).slice(0, 16))
+}
+
+/** One that cannot be understood stays where it is, since the files beside it may be the only copies. */
+export async function readRecord(site: Site): Promise<MergeRecord | null> {
+  const file = path.join(recordFolder(site), 'merge.json')
+  const text = await unlessMissing(readFile(file, 'utf8'))
+  try {
+    return text === null ? null : recordSchema.parse(JSON.parse(text))
+  } catch {
+    throw new Refusal('merge-unreadable', file)
+  }
+}
+
+export async function hasRecord(site: Pick<Site, 'top' | 'services'>): Promise<boolean> {
+  return (await unlessMissing(stat(path.join(recordFolder(site), 'merge.json')))) !== null
+}
+
+export function writeRecord(site: Site, record: MergeRecord): Promise<void> {
+  return writePrivateFile(path.join(recordFolder(site), 'merge.json'), `${JSON.stringify(record)}\n`)
+}

@@ -1,0 +1,118 @@
+import type { Handlers } from '#contract/commands'
+import type { mergeCommands as declared } from '#contract/merge-commands'
+import { Refusal } from '#contract/problems'
+import { GitError } from '../git/run'
+import { checkoutOf } from '../merging/checkout'
+import { chooseSide, conflictAt, finishResolving } from '../merging/conflicts'
+import { merge } from '../merging/landing'
+import { Merges } from '../merging/merges'
+import { draftPullRequest, openPullRequest } from '../merging/pull-request'
+import type { MergeRecord } from '../merging/record'
+import type { Run, Site } from '../merging/site'
+import { StandingsReader } from '../merging/standings'
+import { dropWayBack, goBack } from '../merging/way-back'
+import { readContent } from '../review/browsing'
+import { reachableTarget } from '../review/reach'
+import { saveText } from '../review/writes'
+import type { Projects } from './projects'
+import type { Services } from './services'
+
+export interface Merging {
+  commands: Handlers<keyof typeof declared>
+  /** Stops what is running, and waits until its worktrees are as they were. */
+  close(): Promise<void>
+}
+
+async function siteOf(projects: Projects, services: Services, root: string): Promise<Site> {
+  const worktrees = projects.worktreesOf(root)
+  const worktree = (await worktrees.list()).worktrees.find((one) => one.root === root)
+  if (!worktree || worktree.isMissing) throw new Refusal('worktree-missing', root)
+  const { name, base } = worktree
+  if (!base) throw new Refusal('no-base', name)
+  return {
+    ...(await checkoutOf(root, services.environment)),
+    root,
+    name,
+    base,
+    services,
+    variables: () => worktrees.variablesOf(root),
+    isSessionWorking: async () =>
+      (await projects.sessionsOf(root).list()).some(
+        ({ status }) => status === 'working' || status.startsWith('needs-'),
+      ),
+  }
+}
+
+export function createMerging(projects: Projects, services: Services): Merging {
+  const merges = new Merges()
+  const standings = new StandingsReader(services)
+
+  async function at<Value>(root: string, work: (site: Site) => Promise<Value>): Promise<Value> {
+    try {
+      return await work(await siteOf(projects, services, root))
+    } catch (error) {
+      throw error instanceof GitError ? new Refusal('git-failed', error.message) : error
+    }
+  }
+  const begin = <Value>(root: string, work: (site: Site, run: Run) => Promise<Value>): Promise<Value> =>
+    at(root, (site) =>
+      merges.begin(
+        site,
+        (step, output) => services.emit({ type: 'merge-progress', root, step, output }),
+        (run) => work(site, run),
+      ),
+    )
+  const resume = <Value>(
+    root: string,
+    work: (site: Site, record: MergeRecord) => Promise<Value>,
+  ): Promise<Value> => at(root, (site) => merges.resume(site, (record) => work(site, record)))
+
+  const commands: Merging['commands'] = {
+    'merge.standings': async ({ root }) =>
+      standings.read((await projects.worktreesOf(root).list()).worktrees),
+    'merge.state': ({ root }) =>
+      at(root, async (site) =>
+        merges.stateOf(site, (await projects.worktreesOf(root).rememberedCheck()) ?? ''),
+      ),
+    'merge.run': ({ root, ...request }) =>
+      begin(root, async (site, run) => {
+        if (request.check !== undefined) await projects.worktreesOf(root).rememberCheck(request.check.trim())
+        return merge(site, run, request)
+      }),
+    'merge.stop': ({ root }) => merges.stop(root),
+
+    'merge.readConflict': (input) =>
+      resume(input.root, (site, record) => readContent(site.top, [], conflictAt(record, input.path).path)),
+    'merge.saveConflict': (input) =>
+      resume(input.root, async (site, record) => {
+        const file = await reachableTarget(site.top, [], conflictAt(record, input.path).path)
+        const save = (): Promise<string> => saveText(site.top, file, input.text, input.baseHash)
+        const hash = await services.fileLocks.hold([file], save)
+        await chooseSide(site, record, input.path, 'disk')
+        return hash
+      }),
+    'merge.chooseSide': (input) =>
+      resume(input.root, (site, record) => chooseSide(site, record, input.path, input.side)),
+    'merge.finish': ({ root }) =>
+      resume(root, async (site, record) => {
+        if (!record.conflicts) throw new Refusal('no-merge', site.name)
+        return finishResolving(site, record)
+      }),
+    'merge.abort': ({ root }) =>
+      resume(root, async (site, record) => {
+        if (await site.isSessionWorking()) throw new Refusal('session-working', site.name)
+        return { kind: 'aborted', setAside: await goBack(site, record) }
+      }),
+    'merge.keep': ({ root }) => resume(root, dropWayBack),
+
+    'merge.draftPullRequest': ({ root }) => at(root, draftPullRequest),
+    'merge.openPullRequest': ({ root, ...request }) =>
+      begin(root, (site, run) => openPullRequest(site, run, request)),
+  }
+  return {
+    commands,
+    async close() {
+      await Promise.all([merges.close(), standings.close()])
+    },
+  }
+}

@@ -1,0 +1,139 @@
+import './merging.css'
+import { Archive, CircleCheck } from 'lucide-react'
+import { type ReactNode, useEffect, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { Goal, MergeState } from '#contract/merging'
+import { openLink } from '../../state/app-state'
+import { actOnMerge, setMergeDraft } from '../../state/landing'
+import { closeOverlay, focusComposer } from '../../state/view'
+import { askToArchive, useWorktree } from '../../state/worktrees'
+import { Button } from '../../ui/Button'
+import { Loaded } from '../../ui/Loaded'
+import { Modal } from '../../ui/Modal'
+import { useAttempts } from './attempts'
+import { type Action, MergeForm } from './MergeForm'
+import { Outcome, Progress } from './Outcome'
+import { Resolver } from './Resolver'
+
+function Success({
+  text,
+  children,
+  action,
+}: {
+  text: string
+  children: ReactNode
+  action?: ReactNode
+}): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <>
+      <div className="merge-success" role="status">
+        <CircleCheck className="good" size={18} aria-hidden />
+        <div>
+          <strong>{text}</strong>
+          <p className="muted">{children}</p>
+        </div>
+      </div>
+      <div className="actions actions-end">
+        {action}
+        <Button variant="primary" autoFocus onClick={closeOverlay}>
+          {t('common.done')}
+        </Button>
+      </div>
+    </>
+  )
+}
+
+export function MergeDialog({ root, goal }: { root: string; goal: Goal }): ReactNode {
+  const { t } = useTranslation()
+  const worktree = useWorktree(root)
+  const names = { name: worktree?.name ?? '', base: worktree?.base ?? '' }
+  const attempts = useAttempts(root)
+  const [action, setAction] = useState<Action>(goal)
+  const outcome = attempts.ended?.ok ? attempts.ended.value : undefined
+
+  // A merge that was begun earlier goes on as it was meant to.
+  const waiting =
+    attempts.state?.ok && attempts.state.value.kind === 'conflicts' ? attempts.state.value.resolution : null
+  if (waiting && waiting.goal !== action) setAction(waiting.goal)
+  const method = waiting?.method
+  useEffect(() => method && setMergeDraft(root, { method }), [root, method])
+  const hasLanded = outcome?.kind === 'landed'
+  useEffect(() => {
+    if (hasLanded) setMergeDraft(root, { message: undefined, check: undefined })
+  }, [root, hasLanded])
+
+  function body(state: MergeState): ReactNode {
+    switch (state.kind) {
+      case 'preview':
+        return (
+          <MergeForm
+            root={root}
+            preview={state.preview}
+            attempts={attempts}
+            action={action}
+            onAction={setAction}
+          />
+        )
+      case 'conflicts':
+        return (
+          <>
+            <Outcome ended={attempts.ended} base={names.base} />
+            <Resolver root={root} resolution={state.resolution} attempts={attempts} />
+          </>
+        )
+      case 'running':
+        return <Progress root={root} attempts={attempts} />
+      case 'interrupted':
+        return (
+          <>
+            <p>{t('merge.interrupted', names)}</p>
+            <Outcome ended={attempts.ended} base={names.base} />
+            <fieldset className="actions actions-end" disabled={attempts.isBusy}>
+              <Button onClick={() => attempts.make(actOnMerge('merge.keep', { root }))}>
+                {t('merge.keep')}
+              </Button>
+              <Button variant="primary" onClick={() => attempts.make(actOnMerge('merge.abort', { root }))}>
+                {t('merge.putBack')}
+              </Button>
+            </fieldset>
+          </>
+        )
+    }
+  }
+
+  function content(): ReactNode {
+    if (hasLanded) {
+      const archive = (
+        <Button icon={Archive} onClick={() => askToArchive(root)}>
+          {t('merge.archive')}
+        </Button>
+      )
+      return (
+        <Success text={t('merge.landed', names)} action={archive}>
+          {t('merge.landedNext')}
+        </Success>
+      )
+    }
+    if (outcome?.kind === 'opened') {
+      return (
+        <Success text={t('merge.opened')}>
+          <button type="button" className="text-button" onClick={() => openLink(outcome.url)}>
+            {outcome.url}
+          </button>
+        </Success>
+      )
+    }
+    return <Loaded reply={attempts.state}>{body}</Loaded>
+  }
+
+  return (
+    <Modal
+      title={t(waiting ? 'merge.resolveTitle' : 'merge.title', names)}
+      onClose={closeOverlay}
+      onFocusLost={focusComposer}
+    >
+      <div className="merge">{content()}</div>
+    </Modal>
+  )
+}

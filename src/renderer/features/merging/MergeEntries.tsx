@@ -1,0 +1,47 @@
+import './merging.css'
+import { GitMerge } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import { openMerge, useIsGitTooOld, useStanding } from '../../state/merging'
+import { useView } from '../../state/view'
+import { Button } from '../../ui/Button'
+
+export function StandingStatus({ root }: { root: string }): ReactNode {
+  const { t } = useTranslation()
+  const standing = useStanding(root)
+  const isGitTooOld = useIsGitTooOld()
+  if (!standing) return null
+  const { base, ahead, behind } = standing
+  return (
+    <>
+      {base && ahead + behind > 0 && (
+        <button
+          type="button"
+          className="status-item merge-standing figures"
+          onClick={() => openMerge(root, ahead > 0 ? 'land' : 'update')}
+        >
+          {t(`merge.status.${ahead > 0 ? (behind > 0 ? 'both' : 'ahead') : 'behind'}`, {
+            base,
+            ahead,
+            behind,
+          })}
+        </button>
+      )}
+      {isGitTooOld && <span className="status-item">{t('merge.status.oldGit')}</span>}
+    </>
+  )
+}
+
+export function MergeBanner({ root }: { root: string }): ReactNode {
+  const { t } = useTranslation()
+  const isUnfinished = useStanding(root)?.isUnfinished
+  const isOpen = useView(({ overlay }) => overlay?.kind === 'merge')
+  if (!isUnfinished || isOpen) return null
+  return (
+    <div className="merge-banner" role="status">
+      <GitMerge className="needs-you" size={15} aria-hidden />
+      <p>{t('merge.unfinished')}</p>
+      <Button onClick={() => openMerge(root)}>{t('merge.goOn')}</Button>
+    </div>
+  )
+}

@@ -1,0 +1,146 @@
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { Goal, MergePreview, Method } from '#contract/merging'
+import { useUnsavedPaths } from '../../state/edits'
+import { actOnMerge, setMergeDraft, useMergeDrafts, useTaskTitle } from '../../state/landing'
+import { closeOverlay } from '../../state/view'
+import { Button } from '../../ui/Button'
+import { Segments } from '../../ui/Segments'
+import type { Attempts } from './attempts'
+import { Outcome, Progress } from './Outcome'
+import { Obstacles, PreviewLists, Warning } from './PreviewLists'
+import { PullRequestForm } from './PullRequestForm'
+
+export type Action = Goal | 'request'
+
+interface MergeFormProps {
+  root: string
+  preview: MergePreview
+  attempts: Attempts
+  action: Action
+  onAction: (action: Action) => void
+}
+
+const METHODS: Record<Goal, Method[]> = { land: ['merge', 'squash', 'rebase'], update: ['merge', 'rebase'] }
+
+export function MergeForm({ root, preview, attempts, action, onAction }: MergeFormProps): ReactNode {
+  const { t } = useTranslation()
+  const { token, name, base, ahead, behind, uncommitted, conflicts } = preview
+  const task = useTaskTitle(root)
+  const unsaved = useUnsavedPaths(root)
+  const draft = useMergeDrafts((drafts) => drafts[root])
+  const suggested = (uncommitted.count > 0 ? task : ahead.items.at(-1)?.subject) ?? name
+  const { check = preview.check, message = suggested } = draft ?? {}
+  const goal = action === 'update' ? 'update' : 'land'
+  const method = METHODS[goal].find((one) => one === draft?.method) ?? 'merge'
+  const isRequest = action === 'request'
+  const obstacles = isRequest
+    ? preview.obstacles.update.filter(({ kind }) => kind !== 'overwrite')
+    : preview.obstacles[goal]
+  const hasWork = goal === 'land' ? ahead.count + uncommitted.count > 0 : behind.count > 0
+  const needsMessage = uncommitted.count > 0 || (action === 'land' && method === 'squash')
+  const sent = needsMessage ? message : name
+  const isReady = obstacles.length === 0 && sent.trim() !== ''
+
+  function run(): void {
+    const request = { root, token, goal, method, message: sent } as const
+    attempts.make(actOnMerge('merge.run', goal === 'land' ? { ...request, check } : request))
+  }
+
+  const actions = (
+    <fieldset className="merge-tabs" disabled={attempts.isBusy}>
+      <Segments
+        label={t('merge.action')}
+        value={action}
+        options={[
+          ['land', t('merge.actions.land')],
+          ['update', t('merge.actions.update', { base })],
+          ['request', t('merge.actions.request')],
+        ]}
+        onChange={(chosen) => {
+          attempts.forget()
+          onAction(chosen)
+        }}
+      />
+      <span className="muted small-print figures">
+        {t('merge.standing', { ahead: ahead.count, behind: behind.count })}
+      </span>
+    </fieldset>
+  )
+  if (!hasWork) {
+    return (
+      <>
+        {actions}
+        <Outcome ended={attempts.ended} base={base} />
+        <p className="muted">{t(`merge.nothing.${goal}`, { name, base })}</p>
+        <div className="actions actions-end">
+          <Button onClick={closeOverlay}>{t('common.done')}</Button>
+        </div>
+      </>
+    )
+  }
+
+  return (
+    <>
+      {actions}
+      <PreviewLists key={goal} preview={preview} goal={goal} />
+      {conflicts.length > 0 && (
+        <Warning text={t('merge.conflicts', { count: conflicts.length, base })} details={conflicts} />
+      )}
+      {unsaved.length > 0 && <Warning text={t('merge.unsaved')} details={unsaved} />}
+      <Obstacles obstacles={obstacles} />
+      <fieldset className="merge-fields" disabled={attempts.isBusy}>
+        {!isRequest && (
+          <div>
+            <Segments
+              label={t('merge.method')}
+              value={method}
+              options={METHODS[goal].map((one) => [one, t(`merge.methods.${one}`)])}
+              onChange={(chosen) => setMergeDraft(root, { method: chosen })}
+            />
+            <p className="muted small-print">{t(`merge.methodHint.${method}`, { base })}</p>
+          </div>
+        )}
+        {needsMessage && (
+          <label>
+            {t('commit.message')}
+            <textarea
+              className="input"
+              value={message}
+              onChange={(event) => setMergeDraft(root, { message: event.target.value })}
+            />
+          </label>
+        )}
+        {action === 'land' && (
+          <label>
+            {t('merge.check')}
+            <input
+              className="input merge-command"
+              placeholder={t('merge.checkHint')}
+              spellCheck={false}
+              value={check}
+              onChange={(event) => setMergeDraft(root, { check: event.target.value })}
+            />
+          </label>
+        )}
+      </fieldset>
+      {isRequest ? (
+        <PullRequestForm root={root} preview={preview} message={sent} isReady={isReady} attempts={attempts} />
+      ) : (
+        <>
+          <Outcome ended={attempts.ended} base={base} />
+          {attempts.isBusy ? (
+            <Progress root={root} attempts={attempts} />
+          ) : (
+            <div className="actions actions-end">
+              <Button onClick={closeOverlay}>{t('common.cancel')}</Button>
+              <Button variant="primary" disabled={!isReady} onClick={run}>
+                {conflicts.length > 0 ? t('merge.resolve') : t(`merge.confirm.${goal}`, { base })}
+              </Button>
+            </div>
+          )}
+        </>
+      )}
+    </>
+  )
+}

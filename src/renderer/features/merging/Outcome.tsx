@@ -1,0 +1,54 @@
+import { LoaderCircle } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import { actOnMerge } from '../../state/landing'
+import { Button } from '../../ui/Button'
+import { InlineRefusal } from '../../ui/InlineRefusal'
+import { Output } from '../../ui/Output'
+import type { Attempts, Ended } from './attempts'
+
+const CALM = ['updated', 'aborted', 'stopped']
+
+/** How the latest attempt ended, where the dialog goes on after it. */
+export function Outcome({ ended, base }: { ended: Ended | null; base: string }): ReactNode {
+  const { t } = useTranslation()
+  if (!ended) return null
+  if (!ended.ok) return <InlineRefusal refusal={ended} />
+  const outcome = ended.value
+  if (!outcome || outcome.kind === 'landed' || outcome.kind === 'opened' || outcome.kind === 'conflicts')
+    return null
+  const isCalm = CALM.includes(outcome.kind)
+  return (
+    <div className="merge-outcome" role={isCalm ? 'status' : 'alert'}>
+      <p className={isCalm ? undefined : 'bad'}>{t(`merge.outcome.${outcome.kind}`, { base })}</p>
+      {'output' in outcome && outcome.output && <Output tail text={outcome.output} />}
+      {'setAside' in outcome && outcome.setAside && (
+        <p className="muted small-print">{t('merge.setAside', { commit: outcome.setAside })}</p>
+      )}
+    </div>
+  )
+}
+
+export function Progress({ root, attempts }: { root: string; attempts: Attempts }): ReactNode {
+  const { t } = useTranslation()
+  const { step = 'merge', output = '' } = attempts.progress ?? {}
+  const stop = (): void => {
+    const stopping = actOnMerge('merge.stop', { root })
+    // It may have been begun before the page was reloaded.
+    if (!attempts.isBusy) attempts.make(stopping)
+  }
+  return (
+    <>
+      {output && <Output tail text={output} />}
+      <div className="actions merge-actions">
+        <p className="merge-step muted" role="status">
+          <LoaderCircle className="spinner" size={14} aria-hidden />
+          {t(`merge.step.${step}`)}
+        </p>
+        <Button autoFocus disabled={step === 'restore' || step === 'land'} onClick={stop}>
+          {t('merge.stop')}
+        </Button>
+      </div>
+    </>
+  )
+}

@@ -1,0 +1,57 @@
+import { useEffect, useState } from 'react'
+import type { CommandReply } from '#contract/commands'
+import type { MergeOutcome, MergeState, PullRequestOutcome } from '#contract/merging'
+import { rereadDisk, useDiskQuery } from '../../state/disk'
+import { actOnMerge, type MergeProgress, useMergeProgress } from '../../state/landing'
+import { useSessions } from '../../state/sessions'
+
+export type Ended = CommandReply<MergeOutcome | PullRequestOutcome | void>
+
+export interface Attempts {
+  /** While an attempt runs, it is the state from before. */
+  state: CommandReply<MergeState> | null
+  /** Until the state after the attempt has been read. */
+  isBusy: boolean
+  progress: MergeProgress | null
+  ended: Ended | null
+  make: (attempt: Promise<Ended>) => void
+  forget: () => void
+}
+
+/** A worktree's merge, and how the latest attempt at it went. Leaving stops one that is running. */
+export function useAttempts(root: string): Attempts {
+  const { reply, version } = useDiskQuery('merge.state', { root })
+  const [latest, setLatest] = useState<{
+    count: number
+    before: typeof reply
+    readAt: number
+    ended: Ended | null
+  }>({
+    count: 0,
+    before: null,
+    readAt: 0,
+    ended: null,
+  })
+  const progress = useMergeProgress(root, latest.count)
+  const statuses = useSessions(({ byId }) =>
+    Object.values(byId)
+      .flatMap((summary) => (summary.root === root ? summary.status : []))
+      .join(),
+  )
+  useEffect(() => void rereadDisk(), [statuses])
+  useEffect(() => () => void actOnMerge('merge.stop', { root }), [root])
+
+  const isBusy = version < latest.readAt
+  return {
+    state: isBusy ? latest.before : reply,
+    isBusy,
+    progress: isBusy ? progress : null,
+    ended: isBusy ? null : latest.ended,
+    make(attempt) {
+      const begun = { count: latest.count + 1, before: reply }
+      setLatest({ ...begun, readAt: Infinity, ended: null })
+      void attempt.then((ended) => setLatest({ ...begun, readAt: rereadDisk(), ended }))
+    },
+    forget: () => setLatest({ ...latest, ended: null }),
+  }
+}
