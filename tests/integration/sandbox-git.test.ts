@@ -159,10 +159,7 @@ describe.skipIf(!hasBubblewrap)(`git in a sandboxed checkout${skipReason}`, () =
     })
     expect((await run(COMMIT, { neverRead: rule('/vault') })).code).toBe(0)
     await run(COMMIT, { denyRead: rule('/vault'), allowRead: rule('/vault/open') })
-    expect((await run(COMMIT, { neverRead: rule('/key') })).explanation).toContain("git add -A -- ':!PATH'")
-    expect(
-      (await run("git add -A -- ':!key' && git commit -qm Rest", { neverRead: rule('/key') })).code,
-    ).toBe(0)
+    expect((await run(COMMIT, { neverRead: rule('/key') })).code).toBe(0)
     expect(git(root, 'show', 'HEAD:key', 'HEAD:vault/a')).toBe('ka')
     expect(git(root, 'status', '--porcelain')).toBe('')
   })

@@ -134,7 +134,8 @@ describe.skipIf(!hasBubblewrap)(`reading in the sandbox${skipReason}`, () => {
   test.for([
     ['/.env', ['.env']],
     ['.env', ['.env', 'app/deep/.env']],
-    ['*.PEM', ['app/key.pem', 'node_modules/a/b.pem']],
+    ['*.PEM', ['app/key.pem']],
+    ['node_modules/**/*.pem', ['node_modules/a/b.pem']],
     ['/app/*.pem', ['app/key.pem']],
     ['app/**/.env', ['app/deep/.env']],
     ['/app/**', ['app/deep/.env', 'app/key.pem']],
@@ -164,15 +165,6 @@ describe.skipIf(!hasBubblewrap)(`reading in the sandbox${skipReason}`, () => {
     const command = 'ln conf/key a; ln -s conf/key b; mv conf c; umount conf/key; cat a b c/key conf/key'
     expect((await run(command, { neverRead })).output).not.toContain('secret')
     expect(text(root, 'conf/key')).toBe('secret')
-  })
-
-  test('rules that match too much refuse the command', async () => {
-    const files = Object.fromEntries(Array.from({ length: 501 }, (_, index) => [`${index}.key`, '']))
-    const { run, root, at } = sandboxed({ files })
-    await expect(run('touch ran', { neverRead: [{ base: root, pattern: '*.key' }] })).rejects.toThrow(
-      /Nothing was run.*\*\.key match more than 500 paths/,
-    )
-    expect(existsSync(at('ran'))).toBe(false)
   })
 
   test('other processes are out of sight, and no capability is left', async () => {

@@ -6,10 +6,12 @@ import { SLASH_TMP } from './slash-tmp'
 import { ISOLATION } from './support'
 
 /** Bubblewrap takes 9,000 arguments, and each mount makes the next one slower. */
-const MAX_MOUNTS = 1200
+const MAX_MOUNTS = 2000
 
 export interface BubblewrapPlan {
   reach: Reach
+  /** What to mount on some of the hidden paths. */
+  standIns: ReadonlyMap<string, string>
   /** `null` where the real `/tmp` has a rule of its own. */
   slashTmp: { folder: string; shown: readonly string[] } | null
   sharesNetwork: boolean
@@ -23,6 +25,7 @@ export interface BubblewrapPlan {
  */
 export function bubblewrapOptions({
   reach,
+  standIns,
   slashTmp,
   sharesNetwork,
   cwd,
@@ -47,8 +50,10 @@ export function bubblewrapOptions({
     ...(slashTmp?.shown ?? [])
       .filter((entry) => !rules.some((rule) => rule.path === entry))
       .map((entry) => ['--ro-bind-try', entry, entry]),
-    ...rules.map(mount),
-    ...rules.filter((rule) => rule.access === 'hidden' && rule.isFolder).map((rule) => seal(rule, rules)),
+    ...rules.map((rule) => mount(rule, standIns.get(rule.path))),
+    ...rules
+      .filter((rule) => rule.access === 'hidden' && rule.isFolder && !standIns.has(rule.path))
+      .map((rule) => seal(rule, rules)),
     ['--chdir', cwd],
     ...Object.entries(environment)
       .filter(([name]) => name !== MARK_VARIABLE)
@@ -61,7 +66,8 @@ export function bubblewrapOptions({
   return Buffer.from(options.map((option) => `${option}\0`).join(''))
 }
 
-function mount({ path: target, access, isFolder }: Rule): string[] {
+function mount({ path: target, access, isFolder }: Rule, standIn: string | undefined): string[] {
+  if (standIn) return ['--ro-bind', standIn, target]
   if (access !== 'hidden') return [access === 'write' ? '--bind' : '--ro-bind', target, target]
   // A device cannot be opened on such a mount, and git refuses it where it would commit an empty file.
   return isFolder ? ['--tmpfs', target] : ['--ro-bind', '/dev/null', target]

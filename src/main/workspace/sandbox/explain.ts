@@ -1,11 +1,20 @@
 import path from 'node:path'
-import type { Reach } from './reach'
+import { WOULD_REPLACE } from './branch-check'
+import { spelled, type Match } from './pattern-paths'
+import { isUnder } from './places'
+import { accessAt, type Reach } from './reach'
+import { SLASH_TMP } from './slash-tmp'
 
 const MAX_LISTED = 5
 const READ_ONLY = /read-only file system|\bEROFS\b/i
 const BUSY = /resource busy|\bEBUSY\b/i
 const DENIED =
   /permission denied|\bEACCES\b|no such file|\bENOENT\b|can only add regular|unsupported file type/i
+const NOT_REPLACED =
+  /unable to (?:unlink(?: old)?|create file|create symlink) '?(.+?)'?: (?:device or resource busy|read-only file system|permission denied|operation not permitted)/gi
+const NOT_LOADED =
+  /MODULE_NOT_FOUND|cannot find (module|package)|no module named|(failed to|could not|can't) resolve (import|entry|["'])|: (command )?not found$/im
+const NOT_FOUND = /not found|cannot find|could not find|not exist|no such file|\bENOENT\b|\bEACCES\b/i
 const CLOSED_IN_TMP = /\/tmp\/[^\s/]+\S*: Permission denied|EACCES.*'\/tmp\//
 const NOT_PERMITTED = /operation not permitted|\bEPERM\b/i
 const GIT_CONFIG = /could not (write|lock) config file|could not set '|unable to write upstream branch/i
@@ -16,6 +25,9 @@ const NO_SERVICE =
 
 export interface Circumstances {
   reach: Reach
+  denied: readonly Match[]
+  /** Hidden files with edits that git does not see. */
+  edited: readonly string[]
   command: string
   cwd: string
   home: string
@@ -33,7 +45,7 @@ function listed(items: readonly (string | number)[], separator = ', '): string {
 
 /** What is known to have been stopped, and then at most one guess from the output. */
 export function explainBlock(output: string, failed: boolean, circumstances: Circumstances): string | null {
-  const { findings, refusedHosts, takenPorts } = circumstances
+  const { findings, refusedHosts, takenPorts, edited, command } = circumstances
   const sentences = [
     findings.length > 0 &&
       `Commands in the sandbox may not add git hooks, configuration, pointers or other protected files, or move other branches: ${listed(findings, '; ')}.`,
@@ -41,9 +53,53 @@ export function explainBlock(output: string, failed: boolean, circumstances: Cir
       `The sandbox refused connections to ${listed(refusedHosts)}: this command may reach only the allowed domains.`,
     takenPorts.length > 0 &&
       `Port ${listed(takenPorts)} is in use outside the sandbox, so this command's server cannot be reached on it. Use another port.`,
-    fileBlock(output, failed, circumstances) ?? otherBlock(output, failed, circumstances),
+    edited.length > 0 &&
+      /\bgit\s+(status|diff|add|commit|stash|reset|restore|checkout)\b/.test(command) &&
+      `The sandbox hides ${listed(edited)}, so git neither shows, commits nor undoes the user's edits there.`,
+    gitBlock(output) ??
+      fileBlock(output, failed, circumstances) ??
+      otherBlock(output, failed, circumstances) ??
+      (failed && likelyRules(output, circumstances)),
   ]
   return sentences.filter(Boolean).join(' ') || null
+}
+
+function gitBlock(output: string): string | null {
+  const advice =
+    'An approved line of git commands alone may replace tracked files, but never hooks or hidden files with edits.'
+  if (output.includes(WOULD_REPLACE)) {
+    return `The sandbox keeps git from replacing those files, which would have left the working tree half updated. ${advice}`
+  }
+  const files = new Set([...output.matchAll(NOT_REPLACED)].map(([, file = '']) => file))
+  return files.size > 0
+    ? `The sandbox kept git from replacing ${listed([...files])}, so the working tree may be half updated, whatever the exit code. Commit nothing until git has restored those files. ${advice}`
+    : null
+}
+
+/** A program seldom says that it was denied a file: a module in a closed folder is just not found. */
+function likelyRules(output: string, { denied, reach }: Circumstances): string | null {
+  const isNotLoaded = NOT_LOADED.test(output)
+  if (!isNotLoaded && !NOT_FOUND.test(output)) return null
+  const words = new Set(output.split(/[^\p{L}\d_.@-]+/u))
+  const folders = new Set(reach.rules.filter((rule) => rule.isFolder).map((rule) => rule.path))
+  const likely = denied.filter(({ path: target }) => {
+    const { base, name } = path.parse(target)
+    const isNamed = words.has(base) || (isNotLoaded && (words.has(name) || folders.has(target)))
+    return isNamed && accessAt(reach.rules, target) === 'hidden'
+  })
+  if (likely.length === 0) return null
+  const rules = [...new Set(likely.map(({ rule }) => spelled(rule)))]
+  return `The sandbox hides ${listed(likely.map((match) => match.path))} from every program, because of the deny rule for ${listed(rules)}. If that is what was not found, tell the user: installing or building again will not help.`
+}
+
+/** Whether a write failed on something that shows through from the machine's `/tmp`. */
+function isAboutSlashTmp(output: string, { reach, command }: Circumstances): boolean {
+  const lines = output.split('\n').filter((line) => BUSY.test(line) || READ_ONLY.test(line))
+  if (lines.length === 0 || process.platform !== 'linux') return false
+  if (/\bcd \/tmp\/?(\s|;|&|$)/.test(command)) return true
+  const paths = lines.flatMap((line) => line.match(/(?<![\w./-])\/tmp\/[^\s'"`‘’:]+/g) ?? [])
+  const ruled = reach.rules.map((rule) => rule.path).filter((one) => one !== SLASH_TMP)
+  return paths.some((one) => !isUnder(ruled, one))
 }
 
 /** A pipe or a later command often hides the failure, so the plainer signs count even with exit code 0. */
@@ -63,6 +119,9 @@ function fileBlock(output: string, failed: boolean, circumstances: Circumstances
   }
   // Newer git says this after a commit in a worktree that went through.
   const complaints = failed ? output : output.replace(/^.*packed-refs\.lock.*$/gm, '')
+  if (isAboutSlashTmp(complaints, circumstances)) {
+    return 'The sandbox stopped a write. What was put in /tmp from outside it, by the Write tool too, is read-only for commands and cannot be removed. Leave it there, and keep scratch files in $TMPDIR.'
+  }
   if (READ_ONLY.test(complaints) || (process.platform === 'darwin' && failed && NOT_PERMITTED.test(output))) {
     return "The sandbox stopped a write. Commands may write only to the workspace, added folders, $TMPDIR and package caches, and never to git's hooks or configuration, or from a worktree to other branches."
   }

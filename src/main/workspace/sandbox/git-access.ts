@@ -18,12 +18,18 @@ export interface OwnBranch {
   ref: string
 }
 
+export interface Repository extends Checkout {
+  /** The user's own file of ignore patterns. */
+  excludes: string
+}
+
 export interface GitAccess {
   writable: string[]
   guarded: string[]
   /** Git directories that are guarded. */
   directories: string[]
   checkouts: string[]
+  repositories: Repository[]
   branches: OwnBranch[]
 }
 
@@ -39,7 +45,14 @@ export interface GitSurroundings {
 /** As little git data as committing needs. */
 export async function gitAccess(surroundings: GitSurroundings): Promise<GitAccess> {
   const { workspace, found, home, environment } = surroundings
-  const access: GitAccess = { writable: [], guarded: [], directories: [], checkouts: [], branches: [] }
+  const access: GitAccess = {
+    writable: [],
+    guarded: [],
+    directories: [],
+    checkouts: [],
+    repositories: [],
+    branches: [],
+  }
   const tops = await Promise.all(
     workspace.map(async (folder) => (await foldersUpToRepository(folder))?.at(-1)),
   )
@@ -70,6 +83,9 @@ export async function gitAccess(surroundings: GitSurroundings): Promise<GitAcces
     const common = path.resolve(own, (await textAt(path.join(own, 'commondir'))).trim())
     const ownFiles = [path.join(common, 'config'), path.join(own, 'config.worktree')]
     const settings = await readGitSettings([...userFiles, ...ownFiles], home)
+    const excludes =
+      settings.valuesOf('core.excludesfile').at(-1) ?? path.join(configHome(home, environment), 'git/ignore')
+    access.repositories.push({ ...checkout, excludes: path.resolve(top, excludes) })
     // Husky's folder only passes each hook on to the one above it.
     const hooks = settings
       .valuesOf('core.hookspath')

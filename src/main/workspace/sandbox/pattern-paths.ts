@@ -4,9 +4,16 @@ import type { Environment } from '../../system/variables'
 import { runRipgrep } from '../ripgrep'
 import { entriesOf, isUnder, placeAt } from './places'
 
-export const MAX_MATCHES = 500
+/** Each path and each folder that holds one costs a mount, and a thousand mounts take about two seconds. */
+const MAX_PATHS = 1000
+const MAX_MOUNTS = 1500
+const MAX_MATCHES = 50_000
+/** Up to here, matches are covered one by one, which leaves their folders open for new files. */
+const FEW = 50
 const MAX_FOLDERS = 5000
 const SEARCH_MS = 10_000
+const DEPENDENCY_FOLDERS =
+  'node_modules bower_components .venv venv site-packages .tox vendor target Pods'.split(' ')
 const WILDCARD = /[*?[\\]/
 
 export interface PatternSearch {
@@ -14,38 +21,80 @@ export interface PatternSearch {
   isRestriction: boolean
   /** Symbolic links to test as well, since ripgrep lists none. */
   links: readonly string[]
+  /** Folders that must stay open, even if all in them matches. */
+  workspace: readonly string[]
   environment: Environment
+}
+
+export interface Match {
+  path: string
+  rule: PathPattern
+}
+
+/** The part of a rule that matches at any depth. */
+interface Deep extends PathPattern {
+  rule: PathPattern
+}
+
+export function spelled({ base, pattern }: PathPattern): string {
+  return path.join(base, isAnchored(pattern) ? '' : '**', pattern)
+}
+
+function isAnchored(pattern: string): boolean {
+  return pattern === '' || pattern.replace(/\/$/, '').includes('/')
 }
 
 /** The paths that the patterns name now. One without wildcards is given even if it is missing. */
 export async function pathsMatching(
   patterns: readonly PathPattern[],
   search: PatternSearch,
-): Promise<string[]> {
-  const found: string[] = []
-  const deep = new Map<string, PathPattern[]>()
-  for (const { base, pattern } of patterns) {
-    const isAnchored = pattern === '' || pattern.replace(/\/$/, '').includes('/')
+): Promise<Match[]> {
+  const found: Match[] = []
+  const deep = new Map<string, Deep[]>()
+  for (const rule of patterns) {
+    const { base, pattern } = rule
     const names = pattern.split('/').filter(Boolean)
     while (names.at(-1) === '**') names.pop()
-    if (!isAnchored && names.length > 0) names.unshift('**')
+    if (!isAnchored(pattern) && names.length > 0) names.unshift('**')
 
     const split = names.includes('**') ? names.indexOf('**') : names.length
     const rest = names.slice(split).join('/') + (pattern.endsWith('/') ? '/' : '')
     for (const start of await stepThrough({ base, pattern }, names.slice(0, split), search)) {
-      if (split === names.length) found.push(start)
-      else deep.set(start, [...(deep.get(start) ?? []), { base: start, pattern: rest }])
+      if (split === names.length) found.push({ path: start, rule })
+      else deep.set(start, [...(deep.get(start) ?? []), { base: start, pattern: rest, rule }])
     }
   }
   for (const [folder, within] of deep) found.push(...(await searchBelow(folder, within, search)))
-  if (found.length > MAX_MATCHES) throw tooWide(patterns, `match more than ${MAX_MATCHES} paths`)
-  return found
+  const matches = search.isRestriction && found.length > FEW ? await byFolder(found, search.workspace) : found
+  const folders = new Set(matches.map((match) => path.dirname(match.path)))
+  if (matches.length > MAX_PATHS || matches.length + folders.size > MAX_MOUNTS) throw tooMany(matches)
+  return matches
+}
+
+/** Puts a folder in the place of its entries where all of them match. */
+async function byFolder(found: Match[], workspace: readonly string[]): Promise<Match[]> {
+  const matches = new Map(found.map((match) => [match.path, match]))
+  for (let level = found; level.length > 0;) {
+    const parents = new Map(level.map(({ path: one, rule }) => [path.dirname(one), rule]))
+    level = []
+    for (const [folder, rule] of parents) {
+      if (folder === rule.base || workspace.some((area) => isUnder([folder], area))) continue
+      const entries = await entriesOf(folder)
+      const paths = entries.map(({ name }) => path.join(folder, name))
+      if (paths.length === 0 || !paths.every((one) => matches.has(one))) continue
+      // What a link leads to lies elsewhere, and still has to be covered.
+      for (const entry of entries) if (!entry.isSymbolicLink()) matches.delete(path.join(folder, entry.name))
+      matches.set(folder, { path: folder, rule })
+      level.push({ path: folder, rule })
+    }
+  }
+  return [...matches.values()]
 }
 
 async function stepThrough(whole: PathPattern, names: string[], search: PatternSearch): Promise<string[]> {
   let paths = [whole.base]
   for (const name of names) {
-    if (paths.length > MAX_FOLDERS) throw tooWide([whole], `lead through more than ${MAX_FOLDERS} folders`)
+    if (paths.length > MAX_FOLDERS) throw tooWide([whole], `leads through more than ${MAX_FOLDERS} folders`)
     const steps = paths.map(async (base) => {
       if (!WILDCARD.test(name)) return [path.join(base, name)]
       const matches = pathMatcher({ base, pattern: `/${name}` }, search.isRestriction)
@@ -56,24 +105,26 @@ async function stepThrough(whole: PathPattern, names: string[], search: PatternS
   return paths
 }
 
-async function searchBelow(
-  folder: string,
-  patterns: PathPattern[],
-  search: PatternSearch,
-): Promise<string[]> {
+async function searchBelow(folder: string, patterns: Deep[], search: PatternSearch): Promise<Match[]> {
   if (!(await placeAt(folder))?.isFolder) return []
-  const matchers = patterns.map((pattern) => pathMatcher(pattern, search.isRestriction))
-  const found: string[] = []
+  const matchers = patterns.map(({ rule, ...pattern }) => ({
+    rule,
+    matches: pathMatcher(pattern, search.isRestriction),
+    // `*token*` is not meant for a package named js-tokens. A rule that names such a folder is meant for it.
+    skipped: DEPENDENCY_FOLDERS.filter((name) => !rule.pattern.split('/').includes(name)),
+  }))
+  const found = new Map<string, Match>()
 
   /** Takes the topmost match on the way to a file, so that a folder costs one mount. */
   function take(file: string): boolean {
-    if (isUnder(found, file)) return true
     let current = folder
+    let left = matchers
     for (const name of path.relative(folder, file).split(path.sep)) {
       current = path.join(current, name)
-      if (matchers.some((matches) => matches(current, current !== file))) {
-        return found.push(current) <= MAX_MATCHES
-      }
+      if (found.has(current)) break
+      if (current !== file) left = left.filter(({ skipped }) => !skipped.includes(name))
+      const rule = left.find(({ matches }) => matches(current, current !== file))?.rule
+      if (rule) return found.set(current, { path: current, rule }).size <= MAX_MATCHES
     }
     return true
   }
@@ -85,6 +136,8 @@ async function searchBelow(
       .replace(/\\.|[{}]/g, (text) => (text.length > 1 ? text : `\\${text}`))
     return [glob, `${glob}/**`]
   })
+  const skipped = DEPENDENCY_FOLDERS.filter((name) => matchers.every((one) => one.skipped.includes(name)))
+  globs.push(...skipped.map((name) => `!${name}/`))
   if (folder === '/') globs.push('!/proc', '!/sys', '!/dev')
   const { timedOut, errors } = await runRipgrep({
     args: [
@@ -101,15 +154,24 @@ async function searchBelow(
     deadline: performance.now() + SEARCH_MS,
     onRecord: (file) => take(path.join(folder, file)),
   })
-  if (timedOut) throw tooWide(patterns, `take more than ${SEARCH_MS / 1000} seconds to search for`)
-  if (errors.includes('glob')) throw tooWide(patterns, `cannot be searched for (${errors})`)
+  const rules = patterns.map(({ rule }) => rule)
+  if (timedOut) throw tooWide(rules, `takes more than ${SEARCH_MS / 1000} seconds to search for`)
+  if (errors.includes('glob')) throw tooWide(rules, `cannot be searched for (${errors})`)
+  if (found.size > MAX_MATCHES) throw tooMany([...found.values()])
   for (const link of search.links) if (isUnder([folder], link)) take(link)
-  return found
+  return [...found.values()]
+}
+
+function tooMany(matches: readonly Match[]): Error {
+  const counts = new Map<PathPattern, number>()
+  for (const { rule } of matches) counts.set(rule, (counts.get(rule) ?? 0) + 1)
+  const most = Math.max(...counts.values())
+  const widest = [...counts.keys()].filter((rule) => counts.get(rule) === most)
+  return tooWide(widest, `matches ${most} separate paths or more, which is too many to cover`)
 }
 
 function tooWide(patterns: readonly PathPattern[], problem: string): Error {
-  const shown = patterns.map(({ base, pattern }) => path.join(base, pattern)).join(', ')
   return new Error(
-    `the path rules for ${shown} ${problem}. Ask the user to narrow them, for example to a folder`,
+    `the path rule for ${patterns.map(spelled).join(' or ')} ${problem}. Ask the user to make it name the folders that hold those files, or to remove it, in /permissions or the settings`,
   )
 }

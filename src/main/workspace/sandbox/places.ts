@@ -36,14 +36,18 @@ export function entriesOf(folder: string): Promise<Dirent[]> {
   return readdir(folder, { withFileTypes: true }).catch((): Dirent[] => [])
 }
 
-/** Empty for all but a plain file: a command may have left a pipe there, which would never end. */
-export async function textAt(file: string): Promise<string> {
+/** `null` for all but a plain file: a command may have left a pipe there, which would never end. */
+export async function bytesAt(file: string): Promise<Buffer | null> {
   const handle = await open(file, constants.O_RDONLY | constants.O_NONBLOCK).catch(() => null)
-  if (!handle) return ''
+  if (!handle) return null
   try {
     const stats = await handle.stat()
-    return stats.isFile() && stats.size <= MAX_TEXT_BYTES ? await handle.readFile('utf8') : ''
+    return stats.isFile() && stats.size <= MAX_TEXT_BYTES ? await handle.readFile() : null
   } finally {
     await handle.close()
   }
+}
+
+export async function textAt(file: string): Promise<string> {
+  return (await bytesAt(file))?.toString() ?? ''
 }

@@ -5,12 +5,14 @@ import { packageCaches } from './caches'
 import type { Confinement } from './confinement'
 import { credentialPaths, skillFolders, startUpPaths } from './credentials'
 import { gitAccess, type GitAccess, type GitSurroundings } from './git-access'
-import { pathsMatching } from './pattern-paths'
+import { pathsMatching, type Match } from './pattern-paths'
 import { entryAt, placeAt } from './places'
 import { accessAt, reachOf, type Reach } from './reach'
 import { survey } from './repositories'
 import { hostSockets } from './sockets'
+import { gitViewOf, type GitView } from './stand-ins'
 import type { SessionFolders } from './temporary-folders'
+import { withoutTracked } from './tracked-files'
 
 export interface PlanRequest {
   root: string
@@ -28,6 +30,9 @@ export interface Plan {
   workspace: string[]
   reach: Reach
   git: GitAccess
+  view: GitView
+  /** What the deny rules for reading matched. */
+  denied: Match[]
   /** Paths that must not appear or change, among those that a mount cannot cover. */
   watched: string[]
   /** The same for `denyWrite`. The user may well make these meanwhile, so they are only reported. */
@@ -46,9 +51,9 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
     packageCaches(storage, environment, usesPnpm),
     hostSockets(confinement, environment, workspace),
   ])
-  const restriction = { isRestriction: true, links: found.links, environment }
+  const restriction = { isRestriction: true, links: found.links, workspace, environment }
   const permission = { ...restriction, isRestriction: false }
-  const [git, allowWrite, allowRead, denyWrite, denyRead, neverRead] = await Promise.all([
+  const [git, allowWrite, allowRead, unwritable, unreadable, forbidden] = await Promise.all([
     gitAccess({ workspace, found, home: storage.userHome, environment, ownBranches }),
     pathsMatching(confinement.allowWrite, permission),
     pathsMatching(confinement.allowRead, permission),
@@ -56,27 +61,38 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
     pathsMatching(confinement.denyRead, restriction),
     pathsMatching(confinement.neverRead, restriction),
   ])
+  const pathsOf = (matches: Match[]): string[] => matches.map((match) => match.path)
+  const closed = async (matches: Match[], denial: 'hidden' | 'read'): Promise<string[]> =>
+    confinement.onlyGit ? withoutTracked(pathsOf(matches), git.repositories, denial) : pathsOf(matches)
+  const [denyWrite, denyRead, neverRead] = await Promise.all([
+    closed(unwritable, 'read'),
+    closed(unreadable, 'hidden'),
+    closed(forbidden, 'hidden'),
+  ])
 
   const credentials = credentialPaths(storage, environment)
   const guarded = [...git.guarded, ...startUpPaths(storage)]
   const reach = await reachOf({
     workspace,
     temporary: folders.temporary,
-    writable: [...allowWrite, ...caches.folders, ...git.writable],
+    writable: [...pathsOf(allowWrite), ...caches.folders, ...git.writable],
     guarded,
     credentials: [...credentials, ...sockets.hidden, folders.top],
     exposed: [request.outputFolder, ...skillFolders(storage), ...sockets.allowed],
     denyWrite,
     denyRead,
-    allowRead,
+    allowRead: pathsOf(allowRead),
     neverRead,
     checkouts: git.checkouts,
   })
+  const view = await gitViewOf(reach.rules, git.repositories, folders.top)
   const sensitive = new Set([...guarded, ...credentials])
   return {
     workspace,
-    reach,
+    reach: { ...reach, rules: [...reach.rules, ...view.shown] },
     git,
+    view,
+    denied: [...unreadable, ...forbidden],
     watched: reach.unguarded.filter((target) => sensitive.has(target)),
     reported: reach.unguarded.filter((target) => !sensitive.has(target) && denyWrite.includes(target)),
     variables: caches.variables,

@@ -2,16 +2,19 @@ import { messageOf } from '#contract/problems'
 import type { Launch, ProcessTree } from '../../system/process-tree'
 import { keepVariables } from '../../system/variables'
 import type { Enclosure } from '../job'
+import { withBranchCheck } from './branch-check'
 import type { Confinement } from './confinement'
 import { explainBlock } from './explain'
 import { Inspection } from './inspection'
 import { startInBubblewrap, startInSeatbelt, type Confined, type Order } from './launch'
+import { makeNewFiles, removeUnwritten } from './new-files'
 import { entryAt } from './places'
 import { planFor, reachableSearchPath } from './plan'
 import { accessAt } from './reach'
 import type { SandboxOptions } from './sandbox'
 import { SetUpFailure } from './set-up'
 import { SlashTmp } from './slash-tmp'
+import { gitVariables } from './stand-ins'
 import type { SupportProbe } from './support'
 import type { SessionFolders, TemporaryFolders } from './temporary-folders'
 
@@ -50,11 +53,14 @@ export class SessionSandbox {
 
   /** Throws, in words for the model, rather than run a command with less protection than was asked for. */
   async start(launch: Launch, root: string, confinement: Confinement): Promise<Started> {
+    const workspace = [root, ...confinement.folders]
+    const made = await makeNewFiles(confinement.allowWrite, launch.args.at(-1) ?? '', workspace)
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#start(launch, root, confinement)
+        return await this.#start(launch, root, confinement, made)
       } catch (error) {
         if (error instanceof SetUpFailure && attempt < MAX_ATTEMPTS) continue
+        await removeUnwritten(made)
         const reason = messageOf(error).replace(/\.$/, '')
         throw new Error(`Nothing was run, because the sandbox could not be set up: ${reason}.`, {
           cause: error,
@@ -92,7 +98,7 @@ export class SessionSandbox {
     return own
   }
 
-  async #start(launch: Launch, root: string, confinement: Confinement): Promise<Started> {
+  async #start(launch: Launch, root: string, confinement: Confinement, made: string[]): Promise<Started> {
     const { storage, probe, processes, outputFolder } = this.#options
     const support = await probe.support()
     if (support.kind === 'none') throw new Error(support.detail || 'there is none on this machine')
@@ -122,13 +128,14 @@ export class SessionSandbox {
       // A cache that the settings moved stays where they put it.
       ...keepVariables(plan.variables, (name) => launch.environment[name] === environment[name]),
       ...(launch.environment.PATH && { PATH: await reachableSearchPath(launch.environment, plan.reach) }),
+      ...gitVariables(plan.view, launch.environment),
       TMPDIR: folders.temporary,
       TMP: folders.temporary,
       TEMP: folders.temporary,
     }
     const refused = new Set<string>()
     const order: Order = {
-      launch: { ...launch, environment: variables },
+      launch: withBranchCheck({ ...launch, environment: variables }, command, plan),
       plan,
       confinement,
       folders,
@@ -152,12 +159,14 @@ export class SessionSandbox {
       endIfIdle: () => confined.endIfIdle(),
       inspect: () => inspection.run(),
       close: async () => {
-        await Promise.all([confined.close(), inspection.run()])
+        await Promise.all([confined.close(), inspection.run(), removeUnwritten(made)])
         this.#inspections.delete(inspection)
       },
       explainBlock: (output, failed) =>
         explainBlock(output, failed, {
           reach: plan.reach,
+          denied: plan.denied,
+          edited: plan.view.edited,
           command,
           cwd: launch.cwd,
           home: storage.userHome,
