@@ -12,7 +12,9 @@ export interface Checkout {
 
 /** The main checkout, or the bare repository, comes first. Not `-z`, which needs git 2.36. */
 export async function listCheckouts(git: GitAt, folder: string): Promise<Checkout[]> {
-  const blocks = (await git(folder, ['worktree', 'list', '--porcelain'])).toString().split('\n\n')
+  const list = (): Promise<Buffer> => git(folder, ['worktree', 'list', '--porcelain'])
+  // It fails at the instant when another git has half written a new worktree's files.
+  const blocks = (await list().catch(list)).toString().split('\n\n')
   return Promise.all(
     blocks.filter(Boolean).map(async (block) => {
       const field = (start: string): string | null =>

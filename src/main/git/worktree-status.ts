@@ -57,7 +57,9 @@ export async function checkoutStatus(
     if (kind !== '1') continue
     const path = fields.slice(8).join(' ')
     status.changed.push(path)
-    if (!letters.startsWith('.')) status.staged.push({ path, mode, id })
+    // A staged deletion has a mode where the path was then added with `--intent-to-add`.
+    if (letters.startsWith('D')) status.staged.push({ path, mode: ABSENT_MODE, id })
+    else if (!letters.startsWith('.')) status.staged.push({ path, mode, id })
     if (letters.endsWith('A')) status.intended.push(path)
     if (submodule.startsWith('SC')) status.movedSubmodules.push(path)
   }
@@ -97,6 +99,15 @@ export async function stage(git: GitAt, top: string, staged: readonly IndexEntry
   if (staged.length === 0) return
   const lines = staged.map(({ mode, id, path }) => `${mode} ${id}\t${path}`).toSorted()
   await git(top, ['update-index', '-z', '--index-info'], { input: asRecords(lines) })
+}
+
+/** Git takes a file of another size than it checked out as changed, without reading it. This makes it read. */
+export async function forgetSizes(git: GitAt, top: string, paths: readonly string[]): Promise<void> {
+  if (paths.length === 0) return
+  const wanted = new Set(paths)
+  const entries = recordsOf(await git(top, ['ls-files', '-z', '--stage']))
+  const input = asRecords(entries.filter((entry) => wanted.has(entry.slice(entry.indexOf('\t') + 1))))
+  await git(top, ['update-index', '-z', '--index-info'], { input })
 }
 
 /** The files must be there. */

@@ -3,10 +3,10 @@ import { constants, createReadStream } from 'node:fs'
 import { chmod, copyFile, open, readdir, readFile, rm } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
+import { hashOf } from '../system/blobs'
 import { unlessMissing } from '../system/errors'
 import { PRIVATE_FILE_MODE, writePrivateFile } from '../system/private-files'
-import { projectFolderName } from '../system/storage'
-import { removeFolder } from './files'
+import { exists, removeFolder } from './files'
 import { worktreeRecordSchema } from './records'
 import type { Parts } from './repository'
 
@@ -55,8 +55,9 @@ export interface Content {
 
 type Place = Pick<Parts, 'origin' | 'storage'>
 
+/** Not `projectFolderName`, which `my app` and `my-app` share. */
 export function archiveFolder({ origin, storage }: Place, id = ''): string {
-  return storage.own('archives', projectFolderName(origin), id)
+  return storage.own('archives', hashOf(origin).slice(0, 16), id)
 }
 
 /** Keeps an archive's commits from `git gc`, whatever becomes of its branch. */
@@ -137,4 +138,13 @@ export async function removeArchive(place: Place & Pick<Parts, 'git'>, id: strin
   await removeFolder(folder)
   // A ref that stays costs nothing, and the repository may be gone.
   await place.git(place.origin, ['update-ref', '-d', archiveRef(id)]).catch(() => undefined)
+}
+
+/** Removes what a crash left half saved or half deleted. The caller holds the repository, so none is being written. */
+export async function removeUnfinished(place: Place & Pick<Parts, 'git'>): Promise<void> {
+  for (const id of (await unlessMissing(readdir(archiveFolder(place)))) ?? []) {
+    const isOurs = z.uuid().safeParse(id).success
+    if (isOurs && !(await exists(path.join(archiveFolder(place, id), MANIFEST))))
+      await removeArchive(place, id)
+  }
 }

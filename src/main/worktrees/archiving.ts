@@ -15,6 +15,7 @@ import {
   leavingFolder,
   type Manifest,
   removeArchive,
+  removeUnfinished,
   type Saved,
   saveContent,
   writeManifest,
@@ -110,6 +111,8 @@ async function save(
   await makePrivateFolder(path.join(folder, 'files'))
   const assumedUnchanged = tracked.flatMap((one) => (one.isAssumedUnchanged ? one.path : []))
   const skipped = tracked.flatMap((one) => (one.isSkipped ? one.path : []))
+  const isSaved = new Set(saved.map((one) => one.path))
+  const replaced = tracked.flatMap((one) => (isSaved.has(one.path) && !one.isSubmodule ? one.path : []))
   const manifest: Manifest = {
     version: 1,
     id,
@@ -119,7 +122,7 @@ async function save(
     head,
     branch,
     record: await repository.records.of(top),
-    cleared: [...status.changed, ...assumedUnchanged, ...skipped],
+    cleared: [...new Set([...status.changed, ...assumedUnchanged, ...skipped, ...replaced])],
     saved: await saveFiles(folder, top, saved),
     staged: status.staged,
     packs: await packStaged(repository, folder, status.staged),
@@ -160,6 +163,7 @@ export async function archiveWorktree(
   const [obstacle] = survey.obstacles
   if (obstacle) throw new Refusal('not-archivable', obstacle.path ?? obstacle.kind)
 
+  await removeUnfinished(repository)
   const id = randomUUID()
   let manifest: Manifest
   try {
@@ -179,5 +183,6 @@ export async function archiveWorktree(
   }
   await unregister(repository, top)
   await repository.records.remove(top)
-  await removeFolder(leaving)
+  // It is archived either way. Deleting the archive tries again, and says what stands in the way.
+  await removeFolder(leaving).catch(() => undefined)
 }

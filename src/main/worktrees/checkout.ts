@@ -3,8 +3,9 @@ import path from 'node:path'
 import { Refusal } from '#contract/problems'
 import { registeredDirectory } from '../git/worktree-link'
 import { errorCode } from '../system/errors'
+import { shownPath } from '../system/paths'
 import { realPath } from '../workspace/real-path'
-import { removeFolder } from './files'
+import { makeFolderIn, removeFolder } from './files'
 import type { Repository } from './repository'
 
 export interface NewCheckout {
@@ -75,9 +76,7 @@ export async function completing(
   try {
     await steps()
     // The project may be a folder that the commit does not have.
-    const root = repository.rootIn(checkout.top)
-    if ((await realPath(root)) !== root) throw new Refusal('worktree-in-the-way', root)
-    await mkdir(root, { recursive: true })
+    await makeFolderIn(checkout.top, shownPath(repository.top, repository.origin))
   } catch (error) {
     await repository.exclusively(() => discardCheckout(repository, checkout))
     throw error

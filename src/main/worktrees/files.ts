@@ -1,5 +1,16 @@
 import { constants, type Stats } from 'node:fs'
-import { chmod, copyFile, lstat, mkdir, readdir, readlink, rm, rmdir, symlink } from 'node:fs/promises'
+import {
+  chmod,
+  copyFile,
+  lstat,
+  mkdir,
+  readdir,
+  readlink,
+  rm,
+  rmdir,
+  symlink,
+  unlink,
+} from 'node:fs/promises'
 import path from 'node:path'
 import { Refusal } from '#contract/problems'
 import { errorCode, unlessMissing } from '../system/errors'
@@ -82,6 +93,11 @@ export async function placeFor(top: string, file: string): Promise<string> {
   return target
 }
 
+export async function makeFolderIn(top: string, folder: string): Promise<void> {
+  if (await isBlocked(top, `${folder}/`)) throw new Refusal('worktree-in-the-way', path.join(top, folder))
+  await mkdir(path.join(top, folder), { recursive: true })
+}
+
 /** Copies a file with its mode, or a link as a link. The target must not exist. */
 export async function copyExactly(source: string, target: string, stats: Stats): Promise<void> {
   if (stats.isSymbolicLink()) return symlink(await readlink(source), target)
@@ -104,10 +120,16 @@ export async function clearPaths(top: string, files: readonly string[]): Promise
 
 /** Removes links and junctions without entering them. */
 export async function removeFolder(folder: string): Promise<void> {
-  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true, maxRetries: 3 })
-  await remove().catch(async () => {
+  if ((await unlessMissing(lstat(folder)))?.isDirectory()) {
     // Some tools, such as Go, make their folders read-only.
-    await walk(folder, (inner) => chmod(path.join(folder, inner), 0o700).then(() => true))
-    await remove()
-  })
+    const open = (inner: string): Promise<boolean> =>
+      chmod(path.join(folder, inner), 0o700).then(
+        () => true,
+        () => true,
+      )
+    // A few at a time: `rm` starts on all at once, and stalls the window. It reports what is left.
+    const files = (await walk(folder, open)).filter(({ stats }) => stats?.isFile())
+    await mapSideBySide(files, (file) => unlink(path.join(folder, file.path)).catch(() => undefined))
+  }
+  await rm(folder, { recursive: true, force: true, maxRetries: 3 })
 }

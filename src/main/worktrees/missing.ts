@@ -3,9 +3,10 @@ import path from 'node:path'
 import { Refusal } from '#contract/problems'
 import { registeredDirectory } from '../git/worktree-link'
 import { checkoutStatus } from '../git/worktree-status'
+import { shownPath } from '../system/paths'
 import { keepCommits } from './branches'
 import { claimFolder, unregister } from './checkout'
-import { removeFolder } from './files'
+import { makeFolderIn, removeFolder } from './files'
 import { copyIncluded, findIncluded, requireWithinLimits } from './included'
 import { unpushedModules } from './inner-repositories'
 import type { Linked, Repository } from './repository'
@@ -41,6 +42,7 @@ export async function recreateWorktree(
   try {
     await writeFile(path.join(top, '.git'), `gitdir: ${directory.split(path.sep).join('/')}\n`)
     await git(top, ['checkout-index', '--all', '--index'])
+    await makeFolderIn(top, shownPath(top, root))
     await records.update(top, { copied: await copyIncluded(git, repository.top, top, included) })
   } catch (error) {
     await removeFolder(top)

@@ -3,7 +3,7 @@ import path from 'node:path'
 import { Refusal } from '#contract/problems'
 import { commitNamed } from '../git/worktree-list'
 import { asRecords } from '../git/worktree-run'
-import { markIntended, stage } from '../git/worktree-status'
+import { forgetSizes, markIntended, stage } from '../git/worktree-status'
 import { temporaryFileIn } from '../system/temporary-files'
 import {
   archiveFolder,
@@ -16,7 +16,7 @@ import {
 import { deleteIfMerged, keepCommits } from './branches'
 import { addCheckout, completing, type NewCheckout } from './checkout'
 import type { Making } from './creation'
-import { clearPaths, exists, placeFor, removeFolder } from './files'
+import { clearPaths, exists, makeFolderIn, placeFor, removeFolder } from './files'
 import { forgetWorktree } from './missing'
 import { freeBranch } from './names'
 import type { Parts, Repository } from './repository'
@@ -58,12 +58,11 @@ async function restorePacks({ common }: Repository, folder: string, { packs }: M
 
 async function restoreFiles(folder: string, { top, saved }: Manifest): Promise<void> {
   for (const one of saved) {
-    const target = await placeFor(top, one.path)
     if (one.kind === 'folder') {
-      await placeFor(top, `${one.path}/.`)
-      await mkdir(target, { recursive: true })
+      await makeFolderIn(top, one.path)
       continue
     }
+    const target = await placeFor(top, one.path)
     await rm(target, { force: true })
     if (one.kind === 'link') await symlink(one.target, target)
     else await restoreContent(folder, one, target).then(() => chmod(target, one.mode))
@@ -96,6 +95,7 @@ export async function restoreWorktree(
   await completing(repository, checkout, async () => {
     await restorePacks(repository, folder, manifest)
     await clearPaths(top, manifest.cleared)
+    await forgetSizes(git, top, manifest.cleared)
     await stage(git, top, manifest.staged)
     // Without the network the work still comes back, and the list offers the submodules again.
     await initSubmodules(git, top, making.signal, manifest.submodules).catch(() => undefined)

@@ -36,7 +36,10 @@ const withoutSlash = (file: string): string => file.replace(/\/$/, '')
 
 /** The outermost of `roots` that is the path or holds it. */
 function rootOf(file: string, roots: ReadonlySet<string>): string | undefined {
-  return [...foldersAbove(file), file].find((one) => roots.has(one))
+  for (let end = file.indexOf('/'); end !== -1; end = file.indexOf('/', end + 1)) {
+    if (roots.has(file.slice(0, end))) return file.slice(0, end)
+  }
+  return roots.has(file) ? file : undefined
 }
 
 /** Keeps whole ignored files and folders, smallest first, while they fit. */
@@ -66,6 +69,7 @@ async function restorable(
   const doubtful = new Set([...status.changed, ...(await filteredPaths(git, top))])
   const statsOf = new Map(found.map((one) => [one.path, one.stats]))
   const usualMode = (await lstat(path.join(top, '.git'))).mode & 0o666
+  const folderMode = (await lstat(top)).mode
   const paths = new Set<string>()
   for (const { path: file, isSubmodule, isExecutable, isAssumedUnchanged, isSkipped } of tracked) {
     const stats = statsOf.get(file)
@@ -74,7 +78,9 @@ async function restorable(
       stats?.isFile() &&
       process.platform !== 'win32' &&
       ((stats.mode & 0o666) !== usualMode || (stats.mode & 0o100) > 0 !== isExecutable)
-    if (!hasOwnMode) for (const one of [...foldersAbove(file), file]) paths.add(one)
+    if (hasOwnMode) continue
+    paths.add(file)
+    for (const folder of foldersAbove(file)) if (statsOf.get(folder)?.mode === folderMode) paths.add(folder)
   }
   return paths
 }
