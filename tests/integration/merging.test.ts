@@ -283,6 +283,47 @@ describe('landing', () => {
     expect((await preview(form)).check).toBe('test -f base.txt')
   })
 
+  test('files that were edited during a passing check are kept, and previewed again', async () => {
+    const { root, worktree, run, preview } = await start()
+    const form = await worktree('form')
+    writeFiles(form, { 'new.txt': 'new' })
+    expect(await run(form, { check: 'echo fixed > new.txt' })).toEqual({ kind: 'moved' })
+    expect((await preview(form)).uncommitted.items).toMatchObject([{ path: 'new.txt' }])
+    expect([read(form, 'new.txt'), subjects(root)]).toEqual(['fixed\n', ['Start']])
+  })
+
+  test('a later start finds a check that was cut short, in a project that is a folder of its repository', async () => {
+    const {
+      root: top,
+      home,
+      model,
+      worktree,
+      engine,
+      commands,
+      events,
+      run,
+    } = await start({ 'web/b.txt': 'b' })
+    const form = await worktree('form')
+    const [root, web] = [path.join(top, 'web'), path.join(form, 'web')]
+    await engine.projects.open(root, { trust: true })
+    await commands['worktree.list']({ root })
+    writeFiles(form, { 'a.txt': 'above', 'web/b.txt': 'inside' })
+    commit(top, { 'web/base.txt': 'base' })
+    const before = stateOf(form)
+    const running = run(web, { check: 'cat b.txt base.txt; sleep 600' })
+    await until(() =>
+      events.some((event) => event.type === 'merge-progress' && event.output === 'insidebase'),
+    )
+
+    const later = (await startEngine({ root, home, model })).commands
+    await later['worktree.list']({ root })
+    expect(await later['merge.state']({ root: web })).toEqual({ kind: 'interrupted' })
+    await later['merge.abort']({ root: web })
+    expect(stateOf(form)).toEqual(before)
+    await commands['merge.stop']({ root: web })
+    await running
+  })
+
   test("runs the user's pre-commit hook, and signs as their settings say", async () => {
     const { root, home, worktree, run } = await start()
     const form = await worktree('form')

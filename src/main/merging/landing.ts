@@ -9,7 +9,7 @@ import { stopsAtConflicts, updateMessage } from './conflicts'
 import { holderOfBase, workInTheWay } from './obstacles'
 import { type Plan, planOf } from './plan'
 import { runProgram } from './program'
-import type { MergeRecord } from './record'
+import { type MergeRecord, writeRecord } from './record'
 import type { Run, Site } from './site'
 import { dropWayBack, goBack, ignoredIn, isAmong, saveWayBack } from './way-back'
 
@@ -107,6 +107,8 @@ async function carryOut(attempt: Attempt): Promise<Ending> {
   if (request.goal === 'update') return { outcome: { kind: 'updated' }, worktree: 'stays' }
 
   const result = (await site.git(['rev-parse', 'HEAD'])).trim()
+  record.result = result
+  await writeRecord(site, record)
   if (request.check?.trim()) {
     const invocation = shellInvocation(await site.services.shell(), request.check)
     const variables = { ...(await site.variables()), ...invocation.variables }
@@ -119,6 +121,9 @@ async function carryOut(attempt: Attempt): Promise<Ending> {
     if ((await idOf(site.git, 'HEAD')) !== result || (await branchOf(site)) !== record.branch)
       return { outcome: { kind: 'moved' }, worktree: 'stays' }
     if (!passed) return undone({ kind: run.signal.aborted ? 'stopped' : 'check-failed', output })
+    // What passed is then not the result. The edits may be the user's, so they stay for the next preview.
+    if (await site.git(['status', '--porcelain', '--untracked-files=no', '--ignore-submodules']))
+      return { outcome: { kind: 'moved' }, worktree: 'stays' }
   }
   if (run.signal.aborted) return undone({ kind: 'stopped', output: '' })
   run.report('land', '')

@@ -14,7 +14,8 @@ async function isCurrent(site: Site, record: MergeRecord): Promise<boolean> {
   if (await isStillStopped(site, record)) return true
   if (record.conflicts || (await branchOf(site)) !== record.branch) return false
   const head = await idOf(site.git, 'HEAD')
-  return head === record.head || (await partingOf(site.git, 'HEAD', `refs/heads/${site.base}`)) !== head
+  if (head === record.head) return true
+  return head === record.result && (await partingOf(site.git, 'HEAD', `refs/heads/${site.base}`)) !== head
 }
 
 async function currentRecord(site: Site): Promise<MergeRecord | null> {

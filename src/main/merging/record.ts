@@ -27,6 +27,8 @@ export const recordSchema = z.object({
   head: z.string(),
   branch: z.string().nullable(),
   baseCommit: z.string(),
+  /** The merged commit, once the worktree is at it. */
+  result: z.string().optional(),
   /** The copy of each that existed is named by its place in this list. */
   files: z.array(z.object({ path: z.string(), existed: z.boolean() })),
   /** They stay out of every commit and clean-up, even where the merge changes the ignore rules. */

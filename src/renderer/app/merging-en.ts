@@ -66,12 +66,11 @@ export const mergingEn = {
       aborted: 'Aborted. The worktree is as it was before.',
       stopped: 'Stopped. Nothing has landed.',
       moved:
-        '{{base}} or the worktree changed after the preview, so nothing was merged. This is the new preview.',
+        '{{base}} or the worktree changed after the preview, so nothing has landed. This is the new preview.',
       blocked: 'Something has got in the way, so nothing was merged. See above.',
       'commit-failed':
         'The uncommitted work could not be committed. Put right what git reports, then try again.',
-      'check-failed':
-        'The check failed on the merged files. Nothing has landed, and the worktree is as it was.',
+      'check-failed': 'The check failed on the merged files. Nothing has landed.',
       'git-failed':
         'Git could not do that, and the worktree is as it was. Put right what it reports, then try again.',
       'rebase-differs':
@@ -81,7 +80,7 @@ export const mergingEn = {
       'gh-failed':
         'The branch is pushed, but gh did not open the pull request. Put right what it reports, then try again.',
     },
-    setAside: 'Files had changed meanwhile. To see them, run git show {{commit}}.',
+    setAside: 'Changes made meanwhile were taken out. To see them, run git show {{commit}}.',
     landed: '{{name}} has landed on {{base}}.',
     landedNext: 'You can go on working in this worktree, or archive it.',
     archive: 'Archive worktree…',

@@ -64,6 +64,11 @@ export function PreviewLists({ preview, goal }: { preview: MergePreview; goal: G
   const isAllUncommitted = goal === 'land' && commits.count === 0
   return (
     <div className="merge-lists">
+      <Files
+        title={t('merge.uncommitted', { count: uncommitted.count })}
+        files={uncommitted}
+        conflicts={isAllUncommitted ? conflicts : []}
+      />
       <Section
         title={t('merge.commits', { count: commits.count })}
         startsOpen={commits.count <= 3}
@@ -78,11 +83,6 @@ export function PreviewLists({ preview, goal }: { preview: MergePreview; goal: G
       {!isAllUncommitted && (
         <Files title={t('merge.files', { count: files.count })} files={files} conflicts={conflicts} />
       )}
-      <Files
-        title={t('merge.uncommitted', { count: uncommitted.count })}
-        files={uncommitted}
-        conflicts={isAllUncommitted ? conflicts : []}
-      />
     </div>
   )
 }
