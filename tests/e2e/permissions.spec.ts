@@ -15,6 +15,8 @@ const dialog = (app: App, name: string) => app.page.getByRole('dialog', { name, 
 test('a rule is edited, saved, listed and revoked', async ({ app, model, project, home }) => {
   const { page } = app
   const saved = () => readFileSync(path.join(project, LOCAL), 'utf8')
+  // In an empty folder, rules are saved for the session.
+  writeFiles(project, { 'README.md': '' })
   model.script(bash('ls && touch one'), bash('touch two'), { text: 'Both made.' })
   await app.send('Make two files')
   await expect(app.permission.locator('mark')).toHaveText(['touch one'])
