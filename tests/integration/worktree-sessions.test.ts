@@ -151,3 +151,39 @@ test('-w makes the worktree, goes on in it, and needs trust and a commit', async
   expect(JSON.stringify(world.model.requests[3])).toContain('First')
   expect(existsSync(path.join(world.root, 'made.txt'))).toBe(false)
 })
+
+test('a worktree that was deleted while the app was closed still belongs to its project', async () => {
+  const { model, start, finished, engine, root, home } = await repository()
+  model.script(done)
+  const [summary] = await start('Go')
+  await finished(summary!.id)
+  await engine.close()
+  rmSync(summary!.root, { recursive: true })
+
+  const again = await startEngine({ root, home, model })
+  await again.engine.projects.reopen(summary!.root, root)
+  await again.commands['worktree.recreate']({ root: summary!.root })
+  expect(await again.commands['session.list']({ root: summary!.root })).toMatchObject([{ id: summary!.id }])
+})
+
+test('a turn waits for a merge, and another process’s session keeps a worktree from being archived', async () => {
+  const { model, start, finished, engine, commands, open, root, home } = await repository()
+  model.script(done, done)
+  const [summary] = await start('Go')
+  await finished(summary!.id)
+  const session = await open(summary!.id, summary!.root)
+  let endMerge = () => {}
+  const merge = engine.projects
+    .sessionsOf(summary!.root)
+    .project.merging(new Promise<void>((end) => (endMerge = end)))
+  await session.send('More')
+  await commands['worktree.list']({ root })
+  expect(model.requests).toHaveLength(1)
+  endMerge()
+  await Promise.all([merge, session.idle()])
+  expect(model.requests).toHaveLength(2)
+
+  const other = await startEngine({ root, home, model })
+  await other.commands['worktree.list']({ root })
+  await expect(other.commands['worktree.archive']({ root: summary!.root })).rejects.toThrow('session-held')
+})

@@ -82,7 +82,7 @@ test('.worktreeinclude names ignored files only, however it was saved', async ()
     expect((await worktrees.choices(top)).included).toEqual(['k.pem', '配置/a.json'])
   }
   truncateSync(path.join(top, 'k.pem'), 501 * 1024 * 1024)
-  await expect(create()).rejects.toMatchObject(refusal('bad-request', '500 MB'))
+  await expect(create()).rejects.toMatchObject(refusal('too-much-to-copy', '500 MB'))
 })
 
 test('a key that the new checkout would not ignore stays out, and a linked one still leads to its file', async () => {

@@ -73,7 +73,7 @@ export async function journalIn(world: World) {
     summary,
     turn,
     /** For what the sandbox would stop: the user lets the command out. */
-    async runOutside(command: string) {
+    runOutside: async (command: string) => {
       const played = turn(bashCall(command, { dangerouslyDisableSandbox: true }))
       await session.decide('once')
       return played

@@ -57,6 +57,8 @@ const REFUSALS: Partial<Record<RefusalCode, (detail: string) => string>> = {
   'no-repository': () => 'This folder is not a git repository. Run git init and commit, or leave out -w.',
   'no-commit': () => 'This repository has no commit to branch from. Make a first commit, or leave out -w.',
   'bad-worktree-name': (name) => `${name} cannot name a folder and a branch. Use letters, digits and dashes.`,
+  'too-much-to-copy': (limit) =>
+    `The ignored files to copy are over the limit (${limit} files). Name fewer in .worktreeinclude.`,
   'worktree-missing': (folder) =>
     `The worktree ${folder} has been deleted. Recreate it in the window, or use another name.`,
   'worktree-in-the-way': (folder) => `${folder} is in the way. Move it, or use another name.`,

@@ -4,7 +4,10 @@ import { StoredJson } from '../system/stored-json'
 
 const storedStateSchema = z.object({
   version: z.literal(1),
-  tabs: z.array(z.object({ root: z.string(), sessionId: z.string().nullable() })),
+  /** Only a worktree's tab has an `origin`: its project folder. */
+  tabs: z.array(
+    z.object({ root: z.string(), sessionId: z.string().nullable(), origin: z.string().optional() }),
+  ),
   activeRoot: z.string().nullable(),
   /** Newest first. */
   recent: z.array(z.string()),

@@ -18,7 +18,9 @@ export class Tabs {
   }
 
   async restore(): Promise<void> {
-    await Promise.all(this.#model.stored.tabs.map(({ root }) => this.#engine.projects.open(root)))
+    await Promise.all(
+      this.#model.stored.tabs.map(({ root, origin }) => this.#engine.projects.reopen(root, origin)),
+    )
   }
 
   async open(folder: string, launch: Launch = { options: {} }): Promise<void> {
@@ -31,6 +33,7 @@ export class Tabs {
         const tab = {
           root,
           sessionId: sessionId ?? tabs.find((open) => open.root === root)?.sessionId ?? null,
+          ...(origin !== root && { origin }),
         }
         const isOpen = tabs.some((open) => open.root === root)
         return {
@@ -59,7 +62,7 @@ export class Tabs {
 
   showSession(root: string, sessionId: string | null): Promise<void> {
     return this.#model.update(({ tabs }) => ({
-      tabs: tabs.map((tab) => (tab.root === root ? { root, sessionId } : tab)),
+      tabs: tabs.map((tab) => (tab.root === root ? { ...tab, sessionId } : tab)),
     }))
   }
 

@@ -136,6 +136,8 @@ export class StandingsReader {
   }
 
   async #compare({ pairs }: Bench, one: Measured, other: Measured): Promise<void> {
+    // Only one attempt at a task will land.
+    if (one.worktree.trial && one.worktree.trial === other.worktree.trial) return
     if (!reaches(one.work.changes, other.work.changes) && !reaches(other.work.changes, one.work.changes))
       return
     const key = `${one.work.commit} ${other.work.commit}`

@@ -36,10 +36,13 @@ async function siteOf(projects: Projects, services: Services, root: string): Pro
     base,
     services,
     variables: () => worktrees.variablesOf(root),
-    isSessionWorking: async () =>
-      (await projects.sessionsOf(root).list()).some(
+    async isSessionWorking() {
+      const sessions = projects.sessionsOf(root)
+      const isAtWork = (await sessions.list()).some(
         ({ status }) => status === 'working' || status.startsWith('needs-'),
-      ),
+      )
+      return isAtWork || (await sessions.heldElsewhere()) !== null
+    },
   }
 }
 
@@ -56,10 +59,12 @@ export function createMerging(projects: Projects, services: Services): Merging {
   }
   const begin = <Value>(root: string, work: (site: Site, run: Run) => Promise<Value>): Promise<Value> =>
     at(root, (site) =>
-      merges.begin(
-        site,
-        (step, output) => services.emit({ type: 'merge-progress', root, step, output }),
-        (run) => work(site, run),
+      projects.sessionsOf(root).project.merging(
+        merges.begin(
+          site,
+          (step, output) => services.emit({ type: 'merge-progress', root, step, output }),
+          (run) => work(site, run),
+        ),
       ),
     )
   const resume = <Value>(

@@ -2,6 +2,7 @@ import { realpath, stat } from 'node:fs/promises'
 import { z } from 'zod'
 import { modeSchema } from '#contract/permissions'
 import { messageOf, Refusal } from '#contract/problems'
+import type { Setup } from '#contract/worktrees'
 import { currentBranch } from '../git/head'
 import { type Git, gitIn } from '../git/run'
 import { ProjectReview } from '../review/project-review'
@@ -9,6 +10,7 @@ import type { ProjectSettings } from '../settings/project-settings'
 import type { Settings } from '../settings/settings'
 import { unlessMissing } from '../system/errors'
 import { Listeners } from '../system/listeners'
+import { waitFor } from '../system/waiting'
 import { FileIndex } from '../workspace/file-index'
 import { WorkspaceSearch } from '../workspace/search'
 import { Terminals } from '../workspace/terminal/terminals'
@@ -61,6 +63,7 @@ export class Project {
   readonly #git: Git
   readonly #settingsFiles: ProjectSettings
   #settings: Settings | undefined
+  readonly #merges = new Set<Promise<unknown>>()
 
   constructor(root: string, family: Family, services: Services) {
     const { environment } = services
@@ -98,6 +101,27 @@ export class Project {
 
   get trusted(): boolean {
     return this.#settings?.isTrusted === true
+  }
+
+  get isMerging(): boolean {
+    return this.#merges.size > 0
+  }
+
+  /** A merge that fails puts every file back, so no turn may begin during one. */
+  async merging<Value>(work: Promise<Value>): Promise<Value> {
+    this.#merges.add(work)
+    try {
+      return await work
+    } finally {
+      this.#merges.delete(work)
+    }
+  }
+
+  /** Waits for what a turn must not overlap, and gives how the set-up went. */
+  async whenFree(signal: AbortSignal): Promise<Setup | null> {
+    if (!this.isWorktree) return null
+    if (this.isMerging) await waitFor(Promise.allSettled(this.#merges), null, signal)
+    return this.family.worktrees.whenSetUp(this.root, signal)
   }
 
   async whenReady(): Promise<void> {

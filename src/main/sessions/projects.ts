@@ -1,3 +1,4 @@
+import { stat } from 'node:fs/promises'
 import type { TrustItem } from '#contract/permissions'
 import { Refusal } from '#contract/problems'
 import type { WorktreeList } from '#contract/worktrees'
@@ -29,6 +30,13 @@ export class Projects {
     const project = this.#add(root, family)
     await Promise.all(this.#membersOf(family).map((member) => member.applyOptions()))
     return project
+  }
+
+  /** A worktree whose folder has gone cannot say whose it was, so `origin` does. */
+  async reopen(root: string, origin = root): Promise<void> {
+    const isGone = origin !== root && (await stat(root).catch(() => null)) === null
+    if (isGone) await this.#add(root, await this.#familyOf(origin)).whenReady()
+    else await this.open(root)
   }
 
   /** The project folder that an open folder is a worktree of, or else the folder itself. */

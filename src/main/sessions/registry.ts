@@ -3,6 +3,7 @@ import { rm } from 'node:fs/promises'
 import path from 'node:path'
 import type { SessionSummary } from '#contract/events'
 import { Refusal } from '#contract/problems'
+import { claimSession } from '../history/claim'
 import { forkedPath } from '../history/fork'
 import { listStoredSessions } from '../history/listing'
 import { LOG_SUFFIX } from '../history/log-format'
@@ -77,6 +78,22 @@ export class SessionRegistry {
       await rm(session.outputFolder, { recursive: true, force: true })
     })
     this.#services.emit({ type: 'session-deleted', sessionId: id, root: this.project.root })
+  }
+
+  /** A session that another process, such as a `coppice -p`, may be working in. */
+  async heldElsewhere(): Promise<string | null> {
+    for (const { id } of await listStoredSessions(this.#folder, this.project.root)) {
+      const isFree = await this.#locks.hold([id], async () => {
+        const open = this.#open.get(id)
+        if (open && (open.users > 0 || !open.session.isUnused)) return open.session.recorder.tryClaim()
+        await open?.session.recorder.close()
+        const claim = await claimSession(this.#services.storage.own('claims'), id)
+        await claim?.release()
+        return claim !== null
+      })
+      if (!isFree) return id
+    }
+    return null
   }
 
   /** Keeps the session open for as long as `work` runs. */

@@ -61,7 +61,7 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
     for (const body of bodies) await recorder.record(body)
   }
 
-  const setup = project.isWorktree ? await project.family.worktrees.whenSetUp(project.root, signal) : null
+  const setup = await project.whenFree(signal)
   if (!services.unattended || mayRunCommands(project.settings)) {
     project.tracker.prepare()
     prepareParser()

@@ -4,10 +4,7 @@ import type { SessionSummary } from '#contract/events'
 import { textPart } from '#contract/messages'
 import { Refusal } from '#contract/problems'
 import type { worktreeCommands as declared } from '#contract/worktree-commands'
-import { claimSession } from '../history/claim'
-import { listStoredSessions } from '../history/listing'
 import { latest } from '../history/queries'
-import type { Storage } from '../system/storage'
 import type { Projects } from './projects'
 import type { Services } from './services'
 import { trialResult } from './trials'
@@ -41,19 +38,7 @@ async function start(projects: Projects, input: CommandInput<'worktree.start'>):
   )
 }
 
-/** A `coppice -p` may be at work there, and we cannot end it. */
-async function requireUnclaimed(root: string, storage: Storage): Promise<void> {
-  for (const { id } of await listStoredSessions(storage.project(root), root)) {
-    const claim = await claimSession(storage.own('claims'), id)
-    if (!claim) throw new Refusal('session-held', id)
-    await claim.release()
-  }
-}
-
-export function worktreeCommands(
-  projects: Projects,
-  { blobs, storage }: Services,
-): Handlers<keyof typeof declared> {
+export function worktreeCommands(projects: Projects, { blobs }: Services): Handlers<keyof typeof declared> {
   const of = projects.worktreesOf.bind(projects)
   return {
     'worktree.list': ({ root }) => projects.listWorktrees(root),
@@ -79,10 +64,11 @@ export function worktreeCommands(
       // What is bound to be refused must not stop its sessions first.
       const [obstacle] = (await of(root).previewArchive(root)).obstacles
       if (obstacle) throw new Refusal('not-archivable', obstacle.path ?? obstacle.kind)
-      await projects.whileClosed(root, async (worktrees) => {
-        await requireUnclaimed(root, storage)
-        await worktrees.archive(root)
-      })
+      const sessions = projects.sessionsOf(root)
+      if (sessions.project.isMerging) throw new Refusal('not-archivable', 'operation')
+      const held = await sessions.heldElsewhere()
+      if (held) throw new Refusal('session-held', held)
+      await projects.whileClosed(root, (worktrees) => worktrees.archive(root))
     },
     async 'worktree.restore'({ root, id }) {
       const worktree = await of(root).restore(id)

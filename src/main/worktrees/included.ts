@@ -74,11 +74,7 @@ export async function findIncluded(top: string, root: string, ignored: readonly 
 
 export function requireWithinLimits(included: readonly Found[]): void {
   if (included.length <= MAX_COPIED_FILES && bytesOf(included) <= MAX_COPIED_MB * 1024 * 1024) return
-  const limit = `${MAX_COPIED_MB} MB or ${MAX_COPIED_FILES} files`
-  throw new Refusal(
-    'bad-request',
-    `The ignored files to copy come to more than ${limit}. Name fewer in ${LIST_NAME}.`,
-  )
+  throw new Refusal('too-much-to-copy', `${MAX_COPIED_MB} MB / ${MAX_COPIED_FILES}`)
 }
 
 /** Gives the paths that it copied. A file that the new checkout does not ignore stays out, or it would be committed. */

@@ -56,6 +56,7 @@ export type RefusalCode =
   | 'no-commit'
   | 'bad-ref'
   | 'bad-worktree-name'
+  | 'too-much-to-copy'
   | 'worktree-missing'
   | 'worktree-in-the-way'
   | 'not-archivable'

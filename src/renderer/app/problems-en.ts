@@ -100,6 +100,8 @@ export const problemsEn = {
       'This folder is not a git repository. Make a first commit, or work in the project folder.',
     'no-commit': 'This repository has no commit yet. Make the first one, or work in the project folder.',
     'bad-ref': 'No branch, tag or commit has that name. Choose one from the list.',
+    'too-much-to-copy':
+      'The ignored files to copy are too large or too many. Name fewer in .worktreeinclude.',
     'bad-worktree-name': 'That cannot name a folder and a branch. Use letters, digits and dashes.',
     'worktree-missing': 'This worktree’s folder is gone. Recreate it, or remove it from the list.',
     'worktree-in-the-way': 'Something else is where this worktree belongs. Move it away, then try again.',

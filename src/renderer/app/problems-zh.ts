@@ -70,6 +70,7 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'no-repository': '此文件夹不是 Git 仓库。请先创建首次提交，或直接在项目文件夹中工作。',
     'no-commit': '此仓库还没有提交。请先创建首次提交，或直接在项目文件夹中工作。',
     'bad-ref': '没有这个名称的分支、标签或提交。请从列表中选择。',
+    'too-much-to-copy': '要复制的被忽略文件太大或太多。请减少 .worktreeinclude 中列出的文件。',
     'bad-worktree-name': '此名称不能用作文件夹名和分支名。请使用字母、数字和连字符。',
     'worktree-missing': '此工作树的文件夹已不存在。请重新创建，或将它从列表中移除。',
     'worktree-in-the-way': '此工作树的位置已被占用。请将占用的内容移开后重试。',

@@ -56,9 +56,7 @@ export function WorktreeGroup({ worktree, sessions, current, isAlone }: Worktree
   const { open, onToggle } = useFold(`sessions:${root}`)
   const [menuOpen, setMenuOpen] = useState(false)
   const name = kind === 'main' ? (branch ?? worktree.name) : worktree.name
-  // Only one attempt at a task will be kept.
-  const clashes =
-    standing?.conflicts.filter((clash) => !rivals.some((rival) => rival.root === clash.root)) ?? []
+  const clashes = standing?.conflicts ?? []
   const folded = sessions.filter(
     (summary, index) =>
       isAlone || index < FOLDED_SESSIONS || summary.id === current || toneOf(summary) !== 'idle',
