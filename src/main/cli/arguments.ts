@@ -97,7 +97,7 @@ function describeCommand(cwd: string): Command {
     .option(
       '--add-dir <folder>',
       'add a folder to the workspace; can be repeated',
-      (value, earlier: string[] = []) => [...earlier, existing('folder', cwd, value)],
+      (value, earlier: string[] | undefined) => [...(earlier ?? []), existing('folder', cwd, value)],
     )
     .option('--settings <file or JSON>', 'settings for this run', (value) =>
       value.trimStart().startsWith('{') ? value : existing('file', cwd, value),

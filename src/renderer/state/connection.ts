@@ -91,6 +91,9 @@ function receive(event: AppEvent): void {
     case 'terminals-changed':
     case 'terminal-output':
       return receiveTerminalEvent(event)
+    case 'merge-progress':
+      // Only an open merge dialog shows it, and that listens for itself.
+      return
     case 'menu':
       return runMenuAction(event.action)
   }
