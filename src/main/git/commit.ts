@@ -1,19 +1,16 @@
 import { lstat, mkdtemp, rm, writeFile } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
-import { finished } from 'node:stream/promises'
 import type { CommitOutcome } from '#contract/panel-commands'
 import type { Environment } from '../system/environment'
 import type { Processes } from '../system/processes'
-import { waitFor } from '../system/waiting'
+import { runToEnd } from '../system/run-to-end'
 import { headCommit } from './base'
 import { untrackedFiles } from './differences'
 import { type Git, gitEnvironment, withoutPlantedPointer } from './run'
 
 /** Hooks may run a whole test suite. */
 const TIME_LIMIT_MS = 15 * 60_000
-/** A daemon that a hook started, such as a signing agent, may hold the output open. */
-const DRAIN_MS = 500
 const MAX_OUTPUT_CHARACTERS = 20_000
 
 export interface CommitRequest {
@@ -88,14 +85,7 @@ async function runWithHooks(request: CommitRequest, args: string[]): Promise<Com
       .setEncoding('utf8')
       .on('data', (text: string) => (output = (output + text).slice(-MAX_OUTPUT_CHARACTERS)))
   }
-  const drained = Promise.allSettled(tree.outputs.map((stream) => finished(stream, { writable: false })))
-
-  const ending = await waitFor(tree.exited, TIME_LIMIT_MS, signal)
-  if (ending !== 'done') await tree.end()
-  const { code } = await tree.exited
-  await waitFor(drained, DRAIN_MS)
-  // Asking lets go of a tree that has ended.
-  await tree.isRunning()
+  const { ending, code } = await runToEnd(tree, { limitMs: TIME_LIMIT_MS, signal })
 
   // A commit that is stopped during its `post-commit` hook has been made.
   if (code === 0 || (ending !== 'done' && (await headCommit(git)) !== headBefore)) return { ok: true }

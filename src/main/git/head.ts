@@ -9,7 +9,8 @@ const MAX_POINTER_BYTES = 16 * 1024 * 1024
 /** What HEAD holds when the repository keeps its refs in a reftable. */
 const REFTABLE_PLACEHOLDER = '.invalid'
 
-async function readPointer(file: string): Promise<string> {
+/** One of git's small files, trimmed. Empty where there is none. */
+export async function readPointer(file: string): Promise<string> {
   const stats = await stat(file).catch(() => null)
   if (!stats?.isFile() || stats.size > MAX_POINTER_BYTES) return ''
   return (await readFile(file, 'utf8').catch(() => '')).trim()

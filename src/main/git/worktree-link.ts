@@ -1,25 +1,18 @@
-import { lstat, readdir, readFile, realpath } from 'node:fs/promises'
+import { readdir, realpath } from 'node:fs/promises'
 import path from 'node:path'
-
-const MAX_POINTER_BYTES = 1024 * 1024
-
-async function readSmallFile(file: string): Promise<string> {
-  const stats = await lstat(file).catch(() => null)
-  if (!stats?.isFile() || stats.size > MAX_POINTER_BYTES) return ''
-  return (await readFile(file, 'utf8').catch(() => '')).trim()
-}
+import { readPointer } from './head'
 
 const realOrNull = (target: string): Promise<string | null> => realpath(target).catch(() => null)
 
 /** Where the `.git` file in a folder says its git directory is. */
 async function pointedDirectory(top: string): Promise<string | null> {
-  const named = /^gitdir: (.+)$/.exec(await readSmallFile(path.join(top, '.git')))?.[1]
+  const named = /^gitdir: (.+)$/.exec(await readPointer(path.join(top, '.git')))?.[1]
   return named ? realOrNull(path.resolve(top, named)) : null
 }
 
 /** The folder that a linked worktree's git directory says it belongs to. */
 async function registeredTop(directory: string): Promise<string | null> {
-  const named = await readSmallFile(path.join(directory, 'gitdir'))
+  const named = await readPointer(path.join(directory, 'gitdir'))
   if (!named) return null
   const top = path.dirname(path.resolve(directory, named))
   return (await realOrNull(top)) ?? top
@@ -46,7 +39,7 @@ export async function mainCheckoutOf(top: string): Promise<string | null> {
   const directory = await linkedDirectory(top)
   if (!directory) return null
   const common = path.dirname(path.dirname(directory))
-  const config = await readSmallFile(path.join(common, 'config'))
+  const config = await readPointer(path.join(common, 'config'))
   if (/^\s*bare\s*=\s*true\s*$/im.test(config)) return null
   if (path.basename(common) === '.git') return path.dirname(common)
 

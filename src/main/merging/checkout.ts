@@ -1,16 +1,14 @@
-import { lstat, readFile } from 'node:fs/promises'
+import { lstat } from 'node:fs/promises'
 import path from 'node:path'
 import { Refusal } from '#contract/problems'
 import type { GitCall } from '../git/comparisons'
-import { gitDirectoryOf } from '../git/head'
+import { gitDirectoryOf, readPointer } from '../git/head'
 import { foldersUpToRepository } from '../git/repository'
 import { runGit } from '../git/run'
 import type { Environment } from '../system/environment'
 
 /** A large checkout takes its time, and so does someone who is asked for a signing key. */
 const TIME_LIMIT_MS = 5 * 60_000
-
-const OPERATION_FILES = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD', 'rebase-merge', 'rebase-apply']
 
 export interface Checkout {
   top: string
@@ -28,22 +26,12 @@ export async function checkoutOf(root: string, environment: () => Promise<Enviro
   return { top, gitDirectory, git }
 }
 
-export async function isMidOperation({ gitDirectory }: Checkout): Promise<boolean> {
-  const found = OPERATION_FILES.map((name) => lstat(path.join(gitDirectory, name)).catch(() => null))
-  return (await Promise.all(found)).some(Boolean)
-}
-
 /** One of git's small state files. Empty where there is none. */
-export async function stateFile({ gitDirectory }: Checkout, name: string): Promise<string> {
-  return (await readFile(path.join(gitDirectory, name), 'utf8').catch(() => '')).trim()
+export function stateFile({ gitDirectory }: Checkout, name: string): Promise<string> {
+  return readPointer(path.join(gitDirectory, name))
 }
 
 /** The full name of the branch, or `null` for a detached HEAD. */
 export async function branchOf({ git }: Checkout): Promise<string | null> {
   return (await git(['symbolic-ref', '--quiet', 'HEAD'], { expected: [1] })).trim() || null
-}
-
-/** `a/b/c` gives `a` and `a/b`. */
-export function foldersAbove(file: string): string[] {
-  return [...file.matchAll(/\//g)].map(({ index }) => file.slice(0, index))
 }

@@ -2,8 +2,9 @@ import type { Goal, MergeOutcome, Method } from '#contract/merging'
 import { messageOf } from '#contract/problems'
 import { changesBetween, fieldsOf, idOf, partingOf, pathsOf } from '../git/comparisons'
 import { mergeTrees } from '../git/merge-tree'
+import { isMidOperation } from '../git/operations'
 import { shellInvocation } from '../system/shell-invocation'
-import { branchOf, isMidOperation } from './checkout'
+import { branchOf } from './checkout'
 import { commitWork, makeCommit } from './commits'
 import { stopsAtConflicts, updateMessage } from './conflicts'
 import { holderOfBase, workInTheWay } from './obstacles'
@@ -87,7 +88,7 @@ async function advanceBase({ site, plan }: Attempt, result: string): Promise<End
   const holder = await holderOfBase(site)
   if (holder) {
     const changes = await changesBetween(site.git, plan.baseCommit, result)
-    if ((await isMidOperation(holder)) || (await workInTheWay(holder, changes)).length > 0)
+    if ((await isMidOperation(holder.gitDirectory)) || (await workInTheWay(holder, changes)).length > 0)
       return undone({ kind: 'blocked' })
     const guards = ['--no-overwrite-ignore', '--no-autostash', '--no-squash', '--commit']
     await holder.git(['-c', 'submodule.recurse=false', 'merge', '--quiet', '--ff-only', ...guards, result])

@@ -1,8 +1,9 @@
 import { lstat } from 'node:fs/promises'
 import path from 'node:path'
 import { type FileChange, fieldsOf, pathsOf } from '../git/comparisons'
+import { foldersAbove } from '../system/paths'
 import { mapSideBySide } from '../system/side-by-side'
-import { type Checkout, checkoutOf, foldersAbove, stateFile } from './checkout'
+import { type Checkout, checkoutOf, stateFile } from './checkout'
 import type { Site } from './site'
 
 /** The checkout that has the base branch checked out, or is rebasing it. */

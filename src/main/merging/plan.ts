@@ -10,7 +10,7 @@ import {
   partingOf,
 } from '../git/comparisons'
 import { canMergeTrees, mergeTrees, OLDEST_GIT, type TreeMerge } from '../git/merge-tree'
-import { isMidOperation } from './checkout'
+import { isMidOperation } from '../git/operations'
 import { filesInTheWay, holderOfBase, workInTheWay } from './obstacles'
 import type { Site } from './site'
 import { TrialStore, unsignedCommit } from './trial-store'
@@ -45,7 +45,7 @@ async function obstaclesOf(
 ): Promise<Record<Goal, Obstacle[]>> {
   const update = overwriting(site.top, await filesInTheWay(site, changes.arriving))
   if (await site.isSessionWorking()) update.push({ kind: 'session-working' })
-  if (await isMidOperation(site)) update.push({ kind: 'operation', folder: site.top })
+  if (await isMidOperation(site.gitDirectory)) update.push({ kind: 'operation', folder: site.top })
   if (!changes.uncommitted.some((change) => change.path === '.gitmodules')) {
     for (const change of changes.uncommitted) {
       if (change.isSubmodule && change.status === 'added')
@@ -55,7 +55,8 @@ async function obstaclesOf(
 
   const land = [...update]
   const holder = await holderOfBase(site)
-  if (holder && (await isMidOperation(holder))) land.push({ kind: 'operation', folder: holder.top })
+  if (holder && (await isMidOperation(holder.gitDirectory)))
+    land.push({ kind: 'operation', folder: holder.top })
   else if (holder) land.push(...overwriting(holder.top, await workInTheWay(holder, changes.landing)))
   return { land, update }
 }

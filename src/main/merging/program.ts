@@ -1,13 +1,10 @@
-import { finished } from 'node:stream/promises'
 import { gitEnvironment } from '../git/run'
 import type { Environment } from '../system/environment'
-import { waitFor } from '../system/waiting'
+import { runToEnd } from '../system/run-to-end'
 import { OutputCleaner } from '../workspace/output-cleaner'
 import type { Run, Site } from './site'
 
 const TIME_LIMIT_MS = 6 * 60 * 60_000
-/** A daemon that it started may hold the output open. */
-const DRAIN_MS = 500
 const GATHER_MS = 100
 const MAX_OUTPUT_CHARACTERS = 20_000
 
@@ -44,16 +41,9 @@ export async function runProgram(
     })
     return cleaner
   })
-  const drained = Promise.allSettled(tree.outputs.map((stream) => finished(stream, { writable: false })))
-
-  const ending = await waitFor(tree.exited, TIME_LIMIT_MS, signal)
-  if (ending !== 'done' || endsAll) await tree.end()
-  const { code } = await tree.exited
-  await waitFor(drained, DRAIN_MS)
+  const { ending, code } = await runToEnd(tree, { limitMs: TIME_LIMIT_MS, signal, endsAll })
   for (const stream of tree.outputs) stream.removeAllListeners('data')
   clearTimeout(timer)
-  // Asking lets go of a tree that has ended.
-  await tree.isRunning()
   const rest = cleaners.map((cleaner) => cleaner.end()).join('')
   return { passed: ending === 'done' && code === 0, output: (output + rest).trim() }
 }

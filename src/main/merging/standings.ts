@@ -3,9 +3,11 @@ import type { Clash, Standing, Standings } from '#contract/merging'
 import type { Worktree } from '#contract/worktrees'
 import { aheadAndBehind, changesBetween, type FileChange, partingOf, pathsOf } from '../git/comparisons'
 import { canMergeTrees, mergeTrees } from '../git/merge-tree'
+import { isMidOperation } from '../git/operations'
 import { GitError } from '../git/run'
 import { Locks } from '../system/locks'
-import { type Checkout, checkoutOf, foldersAbove, isMidOperation } from './checkout'
+import { foldersAbove } from '../system/paths'
+import { type Checkout, checkoutOf } from './checkout'
 import { hasRecord } from './record'
 import type { MergingServices } from './site'
 import { TrialStore, unsignedCommit } from './trial-store'
@@ -115,7 +117,7 @@ export class StandingsReader {
     const names = ['HEAD', 'HEAD^{tree}', worktree.base ? `refs/heads/${worktree.base}` : 'HEAD']
     const [head = '', committed = '', base = ''] = (await git(['rev-parse', ...names])).split('\n')
     // In the middle of a merge, the files hold the other side's work and conflict markers.
-    const tree = (await isMidOperation(checkout)) ? committed : await store.treeOf(checkout)
+    const tree = (await isMidOperation(checkout.gitDirectory)) ? committed : await store.treeOf(checkout)
 
     const key = `${head} ${tree} ${base}`
     let work = works.get(key)

@@ -16,3 +16,8 @@ export function shownPath(root: string, target: string): string {
 export function movedInto(to: string, from: string, target: string): string {
   return isInside(from, target) ? path.join(to, path.relative(from, target)) : target
 }
+
+/** The folders that a relative path with `/` lies in: `a/b/c` gives `a` and `a/b`. */
+export function foldersAbove(file: string): string[] {
+  return [...file.matchAll(/\//g)].map(({ index }) => file.slice(0, index))
+}

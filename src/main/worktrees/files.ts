@@ -14,6 +14,7 @@ import {
 import path from 'node:path'
 import { Refusal } from '#contract/problems'
 import { errorCode, unlessMissing } from '../system/errors'
+import { foldersAbove } from '../system/paths'
 import { mapSideBySide } from '../system/side-by-side'
 
 /** What Node makes of the bytes of a name that is not UTF-8. No call finds the file by it. */
@@ -32,12 +33,6 @@ export async function exists(target: string): Promise<boolean> {
 
 export function bytesOf(found: readonly Found[]): number {
   return found.reduce((sum, { stats }) => sum + (stats?.isFile() ? stats.size : 0), 0)
-}
-
-/** The folders that a relative path lies in, outermost first. */
-export function foldersAbove(file: string): string[] {
-  const names = file.split('/')
-  return names.slice(1).map((_name, index) => names.slice(0, index + 1).join('/'))
 }
 
 /** All that lies under `start`, each folder before its contents. It enters no link or junction. */

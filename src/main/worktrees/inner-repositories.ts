@@ -3,15 +3,7 @@ import { GitError } from '../git/run'
 import { type GitAt, recordsOf } from '../git/worktree-run'
 import { checkoutStatus } from '../git/worktree-status'
 import type { Environment } from '../system/variables'
-import { exists, type Found, walk } from './files'
-
-const OPERATIONS =
-  'MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD BISECT_LOG rebase-merge rebase-apply sequencer'.split(' ')
-
-/** Whether a merge, a rebase or the like is under way in a git directory. */
-export async function isMidOperation(directory: string): Promise<boolean> {
-  return (await Promise.all(OPERATIONS.map((name) => exists(path.join(directory, name))))).includes(true)
-}
+import { type Found, walk } from './files'
 
 /** The submodules and nested repositories among what was found. Some tools leave an empty `.git` as a marker. */
 export function repositoriesAmong(found: readonly Found[]): string[] {

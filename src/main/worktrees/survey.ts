@@ -2,6 +2,7 @@ import { lstat } from 'node:fs/promises'
 import path from 'node:path'
 import { Refusal } from '#contract/problems'
 import type { ArchivePreview } from '#contract/worktrees'
+import { isMidOperation } from '../git/operations'
 import {
   type CheckoutStatus,
   checkoutStatus,
@@ -9,9 +10,10 @@ import {
   type TrackedPath,
   trackedPaths,
 } from '../git/worktree-status'
-import { bytesOf, foldersAbove, type Found, walk } from './files'
+import { foldersAbove } from '../system/paths'
+import { bytesOf, type Found, walk } from './files'
 import { findIncluded } from './included'
-import { ignoredIfSaved, isMidOperation, repositoriesAmong, unpushedModules } from './inner-repositories'
+import { ignoredIfSaved, repositoriesAmong, unpushedModules } from './inner-repositories'
 import type { Linked, Repository } from './repository'
 
 const MB = 1024 * 1024

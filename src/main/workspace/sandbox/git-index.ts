@@ -2,13 +2,11 @@ import { createHash } from 'node:crypto'
 import { constants } from 'node:fs'
 import { open } from 'node:fs/promises'
 import path from 'node:path'
+import { type IndexedPath, pathsInIndex, STAT_BYTES } from '../../git/index-file'
 import { bytesAt } from './places'
 import type { Checkout } from './repositories'
 
 const MAX_INDEX_BYTES = 64 * 1024 * 1024
-const HEADER_BYTES = 12
-const ID_OFFSET = 40
-const EXTENDED = 0x4000
 
 /** A tracked file as git last saw it. */
 export interface Tracked {
@@ -43,13 +41,13 @@ export async function readIndex({ top, own }: Checkout): Promise<GitIndex | null
     const idBytes = [20, 32].find((length) => offsetsIn(bytes, length, 2))
     const offsets = idBytes && offsetsIn(bytes, idBytes, Infinity)
     if (!offsets) return null
-    const entryOf = ([name, at]: [string, number]): Tracked => ({
+    const entryOf = ([name, at]: IndexedPath): Tracked => ({
       path: path.join(top, Buffer.from(name, 'latin1').toString()),
       seconds: bytes.readUInt32BE(at + 8),
       nanoseconds: bytes.readUInt32BE(at + 12),
       mode: bytes.readUInt32BE(at + 24),
       size: bytes.readUInt32BE(at + 36),
-      id: bytes.toString('hex', at + ID_OFFSET, at + ID_OFFSET + idBytes),
+      id: bytes.toString('hex', at + STAT_BYTES, at + STAT_BYTES + idBytes),
     })
     return {
       file,
@@ -80,37 +78,17 @@ export async function isAsStored({ path: file, id }: Tracked): Promise<boolean> 
   return bytes !== null && hash.update(`blob ${bytes.length}\0`).update(bytes).digest('hex') === id
 }
 
-/** Names are kept one byte a character, so that they compare in the index's own order. */
-function offsetsIn(bytes: Buffer, idBytes: number, most: number): [string, number][] | null {
-  if (bytes.length < HEADER_BYTES || bytes.toString('latin1', 0, 4) !== 'DIRC') return null
-  const sharesPrefixes = bytes.readUInt32BE(4) === 4
-  const count = Math.min(most, bytes.readUInt32BE(8))
-  const offsets: [string, number][] = []
-  for (let at = HEADER_BYTES, name = ''; offsets.length < count;) {
-    let start = at + ID_OFFSET + idBytes + 2
-    if (start >= bytes.length) return null
-    const flags = bytes.readUInt16BE(start - 2)
-    if (flags & EXTENDED) start += 2
-    let dropped = name.length
-    if (sharesPrefixes) {
-      dropped = -1
-      for (let byte = 0x80; byte & 0x80;) {
-        byte = bytes[start++] ?? 0
-        dropped = (dropped + 1) * 0x80 + (byte & 0x7f)
-      }
-    }
-    const end = bytes.indexOf(0, start)
-    name = name.slice(0, name.length - dropped) + bytes.toString('latin1', start, end)
-    if (end < 0 || !name || Math.min(name.length, 0xfff) !== (flags & 0xfff)) return null
-    // A command can write the index, and these names become paths.
-    if (name.includes('..') && name.split('/').includes('..')) return null
-    offsets.push([name, at])
-    at = sharesPrefixes ? end + 1 : at + ((end - at + 8) & ~7)
+/** A command can write the index, and these names become paths. */
+function offsetsIn(bytes: Buffer, idBytes: number, most: number): IndexedPath[] | null {
+  try {
+    const paths = pathsInIndex(bytes, idBytes, most)
+    return paths.some(([name]) => !name || /(^|\/)\.\.(\/|$)/.test(name)) ? null : paths
+  } catch {
+    return null
   }
-  return offsets
 }
 
-function between(offsets: [string, number][], from: string, to: string): [string, number][] {
+function between(offsets: IndexedPath[], from: string, to: string): IndexedPath[] {
   const firstAt = (wanted: string): number => {
     let [low, high] = [0, offsets.length]
     while (low < high) {

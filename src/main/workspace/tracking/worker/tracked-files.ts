@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import path from 'node:path'
-import { pathsInIndex } from './git-index'
+import { pathsInIndex } from '../../../git/index-file'
 import type { Repository } from './repository'
 import { readRegular, statOrNothing } from './small-files'
 import { hasSameStamp, type NameTree, type Stamp, stampOf } from './tree'
@@ -23,7 +23,7 @@ function readPaths(file: string, head: string): string[] {
   // Before the first commit nothing but the configuration tells which hash is in use.
   for (const hashBytes of head.length === 64 ? [32] : [20, 32]) {
     try {
-      return pathsInIndex(readRegular(file, MAX_INDEX_BYTES).content, hashBytes)
+      return pathsInIndex(readRegular(file, MAX_INDEX_BYTES).content, hashBytes).map(([name]) => name)
     } catch {
       // The folder is then ignored as a whole.
     }

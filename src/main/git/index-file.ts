@@ -1,21 +1,24 @@
 const HEADER_BYTES = 12
 /** Times, device, inode, mode, owner, group and size. */
-const STAT_BYTES = 40
+export const STAT_BYTES = 40
 const EXTENDED_FLAG = 0x4000
 const LENGTH_MASK = 0xfff
 
+/** A path, with a character for each byte so that it sorts as the index does, and where its entry starts. */
+export type IndexedPath = [name: string, offset: number]
+
 /**
- * The paths in a git index of version 2 to 4, in its own order, with a character for each byte. It is
- * read here since a scan runs no program. Throws where it is damaged, or `hashBytes` is not its own.
+ * Reads a git index of version 2 to 4 for those who must run no git. Throws where it is damaged, or
+ * `hashBytes` is not its own.
  */
-export function pathsInIndex(index: Buffer, hashBytes: number): string[] {
+export function pathsInIndex(index: Buffer, hashBytes: number, most = Infinity): IndexedPath[] {
   const version = index.readUInt32BE(4)
   if (index.toString('latin1', 0, 4) !== 'DIRC' || version < 2 || version > 4) {
     throw new Error('This is not a git index.')
   }
-  const paths: string[] = []
+  const paths: IndexedPath[] = []
   let start = HEADER_BYTES
-  for (let left = index.readUInt32BE(8); left > 0; left--) {
+  for (let left = Math.min(most, index.readUInt32BE(8)); left > 0; left--) {
     let at = start + STAT_BYTES + hashBytes
     const flags = index.readUInt16BE(at)
     at += flags & EXTENDED_FLAG ? 4 : 2
@@ -28,7 +31,7 @@ export function pathsInIndex(index: Buffer, hashBytes: number): string[] {
         byte = index.readUInt8(at++)
         dropped = (dropped + 1) * 128 + (byte & 127)
       } while (byte & 128)
-      const last = paths.at(-1) ?? ''
+      const last = paths.at(-1)?.[0] ?? ''
       shared = last.slice(0, last.length - dropped)
     }
     const end = index.indexOf(0, at)
@@ -36,7 +39,7 @@ export function pathsInIndex(index: Buffer, hashBytes: number): string[] {
     if (end < 0 || Math.min(name.length, LENGTH_MASK) !== (flags & LENGTH_MASK)) {
       throw new Error('The git index is damaged.')
     }
-    paths.push(name)
+    paths.push([name, start])
     start = version === 4 ? end + 1 : start + ((end - start + 8) & ~7)
   }
   return paths
