@@ -2,12 +2,14 @@ import { readdirSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { firstState, storedStateFile } from '../../src/main/desktop/stored-state'
+import { filesAt } from '../../src/main/history/checkpoint'
 import { claimSession } from '../../src/main/history/claim'
 import { SessionLog } from '../../src/main/history/session-log'
 import { parseLayer } from '../../src/main/settings/layer'
 import { settingsPlace } from '../../src/main/settings/places'
 import { TrustStore } from '../../src/main/settings/trust'
 import { trustItemOf } from '../../src/main/settings/trust-items'
+import { BlobStore } from '../../src/main/system/blobs'
 import { identify } from '../../src/main/system/process-identity'
 import { projectFolderName } from '../../src/main/system/storage'
 import { makeWorld, startEngine } from '../support/engine'
@@ -39,6 +41,25 @@ test('a version 1 session goes on', async () => {
   world.model.script({ text: 'Still here.' })
   expect((await session.run('Go on')).outcome).toBe('done')
   expect(results(world.model.requests[0]!)).toHaveLength(5)
+})
+
+test('a version 1 checkpoint opens whole', async () => {
+  const blobs = new BlobStore(scratchFolder())
+  const files = await blobs.put(readFileSync(samplePath('checkpoint-v1.json')))
+  const link = { id: '', parent: null, at: 0 }
+  const past = await filesAt(
+    [
+      { type: 'user', parts: [], ...link },
+      { type: 'checkpoint', files, ...link },
+    ],
+    0,
+    '/srv/app',
+    blobs,
+  )
+  expect([[...past.files.keys()], past.isExact]).toEqual([
+    ['/srv/app/notes/mine.txt', '/srv/app/gone.txt'],
+    true,
+  ])
 })
 
 test('version 1 trust and window state open whole', async () => {
