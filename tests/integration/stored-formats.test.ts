@@ -78,7 +78,9 @@ test('a folder trusted before there were items has none, and approved items stay
   const place = settingsPlace('project', '/srv/app/.costrict/settings.json', '/srv/app')
   const { entries } = parseLayer(place, JSON.stringify(TRUSTED_SETTINGS))
   expect(isTrusted).toBe(true)
-  expect(entries.map((entry) => trustItemOf(entry, '/srv/app', new Map())?.id)).toEqual(items)
+  expect(
+    entries.map((entry) => trustItemOf(entry, { root: '/srv/app', origin: '/srv/app' }, new Map())?.id),
+  ).toEqual(items)
 })
 
 test('a version 1 claim holds while its process lives, and is cleared after', async () => {
