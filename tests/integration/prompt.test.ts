@@ -84,7 +84,7 @@ test('D10: nothing works in a folder before trust, and our own git runs no fsmon
     code: 'untrusted',
   })
 
-  await engine.projects.trust(root)
+  await engine.projects.trust(root, [])
   model.script(done)
   await (await open()).run()
   expect(messageText(model.requests[0]!.messages[1]!)).toContain(' M monitor.sh')

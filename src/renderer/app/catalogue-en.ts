@@ -48,7 +48,7 @@ export const en = {
     open: 'Open folder',
     close: 'Close project',
     closeBody:
-      'The agent is still at work here. Closing stops it and ends its commands. The conversation is kept.',
+      'An agent or a terminal is still running here. Closing ends them and their commands. Conversations are kept.',
     closeTab: 'Close tab',
     dropHere: 'Drop a folder to open it',
     missingTitle: 'This folder is gone',

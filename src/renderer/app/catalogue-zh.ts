@@ -47,7 +47,7 @@ export const zh: Translated<typeof en> = {
     add: '添加项目',
     open: '打开文件夹',
     close: '关闭项目',
-    closeBody: '智能体还在这里工作。关闭会让它停下并结束它的命令，对话会保留。',
+    closeBody: '这里还有智能体或终端在运行。关闭会结束它们及其命令，对话会保留。',
     closeTab: '关闭标签页',
     dropHere: '松开即可打开文件夹',
     missingTitle: '找不到此文件夹',

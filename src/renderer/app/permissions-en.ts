@@ -124,6 +124,8 @@ export const permissionsEn = {
       platform: 'No sandbox: use WSL2',
     },
     inside: 'Runs in the sandbox, with the network.',
+    insideOnly:
+      'Runs in the sandbox, where a write outside the workspace fails even if you allow it. To permit one, add its folder with /add-dir.',
     outside: 'Runs outside the sandbox, with all your files, credentials and network.',
     ranOutside: 'outside the sandbox',
     blocked: 'The sandbox seems to have blocked part of this.',

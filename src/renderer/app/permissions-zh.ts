@@ -122,6 +122,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       platform: '无沙箱：请使用 WSL2',
     },
     inside: '在沙箱中运行，可以联网。',
+    insideOnly: '在沙箱中运行：即使允许，写入工作区之外也会失败。如需写入，请用 /add-dir 添加该文件夹。',
     outside: '在沙箱外运行，可访问你的全部文件、凭据和网络。',
     ranOutside: '沙箱外',
     blocked: '其中部分操作似乎被沙箱阻止了。',

@@ -2,8 +2,10 @@ import type { MenuAction } from '#contract/events'
 import { useApp } from './app-state'
 import { closeProject, usableProject } from './projects'
 import { sessionsInTab } from './sessions'
+import { useTerminals } from './terminal'
 import { closeOverlay, openOverlay } from './view'
 import { newSessionIn, newWorktreeSession } from './worktree-start'
+import { rootsOf, useWorktrees } from './worktrees'
 
 /** Ctrl+W is a slip of the hand for anyone who deletes words with it, so work that would end is asked about. */
 export function askToCloseProject(root: string): void {
@@ -14,7 +16,12 @@ export function askToCloseProject(root: string): void {
     (summary) =>
       !staying.has(summary) && (summary.status === 'working' || summary.status.startsWith('needs-')),
   )
-  if (isAtWork) openOverlay({ kind: 'close-project', root })
+  const worktrees = useWorktrees.getState()
+  const kept = projects.filter((project) => project !== closing).flatMap((tab) => rootsOf(worktrees, tab))
+  const hasShell = (closing ? rootsOf(worktrees, closing) : []).some(
+    (folder) => !kept.includes(folder) && useTerminals.getState().lists[folder]?.some(({ exit }) => !exit),
+  )
+  if (isAtWork || hasShell) openOverlay({ kind: 'close-project', root })
   else closeProject(root)
 }
 

@@ -50,7 +50,9 @@ describe('Glob', () => {
     const outside = scratchFolder({ 'a.txt': '' })
     const tools = fileTools()
     for (const pattern of [`${outside}/*.txt`, `../${path.basename(outside)}/**`]) {
-      expect((await tools.prepare(globTool, { pattern })).effects).toEqual([{ kind: 'read', path: outside }])
+      expect((await tools.prepare(globTool, { pattern })).effects).toMatchObject([
+        { kind: 'read', path: outside },
+      ])
       expect(await tools.glob(pattern)).toBe(path.join(outside, 'a.txt'))
     }
     await expect(tools.glob('*/../../*')).rejects.toThrow('..')

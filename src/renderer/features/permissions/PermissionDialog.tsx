@@ -82,7 +82,14 @@ export function PermissionDialog({
       <div className="question-body">
         <ProposalView proposal={proposal} marks={concerns.flatMap(({ span }) => span ?? [])} />
         <ReasonList question={question} root={session.root} />
-        {sandbox && <SandboxLine {...sandbox} />}
+        {sandbox && (
+          <SandboxLine
+            {...sandbox}
+            reachesOut={question.concerns.some(
+              ({ reason }) => reason === 'outside' || reason === 'main-checkout',
+            )}
+          />
+        )}
         {sandbox?.offersAutoAllow && (
           <p className="auto-allow-offer">
             <button

@@ -27,8 +27,15 @@ export function SandboxText({ status }: { status: SandboxStatus }): ReactNode {
   return useSandboxSentence()(status)
 }
 
+interface SandboxLineProps {
+  status: SandboxStatus
+  isInside: boolean
+  /** The command names a path outside the workspace. */
+  reachesOut: boolean
+}
+
 /** Where a command would run. */
-export function SandboxLine({ status, isInside }: { status: SandboxStatus; isInside: boolean }): ReactNode {
+export function SandboxLine({ status, isInside, reachesOut }: SandboxLineProps): ReactNode {
   const { t } = useTranslation()
   const leaves = hasSandbox(status) && !isInside
   const Icon = isInside ? ShieldCheck : ShieldOff
@@ -37,7 +44,7 @@ export function SandboxLine({ status, isInside }: { status: SandboxStatus; isIns
       <Icon size={13} aria-hidden />
       <span>
         {hasSandbox(status) ? (
-          t(isInside ? 'sandbox.inside' : 'sandbox.outside')
+          t(!isInside ? 'sandbox.outside' : reachesOut ? 'sandbox.insideOnly' : 'sandbox.inside')
         ) : (
           <SandboxText status={status} />
         )}
