@@ -1,5 +1,5 @@
 import type { LiveDelta, Retry } from '#contract/events'
-import type { Part, Reply } from '#contract/messages'
+import type { Effort, Part, Reply } from '#contract/messages'
 
 /** Our own message format. An adapter turns it into its wire protocol. */
 export type Message =
@@ -19,6 +19,16 @@ export interface ModelRequest {
   /** Already repaired: each call is followed by exactly one result, and no message is empty. */
   messages: Message[]
   tools: readonly ToolDefinition[]
+  /** Absent: the server's default. */
+  effort?: Effort
+  /** Set only where the server's default could take the request past the context window. */
+  maxOutputTokens?: number
+}
+
+/** What the user, the server or the catalogue says of a model. `null` where nobody does. */
+export interface ModelLimits {
+  contextWindow: number | null
+  maxOutputTokens: number | null
 }
 
 export interface ReplyListener {
@@ -28,6 +38,7 @@ export interface ReplyListener {
 }
 
 export interface Model {
+  readonly limits: ModelLimits
   /**
    * Streams one reply. When `signal` aborts it resolves at once with the text so far, marked
    * `interrupted`. When retries cannot help it rejects with a `FailureError`.

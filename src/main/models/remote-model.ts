@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Reply } from '#contract/messages'
 import { type Failure, FailureError } from '#contract/problems'
-import type { Model, ModelRequest, ReplyListener } from '../agent/model'
+import type { Model, ModelLimits, ModelRequest, ReplyListener } from '../agent/model'
 import type { BlobStore } from '../system/blobs'
 import type { Secrets } from '../system/secrets'
 import { ChatProtocol } from './chat/chat-protocol'
@@ -17,6 +17,7 @@ const IDLE_MS = 300_000
 export interface RemoteModelOptions {
   endpoint: Endpoint
   model: string
+  limits?: ModelLimits
   blobs: BlobStore
   secrets: Secrets
   fetch?: typeof fetch
@@ -26,12 +27,14 @@ export interface RemoteModelOptions {
 
 /** A model behind an HTTP endpoint: attempts, the waits between them, and stopping at any point. */
 export class RemoteModel implements Model {
+  readonly limits: ModelLimits
   readonly #options: RemoteModelOptions
   readonly #protocol: Protocol
 
   constructor(options: RemoteModelOptions) {
     const { endpoint, model, blobs, idleMs = IDLE_MS } = options
     this.#options = options
+    this.limits = options.limits ?? { contextWindow: null, maxOutputTokens: null }
     this.#protocol = new ChatProtocol({ endpoint, idleMs, fetch: options.fetch ?? fetch }, model, blobs)
   }
 

@@ -30,12 +30,17 @@ export const toolCallSchema = z.object({
 })
 export type ToolCall = z.infer<typeof toolCallSchema>
 
+export const effortSchema = z.enum(['none', 'low', 'medium', 'high'])
+export type Effort = z.infer<typeof effortSchema>
+
 export const usageSchema = z.object({
   /** Includes the cached tokens. */
   input: z.number(),
   output: z.number(),
   cached: z.number(),
   estimated: z.boolean().optional(),
+  /** In US dollars, where the price was known. */
+  cost: z.number().optional(),
 })
 export type Usage = z.infer<typeof usageSchema>
 

@@ -21,6 +21,8 @@ export const failureSchema = z.object({
   /** The server's or the system's own words. */
   detail: z.string(),
   endpoint: z.string().optional(),
+  /** With `overflow`: the size that the server named. */
+  contextWindow: z.number().optional(),
 })
 export type Failure = z.infer<typeof failureSchema>
 
