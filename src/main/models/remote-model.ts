@@ -18,6 +18,10 @@ export interface RemoteModelOptions {
   endpoint: Endpoint
   model: string
   limits?: ModelLimits
+  /** `auto`, the default: Responses for OpenAI and Azure, else Chat Completions, until the server objects. */
+  protocol?: 'auto' | 'chat' | 'responses'
+  /** `false`: a note goes in place of each image. Absent: images are sent until the server refuses them. */
+  vision?: boolean
   blobs: BlobStore
   secrets: Secrets
   fetch?: typeof fetch
