@@ -16,11 +16,33 @@ export function findCall(path: readonly Entry[], callId: string): ToolCall | und
   return latest(path, 'assistant', (entry) => entry.calls.some(isIt))?.calls.find(isIt)
 }
 
-/** The hash of a file as the model last read or wrote it. */
+/** The entries whose facts the model still has. What it was told before a summary has to be told again. */
+export function sinceSummary(path: readonly Entry[]): readonly Entry[] {
+  return path.slice(path.findLastIndex((entry) => entry.type === 'summary') + 1)
+}
+
+/** Where the entries begin that no summary stands in for. */
+export function keptStart(path: readonly Entry[]): number {
+  const summary = latest(path, 'summary')
+  if (!summary) return 0
+  const kept = path.findLastIndex(({ id }) => id === summary.keptFrom)
+  return kept === -1 ? path.lastIndexOf(summary) : kept
+}
+
+export function clearedItems(path: readonly Entry[]): Set<string> {
+  return new Set(path.flatMap((entry) => (entry.type === 'cleared' ? entry.items : [])))
+}
+
+/** The hash of a file as the model last read or wrote it, while that content is still in its context. */
 export function seenHash(path: readonly Entry[], file: string): string | undefined {
-  const seenIn = (entry: Entry | undefined): EntryOf<'result'>['seen'] =>
-    entry && 'seen' in entry ? entry.seen : undefined
-  return seenIn(path.findLast((entry) => seenIn(entry)?.path === file))?.hash
+  const kept = path.slice(keptStart(path))
+  const cleared = clearedItems(kept)
+  const sightings = kept.flatMap((entry) => ('seen' in entry && entry.seen?.path === file ? entry : []))
+  // An edit shows the model only the lines that it changed.
+  const isKnown = sightings.some((entry) =>
+    entry.type === 'result' ? entry.tool !== 'Edit' && !cleared.has(entry.callId) : !cleared.has(entry.id),
+  )
+  return isKnown ? sightings.at(-1)?.seen?.hash : undefined
 }
 
 export interface NetChange {

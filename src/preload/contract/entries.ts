@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { contextEntrySchemas } from './context'
 import { fileChangeSchema, gapSchema } from './journal'
 import { hashSchema, partSchema, replySchema } from './messages'
 import { chosenModeSchema } from './permissions'
@@ -126,6 +127,7 @@ export const entryBodySchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('model'), model: z.string() }),
   /** The mode that the user picked. `null` goes back to that of the flags and settings. */
   z.object({ type: z.literal('mode'), mode: chosenModeSchema.nullable() }),
+  ...contextEntrySchemas,
 ])
 export type EntryBody = z.infer<typeof entryBodySchema>
 

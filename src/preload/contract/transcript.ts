@@ -1,4 +1,5 @@
 import { invocationOf, subjectOf } from './calls'
+import type { CompactionRow } from './context'
 import type { Entry, EntryOf, TurnOutcome } from './entries'
 import { type ImagePart, type Reply, textOf, type Usage } from './messages'
 import type { Failure } from './problems'
@@ -38,6 +39,7 @@ export type Row =
   | { kind: 'reads'; callIds: string[] }
   | SummaryRow
   | RestoreRow
+  | CompactionRow
   | { kind: 'branch'; branch: string }
   | { kind: 'model'; model: string }
   /** A turn that ended early. When it is the last row, the session can continue from it. */
@@ -47,6 +49,8 @@ export interface Transcript {
   order: string[]
   byId: Record<string, Row>
   todos: Todo[]
+  /** The messages that outlast a summary. */
+  pinned: string[]
   /** The sum over all requests. */
   usage: Usage
   /** The model that the user chose for this session, if any. */
@@ -60,6 +64,7 @@ export const emptyTranscript: Transcript = {
   order: [],
   byId: {},
   todos: [],
+  pinned: [],
   usage: { input: 0, output: 0, cached: 0 },
   model: null,
   changeCount: 0,
@@ -119,6 +124,19 @@ function apply(draft: Transcript, entry: Entry): void {
       addSummary(draft)
       if (entry.outcome === 'done' || entry.outcome === 'steered') return
       return addRow(draft, entry.id, { kind: 'end', outcome: entry.outcome, failure: entry.failure })
+    case 'cleared':
+    case 'summary':
+      return addCompaction(draft, entry)
+    case 'summary-edit': {
+      const row = draft.byId[entry.summary]
+      if (row?.kind === 'compaction') draft.byId[entry.summary] = { ...row, text: entry.text }
+      return
+    }
+    case 'pin':
+      draft.pinned = draft.pinned.filter((id) => id !== entry.message)
+      if (entry.isPinned) draft.pinned.push(entry.message)
+      return
+    case 'window':
     case 'checkpoint':
     case 'mode':
     case 'queue':
@@ -160,6 +178,16 @@ function addReply(draft: Transcript, entry: EntryOf<'assistant'>): void {
     }
     if (FOLDED_TOOLS.has(row.tool)) addRead(draft, call.id, row)
     else addRow(draft, call.id, row)
+  }
+}
+
+function addCompaction(draft: Transcript, entry: EntryOf<'cleared' | 'summary'>): void {
+  const row = { kind: 'compaction', before: entry.before, after: entry.after } as const
+  if (entry.type === 'summary') {
+    addUsage(draft, entry.usage)
+    addRow(draft, entry.id, { ...row, text: entry.text, isFallback: entry.isFallback === true })
+  } else if (entry.by === 'auto' && entry.items.some((id) => draft.byId[id]?.kind !== 'user')) {
+    addRow(draft, entry.id, { ...row, text: null, isFallback: false })
   }
 }
 
