@@ -118,6 +118,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
       },
     },
     async close() {
+      models.close()
       await merging.close()
       await projects.closeAll()
       await Promise.all([store.close(), sandbox.close()])

@@ -1,4 +1,5 @@
-import { type Failure, Refusal } from '#contract/problems'
+import { MIN_CONTEXT_WINDOW } from '#contract/model-options'
+import { type Failure, FailureError, Refusal } from '#contract/problems'
 import { parseAddress, parseKey } from './endpoint'
 
 const OPENAI_ADDRESS = 'https://api.openai.com/v1'
@@ -12,6 +13,14 @@ export interface EnvironmentProfile {
   namesAddress: boolean
   /** A variable that is set but cannot be used. */
   problem: Failure | null
+}
+
+export function readContextWindow(environment: NodeJS.ProcessEnv): number | undefined {
+  const text = environment.COPPICE_CONTEXT_WINDOW?.trim()
+  if (!text) return undefined
+  if (/^\d{1,9}$/.test(text) && Number(text) >= MIN_CONTEXT_WINDOW) return Number(text)
+  const detail = `COPPICE_CONTEXT_WINDOW cannot be used. Give a whole number of tokens, at least ${MIN_CONTEXT_WINDOW}, such as 128000.`
+  throw new FailureError({ kind: 'no-model', detail })
 }
 
 export function readEnvironment(environment: NodeJS.ProcessEnv): EnvironmentProfile {

@@ -1,17 +1,18 @@
 import type { ModelStatus } from '#contract/app-state'
 import type { ModelList } from '#contract/commands'
+import { type ModelOptions, type Override, resolveModel } from '#contract/model-options'
 import { type Failure, FailureError } from '#contract/problems'
-import type { Model } from '../agent/model'
 import type { BlobStore } from '../system/blobs'
 import { Locks } from '../system/locks'
 import type { Secrets } from '../system/secrets'
 import { StoredJson } from '../system/stored-json'
 import { type Endpoint, originOf, parseAddress, parseKey } from './endpoint'
-import { type EnvironmentProfile, readEnvironment } from './environment-profile'
+import { type EnvironmentProfile, readContextWindow, readEnvironment } from './environment-profile'
 import { failureOf } from './fault'
 import { type Key, Keys } from './keys'
+import type { KnownModel } from './known-model'
 import { listModels } from './model-list'
-import { RemoteModel } from './remote-model'
+import { OpenedModels } from './opened-models'
 import {
   activeProfile,
   NO_PROFILES,
@@ -37,6 +38,14 @@ interface Profile {
   problem?: Failure | null
 }
 
+/** An endpoint as the user has typed it. An absent key or options mean the saved ones. */
+interface Typed {
+  baseUrl: string
+  key?: string
+  model: string
+  options?: ModelOptions
+}
+
 const NO_KEY: Key = { value: '', source: 'none' }
 
 /** Decides which endpoint, key and model are in use, from the environment and what the user has saved. */
@@ -45,8 +54,7 @@ export class ModelProfiles {
   readonly #stored: StoredJson<StoredProfiles>
   readonly #keys: Keys
   readonly #saves = new Locks()
-  /** Kept, because a model remembers what its server has refused. */
-  readonly #opened = new Map<string, Model>()
+  readonly #opened: OpenedModels
   /** Dropped by the first save, so that a mistake in it can be corrected without a restart. */
   #environment: EnvironmentProfile | null
 
@@ -59,6 +67,7 @@ export class ModelProfiles {
       onSetAside: (file) => options.onSetAside(file),
     })
     this.#keys = new Keys(options.secrets)
+    this.#opened = new OpenedModels(options)
     this.#environment = readEnvironment(options.environment)
 
     // Even a key that cannot be used must not show in a command's output.
@@ -73,18 +82,22 @@ export class ModelProfiles {
   }
 
   /** An absent key keeps the one known for this origin, and an empty one removes it. */
-  async save(input: { baseUrl: string; key?: string; model: string }): Promise<ModelStatus> {
+  async save(input: Typed): Promise<ModelStatus> {
     const baseUrl = parseAddress(input.baseUrl)
     const key = this.#learn(input.key)
     const origin = originOf(baseUrl)
 
     return this.#saves.hold([this.#options.file], async () => {
-      let keySource = profileAt(await this.#stored.read(), origin)?.keySource ?? 'none'
+      const saved = profileAt(await this.#stored.read(), origin)
+      const options = input.options ?? saved?.options
+      let keySource = saved?.keySource ?? 'none'
       if (key !== undefined) keySource = await this.#keys.store(origin, key, keySource)
       else if (keySource === 'none' && (await this.#keys.find(origin)).source === 'environment') {
         keySource = 'environment'
       }
-      await this.#stored.update((all) => withActive(all, { baseUrl, model: input.model.trim(), keySource }))
+      await this.#stored.update((all) =>
+        withActive(all, { baseUrl, model: input.model.trim(), keySource, options }),
+      )
       this.#environment = null
       return this.status()
     })
@@ -102,22 +115,70 @@ export class ModelProfiles {
     }
   }
 
-  /** `null` opens the profile's own model. */
-  async open(model: string | null): Promise<Model> {
+  /** What is saved for the origin of this address. It holds for an endpoint from the environment too. */
+  async optionsAt(baseUrl: string): Promise<ModelOptions> {
+    if (!baseUrl) return {}
+    return profileAt(await this.#stored.read(), originOf(parseAddress(baseUrl)))?.options ?? {}
+  }
+
+  /** The id that a model's name or alias stands for. `null` is the profile's own model. */
+  async resolve(model: string | null): Promise<string> {
     const profile = await this.#current()
+    return resolveModel(model, profile.model, await this.optionsAt(profile.baseUrl))
+  }
+
+  /** `null` opens the profile's own model. */
+  async open(model: string | null): Promise<KnownModel> {
+    const profile = await this.#current()
+    return this.#open(profile, model, await this.optionsAt(profile.baseUrl), this.#opened)
+  }
+
+  /** For side requests: the small model if one is set, and else the session's. */
+  async openSmall(sessionModel: string | null): Promise<KnownModel> {
+    const profile = await this.#current()
+    const options = await this.optionsAt(profile.baseUrl)
+    return this.#open(profile, options.small || sessionModel, options, this.#opened)
+  }
+
+  /** Lends a model that need not be saved, and that has learnt nothing from earlier requests. */
+  async trying<Result>(
+    typed: Typed,
+    forced: Override,
+    use: (open: () => Promise<KnownModel>) => Promise<Result>,
+  ): Promise<Result> {
+    const profile = { ...(await this.#typed(typed)), model: typed.model }
+    const options = typed.options ?? (await this.optionsAt(profile.baseUrl))
+    const opened = new OpenedModels(this.#options)
+    try {
+      return await use(() => this.#open(profile, null, options, opened, forced))
+    } finally {
+      opened.close()
+    }
+  }
+
+  close(): void {
+    this.#opened.close()
+  }
+
+  async #open(
+    profile: Profile,
+    model: string | null,
+    options: ModelOptions,
+    opened: OpenedModels,
+    forced: Override = {},
+  ): Promise<KnownModel> {
     const problem = problemOf(profile)
     if (problem) throw new FailureError(problem)
-    const id = model?.trim() || profile.model
+    const id = resolveModel(model, profile.model, options)
     if (!id)
       throw new FailureError({ kind: 'no-model', detail: `No model is chosen for ${profile.baseUrl}.` })
-
-    const { blobs, secrets, fetch } = this.#options
-    const endpoint = endpointOf(profile)
-    const identity = JSON.stringify([endpoint, id])
-    const opened =
-      this.#opened.get(identity) ?? new RemoteModel({ endpoint, model: id, blobs, secrets, fetch })
-    this.#opened.set(identity, opened)
-    return opened
+    const contextWindow = readContextWindow(this.#options.environment)
+    return opened.open(
+      endpointOf(profile),
+      id,
+      options,
+      contextWindow ? { ...forced, contextWindow } : forced,
+    )
   }
 
   async #current(): Promise<Profile> {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { z } from 'zod'
+import { modelOptionsSchema } from '#contract/model-options'
 import { originOf } from './endpoint'
 
 const profileSchema = z.object({
@@ -8,6 +9,7 @@ const profileSchema = z.object({
   model: z.string(),
   /** Where the key was when the profile was saved. It tells a lost key from a server that needs none. */
   keySource: z.enum(['none', 'environment', 'keychain', 'memory']),
+  options: modelOptionsSchema.optional(),
 })
 export type StoredProfile = z.infer<typeof profileSchema>
 

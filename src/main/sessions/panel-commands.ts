@@ -59,7 +59,7 @@ export function panelCommands(
       inSession(at, async (session) => {
         const isHidden = hiddenFromSearch((await session.permissions.access()).policy)
         return session.project.review.suggest(changesOf(session), at.paths, {
-          openModel: () => models.open(latest(session.path, 'model')?.model ?? null),
+          openModel: () => models.openSmall(latest(session.path, 'model')?.model ?? null),
           isHidden: (file) => isHidden(path.join(at.root, file)),
         })
       }),

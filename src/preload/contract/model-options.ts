@@ -1,0 +1,41 @@
+import { z } from 'zod'
+
+export const MODEL_ALIASES = ['haiku', 'sonnet', 'opus'] as const
+export const MIN_CONTEXT_WINDOW = 1000
+
+const name = z.string().trim().optional()
+const price = z.number().nonnegative().optional()
+
+/** What the user says of one model. Prices are in US dollars for a million tokens. */
+export const overrideSchema = z.object({
+  contextWindow: z.number().int().min(MIN_CONTEXT_WINDOW).optional(),
+  vision: z.boolean().optional(),
+  inputPrice: price,
+  cachedPrice: price,
+  outputPrice: price,
+})
+export type Override = z.infer<typeof overrideSchema>
+
+/** An endpoint's settings beyond its address, key and model. */
+export const modelOptionsSchema = z.object({
+  protocol: z.enum(['auto', 'chat', 'responses']).optional(),
+  small: name,
+  haiku: name,
+  sonnet: name,
+  opus: name,
+  /** By model id. */
+  overrides: z.record(z.string(), overrideSchema).optional(),
+})
+export type ModelOptions = z.infer<typeof modelOptionsSchema>
+
+export function overrideFor({ overrides = {} }: ModelOptions, model: string): Override {
+  return (Object.hasOwn(overrides, model) && overrides[model]) || {}
+}
+
+/** The id that a name stands for. An alias that is not mapped, or no name, means the main model. */
+export function resolveModel(named: string | null, main: string, options: ModelOptions): string {
+  const wanted = named?.trim() || main
+  const alias = MODEL_ALIASES.find((one) => one === wanted.toLowerCase())
+  if (!alias) return wanted
+  return options[alias] || (wanted === main || !main ? wanted : resolveModel(null, main, options))
+}
