@@ -1,8 +1,12 @@
 import type { EngineCommandName, Handlers } from '#contract/commands'
 import type { AppEvent } from '#contract/events'
 import { Refusal } from '#contract/problems'
+import { compactionSettings } from './agent/compaction/budget'
+import { modelCommands } from './models/commands'
 import { ModelProfiles } from './models/profiles'
 import { sessionCommands } from './sessions/commands'
+import { contextCommands } from './sessions/context-commands'
+import { memoryCommands } from './sessions/memory'
 import { createMerging } from './sessions/merge-commands'
 import { panelCommands } from './sessions/panel-commands'
 import { permissionCommands } from './sessions/permission-commands'
@@ -86,6 +90,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     models,
     environment,
     shell: () => (shell ??= environment().then(findShell)),
+    compaction: compactionSettings(options.environment),
     fileLocks: new Locks(),
     catalogue: new ToolCatalogue(builtInTools),
     emit: options.onEvent,
@@ -100,15 +105,16 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     toolNames: services.catalogue.names,
     commands: {
       ...sessionCommands(projects, blobs),
+      ...modelCommands(services, options.environment),
+      ...contextCommands(projects),
       ...permissionCommands(projects),
+      ...memoryCommands(projects, services),
       ...merging.commands,
       ...worktreeCommands(projects, services),
       ...panelCommands(projects, services, usersEnvironment),
       ...terminalCommands(projects, secrets, usersEnvironment),
       'project.branch': ({ root }) => projects.sessionsOf(root).project.branch(),
       'project.files': ({ root, query }) => projects.sessionsOf(root).project.files.complete(query),
-      'model.save': (input) => models.save(input),
-      'model.list': ({ endpoint }) => models.list(endpoint),
       'store.status': () => store.status(),
       'store.configure': (limits) => store.configure(limits),
       async 'image.read'({ blob, mediaType }) {

@@ -13,6 +13,8 @@ export function cleanEnvironment(home: string): Record<string, string> {
     USERPROFILE: home,
     LANG: 'C.UTF-8',
     SHELL: '/bin/bash',
+    // The first-run screen would otherwise look for the developer's own model servers.
+    COPPICE_LOCAL_SERVERS: 'off',
   }
 }
 

@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs'
 import path from 'node:path'
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
+import { EFFORT_NAMES, parseEffort } from '#contract/model-options'
 import { type Mode, modeSchema } from '#contract/permissions'
 import { parseRule, splitRules } from '#contract/rule-syntax'
 import { version } from '../../../package.json'
@@ -31,6 +32,7 @@ type Flags = {
   settings?: string
   maxTurns?: number
   model?: string
+  effort?: string
   worktree?: string
   trust?: true
   verbose?: true
@@ -61,6 +63,12 @@ function mode(value: string): Mode {
   const parsed = modeSchema.safeParse(value === 'manual' ? 'default' : value)
   if (!parsed.success) throw new InvalidArgumentError(`Give one of ${modeSchema.options.join(', ')}.`)
   return parsed.data
+}
+
+function effortName(value: string): string {
+  if (parseEffort(value) === undefined)
+    throw new InvalidArgumentError(`Give one of ${EFFORT_NAMES.join(', ')}.`)
+  return value
 }
 
 function existing(kind: 'file' | 'folder', cwd: string, value: string): string {
@@ -104,6 +112,7 @@ function describeCommand(cwd: string): Command {
     )
     .option('--max-turns <n>', 'the most model requests in a turn (default: 200)', positiveInteger)
     .option('--model <id>', 'the model for this session', nonBlank)
+    .option('--effort <level>', `how hard the model reasons: ${EFFORT_NAMES.join(', ')}`, effortName)
     .option('-w, --worktree <name>', 'work in that git worktree, making it if needed', nonBlank)
     .option('--trust', 'trust the folder for this run')
     .option('--verbose', 'with -p: print tool results to stderr too')
@@ -130,6 +139,7 @@ function requestOf(command: Command, cwd: string): Request {
     resume: flags.resume ?? flags.continue,
     fork: flags.forkSession,
     model,
+    effort: parseEffort(flags.effort ?? ''),
     worktree: flags.worktree,
   }
   if (launch.fork && !launch.resume) command.error('error: --fork-session needs --continue or --resume')

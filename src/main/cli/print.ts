@@ -17,6 +17,8 @@ import { reportWorktree } from './worktree-report'
 type PrintRequest = Extract<Request, { kind: 'print' }>
 type Listen = (listener: (event: SessionEvent) => void) => void
 
+const OLLAMA_WARNING =
+  'Ollama gave the model a small context window, and cuts what does not fit. Start it with OLLAMA_CONTEXT_LENGTH=64000 or more.'
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
 
 async function wholeTask(task: string): Promise<string> {
@@ -32,6 +34,8 @@ function turnEnding(listen: Listen, report: Report): Promise<EntryOf<'turn-end'>
     listen((event) => {
       if (event.type === 'entry') {
         report.add(event.entry)
+        for (const file of (event.entry.type === 'context' && event.entry.leftOut) || [])
+          tell(`${file} was not loaded. To see why: coppice -p /memory`)
         if (event.entry.type === 'turn-end') resolve(event.entry)
       } else if (event.type === 'state') {
         const { retry } = event.state
@@ -63,7 +67,7 @@ async function runTask(
   if (root !== folder) await reportWorktree(family.worktrees, root)
   const { transcript, state } = await commands['session.subscribe'](at)
   if (state.heldElsewhere) throw new Refusal('session-held', at.sessionId)
-  const model = transcript.model ?? (await engine.models.status()).model
+  const model = await engine.models.resolve(transcript.model)
   const tools = engine.toolNames.filter((name) => !isToolHidden(name, settings.rules))
   report.begin(at.sessionId, { cwd: root, model, tools, permissionMode: state.mode })
   if (slashCommand) {
@@ -77,7 +81,9 @@ async function runTask(
   // The reader has gone, as after `| head`.
   process.stdout.on('error', stop)
   await commands['session.send']({ ...at, text, when: 'now' })
-  return report.endTurn(await ending)
+  const ended = await ending
+  if (engine.models.isCrampedByOllama) tell(OLLAMA_WARNING)
+  return report.endTurn(ended)
 }
 
 /** Runs one turn without a window and gives the exit code. */

@@ -22,6 +22,13 @@ function usageJson(usages: readonly (Usage | undefined)[]): Record<string, numbe
   }
 }
 
+/** `null` unless the price of every request is known, since a part would pass for the whole. */
+function costOf(usages: readonly (Usage | undefined)[]): number | null {
+  const costs = usages.flatMap((usage) => (usage ? [usage.cost] : []))
+  if (costs.length === 0 || costs.includes(undefined)) return null
+  return Number(costs.reduce((sum: number, cost = 0) => sum + cost, 0).toFixed(10))
+}
+
 /** Prints one `-p` run in the chosen format. The JSON shapes are CSC's. */
 export class Report {
   readonly #format: OutputFormat
@@ -120,6 +127,7 @@ export class Report {
   }
 
   #printResult(subtype: string, result: string): void {
+    const usages = [...this.#replies, ...this.#approvals.values()].map(({ usage }) => usage)
     this.#print({
       type: 'result',
       subtype,
@@ -127,9 +135,8 @@ export class Report {
       result,
       num_turns: this.#replies.length,
       duration_ms: Date.now() - this.#startedAt,
-      // Coppice knows no prices.
-      total_cost_usd: null,
-      usage: usageJson([...this.#replies, ...this.#approvals.values()].map(({ usage }) => usage)),
+      total_cost_usd: costOf(usages),
+      usage: usageJson(usages),
       permission_denials: this.#denials,
     })
   }

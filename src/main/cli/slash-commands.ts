@@ -1,8 +1,11 @@
 import { commands } from '#contract/commands'
+import { EFFORT_NAMES, parseEffort } from '#contract/model-options'
 import type { Source } from '#contract/permissions'
 import type { Transcript } from '#contract/transcript'
 import type { Engine } from '../engine'
 import { problemText } from '../settings/problem-text'
+import { compact, showContext } from './context-commands'
+import { memoryCommand } from './memory-command'
 import { redo, undo } from './undo-commands'
 import { UsageError } from './words'
 
@@ -37,6 +40,18 @@ function chooseModel(model: string): SlashCommand {
   }
 }
 
+function chooseEffort(word: string): SlashCommand {
+  const effort = parseEffort(word)
+  if (word && effort === undefined) throw new UsageError(`Give /effort one of ${EFFORT_NAMES.join(', ')}.`)
+  return async (engine, at, { transcript }) => {
+    if (effort !== undefined) await engine.commands['session.setEffort']({ ...at, effort })
+    return {
+      text: `The session's reasoning effort is ${(word ? effort : transcript.effort) ?? 'auto'}.`,
+      ok: true,
+    }
+  }
+}
+
 function addFolder(path: string): SlashCommand {
   if (!path) throw new UsageError('Give a folder: coppice -p "/add-dir FOLDER". For one run, use --add-dir.')
   return async (engine, at) => {
@@ -68,12 +83,21 @@ export function slashCommandOf(task: string, isResuming: boolean): SlashCommand 
       return rename(argument)
     case 'model':
       return chooseModel(argument)
+    case 'effort':
+      return chooseEffort(argument)
+    case 'context':
+      return argument ? null : showContext
+    case 'compact':
+      if (!isResuming) throw new UsageError('/compact needs a session. Add --continue or --resume ID.')
+      return compact(argument)
     case 'add-dir':
       return addFolder(argument)
     case 'permissions':
     case 'allowed-tools':
     case 'sandbox':
       return argument ? null : listPermissions
+    case 'memory':
+      return memoryCommand(argument)
     case 'plan':
       throw new UsageError('/plan is for the window. With -p, use --permission-mode plan.')
     case 'undo':

@@ -27,7 +27,7 @@ export class Tabs {
     const root = await projectRoot(folder)
     await this.#engine.projects.open(root, launch.options)
     const origin = this.#engine.projects.originOf(root)
-    if (launch.resume || launch.model || launch.worktree) this.#waiting.set(root, launch)
+    if (launch.resume || launch.model || launch.effort || launch.worktree) this.#waiting.set(root, launch)
     await this.#thenShow(root, async (sessionId) => {
       await this.#model.update(({ tabs, recent }) => {
         const tab = {

@@ -30,6 +30,10 @@ export class OpenedModels {
     this.#parts = parts
   }
 
+  get all(): KnownModel[] {
+    return [...this.#models.values()]
+  }
+
   /** `forced` goes above the user's saved override. */
   async open(
     endpoint: Endpoint,

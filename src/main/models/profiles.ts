@@ -1,5 +1,5 @@
 import type { ModelStatus } from '#contract/app-state'
-import type { ModelList } from '#contract/commands'
+import type { ModelList } from '#contract/model-commands'
 import { type ModelOptions, type Override, resolveModel } from '#contract/model-options'
 import { type Failure, FailureError } from '#contract/problems'
 import type { BlobStore } from '../system/blobs'
@@ -154,6 +154,10 @@ export class ModelProfiles {
     } finally {
       opened.close()
     }
+  }
+
+  get isCrampedByOllama(): boolean {
+    return this.#opened.all.some((model) => model.isCrampedByOllama)
   }
 
   close(): void {

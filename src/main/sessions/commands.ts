@@ -19,6 +19,8 @@ export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<
       inSession(at, ({ recorder }) => recorder.record({ type: 'title', title })),
     'session.setModel': ({ model, ...at }) =>
       inSession(at, ({ recorder }) => recorder.record({ type: 'model', model })),
+    'session.setEffort': ({ effort, ...at }) =>
+      inSession(at, ({ recorder }) => recorder.record({ type: 'effort', effort })),
 
     'session.subscribe': (at) =>
       inSession(at, async (session) => {

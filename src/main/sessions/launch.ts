@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import type { SessionSummary } from '#contract/events'
+import { effortSchema } from '#contract/messages'
 import { Refusal } from '#contract/problems'
 import { runOptionsSchema } from './project'
 import type { Projects } from './projects'
@@ -13,6 +14,8 @@ export const launchSchema = z.object({
   resume: z.union([z.literal(true), z.string()]).optional(),
   fork: z.boolean().optional(),
   model: z.string().optional(),
+  /** `null` leaves it to the server. */
+  effort: effortSchema.nullable().optional(),
   /** The name of the worktree to work in. */
   worktree: z.string().optional(),
 })
@@ -50,7 +53,7 @@ async function resumed(
 export async function launchSession(
   projects: Projects,
   folder: string,
-  { resume, fork, model, worktree, options }: Launch,
+  { resume, fork, model, effort, worktree, options }: Launch,
 ): Promise<{ root: string; sessionId: string }> {
   const start = worktree ? (await projects.worktreesOf(folder).ensure(folder, worktree)).root : folder
   if (worktree) await projects.open(start)
@@ -61,6 +64,8 @@ export async function launchSession(
   const { root } = chosen
   const at = { root, sessionId: fork ? (await projects.sessionsOf(root).fork(chosen.id)).id : chosen.id }
   if (model) await projects.inSession(at, ({ recorder }) => recorder.record({ type: 'model', model }))
+  if (effort !== undefined)
+    await projects.inSession(at, ({ recorder }) => recorder.record({ type: 'effort', effort }))
   // The flag beats what was last picked in that session.
   if (options.permissionMode) await projects.inSession(at, ({ permissions }) => permissions.setMode(null))
   return at

@@ -9,6 +9,7 @@ import type { Approvals } from '../tools/approval'
 import { Journal } from '../tools/journal'
 import { Undo } from '../undo/undo'
 import { Jobs } from '../workspace/jobs'
+import { SessionContext } from './context'
 import { JobEndings } from './job-endings'
 import { SessionPermissions } from './permissions'
 import { approvalsOf, pipelineOf } from './pipeline'
@@ -29,6 +30,7 @@ export class Session {
   readonly runner: Runner
   readonly questions: Questions
   readonly permissions: SessionPermissions
+  readonly context: SessionContext
   readonly jobs: Jobs
   readonly journal: Journal
   readonly undo: Undo
@@ -97,6 +99,7 @@ export class Session {
       record: (body, parent) => this.recorder.append(body, parent),
       settle: () => this.journal.settle(),
     })
+    this.context = new SessionContext(this, services, this.#reporter)
     this.#approvals = approvalsOf(this, services)
 
     const { recorder, jobs } = this
@@ -108,6 +111,7 @@ export class Session {
       journal: this.journal,
       pipeline: pipelineOf(this, services, this.#approvals, this.#reporter),
       permissions: this.permissions,
+      context: this.context,
       listener: this.#reporter,
     }
     this.runner = new Runner({
@@ -154,12 +158,15 @@ export class Session {
     return this.#reporter.watch()
   }
 
-  /** Runs a restore with the turn stopped. The chosen model outlasts a move in the conversation. */
+  /** Runs a restore with the turn stopped. The chosen model and effort outlast a move in the conversation. */
   restore(work: (undo: Undo) => Promise<RestoreReport>): Promise<RestoreReport> {
     return this.runner.whileStopped(async () => {
       await this.recorder.claim()
       const model = latest(this.path, 'model')?.model
+      const effort = latest(this.path, 'effort')?.effort ?? null
       const report = await work(this.undo)
+      if ((latest(this.path, 'effort')?.effort ?? null) !== effort)
+        await this.recorder.record({ type: 'effort', effort })
       if (model && latest(this.path, 'model')?.model !== model)
         await this.recorder.record({ type: 'model', model })
       return report

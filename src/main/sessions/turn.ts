@@ -1,13 +1,11 @@
 import type { EntryBody, TurnOutcome } from '#contract/entries'
 import { textOf } from '#contract/messages'
 import { type Failure, FailureError, messageOf } from '#contract/problems'
-import { conversationOf } from '../agent/conversation'
 import { DEFAULT_STEP_LIMIT, runTurn } from '../agent/loop'
 import type { ReplyListener } from '../agent/model'
 import { takeCheckpoint } from '../history/checkpoint'
-import { latest } from '../history/queries'
+import { latest, sinceSummary } from '../history/queries'
 import { missingResults } from '../history/recovery'
-import { isToolHidden } from '../permissions/rules/tool-rules'
 import { prepareParser } from '../permissions/shell/grammar'
 import { requireReadable } from '../settings/problem-text'
 import type { Settings } from '../settings/settings'
@@ -15,6 +13,8 @@ import type { Journal } from '../tools/journal'
 import type { ToolPipeline } from '../tools/pipeline'
 import type { Jobs } from '../workspace/jobs'
 import { continueBriefing, stepBriefing, turnBriefing, worktreeBriefing } from './briefing'
+import type { SessionContext } from './context'
+import { initBriefing, nestedInstructions } from './instructions'
 import { mentionEntries } from './mentions'
 import type { SessionPermissions } from './permissions'
 import type { Project } from './project'
@@ -28,6 +28,7 @@ export interface TurnParts {
   recorder: Recorder
   pipeline: ToolPipeline
   permissions: SessionPermissions
+  context: SessionContext
   jobs: Jobs
   journal: Journal
   listener: ReplyListener
@@ -73,7 +74,10 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
   await recordAll(await worktreeBriefing(log.path, project, setup))
   await recordAll(
     opening.kind === 'message'
-      ? await mentionEntries(textOf(opening.parts), pipeline, signal)
+      ? [
+          ...initBriefing(textOf(opening.parts)),
+          ...(await mentionEntries(textOf(opening.parts), pipeline, signal)),
+        ]
       : continueBriefing(log.path),
   )
 
@@ -90,6 +94,7 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
     async nextStep() {
       const { policy, settings } = await parts.permissions.access()
       if (services.unattended) requireReadable(settings)
+      await recordAll(await nestedInstructions(sinceSummary(log.path), project, services))
       await recordAll(await stepBriefing(log.path, project, policy, parts.jobs.takeFinished()))
       return {
         model: await services.models.open(latest(log.path, 'model')?.model ?? null),
@@ -97,6 +102,7 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
           system: latest(log.path, 'system')?.text ?? '',
           messages: conversationOf(log.path),
           tools: services.catalogue.definitions.filter(({ name }) => !isToolHidden(name, policy.rules)),
+          effort: latest(log.path, 'effort')?.effort ?? undefined,
         },
       }
     },

@@ -15,6 +15,7 @@ async function start(projects: Projects, input: CommandInput<'worktree.start'>):
   if (text.length > MAX_MESSAGE_CHARACTERS) throw new Refusal('message-too-long', `${MAX_MESSAGE_CHARACTERS}`)
   const chosen = await projects.inSession(input, ({ path, recorder }) => ({
     model: latest(path, 'model')?.model,
+    effort: latest(path, 'effort')?.effort,
     mode: latest(recorder.log.entries, 'mode')?.mode ?? null,
   }))
   const trial = models.length > 1 ? randomUUID() : undefined
@@ -30,6 +31,7 @@ async function start(projects: Projects, input: CommandInput<'worktree.start'>):
       const { id } = projects.sessionsOf(root).create()
       return projects.inSession({ root, sessionId: id }, async (session) => {
         if (model) await session.recorder.record({ type: 'model', model })
+        if (chosen.effort) await session.recorder.record({ type: 'effort', effort: chosen.effort })
         await session.permissions.setMode(chosen.mode)
         await session.runner.send([textPart(text)], 'now')
         return session.summary

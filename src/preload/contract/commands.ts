@@ -1,12 +1,15 @@
 import { z } from 'zod'
-import { type AppState, type ModelStatus, preferencesSchema } from './app-state'
+import { type AppState, preferencesSchema } from './app-state'
 import { type Command, command, project, session } from './command'
+import { contextCommands } from './context'
 import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
+import { memoryCommands } from './memory'
 import { mergeCommands } from './merge-commands'
-import { type ImagePart, imagePartSchema } from './messages'
+import { effortSchema, type ImagePart, imagePartSchema } from './messages'
+import { modelCommands } from './model-commands'
 import { panelCommands } from './panel-commands'
 import { permissionCommands } from './permission-commands'
-import type { Failure, RefusalCode } from './problems'
+import type { RefusalCode } from './problems'
 import { answerSchema, type FileDiff } from './questions'
 import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTargetSchema } from './restores'
 import { storeLimitsSchema, type StoreStatus } from './store'
@@ -22,15 +25,14 @@ export interface CallOutput {
   images: ImagePart[]
 }
 
-export type ModelList = { ok: true; models: string[] } | { ok: false; failure: Failure }
-
 const nothing = z.object({})
-/** An absent key means "keep the one stored for this host"; an empty one means "this server needs none". */
-const endpoint = z.object({ baseUrl: z.string(), key: z.string().optional() })
 
 /** What the engine does, for the window and the command line alike. */
 export const engineCommands = {
+  ...contextCommands,
+  ...memoryCommands,
   ...mergeCommands,
+  ...modelCommands,
   ...panelCommands,
   ...permissionCommands,
   ...terminalCommands,
@@ -39,10 +41,6 @@ export const engineCommands = {
   'project.branch': command(project).returns<string | null>(),
   /** Best matches first, relative to the project. Folders end in `/`. */
   'project.files': command(project.extend({ query: z.string().max(1000) })).returns<string[]>(),
-
-  'model.save': command(endpoint.extend({ model: z.string().trim().min(1) })).returns<ModelStatus>(),
-  /** Asks the given endpoint, or else the one in use. */
-  'model.list': command(z.object({ endpoint: endpoint.optional() })).returns<ModelList>(),
 
   /** Newest first. */
   'session.list': command(project).returns<SessionSummary[]>(),
@@ -67,6 +65,8 @@ export const engineCommands = {
   'session.continue': command(session).returns<void>(),
   'session.answer': command(session.extend({ questionId: z.string(), answer: answerSchema })).returns<void>(),
   'session.setModel': command(session.extend({ model: z.string().trim().min(1) })).returns<void>(),
+  /** `null` leaves the reasoning effort to the server. */
+  'session.setEffort': command(session.extend({ effort: effortSchema.nullable() })).returns<void>(),
   /** Takes a message out of the queue and returns it, or `null` when it has already been sent. */
   'session.unqueue': command(session.extend({ messageId: z.string() })).returns<string | null>(),
   'session.callOutput': command(session.extend({ callId: z.string() })).returns<CallOutput>(),

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { contextEntrySchemas } from './context'
 import { fileChangeSchema, gapSchema } from './journal'
-import { hashSchema, partSchema, replySchema } from './messages'
+import { effortSchema, hashSchema, partSchema, replySchema } from './messages'
 import { chosenModeSchema } from './permissions'
 import { failureSchema } from './problems'
 import { approvalSchema } from './questions'
@@ -51,10 +51,15 @@ export const entryBodySchema = z.discriminatedUnion('type', [
       'mode',
       'folders',
       'worktree',
+      'memory',
+      'init',
     ]),
     parts: z.array(partSchema),
     value: z.string().optional(),
     seen: toolResultSchema.shape.seen,
+    /** For instructions: a short hash of each file that was told, and the paths of those that were left out. */
+    files: z.array(z.string()).optional(),
+    leftOut: z.array(z.string()).optional(),
   }),
   replySchema.extend({ type: z.literal('assistant') }),
   z.object({
@@ -77,6 +82,8 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     by: z.enum(['tool', 'command', 'job']),
     files: z.array(fileChangeSchema),
     gaps: z.array(gapSchema),
+    /** The call saved a note, which is no change to the project. */
+    memory: z.boolean().optional(),
   }),
   toolResultSchema.extend({ type: z.literal('result') }),
   z.object({ type: z.literal('turn-end'), outcome: turnOutcomeSchema, failure: failureSchema.optional() }),
@@ -125,6 +132,8 @@ export const entryBodySchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('queue'), messages: z.array(z.array(partSchema)) }),
   z.object({ type: z.literal('title'), title: z.string() }),
   z.object({ type: z.literal('model'), model: z.string() }),
+  /** How hard the model is asked to reason. `null` leaves it to the server. */
+  z.object({ type: z.literal('effort'), effort: effortSchema.nullable() }),
   /** The mode that the user picked. `null` goes back to that of the flags and settings. */
   z.object({ type: z.literal('mode'), mode: chosenModeSchema.nullable() }),
   ...contextEntrySchemas,

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { type Effort, effortSchema } from './messages'
 
 export const MODEL_ALIASES = ['haiku', 'sonnet', 'opus'] as const
 export const MIN_CONTEXT_WINDOW = 1000
@@ -27,6 +28,14 @@ export const modelOptionsSchema = z.object({
   overrides: z.record(z.string(), overrideSchema).optional(),
 })
 export type ModelOptions = z.infer<typeof modelOptionsSchema>
+
+export const EFFORT_NAMES = ['auto', ...effortSchema.options] as const
+
+/** `null` for `auto`, and `undefined` for a word that is no effort. CSC's `max` is our highest. */
+export function parseEffort(word: string): Effort | null | undefined {
+  const name = word.trim().toLowerCase()
+  return name === 'auto' ? null : effortSchema.safeParse(name === 'max' ? 'high' : name).data
+}
 
 export function overrideFor({ overrides = {} }: ModelOptions, model: string): Override {
   return (Object.hasOwn(overrides, model) && overrides[model]) || {}

@@ -1,7 +1,7 @@
 import { invocationOf, subjectOf } from './calls'
 import type { CompactionRow } from './context'
 import type { Entry, EntryOf, TurnOutcome } from './entries'
-import { type ImagePart, type Reply, textOf, type Usage } from './messages'
+import { type Effort, type ImagePart, type Reply, textOf, type Usage } from './messages'
 import type { Failure } from './problems'
 import type { RestoreAction, RestoreReport } from './restores'
 import type { ResultStatus, Todo, ToolDetails } from './results'
@@ -19,6 +19,8 @@ export interface CallRow {
   remark?: string
   /** Who let it run or denied it, where that was not the user. With `rule`, `remark` is the rule. */
   decidedBy?: EntryOf<'approval'>['by']
+  /** The memory file that it wrote. */
+  memory?: string
 }
 
 /** An undo, rewind or redo, keyed by the id of its `restore` entry. */
@@ -42,6 +44,8 @@ export type Row =
   | CompactionRow
   | { kind: 'branch'; branch: string }
   | { kind: 'model'; model: string }
+  /** Instruction files that were not loaded. */
+  | { kind: 'left-out'; files: string[] }
   /** A turn that ended early. When it is the last row, the session can continue from it. */
   | { kind: 'end'; outcome: Exclude<TurnOutcome, 'done' | 'steered'>; failure?: Failure }
 
@@ -55,6 +59,7 @@ export interface Transcript {
   usage: Usage
   /** The model that the user chose for this session, if any. */
   model: string | null
+  effort: Effort | null
   /** Rises with each journal entry and restore, so a list of changes knows when to reload. */
   changeCount: number
   tally: TurnTally
@@ -67,6 +72,7 @@ export const emptyTranscript: Transcript = {
   pinned: [],
   usage: { input: 0, output: 0, cached: 0 },
   model: null,
+  effort: null,
   changeCount: 0,
   tally: newTally(''),
 }
@@ -109,14 +115,19 @@ function apply(draft: Transcript, entry: Entry): void {
       })
     }
     case 'changes':
+      if (entry.memory) updateCall(draft, entry.callId, { memory: entry.files.at(-1)?.path })
       draft.changeCount++
       return
     case 'context':
+      if (entry.leftOut) addRow(draft, entry.id, { kind: 'left-out', files: entry.leftOut })
       if (entry.topic === 'branch') addRow(draft, entry.id, { kind: 'branch', branch: entry.value ?? '' })
       return
     case 'model':
       draft.model = entry.model
       if (draft.order.length > 0) addRow(draft, entry.id, { kind: 'model', model: entry.model })
+      return
+    case 'effort':
+      draft.effort = entry.effort
       return
     case 'restore-end':
       return addRestore(draft, entry)
@@ -159,6 +170,7 @@ function addUsage(draft: Transcript, usage: Usage | undefined): void {
     output: draft.usage.output + usage.output,
     cached: draft.usage.cached + usage.cached,
     estimated: draft.usage.estimated === true || usage.estimated === true,
+    cost: usage.cost === undefined ? draft.usage.cost : (draft.usage.cost ?? 0) + usage.cost,
   }
 }
 
