@@ -28,6 +28,9 @@ test('A31: the first request holds one system message, then the project and AGEN
     expect(messageText(user!)).toContain(fact)
   }
   expect(messageText(user!)).toMatch(/Fix it$/)
+  expect(
+    Buffer.byteLength(JSON.stringify([model.requests[0]!.messages, model.requests[0]!.tools])),
+  ).toBeLessThan(16_000)
 })
 
 test('a repository without commits is described as such', async () => {

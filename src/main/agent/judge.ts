@@ -7,11 +7,15 @@ import { latest } from '../history/queries'
 import type { AutoModeSettings } from '../settings/settings'
 import type { Model } from './model'
 import { askAside } from './side-request'
+import { charactersWithin, tokensIn } from './tokens'
 
 /** An action is judged whole or not at all: what is cut off could be the harmful part. */
 const MAX_ACTION_CHARACTERS = 16_000
 const MAX_LINE_CHARACTERS = 4000
 const MAX_CHARACTERS = { user: 12_000, calls: 12_000 }
+/** The rest of the window is for the answer, and for mistakes in the estimate. */
+const WINDOW_SHARE = 0.7
+const LEAST_ROOM = 500
 const TIME_LIMIT_MS = 120_000
 const MAX_REASON_CHARACTERS = 300
 const BUILT_IN = '$defaults'
@@ -49,6 +53,7 @@ export interface Hearing {
   action: Invocation
   workspace: readonly string[]
   settings: AutoModeSettings
+  contextWindow: number | null
   openModel(): Promise<Model>
   conceal(text: string): string
   signal: AbortSignal
@@ -69,9 +74,11 @@ function systemText({ settings, workspace }: Hearing): string {
   ].join('\n\n')
 }
 
-function cut(text: string): string {
-  const half = MAX_LINE_CHARACTERS / 2
-  return text.length > MAX_LINE_CHARACTERS ? `${text.slice(0, half)} [cut] ${text.slice(-half)}` : text
+/** `room` is the tokens that all the lines together may take. */
+function cut(text: string, room: number): string {
+  const characters = Math.min(MAX_LINE_CHARACTERS, charactersWithin(text, room / 4))
+  const half = Math.floor(characters / 2)
+  return text.length > characters ? `${text.slice(0, half)} [cut] ${text.slice(text.length - half)}` : text
 }
 
 interface Line {
@@ -79,28 +86,34 @@ interface Line {
   text: string
 }
 
-/** Only these two kinds of entry are read. Results, mentioned files and the agent's own words could persuade. */
-function linesOf({ path, callId }: Hearing): Line[] {
+/** Only these two kinds of entry are read. Results, summaries, mentioned files and the agent's own words could persuade. */
+function linesOf({ path, callId }: Hearing, room: number): Line[] {
   const lines: Line[] = []
   for (const entry of path) {
     if (entry.type === 'user')
-      lines.push({ from: 'user', text: JSON.stringify({ user: cut(textOf(entry.parts)) }) })
+      lines.push({ from: 'user', text: JSON.stringify({ user: cut(textOf(entry.parts), room) }) })
     if (entry.type !== 'assistant') continue
     for (const call of entry.calls) {
       if (call.id === callId) return lines
       const { name, input } = invocationOf(call)
-      lines.push({ from: 'calls', text: JSON.stringify({ call: name, input: cut(JSON.stringify(input)) }) })
+      lines.push({
+        from: 'calls',
+        text: JSON.stringify({ call: name, input: cut(JSON.stringify(input), room) }),
+      })
     }
   }
   return lines
 }
 
 /** The newest of each kind that fit, so that many calls cannot push the user's words out. */
-function newest(lines: readonly Line[]): string[] {
+function newest(lines: readonly Line[], tokens: number): string[] {
   const room = { ...MAX_CHARACTERS }
+  const share = { user: tokens * 0.4, calls: tokens * 0.35 }
+  const fits = ({ from, text }: Line): boolean =>
+    Math.min((room[from] -= text.length), (share[from] -= tokensIn(text))) >= 0
   return lines
     .toReversed()
-    .filter(({ from, text }, index) => (room[from] -= text.length) >= 0 || index === 0)
+    .filter((line, index) => fits(line) || index === 0)
     .map(({ text }) => text)
     .toReversed()
 }
@@ -123,15 +136,22 @@ export async function judge(hearing: Hearing): Promise<Verdict> {
       reason: `The call is over ${MAX_ACTION_CHARACTERS} characters, too long to judge.`,
     }
   }
-  const told = latest(hearing.path, 'context', ({ topic }) => topic === 'instructions')
+  const system = systemText(hearing)
+  const room = (hearing.contextWindow ?? Infinity) * WINDOW_SHARE - tokensIn(system + action)
+  if (room < LEAST_ROOM) return { isAllowed: false, reason: 'The call is too long for this model to judge.' }
+  const told = latest(
+    hearing.path,
+    'context',
+    ({ topic, value }) => topic === 'instructions' && Boolean(value),
+  )
   const lines = [
-    ...(told ? [JSON.stringify({ instructions: cut(textOf(told.parts)) })] : []),
-    ...newest(linesOf(hearing)),
+    ...(told ? [JSON.stringify({ instructions: cut(textOf(told.parts), room) })] : []),
+    ...newest(linesOf(hearing, room), room),
     action,
   ]
   const answer = await askAside({
     openModel: () => hearing.openModel(),
-    system: systemText(hearing),
+    system,
     text: hearing.conceal(lines.join('\n')),
     attempts: 2,
     signal: AbortSignal.any([hearing.signal, AbortSignal.timeout(TIME_LIMIT_MS)]),

@@ -5,7 +5,6 @@ import planModeNote from '#resources/prompts/plan-mode.md?raw'
 import systemTemplate from '#resources/prompts/system.md?raw'
 import unattendedNote from '#resources/prompts/unattended.md?raw'
 import type { UncommittedChange } from '../git/status'
-import type { Instructions } from '../settings/instructions'
 
 const MAX_LISTED_CHANGES = 40
 const MAX_COMMIT_CHARACTERS = 120
@@ -81,16 +80,6 @@ export function projectText({ today, branch, git }: ProjectFacts): string {
     git.commits.length > 0 ? 'Recent commits:' : 'No commits yet.',
     ...git.commits.map((commit) => commit.slice(0, MAX_COMMIT_CHARACTERS)),
   ].join('\n')
-}
-
-export function instructionsText(files: readonly Instructions[], replacesEarlier: boolean): string {
-  const sections = files.map((instructions) =>
-    'text' in instructions
-      ? `Project instructions from ${instructions.file}:\n\n${instructions.text}`
-      : `${instructions.file} was not loaded: ${instructions.problem}.`,
-  )
-  const change = files.length > 0 ? 'have changed. These replace the earlier ones.' : 'have been removed.'
-  return [...(replacesEarlier ? [`The project instructions ${change}`] : []), ...sections].join('\n\n')
 }
 
 export function branchText(before: string | undefined, now: string): string {

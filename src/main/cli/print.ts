@@ -71,6 +71,8 @@ async function runTask(
   const tools = engine.toolNames.filter((name) => !isToolHidden(name, settings.rules))
   report.begin(at.sessionId, { cwd: root, model, tools, permissionMode: state.mode })
   if (slashCommand) {
+    // The tokens of a summary count.
+    listen((event) => event.type === 'entry' && event.entry.type === 'summary' && report.add(event.entry))
     const outcome = await slashCommand(engine, at, { model, transcript })
     return outcome.ok ? report.succeed(outcome.text) : report.fail(outcome.text)
   }

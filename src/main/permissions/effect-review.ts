@@ -2,6 +2,7 @@ import type { Rule, RuleList } from '#contract/permissions'
 import { reviewCommand } from './command-review'
 import type { DescribedCall, Effect } from './effects'
 import { type Finding, OUTSIDE, restricted, type Review } from './findings'
+import { isMemoryAccess } from './memory-access'
 import { PathPolicy } from './path-policy'
 import type { Disk, Policy } from './policy'
 import { allowsDomain, domainPatterns } from './rules/domains'
@@ -66,6 +67,13 @@ export async function reviewEffect(
   const isReading = effect.kind === 'read'
   const family = isReading ? 'Read' : 'Edit'
   const restriction = bareRule(policy.rules, 'deny', family) ?? bareRule(policy.rules, 'ask', family)
+  if (isMemoryAccess(effect.kind, target, policy)) {
+    const findings = [
+      paths.restriction(effect.kind, target) ?? [],
+      restriction ? restricted(restriction) : [],
+    ]
+    return { findings: findings.flat(), changes: [], isReading, placement: OUTSIDE }
+  }
   const isAllowed = bareRule(policy.rules, 'allow', call.tool) !== undefined
   const findings = paths
     .findings(effect.kind, target, policy.mode === 'acceptEdits' || policy.mode === 'auto')

@@ -10,6 +10,8 @@ export interface Policy {
   folders: readonly string[]
   /** Folders outside the workspace that may be read unasked: the session's own saved output. */
   readable: readonly string[]
+  /** Where the file tools may keep notes, and where other programs keep theirs. Absent while memory is off. */
+  memory?: { folder: string; inherited: readonly string[] }
   userHome: string
   storageHome: string
   /** The rules in force, from every scope. */

@@ -9,7 +9,6 @@ import {
   contextPart,
   continueText,
   foldersText,
-  instructionsText,
   jobsText,
   planModeText,
   type ProjectFacts,
@@ -19,10 +18,11 @@ import {
 } from '../agent/prompt'
 import { recentCommits } from '../git/log'
 import { uncommittedChanges } from '../git/status'
-import { latest } from '../history/queries'
+import { latest, sinceSummary } from '../history/queries'
 import type { Policy } from '../permissions/policy'
-import { loadInstructions } from '../settings/instructions'
 import { hashOf } from '../system/blobs'
+import { instructionsEntry } from './instructions'
+import { memoryEntry } from './memory'
 import type { Project } from './project'
 import type { Services } from './services'
 
@@ -40,7 +40,7 @@ function contextEntry(topic: Topic, text: string, value?: string): EntryBody {
 }
 
 function lastTold(path: readonly Entry[], ...topics: Topic[]): EntryOf<'context'> | undefined {
-  return latest(path, 'context', (entry) => topics.includes(entry.topic))
+  return latest(sinceSummary(path), 'context', (entry) => topics.includes(entry.topic))
 }
 
 async function gitFacts({ git }: Project, signal: AbortSignal): Promise<ProjectFacts['git']> {
@@ -71,22 +71,6 @@ async function projectEntry(project: Project, signal: AbortSignal): Promise<Entr
   )
 }
 
-async function instructionsEntry(
-  path: readonly Entry[],
-  project: Project,
-  services: Services,
-): Promise<EntryBody | null> {
-  const files = await loadInstructions(project.root, project.trusted)
-  const told = lastTold(path, 'instructions')
-  const hash = hashOf(JSON.stringify(files))
-  if (told ? told.value === hash : files.length === 0) return null
-  return contextEntry(
-    'instructions',
-    services.secrets.conceal(instructionsText(files, told !== undefined)),
-    hash,
-  )
-}
-
 function attendanceEntry(path: readonly Entry[], { unattended }: Services): EntryBody | null {
   const attendance = unattended ? 'unattended' : 'attended'
   const told = lastTold(path, 'attendance')?.value ?? 'attended'
@@ -100,10 +84,12 @@ export async function turnBriefing(
   services: Services,
   signal: AbortSignal,
 ): Promise<EntryBody[]> {
+  await project.readSettings()
   const entries = await Promise.all([
     latest(path, 'system') ? null : systemEntry(project, services),
     lastTold(path, 'project') ? null : projectEntry(project, signal),
-    instructionsEntry(path, project, services),
+    instructionsEntry(sinceSummary(path), project, services),
+    memoryEntry(sinceSummary(path), project, services, latest(path, 'model')?.model ?? null),
   ])
   // An aborted git call would be logged as a fact. The next turn gathers it all again instead.
   return signal.aborted ? [] : [...entries, attendanceEntry(path, services)].filter((entry) => entry !== null)

@@ -78,6 +78,7 @@ export class SessionPermissions {
       mainCheckout: project.isWorktree ? project.family.checkout : null,
       folders: [...new Set([...settings.folders, ...this.#folders].map(({ path }) => path))],
       readable: [outputFolder],
+      memory: settings.memory.isOn ? settings.memory : undefined,
       userHome: services.storage.userHome,
       storageHome: services.storage.home,
       rules: [...settings.rules, ...this.#rulesInForce(settings)],

@@ -56,7 +56,7 @@ async function checkpointEntries(
 }
 
 async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Promise<TurnOutcome> {
-  const { project, services, recorder, pipeline } = parts
+  const { project, services, recorder, pipeline, context } = parts
   const { log } = recorder
   const recordAll = async (bodies: readonly EntryBody[]): Promise<void> => {
     for (const body of bodies) await recorder.record(body)
@@ -70,8 +70,22 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
   const checkpoint = opening.kind === 'message' ? checkpointEntries(parts, signal) : null
   // Calls stay open when the turn before could not write its results.
   await recordAll(missingResults(log.path))
-  await recordAll(await turnBriefing(log.path, project, services, signal))
-  await recordAll(await worktreeBriefing(log.path, project, setup))
+  const briefTurn = async (): Promise<void> => {
+    await recordAll(await turnBriefing(log.path, project, services, signal))
+    await recordAll(await worktreeBriefing(log.path, project, setup))
+  }
+  const briefStep = async (): Promise<void> => {
+    const { policy, settings } = await parts.permissions.access()
+    if (services.unattended) requireReadable(settings)
+    await recordAll(await nestedInstructions(sinceSummary(log.path), project, services))
+    await recordAll(await stepBriefing(log.path, project, policy, parts.jobs.takeFinished()))
+  }
+  await briefTurn()
+  // Mentioned files have to fit too. A model that cannot be opened is reported by the first step.
+  await context.target().then(
+    ({ model }) => context.noteWindow(model),
+    () => undefined,
+  )
   await recordAll(
     opening.kind === 'message'
       ? [
@@ -81,6 +95,7 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
       : continueBriefing(log.path),
   )
 
+  const compactor = context.compactor(() => briefTurn().then(briefStep), signal)
   return runTurn({
     tools: pipeline,
     listener: parts.listener,
@@ -91,19 +106,14 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
       await recordAll((await checkpoint)?.splice(0) ?? [])
       await recorder.record({ type: 'assistant', ...reply })
     },
-    async nextStep() {
-      const { policy, settings } = await parts.permissions.access()
-      if (services.unattended) requireReadable(settings)
-      await recordAll(await nestedInstructions(sinceSummary(log.path), project, services))
-      await recordAll(await stepBriefing(log.path, project, policy, parts.jobs.takeFinished()))
+    async nextStep(overflow) {
+      await briefStep()
+      const target = await context.target()
+      const fitted = await compactor.fit(target, overflow)
+      context.noteWindow(target.model, fitted)
       return {
-        model: await services.models.open(latest(log.path, 'model')?.model ?? null),
-        request: {
-          system: latest(log.path, 'system')?.text ?? '',
-          messages: conversationOf(log.path),
-          tools: services.catalogue.definitions.filter(({ name }) => !isToolHidden(name, policy.rules)),
-          effort: latest(log.path, 'effort')?.effort ?? undefined,
-        },
+        model: target.model,
+        request: { ...fitted.request, effort: latest(log.path, 'effort')?.effort ?? undefined },
       }
     },
   })

@@ -1,42 +1,109 @@
-import { readFile, realpath, stat } from 'node:fs/promises'
+import { stat } from 'node:fs/promises'
 import path from 'node:path'
-import { messageOf } from '#contract/problems'
 import { foldersUpToRepository } from '../git/repository'
-import { unlessMissing } from '../system/errors'
-import { isInside } from '../system/paths'
-import { decodeText } from '../workspace/text'
+import { isInside, movedInto } from '../system/paths'
+import { InstructionReader, type Instructions, type Owner, type ReaderOptions } from './instruction-reader'
+import type { Checkouts } from './places'
 
-const MAX_INSTRUCTION_BYTES = 256 * 1024
+const FAMILIES = ['.costrict', '.claude']
+const LOCAL_FILE = 'AGENTS.local.md'
 
-/** A file's text, or why it was left out. */
-export type Instructions = { file: string; text: string } | { file: string; problem: string }
-
-async function readInstructions(file: string, boundary: string | null): Promise<Instructions | null> {
-  const target = await unlessMissing(realpath(file))
-  if (!target) return null
-  if (boundary && !isInside(boundary, target)) {
-    return { file, problem: 'it is a link that leaves this untrusted project' }
-  }
-  const stats = await stat(target)
-  if (!stats.isFile()) return null
-  if (stats.size > MAX_INSTRUCTION_BYTES) {
-    return { file, problem: `it is over ${MAX_INSTRUCTION_BYTES / 1024} KB, so read the parts that you need` }
-  }
-  const decoded = await decodeText(await readFile(target))
-  return decoded
-    ? { file, text: decoded.text.replace(/\r\n?/g, '\n').trim() }
-    : { file, problem: 'it is not text' }
+export interface InstructionOptions extends ReaderOptions, Checkouts {
+  addedFolders: readonly string[]
 }
 
-/** Each `AGENTS.md` from the top of the repository down to the project folder. */
-export async function loadInstructions(root: string, trusted: boolean): Promise<Instructions[]> {
-  const folders = ((await foldersUpToRepository(root)) ?? [root]).toReversed()
-  const boundary = trusted ? null : (folders[0] ?? root)
-  const found = await Promise.all(
-    folders.map((folder) => {
-      const file = path.join(folder, 'AGENTS.md')
-      return readInstructions(file, boundary).catch((error: unknown) => ({ file, problem: messageOf(error) }))
-    }),
-  )
-  return found.filter((instructions) => instructions !== null)
+/** From the top of the file system down to `folder`. */
+function foldersDownTo(folder: string): string[] {
+  const parent = path.dirname(folder)
+  return parent === folder ? [folder] : [...foldersDownTo(parent), folder]
+}
+
+async function existing(folders: readonly string[], name: string): Promise<string[]> {
+  const files = folders.map((folder) => path.join(folder, name))
+  const stats = await Promise.all(files.map((file) => stat(file).catch(() => null)))
+  return files.filter((_, index) => stats[index]?.isDirectory() === false)
+}
+
+/** `places` may each hold the main file, `ruleHomes` a `rules` folder, and the first of `localHomes` counts. */
+async function readFolder(
+  reader: InstructionReader,
+  owner: Owner,
+  places: readonly string[],
+  ruleHomes: readonly string[],
+  localHomes: readonly string[] = [],
+): Promise<void> {
+  const [agents, claude, local, claudeLocal] = await Promise.all([
+    existing(places, 'AGENTS.md'),
+    existing(places, 'CLAUDE.md'),
+    existing(localHomes, LOCAL_FILE),
+    existing(localHomes, 'CLAUDE.local.md'),
+  ])
+  for (const file of agents.length > 0 ? agents : claude) await reader.file(file, owner)
+  for (const home of ruleHomes) await reader.rules(path.join(home, 'rules'), owner)
+  for (const [file] of agents.length > 0 ? [local] : [claudeLocal, local]) {
+    if (!file) continue
+    const isOwn = owner.boundary !== null && isInside(owner.boundary, file)
+    await reader.file(file, {
+      ...owner,
+      scope: 'local',
+      boundary: isOwn ? owner.boundary : path.dirname(file),
+    })
+  }
+}
+
+/**
+ * The instruction files from the broadest to the most specific. With `touched` files come those of the
+ * subfolders that they lie in, and the rules that name them.
+ */
+export async function loadInstructions(
+  options: InstructionOptions,
+  touched: readonly string[] = [],
+): Promise<Instructions[]> {
+  const { root, origin, userHome, settings } = options
+  const reader = new InstructionReader(options, touched)
+  for (const folder of settings.policyFolders)
+    await readFolder(reader, { scope: 'policy', base: root, boundary: null }, [folder], [folder])
+  for (const home of settings.homes)
+    await readFolder(reader, { scope: 'user', base: root, boundary: null }, [home], [home])
+
+  const top = (await foldersUpToRepository(root))?.at(-1) ?? root
+  const mainTop = root === origin ? top : ((await foldersUpToRepository(origin))?.at(-1) ?? origin)
+  const readProject = (folder: string, boundary: string): Promise<void> => {
+    // In the home folder these are the user's own, which have been read.
+    const families = folder === userHome ? [] : FAMILIES.map((family) => path.join(folder, family))
+    // Git does not carry an untracked file into a worktree.
+    const localHomes = [folder, movedInto(mainTop, top, folder)]
+    const owner = { scope: 'project' as const, base: folder, boundary }
+    return readFolder(reader, owner, [folder, ...families], families, localHomes)
+  }
+
+  // A worktree lives elsewhere, and takes the folders above its project for its own.
+  for (const folder of foldersDownTo(mainTop).slice(0, -1)) await readProject(folder, folder)
+  const workspace = new Map([[root, top]])
+  if (settings.readsAddedFolders) for (const folder of options.addedFolders) workspace.set(folder, folder)
+  const read = new Set<string>()
+  for (const target of [...workspace.keys(), ...touched.map((file) => path.dirname(file))]) {
+    const boundary = [...workspace].find(([folder]) => isInside(folder, target))?.[1]
+    if (!boundary) continue
+    for (const folder of foldersDownTo(target)) {
+      // The files of these come with the folder that holds them, or are not the project's at all.
+      const names = path.relative(boundary, folder).split(path.sep)
+      const isSkipped =
+        !isInside(folder, root) && names.some((name) => [...FAMILIES, 'node_modules'].includes(name))
+      if (isInside(boundary, folder) && !isSkipped && !read.has(folder)) await readProject(folder, boundary)
+      read.add(folder)
+    }
+  }
+  return withoutCopies(reader.found)
+}
+
+/** People keep the same text under both families' names. A nested copy is about other files, so it stays. */
+function withoutCopies(files: readonly Instructions[]): Instructions[] {
+  const told = new Set<string>()
+  return files.filter((one) => {
+    if (!('text' in one) || one.isWaiting) return true
+    const place = one.scope === 'user' ? '' : path.dirname(one.file).replace(/[\\/]\.(costrict|claude)\b/, '')
+    const key = `${place}\0${one.text}`
+    return !told.has(key) && Boolean(told.add(key))
+  })
 }

@@ -1,3 +1,4 @@
+import path from 'node:path'
 import { z } from 'zod'
 import { modeSchema, type RuleList, type TrustItem } from '#contract/permissions'
 import { parseRule, splitRules } from '#contract/rule-syntax'
@@ -134,6 +135,14 @@ const env: Key<string> = {
   fitsProjects: (_, name) => !isProviderVariable(name),
 }
 
+const memoryFolder: Key<string> = {
+  name: 'autoMemoryDirectory',
+  shape: 'one',
+  schema: line.refine((folder) => path.isAbsolute(folder) || /^~[\\/]/.test(folder)),
+  loosens: () => 'setting',
+  scopes: NOT_PROJECTS,
+}
+
 /** An entry is named after its event, and holds a handler with its group's `matcher`. */
 const hooks: Key<Record<string, unknown>> = {
   name: 'hooks',
@@ -180,6 +189,11 @@ export const KEYS = {
   managedDomainsOnly: { ...guard('sandbox.network.allowManagedDomainsOnly', true), scopes: MANAGED },
   unixSockets: { ...grants('sandbox.network.allowUnixSockets', 'sandbox'), isPath: true },
   allUnixSockets: toggle('sandbox.network.allowAllUnixSockets', false),
+
+  /** Leaving the user's own instructions out is something to trust. */
+  excludes: ['costrictMdExcludes', 'claudeMdExcludes'].map((name) => grants(name, 'setting')),
+  autoMemory: toggle('autoMemoryEnabled', false),
+  memoryFolder,
 
   env,
   hooks,

@@ -53,21 +53,25 @@ export function savingPlace(scope: 'local' | 'user', root: string, storage: Stor
     : settingsPlace(scope, path.join(storage.home, 'settings.json'), storage.home)
 }
 
+/** The user's own folders, CoStrict's first. */
+export function userHomes(storage: Storage, environment: NodeJS.ProcessEnv): string[] {
+  const moved = environment.CLAUDE_CONFIG_DIR?.replace(/^~(?=$|[\\/])/, () => storage.userHome)
+  return [...new Set([storage.home, moved ? path.resolve(moved) : path.join(storage.userHome, '.claude')])]
+}
+
 /** The files below the policy and the flags, highest precedence first. */
 export function ownPlaces(
   { root, origin }: Checkouts,
   storage: Storage,
   environment: NodeJS.ProcessEnv,
 ): Place[] {
-  const moved = environment.CLAUDE_CONFIG_DIR?.replace(/^~(?=$|[\\/])/, () => storage.userHome)
-  const claudeHome = moved ? path.resolve(moved) : path.join(storage.userHome, '.claude')
   const inProject = (scope: Place['scope'], name: string, folder = root): Place[] =>
     ['.costrict', '.claude'].map((family) => settingsPlace(scope, path.join(folder, family, name), root))
   return [
     ...[...new Set([origin, root])].flatMap((folder) => inProject('local', LOCAL_FILE, folder)),
     ...inProject('project', 'settings.json'),
     { scope: 'project', file: path.join(root, '.mcp.json'), base: root, format: 'servers' },
-    ...[...new Set([storage.home, claudeHome])].map((home) =>
+    ...userHomes(storage, environment).map((home) =>
       settingsPlace('user', path.join(home, 'settings.json'), home),
     ),
   ]

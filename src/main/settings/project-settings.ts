@@ -9,7 +9,9 @@ import type { JsonText } from './json-edits'
 import { isRuleFor, KEYS, type Key } from './keys'
 import { isDoubtful, parseLayer, type Entry } from './layer'
 import { locate } from './locations'
-import { checkoutOf, isProjects, ownPlaces, savingPlace, type Place } from './places'
+import { memoryFoldersOf, repositoryOf } from './memory-folder'
+import { Merged } from './merged'
+import { checkoutOf, isProjects, ownPlaces, savingPlace, userHomes, type Place } from './places'
 import { resolveSettings, type Inputs } from './resolve'
 import type { Settings, SettingsFlags } from './settings'
 import { readSettingsFile } from './settings-file'
@@ -44,6 +46,7 @@ export class ProjectSettings {
   readonly #locks = new Locks()
   #flags: SettingsFlags = {}
   #last: { inputs: Inputs; settings: Settings } | null = null
+  #repository: Promise<string> | undefined
   #isClosed = false
 
   constructor(options: ProjectSettingsOptions) {
@@ -102,11 +105,11 @@ export class ProjectSettings {
   }
 
   async setAutoAllow(isOn: boolean): Promise<void> {
-    const key = KEYS.sandboxAutoAllow
-    if ((await this.current()).sandbox.autoAllow.isFixed) throw new Refusal('set-by-policy', key.name)
-    const place = savingPlace('local', this.#options.origin, this.#options.storage)
-    const on = [{ place, key, name: '', value: true }]
-    await this.#write(place, isOn ? 'approve' : 'withdraw', on, (json) => json.set(key.name.split('.'), isOn))
+    await this.#toggle(KEYS.sandboxAutoAllow, isOn, (await this.current()).sandbox.autoAllow.isFixed)
+  }
+
+  async setAutoMemory(isOn: boolean): Promise<void> {
+    await this.#toggle(KEYS.autoMemory, isOn, (await this.current()).memory.isFixed)
   }
 
   /** Runs a save from Coppice's own editor. What it adds to one of the project's settings files is trusted. */
@@ -146,10 +149,13 @@ export class ProjectSettings {
   }
 
   async #refresh(): Promise<Settings> {
-    const { root, origin, storage } = this.#options
+    const { root, origin, storage, environment, policyFolders } = this.#options
     const flags = this.#flags
     const [layers, trust] = await Promise.all([this.#sources.read(), this.#trusted().catch(() => UNTRUSTED)])
     const entries = layers.flatMap((layer) => layer.entries)
+    const homes = userHomes(storage, environment)
+    const chosen = new Merged(layers, new Map()).value(KEYS.memoryFolder)
+    this.#repository ??= repositoryOf(origin)
     const inputs = {
       root,
       origin,
@@ -157,6 +163,10 @@ export class ProjectSettings {
       locations: await locate(entries, this.#options, storage.userHome),
       trust,
       flags,
+      policyFolders,
+      homes,
+      memoryFolders: await memoryFoldersOf(await this.#repository, chosen, storage, homes),
+      environment,
     }
 
     const last = this.#last
@@ -166,6 +176,15 @@ export class ProjectSettings {
     this.#last = { inputs, settings }
     if (last && settings !== last.settings && !this.#isClosed) queueMicrotask(() => this.#options.onChange())
     return settings
+  }
+
+  #toggle(key: Key<boolean>, isOn: boolean, isFixed: boolean): Promise<void> {
+    if (isFixed) throw new Refusal('set-by-policy', key.name)
+    const place = savingPlace('local', this.#options.origin, this.#options.storage)
+    const on = [{ place, key, name: '', value: true }]
+    return this.#write(place, isOn ? 'approve' : 'withdraw', on, (json) =>
+      json.set(key.name.split('.'), isOn),
+    )
   }
 
   #add(scope: 'local' | 'user', key: Key<string>, values: readonly string[]): Promise<void> {

@@ -3,9 +3,10 @@ import type { PathPattern } from '../system/path-patterns'
 import { isProviderVariable, KEYS, type Key } from './keys'
 import { isDoubtful, type Entry, type Layer } from './layer'
 import type { Locations } from './locations'
+import type { MemoryFolders } from './memory-folder'
 import { Merged } from './merged'
 import { isProjects } from './places'
-import type { AutoModeSettings, SandboxSettings, Settings, SettingsFlags } from './settings'
+import type { AutoModeSettings, MemorySettings, SandboxSettings, Settings, SettingsFlags } from './settings'
 import type { FolderTrust } from './trust'
 import { trustItemOf } from './trust-items'
 
@@ -19,6 +20,10 @@ export interface Inputs {
   locations: Locations
   trust: FolderTrust
   flags: SettingsFlags
+  policyFolders: readonly string[]
+  homes: readonly string[]
+  memoryFolders: MemoryFolders
+  environment: NodeJS.ProcessEnv
 }
 
 export function resolveSettings(inputs: Inputs): Settings {
@@ -65,6 +70,14 @@ export function resolveSettings(inputs: Inputs): Settings {
     disabledModes,
     autoMode: autoModeOf(merged),
     sandbox: sandboxOf(merged, locations, isOverruled),
+    instructions: {
+      policyFolders: inputs.policyFolders,
+      homes: inputs.homes,
+      excludes: KEYS.excludes.flatMap((key) => merged.entries(key).map(({ value }) => value)),
+      readsAddedFolders: isSet('CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD', merged, inputs),
+      approved: flags.trust ? 'all' : trust.items,
+    },
+    memory: memoryOf(merged, inputs),
     env: Object.fromEntries(
       merged
         .entries(KEYS.env)
@@ -111,6 +124,22 @@ function defaultModeOf(
     if (!onlyTightens || STRICTEST_FIRST.indexOf(wanted) < STRICTEST_FIRST.indexOf(mode)) mode = wanted
   }
   return mode
+}
+
+/** Whether a variable is turned on, in the settings' `env` or else in the environment. */
+function isSet(variable: string, merged: Merged, { environment }: Inputs): boolean {
+  const value = merged.entries(KEYS.env).find(({ name }) => name === variable)?.value ?? environment[variable]
+  return /^(1|true|yes|on)$/i.test(value?.trim() ?? '')
+}
+
+function memoryOf(merged: Merged, inputs: Inputs): MemorySettings {
+  const [entry] = merged.entries(KEYS.autoMemory)
+  const isDisabled = isSet('CLAUDE_CODE_DISABLE_AUTO_MEMORY', merged, inputs)
+  return {
+    ...inputs.memoryFolders,
+    isOn: !isDisabled && (entry?.value ?? true),
+    isFixed: isDisabled || entry?.place.scope === 'managed' || entry?.place.scope === 'flags',
+  }
 }
 
 function autoModeOf(merged: Merged): AutoModeSettings {

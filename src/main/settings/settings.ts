@@ -1,5 +1,6 @@
 import type { AddedFolder, Mode, Rule, SettingsProblem, TrustItem } from '#contract/permissions'
 import type { PathPattern } from '../system/path-patterns'
+import type { MemoryFolders } from './memory-folder'
 
 /** What the command line adds to the files. Paths are absolute. */
 export interface SettingsFlags {
@@ -39,6 +40,23 @@ export interface AutoModeSettings {
   hardDeny: string[]
 }
 
+export interface InstructionSettings {
+  policyFolders: readonly string[]
+  /** The user's own folders, CoStrict's first. */
+  homes: readonly string[]
+  /** Globs for absolute paths. */
+  excludes: string[]
+  readsAddedFolders: boolean
+  /** The ids of the trusted items, among which are imports from outside the project. */
+  approved: readonly string[] | 'all'
+}
+
+export interface MemorySettings extends MemoryFolders {
+  isOn: boolean
+  /** A policy, a flag or a variable decides. */
+  isFixed: boolean
+}
+
 /** Every scope merged, with what may not count left out. A change makes a new object. */
 export interface Settings {
   /** Whether the folder itself is trusted, so that git may run with its configuration. */
@@ -55,6 +73,8 @@ export interface Settings {
   disabledModes: Mode[]
   autoMode: AutoModeSettings
   sandbox: SandboxSettings
+  instructions: InstructionSettings
+  memory: MemorySettings
   /** For commands. Providers' keys and addresses are left out. */
   env: Record<string, string>
 }

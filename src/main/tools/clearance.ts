@@ -1,4 +1,5 @@
 import type { Concern, SandboxStatus } from '#contract/permissions'
+import { isMemoryAccess } from '../permissions/memory-access'
 import { allowsDomain, domainPatterns } from '../permissions/rules/domains'
 import { allowedWritePatterns, deniedPatterns, hiddenFromSearch } from '../permissions/rules/path-rules'
 import type { Placed, Placement, Policy } from '../permissions/policy'
@@ -20,6 +21,8 @@ export interface Access {
 export interface Clearance {
   /** What a listing or a search has to leave out. */
   isHidden: PathMatcher
+  /** Whether writing a real path saves a note to memory. */
+  isMemory?(path: string): boolean
   variables: Record<string, string>
   /** Absent where there is no sandbox. `confinement` is absent for a command that runs outside it. */
   sandbox?: { confinement?: Confinement; canLeave: boolean }
@@ -86,6 +89,7 @@ export function clearanceOf(
   )
   return {
     isHidden: hiddenFromSearch({ ...policy, rules }),
+    isMemory: (path) => isMemoryAccess('write', { path, link: path }, policy),
     variables,
     ...(policy.sandbox.state === 'on' && {
       sandbox: {

@@ -6,6 +6,7 @@ import type { Effect } from '../permissions/effects'
 import type { BlobStore } from '../system/blobs'
 import { unlessMissing } from '../system/errors'
 import { Locks } from '../system/locks'
+import { makePrivateFolder } from '../system/private-files'
 import { captureState } from '../workspace/file-state'
 import type { Findings } from '../workspace/tracking/protocol'
 import type { ChangeTracker } from '../workspace/tracking/tracker'
@@ -54,6 +55,12 @@ export class Journal {
     return paths.length > 0 ? this.#aroundWrite(callId, paths, run) : run()
   }
 
+  /** The same for a write to a memory file, which is the user's alone to read. */
+  async aroundMemory(callId: string, path: string, run: Run): Promise<ToolOutput> {
+    await makePrivateFolder(dirname(path))
+    return this.#aroundWrite(callId, [path], run, true)
+  }
+
   /** Logs what has changed between calls while one of the session's background jobs ran. */
   async settle(): Promise<void> {
     // The look at the end of the command will find it.
@@ -90,7 +97,7 @@ export class Journal {
     }
   }
 
-  #aroundWrite(callId: string, paths: readonly string[], run: Run): Promise<ToolOutput> {
+  #aroundWrite(callId: string, paths: readonly string[], run: Run, memory?: true): Promise<ToolOutput> {
     const { tracker, blobs } = this.#options
     return tracker.writing(paths, async () => {
       const earlier = new Map<string, FileState>()
@@ -105,13 +112,18 @@ export class Journal {
         const after = await captureState(path, blobs)
         if (!isSameState(before, after)) files.push({ path, before, after })
       }
-      await this.#log(callId, 'tool', { files, gaps: [] })
+      await this.#log(callId, 'tool', { files, gaps: [] }, memory)
       return output
     })
   }
 
-  async #log(callId: string, by: EntryOf<'changes'>['by'], { files, gaps }: Findings): Promise<void> {
+  async #log(
+    callId: string,
+    by: EntryOf<'changes'>['by'],
+    { files, gaps }: Findings,
+    memory?: true,
+  ): Promise<void> {
     if (files.length + gaps.length > 0)
-      await this.#options.record({ type: 'changes', callId, by, files, gaps })
+      await this.#options.record({ type: 'changes', callId, by, files, gaps, ...(memory && { memory }) })
   }
 }

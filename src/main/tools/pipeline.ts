@@ -24,6 +24,7 @@ export interface PipelineOptions {
   journal: Journal
   secrets: Secrets
   record(body: EntryBody): Promise<void>
+  resultTokens(): number
   seenHash(path: string): string | undefined
   started(callId: string): void
   showOutput(callId: string, output: string): void
@@ -67,14 +68,19 @@ export class ToolPipeline implements Tools {
       const ruling = await this.#options.approvals.rule(proposed, signal)
       if ('denial' in ruling) outcome = { status: 'denied', content: ruling.denial }
       else {
-        outcome = await this.#options.journal.around(call.id, effects, signal, async () => {
+        const { journal } = this.#options
+        const run = async (): Promise<ToolOutput> => {
           signal.throwIfAborted()
           this.#options.started(call.id)
           const startedAt = performance.now()
           return prepared
             .run(ruling.clearance)
             .finally(() => (durationMs = Math.round(performance.now() - startedAt)))
-        })
+        }
+        const [first] = effects
+        outcome = await (first?.kind === 'write' && ruling.clearance.isMemory?.(first.path)
+          ? journal.aroundMemory(call.id, first.path, run)
+          : journal.around(call.id, effects, signal, run))
       }
     } catch (error) {
       // The log could not be written. Going on would make changes that nothing records.
@@ -111,6 +117,7 @@ export class ToolPipeline implements Tools {
       workspace: options.workspace,
       undo: options.undo,
       signal,
+      resultTokens: options.resultTokens(),
       seenHash: (path) => options.seenHash(path),
       showOutput: (output) => options.showOutput(callId, output),
       askUser: (choices) => options.askUser(callId, choices, signal),
@@ -124,6 +131,7 @@ export class ToolPipeline implements Tools {
     details,
     seen,
   }: Outcome): Omit<ToolResult, 'callId' | 'tool' | 'durationMs'> {
-    return { status, parts: trimContent(content, this.#options.secrets), details, seen }
+    const parts = trimContent(content, this.#options.secrets, this.#options.resultTokens())
+    return { status, parts, details, seen }
   }
 }

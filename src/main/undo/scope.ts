@@ -116,8 +116,12 @@ function messageScope(entries: readonly Entry[], message: string): Scope | null 
   }
 }
 
-function fileScope(entries: readonly Entry[], turn: string | undefined): Omit<Scope, 'target'> {
-  const scope = spanning(entries, turn ? entriesOfTurn(entries, turn) : entries)
+function fileScope(entries: readonly Entry[], turn?: string, call?: string): Omit<Scope, 'target'> {
+  const span = turn ? entriesOfTurn(entries, turn) : entries
+  const scope = spanning(
+    entries,
+    call ? span.filter((entry) => 'callId' in entry && entry.callId === call) : span,
+  )
   return { ...scope, action: 'revert', gaps: [], ranCommands: false }
 }
 
@@ -171,7 +175,7 @@ export function scopeOf(entries: readonly Entry[], target: RestoreTarget): Scope
     case 'message':
       return messageScope(entries, target.message)
     case 'file':
-      return { target, ...fileScope(entries, target.turn) }
+      return { target, ...fileScope(entries, target.turn, target.call) }
     case 'redo':
       return redoScope(entries, target.restore)
   }

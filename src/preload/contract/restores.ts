@@ -6,8 +6,13 @@ export const restoreTargetSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('turn'), turn: z.string().optional() }),
   /** Everything since a user message. */
   z.object({ kind: z.literal('message'), message: z.string() }),
-  /** One file's changes in a turn, or else in the whole session. */
-  z.object({ kind: z.literal('file'), path: z.string(), turn: z.string().optional() }),
+  /** One file's changes by one call, in a turn, or else in the whole session. */
+  z.object({
+    kind: z.literal('file'),
+    path: z.string(),
+    turn: z.string().optional(),
+    call: z.string().optional(),
+  }),
   /** An earlier restore. */
   z.object({ kind: z.literal('redo'), restore: z.string().optional() }),
 ])

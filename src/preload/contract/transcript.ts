@@ -55,6 +55,8 @@ export interface Transcript {
   todos: Todo[]
   /** The messages that outlast a summary. */
   pinned: string[]
+  /** The last entry, so a view of the context knows when to reload. */
+  leaf: string
   /** The sum over all requests. */
   usage: Usage
   /** The model that the user chose for this session, if any. */
@@ -70,6 +72,7 @@ export const emptyTranscript: Transcript = {
   byId: {},
   todos: [],
   pinned: [],
+  leaf: '',
   usage: { input: 0, output: 0, cached: 0 },
   model: null,
   effort: null,
@@ -89,6 +92,7 @@ export function applyEntries(transcript: Transcript, entries: readonly Entry[]):
 
 function apply(draft: Transcript, entry: Entry): void {
   draft.tally = tallied(draft.tally, entry)
+  draft.leaf = entry.id
   switch (entry.type) {
     case 'user': {
       const images = entry.parts.filter((part) => part.type === 'image')

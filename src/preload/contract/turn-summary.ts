@@ -116,7 +116,7 @@ export function tallied(tally: TurnTally, entry: Entry): TurnTally {
     case 'assistant':
       return withCalls(tally, entry)
     case 'changes':
-      return withChanges(tally, entry)
+      return entry.memory ? tally : withChanges(tally, entry)
     case 'result':
       return withResult(tally, entry)
     case 'restore-end':

@@ -1,0 +1,144 @@
+import { readdir, realpath, stat } from 'node:fs/promises'
+import path from 'node:path'
+import type { InstructionProblem, InstructionScope } from '#contract/memory'
+import { hashOf } from '../system/blobs'
+import { foldersAbove, isInside, shownPath } from '../system/paths'
+import { globMatcher } from '../workspace/globs'
+import { readInstructionFile } from './instruction-file'
+import type { InstructionSettings } from './settings'
+
+const MAX_IMPORT_DEPTH = 5
+const MAX_RULE_FOLDERS = 200
+
+/** A file's text, or why it was left out. `real` is where `file` leads. */
+export type Instructions = { file: string; real: string; scope: InstructionScope } & (
+  { text: string; globs: string[]; isWaiting: boolean } | { problem: InstructionProblem }
+)
+
+/** Whose files these are. */
+export interface Owner {
+  scope: InstructionScope
+  /** What a rule's globs start from. */
+  base: string
+  /** The folder that imports and links may not leave unasked. `null` for the user's and the policy's files. */
+  boundary: string | null
+}
+
+export interface ReaderOptions {
+  settings: InstructionSettings
+  userHome: string
+  /** Whether a rule keeps the agent from reading a path. */
+  isDenied(target: string): Promise<boolean>
+  /** Asked for only where there is an import or a link. */
+  credentials(): Promise<readonly string[]>
+}
+
+/** The trust item that lets a project import one file or folder from outside it. */
+export function importItemOf(real: string): string {
+  return hashOf(JSON.stringify(['import', real]))
+}
+
+/** A glob that names a folder covers all in it, and one that cannot be read matches nothing. */
+function matchesAny(globs: readonly string[], file: string): boolean {
+  const matches = (glob: string): boolean => {
+    try {
+      return [file, ...foldersAbove(file)].some(globMatcher(glob))
+    } catch {
+      return false
+    }
+  }
+  const negated = globs.filter((glob) => glob.startsWith('!'))
+  const wanted = globs.filter((glob) => !negated.includes(glob))
+  return (wanted.length === 0 || wanted.some(matches)) && !negated.some((glob) => matches(glob.slice(1)))
+}
+
+const withSlashes = (target: string): string => target.split(path.sep).join('/').replace(/^\//, '')
+const realOrNull = (target: string): Promise<string | null> => realpath(target).catch(() => null)
+
+/** Gathers files in the order in which they are asked for, each once and followed by its imports. */
+export class InstructionReader {
+  readonly found: Instructions[] = []
+  readonly #options: ReaderOptions
+  readonly #touched: readonly string[]
+  readonly #visited = new Set<string>()
+
+  /** `touched` are the files that the agent has just read or changed. */
+  constructor(options: ReaderOptions, touched: readonly string[]) {
+    this.#options = options
+    this.#touched = touched
+  }
+
+  async file(file: string, owner: Owner, depth = 0, isRule = false): Promise<void> {
+    const real = await realOrNull(file)
+    if (!real || this.#visited.has(real) || this.#isExcluded([file, real], owner)) return
+    const about = { file, real, scope: owner.scope }
+    const obstacle = depth > 0 || real !== file ? await this.#obstacleTo(file, real, owner) : null
+    const content = obstacle ? { problem: obstacle } : await readInstructionFile(real, isRule)
+    this.#visited.add(real)
+    if ('problem' in content) return void this.found.push({ ...about, ...content })
+
+    const { text, globs, imports } = content
+    const applies = (target: string): boolean =>
+      isInside(owner.base, target) && matchesAny(globs, shownPath(owner.base, target))
+    const isWaiting = globs.length > 0 && !globs.includes('**') && !this.#touched.some(applies)
+    if (text) this.found.push({ ...about, text, globs, isWaiting })
+    // Another file may still import it.
+    if (isWaiting) this.#visited.delete(real)
+    if (isWaiting || depth === MAX_IMPORT_DEPTH) return
+    for (const spellings of imports) {
+      const imported = await this.#locate(spellings, path.dirname(real))
+      if (imported) await this.file(imported, owner, depth + 1)
+    }
+  }
+
+  async rules(folder: string, owner: Owner, listed = new Set<string>()): Promise<void> {
+    const real = await realOrNull(folder)
+    if (!real || listed.has(real) || listed.size >= MAX_RULE_FOLDERS) return
+    listed.add(real)
+    const entries = await readdir(real, { withFileTypes: true }).catch(() => [])
+    if (entries.length === 0 || this.#isExcluded([folder, real], owner)) return
+    const problem = real === folder ? null : await this.#obstacleTo(folder, real, owner)
+    if (problem) return void this.found.push({ file: folder, real, scope: owner.scope, problem })
+
+    // An approved folder's files need no approval each.
+    const inner = owner.boundary && !isInside(owner.boundary, real) ? { ...owner, boundary: real } : owner
+    for (const entry of entries.toSorted((one, other) => (one.name < other.name ? -1 : 1))) {
+      const target = path.join(folder, entry.name)
+      if (entry.name.startsWith('.')) continue
+      if (!entry.isDirectory() && /\.md$/i.test(entry.name)) await this.file(target, inner, 0, true)
+      else if (!entry.isFile()) await this.rules(target, inner, listed)
+    }
+  }
+
+  async #locate(spellings: readonly string[], folder: string): Promise<string | null> {
+    // Merely looking at a Windows share signs in to its host.
+    for (const spelled of spellings.filter((one) => !one.startsWith('//'))) {
+      const file = path.resolve(folder, this.#atHome(spelled))
+      if ((await stat(file).catch(() => null))?.isFile()) return file
+    }
+    return null
+  }
+
+  #atHome(spelled: string): string {
+    return spelled.replace(/^~(?=\/)/, () => this.#options.userHome)
+  }
+
+  #isExcluded(spellings: readonly string[], { scope }: Owner): boolean {
+    const globs = this.#options.settings.excludes.map((glob) => withSlashes(this.#atHome(glob)))
+    if (scope === 'policy' || globs.length === 0) return false
+    return spellings.some((spelling) => matchesAny(globs, withSlashes(spelling)))
+  }
+
+  async #obstacleTo(file: string, real: string, { boundary }: Owner): Promise<InstructionProblem | null> {
+    if (boundary === null) return null
+    const options = this.#options
+    const isOwn = isInside(boundary, real)
+    // Worktrees lie in `~/.costrict`, which is one of these folders.
+    const holdsIt = (folder: string): boolean =>
+      isInside(folder.toLowerCase(), real.toLowerCase()) && !(isOwn && isInside(folder, boundary))
+    if ((await options.credentials()).some(holdsIt)) return 'credentials'
+    if ((await options.isDenied(file)) || (await options.isDenied(real))) return 'denied'
+    const { approved } = options.settings
+    return isOwn || approved === 'all' || approved.includes(importItemOf(real)) ? null : 'outside'
+  }
+}

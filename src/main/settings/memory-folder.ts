@@ -1,0 +1,39 @@
+import path from 'node:path'
+import { foldersUpToRepository } from '../git/repository'
+import { mainCheckoutOf } from '../git/worktree-link'
+import { isInside } from '../system/paths'
+import type { Storage } from '../system/storage'
+import { realPath } from '../workspace/real-path'
+
+export interface MemoryFolders {
+  /** A real path, whether or not it exists yet. */
+  folder: string
+  /** Where CSC and Claude Code keep this project's memory. These are only read. */
+  inherited: string[]
+}
+
+/** What a repository's worktrees and subfolders have in common. */
+export async function repositoryOf(folder: string): Promise<string> {
+  const top = (await foldersUpToRepository(folder))?.at(-1) ?? folder
+  return (await mainCheckoutOf(top).catch(() => null)) ?? top
+}
+
+const real = (folder: string): Promise<string> => realPath(folder).catch(() => folder)
+
+/** `chosen` is `autoMemoryDirectory`. One that holds the project or the home folder would open up too much. */
+export async function memoryFoldersOf(
+  repository: string,
+  chosen: string | undefined,
+  storage: Storage,
+  homes: readonly string[],
+): Promise<MemoryFolders> {
+  if (chosen) {
+    const folder = await real(path.resolve(chosen.replace(/^~/, () => storage.userHome)))
+    const isWide = [repository, storage.userHome, storage.home].some((other) => isInside(folder, other))
+    if (!isWide) return { folder, inherited: [] }
+  }
+  const folder = await real(path.join(storage.project(repository), 'memory'))
+  const name = repository.replace(/[^A-Za-z0-9]/g, '-')
+  const others = await Promise.all(homes.map((home) => real(path.join(home, 'projects', name, 'memory'))))
+  return { folder, inherited: others.filter((other) => other !== folder) }
+}
