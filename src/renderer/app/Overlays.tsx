@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react'
+import { MemoryDialog } from '../features/memory/MemoryDialog'
 import { MergeDialog } from '../features/merging/MergeDialog'
 import { Palette } from '../features/palette/Palette'
 import { Permissions } from '../features/permissions/Permissions'
@@ -28,6 +29,8 @@ function Chosen(): ReactNode {
     case 'palette':
     case 'resume':
       return <Palette key={overlay.kind} sessionsOnly={overlay.kind === 'resume'} />
+    case 'memory':
+      return session && <MemoryDialog key={session.root} root={session.root} />
     case 'merge':
       return <MergeDialog key={overlay.root} root={overlay.root} goal={overlay.goal} />
     case 'settings':

@@ -1,4 +1,7 @@
+import { memoryEn } from './memory-en'
+import { contextEn } from './context-en'
 import { mergingEn } from './merging-en'
+import { modelsEn } from './models-en'
 import { panelsEn } from './panels-en'
 import { permissionsEn } from './permissions-en'
 import { problemsEn } from './problems-en'
@@ -7,7 +10,10 @@ import { terminalEn } from './terminal-en'
 import { worktreesEn } from './worktrees-en'
 
 export const en = {
+  ...memoryEn,
+  ...contextEn,
   ...mergingEn,
+  ...modelsEn,
   ...panelsEn,
   ...permissionsEn,
   ...problemsEn,
@@ -259,15 +265,20 @@ export const en = {
     noFiles: 'No file matches.',
   },
   slash: {
+    memory: 'See memory and the loaded instructions',
+    init: 'Have the agent propose an AGENTS.md',
     undo: 'Undo the file changes of the last turn',
     redo: 'Take back the last undo or rewind',
     rewind: 'Go back to an earlier message',
     fork: 'Go on in a copy of this session',
     worktree: 'Start a task in a new worktree',
+    compact: 'Summarise the conversation, with a focus if you like',
+    context: 'Show what fills the context',
     clear: 'Start a new session',
     resume: 'Go back to an earlier session',
     rename: 'Rename this session',
     model: 'Choose this session’s model',
+    effort: 'Set how hard the model reasons',
     plan: 'Plan a task before anything changes',
     permissions: 'See and change what is allowed',
     sandbox: 'See how commands are confined',

@@ -1,6 +1,9 @@
 import type { Translated } from './catalogue'
 import type { en } from './catalogue-en'
+import { memoryZh } from './memory-zh'
+import { contextZh } from './context-zh'
 import { mergingZh } from './merging-zh'
+import { modelsZh } from './models-zh'
 import { panelsZh } from './panels-zh'
 import { permissionsZh } from './permissions-zh'
 import { problemsZh } from './problems-zh'
@@ -9,7 +12,10 @@ import { terminalZh } from './terminal-zh'
 import { worktreesZh } from './worktrees-zh'
 
 export const zh: Translated<typeof en> = {
+  ...memoryZh,
+  ...contextZh,
   ...mergingZh,
+  ...modelsZh,
   ...panelsZh,
   ...permissionsZh,
   ...problemsZh,
@@ -234,15 +240,20 @@ export const zh: Translated<typeof en> = {
     noFiles: '没有匹配的文件。',
   },
   slash: {
+    memory: '查看记忆和已加载的指令',
+    init: '让智能体起草 AGENTS.md',
     undo: '撤销上一轮的文件更改',
     redo: '撤回上一次撤销或回退',
     rewind: '回到之前的某条消息',
     fork: '在本会话的副本中继续',
     worktree: '在新工作树中开始任务',
+    compact: '压缩对话，可以指定重点',
+    context: '查看上下文的占用情况',
     clear: '新建会话',
     resume: '回到之前的会话',
     rename: '重命名此会话',
     model: '选择此会话使用的模型',
+    effort: '设置模型的推理强度',
     plan: '先制定计划，再动手修改',
     permissions: '查看和更改权限',
     sandbox: '查看沙箱状态',

@@ -34,10 +34,14 @@ export async function applyRestore(session: SessionRef, choice: RestoreChoice): 
   return true
 }
 
-/** Takes a restore back at once, unless something is in the way that the user has to choose about. */
-export async function redo(session: SessionRef, restore?: string): Promise<void> {
-  if (isWorking(useConversation.getState())) return openRewind({ kind: 'redo', restore })
-  const reply = await perform('restore.preview', { ...session, target: { kind: 'redo', restore } })
+export function redo(session: SessionRef, restore?: string): Promise<void> {
+  return restoreAtOnce(session, { kind: 'redo', restore })
+}
+
+/** Skips the preview, unless something is in the way that the user has to choose about. */
+export async function restoreAtOnce(session: SessionRef, target: RestoreTarget): Promise<void> {
+  if (isWorking(useConversation.getState())) return openRewind(target)
+  const reply = await perform('restore.preview', { ...session, target })
   if (!reply.ok) return
   const preview = reply.value
   if (!preview) return showRefusal({ code: 'nothing-to-restore', detail: '' })

@@ -4,7 +4,7 @@ import type { RestoreTarget } from '#contract/restores'
 
 /** At most one of these covers the window at a time. */
 export type Overlay =
-  | { kind: 'palette' | 'resume' | 'settings' }
+  | { kind: 'memory' | 'palette' | 'resume' | 'settings' }
   | { kind: 'rename' | 'delete'; sessionId: string }
   | { kind: 'permissions'; section?: 'sandbox' }
   | { kind: 'close-project'; root: string }

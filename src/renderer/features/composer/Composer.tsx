@@ -2,9 +2,13 @@ import './composer.css'
 import { ArrowUp, Square } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
+import { parseEffort } from '#contract/model-options'
 import { useApp } from '../../state/app-state'
+import { compact } from '../../state/context'
 import { isWorking, useConversation } from '../../state/conversation'
 import { draftOf, prependDraft, setDraft, useDraft } from '../../state/drafts'
+import { setSessionEffort } from '../../state/models'
+import { showPanelTab } from '../../state/panel'
 import { addSessionFolder } from '../../state/permissions'
 import { openRewind, redo } from '../../state/rewind'
 import { forkSession, newSession, renameSession, type SessionRef } from '../../state/sessions'
@@ -12,6 +16,7 @@ import { planTask, sendDraft, setSessionModel, stopTurn } from '../../state/turn
 import { focusComposer, openOverlay } from '../../state/view'
 import { startTask } from '../../state/worktree-start'
 import { Button } from '../../ui/Button'
+import { ContextMeter } from './ContextMeter'
 import { useEscape } from './escape'
 import { MessageBox } from './MessageBox'
 import { ModelPicker } from './ModelPicker'
@@ -42,6 +47,10 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
         return argument ? renameSession(session, argument) : openOverlay({ kind: 'rename', sessionId })
       case 'model':
         return argument ? setSessionModel(session, argument) : setPickingModel(true)
+      case 'effort': {
+        const effort = parseEffort(argument)
+        return effort === undefined ? setPickingModel(true) : setSessionEffort(session, effort)
+      }
       case 'plan':
         return void planTask(session, argument, when)
       case 'permissions':
@@ -50,6 +59,15 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
         return openOverlay({ kind: 'permissions', section: 'sandbox' })
       case 'add-dir':
         return void addFolder(argument)
+      case 'memory':
+        return openOverlay({ kind: 'memory' })
+      case 'init':
+        setDraft(sessionId, `/init ${argument}`)
+        return void sendDraft(session, when)
+      case 'compact':
+        return void compact(session, argument)
+      case 'context':
+        return void showPanelTab('context')
       case 'undo':
         return openRewind({ kind: 'turn' })
       case 'redo':
@@ -83,6 +101,7 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
         <kbd className="composer-hint truncate">
           {working && hasText && t('composer.queueHint', { keys: mac ? '⌥ Enter' : 'Alt Enter' })}
         </kbd>
+        <ContextMeter session={session} />
         {(hasText || !working) && (
           <Button
             variant="primary"

@@ -3,10 +3,15 @@ export const SLASH_COMMANDS = [
   { name: 'resume', aliases: ['continue'], takesArgument: false },
   { name: 'rename', aliases: [], takesArgument: true },
   { name: 'model', aliases: [], takesArgument: true },
+  { name: 'effort', aliases: [], takesArgument: true },
   { name: 'plan', aliases: [], takesArgument: true },
   { name: 'permissions', aliases: ['allowed-tools'], takesArgument: false },
   { name: 'sandbox', aliases: [], takesArgument: false },
   { name: 'add-dir', aliases: [], takesArgument: true },
+  { name: 'memory', aliases: [], takesArgument: false },
+  { name: 'init', aliases: [], takesArgument: true },
+  { name: 'compact', aliases: [], takesArgument: true },
+  { name: 'context', aliases: [], takesArgument: false },
   { name: 'undo', aliases: [], takesArgument: false },
   { name: 'redo', aliases: [], takesArgument: false },
   { name: 'rewind', aliases: ['checkpoint'], takesArgument: false },
@@ -29,8 +34,14 @@ function namesOf(command: SlashCommand): string[] {
 export function parseSlashCall(text: string): SlashCall | null {
   const [, word = '', rest = ''] = /^\/(\S+)(.*)$/s.exec(text.trim()) ?? []
   const command = SLASH_COMMANDS.find((one) => namesOf(one).includes(word.toLowerCase()))
-  // Only a task runs over several lines.
-  if (rest.includes('\n') && command?.name !== 'plan' && command?.name !== 'worktree') return null
+  // Only a task or a focus runs over several lines.
+  if (
+    rest.includes('\n') &&
+    command?.name !== 'compact' &&
+    command?.name !== 'plan' &&
+    command?.name !== 'worktree'
+  )
+    return null
   const argument = rest.trim()
   return command && (command.takesArgument || !argument) ? { name: command.name, argument } : null
 }

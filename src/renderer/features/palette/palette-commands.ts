@@ -1,5 +1,6 @@
 import {
   Archive,
+  BookMarked,
   Columns3,
   FolderOpen,
   FolderPlus,
@@ -124,6 +125,7 @@ export function usePaletteCommands(): PaletteCommand[] {
           run: () => openOverlay({ kind: 'delete', sessionId }),
         },
         { label: t('terminal.goTo'), icon: SquareTerminal, run: goToTerminal },
+        { label: t('memory.title'), icon: BookMarked, run: () => openOverlay({ kind: 'memory' }) },
         { label: t('permissions.title'), icon: Shield, run: () => openOverlay({ kind: 'permissions' }) },
         {
           label: t('slash.add-dir'),

@@ -5,6 +5,9 @@ import type { Row } from '#contract/transcript'
 import { useConversation } from '../../state/conversation'
 import type { SessionRef } from '../../state/sessions'
 import { Call } from './Call'
+import { LeftOut } from './LeftOut'
+import { MemoryWrite } from './MemoryWrite'
+import { Compaction } from './Compaction'
 import { MessageActions } from './MessageActions'
 import { Reads } from './Reads'
 import { FinishedReply } from './Reply'
@@ -26,7 +29,13 @@ function RowContent({ id, session, row }: RowProps & { row: Row }): ReactNode {
     case 'assistant':
       return <FinishedReply id={id} row={row} />
     case 'call':
-      return <Call id={id} session={session} />
+      return row.memory ? (
+        <MemoryWrite id={id} session={session} row={row} path={row.memory} />
+      ) : (
+        <Call id={id} session={session} />
+      )
+    case 'left-out':
+      return <LeftOut root={session.root} files={row.files} />
     case 'reads':
       return <Reads id={id} session={session} callIds={row.callIds} />
     case 'end':
@@ -35,6 +44,8 @@ function RowContent({ id, session, row }: RowProps & { row: Row }): ReactNode {
       return <TurnSummary id={id} root={session.root} row={row} />
     case 'restore':
       return <Restored id={id} session={session} row={row} />
+    case 'compaction':
+      return <Compaction id={id} row={row} />
     case 'branch':
       return (
         <p className="marker">

@@ -1,0 +1,100 @@
+import './memory.css'
+import { Switch } from 'radix-ui'
+import { type ReactNode, useId, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import { MEMORY_INDEX, type MemoryView } from '#contract/memory'
+import { type Refused, type Reply, request } from '../../state/bridge'
+import { useConversation } from '../../state/conversation'
+import { useQuery } from '../../state/query'
+import { closeOverlay, focusComposer } from '../../state/view'
+import { Button } from '../../ui/Button'
+import { InlineRefusal } from '../../ui/InlineRefusal'
+import { Loaded } from '../../ui/Loaded'
+import { Modal } from '../../ui/Modal'
+import { Size } from '../../ui/Size'
+import { InstructionList } from './InstructionList'
+import { MemoryEditor } from './MemoryEditor'
+
+interface MemorySectionProps {
+  view: MemoryView
+  onToggle: (isOn: boolean) => void
+  onEdit: (name: string) => void
+}
+
+function MemorySection({ view, onToggle, onEdit }: MemorySectionProps): ReactNode {
+  const { t } = useTranslation()
+  const id = useId()
+  const { isOn, isFixed, folder, files, inherited } = view
+  const hasIndex = files.some(({ name }) => name === MEMORY_INDEX)
+  return (
+    <section aria-label={t('memory.auto')}>
+      <div className="switch-row">
+        <div>
+          <h3>
+            <label htmlFor={id}>{t('memory.auto')}</label>
+          </h3>
+          <p className="small-print muted">
+            {t(isFixed ? 'memory.fixed' : isOn ? 'memory.on' : 'memory.off')}
+          </p>
+        </div>
+        <Switch.Root id={id} className="switch" checked={isOn} disabled={isFixed} onCheckedChange={onToggle}>
+          <Switch.Thumb />
+        </Switch.Root>
+      </div>
+      <ul className="memory-list">
+        {[...(hasIndex ? [] : [{ name: MEMORY_INDEX, bytes: null }]), ...files].map(({ name, bytes }) => (
+          <li key={name}>
+            <code>{name}</code>
+            <span className="small-print muted" title={(bytes === null && inherited) || undefined}>
+              {bytes === null ? t(inherited ? 'memory.inherited' : 'memory.empty') : <Size bytes={bytes} />}
+            </span>
+            <Button variant="quiet" aria-description={name} onClick={() => onEdit(name)}>
+              {t('memory.edit')}
+            </Button>
+          </li>
+        ))}
+      </ul>
+      <code className="memory-folder muted">{folder}</code>
+    </section>
+  )
+}
+
+export function MemoryDialog({ root }: { root: string }): ReactNode {
+  const { t } = useTranslation()
+  const [edits, setEdits] = useState(0)
+  const [editing, setEditing] = useState<string | null>(null)
+  const [refusal, setRefusal] = useState<Refused>()
+  const changeCount = useConversation(({ transcript }) => transcript.changeCount)
+  const reply = useQuery('memory.view', { root }, `${edits} ${changeCount}`)
+
+  function settle(outcome?: Reply<'memory.setOn'>): void {
+    setRefusal(outcome?.ok === false ? outcome : undefined)
+    setEditing(null)
+    setEdits((count) => count + 1)
+  }
+
+  if (editing) return <MemoryEditor root={root} name={editing} onDone={() => settle()} />
+  return (
+    <Modal title={t('memory.title')} onClose={closeOverlay} onFocusLost={focusComposer}>
+      <div className="memory">
+        <Loaded reply={reply}>
+          {(view) => (
+            <>
+              <MemorySection
+                view={view}
+                onEdit={setEditing}
+                onToggle={(isOn) => void request('memory.setOn', { root, isOn }).then(settle)}
+              />
+              <InstructionList
+                root={root}
+                files={view.instructions}
+                onApprove={(real) => void request('instructions.approve', { root, real }).then(settle)}
+              />
+            </>
+          )}
+        </Loaded>
+        <InlineRefusal refusal={refusal} />
+      </div>
+    </Modal>
+  )
+}
