@@ -19,6 +19,8 @@ import { ProjectSettings } from './settings/project-settings'
 import { TrustStore } from './settings/trust'
 import { childEnvironment, ownEnvironment } from './system/environment'
 import { Locks } from './system/locks'
+import { createFetch } from './system/network/fetch'
+import type { SystemProxy } from './system/network/proxy-choice'
 import { Processes } from './system/processes'
 import { Secrets } from './system/secrets'
 import { findShell, type Shell } from './system/shell'
@@ -36,6 +38,8 @@ export interface EngineOptions {
   loginShell: boolean
   /** Where the organisation's policy is looked for. By default, the system's own places. */
   policyFolders?: readonly string[]
+  /** Without it, only the environment can name a proxy. */
+  systemProxy?: SystemProxy
   onEvent: (event: AppEvent) => void
   /** Told the new name of a file of ours that could not be understood. */
   onSetAside: (file: string) => void
@@ -58,10 +62,18 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
   const store = new Store(storage, onSetAside)
   const { blobs } = store
   const file = storage.own('models.json')
-  const models = new ModelProfiles({ file, environment: options.environment, secrets, blobs, onSetAside })
   const environmentOptions = { inherited: options.environment, loginShell: options.loginShell, secrets }
   const environment = childEnvironment(environmentOptions)
   const usersEnvironment = ownEnvironment(environmentOptions)
+  const fetch = createFetch({ environment: usersEnvironment, systemProxy: options.systemProxy })
+  const models = new ModelProfiles({
+    file,
+    environment: options.environment,
+    secrets,
+    blobs,
+    fetch,
+    onSetAside,
+  })
   const processes = new Processes(storage.own('processes'))
   // What cannot be cleared now stays on record for the next start.
   const orphansEnded = processes.endOrphans().catch(() => undefined)

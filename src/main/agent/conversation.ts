@@ -1,6 +1,7 @@
 import type { Entry, TurnOutcome } from '#contract/entries'
 import { type Part, textPart } from '#contract/messages'
 import { INTERRUPTED_RESULT } from '../history/recovery'
+import { keptEntries, summaryParts } from './compaction/kept'
 import type { Message } from './model'
 import { contextPart } from './prompt'
 import { restoreNote } from './restore-note'
@@ -16,11 +17,12 @@ const ENDING_NOTES: Partial<Record<TurnOutcome, string>> = {
  * followed by exactly one result, results without a call are dropped, and so are empty replies.
  */
 export function conversationOf(path: readonly Entry[]): Message[] {
+  const kept = keptEntries(path)
   const results = new Map<string, Part[]>()
-  for (const entry of path) if (entry.type === 'result') results.set(entry.callId, entry.parts)
+  for (const entry of kept) if (entry.type === 'result') results.set(entry.callId, entry.parts)
 
   const messages: Message[] = []
-  let facts: Part[] = []
+  let facts = summaryParts(path)
   let typed: Part[] = []
   // The user's own words go last, where a model weighs them most.
   const endUserMessage = (): void => {
@@ -29,7 +31,7 @@ export function conversationOf(path: readonly Entry[]): Message[] {
     typed = []
   }
 
-  for (const entry of path) {
+  for (const entry of kept) {
     if (entry.type === 'user') typed.push(...entry.parts)
     else if (entry.type === 'context') facts.push(...entry.parts)
     else if (entry.type === 'restore-end') {

@@ -1,5 +1,6 @@
 import type { TurnOutcome } from '#contract/entries'
 import type { Reply, ToolCall } from '#contract/messages'
+import { type Failure, FailureError } from '#contract/problems'
 import type { ToolResult } from '#contract/results'
 import { interruptionOf } from './interruption'
 import type { Model, ModelRequest, ReplyListener } from './model'
@@ -19,8 +20,11 @@ export interface Turn {
   /** The most model requests in this turn. */
   stepLimit: number
   signal: AbortSignal
-  /** Asked anew at each step, since the history grows and the user may switch models. */
-  nextStep(): Promise<{ model: Model; request: ModelRequest }>
+  /**
+   * Asked anew at each step, since the history grows and the user may switch models.
+   * After an `overflow` it gives a smaller request, or rejects when there is none.
+   */
+  nextStep(overflow: Failure | null): Promise<{ model: Model; request: ModelRequest }>
   record(reply: Reply): Promise<void>
 }
 
@@ -33,9 +37,8 @@ export async function runTurn(turn: Turn): Promise<TurnOutcome> {
     if (repeats.isStuck) return 'repeating'
     if (step === turn.stepLimit) return 'step-limit'
 
-    const { model, request } = await turn.nextStep()
-    if (signal.aborted) break
-    const reply = await model.reply(request, turn.listener, signal)
+    const reply = await nextReply(turn)
+    if (!reply) break
     await turn.record(reply)
     if (reply.finish === 'interrupted') break
     if (reply.calls.length === 0) return 'done'
@@ -48,6 +51,21 @@ export async function runTurn(turn: Turn): Promise<TurnOutcome> {
     }
   }
   return interruptionOf(signal) === 'steer' ? 'steered' : 'stopped'
+}
+
+/** `null` when the turn was interrupted before the request was made. */
+async function nextReply(turn: Turn): Promise<Reply | null> {
+  let overflow: Failure | null = null
+  for (;;) {
+    const { model, request } = await turn.nextStep(overflow)
+    if (turn.signal.aborted) return null
+    try {
+      return await model.reply(request, turn.listener, turn.signal)
+    } catch (error) {
+      if (!(error instanceof FailureError) || error.failure.kind !== 'overflow') throw error
+      overflow = error.failure
+    }
+  }
 }
 
 /** Neighbouring reads run together. A change runs alone, after all before it and before all after it. */

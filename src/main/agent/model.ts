@@ -38,6 +38,8 @@ export interface ReplyListener {
 }
 
 export interface Model {
+  /** The name that the server knows it by. */
+  readonly id: string
   readonly limits: ModelLimits
   /**
    * Streams one reply. When `signal` aborts it resolves at once with the text so far, marked

@@ -3,6 +3,7 @@ import type { Entry, EntryOf } from '#contract/entries'
 import { textOf, type Usage } from '#contract/messages'
 import type { Mode } from '#contract/permissions'
 import type { OutputFormat } from './arguments'
+import { describeWarning } from './reply-warnings'
 import { describeEnding, tell } from './words'
 
 interface Denial {
@@ -38,6 +39,7 @@ export class Report {
   readonly #calls = new Map<string, Invocation>()
   readonly #denials: Denial[] = []
   readonly #approvals = new Map<string, EntryOf<'approval'>>()
+  readonly #summaries: EntryOf<'summary'>[] = []
   #sessionId: string | null = null
   #mode: Mode = 'default'
 
@@ -58,6 +60,9 @@ export class Report {
   add(entry: Entry): void {
     if (entry.type === 'assistant') this.#addReply(entry)
     if (entry.type === 'approval') this.#approvals.set(entry.callId, entry)
+    if (entry.type === 'summary') this.#summaries.push(entry)
+    if (entry.type === 'summary')
+      tell(`Summarised the conversation from ${entry.before} to ${entry.after} tokens.`)
     if (entry.type === 'result') this.#addResult(entry)
   }
 
@@ -89,6 +94,7 @@ export class Report {
 
   #addReply(entry: EntryOf<'assistant'>): void {
     this.#replies.push(entry)
+    for (const warning of entry.warnings ?? []) tell(describeWarning(warning))
     const content: object[] = []
     if (entry.reasoning) content.push({ type: 'thinking', thinking: entry.reasoning })
     if (entry.text) content.push({ type: 'text', text: entry.text })
@@ -127,7 +133,9 @@ export class Report {
   }
 
   #printResult(subtype: string, result: string): void {
-    const usages = [...this.#replies, ...this.#approvals.values()].map(({ usage }) => usage)
+    const usages = [...this.#replies, ...this.#summaries, ...this.#approvals.values()].map(
+      ({ usage }) => usage,
+    )
     this.#print({
       type: 'result',
       subtype,

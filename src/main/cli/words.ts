@@ -18,7 +18,10 @@ const FAILURES: Record<Failure['kind'], [cause: string, next: string]> = {
     'The model or address was not found',
     'Check OPENAI_MODEL or --model, and OPENAI_BASE_URL (most end in /v1).',
   ],
-  overflow: ['The conversation no longer fits the model', 'Start a new session, or pass a larger --model.'],
+  overflow: [
+    'The conversation does not fit the model',
+    'See what fills it with: coppice -p -c /context. Then use /compact, a larger --model or a new session.',
+  ],
   rejected: [
     'The endpoint rejected the request',
     'Check that the model supports tool calls over Chat Completions.',
@@ -65,6 +68,8 @@ const REFUSALS: Partial<Record<RefusalCode, (detail: string) => string>> = {
   'git-failed': (words) => `Git failed: ${words}`,
   'settings-broken': (file) => `${file} cannot be read, so it was not changed. Mend it first.`,
   'settings-not-saved': (cause) => `The settings could not be saved: ${cause}`,
+  'nothing-to-compact': () => 'There is nothing to summarise yet.',
+  'compaction-failed': (cause) => `No summary was made, and the conversation is as it was: ${cause}`,
   'message-too-long': (limit) =>
     `The task is over ${limit} characters. Save the text in a file and name it in the task.`,
 }

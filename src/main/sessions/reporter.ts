@@ -22,6 +22,7 @@ export class Reporter implements ReplyListener {
   readonly #running = new Map<string, number>()
   #retry: Retry | null = null
   #title: string
+  #isCompacting = false
   #isWatched = false
   #isUnread = false
   #reported: SessionSummary | undefined
@@ -105,8 +106,21 @@ export class Reporter implements ReplyListener {
     this.#setRetry(retry)
   }
 
+  showCompaction(isCompacting: boolean): void {
+    // An overflow can come in the middle of a reply.
+    if (isCompacting) this.#feed.publish({ type: 'reply-discarded' })
+    this.#isCompacting = isCompacting
+    this.#retry = null
+    this.stateChanged()
+  }
+
   get #state(): SessionState {
-    return { ...this.#options.state(), running: Object.fromEntries(this.#running), retry: this.#retry }
+    return {
+      ...this.#options.state(),
+      running: Object.fromEntries(this.#running),
+      retry: this.#retry,
+      isCompacting: this.#isCompacting,
+    }
   }
 
   #setRetry(retry: Retry | null): void {

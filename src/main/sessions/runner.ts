@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import type { QueuedMessage } from '#contract/events'
 import { type Part, textOf } from '#contract/messages'
+import { Refusal } from '#contract/problems'
 import type { Interruption } from '../agent/interruption'
 import { Locks } from '../system/locks'
 
@@ -64,6 +65,21 @@ export class Runner {
     })
   }
 
+  /** Work that takes a turn's place: Stop and a new message interrupt it, and the queue waits for it. */
+  async betweenTurns<Value>(work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
+    const { outcome } = await this.#inOrder(async () => {
+      if (this.#work) throw new Refusal('turn-running', '')
+      const controller = new AbortController()
+      const working = work(controller.signal)
+      this.#track(
+        controller,
+        Promise.allSettled([working]).then(() => true),
+      )
+      return { outcome: working }
+    })
+    return outcome
+  }
+
   /** The queue is kept. It goes on after the next turn that runs to its end. */
   stop(): Promise<void> {
     return this.whileStopped(async () => undefined)
@@ -110,7 +126,11 @@ export class Runner {
       throw error
     }
     const controller = new AbortController()
-    const finished = this.#options.work(opening, controller.signal).then((isDone) => {
+    this.#track(controller, this.#options.work(opening, controller.signal))
+  }
+
+  #track(controller: AbortController, work: Promise<boolean>): void {
+    const finished = work.then((isDone) => {
       void this.#inOrder(() => this.#follow(controller.signal, isDone))
     })
     this.#work = { since: Date.now(), controller, finished }

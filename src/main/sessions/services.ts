@@ -1,4 +1,5 @@
 import type { AppEvent } from '#contract/events'
+import type { CompactionSettings } from '../agent/compaction/budget'
 import type { ModelProfiles } from '../models/profiles'
 import type { ProjectSettings } from '../settings/project-settings'
 import type { BlobStore } from '../system/blobs'
@@ -28,6 +29,7 @@ export interface Services {
   worktreeRecords: WorktreeRecords
   fileLocks: Locks
   models: ModelProfiles
+  compaction: CompactionSettings
   catalogue: ToolCatalogue
   environment: () => Promise<Environment>
   shell: () => Promise<Shell>

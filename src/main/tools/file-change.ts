@@ -34,7 +34,10 @@ export async function openForChange(spelled: string, context: ToolContext): Prom
   requireFile(name, info)
   if (info.size > MAX_EDIT_BYTES) throw tooLarge(name)
   const seen = context.seenHash(path)
-  if (seen === undefined) throw new Error(`${name} exists and you have not read it. Read it, then try again.`)
+  if (seen === undefined)
+    throw new Error(
+      `${name} exists and you have not read it, or it has left your context. Read it, then try again.`,
+    )
   const bytes = await files.read(path, MAX_EDIT_BYTES + 1)
   if (hashOf(bytes) !== seen) {
     throw new Error(

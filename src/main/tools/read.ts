@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { textPart, type ImagePart } from '#contract/messages'
 import description from '#resources/prompts/tools/Read.md?raw'
+import { tokensIn } from '../agent/tokens'
 import { hashOf } from '../system/blobs'
 import { shownPath } from '../system/paths'
 import { describeBinary, imageTypeOf } from '../workspace/file-types'
@@ -19,6 +20,7 @@ import type { Tool, ToolContext, ToolOutput } from './tool'
 
 const DEFAULT_LINES = 2000
 const MAX_LINE_LENGTH = 2000
+const TOKENS_FOR_NOTES = 120
 /** As base64 this stays under the 5 MB that the strictest providers take. */
 const MAX_IMAGE_BYTES = 3.5 * 1024 * 1024
 
@@ -84,12 +86,14 @@ async function read(path: string, { offset, limit }: Input, context: ToolContext
 
   const first = Math.max(1, Math.floor(offset ?? 1))
   const chunks = decoded ? [decoded.text] : decodeChunks(workspace.files.chunks(path, signal), format)
-  const window = await lineWindow(chunks, {
+  const found = await lineWindow(chunks, {
     first,
     maxLines: limit || DEFAULT_LINES,
     maxLineLength: MAX_LINE_LENGTH,
     maxCharacters: MAX_LISTING_CHARACTERS,
   })
+
+  const window = withinTokens(found, context.resultTokens ?? Infinity)
 
   const notes = windowNotes(window, first)
   if (format.encoding !== 'utf-8') notes.push(`Decoded as ${format.encoding}.`)
@@ -100,6 +104,15 @@ async function read(path: string, { offset, limit }: Input, context: ToolContext
     ({ number, text, cut }) => `${number}\t${text}${cut > 0 ? `… [${cut} more characters]` : ''}`,
   )
   return output(withNotes(lines, notes), lines.length)
+}
+
+/** Whole lines and the offset to go on from serve the model better than a cut in the middle. */
+function withinTokens(window: LineWindow, tokens: number): LineWindow {
+  let room = tokens - TOKENS_FOR_NOTES
+  const lines = window.lines.filter(
+    ({ number, text }, index) => (room -= tokensIn(`${number}\t${text}\n`)) >= 0 || index === 0,
+  )
+  return { ...window, lines }
 }
 
 function windowNotes({ lines, total }: LineWindow, first: number): string[] {

@@ -15,6 +15,8 @@ export interface ToolContext {
   undo: Pick<Undo, 'preview' | 'apply'>
   /** Aborted by Stop and by steering; `interruptionOf` tells which. */
   signal: AbortSignal
+  /** The share of the model's window that one result may take. Absent where the window is unknown. */
+  resultTokens?: number
   /** The hash of a file (by real path) as the model last read or wrote it. */
   seenHash(path: string): string | undefined
   /** Shows the latest output of the running call in the window, replacing what was shown. */

@@ -39,6 +39,7 @@ export interface SessionState {
   /** Calls that are running now, by id, with their start times. */
   running: Record<string, number>
   retry: Retry | null
+  isCompacting?: boolean
   /** Another process writes this session, so here it can only be read or forked. */
   heldElsewhere: boolean
   mode: Mode

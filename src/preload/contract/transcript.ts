@@ -35,7 +35,13 @@ export interface RestoreRow extends RestoreReport {
 
 export type Row =
   | { kind: 'user'; text: string; images: ImagePart[] }
-  | { kind: 'assistant'; text: string; reasoning: string; finish: Reply['finish'] }
+  | {
+      kind: 'assistant'
+      text: string
+      reasoning: string
+      finish: Reply['finish']
+      warnings?: Reply['warnings']
+    }
   | CallRow
   /** A run of reads and searches. Its calls are in `byId` but not in `order`. */
   | { kind: 'reads'; callIds: string[] }
@@ -179,9 +185,9 @@ function addUsage(draft: Transcript, usage: Usage | undefined): void {
 }
 
 function addReply(draft: Transcript, entry: EntryOf<'assistant'>): void {
-  const { text, reasoning, finish, usage } = entry
-  if (text.trim() || reasoning.trim() || entry.calls.length === 0) {
-    addRow(draft, entry.id, { kind: 'assistant', text, reasoning, finish })
+  const { text, reasoning, finish, usage, warnings } = entry
+  if (text.trim() || reasoning.trim() || entry.calls.length === 0 || warnings) {
+    addRow(draft, entry.id, { kind: 'assistant', text, reasoning, finish, ...(warnings && { warnings }) })
   }
   addUsage(draft, usage)
   for (const call of entry.calls) {

@@ -2,6 +2,7 @@ import { Tabs } from 'radix-ui'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { Changes } from '../features/changes/Changes'
+import { ContextPanel } from '../features/context/ContextPanel'
 import { Files } from '../features/files/Files'
 import { visibleFolders } from '../features/files/tree-rows'
 import { TerminalPanel } from '../features/terminal/TerminalPanel'
@@ -62,6 +63,7 @@ export function SidePanel({ session }: { session: SessionRef }): ReactNode {
           <Tabs.Trigger value="terminal" onClick={() => setWantsFocus(true)}>
             {t('terminal.title')}
           </Tabs.Trigger>
+          <Tabs.Trigger value="context">{t('context.title')}</Tabs.Trigger>
         </Tabs.List>
         <Tabs.Content className="side-panel-content" value="changes" tabIndex={-1}>
           <Changes session={session} list={list} version={version} />
@@ -72,7 +74,10 @@ export function SidePanel({ session }: { session: SessionRef }): ReactNode {
         <Tabs.Content className="side-panel-content" value="terminal" tabIndex={-1}>
           <TerminalPanel session={session} />
         </Tabs.Content>
-        <UnsavedElsewhere root={root} shown={tab === 'terminal' ? null : shown} />
+        <Tabs.Content className="side-panel-content" value="context" tabIndex={-1}>
+          <ContextPanel key={sessionId} session={session} />
+        </Tabs.Content>
+        <UnsavedElsewhere root={root} shown={tab === 'terminal' || tab === 'context' ? null : shown} />
         {!isComplete && (
           <p className="side-panel-note">
             {t('files.partlyWatched')}

@@ -5,6 +5,7 @@ import { modelsEn } from './models-en'
 import { panelsEn } from './panels-en'
 import { permissionsEn } from './permissions-en'
 import { problemsEn } from './problems-en'
+import { replyWarningsEn } from './reply-warnings-en'
 import { rewindEn } from './rewind-en'
 import { terminalEn } from './terminal-en'
 import { worktreesEn } from './worktrees-en'
@@ -162,6 +163,7 @@ export const en = {
     branch: 'Now on branch {{branch}}',
     noBranch: 'No longer on a branch',
     model: 'Now using {{model}}',
+    warning: replyWarningsEn,
     finish: {
       length: 'The reply reached the model’s output limit and was cut short.',
       filtered: 'The provider’s content filter cut this reply short. Try wording the request differently.',

@@ -7,6 +7,7 @@ import { modelsZh } from './models-zh'
 import { panelsZh } from './panels-zh'
 import { permissionsZh } from './permissions-zh'
 import { problemsZh } from './problems-zh'
+import { replyWarningsZh } from './reply-warnings-zh'
 import { rewindZh } from './rewind-zh'
 import { terminalZh } from './terminal-zh'
 import { worktreesZh } from './worktrees-zh'
@@ -159,6 +160,7 @@ export const zh: Translated<typeof en> = {
     branch: '已切换到分支 {{branch}}',
     noBranch: '当前不在任何分支上',
     model: '已改用 {{model}}',
+    warning: replyWarningsZh,
     finish: {
       length: '回复达到模型的输出上限，已被截断。',
       filtered: '回复被服务商的内容过滤截断，请换一种说法再试。',

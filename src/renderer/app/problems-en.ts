@@ -40,7 +40,7 @@ export const problemsEn = {
     },
     overflow: {
       title: 'The conversation is too long for this model',
-      next: 'Choose a model with a larger context with /model, or start afresh with /clear.',
+      next: 'See what fills it with /context. You can also use /compact, a larger /model, or /clear.',
     },
     rejected: {
       title: 'The server rejected the request',
@@ -115,6 +115,11 @@ export const problemsEn = {
     'merge-under-way': 'Another merge is under way in this worktree. Finish or abort it first.',
     'merge-unreadable': 'The record of a merge cannot be read. Update Coppice, or move its folder away:',
     'conflicts-left': 'This file still has a conflict. Resolve it, then finish:',
+    'nothing-to-compact': 'There is nothing to summarise yet.',
+    'compaction-failed': 'No summary was made, and the conversation is as it was. Try /compact again.',
+    'summary-replaced':
+      'A newer summary has replaced this one. Copy your text, cancel, and edit the new one.',
+    'turn-running': 'The agent is at work. Wait for it to finish, or stop it, then try again.',
     'session-working': 'A session in this worktree is at work. Wait for it to finish, or stop it.',
     'bad-rule': 'That rule cannot be used. Write it as Tool or Tool(pattern), such as Bash(npm test *).',
     'settings-broken': 'Nothing was saved, because this settings file is broken. Mend it, then try again.',

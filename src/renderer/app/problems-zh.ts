@@ -30,7 +30,7 @@ export const problemsZh: Translated<typeof problemsEn> = {
     },
     overflow: {
       title: '对话超出了模型的上下文长度',
-      next: '请用 /model 换用上下文更长的模型，或用 /clear 新建会话。',
+      next: '用 /context 查看占用情况。也可以用 /compact 压缩、用 /model 换用更大的模型，或用 /clear 新建会话。',
     },
     rejected: { title: '服务器拒绝了请求', next: '原因见下方。如果继续后仍然失败，请用 /model 换一个模型。' },
     unreachable: {
@@ -82,6 +82,10 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'merge-under-way': '此工作树中有另一次合并正在进行。请先完成或中止。',
     'merge-unreadable': '无法读取合并记录。请更新 Coppice，或移走其所在文件夹：',
     'conflicts-left': '此文件仍有冲突。请解决后再完成：',
+    'nothing-to-compact': '还没有可压缩的内容。',
+    'compaction-failed': '未能生成摘要，对话保持原样。请再试一次 /compact。',
+    'summary-replaced': '此摘要已被更新的摘要取代。请复制你的文字，取消后编辑新的摘要。',
+    'turn-running': '智能体正在工作。请等它结束或将其停止，然后再试。',
     'session-working': '此工作树中有会话正在运行。请等它结束，或将其停止。',
     'bad-rule': '无法使用此规则。请写成 Tool 或 Tool(模式)，例如 Bash(npm test *)。',
     'settings-broken': '未保存：此设置文件有误。请修复后再试。',

@@ -21,7 +21,7 @@ function RetryCountdown({ retry }: { retry: Retry }): ReactNode {
 /** What a working session is doing now. */
 export function Activity({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
-  const { workingSince, retry, questions } = useConversation(({ state }) => state)
+  const { workingSince, retry, questions, isCompacting } = useConversation(({ state }) => state)
   const calling = useConversation(({ live }) => live.calling)
   const thinking = useConversation(({ live }) => live.reasoning !== '' && live.text === '')
   const isSettingUp = useWorktree(root)?.setup?.status === 'running'
@@ -33,7 +33,11 @@ export function Activity({ root }: { root: string }): ReactNode {
   return (
     <p className="activity">
       <Loader className="spinner" size={13} aria-hidden />
-      {retry ? <RetryCountdown retry={retry} /> : <span className="truncate">{doing}</span>}
+      {retry ? (
+        <RetryCountdown retry={retry} />
+      ) : (
+        <span className="truncate">{isCompacting ? t('context.compacting') : doing}</span>
+      )}
       {/* A screen reader would read out every tick. */}
       <span className="activity-time" aria-hidden>
         <Elapsed since={workingSince} />

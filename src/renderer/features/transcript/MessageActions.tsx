@@ -1,6 +1,8 @@
-import { GitBranchPlus, GitFork, Rewind } from 'lucide-react'
+import { GitBranchPlus, GitFork, Pin, Rewind } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
+import { pinMessage } from '../../state/context'
+import { useConversation } from '../../state/conversation'
 import { forkFrom, forkIntoWorktreeFrom, openRewind } from '../../state/rewind'
 import type { SessionRef } from '../../state/sessions'
 import { useCanMakeWorktree } from '../../state/worktrees'
@@ -15,6 +17,7 @@ interface MessageActionsProps {
 export function MessageActions({ id, session, canRewind }: MessageActionsProps): ReactNode {
   const { t } = useTranslation()
   const canMakeWorktree = useCanMakeWorktree(session.root)
+  const isPinned = useConversation(({ transcript }) => transcript.pinned.includes(id))
   return (
     <div className="message-actions">
       {canMakeWorktree && (
@@ -30,6 +33,12 @@ export function MessageActions({ id, session, canRewind }: MessageActionsProps):
         icon={GitFork}
         label={t('rewind.forkHere')}
         onClick={() => void forkFrom(session, id)}
+      />
+      <IconButton
+        className={isPinned ? 'message-pinned' : 'message-fork'}
+        icon={Pin}
+        label={t(isPinned ? 'context.unpin' : 'context.pin')}
+        onClick={() => pinMessage(session, id, !isPinned)}
       />
       {canRewind && (
         <IconButton

@@ -28,10 +28,13 @@ interface TurnEndProps {
 
 export function TurnEnd({ id, session, row: { outcome, failure } }: TurnEndProps): ReactNode {
   const { t } = useTranslation()
-  // Choosing another model is how some failures are fixed, so its row does not end the offer.
+  // Another model or a summary is how some failures are fixed, so their rows do not end the offer.
   const canContinue = useConversation((conversation) => {
     const { order, byId } = conversation.transcript
-    return !isWorking(conversation) && order.findLast((other) => byId[other]?.kind !== 'model') === id
+    return (
+      !isWorking(conversation) &&
+      order.findLast((other) => !['model', 'compaction'].includes(byId[other]?.kind ?? '')) === id
+    )
   })
   const wording =
     outcome === 'failed' ? (`failure.${failure?.kind ?? 'internal'}` as const) : (`end.${outcome}` as const)

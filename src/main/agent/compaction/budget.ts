@@ -1,0 +1,124 @@
+import type { Entry, EntryBody } from '#contract/entries'
+import type { Failure } from '#contract/problems'
+import { latest } from '../../history/queries'
+import { conversationOf } from '../conversation'
+import type { Model, ModelRequest, ToolDefinition } from '../model'
+import { sum, tokensInParts, tokensInRequest } from '../tokens'
+import { isState, keptEntries } from './kept'
+
+const DEFAULT_PERCENT = 95
+const MAX_RESERVE = 16_000
+const RESERVE_SHARE = 0.2
+const RESULT_SHARE = 0.15
+/** However low the percentage is set, the conversation gets this much beside what cannot be compacted. */
+const LEAST_ROOM = 2000
+/** An overflow error that names no size cannot shrink the window to where nothing works. */
+const LEAST_GUESSED_WINDOW = 8000
+/** A server that cuts the prompt, or counts only part of it, must not make the context look empty. */
+const SCALES = { least: 0.6, most: 2.5 }
+
+export interface CompactionSettings {
+  isAutomatic: boolean
+  percent: number
+}
+
+export function compactionSettings(environment: NodeJS.ProcessEnv): CompactionSettings {
+  const percent = Number(environment.CLAUDE_AUTOCOMPACT_PCT_OVERRIDE)
+  return {
+    isAutomatic: !/^(1|true|yes|on)$/i.test(environment.DISABLE_AUTO_COMPACT?.trim() ?? ''),
+    percent: percent >= 1 ? Math.min(percent, DEFAULT_PERCENT) : DEFAULT_PERCENT,
+  }
+}
+
+/** The next request and its size, in the server's tokens. */
+export interface Measure {
+  request: ModelRequest
+  used: number
+  /** The part that no compaction shrinks: the system prompt, tools, instructions and other facts. */
+  fixed: number
+  /** The server's tokens for each one that we estimate. */
+  scale: number
+}
+
+function requestOf(path: readonly Entry[], tools: readonly ToolDefinition[]): ModelRequest {
+  return { system: latest(path, 'system')?.text ?? '', messages: conversationOf(path), tools }
+}
+
+/** What the server last counted, corrected by an estimate of what has changed since. */
+export function measure(path: readonly Entry[], tools: readonly ToolDefinition[]): Measure {
+  const request = requestOf(path, tools)
+  const estimate = tokensInRequest(request)
+  const counted = latest(path, 'assistant', ({ usage }) => !!usage && !usage.estimated && usage.input > 0)
+  const countedAt = counted ? path.lastIndexOf(counted) : path.length
+  const estimateThen = counted ? tokensInRequest(requestOf(path.slice(0, countedAt), tools)) : estimate
+  const ratio = Math.max(SCALES.least, (counted?.usage?.input ?? estimate) / estimateThen)
+  const scale = Math.min(ratio, SCALES.most)
+
+  const isCompacted = path.slice(countedAt).some(({ type }) => type === 'summary' || type === 'cleared')
+  const used = isCompacted
+    ? estimate * scale
+    : estimateThen * ratio + (estimate - estimateThen) * Math.max(scale, 1)
+  const facts = keptEntries(path).map((entry) =>
+    entry.type === 'context' && isState(entry) ? tokensInParts(entry.parts) : 0,
+  )
+  const fixed = (tokensInRequest({ ...request, messages: [] }) + sum(facts)) * scale
+  return { request, used: Math.ceil(used), fixed: Math.ceil(fixed), scale }
+}
+
+/** `entries` is the whole log: a rewind does not make the model larger. */
+export function windowOf(entries: readonly Entry[], { id, limits }: Model): number | null {
+  const stated = limits.contextWindow
+  return latest(entries, 'window', (entry) => entry.model === id && entry.stated === stated)?.tokens ?? stated
+}
+
+/** What an overflow error teaches about the window, if anything. */
+export function learnedWindow(
+  log: { path: readonly Entry[]; entries: readonly Entry[] },
+  model: Model,
+  failure: Failure,
+  used: number,
+): EntryBody | null {
+  const known = windowOf(log.entries, model)
+  const accepted = latest(log.path, 'assistant', (reply) => reply.model === model.id)?.usage?.input ?? 0
+  const guess = Math.max(LEAST_GUESSED_WINDOW, used * 0.75, accepted < used ? accepted : 0)
+  const named = failure.contextWindow ?? 0
+  const tokens = Math.floor(Math.min(known ?? Infinity, named >= 1 ? named : guess))
+  return tokens === known
+    ? null
+    : { type: 'window', model: model.id, tokens, stated: model.limits.contextWindow }
+}
+
+export interface Budget {
+  window: number
+  /** Kept free for the reply. */
+  reserve: number
+  /** Compaction starts above this. */
+  trigger: number
+  /** Nothing larger is sent. */
+  ceiling: number
+}
+
+export function budgetOf(window: number, model: Model, fixed: number, percent: number): Budget {
+  const reserve = Math.floor(
+    Math.min(window * RESERVE_SHARE, MAX_RESERVE, model.limits.maxOutputTokens ?? Infinity),
+  )
+  const ceiling = Math.floor(window - reserve / 4)
+  const wanted = Math.min((window * percent) / 100, window - reserve)
+  return {
+    window,
+    reserve,
+    ceiling,
+    trigger: Math.floor(Math.min(ceiling, Math.max(wanted, fixed + LEAST_ROOM))),
+  }
+}
+
+/** A cap on the reply, only where the model's own could take the request past the window. */
+export function outputCap(model: Model, { window, reserve }: Budget, used: number): number | undefined {
+  const left = Math.floor(Math.max(window - used * 1.05, reserve / 8))
+  return left < (model.limits.maxOutputTokens ?? 0) ? left : undefined
+}
+
+/** The most that one tool result may take, in estimated tokens. */
+export function resultTokensOf(window: number | null, scale: number): number {
+  return window === null ? Infinity : Math.floor((window * RESULT_SHARE) / Math.max(scale, 1))
+}

@@ -1,0 +1,247 @@
+import type { Entry, EntryBody } from '#contract/entries'
+import { textOf } from '#contract/messages'
+import { type Failure, FailureError, Refusal } from '#contract/problems'
+import type { Model, ModelRequest, ReplyListener, ToolDefinition } from '../model'
+import {
+  type Budget,
+  budgetOf,
+  type CompactionSettings,
+  learnedWindow,
+  type Measure,
+  measure,
+  outputCap,
+  windowOf,
+} from './budget'
+import { type Culprit, largestItem, quoted } from './contents'
+import {
+  type Item,
+  itemsSaving,
+  largestFirst,
+  planFor,
+  recentStart,
+  requestsToKeep,
+  type Step,
+  stepsOf,
+  tokensInEntry,
+  tokensOf,
+  unansweredStart,
+} from './plan'
+import { fallbackSummary, writeSummary } from './summary'
+
+const MAX_REFILLS = 3
+/** Clearing is enough only if it frees a good part of the room, or it would break the cache at every step. */
+const ENOUGH_SHARE = 0.7
+const SUMMARY = { share: 0.15, least: 400, most: 6000 }
+/** For a summary by hand while the window is unknown. */
+const ASSUMED_WINDOW = 32_000
+/** These have nothing to do with the summary, and the next try may bring a real one. */
+const PASSING_FAILURES = new Set<Failure['kind']>(['auth', 'quota', 'rate-limit', 'unreachable', 'not-found'])
+
+export interface CompactorOptions {
+  log: { readonly path: readonly Entry[]; readonly entries: readonly Entry[] }
+  settings: CompactionSettings
+  listener: Pick<ReplyListener, 'retrying'>
+  signal: AbortSignal
+  record(body: EntryBody): Promise<void>
+  /** Tells the model again what a summary made it forget. */
+  brief(): Promise<void>
+  showWork(isCompacting: boolean): void
+}
+
+export interface Target {
+  model: Model
+  tools: readonly ToolDefinition[]
+}
+
+export interface Sizes {
+  before: number
+  after: number
+}
+
+function tooLarge(cause: string, { name, tokens, wayOut }: Culprit, window: number): FailureError {
+  const detail = `${cause} The largest item is ${name}: about ${tokens} tokens, in a window of ${window}. ${wayOut}.`
+  return new FailureError({ kind: 'overflow', detail })
+}
+
+/** Keeps the requests of one turn inside the model's window. */
+export class Compactor {
+  readonly #options: CompactorOptions
+  #overflows = 0
+  #refills = 0
+  /** Requests since the last compaction that clearing old output could not spare. */
+  #sinceHard = Infinity
+
+  constructor(options: CompactorOptions) {
+    this.#options = options
+  }
+
+  /** The next request. `overflow` is the server's answer to the one before, when it did not fit. */
+  async fit(target: Target, overflow: Failure | null): Promise<Measure> {
+    const { log, settings, signal } = this.#options
+    let now = this.#measure(target)
+    this.#overflows = overflow ? this.#overflows + 1 : 0
+    this.#sinceHard++
+    const learned = overflow && learnedWindow(log, target.model, overflow, now.used)
+    if (learned) await this.#options.record(learned)
+    const window = windowOf(log.entries, target.model)
+    if (window === null) return now
+    const budget = budgetOf(window, target.model, now.fixed, settings.percent)
+
+    if (now.used > budget.ceiling) await this.#leaveOutMessage(target, now, budget)
+    if (overflow && !settings.isAutomatic) {
+      const detail = `${overflow.detail} Automatic compaction is off (DISABLE_AUTO_COMPACT), so run /compact.`
+      throw new FailureError({ ...overflow, detail })
+    }
+    if (settings.isAutomatic && (overflow || now.used > budget.trigger)) {
+      const before = now
+      await this.#showing(() => this.#makeRoom(target, before, budget))
+      now = this.#measure(target)
+      if (signal.aborted) return now
+      if (now.used > budget.ceiling) {
+        throw tooLarge('The context does not fit even when compacted.', largestItem(log.path, now), window)
+      }
+    }
+    // Where the server did not say how much it reserves for the reply, that may be what did not fit.
+    const cap =
+      outputCap(target.model, budget, now.used) ?? (this.#overflows > 1 ? budget.reserve : undefined)
+    const request: ModelRequest = cap === undefined ? now.request : { ...now.request, maxOutputTokens: cap }
+    return { ...now, request }
+  }
+
+  /** A summary that the user asked for. Gives `null` when it was stopped. */
+  async compact(target: Target, focus: string): Promise<Sizes | null> {
+    const { log, settings } = this.#options
+    const now = this.#measure(target)
+    const steps = stepsOf(log.path)
+    const window = windowOf(log.entries, target.model) ?? Math.max(ASSUMED_WINDOW, now.used)
+    const budget = budgetOf(window, target.model, now.fixed, settings.percent)
+    const firstReply = steps.findIndex(({ opener }) => opener.type === 'assistant')
+    if (firstReply === -1) throw new Refusal('nothing-to-compact', '')
+    const keptFrom = Math.max(
+      firstReply + 1,
+      recentStart(steps, Math.min(tokensOf(steps), roomOf(now, budget))),
+    )
+    return this.#showing(() => this.#summarise(target, budget, steps[keptFrom], focus))
+  }
+
+  #measure({ tools }: Target): Measure {
+    return measure(this.#options.log.path, tools)
+  }
+
+  async #showing<Value>(work: () => Promise<Value>): Promise<Value> {
+    this.#options.showWork(true)
+    return work().finally(() => this.#options.showWork(false))
+  }
+
+  /** A new message that cannot fit would fail every later request too, so a note takes its place. */
+  async #leaveOutMessage(target: Target, now: Measure, { ceiling, window }: Budget): Promise<void> {
+    const steps = stepsOf(this.#options.log.path)
+    const messages = steps
+      .slice(unansweredStart(steps))
+      .flatMap(({ opener }) => (opener.type === 'user' ? { opener, tokens: tokensInEntry(opener) } : []))
+    const [largest] = largestFirst(messages)
+    const room = ceiling - now.fixed
+    if (!largest || room < window / 10 || tokensOf(messages) * now.scale <= room) return
+    await this.#clear(target, [{ id: largest.opener.id }])
+    const detail =
+      `The message ${quoted(textOf(largest.opener.parts))} has about ${Math.round(largest.tokens * now.scale)} ` +
+      `tokens, and the window of ${window} has room for ${room}. It was left out, and the session can go on. ` +
+      'Send it in parts, or save it in a file and name the file.'
+    throw new FailureError({ kind: 'overflow', detail })
+  }
+
+  async #makeRoom(target: Target, now: Measure, budget: Budget): Promise<void> {
+    const { log, signal } = this.#options
+    const steps = stepsOf(log.path)
+    const room = roomOf(now, budget)
+    const { old, unseen, keptFrom } = planFor(steps, room / Math.max(1, this.#overflows))
+    const held = (now.used - now.fixed) / now.scale
+    // The server has refused this much, whatever the estimate says.
+    const enough = (this.#overflows > 0 ? Math.min(room, held) : room) * ENOUGH_SHARE
+    const cleared = [...old, ...unseen]
+    const isEnough = cleared.length > 0 && held - tokensOf(cleared) <= enough
+
+    if (!isEnough || unseen.length > 0 || this.#overflows > 1) this.#countRefill(now, budget)
+    if (isEnough) return this.#clear(target, cleared)
+
+    const isUnexplained = this.#overflows > 0 && now.used <= budget.trigger
+    const cut = isUnexplained ? Math.max(keptFrom, unansweredStart(steps)) : keptFrom
+    if (steps.slice(0, cut).some(({ opener }) => opener.type === 'assistant')) {
+      await this.#summarise(target, budget, steps[cut], null)
+      if (signal.aborted) return
+      await this.#options.brief()
+    } else if (isUnexplained) await this.#clear(target, itemsSaving(steps, held - enough))
+
+    const after = this.#measure(target)
+    const limit = after.used > budget.ceiling || unseen.length > 0 ? budget.trigger : Infinity
+    await this.#clear(target, itemsSaving(stepsOf(log.path), (after.used - limit) / after.scale))
+  }
+
+  #countRefill(now: Measure, { window }: Budget): void {
+    this.#refills = this.#sinceHard <= 1 ? this.#refills + 1 : 0
+    this.#sinceHard = 0
+    if (this.#refills < MAX_REFILLS) return
+    const cause = 'The context filled up again straight after compaction, three times running.'
+    throw tooLarge(cause, largestItem(this.#options.log.path, now), window)
+  }
+
+  async #clear({ tools }: Target, items: readonly Pick<Item, 'id'>[]): Promise<void> {
+    if (items.length > 0) await this.#options.record(clearing(this.#options.log.path, tools, items, 'auto'))
+  }
+
+  /** `focus` is `null` when the user did not ask for it. Then it must not fail for want of a summary. */
+  async #summarise(
+    target: Target,
+    budget: Budget,
+    kept: Step | undefined,
+    focus: string | null,
+  ): Promise<Sizes | null> {
+    const { log, listener, signal } = this.#options
+    const { model, tools } = target
+    const now = this.#measure(target)
+    const room = roomOf(now, budget)
+    const path = [...log.path]
+    const keptFrom = kept?.opener.id ?? null
+    const end = kept ? path.findLastIndex(({ id }) => id === keptFrom) : path.length
+    const tokens = Math.min(SUMMARY.most, Math.max(SUMMARY.least, room * SUMMARY.share))
+    const job = { path, end, focus: focus ?? '', model, budget, scale: now.scale, tokens, listener, signal }
+
+    const written = await writeSummary(job)
+    if (signal.aborted) return null
+    if ('failure' in written && (focus !== null || PASSING_FAILURES.has(written.failure.kind))) {
+      throw new FailureError(written.failure)
+    }
+    const summary = {
+      type: 'summary' as const,
+      ...('text' in written ? { text: written.text } : { text: fallbackSummary(job), isFallback: true }),
+      keptFrom,
+      requests: requestsToKeep(path, end, room),
+      usage: written.usage,
+    }
+    const sizes = sizesAround(log.path, tools, { ...summary, before: 0, after: 0 })
+    await this.#options.record({ ...summary, ...sizes })
+    return sizes
+  }
+}
+
+/** What the conversation may take, in estimated tokens. */
+function roomOf({ fixed, scale }: Measure, { trigger }: Budget): number {
+  return Math.max(0, trigger - fixed) / scale
+}
+
+/** The facts that a summary drops are counted in, since they are told again. */
+function sizesAround(path: readonly Entry[], tools: readonly ToolDefinition[], body: EntryBody): Sizes {
+  const before = measure(path, tools)
+  const after = measure([...path, { ...body, id: '', parent: null, at: 0 }], tools)
+  return { before: before.used, after: after.used + before.fixed - after.fixed }
+}
+
+export function clearing(
+  path: readonly Entry[],
+  tools: readonly ToolDefinition[],
+  items: readonly Pick<Item, 'id'>[],
+  by: 'auto' | 'user',
+): EntryBody {
+  const body = { type: 'cleared' as const, items: items.map(({ id }) => id), by, before: 0, after: 0 }
+  return { ...body, ...sizesAround(path, tools, body) }
+}

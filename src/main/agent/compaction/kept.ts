@@ -1,0 +1,118 @@
+import type { Entry, EntryOf } from '#contract/entries'
+import { type Part, textOf, textPart, type ToolCall } from '#contract/messages'
+import type { Todo } from '#contract/results'
+import { clearedItems, keptStart, latest, sinceSummary } from '../../history/queries'
+import { contextPart } from '../prompt'
+import { tokensInParts, withoutMiddle } from '../tokens'
+
+const MAX_KEPT_ARGUMENT_CHARACTERS = 400
+const MAX_KEPT_RESULT_TOKENS = 60
+const CLEARED_RESULT = '[Output cleared to save context. Get it again, in smaller parts, if you need it.]'
+const LEFT_OUT = 'The user sent a message here that was too large for your context, so it was left out.'
+/** These report a state, which is told afresh after a summary. The other topics report an event. */
+const STATE_TOPICS = new Set([
+  'project',
+  'attendance',
+  'instructions',
+  'memory',
+  'branch',
+  'mode',
+  'folders',
+  'worktree',
+])
+
+export function isState(entry: Entry): boolean {
+  return entry.type === 'context' && STATE_TOPICS.has(entry.topic)
+}
+
+function withShortArguments(call: ToolCall): ToolCall {
+  if (call.arguments.length <= MAX_KEPT_ARGUMENT_CHARACTERS) return call
+  const shortened = (_: string, value: unknown): unknown =>
+    typeof value === 'string' && value.length > MAX_KEPT_ARGUMENT_CHARACTERS
+      ? `${value.slice(0, 80).toWellFormed()}… [the rest was sent in full, and later cleared to save context]`
+      : value
+  return { ...call, arguments: JSON.stringify(JSON.parse(call.arguments), shortened) }
+}
+
+/** The entry as the model sees it once these items are cleared. */
+export function afterClearing(entry: Entry, items: ReadonlySet<string>): Entry {
+  if (entry.type === 'assistant') {
+    return {
+      ...entry,
+      calls: entry.calls.map((call) => (items.has(call.id) ? withShortArguments(call) : call)),
+    }
+  }
+  if (
+    entry.type === 'result' &&
+    items.has(entry.callId) &&
+    tokensInParts(entry.parts) > MAX_KEPT_RESULT_TOKENS
+  ) {
+    return { ...entry, parts: [textPart(CLEARED_RESULT)] }
+  }
+  if (entry.type === 'context' && items.has(entry.id)) {
+    return { ...entry, parts: [contextPart(`@${entry.value ?? ''}: ${CLEARED_RESULT}`)] }
+  }
+  return entry.type === 'user' && items.has(entry.id) ? { ...entry, parts: [contextPart(LEFT_OUT)] } : entry
+}
+
+/** The entries that the model is sent, after the summary if there is one. */
+export function keptEntries(path: readonly Entry[]): Entry[] {
+  const kept = path.slice(keptStart(path))
+  const cleared = clearedItems(kept)
+  const summaryAt = kept.length - sinceSummary(kept).length
+  return kept
+    .filter((entry, at) => at >= summaryAt || !isState(entry))
+    .map((entry) => afterClearing(entry, cleared))
+}
+
+export function pinnedMessages(path: readonly Entry[]): Set<string> {
+  const pinned = new Set<string>()
+  for (const entry of path) {
+    if (entry.type === 'pin' && entry.isPinned) pinned.add(entry.message)
+    else if (entry.type === 'pin') pinned.delete(entry.message)
+  }
+  return pinned
+}
+
+/** The summary in force, with the user's last edit of it. */
+export function currentSummary(path: readonly Entry[]): EntryOf<'summary'> | undefined {
+  const summary = latest(path, 'summary')
+  const edit = summary && latest(path, 'summary-edit', (entry) => entry.summary === summary.id)
+  return edit ? { ...summary, text: edit.text } : summary
+}
+
+export function latestTodos(path: readonly Entry[]): { callId: string; todos: Todo[] } | null {
+  const result = latest(path, 'result', ({ details }) => details?.kind === 'todos')
+  return result?.details?.kind === 'todos' ? { callId: result.callId, todos: result.details.todos } : null
+}
+
+/** The messages from before the summary that stay word for word, oldest first. */
+export function carriedMessages(path: readonly Entry[]): { entry: Entry; parts: Part[] }[] {
+  const requests = new Map(latest(path, 'summary')?.requests.map(({ id, characters }) => [id, characters]))
+  const pinned = pinnedMessages(path)
+  return path.slice(0, keptStart(path)).flatMap((entry) => {
+    if (entry.type === 'assistant' && pinned.has(entry.id)) {
+      return { entry, parts: [contextPart(`The user pinned this reply of yours:\n${entry.text}`)] }
+    }
+    if (entry.type !== 'user' || !(pinned.has(entry.id) || requests.has(entry.id))) return []
+    const characters = pinned.has(entry.id) ? undefined : requests.get(entry.id)
+    if (characters === undefined) return { entry, parts: entry.parts }
+    return { entry, parts: [textPart(withoutMiddle(textOf(entry.parts), characters))] }
+  })
+}
+
+/** What stands in for the summarised part of the conversation. */
+export function summaryParts(path: readonly Entry[]): Part[] {
+  const summary = currentSummary(path)
+  if (!summary) return []
+  const todos = latestTodos(path.slice(0, keptStart(path)))?.todos ?? []
+  const list = todos.map(({ status, content }) => `- [${status}] ${content}`).join('\n')
+  return [
+    contextPart('The start of this conversation was summarised. Earlier messages follow word for word.'),
+    ...carriedMessages(path).flatMap(({ parts }) => parts),
+    contextPart(
+      `Your summary of the work so far. Go on from it, and read a file again before you change it.\n\n${summary.text}`,
+    ),
+    ...(list ? [contextPart(`Your task list at that point:\n${list}`)] : []),
+  ]
+}

@@ -1,0 +1,177 @@
+import { invocationOf, subjectOf } from '#contract/calls'
+import type { Entry } from '#contract/entries'
+import { textOf, textPart, type Usage } from '#contract/messages'
+import { type Failure, FailureError } from '#contract/problems'
+import instructions from '#resources/prompts/summary.md?raw'
+import { keptStart, latest, sinceSummary } from '../../history/queries'
+import type { Model, ModelRequest, ReplyListener } from '../model'
+import { cutToTokens, sum, tokensIn, tokensInRequest } from '../tokens'
+import { type Budget, outputCap } from './budget'
+import { afterClearing, currentSummary, isState } from './kept'
+
+const ATTEMPTS = 3
+const LEAST_LINE_TOKENS = 24
+/** What the note on a cut line takes. */
+const CUT_TOKENS = 12
+const FALLBACK_STEPS = 40
+
+export interface SummaryJob {
+  path: readonly Entry[]
+  /** The entries before this position are summarised. */
+  end: number
+  focus: string
+  model: Model
+  budget: Budget
+  scale: number
+  /** The length to ask for, in estimated tokens. */
+  tokens: number
+  listener: Pick<ReplyListener, 'retrying'>
+  signal: AbortSignal
+}
+
+export type Written = { usage?: Usage } & ({ text: string } | { failure: Failure })
+
+/** Output that was cleared to make room is shown again. What the user dropped, or was too large, is not. */
+function entriesOf({ path, end }: SummaryJob): Entry[] {
+  const entries = path.slice(keptStart(path), end)
+  const messages = new Set(entries.flatMap(({ type, id }) => (type === 'user' ? id : [])))
+  const hidden = path.flatMap((entry) =>
+    entry.type === 'cleared' ? entry.items.filter((id) => entry.by === 'user' || messages.has(id)) : [],
+  )
+  const items = new Set(hidden)
+  return entries.map((entry) => afterClearing(entry, items))
+}
+
+/** When lines have to be cut, one of weight 4 keeps four times as much. */
+function linesOf(entry: Entry): { text: string; weight: number }[] {
+  if (entry.type === 'user') return [{ text: `User: ${textOf(entry.parts)}`, weight: 16 }]
+  if (entry.type === 'result') {
+    const weight = entry.details?.kind === 'answers' ? 16 : 1
+    return [{ text: `Output (${entry.status}): ${textOf(entry.parts)}`, weight }]
+  }
+  if (entry.type === 'context' && !isState(entry)) {
+    return [{ text: textOf(entry.parts), weight: entry.topic === 'mention' ? 1 : 8 }]
+  }
+  if (entry.type === 'restore-end' && entry.restored.length > 0) {
+    return [
+      { text: `The user restored these files (${entry.action}): ${entry.restored.join(', ')}`, weight: 4 },
+    ]
+  }
+  if (entry.type !== 'assistant') return []
+  return [
+    ...(entry.text.trim() ? [{ text: `Agent: ${entry.text}`, weight: 4 }] : []),
+    ...entry.calls.map((call) => ({
+      text: `Call: ${call.name} ${call.arguments}`,
+      weight: invocationOf(call).name === 'ExitPlanMode' ? 16 : 2,
+    })),
+  ]
+}
+
+/** Cuts the longest lines first, so that every step is seen. */
+function conversationText(entries: readonly Entry[], room: number): string {
+  const lines = entries.flatMap(linesOf).map((line) => ({ ...line, tokens: tokensIn(line.text) }))
+  const total = (cap: number): number =>
+    sum(lines.map(({ tokens, weight }) => Math.min(tokens, cap * weight + CUT_TOKENS) + 1))
+  let cap = room
+  while (cap > LEAST_LINE_TOKENS && total(cap) > room) cap = Math.floor(cap * 0.9)
+  const cut = lines.map(({ text, tokens, weight }) =>
+    tokens > cap * weight + CUT_TOKENS ? cutToTokens(text, cap * weight) : text,
+  )
+  return cutToTokens(cut.join('\n'), room)
+}
+
+/** After a summary by hand, the instructions have not been told again yet. */
+function instructionsOf(path: readonly Entry[]): string {
+  const told = sinceSummary(path).flatMap((entry) =>
+    entry.type === 'context' && entry.topic === 'instructions' ? entry.parts : [],
+  )
+  return textOf(
+    told.length > 0 ? told : (latest(path, 'context', ({ topic }) => topic === 'instructions')?.parts ?? []),
+  )
+}
+
+/** Where the instructions do not fit, the part about compacting is the one to keep. */
+function instructionsWithin(text: string, tokens: number): string {
+  if (tokensIn(text) <= tokens) return text
+  const section = /^#+ *(compact instructions|压缩指令).*?(?=^#|$(?![^]))/ims.exec(text)?.[0]
+  return cutToTokens(section ?? text, tokens)
+}
+
+function requestFor(job: SummaryJob, room: number): ModelRequest {
+  const tagged = (tag: string, text: string): string[] => (text ? [`<${tag}>\n${text}\n</${tag}>`] : [])
+  const opening = [
+    ...tagged('instructions', instructionsWithin(instructionsOf(job.path), room * 0.2)),
+    ...tagged('earlier-summary', cutToTokens(currentSummary(job.path)?.text ?? '', room * 0.35)),
+  ]
+  const closing = [
+    ...tagged('focus', cutToTokens(job.focus, room * 0.1)),
+    `Write the summary now, in at most ${Math.floor(job.tokens / 2)} words.`,
+  ]
+  const left = room - tokensIn([instructions, ...opening, ...closing].join('\n\n'))
+  const text = [...opening, ...tagged('conversation', conversationText(entriesOf(job), left)), ...closing]
+  return {
+    system: instructions.trim(),
+    messages: [{ role: 'user', parts: [textPart(text.join('\n\n'))] }],
+    tools: [],
+  }
+}
+
+function added(one: Usage | undefined, other: Usage | undefined): Usage | undefined {
+  if (!one || !other) return one ?? other
+  return {
+    ...other,
+    input: one.input + other.input,
+    output: one.output + other.output,
+    cached: one.cached + other.cached,
+    cost: other.cost === undefined ? undefined : other.cost + (one.cost ?? 0),
+  }
+}
+
+/** Asks in a request of its own that fits the window, and again with half as much if that brings nothing. */
+export async function writeSummary(job: SummaryJob): Promise<Written> {
+  const { model, budget, signal } = job
+  const scale = Math.max(job.scale, 1)
+  const listener: ReplyListener = {
+    delta: () => undefined,
+    retrying: (retry) => job.listener.retrying(retry),
+  }
+  let room = ((budget.window - budget.reserve) * 0.85) / scale
+  let failure: Failure = { kind: 'incomplete', detail: 'The model wrote no summary.' }
+  let usage: Usage | undefined
+
+  for (let attempt = 0; attempt < ATTEMPTS && !signal.aborted; attempt++) {
+    const request = requestFor(job, room)
+    const size = tokensInRequest(request)
+    try {
+      const maxOutputTokens = outputCap(model, budget, size * scale)
+      const reply = await model.reply({ ...request, maxOutputTokens }, listener, signal)
+      usage = added(usage, reply.usage)
+      const text = reply.text.trim()
+      if (text && reply.finish !== 'interrupted') return { text: cutToTokens(text, job.tokens * 1.5), usage }
+      // One more try is enough for a model that answers with nothing.
+      if (attempt > 0) break
+    } catch (error) {
+      if (!(error instanceof FailureError)) throw error
+      failure = error.failure
+      if (failure.kind !== 'overflow') break
+      room = Math.min(size, failure.contextWindow ?? Infinity) / 2
+    }
+  }
+  return { failure, usage }
+}
+
+/** For when the model writes none: the earlier summary and a list of the last steps. */
+export function fallbackSummary(job: SummaryJob): string {
+  const steps = entriesOf(job).flatMap((entry) => {
+    if (entry.type !== 'assistant') return []
+    const calls = entry.calls.map(invocationOf).map((call) => `${call.name} ${subjectOf(call)}`)
+    return [entry.text.trim(), ...calls].filter(Boolean).map((line) => `- ${cutToTokens(line, 60)}`)
+  })
+  return [
+    cutToTokens(currentSummary(job.path)?.text ?? '', job.tokens),
+    'No summary of the latest work could be written. These were its last steps:',
+    cutToTokens(steps.slice(-FALLBACK_STEPS).join('\n'), job.tokens / 2),
+  ]
+    .filter(Boolean)
+    .join('\n\n')
+}

@@ -1,0 +1,141 @@
+import './context.css'
+import { ChartPie } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import { useShallow } from 'zustand/react/shallow'
+import type { ContextView } from '#contract/context'
+import { compact, dropResult, pinMessage, useContextView, useHasMessages } from '../../state/context'
+import { isWorking, useConversation } from '../../state/conversation'
+import type { SessionRef } from '../../state/sessions'
+import { Button } from '../../ui/Button'
+import { Loaded } from '../../ui/Loaded'
+import { Placeholder } from '../../ui/Placeholder'
+import { formatTokens } from '../../ui/token-format'
+import { Summary } from './Summary'
+
+const QUOTED_CHARACTERS = 200
+
+interface SectionProps {
+  session: SessionRef
+  view: ContextView
+}
+
+function Picture({ session, view: { used, window, compactsAt, categories } }: SectionProps): ReactNode {
+  const { t } = useTranslation()
+  const working = useConversation(isWorking)
+  const isCompacting = useConversation(({ state }) => state.isCompacting)
+  const share = (tokens: number): string => `${(100 * tokens) / Math.max(used, window ?? 0)}%`
+  const total = t(window === null ? 'context.used' : 'context.usedOf', {
+    used: formatTokens(used),
+    window: formatTokens(window ?? 0),
+  })
+  const note = window === null ? 'unknownWindow' : compactsAt === null ? 'notAutomatic' : 'compactsAt'
+  return (
+    <section>
+      <header>
+        <h2 className="context-total">{total}</h2>
+        <Button disabled={working} onClick={() => void compact(session, '')}>
+          {t(isCompacting ? 'context.compacting' : 'context.compact')}
+        </Button>
+      </header>
+      <div className="context-bar" aria-hidden>
+        {categories.map(({ name, tokens }) => (
+          <span key={name} data-category={name} style={{ width: share(tokens) }} />
+        ))}
+        {compactsAt !== null && <i style={{ left: share(compactsAt) }} />}
+      </div>
+      <p className="context-note">{t(`context.${note}`, { tokens: formatTokens(compactsAt ?? 0) })}</p>
+      <ul aria-label={t('context.contents')}>
+        {categories.map(({ name, tokens }) => (
+          <li key={name}>
+            <span className="context-swatch" data-category={name} />
+            <span className="truncate">{t(`context.category.${name}`)}</span>
+            <span className="context-tokens">{formatTokens(tokens)}</span>
+          </li>
+        ))}
+      </ul>
+    </section>
+  )
+}
+
+function Results({ session, view: { results } }: SectionProps): ReactNode {
+  const { t } = useTranslation()
+  if (results.length === 0) return null
+  return (
+    <section>
+      <h2>{t('context.largest')}</h2>
+      <ul aria-label={t('context.largest')}>
+        {results.map(({ id, tool, subject, tokens }) => (
+          <li key={id}>
+            <span className="muted">{tool}</span>
+            <code className="truncate" title={subject}>
+              {subject}
+            </code>
+            <span className="context-tokens">{formatTokens(tokens)}</span>
+            <Button
+              variant="quiet"
+              title={t('context.dropHint')}
+              // The next result moves up under the second half of a double click.
+              onClick={(event) => event.detail <= 1 && dropResult(session, id)}
+            >
+              {t('context.drop')}
+            </Button>
+          </li>
+        ))}
+      </ul>
+    </section>
+  )
+}
+
+function Pinned({ session }: { session: SessionRef }): ReactNode {
+  const { t } = useTranslation()
+  const ids = useConversation(({ transcript }) => transcript.pinned)
+  const rows = useConversation(
+    useShallow(({ transcript }) => transcript.pinned.map((id) => transcript.byId[id])),
+  )
+  return (
+    <section>
+      <h2>{t('context.pinned')}</h2>
+      {ids.length === 0 && <p className="context-note">{t('context.pinHint')}</p>}
+      <ul aria-label={t('context.pinned')}>
+        {ids.map((id, index) => {
+          const row = rows[index]
+          return (
+            <li key={id}>
+              <span className="truncate">
+                {row && 'text' in row && row.text?.slice(0, QUOTED_CHARACTERS)}
+              </span>
+              <Button variant="quiet" onClick={() => pinMessage(session, id, false)}>
+                {t('context.unpin')}
+              </Button>
+            </li>
+          )
+        })}
+      </ul>
+    </section>
+  )
+}
+
+export function ContextPanel({ session }: { session: SessionRef }): ReactNode {
+  const { t } = useTranslation()
+  const reply = useContextView(session)
+  if (!useHasMessages()) {
+    return (
+      <Placeholder icon={ChartPie} title={t('context.emptyTitle')}>
+        <p>{t('context.emptyBody')}</p>
+      </Placeholder>
+    )
+  }
+  return (
+    <Loaded reply={reply}>
+      {(view) => (
+        <div className="context-panel">
+          <Picture session={session} view={view} />
+          <Results session={session} view={view} />
+          <Pinned session={session} />
+          {view.summary && <Summary session={session} summary={view.summary} />}
+        </div>
+      )}
+    </Loaded>
+  )
+}
