@@ -3,9 +3,16 @@ import { createServer, type IncomingHttpHeaders, type IncomingMessage, type Serv
 import type { AddressInfo } from 'node:net'
 import { text as readText } from 'node:stream/consumers'
 import { type ChatBody, faultsIn, type WireMessage } from './chat-rules'
+import { eventsOf } from './responses-events'
+import { asChatBody, type ResponsesBody, responsesFaults, sealFor } from './responses-rules'
 
 /** A request's parsed body. `headers` and `path` are not enumerable, so it still serialises as the body. */
-export type ChatRequest = ChatBody & { headers: IncomingHttpHeaders; path: string }
+export type ChatRequest = ChatBody & {
+  headers: IncomingHttpHeaders
+  path: string
+  /** Set for a Responses request, of which the other fields are a translation. */
+  responses?: ResponsesBody
+}
 
 export interface ScriptedCall {
   name: string
@@ -47,6 +54,8 @@ export interface ModelServerOptions {
   models?: string[]
   /** The context size in tokens, counted as four bytes of the request each. */
   contextWindow?: number
+  /** The one protocol that a model takes. With `responses` the server asks for it; with `chat` it has no other route. */
+  demands?: (model: string) => 'chat' | 'responses' | undefined
 }
 
 export interface ModelServer {
@@ -79,7 +88,7 @@ export function lastResult(request: ChatBody): string {
   return results(request).at(-1) ?? ''
 }
 
-/** A scripted Chat Completions server on loopback, as strict as a real provider. */
+/** A scripted Chat Completions and Responses server on loopback, as strict as a real provider. */
 export async function startModelServer(options: ModelServerOptions = {}): Promise<ModelServer> {
   const requests: ChatRequest[] = []
   const violations: string[] = []
@@ -98,6 +107,11 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
         path: { value: path },
       })
       requests.push(request!)
+    } else if (route === 'POST /v1/responses') {
+      const body = JSON.parse(raw)
+      const hidden = { headers: { value: headers }, path: { value: path }, responses: { value: body } }
+      request = Object.defineProperties(asChatBody(body), hidden) as ChatRequest
+      requests.push(request)
     }
 
     const key = headers.authorization?.replace(/^Bearer /, '') ?? ''
@@ -110,7 +124,15 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
     }
     if (!request) return refuse(response, 404, `Unknown request: ${route}`)
 
-    const faults = faultsIn(request)
+    const { responses, model } = request
+    const demanded = options.demands?.(model)
+    if (demanded === 'chat' && responses) return refuse(response, 404, `Unknown request: ${route}`)
+    if (demanded === 'responses' && !responses) {
+      return refuse(response, 404, 'This model is only supported in v1/responses.')
+    }
+
+    const seal = sealFor(port, model)
+    const faults = [...faultsIn(request), ...(responses ? responsesFaults(responses, seal) : [])]
     if (faults.length > 0) {
       violations.push(...faults)
       return refuse(response, 400, faults.join('; '))
@@ -132,7 +154,11 @@ export async function startModelServer(options: ModelServerOptions = {}): Promis
       }
     }
     if (step.status !== undefined || step.body !== undefined) return answer(response, step)
-    await stream(response, step, step.chunks ?? chunksOf(step, number, tokens))
+    const seals = responses?.include?.includes('reasoning.encrypted_content')
+    const scripted = responses
+      ? eventsOf(step, number, tokens, seals ? seal : null)
+      : chunksOf(step, number, tokens)
+    await stream(response, step, step.chunks ?? scripted)
   }
 
   const server = createServer((incoming, response) => {

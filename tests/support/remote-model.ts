@@ -2,7 +2,7 @@ import { expect, onTestFinished } from 'vitest'
 import type { Retry } from '#contract/events'
 import { type Reply, textPart } from '#contract/messages'
 import { FailureError } from '#contract/problems'
-import type { Message, ReplyListener } from '../../src/main/agent/model'
+import type { Message, ModelRequest, ReplyListener } from '../../src/main/agent/model'
 import type { Delta } from '../../src/main/models/protocol'
 import { RemoteModel, type RemoteModelOptions } from '../../src/main/models/remote-model'
 import { BlobStore } from '../../src/main/system/blobs'
@@ -27,9 +27,10 @@ export async function strictServer(options?: ModelServerOptions) {
 /** The real adapter on a scripted server, with everything that it reports recorded. */
 export async function connectedModel({
   key = '',
+  demands,
   ...options
-}: Partial<RemoteModelOptions> & { key?: string } = {}) {
-  const server = await strictServer()
+}: Partial<RemoteModelOptions> & { key?: string } & Pick<ModelServerOptions, 'demands'> = {}) {
+  const server = await strictServer({ demands })
   const blobs = new BlobStore(scratchFolder())
   const secrets = new Secrets()
   secrets.add(key)
@@ -54,7 +55,14 @@ export async function connectedModel({
     )
   /** The messages of the latest request, without the system prompt. */
   const sent = () => server.requests.at(-1)!.messages.slice(1)
-  return { server, blobs, model, ask, sent, deltas, retries, stop }
+  /** Asks with more than messages. */
+  const askWith = (request: Partial<ModelRequest>) =>
+    model.reply(
+      { system: 'Be brief.', messages: [user('Hello')], tools, ...request },
+      { delta: (delta) => deltas.push(delta), retrying: (retry) => retries.push(retry) },
+      stop.signal,
+    )
+  return { server, blobs, model, ask, askWith, sent, deltas, retries, stop }
 }
 
 export async function failureFrom(work: Promise<unknown>) {
@@ -99,4 +107,19 @@ export function fetchInPieces(sizes: number[]): typeof fetch {
     })
     return new Response(body, response)
   }
+}
+
+/** A model at a provider's address, whose requests all go to a scripted server instead. */
+export async function providerModel(baseUrl: string, options: Parameters<typeof connectedModel>[0] = {}) {
+  const addresses: string[] = []
+  const connected = await connectedModel({
+    endpoint: { baseUrl, key: options.key ?? '' },
+    fetch(url, init): Promise<Response> {
+      const { href, pathname } = new URL(url instanceof Request ? url.url : url)
+      addresses.push(href)
+      return fetch(connected.server.url + /\/(responses|chat\/completions)$/.exec(pathname)![0], init)
+    },
+    ...options,
+  })
+  return { ...connected, addresses }
 }

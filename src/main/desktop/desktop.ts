@@ -1,6 +1,5 @@
 import path from 'node:path'
-import { shell } from 'electron'
-import { app } from 'electron'
+import { app, session, shell } from 'electron'
 import type { AppState, Language } from '#contract/app-state'
 import type { CommandName, Handlers } from '#contract/commands'
 import type { AppEvent, SessionSummary } from '#contract/events'
@@ -39,6 +38,7 @@ export class Desktop {
       environment: process.env,
       unattended: false,
       loginShell: true,
+      systemProxy: (address) => session.defaultSession.resolveProxy(address),
       onEvent: (event) => this.#forward(event),
       onSetAside: (file) => this.#model.notify('file-set-aside', file),
     })

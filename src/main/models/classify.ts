@@ -2,45 +2,29 @@ import type { Failure } from '#contract/problems'
 import { readServerError, type ServerError } from './error-body'
 import { Fault } from './fault'
 import { isRecord, parseJson } from './lenient'
+import { isOverflow, namedWindow } from './overflow'
 
 // The four-digit codes are GLM's.
 const QUOTA_CODES = ['insufficient_quota', 'exceeded_current_quota_error', 'Arrearage', '1113', '1308']
 const RATE_LIMIT_CODES = ['rate_limit_exceeded', 'rate_limit_error', '1302']
-const OVERFLOW_CODES = ['context_length_exceeded', 'exceed_context_size_error', '1261']
 const AUTH_CODES = ['invalid_api_key', 'authentication_error']
 
 // The word "quota" proves nothing: Gemini uses it for limits that last a minute.
 const QUOTA_WORDS = /insufficient (balance|credits)|credit balance is too low/i
 const AUTH_WORDS = /api key not valid|pass a valid api key|(incorrect|invalid) api.key/i
-const OVERFLOW_WORDS = new RegExp(
-  [
-    'exceeds the context window',
-    'maximum context length is',
-    'range of input length',
-    'prompt (is )?too long',
-    'exceeds max length',
-    'more than max tokens',
-    'exceeded model token limit',
-    'input token count.{0,80}exceeds the maximum',
-    'exceed context limit',
-    'available context size',
-    'greater than the context length',
-  ].join('|'),
-  'i',
-)
 
 export function httpFault(status: number, headers: Headers, body: string): Fault {
   const error = readServerError(body)
   const detail = error.message ? `HTTP ${status}: ${error.message}` : `HTTP ${status}`
-  return new Fault(kindOf(status, error), detail, { afterMs: requestedWait(headers, body) })
+  return faultOf(status, error, detail, requestedWait(headers, body))
 }
 
 /** An error that came after HTTP 200. Gateways put the status that they would have sent in its code. */
 export function embeddedFault(body: unknown): Fault {
   const error = readServerError(body)
   const status = error.codes.find((code) => /^[45]\d\d$/.test(code))
-  const assumed = error.codes.includes('invalid_request_error') ? 400 : 500
-  return new Fault(kindOf(status ? Number(status) : assumed, error), error.message)
+  const assumed = error.codes.some((code) => /^(invalid|unsupported)_/.test(code)) ? 400 : 500
+  return faultOf(status ? Number(status) : assumed, error, error.message)
 }
 
 /** An HTTP 200 whose body is not the `expected` thing. */
@@ -55,12 +39,19 @@ export function unexpectedBodyFault(body: string, expected: string): Fault {
   return new Fault('not-a-model', `Expected ${expected}, but got: ${readServerError(body).message}`)
 }
 
-function kindOf(status: number, { message, codes }: ServerError): Failure['kind'] {
+function faultOf(status: number, error: ServerError, detail: string, afterMs?: number): Fault {
+  const kind = kindOf(status, error)
+  const contextWindow = kind === 'overflow' ? namedWindow(error) : undefined
+  return new Fault(kind, detail, { afterMs, contextWindow, labels: [...error.codes, ...error.params] })
+}
+
+function kindOf(status: number, error: ServerError): Failure['kind'] {
+  const { message, codes } = error
   const has = (wanted: string[]): boolean => codes.some((code) => wanted.includes(code))
   if (status === 402 || has(QUOTA_CODES) || QUOTA_WORDS.test(message)) return 'quota'
   // Rate limits also speak of tokens, so they are ruled out before overflow.
   if (status === 429 || has(RATE_LIMIT_CODES)) return 'rate-limit'
-  if (has(OVERFLOW_CODES) || OVERFLOW_WORDS.test(message)) return 'overflow'
+  if (isOverflow(error)) return 'overflow'
   if (status === 401 || status === 403 || has(AUTH_CODES) || AUTH_WORDS.test(message)) return 'auth'
   if (status === 404 || has(['model_not_found'])) return 'not-found'
   if (status === 405 || status === 501) return 'not-a-model'

@@ -1,4 +1,5 @@
 import { Refusal } from '#contract/problems'
+import { isAzureDeployment, isLocalHost, providerAt } from './hosts'
 
 export interface Endpoint {
   /** As `parseAddress` gives it. */
@@ -8,8 +9,6 @@ export interface Endpoint {
 }
 
 const EXAMPLE = 'such as https://api.openai.com/v1 or localhost:11434'
-const LOCAL_HOST =
-  /^([^.]+|.+\.(local|localhost|lan|internal)|(0|10|127|192\.168|172\.(1[6-9]|2\d|3[01]))(\.\d+)+)$/
 /** OpenAI, Ollama and LM Studio, which serve nothing useful at their root. */
 const SERVES_UNDER_V1 = /^api\.openai\.com$|:(11434|1234)$/
 const CREDENTIAL_PARAMETER = /key|token|secret|pass|auth|^sig|^code$/i
@@ -32,10 +31,15 @@ export function parseAddress(typed: string): string {
     throw new Refusal('bad-endpoint', 'The address must not hold a password or key. Give the key by itself.')
   }
 
-  const origin = hasScheme || LOCAL_HOST.test(url.hostname) ? url.origin : new URL(`https://${text}`).origin
+  const origin = hasScheme || isLocalHost(url.hostname) ? url.origin : new URL(`https://${text}`).origin
   const typedPath = url.pathname.replace(/\/+$/, '')
+  // Azure's portal shows several addresses for one resource, and all of them serve this one.
+  const isAzureResource = providerAt(origin) === 'azure' && /^(\/openai(\/.*)?)?$/.test(typedPath)
+  if (isAzureResource && !isAzureDeployment(url.href)) return `${origin}/openai/v1`
   const needsVersion = typedPath === '' && (!hasScheme || SERVES_UNDER_V1.test(url.host))
-  return origin + (needsVersion ? '/v1' : typedPath.replace(/\/chat\/completions$/, '')) + url.search
+  return (
+    origin + (needsVersion ? '/v1' : typedPath.replace(/\/(chat\/completions|responses)$/, '')) + url.search
+  )
 }
 
 export function parseKey(typed: string): string {

@@ -1,6 +1,6 @@
 import type { OpenAI } from 'openai'
-import { messageOf } from '#contract/problems'
 import { errorCode } from '../system/errors'
+import { causeOf } from '../system/network/cause'
 import { embeddedFault, httpFault, unexpectedBodyFault } from './classify'
 import type { Endpoint } from './endpoint'
 import { EventFilter } from './event-filter'
@@ -129,13 +129,4 @@ function faultOfSdkError(error: unknown): unknown {
 /** Node's `fetch` has idle limits of its own. */
 function isTimeout(error: unknown): boolean {
   return error instanceof Error && /^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(errorCode(error.cause) ?? '')
-}
-
-/** `fetch` says only "fetch failed". The reason is at the end of the chain, once for each address tried. */
-function causeOf(error: unknown): string {
-  if (error instanceof AggregateError) return [...new Set(error.errors.map(causeOf))].join('; ')
-  if (error instanceof Error && error.cause) return causeOf(error.cause)
-  const message = messageOf(error).trim()
-  const code = errorCode(error)
-  return code && !message.includes(code) ? `${message} (${code})` : message
 }

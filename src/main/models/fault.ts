@@ -9,6 +9,10 @@ export interface RetryAdvice {
   afterMs?: number
   /** The attempt used up the whole idle time. */
   stalled?: boolean
+  /** The error's codes and the parameters that it blames. */
+  labels?: string[]
+  /** With `overflow`: the size that the server named. */
+  contextWindow?: number
 }
 
 /** Why one attempt failed. Its message may echo the key, so it leaves this layer only through `failureOf`. */
@@ -37,7 +41,13 @@ export function failureOf(error: unknown, endpoint: Endpoint, secrets: Secrets):
   if (pathname === '/' && (kind === 'not-found' || kind === 'not-a-model')) {
     detail += ' (The address of most servers ends in /v1.)'
   }
-  return { kind, detail: detail.toWellFormed(), endpoint: origin + pathname.replace(/\/$/, '') }
+  const contextWindow = error instanceof Fault ? error.advice.contextWindow : undefined
+  return {
+    kind,
+    detail: detail.toWellFormed(),
+    endpoint: origin + pathname.replace(/\/$/, ''),
+    ...(contextWindow ? { contextWindow } : {}),
+  }
 }
 
 /** Servers echo a key whole, cut short, or with its middle masked. */

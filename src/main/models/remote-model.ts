@@ -4,22 +4,23 @@ import { type Failure, FailureError } from '#contract/problems'
 import type { Model, ModelLimits, ModelRequest, ReplyListener } from '../agent/model'
 import type { BlobStore } from '../system/blobs'
 import type { Secrets } from '../system/secrets'
-import { ChatProtocol } from './chat/chat-protocol'
 import { type Endpoint, hostOf } from './endpoint'
 import { estimateUsage } from './estimate'
 import { Fault, failureOf } from './fault'
-import type { Answer, Delta, Protocol } from './protocol'
+import { usualIdleMs } from './idle-limit'
+import { Negotiation, type ProtocolChoice } from './negotiation'
+import { ranOutOfRoom } from './overflow'
+import type { Answer, Delta } from './protocol'
+import { replyWarnings } from './reply-warnings'
 import { Retries, RETRY_DELAYS, type RetryDelays } from './retries'
-
-/** A local model can take minutes to read a long prompt. Node's `fetch` would not wait longer than this. */
-const IDLE_MS = 300_000
+import { askingForProperCall, holdsToolMarkup } from './tool-markup'
 
 export interface RemoteModelOptions {
   endpoint: Endpoint
   model: string
   limits?: ModelLimits
   /** `auto`, the default: Responses for OpenAI and Azure, else Chat Completions, until the server objects. */
-  protocol?: 'auto' | 'chat' | 'responses'
+  protocol?: ProtocolChoice
   /** `false`: a note goes in place of each image. Absent: images are sent until the server refuses them. */
   vision?: boolean
   blobs: BlobStore
@@ -31,18 +32,31 @@ export interface RemoteModelOptions {
 
 /** A model behind an HTTP endpoint: attempts, the waits between them, and stopping at any point. */
 export class RemoteModel implements Model {
+  readonly id: string
   readonly limits: ModelLimits
   readonly #options: RemoteModelOptions
-  readonly #protocol: Protocol
+  readonly #negotiation: Negotiation
 
   constructor(options: RemoteModelOptions) {
-    const { endpoint, model, blobs, idleMs = IDLE_MS } = options
     this.#options = options
+    this.id = options.model
     this.limits = options.limits ?? { contextWindow: null, maxOutputTokens: null }
-    this.#protocol = new ChatProtocol({ endpoint, idleMs, fetch: options.fetch ?? fetch }, model, blobs)
+    this.#negotiation = new Negotiation(options.endpoint.baseUrl, options.protocol ?? 'auto', options.vision)
   }
 
   async reply(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply> {
+    let reply = await this.#persist(request, listener, signal)
+    if (holdsToolMarkup(reply, request)) {
+      const failure = this.#failure(new Fault('incomplete', 'The model wrote a tool call as plain text.'))
+      listener.retrying({ attempt: 1, at: Date.now(), failure })
+      reply = await this.#persist(askingForProperCall(request, reply), listener, signal)
+    }
+    if (reply.finish === 'interrupted') return reply
+    const warnings = replyWarnings(reply, request, this.#negotiation.quirks)
+    return warnings.length > 0 ? { ...reply, warnings } : reply
+  }
+
+  async #persist(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply> {
     const { model, endpoint, delays = RETRY_DELAYS } = this.#options
     const source = { model, host: hostOf(endpoint.baseUrl) }
     const retries = new Retries(delays)
@@ -50,7 +64,11 @@ export class RemoteModel implements Model {
     for (let attempt = 1; !signal.aborted; attempt++) {
       try {
         const answer = await this.#attempt(request, listener, signal)
-        return { ...answer, ...source, usage: answer.usage ?? estimateUsage(request, answer) }
+        const usage = answer.usage ?? estimateUsage(request, answer)
+        if (ranOutOfRoom(answer, usage, request, this.limits.contextWindow)) {
+          throw new Fault('overflow', `The server had no room for a reply after ${usage.input} tokens.`)
+        }
+        return { ...answer, ...source, usage }
       } catch (error) {
         const wait = retries.next(error)
         if (wait === null) throw new FailureError(this.#finalFailure(error))
@@ -62,6 +80,9 @@ export class RemoteModel implements Model {
   }
 
   #attempt(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Answer> {
+    const { endpoint, model, blobs } = this.#options
+    const idleMs = this.#options.idleMs ?? usualIdleMs(endpoint.baseUrl, request.effort)
+    const connection = { endpoint, fetch: this.#options.fetch ?? fetch, idleMs }
     const soFar = interrupted()
     const onDelta = (delta: Delta): void => {
       if (signal.aborted) return
@@ -72,8 +93,8 @@ export class RemoteModel implements Model {
     return new Promise((resolve, reject) => {
       const stop = (): void => resolve(soFar)
       signal.addEventListener('abort', stop)
-      void this.#protocol
-        .attempt(request, onDelta, signal)
+      void this.#negotiation
+        .attempt(request, { connection, model, blobs }, onDelta, signal)
         .then(resolve, reject)
         .finally(() => signal.removeEventListener('abort', stop))
     })

@@ -44,6 +44,13 @@ export const usageSchema = z.object({
 })
 export type Usage = z.infer<typeof usageSchema>
 
+/** Something that the server did not do as asked. `detail` is the count, level or tool that it is about. */
+export const replyWarningSchema = z.object({
+  kind: z.enum(['prompt-cut', 'effort-refused', 'images-unseen', 'no-cache', 'tool-refused', 'tool-markup']),
+  detail: z.string(),
+})
+export type ReplyWarning = z.infer<typeof replyWarningSchema>
+
 export const replySchema = z.object({
   text: z.string(),
   reasoning: z.string(),
@@ -54,6 +61,7 @@ export const replySchema = z.object({
   /** The host that wrote the reply. Reasoning and opaque data are replayed to that host alone. */
   host: z.string(),
   usage: usageSchema.optional(),
+  warnings: z.array(replyWarningSchema).optional(),
   opaque: z.record(z.string(), z.unknown()).optional(),
 })
 export type Reply = z.infer<typeof replySchema>

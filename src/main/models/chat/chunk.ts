@@ -19,7 +19,6 @@ const fragmentSchema = z.object({
   function: maybe(z.object({ name: maybeText, arguments: z.unknown().optional() })),
   extra_content: maybe(recordSchema),
 })
-export type CallFragment = z.infer<typeof fragmentSchema>
 
 /** Mistral sends content as parts, with its reasoning among them. */
 const contentPartSchema = z.object({

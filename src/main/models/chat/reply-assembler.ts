@@ -1,8 +1,9 @@
 import type { Usage } from '#contract/messages'
+import { CallAssembler } from '../call-assembler'
 import { embeddedFault } from '../classify'
 import { Fault } from '../fault'
 import type { Answer, Delta } from '../protocol'
-import { CallAssembler } from './call-assembler'
+import { Writing } from '../writing'
 import { chunkSchema, type WireDelta, type WireUsage } from './chunk'
 
 const FINISHES = new Map<string, Answer['finish']>([
@@ -19,8 +20,7 @@ export class ReplyAssembler {
   readonly #onDelta: (delta: Delta) => void
   readonly #calls = new CallAssembler()
   readonly #details: Record<string, unknown>[] = []
-  #text = ''
-  #reasoning = ''
+  readonly #writing: Writing
   #calling = ''
   #finishReason = ''
   #usage: Usage | undefined
@@ -29,6 +29,7 @@ export class ReplyAssembler {
 
   constructor(onDelta: (delta: Delta) => void) {
     this.#onDelta = onDelta
+    this.#writing = new Writing(onDelta)
   }
 
   /** Only a finish reason tells a whole reply from a connection that ended early. */
@@ -59,8 +60,7 @@ export class ReplyAssembler {
       ...(this.#extraContent && { extra_content: this.#extraContent }),
     }
     return {
-      text: this.#text,
-      reasoning: this.#reasoning,
+      ...this.#writing.finish(),
       calls: this.#calls.finish(finish !== 'complete'),
       finish,
       usage: this.#usage,
@@ -77,10 +77,8 @@ export class ReplyAssembler {
     if (delta.extra_content) this.#extraContent = { ...this.#extraContent, ...delta.extra_content }
     for (const detail of delta.reasoning_details ?? []) this.#addDetail(detail)
 
-    this.#reasoning += reasoning
-    this.#text += text
-    if (reasoning) this.#onDelta({ reasoning })
-    if (text) this.#onDelta({ text })
+    this.#writing.addReasoning(reasoning)
+    this.#writing.addText(text)
 
     for (const fragment of delta.tool_calls ?? []) {
       const calling = fragment ? this.#calls.add(fragment) : this.#calling

@@ -1,22 +1,14 @@
 import type { OpenAI } from 'openai'
-import { type ImagePart, type Part, type Reply, textOf, textPart, type ToolCall } from '#contract/messages'
+import { type ImagePart, type Part, type Reply, textOf, textPart } from '#contract/messages'
 import type { Message } from '../../agent/model'
-import type { BlobStore } from '../../system/blobs'
-import type { Quirks } from './quirks'
+import { hostOf } from '../endpoint'
+import type { Recipient } from '../protocol'
+import { imageFor, NO_OUTPUT, safeName, WireIds } from '../replay'
 
 type WireMessage = OpenAI.ChatCompletionMessageParam
 type WirePart = OpenAI.ChatCompletionContentPartText | OpenAI.ChatCompletionContentPartImage
 
-export interface Recipient {
-  host: string
-  quirks: Quirks
-  blobs: BlobStore
-}
-
-const SAFE_ID = /^[\w-]{1,40}$/
 const UNSIGNED = { google: { thought_signature: 'skip_thought_signature_validator' } }
-const IMAGE_MISSING = '[An image was here, but its file is no longer available.]'
-const IMAGE_UNSEEN = '[An image was here, but this model cannot take images. Tell the user if it matters.]'
 
 /** Each message depends only on those before it, so a longer history extends the cached prefix. */
 export async function wireMessages(messages: Message[], recipient: Recipient): Promise<WireMessage[]> {
@@ -38,7 +30,7 @@ export async function wireMessages(messages: Message[], recipient: Recipient): P
       const id = ids.of(message.callId)
       const images = message.parts.filter((part) => part.type === 'image')
       const text = textOf(message.parts)
-      const placeholder = images.length > 0 ? '(The image follows.)' : '(no output)'
+      const placeholder = images.length > 0 ? '(The image follows.)' : NO_OUTPUT
       wire.push({ role: 'tool', tool_call_id: id, content: text.trim() ? text : placeholder })
       // A tool message cannot hold an image.
       if (images.length > 0) waiting.push(textPart(`From the result of tool call ${id}:`), ...images)
@@ -51,31 +43,13 @@ export async function wireMessages(messages: Message[], recipient: Recipient): P
   return wire
 }
 
-/** The provider's id where every server would take it, and otherwise ours. */
-class WireIds {
-  readonly #byCall = new Map<string, string>()
-  readonly #used = new Set<string>()
-
-  assign({ id, wireId = '' }: ToolCall): string {
-    const chosen = SAFE_ID.test(wireId) && !this.#used.has(wireId) ? wireId : id
-    this.#byCall.set(id, chosen)
-    this.#used.add(chosen)
-    return chosen
-  }
-
-  of(callId: string): string {
-    return this.#byCall.get(callId) ?? callId
-  }
-}
-
-function assistantMessage(reply: Reply, ids: WireIds, { host, quirks }: Recipient): WireMessage {
-  const own = reply.host === host
+function assistantMessage(reply: Reply, ids: WireIds, { connection, quirks }: Recipient): WireMessage {
+  const own = reply.host === hostOf(connection.endpoint.baseUrl)
   const opaque = own ? reply.opaque : undefined
   const calls = reply.calls.map((call, position) => ({
     id: ids.assign(call),
     type: 'function' as const,
-    // A model can invent a name that no server would take back.
-    function: { name: call.name.replace(/[^\w-]/g, '_').slice(0, 64), arguments: call.arguments },
+    function: { name: safeName(call.name), arguments: call.arguments },
     extra_content:
       (own ? call.opaque?.extra_content : undefined) ??
       (quirks.signsCalls && position === 0 ? UNSIGNED : undefined),
@@ -107,9 +81,7 @@ async function userContent(parts: Part[], recipient: Recipient): Promise<string 
   return wire.every((part) => part.type === 'text') ? textOf(wire) : wire
 }
 
-async function imagePart({ blob, mediaType }: ImagePart, { blobs, quirks }: Recipient): Promise<WirePart> {
-  if (quirks.noImages) return { type: 'text', text: IMAGE_UNSEEN }
-  const bytes = await blobs.get(blob)
-  if (!bytes) return { type: 'text', text: IMAGE_MISSING }
-  return { type: 'image_url', image_url: { url: `data:${mediaType};base64,${bytes.toString('base64')}` } }
+async function imagePart(part: ImagePart, recipient: Recipient): Promise<WirePart> {
+  const image = await imageFor(part, recipient)
+  return 'url' in image ? { type: 'image_url', image_url: image } : { type: 'text', text: image.note }
 }

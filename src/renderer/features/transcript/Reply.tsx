@@ -39,13 +39,18 @@ export function FinishedReply({
   row: Extract<Row, { kind: 'assistant' }>
 }): ReactNode {
   const { t } = useTranslation()
-  const { text, reasoning, finish } = row
-  const empty = !text.trim() && !reasoning.trim()
+  const { text, reasoning, finish, warnings = [] } = row
+  const empty = !text.trim() && !reasoning.trim() && warnings.length === 0
   const remark = finish === 'complete' ? empty && 'empty' : finish
   return (
     <>
       <Reply foldKey={id} text={text} reasoning={reasoning} streaming={false} />
       {remark && <p className="reply-remark">{t(`transcript.finish.${remark}`)}</p>}
+      {warnings.map(({ kind, detail }) => (
+        <p key={kind + detail} className="reply-remark">
+          {t(`transcript.warning.${kind}`, { detail })}
+        </p>
+      ))}
     </>
   )
 }

@@ -1,7 +1,13 @@
 import { randomBytes } from 'node:crypto'
 import type { ToolCall } from '#contract/messages'
-import { isRecord, parseJson } from '../lenient'
-import type { CallFragment } from './chunk'
+import { isRecord, parseJson } from './lenient'
+
+export interface CallFragment {
+  index?: number
+  id?: string
+  function?: { name?: string; arguments?: unknown }
+  extra_content?: Record<string, unknown>
+}
 
 interface Draft {
   wireId: string

@@ -1,0 +1,10 @@
+import type { NetworkOptions, Transport } from './transport'
+
+/** A `fetch` for the user's network. Node's own ignores proxies and gives up after 300 seconds of silence. */
+export function createFetch(options: NetworkOptions): typeof fetch {
+  let transport: Promise<Transport> | undefined
+  return async (input, init) => {
+    transport ??= import('./transport').then((loaded) => new loaded.Transport(options))
+    return (await transport).fetch(input, init)
+  }
+}

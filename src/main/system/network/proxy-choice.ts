@@ -1,0 +1,69 @@
+import { BlockList, isIP } from 'node:net'
+import type { Environment } from '../variables'
+
+/** Asks the system which proxy serves an address. The answer is a PAC script's: `PROXY host:port; DIRECT`. */
+export type SystemProxy = (address: string) => Promise<string>
+
+const PAC_SCHEMES: Record<string, string> = {
+  PROXY: 'http',
+  HTTPS: 'https',
+  SOCKS: 'socks4',
+  SOCKS4: 'socks4',
+  SOCKS5: 'socks5h',
+}
+
+export function isLoopback({ hostname }: URL): boolean {
+  return /^((.+\.)?localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[(::1?|::ffff:7f\w\w:\w+)\])$/.test(hostname)
+}
+
+/** The proxy for an address, or `null` to go direct. The variables win over the system's settings. */
+export async function proxyFor(
+  url: URL,
+  environment: Environment,
+  system?: SystemProxy,
+): Promise<URL | null> {
+  const spelt = (name: string): string =>
+    environment[name.toLowerCase()]?.trim() ? name.toLowerCase() : name
+  const valueOf = (name: string): string => environment[spelt(name)]?.trim() ?? ''
+  if (isLoopback(url) || isExempt(url, valueOf('NO_PROXY'))) return null
+
+  const name = [url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY', 'ALL_PROXY'].find(valueOf)
+  if (name) return parseProxy(valueOf(name), spelt(name))
+  const [, kind = '', host] = /^\s*(\w+)\s+([^\s;]+)/.exec((await system?.(url.href)) ?? '') ?? []
+  const scheme = PAC_SCHEMES[kind.toUpperCase()]
+  return scheme ? parseProxy(`${scheme}://${host}`, 'The system’s proxy setting') : null
+}
+
+/** The error never repeats the value, which may hold a password. */
+function parseProxy(value: string, source: string): URL {
+  const proxy = URL.parse(value.includes('://') ? value : `http://${value}`)
+  if (proxy?.hostname && /^(https?|socks(4a?|5h?)?):$/.test(proxy.protocol)) return proxy
+  throw new Error(`${source} is not the address of a proxy. Give one such as http://proxy.example.com:8080.`)
+}
+
+function isExempt(url: URL, list: string): boolean {
+  const host = withoutBrackets(url.hostname)
+  const port = url.port || (url.protocol === 'https:' ? '443' : '80')
+  const entries = list.toLowerCase().match(/[^\s,;]+/g) ?? []
+  return entries.some((entry) => {
+    if (entry === '*') return true
+    if (entry.includes('/')) return isInRange(host, entry)
+    const [, named = entry, namedPort = port] = (isIP(entry) ? null : /^(.+):(\d+)$/.exec(entry)) ?? []
+    const name = withoutBrackets(named).replace(/^\*?\./, '')
+    return namedPort === port && (host === name || (!isIP(host) && host.endsWith(`.${name}`)))
+  })
+}
+
+function isInRange(host: string, range: string): boolean {
+  const [, start = '', bits] = /^(.+)\/(\d+)$/.exec(range) ?? []
+  const version = isIP(start)
+  if (!version || version !== isIP(host) || Number(bits) > (version === 4 ? 32 : 128)) return false
+  const family = version === 4 ? 'ipv4' : 'ipv6'
+  const addresses = new BlockList()
+  addresses.addSubnet(start, Number(bits), family)
+  return addresses.check(host, family)
+}
+
+function withoutBrackets(host: string): string {
+  return host.replace(/^\[|\]$/g, '')
+}
