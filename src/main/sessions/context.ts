@@ -3,6 +3,7 @@ import { FailureError, Refusal } from '#contract/problems'
 import { budgetOf, type Measure, measure, resultTokensOf, windowOf } from '../agent/compaction/budget'
 import { clearing, Compactor, type Sizes, type Target } from '../agent/compaction/compactor'
 import { contentsOf } from '../agent/compaction/contents'
+import { withFactsToCome } from '../agent/compaction/kept'
 import { stepsOf } from '../agent/compaction/plan'
 import type { Model, ToolDefinition } from '../agent/model'
 import { latest } from '../history/queries'
@@ -62,7 +63,8 @@ export class SessionContext {
     // Without a model the contents can still be shown.
     const target = await this.target().catch(() => null)
     const tools = target?.tools ?? (await this.#tools())
-    const { path, entries } = this.#session.recorder.log
+    const { entries } = this.#session.recorder.log
+    const path = withFactsToCome(this.#session.path)
     const { isAutomatic, percent } = this.#services.compaction
     const now = measure(path, tools)
     const window = target && windowOf(entries, target.model)

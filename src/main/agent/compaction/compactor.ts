@@ -164,9 +164,15 @@ export class Compactor {
     if (!isEnough || unseen.length > 0 || this.#overflows > 1) this.#countRefill(now, budget)
     if (isEnough) return this.#clear(target, cleared)
 
+    // The server may count much that the estimate cannot see, such as hidden reasoning. Then less is kept.
     const isUnexplained = this.#overflows > 0 && now.used <= budget.trigger
-    const cut = isUnexplained ? Math.max(keptFrom, unansweredStart(steps)) : keptFrom
-    if (steps.slice(0, cut).some(({ opener }) => opener.type === 'assistant')) {
+    const isHopeless = this.#overflows > 1 || now.used - tokensOf(cleared) * now.scale > budget.ceiling
+    const cut = [
+      ...(isUnexplained ? [] : [keptFrom]),
+      Math.max(keptFrom, unansweredStart(steps)),
+      ...(isHopeless ? [steps.length] : []),
+    ].find((end) => steps.slice(0, end).some(({ opener }) => opener.type === 'assistant'))
+    if (cut !== undefined) {
       await this.#summarise(target, budget, steps[cut], null)
       if (signal.aborted) return
       await this.#options.brief()

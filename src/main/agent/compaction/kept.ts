@@ -65,6 +65,12 @@ export function keptEntries(path: readonly Entry[]): Entry[] {
     .map((entry) => afterClearing(entry, cleared))
 }
 
+/** After a summary by hand, the facts are told again only as the next turn begins. This counts them in. */
+export function withFactsToCome(path: readonly Entry[]): readonly Entry[] {
+  if (sinceSummary(path).some(isState)) return path
+  return [...path, ...sinceSummary(path.slice(0, path.findLastIndex(isState) + 1)).filter(isState)]
+}
+
 export function pinnedMessages(path: readonly Entry[]): Set<string> {
   const pinned = new Set<string>()
   for (const entry of path) {

@@ -134,7 +134,7 @@ export function requestsToKeep(
     const tokens = tokensInParts(message.parts)
     // The newest is the task at hand, so part of it is better than none.
     if (tokens > left && message !== later.at(-1)) continue
-    requests.push(within(message, left))
+    requests.push(within(message, Math.max(left, room * SHARES.first - tokensInParts(first.parts))))
     if (!pinned.has(message.id)) left -= Math.min(tokens, left)
   }
   return requests

@@ -3,11 +3,11 @@ import type { Entry } from '#contract/entries'
 import { textOf, textPart, type Usage } from '#contract/messages'
 import { type Failure, FailureError } from '#contract/problems'
 import instructions from '#resources/prompts/summary.md?raw'
-import { keptStart, latest, sinceSummary } from '../../history/queries'
+import { keptStart, sinceSummary } from '../../history/queries'
 import type { Model, ModelRequest, ReplyListener } from '../model'
 import { cutToTokens, sum, tokensIn, tokensInRequest } from '../tokens'
 import { type Budget, outputCap } from './budget'
-import { afterClearing, currentSummary, isState } from './kept'
+import { afterClearing, currentSummary, isState, withFactsToCome } from './kept'
 
 const ATTEMPTS = 3
 const LEAST_LINE_TOKENS = 24
@@ -80,13 +80,10 @@ function conversationText(entries: readonly Entry[], room: number): string {
   return cutToTokens(cut.join('\n'), room)
 }
 
-/** After a summary by hand, the instructions have not been told again yet. */
 function instructionsOf(path: readonly Entry[]): string {
-  const told = sinceSummary(path).flatMap((entry) =>
-    entry.type === 'context' && entry.topic === 'instructions' ? entry.parts : [],
-  )
+  const told = sinceSummary(withFactsToCome(path))
   return textOf(
-    told.length > 0 ? told : (latest(path, 'context', ({ topic }) => topic === 'instructions')?.parts ?? []),
+    told.flatMap((entry) => (entry.type === 'context' && entry.topic === 'instructions' ? entry.parts : [])),
   )
 }
 
