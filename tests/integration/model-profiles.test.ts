@@ -81,7 +81,7 @@ test("a key and a model mean OpenAI's address", async () => {
   const profiles = installation().start({ OPENAI_API_KEY: KEY, OPENAI_MODEL: 'm' }, send)
   expect(await profiles.status()).toMatchObject({ ready: true, baseUrl: 'https://api.openai.com/v1' })
   await failureFrom(ask(profiles))
-  expect(send.mock.calls[0]?.[0]).toBe('https://api.openai.com/v1/chat/completions')
+  expect(send.mock.calls[0]?.[0]).toBe('https://api.openai.com/v1/responses')
 })
 
 test('with only the model missing, a given one works, and a saved one completes the profile', async () => {

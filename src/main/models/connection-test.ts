@@ -43,7 +43,7 @@ function flawIn(check: Check, reply: Reply): Extract<CheckResult, { said: string
   if (check === 'stream') return reply.text.trim() || reply.reasoning.trim() ? null : 'empty'
   if (check === 'image') return /green|lime|绿/i.test(reply.text) ? null : 'image-unseen'
   const [call] = reply.calls
-  if (!call) return CALL_MARKUP.test(reply.text + reply.reasoning) ? 'call-as-text' : 'no-call'
+  if (!call) return 'no-call'
   const input = parseJson(call.arguments)
   return call.name === TOOL.name && isRecord(input) && typeof input.word === 'string' ? null : 'bad-call'
 }
@@ -52,12 +52,14 @@ function flawIn(check: Check, reply: Reply): Extract<CheckResult, { said: string
 export async function runCheck(trial: Trial): Promise<CheckResult> {
   const givingUp = new AbortController()
   const failures: Failure[] = []
+  let streamed = ''
+  const quoted = (text: string): string => trial.secrets.conceal(text).trim().slice(0, MAX_SAID_CHARACTERS)
   try {
     const model = await trial.open()
     const reply = await model.reply(
       await requestFor(trial),
       {
-        delta: () => undefined,
+        delta: ({ text = '' }) => void (streamed += text),
         retrying({ failure }) {
           failures.push(failure)
           givingUp.abort()
@@ -66,11 +68,12 @@ export async function runCheck(trial: Trial): Promise<CheckResult> {
       AbortSignal.any([trial.signal, givingUp.signal]),
     )
     if (trial.signal.aborted) return { outcome: 'stopped' }
+    if (trial.check === 'tool' && reply.calls.length === 0 && CALL_MARKUP.test(streamed + reply.reasoning)) {
+      return { outcome: 'call-as-text', said: quoted(streamed) }
+    }
     if (failures[0]) return { outcome: 'failed', failure: failures[0] }
     const flaw = flawIn(trial.check, reply)
-    if (flaw) {
-      return { outcome: flaw, said: trial.secrets.conceal(reply.text).trim().slice(0, MAX_SAID_CHARACTERS) }
-    }
+    if (flaw) return { outcome: flaw, said: quoted(reply.text) }
     // Opened again, because a local server knows the window only once it has loaded the model.
     const { limits, isCrampedByOllama } = await trial.open()
     return { outcome: 'passed', contextWindow: limits.contextWindow, isCrampedByOllama }

@@ -1,21 +1,16 @@
 import type { Reply } from '#contract/messages'
 import type { Override } from '#contract/model-options'
 import type { Model, ModelLimits, ModelRequest, ReplyListener } from '../agent/model'
-import { estimateUsage } from './estimate'
 import type { KnownFacts } from './model-facts'
 
 /** What Ollama advises for agents is 64,000. Below this, the prompt and tools leave little room to work. */
 const SMALL_WINDOW = 32_000
-/** Estimates are rough, so only a count far below them shows that the prompt was cut. */
-const CUT_SHARE = 0.4
-const MIN_TOKENS_TO_JUDGE = 4000
 
 /** A model with its limits, whose replies carry their cost. */
 export class KnownModel implements Model {
   readonly #remote: Model
   readonly #facts: KnownFacts
   readonly #override: Override
-  #wasCut = false
 
   constructor(remote: Model, facts: KnownFacts, override: Override) {
     this.#remote = remote
@@ -23,24 +18,23 @@ export class KnownModel implements Model {
     this.#override = override
   }
 
+  get id(): string {
+    return this.#remote.id
+  }
+
   get limits(): ModelLimits {
-    const { contextWindow = null, maxOutputTokens = null } = this.#facts.with(this.#override)
-    return { contextWindow, maxOutputTokens }
+    return { ...this.#remote.limits }
   }
 
   /** Ollama drops the start of a prompt that does not fit, and reports no error. */
   get isCrampedByOllama(): boolean {
     if (this.#facts.serverKind !== 'ollama') return false
-    return this.#wasCut || (this.#facts.with({}).contextWindow ?? Infinity) < SMALL_WINDOW
+    return (this.#facts.with({}).contextWindow ?? Infinity) < SMALL_WINDOW
   }
 
   async reply(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply> {
     const reply = await this.#remote.reply(request, listener, signal)
     if (!reply.usage) return reply
-    if (this.#facts.serverKind === 'ollama') {
-      const sent = estimateUsage(request, reply).input
-      this.#wasCut = sent > MIN_TOKENS_TO_JUDGE && reply.usage.input < sent * CUT_SHARE
-    }
     const cost = this.#facts.costOf(reply.usage, this.#override)
     return cost === undefined ? reply : { ...reply, usage: { ...reply.usage, cost } }
   }

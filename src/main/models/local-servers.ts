@@ -1,6 +1,6 @@
 import type { LocalServer } from '#contract/model-commands'
 import { Refusal } from '#contract/problems'
-import { PROVIDERS } from '#contract/providers'
+import { PRESETS } from '#contract/providers'
 import { parseAddress } from './endpoint'
 import { askForList, kindOf } from './server-facts'
 
@@ -23,7 +23,7 @@ export function addressesToTry(environment: NodeJS.ProcessEnv): string[] {
   const chosen = environment.COPPICE_LOCAL_SERVERS?.trim()
   if (chosen?.toLowerCase() === 'off') return []
   const ollama = environment.OLLAMA_HOST?.trim()
-  const usual = PROVIDERS.flatMap(({ isLocal, addresses }) => (isLocal ? addresses : []))
+  const usual = PRESETS.flatMap(({ isLocal, addresses }) => (isLocal ? addresses : []))
   const named = chosen ? chosen.split(/[\s,]+/) : [...(ollama ? [ollamaAddress(ollama)] : []), ...usual]
   const addresses = named.flatMap((address) => {
     try {
@@ -48,7 +48,7 @@ export async function findServers(
     const kind = kindOf(baseUrl, list)
     const models = list.flatMap(({ id }) => (id && !CANNOT_CHAT.test(id) ? id : []))
     if (!kind && models.length === 0) return []
-    return [{ name: PROVIDERS.find(({ id }) => id === kind)?.name ?? null, baseUrl, models }]
+    return [{ name: PRESETS.find(({ id }) => id === kind)?.name ?? null, baseUrl, models }]
   })
   return (await Promise.all(found)).flat()
 }

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Usage } from '#contract/messages'
 import type { Override } from '#contract/model-options'
-import { providerAt } from '#contract/providers'
+import { presetAt } from '#contract/providers'
+import type { ModelLimits } from '../agent/model'
 import { type CatalogueEntry, lookUp } from './catalogue'
 import type { Endpoint } from './endpoint'
 import {
@@ -50,7 +51,9 @@ export class KnownFacts {
   }
 
   get serverKind(): ServerKind | undefined {
-    return kindOf(this.#endpoint.baseUrl, this.#list ?? [])
+    // A gateway lists the models of many kinds of server.
+    const own = this.#list?.find(({ id }) => id === this.#model)
+    return kindOf(this.#endpoint.baseUrl, own ? [own] : (this.#list ?? []))
   }
 
   /** It never fails, and waits only briefly. */
@@ -78,6 +81,19 @@ export class KnownFacts {
     }
   }
 
+  /** They follow what is learnt later. */
+  limitsWith(override: Override): ModelLimits {
+    const now = (): ModelFacts => this.with(override)
+    return {
+      get contextWindow() {
+        return now().contextWindow ?? null
+      },
+      get maxOutputTokens() {
+        return now().maxOutputTokens ?? null
+      },
+    }
+  }
+
   costOf(usage: Usage, override: Override): number | undefined {
     return usage.cost ?? costAt(this.with(override), usage) ?? this.#catalogue?.costOf(usage)
   }
@@ -91,7 +107,7 @@ export class KnownFacts {
 
   async #readServer(): Promise<void> {
     const endpoint = this.#endpoint
-    if (SILENT_PROVIDERS.has(providerAt(endpoint.baseUrl)?.id ?? '')) return
+    if (SILENT_PROVIDERS.has(presetAt(endpoint.baseUrl)?.id ?? '')) return
     const signal = AbortSignal.any([this.#closing, AbortSignal.timeout(GIVE_UP_MS)])
     const asking: Asking = { endpoint, fetch: this.#fetch, signal }
     if (!this.#list && Date.now() - this.#listAskedAt > ASK_AGAIN_MS) {

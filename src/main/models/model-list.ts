@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { presetAt } from '#contract/providers'
 import { unexpectedBodyFault } from './classify'
 import type { Endpoint } from './endpoint'
 import { Exchange } from './exchange'
@@ -13,10 +14,19 @@ const listSchema = z.union([
   z.object({ data: entriesSchema.nullable() }).transform(({ data }) => data ?? []),
 ])
 
+/** Anthropic's list belongs to its own API, and not to the compatible one. */
+function withAnthropicHeaders(send: typeof fetch, key: string): typeof fetch {
+  const headers = { 'x-api-key': key, 'anthropic-version': '2023-06-01' }
+  return (url, init) => send(url, { ...init, headers, redirect: 'error' })
+}
+
 /** The ids of an endpoint's models, sorted. Someone is waiting for the list, so there are no retries. */
 export async function listModels(endpoint: Endpoint, send: typeof fetch): Promise<string[]> {
-  const body = await new Exchange({ endpoint, fetch: send, idleMs: IDLE_MS }).get('/models')
+  const preset = presetAt(endpoint.baseUrl)?.id
+  const sendAs = preset === 'anthropic' ? withAnthropicHeaders(send, endpoint.key) : send
+  const body = await new Exchange({ endpoint, fetch: sendAs, idleMs: IDLE_MS }).get('/models')
   const list = listSchema.safeParse(parseJson(body))
   if (!list.success) throw unexpectedBodyFault(body, 'a list of models')
-  return [...new Set(list.data.flatMap(({ id }) => id || []))].sort()
+  const ids = list.data.flatMap(({ id }) => id || [])
+  return [...new Set(preset === 'gemini' ? ids.map((id) => id.replace(/^models\//, '')) : ids)].sort()
 }

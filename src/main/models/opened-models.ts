@@ -2,11 +2,13 @@ import { type ModelOptions, type Override, overrideFor } from '#contract/model-o
 import type { BlobStore } from '../system/blobs'
 import type { Secrets } from '../system/secrets'
 import type { Endpoint } from './endpoint'
+import { readIdleMs } from './idle-limit'
 import { KnownModel } from './known-model'
 import { KnownFacts } from './model-facts'
 import { RemoteModel } from './remote-model'
 
 interface Parts {
+  environment: NodeJS.ProcessEnv
   blobs: BlobStore
   secrets: Secrets
   fetch?: typeof fetch
@@ -53,7 +55,18 @@ export class OpenedModels {
     const { protocol } = options
     const { vision } = facts.with(override)
     return kept(this.#models, [endpoint, model, protocol, vision, override], () => {
-      const remote = new RemoteModel({ endpoint, model, protocol, vision, blobs, secrets, fetch: send })
+      const limits = facts.limitsWith(override)
+      const remote = new RemoteModel({
+        idleMs: readIdleMs(this.#parts.environment),
+        endpoint,
+        model,
+        limits,
+        protocol,
+        vision,
+        blobs,
+        secrets,
+        fetch: send,
+      })
       return new KnownModel(remote, facts, override)
     })
   }

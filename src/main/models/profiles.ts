@@ -144,13 +144,13 @@ export class ModelProfiles {
   async trying<Result>(
     typed: Typed,
     forced: Override,
-    use: (open: () => Promise<KnownModel>) => Promise<Result>,
+    work: (open: () => Promise<KnownModel>) => Promise<Result>,
   ): Promise<Result> {
     const profile = { ...(await this.#typed(typed)), model: typed.model }
     const options = typed.options ?? (await this.optionsAt(profile.baseUrl))
     const opened = new OpenedModels(this.#options)
     try {
-      return await use(() => this.#open(profile, null, options, opened, forced))
+      return await work(() => this.#open(profile, null, options, opened, forced))
     } finally {
       opened.close()
     }

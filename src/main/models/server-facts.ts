@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { MIN_CONTEXT_WINDOW } from '#contract/model-options'
-import { providerAt } from '#contract/providers'
+import { presetAt } from '#contract/providers'
 import type { Endpoint } from './endpoint'
 import { maybe, maybeText, parseJson } from './lenient'
 
@@ -92,7 +92,7 @@ export function askForList(asking: Asking): Promise<Listed[] | undefined> {
 /** Ports 8000 and 8080 are too common to tell anything. */
 export function kindOf(baseUrl: string, list: readonly Listed[]): ServerKind | undefined {
   const byOwner = list.map(({ owned_by }) => KIND_BY_OWNER.get(owned_by)).find(Boolean)
-  const byPort = providerAt(baseUrl)?.id
+  const byPort = presetAt(baseUrl)?.id
   return byOwner ?? (byPort === 'ollama' || byPort === 'lmstudio' ? byPort : undefined)
 }
 

@@ -11,7 +11,7 @@ export type Check = (typeof CHECKS)[number]
 
 export interface ModelDescription {
   contextWindow: number | null
-  /** Ollama gave the model a small window, or has cut a prompt. */
+  /** Ollama gave the model a small window. */
   isCrampedByOllama: boolean
 }
 

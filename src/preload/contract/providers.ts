@@ -1,4 +1,4 @@
-export interface Provider {
+export interface Preset {
   id: string
   name: string
   /** The first is the usual one. The others serve another region or plan, with keys of their own. */
@@ -9,7 +9,7 @@ export interface Provider {
 /** Stands for the part of an address that only the user knows. */
 export const ADDRESS_BLANK = 'YOUR-RESOURCE'
 
-export const PROVIDERS: readonly Provider[] = [
+export const PRESETS: readonly Preset[] = [
   { id: 'openai', name: 'OpenAI', addresses: ['https://api.openai.com/v1'] },
   { id: 'azure', name: 'Azure OpenAI', addresses: [`https://${ADDRESS_BLANK}.openai.azure.com/openai/v1`] },
   { id: 'openrouter', name: 'OpenRouter', addresses: ['https://openrouter.ai/api/v1'] },
@@ -48,7 +48,7 @@ function siteOf(address: string): string | undefined {
 }
 
 /** The preset that an address belongs to. */
-export function providerAt(address: string): Provider | undefined {
+export function presetAt(address: string): Preset | undefined {
   const site = siteOf(address)
-  return PROVIDERS.find(({ addresses }) => addresses.some((one) => siteOf(one) === site))
+  return PRESETS.find(({ addresses }) => addresses.some((one) => siteOf(one) === site))
 }

@@ -5,6 +5,7 @@ import { StandingStatus } from '../features/merging/MergeEntries'
 import { SandboxStatusItem } from '../features/permissions/SandboxText'
 import { useConversation } from '../state/conversation'
 import { useBranches } from '../state/projects'
+import { useQuery } from '../state/query'
 import { useWorktree } from '../state/worktrees'
 import { StatusDot } from '../ui/StatusDot'
 
@@ -31,6 +32,31 @@ function Tokens(): ReactNode {
       {cached > 0 && input > 0
         ? t('status.tokensCached', { tokens, percent: Math.round((cached / input) * 100) })
         : t('status.tokens', { tokens })}
+    </span>
+  )
+}
+
+function Cost(): ReactNode {
+  const { t } = useTranslation()
+  const { cost, estimated } = useConversation(({ transcript }) => transcript.usage)
+  if (cost === undefined) return null
+  return (
+    <span className="figures" title={t('cost.detail')}>
+      {`${estimated ? '~' : ''}$${cost.toFixed(cost > 0 && cost < 0.1 ? 4 : 2)}`}
+    </span>
+  )
+}
+
+function SmallWindow(): ReactNode {
+  const { t } = useTranslation()
+  const model = useConversation(({ transcript }) => transcript.model)
+  const sent = useConversation(({ transcript }) => transcript.usage.input)
+  // Ollama knows the window only once a request has loaded the model.
+  const described = useQuery('model.describe', sent > 0 ? { model } : null, sent)
+  if (!described?.ok || !described.value?.isCrampedByOllama) return null
+  return (
+    <span className="needs-you" title={t('connection.crampedDetail')}>
+      {t('connection.cramped')}
     </span>
   )
 }
@@ -67,7 +93,9 @@ export function StatusBar({ root }: { root: string }): ReactNode {
       <Port root={root} />
       <SandboxStatusItem />
       <RunningJobs />
+      <SmallWindow />
       <Tokens />
+      <Cost />
     </footer>
   )
 }

@@ -3,14 +3,17 @@ import { ChevronDown } from 'lucide-react'
 import { Popover } from 'radix-ui'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
+import { EFFORT_NAMES } from '#contract/model-options'
 import { useApp } from '../../state/app-state'
 import { useConversation } from '../../state/conversation'
+import { setSessionEffort } from '../../state/models'
 import { useQuery } from '../../state/query'
 import type { SessionRef } from '../../state/sessions'
 import { setSessionModel } from '../../state/turns'
 import { focusComposer, openOverlay } from '../../state/view'
 import { Button } from '../../ui/Button'
 import { ModelList } from '../../ui/ModelList'
+import { Segments } from '../../ui/Segments'
 
 function Models({ current, onPick }: { current: string; onPick: (model: string) => void }): ReactNode {
   return <ModelList reply={useQuery('model.list', {})} current={current} onPick={onPick} />
@@ -26,6 +29,7 @@ export function ModelPicker({ session, open, onOpenChange }: ModelPickerProps): 
   const { t } = useTranslation()
   const status = useApp((state) => state.model)
   const current = useConversation(({ transcript }) => transcript.model) ?? status.model
+  const effort = useConversation(({ transcript }) => transcript.effort)
 
   return (
     <Popover.Root open={open} onOpenChange={onOpenChange}>
@@ -33,6 +37,7 @@ export function ModelPicker({ session, open, onOpenChange }: ModelPickerProps): 
         <Popover.Trigger asChild>
           <Button variant="quiet" className="model-name" title={t('slash.model')}>
             <span className="truncate">{current}</span>
+            {effort && <span title={t('effort.label')}>· {t(`effort.${effort}`)}</span>}
             <ChevronDown size={13} aria-hidden />
           </Button>
         </Popover.Trigger>
@@ -62,6 +67,15 @@ export function ModelPicker({ session, open, onOpenChange }: ModelPickerProps): 
               onOpenChange(false)
             }}
           />
+          <div className="effort-choice">
+            <Segments
+              small
+              label={t('effort.label')}
+              value={effort ?? 'auto'}
+              options={EFFORT_NAMES.map((name) => [name, t(`effort.${name}`)])}
+              onChange={(name) => setSessionEffort(session, name === 'auto' ? null : name)}
+            />
+          </div>
         </Popover.Content>
       </Popover.Portal>
     </Popover.Root>

@@ -1,12 +1,21 @@
 import './settings.css'
-import { type ReactNode, useId, useState } from 'react'
+import { type ReactNode, useId, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ModelStatus } from '#contract/app-state'
+import type { ModelOptions } from '#contract/model-options'
+import { ADDRESS_BLANK } from '#contract/providers'
 import { listModels, saveModel, useApp } from '../../state/app-state'
 import type { Refused, Reply } from '../../state/bridge'
+import { stopCheck } from '../../state/models'
+import { useQuery } from '../../state/query'
 import { Button } from '../../ui/Button'
+import { Fold } from '../../ui/Fold'
 import { RefusalText } from '../../ui/RefusalText'
+import { CheckResults } from './CheckResults'
+import { useConnectionTest } from './connection-test'
 import { ModelSuggestions } from './ModelSuggestions'
+import { OptionFields } from './OptionFields'
+import { ProviderField, ProviderNote } from './ProviderField'
 
 const EXAMPLE_ENDPOINT = 'https://api.openai.com/v1'
 
@@ -27,7 +36,8 @@ export function KeyNote({ id }: { id?: string }): ReactNode {
 }
 
 function hostOf(address: string): string | undefined {
-  return URL.parse(address.trim())?.host
+  const text = address.trim()
+  return URL.parse(text.includes('://') ? text : `http://${text}`)?.host
 }
 
 export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
@@ -41,6 +51,11 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
   const [saving, setSaving] = useState(false)
   const [refused, setRefused] = useState<Refused | null>(null)
 
+  const [showsOptions, setShowsOptions] = useState(false)
+  const [edited, setEdited] = useState<{ host?: string; options: ModelOptions } | null>(null)
+  const saved = useQuery('model.options', showsOptions ? { baseUrl } : null)
+  const form = useRef<HTMLFormElement>(null)
+
   const sameHost = hostOf(baseUrl) === hostOf(status.baseUrl)
   const hasKey = sameHost && status.key !== 'none' && status.key !== 'lost'
   // An empty field keeps the host's stored key. Where that was lost, it says that none is needed.
@@ -49,9 +64,28 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
     key: key.trim() || (sameHost && status.key === 'lost' ? '' : undefined),
   }
 
+  // Options belong to a host. Until they are edited, none are sent and the saved ones hold.
+  const options = edited?.host === hostOf(baseUrl) ? edited?.options : undefined
+  const profile = { ...endpoint, model: model.trim(), options }
+  const hasAddress = endpoint.baseUrl !== '' && !baseUrl.includes(ADDRESS_BLANK)
+  const isComplete = hasAddress && profile.model !== ''
+  const test = useConnectionTest(profile)
+
+  function changeAddress(address: string): void {
+    setBaseUrl(address)
+    setListing(null)
+  }
+
+  /** A key that was typed for one provider is not sent to the next. */
+  function changeProvider(address: string): void {
+    if (baseUrl) setKey('')
+    changeAddress(address)
+    setModel(hostOf(address) === hostOf(status.baseUrl) ? status.model : '')
+  }
+
   async function save(): Promise<void> {
     setSaving(true)
-    const reply = await saveModel({ ...endpoint, model })
+    const reply = await saveModel(profile)
     setSaving(false)
     setRefused(reply.ok ? null : reply)
     if (!reply.ok) return
@@ -66,6 +100,7 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
 
   return (
     <form
+      ref={form}
       className="form"
       onSubmit={(event) => {
         event.preventDefault()
@@ -73,18 +108,21 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
       }}
     >
       <div className="field">
-        <label htmlFor={`${id}-endpoint`}>{t('model.endpoint')}</label>
-        <input
-          id={`${id}-endpoint`}
-          className="input"
-          placeholder={EXAMPLE_ENDPOINT}
-          spellCheck={false}
-          value={baseUrl}
-          onChange={(event) => {
-            setBaseUrl(event.target.value)
-            setListing(null)
-          }}
-        />
+        <div className="address-row">
+          <ProviderField baseUrl={baseUrl} onChange={changeProvider} />
+          <div className="field">
+            <label htmlFor={`${id}-endpoint`}>{t('model.endpoint')}</label>
+            <input
+              id={`${id}-endpoint`}
+              className="input"
+              placeholder={EXAMPLE_ENDPOINT}
+              spellCheck={false}
+              value={baseUrl}
+              onChange={(event) => changeAddress(event.target.value)}
+            />
+          </div>
+        </div>
+        <ProviderNote baseUrl={baseUrl} onChange={changeAddress} />
       </div>
       <div className="field">
         <label htmlFor={`${id}-key`}>{t('model.key')}</label>
@@ -109,20 +147,47 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
             value={model}
             onChange={(event) => setModel(event.target.value)}
           />
-          <Button disabled={!endpoint.baseUrl || listing === 'loading'} onClick={() => void list()}>
+          <Button disabled={!hasAddress || listing === 'loading'} onClick={() => void list()}>
             {t('model.list')}
           </Button>
         </div>
         {listing && <ModelSuggestions listing={listing} typed={model} onPick={setModel} />}
       </div>
+      <div className="form-more">
+        <Fold
+          open={showsOptions}
+          summary={t('modelOptions.title')}
+          onToggle={(open) => setShowsOptions(open || !form.current?.reportValidity())}
+        >
+          {saved && (
+            <OptionFields
+              model={profile.model}
+              listed={listing !== 'loading' && listing?.ok && listing.value.ok ? listing.value.models : []}
+              options={options ?? (saved.ok ? saved.value : {})}
+              onChange={(changed) => setEdited({ host: hostOf(baseUrl), options: changed })}
+            />
+          )}
+        </Fold>
+      </div>
+      <CheckResults lines={test.lines} />
       {refused && (
         <div className="bad" role="alert">
           <RefusalText refusal={refused} />
         </div>
       )}
       <div className="actions actions-end">
+        <Button
+          className="test-button"
+          disabled={!isComplete}
+          onClick={() => {
+            if (test.isRunning) stopCheck()
+            else if (form.current?.reportValidity()) void test.start()
+          }}
+        >
+          {t(test.isRunning ? 'connection.stop' : 'connection.test')}
+        </Button>
         {children}
-        <Button type="submit" variant="primary" disabled={saving || !endpoint.baseUrl || !model.trim()}>
+        <Button type="submit" variant="primary" disabled={saving || !isComplete}>
           {t('common.save')}
         </Button>
       </div>

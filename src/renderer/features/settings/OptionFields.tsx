@@ -1,0 +1,141 @@
+import { type ComponentProps, type ReactNode, useId } from 'react'
+import { useTranslation } from 'react-i18next'
+import {
+  MIN_CONTEXT_WINDOW,
+  MODEL_ALIASES,
+  type ModelOptions,
+  type Override,
+  overrideFor,
+} from '#contract/model-options'
+import { Select } from '../../ui/Select'
+
+const PRICES = ['inputPrice', 'cachedPrice', 'outputPrice'] as const
+
+interface OptionFieldsProps {
+  /** The model that the overrides are for. */
+  model: string
+  /** The server's models, where they have been listed. */
+  listed: string[]
+  options: ModelOptions
+  onChange: (options: ModelOptions) => void
+}
+
+function Field({ label, ...input }: { label: string } & ComponentProps<'input'>): ReactNode {
+  return (
+    <label className="option">
+      <span>{label}</span>
+      <input className="input" spellCheck={false} {...input} />
+    </label>
+  )
+}
+
+function numberIn({ value, valueAsNumber }: HTMLInputElement): number | undefined {
+  return value === '' ? undefined : valueAsNumber
+}
+
+function OverrideFields({ model, options, onChange }: Omit<OptionFieldsProps, 'listed'>): ReactNode {
+  const { t } = useTranslation()
+  const override = overrideFor(options, model)
+
+  function change(part: Override): void {
+    const all = Object.entries({ ...options.overrides, [model]: { ...override, ...part } })
+    const inUse = all.filter(([, one]) => Object.values(one).some((value) => value !== undefined))
+    onChange({ ...options, overrides: Object.fromEntries(inUse) })
+  }
+
+  return (
+    <fieldset className="option-group">
+      <legend className="truncate">{t('modelOptions.overrides', { model })}</legend>
+      <div className="option-row">
+        <Field
+          label={t('modelOptions.contextWindow')}
+          type="number"
+          min={MIN_CONTEXT_WINDOW}
+          placeholder={t('modelOptions.auto')}
+          value={override.contextWindow ?? ''}
+          onChange={({ target }) => change({ contextWindow: numberIn(target) })}
+        />
+        <div className="option">
+          <span>{t('modelOptions.vision')}</span>
+          <Select
+            label={t('modelOptions.vision')}
+            value={override.vision === undefined ? 'auto' : override.vision ? 'yes' : 'no'}
+            options={(['auto', 'yes', 'no'] as const).map((value) => [value, t(`modelOptions.${value}`)])}
+            onChange={(value) => change({ vision: value === 'auto' ? undefined : value === 'yes' })}
+          />
+        </div>
+      </div>
+      <div className="option-row">
+        {PRICES.map((price) => (
+          <Field
+            key={price}
+            label={t(`modelOptions.${price}`)}
+            type="number"
+            min={0}
+            step="any"
+            required={price !== 'cachedPrice' && PRICES.some((other) => override[other] !== undefined)}
+            placeholder={t('modelOptions.auto')}
+            value={override[price] ?? ''}
+            onChange={({ target }) => change({ [price]: numberIn(target) })}
+          />
+        ))}
+      </div>
+      <p className="field-hint">{t('modelOptions.priceHint')}</p>
+    </fieldset>
+  )
+}
+
+export function OptionFields({ model, listed, options, onChange }: OptionFieldsProps): ReactNode {
+  const { t } = useTranslation()
+  const listId = useId()
+  const modelField = (
+    name: 'small' | (typeof MODEL_ALIASES)[number],
+    label: string,
+    empty: string,
+  ): ReactNode => (
+    <Field
+      key={name}
+      label={label}
+      list={listId}
+      placeholder={empty}
+      value={options[name] ?? ''}
+      onChange={({ target }) => onChange({ ...options, [name]: target.value || undefined })}
+    />
+  )
+
+  return (
+    <div className="options">
+      <div className="option-group">
+        <div className="option-row">
+          {modelField('small', t('modelOptions.small'), t('modelOptions.sessionModel'))}
+          <div className="option">
+            <span>{t('modelOptions.protocol')}</span>
+            <Select
+              label={t('modelOptions.protocol')}
+              value={options.protocol ?? 'auto'}
+              options={[
+                ['auto', t('modelOptions.auto')],
+                ['chat', 'Chat Completions'],
+                ['responses', 'Responses'],
+              ]}
+              onChange={(protocol) => onChange({ ...options, protocol })}
+            />
+          </div>
+        </div>
+        <p className="field-hint">{t('modelOptions.smallHint')}</p>
+      </div>
+      <fieldset className="option-group">
+        <legend>{t('modelOptions.aliases')}</legend>
+        <div className="option-row">
+          {MODEL_ALIASES.map((alias) => modelField(alias, alias, t('modelOptions.mainModel')))}
+        </div>
+      </fieldset>
+      {model && <OverrideFields model={model} options={options} onChange={onChange} />}
+      <datalist id={listId}>
+        {listed.map((name) => (
+          <option key={name}>{name}</option>
+        ))}
+      </datalist>
+    </div>
+  )
+}
