@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { RETRY_DELAYS } from '../../src/main/models/retries'
 import { call, type Step } from '../support/model-server'
 import { chunk, connectedModel, failureFrom } from '../support/remote-model'
@@ -75,6 +75,15 @@ describe('unfinished streams', () => {
     expect(signal?.aborted).toBe(true)
     expect((await ask()).finish).toBe('interrupted')
     expect(server.requests).toHaveLength(1)
+  })
+
+  test('A19: a finished reply does not wait for a server that keeps the stream open', async () => {
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] })
+    onTestFinished(() => void vi.useRealTimers())
+    const { server, ask } = await connectedModel()
+    server.script({ chunks: [chunk({ content: 'Whole' }, 'stop')], hang: true })
+    const reply = await ask(undefined, { delta: () => setImmediate(() => vi.advanceTimersByTime(5000)) })
+    expect(reply).toMatchObject({ text: 'Whole', finish: 'complete' })
   })
 
   test.each([

@@ -17,7 +17,7 @@ const fetchWith = (environment: Record<string, string>, options: Partial<Network
 
 async function company(login?: string) {
   const server = await strictServer()
-  return { server, ...(await companyNetwork(server.port, login)) }
+  return { server, ...(await companyNetwork(server.port, onTestFinished, login)) }
 }
 
 test.each([
@@ -45,13 +45,14 @@ test('A20: a proxy that cannot be used is named by its variable, without its pas
 })
 
 test('A20: each kind of proxy is used, and each source of authorities is trusted', async () => {
-  const { authority, proxy, socks, asked, tlsPort } = await company('me:p@ss')
+  const { authority, proxy, secureProxy, socks, asked, tlsPort } = await company('me:p@ss')
   const withLogin = `http://me:p%40ss@${proxy}`
   const routes: [string, typeof fetch][] = [
     [secure, fetchWith({ HTTPS_PROXY: withLogin, NODE_EXTRA_CA_CERTS: authority })],
     [`http://${COMPANY_HOST}/v1`, fetchWith({ HTTP_PROXY: withLogin })],
     [secure, fetchWith({ SSL_CERT_FILE: authority }, { systemProxy: async () => `SOCKS5 ${socks}` })],
     [`https://127.0.0.1:${tlsPort}/v1`, fetchWith({ HTTPS_PROXY: withLogin }, { bundles: [authority] })],
+    [secure, fetchWith({ ALL_PROXY: `https://me:p%40ss@${secureProxy}`, SSL_CERT_FILE: authority })],
   ]
   for (const [address, send] of routes) {
     expect(await (await send(`${address}/models`)).text()).toContain('test-model')
@@ -60,6 +61,7 @@ test('A20: each kind of proxy is used, and each source of authorities is trusted
     `CONNECT ${COMPANY_HOST}:443`,
     `GET http://${COMPANY_HOST}/v1/models`,
     `SOCKS ${COMPANY_HOST}`,
+    `CONNECT ${COMPANY_HOST}:443`,
   ])
 })
 
@@ -95,6 +97,7 @@ test('A20: a redirect to another origin is followed without the key', async () =
     http.createServer((_, response) =>
       response.writeHead(308, { location: `${server.url}/chat/completions` }).end(),
     ),
+    onTestFinished,
   )
   const endpoint = { baseUrl: `http://127.0.0.1:${port}/v1`, key: 'own-key-123456' }
   const { ask } = await connectedModel({ endpoint, fetch: fetchWith({}) })
@@ -105,7 +108,7 @@ test('A20: a redirect to another origin is followed without the key', async () =
 
 test('A19: Stop closes the connection to a proxy that does not answer', async () => {
   const silent = net.createServer()
-  const send = fetchWith({ HTTPS_PROXY: `127.0.0.1:${await listen(silent)}` })
+  const send = fetchWith({ HTTPS_PROXY: `127.0.0.1:${await listen(silent, onTestFinished)}` })
   const stop = new AbortController()
   const outcome = send(secure, { signal: stop.signal }).catch((error: Error) => error.name)
   const [socket] = await once(silent, 'connection')
@@ -123,7 +126,7 @@ test('A19: a local server gets the most time, and a limit of 0 is none', () => {
 
 test('A20, A32: coppice -p works behind a company’s proxy and authority, and prints warnings', async () => {
   const world = await makeWorld()
-  const { authority, proxy } = await companyNetwork(world.model.port)
+  const { authority, proxy } = await companyNetwork(world.model.port, onTestFinished)
   const markup = { text: '<tool_call>{"name":"Read"}</tool_call>' }
   world.model.script(markup, markup)
   const env = {

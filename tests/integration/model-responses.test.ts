@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises'
 import path from 'node:path'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { type Part, textPart } from '#contract/messages'
+import { type Part, replySchema, textPart } from '#contract/messages'
 import { parseAddress } from '../../src/main/models/endpoint'
 import { call, type ModelServer, type Step } from '../support/model-server'
 import {
@@ -83,6 +83,29 @@ describe('requests and replies', () => {
       ),
     )
     expect(replayed).toEqual([[], ['rs_1 1'], ['undefined 1'], [], ['undefined 4']])
+  })
+
+  test('A30: a stored reply of version 1 keeps its warnings and is replayed', async () => {
+    const stored = JSON.parse(
+      await readFile(new URL('../samples/reply-v1-responses.json', import.meta.url), 'utf8'),
+    )
+    const { server, ask } = await providerModel('https://api.openai.com/v1')
+    server.script(ok)
+    expect(replySchema.parse(stored)).toEqual(stored)
+    await ask([user('Go'), ...answered(stored)])
+    expect(inputOf(server).slice(1, 3)).toMatchObject([
+      { encrypted_content: 'b3BhcXVl' },
+      { phase: 'commentary' },
+    ])
+  })
+
+  test('A28: a longer history only extends the request', async () => {
+    const { server, ask } = await connectedModel({ protocol })
+    server.script(thinking, thinking, ok)
+    const history = [user('Go')]
+    for (let step = 0; step < 3; step++) history.push(...answered(await ask(history)))
+    const [, before, after] = server.requests.map(({ responses }) => responses!)
+    expect({ ...after, input: after!.input.slice(0, before!.input.length) }).toEqual(before)
   })
 
   test('A30: reasoning without encrypted content is not replayed', async () => {

@@ -6,16 +6,17 @@ import net, { type AddressInfo } from 'node:net'
 import path from 'node:path'
 import tls from 'node:tls'
 import { promisify } from 'node:util'
-import { onTestFinished } from 'vitest'
-import { scratchFolder } from './folder'
+import { makeFolder, removeFolder, writeFiles } from './scratch'
 
 /** Reserved, so it names no real host. Only the proxies here know where it is. */
 export const COMPANY_HOST = 'models.company.test'
 
-export async function listen(server: net.Server): Promise<number> {
+export type Cleanup = (close: () => void) => void
+
+export async function listen(server: net.Server, atEnd: Cleanup): Promise<number> {
   const sockets: net.Socket[] = []
   server.on('connection', (socket) => sockets.push(socket.on('error', () => {})))
-  onTestFinished(() => {
+  atEnd(() => {
     server.close()
     for (const socket of sockets) socket.destroy()
   })
@@ -29,8 +30,10 @@ function join(socket: NodeJS.ReadWriteStream, port: number) {
   socket.pipe(far).pipe(socket)
 }
 
-async function makeCertificates() {
-  const cwd = scratchFolder({ 'names.cnf': `subjectAltName=DNS:${COMPANY_HOST},IP:127.0.0.1` })
+async function makeCertificates(atEnd: Cleanup) {
+  const cwd = makeFolder()
+  atEnd(() => removeFolder(cwd))
+  writeFiles(cwd, { 'names.cnf': `subjectAltName=DNS:${COMPANY_HOST},IP:127.0.0.1` })
   const openssl = (line: string) => promisify(execFile)('openssl', line.split(' '), { cwd })
   const newKey = '-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes'
   await openssl(`req -x509 ${newKey} -subj /CN=Company -keyout ca.key -out ca.pem`)
@@ -43,9 +46,12 @@ async function makeCertificates() {
 }
 
 /** Puts a loopback server behind TLS from a new authority, and behind proxies that lead nowhere else. */
-export async function companyNetwork(serverPort: number, login?: string) {
-  const { authority, ...identity } = await makeCertificates()
-  const tlsPort = await listen(tls.createServer(identity, (socket) => join(socket, serverPort)))
+export async function companyNetwork(serverPort: number, atEnd: Cleanup, login?: string) {
+  const { authority, ...identity } = await makeCertificates(atEnd)
+  const tlsPort = await listen(
+    tls.createServer(identity, (socket) => join(socket, serverPort)),
+    atEnd,
+  )
   /** What the proxies were asked for. */
   const asked: string[] = []
   const admits = ({ headers, method, url }: http.IncomingMessage) => {
@@ -81,11 +87,17 @@ export async function companyNetwork(serverPort: number, login?: string) {
       })
     })
   })
+  const proxyPort = await listen(proxy, atEnd)
+  const secureProxyPort = await listen(
+    tls.createServer(identity, (socket) => join(socket, proxyPort)),
+    atEnd,
+  )
   return {
     authority,
     tlsPort,
+    secureProxy: `127.0.0.1:${secureProxyPort}`,
     asked,
-    proxy: `127.0.0.1:${await listen(proxy)}`,
-    socks: `127.0.0.1:${await listen(socks)}`,
+    proxy: `127.0.0.1:${proxyPort}`,
+    socks: `127.0.0.1:${await listen(socks, atEnd)}`,
   }
 }

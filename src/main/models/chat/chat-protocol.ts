@@ -12,19 +12,30 @@ import { wireMessages } from './wire-messages'
 
 type Body = OpenAI.ChatCompletionCreateParamsStreaming
 
+/** How long the usage may take after the finish reason. Some servers never close the stream. */
+const USAGE_WAIT_MS = 5000
+
 /** The Chat Completions protocol. */
 export const askChat: Protocol = async (request, recipient, onDelta, stop) => {
   const body = await bodyOf(request, recipient)
   const assembler = new ReplyAssembler(onDelta)
+  const enough = new AbortController()
+  let usageWait: NodeJS.Timeout | undefined
   const chunks = new Exchange(recipient.connection).stream(
     (client, signal) => client.chat.completions.create(body, { signal }),
-    stop,
+    AbortSignal.any([stop, enough.signal]),
   )
   try {
-    for await (const chunk of chunks) assembler.add(chunk)
+    for await (const chunk of chunks) {
+      assembler.add(chunk)
+      clearTimeout(usageWait)
+      if (assembler.finished) usageWait = setTimeout(() => enough.abort(), USAGE_WAIT_MS)
+    }
   } catch (error) {
     // After the finish reason, a broken connection costs only the usage.
     if (!(assembler.finished && error instanceof Fault && error.kind === 'incomplete')) throw error
+  } finally {
+    clearTimeout(usageWait)
   }
   return assembler.finish()
 }
