@@ -149,7 +149,7 @@ test.each([null, undefined, '<html>'])('a list that is %s holds nothing up', asy
   await expect.poll(() => asked.toSorted()).toEqual(['/v1/chat/completions', '/v1/models'])
 })
 
-test("cost is from the user's price, else the listed price", async () => {
+test("cost is the server's figure, else the user's price, else the listed price", async () => {
   const pricing = { prompt: '0.000001', completion: '0.00001', input_cache_read: '0.0000005' }
   const routes = { ...listing({ pricing, context_length: 50_000 }), '/v1/chat/completions': completion() }
   const { url } = await serverWith(routes)
@@ -158,6 +158,8 @@ test("cost is from the user's price, else the listed price", async () => {
   await expectWindow(listed, 50_000)
   expect((await replyOf(listed)).usage?.cost).toBeCloseTo(0.0018, 8)
   expect((await replyOf(await savedAt(url, options))).usage?.cost).toBeCloseTo(0.004, 8)
+  routes['/v1/chat/completions'] = completion({ cost: 0.5 })
+  expect((await replyOf(await savedAt(url, options))).usage?.cost).toBe(0.5)
 })
 
 test("the catalogue knows a model's size anywhere, and its price only at the provider", async () => {

@@ -10,6 +10,8 @@ const usageSchema = z.object({
   // Kimi's and DeepSeek's names for the same count.
   cached_tokens: maybeNumber,
   prompt_cache_hit_tokens: maybeNumber,
+  /** What OpenRouter charged, in US dollars. */
+  cost: maybe(z.number().nonnegative()),
 })
 export type WireUsage = z.infer<typeof usageSchema>
 

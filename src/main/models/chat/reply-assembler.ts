@@ -115,6 +115,7 @@ function usageOf(usage: WireUsage | undefined): Usage | undefined {
   return {
     input: usage.prompt_tokens,
     output: usage.completion_tokens ?? 0,
+    ...(usage.cost !== undefined && { cost: usage.cost }),
     cached:
       usage.prompt_tokens_details?.cached_tokens ?? usage.cached_tokens ?? usage.prompt_cache_hit_tokens ?? 0,
   }
