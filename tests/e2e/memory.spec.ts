@@ -20,6 +20,7 @@ test('a memory write can be undone, and /memory edits notes and approves an impo
   await app.send('Remember that we use pnpm')
   await expect(app.conversation).toContainText('Noted.')
   const row = app.page.getByRole('group', { name: 'Memory write' })
+  await expect(app.page.getByRole('tab', { name: 'Changes', exact: true })).toBeVisible()
   await row.getByRole('button', { name: 'Undo' }).click()
   await expect(row).toContainText('Undone')
   expect(existsSync(index)).toBe(false)

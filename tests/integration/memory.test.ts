@@ -2,6 +2,7 @@ import { existsSync, readFileSync, statSync, symlinkSync } from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
 import { defaultChoice } from '#contract/restores'
+import { SessionLog } from '../../src/main/history/session-log'
 import type { RunOptions } from '../../src/main/sessions/project'
 import { startOfIndex } from '../../src/main/settings/memory-files'
 import { startCoppice } from '../support/command-line'
@@ -9,6 +10,7 @@ import { environmentOf, makeWorld, startEngine, type World } from '../support/en
 import { scratchFolder } from '../support/folder'
 import { call, messageText } from '../support/model-server'
 import { writeFiles } from '../support/scratch'
+import { loggedEntries } from '../support/stored'
 
 const done = { text: 'Done.' }
 const write = (file_path: string, content = 'note') => call('Write', { file_path, content })
@@ -102,6 +104,20 @@ test('only the first 200 lines or 25 KB load, ending with a whole line or charac
   expect(startOfIndex('记忆', 4)).toBe('记')
 })
 
+test('a small window gets less, and a summary brings the notes back as they are now', async () => {
+  const small = { ...(await makeWorld()), variables: { COPPICE_CONTEXT_WINDOW: '16000' } }
+  const { model, session, commands, folder, world } = await start({}, small)
+  writeFiles(folder, { 'MEMORY.md': `${'A long note. '.repeat(10)}\n`.repeat(150) })
+  model.script({ text: 'A long reply. '.repeat(500) }, { text: 'The summary.' }, done)
+  await session.run()
+  expect(opening(world).match(/^A long note/gm)).toHaveLength(36)
+  writeFiles(folder, { 'MEMORY.md': 'The only note.' })
+  await commands['context.compact']({ ...session.at, focus: '' })
+  await session.run()
+  const sent = JSON.stringify(model.requests.at(-1)!.messages)
+  expect([sent.includes('The only note.'), sent.includes('A long note')]).toEqual([true, false])
+})
+
 test("Claude Code's notes are read until we have our own, and never written", async () => {
   const { model, session, open, commands, root, world } = await start({ permissionMode: 'dontAsk' })
   const theirs = folderOf(world, '.claude')
@@ -166,6 +182,11 @@ test('D1: only the user can move the memory folder', async () => {
   expect((await commands['memory.view'](world)).folder).toBe(folder)
   writeFiles(home, { '.costrict/settings.json': '{"autoMemoryDirectory":"~/笔记"}' })
   expect((await commands['memory.view'](world)).folder).toBe(path.join(home, '笔记'))
+})
+
+test('a version 1 log with instructions and a memory write opens whole', async () => {
+  const file = path.join(import.meta.dirname, '../samples/session-v1-memory.jsonl')
+  expect((await SessionLog.open(file)).entries).toEqual(loggedEntries(file))
 })
 
 test('-p prints what /memory shows', async () => {

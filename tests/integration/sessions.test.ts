@@ -24,7 +24,17 @@ test('every message, call and result is in a private log, and an unused session 
   expect(logFiles(home)).toEqual([file])
   expect(statSync(file).mode & 0o077).toBe(0)
   const entries = loggedEntries(file)
-  const types = ['title', 'user', 'system', 'context', 'assistant', 'result', 'assistant', 'turn-end']
+  const types = [
+    'title',
+    'user',
+    'system',
+    'context',
+    'context',
+    'assistant',
+    'result',
+    'assistant',
+    'turn-end',
+  ]
   expect(entries.map(({ type }) => type)).toEqual(types)
   expect(entries.map(({ parent }) => parent)).toEqual([null, ...entries.slice(0, -1).map(({ id }) => id)])
 })

@@ -15,11 +15,13 @@ export interface Write extends FileChange, Partial<Pick<JournalChange, 'by' | 'c
 
 export type TimedChange = JournalChange & Write
 
-/** A log's changes to files and links. */
+/** A log's changes to files and links. Notes in memory are no part of the project. */
 export function timedJournal(entries: readonly Entry[], session?: string): TimedChange[] {
-  const times = new Map(entries.flatMap((entry) => (entry.type === 'changes' ? [[entry.id, entry.at]] : [])))
+  const times = new Map(
+    entries.flatMap((entry) => (entry.type === 'changes' && !entry.memory ? [[entry.id, entry.at]] : [])),
+  )
   return journalOf(entries)
-    .filter((change) => !isFolderOnly(change))
+    .filter((change) => times.has(change.entry) && !isFolderOnly(change))
     .map((change) => ({ ...change, at: times.get(change.entry) ?? 0, session }))
 }
 

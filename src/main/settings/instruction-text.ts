@@ -14,6 +14,7 @@ const PATHS_FIELD = /^["']?paths["']?[ \t]*[:：](.*(?:\n(?:[ \t#\]-].*|$))*)/im
 const GLOB = /"([^"\n]*)"|'([^'\n]*)'|((?:\{[^}\n]*\}|[^\s,，])(?:\{[^}\n]*\}|[^\n,，])*)/g
 const IMPORT = /(?<![\w@./\\-])@(?:"([^"\n]+)"|((?:\\ |[^\s"，。；：！？、（）])+))/g
 const COMMENT = /<!--[\s\S]*?-->/g
+const MAX_IMPORTS = 200
 const BLOCK_PARENTS = new Set(['root', 'listItem', 'blockquote'])
 
 /** Not a YAML parser: `paths: *.ts` is common, and YAML takes the star for an alias. */
@@ -30,7 +31,7 @@ function globsIn(frontMatter: string): string[] {
 }
 
 function importsIn(prose: string): string[][] {
-  return [...prose.matchAll(IMPORT)].map(([, quoted, bare = '']) => {
+  return [...prose.matchAll(IMPORT)].slice(0, MAX_IMPORTS).map(([, quoted, bare = '']) => {
     const written = (quoted ?? bare).replaceAll('\\ ', ' ').replaceAll('\\', '/')
     const trimmed = written.replace(/#.*|[.,;:!?)\]'*_|>]{1,8}$/, '')
     // Chinese goes on after a path without a space.
