@@ -300,7 +300,19 @@ test('E11: the set-up shows its output, has the ports, is remembered, and ends w
   expect(await setUp(root)).toMatchObject({ command: 'true', status: 'passed' })
   await worktrees.close()
   expect(await isRunning(pid)).toBe(false)
-  expect(await openWorktrees(top, home).setUp(second.root)).toMatchObject({ status: 'interrupted' })
+  const later = openWorktrees(top, home)
+  expect((await later.worktrees.ensure(top, 'second')).setup).toMatchObject({ status: 'interrupted' })
+  writeFiles(second.root, { gate: '' })
+  expect(await later.setUp(second.root)).toEqual({ command, status: 'failed', exitCode: 3 })
+})
+
+test('a set-up that the user stopped does not run again before a turn', async () => {
+  const { top, home, worktrees, create } = worktreeProject()
+  const { root } = await create({ setup: gate() })
+  await worktrees.stopSetup(root)
+  await worktrees.close()
+  writeFiles(root, { gate: '' })
+  expect(await openWorktrees(top, home).setUp(root)).toMatchObject({ status: 'interrupted' })
 })
 
 test('a name gives the worktree that has it, its archive, or its old branch', async () => {
@@ -342,9 +354,11 @@ test('version 1 records open whole, and a set-up whose process died is interrupt
   const { home } = worktreeProject({}, { commit: false })
   const sample = textOf(import.meta.dirname, '../samples/worktrees-v1.json')
   writeFiles(home, { '.costrict/coppice/worktrees.json': sample })
-  const { worktrees, setUp, storage } = openWorktrees('/srv/app', home)
+  const { worktrees, storage } = openWorktrees('/srv/app', home)
   expect(await worktrees.variablesOf('/srv/by-hand')).toEqual({ PORT: '23016', COPPICE_PORT: '23017' })
-  expect(await setUp('/home/me/.costrict/worktrees/-srv-app/fix-login')).toMatchObject({
+  expect(
+    await worktrees.whenSetUp('/home/me/.costrict/worktrees/-srv-app/fix-login', AbortSignal.abort()),
+  ).toMatchObject({
     status: 'interrupted',
   })
   await worktrees.rememberCheck(await worktrees.rememberedCheck())

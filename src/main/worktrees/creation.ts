@@ -116,10 +116,21 @@ export async function createWorktree(
   })
   const { top } = checkout
   await completing(repository, checkout, async () => {
-    if (options.takeChanges) await takeChanges({ git, from: sourceTop, to: top, status }, commit === head)
-    if (options.submodules) await initSubmodules(git, top, signal)
+    const taking = { git, from: sourceTop, to: top, status }
+    const taken = options.takeChanges ? await takeChanges(taking, commit === head) : undefined
+    if (options.submodules) {
+      // The task can start without them, and the list offers them again.
+      await initSubmodules(repository, top, signal).catch((error: unknown) => {
+        if (signal.aborted) throw error
+      })
+    }
     await options.prepare?.(top)
-    await records.begin(top, { base, trial, copied: await copyIncluded(git, sourceTop, top, included) })
+    await records.begin(top, {
+      base,
+      trial,
+      taken,
+      copied: await copyIncluded(git, sourceTop, top, included),
+    })
     if (options.setup !== undefined)
       await records.remember(repository.origin, { setup: options.setup.trim() })
   })

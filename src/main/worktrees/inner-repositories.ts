@@ -1,4 +1,5 @@
 import path from 'node:path'
+import { type GitCall, idOf } from '../git/comparisons'
 import { GitError } from '../git/run'
 import { type GitAt, recordsOf } from '../git/worktree-run'
 import { checkoutStatus } from '../git/worktree-status'
@@ -25,6 +26,26 @@ async function withoutOwnPrograms(git: GitAt, folder: string): Promise<Environme
     variables[`GIT_CONFIG_VALUE_${index}`] = ''
   }
   return variables
+}
+
+/** Runs git in a submodule, without the network. */
+export async function innerGit(git: GitAt, folder: string): Promise<GitCall> {
+  const own = await withoutOwnPrograms(git, folder)
+  return async (args, options) =>
+    (await git(folder, args, { ...options, variables: { ...own, ...options?.variables } })).toString()
+}
+
+export async function hasCommit(git: GitCall, commit: string): Promise<boolean> {
+  return (await idOf(git, `${commit}^{commit}`)) !== null
+}
+
+/** Copies a commit from the repository in another folder, and keeps it under `ref`. */
+export async function fetchCommit(git: GitCall, folder: string, commit: string, ref: string): Promise<void> {
+  const options = ['--quiet', '--no-tags', '--no-recurse-submodules', '--no-auto-gc', '--no-write-fetch-head']
+  // Older protocols give only the tips of branches.
+  await git(['-c', 'protocol.version=2', 'fetch', ...options, '--', folder, `+${commit}:${ref}`], {
+    variables: { GIT_ALLOW_PROTOCOL: 'file' },
+  })
 }
 
 async function hasUnpushedCommits(git: GitAt, folder: string, variables: Environment): Promise<boolean> {

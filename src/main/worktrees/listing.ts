@@ -4,6 +4,7 @@ import { findBase } from '../git/base'
 import type { Checkout } from '../git/worktree-list'
 import { isInside } from '../system/paths'
 import { exists } from './files'
+import { BRANCH_PREFIX } from './names'
 import type { WorktreeRecord } from './records'
 import type { Linked, Repository } from './repository'
 import type { Setups } from './setups'
@@ -43,6 +44,14 @@ export async function baseOf(
   if (known || record.base !== undefined || !directory) return known ?? null
   const usual = (await findBase(async (args) => (await git(top, args)).toString()).catch(() => null))?.branch
   return [usual, usual?.replace(/^[^/]+\//, '')].find(fits) ?? null
+}
+
+/** The other local branches, with those of worktrees last. */
+export async function possibleBases(repository: Repository, root: string): Promise<string[]> {
+  const [{ branch }, branches] = await Promise.all([repository.linkedAt(root), repository.branches()])
+  const rank = (name: string): number =>
+    ['main', 'master'].includes(name) ? 0 : name.startsWith(BRANCH_PREFIX) ? 2 : 1
+  return [...branches.keys()].filter((name) => name !== branch).sort((one, other) => rank(one) - rank(other))
 }
 
 /** The project folder first. `isHidden` names the tops that are half made or half removed. */

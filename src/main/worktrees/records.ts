@@ -18,6 +18,8 @@ export const worktreeRecordSchema = z.object({
   trial: z.string().optional(),
   /** The ignored files that it was given, relative to its top. */
   copied: z.array(z.string()).optional(),
+  /** By path, the uncommitted files that were taken along: their versions on disk and in the index. */
+  taken: z.record(z.string(), z.array(z.string())).optional(),
   setup: z
     .object({
       command: z.string(),
@@ -25,6 +27,8 @@ export const worktreeRecordSchema = z.object({
       exitCode: z.number().nullable(),
       /** The Coppice process that runs it. */
       owner: processIdentitySchema.optional(),
+      /** It was interrupted by Coppice closing, and not by the user. */
+      isCutShort: z.boolean().optional(),
     })
     .optional(),
 })

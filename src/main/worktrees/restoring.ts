@@ -98,7 +98,7 @@ export async function restoreWorktree(
     await forgetSizes(git, top, manifest.cleared)
     await stage(git, top, manifest.staged)
     // Without the network the work still comes back, and the list offers the submodules again.
-    await initSubmodules(git, top, making.signal, manifest.submodules).catch(() => undefined)
+    await initSubmodules(repository, top, making.signal, manifest.submodules).catch(() => undefined)
     await restoreFiles(folder, manifest)
     await markIntended(git, top, manifest.intended)
     const marks = { '--assume-unchanged': manifest.assumedUnchanged, '--skip-worktree': manifest.skipped }

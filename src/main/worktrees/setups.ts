@@ -28,6 +28,8 @@ interface Run {
   problem: string
   setup: Setup
   isStopped: boolean
+  /** Stopped by Coppice closing. */
+  isCutShort?: boolean
   /** Settles once the outcome is recorded. */
   ended: Promise<void>
 }
@@ -42,6 +44,7 @@ export class Setups {
   readonly #jobs: Jobs
   readonly #runs = new Map<string, Run>()
   readonly #locks = new Locks()
+  #isClosed = false
   #announcement: NodeJS.Timeout | undefined
 
   constructor(options: SetupsOptions) {
@@ -98,13 +101,14 @@ export class Setups {
   async stateOf(root: string, record: WorktreeRecord | undefined): Promise<Setup | null> {
     const run = this.#runs.get(root)
     if (run || !record?.setup) return run?.setup ?? null
-    const { owner, ...setup } = record.setup
+    const { owner, isCutShort: _isCutShort, ...setup } = record.setup
     const isAbandoned = setup.status === 'running' && !(owner && (await isAlive(owner)))
     return isAbandoned ? { ...setup, status: 'interrupted' } : setup
   }
 
   /** Gives the state as it is when the signal aborts. Another process may be the one that runs it. */
   async whenEnded(root: string, top: string, signal: AbortSignal): Promise<Setup | null> {
+    if (!signal.aborted) await this.#makeUp(root, top)
     for (;;) {
       const state = await this.#locks.hold([root], async () =>
         this.stateOf(root, await this.#options.records.find(top)),
@@ -115,9 +119,27 @@ export class Setups {
   }
 
   async close(): Promise<void> {
+    this.#isClosed = true
+    for (const run of this.#runs.values()) run.isCutShort = !run.isStopped
     await Promise.all([...this.#runs.keys()].map((root) => this.stop(root)))
     await this.#jobs.close()
     clearTimeout(this.#announcement)
+  }
+
+  /** The command of a set-up that a quit or a crash interrupted. */
+  async #owed(root: string, top: string): Promise<string | undefined> {
+    const record = await this.#options.records.find(top)
+    if (this.#isClosed || (await this.stateOf(root, record))?.status !== 'interrupted') return undefined
+    return record?.setup?.isCutShort || record?.setup?.status === 'running' ? record.setup.command : undefined
+  }
+
+  async #makeUp(root: string, top: string): Promise<void> {
+    if (!(await this.#owed(root, top))) return
+    // Several sessions, also of other processes, may begin a turn at once.
+    await this.#options.records.exclusively(`set-up\0${top}`, async () => {
+      const command = await this.#owed(root, top)
+      if (command) await this.start(root, top, command)
+    })
   }
 
   async #stop(root: string): Promise<void> {
@@ -134,7 +156,8 @@ export class Setups {
     const exitCode = run.isStopped ? null : (run.job?.exit?.code ?? null)
     const status = run.isStopped ? 'interrupted' : exitCode === 0 ? 'passed' : 'failed'
     const setup: Setup = { command: run.setup.command, status, exitCode }
-    await this.#options.records.update(top, { setup }).catch((error: unknown) => {
+    const recorded = run.isStopped && run.isCutShort ? { ...setup, isCutShort: true } : setup
+    await this.#options.records.update(top, { setup: recorded }).catch((error: unknown) => {
       run.problem ||= messageOf(error)
     })
     run.setup = setup

@@ -6,6 +6,7 @@ import { type GitAt, lineOf } from '../git/worktree-run'
 import { type CheckoutStatus, markIntended, stage } from '../git/worktree-status'
 import { unlessMissing } from '../system/errors'
 import { clearPaths, copyExactly, exists, GARBLED, isBlocked, placeFor } from './files'
+import { stagedVersions, versionsOnDisk } from './versions'
 
 const PATCH = ['--patch', '--binary', '--full-index', '--no-ext-diff', '--no-textconv', '--ignore-submodules']
 
@@ -60,11 +61,21 @@ async function applyThreeWay({ git, from, to }: Taking): Promise<void> {
   }
 }
 
-/** Copies the staged, unstaged and untracked changes into a new checkout. Nested repositories stay behind. */
-export async function takeChanges(taking: Taking, isSameCommit: boolean): Promise<void> {
+async function versionsOf({ git, from }: Taking, files: string[]): Promise<Record<string, string[]>> {
+  const [onDisk, staged] = [await versionsOnDisk(git, from, files), await stagedVersions(git, from)]
+  return Object.fromEntries(files.map((file) => [file, [onDisk.get(file) ?? '', staged.get(file) ?? '']]))
+}
+
+/**
+ * Copies the staged, unstaged and untracked changes into a new checkout, and gives the versions that it took.
+ * Nested repositories stay behind.
+ */
+export async function takeChanges(taking: Taking, isSameCommit: boolean): Promise<Record<string, string[]>> {
   const { git, to, status } = taking
   if (status.conflicted.length > 0) throw notTaken(`${status.conflicted[0]} has an unresolved conflict.`)
   const untracked = status.untracked.filter((file) => !file.endsWith('/'))
+  // Read first, so that an edit made during the copying never counts as taken.
+  const taken = await versionsOf(taking, [...status.changed, ...untracked]).catch(() => ({}))
   if (isSameCommit) {
     await clearPaths(to, status.changed)
     await copyPaths(taking, [...status.changed, ...untracked])
@@ -74,4 +85,5 @@ export async function takeChanges(taking: Taking, isSameCommit: boolean): Promis
     await copyPaths(taking, untracked)
   }
   await markIntended(git, to, status.intended)
+  return taken
 }

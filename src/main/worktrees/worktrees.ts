@@ -18,7 +18,7 @@ import { type CreateOptions, createWorktree, type Making } from './creation'
 import { bytesOf, walk } from './files'
 import { firstFiles, makeFirstCommit } from './first-commit'
 import { findIncluded } from './included'
-import { listWorktrees, projectFolder } from './listing'
+import { listWorktrees, possibleBases, projectFolder } from './listing'
 import { forgetWorktree, recreateWorktree } from './missing'
 import { BRANCH_PREFIX } from './names'
 import { asRefusal, type Parts, Repository, topOf } from './repository'
@@ -124,7 +124,23 @@ export class Worktrees {
     return root === origin ? {} : portVariables(await records.of(await topOf(origin, root)))
   }
 
-  /** An abort ends the wait alone, and the set-up is then given as `running`. */
+  async takenInto(root: string): Promise<Record<string, string[]>> {
+    const { origin, records } = this.#parts
+    return (await records.find(await topOf(origin, root)))?.taken ?? {}
+  }
+
+  possibleBases(root: string): Promise<string[]> {
+    return this.#read((repository) => possibleBases(repository, root))
+  }
+
+  setBase(root: string, base: string): Promise<void> {
+    return this.#change(async (repository) => {
+      if (!(await possibleBases(repository, root)).includes(base)) throw new Refusal('bad-ref', base)
+      await repository.records.update(await repository.presentTop(root), { base })
+    })
+  }
+
+  /** Runs one again that closing cut short. An abort ends the wait alone, and the set-up is then given as it is. */
   async whenSetUp(root: string, signal: AbortSignal): Promise<Setup | null> {
     const { origin } = this.#parts
     return root === origin ? null : this.#setups.whenEnded(root, await topOf(origin, root), signal)
@@ -150,7 +166,7 @@ export class Worktrees {
 
   initSubmodules(root: string): Promise<void> {
     return this.#change(async (repository, { signal }) =>
-      initSubmodules(repository.git, await repository.presentTop(root), signal),
+      initSubmodules(repository, await repository.presentTop(root), signal),
     )
   }
 
