@@ -11,6 +11,7 @@ import { call } from '../support/model-server'
 import { commitAll, git } from '../support/repository'
 import { writeFiles } from '../support/scratch'
 import { filesUnder } from '../support/stored'
+import { addSubmodule, contentsOf, GIT_SETTINGS, statusOf } from '../support/worktrees'
 
 type Files = Record<string, string | Buffer>
 
@@ -359,6 +360,140 @@ describe('landing', () => {
   })
 })
 
+test('replaces the originals of files that were taken along, once agreed and unless edited since', async () => {
+  const { root, engine, commands, preview, run } = await start({ 'gone.txt': 'x' })
+  writeFiles(root, { 'a.txt': 'staged' })
+  git(root, 'add', 'a.txt')
+  writeFiles(root, { 'a.txt': 'mine', '新.txt': 'mine' })
+  rmSync(path.join(root, 'gone.txt'))
+  const form = (await engine.projects.worktreesOf(root).create({ source: root, takeChanges: true })).root
+  await commands['worktree.list']({ root })
+  writeFiles(form, { 'a.txt': 'better', '新.txt': 'better', 'same.txt': 'same', 'last.txt': 'last' })
+  writeFiles(root, { '新.txt': 'edited since', 'same.txt': 'same' })
+  expect(await preview(form)).toMatchObject({
+    obstacles: { land: [{ kind: 'overwrite', files: { items: ['新.txt'] } }] },
+    originals: { folder: root, files: { items: ['a.txt', 'gone.txt', 'same.txt'] } },
+  })
+  expect(await run(form, { replacesOriginals: true })).toEqual({ kind: 'blocked' })
+  writeFiles(root, { '新.txt': 'mine' })
+  expect(await run(form)).toEqual({ kind: 'blocked' })
+
+  const before = [contentsOf(root), statusOf(root)]
+  git(root, 'config', 'branch.main.mergeOptions', '--no-such-option')
+  expect(await run(form, { replacesOriginals: true })).toMatchObject({ kind: 'git-failed' })
+  expect([contentsOf(root), statusOf(root)]).toEqual(before)
+  git(root, 'config', '--unset', 'branch.main.mergeOptions')
+  expect(await run(form, { replacesOriginals: true })).toEqual({ kind: 'landed' })
+  expect([read(root, 'a.txt'), read(root, '新.txt'), git(root, 'status', '-s')]).toEqual([
+    'better',
+    'better',
+    '',
+  ])
+})
+
+test('a worktree from a detached HEAD lands on the base that is chosen for it', async () => {
+  const { root, engine, commands, state, run, restart } = await start()
+  git(root, 'switch', '-q', '--detach')
+  const form = (await engine.projects.worktreesOf(root).create({ source: root })).root
+  await commands['worktree.list']({ root })
+  writeFiles(form, { 'new.txt': 'new' })
+  expect(await state(form)).toEqual({ kind: 'no-base', branches: ['main'] })
+  await expect(commands['merge.setBase']({ root: form, base: 'x' })).rejects.toMatchObject({
+    code: 'bad-ref',
+  })
+  await commands['merge.setBase']({ root: form, base: 'main' })
+  await restart()
+  expect(await run(form)).toEqual({ kind: 'landed' })
+  expect(head(root, 'main')).toBe(head(form))
+})
+
+describe('submodules', () => {
+  async function withLibrary() {
+    const world = await start()
+    const { root, home, engine, commands } = world
+    writeFiles(home, { '.gitconfig': GIT_SETTINGS })
+    addSubmodule(root)
+    const create = () => engine.projects.worktreesOf(root).create({ source: root, submodules: true })
+    const form = (await create()).root
+    await commands['worktree.list']({ root })
+    const [library, own] = [path.join(root, 'lib'), path.join(form, 'lib')]
+    function bump(files: Files = {}) {
+      commit(library, { 'lib.txt': 'newer\n' })
+      commit(root, files, 'Bump')
+      return head(library)
+    }
+    return { ...world, create, form, library, own, bump }
+  }
+
+  test('E13: a clean one follows the merge, and goes back with a failed check', async () => {
+    const { root, form, own, bump, run, preview } = await withLibrary()
+    const [old, newer] = [head(own), bump()]
+    writeFiles(form, { 'new.txt': 'new' })
+    expect(await run(form, { check: 'cat lib/lib.txt; false' })).toMatchObject({ output: 'newer' })
+    expect(head(own)).toBe(old)
+    expect(await run(form, { goal: 'update' })).toEqual({ kind: 'updated' })
+    expect([head(own), (await preview(form)).submodules]).toEqual([newer, []])
+    expect(await run(form)).toEqual({ kind: 'landed' })
+    expect(head(root, 'main:lib')).toBe(newer)
+  })
+
+  test('E13: a stale pointer is never work, and edits inside are said not to land', async () => {
+    const { root, form, own, bump, run, preview, standing, accept, commands } = await withLibrary()
+    writeFiles(own, { 'lib.txt': 'edited' })
+    expect((await preview(form)).submodules).toEqual([{ kind: 'edits', path: 'lib' }])
+    const newer = bump({ 'a.txt': edited('one', 'main') })
+    writeFiles(form, { 'a.txt': edited('one', 'form') })
+    expect(await run(form, { goal: 'update' })).toEqual({ kind: 'conflicts' })
+    await accept(form, 'a.txt', 'second')
+    await commands['merge.finish']({ root: form })
+    expect(await preview(form)).toMatchObject({
+      uncommitted: { count: 0 },
+      submodules: [{ kind: 'edits' }, { kind: 'out-of-step' }],
+    })
+    expect(await standing(form)).toMatchObject({ added: 0, removed: 0 })
+    writeFiles(form, { 'new.txt': 'new' })
+    expect(await run(form)).toEqual({ kind: 'landed' })
+    expect([head(root, 'main:lib'), read(own, 'lib.txt')]).toEqual([newer, 'edited'])
+  })
+
+  test('E13: a pointer that the base took back is not put forward again', async () => {
+    const { root, form, own, bump, run, preview } = await withLibrary()
+    bump()
+    await run(form, { goal: 'update' })
+    git(root, 'revert', '--no-edit', 'HEAD')
+    git(form, 'merge', '-q', 'main')
+    expect(head(own)).not.toBe(head(form, 'HEAD:lib'))
+    expect((await preview(form)).uncommitted.count).toBe(0)
+  })
+
+  test('E13: the side that is chosen for a conflicting pointer is the one committed', async () => {
+    const { form, own, bump, run, commands } = await withLibrary()
+    commit(own, { 'other.txt': 'by the agent' })
+    const [left, newer] = [head(own), bump()]
+    expect(await run(form, { goal: 'update' })).toEqual({ kind: 'conflicts' })
+    await commands['merge.chooseSide']({ root: form, path: 'lib', side: 'base' })
+    expect(await commands['merge.finish']({ root: form })).toEqual({ kind: 'updated' })
+    expect([head(form, 'HEAD:lib'), head(own)]).toEqual([newer, newer])
+    expect(git(own, 'for-each-ref', 'refs/coppice')).toContain(left)
+  })
+
+  test('E13: a commit made inside one reaches the project folder and new worktrees', async () => {
+    const { root, form, own, library, run, preview, create } = await withLibrary()
+    commit(own, { 'lib.txt': 'by the agent' })
+    git(root, 'submodule', 'deinit', '-q', 'lib')
+    expect((await preview(form)).obstacles.land).toEqual([{ kind: 'submodule-commit', folder: own }])
+    git(root, 'submodule', 'update', '-q', '--init')
+    expect((await preview(form)).submodules).toEqual([{ kind: 'unpushed', path: 'lib' }])
+    expect(await run(form)).toEqual({ kind: 'landed' })
+    expect([head(library), git(root, 'status', '-s')]).toEqual([head(own), ''])
+    expect(read((await create()).root, 'lib/lib.txt')).toBe('by the agent')
+
+    git(root, 'submodule', 'deinit', '-q', 'lib')
+    const without = await create()
+    expect([without.hasEmptySubmodules, git(without.root, 'status', '-s')]).toEqual([true, ''])
+  })
+})
+
 describe('conflicts', () => {
   const gbk = (text: string) =>
     iconv.encode(`第一行，这是结账页面的说明文字。\r\n${text}\r\n最后一行，请不要修改。\r\n`, 'gbk')
@@ -454,10 +589,46 @@ describe('conflicts', () => {
       const commands = await restart()
       expect((await standing(form)).isUnfinished).toBe(true)
       const { setAside } = await commands['merge.abort']({ root: form })
+      expect(read(form, 'scratch.txt')).toBe('by the agent')
+      rmSync(path.join(form, 'scratch.txt'))
       expect(stateOf(form)).toEqual(before)
       expect(git(form, 'show', `${setAside}:a.txt`)).toBe('half resolved')
     },
   )
+
+  test('an abort keeps later work, and asks before it discards any in a merged file', async () => {
+    const { root, worktree, run, commands } = await start({ 'b.txt': 'b', 'c.txt': 'c' })
+    const form = await worktree('form')
+    writeFiles(form, { 'a.txt': edited('one', 'form'), 'draft.txt': 'draft' })
+    commit(root, { 'a.txt': edited('one', 'main'), [PAGE]: 'main' })
+    await run(form)
+    const later = { 'feature.js': 'new', 'b.txt': 'later', 'draft.txt': 'more' }
+    writeFiles(form, { ...later, 'a.txt': 'resolved', [PAGE]: 'later' })
+    rmSync(path.join(form, 'c.txt'))
+    const waiting = stateOf(form)
+    expect(await commands['merge.abort']({ root: form })).toEqual({ kind: 'would-discard', files: [PAGE] })
+    expect(stateOf(form)).toEqual(waiting)
+    expect(await commands['merge.abort']({ root: form, discard: [PAGE] })).toMatchObject({ kind: 'aborted' })
+    for (const [file, text] of Object.entries({ ...later, 'a.txt': edited('one', 'form'), [PAGE]: LINES }))
+      expect(read(form, file)).toBe(text)
+    expect(existsSync(path.join(form, 'c.txt'))).toBe(false)
+  })
+
+  test('a rebase is said to be able to stop, and work from an earlier stop survives its abort', async () => {
+    const { root, worktree, run, preview, accept, commands } = await start()
+    const form = await worktree('form')
+    commit(form, { 'a.txt': edited('one', 'form') })
+    commit(root, { 'a.txt': edited('one', 'main') })
+    expect((await preview(form)).mayRebaseStop).toBe(false)
+    commit(form, { 'a.txt': LINES })
+    expect(await preview(form)).toMatchObject({ conflicts: [], mayRebaseStop: true })
+    expect(await run(form, { method: 'rebase' })).toEqual({ kind: 'conflicts' })
+    writeFiles(form, { 'feature.js': 'new' })
+    await accept(form, 'a.txt', 'first')
+    expect(await commands['merge.finish']({ root: form })).toEqual({ kind: 'conflicts' })
+    expect(await commands['merge.abort']({ root: form })).toMatchObject({ files: ['feature.js'] })
+    expect(git(form, 'status', '--porcelain')).toBe('?? feature.js\n')
+  })
 
   test('E7: a merge that was finished with git cannot be aborted over its commit', async () => {
     const { root, worktree, run, commands, state } = await start()

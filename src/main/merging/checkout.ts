@@ -5,6 +5,7 @@ import type { GitCall } from '../git/comparisons'
 import { gitDirectoryOf, readPointer } from '../git/head'
 import { foldersUpToRepository } from '../git/repository'
 import { runGit } from '../git/run'
+import { type GitAt, gitAt } from '../git/worktree-run'
 import type { Environment } from '../system/environment'
 
 /** A large checkout takes its time, and so does someone who is asked for a signing key. */
@@ -15,6 +16,8 @@ export interface Checkout {
   /** Holds its HEAD and its index. */
   gitDirectory: string
   git: GitCall
+  /** For other folders, such as its submodules. */
+  gitAt: GitAt
 }
 
 export async function checkoutOf(root: string, environment: () => Promise<Environment>): Promise<Checkout> {
@@ -23,7 +26,7 @@ export async function checkoutOf(root: string, environment: () => Promise<Enviro
   if (!top || !gitDirectory) throw new Refusal('worktree-missing', root)
   const git: GitCall = async (args, options) =>
     (await runGit(top, environment, args, { timeLimitMs: TIME_LIMIT_MS, ...options })).output.toString()
-  return { top, gitDirectory, git }
+  return { top, gitDirectory, git, gitAt: gitAt(environment) }
 }
 
 /** One of git's small state files. Empty where there is none. */

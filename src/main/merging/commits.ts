@@ -6,6 +6,7 @@ import type { Checkout } from './checkout'
 import type { Plan } from './plan'
 import { runProgram } from './program'
 import type { Run, Site } from './site'
+import { allWork } from './submodules'
 import { copyIndex } from './trial-store'
 
 export async function putIndexBack({ gitDirectory }: Checkout, copy: string): Promise<void> {
@@ -45,7 +46,7 @@ export async function commitWork(
     await copyIndex(path.join(site.gitDirectory, 'index'), index)
     await writeFile(messageFile, message)
     // With nothing to commit, this still drops what is staged and no longer on disk.
-    await git(['add', '--all'])
+    await git(['add', '--all', ...(await allWork(site))])
     if (plan.uncommitted.length === 0) return plan.head
 
     const args = ['commit', '--quiet', '--cleanup=whitespace', `--file=${messageFile}`]

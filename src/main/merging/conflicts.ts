@@ -6,10 +6,12 @@ import { fieldsOf } from '../git/comparisons'
 import { GitError } from '../git/run'
 import { shownPath } from '../system/paths'
 import { mapSideBySide } from '../system/side-by-side'
-import { stateFile } from './checkout'
+import { checkoutOf, stateFile } from './checkout'
+import { laterWork } from './later-work'
 import { type MergeRecord, type RecordedConflict, writeRecord } from './record'
 import type { Site } from './site'
-import { dropWayBack, newFiles } from './way-back'
+import { allWork, moveAlong } from './submodules'
+import { dropWayBack, latestTree, newFiles } from './way-back'
 
 const MAX_TEXT_BYTES = 64 * 1024 * 1024
 /** A remembered resolution would go in unseen, and a clean-up could collect what an abort needs. */
@@ -53,7 +55,7 @@ export async function stopsAtConflicts(site: Site, record: MergeRecord, args: st
   } catch (error) {
     const conflicts = error instanceof GitError ? await unmerged(site, record) : []
     if (conflicts.length === 0) throw error
-    await writeRecord(site, { ...record, conflicts })
+    await writeRecord(site, { ...record, conflicts, stop: await latestTree(site) })
     return true
   }
 }
@@ -116,13 +118,15 @@ export async function finishResolving(site: Site, record: MergeRecord): Promise<
   const left = conflicts.find(({ isResolved }) => !isResolved)
   if (left) throw new Refusal('conflicts-left', left.path)
 
-  await site.git(['add', '--update'])
+  const later = await laterWork(site, record)
+  await site.git(['add', '--update', ...(await allWork(site))])
   await site.git(['update-index', '--add', '-z', '--stdin'], {
     input: (await newFiles(site, record)).join('\0'),
   })
   const args =
     record.method === 'rebase' ? ['rebase', '--continue'] : ['commit', '--message', updateMessage(site)]
-  if (await stopsAtConflicts(site, record, args)) return { kind: 'conflicts' }
+  if (await stopsAtConflicts(site, { ...record, later }, args)) return { kind: 'conflicts' }
+  await moveAlong(site, record.submodules ?? [], await checkoutOf(site.origin, site.services.environment))
   await dropWayBack(site)
   return { kind: 'updated' }
 }

@@ -8,10 +8,12 @@ import { branchOf } from './checkout'
 import { commitWork, makeCommit } from './commits'
 import { stopsAtConflicts, updateMessage } from './conflicts'
 import { holderOfBase, workInTheWay } from './obstacles'
+import { originalsAmong, replaceOriginals } from './originals'
 import { type Plan, planOf } from './plan'
 import { runProgram } from './program'
 import { type MergeRecord, writeRecord } from './record'
 import type { Run, Site } from './site'
+import { handOver, moveAlong, positionsOf } from './submodules'
 import { dropWayBack, goBack, ignoredIn, isAmong, saveWayBack } from './way-back'
 
 export interface MergeRequest {
@@ -20,6 +22,7 @@ export interface MergeRequest {
   method: Method
   message: string
   check?: string
+  replacesOriginals?: boolean
 }
 
 /** How an attempt ended, and what becomes of the worktree. */
@@ -82,16 +85,24 @@ async function mergeInWorktree(attempt: Attempt, head: string): Promise<Ending |
 }
 
 /** Git refuses by itself too, should anything change between the look and the move. */
-async function advanceBase({ site, plan }: Attempt, result: string): Promise<Ending> {
+async function advanceBase({ site, plan, record, request }: Attempt, result: string): Promise<Ending> {
   const ref = `refs/heads/${site.base}`
   if ((await idOf(site.git, ref)) !== plan.baseCommit) return undone({ kind: 'moved' })
   const holder = await holderOfBase(site)
+  await handOver(site, plan.project, plan.unpushed)
   if (holder) {
     const changes = await changesBetween(site.git, plan.baseCommit, result)
-    if ((await isMidOperation(holder.gitDirectory)) || (await workInTheWay(holder, changes)).length > 0)
-      return undone({ kind: 'blocked' })
+    if (await isMidOperation(holder.gitDirectory)) return undone({ kind: 'blocked' })
+    const inTheWay = await workInTheWay(holder, changes)
+    const originals = request.replacesOriginals ? await originalsAmong(site, holder, inTheWay, result) : []
+    if (originals.length < inTheWay.length) return undone({ kind: 'blocked' })
+    if (holder.top !== plan.project.top) await handOver(site, holder, plan.unpushed)
+    const positions = await positionsOf(holder)
+    if (originals.length > 0) await replaceOriginals(site, record, holder, originals, result)
     const guards = ['--no-overwrite-ignore', '--no-autostash', '--no-squash', '--commit']
     await holder.git(['-c', 'submodule.recurse=false', 'merge', '--quiet', '--ff-only', ...guards, result])
+    // It has landed, whatever becomes of this.
+    await moveAlong(holder, positions, site).catch(() => undefined)
   } else await site.git(['update-ref', '-m', `land ${site.name}`, ref, result, plan.baseCommit])
   return { outcome: { kind: 'landed' }, worktree: 'stays' }
 }
@@ -105,11 +116,13 @@ async function carryOut(attempt: Attempt): Promise<Ending> {
   run.report('merge', '')
   const ending = await mergeInWorktree(attempt, head)
   if (ending) return ending
-  if (request.goal === 'update') return { outcome: { kind: 'updated' }, worktree: 'stays' }
 
   const result = (await site.git(['rev-parse', 'HEAD'])).trim()
   record.result = result
   await writeRecord(site, record)
+  await moveAlong(site, record.submodules ?? [], plan.project)
+  if (request.goal === 'update') return { outcome: { kind: 'updated' }, worktree: 'stays' }
+
   if (request.check?.trim()) {
     const invocation = shellInvocation(await site.services.shell(), request.check)
     const variables = { ...(await site.variables()), ...invocation.variables }
@@ -143,6 +156,7 @@ export async function merge(site: Site, run: Run, request: MergeRequest): Promis
   const plan = await planOf(site)
   if (plan.preview.token !== request.token) return { kind: 'moved' }
   if (plan.preview.obstacles[goal].length > 0) return { kind: 'blocked' }
+  if (goal === 'land' && plan.preview.originals && !request.replacesOriginals) return { kind: 'blocked' }
 
   const ignored = await ignoredIn(site)
   const changed = pathsOf([...plan.uncommitted, ...plan.arriving])
@@ -150,7 +164,7 @@ export async function merge(site: Site, run: Run, request: MergeRequest): Promis
   const endangered = new Set(method === 'rebase' ? [...passed, ...changed].filter(isAmong(ignored)) : [])
   if (endangered.size > 0) return { kind: 'rebase-overwrites', output: [...endangered].join('\n') }
 
-  const facts = { goal, method, head: plan.head, baseCommit: plan.baseCommit, ignored }
+  const facts = { goal, method, head: plan.head, baseCommit: plan.baseCommit, ignored, start: plan.tree }
   const record = await saveWayBack(site, facts, [...changed, ...passed])
   const { outcome, worktree } = await carryOut({ site, run, plan, record, request }).catch((error: unknown) =>
     undone({ kind: 'git-failed', output: messageOf(error) }),

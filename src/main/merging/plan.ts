@@ -1,5 +1,5 @@
 import path from 'node:path'
-import type { Goal, MergePreview, Obstacle, Some } from '#contract/merging'
+import type { MergePreview, Obstacle, Some } from '#contract/merging'
 import { Refusal } from '#contract/problems'
 import {
   aheadAndBehind,
@@ -11,8 +11,11 @@ import {
 } from '../git/comparisons'
 import { canMergeTrees, mergeTrees, OLDEST_GIT, type TreeMerge } from '../git/merge-tree'
 import { isMidOperation } from '../git/operations'
+import { type Checkout, checkoutOf } from './checkout'
 import { filesInTheWay, holderOfBase, workInTheWay } from './obstacles'
+import { originalsAmong } from './originals'
 import type { Site } from './site'
+import { isInitialised, leftInSubmodules, unpushedPointers } from './submodules'
 import { TrialStore, unsignedCommit } from './trial-store'
 
 const MAX_FILES = 300
@@ -28,6 +31,10 @@ export interface Plan {
   uncommitted: FileChange[]
   /** What the merge changes in the worktree. */
   arriving: FileChange[]
+  /** The project folder's checkout. */
+  project: Checkout
+  /** The submodule commits that land and are on no remote branch. */
+  unpushed: { path: string; commit: string }[]
   preview: Omit<MergePreview, 'check'>
 }
 
@@ -42,7 +49,8 @@ function overwriting(folder: string, files: string[]): Obstacle[] {
 async function obstaclesOf(
   site: Site,
   changes: Record<'uncommitted' | 'arriving' | 'landing', FileChange[]>,
-): Promise<Record<Goal, Obstacle[]>> {
+  { merged, project, unpushed }: Pick<Plan, 'merged' | 'project' | 'unpushed'>,
+): Promise<Pick<MergePreview, 'obstacles' | 'originals'>> {
   const update = overwriting(site.top, await filesInTheWay(site, changes.arriving))
   if (await site.isSessionWorking()) update.push({ kind: 'session-working' })
   if (await isMidOperation(site.gitDirectory)) update.push({ kind: 'operation', folder: site.top })
@@ -54,11 +62,29 @@ async function obstaclesOf(
   }
 
   const land = [...update]
+  for (const { path: name } of unpushed) {
+    if (!(await isInitialised(project, name)))
+      land.push({ kind: 'submodule-commit', folder: path.join(site.top, name) })
+  }
+  const obstacles = { land, update }
   const holder = await holderOfBase(site)
-  if (holder && (await isMidOperation(holder.gitDirectory)))
+  if (!holder) return { obstacles, originals: null }
+  if (await isMidOperation(holder.gitDirectory)) {
     land.push({ kind: 'operation', folder: holder.top })
-  else if (holder) land.push(...overwriting(holder.top, await workInTheWay(holder, changes.landing)))
-  return { land, update }
+    return { obstacles, originals: null }
+  }
+  const inTheWay = await workInTheWay(holder, changes.landing)
+  const originals = new Set(await originalsAmong(site, holder, inTheWay, merged.tree))
+  land.push(
+    ...overwriting(
+      holder.top,
+      inTheWay.filter((file) => !originals.has(file)),
+    ),
+  )
+  return {
+    obstacles,
+    originals: originals.size > 0 ? { folder: holder.top, files: some([...originals]) } : null,
+  }
 }
 
 export async function planOf(site: Site): Promise<Plan> {
@@ -72,7 +98,8 @@ export async function planOf(site: Site): Promise<Plan> {
 
   const store = await TrialStore.open(site.services.storage.own('trial-merges'), site)
   try {
-    const { git } = store.enter(site)
+    const trial = { ...site, ...store.enter(site) }
+    const { git } = trial
     const tree = await store.treeOf(site)
     const merged = await mergeTrees(git, baseCommit, await unsignedCommit(git, tree, head))
     const [uncommitted, files, incoming, arriving, landing, counts, ahead, behind] = await Promise.all([
@@ -85,6 +112,10 @@ export async function planOf(site: Site): Promise<Plan> {
       commitsIn(git, `${baseCommit}..${head}`, MAX_COMMITS),
       commitsIn(git, `${head}..${baseCommit}`, MAX_COMMITS),
     ])
+    const project = await checkoutOf(site.origin, site.services.environment)
+    const unpushed = await unpushedPointers(trial, merged.tree, landing)
+    const hasMerges = (await git(['rev-list', '-1', '--merges', `${baseCommit}..${head}`, '--'])) !== ''
+    const replayed = counts[0] + Math.min(uncommitted.length, 1)
     const preview = {
       token: `${baseCommit} ${head} ${tree}`,
       name: site.name,
@@ -95,9 +126,14 @@ export async function planOf(site: Site): Promise<Plan> {
       incoming: some(incoming),
       uncommitted: some(uncommitted),
       conflicts: merged.conflicts,
-      obstacles: await obstaclesOf(site, { uncommitted, arriving, landing }),
+      mayRebaseStop: hasMerges || (counts[1] > 0 && replayed > 1),
+      submodules: [
+        ...(await leftInSubmodules(site)),
+        ...unpushed.map((one) => ({ kind: 'unpushed' as const, path: one.path })),
+      ],
+      ...(await obstaclesOf(trial, { uncommitted, arriving, landing }, { merged, project, unpushed })),
     }
-    return { head, baseCommit, tree, merged, uncommitted, arriving, preview }
+    return { head, baseCommit, tree, merged, uncommitted, arriving, project, unpushed, preview }
   } finally {
     await store.remove()
   }

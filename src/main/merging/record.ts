@@ -18,6 +18,11 @@ const conflictSchema = z.object({
 })
 export type RecordedConflict = z.infer<typeof conflictSchema>
 
+const copySchema = z.object({ path: z.string(), existed: z.boolean() })
+/** An abort keeps the files that the merge did not write, and loses the changes to those that it did. */
+const laterSchema = z.object({ kept: z.array(z.string()), lost: z.array(z.string()) })
+export type LaterWork = z.infer<typeof laterSchema>
+
 /** A merge that is under way in a worktree, and how things were before it. */
 export const recordSchema = z.object({
   version: z.literal(1),
@@ -30,11 +35,26 @@ export const recordSchema = z.object({
   /** The merged commit, once the worktree is at it. */
   result: z.string().optional(),
   /** The copy of each that existed is named by its place in this list. */
-  files: z.array(z.object({ path: z.string(), existed: z.boolean() })),
+  files: z.array(copySchema),
   /** They stay out of every commit and clean-up, even where the merge changes the ignore rules. */
   ignored: z.array(z.string()),
   /** `null` unless it waits for them to be resolved. */
   conflicts: z.array(conflictSchema).nullable(),
+  /** The trees of the files on disk when it began, and when it last stopped at conflicts. */
+  start: z.string().optional(),
+  stop: z.string().optional(),
+  /** From the earlier stops of a rebase. */
+  later: laterSchema.optional(),
+  submodules: z
+    .array(z.object({ path: z.string(), commit: z.string(), branch: z.string().nullable() }))
+    .optional(),
+  /** Files beside the base that were replaced so that it could move. */
+  originals: z
+    .object({
+      top: z.string(),
+      files: z.array(copySchema.extend({ staged: z.string(), landing: z.string() })),
+    })
+    .optional(),
 })
 export type MergeRecord = z.infer<typeof recordSchema>
 

@@ -21,6 +21,10 @@ export interface Site extends Checkout {
   name: string
   /** The local branch that it lands on. */
   base: string
+  /** The project folder. */
+  origin: string
+  /** The versions of the files that were taken along into it. */
+  taken: Record<string, string[]>
   services: MergingServices
   isSessionWorking: () => Promise<boolean>
   /** What its commands get on top of the environment. */

@@ -5,6 +5,7 @@ import { unlessMissing } from '../system/errors'
 import { makePrivateFolder } from '../system/private-files'
 import { pidExists } from '../system/process-table'
 import type { Checkout } from './checkout'
+import { allWork } from './submodules'
 
 /** The same files always give the same commit, and the user needs no identity for it. */
 const NOBODY = Object.fromEntries(
@@ -26,11 +27,12 @@ export async function copyIndex(from: string, to: string): Promise<void> {
 }
 
 /** The tree of all that is on disk and not ignored, made through a copy of the index at `index`. */
-export async function treeOnDisk({ git, gitDirectory }: Checkout, index: string): Promise<string> {
+export async function treeOnDisk(checkout: Checkout, index: string): Promise<string> {
+  const { git, gitDirectory } = checkout
   const variables = { GIT_INDEX_FILE: index }
   await copyIndex(path.join(gitDirectory, 'index'), index)
   const add = [...WHOLE_INDEX, '-c', 'core.safecrlf=false', 'add', '--all', '--ignore-errors']
-  await git(add, { variables, expected: [1] })
+  await git([...add, ...(await allWork(checkout))], { variables, expected: [1] })
   return (await git([...WHOLE_INDEX, 'write-tree'], { variables })).trim()
 }
 

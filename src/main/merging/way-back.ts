@@ -1,4 +1,4 @@
-import { cp, lstat, mkdir, realpath, rm, rmdir } from 'node:fs/promises'
+import { rm } from 'node:fs/promises'
 import path from 'node:path'
 import { fieldsOf, idOf } from '../git/comparisons'
 import { foldersAbove } from '../system/paths'
@@ -6,29 +6,16 @@ import { makePrivateFolder } from '../system/private-files'
 import { mapSideBySide } from '../system/side-by-side'
 import { branchOf, stateFile } from './checkout'
 import { putIndexBack } from './commits'
-import { type MergeRecord, recordFolder, writeRecord } from './record'
+import { putCopyBack, removeFile, saveCopy } from './copies'
+import { putOriginalsBack } from './originals'
+import { type LaterWork, type MergeRecord, recordFolder, writeRecord } from './record'
 import type { Site } from './site'
+import { moveBack, positionsOf } from './submodules'
 import { copyIndex, treeOnDisk, unsignedCommit } from './trial-store'
-
-const AS_IT_IS = { verbatimSymlinks: true }
 
 /** Keeps what was staged from being collected while no index names it. */
 function stagedRef(site: Site): string {
   return `refs/coppice/staged/${path.basename(recordFolder(site))}`
-}
-
-/** A file or a link, and not one that is reached through a link. */
-async function isOwnFile(file: string): Promise<boolean> {
-  const stats = await lstat(file).catch(() => null)
-  return stats !== null && !stats.isDirectory() && (await realpath(path.dirname(file))) === path.dirname(file)
-}
-
-async function removeFile({ top }: Site, name: string): Promise<void> {
-  if (!(await isOwnFile(path.join(top, name)))) return
-  await rm(path.join(top, name))
-  // Only an empty folder can be removed this way.
-  for (const folder of foldersAbove(name).reverse())
-    await rmdir(path.join(top, folder)).catch(() => undefined)
 }
 
 export async function ignoredIn({ git }: Site): Promise<string[]> {
@@ -55,10 +42,10 @@ export async function newFiles({ git }: Site, record: MergeRecord): Promise<stri
   return untracked.filter((file) => !file.endsWith('/') && !wasIgnored(file))
 }
 
-/** Copies the index and these files byte for byte. A commit would lose line endings and what filters drop. */
+/** Copies the index and these files. */
 export async function saveWayBack(
   site: Site,
-  facts: Pick<MergeRecord, 'goal' | 'method' | 'head' | 'baseCommit' | 'ignored'>,
+  facts: Pick<MergeRecord, 'goal' | 'method' | 'head' | 'baseCommit' | 'ignored' | 'start'>,
   paths: readonly string[],
 ): Promise<MergeRecord> {
   const { top, git } = site
@@ -70,18 +57,14 @@ export async function saveWayBack(
   const assumed = fieldsOf(await git(['ls-files', '-z', '-v'])).flatMap((line) =>
     /^[a-z] /.test(line) ? line.slice(2) : [],
   )
-  const files = await mapSideBySide(
-    [...[...new Set([...paths, ...assumed])].entries()],
-    async ([place, name]) => {
-      const existed = await isOwnFile(path.join(top, name))
-      if (existed) await cp(path.join(top, name), path.join(folder, `${place}`), AS_IT_IS)
-      return { path: name, existed }
-    },
+  const files = await mapSideBySide([...[...new Set([...paths, ...assumed])].entries()], ([place, name]) =>
+    saveCopy(top, name, path.join(folder, `${place}`)),
   )
   await copyIndex(path.join(site.gitDirectory, 'index'), path.join(folder, 'index'))
   await git(['update-ref', stagedRef(site), (await git(['write-tree'])).trim()])
 
-  const record = { version: 1 as const, top, ...facts, branch: await branchOf(site), files, conflicts: null }
+  const [branch, submodules] = [await branchOf(site), await positionsOf(site)]
+  const record = { version: 1 as const, top, ...facts, branch, files, submodules, conflicts: null }
   await writeRecord(site, record)
   return record
 }
@@ -92,19 +75,40 @@ export async function dropWayBack(site: Site): Promise<void> {
   await rm(recordFolder(site), { recursive: true, force: true })
 }
 
+export function latestTree(site: Site): Promise<string> {
+  return treeOnDisk(site, path.join(recordFolder(site), 'latest-index'))
+}
+
 /** Nobody can tell the user's edits from a check's, so what going back discards is put in a loose commit. */
 async function setAside(site: Site): Promise<string | undefined> {
-  const tree = await treeOnDisk(site, path.join(recordFolder(site), 'latest-index'))
+  const tree = await latestTree(site)
   if (tree === (await idOf(site.git, 'HEAD^{tree}'))) return undefined
   return (await unsignedCommit(site.git, tree, 'HEAD')).slice(0, 12)
 }
 
-/** Puts the branch, the index and the files back. It can be repeated after a crash. */
-export async function goBack(site: Site, record: MergeRecord): Promise<string | undefined> {
+/** Makes these files, as they are now, part of what is put back. */
+async function withKept(site: Site, record: MergeRecord, kept: readonly string[]): Promise<MergeRecord> {
+  const files = [...record.files]
+  const places = new Map(files.map((file, place) => [file.path, place]))
+  for (const name of kept) {
+    const place = places.get(name) ?? files.length
+    files[place] = await saveCopy(site.top, name, path.join(recordFolder(site), `${place}`))
+  }
+  return { ...record, files }
+}
+
+/**
+ * Puts the branch, the index and the files back. It can be repeated after a crash.
+ * Without `later`, every change since the merge began is taken out.
+ */
+export async function goBack(site: Site, begun: MergeRecord, later?: LaterWork): Promise<string | undefined> {
   const { top, git } = site
   const folder = recordFolder(site)
   const aside = await setAside(site)
-  await writeRecord(site, { ...record, conflicts: null })
+  const record = await withKept(site, begun, later?.kept ?? [])
+  await writeRecord(site, { ...record, conflicts: null, start: undefined, later: undefined })
+  await putOriginalsBack(site, record)
+  if (record.result) await moveBack(site, record.submodules ?? [])
 
   if (await stateFile(site, 'rebase-merge/onto')) {
     await git(['rebase', '--quit'])
@@ -117,16 +121,15 @@ export async function goBack(site: Site, record: MergeRecord): Promise<string | 
     await git(['update-index', '--force-remove', '-z', '--stdin'], { input: staged.join('\0') })
   await git(['reset', '--quiet', '--hard', '--no-recurse-submodules', record.head])
 
-  for (const file of record.files) if (!file.existed) await removeFile(site, file.path)
-  for (const [place, file] of record.files.entries()) {
-    if (!file.existed) continue
-    const target = path.join(top, file.path)
-    await mkdir(path.dirname(target), { recursive: true })
-    await rm(target, { force: true })
-    await cp(path.join(folder, `${place}`), target, AS_IT_IS)
-  }
+  for (const file of record.files) if (!file.existed) await removeFile(top, file.path)
+  if (later)
+    for (const file of await newFiles(site, record))
+      if (later.lost.includes(file)) await removeFile(top, file)
+  for (const [place, file] of record.files.entries())
+    if (file.existed) await putCopyBack(top, file.path, path.join(folder, `${place}`))
   const saved = new Set(record.files.flatMap((file) => (file.existed ? file.path : [])))
-  for (const file of await newFiles(site, record)) if (!saved.has(file)) await removeFile(site, file)
+  if (!later)
+    for (const file of await newFiles(site, record)) if (!saved.has(file)) await removeFile(top, file)
 
   await putIndexBack(site, path.join(folder, 'index'))
   await git(['update-index', '-q', '--refresh'], { expected: [1] })

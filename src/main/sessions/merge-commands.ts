@@ -5,12 +5,14 @@ import { GitError } from '../git/run'
 import { checkoutOf } from '../merging/checkout'
 import { chooseSide, conflictAt, finishResolving } from '../merging/conflicts'
 import { merge } from '../merging/landing'
+import { abort } from '../merging/later-work'
 import { Merges } from '../merging/merges'
+import { putOriginalsBack } from '../merging/originals'
 import { draftPullRequest, openPullRequest } from '../merging/pull-request'
 import type { MergeRecord } from '../merging/record'
 import type { Run, Site } from '../merging/site'
 import { StandingsReader } from '../merging/standings'
-import { dropWayBack, goBack } from '../merging/way-back'
+import { dropWayBack } from '../merging/way-back'
 import { readContent } from '../review/browsing'
 import { reachableTarget } from '../review/reach'
 import { saveText } from '../review/writes'
@@ -25,7 +27,8 @@ export interface Merging {
 
 async function siteOf(projects: Projects, services: Services, root: string): Promise<Site> {
   const worktrees = projects.worktreesOf(root)
-  const worktree = (await worktrees.list()).worktrees.find((one) => one.root === root)
+  const { origin, worktrees: all } = await worktrees.list()
+  const worktree = all.find((one) => one.root === root)
   if (!worktree || worktree.isMissing) throw new Refusal('worktree-missing', root)
   const { name, base } = worktree
   if (!base) throw new Refusal('no-base', name)
@@ -34,6 +37,8 @@ async function siteOf(projects: Projects, services: Services, root: string): Pro
     root,
     name,
     base,
+    origin,
+    taken: await worktrees.takenInto(root),
     services,
     variables: () => worktrees.variablesOf(root),
     async isSessionWorking() {
@@ -75,10 +80,14 @@ export function createMerging(projects: Projects, services: Services): Merging {
   const commands: Merging['commands'] = {
     'merge.standings': async ({ root }) =>
       standings.read((await projects.worktreesOf(root).list()).worktrees),
-    'merge.state': ({ root }) =>
-      at(root, async (site) =>
-        merges.stateOf(site, (await projects.worktreesOf(root).rememberedCheck()) ?? ''),
-      ),
+    async 'merge.state'({ root }) {
+      const worktrees = projects.worktreesOf(root)
+      const worktree = (await worktrees.list()).worktrees.find((one) => one.root === root)
+      if (worktree && worktree.kind !== 'main' && !worktree.isMissing && !worktree.base)
+        return { kind: 'no-base', branches: await worktrees.possibleBases(root) }
+      return at(root, async (site) => merges.stateOf(site, await worktrees.rememberedCheck()))
+    },
+    'merge.setBase': ({ root, base }) => projects.worktreesOf(root).setBase(root, base),
     'merge.run': ({ root, ...request }) =>
       begin(root, async (site, run) => {
         if (request.check !== undefined) await projects.worktreesOf(root).rememberCheck(request.check.trim())
@@ -103,12 +112,16 @@ export function createMerging(projects: Projects, services: Services): Merging {
         if (!record.conflicts) throw new Refusal('no-merge', site.name)
         return finishResolving(site, record)
       }),
-    'merge.abort': ({ root }) =>
+    'merge.abort': ({ root, discard = [] }) =>
       resume(root, async (site, record) => {
         if (await site.isSessionWorking()) throw new Refusal('session-working', site.name)
-        return { kind: 'aborted', setAside: await goBack(site, record) }
+        return abort(site, record, discard)
       }),
-    'merge.keep': ({ root }) => resume(root, dropWayBack),
+    'merge.keep': ({ root }) =>
+      resume(root, async (site, record) => {
+        await putOriginalsBack(site, record)
+        await dropWayBack(site)
+      }),
 
     'merge.draftPullRequest': ({ root }) => at(root, draftPullRequest),
     'merge.openPullRequest': ({ root, ...request }) =>

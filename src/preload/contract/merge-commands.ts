@@ -23,9 +23,17 @@ export const mergeCommands = {
   /** Of all checkouts of the repository that `root` is one of. */
   'merge.standings': command(project).returns<Standings>(),
   'merge.state': command(project).returns<MergeState>(),
+  /** It is remembered. */
+  'merge.setBase': command(project.extend({ base: text })).returns<void>(),
   /** `check` must pass on the merged files before they land. It is remembered, also when empty. */
   'merge.run': command(
-    previewed.extend({ goal: goalSchema, method: methodSchema, check: text.max(10_000).optional() }),
+    previewed.extend({
+      goal: goalSchema,
+      method: methodSchema,
+      check: text.max(10_000).optional(),
+      /** Agrees to replace the preview's `originals`. */
+      replacesOriginals: z.boolean().optional(),
+    }),
   ).returns<MergeOutcome>(),
   'merge.stop': command(project).returns<void>(),
 
@@ -37,7 +45,8 @@ export const mergeCommands = {
   'merge.chooseSide': command(conflicted.extend({ side: sideSchema })).returns<void>(),
   /** Commits the resolution in the worktree. A rebase may stop at further conflicts. */
   'merge.finish': command(project).returns<MergeOutcome>(),
-  'merge.abort': command(project).returns<MergeOutcome>(),
+  /** `discard` agrees to lose the files that an earlier `would-discard` named. */
+  'merge.abort': command(project.extend({ discard: z.array(z.string()).optional() })).returns<MergeOutcome>(),
   /** Leaves the worktree as an interrupted merge left it, and forgets the way back. */
   'merge.keep': command(project).returns<void>(),
 

@@ -59,6 +59,14 @@ export type Obstacle =
   | { kind: 'overwrite'; folder: string; files: Some<string> }
   /** A commit would hold only a pointer to it. */
   | { kind: 'nested-repository'; folder: string }
+  /** Only this submodule has the commit that would land, and the project folder has none to take it. */
+  | { kind: 'submodule-commit'; folder: string }
+
+/** Uncommitted `edits` in it and a checkout that is `out-of-step` with its pointer do not land. An `unpushed` commit does. */
+export interface SubmoduleNote {
+  kind: 'edits' | 'out-of-step' | 'unpushed'
+  path: string
+}
 
 export interface MergePreview {
   /** Names the base, the commits and the files that were previewed. */
@@ -72,7 +80,12 @@ export interface MergePreview {
   incoming: Some<MergedFile>
   uncommitted: Some<MergedFile>
   conflicts: string[]
+  /** `conflicts` are those of the end result, and a rebase goes commit by commit. */
+  mayRebaseStop: boolean
+  submodules: SubmoduleNote[]
   obstacles: Record<Goal, Obstacle[]>
+  /** Uncommitted files beside the base that hold only what lands, or what was taken along into the worktree. */
+  originals: { folder: string; files: Some<string> } | null
   /** The remembered check command. */
   check: string
 }
@@ -107,6 +120,7 @@ export interface Resolution {
 export type MergeState =
   | { kind: 'preview'; preview: MergePreview }
   | { kind: 'conflicts'; resolution: Resolution }
+  | { kind: 'no-base'; branches: string[] }
   /** `interrupted`: Coppice closed in the middle of it. */
   | { kind: 'running' | 'interrupted' }
 
@@ -119,6 +133,7 @@ export interface MergeOutcome {
     | 'updated'
     | 'conflicts'
     | 'aborted'
+    | 'would-discard'
     | 'moved'
     | 'blocked'
     | 'stopped'
@@ -128,6 +143,8 @@ export interface MergeOutcome {
     | 'rebase-differs'
     | 'rebase-overwrites'
   output?: string
+  /** The files with later work that an abort kept, or that it would discard. */
+  files?: string[]
   /** A commit with the changes that were discarded when the worktree was put back. */
   setAside?: string
 }

@@ -19,6 +19,7 @@ export const mergingEn = {
     standing: '{{ahead}} ahead, {{behind}} behind',
     nothing: {
       land: '{{base}} has all of this worktree’s work. There is nothing to land.',
+      outside: '{{base}} has all of this worktree’s work outside its submodules.',
       update: 'This worktree has every commit of {{base}}.',
     },
     commits_one: '{{count}} commit',
@@ -33,7 +34,38 @@ export const mergingEn = {
     conflicts_other:
       '{{count}} files conflict with {{base}}. You resolve them in this worktree, and can abort at any point.',
     unsaved: 'Your unsaved edits are not included. Save them first if they should be.',
+    submodule: {
+      edits: 'Uncommitted edits inside a submodule will not land. Commit them in the submodule first:',
+      'out-of-step':
+        'A submodule is not at the commit that the branch points to, and this will not land. Run git submodule update, or stage it if you mean to change it:',
+      unpushed: 'A submodule is at a commit that no remote branch has. Push it before others need it:',
+    },
+    originals:
+      'Uncommitted work in {{folder}} is in the way, but is the same as what lands or unchanged since it was taken along:',
+    replaceOriginals_one: 'Replace this file with what lands',
+    replaceOriginals_other: 'Replace these {{count}} files with what lands',
+    mayRebaseStop: 'It goes commit by commit, so it may stop at conflicts that this preview does not show.',
+    base: {
+      status: 'Choose a base to merge…',
+      choose:
+        'This worktree has no base: it was started from a detached HEAD, or its base is gone. Choose the local branch that it lands on.',
+      noBranch:
+        'This worktree has no base, and there is no other local branch to land on. Make one with git switch -c NAME in the project folder.',
+      label: 'Base',
+      use: 'Use as base',
+    },
+    discard: {
+      question_one:
+        'This file is part of the merge and was changed after it began. Aborting discards those changes too.',
+      question_other:
+        'These {{count}} files are part of the merge and were changed after it began. Aborting discards those changes too.',
+      back: 'Go back',
+      confirm: 'Discard and abort',
+    },
+    abortedKeeping: 'Aborted. The worktree is as it was before, and keeps the later changes to these files:',
     obstacle: {
+      'submodule-commit':
+        'Only {{folder}} has the submodule commit that would land. Push it, or initialise that submodule in the project folder.',
       'session-working': 'A session in this worktree is at work. Wait for it to finish, or stop it.',
       operation:
         'Git is in the middle of a merge, rebase or cherry-pick in {{folder}}. Finish or abort that first.',
@@ -80,7 +112,7 @@ export const mergingEn = {
       'gh-failed':
         'The branch is pushed, but gh did not open the pull request. Put right what it reports, then try again.',
     },
-    setAside: 'Changes made meanwhile were taken out. To see them, run git show {{commit}}.',
+    setAside: 'What was taken out is saved. To see it, run git show {{commit}}.',
     landed: '{{name}} has landed on {{base}}.',
     landedNext: 'You can go on working in this worktree, or archive it.',
     archive: 'Archive worktree…',
@@ -113,7 +145,7 @@ export const mergingEn = {
       'Combining {{name}} with {{base}} stopped at conflicts in these files:\n\n{{files}}\n\nIn each conflict the upper lines are from {{upper}} and the lower ones from {{lower}}. Edit the files so that they do what both sides meant, and remove every conflict marker. Do not stage, commit, continue or abort with git: I will review the files and finish the merge.',
     agentWhole: '(no markers: one side deleted it, or it is not text)',
     abort: 'Abort',
-    abortHint: 'Puts the worktree back as it was before the merge',
+    abortHint: 'Puts the worktree back as it was before the merge, and keeps later work in other files',
     finish: { land: 'Finish and go on', update: 'Finish' },
 
     requestTitle: 'Title',

@@ -22,6 +22,7 @@ export const mergingZh: Translated<typeof mergingEn> = {
     standing: '领先 {{ahead}}，落后 {{behind}}',
     nothing: {
       land: '{{base}} 已包含此工作树的全部内容，无需合入。',
+      outside: '{{base}} 已包含此工作树在子模块之外的全部内容。',
       update: '此工作树已包含 {{base}} 的全部提交。',
     },
     commits_other: '{{count}} 个提交',
@@ -30,7 +31,31 @@ export const mergingZh: Translated<typeof mergingEn> = {
     conflictTag: '冲突',
     conflicts_other: '{{count}} 个文件与 {{base}} 冲突。冲突在此工作树中解决，可随时中止。',
     unsaved: '未保存的编辑不包含在内。如需包含，请先保存。',
+    submodule: {
+      edits: '子模块中未提交的修改不会合入。请先在子模块中提交：',
+      'out-of-step':
+        '子模块不在分支所指向的提交上，这一差异不会合入。请运行 git submodule update；如确要更改，请将其暂存：',
+      unpushed: '子模块所在的提交不在任何远程分支上。请在他人需要之前推送：',
+    },
+    originals: '{{folder}} 中以下未提交的文件与将合入的内容相同，或在带入工作树之后没有改动：',
+    replaceOriginals_other: '用合入的内容替换这 {{count}} 个文件',
+    mayRebaseStop: '变基逐个提交进行，可能会遇到此预览未显示的冲突。',
+    base: {
+      status: '选择基础分支以合并…',
+      choose: '此工作树没有基础分支：它创建自分离的 HEAD，或基础分支已不存在。请选择要合入的本地分支。',
+      noBranch:
+        '此工作树没有基础分支，也没有其他可合入的本地分支。请在项目文件夹中用 git switch -c 名称 创建。',
+      label: '基础分支',
+      use: '设为基础分支',
+    },
+    discard: {
+      question_other: '以下 {{count}} 个文件属于此次合并，且在合并开始后被修改过。中止会一并丢弃这些修改。',
+      back: '返回',
+      confirm: '丢弃并中止',
+    },
+    abortedKeeping: '已中止，工作树已恢复原状，并保留了之后对以下文件的修改：',
     obstacle: {
+      'submodule-commit': '将合入的子模块提交只存在于 {{folder}}。请推送它，或在项目文件夹中初始化该子模块。',
       'session-working': '此工作树中有会话正在运行。请等它结束，或将其停止。',
       operation: '{{folder}} 中有未完成的合并、变基或拣选。请先完成或中止。',
       overwrite: '{{folder}} 中尚未提交的内容会被覆盖。请先提交或移走。',
@@ -70,7 +95,7 @@ export const mergingZh: Translated<typeof mergingEn> = {
       'push-failed': '推送失败。请根据 git 的信息处理后重试。',
       'gh-failed': '分支已推送，但 gh 未能创建拉取请求。请根据以下信息处理后重试。',
     },
-    setAside: '期间产生的改动已撤回，可运行 git show {{commit}} 查看。',
+    setAside: '撤回的内容已保存，可运行 git show {{commit}} 查看。',
     landed: '{{name}} 已合入 {{base}}。',
     landedNext: '可以继续在此工作树中工作，也可以将其归档。',
     archive: '归档工作树…',
@@ -101,7 +126,7 @@ export const mergingZh: Translated<typeof mergingEn> = {
       '合并 {{name}} 与 {{base}} 时，以下文件出现冲突：\n\n{{files}}\n\n每处冲突的上半部分来自 {{upper}}，下半部分来自 {{lower}}。请编辑这些文件，兼顾双方的意图，并删除所有冲突标记。不要用 git 暂存、提交、继续或中止：我会检查文件并完成合并。',
     agentWhole: '（没有冲突标记：一方删除了它，或它不是文本）',
     abort: '中止',
-    abortHint: '把工作树恢复到合并之前的状态',
+    abortHint: '把工作树恢复到合并之前的状态，并保留之后对其他文件的修改',
     finish: { land: '完成并继续', update: '完成' },
 
     requestTitle: '标题',

@@ -11,6 +11,8 @@ import { Button } from '../../ui/Button'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
 import { useAttempts } from './attempts'
+import { BaseChoice } from './BaseChoice'
+import { DiscardQuestion } from './DiscardQuestion'
 import { type Action, MergeForm } from './MergeForm'
 import { Outcome, Progress } from './Outcome'
 import { Resolver } from './Resolver'
@@ -82,6 +84,8 @@ export function MergeDialog({ root, goal }: { root: string; goal: Goal }): React
             <Resolver root={root} resolution={state.resolution} attempts={attempts} />
           </>
         )
+      case 'no-base':
+        return <BaseChoice root={root} branches={state.branches} attempts={attempts} />
       case 'running':
         return <Progress root={root} attempts={attempts} />
       case 'interrupted':
@@ -115,6 +119,8 @@ export function MergeDialog({ root, goal }: { root: string; goal: Goal }): React
         </Success>
       )
     }
+    if (outcome?.kind === 'would-discard')
+      return <DiscardQuestion root={root} files={outcome.files ?? []} attempts={attempts} />
     if (outcome?.kind === 'opened') {
       return (
         <Success text={t('merge.opened')}>

@@ -4,12 +4,14 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { openMerge, useIsGitTooOld, useStanding } from '../../state/merging'
 import { useView } from '../../state/view'
+import { useWorktree } from '../../state/worktrees'
 import { Button } from '../../ui/Button'
 
 export function StandingStatus({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
   const standing = useStanding(root)
   const isGitTooOld = useIsGitTooOld()
+  const worktree = useWorktree(root)
   if (!standing) return null
   const { base, ahead, behind } = standing
   return (
@@ -25,6 +27,11 @@ export function StandingStatus({ root }: { root: string }): ReactNode {
             ahead,
             behind,
           })}
+        </button>
+      )}
+      {!base && worktree && worktree.kind !== 'main' && (
+        <button type="button" className="status-item merge-standing" onClick={() => openMerge(root)}>
+          {t('merge.base.status')}
         </button>
       )}
       {isGitTooOld && <span className="status-item">{t('merge.status.oldGit')}</span>}

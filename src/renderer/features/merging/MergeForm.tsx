@@ -1,4 +1,4 @@
-import type { ReactNode } from 'react'
+import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Goal, MergePreview, Method } from '#contract/merging'
 import { useUnsavedPaths } from '../../state/edits'
@@ -8,7 +8,7 @@ import { Button } from '../../ui/Button'
 import { Segments } from '../../ui/Segments'
 import type { Attempts } from './attempts'
 import { Outcome, Progress } from './Outcome'
-import { Obstacles, PreviewLists, Warning } from './PreviewLists'
+import { Obstacles, PreviewLists, SubmoduleNotes, Warning } from './PreviewLists'
 import { PullRequestForm } from './PullRequestForm'
 
 export type Action = Goal | 'request'
@@ -40,11 +40,16 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
   const hasWork = goal === 'land' ? ahead.count + uncommitted.count > 0 : behind.count > 0
   const needsMessage = uncommitted.count > 0 || (action === 'land' && method === 'squash')
   const sent = needsMessage ? message : name
-  const isReady = obstacles.length === 0 && sent.trim() !== ''
+  const originals = action === 'land' ? preview.originals : null
+  const [replacesOriginals, setReplacesOriginals] = useState(false)
+  const notes = preview.submodules.filter(({ kind }) => goal === 'land' || kind === 'out-of-step')
+  const isReady = obstacles.length === 0 && (!originals || replacesOriginals) && sent.trim() !== ''
 
   function run(): void {
     const request = { root, token, goal, method, message: sent } as const
-    attempts.make(actOnMerge('merge.run', goal === 'land' ? { ...request, check } : request))
+    attempts.make(
+      actOnMerge('merge.run', goal === 'land' ? { ...request, check, replacesOriginals } : request),
+    )
   }
 
   const actions = (
@@ -72,7 +77,10 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
       <>
         {actions}
         <Outcome ended={attempts.ended} base={base} />
-        <p className="muted">{t(`merge.nothing.${goal}`, { name, base })}</p>
+        <p className="muted">
+          {t(`merge.nothing.${goal === 'land' && notes.length > 0 ? 'outside' : goal}`, { name, base })}
+        </p>
+        <SubmoduleNotes notes={notes} />
         <div className="actions actions-end">
           <Button onClick={closeOverlay}>{t('common.done')}</Button>
         </div>
@@ -88,7 +96,21 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
         <Warning text={t('merge.conflicts', { count: conflicts.length, base })} details={conflicts} />
       )}
       {unsaved.length > 0 && <Warning text={t('merge.unsaved')} details={unsaved} />}
+      <SubmoduleNotes notes={notes} />
       <Obstacles obstacles={obstacles} />
+      {originals && (
+        <Warning text={t('merge.originals', { folder: originals.folder })} details={originals.files.items}>
+          <label className="merge-consent">
+            <input
+              type="checkbox"
+              checked={replacesOriginals}
+              disabled={attempts.isBusy}
+              onChange={(event) => setReplacesOriginals(event.target.checked)}
+            />
+            {t('merge.replaceOriginals', { count: originals.files.count })}
+          </label>
+        </Warning>
+      )}
       <fieldset className="merge-fields" disabled={attempts.isBusy}>
         {!isRequest && (
           <div>
@@ -98,7 +120,10 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
               options={METHODS[goal].map((one) => [one, t(`merge.methods.${one}`)])}
               onChange={(chosen) => setMergeDraft(root, { method: chosen })}
             />
-            <p className="muted small-print">{t(`merge.methodHint.${method}`, { base })}</p>
+            <p className="muted small-print">
+              {t(`merge.methodHint.${method}`, { base })}{' '}
+              {method === 'rebase' && preview.mayRebaseStop && t('merge.mayRebaseStop')}
+            </p>
           </div>
         )}
         {needsMessage && (

@@ -17,10 +17,15 @@ export function Outcome({ ended, base }: { ended: Ended | null; base: string }):
   const outcome = ended.value
   if (!outcome || outcome.kind === 'landed' || outcome.kind === 'opened' || outcome.kind === 'conflicts')
     return null
+  if (outcome.kind === 'would-discard') return null
+  const kept = ('files' in outcome && outcome.files) || []
   const isCalm = CALM.includes(outcome.kind)
   return (
     <div className="merge-outcome" role={isCalm ? 'status' : 'alert'}>
-      <p className={isCalm ? undefined : 'bad'}>{t(`merge.outcome.${outcome.kind}`, { base })}</p>
+      <p className={isCalm ? undefined : 'bad'}>
+        {kept.length > 0 ? t('merge.abortedKeeping') : t(`merge.outcome.${outcome.kind}`, { base })}
+      </p>
+      {kept.length > 0 && <Output tail text={kept.join('\n')} />}
       {'output' in outcome && outcome.output && <Output tail text={outcome.output} />}
       {'setAside' in outcome && outcome.setAside && (
         <p className="muted small-print">{t('merge.setAside', { commit: outcome.setAside })}</p>

@@ -1,7 +1,7 @@
 import { TriangleAlert } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { Goal, MergedFile, MergePreview, Obstacle, Some } from '#contract/merging'
+import type { Goal, MergedFile, MergePreview, Obstacle, Some, SubmoduleNote } from '#contract/merging'
 import { Fold } from '../../ui/Fold'
 import { LineCounts } from '../../ui/LineCounts'
 
@@ -87,7 +87,13 @@ export function PreviewLists({ preview, goal }: { preview: MergePreview; goal: G
   )
 }
 
-export function Warning({ text, details }: { text: string; details: string[] }): ReactNode {
+interface WarningProps {
+  text: string
+  details: string[]
+  children?: ReactNode
+}
+
+export function Warning({ text, details, children }: WarningProps): ReactNode {
   const { t } = useTranslation()
   const more = details.length - MAX_NAMED_FILES
   return (
@@ -100,6 +106,7 @@ export function Warning({ text, details }: { text: string; details: string[] }):
             {details.slice(0, MAX_NAMED_FILES).join(', ')} {more > 0 && t('rewind.more', { count: more })}
           </code>
         )}
+        {children}
       </p>
     </div>
   )
@@ -117,4 +124,15 @@ export function Obstacles({ obstacles }: { obstacles: Obstacle[] }): ReactNode {
       />
     )
   })
+}
+
+export function SubmoduleNotes({ notes }: { notes: SubmoduleNote[] }): ReactNode {
+  const { t } = useTranslation()
+  return [...new Set(notes.map(({ kind }) => kind))].map((kind) => (
+    <Warning
+      key={kind}
+      text={t(`merge.submodule.${kind}`)}
+      details={notes.flatMap((note) => (note.kind === kind ? note.path : []))}
+    />
+  ))
 }
