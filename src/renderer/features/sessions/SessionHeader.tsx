@@ -46,7 +46,7 @@ export function SessionHeader({ session }: { session: SessionRef }): ReactNode {
           )}
         </div>
       )}
-      {worktree?.base && !worktree.isMissing && (
+      {worktree && worktree.kind !== 'main' && !worktree.isMissing && (
         <Button aria-label={t('merge.buttonName')} onClick={() => openMerge(session.root)}>
           {t('merge.button')}
         </Button>
