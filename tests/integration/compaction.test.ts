@@ -285,3 +285,35 @@ test('a version 1 log with compaction opens whole, and means the same', async ()
   expect(messages).not.toContain('FAIL')
   expect(applyEntries(emptyTranscript, log.path).order).toEqual(['u1', 'c1', 'a2', 'u2', 'x1', 's1'])
 })
+
+test('instructions that filled the window stop filling it once they are shortened', async () => {
+  const { session, model, play, world } = await smallSession({
+    files: { 'AGENTS.md': 'Use tabs. '.repeat(7400) },
+  })
+  play([done])
+  expect((await session.run('First')).failure?.detail).toContain('instructions')
+  writeFileSync(path.join(world.root, 'AGENTS.md'), 'TINY')
+  expect((await session.run('Second')).outcome).toBe('done')
+  expect(sent(model.requests.at(-1))).toContain('TINY')
+  expect(sent(model.requests.at(-1))).not.toContain('Use tabs.')
+})
+
+test('replaced instructions make way for a message that fits', async () => {
+  const rules = 'Use tabs. '.repeat(2000)
+  const { session, model, play, world } = await smallSession({ files: { 'AGENTS.md': rules } })
+  play([done, done])
+  await session.run('First')
+  writeFileSync(path.join(world.root, 'AGENTS.md'), `${rules}ADDED`)
+  expect((await session.run(ENGLISH.slice(0, 9000))).outcome).toBe('done')
+  expect(sent(model.requests.at(-1))).toContain('ADDED')
+})
+
+test('a nested AGENTS.md is told again when a summary keeps the read that brought it', async () => {
+  const files = { 'sub/AGENTS.md': 'NESTED RULE', 'sub/b.txt': 'b' }
+  const { session, model, play, commands } = await smallSession({ files })
+  play([...musings(3), read('sub/b.txt'), done, done])
+  await session.run('First')
+  await commands['context.compact']({ ...session.at, focus: '' })
+  await session.run('Second')
+  expect(sent(model.requests.at(-1))).toContain('NESTED RULE')
+})

@@ -22,10 +22,7 @@ const FAILURES: Record<Failure['kind'], [cause: string, next: string]> = {
     'The conversation does not fit the model',
     'See what fills it with: coppice -p -c /context. Then use /compact, a larger --model or a new session.',
   ],
-  rejected: [
-    'The endpoint rejected the request',
-    'Check that the model supports tool calls over Chat Completions.',
-  ],
+  rejected: ['The endpoint rejected the request', 'Check that the model supports tool calls.'],
   unreachable: [
     'Could not connect to the endpoint',
     'Check that the server is running, and check OPENAI_BASE_URL.',

@@ -21,6 +21,15 @@ export function sinceSummary(path: readonly Entry[]): readonly Entry[] {
   return path.slice(path.findLastIndex((entry) => entry.type === 'summary') + 1)
 }
 
+/** As `sinceSummary`, without the facts that were cleared in order to be told afresh. */
+export function stillTold(path: readonly Entry[]): readonly Entry[] {
+  const recent = sinceSummary(path)
+  const cleared = clearedItems(recent)
+  return recent.filter(
+    (entry) => entry.type !== 'context' || entry.topic === 'mention' || !cleared.has(entry.id),
+  )
+}
+
 /** Where the entries begin that no summary stands in for. */
 export function keptStart(path: readonly Entry[]): number {
   const summary = latest(path, 'summary')

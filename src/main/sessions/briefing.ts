@@ -18,7 +18,7 @@ import {
 } from '../agent/prompt'
 import { recentCommits } from '../git/log'
 import { uncommittedChanges } from '../git/status'
-import { latest, sinceSummary } from '../history/queries'
+import { latest, stillTold } from '../history/queries'
 import type { Policy } from '../permissions/policy'
 import { hashOf } from '../system/blobs'
 import { instructionsEntry } from './instructions'
@@ -40,7 +40,7 @@ function contextEntry(topic: Topic, text: string, value?: string): EntryBody {
 }
 
 function lastTold(path: readonly Entry[], ...topics: Topic[]): EntryOf<'context'> | undefined {
-  return latest(sinceSummary(path), 'context', (entry) => topics.includes(entry.topic))
+  return latest(stillTold(path), 'context', (entry) => topics.includes(entry.topic))
 }
 
 async function gitFacts({ git }: Project, signal: AbortSignal): Promise<ProjectFacts['git']> {
@@ -88,8 +88,8 @@ export async function turnBriefing(
   const entries = await Promise.all([
     latest(path, 'system') ? null : systemEntry(project, services),
     lastTold(path, 'project') ? null : projectEntry(project, signal),
-    instructionsEntry(sinceSummary(path), project, services),
-    memoryEntry(sinceSummary(path), project, services, latest(path, 'model')?.model ?? null),
+    instructionsEntry(stillTold(path), project, services),
+    memoryEntry(path, project, services),
   ])
   // An aborted git call would be logged as a fact. The next turn gathers it all again instead.
   return signal.aborted ? [] : [...entries, attendanceEntry(path, services)].filter((entry) => entry !== null)

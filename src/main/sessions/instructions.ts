@@ -2,7 +2,7 @@ import { resolve } from 'node:path'
 import type { Entry, EntryBody, EntryOf } from '#contract/entries'
 import { initText, instructionsText, nestedInstructionsText } from '../agent/instruction-notes'
 import { contextPart } from '../agent/prompt'
-import { latest } from '../history/queries'
+import { keptStart, latest, stillTold } from '../history/queries'
 import { pathRules, stemOf } from '../permissions/rules/path-rules'
 import type { Instructions } from '../settings/instruction-reader'
 import { loadInstructions } from '../settings/instructions'
@@ -91,9 +91,10 @@ export async function instructionsEntry(
   return entryOf(files, services.secrets.conceal(instructionsText(files, earlier !== undefined)), hash)
 }
 
-/** The files that the model has read, changed or been shown since its last reply. */
-function touchedFiles(told: readonly Entry[], root: string): string[] {
-  const recent = told.slice(told.findLastIndex(({ type }) => type === 'assistant') + 1)
+/** The files that the model has read, changed or been shown since its last reply, or that a summary has just kept. */
+function touchedFiles(path: readonly Entry[], root: string): string[] {
+  const last = path.findLastIndex(({ type }) => type === 'assistant' || type === 'summary')
+  const recent = path[last]?.type === 'summary' ? path.slice(keptStart(path)) : path.slice(last + 1)
   const files = recent.flatMap((entry) => {
     if (entry.type === 'context' && entry.topic === 'mention') return entry.seen?.path ?? []
     const details = entry.type === 'result' ? entry.details : undefined
@@ -104,12 +105,13 @@ function touchedFiles(told: readonly Entry[], root: string): string[] {
 
 /** The nested files and scoped rules that have just come to apply. */
 export async function nestedInstructions(
-  told: readonly Entry[],
+  path: readonly Entry[],
   project: Project,
   services: Services,
 ): Promise<EntryBody[]> {
-  const touched = touchedFiles(told, project.root)
+  const touched = touchedFiles(path, project.root)
   if (touched.length === 0) return []
+  const told = stillTold(path)
   const whole = lastWhole(told)
   const since = whole ? told.slice(told.indexOf(whole)) : told
   const known = new Set(since.flatMap((entry) => (entry.type === 'context' && entry.files) || []))

@@ -2,9 +2,10 @@ import type { Handlers } from '#contract/commands'
 import type { Entry, EntryBody } from '#contract/entries'
 import { type InstructionFile, MEMORY_INDEX, type memoryCommands as declared } from '#contract/memory'
 import { Refusal } from '#contract/problems'
+import { windowOf } from '../agent/compaction/budget'
 import { MEMORY_OFF_TEXT, memoryText } from '../agent/instruction-notes'
 import { contextPart } from '../agent/prompt'
-import { latest } from '../history/queries'
+import { latest, stillTold } from '../history/queries'
 import { importItemOf, type Instructions } from '../settings/instruction-reader'
 import {
   deleteMemory,
@@ -26,21 +27,21 @@ const BYTES_PER_WINDOW_TOKEN = 0.3
 
 /** Memory is told once, and again only when it is turned off or on or has moved. */
 export async function memoryEntry(
-  told: readonly Entry[],
+  path: readonly Entry[],
   project: Project,
   services: Services,
-  modelName: string | null,
 ): Promise<EntryBody | null> {
   const { memory } = project.settings
   const value = memory.isOn ? memory.folder : ''
-  if ((latest(told, 'context', ({ topic }) => topic === 'memory')?.value ?? '') === value) return null
+  if ((latest(stillTold(path), 'context', ({ topic }) => topic === 'memory')?.value ?? '') === value)
+    return null
   const about = { type: 'context', topic: 'memory', value } as const
   if (!memory.isOn) return { ...about, parts: [contextPart(MEMORY_OFF_TEXT)] }
 
   const index = await readMemoryIndex(memory)
   // A model that cannot be opened is reported by the request that follows.
-  const model = index && (await services.models.open(modelName).catch(() => null))
-  const share = Math.floor((model?.limits.contextWindow ?? Infinity) * BYTES_PER_WINDOW_TOKEN)
+  const model = index && (await services.models.open(latest(path, 'model')?.model ?? null).catch(() => null))
+  const share = Math.floor(((model && windowOf(path, model)) ?? Infinity) * BYTES_PER_WINDOW_TOKEN)
   const whole = services.secrets.conceal(index?.text ?? '')
   const text = startOfIndex(whole, Math.min(MAX_INDEX_BYTES, share))
   const isCut = text !== whole

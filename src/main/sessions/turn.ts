@@ -4,7 +4,7 @@ import { type Failure, FailureError, messageOf } from '#contract/problems'
 import { DEFAULT_STEP_LIMIT, runTurn } from '../agent/loop'
 import type { ReplyListener } from '../agent/model'
 import { takeCheckpoint } from '../history/checkpoint'
-import { latest, sinceSummary } from '../history/queries'
+import { latest } from '../history/queries'
 import { missingResults } from '../history/recovery'
 import { prepareParser } from '../permissions/shell/grammar'
 import { requireReadable } from '../settings/problem-text'
@@ -77,7 +77,7 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
   const briefStep = async (): Promise<void> => {
     const { policy, settings } = await parts.permissions.access()
     if (services.unattended) requireReadable(settings)
-    await recordAll(await nestedInstructions(sinceSummary(log.path), project, services))
+    await recordAll(await nestedInstructions(log.path, project, services))
     await recordAll(await stepBriefing(log.path, project, policy, parts.jobs.takeFinished()))
   }
   await briefTurn()

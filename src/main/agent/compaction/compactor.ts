@@ -13,6 +13,7 @@ import {
   windowOf,
 } from './budget'
 import { type Culprit, largestItem, quoted } from './contents'
+import { keptEntries } from './kept'
 import {
   type Item,
   itemsSaving,
@@ -31,6 +32,8 @@ import { fallbackSummary, writeSummary } from './summary'
 const MAX_REFILLS = 3
 /** Clearing is enough only if it frees a good part of the room, or it would break the cache at every step. */
 const ENOUGH_SHARE = 0.7
+/** Above this share of the window, what is told at every start may be why nothing fits. */
+const FACTS_SHARE = 0.7
 const SUMMARY = { share: 0.15, least: 400, most: 6000 }
 /** For a summary by hand while the window is unknown. */
 const ASSUMED_WINDOW = 32_000
@@ -85,7 +88,9 @@ export class Compactor {
     if (learned) await this.#options.record(learned)
     const window = windowOf(log.entries, target.model)
     if (window === null) return now
-    const budget = budgetOf(window, target.model, now.fixed, settings.percent)
+    const budgetNow = (): Budget => budgetOf(window, target.model, now.fixed, settings.percent)
+    if (await this.#refreshFacts(target, now, budgetNow(), overflow !== null)) now = this.#measure(target)
+    const budget = budgetNow()
 
     if (now.used > budget.ceiling) await this.#leaveOutMessage(target, now, budget)
     if (overflow && !settings.isAutomatic) {
@@ -131,6 +136,31 @@ export class Compactor {
   async #showing<Value>(work: () => Promise<Value>): Promise<Value> {
     this.#options.showWork(true)
     return work().finally(() => this.#options.showWork(false))
+  }
+
+  /**
+   * Instructions that were replaced stay in the context, and memory is read only once. When room is short they
+   * are read afresh, so that shortening either file helps a session that it has filled.
+   */
+  async #refreshFacts(
+    target: Target,
+    now: Measure,
+    budget: Budget,
+    hasOverflowed: boolean,
+  ): Promise<boolean> {
+    if (!hasOverflowed && now.used <= (this.#options.settings.isAutomatic ? budget.trigger : budget.ceiling))
+      return false
+    const facts = keptEntries(this.#options.log.path).flatMap((entry) =>
+      entry.type === 'context' && entry.value !== undefined && /^(instructions|memory)$/.test(entry.topic)
+        ? entry
+        : [],
+    )
+    const hasReplaced = new Set(facts.map(({ topic }) => topic)).size < facts.length
+    const areTheCause = now.used > budget.ceiling && now.fixed > budget.ceiling * FACTS_SHARE
+    if (facts.length === 0 || !(hasReplaced || areTheCause)) return false
+    await this.#clear(target, facts)
+    await this.#options.brief()
+    return true
   }
 
   /** A new message that cannot fit would fail every later request too, so a note takes its place. */

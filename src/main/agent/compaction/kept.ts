@@ -61,7 +61,7 @@ export function keptEntries(path: readonly Entry[]): Entry[] {
   const cleared = clearedItems(kept)
   const summaryAt = kept.length - sinceSummary(kept).length
   return kept
-    .filter((entry, at) => at >= summaryAt || !isState(entry))
+    .filter((entry, at) => !isState(entry) || (at >= summaryAt && !cleared.has(entry.id)))
     .map((entry) => afterClearing(entry, cleared))
 }
 
@@ -96,10 +96,17 @@ export function latestTodos(path: readonly Entry[]): { callId: string; todos: To
 export function carriedMessages(path: readonly Entry[]): { entry: Entry; parts: Part[] }[] {
   const requests = new Map(latest(path, 'summary')?.requests.map(({ id, characters }) => [id, characters]))
   const pinned = pinnedMessages(path)
+  // `/init` says nothing without the task that it stands for.
+  const task = latest(
+    path.slice(path.findLastIndex(({ type }) => type === 'user')),
+    'context',
+    ({ topic }) => topic === 'init',
+  )
   return path.slice(0, keptStart(path)).flatMap((entry) => {
     if (entry.type === 'assistant' && pinned.has(entry.id)) {
       return { entry, parts: [contextPart(`The user pinned this reply of yours:\n${entry.text}`)] }
     }
+    if (entry.type === 'context' && entry.id === task?.id) return { entry, parts: entry.parts }
     if (entry.type !== 'user' || !(pinned.has(entry.id) || requests.has(entry.id))) return []
     const characters = pinned.has(entry.id) ? undefined : requests.get(entry.id)
     if (characters === undefined) return { entry, parts: entry.parts }

@@ -3,7 +3,7 @@ import type { Entry } from '#contract/entries'
 import { textOf, textPart, type Usage } from '#contract/messages'
 import { type Failure, FailureError } from '#contract/problems'
 import instructions from '#resources/prompts/summary.md?raw'
-import { keptStart, sinceSummary } from '../../history/queries'
+import { keptStart, stillTold } from '../../history/queries'
 import type { Model, ModelRequest, ReplyListener } from '../model'
 import { cutToTokens, sum, tokensIn, tokensInRequest } from '../tokens'
 import { type Budget, outputCap } from './budget'
@@ -81,7 +81,7 @@ function conversationText(entries: readonly Entry[], room: number): string {
 }
 
 function instructionsOf(path: readonly Entry[]): string {
-  const told = sinceSummary(withFactsToCome(path))
+  const told = stillTold(withFactsToCome(path))
   return textOf(
     told.flatMap((entry) => (entry.type === 'context' && entry.topic === 'instructions' ? entry.parts : [])),
   )
@@ -90,7 +90,9 @@ function instructionsOf(path: readonly Entry[]): string {
 /** Where the instructions do not fit, the part about compacting is the one to keep. */
 function instructionsWithin(text: string, tokens: number): string {
   if (tokensIn(text) <= tokens) return text
-  const section = /^#+ *(compact instructions|压缩指令).*?(?=^#|$(?![^]))/ims.exec(text)?.[0]
+  const heading = /^(#+) *(compact instructions|压缩指令)/im.exec(text)
+  const next = new RegExp(String.raw`\n(?=#{1,${heading?.[1]?.length ?? 1}}[^#])`)
+  const section = heading && text.slice(heading.index).split(next, 1)[0]
   return cutToTokens(section ?? text, tokens)
 }
 
