@@ -84,7 +84,8 @@ class Project {
 }
 
 async function played(script: { agent: Move; user: Move[] }[][], withUser: boolean) {
-  const session = await undoableSession(START)
+  // Hundreds of commands run here, and what they do is the same in the sandbox.
+  const session = await undoableSession(START, { settings: '{"sandbox":{"enabled":false}}' })
   const project = new Project(session.root)
   const trees = [treeOf(session.root)]
   const messages: string[] = []

@@ -1,6 +1,7 @@
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs'
 import path from 'node:path'
 import { defaultChoice, type RestoreChoice, type RestoreTarget } from '#contract/restores'
+import type { RunOptions } from '../../src/main/sessions/project'
 import { startSession } from './engine'
 import { call, type ScriptStep } from './model-server'
 
@@ -31,8 +32,8 @@ export function treeOf(root: string, folder = ''): Record<string, string> {
 }
 
 /** A session that may edit and run unasked, with the restore commands at hand. */
-export async function undoableSession(files: Record<string, string | Buffer> = {}) {
-  const started = await startSession(files, { allowedTools: ['Read', 'Edit', 'Bash'] })
+export async function undoableSession(files: Record<string, string | Buffer> = {}, options: RunOptions = {}) {
+  const started = await startSession(files, { allowedTools: ['Read', 'Edit', 'Bash'], ...options })
   const { model, session, commands, root } = started
   const preview = async (target: RestoreTarget = { kind: 'turn' }) =>
     commands['restore.preview']({ ...session.at, target })

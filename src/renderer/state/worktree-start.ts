@@ -80,7 +80,9 @@ export async function startInWorktrees(
       setDraft(sessionId, '')
       await showSession(refOf(first))
     }
-    if (!useSessions.getState().byId[sessionId]?.title && !draftOf(sessionId)) deleteSession(session)
+    // Until it is gone it has to count as busy, or the next new session would be this very one.
+    if (!useSessions.getState().byId[sessionId]?.title && !draftOf(sessionId))
+      await perform('session.delete', session)
   })
 }
 
