@@ -26,7 +26,7 @@ import { Secrets } from './system/secrets'
 import { findShell, type Shell } from './system/shell'
 import { Storage } from './system/storage'
 import { Store } from './system/store'
-import { builtInTools, ToolCatalogue } from './tools/catalogue'
+import type { Browsers } from './workspace/browser/page'
 import { Sandbox } from './workspace/sandbox/sandbox'
 import { WorktreeRecords } from './worktrees/records'
 
@@ -40,6 +40,8 @@ export interface EngineOptions {
   policyFolders?: readonly string[]
   /** Without it, only the environment can name a proxy. */
   systemProxy?: SystemProxy
+  /** Without them, the `Browser` tool is not offered. */
+  browsers?: Browsers
   onEvent: (event: AppEvent) => void
   /** Told the new name of a file of ours that could not be understood. */
   onSetAside: (file: string) => void
@@ -51,7 +53,6 @@ export interface Engine {
   projects: Projects
   models: ModelProfiles
   secrets: Secrets
-  toolNames: string[]
   /** Stops every turn and ends every process that a session started. */
   close(): Promise<void>
 }
@@ -104,7 +105,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     shell: () => (shell ??= environment().then(findShell)),
     compaction: compactionSettings(options.environment),
     fileLocks: new Locks(),
-    catalogue: new ToolCatalogue(builtInTools),
+    browsers: options.browsers,
     emit: options.onEvent,
   }
   const projects = new Projects(services)
@@ -114,7 +115,6 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     projects,
     models,
     secrets,
-    toolNames: services.catalogue.names,
     commands: {
       ...sessionCommands(projects, blobs),
       ...modelCommands(services, options.environment),

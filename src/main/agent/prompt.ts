@@ -36,6 +36,12 @@ export function foldersText(folders: readonly string[]): string {
     : 'The workspace is the project folder alone again.'
 }
 
+export function toolsText(names: readonly string[]): string {
+  return names.length > 0
+    ? `These deferred tools are also there now, through ToolSearch and CallTool: ${names.join(', ')}`
+    : "The only deferred tools are now those in ToolSearch's description."
+}
+
 export interface WorktreeFacts {
   root: string
   origin: string

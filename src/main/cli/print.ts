@@ -63,12 +63,16 @@ async function runTask(
   const at = await launchSession(projects, folder, request.launch)
   const { root } = at
   const { settings, family } = projects.sessionsOf(root).project
-  for (const warning of warningsOf(settings, request.launch.options, engine.toolNames)) tell(warning)
+  const toolNames = await projects.inSession(at, async ({ catalogue }) => {
+    await catalogue.refresh()
+    return catalogue.names
+  })
+  for (const warning of warningsOf(settings, request.launch.options, toolNames)) tell(warning)
   if (root !== folder) await reportWorktree(family.worktrees, root)
   const { transcript, state } = await commands['session.subscribe'](at)
   if (state.heldElsewhere) throw new Refusal('session-held', at.sessionId)
   const model = await engine.models.resolve(transcript.model)
-  const tools = engine.toolNames.filter((name) => !isToolHidden(name, settings.rules))
+  const tools = toolNames.filter((name) => !isToolHidden(name, settings.rules))
   report.begin(at.sessionId, { cwd: root, model, tools, permissionMode: state.mode })
   if (slashCommand) {
     // The tokens of a summary count.

@@ -14,13 +14,16 @@ import {
   type ProjectFacts,
   projectText,
   systemPrompt,
+  toolsText,
   worktreeText,
 } from '../agent/prompt'
 import { recentCommits } from '../git/log'
 import { uncommittedChanges } from '../git/status'
 import { latest, stillTold } from '../history/queries'
 import type { Policy } from '../permissions/policy'
+import { isToolHidden } from '../permissions/rules/tool-rules'
 import { hashOf } from '../system/blobs'
+import type { Tool } from '../tools/tool'
 import { instructionsEntry } from './instructions'
 import { memoryEntry } from './memory'
 import type { Project } from './project'
@@ -127,6 +130,16 @@ export async function stepBriefing(
     ...changeEntry(path, 'folders', folders.join('\n'), foldersText(folders)),
     ...(finishedJobs.length > 0 ? [contextEntry('jobs', jobsText(finishedJobs))] : []),
   ]
+}
+
+/** The deferred tools that `ToolSearch`'s frozen description cannot name. */
+export function toolsBriefing(
+  path: readonly Entry[],
+  added: readonly Tool[],
+  { rules }: Policy,
+): EntryBody[] {
+  const names = added.map(({ name }) => name).filter((name) => !isToolHidden(name, rules))
+  return changeEntry(path, 'tools', names.length > 0 ? hashOf(names.join()) : '', toolsText(names))
 }
 
 /** After a failure or a step limit the request is simply made. Otherwise the model is asked to go on. */

@@ -7,6 +7,7 @@ import { withFactsToCome } from '../agent/compaction/kept'
 import { stepsOf } from '../agent/compaction/plan'
 import type { Model, ToolDefinition } from '../agent/model'
 import { latest } from '../history/queries'
+import type { Policy } from '../permissions/policy'
 import { isToolHidden } from '../permissions/rules/tool-rules'
 import type { Reporter } from './reporter'
 import type { Services } from './services'
@@ -41,9 +42,13 @@ export class SessionContext {
     this.#scale = measured?.scale ?? this.#scale
   }
 
-  async target(): Promise<Target> {
-    const model = await this.#services.models.open(latest(this.#session.path, 'model')?.model ?? null)
-    return { model, tools: await this.#tools() }
+  /** The model that the session has chosen, or the default one. */
+  openModel(): Promise<Model> {
+    return this.#services.models.open(latest(this.#session.path, 'model')?.model ?? null)
+  }
+
+  async target(policy?: Policy): Promise<Target> {
+    return { model: await this.openModel(), tools: await this.#tools(policy) }
   }
 
   compactor(brief: () => Promise<void>, signal: AbortSignal): Compactor {
@@ -106,8 +111,8 @@ export class SessionContext {
     await recorder.record({ type: 'summary-edit', summary, text: text.toWellFormed() })
   }
 
-  async #tools(): Promise<ToolDefinition[]> {
-    const { policy } = await this.#session.permissions.access()
-    return this.#services.catalogue.definitions.filter(({ name }) => !isToolHidden(name, policy.rules))
+  async #tools(known?: Policy): Promise<ToolDefinition[]> {
+    const policy = known ?? (await this.#session.permissions.access()).policy
+    return this.#session.catalogue.definitions.filter(({ name }) => !isToolHidden(name, policy.rules))
   }
 }

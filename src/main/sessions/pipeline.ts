@@ -1,5 +1,5 @@
 import { judge } from '../agent/judge'
-import { latest, seenHash } from '../history/queries'
+import { seenHash } from '../history/queries'
 import { Approvals } from '../tools/approval'
 import { ToolPipeline, type PipelineOptions } from '../tools/pipeline'
 import { WorkspaceFiles } from '../workspace/files'
@@ -7,7 +7,7 @@ import type { Reporter } from './reporter'
 import type { Services } from './services'
 import type { Session } from './session'
 
-export function approvalsOf(session: Session, { unattended, models, secrets }: Services): Approvals {
+export function approvalsOf(session: Session, { unattended, secrets }: Services): Approvals {
   const { permissions, questions, recorder } = session
   return new Approvals({
     access: () => permissions.access(),
@@ -23,7 +23,7 @@ export function approvalsOf(session: Session, { unattended, models, secrets }: S
         workspace: [policy.root, ...policy.folders],
         settings: settings.autoMode,
         contextWindow: session.context.window,
-        openModel: () => models.open(latest(session.path, 'model')?.model ?? null),
+        openModel: () => session.context.openModel(),
         conceal: (text) => secrets.conceal(text),
         signal,
       }),
@@ -51,13 +51,13 @@ function planningOf({ permissions, questions }: Session, unattended: boolean): P
 /** Joins the tool pipeline to one session. */
 export function pipelineOf(
   session: Session,
-  { catalogue, secrets, blobs, unattended }: Services,
+  { secrets, blobs, unattended }: Services,
   approvals: Approvals,
   reporter: Reporter,
 ): ToolPipeline {
   const { root, search } = session.project
   return new ToolPipeline({
-    catalogue,
+    catalogue: session.catalogue,
     journal: session.journal,
     undo: session.undo,
     secrets,

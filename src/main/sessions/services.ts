@@ -10,7 +10,7 @@ import type { Secrets } from '../system/secrets'
 import type { Shell } from '../system/shell'
 import type { Storage } from '../system/storage'
 import type { Store } from '../system/store'
-import type { ToolCatalogue } from '../tools/catalogue'
+import type { Browsers } from '../workspace/browser/page'
 import type { Sandbox } from '../workspace/sandbox/sandbox'
 import type { WorktreeRecords } from '../worktrees/records'
 
@@ -30,7 +30,8 @@ export interface Services {
   fileLocks: Locks
   models: ModelProfiles
   compaction: CompactionSettings
-  catalogue: ToolCatalogue
+  /** Absent without a window. */
+  browsers?: Browsers
   environment: () => Promise<Environment>
   shell: () => Promise<Shell>
   emit: (event: AppEvent) => void

@@ -6,6 +6,7 @@ import { currentCommit } from '../git/head'
 import { latest } from '../history/queries'
 import type { SessionLog } from '../history/session-log'
 import type { Approvals } from '../tools/approval'
+import type { ToolCatalogue } from '../tools/catalogue'
 import { Journal } from '../tools/journal'
 import { Undo } from '../undo/undo'
 import { Jobs } from '../workspace/jobs'
@@ -20,6 +21,7 @@ import { Reporter } from './reporter'
 import { type Opening, Runner } from './runner'
 import type { Services } from './services'
 import { titleFrom } from './titles'
+import { catalogueOf } from './tools'
 import { playTurn } from './turn'
 
 /** One open session: its parts, joined up. */
@@ -31,6 +33,7 @@ export class Session {
   readonly questions: Questions
   readonly permissions: SessionPermissions
   readonly context: SessionContext
+  readonly catalogue: ToolCatalogue
   readonly jobs: Jobs
   readonly journal: Journal
   readonly undo: Undo
@@ -100,6 +103,7 @@ export class Session {
       settle: () => this.journal.settle(),
     })
     this.context = new SessionContext(this, services, this.#reporter)
+    this.catalogue = catalogueOf(this, services)
     this.#approvals = approvalsOf(this, services)
 
     const { recorder, jobs } = this
@@ -112,6 +116,7 @@ export class Session {
       pipeline: pipelineOf(this, services, this.#approvals, this.#reporter),
       permissions: this.permissions,
       context: this.context,
+      catalogue: this.catalogue,
       listener: this.#reporter,
     }
     this.runner = new Runner({

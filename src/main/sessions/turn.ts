@@ -6,13 +6,15 @@ import type { ReplyListener } from '../agent/model'
 import { takeCheckpoint } from '../history/checkpoint'
 import { latest } from '../history/queries'
 import { missingResults } from '../history/recovery'
+import type { Policy } from '../permissions/policy'
 import { prepareParser } from '../permissions/shell/grammar'
 import { requireReadable } from '../settings/problem-text'
 import type { Settings } from '../settings/settings'
+import type { ToolCatalogue } from '../tools/catalogue'
 import type { Journal } from '../tools/journal'
 import type { ToolPipeline } from '../tools/pipeline'
 import type { Jobs } from '../workspace/jobs'
-import { continueBriefing, stepBriefing, turnBriefing, worktreeBriefing } from './briefing'
+import { continueBriefing, stepBriefing, toolsBriefing, turnBriefing, worktreeBriefing } from './briefing'
 import type { SessionContext } from './context'
 import { initBriefing, nestedInstructions } from './instructions'
 import { mentionEntries } from './mentions'
@@ -29,6 +31,7 @@ export interface TurnParts {
   pipeline: ToolPipeline
   permissions: SessionPermissions
   context: SessionContext
+  catalogue: ToolCatalogue
   jobs: Jobs
   journal: Journal
   listener: ReplyListener
@@ -74,11 +77,13 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
     await recordAll(await turnBriefing(log.path, project, services, signal))
     await recordAll(await worktreeBriefing(log.path, project, setup))
   }
-  const briefStep = async (): Promise<void> => {
+  const briefStep = async (): Promise<Policy> => {
     const { policy, settings } = await parts.permissions.access()
     if (services.unattended) requireReadable(settings)
     await recordAll(await nestedInstructions(log.path, project, services))
     await recordAll(await stepBriefing(log.path, project, policy, parts.jobs.takeFinished()))
+    await recordAll(toolsBriefing(log.path, await parts.catalogue.refresh(), policy))
+    return policy
   }
   await briefTurn()
   // Mentioned files have to fit too. A model that cannot be opened is reported by the first step.
@@ -95,7 +100,7 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
       : continueBriefing(log.path),
   )
 
-  const compactor = context.compactor(() => briefTurn().then(briefStep), signal)
+  const compactor = context.compactor(async () => void (await briefTurn().then(briefStep)), signal)
   return runTurn({
     tools: pipeline,
     listener: parts.listener,
@@ -107,8 +112,7 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
       await recorder.record({ type: 'assistant', ...reply })
     },
     async nextStep(overflow) {
-      await briefStep()
-      const target = await context.target()
+      const target = await context.target(await briefStep())
       const fitted = await compactor.fit(target, overflow)
       context.noteWindow(target.model, fitted)
       return {

@@ -38,19 +38,28 @@ export const builtInTools: readonly Tool[] = [
 export class ToolCatalogue {
   /** What each request declares. Deferred tools are only named, in `ToolSearch`'s description. */
   readonly definitions: readonly ToolDefinition[]
-  readonly #byName: Map<string, Tool>
+  readonly #fixed: readonly Tool[]
+  readonly #findAdded: () => Promise<readonly Tool[]>
+  #added: readonly Tool[] = []
 
-  constructor(tools: readonly Tool[]) {
-    const all: Tool[] = [...tools, toolSearchTool(tools.filter((tool) => tool.deferred)), callTool]
-    this.definitions = all.filter((tool) => !tool.deferred).map(definitionOf)
-    this.#byName = new Map(all.map((tool) => [tool.name, tool]))
+  /** `findAdded` gives the tools that come and go. The model hears of those in a message. */
+  constructor(tools: readonly Tool[], findAdded: () => Promise<readonly Tool[]>) {
+    const deferred = tools.filter((tool) => tool.deferred)
+    this.#fixed = [...tools, toolSearchTool(deferred, () => this.#added), callTool]
+    this.#findAdded = findAdded
+    this.definitions = this.#fixed.filter((tool) => !tool.deferred).map(definitionOf)
   }
 
   get names(): string[] {
-    return [...this.#byName.keys()]
+    return [...this.#fixed, ...this.#added].map(({ name }) => name)
+  }
+
+  /** Looks again which tools are added, and gives them. */
+  async refresh(): Promise<readonly Tool[]> {
+    return (this.#added = await this.#findAdded())
   }
 
   find(name: string): Tool | undefined {
-    return this.#byName.get(name)
+    return [...this.#fixed, ...this.#added].find((tool) => tool.name === name)
   }
 }

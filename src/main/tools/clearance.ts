@@ -1,4 +1,4 @@
-import type { Concern, SandboxStatus } from '#contract/permissions'
+import type { Concern, RuleList, SandboxStatus } from '#contract/permissions'
 import { isMemoryAccess } from '../permissions/memory-access'
 import { allowsDomain, domainPatterns } from '../permissions/rules/domains'
 import { allowedWritePatterns, deniedPatterns, hiddenFromSearch } from '../permissions/rules/path-rules'
@@ -23,10 +23,14 @@ export interface Clearance {
   isHidden: PathMatcher
   /** Whether writing a real path saves a note to memory. */
   isMemory?(path: string): boolean
+  /** The list of the strongest rule on a host that the call meets on its way, as after a redirect. */
+  ruleOnHost?(host: string): RuleList | null
   variables: Record<string, string>
   /** Absent where there is no sandbox. `confinement` is absent for a command that runs outside it. */
   sandbox?: { confinement?: Confinement; canLeave: boolean }
 }
+
+const RULE_ORDER = ['deny', 'ask', 'allow'] as const
 
 /** A script that could rewrite these could take the deny rules away. */
 const SETTINGS_FILES = ['/.costrict/settings*.json', '/.claude/settings*.json', '/.mcp.json']
@@ -90,6 +94,7 @@ export function clearanceOf(
   return {
     isHidden: hiddenFromSearch({ ...policy, rules }),
     isMemory: (path) => isMemoryAccess('write', { path, link: path }, policy),
+    ruleOnHost: (host) => RULE_ORDER.find((list) => allowsDomain(host, domainPatterns(rules, list))) ?? null,
     variables,
     ...(policy.sandbox.state === 'on' && {
       sandbox: {

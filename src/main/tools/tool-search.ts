@@ -23,16 +23,23 @@ function rank(tools: readonly Tool[], query: string): Tool[] {
     .map(({ tool }) => tool)
 }
 
-export function toolSearchTool(deferred: readonly Tool[]): Tool<z.infer<typeof input>> {
-  const names = deferred.map((tool) => tool.name).join(', ')
+function namesOf(tools: readonly Tool[]): string {
+  return tools.map((tool) => tool.name).join(', ')
+}
+
+export function toolSearchTool(
+  fixed: readonly Tool[],
+  added: () => readonly Tool[],
+): Tool<z.infer<typeof input>> {
   return {
     name: 'ToolSearch',
-    description: `${description.trim()} ${names}.`,
+    description: `${description.trim()} ${namesOf(fixed)}.`,
     input,
     readOnly: true,
     prepare: ({ query, max_results = DEFAULT_RESULTS }) => ({
       effects: [],
       async run() {
+        const deferred = [...fixed, ...added()]
         const wanted = query.trim().toLowerCase()
         const found = wanted.startsWith(SELECT)
           ? select(deferred, wanted.slice(SELECT.length))
@@ -42,7 +49,7 @@ export function toolSearchTool(deferred: readonly Tool[]): Tool<z.infer<typeof i
             ? ['Run these with CallTool:', ...found.map((tool) => JSON.stringify(definitionOf(tool)))].join(
                 '\n',
               )
-            : `No deferred tool matches. There are: ${names}.`
+            : `No deferred tool matches. There are: ${namesOf(deferred)}.`
         return { content, details: { kind: 'matches', count: found.length } }
       },
     }),

@@ -53,6 +53,7 @@ export const entryBodySchema = z.discriminatedUnion('type', [
       'worktree',
       'memory',
       'init',
+      'tools',
     ]),
     parts: z.array(partSchema),
     value: z.string().optional(),

@@ -9,6 +9,10 @@ export const imagePartSchema = z.object({
   type: z.literal('image'),
   blob: hashSchema,
   mediaType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp']),
+  width: z.number().int().positive().optional(),
+  height: z.number().int().positive().optional(),
+  /** The picture as it came, where it had to be shrunk or turned for the model. */
+  original: z.object({ blob: hashSchema, width: z.number(), height: z.number() }).optional(),
 })
 export type ImagePart = z.infer<typeof imagePartSchema>
 

@@ -19,6 +19,7 @@ const STATE_TOPICS = new Set([
   'mode',
   'folders',
   'worktree',
+  'tools',
 ])
 
 export function isState(entry: Entry): boolean {
