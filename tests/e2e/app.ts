@@ -3,6 +3,7 @@ import { mkdirSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import path from 'node:path'
 import { _electron, test as base, type ElectronApplication, expect, type Page } from '@playwright/test'
+import { lacksDisplay, startDisplay } from '../support/display'
 import { type ModelServer, startModelServer } from '../support/model-server'
 import { cleanEnvironment, makeFolder, removeFolder } from '../support/scratch'
 
@@ -91,8 +92,19 @@ interface Fixtures {
   app: App
 }
 
-export const test = base.extend<Fixtures>({
-  // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+export const test = base.extend<Fixtures, { display: void }>({
+  display: [
+    // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+    async ({}, provide) => {
+      const display = lacksDisplay ? await startDisplay() : null
+      if (display) process.env.DISPLAY = display.name
+      await provide()
+      await display?.close()
+    },
+    { scope: 'worker', auto: true },
+  ],
+
+  // oxlint-disable-next-line no-empty-pattern -- as above
   home: async ({}, provide) => {
     const home = makeFolder('coppice-home-')
     await provide(home)
