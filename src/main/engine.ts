@@ -17,7 +17,9 @@ import { worktreeCommands } from './sessions/worktree-commands'
 import { policyFolders } from './settings/places'
 import { ProjectSettings } from './settings/project-settings'
 import { TrustStore } from './settings/trust'
+import type { BlobStore } from './system/blobs'
 import { childEnvironment, ownEnvironment } from './system/environment'
+import { admitImage } from './system/images/admit'
 import { Locks } from './system/locks'
 import { createFetch } from './system/network/fetch'
 import type { SystemProxy } from './system/network/proxy-choice'
@@ -53,6 +55,7 @@ export interface Engine {
   projects: Projects
   models: ModelProfiles
   secrets: Secrets
+  blobs: BlobStore
   /** Stops every turn and ends every process that a session started. */
   close(): Promise<void>
 }
@@ -115,6 +118,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     projects,
     models,
     secrets,
+    blobs,
     commands: {
       ...sessionCommands(projects, blobs),
       ...modelCommands(services, options.environment),
@@ -129,6 +133,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
       'project.files': ({ root, query }) => projects.sessionsOf(root).project.files.complete(query),
       'store.status': () => store.status(),
       'store.configure': (limits) => store.configure(limits),
+      'image.add': ({ bytes, name }) => admitImage(Buffer.from(bytes), blobs, name),
       async 'image.read'({ blob, mediaType }) {
         const bytes = await blobs.get(blob)
         if (!bytes) throw new Refusal('bad-request', `no image ${blob}`)

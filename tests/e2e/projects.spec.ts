@@ -27,7 +27,7 @@ test('opens folders by dialog, drop and command, and restores the tabs', async (
   const devTools = await app.page.context().newCDPSession(app.page)
   const data = { items: [], files: [path.join(home, '拖入 的')], dragOperationsMask: 1 }
   for (const type of ['dragEnter', 'dragOver', 'drop'] as const) {
-    await devTools.send('Input.dispatchDragEvent', { type, x: 600, y: 300, data })
+    await devTools.send('Input.dispatchDragEvent', { type, x: 600, y: 15, data })
   }
   await app.trust()
 

@@ -321,7 +321,10 @@ describe('the queue', () => {
     await session.send('Mistake', 'queue')
     await session.send('Second', 'queue')
     const messageId = session.state().queue[0]!.id
-    expect(await commands['session.unqueue']({ ...session.at, messageId })).toBe('Mistake')
+    expect(await commands['session.unqueue']({ ...session.at, messageId })).toEqual({
+      text: 'Mistake',
+      images: [],
+    })
     await session.decide('once')
     await session.idle()
     expect(JSON.stringify(model.requests[1])).not.toContain('Second')

@@ -1,4 +1,5 @@
 import { build, type Plugin, type Rollup } from 'vite'
+import manifest from '../../package.json' with { type: 'json' }
 
 const SUFFIX = '?nodeWorker'
 
@@ -13,7 +14,7 @@ export function nodeWorkers(): Plugin {
         configFile: false,
         logLevel: 'warn',
         plugins: [nodeWorkers()],
-        ssr: { noExternal: true },
+        ssr: { noExternal: true, external: Object.keys(manifest.dependencies) },
         build: {
           ssr: id.slice(0, -SUFFIX.length),
           write: false,

@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs'
 import path from 'node:path'
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
+import { MAX_MESSAGE_IMAGES } from '#contract/messages'
 import { EFFORT_NAMES, parseEffort } from '#contract/model-options'
 import { type Mode, modeSchema } from '#contract/permissions'
 import { parseRule, splitRules } from '#contract/rule-syntax'
@@ -29,6 +30,7 @@ type Flags = {
   permissionMode?: Mode
   dangerouslySkipPermissions?: true
   addDir?: string[]
+  image?: string[]
   settings?: string
   maxTurns?: number
   model?: string
@@ -107,6 +109,10 @@ function describeCommand(cwd: string): Command {
       'add a folder to the workspace; can be repeated',
       (value, earlier: string[] | undefined) => [...(earlier ?? []), existing('folder', cwd, value)],
     )
+    .option('--image <file>', 'attach a picture; can be repeated', (value, earlier: string[] | undefined) => [
+      ...(earlier ?? []),
+      existing('file', cwd, value),
+    ])
     .option('--settings <file or JSON>', 'settings for this run', (value) =>
       value.trimStart().startsWith('{') ? value : existing('file', cwd, value),
     )
@@ -141,7 +147,10 @@ function requestOf(command: Command, cwd: string): Request {
     model,
     effort: parseEffort(flags.effort ?? ''),
     worktree: flags.worktree,
+    images: flags.image,
   }
+  if ((launch.images?.length ?? 0) > MAX_MESSAGE_IMAGES)
+    command.error(`error: give at most ${MAX_MESSAGE_IMAGES} images`)
   if (launch.fork && !launch.resume) command.error('error: --fork-session needs --continue or --resume')
   if (flags.print) {
     const format = flags.outputFormat ?? 'text'

@@ -1,5 +1,5 @@
 import { fstatSync } from 'node:fs'
-import { MAX_MESSAGE_CHARACTERS } from '#contract/commands'
+import { MAX_MESSAGE_CHARACTERS } from '#contract/messages'
 import { Refusal } from '#contract/problems'
 import { decodeText } from '../workspace/text'
 import { tell, UsageError } from './words'

@@ -3,9 +3,10 @@ import type { SessionEvent } from '#contract/events'
 import { Refusal } from '#contract/problems'
 import { createEngine, type Engine } from '../engine'
 import { isToolHidden } from '../permissions/rules/tool-rules'
-import { launchSession } from '../sessions/launch'
+import { launchImages, launchSession } from '../sessions/launch'
 import { projectRoot } from '../sessions/project'
 import { requireReadable } from '../settings/problem-text'
+import { imageRefusalText } from '../system/images/admit'
 import type { Request } from './arguments'
 import { readPipedInput } from './piped-input'
 import { Report } from './report'
@@ -56,6 +57,10 @@ async function runTask(
   const slashCommand = slashCommandOf(request.task, request.launch.resume !== undefined)
   const text = slashCommand ? request.task : await wholeTask(request.task)
 
+  const images = await launchImages(request.launch, engine.blobs).catch((error: unknown) => {
+    throw new UsageError(imageRefusalText(error) ?? describeError(error))
+  })
+
   const folder = await projectRoot(process.cwd())
   const opened = await projects.open(folder, request.launch.options)
   if (!slashCommand) requireReadable(opened.settings)
@@ -86,7 +91,7 @@ async function runTask(
   for (const signal of STOP_SIGNALS) process.once(signal, stop)
   // The reader has gone, as after `| head`.
   process.stdout.on('error', stop)
-  await commands['session.send']({ ...at, text, when: 'now' })
+  await commands['session.send']({ ...at, text, images, when: 'now' })
   const ended = await ending
   if (engine.models.isCrampedByOllama) tell(OLLAMA_WARNING)
   return report.endTurn(ended)

@@ -28,6 +28,7 @@ export function projectCommands(
     'project.activate': ({ root }) => tabs.activate(root),
     'project.close': ({ root }) => tabs.close(root),
     'project.trust': ({ root, items }) => tabs.trust(root, items),
+    'project.takeImages': ({ sessionId }) => tabs.takeImages(sessionId),
     'project.showSession': ({ root, sessionId }) => tabs.showSession(root, sessionId),
     'project.forget': ({ root }) =>
       model.update(({ recent }) => ({ recent: recent.filter((other) => other !== root) })),

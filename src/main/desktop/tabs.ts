@@ -1,5 +1,6 @@
+import type { ImagePart } from '#contract/messages'
 import type { Engine } from '../engine'
-import { type Launch, launchSession } from '../sessions/launch'
+import { type Launch, launchImages, launchSession } from '../sessions/launch'
 import { projectRoot } from '../sessions/project'
 import type { AppModel } from './app-model'
 
@@ -11,6 +12,8 @@ export class Tabs {
   readonly #model: AppModel
   /** Launches that name a session, held back until their folder is trusted. */
   readonly #waiting = new Map<string, Launch>()
+  /** By session id. They wait here, since the page may not have loaded yet. */
+  readonly #images = new Map<string, ImagePart[]>()
 
   constructor(engine: Engine, model: AppModel) {
     this.#engine = engine
@@ -27,7 +30,8 @@ export class Tabs {
     const root = await projectRoot(folder)
     await this.#engine.projects.open(root, launch.options)
     const origin = this.#engine.projects.originOf(root)
-    if (launch.resume || launch.model || launch.effort || launch.worktree) this.#waiting.set(root, launch)
+    if (launch.resume || launch.model || launch.effort || launch.worktree || launch.images)
+      this.#waiting.set(root, launch)
     await this.#thenShow(root, async (sessionId) => {
       await this.#model.update(({ tabs, recent }) => {
         const tab = {
@@ -52,6 +56,12 @@ export class Tabs {
     await this.#thenShow(root, (sessionId) =>
       sessionId ? this.showSession(root, sessionId) : this.#model.publish(),
     )
+  }
+
+  takeImages(sessionId: string): ImagePart[] {
+    const images = this.#images.get(sessionId) ?? []
+    this.#images.delete(sessionId)
+    return images
   }
 
   activate(root: string | null): Promise<void> {
@@ -104,6 +114,7 @@ export class Tabs {
       if (launch) {
         this.#waiting.delete(root)
         sessionId = (await launchSession(projects, root, launch)).sessionId
+        if (launch.images) this.#images.set(sessionId, await launchImages(launch, this.#engine.blobs))
       }
     } finally {
       await show(sessionId)

@@ -35,8 +35,8 @@ export function modelCommands(
     'model.options': ({ baseUrl }) => models.optionsAt(baseUrl),
     async 'model.describe'({ model }) {
       try {
-        const { limits, isCrampedByOllama } = await models.open(model)
-        return { contextWindow: limits.contextWindow, isCrampedByOllama }
+        const { limits, isCrampedByOllama, hasVision } = await models.open(model)
+        return { contextWindow: limits.contextWindow, isCrampedByOllama, hasVision }
       } catch (error) {
         if (error instanceof FailureError) return null
         throw error

@@ -2,6 +2,7 @@ import type { ModelRequest } from '../agent/model'
 import { askChat } from './chat/chat-protocol'
 import { Fault } from './fault'
 import { isAzureDeployment, providerAt } from './hosts'
+import { refusedEarlier, withinImageLimits } from './image-limits'
 import type { Answer, Delta, Protocol, Recipient } from './protocol'
 import { adapt, type Quirks } from './quirks'
 import { askResponses } from './responses/responses-protocol'
@@ -48,7 +49,8 @@ export class Negotiation {
     /** The refusal that made this attempt change protocol. It does so only once. */
     let switchedBy: Fault | undefined
     for (;;) {
-      const tools = new WireTools(request, recipient.model, quirks.refusedTools)
+      const refused = [...refusedEarlier(request.messages, recipient.model), ...(quirks.refusedImages ?? [])]
+      const tools = new WireTools(withinImageLimits(request, refused), recipient.model, quirks.refusedTools)
       const show = (delta: Delta): void => {
         shown = true
         onDelta(delta.calling ? { ...delta, calling: tools.ownName(delta.calling) } : delta)

@@ -1,5 +1,6 @@
 import type { Effort } from '#contract/messages'
 import type { ModelRequest } from '../agent/model'
+import { imagesIn } from './image-limits'
 import { reasoningItemsOf } from './responses/reasoning-items'
 
 /** How a server wants its requests to differ from the usual, as learnt from its refusals. */
@@ -18,6 +19,8 @@ export interface Quirks {
   signsCalls?: boolean
   noStreamOptions?: boolean
   noImages?: boolean
+  /** The blobs of images that the server would not take. */
+  refusedImages?: readonly string[]
   noCacheMarks?: boolean
   noSummary?: boolean
   noInclude?: boolean
@@ -67,7 +70,8 @@ export function adapt(quirks: Quirks, refusal: string, request: ModelRequest): Q
     adaptEncrypted(quirks, refusal, request) ??
     adaptCap(quirks, refusal, request) ??
     adaptEffort(quirks, refusal, request) ??
-    adaptTools(quirks, refusal, request)
+    adaptTools(quirks, refusal, request) ??
+    adaptImages(quirks, refusal, request)
   return change && { ...quirks, ...change }
 }
 
@@ -106,6 +110,19 @@ function adaptEffort(quirks: Quirks, refusal: string, request: ModelRequest): Ch
   if (!request.effort || !sent || !names.test(refusal)) return null
   const standIn = sent === 'none' && /\b(none|low)\b/.test(refusal) ? 'low' : null
   return { efforts: { ...quirks.efforts, [request.effort]: standIn } }
+}
+
+/** The images that the server has not answered to yet are the likely cause. Failing those, all go. */
+function adaptImages(
+  { noImages, refusedImages = [] }: Quirks,
+  refusal: string,
+  { messages }: ModelRequest,
+): Change {
+  if (noImages || !/image|base64|media.type|entity too large|payload too large|图[片像]/i.test(refusal))
+    return null
+  const fresh = imagesIn(messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1))
+  const suspects = (fresh.length > 0 ? fresh : imagesIn(messages)).map(({ blob }) => blob)
+  return suspects.length > 0 ? { refusedImages: [...refusedImages, ...suspects] } : null
 }
 
 function adaptTools({ refusedTools = [] }: Quirks, refusal: string, { tools }: ModelRequest): Change {

@@ -44,6 +44,11 @@ export class RemoteModel implements Model {
     this.#negotiation = new Negotiation(options.endpoint.baseUrl, options.protocol ?? 'auto', options.vision)
   }
 
+  /** `undefined` while neither the settings nor the server have said. */
+  get hasVision(): boolean | undefined {
+    return this.#negotiation.quirks.noImages ? false : this.#options.vision
+  }
+
   async reply(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply> {
     let reply = await this.#persist(request, listener, signal)
     if (holdsToolMarkup(reply, request)) {

@@ -2,6 +2,7 @@ import type { Reply, ReplyWarning } from '#contract/messages'
 import type { Message, ModelRequest } from '../agent/model'
 import { estimateUsage } from './estimate'
 import { providerAt } from './hosts'
+import { imagesIn, refusedEarlier } from './image-limits'
 import { effortFor, type Quirks } from './quirks'
 import { holdsToolMarkup } from './tool-markup'
 import { wireName } from './wire-tools'
@@ -16,7 +17,11 @@ export function replyWarnings(reply: Reply, request: ModelRequest, quirks: Quirk
   const { effort, messages, tools } = request
   if (wasPromptCut(reply, request)) found.push({ kind: 'prompt-cut', detail: String(reply.usage?.input) })
   if (effort && effortFor(request, quirks) !== effort) found.push({ kind: 'effort-refused', detail: effort })
-  if (quirks.noImages && messages.some(holdsImage)) found.push({ kind: 'images-unseen', detail: '' })
+  const blobs = new Set(imagesIn(messages).map(({ blob }) => blob))
+  if (quirks.noImages && blobs.size > 0) found.push({ kind: 'images-unseen', detail: '' })
+  const known = refusedEarlier(messages, reply.model)
+  const refused = quirks.refusedImages?.filter((blob) => blobs.has(blob) && !known.includes(blob)) ?? []
+  if (refused.length > 0) found.push({ kind: 'image-refused', detail: refused.join() })
   if (providerAt(`https://${reply.host}`) === 'anthropic') found.push({ kind: 'no-cache', detail: '' })
   for (const { name } of tools) {
     if (quirks.refusedTools?.includes(wireName(name))) found.push({ kind: 'tool-refused', detail: name })
@@ -30,10 +35,6 @@ export function replyWarnings(reply: Reply, request: ModelRequest, quirks: Quirk
   )
   // This one is the reason why the turn ends, so it is given every time.
   return holdsToolMarkup(reply, request) ? [...fresh, { kind: 'tool-markup', detail: '' }] : fresh
-}
-
-function holdsImage(message: Message): boolean {
-  return message.role !== 'assistant' && message.parts.some((part) => part.type === 'image')
 }
 
 /** Ollama drops what does not fit and says nothing. Reasoning and images are not counted: they may not be sent. */

@@ -1,6 +1,5 @@
-import { type EngineCommandName, type Handlers, MAX_MESSAGE_CHARACTERS } from '#contract/commands'
-import { textPart } from '#contract/messages'
-import { Refusal } from '#contract/problems'
+import type { EngineCommandName, Handlers } from '#contract/commands'
+import { imagesOf, messageParts, textOf } from '#contract/messages'
 import { callDiff, callOutput } from '../review/calls'
 import type { BlobStore } from '../system/blobs'
 import type { Projects } from './projects'
@@ -30,14 +29,14 @@ export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<
       }),
     'session.unsubscribe': (at) => inSession(at, (session) => session.unwatch()),
 
-    'session.send': ({ text, images = [], when, ...at }) => {
-      if (text.length > MAX_MESSAGE_CHARACTERS)
-        throw new Refusal('message-too-long', `${MAX_MESSAGE_CHARACTERS}`)
-      return inSession(at, ({ runner }) => runner.send([textPart(text), ...images], when))
-    },
+    'session.send': ({ text, images, when, ...at }) =>
+      inSession(at, ({ runner }) => runner.send(messageParts(text, images), when)),
     'session.stop': (at) => inSession(at, ({ runner }) => runner.stop()),
     'session.continue': (at) => inSession(at, ({ runner }) => runner.continue()),
-    'session.unqueue': ({ messageId, ...at }) => inSession(at, ({ runner }) => runner.unqueue(messageId)),
+    async 'session.unqueue'({ messageId, ...at }) {
+      const parts = await inSession(at, ({ runner }) => runner.unqueue(messageId))
+      return parts && { text: textOf(parts), images: imagesOf(parts) }
+    },
     'session.answer': ({ questionId, answer, ...at }) =>
       inSession(at, ({ questions }) => questions.answer(questionId, answer)),
 

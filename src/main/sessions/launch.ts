@@ -1,7 +1,9 @@
 import { z } from 'zod'
 import type { SessionSummary } from '#contract/events'
-import { effortSchema } from '#contract/messages'
+import { effortSchema, type ImagePart } from '#contract/messages'
 import { Refusal } from '#contract/problems'
+import type { BlobStore } from '../system/blobs'
+import { admitImageFile } from '../system/images/admit'
 import { runOptionsSchema } from './project'
 import type { Projects } from './projects'
 
@@ -18,8 +20,16 @@ export const launchSchema = z.object({
   effort: effortSchema.nullable().optional(),
   /** The name of the worktree to work in. */
   worktree: z.string().optional(),
+  /** The absolute paths of pictures for the first message. */
+  images: z.array(z.string()).optional(),
 })
 export type Launch = z.infer<typeof launchSchema>
+
+export async function launchImages({ images = [] }: Launch, blobs: BlobStore): Promise<ImagePart[]> {
+  const parts: ImagePart[] = []
+  for (const file of images) parts.push(await admitImageFile(file, blobs))
+  return parts
+}
 
 async function sessionIn(
   projects: Projects,

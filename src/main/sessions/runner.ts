@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import type { QueuedMessage } from '#contract/events'
-import { type Part, textOf } from '#contract/messages'
+import { imagesOf, type Part, textOf } from '#contract/messages'
 import { Refusal } from '#contract/problems'
 import type { Interruption } from '../agent/interruption'
 import { Locks } from '../system/locks'
@@ -48,7 +48,11 @@ export class Runner {
   }
 
   get queue(): QueuedMessage[] {
-    return this.#queue.map(({ id, parts }) => ({ id, text: textOf(parts) }))
+    return this.#queue.map(({ id, parts }) => ({
+      id,
+      text: textOf(parts),
+      imageCount: imagesOf(parts).length,
+    }))
   }
 
   send(parts: Part[], when: 'now' | 'queue'): Promise<void> {
@@ -94,11 +98,11 @@ export class Runner {
     })
   }
 
-  unqueue(id: string): Promise<string | null> {
+  unqueue(id: string): Promise<Part[] | null> {
     return this.#inOrder(async () => {
       const message = this.#queue.find((queued) => queued.id === id)
       await this.#setQueue(this.#queue.filter((queued) => queued !== message))
-      return message ? textOf(message.parts) : null
+      return message?.parts ?? null
     })
   }
 

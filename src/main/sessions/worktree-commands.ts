@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
-import { type CommandInput, type Handlers, MAX_MESSAGE_CHARACTERS } from '#contract/commands'
+import type { CommandInput, Handlers } from '#contract/commands'
 import type { SessionSummary } from '#contract/events'
-import { textPart } from '#contract/messages'
+import { messageParts } from '#contract/messages'
 import { Refusal } from '#contract/problems'
 import type { worktreeCommands as declared } from '#contract/worktree-commands'
 import { latest } from '../history/queries'
@@ -11,8 +11,8 @@ import { trialResult } from './trials'
 import { forkIntoWorktree } from './worktree-fork'
 
 async function start(projects: Projects, input: CommandInput<'worktree.start'>): Promise<SessionSummary[]> {
-  const { root: source, sessionId: _typedIn, text, models, ...options } = input
-  if (text.length > MAX_MESSAGE_CHARACTERS) throw new Refusal('message-too-long', `${MAX_MESSAGE_CHARACTERS}`)
+  const { root: source, sessionId: _typedIn, text, images, models, ...options } = input
+  const parts = messageParts(text, images)
   const chosen = await projects.inSession(input, ({ path, recorder }) => ({
     model: latest(path, 'model')?.model,
     effort: latest(path, 'effort')?.effort,
@@ -33,7 +33,7 @@ async function start(projects: Projects, input: CommandInput<'worktree.start'>):
         if (model) await session.recorder.record({ type: 'model', model })
         if (chosen.effort) await session.recorder.record({ type: 'effort', effort: chosen.effort })
         await session.permissions.setMode(chosen.mode)
-        await session.runner.send([textPart(text)], 'now')
+        await session.runner.send(parts, 'now')
         return session.summary
       })
     }),

@@ -1,10 +1,13 @@
 import { z } from 'zod'
-import { textPart, type ImagePart } from '#contract/messages'
+import { textPart } from '#contract/messages'
+import { messageOf } from '#contract/problems'
 import description from '#resources/prompts/tools/Read.md?raw'
 import { tokensIn } from '../agent/tokens'
 import { hashOf } from '../system/blobs'
+import { admitImageFile, imageRefusalText } from '../system/images/admit'
+import { imageTypeOf } from '../system/images/header'
 import { shownPath } from '../system/paths'
-import { describeBinary, imageTypeOf } from '../workspace/file-types'
+import { describeBinary } from '../workspace/file-types'
 import { MAX_EDIT_BYTES } from '../workspace/files'
 import { lineWindow, type LineWindow } from '../workspace/line-window'
 import { decodeChunks, decodeText, detectFormatOfStart } from '../workspace/text'
@@ -21,8 +24,6 @@ import type { Tool, ToolContext, ToolOutput } from './tool'
 const DEFAULT_LINES = 2000
 const MAX_LINE_LENGTH = 2000
 const TOKENS_FOR_NOTES = 120
-/** As base64 this stays under the 5 MB that the strictest providers take. */
-const MAX_IMAGE_BYTES = 3.5 * 1024 * 1024
 
 const input = z.object({
   file_path: z.string().min(1),
@@ -65,15 +66,12 @@ async function read(path: string, { offset, limit }: Input, context: ToolContext
     seen,
   })
 
-  const mediaType = imageTypeOf(bytes)
-  if (mediaType) {
-    if (bytes.length > MAX_IMAGE_BYTES) {
-      throw new Error(
-        `${name} is an image of ${size}, over the limit of ${sizeOf(MAX_IMAGE_BYTES)}. Make a smaller copy.`,
-      )
-    }
-    const image: ImagePart = { type: 'image', blob: await workspace.blobs.putPermanent(bytes), mediaType }
-    return output([textPart(`${name} (${mediaType}, ${size})`), image])
+  if (imageTypeOf(bytes)) {
+    const image = await admitImageFile(path, workspace.blobs).catch((error: unknown) => {
+      throw new Error(imageRefusalText(error) ?? messageOf(error))
+    })
+    const { width, height } = image.original ?? image
+    return output([textPart(`${name} (an image of ${width}×${height} pixels, ${size})`), image])
   }
 
   const decoded = whole ? await decodeText(bytes) : null

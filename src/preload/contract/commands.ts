@@ -5,7 +5,7 @@ import { contextCommands } from './context'
 import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
 import { memoryCommands } from './memory'
 import { mergeCommands } from './merge-commands'
-import { effortSchema, type ImagePart, imagePartSchema } from './messages'
+import { effortSchema, type ImagePart, imagePartSchema, messageSchema } from './messages'
 import { modelCommands } from './model-commands'
 import { panelCommands } from './panel-commands'
 import { permissionCommands } from './permission-commands'
@@ -15,8 +15,6 @@ import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTa
 import { storeLimitsSchema, type StoreStatus } from './store'
 import { terminalCommands } from './terminal-commands'
 import { worktreeCommands } from './worktree-commands'
-
-export const MAX_MESSAGE_CHARACTERS = 1_000_000
 
 export interface CallOutput {
   /** The call's arguments as indented JSON. */
@@ -55,8 +53,7 @@ export const engineCommands = {
   /** While the agent works, `now` steers it and `queue` waits for the end of the turn. */
   'session.send': command(
     session.extend({
-      text: z.string().regex(/\S/),
-      images: z.array(imagePartSchema).optional(),
+      ...messageSchema.shape,
       when: z.enum(['now', 'queue']),
     }),
   ).returns<void>(),
@@ -68,7 +65,10 @@ export const engineCommands = {
   /** `null` leaves the reasoning effort to the server. */
   'session.setEffort': command(session.extend({ effort: effortSchema.nullable() })).returns<void>(),
   /** Takes a message out of the queue and returns it, or `null` when it has already been sent. */
-  'session.unqueue': command(session.extend({ messageId: z.string() })).returns<string | null>(),
+  'session.unqueue': command(session.extend({ messageId: z.string() })).returns<{
+    text: string
+    images: ImagePart[]
+  } | null>(),
   'session.callOutput': command(session.extend({ callId: z.string() })).returns<CallOutput>(),
   /** What one call did to a file, or without `callId` what the whole session did. */
   'session.diff': command(
@@ -93,6 +93,8 @@ export const engineCommands = {
   'store.status': command(nothing).returns<StoreStatus>(),
   /** Sweeps the store to the new limits before it answers. */
   'store.configure': command(storeLimitsSchema).returns<StoreStatus>(),
+  /** Checks, shrinks and stores a picture for a message. */
+  'image.add': command(z.object({ name: z.string(), bytes: z.instanceof(Uint8Array) })).returns<ImagePart>(),
   /** A logged image as a `data:` address. */
   'image.read': command(imagePartSchema).returns<string>(),
 }
@@ -119,6 +121,8 @@ export const desktopCommands = {
   'project.trust': command(project.extend({ items: z.array(z.string()) })).returns<void>(),
   /** Shows the system's folder dialog and gives the choice. */
   'project.chooseFolder': command(nothing).returns<string | null>(),
+  /** The pictures that `--image` gave a session for its next message. Each is given once. */
+  'project.takeImages': command(z.object({ sessionId: z.uuid() })).returns<ImagePart[]>(),
   'project.showSession': command(project.extend({ sessionId: z.uuid().nullable() })).returns<void>(),
 }
 

@@ -19,6 +19,7 @@ export interface JobSummary {
 export interface QueuedMessage {
   id: string
   text: string
+  imageCount: number
 }
 
 export interface Retry {

@@ -1,7 +1,13 @@
 import { z } from 'zod'
+import { Refusal } from './problems'
 
 /** The SHA-256 of some content, which is also its name in the blob store. */
 export const hashSchema = z.string().regex(/^[0-9a-f]{64}$/)
+
+export const MAX_MESSAGE_CHARACTERS = 1_000_000
+export const MAX_IMAGE_BYTES = 40 * 1024 * 1024
+export const MAX_IMAGE_PIXELS = 50_000_000
+export const MAX_MESSAGE_IMAGES = 20
 
 const textPartSchema = z.object({ type: z.literal('text'), text: z.string() })
 
@@ -11,10 +17,16 @@ export const imagePartSchema = z.object({
   mediaType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp']),
   width: z.number().int().positive().optional(),
   height: z.number().int().positive().optional(),
+  bytes: z.number().optional(),
   /** The picture as it came, where it had to be shrunk or turned for the model. */
   original: z.object({ blob: hashSchema, width: z.number(), height: z.number() }).optional(),
 })
 export type ImagePart = z.infer<typeof imagePartSchema>
+
+export const messageSchema = z.object({
+  text: z.string(),
+  images: z.array(imagePartSchema).max(MAX_MESSAGE_IMAGES).optional(),
+})
 
 export const partSchema = z.discriminatedUnion('type', [textPartSchema, imagePartSchema])
 export type Part = z.infer<typeof partSchema>
@@ -50,7 +62,15 @@ export type Usage = z.infer<typeof usageSchema>
 
 /** Something that the server did not do as asked. `detail` is the count, level or tool that it is about. */
 export const replyWarningSchema = z.object({
-  kind: z.enum(['prompt-cut', 'effort-refused', 'images-unseen', 'no-cache', 'tool-refused', 'tool-markup']),
+  kind: z.enum([
+    'prompt-cut',
+    'effort-refused',
+    'images-unseen',
+    'image-refused',
+    'no-cache',
+    'tool-refused',
+    'tool-markup',
+  ]),
   detail: z.string(),
 })
 export type ReplyWarning = z.infer<typeof replyWarningSchema>
@@ -72,6 +92,17 @@ export type Reply = z.infer<typeof replySchema>
 
 export function textPart(text: string): Part {
   return { type: 'text', text }
+}
+
+/** A message needs words or a picture. */
+export function messageParts(text: string, images: readonly ImagePart[] = []): Part[] {
+  if (text.length > MAX_MESSAGE_CHARACTERS) throw new Refusal('message-too-long', `${MAX_MESSAGE_CHARACTERS}`)
+  if (!text.trim() && images.length === 0) throw new Refusal('bad-request', 'the message is empty')
+  return [...(text.trim() ? [textPart(text)] : []), ...images]
+}
+
+export function imagesOf(parts: readonly Part[]): ImagePart[] {
+  return parts.filter((part) => part.type === 'image')
 }
 
 export function textOf(parts: readonly Part[]): string {

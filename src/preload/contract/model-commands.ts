@@ -13,6 +13,8 @@ export interface ModelDescription {
   contextWindow: number | null
   /** Ollama gave the model a small window. */
   isCrampedByOllama: boolean
+  /** Absent while nobody has said. */
+  hasVision?: boolean
 }
 
 export type CheckResult =

@@ -86,6 +86,9 @@ export type RefusalCode =
   | 'terminal-missing'
   | 'paste-too-long'
   | 'selection-too-long'
+  | 'too-many-images'
+  | 'image-unreadable'
+  | 'image-too-large'
   | 'internal'
 
 export class Refusal extends Error {

@@ -1,7 +1,7 @@
 import { invocationOf, subjectOf } from './calls'
 import type { CompactionRow } from './context'
 import type { Entry, EntryOf, TurnOutcome } from './entries'
-import { type Effort, type ImagePart, type Reply, textOf, type Usage } from './messages'
+import { type Effort, type ImagePart, imagesOf, type Reply, textOf, type Usage } from './messages'
 import type { Failure } from './problems'
 import type { RestoreAction, RestoreReport } from './restores'
 import type { ResultStatus, Todo, ToolDetails } from './results'
@@ -100,10 +100,12 @@ function apply(draft: Transcript, entry: Entry): void {
   draft.tally = tallied(draft.tally, entry)
   draft.leaf = entry.id
   switch (entry.type) {
-    case 'user': {
-      const images = entry.parts.filter((part) => part.type === 'image')
-      return addRow(draft, entry.id, { kind: 'user', text: textOf(entry.parts), images })
-    }
+    case 'user':
+      return addRow(draft, entry.id, {
+        kind: 'user',
+        text: textOf(entry.parts),
+        images: imagesOf(entry.parts),
+      })
     case 'assistant':
       return addReply(draft, entry)
     case 'approval':

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { command, project, session } from './command'
 import type { SessionSummary } from './events'
+import { messageSchema } from './messages'
 import {
   type ArchivePreview,
   MAX_TRIED,
@@ -25,7 +26,7 @@ export const worktreeCommands = {
   'worktree.start': command(
     session.extend({
       ...newWorktreeSchema.shape,
-      text: z.string().regex(/\S/),
+      ...messageSchema.shape,
       models: z.array(z.string().trim().min(1).nullable()).min(1).max(MAX_TRIED),
     }),
   ).returns<SessionSummary[]>(),

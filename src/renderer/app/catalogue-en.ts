@@ -1,3 +1,4 @@
+import { imagesEn } from './images-en'
 import { memoryEn } from './memory-en'
 import { contextEn } from './context-en'
 import { mergingEn } from './merging-en'
@@ -13,6 +14,7 @@ import { worktreesEn } from './worktrees-en'
 export const en = {
   ...memoryEn,
   ...contextEn,
+  ...imagesEn,
   ...mergingEn,
   ...modelsEn,
   ...panelsEn,

@@ -1,5 +1,6 @@
 import type { Translated } from './catalogue'
 import type { en } from './catalogue-en'
+import { imagesZh } from './images-zh'
 import { memoryZh } from './memory-zh'
 import { contextZh } from './context-zh'
 import { mergingZh } from './merging-zh'
@@ -15,6 +16,7 @@ import { worktreesZh } from './worktrees-zh'
 export const zh: Translated<typeof en> = {
   ...memoryZh,
   ...contextZh,
+  ...imagesZh,
   ...mergingZh,
   ...modelsZh,
   ...panelsZh,

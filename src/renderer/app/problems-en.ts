@@ -136,6 +136,10 @@ export const problemsEn = {
       'Nothing was pasted: a terminal takes a million characters at once. Save the text to a file instead.',
     'selection-too-long':
       'The selection is over 200,000 characters. Select less, or save the output to a file and mention it.',
+    'image-too-large': 'That image is over 40 MB or 50 megapixels, so it was not added. Make a smaller copy.',
+    'image-unreadable':
+      'That file is damaged, or is not a PNG, JPEG, WebP or GIF image. Save it again as a PNG.',
+    'too-many-images': 'A message takes 20 images, so the rest were left out. Send those in another message.',
     internal: 'Something went wrong in Coppice. Try again, and restart Coppice if it keeps happening.',
     'file-set-aside':
       'One of Coppice’s files could not be read, so it was set aside and defaults are in use. Check your settings. The old file is kept here:',

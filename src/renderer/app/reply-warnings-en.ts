@@ -6,6 +6,8 @@ export const replyWarningsEn = {
   'effort-refused':
     'The server refused the reasoning effort “{{detail}}”, so the model reasons at another level.',
   'images-unseen': 'This model cannot see images, so it got a note in their place.',
+  'image-refused':
+    'The server refused an image, so the model got a note in its place. Try a smaller one, or another model.',
   'no-cache':
     'Anthropic’s OpenAI-compatible endpoint does not cache prompts, so long sessions cost more. Claude through OpenRouter is cached.',
   'tool-refused': 'The server refused the schema of the tool {{detail}}, so the model works without it.',

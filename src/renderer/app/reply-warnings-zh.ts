@@ -5,6 +5,7 @@ export const replyWarningsZh = {
     '服务器只统计到 {{detail}} 个 token，远少于实际发送的数量，提示词可能已被截断。请加大模型的上下文：如果用的是 Ollama，请把 OLLAMA_CONTEXT_LENGTH 设为 64000 或更大。',
   'effort-refused': '服务器不接受推理强度“{{detail}}”，模型已改用其他强度。',
   'images-unseen': '此模型无法查看图片，已用一段说明代替。',
+  'image-refused': '服务器拒绝了一张图片，已用一段说明代替。请换一张更小的图片，或换一个模型。',
   'no-cache':
     'Anthropic 的 OpenAI 兼容接口不缓存提示词，长会话的费用会更高。通过 OpenRouter 使用 Claude 则有缓存。',
   'tool-refused': '服务器不接受工具 {{detail}} 的参数定义，模型将不使用该工具。',

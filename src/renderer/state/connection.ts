@@ -4,6 +4,7 @@ import type { AppEvent, SessionSummary } from '#contract/events'
 import { runMenuAction } from './actions'
 import { dropAnswerDraft } from './answers'
 import { useApp } from './app-state'
+import { setAttachments } from './attachments'
 import { onEvent } from './bridge'
 import { dropComments } from './comments'
 import { receiveSessionEvent } from './conversation'
@@ -83,6 +84,7 @@ function receive(event: AppEvent): void {
       return receiveSummary(event.summary)
     case 'session-deleted':
       setDraft(event.sessionId, '')
+      setAttachments(event.sessionId, [])
       dropAnswerDraft(event.sessionId)
       dropComments(event.sessionId)
       dropPanelView(event.sessionId)

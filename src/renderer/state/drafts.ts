@@ -1,4 +1,6 @@
 import { create } from 'zustand'
+import type { ImagePart } from '#contract/messages'
+import { attach, takeAttachments } from './attachments'
 
 const PREFIX = 'draft:'
 
@@ -27,7 +29,13 @@ export function joinMessages(...messages: string[]): string {
 }
 
 /** Puts a message back in the box without losing what has been typed there. */
-export function prependDraft(sessionId: string, text: string): void {
+export function prependDraft(sessionId: string, text: string, images: readonly ImagePart[] = []): void {
+  attach(sessionId, images)
   const draft = draftOf(sessionId)
   if (draft !== text) setDraft(sessionId, joinMessages(text, draft))
+}
+
+export function moveDraft(from: string, to: string): void {
+  prependDraft(to, draftOf(from), takeAttachments(from))
+  setDraft(from, '')
 }

@@ -1,4 +1,5 @@
 import { create } from 'zustand'
+import type { ImagePart } from '#contract/messages'
 import { defaultChoice, type RestoreChoice, type RestoreTarget } from '#contract/restores'
 import { isWorking, useConversation } from './conversation'
 import { prependDraft } from './drafts'
@@ -17,19 +18,19 @@ export function openRewind(target?: RestoreTarget): void {
   openOverlay({ kind: 'rewind', target })
 }
 
-function userText(messageId: string): string {
+function userMessage(messageId: string): [text: string, images: ImagePart[]] {
   const row = useConversation.getState().transcript.byId[messageId]
-  return row?.kind === 'user' ? row.text : ''
+  return row?.kind === 'user' ? [row.text, row.images] : ['', []]
 }
 
 /** Says whether it was carried out. The message that was rewound to goes back into the box. */
 export async function applyRestore(session: SessionRef, choice: RestoreChoice): Promise<boolean> {
-  const text = choice.target.kind === 'message' ? userText(choice.target.message) : ''
+  const message = userMessage(choice.target.kind === 'message' ? choice.target.message : '')
   useRestoring.setState(true, true)
   const reply = await perform('restore.apply', { ...session, ...choice })
   useRestoring.setState(false, true)
   if (!reply.ok) return false
-  prependDraft(session.sessionId, text)
+  prependDraft(session.sessionId, ...message)
   showLatest()
   return true
 }
@@ -62,11 +63,11 @@ export function finishRestore(session: SessionRef): void {
 
 /** A message of the user's is not copied: it waits in the fork's box, to be changed and sent. */
 export async function forkFrom(session: SessionRef, messageId: string): Promise<void> {
-  const text = userText(messageId)
+  const message = userMessage(messageId)
   const copy = await forkSession(session, messageId)
-  if (copy) prependDraft(copy.sessionId, text)
+  if (copy) prependDraft(copy.sessionId, ...message)
 }
 
 export function forkIntoWorktreeFrom(session: SessionRef, messageId: string): Promise<void> {
-  return forkIntoWorktree(session, messageId, userText(messageId))
+  return forkIntoWorktree(session, messageId, ...userMessage(messageId))
 }

@@ -1,4 +1,5 @@
-import { draftOf, joinMessages, prependDraft, setDraft } from './drafts'
+import { attach, attachmentsOf, takeAttachments, whenAttached } from './attachments'
+import { draftOf, joinMessages, moveDraft, prependDraft, setDraft } from './drafts'
 import { modeChangesSent, setMode } from './mode'
 import { dismissRefusal, perform, useRefusals } from './refusals'
 import { forkSession, type SessionRef } from './sessions'
@@ -8,17 +9,19 @@ import { startInWorktrees, useStartPlans } from './worktree-start'
 async function send(session: SessionRef, text: string, when: 'now' | 'queue'): Promise<void> {
   if (when === 'now') showLatest()
   for (const { id } of useRefusals.getState().refusals) dismissRefusal(id)
-  await modeChangesSent()
+  await Promise.all([modeChangesSent(), whenAttached(session.sessionId)])
   const plan = useStartPlans.getState()[session.sessionId]
   if (plan) return startInWorktrees(session, text, plan)
-  const reply = await perform('session.send', { ...session, text: text.trimEnd(), when })
-  if (!reply.ok) prependDraft(session.sessionId, text)
+  const images = takeAttachments(session.sessionId)
+  if (!text.trim() && images.length === 0) return
+  const reply = await perform('session.send', { ...session, text: text.trimEnd(), images, when })
+  if (!reply.ok) prependDraft(session.sessionId, text, images)
 }
 
 /** The box empties at once, so a second Enter sends nothing; a refusal puts the text back. */
 export async function sendDraft(session: SessionRef, when: 'now' | 'queue'): Promise<void> {
   const text = draftOf(session.sessionId)
-  if (!text.trim()) return
+  if (!text.trim() && attachmentsOf(session.sessionId).length === 0) return
   setDraft(session.sessionId, '')
   await send(session, text, when)
 }
@@ -35,14 +38,14 @@ export async function planTask(session: SessionRef, task: string, when: 'now' | 
 export async function forkWithDraft(session: SessionRef): Promise<void> {
   const copy = await forkSession(session)
   if (!copy) return
-  prependDraft(copy.sessionId, draftOf(session.sessionId))
-  setDraft(session.sessionId, '')
+  moveDraft(session.sessionId, copy.sessionId)
 }
 
 export async function editQueued(session: SessionRef, messageId: string): Promise<void> {
   const reply = await perform('session.unqueue', { ...session, messageId })
   if (reply.ok && reply.value !== null) {
-    setDraft(session.sessionId, joinMessages(draftOf(session.sessionId), reply.value))
+    setDraft(session.sessionId, joinMessages(draftOf(session.sessionId), reply.value.text))
+    attach(session.sessionId, reply.value.images)
   }
 }
 

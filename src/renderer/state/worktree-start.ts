@@ -1,9 +1,11 @@
 import { create } from 'zustand'
+import type { ImagePart } from '#contract/messages'
 import type { NewWorktree, StartChoices } from '#contract/worktrees'
 import { useApp } from './app-state'
+import { takeAttachments } from './attachments'
 import { type Reply, request } from './bridge'
 import { rereadDisk } from './disk'
-import { draftOf, prependDraft, setDraft } from './drafts'
+import { draftOf, moveDraft, prependDraft } from './drafts'
 import { loadBranch } from './projects'
 import { perform } from './refusals'
 import {
@@ -63,8 +65,9 @@ export async function startInWorktrees(
   const { root, sessionId } = session
   if (useSessions.getState().making[sessionId]) return prependDraft(sessionId, typed)
   await whileMakingWorktree(sessionId, async () => {
-    const reply = await perform('worktree.start', { ...session, ...plan, text: text.trimEnd() })
-    if (!reply.ok) return prependDraft(sessionId, typed)
+    const images = takeAttachments(sessionId)
+    const reply = await perform('worktree.start', { ...session, ...plan, text: text.trimEnd(), images })
+    if (!reply.ok) return prependDraft(sessionId, typed, images)
     if (plan.setup !== undefined) localStorage.setItem(setupKey(root), plan.setup.trim())
     await loadWorktrees(root)
     for (const summary of reply.value) {
@@ -76,8 +79,7 @@ export async function startInWorktrees(
     const [first] = reply.value
     if (!first) return
     if (isOnScreen(session)) {
-      setDraft(first.id, draftOf(sessionId))
-      setDraft(sessionId, '')
+      moveDraft(sessionId, first.id)
       await showSession(refOf(first))
     }
     // Until it is gone it has to count as busy, or the next new session would be this very one.
@@ -93,11 +95,15 @@ export async function newSessionIn(root: string): Promise<void> {
 }
 
 /** Shows an empty session that is set to start in a new worktree. */
-export async function newWorktreeSession(root: string, task = ''): Promise<void> {
+export async function newWorktreeSession(
+  root: string,
+  task = '',
+  images: readonly ImagePart[] = [],
+): Promise<void> {
   const session = await newSession(root)
   if (!session) return
   changePlan(session.sessionId, {})
-  prependDraft(session.sessionId, task)
+  prependDraft(session.sessionId, task, images)
 }
 
 /** `/worktree`: starts at once where there is nothing to choose. */
@@ -107,7 +113,7 @@ export async function startTask(session: SessionRef, task: string): Promise<void
   const isPossible = canMakeWorktree(useWorktrees.getState(), root)
   if (choices?.ok && isPossible && !needsChoosing(root, choices.value))
     await startInWorktrees(session, task, { models: [null], setup: choices.value.setup }, `/worktree ${task}`)
-  else await newWorktreeSession(root, task)
+  else await newWorktreeSession(root, task, takeAttachments(session.sessionId))
 }
 
 /** Takes an empty session's draft to another checkout. */
@@ -115,13 +121,17 @@ export async function moveDraftTo(root: string, session: SessionRef): Promise<vo
   const there = await newSession(root)
   if (!there || there.sessionId === session.sessionId) return
   planStart(there.sessionId, undefined)
-  prependDraft(there.sessionId, draftOf(session.sessionId))
-  setDraft(session.sessionId, '')
+  moveDraft(session.sessionId, there.sessionId)
   deleteSession(session)
 }
 
 /** `draft` waits in the fork's box. */
-export async function forkIntoWorktree(session: SessionRef, messageId?: string, draft = ''): Promise<void> {
+export async function forkIntoWorktree(
+  session: SessionRef,
+  messageId?: string,
+  draft = '',
+  images: readonly ImagePart[] = [],
+): Promise<void> {
   await whileMakingWorktree(session.sessionId, async () => {
     const reply = await perform('worktree.fork', { ...session, messageId })
     if (!reply.ok) return
@@ -130,7 +140,7 @@ export async function forkIntoWorktree(session: SessionRef, messageId?: string, 
     putSummary(summary)
     showSetup(summary.root, true)
     useInexactForks.setState({ [summary.id]: !isExact })
-    prependDraft(summary.id, draft)
+    prependDraft(summary.id, draft, images)
     if (isOnScreen(session)) await showSession(refOf(summary))
   })
 }

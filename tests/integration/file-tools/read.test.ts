@@ -7,9 +7,10 @@ import { readTool } from '../../../src/main/tools/read'
 import { MAX_RESULT_CHARACTERS } from '../../../src/main/tools/tool'
 import { writeTool } from '../../../src/main/tools/write'
 import { fileTools } from '../../support/file-tools'
+import { png } from '../../support/pictures'
 
 const posix = test.skipIf(process.platform === 'win32')
-const PNG = Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex')
+const PNG = png(3, 2)
 const numbered = (count: number, word = 'line') =>
   Array.from({ length: count }, (_, index) => `${word} ${index + 1}\r\n`).join('')
 
@@ -35,13 +36,12 @@ test('suggests near names, but only once the call runs', async () => {
 })
 
 test('knows an image by its bytes, not its name', async () => {
-  const big = Buffer.concat([PNG, Buffer.alloc(4 * 1024 * 1024)])
-  const tools = fileTools({ 'shot.jpg': PNG, 'text.png': 'hello', 'big.png': big })
+  const tools = fileTools({ 'shot.jpg': PNG, 'text.png': 'hello', 'cut.png': PNG.subarray(0, 40) })
   const { content } = await tools.call(readTool, { file_path: 'shot.jpg' })
-  expect(content).toContainEqual({ type: 'image', blob: hashOf(PNG), mediaType: 'image/png' })
+  expect(content).toContainEqual(expect.objectContaining({ blob: hashOf(PNG), mediaType: 'image/png' }))
   expect(await tools.workspace.blobs.get(hashOf(PNG))).toEqual(PNG)
   expect(await tools.read('text.png')).toBe('1\thello')
-  await expect(tools.read('big.png')).rejects.toThrow('smaller copy')
+  await expect(tools.read('cut.png')).rejects.toThrow('is damaged')
 })
 
 describe('B8 limits', () => {

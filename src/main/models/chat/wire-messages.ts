@@ -1,5 +1,5 @@
 import type { OpenAI } from 'openai'
-import { type ImagePart, type Part, type Reply, textOf, textPart } from '#contract/messages'
+import { type ImagePart, imagesOf, type Part, type Reply, textOf, textPart } from '#contract/messages'
 import type { Message } from '../../agent/model'
 import { hostOf } from '../endpoint'
 import type { Recipient } from '../protocol'
@@ -28,7 +28,7 @@ export async function wireMessages(messages: Message[], recipient: Recipient): P
       waiting.push(...message.parts)
     } else if (message.role === 'tool') {
       const id = ids.of(message.callId)
-      const images = message.parts.filter((part) => part.type === 'image')
+      const images = imagesOf(message.parts)
       const text = textOf(message.parts)
       const placeholder = images.length > 0 ? '(The image follows.)' : NO_OUTPUT
       wire.push({ role: 'tool', tool_call_id: id, content: text.trim() ? text : placeholder })

@@ -1,9 +1,10 @@
 import './composer.css'
 import { ArrowUp, Square } from 'lucide-react'
-import { type ReactNode, useState } from 'react'
+import { type ReactNode, useEffect, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { parseEffort } from '#contract/model-options'
 import { useApp } from '../../state/app-state'
+import { attachLaunchImages, useAttachments } from '../../state/attachments'
 import { compact } from '../../state/context'
 import { isWorking, useConversation } from '../../state/conversation'
 import { draftOf, prependDraft, setDraft, useDraft } from '../../state/drafts'
@@ -16,6 +17,7 @@ import { planTask, sendDraft, setSessionModel, stopTurn } from '../../state/turn
 import { focusComposer, openOverlay } from '../../state/view'
 import { startTask } from '../../state/worktree-start'
 import { Button } from '../../ui/Button'
+import { AttachButton, Attachments } from './Attachments'
 import { ContextMeter } from './ContextMeter'
 import { useEscape } from './escape'
 import { MessageBox } from './MessageBox'
@@ -26,11 +28,13 @@ import { parseSlashCall, type SlashCall } from './slash-commands'
 export function Composer({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
   const { root, sessionId } = session
-  const hasText = /\S/.test(useDraft(sessionId))
+  const imageCount = useAttachments(sessionId).length
+  const hasText = /\S/.test(useDraft(sessionId)) || imageCount > 0
   const working = useConversation(isWorking)
   const mac = useApp((state) => state.platform === 'mac')
   const [pickingModel, setPickingModel] = useState(false)
   useEscape(session)
+  useEffect(() => void attachLaunchImages(sessionId), [sessionId])
 
   async function addFolder(typed: string): Promise<void> {
     const isAdded = await addSessionFolder(session, typed.replace(/^(["'])(.*)\1$/, '$2'))
@@ -90,6 +94,7 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
 
   return (
     <div className="composer">
+      <Attachments sessionId={sessionId} />
       <MessageBox
         session={session}
         placeholder={t(working ? 'composer.steer' : 'composer.placeholder')}
@@ -101,6 +106,7 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
         <kbd className="composer-hint truncate">
           {working && hasText && t('composer.queueHint', { keys: mac ? '⌥ Enter' : 'Alt Enter' })}
         </kbd>
+        <AttachButton sessionId={sessionId} />
         <ContextMeter session={session} />
         {(hasText || !working) && (
           <Button

@@ -1,7 +1,16 @@
-import { type KeyboardEvent, type ReactNode, useEffect, useId, useRef, useState } from 'react'
+import {
+  type ClipboardEvent,
+  type KeyboardEvent,
+  type ReactNode,
+  useEffect,
+  useId,
+  useRef,
+  useState,
+} from 'react'
 import { flushSync } from 'react-dom'
 import { useTranslation } from 'react-i18next'
 import { setDraft, useDraft } from '../../state/drafts'
+import { addToMessage } from '../../state/dropping'
 import { cycleMode } from '../../state/mode'
 import type { SessionRef } from '../../state/sessions'
 import { useView } from '../../state/view'
@@ -94,6 +103,14 @@ export function MessageBox({ session, placeholder, onSubmit }: MessageBoxProps):
     replaceText(recalled)
   }
 
+  function onPaste(event: ClipboardEvent): void {
+    const { files, types } = event.clipboardData
+    // Office programs put a picture of the copied text beside the text.
+    if (files.length === 0 || (types.includes('text/html') && types.includes('text/plain'))) return
+    event.preventDefault()
+    addToMessage(session, [...files])
+  }
+
   return (
     <>
       {menuOpen && (
@@ -119,6 +136,7 @@ export function MessageBox({ session, placeholder, onSubmit }: MessageBoxProps):
         onFocus={() => setFocused(true)}
         onBlur={({ currentTarget }) => setFocused(document.activeElement === currentTarget)}
         onKeyDown={onKeyDown}
+        onPaste={onPaste}
       />
     </>
   )

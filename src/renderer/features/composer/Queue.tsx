@@ -28,11 +28,12 @@ export function Queue({ session }: { session: SessionRef }): ReactNode {
   if (queue.length === 0) return null
   return (
     <ul aria-label={t('queue.title')}>
-      {queue.map(({ id, text }) => (
+      {queue.map(({ id, text, imageCount }) => (
         <li key={id} className="queued">
           <CornerDownRight size={13} aria-hidden />
           <span className="figures">{t('queue.title')}</span>{' '}
           <span className="truncate tray-text">{text.slice(0, MAX_PREVIEW_CHARACTERS)}</span>
+          {imageCount > 0 && <span className="muted">{t('images.count', { count: imageCount })}</span>}
           <IconButton
             icon={Pencil}
             label={t('queue.edit')}

@@ -1,3 +1,5 @@
+import { mentionOf } from '../../ui/paths'
+
 /** The `@` word that ends at the caret. */
 export interface OpenMention {
   start: number
@@ -22,6 +24,6 @@ export function completeMention(
   path: string,
 ): { text: string; caret: number } {
   const before = text.slice(0, mention.start)
-  const head = `${before}${/\S$/.test(before) ? ' ' : ''}@${/\s/.test(path) ? `"${path}"` : path} `
+  const head = `${before}${/\S$/.test(before) ? ' ' : ''}${mentionOf(path)} `
   return { text: head + text.slice(mention.end).replace(/^ /, ''), caret: head.length }
 }

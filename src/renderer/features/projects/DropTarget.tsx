@@ -1,21 +1,38 @@
 import './drop-target.css'
-import { FolderOpen } from 'lucide-react'
+import { FolderOpen, ImagePlus } from 'lucide-react'
 import { type ReactNode, useEffect, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import { openDropped } from '../../state/projects'
+import { useApp } from '../../state/app-state'
+import { addToMessage } from '../../state/dropping'
+import { openDropped, usableProject } from '../../state/projects'
+import { type SessionRef, shownSession } from '../../state/sessions'
 
-/** Opens a folder that is dropped anywhere on the window. Dragged text is left to the inputs. */
+/** The session that takes a drop. On the tab bar, or with no session shown, a folder is opened instead. */
+function sessionUnder({ target }: DragEvent): SessionRef | null {
+  const state = useApp.getState()
+  const isOnTabs = target instanceof Element && target.closest('.top-bar') !== null
+  return (!isOnTabs && usableProject(state) && shownSession(state)) || null
+}
+
+/** Takes files that are dropped anywhere on the window. Dragged text is left to the inputs. */
 export function DropTarget(): ReactNode {
   const { t } = useTranslation()
-  const [dragging, setDragging] = useState(false)
+  const [goal, setGoal] = useState<'project' | 'message' | null>(null)
 
   useEffect(() => {
     function onDrag(event: DragEvent): void {
       if (!event.dataTransfer?.types.includes('Files')) return
       event.preventDefault()
+      const session = sessionUnder(event)
       // Leaving one element for another is not leaving the window.
-      setDragging(event.type === 'dragover' || (event.type === 'dragleave' && event.relatedTarget !== null))
-      if (event.type === 'drop') void openDropped([...event.dataTransfer.files])
+      if (event.type === 'dragover') setGoal(session ? 'message' : 'project')
+      else if (event.type === 'drop' || event.relatedTarget === null) setGoal(null)
+      if (event.type !== 'drop') return
+      // An editor under the pointer would insert the file's name.
+      event.stopPropagation()
+      const files = [...event.dataTransfer.files]
+      if (session) addToMessage(session, files)
+      else void openDropped(files)
     }
     const listening = new AbortController()
     for (const type of ['dragover', 'dragleave', 'drop'] as const) {
@@ -24,11 +41,13 @@ export function DropTarget(): ReactNode {
     return () => listening.abort()
   }, [])
 
-  if (!dragging) return null
+  if (!goal) return null
+  const Icon = goal === 'project' ? FolderOpen : ImagePlus
   return (
     <div className="drop-target">
-      <FolderOpen className="good" size={28} aria-hidden />
-      {t('projects.dropHere')}
+      <Icon className="good" size={28} aria-hidden />
+      {t(goal === 'project' ? 'projects.dropHere' : 'images.dropHere')}
+      {goal === 'message' && <span className="small-print muted">{t('images.dropOnTabs')}</span>}
     </div>
   )
 }

@@ -1,40 +1,19 @@
-import { type ReactNode, useState } from 'react'
-import { useTranslation } from 'react-i18next'
+import type { ReactNode } from 'react'
 import type { ImagePart } from '#contract/messages'
 import { useQuery } from '../../state/query'
 import { focusComposer } from '../../state/view'
-import { Modal } from '../../ui/Modal'
+import { Thumbnail } from '../../ui/Thumbnail'
 
-function Thumbnail({ image }: { image: ImagePart }): ReactNode {
-  const { t } = useTranslation()
-  const [enlarged, setEnlarged] = useState(false)
-  const reply = useQuery('image.read', image)
-  if (!reply?.ok) return <span className="thumbnail">{reply && t('transcript.imageMissing')}</span>
-  return (
-    <>
-      <button
-        type="button"
-        className="thumbnail"
-        aria-label={t('transcript.enlarge')}
-        onClick={() => setEnlarged(true)}
-      >
-        <img src={reply.value} alt={t('transcript.image')} draggable={false} />
-      </button>
-      {enlarged && (
-        <Modal title={t('transcript.image')} onClose={() => setEnlarged(false)} onFocusLost={focusComposer}>
-          <img className="enlarged-image" src={reply.value} alt={t('transcript.image')} draggable={false} />
-        </Modal>
-      )}
-    </>
-  )
+function Logged({ image }: { image: ImagePart }): ReactNode {
+  return <Thumbnail source={useQuery('image.read', image)} onFocusLost={focusComposer} />
 }
 
 export function Thumbnails({ images }: { images: ImagePart[] }): ReactNode {
   if (images.length === 0) return null
   return (
-    <div className="actions">
+    <div className="thumbnails">
       {images.map((image, index) => (
-        <Thumbnail key={index} image={image} />
+        <Logged key={index} image={image} />
       ))}
     </div>
   )

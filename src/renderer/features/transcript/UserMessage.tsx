@@ -34,7 +34,7 @@ export function UserMessage({
   return (
     <div className="user-message">
       <Thumbnails images={images} />
-      <p>
+      <p hidden={!text}>
         {shown.split(MENTION).map((piece, index) =>
           index % 2 === 1 ? (
             <FileLink key={index} to={mentioned(piece)}>

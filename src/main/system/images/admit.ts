@@ -1,0 +1,49 @@
+import { readFile, stat } from 'node:fs/promises'
+import { type ImagePart, MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS } from '#contract/messages'
+import { Refusal } from '#contract/problems'
+import type { BlobStore } from '../blobs'
+import { runInThread } from '../worker-job'
+import type { FitRequest, Fitted } from './fit-thread'
+// oxlint-disable-next-line import/default -- The bundler makes this export.
+import startThread from './fit-thread?nodeWorker'
+import { headerOf } from './header'
+
+/** What the strictest providers take: as base64, this many bytes stay under 5 MB. */
+const MAX_SIDE = 2000
+const MAX_SENT_BYTES = 3.5 * 1024 * 1024
+const LIMIT_MS = 60_000
+
+/** Stores a picture in a form that any provider takes. `name` is what a refusal calls it. */
+export async function admitImage(bytes: Buffer, blobs: BlobStore, name: string): Promise<ImagePart> {
+  if (bytes.length > MAX_IMAGE_BYTES) throw new Refusal('image-too-large', name)
+  const header = await headerOf(bytes)
+  if (!header) throw new Refusal('image-unreadable', name)
+  const { mediaType, width, height, orientation } = header
+  if (width * height > MAX_IMAGE_PIXELS) throw new Refusal('image-too-large', name)
+
+  const request: FitRequest = { bytes, mediaType, orientation, maxSide: MAX_SIDE, maxBytes: MAX_SENT_BYTES }
+  const fitted = await runInThread<Fitted>(startThread, request, { limitMs: LIMIT_MS }).catch(() => {
+    throw new Refusal('image-unreadable', name)
+  })
+  const whole = { blob: await blobs.putPermanent(bytes), width, height }
+  if (!fitted) return { type: 'image', mediaType, ...whole, bytes: bytes.length }
+  const blob = await blobs.putPermanent(Buffer.from(fitted.bytes))
+  return { type: 'image', ...fitted, blob, bytes: fitted.bytes.length, original: whole }
+}
+
+export async function admitImageFile(file: string, blobs: BlobStore): Promise<ImagePart> {
+  const stats = await stat(file).catch(() => null)
+  if (!stats?.isFile()) throw new Refusal('image-unreadable', file)
+  if (stats.size > MAX_IMAGE_BYTES) throw new Refusal('image-too-large', file)
+  return admitImage(await readFile(file), blobs, file)
+}
+
+/** For the model and the command line. `null` for any other error. */
+export function imageRefusalText(error: unknown): string | null {
+  if (!(error instanceof Refusal)) return null
+  if (error.code === 'image-unreadable')
+    return `${error.detail} is damaged, or is not a PNG, JPEG, WebP or GIF image. Save it again as a PNG.`
+  return error.code === 'image-too-large'
+    ? `${error.detail} is over ${MAX_IMAGE_BYTES / 2 ** 20} MB or ${MAX_IMAGE_PIXELS / 1e6} megapixels. Make a smaller copy.`
+    : null
+}
