@@ -4,6 +4,7 @@ import { Refusal } from '#contract/problems'
 import { compactionSettings } from './agent/compaction/budget'
 import { modelCommands } from './models/commands'
 import { ModelProfiles } from './models/profiles'
+import { WebSearch } from './models/search/web-search'
 import { sessionCommands } from './sessions/commands'
 import { contextCommands } from './sessions/context-commands'
 import { memoryCommands } from './sessions/memory'
@@ -104,6 +105,8 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
       new ProjectSettings({ ...settingsOptions, root, origin, onChange }),
     worktreeRecords: new WorktreeRecords(storage, onSetAside),
     models,
+    fetch,
+    webSearch: new WebSearch({ file: storage.own('search.json'), models, secrets, fetch, onSetAside }),
     environment,
     shell: () => (shell ??= environment().then(findShell)),
     compaction: compactionSettings(options.environment),
@@ -131,6 +134,9 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
       ...terminalCommands(projects, secrets, usersEnvironment),
       'project.branch': ({ root }) => projects.sessionsOf(root).project.branch(),
       'project.files': ({ root, query }) => projects.sessionsOf(root).project.files.complete(query),
+      'webSearch.status': () => services.webSearch.status(),
+      'webSearch.save': (choice) => services.webSearch.save(choice),
+      'webSearch.test': () => services.webSearch.test(),
       'store.status': () => store.status(),
       'store.configure': (limits) => store.configure(limits),
       'image.add': ({ bytes, name }) => admitImage(Buffer.from(bytes), blobs, name),

@@ -9,6 +9,11 @@ export function cleanEnvironment(home: string): Record<string, string> {
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name))
   return {
     ...Object.fromEntries(inherited),
+    // npm adds this checkout's own programs, which a user's projects do not have.
+    PATH: (process.env.PATH ?? '')
+      .split(path.delimiter)
+      .filter((folder) => !folder.includes('node_modules'))
+      .join(path.delimiter),
     HOME: home,
     USERPROFILE: home,
     LANG: 'C.UTF-8',

@@ -26,7 +26,9 @@ export function modelCommands(
   /** Never a project's files: whoever wrote the project would choose where the user's code is sent. */
   function importable(): Promise<FoundImport[]> {
     const places = ownPlaces({ root: storage.home, origin: storage.home }, storage, environment)
-    return findImports(places.flatMap(({ scope, file }) => (scope === 'user' ? file : [])))
+    return findImports(
+      places.flatMap(({ scope, format, file }) => (scope === 'user' && format === 'settings' ? file : [])),
+    )
   }
 
   return {

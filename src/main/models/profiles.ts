@@ -127,6 +127,11 @@ export class ModelProfiles {
     return resolveModel(model, profile.model, await this.optionsAt(profile.baseUrl))
   }
 
+  /** The endpoint in use, with its key. */
+  async endpoint(): Promise<Endpoint> {
+    return endpointOf(await this.#current())
+  }
+
   /** `null` opens the profile's own model. */
   async open(model: string | null): Promise<KnownModel> {
     const profile = await this.#current()

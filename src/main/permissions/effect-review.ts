@@ -9,7 +9,7 @@ import { allowsDomain, domainPatterns } from './rules/domains'
 import { bareRule, specifiers } from './rules/tool-rules'
 import { matchesWildcards, matchesWords } from './rules/wildcards'
 
-type Named = Exclude<Effect, { kind: 'read' | 'write' | 'command' }>
+type Named = Exclude<Effect, { kind: 'read' | 'write' | 'command' | 'page-input' }>
 
 /** The tool whose rules speak of an effect, and the specifier that names just this one. */
 function namingOf(effect: Named, tool: string): { tool: string; specifier?: string } {
@@ -22,6 +22,7 @@ function namingOf(effect: Named, tool: string): { tool: string; specifier?: stri
       return { tool: 'Skill', specifier: effect.args.trim() ? `${effect.name} *` : effect.name }
     case 'agent':
       return { tool: 'Agent', specifier: effect.type }
+    case 'search':
     case 'opaque':
       return { tool }
   }
@@ -45,7 +46,8 @@ function namedFindings(effect: Named, call: DescribedCall, { rules, mode }: Poli
   const restriction = ruleIn('deny') ?? ruleIn('ask')
   if (restriction) return [restricted(restriction)]
   // Each of a subagent's own calls is decided, so only auto mode looks at its start.
-  if (ruleIn('allow') || (effect.kind === 'agent' && mode !== 'auto')) return []
+  if (ruleIn('allow') || bareRule(rules, 'allow', call.tool) || (effect.kind === 'agent' && mode !== 'auto'))
+    return []
   const reason = effect.kind === 'undo' ? 'undo' : 'tool'
   return [{ reason, weight: 'ordinary', rules: [specifier ? `${tool}(${specifier})` : tool] }]
 }
@@ -57,6 +59,8 @@ export async function reviewEffect(
   disk: Disk,
 ): Promise<Review> {
   if (effect.kind === 'command') return reviewCommand(effect, policy, disk, await PathPolicy.of(policy, disk))
+  if (effect.kind === 'page-input')
+    return { findings: [], changes: [{}], isReading: false, placement: OUTSIDE }
   if (effect.kind !== 'read' && effect.kind !== 'write') {
     const changes = effect.kind === 'undo' || effect.kind === 'opaque' ? [{}] : []
     return { findings: namedFindings(effect, call, policy), changes, isReading: false, placement: OUTSIDE }

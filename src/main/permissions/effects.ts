@@ -6,6 +6,10 @@ export type Effect =
   /** Takes back recorded changes. It locks and journals its own writes. */
   | { kind: 'undo' }
   | { kind: 'domain'; host: string }
+  /** Sends a query to a search service. */
+  | { kind: 'search' }
+  /** Clicks or types in a page that the call may be at. Only plan mode objects to that. */
+  | { kind: 'page-input' }
   | { kind: 'skill'; name: string; args: string }
   | { kind: 'agent'; type: string }
   /** A call whose effects only its name tells, such as an MCP tool's. It counts as a change. */

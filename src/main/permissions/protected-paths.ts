@@ -40,6 +40,7 @@ const FILES = [
   '.zlogin',
   '.profile',
   '.mcp.json',
+  '.lsp.json',
   '.costrict.json',
   '.claude.json',
 ]

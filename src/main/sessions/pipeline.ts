@@ -1,11 +1,13 @@
 import { judge } from '../agent/judge'
 import { seenHash } from '../history/queries'
 import { Approvals } from '../tools/approval'
+import { EditCheck } from '../tools/edit-check'
 import { ToolPipeline, type PipelineOptions } from '../tools/pipeline'
 import { WorkspaceFiles } from '../workspace/files'
 import type { Reporter } from './reporter'
 import type { Services } from './services'
 import type { Session } from './session'
+import { codeServersOf } from './tools'
 
 export function approvalsOf(session: Session, { unattended, secrets }: Services): Approvals {
   const { permissions, questions, recorder } = session
@@ -59,6 +61,7 @@ export function pipelineOf(
   return new ToolPipeline({
     catalogue: session.catalogue,
     journal: session.journal,
+    editCheck: new EditCheck(codeServersOf(session)),
     undo: session.undo,
     secrets,
     workspace: { root, files: new WorkspaceFiles(root), search, jobs: session.jobs, blobs },

@@ -3,6 +3,7 @@ import { z } from 'zod'
 import { modeSchema } from '#contract/permissions'
 import { messageOf, Refusal } from '#contract/problems'
 import type { Setup } from '#contract/worktrees'
+import { LanguageServers } from '../extensions/language-servers/language-servers'
 import { currentBranch } from '../git/head'
 import { type Git, gitIn } from '../git/run'
 import { ProjectReview } from '../review/project-review'
@@ -58,6 +59,7 @@ export class Project {
   readonly tracker: ChangeTracker
   readonly review: ProjectReview
   readonly terminals: Terminals
+  readonly languageServers: LanguageServers
   /** Told when the settings change. */
   readonly changes = new Listeners()
   readonly #git: Git
@@ -74,6 +76,12 @@ export class Project {
     this.tracker = new ChangeTracker({ ...services, root })
     this.review = new ProjectReview({ ...services, root, ownBase: () => this.#base() })
     this.terminals = new Terminals({ ...services, root })
+    this.languageServers = new LanguageServers({
+      ...services,
+      root,
+      search: this.search,
+      configured: async () => (this.trusted ? this.settings.languageServers : null),
+    })
     this.#git = gitIn(root, environment)
     this.#settingsFiles = services.settingsOf(root, family.origin, () => void this.readSettings())
     this.#settingsFiles.setFlags(family.options)
@@ -147,7 +155,12 @@ export class Project {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#settingsFiles.close(), this.tracker.close(), this.terminals.close()])
+    await Promise.all([
+      this.#settingsFiles.close(),
+      this.tracker.close(),
+      this.terminals.close(),
+      this.languageServers.close(),
+    ])
   }
 
   /** `null` until the folder is trusted: its configuration can make git run any program. */

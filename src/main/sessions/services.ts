@@ -1,10 +1,12 @@
 import type { AppEvent } from '#contract/events'
 import type { CompactionSettings } from '../agent/compaction/budget'
 import type { ModelProfiles } from '../models/profiles'
+import type { WebSearch } from '../models/search/web-search'
 import type { ProjectSettings } from '../settings/project-settings'
 import type { BlobStore } from '../system/blobs'
 import type { Environment } from '../system/environment'
 import type { Locks } from '../system/locks'
+import type { GuardedFetch } from '../system/network/fetch'
 import type { Processes } from '../system/processes'
 import type { Secrets } from '../system/secrets'
 import type { Shell } from '../system/shell'
@@ -29,6 +31,8 @@ export interface Services {
   worktreeRecords: WorktreeRecords
   fileLocks: Locks
   models: ModelProfiles
+  fetch: GuardedFetch
+  webSearch: WebSearch
   compaction: CompactionSettings
   /** Absent without a window. */
   browsers?: Browsers

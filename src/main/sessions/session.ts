@@ -24,6 +24,13 @@ import { titleFrom } from './titles'
 import { catalogueOf } from './tools'
 import { playTurn } from './turn'
 
+/** Files may have changed by then, other than by an edit. */
+function followsUnseenChanges(entry: Entry): boolean {
+  return (
+    entry.type === 'user' || entry.type === 'restore-end' || (entry.type === 'changes' && entry.by !== 'tool')
+  )
+}
+
 /** One open session: its parts, joined up. */
 export class Session {
   readonly id: string
@@ -67,6 +74,7 @@ export class Session {
     })
     this.recorder = new Recorder(log, services.storage.own('claims'), (entry) => {
       this.#reporter.logged(entry)
+      if (followsUnseenChanges(entry)) project.languageServers.markStale()
       if (entry.type === 'result') this.#jobEndings.log().catch(() => undefined)
     })
     this.questions = new Questions(changed)

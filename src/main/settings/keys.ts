@@ -2,6 +2,7 @@ import path from 'node:path'
 import { z } from 'zod'
 import { modeSchema, type RuleList, type TrustItem } from '#contract/permissions'
 import { parseRule, splitRules } from '#contract/rule-syntax'
+import { languageServerSchema } from './language-server'
 import type { Place } from './places'
 
 /** How one key of a settings file is read. */
@@ -158,6 +159,14 @@ export const MCP_SERVERS: Key<Record<string, unknown>> = {
   loosens: () => 'server',
 }
 
+/** The whole of a `.lsp.json`. */
+export const LANGUAGE_SERVERS: Key<z.infer<typeof languageServerSchema>> = {
+  name: 'lspServers',
+  shape: 'map',
+  schema: languageServerSchema,
+  loosens: () => 'server',
+}
+
 /** To read another key, add it here and ask `Merged` for it. Trust and broken files are then seen to. */
 export const KEYS = {
   allow: rules('allow'),
@@ -215,6 +224,7 @@ export const KEYS = {
 const SETTINGS_KEYS: Key[] = Object.values(KEYS).flat()
 
 export function keysOf({ format, scope }: Place): Key[] {
+  if (format === 'language-servers') return [LANGUAGE_SERVERS]
   return format === 'servers'
     ? [MCP_SERVERS]
     : SETTINGS_KEYS.filter((key) => key.scopes?.includes(scope) ?? true)

@@ -1,6 +1,6 @@
 import { getNodeValue, parseTree, printParseErrorCode, type Node, type ParseError } from 'jsonc-parser'
 import type { SettingsProblem } from '#contract/permissions'
-import { keysOf, type Key } from './keys'
+import { keysOf, type Key, LANGUAGE_SERVERS } from './keys'
 import { isProjects, type Place } from './places'
 
 const MAX_PROBLEMS = 20
@@ -85,7 +85,8 @@ function readLayer(place: Place, text: string): Layer {
   const tree = parseJson(text, errors)
   if (tree && isDeeperThan(MAX_DEPTH, tree)) return unreadableLayer(place, 'it is nested too deeply')
   const reading: Reading = { place, keys: keysOf(place), entries: [], faults: [] }
-  if (tree?.type === 'object') readObject(reading, tree, '')
+  if (tree?.type === 'object' && place.format === 'language-servers') readKey(reading, LANGUAGE_SERVERS, tree)
+  else if (tree?.type === 'object') readObject(reading, tree, '')
   if (reading.entries.filter(({ key }) => key.isPath).length > MAX_PATHS) {
     return unreadableLayer(place, `it names over ${MAX_PATHS} paths`)
   }

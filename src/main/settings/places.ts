@@ -12,8 +12,8 @@ export interface Place {
   file: string
   /** What a relative sandbox path starts from. */
   base: string
-  /** `servers` is `.mcp.json`. */
-  format: 'settings' | 'servers'
+  /** `servers` is `.mcp.json`, and `language-servers` is `.lsp.json`. */
+  format: 'settings' | 'servers' | 'language-servers'
 }
 
 /** The folder that is worked in, and the project folder. They differ for a worktree. */
@@ -67,12 +67,20 @@ export function ownPlaces(
 ): Place[] {
   const inProject = (scope: Place['scope'], name: string, folder = root): Place[] =>
     ['.costrict', '.claude'].map((family) => settingsPlace(scope, path.join(folder, family, name), root))
+  const languageServers = (scope: Place['scope'], folder: string): Place => ({
+    scope,
+    file: path.join(folder, '.lsp.json'),
+    base: root,
+    format: 'language-servers',
+  })
   return [
     ...[...new Set([origin, root])].flatMap((folder) => inProject('local', LOCAL_FILE, folder)),
     ...inProject('project', 'settings.json'),
     { scope: 'project', file: path.join(root, '.mcp.json'), base: root, format: 'servers' },
-    ...userHomes(storage, environment).map((home) =>
+    ...['.', '.costrict', '.claude'].map((folder) => languageServers('project', path.join(root, folder))),
+    ...userHomes(storage, environment).flatMap((home) => [
       settingsPlace('user', path.join(home, 'settings.json'), home),
-    ),
+      languageServers('user', home),
+    ]),
   ]
 }

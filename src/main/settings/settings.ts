@@ -1,5 +1,6 @@
 import type { AddedFolder, Mode, Rule, SettingsProblem, TrustItem } from '#contract/permissions'
 import type { PathPattern } from '../system/path-patterns'
+import type { LanguageServerSettings } from './language-server'
 import type { MemoryFolders } from './memory-folder'
 
 /** What the command line adds to the files. Paths are absolute. */
@@ -75,6 +76,7 @@ export interface Settings {
   sandbox: SandboxSettings
   instructions: InstructionSettings
   memory: MemorySettings
+  languageServers: LanguageServerSettings[]
   /** For commands. Providers' keys and addresses are left out. */
   env: Record<string, string>
 }

@@ -1,6 +1,6 @@
 import { execFile, spawn, type ChildProcess } from 'node:child_process'
 import { once } from 'node:events'
-import { Duplex, type Readable } from 'node:stream'
+import { Duplex, type Readable, type Writable } from 'node:stream'
 import { promisify } from 'node:util'
 import { openOutputPipe } from './output-pipe'
 import { endFamily, familyOf, isAmong, sendSignal } from './process-family'
@@ -20,6 +20,8 @@ export interface Launch {
   environment: Environment
   /** How many two-way connections the program gets, as descriptors 3 and up. */
   channels?: number
+  /** It is given an input, and its output and errors come apart. */
+  talks?: boolean
 }
 
 export interface Exit {
@@ -35,6 +37,7 @@ export interface TreeOptions {
 
 /** One started program and everything that descends from it. */
 export class ProcessTree {
+  readonly input: Writable | null
   readonly outputs: Readable[]
   /** Whoever asked for them closes them. */
   readonly channels: Duplex[]
@@ -53,13 +56,20 @@ export class ProcessTree {
   static async start(launch: Launch, options: TreeOptions): Promise<ProcessTree> {
     const { file, args, cwd, environment } = launch
     const channels = Array.from({ length: launch.channels ?? 0 }, () => 'pipe' as const)
-    const pipe = await openOutputPipe()
+    const pipe = launch.talks ? null : await openOutputPipe()
+    // On Windows such a program is often a batch file, which takes a shell and its quoting.
+    const start = launch.talks && process.platform === 'win32' ? (await import('cross-spawn')).default : spawn
     const startedAt = Date.now()
     try {
-      const child = spawn(file, args, {
+      const child = start(file, args, {
         cwd,
         env: { ...environment, [MARK_VARIABLE]: options.mark },
-        stdio: ['ignore', pipe?.writer ?? 'pipe', pipe?.writer ?? 'pipe', ...channels],
+        stdio: [
+          launch.talks ? 'pipe' : 'ignore',
+          pipe?.writer ?? 'pipe',
+          pipe?.writer ?? 'pipe',
+          ...channels,
+        ],
         // A new session has its own group and no terminal to prompt on. On Windows it would open a console.
         detached: process.platform !== 'win32',
         windowsHide: true,
@@ -77,10 +87,11 @@ export class ProcessTree {
 
   private constructor(child: ChildProcess, outputs: Readable[], startedAt: number, options: TreeOptions) {
     if (child.pid === undefined) throw new Error('The process did not start.')
+    this.input = child.stdin
     this.outputs = outputs
     this.channels = child.stdio.slice(3).filter((channel) => channel instanceof Duplex)
     // The program may exit without reading them, which its exit code tells.
-    for (const channel of this.channels) channel.on('error', () => {})
+    for (const channel of [...this.channels, this.input]) channel?.on('error', () => {})
     this.#pid = child.pid
     this.#startedAt = startedAt
     this.#options = options

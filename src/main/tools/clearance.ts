@@ -1,6 +1,6 @@
 import type { Concern, RuleList, SandboxStatus } from '#contract/permissions'
 import { isMemoryAccess } from '../permissions/memory-access'
-import { allowsDomain, domainPatterns } from '../permissions/rules/domains'
+import { allowsDomain, domainPatterns, ruleOnHost } from '../permissions/rules/domains'
 import { allowedWritePatterns, deniedPatterns, hiddenFromSearch } from '../permissions/rules/path-rules'
 import type { Placed, Placement, Policy } from '../permissions/policy'
 import { protectedPatterns } from '../permissions/protected-paths'
@@ -25,12 +25,12 @@ export interface Clearance {
   isMemory?(path: string): boolean
   /** The list of the strongest rule on a host that the call meets on its way, as after a redirect. */
   ruleOnHost?(host: string): RuleList | null
+  /** Whether an allow rule names the host, and does not just allow all. */
+  namesHost?(host: string): boolean
   variables: Record<string, string>
   /** Absent where there is no sandbox. `confinement` is absent for a command that runs outside it. */
   sandbox?: { confinement?: Confinement; canLeave: boolean }
 }
-
-const RULE_ORDER = ['deny', 'ask', 'allow'] as const
 
 /** A script that could rewrite these could take the deny rules away. */
 const SETTINGS_FILES = ['/.costrict/settings*.json', '/.claude/settings*.json', '/.mcp.json']
@@ -94,7 +94,12 @@ export function clearanceOf(
   return {
     isHidden: hiddenFromSearch({ ...policy, rules }),
     isMemory: (path) => isMemoryAccess('write', { path, link: path }, policy),
-    ruleOnHost: (host) => RULE_ORDER.find((list) => allowsDomain(host, domainPatterns(rules, list))) ?? null,
+    ruleOnHost: (host) => ruleOnHost(host, rules, policy.mode),
+    namesHost: (host) =>
+      allowsDomain(
+        host,
+        domainPatterns(rules, 'allow').filter((pattern) => /[^*.]/.test(pattern)),
+      ),
     variables,
     ...(policy.sandbox.state === 'on' && {
       sandbox: {

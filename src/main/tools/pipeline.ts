@@ -11,6 +11,7 @@ import type { Workspace } from '../workspace/workspace'
 import type { Approvals } from './approval'
 import { parseArguments } from './arguments'
 import type { ToolCatalogue } from './catalogue'
+import type { EditCheck } from './edit-check'
 import type { Journal } from './journal'
 import type { PreparedCall, ToolContext, ToolOutput } from './tool'
 import { trimContent } from './trim'
@@ -22,6 +23,7 @@ export interface PipelineOptions {
   undo: ToolContext['undo']
   approvals: Approvals
   journal: Journal
+  editCheck: EditCheck
   secrets: Secrets
   record(body: EntryBody): Promise<void>
   resultTokens(): number
@@ -78,9 +80,10 @@ export class ToolPipeline implements Tools {
             .finally(() => (durationMs = Math.round(performance.now() - startedAt)))
         }
         const [first] = effects
-        outcome = await (first?.kind === 'write' && ruling.clearance.isMemory?.(first.path)
+        const output = await (first?.kind === 'write' && ruling.clearance.isMemory?.(first.path)
           ? journal.aroundMemory(call.id, first.path, run)
           : journal.around(call.id, effects, signal, run))
+        outcome = await this.#options.editCheck.after(prepared, output, ruling.clearance, signal)
       }
     } catch (error) {
       // The log could not be written. Going on would make changes that nothing records.

@@ -14,6 +14,7 @@ import { answerSchema, type FileDiff } from './questions'
 import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTargetSchema } from './restores'
 import { storeLimitsSchema, type StoreStatus } from './store'
 import { terminalCommands } from './terminal-commands'
+import { webSearchCommands } from './web-search'
 import { worktreeCommands } from './worktree-commands'
 
 export interface CallOutput {
@@ -34,6 +35,7 @@ export const engineCommands = {
   ...panelCommands,
   ...permissionCommands,
   ...terminalCommands,
+  ...webSearchCommands,
   ...worktreeCommands,
 
   'project.branch': command(project).returns<string | null>(),

@@ -18,6 +18,7 @@ export type Proposal =
   | { kind: 'command'; command: string; cwd: string; background: boolean; description?: string }
   | { kind: 'edit'; diff: FileDiff; added: number; removed: number }
   | { kind: 'read'; path: string }
+  | { kind: 'address'; url: string }
   | { kind: 'undo'; preview: RestorePreview }
   /** Any other call. `input` is indented JSON. */
   | { kind: 'call'; tool: string; input: string }

@@ -9,6 +9,16 @@ export const todoSchema = z.object({
 })
 export type Todo = z.infer<typeof todoSchema>
 
+/** An error or warning of a language server. Lines and columns count from 1. */
+const problemSchema = z.object({
+  path: z.string(),
+  line: z.number(),
+  column: z.number(),
+  severity: z.enum(['error', 'warning']),
+  message: z.string(),
+})
+export type Problem = z.infer<typeof problemSchema>
+
 /** What the window says about a finished call. Paths inside the workspace are relative to it. */
 export const toolDetailsSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('read'), path: z.string(), lines: z.number(), line: z.number().optional() }),
@@ -21,6 +31,8 @@ export const toolDetailsSchema = z.discriminatedUnion('kind', [
     removed: z.number(),
     /** The first line that changed. */
     line: z.number().optional(),
+    /** Those that it introduced. */
+    problems: z.array(problemSchema).optional(),
   }),
   z.object({
     kind: z.literal('command'),

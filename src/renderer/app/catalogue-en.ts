@@ -9,12 +9,14 @@ import { problemsEn } from './problems-en'
 import { replyWarningsEn } from './reply-warnings-en'
 import { rewindEn } from './rewind-en'
 import { terminalEn } from './terminal-en'
+import { webEn } from './web-en'
 import { worktreesEn } from './worktrees-en'
 
 export const en = {
   ...memoryEn,
   ...contextEn,
   ...imagesEn,
+  ...webEn,
   ...mergingEn,
   ...modelsEn,
   ...panelsEn,
@@ -196,6 +198,13 @@ export const en = {
       done: 'Updated the task list',
     },
     ask: { planned: 'Ask you', running: 'Asking you', done: 'Asked you' },
+    fetch: { planned: 'Fetch', running: 'Fetching', done: 'Fetched' },
+    searchWeb: {
+      planned: 'Search the web for',
+      running: 'Searching the web for',
+      done: 'Searched the web for',
+    },
+    lookUp: { planned: 'Look up code in', running: 'Looking up code in', done: 'Looked up code in' },
     checkJob: { planned: 'Check job', running: 'Checking job', done: 'Checked job' },
     endJob: { planned: 'End job', running: 'Ending job', done: 'Ended job' },
     undo: { planned: 'Undo changes', running: 'Undoing changes', done: 'Undid changes' },
@@ -230,6 +239,8 @@ export const en = {
     answered: 'answered',
     skipped: 'skipped',
     input: 'Input',
+    problems_one: '{{count}} new problem',
+    problems_other: '{{count}} new problems',
     noOutput: 'No output',
   },
   reads: {

@@ -11,12 +11,14 @@ import { problemsZh } from './problems-zh'
 import { replyWarningsZh } from './reply-warnings-zh'
 import { rewindZh } from './rewind-zh'
 import { terminalZh } from './terminal-zh'
+import { webZh } from './web-zh'
 import { worktreesZh } from './worktrees-zh'
 
 export const zh: Translated<typeof en> = {
   ...memoryZh,
   ...contextZh,
   ...imagesZh,
+  ...webZh,
   ...mergingZh,
   ...modelsZh,
   ...panelsZh,
@@ -189,6 +191,9 @@ export const zh: Translated<typeof en> = {
     search: { planned: '搜索', running: '正在搜索', done: '已搜索' },
     plan: { planned: '更新任务清单', running: '正在更新任务清单', done: '已更新任务清单' },
     ask: { planned: '向你提问', running: '正在向你提问', done: '已向你提问' },
+    fetch: { planned: '获取', running: '正在获取', done: '已获取' },
+    searchWeb: { planned: '联网搜索', running: '正在联网搜索', done: '已联网搜索' },
+    lookUp: { planned: '查询代码', running: '正在查询代码', done: '已查询代码' },
     checkJob: { planned: '查看后台任务', running: '正在查看后台任务', done: '已查看后台任务' },
     endJob: { planned: '结束后台任务', running: '正在结束后台任务', done: '已结束后台任务' },
     undo: { planned: '撤销更改', running: '正在撤销更改', done: '已撤销更改' },
@@ -214,6 +219,7 @@ export const zh: Translated<typeof en> = {
     skipped: '已跳过',
     input: '输入参数',
     jobGone: '已不在运行',
+    problems_other: '{{count}} 个新问题',
     noOutput: '没有输出',
   },
   reads: {

@@ -1,6 +1,6 @@
 import { domainToASCII } from 'node:url'
-import type { Rule, RuleList } from '#contract/permissions'
-import { specifiers } from './tool-rules'
+import type { Mode, Rule, RuleList } from '#contract/permissions'
+import { bareRule, specifiers } from './tool-rules'
 import { matchesWildcards } from './wildcards'
 
 function labelsOf(name: string): string[] {
@@ -27,4 +27,11 @@ export function domainPatterns(rules: readonly Rule[], list: RuleList): string[]
   return specifiers(rules, list, 'WebFetch').flatMap(
     ({ specifier }) => /^domain:\s*(.+)$/.exec(specifier)?.[1] ?? [],
   )
+}
+
+/** The list of the strongest rule on a host. */
+export function ruleOnHost(host: string, rules: readonly Rule[], mode: Mode): RuleList | null {
+  const covers = (list: RuleList): boolean =>
+    bareRule(rules, list, 'WebFetch') !== undefined || allowsDomain(host, domainPatterns(rules, list))
+  return (['deny', 'ask', 'allow'] as const).find(covers) ?? (mode === 'bypassPermissions' ? 'allow' : null)
 }

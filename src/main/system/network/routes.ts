@@ -1,5 +1,7 @@
+import type { LookupAddress } from 'node:dns'
 import http from 'node:http'
 import https from 'node:https'
+import type { LookupFunction } from 'node:net'
 import { unescape } from 'node:querystring'
 import type { SecureContext } from 'node:tls'
 import { urlToHttpOptions } from 'node:url'
@@ -7,6 +9,8 @@ import { urlToHttpOptions } from 'node:url'
 export interface Route {
   url: URL
   proxy: URL | null
+  /** Where a direct connection goes, so that a second look-up cannot give another answer. */
+  pinned?: LookupAddress[]
   /** Needed where the server or the proxy speaks TLS. */
   context: SecureContext | undefined
 }
@@ -20,7 +24,7 @@ export class Routes {
   readonly #secure = new https.Agent(KEEP_ALIVE)
 
   async open(
-    { url, proxy, context }: Route,
+    { url, proxy, pinned, context }: Route,
     method: string,
     headers: Record<string, string>,
     signal: AbortSignal | undefined,
@@ -28,9 +32,10 @@ export class Routes {
     // Stated, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn the checks off.
     const checks = { secureContext: context, rejectUnauthorized: true }
     const options = { ...urlToHttpOptions(url), ...checks, method, headers }
+    const send = url.protocol === 'https:' ? https.request : http.request
+    if (!proxy && pinned) return send({ ...options, agent: false, lookup: lookupIn(pinned) })
     if (!proxy) return this.#direct(options)
 
-    const send = url.protocol === 'https:' ? https.request : http.request
     if (proxy.protocol.startsWith('socks')) {
       const { SocksProxyAgent } = await import('socks-proxy-agent')
       return send({ ...options, agent: new SocksProxyAgent(proxy, { socketOptions: { signal } }) })
@@ -64,6 +69,11 @@ export class Routes {
       ? https.request({ ...options, agent: this.#secure })
       : http.request({ ...options, agent: this.#plain })
   }
+}
+
+function lookupIn(addresses: LookupAddress[]): LookupFunction {
+  return (_host, { all }, found) =>
+    all ? found(null, addresses) : found(null, addresses[0]?.address ?? '', addresses[0]?.family)
 }
 
 function loginOf({ username, password }: URL): Record<string, string> {

@@ -1,7 +1,10 @@
+import type { LookupAddress } from 'node:dns'
+import { lookup } from 'node:dns/promises'
 import type { ClientRequest, IncomingMessage } from 'node:http'
 import { messageOf } from '#contract/problems'
 import { errorCode } from '../errors'
 import type { Environment } from '../variables'
+import { hostOf } from './addresses'
 import { type Authorities, loadAuthorities } from './authorities'
 import { causeOf } from './cause'
 import { isLoopback, proxyFor, type SystemProxy } from './proxy-choice'
@@ -14,7 +17,12 @@ export interface NetworkOptions {
   bundles?: string[]
 }
 
-interface Outgoing {
+export interface GuardedInit extends RequestInit {
+  /** Throws for an IP address that the request must not go to. The connection is made to one that it passed. */
+  admit?: (address: string) => void
+}
+
+interface Outgoing extends Pick<GuardedInit, 'admit'> {
   url: URL
   method: string
   headers: Headers
@@ -38,11 +46,12 @@ export class Transport {
     this.#options = options
   }
 
-  async fetch(input: string | URL | Request, init?: RequestInit): Promise<Response> {
+  async fetch(input: string | URL | Request, init?: GuardedInit): Promise<Response> {
     const request = new Request(input, init)
     const outgoing: Outgoing = {
       url: new URL(request.url),
       method: request.method,
+      admit: init?.admit,
       headers: new Headers(request.headers),
       body: request.body ? Buffer.from(await request.arrayBuffer()) : undefined,
       signal: init?.signal ?? (input instanceof Request ? input.signal : undefined),
@@ -60,7 +69,7 @@ export class Transport {
     throw new Error('The server redirects the request again and again.')
   }
 
-  async #send({ url, method, headers, body, signal }: Outgoing): Promise<IncomingMessage> {
+  async #send({ url, method, headers, body, signal, admit }: Outgoing): Promise<IncomingMessage> {
     if (!/^https?:$/.test(url.protocol)) throw new Error(`${url.protocol} is neither http nor https.`)
     const { systemProxy, bundles } = this.#options
     // A local server waits for neither the login shell nor the certificates.
@@ -68,9 +77,10 @@ export class Transport {
     const proxy = await proxyFor(url, environment, systemProxy)
     const needsTls = url.protocol === 'https:' || proxy?.protocol === 'https:'
     const authorities = needsTls ? await (this.#authorities ??= loadAuthorities(environment, bundles)) : null
+    const pinned = admit && (await admitted(url, admit, proxy !== null))
     signal?.throwIfAborted()
     try {
-      const route = { url, proxy, context: authorities?.context }
+      const route = { url, proxy, pinned, context: authorities?.context }
       const sent = { accept: '*/*', 'accept-encoding': 'identity', ...Object.fromEntries(headers) }
       return await answerTo(await this.#routes.open(route, method, sent, signal), body, signal)
     } catch (error) {
@@ -84,6 +94,20 @@ export class Transport {
       throw new Error(words.join('. '))
     }
   }
+}
+
+/** Behind a proxy a name may have no address here. It is then the proxy's to look up. */
+async function admitted(
+  url: URL,
+  admit: (address: string) => void,
+  hasProxy: boolean,
+): Promise<LookupAddress[]> {
+  const found = await lookup(hostOf(url), { all: true }).catch((error: unknown) => {
+    if (hasProxy) return []
+    throw new Error(causeOf(error))
+  })
+  for (const { address } of found) admit(address)
+  return found
 }
 
 function answerTo(

@@ -21,4 +21,6 @@ export interface Confinement {
    * git tracks are then neither hidden nor read-only, apart from hooks and git's own configuration.
    */
   onlyGit?: boolean
+  /** Only its temporary folder and the package caches can be written. */
+  isReadOnly?: boolean
 }

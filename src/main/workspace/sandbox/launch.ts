@@ -107,6 +107,7 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
       cwd: '/',
       environment: {},
       channels,
+      talks: launch.talks,
     })
     const [info, requests] = tree.channels.slice(SET_UP_CHANNELS)
     if (info && requests) own?.attach(tree, info, requests)
@@ -148,6 +149,7 @@ export async function startInSeatbelt(order: Order): Promise<Confined> {
     })
     const tree = await order.processes.start({
       file: SEATBELT,
+      talks: launch.talks,
       args: [...options, launch.file, ...launch.args],
       cwd: launch.cwd,
       environment: { ...launch.environment, ...(proxy && proxyVariables(proxyPort, proxy.allows)) },

@@ -22,7 +22,7 @@ export interface PlanRequest {
   /** The user's own, without the settings' variables: those must not move what is hidden or writable. */
   environment: Environment
   folders: SessionFolders
-  outputFolder: string
+  outputFolder: string | null
   ownBranches: GitSurroundings['ownBranches']
 }
 
@@ -75,11 +75,18 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
   const reach = await reachOf({
     workspace,
     temporary: folders.temporary,
-    writable: [...pathsOf(allowWrite), ...caches.folders, ...git.writable],
+    writable: [
+      ...caches.folders,
+      ...(confinement.isReadOnly ? [] : [...pathsOf(allowWrite), ...git.writable]),
+    ],
     guarded,
     credentials: [...credentials, ...sockets.hidden, folders.top],
-    exposed: [request.outputFolder, ...skillFolders(storage), ...sockets.allowed],
-    denyWrite,
+    exposed: [
+      ...(request.outputFolder ? [request.outputFolder] : []),
+      ...skillFolders(storage),
+      ...sockets.allowed,
+    ],
+    denyWrite: confinement.isReadOnly ? workspace : denyWrite,
     denyRead,
     allowRead: pathsOf(allowRead),
     neverRead,

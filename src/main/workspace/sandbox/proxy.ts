@@ -6,7 +6,8 @@ import { connect, isIP, type Socket } from 'node:net'
 import type { Duplex } from 'node:stream'
 import { messageOf } from '#contract/problems'
 import type { Environment } from '../../system/variables'
-import { hostOf, mayLeadTo, usersProxy } from './addresses'
+import { hostOf, mayLeadTo } from '../../system/network/addresses'
+import { usersProxy } from './users-proxy'
 import { join } from './relay'
 
 const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '::1']

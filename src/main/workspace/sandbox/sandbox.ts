@@ -28,7 +28,7 @@ export class Sandbox {
     return this.#probe.support()
   }
 
-  async forSession(outputFolder: string): Promise<SessionSandbox> {
+  async forSession(outputFolder: string | null): Promise<SessionSandbox> {
     const { SessionSandbox } = await import('./session-sandbox')
     return new SessionSandbox({ ...this.#options, probe: this.#probe, folders: this.#folders, outputFolder })
   }

@@ -26,7 +26,7 @@ const MAX_REFUSED_HOSTS = 50
 export interface SessionSandboxOptions extends SandboxOptions {
   probe: SupportProbe
   folders: TemporaryFolders
-  outputFolder: string
+  outputFolder: string | null
 }
 
 export interface Started {
@@ -159,7 +159,12 @@ export class SessionSandbox {
       endIfIdle: () => confined.endIfIdle(),
       inspect: () => inspection.run(),
       close: async () => {
-        await Promise.all([confined.close(), inspection.run(), removeUnwritten(made)])
+        // What appeared beside a program that cannot write is the user's own.
+        await Promise.all([
+          confined.close(),
+          confinement.isReadOnly ? null : inspection.run(),
+          removeUnwritten(made),
+        ])
         this.#inspections.delete(inspection)
       },
       explainBlock: (output, failed) =>

@@ -10,7 +10,17 @@ import { UndoProposal } from './UndoProposal'
 export function proposalTitle(
   proposal: Proposal,
   leavesSandbox: boolean,
-): 'command' | 'background' | 'outside' | 'backgroundOutside' | 'create' | 'edit' | 'read' | 'undo' | 'call' {
+):
+  | 'command'
+  | 'background'
+  | 'outside'
+  | 'backgroundOutside'
+  | 'create'
+  | 'edit'
+  | 'read'
+  | 'address'
+  | 'undo'
+  | 'call' {
   if (proposal.kind === 'command' && leavesSandbox)
     return proposal.background ? 'backgroundOutside' : 'outside'
   if (proposal.kind === 'command') return proposal.background ? 'background' : 'command'
@@ -65,6 +75,15 @@ export function ProposalView({ proposal, marks }: { proposal: Proposal; marks: S
           <ExactText text={proposal.path} />
         </div>
       )
+    case 'address': {
+      const { href, host, protocol } = new URL(proposal.url)
+      const start = href.indexOf(host, protocol.length)
+      return (
+        <div className="proposal-box">
+          <ExactText text={href} marks={[{ start, end: start + host.length }]} />
+        </div>
+      )
+    }
     case 'call':
       return (
         <>

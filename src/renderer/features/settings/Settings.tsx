@@ -7,6 +7,7 @@ import { Modal } from '../../ui/Modal'
 import { Segments } from '../../ui/Segments'
 import { ModelForm } from './ModelForm'
 import { StoreSettings } from './StoreSettings'
+import { WebSearchSettings } from './WebSearchSettings'
 
 export function Settings(): ReactNode {
   const { t } = useTranslation()
@@ -48,6 +49,7 @@ export function Settings(): ReactNode {
           onChange={(value) => setPreferences({ language: value })}
         />
       </div>
+      <WebSearchSettings />
       <StoreSettings />
     </Modal>
   )

@@ -11,6 +11,7 @@ import { Loaded } from '../../ui/Loaded'
 import { Output } from '../../ui/Output'
 import { Todos } from '../../ui/Todos'
 import { Markdown } from './Markdown'
+import { Problems } from './Problems'
 import { Thumbnails } from './Thumbnails'
 
 interface CallBodyProps {
@@ -54,7 +55,13 @@ function JobText({ session, jobId }: { session: SessionRef; jobId: string }): Re
 /** What an opened call shows. Output and diffs are fetched only now. */
 export function CallBody({ id, session, row }: CallBodyProps): ReactNode {
   const { details } = row
-  if (details?.kind === 'edit') return <CallDiff id={id} session={session} path={details.path} />
+  if (details?.kind === 'edit')
+    return (
+      <>
+        {details.problems && <Problems problems={details.problems} />}
+        <CallDiff id={id} session={session} path={details.path} />
+      </>
+    )
   if (details?.kind === 'command' && details.ended === 'background' && details.jobId) {
     return <JobText session={session} jobId={details.jobId} />
   }

@@ -63,6 +63,12 @@ export function CallOutcome({ row, since, asking }: CallOutcomeProps): ReactNode
   switch (details?.kind) {
     case 'read':
       return details.lines > 0 && t('common.lines', { count: details.lines })
+    case 'edit':
+      return (
+        details.problems && (
+          <span className="bad">{t('call.problems', { count: details.problems.length })}</span>
+        )
+      )
     case 'matches':
       return t('call.results', { count: details.count })
     case 'answers':

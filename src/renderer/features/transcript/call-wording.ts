@@ -15,6 +15,9 @@ const ACTIONS = {
   TaskStop: 'endJob',
   ToolSearch: 'findTools',
   Undo: 'undo',
+  LSP: 'lookUp',
+  WebFetch: 'fetch',
+  WebSearch: 'searchWeb',
   EnterPlanMode: 'enterPlan',
   ExitPlanMode: 'propose',
 } as const

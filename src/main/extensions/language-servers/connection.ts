@@ -1,0 +1,132 @@
+import path from 'node:path'
+import { pathToFileURL } from 'node:url'
+import {
+  createMessageConnection,
+  type MessageConnection,
+  StreamMessageReader,
+  StreamMessageWriter,
+} from 'vscode-jsonrpc/node'
+import type { ClientCapabilities, InitializeParams } from 'vscode-languageserver-protocol'
+import { z } from 'zod'
+import type { LanguageServerSettings } from '../../settings/language-server'
+import { latestText } from '../../system/latest-text'
+import type { ProcessTree } from '../../system/process-tree'
+import { waitFor } from '../../system/waiting'
+
+const STARTUP_MS = 30_000
+const SHUTDOWN_MS = 1000
+const REQUEST_MS = 30_000
+const MAX_COMPLAINT_CHARACTERS = 500
+
+const CAPABILITIES: ClientCapabilities = {
+  workspace: {
+    configuration: true,
+    workspaceFolders: true,
+    didChangeWatchedFiles: { dynamicRegistration: true },
+    symbol: {},
+  },
+  textDocument: {
+    synchronization: { didSave: true },
+    publishDiagnostics: { versionSupport: true },
+    diagnostic: {},
+    hover: { contentFormat: ['markdown', 'plaintext'] },
+    documentSymbol: { hierarchicalDocumentSymbolSupport: true },
+    definition: {},
+    references: {},
+    implementation: {},
+    callHierarchy: {},
+  },
+}
+const startedSchema = z.object({ capabilities: z.object({ diagnosticProvider: z.unknown().optional() }) })
+const configurationSchema = z.object({ items: z.array(z.object({ section: z.string().nullish() })) })
+
+function sectionOf(settings: unknown, section: string): unknown {
+  const member = (within: unknown, name: string): unknown =>
+    z.record(z.string(), z.unknown()).safeParse(within).data?.[name]
+  return (
+    (section ? (member(settings, section) ?? section.split('.').reduce(member, settings)) : settings) ?? null
+  )
+}
+
+/** The messages to and from one running server. */
+export class Connection {
+  readonly #tree: ProcessTree
+  readonly #settings: LanguageServerSettings
+  readonly #messages: MessageConnection
+  readonly #complaint: () => string
+  /** It gives diagnostics when asked. Other servers send them when they please. */
+  answersDiagnostics = false
+
+  constructor(tree: ProcessTree, settings: LanguageServerSettings) {
+    const [output, errors] = tree.outputs
+    if (!output || !tree.input) throw new Error('It was started without its pipes.')
+    this.#tree = tree
+    this.#settings = settings
+    this.#complaint = latestText(errors, MAX_COMPLAINT_CHARACTERS)
+    this.#messages = createMessageConnection(
+      new StreamMessageReader(output),
+      new StreamMessageWriter(tree.input),
+    )
+    // The rest only want an answer. One that asks to edit files is not offered that.
+    this.#messages.onRequest((method, params) =>
+      method === 'workspace/configuration'
+        ? configurationSchema
+            .parse(params)
+            .items.map(({ section }) => sectionOf(settings.settings, section ?? ''))
+        : null,
+    )
+    this.#messages.listen()
+    void tree.exited.then(() => this.#messages.dispose())
+  }
+
+  get ended(): Promise<unknown> {
+    return this.#tree.exited
+  }
+
+  get complaint(): string {
+    return this.#complaint().trim()
+  }
+
+  async initialize(folder: string): Promise<void> {
+    const { initializationOptions, settings, startupTimeout = STARTUP_MS } = this.#settings
+    const uri = pathToFileURL(folder).href
+    // In the sandbox our process cannot be seen, and a server that is told its id would quit.
+    const params: InitializeParams = {
+      processId: null,
+      clientInfo: { name: 'Coppice' },
+      rootUri: uri,
+      workspaceFolders: [{ uri, name: path.basename(folder) }],
+      capabilities: CAPABILITIES,
+      initializationOptions,
+    }
+    const { capabilities } = startedSchema.parse(await this.ask('initialize', params, startupTimeout))
+    this.answersDiagnostics = Boolean(capabilities.diagnosticProvider)
+    this.tell('initialized', {})
+    if (settings) this.tell('workspace/didChangeConfiguration', { settings })
+  }
+
+  async ask(method: string, params?: object, limitMs = REQUEST_MS): Promise<unknown> {
+    const answer = params
+      ? this.#messages.sendRequest<unknown>(method, params)
+      : this.#messages.sendRequest<unknown>(method)
+    if ((await waitFor(answer, limitMs)) !== 'done')
+      throw new Error(`${this.#settings.name} did not answer in ${limitMs / 1000} seconds.`)
+    return answer
+  }
+
+  /** Throws once the server has gone. */
+  tell(method: string, params: object): void {
+    this.#messages.sendNotification(method, params).catch(() => undefined)
+  }
+
+  onNotice(method: string, listener: (params: unknown) => void): void {
+    this.#messages.onNotification(method, listener)
+  }
+
+  async close(): Promise<void> {
+    await this.ask('shutdown', undefined, this.#settings.shutdownTimeout ?? SHUTDOWN_MS).catch(
+      () => undefined,
+    )
+    await this.#tree.end()
+  }
+}

@@ -1,0 +1,161 @@
+import path from 'node:path'
+import { messageOf } from '#contract/problems'
+import type { Problem } from '#contract/results'
+import type { LanguageServerSettings } from '../../settings/language-server'
+import { Locks } from '../../system/locks'
+import type { ProcessTree } from '../../system/process-tree'
+import type { WorkspaceSearch } from '../../workspace/search'
+import { Connection } from './connection'
+import { introduced } from './diagnostics'
+import { languageOf } from './discovery'
+import { CHANGE, type DiskChange, DiskChanges } from './disk-changes'
+import { Documents, textOnDisk, uriOf } from './documents'
+
+const MAX_RESTARTS = 3
+export const IDLE_MS = 10 * 60_000
+
+export type StartProcess = (server: LanguageServerSettings, cwd: string) => Promise<ProcessTree>
+
+export interface Edit {
+  file: string
+  /** `null` for a new file. */
+  before: string | null
+  after: string
+}
+
+interface Running {
+  connection: Connection
+  documents: Documents
+  changes: DiskChanges
+}
+
+/** One server of a project. It starts when it is needed, stops when it is idle, and takes one job at a time. */
+export class LanguageServer {
+  readonly settings: LanguageServerSettings
+  /** Why it last failed to start, or ended by itself. */
+  failure: string | null = null
+  readonly #search: WorkspaceSearch
+  readonly #jobs = new Locks()
+  #running: Running | null = null
+  #crashes = 0
+  #isStale = false
+  #isClosed = false
+  #idleTimer: NodeJS.Timeout | undefined
+
+  constructor(settings: LanguageServerSettings, search: WorkspaceSearch) {
+    this.settings = settings
+    this.#search = search
+  }
+
+  get isRunning(): boolean {
+    return this.#running !== null
+  }
+
+  get hasGivenUp(): boolean {
+    const { restartOnCrash = true, maxRestarts = MAX_RESTARTS } = this.settings
+    return this.#crashes > (restartOnCrash ? maxRestarts : 0)
+  }
+
+  /** Files may have changed behind its back. */
+  markStale(): void {
+    this.#isStale = true
+  }
+
+  /** What the edit has broken, in its own file and in the others that are open. */
+  check({ file, before, after }: Edit, start: StartProcess): Promise<Problem[]> {
+    return this.#with(start, file, async ({ connection, documents }) => {
+      if (before !== null) documents.show(file, before)
+      const [earlier, earlierTexts] = [await documents.problems(), documents.texts]
+      if (before === null) tellChanges(connection, [{ file, type: CHANGE.created }])
+      documents.show(file, after)
+      connection.tell('textDocument/didSave', { textDocument: { uri: uriOf(file) } })
+      const [now, texts] = [await documents.problems(), documents.texts]
+      if (this.#running?.connection !== connection) throw new Error(this.failure ?? 'It has stopped.')
+      return [...now]
+        .reverse()
+        .flatMap(([one, problems]) =>
+          introduced(earlier.get(one) ?? [], problems, [earlierTexts.get(one) ?? '', texts.get(one) ?? '']),
+        )
+    })
+  }
+
+  /** Has the file open while `work` asks about it. */
+  about<Value>(
+    file: string,
+    start: StartProcess,
+    work: (connection: Connection) => Promise<Value>,
+  ): Promise<Value> {
+    return this.#with(start, file, async ({ connection, documents }) => {
+      documents.show(file, await textOnDisk(file))
+      // A server that is still reading the project would answer with what it has so far.
+      if (!connection.answersDiagnostics) await documents.problems()
+      return work(connection)
+    })
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true
+    await this.#stop()
+  }
+
+  #with<Value>(
+    start: StartProcess,
+    file: string,
+    work: (running: Running) => Promise<Value>,
+  ): Promise<Value> {
+    return this.#jobs.hold(['job'], async () => {
+      clearTimeout(this.#idleTimer)
+      try {
+        const running = this.#running ?? (await this.#start(start))
+        if (this.#isStale) {
+          this.#isStale = false
+          tellChanges(running.connection, await running.changes.look())
+        }
+        await running.documents.catchUp(file)
+        return await work(running)
+      } finally {
+        this.#idleTimer = setTimeout(() => void this.#jobs.hold(['job'], () => this.#stop()), IDLE_MS).unref()
+      }
+    })
+  }
+
+  async #start(start: StartProcess): Promise<Running> {
+    const { settings } = this
+    if (this.hasGivenUp || this.#isClosed) throw new Error(this.failure ?? 'It has been stopped.')
+    const folder = path.resolve(this.#search.root, settings.workspaceFolder ?? '.')
+    let connection: Connection | undefined
+    try {
+      const own = (connection = new Connection(await start(settings, folder), settings))
+      const changes = new DiskChanges(this.#search, (file) => languageOf(settings, file) !== undefined)
+      const running = (this.#running = { connection: own, documents: new Documents(own, settings), changes })
+      void own.ended.then(() => this.#running === running && this.#crashed(own, 'It ended by itself.'))
+      if (this.#isClosed) throw new Error('It has been stopped.')
+      await Promise.all([own.initialize(folder), changes.look()])
+      this.#isStale = false
+      return running
+    } catch (error) {
+      if (!connection || this.#running) this.#crashed(connection, messageOf(error))
+      throw new Error(this.failure ?? messageOf(error))
+    }
+  }
+
+  #crashed(connection: Connection | undefined, cause: string): void {
+    this.#running = null
+    this.#crashes++
+    this.failure = `${cause} ${connection?.complaint ?? ''}`.trim()
+    void connection?.close()
+  }
+
+  async #stop(): Promise<void> {
+    const running = this.#running
+    this.#running = null
+    await running?.connection.close()
+  }
+}
+
+function tellChanges(connection: Connection, changes: readonly DiskChange[]): void {
+  if (changes.length === 0) return
+  connection.tell('workspace/didChangeWatchedFiles', {
+    changes: changes.map(({ file, type }) => ({ uri: uriOf(file), type })),
+  })
+}

@@ -1,0 +1,151 @@
+import { realpath } from 'node:fs/promises'
+import { z } from 'zod'
+import { isInside, shownPath } from '../../system/paths'
+import type { Connection } from './connection'
+import { positionSchema } from './diagnostics'
+import type { OperationName } from './operations'
+import { fileOf, textOnDisk, uriOf } from './documents'
+
+const MAX_PLACES = 100
+const MAX_LINE_CHARACTERS = 200
+const KINDS =
+  'file module namespace package class method property field constructor enum interface function variable constant string number boolean array object key null member struct event operator type'.split(
+    ' ',
+  )
+
+export interface Question {
+  operation: OperationName
+  file: string
+  /** From 1. */
+  line: number
+  character: number
+  query: string
+}
+
+export interface Place {
+  file: string
+  line: number
+  character: number
+  /** Without it, the line's own text is shown. */
+  label?: string
+}
+
+const range = z.object({ start: positionSchema })
+const located = z.union([
+  z.object({ uri: z.string(), range }),
+  z
+    .object({ targetUri: z.string(), targetSelectionRange: range })
+    .transform((link) => ({ uri: link.targetUri, range: link.targetSelectionRange })),
+])
+const symbol = z.object({
+  name: z.string(),
+  kind: z.number(),
+  uri: z.string().optional(),
+  selectionRange: range.optional(),
+  location: z.object({ uri: z.string(), range: range.optional() }).optional(),
+  children: z.unknown().optional(),
+})
+const markup = z.union([z.string(), z.object({ value: z.string() }).transform(({ value }) => value)])
+
+function listOf<Item>(schema: z.ZodType<Item>, answer: unknown): Item[] {
+  return z.array(schema).parse([answer ?? []].flat())
+}
+
+function placeAt(uri: string, at: z.infer<typeof range> | undefined, label?: string): Place {
+  return {
+    file: fileOf(uri),
+    line: (at?.start.line ?? 0) + 1,
+    character: (at?.start.character ?? 0) + 1,
+    label,
+  }
+}
+
+function symbols(answer: unknown, file: string, prefix = ''): Place[] {
+  return listOf(symbol, answer).flatMap(({ name, kind, uri, selectionRange, location, children }) => [
+    placeAt(
+      uri ?? location?.uri ?? uriOf(file),
+      selectionRange ?? location?.range,
+      `${KINDS[kind - 1] ?? 'symbol'} ${prefix}${name}`,
+    ),
+    ...symbols(children, file, `${prefix}${name}.`),
+  ])
+}
+
+type Operation = (connection: Connection, question: Question) => Promise<Place[] | string>
+
+function at({ file, line, character }: Question): object {
+  return { textDocument: { uri: uriOf(file) }, position: { line: line - 1, character: character - 1 } }
+}
+
+function places(method: string, more = {}): Operation {
+  return async (connection, question) =>
+    listOf(located, await connection.ask(`textDocument/${method}`, { ...at(question), ...more })).map(
+      ({ uri, range }) => placeAt(uri, range),
+    )
+}
+
+function calls(method: string, end: 'from' | 'to'): Operation {
+  return async (connection, question) => {
+    const [item] = listOf(
+      z.unknown(),
+      await connection.ask('textDocument/prepareCallHierarchy', at(question)),
+    )
+    const found = item
+      ? listOf(z.looseObject({}), await connection.ask(`callHierarchy/${method}`, { item }))
+      : []
+    return symbols(
+      found.map((call) => call[end]),
+      question.file,
+    )
+  }
+}
+
+const OPERATIONS: Record<OperationName, Operation> = {
+  goToDefinition: places('definition'),
+  findReferences: places('references', { context: { includeDeclaration: true } }),
+  goToImplementation: places('implementation'),
+  async hover(connection, question) {
+    const [found] = listOf(
+      z.object({ contents: z.unknown() }),
+      await connection.ask('textDocument/hover', at(question)),
+    )
+    return listOf(markup, found?.contents).join('\n\n')
+  },
+  documentSymbol: async (connection, { file }) =>
+    symbols(
+      await connection.ask('textDocument/documentSymbol', { textDocument: { uri: uriOf(file) } }),
+      file,
+    ),
+  workspaceSymbol: async (connection, { file, query }) =>
+    symbols(await connection.ask('workspace/symbol', { query }), file),
+  prepareCallHierarchy: async (connection, question) =>
+    symbols(await connection.ask('textDocument/prepareCallHierarchy', at(question)), question.file),
+  incomingCalls: calls('incomingCalls', 'from'),
+  outgoingCalls: calls('outgoingCalls', 'to'),
+}
+
+/** The answer as lines for the model. Only a file in the workspace is quoted, since the server names them. */
+export async function answer(
+  connection: Connection,
+  question: Question,
+  root: string,
+  isHidden: (file: string) => boolean,
+): Promise<string[]> {
+  const found = await OPERATIONS[question.operation](connection, question)
+  if (typeof found === 'string') return found ? [found] : []
+  const visible = found.filter(({ file }) => !isHidden(file))
+  const texts = new Map<string, string[] | undefined>()
+  const lines: string[] = []
+  for (const { file, line, character, label } of visible.slice(0, MAX_PLACES)) {
+    if (!label && !texts.has(file)) {
+      const real = await realpath(file).catch(() => null)
+      texts.set(
+        file,
+        real && isInside(root, real) && !isHidden(real) ? (await textOnDisk(real))?.split('\n') : undefined,
+      )
+    }
+    const words = label ?? texts.get(file)?.[line - 1]?.trim().slice(0, MAX_LINE_CHARACTERS) ?? ''
+    lines.push(`${shownPath(root, file)}:${line}:${character} ${words}`.trim())
+  }
+  return visible.length > MAX_PLACES ? [...lines, `and ${visible.length - MAX_PLACES} more`] : lines
+}

@@ -1,0 +1,155 @@
+import { z } from 'zod'
+import type { CommandInput, CommandOutput } from '#contract/commands'
+import { messageOf, Refusal } from '#contract/problems'
+import { SEARCH_SERVICES, searchServiceSchema, type WebSearchStatus } from '#contract/web-search'
+import type { Secrets } from '../../system/secrets'
+import { StoredJson } from '../../system/stored-json'
+import { parseKey } from '../endpoint'
+import { Keys } from '../keys'
+import type { ModelProfiles } from '../profiles'
+import { type Findings, providersEngine, type Query, type SearchEngine, SERVICES } from './engines'
+
+const LIMIT_MS = 90_000
+const MAX_QUOTED_CHARACTERS = 300
+
+const chosenSchema = z.object({
+  service: searchServiceSchema,
+  address: z.string(),
+  keySource: z.enum(['none', 'keychain', 'memory', 'environment']),
+})
+export const storedSearchSchema = z.object({ version: z.literal(1), chosen: chosenSchema.nullable() })
+type Chosen = z.infer<typeof chosenSchema>
+
+export type Search = (query: Query, signal: AbortSignal) => Promise<Findings>
+
+export interface WebSearchOptions {
+  file: string
+  models: ModelProfiles
+  secrets: Secrets
+  fetch: typeof fetch
+  onSetAside(file: string): void
+}
+
+interface Target {
+  name: string
+  engine: SearchEngine
+  address: string
+  key: string
+  model: string
+}
+
+/** A gateway may serve the model at the same origin, with another key. */
+function accountOf(address: string): string {
+  return `search ${new URL(address).origin}`
+}
+
+/** The search service that the user chose, or else the one of the model's provider. */
+export class WebSearch {
+  readonly #options: WebSearchOptions
+  readonly #stored: StoredJson<z.infer<typeof storedSearchSchema>>
+  readonly #keys: Keys
+
+  constructor(options: WebSearchOptions) {
+    this.#options = options
+    this.#stored = new StoredJson({
+      ...options,
+      schema: storedSearchSchema,
+      empty: { version: 1, chosen: null },
+    })
+    this.#keys = new Keys(options.secrets)
+  }
+
+  async status(): Promise<WebSearchStatus> {
+    const { chosen } = await this.#stored.read()
+    return {
+      service: chosen?.service ?? null,
+      address: chosen?.address ?? '',
+      key: chosen ? (await this.#keys.find(accountOf(chosen.address), chosen.keySource)).source : 'none',
+      provider: providersEngine((await this.#options.models.endpoint()).baseUrl)?.name ?? null,
+    }
+  }
+
+  async save({ service, address: typed, key }: CommandInput<'webSearch.save'>): Promise<WebSearchStatus> {
+    const address = typed.trim().replace(/(\/search)?\/*$/, '')
+    if (service && !(/^https?:\/\/[^@?#]+$/i.test(address) && URL.canParse(address)))
+      throw new Refusal('bad-link', typed)
+    const value = key === undefined ? undefined : parseKey(key)
+    const { chosen: before } = await this.#stored.read()
+    const account = service && accountOf(address)
+    const isSame = before !== null && accountOf(before.address) === account
+    if (before && !isSame) await this.#keys.store(accountOf(before.address), '', before.keySource)
+    let keySource = isSame ? before.keySource : 'none'
+    if (account && value !== undefined) keySource = await this.#keys.store(account, value, keySource)
+    await this.#stored.update(() => ({ version: 1, chosen: service && { service, address, keySource } }))
+    return this.status()
+  }
+
+  async test(): Promise<CommandOutput<'webSearch.test'>> {
+    try {
+      const search = await this.open(null)
+      if (!search) throw new Error('No search is set up.')
+      return {
+        count: (await search({ text: 'TypeScript', domains: [] }, new AbortController().signal)).results
+          .length,
+      }
+    } catch (error) {
+      return { failure: this.#options.secrets.conceal(messageOf(error)) }
+    }
+  }
+
+  /** `null` where there is no search. The keychain is not asked until one is made. */
+  async open(sessionModel: string | null): Promise<Search | null> {
+    const { models } = this.#options
+    const { chosen } = await this.#stored.read()
+    if (chosen) return async (query, signal) => this.#ask(await this.#targetOf(chosen), query, signal)
+    const { baseUrl: address, key } = await models.endpoint()
+    const own = providersEngine(address)
+    return (
+      own &&
+      (async (query, signal) =>
+        this.#ask({ ...own, address, key, model: await models.resolve(sessionModel) }, query, signal))
+    )
+  }
+
+  async #targetOf({ service, address, keySource }: Chosen): Promise<Target> {
+    const { name } = SEARCH_SERVICES[service]
+    const { value: key, source } = await this.#keys.find(accountOf(address), keySource)
+    if (source === 'lost')
+      throw new Error(`The key for ${name} is not in the keychain. Enter it again in the settings.`)
+    return { name, engine: SERVICES[service], address, key, model: '' }
+  }
+
+  async #ask(
+    { name, engine, address, key, model }: Target,
+    query: Query,
+    signal: AbortSignal,
+  ): Promise<Findings> {
+    const { path, body } = engine.request(query, model)
+    const login = { [engine.keyHeader ?? 'authorization']: engine.keyHeader ? key : `Bearer ${key}` }
+    const response = await this.#options.fetch(address + path, {
+      method: body ? 'POST' : 'GET',
+      headers: {
+        accept: 'application/json',
+        ...(body && { 'content-type': 'application/json' }),
+        ...(key && login),
+      },
+      body: body && JSON.stringify(body),
+      // A redirect would take the key along.
+      redirect: 'manual',
+      signal: AbortSignal.any([signal, AbortSignal.timeout(LIMIT_MS)]),
+    })
+    const answer = await response.text()
+    try {
+      if (response.ok) return engine.findings.parse(JSON.parse(answer))
+    } catch {
+      // Reported below, with the service's own words.
+    }
+    const next =
+      engine === SERVICES.searxng
+        ? 'Its settings.yml has to list json under search.formats.'
+        : 'Check its address and key in the settings.'
+    throw new Error(
+      `${name} gave no results (HTTP ${response.status}). ${next}\n${answer.slice(0, MAX_QUOTED_CHARACTERS)}`,
+    )
+  }
+}

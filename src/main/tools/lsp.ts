@@ -1,0 +1,51 @@
+import { z } from 'zod'
+import description from '#resources/prompts/tools/LSP.md?raw'
+import { operationSchema } from '../extensions/language-servers/operations'
+import { shownPath } from '../system/paths'
+import { waitFor } from '../system/waiting'
+import type { EditCheckOptions } from './edit-check'
+import { requireExisting, requireFile } from './file-messages'
+import type { Tool } from './tool'
+
+const input = z.object({
+  operation: operationSchema,
+  filePath: z.string().min(1),
+  line: z.number().int().min(1).optional(),
+  character: z.number().int().min(1).optional(),
+  query: z.string().optional(),
+})
+
+export function lspTool({ root, servers, start }: EditCheckOptions): Tool<z.infer<typeof input>> {
+  return {
+    name: 'LSP',
+    description,
+    input,
+    readOnly: true,
+    deferred: true,
+    async prepare({ operation, filePath, line = 1, character = 1, query = '' }, { workspace, signal }) {
+      const file = await workspace.files.resolve(filePath)
+      const name = shownPath(root, file)
+      return {
+        effects: [{ kind: 'read', path: file, link: workspace.files.spelling(filePath) }],
+        async run({ isHidden }) {
+          requireFile(name, await requireExisting(workspace, file))
+          const server = await servers.serverFor(file)
+          if (!server)
+            throw new Error(
+              `No language server serves ${name}: none is installed, or its folder is not a trusted project. Use Grep.`,
+            )
+          const { answer } = await import('../extensions/language-servers/queries')
+          const asking = server.about(file, start, (connection) =>
+            answer(connection, { operation, file, line, character, query }, root, isHidden),
+          )
+          await waitFor(asking, null, signal)
+          signal.throwIfAborted()
+          const lines = await asking
+          const content =
+            lines.join('\n') || 'Nothing was found. Check that line and character are on a name.'
+          return { content, details: { kind: 'matches', count: lines.length } }
+        },
+      }
+    },
+  }
+}

@@ -1,0 +1,95 @@
+import { z } from 'zod'
+import description from '#resources/prompts/tools/WebFetch.md?raw'
+import { tokensIn } from '../agent/tokens'
+import { hostOf } from '../system/network/addresses'
+import type { GuardedFetch } from '../system/network/fetch'
+import { download, webAddress } from '../workspace/web/download'
+import { pageText } from '../workspace/web/page-text'
+import type { Clearance } from './clearance'
+import { MAX_RESULT_CHARACTERS, type Tool } from './tool'
+
+const NOTE_CHARACTERS = 3000
+const NOTE_SHARE = 0.15
+
+const input = z.object({
+  url: z.string().min(1).max(2000),
+  prompt: z.string().optional().describe('What you are looking for'),
+  page: z.number().int().min(1).optional(),
+})
+
+interface Fetched {
+  asked: string
+  url: string
+  status: number
+  pages: string[]
+}
+
+/** Each page ends with a line, unless one line fills it. */
+function pagesOf(text: string, tokens: number): string[] {
+  const pages: string[] = []
+  for (let start = 0; start < text.length;) {
+    let page = text.slice(start, start + MAX_RESULT_CHARACTERS - NOTE_CHARACTERS)
+    while (page.length > 1 && tokensIn(page) > tokens * (1 - NOTE_SHARE))
+      page = page.slice(0, Math.floor(page.length * 0.9))
+    const lineEnd = page.lastIndexOf('\n') + 1
+    if (start + page.length < text.length && lineEnd > page.length / 2) page = page.slice(0, lineEnd)
+    pages.push(page)
+    start += page.length
+  }
+  return pages
+}
+
+function checkRedirect(to: URL, clearance: Clearance): void {
+  const rule = clearance.ruleOnHost?.(hostOf(to))
+  if (rule === 'deny') throw new Error(`The page redirects to ${to.href}, which a permission rule denies.`)
+  if (rule !== 'allow')
+    throw new Error(`The page redirects to another host. To follow, call WebFetch with ${to.href}`)
+}
+
+export function webFetchTool(fetch: GuardedFetch): Tool<z.infer<typeof input>> {
+  /** Kept so that later pages are parts of the same text. */
+  let last: Fetched | undefined
+  return {
+    name: 'WebFetch',
+    description,
+    input,
+    readOnly: true,
+    deferred: true,
+    prepare({ url: spelled, page = 1 }, { signal, resultTokens = Infinity }) {
+      const url = webAddress(spelled)
+      async function fetchPages(clearance: Clearance): Promise<Fetched> {
+        const got = await download(url, {
+          fetch,
+          signal,
+          isNamed: (host) => clearance.namesHost?.(host) === true,
+          checkRedirect: (to) => checkRedirect(to, clearance),
+        })
+        return {
+          asked: url.href,
+          url: got.url,
+          status: got.status,
+          pages: pagesOf(await pageText(got, signal), resultTokens),
+        }
+      }
+      return {
+        effects: [{ kind: 'domain', host: hostOf(url) }],
+        proposal: { kind: 'address', url: url.href },
+        async run(clearance) {
+          const {
+            pages,
+            status,
+            url: address,
+          } = (last = page > 1 && last?.asked === url.href ? last : await fetchPages(clearance))
+          if (page > Math.max(1, pages.length)) throw new Error(`It has only ${pages.length} pages.`)
+          const next = page < pages.length ? ` For more, call again with page ${page + 1}.` : ''
+          const head = [
+            `${address} answered with HTTP ${status}.`,
+            pages.length > 1 ? ` Page ${page} of ${pages.length}.${next}` : '',
+          ]
+          const text = pages[page - 1] ?? 'It has no text. It may need JavaScript.'
+          return { content: `${head.join('')}\n\n${text}`, status: status >= 400 ? 'error' : undefined }
+        },
+      }
+    },
+  }
+}
