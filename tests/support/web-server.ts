@@ -24,6 +24,6 @@ export async function startWebServer(pages: Record<string, Page>) {
     port,
     url: `http://127.0.0.1:${port}`,
     requests,
-    close: () => void server.close().closeAllConnections(),
+    close: () => server.close().closeAllConnections(),
   }
 }

@@ -13,6 +13,8 @@ import { refusalOf, serveCommands } from './ipc'
 import { setMenu } from './menu'
 import { Notifier } from './notifications'
 import { servePage } from './page'
+import { mayPreview, previewCommands } from './preview/commands'
+import { Previews } from './preview/previews'
 import { projectCommands } from './project-commands'
 import { Subscriptions } from './subscriptions'
 import { Tabs } from './tabs'
@@ -24,6 +26,7 @@ export class Desktop {
   readonly window: MainWindow
   readonly #engine: Engine
   readonly #model: AppModel
+  readonly #previews: Previews
   readonly #tabs: Tabs
   readonly #subscriptions: Subscriptions
   readonly #notifier: Notifier
@@ -34,7 +37,12 @@ export class Desktop {
   /** `builtFolder` holds the built `main`, `preload` and `renderer`. */
   constructor(storage: Storage, builtFolder: string) {
     this.#builtFolder = builtFolder
+    this.#previews = new Previews({
+      mayOpen: (at, file) => mayPreview(this.#engine, at, file),
+      emit: (event) => this.window.send(event),
+    })
     this.#engine = createEngine({
+      browsers: this.#previews,
       environment: process.env,
       unattended: false,
       loginShell: true,
@@ -45,9 +53,10 @@ export class Desktop {
     this.#model = new AppModel(this.#engine, storage.own('window.json'), (state) => this.#publish(state))
     this.#tabs = new Tabs(this.#engine, this.#model)
     this.#subscriptions = new Subscriptions(this.#engine.commands)
-    this.window = new MainWindow(path.join(builtFolder, 'preload', 'index.cjs'), () =>
-      this.#subscriptions.dropAll(),
-    )
+    this.window = new MainWindow(path.join(builtFolder, 'preload', 'index.cjs'), () => {
+      this.#subscriptions.dropAll()
+      this.#previews.hide()
+    })
     this.#notifier = new Notifier({
       words: () => words[this.#model.language],
       isInView: (sessionId) =>
@@ -57,6 +66,7 @@ export class Desktop {
     this.#handlers = {
       ...this.#engine.commands,
       ...this.#subscriptions.commands,
+      ...previewCommands(this.#previews, this.#engine),
       ...appCommands(this.#model),
       ...projectCommands(this.#tabs, this.#model, this.window),
       'files.openInEditor': async (input) => {
@@ -86,7 +96,8 @@ export class Desktop {
     )
     this.#updateMenu()
     app.on('web-contents-created', (_event, contents) => {
-      contents.on('context-menu', (_click, text) => showTextMenu(words[this.#model.language], text))
+      if (!contents.isOffscreen())
+        contents.on('context-menu', (_click, text) => showTextMenu(words[this.#model.language], text))
     })
     // A project folder may have been moved, or put back, in the meantime.
     app.on('browser-window-focus', () => void restored.then(() => this.#model.publish()))
@@ -120,6 +131,7 @@ export class Desktop {
 
   #forward(event: AppEvent): void {
     this.window.send(event)
+    if (event.type === 'session-deleted') this.#previews.close(event.sessionId)
     if (event.type === 'summary') this.#notifier.observe(event.summary)
     if (event.type === 'settings-changed') void this.#reporting(() => this.#model.publish())
   }

@@ -51,7 +51,7 @@ export class SessionContext {
     return { model: await this.openModel(), tools: await this.#tools(policy) }
   }
 
-  compactor(brief: () => Promise<void>, signal: AbortSignal): Compactor {
+  compactor(brief: () => Promise<unknown>, signal: AbortSignal): Compactor {
     const { recorder } = this.#session
     return new Compactor({
       log: recorder.log,

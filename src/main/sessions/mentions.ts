@@ -6,12 +6,12 @@ const MAX_MENTIONS = 10
 
 /** `@path` or `@"path with spaces"`, but not the `@` of an e-mail address. */
 const MENTION = /(?<![\w@./-])@(?:"([^"\n]+)"|([^\s"，。；：！？、（）]+))/g
-/** Output that was sent from the terminal. A program wrote it, so it attaches nothing. */
-const TERMINAL_BLOCK = /^(`{3,})terminal\n.*?^\1$/gms
+/** What was sent from the terminal or the preview. A program wrote it, so it attaches nothing. */
+const QUOTED_BLOCK = /^(`{3,})(?:terminal|element)\n.*?^\1$/gms
 const SENTENCE_END = /[.,;:!?)'`]+$/
 
 export function mentionedPaths(text: string): string[] {
-  const paths = [...text.replace(TERMINAL_BLOCK, '').matchAll(MENTION)].map(
+  const paths = [...text.replace(QUOTED_BLOCK, '').matchAll(MENTION)].map(
     ([, quoted, bare = '']) => quoted ?? bare.replace(SENTENCE_END, ''),
   )
   return [...new Set(paths.filter(Boolean))].slice(0, MAX_MENTIONS)

@@ -12,6 +12,7 @@ import type { Settings } from '../settings/settings'
 import { unlessMissing } from '../system/errors'
 import { Listeners } from '../system/listeners'
 import { waitFor } from '../system/waiting'
+import { OwnServers } from '../workspace/browser/servers'
 import { FileIndex } from '../workspace/file-index'
 import { WorkspaceSearch } from '../workspace/search'
 import { Terminals } from '../workspace/terminal/terminals'
@@ -60,6 +61,7 @@ export class Project {
   readonly review: ProjectReview
   readonly terminals: Terminals
   readonly languageServers: LanguageServers
+  readonly servers = new OwnServers()
   /** Told when the settings change. */
   readonly changes = new Listeners()
   readonly #git: Git
@@ -76,6 +78,7 @@ export class Project {
     this.tracker = new ChangeTracker({ ...services, root })
     this.review = new ProjectReview({ ...services, root, ownBase: () => this.#base() })
     this.terminals = new Terminals({ ...services, root })
+    this.servers.add(this.terminals)
     this.languageServers = new LanguageServers({
       ...services,
       root,

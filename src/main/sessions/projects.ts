@@ -124,6 +124,7 @@ export class Projects {
     try {
       await registry.close()
     } finally {
+      this.#services.browsers?.closeAllIn(root)
       await Promise.all([project.close(), isLast ? family.worktrees.close() : undefined])
     }
   }

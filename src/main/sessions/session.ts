@@ -50,6 +50,7 @@ export class Session {
   readonly #reporter: Reporter
   readonly #jobEndings: JobEndings
   readonly #approvals: Approvals
+  readonly #withdrawServers: () => void
   #isHalting = false
 
   constructor(log: SessionLog, project: Project, services: Services, onIdle: () => void) {
@@ -95,6 +96,7 @@ export class Session {
         this.#logJobs().catch(() => undefined)
       },
     })
+    this.#withdrawServers = project.servers.add(this.jobs)
     this.#jobEndings = new JobEndings(this.jobs, this.recorder)
     this.journal = new Journal({
       tracker: project.tracker,
@@ -200,6 +202,7 @@ export class Session {
 
   async close(): Promise<void> {
     this.permissions.close()
+    this.#withdrawServers()
     await this.halt()
     await this.recorder.close()
   }

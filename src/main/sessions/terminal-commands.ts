@@ -1,4 +1,5 @@
 import type { Handlers } from '#contract/commands'
+import { fenced } from '#contract/fenced'
 import { Refusal } from '#contract/problems'
 import type { terminalCommands as contract } from '#contract/terminal-commands'
 import type { Environment } from '../system/environment'
@@ -6,13 +7,6 @@ import type { Secrets } from '../system/secrets'
 import type { ViewRequest } from '../workspace/terminal/protocol'
 import type { Project } from './project'
 import type { Projects } from './projects'
-
-/** The fence is longer than any run of backticks in the text, which therefore cannot close it. */
-function fenced(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2)
-  const fence = '`'.repeat(longest + 1)
-  return `${fence}terminal\n${text}\n${fence}`
-}
 
 export function terminalCommands(
   projects: Projects,
@@ -49,7 +43,7 @@ export function terminalCommands(
     'terminal.write': ({ data, isBinary, ...at }) => send(at, { type: 'write', data, isBinary }),
     'terminal.quote'({ text }) {
       const lines = text.replace(/\r\n?/g, '\n').replace(/^\n+/, '').trimEnd()
-      return fenced(secrets.conceal(lines.toWellFormed()))
+      return fenced('terminal', secrets.conceal(lines.toWellFormed()))
     },
   }
 }

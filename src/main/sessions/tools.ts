@@ -1,4 +1,5 @@
 import { latest } from '../history/queries'
+import { browserTool } from '../tools/browser/browser'
 import { builtInTools, ToolCatalogue } from '../tools/catalogue'
 import { clearanceOf } from '../tools/clearance'
 import type { EditCheckOptions } from '../tools/edit-check'
@@ -27,8 +28,22 @@ export function codeServersOf({ project, permissions }: Session): EditCheckOptio
 
 /** The built-in tools, and those that are joined to this session. */
 export function catalogueOf(session: Session, services: Services): ToolCatalogue {
+  const { browsers } = services
+  const { root, servers } = session.project
+  const browser =
+    browsers &&
+    browserTool({
+      page: () => browsers.pageOf({ root, sessionId: session.id }),
+      servers,
+      path: () => session.path,
+    })
   return new ToolCatalogue(
-    [...builtInTools, webFetchTool(services.fetch), lspTool(codeServersOf(session))],
+    [
+      ...builtInTools,
+      ...(browser ? [browser] : []),
+      webFetchTool(services.fetch),
+      lspTool(codeServersOf(session)),
+    ],
     () => addedTools(session, services),
   )
 }

@@ -100,7 +100,7 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
       : continueBriefing(log.path),
   )
 
-  const compactor = context.compactor(async () => void (await briefTurn().then(briefStep)), signal)
+  const compactor = context.compactor(() => briefTurn().then(briefStep), signal)
   return runTurn({
     tools: pipeline,
     listener: parts.listener,

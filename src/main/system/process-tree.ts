@@ -2,6 +2,7 @@ import { execFile, spawn, type ChildProcess } from 'node:child_process'
 import { once } from 'node:events'
 import { Duplex, type Readable, type Writable } from 'node:stream'
 import { promisify } from 'node:util'
+import { listeningPorts } from './listening-ports'
 import { openOutputPipe } from './output-pipe'
 import { endFamily, familyOf, isAmong, sendSignal } from './process-family'
 import { identify, isAlive, type ProcessIdentity } from './process-identity'
@@ -126,6 +127,11 @@ export class ProcessTree {
   /** The processes that run now. */
   async list(): Promise<ProcessEntry[]> {
     return this.#over ? [] : this.#search()
+  }
+
+  /** The TCP ports that it listens on. */
+  async ports(): Promise<number[]> {
+    return listeningPorts((await this.list()).map(({ pid }) => pid))
   }
 
   /** Ends every process of the tree that can be found. Never rejects. */

@@ -1,11 +1,11 @@
 import { messageOf } from '#contract/problems'
-import { type Part, textPart } from '#contract/messages'
 import type { Problem } from '#contract/results'
 import type { StartProcess } from '../extensions/language-servers/language-server'
 import type { LanguageServers } from '../extensions/language-servers/language-servers'
 import { shownPath } from '../system/paths'
 import { waitFor } from '../system/waiting'
 import type { Clearance } from './clearance'
+import { withRemarks } from './remarks'
 import type { PreparedCall, ToolOutput } from './tool'
 
 const WAIT_MS = { running: 4000, starting: 12_000 }
@@ -23,13 +23,6 @@ function listed(heading: string, problems: readonly Problem[]): string {
     .map(({ path, line, column, severity, message }) => `${path}:${line}:${column} ${severity}: ${message}`)
   const more = problems.length - lines.length
   return [heading, ...lines, ...(more > 0 ? [`and ${more} more`] : [])].join('\n')
-}
-
-export function withRemarks(output: ToolOutput, notes: readonly string[]): ToolOutput {
-  const { content } = output
-  if (notes.length === 0) return output
-  const parts: Part[] = typeof content === 'string' ? [textPart(content)] : content
-  return { ...output, content: [...parts, ...notes.map(textPart)] }
 }
 
 /** Adds to an edit's result what a language server says that it broke. It never fails the edit. */

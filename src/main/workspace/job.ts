@@ -15,6 +15,7 @@ export interface Enclosure {
   endIfIdle(): Promise<void>
   /** Looks at what the command has made so far. */
   inspect(): Promise<void>
+  forwardedPorts(): number[]
   close(): Promise<void>
   explainBlock(output: string, failed: boolean): string | null
 }
@@ -68,6 +69,10 @@ export class Job {
   }
 
   /** Resolves even if a process survives. */
+  async ports(): Promise<number[]> {
+    return [...(this.#enclosure?.forwardedPorts() ?? []), ...(await this.#tree.ports())]
+  }
+
   async stop(): Promise<void> {
     if (this.#status === 'running' && !this.#stopping) {
       this.#stopping = true

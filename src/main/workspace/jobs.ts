@@ -68,6 +68,10 @@ export class Jobs {
     return [...this.#background.values()].map((job) => job.summary)
   }
 
+  async ports(): Promise<number[]> {
+    return (await Promise.all([...this.#running].map((job) => job.ports()))).flat()
+  }
+
   latestOutput(id: string): string {
     return this.#background.get(id)?.output.latest ?? ''
   }

@@ -26,7 +26,17 @@ export function invocationOf(call: ToolCall): Invocation {
   return { name: input.name, input: objectFrom(input.input) }
 }
 
-const SUBJECT_FIELDS = ['command', 'file_path', 'filePath', 'pattern', 'path', 'url', 'query', 'task_id']
+const SUBJECT_FIELDS = [
+  'command',
+  'file_path',
+  'filePath',
+  'pattern',
+  'path',
+  'url',
+  'target',
+  'query',
+  'task_id',
+]
 const MAX_SUBJECT_CHARACTERS = 500
 
 /** The command, path or pattern that a one-line account of the call names. */

@@ -9,6 +9,7 @@ import { effortSchema, type ImagePart, imagePartSchema, messageSchema } from './
 import { modelCommands } from './model-commands'
 import { panelCommands } from './panel-commands'
 import { permissionCommands } from './permission-commands'
+import { previewCommands } from './preview'
 import type { RefusalCode } from './problems'
 import { answerSchema, type FileDiff } from './questions'
 import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTargetSchema } from './restores'
@@ -103,6 +104,8 @@ export const engineCommands = {
 
 /** What only the desktop app does. Each change of state is also sent as an `app` event. */
 export const desktopCommands = {
+  ...previewCommands,
+
   'app.state': command(nothing).returns<AppState>(),
   'app.setPreferences': command(preferencesSchema).returns<void>(),
   'app.dismissNotice': command(z.object({ id: z.string() })).returns<void>(),

@@ -2,6 +2,7 @@ import type { AppState } from './app-state'
 import type { Entry } from './entries'
 import type { MergeStep } from './merging'
 import type { ChosenMode, Mode } from './permissions'
+import type { PreviewEvent } from './preview'
 import type { Failure } from './problems'
 import type { Question } from './questions'
 import type { TerminalEvent } from './terminal-commands'
@@ -106,5 +107,6 @@ export type AppEvent =
   /** `output` is the latest of what the step has printed. */
   | { type: 'merge-progress'; root: string; step: MergeStep | 'push'; output: string }
   | TerminalEvent
+  | PreviewEvent
   | { type: 'app'; state: AppState }
   | { type: 'menu'; action: MenuAction }

@@ -86,6 +86,7 @@ export type RefusalCode =
   | 'terminal-missing'
   | 'paste-too-long'
   | 'selection-too-long'
+  | 'not-previewable'
   | 'too-many-images'
   | 'image-unreadable'
   | 'image-too-large'

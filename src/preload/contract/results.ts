@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { hashSchema, partSchema } from './messages'
 import { modeSchema } from './permissions'
+import { comparisonSchema } from './preview'
 
 export const todoSchema = z.object({
   content: z.string().min(1),
@@ -45,6 +46,7 @@ export const toolDetailsSchema = z.discriminatedUnion('kind', [
   }),
   /** `mode` is the one that the user approved the plan into. Without it, the plan was not approved. */
   z.object({ kind: z.literal('plan'), plan: z.string(), comments: z.string(), mode: modeSchema.optional() }),
+  comparisonSchema.extend({ kind: z.literal('comparison') }),
   z.object({ kind: z.literal('job'), jobId: z.string(), command: z.string() }),
   z.object({ kind: z.literal('todos'), todos: z.array(todoSchema) }),
   z.object({ kind: z.literal('answers'), answers: z.record(z.string(), z.string()) }),

@@ -12,6 +12,8 @@ export interface CallRow {
   kind: 'call'
   tool: string
   subject: string
+  /** For a tool that has several. */
+  action?: string
   status: ResultStatus | 'open'
   details?: ToolDetails
   durationMs?: number
@@ -199,6 +201,7 @@ function addReply(draft: Transcript, entry: EntryOf<'assistant'>): void {
       tool: invocation.name,
       subject: subjectOf(invocation),
       status: 'open',
+      ...(typeof invocation.input.action === 'string' && { action: invocation.input.action }),
     }
     if (FOLDED_TOOLS.has(row.tool)) addRead(draft, call.id, row)
     else addRow(draft, call.id, row)

@@ -2,6 +2,7 @@ import { invocationOf } from './calls'
 import { type Check, type CheckKind, checksIn } from './checks'
 import type { Entry, EntryOf } from './entries'
 import { type FileChange, type Gap, isFolderOnly, isSameState } from './journal'
+import type { Comparison } from './preview'
 
 const MAX_LISTED_FILES = 100
 const MAX_COMMAND_CHARACTERS = 200
@@ -26,6 +27,9 @@ export interface SummaryFile {
   uncertain: boolean
 }
 
+/** `stale`: files changed after it. */
+export type LatestComparison = Comparison & { stale: boolean }
+
 /** What a turn did, by the log and never by the model's words. */
 export interface SummaryRow {
   kind: 'summary'
@@ -37,6 +41,7 @@ export interface SummaryRow {
   unrecorded: string[]
   /** The latest run of each check. */
   checks: CheckRun[]
+  comparison?: LatestComparison
   /** How much of it the latest undo of this turn took back. */
   undone: 'all' | 'part' | null
 }
@@ -47,6 +52,7 @@ export interface TurnTally {
   files: Record<string, FileChange>
   gaps: Gap[]
   checks: CheckRun[]
+  comparison?: LatestComparison
   /** The checks in calls that have no result yet, by call id. */
   planned: Record<string, { checks: Check[]; cwd: string }>
   /** The latest call that changed files. */
@@ -80,14 +86,16 @@ function withChanges(tally: TurnTally, entry: EntryOf<'changes'>): TurnTally {
     const first = files[change.path] ?? change
     files[change.path] = { ...change, before: first.before, uncertain: first.uncertain && change.uncertain }
   }
-  return { ...tally, files, gaps, checks: staled(tally.checks), lastChanger: entry.callId }
+  return { ...staled(tally), files, gaps, lastChanger: entry.callId }
 }
 
-function staled(checks: readonly CheckRun[]): CheckRun[] {
-  return checks.map((check) => ({ ...check, stale: true }))
+function staled(tally: TurnTally): TurnTally {
+  const checks = tally.checks.map((check) => ({ ...check, stale: true }))
+  return { ...tally, checks, ...(tally.comparison && { comparison: { ...tally.comparison, stale: true } }) }
 }
 
 function withResult(tally: TurnTally, { callId, details }: EntryOf<'result'>): TurnTally {
+  if (details?.kind === 'comparison') return { ...tally, comparison: { ...details, stale: false } }
   const planned = tally.planned[callId]
   if (!planned || details?.kind !== 'command') return tally
 
@@ -120,14 +128,14 @@ export function tallied(tally: TurnTally, entry: Entry): TurnTally {
     case 'result':
       return withResult(tally, entry)
     case 'restore-end':
-      return entry.restored.length > 0 ? { ...tally, checks: staled(tally.checks) } : tally
+      return entry.restored.length > 0 ? staled(tally) : tally
     default:
       return tally
   }
 }
 
 /** `null` for a turn that left every file as it found it. */
-export function summaryOf({ turn, files, gaps, checks }: TurnTally): SummaryRow | null {
+export function summaryOf({ turn, files, gaps, checks, comparison }: TurnTally): SummaryRow | null {
   const changed = Object.values(files).filter(({ before, after }) => !isSameState(before, after))
   if (changed.length === 0 && !gaps.some((gap) => gap.lost)) return null
   const unrecorded = [...new Set(gaps.flatMap((gap) => gap.path ?? []))].slice(0, MAX_LISTED_FILES)
@@ -135,5 +143,14 @@ export function summaryOf({ turn, files, gaps, checks }: TurnTally): SummaryRow 
     const status = before === null ? 'added' : after === null ? 'deleted' : 'modified'
     return { path, status, uncertain: uncertain !== undefined }
   })
-  return { kind: 'summary', turn, fileCount: changed.length, files: listed, unrecorded, checks, undone: null }
+  return {
+    kind: 'summary',
+    turn,
+    fileCount: changed.length,
+    files: listed,
+    unrecorded,
+    checks,
+    ...(comparison && { comparison }),
+    undone: null,
+  }
 }

@@ -5,6 +5,7 @@ import { Changes } from '../features/changes/Changes'
 import { ContextPanel } from '../features/context/ContextPanel'
 import { Files } from '../features/files/Files'
 import { visibleFolders } from '../features/files/tree-rows'
+import { PreviewPanel } from '../features/preview/PreviewPanel'
 import { TerminalPanel } from '../features/terminal/TerminalPanel'
 import { rereadDisk, useDisk, useDiskQuery, useWatch } from '../state/disk'
 import { useUnsavedPaths } from '../state/edits'
@@ -60,6 +61,7 @@ export function SidePanel({ session }: { session: SessionRef }): ReactNode {
             {t('changes.title')} {count > 0 && count}
           </Tabs.Trigger>
           <Tabs.Trigger value="files">{t('files.title')}</Tabs.Trigger>
+          <Tabs.Trigger value="preview">{t('preview.title')}</Tabs.Trigger>
           <Tabs.Trigger value="terminal" onClick={() => setWantsFocus(true)}>
             {t('terminal.title')}
           </Tabs.Trigger>
@@ -71,13 +73,16 @@ export function SidePanel({ session }: { session: SessionRef }): ReactNode {
         <Tabs.Content className="side-panel-content" value="files" tabIndex={-1}>
           <Files session={session} />
         </Tabs.Content>
+        <Tabs.Content className="side-panel-content" value="preview" tabIndex={-1}>
+          <PreviewPanel key={sessionId} session={session} />
+        </Tabs.Content>
         <Tabs.Content className="side-panel-content" value="terminal" tabIndex={-1}>
           <TerminalPanel session={session} />
         </Tabs.Content>
         <Tabs.Content className="side-panel-content" value="context" tabIndex={-1}>
           <ContextPanel key={sessionId} session={session} />
         </Tabs.Content>
-        <UnsavedElsewhere root={root} shown={tab === 'terminal' || tab === 'context' ? null : shown} />
+        <UnsavedElsewhere root={root} shown={tab === 'changes' || tab === 'files' ? shown : null} />
         {!isComplete && (
           <p className="side-panel-note">
             {t('files.partlyWatched')}

@@ -5,6 +5,7 @@ import { mergingEn } from './merging-en'
 import { modelsEn } from './models-en'
 import { panelsEn } from './panels-en'
 import { permissionsEn } from './permissions-en'
+import { previewEn } from './preview-en'
 import { problemsEn } from './problems-en'
 import { replyWarningsEn } from './reply-warnings-en'
 import { rewindEn } from './rewind-en'
@@ -17,6 +18,7 @@ export const en = {
   ...contextEn,
   ...imagesEn,
   ...webEn,
+  ...previewEn,
   ...mergingEn,
   ...modelsEn,
   ...panelsEn,
@@ -205,6 +207,20 @@ export const en = {
       done: 'Searched the web for',
     },
     lookUp: { planned: 'Look up code in', running: 'Looking up code in', done: 'Looked up code in' },
+    navigate: { planned: 'Open', running: 'Opening', done: 'Opened' },
+    tree: { planned: 'Read the page', running: 'Reading the page', done: 'Read the page' },
+    click: { planned: 'Click', running: 'Clicking', done: 'Clicked' },
+    type: { planned: 'Type on the page', running: 'Typing on the page', done: 'Typed on the page' },
+    scroll: { planned: 'Scroll the page', running: 'Scrolling the page', done: 'Scrolled the page' },
+    resize: { planned: 'Resize the page', running: 'Resizing the page', done: 'Resized the page' },
+    wait: { planned: 'Wait for the page', running: 'Waiting for the page', done: 'Waited for the page' },
+    screenshot: { planned: 'Take a screenshot', running: 'Taking a screenshot', done: 'Took a screenshot' },
+    console: { planned: 'Read the console', running: 'Reading the console', done: 'Read the console' },
+    compare: {
+      planned: 'Compare with the design',
+      running: 'Comparing with the design',
+      done: 'Compared with the design',
+    },
     checkJob: { planned: 'Check job', running: 'Checking job', done: 'Checked job' },
     endJob: { planned: 'End job', running: 'Ending job', done: 'Ended job' },
     undo: { planned: 'Undo changes', running: 'Undoing changes', done: 'Undid changes' },

@@ -7,6 +7,7 @@ import { mergingZh } from './merging-zh'
 import { modelsZh } from './models-zh'
 import { panelsZh } from './panels-zh'
 import { permissionsZh } from './permissions-zh'
+import { previewZh } from './preview-zh'
 import { problemsZh } from './problems-zh'
 import { replyWarningsZh } from './reply-warnings-zh'
 import { rewindZh } from './rewind-zh'
@@ -19,6 +20,7 @@ export const zh: Translated<typeof en> = {
   ...contextZh,
   ...imagesZh,
   ...webZh,
+  ...previewZh,
   ...mergingZh,
   ...modelsZh,
   ...panelsZh,
@@ -194,6 +196,16 @@ export const zh: Translated<typeof en> = {
     fetch: { planned: '获取', running: '正在获取', done: '已获取' },
     searchWeb: { planned: '联网搜索', running: '正在联网搜索', done: '已联网搜索' },
     lookUp: { planned: '查询代码', running: '正在查询代码', done: '已查询代码' },
+    navigate: { planned: '打开', running: '正在打开', done: '已打开' },
+    tree: { planned: '读取页面', running: '正在读取页面', done: '已读取页面' },
+    click: { planned: '点击', running: '正在点击', done: '已点击' },
+    type: { planned: '在页面中输入', running: '正在在页面中输入', done: '已在页面中输入' },
+    scroll: { planned: '滚动页面', running: '正在滚动页面', done: '已滚动页面' },
+    resize: { planned: '调整页面尺寸', running: '正在调整页面尺寸', done: '已调整页面尺寸' },
+    wait: { planned: '等待页面', running: '正在等待页面', done: '已等待页面' },
+    screenshot: { planned: '截图', running: '正在截图', done: '已截图' },
+    console: { planned: '读取控制台', running: '正在读取控制台', done: '已读取控制台' },
+    compare: { planned: '与设计稿比对', running: '正在与设计稿比对', done: '已与设计稿比对' },
     checkJob: { planned: '查看后台任务', running: '正在查看后台任务', done: '已查看后台任务' },
     endJob: { planned: '结束后台任务', running: '正在结束后台任务', done: '已结束后台任务' },
     undo: { planned: '撤销更改', running: '正在撤销更改', done: '已撤销更改' },

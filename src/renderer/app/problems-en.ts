@@ -140,6 +140,8 @@ export const problemsEn = {
     'image-unreadable':
       'That file is damaged, or is not a PNG, JPEG, WebP or GIF image. Save it again as a PNG.',
     'too-many-images': 'A message takes 20 images, so the rest were left out. Send those in another message.',
+    'not-previewable':
+      'The preview opens web addresses and the workspace’s own files, unless a rule denies them. Check what you typed.',
     internal: 'Something went wrong in Coppice. Try again, and restart Coppice if it keeps happening.',
     'file-set-aside':
       'One of Coppice’s files could not be read, so it was set aside and defaults are in use. Check your settings. The old file is kept here:',

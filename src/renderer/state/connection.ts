@@ -94,7 +94,10 @@ function receive(event: AppEvent): void {
     case 'terminal-output':
       return receiveTerminalEvent(event)
     case 'merge-progress':
-      // Only an open merge dialog shows it, and that listens for itself.
+    case 'preview-state':
+    case 'preview-frame':
+    case 'preview-cursor':
+      // Only an open dialog or panel shows these, and that listens for itself.
       return
     case 'menu':
       return runMenuAction(event.action)

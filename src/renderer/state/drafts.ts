@@ -39,3 +39,8 @@ export function moveDraft(from: string, to: string): void {
   prependDraft(to, draftOf(from), takeAttachments(from))
   setDraft(from, '')
 }
+
+/** What is typed next must not land on the line of the block's closing fence. */
+export function appendBlock(sessionId: string, block: string): void {
+  setDraft(sessionId, `${joinMessages(draftOf(sessionId).trimEnd(), block)}\n`)
+}

@@ -7,7 +7,7 @@ import { activeProject } from './projects'
 import { perform } from './refusals'
 import type { SessionRef } from './sessions'
 
-export const PANEL_TABS = ['changes', 'files', 'terminal', 'context'] as const
+export const PANEL_TABS = ['changes', 'files', 'preview', 'terminal', 'context'] as const
 
 export interface PanelView {
   tab: (typeof PANEL_TABS)[number]

@@ -8,7 +8,7 @@ import {
   type TerminalSummary,
 } from '#contract/terminal-commands'
 import { type Refused, request } from './bridge'
-import { draftOf, joinMessages, setDraft } from './drafts'
+import { appendBlock } from './drafts'
 import { showPanelTab } from './panel'
 import { perform, showRefusal } from './refusals'
 import type { SessionRef } from './sessions'
@@ -135,8 +135,7 @@ export async function sendToAgent({ root, sessionId }: SessionRef, text: string)
   }
   const reply = await perform('terminal.quote', { root, text })
   if (!reply.ok) return false
-  // What is typed next must not land on the line of the closing fence.
-  setDraft(sessionId, `${joinMessages(draftOf(sessionId).trimEnd(), reply.value)}\n`)
+  appendBlock(sessionId, reply.value)
   focusComposer()
   return true
 }

@@ -47,7 +47,7 @@ export interface CompactorOptions {
   signal: AbortSignal
   record(body: EntryBody): Promise<void>
   /** Tells the model again what a summary made it forget. */
-  brief(): Promise<void>
+  brief(): Promise<unknown>
   showWork(isCompacting: boolean): void
 }
 

@@ -35,6 +35,7 @@ export interface Confined {
   tree: ProcessTree
   network: Circumstances['network']
   takenPorts: Set<number>
+  forwardedPorts(): number[]
   endIfIdle(): Promise<void>
   close(): Promise<void>
 }
@@ -122,6 +123,7 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
     tree,
     network: sharesNetwork ? 'shared' : proxy ? limited : 'none',
     takenPorts: own?.takenPorts ?? new Set(),
+    forwardedPorts: () => own?.forwardedPorts ?? [],
     endIfIdle: async () => own?.endIfIdle(),
     close,
   }
@@ -158,6 +160,7 @@ export async function startInSeatbelt(order: Order): Promise<Confined> {
       tree,
       network: proxy ? 'filtered' : network === 'network' ? 'shared' : 'none',
       takenPorts: new Set(),
+      forwardedPorts: () => [],
       endIfIdle: () => Promise.resolve(),
       close: async () => closeProxy?.(),
     }

@@ -84,6 +84,11 @@ export class OwnNetwork {
     return ['--info-fd', '6', '/bin/sh', '-c', STARTER, 'sh', HELPER, socat, this.#outward.join(' ')]
   }
 
+  /** The command's own servers, as they are reached from outside. */
+  get forwardedPorts(): number[] {
+    return [...this.#forwards.keys()]
+  }
+
   attach(tree: ProcessTree, info: Duplex, requests: Duplex): void {
     this.#tree = tree
     this.#init = text(info).then(

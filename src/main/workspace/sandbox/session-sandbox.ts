@@ -157,6 +157,7 @@ export class SessionSandbox {
 
     const enclosure: Enclosure = {
       endIfIdle: () => confined.endIfIdle(),
+      forwardedPorts: () => confined.forwardedPorts(),
       inspect: () => inspection.run(),
       close: async () => {
         // What appeared beside a program that cannot write is the user's own.

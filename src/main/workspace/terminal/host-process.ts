@@ -64,6 +64,10 @@ export class HostProcess {
     return this.#isGone
   }
 
+  ports(): Promise<number[]> {
+    return this.#tree.ports()
+  }
+
   async startShell(shell: ShellLaunch): Promise<void> {
     const failure = await new Promise<string | null>((resolve) => {
       this.#answer = resolve

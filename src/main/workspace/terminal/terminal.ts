@@ -38,6 +38,10 @@ export class Terminal {
     await this.#starting
   }
 
+  async ports(): Promise<number[]> {
+    return this.#host?.ports() ?? []
+  }
+
   send(request: ViewRequest): void {
     this.#host?.send(request)
   }

@@ -25,6 +25,10 @@ export class Terminals {
     return [...this.#open.values()].flatMap(({ summary }) => (summary.starts > 0 ? { ...summary } : []))
   }
 
+  async ports(): Promise<number[]> {
+    return (await Promise.all([...this.#open.values()].map((terminal) => terminal.ports()))).flat()
+  }
+
   find(id: string): Terminal | undefined {
     return this.#open.get(id)
   }

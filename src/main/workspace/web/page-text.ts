@@ -17,7 +17,7 @@ async function decoded({ bytes, contentType }: Download): Promise<string | null>
     ? []
     : [contentType, meta].flatMap((text) => CHARSET.exec(text)?.[1] ?? [])
   // Servers call anything Latin-1 by default, and any bytes fit it.
-  const isDefault = (label: string): number => Number(/8859-1$/.test(label))
+  const isDefault = (label: string): number => Number(label.endsWith('8859-1'))
   for (const label of labels.toSorted((one, other) => isDefault(one) - isDefault(other))) {
     try {
       const text = new TextDecoder(/^gb/i.test(label) ? 'gb18030' : label, { fatal: true }).decode(bytes)

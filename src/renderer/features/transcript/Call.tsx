@@ -47,7 +47,7 @@ export function Call({ id, session }: { id: string; session: SessionRef }): Reac
     ({ state }) => state.questions.find((question) => question.callId === id)?.kind,
   )
   const output = useConversation(({ live }) => live.output[id])
-  const fold = useFold(id, Boolean(output))
+  const fold = useFold(id, Boolean(output) || (row?.kind === 'call' && row.details?.kind === 'comparison'))
   if (row?.kind !== 'call') return null
 
   return (

@@ -10,6 +10,7 @@ import { Fold } from '../../ui/Fold'
 import { Loaded } from '../../ui/Loaded'
 import { Output } from '../../ui/Output'
 import { Todos } from '../../ui/Todos'
+import { ComparisonView } from './ComparisonView'
 import { Markdown } from './Markdown'
 import { Problems } from './Problems'
 import { Thumbnails } from './Thumbnails'
@@ -65,6 +66,7 @@ export function CallBody({ id, session, row }: CallBodyProps): ReactNode {
   if (details?.kind === 'command' && details.ended === 'background' && details.jobId) {
     return <JobText session={session} jobId={details.jobId} />
   }
+  if (details?.kind === 'comparison') return <ComparisonView comparison={details} />
   if (details?.kind === 'plan')
     return (
       <div className="call-plan">

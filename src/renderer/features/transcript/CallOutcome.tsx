@@ -5,6 +5,7 @@ import type { ToolDetails } from '#contract/results'
 import type { CallRow } from '#contract/transcript'
 import { useConversation } from '../../state/conversation'
 import { Duration, Elapsed } from '../../ui/Time'
+import { Difference } from './ComparisonView'
 
 function CommandOutcome({
   details,
@@ -69,6 +70,8 @@ export function CallOutcome({ row, since, asking }: CallOutcomeProps): ReactNode
           <span className="bad">{t('call.problems', { count: details.problems.length })}</span>
         )
       )
+    case 'comparison':
+      return <Difference percent={details.percent} />
     case 'matches':
       return t('call.results', { count: details.count })
     case 'answers':

@@ -1,19 +1,44 @@
 import './turn-summary.css'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { SummaryRow } from '#contract/turn-summary'
+import type { LatestComparison, SummaryRow } from '#contract/turn-summary'
 import { openFile, reviewTurn } from '../../state/panel'
 import { useFold } from '../../state/reading'
 import { openRewind } from '../../state/rewind'
 import { Button } from '../../ui/Button'
 import { CheckLine } from '../../ui/CheckLine'
+import { Fold } from '../../ui/Fold'
 import { relativeTo } from '../../ui/paths'
+import { ComparisonView, Difference } from './ComparisonView'
 
 const FOLDED_FILES = 4
 
+function ComparisonLine({ id, comparison }: { id: string; comparison: LatestComparison }): ReactNode {
+  const { t } = useTranslation()
+  const { url, viewport, percent, stale } = comparison
+  const summary = (
+    <>
+      {t('action.compare.done')}{' '}
+      <code className="truncate" title={url}>{`${viewport.width} × ${viewport.height}`}</code>{' '}
+      {stale && <span className="figures needs-you">{t('summary.stale')}</span>}
+    </>
+  )
+  return (
+    <div className="summary-checks">
+      <Fold
+        {...useFold(`comparison:${id}`)}
+        summary={summary}
+        aside={<Difference percent={percent} isStale={stale} />}
+      >
+        <ComparisonView comparison={comparison} />
+      </Fold>
+    </div>
+  )
+}
+
 export function TurnSummary({ id, root, row }: { id: string; root: string; row: SummaryRow }): ReactNode {
   const { t } = useTranslation()
-  const { turn, files, fileCount, unrecorded, checks, undone } = row
+  const { turn, files, fileCount, unrecorded, checks, comparison, undone } = row
   const isUndone = undone === 'all'
   const { open, onToggle } = useFold(id)
   const shown = open ? files : files.slice(0, FOLDED_FILES)
@@ -23,7 +48,9 @@ export function TurnSummary({ id, root, row }: { id: string; root: string; row: 
       <div className="summary-head">
         <strong>{t('summary.files', { count: fileCount })}</strong>{' '}
         {undone && <span className="muted">{t(`summary.undone.${undone}`)}</span>}
-        {!undone && checks.length === 0 && <span className="needs-you">{t('summary.notChecked')}</span>}
+        {!undone && checks.length === 0 && !comparison && (
+          <span className="needs-you">{t('summary.notChecked')}</span>
+        )}
         {!isUndone && (
           <div className="actions summary-aside">
             <Button onClick={() => reviewTurn(turn)}>{t('summary.review')}</Button>
@@ -75,6 +102,7 @@ export function TurnSummary({ id, root, row }: { id: string; root: string; row: 
           ))}
         </ul>
       )}
+      {comparison && !isUndone && <ComparisonLine id={id} comparison={comparison} />}
     </section>
   )
 }

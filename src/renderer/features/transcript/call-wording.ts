@@ -22,11 +22,26 @@ const ACTIONS = {
   ExitPlanMode: 'propose',
 } as const
 
-type Action = (typeof ACTIONS)[keyof typeof ACTIONS] | 'create' | 'start' | 'other'
+const BROWSING = [
+  'navigate',
+  'tree',
+  'click',
+  'type',
+  'scroll',
+  'resize',
+  'wait',
+  'screenshot',
+  'console',
+  'compare',
+] as const
+
+type Action =
+  (typeof ACTIONS)[keyof typeof ACTIONS] | (typeof BROWSING)[number] | 'create' | 'start' | 'other'
 
 const actionsByTool = new Map<string, Action>(Object.entries(ACTIONS))
 
-export function actionOf({ tool, details }: CallRow): Action {
+export function actionOf({ tool, action, details }: CallRow): Action {
+  if (tool === 'Browser') return BROWSING.find((name) => name === action) ?? 'other'
   if (details?.kind === 'edit' && details.created) return 'create'
   if (details?.kind === 'command' && details.ended === 'background') return 'start'
   return actionsByTool.get(tool) ?? 'other'

@@ -1,0 +1,117 @@
+import { realpath } from 'node:fs/promises'
+import { fileURLToPath } from 'node:url'
+import { Menu } from 'electron'
+import { z } from 'zod'
+import type { Handlers } from '#contract/commands'
+import type { PageInput, previewCommands as declared } from '#contract/preview'
+import { Refusal } from '#contract/problems'
+import type { Engine } from '../../engine'
+import { hiddenFromSearch } from '../../permissions/rules/path-rules'
+import { admitImage } from '../../system/images/admit'
+import { Locks } from '../../system/locks'
+import { isInside } from '../../system/paths'
+import { pageAddress } from '../../workspace/browser/addresses'
+import { describeAt, listAt } from '../../workspace/browser/in-page'
+import { sendInput } from '../../workspace/browser/input'
+import type { BrowserPage } from '../../workspace/browser/page'
+import { elementSchema, runInPage } from '../../workspace/browser/scripts'
+import type { Previews } from './previews'
+
+const MAX_PICTURE_SIDE = 2000
+const optionsSchema = z
+  .array(z.object({ label: z.string(), selected: z.boolean(), disabled: z.boolean() }))
+  .nullable()
+
+/** A page's script can read what the page loads, so `Read` rules count too. */
+export function mayPreview(
+  { projects }: Engine,
+  at: { root: string; sessionId: string },
+  file: string,
+): Promise<boolean> {
+  return projects.inSession(at, async ({ permissions }) => {
+    const { policy } = await permissions.access()
+    return (
+      [policy.root, ...policy.folders].some((folder) => isInside(folder, file)) &&
+      !hiddenFromSearch(policy)(file)
+    )
+  })
+}
+
+/** A drop-down list is a window of its own, which frames do not show. A native menu stands in for it. */
+async function openedList(page: BrowserPage, input: PageInput): Promise<boolean> {
+  if (input.type !== 'mousePressed') return false
+  const at = (index: number | null): Promise<z.infer<typeof optionsSchema>> =>
+    runInPage(page, listAt, optionsSchema, input.x, input.y, index).catch(() => null)
+  const items = (await at(null))?.map(({ label, selected, disabled }, index) => ({
+    type: 'checkbox' as const,
+    label,
+    checked: selected,
+    enabled: !disabled,
+    click: () => void at(index),
+  }))
+  if (items) Menu.buildFromTemplate(items).popup()
+  return items !== undefined
+}
+
+export function previewCommands(previews: Previews, engine: Engine): Handlers<keyof typeof declared> {
+  const inputs = new Locks()
+  const elementAt = (
+    page: BrowserPage,
+    x: number,
+    y: number,
+  ): Promise<z.infer<typeof elementSchema> | null> =>
+    runInPage(page, describeAt, elementSchema.nullable(), x, y)
+  /** What the user does with the page is theirs to decide. */
+  async function usersPage(at: { root: string; sessionId: string }): Promise<BrowserPage> {
+    const page = await previews.pageOf(at)
+    page.steer(null)
+    return page
+  }
+
+  return {
+    'preview.show': (at) => previews.show(at),
+    'preview.hide': ({ sessionId }) => previews.hide(sessionId),
+    async 'preview.servers'({ root }) {
+      return (await engine.projects.sessionsOf(root).project.servers.ports()).map(
+        (port) => `http://localhost:${port}`,
+      )
+    },
+    async 'preview.open'({ address, ...at }) {
+      let url: URL
+      let file: string | null
+      try {
+        url = pageAddress(address, at.root)
+        file = url.protocol === 'file:' ? fileURLToPath(url) : null
+      } catch {
+        throw new Refusal('not-previewable', address)
+      }
+      if (file && !(await mayPreview(engine, at, await realpath(file).catch(() => file))))
+        throw new Refusal('not-previewable', file)
+      ;(await usersPage(at)).load(url.href)
+    },
+    'preview.go': async ({ to, ...at }) => (await usersPage(at)).go(to),
+    'preview.resize': async ({ viewport, ...at }) => (await previews.pageOf(at)).resize(viewport),
+    'preview.input': ({ input, ...at }) =>
+      inputs.hold([at.sessionId], async () => {
+        const page = await (input.type === 'mousePressed' || input.type === 'keyDown'
+          ? usersPage(at)
+          : previews.pageOf(at))
+        if (!(await openedList(page, input))) await sendInput(page, input)
+      }),
+    'preview.elementAt': async ({ x, y, ...at }) => elementAt(await previews.pageOf(at), x, y),
+    async 'preview.pick'({ x, y, ...at }) {
+      const page = await previews.pageOf(at)
+      const element = await elementAt(page, x, y)
+      if (!element) return null
+      const { selector, markup, area } = element
+      const side = (length: number): number => Math.max(1, Math.min(length, MAX_PICTURE_SIDE))
+      const picture = await page.capture({ ...area, width: side(area.width), height: side(area.height) })
+      return {
+        url: page.state.url,
+        selector,
+        markup,
+        image: await admitImage(picture, engine.blobs, selector),
+      }
+    },
+  }
+}

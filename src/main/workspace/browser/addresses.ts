@@ -1,0 +1,16 @@
+import path from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { webAddress } from '../web/download'
+
+/** An address as people and models write it: a URL, a host with a port, or an HTML file's path. */
+export function pageAddress(typed: string, root: string): URL {
+  const text = typed.trim()
+  if (/^file:/i.test(text)) return new URL(text)
+  const isFile =
+    path.isAbsolute(text) ||
+    /^\.\.?[\\/]/.test(text) ||
+    /^([^.:/\\]+[\\/])*[^:/\\]+\.(html?|svg)$/i.test(text)
+  if (isFile) return pathToFileURL(path.resolve(root, text))
+  if (/^:?\d+$/.test(text)) return webAddress(`http://localhost:${text.replace(':', '')}`)
+  return webAddress(/^(localhost|[\d.]+|\[[\d:a-f]+\])(:\d+)?([/?#]|$)/i.test(text) ? `http://${text}` : text)
+}

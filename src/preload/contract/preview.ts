@@ -1,0 +1,93 @@
+import { z } from 'zod'
+import { command, session } from './command'
+import { type ImagePart, imagePartSchema } from './messages'
+
+export const MAX_VIEWPORT_SIDE = 4096
+export const BLANK_PAGE = 'about:blank'
+
+const side = z.number().int().min(50).max(MAX_VIEWPORT_SIDE)
+/** In CSS pixels. `scale` is the device pixels for each. */
+export const viewportSchema = z.object({ width: side, height: side, scale: z.number().min(1).max(3) })
+export type Viewport = z.infer<typeof viewportSchema>
+
+export const DEVICES = {
+  desktop: { width: 1280, height: 800, scale: 1 },
+  tablet: { width: 820, height: 1180, scale: 1 },
+  phone: { width: 390, height: 844, scale: 1 },
+} satisfies Record<string, Viewport>
+
+export const boxSchema = z.object({ x: z.number(), y: z.number(), width: z.number(), height: z.number() })
+export type Box = z.infer<typeof boxSchema>
+
+export interface PageState {
+  url: string
+  title: string
+  isLoading: boolean
+  canGoBack: boolean
+  canGoForward: boolean
+  viewport: Viewport
+  /** Chromium's name for why the page did not load, or `CRASHED`. */
+  failure: string | null
+}
+
+/** A page against a design. */
+export const comparisonSchema = z.object({
+  /** The share of pixels that differ. */
+  percent: z.number(),
+  url: z.string(),
+  viewport: viewportSchema,
+  design: imagePartSchema,
+  result: imagePartSchema,
+  difference: imagePartSchema,
+})
+export type Comparison = z.infer<typeof comparisonSchema>
+
+const point = z.object({ x: z.number(), y: z.number() })
+/** As the DevTools protocol counts them: Alt 1, Ctrl 2, Meta 4, Shift 8. */
+const modifiers = z.number().int().min(0).max(15)
+
+const pageInputSchema = z.discriminatedUnion('type', [
+  point.extend({
+    type: z.enum(['mouseMoved', 'mousePressed', 'mouseReleased']),
+    button: z.enum(['none', 'left']),
+    clickCount: z.number().int(),
+    modifiers,
+  }),
+  point.extend({ type: z.literal('mouseWheel'), deltaX: z.number(), deltaY: z.number() }),
+  z.object({
+    type: z.enum(['keyDown', 'keyUp']),
+    key: z.string().max(30),
+    code: z.string().max(30),
+    keyCode: z.number().int(),
+    modifiers,
+  }),
+  z.object({ type: z.literal('text'), text: z.string().max(100_000) }),
+])
+export type PageInput = z.infer<typeof pageInputSchema>
+
+export type PreviewEvent =
+  | { type: 'preview-state'; sessionId: string; state: PageState }
+  /** A JPEG as base64. Sent only for the page that is on screen. */
+  | { type: 'preview-frame'; sessionId: string; frame: string }
+  | { type: 'preview-cursor'; sessionId: string; cursor: string }
+
+export const previewCommands = {
+  /** Starts the page's frames, and stops any other's. */
+  'preview.show': command(session).returns<PageState>(),
+  'preview.hide': command(session).returns<void>(),
+  /** The addresses of the servers that this worktree's jobs and terminals have started. */
+  'preview.servers': command(session).returns<string[]>(),
+  /** Takes an address as people type it, or the path of a file in the workspace. */
+  'preview.open': command(session.extend({ address: z.string().trim().min(1).max(8000) })).returns<void>(),
+  'preview.go': command(session.extend({ to: z.enum(['back', 'forward', 'reload']) })).returns<void>(),
+  'preview.resize': command(session.extend({ viewport: viewportSchema })).returns<void>(),
+  'preview.input': command(session.extend({ input: pageInputSchema })).returns<void>(),
+  /** The element at a point of the viewport. */
+  'preview.elementAt': command(session.extend(point.shape)).returns<{ selector: string; box: Box } | null>(),
+  'preview.pick': command(session.extend(point.shape)).returns<{
+    url: string
+    selector: string
+    markup: string
+    image: ImagePart
+  } | null>(),
+}
