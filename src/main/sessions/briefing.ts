@@ -87,7 +87,7 @@ export async function turnBriefing(
   services: Services,
   signal: AbortSignal,
 ): Promise<EntryBody[]> {
-  await project.readSettings()
+  await project.extensions.current()
   const entries = await Promise.all([
     latest(path, 'system') ? null : systemEntry(project, services),
     lastTold(path, 'project') ? null : projectEntry(project, signal),

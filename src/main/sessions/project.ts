@@ -4,6 +4,7 @@ import { modeSchema } from '#contract/permissions'
 import { messageOf, Refusal } from '#contract/problems'
 import type { Setup } from '#contract/worktrees'
 import { LanguageServers } from '../extensions/language-servers/language-servers'
+import { ProjectExtensions } from '../extensions/project-extensions'
 import { currentBranch } from '../git/head'
 import { type Git, gitIn } from '../git/run'
 import { ProjectReview } from '../review/project-review'
@@ -62,6 +63,7 @@ export class Project {
   readonly terminals: Terminals
   readonly languageServers: LanguageServers
   readonly servers = new OwnServers()
+  readonly extensions: ProjectExtensions
   /** Told when the settings change. */
   readonly changes = new Listeners()
   readonly #git: Git
@@ -88,7 +90,17 @@ export class Project {
     this.#git = gitIn(root, environment)
     this.#settingsFiles = services.settingsOf(root, family.origin, () => void this.readSettings())
     this.#settingsFiles.setFlags(family.options)
+    this.extensions = new ProjectExtensions({
+      root,
+      origin: family.origin,
+      storage: services.storage,
+      watch: !services.unattended,
+      readSettings: () => this.readSettings(),
+      onItems: (items) => this.changeSettings(async (files) => files.setDefinitionItems(items)),
+      onChange: () => services.emit({ type: 'extensions-changed', root }),
+    })
     this.changes.add(() => services.emit({ type: 'settings-changed', root }))
+    this.changes.add(() => this.extensions.lookSoon())
   }
 
   get options(): RunOptions {
@@ -136,7 +148,7 @@ export class Project {
   }
 
   async whenReady(): Promise<void> {
-    if (!this.#settings) await this.readSettings()
+    await this.extensions.latest()
   }
 
   async applyOptions(): Promise<void> {
@@ -158,6 +170,7 @@ export class Project {
   }
 
   async close(): Promise<void> {
+    await this.extensions.close()
     await Promise.all([
       this.#settingsFiles.close(),
       this.tracker.close(),

@@ -1,6 +1,6 @@
 import path from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
-import type { AddedFolder, Rule, RuleList, Source } from '#contract/permissions'
+import type { AddedFolder, Rule, RuleList, Source, TrustItem } from '#contract/permissions'
 import { messageOf, Refusal } from '#contract/problems'
 import { Locks } from '../system/locks'
 import type { Storage } from '../system/storage'
@@ -45,6 +45,7 @@ export class ProjectSettings {
   readonly #watcher: SettingsWatcher | null
   readonly #locks = new Locks()
   #flags: SettingsFlags = {}
+  #definitionItems: readonly TrustItem[] = []
   #last: { inputs: Inputs; settings: Settings } | null = null
   #repository: Promise<string> | undefined
   #isClosed = false
@@ -67,6 +68,10 @@ export class ProjectSettings {
     this.#flags = { ...flags }
     this.#sources.setFlags(flags)
     this.#watcher?.lookSoon()
+  }
+
+  setDefinitionItems(items: readonly TrustItem[]): void {
+    this.#definitionItems = items
   }
 
   /** As the files are now. It never rejects, and gives the same object until something changes. */
@@ -162,6 +167,7 @@ export class ProjectSettings {
       layers,
       locations: await locate(entries, this.#options, storage.userHome),
       trust,
+      definitionItems: this.#definitionItems,
       flags,
       policyFolders,
       homes,

@@ -19,6 +19,8 @@ export interface Inputs {
   layers: Layer[]
   locations: Locations
   trust: FolderTrust
+  /** What the project's skills and agents hold that needs trust. */
+  definitionItems: readonly TrustItem[]
   flags: SettingsFlags
   policyFolders: readonly string[]
   homes: readonly string[]
@@ -57,7 +59,10 @@ export function resolveSettings(inputs: Inputs): Settings {
 
   return {
     isTrusted,
-    untrusted: [...untrusted].filter(([entry]) => !isOverruled(entry)).map(([, item]) => item),
+    untrusted: [
+      ...[...untrusted].filter(([entry]) => !isOverruled(entry)).map(([, item]) => item),
+      ...inputs.definitionItems.filter(({ id }) => !flags.trust && !trust.items.includes(id)),
+    ],
     problems: layers.flatMap((layer) => layer.problems),
     rules,
     ignoredRules,

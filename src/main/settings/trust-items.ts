@@ -37,6 +37,12 @@ export function trustItemOf(entry: Entry, checkouts: Checkouts, locations: Locat
   return { id, kind, file, text: visible(withoutSecrets(describe(entry, kind, leadsTo))) }
 }
 
+/** A field of a skill's or an agent's front matter, as something to trust. */
+export function fieldItemOf(file: string, kind: TrustItem['kind'], name: string, value: unknown): TrustItem {
+  const id = hashOf(JSON.stringify([file, name, value]))
+  return { id, kind, file, text: visible(withoutSecrets(plain(value))) }
+}
+
 function describe({ key, name, value }: Entry, kind: TrustItem['kind'], leadsTo: string | undefined): string {
   if (kind === 'allow' || kind === 'mode' || kind === 'folder') return leadsTo ?? String(value)
   if (kind === 'env') return variable(name, value)

@@ -102,6 +102,8 @@ export type AppEvent =
   | { type: 'files-changed'; root: string; isComplete: boolean }
   /** The project's settings, or what one of its sessions allows, have changed. */
   | { type: 'settings-changed'; root: string }
+  /** The project's skills, agents, hooks, servers or plugins have changed, or the state of one has. */
+  | { type: 'extensions-changed'; root: string }
   /** The list of a project's worktrees, or the state or output of a set-up, has changed. */
   | { type: 'worktrees-changed'; origin: string }
   /** `output` is the latest of what the step has printed. */

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react'
+import { ExtensionsDialog } from '../features/extensions/ExtensionsDialog'
 import { MemoryDialog } from '../features/memory/MemoryDialog'
 import { MergeDialog } from '../features/merging/MergeDialog'
 import { Palette } from '../features/palette/Palette'
@@ -31,6 +32,8 @@ function Chosen(): ReactNode {
       return <Palette key={overlay.kind} sessionsOnly={overlay.kind === 'resume'} />
     case 'memory':
       return session && <MemoryDialog key={session.root} root={session.root} />
+    case 'extensions':
+      return session && <ExtensionsDialog session={session} section={overlay.section} />
     case 'merge':
       return <MergeDialog key={overlay.root} root={overlay.root} goal={overlay.goal} />
     case 'settings':

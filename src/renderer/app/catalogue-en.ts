@@ -1,6 +1,7 @@
 import { imagesEn } from './images-en'
 import { memoryEn } from './memory-en'
 import { contextEn } from './context-en'
+import { extensionsEn } from './extensions-en'
 import { mergingEn } from './merging-en'
 import { modelsEn } from './models-en'
 import { panelsEn } from './panels-en'
@@ -19,6 +20,7 @@ export const en = {
   ...imagesEn,
   ...webEn,
   ...previewEn,
+  ...extensionsEn,
   ...mergingEn,
   ...modelsEn,
   ...panelsEn,
@@ -296,6 +298,11 @@ export const en = {
     noFiles: 'No file matches.',
   },
   slash: {
+    skills: 'See the skills and custom commands',
+    agents: 'Create and edit subagents',
+    mcp: 'Add MCP servers and see their state',
+    hooks: 'See the hooks and their last runs',
+    plugins: 'Add plugins, and turn them on or off',
     memory: 'See memory and the loaded instructions',
     init: 'Have the agent propose an AGENTS.md',
     undo: 'Undo the file changes of the last turn',

@@ -3,6 +3,7 @@ import type { en } from './catalogue-en'
 import { imagesZh } from './images-zh'
 import { memoryZh } from './memory-zh'
 import { contextZh } from './context-zh'
+import { extensionsZh } from './extensions-zh'
 import { mergingZh } from './merging-zh'
 import { modelsZh } from './models-zh'
 import { panelsZh } from './panels-zh'
@@ -21,6 +22,7 @@ export const zh: Translated<typeof en> = {
   ...imagesZh,
   ...webZh,
   ...previewZh,
+  ...extensionsZh,
   ...mergingZh,
   ...modelsZh,
   ...panelsZh,
@@ -262,6 +264,11 @@ export const zh: Translated<typeof en> = {
     noFiles: '没有匹配的文件。',
   },
   slash: {
+    skills: '查看技能和自定义命令',
+    agents: '创建和编辑子智能体',
+    mcp: '添加 MCP 服务器并查看其状态',
+    hooks: '查看钩子及其最近的运行',
+    plugins: '添加、启用或停用插件',
     memory: '查看记忆和已加载的指令',
     init: '让智能体起草 AGENTS.md',
     undo: '撤销上一轮的文件更改',

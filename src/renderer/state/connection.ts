@@ -10,6 +10,7 @@ import { dropComments } from './comments'
 import { receiveSessionEvent } from './conversation'
 import { receiveFilesChanged, rereadDisk } from './disk'
 import { setDraft } from './drafts'
+import { receiveExtensionsChanged } from './extensions'
 import { dropPanelView } from './panel'
 import { receiveSettingsChanged, reloadPermissions } from './permissions'
 import { isUsable, loadBranch } from './projects'
@@ -73,7 +74,10 @@ function receive(event: AppEvent): void {
     case 'files-changed':
       void loadBranch(event.root)
       return receiveFilesChanged(event.isComplete)
+    case 'extensions-changed':
+      return receiveExtensionsChanged(event.root)
     case 'settings-changed':
+      receiveExtensionsChanged(event.root)
       return receiveSettingsChanged(event.root)
     case 'worktrees-changed':
       return receiveWorktreesChanged(event.origin)

@@ -2,11 +2,15 @@ import { create } from 'zustand'
 import type { Goal } from '#contract/merging'
 import type { RestoreTarget } from '#contract/restores'
 
+export const EXTENSION_SECTIONS = ['skills', 'agents', 'mcp', 'hooks', 'plugins'] as const
+export type ExtensionSection = (typeof EXTENSION_SECTIONS)[number]
+
 /** At most one of these covers the window at a time. */
 export type Overlay =
   | { kind: 'memory' | 'palette' | 'resume' | 'settings' }
   | { kind: 'rename' | 'delete'; sessionId: string }
   | { kind: 'permissions'; section?: 'sandbox' }
+  | { kind: 'extensions'; section: ExtensionSection }
   | { kind: 'close-project'; root: string }
   | { kind: 'compare' | 'first-commit'; root: string }
   /** `kept` is the worktree of a trial that stays. */

@@ -65,6 +65,12 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
         return void addFolder(argument)
       case 'memory':
         return openOverlay({ kind: 'memory' })
+      case 'skills':
+      case 'agents':
+      case 'mcp':
+      case 'hooks':
+      case 'plugins':
+        return openOverlay({ kind: 'extensions', section: name })
       case 'init':
         setDraft(sessionId, `/init ${argument}`)
         return void sendDraft(session, when)

@@ -12,6 +12,7 @@ import {
   PanelRight,
   Pencil,
   Plus,
+  Puzzle,
   Redo2,
   Rewind,
   Settings,
@@ -35,7 +36,7 @@ import { activeProject, isUsable, pickProject } from '../../state/projects'
 import { openRewind, redo } from '../../state/rewind'
 import { forkSession, useShownSession } from '../../state/sessions'
 import { goToTerminal } from '../../state/terminal'
-import { openOverlay } from '../../state/view'
+import { EXTENSION_SECTIONS, openOverlay } from '../../state/view'
 import { forkIntoWorktree } from '../../state/worktree-start'
 import {
   askToArchive,
@@ -126,6 +127,11 @@ export function usePaletteCommands(): PaletteCommand[] {
         },
         { label: t('terminal.goTo'), icon: SquareTerminal, run: goToTerminal },
         { label: t('memory.title'), icon: BookMarked, run: () => openOverlay({ kind: 'memory' }) },
+        ...EXTENSION_SECTIONS.map((section) => ({
+          label: `${t('extensions.title')}: ${t(`extensions.section.${section}`)}`,
+          icon: Puzzle,
+          run: () => openOverlay({ kind: 'extensions', section }),
+        })),
         { label: t('permissions.title'), icon: Shield, run: () => openOverlay({ kind: 'permissions' }) },
         {
           label: t('slash.add-dir'),

@@ -1,0 +1,122 @@
+import { readdir, realpath, stat } from 'node:fs/promises'
+import path from 'node:path'
+import type { ExtensionProblem, Origin } from '#contract/extensions'
+import { messageOf } from '#contract/problems'
+import { readSettingsFile, stampOf } from '../settings/settings-file'
+import { unlessMissing } from '../system/errors'
+import { withLineFeeds } from '../workspace/line-endings'
+import { type Markdown, parseMarkdown } from './front-matter'
+
+const MAX_DEPTH = 5
+const MAX_FILES = 1000
+const SKILL_FILE = 'SKILL.md'
+
+export type DefinitionKind = 'skills' | 'commands' | 'agents'
+
+export interface DefinitionFolder extends Omit<Origin, 'file'> {
+  kind: DefinitionKind
+  /** A folder, or one definition. */
+  path: string
+}
+
+/** A skill, command or agent as its Markdown file gives it. */
+export interface Definition extends Markdown {
+  kind: DefinitionKind
+  origin: Origin & { file: string }
+  /** A skill's folder, or a file's path without `.md`, with `:` between its parts. */
+  pathName: string
+}
+
+export interface FoundDefinitions {
+  definitions: Definition[]
+  problems: ExtensionProblem[]
+  /** Where a change matters. A last part of `*` is any name. */
+  watched: string[]
+}
+
+type Content = Markdown | Omit<ExtensionProblem, 'file'>
+type Candidate = { file: string; pathName: string }
+
+async function contentOf(file: string): Promise<Content> {
+  let text: string
+  try {
+    // Anyone who can write the folder could otherwise link a key file into the model's context.
+    if (!/\.md$/i.test(await realpath(file))) throw new Error('it links to a file that is not Markdown')
+    text = withLineFeeds((await readSettingsFile(file))?.text ?? '')
+  } catch (error) {
+    return { kind: 'unreadable', detail: messageOf(error) }
+  }
+  return parseMarkdown(text).catch((error: unknown) => ({ kind: 'syntax', detail: messageOf(error) }))
+}
+
+async function candidatesIn({ kind, path: top }: DefinitionFolder, watched: string[]): Promise<Candidate[]> {
+  const found: Candidate[] = []
+  const visit = async (target: string, names: string[]): Promise<void> => {
+    const stats = await unlessMissing(stat(target))
+    const pathName = names.join(':') || path.basename(target)
+    if (stats?.isFile()) {
+      if (kind !== 'skills' && /\.md$/i.test(target))
+        found.push({ file: target, pathName: pathName.slice(0, -3) })
+      return
+    }
+    watched.push(path.join(target, '*'))
+    if (!stats?.isDirectory()) return
+    const entries = (await readdir(target)).sort()
+    const skill = kind === 'skills' && entries.find((name) => name.toUpperCase() === SKILL_FILE.toUpperCase())
+    if (skill) return void found.push({ file: path.join(target, skill), pathName: path.basename(target) })
+    for (const name of names.length < MAX_DEPTH ? entries : []) {
+      if (found.length + watched.length > 3 * MAX_FILES) throw new Error(`it holds over ${MAX_FILES} entries`)
+      if (!name.startsWith('.') && name !== 'node_modules')
+        await visit(path.join(target, name), [...names, name])
+    }
+  }
+  await visit(top, [])
+  return found
+}
+
+/** Reads folders of definitions, parsing a file only when it has changed. */
+export class DefinitionFiles {
+  #known = new Map<string, { stamp: string | null; content: Content }>()
+
+  /** In the order of the folders. A file that two folders hold counts in the first. */
+  async read(folders: readonly DefinitionFolder[]): Promise<FoundDefinitions> {
+    const known = this.#known
+    this.#known = new Map()
+    const parts = await Promise.all(folders.map((folder) => this.#readFolder(folder, known)))
+    const all = parts.flatMap(({ definitions }) => definitions)
+    const first = new Map(all.toReversed().map((definition) => [definition.origin.file, definition]))
+    return {
+      definitions: all.filter((definition) => first.get(definition.origin.file) === definition),
+      problems: parts.flatMap(({ problems }) => problems),
+      watched: parts.flatMap(({ watched }) => watched),
+    }
+  }
+
+  async #readFolder(
+    folder: DefinitionFolder,
+    known: ReadonlyMap<string, { stamp: string | null; content: Content }>,
+  ): Promise<FoundDefinitions> {
+    const { kind, scope, plugin } = folder
+    const found: FoundDefinitions = { definitions: [], problems: [], watched: [] }
+    const candidates = await candidatesIn(folder, found.watched).catch((error: unknown) => {
+      found.problems.push({ file: folder.path, kind: 'unreadable', detail: messageOf(error) })
+      return []
+    })
+    for (const { file, pathName } of candidates) {
+      const stamp = await stampOf(file)
+      const earlier = known.get(file)
+      const content = stamp !== null && earlier?.stamp === stamp ? earlier.content : await contentOf(file)
+      this.#known.set(file, { stamp, content })
+      found.watched.push(file)
+      if ('kind' in content) found.problems.push({ file, ...content })
+      else
+        found.definitions.push({
+          ...content,
+          kind,
+          pathName,
+          origin: { scope, file, ...(plugin && { plugin }) },
+        })
+    }
+    return found
+  }
+}

@@ -1,0 +1,65 @@
+export interface Markdown {
+  fields: Record<string, unknown>
+  body: string
+}
+
+const OPENING = /^\s*---[ \t]*\n/
+const CLOSING = /^(?:---|\.\.\.)[ \t]*$/m
+/** A line at the left edge that starts a field. Chinese keyboards give the wide colon. */
+const FIELD_START = /^([A-Za-z_][\w-]*)[ \t]*[:：][ \t]*/
+/** Free text, in which `#`, `[…]` and `: ` are just characters to whoever wrote them. */
+const PROSE_FIELDS = new Set(['description', 'when_to_use', 'argument-hint'])
+
+function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
+function firstLine(error: unknown): string {
+  return (
+    (error instanceof Error ? error.message : String(error)).split('\n')[0]?.replace(/ at line .*/, '') ?? ''
+  )
+}
+
+/** Each field is parsed by itself, so that one which YAML refuses can still be taken as the text that it is. */
+async function fieldsOf(matter: string): Promise<Record<string, unknown>> {
+  const { parse } = await import('yaml')
+  const yaml = (text: string): unknown => parse(text, { logLevel: 'error', maxAliasCount: 20 })
+  const blocks = matter.split(/^(?=[A-Za-z_][\w-]*[ \t]*[:：])/m).filter((block) => FIELD_START.test(block))
+  const fields = new Map<string, unknown>()
+  for (const block of blocks) {
+    const [start = '', name = ''] = FIELD_START.exec(block) ?? []
+    const written = block.slice(start.length).replace(/^\t+/gm, (tabs) => '  '.repeat(tabs.length))
+    const asText = written
+      .replace(/^#.*$/gm, '')
+      .trim()
+      .replace(/\s*\n\s*/g, ' ')
+    const isQuoted = /^["'|>]/.test(written)
+    try {
+      const parsed = PROSE_FIELDS.has(name) && !isQuoted ? { value: asText } : yaml(`value: ${written}`)
+      fields.set(name, isRecord(parsed) ? parsed.value : null)
+    } catch (error) {
+      // A broken list or table has no reading as text.
+      if (/^\s*\n/.test(written) && !PROSE_FIELDS.has(name)) throw new Error(`${name}: ${firstLine(error)}`)
+      fields.set(name, asText.replace(/^(["'])(.*)\1$/s, '$2'))
+    }
+  }
+  if (blocks.length > 0) return Object.fromEntries(fields)
+
+  // Indented as a whole, written as JSON, or with quoted names.
+  const whole = yaml(matter)
+  if (whole !== null && !isRecord(whole)) throw new Error('the front matter has no "name: value" lines')
+  return whole ?? {}
+}
+
+/** Takes text with line feeds. Throws the cause where the front matter cannot be understood. */
+export async function parseMarkdown(text: string): Promise<Markdown> {
+  const opening = OPENING.exec(text)
+  if (!opening) return { fields: {}, body: text.trim() }
+  const rest = text.slice(opening[0].length)
+  const closing = CLOSING.exec(rest)
+  if (!closing) throw new Error('the front matter has no closing ---')
+  const fields = await fieldsOf(rest.slice(0, closing.index)).catch((error: unknown) => {
+    throw new Error(firstLine(error))
+  })
+  return { fields, body: rest.slice(closing.index + closing[0].length).trim() }
+}

@@ -1,0 +1,36 @@
+import { CircleAlert } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { ExtensionProblem } from '#contract/extensions'
+import { recallTrust } from '../../state/trust'
+import { closeOverlay } from '../../state/view'
+import { Button } from '../../ui/Button'
+
+export function ExtensionProblems({
+  root,
+  problems,
+}: {
+  root: string
+  problems: ExtensionProblem[]
+}): ReactNode {
+  const { t } = useTranslation()
+  if (problems.length === 0) return null
+  function reviewTrust(): void {
+    closeOverlay()
+    recallTrust(root)
+  }
+  return (
+    <ul className="extension-problems" aria-label={t('extensions.problems')}>
+      {problems.map(({ file, kind, detail }, index) => (
+        <li key={index}>
+          <CircleAlert size={14} aria-hidden />
+          <div>
+            <code>{file.startsWith(root) ? file.slice(root.length + 1) : file}</code>
+            <p className="small-print muted">{t(`extensions.problem.${kind}`, { detail })}</p>
+          </div>
+          {kind === 'untrusted' && <Button onClick={reviewTrust}>{t('extensions.reviewTrust')}</Button>}
+        </li>
+      ))}
+    </ul>
+  )
+}
