@@ -2,11 +2,15 @@ import type { EngineCommandName, Handlers } from '#contract/commands'
 import type { AppEvent } from '#contract/events'
 import { Refusal } from '#contract/problems'
 import { compactionSettings } from './agent/compaction/budget'
+import { Logins } from './extensions/mcp/logins'
+import { AddedPlugins } from './extensions/plugins/added'
 import { modelCommands } from './models/commands'
 import { ModelProfiles } from './models/profiles'
 import { WebSearch } from './models/search/web-search'
 import { sessionCommands } from './sessions/commands'
 import { contextCommands } from './sessions/context-commands'
+import { extensionCommands } from './sessions/extension-commands'
+import { isolate } from './sessions/isolation'
 import { memoryCommands } from './sessions/memory'
 import { createMerging } from './sessions/merge-commands'
 import { panelCommands } from './sessions/panel-commands'
@@ -111,10 +115,13 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     shell: () => (shell ??= environment().then(findShell)),
     compaction: compactionSettings(options.environment),
     fileLocks: new Locks(),
+    addedPlugins: new AddedPlugins(storage, environment, onSetAside),
+    logins: new Logins(secrets),
+    isolate: (source, task) => isolate(projects, source, task),
     browsers: options.browsers,
     emit: options.onEvent,
   }
-  const projects = new Projects(services)
+  const projects: Projects = new Projects(services)
   const merging = createMerging(projects, services)
 
   return {
@@ -127,6 +134,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
       ...modelCommands(services, options.environment),
       ...contextCommands(projects),
       ...permissionCommands(projects),
+      ...extensionCommands(projects, services),
       ...memoryCommands(projects, services),
       ...merging.commands,
       ...worktreeCommands(projects, services),

@@ -26,12 +26,15 @@ export interface Turn {
    */
   nextStep(overflow: Failure | null): Promise<{ model: Model; request: ModelRequest }>
   record(reply: Reply): Promise<void>
+  /** Asked when the model has finished. `hasActed`: it has called a tool since it last finished. */
+  goesOn(reply: Reply, hasActed: boolean): Promise<boolean>
 }
 
 /** Asks the model and runs its calls until it calls no tool, is interrupted or has to be paused. */
 export async function runTurn(turn: Turn): Promise<TurnOutcome> {
   const { signal } = turn
   const repeats = new RepeatWatch()
+  let hasActed = false
 
   for (let step = 0; !signal.aborted; step++) {
     if (repeats.isStuck) return 'repeating'
@@ -41,7 +44,8 @@ export async function runTurn(turn: Turn): Promise<TurnOutcome> {
     if (!reply) break
     await turn.record(reply)
     if (reply.finish === 'interrupted') break
-    if (reply.calls.length === 0) return 'done'
+    if (reply.calls.length === 0 && !(await turn.goesOn(reply, hasActed))) return 'done'
+    hasActed = reply.calls.length > 0
 
     for (const batch of batchesOf(reply.calls, turn.tools)) {
       const running = batch.map(async (call) => ({ call, result: await turn.tools.run(call, signal) }))

@@ -2,6 +2,7 @@ import type { JobSummary } from '#contract/events'
 import { type Part, textPart } from '#contract/messages'
 import type { Setup } from '#contract/worktrees'
 import planModeNote from '#resources/prompts/plan-mode.md?raw'
+import subagentTemplate from '#resources/prompts/subagent.md?raw'
 import systemTemplate from '#resources/prompts/system.md?raw'
 import unattendedNote from '#resources/prompts/unattended.md?raw'
 import type { UncommittedChange } from '../git/status'
@@ -10,9 +11,15 @@ const MAX_LISTED_CHANGES = 40
 const MAX_COMMIT_CHARACTERS = 120
 
 /** Only what holds for the whole session belongs here, since the system prompt is frozen. */
-export function systemPrompt(facts: Record<'root' | 'platform' | 'shell', string>): string {
+export type SystemFacts = Record<'root' | 'platform' | 'shell', string>
+
+export function subagentPrompt(facts: SystemFacts): string {
+  return systemPrompt(facts, subagentTemplate)
+}
+
+export function systemPrompt(facts: SystemFacts, template = systemTemplate): string {
   const values = new Map(Object.entries(facts))
-  return systemTemplate.replace(/\{\{(\w+)\}\}/g, (_, name: string) => values.get(name) ?? '').trim()
+  return template.replace(/\{\{(\w+)\}\}/g, (_, name: string) => values.get(name) ?? '').trim()
 }
 
 /** Marks text as coming from Coppice and not from the user. */
@@ -34,12 +41,6 @@ export function foldersText(folders: readonly string[]): string {
   return folders.length > 0
     ? `Besides the project folder, the workspace includes:\n${folders.join('\n')}`
     : 'The workspace is the project folder alone again.'
-}
-
-export function toolsText(names: readonly string[]): string {
-  return names.length > 0
-    ? `These deferred tools are also there now, through ToolSearch and CallTool: ${names.join(', ')}`
-    : "The only deferred tools are now those in ToolSearch's description."
 }
 
 export interface WorktreeFacts {

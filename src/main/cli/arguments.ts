@@ -1,12 +1,14 @@
 import { existsSync, statSync } from 'node:fs'
 import path from 'node:path'
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
+import { z } from 'zod'
 import { MAX_MESSAGE_IMAGES } from '#contract/messages'
 import { EFFORT_NAMES, parseEffort } from '#contract/model-options'
 import { type Mode, modeSchema } from '#contract/permissions'
 import { parseRule, splitRules } from '#contract/rule-syntax'
 import { version } from '../../../package.json'
 import type { Launch } from '../sessions/launch'
+import type { RunOptions } from '../sessions/project'
 import { absolutePath } from '../workspace/real-path'
 import { withRulesJoined } from './rule-lists'
 
@@ -31,6 +33,8 @@ type Flags = {
   dangerouslySkipPermissions?: true
   addDir?: string[]
   image?: string[]
+  pluginDir?: string[]
+  agents?: RunOptions['agents']
   settings?: string
   maxTurns?: number
   model?: string
@@ -73,6 +77,14 @@ function effortName(value: string): string {
   return value
 }
 
+function agentsJson(value: string): RunOptions['agents'] {
+  try {
+    return z.record(z.string(), z.looseObject({})).parse(JSON.parse(value))
+  } catch {
+    throw new InvalidArgumentError('Give JSON such as {"reviewer": {"description": "…", "prompt": "…"}}.')
+  }
+}
+
 function existing(kind: 'file' | 'folder', cwd: string, value: string): string {
   const target = absolutePath(cwd, value)
   const stats = existsSync(target) ? statSync(target) : null
@@ -113,6 +125,12 @@ function describeCommand(cwd: string): Command {
       ...(earlier ?? []),
       existing('file', cwd, value),
     ])
+    .option(
+      '--plugin-dir <folder>',
+      'load a plugin for this run; can be repeated',
+      (value, earlier: string[] | undefined) => [...(earlier ?? []), existing('folder', cwd, value)],
+    )
+    .option('--agents <JSON>', 'subagents for this run, by name', agentsJson)
     .option('--settings <file or JSON>', 'settings for this run', (value) =>
       value.trimStart().startsWith('{') ? value : existing('file', cwd, value),
     )
@@ -140,6 +158,8 @@ function requestOf(command: Command, cwd: string): Request {
       ...(addDir && { addDirs: addDir }),
       ...(permissionMode && { permissionMode }),
       ...(settings && { settings }),
+      ...(flags.pluginDir && { pluginDirs: flags.pluginDir }),
+      ...(flags.agents && { agents: flags.agents }),
       ...(maxTurns && { maxTurns }),
     },
     resume: flags.resume ?? flags.continue,

@@ -6,6 +6,7 @@ const MAX_SUBJECT_CHARACTERS = 80
 const CATEGORY_NAMES: Record<ContextCategory, string> = {
   system: 'System prompt',
   tools: 'Tools',
+  skills: 'Skills and subagents',
   instructions: 'Instructions',
   memory: 'Memory',
   summary: 'Summary',

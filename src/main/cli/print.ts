@@ -11,7 +11,7 @@ import type { Request } from './arguments'
 import { readPipedInput } from './piped-input'
 import { Report } from './report'
 import { slashCommandOf } from './slash-commands'
-import { warningsOf } from './warnings'
+import { extensionWarnings, warningsOf } from './warnings'
 import { describeError, tell, UsageError } from './words'
 import { reportWorktree } from './worktree-report'
 
@@ -69,9 +69,11 @@ async function runTask(
   const { root } = at
   const { settings, family } = projects.sessionsOf(root).project
   const toolNames = await projects.inSession(at, async ({ catalogue }) => {
-    await catalogue.refresh()
+    if (!slashCommand) await catalogue.refresh()
     return catalogue.names
   })
+  if (!slashCommand)
+    for (const warning of await extensionWarnings(projects.sessionsOf(root).project)) tell(warning)
   for (const warning of warningsOf(settings, request.launch.options, toolNames)) tell(warning)
   if (root !== folder) await reportWorktree(family.worktrees, root)
   const { transcript, state } = await commands['session.subscribe'](at)
@@ -83,6 +85,8 @@ async function runTask(
     // The tokens of a summary count.
     listen((event) => event.type === 'entry' && event.entry.type === 'summary' && report.add(event.entry))
     const outcome = await slashCommand(engine, at, { model, transcript })
+    if (outcome.isReport && request.format === 'text')
+      return report.succeed(outcome.text) + Number(!outcome.ok)
     return outcome.ok ? report.succeed(outcome.text) : report.fail(outcome.text)
   }
 

@@ -40,6 +40,7 @@ export class Report {
   readonly #denials: Denial[] = []
   readonly #approvals = new Map<string, EntryOf<'approval'>>()
   readonly #summaries: EntryOf<'summary'>[] = []
+  readonly #subagentUsages: Usage[] = []
   #sessionId: string | null = null
   #mode: Mode = 'default'
 
@@ -63,6 +64,8 @@ export class Report {
     if (entry.type === 'summary') this.#summaries.push(entry)
     if (entry.type === 'summary')
       tell(`Summarised the conversation from ${entry.before} to ${entry.after} tokens.`)
+    if (entry.type === 'usage') this.#subagentUsages.push(entry.usage)
+    if (entry.type === 'notice') tell(`${entry.source}: ${entry.text}`)
     if (entry.type === 'result') this.#addResult(entry)
   }
 
@@ -127,15 +130,16 @@ export class Report {
   #causeOfDenial(callId: string): string {
     const { by, rules = [], note = '' } = this.#approvals.get(callId) ?? {}
     if (by === 'rule') return `a rule forbids it: ${rules.join(', ')}`
+    if (by === 'hook') return `a hook blocked it. ${note}`
     if (by === 'auto') return `auto mode blocked it. ${note}`
     if (this.#mode === 'plan') return 'plan mode allows only reading.'
     return 'it needs approval. See --allowedTools, or go on in the window with: coppice -c'
   }
 
   #printResult(subtype: string, result: string): void {
-    const usages = [...this.#replies, ...this.#summaries, ...this.#approvals.values()].map(
-      ({ usage }) => usage,
-    )
+    const usages = [...this.#replies, ...this.#summaries, ...this.#approvals.values()]
+      .map(({ usage }) => usage)
+      .concat(this.#subagentUsages)
     this.#print({
       type: 'result',
       subtype,

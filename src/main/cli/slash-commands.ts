@@ -5,6 +5,7 @@ import type { Transcript } from '#contract/transcript'
 import type { Engine } from '../engine'
 import { problemText } from '../settings/problem-text'
 import { compact, showContext } from './context-commands'
+import { EXTENSION_COMMANDS } from './extension-commands'
 import { memoryCommand } from './memory-command'
 import { redo, undo } from './undo-commands'
 import { UsageError } from './words'
@@ -14,6 +15,8 @@ type Address = { root: string; sessionId: string }
 export interface SlashOutcome {
   text: string
   ok: boolean
+  /** The text goes to stdout even so. */
+  isReport?: boolean
 }
 
 /** Carries out a command on the session and says what it did. */
@@ -119,6 +122,8 @@ export function slashCommandOf(task: string, isResuming: boolean): SlashCommand 
     case 'continue':
       throw new UsageError(`/${name} is for the window. With -p, use --continue or --resume ID.`)
     default:
-      return null
+      return (
+        (!argument && name && Object.hasOwn(EXTENSION_COMMANDS, name) && EXTENSION_COMMANDS[name]) || null
+      )
   }
 }

@@ -1,5 +1,6 @@
 import { parseRule } from '#contract/rule-syntax'
-import type { RunOptions } from '../sessions/project'
+import { extensionProblemText } from '../extensions/problems'
+import type { Project, RunOptions } from '../sessions/project'
 import { problemText } from '../settings/problem-text'
 import type { Settings } from '../settings/settings'
 
@@ -28,7 +29,7 @@ export function warningsOf(settings: Settings, options: RunOptions, toolNames: r
   const { allowedTools = [], permissionMode } = options
   const unknown = allowedTools
     .map((rule) => parseRule(rule)?.tool ?? rule)
-    .filter((tool) => !toolNames.includes(tool))
+    .filter((tool) => !toolNames.includes(tool) && !/^(mcp__|Task$|WebSearch$)/.test(tool))
   return [
     ...unknown.map((tool) => `--allowedTools: there is no tool ${tool}, so it is ignored.`),
     ...(settings.managedRulesOnly && allowedTools.length > 0
@@ -41,5 +42,16 @@ export function warningsOf(settings: Settings, options: RunOptions, toolNames: r
       .filter(({ isBlocking }) => !isBlocking)
       .map((problem) => `Ignored: ${problemText(problem)}`),
     ...trustWarnings(settings),
+  ]
+}
+
+/** The extensions that a `-p` run goes without. */
+export async function extensionWarnings({ extensions, mcp }: Project): Promise<string[]> {
+  const problems = Object.values((await extensions.latest()).problems).flat()
+  return [
+    ...problems.map((problem) => `Ignored: ${extensionProblemText(problem)}`),
+    ...mcp.all.flatMap(({ definition, failure }) =>
+      failure ? `The MCP server ${definition.name} is not connected: ${failure}` : [],
+    ),
   ]
 }

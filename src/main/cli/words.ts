@@ -72,6 +72,7 @@ const REFUSALS: Partial<Record<RefusalCode, (detail: string) => string>> = {
 }
 
 const ENDINGS: Partial<Record<TurnOutcome, string>> = {
+  blocked: 'A hook or a skill ended the turn, for the reason above.',
   'step-limit': `Paused at the step limit (--max-turns). ${GO_ON}`,
   repeating: `Paused: the model made the same call three times with the same result. ${GO_ON}`,
 }

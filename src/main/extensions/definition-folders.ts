@@ -3,7 +3,7 @@ import { foldersUpToRepository } from '../git/repository'
 import type { Checkouts } from '../settings/places'
 import type { Settings } from '../settings/settings'
 import type { DefinitionFolder, DefinitionKind } from './definition-files'
-import type { Plugin } from './plugin'
+import type { Plugin } from './plugins/plugin'
 
 const KINDS: DefinitionKind[] = ['skills', 'commands', 'agents']
 const FAMILIES = ['.costrict', '.claude']

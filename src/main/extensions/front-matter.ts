@@ -1,3 +1,5 @@
+import { isRecord } from './fields'
+
 export interface Markdown {
   fields: Record<string, unknown>
   body: string
@@ -9,10 +11,6 @@ const CLOSING = /^(?:---|\.\.\.)[ \t]*$/m
 const FIELD_START = /^([A-Za-z_][\w-]*)[ \t]*[:：][ \t]*/
 /** Free text, in which `#`, `[…]` and `: ` are just characters to whoever wrote them. */
 const PROSE_FIELDS = new Set(['description', 'when_to_use', 'argument-hint'])
-
-function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
 
 function firstLine(error: unknown): string {
   return (

@@ -12,6 +12,8 @@ function causeOf({ kind, detail }: ExtensionProblem): string {
       return `${detail} has a value that cannot be used. Correct it.`
     case 'unsupported':
       return `Coppice does not support ${detail}, so that is left out.`
+    case 'forbidden':
+      return `allowedMcpServers or deniedMcpServers rules out ${detail}.`
     case 'untrusted':
       return `${detail || 'it'} is not trusted yet. Trust it in the window, or pass --trust.`
   }

@@ -1,39 +1,58 @@
+import { realpath } from 'node:fs/promises'
 import { isDeepStrictEqual } from 'node:util'
-import type { ExtensionProblem } from '#contract/extensions'
+import type { ExtensionProblem, PluginView } from '#contract/extensions'
 import type { TrustItem } from '#contract/permissions'
+import type { LanguageServerSettings } from '../settings/language-server'
 import type { Checkouts } from '../settings/places'
 import type { Settings } from '../settings/settings'
 import { SettingsWatcher } from '../settings/settings-watcher'
 import { Locks } from '../system/locks'
+import { isInside } from '../system/paths'
 import type { Storage } from '../system/storage'
-import { type Definition, DefinitionFiles } from './definition-files'
+import { type Agent, agentsOf } from './agents/agent'
+import { DefinitionFiles } from './definition-files'
 import { definitionFolders } from './definition-folders'
 import { trustedOf } from './definition-trust'
-import type { Plugin } from './plugin'
+import { type Hook, hooksOf } from './hooks/hook'
+import { JsonFiles } from './json-files'
+import { type ServerDefinition, serversOf } from './mcp/definition'
+import type { AddedPlugins } from './plugins/added'
+import { pluginsOf } from './plugins/installed'
+import { languageServersOf } from './plugins/language-servers'
+import { type Skill, skillsOf } from './skills/skill'
 
 export interface ProjectExtensionsOptions extends Checkouts {
   storage: Storage
   /** Whether to notice changes on disk without being asked. */
   watch: boolean
+  added: AddedPlugins
+  flags(): { pluginDirs?: string[]; agents?: Record<string, Record<string, unknown>> }
   readSettings(): Promise<Settings>
   /** Told what the project's definitions hold that needs trust. */
   onItems(items: TrustItem[]): Promise<void>
-  onChange(): void
+  onChange(extensions: Extensions): void
 }
 
 /** What is on disk and may be used. */
 export interface Extensions {
-  plugins: Plugin[]
-  /** Skills, commands and agents, in the order of `definitionFolders`. Names may repeat. */
-  definitions: Definition[]
-  /** Of the definitions' files. */
-  problems: ExtensionProblem[]
+  skills: Skill[]
+  agents: Agent[]
+  hooks: Hook[]
+  servers: ServerDefinition[]
+  languageServers: LanguageServerSettings[]
+  plugins: PluginView[]
+  /** The folders of skills and plugins outside the project, which the agent may read. Real paths. */
+  readable: string[]
+  /** Folders that join the commands' PATH. */
+  programs: string[]
+  problems: Record<'skills' | 'agents' | 'hooks' | 'mcp' | 'plugins', ExtensionProblem[]>
 }
 
-/** Finds one project's plugins and definitions, and keeps up with their files. */
+/** Finds one project's extensions, and keeps up with their files. */
 export class ProjectExtensions {
   readonly #options: ProjectExtensionsOptions
   readonly #files = new DefinitionFiles()
+  readonly #json = new JsonFiles()
   readonly #locks = new Locks()
   readonly #nested = new Set<string>()
   readonly #watcher: SettingsWatcher | null
@@ -76,23 +95,61 @@ export class ProjectExtensions {
   }
 
   async #refresh(): Promise<Extensions> {
-    const options = this.#options
-    const settings = await options.readSettings()
-    const plugins: Plugin[] = []
-    const { userHome } = options.storage
-    const found = await this.#files.read(
-      await definitionFolders({ ...options, userHome, settings, plugins, nested: [...this.#nested] }),
-    )
-    const { definitions, problems, items } = trustedOf(found.definitions, options, settings)
-    if (!isDeepStrictEqual(found.watched, this.#watched)) this.lookSoon()
-    this.#watched = found.watched
-    if (!isDeepStrictEqual(items, this.#items)) await options.onItems((this.#items = items))
-
     const last = this.#last
-    const fresh = { plugins, definitions, problems: [...found.problems, ...problems] }
+    const fresh = await this.#read()
     if (last && isDeepStrictEqual(fresh, last)) return last
     this.#last = fresh
-    if (last) options.onChange()
+    if (last) this.#options.onChange(fresh)
     return fresh
+  }
+
+  async #read(): Promise<Extensions> {
+    const options = this.#options
+    const settings = await options.readSettings()
+    const { pluginDirs: folders = [], agents: given = {} } = options.flags()
+    const sources = { ...options, settings, json: this.#json }
+    const problems: Extensions['problems'] = { skills: [], agents: [], hooks: [], mcp: [], plugins: [] }
+    const { plugins, views } = await pluginsOf({ ...sources, folders }, problems.plugins)
+
+    const places = await definitionFolders({
+      ...sources,
+      userHome: options.storage.userHome,
+      plugins,
+      nested: [...this.#nested],
+    })
+    const found = await this.#files.read(places)
+    const { definitions, items, ...trust } = trustedOf(found.definitions, options, settings)
+    for (const problem of [...found.problems, ...trust.problems]) {
+      const isAgent = places.some(({ kind, path }) => kind === 'agents' && isInside(path, problem.file))
+      problems[isAgent ? 'agents' : 'skills'].push(problem)
+    }
+    const skills = skillsOf(definitions, plugins, problems.skills)
+    const agents = agentsOf(definitions, given, plugins, problems.agents)
+    const servers = await serversOf({ ...sources, plugins, agents }, problems.mcp)
+
+    const watched = [...found.watched, ...this.#json.paths]
+    if (!isDeepStrictEqual(watched, this.#watched)) this.lookSoon()
+    this.#watched = watched
+    if (!isDeepStrictEqual(items, this.#items)) await options.onItems((this.#items = items))
+    const outside = [
+      ...skills.flatMap(({ origin, folder }) => (origin.scope === 'project' ? [] : folder)),
+      ...plugins.map(({ root }) => root),
+    ]
+    return {
+      skills,
+      agents,
+      hooks: hooksOf(settings.extensions, plugins, problems.hooks),
+      servers,
+      languageServers: [
+        ...settings.languageServers,
+        ...plugins.flatMap((plugin) => languageServersOf(plugin, problems.plugins)),
+      ],
+      plugins: views,
+      readable: await Promise.all(
+        [...new Set(outside)].map((folder) => realpath(folder).catch(() => folder)),
+      ),
+      programs: plugins.flatMap(({ programs }) => programs),
+      problems,
+    }
   }
 }

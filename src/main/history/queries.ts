@@ -1,5 +1,5 @@
 import type { Entry, EntryOf } from '#contract/entries'
-import { type FileState, isFolderOnly } from '#contract/journal'
+import { type FileState, hashIn, isFolderOnly } from '#contract/journal'
 import type { ToolCall } from '#contract/messages'
 
 export function latest<Type extends Entry['type']>(
@@ -51,7 +51,20 @@ export function seenHash(path: readonly Entry[], file: string): string | undefin
   const isKnown = sightings.some((entry) =>
     entry.type === 'result' ? entry.tool !== 'Edit' && !cleared.has(entry.callId) : !cleared.has(entry.id),
   )
-  return isKnown ? sightings.at(-1)?.seen?.hash : undefined
+  const last = sightings.at(-1)
+  if (!isKnown || !last) return undefined
+  // A formatter's work is no reason to read the file again. It is logged before the result of the call that set it off.
+  const byHooks = kept.flatMap((entry, at) => {
+    const isLater =
+      entry.type === 'changes' &&
+      entry.hook &&
+      (at > kept.indexOf(last) || (last.type === 'result' && last.callId === entry.callId))
+    return isLater ? entry.files.filter((change) => change.path === file) : []
+  })
+  return byHooks.reduce(
+    (hash, { before, after }) => (hashIn(before) === hash ? (hashIn(after) ?? hash) : hash),
+    last.seen?.hash,
+  )
 }
 
 export interface NetChange {

@@ -46,6 +46,7 @@ function namedFindings(effect: Named, call: DescribedCall, { rules, mode }: Poli
   const restriction = ruleIn('deny') ?? ruleIn('ask')
   if (restriction) return [restricted(restriction)]
   // Each of a subagent's own calls is decided, so only auto mode looks at its start.
+  if (effect.kind === 'skill' && effect.isHarmless) return []
   if (ruleIn('allow') || bareRule(rules, 'allow', call.tool) || (effect.kind === 'agent' && mode !== 'auto'))
     return []
   const reason = effect.kind === 'undo' ? 'undo' : 'tool'
@@ -62,7 +63,10 @@ export async function reviewEffect(
   if (effect.kind === 'page-input')
     return { findings: [], changes: [{}], isReading: false, placement: OUTSIDE }
   if (effect.kind !== 'read' && effect.kind !== 'write') {
-    const changes = effect.kind === 'undo' || effect.kind === 'opaque' ? [{}] : []
+    const changes =
+      effect.kind === 'undo' || effect.kind === 'opaque' || (effect.kind === 'agent' && effect.isIsolated)
+        ? [{}]
+        : []
     return { findings: namedFindings(effect, call, policy), changes, isReading: false, placement: OUTSIDE }
   }
 

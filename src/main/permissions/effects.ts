@@ -10,8 +10,10 @@ export type Effect =
   | { kind: 'search' }
   /** Clicks or types in a page that the call may be at. Only plan mode objects to that. */
   | { kind: 'page-input' }
-  | { kind: 'skill'; name: string; args: string }
-  | { kind: 'agent'; type: string }
+  /** `isHarmless`: it grants nothing and brings no hooks, or the user has typed it. */
+  | { kind: 'skill'; name: string; args: string; isHarmless?: boolean }
+  /** `isIsolated`: it gets a new worktree, which runs the project's set-up command. */
+  | { kind: 'agent'; type: string; isIsolated?: boolean }
   /** A call whose effects only its name tells, such as an MCP tool's. It counts as a change. */
   | { kind: 'opaque' }
 

@@ -13,17 +13,15 @@ import {
   planModeText,
   type ProjectFacts,
   projectText,
+  type SystemFacts,
   systemPrompt,
-  toolsText,
   worktreeText,
 } from '../agent/prompt'
 import { recentCommits } from '../git/log'
 import { uncommittedChanges } from '../git/status'
 import { latest, stillTold } from '../history/queries'
 import type { Policy } from '../permissions/policy'
-import { isToolHidden } from '../permissions/rules/tool-rules'
 import { hashOf } from '../system/blobs'
-import type { Tool } from '../tools/tool'
 import { instructionsEntry } from './instructions'
 import { memoryEntry } from './memory'
 import type { Project } from './project'
@@ -59,9 +57,13 @@ async function gitFacts({ git }: Project, signal: AbortSignal): Promise<ProjectF
   }
 }
 
-async function systemEntry({ root }: Project, services: Services): Promise<EntryBody> {
+export async function systemFacts({ root }: Project, services: Services): Promise<SystemFacts> {
   const platform = `${PLATFORM_NAMES[process.platform] ?? process.platform} (${os.arch()})`
-  return { type: 'system', text: systemPrompt({ root, platform, shell: (await services.shell()).label }) }
+  return { root, platform, shell: (await services.shell()).label }
+}
+
+async function systemEntry(project: Project, services: Services): Promise<EntryBody> {
+  return { type: 'system', text: systemPrompt(await systemFacts(project, services)) }
 }
 
 async function projectEntry(project: Project, signal: AbortSignal): Promise<EntryBody> {
@@ -87,7 +89,7 @@ export async function turnBriefing(
   services: Services,
   signal: AbortSignal,
 ): Promise<EntryBody[]> {
-  await project.extensions.current()
+  await project.readSettings()
   const entries = await Promise.all([
     latest(path, 'system') ? null : systemEntry(project, services),
     lastTold(path, 'project') ? null : projectEntry(project, signal),
@@ -99,7 +101,7 @@ export async function turnBriefing(
 }
 
 /** For a state that begins empty. */
-function changeEntry(path: readonly Entry[], topic: Topic, value: string, text: string): EntryBody[] {
+export function changeEntry(path: readonly Entry[], topic: Topic, value: string, text: string): EntryBody[] {
   return (lastTold(path, topic)?.value ?? '') === value ? [] : [contextEntry(topic, text, value)]
 }
 
@@ -130,16 +132,6 @@ export async function stepBriefing(
     ...changeEntry(path, 'folders', folders.join('\n'), foldersText(folders)),
     ...(finishedJobs.length > 0 ? [contextEntry('jobs', jobsText(finishedJobs))] : []),
   ]
-}
-
-/** The deferred tools that `ToolSearch`'s frozen description cannot name. */
-export function toolsBriefing(
-  path: readonly Entry[],
-  added: readonly Tool[],
-  { rules }: Policy,
-): EntryBody[] {
-  const names = added.map(({ name }) => name).filter((name) => !isToolHidden(name, rules))
-  return changeEntry(path, 'tools', names.length > 0 ? hashOf(names.join()) : '', toolsText(names))
 }
 
 /** After a failure or a step limit the request is simply made. Otherwise the model is asked to go on. */

@@ -1,4 +1,5 @@
 import type { EngineCommandName, Handlers } from '#contract/commands'
+import type { Entry } from '#contract/entries'
 import { imagesOf, messageParts, textOf } from '#contract/messages'
 import { callDiff, callOutput } from '../review/calls'
 import type { BlobStore } from '../system/blobs'
@@ -8,6 +9,15 @@ type SessionCommandName = Extract<EngineCommandName, `${'session' | 'job' | 'res
 
 export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<SessionCommandName> {
   const inSession = projects.inSession.bind(projects)
+  const entriesAt = ({
+    agent,
+    ...at
+  }: {
+    root: string
+    sessionId: string
+    agent?: string
+  }): Promise<readonly Entry[]> =>
+    inSession(at, async ({ path, subagents }) => (agent ? ((await subagents.entriesOf(agent)) ?? []) : path))
 
   return {
     'session.list': ({ root }) => projects.sessionsOf(root).list(),
@@ -40,8 +50,8 @@ export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<
     'session.answer': ({ questionId, answer, ...at }) =>
       inSession(at, ({ questions }) => questions.answer(questionId, answer)),
 
-    'session.callOutput': ({ callId, ...at }) => inSession(at, ({ path }) => callOutput(path, callId)),
-    'session.diff': (at) => inSession(at, ({ path }) => callDiff(path, blobs, at)),
+    'session.callOutput': async (at) => callOutput(await entriesAt(at), at.callId),
+    'session.diff': async (at) => callDiff(await entriesAt(at), blobs, at),
 
     'restore.preview': ({ target, ...at }) => inSession(at, ({ undo }) => undo.preview(target)),
     'restore.diff': ({ target, item, ...at }) => inSession(at, ({ undo }) => undo.diff(target, item)),

@@ -7,6 +7,7 @@ import { withFactsToCome } from '../agent/compaction/kept'
 import { stepsOf } from '../agent/compaction/plan'
 import type { Model, ToolDefinition } from '../agent/model'
 import { latest } from '../history/queries'
+import type { KnownModel } from '../models/known-model'
 import type { Policy } from '../permissions/policy'
 import { isToolHidden } from '../permissions/rules/tool-rules'
 import type { Reporter } from './reporter'
@@ -42,23 +43,41 @@ export class SessionContext {
     this.#scale = measured?.scale ?? this.#scale
   }
 
-  /** The model that the session has chosen, or the default one. */
-  openModel(): Promise<Model> {
-    return this.#services.models.open(latest(this.#session.path, 'model')?.model ?? null)
+  /** The model of the skill in force, or that the session has chosen, or the default one. */
+  openModel(): Promise<KnownModel> {
+    const { skills, path } = this.#session
+    const ofSkill = skills.active.findLast(({ model }) => model && model !== 'inherit')?.model
+    return this.#services.models.open(ofSkill ?? latest(path, 'model')?.model ?? null)
   }
 
   async target(policy?: Policy): Promise<Target> {
     return { model: await this.openModel(), tools: await this.#tools(policy) }
   }
 
-  compactor(brief: () => Promise<unknown>, signal: AbortSignal): Compactor {
-    const { recorder } = this.#session
+  compactor(brief: () => Promise<unknown>, signal: AbortSignal, focus?: string): Compactor {
+    const { recorder, hooks } = this.#session
+    const trigger = focus === undefined ? 'auto' : 'manual'
     return new Compactor({
       log: recorder.log,
       settings: this.#services.compaction,
       listener: this.#reporter,
       signal,
-      record: (body) => recorder.record(body),
+      beforeSummary: () =>
+        hooks.fire('PreCompact', {
+          signal,
+          subject: trigger,
+          fields: { trigger, custom_instructions: focus ?? '' },
+        }),
+      async record(body) {
+        await recorder.record(body)
+        if (body.type !== 'summary') return
+        await hooks.fire('PostCompact', {
+          signal,
+          subject: trigger,
+          fields: { trigger, compact_summary: body.text },
+        })
+        await hooks.sessionStarted('compact', signal)
+      },
       brief,
       showWork: (isCompacting) => this.#reporter.showCompaction(isCompacting),
     })
@@ -83,7 +102,7 @@ export class SessionContext {
     await this.#session.recorder.claim()
     return this.#session.runner.betweenTurns(async (signal) => {
       try {
-        return await this.compactor(async () => undefined, signal).compact(await this.target(), focus)
+        return await this.compactor(async () => undefined, signal, focus).compact(await this.target(), focus)
       } catch (error) {
         throw error instanceof FailureError ? new Refusal('compaction-failed', error.failure.detail) : error
       }

@@ -92,7 +92,7 @@ export async function instructionsEntry(
 }
 
 /** The files that the model has read, changed or been shown since its last reply, or that a summary has just kept. */
-function touchedFiles(path: readonly Entry[], root: string): string[] {
+export function touchedFiles(path: readonly Entry[], root: string): string[] {
   const last = path.findLastIndex(({ type }) => type === 'assistant' || type === 'summary')
   const recent = path[last]?.type === 'summary' ? path.slice(keptStart(path)) : path.slice(last + 1)
   const files = recent.flatMap((entry) => {

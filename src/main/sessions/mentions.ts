@@ -1,6 +1,6 @@
 import type { EntryBody } from '#contract/entries'
 import { contextPart } from '../agent/prompt'
-import type { ToolPipeline } from '../tools/pipeline'
+import type { Session } from './session'
 
 const MAX_MENTIONS = 10
 
@@ -8,6 +8,8 @@ const MAX_MENTIONS = 10
 const MENTION = /(?<![\w@./-])@(?:"([^"\n]+)"|([^\s"，。；：！？、（）]+))/g
 /** What was sent from the terminal or the preview. A program wrote it, so it attaches nothing. */
 const QUOTED_BLOCK = /^(`{3,})(?:terminal|element)\n.*?^\1$/gms
+/** `@server:scheme://path` is a resource of an MCP server. */
+const RESOURCE = /^([\w-]+):([a-z][\w+.-]*:.+)$/i
 const SENTENCE_END = /[.,;:!?)'`]+$/
 
 export function mentionedPaths(text: string): string[] {
@@ -20,12 +22,17 @@ export function mentionedPaths(text: string): string[] {
 /** The mentioned files and folders as the model would read them. Anything else stays a plain word. */
 export async function mentionEntries(
   text: string,
-  pipeline: ToolPipeline,
+  { pipeline, catalogue }: Session,
   signal: AbortSignal,
 ): Promise<EntryBody[]> {
   const entries: EntryBody[] = []
   for (const path of mentionedPaths(text)) {
+    const [, server, uri] = RESOURCE.exec(path) ?? []
+    if (server) await catalogue.refresh()
     const found =
+      (server
+        ? await pipeline.peek({ name: 'ReadMcpResourceTool', input: { server, uri } }, signal)
+        : null) ??
       (await pipeline.peek({ name: 'Read', input: { file_path: path } }, signal)) ??
       (await pipeline.peek({ name: 'LS', input: { path } }, signal))
     if (!found) continue

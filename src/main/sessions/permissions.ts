@@ -12,6 +12,7 @@ import {
 } from '#contract/permissions'
 import { Refusal } from '#contract/problems'
 import { parseRule } from '#contract/rule-syntax'
+import type { Agent } from '../extensions/agents/agent'
 import { latest } from '../history/queries'
 import type { Policy } from '../permissions/policy'
 import type { Settings } from '../settings/settings'
@@ -30,6 +31,16 @@ export interface PermissionsOptions {
   services: Services
   recorder: Recorder
   outputFolder: string
+  /** The `allowed-tools` of the skills in force. */
+  granted(): string[]
+  /** A subagent shares its parent's rules and folders. */
+  delegation?: { parent: SessionPermissions; agent: Agent }
+}
+
+/** A subagent gets no way round its parent's plan mode or judge. */
+function subagentMode(parents: Mode, { isReadOnly, mode }: Agent): Mode {
+  if (isReadOnly) return 'plan'
+  return ['plan', 'auto', 'bypassPermissions'].includes(parents) ? parents : (mode ?? parents)
 }
 
 /** What one session may do: the project's settings, its mode, and what was allowed for it alone. */
@@ -48,7 +59,10 @@ export class SessionPermissions {
     this.#options = options
     // A script gets the mode that it names, whatever was last picked in the window.
     this.#picked = services.unattended ? null : (latest(recorder.log.entries, 'mode')?.mode ?? null)
-    this.close = project.changes.add(() => this.changes.notify())
+    const stops = [project.changes, options.delegation?.parent.changes].map((source) =>
+      source?.add(() => this.changes.notify()),
+    )
+    this.close = () => stops.forEach((stop) => stop?.())
   }
 
   get hasState(): boolean {
@@ -57,7 +71,10 @@ export class SessionPermissions {
 
   get mode(): Mode {
     const { defaultMode, disabledModes } = this.#options.project.settings
-    const mode = this.#picked ?? defaultMode
+    const { delegation } = this.#options
+    const mode = delegation
+      ? subagentMode(delegation.parent.mode, delegation.agent)
+      : (this.#picked ?? defaultMode)
     return disabledModes.includes(mode) ? 'default' : mode
   }
 
@@ -70,18 +87,25 @@ export class SessionPermissions {
     const { project, services, outputFolder } = this.#options
     const settings = await project.readSettings()
     const [sandbox, shell] = await Promise.all([this.#sandbox(settings), services.shell().catch(() => null)])
+    const { readable } = await project.extensions.latest()
+    const owner = this.#options.delegation?.parent ?? this
+    const granted = this.#options.granted().map((text): Rule => ({ ...SESSION, list: 'allow', text }))
     const hasSandbox = sandbox.kind !== 'none' && sandbox.kind !== 'off'
     const isRequired = sandbox.kind === 'none' && settings.sandbox.failIfUnavailable
     const policy: Policy = {
       mode: this.mode,
       root: project.root,
       mainCheckout: project.isWorktree ? project.family.checkout : null,
-      folders: [...new Set([...settings.folders, ...this.#folders].map(({ path }) => path))],
-      readable: [outputFolder],
+      folders: [...new Set([...settings.folders, ...owner.#folders].map(({ path }) => path))],
+      readable: [outputFolder, ...readable],
       memory: settings.memory.isOn ? settings.memory : undefined,
       userHome: services.storage.userHome,
       storageHome: services.storage.home,
-      rules: [...settings.rules, ...this.#rulesInForce(settings)],
+      rules: [
+        ...settings.rules,
+        ...owner.#rulesInForce(settings),
+        ...(settings.managedRulesOnly ? [] : granted),
+      ],
       isBroken: settings.problems.some(({ isBlocking }) => isBlocking),
       isTrusted: settings.isTrusted,
       isUnattended: services.unattended,
@@ -93,7 +117,13 @@ export class SessionPermissions {
         allowUnsandboxed: settings.sandbox.allowUnsandboxedCommands,
       },
     }
-    return { policy, settings, sandbox, variables: { ...settings.env, ...(await project.variables()) } }
+    return {
+      policy,
+      settings,
+      sandbox,
+      extensionFolders: readable,
+      variables: await project.commandVariables(owner.#options.recorder.log.header.id),
+    }
   }
 
   async view(): Promise<PermissionsView> {
@@ -122,7 +152,8 @@ export class SessionPermissions {
   }
 
   async addRules(scope: SaveScope, list: RuleList, given: readonly string[]): Promise<void> {
-    const { project } = this.#options
+    const { project, delegation } = this.#options
+    if (delegation) return delegation.parent.addRules(scope, list, given)
     const texts = [...new Set(given.map((text) => text.trim()))]
     const bad = texts.length === 0 ? '' : texts.find((text) => !parseRule(text))
     if (bad !== undefined) throw new Refusal('bad-rule', bad)

@@ -10,16 +10,23 @@ import type { Session } from './session'
 import { codeServersOf } from './tools'
 
 export function approvalsOf(session: Session, { unattended, secrets }: Services): Approvals {
-  const { permissions, questions, recorder } = session
+  const { permissions, questions, recorder, delegation } = session
   return new Approvals({
     access: () => permissions.access(),
     onChange: (listener) => permissions.changes.add(listener),
     ask: unattended
       ? null
-      : (request, signal, accept) => questions.ask({ kind: 'permission', ...request }, signal, accept),
+      : (request, signal, accept) => {
+          session.hooks.notify('permission_prompt', `Coppice needs your permission to use ${request.tool}`)
+          const asker = delegation && { callId: delegation.callId, agent: delegation.agent.name }
+          return questions.ask({ kind: 'permission', ...request, ...asker }, signal, accept)
+        },
     judge: ({ id, tool, input }, { policy, settings }, signal) =>
       judge({
-        path: session.path,
+        // A subagent's task was written by a model, and must not pass for the user's words.
+        path: delegation
+          ? [...delegation.parent.path, ...session.path.filter(({ type }) => type === 'assistant')]
+          : session.path,
         callId: id,
         action: { name: tool, input },
         workspace: [policy.root, ...policy.folders],
@@ -61,6 +68,7 @@ export function pipelineOf(
   return new ToolPipeline({
     catalogue: session.catalogue,
     journal: session.journal,
+    hooks: session.hooks,
     editCheck: new EditCheck(codeServersOf(session)),
     undo: session.undo,
     secrets,

@@ -1,9 +1,12 @@
 import { realpath, stat } from 'node:fs/promises'
+import { delimiter } from 'node:path'
 import { z } from 'zod'
 import { modeSchema } from '#contract/permissions'
 import { messageOf, Refusal } from '#contract/problems'
 import type { Setup } from '#contract/worktrees'
+import { HookRunner } from '../extensions/hooks/runner'
 import { LanguageServers } from '../extensions/language-servers/language-servers'
+import { McpServers } from '../extensions/mcp/servers'
 import { ProjectExtensions } from '../extensions/project-extensions'
 import { currentBranch } from '../git/head'
 import { type Git, gitIn } from '../git/run'
@@ -12,6 +15,7 @@ import type { ProjectSettings } from '../settings/project-settings'
 import type { Settings } from '../settings/settings'
 import { unlessMissing } from '../system/errors'
 import { Listeners } from '../system/listeners'
+import { searchPathOf, spellingOf } from '../system/variables'
 import { waitFor } from '../system/waiting'
 import { OwnServers } from '../workspace/browser/servers'
 import { FileIndex } from '../workspace/file-index'
@@ -29,6 +33,8 @@ export const runOptionsSchema = z.object({
   addDirs: z.array(z.string()).optional(),
   permissionMode: modeSchema.optional(),
   settings: z.string().optional(),
+  pluginDirs: z.array(z.string()).optional(),
+  agents: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),
   maxTurns: z.number().int().positive().optional(),
 })
 export type RunOptions = z.infer<typeof runOptionsSchema>
@@ -64,9 +70,12 @@ export class Project {
   readonly languageServers: LanguageServers
   readonly servers = new OwnServers()
   readonly extensions: ProjectExtensions
+  readonly mcp: McpServers
+  readonly hooks: HookRunner
   /** Told when the settings change. */
   readonly changes = new Listeners()
   readonly #git: Git
+  readonly #environment: Services['environment']
   readonly #settingsFiles: ProjectSettings
   #settings: Settings | undefined
   readonly #merges = new Set<Promise<unknown>>()
@@ -85,19 +94,37 @@ export class Project {
       ...services,
       root,
       search: this.search,
-      configured: async () => (this.trusted ? this.settings.languageServers : null),
+      configured: async () => (this.trusted ? (await this.extensions.latest()).languageServers : null),
     })
     this.#git = gitIn(root, environment)
     this.#settingsFiles = services.settingsOf(root, family.origin, () => void this.readSettings())
     this.#settingsFiles.setFlags(family.options)
+    const extensionsChanged = (): void => services.emit({ type: 'extensions-changed', root })
+    this.#environment = environment
+    this.mcp = new McpServers(
+      { ...services, root, environment: async () => ({ ...(await environment()), ...this.settings.env }) },
+      extensionsChanged,
+    )
+    this.hooks = new HookRunner({
+      ...services,
+      root,
+      settings: () => this.settings,
+      hooks: async () => (await this.extensions.latest()).hooks,
+      onRun: extensionsChanged,
+    })
     this.extensions = new ProjectExtensions({
+      added: services.addedPlugins,
+      flags: () => this.options,
       root,
       origin: family.origin,
       storage: services.storage,
       watch: !services.unattended,
       readSettings: () => this.readSettings(),
       onItems: (items) => this.changeSettings(async (files) => files.setDefinitionItems(items)),
-      onChange: () => services.emit({ type: 'extensions-changed', root }),
+      onChange: ({ servers }) => {
+        if (this.mcp.isStarted) this.mcp.follow(servers)
+        extensionsChanged()
+      },
     })
     this.changes.add(() => services.emit({ type: 'settings-changed', root }))
     this.changes.add(() => this.extensions.lookSoon())
@@ -114,6 +141,25 @@ export class Project {
   /** A worktree's ports. */
   async variables(): Promise<Record<string, string>> {
     return this.isWorktree ? this.family.worktrees.variablesOf(this.root) : {}
+  }
+
+  /** What a session's commands get besides the user's environment. */
+  async commandVariables(sessionId: string): Promise<Record<string, string>> {
+    const variables = { ...this.settings.env, ...(await this.variables()) }
+    const { programs } = await this.extensions.latest()
+    const file = this.hooks.environmentFiles.get(sessionId)
+    const all = { ...(await this.#environment()), ...variables }
+    const search = [...searchPathOf(all, delimiter), ...programs].join(delimiter)
+    return {
+      ...variables,
+      ...(programs.length > 0 && { [spellingOf(all, 'PATH')]: search }),
+      ...(file && { BASH_ENV: file }),
+    }
+  }
+
+  /** From the first call on, the servers follow their files. `agent` also gets those that are its alone. */
+  async connectServers(agent?: string): Promise<void> {
+    this.mcp.follow((await this.extensions.latest()).servers, agent)
   }
 
   /** As they were last read. A decision reads them afresh. */
@@ -153,6 +199,7 @@ export class Project {
 
   async applyOptions(): Promise<void> {
     await this.changeSettings(async (files) => files.setFlags(this.options))
+    await this.extensions.current()
   }
 
   async readSettings(): Promise<Settings> {
@@ -170,8 +217,10 @@ export class Project {
   }
 
   async close(): Promise<void> {
+    await this.hooks.close()
     await this.extensions.close()
     await Promise.all([
+      this.mcp.close(),
       this.#settingsFiles.close(),
       this.tracker.close(),
       this.terminals.close(),

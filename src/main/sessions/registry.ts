@@ -73,6 +73,7 @@ export class SessionRegistry {
       await session.recorder.claim()
       // The claim is kept until the file is gone, so no other process can be writing to it.
       await session.halt()
+      await this.project.hooks.end(id, 'clear')
       await rm(this.#fileOf(id), { force: true })
       await this.#closeOne(id)
       await rm(session.outputFolder, { recursive: true, force: true })

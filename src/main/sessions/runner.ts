@@ -47,6 +47,11 @@ export class Runner {
     return this.#work?.since ?? null
   }
 
+  /** That of the turn under way. */
+  get signal(): AbortSignal | undefined {
+    return this.#work?.controller.signal
+  }
+
   get queue(): QueuedMessage[] {
     return this.#queue.map(({ id, parts }) => ({
       id,

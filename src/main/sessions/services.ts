@@ -1,5 +1,7 @@
 import type { AppEvent } from '#contract/events'
 import type { CompactionSettings } from '../agent/compaction/budget'
+import type { Logins } from '../extensions/mcp/logins'
+import type { AddedPlugins } from '../extensions/plugins/added'
 import type { ModelProfiles } from '../models/profiles'
 import type { WebSearch } from '../models/search/web-search'
 import type { ProjectSettings } from '../settings/project-settings'
@@ -15,6 +17,8 @@ import type { Store } from '../system/store'
 import type { Browsers } from '../workspace/browser/page'
 import type { Sandbox } from '../workspace/sandbox/sandbox'
 import type { WorktreeRecords } from '../worktrees/records'
+import type { Isolation } from './isolation'
+import type { Project } from './project'
 
 /** The parts that all sessions of one process share. */
 export interface Services {
@@ -33,6 +37,10 @@ export interface Services {
   models: ModelProfiles
   fetch: GuardedFetch
   webSearch: WebSearch
+  addedPlugins: AddedPlugins
+  logins: Logins
+  /** Makes a worktree for a subagent. */
+  isolate: (source: Project, task: string) => Promise<Isolation>
   compaction: CompactionSettings
   /** Absent without a window. */
   browsers?: Browsers

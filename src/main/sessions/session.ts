@@ -8,9 +8,11 @@ import type { SessionLog } from '../history/session-log'
 import type { Approvals } from '../tools/approval'
 import type { ToolCatalogue } from '../tools/catalogue'
 import { Journal } from '../tools/journal'
+import type { ToolPipeline } from '../tools/pipeline'
 import { Undo } from '../undo/undo'
 import { Jobs } from '../workspace/jobs'
 import { SessionContext } from './context'
+import { SessionHooks } from './hooks'
 import { JobEndings } from './job-endings'
 import { SessionPermissions } from './permissions'
 import { approvalsOf, pipelineOf } from './pipeline'
@@ -20,6 +22,8 @@ import { Recorder } from './recorder'
 import { Reporter } from './reporter'
 import { type Opening, Runner } from './runner'
 import type { Services } from './services'
+import { SessionSkills } from './skills'
+import { type Delegation, Subagents } from './subagents'
 import { titleFrom } from './titles'
 import { catalogueOf } from './tools'
 import { playTurn } from './turn'
@@ -41,6 +45,12 @@ export class Session {
   readonly permissions: SessionPermissions
   readonly context: SessionContext
   readonly catalogue: ToolCatalogue
+  readonly pipeline: ToolPipeline
+  readonly hooks: SessionHooks
+  readonly skills: SessionSkills
+  readonly subagents: Subagents
+  /** Present for a subagent. */
+  readonly delegation: Delegation | undefined
   readonly jobs: Jobs
   readonly journal: Journal
   readonly undo: Undo
@@ -53,16 +63,23 @@ export class Session {
   readonly #withdrawServers: () => void
   #isHalting = false
 
-  constructor(log: SessionLog, project: Project, services: Services, onIdle: () => void) {
+  constructor(
+    log: SessionLog,
+    project: Project,
+    services: Services,
+    onIdle: () => void,
+    delegation?: Delegation,
+  ) {
     const changed = (): void => this.#reporter.stateChanged()
     const sessionId = log.header.id
     this.id = sessionId
     this.project = project
-    this.outputFolder = services.storage.own('output', sessionId)
+    this.delegation = delegation
+    this.outputFolder = delegation?.parent.outputFolder ?? services.storage.own('output', sessionId)
     this.#services = services
     this.#reporter = new Reporter({
       log,
-      emit: services.emit,
+      emit: delegation ? () => undefined : services.emit,
       state: () => ({
         workingSince: this.runner.workingSince,
         questions: this.questions.open,
@@ -75,15 +92,30 @@ export class Session {
     })
     this.recorder = new Recorder(log, services.storage.own('claims'), (entry) => {
       this.#reporter.logged(entry)
+      const usage = 'usage' in entry && entry.usage
+      // A log that cannot be written is reported by the parent's own next entry.
+      if (usage)
+        delegation?.parent.recorder
+          .record({ type: 'usage', callId: delegation.callId, usage })
+          .catch(() => undefined)
       if (followsUnseenChanges(entry)) project.languageServers.markStale()
       if (entry.type === 'result') this.#jobEndings.log().catch(() => undefined)
     })
-    this.questions = new Questions(changed)
+    this.questions = delegation?.parent.questions ?? new Questions(changed)
+    this.hooks = new SessionHooks(this, services)
+    this.skills = new SessionSkills(this, services)
+    this.subagents = new Subagents(
+      this,
+      services,
+      (own, place, given, ended) => new Session(own, place, services, ended, given),
+    )
     this.permissions = new SessionPermissions({
       project,
       services,
       recorder: this.recorder,
       outputFolder: this.outputFolder,
+      granted: () => this.skills.active.flatMap(({ allowedTools }) => allowedTools),
+      delegation: delegation && { parent: delegation.parent.permissions, agent: delegation.agent },
     })
     this.permissions.changes.add(changed)
     this.jobs = new Jobs({
@@ -102,7 +134,12 @@ export class Session {
       tracker: project.tracker,
       blobs: services.blobs,
       runningJobs: () => this.#runningJobs,
-      record: (body) => this.recorder.record(body),
+      record: async (body) => {
+        await this.recorder.record(body)
+        // A subagent's changes count in its parent's turn.
+        if (body.type === 'changes' && !body.memory)
+          await delegation?.parent.recorder.record({ ...body, callId: delegation.callId })
+      },
     })
     this.undo = new Undo({
       root: project.root,
@@ -116,22 +153,13 @@ export class Session {
     this.catalogue = catalogueOf(this, services)
     this.#approvals = approvalsOf(this, services)
 
-    const { recorder, jobs } = this
-    const turnParts = {
-      project,
-      services,
-      recorder,
-      jobs,
-      journal: this.journal,
-      pipeline: pipelineOf(this, services, this.#approvals, this.#reporter),
-      permissions: this.permissions,
-      context: this.context,
-      catalogue: this.catalogue,
-      listener: this.#reporter,
-    }
+    this.pipeline = pipelineOf(this, services, this.#approvals, this.#reporter)
+
+    const { recorder } = this
     this.runner = new Runner({
       open: (opening) => this.#open(opening),
-      work: async (opening, signal) => (await playTurn(turnParts, opening, signal)) === 'done',
+      work: async (opening, signal) =>
+        (await playTurn({ session: this, services, listener: this.#reporter }, opening, signal)) === 'done',
       // A fork copies the entries of the original's queue, which is not its own.
       queued: latest(log.entries, 'queue', ({ at }) => at > log.header.createdAt)?.messages ?? [],
       saveQueue: (messages) => recorder.record({ type: 'queue', messages }),
@@ -169,7 +197,10 @@ export class Session {
   }
 
   watch(): SessionSnapshot {
-    if (!this.#services.unattended) this.project.tracker.prepare()
+    if (!this.#services.unattended) {
+      this.project.tracker.prepare()
+      void this.project.connectServers()
+    }
     return this.#reporter.watch()
   }
 
@@ -196,6 +227,7 @@ export class Session {
   async halt(): Promise<void> {
     this.#isHalting = true
     await this.runner.stop()
+    await this.subagents.stopAll()
     await this.jobs.close()
     await this.#logJobs().catch(() => undefined)
   }

@@ -1,19 +1,54 @@
+import { mayUse } from '../extensions/agents/agent'
+import { STARTUP_MS } from '../extensions/mcp/server'
 import { latest } from '../history/queries'
+import { isToolHidden } from '../permissions/rules/tool-rules'
+import { agentTool } from '../tools/agent'
 import { browserTool } from '../tools/browser/browser'
 import { builtInTools, ToolCatalogue } from '../tools/catalogue'
 import { clearanceOf } from '../tools/clearance'
 import type { EditCheckOptions } from '../tools/edit-check'
 import { lspTool } from '../tools/lsp'
+import { resourceTools, toolsOf } from '../tools/mcp'
+import { skillTool } from '../tools/skill'
 import type { Tool } from '../tools/tool'
 import { webFetchTool } from '../tools/web-fetch'
 import { webSearchTool } from '../tools/web-search'
 import type { Services } from './services'
 import type { Session } from './session'
 
-/** The tools that come and go with the settings. They are deferred, so the declared ones never change. */
-async function addedTools(session: Session, { webSearch }: Services): Promise<Tool[]> {
-  const search = await webSearch.open(latest(session.path, 'model')?.model ?? null)
-  return search ? [webSearchTool(search)] : []
+/** In the window a slow server's tools are told in a later step. A script has only its one turn. */
+const SERVER_WAIT_MS = { window: 2000, script: STARTUP_MS }
+/** A subagent cannot reach the user, or start others. */
+const MAIN_ONLY = ['Agent', 'AskUserQuestion', 'EnterPlanMode', 'ExitPlanMode', 'Undo']
+
+function usable({ delegation }: Session, tools: readonly Tool[]): Tool[] {
+  return tools.filter(
+    ({ name }) => !delegation || (!MAIN_ONLY.includes(name) && mayUse(delegation.agent, name)),
+  )
+}
+
+/** The tools that come and go with the settings. Unless the user says otherwise they are deferred, so the declared ones never change. */
+async function addedTools(
+  session: Session,
+  { webSearch, unattended, environment }: Services,
+): Promise<Tool[]> {
+  const { project, delegation, path } = session
+  const agent = delegation?.agent.name
+  await project.connectServers(agent)
+  await project.mcp.whenReady(
+    SERVER_WAIT_MS[unattended || delegation ? 'script' : 'window'],
+    session.runner.signal,
+  )
+  const search = await webSearch.open(latest(path, 'model')?.model ?? null)
+  const servers = project.mcp.all.filter(
+    ({ definition }) =>
+      [undefined, agent].includes(definition.agent) &&
+      !isToolHidden(`mcp__${definition.name}__`, project.settings.rules),
+  )
+  const loadsAll =
+    servers.length > 0 && { ...(await environment()), ...project.settings.env }.ENABLE_TOOL_SEARCH === 'false'
+  const served = servers.flatMap(toolsOf).map((tool) => (loadsAll ? { ...tool, deferred: false } : tool))
+  return usable(session, [...(search ? [webSearchTool(search)] : []), ...resourceTools(servers), ...served])
 }
 
 /** The project's language servers, started under this session's limits and with no network. */
@@ -29,21 +64,23 @@ export function codeServersOf({ project, permissions }: Session): EditCheckOptio
 /** The built-in tools, and those that are joined to this session. */
 export function catalogueOf(session: Session, services: Services): ToolCatalogue {
   const { browsers } = services
-  const { root, servers } = session.project
+  const { servers } = session.project
+  // A subagent works on the page that the user sees.
+  const { id: sessionId, project } = session.delegation?.parent ?? session
   const browser =
     browsers &&
     browserTool({
-      page: () => browsers.pageOf({ root, sessionId: session.id }),
+      page: () => browsers.pageOf({ root: project.root, sessionId }),
       servers,
       path: () => session.path,
     })
-  return new ToolCatalogue(
-    [
-      ...builtInTools,
-      ...(browser ? [browser] : []),
-      webFetchTool(services.fetch),
-      lspTool(codeServersOf(session)),
-    ],
-    () => addedTools(session, services),
-  )
+  const skill = skillTool((...call) => session.skills.prepare(...call))
+  const joined = [
+    agentTool(session.subagents),
+    skill,
+    ...(browser ? [browser] : []),
+    webFetchTool(services.fetch),
+    lspTool(codeServersOf(session)),
+  ]
+  return new ToolCatalogue(usable(session, [...builtInTools, ...joined]), () => addedTools(session, services))
 }

@@ -10,30 +10,18 @@ import type { Policy } from '../permissions/policy'
 import { prepareParser } from '../permissions/shell/grammar'
 import { requireReadable } from '../settings/problem-text'
 import type { Settings } from '../settings/settings'
-import type { ToolCatalogue } from '../tools/catalogue'
-import type { Journal } from '../tools/journal'
-import type { ToolPipeline } from '../tools/pipeline'
-import type { Jobs } from '../workspace/jobs'
-import { continueBriefing, stepBriefing, toolsBriefing, turnBriefing, worktreeBriefing } from './briefing'
-import type { SessionContext } from './context'
+import { continueBriefing, stepBriefing, turnBriefing, worktreeBriefing } from './briefing'
+import { agentMentions, extensionBriefing } from './extension-briefing'
+import { TurnBlocked } from './hooks'
 import { initBriefing, nestedInstructions } from './instructions'
 import { mentionEntries } from './mentions'
-import type { SessionPermissions } from './permissions'
-import type { Project } from './project'
-import type { Recorder } from './recorder'
 import type { Opening } from './runner'
 import type { Services } from './services'
+import type { Session } from './session'
 
 export interface TurnParts {
-  project: Project
+  session: Session
   services: Services
-  recorder: Recorder
-  pipeline: ToolPipeline
-  permissions: SessionPermissions
-  context: SessionContext
-  catalogue: ToolCatalogue
-  jobs: Jobs
-  journal: Journal
   listener: ReplyListener
 }
 
@@ -49,17 +37,19 @@ function mayRunCommands({ rules, defaultMode, sandbox }: Settings): boolean {
 
 /** For a later fork into a worktree. A script's run is not slowed down for that. */
 async function checkpointEntries(
-  { project, services }: TurnParts,
+  { session: { project, delegation }, services }: TurnParts,
   signal: AbortSignal,
 ): Promise<EntryBody[]> {
   const { root, git } = project
-  if (!git || services.unattended) return []
+  if (!git || services.unattended || delegation) return []
   const files = await takeCheckpoint({ ...services, root, git, signal }).catch(() => null)
   return files ? [{ type: 'checkpoint', files }] : []
 }
 
 async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Promise<TurnOutcome> {
-  const { project, services, recorder, pipeline, context } = parts
+  const { session, services } = parts
+  const { project, recorder, pipeline, context, hooks, skills, subagents, delegation } = session
+  const message = opening.kind === 'message' ? textOf(opening.parts) : null
   const { log } = recorder
   const recordAll = async (bodies: readonly EntryBody[]): Promise<void> => {
     for (const body of bodies) await recorder.record(body)
@@ -73,16 +63,27 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
   const checkpoint = opening.kind === 'message' ? checkpointEntries(parts, signal) : null
   // Calls stay open when the turn before could not write its results.
   await recordAll(missingResults(log.path))
+  await project.extensions.current()
+  await project.connectServers()
+  await hooks.beginTurn(message, signal)
   const briefTurn = async (): Promise<void> => {
     await recordAll(await turnBriefing(log.path, project, services, signal))
     await recordAll(await worktreeBriefing(log.path, project, setup))
   }
   const briefStep = async (): Promise<Policy> => {
-    const { policy, settings } = await parts.permissions.access()
+    const { policy, settings } = await session.permissions.access()
     if (services.unattended) requireReadable(settings)
     await recordAll(await nestedInstructions(log.path, project, services))
-    await recordAll(await stepBriefing(log.path, project, policy, parts.jobs.takeFinished()))
-    await recordAll(toolsBriefing(log.path, await parts.catalogue.refresh(), policy))
+    await recordAll(
+      await stepBriefing(
+        log.path,
+        project,
+        delegation ? { ...policy, mode: 'default' } : policy,
+        session.jobs.takeFinished(),
+      ),
+    )
+    await recordAll(await extensionBriefing(session, policy))
+    await recordAll([...hooks.briefing(), ...subagents.briefing()])
     return policy
   }
   await briefTurn()
@@ -91,33 +92,44 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
     ({ model }) => context.noteWindow(model),
     () => undefined,
   )
-  await recordAll(
-    opening.kind === 'message'
-      ? [
-          ...initBriefing(textOf(opening.parts)),
-          ...(await mentionEntries(textOf(opening.parts), pipeline, signal)),
-        ]
-      : continueBriefing(log.path),
-  )
+  if (message === null) await recordAll(continueBriefing(log.path))
+  else if (!delegation) {
+    await recordAll([
+      ...initBriefing(message),
+      ...(await mentionEntries(message, session, signal)),
+      ...(await agentMentions(message, project)),
+    ])
+    await skills.runTyped(message, signal)
+  }
 
   const compactor = context.compactor(() => briefTurn().then(briefStep), signal)
   return runTurn({
     tools: pipeline,
     listener: parts.listener,
-    stepLimit: project.options.maxTurns ?? DEFAULT_STEP_LIMIT,
+    stepLimit: (delegation ? delegation.agent.maxTurns : project.options.maxTurns) ?? DEFAULT_STEP_LIMIT,
     signal,
     async record(reply) {
       // It is taken while the model thinks, and has to be whole before any call runs.
       await recordAll((await checkpoint)?.splice(0) ?? [])
       await recorder.record({ type: 'assistant', ...reply })
     },
+    goesOn: async ({ text }, hasActed) =>
+      (await subagents.hasMoreToReport(signal)) ||
+      (await hooks.mayNotStop(text, hasActed, signal)) ||
+      signal.aborted,
     async nextStep(overflow) {
       const target = await context.target(await briefStep())
       const fitted = await compactor.fit(target, overflow)
       context.noteWindow(target.model, fitted)
       return {
         model: target.model,
-        request: { ...fitted.request, effort: latest(log.path, 'effort')?.effort ?? undefined },
+        request: {
+          ...fitted.request,
+          effort:
+            skills.active.findLast(({ effort }) => effort)?.effort ??
+            latest(log.path, 'effort')?.effort ??
+            undefined,
+        },
       }
     },
   })
@@ -129,16 +141,27 @@ export async function playTurn(
   opening: Opening,
   signal: AbortSignal,
 ): Promise<TurnOutcome> {
+  const { journal, recorder, skills, subagents, hooks, delegation } = parts.session
   const ending = await work(parts, opening, signal).then(
     (outcome) => ({ outcome }),
-    (error: unknown) => ({ outcome: 'failed' as const, failure: failureOf(error) }),
+    (error: unknown) =>
+      error instanceof TurnBlocked
+        ? { outcome: 'blocked' as const }
+        : { outcome: 'failed' as const, failure: failureOf(error) },
   )
+  // After steering the work goes on, in the next turn.
+  if (ending.outcome !== 'steered') {
+    skills.endTurn()
+    await subagents.stopAll()
+  }
+  if (ending.outcome === 'done' && !delegation && !parts.services.unattended)
+    hooks.notify('idle_prompt', 'Coppice is waiting for your input')
   try {
-    await parts.journal.settle()
-    await parts.recorder.record({ type: 'turn-end', ...ending })
+    await journal.settle()
+    await recorder.record({ type: 'turn-end', ...ending })
     return ending.outcome
   } catch (error) {
-    parts.recorder.showUnrecorded({ type: 'turn-end', outcome: 'failed', failure: failureOf(error) })
+    recorder.showUnrecorded({ type: 'turn-end', outcome: 'failed', failure: failureOf(error) })
     return 'failed'
   }
 }

@@ -27,9 +27,9 @@ export class JsonText {
     return this.#text
   }
 
-  set(keys: readonly string[], value: boolean): void {
+  set(keys: readonly string[], value: boolean | object): void {
     const { offset, length } = this.#reach(keys, 'null')
-    this.#apply([{ offset, length, content: String(value) }])
+    this.#apply([{ offset, length, content: this.#quoted(value) }])
   }
 
   /** Adds to a list, unless it is there already. */
@@ -47,12 +47,22 @@ export class JsonText {
       const index = members.findIndex((member) => member.value === value)
       const member = members[index]
       if (!member) return
-      const previous = members[index - 1]
-      const comma = this.#commaAfter(member) ?? (previous && this.#commaAfter(previous))
-      if (comma !== undefined && comma > member.offset) this.#cut(comma, 1)
-      this.#cut(member.offset, member.length)
-      if (comma !== undefined && comma < member.offset) this.#cut(comma, 1)
+      this.#takeOut(member, members[index - 1])
     }
+  }
+
+  /** Takes a member out of an object. */
+  delete(keys: readonly string[]): void {
+    const member = this.#find(keys)?.parent
+    const members = member?.parent?.children ?? []
+    if (member) this.#takeOut(member, members[members.indexOf(member) - 1])
+  }
+
+  #takeOut(member: Node, previous: Node | undefined): void {
+    const comma = this.#commaAfter(member) ?? (previous && this.#commaAfter(previous))
+    if (comma !== undefined && comma > member.offset) this.#cut(comma, 1)
+    this.#cut(member.offset, member.length)
+    if (comma !== undefined && comma < member.offset) this.#cut(comma, 1)
   }
 
   #find(keys: readonly string[]): Node | undefined {
@@ -122,7 +132,7 @@ export class JsonText {
     return before.slice(Math.max(before.lastIndexOf('\n'), before.lastIndexOf('\r')) + 1)
   }
 
-  #quoted(text: string): string {
+  #quoted(text: string | boolean | object): string {
     const json = JSON.stringify(text)
     if (!this.#asciiOnly) return json
     return json.replace(

@@ -118,6 +118,11 @@ function enabling(name: string, shape: Key['shape'] = 'one'): Key {
   return { name, shape, schema: z.unknown(), loosens: (value) => (value === false ? null : 'setting') }
 }
 
+/** One entry for the whole list, since an empty list differs from none. */
+function serverList(name: string): Key<unknown[]> {
+  return { name, shape: 'one', schema: z.array(z.unknown()), loosens: () => null }
+}
+
 const defaultMode: Key<z.infer<typeof modeSchema>> = {
   name: 'permissions.defaultMode',
   shape: 'one',
@@ -206,18 +211,31 @@ export const KEYS = {
 
   env,
   hooks,
-  /** Nothing acts on these yet. They are here so that trusting a project shows and covers them. */
+  disableAllHooks: enabling('disableAllHooks'),
+  managedHooksOnly: { ...guard('allowManagedHooksOnly', true), scopes: MANAGED },
+  hookUrls: enabling('allowedHttpHookUrls', 'list'),
+  hookVariables: enabling('httpHookAllowedEnvVars', 'list'),
+  disabledServers: { ...limits('disabledMcpjsonServers'), restricts: false },
+  allowedServers: { ...serverList('allowedMcpServers'), scopes: NOT_PROJECTS },
+  deniedServers: serverList('deniedMcpServers'),
+  managedServersOnly: { ...guard('allowManagedMcpServersOnly', true), scopes: MANAGED },
+  enabledPlugins: enabling('enabledPlugins', 'map'),
+  pluginOptions: {
+    name: 'pluginConfigs',
+    shape: 'map',
+    schema: object,
+    loosens: () => 'setting',
+    scopes: NOT_PROJECTS,
+  } satisfies Key<Record<string, unknown>>,
+  disableSkillCommands: { ...toggle('disableSkillShellExecution', true), strictest: undefined },
+  /** Nothing acts on these. They are here so that trusting a project shows and covers them. */
   enabling: [
     ...['apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport', 'otelHeadersHelper'].map((name) =>
       enabling(name),
     ),
-    ...['statusLine', 'fileSuggestion', 'enableAllProjectMcpServers', 'disableAllHooks'].map((name) =>
-      enabling(name),
-    ),
-    ...['enabledMcpjsonServers', 'allowedHttpHookUrls', 'httpHookAllowedEnvVars'].map((name) =>
-      enabling(name, 'list'),
-    ),
-    ...['enabledPlugins', 'extraKnownMarketplaces'].map((name) => enabling(name, 'map')),
+    ...['statusLine', 'fileSuggestion', 'enableAllProjectMcpServers'].map((name) => enabling(name)),
+    enabling('enabledMcpjsonServers', 'list'),
+    enabling('extraKnownMarketplaces', 'map'),
   ],
 }
 

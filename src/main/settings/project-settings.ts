@@ -117,6 +117,18 @@ export class ProjectSettings {
     await this.#toggle(KEYS.autoMemory, isOn, (await this.current()).memory.isFixed)
   }
 
+  /** For all projects, unless this one's own files decide. */
+  async setPluginOn(id: string, isOn: boolean): Promise<void> {
+    const scope =
+      (await this.current()).extensions.plugins.find((plugin) => plugin.id === id)?.scope ?? 'user'
+    if (scope === 'managed' || scope === 'flags') throw new Refusal('set-by-policy', id)
+    const place = savingPlace(scope === 'user' ? scope : 'local', this.#options.origin, this.#options.storage)
+    const on = [{ place, key: KEYS.enabledPlugins, name: id, value: true }]
+    await this.#write(place, isOn ? 'approve' : 'withdraw', on, (json) =>
+      json.set([KEYS.enabledPlugins.name, id], isOn),
+    )
+  }
+
   /** Runs a save from Coppice's own editor. What it adds to one of the project's settings files is trusted. */
   async savedByUser<Result>(file: string, save: () => Promise<Result>): Promise<Result> {
     const { root, origin, trust } = this.#options

@@ -1,5 +1,6 @@
 import { ruleListSchema, type Mode, type Rule, type Source, type TrustItem } from '#contract/permissions'
 import type { PathPattern } from '../system/path-patterns'
+import { extensionSettingsOf } from './extension-settings'
 import { isProviderVariable, KEYS, type Key, LANGUAGE_SERVERS } from './keys'
 import { isDoubtful, type Entry, type Layer } from './layer'
 import type { Locations } from './locations'
@@ -83,6 +84,7 @@ export function resolveSettings(inputs: Inputs): Settings {
       approved: flags.trust ? 'all' : trust.items,
     },
     memory: memoryOf(merged, inputs),
+    extensions: extensionSettingsOf(merged),
     languageServers: merged.entries(LANGUAGE_SERVERS).map(({ name, value }) => ({ ...value, name })),
     env: Object.fromEntries(
       merged

@@ -1,5 +1,6 @@
 import type { AddedFolder, Mode, Rule, SettingsProblem, TrustItem } from '#contract/permissions'
 import type { PathPattern } from '../system/path-patterns'
+import type { ExtensionSettings } from './extension-settings'
 import type { LanguageServerSettings } from './language-server'
 import type { MemoryFolders } from './memory-folder'
 
@@ -76,6 +77,7 @@ export interface Settings {
   sandbox: SandboxSettings
   instructions: InstructionSettings
   memory: MemorySettings
+  extensions: ExtensionSettings
   languageServers: LanguageServerSettings[]
   /** For commands. Providers' keys and addresses are left out. */
   env: Record<string, string>

@@ -34,13 +34,18 @@ export function trustItemOf(entry: Entry, checkouts: Checkouts, locations: Locat
   const id = hashOf(
     JSON.stringify([file, contentOf(entry), leadsTo && movedInto(checkouts.origin, checkouts.root, leadsTo)]),
   )
-  return { id, kind, file, text: visible(withoutSecrets(describe(entry, kind, leadsTo))) }
+  return { id, kind, file, text: shownSafely(describe(entry, kind, leadsTo)) }
+}
+
+/** A command line or address, fit to show. */
+export function shownSafely(text: string): string {
+  return visible(withoutSecrets(text))
 }
 
 /** A field of a skill's or an agent's front matter, as something to trust. */
 export function fieldItemOf(file: string, kind: TrustItem['kind'], name: string, value: unknown): TrustItem {
   const id = hashOf(JSON.stringify([file, name, value]))
-  return { id, kind, file, text: visible(withoutSecrets(plain(value))) }
+  return { id, kind, file, text: shownSafely(plain(value)) }
 }
 
 function describe({ key, name, value }: Entry, kind: TrustItem['kind'], leadsTo: string | undefined): string {

@@ -16,6 +16,8 @@ export type PermissionRequest = Omit<PermissionQuestion, 'kind' | 'id'>
 export interface ProposedCall extends DescribedCall {
   id: string
   proposal: Proposal | undefined
+  /** A hook's word. `allow` settles what a broad rule would, and never a deny or ask rule. */
+  byHook?: 'allow' | 'ask'
 }
 
 /** The user is asked until `signal` aborts. While `accept` rejects their answer, the question stays open. */
@@ -68,6 +70,10 @@ export class Approvals {
     return decision.verdict === 'allow' ? clearanceOf(access, decision) : null
   }
 
+  async wouldAsk(call: ProposedCall): Promise<boolean> {
+    return (await this.#decide(call)).decision.verdict === 'ask'
+  }
+
   async rule(call: ProposedCall, signal: AbortSignal): Promise<Ruling> {
     for (;;) {
       const { access, decision } = await this.#decide(call)
@@ -85,9 +91,26 @@ export class Approvals {
     }
   }
 
-  async #decide(call: DescribedCall): Promise<{ access: Access; decision: Decision }> {
+  async #decide(
+    call: DescribedCall & Pick<ProposedCall, 'byHook'>,
+  ): Promise<{ access: Access; decision: Decision }> {
     const access = await this.#options.access()
-    const decision = await decide(call, access.policy, disk)
+    const { policy } = access
+    const mode = call.byHook === 'allow' && policy.mode !== 'plan' ? 'bypassPermissions' : policy.mode
+    const decision = await decide(call, { ...policy, mode }, disk)
+    if (call.byHook === 'ask' && decision.verdict !== 'deny') {
+      const concerns = [
+        { reason: 'hook' as const },
+        ...(decision.verdict === 'allow' ? [] : decision.concerns),
+      ]
+      return {
+        access,
+        decision:
+          mode === 'dontAsk'
+            ? { verdict: 'deny', concerns }
+            : { verdict: 'ask', placement: decision.placement, concerns, rules: [] },
+      }
+    }
     if (decision.verdict !== 'judge' || !this.#blocks.isPaused) return { access, decision }
     return {
       access,

@@ -36,8 +36,7 @@ export const builtInTools: readonly Tool[] = [
 
 /** The tools of a session, in a fixed order. */
 export class ToolCatalogue {
-  /** What each request declares. Deferred tools are only named, in `ToolSearch`'s description. */
-  readonly definitions: readonly ToolDefinition[]
+  readonly #definitions: readonly ToolDefinition[]
   readonly #fixed: readonly Tool[]
   readonly #findAdded: () => Promise<readonly Tool[]>
   #added: readonly Tool[] = []
@@ -47,7 +46,12 @@ export class ToolCatalogue {
     const deferred = tools.filter((tool) => tool.deferred)
     this.#fixed = [...tools, toolSearchTool(deferred, () => this.#added), callTool]
     this.#findAdded = findAdded
-    this.definitions = this.#fixed.filter((tool) => !tool.deferred).map(definitionOf)
+    this.#definitions = this.#fixed.filter((tool) => !tool.deferred).map(definitionOf)
+  }
+
+  /** What each request declares. Deferred tools are only named. */
+  get definitions(): ToolDefinition[] {
+    return [...this.#definitions, ...this.#added.filter((tool) => !tool.deferred).map(definitionOf)]
   }
 
   get names(): string[] {
@@ -59,7 +63,8 @@ export class ToolCatalogue {
     return (this.#added = await this.#findAdded())
   }
 
+  /** `Task` is the old name of `Agent`. */
   find(name: string): Tool | undefined {
-    return [...this.#fixed, ...this.#added].find((tool) => tool.name === name)
+    return [...this.#fixed, ...this.#added].find((tool) => tool.name === (name === 'Task' ? 'Agent' : name))
   }
 }

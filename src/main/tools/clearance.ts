@@ -13,6 +13,8 @@ export interface Access {
   policy: Policy
   settings: Settings
   sandbox: SandboxStatus
+  /** Where skills and plugins keep their scripts. */
+  extensionFolders?: readonly string[]
   /** For commands: the settings' `env`, and a worktree's ports. */
   variables: Record<string, string>
 }
@@ -74,7 +76,10 @@ function confinementOf(
       ...guardedPatterns(policy.root, placement, approved),
     ],
     denyRead: sandbox.denyRead,
-    allowRead: sandbox.allowRead,
+    allowRead: [
+      ...sandbox.allowRead,
+      ...(access.extensionFolders ?? []).map((base) => ({ base, pattern: '' })),
+    ],
     neverRead: deniedPatterns(policy, 'read'),
     network: isLimited ? allowedDomains(access) : placement === 'offline' ? 'offline' : 'network',
     allowUnixSockets: sandbox.allowUnixSockets,

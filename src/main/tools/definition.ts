@@ -17,5 +17,9 @@ export function parametersOf(tool: Tool): z.core.JSONSchema.BaseSchema {
 }
 
 export function definitionOf(tool: Tool): ToolDefinition {
-  return { name: tool.name, description: tool.description.trim(), parameters: parametersOf(tool) }
+  return {
+    name: tool.name,
+    description: tool.description.trim(),
+    parameters: tool.parameters ?? parametersOf(tool),
+  }
 }

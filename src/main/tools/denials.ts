@@ -22,6 +22,7 @@ const CAUSES: Record<AskReason | DenyReason, string> = {
   'leaves-sandbox': 'Running outside the sandbox always needs approval',
   'needs-outside': 'This command has to run outside the sandbox, which needs approval',
   'auto-paused': 'Auto mode has blocked too many calls, so this needs approval',
+  hook: 'A hook says that this needs approval',
   'deny-rule': 'A rule forbids this',
   'plan-mode': 'Plan mode allows only reading. Finish your plan and present it with ExitPlanMode',
   'sandbox-required': 'The settings allow commands only in a sandbox, and this computer has none',

@@ -21,6 +21,7 @@ export interface JournalOptions {
   record(body: EntryBody): Promise<void>
 }
 
+type Marks = Pick<EntryOf<'changes'>, 'memory' | 'hook'>
 type Run = () => Promise<ToolOutput>
 
 /** Outermost first. */
@@ -48,17 +49,21 @@ export class Journal {
 
   /** Runs an approved call between a look at what it may change and another. */
   around(callId: string, effects: readonly Effect[], signal: AbortSignal, run: Run): Promise<ToolOutput> {
-    if (effects.some(({ kind }) => kind === 'command')) {
+    if (effects.some(({ kind }) => kind === 'command' || kind === 'opaque')) {
       return this.#inOrder(() => this.#aroundCommand(callId, signal, run))
     }
     const paths = effects.flatMap((effect) => (effect.kind === 'write' ? [effect.path] : []))
     return paths.length > 0 ? this.#aroundWrite(callId, paths, run) : run()
   }
 
+  aroundHooks<Value>(callId: string, signal: AbortSignal, run: () => Promise<Value>): Promise<Value> {
+    return this.#inOrder(() => this.#aroundCommand(callId, signal, run, { hook: true }))
+  }
+
   /** The same for a write to a memory file, which is the user's alone to read. */
   async aroundMemory(callId: string, path: string, run: Run): Promise<ToolOutput> {
     await makePrivateFolder(dirname(path))
-    return this.#aroundWrite(callId, [path], run, true)
+    return this.#aroundWrite(callId, [path], run, { memory: true })
   }
 
   /** Logs what has changed between calls while one of the session's background jobs ran. */
@@ -83,7 +88,12 @@ export class Journal {
     return newest !== undefined
   }
 
-  async #aroundCommand(callId: string, signal: AbortSignal, run: Run): Promise<ToolOutput> {
+  async #aroundCommand<Value>(
+    callId: string,
+    signal: AbortSignal,
+    run: () => Promise<Value>,
+    marks: Marks = {},
+  ): Promise<Value> {
     const byJobs = await this.#watch.beginCommand(signal)
     this.#isCommandRunning = true
     try {
@@ -93,11 +103,11 @@ export class Journal {
       this.#isCommandRunning = false
       for (const id of this.#options.runningJobs())
         if (!this.#jobCalls.has(id)) this.#jobCalls.set(id, callId)
-      await this.#log(callId, 'command', await this.#watch.endCommand(this.#noteJobs()))
+      await this.#log(callId, 'command', await this.#watch.endCommand(this.#noteJobs()), marks)
     }
   }
 
-  #aroundWrite(callId: string, paths: readonly string[], run: Run, memory?: true): Promise<ToolOutput> {
+  #aroundWrite(callId: string, paths: readonly string[], run: Run, marks: Marks = {}): Promise<ToolOutput> {
     const { tracker, blobs } = this.#options
     return tracker.writing(paths, async () => {
       const earlier = new Map<string, FileState>()
@@ -112,7 +122,7 @@ export class Journal {
         const after = await captureState(path, blobs)
         if (!isSameState(before, after)) files.push({ path, before, after })
       }
-      await this.#log(callId, 'tool', { files, gaps: [] }, memory)
+      await this.#log(callId, 'tool', { files, gaps: [] }, marks)
       return output
     })
   }
@@ -121,9 +131,9 @@ export class Journal {
     callId: string,
     by: EntryOf<'changes'>['by'],
     { files, gaps }: Findings,
-    memory?: true,
+    marks: Marks = {},
   ): Promise<void> {
     if (files.length + gaps.length > 0)
-      await this.#options.record({ type: 'changes', callId, by, files, gaps, ...(memory && { memory }) })
+      await this.#options.record({ type: 'changes', callId, by, files, gaps, ...marks })
   }
 }

@@ -10,7 +10,7 @@ const input = z.object({ query: z.string().min(1), max_results: z.number().int()
 
 function select(tools: readonly Tool[], list: string): Tool[] {
   const names = list.split(',').map((name) => name.trim())
-  return tools.filter((tool) => names.includes(tool.name.toLowerCase()))
+  return tools.filter((tool) => names.some((name) => `__${tool.name.toLowerCase()}`.endsWith(`__${name}`)))
 }
 
 function rank(tools: readonly Tool[], query: string): Tool[] {
@@ -46,9 +46,11 @@ export function toolSearchTool(
           : rank(deferred, wanted).slice(0, max_results)
         const content =
           found.length > 0
-            ? ['Run these with CallTool:', ...found.map((tool) => JSON.stringify(definitionOf(tool)))].join(
-                '\n',
-              )
+            ? [
+                'Run these with CallTool:',
+                ...found.map((tool) => JSON.stringify(definitionOf(tool))),
+                ...new Set(found.flatMap(({ guide }) => guide || [])),
+              ].join('\n')
             : `No deferred tool matches. There are: ${namesOf(deferred)}.`
         return { content, details: { kind: 'matches', count: found.length } }
       },

@@ -11,6 +11,8 @@ import type { Clearance } from './clearance'
 export const MAX_RESULT_CHARACTERS = 30_000
 
 export interface ToolContext {
+  /** Empty for a call that the model did not make. */
+  callId: string
   workspace: Workspace
   undo: Pick<Undo, 'preview' | 'apply'>
   /** Aborted by Stop and by steering; `interruptionOf` tells which. */
@@ -20,7 +22,7 @@ export interface ToolContext {
   /** The hash of a file (by real path) as the model last read or wrote it. */
   seenHash(path: string): string | undefined
   /** Shows the latest output of the running call in the window, replacing what was shown. */
-  showOutput(output: string): void
+  showOutput: (output: string) => void
   /** Resolves with the user's answers, or with `null` where there is no user to ask. */
   askUser(choices: Choice[]): Promise<Record<string, string> | null>
   planning: {
@@ -52,6 +54,10 @@ export interface Tool<Input = unknown> {
   name: string
   description: string
   input: z.ZodType<Input>
+  /** Its schema as another program gave it. Otherwise that is made from `input`. */
+  parameters?: Record<string, unknown>
+  /** What its server says of all its tools. `ToolSearch` gives it with them. */
+  guide?: string
   /** Read-only calls of one reply run in parallel. Anything else counts as a change. */
   readOnly?: boolean
   /** Listed by name only, until the model fetches it with `ToolSearch`. */

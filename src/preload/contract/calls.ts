@@ -36,6 +36,9 @@ const SUBJECT_FIELDS = [
   'target',
   'query',
   'task_id',
+  'skill',
+  'uri',
+  'description',
 ]
 const MAX_SUBJECT_CHARACTERS = 500
 

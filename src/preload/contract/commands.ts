@@ -3,6 +3,7 @@ import { type AppState, preferencesSchema } from './app-state'
 import { type Command, command, project, session } from './command'
 import { contextCommands } from './context'
 import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
+import { extensionCommands } from './extensions'
 import { memoryCommands } from './memory'
 import { mergeCommands } from './merge-commands'
 import { effortSchema, type ImagePart, imagePartSchema, messageSchema } from './messages'
@@ -26,10 +27,13 @@ export interface CallOutput {
 }
 
 const nothing = z.object({})
+/** For a subagent's call: the call that the subagent works for. */
+const agent = z.string().optional()
 
 /** What the engine does, for the window and the command line alike. */
 export const engineCommands = {
   ...contextCommands,
+  ...extensionCommands,
   ...memoryCommands,
   ...mergeCommands,
   ...modelCommands,
@@ -72,10 +76,10 @@ export const engineCommands = {
     text: string
     images: ImagePart[]
   } | null>(),
-  'session.callOutput': command(session.extend({ callId: z.string() })).returns<CallOutput>(),
+  'session.callOutput': command(session.extend({ callId: z.string(), agent })).returns<CallOutput>(),
   /** What one call did to a file, or without `callId` what the whole session did. */
   'session.diff': command(
-    session.extend({ path: z.string(), callId: z.string().optional() }),
+    session.extend({ path: z.string(), callId: z.string().optional(), agent }),
   ).returns<FileDiff>(),
   /** `null` where there is nothing to take back. */
   'restore.preview': command(

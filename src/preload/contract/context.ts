@@ -52,6 +52,7 @@ export interface CompactionRow {
 export const CONTEXT_CATEGORIES = [
   'system',
   'tools',
+  'skills',
   'instructions',
   'memory',
   'summary',

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { contextEntrySchemas } from './context'
 import { fileChangeSchema, gapSchema } from './journal'
-import { effortSchema, hashSchema, partSchema, replySchema } from './messages'
+import { effortSchema, hashSchema, partSchema, replySchema, usageSchema } from './messages'
 import { chosenModeSchema } from './permissions'
 import { failureSchema } from './problems'
 import { approvalSchema } from './questions'
@@ -29,6 +29,8 @@ export const turnOutcomeSchema = z.enum([
   'repeating',
   'failed',
   'interrupted',
+  /** By a hook, or a skill that could not be run. */
+  'blocked',
 ])
 export type TurnOutcome = z.infer<typeof turnOutcomeSchema>
 
@@ -54,6 +56,11 @@ export const entryBodySchema = z.discriminatedUnion('type', [
       'memory',
       'init',
       'tools',
+      'skills',
+      'skill',
+      'used-skills',
+      'agents',
+      'hook',
     ]),
     parts: z.array(partSchema),
     value: z.string().optional(),
@@ -70,7 +77,7 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     /** What the user said, or the reason that auto mode or a rule gave. */
     note: z.string().optional(),
     /** Who decided, where it was not the user. `mode`: plan mode, or one in which nobody is asked. */
-    by: z.enum(['auto', 'rule', 'mode']).optional(),
+    by: z.enum(['auto', 'rule', 'mode', 'hook']).optional(),
     /** The rules that were saved, or that denied the call. */
     rules: z.array(z.string()).optional(),
     /** What auto mode's request cost. */
@@ -85,6 +92,8 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     gaps: z.array(gapSchema),
     /** The call saved a note, which is no change to the project. */
     memory: z.boolean().optional(),
+    /** Hooks made them. Outside a call, `callId` is empty. */
+    hook: z.boolean().optional(),
   }),
   toolResultSchema.extend({ type: z.literal('result') }),
   z.object({ type: z.literal('turn-end'), outcome: turnOutcomeSchema, failure: failureSchema.optional() }),
@@ -126,6 +135,17 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     exitCode: z.number().nullable(),
     durationMs: z.number(),
     output: z.string(),
+  }),
+  /** For the user alone. `source` is a hook's event, or the command that was typed. */
+  z.object({ type: z.literal('notice'), source: z.string(), text: z.string() }),
+  /** A request of the subagent that works for this call. */
+  z.object({ type: z.literal('usage'), callId: z.string(), usage: usageSchema }),
+  /** How a subagent ended that its call had left working in the background. */
+  z.object({
+    type: z.literal('agent-end'),
+    callId: z.string(),
+    status: toolResultSchema.shape.status,
+    steps: z.number(),
   }),
   /** The blob that lists what was uncommitted when the turn's message was sent. */
   z.object({ type: z.literal('checkpoint'), files: hashSchema }),

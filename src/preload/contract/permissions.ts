@@ -56,6 +56,7 @@ export type AskReason =
   | 'needs-outside'
   /** Auto mode has blocked too much, and asks until the user approves something. */
   | 'auto-paused'
+  | 'hook'
 
 export type DenyReason = 'deny-rule' | 'plan-mode' | 'sandbox-required'
 

@@ -28,6 +28,8 @@ export interface PermissionQuestion {
   id: string
   callId: string
   tool: string
+  /** The subagent that asks. `callId` is then the call that it works for. */
+  agent?: string
   proposal: Proposal
   /** Why it asks. Never empty. */
   concerns: Concern[]

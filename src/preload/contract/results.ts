@@ -47,6 +47,12 @@ export const toolDetailsSchema = z.discriminatedUnion('kind', [
   /** `mode` is the one that the user approved the plan into. Without it, the plan was not approved. */
   z.object({ kind: z.literal('plan'), plan: z.string(), comments: z.string(), mode: modeSchema.optional() }),
   comparisonSchema.extend({ kind: z.literal('comparison') }),
+  z.object({
+    kind: z.literal('agent'),
+    type: z.string(),
+    steps: z.number(),
+    isBackground: z.boolean().optional(),
+  }),
   z.object({ kind: z.literal('job'), jobId: z.string(), command: z.string() }),
   z.object({ kind: z.literal('todos'), todos: z.array(todoSchema) }),
   z.object({ kind: z.literal('answers'), answers: z.record(z.string(), z.string()) }),

@@ -50,6 +50,7 @@ export type Row =
   | SummaryRow
   | RestoreRow
   | CompactionRow
+  | { kind: 'notice'; source: string; text: string }
   | { kind: 'branch'; branch: string }
   | { kind: 'model'; model: string }
   /** Instruction files that were not loaded. */
@@ -126,6 +127,18 @@ function apply(draft: Transcript, entry: Entry): void {
       return updateCall(draft, entry.callId, {
         details: { kind: 'command', ended, exitCode, sandbox },
         durationMs,
+      })
+    }
+    case 'usage':
+      return addUsage(draft, entry.usage)
+    case 'notice':
+      return addRow(draft, entry.id, { kind: 'notice', source: entry.source, text: entry.text })
+    case 'agent-end': {
+      const row = draft.byId[entry.callId]
+      const type = row?.kind === 'call' && row.details?.kind === 'agent' ? row.details.type : ''
+      return updateCall(draft, entry.callId, {
+        status: entry.status,
+        details: { kind: 'agent', type, steps: entry.steps },
       })
     }
     case 'changes':

@@ -1,5 +1,7 @@
 import type { ReactNode } from 'react'
 import { ExtensionsDialog } from '../features/extensions/ExtensionsDialog'
+import { Doctor } from '../features/help/Doctor'
+import { Help } from '../features/help/Help'
 import { MemoryDialog } from '../features/memory/MemoryDialog'
 import { MergeDialog } from '../features/merging/MergeDialog'
 import { Palette } from '../features/palette/Palette'
@@ -34,6 +36,10 @@ function Chosen(): ReactNode {
       return session && <MemoryDialog key={session.root} root={session.root} />
     case 'extensions':
       return session && <ExtensionsDialog session={session} section={overlay.section} />
+    case 'help':
+      return <Help />
+    case 'doctor':
+      return session && <Doctor session={session} />
     case 'merge':
       return <MergeDialog key={overlay.root} root={overlay.root} goal={overlay.goal} />
     case 'settings':

@@ -1,3 +1,4 @@
+import { helpEn } from './help-en'
 import { imagesEn } from './images-en'
 import { memoryEn } from './memory-en'
 import { contextEn } from './context-en'
@@ -21,6 +22,7 @@ export const en = {
   ...webEn,
   ...previewEn,
   ...extensionsEn,
+  ...helpEn,
   ...mergingEn,
   ...modelsEn,
   ...panelsEn,
@@ -223,6 +225,8 @@ export const en = {
       running: 'Comparing with the design',
       done: 'Compared with the design',
     },
+    delegate: { planned: 'Delegate', running: 'Delegating', done: 'Delegated' },
+    skill: { planned: 'Use the skill', running: 'Using the skill', done: 'Used the skill' },
     checkJob: { planned: 'Check job', running: 'Checking job', done: 'Checked job' },
     endJob: { planned: 'End job', running: 'Ending job', done: 'Ended job' },
     undo: { planned: 'Undo changes', running: 'Undoing changes', done: 'Undid changes' },
@@ -298,6 +302,8 @@ export const en = {
     noFiles: 'No file matches.',
   },
   slash: {
+    help: 'List the commands and keys',
+    doctor: 'Check everything that Coppice needs',
     skills: 'See the skills and custom commands',
     agents: 'Create and edit subagents',
     mcp: 'Add MCP servers and see their state',

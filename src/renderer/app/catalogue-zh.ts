@@ -1,5 +1,6 @@
 import type { Translated } from './catalogue'
 import type { en } from './catalogue-en'
+import { helpZh } from './help-zh'
 import { imagesZh } from './images-zh'
 import { memoryZh } from './memory-zh'
 import { contextZh } from './context-zh'
@@ -23,6 +24,7 @@ export const zh: Translated<typeof en> = {
   ...webZh,
   ...previewZh,
   ...extensionsZh,
+  ...helpZh,
   ...mergingZh,
   ...modelsZh,
   ...panelsZh,
@@ -208,6 +210,8 @@ export const zh: Translated<typeof en> = {
     screenshot: { planned: '截图', running: '正在截图', done: '已截图' },
     console: { planned: '读取控制台', running: '正在读取控制台', done: '已读取控制台' },
     compare: { planned: '与设计稿比对', running: '正在与设计稿比对', done: '已与设计稿比对' },
+    delegate: { planned: '委派', running: '正在委派', done: '已委派' },
+    skill: { planned: '使用技能', running: '正在使用技能', done: '已使用技能' },
     checkJob: { planned: '查看后台任务', running: '正在查看后台任务', done: '已查看后台任务' },
     endJob: { planned: '结束后台任务', running: '正在结束后台任务', done: '已结束后台任务' },
     undo: { planned: '撤销更改', running: '正在撤销更改', done: '已撤销更改' },
@@ -264,6 +268,8 @@ export const zh: Translated<typeof en> = {
     noFiles: '没有匹配的文件。',
   },
   slash: {
+    help: '列出命令和快捷键',
+    doctor: '检查 Coppice 所需的一切',
     skills: '查看技能和自定义命令',
     agents: '创建和编辑子智能体',
     mcp: '添加 MCP 服务器并查看其状态',

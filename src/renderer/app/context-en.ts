@@ -13,6 +13,7 @@ export const contextEn = {
     category: {
       system: 'System prompt',
       tools: 'Tools',
+      skills: 'Skills and subagents',
       instructions: 'Instructions',
       memory: 'Memory',
       summary: 'Summary',

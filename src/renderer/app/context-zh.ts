@@ -15,6 +15,7 @@ export const contextZh: Translated<typeof contextEn> = {
     category: {
       system: '系统提示词',
       tools: '工具',
+      skills: '技能和子智能体',
       instructions: '指令',
       memory: '记忆',
       summary: '摘要',

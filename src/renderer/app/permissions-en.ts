@@ -37,6 +37,7 @@ export const permissionsEn = {
       'settings-broken': 'A settings file is broken, so everything but reading asks.',
       'leaves-sandbox': 'The agent asks to leave the sandbox.',
       'needs-outside': 'This kind of command does not work in the sandbox.',
+      hook: 'A hook asks for your approval.',
       'auto-paused': 'Auto mode has blocked several actions, and asks until you approve one.',
     } satisfies Record<AskReason | 'marked' | 'rest', string>,
     more: 'and {{count}} more',
@@ -57,6 +58,7 @@ export const permissionsEn = {
   decided: {
     autoAllowed: 'Allowed by auto mode.',
     auto: 'Blocked by auto mode.',
+    hook: 'Blocked by a hook.',
     rule: 'Denied by the rule',
     mode: 'Denied by the mode in force.',
   },

@@ -38,6 +38,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       'settings-broken': '设置文件有误，除读取外的操作都会先询问。',
       'leaves-sandbox': '智能体请求离开沙箱。',
       'needs-outside': '这类命令无法在沙箱中运行。',
+      hook: '有钩子要求你批准。',
       'auto-paused': '自动模式已多次拦截操作，在你批准一次之前都会先询问。',
     },
     more: '另有 {{count}} 项',
@@ -57,6 +58,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
   decided: {
     autoAllowed: '自动模式已放行。',
     auto: '自动模式已拦截。',
+    hook: '被钩子拦截。',
     rule: '被此规则拒绝：',
     mode: '当时的模式不允许此操作。',
   },

@@ -11,6 +11,10 @@ export const problemsEn = {
       title: 'Paused at the step limit',
       next: 'The agent has taken many steps in one turn. Check that it is on track, then let it go on.',
     },
+    blocked: {
+      title: 'Stopped by a hook or a skill',
+      next: 'Deal with the reason above, then send your message again. Up recalls it.',
+    },
     repeating: {
       title: 'Paused: the agent is repeating itself',
       next: 'It made the same call three times with the same result. Give it a hint, or let it go on.',
@@ -142,6 +146,14 @@ export const problemsEn = {
     'too-many-images': 'A message takes 20 images, so the rest were left out. Send those in another message.',
     'not-previewable':
       'The preview opens web addresses and the workspace’s own files, unless a rule denies them. Check what you typed.',
+    'name-taken': 'That name is in use. Choose another, or remove the one that has it.',
+    'bad-server':
+      'Give an http or https address, and each variable or header as NAME=value on a line of its own.',
+    'not-ours': 'Coppice does not write the file that defines it. Remove it there:',
+    'not-a-plugin':
+      'There is no plugin there. Give a folder or git address that holds .claude-plugin, skills, commands, agents or hooks.',
+    'login-failed':
+      'The sign-in could not start. Check that the server offers OAuth, or give it a header with a token.',
     internal: 'Something went wrong in Coppice. Try again, and restart Coppice if it keeps happening.',
     'file-set-aside':
       'One of Coppice’s files could not be read, so it was set aside and defaults are in use. Check your settings. The old file is kept here:',

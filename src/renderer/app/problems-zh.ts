@@ -10,6 +10,7 @@ export const problemsZh: Translated<typeof problemsEn> = {
       title: '已达步数上限，暂停执行',
       next: '智能体在这一轮已执行很多步。请确认方向无误后再继续。',
     },
+    blocked: { title: '已被钩子或技能中止', next: '请先处理上面的原因，再重新发送消息。按 ↑ 可调回它。' },
     repeating: {
       title: '智能体在重复操作，已暂停',
       next: '同一调用连续三次得到相同结果。可以给它一些提示，或直接继续。',
@@ -102,6 +103,12 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'image-unreadable': '该文件已损坏，或不是 PNG、JPEG、WebP、GIF 图片。请另存为 PNG。',
     'too-many-images': '一条消息最多带 20 张图片，其余的未添加。请在下一条消息中发送。',
     'not-previewable': '预览只能打开网址和工作区内未被规则拒绝的文件。请检查输入的内容。',
+    'name-taken': '该名称已被占用。请换一个，或先移除同名的那一个。',
+    'bad-server': '请填写 http 或 https 地址；每个变量或请求头写成 NAME=value，各占一行。',
+    'not-ours': '定义它的文件不由 Coppice 写入。请到该文件中移除：',
+    'not-a-plugin':
+      '那里没有插件。请提供包含 .claude-plugin、skills、commands、agents 或 hooks 的文件夹或 git 地址。',
+    'login-failed': '无法开始登录。请确认服务器支持 OAuth，或改用带令牌的请求头。',
     internal: 'Coppice 内部出错。请重试；如果反复出现，请重启 Coppice。',
     'file-set-aside': 'Coppice 的一个文件无法读取，已将其移开并改用默认值，请检查设置。原文件保存在：',
   },

@@ -9,6 +9,7 @@ import { Pack } from '../../../src/main/workspace/tracking/worker/pack'
 import { KEY, makeWorld, until } from '../../support/engine'
 import { bashCall, journalIn, journalOn, manyFiles } from '../../support/journal'
 import { call } from '../../support/model-server'
+import { png } from '../../support/pictures'
 import { writeFiles } from '../../support/scratch'
 import { filesHolding, filesUnder } from '../../support/stored'
 
@@ -93,8 +94,8 @@ test('E3: a torn blob is not given out, and can be stored again', async () => {
 })
 
 test('E4: what has not been used expires, with leftover temporary files but never an image', async () => {
-  const png = Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex')
-  const { blobs, stored, commands, turn } = await journalOn({ 'a.png': png })
+  const image = png(2, 2)
+  const { blobs, stored, commands, turn } = await journalOn({ 'a.png': image })
   await turn({ calls: [call('Read', { file_path: 'a.png' })] }, bashCall('true'))
   const [old, used] = [await blobs.put(Buffer.from('old')), await blobs.put(Buffer.from('used'))]
   writeFiles(stored('snapshots'), { 'left.tmp': 'x' })
@@ -104,7 +105,7 @@ test('E4: what has not been used expires, with leftover temporary files but neve
 
   expect(await commands['store.configure'](LIMITS)).toEqual({ ...LIMITS, usedBytes: 5 })
   expect(readdirSync(stored('snapshots'))).toEqual(['busy.tmp'])
-  expect([await blobs.get(old), await blobs.get(hashOf(png))]).toEqual([null, png])
+  expect([await blobs.get(old), await blobs.get(hashOf(image))]).toEqual([null, image])
 })
 
 test('E4: over the quota, caches go before the journal, and then its oldest contents', async () => {

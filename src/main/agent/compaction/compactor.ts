@@ -48,6 +48,7 @@ export interface CompactorOptions {
   record(body: EntryBody): Promise<void>
   /** Tells the model again what a summary made it forget. */
   brief(): Promise<unknown>
+  beforeSummary(): Promise<unknown>
   showWork(isCompacting: boolean): void
 }
 
@@ -232,6 +233,7 @@ export class Compactor {
     kept: Step | undefined,
     focus: string | null,
   ): Promise<Sizes | null> {
+    await this.#options.beforeSummary()
     const { log, listener, signal } = this.#options
     const { model, tools } = target
     const now = this.#measure(target)

@@ -13,6 +13,7 @@ function categoryOf(entry: Entry): ContextCategory {
   if (entry.type === 'result') return 'results'
   if (entry.type !== 'context') return 'messages'
   if (entry.topic === 'mention') return 'results'
+  if (entry.topic === 'skill' || entry.topic === 'used-skills') return 'skills'
   return CONTEXT_CATEGORIES.find((name) => name === entry.topic) ?? (isState(entry) ? 'system' : 'messages')
 }
 

@@ -20,6 +20,8 @@ const STATE_TOPICS = new Set([
   'folders',
   'worktree',
   'tools',
+  'skills',
+  'used-skills',
 ])
 
 export function isState(entry: Entry): boolean {

@@ -93,6 +93,10 @@ export class LanguageServer {
     })
   }
 
+  async tryStart(start: StartProcess): Promise<void> {
+    await this.#start(start)
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true
     await this.#stop()

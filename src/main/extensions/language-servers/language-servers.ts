@@ -1,4 +1,5 @@
 import path from 'node:path'
+import { messageOf } from '#contract/problems'
 import type { LanguageServerSettings } from '../../settings/language-server'
 import { isInside } from '../../system/paths'
 import type { Processes } from '../../system/processes'
@@ -23,14 +24,6 @@ export interface LanguageServersOptions {
 /** Where there is a sandbox, the limits that a server is started under. */
 export type Limits = () => Promise<{ confinement: Confinement | undefined; variables: Environment }>
 
-export interface ServerState {
-  name: string
-  /** `null` where it is not installed. */
-  program: string | null
-  isConfigured: boolean
-  failure: string | null
-}
-
 /** The language servers of one project folder or worktree. */
 export class LanguageServers {
   readonly #options: LanguageServersOptions
@@ -44,35 +37,35 @@ export class LanguageServers {
 
   /** `null` where none is installed for the file, or may run. Finding one does not start it. */
   async serverFor(file: string): Promise<LanguageServer | null> {
-    const { root, search } = this.#options
+    const { root } = this.#options
     const configured = isInside(root, file) ? await this.#options.configured() : null
     if (!configured) return null
     for (const candidate of [...configured, ...KNOWN_SERVERS].filter((one) => languageOf(one, file))) {
       const settings = await this.#installed(candidate, path.dirname(file))
-      if (!settings) continue
-      const { LanguageServer } = await import('./language-server')
-      if (this.#isClosed) return null
-      const key = JSON.stringify(settings)
-      const server = this.#servers.get(key) ?? new LanguageServer(settings, search)
-      this.#servers.set(key, server)
-      return server
+      if (settings) return this.#serverOf(settings)
     }
     return null
   }
 
-  /** Those that are configured or installed. */
-  async states(): Promise<ServerState[]> {
-    const configured = (await this.#options.configured()) ?? []
-    const states = [...configured, ...KNOWN_SERVERS].map(async (candidate) => ({
-      name: candidate.name,
-      program: (await this.#installed(candidate, this.#options.root))?.command ?? null,
-      isConfigured: configured.includes(candidate),
-      failure:
-        [...this.#servers.values()].find(
-          ({ settings, isRunning }) => settings.name === candidate.name && !isRunning,
-        )?.failure ?? null,
-    }))
-    return (await Promise.all(states)).filter(({ program, isConfigured }) => program ?? isConfigured)
+  /** Starts each that is configured or installed, and says how that went. */
+  async tryAll(start: StartProcess): Promise<{ name: string; failure: string | null }[]> {
+    const configured = await this.#options.configured()
+    const tries = [...(configured ?? []), ...(configured ? KNOWN_SERVERS : [])].map(async (candidate) => {
+      const { name, command } = candidate
+      const settings = await this.#installed(candidate, this.#options.root)
+      if (!settings)
+        return KNOWN_SERVERS.includes(candidate) ? [] : { name, failure: `There is no program ${command}.` }
+      const { LanguageServer } = await import('./language-server')
+      const server = new LanguageServer(settings, this.#options.search)
+      return {
+        name,
+        failure: await server
+          .tryStart(start)
+          .then(() => null, messageOf)
+          .finally(() => server.close()),
+      }
+    })
+    return (await Promise.all(tries)).flat()
   }
 
   markStale(): void {
@@ -98,6 +91,15 @@ export class LanguageServers {
     this.#isClosed = true
     await Promise.all([...this.#servers.values()].map((server) => server.close()))
     await (await this.#sandbox)?.close()
+  }
+
+  async #serverOf(settings: LanguageServerSettings): Promise<LanguageServer | null> {
+    const { LanguageServer } = await import('./language-server')
+    if (this.#isClosed) return null
+    const key = JSON.stringify(settings)
+    const server = this.#servers.get(key) ?? new LanguageServer(settings, this.#options.search)
+    this.#servers.set(key, server)
+    return server
   }
 
   async #installed(server: LanguageServerSettings, folder: string): Promise<LanguageServerSettings | null> {

@@ -15,6 +15,16 @@ function SuggestionText({ suggestion }: { suggestion: Suggestion }): ReactNode {
       </>
     )
   }
+  if (suggestion.kind === 'skill') {
+    const { name, description, hint } = suggestion.skill
+    return (
+      <>
+        <code className="completion-command">/{name}</code>{' '}
+        <span className="truncate muted">{description}</span>{' '}
+        <code className="menu-aside truncate">{hint}</code>
+      </>
+    )
+  }
   const { name, aliases } = suggestion.command
   return (
     <>

@@ -13,6 +13,7 @@ import { showPanelTab } from '../../state/panel'
 import { addSessionFolder } from '../../state/permissions'
 import { openRewind, redo } from '../../state/rewind'
 import { forkSession, newSession, renameSession, type SessionRef } from '../../state/sessions'
+import { parseSlashCall, type SlashCall } from '../../state/slash-commands'
 import { planTask, sendDraft, setSessionModel, stopTurn } from '../../state/turns'
 import { focusComposer, openOverlay } from '../../state/view'
 import { startTask } from '../../state/worktree-start'
@@ -23,7 +24,6 @@ import { useEscape } from './escape'
 import { MessageBox } from './MessageBox'
 import { ModelPicker } from './ModelPicker'
 import { ModePicker } from './ModePicker'
-import { parseSlashCall, type SlashCall } from './slash-commands'
 
 export function Composer({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
@@ -71,6 +71,9 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
       case 'hooks':
       case 'plugins':
         return openOverlay({ kind: 'extensions', section: name })
+      case 'help':
+      case 'doctor':
+        return openOverlay({ kind: name })
       case 'init':
         setDraft(sessionId, `/init ${argument}`)
         return void sendDraft(session, when)

@@ -54,8 +54,11 @@ export function MessageBox({ session, placeholder, onSubmit }: MessageBoxProps):
       const completed = completeMention(text, suggestion.mention, suggestion.path)
       return replaceText(completed.text, completed.caret)
     }
-    replaceText(`/${suggestion.command.name} `)
-    if (run) onSubmit('now')
+    const { name } = suggestion.kind === 'skill' ? suggestion.skill : suggestion.command
+    replaceText(`/${name} `)
+    // A skill starts a turn, so it is sent only when it was typed out and asks for nothing more.
+    if (run && (suggestion.kind === 'command' || (text === `/${name}` && !suggestion.skill.hint)))
+      onSubmit('now')
   }
 
   /** Returns whether the open menu used the key. */

@@ -1,10 +1,14 @@
 import { useState } from 'react'
+import type { SkillView } from '#contract/extensions'
+import { useExtensionsVersion } from '../../state/extensions'
 import { useQuery } from '../../state/query'
+import { matchingCommands, matchingSkills, type SlashCommand, typedStart } from '../../state/slash-commands'
 import { mentionAt, type OpenMention } from './mentions'
-import { matchingCommands, type SlashCommand } from './slash-commands'
 
 export type Suggestion =
-  { kind: 'command'; command: SlashCommand } | { kind: 'file'; path: string; mention: OpenMention }
+  | { kind: 'command'; command: SlashCommand }
+  | { kind: 'skill'; skill: SkillView }
+  | { kind: 'file'; path: string; mention: OpenMention }
 
 export interface Completion {
   open: boolean
@@ -32,9 +36,25 @@ export function useCompletion(root: string, text: string, caret: number): Comple
   if (mention ? reply && reply !== lastReply : lastReply) setLastReply(reply)
   const paths = lastReply?.ok ? lastReply.value.slice(0, MAX_FILES) : []
 
+  const typed = dismissed ? '' : text
+  const listed = useQuery(
+    'skills.list',
+    typedStart(typed) === undefined ? null : { root },
+    useExtensionsVersion(root),
+  )
+  const commands = matchingCommands(typed).map((command): Suggestion => ({ kind: 'command', command }))
+  const skills = matchingSkills(typed, listed?.ok ? listed.value.items : []).map((skill): Suggestion => ({
+    kind: 'skill',
+    skill,
+  }))
+  // A skill that is typed out in full goes before the commands that only start like it.
+  const isExact = skills[0]?.kind === 'skill' && `/${skills[0].skill.name}` === typed
+
   const suggestions: Suggestion[] = mention
     ? paths.map((path) => ({ kind: 'file', path, mention }))
-    : matchingCommands(dismissed ? '' : text).map((command) => ({ kind: 'command', command }))
+    : isExact
+      ? [...skills, ...commands]
+      : [...commands, ...skills]
 
   return {
     open: mention !== null || suggestions.length > 0,

@@ -4,7 +4,7 @@ import type { Origin } from '#contract/extensions'
 
 interface ExtensionRowProps {
   name: string
-  origin: Origin
+  origin?: Origin
   /** Beside the name: a state or a count. */
   state?: ReactNode
   actions?: ReactNode
@@ -19,9 +19,11 @@ export function ExtensionRow({ name, origin, state, actions, children }: Extensi
     <li aria-label={name}>
       <div className="extension-head">
         <code className="truncate">{name}</code>
-        <span className="extension-origin" title={origin.file ?? undefined}>
-          {t(`extensions.scope.${origin.scope}`, { plugin: origin.plugin })}
-        </span>
+        {origin && (
+          <span className="extension-origin" title={origin.file ?? undefined}>
+            {t(`extensions.scope.${origin.scope}`, { plugin: origin.plugin })}
+          </span>
+        )}
         <span className="extension-state small-print muted">{state}</span>
         {actions}
       </div>

@@ -11,8 +11,24 @@ import {
   openOverlay,
 } from '../../state/view'
 import { Modal } from '../../ui/Modal'
+import { Agents } from './Agents'
+import { Hooks } from './Hooks'
+import { Plugins } from './Plugins'
+import { Servers } from './Servers'
+import { Skills } from './Skills'
 
-const SECTIONS: Partial<Record<ExtensionSection, ComponentType<{ session: SessionRef }>>> = {}
+const SECTIONS: Record<ExtensionSection, ComponentType<{ root: string }>> = {
+  skills: Skills,
+  agents: Agents,
+  mcp: Servers,
+  hooks: Hooks,
+  plugins: Plugins,
+}
+
+/** A stray Esc or click must not take a half-filled form with it. Cancel does that. */
+function hasUnsavedForm(): boolean {
+  return document.querySelector('.extension-form[data-unsaved=true]') !== null
+}
 
 export function ExtensionsDialog({
   session,
@@ -24,10 +40,15 @@ export function ExtensionsDialog({
   const { t } = useTranslation()
   const Section = SECTIONS[section]
   function choose(value: string): void {
+    if (hasUnsavedForm()) return
     openOverlay({ kind: 'extensions', section: EXTENSION_SECTIONS.find((name) => name === value) ?? section })
   }
   return (
-    <Modal title={t('extensions.title')} onClose={closeOverlay} onFocusLost={focusComposer}>
+    <Modal
+      title={t('extensions.title')}
+      onClose={() => hasUnsavedForm() || closeOverlay()}
+      onFocusLost={focusComposer}
+    >
       <Tabs.Root className="extensions" value={section} onValueChange={choose}>
         <Tabs.List className="side-panel-tabs" aria-label={t('extensions.title')}>
           {EXTENSION_SECTIONS.map((name) => (
@@ -37,7 +58,7 @@ export function ExtensionsDialog({
           ))}
         </Tabs.List>
         <Tabs.Content className="extensions-section" value={section} tabIndex={-1}>
-          {Section && <Section session={session} />}
+          <Section root={session.root} />
         </Tabs.Content>
       </Tabs.Root>
     </Modal>

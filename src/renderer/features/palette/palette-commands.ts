@@ -1,6 +1,7 @@
 import {
   Archive,
   BookMarked,
+  CircleHelp,
   Columns3,
   FolderOpen,
   FolderPlus,
@@ -19,6 +20,7 @@ import {
   Shield,
   SlidersHorizontal,
   SquareTerminal,
+  Stethoscope,
   SunMoon,
   Trash2,
   Undo2,
@@ -132,6 +134,7 @@ export function usePaletteCommands(): PaletteCommand[] {
           icon: Puzzle,
           run: () => openOverlay({ kind: 'extensions', section }),
         })),
+        { label: t('doctor.title'), icon: Stethoscope, run: () => openOverlay({ kind: 'doctor' }) },
         { label: t('permissions.title'), icon: Shield, run: () => openOverlay({ kind: 'permissions' }) },
         {
           label: t('slash.add-dir'),
@@ -171,6 +174,7 @@ export function usePaletteCommands(): PaletteCommand[] {
     key: ',',
     run: () => runMenuAction('settings'),
   })
+  commands.push({ label: t('help.title'), icon: CircleHelp, run: () => openOverlay({ kind: 'help' }) })
   for (const other of ['light', 'dark', 'system'] as const) {
     if (other === theme) continue
     commands.push({

@@ -80,6 +80,7 @@ export function PermissionDialog({
       onKeyUp={onKeyUp}
     >
       <div className="question-body">
+        {question.agent && <p className="muted">{t('agents.asks', { agent: question.agent })}</p>}
         <ProposalView proposal={proposal} marks={concerns.flatMap(({ span }) => span ?? [])} />
         <ReasonList question={question} root={session.root} />
         {sandbox && (

@@ -15,13 +15,16 @@ import { Markdown } from './Markdown'
 import { Problems } from './Problems'
 import { Thumbnails } from './Thumbnails'
 
+/** For a subagent's call, `agent` is the call that the subagent works for. */
+export type CallPlace = SessionRef & { agent?: string }
+
 interface CallBodyProps {
   id: string
-  session: SessionRef
+  session: CallPlace
   row: CallRow
 }
 
-function CallDiff({ id, session, path }: { id: string; session: SessionRef; path: string }): ReactNode {
+function CallDiff({ id, session, path }: { id: string; session: CallPlace; path: string }): ReactNode {
   const diff = useQuery('session.diff', { ...session, path, callId: id })
   return <Loaded reply={diff}>{(value) => <DiffView diff={value} />}</Loaded>
 }

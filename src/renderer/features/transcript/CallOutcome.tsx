@@ -70,6 +70,9 @@ export function CallOutcome({ row, since, asking }: CallOutcomeProps): ReactNode
           <span className="bad">{t('call.problems', { count: details.problems.length })}</span>
         )
       )
+    case 'agent':
+      if (asking) return <span className="needs-you">{t(`call.waitingFor.${asking}`)}</span>
+      return `${details.type} · ${details.isBackground ? t('call.background') : t('agents.stepCount', { count: details.steps })}`
     case 'comparison':
       return <Difference percent={details.percent} />
     case 'matches':

@@ -9,6 +9,7 @@ import { LeftOut } from './LeftOut'
 import { MemoryWrite } from './MemoryWrite'
 import { Compaction } from './Compaction'
 import { MessageActions } from './MessageActions'
+import { Notice } from './Notice'
 import { Reads } from './Reads'
 import { FinishedReply } from './Reply'
 import { Restored } from './Restored'
@@ -34,6 +35,8 @@ function RowContent({ id, session, row }: RowProps & { row: Row }): ReactNode {
       ) : (
         <Call id={id} session={session} />
       )
+    case 'notice':
+      return <Notice source={row.source} text={row.text} />
     case 'left-out':
       return <LeftOut root={session.root} files={row.files} />
     case 'reads':

@@ -52,7 +52,7 @@ export function TurnEnd({ id, session, row: { outcome, failure } }: TurnEndProps
         <strong>{t(`${wording}.title`)}</strong>
         {canContinue && <p className="muted">{t(`${wording}.next`)}</p>}
         {failure?.detail && <Output text={[failure.endpoint, failure.detail].filter(Boolean).join('\n')} />}
-        {canContinue && (
+        {canContinue && outcome !== 'blocked' && (
           <div className="actions">
             <Button
               variant={tone === 'stopped' ? 'default' : 'primary'}

@@ -15,6 +15,8 @@ const ACTIONS = {
   TaskStop: 'endJob',
   ToolSearch: 'findTools',
   Undo: 'undo',
+  Agent: 'delegate',
+  Skill: 'skill',
   LSP: 'lookUp',
   WebFetch: 'fetch',
   WebSearch: 'searchWeb',

@@ -1,3 +1,5 @@
+import type { SkillView } from '#contract/extensions'
+
 export const SLASH_COMMANDS = [
   { name: 'clear', aliases: ['new', 'reset'], takesArgument: false },
   { name: 'resume', aliases: ['continue'], takesArgument: false },
@@ -22,6 +24,8 @@ export const SLASH_COMMANDS = [
   { name: 'rewind', aliases: ['checkpoint'], takesArgument: false },
   { name: 'fork', aliases: ['branch'], takesArgument: false },
   { name: 'worktree', aliases: [], takesArgument: true },
+  { name: 'help', aliases: [], takesArgument: false },
+  { name: 'doctor', aliases: [], takesArgument: false },
 ] as const
 
 export type SlashCommand = (typeof SLASH_COMMANDS)[number]
@@ -51,9 +55,26 @@ export function parseSlashCall(text: string): SlashCall | null {
   return command && (command.takesArgument || !argument) ? { name: command.name, argument } : null
 }
 
-/** The commands to offer while the box holds only a slash and the start of a name. */
+/** While the box holds only a slash and the start of a name. */
+export function typedStart(text: string): string | undefined {
+  return /^\/([^\s/]*)$/.exec(text)?.[1]?.toLowerCase()
+}
+
+/** A plugin's or a server's prefix need not be typed. A built-in command hides a skill of its name. */
+export function matchingSkills(text: string, skills: readonly SkillView[]): SkillView[] {
+  const start = typedStart(text)
+  const offered = skills.filter(
+    ({ name, isForUser }) => isForUser && !SLASH_COMMANDS.some((one) => namesOf(one).includes(name)),
+  )
+  if (start === undefined) return []
+  const matching = offered.filter(({ name }) =>
+    [name, ...name.split(/:|__/)].some((part) => part.toLowerCase().startsWith(start)),
+  )
+  return matching.sort((one, other) => Number(other.name === start) - Number(one.name === start))
+}
+
 export function matchingCommands(text: string): SlashCommand[] {
-  const start = /^\/([\w-]*)$/.exec(text)?.[1]?.toLowerCase()
+  const start = typedStart(text)
   if (start === undefined) return []
   const byName = SLASH_COMMANDS.filter((one) => one.name.startsWith(start))
   const byAlias = SLASH_COMMANDS.filter((one) => namesOf(one).some((name) => name.startsWith(start)))

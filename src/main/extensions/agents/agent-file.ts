@@ -1,0 +1,39 @@
+import { mkdir, writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import type { AgentForm } from '#contract/extensions'
+import { messageOf, Refusal } from '#contract/problems'
+import { readSettingsFile } from '../../settings/settings-file'
+import { errorCode } from '../../system/errors'
+import { withLineFeeds } from '../../workspace/line-endings'
+import { realPath } from '../../workspace/real-path'
+import { replaceFile } from '../../workspace/replace-file'
+
+const FORM_FIELDS = ['name', 'description', 'tools', 'model'] as const
+
+/** The fields that the form lacks stay as they were written. */
+function textOf(form: AgentForm, before: string): string {
+  const matter = /^\s*---[ \t]*\n([\s\S]*?)^---/m.exec(withLineFeeds(before))?.[1] ?? ''
+  const kept = matter
+    .split(/^(?=[\w#])/m)
+    .filter((block) => !FORM_FIELDS.some((name) => new RegExp(`^${name}\\s*[:：]`).test(block)))
+  const written = FORM_FIELDS.filter((name) => form[name].trim()).map(
+    (name) => `${name}: ${JSON.stringify(form[name].trim())}\n`,
+  )
+  const text = `---\n${[...written, ...kept].join('')}---\n\n${form.prompt}\n`
+  return before.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text
+}
+
+export async function saveAgentFile(file: string, form: AgentForm, isNew: boolean): Promise<void> {
+  try {
+    const before = isNew ? null : await readSettingsFile(file)
+    const bytes = Buffer.from(textOf(form, before?.text ?? ''))
+    await mkdir(path.dirname(file), { recursive: true })
+    await (before
+      ? replaceFile(await realPath(file), before.stats, before.bytes, bytes)
+      : writeFile(file, bytes, { flag: 'wx' }))
+  } catch (error) {
+    throw errorCode(error) === 'EEXIST'
+      ? new Refusal('name-taken', form.name)
+      : new Refusal('file-not-saved', `${file}: ${messageOf(error)}`)
+  }
+}

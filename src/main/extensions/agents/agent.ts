@@ -1,0 +1,144 @@
+import type { ExtensionProblem, Origin } from '#contract/extensions'
+import type { Effort } from '#contract/messages'
+import { parseEffort } from '#contract/model-options'
+import { type Mode, modeSchema } from '#contract/permissions'
+import explore from '#resources/agents/explore.md?raw'
+import generalPurpose from '#resources/agents/general-purpose.md?raw'
+import plan from '#resources/agents/plan.md?raw'
+import type { Definition } from '../definition-files'
+import { Fields, firstByName, isRecord, withVariables } from '../fields'
+import { type Hook, hooksIn } from '../hooks/hook'
+import type { Plugin } from '../plugins/plugin'
+
+const SCOPE_ORDER: Origin['scope'][] = ['managed', 'flags', 'project', 'user', 'plugin']
+const READING_TOOLS = ['Read', 'LS', 'Glob', 'Grep', 'Bash', 'LSP', 'WebFetch', 'WebSearch']
+
+export interface Agent {
+  name: string
+  description: string
+  origin: Origin
+  prompt: string
+  /** Without it, all. */
+  tools?: string[]
+  disallowedTools?: string[]
+  model?: string
+  effort?: Effort | null
+  mode?: Mode
+  /** It can change nothing, whatever the session's mode. */
+  isReadOnly?: boolean
+  maxTurns?: number
+  isBackground?: boolean
+  isIsolated?: boolean
+  skills?: string[]
+  memory?: 'user' | 'project' | 'local'
+  hooks?: Hook[]
+  /** Definitions of servers that only it has, by name. */
+  servers?: Record<string, unknown>
+}
+
+const origin: Origin = { scope: 'built-in', file: null }
+const BUILT_IN: Agent[] = [
+  {
+    name: 'general-purpose',
+    description: 'Carries out a task with all tools',
+    origin,
+    prompt: generalPurpose.trim(),
+  },
+  {
+    name: 'Explore',
+    description: 'Searches and reads the code, and changes nothing',
+    origin,
+    prompt: explore.trim(),
+    tools: READING_TOOLS,
+    isReadOnly: true,
+  },
+  {
+    name: 'Plan',
+    description: 'Designs a change, and changes nothing',
+    origin,
+    prompt: plan.trim(),
+    tools: READING_TOOLS,
+    isReadOnly: true,
+  },
+]
+
+function agentOf(definition: Definition, plugins: readonly Plugin[], problems: ExtensionProblem[]): Agent[] {
+  const { origin, body, pathName } = definition
+  const fields = new Fields(definition, problems)
+  // People keep notes and a README beside their agents.
+  if (Object.keys(definition.fields).length === 0 && /readme$/i.test(pathName)) return []
+  const description = fields.text('description') ?? fields.reject('description', 'missing')
+  if (!description) return []
+  const plugin = plugins.find(({ name }) => name === origin.plugin)
+  const mode = fields.text('permissionMode')
+  const maxTurns = fields.text('maxTurns')
+  const agent: Agent = {
+    name: (plugin ? `${plugin.name}:` : '') + (fields.text('name') ?? pathName),
+    description,
+    origin,
+    prompt: withVariables(body, plugin?.variables ?? {}),
+    tools: fields.list('tools'),
+    disallowedTools: fields.list('disallowedTools'),
+    model: fields.text('model'),
+    effort: parseEffort(fields.text('effort') ?? ''),
+    maxTurns:
+      maxTurns === undefined
+        ? undefined
+        : /^[1-9]\d*$/.test(maxTurns)
+          ? Number(maxTurns)
+          : fields.reject('maxTurns'),
+    isBackground: fields.flag('background'),
+    isIsolated: fields.text('isolation') === 'worktree',
+    skills: fields.list('skills'),
+    memory: (['user', 'project', 'local'] as const).find((scope) => scope === fields.text('memory')),
+  }
+  if (plugin) return [agent]
+  const servers = [fields.raw('mcpServers')]
+    .flat()
+    .flatMap((inline) => (isRecord(inline) ? Object.entries(inline) : []))
+  return [
+    {
+      ...agent,
+      mode:
+        mode === undefined ? undefined : (modeSchema.safeParse(mode).data ?? fields.reject('permissionMode')),
+      hooks: hooksIn(fields.raw('hooks'), origin, {}, problems).map((hook) =>
+        hook.event === 'Stop' ? { ...hook, event: 'SubagentStop' } : hook,
+      ),
+      servers: Object.fromEntries(servers),
+    },
+  ]
+}
+
+/** `given` is the JSON of `--agents`. Where names clash, the narrower scope wins. */
+export function agentsOf(
+  definitions: readonly Definition[],
+  given: Record<string, Record<string, unknown>>,
+  plugins: readonly Plugin[],
+  problems: ExtensionProblem[],
+): Agent[] {
+  const flagged = Object.entries(given).map(([pathName, fields]): Definition => ({
+    kind: 'agents',
+    pathName,
+    fields,
+    body: typeof fields.prompt === 'string' ? fields.prompt : '',
+    origin: { scope: 'flags', file: '--agents' },
+  }))
+  const ranked = [...definitions, ...flagged]
+    .filter(({ kind }) => kind === 'agents')
+    .sort((one, other) => SCOPE_ORDER.indexOf(one.origin.scope) - SCOPE_ORDER.indexOf(other.origin.scope))
+  return firstByName([...ranked.flatMap((definition) => agentOf(definition, plugins, problems)), ...BUILT_IN])
+}
+
+/** A name in a list may be a rule's, as in `Bash(git *)`, or a whole MCP server's. */
+export function mayUse({ tools, disallowedTools = [] }: Agent, tool: string): boolean {
+  const names = (listed: string): boolean => {
+    const name = listed.replace(/\(.*|(?:__)?\*$/s, '')
+    return (
+      name === '' ||
+      name === tool ||
+      (name.startsWith('mcp') && tool.startsWith(`${name}__`)) ||
+      (name === 'MultiEdit' && tool === 'Edit')
+    )
+  }
+  return !disallowedTools.some(names) && (tools?.some(names) ?? true)
+}

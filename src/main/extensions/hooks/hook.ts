@@ -1,0 +1,145 @@
+import { z } from 'zod'
+import type { ExtensionProblem, Origin } from '#contract/extensions'
+import type { ExtensionSettings } from '../../settings/extension-settings'
+import { isRecord } from '../fields'
+import type { Plugin } from '../plugins/plugin'
+
+const eventSchema = z.enum([
+  'SessionStart',
+  'SessionEnd',
+  'UserPromptSubmit',
+  'PreToolUse',
+  'PermissionRequest',
+  'PostToolUse',
+  'PostToolUseFailure',
+  'Stop',
+  'SubagentStart',
+  'SubagentStop',
+  'PreCompact',
+  'PostCompact',
+  'Notification',
+])
+export type HookEvent = z.infer<typeof eventSchema>
+
+const common = z.object({
+  matcher: z.string().nullish(),
+  /** In seconds. */
+  timeout: z.number().positive().optional(),
+  if: z.string().optional(),
+  once: z.boolean().optional(),
+})
+const handlerSchema = z.discriminatedUnion('type', [
+  common.extend({
+    type: z.literal('command'),
+    command: z.string().min(1),
+    args: z.array(z.string()).optional(),
+    async: z.boolean().optional(),
+  }),
+  common.extend({
+    type: z.literal('http'),
+    url: z.url({ protocol: /^https?$/ }),
+    headers: z.record(z.string(), z.string()).optional(),
+    allowedEnvVars: z.array(z.string()).optional(),
+  }),
+  common.extend({ type: z.literal('prompt'), prompt: z.string().min(1), model: z.string().optional() }),
+])
+
+export type Hook = z.infer<typeof handlerSchema> & {
+  event: HookEvent
+  origin: Origin
+  /** Its plugin's. */
+  variables: Record<string, string>
+}
+
+/** Plain words are a list of exact names, and anything else is a pattern. Throws for a broken one. */
+export function matches({ matcher }: Pick<Hook, 'matcher'>, subject: string): boolean {
+  if (!matcher || matcher === '*') return true
+  // `Task` is the old name of `Agent`.
+  const names = subject === 'Agent' ? [subject, 'Task'] : [subject]
+  return names.some((name) =>
+    /^[\w|, -]+$/.test(matcher)
+      ? matcher.split(/[|,]/).some((word) => word.trim() === name)
+      : new RegExp(matcher).test(name),
+  )
+}
+
+export function textOfHook(hook: Hook): string {
+  return hook.type === 'command'
+    ? [hook.command, ...(hook.args ?? [])].join(' ')
+    : hook.type === 'http'
+      ? hook.url
+      : hook.prompt
+}
+
+function hookOf(
+  name: string,
+  written: Record<string, unknown>,
+  origin: Origin,
+  variables: Hook['variables'],
+  problems: ExtensionProblem[],
+): Hook[] {
+  const refuse = (kind: ExtensionProblem['kind'], detail: string): Hook[] => {
+    const problem = { file: origin.file ?? '--settings', kind, detail }
+    if (!problems.some((other) => other.file === problem.file && other.detail === detail))
+      problems.push(problem)
+    return []
+  }
+  const event = eventSchema.safeParse(name).data
+  if (!event) return refuse('unsupported', `hooks.${name}`)
+  if (written.type === 'agent' || written.type === 'mcp_tool')
+    return refuse('unsupported', `hooks.${name}.type: ${written.type}`)
+  const handler = handlerSchema.safeParse({ type: 'command', ...written })
+  if (!handler.success)
+    return refuse('value', ['hooks', name, ...(handler.error.issues[0]?.path ?? [])].join('.'))
+  try {
+    matches(handler.data, '')
+  } catch {
+    return refuse('value', `hooks.${name}.matcher`)
+  }
+  return [{ ...handler.data, event, origin, variables }]
+}
+
+/** Reads groups of handlers by event, as front matter and plugins hold them. */
+export function hooksIn(
+  written: unknown,
+  origin: Origin,
+  variables: Hook['variables'],
+  problems: ExtensionProblem[],
+): Hook[] {
+  return Object.entries(isRecord(written) ? written : {}).flatMap(([event, groups]) =>
+    [groups].flat().flatMap((group) => {
+      const { matcher, hooks } = isRecord(group) ? group : {}
+      return [hooks]
+        .flat()
+        .flatMap((handler) =>
+          hookOf(event, { ...(isRecord(handler) && handler), matcher }, origin, variables, problems),
+        )
+    }),
+  )
+}
+
+export function hooksOf(
+  settings: ExtensionSettings,
+  plugins: readonly Plugin[],
+  problems: ExtensionProblem[],
+): Hook[] {
+  return [
+    ...settings.hooks.flatMap(({ name, value, scope, file }) =>
+      hookOf(name, value, { scope, file }, {}, problems),
+    ),
+    ...plugins.flatMap(({ name, hooks, variables }) =>
+      hooks.flatMap(({ file, value }) =>
+        hooksIn(value, { scope: 'plugin', file, plugin: name }, variables, problems),
+      ),
+    ),
+  ]
+}
+
+/** The hooks of an event that the settings let run. */
+export function allowed(
+  hooks: readonly Hook[],
+  scopes: ExtensionSettings['hookScopes'],
+  event: HookEvent,
+): Hook[] {
+  return hooks.filter((hook) => hook.event === event && (scopes === 'all' || scopes === hook.origin.scope))
+}

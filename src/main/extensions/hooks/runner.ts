@@ -1,0 +1,221 @@
+import { z } from 'zod'
+import type { HookRun } from '#contract/extensions'
+import { messageOf } from '#contract/problems'
+import system from '#resources/prompts/prompt-hook.md?raw'
+import type { Model } from '../../agent/model'
+import { askAside } from '../../agent/side-request'
+import { matchesWildcards } from '../../permissions/rules/wildcards'
+import type { Settings } from '../../settings/settings'
+import type { Processes } from '../../system/processes'
+import { runProgram } from '../../system/run-program'
+import type { Secrets } from '../../system/secrets'
+import type { Shell } from '../../system/shell'
+import { shellInvocation } from '../../system/shell-invocation'
+import type { Environment } from '../../system/variables'
+import { withVariables } from '../fields'
+import { type Answer, answerOf, type Reply, silence, together } from './answers'
+import { allowed, type Hook, matches, textOfHook } from './hook'
+
+const DEFAULT_SECONDS = { command: 600, http: 600, prompt: 30, SessionEnd: 1.5 }
+const KEPT_RUNS = 5
+const SHOWN_CHARACTERS = { output: 2000, name: 80 }
+
+export interface HookRunnerOptions {
+  root: string
+  processes: Processes
+  secrets: Secrets
+  fetch: typeof fetch
+  environment: () => Promise<Environment>
+  shell: () => Promise<Shell>
+  settings: () => Settings
+  hooks(): Promise<Hook[]>
+  onRun(): void
+}
+
+export interface Firing {
+  input: Record<string, unknown>
+  /** Added to a command's environment. */
+  variables: Environment
+  signal: AbortSignal
+  /** `null` for the small model. */
+  openModel: (name: string | null) => Promise<Model>
+}
+
+type Of<Type extends Hook['type']> = Extract<Hook, { type: Type }>
+const verdictSchema = z.object({ ok: z.boolean(), reason: z.string().optional() })
+
+export function keyOf(hook: Hook): string {
+  return JSON.stringify([hook.event, textOfHook(hook), hook.origin.plugin])
+}
+
+/** Runs one project's hooks, and remembers how the latest runs went. */
+export class HookRunner {
+  /** By session id: what its SessionStart hooks have written for its commands. */
+  readonly environmentFiles = new Map<string, string>()
+  readonly #options: HookRunnerOptions
+  readonly #runs = new Map<string, HookRun[]>()
+  readonly #endings = new Map<string, (reason: string) => Promise<unknown>>()
+  readonly #closing = new AbortController()
+
+  constructor(options: HookRunnerOptions) {
+    this.#options = options
+  }
+
+  runsOf(hook: Hook): HookRun[] {
+    return this.#runs.get(keyOf(hook)) ?? []
+  }
+
+  /** Side by side, and each command or address once. It never rejects. */
+  async run(hooks: readonly Hook[], firing: Firing): Promise<Answer> {
+    const distinct = [...new Map(hooks.map((hook) => [keyOf(hook), hook])).values()]
+    const answers = distinct.map(async (hook) => {
+      if (hook.type !== 'command' || !hook.async) return this.#runOne(hook, firing)
+      void this.#runOne(hook, { ...firing, signal: this.#closing.signal })
+      return silence()
+    })
+    return together(await Promise.all(answers))
+  }
+
+  /** Aborts when the project closes. */
+  get signal(): AbortSignal {
+    return this.#closing.signal
+  }
+
+  /** A hidden session is closed and opened again freely, so for hooks it lasts from its first turn to `end`. */
+  hasBegun(sessionId: string): boolean {
+    return this.#endings.has(sessionId)
+  }
+
+  begin(sessionId: string, { input, openModel }: Firing): void {
+    this.#endings.set(sessionId, async (reason) => {
+      const hooks = allowed(
+        await this.#options.hooks(),
+        this.#options.settings().extensions.hookScopes,
+        'SessionEnd',
+      )
+      return this.run(
+        hooks.filter((hook) => matches(hook, reason)),
+        { input: { ...input, reason }, variables: {}, signal: this.signal, openModel },
+      )
+    })
+  }
+
+  async end(sessionId: string, reason: 'clear' | 'other'): Promise<void> {
+    const ending = this.#endings.get(sessionId)
+    this.#endings.delete(sessionId)
+    await ending?.(reason)
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#endings.keys()].map((id) => this.end(id, 'other')))
+    this.#closing.abort()
+  }
+
+  async #runOne(hook: Hook, firing: Firing): Promise<Answer> {
+    const { secrets } = this.#options
+    const at = Date.now()
+    const limitMs =
+      1000 * (hook.timeout ?? DEFAULT_SECONDS[hook.event === 'SessionEnd' ? hook.event : hook.type])
+    const input = secrets.conceal(JSON.stringify({ ...firing.input, hook_event_name: hook.event }))
+    const asking =
+      hook.type === 'command'
+        ? this.#command(hook, input, firing, limitMs)
+        : hook.type === 'http'
+          ? this.#post(hook, input, firing, limitMs)
+          : this.#prompt(hook, input, firing, limitMs)
+    const { code, output, errors } = await asking.catch((error: unknown): Reply => ({
+      code: null,
+      output: '',
+      errors: messageOf(error),
+    }))
+    const reply = { code, output: secrets.conceal(output), errors: secrets.conceal(errors) }
+    const answer = answerOf(hook.event, textOfHook(hook).slice(0, SHOWN_CHARACTERS.name), reply)
+    const run: HookRun = {
+      at,
+      durationMs: Date.now() - at,
+      outcome:
+        answer.blocks.length > 0 || answer.halt !== undefined ? 'blocked' : code === 0 ? 'passed' : 'failed',
+      exitCode: hook.type === 'command' ? code : null,
+      output: (reply.output + reply.errors).trim().slice(-SHOWN_CHARACTERS.output),
+    }
+    this.#runs.set(keyOf(hook), [run, ...this.runsOf(hook)].slice(0, KEPT_RUNS))
+    this.#options.onRun()
+    return firing.signal.aborted ? silence() : answer
+  }
+
+  async #environment(hook: Hook, { variables }: Firing): Promise<Environment> {
+    const { root, environment, settings } = this.#options
+    return {
+      ...(await environment()),
+      ...settings().env,
+      CLAUDE_PROJECT_DIR: root,
+      COSTRICT_PROJECT_DIR: root,
+      ...hook.variables,
+      ...variables,
+    }
+  }
+
+  async #command(hook: Of<'command'>, input: string, firing: Firing, limitMs: number): Promise<Reply> {
+    const { root, processes, shell } = this.#options
+    const environment = await this.#environment(hook, firing)
+    // A shell fills in variables itself, and so keeps them apart from code. It cannot read a name with a dot.
+    const options = Object.fromEntries(Object.entries(hook.variables).filter(([name]) => name.includes('.')))
+    const { file, args, variables } = hook.args
+      ? {
+          file: withVariables(hook.command, environment),
+          args: hook.args.map((arg) => withVariables(arg, environment)),
+          variables: {},
+        }
+      : shellInvocation(await shell(), withVariables(hook.command, options))
+    return runProgram(
+      processes,
+      { file, args, cwd: root, environment: { ...environment, ...variables } },
+      `${input}\n`,
+      { limitMs, signal: firing.signal },
+    )
+  }
+
+  async #post(hook: Of<'http'>, body: string, firing: Firing, limitMs: number): Promise<Reply> {
+    const { hookUrls, hookVariables } = this.#options.settings().extensions
+    if (hookUrls && !hookUrls.some((pattern) => matchesWildcards(pattern, hook.url)))
+      throw new Error('allowedHttpHookUrls does not list its address.')
+    const environment = await this.#environment(hook, firing)
+    const valueOf = (name: string): string =>
+      (hook.allowedEnvVars?.includes(name) && (hookVariables?.includes(name) ?? true) && environment[name]) ||
+      ''
+    const headers = Object.entries(hook.headers ?? {}).map(([name, value]) => [
+      name,
+      value.replace(/\$\{(\w+)\}|\$(\w+)/g, (_, braced?: string, bare?: string) =>
+        valueOf(braced ?? bare ?? ''),
+      ),
+    ])
+    const response = await this.#options.fetch(hook.url, {
+      method: 'POST',
+      headers: {
+        'content-type': 'application/json',
+        ...(Object.fromEntries(headers) as Record<string, string>),
+      },
+      body,
+      redirect: 'manual',
+      signal: AbortSignal.any([firing.signal, AbortSignal.timeout(limitMs)]),
+    })
+    const output = await response.text()
+    if (!response.ok) throw new Error(`HTTP ${response.status}`)
+    return { code: 0, output, errors: '' }
+  }
+
+  async #prompt(hook: Of<'prompt'>, input: string, firing: Firing, limitMs: number): Promise<Reply> {
+    const answer = await askAside({
+      openModel: () => firing.openModel(hook.model ?? null),
+      system,
+      text: hook.prompt.includes('$ARGUMENTS')
+        ? hook.prompt.replaceAll('$ARGUMENTS', () => input)
+        : `${hook.prompt}\n\n${input}`,
+      attempts: 2,
+      signal: AbortSignal.any([firing.signal, AbortSignal.timeout(limitMs)]),
+    })
+    if (!answer.ok) throw new Error(`The model gave no answer. ${answer.failure.detail}`)
+    const { ok, reason = '' } = verdictSchema.parse(JSON.parse(answer.text))
+    return { code: ok ? 0 : 2, output: '', errors: ok ? '' : reason }
+  }
+}

@@ -1,0 +1,64 @@
+import { readFile, stat } from 'node:fs/promises'
+import { parse, type ParseError, printParseErrorCode } from 'jsonc-parser'
+import type { ExtensionProblem } from '#contract/extensions'
+import { messageOf } from '#contract/problems'
+import { stampOf } from '../settings/settings-file'
+import { decodeText } from '../workspace/text'
+import { isRecord } from './fields'
+
+/** Claude Code's state file grows with use. */
+const MAX_BYTES = 64 * 1024 * 1024
+
+type Content = { value: Record<string, unknown> | null } | Omit<ExtensionProblem, 'file'>
+
+function parsed(text: string): Content {
+  let value: unknown
+  try {
+    value = JSON.parse(text)
+  } catch {
+    const errors: ParseError[] = []
+    value = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {}
+    const [first] = errors
+    if (first)
+      return {
+        kind: 'syntax',
+        detail: `${printParseErrorCode(first.error)}, line ${text.slice(0, first.offset).split('\n').length}`,
+      }
+  }
+  return isRecord(value) ? { value } : { kind: 'syntax', detail: 'it is not a JSON object' }
+}
+
+async function contentOf(file: string): Promise<Content> {
+  try {
+    const stats = await stat(file)
+    const text =
+      stats.isFile() && stats.size <= MAX_BYTES ? (await decodeText(await readFile(file)))?.text : undefined
+    return text === undefined
+      ? { kind: 'unreadable', detail: 'it is not a text file of at most 64 MB' }
+      : parsed(text)
+  } catch (error) {
+    return { kind: 'unreadable', detail: messageOf(error) }
+  }
+}
+
+/** Other programs' JSON files, parsed only when they have changed. */
+export class JsonFiles {
+  readonly #known = new Map<string, { stamp: string | null; content: Content }>()
+
+  /** Every file that has been asked for. */
+  get paths(): string[] {
+    return [...this.#known.keys()].sort()
+  }
+
+  /** `null` where it is missing or broken. */
+  async read(file: string, problems: ExtensionProblem[]): Promise<Record<string, unknown> | null> {
+    const stamp = await stampOf(file)
+    const earlier = this.#known.get(file)
+    const isSame = stamp !== null && earlier?.stamp === stamp
+    const content = isSame ? earlier.content : stamp === 'missing' ? { value: null } : await contentOf(file)
+    this.#known.set(file, { stamp, content })
+    if ('value' in content) return content.value
+    problems.push({ file, ...content })
+    return null
+  }
+}

@@ -1,0 +1,153 @@
+import path from 'node:path'
+import { z } from 'zod'
+import type { ExtensionProblem, Origin } from '#contract/extensions'
+import { matchesWildcards } from '../../permissions/rules/wildcards'
+import type { ServerPattern } from '../../settings/extension-settings'
+import type { Checkouts } from '../../settings/places'
+import type { Settings } from '../../settings/settings'
+import type { Storage } from '../../system/storage'
+import type { Agent } from '../agents/agent'
+import { firstByName, isRecord } from '../fields'
+import type { JsonFiles } from '../json-files'
+import type { Plugin } from '../plugins/plugin'
+
+const texts = z
+  .record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String))
+  .default({})
+const common = z.object({ timeout: z.number().positive().optional(), alwaysLoad: z.boolean().optional() })
+const localSchema = common.extend({
+  type: z.literal('stdio').default('stdio'),
+  command: z.string().min(1),
+  args: z.array(z.coerce.string()).default([]),
+  env: texts,
+  cwd: z.string().optional(),
+})
+const remoteSchema = common.extend({
+  type: z.enum(['http', 'streamable-http', 'sse', 'ws']).default('http'),
+  url: z.string().min(1),
+  headers: texts,
+  headersHelper: z.string().optional(),
+  oauth: z.object({ clientId: z.string().optional(), callbackPort: z.number().optional() }).default({}),
+})
+export type RemoteServer = z.infer<typeof remoteSchema>
+
+export type ServerDefinition = (z.infer<typeof localSchema> | RemoteServer) & {
+  /** As it stands in its tools' names. */
+  name: string
+  origin: Origin
+  /** Its key in its file. */
+  key: string
+  variables: Record<string, string>
+  /** The subagent that alone has it. */
+  agent?: string
+}
+
+export interface ServerSources extends Checkouts {
+  storage: Storage
+  settings: Settings
+  json: JsonFiles
+  plugins: readonly Plugin[]
+  agents: readonly Agent[]
+}
+
+export function safeName(name: string): string {
+  return name.replace(/[^\w-]/g, '_')
+}
+
+/** Where CSC and Claude Code keep personal servers, CoStrict's first. A moved folder holds its own. */
+export function stateFiles({ userHome }: Storage, homes: readonly string[]): string[] {
+  return homes.map((home, index) => {
+    const family = index === 0 ? '.costrict' : '.claude'
+    return path.join(home === path.join(userHome, family) ? userHome : home, `${family}.json`)
+  })
+}
+
+function serversIn(
+  written: unknown,
+  origin: Origin,
+  problems: ExtensionProblem[],
+  more: Partial<ServerDefinition> = {},
+): ServerDefinition[] {
+  return Object.entries(isRecord(written) ? written : {}).flatMap(([key, value]) => {
+    const parsed = (isRecord(value) && 'url' in value ? remoteSchema : localSchema).safeParse(value)
+    if (isRecord(value) && value.disabled === true) return []
+    const { agent, variables = {} } = more
+    if (parsed.success)
+      return {
+        ...parsed.data,
+        name: safeName(origin.plugin ? `plugin_${origin.plugin}_${key}` : key),
+        key,
+        origin,
+        agent,
+        variables,
+      }
+    problems.push({
+      file: origin.file ?? '',
+      kind: 'value',
+      detail: ['mcpServers', key, ...(parsed.error.issues[0]?.path ?? [])].join('.'),
+    })
+    return []
+  })
+}
+
+function isNamed(server: ServerDefinition, { serverName, serverCommand, serverUrl }: ServerPattern): boolean {
+  if (serverName !== undefined) return serverName === server.key
+  if (server.type === 'stdio')
+    return JSON.stringify(serverCommand) === JSON.stringify([server.command, ...server.args])
+  return serverUrl !== undefined && matchesWildcards(serverUrl, server.url)
+}
+
+async function everyServer(
+  { root, origin, storage, settings, json, plugins, agents }: ServerSources,
+  problems: ExtensionProblem[],
+): Promise<ServerDefinition[]> {
+  const { policyFolders, homes } = settings.instructions
+  for (const file of policyFolders.map((folder) => path.join(folder, 'managed-mcp.json'))) {
+    const count = problems.length
+    const managed = await json.read(file, problems)
+    // A policy that cannot be read still shuts the others out.
+    if (managed || problems.length > count)
+      return serversIn(managed?.mcpServers, { scope: 'managed', file }, problems)
+  }
+  const states = await Promise.all(
+    stateFiles(storage, homes).map(async (file) => ({
+      file,
+      state: (await json.read(file, problems)) ?? {},
+    })),
+  )
+  const local = states.flatMap(({ file, state: { projects } }) =>
+    [...new Set([root, origin].flatMap((folder) => [folder, folder.replaceAll('\\', '/')]))].flatMap(
+      (folder) => {
+        const project = isRecord(projects) ? projects[folder] : null
+        return serversIn(isRecord(project) && project.mcpServers, { scope: 'local', file }, problems)
+      },
+    ),
+  )
+  return [
+    ...local,
+    ...settings.extensions.servers.flatMap(({ name, value, scope, file }) =>
+      serversIn({ [name]: value }, { scope, file }, problems),
+    ),
+    ...states.flatMap(({ file, state }) => serversIn(state.mcpServers, { scope: 'user', file }, problems)),
+    ...plugins.flatMap(({ name, mcpServers, variables }) =>
+      mcpServers.flatMap(({ file, value }) =>
+        serversIn(value, { scope: 'plugin', file, plugin: name }, problems, { variables }),
+      ),
+    ),
+    ...agents.flatMap((agent) => serversIn(agent.servers, agent.origin, problems, { agent: agent.name })),
+  ]
+}
+
+/** One for each name, from the narrowest scope, without those that the settings forbid. */
+export async function serversOf(
+  sources: ServerSources,
+  problems: ExtensionProblem[],
+): Promise<ServerDefinition[]> {
+  const { allowedServers, deniedServers } = sources.settings.extensions
+  return firstByName(await everyServer(sources, problems)).filter((server) => {
+    const names = (pattern: ServerPattern): boolean => isNamed(server, pattern)
+    const isAllowed = !deniedServers.some(names) && (allowedServers?.some(names) ?? true)
+    if (!isAllowed) problems.push({ file: server.origin.file ?? '', kind: 'forbidden', detail: server.key })
+    return isAllowed
+  })
+}

@@ -1,0 +1,62 @@
+import { z } from 'zod'
+import { Keychain } from '../../system/keychain'
+import type { Secrets } from '../../system/secrets'
+
+const loginSchema = z.object({
+  version: z.literal(1),
+  redirect: z.string(),
+  client: z.looseObject({ client_id: z.string(), client_secret: z.string().optional() }).optional(),
+  tokens: z
+    .looseObject({ access_token: z.string(), token_type: z.string(), refresh_token: z.string().optional() })
+    .optional(),
+})
+export type Login = z.infer<typeof loginSchema>
+
+export function parseLogin(text: string | null): Login | null {
+  try {
+    return loginSchema.parse(JSON.parse(text ?? ''))
+  } catch {
+    return null
+  }
+}
+
+/** OAuth tokens by server address: in the keychain, or without one until the app quits. */
+export class Logins {
+  readonly #keychain = new Keychain()
+  readonly #held = new Map<string, Login | null>()
+  readonly #secrets: Secrets
+
+  constructor(secrets: Secrets) {
+    this.#secrets = secrets
+  }
+
+  has(url: string): boolean {
+    return this.#held.get(url)?.tokens !== undefined
+  }
+
+  async find(url: string): Promise<Login | null> {
+    if (!this.#held.has(url)) this.#hold(url, parseLogin(await this.#keychain.get(`mcp ${url}`)))
+    return this.#held.get(url) ?? null
+  }
+
+  /** Says whether it will outlast this run. */
+  async save(url: string, login: Login): Promise<boolean> {
+    this.#hold(url, login)
+    return this.#keychain.set(`mcp ${url}`, JSON.stringify(login))
+  }
+
+  async forget(url: string): Promise<void> {
+    this.#hold(url, null)
+    await this.#keychain.delete(`mcp ${url}`)
+  }
+
+  #hold(url: string, login: Login | null): void {
+    for (const secret of [
+      login?.tokens?.access_token,
+      login?.tokens?.refresh_token,
+      login?.client?.client_secret,
+    ])
+      this.#secrets.add(secret ?? '')
+    this.#held.set(url, login)
+  }
+}

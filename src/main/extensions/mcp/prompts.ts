@@ -1,0 +1,55 @@
+import type { SkillView } from '#contract/extensions'
+import type { Part } from '#contract/messages'
+import type { BlobStore } from '../../system/blobs'
+import { wordsOf } from '../fields'
+import { partsOf } from './content'
+import { safeName } from './definition'
+import { type McpServer, STARTUP_MS } from './server'
+import type { McpServers } from './servers'
+
+function nameOf({ definition }: McpServer, prompt: string): string {
+  return `mcp__${definition.name}__${safeName(prompt)}`
+}
+
+export function promptViews(server: McpServer): SkillView[] {
+  return server.prompts.map(({ name, description = '', arguments: wanted = [] }) => ({
+    name: nameOf(server, name),
+    description,
+    hint: wanted.map((one) => (one.required ? `<${one.name}>` : `[${one.name}]`)).join(' '),
+    origin: server.definition.origin,
+    isForUser: true,
+    isForModel: false,
+  }))
+}
+
+/** Arguments are given in order, and the last takes the rest. `null` where there is no such prompt. */
+export async function promptNamed(
+  servers: McpServers,
+  name: string,
+  args: string,
+  blobs: BlobStore,
+  signal: AbortSignal,
+): Promise<Part[] | null> {
+  await servers.whenReady(STARTUP_MS, signal)
+  const [found] = servers.all.flatMap((server) =>
+    server.prompts.flatMap((prompt) => (nameOf(server, prompt.name) === name ? { server, prompt } : [])),
+  )
+  if (!found) return null
+  const words = wordsOf(args)
+  const { arguments: wanted = [] } = found.prompt
+  const missing = wanted.find(({ required }, index) => required && index >= words.length)
+  if (missing) throw new Error(`It needs ${missing.name}. Type that after its name.`)
+  const given = wanted
+    .slice(0, words.length)
+    .map((one, index): [string, string] => [
+      one.name,
+      words.slice(index, index === wanted.length - 1 ? undefined : index + 1).join(' '),
+    ])
+  const { messages } = await found.server.use((client) =>
+    client.getPrompt({ name: found.prompt.name, arguments: Object.fromEntries(given) }, { signal }),
+  )
+  return partsOf(
+    messages.map(({ content }) => content),
+    blobs,
+  )
+}

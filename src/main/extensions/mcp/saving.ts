@@ -1,0 +1,64 @@
+import path from 'node:path'
+import type { NewServer } from '#contract/extensions'
+import { Refusal } from '#contract/problems'
+import type { JsonText } from '../../settings/json-edits'
+import type { Checkouts } from '../../settings/places'
+import { editSettings } from '../../settings/write-settings'
+import type { Storage } from '../../system/storage'
+import { wordsOf } from '../fields'
+import { type ServerDefinition, stateFiles } from './definition'
+
+export interface Where extends Checkouts {
+  storage: Storage
+}
+
+function entryOf({ type, target, values }: NewServer): object {
+  const pairs = values
+    .split(/\r?\n/)
+    .filter((line) => line.trim())
+    .map((line): [string, string] => {
+      const [, name, value = ''] = /^\s*([\w.-]+)\s*[=:]\s*(.*?)\s*$/.exec(line) ?? []
+      if (!name) throw new Refusal('bad-server', '')
+      return [name, value]
+    })
+  const given = pairs.length > 0 ? Object.fromEntries(pairs) : undefined
+  const [command, ...args] = wordsOf(target)
+  if (type === 'stdio') return { command, args, env: given }
+  if (!/^https?:\/\/\S+$/i.test(target)) throw new Refusal('bad-server', target)
+  return { type, url: target, headers: given }
+}
+
+export function serverFile(scope: NewServer['scope'], { root, storage }: Where): string {
+  return scope === 'project' ? path.join(root, '.mcp.json') : (stateFiles(storage, [storage.home])[0] ?? '')
+}
+
+function edit(
+  scope: NewServer['scope'],
+  file: string,
+  where: Where,
+  change: (json: JsonText, keys: string[]) => void,
+): Promise<void> {
+  const keys = scope === 'local' ? ['projects', where.origin, 'mcpServers'] : ['mcpServers']
+  return editSettings(
+    { scope: scope === 'project' ? scope : 'user', file, base: where.root, format: 'servers' },
+    where,
+    (json) => change(json, keys),
+  )
+}
+
+export function addServer(server: NewServer, where: Where): Promise<void> {
+  const entry = entryOf(server)
+  return edit(server.scope, serverFile(server.scope, where), where, (json, keys) =>
+    json.set([...keys, server.name], entry),
+  )
+}
+
+/** Only from the files that Coppice writes. */
+export function removeServer(
+  { key, origin: { scope, file } }: ServerDefinition,
+  where: Where,
+): Promise<void> {
+  if ((scope !== 'local' && scope !== 'project' && scope !== 'user') || file !== serverFile(scope, where))
+    throw new Refusal('not-ours', file ?? key)
+  return edit(scope, file, where, (json, keys) => json.delete([...keys, key]))
+}

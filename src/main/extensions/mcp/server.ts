@@ -1,0 +1,213 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Client } from '@modelcontextprotocol/sdk/client/index.js'
+import type { Prompt, Tool } from '@modelcontextprotocol/sdk/types.js'
+import type { McpServerView } from '#contract/extensions'
+import { messageOf } from '#contract/problems'
+import { CONCEALED } from '../../system/secrets'
+import type { Surroundings } from './connect'
+import type { ServerDefinition } from './definition'
+
+export const STARTUP_MS = 30_000
+const RETRY_MS = [1000, 3000, 10_000]
+/** A connection that has lasted this long was sound, so its loss starts the retries afresh. */
+const SOUND_MS = 60_000
+const MAX_LOG_CHARACTERS = 20_000
+const MAX_PAGES = 50
+
+/** Follows a list's cursor to its end. */
+export async function allPages<Item>(
+  page: (cursor?: string) => Promise<[items: Item[], next: string | undefined]>,
+): Promise<Item[]> {
+  const all: Item[] = []
+  for (let cursor: string | undefined, count = 0; count === 0 || (cursor && count < MAX_PAGES); count++) {
+    const [items, next] = await page(cursor)
+    all.push(...items)
+    cursor = next
+  }
+  return all
+}
+
+/** The connection to one server, which comes back by itself when it is lost. */
+export class McpServer {
+  readonly definition: ServerDefinition
+  state: McpServerView['state'] = 'connecting'
+  failure: string | null = null
+  log = ''
+  instructions = ''
+  /** These outlast a lost connection, since a call brings it back. */
+  tools: Tool[] = []
+  prompts: Prompt[] = []
+  /** Settles when the attempt that is under way has, either way. */
+  attempt: Promise<void>
+  readonly #surroundings: Surroundings
+  readonly #onChange: () => void
+  readonly #closing = new AbortController()
+  #signingIn = new AbortController()
+  #expanded: ServerDefinition | null = null
+  #client: Client | null = null
+  #retries = 0
+
+  constructor(definition: ServerDefinition, surroundings: Surroundings, onChange: () => void) {
+    this.definition = definition
+    this.#surroundings = surroundings
+    this.#onChange = onChange
+    this.attempt = this.#connect()
+  }
+
+  get isLoggedIn(): boolean {
+    return (
+      this.#expanded !== null && 'url' in this.#expanded && this.#surroundings.logins.has(this.#expanded.url)
+    )
+  }
+
+  reconnect(): Promise<void> {
+    if (this.state === 'connecting') return this.attempt
+    return (this.attempt = this.#connect())
+  }
+
+  /** Connects first if need be. A request is sent again only where the server says that it has forgotten us. */
+  async use<Value>(work: (client: Client) => Promise<Value>, mayRepeat = true): Promise<Value> {
+    if (this.state !== 'connected') await this.reconnect()
+    const client = this.#client
+    if (!client)
+      throw new Error(
+        `The MCP server ${this.definition.name} is not connected: ${this.failure} Tell the user to look at /mcp.`,
+      )
+    try {
+      return await work(client)
+    } catch (error) {
+      const code = error instanceof Error && 'code' in error ? error.code : null
+      const isForgotten = code === 404 || (code === 400 && /session|initiali[sz]ed/i.test(messageOf(error)))
+      const { wantsLogin } = await import('./connect')
+      if (this.#client === client && (isForgotten || wantsLogin(error))) await this.reconnect()
+      if (isForgotten && mayRepeat) return this.use(work, false)
+      throw new Error(this.#concealed(messageOf(error)))
+    }
+  }
+
+  /** Gives the address at which the user signs in. */
+  async login(): Promise<string | null> {
+    const server = this.#expanded
+    if (!server || server.type === 'stdio') return null
+    const { signIn } = await import('./oauth')
+    this.#signingIn.abort()
+    const { signal } = (this.#signingIn = new AbortController())
+    const { address, finished } = await signIn(
+      { ...this.#surroundings, server, log: (text) => this.#note(text) },
+      signal,
+    )
+    finished
+      .then(() => this.reconnect())
+      .catch((error: unknown) => signal.aborted || this.#fail('needs-login', messageOf(error)))
+    return address
+  }
+
+  async logout(): Promise<void> {
+    if (this.#expanded && 'url' in this.#expanded) await this.#surroundings.logins.forget(this.#expanded.url)
+    await this.reconnect()
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort()
+    this.#signingIn.abort()
+    await this.attempt
+    await this.#disconnect()
+  }
+
+  async #disconnect(): Promise<void> {
+    const client = this.#client
+    this.#client = null
+    await client?.close().catch(() => undefined)
+  }
+
+  async #connect(): Promise<void> {
+    this.state = 'connecting'
+    const { connect, expanded, wantsLogin } = await import('./connect')
+    const { signal } = this.#closing
+    try {
+      this.#onChange()
+      await this.#disconnect()
+      const environment = await this.#surroundings.environment()
+      signal.throwIfAborted()
+      const client = (this.#client = await connect(
+        (this.#expanded = expanded(this.definition, environment, this.#surroundings.root)),
+        {
+          ...this.#surroundings,
+          signal,
+          limitMs: Number(environment.MCP_TIMEOUT) || STARTUP_MS,
+          log: (text) => this.#note(text),
+          onListChanged: () =>
+            void this.#list().catch((error: unknown) => this.#note(`${messageOf(error)}\n`)),
+        },
+      ))
+      const since = Date.now()
+      client.onclose = () => void (this.#client === client && this.#lost(Date.now() - since > SOUND_MS))
+      this.instructions = client.getInstructions() ?? ''
+      await this.#list()
+      this.failure = null
+      this.state = 'connected'
+      this.#onChange()
+    } catch (error) {
+      await this.#disconnect()
+      this.#fail(
+        wantsLogin(error) ? 'needs-login' : 'failed',
+        wantsLogin(error) ? 'It wants you to sign in.' : messageOf(error),
+      )
+      if (this.#retries > 0 && !wantsLogin(error)) this.#retryLater()
+    }
+  }
+
+  async #list(): Promise<void> {
+    const client = this.#client
+    const offers = client?.getServerCapabilities()
+    if (!client) return
+    const options = { signal: this.#closing.signal, timeout: STARTUP_MS }
+    if (offers?.tools)
+      this.tools = await allPages((cursor) =>
+        client.listTools({ cursor }, options).then((page) => [page.tools, page.nextCursor]),
+      )
+    if (offers?.prompts)
+      this.prompts = await allPages<Prompt>((cursor) =>
+        client.listPrompts({ cursor }, options).then((page) => [page.prompts, page.nextCursor]),
+      ).catch(() => [])
+    this.#onChange()
+  }
+
+  #lost(wasSound: boolean): void {
+    this.#client = null
+    if (this.state === 'connecting') return
+    if (wasSound) this.#retries = 0
+    this.#fail('failed', 'The connection was lost.')
+    this.#retryLater()
+  }
+
+  #retryLater(): void {
+    const delay = RETRY_MS[this.#retries++]
+    if (delay === undefined) return
+    sleep(delay, undefined, { signal: this.#closing.signal, ref: false })
+      .then(() => (this.state === 'failed' ? this.reconnect() : undefined))
+      .catch(() => undefined)
+  }
+
+  #fail(state: McpServerView['state'], cause: string): void {
+    this.state = state
+    this.failure = this.#concealed(cause)
+    this.#onChange()
+  }
+
+  #note(text: string): void {
+    this.log = this.#concealed(this.log + text).slice(-MAX_LOG_CHARACTERS)
+  }
+
+  /** A server may print the token that it was given. */
+  #concealed(text: string): string {
+    const server = this.#expanded
+    const given = Object.entries(!server ? {} : server.type === 'stdio' ? server.env : server.headers)
+    const secrets = given.flatMap(([name, value]) =>
+      /key|token|secret|passw|auth/i.test(name) && value.length >= 8
+        ? value.replace(/^(Bearer|Basic) /, '')
+        : [],
+    )
+    return secrets.reduce((shown, secret) => shown.replaceAll(secret, CONCEALED), text)
+  }
+}

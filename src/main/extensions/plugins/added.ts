@@ -1,0 +1,124 @@
+import { randomBytes } from 'node:crypto'
+import { readdir, rm } from 'node:fs/promises'
+import path from 'node:path'
+import { z } from 'zod'
+import { messageOf, Refusal } from '#contract/problems'
+import { runGit } from '../../git/run'
+import { isInside } from '../../system/paths'
+import { makePrivateFolder } from '../../system/private-files'
+import type { Storage } from '../../system/storage'
+import { StoredJson } from '../../system/stored-json'
+import type { Environment } from '../../system/variables'
+import { absolutePath } from '../../workspace/real-path'
+import { JsonFiles } from '../json-files'
+import { MANIFEST } from './plugin'
+
+const CLONE_MS = 120_000
+const GIT_ADDRESS = /^((https?|ssh|git|file):\/\/|[\w.-]+@[\w.-]+:)\S+$/
+const PARTS = ['.claude-plugin', 'skills', 'commands', 'agents', 'hooks', '.mcp.json', '.lsp.json']
+
+const addedSchema = z.object({
+  name: z.string(),
+  root: z.string(),
+  source: z.string(),
+  entry: z.record(z.string(), z.unknown()).optional(),
+})
+export const addedPluginsSchema = z.object({ version: z.literal(1), plugins: z.array(addedSchema) })
+type Added = z.infer<typeof addedSchema>
+
+export const marketplaceSchema = z.object({
+  plugins: z.array(z.looseObject({ name: z.string(), source: z.unknown().optional() })),
+})
+export const MARKETPLACE = path.join('.claude-plugin', 'marketplace.json')
+
+export function idOfAdded(name: string): string {
+  return `${name}@coppice`
+}
+
+/** A marketplace gives those of its plugins that lie in its own folder. */
+async function pluginsIn(folder: string, source: string): Promise<Added[]> {
+  const names = await readdir(folder).catch(() => null)
+  if (!names?.some((name) => PARTS.includes(name))) throw new Refusal('not-a-plugin', source)
+  const json = new JsonFiles()
+  const manifest = await json.read(path.join(folder, MANIFEST), [])
+  const listed = manifest
+    ? undefined
+    : marketplaceSchema.safeParse(await json.read(path.join(folder, MARKETPLACE), [])).data?.plugins
+  const name = typeof manifest?.name === 'string' ? manifest.name : path.basename(source, '.git')
+  const found = listed?.flatMap((entry) =>
+    typeof entry.source === 'string' && isInside(folder, path.resolve(folder, entry.source))
+      ? { name: entry.name, root: path.resolve(folder, entry.source), source, entry }
+      : [],
+  )
+  if (found?.length === 0) throw new Refusal('not-a-plugin', source)
+  return found ?? [{ name, root: folder, source }]
+}
+
+/** The plugins that the user has added in Coppice. A folder is used where it is, and a git address is cloned. */
+export class AddedPlugins {
+  readonly #stored: StoredJson<z.infer<typeof addedPluginsSchema>>
+  readonly #clones: string
+  readonly #environment: () => Promise<Environment>
+
+  constructor(storage: Storage, environment: () => Promise<Environment>, onSetAside: (file: string) => void) {
+    this.#stored = new StoredJson({
+      file: storage.own('plugins.json'),
+      schema: addedPluginsSchema,
+      empty: { version: 1, plugins: [] },
+      onSetAside,
+    })
+    this.#clones = storage.own('plugins')
+    this.#environment = environment
+  }
+
+  async list(): Promise<Added[]> {
+    return (await this.#stored.read()).plugins
+  }
+
+  /** Adding a source again brings its plugins up to date. */
+  async add(typed: string, cwd: string): Promise<void> {
+    const isGit = GIT_ADDRESS.test(typed)
+    const source = isGit ? typed.replace(/^(https?:\/\/)[^/]*@/, '$1') : absolutePath(cwd, typed)
+    const folder = isGit ? path.join(this.#clones, randomBytes(6).toString('hex')) : source
+    try {
+      if (isGit) await this.#clone(typed, folder)
+      const found = await pluginsIn(folder, source)
+      const clash = (await this.list()).find(
+        (old) => old.source !== source && found.some(({ name }) => name === old.name),
+      )
+      if (clash) throw new Refusal('name-taken', clash.name)
+      await this.#change((plugins) => [...plugins.filter((old) => old.source !== source), ...found])
+    } catch (error) {
+      if (isGit) await rm(folder, { recursive: true, force: true })
+      throw error
+    }
+  }
+
+  remove(id: string): Promise<void> {
+    return this.#change((plugins) => plugins.filter(({ name }) => idOfAdded(name) !== id))
+  }
+
+  async #clone(address: string, folder: string): Promise<void> {
+    await makePrivateFolder(this.#clones)
+    await runGit(this.#clones, this.#environment, ['clone', '--quiet', '--depth=1', '--', address, folder], {
+      timeLimitMs: CLONE_MS,
+    }).catch((error: unknown) => {
+      throw new Refusal('git-failed', messageOf(error).replace(/(:\/\/)[^\s/]*@/g, '$1'))
+    })
+  }
+
+  /** A clone goes with the last of its plugins. */
+  async #change(change: (plugins: Added[]) => Added[]): Promise<void> {
+    const clonesOf = (plugins: Added[]): string[] =>
+      plugins.flatMap(
+        ({ root }) =>
+          (isInside(this.#clones, root) && path.relative(this.#clones, root).split(path.sep)[0]) || [],
+      )
+    const before = clonesOf(await this.list())
+    const after = clonesOf(
+      (await this.#stored.update(({ plugins }) => ({ version: 1, plugins: change(plugins) }))).plugins,
+    )
+    for (const name of before.filter((one) => !after.includes(one)))
+      await rm(path.join(this.#clones, name), { recursive: true, force: true })
+  }
+}

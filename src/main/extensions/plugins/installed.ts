@@ -1,0 +1,109 @@
+import path from 'node:path'
+import { z } from 'zod'
+import type { ExtensionProblem, PluginView } from '#contract/extensions'
+import type { Checkouts } from '../../settings/places'
+import type { Settings } from '../../settings/settings'
+import { makePrivateFolder } from '../../system/private-files'
+import type { Storage } from '../../system/storage'
+import type { JsonFiles } from '../json-files'
+import { type AddedPlugins, idOfAdded, MARKETPLACE, marketplaceSchema } from './added'
+import { type Plugin, readPlugin } from './plugin'
+
+const PARTS: PluginView['parts'] = ['skills', 'commands', 'agents', 'hooks', 'mcpServers', 'languageServers']
+
+const installationSchema = z.object({ installPath: z.string(), projectPath: z.string().optional() })
+const installedSchema = z.object({
+  plugins: z.record(z.string(), z.union([z.array(installationSchema), installationSchema]).catch([])),
+})
+
+export interface PluginSources extends Checkouts {
+  storage: Storage
+  settings: Settings
+  json: JsonFiles
+  added: AddedPlugins
+  /** From `--plugin-dir`. */
+  folders: readonly string[]
+}
+
+interface Found {
+  id: string
+  root: string
+  by: 'flag' | 'added' | 'installed'
+  /** The folder of the marketplace that it came from. */
+  marketplace?: string
+  entry?: Record<string, unknown>
+}
+
+async function installedIn(
+  home: string,
+  { root, origin, json }: PluginSources,
+  problems: ExtensionProblem[],
+): Promise<Found[]> {
+  const listed =
+    installedSchema.safeParse(await json.read(path.join(home, 'plugins', 'installed_plugins.json'), problems))
+      .data?.plugins ?? {}
+  return Object.entries(listed).flatMap(([id, installations]) => {
+    const fitting = [installations]
+      .flat()
+      .filter(({ projectPath }) => !projectPath || [root, origin].includes(path.resolve(projectPath)))
+    const chosen = fitting.find(({ projectPath }) => projectPath) ?? fitting[0]
+    const marketplace = path.join(home, 'plugins', 'marketplaces', path.basename(id.split('@')[1] ?? ''))
+    return chosen ? { id, root: chosen.installPath, by: 'installed' as const, marketplace } : []
+  })
+}
+
+/** Every plugin that is installed, and the parts of those that are on. */
+export async function pluginsOf(
+  sources: PluginSources,
+  problems: ExtensionProblem[],
+): Promise<{ plugins: Plugin[]; views: PluginView[] }> {
+  const { storage, settings, json } = sources
+  const all: Found[] = [
+    ...sources.folders.map((root) => ({ id: `${path.basename(root)}@inline`, root, by: 'flag' as const })),
+    ...(await sources.added.list().catch(() => [])).map(({ name, root, entry }) => ({
+      id: idOfAdded(name),
+      root,
+      entry,
+      by: 'added' as const,
+    })),
+    ...(
+      await Promise.all(settings.instructions.homes.map((home) => installedIn(home, sources, problems)))
+    ).flat(),
+  ]
+  const plugins: Plugin[] = []
+  const views: PluginView[] = []
+  for (const { id, root, by, marketplace, ...found } of all.filter(
+    (one) => all.find(({ id }) => id === one.id) === one,
+  )) {
+    const setting = settings.extensions.plugins.find((one) => one.id === id)
+    const isOn = by === 'flag' || setting?.isOn === true
+    const name = id.split('@')[0] ?? id
+    const listing =
+      marketplace &&
+      marketplaceSchema.safeParse(await json.read(path.join(marketplace, MARKETPLACE), [])).data
+    const entry =
+      found.entry ?? (listing ? listing.plugins.find((one) => one.name === name) : undefined) ?? {}
+    const dataFolder = path.join(storage.home, 'plugins', 'data', id.replace(/[^\w-]/g, '-'))
+    const plugin = await readPlugin(
+      { root, name, dataFolder, entry, options: settings.extensions.pluginOptions[id] },
+      json,
+      isOn ? problems : [],
+    )
+    if (plugin && isOn && !plugins.some((other) => other.name === plugin.name)) {
+      if (plugin.hooks.length + plugin.mcpServers.length > 0)
+        await makePrivateFolder(dataFolder).catch(() => undefined)
+      plugins.push(plugin)
+    }
+    views.push({
+      id,
+      name: plugin?.name ?? name,
+      description: plugin?.description ?? '',
+      folder: root,
+      isOn,
+      isFixed: by === 'flag' || setting?.scope === 'managed' || setting?.scope === 'flags',
+      isAdded: by === 'added',
+      parts: PARTS.filter((part) => plugin?.[part].length),
+    })
+  }
+  return { plugins, views }
+}

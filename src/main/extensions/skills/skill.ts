@@ -1,0 +1,84 @@
+import path from 'node:path'
+import type { ExtensionProblem, Origin, SkillView } from '#contract/extensions'
+import type { Effort } from '#contract/messages'
+import { parseEffort } from '#contract/model-options'
+import { isRuleFor } from '../../settings/keys'
+import type { Definition } from '../definition-files'
+import { Fields, firstByName } from '../fields'
+import { type Hook, hooksIn } from '../hooks/hook'
+import type { Plugin } from '../plugins/plugin'
+
+const SCOPE_ORDER: Origin['scope'][] = ['managed', 'user', 'project', 'plugin']
+
+/** A skill or a custom command. */
+export interface Skill extends SkillView {
+  /** Its folder's name, where the front matter gives it another. */
+  alias: string
+  folder: string
+  body: string
+  argumentNames: string[]
+  allowedTools: string[]
+  /** The subagent that it runs in, if it does. */
+  agent: string | null
+  model?: string
+  effort?: Effort | null
+  hooks: Hook[]
+  /** It is listed only once a file that matches has been touched. */
+  paths: string[]
+  variables: Record<string, string>
+}
+
+function skillOf(definition: Definition, plugins: readonly Plugin[], problems: ExtensionProblem[]): Skill {
+  const { origin, body, kind, pathName } = definition
+  const fields = new Fields(definition, problems)
+  const prefix = origin.plugin ? `${origin.plugin}:` : ''
+  const variables = plugins.find(({ name }) => name === origin.plugin)?.variables ?? {}
+  const stated = kind === 'skills' ? fields.text('name') : undefined
+  const rules = fields.list('allowed-tools') ?? []
+  if (!rules.every((rule) => isRuleFor('allow', rule))) fields.reject('allowed-tools')
+  if (fields.raw('disallowed-tools')) fields.reject('disallowed-tools', 'unsupported')
+  const opening = body.split(/\n\s*\n/)[0]?.replace(/^#+\s*/, '')
+  return {
+    name: prefix + (stated && !/\s/.test(stated) ? stated : pathName),
+    alias: prefix + pathName,
+    description: [fields.text('description') ?? opening, fields.text('when_to_use')]
+      .join(' ')
+      .replace(/\s+/g, ' ')
+      .trim(),
+    hint: fields.text('argument-hint') ?? '',
+    origin,
+    isForUser: fields.flag('user-invocable') ?? true,
+    // A value that cannot be read was still meant to hold the model back.
+    isForModel:
+      fields.raw('disable-model-invocation') === undefined ||
+      fields.flag('disable-model-invocation') === false,
+    folder: path.dirname(origin.file),
+    body,
+    argumentNames: fields.list('arguments') ?? [],
+    allowedTools: rules.filter((rule) => isRuleFor('allow', rule)),
+    agent: fields.text('context') === 'fork' ? (fields.text('agent') ?? 'general-purpose') : null,
+    model: fields.text('model'),
+    effort: parseEffort(fields.text('effort') ?? ''),
+    hooks: hooksIn(fields.raw('hooks'), origin, variables, problems),
+    paths: fields.list('paths') ?? [],
+    variables,
+  }
+}
+
+/** Where names clash, the broader scope wins, and a skill beats a command. */
+export function skillsOf(
+  definitions: readonly Definition[],
+  plugins: readonly Plugin[],
+  problems: ExtensionProblem[],
+): Skill[] {
+  const rank = ({ kind, origin }: Definition): number =>
+    SCOPE_ORDER.indexOf(origin.scope) + (kind === 'commands' ? SCOPE_ORDER.length : 0)
+  const ranked = definitions
+    .filter(({ kind }) => kind !== 'agents')
+    .sort((one, other) => rank(one) - rank(other))
+  return firstByName(ranked.map((definition) => skillOf(definition, plugins, problems)))
+}
+
+export function findSkill(skills: readonly Skill[], name: string): Skill | undefined {
+  return skills.find((skill) => skill.name === name) ?? skills.find(({ alias }) => alias === name)
+}

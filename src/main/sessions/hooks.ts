@@ -1,0 +1,217 @@
+import { writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import type { EntryBody } from '#contract/entries'
+import { contextPart } from '../agent/prompt'
+import { type Answer, silence } from '../extensions/hooks/answers'
+import { allowed, type Hook, type HookEvent, matches } from '../extensions/hooks/hook'
+import type { Firing } from '../extensions/hooks/runner'
+import { latest } from '../history/queries'
+import { decide } from '../permissions/decide'
+import { makePrivateFolder, PRIVATE_FILE_MODE } from '../system/private-files'
+import type { Hooks, Occasion } from '../tools/call-hooks'
+import { disk } from '../workspace/disk'
+import type { Services } from './services'
+import type { Session } from './session'
+
+/** A Stop hook that the model answers without doing anything is given up on after this many times. */
+const MAX_IDLE_BLOCKS = 8
+/** What these say with exit code 2 blocks nothing, and is for the user. */
+const ONLY_TELLING: HookEvent[] = [
+  'SessionStart',
+  'SubagentStart',
+  'PreCompact',
+  'PostCompact',
+  'Notification',
+]
+
+/** Ends a turn. Its reason has been logged as a notice. */
+export class TurnBlocked extends Error {}
+
+/** Fires the hooks of one session, and carries what they say into its turn. */
+export class SessionHooks implements Hooks {
+  readonly #session: Session
+  readonly #services: Services
+  readonly #spent = new Set<Hook>()
+  readonly #context: string[] = []
+  #isHalted = false
+  #stopBlocks = { total: 0, idle: 0 }
+
+  constructor(session: Session, services: Services) {
+    this.#session = session
+    this.#services = services
+  }
+
+  async has(event: HookEvent): Promise<boolean> {
+    return (await this.#hooksOf(event)).length > 0
+  }
+
+  async fire(event: HookEvent, occasion: Occasion, variables = {}): Promise<Answer> {
+    const { project, journal } = this.#session
+    const { signal, subject, call, fields } = occasion
+    const due: Hook[] = []
+    for (const hook of await this.#hooksOf(event)) {
+      if ((subject === undefined || matches(hook, subject)) && (await this.#meetsCondition(hook, occasion)))
+        due.push(hook)
+    }
+    if (due.length === 0 || signal.aborted) return silence()
+    for (const hook of due.filter(({ once }) => once)) this.#spent.add(hook)
+
+    const run = (): Promise<Answer> => project.hooks.run(due, this.#firing(fields, variables, signal))
+    const isJournalled = occasion.isJournalled && due.some(({ type }) => type === 'command')
+    const answer = await (isJournalled ? journal.aroundHooks(call?.id ?? '', signal, run) : run()).catch(
+      (error: unknown) => {
+        if (signal.aborted) return silence()
+        throw error
+      },
+    )
+    for (const text of [
+      ...answer.notices,
+      ...(ONLY_TELLING.includes(event) ? answer.blocks : []),
+      ...(answer.halt ? [answer.halt] : []),
+    ])
+      await this.#tell(event, text)
+    if (!call) this.#context.push(...answer.context)
+    this.#isHalted ||= answer.halt !== undefined
+    return answer
+  }
+
+  /** Throws `TurnBlocked` where a hook refuses the message, which then leaves the conversation. */
+  async beginTurn(prompt: string | null, signal: AbortSignal): Promise<void> {
+    const { delegation, recorder, project, id, path: entries } = this.#session
+    this.#isHalted = false
+    this.#stopBlocks = { total: 0, idle: 0 }
+    if (delegation) return void (await this.fire('SubagentStart', { signal, subject: delegation.agent.name }))
+    if (!project.hooks.hasBegun(id)) {
+      project.hooks.begin(id, this.#firing({}, {}, signal))
+      await this.sessionStarted(latest(entries, 'assistant') ? 'resume' : 'startup', signal)
+    }
+    if (prompt === null) return
+    const { blocks, title } = await this.fire('UserPromptSubmit', {
+      signal,
+      fields: { prompt },
+      isJournalled: true,
+    })
+    if (title?.trim()) await recorder.record({ type: 'title', title: title.trim().slice(0, 200) })
+    if (blocks.length === 0) return
+    await recorder.append(
+      { type: 'notice', source: 'UserPromptSubmit', text: blocks.join('\n') },
+      latest(entries, 'user')?.parent,
+    )
+    throw new TurnBlocked()
+  }
+
+  async sessionStarted(source: 'startup' | 'resume' | 'compact', signal: AbortSignal): Promise<void> {
+    const { outputFolder, project, id, delegation } = this.#session
+    if (delegation || !(await this.has('SessionStart'))) return
+    const file = path.join(outputFolder, 'environment.sh')
+    await makePrivateFolder(outputFolder)
+    await writeFile(file, '', { mode: PRIVATE_FILE_MODE, flag: source === 'compact' ? 'a' : 'w' })
+    project.hooks.environmentFiles.set(id, file)
+    const model = await this.#services.models.resolve(latest(this.#session.path, 'model')?.model ?? null)
+    await this.fire(
+      'SessionStart',
+      { signal, subject: source, fields: { source, model }, isJournalled: true },
+      { CLAUDE_ENV_FILE: file },
+    )
+  }
+
+  /** Says whether a hook wants the agent to keep working. */
+  async mayNotStop(message: string, hasActed: boolean, signal: AbortSignal): Promise<boolean> {
+    const { delegation, recorder } = this.#session
+    const event = delegation ? 'SubagentStop' : 'Stop'
+    const { total, idle } = this.#stopBlocks
+    const fields = {
+      stop_hook_active: total > 0,
+      last_assistant_message: message,
+      ...(delegation && { agent_transcript_path: recorder.log.file }),
+    }
+    const { blocks, halt } = await this.fire(event, {
+      signal,
+      subject: delegation?.agent.name,
+      fields,
+      isJournalled: true,
+    })
+    if (blocks.length === 0 || halt !== undefined) return false
+    this.#stopBlocks = { total: total + 1, idle: hasActed ? 1 : idle + 1 }
+    await this.#tell(event, blocks.join('\n'))
+    if (this.#stopBlocks.idle > MAX_IDLE_BLOCKS) throw new TurnBlocked()
+    this.#context.push(`A ${event} hook does not let you finish yet. Deal with this:\n${blocks.join('\n')}`)
+    return true
+  }
+
+  /** It does not wait for the hooks, and what they print is not logged, since the session may have closed by then. */
+  notify(type: 'permission_prompt' | 'idle_prompt', message: string): void {
+    const { project } = this.#session
+    const firing = this.#firing(
+      { notification_type: type, message, title: 'Coppice' },
+      {},
+      project.hooks.signal,
+    )
+    void this.#hooksOf('Notification').then((hooks) =>
+      project.hooks.run(
+        hooks.filter((hook) => matches(hook, type)),
+        firing,
+      ),
+    )
+  }
+
+  /** What hooks have added for the model. Throws `TurnBlocked` once one has ended the turn. */
+  briefing(): EntryBody[] {
+    if (this.#isHalted) throw new TurnBlocked()
+    return this.#context
+      .splice(0)
+      .map((text) => ({ type: 'context', topic: 'hook', parts: [contextPart(text)] }))
+  }
+
+  async #hooksOf(event: HookEvent): Promise<Hook[]> {
+    const { project, skills, delegation } = this.#session
+    const all = [
+      ...(await project.extensions.latest()).hooks,
+      ...skills.hooks,
+      ...(delegation?.agent.hooks ?? []),
+    ]
+    return allowed(all, project.settings.extensions.hookScopes, event).filter(
+      (hook) => !this.#spent.has(hook),
+    )
+  }
+
+  /** `if` is a permission rule, so it fits just the calls that it would deny. */
+  async #meetsCondition({ if: text }: Hook, { call }: Occasion): Promise<boolean> {
+    if (text === undefined || !call) return text === undefined
+    const { policy } = await this.#session.permissions.access()
+    const decision = await decide(
+      call,
+      { ...policy, mode: 'bypassPermissions', rules: [{ list: 'deny', text, scope: 'session', file: null }] },
+      disk,
+    )
+    return (
+      decision.verdict !== 'allow' &&
+      decision.concerns.some(({ reason }) => ['deny-rule', 'expansion', 'not-understood'].includes(reason))
+    )
+  }
+
+  #firing(fields: Occasion['fields'], variables: Firing['variables'], signal: AbortSignal): Firing {
+    const { delegation, project, permissions, id, path: entries } = this.#session
+    const { models } = this.#services
+    const main = delegation?.parent ?? this.#session
+    const model = latest(entries, 'model')?.model ?? null
+    const input = {
+      session_id: main.id,
+      transcript_path: main.recorder.log.file,
+      cwd: project.root,
+      permission_mode: permissions.mode,
+      ...(delegation && { agent_id: id, agent_type: delegation.agent.name }),
+      ...fields,
+    }
+    return {
+      input,
+      variables,
+      signal,
+      openModel: (name) => (name ? models.open(name) : models.openSmall(model)),
+    }
+  }
+
+  #tell(source: string, text: string): Promise<void> {
+    return this.#session.recorder.record({ type: 'notice', source, text })
+  }
+}

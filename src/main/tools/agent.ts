@@ -1,0 +1,57 @@
+import { z } from 'zod'
+import description from '#resources/prompts/tools/Agent.md?raw'
+import type { Agent } from '../extensions/agents/agent'
+import type { Tool, ToolOutput } from './tool'
+
+const input = z.object({
+  description: z.string().describe('In a few words'),
+  prompt: z.string().min(1),
+  subagent_type: z.string().optional(),
+  model: z.string().optional(),
+  run_in_background: z.boolean().optional(),
+  isolation: z.enum(['worktree']).optional(),
+})
+
+export interface Task {
+  agent: Agent
+  title: string
+  prompt: string
+  model?: string
+  isBackground?: boolean
+  isIsolated?: boolean
+}
+
+export interface Delegating {
+  /** Throws, in words for the model, where there is no such agent. */
+  find(name: string): Promise<Agent>
+  run(task: Task, callId: string, signal: AbortSignal): Promise<ToolOutput>
+}
+
+export function agentTool(subagents: Delegating): Tool<z.infer<typeof input>> {
+  return {
+    name: 'Agent',
+    description,
+    input,
+    // Each of its own calls passes the pipeline, so the call itself changes nothing.
+    readOnly: true,
+    async prepare(
+      { description: title, prompt, subagent_type, model, run_in_background, isolation },
+      { callId, signal },
+    ) {
+      const agent = await subagents.find(subagent_type || 'general-purpose')
+      const isIsolated = isolation === 'worktree' || agent.isIsolated
+      const task = {
+        agent,
+        title,
+        prompt,
+        model,
+        isBackground: run_in_background ?? agent.isBackground,
+        isIsolated,
+      }
+      return {
+        effects: [{ kind: 'agent', type: agent.name, isIsolated }],
+        run: () => subagents.run(task, callId, signal),
+      }
+    },
+  }
+}

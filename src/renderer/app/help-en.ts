@@ -1,0 +1,41 @@
+import { DOCTOR_FIXES, DOCTOR_TOPICS } from '#contract/doctor'
+
+export const helpEn = {
+  help: {
+    title: 'Help',
+    ask: 'For anything else, ask the agent, as in “How do I set up a hook?”. It reads the manual.',
+    commands: 'Commands',
+    keys: 'Keys',
+    key: {
+      send: 'Send, or steer the agent',
+      queue: 'Queue for after the turn',
+      line: 'Break the line',
+      recall: 'Recall a message',
+      mode: 'Cycle the mode',
+      stop: 'Stop',
+      rewind: 'Rewind',
+      question: 'Go to the permission request',
+      palette: 'Search or run a command',
+      box: 'Go to the message box',
+      session: 'New session',
+      worktree: 'New session in a worktree',
+      sessions: 'Next session',
+      tabs: 'Next project',
+      open: 'Open a folder',
+      close: 'Close the project',
+      sidebar: 'Show or hide the sidebar',
+      panel: 'Show or hide the panel',
+      terminal: 'Enter or leave the terminal',
+      settings: 'Settings',
+    },
+  },
+  doctor: {
+    title: 'Check the set-up',
+    running: 'Checking. This sends the model one small request, and starts each server…',
+    again: 'Check again',
+    nothingWrong: 'Nothing is wrong',
+    status: { ok: 'Works', warning: 'Warning', failed: 'Failed' },
+    topic: DOCTOR_TOPICS,
+    fix: DOCTOR_FIXES,
+  },
+}

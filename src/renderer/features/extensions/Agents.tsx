@@ -1,0 +1,115 @@
+import { Plus } from 'lucide-react'
+import { type FormEvent, type ReactNode, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { AgentForm, AgentView } from '#contract/extensions'
+import { useExtensionsVersion } from '../../state/extensions'
+import { useQuery } from '../../state/query'
+import { Button } from '../../ui/Button'
+import { InlineRefusal } from '../../ui/InlineRefusal'
+import { Segments } from '../../ui/Segments'
+import { useChanger } from './changer'
+import { ExtensionRow } from './ExtensionRow'
+import { Field, Intro, List, RemoveButton } from './Section'
+
+const BLANK: AgentForm = { name: '', description: '', tools: '', model: '', prompt: '' }
+
+function AgentEditor({
+  root,
+  agent,
+  onDone,
+}: {
+  root: string
+  agent: AgentView | null
+  onDone: () => void
+}): ReactNode {
+  const { t } = useTranslation()
+  const [form, setForm] = useState<AgentForm>(agent ?? BLANK)
+  const [scope, setScope] = useState<'project' | 'user'>('project')
+  const { change, refusal } = useChanger(root)
+  const field = (
+    name: keyof AgentForm,
+  ): Pick<Parameters<typeof Field>[0], 'label' | 'placeholder' | 'value' | 'onChange'> => ({
+    label: t(`agents.field.${name}`),
+    placeholder: t(`agents.hint.${name}`),
+    value: form[name],
+    onChange: (value) => setForm({ ...form, [name]: value }),
+  })
+  async function save(event: FormEvent): Promise<void> {
+    event.preventDefault()
+    if ((await change('agents.save', { root, form, scope, file: agent?.origin.file ?? undefined })).ok)
+      onDone()
+  }
+  return (
+    <form
+      className="extension-form"
+      data-unsaved={form !== (agent ?? BLANK)}
+      onSubmit={(event) => void save(event)}
+    >
+      <div className="extension-columns">
+        <Field {...field('name')} required autoFocus pattern="[a-z0-9][a-z0-9\-]{0,63}" />
+        <Field {...field('model')} />
+      </div>
+      <Field {...field('description')} required />
+      <Field {...field('tools')} />
+      <Field {...field('prompt')} required rows={7} />
+      {!agent && (
+        <Segments
+          label={t('extensions.saveFor')}
+          value={scope}
+          options={[
+            ['project', t('extensions.scope.project')],
+            ['user', t('extensions.scope.user')],
+          ]}
+          onChange={setScope}
+        />
+      )}
+      <InlineRefusal refusal={refusal} />
+      <div className="actions">
+        <Button onClick={onDone}>{t('common.cancel')}</Button>
+        <Button type="submit" variant="primary">
+          {t('agents.save')}
+        </Button>
+      </div>
+    </form>
+  )
+}
+
+export function Agents({ root }: { root: string }): ReactNode {
+  const { t } = useTranslation()
+  const reply = useQuery('agents.list', { root }, useExtensionsVersion(root))
+  const [editing, setEditing] = useState<AgentView | 'new' | null>(null)
+  const { change, refusal } = useChanger(root)
+  if (editing)
+    return (
+      <AgentEditor root={root} agent={editing === 'new' ? null : editing} onDone={() => setEditing(null)} />
+    )
+  return (
+    <>
+      <Intro text={t('agents.intro')}>
+        <Button icon={Plus} onClick={() => setEditing('new')}>
+          {t('agents.new')}
+        </Button>
+      </Intro>
+      <InlineRefusal refusal={refusal} />
+      <List root={root} reply={reply}>
+        {(agent) => {
+          const { name, origin, model, description } = agent
+          const file = origin.scope === 'project' || origin.scope === 'user' ? origin.file : null
+          const actions = file && (
+            <>
+              <Button variant="quiet" aria-description={name} onClick={() => setEditing(agent)}>
+                {t('memory.edit')}
+              </Button>
+              <RemoveButton name={name} onRemove={() => void change('agents.delete', { root, file })} />
+            </>
+          )
+          return (
+            <ExtensionRow key={name} name={name} origin={origin} state={model} actions={actions}>
+              <p className="extension-description">{description}</p>
+            </ExtensionRow>
+          )
+        }}
+      </List>
+    </>
+  )
+}

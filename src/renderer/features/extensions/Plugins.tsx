@@ -1,0 +1,78 @@
+import { Switch } from 'radix-ui'
+import { type FormEvent, type ReactNode, useState } from 'react'
+import { useTranslation } from 'react-i18next'
+import { request } from '../../state/bridge'
+import { useExtensionsVersion } from '../../state/extensions'
+import { useQuery } from '../../state/query'
+import { Button } from '../../ui/Button'
+import { InlineRefusal } from '../../ui/InlineRefusal'
+import { useChanger } from './changer'
+import { ExtensionRow } from './ExtensionRow'
+import { Intro, List, RemoveButton } from './Section'
+
+export function Plugins({ root }: { root: string }): ReactNode {
+  const { t } = useTranslation()
+  const reply = useQuery('plugins.list', { root }, useExtensionsVersion(root))
+  const [source, setSource] = useState('')
+  const { change, refusal, isBusy } = useChanger(root)
+
+  async function add(event: FormEvent): Promise<void> {
+    event.preventDefault()
+    if ((await change('plugins.add', { root, source })).ok) setSource('')
+  }
+  async function choose(): Promise<void> {
+    const chosen = await request('project.chooseFolder', {})
+    if (chosen.ok && chosen.value) await change('plugins.add', { root, source: chosen.value })
+  }
+
+  return (
+    <>
+      <Intro text={t('plugins.intro')} />
+      <form className="extension-intro" onSubmit={(event) => void add(event)}>
+        <input
+          className="input"
+          aria-label={t('plugins.source')}
+          placeholder={t('plugins.source')}
+          spellCheck={false}
+          value={source}
+          onChange={({ target }) => setSource(target.value)}
+        />
+        <Button type="submit" disabled={isBusy || !source.trim()}>
+          {t(isBusy && source ? 'plugins.adding' : 'plugins.add')}
+        </Button>
+        <Button onClick={() => void choose()}>{t('plugins.choose')}</Button>
+      </form>
+      <InlineRefusal refusal={refusal} />
+      <List root={root} reply={reply} empty={t('plugins.empty')}>
+        {({ id, name, description, folder, isOn, isFixed, isAdded, parts }) => (
+          <ExtensionRow
+            key={id}
+            name={name}
+            state={parts.map((part) => t(`plugins.part.${part}`)).join(' · ')}
+            actions={
+              <>
+                {isAdded && (
+                  <RemoveButton name={name} onRemove={() => void change('plugins.remove', { root, id })} />
+                )}
+                <Switch.Root
+                  className="switch"
+                  aria-label={name}
+                  checked={isOn}
+                  disabled={isFixed}
+                  onCheckedChange={(on) => void change('plugins.setOn', { root, id, isOn: on })}
+                >
+                  <Switch.Thumb />
+                </Switch.Root>
+              </>
+            }
+          >
+            {description && <p className="extension-description">{description}</p>}
+            <code className="truncate" title={folder}>
+              {folder}
+            </code>
+          </ExtensionRow>
+        )}
+      </List>
+    </>
+  )
+}

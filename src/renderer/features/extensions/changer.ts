@@ -1,0 +1,28 @@
+import { useState } from 'react'
+import type { CommandInput, CommandName } from '#contract/commands'
+import { type Refused, type Reply, request } from '../../state/bridge'
+import { receiveExtensionsChanged } from '../../state/extensions'
+
+export interface Changer {
+  refusal: Refused | undefined
+  isBusy: boolean
+  change: <Name extends CommandName>(name: Name, input: CommandInput<Name>) => Promise<Reply<Name>>
+}
+
+/** Runs a tab's commands, and keeps the last refusal to show in place. */
+export function useChanger(root: string): Changer {
+  const [refusal, setRefusal] = useState<Refused>()
+  const [isBusy, setBusy] = useState(false)
+  return {
+    refusal,
+    isBusy,
+    async change(name, input) {
+      setBusy(true)
+      const reply = await request(name, input)
+      setBusy(false)
+      setRefusal(reply.ok ? undefined : reply)
+      receiveExtensionsChanged(root)
+      return reply
+    },
+  }
+}

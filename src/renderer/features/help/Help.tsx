@@ -1,0 +1,71 @@
+import './help.css'
+import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import { useApp } from '../../state/app-state'
+import { SLASH_COMMANDS } from '../../state/slash-commands'
+import { closeOverlay, focusComposer } from '../../state/view'
+import { Modal } from '../../ui/Modal'
+
+/** `Mod` is Cmd on a Mac, and otherwise Ctrl. */
+const KEYS = {
+  send: 'Enter',
+  queue: 'Alt Enter',
+  line: 'Shift Enter',
+  recall: '↑',
+  mode: 'Shift Tab',
+  stop: 'Esc',
+  rewind: 'Esc Esc',
+  question: 'Mod J',
+  palette: 'Mod K',
+  box: 'Mod L',
+  session: 'Mod N',
+  worktree: 'Mod Shift N',
+  sessions: 'Mod PageDown',
+  tabs: 'Ctrl Tab',
+  open: 'Mod O',
+  close: 'Mod W',
+  sidebar: 'Mod B',
+  panel: 'Mod E',
+  terminal: 'Ctrl `',
+  settings: 'Mod ,',
+}
+
+export function Help(): ReactNode {
+  const { t } = useTranslation()
+  const modifier = useApp(({ platform }) => (platform === 'mac' ? '⌘' : 'Ctrl'))
+  return (
+    <Modal title={t('help.title')} onClose={closeOverlay} onFocusLost={focusComposer}>
+      <div className="help help-wide">
+        <p className="muted">{t('help.ask')}</p>
+        <div className="help-columns">
+          <section>
+            <h3>{t('help.commands')}</h3>
+            <dl>
+              {SLASH_COMMANDS.map(({ name }) => (
+                <div key={name}>
+                  <dt>
+                    <code>/{name}</code>
+                  </dt>
+                  <dd>{t(`slash.${name}`)}</dd>
+                </div>
+              ))}
+            </dl>
+          </section>
+          <section>
+            <h3>{t('help.keys')}</h3>
+            <dl>
+              {(Object.keys(KEYS) as (keyof typeof KEYS)[]).map((name) => (
+                <div key={name}>
+                  <dt>
+                    <code>{KEYS[name].replace('Mod', modifier)}</code>
+                  </dt>
+                  <dd>{t(`help.key.${name}`)}</dd>
+                </div>
+              ))}
+            </dl>
+          </section>
+        </div>
+      </div>
+    </Modal>
+  )
+}
