@@ -8,6 +8,7 @@ import { promptNamed } from '../extensions/mcp/prompts'
 import { expand } from '../extensions/skills/expand'
 import { HELP_SKILL, manualOn } from '../extensions/skills/manual'
 import { findSkill, type Skill } from '../extensions/skills/skill'
+import { printedIn } from '../tools/job-report'
 import type { PreparedCall, ToolOutput } from '../tools/tool'
 import { TurnBlocked } from './hooks'
 import type { Services } from './services'
@@ -110,7 +111,7 @@ export class SessionSkills {
         { name: 'Bash', input: { command } },
         signal,
       )
-      if (status === 'ok') return textOf(parts).trim()
+      if (status === 'ok') return printedIn(textOf(parts)).trim()
       const next = status === 'denied' ? '\nAllow it in the skill’s allowed-tools, or with a rule.' : ''
       throw new Error(`The skill’s command did not succeed: ${command}\n${textOf(parts)}${next}`)
     }

@@ -3,6 +3,7 @@ import type { Answer } from '../extensions/hooks/answers'
 import type { HookEvent } from '../extensions/hooks/hook'
 import type { DescribedCall } from '../permissions/effects'
 import type { ProposedCall } from './approval'
+import { printedIn } from './job-report'
 import { withRemarks } from './remarks'
 import type { ToolOutput } from './tool'
 
@@ -48,7 +49,7 @@ function responseOf(
   const filePath = effect && 'path' in effect ? effect.path : undefined
   const originalFile =
     proposal?.kind === 'edit' && proposal.diff.kind === 'text' ? proposal.diff.before : undefined
-  if (tool === 'Bash') return { stdout: text, stderr: '', interrupted: false }
+  if (tool === 'Bash') return { stdout: printedIn(text), stderr: '', interrupted: false }
   if (tool === 'Edit')
     return { filePath, oldString: input.old_string, newString: input.new_string, originalFile }
   if (tool === 'Write')

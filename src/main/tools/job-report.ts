@@ -38,3 +38,8 @@ export function jobCalls({ id }: Job): string {
 export function report(output: string, ...notes: (string | null)[]): string {
   return [output.trimEnd(), ...notes].filter(Boolean).join('\n\n')
 }
+
+/** What a command that succeeded printed, from the report that the model would get. */
+export function printedIn(text: string): string {
+  return text.replace(/\n\nExit code 0\.$/, '').replace(/^\(no output\)$/, '')
+}

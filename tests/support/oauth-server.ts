@@ -1,0 +1,66 @@
+import { createHash } from 'node:crypto'
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { text } from 'node:stream/consumers'
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js'
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js'
+
+/** An MCP server behind OAuth, with registration, PKCE and refresh. Visiting its sign-in page consents. */
+export async function startOAuthServer() {
+  let challenge = ''
+  let issued = 0
+  const state = { token: '' }
+  const server = createServer(async (request, response) => {
+    const { pathname, searchParams: query } = new URL(request.url!, url)
+    const json = (body: object, status = 200) =>
+      response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body))
+    if (pathname === '/.well-known/oauth-authorization-server') {
+      const endpoints = {
+        authorization_endpoint: `${url}/authorize`,
+        token_endpoint: `${url}/token`,
+        registration_endpoint: `${url}/register`,
+      }
+      return json({
+        issuer: url,
+        ...endpoints,
+        response_types_supported: ['code'],
+        code_challenge_methods_supported: ['S256'],
+      })
+    }
+    if (pathname === '/register') return json({ ...JSON.parse(await text(request)), client_id: 'client' })
+    if (pathname === '/authorize') {
+      challenge = query.get('code_challenge')!
+      return response
+        .writeHead(302, { location: `${query.get('redirect_uri')}?code=granted&state=${query.get('state')}` })
+        .end()
+    }
+    if (pathname === '/token') {
+      const form = new URLSearchParams(await text(request))
+      const proof = createHash('sha256')
+        .update(form.get('code_verifier') ?? '')
+        .digest('base64url')
+      if (proof !== challenge && form.get('refresh_token') !== 'refresh-0123456789')
+        return json({ error: 'invalid_grant' }, 400)
+      return json({
+        access_token: (state.token = `access-0123456789-${++issued}`),
+        refresh_token: 'refresh-0123456789',
+        token_type: 'Bearer',
+      })
+    }
+    if (pathname !== '/mcp') return json({}, 404)
+    if (request.headers.authorization !== `Bearer ${state.token}`) return json({}, 401)
+    const mcp = new McpServer({ name: 'guarded', version: '1' })
+    mcp.registerTool('whoami', {}, () => ({ content: [{ type: 'text', text: `You hold ${state.token}` }] }))
+    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined })
+    await mcp.connect(transport)
+    return transport.handleRequest(request, response)
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`
+  return {
+    url: `${url}/mcp`,
+    expire: () => void (state.token = 'expired'),
+    close: () => server.close().closeAllConnections(),
+  }
+}
