@@ -2,7 +2,7 @@ import { fail, isRoot, outputOf, run } from '../run.mjs'
 
 const TO_RUN = ['libgtk-3-0', 'libnss3', 'libasound2', 'libgbm1', 'libsecret-1-0']
 const SANDBOX = ['bubblewrap', 'socat']
-const TO_TEST = ['git', 'openssl', 'procps', 'gnome-keyring', 'dbus-x11', 'fonts-noto-cjk']
+const TO_TEST = ['git', 'openssl', 'procps', 'gnome-keyring', 'dbus-x11', 'fonts-noto-cjk', 'chromium']
 const VIRTUAL_DISPLAY = ['xvfb', 'xauth']
 
 /** Newer Debian and Ubuntu releases add `t64` to some library names. */

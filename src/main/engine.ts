@@ -10,6 +10,7 @@ import { WebSearch } from './models/search/web-search'
 import { sessionCommands } from './sessions/commands'
 import { contextCommands } from './sessions/context-commands'
 import { extensionCommands } from './sessions/extension-commands'
+import { historyCommands } from './sessions/history-commands'
 import { isolate } from './sessions/isolation'
 import { memoryCommands } from './sessions/memory'
 import { createMerging } from './sessions/merge-commands'
@@ -17,6 +18,7 @@ import { panelCommands } from './sessions/panel-commands'
 import { permissionCommands } from './sessions/permission-commands'
 import { Projects } from './sessions/projects'
 import type { Services } from './sessions/services'
+import { storageCommands } from './sessions/storage-commands'
 import { terminalCommands } from './sessions/terminal-commands'
 import { worktreeCommands } from './sessions/worktree-commands'
 import { policyFolders } from './settings/places'
@@ -135,6 +137,8 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
       ...contextCommands(projects),
       ...permissionCommands(projects),
       ...extensionCommands(projects, services),
+      ...historyCommands(projects, services, options.environment),
+      ...storageCommands(projects, services),
       ...memoryCommands(projects, services),
       ...merging.commands,
       ...worktreeCommands(projects, services),

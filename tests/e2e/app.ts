@@ -18,6 +18,15 @@ export function processesIn(folder: string): string[] {
   return listing.split('\n').filter((line) => line.includes(folder))
 }
 
+/** The one test that installs packages needs to reach the registry as this machine does. */
+export function registryAccess(): Record<string, string | undefined> {
+  const setting = (name: string) => execFileSync('npm', ['config', 'get', name], { encoding: 'utf8' }).trim()
+  const network = Object.entries(process.env).filter(([name]) =>
+    /^(NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i.test(name),
+  )
+  return { ...Object.fromEntries(network), npm_config_registry: setting('registry') }
+}
+
 export interface LaunchOptions {
   /** After `electron .`. By default the project folder. */
   args?: string[]

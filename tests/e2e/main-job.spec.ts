@@ -5,7 +5,7 @@ import { call, lastResult, messageText, results } from '../support/model-server'
 import { commitAll, FAILING_PROJECT } from '../support/repository'
 import { writeFiles } from '../support/scratch'
 import { logFiles } from '../support/stored'
-import { expect, processesIn, test } from './app'
+import { expect, processesIn, registryAccess, test } from './app'
 
 const bash = (command: string, more = {}) => ({ calls: [call('Bash', { command, ...more })] })
 
@@ -63,15 +63,6 @@ export default function App() {
   )
 }
 `
-
-/** The one test that installs packages needs to reach the registry as this machine does. */
-function registryAccess(): Record<string, string | undefined> {
-  const setting = (name: string) => execFileSync('npm', ['config', 'get', name], { encoding: 'utf8' }).trim()
-  const network = Object.entries(process.env).filter(([name]) =>
-    /^(NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i.test(name),
-  )
-  return { ...Object.fromEntries(network), npm_config_registry: setting('registry') }
-}
 
 test('makes a React app in an empty folder, serves it, and leaves no process behind', async ({
   launch,

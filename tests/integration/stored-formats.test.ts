@@ -28,8 +28,8 @@ const sample = (name: string) => readFileSync(samplePath(name), 'utf8')
 const unexpected = (file: string) => expect.fail(`${file} was set aside`)
 const copied = (content: string | Buffer) => path.join(scratchFolder({ file: content }), 'file')
 
-test('a version 1 log opens whole', async () => {
-  const file = samplePath('session-v1.jsonl')
+test.each(['session-v1.jsonl', 'session-v1-extensions.jsonl'])('the log %s opens whole', async (name) => {
+  const file = samplePath(name)
   expect((await SessionLog.open(file)).entries).toEqual(loggedEntries(file))
 })
 

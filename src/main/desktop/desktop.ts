@@ -9,6 +9,7 @@ import type { Storage } from '../system/storage'
 import { appCommands } from './app-commands'
 import { AppModel } from './app-model'
 import { showTextMenu } from './context-menu'
+import { exportCommands } from './export'
 import { refusalOf, serveCommands } from './ipc'
 import { setMenu } from './menu'
 import { Notifier } from './notifications'
@@ -66,6 +67,7 @@ export class Desktop {
     this.#handlers = {
       ...this.#engine.commands,
       ...this.#subscriptions.commands,
+      ...exportCommands(this.#engine, this.window),
       ...previewCommands(this.#previews, this.#engine),
       ...appCommands(this.#model),
       ...projectCommands(this.#tabs, this.#model, this.window),

@@ -4,6 +4,7 @@ import { type Command, command, project, session } from './command'
 import { contextCommands } from './context'
 import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
 import { extensionCommands } from './extensions'
+import { historyCommands } from './history'
 import { memoryCommands } from './memory'
 import { mergeCommands } from './merge-commands'
 import { effortSchema, type ImagePart, imagePartSchema, messageSchema } from './messages'
@@ -34,6 +35,7 @@ const agent = z.string().optional()
 export const engineCommands = {
   ...contextCommands,
   ...extensionCommands,
+  ...historyCommands,
   ...memoryCommands,
   ...mergeCommands,
   ...modelCommands,
@@ -116,6 +118,9 @@ export const desktopCommands = {
   /** Opens an http, https or mailto address in the user's own program. */
   'app.openLink': command(z.object({ url: z.string() })).returns<void>(),
   'app.copy': command(z.object({ text: z.string() })).returns<void>(),
+
+  /** Asks where to save the conversation as Markdown. */
+  'export.session': command(session).returns<void>(),
 
   /** Shows the system's folder dialog and opens the choice. */
   'project.pick': command(nothing).returns<void>(),

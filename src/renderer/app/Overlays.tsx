@@ -11,6 +11,7 @@ import { RewindDialog } from '../features/rewind/RewindDialog'
 import { DeleteDialog, RenameDialog } from '../features/sessions/SessionDialogs'
 import { FirstRun } from '../features/settings/FirstRun'
 import { Settings } from '../features/settings/Settings'
+import { Storage } from '../features/storage/Storage'
 import { ArchiveDialog } from '../features/worktrees/ArchiveDialog'
 import { Compare } from '../features/worktrees/Compare'
 import { DeleteArchiveDialog } from '../features/worktrees/DeleteArchiveDialog'
@@ -36,6 +37,8 @@ function Chosen(): ReactNode {
       return session && <MemoryDialog key={session.root} root={session.root} />
     case 'extensions':
       return session && <ExtensionsDialog session={session} section={overlay.section} />
+    case 'storage':
+      return <Storage />
     case 'help':
       return <Help />
     case 'doctor':

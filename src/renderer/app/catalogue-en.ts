@@ -1,4 +1,5 @@
 import { helpEn } from './help-en'
+import { historyEn } from './history-en'
 import { imagesEn } from './images-en'
 import { memoryEn } from './memory-en'
 import { contextEn } from './context-en'
@@ -23,6 +24,7 @@ export const en = {
   ...previewEn,
   ...extensionsEn,
   ...helpEn,
+  ...historyEn,
   ...mergingEn,
   ...modelsEn,
   ...panelsEn,
@@ -320,6 +322,7 @@ export const en = {
     context: 'Show what fills the context',
     clear: 'Start a new session',
     resume: 'Go back to an earlier session',
+    export: 'Save this conversation as Markdown',
     rename: 'Rename this session',
     model: 'Choose this session’s model',
     effort: 'Set how hard the model reasons',

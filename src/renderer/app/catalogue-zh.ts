@@ -1,6 +1,7 @@
 import type { Translated } from './catalogue'
 import type { en } from './catalogue-en'
 import { helpZh } from './help-zh'
+import { historyZh } from './history-zh'
 import { imagesZh } from './images-zh'
 import { memoryZh } from './memory-zh'
 import { contextZh } from './context-zh'
@@ -25,6 +26,7 @@ export const zh: Translated<typeof en> = {
   ...previewZh,
   ...extensionsZh,
   ...helpZh,
+  ...historyZh,
   ...mergingZh,
   ...modelsZh,
   ...panelsZh,
@@ -285,6 +287,7 @@ export const zh: Translated<typeof en> = {
     compact: '压缩对话，可以指定重点',
     context: '查看上下文的占用情况',
     clear: '新建会话',
+    export: '将此对话保存为 Markdown',
     resume: '回到之前的会话',
     rename: '重命名此会话',
     model: '选择此会话使用的模型',

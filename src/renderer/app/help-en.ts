@@ -16,6 +16,8 @@ export const helpEn = {
       rewind: 'Rewind',
       question: 'Go to the permission request',
       palette: 'Search or run a command',
+      find: 'Find in this conversation',
+      search: 'Search sessions',
       box: 'Go to the message box',
       session: 'New session',
       worktree: 'New session in a worktree',

@@ -17,6 +17,8 @@ export const helpZh: Translated<typeof helpEn> = {
       rewind: '回退',
       question: '转到权限请求',
       palette: '搜索或运行命令',
+      find: '在此对话中查找',
+      search: '搜索会话',
       box: '转到消息框',
       session: '新建会话',
       worktree: '在工作树中新建会话',

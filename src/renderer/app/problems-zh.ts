@@ -109,6 +109,10 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'not-a-plugin':
       '那里没有插件。请提供包含 .claude-plugin、skills、commands、agents 或 hooks 的文件夹或 git 地址。',
     'login-failed': '无法开始登录。请确认服务器支持 OAuth，或改用带令牌的请求头。',
+    'transcript-too-large': '{{detail}} 超过 200 MB，太大而无法复制。请在原程序中生成摘要，再粘贴到这里。',
+    'transcript-empty': '{{detail}} 中没有 Coppice 能读取的消息。请在原程序中导出为文本，再粘贴到这里。',
+    'storage-busy': '有会话正在工作或运行后台任务，因此未清理任何内容。请先停止或等待，然后重试。',
+    'export-failed': '无法保存文件：{{detail}}。请选择其他文件夹。',
     internal: 'Coppice 内部出错。请重试；如果反复出现，请重启 Coppice。',
     'file-set-aside': 'Coppice 的一个文件无法读取，已将其移开并改用默认值，请检查设置。原文件保存在：',
   },

@@ -1,15 +1,21 @@
 import { useEffect } from 'react'
 import { newWorktree, runMenuAction } from '../state/actions'
 import { useApp } from '../state/app-state'
+import { openFind } from '../state/find'
 import { togglePane } from '../state/panes'
 import { activateNeighbour, activateProject, pickProject } from '../state/projects'
-import { showNeighbour } from '../state/sessions'
+import { shownSession, showNeighbour } from '../state/sessions'
 import { enterOrLeaveTerminal, isInTerminal } from '../state/terminal'
 import { closeOverlay, focusComposer, openOverlay, useView } from '../state/view'
 
 function togglePalette(): void {
   if (useView.getState().overlay?.kind === 'palette') closeOverlay()
   else openOverlay({ kind: 'palette' })
+}
+
+function find(): void {
+  const session = shownSession(useApp.getState())
+  if (session && !useView.getState().overlay) openFind(session.sessionId)
 }
 
 /** With Ctrl, or Cmd on a Mac. */
@@ -20,11 +26,15 @@ const SHORTCUTS: Record<string, () => void> = {
   pagedown: () => showNeighbour(1),
   pageup: () => showNeighbour(-1),
   o: pickProject,
+  f: find,
   k: togglePalette,
   l: focusComposer,
   b: () => togglePane('sidebar'),
   e: () => togglePane('panel'),
 }
+
+/** The same with Shift. */
+const SHIFTED: Record<string, () => void> = { n: newWorktree, f: () => openOverlay({ kind: 'resume' }) }
 
 function actionFor(event: KeyboardEvent): (() => void) | undefined {
   if (event.altKey) return undefined
@@ -36,7 +46,14 @@ function actionFor(event: KeyboardEvent): (() => void) | undefined {
   const isPlainLetter = !event.shiftKey && /^[a-z]$/i.test(event.key)
   if (platform !== 'mac' && isPlainLetter && isInTerminal(event.target)) return undefined
   if (!(platform === 'mac' ? event.metaKey : event.ctrlKey)) return undefined
-  if (event.shiftKey) return event.key.toLowerCase() === 'n' ? newWorktree : undefined
+  if (event.shiftKey) return SHIFTED[event.key.toLowerCase()]
+  // An editor has a search of its own.
+  if (
+    event.key.toLowerCase() === 'f' &&
+    event.target instanceof Element &&
+    event.target.closest('.monaco-editor')
+  )
+    return undefined
   const project = /^[1-9]$/.test(event.key) ? projects[Number(event.key) - 1] : undefined
   return project ? () => activateProject(project.root) : SHORTCUTS[event.key.toLowerCase()]
 }

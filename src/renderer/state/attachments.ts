@@ -31,6 +31,13 @@ export function attachmentsOf(sessionId: string): ImagePart[] {
   return useImages.getState()[sessionId] ?? NONE
 }
 
+/** Those of all drafts. */
+export function attachedBlobs(): string[] {
+  return Object.values(useImages.getState()).flatMap((images = []) =>
+    images.flatMap(({ blob, original }) => (original ? [blob, original.blob] : blob)),
+  )
+}
+
 export function useAttachments(sessionId: string): ImagePart[] {
   return useImages((all) => all[sessionId] ?? NONE)
 }

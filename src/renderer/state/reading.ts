@@ -20,6 +20,10 @@ export function useFold(
   return { open, onToggle: (value) => useFolds.setState({ [key]: value }) }
 }
 
+export function openFold(key: string): void {
+  useFolds.setState({ [key]: true })
+}
+
 /** Hands a fold's state to the row that takes over its content. */
 export function moveFold(from: string, to: string): void {
   if (useFolds.getState()[from]) useFolds.setState({ [from]: false, [to]: true })

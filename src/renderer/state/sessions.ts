@@ -207,6 +207,15 @@ export function forkSession(session: SessionRef, messageId?: string): Promise<Se
   return showMade(session.root, () => perform('session.fork', { ...session, messageId }))
 }
 
+/** Goes on in a copy of a session of CSC or Claude Code. */
+export function copyTranscript(root: string, file: string): Promise<SessionRef | null> {
+  return showMade(root, () => perform('history.copy', { root, file }))
+}
+
+export function exportSession(session: SessionRef): void {
+  void perform('export.session', session)
+}
+
 export const MAX_TITLE_CHARACTERS = 200
 
 export function renameSession(session: SessionRef, title: string): void {

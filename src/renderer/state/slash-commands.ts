@@ -24,6 +24,7 @@ export const SLASH_COMMANDS = [
   { name: 'rewind', aliases: ['checkpoint'], takesArgument: false },
   { name: 'fork', aliases: ['branch'], takesArgument: false },
   { name: 'worktree', aliases: [], takesArgument: true },
+  { name: 'export', aliases: [], takesArgument: false },
   { name: 'help', aliases: [], takesArgument: false },
   { name: 'doctor', aliases: [], takesArgument: false },
 ] as const

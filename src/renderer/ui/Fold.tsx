@@ -1,6 +1,6 @@
 import './fold.css'
 import { ChevronRight } from 'lucide-react'
-import type { ReactNode } from 'react'
+import { type ReactNode, useId } from 'react'
 
 interface FoldProps {
   open: boolean
@@ -12,19 +12,18 @@ interface FoldProps {
   children: ReactNode
 }
 
+/** Not a `details` element, whose summary may not hold links. */
 export function Fold({ open, onToggle, summary, aside, children }: FoldProps): ReactNode {
+  const id = useId()
   return (
-    <details className="fold" open={open}>
-      <summary
-        onClick={(event) => {
-          event.preventDefault()
-          onToggle(!open)
-        }}
-      >
-        <ChevronRight className="fold-arrow" size={13} aria-hidden />
+    <div className="fold">
+      <div id={id} className="fold-line" data-open={open} onClick={() => onToggle(!open)}>
+        <button type="button" className="fold-arrow" aria-expanded={open} aria-labelledby={id}>
+          <ChevronRight size={13} aria-hidden />
+        </button>
         {summary} {aside && <span className="fold-aside">{aside}</span>}
-      </summary>
+      </div>
       {open && <div className="fold-body">{children}</div>}
-    </details>
+    </div>
   )
 }

@@ -1,6 +1,6 @@
 import { type ReactNode, use, useEffect, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
-import { DIFF_OPTIONS, editor, languageOf, loadGrammar } from './monaco'
+import { DIFF_OPTIONS, editor, languageOf, loadGrammar, nameSides } from './monaco'
 
 const CONTEXT_PIXELS = 40
 
@@ -28,9 +28,8 @@ export default function MonacoDiff({ path, before, after }: MonacoDiffProps): Re
       renderSideBySide: false,
       compactMode: true,
       stopRenderingLineAfter: -1,
-      originalAriaLabel: t('diff.before'),
-      modifiedAriaLabel: t('diff.after'),
     })
+    nameSides(view, t('diff.before'), t('diff.after'))
     const comparison = view.createViewModel({ original, modified })
     view.setModel(comparison)
 

@@ -4,7 +4,7 @@ import { useTranslation } from 'react-i18next'
 import type { Hunk } from '#contract/review'
 import { EditorZone } from './EditorZone'
 import { hunkAt, hunkOf, withoutHunks } from './hunks'
-import { DIFF_OPTIONS, editor, KeyCode, KeyMod, languageOf, loadGrammar, Range } from './monaco'
+import { DIFF_OPTIONS, editor, KeyCode, KeyMod, languageOf, loadGrammar, Range, nameSides } from './monaco'
 import { createModel, type EditingProps, selectedLines, showText, useEditing } from './monaco-editing'
 
 /** Each control makes Monaco lay the diff out again. The keys reach the rest. */
@@ -122,10 +122,11 @@ export default function MonacoReview(props: MonacoReviewProps): ReactNode {
     const original = diff?.getModel()?.original
     if (original) showText(original, before)
   }, [diff, before])
-  useLayoutEffect(() => {
-    const labels = { originalAriaLabel: t('diff.before'), modifiedAriaLabel: t('diff.after') }
-    diff?.updateOptions({ ...labels, readOnly, renderSideBySide: sideBySide })
-  }, [diff, readOnly, sideBySide, t])
+  useLayoutEffect(
+    () => diff?.updateOptions({ readOnly, renderSideBySide: sideBySide }),
+    [diff, readOnly, sideBySide],
+  )
+  useLayoutEffect(() => (diff ? nameSides(diff, t('diff.before'), t('diff.after')) : undefined), [diff, t])
 
   const emptySide = before === '' ? 'review-all-added' : text === '' ? 'review-all-removed' : ''
   return (

@@ -135,3 +135,19 @@ export function languageOf(path: string): string {
     )
   return language?.id ?? 'plaintext'
 }
+
+/** A diff editor blanks the names of its sides whenever one of its own options changes. */
+export function nameSides(view: editor.IDiffEditor, before: string, after: string): () => void {
+  const sides = [
+    [view.getOriginalEditor(), before],
+    [view.getModifiedEditor(), after],
+  ] as const
+  const watches = sides.map(([side, ariaLabel]) => {
+    const name = (): void => {
+      if (side.getOption(editor.EditorOption.ariaLabel) !== ariaLabel) side.updateOptions({ ariaLabel })
+    }
+    name()
+    return side.onDidChangeConfiguration(name)
+  })
+  return () => watches.forEach((watch) => watch.dispose())
+}

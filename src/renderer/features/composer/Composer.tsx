@@ -12,7 +12,7 @@ import { setSessionEffort } from '../../state/models'
 import { showPanelTab } from '../../state/panel'
 import { addSessionFolder } from '../../state/permissions'
 import { openRewind, redo } from '../../state/rewind'
-import { forkSession, newSession, renameSession, type SessionRef } from '../../state/sessions'
+import { exportSession, forkSession, newSession, renameSession, type SessionRef } from '../../state/sessions'
 import { parseSlashCall, type SlashCall } from '../../state/slash-commands'
 import { planTask, sendDraft, setSessionModel, stopTurn } from '../../state/turns'
 import { focusComposer, openOverlay } from '../../state/view'
@@ -71,6 +71,8 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
       case 'hooks':
       case 'plugins':
         return openOverlay({ kind: 'extensions', section: name })
+      case 'export':
+        return exportSession(session)
       case 'help':
       case 'doctor':
         return openOverlay({ kind: name })

@@ -17,6 +17,8 @@ const KEYS = {
   rewind: 'Esc Esc',
   question: 'Mod J',
   palette: 'Mod K',
+  find: 'Mod F',
+  search: 'Mod Shift F',
   box: 'Mod L',
   session: 'Mod N',
   worktree: 'Mod Shift N',

@@ -2,41 +2,19 @@ import '../../ui/menu.css'
 import './palette.css'
 import { Command } from 'cmdk'
 import { Folder } from 'lucide-react'
-import type { ReactNode } from 'react'
+import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { shortcutLabel, useApp } from '../../state/app-state'
 import { isUsable, openProject } from '../../state/projects'
-import { refOf, showSession, useSessions } from '../../state/sessions'
+import { refOf, showSession, useSessions, useShownSession } from '../../state/sessions'
 import { closeOverlay, focusComposer } from '../../state/view'
 import { findWorktree, rootsOf, useWorktrees } from '../../state/worktrees'
 import { Modal } from '../../ui/Modal'
 import { StatusDot, toneOf } from '../../ui/StatusDot'
 import { Ago } from '../../ui/Time'
+import { ForeignSessions, Hits } from './History'
+import { Item } from './Item'
 import { usePaletteCommands } from './palette-commands'
-
-interface ItemProps {
-  id: string
-  /** What a search is matched against. */
-  words: string[]
-  run: () => void
-  children: ReactNode
-}
-
-function Item({ id, words, run, children }: ItemProps): ReactNode {
-  return (
-    <Command.Item
-      className="menu-item"
-      value={id}
-      keywords={words}
-      onSelect={() => {
-        closeOverlay()
-        run()
-      }}
-    >
-      {children}
-    </Command.Item>
-  )
-}
 
 /** Ids are left out: a fuzzy match finds almost any short search in a UUID. */
 function matchWords(_id: string, search: string, words: string[] = []): number {
@@ -49,14 +27,13 @@ function matchWords(_id: string, search: string, words: string[] = []): number {
     : 0
 }
 
-function Sessions({ everyProject }: { everyProject: boolean }): ReactNode {
-  const { t } = useTranslation()
+/** By root, where its sessions work: their project unless that is on screen, and their worktree. */
+function usePlaces(everyProject: boolean): Map<string, string[]> {
   const activeRoot = useApp((state) => state.activeRoot)
   const projects = useApp((state) => state.projects).filter(
     (project) => isUsable(project) && (everyProject || project.root === activeRoot),
   )
   const worktrees = useWorktrees()
-  // Where each session works: its project unless that is on screen, and its worktree.
   const places = new Map<string, string[]>()
   for (const project of projects) {
     for (const root of rootsOf(worktrees, project)) {
@@ -65,6 +42,11 @@ function Sessions({ everyProject }: { everyProject: boolean }): ReactNode {
       places.set(root, [project.root === activeRoot ? '' : project.name, worktree ?? ''].filter(Boolean))
     }
   }
+  return places
+}
+
+function Sessions({ places }: { places: Map<string, string[]> }): ReactNode {
+  const { t } = useTranslation()
   const sessions = Object.values(useSessions((state) => state.byId))
     .filter((summary) => summary.title && places.has(summary.root))
     .sort((a, b) => b.updatedAt - a.updatedAt)
@@ -134,15 +116,19 @@ function Commands(): ReactNode {
 export function Palette({ sessionsOnly }: { sessionsOnly: boolean }): ReactNode {
   const { t } = useTranslation()
   const title = t(sessionsOnly ? 'palette.resume' : 'palette.title')
+  const [search, setSearch] = useState('')
+  const places = usePlaces(!sessionsOnly)
+  const session = useShownSession()
   return (
     <Modal bare title={title} onClose={closeOverlay} onFocusLost={focusComposer}>
       <Command label={title} filter={matchWords} loop vimBindings={false}>
-        <Command.Input className="menu-input" placeholder={title} />
+        <Command.Input className="menu-input" placeholder={title} value={search} onValueChange={setSearch} />
         <Command.List className="menu-list" label={t('palette.results')}>
-          <Command.Empty className="menu-note">{t('palette.empty')}</Command.Empty>
-          <Sessions everyProject={!sessionsOnly} />
+          <Sessions places={places} />
+          {sessionsOnly && session && <ForeignSessions root={session.root} />}
           {!sessionsOnly && <Commands />}
           {!sessionsOnly && <Projects />}
+          <Hits roots={[...places.keys()]} search={search} />
         </Command.List>
       </Command>
     </Modal>

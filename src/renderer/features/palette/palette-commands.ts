@@ -3,11 +3,14 @@ import {
   BookMarked,
   CircleHelp,
   Columns3,
+  Database,
+  Download,
   FolderOpen,
   FolderPlus,
   GitBranchPlus,
   GitFork,
   GitMerge,
+  Import,
   type LucideIcon,
   PanelLeft,
   PanelRight,
@@ -16,6 +19,7 @@ import {
   Puzzle,
   Redo2,
   Rewind,
+  Search,
   Settings,
   Shield,
   SlidersHorizontal,
@@ -30,13 +34,14 @@ import { useTranslation } from 'react-i18next'
 import { newWorktree, runMenuAction } from '../../state/actions'
 import { setPreferences, useApp } from '../../state/app-state'
 import { useConversation } from '../../state/conversation'
+import { openFind } from '../../state/find'
 import { openMerge } from '../../state/merging'
 import { setMode } from '../../state/mode'
 import { isPaneOpen, togglePane, usePanes } from '../../state/panes'
 import { addSessionFolder } from '../../state/permissions'
 import { activeProject, isUsable, pickProject } from '../../state/projects'
 import { openRewind, redo } from '../../state/rewind'
-import { forkSession, useShownSession } from '../../state/sessions'
+import { exportSession, forkSession, useShownSession } from '../../state/sessions'
 import { goToTerminal } from '../../state/terminal'
 import { EXTENSION_SECTIONS, openOverlay } from '../../state/view'
 import { forkIntoWorktree } from '../../state/worktree-start'
@@ -113,6 +118,8 @@ export function usePaletteCommands(): PaletteCommand[] {
           { label: t('rewind.undoLast'), icon: Undo2, run: () => openRewind({ kind: 'turn' }) },
           { label: t('slash.redo'), icon: Redo2, run: () => void redo({ root, sessionId }) },
           { label: t('rewind.title.message'), icon: Rewind, run: () => openRewind() },
+          { label: t('find.title'), icon: Search, key: 'F', run: () => openFind(sessionId) },
+          { label: t('history.export'), icon: Download, run: () => exportSession({ root, sessionId }) },
           { label: t('palette.fork'), icon: GitFork, run: () => void forkSession({ root, sessionId }) },
         )
       commands.push(
@@ -127,6 +134,7 @@ export function usePaletteCommands(): PaletteCommand[] {
           icon: Trash2,
           run: () => openOverlay({ kind: 'delete', sessionId }),
         },
+        { label: t('history.foreign'), icon: Import, run: () => openOverlay({ kind: 'resume' }) },
         { label: t('terminal.goTo'), icon: SquareTerminal, run: goToTerminal },
         { label: t('memory.title'), icon: BookMarked, run: () => openOverlay({ kind: 'memory' }) },
         ...EXTENSION_SECTIONS.map((section) => ({
@@ -174,6 +182,7 @@ export function usePaletteCommands(): PaletteCommand[] {
     key: ',',
     run: () => runMenuAction('settings'),
   })
+  commands.push({ label: t('storage.title'), icon: Database, run: () => openOverlay({ kind: 'storage' }) })
   commands.push({ label: t('help.title'), icon: CircleHelp, run: () => openOverlay({ kind: 'help' }) })
   for (const other of ['light', 'dark', 'system'] as const) {
     if (other === theme) continue

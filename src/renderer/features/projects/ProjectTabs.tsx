@@ -41,6 +41,7 @@ function ProjectTab({
         type="button"
         role="tab"
         aria-selected={active}
+        aria-keyshortcuts="Delete"
         tabIndex={tabStop ? 0 : -1}
         title={isWorktree ? t('worktrees.tabHint', { origin: project.origin }) : project.root}
         onClick={() => activateProject(project.root)}
@@ -54,6 +55,8 @@ function ProjectTab({
       <IconButton
         icon={X}
         label={t('projects.close')}
+        // A tab list may hold only tabs. For the keyboard, Delete does this.
+        aria-hidden
         tabIndex={-1}
         onClick={() => askToCloseProject(project.root)}
       />

@@ -1,10 +1,10 @@
 import '../../ui/menu.css'
-import { Ellipsis, Pencil, Trash2 } from 'lucide-react'
+import { Download, Ellipsis, Pencil, Trash2 } from 'lucide-react'
 import { DropdownMenu } from 'radix-ui'
 import { memo, type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { SessionSummary } from '#contract/events'
-import { refOf, showSession } from '../../state/sessions'
+import { exportSession, refOf, showSession } from '../../state/sessions'
 import { openOverlay, useView } from '../../state/view'
 import { IconButton } from '../../ui/Button'
 import { StatusDot, toneOf } from '../../ui/StatusDot'
@@ -94,6 +94,12 @@ export const SessionRow = memo(function SessionRow({
               <Pencil size={14} aria-hidden />
               {t('sessions.rename')}
             </DropdownMenu.Item>
+            {summary.title && (
+              <DropdownMenu.Item className="menu-item" onSelect={() => exportSession(refOf(summary))}>
+                <Download size={14} aria-hidden />
+                {t('history.export')}
+              </DropdownMenu.Item>
+            )}
             <DropdownMenu.Item className="menu-item" onSelect={() => ask('delete')}>
               <Trash2 size={14} aria-hidden />
               {t('sessions.delete')}

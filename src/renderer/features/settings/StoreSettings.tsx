@@ -3,6 +3,8 @@ import { useTranslation } from 'react-i18next'
 import type { StoreLimits, StoreStatus } from '#contract/store'
 import { useQuery } from '../../state/query'
 import { perform } from '../../state/refusals'
+import { openOverlay } from '../../state/view'
+import { Button } from '../../ui/Button'
 import { Loaded } from '../../ui/Loaded'
 import { Segments } from '../../ui/Segments'
 
@@ -58,6 +60,9 @@ export function StoreSettings(): ReactNode {
     <section className="preferences store-settings">
       <h3>{t('store.title')}</h3>
       <Loaded reply={reply}>{(status) => <Limits initial={status} />}</Loaded>
+      <div>
+        <Button onClick={() => openOverlay({ kind: 'storage' })}>{t('storage.open')}</Button>
+      </div>
     </section>
   )
 }

@@ -4,12 +4,14 @@ import { type ReactNode, useLayoutEffect, useMemo, useRef, useState } from 'reac
 import { useTranslation } from 'react-i18next'
 import { Virtualizer, type VirtualizerHandle } from 'virtua'
 import { isWorking, useConversation } from '../../state/conversation'
+import { useFind } from '../../state/find'
 import { readingPositions } from '../../state/reading'
 import type { SessionRef } from '../../state/sessions'
 import { useView } from '../../state/view'
 import { Button } from '../../ui/Button'
 import { Activity } from './Activity'
 import { EmptySession } from './EmptySession'
+import { FindBar } from './FindBar'
 import { Following } from './following'
 import { LiveReply } from './Reply'
 import { TranscriptRow } from './TranscriptRow'
@@ -33,6 +35,13 @@ export function Transcript({ session }: { session: SessionRef }): ReactNode {
   const list = useRef<VirtualizerHandle>(null)
   const following = useRef<Following>(null)
   const [atLatest, setAtLatest] = useState(!readingPositions.has(sessionId))
+  const isFinding = useFind((find) => find.sessionId === sessionId)
+
+  function showRow(id: string): void {
+    following.current?.leaveUpwards()
+    if (!content.current?.querySelector(`[data-row="${CSS.escape(id)}"]`))
+      list.current?.scrollToIndex(order.indexOf(id), { align: 'center' })
+  }
 
   function rememberPosition(): void {
     if (!list.current || !scroller.current) return
@@ -83,6 +92,7 @@ export function Transcript({ session }: { session: SessionRef }): ReactNode {
           <div className="transcript-foot">{working && <Activity root={session.root} />}</div>
         </div>
       </div>
+      {isFinding && <FindBar scroller={scroller} showRow={showRow} />}
       {order.length === 0 && !working && <EmptySession />}
       {!atLatest && (
         <Button className="jump-to-latest" icon={ArrowDown} onClick={() => following.current?.resume()}>

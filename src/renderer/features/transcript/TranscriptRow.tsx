@@ -70,7 +70,7 @@ export const TranscriptRow = memo(function TranscriptRow({ id, session }: RowPro
   const row = useConversation(({ transcript }) => transcript.byId[id])
   if (!row) return null
   return (
-    <div className={`row row-${row.kind}`}>
+    <div className={`row row-${row.kind}`} data-row={id}>
       <RowContent id={id} session={session} row={row} />
       {(row.kind === 'user' || (row.kind === 'assistant' && row.text.trim())) && (
         <MessageActions id={id} session={session} canRewind={row.kind === 'user'} />

@@ -33,10 +33,10 @@ export class Following {
     const options = { passive: true, signal: this.#listening.signal }
     scroller.addEventListener('scroll', () => this.#update(), options)
     // Smooth scrolling moves the view only frames later, and a new line could undo it first.
-    scroller.addEventListener('wheel', (event) => event.deltaY < 0 && this.#leaveUpwards(), options)
+    scroller.addEventListener('wheel', (event) => event.deltaY < 0 && this.leaveUpwards(), options)
     scroller.addEventListener(
       'keydown',
-      (event) => UPWARD_KEYS.has(event.key) && this.#leaveUpwards(),
+      (event) => UPWARD_KEYS.has(event.key) && this.leaveUpwards(),
       options,
     )
     scroller.addEventListener('click', (event) => this.#holdOpenedRow(event), options)
@@ -64,13 +64,13 @@ export class Following {
     this.#mutations.disconnect()
   }
 
-  #leaveUpwards(): void {
+  leaveUpwards(): void {
     if (this.#scroller.scrollTop > 0) this.#setActive(false)
   }
 
   /** Following would carry a row that the user has just opened up and out of view. */
   #holdOpenedRow({ target }: MouseEvent): void {
-    if (target instanceof Element && target.closest('details:not([open]) > summary')) this.#leaveUpwards()
+    if (target instanceof Element && target.closest('.fold-line[data-open=false]')) this.leaveUpwards()
   }
 
   #update(): void {

@@ -1,0 +1,148 @@
+import { randomBytes } from 'node:crypto'
+import type { Entry, EntryBody } from '#contract/entries'
+import { type Part, textPart, type ToolCall } from '#contract/messages'
+import { hashOf } from '../../system/blobs'
+import { missingResults } from '../recovery'
+import { type Block, blocksOf, isMessage, type Line, typedText } from './lines'
+
+export interface Converted {
+  path: Entry[]
+  /** By the `blob` of the parts that stand for them. They have not been checked. */
+  images: Map<string, Uint8Array>
+}
+
+const CHARACTERS_A_TOKEN = 4
+
+/** From the first message to the newest, leaving out what a rewind left behind. */
+function chainOf(lines: readonly Line[]): Line[] {
+  const byId = new Map(lines.map((line) => [line.uuid, line]))
+  byId.delete(undefined)
+  const chain = new Set<Line>()
+  let line = lines.findLast(isMessage)
+  while (line && !chain.has(line)) {
+    chain.add(line)
+    const parent = line.parentUuid ?? line.logicalParentUuid
+    // Where the parent was lost with a damaged line, the message before stands in.
+    line = byId.get(parent) ?? (parent ? lines.slice(0, lines.indexOf(line)).findLast(isMessage) : undefined)
+  }
+  return [...chain].reverse().filter(isMessage)
+}
+
+class Conversion implements Converted {
+  readonly path: Entry[] = []
+  readonly images = new Map<string, Uint8Array>()
+  /** Calls that ran side by side branch the chain, so results and replies are gathered from all lines. */
+  readonly #results = new Map<string | undefined, Block>()
+  readonly #replies = new Map<string | Line, Block[]>()
+  #at = Date.now()
+  #characters = 0
+
+  constructor(lines: readonly Line[]) {
+    for (const line of new Map(lines.filter(isMessage).map((one) => [one.uuid ?? one, one])).values()) {
+      const blocks = blocksOf(line.message?.content)
+      const key = line.message?.id ?? line
+      if (line.type === 'assistant') this.#replies.set(key, [...(this.#replies.get(key) ?? []), ...blocks])
+      for (const block of blocks) if (block.tool_use_id) this.#results.set(block.tool_use_id, block)
+    }
+    for (const line of chainOf(lines)) {
+      this.#at = Date.parse(line.timestamp ?? '') || this.#at
+      if (line.type === 'assistant') this.#addReply(line)
+      else if (!line.isMeta) this.#addMessage(line)
+    }
+    this.#endTurn()
+  }
+
+  #add(body: EntryBody): void {
+    const link = { id: randomBytes(8).toString('hex'), parent: this.path.at(-1)?.id ?? null, at: this.#at }
+    this.#characters += JSON.stringify(body).length
+    this.path.push({ ...body, ...link })
+  }
+
+  #endTurn(): void {
+    const last = this.path.at(-1)
+    if (last && last.type !== 'turn-end' && last.type !== 'summary')
+      this.#add({ type: 'turn-end', outcome: 'done' })
+  }
+
+  #partsOf(content: unknown, clean = (text: string): string => text): Part[] {
+    return blocksOf(content).flatMap(({ type, text = '', source }): Part[] => {
+      const words = type === 'text' ? clean(text).toWellFormed() : ''
+      if (type !== 'image' || !source) return words ? [textPart(words)] : []
+      const blob = hashOf(source.data)
+      this.images.set(blob, Buffer.from(source.data, 'base64'))
+      return [{ type: 'image', blob, mediaType: 'image/png' }]
+    })
+  }
+
+  #addMessage({ message, isCompactSummary }: Line): void {
+    const parts = this.#partsOf(message?.content, typedText)
+    const [first] = parts
+    if (!first) return
+    this.#endTurn()
+    if (!isCompactSummary || first.type !== 'text') return this.#add({ type: 'user', parts })
+    const [before, after] = [this.#characters, first.text.length].map((size) =>
+      Math.ceil(size / CHARACTERS_A_TOKEN),
+    )
+    this.#characters = 0
+    this.#add({
+      type: 'summary',
+      text: first.text,
+      keptFrom: null,
+      requests: [],
+      before: before ?? 0,
+      after: after ?? 0,
+    })
+  }
+
+  #addReply(line: Line): void {
+    const key = line.message?.id ?? line
+    const blocks = this.#replies.get(key)
+    if (!blocks || !this.#replies.delete(key)) return
+    const joined = (field: 'text' | 'thinking'): string =>
+      blocks
+        .flatMap((block) => block[field] || [])
+        .join('\n\n')
+        .toWellFormed()
+    const uses = blocks
+      .filter(({ type, name }) => type === 'tool_use' && name)
+      .map((use): [Block, ToolCall] => [
+        use,
+        {
+          id: `call_${randomBytes(6).toString('hex')}`,
+          name: use.name ?? '',
+          arguments: JSON.stringify(use.input),
+        },
+      ])
+    const start = this.path.length
+    this.#add({
+      type: 'assistant',
+      text: joined('text'),
+      reasoning: joined('thinking'),
+      calls: uses.map(([, call]) => call),
+      finish: 'complete',
+      model: line.message?.model ?? '',
+      // No host wrote it, so its reasoning is sent to none.
+      host: '',
+    })
+    for (const [use, { id, name }] of uses) {
+      const result = this.#results.get(use.id)
+      if (!result && use.output === undefined) continue
+      const parts = this.#partsOf(result ? result.content : use.output)
+      this.#add({
+        type: 'result',
+        callId: id,
+        tool: name,
+        status: result?.is_error ? 'error' : 'ok',
+        parts,
+        durationMs: 0,
+      })
+    }
+    for (const missing of missingResults(this.path.slice(start))) this.#add(missing)
+  }
+}
+
+/** A transcript of CSC or Claude Code as entries of our own log. */
+export function converted(lines: readonly Line[]): Converted {
+  const { path, images } = new Conversion(lines)
+  return { path, images }
+}

@@ -1,0 +1,72 @@
+import { open, readdir, stat } from 'node:fs/promises'
+import path from 'node:path'
+import type { Entry } from '#contract/entries'
+import { type ForeignSession, MAX_TRANSCRIPT_BYTES } from '#contract/history'
+import { type Part, textPart } from '#contract/messages'
+import { Refusal } from '#contract/problems'
+import type { BlobStore } from '../../system/blobs'
+import { admitImage } from '../../system/images/admit'
+import { runInThread } from '../../system/worker-job'
+import { readAt } from '../listing'
+import { LOG_SUFFIX } from '../log-format'
+import type { Converted } from './conversion'
+// oxlint-disable-next-line import/default -- The bundler makes this export.
+import startThread from './conversion-thread?nodeWorker'
+import { parseLines, titleOf } from './lines'
+
+/** The folder, the first message and the title are looked for in this much at each end. */
+const END_BYTES = 128 * 1024
+/** Past this length the other programs add a hash of their own. */
+const NAME_LENGTH = 200
+const LIMIT_MS = 60_000
+const IMAGE_LOST = '[An image was here, which could not be read.]'
+
+const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => [])
+
+async function describe(file: string, root: string): Promise<Omit<ForeignSession, 'product'> | null> {
+  const stats = await stat(file)
+  if (!stats.isFile()) return null
+  const handle = await open(file)
+  try {
+    const starts = stats.size > END_BYTES ? [0, Math.max(END_BYTES, stats.size - END_BYTES)] : [0]
+    const ends = await Promise.all(starts.map((start) => readAt(handle, start, END_BYTES)))
+    const lines = parseLines(ends.join(stats.size > 2 * END_BYTES ? '\n' : ''))
+    // Two projects can share a folder name. The agent may have gone into a folder inside its own.
+    const folders = lines.flatMap(({ cwd }) => cwd ?? [])
+    if (!folders.some((cwd) => !path.relative(root, cwd).startsWith('..'))) return null
+    const title = titleOf(lines) || (stats.size > END_BYTES ? path.basename(file) : '')
+    return title ? { file, title, updatedAt: stats.mtimeMs } : null
+  } finally {
+    await handle.close()
+  }
+}
+
+/** `homes` has CoStrict's first. Nothing in them is changed. */
+export async function listTranscripts(homes: readonly string[], root: string): Promise<ForeignSession[]> {
+  const wanted = root.replace(/[^A-Za-z0-9]/g, '-').toLowerCase()
+  const isWanted = (name: string): boolean =>
+    name.toLowerCase().slice(0, NAME_LENGTH) === wanted.slice(0, NAME_LENGTH)
+  const found: ForeignSession[] = []
+  for (const home of homes) {
+    const projects = path.join(home, 'projects')
+    for (const folder of (await namesIn(projects)).filter(isWanted)) {
+      for (const name of await namesIn(path.join(projects, folder))) {
+        if (!name.endsWith('.jsonl') || name.endsWith(LOG_SUFFIX)) continue
+        const session = await describe(path.join(projects, folder, name), root).catch(() => null)
+        if (session) found.push({ ...session, product: home === homes[0] ? 'CSC' : 'Claude Code' })
+      }
+    }
+  }
+  return found.sort((one, other) => other.updatedAt - one.updatedAt)
+}
+
+export async function readTranscript(file: string, blobs: BlobStore): Promise<Entry[]> {
+  if ((await stat(file)).size > MAX_TRANSCRIPT_BYTES) throw new Refusal('transcript-too-large', file)
+  const { path: entries, images } = await runInThread<Converted>(startThread, file, { limitMs: LIMIT_MS })
+  if (entries.length === 0) throw new Refusal('transcript-empty', file)
+  const admitted = new Map<string, Part>()
+  for (const [key, bytes] of images)
+    admitted.set(key, await admitImage(Buffer.from(bytes), blobs, file).catch(() => textPart(IMAGE_LOST)))
+  const stored = (part: Part): Part => (part.type === 'image' && admitted.get(part.blob)) || part
+  return entries.map((entry) => ('parts' in entry ? { ...entry, parts: entry.parts.map(stored) } : entry))
+}

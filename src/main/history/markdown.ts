@@ -1,0 +1,70 @@
+import { invocationOf, subjectOf } from '#contract/calls'
+import type { Entry, EntryOf } from '#contract/entries'
+import { type Part, textOf, type ToolCall } from '#contract/messages'
+
+const MAX_OUTPUT_CHARACTERS = 10_000
+
+/** Longer than any run of backticks in the text, so that the text cannot end it. */
+function fenceFor(text: string, least: number): string {
+  return '`'.repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), least))
+}
+
+function block(text: string, language = 'text'): string {
+  const fence = fenceFor(text, 3)
+  return `${fence}${language}\n${text.trimEnd()}\n${fence}`
+}
+
+function code(text: string): string {
+  const fence = fenceFor(text, 1)
+  return fence.length > 1 ? `${fence} ${text} ${fence}` : `${fence}${text}${fence}`
+}
+
+function wordsOf(parts: readonly Part[]): string {
+  return parts.map((part) => (part.type === 'text' ? part.text : '[image]')).join('\n\n')
+}
+
+function shortened(text: string): string {
+  const rest = text.length - MAX_OUTPUT_CHARACTERS
+  return rest > 0 ? `${text.slice(0, MAX_OUTPUT_CHARACTERS).toWellFormed()}\n[${rest} more characters]` : text
+}
+
+function callBlocks(call: ToolCall, result: EntryOf<'result'> | undefined): string[] {
+  const invocation = invocationOf(call)
+  const subject = subjectOf(invocation)
+  const isInline = subject !== '' && !subject.includes('\n')
+  const heading = [code(invocation.name), isInline && code(subject), `(${result?.status ?? 'unfinished'})`]
+  const values = Object.values(invocation.input)
+  const isAllSaid = values.every((value) => isInline && value === subject)
+  return [
+    `### ${heading.filter(Boolean).join(' ')}`,
+    isAllSaid ? '' : block(shortened(JSON.stringify(invocation.input, null, 2)), 'json'),
+    result ? block(shortened(wordsOf(result.parts))) : '',
+  ]
+}
+
+/** The conversation as it is on screen: without reasoning, and without what only the model was told. */
+export function markdownOf(title: string, path: readonly Entry[]): string {
+  const results = new Map(path.flatMap((entry) => (entry.type === 'result' ? [[entry.callId, entry]] : [])))
+  const blocks = [`# ${title.replace(/\s+/g, ' ')}`]
+  let isAgentSpeaking = false
+  for (const entry of path) {
+    if (entry.type === 'user') {
+      isAgentSpeaking = false
+      blocks.push('## You', (textOf(entry.parts) ? wordsOf(entry.parts) : '[image]').replace(/^/gm, '> '))
+    } else if (entry.type === 'assistant') {
+      if (!isAgentSpeaking) blocks.push(`## Agent (${entry.model})`)
+      isAgentSpeaking = true
+      // A reply that was cut off inside a code block would swallow all that follows.
+      const isOpen = (entry.text.match(/^ *```/gm) ?? []).length % 2 === 1
+      blocks.push(isOpen ? `${entry.text}\n\`\`\`` : entry.text.trim())
+      blocks.push(...entry.calls.flatMap((call) => callBlocks(call, results.get(call.id))))
+    } else if (entry.type === 'summary') {
+      blocks.push('### Summary of the conversation so far', block(entry.text, 'markdown'))
+    } else if (entry.type === 'restore-end') {
+      blocks.push(`_${entry.action}:_ ${entry.restored.map(code).join(', ') || 'no file changed'}`)
+    } else if (entry.type === 'turn-end' && entry.outcome !== 'done' && entry.outcome !== 'steered') {
+      blocks.push(`_The turn ended early: ${entry.outcome}._`)
+    }
+  }
+  return `${blocks.filter(Boolean).join('\n\n')}\n`
+}

@@ -1,0 +1,51 @@
+import { readFileSync } from 'node:fs'
+import { parentPort, workerData } from 'node:worker_threads'
+import { findIn, patternOf } from '#contract/finding'
+import { MAX_HITS, type SessionHit } from '#contract/history'
+import { applyEntries, emptyTranscript } from '#contract/transcript'
+import { parseEntry } from './log-format'
+import { currentPath } from './tree'
+
+export interface SearchRequest {
+  query: string
+  /** Newest first. */
+  logs: { root: string; sessionId: string; file: string }[]
+}
+
+const BEFORE = 30
+const AFTER = 120
+
+function linesOf(file: string, query: string): string[] {
+  try {
+    const text = readFileSync(file, 'utf8')
+    // Most logs are ruled out unparsed. A call's arguments are JSON inside JSON.
+    const once = JSON.stringify(query).slice(1, -1)
+    const spellings = new Set([once, JSON.stringify(once).slice(1, -1)])
+    return [...spellings].some((spelling) => patternOf(spelling).test(text)) ? text.split('\n') : []
+  } catch {
+    // It was deleted after it was listed.
+    return []
+  }
+}
+
+function excerptOf(text: string, query: string): SessionHit['excerpt'] {
+  const { index = 0, 0: match = '' } = [...text.matchAll(patternOf(query))].at(-1) ?? {}
+  const end = index + match.length
+  const flat = (from: number, to: number): string => text.slice(from, to).replace(/\s+/g, ' ').toWellFormed()
+  return [index > BEFORE ? `…${flat(index - BEFORE, index)}` : flat(0, index), match, flat(end, end + AFTER)]
+}
+
+function search({ query, logs }: SearchRequest): SessionHit[] {
+  const hits: SessionHit[] = []
+  for (const { file, ...session } of logs) {
+    const entries = linesOf(file, query).flatMap((line) => parseEntry(line) ?? [])
+    const findings = findIn(applyEntries(emptyTranscript, currentPath(entries)), query)
+    const last = findings.at(-1)
+    if (!last) continue
+    const count = findings.reduce((sum, finding) => sum + finding.count, 0)
+    if (hits.push({ ...session, count, excerpt: excerptOf(last.text, query) }) === MAX_HITS) break
+  }
+  return hits
+}
+
+parentPort?.postMessage(search(workerData as SearchRequest))

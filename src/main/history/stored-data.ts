@@ -1,0 +1,72 @@
+import { createReadStream } from 'node:fs'
+import { lstat, readdir, rm } from 'node:fs/promises'
+import path from 'node:path'
+import type { DataKind } from '#contract/history'
+import { PERMANENT } from '../system/blobs'
+import type { Storage } from '../system/storage'
+import { LOG_SUFFIX } from './log-format'
+
+const PARALLEL_STATS = 32
+/** Another process may have stored an image and not logged its message yet. */
+const FRESH_IMAGE_MS = 60_000
+const HASH_LENGTH = 64
+
+export async function pathsIn(folder: string): Promise<string[]> {
+  return (await readdir(folder).catch(() => [])).map((name) => path.join(folder, name))
+}
+
+/** Links are not followed. */
+export async function bytesUnder(paths: readonly string[]): Promise<number> {
+  let total = 0
+  const waiting = [...paths]
+  async function look(file: string): Promise<void> {
+    const stats = await lstat(file).catch(() => null)
+    if (!stats?.isDirectory()) total += stats?.size ?? 0
+    else for (const inner of await pathsIn(file)) waiting.push(inner)
+  }
+  while (waiting.length > 0) await Promise.all(waiting.splice(-PARALLEL_STATS).map(look))
+  return total
+}
+
+export function folderOf(kind: DataKind, storage: Storage): string {
+  if (kind === 'sessions') return path.join(storage.home, 'projects')
+  if (kind === 'worktrees') return path.join(storage.home, 'worktrees')
+  return storage.own(kind === 'undo' ? 'blobs' : kind === 'caches' ? 'package-caches' : kind)
+}
+
+async function logsIn(parent: string, suffix: string): Promise<string[]> {
+  const inner = await Promise.all((await pathsIn(parent)).map(pathsIn))
+  return inner.flat().filter((file) => file.endsWith(suffix))
+}
+
+/** What makes up one kind of data. The projects folder also holds memory and CSC's own sessions. */
+export async function contentsOf(kind: DataKind, storage: Storage): Promise<string[]> {
+  const folder = folderOf(kind, storage)
+  if (kind === 'sessions') return logsIn(folder, LOG_SUFFIX)
+  return (await pathsIn(folder)).filter((file) => file !== imageFolder(storage))
+}
+
+export function imageFolder(storage: Storage): string {
+  return storage.own('blobs', PERMANENT)
+}
+
+/** Removes the images that no session, subagent or draft names any more. */
+export async function removeUnusedImages(storage: Storage, drafts: readonly string[]): Promise<void> {
+  const used = new Set(drafts)
+  for (const log of [
+    ...(await contentsOf('sessions', storage)),
+    ...(await logsIn(folderOf('output', storage), '.jsonl')),
+  ]) {
+    let carried = ''
+    const chunks: AsyncIterable<string> = createReadStream(log, 'latin1')
+    for await (const chunk of chunks) {
+      const text = carried + chunk
+      for (const [hash] of text.matchAll(/(?<=")[0-9a-f]{64}/g)) used.add(hash)
+      carried = text.slice(-HASH_LENGTH)
+    }
+  }
+  for (const file of await pathsIn(imageFolder(storage))) {
+    if (used.has(path.basename(file))) continue
+    if (Date.now() - (await lstat(file)).mtimeMs > FRESH_IMAGE_MS) await rm(file, { force: true })
+  }
+}
