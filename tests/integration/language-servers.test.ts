@@ -30,6 +30,7 @@ test('an edit that breaks a type returns the message of the real TypeScript, and
       '源 码/price.ts':
         'export function price(count: number): number {\n  return count * 2\n}\nconst old: string = 1\n',
       'cart.ts': "import { price } from './源 码/price'\nexport const total = price(3)\n",
+      'bill.ts': "import { price } from './源 码/price'\nexport const sum: number = price(1)\n",
       'secret.ts': "import { price } from './源 码/price'\nprice(42)\n",
     },
     { allowedTools, disallowedTools: ['Read(secret.ts)'] },
@@ -37,9 +38,10 @@ test('an edit that breaks a type returns the message of the real TypeScript, and
   install(root, 'tsc')
   const at = { line: 2, character: 22 }
   model.script(
-    read('源 码/price.ts', 'cart.ts'),
+    read('源 码/price.ts', 'cart.ts', 'bill.ts'),
     edit('源 码/price.ts', '  return count * 2', "  // Doubled\n  return 'two'"),
     edit('源 码/price.ts', "'two'", 'count'),
+    edit('源 码/price.ts', '): number {', '): unknown {'),
     lsp('goToDefinition', 'cart.ts', at),
     lsp('findReferences', 'cart.ts', at),
     lsp('hover', 'cart.ts', at),
@@ -55,18 +57,18 @@ test('an edit that breaks a type returns the message of the real TypeScript, and
   )
   await session.run()
 
-  const [broken, mended, definition, references, hover, symbols, elsewhere, , afterCommand] = session
-    .results()
-    .slice(2)
+  const [broken, mended, onlyRead, definition, references, hover, symbols, elsewhere, , afterCommand] =
+    session.results().slice(3)
   expect(broken?.text).toContain(
     "源 码/price.ts:3:3 error: Type 'string' is not assignable to type 'number'. (2322)",
   )
   expect(broken?.details).toMatchObject({ problems: [{ line: 3 }] })
   expect(mended?.text).not.toContain('error')
-  expect(definition?.text).toBe('源 码/price.ts:1:17 export function price(count: number): number {')
+  expect(onlyRead?.text).toContain("bill.ts:2:14 error: Type 'unknown' is not assignable")
+  expect(definition?.text).toBe('源 码/price.ts:1:17 export function price(count: number): unknown {')
   expect(references?.text).toContain('cart.ts:2:22')
   expect(references?.text).not.toContain('secret')
-  expect(hover?.text).toContain('price(count: number): number')
+  expect(hover?.text).toContain('price(count: number): unknown')
   expect(symbols?.text).toMatch(/^cart.ts:2:\d+ \w+ total$/)
   expect(elsewhere?.text).toContain('cart.ts:2:22 error: Expected 2 arguments, but got 1.')
   expect(afterCommand?.text).toContain("Argument of type 'boolean' is not assignable")

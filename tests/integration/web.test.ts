@@ -38,7 +38,11 @@ test('gives the main content as Markdown, in any charset, and refuses what is to
   const { url } = await serve({
     '/docs/a': `<html><head><title>Guide</title><script>track()</script></head><body><nav>Menu</nav><main>
       <h2>Install</h2><p>See <a href="b">the next page</a>.</p><pre><code class="language-sh">npm i</code></pre>
-      <table><tr><th>Flag</th><th>Use</th></tr><tr><td>-v</td><td>More</td></tr></table></main></body></html>`,
+      <table><tr><th>Flag</th><th>Use</th></tr><tr><td>-v</td><td>More</td></tr></table>
+      <aside>Back up first</aside><div role=tabpanel hidden>pnpm add</div><p hidden>Spinner</p><h2 class="header">Usage</h2>
+      <section id="extra-options">Rare flags</section><pre>a_b *c*<br>  <b>&lt;d></b></pre>
+      <p>${'A long sentence, with commas, about the library. '.repeat(20)}</p></main></body></html>`,
+    '/bare': '<!doctype html><body><p>Hello</p></body>',
     '/gbk': {
       headers: { ...html, 'content-encoding': 'gzip' },
       body: gzipSync(iconv.encode(chinese, 'gbk')),
@@ -52,7 +56,7 @@ test('gives the main content as Markdown, in any charset, and refuses what is to
     '/loop': { status: 302, headers: { location: '/loop' } },
   })
   const [guide, ...others] = await fetched(
-    ['docs/a', 'gbk', 'sjis', 'bomb', 'pdf', 'loop', 'gone'].map((path) => `${url}/${path}`),
+    ['docs/a', 'bare', 'gbk', 'sjis', 'bomb', 'pdf', 'loop', 'gone'].map((path) => `${url}/${path}`),
   )
   for (const part of [
     '# Guide',
@@ -60,13 +64,24 @@ test('gives the main content as Markdown, in any charset, and refuses what is to
     `[the next page](${url}/docs/b)`,
     '```sh\nnpm i\n```',
     '| Flag | Use |',
+    'Back up first',
+    'pnpm add',
+    '## Usage',
+    'Rare flags',
+    '```\na_b *c*\n  <d>\n```',
   ])
     expect(guide).toContain(part)
-  expect(guide).not.toMatch(/Menu|track/)
+  expect(guide).not.toMatch(/Menu|track|Spinner/)
   expect(others).toEqual(
-    ['安装依赖之后运行测试', 'こんにちは', 'over 10 MB', 'a PDF document', 'again and again', 'HTTP 404'].map(
-      (text) => expect.stringContaining(text),
-    ),
+    [
+      'Hello',
+      '安装依赖之后运行测试',
+      'こんにちは',
+      'over 10 MB',
+      'a PDF document',
+      'again and again',
+      'HTTP 404',
+    ].map((text) => expect.stringContaining(text)),
   )
 })
 
@@ -161,7 +176,14 @@ test.for([
     await session.run()
     expect(JSON.stringify(model.requests)).not.toContain('WebSearch')
 
-    const status = await commands['webSearch.save']({ service, address: `${url}/`, key })
+    await expect(commands['webSearch.save']({ service, address: 'my server' })).rejects.toMatchObject({
+      code: 'bad-search-address',
+    })
+    const status = await commands['webSearch.save']({
+      service,
+      address: `${url.replace('http://', '')}/`,
+      key,
+    })
     await session.send('Search')
     expect(await session.decide('once')).toMatchObject({ rules: ['WebSearch'] })
     await session.idle()

@@ -13,8 +13,9 @@ import { refusalOf, serveCommands } from './ipc'
 import { setMenu } from './menu'
 import { Notifier } from './notifications'
 import { servePage } from './page'
-import { mayPreview, previewCommands } from './preview/commands'
+import { previewCommands } from './preview/commands'
 import { Previews } from './preview/previews'
+import { mayPreview, objectionTo } from './preview/rules'
 import { projectCommands } from './project-commands'
 import { Subscriptions } from './subscriptions'
 import { Tabs } from './tabs'
@@ -39,6 +40,7 @@ export class Desktop {
     this.#builtFolder = builtFolder
     this.#previews = new Previews({
       mayOpen: (at, file) => mayPreview(this.#engine, at, file),
+      objectionTo: (at, url, heedsDenials) => objectionTo(this.#engine, at, url, heedsDenials),
       emit: (event) => this.window.send(event),
     })
     this.#engine = createEngine({

@@ -2,7 +2,7 @@ import { messageOf } from '#contract/problems'
 import type { Problem } from '#contract/results'
 import type { StartProcess } from '../extensions/language-servers/language-server'
 import type { LanguageServers } from '../extensions/language-servers/language-servers'
-import { shownPath } from '../system/paths'
+import { isInside, shownPath } from '../system/paths'
 import { waitFor } from '../system/waiting'
 import type { Clearance } from './clearance'
 import { withRemarks } from './remarks'
@@ -10,6 +10,7 @@ import type { PreparedCall, ToolOutput } from './tool'
 
 const WAIT_MS = { running: 4000, starting: 12_000 }
 const MAX_PROBLEMS = 20
+const MAX_RECENT = 100
 
 export interface EditCheckOptions {
   root: string
@@ -30,6 +31,8 @@ export class EditCheck {
   readonly #options: EditCheckOptions
   /** What came after its own edit had stopped waiting. */
   readonly #late: string[] = []
+  /** The files that were read or written, the latest last. */
+  #recent: string[] = []
 
   constructor(options: EditCheckOptions) {
     this.#options = options
@@ -43,7 +46,9 @@ export class EditCheck {
   ): Promise<ToolOutput> {
     const { root, servers, start } = this.#options
     const late = this.#late.splice(0)
-    const { details } = output
+    const { details, seen } = output
+    if (seen && isInside(root, seen.path))
+      this.#recent = [...this.#recent.filter((file) => file !== seen.path), seen.path].slice(-MAX_RECENT)
     const diff = proposal?.kind === 'edit' && proposal.diff.kind === 'text' ? proposal.diff : null
     if (effect?.kind !== 'write' || details?.kind !== 'edit' || typeof diff?.after !== 'string')
       return withRemarks(output, late)
@@ -53,7 +58,7 @@ export class EditCheck {
     const { name } = server.settings
     const limitMs = WAIT_MS[server.isRunning ? 'running' : 'starting']
     const checking = server
-      .check({ file: effect.path, before: diff.before, after: diff.after }, start)
+      .check({ file: effect.path, before: diff.before, after: diff.after, recent: this.#recent }, start)
       .then((found) =>
         found
           .filter(({ path }) => !clearance.isHidden(path))

@@ -87,6 +87,7 @@ export type RefusalCode =
   | 'paste-too-long'
   | 'selection-too-long'
   | 'not-previewable'
+  | 'bad-search-address'
   | 'too-many-images'
   | 'image-unreadable'
   | 'image-too-large'

@@ -3,7 +3,7 @@ import { useTranslation } from 'react-i18next'
 import { Group, type LayoutChangedMeta, Panel, Separator, usePanelRef } from 'react-resizable-panels'
 import { isPaneOpen, setPaneWidth, usePanes } from '../state/panes'
 
-const MIN_WIDTHS = { sidebar: 190, conversation: 400, panel: 240 }
+const MIN_WIDTHS = { sidebar: 190, conversation: 400, panel: 300 }
 
 interface PanesProps {
   sidebar: ReactNode

@@ -19,8 +19,10 @@ export const previewEn = {
     openServer: 'Open {{address}}',
     failed: 'The page did not load',
     crashed: 'The page crashed',
+    closed: 'The page closed itself',
     failedNext: 'Check the address, and that its server is running.',
-    blocked: 'The preview opens no link-local address, and no file that is denied or outside the workspace.',
+    blocked:
+      'The preview opens no link-local address or denied host, and no file that is denied or outside the workspace.',
   },
   comparison: {
     differs: '{{percent}}% differs',

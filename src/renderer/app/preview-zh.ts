@@ -22,8 +22,9 @@ export const previewZh: Translated<typeof previewEn> = {
     openServer: '打开 {{address}}',
     failed: '页面未能加载',
     crashed: '页面已崩溃',
+    closed: '页面已自行关闭',
     failedNext: '请检查地址，并确认服务器正在运行。',
-    blocked: '预览不会打开链路本地地址，也不会打开被拒绝或位于工作区之外的文件。',
+    blocked: '预览不会打开链路本地地址或被拒绝的主机，也不会打开被拒绝或位于工作区之外的文件。',
   },
   comparison: {
     differs: '差异 {{percent}}%',

@@ -140,6 +140,8 @@ export const problemsEn = {
     'image-unreadable':
       'That file is damaged, or is not a PNG, JPEG, WebP or GIF image. Save it again as a PNG.',
     'too-many-images': 'A message takes 20 images, so the rest were left out. Send those in another message.',
+    'bad-search-address':
+      'That is not a server’s address. Give one such as http://localhost:8888, with no password or query.',
     'not-previewable':
       'The preview opens web addresses and the workspace’s own files, unless a rule denies them. Check what you typed.',
     internal: 'Something went wrong in Coppice. Try again, and restart Coppice if it keeps happening.',

@@ -101,6 +101,7 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'image-too-large': '该图片超过 40 MB 或 5000 万像素，未能添加。请换一张更小的。',
     'image-unreadable': '该文件已损坏，或不是 PNG、JPEG、WebP、GIF 图片。请另存为 PNG。',
     'too-many-images': '一条消息最多带 20 张图片，其余的未添加。请在下一条消息中发送。',
+    'bad-search-address': '这不是服务器地址。请填写类似 http://localhost:8888 的地址，不要带密码或查询参数。',
     'not-previewable': '预览只能打开网址和工作区内未被规则拒绝的文件。请检查输入的内容。',
     internal: 'Coppice 内部出错。请重试；如果反复出现，请重启 Coppice。',
     'file-set-aside': 'Coppice 的一个文件无法读取，已将其移开并改用默认值，请检查设置。原文件保存在：',

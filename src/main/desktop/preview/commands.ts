@@ -6,36 +6,20 @@ import type { Handlers } from '#contract/commands'
 import type { PageInput, previewCommands as declared } from '#contract/preview'
 import { Refusal } from '#contract/problems'
 import type { Engine } from '../../engine'
-import { hiddenFromSearch } from '../../permissions/rules/path-rules'
 import { admitImage } from '../../system/images/admit'
 import { Locks } from '../../system/locks'
-import { isInside } from '../../system/paths'
 import { pageAddress } from '../../workspace/browser/addresses'
 import { describeAt, listAt } from '../../workspace/browser/in-page'
 import { sendInput } from '../../workspace/browser/input'
 import type { BrowserPage } from '../../workspace/browser/page'
 import { elementSchema, runInPage } from '../../workspace/browser/scripts'
 import type { Previews } from './previews'
+import { mayPreview } from './rules'
 
 const MAX_PICTURE_SIDE = 2000
 const optionsSchema = z
   .array(z.object({ label: z.string(), selected: z.boolean(), disabled: z.boolean() }))
   .nullable()
-
-/** A page's script can read what the page loads, so `Read` rules count too. */
-export function mayPreview(
-  { projects }: Engine,
-  at: { root: string; sessionId: string },
-  file: string,
-): Promise<boolean> {
-  return projects.inSession(at, async ({ permissions }) => {
-    const { policy } = await permissions.access()
-    return (
-      [policy.root, ...policy.folders].some((folder) => isInside(folder, file)) &&
-      !hiddenFromSearch(policy)(file)
-    )
-  })
-}
 
 /** A drop-down list is a window of its own, which frames do not show. A native menu stands in for it. */
 async function openedList(page: BrowserPage, input: PageInput): Promise<boolean> {
@@ -61,10 +45,15 @@ export function previewCommands(previews: Previews, engine: Engine): Handlers<ke
     y: number,
   ): Promise<z.infer<typeof elementSchema> | null> =>
     runInPage(page, describeAt, elementSchema.nullable(), x, y)
-  /** What the user does with the page is theirs to decide. */
+  /** What the user opens or reloads is theirs. */
   async function usersPage(at: { root: string; sessionId: string }): Promise<BrowserPage> {
     const page = await previews.pageOf(at)
     page.steer(null)
+    return page
+  }
+  async function touchedPage(at: { root: string; sessionId: string }): Promise<BrowserPage> {
+    const page = await previews.pageOf(at)
+    page.touch()
     return page
   }
 
@@ -89,14 +78,15 @@ export function previewCommands(previews: Previews, engine: Engine): Handlers<ke
         throw new Refusal('not-previewable', file)
       ;(await usersPage(at)).load(url.href)
     },
-    'preview.go': async ({ to, ...at }) => (await usersPage(at)).go(to),
+    'preview.go': async ({ to, ...at }) => (await (to === 'reload' ? usersPage : touchedPage)(at)).go(to),
     'preview.resize': async ({ viewport, ...at }) => (await previews.pageOf(at)).resize(viewport),
     'preview.input': ({ input, ...at }) =>
       inputs.hold([at.sessionId], async () => {
         const page = await (input.type === 'mousePressed' || input.type === 'keyDown'
-          ? usersPage(at)
+          ? touchedPage(at)
           : previews.pageOf(at))
-        if (!(await openedList(page, input))) await sendInput(page, input)
+        // A page that has closed or been replaced takes none.
+        if (!(await openedList(page, input))) await sendInput(page, input).catch(() => undefined)
       }),
     'preview.elementAt': async ({ x, y, ...at }) => elementAt(await previews.pageOf(at), x, y),
     async 'preview.pick'({ x, y, ...at }) {

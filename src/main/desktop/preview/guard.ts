@@ -3,13 +3,14 @@ import { isIP } from 'node:net'
 import { fileURLToPath } from 'node:url'
 import { type Session, session } from 'electron'
 import { hostOf, reachOf } from '../../system/network/addresses'
+import type { RequestKind } from './steering'
 
 export interface GuardOptions {
   sessionId: string
   /** Of a real path. */
   mayOpen(file: string): Promise<boolean>
-  /** For the parts of a page. */
-  mayRequest(url: URL): boolean
+  /** For all that is not a file. */
+  mayRequest(url: URL, kind: RequestKind): Promise<boolean>
   onFailure(line: string): void
 }
 
@@ -32,15 +33,16 @@ export function guardedStorage(options: GuardOptions): Session {
   storage.setSpellCheckerEnabled(false)
   storage.removeAllListeners('will-download').on('will-download', (event) => event.preventDefault())
 
-  const isAllowed = async (url: URL, isDocument: boolean): Promise<boolean> => {
+  const isAllowed = async (url: URL, kind: RequestKind): Promise<boolean> => {
     if (url.protocol === 'file:') {
       const file = fileURLToPath(url)
       return options.mayOpen(await realpath(file).catch(() => file))
     }
-    return (isDocument || options.mayRequest(url)) && !(await isLinkLocal(url, storage))
+    return (await options.mayRequest(url, kind)) && !(await isLinkLocal(url, storage))
   }
   storage.webRequest.onBeforeRequest(({ url, resourceType }, answer) => {
-    const allowed = isAllowed(new URL(url), resourceType === 'mainFrame' || resourceType === 'subFrame')
+    const kind = resourceType === 'mainFrame' ? 'page' : resourceType === 'subFrame' ? 'frame' : 'part'
+    const allowed = isAllowed(new URL(url), kind)
     void allowed.catch(() => false).then((is) => answer({ cancel: !is }))
   })
   storage.webRequest.onCompleted(({ method, url, statusCode }) => {

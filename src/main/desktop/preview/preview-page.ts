@@ -1,8 +1,10 @@
-import { type WebContents, WebContentsView } from 'electron'
+import type { Session, WebContents, WebContentsView } from 'electron'
 import { z } from 'zod'
 import { BLANK_PAGE, type Box, type PageState, type Viewport } from '#contract/preview'
 import type { BrowserPage, Gate } from '../../workspace/browser/page'
 import { guardedStorage } from './guard'
+import { type RequestKind, Steering } from './steering'
+import { closeView, makeView, responds } from './view'
 
 const MAX_PROBLEMS = 100
 const MAX_PROBLEM_CHARACTERS = 500
@@ -13,6 +15,7 @@ export interface PreviewPageOptions {
   sessionId: string
   viewport: Viewport
   mayOpen(file: string): Promise<boolean>
+  objectionTo(url: URL, heedsDenials: boolean): Promise<string | null>
   onState(state: PageState): void
   onFrame(frame: string): void
   onCursor(cursor: string): void
@@ -21,26 +24,26 @@ export interface PreviewPageOptions {
 const pictureSchema = z.object({ data: z.string() })
 const frameSchema = pictureSchema.extend({ sessionId: z.number() })
 
-/**
- * A page that is drawn off screen, because Chromium cannot capture a view that was never shown. The panel
- * shows its frames, so menus and dialogs can lie over it too.
- */
+/** The panel shows a page's frames, so menus and dialogs can lie over it too. */
 export class PreviewPage implements BrowserPage {
   problems: string[] = []
+  loadedAt = 0
   readonly #options: PreviewPageOptions
-  readonly #view: WebContentsView
-  readonly #contents: WebContents
+  readonly #storage: Session
+  readonly #steering = new Steering()
+  #view: WebContentsView
+  #contents: WebContents
   #viewport: Viewport
-  #gate: Gate | null = null
-  #refused: { url: string; isDocument: boolean }[] = []
+  #url: string = BLANK_PAGE
+  /** The latest navigation that waits to learn whether the view still responds. */
+  #starting: Promise<void> | null = null
   #newProblems: string[] = []
   #failure: { url: string; cause: string } | null = null
   #isShown = false
+  #isClosed = false
 
   static async open(options: PreviewPageOptions): Promise<PreviewPage> {
     const page = new PreviewPage(options)
-    await page.#contents.loadURL(BLANK_PAGE)
-    page.#contents.debugger.attach()
     await page.#prepare()
     return page
   }
@@ -48,41 +51,25 @@ export class PreviewPage implements BrowserPage {
   private constructor(options: PreviewPageOptions) {
     this.#options = options
     this.#viewport = options.viewport
-    const session = guardedStorage({
+    this.#storage = guardedStorage({
       ...options,
-      mayRequest: (url) => this.#passes(url.href, false),
+      mayRequest: (url, kind) => this.#mayRequest(url, kind),
       onFailure: (line) => this.#note(line),
     })
-    this.#view = new WebContentsView({
-      webPreferences: {
-        session,
-        offscreen: true,
-        sandbox: true,
-        contextIsolation: true,
-        disableDialogs: true,
-        spellcheck: false,
-        backgroundThrottling: false,
-      },
-    })
-    this.#view.setBackgroundColor('#ffffff')
-    const contents = (this.#contents = this.#view.webContents)
-    contents.setAudioMuted(true)
-    contents.setFrameRate(FRAME_RATE.hidden)
-    contents.setWebRTCIPHandlingPolicy('disable_non_proxied_udp')
-    this.#guardNavigation()
-    this.#follow()
+    this.#view = makeView(this.#storage)
+    this.#contents = this.#view.webContents
   }
 
   get state(): PageState {
-    const contents = this.#contents
-    const { navigationHistory: history } = contents
+    const contents = this.#contents.isDestroyed() ? null : this.#contents
+    const history = contents?.navigationHistory
     return {
-      url: this.#failure?.url ?? (contents.getURL() || BLANK_PAGE),
-      title: contents.getTitle(),
-      isLoading: contents.isLoading(),
+      url: this.#failure?.url ?? this.#url,
+      title: contents?.getTitle() ?? '',
+      isLoading: this.#starting !== null || contents?.isLoading() === true,
       // The first entry is the blank page.
-      canGoBack: history.getActiveIndex() > 1,
-      canGoForward: history.canGoForward(),
+      canGoBack: (history?.getActiveIndex() ?? 0) > 1,
+      canGoForward: history?.canGoForward() ?? false,
       viewport: this.#viewport,
       failure: this.#failure?.cause ?? null,
     }
@@ -93,34 +80,44 @@ export class PreviewPage implements BrowserPage {
   }
 
   takeRefused(): { url: string; isDocument: boolean }[] {
-    return this.#refused.splice(0)
+    return this.#steering.takeRefused()
   }
 
   /** `null` hands the page back to the user. */
   steer(gate: Gate | null): void {
-    this.#gate = gate
+    this.#steering.steer(gate)
   }
 
-  send(method: string, params?: object): Promise<unknown> {
+  touch(): void {
+    this.#steering.touch()
+  }
+
+  async send(method: string, params?: object): Promise<unknown> {
+    if (this.#contents.isDestroyed()) throw new Error('The page has closed itself. Load it again.')
     return this.#contents.debugger.sendCommand(method, params)
   }
 
   load(url: string): void {
-    // How it ends comes as events.
-    this.#contents.loadURL(url).catch(() => undefined)
+    this.#start(url, () => this.#loadNow(url))
   }
 
   go(to: 'back' | 'forward' | 'reload'): void {
-    const { navigationHistory: history } = this.#contents
+    const contents = this.#contents
     if (to === 'reload')
-      return this.#failure ? this.load(this.#failure.url) : this.#contents.reloadIgnoringCache()
+      return this.#failure
+        ? this.load(this.#failure.url)
+        : this.#start(this.#url, () => contents.reloadIgnoringCache())
+    if (contents.isDestroyed()) return
+    const { navigationHistory: history } = contents
     const index = history.getActiveIndex() + (to === 'back' ? -1 : 1)
     const url = index > 0 && index < history.length() ? history.getEntryAtIndex(index).url : null
-    if (url && this.#passes(url, true)) history.goToIndex(index)
+    if (url && this.#steering.passes(url, 'page')) this.#start(url, () => history.goToIndex(index))
   }
 
   async resize(viewport: Viewport): Promise<void> {
     const { width, height, scale } = (this.#viewport = viewport)
+    this.#options.onState(this.state)
+    if (this.#contents.isDestroyed()) return
     this.#view.setBounds({ x: 0, y: 0, width, height })
     await this.send('Emulation.setDeviceMetricsOverride', {
       width,
@@ -128,7 +125,6 @@ export class PreviewPage implements BrowserPage {
       deviceScaleFactor: scale,
       mobile: false,
     })
-    this.#options.onState(this.state)
   }
 
   async capture(area?: Box): Promise<Buffer> {
@@ -144,19 +140,58 @@ export class PreviewPage implements BrowserPage {
     return Buffer.from(pictureSchema.parse(await this.send('Page.captureScreenshot', params)).data, 'base64')
   }
 
-  async setShown(isShown: boolean): Promise<void> {
+  /** It does not wait, since a page that hangs never answers. */
+  setShown(isShown: boolean): void {
     this.#isShown = isShown
+    if (this.#contents.isDestroyed() || this.#contents.isCrashed()) return
     this.#contents.setFrameRate(FRAME_RATE[isShown ? 'shown' : 'hidden'])
-    if (this.#contents.isCrashed()) return
-    await this.send('Page.stopScreencast')
-    if (isShown) await this.send('Page.startScreencast', { format: 'jpeg', quality: 90 })
+    this.send('Page.stopScreencast').catch(() => undefined)
+    if (isShown) this.send('Page.startScreencast', { format: 'jpeg', quality: 90 }).catch(() => undefined)
   }
 
   close(): void {
-    if (!this.#contents.isDestroyed()) this.#contents.close()
+    this.#isClosed = true
+    closeView(this.#contents)
+  }
+
+  #loadNow(url: string): void {
+    // How it ends comes as events.
+    this.#contents.loadURL(url).catch(() => undefined)
+  }
+
+  /** A view that no longer responds would never leave its page, so a new one goes to `url`. */
+  #start(url: string, navigate: () => void): void {
+    const contents = this.#contents
+    const work = async (): Promise<void> => {
+      const isAlive = await responds(this.#contents)
+      if (this.#isClosed || this.#starting !== starting) return
+      if (!isAlive) {
+        const old = this.#contents
+        this.#view = makeView(this.#storage)
+        this.#contents = this.#view.webContents
+        closeView(old)
+        await this.#prepare()
+      }
+      this.#steering.asked = url
+      if (contents === this.#contents) navigate()
+      else this.#loadNow(url)
+    }
+    const starting: Promise<void> = (this.#starting ?? Promise.resolve())
+      .then(work)
+      .catch(() => void (this.#failure = { url, cause: 'CRASHED' }))
+      .then(() => {
+        if (this.#starting === starting) this.#starting = null
+        if (!this.#isClosed) this.#options.onState(this.state)
+      })
+    this.#starting = starting
+    this.#options.onState(this.state)
   }
 
   async #prepare(): Promise<void> {
+    await this.#contents.loadURL(BLANK_PAGE)
+    this.#contents.debugger.attach()
+    this.#guardNavigation()
+    this.#follow()
     await Promise.all([
       this.send('Page.enable'),
       this.send('Page.setInterceptFileChooserDialog', { enabled: true }),
@@ -165,46 +200,52 @@ export class PreviewPage implements BrowserPage {
       this.send('Emulation.setScrollbarsHidden', { hidden: true }),
       this.resize(this.#viewport),
     ])
+    this.setShown(this.#isShown)
   }
 
-  #passes(address: string, isDocument: boolean): boolean {
-    const url = URL.parse(address)
-    if (!url || (isDocument && !/^(https?|file|about|blob|data):$/.test(url.protocol))) return false
-    if (this.#gate?.(url, isDocument) !== false) return true
-    this.#refused = [...this.#refused, { url: address, isDocument }].slice(-MAX_PROBLEMS)
-    return false
+  async #mayRequest(url: URL, kind: RequestKind): Promise<boolean> {
+    if (kind === 'part' && !this.#steering.passes(url.href, kind)) return false
+    if (!/^(http|ws)s?:$/.test(url.protocol)) return true
+    const objection = await this.#options.objectionTo(url, this.#steering.heedsDenials(url, kind, this.#url))
+    if (objection) this.#note(`Blocked, since ${objection}: ${url.href}`)
+    return objection === null
   }
 
   #guardNavigation(): void {
-    const contents = this.#contents
-    const check = (event: { url: string; preventDefault(): void }): void => {
-      if (!this.#passes(event.url, true)) event.preventDefault()
+    const steering = this.#steering
+    const check = (event: { url: string; isMainFrame: boolean; preventDefault(): void }): void => {
+      if (!steering.passes(event.url, event.isMainFrame ? 'page' : 'frame')) event.preventDefault()
     }
-    contents.on('will-frame-navigate', check).on('will-redirect', check)
-    contents.on('will-prevent-unload', (event) => event.preventDefault())
-    contents.setWindowOpenHandler(({ url }) => {
-      if (/^https?:/.test(url) && this.#passes(url, true)) this.load(url)
-      return { action: 'deny' }
-    })
+    this.#contents
+      .on('will-frame-navigate', check)
+      .on('will-redirect', check)
+      .on('will-navigate', () => (steering.asked = null))
+      .setWindowOpenHandler(({ url }) => {
+        steering.asked = null
+        if (/^https?:/.test(url) && steering.passes(url, 'page')) this.#loadNow(url)
+        return { action: 'deny' }
+      })
   }
 
   #follow(): void {
     const contents = this.#contents
-    const changed = (): void => this.#options.onState(this.state)
+    const isCurrent = (): boolean => contents === this.#contents && !this.#isClosed
+    const changed = (): void => void (isCurrent() && this.#options.onState(this.state))
     const fail = (url: string, cause: string): void => {
-      this.#failure = { url, cause }
+      if (isCurrent()) this.#failure = { url, cause }
       changed()
     }
-    contents
-      .on('did-start-loading', changed)
-      .on('did-stop-loading', changed)
-      .on('did-navigate-in-page', changed)
-    contents.on('did-navigate', () => {
-      if (this.#failure?.cause === 'CRASHED')
-        this.#prepare()
-          .then(() => this.setShown(this.#isShown))
-          .catch(() => undefined)
-      this.#failure = null
+    let startedAt = 0
+    contents.on('did-start-loading', changed).on('did-stop-loading', changed)
+    contents.on('did-start-navigation', ({ isMainFrame }) => isMainFrame && (startedAt = Date.now()))
+    contents.on('did-navigate-in-page', (_event, url, isMainFrame) => {
+      if (isMainFrame) this.#url = url
+      changed()
+    })
+    contents.on('did-navigate', (_event, url) => {
+      this.#url = url
+      this.loadedAt = startedAt
+      this.#steering.asked = this.#failure = null
       this.problems = []
       changed()
     })
@@ -213,6 +254,7 @@ export class PreviewPage implements BrowserPage {
       (_event, code, cause, url, isMainFrame) => isMainFrame && code !== ABORTED && fail(url, cause),
     )
     contents.on('render-process-gone', () => fail(this.state.url, 'CRASHED'))
+    contents.on('destroyed', () => fail(this.#url, 'CLOSED'))
     contents.on('cursor-changed', (_event, cursor) => this.#isShown && this.#options.onCursor(cursor))
     contents.on('console-message', ({ level, message, sourceId, lineNumber }) => {
       const isOwn = !sourceId.startsWith('node:electron') && !message.includes('Electron Security Warning')

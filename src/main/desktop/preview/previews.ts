@@ -14,6 +14,7 @@ interface SessionRef {
 
 export interface PreviewsOptions {
   mayOpen(session: SessionRef, file: string): Promise<boolean>
+  objectionTo(session: SessionRef, url: URL, heedsDenials: boolean): Promise<string | null>
   emit(event: AppEvent): void
 }
 
@@ -63,7 +64,7 @@ export class Previews implements Browsers {
     if (!slot) return BLANK
     const closedAt = slot.page ? null : slot.state.url
     const page = await this.pageOf(session)
-    await page.setShown(this.#shown === session.sessionId)
+    page.setShown(this.#shown === session.sessionId)
     if (closedAt) page.load(closedAt)
     return page.state
   }
@@ -94,11 +95,12 @@ export class Previews implements Browsers {
         sessionId,
         viewport: slot.state.viewport,
         mayOpen: (file) => options.mayOpen(session, file),
+        objectionTo: (url, heedsDenials) => options.objectionTo(session, url, heedsDenials),
         onState: (state) => options.emit({ type: 'preview-state', sessionId, state: (slot.state = state) }),
         onFrame: (frame) => options.emit({ type: 'preview-frame', sessionId, frame }),
         onCursor: (cursor) => options.emit({ type: 'preview-cursor', sessionId, cursor }),
       })
-      if (this.#shown === sessionId) await page.setShown(true)
+      if (this.#shown === sessionId) page.setShown(true)
       return page
     } catch (error) {
       slot.page = undefined

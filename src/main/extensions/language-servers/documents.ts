@@ -11,7 +11,7 @@ import type { Connection } from './connection'
 import { diagnosticsSchema, problemsOf } from './diagnostics'
 import { languageOf } from './discovery'
 
-const MAX_OPEN = 8
+export const MAX_OPEN = 8
 /** Some servers say nothing when nothing has changed, and some send syntax errors before the rest. */
 const FIRST_REPORT_MS = 30_000
 const REPORT_MS = 2000

@@ -9,7 +9,7 @@ import { Connection } from './connection'
 import { introduced } from './diagnostics'
 import { languageOf } from './discovery'
 import { CHANGE, type DiskChange, DiskChanges } from './disk-changes'
-import { Documents, textOnDisk, uriOf } from './documents'
+import { Documents, MAX_OPEN, textOnDisk, uriOf } from './documents'
 
 const MAX_RESTARTS = 3
 export const IDLE_MS = 10 * 60_000
@@ -21,6 +21,8 @@ export interface Edit {
   /** `null` for a new file. */
   before: string | null
   after: string
+  /** The files that the agent has used, the latest last. */
+  recent: readonly string[]
 }
 
 interface Running {
@@ -62,9 +64,15 @@ export class LanguageServer {
   }
 
   /** What the edit has broken, in its own file and in the others that are open. */
-  check({ file, before, after }: Edit, start: StartProcess): Promise<Problem[]> {
+  check({ file, before, after, recent }: Edit, start: StartProcess): Promise<Problem[]> {
     return this.#with(start, file, async ({ connection, documents }) => {
+      const others = recent
+        .filter((one) => one !== file && languageOf(this.settings, one))
+        .slice(1 - MAX_OPEN)
+      const theirTexts = await Promise.all(others.map(textOnDisk))
+      // The edit is on disk already, and the others have to be checked without it first.
       if (before !== null) documents.show(file, before)
+      for (const [index, other] of others.entries()) documents.show(other, theirTexts[index] ?? null)
       const [earlier, earlierTexts] = [await documents.problems(), documents.texts]
       if (before === null) tellChanges(connection, [{ file, type: CHANGE.created }])
       documents.show(file, after)

@@ -1,7 +1,9 @@
+import { isIP } from 'node:net'
 import { z } from 'zod'
 import type { CommandInput, CommandOutput } from '#contract/commands'
 import { messageOf, Refusal } from '#contract/problems'
 import { SEARCH_SERVICES, searchServiceSchema, type WebSearchStatus } from '#contract/web-search'
+import { hostOf, reachOf } from '../../system/network/addresses'
 import type { Secrets } from '../../system/secrets'
 import { StoredJson } from '../../system/stored-json'
 import { parseKey } from '../endpoint'
@@ -43,6 +45,14 @@ function accountOf(address: string): string {
   return `search ${new URL(address).origin}`
 }
 
+/** A server on this machine or network seldom has a certificate. */
+function withScheme(typed: string): string {
+  if (/^[a-z][\w+.-]*:(?!\d)/i.test(typed) || !URL.canParse(`http://${typed}`)) return typed
+  const host = hostOf(new URL(`http://${typed}`))
+  const isNear = isIP(host) ? reachOf(host) !== 'public' : /^[^.]+$|\.(localhost|local|lan)$/.test(host)
+  return `${isNear ? 'http' : 'https'}://${typed}`
+}
+
 /** The search service that the user chose, or else the one of the model's provider. */
 export class WebSearch {
   readonly #options: WebSearchOptions
@@ -70,9 +80,9 @@ export class WebSearch {
   }
 
   async save({ service, address: typed, key }: CommandInput<'webSearch.save'>): Promise<WebSearchStatus> {
-    const address = typed.trim().replace(/(\/search)?\/*$/, '')
+    const address = withScheme(typed.trim()).replace(/(\/search)?\/*$/, '')
     if (service && !(/^https?:\/\/[^@?#]+$/i.test(address) && URL.canParse(address)))
-      throw new Refusal('bad-link', typed)
+      throw new Refusal('bad-search-address', typed)
     const value = key === undefined ? undefined : parseKey(key)
     const { chosen: before } = await this.#stored.read()
     const account = service && accountOf(address)

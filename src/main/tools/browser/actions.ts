@@ -3,7 +3,7 @@ import { z } from 'zod'
 import { type ImagePart, textPart } from '#contract/messages'
 import { type Box, MAX_VIEWPORT_SIDE, viewportSchema } from '#contract/preview'
 import { admitImage } from '../../system/images/admit'
-import { enter, reveal, scrollPage, settled, shows } from '../../workspace/browser/in-page'
+import { enter, pose, reveal, scrollPage, settled, shows, valueOf } from '../../workspace/browser/in-page'
 import { click, press, sendInput } from '../../workspace/browser/input'
 import type { BrowserPage } from '../../workspace/browser/page'
 import { elementFor, elementSchema, runInPage } from '../../workspace/browser/scripts'
@@ -24,8 +24,12 @@ export type Action = (
   context: ToolContext,
 ) => Promise<string | ToolOutput>
 
-const revealedSchema = elementSchema.extend({ cover: z.string().nullable() })
-const extentSchema = z.object({ top: z.number(), width: z.number(), height: z.number() })
+const revealedSchema = elementSchema.extend({
+  point: z.tuple([z.number(), z.number()]).nullable(),
+  cover: z.string().nullable(),
+})
+const enteredSchema = z.union([z.enum(['ready', 'set']), z.object({ refusal: z.string() })])
+const extentSchema = z.object({ top: z.number(), width: z.number(), height: z.number(), beyond: z.number() })
 
 async function until(
   check: () => Promise<boolean> | boolean,
@@ -42,9 +46,19 @@ export async function arrival(page: BrowserPage, signal: AbortSignal): Promise<s
   await sleep(REACTION_MS, undefined, { signal })
   const isLoaded = await until(() => !page.state.isLoading, LOAD_MS, signal)
   const { url, title, failure } = page.state
+  if (failure === 'CLOSED') return `The page at ${url} has closed itself. Navigate to open one again.`
+  if (failure === 'ERR_BLOCKED_BY_CLIENT') throw new Error(`${url} may not be opened.`)
   if (failure)
     throw new Error(`${url} did not load: ${failure}. If it is a dev server, check its output and port.`)
   return `The page is ${isLoaded ? 'at' : 'still loading'} ${url}: ${JSON.stringify(title)}`
+}
+
+/** Input that closes the page gets no answer. */
+function unlessClosed(page: BrowserPage): (error: unknown) => Promise<void> {
+  return async (error) => {
+    await sleep(REACTION_MS)
+    if (page.state.failure !== 'CLOSED') throw error
+  }
 }
 
 async function revealed(page: BrowserPage, target: string): Promise<z.infer<typeof revealedSchema>> {
@@ -53,44 +67,71 @@ async function revealed(page: BrowserPage, target: string): Promise<z.infer<type
   return element
 }
 
-async function wholePage(page: BrowserPage): Promise<Box> {
-  const { width, height } = await runInPage(page, scrollPage, extentSchema, null, 0)
-  return {
-    x: 0,
-    y: 0,
-    width: Math.min(width, MAX_VIEWPORT_SIDE),
-    height: Math.min(height, MAX_PAGE_HEIGHT / page.state.viewport.scale),
+interface Picture {
+  bytes: Buffer
+  area: Pick<Box, 'width' | 'height'>
+}
+
+/** It is taken from the top, where sticky bars belong, and the view is put back afterwards. */
+async function wholePage(page: BrowserPage): Promise<Picture> {
+  const { viewport } = page.state
+  const { top, beyond } = await runInPage(page, scrollPage, extentSchema, null, 0)
+  try {
+    // A pane that scrolls shows all that it holds only in a taller view.
+    if (beyond > 0)
+      await page.resize({ ...viewport, height: Math.min(viewport.height + beyond, MAX_VIEWPORT_SIDE) })
+    const extent = await runInPage(page, scrollPage, extentSchema, 0, 0)
+    await runInPage(page, settled, z.unknown())
+    const area = {
+      x: 0,
+      y: 0,
+      width: Math.min(extent.width, MAX_VIEWPORT_SIDE),
+      height: Math.min(extent.height - extent.beyond, MAX_PAGE_HEIGHT / viewport.scale),
+    }
+    return { bytes: await page.capture(area), area }
+  } finally {
+    if (beyond > 0) await page.resize(viewport)
+    await runInPage(page, settled, z.unknown())
+    await runInPage(page, scrollPage, z.unknown(), top, 0)
   }
+}
+
+async function pictureOf(page: BrowserPage, target: string | undefined): Promise<Picture> {
+  if (!target) return { bytes: await page.capture(), area: page.state.viewport }
+  await revealed(page, target)
+  const { area } = await runInPage(page, pose, elementSchema, await elementFor(page, target))
+  return { bytes: await page.capture(area), area }
 }
 
 export const ACTIONS: Record<Exclude<BrowserInput['action'], 'navigate' | 'compare'>, Action> = {
   tree: async (page) => `${page.state.url}\n${await accessibilityTree(page)}`,
 
   async click(page, { target }, { signal }) {
-    const { selector, box, cover } = await revealed(page, required(target, 'target'))
-    if (cover) throw new Error(`${selector} is covered by ${cover}, so it was not clicked.`)
-    await click(page, box.x + box.width / 2, box.y + box.height / 2)
+    const { selector, point, cover } = await revealed(page, required(target, 'target'))
+    if (!point)
+      throw new Error(
+        `${selector} is ${cover ? `covered by ${cover}` : 'out of view'}, so it was not clicked.`,
+      )
+    await click(page, ...point).catch(unlessClosed(page))
     return `Clicked ${selector}. ${await arrival(page, signal)}`
   },
 
   async type(page, { target, text, key }, { signal }) {
     required(text ?? key, 'text or key')
+    const field = target ? await elementFor(page, target) : null
     const state =
-      target &&
-      (await runInPage(
-        page,
-        enter,
-        z.union([z.string(), z.array(z.string())]),
-        await elementFor(page, target),
-        text ?? '',
-      ))
-    if (text !== undefined) {
-      if (Array.isArray(state)) throw new Error(`It has no such option. There are: ${state.join(', ')}`)
-      if (state === 'not-a-field') throw new Error(`${target} takes no text.`)
-      if (state !== 'chosen') await (text ? sendInput(page, { type: 'text', text }) : press(page, 'Delete'))
-    }
-    if (key) await press(page, key)
-    return `Done. ${await arrival(page, signal)}`
+      field || text !== undefined ? await runInPage(page, enter, enteredSchema, field, text ?? null) : 'ready'
+    if (typeof state === 'object')
+      throw new Error(`Nothing was typed: ${target || 'what has the focus'} ${state.refusal}.`)
+    const isTyped = text !== undefined && state === 'ready'
+    if (isTyped) await (text ? sendInput(page, { type: 'text', text }) : press(page, 'Delete'))
+    // A field may cut, filter or reformat what it gets, or lead to another page.
+    const value =
+      isTyped && field ? await runInPage(page, valueOf, z.string().nullable(), field).catch(() => null) : null
+    if (key) await press(page, key).catch(unlessClosed(page))
+    const outcome =
+      value === null || value === text ? 'Done.' : `The field took it as ${JSON.stringify(value)}.`
+    return `${outcome} ${await arrival(page, signal)}`
   },
 
   async scroll(page, { target, y = page.state.viewport.height * 0.8 }) {
@@ -112,7 +153,9 @@ export const ACTIONS: Record<Exclude<BrowserInput['action'], 'navigate' | 'compa
       return sleep(required(ms && limitMs, 'text, target or ms'), `Waited ${limitMs} ms.`, { signal })
     // A navigation in between only means that it is not there yet.
     const isThere = (): Promise<boolean> =>
-      runInPage(page, shows, z.boolean(), text, target).catch(() => false)
+      elementFor(page, target ?? 'body')
+        .then((element) => runInPage(page, shows, z.boolean(), text, element))
+        .catch(() => false)
     if (!(await until(isThere, limitMs, signal)))
       throw new Error(`It did not appear in ${limitMs} ms. Read the tree to see what is there.`)
     return 'It is there.'
@@ -120,9 +163,9 @@ export const ACTIONS: Record<Exclude<BrowserInput['action'], 'navigate' | 'compa
 
   async screenshot(page, { target, full_page }, { workspace }) {
     await runInPage(page, settled, z.unknown())
-    const area = target ? (await revealed(page, target)).area : full_page ? await wholePage(page) : undefined
-    const image: ImagePart = await admitImage(await page.capture(area), workspace.blobs, 'The screenshot')
-    const { width, height } = area ?? page.state.viewport
+    const { bytes, area } = await (full_page && !target ? wholePage(page) : pictureOf(page, target))
+    const image: ImagePart = await admitImage(bytes, workspace.blobs, 'The screenshot')
+    const { width, height } = area
     return {
       content: [textPart(`${page.state.url}, ${Math.round(width)}×${Math.round(height)} CSS pixels`), image],
     }

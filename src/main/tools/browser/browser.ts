@@ -39,15 +39,11 @@ async function designOf(
   return image
 }
 
-/** Hot reloading may lag behind an edit, and a plain file has none. A page that the agent has worked in keeps its state. */
-function needsReload(path: readonly Entry[]): boolean {
-  const last = path.findLast(
-    (entry) =>
-      entry.type === 'changes' ||
-      entry.type === 'restore-end' ||
-      (entry.type === 'result' && entry.tool === 'Browser'),
-  )
-  return last !== undefined && last.type !== 'result'
+/** Hot reloading may lag behind an edit, and a plain file has none. Otherwise a page keeps its state. */
+function isStale(page: BrowserPage, { action }: BrowserInput, path: readonly Entry[]): boolean {
+  const isPlainLook = page.state.url.startsWith('file:') && (action === 'screenshot' || action === 'tree')
+  const last = path.findLast(({ type }) => type === 'changes' || type === 'restore-end')
+  return (action === 'compare' || isPlainLook) && last !== undefined && last.at >= page.loadedAt
 }
 
 function remarksOn(page: BrowserPage): string[] {
@@ -94,11 +90,22 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
 
       async function act(): Promise<string | ToolOutput> {
         const { ACTIONS, arrival } = await import('./actions')
-        if (action !== 'navigate' && action !== 'compare') return ACTIONS[action](page, input, context)
         if (goal) page.load(goal.href)
-        else if (step ?? needsReload(options.path())) page.go(step ?? 'reload')
-        const where = await arrival(page, signal)
-        return design ? (await import('./comparing')).comparing(page, design, input, context) : where
+        else if (step) page.go(step)
+        if (action === 'navigate') return arrival(page, signal)
+        const reloads = isStale(page, input, options.path())
+        if (reloads) page.go('reload')
+        if (reloads || design) await arrival(page, signal)
+        const output =
+          action === 'compare'
+            ? await (
+                await import('./comparing')
+              ).comparing(page, required(design ?? undefined, 'design'), input, context)
+            : await ACTIONS[action](page, input, context)
+        return withRemarks(
+          typeof output === 'string' ? { content: output } : output,
+          reloads ? ['The page was reloaded first, since files had changed.'] : [],
+        )
       }
 
       return {
@@ -116,7 +123,9 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
           const ending = await waitFor(acting, LIMIT_MS, signal)
           signal.throwIfAborted()
           if (ending === 'timeout')
-            throw new Error('The page does not respond. Its script may be in an endless loop.')
+            throw new Error(
+              'The page does not respond. Its script may be in an endless loop. Mend that, then navigate.',
+            )
           const output = await acting
           return withRemarks(typeof output === 'string' ? { content: output } : output, remarksOn(page))
         },

@@ -20,20 +20,23 @@ export async function comparing(
   const header = bytes && (await headerOf(bytes))
   if (!header)
     throw new Error('The design is gone, or is not a PNG, JPEG, WebP or GIF image. Ask the user for it.')
-  const shown = typeof design === 'string' ? await admitImage(bytes, blobs, design) : design
 
   const attempt = await compare(page, { ...header, bytes }, { target, scale, signal })
-  const { percent, viewport, area } = attempt
+  const { percent, viewport, area, padded } = attempt
+  const shown =
+    padded || typeof design === 'string'
+      ? await admitImage(Buffer.from(padded?.design ?? bytes), blobs, 'The design')
+      : design
   const [result, difference] = await Promise.all([
-    admitImage(attempt.result, blobs, 'The screenshot'),
+    admitImage(Buffer.from(padded?.result ?? attempt.result), blobs, 'The screenshot'),
     admitImage(Buffer.from(attempt.difference), blobs, 'The difference'),
   ])
   const regions = await describeRegions(page, attempt)
   const lines = [
     `${percent.toFixed(2)}% of the pixels differ, at ${Math.round(area.width)}×${Math.round(area.height)} CSS pixels and ${viewport.scale}x.`,
-    ...(target
+    ...(padded
       ? [
-          `The design is ${header.width / viewport.scale}×${header.height / viewport.scale}, and was stretched to the element.`,
+          `The design is ${header.width / viewport.scale}×${header.height / viewport.scale}, so the sizes differ. What either lacks is filled with #ff00ff.`,
         ]
       : []),
     ...(regions.length > 0 ? ['The largest regions, each with the elements there:', ...regions] : []),

@@ -4,7 +4,7 @@ import type { Effect } from '../../permissions/effects'
 import { hostOf } from '../../system/network/addresses'
 import { isInside } from '../../system/paths'
 import type { Gate } from '../../workspace/browser/page'
-import { localPortOf, type OwnServers } from '../../workspace/browser/servers'
+import { isElsewhere, localPortOf, type OwnServers } from '../../workspace/browser/servers'
 import type { Clearance } from '../clearance'
 import type { ToolContext } from '../tool'
 
@@ -61,17 +61,11 @@ export class Origins {
       if (rule === 'deny') return false
       if (rule === 'allow' || this.#approved.has(siteOf(wanted))) return true
       // A site that was approved loads its own parts. A page that the agent can write must not carry data off that way.
-      return (
-        !isDocument && rule !== 'ask' && this.#isForeign(new URL(pageUrl())) && localPortOf(wanted) === null
-      )
+      return !isDocument && rule !== 'ask' && isElsewhere(new URL(pageUrl())) && isElsewhere(wanted)
     }
   }
 
   #isOwn(url: URL): boolean {
     return this.#ports.includes(localPortOf(url) ?? 0)
-  }
-
-  #isForeign(url: URL): boolean {
-    return /^https?:$/.test(url.protocol) && localPortOf(url) === null
   }
 }

@@ -5,7 +5,7 @@ import type { Compared, CompareRequest } from '../../system/images/compare-threa
 import startThread from '../../system/images/compare-thread?nodeWorker'
 import type { ImageHeader } from '../../system/images/header'
 import { runInThread } from '../../system/worker-job'
-import { elementsUnder, reveal, scrollPage, settled } from './in-page'
+import { elementsUnder, pose, reveal, scrollPage, settled } from './in-page'
 import type { BrowserPage } from './page'
 import { elementFor, elementSchema, runInPage } from './scripts'
 
@@ -61,7 +61,7 @@ async function attemptAt(
   await runInPage(page, scrollPage, z.unknown(), 0, 0)
   await runInPage(page, settled, z.unknown())
   const area = target
-    ? (await runInPage(page, reveal, elementSchema, await elementFor(page, target))).area
+    ? (await runInPage(page, pose, elementSchema, await elementFor(page, target))).area
     : { x: 0, y: 0, width, height }
   const result = await page.capture(area)
   const request: CompareRequest = {
@@ -69,6 +69,7 @@ async function attemptAt(
     orientation: design.orientation,
     result,
     gap: GAP * scale,
+    slack: Math.ceil(scale),
   }
   return {
     ...(await runInThread<Compared>(startThread, request, { limitMs: LIMIT_MS, signal })),
@@ -105,7 +106,7 @@ function placed({ x, y, width, height }: Box): string {
 /** Each region in words that need no eyes, in CSS pixels of the document. */
 export async function describeRegions(
   page: BrowserPage,
-  { regions, area, viewport: { scale } }: Attempt,
+  { regions, pixels, area, viewport: { scale } }: Attempt,
 ): Promise<string[]> {
   const inDocument = regions.map((region) => ({
     ...region,
@@ -119,7 +120,7 @@ export async function describeRegions(
   }))
   const elements = await runInPage(page, elementsUnder, z.array(z.array(elementSchema)), inDocument)
   return inDocument.flatMap(({ area: region, count, colours: [wanted, found] }, index) => [
-    `${index + 1}. ${placed(region)}, ${((100 * count) / scale ** 2 / (area.width * area.height)).toFixed(2)}% of all: mostly ${wanted} in the design and ${found} on the page`,
+    `${index + 1}. ${placed(region)}, ${((100 * count) / pixels).toFixed(2)}% of all: mostly ${wanted} in the design and ${found} on the page`,
     ...(elements[index] ?? []).map(
       (element) => `   ${element.selector} (${placed(element.area)})${element.text && ` "${element.text}"`}`,
     ),

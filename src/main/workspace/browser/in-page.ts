@@ -67,19 +67,57 @@ export function elementsUnder(
   })
 }
 
-/** Brings it into view, and says what lies over its middle, if anything does. */
-export function reveal(element: Element): ReturnType<typeof describe> & { cover: string | null } {
-  element.scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' })
-  const { x, y, width, height } = element.getBoundingClientRect()
+/** Whether a click at a point would reach it. */
+export function isAt(element: Element, x: number, y: number): boolean {
   const root = element.getRootNode()
-  const top = (root instanceof ShadowRoot ? root : document).elementFromPoint(x + width / 2, y + height / 2)
-  const isOwn = !top || element.contains(top) || top.closest('label')?.control === element
-  return { ...describe(element), cover: isOwn ? null : selectorOf(top) }
+  const top = (root instanceof ShadowRoot ? root : document).elementFromPoint(x, y)
+  return top !== null && (element.contains(top) || top.closest('label')?.control === element)
+}
+
+/** Whether it is in view from top to bottom, with no sticky bar over either end. */
+export function isClear(element: Element): boolean {
+  return [...element.getClientRects()].every(({ x, width, top, bottom }) =>
+    [top + 1, bottom - 1].every((y) => isAt(element, x + width / 2, y)),
+  )
+}
+
+/** Brings it into view. Gives a point where it can be clicked, or else what covers it. */
+export function reveal(
+  element: Element,
+): ReturnType<typeof describe> & { point: [number, number] | null; cover: string | null } {
+  const shares = [0.5, 0.25, 0.75, 0.05, 0.95]
+  // Of each line, the part that is in view, its middle first.
+  const points = (): [number, number][] =>
+    [...element.getClientRects()].flatMap((box) => {
+      const [left, top] = [Math.max(box.left, 0), Math.max(box.top, 0)]
+      const [width, height] = [
+        Math.min(box.right, innerWidth) - left,
+        Math.min(box.bottom, innerHeight) - top,
+      ]
+      if (width <= 0 || height <= 0) return []
+      return shares.flatMap((down) =>
+        shares.map((across): [number, number] => [left + width * across, top + height * down]),
+      )
+    })
+  const free = (): [number, number] | null => points().find(([x, y]) => isAt(element, x, y)) ?? null
+  element.scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' })
+  if (element.getBoundingClientRect().height < innerHeight ? !isClear(element) : !free())
+    element.scrollIntoView({ block: 'center', inline: 'center', behavior: 'instant' })
+  const [point, [middle]] = [free(), points()]
+  const top = !point && middle && document.elementFromPoint(...middle)
+  return { ...describe(element), point, cover: top ? selectorOf(top) : null }
+}
+
+/** Readies it for a picture. At the top of the page, sticky bars are where they belong. */
+export function pose(element: Element): ReturnType<typeof describe> {
+  reveal(element)
+  if (!isClear(element)) scrollTo({ top: 0, left: 0, behavior: 'instant' })
+  return describe(element)
 }
 
 /** Picks an option by its label or value. Gives the labels where there is no such option. */
 export function choose(select: HTMLSelectElement, wanted: string | number): string[] | null {
-  const options = [...select.options]
+  const options = [...select.options].filter((option) => !option.matches(':disabled'))
   const option = options.find(({ index, label, value }) => [index, label, value].includes(wanted))
   if (!option) return options.map(({ label }) => label)
   select.selectedIndex = option.index
@@ -87,15 +125,67 @@ export function choose(select: HTMLSelectElement, wanted: string | number): stri
   return null
 }
 
-/** Readies a field so that the next text replaces what it holds, or chooses in a list. */
-export function enter(element: Element, text: string): 'ready' | 'chosen' | 'not-a-field' | string[] {
-  if (element instanceof HTMLSelectElement) return choose(element, text) ?? 'chosen'
-  if (!(element instanceof HTMLElement)) return 'not-a-field'
+/**
+ * Gives the focus to an element, and with `text` readies it so that typing replaces what it holds. Lists and pickers
+ * take no typing, and are set. With no element, typing goes on where the focus is.
+ */
+export function enter(target: Element | null, text: string | null): 'ready' | 'set' | { refusal: string } {
+  let element = target ?? document.activeElement
+  while (!target && element?.shadowRoot?.activeElement) element = element.shadowRoot.activeElement
+  if (element instanceof HTMLLabelElement) element = element.control
+  if (!(element instanceof HTMLElement || element instanceof SVGElement)) return { refusal: 'takes no text' }
+  if (element.matches(':disabled')) return { refusal: 'is disabled' }
+  if (!element.checkVisibility({ visibilityProperty: true })) return { refusal: 'is not visible' }
+  const isEditable = element instanceof HTMLElement && element.isContentEditable
   element.focus()
-  if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) element.select()
-  else if (element.isContentEditable) getSelection()?.selectAllChildren(element)
-  else return 'not-a-field'
-  return 'ready'
+  if (target && isEditable && (text !== null || !element.matches(':focus-within')))
+    getSelection()?.selectAllChildren(element)
+  const hasFocus = element.matches(':focus-within, body') || (isEditable && element.matches(':focus *'))
+  if (!hasFocus && target) return { refusal: 'cannot take the focus' }
+  if (text === null || isEditable || (!target && element instanceof HTMLIFrameElement)) return 'ready'
+
+  if (element instanceof HTMLSelectElement) {
+    const labels = choose(element, text)
+    return labels ? { refusal: `has no such option. There are: ${labels.join(', ')}` } : 'set'
+  }
+  if (!(element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement))
+    return { refusal: 'takes no text' }
+  if (element.readOnly) return { refusal: 'is read-only' }
+  if (/^(checkbox|radio|file|button|submit|reset|image)$/.test(element.type))
+    return { refusal: 'takes no text' }
+  const example = new Map([
+    ['date', '2030-12-31'],
+    ['time', '23:59'],
+    ['datetime-local', '2030-12-31T23:59'],
+    ['month', '2030-12'],
+    ['week', '2030-W52'],
+    ['color', '#00ff00'],
+    ['range', `${element.value}, within its range and steps`],
+  ]).get(element.type)
+  if (!example) {
+    if (target) element.select()
+    return 'ready'
+  }
+  const before = element.value
+  element.value = text
+  const isTaken = {
+    range: Number(element.value) === parseFloat(text),
+    color: element.value === text.toLowerCase(),
+  }
+  if (
+    !(element.type === 'range' || element.type === 'color' ? isTaken[element.type] : element.value || !text)
+  ) {
+    element.value = before
+    return { refusal: `takes a value such as ${example}` }
+  }
+  for (const type of ['input', 'change']) element.dispatchEvent(new Event(type, { bubbles: true }))
+  return 'set'
+}
+
+/** `null` for what is no field, and for a password. */
+export function valueOf(element: Element): string | null {
+  const isField = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement
+  return isField && element.type !== 'password' ? element.value : null
 }
 
 /** The options of the drop-down list at a point. With `index`, that one is chosen. */
@@ -114,17 +204,37 @@ export function listAt(
     .map(({ label, selected, disabled }) => ({ label, selected, disabled }))
 }
 
-export function scrollPage(top: number | null, by: number): { top: number; width: number; height: number } {
-  scrollTo({ top: top ?? scrollY + by, behavior: 'instant' })
-  const { scrollWidth: width, scrollHeight: height } = document.documentElement
-  return { top: Math.round(scrollY), width, height }
+/** Scrolls the document or, where that stands still, its largest pane. `beyond` is what such a pane keeps out of view. */
+export function scrollPage(
+  top: number | null,
+  by: number,
+): { top: number; width: number; height: number; beyond: number } {
+  const root = document.scrollingElement ?? document.documentElement
+  const spare = (element: Element): number => element.scrollHeight - element.clientHeight
+  const isLocked = [...document.querySelectorAll('html, body')].some((element) =>
+    /hidden|clip/.test(getComputedStyle(element).overflowY),
+  )
+  // A body's margin alone lets a document move a little.
+  const panes = spare(root) > 50 && !isLocked ? [] : [...document.querySelectorAll('body, body *')]
+  const [pane = root] = panes
+    .filter((element) => spare(element) > spare(root) || (isLocked && spare(element) > 0))
+    .filter((element) => /auto|scroll/.test(getComputedStyle(element).overflowY))
+    .filter((element) => element.checkVisibility({ visibilityProperty: true }))
+    .sort((one, other) => other.clientWidth * other.clientHeight - one.clientWidth * one.clientHeight)
+  if (top === 0) root.scrollTo({ top, behavior: 'instant' })
+  pane.scrollTo({ top: top ?? pane.scrollTop + by, behavior: 'instant' })
+  const beyond = pane === root ? 0 : spare(pane)
+  return {
+    top: Math.round(pane.scrollTop),
+    width: root.scrollWidth,
+    height: root.scrollHeight + beyond,
+    beyond,
+  }
 }
 
-export function shows(text: string | null, selector: string | null): boolean {
-  const element = document.querySelector(selector ?? 'body')
+export function shows(text: string | null, element: Element): boolean {
   return (
-    element instanceof Element &&
-    element.checkVisibility() &&
+    element.checkVisibility({ visibilityProperty: true }) &&
     (text === null || (element instanceof HTMLElement && element.innerText.includes(text)))
   )
 }

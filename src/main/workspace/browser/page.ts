@@ -6,6 +6,8 @@ export type Gate = (url: URL, isDocument: boolean) => boolean
 /** A session's page, which the user sees in the Preview panel and the agent drives. It works while hidden. */
 export interface BrowserPage {
   readonly state: PageState
+  /** When the document was asked for, in milliseconds since 1970. */
+  readonly loadedAt: number
   /** The latest console errors, warnings, uncaught exceptions and failed requests, a line each. */
   readonly problems: readonly string[]
   /** Those that have come since the last call. */
@@ -16,7 +18,7 @@ export interface BrowserPage {
   steer(gate: Gate): void
   /** A command of the DevTools protocol. */
   send(method: string, params?: object): Promise<unknown>
-  /** These only start a navigation. `state` tells how it goes. */
+  /** These only start a navigation. `state` tells how it goes. A page that hangs or has closed is replaced. */
   load(url: string): void
   go(to: 'back' | 'forward' | 'reload'): void
   resize(viewport: Viewport): Promise<void>

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import type { BrowserPage } from './page'
 
-const MAX_NAME_CHARACTERS = 200
+const MAX_CHARACTERS = { text: 4000, state: 200 }
 const WRAPPERS = new Set([
   'none',
   'generic',
@@ -38,8 +38,12 @@ const nodeSchema = z.object({
 })
 type TreeNode = z.infer<typeof nodeSchema>
 
+function cut(text: string, limit: number): string {
+  return text.length > limit ? `${text.slice(0, limit)}… (${text.length - limit} more characters)` : text
+}
+
 function quoted(text: string): string {
-  return JSON.stringify(text.trim().slice(0, MAX_NAME_CHARACTERS))
+  return JSON.stringify(cut(text.trim(), MAX_CHARACTERS.text))
 }
 
 function lineOf({ role, name, value, properties, backendDOMNodeId }: TreeNode): string {
@@ -49,7 +53,7 @@ function lineOf({ role, name, value, properties, backendDOMNodeId }: TreeNode): 
     .map((property) =>
       property.value === 'true'
         ? property.name
-        : `${property.name}=${property.value.slice(0, MAX_NAME_CHARACTERS)}`,
+        : `${property.name}=${cut(property.value, MAX_CHARACTERS.state)}`,
     )
   return [
     role,

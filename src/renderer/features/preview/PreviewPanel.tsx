@@ -73,9 +73,17 @@ export function PreviewPanel({ session }: { session: SessionRef }): ReactNode {
       {page?.failure && (
         <Placeholder
           icon={TriangleAlert}
-          title={t(page.failure === 'CRASHED' ? 'preview.crashed' : 'preview.failed')}
+          title={t(
+            page.failure === 'CRASHED'
+              ? 'preview.crashed'
+              : page.failure === 'CLOSED'
+                ? 'preview.closed'
+                : 'preview.failed',
+          )}
         >
-          <p>{t(page.failure === 'ERR_BLOCKED_BY_CLIENT' ? 'preview.blocked' : 'preview.failedNext')}</p>
+          {page.failure !== 'CLOSED' && (
+            <p>{t(page.failure === 'ERR_BLOCKED_BY_CLIENT' ? 'preview.blocked' : 'preview.failedNext')}</p>
+          )}
           <code className="muted">{page.failure}</code>
           <div className="actions">
             <Button onClick={() => void perform('preview.go', { ...session, to: 'reload' })}>

@@ -13,8 +13,15 @@ export function MessagePicker({ onPick }: { onPick: (messageId: string) => void 
   const [search, setSearch] = useState('')
   const { order, byId } = useConversation((conversation) => conversation.transcript)
   const messages = useMemo(
-    () => order.flatMap((id) => (byId[id]?.kind === 'user' ? { id, text: byId[id].text } : [])).reverse(),
-    [order, byId],
+    () =>
+      order
+        .flatMap((id) => {
+          const row = byId[id]
+          if (row?.kind !== 'user') return []
+          return { id, text: row.text.trim() || t('images.count', { count: row.images.length }) }
+        })
+        .reverse(),
+    [order, byId, t],
   )
   if (messages.length === 0) return <p className="muted">{t('rewind.noMessages')}</p>
 
