@@ -24,6 +24,8 @@ for (const mode of ['default', 'auto']) {
       ),
     })
     writeFiles(project, {
+      // With it, Vite keeps its cache in node_modules, where a late write is no change to the project.
+      'package.json': '{}',
       'index.html':
         '<!doctype html><link rel="stylesheet" href="/style.css"><header></header><main><div class="card"></div></main>',
       'style.css':
@@ -216,12 +218,10 @@ test('awkward pages are driven, outlive a hang, and find no way round a deny rul
     'card.png': png(200, 100, () => [0, 0, 255]),
     'tall.png': png(200, 400, () => [0, 0, 255]),
   })
+  const rules =
+    '--allowedTools WebFetch(domain:127.0.0.1) --disallowedTools WebFetch(domain:localhost) Read(secret.txt)'
   const app = await launch({
-    args: [
-      ...[project, '--trust', '--permission-mode', 'acceptEdits'],
-      ...['--allowedTools', 'WebFetch(domain:127.0.0.1)'],
-      ...['--disallowedTools', 'WebFetch(domain:localhost)', 'Read(secret.txt)'],
-    ],
+    args: [project, '--trust', '--permission-mode', 'acceptEdits', ...rules.split(' ')],
   })
   const { page } = app
   const asked = (url: string) => site.requests.filter((request) => request.url === url).length

@@ -230,7 +230,9 @@ export class PreviewPage implements BrowserPage {
   #follow(): void {
     const contents = this.#contents
     const isCurrent = (): boolean => contents === this.#contents && !this.#isClosed
-    const changed = (): void => void (isCurrent() && this.#options.onState(this.state))
+    const changed = (): void => {
+      if (isCurrent()) this.#options.onState(this.state)
+    }
     const fail = (url: string, cause: string): void => {
       if (isCurrent()) this.#failure = { url, cause }
       changed()

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { boxSchema } from '#contract/preview'
-import { choose, describe, find, isAt, isClear, reveal, selectorOf } from './in-page'
+import { describe, find, isAt, isClear, reveal, selectorOf } from './in-page'
+import { choose } from './in-page-fields'
 import type { BrowserPage } from './page'
 
 const SHARED = [selectorOf, describe, choose, isAt, isClear, reveal].map(String).join('\n')
