@@ -96,6 +96,7 @@ export type RefusalCode =
   | 'bad-server'
   | 'name-taken'
   | 'not-previewable'
+  | 'bad-search-address'
   | 'too-many-images'
   | 'image-unreadable'
   | 'image-too-large'

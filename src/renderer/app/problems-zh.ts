@@ -102,6 +102,7 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'image-too-large': '该图片超过 40 MB 或 5000 万像素，未能添加。请换一张更小的。',
     'image-unreadable': '该文件已损坏，或不是 PNG、JPEG、WebP、GIF 图片。请另存为 PNG。',
     'too-many-images': '一条消息最多带 20 张图片，其余的未添加。请在下一条消息中发送。',
+    'bad-search-address': '这不是服务器地址。请填写类似 http://localhost:8888 的地址，不要带密码或查询参数。',
     'not-previewable': '预览只能打开网址和工作区内未被规则拒绝的文件。请检查输入的内容。',
     'name-taken': '该名称已被占用。请换一个，或先移除同名的那一个。',
     'bad-server': '请填写 http 或 https 地址；每个变量或请求头写成 NAME=value，各占一行。',
