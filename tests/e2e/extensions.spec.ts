@@ -105,7 +105,10 @@ test('the Chrome preset reaches a page that is open in the user’s browser', as
   const browser = spawn(
     '/usr/bin/chromium',
     [
-      ...['--headless', '--no-sandbox', '--remote-debugging-port=0', '--disable-background-networking'],
+      '--headless',
+      '--no-sandbox',
+      '--remote-debugging-port=0',
+      '--disable-background-networking',
       '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
       `--user-data-dir=${home}/.config/google-chrome`,
       site.url,

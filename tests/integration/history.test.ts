@@ -95,7 +95,9 @@ test('clearing stored data spares what is in use and what is not ours, and work 
     images: string[] = [],
   ) => commands['storage.clear']({ kind, onlyOld, images })
   const images = await Promise.all(
-    [1, 2, 3].map((shade) => commands['image.add']({ name: 'a', bytes: png(2, 2, () => [shade, 0, 0]) })),
+    [1, 2, 3].map(async (shade) =>
+      commands['image.add']({ name: 'a', bytes: png(2, 2, () => [shade, 0, 0]) }),
+    ),
   )
   const pictures = () => filesUnder(path.join(home, '.costrict/coppice/blobs/permanent'))
   writeFiles(home, { [transcriptPath('.costrict', root)]: 'theirs' })

@@ -3,7 +3,8 @@ import path from 'node:path'
 import { expect, test } from 'vitest'
 import { makeWorld, startEngine, startSession } from '../support/engine'
 import { call } from '../support/model-server'
-import { bash, done } from '../support/steps'
+import { writeFiles } from '../support/scratch'
+import { bash, done, settingsFile } from '../support/steps'
 
 const read = (...files: string[]) => ({ calls: files.map((file_path) => call('Read', { file_path })) })
 const edit = (file_path: string, old_string: string, new_string: string) => ({
@@ -16,6 +17,9 @@ const allowedTools = ['Edit', 'Bash']
 
 /** Puts one of this checkout's programs where the project's own would be. */
 function install(root: string, name: string) {
+  // The checkout may be in a part of /tmp that the sandbox leaves closed.
+  const sandbox = { filesystem: { allowRead: [realpathSync('node_modules')] } }
+  writeFiles(root, settingsFile({ sandbox }, '.costrict/settings.local.json'))
   mkdirSync(path.join(root, 'node_modules/.bin'), { recursive: true })
   symlinkSync(
     realpathSync(path.resolve('node_modules/.bin', name)),

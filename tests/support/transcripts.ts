@@ -11,7 +11,7 @@ export function foreignTranscript(cwd: string): string {
     message: { role: type, content, ...(type === 'assistant' && { id: `msg_${uuid[0]}`, model: 'claude' }) },
     ...more,
   })
-  const use = (id: string, name: string, input: object, more = {}) => [
+  const toolUse = (id: string, name: string, input: object, more = {}) => [
     { type: 'tool_use', id, name, input, ...more },
   ]
   const result = (id: string, content: unknown) => [{ type: 'tool_result', tool_use_id: id, content }]
@@ -28,15 +28,15 @@ export function foreignTranscript(cwd: string): string {
     line('user', 'u3', 'u2', 'REWOUND'),
     line('user', 'u4', 'u2', [{ type: 'text', text: '修复结账 total' }, image]),
     line('assistant', 'a1', 'u4', [{ type: 'thinking', thinking: 'THOUGHT' }]),
-    line('assistant', 'a2', 'a1', use('t1', 'Read', { file_path: 'cart.ts' })),
-    line('assistant', 'a3', 'a2', use('t2', 'Bash', { command: 'npm test' })),
+    line('assistant', 'a2', 'a1', toolUse('t1', 'Read', { file_path: 'cart.ts' })),
+    line('assistant', 'a3', 'a2', toolUse('t2', 'Bash', { command: 'npm test' })),
     line('user', 'r2', 'a3', result('t2', [{ type: 'text', text: '1 failing' }])),
     line('user', 'r1', 'a2', result('t1', 'const total')),
     { type: 'attachment', uuid: 'link', parentUuid: 'r1' },
     '{"type":"user","torn',
-    line('assistant', 'b', 'link', use('t3', 'Grep', { pattern: 'tax' }, { output: 'no tax' })),
+    line('assistant', 'b', 'link', toolUse('t3', 'Grep', { pattern: 'tax' }, { output: 'no tax' })),
     line('user', 'u5', 'b', '<command-name>/review</command-name>\n<command-args>cart</command-args>'),
-    line('assistant', 'c', 'u5', [{ type: 'text', text: 'The tax is missing.' }, ...use('t4', 'LS', {})]),
+    line('assistant', 'c', 'u5', [{ type: 'text', text: 'The tax is missing.' }, ...toolUse('t4', 'LS', {})]),
     line('user', 'side', null, 'SIDECHAIN', { isSidechain: true }),
     { type: 'custom-title', customTitle: 'Checkout total' },
   ]
