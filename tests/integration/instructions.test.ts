@@ -72,6 +72,7 @@ test('imports go five deep, survive cycles, and are not found in code or comment
   })
   expect((await told(world)).join(' ')).toBe('in-code d1 d2 d3 d4 d5 规范 space')
   expect(JSON.stringify(world.model.requests[0]!.messages)).not.toContain(KEY)
+  expect(JSON.stringify(world.model.requests[0]!.messages)).toContain('6.md was not loaded: it is nested')
 })
 
 test.each([

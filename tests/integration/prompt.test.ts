@@ -75,6 +75,17 @@ test('mentioned files and folders are read for the model, which can edit them at
   expect(session.results()[0]!.status).toBe('ok')
 })
 
+test('only files count towards the ten mentions, and the model is told of the rest', async () => {
+  const names = Array.from({ length: 12 }, (_, at) => `${at + 1}.md`)
+  const { model, session } = await startSession(Object.fromEntries(names.map((name) => [name, 'text'])))
+  model.script(done)
+  await session.run(['@Override', '@param', ...names.map((name) => `@${name}`)].join(' '))
+  expect(session.entries('context').filter(({ topic }) => topic === 'mention')).toHaveLength(10)
+  expect(messageText(model.requests[0]!.messages[1]!)).toContain(
+    '@11.md and later mentions have not been read',
+  )
+})
+
 test('D10: nothing works in a folder before trust, and our own git runs no fsmonitor after it', async () => {
   const world = await makeWorld({ 'monitor.sh': '#!/bin/sh\ntouch "$(dirname "$0")/ran"\n' })
   const { root, model } = world

@@ -16,6 +16,7 @@ export const PROBLEM_TEXTS: Record<InstructionProblem, string> = {
   denied: 'a permission rule restricts reading it',
   credentials: 'it lies in a folder that holds credentials',
   'too-large': `it is over ${MAX_INSTRUCTION_BYTES / 1024} KB`,
+  'too-deep': 'it is nested too deep',
   'not-text': 'it is not a text file',
   unreadable: 'it could not be read',
 }

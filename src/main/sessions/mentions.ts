@@ -3,6 +3,8 @@ import { contextPart } from '../agent/prompt'
 import type { ToolPipeline } from '../tools/pipeline'
 
 const MAX_MENTIONS = 10
+/** Pasted code can hold any number of words with an `@`, which name no file. */
+const MAX_LOOKED_UP = 100
 
 /** `@path` or `@"path with spaces"`, but not the `@` of an e-mail address. */
 const MENTION = /(?<![\w@./-])@(?:"([^"\n]+)"|([^\s"，。；：！？、（）]+))/g
@@ -14,7 +16,7 @@ export function mentionedPaths(text: string): string[] {
   const paths = [...text.replace(QUOTED_BLOCK, '').matchAll(MENTION)].map(
     ([, quoted, bare = '']) => quoted ?? bare.replace(SENTENCE_END, ''),
   )
-  return [...new Set(paths.filter(Boolean))].slice(0, MAX_MENTIONS)
+  return [...new Set(paths.filter(Boolean))].slice(0, MAX_LOOKED_UP)
 }
 
 /** The mentioned files and folders as the model would read them. Anything else stays a plain word. */
@@ -29,6 +31,13 @@ export async function mentionEntries(
       (await pipeline.peek({ name: 'Read', input: { file_path: path } }, signal)) ??
       (await pipeline.peek({ name: 'LS', input: { path } }, signal))
     if (!found) continue
+    const last = entries[MAX_MENTIONS - 1]
+    if (last?.type === 'context') {
+      last.parts.push(
+        contextPart(`@${path} and later mentions have not been read for you: the limit is ${MAX_MENTIONS}.`),
+      )
+      break
+    }
     const parts = found.parts.map((part) =>
       part.type === 'text'
         ? contextPart(`The user mentioned @${path}. It has been read for you:\n${part.text}`)

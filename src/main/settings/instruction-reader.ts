@@ -72,6 +72,10 @@ export class InstructionReader {
     const real = await realOrNull(file)
     if (!real || this.#visited.has(real) || this.#isExcluded([file, real], owner)) return
     const about = { file, real, scope: owner.scope }
+    const tooDeep = this.found.findIndex((one) => one.real === real && 'problem' in one)
+    if (tooDeep >= 0) this.found.splice(tooDeep, 1)
+    // It does not count as visited, since a shorter chain may still lead to it.
+    if (depth > MAX_IMPORT_DEPTH) return void this.found.push({ ...about, problem: 'too-deep' })
     const obstacle = depth > 0 || real !== file ? await this.#obstacleTo(file, real, owner) : null
     const content = obstacle ? { problem: obstacle } : await readInstructionFile(real, isRule)
     this.#visited.add(real)
@@ -84,7 +88,7 @@ export class InstructionReader {
     if (text) this.found.push({ ...about, text, globs, isWaiting })
     // Another file may still import it.
     if (isWaiting) this.#visited.delete(real)
-    if (isWaiting || depth === MAX_IMPORT_DEPTH) return
+    if (isWaiting) return
     for (const spellings of imports) {
       const imported = await this.#locate(spellings, path.dirname(real))
       if (imported) await this.file(imported, owner, depth + 1)
@@ -93,8 +97,10 @@ export class InstructionReader {
 
   async rules(folder: string, owner: Owner, listed = new Set<string>()): Promise<void> {
     const real = await realOrNull(folder)
-    if (!real || listed.has(real) || listed.size >= MAX_RULE_FOLDERS) return
+    if (!real || listed.has(real) || listed.size > MAX_RULE_FOLDERS) return
     listed.add(real)
+    if (listed.size > MAX_RULE_FOLDERS)
+      return void this.found.push({ file: folder, real, scope: owner.scope, problem: 'too-deep' })
     const entries = await readdir(real, { withFileTypes: true }).catch(() => [])
     if (entries.length === 0 || this.#isExcluded([folder, real], owner)) return
     const problem = real === folder ? null : await this.#obstacleTo(folder, real, owner)

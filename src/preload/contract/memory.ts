@@ -8,7 +8,7 @@ export type InstructionScope = 'policy' | 'user' | 'project' | 'local'
 
 /** Why a file is left out. Only `outside` can be approved. */
 export type InstructionProblem =
-  'outside' | 'denied' | 'credentials' | 'too-large' | 'not-text' | 'unreadable'
+  'outside' | 'denied' | 'credentials' | 'too-large' | 'too-deep' | 'not-text' | 'unreadable'
 
 export interface InstructionFile {
   file: string
