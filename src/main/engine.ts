@@ -31,6 +31,7 @@ import { Storage } from './system/storage'
 import { Store } from './system/store'
 import type { Browsers } from './workspace/browser/page'
 import { Sandbox } from './workspace/sandbox/sandbox'
+import { Markers } from './workspace/tracking/markers'
 import { WorktreeRecords } from './worktrees/records'
 
 export interface EngineOptions {
@@ -82,6 +83,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
   const processes = new Processes(storage.own('processes'))
   // What cannot be cleared now stays on record for the next start.
   const orphansEnded = processes.endOrphans().catch(() => undefined)
+  const writesCleared = new Markers(storage.own('activity')).clearAbandoned()
 
   const sandbox = new Sandbox({ storage, environment, processes })
   const settingsOptions = {
@@ -151,7 +153,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
       await merging.close()
       await projects.closeAll()
       await Promise.all([store.close(), sandbox.close()])
-      await orphansEnded
+      await Promise.all([orphansEnded, writesCleared])
       await processes.close()
     },
   }

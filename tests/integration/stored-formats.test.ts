@@ -12,6 +12,7 @@ import { trustItemOf } from '../../src/main/settings/trust-items'
 import { BlobStore } from '../../src/main/system/blobs'
 import { identify } from '../../src/main/system/process-identity'
 import { projectFolderName } from '../../src/main/system/storage'
+import { clearLeftovers } from '../../src/main/workspace/leftovers'
 import { makeWorld, startEngine } from '../support/engine'
 import { scratchFolder } from '../support/folder'
 import { results } from '../support/model-server'
@@ -41,6 +42,18 @@ test('a version 1 session goes on', async () => {
   world.model.script({ text: 'Still here.' })
   expect((await session.run('Go on')).outcome).toBe('done')
   expect(results(world.model.requests[0]!)).toHaveLength(5)
+})
+
+test.each([
+  ['new andt\n', 'old text\n'],
+  ['new and longer\n', 'new and longer\n'],
+  ['edited since\n', 'edited since\n'],
+])('a version 1 spare makes %j into %j, and another process keeps its file', async (found, mended) => {
+  const [spare, others] = ['0000002a', '0000002b'].map((pid) => `.coppice-${pid}${SAMPLE_ID.slice(8)}.tmp`)
+  const folder = scratchFolder({ 'a.txt': found, [spare!]: sample('spare-v1.txt'), [others!]: '' })
+  await clearLeftovers([path.join(folder, 'a.txt')], 0x2a)
+  expect(readdirSync(folder).sort()).toEqual([others, 'a.txt'])
+  expect(readFileSync(path.join(folder, 'a.txt'), 'utf8')).toBe(mended)
 })
 
 test('a version 1 checkpoint opens whole', async () => {

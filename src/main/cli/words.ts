@@ -1,5 +1,6 @@
 import type { TurnOutcome } from '#contract/entries'
 import { type Failure, FailureError, messageOf, Refusal, type RefusalCode } from '#contract/problems'
+import { diskRefusalOf } from '../system/disk-refusal'
 
 /** A mistake in how the command was called. It exits with 2. */
 export class UsageError extends Error {}
@@ -62,6 +63,8 @@ const REFUSALS: Partial<Record<RefusalCode, (detail: string) => string>> = {
   'worktree-missing': (folder) =>
     `The worktree ${folder} has been deleted. Recreate it in the window, or use another name.`,
   'worktree-in-the-way': (folder) => `${folder} is in the way. Move it, or use another name.`,
+  'disk-full': (cause) => `The disk is full (${cause}). Free some space, then try again.`,
+  'no-access': (cause) => `A file or folder is read-only or closed to you (${cause}). Check its permissions.`,
   'git-failed': (words) => `Git failed: ${words}`,
   'settings-broken': (file) => `${file} cannot be read, so it was not changed. Mend it first.`,
   'settings-not-saved': (cause) => `The settings could not be saved: ${cause}`,
@@ -83,7 +86,8 @@ export function describeFailure({ kind, detail, endpoint }: Failure): string {
 
 export function describeError(error: unknown): string {
   if (error instanceof FailureError) return describeFailure(error.failure)
-  if (error instanceof Refusal) return REFUSALS[error.code]?.(error.detail) ?? error.detail
+  const refusal = diskRefusalOf(error) ?? error
+  if (refusal instanceof Refusal) return REFUSALS[refusal.code]?.(refusal.detail) ?? refusal.detail
   return messageOf(error)
 }
 

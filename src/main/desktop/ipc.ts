@@ -3,6 +3,7 @@ import { z } from 'zod'
 import { COMMAND_CHANNEL } from '#contract/channels'
 import { type CommandName, type CommandReply, commands, type Handlers } from '#contract/commands'
 import { messageOf, Refusal } from '#contract/problems'
+import { diskRefusalOf } from '../system/disk-refusal'
 import { PAGE_URL } from './page'
 import type { MainWindow } from './window'
 
@@ -23,7 +24,9 @@ function dispatch(handlers: Handlers<CommandName>, name: unknown, input: unknown
 }
 
 export function refusalOf(error: unknown): Refusal {
-  return error instanceof Refusal ? error : new Refusal('internal', messageOf(error))
+  return (
+    diskRefusalOf(error) ?? (error instanceof Refusal ? error : new Refusal('internal', messageOf(error)))
+  )
 }
 
 /** Answers the window's commands, after checking who sent each one and what it holds. */

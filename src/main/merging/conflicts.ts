@@ -60,6 +60,18 @@ export async function stopsAtConflicts(site: Site, record: MergeRecord, args: st
   }
 }
 
+/** A rebase may have gone on to its next conflicts unrecorded, after a crash or by git itself. */
+export async function withLatestStop(site: Site, record: MergeRecord): Promise<MergeRecord> {
+  if (record.method !== 'rebase' || !record.conflicts) return record
+  const keyOf = ({ path: file, own, base }: RecordedConflict): string => `${own?.id} ${base?.id} ${file}`
+  const known = new Set(record.conflicts.map(keyOf))
+  const conflicts = await unmerged(site, record)
+  if (conflicts.every((conflict) => known.has(keyOf(conflict)))) return record
+  const latest = { ...record, conflicts, stop: await latestTree(site) }
+  await writeRecord(site, latest)
+  return latest
+}
+
 /** False once it has been finished or aborted with git itself. */
 export async function isStillStopped(site: Site, record: MergeRecord): Promise<boolean> {
   return (
@@ -119,6 +131,7 @@ export async function finishResolving(site: Site, record: MergeRecord): Promise<
   if (left) throw new Refusal('conflicts-left', left.path)
 
   const later = await laterWork(site, record)
+  await writeRecord(site, { ...record, later })
   await site.git(['add', '--update', ...(await allWork(site))])
   await site.git(['update-index', '--add', '-z', '--stdin'], {
     input: (await newFiles(site, record)).join('\0'),

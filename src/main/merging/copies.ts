@@ -1,6 +1,8 @@
-import { cp, lstat, mkdir, realpath, rm, rmdir } from 'node:fs/promises'
+import { cp, lstat, realpath, rename, rm, rmdir } from 'node:fs/promises'
 import path from 'node:path'
+import { makeFolders } from '../system/make-folders'
 import { foldersAbove } from '../system/paths'
+import { temporaryFileIn } from '../system/temporary-files'
 
 const AS_IT_IS = { verbatimSymlinks: true }
 
@@ -32,7 +34,13 @@ export async function saveCopy(
 
 export async function putCopyBack(top: string, name: string, copy: string): Promise<void> {
   const target = path.join(top, name)
-  await mkdir(path.dirname(target), { recursive: true })
-  await rm(target, { force: true })
-  await cp(copy, target, AS_IT_IS)
+  await makeFolders(path.dirname(target))
+  const temporary = temporaryFileIn(path.dirname(target))
+  try {
+    await cp(copy, temporary, AS_IT_IS)
+    await rename(temporary, target)
+  } catch (error) {
+    await rm(temporary, { force: true })
+    throw error
+  }
 }

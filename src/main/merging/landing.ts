@@ -12,6 +12,7 @@ import { originalsAmong, replaceOriginals } from './originals'
 import { type Plan, planOf } from './plan'
 import { runProgram } from './program'
 import { type MergeRecord, writeRecord } from './record'
+import { bytesFor, hindranceIn } from './room'
 import type { Run, Site } from './site'
 import { handOver, moveAlong, positionsOf } from './submodules'
 import { dropWayBack, goBack, ignoredIn, isAmong, saveWayBack } from './way-back'
@@ -96,6 +97,9 @@ async function advanceBase({ site, plan, record, request }: Attempt, result: str
     const inTheWay = await workInTheWay(holder, changes)
     const originals = request.replacesOriginals ? await originalsAmong(site, holder, inTheWay, result) : []
     if (originals.length < inTheWay.length) return undone({ kind: 'blocked' })
+    const names = pathsOf(changes)
+    const hindrance = await hindranceIn(holder, names, await bytesFor(site, plan.baseCommit, names))
+    if (hindrance) return undone(hindrance)
     if (holder.top !== plan.project.top) await handOver(site, holder, plan.unpushed)
     const positions = await positionsOf(holder)
     if (originals.length > 0) await replaceOriginals(site, record, holder, originals, result)
@@ -164,8 +168,18 @@ export async function merge(site: Site, run: Run, request: MergeRequest): Promis
   const endangered = new Set(method === 'rebase' ? [...passed, ...changed].filter(isAmong(ignored)) : [])
   if (endangered.size > 0) return { kind: 'rebase-overwrites', output: [...endangered].join('\n') }
 
-  const facts = { goal, method, head: plan.head, baseCommit: plan.baseCommit, ignored, start: plan.tree }
-  const record = await saveWayBack(site, facts, [...changed, ...passed])
+  const names = [...new Set([...changed, ...passed])]
+  // Once for the commit, and once for the merged files or for going back.
+  const hindrance = await hindranceIn(site, names, 2 * (await bytesFor(site, plan.baseCommit, names)))
+  if (hindrance) return hindrance
+
+  const { head, baseCommit, tree } = plan
+  const facts = { goal, method, head, baseCommit, ignored, start: tree, planned: [tree, plan.merged.tree] }
+  const record = await saveWayBack(site, facts, names).catch(async (error: unknown) => {
+    // The copies may be what filled the disk.
+    await dropWayBack(site).catch(() => undefined)
+    throw error
+  })
   const { outcome, worktree } = await carryOut({ site, run, plan, record, request }).catch((error: unknown) =>
     undone({ kind: 'git-failed', output: messageOf(error) }),
   )

@@ -3,7 +3,7 @@ import { Refusal } from '#contract/problems'
 import { idOf, partingOf } from '../git/comparisons'
 import { Locks } from '../system/locks'
 import { branchOf } from './checkout'
-import { isStillStopped, resolutionOf } from './conflicts'
+import { isStillStopped, resolutionOf, withLatestStop } from './conflicts'
 import { planOf } from './plan'
 import { type MergeRecord, readRecord } from './record'
 import type { Run, Site } from './site'
@@ -15,12 +15,16 @@ async function isCurrent(site: Site, record: MergeRecord): Promise<boolean> {
   if (record.conflicts || (await branchOf(site)) !== record.branch) return false
   const head = await idOf(site.git, 'HEAD')
   if (head === record.head) return true
-  return head === record.result && (await partingOf(site.git, 'HEAD', `refs/heads/${site.base}`)) !== head
+  const isOwn = record.result
+    ? head === record.result
+    : (record.planned ?? []).includes((await idOf(site.git, 'HEAD^{tree}')) ?? '')
+  return isOwn && (await partingOf(site.git, 'HEAD', `refs/heads/${site.base}`)) !== head
 }
 
 async function currentRecord(site: Site): Promise<MergeRecord | null> {
   const record = await readRecord(site)
-  if (!record || (await isCurrent(site, record))) return record
+  if (!record) return null
+  if (await isCurrent(site, record)) return withLatestStop(site, record)
   await dropWayBack(site)
   return null
 }

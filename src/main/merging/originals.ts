@@ -3,6 +3,7 @@ import { idOf } from '../git/comparisons'
 import { GitError } from '../git/run'
 import { asRecords } from '../git/worktree-run'
 import { mapSideBySide } from '../system/side-by-side'
+import { whileMarked } from '../workspace/tracking/markers'
 import { stagedVersions, type Versions, versionsAt, versionsOnDisk } from '../worktrees/versions'
 import type { Checkout } from './checkout'
 import { putCopyBack, removeFile, saveCopy } from './copies'
@@ -85,11 +86,14 @@ export async function putOriginalsBack(site: Site, { originals }: MergeRecord): 
     await stagedVersions(site.gitAt, top),
     await versionsOnDisk(site.gitAt, top, names),
   ]
-  for (const [place, file] of files.entries()) {
-    if ((onDisk.get(file.path) ?? '') !== file.landing) continue
-    if (file.existed) await putCopyBack(top, file.path, copyAt(site, place))
-    else await removeFile(top, file.path)
-  }
+  const paths = names.map((name) => path.join(top, name))
+  await whileMarked(site.services.storage, paths, async () => {
+    for (const [place, file] of files.entries()) {
+      if ((onDisk.get(file.path) ?? '') !== file.landing) continue
+      if (file.existed) await putCopyBack(top, file.path, copyAt(site, place))
+      else await removeFile(top, file.path)
+    }
+  })
   const replaced = files.filter((file) => {
     const version = staged.get(file.path) ?? ''
     return version === file.landing && version !== file.staged

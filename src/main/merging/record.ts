@@ -34,6 +34,8 @@ export const recordSchema = z.object({
   baseCommit: z.string(),
   /** The merged commit, once the worktree is at it. */
   result: z.string().optional(),
+  /** The trees of the commits that it is to make. A crash can come before one of them is noted. */
+  planned: z.array(z.string()).optional(),
   /** The copy of each that existed is named by its place in this list. */
   files: z.array(copySchema),
   /** They stay out of every commit and clean-up, even where the merge changes the ignore rules. */

@@ -4,6 +4,7 @@ import { fieldsOf, idOf } from '../git/comparisons'
 import { foldersAbove } from '../system/paths'
 import { makePrivateFolder } from '../system/private-files'
 import { mapSideBySide } from '../system/side-by-side'
+import { whileMarked } from '../workspace/tracking/markers'
 import { branchOf, stateFile } from './checkout'
 import { putIndexBack } from './commits'
 import { putCopyBack, removeFile, saveCopy } from './copies'
@@ -45,7 +46,7 @@ export async function newFiles({ git }: Site, record: MergeRecord): Promise<stri
 /** Copies the index and these files. */
 export async function saveWayBack(
   site: Site,
-  facts: Pick<MergeRecord, 'goal' | 'method' | 'head' | 'baseCommit' | 'ignored' | 'start'>,
+  facts: Pick<MergeRecord, 'goal' | 'method' | 'head' | 'baseCommit' | 'ignored' | 'start' | 'planned'>,
   paths: readonly string[],
 ): Promise<MergeRecord> {
   const { top, git } = site
@@ -111,9 +112,10 @@ export async function goBack(site: Site, begun: MergeRecord, later?: LaterWork):
   if (record.result) await moveBack(site, record.submodules ?? [])
 
   if (await stateFile(site, 'rebase-merge/onto')) {
-    await git(['rebase', '--quit'])
-    await git(['update-ref', '-d', 'REBASE_HEAD'])
     if (record.branch) await git(['symbolic-ref', 'HEAD', record.branch])
+    await git(['update-ref', '-d', 'REBASE_HEAD'])
+    // Last, because until then it is what shows after a crash that this merge is not over.
+    await git(['rebase', '--quit'])
   }
   // A reset deletes what is staged, and someone may have staged a file that used to be ignored.
   const staged = fieldsOf(await git(['ls-files', '-z'])).filter(isAmong(record.ignored))
@@ -125,8 +127,11 @@ export async function goBack(site: Site, begun: MergeRecord, later?: LaterWork):
   if (later)
     for (const file of await newFiles(site, record))
       if (later.lost.includes(file)) await removeFile(top, file)
-  for (const [place, file] of record.files.entries())
-    if (file.existed) await putCopyBack(top, file.path, path.join(folder, `${place}`))
+  const paths = record.files.map((file) => path.join(top, file.path))
+  await whileMarked(site.services.storage, paths, async () => {
+    for (const [place, file] of record.files.entries())
+      if (file.existed) await putCopyBack(top, file.path, path.join(folder, `${place}`))
+  })
   const saved = new Set(record.files.flatMap((file) => (file.existed ? file.path : [])))
   if (!later)
     for (const file of await newFiles(site, record)) if (!saved.has(file)) await removeFile(top, file)

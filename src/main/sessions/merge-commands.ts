@@ -16,6 +16,7 @@ import { dropWayBack } from '../merging/way-back'
 import { readContent } from '../review/browsing'
 import { reachableTarget } from '../review/reach'
 import { saveText } from '../review/writes'
+import { whileMarked } from '../workspace/tracking/markers'
 import type { Projects } from './projects'
 import type { Services } from './services'
 
@@ -101,7 +102,7 @@ export function createMerging(projects: Projects, services: Services): Merging {
       resume(input.root, async (site, record) => {
         const file = await reachableTarget(site.top, [], conflictAt(record, input.path).path)
         const save = (): Promise<string> => saveText(site.top, file, input.text, input.baseHash)
-        const hash = await services.fileLocks.hold([file], save)
+        const hash = await services.fileLocks.hold([file], () => whileMarked(services.storage, [file], save))
         await chooseSide(site, record, input.path, 'disk')
         return hash
       }),

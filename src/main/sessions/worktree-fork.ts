@@ -25,10 +25,7 @@ async function writeFiles(
     const now = await readVersion(target).catch(() => null)
     return now && { path: target, before: now.state, after }
   })
-  const { kept } = await writeTransitions(
-    transitions.filter((one) => one !== null),
-    blobs,
-  )
+  const { kept } = await writeTransitions([transitions.filter((one) => one !== null)], blobs)
   return kept.length === 0 && !transitions.includes(null)
 }
 

@@ -1,15 +1,17 @@
-import { access, appendFile, constants, lstat, mkdir, readFile, writeFile } from 'node:fs/promises'
+import { access, appendFile, constants, lstat, readFile } from 'node:fs/promises'
 import path from 'node:path'
 import { messageOf, Refusal } from '#contract/problems'
 import { unlessMissing } from '../system/errors'
 import { Locks } from '../system/locks'
+import { makeFolders } from '../system/make-folders'
 import { isInside } from '../system/paths'
 import { writePrivateFile } from '../system/private-files'
 import type { Storage } from '../system/storage'
 import { endingsOf } from '../workspace/line-endings'
 import { realPath } from '../workspace/real-path'
-import { replaceFile } from '../workspace/replace-file'
+import { createFile, replaceFile } from '../workspace/replace-file'
 import { encodeText } from '../workspace/text'
+import { whileMarked } from '../workspace/tracking/markers'
 import { JsonText, WrongShape } from './json-edits'
 import { isDoubtful, parseLayer } from './layer'
 import { isProjects, LOCAL_FILE, savingPlace, type Place } from './places'
@@ -31,7 +33,9 @@ export async function editSettings(
       throw new Error('it is a link that leads out of the project’s settings')
     }
     const isPersonal = place.file === savingPlace('local', root, storage).file
-    await writers.hold([target], () => rewrite(place, target, isPersonal, edit))
+    await writers.hold([target], () =>
+      whileMarked(storage, [target], () => rewrite(place, target, isPersonal, edit)),
+    )
   } catch (error) {
     if (error instanceof Refusal) throw error
     if (error instanceof WrongShape) throw new Refusal('settings-broken', place.file)
@@ -71,9 +75,9 @@ async function rewrite(
 
 async function keepOutOfGit(folder: string): Promise<void> {
   const file = path.join(folder, '.gitignore')
-  await mkdir(folder, { recursive: true })
+  await makeFolders(folder)
   const stats = await unlessMissing(lstat(file))
-  if (!stats) return writeFile(file, `/${LOCAL_FILE}\n/.gitignore\n`, { flag: 'wx' })
+  if (!stats) return createFile(file, Buffer.from(`/${LOCAL_FILE}\n/.gitignore\n`))
   // Git does not follow a link here either.
   if (!stats.isFile()) return
 

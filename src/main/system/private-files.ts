@@ -1,13 +1,13 @@
 import { mkdirSync } from 'node:fs'
-import { mkdir } from 'node:fs/promises'
 import path from 'node:path'
+import { makeFolders } from './make-folders'
 import { swapIn } from './swap-in'
 
 export const PRIVATE_FILE_MODE = 0o600
 const PRIVATE_FOLDER = { recursive: true, mode: 0o700 }
 
 export async function makePrivateFolder(folder: string): Promise<void> {
-  await mkdir(folder, PRIVATE_FOLDER)
+  await makeFolders(folder, PRIVATE_FOLDER.mode)
 }
 
 /** For start-up and for threads only. */

@@ -165,7 +165,10 @@ export class Undo {
     const { root, blobs } = this.#options
     const logged = await this.#options.record({ ...intent, head: await currentCommit(root) })
     const files = intent.units.flatMap((unit) => unit.files)
-    const written = await writeTransitions(files, blobs)
+    const written = await writeTransitions(
+      intent.units.map((unit) => unit.files),
+      blobs,
+    )
 
     const skipped = new Set(written.skipped)
     const done = files.filter(({ path }) => !skipped.has(path))

@@ -1,14 +1,15 @@
-import { chmod, lstat, mkdir, readdir, rm, rmdir, symlink, unlink } from 'node:fs/promises'
+import { chmod, lstat, rmdir, symlink, unlink } from 'node:fs/promises'
 import nodePath from 'node:path'
 import { hashIn, isFolderOnly, isSameState, type Transition } from '#contract/journal'
 import { messageOf } from '#contract/problems'
 import type { KeptFile } from '#contract/restores'
 import type { BlobStore } from '../system/blobs'
 import { errorCode } from '../system/errors'
+import { makeFolders } from '../system/make-folders'
 import { mapSideBySide } from '../system/side-by-side'
 import { swapIn } from '../system/swap-in'
-import { isTemporaryName } from '../system/temporary-files'
 import { readVersion, type Version } from '../workspace/file-state'
+import { clearLeftovers } from '../workspace/leftovers'
 import { replaceFile } from '../workspace/replace-file'
 import { falseParentOf, parentsOf } from './real-parents'
 import { grouped } from './steps'
@@ -65,7 +66,7 @@ async function create(file: Transition, blobs: BlobStore): Promise<void> {
   if (after.kind === 'folder' && now.state?.kind === 'folder') return chmod(path, now.state.mode | 0o700)
   if (!isSameState(now.state, needsRemoval(file) ? null : before)) throw new Skipped('conflict')
 
-  await mkdir(after.kind === 'folder' ? path : nodePath.dirname(path), { recursive: true })
+  await makeFolders(after.kind === 'folder' ? path : nodePath.dirname(path))
   await writeContent(file, now, blobs)
 }
 
@@ -84,7 +85,11 @@ export interface Written {
  * Takes each listed path from `before` to `after`, and touches no other. Each is checked just before it
  * is written and passed over if it is there already, so running the same list again finishes a restore.
  */
-export async function writeTransitions(files: readonly Transition[], blobs: BlobStore): Promise<Written> {
+export async function writeTransitions(
+  units: readonly (readonly Transition[])[],
+  blobs: BlobStore,
+): Promise<Written> {
+  const files = units.flat()
   const skipped = new Set<string>()
   const kept: KeptFile[] = []
   const each = async (
@@ -118,6 +123,10 @@ export async function writeTransitions(files: readonly Transition[], blobs: Blob
   // A moved file is written in its old place before it leaves the new one, so a crash never finds it in neither.
   await each(innermostFirst.filter(isInTheWay), remove)
   await each(outermostFirst, (file) => create(file, blobs))
+  // Nor does a full disk: where the old place could not be written, the file stays in the new one.
+  const failed = new Set(kept.flatMap(({ path, reason }) => (reason === 'failed' ? path : [])))
+  for (const unit of units.filter((one) => one.some(({ path }) => failed.has(path))))
+    for (const { path, after } of unit) if (!after) skipped.add(path)
   await each(
     innermostFirst.filter((file) => !isInTheWay(file)),
     remove,
@@ -126,11 +135,10 @@ export async function writeTransitions(files: readonly Transition[], blobs: Blob
   return { skipped: [...skipped], kept }
 }
 
-/** Removes the temporary files that a killed restore may have left beside its targets. */
+/** Clears up what a killed restore may have left beside its targets. */
 export async function removeLeftovers(files: readonly Transition[]): Promise<void> {
-  for (const folder of new Set(files.map(({ path }) => nodePath.dirname(path)))) {
-    if (await falseParentOf(nodePath.join(folder, 'any')).catch(() => true)) continue
-    const names = await readdir(folder).catch((): string[] => [])
-    for (const name of names.filter(isTemporaryName)) await rm(nodePath.join(folder, name), { force: true })
+  const paths = files.map(({ path }) => path)
+  for (const [folder, targets] of grouped(paths, (path) => nodePath.dirname(path))) {
+    if (!(await falseParentOf(nodePath.join(folder, 'any')).catch(() => true))) await clearLeftovers(targets)
   }
 }

@@ -1,21 +1,29 @@
 import type { Stats } from 'node:fs'
-import { mkdir, open, rm, writeFile } from 'node:fs/promises'
+import { link, lstat, open, rename, unlink, writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import { errorCode } from '../system/errors'
+import { errorCode, unlessMissing } from '../system/errors'
+import { makeFolders } from '../system/make-folders'
+import { PRIVATE_FILE_MODE } from '../system/private-files'
 import { swapIn } from '../system/swap-in'
+import { temporaryFileIn } from '../system/temporary-files'
+import { spareOf } from './leftovers'
 
 /** The file may be writable all the same: its folder is not, it has another owner, or it is a mount. */
 const CANNOT_SWAP = new Set(['EACCES', 'EPERM', 'EBUSY', 'EXDEV', 'EINVAL', 'ENOTSUP'])
 
-/** Makes the parent folders too. Fails rather than overwrite a file that has just appeared. */
+/** Makes the parent folders too. The file appears whole, and never over one that has just appeared. */
 export async function createFile(file: string, bytes: Buffer): Promise<void> {
-  await mkdir(path.dirname(file), { recursive: true })
-  const handle = await open(file, 'wx')
+  await makeFolders(path.dirname(file))
+  const temporary = temporaryFileIn(path.dirname(file))
   try {
-    await handle.writeFile(bytes).finally(() => handle.close())
-  } catch (error) {
-    await rm(file, { force: true })
-    throw error
+    await writeFile(temporary, bytes, { flag: 'wx' })
+    await link(temporary, file).catch(async (error: unknown) => {
+      // FAT and some network file systems have no hard links.
+      if (await unlessMissing(lstat(file))) throw error
+      await rename(temporary, file)
+    })
+  } finally {
+    await unlink(temporary).catch(() => undefined)
   }
 }
 
@@ -30,7 +38,22 @@ export async function replaceFile(file: string, stats: Stats, before: Buffer, af
   }
 }
 
+/** A kill can tear this write, so the next start needs a spare to mend the file from. */
 async function writeInPlace(file: string, before: Buffer, after: Buffer): Promise<void> {
+  const spare = temporaryFileIn(path.dirname(file))
+  try {
+    await writeFile(spare, spareOf(file, before, after), { flag: 'wx', mode: PRIVATE_FILE_MODE }).catch(
+      (error: unknown) => {
+        if (!CANNOT_SWAP.has(errorCode(error) ?? '')) throw error
+      },
+    )
+    await overwrite(file, before, after)
+  } finally {
+    await unlink(spare).catch(() => undefined)
+  }
+}
+
+async function overwrite(file: string, before: Buffer, after: Buffer): Promise<void> {
   const handle = await open(file, 'r+')
   try {
     await handle.writeFile(after)

@@ -140,6 +140,8 @@ export interface MergeOutcome {
     | 'commit-failed'
     | 'check-failed'
     | 'git-failed'
+    | 'disk-full'
+    | 'read-only'
     | 'rebase-differs'
     | 'rebase-overwrites'
   output?: string

@@ -56,6 +56,8 @@ export type RefusalCode =
   | 'file-not-editable'
   | 'file-encoding'
   | 'file-not-saved'
+  | 'disk-full'
+  | 'no-access'
   | 'not-uncommitted'
   | 'no-git'
   | 'no-repository'

@@ -105,6 +105,9 @@ export const mergingEn = {
       'check-failed': 'The check failed on the merged files. Nothing has landed.',
       'git-failed':
         'Git could not do that, and the worktree is as it was. Put right what it reports, then try again.',
+      'disk-full':
+        'Nothing was merged: this folder’s disk has too little room. Free some space, then try again.',
+      'read-only': 'Nothing was merged: this folder is read-only. Make it writable, then try again.',
       'rebase-differs':
         'A rebase would lose changes that were made in a merge commit. Choose another method.',
       'rebase-overwrites': 'A rebase would overwrite these ignored files on its way. Choose another method.',

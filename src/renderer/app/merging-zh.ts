@@ -90,6 +90,8 @@ export const mergingZh: Translated<typeof mergingEn> = {
       'commit-failed': '未提交的内容提交失败。请根据 git 的信息处理后重试。',
       'check-failed': '合并后的文件未通过检查。没有合入任何内容，工作树已恢复原状。',
       'git-failed': 'Git 操作失败，工作树已恢复原状。请根据以下信息处理后重试。',
+      'disk-full': '未合并任何内容：此文件夹所在的磁盘空间不足。请释放一些空间后重试。',
+      'read-only': '未合并任何内容：此文件夹是只读的。请将其设为可写后重试。',
       'rebase-differs': '变基会丢失合并提交中的更改。请换一种方式。',
       'rebase-overwrites': '变基过程会覆盖以下被忽略的文件。请换一种方式。',
       'push-failed': '推送失败。请根据 git 的信息处理后重试。',

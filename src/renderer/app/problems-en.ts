@@ -93,6 +93,8 @@ export const problemsEn = {
       'Nothing was saved: this file’s encoding cannot hold one of the characters. Remove it, or convert the file in your own editor.',
     'file-not-saved':
       'The file could not be written, and your edits are still here. Check its permissions and the free space, then save again.',
+    'disk-full': 'The disk is full, so that could not be saved. Free some space, then try again.',
+    'no-access': 'A file or folder is read-only or closed to you. Check its permissions, then try again.',
     'not-uncommitted':
       'One of the chosen files has no uncommitted changes any more. Close this and choose again.',
     'no-git': 'Git was not found. Install it and restart Coppice, or work in the project folder.',

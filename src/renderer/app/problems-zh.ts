@@ -65,6 +65,8 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'file-not-editable': '在这里保存会损坏此文件的其他内容，请用你的编辑器修改。',
     'file-encoding': '未保存：此文件的编码无法表示其中一个字符。请删除该字符，或先用你的编辑器转换编码。',
     'file-not-saved': '无法写入文件，你的修改仍然保留。请检查文件权限和磁盘空间后再保存。',
+    'disk-full': '磁盘已满，未能保存。请释放一些空间后重试。',
+    'no-access': '某个文件或文件夹是只读的，或你无权访问。请检查其权限后重试。',
     'not-uncommitted': '所选文件中有一个已没有未提交的变更。请关闭后重新选择。',
     'no-git': '未找到 Git。请安装后重启 Coppice，或直接在项目文件夹中工作。',
     'no-repository': '此文件夹不是 Git 仓库。请先创建首次提交，或直接在项目文件夹中工作。',

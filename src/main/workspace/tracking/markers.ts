@@ -9,7 +9,9 @@ import { isInside } from '../../system/paths'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../../system/private-files'
 import { identify, isAlive, type ProcessIdentity, processIdentitySchema } from '../../system/process-identity'
 import { pidExists } from '../../system/process-table'
+import type { Storage } from '../../system/storage'
 import { DAY_MS } from '../../system/store-sweep'
+import { clearLeftovers } from '../leftovers'
 
 const SUFFIX = '.jsonl'
 
@@ -99,6 +101,11 @@ export class Markers {
     }
   }
 
+  /** Clears up after the writes that processes have died in. Never rejects. */
+  async clearAbandoned(): Promise<void> {
+    await this.#others().catch(() => undefined)
+  }
+
   #fileOf(id: string): string {
     return path.join(this.#folder, id + SUFFIX)
   }
@@ -112,16 +119,19 @@ export class Markers {
     if ((await unlessMissing(write())) === null) await makePrivateFolder(this.#folder).then(write)
   }
 
-  async #others(own: Activity): Promise<Activity[]> {
+  async #others(own?: Activity): Promise<Activity[]> {
     const others: Activity[] = []
     for (const name of await readdir(this.#folder)) {
-      if (name === own.id + SUFFIX || !name.endsWith(SUFFIX)) continue
+      if ((own && name === own.id + SUFFIX) || !name.endsWith(SUFFIX)) continue
       const file = path.join(this.#folder, name)
       const text = (await unlessMissing(readFile(file, 'utf8'))) ?? ''
       const header = parseLine(headerSchema, text.split('\n', 1)[0] ?? '')
       if (header && (await this.#isAlive(header.owner))) others.push(header)
       // One that is still being written has yet to look for others, and will find us.
-      else if (header || (await isOld(file))) await unlessMissing(unlink(file))
+      else if (header || (await isOld(file))) {
+        if (header?.kind === 'write') await clearLeftovers(header.paths, header.owner.pid)
+        await unlessMissing(unlink(file))
+      }
     }
     return others
   }
@@ -141,6 +151,20 @@ export class Markers {
     for (const { id } of listeners) {
       await unlessMissing(appendFile(this.#fileOf(id), `${JSON.stringify(note)}\n`, { flag }))
     }
+  }
+}
+
+/** For a write to the user's files that passes no tracker, so that a start after a kill knows where to look. */
+export async function whileMarked<Value>(
+  storage: Storage,
+  paths: readonly string[],
+  write: () => Promise<Value>,
+): Promise<Value> {
+  const marker = await new Markers(storage.own('activity')).place('write', paths).catch(() => null)
+  try {
+    return await write()
+  } finally {
+    await marker?.remove()
   }
 }
 
