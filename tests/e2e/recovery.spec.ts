@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { startCoppice } from '../support/command-line'
 import { call, lastResult, startModelServer } from '../support/model-server'
@@ -65,7 +65,11 @@ test('A1, C8: after a kill in the middle of a command, nothing is left or run tw
   expect(readFileSync(path.join(project, 'runs'), 'utf8')).toBe('run\n')
 })
 
-test('F3: a crashed page comes back with its pending approval', async ({ app, model }) => {
+test('F3: a crashed page comes back with its pending approval, and the turn goes on', async ({
+  app,
+  model,
+  project,
+}) => {
   model.script({ calls: [call('Bash', { command: 'touch survived' })] }, { text: 'Done.' })
   await app.send('Run it')
   await expect(app.permission).toBeVisible()
@@ -85,6 +89,13 @@ test('F3: a crashed page comes back with its pending approval', async ({ app, mo
   await expect
     .poll(() => inPage(`document.querySelector('[role=dialog]')?.textContent`))
     .toContain('touch survived')
+
+  // The buttons ignore a request's first moments, so this clicks until one counts.
+  const allowAndRead = `[...document.querySelectorAll('[role=dialog] button')]
+    .find((button) => button.textContent.includes('Allow once'))?.click(); document.body.textContent`
+  await expect.poll(() => inPage(allowAndRead)).toContain('Done.')
+  expect(existsSync(path.join(project, 'survived'))).toBe(true)
+  expect(model.requests).toHaveLength(2)
 })
 
 test('F9: a session that the command line is running is offered as a fork', async ({
