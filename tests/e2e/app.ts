@@ -75,7 +75,9 @@ export class App {
   }
 
   async quit() {
-    await this.electron.close()
+    // On macOS the app cannot tell Playwright's quit from the Dock's, and would ask about running work.
+    if (process.platform === 'darwin') this.electron.process().kill()
+    else await this.electron.close()
     await this.exited
   }
 }

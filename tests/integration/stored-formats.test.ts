@@ -67,6 +67,10 @@ test('version 1 trust and window state open whole', async () => {
   expect([await trust.isTrusted('/srv/app'), await trust.isTrusted('/srv/other')]).toEqual([true, false])
   const stored = await storedStateFile(copied(sample('window-v1.json')), unexpected).read()
   expect(stored).toEqual(JSON.parse(sample('window-v1.json')))
+  const placed = await storedStateFile(copied(sample('window-v1-placement.json')), unexpected).read()
+  expect(placed).toEqual(JSON.parse(sample('window-v1-placement.json')))
+  const misplaced = sample('window-v1-placement.json').replace('1280', '"wide"')
+  expect(await storedStateFile(copied(misplaced), unexpected).read()).toEqual(stored)
 })
 
 test('a folder trusted before there were items has none, and approved items stay approved', async () => {

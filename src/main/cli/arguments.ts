@@ -12,6 +12,9 @@ import { withRulesJoined } from './rule-lists'
 
 export const BAD_USAGE = 2
 
+/** A running app is handed these twice over, in a message of at most 32 KB. */
+const MAX_WINDOW_BYTES = 10_000
+
 const OUTPUT_FORMATS = ['text', 'json', 'stream-json'] as const
 export type OutputFormat = (typeof OUTPUT_FORMATS)[number]
 
@@ -159,6 +162,10 @@ function requestOf(command: Command, cwd: string): Request {
 
   if (flags.outputFormat || flags.verbose) command.error('error: --output-format and --verbose need -p')
   if (command.args.length > 1) command.error('error: give one folder, or -p and a task')
+  if (Buffer.byteLength(JSON.stringify(launch)) > MAX_WINDOW_BYTES)
+    command.error(
+      'error: the options for a window are over 10 KB. Put settings and rules in a --settings file',
+    )
   const isAboutAFolder = Object.keys(flags).length > 0
   const folder = command.args[0] ?? (isAboutAFolder ? '.' : undefined)
   return { kind: 'window', launch: { ...launch, folder: folder && path.resolve(cwd, folder) } }

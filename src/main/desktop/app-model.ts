@@ -60,14 +60,18 @@ export class AppModel {
     }
   }
 
-  /** The window goes on working when its state cannot be stored, and says so. */
   async update(change: (stored: StoredState) => Partial<StoredState>): Promise<void> {
-    this.#stored = { ...this.#stored, ...change(this.#stored) }
+    await this.remember(change(this.#stored))
+    await this.publish()
+  }
+
+  /** Without telling the window, which goes on working when its state cannot be stored, and says so. */
+  async remember(change: Partial<StoredState>): Promise<void> {
+    this.#stored = { ...this.#stored, ...change }
     nativeTheme.themeSource = this.#stored.preferences.theme
     await this.#file
       .update(() => this.#stored)
       .catch((error: unknown) => this.#add('internal', messageOf(error)))
-    await this.publish()
   }
 
   notify(code: Notice['code'], detail: string): void {

@@ -1,8 +1,10 @@
 import path from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import { app, session, shell } from 'electron'
 import type { AppState, Language } from '#contract/app-state'
 import type { CommandName, Handlers } from '#contract/commands'
 import type { AppEvent, SessionSummary } from '#contract/events'
+import icon from '#resources/icon-128.png?asset'
 import { createEngine, type Engine } from '../engine'
 import type { Launch } from '../sessions/launch'
 import type { Storage } from '../system/storage'
@@ -13,9 +15,11 @@ import { refusalOf, serveCommands } from './ipc'
 import { setMenu } from './menu'
 import { Notifier } from './notifications'
 import { servePage } from './page'
+import type { Placement } from './placement'
 import { mayPreview, previewCommands } from './preview/commands'
 import { Previews } from './preview/previews'
 import { projectCommands } from './project-commands'
+import { Quitting } from './quitting'
 import { Subscriptions } from './subscriptions'
 import { Tabs } from './tabs'
 import { MainWindow } from './window'
@@ -32,11 +36,15 @@ export class Desktop {
   readonly #notifier: Notifier
   readonly #handlers: Handlers<CommandName>
   readonly #builtFolder: string
+  readonly #dataFolder: string
+  readonly #quitting: Quitting
+  #placementKept: Promise<void> | undefined
   #menuLanguage: Language | undefined
 
   /** `builtFolder` holds the built `main`, `preload` and `renderer`. */
   constructor(storage: Storage, builtFolder: string) {
     this.#builtFolder = builtFolder
+    this.#dataFolder = storage.home
     this.#previews = new Previews({
       mayOpen: (at, file) => mayPreview(this.#engine, at, file),
       emit: (event) => this.window.send(event),
@@ -53,9 +61,16 @@ export class Desktop {
     this.#model = new AppModel(this.#engine, storage.own('window.json'), (state) => this.#publish(state))
     this.#tabs = new Tabs(this.#engine, this.#model)
     this.#subscriptions = new Subscriptions(this.#engine.commands)
-    this.window = new MainWindow(path.join(builtFolder, 'preload', 'index.cjs'), () => {
+    const memory = { recall: () => this.#model.stored.placement, keep: this.#keepPlacement.bind(this) }
+    this.window = new MainWindow(path.join(builtFolder, 'preload', 'index.cjs'), memory, () => {
       this.#subscriptions.dropAll()
       this.#previews.hide()
+    })
+    this.#quitting = new Quitting({
+      window: this.window,
+      words: () => words[this.#model.language],
+      runningWork: () => this.#engine.projects.runningWork(),
+      close: () => this.#close(),
     })
     this.#notifier = new Notifier({
       words: () => words[this.#model.language],
@@ -87,6 +102,7 @@ export class Desktop {
 
   /** The page loads while the tabs are restored. Its first commands wait for them. */
   async start(launch: Launch): Promise<void> {
+    this.#quitting.watch()
     await this.#reporting(() => this.#model.load())
     const restored = this.#reporting(() => this.#tabs.restore()).then(() => this.open(launch))
     servePage(path.join(this.#builtFolder, 'renderer'))
@@ -94,6 +110,11 @@ export class Desktop {
       this.window,
       restored.then(() => this.#handlers),
     )
+    app.setAboutPanelOptions({
+      applicationName: 'Coppice',
+      applicationVersion: app.getVersion(),
+      iconPath: icon,
+    })
     this.#updateMenu()
     app.on('web-contents-created', (_event, contents) => {
       if (!contents.isOffscreen())
@@ -116,9 +137,14 @@ export class Desktop {
     this.#model.notify(code, this.#engine.secrets.conceal(detail))
   }
 
-  async close(): Promise<void> {
+  async #close(): Promise<void> {
     this.#notifier.silence()
-    await this.#engine.close()
+    await Promise.all([this.#placementKept, this.#engine.close()])
+  }
+
+  #keepPlacement(placement: Placement): void {
+    if (isDeepStrictEqual(placement, this.#model.stored.placement)) return
+    this.#placementKept = this.#reporting(() => this.#model.remember({ placement }))
   }
 
   async #reporting(work: () => Promise<void> | void): Promise<void> {
@@ -145,11 +171,22 @@ export class Desktop {
     const { language } = this.#model
     if (language === this.#menuLanguage) return
     this.#menuLanguage = language
-    setMenu(
-      words[language],
-      (action) => this.window.send({ type: 'menu', action }),
-      () => void this.#reporting(() => this.#handlers['project.pick']({})),
-    )
+    const open = (target: string): void =>
+      void this.#reporting(async () => {
+        const failure = await shell.openPath(target)
+        if (failure) throw new Error(`${target}: ${failure}`)
+      })
+    setMenu(words[language], {
+      send: (action) => {
+        // On macOS the menu outlasts the window.
+        this.window.show()
+        this.window.send({ type: 'menu', action })
+      },
+      openFolder: () => void this.#reporting(() => this.#handlers['project.pick']({})),
+      openManual: () => open(path.join(this.#builtFolder, '..', 'README.md')),
+      showData: () => open(this.#dataFolder),
+      quit: () => void this.#quitting.request(),
+    })
   }
 
   async #reveal({ root, id }: SessionSummary): Promise<void> {

@@ -1,19 +1,23 @@
 import path from 'node:path'
 import { app } from 'electron'
+import { z } from 'zod'
 import { type Launch, launchSchema } from '../sessions/launch'
 import { makePrivateFolderSync } from '../system/private-files'
 import { Storage } from '../system/storage'
 import { Desktop } from './desktop'
 import { registerPageScheme } from './page'
 
-/** Quitting waits until every turn is logged and every child process has ended. */
-function closeBeforeQuit(desktop: Desktop): void {
-  let closing: Promise<void> | undefined
-  app.on('will-quit', (event) => {
-    event.preventDefault()
-    closing ??= desktop.close().finally(() => app.exit(0))
-  })
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => app.quit())
+/**
+ * Electron garbles a hand-over that has a zero byte beside a blank, as a Chinese path with a space has, and the
+ * second instance then kills the first (electron/electron#52020). Base64 has neither.
+ */
+function handOver(launch: Launch): { base64: string } {
+  return { base64: Buffer.from(JSON.stringify(launch)).toString('base64') }
+}
+
+function takeOver(data: unknown): Launch {
+  const { base64 } = z.object({ base64: z.string() }).parse(data)
+  return launchSchema.parse(JSON.parse(Buffer.from(base64, 'base64').toString()))
 }
 
 /** Starts the app, or hands the launch to the instance that already uses this configuration folder. */
@@ -22,22 +26,19 @@ export function startDesktop(launch: Launch, mainFolder: string): void {
   const userData = storage.own('window')
   makePrivateFolderSync(userData)
   app.setPath('userData', userData)
-  if (!app.requestSingleInstanceLock(launch)) return app.exit(0)
+  if (!app.requestSingleInstanceLock(handOver(launch))) return app.exit(0)
 
   registerPageScheme()
   const desktop = new Desktop(storage, path.dirname(mainFolder))
   // One fault must not take the other sessions down with it.
   process.on('uncaughtException', (error) => desktop.report(error))
   process.on('unhandledRejection', (error) => desktop.report(error))
-  const started = app.whenReady().then(() => {
-    closeBeforeQuit(desktop)
-    return desktop.start(launch)
-  })
+  const started = app.whenReady().then(() => desktop.start(launch))
 
   app.on('second-instance', (_event, _argv, _cwd, data) => {
     void started.then(() => {
       desktop.window.show()
-      return desktop.open(launchSchema.parse(data))
+      return desktop.open(takeOver(data))
     })
   })
   // macOS: a folder dropped on the Dock icon, and a click on the icon with no window open.

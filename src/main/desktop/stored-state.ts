@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { preferencesSchema } from '#contract/app-state'
 import { StoredJson } from '../system/stored-json'
+import { placementSchema } from './placement'
 
 const storedStateSchema = z.object({
   version: z.literal(1),
@@ -12,6 +13,8 @@ const storedStateSchema = z.object({
   /** Newest first. */
   recent: z.array(z.string()),
   preferences: preferencesSchema,
+  /** One that makes no sense is not worth losing the tabs over. */
+  placement: placementSchema.optional().catch(undefined),
 })
 
 /** What the window remembers from one start to the next. */

@@ -1,18 +1,38 @@
-import { BrowserWindow, nativeTheme } from 'electron'
+import { BrowserWindow, nativeTheme, screen, type WebContents } from 'electron'
 import { EVENT_CHANNEL } from '#contract/channels'
 import type { AppEvent } from '#contract/events'
+import icon from '#resources/icon-128.png?asset'
 import { PAGE_URL } from './page'
+import { type Placement, SMALLEST, visibleBounds } from './placement'
 
 /** A page that dies this soon after its last death would only die again. */
 const CRASH_LOOP_MS = 2000
+/** A drag or a maximising animation has ended when the window has been still for this long. */
+const SETTLE_MS = 400
+
+export interface PlacementMemory {
+  recall(): Placement | undefined
+  keep(placement: Placement): void
+}
+
+/** The menu bar does not see keys that the page has handled, and would take Alt+Enter's Alt for a lone one. */
+function keepAltChordsFromMenu(contents: WebContents): void {
+  let isChord = false
+  contents.on('before-input-event', (event, { type, key }) => {
+    if (type === 'keyDown') isChord = key !== 'Alt'
+    else if (key === 'Alt' && isChord) event.preventDefault()
+  })
+}
 
 /** The app's one window. All state is in main, so it can be reloaded or opened again at any time. */
 export class MainWindow {
   readonly #preload: string
   readonly #onPageGone: () => void
+  readonly #memory: PlacementMemory
   #window: BrowserWindow | null = null
 
-  constructor(preload: string, onPageGone: () => void) {
+  constructor(preload: string, memory: PlacementMemory, onPageGone: () => void) {
+    this.#memory = memory
     this.#preload = preload
     this.#onPageGone = onPageGone
   }
@@ -32,25 +52,45 @@ export class MainWindow {
     if (contents && !contents.isDestroyed() && !contents.isCrashed()) contents.send(EVENT_CHANNEL, event)
   }
 
+  #remember(window: BrowserWindow): void {
+    let normal = window.getBounds()
+    let timer: NodeJS.Timeout | undefined
+    const keep = (): void => {
+      clearTimeout(timer)
+      if (window.isDestroyed() || window.isMinimized() || window.isFullScreen()) return
+      const maximized = window.isMaximized()
+      if (!maximized) normal = window.getBounds()
+      this.#memory.keep({ ...normal, maximized })
+    }
+    const keepSoon = (): void => {
+      clearTimeout(timer)
+      timer = setTimeout(keep, SETTLE_MS)
+    }
+    window.on('move', keepSoon).on('resize', keepSoon).on('close', keep)
+  }
+
   #create(): void {
+    const placement = this.#memory.recall()
+    const displays = screen.getAllDisplays().map(({ workArea }) => workArea)
     const window = new BrowserWindow({
       title: 'Coppice',
-      width: 1440,
-      height: 900,
-      minWidth: 900,
-      minHeight: 560,
+      icon,
+      ...visibleBounds(placement, displays, screen.getPrimaryDisplay().workArea),
+      minWidth: SMALLEST.width,
+      minHeight: SMALLEST.height,
       backgroundColor: nativeTheme.shouldUseDarkColors ? '#17191b' : '#ffffff',
       webPreferences: { preload: this.#preload, sandbox: true, contextIsolation: true, spellcheck: false },
     })
     this.#window = window
-    // The menu is kept for its shortcuts. Auto-hiding it would let Alt+Enter's Alt take the focus.
-    window.setMenuBarVisibility(false)
+    this.#remember(window)
+    if (placement?.maximized) window.maximize()
     window.on('closed', () => {
       this.#window = null
       this.#onPageGone()
     })
 
     const contents = window.webContents
+    if (process.platform !== 'darwin') keepAltChordsFromMenu(contents)
     contents.setWindowOpenHandler(() => ({ action: 'deny' }))
     contents.on('will-frame-navigate', (event) => {
       if (event.url !== PAGE_URL) event.preventDefault()

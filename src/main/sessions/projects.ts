@@ -7,6 +7,7 @@ import { originOf } from '../worktrees/origin'
 import { Worktrees } from '../worktrees/worktrees'
 import { type Family, Project, type RunOptions } from './project'
 import { SessionRegistry } from './registry'
+import { type RunningWork, runningWorkIn } from './running-work'
 import type { Services } from './services'
 import type { Session } from './session'
 
@@ -127,6 +128,10 @@ export class Projects {
       this.#services.browsers?.closeAllIn(root)
       await Promise.all([project.close(), isLast ? family.worktrees.close() : undefined])
     }
+  }
+
+  runningWork(): Promise<RunningWork> {
+    return runningWorkIn([...this.#open.values()])
   }
 
   async closeAll(): Promise<void> {

@@ -35,6 +35,10 @@ export class SessionRegistry {
     this.#folder = services.storage.project(project.root)
   }
 
+  get opened(): Session[] {
+    return [...this.#open.values()].map(({ session }) => session)
+  }
+
   async list(): Promise<SessionSummary[]> {
     const { root } = this.project
     const summaries = new Map<string, SessionSummary>()

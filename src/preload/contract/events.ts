@@ -91,7 +91,17 @@ export interface SessionSummary {
   unread: boolean
 }
 
-export type MenuAction = 'new-session' | 'close-project' | 'settings'
+export type MenuAction =
+  | 'new-session'
+  | 'new-worktree'
+  | 'close-project'
+  | 'settings'
+  | 'palette'
+  | 'sidebar'
+  | 'panel'
+  | 'terminal'
+  | 'next-tab'
+  | 'previous-tab'
 
 export type AppEvent =
   /** Sent only for subscribed sessions. `seq` rises by one; after a gap, subscribe again. */

@@ -1,8 +1,9 @@
 import type { MenuAction } from '#contract/events'
 import { useApp } from './app-state'
-import { closeProject, usableProject } from './projects'
+import { togglePane } from './panes'
+import { activateNeighbour, closeProject, usableProject } from './projects'
 import { sessionsInTab } from './sessions'
-import { useTerminals } from './terminal'
+import { enterOrLeaveTerminal, useTerminals } from './terminal'
 import { closeOverlay, openOverlay } from './view'
 import { newSessionIn, newWorktreeSession } from './worktree-start'
 import { rootsOf, useWorktrees } from './worktrees'
@@ -34,7 +35,12 @@ export function newWorktree(): void {
 /** What the native menu, its keys and the palette have in common. */
 export function runMenuAction(action: MenuAction): void {
   const state = useApp.getState()
-  if (action === 'settings') return openOverlay({ kind: 'settings' })
+  if (action === 'settings' || action === 'palette') return openOverlay({ kind: action })
+  if (action === 'sidebar' || action === 'panel') return togglePane(action)
+  if (action === 'next-tab' || action === 'previous-tab')
+    return activateNeighbour(action === 'next-tab' ? 1 : -1)
+  if (action === 'terminal') return enterOrLeaveTerminal()
+  if (action === 'new-worktree') return newWorktree()
 
   closeOverlay()
   const project = usableProject(state)

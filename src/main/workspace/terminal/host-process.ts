@@ -68,6 +68,13 @@ export class HostProcess {
     return this.#tree.ports()
   }
 
+  /** Whether anything runs besides the host and what it started itself: the shell, and on Windows its console. */
+  async isBusy(): Promise<boolean> {
+    const running = await this.#tree.list()
+    const host = running.find(({ parent }) => parent === process.pid)
+    return running.some((entry) => entry !== host && entry.parent !== host?.pid)
+  }
+
   async startShell(shell: ShellLaunch): Promise<void> {
     const failure = await new Promise<string | null>((resolve) => {
       this.#answer = resolve

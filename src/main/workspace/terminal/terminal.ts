@@ -42,6 +42,10 @@ export class Terminal {
     return this.#host?.ports() ?? []
   }
 
+  async isBusy(): Promise<boolean> {
+    return this.#host?.isBusy() ?? false
+  }
+
   send(request: ViewRequest): void {
     this.#host?.send(request)
   }

@@ -29,6 +29,11 @@ export class Terminals {
     return (await Promise.all([...this.#open.values()].map((terminal) => terminal.ports()))).flat()
   }
 
+  async countBusy(): Promise<number> {
+    const busy = await Promise.all([...this.#open.values()].map((terminal) => terminal.isBusy()))
+    return busy.filter(Boolean).length
+  }
+
   find(id: string): Terminal | undefined {
     return this.#open.get(id)
   }
