@@ -4,7 +4,10 @@ import os from 'node:os'
 import path from 'node:path'
 import { fail, outputOf, root } from '../run.mjs'
 
-const ELECTRON_PACKAGE = path.join(root, 'node_modules', 'electron')
+/** npm may install it beside Coppice. In a new checkout it is not there yet. */
+const ELECTRON_PACKAGE = fs.existsSync(path.join(root, 'package-lock.json'))
+  ? path.join(root, 'node_modules', 'electron')
+  : path.dirname(createRequire(import.meta.url).resolve('electron/package.json'))
 const DIST = path.join(ELECTRON_PACKAGE, 'dist')
 const PATH_FILE = path.join(ELECTRON_PACKAGE, 'path.txt')
 const DOWNLOAD_TIME_LIMIT_MS = 10 * 60_000
@@ -17,6 +20,14 @@ function isInstalled() {
 }
 
 function downloadOfficial() {
+  try {
+    fs.accessSync(ELECTRON_PACKAGE, fs.constants.W_OK)
+  } catch {
+    fail(
+      `Electron has to be put in ${ELECTRON_PACKAGE}, which you cannot write to. Run this, then try again:\n\n` +
+        `  sudo '${process.execPath}' '${path.join(root, 'scripts', 'get-electron.mjs')}'\n`,
+    )
+  }
   console.log('Downloading Electron…')
   outputOf(process.execPath, [path.join(ELECTRON_PACKAGE, 'install.js')], { timeout: DOWNLOAD_TIME_LIMIT_MS })
   return isInstalled()
@@ -48,6 +59,12 @@ function copyFromConda() {
   }
 }
 
+/** Null if the runtime does not start. */
+export function versionOf(executable) {
+  const env = { ...process.env, ELECTRON_RUN_AS_NODE: '1' }
+  return outputOf(executable, ['-p', 'process.versions.electron'], { env })?.trim() ?? null
+}
+
 /** Makes sure that there is an Electron runtime, says which, and returns its executable. */
 export function installElectron() {
   const override = process.env.ELECTRON_OVERRIDE_DIST_PATH
@@ -59,12 +76,11 @@ export function installElectron() {
   }
 
   const executable = createRequire(import.meta.url)('electron')
-  const env = { ...process.env, ELECTRON_RUN_AS_NODE: '1' }
-  const version = outputOf(executable, ['-p', 'process.versions.electron'], { env })
+  const version = versionOf(executable)
   if (!version) {
     const remedy = override ? 'Correct ELECTRON_OVERRIDE_DIST_PATH' : 'Delete node_modules'
     fail(`${executable} does not start. ${remedy} and try again.`)
   }
-  console.log(`Using Electron ${version.trim()}`)
+  console.log(`Using Electron ${version}`)
   return executable
 }

@@ -1,12 +1,13 @@
 import { fail, isRoot, outputOf, run } from '../run.mjs'
 
-const TO_RUN = ['libgtk-3-0', 'libnss3', 'libasound2', 'libgbm1', 'libsecret-1-0']
-const SANDBOX = ['bubblewrap', 'socat']
+export const TO_RUN = ['libgtk-3-0', 'libnss3', 'libasound2', 'libgbm1', 'libsecret-1-0']
+export const SANDBOX = ['bubblewrap', 'socat']
 const TO_TEST = ['git', 'openssl', 'procps', 'gnome-keyring', 'dbus-x11', 'fonts-noto-cjk']
+const TO_TEST_PACKAGES = ['desktop-file-utils', 'xdotool', 'zip']
 const VIRTUAL_DISPLAY = ['xvfb', 'xauth']
 
 /** Newer Debian and Ubuntu releases add `t64` to some library names. */
-const spellings = (name) => [`${name}t64`, name]
+export const spellings = (name) => [`${name}t64`, name]
 
 function isInstalled(name) {
   return spellings(name).some((spelling) =>
@@ -20,12 +21,13 @@ function availableName(name) {
   return spellings(name).find((spelling) => outputOf('apt-cache', ['show', spelling])) ?? name
 }
 
-export function installSystemPackages({ tests, virtualDisplay }) {
+export function installSystemPackages({ tests, packages, virtualDisplay }) {
   if (process.platform !== 'linux') return
   const needed = [
     ...TO_RUN,
     ...SANDBOX,
     ...(tests ? TO_TEST : []),
+    ...(packages ? TO_TEST_PACKAGES : []),
     ...(virtualDisplay ? VIRTUAL_DISPLAY : []),
   ]
   if (!outputOf('apt-get', ['--version'])) {

@@ -1,7 +1,7 @@
-import { execFileSync } from 'node:child_process'
 import { readdirSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { call, lastResult, messageText, results } from '../support/model-server'
+import { registryAccess } from '../support/registry'
 import { commitAll, FAILING_PROJECT } from '../support/repository'
 import { writeFiles } from '../support/scratch'
 import { logFiles } from '../support/stored'
@@ -63,15 +63,6 @@ export default function App() {
   )
 }
 `
-
-/** The one test that installs packages needs to reach the registry as this machine does. */
-function registryAccess(): Record<string, string | undefined> {
-  const setting = (name: string) => execFileSync('npm', ['config', 'get', name], { encoding: 'utf8' }).trim()
-  const network = Object.entries(process.env).filter(([name]) =>
-    /^(NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i.test(name),
-  )
-  return { ...Object.fromEntries(network), npm_config_registry: setting('registry') }
-}
 
 test('makes a React app in an empty folder, serves it, and leaves no process behind', async ({
   launch,

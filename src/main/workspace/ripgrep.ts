@@ -26,9 +26,7 @@ export interface RipgrepOutcome {
 export async function runRipgrep(run: RipgrepRun): Promise<RipgrepOutcome> {
   const { rgPath } = await import('@vscode/ripgrep')
   run.signal?.throwIfAborted()
-  // A program cannot be started from inside Electron's archive.
-  const program = rgPath.replace(/\.asar(?=[\\/])/, '.asar.unpacked')
-  const child = spawn(program, ['--no-config', '--color=never', '--path-separator=/', ...run.args], {
+  const child = spawn(rgPath, ['--no-config', '--color=never', '--path-separator=/', ...run.args], {
     cwd: run.cwd,
     env: run.environment,
     stdio: ['ignore', 'pipe', 'pipe'],

@@ -1,0 +1,15 @@
+import { buildApp } from './package/app.mjs'
+import { npm, outputOf } from './run.mjs'
+import { setUp } from './setup/index.mjs'
+
+const electron = setUp()
+npm('run', '--silent', 'build')
+const { folder, installers } = await buildApp(electron)
+
+if (process.platform === 'linux' && outputOf('dpkg-deb', ['--version'])) {
+  const { buildDeb } = await import('./package/deb.mjs')
+  installers.push(buildDeb(folder))
+} else if (process.platform === 'linux') {
+  console.log('There is no dpkg-deb here, so no .deb was made.')
+}
+console.log(['Made:', folder, ...installers].join('\n  '))
