@@ -113,6 +113,8 @@ export class Desktop {
     app.setAboutPanelOptions({
       applicationName: 'Coppice',
       applicationVersion: app.getVersion(),
+      authors: ['The Coppice contributors'],
+      copyright: 'MIT License',
       iconPath: icon,
     })
     this.#updateMenu()
