@@ -18,15 +18,6 @@ export function processesIn(folder: string): string[] {
   return listing.split('\n').filter((line) => line.includes(folder))
 }
 
-/** The one test that installs packages needs to reach the registry as this machine does. */
-export function registryAccess(): Record<string, string | undefined> {
-  const setting = (name: string) => execFileSync('npm', ['config', 'get', name], { encoding: 'utf8' }).trim()
-  const network = Object.entries(process.env).filter(([name]) =>
-    /^(NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i.test(name),
-  )
-  return { ...Object.fromEntries(network), npm_config_registry: setting('registry') }
-}
-
 export interface LaunchOptions {
   /** After `electron .`. By default the project folder. */
   args?: string[]
@@ -84,7 +75,9 @@ export class App {
   }
 
   async quit() {
-    await this.electron.close()
+    // On macOS the app cannot tell Playwright's quit from the Dock's, and would ask about running work.
+    if (process.platform === 'darwin') this.electron.process().kill()
+    else await this.electron.close()
     await this.exited
   }
 }

@@ -4,10 +4,11 @@ import { existsSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { deferred, everything, hooks, markdown, one, textIn } from '../support/extensions'
 import { lastResult, results } from '../support/model-server'
+import { registryAccess } from '../support/registry'
 import { writeFiles } from '../support/scratch'
 import { done, settingsFile } from '../support/steps'
 import { startWebServer } from '../support/web-server'
-import { expect, registryAccess, test } from './app'
+import { expect, test } from './app'
 
 test('skills, subagents, servers, hooks, plugins and help work from the window', async ({
   launch,

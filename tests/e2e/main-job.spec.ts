@@ -1,10 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { call, lastResult, messageText, results } from '../support/model-server'
+import { registryAccess } from '../support/registry'
 import { commitAll, FAILING_PROJECT } from '../support/repository'
 import { writeFiles } from '../support/scratch'
 import { logFiles } from '../support/stored'
-import { expect, processesIn, registryAccess, test } from './app'
+import { expect, processesIn, test } from './app'
 
 const bash = (command: string, more = {}) => ({ calls: [call('Bash', { command, ...more })] })
 

@@ -17,8 +17,8 @@ const allowedTools = ['Edit', 'Bash']
 
 /** Puts one of this checkout's programs where the project's own would be. */
 function install(root: string, name: string) {
-  // The checkout may be in a part of /tmp that the sandbox leaves closed.
-  const sandbox = { filesystem: { allowRead: [realpathSync('node_modules')] } }
+  // The checkout may be in a part of /tmp that the sandbox leaves closed. A server still cannot write it.
+  const sandbox = { filesystem: { allowWrite: [realpathSync('node_modules')] } }
   writeFiles(root, settingsFile({ sandbox }, '.costrict/settings.local.json'))
   mkdirSync(path.join(root, 'node_modules/.bin'), { recursive: true })
   symlinkSync(
