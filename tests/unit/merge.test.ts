@@ -1,6 +1,11 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { mergeLines } from '../../src/main/undo/merge'
+import { mergeFavouringTheirs } from '../../src/main/undo/merge'
+
+async function mergeLines(base: Buffer, ours: Buffer, theirs: Buffer) {
+  const result = await mergeFavouringTheirs(base, ours, theirs)
+  return result && !result.hasClash ? result.content : null
+}
 
 const merged = async (...sides: [string, string, string]) => {
   const [base, ours, theirs] = sides.map((side) => Buffer.from(side.replaceAll(' ', '\n')))

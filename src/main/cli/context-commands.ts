@@ -1,18 +1,8 @@
-import type { ContextCategory } from '#contract/context'
+import { CATEGORY_NAMES } from '#contract/context'
 import type { SlashCommand } from './slash-commands'
 
 const BAR_WIDTH = 20
 const MAX_SUBJECT_CHARACTERS = 80
-const CATEGORY_NAMES: Record<ContextCategory, string> = {
-  system: 'System prompt',
-  tools: 'Tools',
-  skills: 'Skills and subagents',
-  instructions: 'Instructions',
-  memory: 'Memory',
-  summary: 'Summary',
-  messages: 'Messages',
-  results: 'Tool results',
-}
 
 function figure(tokens: number): string {
   return tokens.toLocaleString('en-US')

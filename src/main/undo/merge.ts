@@ -79,9 +79,3 @@ export async function mergeFavouringTheirs(
   const content = Buffer.from([...pieces, lines.slice(position)].flat().join('\n'), 'latin1')
   return { content, hasClash: kept.length < own.length }
 }
-
-/** Both sides' changes to `base`, or `null` where they touch the same lines. */
-export async function mergeLines(base: Buffer, ours: Buffer, theirs: Buffer): Promise<Buffer | null> {
-  const merged = await mergeFavouringTheirs(base, ours, theirs)
-  return merged && !merged.hasClash ? merged.content : null
-}

@@ -3,9 +3,8 @@ import path from 'node:path'
 import { isInside, shownPath } from '../system/paths'
 import { mapSideBySide } from '../system/side-by-side'
 import { explaining } from './file-errors'
-import { readStart } from './files'
 import { runRipgrep, type RipgrepOutcome, type RipgrepRun } from './ripgrep'
-import { detectFormatOfStart } from './text'
+import { batchesByEncoding, NOT_UTF8 } from './search-encodings'
 
 export const MAX_SEARCH_SECONDS = 30
 /** Larger files are searched only when they are named. */
@@ -14,17 +13,6 @@ const MAX_MATCHED_FILES = 20_000
 const MAX_LEGACY_FILES = 2000
 const MAX_LINE_BYTES = 500
 const IGNORE_CHECK_MS = 2000
-const ENCODING_SAMPLE_BYTES = 256 * 1024
-/** Windows allows a command line of 32,767 characters. */
-const MAX_BATCH_CHARACTERS = 16_000
-const MAX_BATCH_FILES = 50
-
-/** A lead byte with too few or too many bytes after it, or a byte that cannot start a character. */
-const NOT_UTF8 = [
-  String.raw`(?-u)(?:[\xC2-\xF4]|[\xE0-\xF4][\x80-\xBF])(?:[^\x80-\xBF]|$)`,
-  String.raw`(?:^|[\x00-\x7F]|[\xC2-\xDF][\x80-\xBF]|[\xE0-\xEF][\x80-\xBF]{2})[\x80-\xBF]`,
-  String.raw`[\xC0\xC1\xF5-\xFF]`,
-].join('|')
 
 export interface SearchScope {
   /** A real path. Results are relative to it, with `/`. */
@@ -276,38 +264,6 @@ function withPath(onRecord: (file: string, rest: string) => boolean): RipgrepRun
     start = ''
     return onRecord(file.slice('./'.length), record.slice(end + 1))
   }
-}
-
-/** Runs of files that share an encoding, each with the arguments that search them. */
-async function* batchesByEncoding(
-  folder: string,
-  files: readonly string[],
-): AsyncGenerator<{ files: string[]; args: string[] }> {
-  let batch: string[] = []
-  let encoding = ''
-  // The prefix keeps a file named "-" from meaning standard input.
-  const finished = (): { files: string[]; args: string[] } => ({
-    files: batch,
-    args: [`--encoding=${encoding}`, '--', ...batch.map((file) => `./${file}`)],
-  })
-  for (const file of files) {
-    const own = await encodingLabel(path.join(folder, file))
-    const full = batch.length >= MAX_BATCH_FILES || batch.join().length > MAX_BATCH_CHARACTERS
-    if (batch.length > 0 && (full || own !== encoding)) {
-      yield finished()
-      batch = []
-    }
-    encoding = own
-    batch.push(file)
-  }
-  if (batch.length > 0) yield finished()
-}
-
-/** The name that ripgrep has for a file's encoding. It handles byte order marks itself. */
-async function encodingLabel(file: string): Promise<string> {
-  const format = await readStart(file, ENCODING_SAMPLE_BYTES).then(detectFormatOfStart, () => null)
-  if (!format || format.bom || format.encoding === 'utf-8') return 'auto'
-  return format.encoding === 'cp950' ? 'big5' : format.encoding
 }
 
 function byName(a: string, b: string): number {

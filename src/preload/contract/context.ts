@@ -87,3 +87,15 @@ export const contextCommands = {
     session.extend({ id: z.string(), text: z.string().trim().min(1).max(MAX_SUMMARY_CHARACTERS) }),
   ).returns<void>(),
 }
+
+/** In English, for the command line and the window. */
+export const CATEGORY_NAMES: Record<ContextCategory, string> = {
+  system: 'System prompt',
+  tools: 'Tools',
+  skills: 'Skills and subagents',
+  instructions: 'Instructions',
+  memory: 'Memory',
+  summary: 'Summary',
+  messages: 'Messages',
+  results: 'Tool results',
+}

@@ -91,3 +91,16 @@ export const previewCommands = {
     image: ImagePart
   } | null>(),
 }
+
+export const BROWSER_ACTIONS = [
+  'navigate',
+  'tree',
+  'click',
+  'type',
+  'scroll',
+  'resize',
+  'wait',
+  'screenshot',
+  'console',
+  'compare',
+] as const

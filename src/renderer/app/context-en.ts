@@ -1,3 +1,5 @@
+import { CATEGORY_NAMES } from '#contract/context'
+
 export const contextEn = {
   context: {
     title: 'Context',
@@ -10,16 +12,7 @@ export const contextEn = {
     unknownWindow:
       'The size of this model’s window is unknown. Set it in Settings, or Coppice learns it when it fills.',
     contents: 'What fills the context',
-    category: {
-      system: 'System prompt',
-      tools: 'Tools',
-      skills: 'Skills and subagents',
-      instructions: 'Instructions',
-      memory: 'Memory',
-      summary: 'Summary',
-      messages: 'Messages',
-      results: 'Tool results',
-    },
+    category: CATEGORY_NAMES,
     compact: 'Compact',
     compacting: 'Compacting…',
     cleared: 'Cleared old tool output',

@@ -1,18 +1,8 @@
 import { z } from 'zod'
+import { BROWSER_ACTIONS } from '#contract/preview'
 
 export const browserInput = z.object({
-  action: z.enum([
-    'navigate',
-    'tree',
-    'click',
-    'type',
-    'scroll',
-    'resize',
-    'wait',
-    'screenshot',
-    'console',
-    'compare',
-  ]),
+  action: z.enum(BROWSER_ACTIONS),
   url: z.string().optional(),
   target: z.string().optional().describe('A ref such as e12, or a CSS selector'),
   text: z.string().optional(),

@@ -1,3 +1,4 @@
+import { BROWSER_ACTIONS } from '#contract/preview'
 import type { CallRow } from '#contract/transcript'
 import { relativeTo } from '../../ui/paths'
 
@@ -24,26 +25,13 @@ const ACTIONS = {
   ExitPlanMode: 'propose',
 } as const
 
-const BROWSING = [
-  'navigate',
-  'tree',
-  'click',
-  'type',
-  'scroll',
-  'resize',
-  'wait',
-  'screenshot',
-  'console',
-  'compare',
-] as const
-
 type Action =
-  (typeof ACTIONS)[keyof typeof ACTIONS] | (typeof BROWSING)[number] | 'create' | 'start' | 'other'
+  (typeof ACTIONS)[keyof typeof ACTIONS] | (typeof BROWSER_ACTIONS)[number] | 'create' | 'start' | 'other'
 
 const actionsByTool = new Map<string, Action>(Object.entries(ACTIONS))
 
 export function actionOf({ tool, action, details }: CallRow): Action {
-  if (tool === 'Browser') return BROWSING.find((name) => name === action) ?? 'other'
+  if (tool === 'Browser') return BROWSER_ACTIONS.find((name) => name === action) ?? 'other'
   if (details?.kind === 'edit' && details.created) return 'create'
   if (details?.kind === 'command' && details.ended === 'background') return 'start'
   return actionsByTool.get(tool) ?? 'other'
