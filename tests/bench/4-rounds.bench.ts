@@ -1,0 +1,48 @@
+import { setTimeout as delay } from 'node:timers/promises'
+import { test } from '../e2e/app'
+import { call } from '../support/model-server'
+import { commitAll } from '../support/repository'
+import { writeFiles } from '../support/scratch'
+import { mb, report } from './figures'
+import { liveHeapOf, memoryOf } from './gauges'
+import { openSession, storeSession } from './stored-sessions'
+
+const WARM_UPS = 10
+const ROUNDS = 50
+const SOURCE = Array.from({ length: 400 }, (_, line) => `export const rate${line} = ${line}\n`).join('')
+
+test('rounds', async ({ home, project, launch, model }) => {
+  writeFiles(project, { 'rates.ts': SOURCE })
+  commitAll(project)
+  const long = storeSession(home, project, 'Long', 10_000)
+  const editing = { ...storeSession(home, project, 'Editing', 4), ending: 'The rates have new names.' }
+  const write = call('Write', { file_path: 'rates.ts', content: SOURCE.replaceAll('0 =', '0Percent =') })
+  model.script({ calls: [call('Read', { file_path: 'rates.ts' }), write] }, { text: editing.ending })
+  const app = await launch({ args: [project, '--trust', '--allowedTools', 'Write'] })
+  await app.send('Rename the rates')
+  await app.conversation.getByText(editing.ending).waitFor()
+
+  const after = async (rounds: number) => {
+    for (let round = 0; round < rounds; round++) {
+      await openSession(app, long)
+      await openSession(app, editing)
+      // A locator would keep each editor that it has found alive.
+      await app.page.waitForFunction(
+        () => document.querySelector('.monaco-diff-editor .line-insert') !== null,
+      )
+    }
+    await delay(1000)
+    const heap = await liveHeapOf(app)
+    await delay(1000)
+    return { heap, all: await memoryOf(app) }
+  }
+  const first = await after(WARM_UPS)
+  const last = await after(ROUNDS)
+  for (const [name, key] of [
+    ['Memory', 'all'],
+    ['Live heap', 'heap'],
+  ] as const) {
+    const figure = `${mb(first[key])} to ${mb(last[key])}`
+    report(`${name} over 50 rounds`, figure, 'Flat: within 10%', last[key] <= 1.1 * first[key])
+  }
+})

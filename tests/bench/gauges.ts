@@ -1,0 +1,68 @@
+import { readFile } from 'node:fs/promises'
+import { setTimeout as delay } from 'node:timers/promises'
+import type { App } from '../e2e/app'
+
+const KEY_INTERVAL_MS = 80
+/** Chromium reports no event that was quicker. */
+const QUICKEST_EVENT_MS = 16
+
+/** Of all the app's processes. On Linux, pages that they share count once. */
+export async function memoryOf({ electron }: App): Promise<number> {
+  const metrics = await electron.evaluate(({ app }) => app.getAppMetrics())
+  let kilobytes = 0
+  for (const { pid, memory } of metrics) {
+    const rollup = await readFile(`/proc/${pid}/smaps_rollup`, 'utf8').catch(() => '')
+    kilobytes += Number(/^Pss:\s+(\d+)/m.exec(rollup)?.[1] ?? memory.workingSetSize)
+  }
+  return kilobytes * 1024
+}
+
+/** Collects garbage in main and the page, and gives what their JavaScript heaps still hold. */
+export async function liveHeapOf({ electron, page }: App): Promise<number> {
+  const inMain = await electron.evaluate(() => {
+    process.getBuiltinModule('v8').setFlagsFromString('--expose-gc')
+    process.getBuiltinModule('vm').runInNewContext('gc')()
+    return process.memoryUsage().heapUsed
+  })
+  const devtools = await page.context().newCDPSession(page)
+  await devtools.send('HeapProfiler.collectGarbage')
+  const { usedSize } = await devtools.send('Runtime.getHeapUsage')
+  await devtools.detach()
+  return inMain + usedSize
+}
+
+/** The returned function gives the longest gap since, between two ticks of a 4 ms timer in main. */
+export async function watchStalls({ electron }: App): Promise<() => Promise<number>> {
+  const watch = await electron.evaluateHandle(() => {
+    let last = performance.now()
+    const state = {
+      longest: 0,
+      timer: setInterval(() => {
+        state.longest = Math.max(state.longest, performance.now() - last)
+        last = performance.now()
+      }, 4),
+    }
+    return state
+  })
+  return () => watch.evaluate(({ longest, timer }) => (clearInterval(timer), longest))
+}
+
+/** Types into the message box until `isDone`. Gives each key's time to the screen, by the Event Timing API. */
+export async function typeUntil(app: App, isDone: (keys: number) => boolean): Promise<number[]> {
+  const text = 'and then look at the totals again '
+  await app.message.focus()
+  const slow = await app.page.evaluateHandle((durationThreshold) => {
+    const times: number[] = []
+    new PerformanceObserver((list) => {
+      for (const { name, duration } of list.getEntries()) if (name === 'keydown') times.push(duration)
+    }).observe({ type: 'event', durationThreshold } as PerformanceObserverInit)
+    return times
+  }, QUICKEST_EVENT_MS)
+
+  let keys = 0
+  while (!isDone(keys))
+    await Promise.all([app.page.keyboard.type(text[keys++ % text.length]!), delay(KEY_INTERVAL_MS)])
+  await delay(300)
+  const times = await slow.jsonValue()
+  return Array.from({ length: keys }, (_, index) => times[index] ?? QUICKEST_EVENT_MS)
+}
