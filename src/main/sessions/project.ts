@@ -160,6 +160,7 @@ export class Project {
   async close(): Promise<void> {
     await Promise.all([
       this.#settingsFiles.close(),
+      this.files.close(),
       this.tracker.close(),
       this.terminals.close(),
       this.languageServers.close(),

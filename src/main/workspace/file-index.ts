@@ -1,78 +1,98 @@
-import type { Snapshot } from 'fuzzysort'
+import type { Worker } from 'node:worker_threads'
+import type { CompletionRequest } from './completion-thread'
+import startThread from './completion-thread?nodeWorker'
 import type { WorkspaceSearch } from './search'
 
-const MAX_COMPLETIONS = 20
-const MAX_FILES = 50_000
+const MAX_FILES = 200_000
 const FRESH_MS = 5000
+/** Listing more than this again would hold a key up, so the old listing answers meanwhile. */
+const QUICKLY_LISTED_FILES = 10_000
+/** The thread takes about a kilobyte for each file. */
+const IDLE_MS = 5 * 60_000
 
-interface Listing {
-  /** Files and folders, shallow ones first. */
-  paths: string[]
-  searchable?: Snapshot
+/** One thread, and the listing that it holds. */
+class Completer {
+  readonly #search: WorkspaceSearch
+  readonly #thread: Worker = startThread({})
+  readonly #waiting: { resolve: (paths: string[]) => void; reject: (error: Error) => void }[] = []
+  #listing: Promise<void> | null = null
+  #fileCount = 0
+  #staleAt = 0
+  #ending: Error | null = null
+
+  constructor(search: WorkspaceSearch) {
+    this.#search = search
+    this.#thread.on('message', (paths: string[]) => this.#waiting.shift()?.resolve(paths))
+    this.#thread.on('error', (error: Error) => (this.#ending = error))
+    this.#thread.on('exit', () => {
+      this.#ending ??= new Error('The list of files has been closed.')
+      for (const { reject } of this.#waiting.splice(0)) reject(this.#ending)
+    })
+    this.#thread.unref()
+  }
+
+  get hasEnded(): boolean {
+    return this.#ending !== null
+  }
+
+  async complete(query: string): Promise<string[]> {
+    if (Date.now() >= this.#staleAt) {
+      this.#listing ??= this.#list().finally(() => (this.#listing = null))
+      if (this.#fileCount <= QUICKLY_LISTED_FILES) await this.#listing
+      // The next key tries again.
+      else this.#listing.catch(() => undefined)
+    }
+    if (this.#ending) throw this.#ending
+    this.#thread.ref()
+    try {
+      return await new Promise((resolve, reject) => {
+        this.#waiting.push({ resolve, reject })
+        this.#post({ query })
+      })
+    } finally {
+      if (this.#waiting.length === 0) this.#thread.unref()
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.#thread.terminate()
+  }
+
+  async #list(): Promise<void> {
+    const { items } = await this.#search.files({ folder: this.#search.root }, { limit: MAX_FILES })
+    this.#post({ listing: items.join('\0') })
+    this.#fileCount = items.length
+    // A larger project is listed less often, so that listing does not compete with typing.
+    this.#staleAt = Date.now() + FRESH_MS * Math.max(1, items.length / (5 * QUICKLY_LISTED_FILES))
+  }
+
+  #post(request: CompletionRequest): void {
+    this.#thread.postMessage(request)
+  }
 }
 
 /** Completes `@` mentions from the workspace's files, leaving out ignored ones. */
 export class FileIndex {
   readonly #search: WorkspaceSearch
-  #listing: Promise<Listing> | null = null
-  #staleAt = 0
+  #completer: Completer | null = null
+  #idleTimer: NodeJS.Timeout | undefined
 
   constructor(search: WorkspaceSearch) {
     this.#search = search
   }
 
   /** The best matches, relative and with `/`. Folders end in `/`. */
-  async complete(query: string): Promise<string[]> {
-    const wanted = query.trim().replaceAll('\\', '/').replace(/^\.\//, '')
-    const listing = await this.#current()
-    if (wanted === '' || (wanted.endsWith('/') && listing.paths.includes(wanted))) {
-      return listing.paths
-        .filter((entry) => entry !== wanted && entry.startsWith(wanted))
-        .slice(0, MAX_COMPLETIONS)
-    }
-    const { default: fuzzysort } = await import('fuzzysort')
-    listing.searchable ??= fuzzysort.snapshot(listing.paths)
-    return fuzzysort
-      .go(wanted, listing.searchable, { limit: MAX_COMPLETIONS, threshold: 0 })
-      .map(({ target }) => target)
+  complete(query: string): Promise<string[]> {
+    clearTimeout(this.#idleTimer)
+    this.#idleTimer = setTimeout(() => void this.close(), IDLE_MS).unref()
+    if (!this.#completer || this.#completer.hasEnded) this.#completer = new Completer(this.#search)
+    return this.#completer.complete(query)
   }
 
-  #current(): Promise<Listing> {
-    if (this.#listing && Date.now() < this.#staleAt) return this.#listing
-    this.#staleAt = Infinity
-    this.#listing = this.#list()
-    return this.#listing
+  async close(): Promise<void> {
+    clearTimeout(this.#idleTimer)
+    const completer = this.#completer
+    this.#completer = null
+    await completer?.close()
   }
-
-  async #list(): Promise<Listing> {
-    try {
-      const { items } = await this.#search.files({ folder: this.#search.root }, { limit: MAX_FILES })
-      this.#staleAt = Date.now() + FRESH_MS
-      return { paths: shallowFirst([...foldersOf(items), ...items]) }
-    } catch (error) {
-      this.#listing = null
-      throw error
-    }
-  }
-}
-
-function foldersOf(files: readonly string[]): Set<string> {
-  const folders = new Set<string>()
-  for (const file of files) {
-    for (let end = file.lastIndexOf('/'); end > 0; end = file.lastIndexOf('/', end - 1)) {
-      const folder = file.slice(0, end + 1)
-      if (folders.has(folder)) break
-      folders.add(folder)
-    }
-  }
-  return folders
-}
-
-/** By depth. At each depth, folders come before files, and hidden entries last. */
-function shallowFirst(paths: readonly string[]): string[] {
-  const ranked = paths.map((entry) => {
-    const depth = entry.slice(0, -1).split('/').length
-    return { entry, rank: depth * 4 + (/(?:^|\/)\./.test(entry) ? 2 : 0) + (entry.endsWith('/') ? 0 : 1) }
-  })
-  return ranked.sort((a, b) => a.rank - b.rank || (a.entry < b.entry ? -1 : 1)).map(({ entry }) => entry)
 }
