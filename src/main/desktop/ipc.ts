@@ -30,10 +30,12 @@ export function refusalOf(error: unknown): Refusal {
 export function serveCommands(window: MainWindow, handlers: Promise<Handlers<CommandName>>): void {
   ipcMain.handle(
     COMMAND_CHANNEL,
-    async (event, name: unknown, input: unknown): Promise<CommandReply<unknown>> => {
+    async (event, name: unknown, input: unknown): Promise<CommandReply<unknown> | string> => {
       try {
         if (!isFromPage(event, window)) throw new Refusal('bad-request', 'unknown sender')
-        return { ok: true, value: await dispatch(await handlers, name, input) }
+        const reply = { ok: true as const, value: await dispatch(await handlers, name, input) }
+        // Objects are copied one by one, twice over, on their way to the page. A transcript has thousands.
+        return name === 'session.subscribe' ? JSON.stringify(reply) : reply
       } catch (error) {
         const { code, detail } = refusalOf(error)
         return { ok: false, code, detail }

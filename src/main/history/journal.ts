@@ -39,7 +39,8 @@ export function turnsOf(entries: readonly Entry[]): Map<string, string> {
 /** The restores that have ended, oldest first. */
 export function restoresOf(entries: readonly Entry[]): Restore[] {
   const intents = new Map<string, EntryOf<'restore'>>()
-  return entries.flatMap((entry) => {
+  const steps = entries.filter(({ type }) => type === 'restore' || type === 'restore-end')
+  return steps.flatMap((entry) => {
     if (entry.type === 'restore') intents.set(entry.id, entry)
     const intent = entry.type === 'restore-end' && intents.get(entry.restore)
     return intent ? { intent, end: entry } : []
@@ -73,8 +74,8 @@ export function journalOf(entries: readonly Entry[]): JournalChange[] {
     restores.flatMap(({ intent, end }) => (end.interrupted ? [] : intent.passesOver)),
   )
 
-  return entries.flatMap((entry) => {
-    if (entry.type !== 'changes') return []
+  const recorded = entries.filter((entry) => entry.type === 'changes')
+  return recorded.flatMap((entry) => {
     const shared = { entry: entry.id, callId: entry.callId, by: entry.by, turn: turns.get(entry.id) ?? '' }
     return entry.files.map((change, position) => {
       const id = changeId(entry.id, position)

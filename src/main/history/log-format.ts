@@ -1,3 +1,4 @@
+import { z } from 'zod'
 import {
   type Entry,
   entryBodySchema,
@@ -26,12 +27,19 @@ function jsonOf(line: string): unknown {
   }
 }
 
+/** Compiled schemas are several times faster, but compiling them pays only for a long log. */
+const COMPILE_AFTER_LINES = 1000
+let schemas = { link: entryLinkSchema, body: entryBodySchema }
+let parsedLines = 0
+
 /** `null` for a line that is torn or damaged. */
 export function parseEntry(line: string): Entry | null {
   const json = jsonOf(line)
-  const link = entryLinkSchema.safeParse(json)
-  const body = entryBodySchema.safeParse(json)
-  return link.success && body.success ? { ...body.data, ...link.data } : null
+  if (++parsedLines === COMPILE_AFTER_LINES)
+    schemas = { link: z.compile(entryLinkSchema), body: z.compile(entryBodySchema) }
+  const link = schemas.link.safeParse(json)
+  const body = schemas.body.safeParse(json)
+  return link.success && body.success ? Object.assign(body.data, link.data) : null
 }
 
 export function parseHeader(line: string): LogHeader | null {

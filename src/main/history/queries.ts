@@ -34,12 +34,12 @@ export function stillTold(path: readonly Entry[]): readonly Entry[] {
 export function keptStart(path: readonly Entry[]): number {
   const summary = latest(path, 'summary')
   if (!summary) return 0
-  const kept = path.findLastIndex(({ id }) => id === summary.keptFrom)
+  const kept = summary.keptFrom === null ? -1 : path.findLastIndex(({ id }) => id === summary.keptFrom)
   return kept === -1 ? path.lastIndexOf(summary) : kept
 }
 
 export function clearedItems(path: readonly Entry[]): Set<string> {
-  return new Set(path.flatMap((entry) => (entry.type === 'cleared' ? entry.items : [])))
+  return new Set(path.filter((entry) => entry.type === 'cleared').flatMap(({ items }) => items))
 }
 
 /** The hash of a file as the model last read or wrote it, while that content is still in its context. */

@@ -1,6 +1,6 @@
 import { invocationOf } from '#contract/calls'
 import type { Entry, EntryBody, TurnOutcome } from '#contract/entries'
-import { textPart } from '#contract/messages'
+import { textPart, type ToolCall } from '#contract/messages'
 
 export const INTERRUPTED_RESULT =
   'This call was interrupted and its outcome is unknown: it may have run in full, in part or not at all. ' +
@@ -11,9 +11,13 @@ const TURN_ENTRIES = new Set<Entry['type']>(['user', 'context', 'assistant', 're
 
 /** Results for the calls that were left open. They are closed as interrupted and never run again. */
 export function missingResults(path: readonly Entry[]): EntryBody[] {
-  const answered = new Set(path.flatMap((entry) => (entry.type === 'result' ? [entry.callId] : [])))
-  return path
-    .flatMap((entry) => (entry.type === 'assistant' ? entry.calls : []))
+  const answered = new Set<string>()
+  const calls: ToolCall[] = []
+  for (const entry of path) {
+    if (entry.type === 'result') answered.add(entry.callId)
+    else if (entry.type === 'assistant') calls.push(...entry.calls)
+  }
+  return calls
     .filter((call) => !answered.has(call.id))
     .map((call) => ({
       type: 'result',

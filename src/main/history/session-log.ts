@@ -1,34 +1,15 @@
 import { randomBytes } from 'node:crypto'
-import { type FileHandle, open } from 'node:fs/promises'
+import { type FileHandle, open, stat } from 'node:fs/promises'
 import { type Entry, type EntryBody, LOG_VERSION, type LogHeader } from '#contract/entries'
-import { FailureError, messageOf, Refusal } from '#contract/problems'
+import { FailureError, messageOf } from '#contract/problems'
 import { unlessMissing } from '../system/errors'
 import { Locks } from '../system/locks'
 import { writePrivateFile } from '../system/private-files'
-import { entryLine, parseEntry, requireHeader } from './log-format'
+import { entryLine } from './log-format'
+import { readLog } from './read-log'
 import { currentPath } from './tree'
 
 export type NewHeader = Pick<LogHeader, 'id' | 'cwd' | 'forkedFrom'>
-
-async function readLog(file: string): Promise<{ header: LogHeader; entries: Entry[] }> {
-  const handle = await unlessMissing(open(file))
-  if (!handle) throw new Refusal('session-missing', file)
-  try {
-    let header: LogHeader | undefined
-    const entries: Entry[] = []
-    for await (const line of handle.readLines()) {
-      if (!header) header = requireHeader(line, file)
-      else {
-        const entry = parseEntry(line)
-        if (entry) entries.push(entry)
-      }
-    }
-    if (!header) throw new Refusal('session-unreadable', file)
-    return { header, entries }
-  } finally {
-    await handle.close()
-  }
-}
 
 async function endsMidLine(handle: FileHandle): Promise<boolean> {
   const { size } = await handle.stat()
@@ -44,6 +25,8 @@ export class SessionLog {
   #entries: Entry[]
   #path: Entry[]
   #isSaved: boolean
+  /** As last read or written here. A log only grows, so a file of this size holds nothing new. */
+  #bytes = 0
   #handle: FileHandle | null = null
 
   private constructor(file: string, header: LogHeader, entries: Entry[], isSaved: boolean) {
@@ -66,8 +49,10 @@ export class SessionLog {
   }
 
   static async open(file: string): Promise<SessionLog> {
-    const { header, entries } = await readLog(file)
-    return new SessionLog(file, header, entries, true)
+    const { header, entries, bytes } = await readLog(file)
+    const log = new SessionLog(file, header, entries, true)
+    log.#bytes = bytes
+    return log
   }
 
   /** The entries from the root to the newest. The conversation is a function of these. */
@@ -86,9 +71,11 @@ export class SessionLog {
 
   /** Takes in what another process has appended, and returns it. */
   async catchUp(): Promise<Entry[]> {
-    if (!this.#isSaved) return []
+    if (!this.#isSaved || (await unlessMissing(stat(this.file)))?.size === this.#bytes) return []
     const known = new Set(this.#entries.map((entry) => entry.id))
-    this.#entries = (await readLog(this.file)).entries
+    const { entries, bytes } = await readLog(this.file)
+    this.#entries = entries
+    this.#bytes = bytes
     this.#path = currentPath(this.#entries)
     return this.#entries.filter((entry) => !known.has(entry.id))
   }
@@ -137,8 +124,10 @@ export class SessionLog {
       // A torn line stays where it is, closed off, so that nothing in the file is ever rewritten.
       if (await endsMidLine(this.#handle)) await this.#handle.appendFile('\n')
     }
-    await this.#handle.appendFile(entryLine(entry))
+    const line = entryLine(entry)
+    await this.#handle.appendFile(line)
     if (entry.type === 'turn-end' || entry.type === 'restore') await this.#handle.datasync()
+    this.#bytes += Buffer.byteLength(line)
   }
 
   async #closeFile(): Promise<void> {

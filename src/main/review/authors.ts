@@ -18,7 +18,7 @@ export type TimedChange = JournalChange & Write
 /** A log's changes to files and links. Notes in memory are no part of the project. */
 export function timedJournal(entries: readonly Entry[], session?: string): TimedChange[] {
   const times = new Map(
-    entries.flatMap((entry) => (entry.type === 'changes' && !entry.memory ? [[entry.id, entry.at]] : [])),
+    entries.filter((entry) => entry.type === 'changes' && !entry.memory).map(({ id, at }) => [id, at]),
   )
   return journalOf(entries)
     .filter((change) => times.has(change.entry) && !isFolderOnly(change))

@@ -1,18 +1,20 @@
-import { z } from 'zod'
 import type { ToolCall } from './messages'
 
 export const CALL_TOOL = 'CallTool'
-
-const objectSchema = z.record(z.string(), z.unknown())
 
 export interface Invocation {
   name: string
   input: Record<string, unknown>
 }
 
+function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
 function objectFrom(value: unknown): Record<string, unknown> {
   try {
-    return objectSchema.parse(typeof value === 'string' ? JSON.parse(value) : value)
+    const parsed: unknown = typeof value === 'string' ? JSON.parse(value) : value
+    return isObject(parsed) ? parsed : {}
   } catch {
     // The tool's own schema then names what is missing.
     return {}

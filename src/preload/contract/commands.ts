@@ -149,10 +149,11 @@ export type CommandReply<Output> =
 
 /** What the preload script puts on `window.coppice`. */
 export interface Bridge {
+  /** A text is the reply as JSON. */
   invoke<Name extends CommandName>(
     name: Name,
     input: CommandInput<Name>,
-  ): Promise<CommandReply<CommandOutput<Name>>>
+  ): Promise<CommandReply<CommandOutput<Name>> | string>
   subscribe(listener: (event: AppEvent) => void): () => void
   /** Where a dropped file or folder is on disk. */
   pathOf(file: File): string

@@ -17,7 +17,8 @@ export async function request<Name extends CommandName>(
   input: CommandInput<Name>,
 ): Promise<Reply<Name>> {
   try {
-    return await window.coppice.invoke(name, input)
+    const reply = await window.coppice.invoke(name, input)
+    return typeof reply === 'string' ? (JSON.parse(reply) as Reply<Name>) : reply
   } catch (error) {
     return { ok: false, code: 'internal', detail: messageOf(error) }
   }

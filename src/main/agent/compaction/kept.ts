@@ -84,7 +84,7 @@ export function pinnedMessages(path: readonly Entry[]): Set<string> {
 /** The summary in force, with the user's last edit of it. */
 export function currentSummary(path: readonly Entry[]): EntryOf<'summary'> | undefined {
   const summary = latest(path, 'summary')
-  const edit = summary && latest(path, 'summary-edit', (entry) => entry.summary === summary.id)
+  const edit = summary && latest(sinceSummary(path), 'summary-edit', (entry) => entry.summary === summary.id)
   return edit ? { ...summary, text: edit.text } : summary
 }
 
@@ -103,16 +103,20 @@ export function carriedMessages(path: readonly Entry[]): { entry: Entry; parts: 
     'context',
     ({ topic }) => topic === 'init',
   )
-  return path.slice(0, keptStart(path)).flatMap((entry) => {
-    if (entry.type === 'assistant' && pinned.has(entry.id)) {
-      return { entry, parts: [contextPart(`The user pinned this reply of yours:\n${entry.text}`)] }
-    }
-    if (entry.type === 'context' && entry.id === task?.id) return { entry, parts: entry.parts }
-    if (entry.type !== 'user' || !(pinned.has(entry.id) || requests.has(entry.id))) return []
-    const characters = pinned.has(entry.id) ? undefined : requests.get(entry.id)
-    if (characters === undefined) return { entry, parts: entry.parts }
-    return { entry, parts: [textPart(withoutMiddle(textOf(entry.parts), characters))] }
-  })
+  const isNamed = ({ id }: Entry): boolean => pinned.has(id) || requests.has(id) || id === task?.id
+  return path
+    .slice(0, keptStart(path))
+    .filter(isNamed)
+    .flatMap((entry) => {
+      if (entry.type === 'assistant' && pinned.has(entry.id)) {
+        return { entry, parts: [contextPart(`The user pinned this reply of yours:\n${entry.text}`)] }
+      }
+      if (entry.type === 'context' && entry.id === task?.id) return { entry, parts: entry.parts }
+      if (entry.type !== 'user' || !(pinned.has(entry.id) || requests.has(entry.id))) return []
+      const characters = pinned.has(entry.id) ? undefined : requests.get(entry.id)
+      if (characters === undefined) return { entry, parts: entry.parts }
+      return { entry, parts: [textPart(withoutMiddle(textOf(entry.parts), characters))] }
+    })
 }
 
 /** What stands in for the summarised part of the conversation. */
