@@ -1,5 +1,6 @@
 import { parentPort } from 'node:worker_threads'
 import fuzzysort from 'fuzzysort'
+import { PathShortlist } from './path-shortlist'
 
 /** A listing has NUL between its paths, and gets no answer. Queries are answered in order. */
 export type CompletionRequest = { listing: string } | { query: string }
@@ -9,13 +10,13 @@ const MAX_COMPLETIONS = 20
 let files = new Set<string>()
 /** Files and folders, shallow ones first. */
 let paths: string[] = []
-let searchable = fuzzysort.snapshot(paths)
+let shortlist = new PathShortlist(paths)
 
 function take(listed: string[]): void {
   if (listed.length === files.size && listed.every((file) => files.has(file))) return
   files = new Set(listed)
   paths = shallowFirst([...foldersOf(listed), ...listed])
-  searchable = fuzzysort.snapshot(paths)
+  shortlist = new PathShortlist(paths)
 }
 
 function complete(query: string): string[] {
@@ -23,7 +24,7 @@ function complete(query: string): string[] {
   if (wanted === '' || (wanted.endsWith('/') && paths.includes(wanted)))
     return paths.filter((entry) => entry !== wanted && entry.startsWith(wanted)).slice(0, MAX_COMPLETIONS)
   return fuzzysort
-    .go(wanted, searchable, { limit: MAX_COMPLETIONS, threshold: 0 })
+    .go(wanted, shortlist.for(wanted), { limit: MAX_COMPLETIONS, threshold: 0 })
     .map(({ target }) => target)
 }
 

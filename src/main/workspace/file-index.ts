@@ -7,7 +7,7 @@ const MAX_FILES = 200_000
 const FRESH_MS = 5000
 /** Listing more than this again would hold a key up, so the old listing answers meanwhile. */
 const QUICKLY_LISTED_FILES = 10_000
-/** The thread takes about a kilobyte for each file. */
+/** The thread of a large project takes tens of megabytes. */
 const IDLE_MS = 5 * 60_000
 
 /** One thread, and the listing that it holds. */

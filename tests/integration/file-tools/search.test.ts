@@ -4,6 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { globTool } from '../../../src/main/tools/glob'
 import { MAX_RESULT_CHARACTERS } from '../../../src/main/tools/tool'
 import { FileIndex } from '../../../src/main/workspace/file-index'
+import { PathShortlist } from '../../../src/main/workspace/path-shortlist'
 import { fileTools } from '../../support/file-tools'
 import { scratchFolder } from '../../support/folder'
 
@@ -162,6 +163,14 @@ describe('@ completion', () => {
     expect(await index.complete('pgtsx')).toEqual(['src/[id]/page.tsx'])
     expect(await index.complete('说明')).toEqual(['文档/说明.md'])
     expect(await index.complete('node_modules')).toEqual([])
+  })
+
+  test('in a large project, the closest of many matches are the ones scored', () => {
+    const scattered = Array.from({ length: 12_000 }, (_, index) => `cats/art/${index}.ts`)
+    const shortlist = new PathShortlist([...scattered, 'cart/index.ts', 'shop/Cárt.ts', '文档/说明.md'])
+    expect(shortlist.for('cart').slice(0, 3)).toEqual(['shop/Cárt.ts', 'cart/index.ts', 'cats/art/0.ts'])
+    expect(shortlist.for('cart shop')).toEqual(['shop/Cárt.ts'])
+    expect(shortlist.for('说明')).toEqual(['文档/说明.md'])
   })
 
   test('gives twenty at most, and sees a new file after a few seconds', async () => {
