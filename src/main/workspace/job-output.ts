@@ -2,12 +2,16 @@ import type { Readable } from 'node:stream'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Secrets } from '../system/secrets'
 import { waitFor } from '../system/waiting'
+import { holdYoungHeap } from '../system/young-heap'
 import { OutputCleaner } from './output-cleaner'
 import { EXCERPT_CHARACTERS, OutputExcerpt, tailOf } from './output-excerpt'
 import type { OutputFile } from './output-file'
 
 export const LATEST_CHARACTERS = 8000
 const SHOW_EVERY_MS = 100
+/** Nobody reads this much as it passes, and drawing it costs the window time and memory. */
+const FLOOD_CHARACTERS = 10_000_000
+const SHOW_FLOOD_EVERY_MS = 1000
 const DRAIN_MS = 100
 
 export interface JobOutputOptions {
@@ -85,6 +89,10 @@ export class JobOutput {
     if (this.#length > EXCERPT_CHARACTERS) await this.#options.file.flush()
   }
 
+  get #isFlood(): boolean {
+    return this.#length > FLOOD_CHARACTERS
+  }
+
   get #unfinished(): string {
     return this.#cleaners.map((cleaner) => cleaner.peek()).join('')
   }
@@ -113,18 +121,23 @@ export class JobOutput {
     this.#showSoon()
     if (!text) return
     this.#unread.add(text)
-    this.#latest += text
+    this.#latest = text.length > LATEST_CHARACTERS ? text : this.#latest + text
     if (this.#latest.length > 2 * LATEST_CHARACTERS) this.#latest = tailOf(this.#latest, LATEST_CHARACTERS)
+    const wasFlood = this.#isFlood
     this.#length += text.length
+    if (this.#isFlood && !wasFlood) void this.closed.then(holdYoungHeap())
     this.#options.file.add(text)
     if (this.#length > EXCERPT_CHARACTERS) void this.#options.file.flush()
   }
 
   #showSoon(): void {
     if (!this.#show) return
-    this.#showTimer ??= setTimeout(() => {
-      this.#showTimer = undefined
-      this.#show?.(this.latest)
-    }, SHOW_EVERY_MS)
+    this.#showTimer ??= setTimeout(
+      () => {
+        this.#showTimer = undefined
+        this.#show?.(this.latest)
+      },
+      this.#isFlood ? SHOW_FLOOD_EVERY_MS : SHOW_EVERY_MS,
+    )
   }
 }

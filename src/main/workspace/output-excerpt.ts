@@ -26,7 +26,8 @@ export class OutputExcerpt {
   add(text: string): void {
     const room = HEAD_CHARACTERS - this.#head.length
     this.#head += text.slice(0, room)
-    this.#tail += text.slice(room)
+    const rest = text.slice(room)
+    this.#tail = rest.length > TAIL_CHARACTERS ? rest : this.#tail + rest
     // Trimming copies the text, so it waits until there is a good deal to drop.
     if (this.#tail.length > 2 * TAIL_CHARACTERS) this.#tail = this.#tail.slice(-TAIL_CHARACTERS)
     this.#length += text.length
