@@ -9,7 +9,7 @@ import { PendingQuestion } from '../features/permissions/PendingQuestion'
 import { BrokenSettingsBanner } from '../features/permissions/SettingsProblems'
 import { TrustAgain } from '../features/projects/TrustDialog'
 import { HeldBanner, SessionHeader } from '../features/sessions/SessionHeader'
-import { Markdown } from '../features/transcript/Markdown'
+import { Markdown, useIsMarkdownReady } from '../features/transcript/Markdown'
 import { Transcript } from '../features/transcript/Transcript'
 import { MissingWorktree } from '../features/worktrees/MissingWorktree'
 import { StartOptions } from '../features/worktrees/StartOptions'
@@ -26,6 +26,7 @@ import { RefusalText } from '../ui/RefusalText'
 export function SessionView({ project, session }: { project: Project; session: SessionRef }): ReactNode {
   const { t } = useTranslation()
   const loaded = useConversation((conversation) => conversation.loaded)
+  const isMarkdownReady = useIsMarkdownReady()
   const problem = useConversation((conversation) => conversation.problem)
   const isMissing = useWorktree(session.root)?.isMissing === true
   useEffect(() => void loadBranch(session.root), [session.root])
@@ -49,7 +50,7 @@ export function SessionView({ project, session }: { project: Project; session: S
     <main className="session">
       <SessionHeader session={session} />
       <div className="session-log">
-        {loaded ? (
+        {loaded && isMarkdownReady ? (
           <Transcript session={session} />
         ) : (
           <p className="pane-note appears-late">{t('common.loading')}</p>

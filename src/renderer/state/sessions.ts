@@ -174,7 +174,13 @@ function setProblem(root: string, problem: Refused | undefined): void {
 export function ensureSession(root: string, origin: string): Promise<void> {
   return whileOpening(root, async () => {
     setProblem(root, undefined)
-    const listed = await listTab({ root, origin })
+    // Listing worktrees runs git, which a recorded session in the tab's own folder need not wait for.
+    const listing = listTab({ root, origin })
+    const recordedId = useApp.getState().projects.find((one) => one.root === root)?.sessionId
+    const own = recordedId ? await listSessions(root) : null
+    if (own?.ok && own.value.some(({ id }) => id === recordedId)) return
+
+    const listed = await listing
     const project = useApp.getState().projects.find((one) => one.root === root)
     if (!project) return
     if (!listed.ok) return setProblem(root, listed)

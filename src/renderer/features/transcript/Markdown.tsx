@@ -1,124 +1,42 @@
 import './markdown.css'
-import { ImageOff } from 'lucide-react'
-import { memo, type ReactNode, useDeferredValue } from 'react'
-import { useTranslation } from 'react-i18next'
-import ReactMarkdown, { type Components, defaultUrlTransform } from 'react-markdown'
-import rehypeHighlight from 'rehype-highlight'
-import { openLink } from '../../state/app-state'
-import { Boundary } from '../../ui/Boundary'
-import { CodeBlock } from './CodeBlock'
-import { FileLink } from './FileLink'
-import { openableAddress } from './links'
+import { type ComponentType, type ReactNode, useDeferredValue, useEffect, useMemo } from 'react'
+import { create } from 'zustand'
 import { splitBlocks } from './markdown-blocks'
-import { pathReference } from './path-reference'
-import { syntax } from './markdown-syntax'
 
-/** Past these sizes, the work would be felt as a stall. */
-const MAX_HIGHLIGHTED_CHARACTERS = 30_000
-const MAX_PARSED_CHARACTERS = 200_000
+type BlockView = ComponentType<{ text: string }>
 
-function decoded(address: string): string {
-  try {
-    return decodeURI(address)
-  } catch {
-    return address
-  }
+function PlainBlock({ text }: { text: string }): ReactNode {
+  return <p className="markdown-plain">{text}</p>
 }
 
-/** `a.ts:42` would otherwise be dropped as an address with an unknown protocol. */
-function keepingPaths(address: string): string {
-  return pathReference(address) ? address : defaultUrlTransform(address)
-}
+/** Not `lazy`: React holds back what has been suspended for up to 300 ms. */
+const useParser = create<{ Block: BlockView | null }>(() => ({ Block: null }))
 
-/** The code of a block ends in a line break, so it is never taken for a path. */
-function Code({ className, children }: { className?: string; children?: ReactNode }): ReactNode {
-  return (
-    <FileLink to={typeof children === 'string' ? pathReference(children) : null}>
-      <code className={className}>{children}</code>
-    </FileLink>
-  )
-}
-
-function Link({ href, children }: { href?: string; children?: ReactNode }): ReactNode {
-  const address = openableAddress(href)
-  if (!address) {
-    return (
-      <FileLink to={pathReference(decoded(href ?? ''))}>
-        <span title={href}>{children}</span>
-      </FileLink>
+/** The parser and its grammars are a third of the page's code, so they load after the message box. */
+export function useIsMarkdownReady(): boolean {
+  const isReady = useParser(({ Block }) => Block !== null)
+  useEffect(() => {
+    if (isReady) return
+    void import('./MarkdownBlock').then(
+      ({ MarkdownBlock }) => useParser.setState({ Block: MarkdownBlock }),
+      () => useParser.setState({ Block: PlainBlock }),
     )
-  }
-  return (
-    <a
-      href={address}
-      title={address}
-      draggable={false}
-      onAuxClick={(event) => event.preventDefault()}
-      onClick={(event) => {
-        event.preventDefault()
-        // An image's address may sit inside another link.
-        event.stopPropagation()
-        openLink(address)
-      }}
-    >
-      {children}
-    </a>
-  )
+  }, [isReady])
+  return isReady
 }
-
-/** Never loaded: fetching the address could carry the conversation out. */
-function BlockedImage({ src, alt }: { src?: string; alt?: string }): ReactNode {
-  const { t } = useTranslation()
-  const address = openableAddress(src)
-  return (
-    <span className="blocked-image">
-      <ImageOff size={13} role="img" aria-label={t('transcript.imageBlocked')} /> {alt}{' '}
-      {address ? <Link href={address}>{address}</Link> : src?.slice(0, 200)}
-    </span>
-  )
-}
-
-const components: Components = {
-  a: Link,
-  code: Code,
-  img: BlockedImage,
-  pre: CodeBlock,
-  table: ({ children }) => (
-    <div className="markdown-table">
-      <table>{children}</table>
-    </div>
-  ),
-}
-
-// The plugin registers every grammar each time it is attached, so one instance serves all blocks.
-const highlight = rehypeHighlight()
-const highlighting = [(): typeof highlight => highlight]
-
-/** Raw HTML comes out as text, since no plugin here parses it. */
-const Block = memo(function Block({ text }: { text: string }): ReactNode {
-  const plain = <p className="markdown-plain">{text}</p>
-  if (text.length > MAX_PARSED_CHARACTERS) return plain
-  return (
-    <Boundary fallback={plain}>
-      <ReactMarkdown
-        components={components}
-        urlTransform={keepingPaths}
-        remarkPlugins={syntax}
-        rehypePlugins={text.length <= MAX_HIGHLIGHTED_CHARACTERS ? highlighting : undefined}
-      >
-        {text}
-      </ReactMarkdown>
-    </Boundary>
-  )
-})
 
 /** Link and footnote definitions reach across blocks. */
 const DEFINITION = /^ {0,3}\[[^\]\n]+\]:/m
 
 export function Markdown({ text, streaming = false }: { text: string; streaming?: boolean }): ReactNode {
+  useIsMarkdownReady()
+  const Block = useParser((parser) => parser.Block) ?? PlainBlock
   // Deferred, so that typing and scrolling come before the next piece of a fast reply.
   const shown = useDeferredValue(text)
-  const blocks = !streaming && DEFINITION.test(shown) ? [shown] : splitBlocks(shown)
+  const blocks = useMemo(
+    () => (!streaming && DEFINITION.test(shown) ? [shown] : splitBlocks(shown)),
+    [shown, streaming],
+  )
   return (
     <div className="markdown">
       {blocks.map((block, index) => (

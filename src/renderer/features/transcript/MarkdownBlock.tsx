@@ -1,0 +1,111 @@
+import { ImageOff } from 'lucide-react'
+import { memo, type ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
+import ReactMarkdown, { type Components, defaultUrlTransform } from 'react-markdown'
+import rehypeHighlight from 'rehype-highlight'
+import { openLink } from '../../state/app-state'
+import { Boundary } from '../../ui/Boundary'
+import { CodeBlock } from './CodeBlock'
+import { FileLink } from './FileLink'
+import { openableAddress } from './links'
+import { pathReference } from './path-reference'
+import { syntax } from './markdown-syntax'
+
+/** Past these sizes, the work would be felt as a stall. */
+const MAX_HIGHLIGHTED_CHARACTERS = 30_000
+const MAX_PARSED_CHARACTERS = 200_000
+
+function decoded(address: string): string {
+  try {
+    return decodeURI(address)
+  } catch {
+    return address
+  }
+}
+
+/** `a.ts:42` would otherwise be dropped as an address with an unknown protocol. */
+function keepingPaths(address: string): string {
+  return pathReference(address) ? address : defaultUrlTransform(address)
+}
+
+/** The code of a block ends in a line break, so it is never taken for a path. */
+function Code({ className, children }: { className?: string; children?: ReactNode }): ReactNode {
+  return (
+    <FileLink to={typeof children === 'string' ? pathReference(children) : null}>
+      <code className={className}>{children}</code>
+    </FileLink>
+  )
+}
+
+function Link({ href, children }: { href?: string; children?: ReactNode }): ReactNode {
+  const address = openableAddress(href)
+  if (!address) {
+    return (
+      <FileLink to={pathReference(decoded(href ?? ''))}>
+        <span title={href}>{children}</span>
+      </FileLink>
+    )
+  }
+  return (
+    <a
+      href={address}
+      title={address}
+      draggable={false}
+      onAuxClick={(event) => event.preventDefault()}
+      onClick={(event) => {
+        event.preventDefault()
+        // An image's address may sit inside another link.
+        event.stopPropagation()
+        openLink(address)
+      }}
+    >
+      {children}
+    </a>
+  )
+}
+
+/** Never loaded: fetching the address could carry the conversation out. */
+function BlockedImage({ src, alt }: { src?: string; alt?: string }): ReactNode {
+  const { t } = useTranslation()
+  const address = openableAddress(src)
+  return (
+    <span className="blocked-image">
+      <ImageOff size={13} role="img" aria-label={t('transcript.imageBlocked')} /> {alt}{' '}
+      {address ? <Link href={address}>{address}</Link> : src?.slice(0, 200)}
+    </span>
+  )
+}
+
+const components: Components = {
+  a: Link,
+  code: Code,
+  img: BlockedImage,
+  pre: CodeBlock,
+  table: ({ children }) => (
+    <div className="markdown-table">
+      <table>{children}</table>
+    </div>
+  ),
+}
+
+// The plugin registers every grammar each time it is attached, so one instance serves all blocks.
+const highlight = rehypeHighlight()
+const highlighting = [(): typeof highlight => highlight]
+
+/** Raw HTML comes out as text, since no plugin here parses it. */
+export const MarkdownBlock = memo(function MarkdownBlock({ text }: { text: string }): ReactNode {
+  const plain = <p className="markdown-plain">{text}</p>
+  if (text.length > MAX_PARSED_CHARACTERS) return plain
+  return (
+    <Boundary fallback={plain}>
+      <ReactMarkdown
+        components={components}
+        urlTransform={keepingPaths}
+        remarkPlugins={syntax}
+        rehypePlugins={text.length <= MAX_HIGHLIGHTED_CHARACTERS ? highlighting : undefined}
+      >
+        {text}
+      </ReactMarkdown>
+    </Boundary>
+  )
+})
