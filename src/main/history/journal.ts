@@ -25,13 +25,17 @@ export function changeId(entry: string, position: number): string {
 }
 
 /** The turn that each entry belongs to, by entry id. Entries before the first message have none. */
-export function turnsOf(entries: readonly Entry[]): Map<string, string> {
+export function turnsOf(entries: readonly Entry[], only?: Entry['type']): Map<string, string> {
   const turns = new Map<string, string>()
-  let previous = ''
-  for (const entry of entries) {
-    const inherited = entry.parent === null ? '' : (turns.get(entry.parent) ?? previous)
-    previous = entry.type === 'user' ? entry.id : inherited
-    turns.set(entry.id, previous)
+  const inOrder: string[] = []
+  for (const [position, { id, parent, type }] of entries.entries()) {
+    // Only after a rewind or a damaged line is the parent not the entry before.
+    let parentAt = parent === null ? -1 : position - 1
+    while (parentAt >= 0 && entries[parentAt]?.id !== parent) parentAt--
+    const inherited = parent === null ? '' : (inOrder[parentAt] ?? inOrder.at(-1) ?? '')
+    const turn = type === 'user' ? id : inherited
+    inOrder.push(turn)
+    if (!only || type === only) turns.set(id, turn)
   }
   return turns
 }
@@ -67,7 +71,7 @@ export function revertedIds(restores: readonly Restore[]): Set<string> {
  * path, because rewinding the conversation alone leaves the files of the abandoned turns on disk.
  */
 export function journalOf(entries: readonly Entry[]): JournalChange[] {
-  const turns = turnsOf(entries)
+  const turns = turnsOf(entries, 'changes')
   const restores = restoresOf(entries)
   const reverted = revertedIds(restores)
   const passedOver = new Set(

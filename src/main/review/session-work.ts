@@ -37,7 +37,9 @@ export function newsIn(
   entries: readonly Entry[],
   journal: readonly TimedChange[],
 ): Write[] {
-  const known = new Set(entries.map(({ id }) => id))
+  const known = new Set(
+    entries.filter(({ type }) => type === 'changes' || type === 'restore').map(({ id }) => id),
+  )
   const own = new Set(journal.map(({ id }) => id))
   // An undo of changes that only its own session has cancels out with them.
   const counts = ({ concerns }: RestoreWrite): boolean =>

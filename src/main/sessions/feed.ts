@@ -1,9 +1,10 @@
 import type { Live, LiveDelta, SessionEvent } from '#contract/events'
 import { addDelta, advanceLive, noLive } from '#contract/live'
 
-const BATCH_MS = 16
+/** Text reads as smoothly at 30 frames a second, and the frames between are free for typing. */
+const BATCH_MS = 33
 
-/** Numbers a session's events and gathers its deltas into about one a frame. */
+/** Numbers a session's events and gathers its deltas into one for every other frame. */
 export class Feed {
   readonly #send: (seq: number, event: SessionEvent) => void
   #seq = 0

@@ -1,4 +1,4 @@
-import { invocationOf } from './calls'
+import { CALL_TOOL, invocationOf } from './calls'
 import { type Check, type CheckKind, checksIn } from './checks'
 import type { Entry, EntryOf } from './entries'
 import { type FileChange, type Gap, isFolderOnly, isSameState } from './journal'
@@ -66,6 +66,7 @@ export function newTally(turn: string): TurnTally {
 function withCalls(tally: TurnTally, { calls }: EntryOf<'assistant'>): TurnTally {
   const planned: TurnTally['planned'] = {}
   for (const call of calls) {
+    if (call.name !== 'Bash' && call.name !== CALL_TOOL) continue
     const { name, input } = invocationOf(call)
     if (name !== 'Bash' || typeof input.command !== 'string') continue
     planned[call.id] = {

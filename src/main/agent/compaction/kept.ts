@@ -119,8 +119,24 @@ export function carriedMessages(path: readonly Entry[]): { entry: Entry; parts: 
     })
 }
 
+/** By summary. Building the parts reads the whole path, and each step asks for them several times. */
+const builtParts = new WeakMap<Entry, { key: string; parts: Part[] }>()
+
 /** What stands in for the summarised part of the conversation. */
 export function summaryParts(path: readonly Entry[]): Part[] {
+  const summary = latest(path, 'summary')
+  if (!summary) return []
+  // What came before a summary is fixed. Of what follows it, only these bear on its parts.
+  const key = sinceSummary(path)
+    .filter(({ type }) => type === 'pin' || type === 'summary-edit' || type === 'user')
+    .map(({ id }) => id)
+    .join()
+  let built = builtParts.get(summary)
+  if (built?.key !== key) builtParts.set(summary, (built = { key, parts: buildSummaryParts(path) }))
+  return [...built.parts]
+}
+
+function buildSummaryParts(path: readonly Entry[]): Part[] {
   const summary = currentSummary(path)
   if (!summary) return []
   const todos = latestTodos(path.slice(0, keptStart(path)))?.todos ?? []
