@@ -16,7 +16,7 @@ test('output', async ({ project, launch, model }) => {
   const app = await launch({ args: [project, '--trust', '--allowedTools', 'Bash'] })
   await app.send('Print a line')
   await app.conversation.getByText('Ready.').waitFor()
-  await delay(2000)
+  await typeUntil(app, (keys) => keys === 60)
 
   const before = await memoryOf(app)
   const longestStall = await watchStalls(app)

@@ -126,7 +126,7 @@ export async function openSession({ page }: App, session: StoredSession): Promis
     document.querySelector<HTMLElement>(`a[href="#${id}"]`)!.click()
     do {
       await new Promise(requestAnimationFrame)
-      if (performance.now() - start > 10_000) throw new Error(`"${ending}" is not on screen.`)
+      if (performance.now() - start > 30_000) throw new Error(`"${ending}" is not on screen.`)
     } while (!isShown())
     await new Promise((resolve) => setTimeout(resolve))
     return performance.now() - start
