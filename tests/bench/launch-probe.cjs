@@ -12,7 +12,8 @@ async function untilUsable() {
 
 app.on('web-contents-created', (_event, contents) => {
   contents.once('dom-ready', async () => {
-    console.log(`usable at ${await contents.mainFrame.executeJavaScript(`(${String(untilUsable)})()`)}`)
+    const time = await contents.mainFrame.executeJavaScript(`(${String(untilUsable)})()`)
+    console.log(`usable at ${String(time)}`)
     // Chromium saves its code cache a little after a page has loaded.
     setTimeout(() => app.quit(), 1000)
   })

@@ -1,5 +1,6 @@
 import type { Worker } from 'node:worker_threads'
 import type { CompletionRequest } from './completion-thread'
+// oxlint-disable-next-line import/default -- The bundler makes this export.
 import startThread from './completion-thread?nodeWorker'
 import type { WorkspaceSearch } from './search'
 
