@@ -1,5 +1,5 @@
 import { PassThrough } from 'node:stream'
-import { SLASH_COMMANDS } from '../../src/renderer/features/composer/slash-commands'
+import { SLASH_COMMANDS } from '../../src/renderer/state/slash-commands'
 import { messageText } from '../support/model-server'
 import { writeFiles } from '../support/scratch'
 import { expect, test } from './app'

@@ -222,6 +222,7 @@ export class Project {
     await Promise.all([
       this.mcp.close(),
       this.#settingsFiles.close(),
+      this.files.close(),
       this.tracker.close(),
       this.terminals.close(),
       this.languageServers.close(),
