@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { defaultChoice } from '#contract/restores'
+import { answerOf } from '../../src/main/extensions/hooks/answers'
 import { startSession, until } from '../support/engine'
 import { hooks, one, textIn } from '../support/extensions'
 import { FAILING_PROJECT } from '../support/repository'
@@ -106,7 +107,7 @@ test('a hook can block, allow, ask and rewrite, and rewritten input is judged ag
   const when = (start: string, command: string) => ({ matcher: 'Bash', if: `Bash(${start} *)`, command })
   const rewriting = (command: string) => specific({ permissionDecision: 'allow', updatedInput: { command } })
   const PreToolUse = [
-    when('touch blocked', 'echo Not that >&2; exit 2'),
+    { ...when('touch blocked', 'sleep 0.05; echo Not that >&2; exit 2'), timeout: 3_600_000 },
     when('touch allowed', specific({ permissionDecision: 'allow' })),
     when('touch swapped', rewriting('touch other')),
     when('touch sneaky', rewriting('rm keep')),
@@ -150,6 +151,18 @@ test('a hook can block, allow, ask and rewrite, and rewritten input is judged ag
     expect.stringContaining('exit code 1. Broken'),
     expect.stringContaining('ended after 0.05 s'),
   ])
+})
+
+test('a hook’s refusal holds beside nulls and fields that cannot be used', () => {
+  const blocksOf = (json: object) =>
+    answerOf('PreToolUse', 'hook', { code: 0, output: JSON.stringify(json), errors: '' }).blocks
+  const hookSpecificOutput = {
+    permissionDecision: 'deny',
+    permissionDecisionReason: 'No',
+    updatedInput: null,
+  }
+  expect(blocksOf({ reason: null, hookSpecificOutput })).toEqual(['No'])
+  expect(blocksOf({ decision: 'block', reason: ['No'] })).toEqual([expect.stringContaining('No')])
 })
 
 test('a formatter hook’s edit is journalled and does not make the next Edit fail', async () => {

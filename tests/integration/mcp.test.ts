@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { chmodSync, readFileSync } from 'node:fs'
+import { chmodSync, existsSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { parseLogin } from '../../src/main/extensions/mcp/logins'
@@ -56,8 +56,14 @@ test('the real server-everything works over stdio, HTTP and SSE, from each scope
   const { root, home, model } = world
   writeFiles(home, {
     '.claude.json': JSON.stringify({
-      mcpServers: { web: { type: 'http', url: `${http}/mcp` }, local: { command: 'shadowed' } },
-      projects: { [root]: { mcpServers: { old: { type: 'sse', url: `${sse}/sse` } } } },
+      mcpServers: {
+        web: { type: 'http', url: `${http}/mcp` },
+        local: { command: 'shadowed' },
+        off: { command: 'off' },
+      },
+      projects: {
+        [root]: { mcpServers: { old: { type: 'sse', url: `${sse}/sse` } }, disabledMcpServers: ['off'] },
+      },
     }),
   })
   const started = await startEngine(world, { allowedTools: ['mcp__local', 'mcp__web__*'] })
@@ -140,10 +146,40 @@ test('200 tools add under 2,000 tokens, and a server is shared, comes back and e
   expect(pidExists(Number(fresh?.text))).toBe(false)
 })
 
+test('Stop does not wait for a server that hangs as it starts again', async () => {
+  const hangsLater =
+    'if [ -e "$HOME/began" ]; then touch "$HOME/hangs"; exec sleep 600; fi; touch "$HOME/began"; exec "$0" "$1"'
+  const server = { command: 'sh', args: ['-c', hangsLater, many.command, ...many.args] }
+  const started = await startSession(mcpFile({ many: server }), { allowedTools: ['mcp__many'] })
+  const { session, model, commands, root, home } = started
+  await settled(started, root)
+  model.script(deferred('mcp__many__crash'), deferred('mcp__many__pid'))
+  await session.send('Go')
+  await until(() => session.entries('assistant').length === 2 && existsSync(path.join(home, 'hangs')))
+  await commands['session.stop'](session.at)
+  expect((await commands['mcp.list']({ root })).items).toMatchObject([{ state: 'connecting' }])
+})
+
+test('a .mcp.json for another client is reported, and two subagents may each have a server of one name', async () => {
+  const agent = markdown('description: x\nmcpServers:\n  - own: { command: no-such-program }', 'x')
+  const { commands, root, session, model } = await startSession({
+    '.mcp.json': JSON.stringify({ servers: { many } }),
+    '.claude/agents/a.md': agent,
+    '.claude/agents/b.md': agent,
+  })
+  model.script(one('Agent', { description: 'x', prompt: 'x', subagent_type: 'b' }), done, done)
+  await session.run()
+  expect(await commands['mcp.list']({ root })).toMatchObject({
+    items: [{ name: 'own', origin: { file: expect.stringMatching(/b\.md$/) } }],
+    problems: [{ kind: 'missing', detail: 'mcpServers' }],
+  })
+})
+
 test('A26, A27: a server whose tools are always loaded has its names and schemas made safe', async () => {
   const world = await makeWorld({
     ...mcpFile({
-      many: { ...many, alwaysLoad: true },
+      many: { ...many, alwaysLoad: true, timeout: 1 },
+      dead: { command: 'sh', args: ['-c', 'echo NO DATABASE >&2; exit 1'] },
       bad: { args: 1 },
       unset: { command: '${NOT_SET}' },
       banned: many,
@@ -160,7 +196,7 @@ test('A26, A27: a server whose tools are always loaded has its names and schemas
   expect(code).toBe(0)
   expect(results(world.model.requests[1]!)).toEqual([`very.${'long_'.repeat(14)}name`])
   expect(JSON.stringify(world.model.requests[0]?.tools)).not.toContain('$ref')
-  for (const told of ['.mcp.json: mcpServers.bad', 'NOT_SET is not set', 'rules out banned'])
+  for (const told of ['.mcp.json: mcpServers.bad', 'NOT_SET is not set', 'rules out banned', 'NO DATABASE'])
     expect(stderr).toContain(told)
 })
 

@@ -1,11 +1,12 @@
 import { execFileSync } from 'node:child_process'
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readFileSync, symlinkSync } from 'node:fs'
 import path from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { expand } from '../../src/main/extensions/skills/expand'
 import { makeWorld, startEngine, startSession, until } from '../support/engine'
 import { byTask, markdown, one, textIn } from '../support/extensions'
+import { scratchFolder } from '../support/folder'
 import { call, lastResult } from '../support/model-server'
 import { commitAll } from '../support/repository'
 import { writeFiles } from '../support/scratch'
@@ -61,6 +62,74 @@ test('only descriptions are told, a body loads on use, and a broken or changed f
   writeFiles(root, { '.costrict/skills/broken/SKILL.md': markdown('description: MENDED', 'x') })
   await session.run('/deploy "the cloud" v2')
   expect(textIn(model.requests.at(-1))).toMatch(/Deploy v2 to the cloud for \$5[^]*MENDED/)
+})
+
+test('files load as people write them, and a bad link or glob stops nothing else', async () => {
+  const examples = 'Examples:\n<example>\nContext: A change\nuser: "Check it"\n</example>'
+  const { session, model, root, commands } = await startSession({
+    '.claude/agents/critic.md': markdown(
+      `description: Reviews.\n${examples}\ntools:\n  - Read, Grep\ncolor: red`,
+      'x',
+    ),
+    '.claude/skills/braces/SKILL.md': markdown('description: BRACES\npaths: "*.{ts,tsx}"', 'x'),
+    '.claude/skills/stars/SKILL.md': markdown('description: STARS\npaths:\n  - **/*.ts', 'x'),
+    '.claude/skills/range/SKILL.md': markdown('paths: "*.[z-a]"', 'x'),
+    '.claude/commands/check.md': 'Follow @style.txt',
+    'style.txt': 'HOUSE STYLE',
+    'a.ts': 'a',
+  })
+  symlinkSync('loop.md', path.join(root, '.claude/commands/loop.md'))
+  model.script(
+    one('Read', { file_path: 'a.ts' }),
+    one('Agent', { description: 'x', prompt: 'x', subagent_type: 'critic' }),
+    done,
+    done,
+  )
+  expect((await session.run('/check')).outcome).toBe('done')
+  expect(textIn(model.requests[1])).toMatch(/HOUSE STYLE[^]*BRACES[^]*STARS/)
+  expect(model.requests[2]?.tools?.map((tool) => tool.function.name)).toEqual([
+    'Read',
+    'Grep',
+    'ToolSearch',
+    'CallTool',
+  ])
+  expect((await commands['skills.list']({ root })).problems).toMatchObject([
+    { file: expect.stringContaining('loop.md') },
+    { detail: 'paths' },
+  ])
+
+  const { origin, ...form } = (await commands['agents.list']({ root })).items[0]!
+  expect(form.description).toBe(`Reviews. ${examples.replaceAll('\n', ' ')}`)
+  await commands['agents.save']({ root, form, scope: 'project', file: origin.file! })
+  expect(readFileSync(origin.file!, 'utf8')).toContain('</example>"\ntools: "Read, Grep"\ncolor: red\n---')
+})
+
+test('a plugin’s command may run its own script, its hooks reach subagents, and a fork obeys Agent rules', async () => {
+  const guard = 'hooks: { PreToolUse: [{ matcher: LS, hooks: [{ command: "exit 2" }] }] }'
+  const plugin = scratchFolder({
+    '.claude-plugin/plugin.json': '{ "name": "kit" }',
+    'commands/loop.md': markdown(
+      `allowed-tools: ["Bash(sh \${CLAUDE_PLUGIN_ROOT}/run.sh:*)"]\n${guard}`,
+      '!`sh "${CLAUDE_PLUGIN_ROOT}/run.sh"`',
+    ),
+    'run.sh': 'echo FROM THE SCRIPT',
+    'skills/fork/SKILL.md': markdown('context: fork', 'x'),
+  })
+  const { session, model } = await startSession(
+    {},
+    { pluginDirs: [plugin], disallowedTools: ['Agent(general-purpose)'] },
+  )
+  model.script(
+    one('Skill', { skill: 'kit:fork' }),
+    { calls: [agent('Look', { subagent_type: 'Explore' })] },
+    one('LS'),
+    done,
+    done,
+  )
+  await session.run('/loop')
+  expect(textIn(model.requests[0])).toContain('FROM THE SCRIPT')
+  expect(session.results()[0]?.status).toBe('denied')
+  expect(lastResult(model.requests[3]!)).toContain('A hook blocked this call')
 })
 
 test('allowed-tools needs trust and lasts a turn, and inline commands pass the pipeline', async () => {

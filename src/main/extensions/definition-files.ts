@@ -49,8 +49,16 @@ async function contentOf(file: string): Promise<Content> {
   return parseMarkdown(text).catch((error: unknown) => ({ kind: 'syntax', detail: messageOf(error) }))
 }
 
-async function candidatesIn({ kind, path: top }: DefinitionFolder, watched: string[]): Promise<Candidate[]> {
+async function candidatesIn(
+  { kind, path: top }: DefinitionFolder,
+  { watched, problems }: FoundDefinitions,
+): Promise<Candidate[]> {
   const found: Candidate[] = []
+  const isFull = (): boolean => found.length + watched.length > 3 * MAX_FILES
+  const visitOrReport = (file: string, names: string[]): Promise<void> =>
+    visit(file, names).catch(
+      (error: unknown) => void problems.push({ file, kind: 'unreadable', detail: messageOf(error) }),
+    )
   const visit = async (target: string, names: string[]): Promise<void> => {
     const stats = await unlessMissing(stat(target))
     const pathName = names.join(':') || path.basename(target)
@@ -65,12 +73,13 @@ async function candidatesIn({ kind, path: top }: DefinitionFolder, watched: stri
     const skill = kind === 'skills' && entries.find((name) => name.toUpperCase() === SKILL_FILE.toUpperCase())
     if (skill) return void found.push({ file: path.join(target, skill), pathName: path.basename(target) })
     for (const name of names.length < MAX_DEPTH ? entries : []) {
-      if (found.length + watched.length > 3 * MAX_FILES) throw new Error(`it holds over ${MAX_FILES} entries`)
+      if (isFull()) return
       if (!name.startsWith('.') && name !== 'node_modules')
-        await visit(path.join(target, name), [...names, name])
+        await visitOrReport(path.join(target, name), [...names, name])
     }
   }
-  await visit(top, [])
+  await visitOrReport(top, [])
+  if (isFull()) problems.push({ file: top, kind: 'unreadable', detail: `it holds over ${MAX_FILES} entries` })
   return found
 }
 
@@ -98,11 +107,7 @@ export class DefinitionFiles {
   ): Promise<FoundDefinitions> {
     const { kind, scope, plugin } = folder
     const found: FoundDefinitions = { definitions: [], problems: [], watched: [] }
-    const candidates = await candidatesIn(folder, found.watched).catch((error: unknown) => {
-      found.problems.push({ file: folder.path, kind: 'unreadable', detail: messageOf(error) })
-      return []
-    })
-    for (const { file, pathName } of candidates) {
+    for (const { file, pathName } of await candidatesIn(folder, found)) {
       const stamp = await stampOf(file)
       const earlier = known.get(file)
       const content = stamp !== null && earlier?.stamp === stamp ? earlier.content : await contentOf(file)

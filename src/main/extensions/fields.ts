@@ -1,6 +1,18 @@
-import type { ExtensionProblem } from '#contract/extensions'
-import { splitRules } from '#contract/rule-syntax'
+import type { ExtensionProblem, Origin } from '#contract/extensions'
 import type { Definition } from './definition-files'
+
+/** A rule's `(…)` and a glob's `{…}` may hold separators of their own. */
+function itemsOf(list: string, separator: RegExp): string[] {
+  const items = ['']
+  let closers = ''
+  for (const character of list.replaceAll('，', ',')) {
+    if (character === '(') closers += ')'
+    else if (character === '{' && !closers.includes(')')) closers += '}'
+    else if (character === closers.at(-1)) closers = closers.slice(0, -1)
+    items.push(!closers && separator.test(character) ? '' : `${items.pop()}${character}`)
+  }
+  return items.map((item) => item.trim().replace(/^(["'])(.*)\1$/s, '$2')).filter(Boolean)
+}
 
 /** Reads front matter leniently. A field that makes no sense counts as absent, and is noted in `problems`. */
 export class Fields {
@@ -32,11 +44,12 @@ export class Fields {
   /** A YAML list, or words with commas or spaces between them. */
   list(name: string): string[] | undefined {
     const value = this.raw(name)
-    if (Array.isArray(value)) return value.flatMap((item) => (typeof item === 'string' ? item.trim() : []))
+    if (Array.isArray(value))
+      return value.flatMap((item) =>
+        typeof item === 'string' ? itemsOf(item, /,/) : (this.reject(name) ?? []),
+      )
     const text = this.text(name)
-    return text === undefined
-      ? undefined
-      : splitRules(text.replaceAll('，', ',').replace(/^\[(.*)\]$/s, '$1'))
+    return text === undefined ? undefined : itemsOf(text.replace(/^\[(.*)\]$/s, '$1'), /[\s,]/)
   }
 
   reject(name: string, kind: ExtensionProblem['kind'] = 'value'): undefined {
@@ -61,6 +74,17 @@ export function withVariables(text: string, variables: Readonly<Record<string, s
 export function firstByName<Item extends { name: string }>(items: readonly Item[]): Item[] {
   const first = new Map(items.toReversed().map((item) => [item.name, item]))
   return items.filter((item) => first.get(item.name) === item)
+}
+
+/** A plugin's files name its parts without `PLUGIN:`. That counts where only one plugin has the name. */
+export function byShortName<Item extends { name: string; origin: Origin }>(
+  items: readonly Item[],
+  short: string,
+): Item | undefined {
+  const [only, other] = items.filter(
+    ({ name, origin }) => origin.plugin && name === `${origin.plugin}:${short}`,
+  )
+  return other ? undefined : only
 }
 
 /** Splits as a shell would, without expanding anything. A backslash is kept, as in a Windows path. */

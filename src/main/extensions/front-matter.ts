@@ -11,6 +11,24 @@ const CLOSING = /^(?:---|\.\.\.)[ \t]*$/m
 const FIELD_START = /^([A-Za-z_][\w-]*)[ \t]*[:：][ \t]*/
 /** Free text, in which `#`, `[…]` and `: ` are just characters to whoever wrote them. */
 const PROSE_FIELDS = new Set(['description', 'when_to_use', 'argument-hint'])
+/** Descriptions are often written with examples at the left edge, whose lines look like fields. */
+const EXAMPLE_LINE = /^(?:[A-Z][a-z]+|user|assistant)[ \t]*[:：]/
+const PLAIN_LIST = /^(?:[ \t]*(?:- .*)?\n)+$/
+
+/** The front matter, cut where each field starts. */
+export function blocksOf(matter: string): string[] {
+  const blocks: string[] = []
+  for (const block of matter.split(/^(?=[A-Za-z_][\w-]*[ \t]*[:：])/m)) {
+    const goesOn =
+      /^description[ \t]*[:：](?![ \t]*["'|>])/.test(blocks.at(-1) ?? '') && EXAMPLE_LINE.test(block)
+    blocks.push(goesOn ? `${blocks.pop()}${block}` : block)
+  }
+  return blocks
+}
+
+function unquoted(text: string): string {
+  return text.trim().replace(/^(["'])(.*)\1$/s, '$2')
+}
 
 function firstLine(error: unknown): string {
   return (
@@ -22,7 +40,7 @@ function firstLine(error: unknown): string {
 async function fieldsOf(matter: string): Promise<Record<string, unknown>> {
   const { parse } = await import('yaml')
   const yaml = (text: string): unknown => parse(text, { logLevel: 'error', maxAliasCount: 20 })
-  const blocks = matter.split(/^(?=[A-Za-z_][\w-]*[ \t]*[:：])/m).filter((block) => FIELD_START.test(block))
+  const blocks = blocksOf(matter).filter((block) => FIELD_START.test(block))
   const fields = new Map<string, unknown>()
   for (const block of blocks) {
     const [start = '', name = ''] = FIELD_START.exec(block) ?? []
@@ -36,9 +54,17 @@ async function fieldsOf(matter: string): Promise<Record<string, unknown>> {
       const parsed = PROSE_FIELDS.has(name) && !isQuoted ? { value: asText } : yaml(`value: ${written}`)
       fields.set(name, isRecord(parsed) ? parsed.value : null)
     } catch (error) {
-      // A broken list or table has no reading as text.
-      if (/^\s*\n/.test(written) && !PROSE_FIELDS.has(name)) throw new Error(`${name}: ${firstLine(error)}`)
-      fields.set(name, asText.replace(/^(["'])(.*)\1$/s, '$2'))
+      if (!/^\s*\n/.test(written) || PROSE_FIELDS.has(name)) fields.set(name, unquoted(asText))
+      // YAML takes the `*` that starts a glob for an alias.
+      else if (PLAIN_LIST.test(written))
+        fields.set(
+          name,
+          written
+            .split(/^\s*- /m)
+            .slice(1)
+            .map(unquoted),
+        )
+      else throw new Error(`${name}: ${firstLine(error)}`)
     }
   }
   if (blocks.length > 0) return Object.fromEntries(fields)

@@ -115,7 +115,7 @@ const CHECKS: Record<DoctorTopic, Check> = {
     const failures = await Promise.all(
       servers.map((server) =>
         server
-          .use((client) => client.ping({ signal }))
+          .use((client) => client.ping({ signal }), signal)
           .then(
             () => [],
             (error: unknown) => `${server.definition.name}: ${server.failure ?? messageOf(error)}`,

@@ -82,8 +82,9 @@ export class SessionHooks implements Hooks {
     this.#stopBlocks = { total: 0, idle: 0 }
     if (delegation) return void (await this.fire('SubagentStart', { signal, subject: delegation.agent.name }))
     if (!project.hooks.hasBegun(id)) {
-      project.hooks.begin(id, this.#firing({}, {}, signal))
       await this.sessionStarted(latest(entries, 'assistant') ? 'resume' : 'startup', signal)
+      // Hooks that were cut short run again with the next turn.
+      if (!signal.aborted) project.hooks.begin(id, this.#firing({}, {}, signal))
     }
     if (prompt === null) return
     const { blocks, title } = await this.fire('UserPromptSubmit', {
@@ -92,6 +93,7 @@ export class SessionHooks implements Hooks {
       isJournalled: true,
     })
     if (title?.trim()) await recorder.record({ type: 'title', title: title.trim().slice(0, 200) })
+    if (blocks.length === 0 && this.#isHalted) throw new TurnBlocked()
     if (blocks.length === 0) return
     await recorder.append(
       { type: 'notice', source: 'UserPromptSubmit', text: blocks.join('\n') },
@@ -168,6 +170,7 @@ export class SessionHooks implements Hooks {
     const all = [
       ...(await project.extensions.latest()).hooks,
       ...skills.hooks,
+      ...(delegation?.parent.skills.hooks ?? []),
       ...(delegation?.agent.hooks ?? []),
     ]
     return allowed(all, project.settings.extensions.hookScopes, event).filter(

@@ -8,9 +8,11 @@ import { promptNamed } from '../extensions/mcp/prompts'
 import { expand } from '../extensions/skills/expand'
 import { HELP_SKILL, manualOn } from '../extensions/skills/manual'
 import { findSkill, type Skill } from '../extensions/skills/skill'
+import type { Effect } from '../permissions/effects'
 import { printedIn } from '../tools/job-report'
 import type { PreparedCall, ToolOutput } from '../tools/tool'
 import { TurnBlocked } from './hooks'
+import { mentionEntries } from './mentions'
 import type { Services } from './services'
 import type { Session } from './session'
 
@@ -60,7 +62,10 @@ export class SessionSkills {
     }
     const isHarmless = isTyped || !skill || skill.allowedTools.length + skill.hooks.length === 0
     return {
-      effects: [{ kind: 'skill', name: skill?.name ?? name, args, isHarmless }],
+      effects: [
+        { kind: 'skill', name: skill?.name ?? name, args, isHarmless },
+        ...(await this.#forkEffects(skill)),
+      ],
       run: async () => (skill ? this.#run(skill, args, callId, signal) : { content: await manualOn(args) }),
     }
   }
@@ -91,6 +96,16 @@ export class SessionSkills {
       throw new TurnBlocked()
     }
     if (parts) await recorder.record(this.#entryOf(name, parts))
+    for (const entry of await mentionEntries(skill?.body ?? '', this.#session, signal))
+      await recorder.record(entry)
+  }
+
+  /** A fork starts a subagent, so the rules for `Agent` hold for it. */
+  async #forkEffects(skill: Skill | undefined): Promise<Effect[]> {
+    const { subagents, delegation } = this.#session
+    if (!skill?.agent || delegation) return []
+    const { name: type, isIsolated } = await subagents.find(skill.agent)
+    return [{ kind: 'agent', type, isIsolated }]
   }
 
   /** The text of a skill, with its commands run. It is in force from then on. */
@@ -129,8 +144,9 @@ export class SessionSkills {
     const text = await this.#textOf(skill, args, callId, signal)
     if (!skill.agent || delegation) return { content: text }
     this.#active = before
+    const agent = await subagents.find(skill.agent)
     return subagents.run(
-      { agent: await subagents.find(skill.agent), title: skill.name, prompt: text, skill },
+      { agent, title: skill.name, prompt: text, skill, isIsolated: agent.isIsolated },
       callId,
       signal,
     )

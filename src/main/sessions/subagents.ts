@@ -7,6 +7,7 @@ import { interruptionOf } from '../agent/interruption'
 import { contextPart } from '../agent/prompt'
 import { cutToTokens } from '../agent/tokens'
 import type { Agent } from '../extensions/agents/agent'
+import { byShortName } from '../extensions/fields'
 import type { Skill } from '../extensions/skills/skill'
 import { latest } from '../history/queries'
 import { SessionLog } from '../history/session-log'
@@ -72,7 +73,8 @@ export class Subagents implements Delegating {
     const { agents } = await this.#parent.project.extensions.latest()
     const agent =
       agents.find((one) => one.name === name) ??
-      agents.find((one) => one.name.toLowerCase() === name.toLowerCase())
+      agents.find((one) => one.name.toLowerCase() === name.toLowerCase()) ??
+      byShortName(agents, name)
     if (!agent)
       throw new Error(`There is no subagent ${name}. There are: ${agents.map((one) => one.name).join(', ')}`)
     return agent

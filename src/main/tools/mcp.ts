@@ -34,13 +34,15 @@ export function toolsOf(server: McpServer): Tool<Record<string, unknown>>[] {
           total?: number
           message?: string
         }): void => showOutput(message ?? [progress, total].filter(Boolean).join(' / '))
-        const answer = await server.use((client) =>
-          client.callTool({ name, arguments: input }, undefined, {
-            signal,
-            timeout,
-            onprogress,
-            resetTimeoutOnProgress: true,
-          }),
+        const answer = await server.use(
+          (client) =>
+            client.callTool({ name, arguments: input }, undefined, {
+              signal,
+              timeout,
+              onprogress,
+              resetTimeoutOnProgress: true,
+            }),
+          signal,
         )
         const { content, structuredContent, isError } = resultSchema.parse(answer)
         return {
@@ -89,7 +91,7 @@ export function resourceTools(servers: readonly McpServer[]): Tool[] {
               return found.map(({ uri, name: title, description = '' }) =>
                 `${server.definition.name} ${uri} ${title} ${description}`.trim(),
               )
-            }),
+            }, signal),
         )
         const lines = (await Promise.all(lists)).flat()
         return {
@@ -109,7 +111,7 @@ export function resourceTools(servers: readonly McpServer[]): Tool[] {
       effects: [],
       run: async () => ({
         content: await partsOf(
-          (await named(server).use((client) => client.readResource({ uri }, { signal }))).contents,
+          (await named(server).use((client) => client.readResource({ uri }, { signal }), signal)).contents,
           workspace.blobs,
         ),
       }),

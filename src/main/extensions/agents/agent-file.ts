@@ -7,14 +7,15 @@ import { errorCode } from '../../system/errors'
 import { withLineFeeds } from '../../workspace/line-endings'
 import { realPath } from '../../workspace/real-path'
 import { replaceFile } from '../../workspace/replace-file'
+import { blocksOf } from '../front-matter'
 
 const FORM_FIELDS = ['name', 'description', 'tools', 'model'] as const
 
 /** The fields that the form lacks stay as they were written. */
 function textOf(form: AgentForm, before: string): string {
   const matter = /^\s*---[ \t]*\n([\s\S]*?)^---/m.exec(withLineFeeds(before))?.[1] ?? ''
-  const kept = matter
-    .split(/^(?=[\w#])/m)
+  const kept = blocksOf(matter)
+    .flatMap((block) => block.split(/^(?=#)/m))
     .filter((block) => !FORM_FIELDS.some((name) => new RegExp(`^${name}\\s*[:：]`).test(block)))
   const written = FORM_FIELDS.filter((name) => form[name].trim()).map(
     (name) => `${name}: ${JSON.stringify(form[name].trim())}\n`,

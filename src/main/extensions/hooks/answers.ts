@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { isRecord } from '../fields'
 import type { HookEvent } from './hook'
 
 const MAX_TEXT_CHARACTERS = 10_000
@@ -34,31 +35,42 @@ const text = z
   .transform((words) => words.slice(0, MAX_TEXT_CHARACTERS))
   .optional()
 const input = z.record(z.string(), z.unknown()).optional()
-const jsonSchema = z.object({
+
+/** Scripts write `null` for what they have nothing to say about. */
+function sparse<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
+  return z.preprocess(
+    (value) =>
+      isRecord(value) ? Object.fromEntries(Object.entries(value).filter(([, one]) => one !== null)) : value,
+    z.object(shape),
+  )
+}
+
+const jsonSchema = sparse({
   continue: z.boolean().optional(),
   stopReason: text,
   systemMessage: text,
-  decision: z.string().nullish(),
+  decision: z.string().optional(),
   reason: text,
-  hookSpecificOutput: z
-    .object({
-      additionalContext: text,
-      sessionTitle: text,
-      permissionDecision: z.enum([...DECISIONS, 'defer']).optional(),
-      permissionDecisionReason: text,
+  hookSpecificOutput: sparse({
+    additionalContext: text,
+    sessionTitle: text,
+    permissionDecision: z.enum([...DECISIONS, 'defer']).optional(),
+    permissionDecisionReason: text,
+    updatedInput: input,
+    updatedMCPToolOutput: z.unknown().optional(),
+    decision: sparse({
+      behavior: z.enum(['allow', 'deny']),
       updatedInput: input,
-      updatedMCPToolOutput: z.unknown().optional(),
-      decision: z
-        .object({
-          behavior: z.enum(['allow', 'deny']),
-          updatedInput: input,
-          message: text,
-          interrupt: z.boolean().optional(),
-        })
-        .optional(),
-    })
-    .default({}),
+      message: text,
+      interrupt: z.boolean().optional(),
+    }).optional(),
+  }).default({}),
 })
+/** A refusal holds even where the rest of the answer cannot be used. */
+const refusalSchema = z.union([
+  z.object({ decision: z.literal('block') }),
+  z.object({ hookSpecificOutput: z.object({ permissionDecision: z.literal('deny') }) }),
+])
 
 export function silence(): Answer {
   return { blocks: [], context: [], notices: [] }
@@ -112,7 +124,11 @@ export function answerOf(event: HookEvent, name: string, { code, output, errors 
   const parsed = jsonSchema.safeParse(json)
   return parsed.success
     ? fromJson(parsed.data)
-    : { ...silence(), notices: [`${name} gave JSON that cannot be used. ${z.prettifyError(parsed.error)}`] }
+    : {
+        ...silence(),
+        blocks: refusalSchema.safeParse(json).success ? [plain.slice(0, MAX_TEXT_CHARACTERS)] : [],
+        notices: [`${name} gave JSON that cannot be used. ${z.prettifyError(parsed.error)}`],
+      }
 }
 
 /** The strictest decision wins. */

@@ -4,6 +4,8 @@ import type { ExtensionSettings } from '../../settings/extension-settings'
 import { isRecord } from '../fields'
 import type { Plugin } from '../plugins/plugin'
 
+const MAX_SECONDS = 24 * 60 * 60
+
 const eventSchema = z.enum([
   'SessionStart',
   'SessionEnd',
@@ -23,8 +25,12 @@ export type HookEvent = z.infer<typeof eventSchema>
 
 const common = z.object({
   matcher: z.string().nullish(),
-  /** In seconds. */
-  timeout: z.number().positive().optional(),
+  /** In seconds. People write milliseconds too, which would overflow a timer. */
+  timeout: z.coerce
+    .number()
+    .positive()
+    .transform((seconds) => Math.min(seconds, MAX_SECONDS))
+    .optional(),
   if: z.string().optional(),
   once: z.boolean().optional(),
 })

@@ -7,14 +7,19 @@ import type { Checkouts } from '../../settings/places'
 import type { Settings } from '../../settings/settings'
 import type { Storage } from '../../system/storage'
 import type { Agent } from '../agents/agent'
-import { firstByName, isRecord } from '../fields'
+import { isRecord } from '../fields'
 import type { JsonFiles } from '../json-files'
 import type { Plugin } from '../plugins/plugin'
 
 const texts = z
   .record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String))
   .default({})
-const common = z.object({ timeout: z.number().positive().optional(), alwaysLoad: z.boolean().optional() })
+/** In milliseconds. A number below the range was meant as seconds for another client, and is ignored. */
+const TIMEOUT_MS = { least: 1000, most: 24 * 60 * 60_000 }
+const timeout = z
+  .number()
+  .transform((ms) => (ms < TIMEOUT_MS.least ? undefined : Math.min(ms, TIMEOUT_MS.most)))
+const common = z.object({ timeout: timeout.optional(), alwaysLoad: z.boolean().optional() })
 const localSchema = common.extend({
   type: z.literal('stdio').default('stdio'),
   command: z.string().min(1),
@@ -115,16 +120,21 @@ async function everyServer(
       state: (await json.read(file, problems)) ?? {},
     })),
   )
+  const folders = [...new Set([root, origin].flatMap((folder) => [folder, folder.replaceAll('\\', '/')]))]
   const local = states.flatMap(({ file, state: { projects } }) =>
-    [...new Set([root, origin].flatMap((folder) => [folder, folder.replaceAll('\\', '/')]))].flatMap(
-      (folder) => {
-        const project = isRecord(projects) ? projects[folder] : null
-        return serversIn(isRecord(project) && project.mcpServers, { scope: 'local', file }, problems)
-      },
-    ),
+    folders.flatMap((folder) => {
+      const project = isRecord(projects) ? projects[folder] : null
+      return isRecord(project) ? { file, project } : []
+    }),
   )
-  return [
-    ...local,
+  const sharedFile = path.join(root, '.mcp.json')
+  const shared = (await json.read(sharedFile, [])) ?? {}
+  if (!('mcpServers' in shared) && Object.values(shared).some(isRecord))
+    problems.push({ file: sharedFile, kind: 'missing', detail: 'mcpServers' })
+  const all = [
+    ...local.flatMap(({ file, project }) =>
+      serversIn(project.mcpServers, { scope: 'local', file }, problems),
+    ),
     ...settings.extensions.servers.flatMap(({ name, value, scope, file }) =>
       serversIn({ [name]: value }, { scope, file }, problems),
     ),
@@ -136,6 +146,15 @@ async function everyServer(
     ),
     ...agents.flatMap((agent) => serversIn(agent.servers, agent.origin, problems, { agent: agent.name })),
   ]
+  // What one program has turned off stays off, unless the other's own file defines it.
+  return all.filter(({ key, origin: from }) => {
+    const name = from.plugin ? `plugin:${from.plugin}:${key}` : key
+    const own = states.find(({ file }) => file === from.file)
+    return !local.some(
+      ({ file, project }) =>
+        file === (own?.file ?? file) && [project.disabledMcpServers].flat().includes(name),
+    )
+  })
 }
 
 /** One for each name, from the narrowest scope, without those that the settings forbid. */
@@ -144,7 +163,13 @@ export async function serversOf(
   problems: ExtensionProblem[],
 ): Promise<ServerDefinition[]> {
   const { allowedServers, deniedServers } = sources.settings.extensions
-  return firstByName(await everyServer(sources, problems)).filter((server) => {
+  const all = await everyServer(sources, problems)
+  // Two subagents may each have a server of one name.
+  const first = all.filter(
+    (server) =>
+      all.find(({ name, agent = server.agent }) => name === server.name && agent === server.agent) === server,
+  )
+  return first.filter((server) => {
     const names = (pattern: ServerPattern): boolean => isNamed(server, pattern)
     const isAllowed = !deniedServers.some(names) && (allowedServers?.some(names) ?? true)
     if (!isAllowed) problems.push({ file: server.origin.file ?? '', kind: 'forbidden', detail: server.key })

@@ -45,8 +45,10 @@ export async function promptNamed(
       one.name,
       words.slice(index, index === wanted.length - 1 ? undefined : index + 1).join(' '),
     ])
-  const { messages } = await found.server.use((client) =>
-    client.getPrompt({ name: found.prompt.name, arguments: Object.fromEntries(given) }, { signal }),
+  const { messages } = await found.server.use(
+    (client) =>
+      client.getPrompt({ name: found.prompt.name, arguments: Object.fromEntries(given) }, { signal }),
+    signal,
   )
   return partsOf(
     messages.map(({ content }) => content),

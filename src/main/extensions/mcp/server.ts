@@ -4,6 +4,7 @@ import type { Prompt, Tool } from '@modelcontextprotocol/sdk/types.js'
 import type { McpServerView } from '#contract/extensions'
 import { messageOf } from '#contract/problems'
 import { CONCEALED } from '../../system/secrets'
+import { waitFor } from '../../system/waiting'
 import type { Surroundings } from './connect'
 import type { ServerDefinition } from './definition'
 
@@ -12,6 +13,7 @@ const RETRY_MS = [1000, 3000, 10_000]
 /** A connection that has lasted this long was sound, so its loss starts the retries afresh. */
 const SOUND_MS = 60_000
 const MAX_LOG_CHARACTERS = 20_000
+const SHOWN_CHARACTERS = 500
 const MAX_PAGES = 50
 
 /** Follows a list's cursor to its end. */
@@ -66,8 +68,13 @@ export class McpServer {
   }
 
   /** Connects first if need be. A request is sent again only where the server says that it has forgotten us. */
-  async use<Value>(work: (client: Client) => Promise<Value>, mayRepeat = true): Promise<Value> {
-    if (this.state !== 'connected') await this.reconnect()
+  async use<Value>(
+    work: (client: Client) => Promise<Value>,
+    signal: AbortSignal,
+    mayRepeat = true,
+  ): Promise<Value> {
+    if (this.state !== 'connected') await waitFor(this.reconnect(), null, signal)
+    signal.throwIfAborted()
     const client = this.#client
     if (!client)
       throw new Error(
@@ -79,8 +86,9 @@ export class McpServer {
       const code = error instanceof Error && 'code' in error ? error.code : null
       const isForgotten = code === 404 || (code === 400 && /session|initiali[sz]ed/i.test(messageOf(error)))
       const { wantsLogin } = await import('./connect')
-      if (this.#client === client && (isForgotten || wantsLogin(error))) await this.reconnect()
-      if (isForgotten && mayRepeat) return this.use(work, false)
+      if (this.#client === client && (isForgotten || wantsLogin(error)))
+        await waitFor(this.reconnect(), null, signal)
+      if (isForgotten && mayRepeat) return this.use(work, signal, false)
       throw new Error(this.#concealed(messageOf(error)))
     }
   }
@@ -124,6 +132,7 @@ export class McpServer {
     this.state = 'connecting'
     const { connect, expanded, wantsLogin } = await import('./connect')
     const { signal } = this.#closing
+    let said = ''
     try {
       this.#onChange()
       await this.#disconnect()
@@ -135,7 +144,10 @@ export class McpServer {
           ...this.#surroundings,
           signal,
           limitMs: Number(environment.MCP_TIMEOUT) || STARTUP_MS,
-          log: (text) => this.#note(text),
+          log: (text) => {
+            if (this.state === 'connecting') said = this.#concealed(said + text).slice(-MAX_LOG_CHARACTERS)
+            this.#note(text)
+          },
           onListChanged: () =>
             void this.#list().catch((error: unknown) => this.#note(`${messageOf(error)}\n`)),
         },
@@ -148,10 +160,12 @@ export class McpServer {
       this.state = 'connected'
       this.#onChange()
     } catch (error) {
+      // A program that ends at once has mostly printed why.
+      const lastWords = this.definition.type === 'stdio' ? said.trim().slice(-SHOWN_CHARACTERS) : ''
       await this.#disconnect()
       this.#fail(
         wantsLogin(error) ? 'needs-login' : 'failed',
-        wantsLogin(error) ? 'It wants you to sign in.' : messageOf(error),
+        wantsLogin(error) ? 'It wants you to sign in.' : `${messageOf(error)}\n${lastWords}`.trim(),
       )
       if (this.#retries > 0 && !wantsLogin(error)) this.#retryLater()
     }

@@ -3,8 +3,9 @@ import type { ExtensionProblem, Origin, SkillView } from '#contract/extensions'
 import type { Effort } from '#contract/messages'
 import { parseEffort } from '#contract/model-options'
 import { isRuleFor } from '../../settings/keys'
+import { globMatcher } from '../../workspace/globs'
 import type { Definition } from '../definition-files'
-import { Fields, firstByName } from '../fields'
+import { byShortName, Fields, firstByName, withVariables } from '../fields'
 import { type Hook, hooksIn } from '../hooks/hook'
 import type { Plugin } from '../plugins/plugin'
 
@@ -28,13 +29,26 @@ export interface Skill extends SkillView {
   variables: Record<string, string>
 }
 
+function globsOf(fields: Fields): string[] {
+  const globs = fields.list('paths') ?? []
+  try {
+    for (const glob of globs) globMatcher(glob)
+    return globs
+  } catch {
+    return fields.reject('paths') ?? []
+  }
+}
+
 function skillOf(definition: Definition, plugins: readonly Plugin[], problems: ExtensionProblem[]): Skill {
   const { origin, body, kind, pathName } = definition
   const fields = new Fields(definition, problems)
   const prefix = origin.plugin ? `${origin.plugin}:` : ''
   const variables = plugins.find(({ name }) => name === origin.plugin)?.variables ?? {}
   const stated = kind === 'skills' ? fields.text('name') : undefined
-  const rules = fields.list('allowed-tools') ?? []
+  const folder = path.dirname(origin.file)
+  const rules = (fields.list('allowed-tools') ?? []).map((rule) =>
+    withVariables(rule, { ...variables, CLAUDE_SKILL_DIR: folder }),
+  )
   if (!rules.every((rule) => isRuleFor('allow', rule))) fields.reject('allowed-tools')
   if (fields.raw('disallowed-tools')) fields.reject('disallowed-tools', 'unsupported')
   const opening = body.split(/\n\s*\n/)[0]?.replace(/^#+\s*/, '')
@@ -52,7 +66,7 @@ function skillOf(definition: Definition, plugins: readonly Plugin[], problems: E
     isForModel:
       fields.raw('disable-model-invocation') === undefined ||
       fields.flag('disable-model-invocation') === false,
-    folder: path.dirname(origin.file),
+    folder,
     body,
     argumentNames: fields.list('arguments') ?? [],
     allowedTools: rules.filter((rule) => isRuleFor('allow', rule)),
@@ -60,7 +74,7 @@ function skillOf(definition: Definition, plugins: readonly Plugin[], problems: E
     model: fields.text('model'),
     effort: parseEffort(fields.text('effort') ?? ''),
     hooks: hooksIn(fields.raw('hooks'), origin, variables, problems),
-    paths: fields.list('paths') ?? [],
+    paths: globsOf(fields),
     variables,
   }
 }
@@ -80,5 +94,9 @@ export function skillsOf(
 }
 
 export function findSkill(skills: readonly Skill[], name: string): Skill | undefined {
-  return skills.find((skill) => skill.name === name) ?? skills.find(({ alias }) => alias === name)
+  return (
+    skills.find((skill) => skill.name === name) ??
+    skills.find(({ alias }) => alias === name) ??
+    byShortName(skills, name)
+  )
 }

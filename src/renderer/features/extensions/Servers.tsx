@@ -164,7 +164,14 @@ export function Servers({ root }: { root: string }): ReactNode {
       </Intro>
       <InlineRefusal refusal={refusal} />
       <List root={root} reply={reply} empty={t('mcp.empty')}>
-        {(server) => <ServerRow key={server.name} root={root} server={server} change={change} />}
+        {(server) => (
+          <ServerRow
+            key={`${server.name} ${server.origin.file}`}
+            root={root}
+            server={server}
+            change={change}
+          />
+        )}
       </List>
     </>
   )
