@@ -204,6 +204,18 @@ test('hooks add context and variables, drop a prompt, and end a turn', async () 
   expect(session.entries('notice').map(({ text }) => text)).toEqual(['It holds a secret', 'Enough'])
 })
 
+test('a message whose hook was interrupted is checked with the next one', async () => {
+  const UserPromptSubmit =
+    '[ -e "$HOME/began" ] || { touch "$HOME/began"; sleep 600; }; grep -q SECRET && exit 2; true'
+  const { session, model, home } = await startSession(settingsFile(hooks({ UserPromptSubmit })))
+  model.script(done)
+  await session.send('My SECRET')
+  await until(() => existsSync(path.join(home, 'began')))
+  expect((await session.run('And this')).outcome).toBe('blocked')
+  await session.run('Go')
+  expect(textIn(model.requests[0])).not.toContain('SECRET')
+})
+
 test('HTTP and prompt hooks decide too', async () => {
   const denial = { hookSpecificOutput: { permissionDecision: 'deny', permissionDecisionReason: 'BY POST' } }
   const server = await startWebServer({ '/': { body: JSON.stringify(denial) } })

@@ -43,7 +43,9 @@ async function serveEverything(transport: string) {
     env: { PORT: `${port}` },
     stdio: ['ignore', 'ignore', 'pipe'],
   })
-  onTestFinished(async () => void (child.kill() && (await once(child, 'exit'))))
+  onTestFinished(async () => {
+    if (child.kill()) await once(child, 'exit')
+  })
   let said = ''
   child.stderr.on('data', (text) => (said += text))
   await until(() => said.includes(`port ${port}`))
@@ -173,6 +175,8 @@ test('a .mcp.json for another client is reported, and two subagents may each hav
     items: [{ name: 'own', origin: { file: expect.stringMatching(/b\.md$/) } }],
     problems: [{ kind: 'missing', detail: 'mcpServers' }],
   })
+  writeFiles(root, { '.mcp.json': '{ broken' })
+  expect((await commands['mcp.list']({ root })).problems).toMatchObject([{ kind: 'syntax' }])
 })
 
 test('A26, A27: a server whose tools are always loaded has its names and schemas made safe', async () => {
@@ -207,7 +211,9 @@ test('OAuth signs in, keeps its tokens in a real keyring, and refreshes them', a
   onTestFinished(() => keyring.stop().then(guarded.close))
   await until(keyring.isReady)
   Object.assign(process.env, keyring.variables)
-  onTestFinished(() => void delete process.env.DBUS_SESSION_BUS_ADDRESS)
+  onTestFinished(() => {
+    delete process.env.DBUS_SESSION_BUS_ADDRESS
+  })
   const { root, model } = world
   const started = await startEngine(world)
   await settled(started, root, 'needs-login')

@@ -145,7 +145,10 @@ const CHECKS: Record<DoctorTopic, Check> = {
     const probe = temporaryFileIn(storage.own())
     await writePrivateFile(probe, 'x').finally(() => rm(probe, { force: true }))
     const spaces = await Promise.all(
-      [storage.home, project.root].map(async (folder) => ({ folder, ...(await statfs(folder)) })),
+      [storage.home, project.root].map(async (folder) => {
+        const { bavail, bsize } = await statfs(folder)
+        return { folder, bavail, bsize }
+      }),
     )
     const lines = spaces.map(
       ({ folder, bavail, bsize }) => `${folder}: ${((bavail * bsize) / 1024 ** 3).toFixed(1)} GB`,

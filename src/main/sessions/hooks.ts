@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import type { EntryBody } from '#contract/entries'
+import { textOf } from '#contract/messages'
 import { contextPart } from '../agent/prompt'
 import { type Answer, silence } from '../extensions/hooks/answers'
 import { allowed, type Hook, type HookEvent, matches } from '../extensions/hooks/hook'
@@ -33,6 +34,8 @@ export class SessionHooks implements Hooks {
   readonly #services: Services
   readonly #spent = new Set<Hook>()
   readonly #context: string[] = []
+  /** The messages whose hooks were interrupted. They are checked with the next, before the model sees them. */
+  #unchecked: string[] = []
   #isHalted = false
   #stopBlocks = { total: 0, idle: 0 }
 
@@ -80,24 +83,32 @@ export class SessionHooks implements Hooks {
     const { delegation, recorder, project, id, path: entries } = this.#session
     this.#isHalted = false
     this.#stopBlocks = { total: 0, idle: 0 }
-    if (delegation) return void (await this.fire('SubagentStart', { signal, subject: delegation.agent.name }))
+    if (delegation) {
+      await this.fire('SubagentStart', { signal, subject: delegation.agent.name })
+      return
+    }
     if (!project.hooks.hasBegun(id)) {
       await this.sessionStarted(latest(entries, 'assistant') ? 'resume' : 'startup', signal)
       // Hooks that were cut short run again with the next turn.
       if (!signal.aborted) project.hooks.begin(id, this.#firing({}, {}, signal))
     }
-    if (prompt === null) return
+    const last = prompt === null ? undefined : latest(entries, 'user')
+    const messages = entries.flatMap((entry) =>
+      entry.type === 'user' && (entry === last || this.#unchecked.includes(entry.id)) ? entry : [],
+    )
+    if (messages.length === 0) return
     const { blocks, title } = await this.fire('UserPromptSubmit', {
       signal,
-      fields: { prompt },
+      fields: { prompt: messages.map(({ parts }) => textOf(parts)).join('\n\n') },
       isJournalled: true,
     })
+    this.#unchecked = signal.aborted ? messages.map((message) => message.id) : []
     if (title?.trim()) await recorder.record({ type: 'title', title: title.trim().slice(0, 200) })
     if (blocks.length === 0 && this.#isHalted) throw new TurnBlocked()
     if (blocks.length === 0) return
     await recorder.append(
       { type: 'notice', source: 'UserPromptSubmit', text: blocks.join('\n') },
-      latest(entries, 'user')?.parent,
+      messages[0]?.parent,
     )
     throw new TurnBlocked()
   }

@@ -16,7 +16,7 @@ const texts = z
   .default({})
 /** In milliseconds. A number below the range was meant as seconds for another client, and is ignored. */
 const TIMEOUT_MS = { least: 1000, most: 24 * 60 * 60_000 }
-const timeout = z
+const timeout = z.coerce
   .number()
   .transform((ms) => (ms < TIMEOUT_MS.least ? undefined : Math.min(ms, TIMEOUT_MS.most)))
 const common = z.object({ timeout: timeout.optional(), alwaysLoad: z.boolean().optional() })
@@ -128,7 +128,7 @@ async function everyServer(
     }),
   )
   const sharedFile = path.join(root, '.mcp.json')
-  const shared = (await json.read(sharedFile, [])) ?? {}
+  const shared = (await json.read(sharedFile, problems)) ?? {}
   if (!('mcpServers' in shared) && Object.values(shared).some(isRecord))
     problems.push({ file: sharedFile, kind: 'missing', detail: 'mcpServers' })
   const all = [

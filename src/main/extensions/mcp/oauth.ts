@@ -12,7 +12,7 @@ export interface OAuthOptions {
   server: RemoteServer
   logins: Logins
   fetch: typeof fetch
-  log(text: string): void
+  log: (text: string) => void
 }
 
 /** It refreshes tokens by itself. Where the user has to sign in, `onAddress` is told where. */
@@ -82,10 +82,9 @@ export async function signIn(
     })
   })
   const finished = code
-    .then(
-      async (authorizationCode) =>
-        void (await auth(provider, { serverUrl: server.url, authorizationCode, fetchFn })),
-    )
+    .then(async (authorizationCode) => {
+      await auth(provider, { serverUrl: server.url, authorizationCode, fetchFn })
+    })
     .finally(close)
   await auth(provider, { serverUrl: server.url, fetchFn }).catch((error: unknown) => {
     finished.catch(() => undefined)

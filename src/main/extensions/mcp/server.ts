@@ -13,7 +13,7 @@ const RETRY_MS = [1000, 3000, 10_000]
 /** A connection that has lasted this long was sound, so its loss starts the retries afresh. */
 const SOUND_MS = 60_000
 const MAX_LOG_CHARACTERS = 20_000
-const SHOWN_CHARACTERS = 500
+const SHOWN_CHARACTERS = 300
 const MAX_PAGES = 50
 
 /** Follows a list's cursor to its end. */
@@ -27,6 +27,15 @@ export async function allPages<Item>(
     cursor = next
   }
   return all
+}
+
+/** A program that ends at once has mostly printed why, among the lines of a stack trace. */
+function causeIn(printed: string): string {
+  const lines = printed.trim().split(/\s*\n\s*/)
+  return (lines.findLast((line) => /error\b.*: /i.test(line)) ?? lines.slice(-2).join(' ')).slice(
+    0,
+    SHOWN_CHARACTERS,
+  )
 }
 
 /** The connection to one server, which comes back by itself when it is lost. */
@@ -153,19 +162,22 @@ export class McpServer {
         },
       ))
       const since = Date.now()
-      client.onclose = () => void (this.#client === client && this.#lost(Date.now() - since > SOUND_MS))
+      client.onclose = () => {
+        if (this.#client === client) this.#lost(Date.now() - since > SOUND_MS)
+      }
       this.instructions = client.getInstructions() ?? ''
       await this.#list()
       this.failure = null
       this.state = 'connected'
       this.#onChange()
     } catch (error) {
-      // A program that ends at once has mostly printed why.
-      const lastWords = this.definition.type === 'stdio' ? said.trim().slice(-SHOWN_CHARACTERS) : ''
+      const cause = [messageOf(error), this.definition.type === 'stdio' && causeIn(said)]
+        .filter(Boolean)
+        .join('. ')
       await this.#disconnect()
       this.#fail(
         wantsLogin(error) ? 'needs-login' : 'failed',
-        wantsLogin(error) ? 'It wants you to sign in.' : `${messageOf(error)}\n${lastWords}`.trim(),
+        wantsLogin(error) ? 'It wants you to sign in.' : cause.replaceAll('.. ', '. '),
       )
       if (this.#retries > 0 && !wantsLogin(error)) this.#retryLater()
     }

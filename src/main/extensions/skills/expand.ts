@@ -8,7 +8,7 @@ export interface Expansion {
   args: string
   variables: Record<string, string>
   /** Gives a command's output, or throws. */
-  run(command: string): Promise<string>
+  run: (command: string) => Promise<string>
 }
 
 function shellWord(word: string): string {
