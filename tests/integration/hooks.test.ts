@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { defaultChoice } from '#contract/restores'
+import { answerOf } from '../../src/main/extensions/hooks/answers'
 import { startSession, until } from '../support/engine'
 import { hooks, one, textIn } from '../support/extensions'
 import { FAILING_PROJECT } from '../support/repository'
@@ -106,7 +107,7 @@ test('a hook can block, allow, ask and rewrite, and rewritten input is judged ag
   const when = (start: string, command: string) => ({ matcher: 'Bash', if: `Bash(${start} *)`, command })
   const rewriting = (command: string) => specific({ permissionDecision: 'allow', updatedInput: { command } })
   const PreToolUse = [
-    when('touch blocked', 'echo Not that >&2; exit 2'),
+    { ...when('touch blocked', 'sleep 0.05; echo Not that >&2; exit 2'), timeout: 3_600_000 },
     when('touch allowed', specific({ permissionDecision: 'allow' })),
     when('touch swapped', rewriting('touch other')),
     when('touch sneaky', rewriting('rm keep')),
@@ -152,6 +153,18 @@ test('a hook can block, allow, ask and rewrite, and rewritten input is judged ag
   ])
 })
 
+test('a hook’s refusal holds beside nulls and fields that cannot be used', () => {
+  const blocksOf = (json: object) =>
+    answerOf('PreToolUse', 'hook', { code: 0, output: JSON.stringify(json), errors: '' }).blocks
+  const hookSpecificOutput = {
+    permissionDecision: 'deny',
+    permissionDecisionReason: 'No',
+    updatedInput: null,
+  }
+  expect(blocksOf({ reason: null, hookSpecificOutput })).toEqual(['No'])
+  expect(blocksOf({ decision: 'block', reason: ['No'] })).toEqual([expect.stringContaining('No')])
+})
+
 test('a formatter hook’s edit is journalled and does not make the next Edit fail', async () => {
   const format = `node -e 'const file = JSON.parse(fs.readFileSync(0)).tool_input.file_path; fs.writeFileSync(file, fs.readFileSync(file, "utf8").replace(/ +/g, " "))'`
   const settings = settingsFile(hooks({ PostToolUse: { matcher: 'Edit', command: format } }))
@@ -189,6 +202,18 @@ test('hooks add context and variables, drop a prompt, and end a turn', async () 
   expect(textIn(model.requests[0])).not.toContain('SECRET')
   expect(session.results()[0]?.text).toMatch(/^yes\n/)
   expect(session.entries('notice').map(({ text }) => text)).toEqual(['It holds a secret', 'Enough'])
+})
+
+test('a message whose hook was interrupted is checked with the next one', async () => {
+  const UserPromptSubmit =
+    '[ -e "$HOME/began" ] || { touch "$HOME/began"; sleep 600; }; grep -q SECRET && exit 2; true'
+  const { session, model, home } = await startSession(settingsFile(hooks({ UserPromptSubmit })))
+  model.script(done)
+  await session.send('My SECRET')
+  await until(() => existsSync(path.join(home, 'began')))
+  expect((await session.run('And this')).outcome).toBe('blocked')
+  await session.run('Go')
+  expect(textIn(model.requests[0])).not.toContain('SECRET')
 })
 
 test('HTTP and prompt hooks decide too', async () => {

@@ -115,7 +115,7 @@ const CHECKS: Record<DoctorTopic, Check> = {
     const failures = await Promise.all(
       servers.map((server) =>
         server
-          .use((client) => client.ping({ signal }))
+          .use((client) => client.ping({ signal }), signal)
           .then(
             () => [],
             (error: unknown) => `${server.definition.name}: ${server.failure ?? messageOf(error)}`,
@@ -145,7 +145,10 @@ const CHECKS: Record<DoctorTopic, Check> = {
     const probe = temporaryFileIn(storage.own())
     await writePrivateFile(probe, 'x').finally(() => rm(probe, { force: true }))
     const spaces = await Promise.all(
-      [storage.home, project.root].map(async (folder) => ({ folder, ...(await statfs(folder)) })),
+      [storage.home, project.root].map(async (folder) => {
+        const { bavail, bsize } = await statfs(folder)
+        return { folder, bavail, bsize }
+      }),
     )
     const lines = spaces.map(
       ({ folder, bavail, bsize }) => `${folder}: ${((bavail * bsize) / 1024 ** 3).toFixed(1)} GB`,

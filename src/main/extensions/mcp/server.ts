@@ -4,6 +4,7 @@ import type { Prompt, Tool } from '@modelcontextprotocol/sdk/types.js'
 import type { McpServerView } from '#contract/extensions'
 import { messageOf } from '#contract/problems'
 import { CONCEALED } from '../../system/secrets'
+import { waitFor } from '../../system/waiting'
 import type { Surroundings } from './connect'
 import type { ServerDefinition } from './definition'
 
@@ -12,6 +13,7 @@ const RETRY_MS = [1000, 3000, 10_000]
 /** A connection that has lasted this long was sound, so its loss starts the retries afresh. */
 const SOUND_MS = 60_000
 const MAX_LOG_CHARACTERS = 20_000
+const SHOWN_CHARACTERS = 300
 const MAX_PAGES = 50
 
 /** Follows a list's cursor to its end. */
@@ -25,6 +27,15 @@ export async function allPages<Item>(
     cursor = next
   }
   return all
+}
+
+/** A program that ends at once has mostly printed why, among the lines of a stack trace. */
+function causeIn(printed: string): string {
+  const lines = printed.trim().split(/\s*\n\s*/)
+  return (lines.findLast((line) => /error\b.*: /i.test(line)) ?? lines.slice(-2).join(' ')).slice(
+    0,
+    SHOWN_CHARACTERS,
+  )
 }
 
 /** The connection to one server, which comes back by itself when it is lost. */
@@ -66,8 +77,13 @@ export class McpServer {
   }
 
   /** Connects first if need be. A request is sent again only where the server says that it has forgotten us. */
-  async use<Value>(work: (client: Client) => Promise<Value>, mayRepeat = true): Promise<Value> {
-    if (this.state !== 'connected') await this.reconnect()
+  async use<Value>(
+    work: (client: Client) => Promise<Value>,
+    signal: AbortSignal,
+    mayRepeat = true,
+  ): Promise<Value> {
+    if (this.state !== 'connected') await waitFor(this.reconnect(), null, signal)
+    signal.throwIfAborted()
     const client = this.#client
     if (!client)
       throw new Error(
@@ -79,8 +95,9 @@ export class McpServer {
       const code = error instanceof Error && 'code' in error ? error.code : null
       const isForgotten = code === 404 || (code === 400 && /session|initiali[sz]ed/i.test(messageOf(error)))
       const { wantsLogin } = await import('./connect')
-      if (this.#client === client && (isForgotten || wantsLogin(error))) await this.reconnect()
-      if (isForgotten && mayRepeat) return this.use(work, false)
+      if (this.#client === client && (isForgotten || wantsLogin(error)))
+        await waitFor(this.reconnect(), null, signal)
+      if (isForgotten && mayRepeat) return this.use(work, signal, false)
       throw new Error(this.#concealed(messageOf(error)))
     }
   }
@@ -124,6 +141,7 @@ export class McpServer {
     this.state = 'connecting'
     const { connect, expanded, wantsLogin } = await import('./connect')
     const { signal } = this.#closing
+    let said = ''
     try {
       this.#onChange()
       await this.#disconnect()
@@ -135,23 +153,31 @@ export class McpServer {
           ...this.#surroundings,
           signal,
           limitMs: Number(environment.MCP_TIMEOUT) || STARTUP_MS,
-          log: (text) => this.#note(text),
+          log: (text) => {
+            if (this.state === 'connecting') said = this.#concealed(said + text).slice(-MAX_LOG_CHARACTERS)
+            this.#note(text)
+          },
           onListChanged: () =>
             void this.#list().catch((error: unknown) => this.#note(`${messageOf(error)}\n`)),
         },
       ))
       const since = Date.now()
-      client.onclose = () => void (this.#client === client && this.#lost(Date.now() - since > SOUND_MS))
+      client.onclose = () => {
+        if (this.#client === client) this.#lost(Date.now() - since > SOUND_MS)
+      }
       this.instructions = client.getInstructions() ?? ''
       await this.#list()
       this.failure = null
       this.state = 'connected'
       this.#onChange()
     } catch (error) {
+      const cause = [messageOf(error), this.definition.type === 'stdio' && causeIn(said)]
+        .filter(Boolean)
+        .join('. ')
       await this.#disconnect()
       this.#fail(
         wantsLogin(error) ? 'needs-login' : 'failed',
-        wantsLogin(error) ? 'It wants you to sign in.' : messageOf(error),
+        wantsLogin(error) ? 'It wants you to sign in.' : cause.replaceAll('.. ', '. '),
       )
       if (this.#retries > 0 && !wantsLogin(error)) this.#retryLater()
     }
