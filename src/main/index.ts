@@ -10,4 +10,4 @@ function ownArguments(): string[] {
 
 const launch = parseWindowArguments(ownArguments(), process.cwd())
 if (typeof launch === 'number') app.exit(launch)
-else startDesktop(launch, import.meta.dirname)
+else await startDesktop(launch, import.meta.dirname)

@@ -23,7 +23,7 @@ test('F1: keys that belong to an input method do nothing else', async ({ app, mo
   await app.message.fill('/')
   await pressWhileComposing('Enter')
   await pressWhileComposing('Escape')
-  await expect(page.getByRole('option')).toHaveCount(SLASH_COMMANDS.length)
+  await expect(page.getByRole('option')).toHaveCount([...SLASH_COMMANDS, 'coppice-help'].length)
 
   await page.keyboard.press('ControlOrMeta+k')
   const palette = page.getByRole('dialog', { name: 'Search or run a command' })

@@ -1,10 +1,10 @@
+import module from 'node:module'
 import path from 'node:path'
-import { app } from 'electron'
+import { app, Menu } from 'electron'
 import { z } from 'zod'
-import { type Launch, launchSchema } from '../sessions/launch'
+import type { Launch } from '../sessions/launch'
 import { makePrivateFolderSync } from '../system/private-files'
 import { Storage } from '../system/storage'
-import { Desktop } from './desktop'
 import { registerPageScheme } from './page'
 
 /**
@@ -15,13 +15,14 @@ function handOver(launch: Launch): { base64: string } {
   return { base64: Buffer.from(JSON.stringify(launch)).toString('base64') }
 }
 
-function takeOver(data: unknown): Launch {
+async function takeOver(data: unknown): Promise<Launch> {
+  const { launchSchema } = await import('../sessions/launch')
   const { base64 } = z.object({ base64: z.string() }).parse(data)
   return launchSchema.parse(JSON.parse(Buffer.from(base64, 'base64').toString()))
 }
 
 /** Starts the app, or hands the launch to the instance that already uses this configuration folder. */
-export function startDesktop(launch: Launch, mainFolder: string): void {
+export async function startDesktop(launch: Launch, mainFolder: string): Promise<void> {
   const storage = new Storage(process.env)
   const userData = storage.own('window')
   makePrivateFolderSync(userData)
@@ -29,6 +30,12 @@ export function startDesktop(launch: Launch, mainFolder: string): void {
   if (!app.requestSingleInstanceLock(handOver(launch))) return app.exit(0)
 
   registerPageScheme()
+  // Electron would build a menu of its own first.
+  Menu.setApplicationMenu(null)
+  // The types are those of Node 20, on which the command line must run. Electron's Node is newer.
+  const newer: object & { enableCompileCache?: (folder: string) => unknown } = module
+  newer.enableCompileCache?.(path.join(userData, 'compile-cache'))
+  const { Desktop } = await import('./desktop')
   const desktop = new Desktop(storage, path.dirname(mainFolder))
   // One fault must not take the other sessions down with it.
   process.on('uncaughtException', (error) => desktop.report(error))
@@ -36,9 +43,9 @@ export function startDesktop(launch: Launch, mainFolder: string): void {
   const started = app.whenReady().then(() => desktop.start(launch))
 
   app.on('second-instance', (_event, _argv, _cwd, data) => {
-    void started.then(() => {
+    void started.then(async () => {
       desktop.window.show()
-      return desktop.open(takeOver(data))
+      return desktop.open(await takeOver(data))
     })
   })
   // macOS: a folder dropped on the Dock icon, and a click on the icon with no window open.

@@ -117,6 +117,12 @@ export async function connect(): Promise<void> {
   window.addEventListener('focus', rereadDisk)
   // The user may have been away to install the sandbox.
   window.addEventListener('focus', () => void reloadPermissions())
-  const reply = await perform('app.state', {})
-  if (reply.ok) receiveAppState(reply.value)
+  // An event may bring the state first, and main is then busy with what that sets off.
+  await new Promise<void>((known) => {
+    const stop = useApp.subscribe(() => {
+      stop()
+      known()
+    })
+    void perform('app.state', {}).then((reply) => (reply.ok ? receiveAppState(reply.value) : known()))
+  })
 }

@@ -54,7 +54,7 @@ export function CompletionMenu({ id, completion, onPick }: CompletionMenuProps):
       id={id}
       className="menu menu-list completion"
       role="listbox"
-      tabIndex={-1}
+      tabIndex={0}
       aria-label={t('composer.suggestions')}
       aria-busy={loading}
       // The message box keeps the focus.

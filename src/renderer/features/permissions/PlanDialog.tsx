@@ -44,7 +44,7 @@ export function PlanDialog({ session, question, waiting, Markdown }: PlanDialogP
           onChange={(event) => change({ plan: event.target.value })}
         />
       ) : (
-        <div className="plan-text">
+        <div className="plan-text" tabIndex={0}>
           <Markdown text={plan} />
         </div>
       )}

@@ -56,7 +56,7 @@ function CommandProposal({
           {lines > 1 && <span className="figures needs-you">{t('common.lines', { count: lines })}</span>}
         </p>
       )}
-      <div className="proposal-box proposal-command">
+      <div className="proposal-box proposal-command" tabIndex={0}>
         <ExactText text={command} marks={marks} />
       </div>
     </>

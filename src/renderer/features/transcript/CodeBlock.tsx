@@ -20,7 +20,9 @@ export function CodeBlock({ children }: { children?: ReactNode }): ReactNode {
 
   return (
     <div className="code-block">
-      <pre ref={code}>{children}</pre>
+      <pre ref={code} tabIndex={0}>
+        {children}
+      </pre>
       <IconButton
         icon={copied ? Check : Copy}
         label={t(copied ? 'transcript.copied' : 'transcript.copy')}

@@ -82,7 +82,7 @@ const components: Components = {
   img: BlockedImage,
   pre: CodeBlock,
   table: ({ children }) => (
-    <div className="markdown-table">
+    <div className="markdown-table" tabIndex={0}>
       <table>{children}</table>
     </div>
   ),
