@@ -194,3 +194,4 @@ await { 'turns and saves': turnsAndSaves, undos, merges }[name]!(places).catch((
 process.exit(0)
 process.exit(0)
 process.exit(0)
+process.exit(0)

@@ -1,6 +1,6 @@
 /** Up to this many paths, all are scored in full. */
 const FEW_PATHS = 10_000
-const SHORTLIST = 2000
+const SHORTLIST = 500
 
 function folded(text: string): string {
   const lower = text.toLowerCase()
@@ -54,6 +54,8 @@ export class PathShortlist {
       matches.push(index)
       const equals = (byRoughness[total] ??= [])
       if (equals.length < SHORTLIST) equals.push(this.#paths[index] ?? '')
+      // Nothing later can be better, which spares a short query most of the paths.
+      if (total === 0 && equals.length === SHORTLIST) return equals
     }
     this.#last = { query, matches }
     return byRoughness.flat().slice(0, SHORTLIST)
