@@ -276,8 +276,16 @@ test('awkward pages are driven, outlive a hang, and find no way round a deny rul
       [browse('navigate', { url: `${site.url}/@fs${project}/%73ecret.txt?raw` }), 'a Read rule restricts'],
       [browse('navigate', { url: `${site.url}/beat` }), 'is at'],
     )
-    await page.getByRole('img', { name: 'The page' }).click()
-    await expect.poll(() => asked('/clicked')).toBe(1)
+    await expect.poll(() => asked('/loaded')).toBe(1)
+    // Chromium drops input until a new page has been painted.
+    await expect
+      .poll(() =>
+        page
+          .getByRole('img', { name: 'The page' })
+          .click()
+          .then(() => asked('/clicked')),
+      )
+      .toBeGreaterThan(0)
     await app.button('Reload').click()
     await expect.poll(() => asked('/loaded')).toBe(2)
     expect(denied.requests).toEqual([])

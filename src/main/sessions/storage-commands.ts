@@ -25,10 +25,17 @@ export function storageCommands(
 
   async function deleteSession(log: string): Promise<boolean> {
     const sessionId = path.basename(log, LOG_SUFFIX)
+    const root = projects.roots.find((open) => storage.project(open) === path.dirname(log))
+    const registry = root !== undefined && projects.isTrusted(root) ? projects.sessionsOf(root) : null
+    // One that is hidden stays open while it remembers an approval, say.
+    if (registry?.opened.some(({ id, isUnused }) => id === sessionId && isUnused))
+      return registry.delete(sessionId).then(
+        () => true,
+        () => false,
+      )
     return whileHolding(sessionId, async () => {
       await remove(log)
       await remove(storage.own('output', sessionId))
-      const root = projects.roots.find((open) => storage.project(open) === path.dirname(log))
       if (root) emit({ type: 'session-deleted', sessionId, root })
     })
   }

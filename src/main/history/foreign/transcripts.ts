@@ -6,6 +6,7 @@ import { type Part, textPart } from '#contract/messages'
 import { Refusal } from '#contract/problems'
 import type { BlobStore } from '../../system/blobs'
 import { admitImage } from '../../system/images/admit'
+import { isInside } from '../../system/paths'
 import { runInThread } from '../../system/worker-job'
 import { readAt } from '../listing'
 import { LOG_SUFFIX } from '../log-format'
@@ -33,7 +34,7 @@ async function describe(file: string, root: string): Promise<Omit<ForeignSession
     const lines = parseLines(ends.join(stats.size > 2 * END_BYTES ? '\n' : ''))
     // Two projects can share a folder name. The agent may have gone into a folder inside its own.
     const folders = lines.flatMap(({ cwd }) => cwd ?? [])
-    if (!folders.some((cwd) => !path.relative(root, cwd).startsWith('..'))) return null
+    if (!folders.some((cwd) => isInside(root, cwd))) return null
     const title = titleOf(lines) || (stats.size > END_BYTES ? path.basename(file) : '')
     return title ? { file, title, updatedAt: stats.mtimeMs } : null
   } finally {
