@@ -59,6 +59,8 @@ export class ProjectExtensions {
   #watched: string[] = []
   #items: TrustItem[] = []
   #last: Extensions | null = null
+  /** What the last reading went by. */
+  #basis: { settings: Settings; nested: number } | null = null
 
   constructor(options: ProjectExtensionsOptions) {
     this.#options = options
@@ -78,6 +80,12 @@ export class ProjectExtensions {
   /** As they were last read, for what has to be quick. A turn and the watcher read them afresh. */
   async latest(): Promise<Extensions> {
     return this.#last ?? this.current()
+  }
+
+  /** The same, unless the settings or the subfolders have changed since. */
+  forStep(settings: Settings): Promise<Extensions> {
+    const isSame = this.#basis?.settings === settings && this.#basis.nested === this.#nested.size
+    return isSame ? this.latest() : this.current()
   }
 
   /** From now on, this subfolder's own definitions count too. */
@@ -106,6 +114,7 @@ export class ProjectExtensions {
   async #read(): Promise<Extensions> {
     const options = this.#options
     const settings = await options.readSettings()
+    this.#basis = { settings, nested: this.#nested.size }
     const { pluginDirs: folders = [], agents: given = {} } = options.flags()
     const sources = { ...options, settings, json: this.#json }
     const problems: Extensions['problems'] = { skills: [], agents: [], hooks: [], mcp: [], plugins: [] }

@@ -19,6 +19,7 @@ import type { Project } from './project'
 import type { Session } from './session'
 
 const SKILL_FOLDERS = ['.costrict/skills', '.claude/skills', '.agents/skills']
+const DEFINITION = /[\\/](skills|commands|agents)[\\/]/
 
 /** A subfolder's own skills count from when a file under it is first touched. */
 async function findNested(path: readonly Entry[], { root, extensions }: Project): Promise<void> {
@@ -34,6 +35,13 @@ async function findNested(path: readonly Entry[], { root, extensions }: Project)
     )
     if (found.some(Boolean)) extensions.addNested(join(root, folder))
   }
+}
+
+/** In the calls of the last reply. Reading all definitions for each request would double a call's time. */
+function hasWrittenDefinition(path: readonly Entry[]): boolean {
+  return path
+    .slice(path.findLastIndex(({ type }) => type === 'assistant'))
+    .some((entry) => entry.type === 'changes' && entry.files.some((file) => DEFINITION.test(file.path)))
 }
 
 function hasTouched(path: readonly Entry[], globs: readonly string[]): boolean {
@@ -80,7 +88,9 @@ export async function extensionBriefing(
   policy: Policy,
 ): Promise<EntryBody[]> {
   await findNested(path, project)
-  const all = await project.extensions.current()
+  const all = await (hasWrittenDefinition(path)
+    ? project.extensions.current()
+    : project.extensions.forStep(project.settings))
   const listed = catalogue.find('Skill')
     ? all.skills.filter(
         ({ isForModel, paths }) => isForModel && (paths.length === 0 || hasTouched(path, paths)),
