@@ -187,11 +187,9 @@ for (const disk of [places.home, path.dirname(places.root)]) {
   mkdirSync(disk)
   run('mount', '-t', 'tmpfs', '-o', ROOMY, 'tmpfs', disk)
 }
-await { 'turns and saves': turnsAndSaves, undos, merges }[name]!(places).catch((error: unknown) => {
+const scenario = { 'turns and saves': turnsAndSaves, undos, merges }[name]!
+await scenario(places).catch((error: unknown) => {
   console.error(messageOf(error))
   process.exit(1)
 })
-process.exit(0)
-process.exit(0)
-process.exit(0)
 process.exit(0)
