@@ -78,7 +78,8 @@ test('makes a React app in an empty folder, serves it, and leaves no process beh
     served = address(results(request)) ?? ''
     if (!served) {
       model.script(fetchOnceServed)
-      const input = { task_id: taskId(results(request).join()), timeout: 1000 + model.requests.length }
+      // The install may have left a job too.
+      const input = { task_id: taskId(results(request)[5]!), timeout: 1000 + model.requests.length }
       return { calls: [call('CallTool', { name: 'TaskOutput', input })] }
     }
     model.script({ text: 'The app is running.' })
