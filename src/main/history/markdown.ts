@@ -1,17 +1,12 @@
 import { invocationOf, subjectOf } from '#contract/calls'
 import type { Entry, EntryOf } from '#contract/entries'
+import { fenced, fenceFor } from '#contract/fenced'
 import { type Part, textOf, type ToolCall } from '#contract/messages'
 
 const MAX_OUTPUT_CHARACTERS = 10_000
 
-/** Longer than any run of backticks in the text, so that the text cannot end it. */
-function fenceFor(text: string, least: number): string {
-  return '`'.repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), least))
-}
-
-function block(text: string, language = 'text'): string {
-  const fence = fenceFor(text, 3)
-  return `${fence}${language}\n${text.trimEnd()}\n${fence}`
+function block(text: string, language: 'text' | 'json' | 'markdown' = 'text'): string {
+  return fenced(language, text.trimEnd())
 }
 
 function code(text: string): string {

@@ -2,7 +2,7 @@ import path from 'node:path'
 import { foldersUpToRepository } from '../git/repository'
 import { mainCheckoutOf } from '../git/worktree-link'
 import { isInside } from '../system/paths'
-import type { Storage } from '../system/storage'
+import { dashedName, type Storage } from '../system/storage'
 import { realPath } from '../workspace/real-path'
 
 export interface MemoryFolders {
@@ -33,7 +33,7 @@ export async function memoryFoldersOf(
     if (!isWide) return { folder, inherited: [] }
   }
   const folder = await real(path.join(storage.project(repository), 'memory'))
-  const name = repository.replace(/[^A-Za-z0-9]/g, '-')
+  const name = dashedName(repository)
   const others = await Promise.all(homes.map((home) => real(path.join(home, 'projects', name, 'memory'))))
   return { folder, inherited: others.filter((other) => other !== folder) }
 }

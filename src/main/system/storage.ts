@@ -3,11 +3,16 @@ import os from 'node:os'
 import path from 'node:path'
 import { hashOf } from './blobs'
 
-const MAX_PROJECT_NAME_LENGTH = 200
+export const MAX_PROJECT_NAME_LENGTH = 200
+
+/** A path as CSC and Claude Code spell it in a folder's name, before they cut it. */
+export function dashedName(root: string): string {
+  return root.replace(/[^A-Za-z0-9]/g, '-')
+}
 
 /** CSC's name for a project's folder, plus a hash where that name alone would lose too much. */
 export function projectFolderName(root: string): string {
-  const name = root.replace(/[^A-Za-z0-9]/g, '-')
+  const name = dashedName(root)
   const isLossy = name.length > MAX_PROJECT_NAME_LENGTH || /\P{ASCII}/u.test(root)
   return isLossy ? `${name.slice(0, MAX_PROJECT_NAME_LENGTH)}-${hashOf(root).slice(0, 8)}` : name
 }

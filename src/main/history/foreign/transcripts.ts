@@ -7,6 +7,7 @@ import { Refusal } from '#contract/problems'
 import type { BlobStore } from '../../system/blobs'
 import { admitImage } from '../../system/images/admit'
 import { isInside } from '../../system/paths'
+import { dashedName, MAX_PROJECT_NAME_LENGTH } from '../../system/storage'
 import { runInThread } from '../../system/worker-job'
 import { readAt } from '../listing'
 import { LOG_SUFFIX } from '../log-format'
@@ -17,8 +18,6 @@ import { parseLines, titleOf } from './lines'
 
 /** The folder, the first message and the title are looked for in this much at each end. */
 const END_BYTES = 128 * 1024
-/** Past this length the other programs add a hash of their own. */
-const NAME_LENGTH = 200
 const LIMIT_MS = 60_000
 const IMAGE_LOST = '[An image was here, which could not be read.]'
 
@@ -44,9 +43,9 @@ async function describe(file: string, root: string): Promise<Omit<ForeignSession
 
 /** `homes` has CoStrict's first. Nothing in them is changed. */
 export async function listTranscripts(homes: readonly string[], root: string): Promise<ForeignSession[]> {
-  const wanted = root.replace(/[^A-Za-z0-9]/g, '-').toLowerCase()
-  const isWanted = (name: string): boolean =>
-    name.toLowerCase().slice(0, NAME_LENGTH) === wanted.slice(0, NAME_LENGTH)
+  // Past this length the other programs add a hash of their own.
+  const stemOf = (name: string): string => name.toLowerCase().slice(0, MAX_PROJECT_NAME_LENGTH)
+  const isWanted = (name: string): boolean => stemOf(name) === stemOf(dashedName(root))
   const found: ForeignSession[] = []
   for (const home of homes) {
     const projects = path.join(home, 'projects')
