@@ -173,8 +173,11 @@ describe.skipIf(!hasBubblewrap)(`git in a sandboxed worktree${skipReason}`, () =
   ] as const)('on %s, packed: %s, it commits and moves nothing else', async ([branch, isPacked]) => {
     const { output, run, main, common, first } = worktree(branch, isPacked)
     addHook(main)
-    expect(await output(COMMIT)).toBe('hook ran')
-    expect(git(main, 'log', '-1', '--format=%s', branch)).toBe('Change\n')
+    const printed = await output(`${COMMIT} && ls ${common}/hooks/pre-commit`)
+    expect([printed, git(main, 'log', '--format=%s', branch)]).toEqual([
+      `hook ran\n${common}/hooks/pre-commit`,
+      'Change\nStart\n',
+    ])
 
     const files = ['index', 'HEAD', 'config', 'packed-refs', 'hooks/pre-push', 'objects/info/alternates']
     const attempts = [...files, 'worktrees/name/commondir', 'worktrees/name/gitdir'].map(

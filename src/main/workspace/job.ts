@@ -7,12 +7,16 @@ import type { JobOutput } from './job-output'
 /** Workers, such as a bundler's, often outlive their command by an instant. They are not left behind. */
 const SETTLE_MS = 100
 const SETTLE_STEP_MS = 10
+/** On a busy machine a sandbox can take this long to go, which is no reason to call its command a background job. */
+const DISMANTLE_MS = 5000
 const POLL_MS = 1000
 
 /** The sandbox around a job. None of its promises rejects. */
 export interface Enclosure {
   /** Once the shell has exited: ends the sandbox's own processes, if no others are left. */
   endIfIdle(): Promise<void>
+  /** Whether no processes are left but the sandbox's own. */
+  isIdle(): Promise<boolean>
   /** Looks at what the command has made so far. */
   inspect(): Promise<void>
   forwardedPorts(): number[]
@@ -87,9 +91,10 @@ export class Job {
     this.#exit = await this.#tree.exited
     if (!this.#stopping) await this.#enclosure?.endIfIdle()
     await this.output.drain()
-    const deadline = performance.now() + SETTLE_MS
+    const start = performance.now()
     while (await this.#hasProcesses()) {
-      if (performance.now() >= deadline) {
+      const waited = performance.now() - start
+      if (waited >= DISMANTLE_MS || (waited >= SETTLE_MS && !(await this.#enclosure?.isIdle()))) {
         await this.#enclosure?.inspect()
         return void this.#awaitChildren()
       }

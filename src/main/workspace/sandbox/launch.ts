@@ -37,6 +37,7 @@ export interface Confined {
   takenPorts: Set<number>
   forwardedPorts(): number[]
   endIfIdle(): Promise<void>
+  isIdle(): Promise<boolean>
   close(): Promise<void>
 }
 
@@ -125,6 +126,8 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
     takenPorts: own?.takenPorts ?? new Set(),
     forwardedPorts: () => own?.forwardedPorts ?? [],
     endIfIdle: async () => own?.endIfIdle(),
+    // Process 1 of the sandbox is the last to go.
+    isIdle: async () => own?.isEnding === true || (await tree.list()).length <= 1,
     close,
   }
 }
@@ -162,6 +165,7 @@ export async function startInSeatbelt(order: Order): Promise<Confined> {
       takenPorts: new Set(),
       forwardedPorts: () => [],
       endIfIdle: () => Promise.resolve(),
+      isIdle: () => Promise.resolve(false),
       close: async () => closeProxy?.(),
     }
   } catch (error) {

@@ -61,6 +61,7 @@ export class OwnNetwork {
   #busy: ProcessIdentity | undefined
   #timer: NodeJS.Timeout | undefined
   #polling: Promise<void> | undefined
+  #isEnding = false
   #closed = false
 
   static async open(options: OwnNetworkOptions): Promise<OwnNetwork> {
@@ -89,6 +90,10 @@ export class OwnNetwork {
     return [...this.#forwards.keys()]
   }
 
+  get isEnding(): boolean {
+    return this.#isEnding
+  }
+
   attach(tree: ProcessTree, info: Duplex, requests: Duplex): void {
     this.#tree = tree
     this.#init = text(info).then(
@@ -108,7 +113,9 @@ export class OwnNetwork {
     const init = await this.#init
     const processes = (await this.#tree?.list()) ?? []
     this.#busy = processes.find(({ pid, mark }) => pid !== init && !mark?.endsWith(HELPER_MARK))
-    if (!this.#busy && processes.some(({ pid }) => pid === init)) sendSignal(init, 'SIGKILL')
+    if (this.#busy || !processes.some(({ pid }) => pid === init)) return
+    this.#isEnding = true
+    sendSignal(init, 'SIGKILL')
   }
 
   async close(): Promise<void> {

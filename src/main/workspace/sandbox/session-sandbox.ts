@@ -157,6 +157,7 @@ export class SessionSandbox {
 
     const enclosure: Enclosure = {
       endIfIdle: () => confined.endIfIdle(),
+      isIdle: () => confined.isIdle(),
       forwardedPorts: () => confined.forwardedPorts(),
       inspect: () => inspection.run(),
       close: async () => {
