@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
+import { isRecord, parseJson } from '#contract/json'
 import type { ToolCall } from '#contract/messages'
-import { isRecord, parseJson } from './lenient'
 
 export interface CallFragment {
   index?: number

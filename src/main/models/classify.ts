@@ -1,7 +1,7 @@
+import { isRecord, parseJson } from '#contract/json'
 import type { Failure } from '#contract/problems'
 import { readServerError, type ServerError } from './error-body'
 import { Fault } from './fault'
-import { isRecord, parseJson } from './lenient'
 import { isOverflow, namedWindow } from './overflow'
 
 // The four-digit codes are GLM's.

@@ -1,3 +1,4 @@
+import { isRecord, parseJson } from '#contract/json'
 import { type Part, type Reply, textPart } from '#contract/messages'
 import type { Check, CheckResult } from '#contract/model-commands'
 import { type Failure, FailureError } from '#contract/problems'
@@ -5,7 +6,6 @@ import type { ModelRequest, ToolDefinition } from '../agent/model'
 import type { BlobStore } from '../system/blobs'
 import type { Secrets } from '../system/secrets'
 import type { KnownModel } from './known-model'
-import { isRecord, parseJson } from './lenient'
 
 const GREEN_SQUARE =
   'iVBORw0KGgoAAAANSUhEUgAAAEAAAABACAIAAAAlC+aJAAAATElEQVR42u3PQQkAAAgAsesfxZRG8C0MVmA1/SYgICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgcFk2DaCX2X5IcQAAAABJRU5ErkJggg=='

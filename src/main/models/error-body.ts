@@ -1,4 +1,4 @@
-import { isRecord, parseJson } from './lenient'
+import { isRecord, parseJson } from '#contract/json'
 
 export interface ServerError {
   /** The server's own words, outermost first. Empty when it gave none. */

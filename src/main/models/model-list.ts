@@ -1,9 +1,10 @@
 import { z } from 'zod'
+import { parseJson } from '#contract/json'
 import { presetAt } from '#contract/providers'
 import { unexpectedBodyFault } from './classify'
 import type { Endpoint } from './endpoint'
 import { Exchange } from './exchange'
-import { maybeText, parseJson } from './lenient'
+import { maybeText } from './lenient'
 
 const IDLE_MS = 15_000
 

@@ -1,4 +1,4 @@
-import { isRecord } from './lenient'
+import { isRecord } from '#contract/json'
 
 type Schema = Record<string, unknown>
 

@@ -1,8 +1,9 @@
 import { z } from 'zod'
+import { parseJson } from '#contract/json'
 import { MIN_CONTEXT_WINDOW } from '#contract/model-options'
 import { presetAt } from '#contract/providers'
 import type { Endpoint } from './endpoint'
-import { maybe, maybeText, parseJson } from './lenient'
+import { maybe, maybeText } from './lenient'
 
 export interface Prices {
   /** Each in US dollars for a million tokens. */

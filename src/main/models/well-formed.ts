@@ -1,4 +1,4 @@
-import { isRecord } from './lenient'
+import { isRecord } from '#contract/json'
 
 /** A copy without lone surrogates, which cutting text can leave behind and strict JSON parsers reject. */
 export function wellFormed<Value>(value: Value): Value {

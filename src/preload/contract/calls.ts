@@ -1,3 +1,4 @@
+import { isRecord, parseJson } from './json'
 import type { ToolCall } from './messages'
 
 export const CALL_TOOL = 'CallTool'
@@ -7,18 +8,10 @@ export interface Invocation {
   input: Record<string, unknown>
 }
 
-function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
-
+/** Empty for anything else. The tool's own schema then names what is missing. */
 function objectFrom(value: unknown): Record<string, unknown> {
-  try {
-    const parsed: unknown = typeof value === 'string' ? JSON.parse(value) : value
-    return isObject(parsed) ? parsed : {}
-  } catch {
-    // The tool's own schema then names what is missing.
-    return {}
-  }
+  const parsed = typeof value === 'string' ? parseJson(value) : value
+  return isRecord(parsed) ? parsed : {}
 }
 
 /** The tool and input that a call stands for, looking through `CallTool`. */
