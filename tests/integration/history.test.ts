@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, truncateSync, utimesSync } from 'node:fs'
+import { existsSync, readFileSync, rmSync, symlinkSync, truncateSync, utimesSync } from 'node:fs'
 import path from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
@@ -129,4 +129,22 @@ test('clearing stored data spares what is in use and what is not ours, and work 
   expect(await commands['session.diff']({ ...session.at, path: 'kept.txt' })).toMatchObject({
     before: 'mine',
   })
+})
+
+test('no image is cleared while a folder of sessions cannot be listed', async () => {
+  const { commands, home } = await startSession()
+  const { blob } = await commands['image.add']({ name: 'a', bytes: png(2, 2, () => [1, 0, 0]) })
+  const image = path.join(home, '.costrict/coppice/blobs/permanent', blob)
+  utimesSync(image, 1, 1)
+  writeFiles(home, { '.costrict/projects/.DS_Store': '' })
+  // A link to itself stops root too, which permissions would not.
+  const closed = path.join(home, '.costrict/projects/closed')
+  symlinkSync(closed, closed)
+  const clear = () => commands['storage.clear']({ kind: 'sessions', onlyOld: false, images: [] })
+
+  await expect(clear()).rejects.toThrow(closed)
+  expect(existsSync(image)).toBe(true)
+  rmSync(closed)
+  await clear()
+  expect(existsSync(image)).toBe(false)
 })

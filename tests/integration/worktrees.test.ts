@@ -12,9 +12,12 @@ import {
 import { createServer } from 'node:net'
 import path from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
+import { isMidOperation } from '../../src/main/git/operations'
+import { registeredDirectory } from '../../src/main/git/worktree-link'
 import { isWorktreeName, nameFromTask } from '../../src/main/worktrees/names'
 import { originOf } from '../../src/main/worktrees/origin'
 import { freePorts } from '../../src/main/worktrees/ports'
+import { scratchFolder } from '../support/folder'
 import { commitAll, git } from '../support/repository'
 import { writeFiles } from '../support/scratch'
 import { gate, isRunning, pidIn, until } from '../support/shell-tools'
@@ -363,4 +366,13 @@ test('version 1 records open whole, and a set-up whose process died is interrupt
   })
   await worktrees.rememberCheck(await worktrees.rememberedCheck())
   expect(JSON.parse(textOf(storage.own('worktrees.json')))).toEqual(JSON.parse(sample))
+})
+
+test('a git directory that cannot be looked into is not taken for idle or empty', async () => {
+  const common = scratchFolder()
+  expect([await isMidOperation(common), await registeredDirectory(common, '/srv/app')]).toEqual([false, null])
+  const closed = path.join(common, 'worktrees')
+  symlinkSync(closed, closed)
+  await expect(isMidOperation(closed)).rejects.toThrow(closed)
+  await expect(registeredDirectory(common, '/srv/app')).rejects.toThrow(closed)
 })

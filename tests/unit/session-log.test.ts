@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs'
+import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
@@ -122,6 +122,14 @@ test('F9: contenders that arrive together never both hold a session', async () =
   expect(held.length).toBeLessThanOrEqual(1)
   await held[0]?.release()
   expect(await claimSession(folder, 'id')).not.toBeNull()
+})
+
+test('F9: a claim that cannot be read is not taken for a dead one, though a damaged one is', async () => {
+  const folder = scratchFolder({ 'damaged.a.json': '' })
+  symlinkSync('closed.a.json', path.join(folder, 'closed.a.json'))
+  await expect(claimSession(folder, 'closed')).rejects.toThrow('closed.a.json')
+  await (await claimSession(folder, 'damaged'))!.release()
+  expect(readdirSync(folder)).toEqual(['closed.a.json'])
 })
 
 test("project folders have CSC's names, with a hash where those would collide", () => {

@@ -1,5 +1,6 @@
 import { lstat } from 'node:fs/promises'
 import path from 'node:path'
+import { unlessMissing } from '../system/errors'
 
 const MARKS = [
   'MERGE_HEAD',
@@ -13,7 +14,6 @@ const MARKS = [
 
 /** Whether a merge, a rebase or the like is under way in a git directory. */
 export async function isMidOperation(directory: string): Promise<boolean> {
-  return (await Promise.all(MARKS.map((name) => lstat(path.join(directory, name)).catch(() => null)))).some(
-    Boolean,
-  )
+  const marks = await Promise.all(MARKS.map((name) => unlessMissing(lstat(path.join(directory, name)))))
+  return marks.some(Boolean)
 }

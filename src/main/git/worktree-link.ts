@@ -1,5 +1,6 @@
 import { readdir, realpath } from 'node:fs/promises'
 import path from 'node:path'
+import { unlessMissing } from '../system/errors'
 import { readPointer } from './head'
 
 const realOrNull = (target: string): Promise<string | null> => realpath(target).catch(() => null)
@@ -28,7 +29,7 @@ export async function linkedDirectory(top: string): Promise<string | null> {
 /** The same as the repository knows it, also where the folder is gone. */
 export async function registeredDirectory(common: string, top: string): Promise<string | null> {
   const folder = path.join(common, 'worktrees')
-  for (const id of await readdir(folder).catch(() => [])) {
+  for (const id of (await unlessMissing(readdir(folder))) ?? []) {
     if ((await registeredTop(path.join(folder, id))) === top) return path.join(folder, id)
   }
   return null

@@ -3,6 +3,8 @@ import { readdir, readFile, rm } from 'node:fs/promises'
 import path from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { z } from 'zod'
+import { parseJson } from '#contract/json'
+import { unlessMissing } from '../system/errors'
 import { writePrivateFile } from '../system/private-files'
 import { identify, isAlive, processIdentitySchema } from '../system/process-identity'
 
@@ -14,14 +16,12 @@ export interface Claim {
   release(): Promise<void>
 }
 
+/** Throws where that cannot be told, since the claim would then be deleted under its holder. */
 async function isLive(file: string): Promise<boolean> {
-  try {
-    const { holder } = claimSchema.parse(JSON.parse(await readFile(file, 'utf8')))
-    return await isAlive(holder)
-  } catch {
-    // Claims are written atomically, so this one was withdrawn or is a leftover.
-    return false
-  }
+  const text = await unlessMissing(readFile(file, 'utf8'))
+  // Claims are written atomically, so one that makes no sense was withdrawn or is a leftover.
+  const claim = claimSchema.safeParse(parseJson(text ?? '')).data
+  return claim !== undefined && isAlive(claim.holder)
 }
 
 async function hasRival(folder: string, sessionId: string, own: string): Promise<boolean> {
@@ -45,8 +45,13 @@ export async function claimSession(folder: string, sessionId: string): Promise<C
 
   for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
     await writePrivateFile(file, content)
-    if (!(await hasRival(folder, sessionId, file))) return { release }
-    await release()
+    let isTaken = true
+    try {
+      isTaken = await hasRival(folder, sessionId, file)
+    } finally {
+      if (isTaken) await release()
+    }
+    if (!isTaken) return { release }
     // Two that arrive together both step back. A random wait lets one of them through.
     if (attempt < ATTEMPTS) await delay(randomInt(5, 40))
   }

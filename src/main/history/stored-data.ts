@@ -3,6 +3,7 @@ import { lstat, readdir, rm } from 'node:fs/promises'
 import path from 'node:path'
 import type { DataKind } from '#contract/history'
 import { PERMANENT } from '../system/blobs'
+import { unlessMissing } from '../system/errors'
 import type { Storage } from '../system/storage'
 import { LOG_SUFFIX } from './log-format'
 
@@ -11,18 +12,19 @@ const PARALLEL_STATS = 32
 const FRESH_IMAGE_MS = 60_000
 const HASH_LENGTH = 64
 
-export async function pathsIn(folder: string): Promise<string[]> {
-  return (await readdir(folder).catch(() => [])).map((name) => path.join(folder, name))
+/** Only a missing folder counts as empty: one that cannot be listed may hold the last use of an image. */
+async function pathsIn(folder: string): Promise<string[]> {
+  return ((await unlessMissing(readdir(folder))) ?? []).map((name) => path.join(folder, name))
 }
 
-/** Links are not followed. */
+/** Links are not followed, and what cannot be looked at is not counted. */
 export async function bytesUnder(paths: readonly string[]): Promise<number> {
   let total = 0
   const waiting = [...paths]
   async function look(file: string): Promise<void> {
     const stats = await lstat(file).catch(() => null)
     if (!stats?.isDirectory()) total += stats?.size ?? 0
-    else for (const inner of await pathsIn(file)) waiting.push(inner)
+    else for (const inner of await pathsIn(file).catch(() => [])) waiting.push(inner)
   }
   while (waiting.length > 0) await Promise.all(waiting.splice(-PARALLEL_STATS).map(look))
   return total
