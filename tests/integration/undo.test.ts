@@ -2,7 +2,11 @@ import { chmodSync, existsSync, linkSync, mkdirSync, readFileSync, rmSync, symli
 import path from 'node:path'
 import iconv from 'iconv-lite'
 import { expect, test } from 'vitest'
+import { BlobStore } from '../../src/main/system/blobs'
+import { writeTransitions } from '../../src/main/undo/write'
+import { readVersion } from '../../src/main/workspace/file-state'
 import { until } from '../support/engine'
+import { scratchFolder } from '../support/folder'
 import { call, lastResult, messageText } from '../support/model-server'
 import { commitAll, git } from '../support/repository'
 import { removeFolder, writeFiles } from '../support/scratch'
@@ -314,4 +318,19 @@ test('a hard link that the agent made and wrote through is no conflict', async (
   await turn(bash('ln a.txt twin; echo six >> twin'))
   expect((await undo()).kept).toEqual([])
   expect(treeOf(root)).toEqual(before)
+})
+
+test('finishing a restore keeps a moved file whose saved copy has been cleared', async () => {
+  const root = scratchFolder({ 'new.txt': 'the only copy' })
+  const [from, to] = [path.join(root, 'old.txt'), path.join(root, 'new.txt')]
+  const { state } = await readVersion(to)
+  const moveBack = [
+    { path: from, before: null, after: state },
+    { path: to, before: state, after: null },
+  ]
+  expect(await writeTransitions([moveBack], new BlobStore(scratchFolder()))).toEqual({
+    skipped: [from, to],
+    kept: [{ path: from, reason: 'expired' }],
+  })
+  expect(readFileSync(to, 'utf8')).toBe('the only copy')
 })

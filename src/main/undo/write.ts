@@ -123,9 +123,9 @@ export async function writeTransitions(
   // A moved file is written in its old place before it leaves the new one, so a crash never finds it in neither.
   await each(innermostFirst.filter(isInTheWay), remove)
   await each(outermostFirst, (file) => create(file, blobs))
-  // Nor does a full disk: where the old place could not be written, the file stays in the new one.
-  const failed = new Set(kept.flatMap(({ path, reason }) => (reason === 'failed' ? path : [])))
-  for (const unit of units.filter((one) => one.some(({ path }) => failed.has(path))))
+  // Where the old place was not written, as on a full disk or without the saved copy, the file stays in the new one.
+  const unwritten = new Set(kept.map(({ path }) => path))
+  for (const unit of units.filter((one) => one.some(({ path }) => unwritten.has(path))))
     for (const { path, after } of unit) if (!after) skipped.add(path)
   await each(
     innermostFirst.filter((file) => !isInTheWay(file)),
