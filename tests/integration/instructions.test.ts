@@ -75,6 +75,25 @@ test('imports go five deep, survive cycles, and are not found in code or comment
   expect(JSON.stringify(world.model.requests[0]!.messages)).toContain('6.md was not loaded: it is nested')
 })
 
+test('past 200 imports in one file, the first that is left out is named', async () => {
+  const numbers = Array.from({ length: 202 }, (_, at) => at + 1)
+  const world = await makeWorld({
+    ...Object.fromEntries([1, 200, 201, 202].map((n) => [`${n}.md`, `=i${n}`])),
+    'AGENTS.md': [1, ...numbers].map((n) => `@${n}.md`).join('\n'),
+  })
+  const { open, commands } = await startEngine(world)
+  world.model.script(done)
+  const session = await open()
+  await session.run()
+  expect(wordsIn(world)).toEqual(['i1', 'i200'])
+
+  const file = path.join(world.root, '201.md')
+  const { transcript } = await commands['session.subscribe'](session.at)
+  expect(Object.values(transcript.byId)).toContainEqual({ kind: 'left-out', files: [file] })
+  const { instructions } = await commands['memory.view']({ root: world.root })
+  expect(instructions.filter(({ problem }) => problem)).toMatchObject([{ file, problem: 'too-deep' }])
+})
+
 test.each([
   'paths: ["src/**/*.{ts,tsx}", "*.md"]',
   'paths: src/**/*.{ts,tsx}, *.md',

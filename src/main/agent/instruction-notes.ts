@@ -1,4 +1,9 @@
-import { type InstructionProblem, type InstructionScope, MAX_INSTRUCTION_BYTES } from '#contract/memory'
+import {
+  type InstructionProblem,
+  type InstructionScope,
+  MAX_IMPORTS,
+  MAX_INSTRUCTION_BYTES,
+} from '#contract/memory'
 import initNote from '#resources/prompts/init.md?raw'
 import memoryNote from '#resources/prompts/memory.md?raw'
 import type { Instructions } from '../settings/instruction-reader'
@@ -16,7 +21,7 @@ export const PROBLEM_TEXTS: Record<InstructionProblem, string> = {
   denied: 'a permission rule restricts reading it',
   credentials: 'it lies in a folder that holds credentials',
   'too-large': `it is over ${MAX_INSTRUCTION_BYTES / 1024} KB`,
-  'too-deep': 'it is nested too deep',
+  'too-deep': `it is nested too deep, or is the first past the ${MAX_IMPORTS} imports that one file may have`,
   'not-text': 'it is not a text file',
   unreadable: 'it could not be read',
 }

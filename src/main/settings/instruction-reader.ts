@@ -1,6 +1,6 @@
 import { readdir, realpath, stat } from 'node:fs/promises'
 import path from 'node:path'
-import type { InstructionProblem, InstructionScope } from '#contract/memory'
+import { type InstructionProblem, type InstructionScope, MAX_IMPORTS } from '#contract/memory'
 import { hashOf } from '../system/blobs'
 import { foldersAbove, isInside, shownPath } from '../system/paths'
 import { globMatcher } from '../workspace/globs'
@@ -89,10 +89,15 @@ export class InstructionReader {
     // Another file may still import it.
     if (isWaiting) this.#visited.delete(real)
     if (isWaiting) return
-    for (const spellings of imports) {
-      const imported = await this.#locate(spellings, path.dirname(real))
+    const folder = path.dirname(real)
+    for (const spellings of imports.slice(0, MAX_IMPORTS)) {
+      const imported = await this.#locate(spellings, folder)
       if (imported) await this.file(imported, owner, depth + 1)
     }
+    const [leftOut] = imports[MAX_IMPORTS] ?? []
+    // It stands for the rest of this file's imports too, so loading it by another way must not clear it.
+    if (leftOut)
+      this.found.push({ ...about, file: path.resolve(folder, this.#atHome(leftOut)), problem: 'too-deep' })
   }
 
   async rules(folder: string, owner: Owner, listed = new Set<string>()): Promise<void> {

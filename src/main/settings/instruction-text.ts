@@ -1,8 +1,9 @@
 import type { Nodes } from 'mdast'
+import { MAX_IMPORTS } from '#contract/memory'
 
 export interface InstructionText {
   text: string
-  /** Each `@` import as the paths that it may mean, likeliest first. */
+  /** Each `@` import as the paths that it may mean, likeliest first. It ends one past the limit. */
   imports: string[][]
   /** The globs of a rule that waits for a matching file. */
   globs: string[]
@@ -14,7 +15,6 @@ const PATHS_FIELD = /^["']?paths["']?[ \t]*[:：](.*(?:\n(?:[ \t#\]-].*|$))*)/im
 const GLOB = /"([^"\n]*)"|'([^'\n]*)'|((?:\{[^}\n]*\}|[^\s,，])(?:\{[^}\n]*\}|[^\n,，])*)/g
 const IMPORT = /(?<![\w@./\\-])@(?:"([^"\n]+)"|((?:\\ |[^\s"，。；：！？、（）])+))/g
 const COMMENT = /<!--[\s\S]*?-->/g
-const MAX_IMPORTS = 200
 const BLOCK_PARENTS = new Set(['root', 'listItem', 'blockquote'])
 
 /** Not a YAML parser: `paths: *.ts` is common, and YAML takes the star for an alias. */
@@ -31,8 +31,9 @@ function globsIn(frontMatter: string): string[] {
 }
 
 function importsIn(prose: string): string[][] {
-  return [...prose.matchAll(IMPORT)].slice(0, MAX_IMPORTS).map(([, quoted, bare = '']) => {
-    const written = (quoted ?? bare).replaceAll('\\ ', ' ').replaceAll('\\', '/')
+  const named = new Set([...prose.matchAll(IMPORT)].map(([, quoted, bare = '']) => quoted ?? bare))
+  return [...named].slice(0, MAX_IMPORTS + 1).map((name) => {
+    const written = name.replaceAll('\\ ', ' ').replaceAll('\\', '/')
     const trimmed = written.replace(/#.*|[.,;:!?)\]'*_|>]{1,8}$/, '')
     // Chinese goes on after a path without a space.
     const toExtension = /^.*?\.[a-z]+(?=\P{ASCII})/iu.exec(written)?.[0] ?? ''

@@ -2,6 +2,8 @@ import { z } from 'zod'
 import { command, project } from './command'
 
 export const MAX_INSTRUCTION_BYTES = 256 * 1024
+/** In one instruction file. */
+export const MAX_IMPORTS = 200
 export const MEMORY_INDEX = 'MEMORY.md'
 
 export type InstructionScope = 'policy' | 'user' | 'project' | 'local'
