@@ -122,3 +122,19 @@ export function outputCap(model: Model, { window, reserve }: Budget, used: numbe
 export function resultTokensOf(window: number | null, scale: number): number {
   return window === null ? Infinity : Math.floor((window * RESULT_SHARE) / Math.max(scale, 1))
 }
+
+/** What the conversation may take, in estimated tokens. */
+export function roomOf({ fixed, scale }: Measure, { trigger }: Budget): number {
+  return Math.max(0, trigger - fixed) / scale
+}
+
+/** The facts that a summary drops are counted in, since they are told again. */
+export function sizesAround(
+  path: readonly Entry[],
+  tools: readonly ToolDefinition[],
+  body: EntryBody,
+): { before: number; after: number } {
+  const before = measure(path, tools)
+  const after = measure([...path, { ...body, id: '', parent: null, at: 0 }], tools)
+  return { before: before.used, after: after.used + before.fixed - after.fixed }
+}

@@ -1,5 +1,4 @@
 import type { Entry, EntryBody } from '#contract/entries'
-import { textOf } from '#contract/messages'
 import { type Failure, FailureError, Refusal } from '#contract/problems'
 import type { Model, ModelRequest, ReplyListener, ToolDefinition } from '../model'
 import {
@@ -10,9 +9,10 @@ import {
   type Measure,
   measure,
   outputCap,
+  roomOf,
+  sizesAround,
   windowOf,
 } from './budget'
-import { type Culprit, largestItem, quoted } from './contents'
 import { keptEntries } from './kept'
 import {
   type Item,
@@ -28,6 +28,7 @@ import {
   unansweredStart,
 } from './plan'
 import { fallbackSummary, writeSummary } from './summary'
+import { contextTooLarge, messageTooLarge } from './too-large'
 
 const MAX_REFILLS = 3
 /** Clearing is enough only if it frees a good part of the room, or it would break the cache at every step. */
@@ -60,11 +61,6 @@ export interface Target {
 export interface Sizes {
   before: number
   after: number
-}
-
-function tooLarge(cause: string, { name, tokens, wayOut }: Culprit, window: number): FailureError {
-  const detail = `${cause} The largest item is ${name}: about ${tokens} tokens, in a window of ${window}. ${wayOut}.`
-  return new FailureError({ kind: 'overflow', detail })
 }
 
 /** Keeps the requests of one turn inside the model's window. */
@@ -103,9 +99,8 @@ export class Compactor {
       await this.#showing(() => this.#makeRoom(target, before, budget))
       now = this.#measure(target)
       if (signal.aborted) return now
-      if (now.used > budget.ceiling) {
-        throw tooLarge('The context does not fit even when compacted.', largestItem(log.path, now), window)
-      }
+      if (now.used > budget.ceiling)
+        throw contextTooLarge('The context does not fit even when compacted.', log.path, now, window)
     }
     // Where the server did not say how much it reserves for the reply, that may be what did not fit.
     const cap =
@@ -174,11 +169,7 @@ export class Compactor {
     const room = ceiling - now.fixed
     if (!largest || room < window / 10 || tokensOf(messages) * now.scale <= room) return
     await this.#clear(target, [{ id: largest.opener.id }])
-    const detail =
-      `The message ${quoted(textOf(largest.opener.parts))} has about ${Math.round(largest.tokens * now.scale)} ` +
-      `tokens, and the window of ${window} has room for ${room}. It was left out, and the session can go on. ` +
-      'Send it in parts, or save it in a file and name the file.'
-    throw new FailureError({ kind: 'overflow', detail })
+    throw messageTooLarge(largest.opener, largest.tokens * now.scale, window, room)
   }
 
   async #makeRoom(target: Target, now: Measure, budget: Budget): Promise<void> {
@@ -219,7 +210,7 @@ export class Compactor {
     this.#sinceHard = 0
     if (this.#refills < MAX_REFILLS) return
     const cause = 'The context filled up again straight after compaction, three times running.'
-    throw tooLarge(cause, largestItem(this.#options.log.path, now), window)
+    throw contextTooLarge(cause, this.#options.log.path, now, window)
   }
 
   async #clear({ tools }: Target, items: readonly Pick<Item, 'id'>[]): Promise<void> {
@@ -260,18 +251,6 @@ export class Compactor {
     await this.#options.record({ ...summary, ...sizes })
     return sizes
   }
-}
-
-/** What the conversation may take, in estimated tokens. */
-function roomOf({ fixed, scale }: Measure, { trigger }: Budget): number {
-  return Math.max(0, trigger - fixed) / scale
-}
-
-/** The facts that a summary drops are counted in, since they are told again. */
-function sizesAround(path: readonly Entry[], tools: readonly ToolDefinition[], body: EntryBody): Sizes {
-  const before = measure(path, tools)
-  const after = measure([...path, { ...body, id: '', parent: null, at: 0 }], tools)
-  return { before: before.used, after: after.used + before.fixed - after.fixed }
 }
 
 export function clearing(
