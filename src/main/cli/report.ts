@@ -61,9 +61,10 @@ export class Report {
   add(entry: Entry): void {
     if (entry.type === 'assistant') this.#addReply(entry)
     if (entry.type === 'approval') this.#approvals.set(entry.callId, entry)
-    if (entry.type === 'summary') this.#summaries.push(entry)
-    if (entry.type === 'summary')
+    if (entry.type === 'summary') {
+      this.#summaries.push(entry)
       tell(`Summarised the conversation from ${entry.before} to ${entry.after} tokens.`)
+    }
     if (entry.type === 'usage') this.#subagentUsages.push(entry.usage)
     if (entry.type === 'notice') tell(`${entry.source}: ${entry.text}`)
     if (entry.type === 'result') this.#addResult(entry)

@@ -80,7 +80,7 @@ const ENDINGS: Partial<Record<TurnOutcome, string>> = {
   repeating: `Paused: the model made the same call three times with the same result. ${GO_ON}`,
 }
 
-export function describeFailure({ kind, detail, endpoint }: Failure): string {
+function describeFailure({ kind, detail, endpoint }: Failure): string {
   const [cause, next] = FAILURES[kind]
   return `${cause}${endpoint ? ` (${endpoint})` : ''}: ${detail}\n${next}`
 }

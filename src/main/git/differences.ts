@@ -1,3 +1,4 @@
+import { fieldsOf } from './comparisons'
 import type { Git } from './run'
 
 export const LINK_MODE = 0o120000
@@ -54,13 +55,13 @@ export async function differencesFrom(git: Git, commit: string): Promise<TreeDif
 /** Untracked files that are not ignored. Nested repositories are left out. */
 export async function untrackedFiles(git: Git): Promise<string[]> {
   const output = await git(['ls-files', '-z', '--others', '--exclude-standard'])
-  return output.split('\0').filter((path) => path && !path.endsWith('/'))
+  return fieldsOf(output).filter((path) => !path.endsWith('/'))
 }
 
 /** Ignored files and folders, without what is inside those folders. */
 export async function ignoredPaths(git: Git): Promise<string[]> {
   const output = await git(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory'])
-  return output.split('\0').filter(Boolean)
+  return fieldsOf(output)
 }
 
 /** The ids that these files would get if they were added, line ending conversion included. It stores nothing. */

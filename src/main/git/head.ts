@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises'
 import path from 'node:path'
-import { foldersUpToRepository } from './repository'
+import { repositoryTop } from './repository'
 import type { Git } from './run'
 
 /** `packed-refs` is the largest of them. */
@@ -16,12 +16,16 @@ export async function readPointer(file: string): Promise<string> {
   return (await readFile(file, 'utf8').catch(() => '')).trim()
 }
 
+/** Where the `.git` file in a folder says its git directory is. */
+export async function namedDirectory(top: string): Promise<string | null> {
+  const named = /^gitdir: (.+)$/.exec(await readPointer(path.join(top, '.git')))?.[1]
+  return named ? path.resolve(top, named) : null
+}
+
 /** The git directory that holds the folder's HEAD, or `null` outside a repository. */
 export async function gitDirectoryOf(folder: string): Promise<string | null> {
-  const top = (await foldersUpToRepository(folder))?.at(-1)
-  if (!top) return null
-  const linked = /^gitdir: (.+)$/.exec(await readPointer(path.join(top, '.git')))?.[1]
-  return path.resolve(top, linked ?? '.git')
+  const top = await repositoryTop(folder)
+  return top ? ((await namedDirectory(top)) ?? path.resolve(top, '.git')) : null
 }
 
 /** The commit that HEAD is at, where git's own files say so. It runs no git. */

@@ -10,3 +10,8 @@ export async function foldersUpToRepository(folder: string): Promise<string[] | 
   }
   return null
 }
+
+/** The top of the repository that `folder` is in. */
+export async function repositoryTop(folder: string): Promise<string | undefined> {
+  return (await foldersUpToRepository(folder))?.at(-1)
+}

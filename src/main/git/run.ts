@@ -3,7 +3,7 @@ import { lstat } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
 import { type Environment, keepVariables } from '../system/variables'
-import { foldersUpToRepository } from './repository'
+import { repositoryTop } from './repository'
 
 const TIME_LIMIT_MS = 10_000
 const MAX_OUTPUT_BYTES = 32 * 1024 * 1024
@@ -36,7 +36,7 @@ export function gitEnvironment(environment: Environment): Environment {
 
 /** A command that still runs in the sandbox can add `.git/commondir`, and so swap in a configuration of its own. */
 export async function withoutPlantedPointer(folder: string): Promise<Environment> {
-  const top = (await foldersUpToRepository(folder))?.at(-1)
+  const top = await repositoryTop(folder)
   if (!top) return {}
   const directory = path.join(top, '.git')
   const isWhole = (await lstat(path.join(directory, 'config')).catch(() => null)) !== null

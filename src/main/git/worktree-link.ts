@@ -1,14 +1,13 @@
 import { readdir, realpath } from 'node:fs/promises'
 import path from 'node:path'
 import { unlessMissing } from '../system/errors'
-import { readPointer } from './head'
+import { namedDirectory, readPointer } from './head'
 
 const realOrNull = (target: string): Promise<string | null> => realpath(target).catch(() => null)
 
-/** Where the `.git` file in a folder says its git directory is. */
 async function pointedDirectory(top: string): Promise<string | null> {
-  const named = /^gitdir: (.+)$/.exec(await readPointer(path.join(top, '.git')))?.[1]
-  return named ? realOrNull(path.resolve(top, named)) : null
+  const named = await namedDirectory(top)
+  return named && realOrNull(named)
 }
 
 /** The folder that a linked worktree's git directory says it belongs to. */

@@ -1,4 +1,5 @@
 import type { Environment } from '../system/variables'
+import { fieldsOf } from './comparisons'
 import { type GitOptions, runGit } from './run'
 
 /** A checkout can be large, and a filter or a submodule may use the network. */
@@ -25,7 +26,7 @@ export function lineOf(output: Buffer): string {
 
 /** The records of output that was asked for with `-z`. */
 export function recordsOf(output: Buffer): string[] {
-  return output.toString().split('\0').filter(Boolean)
+  return fieldsOf(output.toString())
 }
 
 export function asRecords(records: readonly string[]): string {

@@ -2,7 +2,7 @@ import path from 'node:path'
 import { z } from 'zod'
 import type { Entry } from '#contract/entries'
 import { type FileState, fileStateSchema } from '#contract/journal'
-import { foldersUpToRepository } from '../git/repository'
+import { repositoryTop } from '../git/repository'
 import type { Git } from '../git/run'
 import { uncommittedChanges } from '../git/status'
 import type { BlobStore } from '../system/blobs'
@@ -36,7 +36,7 @@ export async function takeCheckpoint({
   secrets,
   signal,
 }: CheckpointOptions): Promise<string | null> {
-  const top = (await foldersUpToRepository(root))?.at(-1)
+  const top = await repositoryTop(root)
   if (!top) return null
   const changes = await uncommittedChanges(git, signal, { everyFile: true })
   const files: Checkpoint['files'] = []

@@ -8,6 +8,8 @@ export interface Endpoint {
   key: string
 }
 
+/** Where a key that comes without an address belongs. */
+export const OPENAI_ADDRESS = 'https://api.openai.com/v1'
 const EXAMPLE = 'such as https://api.openai.com/v1 or localhost:11434'
 /** OpenAI, Ollama and LM Studio, which serve nothing useful at their root. */
 const SERVES_UNDER_V1 = /^api\.openai\.com$|:(11434|1234)$/
@@ -40,6 +42,16 @@ export function parseAddress(typed: string): string {
   return (
     origin + (needsVersion ? '/v1' : typedPath.replace(/\/(chat\/completions|responses)$/, '')) + url.search
   )
+}
+
+/** For an address that was found and not typed, where a bad one is passed over. */
+export function addressOrNull(found: string): string | null {
+  try {
+    return parseAddress(found)
+  } catch (error) {
+    if (error instanceof Refusal) return null
+    throw error
+  }
 }
 
 export function parseKey(typed: string): string {

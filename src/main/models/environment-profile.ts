@@ -1,8 +1,6 @@
 import { MIN_CONTEXT_WINDOW } from '#contract/model-options'
 import { type Failure, FailureError, Refusal } from '#contract/problems'
-import { parseAddress, parseKey } from './endpoint'
-
-const OPENAI_ADDRESS = 'https://api.openai.com/v1'
+import { OPENAI_ADDRESS, parseAddress, parseKey } from './endpoint'
 
 /** What the environment says about the model. Each text is empty where it says nothing usable. */
 export interface EnvironmentProfile {

@@ -1,4 +1,11 @@
-import { type ImagePart, imagesOf, MAX_MESSAGE_IMAGES, type Part, textPart } from '#contract/messages'
+import {
+  type ImagePart,
+  imagesOf,
+  MAX_MESSAGE_IMAGES,
+  type Part,
+  type ReplyWarning,
+  textPart,
+} from '#contract/messages'
 import type { Message, ModelRequest } from '../agent/model'
 import { sum } from '../agent/tokens'
 
@@ -13,14 +20,17 @@ export function imagesIn(messages: readonly Message[]): ImagePart[] {
   return messages.flatMap((message) => (message.role === 'assistant' ? [] : imagesOf(message.parts)))
 }
 
+export function earlierWarnings(messages: readonly Message[], model: string): ReplyWarning[] {
+  return messages.flatMap((message) =>
+    message.role === 'assistant' && message.reply.model === model ? (message.reply.warnings ?? []) : [],
+  )
+}
+
 /** The blobs that this model's server refused before, as the log remembers them. */
 export function refusedEarlier(messages: readonly Message[], model: string): string[] {
-  return messages
-    .flatMap(
-      (message) =>
-        (message.role === 'assistant' && message.reply.model === model && message.reply.warnings) || [],
-    )
-    .flatMap(({ kind, detail }) => (kind === 'image-refused' ? detail.split(',') : []))
+  return earlierWarnings(messages, model).flatMap(({ kind, detail }) =>
+    kind === 'image-refused' ? detail.split(',') : [],
+  )
 }
 
 /** The oldest go in batches, so that most requests still extend the one before. */

@@ -2,9 +2,8 @@ import { parse } from 'jsonc-parser'
 import { z } from 'zod'
 import type { Importable } from '#contract/model-commands'
 import { type ModelOptions, resolveModel } from '#contract/model-options'
-import { Refusal } from '#contract/problems'
 import { readSettingsFile } from '../settings/settings-file'
-import { parseAddress } from './endpoint'
+import { addressOrNull, OPENAI_ADDRESS } from './endpoint'
 import { maybe, maybeText } from './lenient'
 
 /** Only `offer` may go to the window. */
@@ -36,15 +35,6 @@ function compatibleAddress(baseUrl: string): string | null {
   return match ? origin + match[1] : null
 }
 
-function addressOrNull(typed: string): string | null {
-  try {
-    return parseAddress(typed)
-  } catch (error) {
-    if (error instanceof Refusal) return null
-    throw error
-  }
-}
-
 function importsIn(file: string, { model: chosen, env = {} }: Settings): FoundImport[] {
   const value = (name: string): string => env[name]?.trim() ?? ''
   // A suffix such as `[1m]` is an instruction to the client, and no part of the id.
@@ -59,7 +49,7 @@ function importsIn(file: string, { model: chosen, env = {} }: Settings): FoundIm
     void found.push({ offer: { ...offer, id: `${style} ${file}`, file, hasKey: key !== '' }, key, options })
 
   const openAiKey = value('OPENAI_API_KEY')
-  const openAi = addressOrNull(value('OPENAI_BASE_URL') || (openAiKey && 'https://api.openai.com/v1'))
+  const openAi = addressOrNull(value('OPENAI_BASE_URL') || (openAiKey && OPENAI_ADDRESS))
   if (openAi) add('openai', { baseUrl: openAi, model: value('OPENAI_MODEL'), address: 'same' }, openAiKey)
 
   const apiKey = value('ANTHROPIC_API_KEY')

@@ -1,9 +1,11 @@
+import { z } from 'zod'
 import type { ModelStatus } from '#contract/app-state'
 import { Keychain } from '../system/keychain'
 import type { Secrets } from '../system/secrets'
-import type { StoredProfile } from './stored-profiles'
 
-type KeySource = StoredProfile['keySource']
+/** Where a key was when its endpoint was saved. It tells a lost key from a server that needs none. */
+export const keySourceSchema = z.enum(['none', 'environment', 'keychain', 'memory'])
+type KeySource = z.infer<typeof keySourceSchema>
 
 export interface Key {
   /** Empty when there is none, or it is lost. */

@@ -1,7 +1,6 @@
 import type { LocalServer } from '#contract/model-commands'
-import { Refusal } from '#contract/problems'
 import { PRESETS } from '#contract/providers'
-import { parseAddress } from './endpoint'
+import { addressOrNull } from './endpoint'
 import { askForList, kindOf } from './server-facts'
 
 const WAIT_MS = 1500
@@ -25,14 +24,7 @@ export function addressesToTry(environment: NodeJS.ProcessEnv): string[] {
   const ollama = environment.OLLAMA_HOST?.trim()
   const usual = PRESETS.flatMap(({ isLocal, addresses }) => (isLocal ? addresses : []))
   const named = chosen ? chosen.split(/[\s,]+/) : [...(ollama ? [ollamaAddress(ollama)] : []), ...usual]
-  const addresses = named.flatMap((address) => {
-    try {
-      return parseAddress(address)
-    } catch (error) {
-      if (error instanceof Refusal) return []
-      throw error
-    }
-  })
+  const addresses = named.flatMap((address) => addressOrNull(address) ?? [])
   return [...new Set(addresses.map((address) => address.replace('//localhost:', '//127.0.0.1:')))]
 }
 

@@ -4,16 +4,11 @@ import { presetAt } from '#contract/providers'
 import { unexpectedBodyFault } from './classify'
 import type { Endpoint } from './endpoint'
 import { Exchange } from './exchange'
-import { maybeText } from './lenient'
+import { listOf, maybeText } from './lenient'
 
 const IDLE_MS = 15_000
 
-const entriesSchema = z.array(z.object({ id: maybeText }))
-/** Together sends a bare array, and Ollama sends `null` when it has no models. */
-const listSchema = z.union([
-  entriesSchema,
-  z.object({ data: entriesSchema.nullable() }).transform(({ data }) => data ?? []),
-])
+const listSchema = listOf(z.object({ id: maybeText }))
 
 /** Anthropic's list belongs to its own API, and not to the compatible one. */
 function withAnthropicHeaders(send: typeof fetch, key: string): typeof fetch {

@@ -1,8 +1,8 @@
 import type { Reply, ReplyWarning } from '#contract/messages'
 import type { Message, ModelRequest } from '../agent/model'
-import { estimateUsage } from './estimate'
+import { tokensInRequest } from '../agent/tokens'
 import { providerAt } from './hosts'
-import { imagesIn, refusedEarlier } from './image-limits'
+import { earlierWarnings, imagesIn, refusedEarlier } from './image-limits'
 import { effortFor, type Quirks } from './quirks'
 import { holdsToolMarkup } from './tool-markup'
 import { wireName } from './wire-tools'
@@ -27,9 +27,7 @@ export function replyWarnings(reply: Reply, request: ModelRequest, quirks: Quirk
     if (quirks.refusedTools?.includes(wireName(name))) found.push({ kind: 'tool-refused', detail: name })
   }
 
-  const told = messages.flatMap((message) =>
-    message.role === 'assistant' && message.reply.model === reply.model ? (message.reply.warnings ?? []) : [],
-  )
+  const told = earlierWarnings(messages, reply.model)
   const fresh = found.filter(({ kind, detail }) =>
     told.every((earlier) => earlier.kind !== kind || (kind !== 'prompt-cut' && earlier.detail !== detail)),
   )
@@ -45,6 +43,6 @@ function wasPromptCut({ usage }: Reply, request: ModelRequest): boolean {
       ? { ...message, reply: { ...message.reply, reasoning: '' } }
       : { ...message, parts: message.parts.filter((part) => part.type === 'text') },
   )
-  const sent = estimateUsage({ ...request, messages }, { text: '', reasoning: '', calls: [] }).input
+  const sent = tokensInRequest({ ...request, messages })
   return usage.input < sent * CUT_SHARE && sent - usage.input > CUT_TOKENS
 }

@@ -3,7 +3,7 @@ import { parseJson } from '#contract/json'
 import { MIN_CONTEXT_WINDOW } from '#contract/model-options'
 import { presetAt } from '#contract/providers'
 import type { Endpoint } from './endpoint'
-import { maybe, maybeText } from './lenient'
+import { listOf, maybe, maybeText } from './lenient'
 
 export interface Prices {
   /** Each in US dollars for a million tokens. */
@@ -47,10 +47,8 @@ const listedSchema = z.object({
   pricing: maybe(z.object({ prompt: price, completion: price, input_cache_read: price })),
 })
 export type Listed = z.infer<typeof listedSchema>
-const listSchema = z.union([
-  z.array(listedSchema),
-  z.object({ data: z.array(listedSchema).nullable() }).transform(({ data }) => data ?? []),
-])
+const listSchema = listOf(listedSchema)
+
 const ollamaSchema = z.object({ models: z.array(z.object({ name: maybeText, context_length: size })) })
 const llamaSchema = z.object({
   default_generation_settings: maybe(z.object({ n_ctx: size })),

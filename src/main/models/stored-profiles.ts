@@ -2,13 +2,13 @@ import { randomUUID } from 'node:crypto'
 import { z } from 'zod'
 import { modelOptionsSchema } from '#contract/model-options'
 import { originOf } from './endpoint'
+import { keySourceSchema } from './keys'
 
 const profileSchema = z.object({
   id: z.string(),
   baseUrl: z.url({ protocol: /^https?$/ }),
   model: z.string(),
-  /** Where the key was when the profile was saved. It tells a lost key from a server that needs none. */
-  keySource: z.enum(['none', 'environment', 'keychain', 'memory']),
+  keySource: keySourceSchema,
   options: modelOptionsSchema.optional(),
 })
 export type StoredProfile = z.infer<typeof profileSchema>

@@ -1,5 +1,5 @@
 import path from 'node:path'
-import type { Rule, RuleList } from '#contract/permissions'
+import { type Rule, type RuleList, ruleListSchema } from '#contract/permissions'
 import { type PathMatcher, pathMatcher } from '../system/path-patterns'
 import { isInside } from '../system/paths'
 import { type Finding, restricted } from './findings'
@@ -17,8 +17,6 @@ export interface Target {
 interface ResolvedRule extends PathRule {
   matches: PathMatcher
 }
-
-const LISTS = ['allow', 'ask', 'deny'] as const
 
 /** The one judge of paths, for the file tools and for commands. It lasts for one decision. */
 export class PathPolicy {
@@ -43,7 +41,11 @@ export class PathPolicy {
       })
     }
     const resolve = async (access: Access): Promise<ResolvedRule[]> =>
-      (await Promise.all(LISTS.flatMap((list) => pathRules(policy, list, access)).map(spellings))).flat()
+      (
+        await Promise.all(
+          ruleListSchema.options.flatMap((list) => pathRules(policy, list, access)).map(spellings),
+        )
+      ).flat()
     return new PathPolicy(policy, disk, { read: await resolve('read'), write: await resolve('write') })
   }
 

@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises'
 import path from 'node:path'
-import { foldersUpToRepository } from '../git/repository'
+import { repositoryTop } from '../git/repository'
 import { isInside, movedInto } from '../system/paths'
 import { InstructionReader, type Instructions, type Owner, type ReaderOptions } from './instruction-reader'
 import type { Checkouts } from './places'
@@ -66,8 +66,8 @@ export async function loadInstructions(
   for (const home of settings.homes)
     await readFolder(reader, { scope: 'user', base: root, boundary: null }, [home], [home])
 
-  const top = (await foldersUpToRepository(root))?.at(-1) ?? root
-  const mainTop = root === origin ? top : ((await foldersUpToRepository(origin))?.at(-1) ?? origin)
+  const top = (await repositoryTop(root)) ?? root
+  const mainTop = root === origin ? top : ((await repositoryTop(origin)) ?? origin)
   const readProject = (folder: string, boundary: string): Promise<void> => {
     // In the home folder these are the user's own, which have been read.
     const families = folder === userHome ? [] : FAMILIES.map((family) => path.join(folder, family))

@@ -48,7 +48,7 @@ export function distinct(entries: readonly Entry[]): Entry[] {
   return [...new Map(entries.map((entry) => [contentOf(entry), entry])).values()]
 }
 
-export function strictestOf(place: Place, key: Key): Entry[] {
+function strictestOf(place: Place, key: Key): Entry[] {
   return key.strictest === undefined ? [] : [{ place, key, name: '', value: key.strictest }]
 }
 

@@ -1,5 +1,5 @@
 import path from 'node:path'
-import { foldersUpToRepository } from '../git/repository'
+import { repositoryTop } from '../git/repository'
 import { mainCheckoutOf } from '../git/worktree-link'
 import { isInside } from '../system/paths'
 import { dashedName, type Storage } from '../system/storage'
@@ -14,7 +14,7 @@ export interface MemoryFolders {
 
 /** What a repository's worktrees and subfolders have in common. */
 export async function repositoryOf(folder: string): Promise<string> {
-  const top = (await foldersUpToRepository(folder))?.at(-1) ?? folder
+  const top = (await repositoryTop(folder)) ?? folder
   return (await mainCheckoutOf(top).catch(() => null)) ?? top
 }
 

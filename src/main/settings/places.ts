@@ -46,6 +46,11 @@ export function isProjects({ scope }: Place): boolean {
   return scope === 'local' || scope === 'project'
 }
 
+/** Whether it outranks every file that the window can write. */
+export function isImposed(scope: Scope | undefined): boolean {
+  return scope === 'managed' || scope === 'flags'
+}
+
 /** The only files that get new settings. */
 export function savingPlace(scope: 'local' | 'user', root: string, storage: Storage): Place {
   return scope === 'local'

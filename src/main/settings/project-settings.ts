@@ -11,7 +11,7 @@ import { isDoubtful, parseLayer, type Entry } from './layer'
 import { locate } from './locations'
 import { memoryFoldersOf, repositoryOf } from './memory-folder'
 import { Merged } from './merged'
-import { checkoutOf, isProjects, ownPlaces, savingPlace, userHomes, type Place } from './places'
+import { checkoutOf, isImposed, isProjects, ownPlaces, savingPlace, userHomes, type Place } from './places'
 import { resolveSettings, type Inputs } from './resolve'
 import type { Settings, SettingsFlags } from './settings'
 import { readSettingsFile } from './settings-file'
@@ -121,7 +121,7 @@ export class ProjectSettings {
   async setPluginOn(id: string, isOn: boolean): Promise<void> {
     const scope =
       (await this.current()).extensions.plugins.find((plugin) => plugin.id === id)?.scope ?? 'user'
-    if (scope === 'managed' || scope === 'flags') throw new Refusal('set-by-policy', id)
+    if (isImposed(scope)) throw new Refusal('set-by-policy', id)
     const place = savingPlace(scope === 'user' ? scope : 'local', this.#options.origin, this.#options.storage)
     const on = [{ place, key: KEYS.enabledPlugins, name: id, value: true }]
     await this.#write(place, isOn ? 'approve' : 'withdraw', on, (json) =>
@@ -214,7 +214,7 @@ export class ProjectSettings {
   }
 
   #remove({ scope, file }: Source, key: Key<string>, value: string): Promise<void> {
-    if (scope === 'managed' || scope === 'flags') throw new Refusal('set-by-policy', file ?? value)
+    if (isImposed(scope)) throw new Refusal('set-by-policy', file ?? value)
     const place = this.#places.find(
       (own) => own.scope === scope && own.file === file && own.format === 'settings',
     )

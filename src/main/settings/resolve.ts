@@ -6,7 +6,7 @@ import { isDoubtful, type Entry, type Layer } from './layer'
 import type { Locations } from './locations'
 import type { MemoryFolders } from './memory-folder'
 import { Merged } from './merged'
-import { isProjects } from './places'
+import { isImposed, isProjects } from './places'
 import type { AutoModeSettings, MemorySettings, SandboxSettings, Settings, SettingsFlags } from './settings'
 import type { FolderTrust } from './trust'
 import { trustItemOf } from './trust-items'
@@ -146,7 +146,7 @@ function memoryOf(merged: Merged, inputs: Inputs): MemorySettings {
   return {
     ...inputs.memoryFolders,
     isOn: !isDisabled && (entry?.value ?? true),
-    isFixed: isDisabled || entry?.place.scope === 'managed' || entry?.place.scope === 'flags',
+    isFixed: isDisabled || isImposed(entry?.place.scope),
   }
 }
 
@@ -181,7 +181,7 @@ function sandboxOf(
     failIfUnavailable: merged.value(KEYS.failIfUnavailable) ?? false,
     autoAllow: {
       isOn: autoAllow?.value ?? false,
-      isFixed: autoAllow?.place.scope === 'managed' || autoAllow?.place.scope === 'flags',
+      isFixed: isImposed(autoAllow?.place.scope),
     },
     excludedCommands: texts(KEYS.excludedCommands),
     allowUnsandboxedCommands: merged.value(KEYS.allowUnsandboxed) ?? true,

@@ -47,10 +47,9 @@ export class TrustStore {
     return (await this.of(root)).isTrusted
   }
 
-  /** Trusts the folder, and these items besides those approved before. */
-  async trust(root: string, items: readonly string[] = []): Promise<void> {
+  async trust(root: string): Promise<void> {
     await this.#stored.update((stored) => ({
-      ...withItems(stored, root, [...itemsOf(stored, root), ...items]),
+      ...stored,
       folders: [...stored.folders.filter((folder) => folder.path !== root), { path: root }],
     }))
   }

@@ -12,5 +12,6 @@ export function command<Input extends z.ZodType>(
   return { returns: () => ({ input }) }
 }
 
+export const nothing = z.object({})
 export const project = z.object({ root: z.string().min(1) })
 export const session = project.extend({ sessionId: z.uuid() })

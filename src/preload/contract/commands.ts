@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { type AppState, preferencesSchema } from './app-state'
-import { type Command, command, project, session } from './command'
+import { type Command, command, nothing, project, session } from './command'
 import { contextCommands } from './context'
 import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
 import { extensionCommands } from './extensions'
@@ -27,7 +27,6 @@ export interface CallOutput {
   images: ImagePart[]
 }
 
-const nothing = z.object({})
 /** For a subagent's call: the call that the subagent works for. */
 const agent = z.string().optional()
 

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import type { ModelStatus } from './app-state'
-import { command } from './command'
+import { command, nothing } from './command'
 import { type ModelOptions, modelOptionsSchema } from './model-options'
 import type { Failure } from './problems'
 
@@ -42,7 +42,6 @@ export interface Importable {
   address: 'same' | 'mapped' | 'unknown'
 }
 
-const nothing = z.object({})
 /** An absent key means "keep the one stored for this host"; an empty one means "this server needs none". */
 const endpoint = z.object({ baseUrl: z.string(), key: z.string().optional() })
 /** Absent options mean those that are saved for this host. */

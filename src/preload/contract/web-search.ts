@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import type { ModelStatus } from './app-state'
-import { command } from './command'
+import { command, nothing } from './command'
 
 export const searchServiceSchema = z.enum(['searxng', 'brave', 'tavily'])
 export type SearchService = z.infer<typeof searchServiceSchema>
@@ -20,8 +20,6 @@ export interface WebSearchStatus {
   /** The name of the model's provider, where it has a search of its own. */
   provider: string | null
 }
-
-const nothing = z.object({})
 
 export const webSearchCommands = {
   'webSearch.status': command(nothing).returns<WebSearchStatus>(),

@@ -7,7 +7,7 @@ import { hostOf, reachOf } from '../../system/network/addresses'
 import type { Secrets } from '../../system/secrets'
 import { StoredJson } from '../../system/stored-json'
 import { parseKey } from '../endpoint'
-import { Keys } from '../keys'
+import { Keys, keySourceSchema } from '../keys'
 import type { ModelProfiles } from '../profiles'
 import { type Findings, providersEngine, type Query, type SearchEngine, SERVICES } from './engines'
 
@@ -17,7 +17,7 @@ const MAX_QUOTED_CHARACTERS = 300
 const chosenSchema = z.object({
   service: searchServiceSchema,
   address: z.string(),
-  keySource: z.enum(['none', 'keychain', 'memory', 'environment']),
+  keySource: keySourceSchema,
 })
 export const storedSearchSchema = z.object({ version: z.literal(1), chosen: chosenSchema.nullable() })
 type Chosen = z.infer<typeof chosenSchema>
