@@ -1,13 +1,13 @@
 import { readdir, realpath } from 'node:fs/promises'
 import path from 'node:path'
-import { readPointer } from './head'
+import { unlessMissing } from '../system/errors'
+import { namedDirectory, readPointer } from './head'
 
 const realOrNull = (target: string): Promise<string | null> => realpath(target).catch(() => null)
 
-/** Where the `.git` file in a folder says its git directory is. */
 async function pointedDirectory(top: string): Promise<string | null> {
-  const named = /^gitdir: (.+)$/.exec(await readPointer(path.join(top, '.git')))?.[1]
-  return named ? realOrNull(path.resolve(top, named)) : null
+  const named = await namedDirectory(top)
+  return named && realOrNull(named)
 }
 
 /** The folder that a linked worktree's git directory says it belongs to. */
@@ -28,7 +28,7 @@ export async function linkedDirectory(top: string): Promise<string | null> {
 /** The same as the repository knows it, also where the folder is gone. */
 export async function registeredDirectory(common: string, top: string): Promise<string | null> {
   const folder = path.join(common, 'worktrees')
-  for (const id of await readdir(folder).catch(() => [])) {
+  for (const id of (await unlessMissing(readdir(folder))) ?? []) {
     if ((await registeredTop(path.join(folder, id))) === top) return path.join(folder, id)
   }
   return null

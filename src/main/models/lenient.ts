@@ -8,15 +8,8 @@ export function maybe<Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.Zo
 export const maybeText = maybe(z.string())
 export const maybeNumber = maybe(z.number())
 
-/** `undefined` for text that is not JSON. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text)
-  } catch {
-    return undefined
-  }
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
+/** A list of models. Together sends a bare array, and Ollama sends `null` when it has none. */
+export function listOf<Entry>(entry: z.ZodType<Entry>): z.ZodType<Entry[]> {
+  const entries = z.array(entry)
+  return z.union([entries, z.object({ data: entries.nullable() }).transform(({ data }) => data ?? [])])
 }
