@@ -37,6 +37,27 @@ test('a task starts in a new worktree once its set-up is done, with its own port
   expect(JSON.stringify(model.requests[0])).toContain(`a git worktree of ${root}`)
 })
 
+test('a set-up and a merge count as running work until they end', async () => {
+  const { engine, commands, events, root, home } = await repository()
+  writeFiles(home, { '.gitconfig': '[user]\nname = Mei\nemail = mei@example.com\n' })
+  const { projects } = engine
+  const at = { root: (await projects.worktreesOf(root).create({ source: root, setup: 'sleep 600' })).root }
+  await projects.open(at.root)
+  expect(await projects.runningWork()).toMatchObject({ setups: 1, merges: 0 })
+  await commands['worktree.stopSetup'](at)
+
+  writeFiles(at.root, { 'a.txt': 'two\n' })
+  const state = await commands['merge.state'](at)
+  const { token } = state.kind === 'preview' ? state.preview : expect.unreachable(state.kind)
+  const request = { token, goal: 'land', method: 'merge', message: 'Two', check: 'sleep 600' } as const
+  const merging = commands['merge.run']({ ...at, ...request })
+  await until(() => events.some(({ type }) => type === 'merge-progress'))
+  expect(await projects.runningWork()).toMatchObject({ setups: 0, merges: 1 })
+  await commands['merge.stop'](at)
+  await merging
+  expect(await projects.runningWork()).toMatchObject({ setups: 0, merges: 0 })
+})
+
 test('from a worktree, writing the main checkout asks whatever is allowed, and a script cannot', async () => {
   const { model, start, open, root } = await repository({ 'run.sh': 'echo x > "$1/by-script"' })
   model.script(bash(`sh run.sh ${root}`), write(path.join(root, 'by-tool')), done)

@@ -3,7 +3,7 @@ import type { RunningWork } from '../sessions/running-work'
 import type { MainWindow } from './window'
 import type { Words } from './words'
 
-const KINDS = ['turns', 'jobs', 'terminals'] as const
+const KINDS = ['turns', 'jobs', 'terminals', 'setups', 'merges'] as const
 
 export interface QuittingOptions {
   window: MainWindow

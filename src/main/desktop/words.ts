@@ -52,6 +52,10 @@ const en = {
   jobs: (count: number): string => `${count} background ${count === 1 ? 'job is' : 'jobs are'} running.`,
   terminals: (count: number): string =>
     `${count} ${count === 1 ? 'terminal is' : 'terminals are'} running a program.`,
+  setups: (count: number): string =>
+    `${count} ${count === 1 ? 'worktree is' : 'worktrees are'} being set up.`,
+  merges: (count: number): string =>
+    `${count} ${count === 1 ? 'worktree is' : 'worktrees are'} being merged or pushed.`,
   idle: 'Finished',
   paused: 'Paused, waiting for you',
   failed: 'Could not go on',
@@ -110,6 +114,8 @@ const zh: Words = {
   turns: (count) => `${count} 个会话尚未完成本轮工作。`,
   jobs: (count) => `${count} 个后台任务正在运行。`,
   terminals: (count) => `${count} 个终端正在运行程序。`,
+  setups: (count) => `${count} 个工作树正在初始化。`,
+  merges: (count) => `${count} 个工作树正在合并或推送。`,
   idle: '已完成',
   paused: '已暂停，等你继续',
   failed: '无法继续',

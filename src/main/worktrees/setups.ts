@@ -62,6 +62,11 @@ export class Setups {
     })
   }
 
+  /** Only those of this process. */
+  get running(): number {
+    return [...this.#runs.values()].filter(({ setup }) => setup.status === 'running').length
+  }
+
   /** Resolves once it has started, in place of an earlier one. One that cannot start has failed. */
   start(root: string, top: string, command: string): Promise<void> {
     return this.#locks.hold([root], async () => {

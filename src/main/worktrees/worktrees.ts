@@ -146,6 +146,10 @@ export class Worktrees {
     return root === origin ? null : this.#setups.whenEnded(root, await topOf(origin, root), signal)
   }
 
+  get runningSetups(): number {
+    return this.#setups.running
+  }
+
   setupOutput(root: string): string {
     return this.#setups.output(root)
   }
