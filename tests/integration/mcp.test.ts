@@ -179,6 +179,13 @@ test('a .mcp.json for another client is reported, and two subagents may each hav
   expect((await commands['mcp.list']({ root })).problems).toMatchObject([{ kind: 'syntax' }])
 })
 
+test('a broken .mcp.json is reported once', async () => {
+  const world = await makeWorld({ '.mcp.json': '{ broken' })
+  world.model.script(done)
+  const { code, stderr } = await coppice(world, 'Go', '--trust')
+  expect([code, stderr.match(/\.mcp\.json/g)?.length]).toEqual([0, 1])
+})
+
 test('A26, A27: a server whose tools are always loaded has its names and schemas made safe', async () => {
   const world = await makeWorld({
     ...mcpFile({

@@ -9,6 +9,7 @@ import { toolsText } from '../agent/extension-notes'
 import { tokensIn } from '../agent/tokens'
 import { saveAgentFile } from '../extensions/agents/agent-file'
 import { allowed, textOfHook } from '../extensions/hooks/hook'
+import { sharedServersFile } from '../extensions/mcp/definition'
 import { promptViews } from '../extensions/mcp/prompts'
 import { addServer, removeServer, serverFile, type Where } from '../extensions/mcp/saving'
 import { type McpServer, STARTUP_MS } from '../extensions/mcp/server'
@@ -131,7 +132,7 @@ export function extensionCommands(projects: Projects, services: Services): Handl
       if (services.unattended) await project.mcp.whenReady(STARTUP_MS)
       return {
         items: project.mcp.all.map((server) => serverView(server, services)),
-        problems: [...problems.mcp, ...waitingForTrust(project, 'server')],
+        problems: [...problems.mcp, ...faultsOfSharedServers(project), ...waitingForTrust(project, 'server')],
       }
     },
     async 'mcp.add'({ root, ...server }) {
@@ -183,4 +184,15 @@ function waitingForTrust({ root, settings }: Project, kind: TrustItem['kind']): 
   return settings.untrusted
     .filter((item) => item.kind === kind)
     .map(({ file, text }) => ({ file: path.join(root, file), kind: 'untrusted', detail: text }))
+}
+
+/** They are found with the settings, but this list is where one looks for them. */
+function faultsOfSharedServers({ root, settings }: Project): ExtensionProblem[] {
+  return settings.problems
+    .filter(({ file }) => file === sharedServersFile(root))
+    .map(({ file, kind, detail, line }) => ({
+      file,
+      kind: kind === 'rule' ? 'value' : kind,
+      detail: kind === 'syntax' ? `${detail}, line ${line}` : detail,
+    }))
 }

@@ -59,6 +59,10 @@ export function safeName(name: string): string {
   return name.replace(/[^\w-]/g, '_')
 }
 
+export function sharedServersFile(root: string): string {
+  return path.join(root, '.mcp.json')
+}
+
 /** Where CSC and Claude Code keep personal servers, CoStrict's first. A moved folder holds its own. */
 export function stateFiles({ userHome }: Storage, homes: readonly string[]): string[] {
   return homes.map((home, index) => {
@@ -127,8 +131,9 @@ async function everyServer(
       return isRecord(project) ? { file, project } : []
     }),
   )
-  const sharedFile = path.join(root, '.mcp.json')
-  const shared = (await json.read(sharedFile, problems)) ?? {}
+  const sharedFile = sharedServersFile(root)
+  // It is a settings file too, and reported as one where it is broken.
+  const shared = (await json.read(sharedFile, [])) ?? {}
   if (!('mcpServers' in shared) && Object.values(shared).some(isRecord))
     problems.push({ file: sharedFile, kind: 'missing', detail: 'mcpServers' })
   const all = [

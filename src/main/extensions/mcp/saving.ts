@@ -1,4 +1,3 @@
-import path from 'node:path'
 import type { NewServer } from '#contract/extensions'
 import { Refusal } from '#contract/problems'
 import type { JsonText } from '../../settings/json-edits'
@@ -6,7 +5,7 @@ import type { Checkouts } from '../../settings/places'
 import { editSettings } from '../../settings/write-settings'
 import type { Storage } from '../../system/storage'
 import { wordsOf } from '../fields'
-import { type ServerDefinition, stateFiles } from './definition'
+import { type ServerDefinition, sharedServersFile, stateFiles } from './definition'
 
 export interface Where extends Checkouts {
   storage: Storage
@@ -29,7 +28,7 @@ function entryOf({ type, target, values }: NewServer): object {
 }
 
 export function serverFile(scope: NewServer['scope'], { root, storage }: Where): string {
-  return scope === 'project' ? path.join(root, '.mcp.json') : (stateFiles(storage, [storage.home])[0] ?? '')
+  return scope === 'project' ? sharedServersFile(root) : (stateFiles(storage, [storage.home])[0] ?? '')
 }
 
 function edit(
