@@ -4,13 +4,14 @@ import path from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { expand } from '../../src/main/extensions/skills/expand'
-import { makeWorld, startEngine, startSession, until } from '../support/engine'
-import { byTask, markdown, one, textIn } from '../support/extensions'
+import { KEY, makeWorld, startEngine, startSession, until } from '../support/engine'
+import { byTask, hooks, markdown, one, textIn } from '../support/extensions'
 import { scratchFolder } from '../support/folder'
 import { call, lastResult } from '../support/model-server'
+import { strictServer } from '../support/remote-model'
 import { commitAll } from '../support/repository'
 import { writeFiles } from '../support/scratch'
-import { bash, done, write } from '../support/steps'
+import { bash, done, settingsFile, write } from '../support/steps'
 
 const agent = (prompt: string, more = {}) => call('Agent', { description: prompt, prompt, ...more })
 
@@ -306,4 +307,55 @@ test('an isolated subagent works in a worktree, which stays only if it holds wor
 
   await session.run('/look')
   expect(lastResult(model.requests.at(-1)!)).toBe('FORKED')
+})
+
+test('a forked skill’s Stop hook keeps its subagent working, and leaves the parent alone', async () => {
+  const stop = 'hooks: { Stop: [{ hooks: [{ command: "cat >&2; exit 2", once: true }] }] }'
+  const { session, model } = await startSession({
+    '.claude/skills/look/SKILL.md': markdown(`context: fork\n${stop}`, 'Look'),
+  })
+  model.script({ text: 'EARLY' }, { text: 'LATER' }, done)
+  expect((await session.run('/look')).outcome).toBe('done')
+  expect(session.results()[0]?.text).toBe('LATER')
+  expect(textIn(model.requests[1])).toContain('"hook_event_name":"SubagentStop"')
+  expect(session.entries('notice')).toEqual([])
+})
+
+test('an isolated subagent’s commands get the variables of SessionStart hooks', async () => {
+  const world = await makeWorld(
+    settingsFile(hooks({ SessionStart: 'echo "export FROM_HOOK=yes" >> "$CLAUDE_ENV_FILE"' })),
+  )
+  commitAll(world.root)
+  const session = await (await startEngine(world, { allowedTools: ['Bash'] })).open()
+  world.model.script(
+    { calls: [agent('Echo', { isolation: 'worktree' })] },
+    bash('echo "<$FROM_HOOK>"'),
+    done,
+    done,
+  )
+  await session.run()
+  expect(lastResult(world.model.requests[2]!)).toContain('<yes>')
+})
+
+test('a Claude model that the provider lacks gives way to its family’s alias, or to the session’s model', async () => {
+  const world = await makeWorld({
+    '.claude/agents/old.md': markdown('description: x\nmodel: claude-3-opus-20240229', 'x'),
+    '.claude/commands/old.md': markdown('model: claude-3-opus-20240229', 'x'),
+  })
+  const model = await strictServer({ key: KEY, models: ['test-model', 'claude-sonnet-4-5-20250929'] })
+  const { engine, commands, open } = await startEngine({ ...world, model })
+  await engine.models.save({ baseUrl: model.url, model: 'test-model', options: { haiku: 'quick-model' } })
+  const session = await open()
+  await commands['session.setModel']({ ...session.at, model: 'chosen-model' })
+  const calls = [
+    { subagent_type: 'old' },
+    { model: 'claude-3-5-haiku-latest' },
+    { model: 'claude-sonnet-4-5' },
+  ]
+  model.script(...calls.flatMap((more) => [{ calls: [agent('Look', more)] }, done]), done)
+  await session.run('/old')
+  expect(model.requests.map((request) => request.model)).toEqual([
+    ...['chosen-model', 'quick-model', 'claude-sonnet-4-5-20250929'].flatMap((own) => ['chosen-model', own]),
+    'chosen-model',
+  ])
 })

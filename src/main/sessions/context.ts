@@ -46,7 +46,7 @@ export class SessionContext {
   /** The model of the skill in force, or that the session has chosen, or the default one. */
   openModel(): Promise<KnownModel> {
     const { skills, path } = this.#session
-    const ofSkill = skills.active.findLast(({ model }) => model && model !== 'inherit')?.model
+    const ofSkill = skills.active.findLast(({ model }) => model)?.model
     return this.#services.models.open(ofSkill ?? latest(path, 'model')?.model ?? null)
   }
 

@@ -122,7 +122,7 @@ export class SessionPermissions {
       settings,
       sandbox,
       extensionFolders: readable,
-      variables: await project.commandVariables(owner.#options.recorder.log.header.id),
+      variables: await project.commandVariables(owner.#environmentFile),
     }
   }
 
@@ -192,6 +192,11 @@ export class SessionPermissions {
       return this.#options.project.changeSettings((files) => files.removeFolder(folder))
     this.#folders = this.#folders.filter(({ path }) => path !== folder.path)
     this.#changed()
+  }
+
+  get #environmentFile(): string | undefined {
+    const { project, recorder } = this.#options
+    return project.hooks.environmentFiles.get(recorder.log.header.id)
   }
 
   #rulesInForce({ managedRulesOnly }: Settings): Rule[] {

@@ -15,7 +15,7 @@ import type { ProjectSettings } from '../settings/project-settings'
 import type { Settings } from '../settings/settings'
 import { unlessMissing } from '../system/errors'
 import { Listeners } from '../system/listeners'
-import { searchPathOf, spellingOf } from '../system/variables'
+import { type Environment, searchPathOf, spellingOf } from '../system/variables'
 import { waitFor } from '../system/waiting'
 import { OwnServers } from '../workspace/browser/servers'
 import { FileIndex } from '../workspace/file-index'
@@ -101,10 +101,7 @@ export class Project {
     this.#settingsFiles.setFlags(family.options)
     const extensionsChanged = (): void => services.emit({ type: 'extensions-changed', root })
     this.#environment = environment
-    this.mcp = new McpServers(
-      { ...services, root, environment: async () => ({ ...(await environment()), ...this.settings.env }) },
-      extensionsChanged,
-    )
+    this.mcp = new McpServers({ ...services, root, environment: () => this.environment() }, extensionsChanged)
     this.hooks = new HookRunner({
       ...services,
       root,
@@ -143,11 +140,15 @@ export class Project {
     return this.isWorktree ? this.family.worktrees.variablesOf(this.root) : {}
   }
 
-  /** What a session's commands get besides the user's environment. */
-  async commandVariables(sessionId: string): Promise<Record<string, string>> {
+  /** The user's, with the settings' `env`. */
+  async environment(): Promise<Environment> {
+    return { ...(await this.#environment()), ...this.settings.env }
+  }
+
+  /** What commands get besides the user's environment. Bash reads `file` before each. */
+  async commandVariables(file: string | undefined): Promise<Record<string, string>> {
     const variables = { ...this.settings.env, ...(await this.variables()) }
     const { programs } = await this.extensions.latest()
-    const file = this.hooks.environmentFiles.get(sessionId)
     const all = { ...(await this.#environment()), ...variables }
     const search = [...searchPathOf(all, delimiter), ...programs].join(delimiter)
     return {

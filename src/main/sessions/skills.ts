@@ -3,14 +3,16 @@ import type { EntryBody } from '#contract/entries'
 import { type Part, textOf, textPart } from '#contract/messages'
 import { messageOf } from '#contract/problems'
 import { contextPart } from '../agent/prompt'
-import type { Hook } from '../extensions/hooks/hook'
+import { type Hook, inSubagent } from '../extensions/hooks/hook'
 import { promptNamed } from '../extensions/mcp/prompts'
 import { expand } from '../extensions/skills/expand'
 import { HELP_SKILL, manualOn } from '../extensions/skills/manual'
 import { findSkill, type Skill } from '../extensions/skills/skill'
+import { latest } from '../history/queries'
 import type { Effect } from '../permissions/effects'
 import { printedIn } from '../tools/job-report'
 import type { PreparedCall, ToolOutput } from '../tools/tool'
+import { servedModel } from './claude-ids'
 import { TurnBlocked } from './hooks'
 import { mentionEntries } from './mentions'
 import type { Services } from './services'
@@ -45,7 +47,8 @@ export class SessionSkills {
   }
 
   activate(skill: Skill): void {
-    if (!this.#active.includes(skill)) this.#active.push(skill)
+    if (this.#active.some(({ origin }) => origin === skill.origin)) return
+    this.#active.push(this.#session.delegation ? { ...skill, hooks: inSubagent(skill.hooks) } : skill)
   }
 
   /** For the model's `Skill` call. One that is only text needs no approval. */
@@ -110,9 +113,10 @@ export class SessionSkills {
 
   /** The text of a skill, with its commands run. It is in force from then on. */
   async #textOf(skill: Skill, args: string, callId: string, signal: AbortSignal): Promise<string> {
-    const { id, project, pipeline } = this.#session
+    const { id, project, pipeline, path } = this.#session
     const before = [...this.#active]
-    this.activate(skill)
+    const chosen = latest(path, 'model')?.model ?? null
+    this.activate({ ...skill, model: await servedModel(skill.model, chosen, this.#services.models, signal) })
     const variables = {
       ...skill.variables,
       CLAUDE_SESSION_ID: id,

@@ -15,6 +15,7 @@ import { waitFor } from '../system/waiting'
 import type { Delegating, Task } from '../tools/agent'
 import { withRemarks } from '../tools/remarks'
 import type { ToolOutput } from '../tools/tool'
+import { servedModel } from './claude-ids'
 import type { Project } from './project'
 import type { Services } from './services'
 import type { Session } from './session'
@@ -177,13 +178,10 @@ export class Subagents implements Delegating {
   ): Promise<void> {
     const { agent, skill, prompt } = work
     const { path: earlier } = this.#parent
-    const { CLAUDE_CODE_SUBAGENT_MODEL: forced } = {
-      ...(await this.#services.environment()),
-      ...project.settings.env,
-    }
-    const model = [forced, work.model, skill?.model, agent.model, latest(earlier, 'model')?.model].find(
-      (name) => name && name !== 'inherit',
-    )
+    const { CLAUDE_CODE_SUBAGENT_MODEL: forced } = await project.environment()
+    const named = [forced, work.model, skill?.model, agent.model].find((name) => name && name !== 'inherit')
+    const chosen = latest(earlier, 'model')?.model ?? null
+    const model = (await servedModel(named, chosen, this.#services.models, stop)) ?? chosen
     const effort = agent.effort ?? latest(earlier, 'effort')?.effort
     let onIdle = (): void => {}
     const idle = new Promise<void>((resolve) => (onIdle = resolve))
@@ -195,7 +193,8 @@ export class Subagents implements Delegating {
       })
       if (model) await child.recorder.record({ type: 'model', model })
       if (effort) await child.recorder.record({ type: 'effort', effort })
-      if (skill) child.skills.activate(skill)
+      // Its model has had its say above.
+      if (skill) child.skills.activate({ ...skill, model: undefined })
       await child.runner.send([textPart(prompt)], 'now')
       await waitFor(idle, null, stop)
     } finally {

@@ -28,10 +28,7 @@ function usable({ delegation }: Session, tools: readonly Tool[]): Tool[] {
 }
 
 /** The tools that come and go with the settings. Unless the user says otherwise they are deferred, so the declared ones never change. */
-async function addedTools(
-  session: Session,
-  { webSearch, unattended, environment }: Services,
-): Promise<Tool[]> {
+async function addedTools(session: Session, { webSearch, unattended }: Services): Promise<Tool[]> {
   const { project, delegation, path } = session
   const agent = delegation?.agent.name
   await project.connectServers(agent)
@@ -45,8 +42,7 @@ async function addedTools(
       [undefined, agent].includes(definition.agent) &&
       !isToolHidden(`mcp__${definition.name}__`, project.settings.rules),
   )
-  const loadsAll =
-    servers.length > 0 && { ...(await environment()), ...project.settings.env }.ENABLE_TOOL_SEARCH === 'false'
+  const loadsAll = servers.length > 0 && (await project.environment()).ENABLE_TOOL_SEARCH === 'false'
   const served = servers.flatMap(toolsOf).map((tool) => (loadsAll ? { ...tool, deferred: false } : tool))
   return usable(session, [...(search ? [webSearchTool(search)] : []), ...resourceTools(servers), ...served])
 }

@@ -7,7 +7,7 @@ import generalPurpose from '#resources/agents/general-purpose.md?raw'
 import plan from '#resources/agents/plan.md?raw'
 import type { Definition } from '../definition-files'
 import { Fields, firstByName, isRecord, withVariables } from '../fields'
-import { type Hook, hooksIn } from '../hooks/hook'
+import { type Hook, hooksIn, inSubagent } from '../hooks/hook'
 import type { Plugin } from '../plugins/plugin'
 
 const SCOPE_ORDER: Origin['scope'][] = ['managed', 'flags', 'project', 'user', 'plugin']
@@ -101,9 +101,7 @@ function agentOf(definition: Definition, plugins: readonly Plugin[], problems: E
       ...agent,
       mode:
         mode === undefined ? undefined : (modeSchema.safeParse(mode).data ?? fields.reject('permissionMode')),
-      hooks: hooksIn(fields.raw('hooks'), origin, {}, problems).map((hook) =>
-        hook.event === 'Stop' ? { ...hook, event: 'SubagentStop' } : hook,
-      ),
+      hooks: inSubagent(hooksIn(fields.raw('hooks'), origin, {}, problems)),
       servers: Object.fromEntries(servers),
     },
   ]

@@ -124,6 +124,11 @@ export function hooksIn(
   )
 }
 
+/** In a subagent, its own `Stop` hooks count as `SubagentStop`. */
+export function inSubagent(hooks: readonly Hook[]): Hook[] {
+  return hooks.map((hook) => (hook.event === 'Stop' ? { ...hook, event: 'SubagentStop' } : hook))
+}
+
 export function hooksOf(
   settings: ExtensionSettings,
   plugins: readonly Plugin[],
