@@ -1,5 +1,6 @@
 import { cp, lstat, realpath, rename, rm, rmdir } from 'node:fs/promises'
 import path from 'node:path'
+import { unlessMissing } from '../system/errors'
 import { makeFolders } from '../system/make-folders'
 import { foldersAbove } from '../system/paths'
 import { temporaryFileIn } from '../system/temporary-files'
@@ -8,12 +9,13 @@ const AS_IT_IS = { verbatimSymlinks: true }
 
 /** A file or a link, and not one that is reached through a link. */
 async function isOwnFile(file: string): Promise<boolean> {
-  const stats = await lstat(file).catch(() => null)
+  // An unreadable file must not be recorded as absent, or going back would delete it.
+  const stats = await unlessMissing(lstat(file))
   return stats !== null && !stats.isDirectory() && (await realpath(path.dirname(file))) === path.dirname(file)
 }
 
 export async function removeFile(top: string, name: string): Promise<void> {
-  if (!(await isOwnFile(path.join(top, name)))) return
+  if (!(await isOwnFile(path.join(top, name)).catch(() => false))) return
   await rm(path.join(top, name))
   // Only an empty folder can be removed this way.
   for (const folder of foldersAbove(name).reverse())

@@ -89,7 +89,9 @@ export class AddedPlugins {
       if (clash) throw new Refusal('name-taken', clash.name)
       await this.#change((plugins) => [...plugins.filter((old) => old.source !== source), ...found])
     } catch (error) {
-      if (isGit) await rm(folder, { recursive: true, force: true })
+      // Where only removing the earlier clone has failed, the new one is in use.
+      if (isGit && !(await this.list()).some(({ root }) => isInside(folder, root)))
+        await rm(folder, { recursive: true, force: true })
       throw error
     }
   }
