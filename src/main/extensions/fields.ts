@@ -1,5 +1,6 @@
-import type { ExtensionProblem, Origin } from '#contract/extensions'
+import type { ExtensionProblem } from '#contract/extensions'
 import type { Definition } from './definition-files'
+import { unquoted } from './words'
 
 /** A rule's `(…)` and a glob's `{…}` may hold separators of their own. */
 function itemsOf(list: string, separator: RegExp): string[] {
@@ -11,7 +12,7 @@ function itemsOf(list: string, separator: RegExp): string[] {
     else if (character === closers.at(-1)) closers = closers.slice(0, -1)
     items.push(!closers && separator.test(character) ? '' : `${items.pop()}${character}`)
   }
-  return items.map((item) => item.trim().replace(/^(["'])(.*)\1$/s, '$2')).filter(Boolean)
+  return items.map(unquoted).filter(Boolean)
 }
 
 /** Reads front matter leniently. A field that makes no sense counts as absent, and is noted in `problems`. */
@@ -60,35 +61,4 @@ export class Fields {
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
-
-/** Fills in `${NAME}` where there is such a variable, and leaves the rest. */
-export function withVariables(text: string, variables: Readonly<Record<string, string>>): string {
-  return text.replace(
-    /\$\{([\w.]+)\}/g,
-    (whole, name: string) => (Object.hasOwn(variables, name) && variables[name]) || whole,
-  )
-}
-
-/** Of several with one name, the first. */
-export function firstByName<Item extends { name: string }>(items: readonly Item[]): Item[] {
-  const first = new Map(items.toReversed().map((item) => [item.name, item]))
-  return items.filter((item) => first.get(item.name) === item)
-}
-
-/** A plugin's files name its parts without `PLUGIN:`. That counts where only one plugin has the name. */
-export function byShortName<Item extends { name: string; origin: Origin }>(
-  items: readonly Item[],
-  short: string,
-): Item | undefined {
-  const [only, other] = items.filter(
-    ({ name, origin }) => origin.plugin && name === `${origin.plugin}:${short}`,
-  )
-  return other ? undefined : only
-}
-
-/** Splits as a shell would, without expanding anything. A backslash is kept, as in a Windows path. */
-export function wordsOf(line: string): string[] {
-  const words = line.match(/(?:"[^"]*"|'[^']*'|\\ |\S)+/g) ?? []
-  return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'|\\( )/g, '$1$2$3'))
 }

@@ -1,4 +1,6 @@
+import { messageOf } from '#contract/problems'
 import { isRecord } from './fields'
+import { unquoted } from './words'
 
 export interface Markdown {
   fields: Record<string, unknown>
@@ -26,13 +28,11 @@ export function blocksOf(matter: string): string[] {
   return blocks
 }
 
-function unquoted(text: string): string {
-  return text.trim().replace(/^(["'])(.*)\1$/s, '$2')
-}
-
 function firstLine(error: unknown): string {
   return (
-    (error instanceof Error ? error.message : String(error)).split('\n')[0]?.replace(/ at line .*/, '') ?? ''
+    messageOf(error)
+      .split('\n')[0]
+      ?.replace(/ at line .*/, '') ?? ''
   )
 }
 

@@ -1,7 +1,7 @@
-import { mkdtemp, rename, rm, writeFile } from 'node:fs/promises'
-import os from 'node:os'
+import { rename, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { idOf } from '../git/comparisons'
+import { inScratch } from '../worktrees/files'
 import type { Checkout } from './checkout'
 import type { Plan } from './plan'
 import { runProgram } from './program'
@@ -33,16 +33,15 @@ export type CommitFailure = { kind: 'moved' } | { kind: 'commit-failed' | 'stopp
  * Commits all uncommitted work with the user's hooks, and gives the new HEAD. A failure stages nothing.
  * Where a hook changes what is committed, the commit stays but is not what was previewed.
  */
-export async function commitWork(
+export function commitWork(
   site: Site,
   run: Run,
   plan: Plan,
   message: string,
 ): Promise<string | CommitFailure> {
   const { git } = site
-  const scratch = await mkdtemp(path.join(os.tmpdir(), 'coppice-commit-'))
-  const [index, messageFile] = [path.join(scratch, 'index'), path.join(scratch, 'message')]
-  try {
+  return inScratch(async (scratch) => {
+    const [index, messageFile] = [path.join(scratch, 'index'), path.join(scratch, 'message')]
     await copyIndex(path.join(site.gitDirectory, 'index'), index)
     await writeFile(messageFile, message)
     // With nothing to commit, this still drops what is staged and no longer on disk.
@@ -59,7 +58,5 @@ export async function commitWork(
     const isAsPreviewed =
       (await idOf(git, 'HEAD^{tree}')) === plan.tree && (await idOf(git, 'HEAD^')) === plan.head
     return isAsPreviewed ? head : { kind: 'moved' }
-  } finally {
-    await rm(scratch, { recursive: true, force: true })
-  }
+  })
 }

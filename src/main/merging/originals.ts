@@ -1,9 +1,9 @@
 import path from 'node:path'
 import { idOf } from '../git/comparisons'
-import { GitError } from '../git/run'
 import { asRecords } from '../git/worktree-run'
 import { mapSideBySide } from '../system/side-by-side'
 import { whileMarked } from '../workspace/tracking/markers'
+import { unlessGitFails } from '../worktrees/git-failures'
 import { stagedVersions, type Versions, versionsAt, versionsOnDisk } from '../worktrees/versions'
 import type { Checkout } from './checkout'
 import { putCopyBack, removeFile, saveCopy } from './copies'
@@ -18,26 +18,25 @@ export async function originalsAmong(
   tree: string,
 ): Promise<string[]> {
   if (files.length === 0) return []
-  try {
-    const [landing, committed, staged, onDisk] = await Promise.all([
+  const read = await unlessGitFails(
+    Promise.all([
       // The tree of a preview is in a store that only the site's git reads.
       versionsAt(async (_top, args) => Buffer.from(await site.git(args)), site.top, tree),
       versionsAt(gitAt, top, 'HEAD'),
       stagedVersions(gitAt, top),
       versionsOnDisk(gitAt, top, files),
-    ])
-    const taken = new Map(Object.entries(site.taken))
-    return files.filter((file) => {
-      const of = (versions: Versions): string => versions.get(file) ?? ''
-      const [takenFromDisk, takenFromIndex] = taken.get(file) ?? []
-      const known = [of(landing), takenFromDisk]
-      return known.includes(of(onDisk)) && [...known, takenFromIndex, of(committed)].includes(of(staged))
-    })
-  } catch (error) {
-    // What git cannot read stays in the way.
-    if (error instanceof GitError) return []
-    throw error
-  }
+    ]),
+  )
+  // What git cannot read stays in the way.
+  if (!read) return []
+  const [landing, committed, staged, onDisk] = read
+  const taken = new Map(Object.entries(site.taken))
+  return files.filter((file) => {
+    const of = (versions: Versions): string => versions.get(file) ?? ''
+    const [takenFromDisk, takenFromIndex] = taken.get(file) ?? []
+    const known = [of(landing), takenFromDisk]
+    return known.includes(of(onDisk)) && [...known, takenFromIndex, of(committed)].includes(of(staged))
+  })
 }
 
 function copyAt(site: Site, place: number): string {

@@ -1,4 +1,4 @@
-import { readFile, stat } from 'node:fs/promises'
+import { readFile } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
 import { goalSchema, methodSchema, sideSchema } from '#contract/merging'
@@ -6,6 +6,7 @@ import { Refusal } from '#contract/problems'
 import { hashOf } from '../system/blobs'
 import { unlessMissing } from '../system/errors'
 import { writePrivateFile } from '../system/private-files'
+import { exists } from '../worktrees/files'
 import type { Site } from './site'
 
 const entrySchema = z.object({ mode: z.string(), id: z.string() }).nullable()
@@ -64,9 +65,13 @@ export function recordFolder({ top, services }: Pick<Site, 'top' | 'services'>):
   return services.storage.own('merges', hashOf(top).slice(0, 16))
 }
 
+export function recordFile(site: Pick<Site, 'top' | 'services'>): string {
+  return path.join(recordFolder(site), 'merge.json')
+}
+
 /** One that cannot be understood stays where it is, since the files beside it may be the only copies. */
 export async function readRecord(site: Site): Promise<MergeRecord | null> {
-  const file = path.join(recordFolder(site), 'merge.json')
+  const file = recordFile(site)
   const text = await unlessMissing(readFile(file, 'utf8'))
   try {
     return text === null ? null : recordSchema.parse(JSON.parse(text))
@@ -75,10 +80,10 @@ export async function readRecord(site: Site): Promise<MergeRecord | null> {
   }
 }
 
-export async function hasRecord(site: Pick<Site, 'top' | 'services'>): Promise<boolean> {
-  return (await unlessMissing(stat(path.join(recordFolder(site), 'merge.json')))) !== null
+export function hasRecord(site: Pick<Site, 'top' | 'services'>): Promise<boolean> {
+  return exists(recordFile(site))
 }
 
 export function writeRecord(site: Site, record: MergeRecord): Promise<void> {
-  return writePrivateFile(path.join(recordFolder(site), 'merge.json'), `${JSON.stringify(record)}\n`)
+  return writePrivateFile(recordFile(site), `${JSON.stringify(record)}\n`)
 }

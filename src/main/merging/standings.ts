@@ -1,12 +1,12 @@
-import path from 'node:path'
 import type { Clash, Standing, Standings } from '#contract/merging'
 import type { Worktree } from '#contract/worktrees'
 import { aheadAndBehind, changesBetween, type FileChange, partingOf, pathsOf } from '../git/comparisons'
 import { canMergeTrees, mergeTrees } from '../git/merge-tree'
 import { isMidOperation } from '../git/operations'
-import { GitError } from '../git/run'
 import { Locks } from '../system/locks'
 import { foldersAbove } from '../system/paths'
+import { pathFrom } from '../worktrees/files'
+import { unlessGitFails } from '../worktrees/git-failures'
 import { type Checkout, checkoutOf } from './checkout'
 import { hasRecord } from './record'
 import type { MergingServices } from './site'
@@ -53,8 +53,7 @@ function reaches(one: readonly FileChange[], other: readonly FileChange[]): bool
 }
 
 function clashOf({ worktree, checkout }: Measured, other: Omit<Clash, 'files'>, files: string[]): Clash[] {
-  const shown = (file: string): string =>
-    path.relative(worktree.root, path.join(checkout.top, file)).split(path.sep).join('/')
+  const shown = (file: string): string => pathFrom(worktree.root, checkout.top, file)
   return files.length > 0 ? [{ ...other, files: files.map(shown) }] : []
 }
 
@@ -143,16 +142,11 @@ export class StandingsReader {
     if (!reaches(one.work.changes, other.work.changes) && !reaches(other.work.changes, one.work.changes))
       return
     const key = `${one.work.commit} ${other.work.commit}`
+    // Unrelated histories cannot be merged at all.
     const conflicts =
       pairs.get(key) ??
-      (await mergeTrees(one.checkout.git, one.work.commit, other.work.commit).then(
-        (merge) => merge.conflicts,
-        // Unrelated histories cannot be merged at all.
-        (error: unknown): string[] => {
-          if (error instanceof GitError) return []
-          throw error
-        },
-      ))
+      (await unlessGitFails(mergeTrees(one.checkout.git, one.work.commit, other.work.commit)))?.conflicts ??
+      []
     pairs.set(key, conflicts)
     const files = conflicts.filter(
       (file) => !isBorrowed(file, one.work, other.work) && !isBorrowed(file, other.work, one.work),

@@ -1,9 +1,9 @@
 import path from 'node:path'
 import type { SubmoduleNote } from '#contract/merging'
 import { type FileChange, fieldsOf, type GitCall, idOf } from '../git/comparisons'
-import { GitError } from '../git/run'
 import { mapSideBySide } from '../system/side-by-side'
 import { exists } from '../worktrees/files'
+import { unlessGitFails } from '../worktrees/git-failures'
 import { fetchCommit, hasCommit, innerGit } from '../worktrees/inner-repositories'
 import { FROM_PROJECT } from '../worktrees/submodules'
 import type { Checkout } from './checkout'
@@ -19,13 +19,6 @@ interface Submodule extends Position {
   /** The commit that the index names. */
   pointer: string
   git: GitCall
-}
-
-function unlessGitFails<Value>(work: Promise<Value>): Promise<Value | null> {
-  return work.catch((error: unknown) => {
-    if (error instanceof GitError) return null
-    throw error
-  })
 }
 
 /** `null` where it is not initialised. */

@@ -9,7 +9,7 @@ import { branchOf, stateFile } from './checkout'
 import { putIndexBack } from './commits'
 import { putCopyBack, removeFile, saveCopy } from './copies'
 import { putOriginalsBack } from './originals'
-import { type LaterWork, type MergeRecord, recordFolder, writeRecord } from './record'
+import { type LaterWork, type MergeRecord, recordFile, recordFolder, writeRecord } from './record'
 import type { Site } from './site'
 import { moveBack, positionsOf } from './submodules'
 import { copyIndex, treeOnDisk, unsignedCommit } from './trial-store'
@@ -71,7 +71,7 @@ export async function saveWayBack(
 }
 
 export async function dropWayBack(site: Site): Promise<void> {
-  await rm(path.join(recordFolder(site), 'merge.json'), { force: true })
+  await rm(recordFile(site), { force: true })
   await site.git(['update-ref', '-d', stagedRef(site)])
   await rm(recordFolder(site), { recursive: true, force: true })
 }

@@ -147,14 +147,12 @@ const CHECKS: Record<DoctorTopic, Check> = {
     const spaces = await Promise.all(
       [storage.home, project.root].map(async (folder) => {
         const { bavail, bsize } = await statfs(folder)
-        return { folder, bavail, bsize }
+        return { folder, bytes: bavail * bsize }
       }),
     )
-    const lines = spaces.map(
-      ({ folder, bavail, bsize }) => `${folder}: ${((bavail * bsize) / 1024 ** 3).toFixed(1)} GB`,
-    )
+    const lines = spaces.map(({ folder, bytes }) => `${folder}: ${(bytes / 1024 ** 3).toFixed(1)} GB`)
     return {
-      status: spaces.some(({ bavail, bsize }) => bavail * bsize < LEAST_FREE_BYTES) ? 'warning' : 'ok',
+      status: spaces.some(({ bytes }) => bytes < LEAST_FREE_BYTES) ? 'warning' : 'ok',
       detail: lines.join('\n'),
     }
   },

@@ -1,25 +1,10 @@
-import type { Handlers } from '#contract/commands'
 import type { Entry, EntryBody } from '#contract/entries'
-import { type InstructionFile, MEMORY_INDEX, type memoryCommands as declared } from '#contract/memory'
-import { Refusal } from '#contract/problems'
 import { windowOf } from '../agent/compaction/budget'
 import { MEMORY_OFF_TEXT, memoryText } from '../agent/instruction-notes'
 import { contextPart } from '../agent/prompt'
 import { latest, stillTold } from '../history/queries'
-import { importItemOf, type Instructions } from '../settings/instruction-reader'
-import {
-  deleteMemory,
-  listMemory,
-  MAX_INDEX_BYTES,
-  memoryPath,
-  readMemory,
-  readMemoryIndex,
-  saveMemory,
-  startOfIndex,
-} from '../settings/memory-files'
-import { instructionsOf } from './instructions'
+import { MAX_INDEX_BYTES, readMemoryIndex, startOfIndex } from '../settings/memory-files'
 import type { Project } from './project'
-import type { Projects } from './projects'
 import type { Services } from './services'
 
 /** At about three bytes a token, this gives memory a tenth of the window. */
@@ -49,58 +34,5 @@ export async function memoryEntry(
     ...about,
     parts: [contextPart(memoryText(memory.folder, index && { ...index, text, isCut }))],
     seen: index && !isCut ? { path: index.file, hash: index.hash } : undefined,
-  }
-}
-
-function shown(one: Instructions): InstructionFile {
-  const { file, real, scope } = one
-  if ('problem' in one) return { file, real, scope, problem: one.problem }
-  return { file, real, scope, waitsFor: one.isWaiting ? one.globs : undefined }
-}
-
-export function memoryCommands(projects: Projects, services: Services): Handlers<keyof typeof declared> {
-  const projectAt = async (root: string): Promise<Project> => {
-    const { project } = projects.sessionsOf(root)
-    await project.readSettings()
-    return project
-  }
-  /** Under the lock that the agent's own writes take. */
-  const withFile = async <Value>(
-    { root, name }: { root: string; name: string },
-    work: (file: string) => Promise<Value>,
-  ): Promise<Value> => {
-    const file = await memoryPath((await projectAt(root)).settings.memory.folder, name)
-    return services.fileLocks.hold([file], () => work(file))
-  }
-
-  return {
-    async 'memory.view'({ root }) {
-      const project = await projectAt(root)
-      const { memory } = project.settings
-      const [files, index, instructions] = await Promise.all([
-        listMemory(memory.folder),
-        readMemoryIndex(memory),
-        instructionsOf(project, services),
-      ])
-      const { isOn, isFixed, folder } = memory
-      const inherited = index?.isInherited ? index.file : null
-      return { isOn, isFixed, folder, files, inherited, instructions: instructions.map(shown) }
-    },
-    async 'memory.read'(at) {
-      const file = await withFile(at, readMemory)
-      if (file.hash !== null || at.name !== MEMORY_INDEX) return file
-      // Our own index takes the place of an inherited one, so it starts as a copy.
-      const index = await readMemoryIndex((await projectAt(at.root)).settings.memory)
-      return index ? { text: `${index.text}\n`, hash: null } : file
-    },
-    'memory.save': (at) => withFile(at, (file) => saveMemory(file, at.hash, at.text)),
-    'memory.delete': (at) => withFile(at, (file) => deleteMemory(file, at.hash)),
-    'memory.setOn': ({ root, isOn }) =>
-      projects.sessionsOf(root).project.changeSettings((files) => files.setAutoMemory(isOn)),
-    async 'instructions.approve'({ root, real }) {
-      const { project } = projects.sessionsOf(root)
-      if (!project.trusted) throw new Refusal('untrusted', root)
-      await project.changeSettings((files) => files.trust([importItemOf(real)]))
-    },
   }
 }

@@ -36,7 +36,7 @@ interface Ending extends Omit<ToolOutput, 'content'> {
 
 export const bashTool: Tool<Input> = {
   name: 'Bash',
-  description: description.trim(),
+  description,
   input,
   async prepare(call, context) {
     const { root, files, jobs } = context.workspace

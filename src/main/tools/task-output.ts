@@ -18,7 +18,7 @@ const input = z.object({
 
 export const taskOutputTool: Tool<z.infer<typeof input>> = {
   name: 'TaskOutput',
-  description: description.trim(),
+  description,
   input,
   readOnly: true,
   deferred: true,

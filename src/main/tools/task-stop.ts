@@ -7,7 +7,7 @@ const input = z.object({ task_id: z.string().min(1).describe('The job id that Ba
 
 export const taskStopTool: Tool<z.infer<typeof input>> = {
   name: 'TaskStop',
-  description: description.trim(),
+  description,
   input,
   deferred: true,
   prepare: ({ task_id }, { workspace: { jobs } }) => ({

@@ -3,6 +3,7 @@ import { constants, createReadStream } from 'node:fs'
 import { chmod, copyFile, open, readdir, readFile, rm } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
+import type { Archive } from '#contract/worktrees'
 import { hashOf } from '../system/blobs'
 import { unlessMissing } from '../system/errors'
 import { PRIVATE_FILE_MODE, writePrivateFile } from '../system/private-files'
@@ -80,6 +81,12 @@ export async function readArchives(place: Place): Promise<Manifest[]> {
     if (manifest?.id === id) manifests.push(manifest)
   }
   return manifests.toSorted((one, other) => other.archivedAt - one.archivedAt)
+}
+
+export function summaryOf({ id, top, root, branch, archivedAt, saved, packs }: Manifest): Archive {
+  const files = saved.filter((one) => one.kind !== 'folder')
+  const bytes = [...files, ...packs].reduce((sum, one) => sum + ('size' in one ? one.size : 0), 0)
+  return { id, name: path.basename(top), root, branch, archivedAt, files: files.length, bytes }
 }
 
 async function measure(file: string): Promise<Omit<Content, 'content'>> {

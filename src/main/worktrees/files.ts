@@ -4,6 +4,7 @@ import {
   copyFile,
   lstat,
   mkdir,
+  mkdtemp,
   readdir,
   readlink,
   rm,
@@ -11,6 +12,7 @@ import {
   symlink,
   unlink,
 } from 'node:fs/promises'
+import os from 'node:os'
 import path from 'node:path'
 import { Refusal } from '#contract/problems'
 import { errorCode, unlessMissing } from '../system/errors'
@@ -29,6 +31,11 @@ export interface Found {
 
 export async function exists(target: string): Promise<boolean> {
   return (await unlessMissing(lstat(target))) !== null
+}
+
+/** A path that git gives from the top, as seen from a project folder in that checkout. It may begin with `../`. */
+export function pathFrom(root: string, top: string, file: string): string {
+  return path.relative(root, path.join(top, file)).split(path.sep).join('/')
 }
 
 export function bytesOf(found: readonly Found[]): number {
@@ -127,4 +134,14 @@ export async function removeFolder(folder: string): Promise<void> {
     await mapSideBySide(files, (file) => unlink(path.join(folder, file.path)).catch(() => undefined))
   }
   await rm(folder, { recursive: true, force: true, maxRetries: 3 })
+}
+
+/** Lends a new temporary folder. */
+export async function inScratch<Value>(work: (scratch: string) => Promise<Value>): Promise<Value> {
+  const scratch = await mkdtemp(path.join(os.tmpdir(), 'coppice-git-'))
+  try {
+    return await work(scratch)
+  } finally {
+    await rm(scratch, { recursive: true, force: true, maxRetries: 3 })
+  }
 }

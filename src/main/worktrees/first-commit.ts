@@ -1,11 +1,10 @@
-import { appendFile, mkdir, mkdtemp } from 'node:fs/promises'
-import os from 'node:os'
+import { appendFile, mkdir } from 'node:fs/promises'
 import path from 'node:path'
 import { Refusal } from '#contract/problems'
 import { headCommit } from '../git/base'
 import { foldersUpToRepository } from '../git/repository'
 import { asRecords, lineOf, recordsOf } from '../git/worktree-run'
-import { removeFolder } from './files'
+import { inScratch } from './files'
 import type { Parts } from './repository'
 
 /** Keys and installed packages, which stay out whatever `.gitignore` says. */
@@ -14,15 +13,6 @@ const LEFT_OUT = ['.env*', 'node_modules/', '.venv/', '__pycache__/', '**/.costr
 const NO_IDENTITY =
   'Git does not know who you are. Run git config --global user.name "Your Name" and ' +
   'git config --global user.email you@example.com, then try again.'
-
-async function inScratch<Value>(work: (scratch: string) => Promise<Value>): Promise<Value> {
-  const scratch = await mkdtemp(path.join(os.tmpdir(), 'coppice-first-commit-'))
-  try {
-    return await work(scratch)
-  } finally {
-    await removeFolder(scratch)
-  }
-}
 
 /** Relative to the project folder, which it leaves as it is. Nested repositories stay out. */
 export function firstFiles({ origin, git }: Parts): Promise<string[]> {

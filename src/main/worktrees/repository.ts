@@ -1,7 +1,6 @@
 import path from 'node:path'
 import { Refusal } from '#contract/problems'
 import { foldersUpToRepository } from '../git/repository'
-import { GitError, GitMissing } from '../git/run'
 import { linkedDirectory } from '../git/worktree-link'
 import { type Checkout, listCheckouts, localBranches } from '../git/worktree-list'
 import { type GitAt, lineOf } from '../git/worktree-run'
@@ -22,12 +21,6 @@ export interface Parts {
 export interface Linked extends Checkout {
   /** Its own git directory. `null` where the folder is gone, or is no longer that worktree. */
   directory: string | null
-}
-
-/** Turns git's failures into refusals that carry its words. */
-export function asRefusal(error: unknown): unknown {
-  if (error instanceof GitMissing) return new Refusal('no-git', error.message)
-  return error instanceof GitError ? new Refusal('git-failed', error.message) : error
 }
 
 /** The top of the checkout whose project folder is `root`. It need not exist. */

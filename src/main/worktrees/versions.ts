@@ -1,7 +1,6 @@
-import { mkdtemp, rm } from 'node:fs/promises'
-import os from 'node:os'
 import path from 'node:path'
 import { asRecords, type GitAt, recordsOf } from '../git/worktree-run'
+import { inScratch } from './files'
 
 /** By path, a file's mode and object id. One that is not there has no entry. */
 export type Versions = Map<string, string>
@@ -24,9 +23,8 @@ export async function stagedVersions(git: GitAt, top: string): Promise<Versions>
 }
 
 /** As git would stage them. It writes no object, and leaves the index alone. */
-export async function versionsOnDisk(git: GitAt, top: string, files: readonly string[]): Promise<Versions> {
-  const scratch = await mkdtemp(path.join(os.tmpdir(), 'coppice-versions-'))
-  try {
+export function versionsOnDisk(git: GitAt, top: string, files: readonly string[]): Promise<Versions> {
+  return inScratch(async (scratch) => {
     const variables = { GIT_INDEX_FILE: path.join(scratch, 'index') }
     const settings = ['-c', 'core.splitIndex=false', '-c', 'core.safecrlf=false']
     const update = ['update-index', '--add', '--remove', '--replace', '--info-only', '-z', '--stdin']
@@ -34,7 +32,5 @@ export async function versionsOnDisk(git: GitAt, top: string, files: readonly st
     await git(top, [...settings, 'read-tree', 'HEAD'], { variables })
     await git(top, [...settings, ...update], { variables, input: asRecords(files) })
     return versionsIn(await git(top, ['ls-files', '-z', '--stage'], { variables }))
-  } finally {
-    await rm(scratch, { recursive: true, force: true })
-  }
+  })
 }

@@ -1,37 +1,20 @@
-import path from 'node:path'
 import { Refusal } from '#contract/problems'
-import type {
-  Archive,
-  ArchivePreview,
-  Setup,
-  StartChoices,
-  Worktree,
-  WorktreeList,
-} from '#contract/worktrees'
-import { foldersUpToRepository } from '../git/repository'
-import { startingRefs } from '../git/worktree-list'
+import type { ArchivePreview, Setup, StartChoices, Worktree, WorktreeList } from '#contract/worktrees'
 import { gitAt } from '../git/worktree-run'
-import { checkoutStatus } from '../git/worktree-status'
-import { type Manifest, readArchives } from './archives'
+import { readArchives, summaryOf } from './archives'
 import { archiveWorktree, previewArchive, SHOWN_PATHS } from './archiving'
 import { type CreateOptions, createWorktree, type Making } from './creation'
 import { bytesOf, walk } from './files'
 import { firstFiles, makeFirstCommit } from './first-commit'
-import { findIncluded } from './included'
+import { asRefusal } from './git-failures'
 import { listWorktrees, possibleBases, projectFolder } from './listing'
 import { forgetWorktree, recreateWorktree } from './missing'
 import { BRANCH_PREFIX } from './names'
-import { asRefusal, type Parts, Repository, topOf } from './repository'
+import { type Parts, Repository, topOf } from './repository'
 import { deleteArchive, findArchive, restoreWorktree } from './restoring'
-import { suggestSetup } from './setup-suggestion'
 import { portVariables, Setups, type SetupsOptions } from './setups'
-import { initSubmodules, submoduleFolders } from './submodules'
-
-function summaryOf({ id, top, root, branch, archivedAt, saved, packs }: Manifest): Archive {
-  const files = saved.filter((one) => one.kind !== 'folder')
-  const bytes = [...files, ...packs].reduce((sum, one) => sum + ('size' in one ? one.size : 0), 0)
-  return { id, name: path.basename(top), root, branch, archivedAt, files: files.length, bytes }
-}
+import { startChoices } from './start-choices'
+import { initSubmodules } from './submodules'
 
 function refuse(error: unknown): never {
   throw asRefusal(error)
@@ -71,23 +54,7 @@ export class Worktrees {
   }
 
   choices(source: string): Promise<StartChoices> {
-    return this.#read(async (repository) => {
-      const { git, records, origin } = repository
-      const top = await repository.presentTop(source)
-      const { changed, conflicted, untracked, ignored } = await checkoutStatus(git, top)
-      const included = (await findIncluded(top, source, ignored)).slice(0, SHOWN_PATHS)
-      const canChain = (await this.#options.shell()).kind !== 'windows-powershell'
-      const folders = (await foldersUpToRepository(source)) ?? []
-      return {
-        refs: await startingRefs(git, top),
-        uncommitted: new Set([...changed, ...conflicted, ...untracked]).size,
-        included: included.map((one) =>
-          path.relative(source, path.join(top, one.path)).split(path.sep).join('/'),
-        ),
-        setup: (await records.commandsOf(origin)).setup ?? (await suggestSetup(folders, canChain)),
-        hasSubmodules: (await submoduleFolders(git, top)).length > 0,
-      }
-    })
+    return this.#read(async (repository) => startChoices(repository, source, await this.#options.shell()))
   }
 
   /** Starts the set-up and does not wait for it. */

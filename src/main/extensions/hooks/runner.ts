@@ -12,7 +12,7 @@ import type { Secrets } from '../../system/secrets'
 import type { Shell } from '../../system/shell'
 import { shellInvocation } from '../../system/shell-invocation'
 import type { Environment } from '../../system/variables'
-import { withVariables } from '../fields'
+import { withVariables } from '../words'
 import { type Answer, answerOf, type Reply, silence, together } from './answers'
 import { allowed, type Hook, matches, textOfHook } from './hook'
 
@@ -44,7 +44,7 @@ export interface Firing {
 type Of<Type extends Hook['type']> = Extract<Hook, { type: Type }>
 const verdictSchema = z.object({ ok: z.boolean(), reason: z.string().optional() })
 
-export function keyOf(hook: Hook): string {
+function keyOf(hook: Hook): string {
   return JSON.stringify([hook.event, textOfHook(hook), hook.origin.plugin])
 }
 

@@ -12,7 +12,7 @@ import { CHANGE, type DiskChange, DiskChanges } from './disk-changes'
 import { Documents, MAX_OPEN, textOnDisk, uriOf } from './documents'
 
 const MAX_RESTARTS = 3
-export const IDLE_MS = 10 * 60_000
+const IDLE_MS = 10 * 60_000
 
 export type StartProcess = (server: LanguageServerSettings, cwd: string) => Promise<ProcessTree>
 

@@ -1,7 +1,7 @@
 import type { SkillView } from '#contract/extensions'
 import type { Part } from '#contract/messages'
 import type { BlobStore } from '../../system/blobs'
-import { wordsOf } from '../fields'
+import { wordsOf } from '../words'
 import { partsOf } from './content'
 import { safeName } from './definition'
 import { type McpServer, STARTUP_MS } from './server'

@@ -4,7 +4,7 @@ import type { JsonText } from '../../settings/json-edits'
 import type { Checkouts } from '../../settings/places'
 import { editSettings } from '../../settings/write-settings'
 import type { Storage } from '../../system/storage'
-import { wordsOf } from '../fields'
+import { wordsOf } from '../words'
 import { type ServerDefinition, sharedServersFile, stateFiles } from './definition'
 
 export interface Where extends Checkouts {

@@ -1,6 +1,6 @@
 import type { ExtensionProblem } from '#contract/extensions'
 import { languageServerSchema, type LanguageServerSettings } from '../../settings/language-server'
-import { withVariables } from '../fields'
+import { withVariables } from '../words'
 import type { Plugin } from './plugin'
 
 export function languageServersOf(

@@ -1,4 +1,4 @@
-import { withVariables, wordsOf } from '../fields'
+import { withVariables, wordsOf } from '../words'
 import type { Skill } from './skill'
 
 const INLINE_COMMAND = /^```!\s*\n([\s\S]*?)\n```[ \t]*$|(?<![^\s(])!`([^`\n]+)`/gm

@@ -1,0 +1,17 @@
+export function unquoted(text: string): string {
+  return text.trim().replace(/^(["'])(.*)\1$/s, '$2')
+}
+
+/** Fills in `${NAME}` where there is such a variable, and leaves the rest. */
+export function withVariables(text: string, variables: Readonly<Record<string, string>>): string {
+  return text.replace(
+    /\$\{([\w.]+)\}/g,
+    (whole, name: string) => (Object.hasOwn(variables, name) && variables[name]) || whole,
+  )
+}
+
+/** Splits as a shell would, without expanding anything. A backslash is kept, as in a Windows path. */
+export function wordsOf(line: string): string[] {
+  const words = line.match(/(?:"[^"]*"|'[^']*'|\\ |\S)+/g) ?? []
+  return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'|\\( )/g, '$1$2$3'))
+}
