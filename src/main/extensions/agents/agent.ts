@@ -6,8 +6,10 @@ import explore from '#resources/agents/explore.md?raw'
 import generalPurpose from '#resources/agents/general-purpose.md?raw'
 import plan from '#resources/agents/plan.md?raw'
 import type { Definition } from '../definition-files'
-import { Fields, firstByName, isRecord, withVariables } from '../fields'
-import { type Hook, hooksIn } from '../hooks/hook'
+import { Fields, isRecord } from '../fields'
+import { firstByName } from '../names'
+import { withVariables } from '../words'
+import { type Hook, hooksIn, inSubagent } from '../hooks/hook'
 import type { Plugin } from '../plugins/plugin'
 
 const SCOPE_ORDER: Origin['scope'][] = ['managed', 'flags', 'project', 'user', 'plugin']
@@ -101,9 +103,7 @@ function agentOf(definition: Definition, plugins: readonly Plugin[], problems: E
       ...agent,
       mode:
         mode === undefined ? undefined : (modeSchema.safeParse(mode).data ?? fields.reject('permissionMode')),
-      hooks: hooksIn(fields.raw('hooks'), origin, {}, problems).map((hook) =>
-        hook.event === 'Stop' ? { ...hook, event: 'SubagentStop' } : hook,
-      ),
+      hooks: inSubagent(hooksIn(fields.raw('hooks'), origin, {}, problems)),
       servers: Object.fromEntries(servers),
     },
   ]
