@@ -1,3 +1,4 @@
+import './editor-zone.css'
 import { type ReactNode, useLayoutEffect, useState } from 'react'
 import { createPortal } from 'react-dom'
 import type { editor } from './monaco'

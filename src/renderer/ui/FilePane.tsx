@@ -4,6 +4,7 @@ import { useTranslation } from 'react-i18next'
 import type { Notice } from '#contract/app-state'
 import { Boundary } from './Boundary'
 import { Button } from './Button'
+import { Loading } from './Loading'
 import { RefusalText } from './RefusalText'
 
 interface Editing {
@@ -65,9 +66,7 @@ export function FilePane({ path, editing, isGone, saveKeys, tools, children }: F
         <div className="file-tools">{tools}</div>
       </header>
       <Boundary fallback={<p className="pane-note">{t('editing.failed')}</p>}>
-        <Suspense fallback={<p className="pane-note appears-late">{t('common.loading')}</p>}>
-          {children}
-        </Suspense>
+        <Suspense fallback={<Loading />}>{children}</Suspense>
       </Boundary>
       {isUnsaved && (
         <footer className={isOutdated || problem ? 'file-foot file-foot-attention' : 'file-foot'}>

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react'
-import { useTranslation } from 'react-i18next'
 import type { CommandReply } from '#contract/commands'
+import { Loading } from './Loading'
 import { RefusalText } from './RefusalText'
 
 interface LoadedProps<Value> {
@@ -10,8 +10,7 @@ interface LoadedProps<Value> {
 
 /** The waiting and refused states of anything that is fetched on demand. */
 export function Loaded<Value>({ reply, children }: LoadedProps<Value>): ReactNode {
-  const { t } = useTranslation()
-  if (!reply) return <p className="pane-note appears-late">{t('common.loading')}</p>
+  if (!reply) return <Loading />
   if (reply.ok) return children(reply.value)
   return (
     <div className="pane-note">

@@ -10,6 +10,7 @@ import 'monaco-editor/languages/definitions/register.all.js'
 import { editor, KeyCode, KeyMod, languages, Range } from 'monaco-editor/editor.js'
 // oxlint-disable-next-line import/default -- Vite's ?worker suffix supplies the default export.
 import EditorWorker from 'monaco-editor/editor/editor.worker.js?worker'
+import { darkScheme, token } from './theme'
 
 export { editor, KeyCode, KeyMod, Range }
 
@@ -37,7 +38,7 @@ export const EDITOR_OPTIONS = {
   },
   lineNumbersMinChars: 4,
   lineDecorationsWidth: 18,
-  fontFamily: getComputedStyle(document.documentElement).getPropertyValue('--font-mono'),
+  fontFamily: token('font-mono'),
   fontSize: 12,
   lineHeight: 20,
 } satisfies editor.IEditorOptions
@@ -53,11 +54,9 @@ export const DIFF_OPTIONS = {
   renderMarginRevertIcon: false,
 } satisfies editor.IDiffEditorOptions
 
-const darkScheme = matchMedia('(prefers-color-scheme: dark)')
-
 /** A colour token as six or eight hex digits, the only forms that Monaco reads. */
-function colour(token: string): string {
-  const value = getComputedStyle(document.documentElement).getPropertyValue(`--${token}`).trim()
+function colour(name: string): string {
+  const value = token(name)
   return value.length <= 5 ? value.replace(/\w/g, '$&$&') : value
 }
 
@@ -104,7 +103,7 @@ function applyTheme(): void {
   editor.defineTheme('coppice', {
     base: darkScheme.matches ? 'vs-dark' : 'vs',
     inherit: true,
-    rules: Object.entries(SYNTAX).map(([token, name]) => ({ token, foreground: colour(name) })),
+    rules: Object.entries(SYNTAX).map(([kind, name]) => ({ token: kind, foreground: colour(name) })),
     colors: Object.fromEntries(Object.entries(SURFACES).map(([key, name]) => [key, colour(name)])),
   })
   editor.setTheme('coppice')

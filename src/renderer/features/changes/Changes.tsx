@@ -10,6 +10,7 @@ import { setPanelView, usePanelView } from '../../state/panel'
 import { useBranches } from '../../state/projects'
 import type { SessionRef } from '../../state/sessions'
 import { Button, IconButton } from '../../ui/Button'
+import { Loading } from '../../ui/Loading'
 import { Placeholder } from '../../ui/Placeholder'
 import { RefusalText } from '../../ui/RefusalText'
 import { ChangedFiles } from './ChangedFiles'
@@ -94,7 +95,7 @@ export function Changes({ session, list, version }: ChangesProps): ReactNode {
         )}
         {hasRepository && <Button onClick={() => setCommitting(true)}>{t('commit.open')}</Button>}
       </div>
-      {!list && <p className="pane-note appears-late">{t('common.loading')}</p>}
+      {!list && <Loading />}
       {listed && !(isUpdating && listed.files.length === 0) && <Listed session={session} list={listed} />}
       {list && !list.ok && (
         <Placeholder icon={TriangleAlert} title={t('changes.failed')}>

@@ -1,8 +1,7 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { focusComposer } from '../../state/view'
-import { Button } from '../../ui/Button'
-import { Modal } from '../../ui/Modal'
+import { Confirmation } from '../../ui/Confirmation'
 
 /** A hunk revert that waits for the user's word. */
 export interface RevertQuestion {
@@ -19,27 +18,17 @@ interface RevertDialogProps {
 
 export function RevertDialog({ path, question, onClose }: RevertDialogProps): ReactNode {
   const { t } = useTranslation()
-  const { kind, lines } = question
-  function confirm(): void {
-    onClose()
-    question.confirm()
-  }
+  const { kind, lines, confirm } = question
   return (
-    <Modal
+    <Confirmation
       title={t(kind === 'file' ? 'changes.confirm.deleteTitle' : 'changes.confirm.revertTitle')}
+      action={t(kind === 'file' ? 'changes.deleteFile' : 'changes.revertHunk')}
+      onConfirm={confirm}
       onClose={onClose}
       onFocusLost={focusComposer}
     >
       <p className="revert-question">{t(`changes.confirm.${kind}`, { path, count: lines })}</p>
       <p className="muted">{t(kind === 'unsaved' ? 'changes.confirm.notWritten' : 'changes.confirm.redo')}</p>
-      <div className="actions actions-end">
-        <Button autoFocus onClick={onClose}>
-          {t('common.cancel')}
-        </Button>
-        <Button variant="danger" onClick={confirm}>
-          {t(kind === 'file' ? 'changes.deleteFile' : 'changes.revertHunk')}
-        </Button>
-      </div>
-    </Modal>
+    </Confirmation>
   )
 }

@@ -5,6 +5,7 @@ import type { ExtensionProblem } from '#contract/extensions'
 import { recallTrust } from '../../state/trust'
 import { closeOverlay } from '../../state/view'
 import { Button } from '../../ui/Button'
+import { relativeTo } from '../../ui/paths'
 
 export function ExtensionProblems({
   root,
@@ -25,7 +26,7 @@ export function ExtensionProblems({
         <li key={index}>
           <CircleAlert size={14} aria-hidden />
           <div>
-            <code>{file.startsWith(root) ? file.slice(root.length + 1) : file}</code>
+            <code>{relativeTo(root, file)}</code>
             <p className="small-print muted">{t(`extensions.problem.${kind}`, { detail })}</p>
           </div>
           {kind === 'untrusted' && <Button onClick={reviewTrust}>{t('extensions.reviewTrust')}</Button>}

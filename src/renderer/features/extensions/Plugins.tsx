@@ -1,4 +1,3 @@
-import { Switch } from 'radix-ui'
 import { type FormEvent, type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { request } from '../../state/bridge'
@@ -6,6 +5,7 @@ import { useExtensionsVersion } from '../../state/extensions'
 import { useQuery } from '../../state/query'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/InlineRefusal'
+import { Switch } from '../../ui/Switch'
 import { useChanger } from './changer'
 import { ExtensionRow } from './ExtensionRow'
 import { Intro, List, RemoveButton } from './Section'
@@ -54,15 +54,12 @@ export function Plugins({ root }: { root: string }): ReactNode {
                 {isAdded && (
                   <RemoveButton name={name} onRemove={() => void change('plugins.remove', { root, id })} />
                 )}
-                <Switch.Root
-                  className="switch"
+                <Switch
                   aria-label={name}
                   checked={isOn}
                   disabled={isFixed}
                   onCheckedChange={(on) => void change('plugins.setOn', { root, id, isOn: on })}
-                >
-                  <Switch.Thumb />
-                </Switch.Root>
+                />
               </>
             }
           >

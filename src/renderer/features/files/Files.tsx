@@ -7,6 +7,7 @@ import { useListings } from '../../state/folders'
 import { usePanelView } from '../../state/panel'
 import type { SessionRef } from '../../state/sessions'
 import { Button } from '../../ui/Button'
+import { Loading } from '../../ui/Loading'
 import { Placeholder } from '../../ui/Placeholder'
 import { FileTree } from './FileTree'
 import { OpenFile } from './OpenFile'
@@ -16,7 +17,7 @@ export function Files({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
   const { folders, opened } = usePanelView(session.sessionId)
   const listings = useListings(session.root, visibleFolders(folders))
-  if (!listings) return <p className="pane-note appears-late">{t('common.loading')}</p>
+  if (!listings) return <Loading />
 
   const top = listings.get(TOP)
   if (!top) {

@@ -1,5 +1,4 @@
 import './memory.css'
-import { Switch } from 'radix-ui'
 import { type ReactNode, useId, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { MEMORY_INDEX, type MemoryView } from '#contract/memory'
@@ -12,6 +11,7 @@ import { InlineRefusal } from '../../ui/InlineRefusal'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
 import { Size } from '../../ui/Size'
+import { Switch } from '../../ui/Switch'
 import { InstructionList } from './InstructionList'
 import { MemoryEditor } from './MemoryEditor'
 
@@ -37,9 +37,7 @@ function MemorySection({ view, onToggle, onEdit }: MemorySectionProps): ReactNod
             {t(isFixed ? 'memory.fixed' : isOn ? 'memory.on' : 'memory.off')}
           </p>
         </div>
-        <Switch.Root id={id} className="switch" checked={isOn} disabled={isFixed} onCheckedChange={onToggle}>
-          <Switch.Thumb />
-        </Switch.Root>
+        <Switch id={id} checked={isOn} disabled={isFixed} onCheckedChange={onToggle} />
       </div>
       <ul className="memory-list">
         {[...(hasIndex ? [] : [{ name: MEMORY_INDEX, bytes: null }]), ...files].map(({ name, bytes }) => (

@@ -9,6 +9,7 @@ import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/InlineRefusal'
 import { loadMonaco } from '../../ui/load-monaco'
 import { Loaded } from '../../ui/Loaded'
+import { Loading } from '../../ui/Loading'
 
 const ConflictEditor = lazy(() => loadMonaco(() => import('./ConflictEditor')))
 
@@ -68,7 +69,7 @@ function EditedText(props: ConflictFileProps & { content: TextContent; version: 
     <>
       <InlineRefusal refusal={refusal} />
       {!content.editable && <p className="pane-note">{t('merge.notEditable')}</p>}
-      <Suspense fallback={<p className="pane-note appears-late">{t('common.loading')}</p>}>
+      <Suspense fallback={<Loading />}>
         <ConflictEditor
           path={conflict.path}
           text={isDrafting ? draft.text : content.text}

@@ -14,7 +14,8 @@ import { useAttempts } from './attempts'
 import { BaseChoice } from './BaseChoice'
 import { DiscardQuestion } from './DiscardQuestion'
 import { type Action, MergeForm } from './MergeForm'
-import { Outcome, Progress } from './Outcome'
+import { Outcome } from './Outcome'
+import { Progress } from './Progress'
 import { Resolver } from './Resolver'
 
 function Success({

@@ -19,7 +19,7 @@ export function StandingStatus({ root }: { root: string }): ReactNode {
       {base && ahead + behind > 0 && (
         <button
           type="button"
-          className="status-item merge-standing figures"
+          className="status-item figures"
           onClick={() => openMerge(root, ahead > 0 ? 'land' : 'update')}
         >
           {t(`merge.status.${ahead > 0 ? (behind > 0 ? 'both' : 'ahead') : 'behind'}`, {
@@ -30,7 +30,7 @@ export function StandingStatus({ root }: { root: string }): ReactNode {
         </button>
       )}
       {!base && worktree && worktree.kind !== 'main' && (
-        <button type="button" className="status-item merge-standing" onClick={() => openMerge(root)}>
+        <button type="button" className="status-item" onClick={() => openMerge(root)}>
           {t('merge.base.status')}
         </button>
       )}

@@ -7,9 +7,11 @@ import { closeOverlay } from '../../state/view'
 import { Button } from '../../ui/Button'
 import { Segments } from '../../ui/Segments'
 import type { Attempts } from './attempts'
-import { Outcome, Progress } from './Outcome'
-import { Obstacles, PreviewLists, SubmoduleNotes, Warning } from './PreviewLists'
+import { Outcome } from './Outcome'
+import { PreviewLists } from './PreviewLists'
+import { Progress } from './Progress'
 import { PullRequestForm } from './PullRequestForm'
+import { Obstacles, SubmoduleNotes, Warning } from './Warnings'
 
 export type Action = Goal | 'request'
 

@@ -7,7 +7,8 @@ import { closeOverlay } from '../../state/view'
 import { Button } from '../../ui/Button'
 import { Loaded } from '../../ui/Loaded'
 import type { Attempts } from './attempts'
-import { Outcome, Progress } from './Outcome'
+import { Outcome } from './Outcome'
+import { Progress } from './Progress'
 
 interface PullRequestFormProps {
   root: string

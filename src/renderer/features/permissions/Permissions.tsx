@@ -1,5 +1,4 @@
 import './permissions.css'
-import { Switch } from 'radix-ui'
 import { type ReactNode, useEffect, useId, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
@@ -10,6 +9,7 @@ import { closeOverlay, focusComposer } from '../../state/view'
 import { InlineRefusal } from '../../ui/InlineRefusal'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
+import { Switch } from '../../ui/Switch'
 import { useChange } from './change'
 import { FoldersSection } from './FoldersSection'
 import { RulesSection, type SectionProps } from './RulesSection'
@@ -44,15 +44,13 @@ function SandboxSection({ session, view, isWanted }: SectionProps & { isWanted: 
             <label htmlFor={id}>{t('sandbox.autoAllow')}</label>
             <p className="small-print muted">{t(isFixed ? 'sandbox.fixed' : 'sandbox.autoAllowHint')}</p>
           </div>
-          <Switch.Root
+          <Switch
             id={id}
-            className="switch"
+
             checked={isOn}
             disabled={isFixed}
             onCheckedChange={(checked) => void run('permissions.setAutoAllow', { ...session, isOn: checked })}
-          >
-            <Switch.Thumb />
-          </Switch.Root>
+          />
         </div>
       )}
       <InlineRefusal refusal={refusal} />

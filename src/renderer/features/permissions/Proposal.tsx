@@ -39,7 +39,7 @@ function CommandProposal({
   return (
     <>
       {description && (
-        <p className="proposal-description truncate" title={description}>
+        <p className=" truncate" title={description}>
           {description}
         </p>
       )}

@@ -15,7 +15,7 @@ export interface QuestionProps<Asked> {
   waiting: number
 }
 
-interface QuestionCardProps extends ComponentProps<'section'> {
+interface QuestionCardProps extends Omit<ComponentProps<'section'>, 'onKeyDown'> {
   label: string
   heading: ReactNode
   /** How many more questions stand behind this one. */
@@ -31,7 +31,6 @@ export function QuestionCard({
   waiting,
   refusal,
   children,
-  onKeyDown,
   ...rest
 }: QuestionCardProps): ReactNode {
   const { t } = useTranslation()
@@ -56,7 +55,6 @@ export function QuestionCard({
       aria-label={label}
       tabIndex={-1}
       onKeyDown={(event) => {
-        onKeyDown?.(event)
         if (event.key !== 'Escape') return
         // Leaves the dialog; only the next Escape stops the turn.
         event.preventDefault()

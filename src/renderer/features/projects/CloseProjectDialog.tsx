@@ -2,26 +2,19 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { closeProject } from '../../state/projects'
 import { closeOverlay, focusComposer } from '../../state/view'
-import { Button } from '../../ui/Button'
-import { Modal } from '../../ui/Modal'
+import { Confirmation } from '../../ui/Confirmation'
 
 export function CloseProjectDialog({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
   return (
-    <Modal title={t('projects.close')} onClose={closeOverlay} onFocusLost={focusComposer}>
+    <Confirmation
+      title={t('projects.close')}
+      action={t('projects.close')}
+      onConfirm={() => closeProject(root)}
+      onClose={closeOverlay}
+      onFocusLost={focusComposer}
+    >
       <p className="muted">{t('projects.closeBody')}</p>
-      <div className="actions actions-end">
-        <Button onClick={closeOverlay}>{t('common.cancel')}</Button>
-        <Button
-          variant="danger"
-          onClick={() => {
-            closeProject(root)
-            closeOverlay()
-          }}
-        >
-          {t('projects.close')}
-        </Button>
-      </div>
-    </Modal>
+    </Confirmation>
   )
 }

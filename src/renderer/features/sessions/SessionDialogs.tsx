@@ -4,6 +4,7 @@ import type { SessionSummary } from '#contract/events'
 import { deleteSession, MAX_TITLE_CHARACTERS, refOf, renameSession } from '../../state/sessions'
 import { closeOverlay, focusComposer } from '../../state/view'
 import { Button } from '../../ui/Button'
+import { Confirmation } from '../../ui/Confirmation'
 import { Modal } from '../../ui/Modal'
 
 export function RenameDialog({ summary }: { summary: SessionSummary }): ReactNode {
@@ -40,25 +41,19 @@ export function RenameDialog({ summary }: { summary: SessionSummary }): ReactNod
 export function DeleteDialog({ summary }: { summary: SessionSummary }): ReactNode {
   const { t } = useTranslation()
   return (
-    <Modal title={t('sessions.deleteTitle')} onClose={closeOverlay} onFocusLost={focusComposer}>
+    <Confirmation
+      title={t('sessions.deleteTitle')}
+      action={t('sessions.delete')}
+      onConfirm={() => deleteSession(refOf(summary))}
+      onClose={closeOverlay}
+      onFocusLost={focusComposer}
+    >
       <div>
         <p className="truncate">
           <strong>{summary.title || t('sessions.untitled')}</strong>
         </p>
         <p className="muted">{t('sessions.deleteBody')}</p>
       </div>
-      <div className="actions actions-end">
-        <Button onClick={closeOverlay}>{t('common.cancel')}</Button>
-        <Button
-          variant="danger"
-          onClick={() => {
-            deleteSession(refOf(summary))
-            closeOverlay()
-          }}
-        >
-          {t('sessions.delete')}
-        </Button>
-      </div>
-    </Modal>
+    </Confirmation>
   )
 }

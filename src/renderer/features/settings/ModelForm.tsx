@@ -10,7 +10,7 @@ import { stopCheck } from '../../state/models'
 import { useQuery } from '../../state/query'
 import { Button } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
-import { RefusalText } from '../../ui/RefusalText'
+import { InlineRefusal } from '../../ui/InlineRefusal'
 import { CheckResults } from './CheckResults'
 import { useConnectionTest } from './connection-test'
 import { ModelSuggestions } from './ModelSuggestions'
@@ -49,7 +49,7 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
   const [model, setModel] = useState(status.model)
   const [listing, setListing] = useState<Reply<'model.list'> | 'loading' | null>(null)
   const [saving, setSaving] = useState(false)
-  const [refused, setRefused] = useState<Refused | null>(null)
+  const [refused, setRefused] = useState<Refused>()
 
   const [showsOptions, setShowsOptions] = useState(false)
   const [edited, setEdited] = useState<{ host?: string; options: ModelOptions } | null>(null)
@@ -87,7 +87,7 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
     setSaving(true)
     const reply = await saveModel(profile)
     setSaving(false)
-    setRefused(reply.ok ? null : reply)
+    setRefused(reply.ok ? undefined : reply)
     if (!reply.ok) return
     setKey('')
     onSaved(reply.value)
@@ -170,11 +170,7 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
         </Fold>
       </div>
       <CheckResults lines={test.lines} />
-      {refused && (
-        <div className="bad" role="alert">
-          <RefusalText refusal={refused} />
-        </div>
-      )}
+      <InlineRefusal refusal={refused} />
       <div className="actions actions-end">
         <Button
           className="test-button"

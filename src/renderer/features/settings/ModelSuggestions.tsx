@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Reply } from '../../state/bridge'
-import { RefusalText } from '../../ui/RefusalText'
+import { InlineRefusal } from '../../ui/InlineRefusal'
 
 interface ModelSuggestionsProps {
   listing: Reply<'model.list'> | 'loading'
@@ -12,13 +12,7 @@ interface ModelSuggestionsProps {
 export function ModelSuggestions({ listing, typed, onPick }: ModelSuggestionsProps): ReactNode {
   const { t } = useTranslation()
   if (listing === 'loading') return <p className="field-hint">{t('model.listing')}</p>
-  if (!listing.ok) {
-    return (
-      <div className="bad" role="alert">
-        <RefusalText refusal={listing} />
-      </div>
-    )
-  }
+  if (!listing.ok) return <InlineRefusal refusal={listing} />
   if (!listing.value.ok) {
     const { kind, detail } = listing.value.failure
     return (

@@ -8,7 +8,7 @@ import type { Refused, Reply } from '../../state/bridge'
 import { importModel } from '../../state/models'
 import { useQuery } from '../../state/query'
 import { Button } from '../../ui/Button'
-import { RefusalText } from '../../ui/RefusalText'
+import { InlineRefusal } from '../../ui/InlineRefusal'
 import { Select } from '../../ui/Select'
 
 interface ServerOfferProps {
@@ -70,7 +70,7 @@ function ImportOffer({ offer, onImport }: { offer: Importable; onImport: () => v
 export function Offers({ onSaved }: { onSaved: (status: ModelStatus) => void }): ReactNode {
   const { t } = useTranslation()
   const [looks, setLooks] = useState(0)
-  const [refused, setRefused] = useState<Refused | null>(null)
+  const [refused, setRefused] = useState<Refused>()
   const foundServers = useQuery('model.findServers', {}, looks)
   const foundImports = useQuery('model.findImports', {}, looks)
   const servers = foundServers?.ok ? foundServers.value : []
@@ -78,7 +78,7 @@ export function Offers({ onSaved }: { onSaved: (status: ModelStatus) => void }):
 
   async function take(saving: Promise<Reply<'model.save'>>): Promise<void> {
     const reply = await saving
-    setRefused(reply.ok ? null : reply)
+    setRefused(reply.ok ? undefined : reply)
     if (reply.ok) onSaved(reply.value)
   }
 
@@ -98,11 +98,7 @@ export function Offers({ onSaved }: { onSaved: (status: ModelStatus) => void }):
           <ImportOffer key={offer.id} offer={offer} onImport={() => void take(importModel(offer.id))} />
         ))}
       </ul>
-      {refused && (
-        <div className="bad" role="alert">
-          <RefusalText refusal={refused} />
-        </div>
-      )}
+      <InlineRefusal refusal={refused} />
     </>
   )
 }

@@ -7,16 +7,11 @@ import { openOverlay } from '../../state/view'
 import { Button } from '../../ui/Button'
 import { Loaded } from '../../ui/Loaded'
 import { Segments } from '../../ui/Segments'
+import { formatSize } from '../../ui/size-format'
 
-const MEGABYTE = 1024 ** 2
 const GIGABYTE = 1024 ** 3
 const QUOTAS = [1, 5, 20].map((gigabytes) => gigabytes * GIGABYTE)
 const DAYS = [7, 30, 90]
-
-function sizeText(bytes: number): string {
-  const [unit, name] = bytes >= GIGABYTE ? [GIGABYTE, 'GB'] : [MEGABYTE, 'MB']
-  return `${Math.ceil((10 * bytes) / unit) / 10} ${name}`
-}
 
 /** A value that was set in the file is offered too. */
 function optionsOf(usual: number[], current: number, textOf: (value: number) => string): [string, string][] {
@@ -26,7 +21,7 @@ function optionsOf(usual: number[], current: number, textOf: (value: number) => 
 }
 
 function Limits({ initial }: { initial: StoreStatus }): ReactNode {
-  const { t } = useTranslation()
+  const { t, i18n } = useTranslation()
   const [{ usedBytes, ...limits }, setStatus] = useState(initial)
 
   async function change(changed: Partial<StoreLimits>): Promise<void> {
@@ -36,11 +31,11 @@ function Limits({ initial }: { initial: StoreStatus }): ReactNode {
 
   return (
     <>
-      <p className="field-hint">{t('store.used', { used: sizeText(usedBytes) })}</p>
+      <p className="field-hint">{t('store.used', { used: formatSize(usedBytes, i18n.language) })}</p>
       <Segments
         label={t('store.quota')}
         value={`${limits.quotaBytes}`}
-        options={optionsOf(QUOTAS, limits.quotaBytes, sizeText)}
+        options={optionsOf(QUOTAS, limits.quotaBytes, (bytes) => formatSize(bytes, i18n.language))}
         onChange={(value) => void change({ quotaBytes: Number(value) })}
       />
       <Segments

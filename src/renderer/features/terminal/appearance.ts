@@ -1,10 +1,5 @@
 import type { ITerminalOptions, ITheme } from '@xterm/xterm'
-
-export const darkScheme = matchMedia('(prefers-color-scheme: dark)')
-
-function token(name: string): string {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim()
-}
+import { darkScheme, token } from '../../ui/theme'
 
 export function terminalTheme(): ITheme {
   const isDark = darkScheme.matches

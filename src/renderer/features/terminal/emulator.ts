@@ -6,7 +6,8 @@ import { t } from 'i18next'
 import { MAX_COLUMNS, MAX_ROWS, SCROLLBACK_LINES } from '#contract/terminal-commands'
 import { copyText, openLink, useApp } from '../../state/app-state'
 import { resizeTerminal, showTerminal, type TerminalRef, writeToTerminal } from '../../state/terminal'
-import { darkScheme, terminalAppearance, terminalTheme } from './appearance'
+import { darkScheme } from '../../ui/theme'
+import { terminalAppearance, terminalTheme } from './appearance'
 
 interface EmulatorListener {
   onSelection: (hasSelection: boolean) => void

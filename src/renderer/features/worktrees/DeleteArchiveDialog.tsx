@@ -3,15 +3,20 @@ import { useTranslation } from 'react-i18next'
 import { deleteArchive } from '../../state/archives'
 import { closeOverlay, focusComposer } from '../../state/view'
 import { useWorktrees } from '../../state/worktrees'
-import { Button } from '../../ui/Button'
-import { Modal } from '../../ui/Modal'
+import { Confirmation } from '../../ui/Confirmation'
 
 export function DeleteArchiveDialog({ origin, id }: { origin: string; id: string }): ReactNode {
   const { t } = useTranslation()
   const archive = useWorktrees(({ lists }) => lists[origin]?.archives.find((one) => one.id === id))
   if (!archive) return null
   return (
-    <Modal title={t('archive.deleteTitle')} onClose={closeOverlay} onFocusLost={focusComposer}>
+    <Confirmation
+      title={t('archive.deleteTitle')}
+      action={t('sessions.delete')}
+      onConfirm={() => void deleteArchive(origin, id)}
+      onClose={closeOverlay}
+      onFocusLost={focusComposer}
+    >
       <div>
         <p className="truncate">
           <strong>{archive.name}</strong>
@@ -21,18 +26,6 @@ export function DeleteArchiveDialog({ origin, id }: { origin: string; id: string
           {archive.branch && t('archive.deleteBranch')}
         </p>
       </div>
-      <div className="actions actions-end">
-        <Button onClick={closeOverlay}>{t('common.cancel')}</Button>
-        <Button
-          variant="danger"
-          onClick={() => {
-            void deleteArchive(origin, id)
-            closeOverlay()
-          }}
-        >
-          {t('sessions.delete')}
-        </Button>
-      </div>
-    </Modal>
+    </Confirmation>
   )
 }
