@@ -52,7 +52,7 @@ function Ticks({ files, ticked, disabled, onChange }: TicksProps): ReactNode {
         />
         {t('commit.chosen', { chosen: ticked.size, count: files.length })}
       </label>
-      <div className="commit-list">
+      <div className="commit-list" tabIndex={disabled ? 0 : undefined}>
         <Virtualizer data={files} itemSize={28}>
           {(file) => (
             <label key={file.path}>

@@ -49,7 +49,7 @@ function Remarks({ file, comparison }: { file: ChangedFile; comparison: Comparis
 function Sides({ comparison }: { comparison: Comparison }): ReactNode {
   const { t } = useTranslation()
   return (
-    <div className="contents">
+    <div className="contents" tabIndex={0}>
       {(['before', 'after'] as const).map((side) => (
         <div key={side}>
           <h3>{t(`diff.${side}`)}</h3>

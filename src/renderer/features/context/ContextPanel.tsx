@@ -129,7 +129,7 @@ export function ContextPanel({ session }: { session: SessionRef }): ReactNode {
   return (
     <Loaded reply={reply}>
       {(view) => (
-        <div className="context-panel">
+        <div className="context-panel" tabIndex={0}>
           <Picture session={session} view={view} />
           <Results session={session} view={view} />
           <Pinned session={session} />

@@ -57,7 +57,7 @@ export function ExtensionsDialog({
             </Tabs.Trigger>
           ))}
         </Tabs.List>
-        <Tabs.Content className="extensions-section" value={section} tabIndex={-1}>
+        <Tabs.Content className="extensions-section" value={section}>
           <Section root={session.root} />
         </Tabs.Content>
       </Tabs.Root>

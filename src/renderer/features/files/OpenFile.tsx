@@ -58,7 +58,7 @@ function Read({
     >
       {content.kind === 'text' && !content.editable && <p className="file-note">{t('editing.readOnly')}</p>}
       {edited.text === null ? (
-        <div className="contents">
+        <div className="contents" tabIndex={0}>
           <div>
             <ContentView content={content} label={path} />
             {content.kind !== 'image' && (

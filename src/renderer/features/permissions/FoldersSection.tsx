@@ -52,7 +52,7 @@ export function FoldersSection({ session, view }: SectionProps): ReactNode {
       </form>
       <InlineRefusal refusal={refusal} />
       {view.folders.length > 0 && (
-        <ul className="setting-list">
+        <ul className="setting-list" tabIndex={0}>
           {view.folders.map((folder, index) => (
             <SettingRow
               key={`${index} ${folder.path}`}

@@ -71,7 +71,7 @@ export function ProposalView({ proposal, marks }: { proposal: Proposal; marks: S
       return <UndoProposal preview={proposal.preview} />
     case 'read':
       return (
-        <div className="proposal-box">
+        <div className="proposal-box" tabIndex={0}>
           <ExactText text={proposal.path} />
         </div>
       )
@@ -79,7 +79,7 @@ export function ProposalView({ proposal, marks }: { proposal: Proposal; marks: S
       const { href, host, protocol } = new URL(proposal.url)
       const start = href.indexOf(host, protocol.length)
       return (
-        <div className="proposal-box">
+        <div className="proposal-box" tabIndex={0}>
           <ExactText text={href} marks={[{ start, end: start + host.length }]} />
         </div>
       )
@@ -90,7 +90,7 @@ export function ProposalView({ proposal, marks }: { proposal: Proposal; marks: S
           <p>
             <ExactText text={proposal.tool} />
           </p>
-          <div className="proposal-box">
+          <div className="proposal-box" tabIndex={0}>
             <ExactText text={proposal.input} />
           </div>
         </>

@@ -97,7 +97,7 @@ export function RulesSection({ session, view }: SectionProps): ReactNode {
         <p className="small-print muted">{t('rules.lead')}</p>
       </header>
       {view.canAddRules ? <NewRule session={session} /> : <p className="muted">{t('rules.managedOnly')}</p>}
-      <div className="setting-list">
+      <div className="setting-list" tabIndex={0}>
         {(view.rules.length >= FILTER_FROM || filter !== '') && (
           <input
             className="rule-filter"

@@ -51,7 +51,7 @@ export function SettingsProblems({
   if (problems.length === 0) return null
   const effect = problems.some((problem) => problem.isBlocking) ? 'blocking' : 'skipped'
   return (
-    <div className={`settings-problems settings-${effect}`} role="alert">
+    <div className={`settings-problems settings-${effect}`} role="alert" tabIndex={0}>
       <TriangleAlert size={15} aria-hidden />
       <div>
         <p>

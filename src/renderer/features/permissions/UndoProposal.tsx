@@ -11,7 +11,7 @@ export function UndoProposal({ preview }: { preview: RestorePreview }): ReactNod
   const unlisted = preview.items.length - MAX_LINES
   return (
     <>
-      <ul className="proposal-box">
+      <ul className="proposal-box" tabIndex={0}>
         {linesToShow(preview.items, MAX_LINES).map((item) => (
           <li key={item.id}>
             <p className="proposal-line">

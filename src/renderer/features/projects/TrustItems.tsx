@@ -14,7 +14,7 @@ export function TrustItems({ items }: { items: TrustItem[] }): ReactNode {
     return files.map((file) => ({ kind, file, listed: alike.filter((item) => item.file === file) }))
   })
   return (
-    <div className="trust-items">
+    <div className="trust-items" tabIndex={0}>
       {groups.map(({ kind, file, listed }) => (
         <div key={`${kind} ${file}`}>
           <p className="trust-kind">

@@ -63,7 +63,11 @@ export function RestoreFiles({ session, preview, ticked, onTick }: RestoreFilesP
           {t('rewind.all', { ticked: ticked.size, count: items.length })}
         </label>
       )}
-      <ul className="rewind-files" aria-label={t('rewind.files')}>
+      <ul
+        className="rewind-files"
+        tabIndex={items.every(isBlocked) ? 0 : undefined}
+        aria-label={t('rewind.files')}
+      >
         {linesToShow(items, limit).map((item) => (
           <li key={item.id}>
             <div className="rewind-file">

@@ -58,7 +58,7 @@ export function Archived({ list: { origin, archives } }: { list: WorktreeList })
         summary={`${t('archive.section')} ${archives.length}`}
         aside={<Size bytes={archives.reduce((sum, { bytes }) => sum + bytes, 0)} />}
       >
-        <ul>
+        <ul tabIndex={0}>
           {archives.map((archive) => (
             <ArchiveRow key={archive.id} origin={origin} archive={archive} />
           ))}

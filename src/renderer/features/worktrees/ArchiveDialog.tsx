@@ -39,7 +39,7 @@ function Preview({ preview, isAlone }: { preview: ArchivePreview; isAlone: boole
       {dropped.length > 0 && (
         <>
           <p className="needs-you">{t('archive.dropped')}</p>
-          <ul className="path-list">
+          <ul className="path-list" tabIndex={0}>
             {dropped.map(({ path, bytes }) => (
               <li key={path}>
                 <code className="truncate">{path}</code> <Size bytes={bytes} />

@@ -130,7 +130,7 @@ export function Attempt({
           </span>
         </p>
       </header>
-      <ul className="attempt-checks">
+      <ul className="attempt-checks" tabIndex={checks.length > 0 ? 0 : undefined}>
         {checks.map((check, index) => (
           <CheckLine key={index} check={check} />
         ))}

@@ -6,7 +6,7 @@ import { useTranslation } from 'react-i18next'
 export function PathList({ paths, count }: { paths: string[]; count: number }): ReactNode {
   const { t } = useTranslation()
   return (
-    <ul className="path-list">
+    <ul className="path-list" tabIndex={0}>
       {paths.map((path) => (
         <li key={path}>
           <code className="truncate" title={path}>
