@@ -40,11 +40,11 @@ test('skills, subagents, servers, hooks, plugins and help work from the window',
   await test.step('an agent, a server and a plugin are added in the dialog', async () => {
     await app.send('/agents')
     await expect(dialog).toContainText(/broken\.md.*It has no description/)
-    await app.button('New agent').click()
+    await app.button('New subagent').click()
     await dialog.getByLabel('Name').fill('scribe')
     await dialog.getByLabel('When to use it').fill('Writes notes')
     await dialog.getByLabel('Instructions').fill('YOU WRITE NOTES')
-    await app.button('Save agent').click()
+    await app.button('Save subagent').click()
     await expect(dialog.getByRole('listitem').filter({ hasText: 'scribe' })).toContainText('Writes notes')
 
     await dialog.getByRole('tab', { name: 'MCP servers' }).click()

@@ -67,7 +67,7 @@ test('F7: with no keyring it says so, keeps the key in memory, and asks again af
   model.script({ text: 'It works.' })
   const app = await launch({ env: NO_MODEL })
   await connect(app, model)
-  await expect(app.page.getByText('No keyring is available')).toBeVisible()
+  await expect(app.page.getByText('No keychain is available')).toBeVisible()
   await app.button('Done').click()
   await app.send('Hello')
   await expect(app.conversation).toContainText('It works.')

@@ -112,3 +112,8 @@ test('both catalogues fill in the same values', () => {
     })
   expect(valuesIn(zh).sort()).toEqual(valuesIn(en).sort())
 })
+
+test('a refusal has no blank to fill, since its detail is shown under it', () => {
+  const texts = [en, zh].flatMap(({ refusal }) => Object.values(refusal))
+  expect(texts.filter((text) => text.includes('{{'))).toEqual([])
+})

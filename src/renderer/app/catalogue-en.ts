@@ -140,8 +140,8 @@ export const en = {
       environment: 'The key in use comes from OPENAI_API_KEY.',
       keychain: 'The key is stored in your system keychain.',
       memory:
-        'No keyring is available, so the key stays in memory and lasts until you quit. To keep it, install or unlock a keyring (such as GNOME Keyring or KWallet) and save it again, or set OPENAI_API_KEY.',
-      lost: 'The key could not be restored, because there is no keyring or it is locked. Enter it again. To keep it next time, install or unlock a keyring, or set OPENAI_API_KEY.',
+        'No keychain is available, so the key stays in memory and lasts until you quit. To keep it, install or unlock one (such as GNOME Keyring or KWallet) and save it again, or set OPENAI_API_KEY.',
+      lost: 'The key could not be restored, because there is no keychain or it is locked. Enter it again. To keep it next time, install or unlock one, or set OPENAI_API_KEY.',
     },
     savedForNow: 'Saved. The key lasts until you quit.',
     list: 'List models',

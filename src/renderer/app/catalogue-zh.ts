@@ -137,8 +137,8 @@ export const zh: Translated<typeof en> = {
       environment: '当前密钥来自 OPENAI_API_KEY。',
       keychain: '密钥已存入系统钥匙串。',
       memory:
-        '没有可用的密钥环，密钥只保存在内存中，退出后即失效。如需长期保存，请安装或解锁密钥环（如 GNOME Keyring、KWallet）后重新保存，或设置 OPENAI_API_KEY。',
-      lost: '密钥环不存在或已锁定，无法恢复密钥，请重新输入。如需长期保存，请安装或解锁密钥环，或设置 OPENAI_API_KEY。',
+        '没有可用的钥匙串，密钥只保存在内存中，退出后即失效。如需长期保存，请安装或解锁钥匙串（如 GNOME Keyring、KWallet）后重新保存，或设置 OPENAI_API_KEY。',
+      lost: '钥匙串不存在或已锁定，无法恢复密钥，请重新输入。如需长期保存，请安装或解锁钥匙串，或设置 OPENAI_API_KEY。',
     },
     savedForNow: '已保存，密钥在退出前有效。',
     list: '获取模型列表',
@@ -205,7 +205,7 @@ export const zh: Translated<typeof en> = {
     navigate: { planned: '打开', running: '正在打开', done: '已打开' },
     tree: { planned: '读取页面', running: '正在读取页面', done: '已读取页面' },
     click: { planned: '点击', running: '正在点击', done: '已点击' },
-    type: { planned: '在页面中输入', running: '正在在页面中输入', done: '已在页面中输入' },
+    type: { planned: '在页面中输入', running: '正在页面中输入', done: '已在页面中输入' },
     scroll: { planned: '滚动页面', running: '正在滚动页面', done: '已滚动页面' },
     resize: { planned: '调整页面尺寸', running: '正在调整页面尺寸', done: '已调整页面尺寸' },
     wait: { planned: '等待页面', running: '正在等待页面', done: '已等待页面' },
@@ -305,7 +305,7 @@ export const zh: Translated<typeof en> = {
     in_progress: '进行中',
     completed: '已完成',
   },
-  jobs: { title: '后台任务', end: '结束任务' },
+  jobs: { title: '后台任务', end: '结束后台任务' },
   diff: {
     before: '修改前',
     after: '修改后',

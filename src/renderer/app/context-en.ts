@@ -28,7 +28,6 @@ export const contextEn = {
     pinHint: 'Pin a message in the conversation, and the model keeps it word for word.',
     summary: 'Summary',
     edit: 'Edit',
-    save: 'Save',
     emptyTitle: 'Nothing in the context yet',
     emptyBody: 'After your first message, this shows what the model is sent.',
   },

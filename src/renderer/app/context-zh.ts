@@ -37,7 +37,6 @@ export const contextZh: Translated<typeof contextEn> = {
     pinHint: '在对话中固定一条消息，模型就会一字不差地保留它。',
     summary: '摘要',
     edit: '编辑',
-    save: '保存',
     emptyTitle: '上下文中还没有内容',
     emptyBody: '发送第一条消息后，这里会显示发送给模型的内容。',
   },

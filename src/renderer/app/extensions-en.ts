@@ -1,7 +1,13 @@
 export const extensionsEn = {
   extensions: {
     title: 'Extensions',
-    section: { skills: 'Skills', agents: 'Agents', mcp: 'MCP servers', hooks: 'Hooks', plugins: 'Plugins' },
+    section: {
+      skills: 'Skills',
+      agents: 'Subagents',
+      mcp: 'MCP servers',
+      hooks: 'Hooks',
+      plugins: 'Plugins',
+    },
     scope: {
       'built-in': 'Built in',
       managed: 'Organisation',
@@ -34,8 +40,8 @@ export const extensionsEn = {
   },
   agents: {
     intro: 'A subagent works in a fresh context and returns only its report. Name one with @agent-NAME.',
-    new: 'New agent',
-    save: 'Save agent',
+    new: 'New subagent',
+    save: 'Save subagent',
     field: {
       name: 'Name',
       description: 'When to use it',
@@ -106,7 +112,7 @@ export const extensionsEn = {
     part: {
       skills: 'skills',
       commands: 'commands',
-      agents: 'agents',
+      agents: 'subagents',
       hooks: 'hooks',
       mcpServers: 'MCP servers',
       languageServers: 'language servers',

@@ -8,7 +8,7 @@ export const helpZh: Translated<typeof helpEn> = {
     commands: '命令',
     keys: '快捷键',
     key: {
-      send: '发送，或引导智能体',
+      send: '发送，或调整智能体的方向',
       queue: '排到本轮之后',
       line: '换行',
       recall: '调回一条消息',

@@ -41,12 +41,12 @@ export const mergingZh: Translated<typeof mergingEn> = {
     replaceOriginals_other: '用合入的内容替换这 {{count}} 个文件',
     mayRebaseStop: '变基逐个提交进行，可能会遇到此预览未显示的冲突。',
     base: {
-      status: '选择基础分支以合并…',
-      choose: '此工作树没有基础分支：它创建自分离的 HEAD，或基础分支已不存在。请选择要合入的本地分支。',
+      status: '选择基准分支以合并…',
+      choose: '此工作树没有基准分支：它创建自分离的 HEAD，或基准分支已不存在。请选择要合入的本地分支。',
       noBranch:
-        '此工作树没有基础分支，也没有其他可合入的本地分支。请在项目文件夹中用 git switch -c 名称 创建。',
-      label: '基础分支',
-      use: '设为基础分支',
+        '此工作树没有基准分支，也没有其他可合入的本地分支。请在项目文件夹中用 git switch -c 名称 创建。',
+      label: '基准分支',
+      use: '设为基准分支',
     },
     discard: {
       question_other: '以下 {{count}} 个文件属于此次合并，且在合并开始后被修改过。中止会一并丢弃这些修改。',
@@ -88,7 +88,7 @@ export const mergingZh: Translated<typeof mergingEn> = {
       moved: '{{base}} 或工作树在预览之后发生了变化，因此没有合入。这是新的预览。',
       blocked: '出现了新的阻碍，因此没有合并。请看上方说明。',
       'commit-failed': '未提交的内容提交失败。请根据 git 的信息处理后重试。',
-      'check-failed': '合并后的文件未通过检查。没有合入任何内容，工作树已恢复原状。',
+      'check-failed': '合并后的文件未通过检查。没有合入任何内容。',
       'git-failed': 'Git 操作失败，工作树已恢复原状。请根据以下信息处理后重试。',
       'disk-full': '未合并任何内容：此文件夹所在的磁盘空间不足。请释放一些空间后重试。',
       'read-only': '未合并任何内容：此文件夹是只读的。请将其设为可写后重试。',

@@ -3,13 +3,13 @@ import type { panelsEn } from './panels-en'
 
 export const panelsZh: Translated<typeof panelsEn> = {
   changes: {
-    title: '变更',
-    files: '变更的文件',
+    title: '更改',
+    files: '更改的文件',
     scopeHint: '选择比较范围',
     scope: {
       turn: '上一轮',
       chosenTurn: '所选轮次',
-      session: '本次会话',
+      session: '本会话',
       uncommitted: '未提交',
       base: '对比基准分支',
     },
@@ -39,24 +39,24 @@ export const panelsZh: Translated<typeof panelsEn> = {
       deleteTitle: '要删除此文件吗？',
       lines_other: '还原后，{{path}} 中有 {{count, number}} 行会被移除，这些内容并非本会话的智能体所写。',
       file_other: '将删除 {{path}}，其中有 {{count, number}} 行并非本会话的智能体所写。',
-      unsaved: '{{path}} 的这处改动可能包含你写的内容，还原后会一并移除。',
+      unsaved: '{{path}} 的这处更改可能包含你写的内容，还原后会一并移除。',
       redo: '之后可以用 /redo 恢复。',
       notWritten: '保存之前，磁盘上的文件不会改变。',
     },
     revertFile: '还原文件',
     updating: '正在更新…',
-    failed: '无法列出变更',
+    failed: '无法列出更改',
     empty: {
-      turn: { title: '这一轮没有变更', next: '选择“本次会话”可查看之前各轮的变更。' },
-      session: { title: '暂无变更', next: '智能体在此会话中修改的文件及其差异会显示在这里。' },
-      uncommitted: { title: '所有变更都已提交', next: '无论是谁做的新修改，都会显示在这里。' },
+      turn: { title: '这一轮没有更改', next: '选择“本会话”可查看之前各轮的更改。' },
+      session: { title: '暂无更改', next: '智能体在此会话中修改的文件及其差异会显示在这里。' },
+      uncommitted: { title: '所有更改都已提交', next: '无论是谁做的新修改，都会显示在这里。' },
       base: { title: '与 {{base}} 没有差异', next: '此分支上的提交和修改会显示在这里。' },
     },
     unavailable: {
-      'no-git': { title: '未找到 git', next: '请安装 git 后重启 Coppice，或选择“本次会话”。' },
+      'no-git': { title: '未找到 git', next: '请安装 git 后重启 Coppice，或选择“本会话”。' },
       'no-repository': {
         title: '这不是 git 仓库',
-        next: '请在此文件夹运行 git init，或选择无需 git 的“本次会话”。',
+        next: '请在此文件夹运行 git init，或选择无需 git 的“本会话”。',
       },
       'no-commit': { title: '还没有任何提交', next: '选择“未提交”可查看首次提交的文件。' },
       'no-base': {
@@ -82,10 +82,10 @@ export const panelsZh: Translated<typeof panelsEn> = {
     keep: '评论',
     edit: '编辑评论',
     remove: '删除评论',
-    discard: '丢弃全部评论',
+    discard: '放弃全部评论',
     has: '有评论',
     send_other: '发送 {{count}} 条评论',
-    lead_other: '请处理以下评审意见。',
+    lead_other: '请处理以下审阅评论。',
   },
   commit: {
     open: '提交…',

@@ -40,7 +40,6 @@ export const permissionsEn = {
       hook: 'A hook asks for your approval.',
       'auto-paused': 'Auto mode has blocked several actions, and asks until you approve one.',
     } satisfies Record<AskReason | 'marked' | 'rest', string>,
-    more: 'and {{count}} more',
     rules_one: 'Rule',
     rules_other: 'Rules',
     savedFor: 'for',
@@ -226,7 +225,6 @@ export const permissionsEn = {
       setting: 'Other settings',
     } satisfies Record<TrustItem['kind'], string>,
     accept: 'Trust',
-    decline: 'Close tab',
     notNow: 'Not now',
   },
 }

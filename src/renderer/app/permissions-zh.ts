@@ -41,7 +41,6 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       hook: '有钩子要求你批准。',
       'auto-paused': '自动模式已多次拦截操作，在你批准一次之前都会先询问。',
     },
-    more: '另有 {{count}} 项',
     rules_other: '规则',
     savedFor: '保存到',
     everyFile: '即项目中的所有文件，受保护的除外。',
@@ -212,7 +211,6 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       setting: '其他设置',
     },
     accept: '信任',
-    decline: '关闭标签页',
     notNow: '暂不',
   },
 }

@@ -159,12 +159,12 @@ export const problemsEn = {
     'login-failed':
       'The sign-in could not start. Check that the server offers OAuth, or give it a header with a token.',
     'transcript-too-large':
-      '{{detail}} is over 200 MB, which is too large to copy. Ask for a summary in the other program, and paste it here.',
+      'That transcript is over 200 MB, which is too large to copy. Ask for a summary in the other program, and paste it here.',
     'transcript-empty':
-      '{{detail}} holds no message that Coppice can read. Export it as text from the other program, and paste it here.',
+      'That transcript holds no message that Coppice can read. Export it as text from the other program, and paste it here.',
     'storage-busy':
       'A session is working or running a job, so nothing was cleared. Stop it or wait, then try again.',
-    'export-failed': 'The file could not be saved: {{detail}}. Choose another folder.',
+    'export-failed': 'The file could not be saved. Choose another folder.',
     internal: 'Something went wrong in Coppice. Try again, and restart Coppice if it keeps happening.',
     'file-set-aside':
       'One of Coppice’s files could not be read, so it was set aside and defaults are in use. Check your settings. The old file is kept here:',

@@ -10,7 +10,6 @@ export const worktreesEn = {
     startHere: 'Start a session here',
     openTab: 'Open in a tab',
     copyPath: 'Copy path',
-    merge: 'Merge…',
     branch: 'On branch {{branch}}',
     ports: 'PORT {{port}}, COPPICE_PORT {{second}}',
     diskUse: 'On disk:',

@@ -40,7 +40,7 @@ export function Summary({ session, summary }: SummaryProps): ReactNode {
               disabled={!draft.text.trim()}
               onClick={() => void editSummary(session, draft.id, draft.text)}
             >
-              {t('context.save')}
+              {t('common.save')}
             </Button>
             <Button onClick={() => setDraft()}>{t('common.cancel')}</Button>
           </div>

@@ -32,8 +32,7 @@ export function ReasonList({ question, root }: { question: PermissionQuestion; r
                 <ExactText text={subject} />{' '}
               </span>
             ))}
-            {subjects.length > MAX_SUBJECTS &&
-              t('permission.more', { count: subjects.length - MAX_SUBJECTS })}
+            {subjects.length > MAX_SUBJECTS && t('rewind.more', { count: subjects.length - MAX_SUBJECTS })}
           </li>
         )
       })}

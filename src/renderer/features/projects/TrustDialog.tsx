@@ -85,7 +85,7 @@ export function TrustDialog({ project }: { project: Project }): ReactNode {
         {count > 0 && <TrustItems items={project.untrusted} />}
         <p className="muted">{t('trust.advice')}</p>
         <TrustActions project={project} isExpected>
-          <Button onClick={() => closeProject(project.root)}>{t('trust.decline')}</Button>
+          <Button onClick={() => closeProject(project.root)}>{t('projects.closeTab')}</Button>
         </TrustActions>
       </div>
     </main>

@@ -73,7 +73,7 @@ function Items({ worktree: { root, kind, isMissing } }: { worktree: Worktree }):
       {!isOnScreen && <Item icon={AppWindow} label={t('worktrees.openTab')} run={() => openInTab(root)} />}
       <Item icon={Copy} label={t('worktrees.copyPath')} run={() => copyText(root)} />
       {hasRivals && <Item icon={Columns3} label={t('compare.title')} run={() => openComparison(root)} />}
-      {kind !== 'main' && <Item icon={GitMerge} label={t('worktrees.merge')} run={() => openMerge(root)} />}
+      {kind !== 'main' && <Item icon={GitMerge} label={t('merge.button')} run={() => openMerge(root)} />}
       {kind !== 'main' && <Item icon={Archive} label={t('archive.open')} run={() => askToArchive(root)} />}
     </>
   )

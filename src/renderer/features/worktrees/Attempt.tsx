@@ -77,7 +77,7 @@ function Changed({ session, path, onChoose }: Choosing & { session: SessionRef }
             </li>
           ))}
           {count > listed.length && (
-            <li className="pane-note">{t('permission.more', { count: count - listed.length })}</li>
+            <li className="pane-note">{t('rewind.more', { count: count - listed.length })}</li>
           )}
         </ul>
       </div>

@@ -14,9 +14,7 @@ export function PathList({ paths, count }: { paths: string[]; count: number }): 
           </code>
         </li>
       ))}
-      {count > paths.length && (
-        <li className="muted">{t('permission.more', { count: count - paths.length })}</li>
-      )}
+      {count > paths.length && <li className="muted">{t('rewind.more', { count: count - paths.length })}</li>}
     </ul>
   )
 }
