@@ -9,6 +9,7 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import type { Job } from '../../src/main/workspace/job'
 import { mayLeadTo } from '../../src/main/system/network/addresses'
 import { filteringProxy } from '../../src/main/workspace/sandbox/proxy'
+import { usersProxy } from '../../src/main/workspace/sandbox/users-proxy'
 import { scratchFolder } from '../support/folder'
 import { hasBubblewrap, programsOnly, sandboxed, skipReason } from '../support/sandbox'
 import { until } from '../support/shell-tools'
@@ -129,13 +130,16 @@ describe("the sandbox's proxy", () => {
     return { statusCode, refused }
   }
 
-  test("it passes requests on to the user's own proxy, with its login", async () => {
+  test.for([
+    ['p%40ss', 'p@ss'],
+    ['100%sure', '100%sure'],
+  ])("it passes requests on to the user's own proxy, with the password %s", async ([spelled, password]) => {
     const seen: string[] = []
     const note = ({ url, headers }: http.IncomingMessage) =>
       seen.push(`${url} ${headers['proxy-authorization']}`)
     const upstream = http.createServer((request, response) => response.end(String(note(request))))
     upstream.on('connect', (request, socket) => note(request) && socket.end('HTTP/1.1 200 OK\r\n\r\n'))
-    const address = `http://me:p%40ss@127.0.0.1:${await listen(upstream)}`
+    const address = `http://me:${spelled}@127.0.0.1:${await listen(upstream)}`
     const environment = { HTTP_PROXY: address, https_proxy: address }
     expect((await ask('GET', 'http://Allowed.test./a', environment, [])).statusCode).toBe(200)
     expect((await ask('CONNECT', 'allowed.test:443', environment, [])).statusCode).toBe(200)
@@ -143,8 +147,25 @@ describe("the sandbox's proxy", () => {
       statusCode: 403,
       refused: ['other.test'],
     })
-    const login = `Basic ${btoa('me:p@ss')}`
+    const login = `Basic ${btoa(`me:${password}`)}`
     expect(seen).toEqual([`http://allowed.test./a ${login}`, `allowed.test:443 ${login}`])
+  })
+
+  test.for([
+    ['10.1.2.3:443', '10.0.0.0/8', null],
+    ['[fd00::1]:443', 'fd00::/8', null],
+    ['192.0.2.1:443', '10.0.0.0/8', 'secure.test'],
+    ['allowed.test.:443', 'allowed.test:443', null],
+    ['allowed.test:80', 'allowed.test:80', null],
+    ['allowed.test:443', 'allowed.test:8443', 'secure.test'],
+  ] as const)('a tunnel to %s with NO_PROXY=%s goes through %s', async ([target, NO_PROXY, expected]) => {
+    const environment = { HTTP_PROXY: 'plain.test', HTTPS_PROXY: 'secure.test', NO_PROXY }
+    expect((await usersProxy(new URL(`http://${target}`), true, environment))?.host ?? null).toBe(expected)
+  })
+
+  test('a SOCKS proxy is refused', async () => {
+    const choice = usersProxy(new URL('http://allowed.test'), false, { ALL_PROXY: 'socks5://socks.test' })
+    await expect(choice).rejects.toThrow('not an HTTP proxy')
   })
 
   test('an allowed name does not lead to this machine, and a bad request gets an answer', async () => {

@@ -76,7 +76,8 @@ function lookupIn(addresses: LookupAddress[]): LookupFunction {
     all ? found(null, addresses) : found(null, addresses[0]?.address ?? '', addresses[0]?.family)
 }
 
-function loginOf({ username, password }: URL): Record<string, string> {
+/** The header for the name and password in a proxy's address. */
+export function loginOf({ username, password }: URL): Record<string, string> {
   if (!username && !password) return {}
   // Unlike `decodeURIComponent`, this takes a bare percent sign as it stands.
   const login = unescape(`${username}:${password}`)

@@ -7,6 +7,7 @@ import type { Duplex } from 'node:stream'
 import { messageOf } from '#contract/problems'
 import type { Environment } from '../../system/variables'
 import { hostOf, mayLeadTo } from '../../system/network/addresses'
+import { loginOf } from '../../system/network/routes'
 import { usersProxy } from './users-proxy'
 import { join } from './relay'
 
@@ -76,7 +77,7 @@ async function routeTo(url: URL, isTunnel: boolean, options: ProxyOptions): Prom
   // A lookup would itself carry the name out, so this comes first.
   if (!/^[\w.:-]+$/.test(host) || !options.allows(host)) refuse('is not an allowed domain')
 
-  const proxy = usersProxy(host, isTunnel, options.environment)
+  const proxy = await usersProxy(url, isTunnel, options.environment)
   const found = isIP(host) ? Promise.resolve([host]) : (options.resolve?.(host) ?? addressesOf(host))
   // Behind a proxy, outside names often do not resolve at all.
   const addresses = await (proxy ? found.catch((): string[] => []) : found)
@@ -102,7 +103,6 @@ function askProxy(
   target: string,
   headers: OutgoingHttpHeaders,
 ): http.ClientRequest {
-  const login = Buffer.from(decodeURIComponent(`${proxy.username}:${proxy.password}`)).toString('base64')
   const host = hostOf(proxy)
   const options = {
     host,
@@ -111,7 +111,7 @@ function askProxy(
     method,
     path: target,
     agent: false,
-    headers: { ...headers, ...(proxy.username && { 'proxy-authorization': `Basic ${login}` }) },
+    headers: { ...headers, ...loginOf(proxy) },
   }
   return (proxy.protocol === 'https:' ? https : http).request(options)
 }

@@ -1,18 +1,10 @@
+import { proxyFor } from '../../system/network/proxy-choice'
 import type { Environment } from '../../system/variables'
 
-/** The user's own proxy for this host, or `null` to go direct. Throws for one that is not HTTP. */
-export function usersProxy(host: string, isTunnel: boolean, environment: Environment): URL | null {
-  const valueOf = (name: string): string => environment[name] || environment[name.toUpperCase()] || ''
-  const spelled = valueOf(isTunnel ? 'https_proxy' : 'http_proxy') || valueOf('all_proxy')
-  const isExempt = valueOf('no_proxy')
-    .toLowerCase()
-    .split(/[\s,]+/)
-    .map((entry) => entry.replace(/^\*?\./, '').replace(/^([^:]*):\d+$/, '$1'))
-    .some((entry) => entry === '*' || entry === host || (entry !== '' && host.endsWith(`.${entry}`)))
-  if (!spelled || isExempt || ['localhost', '127.0.0.1', '::1'].includes(host)) return null
-  const address = spelled.includes('://') ? spelled : `http://${spelled}`
-  if (!URL.canParse(address) || !/^https?:/i.test(address)) {
-    throw new Error("the user's own proxy is not an HTTP proxy. Set HTTP_PROXY and HTTPS_PROXY to one")
-  }
-  return new URL(address)
+/** The user's own proxy, or `null` to go direct. A tunnel counts as HTTPS, whatever its port. */
+export async function usersProxy(url: URL, isTunnel: boolean, environment: Environment): Promise<URL | null> {
+  const target = `${isTunnel ? 'https' : 'http'}://${url.hostname.replace(/\.$/, '')}:${url.port || 80}`
+  const proxy = await proxyFor(new URL(target), environment)
+  if (!proxy?.protocol.startsWith('socks')) return proxy
+  throw new Error("the user's own proxy is not an HTTP proxy. Set HTTP_PROXY and HTTPS_PROXY to one")
 }
