@@ -237,6 +237,19 @@ describe.skipIf(process.platform === 'win32')('a terminal', () => {
   })
 })
 
+test('the last words of a host that dies keep a character that came in two pieces', async () => {
+  const { HostProcess } = await import('../../src/main/workspace/terminal/host-process')
+  const processes = new Processes(scratchFolder())
+  const start = vi.spyOn(processes, 'start')
+  const shell = { file: 'sh', args: [], cwd: scratchFolder(), environment: {} }
+  const host = await HostProcess.launch(processes, shell, { onOutput() {}, onExit() {} })
+  const tree = await start.mock.results[0]?.value
+  for (const byte of Buffer.from('找不到模块')) tree.outputs[0].push(Buffer.of(byte))
+  for (const { pid } of await tree.list()) process.kill(pid, 'SIGKILL')
+  await expect(host.startShell(shell)).rejects.toMatchObject({ detail: '找不到模块' })
+  await host.end()
+})
+
 test('F6: sizes and input from the page are checked', () => {
   const at = { root: '/a', id: randomUUID() }
   for (const cols of [0, 1.5, 1e6, NaN, '80']) {

@@ -1,5 +1,6 @@
 import type { Duplex } from 'node:stream'
 import { Refusal } from '#contract/problems'
+import { latestText } from '../../system/latest-text'
 import type { ProcessTree } from '../../system/process-tree'
 import type { Processes } from '../../system/processes'
 import { keepVariables } from '../../system/variables'
@@ -44,10 +45,7 @@ export class HostProcess {
     this.#tree = tree
     this.#requests = requests
 
-    let complaint = ''
-    for (const output of tree.outputs) {
-      output.on('data', (chunk) => (complaint = (complaint + String(chunk)).slice(-MAX_COMPLAINT_CHARACTERS)))
-    }
+    const complaints = tree.outputs.map((output) => latestText(output, MAX_COMPLAINT_CHARACTERS))
     onMessage<HostReport>(reports, (report) => {
       if (report.type === 'output') onOutput(report.view, report.data)
       else if (report.type === 'exited') onExit(report.code)
@@ -55,6 +53,7 @@ export class HostProcess {
     })
     void tree.exited.then(({ code, signal }) => {
       this.#isGone = true
+      const complaint = complaints.map((read) => read()).join('')
       this.#answer?.(complaint.trim() || `Its process ended with ${signal ?? code}`)
       onExit(null)
     })
