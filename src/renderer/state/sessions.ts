@@ -1,3 +1,4 @@
+import { useMemo } from 'react'
 import { create } from 'zustand'
 import { useShallow } from 'zustand/react/shallow'
 import type { AppState, Project } from '#contract/app-state'
@@ -50,14 +51,15 @@ export function useProjectSessions(project: Project): SessionSummary[] {
 }
 
 /** The session on screen, with the root that it works in, which need not be its tab's. */
-export function shownSession(app: AppState, { byId } = useSessions.getState()): SessionRef | null {
-  const summary = byId[usableProject(app)?.sessionId ?? '']
+export function shownSession(app: AppState): SessionRef | null {
+  const summary = useSessions.getState().byId[usableProject(app)?.sessionId ?? '']
   return summary ? refOf(summary) : null
 }
 
 export function useShownSession(): SessionRef | null {
-  const app = useApp()
-  return useSessions(useShallow((state) => shownSession(app, state)))
+  const sessionId = useApp((app) => usableProject(app)?.sessionId ?? '')
+  const root = useSessions(({ byId }) => byId[sessionId]?.root)
+  return useMemo(() => (root === undefined ? null : { root, sessionId }), [root, sessionId])
 }
 
 export function putSummary(summary: SessionSummary): void {

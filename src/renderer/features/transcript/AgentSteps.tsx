@@ -44,7 +44,7 @@ export function AgentSteps({
   isRunning: boolean
 }): ReactNode {
   const { t } = useTranslation()
-  const now = useNow(POLL_MS)
+  const now = useNow(isRunning ? POLL_MS : null)
   const reply = useQuery('agents.steps', { ...session, callId }, isRunning ? now : 0)
   const place = useMemo(() => ({ ...session, agent: callId }), [session, callId])
   return (

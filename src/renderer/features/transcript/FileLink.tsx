@@ -7,15 +7,13 @@ import { useQuery } from '../../state/query'
 import { useShownSession } from '../../state/sessions'
 import type { PathReference } from './path-reference'
 
-/** Makes its children open a file in the panel, if the file exists. Otherwise they are shown as they are. */
-export function FileLink({ to, children }: { to: PathReference | null; children: ReactNode }): ReactNode {
-  const { t } = useTranslation()
-  const session = useShownSession()
-  const changeCount = useConversation(({ transcript }) => (to ? transcript.changeCount : 0))
-  const found = useQuery('files.locate', to && session ? { ...session, path: to.path } : null, changeCount)
-  const path = found?.ok ? found.value : null
-  if (path === null) return children
+interface LinkProps {
+  to: PathReference
+  children: ReactNode
+}
 
+function FoundLink({ to: { path, line }, children }: LinkProps): ReactNode {
+  const { t } = useTranslation()
   return (
     <a
       className="file-link"
@@ -27,10 +25,26 @@ export function FileLink({ to, children }: { to: PathReference | null; children:
         event.preventDefault()
         // It may sit in a line that unfolds, or inside another link.
         event.stopPropagation()
-        openFile(path, to?.line)
+        openFile(path, line)
       }}
     >
       {children}
     </a>
   )
+}
+
+function PossibleLink({ to, children }: LinkProps): ReactNode {
+  const session = useShownSession()
+  const changeCount = useConversation(({ transcript }) => transcript.changeCount)
+  const found = useQuery('files.locate', session && { ...session, path: to.path }, changeCount)
+  const path = found?.ok ? found.value : null
+  return path === null ? children : <FoundLink to={{ ...to, path }}>{children}</FoundLink>
+}
+
+/**
+ * Makes its children open a file in the panel, if the file exists. Otherwise they are shown as they are.
+ * Every code span is one, so this part has no hooks.
+ */
+export function FileLink({ to, children }: { to: PathReference | null; children: ReactNode }): ReactNode {
+  return to ? <PossibleLink to={to}>{children}</PossibleLink> : children
 }
