@@ -1,4 +1,5 @@
 import { create } from 'zustand'
+import { type Changer, useChanger } from './changer'
 
 const useVersions = create<Record<string, number | undefined>>(() => ({}))
 
@@ -9,4 +10,9 @@ export function receiveExtensionsChanged(root: string): void {
 /** Rises whenever a project's extensions, or their state, may have changed. For `useQuery`. */
 export function useExtensionsVersion(root: string): number {
   return useVersions((versions) => versions[root] ?? 0)
+}
+
+/** The project's lists are read again after each command. */
+export function useExtensionsChanger(root: string): Changer {
+  return useChanger(() => receiveExtensionsChanged(root))
 }

@@ -2,12 +2,11 @@ import { Plus } from 'lucide-react'
 import { type FormEvent, type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { AgentForm, AgentView } from '#contract/extensions'
-import { useExtensionsVersion } from '../../state/extensions'
+import { useExtensionsChanger, useExtensionsVersion } from '../../state/extensions'
 import { useQuery } from '../../state/query'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/InlineRefusal'
 import { Segments } from '../../ui/Segments'
-import { useChanger } from './changer'
 import { ExtensionRow } from './ExtensionRow'
 import { Field, Intro, List, RemoveButton } from './Section'
 
@@ -25,7 +24,7 @@ function AgentEditor({
   const { t } = useTranslation()
   const [form, setForm] = useState<AgentForm>(agent ?? BLANK)
   const [scope, setScope] = useState<'project' | 'user'>('project')
-  const { change, refusal } = useChanger(root)
+  const { change, refusal } = useExtensionsChanger(root)
   const field = (
     name: keyof AgentForm,
   ): Pick<Parameters<typeof Field>[0], 'label' | 'placeholder' | 'value' | 'onChange'> => ({
@@ -78,7 +77,7 @@ export function Agents({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
   const reply = useQuery('agents.list', { root }, useExtensionsVersion(root))
   const [editing, setEditing] = useState<AgentView | 'new' | null>(null)
-  const { change, refusal } = useChanger(root)
+  const { change, refusal } = useExtensionsChanger(root)
   if (editing)
     return (
       <AgentEditor root={root} agent={editing === 'new' ? null : editing} onDone={() => setEditing(null)} />

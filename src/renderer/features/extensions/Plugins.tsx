@@ -1,12 +1,11 @@
 import { type FormEvent, type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { request } from '../../state/bridge'
-import { useExtensionsVersion } from '../../state/extensions'
+import { useExtensionsChanger, useExtensionsVersion } from '../../state/extensions'
 import { useQuery } from '../../state/query'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/InlineRefusal'
 import { Switch } from '../../ui/Switch'
-import { useChanger } from './changer'
 import { ExtensionRow } from './ExtensionRow'
 import { Intro, List, RemoveButton } from './Section'
 
@@ -14,7 +13,7 @@ export function Plugins({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
   const reply = useQuery('plugins.list', { root }, useExtensionsVersion(root))
   const [source, setSource] = useState('')
-  const { change, refusal, isBusy } = useChanger(root)
+  const { change, refusal, isBusy } = useExtensionsChanger(root)
 
   async function add(event: FormEvent): Promise<void> {
     event.preventDefault()

@@ -2,7 +2,8 @@ import { Globe, Plus } from 'lucide-react'
 import { type FormEvent, type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { CHROME_SERVER, type McpServerView, type NewServer, serverScopeSchema } from '#contract/extensions'
-import { useExtensionsVersion } from '../../state/extensions'
+import type { Changer } from '../../state/changer'
+import { useExtensionsChanger, useExtensionsVersion } from '../../state/extensions'
 import { useQuery } from '../../state/query'
 import { Button } from '../../ui/Button'
 import { useNow } from '../../ui/clock'
@@ -11,7 +12,6 @@ import { InlineRefusal } from '../../ui/InlineRefusal'
 import { Output } from '../../ui/Output'
 import { Segments } from '../../ui/Segments'
 import { formatTokens } from '../../ui/token-format'
-import { type Changer, useChanger } from './changer'
 import { ExtensionRow } from './ExtensionRow'
 import { Field, Intro, List, RemoveButton } from './Section'
 
@@ -23,7 +23,7 @@ const LOG_POLL_MS = 2000
 function ServerForm({ root, onDone }: { root: string; onDone: () => void }): ReactNode {
   const { t } = useTranslation()
   const [server, setServer] = useState(BLANK)
-  const { change, refusal } = useChanger(root)
+  const { change, refusal } = useExtensionsChanger(root)
   const set = (changed: Partial<NewServer>): void => setServer({ ...server, ...changed })
   const kind = server.type === 'stdio' ? 'program' : 'remote'
   async function save(event: FormEvent): Promise<void> {
@@ -144,7 +144,7 @@ export function Servers({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
   const reply = useQuery('mcp.list', { root }, `${useExtensionsVersion(root)} ${useNow(LOG_POLL_MS)}`)
   const [isAdding, setAdding] = useState(false)
-  const { change, refusal } = useChanger(root)
+  const { change, refusal } = useExtensionsChanger(root)
   if (isAdding) return <ServerForm root={root} onDone={() => setAdding(false)} />
   return (
     <>

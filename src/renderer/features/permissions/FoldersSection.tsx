@@ -1,23 +1,23 @@
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { type SaveScope, saveScopeSchema } from '#contract/permissions'
+import { useChanger } from '../../state/changer'
 import { chooseFolder } from '../../state/permissions'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/InlineRefusal'
 import { Select } from '../../ui/Select'
-import { useChange } from './change'
 import type { SectionProps } from './RulesSection'
 import { SettingRow } from './SettingRow'
 
 export function FoldersSection({ session, view }: SectionProps): ReactNode {
   const { t } = useTranslation()
-  const { run, refusal } = useChange()
+  const { change, refusal } = useChanger()
   const [typed, setTyped] = useState('')
   const [scope, setScope] = useState<SaveScope>('session')
 
   async function add(): Promise<void> {
     const path = typed.trim() || (await chooseFolder())
-    if (path && (await run('permissions.addFolder', { ...session, path, scope })))
+    if (path && (await change('permissions.addFolder', { ...session, path, scope })).ok)
       setTyped((now) => (now === typed ? '' : now))
   }
 
@@ -60,7 +60,7 @@ export function FoldersSection({ session, view }: SectionProps): ReactNode {
               source={folder}
               root={session.root}
               removeLabel={t('folders.remove')}
-              onRemove={() => void run('permissions.removeFolder', { ...session, folder })}
+              onRemove={() => void change('permissions.removeFolder', { ...session, folder })}
             />
           ))}
         </ul>

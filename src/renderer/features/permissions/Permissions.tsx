@@ -2,6 +2,7 @@ import './permissions.css'
 import { type ReactNode, useEffect, useId, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
+import { useChanger } from '../../state/changer'
 import { dismissAddedFolder, reloadPermissions, usePermissions } from '../../state/permissions'
 import type { SessionRef } from '../../state/sessions'
 import { recallTrust, useCheckout } from '../../state/trust'
@@ -10,7 +11,6 @@ import { InlineRefusal } from '../../ui/InlineRefusal'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
 import { Switch } from '../../ui/Switch'
-import { useChange } from './change'
 import { FoldersSection } from './FoldersSection'
 import { RulesSection, type SectionProps } from './RulesSection'
 import { hasSandbox, SandboxText } from './SandboxText'
@@ -19,7 +19,7 @@ import { SettingsProblems } from './SettingsProblems'
 function SandboxSection({ session, view, isWanted }: SectionProps & { isWanted: boolean }): ReactNode {
   const { t } = useTranslation()
   const id = useId()
-  const { run, refusal } = useChange()
+  const { change, refusal } = useChanger()
   const section = useRef<HTMLElement>(null)
   const { isOn, isFixed } = view.autoAllow
 
@@ -49,7 +49,9 @@ function SandboxSection({ session, view, isWanted }: SectionProps & { isWanted: 
 
             checked={isOn}
             disabled={isFixed}
-            onCheckedChange={(checked) => void run('permissions.setAutoAllow', { ...session, isOn: checked })}
+            onCheckedChange={(checked) =>
+              void change('permissions.setAutoAllow', { ...session, isOn: checked })
+            }
           />
         </div>
       )}

@@ -8,11 +8,11 @@ import {
   saveScopeSchema,
 } from '#contract/permissions'
 import { parseRule } from '#contract/rule-syntax'
+import { useChanger } from '../../state/changer'
 import type { SessionRef } from '../../state/sessions'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/InlineRefusal'
 import { Select } from '../../ui/Select'
-import { useChange } from './change'
 import { RuleAdvice } from './RuleAdvice'
 import { SettingRow } from './SettingRow'
 
@@ -27,7 +27,7 @@ export interface SectionProps {
 
 function NewRule({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
-  const { run, refusal } = useChange()
+  const { change, refusal } = useChanger()
   const [text, setText] = useState('')
   const [list, setList] = useState<RuleList>('allow')
   const [scope, setScope] = useState<SaveScope>('local')
@@ -37,7 +37,7 @@ function NewRule({ session }: { session: SessionRef }): ReactNode {
 
   async function add(): Promise<void> {
     setTried(!isRule)
-    if (isRule && (await run('permissions.addRule', { ...session, list, text: text.trim(), scope })))
+    if (isRule && (await change('permissions.addRule', { ...session, list, text: text.trim(), scope })).ok)
       setText((now) => (now === text ? '' : now))
   }
 
@@ -83,7 +83,7 @@ function NewRule({ session }: { session: SessionRef }): ReactNode {
 
 export function RulesSection({ session, view }: SectionProps): ReactNode {
   const { t } = useTranslation()
-  const { run, refusal } = useChange()
+  const { change, refusal } = useChanger()
   const [filter, setFilter] = useState('')
   const wanted = filter.trim().toLowerCase()
   const rules = view.rules.filter(({ text, file, scope }) =>
@@ -126,7 +126,7 @@ export function RulesSection({ session, view }: SectionProps): ReactNode {
                     root={session.root}
                     ignored={ignored}
                     removeLabel={t('rules.revoke')}
-                    onRemove={() => void run('permissions.revoke', { ...session, rule })}
+                    onRemove={() => void change('permissions.revoke', { ...session, rule })}
                   />
                 ))}
               </ul>

@@ -1,7 +1,6 @@
 import { useState } from 'react'
 import type { CommandInput, CommandName } from '#contract/commands'
-import { type Refused, type Reply, request } from '../../state/bridge'
-import { receiveExtensionsChanged } from '../../state/extensions'
+import { type Refused, type Reply, request } from './bridge'
 
 export interface Changer {
   refusal: Refused | undefined
@@ -9,8 +8,8 @@ export interface Changer {
   change: <Name extends CommandName>(name: Name, input: CommandInput<Name>) => Promise<Reply<Name>>
 }
 
-/** Runs a tab's commands, and keeps the last refusal to show in place. */
-export function useChanger(root: string): Changer {
+/** Runs a form's commands, and keeps the last refusal to show in place. */
+export function useChanger(onReply?: () => void): Changer {
   const [refusal, setRefusal] = useState<Refused>()
   const [isBusy, setBusy] = useState(false)
   return {
@@ -21,7 +20,7 @@ export function useChanger(root: string): Changer {
       const reply = await request(name, input)
       setBusy(false)
       setRefusal(reply.ok ? undefined : reply)
-      receiveExtensionsChanged(root)
+      onReply?.()
       return reply
     },
   }
