@@ -1,17 +1,16 @@
-import { createHash } from 'node:crypto'
 import { lstat } from 'node:fs/promises'
 import path from 'node:path'
 import { type FileState, hashIn } from '#contract/journal'
 import { type BlobStore, hashOf } from '../system/blobs'
 import { falseParentOf } from '../undo/real-parents'
 import { type ChangeCounts, countChanges, fileDiff } from '../workspace/diffs'
+import { isCheckedOutBlob } from '../workspace/git-blob'
 import { withLineFeeds } from '../workspace/line-endings'
 import { Memo } from './memo'
 import { ABSENT, bytesOf, versionFound, versionOnDisk } from './versions'
 
 /** A file this fresh could be written again without its times changing. */
 const SETTLED_MS = 2000
-const SHA1_DIGITS = 40
 /** Reading a file this small costs more than keeping it until its lines are counted. */
 const MAX_KEPT_BYTES = 8192
 const MAX_KEPT_FILES = 3000
@@ -65,13 +64,7 @@ export class FileFacts {
   isGitObject(hash: string, id: string): Promise<boolean> {
     return this.#matches.get(`${hash}:${id}`, async () => {
       const bytes = await this.#blobs.get(hash)
-      if (!bytes) return false
-      const hasId = (content: Buffer): boolean =>
-        createHash(id.length === SHA1_DIGITS ? 'sha1' : 'sha256')
-          .update(`blob ${content.length}\0`)
-          .update(content)
-          .digest('hex') === id
-      return hasId(bytes) || hasId(Buffer.from(bytes.toString('latin1').replaceAll('\r\n', '\n'), 'latin1'))
+      return !!bytes && isCheckedOutBlob(bytes, id)
     })
   }
 

@@ -2,13 +2,13 @@ import { lstat, readdir, rm } from 'node:fs/promises'
 import path from 'node:path'
 import type { StoreLimits } from '#contract/store'
 import { unlessMissing } from './errors'
+import { mapSideBySide } from './side-by-side'
 
 /** A scanner marks what it relies on more often than this, and no write takes as long. */
 export const IN_USE_MS = 60 * 60_000
 export const DAY_MS = 24 * 60 * 60_000
 /** Sweeping to just under the quota would call for the next sweep at once. */
 const TARGET_SHARE = 0.9
-const PARALLEL_STATS = 16
 
 export interface StoreFolders {
   blobFolder: string
@@ -23,16 +23,12 @@ interface StoredFile {
 
 async function filesIn(folder: string, signal: AbortSignal): Promise<StoredFile[]> {
   const paths = ((await unlessMissing(readdir(folder))) ?? []).map((name) => path.join(folder, name))
-  const files: StoredFile[] = []
-  for (let start = 0; start < paths.length; start += PARALLEL_STATS) {
+  const files = await mapSideBySide(paths, async (file) => {
     signal.throwIfAborted()
-    const looks = paths.slice(start, start + PARALLEL_STATS).map(async (file) => {
-      const stats = await unlessMissing(lstat(file))
-      if (stats?.isFile()) files.push({ path: file, bytes: stats.size, usedAt: stats.mtimeMs })
-    })
-    await Promise.all(looks)
-  }
-  return files
+    const stats = await unlessMissing(lstat(file))
+    return stats?.isFile() ? { path: file, bytes: stats.size, usedAt: stats.mtimeMs } : null
+  })
+  return files.filter((file) => file !== null)
 }
 
 /** The journal's contents, and the caches from which scanners take earlier versions. */

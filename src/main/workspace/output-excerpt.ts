@@ -1,3 +1,5 @@
+import { cutAt } from './line-window'
+
 const HEAD_CHARACTERS = 9000
 const TAIL_CHARACTERS = 18_000
 /** How far a cut moves to fall between lines. */
@@ -5,11 +7,6 @@ const LINE_SEARCH = 500
 
 /** Output up to this length is given whole. It leaves room in a result for the notes around it. */
 export const EXCERPT_CHARACTERS = HEAD_CHARACTERS + TAIL_CHARACTERS
-
-/** The first characters of a text, never ending in half of a surrogate pair. */
-export function headOf(text: string, length: number): string {
-  return text.slice(0, length).replace(/[\ud800-\udbff]$/, '')
-}
 
 /** The last characters of a text, never starting with half of a surrogate pair. */
 export function tailOf(text: string, length: number): string {
@@ -36,7 +33,7 @@ export class OutputExcerpt {
   /** `describeCut` is given the number of characters left out, and its words take their place. */
   render(describeCut: (characters: number) => string): string {
     if (this.#length <= EXCERPT_CHARACTERS) return this.#head + this.#tail
-    let head = headOf(this.#head, HEAD_CHARACTERS)
+    let head = cutAt(this.#head, HEAD_CHARACTERS)
     let tail = tailOf(this.#tail, TAIL_CHARACTERS)
     const headEnd = head.lastIndexOf('\n') + 1
     const tailStart = tail.indexOf('\n') + 1

@@ -218,6 +218,7 @@ async function walkArguments(folder: string, ignored: boolean): Promise<string[]
   return (await isInRepository(folder)) ? args : [...args, '--no-require-git']
 }
 
+/** As ripgrep sees it. Unlike `foldersUpToRepository`, it does not count a `.git` link that leads nowhere. */
 async function isInRepository(folder: string): Promise<boolean> {
   if (await stat(path.join(folder, '.git')).catch(() => null)) return true
   return path.dirname(folder) !== folder && isInRepository(path.dirname(folder))

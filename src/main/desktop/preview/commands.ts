@@ -12,7 +12,7 @@ import { pageAddress } from '../../workspace/browser/addresses'
 import { describeAt } from '../../workspace/browser/in-page'
 import { listAt } from '../../workspace/browser/in-page-fields'
 import { sendInput } from '../../workspace/browser/input'
-import type { BrowserPage } from '../../workspace/browser/page'
+import type { BrowserPage, SessionRef } from '../../workspace/browser/page'
 import { elementSchema, runInPage } from '../../workspace/browser/scripts'
 import type { Previews } from './previews'
 import { mayPreview } from './rules'
@@ -47,12 +47,12 @@ export function previewCommands(previews: Previews, engine: Engine): Handlers<ke
   ): Promise<z.infer<typeof elementSchema> | null> =>
     runInPage(page, describeAt, elementSchema.nullable(), x, y)
   /** What the user opens or reloads is theirs. */
-  async function usersPage(at: { root: string; sessionId: string }): Promise<BrowserPage> {
+  async function usersPage(at: SessionRef): Promise<BrowserPage> {
     const page = await previews.pageOf(at)
     page.steer(null)
     return page
   }
-  async function touchedPage(at: { root: string; sessionId: string }): Promise<BrowserPage> {
+  async function touchedPage(at: SessionRef): Promise<BrowserPage> {
     const page = await previews.pageOf(at)
     page.touch()
     return page

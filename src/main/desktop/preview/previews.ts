@@ -1,16 +1,11 @@
 import type { AppEvent } from '#contract/events'
 import { BLANK_PAGE, DEVICES, type PageState } from '#contract/preview'
-import type { Browsers } from '../../workspace/browser/page'
+import type { Browsers, SessionRef } from '../../workspace/browser/page'
 import { PreviewPage } from './preview-page'
 
 /** Each page is a process. Past this many, hidden ones that have been unused for a while are closed. */
 const MAX_PAGES = 4
 const UNUSED_MS = 5 * 60_000
-
-interface SessionRef {
-  root: string
-  sessionId: string
-}
 
 export interface PreviewsOptions {
   mayOpen(session: SessionRef, file: string): Promise<boolean>

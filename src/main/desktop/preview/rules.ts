@@ -4,13 +4,9 @@ import { ruleOnHost } from '../../permissions/rules/domains'
 import { hiddenFromSearch } from '../../permissions/rules/path-rules'
 import { hostOf } from '../../system/network/addresses'
 import { isInside } from '../../system/paths'
+import { localPortOf } from '../../workspace/browser/addresses'
+import type { SessionRef } from '../../workspace/browser/page'
 import { servedFiles } from '../../workspace/browser/served-files'
-import { localPortOf } from '../../workspace/browser/servers'
-
-interface SessionRef {
-  root: string
-  sessionId: string
-}
 
 /** A page asks for hundreds of parts at once, and they share one reading of the settings. */
 const SHARED_MS = 500

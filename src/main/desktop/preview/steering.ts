@@ -1,4 +1,4 @@
-import { isElsewhere } from '../../workspace/browser/servers'
+import { isElsewhere } from '../../workspace/browser/addresses'
 import type { Gate } from '../../workspace/browser/page'
 
 const MAX_REFUSED = 100

@@ -18,17 +18,17 @@ const CLOSE_PERCENT = 1
 /** Another scale has to do clearly better than the likeliest. */
 const CLEARLY_BETTER = 0.8
 
-export interface Design extends ImageHeader {
+interface Design extends ImageHeader {
   bytes: Buffer
 }
 
-export interface Attempt extends Compared {
+interface Attempt extends Compared {
   viewport: Viewport
   area: Box
   result: Buffer
 }
 
-export interface CompareOptions {
+interface CompareOptions {
   /** The design shows only this element. */
   target?: string
   scale?: number
@@ -36,7 +36,7 @@ export interface CompareOptions {
 }
 
 /** The scales at which a screenshot of this width may have been taken, the likeliest first. */
-export function likelyScales(width: number): number[] {
+function likelyScales(width: number): number[] {
   const isPhone = (scale: number): boolean => width / scale >= 320 && width / scale <= 440
   if (width > 2000) return width <= MAX_VIEWPORT_SIDE ? [2, 1] : [2]
   if (isPhone(2)) return [2, 1]

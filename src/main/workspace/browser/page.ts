@@ -26,9 +26,14 @@ export interface BrowserPage {
   capture(area?: Box): Promise<Buffer>
 }
 
+export interface SessionRef {
+  root: string
+  sessionId: string
+}
+
 /** The desktop app has them, and the command line has none. */
 export interface Browsers {
   /** Makes the page on first use. */
-  pageOf(session: { root: string; sessionId: string }): Promise<BrowserPage>
+  pageOf(session: SessionRef): Promise<BrowserPage>
   closeAllIn(root: string): void
 }

@@ -26,7 +26,7 @@ const outcomeSchema = z.object({
 const frameTreeSchema = z.object({ frameTree: z.object({ frame: z.object({ id: z.string() }) }) })
 
 /** An element of the page, for as long as its document lives. */
-export class Handle {
+class Handle {
   readonly objectId: string
 
   constructor(objectId: string) {

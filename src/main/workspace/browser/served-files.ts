@@ -1,7 +1,7 @@
 import { realpath } from 'node:fs/promises'
 import path from 'node:path'
 import { unescape } from 'node:querystring'
-import { isElsewhere } from './servers'
+import { isElsewhere } from './addresses'
 
 /** No page runs without these, and a rule on them is there to save tokens. */
 const PACKAGE_CODE = /[\\/]node_modules[\\/].*\.([cm]?js|css)$/

@@ -1,8 +1,9 @@
-import { createHash } from 'node:crypto'
 import { constants } from 'node:fs'
 import { open } from 'node:fs/promises'
 import path from 'node:path'
 import { type IndexedPath, pathsInIndex, STAT_BYTES } from '../../git/index-file'
+import { countLeading } from '../../system/binary-search'
+import { isBlob } from '../git-blob'
 import { bytesAt } from './places'
 import type { Checkout } from './repositories'
 
@@ -74,8 +75,7 @@ export async function readIndex({ top, own }: Checkout): Promise<GitIndex | null
 /** Whether the file's very bytes are what git has stored for it. */
 export async function isAsStored({ path: file, id }: Tracked): Promise<boolean> {
   const bytes = await bytesAt(file)
-  const hash = createHash(id.length === 40 ? 'sha1' : 'sha256')
-  return bytes !== null && hash.update(`blob ${bytes.length}\0`).update(bytes).digest('hex') === id
+  return bytes !== null && isBlob(bytes, id)
 }
 
 /** A command can write the index, and these names become paths. */
@@ -89,14 +89,6 @@ function offsetsIn(bytes: Buffer, idBytes: number, most: number): IndexedPath[] 
 }
 
 function between(offsets: IndexedPath[], from: string, to: string): IndexedPath[] {
-  const firstAt = (wanted: string): number => {
-    let [low, high] = [0, offsets.length]
-    while (low < high) {
-      const middle = (low + high) >> 1
-      if ((offsets[middle]?.[0] ?? '') < wanted) low = middle + 1
-      else high = middle
-    }
-    return low
-  }
+  const firstAt = (wanted: string): number => countLeading(offsets, ([name]) => name < wanted)
   return offsets.slice(firstAt(from), firstAt(to)).filter(([name]) => name >= from && name < to)
 }

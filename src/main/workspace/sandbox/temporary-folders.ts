@@ -5,7 +5,7 @@ import { z } from 'zod'
 import { writePrivateFile } from '../../system/private-files'
 import { identify, isAlive, processIdentitySchema } from '../../system/process-identity'
 
-export const FOLDER_PREFIX = 'coppice-sandbox-'
+const FOLDER_PREFIX = 'coppice-sandbox-'
 
 const recordSchema = z.object({
   version: z.literal(1),

@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto'
 import path from 'node:path'
 import { type GitEntry, treeChanges } from '../../../git/tree-changes'
 import { isInside } from '../../../system/paths'
 import type { Environment } from '../../../system/variables'
+import { isCheckedOutBlob } from '../../git-blob'
 import { foldersAbove } from '../attribution'
 import type { Contents } from './contents'
 import type { Difference } from './differences'
@@ -20,11 +20,6 @@ interface MovedPath {
   from: string
 }
 
-function blobId(content: Buffer, like: string): string {
-  const algorithm = like.length === 64 ? 'sha256' : 'sha1'
-  return createHash(algorithm).update(`blob ${content.length}\0`).update(content).digest('hex')
-}
-
 function isCheckoutOf(node: TreeNode | undefined, entry: GitEntry | null, contents: Contents): boolean {
   if (!entry || !isLeaf(node)) return !entry && !isLeaf(node)
   // On Windows files have no executable bit, and git writes a link as a file.
@@ -33,11 +28,7 @@ function isCheckoutOf(node: TreeNode | undefined, entry: GitEntry | null, conten
     if (node.kind === 'file' && ((node.mode & 0o100) !== 0) !== (entry.mode === EXECUTABLE_MODE)) return false
   }
   const content = contents.read(node.hash)
-  if (!content) return false
-  if (blobId(content, entry.id) === entry.id) return true
-  return (
-    blobId(Buffer.from(content.toString('latin1').replaceAll('\r\n', '\n'), 'latin1'), entry.id) === entry.id
-  )
+  return !!content && isCheckedOutBlob(content, entry.id)
 }
 
 /** What the moves together did to each absolute path. */

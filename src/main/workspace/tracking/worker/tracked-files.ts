@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import path from 'node:path'
 import { pathsInIndex } from '../../../git/index-file'
+import { countLeading } from '../../../system/binary-search'
 import type { Repository } from './repository'
 import { readRegular, statOrNothing } from './small-files'
 import { hasSameStamp, type NameTree, type Stamp, stampOf } from './tree'
@@ -31,20 +32,11 @@ function readPaths(file: string, head: string): string[] {
   return []
 }
 
-function firstFrom(sorted: readonly string[], least: string): number {
-  let [low, high] = [0, sorted.length]
-  while (low < high) {
-    const middle = (low + high) >>> 1
-    if ((sorted[middle] ?? '') < least) low = middle + 1
-    else high = middle
-  }
-  return low
-}
-
 function namesUnder(sorted: readonly string[], relative: string): NameTree {
   const folder = Buffer.from(relative.replaceAll(path.sep, '/')).toString('latin1')
+  const firstFrom = (least: string): number => countLeading(sorted, (name) => name < least)
   // `0` is the character after `/`.
-  const [start, end] = [firstFrom(sorted, `${folder}/`), firstFrom(sorted, `${folder}0`)]
+  const [start, end] = [firstFrom(`${folder}/`), firstFrom(`${folder}0`)]
   if (end <= start || end - start > MAX_FILES_IN_FOLDER) return NO_NAMES
 
   type Branch = Map<string, Branch>
