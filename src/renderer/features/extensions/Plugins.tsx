@@ -1,12 +1,11 @@
-import { Switch } from 'radix-ui'
 import { type FormEvent, type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { request } from '../../state/bridge'
-import { useExtensionsVersion } from '../../state/extensions'
+import { useExtensionsChanger, useExtensionsVersion } from '../../state/extensions'
 import { useQuery } from '../../state/query'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/InlineRefusal'
-import { useChanger } from './changer'
+import { Switch } from '../../ui/Switch'
 import { ExtensionRow } from './ExtensionRow'
 import { Intro, List, RemoveButton } from './Section'
 
@@ -14,7 +13,7 @@ export function Plugins({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
   const reply = useQuery('plugins.list', { root }, useExtensionsVersion(root))
   const [source, setSource] = useState('')
-  const { change, refusal, isBusy } = useChanger(root)
+  const { change, refusal, isBusy } = useExtensionsChanger(root)
 
   async function add(event: FormEvent): Promise<void> {
     event.preventDefault()
@@ -54,15 +53,12 @@ export function Plugins({ root }: { root: string }): ReactNode {
                 {isAdded && (
                   <RemoveButton name={name} onRemove={() => void change('plugins.remove', { root, id })} />
                 )}
-                <Switch.Root
-                  className="switch"
+                <Switch
                   aria-label={name}
                   checked={isOn}
                   disabled={isFixed}
                   onCheckedChange={(on) => void change('plugins.setOn', { root, id, isOn: on })}
-                >
-                  <Switch.Thumb />
-                </Switch.Root>
+                />
               </>
             }
           >

@@ -1,8 +1,8 @@
 import './permissions.css'
-import { Switch } from 'radix-ui'
 import { type ReactNode, useEffect, useId, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
+import { useChanger } from '../../state/changer'
 import { dismissAddedFolder, reloadPermissions, usePermissions } from '../../state/permissions'
 import type { SessionRef } from '../../state/sessions'
 import { recallTrust, useCheckout } from '../../state/trust'
@@ -10,7 +10,7 @@ import { closeOverlay, focusComposer } from '../../state/view'
 import { InlineRefusal } from '../../ui/InlineRefusal'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
-import { useChange } from './change'
+import { Switch } from '../../ui/Switch'
 import { FoldersSection } from './FoldersSection'
 import { RulesSection, type SectionProps } from './RulesSection'
 import { hasSandbox, SandboxText } from './SandboxText'
@@ -19,7 +19,7 @@ import { SettingsProblems } from './SettingsProblems'
 function SandboxSection({ session, view, isWanted }: SectionProps & { isWanted: boolean }): ReactNode {
   const { t } = useTranslation()
   const id = useId()
-  const { run, refusal } = useChange()
+  const { change, refusal } = useChanger()
   const section = useRef<HTMLElement>(null)
   const { isOn, isFixed } = view.autoAllow
 
@@ -44,15 +44,15 @@ function SandboxSection({ session, view, isWanted }: SectionProps & { isWanted: 
             <label htmlFor={id}>{t('sandbox.autoAllow')}</label>
             <p className="small-print muted">{t(isFixed ? 'sandbox.fixed' : 'sandbox.autoAllowHint')}</p>
           </div>
-          <Switch.Root
+          <Switch
             id={id}
-            className="switch"
+
             checked={isOn}
             disabled={isFixed}
-            onCheckedChange={(checked) => void run('permissions.setAutoAllow', { ...session, isOn: checked })}
-          >
-            <Switch.Thumb />
-          </Switch.Root>
+            onCheckedChange={(checked) =>
+              void change('permissions.setAutoAllow', { ...session, isOn: checked })
+            }
+          />
         </div>
       )}
       <InlineRefusal refusal={refusal} />

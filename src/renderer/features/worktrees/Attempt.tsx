@@ -77,7 +77,7 @@ function Changed({ session, path, onChoose }: Choosing & { session: SessionRef }
             </li>
           ))}
           {count > listed.length && (
-            <li className="pane-note">{t('permission.more', { count: count - listed.length })}</li>
+            <li className="pane-note">{t('rewind.more', { count: count - listed.length })}</li>
           )}
         </ul>
       </div>
@@ -130,7 +130,7 @@ export function Attempt({
           </span>
         </p>
       </header>
-      <ul className="attempt-checks">
+      <ul className="attempt-checks" tabIndex={checks.length > 0 ? 0 : undefined}>
         {checks.map((check, index) => (
           <CheckLine key={index} check={check} />
         ))}

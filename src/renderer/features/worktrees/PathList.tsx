@@ -6,7 +6,7 @@ import { useTranslation } from 'react-i18next'
 export function PathList({ paths, count }: { paths: string[]; count: number }): ReactNode {
   const { t } = useTranslation()
   return (
-    <ul className="path-list">
+    <ul className="path-list" tabIndex={0}>
       {paths.map((path) => (
         <li key={path}>
           <code className="truncate" title={path}>
@@ -14,9 +14,7 @@ export function PathList({ paths, count }: { paths: string[]; count: number }): 
           </code>
         </li>
       ))}
-      {count > paths.length && (
-        <li className="muted">{t('permission.more', { count: count - paths.length })}</li>
-      )}
+      {count > paths.length && <li className="muted">{t('rewind.more', { count: count - paths.length })}</li>}
     </ul>
   )
 }
