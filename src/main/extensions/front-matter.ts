@@ -1,5 +1,5 @@
+import { isRecord } from '#contract/json'
 import { messageOf } from '#contract/problems'
-import { isRecord } from './fields'
 import { unquoted } from './words'
 
 export interface Markdown {

@@ -1,10 +1,10 @@
 import { readFile, stat } from 'node:fs/promises'
 import { parse, type ParseError, printParseErrorCode } from 'jsonc-parser'
 import type { ExtensionProblem } from '#contract/extensions'
+import { isRecord } from '#contract/json'
 import { messageOf } from '#contract/problems'
 import { stampOf } from '../settings/settings-file'
 import { decodeText } from '../workspace/text'
-import { isRecord } from './fields'
 
 /** Claude Code's state file grows with use. */
 const MAX_BYTES = 64 * 1024 * 1024

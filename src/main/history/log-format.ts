@@ -7,6 +7,7 @@ import {
   type LogHeader,
   logHeaderSchema,
 } from '#contract/entries'
+import { parseJson } from '#contract/json'
 import { Refusal } from '#contract/problems'
 
 export const LOG_SUFFIX = '.coppice.jsonl'
@@ -18,14 +19,8 @@ export function entryLine({ type, ...rest }: Entry): string {
 
 export const TITLE_MARK = '\n{"type":"title",'
 
-function jsonOf(line: string): unknown {
-  try {
-    // `trim` also drops a byte order mark.
-    return JSON.parse(line.trim())
-  } catch {
-    return undefined
-  }
-}
+/** `trim` also drops a byte order mark. */
+const jsonOf = (line: string): unknown => parseJson(line.trim())
 
 /** Compiled schemas are several times faster, but compiling them pays only for a long log. */
 const COMPILE_AFTER_LINES = 1000

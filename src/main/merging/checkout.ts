@@ -3,7 +3,7 @@ import path from 'node:path'
 import { Refusal } from '#contract/problems'
 import type { GitCall } from '../git/comparisons'
 import { gitDirectoryOf, readPointer } from '../git/head'
-import { foldersUpToRepository } from '../git/repository'
+import { repositoryTop } from '../git/repository'
 import { runGit } from '../git/run'
 import { type GitAt, gitAt } from '../git/worktree-run'
 import type { Environment } from '../system/environment'
@@ -21,7 +21,7 @@ export interface Checkout {
 }
 
 export async function checkoutOf(root: string, environment: () => Promise<Environment>): Promise<Checkout> {
-  const top = (await lstat(root).catch(() => null)) && (await foldersUpToRepository(root))?.at(-1)
+  const top = (await lstat(root).catch(() => null)) && (await repositoryTop(root))
   const gitDirectory = top && (await gitDirectoryOf(top))
   if (!top || !gitDirectory) throw new Refusal('worktree-missing', root)
   const git: GitCall = async (args, options) =>

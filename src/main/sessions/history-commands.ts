@@ -33,11 +33,12 @@ export function historyCommands(
     }))
   }
 
-  async function foreign(root: string): Promise<ForeignSession[]> {
+  async function foreign(root: string, only?: string): Promise<ForeignSession[]> {
     const { listTranscripts } = await import('../history/foreign/transcripts')
     const found = await listTranscripts(
       userHomes(storage, environment),
       projects.sessionsOf(root).project.root,
+      only,
     )
     return found.map((session) => ({ ...session, title: titleFrom(session.title) }))
   }
@@ -63,7 +64,7 @@ export function historyCommands(
       })),
     'history.foreign': ({ root }) => foreign(root),
     async 'history.copy'({ root, file }) {
-      const original = (await foreign(root)).find((session) => session.file === file)
+      const [original] = await foreign(root, file)
       if (!original) throw new Refusal('session-missing', file)
       const { readTranscript } = await import('../history/foreign/transcripts')
       const copy = { id: path.basename(file, '.jsonl'), path: await readTranscript(file, blobs) }

@@ -2,7 +2,7 @@ import { stat } from 'node:fs/promises'
 import type { TrustItem } from '#contract/permissions'
 import { Refusal } from '#contract/problems'
 import type { WorktreeList } from '#contract/worktrees'
-import { foldersUpToRepository } from '../git/repository'
+import { repositoryTop } from '../git/repository'
 import { originOf } from '../worktrees/origin'
 import { Worktrees } from '../worktrees/worktrees'
 import { type Family, Project, type RunOptions } from './project'
@@ -143,7 +143,7 @@ export class Projects {
   }
 
   async #familyOf(origin: string): Promise<Family> {
-    const checkout = (await foldersUpToRepository(origin))?.at(-1) ?? origin
+    const checkout = (await repositoryTop(origin)) ?? origin
     const services = this.#services
     const onChange = (): void => services.emit({ type: 'worktrees-changed', origin })
     const family = this.#families.get(origin) ?? {

@@ -1,6 +1,6 @@
 import type { SessionSummary } from '#contract/events'
 import type { Transition } from '#contract/journal'
-import { foldersUpToRepository } from '../git/repository'
+import { repositoryTop } from '../git/repository'
 import { filesAt, type PastFiles } from '../history/checkpoint'
 import { forkedPath, movedPath } from '../history/fork'
 import type { BlobStore } from '../system/blobs'
@@ -25,7 +25,10 @@ async function writeFiles(
     const now = await readVersion(target).catch(() => null)
     return now && { path: target, before: now.state, after }
   })
-  const { kept } = await writeTransitions([transitions.filter((one) => one !== null)], blobs)
+  const { kept } = await writeTransitions(
+    transitions.flatMap((one) => (one ? [[one]] : [])),
+    blobs,
+  )
   return kept.length === 0 && !transitions.includes(null)
 }
 
@@ -46,7 +49,7 @@ export async function forkIntoWorktree(
 
   const worktrees = projects.worktreesOf(source)
   const here = (await worktrees.list()).worktrees.find(({ root }) => root === source)
-  const checkout = (await foldersUpToRepository(source))?.at(-1) ?? source
+  const checkout = (await repositoryTop(source)) ?? source
   let isExact = past?.isExact ?? true
   const { root } = await worktrees.create({
     source,

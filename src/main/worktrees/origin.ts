@@ -1,5 +1,5 @@
 import { realpath } from 'node:fs/promises'
-import { foldersUpToRepository } from '../git/repository'
+import { repositoryTop } from '../git/repository'
 import { mainCheckoutOf } from '../git/worktree-link'
 import { movedInto } from '../system/paths'
 
@@ -8,7 +8,7 @@ import { movedInto } from '../system/paths'
  * It decides whose trust applies, and so runs no git.
  */
 export async function originOf(root: string): Promise<string> {
-  const top = (await foldersUpToRepository(root))?.at(-1)
+  const top = await repositoryTop(root)
   const main = top && (await mainCheckoutOf(top))
   if (!top || !main) return root
   const origin = movedInto(main, top, root)

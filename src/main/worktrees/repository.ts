@@ -1,6 +1,6 @@
 import path from 'node:path'
 import { Refusal } from '#contract/problems'
-import { foldersUpToRepository } from '../git/repository'
+import { foldersUpToRepository, repositoryTop } from '../git/repository'
 import { linkedDirectory } from '../git/worktree-link'
 import { type Checkout, listCheckouts, localBranches } from '../git/worktree-list'
 import { type GitAt, lineOf } from '../git/worktree-run'
@@ -52,7 +52,7 @@ export class Repository implements Parts {
   static async open(parts: Parts): Promise<Repository> {
     const { origin, git } = parts
     if (!(await exists(origin))) throw new Refusal('folder-missing', origin)
-    const top = (await foldersUpToRepository(origin))?.at(-1)
+    const top = await repositoryTop(origin)
     if (!top) {
       await git(origin, ['--version'])
       throw new Refusal('no-repository', origin)

@@ -35,7 +35,8 @@ export const memoryEn = {
       denied: 'Not loaded: a permission rule restricts reading it.',
       credentials: 'Not loaded: a project cannot import from a folder that holds credentials.',
       'too-large': 'Not loaded: it is over 256 KB. Split it or shorten it.',
-      'too-deep': 'Not loaded: it is past five levels of imports or 200 rule folders. Move it further up.',
+      'too-deep':
+        'Not loaded: it is past five levels of imports, 200 imports in one file or 200 rule folders. Move it further up.',
       'not-text': 'Not loaded: it is not a text file.',
       unreadable: 'Not loaded: it could not be read. Check its permissions.',
     },

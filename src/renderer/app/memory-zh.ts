@@ -37,7 +37,8 @@ export const memoryZh: Translated<typeof memoryEn> = {
       denied: '未加载：有权限规则限制读取它。',
       credentials: '未加载：项目不能从存放凭据的文件夹导入。',
       'too-large': '未加载：超过 256 KB。请拆分或精简。',
-      'too-deep': '未加载：超出了五层导入或 200 个规则文件夹的上限。请将其移到更靠上的位置。',
+      'too-deep':
+        '未加载：超出了五层导入、单个文件 200 个导入或 200 个规则文件夹的上限。请将其移到更靠上的位置。',
       'not-text': '未加载：它不是文本文件。',
       unreadable: '未加载：无法读取。请检查文件权限。',
     },

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { isRecord } from '../fields'
+import { isRecord } from '#contract/json'
 import type { HookEvent } from './hook'
 
 const MAX_TEXT_CHARACTERS = 10_000

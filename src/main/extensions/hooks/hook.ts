@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import type { ExtensionProblem, Origin } from '#contract/extensions'
+import { isRecord } from '#contract/json'
 import type { ExtensionSettings } from '../../settings/extension-settings'
-import { isRecord } from '../fields'
 import type { Plugin } from '../plugins/plugin'
 
 const MAX_SECONDS = 24 * 60 * 60

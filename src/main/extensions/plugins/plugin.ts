@@ -1,8 +1,8 @@
 import { readdir } from 'node:fs/promises'
 import path from 'node:path'
 import type { ExtensionProblem } from '#contract/extensions'
+import { isRecord } from '#contract/json'
 import { isInside } from '../../system/paths'
-import { isRecord } from '../fields'
 import type { JsonFiles } from '../json-files'
 
 export const MANIFEST = path.join('.claude-plugin', 'plugin.json')

@@ -42,7 +42,11 @@ async function describe(file: string, root: string): Promise<Omit<ForeignSession
 }
 
 /** `homes` has CoStrict's first. Nothing in them is changed. */
-export async function listTranscripts(homes: readonly string[], root: string): Promise<ForeignSession[]> {
+export async function listTranscripts(
+  homes: readonly string[],
+  root: string,
+  only?: string,
+): Promise<ForeignSession[]> {
   // Past this length the other programs add a hash of their own.
   const stemOf = (name: string): string => name.toLowerCase().slice(0, MAX_PROJECT_NAME_LENGTH)
   const isWanted = (name: string): boolean => stemOf(name) === stemOf(dashedName(root))
@@ -52,7 +56,8 @@ export async function listTranscripts(homes: readonly string[], root: string): P
     for (const folder of (await namesIn(projects)).filter(isWanted)) {
       for (const name of await namesIn(path.join(projects, folder))) {
         if (!name.endsWith('.jsonl') || name.endsWith(LOG_SUFFIX)) continue
-        const session = await describe(path.join(projects, folder, name), root).catch(() => null)
+        const file = path.join(projects, folder, name)
+        const session = (only ?? file) === file ? await describe(file, root).catch(() => null) : null
         if (session) found.push({ ...session, product: home === homes[0] ? 'CSC' : 'Claude Code' })
       }
     }

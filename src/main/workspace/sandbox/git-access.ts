@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import { foldersUpToRepository } from '../../git/repository'
+import { repositoryTop } from '../../git/repository'
 import type { Environment } from '../../system/variables'
 import { realPath } from '../real-path'
 import { configHome } from './credentials'
@@ -53,9 +53,7 @@ export async function gitAccess(surroundings: GitSurroundings): Promise<GitAcces
     repositories: [],
     branches: [],
   }
-  const tops = await Promise.all(
-    workspace.map(async (folder) => (await foldersUpToRepository(folder))?.at(-1)),
-  )
+  const tops = await Promise.all(workspace.map(repositoryTop))
   const around = await Promise.all([...new Set(tops)].filter((top) => top !== undefined).map(checkoutAt))
   const nested = found.checkouts.filter(({ top }) => !tops.includes(top))
   const userFiles = [

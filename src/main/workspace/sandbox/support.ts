@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process'
 import { realpath } from 'node:fs/promises'
 import path from 'node:path'
 import type { SandboxSupport } from '#contract/permissions'
-import { foldersUpToRepository } from '../../git/repository'
+import { repositoryTop } from '../../git/repository'
 import { isInside } from '../../system/paths'
 import { canRun } from '../../system/programs'
 import { searchPathOf, type Environment } from '../../system/variables'
@@ -66,7 +66,7 @@ export class SupportProbe {
 
 /** The probe runs before any workspace is known. */
 async function isInProject(folder: string, home: string | undefined): Promise<boolean> {
-  const top = (await foldersUpToRepository(folder))?.at(-1)
+  const top = await repositoryTop(folder)
   return folder.split(path.sep).includes('node_modules') || (top !== undefined && top !== home)
 }
 
