@@ -19,8 +19,7 @@ function take(listed: string[]): void {
   shortlist = new PathShortlist(paths)
 }
 
-function complete(query: string): string[] {
-  const wanted = query.trim().replaceAll('\\', '/').replace(/^\.\//, '')
+function complete(wanted: string): string[] {
   if (wanted === '' || (wanted.endsWith('/') && paths.includes(wanted)))
     return paths.filter((entry) => entry !== wanted && entry.startsWith(wanted)).slice(0, MAX_COMPLETIONS)
   return fuzzysort
@@ -50,6 +49,8 @@ function shallowFirst(paths: readonly string[]): string[] {
 }
 
 parentPort?.on('message', (request: CompletionRequest) => {
-  if ('query' in request) parentPort?.postMessage(complete(request.query))
-  else take(request.listing.split('\0').filter(Boolean))
+  if ('listing' in request) return take(request.listing.split('\0').filter(Boolean))
+  const wanted = request.query.trim().replaceAll('\\', '/').replace(/^\.\//, '')
+  parentPort?.postMessage(complete(wanted))
+  shortlist.prepareAfter(wanted)
 })

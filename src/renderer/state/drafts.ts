@@ -14,6 +14,10 @@ export function useDraft(sessionId: string): string {
   return useDrafts(() => draftOf(sessionId))
 }
 
+export function useHasDraft(sessionId: string): boolean {
+  return useDrafts(() => /\S/.test(draftOf(sessionId)))
+}
+
 export function setDraft(sessionId: string, text: string): void {
   useDrafts.setState({ [sessionId]: text })
   try {

@@ -7,7 +7,7 @@ import { useApp } from '../../state/app-state'
 import { attachLaunchImages, useAttachments } from '../../state/attachments'
 import { compact } from '../../state/context'
 import { isWorking, useConversation } from '../../state/conversation'
-import { draftOf, prependDraft, setDraft, useDraft } from '../../state/drafts'
+import { draftOf, prependDraft, setDraft, useHasDraft } from '../../state/drafts'
 import { setSessionEffort } from '../../state/models'
 import { showPanelTab } from '../../state/panel'
 import { addSessionFolder } from '../../state/permissions'
@@ -29,7 +29,7 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
   const { root, sessionId } = session
   const imageCount = useAttachments(sessionId).length
-  const hasText = /\S/.test(useDraft(sessionId)) || imageCount > 0
+  const hasText = useHasDraft(sessionId) || imageCount > 0
   const working = useConversation(isWorking)
   const mac = useApp((state) => state.platform === 'mac')
   const [pickingModel, setPickingModel] = useState(false)
