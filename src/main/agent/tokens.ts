@@ -35,8 +35,13 @@ export function tokensInMessage(message: Message): number {
   return TOKENS_PER_MESSAGE + content
 }
 
+/** Each step sizes its request several times, with the same list of tools. */
+const toolTexts = new WeakMap<ModelRequest['tools'], string>()
+
 export function tokensInRequest({ system, tools, messages }: ModelRequest): number {
-  return tokensIn(system + JSON.stringify(tools)) + sum(messages.map(tokensInMessage))
+  const toolText = toolTexts.get(tools) ?? JSON.stringify(tools)
+  toolTexts.set(tools, toolText)
+  return tokensIn(system + toolText) + sum(messages.map(tokensInMessage))
 }
 
 /** Keeps `characters` of the text, half from each end. */

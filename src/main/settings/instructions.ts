@@ -3,6 +3,7 @@ import path from 'node:path'
 import { repositoryTop } from '../git/repository'
 import { isInside, movedInto } from '../system/paths'
 import { InstructionReader, type Instructions, type Owner, type ReaderOptions } from './instruction-reader'
+import { Listings } from './listings'
 import type { Checkouts } from './places'
 
 const FAMILIES = ['.costrict', '.claude']
@@ -18,8 +19,8 @@ function foldersDownTo(folder: string): string[] {
   return parent === folder ? [folder] : [...foldersDownTo(parent), folder]
 }
 
-async function existing(folders: readonly string[], name: string): Promise<string[]> {
-  const files = folders.map((folder) => path.join(folder, name))
+async function existing(listings: Listings, folders: readonly string[], name: string): Promise<string[]> {
+  const files = (await listings.holding(folders, name)).map((folder) => path.join(folder, name))
   const stats = await Promise.all(files.map((file) => stat(file).catch(() => null)))
   return files.filter((_, index) => stats[index]?.isDirectory() === false)
 }
@@ -27,19 +28,21 @@ async function existing(folders: readonly string[], name: string): Promise<strin
 /** `places` may each hold the main file, `ruleHomes` a `rules` folder, and the first of `localHomes` counts. */
 async function readFolder(
   reader: InstructionReader,
+  listings: Listings,
   owner: Owner,
   places: readonly string[],
   ruleHomes: readonly string[],
   localHomes: readonly string[] = [],
 ): Promise<void> {
   const [agents, claude, local, claudeLocal] = await Promise.all([
-    existing(places, 'AGENTS.md'),
-    existing(places, 'CLAUDE.md'),
-    existing(localHomes, LOCAL_FILE),
-    existing(localHomes, 'CLAUDE.local.md'),
+    existing(listings, places, 'AGENTS.md'),
+    existing(listings, places, 'CLAUDE.md'),
+    existing(listings, localHomes, LOCAL_FILE),
+    existing(listings, localHomes, 'CLAUDE.local.md'),
   ])
   for (const file of agents.length > 0 ? agents : claude) await reader.file(file, owner)
-  for (const home of ruleHomes) await reader.rules(path.join(home, 'rules'), owner)
+  for (const home of await listings.holding(ruleHomes, 'rules'))
+    await reader.rules(path.join(home, 'rules'), owner)
   for (const [file] of agents.length > 0 ? [local] : [claudeLocal, local]) {
     if (!file) continue
     const isOwn = owner.boundary !== null && isInside(owner.boundary, file)
@@ -61,20 +64,23 @@ export async function loadInstructions(
 ): Promise<Instructions[]> {
   const { root, origin, userHome, settings } = options
   const reader = new InstructionReader(options, touched)
+  const listings = new Listings()
   for (const folder of settings.policyFolders)
-    await readFolder(reader, { scope: 'policy', base: root, boundary: null }, [folder], [folder])
+    await readFolder(reader, listings, { scope: 'policy', base: root, boundary: null }, [folder], [folder])
   for (const home of settings.homes)
-    await readFolder(reader, { scope: 'user', base: root, boundary: null }, [home], [home])
+    await readFolder(reader, listings, { scope: 'user', base: root, boundary: null }, [home], [home])
 
   const top = (await repositoryTop(root)) ?? root
   const mainTop = root === origin ? top : ((await repositoryTop(origin)) ?? origin)
-  const readProject = (folder: string, boundary: string): Promise<void> => {
+  const readProject = async (folder: string, boundary: string): Promise<void> => {
     // In the home folder these are the user's own, which have been read.
-    const families = folder === userHome ? [] : FAMILIES.map((family) => path.join(folder, family))
+    const families: string[] = []
+    for (const family of folder === userHome ? [] : FAMILIES)
+      if ((await listings.holding([folder], family)).length > 0) families.push(path.join(folder, family))
     // Git does not carry an untracked file into a worktree.
     const localHomes = [folder, movedInto(mainTop, top, folder)]
     const owner = { scope: 'project' as const, base: folder, boundary }
-    return readFolder(reader, owner, [folder, ...families], families, localHomes)
+    return readFolder(reader, listings, owner, [folder, ...families], families, localHomes)
   }
 
   // A worktree lives elsewhere, and takes the folders above its project for its own.

@@ -32,8 +32,10 @@ export async function memoryFoldersOf(
     const isWide = [repository, storage.userHome, storage.home].some((other) => isInside(folder, other))
     if (!isWide) return { folder, inherited: [] }
   }
-  const folder = await real(path.join(storage.project(repository), 'memory'))
   const name = dashedName(repository)
-  const others = await Promise.all(homes.map((home) => real(path.join(home, 'projects', name, 'memory'))))
+  const [folder, others] = await Promise.all([
+    real(path.join(storage.project(repository), 'memory')),
+    Promise.all(homes.map((home) => real(path.join(home, 'projects', name, 'memory')))),
+  ])
   return { folder, inherited: others.filter((other) => other !== folder) }
 }

@@ -201,6 +201,7 @@ export class ToolPipeline implements Tools {
       const startedAt = performance.now()
       return prepared.run(clearance).finally(() => (durationMs = Math.round(performance.now() - startedAt)))
     }
+    prepared.getReady?.(clearance)
     const { effects } = prepared
     const [first] = effects
     const isMemory = first?.kind === 'write' && clearance.isMemory?.(first.path)

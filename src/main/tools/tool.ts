@@ -43,6 +43,8 @@ export interface PreparedCall {
   effects: Effect[]
   /** What the permission dialog shows. A call that only reads needs none. */
   proposal?: Proposal
+  /** Work that changes nothing in the project, to do while the journal looks at it. */
+  getReady?(clearance: Clearance): void
   run(clearance: Clearance): Promise<ToolOutput>
 }
 

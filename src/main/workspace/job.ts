@@ -6,7 +6,6 @@ import type { JobOutput } from './job-output'
 
 /** Workers, such as a bundler's, often outlive their command by an instant. They are not left behind. */
 const SETTLE_MS = 100
-const SETTLE_STEP_MS = 10
 /** On a busy machine a sandbox can take this long to go, which is no reason to call its command a background job. */
 const DISMANTLE_MS = 5000
 const POLL_MS = 1000
@@ -72,11 +71,11 @@ export class Job {
     return this.#enclosure?.explainBlock(output, failed) ?? null
   }
 
-  /** Resolves even if a process survives. */
   async ports(): Promise<number[]> {
     return [...(this.#enclosure?.forwardedPorts() ?? []), ...(await this.#tree.ports())]
   }
 
+  /** Resolves even if a process survives. */
   async stop(): Promise<void> {
     if (this.#status === 'running' && !this.#stopping) {
       this.#stopping = true
@@ -99,7 +98,7 @@ export class Job {
         return void this.#awaitChildren()
       }
       // A sandbox often takes an instant to go, and the whole wait would slow every such command.
-      await delay(this.#enclosure ? SETTLE_STEP_MS : SETTLE_MS)
+      await delay(this.#enclosure ? Math.min(SETTLE_MS, 1 + waited / 2) : SETTLE_MS)
     }
     await (this.#stopping ? this.finished : this.#finish('exited'))
   }

@@ -29,17 +29,22 @@ function withoutGitQuoting(spelled: string): string {
 }
 
 /** Where an absolute path leads, or would lead if the file were created. */
-export async function realPath(target: string, links = 0): Promise<string> {
-  const existing = await unlessMissing(realpath(target))
-  if (existing !== null) return existing
-  if (path.dirname(target) === target) return target
+export async function realPath(target: string): Promise<string> {
+  return (await follow(target, 0)).real
+}
 
-  const parent = await realPath(path.dirname(target), links)
-  const entry = path.join(parent, await nameOnDisk(parent, path.basename(target)))
+async function follow(target: string, links: number): Promise<{ real: string; exists: boolean }> {
+  const existing = await unlessMissing(realpath(target))
+  if (existing !== null) return { real: existing, exists: true }
+  if (path.dirname(target) === target) return { real: target, exists: false }
+
+  const parent = await follow(path.dirname(target), links)
+  if (!parent.exists) return { real: path.join(parent.real, path.basename(target)), exists: false }
+  const entry = path.join(parent.real, await nameOnDisk(parent.real, path.basename(target)))
   const stats = await unlessMissing(lstat(entry))
-  if (!stats?.isSymbolicLink()) return entry
+  if (!stats?.isSymbolicLink()) return { real: entry, exists: stats !== null }
   if (links >= MAX_LINKS) throw Object.assign(new Error('Too many symbolic links'), { code: 'ELOOP' })
-  return realPath(path.resolve(parent, await readlink(entry)), links + 1)
+  return follow(path.resolve(parent.real, await readlink(entry)), links + 1)
 }
 
 /** The one entry that looks the same as `name` on screen, when `name` itself is not there. */

@@ -9,14 +9,15 @@ function blockListOf(ranges: string[]): BlockList {
 }
 
 /** Link-local addresses, and the others at which clouds hand out a machine's credentials. */
-const NEVER = blockListOf(['169.254.0.0/16', 'fe80::/10', 'fd00:ec2::254/128', '100.100.100.200/32'])
-const THIS_MACHINE = blockListOf(['127.0.0.0/8', '::1/128', '0.0.0.0/8', '::/128'])
-const PRIVATE = blockListOf(['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16', '100.64.0.0/10', 'fc00::/7'])
+const NEVER = ['169.254.0.0/16', 'fe80::/10', 'fd00:ec2::254/128', '100.100.100.200/32']
+const THIS_MACHINE = ['127.0.0.0/8', '::1/128', '0.0.0.0/8', '::/128']
+const PRIVATE = ['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16', '100.64.0.0/10', 'fc00::/7']
 
 /** An IPv4 address counts the same when it is written inside an IPv6 one. */
 export function reachOf(address: string): 'link-local' | 'this-machine' | 'private' | 'public' {
   const plain = address.replace(/%.*/, '').replace(/^64:ff9b::/i, '::ffff:')
-  const isIn = (list: BlockList): boolean => list.check(plain, isIP(plain) === 6 ? 'ipv6' : 'ipv4')
+  const isIn = (ranges: string[]): boolean =>
+    blockListOf(ranges).check(plain, isIP(plain) === 6 ? 'ipv6' : 'ipv4')
   if (isIn(NEVER)) return 'link-local'
   if (isIn(THIS_MACHINE)) return 'this-machine'
   return isIn(PRIVATE) ? 'private' : 'public'

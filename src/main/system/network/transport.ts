@@ -47,13 +47,20 @@ export class Transport {
   }
 
   async fetch(input: string | URL | Request, init?: GuardedInit): Promise<Response> {
-    const request = new Request(input, init)
+    // Text need not pass through a stream and back.
+    const text = typeof init?.body === 'string' ? init.body : undefined
+    const request = new Request(input, text === undefined ? init : { ...init, body: '' })
     const outgoing: Outgoing = {
       url: new URL(request.url),
       method: request.method,
       admit: init?.admit,
       headers: new Headers(request.headers),
-      body: request.body ? Buffer.from(await request.arrayBuffer()) : undefined,
+      body:
+        text !== undefined
+          ? Buffer.from(text)
+          : request.body
+            ? Buffer.from(await request.arrayBuffer())
+            : undefined,
       signal: init?.signal ?? (input instanceof Request ? input.signal : undefined),
     }
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {

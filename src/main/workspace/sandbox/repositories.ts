@@ -1,15 +1,11 @@
-import { readFile } from 'node:fs/promises'
 import path from 'node:path'
 import { readGitSettings } from './git-config'
+import { gitlinksIn } from './gitlinks'
 import { entriesOf, entryAt, isUnder, placeAt, textAt } from './places'
 
 const MAX_DEPTH = 4
 const MAX_FOLDERS = 150
 const MAX_GIT_FOLDERS = 200
-const MAX_INDEX_BYTES = 32 * 1024 * 1024
-const GITLINK_MODE = Buffer.from([0, 0, 0xe0, 0])
-/** From an entry's mode to the name, with SHA-1 and SHA-256, without and with extended flags. */
-const NAME_OFFSETS = [38, 40, 50, 52]
 const SKIPPED = /^(\..*|node_modules|__pycache__|venv)$/
 
 export interface Checkout {
@@ -30,26 +26,6 @@ export async function checkoutAt(top: string): Promise<Checkout> {
   const linked = /^gitdir: (.+)/.exec(await textAt(dotGit))?.[1]
   const place = await placeAt(linked ? path.resolve(top, linked.trim()) : dotGit)
   return { top, own: place?.isFolder ? place.path : null }
-}
-
-/**
- * The folders that an index of version 2 or 3 lists as repositories, which `git status` enters. Searching
- * for their mode is far cheaper than reading each entry, and a false find names no repository.
- */
-async function gitlinksOf({ top, own }: Checkout): Promise<string[]> {
-  const file = own && path.join(own, 'index')
-  const entry = file ? await entryAt(file) : null
-  if (!file || !entry?.isFile() || entry.size > MAX_INDEX_BYTES) return []
-  const index = await readFile(file).catch(() => Buffer.alloc(0))
-  const names: string[] = []
-  for (let at = -1; names.length < MAX_GIT_FOLDERS && (at = index.indexOf(GITLINK_MODE, at + 1)) >= 0;) {
-    // Entries are aligned to eight bytes, after a header of twelve.
-    if (at % 8 !== 4) continue
-    for (const start of NAME_OFFSETS.map((offset) => at + offset)) {
-      names.push(index.toString('utf8', start, Math.max(start, index.indexOf(0, start))))
-    }
-  }
-  return names.map((name) => path.join(top, name))
 }
 
 /** Looks for repositories near the tops of the folders, and wherever `.gitmodules` or an index has one. */
@@ -84,7 +60,8 @@ export async function survey(folders: readonly string[]): Promise<Survey> {
   const checkouts = await Promise.all([...tops].map(checkoutAt))
   // An array's iterator also visits what is added on the way.
   for (const checkout of checkouts) {
-    for (const top of await gitlinksOf(checkout)) {
+    for (const name of checkout.own ? await gitlinksIn(path.join(checkout.own, 'index')) : []) {
+      const top = path.join(checkout.top, name)
       if (tops.has(top) || !isUnder(folders, top) || !(await entryAt(path.join(top, '.git')))) continue
       if (tops.add(top).size <= MAX_GIT_FOLDERS) checkouts.push(await checkoutAt(top))
     }

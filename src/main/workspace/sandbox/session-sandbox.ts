@@ -1,6 +1,6 @@
 import { messageOf } from '#contract/problems'
 import type { Launch, ProcessTree } from '../../system/process-tree'
-import { keepVariables } from '../../system/variables'
+import { type Environment, keepVariables } from '../../system/variables'
 import type { Enclosure } from '../job'
 import { withBranchCheck } from './branch-check'
 import type { Confinement } from './confinement'
@@ -9,7 +9,7 @@ import { Inspection } from './inspection'
 import { startInBubblewrap, startInSeatbelt, type Confined, type Order } from './launch'
 import { makeNewFiles, removeUnwritten } from './new-files'
 import { entryAt } from './places'
-import { planFor, reachableSearchPath } from './plan'
+import { type Plan, planFor, reachableSearchPath } from './plan'
 import { accessAt } from './reach'
 import type { SandboxOptions } from './sandbox'
 import { SetUpFailure } from './set-up'
@@ -20,6 +20,8 @@ import type { SessionFolders, TemporaryFolders } from './temporary-folders'
 
 /** They name what is out of reach, and a program does better without them than with a dead end. */
 const DESKTOP_VARIABLES = /^(DBUS_SESSION_BUS_ADDRESS|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY)$/
+/** A plan goes by what is on disk, so one that has waited longer is made again. */
+const PLAN_HOLDS_MS = 100
 const MAX_ATTEMPTS = 3
 const MAX_REFUSED_HOSTS = 50
 
@@ -39,16 +41,42 @@ interface Own {
   slashTmp: SlashTmp
 }
 
+interface Planned extends Own {
+  plan: Plan
+  environment: Environment
+}
+
+interface PlanAhead {
+  root: string
+  command: string
+  confinement: Confinement
+  since: number
+  planned: Promise<Planned>
+}
+
 /** What the sandboxed commands of one session share. */
 export class SessionSandbox {
   readonly #options: SessionSandboxOptions
   readonly #inspections = new Set<Inspection>()
   readonly #ownBranches = new Map<string, string | undefined>()
   readonly #ports = new Set<number>()
+  #ahead: PlanAhead | null = null
   #own: Promise<Own | null> = Promise.resolve(null)
 
   constructor(options: SessionSandboxOptions) {
     this.#options = options
+  }
+
+  /** The next `start` takes this plan, if it comes at once and is for the same command. */
+  async planAhead(root: string, command: string, confinement: Confinement): Promise<void> {
+    this.#ahead = {
+      root,
+      command,
+      confinement,
+      since: performance.now(),
+      planned: this.#plan(root, command, confinement),
+    }
+    await this.#ahead.planned
   }
 
   /** Throws, in words for the model, rather than run a command with less protection than was asked for. */
@@ -98,15 +126,10 @@ export class SessionSandbox {
     return own
   }
 
-  async #start(launch: Launch, root: string, confinement: Confinement, made: string[]): Promise<Started> {
-    const { storage, probe, processes, outputFolder } = this.#options
-    const support = await probe.support()
-    if (support.kind === 'none') throw new Error(support.detail || 'there is none on this machine')
-    const [{ folders, slashTmp }, environment] = await Promise.all([
-      this.#ensureFolders(),
-      this.#options.environment(),
-    ])
-    const command = launch.args.at(-1) ?? ''
+  async #plan(root: string, command: string, confinement: Confinement): Promise<Planned> {
+    const { storage, outputFolder } = this.#options
+    const [own, environment] = await Promise.all([this.#ensureFolders(), this.#options.environment()])
+    const { folders } = own
     const ownBranches = this.#ownBranches
     const plan = await planFor({
       root,
@@ -118,6 +141,25 @@ export class SessionSandbox {
       outputFolder,
       ownBranches,
     })
+    return { ...own, environment, plan }
+  }
+
+  async #start(launch: Launch, root: string, confinement: Confinement, made: string[]): Promise<Started> {
+    const { storage, probe, processes } = this.#options
+    const support = await probe.support()
+    if (support.kind === 'none') throw new Error(support.detail || 'there is none on this machine')
+    const command = launch.args.at(-1) ?? ''
+    const ahead = this.#ahead
+    this.#ahead = null
+    const isCurrent =
+      ahead?.confinement === confinement &&
+      ahead.root === root &&
+      ahead.command === command &&
+      made.length === 0 &&
+      performance.now() - ahead.since < PLAN_HOLDS_MS
+    const { plan, folders, slashTmp, environment } = await (isCurrent
+      ? ahead.planned
+      : this.#plan(root, command, confinement))
     if (accessAt(plan.reach.rules, launch.cwd) === 'hidden') {
       throw new Error(`${launch.cwd} holds credentials or is under a deny rule. Use another cwd`)
     }

@@ -19,6 +19,8 @@ export class SlashTmp {
   readonly folder: string
   /** The empty entries that were made here to mount on. */
   readonly #mountPoints = new Set<string>()
+  /** When the real entries were changed, as of the first look at each. */
+  #times = new Map<string, number>()
   #latest: Promise<unknown> = Promise.resolve()
 
   constructor(folder: string) {
@@ -44,7 +46,7 @@ export class SlashTmp {
     // One that holds a socket, say, is cheaper to leave closed than to show and then cover.
     const ruled = new Set(rules.map(topNameOf))
     const open = others.filter(({ name }) => isNamed(name) || !ruled.has(name))
-    const ranked = open.length > MAX_SHOWN ? await mostLikelyFirst(open, isNamed) : open
+    const ranked = open.length > MAX_SHOWN ? await this.#mostLikelyFirst(open, isNamed) : open
     const first = real.filter(({ name }) => needed.has(name))
     const shown = [...first, ...ranked.slice(0, MAX_SHOWN)]
 
@@ -73,13 +75,17 @@ export class SlashTmp {
     if (entry?.isDirectory()) await rmdir(target).catch(() => {})
     else if (entry?.size === 0) await rm(target, { force: true })
   }
-}
 
-async function mostLikelyFirst(entries: Dirent[], isNamed: (name: string) => boolean): Promise<Dirent[]> {
-  const rankOf = async ({ name }: Dirent): Promise<number> =>
-    isNamed(name) ? Number.MAX_SAFE_INTEGER : ((await entryAt(path.join(SLASH_TMP, name)))?.mtimeMs ?? 0)
-  const ranked = await Promise.all(entries.map(async (entry) => ({ entry, rank: await rankOf(entry) })))
-  return ranked.sort((one, other) => other.rank - one.rank).map(({ entry }) => entry)
+  async #mostLikelyFirst(entries: Dirent[], isNamed: (name: string) => boolean): Promise<Dirent[]> {
+    const timeOf = async ({ name }: Dirent): Promise<[string, number]> => [
+      name,
+      this.#times.get(name) ?? (await entryAt(path.join(SLASH_TMP, name)))?.mtimeMs ?? 0,
+    ]
+    const times = (this.#times = new Map(await Promise.all(entries.map(timeOf))))
+    const rankOf = ({ name }: Dirent): number =>
+      isNamed(name) ? Number.MAX_SAFE_INTEGER : (times.get(name) ?? 0)
+    return entries.toSorted((one, other) => rankOf(other) - rankOf(one))
+  }
 }
 
 function topNameOf(place: Place): string | undefined {

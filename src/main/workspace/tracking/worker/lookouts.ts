@@ -3,11 +3,14 @@ import type { Worker } from 'node:worker_threads'
 import type { LookoutSetup } from './lookout-thread'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import startWorker from './lookout-thread?nodeWorker'
-import { childPath, isLeaf, type Leaf, stampOf, type TreeNode } from './tree'
+import type { Leaf, TreeNode } from './tree'
+import { watchListOf } from './watch-list'
 
 const MAX_THREADS = 3
 /** Threads are started, or started afresh, once this many files would gain from it. */
-const WORTH_POSTING = 5000
+const WORTH_POSTING = 1000
+/** Each thread takes about 10 MB. */
+const FILES_PER_THREAD = 5000
 
 function sharedCounters(count: number): Int32Array {
   return new Int32Array(new SharedArrayBuffer(count * Int32Array.BYTES_PER_ELEMENT))
@@ -46,26 +49,17 @@ export class Lookouts {
   }
 
   post(root: string, tree: TreeNode | undefined): void {
-    const count = Math.min(MAX_THREADS, os.availableParallelism() - 1)
-    if (this.#unknown < WORTH_POSTING || count < 1 || !tree) return
+    const most = Math.min(MAX_THREADS, os.availableParallelism() - 1)
+    if (this.#unknown < Math.max(WORTH_POSTING, this.#slots.size / 10) || most < 1 || !tree) return
     this.#unknown = 0
     for (const thread of this.#threads.splice(0)) void thread.terminate()
 
-    const files: LookoutSetup['files'] = []
-    this.#slots = new Map()
-    const add = (path: string, node: TreeNode): void => {
-      if (node.kind === 'folder') for (const [name, child] of node.children) add(childPath(path, name), child)
-      if (!isLeaf(node)) return
-      this.#slots.set(node, files.length)
-      files.push({ path, slot: files.length, ...stampOf(node) })
-    }
-    add(root, tree)
-    files.reverse()
-
-    this.#confirmed = sharedCounters(files.length)
+    const { list, slots } = watchListOf(root, tree)
+    const count = Math.min(most, Math.ceil(slots.size / FILES_PER_THREAD))
+    this.#slots = slots
+    this.#confirmed = sharedCounters(slots.size)
     for (let index = 0; index < count; index++) {
-      const own = files.filter(({ slot }) => slot % count === index)
-      const workerData: LookoutSetup = { files: own, round: this.#round, confirmed: this.#confirmed }
+      const workerData: LookoutSetup = { list, index, count, round: this.#round, confirmed: this.#confirmed }
       const thread = startWorker({ workerData, resourceLimits: { maxYoungGenerationSizeMb: 3 } })
       // Without it the walk is only slower.
       this.#threads.push(thread.on('error', () => undefined))

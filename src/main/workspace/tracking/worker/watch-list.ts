@@ -1,0 +1,48 @@
+import { childPath, isLeaf, type Leaf, type Stamp, type TreeNode } from './tree'
+
+const FIELDS = ['mode', 'size', 'ino', 'mtimeMs', 'ctimeMs'] as const
+
+/** Files and their stamps, packed so that threads share them. As objects they would take five times the memory in each. */
+export interface WatchList {
+  /** The paths in UTF-8, one after another, and where each of them ends. */
+  paths: Uint8Array
+  ends: Uint32Array
+  stamps: Float64Array
+}
+
+function eachLeaf(at: string, node: TreeNode, visit: (path: string, node: Leaf) => void): void {
+  if (isLeaf(node)) visit(at, node)
+  if (node.kind === 'folder')
+    for (const [name, child] of node.children) eachLeaf(childPath(at, name), child, visit)
+}
+
+/** `slots` gives each file's place in the list. */
+export function watchListOf(root: string, tree: TreeNode): { list: WatchList; slots: Map<Leaf, number> } {
+  const slots = new Map<Leaf, number>()
+  let bytes = 0
+  eachLeaf(root, tree, (path, node) => {
+    slots.set(node, slots.size)
+    bytes += Buffer.byteLength(path)
+  })
+
+  const paths = Buffer.from(new SharedArrayBuffer(bytes))
+  const ends = new Uint32Array(new SharedArrayBuffer(slots.size * Uint32Array.BYTES_PER_ELEMENT))
+  const stamps = new Float64Array(
+    new SharedArrayBuffer(slots.size * FIELDS.length * Float64Array.BYTES_PER_ELEMENT),
+  )
+  let [slot, end] = [0, 0]
+  eachLeaf(root, tree, (path, node) => {
+    for (const [index, field] of FIELDS.entries()) stamps[slot * FIELDS.length + index] = node[field]
+    ends[slot++] = end += paths.write(path, end)
+  })
+  return { list: { paths, ends, stamps }, slots }
+}
+
+export function pathIn({ paths, ends }: WatchList, slot: number): Buffer {
+  const start = ends[slot - 1] ?? 0
+  return Buffer.from(paths.buffer, start, (ends[slot] ?? start) - start)
+}
+
+export function isStampIn({ stamps }: WatchList, slot: number, stamp: Stamp): boolean {
+  return FIELDS.every((field, index) => stamps[slot * FIELDS.length + index] === stamp[field])
+}
