@@ -1,6 +1,7 @@
 import { chmod } from 'node:fs/promises'
 import react from '@vitejs/plugin-react'
 import { defineConfig } from 'electron-vite'
+import { engineInOneFile, firstScreenCompiledWhole, firstScreenInOneFile } from './scripts/start-up.mjs'
 
 export default defineConfig({
   main: {
@@ -9,6 +10,8 @@ export default defineConfig({
       target: 'node20.19',
       rollupOptions: {
         input: { index: 'src/main/index.ts', coppice: 'src/main/cli/index.ts' },
+        output: { codeSplitting: engineInOneFile },
+        preserveEntrySignatures: 'allow-extension',
         // Its loader keeps an `eval` for JavaScript within a grammar, and the bash grammar has none.
         onwarn: (warning, warn) => {
           if (warning.code !== 'EVAL' || !warning.id?.includes('web-tree-sitter')) warn(warning)
@@ -19,5 +22,12 @@ export default defineConfig({
   },
   // A sandboxed preload script has to be CommonJS.
   preload: { build: { rollupOptions: { output: { format: 'cjs' } } } },
-  renderer: { plugins: [react()], build: { minify: true, chunkSizeWarningLimit: 6000 } },
+  renderer: {
+    plugins: [react(), firstScreenCompiledWhole],
+    build: {
+      minify: true,
+      chunkSizeWarningLimit: 6000,
+      rollupOptions: { output: { codeSplitting: firstScreenInOneFile } },
+    },
+  },
 })

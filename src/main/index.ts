@@ -1,6 +1,8 @@
+import path from 'node:path'
 import { app } from 'electron'
-import { parseWindowArguments } from './cli/arguments'
-import { startDesktop } from './desktop/start'
+import { keepCompiledCode } from './system/compiled-code'
+import { makePrivateFolderSync } from './system/private-files'
+import { Storage } from './system/storage'
 
 /** Under a bare Electron the first word is the app's own folder, and any switches before it are Electron's. */
 function ownArguments(): string[] {
@@ -8,6 +10,13 @@ function ownArguments(): string[] {
   return process.defaultApp ? args.slice(args.findIndex((arg) => !arg.startsWith('-')) + 1) : args
 }
 
-const launch = parseWindowArguments(ownArguments(), process.cwd())
+const storage = new Storage(process.env)
+const userData = storage.own('window')
+makePrivateFolderSync(userData)
+app.setPath('userData', userData)
+// Only what is imported after this gains by it.
+keepCompiledCode(path.join(userData, 'compile-cache'))
+const args = ownArguments()
+const launch = args.length > 0 ? (await import('./cli/arguments')).parseWindowArguments(args, process.cwd()) : { options: {} }
 if (typeof launch === 'number') app.exit(launch)
-else await startDesktop(launch, import.meta.dirname)
+else (await import('./desktop/start')).startDesktop(launch, storage, import.meta.dirname)

@@ -2,15 +2,30 @@ import '@fontsource-variable/inter/index.css'
 import '@fontsource-variable/jetbrains-mono/index.css'
 import './app/tokens.css'
 import './app/base.css'
+import { flushSync } from 'react-dom'
 import { createRoot } from 'react-dom/client'
 import { App } from './app/App'
 import { shieldComposition } from './app/composition'
+import { loadLater } from './app/later'
 import { startTranslations } from './app/translations'
-import { connect } from './state/connection'
+import { connect, followTabs } from './state/connection'
+
+/** A hidden window draws no frame. */
+const FRAME_WAIT_MS = 200
 
 shieldComposition()
+// Otherwise the first screen is laid out twice, first in a stand-in.
+void document.fonts.load(`1em 'Inter Variable'`)
 await connect()
 await startTranslations()
 
 const container = document.getElementById('root')
-if (container) createRoot(container).render(<App />)
+if (container) flushSync(() => createRoot(container).render(<App />))
+
+void new Promise((drawn) => {
+  requestAnimationFrame(() => setTimeout(drawn))
+  setTimeout(drawn, FRAME_WAIT_MS)
+}).then(() => {
+  followTabs()
+  return loadLater()
+})

@@ -2,17 +2,20 @@ import { execFile } from 'node:child_process'
 import { createRequire } from 'node:module'
 import path from 'node:path'
 import { promisify } from 'node:util'
+import { TrustStore } from '../../src/main/settings/trust'
+import { Storage } from '../../src/main/system/storage'
 import { APP_FOLDER, test } from '../e2e/app'
 import { commitAll } from '../support/repository'
 import { median, ms, ratio, report } from './figures'
 import { storeSession } from './stored-sessions'
 
 const WARM_UPS = 3
-const RUNS = 7
+const RUNS = 15
 
 test('launch', async ({ home, project, environment }) => {
   commitAll(project)
   storeSession(home, project, 'Short', 100)
+  await new TrustStore(new Storage({ HOME: home, USERPROFILE: home }).own('trust.json'), () => {}).trust(project)
   const electron: string = createRequire(import.meta.url)('electron')
   const switches = process.getuid?.() === 0 ? ['--no-sandbox'] : []
   const probe = ['-r', path.join(import.meta.dirname, 'launch-probe.cjs')]
@@ -23,11 +26,12 @@ test('launch', async ({ home, project, environment }) => {
     return Number(/usable at (\d+)/.exec(stdout)![1]) - start
   }
 
+  await time(APP_FOLDER, project)
   const empty: number[] = []
   const own: number[] = []
   for (let run = 0; run < WARM_UPS + RUNS; run++) {
     empty.push(await time(path.join(import.meta.dirname, 'empty-window.cjs')))
-    own.push(await time(APP_FOLDER, project, '--trust'))
+    own.push(await time(APP_FOLDER))
   }
   const [app, base] = [median(own.slice(WARM_UPS)), median(empty.slice(WARM_UPS))]
   report(

@@ -11,7 +11,8 @@ async function untilUsable() {
 }
 
 app.on('web-contents-created', (_event, contents) => {
-  contents.once('dom-ready', async () => {
+  // Before the page's script, so that the watch does not have to wait for a busy main process.
+  contents.once('did-navigate', async () => {
     const time = await contents.mainFrame.executeJavaScript(`(${String(untilUsable)})()`)
     console.log(`usable at ${String(time)}`)
     // Chromium saves its code cache a little after a page has loaded.

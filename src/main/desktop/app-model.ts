@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { stat } from 'node:fs/promises'
 import path from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import { app, nativeTheme } from 'electron'
 import type { AppState, Language, Notice, Project } from '#contract/app-state'
 import { messageOf } from '#contract/problems'
@@ -11,20 +12,25 @@ import { firstState, type StoredState, storedStateFile } from './stored-state'
 
 const PLATFORMS: Partial<Record<NodeJS.Platform, AppState['platform']>> = { darwin: 'mac', win32: 'windows' }
 
+export interface EngineFacts {
+  projects: Pick<Engine['projects'], 'isTrusted' | 'untrusted' | 'originOf'>
+  models: Pick<Engine['models'], 'status'>
+}
+
 export function nameOf(root: string): string {
   return path.basename(root) || root
 }
 
 /** The state of the app outside its sessions: kept here, stored on each change and sent to the window. */
 export class AppModel {
-  readonly #engine: Engine
+  readonly #engine: () => Promise<EngineFacts>
   readonly #file: StoredJson<StoredState>
   readonly #onChange: (state: AppState) => void
   readonly #publishing = new Locks()
   #stored = firstState
   #notices: Notice[] = []
 
-  constructor(engine: Engine, file: string, onChange: (state: AppState) => void) {
+  constructor(engine: () => Promise<EngineFacts>, file: string, onChange: (state: AppState) => void) {
     this.#engine = engine
     this.#file = storedStateFile(file, (aside) => this.#add('file-set-aside', aside))
     this.#onChange = onChange
@@ -46,13 +52,14 @@ export class AppModel {
     return spoken.some((locale) => locale.toLowerCase().startsWith('zh')) ? 'zh' : 'en'
   }
 
-  async state(): Promise<AppState> {
+  async state(assumed?: EngineFacts): Promise<AppState> {
+    const engine = assumed ?? (await this.#engine())
     const { tabs, activeRoot, recent, preferences } = this.#stored
     return {
-      projects: await Promise.all(tabs.map((tab) => this.#describe(tab))),
+      projects: await Promise.all(tabs.map((tab) => this.#describe(engine, tab))),
       activeRoot,
       recent: recent.map((root) => ({ root, name: nameOf(root) })),
-      model: await this.#engine.models.status(),
+      model: await engine.models.status(),
       preferences,
       language: this.language,
       platform: PLATFORMS[process.platform] ?? 'linux',
@@ -67,7 +74,9 @@ export class AppModel {
 
   /** Without telling the window, which goes on working when its state cannot be stored, and says so. */
   async remember(change: Partial<StoredState>): Promise<void> {
-    this.#stored = { ...this.#stored, ...change }
+    const stored = { ...this.#stored, ...change }
+    if (isDeepStrictEqual(stored, this.#stored)) return
+    this.#stored = stored
     nativeTheme.themeSource = this.#stored.preferences.theme
     await this.#file
       .update(() => this.#stored)
@@ -95,10 +104,13 @@ export class AppModel {
     this.#notices = [...others, { id: randomUUID(), code, detail }]
   }
 
-  async #describe({ root, sessionId }: StoredState['tabs'][number]): Promise<Project> {
+  async #describe(
+    { projects }: EngineFacts,
+    { root, sessionId }: StoredState['tabs'][number],
+  ): Promise<Project> {
     const stats = await stat(root).catch(() => null)
-    const untrusted = await this.#engine.projects.untrusted(root)
-    const trusted = this.#engine.projects.isTrusted(root)
+    const untrusted = await projects.untrusted(root)
+    const trusted = projects.isTrusted(root)
     const isAmbiguous = this.#stored.tabs.some(
       (tab) => tab.root !== root && nameOf(tab.root) === nameOf(root),
     )
@@ -106,7 +118,7 @@ export class AppModel {
     return {
       root,
       name,
-      origin: this.#engine.projects.originOf(root),
+      origin: projects.originOf(root),
       trusted,
       untrusted,
       missing: !stats?.isDirectory(),

@@ -1,18 +1,11 @@
-import { ipcMain, type IpcMainInvokeEvent } from 'electron'
 import { z } from 'zod'
-import { COMMAND_CHANNEL } from '#contract/channels'
-import { type CommandName, type CommandReply, commands, type Handlers } from '#contract/commands'
+import { type CommandName, commands, type Handlers } from '#contract/commands'
 import { messageOf, Refusal } from '#contract/problems'
 import { diskRefusalOf } from '../system/disk-refusal'
-import { PAGE_URL } from './page'
-import type { MainWindow } from './window'
+import type { Answer } from './page'
 
 function isCommandName(name: unknown): name is CommandName {
   return typeof name === 'string' && Object.hasOwn(commands, name)
-}
-
-function isFromPage({ senderFrame }: IpcMainInvokeEvent, window: MainWindow): boolean {
-  return senderFrame === window.current?.webContents.mainFrame && senderFrame.url === PAGE_URL
 }
 
 function dispatch(handlers: Handlers<CommandName>, name: unknown, input: unknown): unknown {
@@ -29,20 +22,16 @@ export function refusalOf(error: unknown): Refusal {
   )
 }
 
-/** Answers the window's commands, after checking who sent each one and what it holds. */
-export function serveCommands(window: MainWindow, handlers: Promise<Handlers<CommandName>>): void {
-  ipcMain.handle(
-    COMMAND_CHANNEL,
-    async (event, name: unknown, input: unknown): Promise<CommandReply<unknown> | string> => {
-      try {
-        if (!isFromPage(event, window)) throw new Refusal('bad-request', 'unknown sender')
-        const reply = { ok: true as const, value: await dispatch(await handlers, name, input) }
-        // Objects are copied one by one, twice over, on their way to the page. A transcript has thousands.
-        return name === 'session.subscribe' ? JSON.stringify(reply) : reply
-      } catch (error) {
-        const { code, detail } = refusalOf(error)
-        return { ok: false, code, detail }
-      }
-    },
-  )
+/** Answers the page's commands, after checking what each one holds. */
+export function answerWith(handlers: Handlers<CommandName>): Answer {
+  return async (name, input) => {
+    try {
+      const reply = { ok: true as const, value: await dispatch(handlers, name, input) }
+      // Objects are copied one by one, twice over, on their way to the page. A transcript has thousands.
+      return name === 'session.subscribe' ? JSON.stringify(reply) : reply
+    } catch (error) {
+      const { code, detail } = refusalOf(error)
+      return { ok: false, code, detail }
+    }
+  }
 }

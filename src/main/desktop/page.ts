@@ -1,19 +1,13 @@
-import { readFile } from 'node:fs/promises'
 import path from 'node:path'
-import { app, protocol, session } from 'electron'
+import { app, ipcMain, protocol, session, type WebContents } from 'electron'
+import { COMMAND_CHANNEL } from '#contract/channels'
+import type { CommandReply } from '#contract/commands'
 import { isInside } from '../system/paths'
 
 const SCHEME = 'coppice'
+const FILE_NOT_FOUND = -6
 
-const MEDIA_TYPES: Record<string, string> = {
-  '.html': 'text/html; charset=utf-8',
-  '.js': 'text/javascript',
-  '.css': 'text/css',
-  '.svg': 'image/svg+xml',
-  '.png': 'image/png',
-  '.woff2': 'font/woff2',
-  '.ttf': 'font/ttf',
-}
+export type Answer = (name: unknown, input: unknown) => Promise<CommandReply<unknown> | string>
 
 /** `npm run dev` serves the page from Vite. */
 const devServer = app.isPackaged ? undefined : process.env.ELECTRON_RENDERER_URL
@@ -28,17 +22,33 @@ export function registerPageScheme(): void {
   ])
 }
 
-/** Serves the built page, and gives it no device, permission or spelling dictionary download. */
-export function servePage(folder: string): void {
-  protocol.handle(SCHEME, async ({ url }) => {
-    const file = path.join(folder, new URL(url).pathname)
-    const content = isInside(folder, file) ? await readFile(file).catch(() => null) : null
-    if (!content) return new Response(null, { status: 404 })
-    const headers = { 'content-type': MEDIA_TYPES[path.extname(file)] ?? 'application/octet-stream' }
-    return new Response(new Uint8Array(content), { headers })
-  })
+/**
+ * Serves the built page, and gives it no device, permission or spelling dictionary download. Resolves once the
+ * page has been given the files that it starts with.
+ */
+export function servePage(folder: string): Promise<void> {
   session.defaultSession.setPermissionRequestHandler((_contents, _permission, allow) => allow(false))
   session.defaultSession.setPermissionCheckHandler(() => false)
   session.defaultSession.setSpellCheckerLanguages([])
   session.defaultSession.setSpellCheckerEnabled(false)
+  return new Promise((resolve) => {
+    // Its successor, `protocol.handle`, loads Node's HTTP client and passes every byte through this thread.
+    protocol.registerFileProtocol(SCHEME, ({ url }, respond) => {
+      const file = path.join(folder, new URL(url).pathname)
+      respond(isInside(folder, file) ? { path: file } : { error: FILE_NOT_FOUND })
+      // The style sheet is the last file that the page names.
+      if (file.endsWith('.css')) setTimeout(resolve)
+    })
+  })
+}
+
+/** Passes on the commands of that page, and of no other. */
+export function serveCommands(page: () => WebContents | undefined, answer: Promise<Answer>): void {
+  ipcMain.handle(
+    COMMAND_CHANNEL,
+    async ({ senderFrame }, name: unknown, input: unknown): ReturnType<Answer> =>
+      senderFrame === page()?.mainFrame && senderFrame.url === PAGE_URL
+        ? (await answer)(name, input)
+        : { ok: false, code: 'bad-request', detail: 'unknown sender' },
+  )
 }

@@ -1,10 +1,10 @@
-import module from 'node:module'
 import path from 'node:path'
-import { app, Menu } from 'electron'
+import { app, dialog, Menu } from 'electron'
 import { z } from 'zod'
+import { messageOf } from '#contract/problems'
 import type { Launch } from '../sessions/launch'
-import { makePrivateFolderSync } from '../system/private-files'
-import { Storage } from '../system/storage'
+import type { Storage } from '../system/storage'
+import { Frame } from './frame'
 import { registerPageScheme } from './page'
 
 /**
@@ -22,37 +22,33 @@ async function takeOver(data: unknown): Promise<Launch> {
 }
 
 /** Starts the app, or hands the launch to the instance that already uses this configuration folder. */
-export async function startDesktop(launch: Launch, mainFolder: string): Promise<void> {
-  const storage = new Storage(process.env)
-  const userData = storage.own('window')
-  makePrivateFolderSync(userData)
-  app.setPath('userData', userData)
+export function startDesktop(launch: Launch, storage: Storage, mainFolder: string): void {
   if (!app.requestSingleInstanceLock(handOver(launch))) return app.exit(0)
 
   registerPageScheme()
   // Electron would build a menu of its own first.
   Menu.setApplicationMenu(null)
-  // The types are those of Node 20, on which the command line must run. Electron's Node is newer.
-  const newer: object & { enableCompileCache?: (folder: string) => unknown } = module
-  newer.enableCompileCache?.(path.join(userData, 'compile-cache'))
-  const { Desktop } = await import('./desktop')
-  const desktop = new Desktop(storage, path.dirname(mainFolder))
+  const frame = new Frame(storage, path.dirname(mainFolder), launch)
   // One fault must not take the other sessions down with it.
-  process.on('uncaughtException', (error) => desktop.report(error))
-  process.on('unhandledRejection', (error) => desktop.report(error))
-  const started = app.whenReady().then(() => desktop.start(launch))
+  process.on('uncaughtException', (error) => frame.report(error))
+  process.on('unhandledRejection', (error) => frame.report(error))
+  const { started, window } = frame
+  started.catch((error: unknown) => {
+    dialog.showErrorBox('Coppice could not start', `${messageOf(error)}\n\nInstall it again.`)
+    app.exit(1)
+  })
 
   app.on('second-instance', (_event, _argv, _cwd, data) => {
-    void started.then(async () => {
-      desktop.window.show()
+    void started.then(async (desktop) => {
+      window.show()
       return desktop.open(await takeOver(data))
     })
   })
   // macOS: a folder dropped on the Dock icon, and a click on the icon with no window open.
   app.on('open-file', (event, folder) => {
     event.preventDefault()
-    void started.then(() => desktop.open({ folder, options: {} }))
+    void started.then((desktop) => desktop.open({ folder, options: {} }))
   })
-  app.on('activate', () => void started.then(() => desktop.window.show()))
+  app.on('activate', () => void started.then(() => window.show()))
   app.on('window-all-closed', () => process.platform !== 'darwin' && app.quit())
 }

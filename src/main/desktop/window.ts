@@ -74,11 +74,10 @@ export class MainWindow {
     const displays = screen.getAllDisplays().map(({ workArea }) => workArea)
     const window = new BrowserWindow({
       title: 'Coppice',
-      icon,
       ...visibleBounds(placement, displays, screen.getPrimaryDisplay().workArea),
       minWidth: SMALLEST.width,
       minHeight: SMALLEST.height,
-      backgroundColor: nativeTheme.shouldUseDarkColors ? '#17191b' : '#ffffff',
+      backgroundColor: nativeTheme.shouldUseDarkColors ? '#18191b' : '#fdfdfc',
       webPreferences: { preload: this.#preload, sandbox: true, contextIsolation: true, spellcheck: false },
     })
     this.#window = window
@@ -107,5 +106,7 @@ export class MainWindow {
     })
     // A load is aborted when the window closes first, which needs no handling.
     window.loadURL(PAGE_URL).catch(() => undefined)
+    // Scaling it takes a moment, which the page need not wait for.
+    if (process.platform !== 'darwin') window.setIcon(icon)
   }
 }

@@ -1,13 +1,8 @@
 import { type FileHandle, open, readdir } from 'node:fs/promises'
 import path from 'node:path'
+import type { SessionSummary } from '#contract/events'
 import { unlessMissing } from '../system/errors'
 import { LOG_SUFFIX, parseEntry, parseHeader, TITLE_MARK } from './log-format'
-
-export interface StoredSession {
-  id: string
-  title: string
-  updatedAt: number
-}
 
 const CHUNK_BYTES = 256 * 1024
 /** Longer than any header or title line, so one that straddles two chunks is still read whole. */
@@ -38,24 +33,25 @@ async function latestTitle(handle: FileHandle, size: number): Promise<string> {
   return ''
 }
 
-async function describe(folder: string, id: string, root: string): Promise<StoredSession | null> {
+async function describe(folder: string, id: string, root: string): Promise<SessionSummary | null> {
   const handle = await open(path.join(folder, id + LOG_SUFFIX))
   try {
     const header = parseHeader(lineAt(await readAt(handle, 0, OVERLAP_BYTES), 0))
     // Two projects can share a folder name, so the header decides whose session this is.
     if (header?.cwd !== root) return null
     const { size, mtimeMs } = await handle.stat()
-    return { id, title: await latestTitle(handle, size), updatedAt: mtimeMs }
+    const title = await latestTitle(handle, size)
+    return { id, root, title, updatedAt: mtimeMs, status: 'idle', activity: null, unread: false }
   } finally {
     await handle.close()
   }
 }
 
 /** A project's logs, without parsing them. One that cannot be read is passed over and left alone. */
-export async function listStoredSessions(folder: string, root: string): Promise<StoredSession[]> {
+export async function listStoredSessions(folder: string, root: string): Promise<SessionSummary[]> {
   const names = (await unlessMissing(readdir(folder))) ?? []
   const ids = names.filter((name) => name.endsWith(LOG_SUFFIX)).map((name) => path.basename(name, LOG_SUFFIX))
-  const sessions: StoredSession[] = []
+  const sessions: SessionSummary[] = []
   for (const id of ids.filter((name) => LOG_NAME.test(name))) {
     const session = await describe(folder, id, root).catch(() => null)
     if (session) sessions.push(session)

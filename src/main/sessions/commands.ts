@@ -31,12 +31,14 @@ export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<
     'session.setEffort': ({ effort, ...at }) =>
       inSession(at, ({ recorder }) => recorder.record({ type: 'effort', effort })),
 
-    'session.subscribe': (at) =>
-      inSession(at, async (session) => {
+    'session.subscribe': (at) => {
+      void projects.sessionsOf(at.root).showLatest(at.sessionId)
+      return inSession(at, async (session) => {
         // A session that cannot be written, on a full disk say, can still be read. Sending reports why.
         if (session.recorder.log.isSaved) await session.recorder.tryClaim().catch(() => false)
         return session.watch()
-      }),
+      })
+    },
     'session.unsubscribe': (at) => inSession(at, (session) => session.unwatch()),
 
     'session.send': ({ text, images, when, ...at }) =>

@@ -3,8 +3,10 @@ import { rm } from 'node:fs/promises'
 import path from 'node:path'
 import type { SessionSummary } from '#contract/events'
 import { Refusal } from '#contract/problems'
+import { applyEntries, emptyTranscript } from '#contract/transcript'
 import { claimSession } from '../history/claim'
 import { forkedPath } from '../history/fork'
+import { latestTurns } from '../history/latest-turns'
 import { listStoredSessions } from '../history/listing'
 import { LOG_SUFFIX } from '../history/log-format'
 import { SessionLog } from '../history/session-log'
@@ -42,9 +44,7 @@ export class SessionRegistry {
   async list(): Promise<SessionSummary[]> {
     const { root } = this.project
     const summaries = new Map<string, SessionSummary>()
-    for (const stored of await listStoredSessions(this.#folder, root)) {
-      summaries.set(stored.id, { ...stored, root, status: 'idle', activity: null, unread: false })
-    }
+    for (const stored of await listStoredSessions(this.#folder, root)) summaries.set(stored.id, stored)
     for (const [id, { session }] of this.#open) summaries.set(id, session.summary)
     return [...summaries.values()].sort((one, other) => other.updatedAt - one.updatedAt)
   }
@@ -99,6 +99,17 @@ export class SessionRegistry {
       if (!isFree) return id
     }
     return null
+  }
+
+  /** Never rejects: opening the session will say what is wrong with its log. */
+  showLatest(id: string): Promise<void> {
+    // What else wants the session waits, since reading the whole log would hold this up.
+    return this.#locks.hold([id], async () => {
+      if (this.#open.has(id) || this.#services.unattended) return
+      const entries = await latestTurns(this.#fileOf(id)).catch(() => [])
+      const { order, byId } = applyEntries(emptyTranscript, entries)
+      if (order.length > 0) this.#services.emit({ type: 'latest-rows', sessionId: id, rows: { order, byId } })
+    })
   }
 
   /** Keeps the session open for as long as `work` runs. */

@@ -4,6 +4,8 @@ import { errorCode } from '../system/errors'
 import { realPath } from '../workspace/real-path'
 
 const SETTLE_MS = 50
+/** Setting the watches takes longer than reading the files, which a project that is being opened waits for. */
+const START_MS = 250
 /** How often to look while the system gives no watches. */
 const POLL_MS = 2000
 
@@ -23,7 +25,7 @@ export class SettingsWatcher {
   constructor(paths: () => string[], look: () => Promise<unknown>) {
     this.#paths = paths
     this.#look = look
-    this.#lookIn(0)
+    this.#lookIn(START_MS)
   }
 
   lookSoon(): void {

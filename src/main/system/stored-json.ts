@@ -5,6 +5,9 @@ import { unlessMissing } from './errors'
 import { Locks } from './locks'
 import { writePrivateFile } from './private-files'
 
+/** Compiling a schema costs more than these small files repay. */
+const ONCE = { jitless: true }
+
 export interface StoredJsonOptions<Value> {
   file: string
   /** Includes the format's `version`. */
@@ -41,7 +44,7 @@ export class StoredJson<Value> {
     if (!bytes) return empty
 
     const errors: ParseError[] = []
-    const parsed = schema.safeParse(parse(decode(bytes), errors, { allowTrailingComma: true }))
+    const parsed = schema.safeParse(parse(decode(bytes), errors, { allowTrailingComma: true }), ONCE)
     if (parsed.success && errors.length === 0) return parsed.data
 
     const aside = `${file}.unreadable-${Date.now()}`

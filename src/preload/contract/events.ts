@@ -106,6 +106,8 @@ export type MenuAction =
 export type AppEvent =
   /** Sent only for subscribed sessions. `seq` rises by one; after a gap, subscribe again. */
   | { type: 'session'; sessionId: string; seq: number; event: SessionEvent }
+  /** The end of a long conversation, to show while the rest of its log is read. */
+  | { type: 'latest-rows'; sessionId: string; rows: Pick<Transcript, 'order' | 'byId'> }
   | { type: 'summary'; summary: SessionSummary }
   | { type: 'session-deleted'; sessionId: string; root: string }
   /** Something that the project's panel shows has changed on disk. Unless complete, not all of it is watched. */
@@ -121,4 +123,6 @@ export type AppEvent =
   | TerminalEvent
   | PreviewEvent
   | { type: 'app'; state: AppState }
+  /** Comes before the engine has loaded. The state names no model yet. */
+  | { type: 'first-screen'; state: AppState; sessions: SessionSummary[] }
   | { type: 'menu'; action: MenuAction }

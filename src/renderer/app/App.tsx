@@ -13,7 +13,7 @@ import { activeProject } from '../state/projects'
 import { Boundary } from '../ui/Boundary'
 import { Button } from '../ui/Button'
 import { Placeholder } from '../ui/Placeholder'
-import { Overlays } from './Overlays'
+import { useLater } from './later'
 import { ProjectView } from './ProjectView'
 import { useShortcuts } from './shortcuts'
 import { TopBar } from './TopBar'
@@ -41,6 +41,7 @@ function Broken(): ReactNode {
 
 export function App(): ReactNode {
   const activeRoot = useApp((state) => state.activeRoot)
+  const later = useLater()
   useShortcuts()
   return (
     <div className="frame">
@@ -49,7 +50,7 @@ export function App(): ReactNode {
         <Boundary key={activeRoot} fallback={<Broken />}>
           <Screen />
         </Boundary>
-        <Overlays />
+        {later && <later.Overlays />}
         <Notices />
         <DropTarget />
       </Boundary>

@@ -9,9 +9,9 @@ import { useRoots, useWorktree } from '../state/worktrees'
 import { Button } from '../ui/Button'
 import { Placeholder } from '../ui/Placeholder'
 import { RefusalText } from '../ui/RefusalText'
+import { useLater } from './later'
 import { Panes } from './Panes'
 import { SessionView } from './SessionView'
-import { SidePanel } from './SidePanel'
 import { StatusBar } from './StatusBar'
 
 function useTabSession(project: Project): SessionRef | null {
@@ -49,13 +49,16 @@ function NoSession({ project: { root, origin } }: { project: Project }): ReactNo
 
 export function ProjectView({ project }: { project: Project }): ReactNode {
   const session = useTabSession(project)
+  const later = useLater()
   useWatchStandings(project.origin)
   const isMissing = useWorktree(session?.root ?? project.root)?.isMissing === true
   return (
     <>
       <Panes
         sidebar={<Sidebar project={project} />}
-        panel={session && !isMissing && <SidePanel key={session.sessionId} session={session} />}
+        panel={
+          later && session && !isMissing && <later.SidePanel key={session.sessionId} session={session} />
+        }
       >
         {session ? (
           <SessionView key={session.sessionId} project={project} session={session} />

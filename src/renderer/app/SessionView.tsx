@@ -5,12 +5,9 @@ import type { Project } from '#contract/app-state'
 import { Composer } from '../features/composer/Composer'
 import { Tray } from '../features/composer/Tray'
 import { MergeBanner } from '../features/merging/MergeEntries'
-import { PendingQuestion } from '../features/permissions/PendingQuestion'
 import { BrokenSettingsBanner } from '../features/permissions/SettingsProblems'
 import { TrustAgain } from '../features/projects/TrustDialog'
 import { HeldBanner, SessionHeader } from '../features/sessions/SessionHeader'
-import { Markdown, useIsMarkdownReady } from '../features/transcript/Markdown'
-import { Transcript } from '../features/transcript/Transcript'
 import { MissingWorktree } from '../features/worktrees/MissingWorktree'
 import { StartOptions } from '../features/worktrees/StartOptions'
 import { WorktreeNotes } from '../features/worktrees/WorktreeNotes'
@@ -22,11 +19,12 @@ import { useWorktree } from '../state/worktrees'
 import { Button } from '../ui/Button'
 import { Placeholder } from '../ui/Placeholder'
 import { RefusalText } from '../ui/RefusalText'
+import { useLater } from './later'
 
 export function SessionView({ project, session }: { project: Project; session: SessionRef }): ReactNode {
   const { t } = useTranslation()
   const loaded = useConversation((conversation) => conversation.loaded)
-  const isMarkdownReady = useIsMarkdownReady()
+  const later = useLater()
   const problem = useConversation((conversation) => conversation.problem)
   const isMissing = useWorktree(session.root)?.isMissing === true
   useEffect(() => void loadBranch(session.root), [session.root])
@@ -50,8 +48,8 @@ export function SessionView({ project, session }: { project: Project; session: S
     <main className="session">
       <SessionHeader session={session} />
       <div className="session-log">
-        {loaded && isMarkdownReady ? (
-          <Transcript session={session} />
+        {loaded && later ? (
+          <later.Transcript session={session} />
         ) : (
           <p className="pane-note appears-late">{t('common.loading')}</p>
         )}
@@ -63,7 +61,7 @@ export function SessionView({ project, session }: { project: Project; session: S
           <TrustAgain tab={project} root={session.root} />
           <WorktreeNotes session={session} />
           <MergeBanner root={session.root} />
-          <PendingQuestion session={session} Markdown={Markdown} />
+          {later && <later.PendingQuestion session={session} Markdown={later.Markdown} />}
           <Tray session={session} />
           {isMissing ? <MissingWorktree root={session.root} /> : <Composer session={session} />}
           {!isMissing && <StartOptions session={session} />}

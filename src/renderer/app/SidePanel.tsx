@@ -7,6 +7,7 @@ import { Files } from '../features/files/Files'
 import { visibleFolders } from '../features/files/tree-rows'
 import { PreviewPanel } from '../features/preview/PreviewPanel'
 import { TerminalPanel } from '../features/terminal/TerminalPanel'
+import { useIsAnswered } from '../state/conversation'
 import { rereadDisk, useDisk, useDiskQuery, useWatch } from '../state/disk'
 import { useUnsavedPaths } from '../state/edits'
 import { openFile, PANEL_TABS, setPanelView, usePanelView } from '../state/panel'
@@ -34,7 +35,7 @@ export function SidePanel({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
   const { root, sessionId } = session
   const { tab, scope, changed, opened, folders } = usePanelView(sessionId)
-  const { reply: list, version } = useDiskQuery('changes.list', { ...session, scope })
+  const { reply: list, version } = useDiskQuery('changes.list', { ...session, scope }, useIsAnswered(session))
   const isComplete = useDisk((disk) => disk.isComplete)
   const paths = list?.ok ? list.value.files.map(({ path }) => path) : []
   const count = paths.length + (list?.ok ? list.value.omitted : 0)

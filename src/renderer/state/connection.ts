@@ -1,4 +1,4 @@
-import type { AppState, Project } from '#contract/app-state'
+import type { Project } from '#contract/app-state'
 import type { Entry } from '#contract/entries'
 import type { AppEvent, SessionSummary } from '#contract/events'
 import { runMenuAction } from './actions'
@@ -7,13 +7,13 @@ import { useApp } from './app-state'
 import { setAttachments } from './attachments'
 import { onEvent } from './bridge'
 import { dropComments } from './comments'
-import { receiveSessionEvent } from './conversation'
+import { receiveLatestRows, receiveSessionEvent } from './conversation'
 import { receiveFilesChanged, rereadDisk } from './disk'
 import { setDraft } from './drafts'
 import { receiveExtensionsChanged } from './extensions'
 import { dropPanelView } from './panel'
 import { receiveSettingsChanged, reloadPermissions } from './permissions'
-import { isUsable, loadBranch } from './projects'
+import { isUsable, loadBranch, usableProject } from './projects'
 import { readingPositions } from './reading'
 import { perform } from './refusals'
 import { dropSummary, listSessions, listTab, putSummary, useSessions } from './sessions'
@@ -27,12 +27,6 @@ function usableTabs(): Project[] {
 function refreshProject(project: Project): void {
   void listTab(project)
   void loadBranch(project.root)
-}
-
-function receiveAppState(state: AppState): void {
-  const known = usableTabs().map((project) => project.root)
-  useApp.setState(state)
-  for (const project of usableTabs()) if (!known.includes(project.root)) refreshProject(project)
 }
 
 function receiveWorktreesChanged(origin: string): void {
@@ -70,7 +64,10 @@ function mayChangeFiles(entry: Entry): boolean {
 function receive(event: AppEvent): void {
   switch (event.type) {
     case 'app':
-      return receiveAppState(event.state)
+      return useApp.setState(event.state)
+    case 'first-screen':
+      event.sessions.forEach(putSummary)
+      return useApp.setState(event.state)
     case 'files-changed':
       void loadBranch(event.root)
       return receiveFilesChanged(event.isComplete)
@@ -84,6 +81,8 @@ function receive(event: AppEvent): void {
     case 'session':
       if (event.event.type === 'entry' && mayChangeFiles(event.event.entry)) rereadDisk()
       return receiveSessionEvent(event.sessionId, event.seq, event.event)
+    case 'latest-rows':
+      return receiveLatestRows(event.sessionId, event.rows)
     case 'summary':
       return receiveSummary(event.summary)
     case 'session-deleted':
@@ -108,21 +107,35 @@ function receive(event: AppEvent): void {
   }
 }
 
-/** Routes main's events to the stores, and resolves once the app's state is known. */
+async function loadState(): Promise<void> {
+  const reply = await perform('app.state', {})
+  if (reply.ok) useApp.setState(reply.value)
+  const project = usableProject(useApp.getState())
+  if (project) await listSessions(project.root)
+}
+
+/** Routes main's events to the stores, and resolves once the first screen can be drawn. */
 export async function connect(): Promise<void> {
-  onEvent(receive)
+  const hasFirstScreen = new Promise<void>((drawable) =>
+    onEvent((event) => {
+      receive(event)
+      if (event.type === 'first-screen') drawable()
+    }),
+  )
   useWorktrees.subscribe(listNewWorktrees)
   // The command line and git change things behind the window's back.
   window.addEventListener('focus', () => usableTabs().forEach(refreshProject))
   window.addEventListener('focus', rereadDisk)
   // The user may have been away to install the sandbox.
   window.addEventListener('focus', () => void reloadPermissions())
-  // An event may bring the state first, and main is then busy with what that sets off.
-  await new Promise<void>((known) => {
-    const stop = useApp.subscribe(() => {
-      stop()
-      known()
-    })
-    void perform('app.state', {}).then((reply) => (reply.ok ? receiveAppState(reply.value) : known()))
+  await Promise.race([hasFirstScreen, loadState()])
+}
+
+/** Lists the tabs' worktrees, sessions and branches. That runs git, so it waits for the first frame. */
+export function followTabs(): void {
+  usableTabs().forEach(refreshProject)
+  useApp.subscribe(({ projects }, before) => {
+    const known = before.projects.filter(isUsable).map(({ root }) => root)
+    projects.filter((project) => isUsable(project) && !known.includes(project.root)).forEach(refreshProject)
   })
 }

@@ -1,6 +1,6 @@
 import { create } from 'zustand'
 import type { Reply } from './bridge'
-import { useConversation } from './conversation'
+import { useConversation, useIsAnswered } from './conversation'
 import { prependDraft } from './drafts'
 import { useQuery } from './query'
 import { perform } from './refusals'
@@ -23,7 +23,8 @@ export function useHasMessages(): boolean {
 /** `null` before the first message, when there is no context yet. */
 export function useContextView(session: SessionRef): Reply<'context.view'> | null {
   const leaf = useConversation(({ transcript }) => transcript.leaf)
-  return useQuery('context.view', useHasMessages() ? session : null, leaf)
+  const isAnswered = useIsAnswered(session)
+  return useQuery('context.view', useHasMessages() && isAnswered ? session : null, leaf)
 }
 
 export async function compact(session: SessionRef, focus: string): Promise<void> {

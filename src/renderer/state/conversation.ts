@@ -1,17 +1,22 @@
 import { create } from 'zustand'
 import type { SessionEvent, SessionSnapshot } from '#contract/events'
 import { noLive } from '#contract/live'
-import { emptyTranscript } from '#contract/transcript'
+import { emptyTranscript, type Transcript } from '#contract/transcript'
 import { type Refused, request } from './bridge'
+import { readingPositions } from './reading'
 import { SessionFeed } from './session-feed'
 import type { SessionRef } from './sessions'
 
 export interface Conversation extends SessionSnapshot {
+  /** The session that main has answered for, with a snapshot or a problem. */
+  answeredFor: string | null
+  /** There are rows to show. Until main has answered they are only the latest. */
   loaded: boolean
   problem: Refused | null
 }
 
 const blank: Conversation = {
+  answeredFor: null,
   loaded: false,
   problem: null,
   seq: 0,
@@ -40,9 +45,10 @@ export function watchSession(session: SessionRef): () => void {
   const feed = new SessionFeed(
     () => request('session.subscribe', session),
     (update) =>
-      useConversation.setState(
-        update.ok ? { ...update.value, loaded: true, problem: null } : { ...blank, problem: update },
-      ),
+      useConversation.setState({
+        ...(update.ok ? { ...update.value, loaded: true, problem: null } : { ...blank, problem: update }),
+        answeredFor: session.sessionId,
+      }),
   )
   watched = { sessionId: session.sessionId, feed }
   void feed.sync()
@@ -55,8 +61,24 @@ export function watchSession(session: SessionRef): () => void {
   }
 }
 
+/** What works through a session's whole log waits for this, so that the conversation is shown first. */
+export function useIsAnswered({ sessionId }: SessionRef): boolean {
+  return useConversation(({ answeredFor }) => answeredFor === sessionId)
+}
+
 export function receiveSessionEvent(sessionId: string, seq: number, event: SessionEvent): void {
   if (watched?.sessionId === sessionId) watched.feed.receive(seq, event)
+}
+
+/** A reader who had scrolled up goes back to that place, which only the whole conversation has. */
+export function receiveLatestRows(sessionId: string, rows: Pick<Transcript, 'order' | 'byId'>): void {
+  if (
+    watched?.sessionId !== sessionId ||
+    useConversation.getState().answeredFor ||
+    readingPositions.has(sessionId)
+  )
+    return
+  useConversation.setState({ loaded: true, transcript: { ...emptyTranscript, ...rows } })
 }
 
 export function reloadConversation(): void {

@@ -99,9 +99,10 @@ export function useIsOutdated(version: number): boolean {
 export function useDiskQuery<Name extends CommandName>(
   name: Name,
   input: CommandInput<Name>,
+  isDue = true,
 ): { reply: Reply<Name> | null; version: number } {
   const key = `${name} ${JSON.stringify(input)}`
-  const reading = useDiskReading(key, () => request(name, input))
+  const reading = useDiskReading(isDue ? key : null, () => request(name, input))
   return reading?.key === key
     ? { reply: reading.value, version: reading.version }
     : { reply: null, version: 0 }

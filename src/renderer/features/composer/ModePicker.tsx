@@ -3,7 +3,7 @@ import { Check, ChevronDown, TriangleAlert } from 'lucide-react'
 import { DropdownMenu } from 'radix-ui'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { useConversation } from '../../state/conversation'
+import { useConversation, useIsAnswered } from '../../state/conversation'
 import { setMode, useMode } from '../../state/mode'
 import type { SessionRef } from '../../state/sessions'
 import { focusComposer } from '../../state/view'
@@ -13,9 +13,9 @@ export function ModePicker({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
   const mode = useMode(session)
   const modes = useConversation(({ state }) => state.modes)
-  const loaded = useConversation((conversation) => conversation.loaded)
+  const isAnswered = useIsAnswered(session)
   const name = t(mode === 'auto' ? 'mode.autoPreview' : `mode.name.${mode}`)
-  if (!loaded) return null
+  if (!isAnswered) return null
 
   return (
     <DropdownMenu.Root modal={false}>

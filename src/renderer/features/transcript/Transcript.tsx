@@ -3,7 +3,7 @@ import { ArrowDown } from 'lucide-react'
 import { type ReactNode, useLayoutEffect, useMemo, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { Virtualizer, type VirtualizerHandle } from 'virtua'
-import { isWorking, useConversation } from '../../state/conversation'
+import { isWorking, useConversation, useIsAnswered } from '../../state/conversation'
 import { useFind } from '../../state/find'
 import { readingPositions } from '../../state/reading'
 import type { SessionRef } from '../../state/sessions'
@@ -36,6 +36,10 @@ export function Transcript({ session }: { session: SessionRef }): ReactNode {
   const following = useRef<Following>(null)
   const [atLatest, setAtLatest] = useState(!readingPositions.has(sessionId))
   const isFinding = useFind((find) => find.sessionId === sessionId)
+  const isWhole = useIsAnswered(session)
+  // The first whole list, which may add earlier rows above the latest.
+  const [firstWhole, setFirstWhole] = useState<string[] | null>(null)
+  if (isWhole && !firstWhole) setFirstWhole(order)
 
   function showRow(id: string): void {
     following.current?.leaveUpwards()
@@ -77,6 +81,7 @@ export function Transcript({ session }: { session: SessionRef }): ReactNode {
             ref={list}
             scrollRef={scroller}
             data={ids}
+            shift={order === firstWhole}
             bufferSize={BUFFER_PIXELS}
             itemSize={TYPICAL_ROW_PIXELS}
             onScroll={() => following.current?.active === false && rememberPosition()}

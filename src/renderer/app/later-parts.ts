@@ -1,0 +1,5 @@
+export { PendingQuestion } from '../features/permissions/PendingQuestion'
+export { Markdown } from '../features/transcript/Markdown'
+export { Transcript } from '../features/transcript/Transcript'
+export { Overlays } from './Overlays'
+export { SidePanel } from './SidePanel'
