@@ -17,6 +17,9 @@ app.setPath('userData', userData)
 // Only what is imported after this gains by it.
 keepCompiledCode(path.join(userData, 'compile-cache'))
 const args = ownArguments()
-const launch = args.length > 0 ? (await import('./cli/arguments')).parseWindowArguments(args, process.cwd()) : { options: {} }
+const launch =
+  args.length > 0
+    ? (await import('./cli/arguments')).parseWindowArguments(args, process.cwd())
+    : { options: {} }
 if (typeof launch === 'number') app.exit(launch)
 else (await import('./desktop/start')).startDesktop(launch, storage, import.meta.dirname)

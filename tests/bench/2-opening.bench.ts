@@ -2,7 +2,8 @@ import { setTimeout as delay } from 'node:timers/promises'
 import { test } from '../e2e/app'
 import { commitAll } from '../support/repository'
 import { median, ms, ratio, report } from './figures'
-import { openSession, storeSession } from './stored-sessions'
+import { storeSession } from '../support/stored-sessions'
+import { openSession } from './open-session'
 
 const RUNS = 9
 
@@ -14,15 +15,22 @@ test('opening', async ({ home, project, launch }) => {
   await app.message.waitFor()
 
   const times: number[][] = [[], []]
+  const whole: number[] = []
   for (let run = 0; run < RUNS; run++) {
     for (const [index, session] of sessions.entries()) {
       // A session that is left is closed, so each opening reads its log again.
       await openSession(app, resting)
       await delay(400)
+      const start = performance.now()
       times[index]!.push(await openSession(app, session))
+      if (index === 1) {
+        await app.page.waitForFunction(() => document.querySelector('[role=log]')!.scrollHeight > 100_000)
+        whole.push(performance.now() - start)
+      }
       await delay(400)
     }
   }
   const [short, long] = times.map(median) as [number, number]
-  report('Opening 10,000 messages', ratio(long, short, ms), 'Twice 100 messages', long <= 2 * short)
+  const figure = `${ratio(long, short, ms)} (all earlier rows after ${ms(median(whole))})`
+  report('Opening 10,000 messages', figure, 'Twice 100 messages', long <= 2 * short)
 })

@@ -5,7 +5,8 @@ import { commitAll } from '../support/repository'
 import { writeFiles } from '../support/scratch'
 import { mb, ms, percentile, ratio, report } from './figures'
 import { memoryOf, typeUntil, watchStalls } from './gauges'
-import { openSession, replyText, storeSession } from './stored-sessions'
+import { replyText, storeSession } from '../support/stored-sessions'
+import { openSession } from './open-session'
 
 const SESSIONS = 8
 const TOKENS_A_SECOND = 200

@@ -5,7 +5,8 @@ import { commitAll } from '../support/repository'
 import { writeFiles } from '../support/scratch'
 import { mb, report } from './figures'
 import { liveHeapOf, memoryOf } from './gauges'
-import { openSession, storeSession } from './stored-sessions'
+import { storeSession } from '../support/stored-sessions'
+import { openSession } from './open-session'
 
 const WARM_UPS = 10
 const ROUNDS = 50

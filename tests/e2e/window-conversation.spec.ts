@@ -5,6 +5,7 @@ import { PassThrough } from 'node:stream'
 import type { Locator } from '@playwright/test'
 import { call } from '../support/model-server'
 import { writeFiles } from '../support/scratch'
+import { storeSession } from '../support/stored-sessions'
 import { type App, expect, test } from './app'
 
 const paragraphs = (from: number, to: number) =>
@@ -86,6 +87,29 @@ test('F3: a long conversation is windowed, and survives a reload with its draft'
   await app.conversation.evaluate((log) => (log.scrollTop = 0))
   await expect(app.conversation.getByText('Step 1.')).toBeInViewport()
   await expect(app.conversation.getByText('All done.')).not.toBeAttached()
+})
+
+test('a very long session opens at its end, and a message typed at once after a restart is sent', async ({
+  launch,
+  home,
+  project,
+  model,
+}) => {
+  const { ending } = storeSession(home, project, 'Totals', 2400)
+  const first = await launch()
+  await first.trust()
+  await first.page.getByRole('button', { name: /^Mode/ }).waitFor()
+  await expect(first.conversation.getByText(ending)).toBeInViewport()
+  await first.conversation.evaluate((log) => (log.scrollTop = 0))
+  await expect(first.conversation.getByText('That settles case 0.')).toBeInViewport()
+  await first.quit()
+
+  model.script({ text: 'Still here.' })
+  const second = await launch({ args: [] })
+  await second.send('One more')
+  await expect(second.conversation.getByText('Still here.')).toBeInViewport()
+  await expect(second.conversation.getByText(ending)).toBeInViewport()
+  await expect(second.button('test-model')).toBeVisible()
 })
 
 test('F5, F6: model output loads nothing, runs nothing, and opens only web links', async ({ app, model }) => {

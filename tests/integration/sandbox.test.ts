@@ -3,9 +3,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFil
 import { createServer } from 'node:net'
 import os from 'node:os'
 import path from 'node:path'
+import { setTimeout as delay } from 'node:timers/promises'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { scratchFolder } from '../support/folder'
-import { hasBubblewrap, programsOnly, sandboxed, skipReason } from '../support/sandbox'
+import { hasBubblewrap, OFFLINE, programsOnly, sandboxed, skipReason } from '../support/sandbox'
 import { writeFiles } from '../support/scratch'
 
 const text = (...parts: string[]) => readFileSync(path.join(...parts), 'utf8')
@@ -109,6 +110,16 @@ describe.skipIf(!hasBubblewrap)(`writing in the sandbox${skipReason}`, () => {
 })
 
 describe.skipIf(!hasBubblewrap)(`reading in the sandbox${skipReason}`, () => {
+  test('a credential that appears while a command waits for its turn is hidden too', async () => {
+    const { jobs, home, root } = sandboxed()
+    jobs.getReady('cat ~/.netrc', OFFLINE)
+    await delay(200)
+    writeFiles(home, { '.netrc': 'secret' })
+    const { job } = await jobs.start('cat ~/.netrc', root, { confinement: OFFLINE })
+    await job.returned
+    expect(await job.output.read()).toContain('Permission denied')
+  })
+
   test('credentials and stored state are hidden, but not skills or saved output', async () => {
     const hidden = ['.ssh/id', '.netrc', '.config/gh/hosts.yml', '.claude.json', '.costrict/projects/a']
     const home = scratchFolder({
