@@ -28,6 +28,7 @@ async function doubleClick(account: Account, env: Record<string, string>, args: 
   writeFileSync(launcher, `#!/bin/sh\nexec ${become} ${field('Exec')} "$@"\n`, { mode: 0o755 })
   const electron = await _electron.launch({
     executablePath: launcher,
+    colorScheme: null,
     args,
     env,
     cwd: '/',

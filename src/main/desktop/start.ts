@@ -34,7 +34,10 @@ export function startDesktop(launch: Launch, storage: Storage, mainFolder: strin
   process.on('unhandledRejection', (error) => frame.report(error))
   const { started, window } = frame
   started.catch((error: unknown) => {
-    dialog.showErrorBox('Coppice could not start', `${messageOf(error)}\n\nInstall it again.`)
+    dialog.showErrorBox(
+      'Coppice could not start',
+      `${messageOf(error)}\n\nIf this happens again, reinstall Coppice.`,
+    )
     app.exit(1)
   })
 

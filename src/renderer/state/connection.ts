@@ -108,8 +108,11 @@ function receive(event: AppEvent): void {
 }
 
 async function loadState(): Promise<void> {
+  let isOvertaken = false
+  const stop = onEvent(({ type }) => (isOvertaken ||= type === 'app'))
   const reply = await perform('app.state', {})
-  if (reply.ok) useApp.setState(reply.value)
+  stop()
+  if (reply.ok && !isOvertaken) useApp.setState(reply.value)
   const project = usableProject(useApp.getState())
   if (project) await listSessions(project.root)
 }

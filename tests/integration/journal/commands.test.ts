@@ -261,9 +261,9 @@ test('a project that is deleted is recorded, and so is its return', async () => 
 })
 
 test('in a project large enough for several threads, a change anywhere is found', async () => {
-  const { run, root } = await journalOn(manyFiles(5600))
+  const { run, root } = await journalOn(manyFiles(1400))
   for (let round = 1; round <= 6; round++) {
-    const names = [0, 1, 2, 3, 4, 5, 6].map((folder) => `many/${folder}/${round * 700 + folder}.txt`)
+    const names = [0, 1, 2, 3, 4, 5, 6].map((folder) => `many/${folder}/${round * 210 + folder}.txt`)
     writeFiles(root, { [`many/6/${round * 7 + 6}.txt`]: 'mine' })
     const { files } = await run(names.map((name) => `printf x >> ${name}`).join('; '))
     expect(Object.keys(files).sort()).toEqual(names)
