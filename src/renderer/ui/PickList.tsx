@@ -3,6 +3,7 @@ import { Command } from 'cmdk'
 import { Check } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
+import { ListNote } from './ListNote'
 
 const MAX_LISTED = 500
 
@@ -39,7 +40,7 @@ export function PickList({ label, current, names, note, onPick }: PickListProps)
             <span className="truncate">{t('model.useTyped', { model: typed })}</span>
           </Command.Item>
         )}
-        {note && <p className="menu-note">{note}</p>}
+        {note && <ListNote>{note}</ListNote>}
       </Command.List>
     </Command>
   )

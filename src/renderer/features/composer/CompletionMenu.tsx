@@ -2,6 +2,7 @@ import '../../ui/menu.css'
 import { File, Folder } from 'lucide-react'
 import { type ReactNode, useEffect } from 'react'
 import { useTranslation } from 'react-i18next'
+import { ListNote } from '../../ui/ListNote'
 import type { Completion, Suggestion } from './completion'
 
 function SuggestionText({ suggestion }: { suggestion: Suggestion }): ReactNode {
@@ -73,9 +74,7 @@ export function CompletionMenu({ id, completion, onPick }: CompletionMenuProps):
           <SuggestionText suggestion={suggestion} />
         </div>
       ))}
-      {suggestions.length === 0 && (
-        <p className="menu-note">{t(loading ? 'common.loading' : 'composer.noFiles')}</p>
-      )}
+      {suggestions.length === 0 && <ListNote>{t(loading ? 'common.loading' : 'composer.noFiles')}</ListNote>}
     </div>
   )
 }

@@ -7,6 +7,7 @@ import { openFind } from '../../state/find'
 import { useQuery } from '../../state/query'
 import { copyTranscript, showSession, useSessions } from '../../state/sessions'
 import { InlineRefusal } from '../../ui/InlineRefusal'
+import { ListNote } from '../../ui/ListNote'
 import { Ago } from '../../ui/Time'
 import { Item } from './Item'
 
@@ -28,12 +29,14 @@ export function Hits({ roots, search }: { roots: string[]; search: string }): Re
 
   if (!reply?.ok || reply.value.length === 0)
     return (
-      <Command.Empty className="menu-note">
-        {reply?.ok === false ? (
-          <InlineRefusal refusal={reply} />
-        ) : (
-          t(isWanted && !reply ? 'find.searching' : 'palette.empty')
-        )}
+      <Command.Empty>
+        <ListNote>
+          {reply?.ok === false ? (
+            <InlineRefusal refusal={reply} />
+          ) : (
+            t(isWanted && !reply ? 'find.searching' : 'palette.empty')
+          )}
+        </ListNote>
       </Command.Empty>
     )
   return (

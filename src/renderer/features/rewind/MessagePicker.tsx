@@ -3,6 +3,7 @@ import { Command } from 'cmdk'
 import { type ReactNode, useMemo, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { useConversation } from '../../state/conversation'
+import { ListNote } from '../../ui/ListNote'
 
 const MAX_LISTED = 100
 const MAX_SHOWN_CHARACTERS = 200
@@ -37,7 +38,9 @@ export function MessagePicker({ onPick }: { onPick: (messageId: string) => void 
         autoFocus
       />
       <Command.List label={t('rewind.yours')}>
-        <Command.Empty className="pane-note">{t('palette.empty')}</Command.Empty>
+        <Command.Empty>
+          <ListNote>{t('palette.empty')}</ListNote>
+        </Command.Empty>
         {matches.slice(0, MAX_LISTED).map(({ id, text }) => (
           <Command.Item key={id} className="menu-item" value={id} onSelect={() => onPick(id)}>
             <span className="truncate">{text.slice(0, MAX_SHOWN_CHARACTERS)}</span>
