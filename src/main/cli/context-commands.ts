@@ -1,6 +1,7 @@
 import { CATEGORY_NAMES } from '#contract/context'
 import type { SlashCommand } from './slash-commands'
 
+const NAME_WIDTH = Math.max(...Object.values(CATEGORY_NAMES).map(({ length }) => length))
 const BAR_WIDTH = 20
 const MAX_SUBJECT_CHARACTERS = 80
 
@@ -19,7 +20,8 @@ export const showContext: SlashCommand = async (engine, at) => {
     ...(compactsAt === null ? [] : [`Compaction starts at ${figure(compactsAt)}.`]),
     '',
     ...categories.map(
-      ({ name, tokens }) => `${CATEGORY_NAMES[name].padEnd(14)}${figure(tokens).padStart(9)}  ${bar(tokens)}`,
+      ({ name, tokens }) =>
+        `${CATEGORY_NAMES[name].padEnd(NAME_WIDTH)}${figure(tokens).padStart(9)}  ${bar(tokens)}`,
     ),
     ...(results.length > 0 ? ['', 'Largest results'] : []),
     ...results.map(
