@@ -5,7 +5,7 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { EFFORT_NAMES } from '#contract/model-options'
 import { useApp } from '../../state/app-state'
-import { useConversation } from '../../state/conversation'
+import { useConversation, useIsAnswered } from '../../state/conversation'
 import { setSessionEffort } from '../../state/models'
 import { useQuery } from '../../state/query'
 import type { SessionRef } from '../../state/sessions'
@@ -30,6 +30,9 @@ export function ModelPicker({ session, open, onOpenChange }: ModelPickerProps): 
   const status = useApp((state) => state.model)
   const current = useConversation(({ transcript }) => transcript.model) ?? status.model
   const effort = useConversation(({ transcript }) => transcript.effort)
+  const isAnswered = useIsAnswered(session)
+  // Until then the session's own model is not known.
+  if (!isAnswered) return null
 
   return (
     <Popover.Root open={open} onOpenChange={onOpenChange}>

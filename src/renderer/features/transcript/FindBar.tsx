@@ -28,6 +28,8 @@ interface FindBarProps {
   scroller: RefObject<HTMLElement | null>
   /** Mounts a row and stops following the latest. */
   showRow: (id: string) => void
+  /** Matches are counted from the top, so the search waits for a long session's earlier rows. */
+  isWhole: boolean
 }
 
 function useHighlights(
@@ -77,7 +79,7 @@ function close(): void {
 export function FindBar(props: FindBarProps): ReactNode {
   const { t } = useTranslation()
   const { query: typed, requests } = useFind()
-  const query = useDeferredValue(typed)
+  const query = useDeferredValue(props.isWhole ? typed : '')
   const transcript = useConversation((conversation) => conversation.transcript)
   const field = useRef<HTMLInputElement>(null)
   const [chosen, setChosen] = useState({ query, index: -1, moves: 0 })

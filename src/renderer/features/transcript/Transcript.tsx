@@ -48,7 +48,8 @@ export function Transcript({ session }: { session: SessionRef }): ReactNode {
   }
 
   function rememberPosition(): void {
-    if (!list.current || !scroller.current) return
+    // An index among only the latest rows would later lead to the session's start.
+    if (!isWhole || !list.current || !scroller.current) return
     const { scrollTop } = scroller.current
     const index = list.current.findItemIndex(scrollTop)
     readingPositions.set(sessionId, { index, offset: scrollTop - list.current.getItemOffset(index) })
@@ -97,7 +98,7 @@ export function Transcript({ session }: { session: SessionRef }): ReactNode {
           <div className="transcript-foot">{working && <Activity root={session.root} />}</div>
         </div>
       </div>
-      {isFinding && <FindBar scroller={scroller} showRow={showRow} />}
+      {isFinding && <FindBar scroller={scroller} showRow={showRow} isWhole={isWhole} />}
       {order.length === 0 && !working && <EmptySession />}
       {!atLatest && (
         <Button className="jump-to-latest" icon={ArrowDown} onClick={() => following.current?.resume()}>
