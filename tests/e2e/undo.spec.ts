@@ -8,7 +8,7 @@ import { type App, expect, test } from './app'
 
 const LINES = 'one\ntwo\nthree\nfour\nfive\n'
 const bash = (command: string) => ({ calls: [call('Bash', { command })] })
-const dialogOf = (app: App) => app.page.getByRole('dialog', { name: /Rewind|Redo/ })
+const dialogOf = (app: App) => app.page.getByRole('dialog', { name: /Rewind|Undo|Revert|Redo/ })
 const summaryOf = (app: App) => app.page.getByRole('region', { name: 'Turn summary' })
 const unasked = (project: string) => ({ args: [project, '--trust', '--allowedTools', 'Edit,Bash'] })
 

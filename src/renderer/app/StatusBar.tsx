@@ -8,6 +8,7 @@ import { useBranches } from '../state/projects'
 import { useQuery } from '../state/query'
 import { useWorktree } from '../state/worktrees'
 import { StatusDot } from '../ui/StatusDot'
+import { formatTokens } from '../ui/token-format'
 
 function RunningJobs(): ReactNode {
   const { t } = useTranslation()
@@ -22,10 +23,10 @@ function RunningJobs(): ReactNode {
 }
 
 function Tokens(): ReactNode {
-  const { t, i18n } = useTranslation()
+  const { t } = useTranslation()
   const { input, output, cached, estimated } = useConversation(({ transcript }) => transcript.usage)
   if (input + output === 0) return null
-  const total = (input + output).toLocaleString(i18n.language, { notation: 'compact' })
+  const total = formatTokens(input + output)
   const tokens = estimated ? `~${total}` : total
   return (
     <span className="status-tokens figures" title={t('status.tokenDetail', { input, output, cached })}>

@@ -109,7 +109,7 @@ export const en = {
   },
   palette: {
     title: 'Search or run a command',
-    resume: 'Resume a session',
+    resume: 'Search or resume a session',
     commands: 'Commands',
     results: 'Results',
     empty: 'Nothing found. Try other words.',

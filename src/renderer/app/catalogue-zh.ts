@@ -106,7 +106,7 @@ export const zh: Translated<typeof en> = {
   },
   palette: {
     title: '搜索或运行命令',
-    resume: '恢复会话',
+    resume: '搜索或恢复会话',
     commands: '命令',
     results: '结果',
     empty: '没有找到结果，请换个关键词。',

@@ -1,6 +1,6 @@
 export const rewindEn = {
   rewind: {
-    title: { message: 'Rewind', turn: 'Rewind this turn’s changes', file: 'Rewind this file', redo: 'Redo' },
+    title: { message: 'Rewind', turn: 'Undo this turn’s changes', file: 'Revert this file', redo: 'Redo' },
     confirm: { message: 'Rewind', turn: 'Undo', file: 'Revert', redo: 'Redo' },
     undoLast: 'Undo the last turn’s changes',
     forkHere: 'Branch off from here',

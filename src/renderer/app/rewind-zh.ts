@@ -3,7 +3,7 @@ import type { rewindEn } from './rewind-en'
 
 export const rewindZh: Translated<typeof rewindEn> = {
   rewind: {
-    title: { message: '回退', turn: '回退本轮的更改', file: '回退此文件', redo: '重做' },
+    title: { message: '回退', turn: '撤销本轮的更改', file: '还原此文件', redo: '重做' },
     confirm: { message: '回退', turn: '撤销', file: '还原', redo: '重做' },
     undoLast: '撤销上一轮的更改',
     forkHere: '从这里分叉',

@@ -50,7 +50,7 @@ function AgentEditor({
       </div>
       <Field {...field('description')} required />
       <Field {...field('tools')} />
-      <Field {...field('prompt')} required rows={7} />
+      <Field {...field('prompt')} required rows={5} />
       {!agent && (
         <Segments
           label={t('extensions.saveFor')}

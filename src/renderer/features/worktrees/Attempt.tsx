@@ -14,6 +14,7 @@ import { LineCounts } from '../../ui/LineCounts'
 import { Loaded } from '../../ui/Loaded'
 import { StatusDot, toneOf } from '../../ui/StatusDot'
 import { Duration } from '../../ui/Time'
+import { formatTokens } from '../../ui/token-format'
 import { WorktreeName } from '../../ui/WorktreeName'
 
 const scope = { kind: 'base' } as const
@@ -111,10 +112,10 @@ export function Attempt({
   onChoose,
   onKeep,
 }: Choosing & { result: TrialResult; onKeep: () => void }): ReactNode {
-  const { t, i18n } = useTranslation()
+  const { t } = useTranslation()
   const { worktree, sessionId, model, checks, durationMs, usage } = result
   const summary = useSessions(({ byId }) => byId[sessionId ?? ''])
-  const tokens = (usage.input + usage.output).toLocaleString(i18n.language, { notation: 'compact' })
+  const tokens = formatTokens(usage.input + usage.output)
   return (
     <section className="attempt" aria-label={worktree.name}>
       <header>
