@@ -23,5 +23,5 @@ const bridge: Bridge = {
 
 contextBridge.exposeInMainWorld('coppice', bridge)
 
-// The first use waits for main, which is about to be busy loading the engine.
-localStorage.key(0)
+// The first use waits for main, which is about to be busy loading the engine. A blank page has no storage.
+if (window.origin !== 'null') localStorage.key(0)

@@ -89,7 +89,7 @@ test('F3: a long conversation is windowed, and survives a reload with its draft'
   await expect(app.conversation.getByText('All done.')).not.toBeAttached()
 })
 
-test('a very long session opens at its end, and a message typed at once after a restart is sent', async ({
+test('a very long session opens at its end, and what is typed at once after a restart counts', async ({
   launch,
   home,
   project,
@@ -106,10 +106,12 @@ test('a very long session opens at its end, and a message typed at once after a 
 
   model.script({ text: 'Still here.' })
   const second = await launch({ args: [] })
+  await second.message.press('Shift+Tab')
   await second.send('One more')
   await expect(second.conversation.getByText('Still here.')).toBeInViewport()
   await expect(second.conversation.getByText(ending)).toBeInViewport()
   await expect(second.button('test-model')).toBeVisible()
+  await expect(second.button('Mode: Accept edits')).toBeVisible()
 })
 
 test('F5, F6: model output loads nothing, runs nothing, and opens only web links', async ({ app, model }) => {

@@ -66,6 +66,19 @@ export function useIsAnswered({ sessionId }: SessionRef): boolean {
   return useConversation(({ answeredFor }) => answeredFor === sessionId)
 }
 
+/** Resolves once main has answered for the session, or it has left the screen. */
+export function whenAnswered({ sessionId }: SessionRef): Promise<void> {
+  return new Promise((resolve) => {
+    const look = ({ answeredFor }: Conversation): void => {
+      if (watched?.sessionId === sessionId && answeredFor !== sessionId) return
+      stop()
+      resolve()
+    }
+    const stop = useConversation.subscribe(look)
+    look(useConversation.getState())
+  })
+}
+
 export function receiveSessionEvent(sessionId: string, seq: number, event: SessionEvent): void {
   if (watched?.sessionId === sessionId) watched.feed.receive(seq, event)
 }

@@ -1,6 +1,6 @@
 import { create } from 'zustand'
 import type { ChosenMode, Mode } from '#contract/permissions'
-import { useConversation } from './conversation'
+import { useConversation, whenAnswered } from './conversation'
 import { perform } from './refusals'
 import type { SessionRef } from './sessions'
 
@@ -14,9 +14,12 @@ const usePending = create<{ choice: Choice | null }>(() => ({ choice: null }))
 
 /** Changes go to main one at a time, so that the last one made is the one that holds. */
 let lastChange: Promise<unknown> = Promise.resolve()
+/** A Shift+Tab waits until the session's modes are known. */
+let lastCycle: Promise<void> = Promise.resolve()
 
 /** A message that follows Shift+Tab must not overtake it. */
 export async function modeChangesSent(): Promise<void> {
+  await lastCycle
   await lastChange
 }
 
@@ -47,8 +50,14 @@ export async function setMode(session: SessionRef, mode: ChosenMode): Promise<bo
 }
 
 export function cycleMode(session: SessionRef): void {
+  lastCycle = whenAnswered(session).then(() => takeNextMode(session))
+}
+
+function takeNextMode(session: SessionRef): void {
   const { choice } = usePending.getState()
-  const { mode, modes } = useConversation.getState().state
+  const { answeredFor, state } = useConversation.getState()
+  if (answeredFor !== session.sessionId) return
+  const { mode, modes } = state
   const current = choice?.sessionId === session.sessionId ? choice.mode : mode
   const next = modes[(modes.findIndex((one) => one === current) + 1) % modes.length]
   if (next) void setMode(session, next)
