@@ -1,5 +1,6 @@
 import { readFile, stat } from 'node:fs/promises'
 import path from 'node:path'
+import { directoryNamedIn } from './gitfile'
 import { repositoryTop } from './repository'
 import type { Git } from './run'
 
@@ -18,8 +19,7 @@ export async function readPointer(file: string): Promise<string> {
 
 /** Where the `.git` file in a folder says its git directory is. */
 export async function namedDirectory(top: string): Promise<string | null> {
-  const named = /^gitdir: (.+)$/.exec(await readPointer(path.join(top, '.git')))?.[1]
-  return named ? path.resolve(top, named) : null
+  return directoryNamedIn(await readPointer(path.join(top, '.git')), top)
 }
 
 /** The git directory that holds the folder's HEAD, or `null` outside a repository. */

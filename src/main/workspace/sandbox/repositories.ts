@@ -1,4 +1,5 @@
 import path from 'node:path'
+import { directoryNamedIn } from '../../git/gitfile'
 import { readGitSettings } from './git-config'
 import { gitlinksIn } from './gitlinks'
 import { entriesOf, entryAt, isUnder, placeAt, textAt } from './places'
@@ -23,8 +24,7 @@ export interface Survey {
 
 export async function checkoutAt(top: string): Promise<Checkout> {
   const dotGit = path.join(top, '.git')
-  const linked = /^gitdir: (.+)/.exec(await textAt(dotGit))?.[1]
-  const place = await placeAt(linked ? path.resolve(top, linked.trim()) : dotGit)
+  const place = await placeAt(directoryNamedIn(await textAt(dotGit), top) ?? dotGit)
   return { top, own: place?.isFolder ? place.path : null }
 }
 

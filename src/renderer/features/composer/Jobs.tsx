@@ -2,19 +2,16 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { JobSummary } from '#contract/events'
 import { useConversation } from '../../state/conversation'
-import { useQuery } from '../../state/query'
+import { useJobOutput } from '../../state/job-output'
 import { useFold } from '../../state/reading'
 import type { SessionRef } from '../../state/sessions'
 import { endJob } from '../../state/turns'
 import { Button } from '../../ui/Button'
-import { useNow } from '../../ui/clock'
 import { Fold } from '../../ui/Fold'
 import { Loaded } from '../../ui/Loaded'
 import { Output } from '../../ui/Output'
 import { StatusDot } from '../../ui/StatusDot'
 import { Elapsed } from '../../ui/Time'
-
-const OUTPUT_REFRESH_MS = 1000
 
 interface JobProps {
   session: SessionRef
@@ -23,7 +20,7 @@ interface JobProps {
 
 function JobOutput({ session, job }: JobProps): ReactNode {
   const { t } = useTranslation()
-  const output = useQuery('job.output', { ...session, jobId: job.id }, useNow(OUTPUT_REFRESH_MS))
+  const output = useJobOutput(session, job.id)
   return <Loaded reply={output}>{(text) => <Output tail text={text || t('call.noOutput')} />}</Loaded>
 }
 

@@ -1,10 +1,10 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { CallRow } from '#contract/transcript'
+import { useJobOutput } from '../../state/job-output'
 import { useQuery } from '../../state/query'
 import { useFold } from '../../state/reading'
 import type { SessionRef } from '../../state/sessions'
-import { useNow } from '../../ui/clock'
 import { DiffView } from '../../ui/DiffView'
 import { Fold } from '../../ui/Fold'
 import { Loaded } from '../../ui/Loaded'
@@ -52,7 +52,7 @@ function CallText({ id, session, row }: CallBodyProps): ReactNode {
 
 function JobText({ session, jobId }: { session: SessionRef; jobId: string }): ReactNode {
   const { t } = useTranslation()
-  const output = useQuery('job.output', { ...session, jobId }, useNow(1000))
+  const output = useJobOutput(session, jobId)
   return <Loaded reply={output}>{(text) => <Output tail text={text || t('call.noOutput')} />}</Loaded>
 }
 

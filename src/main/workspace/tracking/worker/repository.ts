@@ -1,4 +1,5 @@
 import path from 'node:path'
+import { directoryNamedIn } from '../../../git/gitfile'
 import { statOrNothing, textOrEmpty } from './small-files'
 
 const COMMIT = /^(?:[0-9a-f]{40}|[0-9a-f]{64})$/
@@ -48,8 +49,7 @@ function headOf(own: string, common: string): string {
 export function readRepository(top: string): Repository {
   const dotGit = path.join(top, '.git')
   const stats = statOrNothing(dotGit)
-  const linked = stats?.isFile() && /^gitdir: (.+)/.exec(textOrEmpty(dotGit))?.[1]
-  const own = linked ? path.resolve(top, linked.trim()) : dotGit
+  const own = (stats?.isFile() && directoryNamedIn(textOrEmpty(dotGit), top)) || dotGit
   const common = path.resolve(own, textOrEmpty(path.join(own, 'commondir')).trim())
   const stashLog = textOrEmpty(path.join(common, 'logs', 'refs', 'stash'))
   return {
