@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { mkdirSync, readFileSync, symlinkSync } from 'node:fs'
+import { chmodSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs'
 import path from 'node:path'
 import iconv from 'iconv-lite'
 import { expect, test } from 'vitest'
@@ -185,6 +185,15 @@ test('B9: any encoding is read, and a pipe, a binary or a huge file is named and
   execFileSync('mkfifo', [path.join(world.root, 'AGENTS.md')])
   expect(await told(world)).toEqual(['宽字符', '请使用两个空格缩进并且在提交之前运行全部测试'])
   expect(messageText(world.model.requests[0]!.messages[1]!).match(/was not loaded/g)).toHaveLength(3)
+})
+
+test.skipIf(process.getuid?.() === 0)('a folder of rules that cannot be listed is named', async () => {
+  const world = await makeWorld({ '.claude/rules/a.md': '=open', '.claude/rules/closed/b.md': '=closed' })
+  const closed = path.join(world.root, '.claude/rules/closed')
+  chmodSync(closed, 0)
+  const loaded = await told(world).finally(() => chmodSync(closed, 0o755))
+  expect(loaded).toEqual(['open'])
+  expect(messageText(world.model.requests[0]!.messages[1]!)).toMatch(/closed.*was not loaded/)
 })
 
 test("a worktree has its own files, the project folder's local one and the same memory", async () => {

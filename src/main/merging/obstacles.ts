@@ -1,6 +1,7 @@
 import { lstat } from 'node:fs/promises'
 import path from 'node:path'
 import { type FileChange, fieldsOf, pathsOf } from '../git/comparisons'
+import { unlessMissing } from '../system/errors'
 import { foldersAbove } from '../system/paths'
 import { mapSideBySide } from '../system/side-by-side'
 import { type Checkout, checkoutOf, stateFile } from './checkout'
@@ -14,7 +15,9 @@ export async function holderOfBase({ git, base, services }: Site): Promise<Check
     const isOnBase = facts.includes(`branch ${ref}`)
     if (!isOnBase && !facts.includes('detached')) continue
     const folder = path.resolve(first.slice('worktree '.length))
-    if (!(await lstat(path.join(folder, '.git')).catch(() => null))) continue
+    const found = unlessMissing(lstat(path.join(folder, '.git')))
+    // Moving the branch under a checkout that is only out of reach would leave its files behind.
+    if (!(await (isOnBase ? found : found.catch(() => null)))) continue
     const checkout = await checkoutOf(folder, services.environment)
     if (isOnBase || (await stateFile(checkout, 'rebase-merge/head-name')) === ref) return checkout
   }

@@ -2,6 +2,7 @@ import { readdir, realpath, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { type InstructionProblem, type InstructionScope, MAX_IMPORTS } from '#contract/memory'
 import { hashOf } from '../system/blobs'
+import { unlessMissing } from '../system/errors'
 import { foldersAbove, isInside, shownPath } from '../system/paths'
 import { globMatcher } from '../workspace/globs'
 import { readInstructionFile } from './instruction-file'
@@ -106,10 +107,16 @@ export class InstructionReader {
     listed.add(real)
     if (listed.size > MAX_RULE_FOLDERS)
       return void this.found.push({ file: folder, real, scope: owner.scope, problem: 'too-deep' })
-    const entries = await readdir(real, { withFileTypes: true }).catch(() => [])
-    if (entries.length === 0 || this.#isExcluded([folder, real], owner)) return
+    const entries = await unlessMissing(readdir(real, { withFileTypes: true })).catch(() => 'closed' as const)
+    if (!entries?.length || this.#isExcluded([folder, real], owner)) return
     const problem = real === folder ? null : await this.#obstacleTo(folder, real, owner)
-    if (problem) return void this.found.push({ file: folder, real, scope: owner.scope, problem })
+    if (problem || entries === 'closed')
+      return void this.found.push({
+        file: folder,
+        real,
+        scope: owner.scope,
+        problem: problem ?? 'unreadable',
+      })
 
     // An approved folder's files need no approval each.
     const inner = owner.boundary && !isInside(owner.boundary, real) ? { ...owner, boundary: real } : owner
