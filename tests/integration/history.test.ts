@@ -86,6 +86,16 @@ test('search finds what was said and run, and the export holds it', async () => 
   ])
 })
 
+test('a reply’s excerpt has no Markdown marks, and a message’s keeps what was typed', async () => {
+  const { commands, session, root, model } = await startSession()
+  model.script({ text: 'Done.\n## Result\n**Both** `src/**/*.ts` pass' })
+  await session.run('Is 2 ** 3 `eight`?')
+  const excerpt = async (query: string) =>
+    (await commands['history.search']({ roots: [root], query }))[0]?.excerpt.join('')
+  expect(await excerpt('both')).toBe('Done. Result Both src/**/*.ts pass')
+  expect(await excerpt('eight')).toBe('Is 2 ** 3 `eight`?')
+})
+
 test('clearing stored data spares what is in use and what is not ours, and work goes on after it', async () => {
   const started = await startSession({ 'kept.txt': 'mine' }, { allowedTools: ['Bash', 'Write'] })
   const { commands, session, open, root, home, model } = started

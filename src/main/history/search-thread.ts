@@ -14,6 +14,8 @@ export interface SearchRequest {
 
 const BEFORE = 30
 const AFTER = 120
+/** The marks of code, bold text and headings, which a reply is shown without. Those of a glob stay. */
+const MARKS = /`+|(?<!\/)\*\*(?!\/)|(?<=\n)#{1,6} /g
 
 function linesOf(file: string, query: string): string[] {
   try {
@@ -28,10 +30,13 @@ function linesOf(file: string, query: string): string[] {
   }
 }
 
-function excerptOf(text: string, query: string): SessionHit['excerpt'] {
+function excerptOf(text: string, query: string, isMarkdown: boolean): SessionHit['excerpt'] {
   const { index = 0, 0: match = '' } = [...text.matchAll(patternOf(query))].at(-1) ?? {}
   const end = index + match.length
-  const flat = (from: number, to: number): string => text.slice(from, to).replace(/\s+/g, ' ').toWellFormed()
+  const flat = (from: number, to: number): string => {
+    const part = text.slice(from, to)
+    return (isMarkdown ? part.replace(MARKS, '') : part).replace(/\s+/g, ' ').toWellFormed()
+  }
   return [index > BEFORE ? `…${flat(index - BEFORE, index)}` : flat(0, index), match, flat(end, end + AFTER)]
 }
 
@@ -39,11 +44,13 @@ function search({ query, logs }: SearchRequest): SessionHit[] {
   const hits: SessionHit[] = []
   for (const { file, ...session } of logs) {
     const entries = linesOf(file, query).flatMap((line) => parseEntry(line) ?? [])
-    const findings = findIn(applyEntries(emptyTranscript, currentPath(entries)), query)
+    const transcript = applyEntries(emptyTranscript, currentPath(entries))
+    const findings = findIn(transcript, query)
     const last = findings.at(-1)
     if (!last) continue
     const count = findings.reduce((sum, finding) => sum + finding.count, 0)
-    if (hits.push({ ...session, count, excerpt: excerptOf(last.text, query) }) === MAX_HITS) break
+    const excerpt = excerptOf(last.text, query, transcript.byId[last.id]?.kind === 'assistant')
+    if (hits.push({ ...session, count, excerpt }) === MAX_HITS) break
   }
   return hits
 }
