@@ -14,6 +14,7 @@ import { Jobs } from '../workspace/jobs'
 import { SessionContext } from './context'
 import { SessionHooks } from './hooks'
 import { JobEndings } from './job-endings'
+import { parentRelay } from './parent-relay'
 import { SessionPermissions } from './permissions'
 import { approvalsOf, pipelineOf } from './pipeline'
 import type { Project } from './project'
@@ -90,14 +91,10 @@ export class Session {
         modes: this.permissions.modes,
       }),
     })
+    const relay = delegation && parentRelay(delegation, project.root)
     this.recorder = new Recorder(log, services.storage.own('claims'), (entry) => {
       this.#reporter.logged(entry)
-      const usage = 'usage' in entry && entry.usage
-      // A log that cannot be written is reported by the parent's own next entry.
-      if (usage)
-        delegation?.parent.recorder
-          .record({ type: 'usage', callId: delegation.callId, usage })
-          .catch(() => undefined)
+      relay?.(entry)
       if (followsUnseenChanges(entry)) project.languageServers.markStale()
       if (entry.type === 'result') this.#jobEndings.log().catch(() => undefined)
     })

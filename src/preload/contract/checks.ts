@@ -1,4 +1,5 @@
-export type CheckKind = 'tests' | 'build' | 'lint' | 'types' | 'check'
+export const CHECK_KINDS = ['tests', 'build', 'lint', 'types', 'check'] as const
+export type CheckKind = (typeof CHECK_KINDS)[number]
 
 /** A part of a command line that checks the project. */
 export interface Check {

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { CHECK_KINDS } from './checks'
 import { contextEntrySchemas } from './context'
 import { fileChangeSchema, gapSchema } from './journal'
 import { effortSchema, hashSchema, partSchema, replySchema, usageSchema } from './messages'
@@ -9,6 +10,20 @@ import { keptFileSchema, restoreActionSchema, restoreUnitSchema } from './restor
 import { toolResultSchema } from './results'
 
 export const LOG_VERSION = 1
+
+const checkRunSchema = z.object({
+  kind: z.enum(CHECK_KINDS),
+  command: z.string(),
+  cwd: z.string(),
+  /** `unknown`: the line hides its exit status, or it was stopped or left running. */
+  outcome: z.enum(['passed', 'failed', 'unknown']),
+  exitCode: z.number().nullable(),
+  /** The failure is that of a line with several parts. */
+  isShared: z.boolean(),
+  /** Files changed after it ran. */
+  stale: z.boolean(),
+})
+export type CheckRun = z.infer<typeof checkRunSchema>
 
 /** The first line of a session log. */
 export const logHeaderSchema = z.object({
@@ -140,6 +155,8 @@ export const entryBodySchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('notice'), source: z.string(), text: z.string() }),
   /** A request of the subagent that works for this call. */
   z.object({ type: z.literal('usage'), callId: z.string(), usage: usageSchema }),
+  /** The checks in one command of that subagent. */
+  z.object({ type: z.literal('checks'), callId: z.string(), runs: z.array(checkRunSchema) }),
   /** How a subagent ended that its call had left working in the background. */
   z.object({
     type: z.literal('agent-end'),

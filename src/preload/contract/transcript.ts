@@ -175,6 +175,7 @@ function apply(draft: Transcript, entry: Entry): void {
       if (entry.isPinned) draft.pinned.push(entry.message)
       return
     case 'window':
+    case 'checks':
     case 'checkpoint':
     case 'mode':
     case 'queue':

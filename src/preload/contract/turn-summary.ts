@@ -1,24 +1,11 @@
 import { CALL_TOOL, invocationOf } from './calls'
-import { type Check, type CheckKind, checksIn } from './checks'
-import type { Entry, EntryOf } from './entries'
+import { type Check, checksIn } from './checks'
+import type { CheckRun, Entry, EntryOf } from './entries'
 import { type FileChange, type Gap, isFolderOnly, isSameState } from './journal'
 import type { Comparison } from './preview'
 
 const MAX_LISTED_FILES = 100
 const MAX_COMMAND_CHARACTERS = 200
-
-export interface CheckRun {
-  kind: CheckKind
-  command: string
-  cwd: string
-  /** `unknown`: the line hides its exit status, or it was stopped or left running. */
-  outcome: 'passed' | 'failed' | 'unknown'
-  exitCode: number | null
-  /** The failure is that of a line with several parts. */
-  isShared: boolean
-  /** Files changed after it ran. */
-  stale: boolean
-}
 
 export interface SummaryFile {
   /** Absolute. */
@@ -113,6 +100,10 @@ function withResult(tally: TurnTally, { callId, details }: EntryOf<'result'>): T
       stale: isFollowed && tally.lastChanger === callId,
     }
   })
+  return withRuns(tally, runs)
+}
+
+function withRuns(tally: TurnTally, runs: readonly CheckRun[]): TurnTally {
   const isRerun = (earlier: CheckRun): boolean =>
     runs.some(({ command, cwd }) => command === earlier.command && cwd === earlier.cwd)
   return { ...tally, checks: [...tally.checks.filter((earlier) => !isRerun(earlier)), ...runs] }
@@ -128,6 +119,8 @@ export function tallied(tally: TurnTally, entry: Entry): TurnTally {
       return entry.memory ? tally : withChanges(tally, entry)
     case 'result':
       return withResult(tally, entry)
+    case 'checks':
+      return withRuns(tally, entry.runs)
     case 'restore-end':
       return entry.restored.length > 0 ? staled(tally) : tally
     default:

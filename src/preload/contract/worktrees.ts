@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import type { Usage } from './messages'
 import type { Unavailable } from './review'
-import type { CheckRun } from './turn-summary'
+import type { CheckRun } from './entries'
 
 export const MAX_TRIED = 4
 
