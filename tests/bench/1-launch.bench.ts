@@ -35,12 +35,12 @@ test('launch', async ({ home, project, environment }) => {
   for (let run = 0; run < WARM_UPS + RUNS; run++) {
     empty.push(await time(path.join(import.meta.dirname, 'empty-window.cjs')))
     own.push(await time(APP_FOLDER))
-    if (run % 3 === 0) waiting.push(await time(APP_FOLDER, project, '--continue'))
+    waiting.push(await time(APP_FOLDER, project, '--continue'))
   }
   const [app, base] = [median(own.slice(WARM_UPS)), median(empty.slice(WARM_UPS))]
   report(
     'Launch to a usable message box',
-    `${ratio(app, base, ms)} (with \`--continue\`, ${ms(median(waiting))})`,
+    `${ratio(app, base, ms)} (with \`--continue\`, ${ms(median(waiting.slice(WARM_UPS)))})`,
     '1.5 times an empty window',
     app <= 1.5 * base,
   )
