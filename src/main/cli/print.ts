@@ -7,6 +7,7 @@ import { launchImages, launchSession } from '../sessions/launch'
 import { projectRoot } from '../sessions/project'
 import { requireReadable } from '../settings/problem-text'
 import { imageRefusalText } from '../system/images/admit'
+import { holdYoungHeap } from '../system/young-heap'
 import type { Request } from './arguments'
 import { readPipedInput } from './piped-input'
 import { Report } from './report'
@@ -90,6 +91,8 @@ async function runTask(
     return outcome.ok ? report.succeed(outcome.text) : report.fail(outcome.text)
   }
 
+  // Loading has grown it enough. The process ends with the turn, so nothing lets go.
+  holdYoungHeap()
   const ending = turnEnding(listen, report)
   const stop = (): void => void commands['session.stop'](at)
   for (const signal of STOP_SIGNALS) process.once(signal, stop)

@@ -33,9 +33,8 @@ export async function memoryFoldersOf(
     if (!isWide) return { folder, inherited: [] }
   }
   const name = dashedName(repository)
-  const [folder, others] = await Promise.all([
-    real(path.join(storage.project(repository), 'memory')),
-    Promise.all(homes.map((home) => real(path.join(home, 'projects', name, 'memory')))),
-  ])
+  const own = path.join(storage.project(repository), 'memory')
+  const theirs = homes.map((home) => path.join(home, 'projects', name, 'memory')).filter((one) => one !== own)
+  const [folder, others] = await Promise.all([real(own), Promise.all(theirs.map(real))])
   return { folder, inherited: others.filter((other) => other !== folder) }
 }

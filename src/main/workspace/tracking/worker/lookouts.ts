@@ -24,7 +24,6 @@ export class Lookouts {
   readonly #round = sharedCounters(1)
   #rounds = 0
   #confirmed = sharedCounters(0)
-  #slots = new Map<Leaf, number>()
   #threads: Worker[] = []
   /** How many files of the latest walk no lookout knew. */
   #unknown = 0
@@ -41,23 +40,21 @@ export class Lookouts {
   }
 
   /** Whether the file has been seen with the same stamp since this walk began. */
-  confirm(node: Leaf): boolean {
-    const slot = this.#slots.get(node)
-    if (slot !== undefined) return Atomics.load(this.#confirmed, slot) === this.#rounds
+  confirm({ slot }: Leaf): boolean {
+    if (slot >= 0) return Atomics.load(this.#confirmed, slot) === this.#rounds
     this.#unknown++
     return false
   }
 
   post(root: string, tree: TreeNode | undefined): void {
     const most = Math.min(MAX_THREADS, os.availableParallelism() - 1)
-    if (this.#unknown < Math.max(WORTH_POSTING, this.#slots.size / 10) || most < 1 || !tree) return
+    if (this.#unknown < Math.max(WORTH_POSTING, this.#confirmed.length / 10) || most < 1 || !tree) return
     this.#unknown = 0
     for (const thread of this.#threads.splice(0)) void thread.terminate()
 
-    const { list, slots } = watchListOf(root, tree)
-    const count = Math.min(most, Math.ceil(slots.size / FILES_PER_THREAD))
-    this.#slots = slots
-    this.#confirmed = sharedCounters(slots.size)
+    const list = watchListOf(root, tree)
+    const count = Math.min(most, Math.ceil(list.ends.length / FILES_PER_THREAD))
+    this.#confirmed = sharedCounters(list.ends.length)
     for (let index = 0; index < count; index++) {
       const workerData: LookoutSetup = { list, index, count, round: this.#round, confirmed: this.#confirmed }
       const thread = startWorker({ workerData, resourceLimits: { maxYoungGenerationSizeMb: 3 } })

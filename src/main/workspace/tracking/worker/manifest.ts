@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { linesOf } from './small-files'
 import { type Folder, isLeaf, leaf, NO_STAMP, type TreeNode } from './tree'
 
 const HEADER = JSON.stringify({ format: 'coppice-manifest', version: 1 })
@@ -59,10 +59,13 @@ function folderAt(tree: Folder, relative: string): Folder {
 /** It only saves reading, so one that is missing, damaged or of another version gives nothing. */
 export function readManifest(file: string): TreeNode | undefined {
   try {
-    const [header, ...lines] = readFileSync(file, 'utf8').trimEnd().split('\n')
-    if (header !== HEADER) return undefined
-    const tree = unlistedFolder()
-    for (const line of lines) {
+    let tree: Folder | undefined
+    for (const line of linesOf(file)) {
+      if (!tree) {
+        if (line !== HEADER) return undefined
+        tree = unlistedFolder()
+        continue
+      }
       const parsed: unknown = JSON.parse(line)
       const [relative, ...rows] = Array.isArray(parsed) ? (parsed as unknown[]) : []
       if (typeof relative !== 'string' || !rows.every(isRow)) return undefined

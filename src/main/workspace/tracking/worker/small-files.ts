@@ -1,6 +1,8 @@
 import { closeSync, constants, fstatSync, openSync, readSync, type Stats, statSync } from 'node:fs'
+import { StringDecoder } from 'node:string_decoder'
 
 const MAX_TEXT_BYTES = 8 * 1024 * 1024
+const PIECE_BYTES = 32 * 1024
 
 /** A named pipe must not make us wait, nor a link lead us elsewhere. Windows has neither flag. */
 const READ_FLAGS = constants.O_RDONLY | (constants.O_NONBLOCK ?? 0) | (constants.O_NOFOLLOW ?? 0)
@@ -24,6 +26,24 @@ export function readRegular(file: string, maxBytes: number, start = 0): { stats:
     const stats = fstatSync(descriptor)
     if (!stats.isFile() || stats.size - start > maxBytes) throw new Error(`${file} cannot be read whole.`)
     return { stats, content: readAt(descriptor, start, Math.max(0, stats.size - start)) }
+  } finally {
+    closeSync(descriptor)
+  }
+}
+
+/** The lines that are not empty, without ever holding the whole file. */
+export function* linesOf(file: string): Generator<string> {
+  const descriptor = openSync(file, READ_FLAGS)
+  try {
+    const [decoder, piece] = [new StringDecoder(), Buffer.allocUnsafe(PIECE_BYTES)]
+    let unfinished = ''
+    for (let count; (count = readSync(descriptor, piece)) > 0;) {
+      const [first = '', ...others] = decoder.write(piece.subarray(0, count)).split('\n')
+      const lines = [unfinished + first, ...others]
+      unfinished = lines.pop() ?? ''
+      yield* lines.filter(Boolean)
+    }
+    if (unfinished) yield unfinished
   } finally {
     closeSync(descriptor)
   }

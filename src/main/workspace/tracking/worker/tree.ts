@@ -20,6 +20,8 @@ export interface Leaf extends Stamp {
   hash: string
   /** It was read so soon after a write that another write could leave the same stamp. */
   isRacy: boolean
+  /** Its place in the lookouts' list, or -1. */
+  slot: number
 }
 
 export interface Folder extends Stamp {
@@ -58,7 +60,7 @@ export const NO_STAMP: Stamp = { mode: 0, size: 0, ino: 0, mtimeMs: 0, ctimeMs: 
 
 export function leaf(kind: Leaf['kind'], stamp: Stamp, hash: string, isRacy: boolean): Leaf {
   const { mode, size, ino, mtimeMs, ctimeMs } = stamp
-  return { kind, mode, size, ino, mtimeMs, ctimeMs, hash, isRacy }
+  return { kind, mode, size, ino, mtimeMs, ctimeMs, hash, isRacy, slot: -1 }
 }
 
 export function stampOf({ mode, size, ino, mtimeMs, ctimeMs }: Stamp | Stats): Stamp {

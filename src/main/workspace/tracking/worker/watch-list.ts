@@ -16,26 +16,26 @@ function eachLeaf(at: string, node: TreeNode, visit: (path: string, node: Leaf) 
     for (const [name, child] of node.children) eachLeaf(childPath(at, name), child, visit)
 }
 
-/** `slots` gives each file's place in the list. */
-export function watchListOf(root: string, tree: TreeNode): { list: WatchList; slots: Map<Leaf, number> } {
-  const slots = new Map<Leaf, number>()
-  let bytes = 0
-  eachLeaf(root, tree, (path, node) => {
-    slots.set(node, slots.size)
+/** Gives each file its `slot` in the list. */
+export function watchListOf(root: string, tree: TreeNode): WatchList {
+  let [count, bytes] = [0, 0]
+  eachLeaf(root, tree, (path) => {
+    count++
     bytes += Buffer.byteLength(path)
   })
 
   const paths = Buffer.from(new SharedArrayBuffer(bytes))
-  const ends = new Uint32Array(new SharedArrayBuffer(slots.size * Uint32Array.BYTES_PER_ELEMENT))
+  const ends = new Uint32Array(new SharedArrayBuffer(count * Uint32Array.BYTES_PER_ELEMENT))
   const stamps = new Float64Array(
-    new SharedArrayBuffer(slots.size * FIELDS.length * Float64Array.BYTES_PER_ELEMENT),
+    new SharedArrayBuffer(count * FIELDS.length * Float64Array.BYTES_PER_ELEMENT),
   )
   let [slot, end] = [0, 0]
   eachLeaf(root, tree, (path, node) => {
     for (const [index, field] of FIELDS.entries()) stamps[slot * FIELDS.length + index] = node[field]
+    node.slot = slot
     ends[slot++] = end += paths.write(path, end)
   })
-  return { list: { paths, ends, stamps }, slots }
+  return { paths, ends, stamps }
 }
 
 export function pathIn({ paths, ends }: WatchList, slot: number): Buffer {
