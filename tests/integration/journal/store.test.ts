@@ -1,12 +1,15 @@
 import { randomBytes } from 'node:crypto'
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
+import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { blobFile, hashOf } from '../../../src/main/system/blobs'
 import { identify } from '../../../src/main/system/process-identity'
 import { readManifest } from '../../../src/main/workspace/tracking/worker/manifest'
 import { Pack } from '../../../src/main/workspace/tracking/worker/pack'
+import { linesOf } from '../../../src/main/workspace/tracking/worker/small-files'
 import { KEY, makeWorld, until } from '../../support/engine'
+import { scratchFolder } from '../../support/folder'
 import { bashCall, journalIn, journalOn, manyFiles } from '../../support/journal'
 import { call } from '../../support/model-server'
 import { png } from '../../support/pictures'
@@ -175,6 +178,17 @@ test('version 1 limits, packs and manifests open', async () => {
   const src = { children: new Map([['b.txt', expect.objectContaining({ hash: hashOf('two\n'), size: 4 })]]) }
   const tree = readManifest(samplePath('snapshot-v1.manifest'))
   expect(tree?.kind === 'folder' && tree.children.get('src')).toMatchObject(src)
+})
+
+test('a file that is read in pieces gives the same lines, wherever a piece ends', () => {
+  const file = path.join(scratchFolder(), 'lines')
+  const run = fc.tuple(fc.constantFrom('a', '文', '😀', '\n', '件\n'), fc.integer({ min: 1, max: 20_000 }))
+  const holds = (runs: [string, number][]) => {
+    const text = runs.map(([piece, count]) => piece.repeat(count)).join('')
+    writeFileSync(file, text)
+    return [...linesOf(file)].join('|') === text.split('\n').filter(Boolean).join('|')
+  }
+  fc.assert(fc.property(fc.array(run), holds), { seed: 9, numRuns: 40 })
 })
 
 test('E8: a version 1 marker counts while its process lives, and is cleared after', async () => {
