@@ -33,17 +33,19 @@ test('rounds', async ({ home, project, launch, model }) => {
       )
     }
     await delay(1000)
+    const uncollected = await memoryOf(app)
     const heap = await liveHeapOf(app)
     await delay(1000)
-    return { heap, all: await memoryOf(app) }
+    return { heap, uncollected, all: await memoryOf(app) }
   }
   const first = await after(WARM_UPS)
   const last = await after(ROUNDS)
+  const span = (key: keyof typeof first) => `${mb(first[key])} to ${mb(last[key])}`
   for (const [name, key] of [
     ['Memory', 'all'],
     ['Live heap', 'heap'],
   ] as const) {
-    const figure = `${mb(first[key])} to ${mb(last[key])}`
+    const figure = span(key) + (key === 'all' ? ` (before collecting, ${span('uncollected')})` : '')
     report(`${name} over 50 rounds`, figure, 'Flat: within 10%', last[key] <= 1.1 * first[key])
   }
 })

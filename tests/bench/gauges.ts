@@ -21,7 +21,8 @@ export async function memoryOf({ electron }: App): Promise<number> {
 export async function liveHeapOf({ electron, page }: App): Promise<number> {
   const inMain = await electron.evaluate(() => {
     process.getBuiltinModule('v8').setFlagsFromString('--expose-gc')
-    process.getBuiltinModule('vm').runInNewContext('gc')()
+    // As thorough as the page's below. A plain one keeps the young heap at whatever size it has just reached.
+    process.getBuiltinModule('vm').runInNewContext('gc')({ type: 'major', flavor: 'last-resort' })
     return process.memoryUsage().heapUsed
   })
   const devtools = await page.context().newCDPSession(page)
