@@ -22,4 +22,4 @@ const launch =
     ? (await import('./cli/arguments')).parseWindowArguments(args, process.cwd())
     : { options: {} }
 if (typeof launch === 'number') app.exit(launch)
-else (await import('./desktop/start')).startDesktop(launch, storage, import.meta.dirname)
+else await (await import('./desktop/start')).startDesktop(launch, storage, import.meta.dirname)

@@ -38,6 +38,10 @@ export class AppModel {
 
   async load(): Promise<void> {
     this.#stored = await this.#file.read()
+  }
+
+  /** Only once Electron is ready. */
+  applyTheme(): void {
     nativeTheme.themeSource = this.#stored.preferences.theme
   }
 
@@ -77,7 +81,7 @@ export class AppModel {
     const stored = { ...this.#stored, ...change }
     if (isDeepStrictEqual(stored, this.#stored)) return
     this.#stored = stored
-    nativeTheme.themeSource = this.#stored.preferences.theme
+    this.applyTheme()
     await this.#file
       .update(() => this.#stored)
       .catch((error: unknown) => this.#add('internal', messageOf(error)))

@@ -21,6 +21,8 @@ const PAGE_WAIT_MS = 400
 /** The window and its menu. They come first, so that the page starts while the engine loads. */
 export class Frame {
   readonly window: MainWindow
+  /** Settles when the stored size and theme are known. */
+  readonly recalled: Promise<void>
   /** Settles when the engine has loaded and the tabs are restored. */
   readonly started: Promise<Desktop>
   readonly #loaded: Promise<Desktop>
@@ -51,6 +53,7 @@ export class Frame {
         await Promise.all([this.#placementKept, this.#loaded.then((desktop) => desktop.close())])
       },
     })
+    this.recalled = this.#model.load().catch((error: unknown) => this.report(error))
     this.#loaded = this.#load(storage, launch)
     this.started = this.#loaded.then(async (desktop) => {
       await desktop.start(launch)
@@ -64,13 +67,16 @@ export class Frame {
   }
 
   async #load(storage: Storage, launch: Launch): Promise<Desktop> {
-    await Promise.all([this.#model.load().catch((error: unknown) => this.report(error)), app.whenReady()])
+    await Promise.all([this.recalled, app.whenReady()])
+    this.#model.applyTheme()
     const served = this.#show()
-    const screen = import('./first-screen')
+    // Until then the page needs this thread for each of its steps.
+    const screen = served
+      .then(() => import('./first-screen'))
       .then(({ firstScreen }) => firstScreen(this.#model, storage, launch))
       // The engine meets the same trouble, and reports it.
       .catch(() => null)
-    const sent = Promise.all([screen, served]).then(([event]) => {
+    const sent = screen.then((event) => {
       if (event && !this.#hasStarted) this.window.send(event)
     })
     // Main serves nothing while the engine loads.

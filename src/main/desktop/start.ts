@@ -22,7 +22,7 @@ async function takeOver(data: unknown): Promise<Launch> {
 }
 
 /** Starts the app, or hands the launch to the instance that already uses this configuration folder. */
-export function startDesktop(launch: Launch, storage: Storage, mainFolder: string): void {
+export async function startDesktop(launch: Launch, storage: Storage, mainFolder: string): Promise<void> {
   if (!app.requestSingleInstanceLock(handOver(launch))) return app.exit(0)
 
   registerPageScheme()
@@ -54,4 +54,6 @@ export function startDesktop(launch: Launch, storage: Storage, mainFolder: strin
   })
   app.on('activate', () => void started.then(() => window.show()))
   app.on('window-all-closed', () => process.platform !== 'darwin' && app.quit())
+  // Electron gets ready only after this. Later, each step of the read would wait behind Chromium's own start.
+  await frame.recalled
 }

@@ -107,6 +107,6 @@ export class MainWindow {
     // A load is aborted when the window closes first, which needs no handling.
     window.loadURL(PAGE_URL).catch(() => undefined)
     // Scaling it takes a moment, which the page need not wait for.
-    if (process.platform !== 'darwin') window.setIcon(icon)
+    if (process.platform !== 'darwin') contents.once('dom-ready', () => window.setIcon(icon))
   }
 }
