@@ -17,9 +17,10 @@ export async function readPointer(file: string): Promise<string> {
   return (await readFile(file, 'utf8').catch(() => '')).trim()
 }
 
-/** Where the `.git` file in a folder says its git directory is. */
+/** Where the `.git` file in a folder says its git directory is. One of several lines names none. */
 export async function namedDirectory(top: string): Promise<string | null> {
-  return directoryNamedIn(await readPointer(path.join(top, '.git')), top)
+  const text = await readPointer(path.join(top, '.git'))
+  return /^.*$/.test(text) ? directoryNamedIn(text, top) : null
 }
 
 /** The git directory that holds the folder's HEAD, or `null` outside a repository. */
