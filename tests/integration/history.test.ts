@@ -88,7 +88,7 @@ test('search finds what was said and run, and the export holds it', async () => 
 
 test('a reply’s excerpt has no Markdown marks, and a message’s keeps what was typed', async () => {
   const { commands, session, root, model } = await startSession()
-  model.script({ text: 'Done.\n## Result\n**Both** `src/**/*.ts` pass' })
+  model.script({ text: '# Done.\n## Result\n**Both** `src/**/*.ts` pass' })
   await session.run('Is 2 ** 3 `eight`?')
   const excerpt = async (query: string) =>
     (await commands['history.search']({ roots: [root], query }))[0]?.excerpt.join('')

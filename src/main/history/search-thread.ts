@@ -37,7 +37,9 @@ function excerptOf(text: string, query: string, isMarkdown: boolean): SessionHit
     const part = text.slice(from, to)
     return (isMarkdown ? part.replace(MARKS, '') : part).replace(/\s+/g, ' ').toWellFormed()
   }
-  return [index > BEFORE ? `…${flat(index - BEFORE, index)}` : flat(0, index), match, flat(end, end + AFTER)]
+  const start = isMarkdown ? (/^#{1,6} /.exec(text)?.[0].length ?? 0) : 0
+  const before = index - start > BEFORE ? `…${flat(index - BEFORE, index)}` : flat(start, index)
+  return [before, match, flat(end, end + AFTER)]
 }
 
 function search({ query, logs }: SearchRequest): SessionHit[] {
