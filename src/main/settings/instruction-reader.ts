@@ -107,16 +107,14 @@ export class InstructionReader {
     listed.add(real)
     if (listed.size > MAX_RULE_FOLDERS)
       return void this.found.push({ file: folder, real, scope: owner.scope, problem: 'too-deep' })
-    const entries = await unlessMissing(readdir(real, { withFileTypes: true })).catch(() => 'closed' as const)
-    if (!entries?.length || this.#isExcluded([folder, real], owner)) return
+    const entries = await unlessMissing(readdir(real, { withFileTypes: true })).then(
+      (found) => found ?? [],
+      () => null,
+    )
+    if (entries?.length === 0 || this.#isExcluded([folder, real], owner)) return
+    const about = { file: folder, real, scope: owner.scope }
     const problem = real === folder ? null : await this.#obstacleTo(folder, real, owner)
-    if (problem || entries === 'closed')
-      return void this.found.push({
-        file: folder,
-        real,
-        scope: owner.scope,
-        problem: problem ?? 'unreadable',
-      })
+    if (problem || !entries) return void this.found.push({ ...about, problem: problem ?? 'unreadable' })
 
     // An approved folder's files need no approval each.
     const inner = owner.boundary && !isInside(owner.boundary, real) ? { ...owner, boundary: real } : owner
