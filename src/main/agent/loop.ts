@@ -26,6 +26,8 @@ export interface Turn {
    */
   nextStep(overflow: Failure | null): Promise<{ model: Model; request: ModelRequest }>
   record(reply: Reply): Promise<void>
+  /** Logs advice from Coppice, which the model reads before its next step. */
+  advise(text: string): Promise<void>
   /** Asked when the model has finished. `hasActed`: it has called a tool since it last finished. */
   goesOn(reply: Reply, hasActed: boolean): Promise<boolean>
 }

@@ -3,6 +3,7 @@ import { textOf } from '#contract/messages'
 import { type Failure, FailureError, messageOf } from '#contract/problems'
 import { DEFAULT_STEP_LIMIT, runTurn } from '../agent/loop'
 import type { ReplyListener } from '../agent/model'
+import { contextPart } from '../agent/prompt'
 import { takeCheckpoint } from '../history/checkpoint'
 import { latest } from '../history/queries'
 import { missingResults } from '../history/recovery'
@@ -113,6 +114,7 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
       await recordAll((await checkpoint)?.splice(0) ?? [])
       await recorder.record({ type: 'assistant', ...reply })
     },
+    advise: (text) => recorder.record({ type: 'context', topic: 'advice', parts: [contextPart(text)] }),
     goesOn: async ({ text }, hasActed) =>
       (await subagents.hasMoreToReport(signal)) ||
       (await hooks.mayNotStop(text, hasActed, signal)) ||
