@@ -7,6 +7,7 @@ import { appCommands } from './app-commands'
 import type { AppModel } from './app-model'
 import { exportCommands } from './export'
 import { answerWith, refusalOf } from './ipc'
+import { KeepAwake } from './keep-awake'
 import { Notifier } from './notifications'
 import type { Answer } from './page'
 import { previewCommands } from './preview/commands'
@@ -28,6 +29,7 @@ export class Desktop {
   readonly #tabs: Tabs
   readonly #subscriptions: Subscriptions
   readonly #notifier: Notifier
+  readonly #keepAwake = new KeepAwake()
   readonly #handlers: Handlers<CommandName>
 
   constructor(model: AppModel, window: MainWindow) {
@@ -128,7 +130,10 @@ export class Desktop {
   #forward(event: AppEvent): void {
     this.#window.send(event)
     if (event.type === 'session-deleted') this.#previews.close(event.sessionId)
-    if (event.type === 'summary') this.#notifier.observe(event.summary)
+    if (event.type === 'summary') {
+      this.#notifier.observe(event.summary)
+      this.#keepAwake.observe(event.summary)
+    }
     if (event.type === 'settings-changed') void this.#reporting(() => this.#model.publish())
   }
 
