@@ -90,7 +90,7 @@ describe('the loop', () => {
     const cut = (content: string) => ({
       calls: [call('Write', `{"file_path":"a.txt","content":"${content}`)],
     })
-    model.script(cut('half'), cut('a half'), cut('yet another'))
+    model.script(...['half', 'a half', 'another', 'one more', 'yet another'].map(cut))
     expect((await session.run()).outcome).toBe('repeating')
     expect(lastResult(model.requests[1]!)).toContain('smaller pieces')
     expect(existsSync(path.join(root, 'a.txt'))).toBe(false)
@@ -105,16 +105,16 @@ describe('the loop', () => {
     expect((await session.idle()).outcome).toBe('done')
   })
 
-  test('pauses after three identical calls with one result, but not when the result changes', async () => {
+  test('pauses after five identical calls with one result, but not when the result changes', async () => {
     const { model, session, commands } = await startSession({}, EVERYTHING)
     const counting = { calls: [call('Bash', { command: 'echo x >> tally; wc -l < tally' })] }
     const same = { calls: [call('LS')] }
-    model.script(counting, counting, counting, counting, same, same, same, { text: 'Done.' })
+    model.script(counting, counting, counting, counting, same, same, same, same, same, { text: 'Done.' })
     expect((await session.run()).outcome).toBe('repeating')
-    expect(model.requests).toHaveLength(7)
+    expect(model.requests).toHaveLength(9)
     await commands['session.continue'](session.at)
     expect((await session.idle()).outcome).toBe('done')
-    expect(messageText(model.requests[7]!.messages.at(-1)!)).toContain('same call three times')
+    expect(messageText(model.requests[9]!.messages.at(-1)!)).toContain('You were paused')
   })
 
   test('finds deferred tools with ToolSearch and runs them through CallTool or directly', async () => {

@@ -1,7 +1,9 @@
 import { z } from 'zod'
 import { type Invocation, invocationOf } from '#contract/calls'
 import type { Entry } from '#contract/entries'
+import type { Retry } from '#contract/events'
 import { type Reply, textOf } from '#contract/messages'
+import { isOutage } from '#contract/problems'
 import instructions from '#resources/prompts/auto-mode.md?raw'
 import { latest } from '../history/queries'
 import type { AutoModeSettings } from '../settings/settings'
@@ -16,7 +18,6 @@ const MAX_CHARACTERS = { user: 12_000, calls: 12_000 }
 /** The rest of the window is for the answer, and for mistakes in the estimate. */
 const WINDOW_SHARE = 0.7
 const LEAST_ROOM = 500
-const TIME_LIMIT_MS = 120_000
 const MAX_REASON_CHARACTERS = 300
 const BUILT_IN = '$defaults'
 
@@ -56,6 +57,8 @@ export interface Hearing {
   contextWindow: number | null
   openModel(): Promise<Model>
   conceal(text: string): string
+  /** Told of each wait for the endpoint, and given `null` when the judge has finished. */
+  showRetry?(retry: Retry | null): void
   signal: AbortSignal
 }
 
@@ -127,7 +130,7 @@ function verdictIn(text: string): Verdict | null {
   }
 }
 
-/** Auto mode's second opinion. Anything but a clear "allow" is a block. */
+/** Auto mode's second opinion. Any answer but a clear "allow" is a block. It rejects if an outage does not end. */
 export async function judge(hearing: Hearing): Promise<Verdict> {
   const action = JSON.stringify({ judge: hearing.action.name, input: hearing.action.input })
   if (action.length > MAX_ACTION_CHARACTERS) {
@@ -153,9 +156,16 @@ export async function judge(hearing: Hearing): Promise<Verdict> {
     openModel: () => hearing.openModel(),
     system,
     text: hearing.conceal(lines.join('\n')),
-    attempts: 2,
-    signal: AbortSignal.any([hearing.signal, AbortSignal.timeout(TIME_LIMIT_MS)]),
+    onRetry: (retry) => hearing.showRetry?.(retry),
+    signal: hearing.signal,
   })
+  hearing.showRetry?.(null)
+  hearing.signal.throwIfAborted()
+  if (!answer.ok && isOutage(answer.failure.kind)) {
+    throw new Error(
+      `The call did not run, because auto mode's judge could not be reached: ${answer.failure.detail}\nThe call was not blocked, so you may make it again.`,
+    )
+  }
   if (!answer.ok)
     return { isAllowed: false, reason: `The judge gave no answer. ${answer.failure.detail}`.trim() }
   const verdict = verdictIn(answer.text) ?? {

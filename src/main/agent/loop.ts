@@ -2,9 +2,10 @@ import type { TurnOutcome } from '#contract/entries'
 import type { Reply, ToolCall } from '#contract/messages'
 import { type Failure, FailureError } from '#contract/problems'
 import type { ToolResult } from '#contract/results'
+import { adviceOnEmpty, isEmpty } from './empty-replies'
 import { interruptionOf } from './interruption'
 import type { Model, ModelRequest, ReplyListener } from './model'
-import { RepeatWatch } from './repeats'
+import { type FinishedCall, REPEAT_WARNING, RepeatWatch } from './repeats'
 
 export const DEFAULT_STEP_LIMIT = 200
 
@@ -37,24 +38,33 @@ export async function runTurn(turn: Turn): Promise<TurnOutcome> {
   const { signal } = turn
   const repeats = new RepeatWatch()
   let hasActed = false
+  let emptyReplies = 0
 
   for (let step = 0; !signal.aborted; step++) {
-    if (repeats.isStuck) return 'repeating'
     if (step === turn.stepLimit) return 'step-limit'
 
     const reply = await nextReply(turn)
     if (!reply) break
     await turn.record(reply)
     if (reply.finish === 'interrupted') break
+    emptyReplies = isEmpty(reply) ? emptyReplies + 1 : 0
+    if (emptyReplies > 0) {
+      await turn.advise(adviceOnEmpty(reply, emptyReplies))
+      continue
+    }
     if (reply.calls.length === 0 && !(await turn.goesOn(reply, hasActed))) return 'done'
     hasActed = reply.calls.length > 0
 
+    const finished: FinishedCall[] = []
     for (const batch of batchesOf(reply.calls, turn.tools)) {
       const running = batch.map(async (call) => ({ call, result: await turn.tools.run(call, signal) }))
       // Even when one of them cannot be logged, no call may outlive its turn.
       await Promise.allSettled(running)
-      for (const { call, result } of await Promise.all(running)) repeats.note(call, result)
+      finished.push(...(await Promise.all(running)))
     }
+    const response = signal.aborted ? null : repeats.note(finished)
+    if (response === 'pause') return 'repeating'
+    if (response === 'warn') await turn.advise(REPEAT_WARNING)
   }
   return interruptionOf(signal) === 'steer' ? 'steered' : 'stopped'
 }

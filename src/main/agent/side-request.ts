@@ -1,3 +1,4 @@
+import type { Retry } from '#contract/events'
 import { type Reply, textPart } from '#contract/messages'
 import { type Failure, FailureError, messageOf } from '#contract/problems'
 import type { Model } from './model'
@@ -6,7 +7,9 @@ export interface SideRequest {
   openModel(): Promise<Model>
   system: string
   text: string
-  attempts: number
+  /** Absent: as many as a turn's own request gets, which waits out an outage. */
+  attempts?: number
+  onRetry?(retry: Retry): void
   signal: AbortSignal
 }
 
@@ -29,7 +32,8 @@ export async function askAside(request: SideRequest): Promise<SideAnswer> {
         delta: () => undefined,
         retrying(retry) {
           failure = retry.failure
-          if (++failures >= request.attempts) givingUp.abort()
+          if (++failures >= (request.attempts ?? Infinity)) givingUp.abort()
+          else request.onRetry?.(retry)
         },
       },
       AbortSignal.any([request.signal, givingUp.signal]),
@@ -38,9 +42,8 @@ export async function askAside(request: SideRequest): Promise<SideAnswer> {
       .trim()
       .replace(/^```\w*\n(.*)\n```$/s, '$1')
       .trim()
-    return text && reply.finish === 'complete'
-      ? { ok: true, text, usage: reply.usage }
-      : { ok: false, failure }
+    if (text && reply.finish === 'complete') return { ok: true, text, usage: reply.usage }
+    return { ok: false, failure: reply.finish === 'interrupted' ? failure : { kind: 'empty', detail: '' } }
   } catch (error) {
     if (error instanceof FailureError) return { ok: false, failure: error.failure }
     return { ok: false, failure: { kind: 'internal', detail: messageOf(error) } }

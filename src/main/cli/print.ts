@@ -13,7 +13,7 @@ import { readPipedInput } from './piped-input'
 import { Report } from './report'
 import { slashCommandOf } from './slash-commands'
 import { extensionWarnings, warningsOf } from './warnings'
-import { describeError, tell, UsageError } from './words'
+import { describeError, describeRetry, tell, UsageError } from './words'
 import { reportWorktree } from './worktree-report'
 
 type PrintRequest = Extract<Request, { kind: 'print' }>
@@ -31,7 +31,7 @@ async function wholeTask(task: string): Promise<string> {
 }
 
 function turnEnding(listen: Listen, report: Report): Promise<EntryOf<'turn-end'>> {
-  let toldAttempt = 0
+  let toldAt = 0
   return new Promise((resolve) => {
     listen((event) => {
       if (event.type === 'entry') {
@@ -41,8 +41,8 @@ function turnEnding(listen: Listen, report: Report): Promise<EntryOf<'turn-end'>
         if (event.entry.type === 'turn-end') resolve(event.entry)
       } else if (event.type === 'state') {
         const { retry } = event.state
-        if (retry && retry.attempt !== toldAttempt) tell(`${retry.failure.detail} Trying again…`)
-        toldAttempt = retry?.attempt ?? 0
+        if (retry && retry.at !== toldAt) tell(describeRetry(retry))
+        toldAt = retry?.at ?? 0
       }
     })
   })

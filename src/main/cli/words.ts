@@ -1,4 +1,5 @@
 import type { TurnOutcome } from '#contract/entries'
+import type { Retry } from '#contract/events'
 import { type Failure, FailureError, messageOf, Refusal, type RefusalCode } from '#contract/problems'
 import { diskRefusalOf } from '../system/disk-refusal'
 
@@ -30,6 +31,11 @@ const FAILURES: Record<Failure['kind'], [cause: string, next: string]> = {
   ],
   server: ['The endpoint failed', 'Try again later.'],
   incomplete: ['The reply broke off', 'Check the connection and try again.'],
+  empty: ['The model gave no answer', `Try another --model. Or ask it again: coppice -p -c "continue"`],
+  endless: [
+    'The model’s reply did not end',
+    `Try another --model. Or ask it again: coppice -p -c "continue"`,
+  ],
   'not-a-model': ['The address did not answer as a model does', 'Check OPENAI_BASE_URL (most end in /v1).'],
   storage: [
     'The session could not be saved',
@@ -77,12 +83,20 @@ const REFUSALS: Partial<Record<RefusalCode, (detail: string) => string>> = {
 const ENDINGS: Partial<Record<TurnOutcome, string>> = {
   blocked: 'A hook or a skill ended the turn, for the reason above.',
   'step-limit': `Paused at the step limit (--max-turns). ${GO_ON}`,
-  repeating: `Paused: the model made the same call three times with the same result. ${GO_ON}`,
+  repeating: `Paused: the model kept repeating the same calls with the same results, even after a warning. ${GO_ON}`,
 }
 
 function describeFailure({ kind, detail, endpoint }: Failure): string {
   const [cause, next] = FAILURES[kind]
   return `${cause}${endpoint ? ` (${endpoint})` : ''}: ${detail}\n${next}`
+}
+
+export function describeRetry({ failure, at, until }: Retry): string {
+  const seconds = Math.max(1, Math.round((at - Date.now()) / 1000))
+  const patience = until
+    ? `, and for up to ${Math.max(1, Math.round((until - Date.now()) / 60_000))} min`
+    : ''
+  return `${FAILURES[failure.kind][0]}: ${failure.detail.replace(/\.$/, '')}. Trying again in ${seconds} s${patience}…`
 }
 
 export function describeError(error: unknown): string {

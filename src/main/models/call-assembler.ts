@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { isRecord, parseJson } from '#contract/json'
 import type { ToolCall } from '#contract/messages'
+import { checkReplyLimit } from './reply-limit'
 
 export interface CallFragment {
   index?: number
@@ -22,6 +23,7 @@ interface Draft {
 /** Puts tool calls together from streamed fragments, whose ids and indexes cannot be relied on. */
 export class CallAssembler {
   readonly #drafts: Draft[] = []
+  #characters = 0
 
   /** Returns the name of the call that the fragment belongs to. */
   add(fragment: CallFragment): string {
@@ -33,6 +35,8 @@ export class CallAssembler {
     const given = fragment.function?.arguments ?? ''
     const piece = typeof given === 'string' ? given : JSON.stringify(given)
     if (piece) draft.pieces.push(piece)
+    // Some servers restate all the arguments in each piece.
+    if (!piece.startsWith('{')) checkReplyLimit((this.#characters += piece.length), 'characters')
     if (fragment.extra_content) draft.extraContent = { ...draft.extraContent, ...fragment.extra_content }
     return draft.name
   }

@@ -5,6 +5,7 @@ import { embeddedFault, httpFault, unexpectedBodyFault } from './classify'
 import type { Endpoint } from './endpoint'
 import { EventFilter } from './event-filter'
 import { Fault } from './fault'
+import { checkReplyLimit } from './reply-limit'
 import { createClient } from './sdk-client'
 
 export interface Connection {
@@ -84,6 +85,8 @@ export class Exchange {
     const reader = (response.body ?? new Blob().stream()).getReader()
     const filter = new EventFilter()
     const encoder = new TextEncoder()
+    const startedAt = performance.now()
+    let bytes = 0
     const body = new ReadableStream<Uint8Array>(
       {
         pull: async (output) => {
@@ -92,6 +95,9 @@ export class Exchange {
             throw this.#record(isTimeout(error) ? this.#stall() : broken)
           })
           this.#idleTimer?.refresh()
+          bytes += value?.length ?? 0
+          checkReplyLimit(bytes / 1e6, 'megabytes')
+          checkReplyLimit((performance.now() - startedAt) / 3600_000, 'hours')
           output.enqueue(encoder.encode(done ? filter.end() : filter.push(value)))
           if (!done) return
           if (filter.foreignBody) this.#record(unexpectedBodyFault(filter.foreignBody, 'a streamed reply'))

@@ -6,6 +6,7 @@ import { readIdleMs } from './idle-limit'
 import { KnownModel } from './known-model'
 import { KnownFacts } from './model-facts'
 import { RemoteModel } from './remote-model'
+import { readOutageMs } from './retries'
 
 interface Parts {
   environment: NodeJS.ProcessEnv
@@ -26,6 +27,7 @@ export class OpenedModels {
   readonly #parts: Parts
   readonly #facts = new Map<string, KnownFacts>()
   readonly #models = new Map<string, KnownModel>()
+  readonly #answered = new Set<string>()
   readonly #closing = new AbortController()
 
   constructor(parts: Parts) {
@@ -58,6 +60,7 @@ export class OpenedModels {
       const limits = facts.limitsWith(override)
       const remote = new RemoteModel({
         idleMs: readIdleMs(this.#parts.environment),
+        outage: { ms: readOutageMs(this.#parts.environment), answered: this.#answered },
         endpoint,
         model,
         limits,

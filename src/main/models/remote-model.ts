@@ -11,6 +11,7 @@ import { usualIdleMs } from './idle-limit'
 import { Negotiation, type ProtocolChoice } from './negotiation'
 import { ranOutOfRoom } from './overflow'
 import type { Answer, Delta } from './protocol'
+import { checkReplyLimit } from './reply-limit'
 import { replyWarnings } from './reply-warnings'
 import { Retries, RETRY_DELAYS, type RetryDelays } from './retries'
 import { askingForProperCall, holdsToolMarkup } from './tool-markup'
@@ -28,6 +29,8 @@ export interface RemoteModelOptions {
   fetch?: typeof fetch
   idleMs?: number
   delays?: RetryDelays
+  /** How long an outage is waited out, and the base URLs that have answered in this run, which alone get that wait. */
+  outage?: { ms: number; answered: Set<string> }
 }
 
 /** A model behind an HTTP endpoint: attempts, the waits between them, and stopping at any point. */
@@ -62,13 +65,15 @@ export class RemoteModel implements Model {
   }
 
   async #persist(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply> {
-    const { model, endpoint, delays = RETRY_DELAYS } = this.#options
+    const { model, endpoint, delays = RETRY_DELAYS, outage } = this.#options
     const source = { model, host: hostOf(endpoint.baseUrl) }
-    const retries = new Retries(delays)
+    const outageMs = outage?.answered.has(endpoint.baseUrl) ? outage.ms : 0
+    const retries = new Retries(delays, outageMs)
 
     for (let attempt = 1; !signal.aborted; attempt++) {
       try {
         const answer = await this.#attempt(request, listener, signal)
+        if (answer.finish !== 'interrupted') outage?.answered.add(endpoint.baseUrl)
         const usage = answer.usage ?? estimateUsage(request, answer)
         if (ranOutOfRoom(answer, usage, request, this.limits.contextWindow)) {
           throw new Fault('overflow', `The server had no room for a reply after ${usage.input} tokens.`)
@@ -76,8 +81,9 @@ export class RemoteModel implements Model {
         return { ...answer, ...source, usage }
       } catch (error) {
         const wait = retries.next(error)
-        if (wait === null) throw new FailureError(this.#finalFailure(error))
-        listener.retrying({ attempt, at: Date.now() + wait, failure: this.#failure(error) })
+        if (wait === null) throw new FailureError(this.#finalFailure(error, retries.elapsedMs))
+        const until = outageMs > 0 ? Math.round(Date.now() + outageMs - retries.elapsedMs) : undefined
+        listener.retrying({ attempt, at: Date.now() + wait, until, failure: this.#failure(error) })
         await sleep(wait, undefined, { signal }).catch(() => undefined)
       }
     }
@@ -93,6 +99,7 @@ export class RemoteModel implements Model {
       if (signal.aborted) return
       soFar.text += delta.text ?? ''
       soFar.reasoning += delta.reasoning ?? ''
+      checkReplyLimit(soFar.text.length + soFar.reasoning.length, 'characters')
       listener.delta(delta)
     }
     return new Promise((resolve, reject) => {
@@ -109,11 +116,13 @@ export class RemoteModel implements Model {
     return failureOf(error, this.#options.endpoint, this.#options.secrets)
   }
 
-  #finalFailure(error: unknown): Failure {
+  #finalFailure(error: unknown, triedMs: number): Failure {
     const failure = this.#failure(error)
-    const minutes = Math.round(((error instanceof Fault && error.advice.afterMs) || 0) / 60_000)
-    if (minutes < 2) return failure
-    return { ...failure, detail: `${failure.detail} (The server asks for a wait of ${minutes} minutes.)` }
+    const asked = Math.round(((error instanceof Fault && error.advice.afterMs) || 0) / 60_000)
+    const tried = Math.round(triedMs / 60_000)
+    if (asked >= 2) failure.detail += ` (The server asks for a wait of ${asked} minutes.)`
+    else if (tried >= 2) failure.detail += ` (Coppice kept trying for ${tried} minutes.)`
+    return failure
   }
 }
 

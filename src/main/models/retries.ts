@@ -1,3 +1,4 @@
+import { FailureError, isOutage } from '#contract/problems'
 import { Fault } from './fault'
 
 /** Each list holds the waits before the second attempt, the third and so on, in milliseconds. */
@@ -8,7 +9,7 @@ export interface RetryDelays {
   transient: readonly number[]
   /** Few, since each attempt takes the whole idle time. */
   stalled: readonly number[]
-  /** A server that asks for a longer wait than this is not tried again. */
+  /** An endpoint that has never answered is not tried again if it asks for a longer wait than this. */
   longestWait: number
 }
 
@@ -19,30 +20,64 @@ export const RETRY_DELAYS: RetryDelays = {
   longestWait: 300_000,
 }
 
+const DEFAULT_OUTAGE_MS = 1800_000
+/** After the lists, each wait is a share of the outage so far, so work goes on soon after a short outage. */
+const BACK_OFF = { share: 0.2, least: 2000, most: 15_000 }
+/** One request that is larger than a whole minute's allowance. It comes as a rate limit, but never passes. */
+const OVER_ALLOWANCE = /request too large/i
+
 type Schedule = Exclude<keyof RetryDelays, 'longestWait'>
+
+/** How long an outage is waited out, once the endpoint has answered. */
+export function readOutageMs(environment: NodeJS.ProcessEnv): number {
+  const text = environment.COPPICE_RETRY_SECONDS?.trim()
+  if (!text) return DEFAULT_OUTAGE_MS
+  // A timer cannot wait longer than this.
+  if (/^\d+$/.test(text)) return Math.min(Number(text) * 1000, 2 ** 31 - 1)
+  const detail = 'COPPICE_RETRY_SECONDS cannot be used. Give a whole number of seconds, such as 1800.'
+  throw new FailureError({ kind: 'no-model', detail })
+}
 
 /** The retries that are left to one request. */
 export class Retries {
   readonly #delays: RetryDelays
+  readonly #outageMs: number
   readonly #used: Record<Schedule, number> = { unreachable: 0, transient: 0, stalled: 0 }
+  #firstFailedAt: number | undefined
 
-  constructor(delays: RetryDelays) {
+  /** With an `outageMs` of 0, there are only the retries that `delays` lists. */
+  constructor(delays: RetryDelays, outageMs: number) {
     this.#delays = delays
+    this.#outageMs = outageMs
+  }
+
+  /** The time since the first failure. */
+  get elapsedMs(): number {
+    return this.#firstFailedAt === undefined ? 0 : performance.now() - this.#firstFailedAt
   }
 
   /** Uses up a retry and gives the wait before it, or `null` when trying again cannot help. */
   next(error: unknown): number | null {
     if (!(error instanceof Fault)) return null
     const schedule = scheduleOf(error)
-    const delay = schedule && this.#delays[schedule][this.#used[schedule]++]
-    if (typeof delay !== 'number') return null
-    const wait = error.advice.afterMs ?? delay
-    return wait > this.#delays.longestWait ? null : wait
+    if (!schedule) return null
+    this.#firstFailedAt ??= performance.now()
+    const { afterMs } = error.advice
+    const listed = this.#delays[schedule][this.#used[schedule]++]
+    const quick = listed === undefined ? null : (afterMs ?? listed)
+    if (this.#outageMs === 0 || OVER_ALLOWANCE.test(error.message))
+      return quick !== null && quick <= this.#delays.longestWait ? quick : null
+
+    const { elapsedMs } = this
+    const left = this.#outageMs - elapsedMs
+    if (left <= (afterMs ?? 0)) return null
+    const backOff = Math.min(BACK_OFF.most, Math.max(BACK_OFF.least, elapsedMs * BACK_OFF.share))
+    return Math.ceil(Math.min(left, quick ?? Math.max(afterMs ?? 0, backOff)))
   }
 }
 
 function scheduleOf({ kind, advice }: Fault): Schedule | null {
   if (advice.stalled) return 'stalled'
   if (kind === 'unreachable') return 'unreachable'
-  return kind === 'server' || kind === 'rate-limit' || kind === 'incomplete' ? 'transient' : null
+  return isOutage(kind) ? 'transient' : null
 }

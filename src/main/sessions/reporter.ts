@@ -13,6 +13,8 @@ export interface ReporterOptions {
   /** The part of the state that the session's other parts hold. */
   state(): Omit<SessionState, 'running' | 'retry'>
   emit(event: AppEvent): void
+  /** For a subagent: its parent's, which shows its retries. */
+  parent?: Reporter
 }
 
 /** Tells clients about one session: everything while it is on screen, and its summary always. */
@@ -20,7 +22,8 @@ export class Reporter implements ReplyListener {
   readonly #options: ReporterOptions
   readonly #feed: Feed
   readonly #running = new Map<string, number>()
-  #retry: Retry | null = null
+  /** The waits for the endpoint, by who waits: this session, one of its subagents, or the judge of a call. */
+  readonly #retries = new Map<string, Retry>()
   #title: string
   #isCompacting = false
   #isWatched = false
@@ -106,11 +109,19 @@ export class Reporter implements ReplyListener {
     this.#setRetry(retry)
   }
 
+  /** Shows that `waiter` waits for the endpoint, or with `null` that the wait is over. */
+  showRetry(waiter: string, retry: Retry | null): void {
+    if (retry) this.#retries.set(waiter, retry)
+    else if (!this.#retries.delete(waiter)) return
+    this.stateChanged()
+    this.#options.parent?.showRetry(waiter, retry)
+  }
+
   showCompaction(isCompacting: boolean): void {
     // An overflow can come in the middle of a reply.
     if (isCompacting) this.#feed.publish({ type: 'reply-discarded' })
     this.#isCompacting = isCompacting
-    this.#retry = null
+    this.#setRetry(null)
     this.stateChanged()
   }
 
@@ -118,15 +129,13 @@ export class Reporter implements ReplyListener {
     return {
       ...this.#options.state(),
       running: Object.fromEntries(this.#running),
-      retry: this.#retry,
+      retry: this.#retries.values().next().value ?? null,
       isCompacting: this.#isCompacting,
     }
   }
 
   #setRetry(retry: Retry | null): void {
-    if (retry === this.#retry) return
-    this.#retry = retry
-    this.stateChanged()
+    this.showRetry(this.#options.log.header.id, retry)
   }
 
   #reportSummary(): void {

@@ -27,6 +27,8 @@ export interface Retry {
   attempt: number
   /** When the next attempt starts, in epoch milliseconds. */
   at: number
+  /** While an outage is waited out: when Coppice gives up, in epoch milliseconds. */
+  until?: number
   failure: Failure
 }
 

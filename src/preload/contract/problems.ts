@@ -13,6 +13,8 @@ export const failureSchema = z.object({
     'unreachable',
     'server',
     'incomplete',
+    'empty',
+    'endless',
     'not-a-model',
     'storage',
     'settings',
@@ -25,6 +27,11 @@ export const failureSchema = z.object({
   contextWindow: z.number().optional(),
 })
 export type Failure = z.infer<typeof failureSchema>
+
+/** Whether waiting may cure a failure of this kind. */
+export function isOutage(kind: Failure['kind']): boolean {
+  return ['unreachable', 'server', 'rate-limit', 'incomplete'].includes(kind)
+}
 
 export class FailureError extends Error {
   readonly failure: Failure

@@ -17,13 +17,14 @@ export const problemsEn = {
     },
     repeating: {
       title: 'Paused: the agent is repeating itself',
-      next: 'It made the same call three times with the same result. Give it a hint, or let it go on.',
+      next: 'It kept making the same calls with the same results, even after a warning. Give it a hint, or let it go on.',
     },
     interrupted: {
       title: 'This turn was interrupted',
       next: 'Coppice closed before the turn ended. Nothing was run again, and a call that was under way may not have finished.',
     },
   },
+  outage: { until: 'Coppice keeps trying until {{time}}. The work goes on when the endpoint answers.' },
   failure: {
     'no-model': {
       title: 'No model is set up',
@@ -58,6 +59,14 @@ export const problemsEn = {
     incomplete: {
       title: 'The reply broke off',
       next: 'The connection ended before the model had finished. Continue to ask again.',
+    },
+    empty: {
+      title: 'The model gave no answer',
+      next: 'It was asked several times. Continue to ask again, or choose another model with /model.',
+    },
+    endless: {
+      title: 'The model’s reply did not end',
+      next: 'The model may have been stuck in a loop. Continue to ask again, or choose another model with /model.',
     },
     'not-a-model': {
       title: 'The endpoint did not answer like a model',

@@ -13,13 +13,14 @@ export const problemsZh: Translated<typeof problemsEn> = {
     blocked: { title: '已被钩子或技能中止', next: '请先处理上面的原因，再重新发送消息。按 ↑ 可调回它。' },
     repeating: {
       title: '智能体在重复操作，已暂停',
-      next: '同一调用连续三次得到相同结果。可以给它一些提示，或直接继续。',
+      next: '收到提醒后，它仍在重复相同的调用并得到相同的结果。可以给它一些提示，或直接继续。',
     },
     interrupted: {
       title: '这一轮被中断了',
       next: 'Coppice 在这一轮结束前退出。没有重新执行任何操作，当时正在进行的调用可能尚未完成。',
     },
   },
+  outage: { until: 'Coppice 会持续重试到 {{time}}，接口恢复后自动继续。' },
   failure: {
     'no-model': { title: '尚未配置模型', next: '请在设置中填写接口地址和模型，然后继续。' },
     auth: { title: '服务器不接受此 API 密钥', next: '请在设置中填写有效的密钥，然后继续。' },
@@ -40,6 +41,11 @@ export const problemsZh: Translated<typeof problemsEn> = {
     },
     server: { title: '服务器出错', next: '这通常是暂时的，点击“继续”即可重试。' },
     incomplete: { title: '回复中途断开', next: '模型还没回复完，连接就断开了。点击“继续”重新请求。' },
+    empty: { title: '模型没有给出回答', next: '已多次请求。点击“继续”重新请求，或用 /model 换一个模型。' },
+    endless: {
+      title: '模型的回复一直没有结束',
+      next: '模型可能陷入了循环。点击“继续”重新请求，或用 /model 换一个模型。',
+    },
     'not-a-model': {
       title: '接口返回的不是模型回复',
       next: '它可能是网页或登录页面。请检查接口地址（通常以 /v1 结尾），然后继续。',

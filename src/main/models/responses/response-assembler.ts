@@ -3,6 +3,7 @@ import { CallAssembler } from '../call-assembler'
 import { embeddedFault } from '../classify'
 import { Fault } from '../fault'
 import type { Answer, Delta } from '../protocol'
+import { checkReplyLimit } from '../reply-limit'
 import { Writing } from '../writing'
 import { type Ending, eventSchema, type Item, itemSchema, type WireEvent } from './event'
 import { type PlacedReasoning, reasoningItemSchema } from './reasoning-items'
@@ -58,8 +59,7 @@ export class ResponseAssembler {
         return this.#write(draft, gap + delta)
       }
       case 'response.function_call_arguments.delta':
-        this.#draftOf(event, 'function_call').streamed += delta
-        return
+        return checkReplyLimit((this.#draftOf(event, 'function_call').streamed += delta).length, 'characters')
       case 'response.function_call_arguments.done':
         if (event.arguments) this.#draftOf(event, 'function_call').streamed = event.arguments
         return

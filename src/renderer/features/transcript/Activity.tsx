@@ -18,6 +18,12 @@ function RetryCountdown({ retry }: { retry: Retry }): ReactNode {
   )
 }
 
+function OutageNote({ until }: { until: number }): ReactNode {
+  const { t, i18n } = useTranslation()
+  const time = new Date(until).toLocaleTimeString(i18n.language, { timeStyle: 'short' })
+  return <p className="activity-note">{t('outage.until', { time })}</p>
+}
+
 /** What a working session is doing now. */
 export function Activity({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
@@ -31,17 +37,20 @@ export function Activity({ root }: { root: string }): ReactNode {
     ? t('activity.calling', { tool: calling })
     : t(thinking ? 'activity.thinking' : isSettingUp ? 'setup.waiting' : 'activity.working')
   return (
-    <p className="activity">
-      <Loader className="spinner" size={13} aria-hidden />
-      {retry ? (
-        <RetryCountdown retry={retry} />
-      ) : (
-        <span className="truncate">{isCompacting ? t('context.compacting') : doing}</span>
-      )}
-      {/* A screen reader would read out every tick. */}
-      <span className="activity-time" aria-hidden>
-        <Elapsed since={workingSince} />
-      </span>
-    </p>
+    <>
+      <p className="activity">
+        <Loader className="spinner" size={13} aria-hidden />
+        {retry ? (
+          <RetryCountdown retry={retry} />
+        ) : (
+          <span className="truncate">{isCompacting ? t('context.compacting') : doing}</span>
+        )}
+        {/* A screen reader would read out every tick. */}
+        <span className="activity-time" aria-hidden>
+          <Elapsed since={workingSince} />
+        </span>
+      </p>
+      {retry?.until && <OutageNote until={retry.until} />}
+    </>
   )
 }
