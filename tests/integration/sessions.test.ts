@@ -30,6 +30,7 @@ test('every message, call and result is in a private log, and an unused session 
     'system',
     'context',
     'context',
+    'context',
     'assistant',
     'result',
     'assistant',

@@ -43,6 +43,11 @@ export function foldersText(folders: readonly string[]): string {
     : 'The workspace is the project folder alone again.'
 }
 
+export function scratchText(folder: string, hasMoved: boolean): string {
+  const text = `Keep temporary files in your scratch space, ${folder}. Commands and file tools also reach it as $TMPDIR and /tmp. It needs no approval, and is removed when Coppice exits.`
+  return hasMoved ? `${text} It is new: your earlier scratch files are not in it.` : text
+}
+
 export interface WorktreeFacts {
   root: string
   origin: string

@@ -1,12 +1,13 @@
 import path from 'node:path'
 import { isInside } from '../system/paths'
-import type { CommandPaths } from './command-paths'
-import { changesFiles, fileChange } from './commands/file-commands'
+import { CommandPaths } from './command-paths'
+import { changesFiles, fileChange, isPlainWrite } from './commands/file-commands'
 import { gitCall, gitPaths, gitUses } from './commands/git'
 import { type FileUse, uses } from './commands/options'
 import { withoutSubcommand } from './commands/programs'
 import { readOnlyUses, readsFiles } from './commands/read-only'
 import type { Finding } from './findings'
+import type { PathPolicy } from './path-policy'
 import type { Disk, Policy } from './policy'
 import { isSafeAssignment } from './rules/command-rules'
 import { expandArguments, spelledPath } from './shell/arguments'
@@ -19,8 +20,19 @@ export interface LineContext {
   files: CommandPaths
 }
 
+export function lineContext(
+  command: string,
+  policy: Policy,
+  machine: Disk,
+  paths: PathPolicy,
+  isSandboxed: boolean,
+): LineContext {
+  const disk = policy.scratch?.disk(command, isSandboxed) ?? machine
+  return { policy, disk, files: new CommandPaths(policy, disk, paths, isSandboxed) }
+}
+
 export interface CommandEffects {
-  /** `edit`: it changes only files that are known. */
+  /** `read-only`: it changes nothing but scratch files. `edit`: it changes only files that are known. */
   kind: 'read-only' | 'edit' | 'other'
   /** What its paths give rise to. */
   findings: Finding[]
@@ -111,6 +123,8 @@ async function programEffects(
   findings.push(...(await readAll(change.files, cwd, context)))
   const { sources = [], target = '' } = change.copies ?? {}
   for (const source of sources) findings.push(...(await files.placed(source, target, cwd)))
+  if ((change.isEdit || isPlainWrite(program, args)) && (await files.changesOnlyScratch(change.files, cwd)))
+    return { kind: 'read-only', findings }
   return { kind: change.isEdit ? 'edit' : 'other', findings }
 }
 

@@ -77,7 +77,9 @@ export class CommandPaths {
     if (target === undefined) return [{ ...this.unknown(access), reason: 'not-understood' }]
     if (target === null) return [this.unknown(access)]
 
-    const found = this.paths.findings(access, target, acceptsEdits)
+    const found = (await this.isFreeScratch(use, target))
+      ? [this.paths.restriction(access, target) ?? []].flat()
+      : this.paths.findings(access, target, acceptsEdits)
     const { rules } = this.policy
     const noEdits = access === 'write' && (bareRule(rules, 'deny', 'Edit') ?? bareRule(rules, 'ask', 'Edit'))
     if (noEdits) found.push(restricted(noEdits, { path: target.path }))
@@ -87,6 +89,30 @@ export class CommandPaths {
     if (use.how === 'search' && !this.isSandboxed) found.push(...(await this.searched(target.path)))
     if (use.how === 'replace') found.push(...(await this.changedWithin(target.path, target.path)))
     return found
+  }
+
+  /** Whether all that these uses change lies in the scratch space. */
+  async changesOnlyScratch(files: readonly FileUse[], cwd: string | null): Promise<boolean> {
+    for (const use of files.filter(({ how }) => how === 'write' || how === 'replace')) {
+      if (isNullDevice(use.path) && !use.isRemoved) continue
+      const target = await this.target(use.path, cwd)
+      if (!target || !(await this.isFreeScratch(use, target))) return false
+    }
+    return files.length > 0
+  }
+
+  private async isFreeScratch({ how }: FileUse, target: Target): Promise<boolean> {
+    if (!(await this.disk.isScratch?.(target.path))) return false
+    // `/tmp` itself also holds what the machine has there.
+    if (how === 'search') return !this.isWide(target)
+    if (how !== 'write' && how !== 'replace') return true
+    // Removing a link, or editing through one in place, changes the link's own folder.
+    const folder = await this.folder(path.dirname(target.link))
+    const entry = path.join(folder ?? '', path.basename(target.link))
+    // The rest of the line could copy a new protected file into the project, where no look at the disk finds it.
+    return (
+      (await this.disk.isScratch?.(entry)) === true && (how === 'replace' || !this.paths.isProtected(target))
+    )
   }
 
   /** The root, a top-level folder, the home, a folder of the workspace, or one that holds any of them. */

@@ -1,4 +1,4 @@
-import { CommandPaths } from './command-paths'
+import { lineContext } from './command-effects'
 import type { Effect } from './effects'
 import { type Finding, OUTSIDE, type Review } from './findings'
 import { type Part, reviewLine } from './line-review'
@@ -47,7 +47,7 @@ export async function reviewCommand(
   const parser = policy.isPosixShell ? await bashParser().catch(() => null) : null
   const steps = stepsOf(parser, command, cwd, policy.userHome)
   const review = (isSandboxed: boolean): Promise<Part[]> =>
-    reviewLine(command, steps, { policy, disk, files: new CommandPaths(policy, disk, paths, isSandboxed) })
+    reviewLine(command, steps, lineContext(command, policy, disk, paths, isSandboxed))
   const outside = async (...questions: Finding[]): Promise<Review> => {
     const parts = await review(false)
     return summary(parts, [...questions, ...findingsOf(parts)], OUTSIDE)

@@ -75,7 +75,8 @@ export async function reviewEffect(
   const isReading = effect.kind === 'read'
   const family = isReading ? 'Read' : 'Edit'
   const restriction = bareRule(policy.rules, 'deny', family) ?? bareRule(policy.rules, 'ask', family)
-  if (isMemoryAccess(effect.kind, target, policy)) {
+  const isScratch = await policy.scratch?.disk('', true).isScratch?.(target.path)
+  if (isScratch || isMemoryAccess(effect.kind, target, policy)) {
     const findings = [
       paths.restriction(effect.kind, target) ?? [],
       restriction ? restricted(restriction) : [],

@@ -114,11 +114,13 @@ async function redirectPart({ access, target, places, span }: RedirectStep, cont
   const acceptsEdits = policy.mode === 'acceptEdits' || policy.mode === 'auto'
   const isSure = target.isKnown && !(access === 'write' && hasGlob(target.pattern))
   const findings: Finding[] = []
+  let isChange = false
   for (const place of places) {
     const cwd = await files.folder(place)
     const { args, isComplete } = await expandArguments([target], cwd, policy.userHome, disk)
     if (!isSure || !isComplete) findings.push(files.unknown(access))
     for (const file of args) {
+      isChange ||= access === 'write' && !(await files.changesOnlyScratch([{ path: file, how: access }], cwd))
       // Later in the line, a glob could pass such a name to a program as an option.
       const found = await files.used(
         { path: file, how: access },
@@ -136,7 +138,7 @@ async function redirectPart({ access, target, places, span }: RedirectStep, cont
       : finding.rules
     return { ...finding, reason: 'redirect', rules }
   }
-  const kind = !isSure ? 'other' : access === 'read' ? 'read-only' : 'edit'
+  const kind = !isSure ? 'other' : isChange ? 'edit' : 'read-only'
   return { span, kind, findings: findings.map(asRedirect), isRedirect: true }
 }
 

@@ -12,6 +12,8 @@ export interface Policy {
   readable: readonly string[]
   /** Where the file tools may keep notes, and where other programs keep theirs. Absent while memory is off. */
   memory?: { folder: string; inherited: readonly string[] }
+  /** The session's scratch space, and the disk as a call sees it: in the sandbox, `/tmp` is that space. */
+  scratch?: { folder: string; disk(command: string, isSandboxed: boolean): Disk }
   userHome: string
   storageHome: string
   /** The rules in force, from every scope. */
@@ -39,6 +41,8 @@ export interface Disk {
   realPath(target: string): Promise<string>
   /** The names in a folder, or `null` for anything else. */
   list(folder: string): Promise<string[] | null>
+  /** Whether a real path lies in the session's scratch space. */
+  isScratch?(target: string): Promise<boolean>
 }
 
 /**

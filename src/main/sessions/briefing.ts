@@ -13,6 +13,7 @@ import {
   planModeText,
   type ProjectFacts,
   projectText,
+  scratchText,
   type SystemFacts,
   systemPrompt,
   worktreeText,
@@ -117,17 +118,23 @@ export async function worktreeBriefing(
   return changeEntry(path, 'worktree', hashOf(text), text)
 }
 
+function scratchEntries(path: readonly Entry[], folder: string): EntryBody[] {
+  const earlier = latest(path, 'context', ({ topic }) => topic === 'scratch')?.value ?? folder
+  return changeEntry(path, 'scratch', folder, scratchText(folder, earlier !== folder))
+}
+
 /** What can change between two requests of one turn. */
 export async function stepBriefing(
   path: readonly Entry[],
   project: Project,
-  { mode, folders }: Policy,
+  { mode, folders, scratch }: Policy,
   finishedJobs: readonly JobSummary[],
 ): Promise<EntryBody[]> {
   const told = lastTold(path, 'project', 'branch')?.value
   const branch = await project.branch()
   return [
     ...(branch !== null && branch !== told ? [contextEntry('branch', branchText(told, branch), branch)] : []),
+    ...(scratch ? scratchEntries(path, scratch.folder) : []),
     ...changeEntry(path, 'mode', mode === 'plan' ? 'plan' : '', planModeText(mode === 'plan')),
     ...changeEntry(path, 'folders', folders.join('\n'), foldersText(folders)),
     ...(finishedJobs.length > 0 ? [contextEntry('jobs', jobsText(finishedJobs))] : []),

@@ -15,11 +15,16 @@ import { parseRule } from '#contract/rule-syntax'
 import type { Agent } from '../extensions/agents/agent'
 import { latest } from '../history/queries'
 import type { Policy } from '../permissions/policy'
+import { allowedWritePatterns } from '../permissions/rules/path-rules'
 import type { Settings } from '../settings/settings'
 import { Listeners } from '../system/listeners'
 import { Locks } from '../system/locks'
+import { pathMatcher } from '../system/path-patterns'
+import { isInside } from '../system/paths'
 import type { Access } from '../tools/clearance'
 import { absolutePath } from '../workspace/real-path'
+import type { ScratchSpace } from '../workspace/scratch/scratch-space'
+import { type Scratch, ScratchView } from '../workspace/scratch/scratch-view'
 import { type Project, projectRoot } from './project'
 import type { Recorder } from './recorder'
 import type { Services } from './services'
@@ -41,6 +46,39 @@ export interface PermissionsOptions {
 function subagentMode(parents: Mode, { isReadOnly, mode }: Agent): Mode {
   if (isReadOnly) return 'plan'
   return ['plan', 'auto', 'bypassPermissions'].includes(parents) ? parents : (mode ?? parents)
+}
+
+/** Only bubblewrap can give commands a `/tmp` of their own, and the user may have opened the machine's instead. */
+function placeScratch(
+  space: ScratchSpace,
+  policy: Policy,
+  settings: Settings,
+  sandbox: SandboxStatus,
+): Scratch {
+  const { root, folders, mainCheckout, userHome, storageHome } = policy
+  const isOpened =
+    [root, ...folders].some((folder) => isInside(folder, space.machineTmp)) ||
+    [...settings.sandbox.allowWrite, ...allowedWritePatterns(policy)].some((pattern) =>
+      pathMatcher(pattern, false)(`${space.machineTmp}/any name`),
+    )
+  return {
+    space,
+    isMounted: sandbox.kind === 'bubblewrap' && !isOpened,
+    kept: [root, ...folders, ...policy.readable, mainCheckout ?? root, userHome, storageHome],
+  }
+}
+
+function scratchPolicy(scratch: Scratch): Policy['scratch'] {
+  return {
+    folder: scratch.space.folder,
+    disk: (command, isSandboxed) =>
+      new ScratchView({ ...scratch, isMounted: scratch.isMounted && isSandboxed }, command),
+  }
+}
+
+/** On Windows, `TMP` and `TEMP` decide where Git Bash has its `/tmp`. */
+function scratchVariables({ folder }: ScratchSpace): Record<string, string> {
+  return { TMPDIR: folder, ...(process.platform !== 'win32' && { TMP: folder, TEMP: folder }) }
 }
 
 /** What one session may do: the project's settings, its mode, and what was allowed for it alone. */
@@ -117,12 +155,18 @@ export class SessionPermissions {
         allowUnsandboxed: settings.sandbox.allowUnsandboxedCommands,
       },
     }
+    const space = await services.sandbox.scratchSpaces.open(owner.#options.recorder.log.header.id)
+    const scratch = space ? placeScratch(space, policy, settings, sandbox) : undefined
     return {
-      policy,
+      policy: { ...policy, scratch: scratch && scratchPolicy(scratch) },
+      scratch,
       settings,
       sandbox,
       extensionFolders: readable,
-      variables: await project.commandVariables(owner.#environmentFile),
+      variables: {
+        ...(await project.commandVariables(owner.#environmentFile)),
+        ...(space && scratchVariables(space)),
+      },
     }
   }
 

@@ -7,6 +7,7 @@ import { protectedPatterns } from '../permissions/protected-paths'
 import type { Settings } from '../settings/settings'
 import { type PathMatcher, pathMatcher, type PathPattern } from '../system/path-patterns'
 import type { Confinement } from '../workspace/sandbox/confinement'
+import type { Scratch } from '../workspace/scratch/scratch-view'
 
 /** What a session may do at one moment. */
 export interface Access {
@@ -17,6 +18,8 @@ export interface Access {
   extensionFolders?: readonly string[]
   /** For commands: the settings' `env`, and a worktree's ports. */
   variables: Record<string, string>
+  /** Absent where no folder could be made for it. */
+  scratch?: Scratch
 }
 
 /** The limits under which an approved call runs. */
@@ -30,6 +33,7 @@ export interface Clearance {
   /** Whether an allow rule names the host, and does not just allow all. */
   namesHost?(host: string): boolean
   variables: Record<string, string>
+  scratch?: Scratch
   /** Absent where there is no sandbox. `confinement` is absent for a command that runs outside it. */
   sandbox?: { confinement?: Confinement; canLeave: boolean }
 }
@@ -69,6 +73,7 @@ function confinementOf(
   const isLimited = placement === 'domains' || (placement === 'network' && sandbox.managedDomainsOnly)
   return {
     folders: policy.folders,
+    scratch: access.scratch,
     allowWrite: [...sandbox.allowWrite, ...allowedWritePatterns(policy)],
     denyWrite: [
       ...sandbox.denyWrite,
@@ -106,6 +111,7 @@ export function clearanceOf(
         domainPatterns(rules, 'allow').filter((pattern) => /[^*.]/.test(pattern)),
       ),
     variables,
+    scratch: access.scratch,
     ...(policy.sandbox.state === 'on' && {
       sandbox: {
         confinement:

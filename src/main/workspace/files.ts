@@ -7,10 +7,13 @@ import { explaining } from './file-errors'
 import { nearNames } from './near-names'
 import { absolutePath, realPath } from './real-path'
 import { createFile, replaceFile } from './replace-file'
+import { takeName } from './sandbox/slash-tmp'
+import { type Scratch, ScratchView } from './scratch/scratch-view'
 
 /** The largest file that is held whole: to edit it, to overwrite it, or to show its diff. */
 export const MAX_EDIT_BYTES = 5 * 1024 * 1024
 
+const TMPDIR = /^\$(TMPDIR|\{TMPDIR(:-\/tmp)?\})(?=[/\\]|$)/
 const CHUNK_BYTES = 256 * 1024
 
 export interface FileInfo {
@@ -26,25 +29,53 @@ export interface FolderEntry {
 /** The files that a session reaches. All but `resolve` take real paths, and errors are worded for the model. */
 export class WorkspaceFiles {
   readonly #root: string
+  readonly #findScratch: () => Promise<Scratch | undefined>
+  /** As of the latest `resolve`. */
+  #scratch: Scratch | undefined
 
-  constructor(root: string) {
+  constructor(root: string, findScratch = (): Promise<Scratch | undefined> => Promise.resolve(undefined)) {
     this.#root = root
+    this.#findScratch = findScratch
   }
 
-  /** The real path for an absolute, relative or `~/` path, whether or not anything is there yet. */
+  /** The real path for an absolute, relative, `~/` or `$TMPDIR/` path, whether or not anything is there yet. */
   async resolve(spelled: string): Promise<string> {
     if (spelled.includes('\0')) throw new Error('The path holds a NUL character. Send it without one.')
-    const absolute = absolutePath(this.#root, spelled)
+    const scratch = (this.#scratch = await this.#findScratch())
+    if (!scratch && TMPDIR.test(spelled))
+      throw new Error('There is no scratch space now. Give an absolute path.')
+    const absolute = this.spelling(spelled)
     // Merely looking at a Windows share signs in to its host, and that would come before any approval.
     if (absolute.startsWith('\\\\') && !isInside(path.parse(this.#root).root, absolute)) {
       throw new Error(`${spelled} is a network or device path. Ask the user to map it to a drive letter.`)
     }
-    return explaining(`open ${spelled}`, realPath(absolute))
+    return explaining(`open ${spelled}`, scratch ? locate(scratch, absolute) : realPath(absolute))
+  }
+
+  /**
+   * Before a whole file is written. A name such as `/tmp/out.txt` then means a scratch file, also where the
+   * machine has a file of that name, unless the model has read that one.
+   */
+  async preferScratch(spelled: string, seenHash: (file: string) => string | undefined): Promise<void> {
+    const file = await this.resolve(spelled)
+    const scratch = this.#scratch
+    if (!scratch?.isMounted || path.dirname(this.spelling(spelled)) !== scratch.space.machineTmp) return
+    if (
+      path.dirname(file) === scratch.space.machineTmp &&
+      seenHash(file) === undefined &&
+      (await this.info(file))?.kind === 'file'
+    )
+      await takeName(scratch.space, path.basename(file))
   }
 
   /** The absolute path before any link is followed. A rule can name either end of a link. */
   spelling(spelled: string): string {
-    return absolutePath(this.#root, spelled)
+    const space = this.#scratch?.space
+    if (!space) return absolutePath(this.#root, spelled)
+    const expanded = spelled
+      .replace(/^\/tmp(?=\/|$)/, () => space.machineTmp)
+      .replace(TMPDIR, () => space.folder)
+    return absolutePath(this.#root, expanded)
   }
 
   /** An approval is for one real path, and a link may be put on the way to it while the user decides. */
@@ -96,7 +127,9 @@ export class WorkspaceFiles {
 
   async list(folder: string): Promise<FolderEntry[]> {
     const entries = await this.#explaining('list', folder, readdir(folder, { withFileTypes: true }))
-    return entries.map((entry): FolderEntry => {
+    const space = this.#scratch?.space
+    const shown = entries.filter(({ name }) => folder !== space?.folder || !space.mountPoints.has(name))
+    return shown.map((entry): FolderEntry => {
       if (entry.isSymbolicLink()) return { name: entry.name, kind: 'link' }
       return { name: entry.name, kind: entry.isDirectory() ? 'folder' : entry.isFile() ? 'file' : 'special' }
     })
@@ -119,6 +152,16 @@ export class WorkspaceFiles {
   #explaining<Value>(verb: string, file: string, operation: Promise<Value>): Promise<Value> {
     return explaining(`${verb} ${shownPath(this.#root, file)}`, operation)
   }
+}
+
+/** Where the file that a command knows by this path really is. */
+async function locate(scratch: Scratch, absolute: string): Promise<string> {
+  const view = new ScratchView(scratch)
+  const real = await realPath(await view.onDisk(await view.realPath(absolute)))
+  const name = scratch.space.topName(real)
+  // A script that the model writes next may open the file.
+  if (name) scratch.space.mentioned.add(name)
+  return real
 }
 
 function kindOf(stats: Stats): FileInfo['kind'] {

@@ -21,10 +21,17 @@ const SAFE_OPTIONS = new Map(
   }),
 )
 
+const CHMOD_MODE = /^([0-7]{3}|[ugoa]*[+=][rwx]+)$/
 const WRITERS = /^(tee|ln|chmod|chown|chgrp|truncate|install|unlink|shred|sed|dd)$/
 
 export function changesFiles(program: string): boolean {
   return SAFE_OPTIONS.has(program) || WRITERS.test(program)
+}
+
+/** Whether a command that accepting edits does not cover still touches only the files that it names. */
+export function isPlainWrite(program: string, args: readonly string[]): boolean {
+  if (program === 'tee') return readArguments(args, 'a append') !== null
+  return program === 'chmod' && CHMOD_MODE.test(args[0] ?? '') && readArguments(args, '') !== null
 }
 
 function transfer(program: string, args: readonly string[], operands: string[]): Omit<FileChange, 'isEdit'> {
@@ -67,6 +74,8 @@ export function fileChange(program: string, args: readonly string[]): FileChange
         ? { files: uses('write', operands.slice(1)), isEdit }
         : null
     }
+    case 'chmod':
+      return { files: uses('write', operands.slice(CHMOD_MODE.test(operands[0] ?? '') ? 1 : 0)), isEdit }
     case 'dd':
       return {
         files: uses(

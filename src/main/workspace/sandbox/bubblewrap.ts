@@ -1,8 +1,9 @@
 import { MARK_VARIABLE } from '../../system/process-table'
 import type { Environment } from '../../system/variables'
+import { SLASH_TMP } from '../scratch/scratch-space'
 import { isUnder } from './places'
 import { accessAt, type Reach, type Rule } from './reach'
-import { SLASH_TMP } from './slash-tmp'
+import type { SlashTmp } from './slash-tmp'
 import { ISOLATION } from './support'
 
 /** Bubblewrap takes 9,000 arguments, and each mount makes the next one slower. */
@@ -13,7 +14,7 @@ export interface BubblewrapPlan {
   /** What to mount on some of the hidden paths. */
   standIns: ReadonlyMap<string, string>
   /** `null` where the real `/tmp` has a rule of its own. */
-  slashTmp: { folder: string; shown: readonly string[] } | null
+  slashTmp: SlashTmp | null
   sharesNetwork: boolean
   cwd: string
   environment: Environment
@@ -49,7 +50,7 @@ export function bubblewrapOptions({
     slashTmp ? ['--bind', slashTmp.folder, SLASH_TMP] : [],
     ...(slashTmp?.shown ?? [])
       .filter((entry) => !rules.some((rule) => rule.path === entry))
-      .map((entry) => ['--ro-bind-try', entry, entry]),
+      .map((entry) => [slashTmp?.writable.includes(entry) ? '--bind-try' : '--ro-bind-try', entry, entry]),
     ...rules.map((rule) => mount(rule, standIns.get(rule.path))),
     ...rules
       .filter((rule) => rule.access === 'hidden' && rule.isFolder && !standIns.has(rule.path))

@@ -1,4 +1,5 @@
 import type { PathPattern } from '../../system/path-patterns'
+import type { Scratch } from '../scratch/scratch-view'
 
 /**
  * What one command may reach in the sandbox. The sandbox itself adds the workspace, a private `TMPDIR`,
@@ -23,4 +24,6 @@ export interface Confinement {
   onlyGit?: boolean
   /** Only its temporary folder and the package caches can be written. */
   isReadOnly?: boolean
+  /** The session's scratch space. Without it, the program gets a temporary folder of its own. */
+  scratch?: Scratch
 }

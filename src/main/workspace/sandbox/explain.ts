@@ -1,9 +1,9 @@
 import path from 'node:path'
+import { SLASH_TMP } from '../scratch/scratch-space'
 import { WOULD_REPLACE } from './branch-check'
 import { spelled, type Match } from './pattern-paths'
 import { isUnder } from './places'
 import { accessAt, type Reach } from './reach'
-import { SLASH_TMP } from './slash-tmp'
 
 const MAX_LISTED = 5
 const READ_ONLY = /read-only file system|\bEROFS\b/i
@@ -15,7 +15,6 @@ const NOT_REPLACED =
 const NOT_LOADED =
   /MODULE_NOT_FOUND|cannot find (module|package)|no module named|(failed to|could not|can't) resolve (import|entry|["'])|: (command )?not found$/im
 const NOT_FOUND = /not found|cannot find|could not find|not exist|no such file|\bENOENT\b|\bEACCES\b/i
-const CLOSED_IN_TMP = /\/tmp\/[^\s/]+\S*: Permission denied|EACCES.*'\/tmp\//
 const NOT_PERMITTED = /operation not permitted|\bEPERM\b/i
 const GIT_CONFIG = /could not (write|lock) config file|could not set '|unable to write upstream branch/i
 const NO_NETWORK =
@@ -120,17 +119,10 @@ function fileBlock(output: string, failed: boolean, circumstances: Circumstances
   // Newer git says this after a commit in a worktree that went through.
   const complaints = failed ? output : output.replace(/^.*packed-refs\.lock.*$/gm, '')
   if (isAboutSlashTmp(complaints, circumstances)) {
-    return 'The sandbox stopped a write. What was put in /tmp from outside it, by the Write tool too, is read-only for commands and cannot be removed. Leave it there, and keep scratch files in $TMPDIR.'
+    return 'The sandbox stopped a write. What was put in /tmp from outside it is not part of your scratch space, and cannot be changed or removed. Leave it there, and use another name or $TMPDIR.'
   }
   if (READ_ONLY.test(complaints) || (process.platform === 'darwin' && failed && NOT_PERMITTED.test(output))) {
     return "The sandbox stopped a write. Commands may write only to the workspace, added folders, $TMPDIR and package caches, and never to git's hooks or configuration, or from a worktree to other branches."
-  }
-  if (
-    failed &&
-    process.platform === 'linux' &&
-    CLOSED_IN_TMP.test(output.replaceAll(circumstances.cwd, ''))
-  ) {
-    return 'The sandbox has its own /tmp, where what the machine keeps in /tmp is read-only or closed. Use $TMPDIR.'
   }
   return BUSY.test(output)
     ? "The sandbox keeps git's hooks and configuration, denied paths and the folders that hold them from being replaced, moved or removed."

@@ -1,6 +1,11 @@
+import path from 'node:path'
 import type { Launch, ProcessTree } from '../../system/process-tree'
 import type { Processes } from '../../system/processes'
 import type { Environment } from '../../system/variables'
+import { adoptableNames } from '../scratch/machine-tmp'
+import { SLASH_TMP } from '../scratch/scratch-space'
+import type { Scratch } from '../scratch/scratch-view'
+import { mentionedNames } from '../scratch/tmp-names'
 import { bubblewrapOptions } from './bubblewrap'
 import type { Confinement } from './confinement'
 import type { Circumstances } from './explain'
@@ -8,11 +13,11 @@ import { OwnNetwork, PROXY_PORT, SOCKETS_INSIDE } from './own-network'
 import { isUnder, placesAt } from './places'
 import type { Plan } from './plan'
 import { filteringProxy, proxyVariables, type ProxyOptions } from './proxy'
-import { accessAt } from './reach'
+import { accessAt, type Rule } from './reach'
 import { serve } from './relay'
 import { seatbeltOptions } from './seatbelt'
 import { SET_UP_CHANNELS, setUp, setUpArguments } from './set-up'
-import { SLASH_TMP, type SlashTmp } from './slash-tmp'
+import { prepareSlashTmp, releaseSlashTmp, type SlashTmp } from './slash-tmp'
 import { withoutAbstractSockets } from './sockets'
 import { SEATBELT, type SupportProbe } from './support'
 import type { SessionFolders } from './temporary-folders'
@@ -22,7 +27,9 @@ export interface Order {
   plan: Plan
   confinement: Confinement
   folders: SessionFolders
-  slashTmp: SlashTmp
+  scratch: Scratch
+  /** The line as the model wrote it. */
+  command: string
   probe: SupportProbe
   processes: Processes
   sessionPorts: Set<number>
@@ -60,20 +67,40 @@ function withOwnDescriptors(
 }
 
 export async function startInBubblewrap(order: Order): Promise<Confined> {
+  const { scratch, plan, launch, command } = order
+  const { rules } = plan.reach
+  if (!scratch.isMounted || accessAt(rules, SLASH_TMP) !== 'read') return startWithSlashTmp(order, null)
+  // A program may be installed in the machine's `/tmp`.
+  const used = [
+    launch.file,
+    ...launch.args.slice(0, -1),
+    launch.cwd,
+    ...(launch.environment.PATH ?? '').split(path.delimiter),
+  ]
+  const needed = used
+    .filter((target) => path.isAbsolute(target))
+    .map((target): Rule => ({ path: target, isFolder: true, access: 'read' }))
+  try {
+    const slashTmp = await prepareSlashTmp(scratch, [...rules, ...needed], command)
+    const confined = await startWithSlashTmp(order, slashTmp)
+    return { ...confined, close: () => confined.close().finally(() => releaseSlashTmp(scratch.space)) }
+  } catch (error) {
+    await releaseSlashTmp(scratch.space)
+    throw error
+  }
+}
+
+async function startWithSlashTmp(order: Order, slashTmp: SlashTmp | null): Promise<Confined> {
   const { launch, plan, probe, sessionPorts } = order
   const { reach } = plan
   const writable = reach.rules.filter(({ access }) => access === 'write').map((rule) => rule.path)
   const proxy = proxyOptionsOf(order)
-  const hasOwnTmp = accessAt(reach.rules, SLASH_TMP) === 'read'
   const sharesNetwork = order.confinement.network === 'network'
-  const [bwrap, bash, socat, perl, shown] = await Promise.all([
+  const [bwrap, bash, socat, perl] = await Promise.all([
     probe.find('bwrap', writable),
     probe.find('bash', writable),
     proxy && probe.find('socat', writable),
     sharesNetwork && order.confinement.allowUnixSockets !== 'all' ? probe.find('perl', writable) : null,
-    hasOwnTmp
-      ? order.slashTmp.prepare(reach.rules, [launch.cwd, launch.environment.PATH, ...launch.args].join(' '))
-      : null,
   ])
   if (!bwrap)
     throw new Error(
@@ -83,7 +110,7 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
   const options = bubblewrapOptions({
     reach,
     standIns: plan.view.standIns,
-    slashTmp: shown && { folder: order.slashTmp.folder, shown },
+    slashTmp,
     sharesNetwork,
     cwd: launch.cwd,
     environment: { ...launch.environment, ...(proxy && socat && proxyVariables(PROXY_PORT, proxy.allows)) },
@@ -132,6 +159,13 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
   }
 }
 
+/** Without mounts, the command may write the names in `/tmp` that are new or the session's. */
+async function writableInTmp({ scratch, command }: Order): Promise<Rule[]> {
+  const { adopted, machineTmp } = scratch.space
+  const names = await adoptableNames(scratch, [...adopted, ...mentionedNames(command)])
+  return names.map((name) => ({ path: path.join(machineTmp, name), isFolder: false, access: 'write' }))
+}
+
 /** macOS has no network namespaces: the proxy is on loopback, and a server needs no forwarding. */
 export async function startInSeatbelt(order: Order): Promise<Confined> {
   const { launch, plan, confinement } = order
@@ -144,7 +178,7 @@ export async function startInSeatbelt(order: Order): Promise<Confined> {
     const own = plan.workspace.filter((area) => !isUnder([area], launch.environment.HOME ?? '/'))
     const { allowUnixSockets: named, network } = confinement
     const options = seatbeltOptions({
-      reach: plan.reach,
+      reach: { ...plan.reach, rules: [...(await writableInTmp(order)), ...plan.reach.rules] },
       watched: [...plan.watched, ...plan.reported],
       network: typeof network === 'string' ? network : { proxyPort },
       sockets:

@@ -80,7 +80,7 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
       ...(confinement.isReadOnly ? [] : [...pathsOf(allowWrite), ...git.writable]),
     ],
     guarded,
-    credentials: [...credentials, ...sockets.hidden, folders.top],
+    credentials: [...credentials, ...sockets.hidden, folders.top, path.dirname(folders.temporary)],
     exposed: [
       ...(request.outputFolder ? [request.outputFolder] : []),
       ...skillFolders(storage),

@@ -2,6 +2,7 @@ import type { SandboxSupport } from '#contract/permissions'
 import type { Environment } from '../../system/environment'
 import type { Processes } from '../../system/processes'
 import type { Storage } from '../../system/storage'
+import { ScratchSpaces } from '../scratch/scratch-spaces'
 import type { SessionSandbox } from './session-sandbox'
 import { SupportProbe } from './support'
 import { TemporaryFolders } from './temporary-folders'
@@ -14,6 +15,7 @@ export interface SandboxOptions {
 
 /** The operating system's sandbox, for all sessions of one engine. */
 export class Sandbox {
+  readonly scratchSpaces: ScratchSpaces
   readonly #options: SandboxOptions
   readonly #probe: SupportProbe
   readonly #folders: TemporaryFolders
@@ -22,6 +24,7 @@ export class Sandbox {
     this.#options = options
     this.#probe = new SupportProbe(options.environment)
     this.#folders = new TemporaryFolders(options.storage.own('sandbox'))
+    this.scratchSpaces = new ScratchSpaces(this.#folders)
   }
 
   support(): Promise<SandboxSupport> {
@@ -34,7 +37,8 @@ export class Sandbox {
   }
 
   /** Call it after the sessions' jobs have ended. */
-  close(): Promise<void> {
-    return this.#folders.close()
+  async close(): Promise<void> {
+    await this.scratchSpaces.close()
+    await this.#folders.close()
   }
 }

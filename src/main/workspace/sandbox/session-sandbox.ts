@@ -2,6 +2,8 @@ import { messageOf } from '#contract/problems'
 import type { Launch, ProcessTree } from '../../system/process-tree'
 import { type Environment, keepVariables } from '../../system/variables'
 import type { Enclosure } from '../job'
+import { findMachineTmp, ScratchSpace } from '../scratch/scratch-space'
+import type { Scratch } from '../scratch/scratch-view'
 import { withBranchCheck } from './branch-check'
 import type { Confinement } from './confinement'
 import { explainBlock } from './explain'
@@ -13,7 +15,6 @@ import { type Plan, planFor, reachableSearchPath } from './plan'
 import { accessAt } from './reach'
 import type { SandboxOptions } from './sandbox'
 import { SetUpFailure } from './set-up'
-import { SlashTmp } from './slash-tmp'
 import { gitVariables } from './stand-ins'
 import type { SupportProbe } from './support'
 import type { SessionFolders, TemporaryFolders } from './temporary-folders'
@@ -38,7 +39,7 @@ export interface Started {
 
 interface Own {
   folders: SessionFolders
-  slashTmp: SlashTmp
+  scratch: Scratch
 }
 
 interface Planned extends Own {
@@ -120,7 +121,8 @@ export class SessionSandbox {
     const own = this.#own.then(async (earlier) => {
       if (earlier && (await entryAt(earlier.folders.temporary))) return earlier
       const folders = await this.#options.folders.make()
-      return { folders, slashTmp: new SlashTmp(folders.slashTmp) }
+      const space = new ScratchSpace(folders.temporary, await findMachineTmp())
+      return { folders, scratch: { space, isMounted: process.platform === 'linux', kept: [] } }
     })
     this.#own = own.catch(() => null)
     return own
@@ -129,7 +131,8 @@ export class SessionSandbox {
   async #plan(root: string, command: string, confinement: Confinement): Promise<Planned> {
     const { storage, outputFolder } = this.#options
     const [own, environment] = await Promise.all([this.#ensureFolders(), this.#options.environment()])
-    const { folders } = own
+    const scratch = confinement.scratch ?? own.scratch
+    const folders = { ...own.folders, temporary: scratch.space.folder }
     const ownBranches = this.#ownBranches
     const plan = await planFor({
       root,
@@ -141,7 +144,7 @@ export class SessionSandbox {
       outputFolder,
       ownBranches,
     })
-    return { ...own, environment, plan }
+    return { folders, scratch, environment, plan }
   }
 
   async #start(launch: Launch, root: string, confinement: Confinement, made: string[]): Promise<Started> {
@@ -157,7 +160,7 @@ export class SessionSandbox {
       ahead.command === command &&
       made.length === 0 &&
       performance.now() - ahead.since < PLAN_HOLDS_MS
-    const { plan, folders, slashTmp, environment } = await (isCurrent
+    const { plan, folders, scratch, environment } = await (isCurrent
       ? ahead.planned
       : this.#plan(root, command, confinement))
     if (accessAt(plan.reach.rules, launch.cwd) === 'hidden') {
@@ -181,7 +184,8 @@ export class SessionSandbox {
       plan,
       confinement,
       folders,
-      slashTmp,
+      scratch,
+      command,
       probe,
       processes,
       sessionPorts: this.#ports,

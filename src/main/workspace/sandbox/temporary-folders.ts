@@ -6,19 +6,22 @@ import { writePrivateFile } from '../../system/private-files'
 import { identify, isAlive, processIdentitySchema } from '../../system/process-identity'
 
 const FOLDER_PREFIX = 'coppice-sandbox-'
+const SCRATCH_PREFIX = 'coppice-tmp-'
 
 const recordSchema = z.object({
   version: z.literal(1),
   owner: processIdentitySchema,
-  folder: z.string().refine((folder) => path.basename(folder).startsWith(FOLDER_PREFIX)),
+  folder: z
+    .string()
+    .refine((folder) =>
+      [FOLDER_PREFIX, SCRATCH_PREFIX].some((prefix) => path.basename(folder).startsWith(prefix)),
+    ),
 })
 
 export interface SessionFolders {
   top: string
-  /** `TMPDIR`. It has the same path inside and outside. */
+  /** `TMPDIR` and `/tmp` for a program that has no session's scratch space, such as a language server. */
   temporary: string
-  /** What commands see as `/tmp`. */
-  slashTmp: string
   sockets: string
 }
 
@@ -34,19 +37,18 @@ export class TemporaryFolders {
 
   /** They lie in the system's temporary folder, because the path of a socket must be short. */
   async make(): Promise<SessionFolders> {
-    this.#swept ??= this.#sweep()
-    const top = await realpath(await mkdtemp(path.join(os.tmpdir(), FOLDER_PREFIX)))
-    this.#made.add(top)
-    const record = { version: 1, owner: await identify(process.pid), folder: top }
-    // A full disk must not keep commands from running: one of them may be the cure.
-    await writePrivateFile(this.#recordOf(top), `${JSON.stringify(record)}\n`).catch(() => {})
+    const top = await this.#makeRecorded(path.join(os.tmpdir(), FOLDER_PREFIX))
     const inside = {
       temporary: path.join(top, 'tmp'),
-      slashTmp: path.join(top, 'slash-tmp'),
       sockets: path.join(top, 'net'),
     }
     await Promise.all(Object.values(inside).map((folder) => mkdir(folder, 0o700)))
     return { top, ...inside }
+  }
+
+  /** The folder that holds the sessions' scratch spaces. */
+  makeScratchParent(base: string): Promise<string> {
+    return this.#makeRecorded(path.join(base, SCRATCH_PREFIX))
   }
 
   /** Never rejects: the record stays, and a later sweep tries again. */
@@ -61,6 +63,16 @@ export class TemporaryFolders {
 
   async close(): Promise<void> {
     await Promise.all([this.#swept, ...[...this.#made].map((top) => this.remove(top))])
+  }
+
+  async #makeRecorded(prefix: string): Promise<string> {
+    this.#swept ??= this.#sweep()
+    const top = await realpath(await mkdtemp(prefix))
+    this.#made.add(top)
+    const record = { version: 1, owner: await identify(process.pid), folder: top }
+    // A full disk must not keep commands from running: one of them may be the cure.
+    await writePrivateFile(this.#recordOf(top), `${JSON.stringify(record)}\n`).catch(() => {})
+    return top
   }
 
   #recordOf(top: string): string {

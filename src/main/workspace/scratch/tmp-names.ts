@@ -1,0 +1,40 @@
+/**
+ * What a command line says about the top level of `/tmp`. These are guesses from the text. A wrong guess is
+ * safe, because the rules and the sandbox go by the same one.
+ */
+
+const TOP = String.raw`(?<![\w./-])(?:/tmp|\$TMPDIR|\$\{TMPDIR(?::-/tmp)?\})`
+const NAME = String.raw`[^\s/;&|<>()'"\x60:,=*$]+`
+const END = String.raw`(?=["']?(?:[\s;&|)]|$))`
+const ARGUMENTS = String.raw`[^;&|<>\n]*`
+
+const NAMED = new RegExp(String.raw`(?<![\w.-])/tmp/(${NAME})`, 'g')
+const WHOLE = new RegExp(String.raw`${TOP}["']?(?:/?${END}|/[^\s/]*\*)`)
+const ENTRY = new RegExp(String.raw`${TOP}"?/(${NAME})/?${END}`, 'g')
+const OUTPUT = new RegExp(
+  String.raw`(?:>\|?|\s-o|\s--?(?:out|log)[\w-]*[= ])\s*["']?${TOP}"?/(${NAME})${END}`,
+  'g',
+)
+const COPY = new RegExp(String.raw`\b(?:cp|mv)\s${ARGUMENTS}${TOP}"?/(${NAME})["']?\s*(?:[;&|)\n]|$)`, 'g')
+const MAKER = new RegExp(String.raw`\b(?:mkdir|touch|tee)\s${ARGUMENTS}`, 'g')
+
+function captures(text: string, pattern: RegExp): string[] {
+  return [...text.matchAll(pattern)].map(([, name = '']) => name).filter((name) => !/^\.\.?$/.test(name))
+}
+
+/** Whether the line lists, enters or empties the scratch space itself. */
+export function usesWholeFolder(command: string, folder: string): boolean {
+  return WHOLE.test(command.replaceAll(folder, '/tmp'))
+}
+
+/** After `cd /tmp`, any word may be such a name. */
+export function mentionedNames(command: string): string[] {
+  const words = /\bcd \/tmp\/?(\s|;|&|$)/.test(command) ? captures(command, new RegExp(`(${NAME})`, 'g')) : []
+  return [...new Set([...captures(command, NAMED), ...words])]
+}
+
+/** The names that the line itself makes, as `> /tmp/test.log` and `mkdir /tmp/out` do. */
+export function createdNames(command: string): string[] {
+  const made = (command.match(MAKER) ?? []).flatMap((part) => captures(part, ENTRY))
+  return [...made, ...captures(command, OUTPUT), ...captures(command, COPY)]
+}
