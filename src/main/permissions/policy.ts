@@ -51,7 +51,18 @@ export interface Disk {
  */
 export type Placement = 'outside' | 'network' | 'domains' | 'offline'
 
+/** How much of the shell's carried state a command gets. */
+export interface ShellGrant {
+  /** The variables that it may have. Without the list, it gets every variable and function. */
+  variables?: string[]
+  /** Further variables that the line may expand, and that its programs do not get. */
+  shown?: string[]
+  /** The programs that must be the original ones, since they run for what they are known to do. */
+  pinned: string[]
+}
+
 export interface Placed {
+  shell?: ShellGrant
   placement: Placement
   /** The line is only git at work, and the user or a rule vouches for it. */
   onlyGit?: true

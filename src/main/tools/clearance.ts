@@ -2,7 +2,7 @@ import type { Concern, RuleList, SandboxStatus } from '#contract/permissions'
 import { isMemoryAccess } from '../permissions/memory-access'
 import { allowsDomain, domainPatterns, ruleOnHost } from '../permissions/rules/domains'
 import { allowedWritePatterns, deniedPatterns, hiddenFromSearch } from '../permissions/rules/path-rules'
-import type { Placed, Placement, Policy } from '../permissions/policy'
+import type { Placed, Placement, Policy, ShellGrant } from '../permissions/policy'
 import { protectedPatterns } from '../permissions/protected-paths'
 import type { Settings } from '../settings/settings'
 import { type PathMatcher, pathMatcher, type PathPattern } from '../system/path-patterns'
@@ -34,6 +34,9 @@ export interface Clearance {
   namesHost?(host: string): boolean
   variables: Record<string, string>
   scratch?: Scratch
+  shell?: ShellGrant
+  /** The added folders, which count as the workspace too. */
+  folders?: readonly string[]
   /** Absent where there is no sandbox. `confinement` is absent for a command that runs outside it. */
   sandbox?: { confinement?: Confinement; canLeave: boolean }
 }
@@ -94,7 +97,7 @@ function confinementOf(
 /** `approved` are the concerns that the user has said yes to. */
 export function clearanceOf(
   access: Access,
-  { placement, onlyGit }: Placed,
+  { placement, onlyGit, shell }: Placed,
   approved: readonly Concern[] = [],
 ): Clearance {
   const { policy, variables } = access
@@ -112,6 +115,8 @@ export function clearanceOf(
       ),
     variables,
     scratch: access.scratch,
+    shell,
+    folders: policy.folders,
     ...(policy.sandbox.state === 'on' && {
       sandbox: {
         confinement:

@@ -23,6 +23,8 @@ const CAUSES: Record<AskReason | DenyReason, string> = {
   'needs-outside': 'This command has to run outside the sandbox, which needs approval',
   'auto-paused': 'Auto mode has blocked too many calls, so this needs approval',
   hook: 'A hook says that this needs approval',
+  'shell-state': 'What earlier commands left in the shell could change what this runs, so it needs approval',
+  'job-input': 'Input for a job needs approval',
   'deny-rule': 'A rule forbids this',
   'plan-mode': 'Plan mode allows only reading. Finish your plan and present it with ExitPlanMode',
   'sandbox-required': 'The settings allow commands only in a sandbox, and this computer has none',
@@ -32,8 +34,9 @@ const NO_WAY_ROUND = 'Do not reach the same end another way.'
 
 type AnyConcern = Concern<AskReason | DenyReason>
 
-function causeOf({ reason, rule }: AnyConcern): string {
-  return rule ? `${CAUSES[reason]}: ${rule.text}` : CAUSES[reason]
+function causeOf({ reason, rule, subject }: AnyConcern): string {
+  const named = rule?.text ?? subject
+  return named ? `${CAUSES[reason]}: ${named}` : CAUSES[reason]
 }
 
 function isDenial({ reason }: AnyConcern): boolean {

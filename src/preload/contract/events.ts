@@ -15,6 +15,8 @@ export interface JobSummary {
   startedAt: number
   status: 'running' | 'exited' | 'stopped'
   exitCode: number | null
+  /** The agent has ended its reply, and continues when this job ends. */
+  isAwaited?: boolean
 }
 
 export interface QueuedMessage {

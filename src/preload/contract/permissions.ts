@@ -57,6 +57,10 @@ export type AskReason =
   /** Auto mode has blocked too much, and asks until the user approves something. */
   | 'auto-paused'
   | 'hook'
+  /** Variables or functions that earlier commands left could change what the command runs. */
+  | 'shell-state'
+  /** The text is typed into a running job. */
+  | 'job-input'
 
 export type DenyReason = 'deny-rule' | 'plan-mode' | 'sandbox-required'
 
@@ -68,6 +72,8 @@ export interface Concern<Reason = AskReason> {
   /** The real path that it is about. */
   path?: string
   rule?: Rule
+  /** Anything else that it is about, such as a variable with its value. */
+  subject?: string
 }
 
 /** A settings file, or a part of one, that could not be used. */

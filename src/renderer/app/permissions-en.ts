@@ -38,6 +38,8 @@ export const permissionsEn = {
       'leaves-sandbox': 'The agent asks to leave the sandbox.',
       'needs-outside': 'This kind of command does not work in the sandbox.',
       hook: 'A hook asks for your approval.',
+      'shell-state': 'Earlier commands set these, and they can change what it runs:',
+      'job-input': 'It is typed into this running job, which may run it as code:',
       'auto-paused': 'Auto mode has blocked several actions, and asks until you approve one.',
     } satisfies Record<AskReason | 'marked' | 'rest', string>,
     rules_one: 'Rule',

@@ -39,6 +39,8 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       'leaves-sandbox': '智能体请求离开沙箱。',
       'needs-outside': '这类命令无法在沙箱中运行。',
       hook: '有钩子要求你批准。',
+      'shell-state': '之前的命令设置了以下内容，可能改变它实际运行的程序：',
+      'job-input': '它会被输入到这个正在运行的任务中，可能被当作代码执行：',
       'auto-paused': '自动模式已多次拦截操作，在你批准一次之前都会先询问。',
     },
     rules_other: '规则',

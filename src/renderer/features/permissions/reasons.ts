@@ -39,7 +39,8 @@ export function reasonsOf({ concerns: all, proposal }: PermissionQuestion, root:
 
   return kinds.map((reason) => {
     const alike = concerns.filter((concern) => concern.reason === reason)
-    const subjects = alike.map(({ path, span, rule }) => {
+    const subjects = alike.map(({ path, span, rule, subject }) => {
+      if (subject) return subject
       if (path) return relativeTo(root, path)
       return span && namesParts && !rule && reason !== 'command'
         ? command.slice(span.start, span.end).trim()
