@@ -137,7 +137,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
       ...sessionCommands(projects, blobs),
       ...modelCommands(services, options.environment),
       ...contextCommands(projects),
-      ...permissionCommands(projects),
+      ...permissionCommands(projects, settingsOptions),
       ...extensionCommands(projects, services),
       ...historyCommands(projects, services, options.environment),
       ...storageCommands(projects, services),

@@ -1,11 +1,21 @@
 import type { Handlers } from '#contract/commands'
 import type { permissionCommands as declared } from '#contract/permission-commands'
+import { readDefaultMode, saveDefaultMode, type UserSettingsOptions } from '../settings/default-mode'
 import type { Projects } from './projects'
 
-export function permissionCommands(projects: Projects): Handlers<keyof typeof declared> {
+export function permissionCommands(
+  projects: Projects,
+  settings: UserSettingsOptions,
+): Handlers<keyof typeof declared> {
   return {
     'permissions.view': (at) => projects.inSession(at, ({ permissions }) => permissions.view()),
     'permissions.setMode': (at) => projects.inSession(at, ({ permissions }) => permissions.setMode(at.mode)),
+    'permissions.defaultMode': () => readDefaultMode(settings),
+    async 'permissions.setDefaultMode'({ mode }) {
+      await saveDefaultMode(settings, mode)
+      await Promise.all(projects.roots.map((root) => projects.sessionsOf(root).project.readSettings()))
+      return readDefaultMode(settings)
+    },
     'permissions.addRule': (at) =>
       projects.inSession(at, ({ permissions }) => permissions.addRules(at.scope, at.list, [at.text])),
     'permissions.revoke': (at) => projects.inSession(at, ({ permissions }) => permissions.revoke(at.rule)),

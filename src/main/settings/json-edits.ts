@@ -27,7 +27,7 @@ export class JsonText {
     return this.#text
   }
 
-  set(keys: readonly string[], value: boolean | object): void {
+  set(keys: readonly string[], value: string | boolean | object): void {
     const { offset, length } = this.#reach(keys, 'null')
     this.#apply([{ offset, length, content: this.#quoted(value) }])
   }

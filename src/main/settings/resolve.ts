@@ -54,9 +54,7 @@ export function resolveSettings(inputs: Inputs): Settings {
     }
   }
 
-  const disabledModes: Mode[] = []
-  if (KEYS.disableAuto.some((key) => merged.value(key))) disabledModes.push('auto')
-  if (KEYS.disableBypass.some((key) => merged.value(key))) disabledModes.push('bypassPermissions')
+  const disabledModes = disabledModesIn(merged)
 
   return {
     isTrusted,
@@ -109,6 +107,13 @@ function untrustedItems({ root, origin, layers, locations, trust, flags }: Input
 
 function sourceOf({ place: { scope, file } }: Entry): Source {
   return { scope, file: scope === 'flags' ? null : file }
+}
+
+export function disabledModesIn(merged: Merged): Mode[] {
+  const disabled: Mode[] = []
+  if (KEYS.disableAuto.some((key) => merged.value(key))) disabled.push('auto')
+  if (KEYS.disableBypass.some((key) => merged.value(key))) disabled.push('bypassPermissions')
+  return disabled
 }
 
 function defaultModeOf(

@@ -3,6 +3,7 @@ import { command, session } from './command'
 import {
   addedFolderSchema,
   chosenModeSchema,
+  type DefaultModeView,
   type PermissionsView,
   ruleListSchema,
   ruleSchema,
@@ -13,6 +14,9 @@ import {
 export const permissionCommands = {
   'permissions.view': command(session).returns<PermissionsView>(),
   'permissions.setMode': command(session.extend({ mode: chosenModeSchema })).returns<void>(),
+  'permissions.defaultMode': command(z.object({})).returns<DefaultModeView>(),
+  /** Sets `permissions.defaultMode` in the user's settings. */
+  'permissions.setDefaultMode': command(z.object({ mode: chosenModeSchema })).returns<DefaultModeView>(),
   'permissions.addRule': command(
     session.extend({ list: ruleListSchema, text: z.string(), scope: saveScopeSchema }),
   ).returns<void>(),

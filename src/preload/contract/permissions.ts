@@ -7,6 +7,15 @@ export type ChosenMode = z.infer<typeof chosenModeSchema>
 export const modeSchema = z.enum([...chosenModeSchema.options, 'dontAsk', 'bypassPermissions'])
 export type Mode = z.infer<typeof modeSchema>
 
+/** The mode that sessions start in, unless a project's settings or a flag say otherwise. */
+export interface DefaultModeView {
+  mode: Mode
+  /** Those that the policy allows. */
+  modes: ChosenMode[]
+  /** The policy sets the mode. */
+  isFixed: boolean
+}
+
 /** Highest precedence first. `session` is held in memory, and `flags` lasts for one run. */
 export const scopeSchema = z.enum(['managed', 'flags', 'session', 'local', 'project', 'user'])
 export type Scope = z.infer<typeof scopeSchema>

@@ -13,6 +13,11 @@ export const modelsEn = {
     llamacpp: 'Start llama-server with --jinja, which tool calls need.',
     vllm: 'Start vLLM with --enable-auto-tool-choice and the model’s --tool-call-parser.',
   },
+  defaultMode: {
+    label: 'Default mode',
+    hint: '{{meaning}} It applies to each session in which you have not picked a mode, unless the project sets its own.',
+    fixed: '{{meaning}} Your organisation’s policy sets this mode.',
+  },
   modelOptions: {
     title: 'Advanced',
     protocol: 'Protocol',

@@ -16,6 +16,11 @@ export const modelsZh: Translated<typeof modelsEn> = {
     llamacpp: '启动 llama-server 时请加上 --jinja，工具调用需要它。',
     vllm: '启动 vLLM 时请加上 --enable-auto-tool-choice 和该模型的 --tool-call-parser。',
   },
+  defaultMode: {
+    label: '默认模式',
+    hint: '{{meaning}}适用于所有未手动选择模式的会话，项目自己的设置优先。',
+    fixed: '{{meaning}}此模式由组织策略指定。',
+  },
   modelOptions: {
     title: '高级',
     protocol: '协议',

@@ -5,6 +5,7 @@ import { setPreferences, useApp } from '../../state/app-state'
 import { closeOverlay, focusComposer } from '../../state/view'
 import { Modal } from '../../ui/Modal'
 import { Segments } from '../../ui/Segments'
+import { DefaultMode } from './DefaultMode'
 import { ModelForm } from './ModelForm'
 import { StoreSettings } from './StoreSettings'
 import { WebSearchSettings } from './WebSearchSettings'
@@ -27,6 +28,7 @@ export function Settings(): ReactNode {
           {saved && t('model.savedForNow')}
         </span>
       </ModelForm>
+      <DefaultMode />
       <div className="preferences">
         <Segments
           label={t('settings.theme')}

@@ -1,0 +1,38 @@
+import { type ChosenMode, chosenModeSchema, type DefaultModeView } from '#contract/permissions'
+import { Refusal } from '#contract/problems'
+import { KEYS } from './keys'
+import { Merged } from './merged'
+import { ownPlaces, savingPlace } from './places'
+import type { ProjectSettingsOptions } from './project-settings'
+import { disabledModesIn } from './resolve'
+import { Sources } from './sources'
+import { editSettings } from './write-settings'
+
+export type UserSettingsOptions = Pick<ProjectSettingsOptions, 'storage' | 'environment' | 'policyFolders'>
+
+/** The mode that sessions start in, by the user's settings and the policy. No project needs to be open. */
+export async function readDefaultMode(options: UserSettingsOptions): Promise<DefaultModeView> {
+  const { storage, environment, policyFolders } = options
+  const root = storage.userHome
+  const places = ownPlaces({ root, origin: root }, storage, environment).filter(
+    ({ scope }) => scope === 'user',
+  )
+  const merged = new Merged(await new Sources(root, policyFolders, places).read(), new Map())
+  const disabled = disabledModesIn(merged)
+  const [entry] = merged.entries(KEYS.defaultMode)
+  return {
+    mode: entry && !disabled.includes(entry.value) ? entry.value : 'default',
+    modes: chosenModeSchema.options.filter((mode) => !disabled.includes(mode)),
+    isFixed: entry?.place.scope === 'managed',
+  }
+}
+
+export async function saveDefaultMode(options: UserSettingsOptions, mode: ChosenMode): Promise<void> {
+  const { storage } = options
+  const { modes, isFixed } = await readDefaultMode(options)
+  if (isFixed || !modes.includes(mode)) throw new Refusal('set-by-policy', KEYS.defaultMode.name)
+  const root = storage.userHome
+  await editSettings(savingPlace('user', root, storage), { root, storage }, (json) =>
+    json.set(KEYS.defaultMode.name.split('.'), mode),
+  )
+}
