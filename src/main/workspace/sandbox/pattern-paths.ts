@@ -1,7 +1,7 @@
 import path from 'node:path'
 import { pathMatcher, type PathPattern } from '../../system/path-patterns'
 import type { Environment } from '../../system/variables'
-import { runRipgrep } from '../ripgrep'
+import { type RipgrepOutcome, runRipgrep } from '../ripgrep'
 import { entriesOf, isUnder, placeAt } from './places'
 
 /** Each path and each folder that holds one costs a mount, and a thousand mounts take about two seconds. */
@@ -12,6 +12,8 @@ const MAX_MATCHES = 50_000
 const FEW = 50
 const MAX_FOLDERS = 5000
 const SEARCH_MS = 10_000
+/** The limits of the search outside the workspace, for a rule that spans the home folder or the disk. */
+const ELSEWHERE = { depth: 3, homeDepth: 5, ms: 1000, matches: 100 }
 const DEPENDENCY_FOLDERS =
   'node_modules bower_components .venv venv site-packages .tox vendor target Pods'.split(' ')
 const WILDCARD = /[*?[\\]/
@@ -64,7 +66,14 @@ export async function pathsMatching(
       else deep.set(start, [...(deep.get(start) ?? []), { base: start, pattern: rest, rule }])
     }
   }
-  for (const [folder, within] of deep) found.push(...(await searchBelow(folder, within, search)))
+  const deadline = performance.now() + ELSEWHERE.ms
+  for (const [folder, within] of deep) {
+    const isWide = ({ rule }: Deep): boolean =>
+      !isUnder(search.workspace, folder) && isDiskWide(rule, search.environment)
+    const [wide, narrow] = [within.filter(isWide), within.filter((one) => !isWide(one))]
+    if (wide.length > 0) found.push(...(await searchWide(folder, wide, search, deadline)))
+    if (narrow.length > 0) found.push(...(await searchWhole(folder, narrow, search)))
+  }
   const matches = search.isRestriction && found.length > FEW ? await byFolder(found, search.workspace) : found
   const folders = new Set(matches.map((match) => path.dirname(match.path)))
   if (matches.length > MAX_PATHS || matches.length + folders.size > MAX_MOUNTS) throw tooMany(matches)
@@ -105,14 +114,62 @@ async function stepThrough(whole: PathPattern, names: string[], search: PatternS
   return paths
 }
 
-async function searchBelow(folder: string, patterns: Deep[], search: PatternSearch): Promise<Match[]> {
-  if (!(await placeAt(folder))?.isFolder) return []
+/** Whether the rule's wildcards begin at the home folder or above it. */
+function isDiskWide({ base, pattern }: PathPattern, { HOME: home }: Environment): boolean {
+  const names = isAnchored(pattern) ? pattern.split('/') : []
+  const wild = names.findIndex((name) => WILDCARD.test(name))
+  const top = path.resolve(base, ...names.slice(0, wild === -1 ? undefined : wild))
+  return top === '/' || (home !== undefined && isUnder([top], home))
+}
+
+/** The workspace is searched whole. The rest of the disk gets only a shallow look, which never fails a command. */
+async function searchWide(
+  top: string,
+  patterns: Deep[],
+  search: PatternSearch,
+  deadline: number,
+): Promise<Match[]> {
+  const { workspace, environment } = search
+  const areas = workspace.filter((area) => isUnder([top], area))
+  const whole = areas.map((folder) => searchWhole(folder, patterns, search))
+  const likely = new Map([[top, ELSEWHERE.depth], ...areas.map((area) => [path.dirname(area), 2] as const)])
+  if (environment.HOME) likely.set(environment.HOME, ELSEWHERE.homeDepth)
+  const shallow = [...likely]
+    .filter(([folder]) => isUnder([top], folder) && !isUnder(workspace, folder))
+    .map(async ([folder, depth]) => (await searchBelow({ folder, depth, deadline }, patterns, search)).found)
+  const [inside, outside] = await Promise.all([Promise.all(whole), Promise.all(shallow)])
+  const elsewhere = new Map(outside.flat().map((match) => [match.path, match]))
+  const nearestFirst = [...elsewhere.values()]
+    .filter((match) => !isUnder(workspace, match.path))
+    .sort((one, other) => one.path.length - other.path.length)
+  return [...inside.flat(), ...nearestFirst.slice(0, ELSEWHERE.matches)]
+}
+
+async function searchWhole(folder: string, patterns: Deep[], search: PatternSearch): Promise<Match[]> {
+  const deadline = performance.now() + SEARCH_MS
+  const { found, timedOut, errors } = await searchBelow({ folder, deadline }, patterns, search)
+  const rules = patterns.map(({ rule }) => rule)
+  if (timedOut) throw tooWide(rules, `takes more than ${SEARCH_MS / 1000} seconds to search for`)
+  if (errors.includes('glob')) throw tooWide(rules, `cannot be searched for (${errors})`)
+  if (found.length > MAX_MATCHES) throw tooMany(found)
+  return found
+}
+
+/** The patterns share one base, which is `folder` or a folder above it. */
+async function searchBelow(
+  { folder, depth, deadline }: { folder: string; depth?: number; deadline: number },
+  patterns: Deep[],
+  search: PatternSearch,
+): Promise<RipgrepOutcome & { found: Match[] }> {
+  if (!(await placeAt(folder))?.isFolder) return { found: [], timedOut: false, errors: '' }
   const matchers = patterns.map(({ rule, ...pattern }) => ({
     rule,
     matches: pathMatcher(pattern, search.isRestriction),
     // `*token*` is not meant for a package named js-tokens. A rule that names such a folder is meant for it.
     skipped: DEPENDENCY_FOLDERS.filter((name) => !rule.pattern.split('/').includes(name)),
   }))
+  const covering = matchers.find(({ matches }) => folder !== patterns[0]?.base && matches(folder, true))
+  if (covering) return { found: [{ path: folder, rule: covering.rule }], timedOut: false, errors: '' }
   const found = new Map<string, Match>()
 
   /** Takes the topmost match on the way to a file, so that a folder costs one mount. */
@@ -129,37 +186,38 @@ async function searchBelow(folder: string, patterns: Deep[], search: PatternSear
     return true
   }
 
-  const globs = patterns.flatMap(({ pattern }) => {
+  const globs = patterns.flatMap(({ base, pattern }) => {
+    const names = pattern.split('/').filter(Boolean)
+    // Below the base, the first part of a match may lie above the folder that is searched.
+    const within = base === folder ? names : ['**', ...names.slice(-1)]
     // Braces are plain characters in gitignore syntax.
-    const glob = pattern
-      .replace(/\/$/, '')
-      .replace(/\\.|[{}]/g, (text) => (text.length > 1 ? text : `\\${text}`))
+    const glob = within.join('/').replace(/\\.|[{}]/g, (text) => (text.length > 1 ? text : `\\${text}`))
     return [glob, `${glob}/**`]
   })
   const skipped = DEPENDENCY_FOLDERS.filter((name) => matchers.every((one) => one.skipped.includes(name)))
   globs.push(...skipped.map((name) => `!${name}/`))
+  if (depth !== undefined) globs.push('!.git/', '!.cache/')
   if (folder === '/') globs.push('!/proc', '!/sys', '!/dev')
-  const { timedOut, errors } = await runRipgrep({
+  // What lies there comes and goes, and a path that is gone cannot be covered.
+  if (folder === '/' && depth !== undefined) globs.push('!/tmp', '!/run')
+  const outcome = await runRipgrep({
     args: [
       '--files',
       '--null',
       '--hidden',
       '--no-ignore',
       '--no-messages',
+      ...(depth === undefined ? [] : [`--max-depth=${depth}`]),
       ...globs.map((one) => `--iglob=${one}`),
     ],
     cwd: folder,
     environment: search.environment,
     separator: '\0',
-    deadline: performance.now() + SEARCH_MS,
+    deadline,
     onRecord: (file) => take(path.join(folder, file)),
   })
-  const rules = patterns.map(({ rule }) => rule)
-  if (timedOut) throw tooWide(rules, `takes more than ${SEARCH_MS / 1000} seconds to search for`)
-  if (errors.includes('glob')) throw tooWide(rules, `cannot be searched for (${errors})`)
-  if (found.size > MAX_MATCHES) throw tooMany([...found.values()])
   for (const link of search.links) if (isUnder([folder], link)) take(link)
-  return [...found.values()]
+  return { ...outcome, found: [...found.values()] }
 }
 
 function tooMany(matches: readonly Match[]): Error {
