@@ -17,6 +17,7 @@ import { unlessMissing } from '../system/errors'
 import { Listeners } from '../system/listeners'
 import { type Environment, searchPathOf, spellingOf } from '../system/variables'
 import { waitFor } from '../system/waiting'
+import { findRipgrepFolder } from '../workspace/ripgrep'
 import { OwnServers } from '../workspace/browser/servers'
 import { FileIndex } from '../workspace/file-index'
 import { WorkspaceSearch } from '../workspace/search'
@@ -150,10 +151,12 @@ export class Project {
     const variables = { ...this.settings.env, ...(await this.variables()) }
     const { programs } = await this.extensions.latest()
     const all = { ...(await this.#environment()), ...variables }
-    const search = [...searchPathOf(all, delimiter), ...programs].join(delimiter)
+    const usual = searchPathOf(all, delimiter)
+    const search = [...usual, ...programs, ...(await findRipgrepFolder())].join(delimiter)
     return {
       ...variables,
-      ...(programs.length > 0 && { [spellingOf(all, 'PATH')]: search }),
+      // Without a search path the shell has one of its own, which would be lost.
+      ...(usual.length + programs.length > 0 && { [spellingOf(all, 'PATH')]: search }),
       ...(file && { BASH_ENV: file }),
     }
   }

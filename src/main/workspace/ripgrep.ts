@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process'
+import path from 'node:path'
 
 /** Paths and cut lines are far shorter than this. */
 const MAX_RECORD_LENGTH = 64 * 1024
@@ -20,6 +21,14 @@ export interface RipgrepOutcome {
   timedOut: boolean
   /** What ripgrep could not do: a bad pattern, or files that it could not open. Empty on success. */
   errors: string
+}
+
+/** The folder of the `rg` that ships with Coppice, or none where the installation lacks it. */
+export function findRipgrepFolder(): Promise<string[]> {
+  return import('@vscode/ripgrep').then(
+    ({ rgPath }) => [path.dirname(rgPath)],
+    () => [],
+  )
 }
 
 /** Streams ripgrep's output one record at a time, and settles only when the process is gone. */

@@ -4,8 +4,14 @@ import { isInside } from '../../system/paths'
 import { makePrivateFolder } from '../../system/private-files'
 import type { Storage } from '../../system/storage'
 import type { Environment } from '../../system/variables'
-import { dataHome } from './credentials'
 import { entryAt, placeAt } from './places'
+import { findPnpmStore } from './pnpm-store'
+
+/** How to tell that a tool is in use: the command names it, or the project has one of its files. */
+interface Usage {
+  programs: RegExp
+  file?: string
+}
 
 interface Cache {
   /** The variable that moves it. */
@@ -13,12 +19,23 @@ interface Cache {
   folder: string
   /** Where the folder also holds programs or configuration, the parts of it that are caches. */
   parts?: string[]
+  /** For a folder that the user's own runs must share, or that cannot be moved. It is created on first use. */
+  usage?: Usage
+}
+
+export interface CacheRequest {
+  root: string
+  command: string
+  storage: Storage
+  environment: Environment
 }
 
 export interface Caches {
   folders: string[]
   variables: Environment
 }
+
+const PNPM: Usage = { programs: /\bpnp[mx]\b/, file: 'pnpm-lock.yaml' }
 
 function knownCaches(home: string, environment: Environment): Cache[] {
   const isMac = process.platform === 'darwin'
@@ -31,20 +48,40 @@ function knownCaches(home: string, environment: Environment): Cache[] {
     { folder: path.join(system, 'node-gyp') },
     { folder: path.join(system, 'pnpm') },
     { folder: path.join(system, isMac ? 'Yarn' : 'yarn') },
-    { variable: 'YARN_GLOBAL_FOLDER', folder: path.join(home, '.yarn/berry') },
+    {
+      variable: 'YARN_GLOBAL_FOLDER',
+      folder: path.join(home, '.yarn/berry'),
+      usage: { programs: /\byarn\b/, file: '.yarnrc.yml' },
+    },
     { variable: 'BUN_INSTALL_CACHE_DIR', folder: path.join(home, '.bun/install/cache') },
     { variable: 'DENO_DIR', folder: path.join(system, 'deno') },
     { variable: 'PIP_CACHE_DIR', folder: path.join(system, 'pip') },
     { variable: 'UV_CACHE_DIR', folder: path.join(xdg, 'uv') },
-    { variable: 'POETRY_CACHE_DIR', folder: path.join(system, 'pypoetry') },
+    {
+      variable: 'POETRY_CACHE_DIR',
+      folder: path.join(system, 'pypoetry'),
+      usage: { programs: /\bpoetry\b/, file: 'poetry.lock' },
+    },
     { variable: 'GOCACHE', folder: path.join(system, 'go-build') },
     { variable: 'GOMODCACHE', folder: path.join(go, 'pkg/mod') },
     { folder: path.join(go, 'pkg'), parts: ['sumdb'] },
     { variable: 'COMPOSER_CACHE_DIR', folder: path.join(system, 'composer') },
-    { variable: 'NUGET_PACKAGES', folder: path.join(home, '.nuget/packages') },
+    {
+      variable: 'NUGET_PACKAGES',
+      folder: path.join(home, '.nuget/packages'),
+      usage: { programs: /\bdotnet\b/ },
+    },
     { variable: 'CCACHE_DIR', folder: path.join(system, 'ccache') },
-    { folder: path.resolve(home, environment.CARGO_HOME || '.cargo'), parts: ['registry', 'git'] },
-    { folder: path.join(home, '.m2'), parts: ['repository', 'wrapper'] },
+    {
+      folder: path.resolve(home, environment.CARGO_HOME || '.cargo'),
+      parts: ['registry', 'git'],
+      usage: { programs: /\bcargo\b/, file: 'Cargo.toml' },
+    },
+    {
+      folder: path.join(home, '.m2'),
+      parts: ['repository', 'wrapper'],
+      usage: { programs: /\bmvnw?\b/, file: 'pom.xml' },
+    },
     {
       variable: 'GRADLE_USER_HOME',
       folder: path.join(home, '.gradle'),
@@ -55,20 +92,22 @@ function knownCaches(home: string, environment: Environment): Cache[] {
 
 /**
  * The package caches to make writable. A tool that has none yet could not make it in a read-only home,
- * so it is pointed at a folder of ours.
+ * so it is pointed at a folder of ours, or gets its usual one where projects keep paths into the cache.
  */
-export async function packageCaches(
-  storage: Storage,
-  environment: Environment,
-  usesPnpm: boolean,
-): Promise<Caches> {
+export async function prepareCaches({ root, command, storage, environment }: CacheRequest): Promise<Caches> {
   const home = storage.userHome
   const spare = storage.own('package-caches')
   const caches: Caches = { folders: [spare], variables: {} }
 
-  async function add({ variable, folder: usual, parts }: Cache): Promise<void> {
+  async function isUsed({ programs, file }: Usage): Promise<boolean> {
+    return programs.test(command) || (file !== undefined && (await entryAt(path.join(root, file))) !== null)
+  }
+
+  async function add({ variable, folder: usual, parts, usage }: Cache): Promise<void> {
     const moved = variable && (environment[variable] ?? environment[variable.toUpperCase()])
-    const place = await placeAt(moved && path.isAbsolute(moved) ? moved : usual)
+    const wanted = moved && path.isAbsolute(moved) ? moved : usual
+    if (usage && (await isUsed(usage))) await mkdir(wanted, { recursive: true }).catch(() => {})
+    const place = await placeAt(wanted)
     if (!place?.isFolder || isInside(place.path, home)) {
       if (variable) caches.variables[variable] = path.join(spare, variable.toLowerCase())
     } else if (parts) {
@@ -79,11 +118,17 @@ export async function packageCaches(
   }
 
   await Promise.all([makePrivateFolder(spare).catch(() => {}), ...knownCaches(home, environment).map(add)])
-  const data = process.platform === 'darwin' ? path.join(home, 'Library') : dataHome(home, environment)
-  const usual = path.join(path.resolve(data, environment.PNPM_HOME || 'pnpm'), 'store')
-  const store = (await entryAt(usual)) ? usual : path.join(spare, 'pnpm')
-  if (store === usual) caches.folders.push(store)
-  // Links cannot cross mounts, so pnpm would start a store in the project. npm warns about this variable.
-  if (usesPnpm) Object.assign(caches.variables, { npm_config_store_dir: store, pnpm_config_store_dir: store })
+  const pnpm = await findPnpmStore(root, home, environment, await isUsed(PNPM))
+  caches.folders.push(...pnpm.writable)
+  // pnpm 11 reads this variable. A wrapper passes it on to older versions.
+  if (pnpm.forced) caches.variables.pnpm_config_store_dir = pnpm.forced
   return caches
+}
+
+export async function packageCaches(
+  storage: Storage,
+  environment: Environment,
+  usesPnpm: boolean,
+): Promise<Caches> {
+  return prepareCaches({ storage, environment, root: storage.userHome, command: usesPnpm ? 'pnpm' : '' })
 }
