@@ -30,6 +30,7 @@ export function fileTools(files: Record<string, string | Buffer> = {}, root = sc
     workspace,
     signal: stop.signal,
     seenHash: (file) => seen.get(file),
+    mayRead: async () => true,
     showOutput() {},
     askUser: async () => null,
   }

@@ -27,8 +27,9 @@ export function movedPath(entries: readonly Entry[], from: string, to: string): 
       case 'system':
         return { ...entry, text: entry.text.replaceAll(from, () => to) }
       case 'context':
-      case 'result':
         return entry.seen ? { ...entry, seen: at(entry.seen) } : entry
+      case 'result':
+        return entry.seen ? { ...entry, seen: at(entry.seen), alsoSeen: entry.alsoSeen?.map(at) } : entry
       case 'changes':
         return { ...entry, files: entry.files.map(at), gaps: entry.gaps.map(at) }
       case 'restore':

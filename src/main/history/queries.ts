@@ -42,28 +42,38 @@ export function clearedItems(path: readonly Entry[]): Set<string> {
   return new Set(path.filter((entry) => entry.type === 'cleared').flatMap(({ items }) => items))
 }
 
+/** These show the model only the lines that it changed. */
+const PARTIAL_EDITS = ['Edit', 'MultiEdit', 'NotebookEdit']
+
+function hashSeenIn(entry: EntryOf<'context' | 'result'>, file: string): string | undefined {
+  const others = entry.type === 'result' ? (entry.alsoSeen ?? []) : []
+  return [entry.seen, ...others].find((seen) => seen?.path === file)?.hash
+}
+
 /** The hash of a file as the model last read or wrote it, while that content is still in its context. */
 export function seenHash(path: readonly Entry[], file: string): string | undefined {
   const kept = path.slice(keptStart(path))
   const cleared = clearedItems(kept)
-  const sightings = kept.flatMap((entry) => ('seen' in entry && entry.seen?.path === file ? entry : []))
-  // An edit shows the model only the lines that it changed.
+  const sightings = kept.flatMap((entry) =>
+    (entry.type === 'context' || entry.type === 'result') && hashSeenIn(entry, file) ? entry : [],
+  )
   const isKnown = sightings.some((entry) =>
-    entry.type === 'result' ? entry.tool !== 'Edit' && !cleared.has(entry.callId) : !cleared.has(entry.id),
+    entry.type === 'result'
+      ? !PARTIAL_EDITS.includes(entry.tool) && !cleared.has(entry.callId)
+      : !cleared.has(entry.id),
   )
   const last = sightings.at(-1)
   if (!isKnown || !last) return undefined
-  // A formatter's work is no reason to read the file again. It is logged before the result of the call that set it off.
-  const byHooks = kept.flatMap((entry, at) => {
-    const isLater =
-      entry.type === 'changes' &&
-      entry.hook &&
-      (at > kept.indexOf(last) || (last.type === 'result' && last.callId === entry.callId))
-    return isLater ? entry.files.filter((change) => change.path === file) : []
-  })
+  // A formatter's work is no reason to read the file again. Any call of the same reply may have set it off.
+  const position = kept.indexOf(last)
+  const reply = kept.findLastIndex(({ type }, at) => type === 'assistant' && at < position)
+  const byHooks = kept
+    .slice(last.type === 'result' ? reply + 1 : position)
+    .flatMap((entry) => (entry.type === 'changes' && entry.hook ? entry.files : []))
+    .filter((change) => change.path === file)
   return byHooks.reduce(
     (hash, { before, after }) => (hashIn(before) === hash ? (hashIn(after) ?? hash) : hash),
-    last.seen?.hash,
+    hashSeenIn(last, file),
   )
 }
 

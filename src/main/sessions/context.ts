@@ -51,7 +51,8 @@ export class SessionContext {
   }
 
   async target(policy?: Policy): Promise<Target> {
-    return { model: await this.openModel(), tools: await this.#tools(policy) }
+    const model = await this.openModel()
+    return { model, tools: await this.#tools(model, policy) }
   }
 
   compactor(brief: () => Promise<unknown>, signal: AbortSignal, focus?: string): Compactor {
@@ -86,7 +87,7 @@ export class SessionContext {
   async view(): Promise<ContextView> {
     // Without a model the contents can still be shown.
     const target = await this.target().catch(() => null)
-    const tools = target?.tools ?? (await this.#tools())
+    const tools = target?.tools ?? (await this.#tools(null))
     const { entries } = this.#session.recorder.log
     const path = withFactsToCome(this.#session.path)
     const { isAutomatic, percent } = this.#services.compaction
@@ -110,7 +111,7 @@ export class SessionContext {
   }
 
   async drop(id: string): Promise<void> {
-    const tools = await this.#tools()
+    const tools = await this.#tools(await this.openModel().catch(() => null))
     const { path, recorder } = this.#session
     // One that compaction has cleared meanwhile is gone already.
     const items = stepsOf(path).flatMap((step) => step.items.filter((item) => item.id === id))
@@ -130,8 +131,8 @@ export class SessionContext {
     await recorder.record({ type: 'summary-edit', summary, text: text.toWellFormed() })
   }
 
-  async #tools(known?: Policy): Promise<ToolDefinition[]> {
+  async #tools(model: Model | null, known?: Policy): Promise<ToolDefinition[]> {
     const policy = known ?? (await this.#session.permissions.access()).policy
-    return this.#session.catalogue.definitions.filter(({ name }) => !isToolHidden(name, policy.rules))
+    return this.#session.catalogue.definitions(model?.id ?? '', (name) => isToolHidden(name, policy.rules))
   }
 }

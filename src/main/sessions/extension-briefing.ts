@@ -1,6 +1,7 @@
 import { stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Entry, EntryBody } from '#contract/entries'
+import { touchedPaths } from '#contract/results'
 import { textOf } from '#contract/messages'
 import { skillsText, toolsText, usedSkillsText } from '../agent/extension-notes'
 import { contextPart } from '../agent/prompt'
@@ -46,13 +47,8 @@ function hasWrittenDefinition(path: readonly Entry[]): boolean {
 
 function hasTouched(path: readonly Entry[], globs: readonly string[]): boolean {
   const matchers = globs.map(globMatcher)
-  return path.some((entry) => {
-    const details = entry.type === 'result' ? entry.details : undefined
-    return (
-      (details?.kind === 'read' || details?.kind === 'edit') &&
-      matchers.some((matches) => matches(details.path))
-    )
-  })
+  const files = path.flatMap((entry) => (entry.type === 'result' ? touchedPaths(entry.details) : []))
+  return matchers.some((matches) => files.some(matches))
 }
 
 async function withoutDenied<Item>(

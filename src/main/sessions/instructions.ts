@@ -1,5 +1,6 @@
 import { resolve } from 'node:path'
 import type { Entry, EntryBody, EntryOf } from '#contract/entries'
+import { touchedPaths } from '#contract/results'
 import { initText, instructionsText, nestedInstructionsText } from '../agent/instruction-notes'
 import { contextPart } from '../agent/prompt'
 import { keptStart, latest, stillTold } from '../history/queries'
@@ -97,8 +98,7 @@ export function touchedFiles(path: readonly Entry[], root: string): string[] {
   const recent = path[last]?.type === 'summary' ? path.slice(keptStart(path)) : path.slice(last + 1)
   const files = recent.flatMap((entry) => {
     if (entry.type === 'context' && entry.topic === 'mention') return entry.seen?.path ?? []
-    const details = entry.type === 'result' ? entry.details : undefined
-    return details?.kind === 'read' || details?.kind === 'edit' ? resolve(root, details.path) : []
+    return entry.type === 'result' ? touchedPaths(entry.details).map((file) => resolve(root, file)) : []
   })
   return [...new Set(files)]
 }

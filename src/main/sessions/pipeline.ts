@@ -1,5 +1,5 @@
 import { judge } from '../agent/judge'
-import { seenHash } from '../history/queries'
+import { latest, seenHash } from '../history/queries'
 import { Approvals } from '../tools/approval'
 import { EditCheck } from '../tools/edit-check'
 import { ToolPipeline, type PipelineOptions } from '../tools/pipeline'
@@ -72,11 +72,19 @@ export function pipelineOf(
     editCheck: new EditCheck(codeServersOf(session)),
     undo: session.undo,
     secrets,
-    workspace: { root, files: new WorkspaceFiles(root), search, jobs: session.jobs, blobs },
+    workspace: {
+      root,
+      files: new WorkspaceFiles(root, async () => (await session.permissions.access()).scratch),
+      search,
+      jobs: session.jobs,
+      blobs,
+    },
     approvals,
     record: (body) => session.recorder.record(body),
     resultTokens: () => session.context.resultTokens,
     seenHash: (file) => seenHash(session.path, file),
+    isAttended: !unattended,
+    replyCalls: () => latest(session.path, 'assistant')?.calls ?? [],
     started: (callId) => reporter.callStarted(callId),
     showOutput: (callId, output) => reporter.showOutput(callId, output),
     askUser: async (callId, choices, signal) =>

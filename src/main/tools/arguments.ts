@@ -1,33 +1,101 @@
+import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
-import { parametersOf } from './definition'
+import { isRecord, parseJson } from '#contract/json'
+import { foldName } from '#contract/tool-names'
+import { definitionOf, parametersOf } from './definition'
 import type { Tool } from './tool'
 
-function unquoted(value: unknown): unknown {
-  try {
-    return typeof value === 'string' ? JSON.parse(value) : value
-  } catch {
-    return value
-  }
+type Schema = z.core.JSONSchema.BaseSchema
+type Fields = Record<string, unknown>
+
+const FILE = ['path', 'file_path', 'file', 'filename', 'absolute_path', 'target_file']
+/** The names that other agents give an argument. Letter case and underscores do not matter. */
+const ALIASES: Record<string, string[]> = {
+  file_path: FILE,
+  filePath: FILE,
+  notebook_path: FILE,
+  path: ['file_path', 'dir', 'directory', 'dir_path', 'folder', 'target_directory'],
+  content: ['contents', 'text', 'file_text'],
+  old_string: ['old_str', 'old_text'],
+  new_string: ['new_str', 'new_text'],
+  command: ['cmd'],
+  cwd: ['workdir', 'directory', 'dir_path'],
+  timeout: ['timeout_ms'],
+  pattern: ['query', 'regex', 'glob_pattern'],
+  glob: ['include'],
+  pages: ['page'],
+  input: ['patch', 'patch_text'],
+}
+const JSON_FILE = /\.(?:json[c5]?|ipynb|webmanifest)$/i
+
+function realName(written: string, names: readonly string[]): string | undefined {
+  // Flags such as -c and -C are different arguments.
+  if (names.includes(written) || written.startsWith('-')) return written
+  const isIt = (name: string): boolean => foldName(name) === foldName(written)
+  return names.find(isIt) ?? names.find((name) => ALIASES[name]?.some(isIt))
 }
 
-/** Models send `null` for what they mean to leave out, and put numbers, booleans and lists in quotes. */
-function mended(tool: Tool, input: Record<string, unknown>): Record<string, unknown> {
-  const { properties = {} } = parametersOf(tool)
-  const wantsText = (name: string): boolean => {
-    const property = properties[name]
-    return typeof property !== 'object' || property.type === 'string'
+function renameFields(given: Fields, names: readonly string[], notes: Set<string>): Fields {
+  const fields = new Map<string, unknown>()
+  for (const [written, value] of Object.entries(given)) {
+    // Models send `null` for what they mean to leave out.
+    if (value === null) continue
+    const name = realName(written, names) ?? written
+    if (fields.has(name) && !isDeepStrictEqual(fields.get(name), value))
+      throw new Error(`This call gives ${name} twice, under two names, so it did not run. Send only ${name}.`)
+    if (name !== written) notes.add(`The argument ${written} was taken as ${name}.`)
+    fields.set(name, value)
   }
-  const given = Object.entries(input).filter(([, value]) => value !== null)
-  return Object.fromEntries(given.map(([name, value]) => [name, wantsText(name) ? value : unquoted(value)]))
+  return Object.fromEntries(fields)
+}
+
+function hasRoundedNumber(value: unknown): boolean {
+  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasRoundedNumber)
+}
+
+/** The value in the type that the schema wants, where only one meaning is possible. */
+function convert(name: string, value: unknown, { type }: Schema, fields: Fields): unknown {
+  if (type === 'string') {
+    if (Number.isSafeInteger(value) && !/path$/i.test(name)) return String(value)
+    const isJsonFile =
+      name === 'content' && typeof fields.file_path === 'string' && JSON_FILE.test(fields.file_path)
+    const isData = isJsonFile && typeof value === 'object' && !hasRoundedNumber(value)
+    return isData ? `${JSON.stringify(value, null, 2)}\n` : value
+  }
+  if (typeof value !== 'string' || type === undefined) return value
+  return parseJson(type === 'boolean' ? value.toLowerCase() : value) ?? value
+}
+
+function correctFields(given: Fields, { properties }: Schema, notes: Set<string>): Fields {
+  if (!properties) return given
+  const fields = renameFields(given, Object.keys(properties), notes)
+  for (const [name, schema] of Object.entries(properties)) {
+    if (typeof schema !== 'object' || fields[name] === undefined) continue
+    const value = convert(name, fields[name], schema, fields)
+    if (value !== fields[name])
+      notes.add(`The argument ${name} was converted to the type ${String(schema.type)}.`)
+    const { items } = schema
+    fields[name] =
+      Array.isArray(value) && isRecord(items)
+        ? value.map((item: unknown) => (isRecord(item) ? correctFields(item, items, notes) : item))
+        : value
+  }
+  return fields
+}
+
+/** Corrects the slips that have only one meaning, and words a note on each for the model. */
+export function correctArguments(tool: Tool, given: Fields): { input: Fields; notes: string[] } {
+  const notes = new Set<string>()
+  return { input: correctFields(given, parametersOf(tool), notes), notes: [...notes] }
 }
 
 /** The tool's checked input. Throws with what is wrong and what the tool takes. */
-export function parseArguments(tool: Tool, input: Record<string, unknown>): unknown {
-  const exact = tool.input.safeParse(input)
-  const parsed = exact.success ? exact : tool.input.safeParse(mended(tool, input))
+export function parseArguments(tool: Tool, input: Fields): unknown {
+  const parsed = tool.input.safeParse(input)
   if (parsed.success) return parsed.data
   throw new Error(
     `The arguments for ${tool.name} are not valid, so it did not run.\n${z.prettifyError(parsed.error)}\n` +
-      `Call it again with this schema: ${JSON.stringify(parametersOf(tool))}`,
+      `Call it again with this schema: ${JSON.stringify(definitionOf(tool).parameters)}`,
   )
 }

@@ -1,11 +1,12 @@
 import { textOf } from '#contract/messages'
-import type { Answer } from '../extensions/hooks/answers'
+import { PATCH_TOOL } from '#contract/tool-names'
+import { type Answer, together } from '../extensions/hooks/answers'
 import type { HookEvent } from '../extensions/hooks/hook'
 import type { DescribedCall } from '../permissions/effects'
 import type { ProposedCall } from './approval'
 import { printedIn } from './job-report'
 import { withRemarks } from './remarks'
-import type { ToolOutput } from './tool'
+import type { PreparedCall, ToolOutput } from './tool'
 
 export interface Occasion {
   signal: AbortSignal
@@ -22,23 +23,48 @@ export interface Hooks {
   fire(event: HookEvent, occasion: Occasion): Promise<Answer>
 }
 
-/** As CSC gives it. Scripts expect an absolute `file_path`. */
-export function callOccasion(
-  call: ProposedCall,
-  isReadOnly: boolean,
+interface HookedCall {
+  call: ProposedCall
+  prepared: PreparedCall
+  isReadOnly: boolean
+}
+
+/** Scripts expect one file, with an absolute `file_path`, so they get a patch once for each of its files. */
+function callsForHooks({ call, prepared }: HookedCall): ProposedCall[] {
+  const { tool, input, effects } = call
+  const [first] = effects
+  if (!first || !('path' in first)) return [call]
+  if (tool === PATCH_TOOL) {
+    return effects.map((effect, index) => {
+      const file_path = 'path' in effect ? (effect.link ?? effect.path) : undefined
+      const content = prepared.changes?.[index]?.after ?? ''
+      return { ...call, effects: [effect], input: { ...input, file_path, content } }
+    })
+  }
+  const file_path = first.link ?? first.path
+  if ('notebook_path' in input) return [{ ...call, input: { ...input, file_path, notebook_path: file_path } }]
+  return ['file_path' in input ? { ...call, input: { ...input, file_path } } : call]
+}
+
+/** Runs the hooks of an event with the fields that CSC gives them. */
+export async function fireForCall(
+  hooks: Hooks,
+  event: HookEvent,
+  hooked: HookedCall,
   signal: AbortSignal,
-  more = {},
-): Occasion {
-  const {
-    id,
-    tool,
-    input,
-    effects: [effect],
-  } = call
-  const file =
-    'file_path' in input && effect && 'path' in effect ? { file_path: effect.link ?? effect.path } : {}
-  const fields = { tool_name: tool, tool_input: { ...input, ...file }, tool_use_id: id, ...more }
-  return { signal, subject: tool, call, fields, isJournalled: !isReadOnly }
+  moreFields: (call: ProposedCall) => Record<string, unknown> = () => ({}),
+): Promise<Answer> {
+  const answers: Answer[] = []
+  for (const call of callsForHooks(hooked)) {
+    const fields = { tool_name: call.tool, tool_input: call.input, tool_use_id: call.id, ...moreFields(call) }
+    answers.push(
+      await hooks.fire(event, { signal, subject: call.tool, call, fields, isJournalled: !hooked.isReadOnly }),
+    )
+  }
+  const answer = together(answers)
+  // Allowing one file of a patch allows none of the others.
+  const isPartlyAllowed = answer.permission === 'allow' && answers.some(({ permission }) => !permission)
+  return isPartlyAllowed ? { ...answer, permission: undefined } : answer
 }
 
 function responseOf(
@@ -68,21 +94,19 @@ export function remarksOf({ blocks, context }: Answer): string[] {
 /** Runs the hooks that follow a call, and gives its output as they leave it. */
 export async function afterCall(
   hooks: Hooks,
-  call: ProposedCall,
+  hooked: HookedCall,
   output: ToolOutput,
-  isReadOnly: boolean,
   signal: AbortSignal,
 ): Promise<ToolOutput> {
   const event = output.status === 'error' ? 'PostToolUseFailure' : 'PostToolUse'
   if (output.status === 'cancelled' || !(await hooks.has(event))) return output
   const text = typeof output.content === 'string' ? output.content : textOf(output.content)
-  const more = output.status
-    ? { error: text, is_interrupt: false }
-    : { tool_response: responseOf(call, output, text) }
-  const answer = await hooks.fire(event, callOccasion(call, isReadOnly, signal, more))
+  const answer = await fireForCall(hooks, event, hooked, signal, (call) =>
+    output.status ? { error: text, is_interrupt: false } : { tool_response: responseOf(call, output, text) },
+  )
   const { toolOutput } = answer
   const content =
-    toolOutput === undefined || !call.tool.startsWith('mcp__')
+    toolOutput === undefined || !hooked.call.tool.startsWith('mcp__')
       ? output.content
       : typeof toolOutput === 'string'
         ? toolOutput

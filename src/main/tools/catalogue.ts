@@ -1,12 +1,15 @@
+import { foldName, PATCH_TOOL, realToolName } from '#contract/tool-names'
 import type { ToolDefinition } from '../agent/model'
+import { applyPatchTool } from './apply-patch'
 import { askUserQuestionTool } from './ask-user-question'
 import { bashTool } from './bash'
 import { callTool } from './call-tool'
 import { definitionOf } from './definition'
-import { editTool } from './edit'
+import { editTool, multiEditTool } from './edit'
 import { globTool } from './glob'
 import { grepTool } from './grep'
 import { lsTool } from './ls'
+import { notebookEditTool } from './notebook-edit'
 import { enterPlanModeTool, exitPlanModeTool } from './plan-mode'
 import { readTool } from './read'
 import { taskOutputTool } from './task-output'
@@ -21,6 +24,9 @@ export const builtInTools: readonly Tool[] = [
   readTool,
   writeTool,
   editTool,
+  multiEditTool,
+  notebookEditTool,
+  applyPatchTool,
   lsTool,
   globTool,
   grepTool,
@@ -34,6 +40,9 @@ export const builtInTools: readonly Tool[] = [
   exitPlanModeTool,
 ]
 
+/** OpenAI's models from GPT-4.1 on were trained to edit with patches. Gateways put a prefix before the name. */
+const TRAINED_ON_PATCHES = /(?:^|[^a-z])(?:gpt-?(?:4\.1|[5-9]|oss)|codex)/i
+
 /** The tools of a session, in a fixed order. */
 export class ToolCatalogue {
   readonly #definitions: readonly ToolDefinition[]
@@ -44,18 +53,23 @@ export class ToolCatalogue {
   /** `findAdded` gives the tools that come and go. The model hears of those in a message. */
   constructor(tools: readonly Tool[], findAdded: () => Promise<readonly Tool[]>) {
     const deferred = tools.filter((tool) => tool.deferred)
-    this.#fixed = [...tools, toolSearchTool(deferred, () => this.#added), callTool]
+    const unlisted = tools.filter((tool) => tool.unlisted)
+    this.#fixed = [...tools, toolSearchTool(deferred, () => [...this.#added, ...unlisted]), callTool]
     this.#findAdded = findAdded
-    this.#definitions = this.#fixed.filter((tool) => !tool.deferred).map(definitionOf)
+    this.#definitions = this.#fixed.filter((tool) => !tool.deferred && !tool.unlisted).map(definitionOf)
   }
 
-  /** What each request declares. Deferred tools are only named. */
-  get definitions(): ToolDefinition[] {
-    return [...this.#definitions, ...this.#added.filter((tool) => !tool.deferred).map(definitionOf)]
+  /** What each request to a model declares. Deferred tools are only named. */
+  definitions(modelId: string, isHidden: (name: string) => boolean): ToolDefinition[] {
+    const added = this.#added.filter((tool) => !tool.deferred).map(definitionOf)
+    const all = [...this.#definitions, ...added].filter(({ name }) => !isHidden(name))
+    const patch = TRAINED_ON_PATCHES.test(modelId) && !isHidden(PATCH_TOOL) && this.find(PATCH_TOOL)
+    if (!patch) return all
+    return [...all.filter(({ name }) => name !== 'Edit' && name !== 'Write'), definitionOf(patch)]
   }
 
   get names(): string[] {
-    return [...this.#fixed, ...this.#added].map(({ name }) => name)
+    return [...this.#fixed, ...this.#added].filter((tool) => !tool.unlisted).map(({ name }) => name)
   }
 
   /** Looks again which tools are added, and gives them. */
@@ -63,8 +77,10 @@ export class ToolCatalogue {
     return (this.#added = await this.#findAdded())
   }
 
-  /** `Task` is the old name of `Agent`. */
+  /** Also finds a tool by an alias, or in another letter case if only one fits. */
   find(name: string): Tool | undefined {
-    return [...this.#fixed, ...this.#added].find((tool) => tool.name === (name === 'Task' ? 'Agent' : name))
+    const all = [...this.#fixed, ...this.#added]
+    const alike = all.filter((tool) => foldName(tool.name) === foldName(realToolName(name)))
+    return alike.length === 1 ? alike[0] : alike.find((tool) => tool.name === name)
   }
 }

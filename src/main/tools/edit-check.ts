@@ -6,7 +6,7 @@ import { isInside, shownPath } from '../system/paths'
 import { waitFor } from '../system/waiting'
 import type { Clearance } from './clearance'
 import { withRemarks } from './remarks'
-import type { PreparedCall, ToolOutput } from './tool'
+import type { PlannedChange, ToolOutput } from './tool'
 
 const WAIT_MS = { running: 4000, starting: 12_000 }
 const MAX_PROBLEMS = 20
@@ -39,48 +39,66 @@ export class EditCheck {
   }
 
   async after(
-    { effects: [effect], proposal }: PreparedCall,
+    changes: readonly PlannedChange[],
     output: ToolOutput,
     clearance: Clearance,
     signal: AbortSignal,
   ): Promise<ToolOutput> {
-    const { root, servers, start } = this.#options
     const late = this.#late.splice(0)
     const { details, seen } = output
-    if (seen && isInside(root, seen.path))
-      this.#recent = [...this.#recent.filter((file) => file !== seen.path), seen.path].slice(-MAX_RECENT)
-    const diff = proposal?.kind === 'edit' && proposal.diff.kind === 'text' ? proposal.diff : null
-    if (effect?.kind !== 'write' || details?.kind !== 'edit' || typeof diff?.after !== 'string')
-      return withRemarks(output, late)
-    const server = await servers.serverFor(effect.path).catch(() => null)
-    if (!server || server.hasGivenUp) return withRemarks(output, late)
+    const touched = [
+      ...new Set(
+        [...(seen ? [seen] : []), ...changes.filter(({ after }) => after !== null)].map(({ path }) => path),
+      ),
+    ]
+    const inside = touched.filter((path) => isInside(this.#options.root, path))
+    this.#recent = [...this.#recent.filter((file) => !inside.includes(file)), ...inside].slice(-MAX_RECENT)
+    if (details?.kind !== 'edit') return withRemarks(output, late)
+
+    const checks = await Promise.all(changes.map((change) => this.#check(change, clearance, signal)))
+    const remarks = [...late, ...new Set(checks.flatMap(({ remark }) => remark ?? []))]
+    const found = checks.flatMap(({ problems = [] }) => problems)
+    const problems = [...new Map(found.map((problem) => [JSON.stringify(problem), problem])).values()]
+    if (problems.length === 0) return withRemarks(output, remarks)
+    return withRemarks(
+      { ...output, details: { ...details, problems: problems.slice(0, MAX_PROBLEMS) } },
+      remarks,
+    )
+  }
+
+  async #check(
+    { path: file, before, after }: PlannedChange,
+    clearance: Clearance,
+    signal: AbortSignal,
+  ): Promise<{ remark?: string; problems?: Problem[] }> {
+    const { root, servers, start } = this.#options
+    if (after === null) return {}
+    const server = await servers.serverFor(file).catch(() => null)
+    if (!server || server.hasGivenUp) return {}
 
     const { name } = server.settings
     const limitMs = WAIT_MS[server.isRunning ? 'running' : 'starting']
     const checking = server
-      .check({ file: effect.path, before: diff.before, after: diff.after, recent: this.#recent }, start)
+      .check({ file, before, after, recent: this.#recent }, start)
       .then((found) =>
         found
           .filter(({ path }) => !clearance.isHidden(path))
           .map((problem) => ({ ...problem, path: shownPath(root, problem.path) })),
       )
     if ((await waitFor(checking, limitMs, signal)) !== 'done') {
-      const heading = `${name} has now checked your earlier edit of ${diff.path}, which introduced:`
+      const heading = `${name} has now checked your earlier edit of ${shownPath(root, file)}, which introduced:`
       checking
         .then((found) => found.length > 0 && this.#late.push(listed(heading, found)))
         .catch(() => undefined)
-      return withRemarks(output, [...late, `${name} has not finished checking this edit.`])
+      return { remark: `${name} has not finished checking this edit.` }
     }
     try {
       const problems = await checking
-      if (problems.length === 0) return withRemarks(output, late)
-      const shown = { ...output, details: { ...details, problems: problems.slice(0, MAX_PROBLEMS) } }
-      return withRemarks(shown, [...late, listed(`${name} says that this edit introduced:`, problems)])
+      return problems.length > 0
+        ? { problems, remark: listed(`${name} says that this edit introduced:`, problems) }
+        : {}
     } catch (error) {
-      return withRemarks(output, [
-        ...late,
-        `The edit was made, but ${name} could not check it: ${messageOf(error)}`,
-      ])
+      return { remark: `The edit was made, but ${name} could not check it: ${messageOf(error)}` }
     }
   }
 }

@@ -1,71 +1,153 @@
 import { z } from 'zod'
+import { messageOf } from '#contract/problems'
 import description from '#resources/prompts/tools/Edit.md?raw'
 import { MAX_EDIT_BYTES } from '../workspace/files'
+import { isNotebookPath, parseNotebook } from '../workspace/notebook'
 import { replaceText, type ReplaceOutcome } from '../workspace/replace-text'
-import { openForChange, proposeChange, tooLarge } from './file-change'
+import { type ChangeTarget, openForChange, proposeChange, readFirst, tooLarge } from './file-change'
 import { counted } from './file-messages'
 import type { Tool } from './tool'
 
-const input = z.object({
-  file_path: z.string().min(1),
+const replacement = z.object({
   old_string: z.string(),
   new_string: z.string(),
   replace_all: z.boolean().optional(),
 })
+type Replacement = z.infer<typeof replacement>
+
+const input = z.object({ file_path: z.string().min(1), ...replacement.shape })
+const multiInput = z.object({ file_path: z.string().min(1), edits: z.array(replacement).min(1) })
+
+interface Edited {
+  text: string
+  report: string
+}
 
 export const editTool: Tool<z.infer<typeof input>> = {
   name: 'Edit',
   description,
   input,
-  async prepare({ file_path, old_string, new_string, replace_all = false }, context) {
-    if (old_string === new_string)
-      throw new Error('old_string and new_string are the same. Send the changed text.')
+  editedPaths: ({ file_path }) => [file_path],
+  async prepare({ file_path, ...edit }, context) {
     const target = await openForChange(file_path, context)
-    const { current, name } = target
-    if (old_string === '') {
-      if (!current?.text) return proposeChange(target, new_string, `Wrote ${name}.`, context)
-      throw new Error(
-        `old_string is empty, but ${name} is not. Quote the line next to where the text should go.`,
-      )
-    }
-    if (!current)
-      throw new Error(`${name} does not exist. Find the right path with Glob, or create it with Write.`)
-
-    const outcome = replaceText(current.text, {
-      oldText: old_string,
-      newText: new_string,
-      all: replace_all,
-      maxLength: MAX_EDIT_BYTES,
-    })
-    if (outcome.kind === 'too-long') throw tooLarge(name)
-    if (outcome.kind === 'absent') throw new Error(absence(name, old_string, outcome.nearest))
-    if (outcome.kind === 'ambiguous') throw new Error(ambiguity(name, outcome))
-    if (outcome.text === current.text) {
-      throw new Error(
-        `This edit would leave ${name} as it is, since Edit keeps the file's line endings and indentation ` +
-          'style. To change whitespace, quote it exactly; to convert line endings, use Bash.',
-      )
-    }
-
-    const where = outcome.count === 1 ? 'at' : `in ${counted(outcome.count, 'place')}, starting at`
-    const loosely = outcome.loose
-      ? ' old_string differed in whitespace, so new_string was indented to fit.'
-      : ''
-    return proposeChange(
-      target,
-      outcome.text,
-      `Edited ${name} ${where} line ${outcome.line}.${loosely}`,
-      context,
-    )
+    const { text, report } = await applyEdit(target, target.current?.text ?? null, edit)
+    return proposeChange(target, text, report, context)
   },
 }
 
-function absence(name: string, oldString: string, nearest: string | null): string {
+export const multiEditTool: Tool<z.infer<typeof multiInput>> = {
+  name: 'MultiEdit',
+  description:
+    'Makes several edits to one file, each to the result of the one before. All are made, or none.',
+  input: multiInput,
+  unlisted: true,
+  editedPaths: ({ file_path }) => [file_path],
+  async prepare({ file_path, edits }, context) {
+    const target = await openForChange(file_path, context)
+    let text = target.current?.text ?? null
+    const reports: string[] = []
+    for (const [index, edit] of edits.entries()) {
+      const edited: Edited = await applyEdit(target, text, edit).catch((error: unknown) => {
+        throw new Error(`Edit ${index + 1} of ${edits.length} failed, so none was made. ${messageOf(error)}`)
+      })
+      text = edited.text
+      reports.push(edited.report)
+    }
+    return proposeChange(target, text ?? '', reports.join('\n'), context)
+  },
+}
+
+async function applyEdit(target: ChangeTarget, text: string | null, edit: Replacement): Promise<Edited> {
+  const { name, path } = target
+  if (edit.old_string === edit.new_string)
+    throw new Error('old_string and new_string are the same. Send the changed text.')
+  if (edit.old_string === '') {
+    if (!text) return { text: edit.new_string, report: `Wrote ${name}.` }
+    throw new Error(
+      `old_string is empty, but ${name} is not. Quote the line next to where the text should go.`,
+    )
+  }
+  if (text === null)
+    throw new Error(`${name} does not exist. Find the right path with Glob, or create it with Write.`)
+  const inCell = isNotebookPath(path) ? await editCell(target, text, edit) : null
+  return inCell ?? accept(target, text, edit, replace(text, edit))
+}
+
+function replace(text: string, { old_string, new_string, replace_all = false }: Replacement): ReplaceOutcome {
+  return replaceText(text, {
+    oldText: old_string,
+    newText: new_string,
+    all: replace_all,
+    maxLength: MAX_EDIT_BYTES,
+  })
+}
+
+/** Read shows a notebook as cells, so that is where `old_string` comes from. `null` if no cell has it. */
+async function editCell(target: ChangeTarget, original: string, edit: Replacement): Promise<Edited | null> {
+  const found = (parseNotebook(original)?.cells ?? [])
+    .map((cell, index) => ({ cell, index, outcome: replace(cell.source, edit) }))
+    .filter(({ outcome }) => outcome.kind !== 'absent')
+  const exact = found.filter(({ cell }) => cell.source.includes(edit.old_string))
+  const matches = exact.length > 0 ? exact : found
+  if (matches.length === 0) return null
+  if (matches.length > 1 && (!edit.replace_all || target.read !== 'fresh' || exact.length === 0)) {
+    const ids = matches.map(({ cell }) => cell.id).join(', ')
+    const next = readFirst(target) ?? 'Add nearby lines to single one out, or set replace_all.'
+    throw new Error(`old_string is in several cells of ${target.name} (${ids}). ${next}`)
+  }
+  const { replaceCell } = await import('../workspace/notebook-edits')
+  let text = original
+  const reports = matches.map(({ cell, index, outcome }) => {
+    const edited = accept(
+      { ...target, name: `cell ${cell.id} of ${target.name}` },
+      cell.source,
+      edit,
+      outcome,
+    )
+    text = replaceCell(text, index, { type: cell.type, source: edited.text })
+    return edited.report
+  })
+  return { text, report: reports.join('\n') }
+}
+
+/** One exact match shows that the model knows the text that it replaces. Anything less needs a fresh read. */
+function accept(target: ChangeTarget, before: string, edit: Replacement, outcome: ReplaceOutcome): Edited {
+  const { name } = target
+  const unread = readFirst(target)
+  if (outcome.kind === 'too-long') throw tooLarge(name)
+  if (outcome.kind === 'applied') {
+    throw new Error(
+      `This edit seems to be already applied: ${name} has new_string at line ${outcome.line}. Nothing was changed. ` +
+        'If you meant another change, Read the file and quote more lines.',
+    )
+  }
+  if (outcome.kind === 'absent') throw new Error(absence(target, edit.old_string, outcome.nearest))
+  if (outcome.kind === 'ambiguous') throw new Error(ambiguity(name, outcome))
+  if (unread && outcome.loose) throw new Error(`old_string is not in the file exactly. ${unread}`)
+  if (unread && outcome.count > 1)
+    throw new Error(`replace_all would change ${outcome.count} places. ${unread}`)
+  if (outcome.text === before) {
+    throw new Error(
+      `This edit is already applied, or would leave ${name} as it is: Edit keeps the file's line endings, ` +
+        'indentation style and quotes. To change those, quote them exactly; to convert line endings, use Bash.',
+    )
+  }
+
+  const where = outcome.count === 1 ? 'at' : `in ${counted(outcome.count, 'place')}, starting at`
+  const notes = [
+    `Edited ${name} ${where} line ${outcome.line}.`,
+    outcome.loose && 'old_string differed in whitespace or quotes, so new_string was fitted to the file.',
+    target.read === 'stale' && 'Other parts of the file have changed since you last read it.',
+  ]
+  return { text: outcome.text, report: notes.filter(Boolean).join(' ') }
+}
+
+function absence(target: ChangeTarget, oldString: string, nearest: string | null): string {
   const numbered = /^ *\d+\t/.test(oldString) ? ' Leave out the line numbers that Read adds.' : ''
   const next = nearest
     ? `Copy it from the nearest lines (→ is a tab, · a space):\n${nearest}`
     : 'Nothing like it is there. Read the file again and copy the text from it.'
-  return `old_string was not found in ${name}.${numbered} ${next}`
+  return `old_string was not found in ${target.name}.${numbered} ${readFirst(target) ?? next}`
 }
 
 function ambiguity(

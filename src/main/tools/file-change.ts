@@ -1,12 +1,14 @@
-import type { FileDiff } from '#contract/questions'
+import type { FileProposal } from '#contract/questions'
 import { hashOf } from '../system/blobs'
 import { shownPath } from '../system/paths'
 import { CONCEALED } from '../system/secrets'
 import { countChanges, firstChangedLine } from '../workspace/diffs'
 import { MAX_EDIT_BYTES, type WorkspaceFiles } from '../workspace/files'
+import { isNotebookPath, parseNotebook } from '../workspace/notebook'
 import { decodeText, encodeText, PLAIN_UTF8, type DecodedText, type TextFormat } from '../workspace/text'
+import { writeAll } from '../workspace/write-all'
 import { requireFile, sizeOf } from './file-messages'
-import type { PreparedCall, ToolContext } from './tool'
+import type { PlannedChange, PreparedCall, ToolContext, ToolOutput } from './tool'
 
 /** A file that is about to change. */
 export interface ChangeTarget {
@@ -15,85 +17,176 @@ export interface ChangeTarget {
   name: string
   /** `null` where the file does not exist yet. */
   current: (DecodedText & { bytes: Buffer }) | null
+  /** Whether the model has read the file as it is now, as it was earlier, or never. A new file is `fresh`. */
+  read: 'fresh' | 'stale' | 'never'
 }
 
-/**
- * Loads a file for Write or Edit. This runs before any approval, so nothing about the content comes out,
- * not even in an error, unless the model has already read exactly that content.
- */
-export async function openForChange(spelled: string, context: ToolContext): Promise<ChangeTarget> {
+export interface FileEdit {
+  target: ChangeTarget
+  /** `null` deletes the file. */
+  text: string | null
+  /** The file whose place, encoding and mode this new one takes. Another edit deletes that one. */
+  movedFrom?: ChangeTarget
+}
+
+/** Why the model has to read the file before this change. `null` if it has read the current content. */
+export function readFirst({ name, read }: Pick<ChangeTarget, 'name' | 'read'>): string | null {
+  if (read === 'fresh') return null
+  return read === 'stale'
+    ? `${name} has changed since you last read it. Read it again, then redo your change on top.`
+    : `${name} exists and you have not read it, or it has left your context. Read it, then try again.`
+}
+
+export function requireFreshRead(target: Pick<ChangeTarget, 'name' | 'read'>): void {
+  const reason = readFirst(target)
+  if (reason) throw new Error(reason)
+}
+
+async function loadBytes(
+  spelled: string,
+  path: string,
+  context: ToolContext,
+): Promise<{ bytes: Buffer | null; read: ChangeTarget['read'] }> {
   const { root, files } = context.workspace
-  const path = await files.resolve(spelled)
+  const { draft } = context
+  const seen = context.seenHash(path)
+  const unknown = seen === undefined ? 'never' : 'stale'
+  if (draft?.path === path) return { bytes: draft.bytes, read: draft.isKnown ? 'fresh' : unknown }
+
   const name = shownPath(root, path)
   const info = await files.info(path)
   if (!info) {
     if (/[\\/]$/.test(spelled)) throw new Error(`${spelled} names a folder. Add the name of the file.`)
-    return { spelled, path, name, current: null }
+    return { bytes: null, read: 'fresh' }
   }
-
   requireFile(name, info)
   if (info.size > MAX_EDIT_BYTES) throw tooLarge(name)
-  const seen = context.seenHash(path)
-  if (seen === undefined)
-    throw new Error(
-      `${name} exists and you have not read it, or it has left your context. Read it, then try again.`,
-    )
   const bytes = await files.read(path, MAX_EDIT_BYTES + 1)
-  if (hashOf(bytes) !== seen) {
-    throw new Error(
-      `${name} has changed since you last read it. Read it again, then redo your change on top.`,
-    )
-  }
+  const read = hashOf(bytes) === seen ? 'fresh' : unknown
+  // Even whether some text matches tells about the content, and nothing has been approved yet.
+  if (read !== 'fresh' && !(await context.mayRead(path, files.spelling(spelled))))
+    requireFreshRead({ name, read })
   await files.requireWritable(path)
+  return { bytes, read }
+}
+
+/** Loads a file for a tool that edits. It has to be one that the model has just read, or may read unasked. */
+export async function openForChange(spelled: string, context: ToolContext): Promise<ChangeTarget> {
+  const { root, files } = context.workspace
+  const path = await files.resolve(spelled)
+  const name = shownPath(root, path)
+  const { bytes, read } = await loadBytes(spelled, path, context)
+  if (!bytes) return { spelled, path, name, read, current: null }
 
   const decoded = await decodeText(bytes)
-  if (!decoded)
-    throw new Error(`${name} is a binary file. To replace it with text, delete it with Bash first.`)
+  if (!decoded) throw new Error(`${name} is a binary file. To remove or replace it, delete it with Bash.`)
   if (!decoded.lossless) {
     throw new Error(
       `${name} holds bytes that would not survive being saved as ${decoded.encoding}: it is damaged or ` +
         'mixes encodings. Nothing was changed. Tell the user, or use a Bash command that works on bytes.',
     )
   }
-  return { spelled, path, name, current: { ...decoded, bytes } }
+  return { spelled, path, name, read, current: { ...decoded, bytes } }
 }
 
 /** The call that gives `target` the content `text`, in the encoding that it has now. */
-export async function proposeChange(
+export function proposeChange(
   target: ChangeTarget,
   text: string,
   report: string,
+  context: ToolContext,
+): Promise<PreparedCall> {
+  return proposeChanges([{ target, text }], report, context)
+}
+
+/** The call that makes all of `edits`, or none. Each is for another file. */
+export async function proposeChanges(
+  edits: readonly FileEdit[],
+  report: string,
   { workspace: { files } }: ToolContext,
 ): Promise<PreparedCall> {
-  const { path, name, current } = target
-  if (current && text.includes(CONCEALED) && !current.text.includes(CONCEALED)) {
-    throw new Error(
-      `${CONCEALED} only stands for a key that you are not shown, and writing it would destroy that key. ` +
-        'Nothing was changed. Use Edit on the other lines.',
-    )
-  }
-  const after = await encode(name, text, current ?? PLAIN_UTF8)
-  const diff: FileDiff = { kind: 'text', path: name, before: current?.text ?? null, after: text }
-  const counts = await countChanges(diff)
+  const planned = await Promise.all(edits.map(async (edit) => ({ ...edit, change: await planChange(edit) })))
+  const changes = planned.map(({ change }) => change)
+  const moved = edits.map(({ movedFrom }) => movedFrom)
+  const shown = await Promise.all(edits.filter(({ target }) => !moved.includes(target)).map(showEdit))
+  const [first] = shown
+  const [seen, ...alsoSeen] = changes.flatMap(({ path, bytes, isKnown }) =>
+    bytes && isKnown ? { path, hash: hashOf(bytes) } : [],
+  )
   return {
-    effects: [{ kind: 'write', path, link: files.spelling(target.spelled) }],
-    proposal: { kind: 'edit', diff, ...counts },
+    effects: edits.map(({ target }) => ({
+      kind: 'write',
+      path: target.path,
+      link: files.spelling(target.spelled),
+    })),
+    proposal: first && edits.length === 1 ? { kind: 'edit', ...first } : { kind: 'patch', files: shown },
+    changes,
     async run() {
-      await requireUnchanged(target, files)
-      if (!current?.bytes.equals(after)) await files.write(path, current?.bytes ?? null, after)
+      for (const { target } of edits) await requireUnchanged(target, files)
+      const writes = planned.map(({ target, change, movedFrom }) => ({
+        path: target.path,
+        before: target.current?.bytes ?? null,
+        after: change.bytes,
+        modeFrom: movedFrom?.path,
+      }))
+      await writeAll(writes, files)
       return {
         content: report,
-        details: {
-          kind: 'edit',
-          path: name,
-          created: !current,
-          ...counts,
-          line: firstChangedLine(current?.text ?? '', text),
-        },
-        seen: { path, hash: hashOf(after) },
+        details: summarize(edits, shown),
+        seen,
+        ...(alsoSeen.length > 0 && { alsoSeen }),
       }
     },
   }
+}
+
+export async function showChange(
+  name: string,
+  before: string | null,
+  after: string | null,
+): Promise<FileProposal> {
+  const diff = { kind: 'text', path: name, before, after } as const
+  return { diff, ...(await countChanges(diff)) }
+}
+
+async function showEdit({ target, text, movedFrom }: FileEdit): Promise<FileProposal> {
+  const shown = await showChange(target.name, (movedFrom ?? target).current?.text ?? null, text)
+  return movedFrom ? { ...shown, movedFrom: movedFrom.name } : shown
+}
+
+function summarize(edits: readonly FileEdit[], shown: readonly FileProposal[]): ToolOutput['details'] {
+  const [first] = edits
+  if (!first) return undefined
+  return {
+    kind: 'edit',
+    path: first.target.name,
+    created: edits.every(({ target }) => !target.current),
+    added: shown.reduce((sum, { added }) => sum + added, 0),
+    removed: shown.reduce((sum, { removed }) => sum + removed, 0),
+    line: firstChangedLine(first.target.current?.text ?? '', first.text ?? ''),
+    ...(edits.every(({ text }) => text === null) && { deleted: true }),
+    ...(edits.length > 1 && { paths: edits.map(({ target }) => target.name) }),
+  }
+}
+
+async function planChange({ target, text, movedFrom }: FileEdit): Promise<PlannedChange> {
+  const { path, name } = target
+  const { current, read } = movedFrom ?? target
+  const change = { path, before: target.current?.text ?? null, after: text }
+  if (text === null) return { ...change, bytes: null, isKnown: true }
+  if (current && text.includes(CONCEALED) && !current.text.includes(CONCEALED)) {
+    throw new Error(
+      `${CONCEALED} only stands for a key that you are not shown, and writing it would destroy that key. ` +
+        'Nothing was changed. Edit only the other lines.',
+    )
+  }
+  if (current && isNotebookPath(path) && !parseNotebook(text) && parseNotebook(current.text)) {
+    throw new Error(
+      `After this change ${name} would not be a valid notebook, so nothing was changed. ` +
+        'Read it to see its cells and how to edit them.',
+    )
+  }
+  return { ...change, bytes: await encode(name, text, current ?? PLAIN_UTF8), isKnown: read === 'fresh' }
 }
 
 export function tooLarge(name: string): Error {

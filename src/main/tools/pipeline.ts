@@ -1,4 +1,4 @@
-import { type Invocation, invocationOf } from '#contract/calls'
+import { interpretCall, type Invocation, invocationOf } from '#contract/calls'
 import type { EntryBody } from '#contract/entries'
 import type { ToolCall } from '#contract/messages'
 import { FailureError, messageOf } from '#contract/problems'
@@ -7,17 +7,21 @@ import type { ResultStatus, ToolResult } from '#contract/results'
 import { interruptionOf } from '../agent/interruption'
 import type { Tools } from '../agent/loop'
 import { type Answer, silence, together } from '../extensions/hooks/answers'
+import type { Effect } from '../permissions/effects'
 import type { Secrets } from '../system/secrets'
 import type { Workspace } from '../workspace/workspace'
-import type { Approvals, ProposedCall } from './approval'
+import type { Approvals, ProposedCall, Ruling } from './approval'
 import { parseArguments } from './arguments'
-import { afterCall, callOccasion, type Hooks, remarksOf } from './call-hooks'
+import { afterCall, fireForCall, type Hooks, remarksOf } from './call-hooks'
 import type { ToolCatalogue } from './catalogue'
 import type { Clearance } from './clearance'
+import { correctCall } from './corrections'
 import type { EditCheck } from './edit-check'
+import { findEditsTo, onlyChange, proposeTogether } from './edit-group'
 import type { Journal } from './journal'
 import { withRemarks } from './remarks'
-import type { PreparedCall, ToolContext, ToolOutput } from './tool'
+import { withScratchSpace } from './scratch-calls'
+import type { PlannedChange, PreparedCall, ToolContext, ToolOutput } from './tool'
 import { trimContent } from './trim'
 
 /** What the pipeline needs from the session that it serves. */
@@ -33,6 +37,10 @@ export interface PipelineOptions {
   record(body: EntryBody): Promise<void>
   resultTokens(): number
   seenHash(path: string): string | undefined
+  /** Whether there is a user to ask. */
+  isAttended: boolean
+  /** The calls of the model's latest reply. */
+  replyCalls(): readonly ToolCall[]
   started(callId: string): void
   showOutput(callId: string, output: string): void
   askUser(callId: string, choices: Choice[], signal: AbortSignal): Promise<Record<string, string> | null>
@@ -41,25 +49,49 @@ export interface PipelineOptions {
 
 type Outcome = Omit<ToolOutput, 'status'> & { status?: ResultStatus; durationMs?: number }
 
-interface Heard {
+/** A call that is described, and that hooks have seen. */
+interface ReadyCall {
   prepared: PreparedCall
   call: ProposedCall
   isReadOnly: boolean
   answer: Answer
+  /** What the model is told about corrections to its call. */
+  notes: string[]
 }
+
+type TimedOutput = ToolOutput & { durationMs: number }
+type Finish = () => Promise<Outcome>
+
+const NEVER_ABORTED = new AbortController().signal
 
 const BROKEN_ARGUMENTS =
   'The arguments of this call were cut off or were not a valid JSON object, so it did not run. ' +
-  'If they were long, work in smaller pieces: write a short file first, then add to it with Edit.'
+  'If they were long, work in smaller pieces: write a short file first, then add to it.'
 
 function cancelled(signal: AbortSignal): Outcome {
   const cause = interruptionOf(signal) === 'steer' ? 'sent a new message' : 'stopped the turn'
   return { status: 'cancelled', content: `Cancelled: the user ${cause}, so this call was not carried out.` }
 }
 
-/** The way of every call: validate, describe effects, hooks, decide, record before, run, record after, hooks, trim, log. */
+function isBlocked({ answer }: ReadyCall): boolean {
+  return answer.blocks.length > 0 || answer.halt !== undefined
+}
+
+async function catchErrors(signal: AbortSignal, finish: Finish): Promise<Outcome> {
+  try {
+    return await finish()
+  } catch (error) {
+    // The log could not be written. Going on would make changes that nothing records.
+    if (error instanceof FailureError) throw error
+    return signal.aborted ? cancelled(signal) : { status: 'error', content: messageOf(error) }
+  }
+}
+
+/** The way of every call: correct, validate, describe effects, hooks, decide, record before, run, record after, hooks, trim, log. */
 export class ToolPipeline implements Tools {
   readonly #options: PipelineOptions
+  /** What is left to do for calls that were taken up together with an earlier edit of the same file. */
+  readonly #begun = new Map<string, Finish>()
 
   constructor(options: PipelineOptions) {
     this.#options = options
@@ -70,14 +102,20 @@ export class ToolPipeline implements Tools {
   }
 
   async run(call: ToolCall, signal: AbortSignal): Promise<ToolResult> {
-    const invocation = invocationOf(call)
-    const outcome: Outcome =
-      call.broken && !signal.aborted
-        ? { status: 'error', content: BROKEN_ARGUMENTS }
-        : await this.#perform(call.id, invocation, signal, true)
+    const invocation = interpretCall(call)
+    const begun = this.#begun.get(call.id)
+    this.#begun.delete(call.id)
+    const outcome = await catchErrors(signal, async () => {
+      if (begun) return begun()
+      signal.throwIfAborted()
+      if (call.broken) return { status: 'error', content: BROKEN_ARGUMENTS }
+      const ready = await this.#runPreHooks(call.id, invocation, signal)
+      const later = await this.#laterEdits(ready)
+      return later.length > 0 ? this.#performTogether(ready, later, signal) : this.#perform(ready, signal)
+    })
     const result = {
       callId: call.id,
-      tool: invocation.name,
+      tool: this.#options.catalogue.find(invocation.name)?.name ?? invocation.name,
       ...this.#trimmed(outcome),
       durationMs: outcome.durationMs ?? 0,
     }
@@ -91,7 +129,11 @@ export class ToolPipeline implements Tools {
     invocation: Invocation,
     signal: AbortSignal,
   ): Promise<Pick<ToolResult, 'status' | 'parts'>> {
-    return this.#trimmed(await this.#perform(callId, invocation, signal, false))
+    const outcome = await catchErrors(signal, async () => {
+      signal.throwIfAborted()
+      return this.#perform(await this.#runPreHooks(callId, invocation, signal), signal, false)
+    })
+    return this.#trimmed(outcome)
   }
 
   /** Reads on the user's behalf, for a mention. Gives `null` where that fails or would have to be asked. */
@@ -100,100 +142,160 @@ export class ToolPipeline implements Tools {
     signal: AbortSignal,
   ): Promise<Pick<ToolResult, 'parts' | 'seen'> | null> {
     try {
-      const prepared = await this.#prepare('', invocation, signal)
-      const { name: tool, input } = invocation
-      const clearance = await this.#options.approvals.unasked({ tool, input, effects: prepared.effects })
+      const { prepared, call } = await this.#prepare('', invocation, signal)
+      const [effect] = call.effects
+      // Documents are dropped from anywhere. Deny rules, ask rules and protected paths still hold.
+      const isPdf = this.#options.isAttended && effect?.kind === 'read' && /\.pdf$/i.test(effect.path)
+      const mentioned: ProposedCall = isPdf ? { ...call, byHook: 'allow' } : call
+      const clearance = await this.#options.approvals.unasked(mentioned)
       return clearance && this.#trimmed(await prepared.run(clearance))
     } catch {
       return null
     }
   }
 
-  async #perform(
-    callId: string,
-    invocation: Invocation,
-    signal: AbortSignal,
-    mayAsk: boolean,
-  ): Promise<Outcome> {
-    const { approvals, hooks } = this.#options
-    try {
-      signal.throwIfAborted()
-      const heard = await this.#hear(callId, invocation, signal)
-      const { prepared, call, isReadOnly, answer } = heard
-      if (answer.blocks.length > 0 || answer.halt !== undefined) {
-        const note = answer.blocks.join('\n') || answer.halt
-        await this.#options.record({ type: 'approval', callId, decision: 'deny', by: 'hook', note })
-        return { status: 'denied', content: `A hook blocked this call: ${note}` }
-      }
-      const clearance = mayAsk ? null : await approvals.unasked(call)
-      const ruling = mayAsk
-        ? await approvals.rule(call, signal)
-        : clearance
-          ? { clearance }
-          : { denial: 'No rule allows it.' }
-      if ('denial' in ruling) return { status: 'denied', content: ruling.denial }
-
-      const { durationMs, ...output } = await this.#carryOut(callId, prepared, ruling.clearance, signal)
-      const rewritten = answer.input ? [`A hook changed the input to ${JSON.stringify(call.input)}`] : []
-      const hooked = await afterCall(
-        hooks,
-        call,
-        withRemarks(output, [...rewritten, ...remarksOf(answer)]),
-        isReadOnly,
-        signal,
-      )
-      return {
-        ...(await this.#options.editCheck.after(prepared, hooked, ruling.clearance, signal)),
-        durationMs,
-      }
-    } catch (error) {
-      // The log could not be written. Going on would make changes that nothing records.
-      if (error instanceof FailureError) throw error
-      return signal.aborted ? cancelled(signal) : { status: 'error', content: messageOf(error) }
+  async #perform(ready: ReadyCall, signal: AbortSignal, mayAsk = true): Promise<Outcome> {
+    const { approvals } = this.#options
+    const { prepared, call, answer } = ready
+    if (isBlocked(ready)) {
+      const note = answer.blocks.join('\n') || answer.halt
+      await this.#options.record({ type: 'approval', callId: call.id, decision: 'deny', by: 'hook', note })
+      return { status: 'denied', content: `A hook blocked this call: ${note}` }
     }
+    const clearance = mayAsk ? null : await approvals.unasked(call)
+    const ruling: Ruling = mayAsk
+      ? await approvals.rule(call, signal)
+      : clearance
+        ? { clearance }
+        : { denial: 'No rule allows it.' }
+    if ('denial' in ruling) return { status: 'denied', content: ruling.denial }
+    const output = await this.#carryOut(call.id, prepared, ruling.clearance, signal)
+    return this.#runPostHooks(ready, output, prepared.changes ?? [], ruling.clearance, signal)
+  }
+
+  /** The reply's later edits to the same file, if the user is about to be asked about this one. */
+  async #laterEdits(ready: ReadyCall): Promise<ToolCall[]> {
+    const { approvals, catalogue, workspace, isAttended } = this.#options
+    const change = onlyChange(ready.prepared)
+    const calls = this.#options.replyCalls()
+    const later = calls.slice(calls.findIndex(({ id }) => id === ready.call.id) + 1)
+    if (!change || !isAttended || isBlocked(ready) || later.length === 0) return []
+    return (await approvals.wouldAsk(ready.call)) ? findEditsTo(change.path, later, catalogue, workspace) : []
+  }
+
+  /**
+   * Asks once, with one diff. The edits are then written in one go, with no hook and no Stop between them,
+   * so the file becomes exactly what was shown. Each is journalled and reported as its own call.
+   */
+  async #performTogether(
+    first: ReadyCall,
+    later: readonly ToolCall[],
+    signal: AbortSignal,
+  ): Promise<Outcome> {
+    const { approvals, workspace } = this.#options
+    const initial = onlyChange(first.prepared)
+    if (!initial) return this.#perform(first, signal)
+    let draft = initial
+    const joined: ReadyCall[] = []
+    for (const call of later) {
+      let ready: ReadyCall
+      try {
+        ready = await this.#runPreHooks(call.id, interpretCall(call), signal, draft)
+      } catch (error) {
+        this.#begun.set(call.id, () => Promise.reject(error))
+        continue
+      }
+      const change = onlyChange(ready.prepared)
+      const mayJoin =
+        !isBlocked(ready) && ((await approvals.wouldAsk(ready.call)) || (await approvals.unasked(ready.call)))
+      if (mayJoin && change?.path === draft.path) {
+        joined.push(ready)
+        draft = change
+      } else this.#begun.set(call.id, () => this.#perform(ready, signal))
+    }
+
+    const whole = { ...draft, before: initial.before }
+    const proposal = await proposeTogether(whole, workspace.root)
+    const ruling = await approvals.rule({ ...first.call, proposal }, signal)
+    if ('denial' in ruling) {
+      const denied: Outcome = { status: 'denied', content: ruling.denial }
+      for (const { call } of joined) {
+        await this.#options.record({ type: 'approval', callId: call.id, decision: 'deny' })
+        this.#begun.set(call.id, async () => denied)
+      }
+      return denied
+    }
+
+    signal.throwIfAborted()
+    const write = async (ready: ReadyCall, isLast: boolean): Promise<Finish> => {
+      const output = await this.#carryOut(ready.call.id, ready.prepared, ruling.clearance, NEVER_ABORTED)
+      // Only the final content is worth a language server's check.
+      return () => this.#runPostHooks(ready, output, isLast ? [whole] : [], ruling.clearance, signal)
+    }
+    const finishFirst = await write(first, joined.length === 0)
+    for (const [index, ready] of joined.entries())
+      this.#begun.set(ready.call.id, await write(ready, index === joined.length - 1))
+    return finishFirst()
   }
 
   /** Describes the call and lets hooks have their say. Input that they rewrite is described afresh. */
-  async #hear(id: string, { name, input }: Invocation, signal: AbortSignal): Promise<Heard> {
-    const { hooks, approvals, catalogue } = this.#options
-    const { name: tool = name, readOnly: isReadOnly = false } = catalogue.find(name) ?? {}
-    const describe = async (given: Invocation['input'], answer: Answer): Promise<Heard> => {
-      const prepared = await this.#prepare(id, { name, input: given }, signal)
-      const byHook = answer.permission === 'deny' ? undefined : answer.permission
-      return {
-        prepared,
-        isReadOnly,
-        answer,
-        call: { id, tool, input: given, effects: prepared.effects, proposal: prepared.proposal, byHook },
-      }
-    }
-    let heard = await describe(input, silence())
+  async #runPreHooks(
+    id: string,
+    invocation: Invocation,
+    signal: AbortSignal,
+    draft?: PlannedChange,
+  ): Promise<ReadyCall> {
+    const { hooks, approvals } = this.#options
+    let ready = await this.#prepare(id, invocation, signal, draft)
     for (const event of ['PreToolUse', 'PermissionRequest'] as const) {
       const isDue =
-        heard.answer.blocks.length === 0 &&
+        ready.answer.blocks.length === 0 &&
         (await hooks.has(event)) &&
-        (event === 'PreToolUse' || (await approvals.wouldAsk(heard.call)))
+        (event === 'PreToolUse' || (await approvals.wouldAsk(ready.call)))
       if (!isDue) continue
-      const said = await hooks.fire(event, callOccasion(heard.call, isReadOnly, signal))
+      const said = await fireForCall(hooks, event, ready, signal)
       const answer = together([
         said,
-        { ...heard.answer, permission: said.permission ? undefined : heard.answer.permission },
+        { ...ready.answer, permission: said.permission ? undefined : ready.answer.permission },
       ])
-      heard =
+      const { prepared, call } =
         answer.blocks.length > 0
-          ? { ...heard, answer }
-          : await describe(said.input ?? heard.call.input, answer)
+          ? ready
+          : await this.#prepare(
+              id,
+              { name: ready.call.tool, input: said.input ?? ready.call.input },
+              signal,
+              draft,
+            )
+      const byHook = answer.permission === 'deny' ? undefined : answer.permission
+      ready = { ...ready, prepared, answer, call: { ...call, byHook } }
     }
-    return heard
+    return ready
+  }
+
+  async #runPostHooks(
+    ready: ReadyCall,
+    { durationMs, ...output }: TimedOutput,
+    toCheck: readonly PlannedChange[],
+    clearance: Clearance,
+    signal: AbortSignal,
+  ): Promise<Outcome> {
+    const { hooks, editCheck } = this.#options
+    const { call, answer, notes } = ready
+    const rewritten = answer.input ? [`A hook changed the input to ${JSON.stringify(call.input)}`] : []
+    const remarked = withRemarks(output, [...notes, ...rewritten, ...remarksOf(answer)])
+    const hooked = await afterCall(hooks, ready, remarked, signal)
+    return { ...(await editCheck.after(toCheck, hooked, clearance, signal)), durationMs }
   }
 
   async #carryOut(
     callId: string,
-    prepared: PreparedCall,
+    approved: PreparedCall,
     clearance: Clearance,
     signal: AbortSignal,
-  ): Promise<ToolOutput & { durationMs: number }> {
+  ): Promise<TimedOutput> {
     const { journal } = this.#options
+    const prepared = await withScratchSpace(approved, clearance)
     let durationMs = 0
     const run = async (): Promise<ToolOutput> => {
       signal.throwIfAborted()
@@ -202,36 +304,58 @@ export class ToolPipeline implements Tools {
       return prepared.run(clearance).finally(() => (durationMs = Math.round(performance.now() - startedAt)))
     }
     prepared.getReady?.(clearance)
-    const { effects } = prepared
-    const [first] = effects
-    const isMemory = first?.kind === 'write' && clearance.isMemory?.(first.path)
-    const output = await (
-      isMemory ? journal.aroundMemory(callId, first.path, run) : journal.around(callId, effects, signal, run)
-    ).catch((error: unknown): ToolOutput => {
+    const isMemory = (effect: Effect): effect is Extract<Effect, { kind: 'write' }> =>
+      effect.kind === 'write' && clearance.isMemory?.(effect.path) === true
+    const others = prepared.effects.filter((effect) => !isMemory(effect))
+    const journalled = prepared.effects
+      .filter(isMemory)
+      .map(({ path }) => path)
+      .sort()
+      .reduce(
+        (inner, path) => () => journal.aroundMemory(callId, path, inner),
+        () => journal.around(callId, others, signal, run),
+      )
+    const output = await journalled().catch((error: unknown): ToolOutput => {
       if (error instanceof FailureError || signal.aborted) throw error
       return { status: 'error', content: messageOf(error) }
     })
     return { ...output, durationMs }
   }
 
-  async #prepare(callId: string, { name, input }: Invocation, signal: AbortSignal): Promise<PreparedCall> {
+  async #prepare(
+    callId: string,
+    invocation: Invocation,
+    signal: AbortSignal,
+    draft?: PlannedChange,
+  ): Promise<ReadyCall> {
     const options = this.#options
-    const tool = options.catalogue.find(name)
-    if (!tool)
-      throw new Error(
-        `There is no tool named "${name}". Use one of: ${options.catalogue.names.filter((known) => !known.startsWith('mcp__')).join(', ')}.`,
-      )
-    return tool.prepare(parseArguments(tool, input), {
+    const { tool, input, notes } = await correctCall(invocation, options.catalogue, options.workspace)
+    const prepared = await tool.prepare(parseArguments(tool, input), {
       callId,
       workspace: options.workspace,
       undo: options.undo,
       signal,
       resultTokens: options.resultTokens(),
       seenHash: (path) => options.seenHash(path),
+      mayRead: async (path, link) =>
+        (await options.approvals.unasked({
+          tool: 'Read',
+          input: {},
+          effects: [{ kind: 'read', path, link }],
+        })) !== null,
+      draft,
       showOutput: (output) => options.showOutput(callId, output),
       askUser: (choices) => options.askUser(callId, choices, signal),
       planning: options.planning(callId, signal),
     })
+    const call = {
+      id: callId,
+      tool: tool.name,
+      input,
+      effects: prepared.effects,
+      proposal: prepared.proposal,
+    }
+    return { prepared, call, notes, isReadOnly: tool.readOnly === true, answer: silence() }
   }
 
   #trimmed({
@@ -239,8 +363,9 @@ export class ToolPipeline implements Tools {
     status = 'ok',
     details,
     seen,
+    alsoSeen,
   }: Outcome): Omit<ToolResult, 'callId' | 'tool' | 'durationMs'> {
     const parts = trimContent(content, this.#options.secrets, this.#options.resultTokens())
-    return { status, parts, details, seen }
+    return { status, parts, details, seen, alsoSeen }
   }
 }

@@ -10,6 +10,8 @@ import { shownPath } from '../system/paths'
 import { describeBinary } from '../workspace/file-types'
 import { MAX_EDIT_BYTES } from '../workspace/files'
 import { lineWindow, type LineWindow } from '../workspace/line-window'
+import { isNotebookPath, parseNotebook } from '../workspace/notebook'
+import { renderNotebook } from '../workspace/notebook-view'
 import { decodeChunks, decodeText, detectFormatOfStart } from '../workspace/text'
 import {
   counted,
@@ -19,16 +21,21 @@ import {
   sizeOf,
   withNotes,
 } from './file-messages'
+import { NOTEBOOK_ADVICE } from './notebook-edit'
+import { isPdf, readPdf } from './read-pdf'
 import type { Tool, ToolContext, ToolOutput } from './tool'
 
 const DEFAULT_LINES = 2000
 const MAX_LINE_LENGTH = 2000
 const TOKENS_FOR_NOTES = 120
+/** Plots make a notebook much larger than its text. */
+const MAX_NOTEBOOK_BYTES = 32 * 1024 * 1024
 
 const input = z.object({
   file_path: z.string().min(1),
   offset: z.number().min(0).optional().describe('First line, from 1'),
   limit: z.number().min(0).optional().describe('Number of lines'),
+  pages: z.string().optional().describe('Of a PDF, such as "1-5"'),
 })
 type Input = z.infer<typeof input>
 
@@ -50,7 +57,8 @@ export const readTool: Tool<Input> = {
   },
 }
 
-async function read(path: string, { offset, limit }: Input, context: ToolContext): Promise<ToolOutput> {
+async function read(path: string, request: Input, context: ToolContext): Promise<ToolOutput> {
+  const { offset, pages } = request
   const { workspace, signal } = context
   const name = shownPath(workspace.root, path)
   const info = await requireExisting(workspace, path)
@@ -74,6 +82,26 @@ async function read(path: string, { offset, limit }: Input, context: ToolContext
     return output([textPart(`${name} (an image of ${width}×${height} pixels, ${size})`), image])
   }
 
+  const showDocument = async (text: string, advice: string[]): Promise<ToolOutput> => {
+    const { lines, notes } = await selectLines([text], request, context, false)
+    return output(withNotes(lines, [...notes, ...advice]), lines.length)
+  }
+  if (isPdf(bytes, path)) {
+    const pdf = await readPdf({ path, name, size: info.size }, pages, context)
+    // It is not thrown, so that the model also hears it for a file that the user mentions.
+    return 'problem' in pdf ? { status: 'error', content: pdf.problem } : showDocument(pdf.text, pdf.notes)
+  }
+  if (isNotebookPath(path) && info.size <= MAX_NOTEBOOK_BYTES) {
+    const json = await decodeText(whole ? bytes : await workspace.files.read(path, MAX_NOTEBOOK_BYTES))
+    const notebook = json && parseNotebook(json.text)
+    if (notebook) {
+      const advice = whole ? NOTEBOOK_ADVICE : `At ${size} it is too large to edit, except with Bash.`
+      return showDocument(renderNotebook(notebook), [
+        `A notebook of ${counted(notebook.cells.length, 'cell')}. ${advice}`,
+      ])
+    }
+  }
+
   const decoded = whole ? await decodeText(bytes) : null
   const format = whole ? decoded : await detectFormatOfStart(bytes)
   if (!format) {
@@ -82,26 +110,35 @@ async function read(path: string, { offset, limit }: Input, context: ToolContext
     )
   }
 
-  const first = Math.max(1, Math.floor(offset ?? 1))
   const chunks = decoded ? [decoded.text] : decodeChunks(workspace.files.chunks(path, signal), format)
+  const { lines, notes } = await selectLines(chunks, request, context, true)
+  if (format.encoding !== 'utf-8') notes.push(`Decoded as ${format.encoding}.`)
+  if (decoded?.lossless === false)
+    notes.push('Some bytes do not fit its encoding, so Edit and Write will refuse it.')
+  if (!whole) notes.push(`At ${size} this file is too large for Edit and Write.`)
+  return output(withNotes(lines, notes), lines.length)
+}
+
+/** The lines that were asked for. Those of a PDF or a notebook are not lines of the file, and get no numbers. */
+async function selectLines(
+  chunks: AsyncIterable<string> | Iterable<string>,
+  { offset, limit }: Input,
+  { resultTokens = Infinity }: ToolContext,
+  isNumbered: boolean,
+): Promise<{ lines: string[]; notes: string[] }> {
+  const first = Math.max(1, Math.floor(offset ?? 1))
   const found = await lineWindow(chunks, {
     first,
     maxLines: limit || DEFAULT_LINES,
     maxLineLength: MAX_LINE_LENGTH,
     maxCharacters: MAX_LISTING_CHARACTERS,
   })
-
-  const window = withinTokens(found, context.resultTokens ?? Infinity)
-
-  const notes = windowNotes(window, first)
-  if (format.encoding !== 'utf-8') notes.push(`Decoded as ${format.encoding}.`)
-  if (decoded?.lossless === false)
-    notes.push('Some bytes do not fit its encoding, so Edit and Write will refuse it.')
-  if (!whole) notes.push(`At ${size} this file is too large for Edit and Write.`)
+  const window = withinTokens(found, resultTokens)
   const lines = window.lines.map(
-    ({ number, text, cut }) => `${number}\t${text}${cut > 0 ? `… [${cut} more characters]` : ''}`,
+    ({ number, text, cut }) =>
+      `${isNumbered ? `${number}\t` : ''}${text}${cut > 0 ? `… [${cut} more characters]` : ''}`,
   )
-  return output(withNotes(lines, notes), lines.length)
+  return { lines, notes: windowNotes(window, first) }
 }
 
 /** Whole lines and the offset to go on from serve the model better than a cut in the middle. */

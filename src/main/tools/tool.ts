@@ -10,6 +10,16 @@ import type { Clearance } from './clearance'
 /** The most text that one result gives the model. Tools stay under it and say how to get the rest. */
 export const MAX_RESULT_CHARACTERS = 30_000
 
+/** What a call will make of one file. A side is `null` where the file does not exist. */
+export interface PlannedChange {
+  path: string
+  before: string | null
+  after: string | null
+  bytes: Buffer | null
+  /** Whether the model will know all of the new content. */
+  isKnown: boolean
+}
+
 export interface ToolContext {
   /** Empty for a call that the model did not make. */
   callId: string
@@ -21,6 +31,10 @@ export interface ToolContext {
   resultTokens?: number
   /** The hash of a file (by real path) as the model last read or wrote it. */
   seenHash(path: string): string | undefined
+  /** Whether the rules let the model read a file without a question. */
+  mayRead(path: string, link: string): Promise<boolean>
+  /** A file as earlier edits of the same reply will leave it. They are not written yet. */
+  draft?: PlannedChange
   /** Shows the latest output of the running call in the window, replacing what was shown. */
   showOutput: (output: string) => void
   /** Resolves with the user's answers, or with `null` where there is no user to ask. */
@@ -32,7 +46,7 @@ export interface ToolContext {
   }
 }
 
-export interface ToolOutput extends Pick<ToolResult, 'details' | 'seen'> {
+export interface ToolOutput extends Pick<ToolResult, 'details' | 'seen' | 'alsoSeen'> {
   /** What the model is told. */
   content: string | Part[]
   /** `ok` unless given. */
@@ -43,6 +57,8 @@ export interface PreparedCall {
   effects: Effect[]
   /** What the permission dialog shows. A call that only reads needs none. */
   proposal?: Proposal
+  /** For an edit: one for each effect. */
+  changes?: PlannedChange[]
   /** Work that changes nothing in the project, to do while the journal looks at it. */
   getReady?(clearance: Clearance): void
   run(clearance: Clearance): Promise<ToolOutput>
@@ -64,6 +80,10 @@ export interface Tool<Input = unknown> {
   readOnly?: boolean
   /** Listed by name only, until the model fetches it with `ToolSearch`. */
   deferred?: boolean
+  /** Accepted from a model that knows it, but not offered. */
+  unlisted?: boolean
+  /** For a tool that edits: the files that a call names, as it spells them. */
+  editedPaths?(input: Input): string[]
   /** Changes nothing. It may run long before `run`, since an approval can come between them. */
   prepare(input: Input, context: ToolContext): Promise<PreparedCall> | PreparedCall
 }

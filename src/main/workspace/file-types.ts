@@ -1,5 +1,4 @@
 const BINARIES: [string, RegExp][] = [
-  ['a PDF document', /^255044462d/],
   ['a ZIP archive (also the form of docx, xlsx and jar files)', /^504b0304/],
   ['a gzip archive', /^1f8b/],
   ['an SQLite database', /^53514c69746520666f726d/],

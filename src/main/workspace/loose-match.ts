@@ -1,4 +1,5 @@
 import { indentOf, nestsAlike, reindenter, type LinePair } from './indentation'
+import { restoreQuotes, straightenQuotes } from './quotes'
 
 /** Enough to tell the model where the rivals are. */
 const MAX_MATCHES = 10
@@ -15,37 +16,82 @@ export function withoutSpacing(line: string): string {
   return line.trim().replace(/\s+/g, ' ')
 }
 
-/** Each run of whole lines that equals `oldText` but for whitespace, with `newText` indented to fit it. */
+/** A line without what a loose match ignores. */
+export function looseForm(line: string): string {
+  return straightenQuotes(withoutSpacing(line))
+}
+
+/** A line, with the empty lines before it if those are skipped. `index` counts all lines. */
+interface Row {
+  line: string
+  index: number
+  gap: string[]
+}
+
+function toRows(lines: readonly string[], skipsEmpty: boolean): Row[] {
+  const rows: Row[] = []
+  for (const [index, line] of lines.entries()) {
+    if (skipsEmpty && line.trim() === '') continue
+    rows.push({ line, index, gap: lines.slice((rows.at(-1)?.index ?? index) + 1, index) })
+  }
+  return rows
+}
+
+/**
+ * Each run of whole lines that equals `oldText` but for whitespace and quote marks, or else but for empty
+ * lines too, with `newText` made to fit it.
+ */
 export function looseMatches(text: string, oldText: string, newText: string): Splice[] {
   if (oldText.trim() === '') return []
-  const quoted = oldText.split('\n')
-  const written = newText.split('\n')
+  const matches = matchLines(text, oldText, newText, false)
+  return matches.length > 0 ? matches : matchLines(text, oldText, newText, true)
+}
+
+function matchLines(text: string, oldText: string, newText: string, skipsEmpty: boolean): Splice[] {
+  const quotedLines = oldText.split('\n')
+  const writtenLines = newText.split('\n')
   // A line break at either end of the quote is an edge of it, not an empty line that has to be there.
-  const takesBreakBefore = quoted[0] === '' && dropEdge(quoted, written, 0)
-  const takesBreakAfter = quoted.at(-1)?.trim() === '' && dropEdge(quoted, written, -1)
+  const takesBreakBefore = quotedLines[0] === '' && dropEdge(quotedLines, writtenLines, 0)
+  const takesBreakAfter = quotedLines.at(-1)?.trim() === '' && dropEdge(quotedLines, writtenLines, -1)
 
   const lines = text.split('\n')
-  const bare = lines.map(withoutSpacing)
-  const wanted = quoted.map(withoutSpacing)
+  const rows = toRows(lines, skipsEmpty)
+  const quoted = toRows(quotedLines, skipsEmpty)
+  const written = toRows(writtenLines, skipsEmpty)
+  const bare = rows.map(({ line }) => looseForm(line))
+  const wanted = quoted.map(({ line }) => looseForm(line))
+  const linesOf = (some: Row[]): string[] => some.map(({ line }) => line)
   const matches: Splice[] = []
-  let start = 0
-  for (const [index, line] of lines.entries()) {
-    if (wanted.every((content, offset) => bare[index + offset] === content)) {
-      const actual = lines.slice(index, index + wanted.length)
-      const around = lines.slice(Math.max(0, index - LINES_AROUND), index + LINES_AROUND)
-      const fitted = fit(quoted, actual, written, around)
-      if (fitted) {
-        matches.push({
-          start: Math.max(0, start - Number(takesBreakBefore)),
-          end: Math.min(text.length, start + actual.join('\n').length + Number(takesBreakAfter)),
-          text: fitted.join('\n'),
-        })
-      }
-      if (matches.length >= MAX_MATCHES) break
-    }
-    start += line.length + 1
+  for (const [at, { index }] of rows.entries()) {
+    if (!wanted.every((content, offset) => bare[at + offset] === content)) continue
+    const actual = rows.slice(at, at + wanted.length)
+    const around = lines.slice(Math.max(0, index - LINES_AROUND), index + LINES_AROUND)
+    const fitted = fit(linesOf(quoted), linesOf(actual), linesOf(written), around)
+    if (!fitted) continue
+    const start = lines.slice(0, index).reduce((sum, line) => sum + line.length + 1, 0)
+    const { length } = lines.slice(index, (actual.at(-1)?.index ?? index) + 1).join('\n')
+    const gaps = restoreGaps(quoted, actual, written)
+    matches.push({
+      start: Math.max(0, start - Number(takesBreakBefore)),
+      end: Math.min(text.length, start + length + Number(takesBreakAfter)),
+      text: fitted.flatMap((line, offset) => [...(gaps[offset] ?? []), line]).join('\n'),
+    })
+    if (matches.length >= MAX_MATCHES) break
   }
   return matches
+}
+
+/** The empty lines before each written line: the file's own, unless the model changed them. */
+function restoreGaps(quoted: Row[], actual: Row[], written: Row[]): string[][] {
+  const shorter = Math.min(quoted.length, written.length)
+  let tail = 0
+  while (tail < shorter && quoted.at(-1 - tail)?.line === written.at(-1 - tail)?.line) tail++
+  return written.map(({ gap }, index) => {
+    const isInTail = index >= written.length - tail
+    const source = isInTail ? index + quoted.length - written.length : index
+    const hasSource = index > 0 && source > 0 && (isInTail || source < quoted.length - tail)
+    return hasSource && quoted[source]?.gap.length === gap.length ? (actual[source]?.gap ?? gap) : gap
+  })
 }
 
 /** Drops an edge from both texts, and tells whether the new text does without that line break. */
@@ -69,11 +115,13 @@ function fit(quoted: string[], actual: string[], written: string[], around: stri
   for (const pair of all.slice(Number(startsAtWord))) {
     unchanged.set(pair.quoted, [...(unchanged.get(pair.quoted) ?? []), pair.actual])
   }
+  const requoted = restoreQuotes(quoted.join('\n'), actual.join('\n'), written.join('\n')).split('\n')
   return written.map((line, index) => {
+    const changed = requoted[index] ?? line
     if (startsAtWord && index === 0 && /^\S/.test(line)) {
       const first = actual[0] ?? ''
-      return line === quoted[0] ? first : indentOf(first) + line
+      return line === quoted[0] ? first : indentOf(first) + changed
     }
-    return unchanged.get(line)?.shift() ?? reindent(line)
+    return unchanged.get(line)?.shift() ?? reindent(changed)
   })
 }

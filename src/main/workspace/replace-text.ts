@@ -1,8 +1,11 @@
 import { adoptEndings, endingsOf, withLineFeeds } from './line-endings'
 import { looseMatches, type Splice } from './loose-match'
 import { nearestLines } from './nearest-lines'
+import { restoreQuotes, straightenQuotes } from './quotes'
 
 const LISTED_MATCHES = 10
+/** Text with fewer letters and digits, such as a closing bracket, can be in a file by chance. */
+const DISTINCTIVE = /^(?:[^\p{L}\p{N}]*[\p{L}\p{N}]){4}/u
 
 export interface Replacement {
   oldText: string
@@ -16,6 +19,7 @@ export type ReplaceOutcome =
   | { kind: 'replaced'; text: string; count: number; line: number; loose: boolean }
   | { kind: 'ambiguous'; count: number; lines: number[]; loose: boolean }
   | { kind: 'absent'; nearest: string | null }
+  | { kind: 'applied'; line: number }
   | { kind: 'too-long' }
 
 /** Replaces by position and whatever the line endings, so that all outside a match stays as it is. */
@@ -26,7 +30,9 @@ export function replaceText(original: string, replacement: Replacement): Replace
 
   const exact = exactMatches(text, oldText, newText, replacement.all)
   const loose = exact.length === 0
-  const splices = loose ? looseMatches(text, oldText, newText) : exact
+  const splices = loose ? inexactMatches(text, oldText, newText) : exact
+  const [applied] = lineNumbers(text, earlierResult(text, oldText, newText, splices))
+  if (applied !== undefined) return { kind: 'applied', line: applied }
   const count = splices.length
   const lines = lineNumbers(text, splices.slice(0, LISTED_MATCHES))
   const [line] = lines
@@ -34,6 +40,34 @@ export function replaceText(original: string, replacement: Replacement): Replace
   if (count > 1 && (loose || !replacement.all)) return { kind: 'ambiguous', count, lines, loose }
   if (count * newText.length > replacement.maxLength) return { kind: 'too-long' }
   return { kind: 'replaced', text: applySplices(original, splices), count, line, loose }
+}
+
+/** Matches that differ in quote marks, else in whitespace too. */
+function inexactMatches(text: string, oldText: string, newText: string): Splice[] {
+  const requoted = exactMatches(straightenQuotes(text), straightenQuotes(oldText), newText, false)
+  if (requoted.length === 0) return looseMatches(text, oldText, newText)
+  return requoted.map(({ start, end }) => ({
+    start,
+    end,
+    text: restoreQuotes(oldText, text.slice(start, end), newText),
+  }))
+}
+
+/** Where the same edit has been made before: the old text is gone, or the lines to add are beside it already. */
+function earlierResult(text: string, oldText: string, newText: string, [match, second]: Splice[]): Splice[] {
+  if (second) return []
+  if (match && text.slice(match.start, match.end) === newText) return [match]
+  // What a deletion keeps is in the file before it too.
+  if (oldText.includes(newText) || !DISTINCTIVE.test(newText.replace(oldText, ''))) return []
+  const results = exactMatches(text, newText, newText, true)
+  if (!match) return results.length === 1 ? results : []
+  if (newText.split('\n').length <= oldText.split('\n').length) return []
+  const isLineEdge = (at: number): boolean => (text[at - 1] ?? '\n') === '\n' || (text[at] ?? '\n') === '\n'
+  return results.filter(
+    ({ start, end }) =>
+      (start === match.start || (start < match.start && isLineEdge(start))) &&
+      (end === match.end || (end > match.end && isLineEdge(end))),
+  )
 }
 
 /** Overlapping matches make a single replacement ambiguous, so they count unless all are replaced. */
@@ -56,7 +90,8 @@ function lineNumbers(text: string, splices: Splice[]): number[] {
   })
 }
 
-function applySplices(original: string, splices: Splice[]): string {
+/** The splices are in order, with positions in the line-feed form of `original`. */
+export function applySplices(original: string, splices: Splice[]): string {
   const endings = endingsOf(original)
   const positionOf = originalPositions(original)
   let result = ''

@@ -1,5 +1,7 @@
 import { isRecord, parseJson } from './json'
 import type { ToolCall } from './messages'
+import { parsePatchCommand, patchedPaths } from './patch-command'
+import { PATCH_TOOL, realToolName } from './tool-names'
 
 export const CALL_TOOL = 'CallTool'
 
@@ -14,17 +16,42 @@ function objectFrom(value: unknown): Record<string, unknown> {
   return isRecord(parsed) ? parsed : {}
 }
 
-/** The tool and input that a call stands for, looking through `CallTool`. */
-export function invocationOf(call: ToolCall): Invocation {
+function unwrap(call: ToolCall): Invocation {
   const input = objectFrom(call.arguments)
   if (call.name !== CALL_TOOL || typeof input.name !== 'string') return { name: call.name, input }
   return { name: input.name, input: objectFrom(input.input) }
+}
+
+/** The tool and input that a call stands for, with notes for the model on what differs from what it wrote. */
+export function interpretCall(call: ToolCall): Invocation & { notes: string[] } {
+  const { name: written, input } = unwrap(call)
+  const name = realToolName(written)
+  const command = input.command ?? input.cmd
+  const patching =
+    name === 'Bash' && !input.task_id && typeof command === 'string' ? parsePatchCommand(command) : null
+  if (!patching) return { name, input, notes: name === written ? [] : [`${written} was run as ${name}.`] }
+
+  const folders = [input.cwd ?? input.workdir, patching.folder].filter((folder) => typeof folder === 'string')
+  const skipped =
+    'Only the patch was applied. The commands after it did not run: send them in a new Bash call.'
+  return {
+    name: PATCH_TOOL,
+    input: { input: patching.patch, shell_folders: folders },
+    notes: patching.hasMore ? [skipped] : [],
+  }
+}
+
+/** The tool and input that a call stands for, looking through `CallTool`, aliases and patches sent as commands. */
+export function invocationOf(call: ToolCall): Invocation {
+  const { name, input } = interpretCall(call)
+  return { name, input }
 }
 
 const SUBJECT_FIELDS = [
   'command',
   'file_path',
   'filePath',
+  'notebook_path',
   'pattern',
   'path',
   'url',
@@ -38,7 +65,9 @@ const SUBJECT_FIELDS = [
 const MAX_SUBJECT_CHARACTERS = 500
 
 /** The command, path or pattern that a one-line account of the call names. */
-export function subjectOf({ input }: Invocation): string {
+export function subjectOf({ name, input }: Invocation): string {
+  if (name === PATCH_TOOL && typeof input.input === 'string')
+    return patchedPaths(input.input).join(', ').slice(0, MAX_SUBJECT_CHARACTERS)
   const subject = SUBJECT_FIELDS.map((field) => input[field]).find((value) => typeof value === 'string')
   return subject?.slice(0, MAX_SUBJECT_CHARACTERS) ?? ''
 }

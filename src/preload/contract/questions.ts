@@ -13,10 +13,19 @@ export type FileDiff =
   | { kind: 'text'; path: string; before: string | null; after: string | null }
   | { kind: 'binary' | 'large' | 'missing'; path: string }
 
+export interface FileProposal {
+  diff: FileDiff
+  added: number
+  removed: number
+  /** The path that the file has now, if it is to be moved. */
+  movedFrom?: string
+}
+
 /** Exactly what a call would do, as the permission dialog shows it. */
 export type Proposal =
   | { kind: 'command'; command: string; cwd: string; background: boolean; description?: string }
-  | { kind: 'edit'; diff: FileDiff; added: number; removed: number }
+  | ({ kind: 'edit' } & FileProposal)
+  | { kind: 'patch'; files: FileProposal[] }
   | { kind: 'read'; path: string }
   | { kind: 'address'; url: string }
   | { kind: 'undo'; preview: RestorePreview }

@@ -28,6 +28,9 @@ export const toolDetailsSchema = z.discriminatedUnion('kind', [
     kind: z.literal('edit'),
     path: z.string(),
     created: z.boolean(),
+    deleted: z.boolean().optional(),
+    /** Every file, where the call changed several. `path` is then the first, and the counts are totals. */
+    paths: z.array(z.string()).optional(),
     added: z.number(),
     removed: z.number(),
     /** The first line that changed. */
@@ -59,6 +62,14 @@ export const toolDetailsSchema = z.discriminatedUnion('kind', [
 ])
 export type ToolDetails = z.infer<typeof toolDetailsSchema>
 
+/** The files that a call read or changed, as the window names them. */
+export function touchedPaths(details: ToolDetails | undefined): string[] {
+  if (details?.kind === 'edit') return details.paths ?? [details.path]
+  return details?.kind === 'read' ? [details.path] : []
+}
+
+const seenSchema = z.object({ path: z.string(), hash: hashSchema })
+
 export const toolResultSchema = z.object({
   callId: z.string(),
   /** The tool that ran: for `CallTool`, the inner one. */
@@ -69,7 +80,9 @@ export const toolResultSchema = z.object({
   parts: z.array(partSchema),
   details: toolDetailsSchema.optional(),
   /** The file whose content the model now knows, so a later write can tell whether it has changed. */
-  seen: z.object({ path: z.string(), hash: hashSchema }).optional(),
+  seen: seenSchema.optional(),
+  /** The same for the other files of a patch. */
+  alsoSeen: z.array(seenSchema).optional(),
   durationMs: z.number(),
 })
 export type ToolResult = z.infer<typeof toolResultSchema>

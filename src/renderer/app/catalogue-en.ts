@@ -197,6 +197,7 @@ export const en = {
     write: { planned: 'Write', running: 'Writing', done: 'Wrote' },
     create: { planned: 'Create', running: 'Creating', done: 'Created' },
     edit: { planned: 'Edit', running: 'Editing', done: 'Edited' },
+    delete: { planned: 'Delete', running: 'Deleting', done: 'Deleted' },
     list: { planned: 'List', running: 'Listing', done: 'Listed' },
     find: { planned: 'Look for', running: 'Looking for', done: 'Looked for' },
     search: { planned: 'Search for', running: 'Searching for', done: 'Searched for' },

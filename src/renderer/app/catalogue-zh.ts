@@ -194,6 +194,7 @@ export const zh: Translated<typeof en> = {
     write: { planned: '写入', running: '正在写入', done: '已写入' },
     create: { planned: '创建', running: '正在创建', done: '已创建' },
     edit: { planned: '修改', running: '正在修改', done: '已修改' },
+    delete: { planned: '删除', running: '正在删除', done: '已删除' },
     list: { planned: '列出', running: '正在列出', done: '已列出' },
     find: { planned: '查找', running: '正在查找', done: '已查找' },
     search: { planned: '搜索', running: '正在搜索', done: '已搜索' },

@@ -3,6 +3,7 @@ import type { AskReason, Mode, Scope, TrustItem } from '#contract/permissions'
 export const permissionsEn = {
   permission: {
     title: 'Permission',
+    file: { created: 'new file', deleted: 'deleted' },
     ask: {
       command: 'Run this command?',
       background: 'Run this command in the background?',
@@ -10,6 +11,8 @@ export const permissionsEn = {
       backgroundOutside: 'Run this command in the background, outside the sandbox?',
       edit: 'Make this edit?',
       create: 'Create this file?',
+      delete: 'Delete this file?',
+      patch: 'Change these files?',
       read: 'Read this path?',
       address: 'Open this address?',
       call: 'Use this tool?',
@@ -81,7 +84,7 @@ export const permissionsEn = {
       bypassPermissions: 'Bypassing permissions',
     } satisfies Record<Mode, string>,
     meaning: {
-      default: 'The default. Edits and commands ask unless a rule allows them.',
+      default: 'Edits and commands ask unless a rule allows them.',
       acceptEdits: 'Files in the project change without asking. Other commands ask.',
       plan: 'The agent only reads, then proposes a plan for you to approve.',
       auto: 'A second model request judges each action. It can be wrong.',

@@ -4,6 +4,7 @@ import type { permissionsEn } from './permissions-en'
 export const permissionsZh: Translated<typeof permissionsEn> = {
   permission: {
     title: '权限',
+    file: { created: '新文件', deleted: '删除' },
     ask: {
       command: '运行此命令？',
       background: '在后台运行此命令？',
@@ -11,6 +12,8 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       backgroundOutside: '在沙箱外后台运行此命令？',
       edit: '应用此修改？',
       create: '创建此文件？',
+      delete: '删除此文件？',
+      patch: '修改这些文件？',
       read: '读取此路径？',
       address: '打开此网址？',
       call: '调用此工具？',
@@ -81,7 +84,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       bypassPermissions: '已跳过权限检查',
     },
     meaning: {
-      default: '默认模式。除非规则允许，修改文件和运行命令前都会询问。',
+      default: '除非规则允许，修改文件和运行命令前都会询问。',
       acceptEdits: '直接修改项目内的文件，其他命令仍会询问。',
       plan: '智能体只读不改，最后提出计划请你批准。',
       auto: '每项操作另由一次模型请求来判断，可能判断有误。',

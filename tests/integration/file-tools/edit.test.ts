@@ -110,7 +110,6 @@ test('B11 nothing is tidied, inside or outside the edit', async () => {
   const tools = fileTools({ 'a.md': '“Quoted”  \nold\n\n\nit’s the end' })
   await tools.edit('a.md', 'old', '‘new’  \n\t"line" ')
   expect(tools.text('a.md')).toBe('“Quoted”  \n‘new’  \n\t"line" \n\n\nit’s the end')
-  await expect(tools.edit('a.md', '"Quoted"', '"Other"')).rejects.toThrow('“Quoted”')
   await tools.overwrite('a.md', 'no newline  ')
   expect(tools.text('a.md')).toBe('no newline  ')
 })

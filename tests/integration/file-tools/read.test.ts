@@ -97,7 +97,7 @@ describe('B8 limits', () => {
       raw: Buffer.from([1, 2, 3, 200]),
     })
     expect(await tools.read('zip')).toContain('ZIP archive')
-    expect(await tools.read('pdf')).toContain('PDF document')
+    expect(await tools.read('pdf')).toContain('damaged or incomplete PDF')
     expect(await tools.read('raw')).toContain('binary file of 4 bytes')
     await expect(tools.grep('PK', { path: 'zip' })).rejects.toThrow('binary')
   })

@@ -23,10 +23,9 @@ test('Write makes parent folders, but only when it runs', async () => {
 })
 
 describe('B3 stale reads', () => {
-  test('B3 an unread file is neither changed nor revealed', async () => {
+  test('B3 an unread file is neither overwritten nor revealed', async () => {
     const tools = fileTools({ f: 'old secret' })
     await expect(tools.prepare(writeTool, { file_path: 'f', content: '' })).rejects.toThrow('not read it')
-    await expect(tools.prepare(editTool, change)).rejects.toThrow('not read it')
     await expect(tools.prepare(editTool, { ...change, old_string: 'old secrets' })).rejects.toThrow(
       'not read it',
     )
@@ -37,10 +36,11 @@ describe('B3 stale reads', () => {
     const { atime, mtime } = fs.statSync(tools.at('f'))
     await tools.read('f')
     fs.utimesSync(tools.at('f'), 1, 1)
-    await tools.prepare(editTool, change)
+    const overwrite = () => tools.prepare(writeTool, { file_path: 'f', content: 'new' })
+    await overwrite()
     fs.writeFileSync(tools.at('f'), 'old 2')
     fs.utimesSync(tools.at('f'), atime, mtime)
-    await expect(tools.prepare(editTool, change)).rejects.toThrow('changed since you last read it')
+    await expect(overwrite()).rejects.toThrow('changed since you last read it')
   })
 
   test('B3 a change, deletion or creation during the approval survives', async () => {

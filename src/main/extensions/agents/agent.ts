@@ -1,3 +1,4 @@
+import { COVERED_BY } from '#contract/tool-names'
 import type { ExtensionProblem, Origin } from '#contract/extensions'
 import { isRecord } from '#contract/json'
 import type { Effort } from '#contract/messages'
@@ -131,7 +132,8 @@ export function agentsOf(
 }
 
 /** A name in a list may be a rule's, as in `Bash(git *)`, or a whole MCP server's. */
-export function mayUse({ tools, disallowedTools = [] }: Agent, tool: string): boolean {
+export function mayUse(agent: Agent, tool: string): boolean {
+  const { tools, disallowedTools = [] } = agent
   const names = (listed: string): boolean => {
     const name = listed.replace(/\(.*|(?:__)?\*$/s, '')
     return (
@@ -141,5 +143,9 @@ export function mayUse({ tools, disallowedTools = [] }: Agent, tool: string): bo
       (name === 'MultiEdit' && tool === 'Edit')
     )
   }
-  return !disallowedTools.some(names) && (tools?.some(names) ?? true)
+  if (disallowedTools.some(names)) return false
+  // An editing tool that no list names goes with the tools that do the same work.
+  const covering = COVERED_BY.get(tool)
+  if (covering && tools?.some(names) !== true) return covering.every((other) => mayUse(agent, other))
+  return tools?.some(names) ?? true
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import type { ExtensionProblem, Origin } from '#contract/extensions'
 import { isRecord } from '#contract/json'
+import { COVERED_BY } from '#contract/tool-names'
 import type { ExtensionSettings } from '../../settings/extension-settings'
 import type { Plugin } from '../plugins/plugin'
 
@@ -61,7 +62,7 @@ export type Hook = z.infer<typeof handlerSchema> & {
 export function matches({ matcher }: Pick<Hook, 'matcher'>, subject: string): boolean {
   if (!matcher || matcher === '*') return true
   // `Task` is the old name of `Agent`.
-  const names = subject === 'Agent' ? [subject, 'Task'] : [subject]
+  const names = [subject, ...(subject === 'Agent' ? ['Task'] : (COVERED_BY.get(subject) ?? []))]
   return names.some((name) =>
     /^[\w|, -]+$/.test(matcher)
       ? matcher.split(/[|,]/).some((word) => word.trim() === name)

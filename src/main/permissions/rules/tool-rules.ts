@@ -1,5 +1,6 @@
 import type { Rule, RuleList } from '#contract/permissions'
 import { type ParsedRule, parseRule } from '#contract/rule-syntax'
+import { PATCH_TOOL } from '#contract/tool-names'
 import type { DescribedCall } from '../effects'
 import { matchesWildcards } from './wildcards'
 
@@ -10,7 +11,7 @@ export interface ReadRule extends ParsedRule {
 /** As in CSC, `Read` stands for every reading tool and `Edit` for every editing tool. */
 const FAMILIES = new Map([
   ...['Read', 'LS', 'Glob', 'Grep'].map((tool) => [tool, 'Read'] as const),
-  ...['Edit', 'Write', 'MultiEdit', 'NotebookEdit'].map((tool) => [tool, 'Edit'] as const),
+  ...['Edit', 'Write', 'MultiEdit', 'NotebookEdit', PATCH_TOOL].map((tool) => [tool, 'Edit'] as const),
 ])
 
 /** These have a syntax of their own, which `param:value` would get round. */
@@ -29,6 +30,8 @@ export function rulesIn(rules: readonly Rule[], list: RuleList): ReadRule[] {
 
 function namesTool({ tool: name, rule }: ReadRule, tool: string): boolean {
   if (name === tool || name === familyOf(tool)) return true
+  // A patch can do all that Write does.
+  if (name === 'Write' && tool === PATCH_TOOL) return rule.list !== 'allow'
   if (!name.includes('*')) return /^mcp__(?!.*__)./.test(name) && tool.startsWith(`${name}__`)
   return (rule.list !== 'allow' || /^mcp__[^*]+__/.test(name)) && matchesWildcards(name, tool)
 }

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { Proposal } from '#contract/questions'
+import type { FileProposal, Proposal } from '#contract/questions'
 import { DiffView } from '../../ui/DiffView'
 import { ExactText } from '../../ui/ExactText'
 import { LineCounts } from '../../ui/LineCounts'
@@ -17,6 +17,8 @@ export function proposalTitle(
   | 'backgroundOutside'
   | 'create'
   | 'edit'
+  | 'delete'
+  | 'patch'
   | 'read'
   | 'address'
   | 'undo'
@@ -25,7 +27,37 @@ export function proposalTitle(
     return proposal.background ? 'backgroundOutside' : 'outside'
   if (proposal.kind === 'command') return proposal.background ? 'background' : 'command'
   if (proposal.kind !== 'edit') return proposal.kind
-  return proposal.diff.kind === 'text' && proposal.diff.before === null ? 'create' : 'edit'
+  if (proposal.diff.kind !== 'text') return 'edit'
+  return proposal.diff.before === null ? 'create' : proposal.diff.after === null ? 'delete' : 'edit'
+}
+
+function FileChange({
+  diff,
+  added,
+  removed,
+  movedFrom,
+  isLabelled,
+}: FileProposal & { isLabelled?: boolean }): ReactNode {
+  const { t } = useTranslation()
+  const isText = diff.kind === 'text'
+  const label = isText && diff.before === null ? 'created' : isText && diff.after === null ? 'deleted' : null
+  return (
+    <>
+      <p className="proposal-line">
+        <span>
+          {movedFrom && (
+            <>
+              <ExactText text={movedFrom} /> →{' '}
+            </>
+          )}
+          <ExactText text={diff.path} />
+          {isLabelled && label && <span className="muted"> · {t(`permission.file.${label}`)}</span>}
+        </span>{' '}
+        <LineCounts added={added} removed={removed} />
+      </p>
+      {!(movedFrom && added + removed === 0) && <DiffView diff={diff} />}
+    </>
+  )
 }
 
 function CommandProposal({
@@ -96,14 +128,12 @@ export function ProposalView({ proposal, marks }: { proposal: Proposal; marks: S
         </>
       )
     case 'edit':
-      return (
-        <>
-          <p className="proposal-line">
-            <ExactText text={proposal.diff.path} />{' '}
-            <LineCounts added={proposal.added} removed={proposal.removed} />
-          </p>
-          <DiffView diff={proposal.diff} />
-        </>
-      )
+      return <FileChange {...proposal} />
+    case 'patch':
+      return proposal.files.map((file) => (
+        <div key={file.diff.path}>
+          <FileChange {...file} isLabelled />
+        </div>
+      ))
   }
 }

@@ -6,6 +6,7 @@ import { useQuery } from '../../state/query'
 import { useFold } from '../../state/reading'
 import type { SessionRef } from '../../state/sessions'
 import { DiffView } from '../../ui/DiffView'
+import { ExactText } from '../../ui/ExactText'
 import { Fold } from '../../ui/Fold'
 import { Loaded } from '../../ui/Loaded'
 import { Output } from '../../ui/Output'
@@ -63,7 +64,14 @@ export function CallBody({ id, session, row }: CallBodyProps): ReactNode {
     return (
       <>
         {details.problems && <Problems problems={details.problems} />}
-        <CallDiff id={id} session={session} path={details.path} />
+        {details.paths?.map((path) => (
+          <div key={path}>
+            <p className="muted">
+              <ExactText text={path} />
+            </p>
+            <CallDiff id={id} session={session} path={path} />
+          </div>
+        )) ?? <CallDiff id={id} session={session} path={details.path} />}
       </>
     )
   if (details?.kind === 'command' && details.ended === 'background' && details.jobId) {

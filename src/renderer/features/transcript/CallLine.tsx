@@ -16,6 +16,7 @@ import { FileLink } from './FileLink'
 import type { PathReference } from './path-reference'
 
 function fileOf({ details }: CallRow): PathReference | null {
+  if (details?.kind === 'edit' && (details.paths || details.deleted)) return null
   return details?.kind === 'edit' || details?.kind === 'read'
     ? { path: details.path, line: details.line }
     : null

@@ -1,4 +1,5 @@
 import { BROWSER_ACTIONS } from '#contract/preview'
+import { touchedPaths } from '#contract/results'
 import type { CallRow } from '#contract/transcript'
 import { relativeTo } from '../../ui/paths'
 
@@ -7,6 +8,9 @@ const ACTIONS = {
   Read: 'read',
   Write: 'write',
   Edit: 'edit',
+  MultiEdit: 'edit',
+  NotebookEdit: 'edit',
+  apply_patch: 'edit',
   LS: 'list',
   Glob: 'find',
   Grep: 'search',
@@ -26,13 +30,19 @@ const ACTIONS = {
 } as const
 
 type Action =
-  (typeof ACTIONS)[keyof typeof ACTIONS] | (typeof BROWSER_ACTIONS)[number] | 'create' | 'start' | 'other'
+  | (typeof ACTIONS)[keyof typeof ACTIONS]
+  | (typeof BROWSER_ACTIONS)[number]
+  | 'create'
+  | 'delete'
+  | 'start'
+  | 'other'
 
 const actionsByTool = new Map<string, Action>(Object.entries(ACTIONS))
 
 export function actionOf({ tool, action, details }: CallRow): Action {
   if (tool === 'Browser') return BROWSER_ACTIONS.find((name) => name === action) ?? 'other'
   if (details?.kind === 'edit' && details.created) return 'create'
+  if (details?.kind === 'edit' && details.deleted) return 'delete'
   if (details?.kind === 'command' && details.ended === 'background') return 'start'
   return actionsByTool.get(tool) ?? 'other'
 }
@@ -44,7 +54,7 @@ export function tenseOf({ status, details }: CallRow, running: boolean): 'planne
 }
 
 export function subjectOf({ tool, subject, details }: CallRow, root: string): string {
-  if (details?.kind === 'edit' || details?.kind === 'read') return details.path
+  if (details?.kind === 'edit' || details?.kind === 'read') return touchedPaths(details).join(', ')
   if (details?.kind === 'job') return details.command
   if (tool === 'Bash') return subject
   if (subject === root || (tool === 'LS' && !subject)) return '.'

@@ -1,0 +1,182 @@
+import path from 'node:path'
+import { z } from 'zod'
+import { patchedPaths } from '#contract/patch-command'
+import { PATCH_TOOL } from '#contract/tool-names'
+import description from '#resources/prompts/tools/apply_patch.md?raw'
+import { intendedPath } from '../workspace/intended-path'
+import { isNotebookPath } from '../workspace/notebook'
+import { type FilePatch, type Hunk, parsePatch } from '../workspace/patch-format'
+import { applyHunks, type PatchOutcome } from '../workspace/patch-text'
+import type { Workspace } from '../workspace/workspace'
+import {
+  type ChangeTarget,
+  type FileEdit,
+  openForChange,
+  proposeChanges,
+  requireFreshRead,
+} from './file-change'
+import { requireExisting } from './file-messages'
+import { NOTEBOOK_ADVICE } from './notebook-edit'
+import type { Tool, ToolContext } from './tool'
+import { replaceWhole } from './write'
+
+const MAX_QUOTED_CHARACTERS = 1000
+const MAX_LISTED_PLACES = 10
+
+const input = z.object({
+  input: z.string().min(1),
+  /** Set for a patch that came as a command: its `cwd`, then the folder of its `cd`. */
+  shell_folders: z.array(z.string()).optional(),
+})
+type Input = z.infer<typeof input>
+
+function spell(file: string, { shell_folders }: Input): string {
+  if (!shell_folders) return file
+  const isRelative = (part: string): boolean =>
+    !path.isAbsolute(part) && !/^(?:~|\$\{?TMPDIR\}?)(?:\/|$)/.test(part)
+  return [...shell_folders, file].reduce(
+    (base, part) => (isRelative(part) ? path.join(base, part) : part),
+    '.',
+  )
+}
+
+export const applyPatchTool: Tool<Input> = {
+  name: PATCH_TOOL,
+  description,
+  input,
+  parameters: { type: 'object', properties: { input: { type: 'string' } }, required: ['input'] },
+  unlisted: true,
+  editedPaths: (request) => patchedPaths(request.input).map((file) => spell(file, request)),
+  async prepare(request, context) {
+    const plan = new PatchPlan(request, context)
+    for (const section of parsePatch(request.input)) await plan.add(section)
+    const { edits, report } = plan
+    if (edits.length === 0)
+      throw new Error(
+        'This patch would change nothing. Mark the lines to remove with - and those to add with +.',
+      )
+    return proposeChanges(edits, report, context)
+  },
+}
+
+/** What the sections of a patch make of each file. A later section works on the result of earlier ones. */
+class PatchPlan {
+  readonly #request: Input
+  readonly #context: ToolContext
+  readonly #files = new Map<string, FileEdit>()
+  readonly #report: string[] = []
+
+  constructor(request: Input, context: ToolContext) {
+    this.#request = request
+    this.#context = context
+  }
+
+  get edits(): FileEdit[] {
+    const changed = [...this.#files.values()].filter(
+      ({ target, text }) => text !== (target.current?.text ?? null),
+    )
+    // If either end of a move was given other content afterwards, the diff of each file says more.
+    const isMove = ({ target, movedFrom }: FileEdit): boolean =>
+      !target.current && this.#files.get(movedFrom?.path ?? '')?.text === null
+    return changed.map((edit) => (isMove(edit) ? edit : { ...edit, movedFrom: undefined }))
+  }
+
+  get report(): string {
+    return this.#report.join('\n')
+  }
+
+  async add(section: FilePatch): Promise<void> {
+    const { workspace } = this.#context
+    if (section.kind === 'add')
+      await workspace.files.preferScratch(spell(section.path, this.#request), (file) =>
+        this.#context.seenHash(file),
+      )
+    const file = await this.#open(section.path)
+    const { target } = file
+    if (section.kind === 'add') {
+      this.#report.push(`${target.current ? 'Replaced' : 'Created'} ${target.name}.`)
+      // A patch that deletes the file first says that its content is not wanted.
+      file.text = replaceWhole(file.text === null ? { ...target, read: 'fresh' } : target, section.content)
+      return
+    }
+    if (file.text === null) {
+      await requireExisting(workspace, target.path)
+      throw new Error(`An earlier part of the patch deletes ${target.name}, so nothing was changed.`)
+    }
+    if (section.kind === 'delete') {
+      // Someone else's work since the last read would go with the file.
+      if (target.read === 'stale') requireFreshRead(target)
+      await requireNoLink(target, workspace)
+      file.text = null
+      this.#report.push(`Deleted ${target.name}.`)
+      return
+    }
+    file.text = patch(target, file.text, section.hunks)
+    const destination = section.moveTo ? await this.#open(section.moveTo) : file
+    if (destination === file) this.#report.push(`Updated ${target.name}.`)
+    else await this.#move(file, destination)
+  }
+
+  async #move(source: FileEdit, destination: FileEdit): Promise<void> {
+    const [from, to] = [source.target.name, destination.target.name]
+    if (destination.text !== null)
+      throw new Error(
+        `${to} exists, so nothing was changed. Move ${from} to another path, or delete ${to} first.`,
+      )
+    await requireNoLink(source.target, this.#context.workspace)
+    destination.text = source.text
+    destination.movedFrom = source.target.current ? source.target : source.movedFrom
+    source.text = null
+    this.#report.push(`Moved ${from} to ${to}.`)
+  }
+
+  async #open(written: string): Promise<FileEdit> {
+    const spelled = spell(written, this.#request)
+    const intended = await intendedPath(spelled, this.#context.workspace.files)
+    const target = await openForChange(intended, this.#context)
+    if (intended !== spelled) this.#report.push(`${written} was taken as ${target.name}.`)
+    const file = this.#files.get(target.path) ?? { target, text: target.current?.text ?? null }
+    this.#files.set(target.path, file)
+    return file
+  }
+}
+
+/** Paths are followed through links, so deleting would remove the file that the link points to. */
+async function requireNoLink({ spelled, name }: ChangeTarget, { files }: Workspace): Promise<void> {
+  const folder = await files.resolve(path.dirname(files.spelling(spelled)))
+  if (await files.linkTarget(path.join(folder, path.basename(spelled))).catch(() => null))
+    throw new Error(
+      `${spelled} is a link to ${name}, so nothing was changed. Delete or move a link with Bash.`,
+    )
+}
+
+function patch(target: ChangeTarget, text: string, hunks: readonly Hunk[]): string {
+  const outcome = applyHunks(text, hunks)
+  if (outcome.kind === 'patched') return outcome.text
+  throw new Error(
+    `Nothing was changed in any file. Hunk ${outcome.hunk} of ${target.name} ${explain(target, outcome)}`,
+  )
+}
+
+function explain(target: ChangeTarget, outcome: Exclude<PatchOutcome, { kind: 'patched' }>): string {
+  switch (outcome.kind) {
+    case 'applied':
+      return 'seems to be already applied. Leave it out.'
+    case 'out-of-order':
+      return 'is not where the patch says. Put hunks in the order of the file, and check its @@ and End of File lines.'
+    case 'ambiguous':
+      return (
+        `fits several places (lines ${outcome.lines.slice(0, MAX_LISTED_PLACES).join(', ')}). ` +
+        'Add unchanged lines around it, or an @@ line with the function or class that it is in.'
+      )
+    case 'absent': {
+      if (isNotebookPath(target.path))
+        return `was not found, since a notebook is stored as JSON. ${NOTEBOOK_ADVICE}`
+      const next =
+        outcome.nearest && target.read === 'fresh'
+          ? `Copy them from the nearest lines (→ is a tab, · a space):\n${outcome.nearest}`
+          : 'Read the file and copy the lines from it.'
+      return `expects these lines, which were not found:\n${outcome.wanted.slice(0, MAX_QUOTED_CHARACTERS)}\n${next}`
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import { chmod, stat, unlink } from 'node:fs/promises'
+import { messageOf } from '#contract/problems'
+import { explaining } from './file-errors'
+import { PERMISSION_BITS } from './file-state'
+import type { WorkspaceFiles } from './files'
+
+/** A side is `null` where the file does not exist. */
+export interface FileWrite {
+  path: string
+  before: Buffer | null
+  after: Buffer | null
+  /** The file whose mode a new one gets. */
+  modeFrom?: string
+}
+
+async function modeOf(path: string): Promise<number> {
+  return (await stat(path)).mode & PERMISSION_BITS
+}
+
+async function apply({ path, before, after }: FileWrite, files: WorkspaceFiles): Promise<void> {
+  if (!after) await explaining(`delete ${path}`, unlink(path))
+  else if (!before?.equals(after)) await files.write(path, before, after)
+}
+
+/** Makes all the writes. If one fails, those before it are taken back. */
+export async function writeAll(writes: readonly FileWrite[], files: WorkspaceFiles): Promise<void> {
+  const rollback: (() => Promise<void>)[] = []
+  try {
+    // Deleting comes last, so that a crash during a move leaves two copies rather than none.
+    for (const write of writes.toSorted((a, b) => Number(!a.after) - Number(!b.after))) {
+      const { path, before, after, modeFrom } = write
+      const deletedMode = after ? null : await modeOf(path)
+      await apply(write, files)
+      rollback.unshift(async () => {
+        await apply({ path, before: after, after: before }, files)
+        if (deletedMode !== null) await chmod(path, deletedMode)
+      })
+      if (modeFrom) await chmod(path, await modeOf(modeFrom))
+    }
+  } catch (error) {
+    if (rollback.length === 0) throw error
+    const failures: string[] = []
+    for (const step of rollback) await step().catch((failure: unknown) => failures.push(messageOf(failure)))
+    const outcome =
+      failures.length > 0
+        ? `Some files could not be put back, so check them: ${failures.join(' ')}`
+        : 'The other files were put back, so nothing was changed.'
+    throw new Error(`${messageOf(error)} ${outcome}`, { cause: error })
+  }
+}
