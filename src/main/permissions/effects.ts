@@ -1,8 +1,24 @@
+/** What earlier commands have left in the shell. */
+export interface CarriedState {
+  /** `null` stands for a variable that was unset. */
+  variables: ReadonlyMap<string, string | null>
+  functions: readonly string[]
+  originalSearchPath: string
+}
+
 /** What a call would do. `path` and `cwd` are absolute and real. `link` is the absolute path as it was spelled. */
 export type Effect =
   | { kind: 'read'; path: string; link?: string }
   | { kind: 'write'; path: string; link?: string }
-  | { kind: 'command'; command: string; cwd: string; leavesSandbox?: boolean }
+  /** `inputTo` is the command of the running job that the text is typed into. */
+  | {
+      kind: 'command'
+      command: string
+      cwd: string
+      leavesSandbox?: boolean
+      state?: CarriedState
+      inputTo?: string
+    }
   /** Takes back recorded changes. It locks and journals its own writes. */
   | { kind: 'undo' }
   | { kind: 'domain'; host: string }

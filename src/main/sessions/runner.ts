@@ -5,8 +5,8 @@ import { Refusal } from '#contract/problems'
 import type { Interruption } from '../agent/interruption'
 import { Locks } from '../system/locks'
 
-/** How a turn begins: with a message from the user, or by going on from where the last one ended. */
-export type Opening = { kind: 'message'; parts: Part[] } | { kind: 'continue' }
+/** How a turn begins: with a message from the user, by going on from where the last one ended, or after a job's end. */
+export type Opening = { kind: 'message'; parts: Part[] } | { kind: 'continue' } | { kind: 'wake' }
 
 export interface RunnerOptions {
   /** Logs the opening. When this rejects, no turn starts. */
@@ -16,6 +16,9 @@ export interface RunnerOptions {
   /** The queue as it was last saved. */
   queued: Part[][]
   saveQueue(messages: Part[][]): Promise<void>
+  /** Whether a job that the agent waits for has ended. */
+  shouldWake(): boolean
+  onStop(): void
   onChange(): void
   onIdle(): void
 }
@@ -74,6 +77,13 @@ export class Runner {
     })
   }
 
+  /** Starts a turn if the session is idle and has a reason to wake. */
+  wake(): Promise<void> {
+    return this.#inOrder(async () => {
+      if (!this.#work && this.#options.shouldWake()) await this.#start({ kind: 'wake' })
+    })
+  }
+
   /** Work that takes a turn's place: Stop and a new message interrupt it, and the queue waits for it. */
   async betweenTurns<Value>(work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
     const { outcome } = await this.#inOrder(async () => {
@@ -98,6 +108,7 @@ export class Runner {
   whileStopped<Value>(work: () => Promise<Value>): Promise<Value> {
     return this.#inOrder(async () => {
       await this.#interrupt('stop')
+      this.#options.onStop()
       this.#rest()
       return work()
     })
@@ -150,8 +161,9 @@ export class Runner {
     // Whoever interrupted the turn has decided what comes next.
     if (ended.aborted) return
     const [next, ...later] = this.#queue
-    if (!isDone || !next) return this.#rest()
+    if (!isDone || (!next && !this.#options.shouldWake())) return this.#rest()
     try {
+      if (!next) return await this.#start({ kind: 'wake' })
       await this.#start({ kind: 'message', parts: next.parts })
       this.#queue = later
       await this.#setQueue(later)

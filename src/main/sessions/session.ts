@@ -1,5 +1,5 @@
 import type { Entry } from '#contract/entries'
-import type { SessionSnapshot, SessionSummary } from '#contract/events'
+import type { Retry, SessionSnapshot, SessionSummary } from '#contract/events'
 import { textOf } from '#contract/messages'
 import type { RestoreReport } from '#contract/restores'
 import { currentCommit } from '../git/head'
@@ -14,6 +14,7 @@ import { Jobs } from '../workspace/jobs'
 import { SessionContext } from './context'
 import { SessionHooks } from './hooks'
 import { JobEndings } from './job-endings'
+import { JobWaits } from './job-waits'
 import { parentRelay } from './parent-relay'
 import { SessionPermissions } from './permissions'
 import { approvalsOf, pipelineOf } from './pipeline'
@@ -53,6 +54,7 @@ export class Session {
   /** Present for a subagent. */
   readonly delegation: Delegation | undefined
   readonly jobs: Jobs
+  readonly jobWaits: JobWaits
   readonly journal: Journal
   readonly undo: Undo
   /** Where long command output is saved. */
@@ -80,12 +82,13 @@ export class Session {
     this.#services = services
     this.#reporter = new Reporter({
       log,
+      parent: delegation && delegation.parent.#reporter,
       emit: delegation ? () => undefined : services.emit,
       state: () => ({
         workingSince: this.runner.workingSince,
         questions: this.questions.open,
         queue: this.runner.queue,
-        jobs: this.jobs.list(),
+        jobs: this.jobWaits.summaries,
         heldElsewhere: this.recorder.isHeldElsewhere,
         mode: this.permissions.mode,
         modes: this.permissions.modes,
@@ -123,8 +126,10 @@ export class Session {
         changed()
         // A log that cannot be written is reported by the next turn.
         this.#logJobs().catch(() => undefined)
+        if (this.jobWaits.shouldWake) this.runner.wake().catch(() => undefined)
       },
     })
+    this.jobWaits = new JobWaits(this.jobs, changed)
     this.#withdrawServers = project.servers.add(this.jobs)
     this.#jobEndings = new JobEndings(this.jobs, this.recorder)
     this.journal = new Journal({
@@ -160,6 +165,8 @@ export class Session {
       // A fork copies the entries of the original's queue, which is not its own.
       queued: latest(log.entries, 'queue', ({ at }) => at > log.header.createdAt)?.messages ?? [],
       saveQueue: (messages) => recorder.record({ type: 'queue', messages }),
+      shouldWake: () => this.jobWaits.shouldWake && !this.#isHalting,
+      onStop: () => this.jobWaits.cancel(),
       onChange: changed,
       onIdle: () => {
         // Whoever closes a session needs no telling that its turn has ended.
@@ -180,7 +187,12 @@ export class Session {
 
   /** Nobody is looking and nothing runs, so another process may have the session. */
   get isUnused(): boolean {
-    return !this.#reporter.isWatched && this.runner.workingSince === null && this.#runningJobs.length === 0
+    return (
+      !this.#reporter.isWatched &&
+      this.runner.workingSince === null &&
+      this.#runningJobs.length === 0 &&
+      !this.jobWaits.isWaiting
+    )
   }
 
   /** Nothing would be lost by closing the session now and opening it again from its log. */
@@ -188,6 +200,7 @@ export class Session {
     const hasState =
       this.summary.unread ||
       this.jobs.list().length > 0 ||
+      !this.jobs.shell.isFresh ||
       this.permissions.hasState ||
       this.#approvals.hasState
     return this.recorder.log.isSaved && this.isUnused && !hasState
@@ -214,6 +227,11 @@ export class Session {
         await this.recorder.record({ type: 'model', model })
       return report
     })
+  }
+
+  /** Shows that a call's judge waits for the endpoint, or with `null` that the wait is over. */
+  showRetry(callId: string, retry: Retry | null): void {
+    this.#reporter.showRetry(callId, retry)
   }
 
   unwatch(): void {

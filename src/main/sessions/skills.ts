@@ -127,7 +127,7 @@ export class SessionSkills {
       if (!project.settings.extensions.runsSkillCommands) return COMMANDS_OFF
       const { status, parts } = await pipeline.runUnasked(
         callId,
-        { name: 'Bash', input: { command } },
+        { name: 'Bash', input: { command, cwd: project.root } },
         signal,
       )
       if (status === 'ok') return printedIn(textOf(parts)).trim()

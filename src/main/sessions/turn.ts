@@ -19,6 +19,7 @@ import { mentionEntries } from './mentions'
 import type { Opening } from './runner'
 import type { Services } from './services'
 import type { Session } from './session'
+import { shellContext } from './shell-context'
 
 export interface TurnParts {
   session: Session
@@ -60,6 +61,10 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
   if (!services.unattended || mayRunCommands(project.settings)) {
     project.tracker.prepare()
     prepareParser()
+    void services.shell().then(
+      ({ userFunctions }) => userFunctions?.(),
+      () => undefined,
+    )
   }
   const checkpoint = opening.kind === 'message' ? checkpointEntries(parts, signal) : null
   // Calls stay open when the turn before could not write its results.
@@ -84,7 +89,12 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
       ),
     )
     await recordAll(await extensionBriefing(session, policy))
-    await recordAll([...hooks.briefing(), ...subagents.briefing()])
+    await recordAll([
+      ...session.jobWaits.briefing(),
+      ...shellContext(log.path, session.jobs.shell),
+      ...hooks.briefing(),
+      ...subagents.briefing(),
+    ])
     return policy
   }
   await briefTurn()
@@ -93,8 +103,8 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
     ({ model }) => context.noteWindow(model),
     () => undefined,
   )
-  if (message === null) await recordAll(continueBriefing(log.path))
-  else if (!delegation) {
+  if (opening.kind === 'continue') await recordAll(continueBriefing(log.path))
+  else if (message !== null && !delegation) {
     await recordAll([
       ...initBriefing(message),
       ...(await mentionEntries(message, session, signal)),
@@ -117,6 +127,7 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
     advise: (text) => recorder.record({ type: 'context', topic: 'advice', parts: [contextPart(text)] }),
     goesOn: async ({ text }, hasActed) =>
       (await subagents.hasMoreToReport(signal)) ||
+      (await session.jobWaits.afterReply(text, services.unattended || delegation !== undefined, signal)) ||
       (await hooks.mayNotStop(text, hasActed, signal)) ||
       signal.aborted,
     async nextStep(overflow) {
@@ -143,7 +154,7 @@ export async function playTurn(
   opening: Opening,
   signal: AbortSignal,
 ): Promise<TurnOutcome> {
-  const { journal, recorder, skills, subagents, hooks, delegation } = parts.session
+  const { journal, recorder, skills, subagents, hooks, delegation, jobWaits } = parts.session
   const ending = await work(parts, opening, signal).then(
     (outcome) => ({ outcome }),
     (error: unknown) =>
@@ -156,7 +167,8 @@ export async function playTurn(
     skills.endTurn()
     await subagents.stopAll()
   }
-  if (ending.outcome === 'done' && !delegation && !parts.services.unattended)
+  if (ending.outcome !== 'done') jobWaits.cancel()
+  if (ending.outcome === 'done' && !jobWaits.isWaiting && !delegation && !parts.services.unattended)
     hooks.notify('idle_prompt', 'Coppice is waiting for your input')
   try {
     await journal.settle()

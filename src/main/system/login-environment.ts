@@ -12,14 +12,26 @@ const MAX_OUTPUT_CHARACTERS = 4_000_000
 /** What the user's profile files export, or `null` where the shell fails or does not answer in time. */
 export async function readLoginEnvironment(environment: Environment): Promise<Environment | null> {
   const shell = environment.SHELL ?? os.userInfo().shell ?? '/bin/sh'
-  const marker = randomUUID()
   // Version managers load from the interactive files. csh takes `-l` only as its sole argument.
-  const flags = /^t?csh$/.test(path.basename(shell)) ? ['-i', '-c'] : ['-i', '-l', '-c']
-  const child = spawn(shell, [...flags, `echo ${marker}; /usr/bin/env -0; echo ${marker}`], {
+  const flags = /^t?csh$/.test(path.basename(shell)) ? ['-i'] : ['-i', '-l']
+  const listing = await askInteractiveShell(shell, flags, '/usr/bin/env -0', environment)
+  return listing ? parseVariables(listing) : null
+}
+
+/** What `script` prints after the user's profile files have run, without what those print themselves. */
+export async function askInteractiveShell(
+  shell: string,
+  flags: readonly string[],
+  script: string,
+  environment: Environment,
+): Promise<string | null> {
+  const marker = randomUUID()
+  const child = spawn(shell, [...flags, '-c', `echo ${marker}; ${script}; echo ${marker}`], {
     cwd: environment.HOME,
     env: environment,
     // An interactive shell would otherwise take over the terminal that started the app.
-    detached: true,
+    detached: process.platform !== 'win32',
+    windowsHide: true,
     stdio: ['ignore', 'pipe', 'ignore'],
   })
 
@@ -37,8 +49,8 @@ export async function readLoginEnvironment(environment: Environment): Promise<En
   child.stdout.destroy()
   child.unref()
 
-  const variables = listing()
-  if (variables) return parseVariables(variables)
+  const answer = listing()
+  if (answer) return answer
   if (child.pid !== undefined) sendSignal(-child.pid, 'SIGKILL')
   return null
 }

@@ -21,8 +21,8 @@ export interface Launch {
   environment: Environment
   /** How many two-way connections the program gets, as descriptors 3 and up. */
   channels?: number
-  /** It is given an input, and its output and errors come apart. */
-  talks?: boolean
+  /** It is given an input, and its output and errors come apart. With `input-only` they stay together. */
+  talks?: boolean | 'input-only'
 }
 
 export interface Exit {
@@ -57,9 +57,10 @@ export class ProcessTree {
   static async start(launch: Launch, options: TreeOptions): Promise<ProcessTree> {
     const { file, args, cwd, environment } = launch
     const channels = Array.from({ length: launch.channels ?? 0 }, () => 'pipe' as const)
-    const pipe = launch.talks ? null : await openOutputPipe()
+    const pipe = launch.talks === true ? null : await openOutputPipe()
     // On Windows such a program is often a batch file, which takes a shell and its quoting.
-    const start = launch.talks && process.platform === 'win32' ? (await import('cross-spawn')).default : spawn
+    const start =
+      launch.talks === true && process.platform === 'win32' ? (await import('cross-spawn')).default : spawn
     const startedAt = Date.now()
     try {
       const child = start(file, args, {

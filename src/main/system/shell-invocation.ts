@@ -7,7 +7,25 @@ const MAX_COMMAND_BYTES = { posix: 100_000, windows: 30_000 }
 /** Windows has no quoting that all programs agree on, so there the command travels in a variable. */
 const COMMAND_VARIABLE = 'COPPICE_COMMAND'
 
-const GIT_BASH_SCRIPT = `chcp.com 65001 >/dev/null 2>&1; eval "unset ${COMMAND_VARIABLE}; $${COMMAND_VARIABLE}"`
+/** A script is cut into variables of this many characters, which every system takes. */
+const SCRIPT_PIECE = /[^]{1,15000}/gu
+
+/** Bash code that runs `setup` and then the command. It is one line, so that errors give the command's own line numbers. */
+function bashScript(setup: string, command: string): { script: string; variables: Environment } {
+  const pieces = (setup.match(SCRIPT_PIECE) ?? []).map(
+    (text, index) => [`COPPICE_SCRIPT_${index}`, text] as const,
+  )
+  const names = pieces.map(([name]) => name)
+  const script = [
+    `__coppice_command=${command} __coppice_setup=${names.map((name) => `$${name}`).join('')}`,
+    `set --; unset -v ${[COMMAND_VARIABLE, ...names].join(' ')}; __coppice_end() { :; }`,
+    'eval "$__coppice_setup"',
+    'eval -- "$__coppice_command"',
+    '{ __coppice_status=$?; set +evx; __coppice_end; } 2>/dev/null',
+    'builtin exit $__coppice_status',
+  ].join('; ')
+  return { script, variables: Object.fromEntries(pieces) }
+}
 
 const POWERSHELL_SCRIPT = [
   '$OutputEncoding = [Console]::OutputEncoding = New-Object Text.UTF8Encoding $false',
@@ -37,16 +55,33 @@ export interface Invocation {
   variables: Environment
 }
 
-/** How to make this shell run one command. Throws, in words for the model, where no process could take it. */
-export function shellInvocation({ kind, file }: ShellCandidate, command: string): Invocation {
+/**
+ * How to make this shell run one command. Bash runs `setup` first, and the function `__coppice_end` last.
+ * Throws, in words for the model, where no process could take the command.
+ */
+export function shellInvocation({ kind, file }: ShellCandidate, command: string, setup = ''): Invocation {
   const posix = kind === 'bash' || kind === 'sh'
   checkCommand(command, posix ? MAX_COMMAND_BYTES.posix : MAX_COMMAND_BYTES.windows)
+  if (kind === 'bash' && setup) {
+    const { script, variables } = bashScript(setup, '$1')
+    // Without `--norc`, bash takes an input that is a socket for a remote login, and reads `.bashrc`.
+    return { file, args: ['--norc', '-c', script, 'bash', command], variables }
+  }
   if (posix) return { file, args: ['-c', '--', command], variables: {} }
 
   const utf8 = { PYTHONUTF8: '1', PYTHONIOENCODING: 'utf-8' }
   if (kind === 'git-bash') {
-    const variables = { ...utf8, LANG: 'C.UTF-8', [COMMAND_VARIABLE]: redirectNul(command, '/dev/null') }
-    return { file, args: ['-c', GIT_BASH_SCRIPT], variables }
+    const { script, variables } = bashScript(setup, `$${COMMAND_VARIABLE}`)
+    return {
+      file,
+      args: ['--norc', '-c', `chcp.com 65001 >/dev/null 2>&1; ${script}`],
+      variables: {
+        ...utf8,
+        ...variables,
+        LANG: 'C.UTF-8',
+        [COMMAND_VARIABLE]: redirectNul(command, '/dev/null'),
+      },
+    }
   }
   return {
     file,

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process'
 import path from 'node:path'
 import { promisify } from 'node:util'
 import { canRun } from './programs'
+import { readUserFunctions, type UserFunctions } from './user-functions'
 import { searchPathOf, spellingOf, type Environment } from './variables'
 
 const PROBE_LIMIT_MS = 10_000
@@ -18,7 +19,11 @@ export interface Shell extends ShellCandidate {
   label: string
   /** The Windows console's code page, such as `cp936`, for programs that do not write UTF-8. */
   codePage: string | null
+  /** Reads the user's profile files the first time. Only bash has it. */
+  userFunctions?: () => Promise<UserFunctions>
 }
+
+export const isBash = (kind: ShellKind): boolean => kind === 'bash' || kind === 'git-bash'
 
 /** Where to look, best first. */
 export function shellCandidates(platform: NodeJS.Platform, environment: Environment): ShellCandidate[] {
@@ -92,7 +97,14 @@ export async function findShell(environment: Environment): Promise<Shell> {
       hasVersionFlag ? outputOf(file, ['--version'], environment) : '',
       process.platform === 'win32' ? outputOf(chcp, [], environment) : '',
     ])
-    return { kind, file, label: shellLabel(kind, version), codePage: codePageOf(codePage) }
+    let functions: Promise<UserFunctions> | undefined
+    return {
+      kind,
+      file,
+      label: shellLabel(kind, version),
+      codePage: codePageOf(codePage),
+      ...(isBash(kind) && { userFunctions: () => (functions ??= readUserFunctions(file, environment)) }),
+    }
   }
   throw new Error('No shell was found to run commands in. Install bash (on Windows, Git for Windows).')
 }

@@ -1,5 +1,8 @@
 export type WaitOutcome = 'done' | 'timeout' | 'aborted'
 
+/** A limit is counted in steps, so that a suspension of the app or the computer uses up one step at most. */
+const STEP_MS = 1000
+
 /** Waits for `work` to settle, but no longer than the limit or the signal allow. Leaves no timer behind. */
 export function waitFor(
   work: Promise<unknown>,
@@ -15,7 +18,12 @@ export function waitFor(
     }
     const onAbort = (): void => finish('aborted')
     const onSettled = (): void => finish('done')
-    const timer = limitMs === null ? undefined : setTimeout(finish, limitMs, 'timeout')
+    let timer: NodeJS.Timeout | undefined
+    const count = (left: number): void => {
+      const step = Math.min(left, STEP_MS)
+      timer = setTimeout(() => (left > step ? count(left - step) : finish('timeout')), step)
+    }
+    if (limitMs !== null) count(limitMs)
     signal?.addEventListener('abort', onAbort)
     work.then(onSettled, onSettled)
   })

@@ -6,6 +6,7 @@ import type { Verdict } from '../agent/judge'
 import { decide } from '../permissions/decide'
 import type { DescribedCall } from '../permissions/effects'
 import type { Decision } from '../permissions/policy'
+import { amendForShell } from '../permissions/shell-state'
 import { disk } from '../workspace/disk'
 import { AutoBlocks } from './auto-blocks'
 import { type Access, type Clearance, clearanceOf } from './clearance'
@@ -97,7 +98,7 @@ export class Approvals {
     const access = await this.#options.access()
     const { policy } = access
     const mode = call.byHook === 'allow' && policy.mode !== 'plan' ? 'bypassPermissions' : policy.mode
-    const decision = await decide(call, { ...policy, mode }, disk)
+    const decision = await amendForShell(await decide(call, { ...policy, mode }, disk), call, policy, disk)
     if (call.byHook === 'ask' && decision.verdict !== 'deny') {
       const concerns = [
         { reason: 'hook' as const },

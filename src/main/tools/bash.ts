@@ -1,19 +1,24 @@
-import path from 'node:path'
 import { z } from 'zod'
 import description from '#resources/prompts/tools/Bash.md?raw'
 import { interruptionOf } from '../agent/interruption'
+import type { CarriedState } from '../permissions/effects'
 import { shownPath } from '../system/paths'
 import { waitFor } from '../system/waiting'
+import type { Environment } from '../system/variables'
 import type { Job } from '../workspace/job'
 import type { Jobs } from '../workspace/jobs'
+import type { Carried } from '../workspace/shell-state'
 import type { Clearance } from './clearance'
-import { describeExit, jobCalls, MAX_WAIT_MS, report } from './job-report'
+import { END_OF_INPUT, prepareInput } from './job-input'
+import { describeExit, jobCalls, MAX_WAIT_MS, readOutput, report } from './job-report'
+import { explainDoubleCd, findStart, followFolder, type Start } from './shell-folder'
 import type { Tool, ToolContext, ToolOutput } from './tool'
 
 const DEFAULT_TIMEOUT_MS = 120_000
 /** Long enough for a typing error or a port in use to be in the result. */
 const BACKGROUND_START_MS = 1000
-const LEADING_CD = /^\s*cd\s+(?:"([^"]+)"|'([^']+)'|([^\s;&|]+))/
+/** A command that ended while the app was suspended is noticed only after the timer. */
+const LATE_EXIT_MS = 200
 const ASK_TO_LEAVE =
   'If the task needs that, call Bash again with dangerouslyDisableSandbox: true, which asks the user.'
 const CANNOT_LEAVE =
@@ -22,9 +27,13 @@ const CANNOT_LEAVE =
 const input = z.object({
   command: z.string().min(1),
   description: z.string().optional().describe('What it does, in a few words'),
-  cwd: z.string().optional().describe('Folder to run in. Default: the project root'),
+  cwd: z.string().optional().describe('Folder for this call only, from the project root'),
   timeout: z.number().positive().optional().describe('Milliseconds. Default 120000, at most 600000'),
   run_in_background: z.boolean().optional(),
+  task_id: z
+    .string()
+    .optional()
+    .describe(`Type command into this job as a line. ${END_OF_INPUT} ends its input`),
   dangerouslyDisableSandbox: z.boolean().optional().describe('Only after the sandbox has blocked it'),
 })
 type Input = z.infer<typeof input>
@@ -41,10 +50,16 @@ export const bashTool: Tool<Input> = {
   async prepare(call, context) {
     const { root, files, jobs } = context.workspace
     const { command } = call
-    const cwd = call.cwd ? await files.resolve(call.cwd) : root
+    if (call.task_id) return prepareInput(call.task_id, command, context)
+    const start = call.cwd
+      ? { cwd: await files.resolve(call.cwd) }
+      : await findStart(command, root, jobs.shell)
+    const { cwd } = start
     await jobs.check(command, cwd)
+    const { carried } = jobs.shell
+    const state = await describeState(command, jobs)
     return {
-      effects: [{ kind: 'command', command, cwd, leavesSandbox: call.dangerouslyDisableSandbox }],
+      effects: [{ kind: 'command', command, cwd, leavesSandbox: call.dangerouslyDisableSandbox, state }],
       proposal: {
         kind: 'command',
         command,
@@ -53,28 +68,61 @@ export const bashTool: Tool<Input> = {
         description: call.description,
       },
       getReady: ({ sandbox }) => sandbox?.confinement && jobs.getReady(command, sandbox.confinement),
-      run: (clearance) => run(call, cwd, clearance, context),
+      run: (clearance) => run(call, start, carried, clearance, context),
     }
   },
 }
 
+/** Absent where the shell holds nothing that the rules have to know of. */
+async function describeState(command: string, jobs: Jobs): Promise<CarriedState | undefined> {
+  const { carried, originalSearchPath } = jobs.shell
+  const { variables, functions } = carried
+  if (variables.size + functions.size === 0 && !(await jobs.callsUserFunction(command))) return undefined
+  return { variables, functions: [...functions.keys()], originalSearchPath }
+}
+
+function timeLimit(asked: number | undefined, environment: Environment): number {
+  const read = (name: string): number | undefined =>
+    /^[1-9]\d*$/.test(environment[name]?.trim() ?? '') ? Number(environment[name]) : undefined
+  const usual = read('BASH_DEFAULT_TIMEOUT_MS')
+  const longest = read('BASH_MAX_TIMEOUT_MS') ?? MAX_WAIT_MS
+  return Math.min(asked ?? usual ?? DEFAULT_TIMEOUT_MS, Math.max(longest, usual ?? 0))
+}
+
 async function run(
   call: Input,
-  cwd: string,
-  { sandbox, variables }: Clearance,
+  { cwd, note: startNote }: Start,
+  carried: Carried,
+  { sandbox, variables, shell, folders = [] }: Clearance,
   context: ToolContext,
 ): Promise<ToolOutput> {
   const { root, files, jobs } = context.workspace
-  await files.confirm(call.cwd || root, cwd)
+  await files.confirm(call.cwd || cwd, cwd)
   if (context.signal.aborted) return { status: 'cancelled', content: 'The command was not started.' }
 
-  const started = await jobs.start(call.command, cwd, { confinement: sandbox?.confinement, variables })
+  const isBackground = call.run_in_background ?? false
+  const limitMs = timeLimit(call.timeout, { ...(await jobs.environment()), ...variables })
+  const started = await jobs.start(call.command, cwd, {
+    confinement: sandbox?.confinement,
+    variables,
+    takesInput: isBackground,
+    state: {
+      carried,
+      grant: shell ?? { pinned: [] },
+      leavesSandbox: sandbox !== undefined && !sandbox.confinement,
+      reports: !isBackground,
+    },
+  })
   const { job, standIn } = started
   job.output.watch((output) => context.showOutput(output))
-  const { note, ...ending } = await follow(job, call, context)
+  const { note, ...ending } = await follow(job, isBackground ? null : limitMs, context)
   job.output.watch(null)
 
-  const output = await job.output.read()
+  const hasExited = ending.details?.kind === 'command' && ending.details.ended === 'exit'
+  const state = hasExited && !standIn ? await started.report : null
+  const isKept = !state || jobs.shell.keep(state)
+  const folderNote = await followFolder(jobs.shell, state, { root, folders })
+  const output = await readOutput(job)
   // After `cd app; ls` the exit code is that of `ls`, so the shell's complaint counts as failure too.
   const failed = ending.status === 'error' || /\bcd: /.test(output)
   const block = started.explainBlock(output, ending.status === 'error')
@@ -85,18 +133,23 @@ async function run(
     standIn &&
       `The project folder ${root} no longer exists, so this ran in an empty temporary folder, ${standIn}. Tell the user, unless you removed it on purpose.`,
     failed && call.cwd ? explainDoubleCd(call.command, root, cwd) : null,
+    isKept ? null : 'The variables and functions that this command set are too large to carry over.',
+    startNote ?? null,
+    folderNote,
   )
   if (!sandbox || ending.details?.kind !== 'command') return { ...ending, content }
   const where = !sandbox.confinement ? 'outside' : block ? 'blocked' : 'inside'
   return { ...ending, details: { ...ending.details, sandbox: where }, content }
 }
 
-async function follow(job: Job, call: Input, { signal, workspace }: ToolContext): Promise<Ending> {
+/** `limitMs` is `null` for a command that was started in the background. */
+async function follow(job: Job, limitMs: number | null, { signal, workspace }: ToolContext): Promise<Ending> {
   const { jobs } = workspace
-  const timeout = Math.min(call.timeout ?? DEFAULT_TIMEOUT_MS, MAX_WAIT_MS)
-  const outcome = call.run_in_background
-    ? await waitFor(job.finished, BACKGROUND_START_MS, signal)
-    : await waitFor(job.returned, timeout, signal)
+  let outcome =
+    limitMs === null
+      ? await waitFor(job.finished, BACKGROUND_START_MS, signal)
+      : await waitFor(job.returned, limitMs, signal)
+  if (outcome === 'timeout' && limitMs !== null) outcome = await waitFor(job.returned, LATE_EXIT_MS, signal)
 
   if (outcome === 'aborted' && interruptionOf(signal) === 'stop') await job.stop()
   if (job.status === 'stopped') {
@@ -107,7 +160,7 @@ async function follow(job: Job, call: Input, { signal, workspace }: ToolContext)
     }
   }
   if (job.status === 'exited') return exited(job)
-  if (call.run_in_background) return inBackground(job, jobs, 'The command is running in the background')
+  if (limitMs === null) return inBackground(job, jobs, 'The command is running in the background')
   if (job.exit) {
     await job.returned
     return leftChildren(job, jobs)
@@ -115,13 +168,11 @@ async function follow(job: Job, call: Input, { signal, workspace }: ToolContext)
   if (outcome === 'aborted') {
     return inBackground(job, jobs, 'The user sent a message, so the command goes on in the background')
   }
-
-  await job.stop()
-  return {
-    status: 'error',
-    note: `Timed out after ${timeout} ms, so the command and its children were ended. Give slow work a longer timeout (at most ${MAX_WAIT_MS} ms), and start servers and watchers with run_in_background.`,
-    details: { kind: 'command', ended: 'timeout', exitCode: null },
-  }
+  return inBackground(
+    job,
+    jobs,
+    `The command is still running after ${limitMs} ms, so it goes on in the background`,
+  )
 }
 
 function exited({ exit }: Job, jobId?: string): Ending {
@@ -146,12 +197,4 @@ function inBackground(job: Job, jobs: Jobs, reason: string): Ending {
     note: `${reason} as job ${job.id}.\n${jobCalls(job)}`,
     details: { kind: 'command', ended: 'background', exitCode: null, jobId: job.id },
   }
-}
-
-function explainDoubleCd(command: string, root: string, cwd: string): string | null {
-  const [, doubleQuoted, singleQuoted, bare] = LEADING_CD.exec(command) ?? []
-  const target = doubleQuoted ?? singleQuoted ?? bare
-  if (!target || path.resolve(cwd, target) === cwd) return null
-  if (path.resolve(root, target) !== cwd && path.resolve(cwd, '..', target) !== cwd) return null
-  return `With cwd, the command had already started in ${shownPath(root, cwd)}, so its cd looked for that folder inside itself. Pass cwd or use cd, never both.`
 }

@@ -1,5 +1,8 @@
 import type { Exit } from '../system/process-tree'
+import { outputKind } from '../workspace/command-kinds'
 import type { Job } from '../workspace/job'
+import type { Jobs } from '../workspace/jobs'
+import type { ToolOutput } from './tool'
 
 export const MAX_WAIT_MS = 600_000
 
@@ -25,6 +28,23 @@ export function blockIn(job: Job, output: string): string | null {
   return job.explainBlock(output, job.status === 'exited' && job.exit?.code !== 0)
 }
 
+/** A job's output since the last read, cut to what the model needs. */
+export function readOutput({ command, exit, output }: Job): Promise<string> {
+  return output.read(outputKind(command, exit !== null && exit.code !== 0))
+}
+
+/** A job's status and its new output. */
+export async function jobResult(job: Job, jobs: Jobs): Promise<ToolOutput> {
+  // The status is taken first, so that "finished" never comes with output still unread.
+  const status = describeJob(job)
+  if (job.status !== 'running') jobs.markReported(job)
+  const output = await readOutput(job)
+  return {
+    content: report(output || '(no new output)', status, blockIn(job, output)),
+    details: { kind: 'job', jobId: job.id, command: job.command },
+  }
+}
+
 /** The job tools are deferred, so the model has not seen their schemas. */
 export function jobCalls({ id }: Job): string {
   const call = (name: string): string => `CallTool ${JSON.stringify({ name, input: { task_id: id } })}`
@@ -41,5 +61,5 @@ export function report(output: string, ...notes: (string | null)[]): string {
 
 /** What a command that succeeded printed, from the report that the model would get. */
 export function printedIn(text: string): string {
-  return text.replace(/\n\nExit code 0\.$/, '').replace(/^\(no output\)$/, '')
+  return text.replace(/\n\nExit code 0\.(\n\nThe shell is .*)?$/, '').replace(/^\(no output\)$/, '')
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/TaskOutput.md?raw'
 import { waitFor } from '../system/waiting'
-import { blockIn, describeJob, MAX_WAIT_MS, report } from './job-report'
+import { jobResult, MAX_WAIT_MS } from './job-report'
 import type { Tool } from './tool'
 
 const DEFAULT_WAIT_MS = 30_000
@@ -32,14 +32,7 @@ export const taskOutputTool: Tool<z.infer<typeof input>> = {
         await waitFor(job.finished, Math.min(timeout, MAX_WAIT_MS), context.signal)
         job.output.watch(null)
       }
-      // The status is taken first, so that "finished" never comes with output still unread.
-      const status = describeJob(job)
-      if (job.status !== 'running') jobs.markReported(job)
-      const output = await job.output.read()
-      return {
-        content: report(output || '(no new output)', status, blockIn(job, output)),
-        details: { kind: 'job', jobId: job.id, command: job.command },
-      }
+      return jobResult(job, jobs)
     },
   }),
 }

@@ -4,7 +4,7 @@ import type { Secrets } from '../system/secrets'
 import { waitFor } from '../system/waiting'
 import { holdYoungHeap } from '../system/young-heap'
 import { OutputCleaner } from './output-cleaner'
-import { EXCERPT_CHARACTERS, OutputExcerpt, tailOf } from './output-excerpt'
+import { EXCERPT_CHARACTERS, OutputExcerpt, type OutputKind, tailOf } from './output-excerpt'
 import type { OutputFile } from './output-file'
 
 export const LATEST_CHARACTERS = 8000
@@ -32,6 +32,7 @@ export class JobOutput {
   #previewed = ''
   #latest = ''
   #length = 0
+  #isSaved = false
   #draining = false
   #show: ((output: string) => void) | null = null
   #showTimer: NodeJS.Timeout | undefined
@@ -59,7 +60,7 @@ export class JobOutput {
   }
 
   /** What has come since the last read, cut to fit in a result. */
-  async read(): Promise<string> {
+  async read(kind: OutputKind = 'text'): Promise<string> {
     const { file } = this.#options
     const excerpt = this.#unread
     const unfinished = this.#unfinished
@@ -67,8 +68,9 @@ export class JobOutput {
     this.#unread = new OutputExcerpt()
     this.#previewed = unfinished
     excerpt.add(unfinished)
-    if (this.#length + unfinished.length > EXCERPT_CHARACTERS) await file.flush()
-    const text = excerpt.render((characters) => `[${characters} characters cut here. ${file.describe()}]`)
+    this.#isSaved ||= excerpt.isCut(kind)
+    if (this.#isSaved) await file.flush()
+    const text = excerpt.render(kind, file.describe())
     return text === previewed ? '' : text
   }
 
@@ -86,7 +88,7 @@ export class JobOutput {
   async close(): Promise<void> {
     for (const pipe of this.#options.pipes) pipe.destroy()
     await this.closed
-    if (this.#length > EXCERPT_CHARACTERS) await this.#options.file.flush()
+    if (this.#isSaved) await this.#options.file.flush()
   }
 
   get #isFlood(): boolean {
@@ -127,7 +129,8 @@ export class JobOutput {
     this.#length += text.length
     if (this.#isFlood && !wasFlood) void this.closed.then(holdYoungHeap())
     this.#options.file.add(text)
-    if (this.#length > EXCERPT_CHARACTERS) void this.#options.file.flush()
+    this.#isSaved ||= this.#length > EXCERPT_CHARACTERS
+    if (this.#isSaved) void this.#options.file.flush()
   }
 
   #showSoon(): void {

@@ -23,10 +23,18 @@ export interface Enclosure {
   explainBlock(output: string, failed: boolean): string | null
 }
 
+export interface JobOrigin {
+  command: string
+  cwd: string
+  /** There is a sandbox, and the job runs outside it. */
+  leftSandbox: boolean
+}
+
 /** One command, from its start until the last of its processes has gone. */
 export class Job {
   readonly id: string
   readonly command: string
+  readonly origin: JobOrigin
   readonly output: JobOutput
   /** Settles once the shell has exited and its output is in. The job is `running` still if it left children. */
   readonly returned: Promise<void>
@@ -38,11 +46,13 @@ export class Job {
   #status: JobSummary['status'] = 'running'
   #exit: Exit | null = null
   #stopping = false
+  #leftChildren = false
   #resolveFinished = (): void => {}
 
-  constructor(id: string, command: string, tree: ProcessTree, output: JobOutput, enclosure?: Enclosure) {
+  constructor(id: string, origin: JobOrigin, tree: ProcessTree, output: JobOutput, enclosure?: Enclosure) {
     this.id = id
-    this.command = command
+    this.command = origin.command
+    this.origin = origin
     this.output = output
     this.#tree = tree
     this.#enclosure = enclosure
@@ -61,6 +71,11 @@ export class Job {
     return this.#exit
   }
 
+  /** Its shell returned while processes that it had started lived on. */
+  get leftChildren(): boolean {
+    return this.#leftChildren
+  }
+
   get summary(): JobSummary {
     const exitCode = this.#status === 'exited' ? (this.#exit?.code ?? null) : null
     return { id: this.id, command: this.command, startedAt: this.#startedAt, status: this.#status, exitCode }
@@ -73,6 +88,22 @@ export class Job {
 
   async ports(): Promise<number[]> {
     return [...(this.#enclosure?.forwardedPorts() ?? []), ...(await this.#tree.ports())]
+  }
+
+  /** Throws, in words for the model, unless the job can be sent input. */
+  checkInput(): void {
+    if (this.#status !== 'running') throw new Error(`Nothing was sent: job ${this.id} has ended.`)
+    if (this.#tree.input?.writable) return
+    throw new Error(
+      `Nothing was sent: the input of job ${this.id} is closed. Stop it, and start the command again with run_in_background and without "&".`,
+    )
+  }
+
+  /** `null` closes the input. */
+  send(text: string | null): void {
+    this.checkInput()
+    if (text === null) this.#tree.input?.end()
+    else this.#tree.input?.write(text)
   }
 
   /** Resolves even if a process survives. */
@@ -94,6 +125,7 @@ export class Job {
     while (await this.#hasProcesses()) {
       const waited = performance.now() - start
       if (waited >= DISMANTLE_MS || (waited >= SETTLE_MS && !(await this.#enclosure?.isIdle()))) {
+        this.#leftChildren = true
         await this.#enclosure?.inspect()
         return void this.#awaitChildren()
       }

@@ -9,7 +9,8 @@ import { unlessMissing } from '../system/errors'
 import type { Launch } from '../system/process-tree'
 import type { Processes } from '../system/processes'
 import type { Secrets } from '../system/secrets'
-import type { Shell } from '../system/shell'
+import { isBash, type Shell } from '../system/shell'
+import { mayCall } from '../system/shell-dump'
 import { shellInvocation } from '../system/shell-invocation'
 import { Job } from './job'
 import { JobOutput } from './job-output'
@@ -17,6 +18,7 @@ import { OutputFile } from './output-file'
 import type { Confinement } from './sandbox/confinement'
 import type { Sandbox } from './sandbox/sandbox'
 import type { SessionSandbox, Started } from './sandbox/session-sandbox'
+import { type Report, ShellState, type StateUse } from './shell-state'
 
 export const MAX_FINISHED_JOBS = 20
 
@@ -38,18 +40,24 @@ export interface StartOptions {
   confinement?: Confinement
   /** The settings' `env`. */
   variables?: Record<string, string>
+  /** Without it the command neither gets the shell's state nor changes it. */
+  state?: StateUse
+  takesInput?: boolean
 }
 
 export interface StartedJob {
   job: Job
   /** The temporary folder that the job runs in because the project's is gone, or `null`. */
   standIn: string | null
+  /** Settles after the shell has exited. */
+  report: Promise<Report | null>
   /** Words for the model where the sandbox seems to have stopped something. */
   explainBlock: (output: string, failed: boolean) => string | null
 }
 
 /** The commands of one session, in the foreground and the background. */
 export class Jobs {
+  readonly shell: ShellState
   readonly #options: JobsOptions
   readonly #starting = new Set<Promise<unknown>>()
   readonly #running = new Set<Job>()
@@ -61,6 +69,23 @@ export class Jobs {
 
   constructor(options: JobsOptions) {
     this.#options = options
+    this.shell = new ShellState(options.root, options.secrets)
+  }
+
+  /** The background jobs that run, or whose end the model has not heard of. */
+  get unreported(): Job[] {
+    return [...this.#unreported]
+  }
+
+  /** The user's own environment, without the settings' `env`. */
+  environment(): Promise<Environment> {
+    return this.#options.environment()
+  }
+
+  /** Whether a line may call one of the user's shell functions. */
+  async callsUserFunction(command: string): Promise<boolean> {
+    const users = await (await this.#options.shell()).userFunctions?.()
+    return users !== undefined && mayCall(command, users.functions)
   }
 
   /** Background jobs, oldest first. */
@@ -156,21 +181,33 @@ export class Jobs {
   async #start(command: string, folder: string, options: StartOptions): Promise<StartedJob> {
     const { root, outputFolder, secrets } = this.#options
     const [shell, inherited] = await Promise.all([this.#options.shell(), this.#options.environment()])
-    const { file, args, variables } = shellInvocation(shell, command)
+    const original = { ...inherited, ...options.variables }
+    const { state, takesInput } = options
+    const prepared =
+      state && isBash(shell.kind) ? await this.shell.prepare(shell, command, original, state) : null
+    const { file, args, variables } = shellInvocation(shell, command, prepared?.script)
     const standIn = (await this.#canEnter(folder)) ? null : await this.#makeStandIn()
     const cwd = standIn ?? folder
 
-    const launch = { file, args, cwd, environment: { ...inherited, ...options.variables, ...variables } }
+    const environment = { ...(prepared?.environment ?? original), ...variables }
+    const launch: Launch = { file, args, cwd, environment, ...(takesInput && { talks: 'input-only' }) }
     const { tree, enclosure } = options.confinement
       ? await (await this.#openSandbox()).start(launch, standIn ?? root, options.confinement)
       : await this.#startOutside(launch)
     const id = randomBytes(4).toString('hex')
     const saved = new OutputFile(outputFolder, id)
     const output = new JobOutput({ pipes: tree.outputs, file: saved, secrets, codePage: shell.codePage })
-    const job = new Job(id, command, tree, output, enclosure)
+    const job = new Job(
+      id,
+      { command, cwd, leftSandbox: state?.leavesSandbox ?? false },
+      tree,
+      output,
+      enclosure,
+    )
     this.#running.add(job)
     void job.finished.then(() => this.#running.delete(job))
-    return { job, standIn, explainBlock: (text, failed) => job.explainBlock(text, failed) }
+    const report = tree.exited.then(() => prepared?.takeReport() ?? null)
+    return { job, standIn, report, explainBlock: (text, failed) => job.explainBlock(text, failed) }
   }
 
   #openSandbox(): Promise<SessionSandbox> {

@@ -1,4 +1,5 @@
 export const terminalEn = {
+  awaitedJob: 'The agent continues when this ends',
   terminal: {
     title: 'Terminal',
     goTo: 'Go to the terminal',

@@ -2,6 +2,7 @@ import type { Translated } from './catalogue'
 import type { terminalEn } from './terminal-en'
 
 export const terminalZh: Translated<typeof terminalEn> = {
+  awaitedJob: '结束后智能体会继续',
   terminal: {
     title: '终端',
     goTo: '转到终端',

@@ -48,13 +48,6 @@ describe('a command', () => {
     expect(existsSync(at('app/ran'))).toBe(false)
   })
 
-  test('starts afresh each time', async () => {
-    const { output, root, at } = shellTools({ files: { '我的 app/a': '' } })
-    await output('cd "我的 app"; export KEPT=yes')
-    expect(await output('echo "$PWD [$KEPT]"')).toBe(`${root} []`)
-    expect(await output('pwd', { cwd: '我的 app' })).toBe(at('我的 app'))
-  })
-
   test('is refused when it holds NUL or is too long for the system', async () => {
     const { bash, output } = shellTools()
     await expect(bash('echo a\0b')).rejects.toThrow('cannot hold a NUL')

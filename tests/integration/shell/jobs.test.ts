@@ -14,22 +14,40 @@ function controlClock() {
 }
 
 describe('timeouts', () => {
-  test.for([
-    [undefined, 120_000],
-    [200_000, 200_000],
-    [9_000_000, 600_000],
-  ])('C3, C4: a timeout of %s ends the whole tree after %s ms', async ([timeout, limit = 0]) => {
-    const { prepare, pid } = shellTools()
-    controlClock()
-    const call = await prepare(bashTool, { command: 'sleep 600 & echo $! >pid; echo ready; wait', timeout })
+  test.for<[number | undefined, Record<string, string>, number]>([
+    [undefined, {}, 120_000],
+    [200_000, {}, 200_000],
+    [9_000_000, {}, 600_000],
+    [undefined, { BASH_DEFAULT_TIMEOUT_MS: '900000' }, 900_000],
+    [9_000_000, { BASH_MAX_TIMEOUT_MS: '700000' }, 700_000],
+    [undefined, { BASH_DEFAULT_TIMEOUT_MS: 'soon' }, 120_000],
+  ])(
+    'with a timeout of %s and %j, a command goes on as a job after %s ms',
+    async ([timeout, inherited, limit]) => {
+      const { prepare, open, taskOutput } = shellTools({ inherited })
+      controlClock()
+      const call = await prepare(bashTool, { command: `echo ready; ${gate()}; echo built`, timeout })
+      const running = call.run()
+      await call.shows('ready')
+      vi.advanceTimersByTime(limit)
+      const result = await running
+      expect(result.text).toContain(`ready\n\nThe command is still running after ${limit} ms`)
+      open()
+      expect((await taskOutput(result.jobId, { block: true })).text).toMatch(/^built\n\n.*Exit code 0/)
+    },
+  )
+
+  test('a command that ended while the app was suspended gives its real result', async () => {
+    const { prepare, open, pid } = shellTools()
+    const call = await prepare(bashTool, {
+      command: `echo $$ >pid; echo ready; ${gate()}; exit 3`,
+      timeout: 2000,
+    })
     const result = call.run()
     await call.shows('ready')
-    vi.advanceTimersByTime(limit)
-    expect(await result).toMatchObject({
-      status: 'error',
-      text: expect.stringContaining(`ready\n\nTimed out after ${limit} ms`),
-      details: { kind: 'command', ended: 'timeout', exitCode: null },
-    })
+    open()
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2100)
+    expect((await result).details).toMatchObject({ ended: 'exit', exitCode: 3 })
     expect(await isRunning(await pid())).toBe(false)
   })
 })

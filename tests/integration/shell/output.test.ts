@@ -77,6 +77,33 @@ describe('C6: floods', () => {
   })
 })
 
+describe('long logs', () => {
+  const passes = (count: number) =>
+    Array.from({ length: count }, (_, index) => `ok ${index} - reports an error\n`).join('')
+
+  test('a failed run keeps its failures and its end, and says where the rest is', async () => {
+    const log = `${passes(500)}not ok 500 - adds tax\n  expected: 12\n${passes(500)}1 of 1001 tests did not pass\n`
+    const { bash } = shellTools({ files: { log, Makefile: 'test:\n\t@cat log; false\n' } })
+    const { text } = await bash('make test')
+    expect(text).toMatch(/from line 499\][^]*not ok 500 - adds tax\n  expected: 12[^]*1 of 1001 tests/)
+    expect(text.length).toBeLessThan(4500)
+    expect(readFileSync(savedFile(text), 'utf8')).toContain(log)
+  })
+
+  test('a flood of failures gives the first ones and counts the others', async () => {
+    const { bash } = shellTools()
+    const { text } = await bash('seq -f "a.ts(%g): error TS2304" 3000; false')
+    expect(text).toMatch(/a\.ts\(100\)[^]*\[\d+ more such lines\][^]*a\.ts\(3000\)/)
+    expect(text.length).toBeLessThan(9000)
+  })
+
+  test('a file or a diff stays whole', async () => {
+    const { bash } = shellTools({ files: { 'test/a': passes(800), b: '' } })
+    expect((await bash('cat test/a')).text).toContain(passes(800))
+    expect((await bash('diff b test/a')).text).toContain('ok 400 ')
+  })
+})
+
 describe('C9: text', () => {
   test('C9: a character, an escape and a key may each arrive in two pieces', async () => {
     const { prepare, open, secrets } = shellTools()

@@ -39,7 +39,12 @@ function Job({ session, job }: JobProps): ReactNode {
             </code>
           </>
         }
-        aside={<Elapsed since={job.startedAt} />}
+        aside={
+          <>
+            {job.isAwaited && <span className="job-awaited">{t('awaitedJob')}</span>}
+            <Elapsed since={job.startedAt} />
+          </>
+        }
       >
         <JobOutput session={session} job={job} />
       </Fold>

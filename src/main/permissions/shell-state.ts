@@ -1,0 +1,197 @@
+import path from 'node:path'
+import type { Concern } from '#contract/permissions'
+import { FUNCTION_NAME, namesIn } from '../system/shell-dump'
+import { activatedVariables, isInstalled, providers, replacesProgram } from './activated-environments'
+import { changesFiles } from './commands/file-commands'
+import { reviewEffect } from './effect-review'
+import type { CarriedState, DescribedCall, Effect } from './effects'
+import type { Decision, Disk, Policy, ShellGrant } from './policy'
+import { isSafeAssignment } from './rules/command-rules'
+import { bareRule } from './rules/tool-rules'
+import { bashParser } from './shell/grammar'
+import { type CommandStep, type Step, stepsOf } from './shell/steps'
+import { plainWord } from './shell/words'
+
+type Command = Extract<Effect, { kind: 'command' }>
+type Permitted = Exclude<Decision, { verdict: 'deny' }>
+
+const MAX_SHOWN_CHARACTERS = 200
+/** Besides those that a line may set for itself. */
+const HARMLESS =
+  /^(DEBUG|VERBOSE|PORT|LOG_LEVEL|(APP|RAILS|RACK|FLASK|MIX)_ENV|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL|DATE))=[\p{L}\d .,:@*_+-]*$/u
+/** Bash acts on these even when they are not exported. */
+const READ_BY_BASH =
+  /^(HOME|CDPATH|GLOB\w+|EXECIGNORE|POSIXLY_CORRECT|BASH\w*|ENV|LANG|LC_\w+|LOCPATH|TEXTDOMAIN\w*|TIMEFORMAT|FUNCNEST|TMOUT|HIST\w+|MAIL\w*)$/
+const VERSION_OPTION = /^(--?version|-[vV]|version)$/
+
+const programOf = ({ words }: CommandStep): string => words[0]?.text ?? ''
+
+function isHarmless(name: string, value: string | null): boolean {
+  const text = `${name}=${value ?? ''}`
+  return isSafeAssignment(plainWord(text, { start: 0, end: 0 })) || HARMLESS.test(text)
+}
+
+function describe(names: readonly string[], { variables }: CarriedState): Concern[] {
+  return [...new Set(names)].map((name) => {
+    const value = variables.get(name)
+    const text = value === undefined ? `${name}()` : value === null ? `unset ${name}` : `${name}=${value}`
+    const subject = text.length > MAX_SHOWN_CHARACTERS ? `${text.slice(0, MAX_SHOWN_CHARACTERS)}…` : text
+    return { reason: 'shell-state', subject }
+  })
+}
+
+/** Whether any command at all would run, so that it does not matter which one this turns out to be. */
+function allowsAnything({ mode, rules }: Policy): boolean {
+  if (mode === 'bypassPermissions') return true
+  return mode !== 'auto' && mode !== 'plan' && bareRule(rules, 'allow', 'Bash') !== undefined
+}
+
+/** Adds concerns to a decision, so that somebody has to approve the call. No rule can be saved for them. */
+function withQuestion(decision: Permitted, concerns: Concern[], { mode, sandbox }: Policy): Decision {
+  const all = [...(decision.verdict === 'allow' ? [] : decision.concerns), ...concerns]
+  if (mode === 'dontAsk') return { verdict: 'deny', concerns: all }
+  const isOutside = decision.placement === 'outside'
+  const isJudged = mode === 'auto' && decision.verdict !== 'ask' && !(isOutside && sandbox.state === 'on')
+  const placement = isJudged && !isOutside ? 'domains' : decision.placement
+  const rules = decision.verdict === 'allow' ? [] : decision.rules
+  return { verdict: isJudged ? 'judge' : 'ask', placement, concerns: all, rules, shell: decision.shell }
+}
+
+/** A line's steps: those that run for what their program is known to do, and those that need approval. */
+async function splitSteps(
+  effect: Command,
+  call: DescribedCall,
+  policy: Policy,
+  disk: Disk,
+): Promise<{ known: CommandStep[]; others: Step[] }> {
+  const parser = policy.isPosixShell ? await bashParser().catch(() => null) : null
+  const steps = stepsOf(parser, effect.command, effect.cwd, policy.userHome).filter(({ isInner }) => !isInner)
+  const { changes } = await reviewEffect(effect, call, policy, disk)
+  const isKnown = (step: Step): boolean =>
+    !changes.some(({ span }) => !span || (span.start === step.span.start && span.end === step.span.end)) ||
+    (step.kind === 'redirect' && step.target.isKnown) ||
+    (step.kind === 'command' && changesFiles(programOf(step)) && step.words.every((word) => word.isKnown))
+  return {
+    known: steps.filter((step) => step.kind === 'command').filter(isKnown),
+    others: steps.filter((step) => !isKnown(step)),
+  }
+}
+
+/** The program, and the wrappers such as `timeout` before it. */
+function startedBy({ typed, words, assignments }: CommandStep): string[] {
+  const leading = typed.slice(assignments.length, typed.length - words.length + 1)
+  return leading.map(({ text }) => text).filter((text) => FUNCTION_NAME.test(text))
+}
+
+/** A pinned program gets its original variables back from a function, which `command ls` would not call. */
+function skipsFunctions(step: CommandStep): boolean {
+  const started = startedBy(step)
+  return started.includes('exec') || started.slice(0, -1).some((name) => /^(command|builtin)$/.test(name))
+}
+
+/** A line that nobody is asked about gets only what cannot change what it runs. `needs` names what else it would use. */
+async function limitedGrant(
+  { command }: Command,
+  state: CarriedState,
+  steps: { known: CommandStep[]; others: Step[] },
+  { policy, disk, isLeaving }: { policy: Policy; disk: Disk; isLeaving: boolean },
+): Promise<{ grant: ShellGrant; needs: string[] }> {
+  const names = [...state.variables.keys()]
+  const harmless = names.filter((name) => isHarmless(name, state.variables.get(name) ?? null))
+  const activated = await activatedVariables(state, policy, disk)
+  const needs: string[] = []
+  const known: CommandStep[] = []
+  const others = [...steps.others]
+  for (const step of steps.known) {
+    const [program = '', ...args] = step.words.map(({ text }) => text)
+    // The original program's version would be a wrong answer.
+    const [file] =
+      args.length === 1 && VERSION_OPTION.test(args[0] ?? '') ? await providers(program, state, disk) : []
+    const real = file && (await disk.realPath(file))
+    if (!real) known.push(step)
+    else if (isInstalled(real, policy) && path.basename(real).startsWith(program)) others.push(step)
+    else needs.push('PATH')
+    if (/^(env|printenv|declare|compgen)$/.test(program)) needs.push(...names)
+    if (/^(type|command)$/.test(program)) needs.push(...args.filter((arg) => state.functions.includes(arg)))
+  }
+
+  const variables = [...harmless, ...(others.length > 0 && !isLeaving ? activated : [])]
+  if (others.length > 0) needs.push(...names.filter((name) => !activated.includes(name)))
+  for (const step of others) {
+    const programs = step.kind === 'command' ? startedBy(step) : [...namesIn(command)]
+    needs.push(...programs.filter((name) => state.functions.includes(name)))
+    for (const program of variables.includes('PATH') ? programs : [])
+      if (await replacesProgram(program, state, disk)) needs.push('PATH')
+  }
+
+  const expanded = new Set([...command.matchAll(/\$\{?#?(\w+)/g)].map(([, name]) => name))
+  if (known.some((step) => /^(which|type|command)$/.test(programOf(step)))) expanded.add('PATH')
+  const shown = names.filter((name) => expanded.has(name) && !variables.includes(name))
+  const pinned = [...new Set(known.flatMap(startedBy))]
+  if (known.some(skipsFunctions)) needs.push(...shown, ...variables)
+  needs.push(...shown.filter((name) => READ_BY_BASH.test(name) || others.length > 0))
+  return { grant: { variables, shown, pinned }, needs: needs.filter((name) => !harmless.includes(name)) }
+}
+
+async function withCarriedState(
+  decision: Permitted,
+  effect: Command,
+  state: CarriedState,
+  call: DescribedCall,
+  policy: Policy,
+  disk: Disk,
+): Promise<Decision> {
+  const steps = await splitSteps(effect, call, policy, disk)
+  const isLeaving = policy.sandbox.state === 'on' && decision.placement === 'outside'
+  const { grant, needs } = await limitedGrant(effect, state, steps, { policy, disk, isLeaving })
+  // Git is let into protected files only when nothing else could run in its place.
+  const { onlyGit: _, ...unvouched } = decision
+  const everything = { ...(needs.length > 0 ? unvouched : decision), shell: { pinned: grant.pinned } }
+  // Whoever approves the line is shown all that could change it. Outside the sandbox, that includes an environment.
+  const unseen = [
+    ...[...state.variables].flatMap(([name, value]) =>
+      isHarmless(name, value) || (!isLeaving && grant.variables?.includes(name)) ? [] : name,
+    ),
+    ...needs,
+    ...grant.pinned.filter((name) => state.functions.includes(name)),
+  ]
+  const question = (): Decision => withQuestion(everything, describe(unseen, state), policy)
+  if (decision.verdict !== 'allow') return unseen.length > 0 ? question() : everything
+  if (!isLeaving && allowsAnything(policy)) return everything
+  if (needs.length === 0) return { ...decision, shell: grant }
+  const { sandbox, mode } = policy
+  const isAutoAllowed = sandbox.state === 'on' && sandbox.autoAllow && !isLeaving && mode !== 'plan'
+  return isAutoAllowed ? { ...everything, placement: 'domains' } : question()
+}
+
+/** What a job makes of its input cannot be told, so no input counts as read-only or matches a narrow rule. */
+function withJobInput(decision: Permitted, job: string, policy: Policy): Decision {
+  if (policy.mode === 'plan') return { verdict: 'deny', concerns: [{ reason: 'plan-mode' }] }
+  if (decision.verdict === 'allow' && allowsAnything(policy)) return decision
+  const asked = withQuestion(decision, [{ reason: 'job-input', subject: job }], policy)
+  return asked.verdict === 'deny' ? asked : { ...asked, ...(asked.verdict !== 'allow' && { rules: [] }) }
+}
+
+/**
+ * Rules judge a command by its text. This amends their decision where the text does not tell everything: for
+ * state that earlier commands left in the shell, and for input to a job.
+ */
+export async function amendForShell(
+  decision: Decision,
+  call: DescribedCall,
+  policy: Policy,
+  disk: Disk,
+): Promise<Decision> {
+  const effect = call.effects.find((one) => one.kind === 'command')
+  if (!effect || decision.verdict === 'deny') return decision
+  if (effect.inputTo !== undefined) return withJobInput(decision, effect.inputTo, policy)
+  const { state } = effect
+  if (!state) return decision
+  return withCarriedState(decision, effect, state, call, policy, disk).catch(() =>
+    withQuestion(
+      decision,
+      [{ reason: 'not-understood' }, ...describe([...state.variables.keys()], state)],
+      policy,
+    ),
+  )
+}
