@@ -5,7 +5,7 @@ import { makePrivateFolder } from '../../system/private-files'
 import type { Storage } from '../../system/storage'
 import type { Environment } from '../../system/variables'
 import { entryAt, placeAt } from './places'
-import { findPnpmStore } from './pnpm-store'
+import { findPnpmStore, pnpmHome } from './pnpm-store'
 
 /** How to tell that a tool is in use: the command names it, or the project has one of its files. */
 interface Usage {
@@ -46,7 +46,9 @@ function knownCaches(home: string, environment: Environment): Cache[] {
     { variable: 'npm_config_cache', folder: path.join(home, '.npm') },
     { variable: 'COREPACK_HOME', folder: path.join(xdg, 'node/corepack') },
     { folder: path.join(system, 'node-gyp') },
-    { folder: path.join(system, 'pnpm') },
+    { folder: path.join(system, 'pnpm'), usage: PNPM },
+    // The versions of pnpm that projects pin in `packageManager`.
+    { folder: path.join(pnpmHome(home, environment), '.tools'), usage: PNPM },
     { folder: path.join(system, isMac ? 'Yarn' : 'yarn') },
     {
       variable: 'YARN_GLOBAL_FOLDER',

@@ -15,6 +15,12 @@ export interface PnpmStore {
   forced: string | null
 }
 
+export function pnpmHome(home: string, environment: Environment): string {
+  const isInLibrary = process.platform === 'darwin' && !environment.XDG_DATA_HOME
+  const data = isInLibrary ? path.join(home, 'Library') : dataHome(home, environment)
+  return path.resolve(data, environment.PNPM_HOME || 'pnpm')
+}
+
 /**
  * The store that the user's own pnpm takes for this project. `node_modules` names its store, and pnpm refuses to
  * work on it with another. pnpm chooses by trying a hard link, which always fails between the sandbox's mounts.
@@ -26,7 +32,6 @@ export async function findPnpmStore(
   mayCreate: boolean,
 ): Promise<PnpmStore> {
   const isMac = process.platform === 'darwin'
-  const data = isMac && !environment.XDG_DATA_HOME ? path.join(home, 'Library') : dataHome(home, environment)
   const config =
     isMac && !environment.XDG_CONFIG_HOME
       ? path.join(home, 'Library/Preferences')
@@ -41,7 +46,7 @@ export async function findPnpmStore(
   ])
   const setting = byVariable || byProject || byUser
   let forced: string | null = null
-  if (!setting) forced = await chooseStore(root, path.resolve(data, environment.PNPM_HOME || 'pnpm'), 'store')
+  if (!setting) forced = await chooseStore(root, pnpmHome(home, environment), 'store')
   else if (setting.startsWith('~/')) forced = await chooseStore(root, home, setting.slice(2))
   const store = forced ?? path.resolve(root, setting ?? '')
 
