@@ -15,7 +15,7 @@ export const modelsEn = {
   },
   defaultMode: {
     label: 'Default mode',
-    hint: '{{meaning}} It applies to each session in which you have not picked a mode, unless the project sets its own.',
+    hint: '{{meaning}} A mode that you pick in a session, or that a project sets, comes first.',
     fixed: '{{meaning}} Your organisation’s policy sets this mode.',
   },
   modelOptions: {

@@ -18,7 +18,7 @@ export const modelsZh: Translated<typeof modelsEn> = {
   },
   defaultMode: {
     label: '默认模式',
-    hint: '{{meaning}}适用于所有未手动选择模式的会话，项目自己的设置优先。',
+    hint: '{{meaning}}在会话中选择的模式或项目设置的模式优先。',
     fixed: '{{meaning}}此模式由组织策略指定。',
   },
   modelOptions: {
