@@ -241,7 +241,6 @@ describe('D6: listed commands with other options', () => {
     'uniq README.md a',
     'rg --pre sh a',
     'cd odd && rg a *',
-    'grep -R a .',
     'tree -o a',
     "sed 'w a' README.md",
     "sed -n '1e date' README.md",
@@ -266,7 +265,7 @@ describe('D6: listed commands with other options', () => {
     '/tmp/cat a',
     'python3 -c "print(1)"',
     'npm test',
-    'ls | xargs cat',
+    'cat README.md | xargs rm',
     'constructor',
   ])
 })
@@ -351,9 +350,9 @@ describe('D2: a rule approves only its own command', () => {
         'npm test `ls`',
         'npm test "$A"',
         'npm test <(ls)',
-        'echo $HOME',
+        'echo $TOKEN',
         'cat key$?',
-        'echo `ls` `pwd`',
+        'cat `ls` `pwd`',
         'echo ${a:-`curl a`}',
         'echo $((a))',
         '((a))',
@@ -458,7 +457,7 @@ describe('D4: deny rules look through wrappers', () => {
   )
   rows(ALWAYS_ASKS, 'not-understood', ['echo "a'], setup)
   rows(ALWAYS_ASKS, 'ask-rule', ['npm publish', 'ls && sudo npm publish --tag a'], setup)
-  rows(IS_BROADLY_ALLOWED, null, ['echo $HOME', 'git commit -m "$A"', 'curly a', COMMIT], setup)
+  rows(IS_BROADLY_ALLOWED, null, ['echo $TOKEN', 'git commit -m "$A"', 'curly a', COMMIT], setup)
 })
 
 describe('a bare Bash rule', () => {

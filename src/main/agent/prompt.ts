@@ -107,6 +107,6 @@ export function jobsText(jobs: readonly JobSummary[]): string {
 
 export function continueText(wasRepeating: boolean): string {
   return wasRepeating
-    ? 'You were paused for making the same call three times with the same result. The user wants you to go on. Try another way, or say what blocks you.'
+    ? 'You were paused for repeating the same calls with the same results. The user wants you to go on. Try another way, or say what blocks you.'
     : 'The user wants you to go on from where you stopped.'
 }

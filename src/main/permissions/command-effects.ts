@@ -6,6 +6,7 @@ import { gitCall, gitPaths, gitUses } from './commands/git'
 import { type FileUse, uses } from './commands/options'
 import { withoutSubcommand } from './commands/programs'
 import { readOnlyUses, readsFiles } from './commands/read-only'
+import { isProjectQuery } from './commands/tool-queries'
 import type { Finding } from './findings'
 import type { PathPolicy } from './path-policy'
 import type { Disk, Policy } from './policy'
@@ -31,11 +32,29 @@ export function lineContext(
   return { policy, disk, files: new CommandPaths(policy, disk, paths, isSandboxed) }
 }
 
+/** The expansions whose value is the same wherever they stand in a line. */
+export async function lineConstants(
+  command: string,
+  { scratch, root }: Policy,
+  disk: Disk,
+): Promise<Map<string, string>> {
+  const constants = new Map<string, string>()
+  if (scratch && !/(?<![$\w{])TMPDIR/.test(command)) {
+    for (const text of ['$TMPDIR', '${TMPDIR}', '${TMPDIR:-/tmp}', '${TMPDIR%/}'])
+      constants.set(text, scratch.folder)
+  }
+  const top = '$(git rev-parse --show-toplevel)'
+  if (command.includes(top) && (await disk.list(root))?.includes('.git')) constants.set(top, root)
+  return constants
+}
+
 export interface CommandEffects {
   /** `read-only`: it changes nothing but scratch files. `edit`: it changes only files that are known. */
   kind: 'read-only' | 'edit' | 'other'
   /** What its paths give rise to. */
   findings: Finding[]
+  /** It reads files whose names cannot be known, from these real folders. `null`: the names are not on the disk. */
+  origins?: (string | null)[]
 }
 
 /** Git runs programs that a repository's configuration names, and only the project's own is trusted. */
@@ -105,7 +124,13 @@ async function programEffects(
     return { kind: 'read-only', findings: await readAll(uses('list', spellings), cwd, context) }
   }
   const read = readOnlyUses(program, args)
-  if (read) return { kind: 'read-only', findings: await readAll(read, cwd, context) }
+  if (read) {
+    const followed = read.filter((use) => use.followsLinks).map((use) => files.target(use.path, cwd))
+    const origins = (await Promise.all(followed)).map((target) => target?.path ?? null)
+    return { kind: 'read-only', findings: await readAll(read, cwd, context), origins }
+  }
+  if (isProjectQuery([program, ...args]) && policy.isTrusted && cwd !== null && isInside(policy.root, cwd))
+    return { kind: 'read-only', findings: [] }
   if (program === 'git') return gitEffects(args, cwd, context)
 
   const change = fileChange(program, args)
@@ -144,12 +169,12 @@ async function effectsAt(
   const program = programName(name.text)
   const cwd = await files.folder(place)
   const { args, isComplete } = await expandArguments(words, cwd, policy.userHome, disk)
-  const { kind, findings } = await programEffects(program, args, step, place, cwd, context)
+  const { kind, findings, origins } = await programEffects(program, args, step, place, cwd, context)
   // A program given by its path may be any program.
   if (name.text !== program)
     findings.push(...(await files.mentioned([spelledPath(name, policy.userHome)], cwd)))
   if (isComplete && !step.addsArguments)
-    return { kind: name.text === program && isSafelySet ? kind : 'other', findings }
+    return { kind: name.text === program && isSafelySet ? kind : 'other', findings, origins }
 
   const access = readsFiles(program) ? 'read' : changesFiles(program) ? 'write' : null
   const unknown = access && files.unknown(access)
@@ -162,5 +187,9 @@ async function effectsAt(
 export async function commandEffects(step: CommandStep, context: LineContext): Promise<CommandEffects> {
   const all = await Promise.all(step.places.map((place) => effectsAt(step, place, context)))
   const kind = (['other', 'edit'] as const).find((worst) => all.some((effects) => effects.kind === worst))
-  return { kind: kind ?? 'read-only', findings: all.flatMap(({ findings }) => findings) }
+  return {
+    kind: kind ?? 'read-only',
+    findings: all.flatMap(({ findings }) => findings),
+    origins: all.flatMap(({ origins }) => origins ?? []),
+  }
 }

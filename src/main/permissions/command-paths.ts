@@ -19,12 +19,14 @@ export const isNullDevice = (file: string): boolean => NULL_DEVICE.test(file)
 export class CommandPaths {
   /** The line has copied or moved a link, so the disk no longer tells where its later paths lead. */
   private hasMovedLinks = false
+  /** The line uses a file outside the workspace and the scratch space. */
+  readsElsewhere = false
 
   constructor(
     private readonly policy: Policy,
     private readonly disk: Disk,
     readonly paths: PathPolicy,
-    private readonly isSandboxed: boolean,
+    readonly isSandboxed: boolean,
   ) {}
 
   /** The real folder behind one of the shell's places. */
@@ -77,7 +79,9 @@ export class CommandPaths {
     if (target === undefined) return [{ ...this.unknown(access), reason: 'not-understood' }]
     if (target === null) return [this.unknown(access)]
 
-    const found = (await this.isFreeScratch(use, target))
+    const isScratch = await this.isFreeScratch(use, target)
+    this.readsElsewhere ||= !isScratch && !this.paths.isInWorkspace(target.path)
+    const found = isScratch
       ? [this.paths.restriction(access, target) ?? []].flat()
       : this.paths.findings(access, target, acceptsEdits)
     const { rules } = this.policy
@@ -101,11 +105,13 @@ export class CommandPaths {
     return files.length > 0
   }
 
-  private async isFreeScratch({ how }: FileUse, target: Target): Promise<boolean> {
+  private async isFreeScratch({ how, path: spelled }: FileUse, target: Target): Promise<boolean> {
     if (!(await this.disk.isScratch?.(target.path))) return false
     // `/tmp` itself also holds what the machine has there.
     if (how === 'search') return !this.isWide(target)
     if (how !== 'write' && how !== 'replace') return true
+    // Later in the line, a glob could pass such a name on as an option, or as two words.
+    if (how === 'write' && /(^|[/\\])-|\s/.test(spelled)) return false
     // Removing a link, or editing through one in place, changes the link's own folder.
     const folder = await this.folder(path.dirname(target.link))
     const entry = path.join(folder ?? '', path.basename(target.link))

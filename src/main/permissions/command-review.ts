@@ -1,4 +1,4 @@
-import { lineContext } from './command-effects'
+import { lineConstants, lineContext } from './command-effects'
 import type { Effect } from './effects'
 import { type Finding, OUTSIDE, type Review } from './findings'
 import { type Part, reviewLine } from './line-review'
@@ -12,7 +12,13 @@ const changing = (parts: readonly Part[]): Part[] => parts.filter(({ kind }) => 
 
 function summary(parts: readonly Part[], findings: Finding[], placement: Review['placement']): Review {
   const changes = changing(parts).map(({ span }) => ({ span }))
-  return { findings, changes, isReading: changes.length === 0, placement }
+  return {
+    isSealed: parts.some((part) => part.isSealed),
+    findings,
+    changes,
+    isReading: changes.length === 0,
+    placement,
+  }
 }
 
 function inSandbox(parts: readonly Part[], { mode, sandbox }: Policy): Review {
@@ -45,7 +51,7 @@ export async function reviewCommand(
 ): Promise<Review> {
   const { sandbox, mode } = policy
   const parser = policy.isPosixShell ? await bashParser().catch(() => null) : null
-  const steps = stepsOf(parser, command, cwd, policy.userHome)
+  const steps = stepsOf(parser, command, cwd, policy.userHome, await lineConstants(command, policy, disk))
   const review = (isSandboxed: boolean): Promise<Part[]> =>
     reviewLine(command, steps, lineContext(command, policy, disk, paths, isSandboxed))
   const outside = async (...questions: Finding[]): Promise<Review> => {

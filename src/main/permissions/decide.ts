@@ -80,7 +80,8 @@ async function weigh(call: DescribedCall, policy: Policy, disk: Disk): Promise<D
     const placement = (reviews[command]?.placement ?? OUTSIDE)[by]
     return { placement, ...(placement === 'network' && reviews[command]?.onlyGit && { onlyGit: true }) }
   }
-  if (questions.length === 0) return { verdict: 'allow', ...placed('allow') }
+  if (questions.length === 0)
+    return { verdict: 'allow', ...placed('allow'), ...(reviews[command]?.isSealed && { isSealed: true }) }
   const concerns = concernsOf(questions)
   if (mode === 'dontAsk') return { verdict: 'deny', concerns }
   const verdict = mode === 'auto' && questions.every(({ weight }) => weight === 'ordinary') ? 'judge' : 'ask'

@@ -25,6 +25,8 @@ export interface Review {
   changes: Pick<Finding, 'span' | 'path'>[]
   /** It only reads this machine's files, which goes on while the settings are broken. */
   isReading: boolean
+  /** As in `Placed`. */
+  isSealed?: boolean
   /** Where it runs if nobody is asked, if the user approves it, and if auto mode does. */
   placement: Record<'allow' | 'ask' | 'judge', Placement>
   onlyGit?: boolean

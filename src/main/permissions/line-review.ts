@@ -3,6 +3,7 @@ import { commandEffects, type LineContext } from './command-effects'
 import { isNullDevice } from './command-paths'
 import { isGitWork, isPlainCommit, outsideName } from './commands/needs-outside'
 import { isReader } from './commands/read-only'
+import { expandedEffects } from './expanded-commands'
 import { type Finding, restricted } from './findings'
 import { killsByName } from './kill-by-name'
 import {
@@ -23,6 +24,8 @@ import { hasGlob } from './shell/patterns'
 import type { CommandStep, RedirectStep, Step, UnclearStep } from './shell/steps'
 import type { Span } from './shell/words'
 import { programName } from './shell/wrappers'
+import { settleUnknownNames } from './unknown-names'
+import { foldersOfNames, Values } from './values'
 
 const MAX_LINE_CHARACTERS = 10_000
 
@@ -42,6 +45,10 @@ export interface Part {
   isGitWork?: boolean
   /** It is opened by the shell, for a command that is a part of its own. */
   isRedirect?: boolean
+  /** As in `CommandEffects`. */
+  origins?: (string | null)[]
+  /** It may run unasked only where it can reach nothing but the workspace, and change nothing there. */
+  isSealed?: boolean
 }
 
 interface Context extends LineContext {
@@ -68,7 +75,9 @@ function killsByNameIn(step: CommandStep, steps: readonly Step[]): boolean {
 
 async function commandPart(step: CommandStep, steps: readonly Step[], context: Context): Promise<Part> {
   const { policy, allow, restrictions } = context
-  const { kind, findings: ofPaths } = await commandEffects(step, context)
+  const asTyped = await commandEffects(step, context)
+  const expanded = asTyped.kind === 'other' && !step.isInner ? await expandedEffects(step, context) : null
+  const { kind, findings: ofPaths, origins } = expanded ?? asTyped
   const allowing = allowingRules(step, allow)
   const isExact = allowing.some((rule) => rule.isExact)
   const findings: Finding[] = []
@@ -99,6 +108,8 @@ async function commandPart(step: CommandStep, steps: readonly Step[], context: C
     span: step.span,
     kind,
     findings: open,
+    // A rule that names the command has settled its names too.
+    origins: allowing.length > 0 || kind !== 'read-only' ? undefined : origins,
     isApproved: kind !== 'read-only' && allowing.length > 0,
     isExcluded: isExcluded(step, policy.sandbox.excludedCommands),
     outside: name === null ? undefined : { rules, isSaved },
@@ -142,6 +153,29 @@ async function redirectPart({ access, target, places, span }: RedirectStep, cont
   return { span, kind, findings: findings.map(asRedirect), isRedirect: true }
 }
 
+/** A redirect to or from a variable's file is harmless if it is so for each value. */
+async function expandedRedirectPart(step: RedirectStep, context: Context): Promise<Part> {
+  const variants = step.target.isKnown ? null : await new Values(context).variants([step.target], step)
+  if (!variants || variants.isText) return redirectPart(step, context)
+  const targets = variants.forms.flat().filter(({ text }) => text !== '')
+  const origins = [...variants.origins]
+  const findings: Finding[] = []
+  for (const target of targets) {
+    const part = await redirectPart({ ...step, target }, context)
+    if (part.kind !== 'read-only') return redirectPart(step, context)
+    findings.push(...part.findings)
+    for (const folder of origins.length > 0 ? foldersOfNames([target.text]) : []) {
+      for (const place of step.places) origins.push((await context.files.target(folder, place))?.path ?? null)
+    }
+  }
+  return { span: step.span, kind: 'read-only', findings, isRedirect: true, origins }
+}
+
+/** The head of a loop and the like only pass their values on, to commands that are judged with them. */
+async function isKnownExpansion(step: UnclearStep, context: Context): Promise<boolean> {
+  return step.words !== undefined && (await new Values(context).variants(step.words, step)) !== null
+}
+
 function unclearPart({ kind, text, span }: UnclearStep, { policy, restrictions, files }: Context): Part {
   // PowerShell is never parsed, so there only what builds or runs text counts as hiding.
   const hides =
@@ -171,11 +205,13 @@ export async function reviewLine(
   const restrictions = [...commandRules(rules, 'deny'), ...commandRules(rules, 'ask')]
   const context = { ...lineContext, allow: commandRules(rules, 'allow'), restrictions }
   const span = { start: 0, end: line.length }
-  const parts: Part[] = []
+  let parts: Part[] = []
   for (const step of steps) {
     let part: Part
     if (step.kind === 'command') part = await commandPart(step, steps, context)
-    else part = step.kind === 'redirect' ? await redirectPart(step, context) : unclearPart(step, context)
+    else if (step.kind === 'redirect') part = await expandedRedirectPart(step, context)
+    else if (await isKnownExpansion(step, context)) continue
+    else part = unclearPart(step, context)
     const findings = part.findings.map((finding) => ({ ...finding, span: step.span }))
     if (!step.isInner) parts.push({ ...part, findings })
     else
@@ -192,6 +228,7 @@ export async function reviewLine(
     parts.push({ span, kind: 'other', findings: [{ reason: 'not-understood', weight: 'ordinary', span }] })
   }
 
+  parts = await settleUnknownNames(parts, context)
   const isExact = context.allow.some((rule) => rule.isExact && matchesWords(rule.specifier, line.trim()))
   if (!isExact && !bareRule(rules, 'allow', 'Bash')) return parts
   return parts.map((part) => ({

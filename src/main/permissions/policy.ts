@@ -64,6 +64,8 @@ export interface ShellGrant {
 export interface Placed {
   shell?: ShellGrant
   placement: Placement
+  /** Nobody vouches for its arguments, so it sees only the workspace and the system, and can change neither. */
+  isSealed?: true
   /** The line is only git at work, and the user or a rule vouches for it. */
   onlyGit?: true
 }

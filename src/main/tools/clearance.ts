@@ -97,7 +97,7 @@ function confinementOf(
 /** `approved` are the concerns that the user has said yes to. */
 export function clearanceOf(
   access: Access,
-  { placement, onlyGit, shell }: Placed,
+  { placement, onlyGit, isSealed, shell }: Placed,
   approved: readonly Concern[] = [],
 ): Clearance {
   const { policy, variables } = access
@@ -120,7 +120,9 @@ export function clearanceOf(
     ...(policy.sandbox.state === 'on' && {
       sandbox: {
         confinement:
-          placement === 'outside' ? undefined : { ...confinementOf(access, placement, approved), onlyGit },
+          placement === 'outside'
+            ? undefined
+            : { ...confinementOf(access, placement, approved), onlyGit, isSealed, isReadOnly: isSealed },
         canLeave: policy.sandbox.allowUnsandboxed && !policy.isUnattended && policy.mode !== 'dontAsk',
       },
     }),

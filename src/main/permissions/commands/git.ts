@@ -1,4 +1,4 @@
-import { type Arguments, type FileUse, hasOption, readArguments, uses } from './options'
+import { type Arguments, type FileUse, hasOption, readArguments, uses, valuesOf } from './options'
 
 export interface GitCall {
   /** The folders of `-C`, in order. */
@@ -9,25 +9,33 @@ export interface GitCall {
   rest: string[]
 }
 
+const DISPLAY_SETTING =
+  /^(color\.\w+=\w+|core\.quotepath=\w+|core\.pager=(cat)?|pager\.\w+=false|diff\.renames=\w+)$/i
+
 export function gitCall(args: readonly string[]): GitCall {
   const call: GitCall = { folders: [], isPlain: true, rest: [...args] }
   while (call.rest[0]?.startsWith('-')) {
     const option = call.rest.shift() ?? ''
     const value = /^(-[Cc]|--(git-dir|work-tree|namespace|config-env))$/.test(option) ? call.rest.shift() : ''
     if (option === '-C') call.folders.push(value ?? '')
+    else if (option === '-c') call.isPlain &&= DISPLAY_SETTING.test(value ?? '')
     else if (!/^(-P|--no-pager|--no-optional-locks)$/.test(option)) call.isPlain = false
   }
   return call
 }
 
-const HISTORY = `#pusbwzaiEFgmrctRMCWUqn:S:G: stat shortstat numstat dirstat summary compact-summary name-only name-status
+const HISTORY = `#pusbwzaiEFgmrctRMCWUDBqn:S:G:L: stat shortstat numstat dirstat summary compact-summary name-only name-status
   raw patch no-patch unified cached staged merge-base check quiet exit-code color no-color color-words word-diff
   color-moved diff-filter: find-renames no-renames ignore-all-space ignore-space-change ignore-blank-lines
   ignore-space-at-eol ignore-cr-at-eol function-context minimal patience histogram relative no-prefix no-ext-diff
   no-textconv oneline graph all branches tags remotes decorate no-decorate abbrev abbrev-commit format pretty date:
   max-count: skip: since: after: until: before: author: committer: grep: invert-grep all-match regexp-ignore-case
   merges no-merges first-parent follow reverse topo-order date-order left-right cherry-pick count parents
-  no-commit-id full-history ancestry-path simplify-by-decoration no-walk walk-reflogs`
+  no-commit-id full-history ancestry-path simplify-by-decoration no-walk walk-reflogs pickaxe-regex pickaxe-all
+  extended-regexp fixed-strings perl-regexp left-only right-only cherry cherry-mark boundary max-parents: min-parents:
+  source not root patch-with-stat stat-width: stat-count: word-diff-regex: color-moved-ws: find-copies find-copies-harder
+  diff-algorithm: inter-hunk-context: full-index full-diff binary text cc diff-merges: submodule ignore-submodules
+  no-abbrev-commit no-notes author-date-order relative-date no-show-signature exclude:`
 const REFS = 'list contains no-contains merged no-merged points-at: sort: format: color no-color column'
 
 const SAFE_OPTIONS = new Map(
@@ -39,18 +47,29 @@ const SAFE_OPTIONS = new Map(
     show: HISTORY,
     'rev-list': HISTORY,
     'diff-tree': HISTORY,
+    'diff-index': HISTORY,
+    'diff-files': HISTORY,
+    whatchanged: HISTORY,
+    'range-diff': 's no-patch stat no-color creation-factor: left-only right-only',
+    cherry: 'v abbrev',
+    'name-rev': ' name-only tags always no-undefined',
+    'show-branch': 'ar all remotes more list current',
+    'symbolic-ref': 'q short quiet',
+    'check-attr': 'a all cached',
+    submodule: ' recursive cached',
+    notes: '',
     reflog: HISTORY,
     stash: HISTORY,
-    shortlog: '#sne summary numbered email all no-merges since: until:',
-    blame: 'bcefhlnpstwMCL: porcelain line-porcelain date:',
-    grep: '#nilLcwvhHIEFPopWqe:A:B:C: line-number ignore-case count name-only files-with-matches cached heading and or not',
+    shortlog: '#sne summary numbered email all no-merges since: until: author: format:',
+    blame: 'bcefhlnpstwMCL: porcelain line-porcelain date: since: ignore-rev: abbrev show-email',
+    grep: '#nilLcwvhHIEFPopWqe:A:B:C: line-number ignore-case count name-only files-with-matches cached heading and or not untracked word-regexp extended-regexp fixed-strings perl-regexp invert-match show-function function-context break full-name no-color only-matching files-without-match context: max-count:',
     'ls-files':
       'cdmoiskutvz cached deleted modified others ignored stage unmerged exclude-standard full-name eol directory error-unmatch',
     'ls-tree': 'drtlz name-only long full-tree full-name',
     'cat-file': 'ptse',
     'check-ignore': 'vqn verbose no-index',
     'rev-parse': `q abbrev-ref short verify quiet show-toplevel show-prefix show-cdup git-dir git-common-dir
-      absolute-git-dir is-inside-work-tree is-bare-repository is-shallow-repository symbolic-full-name`,
+      absolute-git-dir is-inside-work-tree is-bare-repository is-shallow-repository symbolic-full-name git-path: show-superproject-working-tree`,
     'merge-base': 'a all is-ancestor fork-point',
     describe: ' tags always long all abbrev dirty exact-match contains match:',
     'show-ref': 'dq heads tags verify hash head quiet',
@@ -84,6 +103,12 @@ function isListing(subcommand: string, read: Arguments, args: readonly string[])
     }
     case 'stash':
       return args[0] === 'list' || args[0] === 'show'
+    case 'symbolic-ref':
+      return read.operands.length === 1
+    case 'submodule':
+      return args[0] === 'status'
+    case 'notes':
+      return args[0] === 'list' || args[0] === 'show'
     case 'worktree':
       return args[0] === 'list'
     case 'reflog':
@@ -106,9 +131,16 @@ export function gitUses([subcommand = '', ...args]: readonly string[], top: stri
   const read = safe === undefined ? null : readArguments(args, safe)
   if (!read || !isListing(subcommand, read, args)) return null
   // Subcommands differ in which options take a value, so git might find an option here.
-  if ([...read.operands, ...[...read.options.values()].flat()].some((text) => /^-\D/.test(text))) return null
+  const isAttached = (text: string): boolean =>
+    !args.includes(text) && args.some((arg) => arg.startsWith('--') && arg.endsWith(`=${text}`))
+  const texts = [...read.operands, ...[...read.options.values()].flat()]
+  if (texts.some((text) => /^-\D/.test(text) && !isAttached(text))) return null
   const operands = read.operands.slice(subcommand === 'grep' && !hasOption(read, 'e') ? 1 : 0)
-  const paths = operands.flatMap((operand) => gitPaths(operand, top))
+  // `$a..$b` with nothing in the variables. Only with a second path would `git diff` take it for a folder.
+  if (operands.join() === '..' && subcommand !== 'grep') return []
+  // `-L 1,5:file` names a file, where the subcommand takes that form.
+  const ranged = valuesOf(read, 'L').flatMap((range) => /.:([^:]+)$/s.exec(range)?.[1] ?? [])
+  const paths = [...operands, ...ranged].flatMap((operand) => gitPaths(operand, top))
   if (subcommand !== 'grep') return uses('read', paths)
   // An operand may be a revision or a pattern, and then the whole folder is searched.
   const isNarrowed = args.includes('--') && paths.length > 0 && !/[*?[:]/.test(paths.join(''))

@@ -5,6 +5,8 @@ export interface FileUse {
   how: 'list' | 'read' | 'search' | 'write' | 'replace'
   /** It is gone afterwards. */
   isRemoved?: boolean
+  /** A search goes through the links that it meets. */
+  followsLinks?: boolean
 }
 
 export interface Arguments {

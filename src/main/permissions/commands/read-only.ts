@@ -1,5 +1,7 @@
+import { awkUses } from './awk'
 import { type Arguments, type FileUse, hasOption, readArguments, uses, valuesOf } from './options'
 import { sedUses } from './sed'
+import { isVersionQuery } from './tool-queries'
 
 /** Gives the files that a command reads, or `null` where these arguments could make it do more. */
 type Reader = (args: readonly string[]) => FileUse[] | null
@@ -19,47 +21,66 @@ const noOperands = (safe: string): Reader =>
   withOptions(safe, ({ operands }) => (operands.length > 0 ? null : []))
 const anything: Reader = () => []
 
-function searches(safe: string, isRecursive: (read: Arguments) => boolean): Reader {
-  return withOptions(safe, (read) => {
-    const files = read.operands.slice(hasOption(read, 'e', 'regexp', 'f', 'file', 'files') ? 0 : 1)
-    const how = hasOption(read, 'files') ? 'list' : 'search'
-    const searched = isRecursive(read) ? uses(how, orHere(files)) : uses('read', files)
-    return [...searched, ...uses('read', valuesOf(read, 'f', 'file'))]
-  })
-}
-
 const SEARCH_OPTIONS = `regexp: file: after-context: before-context: max-count: fixed-strings ignore-case invert-match
   word-regexp line-regexp count files-with-matches files-without-match only-matching quiet line-number with-filename
   no-filename no-messages text null byte-offset line-buffered`
 
-// `-R` and rg's `-L` follow links, which may lead out of the workspace.
-const grep = searches(
-  `#EFGPiyvwxcLloqsbHhnTZzaIUre:f:m:A:B:C: ${SEARCH_OPTIONS} extended-regexp perl-regexp recursive color colour
-  context include: exclude: exclude-dir: binary-files:`,
-  (read) => hasOption(read, 'r', 'recursive'),
-)
+const GREP_OPTIONS = `#EFGPiyvwxcLloqsbHhnTZzaIUrRe:f:m:A:B:C: ${SEARCH_OPTIONS} extended-regexp perl-regexp recursive
+  color colour context include: exclude: exclude-dir: binary-files: null-data`
 
-const rg = searches(
-  `0FPSUHINabcilnopqsuvwx.e:f:g:t:T:m:M:A:B:C:d:j:r: ${SEARCH_OPTIONS} context: glob: iglob: type: type-not: color:
-  max-depth: max-columns: max-filesize: replace: sort: sortr: files hidden no-ignore no-ignore-vcs no-heading heading
-  smart-case case-sensitive multiline multiline-dotall pcre2 json vimgrep column no-line-number count-matches stats
-  trim pretty type-list`,
-  () => true,
-)
+const RG_OPTIONS = `0FPSUHINabcilnopqsuvwx.e:f:g:t:T:m:M:A:B:C:d:j:r: ${SEARCH_OPTIONS} context: glob: iglob: type:
+  type-not: color: max-depth: max-columns: max-columns-preview max-filesize: replace: sort: sortr: files hidden no-ignore
+  no-ignore-vcs no-heading heading smart-case case-sensitive multiline multiline-dotall pcre2 json vimgrep column
+  no-line-number count-matches stats trim pretty type-list passthru no-config context-separator: type-add:`
+
+/** The options of `grep` or `rg`, and the files that it is given. */
+export function searchArguments(
+  program: string,
+  args: readonly string[],
+): { read: Arguments; files: string[]; isRecursive: boolean } | null {
+  const read = readArguments(args, program === 'rg' ? RG_OPTIONS : GREP_OPTIONS)
+  if (!read) return null
+  const files = read.operands.slice(hasOption(read, 'e', 'regexp', 'f', 'file', 'files') ? 0 : 1)
+  return { read, files, isRecursive: program === 'rg' || hasOption(read, 'r', 'R', 'recursive') }
+}
+
+function searches(program: string): Reader {
+  return (args) => {
+    const search = searchArguments(program, args)
+    if (!search) return null
+    const { read, files, isRecursive } = search
+    const how = hasOption(read, 'files') ? 'list' : 'search'
+    const searched = isRecursive ? uses(how, orHere(files)) : uses('read', files)
+    return [...throughLinks(searched, hasOption(read, 'R')), ...uses('read', valuesOf(read, 'f', 'file'))]
+  }
+}
+
+function throughLinks(files: FileUse[], followsLinks: boolean): FileUse[] {
+  return followsLinks ? files.map((use) => ({ ...use, followsLinks })) : files
+}
+
+const grep = searches('grep')
 
 const FIND_FLAGS =
   /^([()!,]|-(a|and|o|or|not|print0?|ls|prune|quit|empty|depth|xdev|mount|true|false|readable|writable|executable))$/
 const FIND_TESTS =
   /^-(i?(name|path|wholename|regex|lname)|regextype|x?type|(max|min)depth|size|[acm](time|min)|newer(mt)?|perm|user|group|links|printf)$/
 
+function firstTest(args: readonly string[]): number {
+  const index = args.findIndex((arg) => /^(-|[(!]$)/.test(arg))
+  return index < 0 ? args.length : index
+}
+
+export function findFolders(args: readonly string[]): string[] {
+  return orHere(args.slice(0, firstTest(args)))
+}
+
 const find: Reader = (args) => {
-  const count = args.findIndex((arg) => /^(-|[(!]$)/.test(arg))
-  const folders = count < 0 ? [...args] : args.slice(0, count)
-  for (let at = folders.length; at < args.length; at++) {
+  for (let at = firstTest(args); at < args.length; at++) {
     if (FIND_TESTS.test(args[at] ?? '')) at++
     else if (!FIND_FLAGS.test(args[at] ?? '')) return null
   }
-  return uses('list', orHere(folders))
+  return uses('list', findFolders(args))
 }
 
 const test: Reader = (args) => {
@@ -71,11 +92,19 @@ const test: Reader = (args) => {
   )
 }
 
-const jq = withOptions(
-  'rjcnesSRaCM raw-output compact-output null-input exit-status slurp sort-keys raw-input tab indent:',
+const plainJq = withOptions(
+  'rjcnesSRaCM raw-output compact-output null-input exit-status slurp sort-keys raw-input join-output tab indent:',
   ({ operands: [filter = '', ...files] }) =>
     /(?<![.\w])(env|import|include)\b|\$ENV/.test(filter) ? null : uses('read', files),
 )
+
+/** `--arg` takes two values. */
+const jq: Reader = (args) => {
+  const at = args.findIndex((arg) => arg === '--arg' || arg === '--argjson')
+  return at < 0 || args.slice(0, at).some((arg) => arg.startsWith('--') && arg !== '--raw-output')
+    ? plainJq(args)
+    : jq(args.toSpliced(at, 3))
+}
 
 const ends = reads('#qvzfFrn:c: lines: bytes: quiet verbose follow')
 const checksum = reads('bt tag')
@@ -94,7 +123,7 @@ const READERS = new Map<string, Reader>(
     cat: reads('AbeEnstTuv number show-all'),
     tac: reads(''),
     rev: reads(''),
-    nl: reads('b:w:s:n:v:'),
+    nl: reads('pb:w:s:n:v:'),
     head: ends,
     tail: ends,
     wc: reads('clmwL lines words bytes chars'),
@@ -105,6 +134,13 @@ const READERS = new Map<string, Reader>(
     column: reads('txs:'),
     od: reads('abcdoxvA:t:N:j:'),
     hexdump: reads('Ccvn:s:'),
+    // A second file is written.
+    xxd: withOptions('pul:s:c:g:', ({ operands }) => (operands.length > 1 ? null : uses('read', operands))),
+    fold: reads('sbw:'),
+    expand: reads('t:'),
+    join: reads('it:a:v:1:2:j:'),
+    cksum: reads(''),
+    sha512sum: checksum,
     md5sum: checksum,
     sha1sum: checksum,
     sha256sum: checksum,
@@ -117,13 +153,16 @@ const READERS = new Map<string, Reader>(
       operands.length > 1 ? null : uses('read', operands),
     ),
     diff: withOptions(
-      '#abBciNqsuwyU: brief unified color side-by-side ignore-all-space strip-trailing-cr',
-      (read) => uses('search', read.operands),
+      '#abBciNpqrsuwyU:x:W: brief unified color side-by-side ignore-all-space strip-trailing-cr recursive exclude: label: suppress-common-lines',
+      (read) => throughLinks(uses('search', read.operands), hasOption(read, 'r', 'recursive')),
     ),
     grep,
     egrep: grep,
     fgrep: grep,
-    rg,
+    rg: searches('rg'),
+    awk: awkUses,
+    gawk: awkUses,
+    mawk: awkUses,
     find,
     jq,
     sed: (args) => {
@@ -133,7 +172,12 @@ const READERS = new Map<string, Reader>(
     test,
     '[': test,
     // Here a bare name beside `-eq` is a variable, whose value is evaluated.
-    '[[': (args) => (args.some((arg) => /^-(eq|ne|[lg][te])$/.test(arg)) ? null : test(args)),
+    '[[': (args) =>
+      args.some(
+        (arg, at) => /^-(eq|ne|[lg][te])$/.test(arg) && !/^[\d\s]*$/.test(`${args[at - 1]}${args[at + 1]}`),
+      )
+        ? null
+        : test(args),
     // `-v` and `%n` set a variable.
     printf: ([format = '']) => (/^-(?!-)|^--$|%[^a-zA-Z%]*[hjlLtz]*n/.test(format) ? null : []),
     // Any other operand sets the clock.
@@ -150,6 +194,12 @@ const READERS = new Map<string, Reader>(
     seq: noFiles('ws:f:'),
     sleep: noFiles(''),
     exit: noFiles(''),
+    break: noOperands(''),
+    continue: noOperands(''),
+    mktemp: noOperands('d'),
+    uptime: noOperands(''),
+    free: noOperands('hmg'),
+    arch: noOperands(''),
     id: noFiles('ugGnr'),
     pwd: noOperands('LP'),
     uname: noOperands('amnoprsv'),
@@ -163,10 +213,6 @@ const READERS = new Map<string, Reader>(
   } satisfies Record<string, Reader>),
 )
 
-// Not yarn, pnpm, cargo or go: a project's files can choose the program that answers for them.
-const VERSION =
-  /^((node|npm|bun|deno|python3?|pip3?|ruby|perl|php|java|gcc|g\+\+|clang|make|cmake|git|gh|docker|rg|jq|bash|uv) --version|(node|npm|ruby) -v|python3? -V|java -version)$/
-
 /** Whether a program is listed, whatever its arguments. */
 export function isReader(program: string): boolean {
   return READERS.has(program)
@@ -174,10 +220,10 @@ export function isReader(program: string): boolean {
 
 /** Whether a listed program takes files. */
 export function readsFiles(program: string): boolean {
-  return Boolean(READERS.get(program)?.(['p', 'file'])?.length) || program === 'uniq'
+  return Boolean(READERS.get(program)?.(['p', 'file'])?.length) || /^(uniq|xxd)$/.test(program)
 }
 
 /** The files that a read-only command reads, or `null` if it is not one. Git and `cd` are judged apart. */
 export function readOnlyUses(program: string, args: readonly string[]): FileUse[] | null {
-  return VERSION.test([program, ...args].join(' ')) ? [] : (READERS.get(program)?.(args) ?? null)
+  return isVersionQuery([program, ...args]) ? [] : (READERS.get(program)?.(args) ?? null)
 }

@@ -148,7 +148,8 @@ export function exactRule(command: string): string {
 export function suggestedRules(step: CommandStep, isExact = false): string[] {
   const [first = '', ...args] = step.words.map(({ text }) => text)
   const program = programName(first)
-  if (runsItsInput(program, args)) return []
+  // A rule that names a variable says nothing about what the command will do next time.
+  if (runsItsInput(program, args) || step.typed.some(({ isKnown }) => !isKnown)) return []
   const length = subcommandLength(program, args[0])
   const subcommand = args.slice(0, length)
   const isOpenEnded =

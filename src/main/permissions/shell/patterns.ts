@@ -21,7 +21,7 @@ export function hasGlob(pattern: string): boolean {
   return /[*?]/.test(bare) || (bare.includes('[') && bare.lastIndexOf(']') > bare.indexOf('['))
 }
 
-/** Gives `null` for ranges, for nested lists and for too many words. */
+/** Gives `null` for ranges other than short ones of numbers, for nested lists and for too many words. */
 export function expandBraces(pattern: string): string[] | null {
   const bare = specials(pattern)
   const inside = bare.slice(bare.indexOf('{'), bare.lastIndexOf('}') + 1)
@@ -29,15 +29,19 @@ export function expandBraces(pattern: string): string[] | null {
   // `HEAD@{1}..HEAD@{0}` is plain text.
   if (!/,|\.\.|[{}]/.test(inside.replace(/\}\.{2,3}[\w@/-]*\{/, '').slice(1, -1))) return [pattern]
 
+  const [, from, to] = /^\{([1-9]?\d)\.\.([1-9]?\d)\}$/.exec(bare) ?? []
+  if (from && to && +from <= +to)
+    return Array.from({ length: +to - +from + 1 }, (_, index) => `${+from + index}`)
+
   let words = ['']
   let at = 0
   for (const { 0: piece } of bare.matchAll(/\{[^{}]*\}|[^{}]+|[{}]/g)) {
     const isList = /^[{}]/.test(piece)
     if (isList && !piece.includes(',')) return null
-    let from = isList ? at + 1 : at
+    let end = isList ? at + 1 : at
     const choices = (isList ? piece.slice(1, -1).split(',') : [piece]).map(({ length }) => {
-      from += length + 1
-      return pattern.slice(from - length - 1, from - 1)
+      end += length + 1
+      return pattern.slice(end - length - 1, end - 1)
     })
     words = words.flatMap((word) => choices.map((choice) => word + choice))
     if (words.length > MAX_BRACE_WORDS) return null

@@ -1,8 +1,9 @@
 import path from 'node:path'
 import type { Parser } from 'web-tree-sitter'
 import { spelledPath } from './arguments'
+import { type Assigned, bind, bindVariables, type Scope } from './scope'
 import { parseScript, type Statement } from './syntax'
-import { isLiteral, plainWord, type Span, type Word } from './words'
+import { filledIn, isLiteral, plainWord, type Span, type Word } from './words'
 import { ASSIGNMENT, wrappedBy } from './wrappers'
 
 /** The folders that the shell may be in, as `cd` spelled them. `null` is one that cannot be told. */
@@ -11,6 +12,7 @@ export type Places = readonly (string | null)[]
 interface Located {
   span: Span
   places: Places
+  scope: Scope
   /** It is run by another command, which is the one to approve. Only restrictions apply to it. */
   isInner: boolean
 }
@@ -36,6 +38,8 @@ export interface RedirectStep extends Located {
 export interface UnclearStep extends Located {
   kind: 'expansion' | 'function' | 'hidden' | 'unparsed'
   text: string
+  /** The words of an expansion, where it has any. */
+  words?: Word[]
 }
 
 export type Step = CommandStep | RedirectStep | UnclearStep
@@ -48,6 +52,7 @@ const MAX_STEPS = 5000
 interface Context {
   isInner: boolean
   depth: number
+  scope: Scope
   /** Stands for every span within text that was parsed apart. */
   span?: Span
 }
@@ -57,13 +62,28 @@ function union(...sets: Places[]): Places {
   return all.length > MAX_PLACES ? [...new Set([...all.slice(0, MAX_PLACES), null])] : all
 }
 
+function marked(assigned: Assigned, names: readonly string[], state: 'sure' | 'maybe'): Assigned {
+  return names.length > 0 ? new Map([...assigned, ...names.map((name) => [name, state] as const)]) : assigned
+}
+
+/** The commands of `< <(…)`. */
+function ownInput({ redirects, expansions }: Statement): Statement[] | null {
+  const [only, other] = redirects.filter(({ access }) => access === 'read')
+  const [expansion] = only?.target.expansions ?? []
+  const isPipe = !other && expansions.length === 0 && only?.target.raw.startsWith('<(')
+  return (isPipe && expansion?.statements) || null
+}
+
 /** Lists all that a line would do, and follows `cd` through it. */
 class Walk {
   readonly steps: Step[] = []
+  /** The variables that each command sets. */
+  private readonly sets = new Map<Statement, string[]>()
 
   constructor(
     private readonly parser: Parser | null,
     private readonly home: string,
+    private readonly constants: ReadonlyMap<string, string>,
   ) {}
 
   /** Like `chain` and `statement`, gives the places that the shell may be in afterwards. */
@@ -72,7 +92,7 @@ class Walk {
     const script = this.parser && context.depth < MAX_DEPTH ? parseScript(this.parser, text) : null
     const after = this.chain(script?.statements ?? [], places, context)
     if (script && !script.isDoubtful) return after
-    this.steps.push({ kind: 'unparsed', text, span, places, isInner: context.isInner })
+    this.steps.push({ kind: 'unparsed', text, span, places, isInner: context.isInner, scope: context.scope })
     if (context.depth < MAX_DEPTH) this.fragments(text, after, { ...context, span })
     return after
   }
@@ -94,8 +114,24 @@ class Walk {
     let possible = start
     let current = start
     let previous: Statement | undefined
+    let { assigned } = context.scope
+    /** The variables that are sure only as long as a row of `&&` goes on. */
+    let conditional: string[] = []
+    let pipeline: Statement[] = []
     for (const statement of statements) {
-      const after = this.statement(statement, current, context)
+      const input = pipeline.length > 0 ? pipeline : previous ? null : context.scope.input
+      const scope = { ...context.scope, assigned, input: statement.hasOwnInput ? ownInput(statement) : input }
+      const after = this.statement(statement, current, { ...context, scope })
+      const names = pipeline.length > 0 || statement.next === '|' ? [] : (this.sets.get(statement) ?? [])
+      const fresh = names.filter((name) => assigned.get(name) !== 'sure')
+      assigned = marked(assigned, fresh, previous?.next === '||' ? 'maybe' : 'sure')
+      if (previous?.next === '&&') conditional.push(...fresh)
+      if (statement.next === ';' || statement.next === '||') {
+        assigned = marked(assigned, conditional, 'maybe')
+        conditional = []
+      }
+      if (statement.endsBranch) assigned = context.scope.assigned
+      pipeline = statement.next === '|' ? [...pipeline, statement] : []
       if (previous?.next !== '|' && statement.next !== '|') {
         possible = union(possible, after)
         // Only after `cd x &&` is it sure that the shell has moved.
@@ -113,6 +149,7 @@ class Walk {
       span: context.span ?? { start, end },
       places,
       isInner: context.isInner,
+      scope: context.scope,
     })
     for (const nested of statement.substitutions) {
       if (Array.isArray(nested)) this.chain(nested, places, context)
@@ -123,17 +160,51 @@ class Walk {
           depth: context.depth + 1,
         })
     }
-    for (const span of statement.expansions) this.steps.push({ kind: 'expansion', text: '', ...at(span) })
+    for (const { words, ...span } of statement.expansions)
+      this.steps.push({ kind: 'expansion', text: '', words, ...at(span) })
     const after = this.body(statement, at(statement), context)
     for (const { access, target, ...span } of statement.redirects) {
-      this.steps.push({ kind: 'redirect', access, target, ...at(span) })
+      this.steps.push({ kind: 'redirect', access, target: this.withConstants(target), ...at(span) })
     }
     return after
   }
 
-  private body({ kind, words, body }: Statement, located: Located, context: Context): Places {
-    const { places, span } = located
-    if (kind === 'command') return this.command(words, span, places, context)
+  /** A word whose expansions are all known beforehand is as good as plain text. */
+  private withConstants(word: Word): Word {
+    const [only, other] = filledIn(word, this.constants) ?? []
+    return only && !other ? only : word
+  }
+
+  private body(statement: Statement, located: Located, outer: Context): Places {
+    const { kind, words, body, loop } = statement
+    const { places, span, scope } = located
+    if (kind === 'command') {
+      const first = this.steps.length
+      const after = this.command(
+        words.map((word) => this.withConstants(word)),
+        span,
+        places,
+        outer,
+      )
+      const step = this.steps[first]
+      if (step?.kind === 'command') {
+        scope.commands.set(statement, step)
+        this.sets.set(statement, bindVariables(step))
+      }
+      return after
+    }
+    if (loop) {
+      const values = loop.words.map((word) => this.withConstants(word))
+      bind(
+        scope,
+        loop.variable,
+        values.length > 0 ? { kind: 'loop', words: values, at: located } : { kind: 'unknown' },
+      )
+    }
+    const context = {
+      ...outer,
+      scope: { ...scope, assigned: marked(scope.assigned, loop ? [loop.variable] : [], 'sure') },
+    }
     if (kind === 'function') this.steps.push({ kind, text: '', ...located })
     const after = this.chain(body, places, context)
     if (kind === 'subshell') return places
@@ -161,7 +232,7 @@ class Walk {
       addsArguments ||= inner.addsArguments
       wrapped = wrappedBy(words)
     }
-    const located = { span, places, isInner: context.isInner }
+    const located = { span, places, isInner: context.isInner, scope: context.scope }
     this.steps.push({ kind: 'command', assignments, words, typed, addsArguments, ...located })
 
     const [name] = words
@@ -173,7 +244,7 @@ class Walk {
       hide()
       wrapped = [{ kind: 'command', words: words.slice(1), isPlain: false, addsArguments }]
     }
-    const inside = { isInner: true, depth: context.depth + 1, span }
+    const inside = { isInner: true, depth: context.depth + 1, span, scope: context.scope }
     for (const inner of wrapped) {
       if (inner.kind === 'hidden' || context.depth > MAX_DEPTH) hide()
       else if (inner.kind === 'command') {
@@ -203,9 +274,16 @@ class Walk {
   }
 }
 
-/** Without a parser, the whole line counts as unparsed. */
-export function stepsOf(parser: Parser | null, line: string, cwd: string, home: string): Step[] {
-  const walk = new Walk(parser, home)
-  walk.script(line, [cwd], { isInner: false, depth: 0 })
+/** Without a parser, the whole line counts as unparsed. `constants` are the values of some expansions, by their text. */
+export function stepsOf(
+  parser: Parser | null,
+  line: string,
+  cwd: string,
+  home: string,
+  constants: ReadonlyMap<string, string> = new Map(),
+): Step[] {
+  const walk = new Walk(parser, home, constants)
+  const scope: Scope = { bindings: new Map(), commands: new Map(), assigned: new Map(), input: null }
+  walk.script(line, [cwd], { isInner: false, depth: 0, scope })
   return walk.steps
 }

@@ -1,5 +1,6 @@
 import type { Node, Parser } from 'web-tree-sitter'
 import { heredocBody } from './heredoc'
+import { isOwnVariable } from './scope'
 import { readText, readWords, type Span, type Surroundings, withBraces, type Word } from './words'
 
 export interface Redirect extends Span {
@@ -17,7 +18,15 @@ export interface Statement extends Span {
   /** What runs first, each in a shell of its own. Text is parsed apart. */
   substitutions: (Statement[] | { script: string; span: Span })[]
   /** Expansions outside a command's words: in a here-document or the head of a loop, say. */
-  expansions: Span[]
+  expansions: (Span & { words?: Word[] })[]
+  /** The head of a `for` loop. */
+  loop?: { variable: string; words: Word[] }
+  /** A redirect replaces its input. */
+  hasOwnInput?: boolean
+  /** Its error messages go where its output goes. */
+  mixesErrors?: boolean
+  /** What follows is another branch, or does not wait for it, and so cannot count on its variables. */
+  endsBranch?: boolean
   isNegated: boolean
   /** The operator after it. */
   next: '&&' | '||' | '|' | ';'
@@ -118,6 +127,8 @@ class TreeReader {
     const last = chain.at(-1)
     const next = OPERATORS[node.type]
     if (last && next && node.parent?.type !== 'case_item') last.next = next
+    if (last && /^(else|elif|;;&?|;&|&)$/.test(node.type)) last.endsBranch = true
+    if (last && node.type === '|&') last.mixesErrors = true
     // `{ls` and `!ls` are words to bash.
     const isKeyword = /^([a-z]+|[{!])$/.test(node.type)
     if (isKeyword && /[^\s;&|()<>]/.test(this.source.charAt(node.endIndex))) this.isDoubtful = true
@@ -146,8 +157,11 @@ class TreeReader {
   private head(node: Node, field: string, owner: Statement): void {
     const words = readWords(this.around(owner), spanOf(node))
     // A loop over `PATH` or a proxy's variable changes what its body does.
-    const isHarmless = field !== 'variable' || /^([a-z][a-z\d]*|[A-Z])$/.test(node.text)
-    if (!isHarmless || words.some(({ isKnown }) => !isKnown)) owner.expansions.push(spanOf(node))
+    const isHarmless = field !== 'variable' || isOwnVariable(node.text)
+    if (!isHarmless) owner.expansions.push(spanOf(node))
+    else if (words.some(({ isKnown }) => !isKnown)) owner.expansions.push({ ...spanOf(node), words })
+    if (field === 'variable') owner.loop = { variable: node.text, words: [] }
+    else owner.loop?.words.push(...words.flatMap(withBraces))
   }
 
   private command(node: Node, chain: Statement[]): void {
@@ -188,6 +202,8 @@ class TreeReader {
     // In `{name}>file` the word before is a variable to set, and in `a2>file` the digit is part of that word.
     const before = this.source.charAt(start - 1)
     if (before === '}' || (/^\d/.test(node.text) && /[^\s;&|()]/.test(before))) this.isDoubtful = true
+    if (operator?.startsWith('<')) owner.hasOwnInput = true
+    if (/^\d*>& *1|^\d*>>? *\/dev\/(?!null)/.test(node.text)) owner.mixesErrors = true
     if (!opening || !operator) this.isDoubtful = true
     else if (node.type === 'heredoc_redirect') this.heredoc(node, owner, chain)
     else {
@@ -207,7 +223,7 @@ class TreeReader {
         owner.redirects.push(
           ...withBraces(target).map((word): Redirect => ({ ...span, access, target: word })),
         )
-      } else if (!target.isKnown) owner.expansions.push(span)
+      } else if (!target.isKnown) owner.expansions.push({ ...span, words: [target] })
     }
   }
 
@@ -240,7 +256,9 @@ class TreeReader {
       endOf: (start) => this.nested.get(start)?.endIndex,
       substitute: (start) => {
         const node = this.nested.get(start)
-        if (node) owner.substitutions.push(this.children(node, [], null))
+        const statements = node && this.children(node, [], null)
+        if (statements) owner.substitutions.push(statements)
+        return statements
       },
       run: (script, span) => owner.substitutions.push({ script, span }),
       doubt: () => {

@@ -1,8 +1,20 @@
 import { expandBraces, hasGlob, quoted, unquoted } from './patterns'
+import type { Statement } from './syntax'
 
 export interface Span {
   start: number
   end: number
+}
+
+/** A variable or a substitution in a word. */
+export interface Expansion {
+  /** As it was typed. */
+  text: string
+  /** Where it starts in the word's pattern. */
+  at: number
+  isQuoted: boolean
+  /** The commands of a substitution. */
+  statements?: Statement[]
 }
 
 export interface Word extends Span {
@@ -14,6 +26,8 @@ export interface Word extends Span {
   pattern: string
   /** False where a variable or a substitution decides what it is. */
   isKnown: boolean
+  /** Present where these are all that keeps it from being known. */
+  expansions?: Expansion[]
 }
 
 /** What the reader of words needs from the grammar, and what it tells it. */
@@ -22,7 +36,7 @@ export interface Surroundings {
   /** Where the expansion or substitution that starts here ends. */
   endOf(start: number): number | undefined
   /** The commands of the `$(…)` or `<(…)` that starts here run. */
-  substitute(start: number): void
+  substitute(start: number): Statement[] | undefined
   /** The commands between a pair of backticks run. */
   run(script: string, span: Span): void
   doubt(): void
@@ -38,6 +52,32 @@ export function plainWord(text: string, span: Span): Word {
 /** Whether the program gets exactly this text, as one argument. */
 export function isLiteral(word: Word): boolean {
   return word.isKnown && !hasGlob(word.pattern)
+}
+
+/** The words that one comes to where its expansions have these values, or `null` if one has none. */
+export function filledIn(word: Word, values: ReadonlyMap<string, string>, isSplit = true): Word[] | null {
+  if (!word.expansions) return null
+  const patterns: string[] = []
+  let pattern = ''
+  let at = 0
+  for (const { text, at: start, isQuoted } of word.expansions) {
+    const value = values.get(text)
+    if (value === undefined) return null
+    // Without quotes, the shell splits a value at blanks and expands the globs in it.
+    const [first = '', ...rest] =
+      isQuoted || !isSplit ? [quoted(value)] : value.replace(/[\\{},~]/g, '\\$&').split(/[ \t\n]+/)
+    pattern += word.pattern.slice(at, start) + first
+    for (const field of rest) {
+      patterns.push(pattern)
+      pattern = field
+    }
+    at = start + quoted(text).length
+  }
+  patterns.push(pattern + word.pattern.slice(at))
+  const hasQuotes = word.expansions.some(({ isQuoted }) => isQuoted) || /^["']|["']$/.test(word.raw)
+  return patterns
+    .filter((one) => one !== '' || hasQuotes || !isSplit)
+    .map((one) => ({ ...word, pattern: one, text: unquoted(one), isKnown: true, expansions: undefined }))
 }
 
 /** The text of `$(cat <<'EOF' … EOF)`, the usual way to pass a long message. */
@@ -61,6 +101,7 @@ function heredocText(substitution: string): string | null {
 class WordReader {
   private pattern = ''
   private isKnown = true
+  private expansions: Expansion[] = []
 
   constructor(
     private readonly around: Surroundings,
@@ -79,12 +120,15 @@ class WordReader {
         if (this.next() === '#') this.around.doubt()
         this.pattern = ''
         this.isKnown = true
+        this.expansions = []
         while (this.at < this.end && !separators.test(this.next())) this.unquotedPart()
         const { pattern, at: end } = this
         const raw = source.slice(start, end)
         // Only a bare `~` is the home. `~name` is someone else's, and `~+` the current folder.
-        const isKnown = this.isKnown && (!pattern.startsWith('~') || /^~(\/|$)/.test(raw))
-        words.push({ start, end, raw, text: unquoted(pattern), pattern, isKnown })
+        const isPlain = this.isKnown && (!pattern.startsWith('~') || /^~(\/|$)/.test(raw))
+        const isKnown = isPlain && this.expansions.length === 0
+        const expansions = isPlain && !isKnown ? this.expansions : undefined
+        words.push({ start, end, raw, text: unquoted(pattern), pattern, isKnown, expansions })
       }
     }
     return words
@@ -99,7 +143,7 @@ class WordReader {
       else this.pattern += quoted(this.take(1))
     }
     if (closing && this.take(1) !== closing) this.around.doubt()
-    return this.isKnown
+    return this.isKnown && this.expansions.length === 0
   }
 
   private next(length = 1): string {
@@ -141,8 +185,8 @@ class WordReader {
     return inside ?? ''
   }
 
-  private unknown(text: string): void {
-    this.isKnown = false
+  private unknown(text: string, isQuoted = false, statements?: Statement[]): void {
+    this.expansions.push({ text, at: this.pattern.length, isQuoted, statements })
     this.pattern += quoted(text)
   }
 
@@ -152,7 +196,7 @@ class WordReader {
     if (/^\$[({[]/.test(opening)) this.nested(isQuoted)
     // `echo "exit $?"` only prints a number. Within a name, that number could pick a file.
     else if (opening === '$?' && /^$|[ =:]/.test(this.pattern.slice(-1))) this.pattern += quoted(this.take(2))
-    else if (/^\$[\w@*!?$#-]/.test(opening)) this.unknown(this.enclosed(/^(\$(?:\w+|.))/))
+    else if (/^\$[\w@*!?$#-]/.test(opening)) this.unknown(this.enclosed(/^(\$(?:\w+|.))/), isQuoted)
     else if (opening === "$'" && !isQuoted) this.ansiString()
     else if (opening === '$"' && !isQuoted) this.unknown(this.take(1).slice(1))
     else this.pattern += this.take(1)
@@ -189,12 +233,13 @@ class WordReader {
       this.pattern += quoted(literal)
       return
     }
-    if (/^.\((?!\()/.test(text)) this.around.substitute(start)
+    let statements: Statement[] | undefined
+    if (/^.\((?!\()/.test(text)) statements = this.around.substitute(start)
     else {
       if (/[<>]\(/.test(text)) this.around.doubt()
       readText(this.around, { start: start + 2, end })
     }
-    this.unknown(text)
+    this.unknown(text, isQuoted, statements)
   }
 }
 
@@ -210,11 +255,12 @@ export function readText(around: Surroundings, { start, end }: Span): boolean {
 /** The words that `a{b,c}` stands for. */
 export function withBraces(word: Word): Word[] {
   const patterns = expandBraces(word.pattern)
-  if (!patterns) return [{ ...word, isKnown: false }]
+  if (!patterns) return [{ ...word, isKnown: false, expansions: undefined }]
   if (patterns.length === 1) return [word]
   return patterns.map((pattern) => ({
     ...word,
     pattern,
+    expansions: undefined,
     raw: unquoted(pattern),
     text: unquoted(pattern),
     // Bash drops an empty result unless it was quoted.

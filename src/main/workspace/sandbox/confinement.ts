@@ -24,6 +24,8 @@ export interface Confinement {
   onlyGit?: boolean
   /** Only its temporary folder and the package caches can be written. */
   isReadOnly?: boolean
+  /** With `isReadOnly`: the package caches are read-only too, and the user's other files are hidden. */
+  isSealed?: boolean
   /** The session's scratch space. Without it, the program gets a temporary folder of its own. */
   scratch?: Scratch
 }

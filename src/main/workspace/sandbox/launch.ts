@@ -81,7 +81,12 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
     .filter((target) => path.isAbsolute(target))
     .map((target): Rule => ({ path: target, isFolder: true, access: 'read' }))
   try {
-    const slashTmp = await prepareSlashTmp(scratch, [...rules, ...needed], command)
+    const slashTmp = await prepareSlashTmp(
+      scratch,
+      [...rules, ...needed],
+      command,
+      order.confinement.isSealed,
+    )
     const confined = await startWithSlashTmp(order, slashTmp)
     return { ...confined, close: () => confined.close().finally(() => releaseSlashTmp(scratch.space)) }
   } catch (error) {

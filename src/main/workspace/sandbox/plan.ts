@@ -9,6 +9,7 @@ import { pathsMatching, type Match } from './pattern-paths'
 import { entryAt, placeAt } from './places'
 import { accessAt, reachOf, type Reach } from './reach'
 import { survey } from './repositories'
+import { sealedPaths } from './sealed'
 import { hostSockets } from './sockets'
 import { gitViewOf, type GitView } from './stand-ins'
 import type { SessionFolders } from './temporary-folders'
@@ -72,19 +73,27 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
 
   const credentials = credentialPaths(storage, environment)
   const guarded = [...git.guarded, ...startUpPaths(storage)]
+  const sealed = confinement.isSealed ? sealedPaths(root, storage.userHome, environment, git) : null
   const reach = await reachOf({
     workspace,
     temporary: folders.temporary,
     writable: [
-      ...caches.folders,
+      ...(sealed ? [] : caches.folders),
       ...(confinement.isReadOnly ? [] : [...pathsOf(allowWrite), ...git.writable]),
     ],
     guarded,
-    credentials: [...credentials, ...sockets.hidden, folders.top, path.dirname(folders.temporary)],
+    credentials: [
+      ...credentials,
+      ...(sealed?.hidden ?? []),
+      ...sockets.hidden,
+      folders.top,
+      path.dirname(folders.temporary),
+    ],
     exposed: [
       ...(request.outputFolder ? [request.outputFolder] : []),
       ...skillFolders(storage),
       ...sockets.allowed,
+      ...(sealed ? [...sealed.exposed, ...caches.folders] : []),
     ],
     denyWrite: confinement.isReadOnly ? workspace : denyWrite,
     denyRead,

@@ -40,7 +40,12 @@ async function newestFirst(entries: Dirent[]): Promise<Dirent[]> {
  * The command sees the machine's entries that the sandbox needs, and those that were named. It also sees the
  * newest folders, such as a local remote's, unless it works on the scratch space as a whole.
  */
-async function entriesToShow(scratch: Scratch, rules: readonly Rule[], command: string): Promise<Dirent[]> {
+async function entriesToShow(
+  scratch: Scratch,
+  rules: readonly Rule[],
+  command: string,
+  isSealed: boolean,
+): Promise<Dirent[]> {
   const { space } = scratch
   const ruled = rules.map((rule) => space.topName(rule.path))
   const needed = ruled.filter((_, index) => rules[index]?.access !== 'hidden')
@@ -59,7 +64,8 @@ async function entriesToShow(scratch: Scratch, rules: readonly Rule[], command: 
     named.includes(name) || (/[^\w.-]/.test(name) && command.includes(name))
   for (const { name } of others.filter(isNamed)) space.mentioned.add(name)
 
-  const rest = usesWholeFolder(command, space.folder) ? [] : others.filter((entry) => !isNamed(entry))
+  const rest =
+    isSealed || usesWholeFolder(command, space.folder) ? [] : others.filter((entry) => !isNamed(entry))
   const earlier = rest.filter(({ name }) => space.mentioned.has(name))
   // One that holds a socket, say, is cheaper to leave out than to show and then cover.
   const folders = rest.filter(
@@ -105,6 +111,7 @@ export function prepareSlashTmp(
   scratch: Scratch,
   rules: readonly Rule[],
   command: string,
+  isSealed = false,
 ): Promise<SlashTmp> {
   const { space } = scratch
   users.set(space, (users.get(space) ?? 0) + 1)
@@ -113,7 +120,7 @@ export function prepareSlashTmp(
     for (const name of createdNames(command)) {
       if ((await view.owner(name)) === 'scratch') await takeName(space, name)
     }
-    const entries = await entriesToShow(scratch, rules, command)
+    const entries = await entriesToShow(scratch, rules, command, isSealed)
     await Promise.all(entries.map((entry) => makeMountPoint(space, entry)))
     const shown = entries.map(({ name }) => path.join(SLASH_TMP, name))
     return {

@@ -1,0 +1,87 @@
+import type { CommandStep, Places } from './steps'
+import type { Statement } from './syntax'
+import type { Word } from './words'
+
+/** One place in a line that gives a variable a value. */
+export type Binding =
+  | { kind: 'assignment'; word: Word; at: Position }
+  | { kind: 'loop'; words: readonly Word[]; at: Position }
+  /** `isWholeLine`: the variable gets a line of the input, and not a field of one. */
+  | { kind: 'read'; isWholeLine: boolean; at: Position }
+  | { kind: 'unknown' }
+
+/** `maybe`: the assignment comes earlier, but need not have run. */
+export type Assigned = ReadonlyMap<string, 'sure' | 'maybe'>
+
+/** Where the values that a step uses come from. */
+export interface Scope {
+  /** Those of the whole line, since a loop brings later ones round again. */
+  bindings: Map<string, Binding[]>
+  commands: Map<Statement, CommandStep>
+  assigned: Assigned
+  /** The statements whose output is the step's input, or `null` for any other input. */
+  input: readonly Statement[] | null
+}
+
+export interface Position {
+  places: Places
+  scope: Scope
+}
+
+const PLAIN_ASSIGNMENT = /^([A-Za-z_]\w*)=/
+const OTHER_SETTERS =
+  /^(export|declare|local|readonly|typeset|unset|mapfile|readarray|getopts|let|read|printf)$/
+/** Capitals are for the environment and the shell, apart from these. */
+const OWN_CAPITALS =
+  /^([A-Z]|(MERGE_|GIT_ROOT_)?BASE(_REF|_SHA|_BRANCH)?|MB|BRANCH|HEAD_SHA|SHA|REV|REF|COMMITS?|RANGE|TAG|FILES?|CHANGED|DIR|ROOT|REPO|SRC|OUT|START|END|LINE|COUNT|NAME|OLD|NEW|PATTERN)$/
+
+/** Whether a variable means nothing to the shell or to programs, as `PATH`, `IFS` and `https_proxy` do. */
+export function isOwnVariable(name: string): boolean {
+  return (
+    OWN_CAPITALS.test(name) ||
+    (/^[a-z_][a-z\d_]*$/.test(name) && !/proxy|config|^(cd|f|man|module_)?path$/.test(name))
+  )
+}
+
+export function assignedName({ raw }: Word): string | undefined {
+  return PLAIN_ASSIGNMENT.exec(raw)?.[1]
+}
+
+/** The variables of a plain `read`, or `null` for any other command. */
+export function readVariables({ assignments, words }: CommandStep): string[] | null {
+  const [name, ...rest] = words.map(({ raw }) => raw)
+  const names = rest
+    .join(' ')
+    .replace(/^(-r )?(-r?d (''|""|\$'\\0') )?(-r )?/, '')
+    .split(' ')
+  const isPlain = assignments.every((word) => word.isKnown && assignedName(word) === 'IFS')
+  return name === 'read' && isPlain && names.every(isOwnVariable) ? names : null
+}
+
+export function bind({ bindings }: Scope, name: string, binding: Binding): void {
+  bindings.set(name, [...(bindings.get(name) ?? []), binding])
+}
+
+/** Records what a command does to variables, and gives the names that it is known to set. */
+export function bindVariables(step: CommandStep): string[] {
+  const { assignments, words, scope } = step
+  const read = readVariables(step)
+  if (read) {
+    const isWholeLine = read.length === 1 && assignments.every(({ text }) => text === 'IFS=')
+    for (const name of read) bind(scope, name, { kind: 'read', isWholeLine, at: step })
+    return read
+  }
+  const [program, option] = words.map(({ text }) => text)
+  const isSetter = OTHER_SETTERS.test(program ?? '') && (program !== 'printf' || option?.startsWith('-v'))
+  const names: string[] = []
+  for (const word of program === undefined ? assignments : isSetter ? words : []) {
+    // Braces have made several words of what the shell takes as one value.
+    const isWhole =
+      program === undefined && assignments.filter(({ start }) => start === word.start).length === 1
+    const name = isWhole ? assignedName(word) : undefined
+    if (name) names.push(name)
+    const binding: Binding = name ? { kind: 'assignment', word, at: step } : { kind: 'unknown' }
+    bind(scope, name ?? /[A-Za-z_]\w*/.exec(word.text.replace(/^-v/, ''))?.[0] ?? '', binding)
+  }
+  return names
+}
