@@ -1,12 +1,13 @@
 import path from 'node:path'
 import type { Storage } from '../../system/storage'
 import { searchPathOf, type Environment } from '../../system/variables'
-import { packageCaches } from './caches'
+import { prepareCaches } from './caches'
 import type { Confinement } from './confinement'
 import { credentialPaths, skillFolders, startUpPaths } from './credentials'
 import { gitAccess, type GitAccess, type GitSurroundings } from './git-access'
+import { prepareWrappers, showOwnPrograms } from './own-programs'
 import { pathsMatching, type Match } from './pattern-paths'
-import { entryAt, placeAt } from './places'
+import { placeAt } from './places'
 import { accessAt, reachOf, type Reach } from './reach'
 import { survey } from './repositories'
 import { sealedPaths } from './sealed'
@@ -40,16 +41,18 @@ export interface Plan {
   reported: string[]
   /** Defaults for the command's environment. */
   variables: Environment
+  /** Folders to put first on its search path. */
+  wrappers: string[]
 }
 
 /** Works out, from what is on disk now, what one command may reach. */
 export async function planFor(request: PlanRequest): Promise<Plan> {
   const { root, confinement, storage, environment, folders, ownBranches } = request
   const workspace = [root, ...confinement.folders]
-  const usesPnpm = /\bpnp[mx]\b/.test(request.command) || !!(await entryAt(path.join(root, 'pnpm-lock.yaml')))
-  const [found, caches, sockets] = await Promise.all([
+  const [found, caches, wrappers, sockets] = await Promise.all([
     survey(workspace),
-    packageCaches(storage, environment, usesPnpm),
+    prepareCaches(request),
+    prepareWrappers(storage, environment),
     hostSockets(confinement, environment, workspace),
   ])
   const restriction = { isRestriction: true, links: found.links, workspace, environment }
@@ -105,20 +108,27 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
   const sensitive = new Set([...guarded, ...credentials])
   return {
     workspace,
-    reach: { ...reach, rules: [...reach.rules, ...view.shown] },
+    reach: {
+      ...reach,
+      rules: [...reach.rules, ...view.shown, ...(await showOwnPrograms(reach.rules, wrappers))],
+    },
     git,
     view,
     denied: [...unreadable, ...forbidden],
     watched: reach.unguarded.filter((target) => sensitive.has(target)),
     reported: reach.unguarded.filter((target) => !sensitive.has(target) && denyWrite.includes(target)),
     variables: caches.variables,
+    wrappers,
   }
 }
 
 /** Version managers such as fnm put a link in the hidden runtime folder on the search path. */
-export async function reachableSearchPath(environment: Environment, { rules }: Reach): Promise<string> {
+export async function reachableSearchPath(
+  environment: Environment,
+  { reach, wrappers }: Plan,
+): Promise<string> {
   const folders = searchPathOf(environment, path.delimiter).map(async (folder) =>
-    accessAt(rules, folder) === 'hidden' ? ((await placeAt(folder))?.path ?? folder) : folder,
+    accessAt(reach.rules, folder) === 'hidden' ? ((await placeAt(folder))?.path ?? folder) : folder,
   )
-  return (await Promise.all(folders)).join(path.delimiter)
+  return [...wrappers, ...(await Promise.all(folders))].join(path.delimiter)
 }

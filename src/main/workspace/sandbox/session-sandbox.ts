@@ -172,7 +172,7 @@ export class SessionSandbox {
       ...keepVariables(launch.environment, (name) => keepsDesktop || !DESKTOP_VARIABLES.test(name)),
       // A cache that the settings moved stays where they put it.
       ...keepVariables(plan.variables, (name) => launch.environment[name] === environment[name]),
-      ...(launch.environment.PATH && { PATH: await reachableSearchPath(launch.environment, plan.reach) }),
+      ...(launch.environment.PATH && { PATH: await reachableSearchPath(launch.environment, plan) }),
       ...gitVariables(plan.view, launch.environment),
       TMPDIR: folders.temporary,
       TMP: folders.temporary,
