@@ -126,11 +126,3 @@ export async function prepareCaches({ root, command, storage, environment }: Cac
   if (pnpm.forced) caches.variables.pnpm_config_store_dir = pnpm.forced
   return caches
 }
-
-export async function packageCaches(
-  storage: Storage,
-  environment: Environment,
-  usesPnpm: boolean,
-): Promise<Caches> {
-  return prepareCaches({ storage, environment, root: storage.userHome, command: usesPnpm ? 'pnpm' : '' })
-}
