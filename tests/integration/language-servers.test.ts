@@ -3,6 +3,7 @@ import path from 'node:path'
 import { expect, test } from 'vitest'
 import { makeWorld, startEngine, startSession } from '../support/engine'
 import { call } from '../support/model-server'
+import { patchOf } from '../support/patch'
 import { writeFiles } from '../support/scratch'
 import { bash, done, settingsFile } from '../support/steps'
 
@@ -131,4 +132,33 @@ test('.lsp.json needs trust, its server cannot write the project, and its crash 
   ])
   expect(readFileSync(path.join(world.root, 'd.zig'), 'utf8')).toBe('x')
   expect(existsSync(path.join(world.root, 'escaped'))).toBe(false)
+})
+
+test('a patch, and several edits in one question, are checked as a whole', async () => {
+  const { session, model, root } = await startSession({
+    'tsconfig.json': '{ "compilerOptions": { "strict": true, "lib": ["es5"] } }',
+    'a.ts': 'export const one = 1\n',
+    'b.ts': "import { one } from './a'\nexport const two: number = one\n",
+  })
+  install(root, 'tsc')
+  const input = patchOf(
+    "*** Update File: a.ts\n-export const one = 1\n+export const first = 'x'",
+    "*** Update File: b.ts\n-import { one } from './a'\n+import { first as one } from './a'",
+  )
+  const renames = [
+    ...edit('b.ts', 'as one', 'as text').calls,
+    ...edit('b.ts', 'number = one', 'string = text').calls,
+  ]
+  model.script(
+    { calls: [call('CallTool', { name: 'apply_patch', input: { input } })] },
+    { calls: renames },
+    done,
+  )
+  await session.send('Go')
+  await session.decide('once')
+  await session.decide('once')
+  await session.idle()
+  const [patched, ...renamed] = session.results()
+  expect(patched?.details).toMatchObject({ problems: [{ path: 'b.ts', line: 2 }] })
+  expect(renamed.map(({ text }) => text)).toEqual(['Edited b.ts at line 1.', 'Edited b.ts at line 2.'])
 })

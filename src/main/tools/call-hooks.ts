@@ -5,8 +5,9 @@ import type { HookEvent } from '../extensions/hooks/hook'
 import type { DescribedCall } from '../permissions/effects'
 import type { ProposedCall } from './approval'
 import { printedIn } from './job-report'
+import type { ReadyCall } from './ready-call'
 import { withRemarks } from './remarks'
-import type { PreparedCall, ToolOutput } from './tool'
+import type { ToolOutput } from './tool'
 
 export interface Occasion {
   signal: AbortSignal
@@ -23,14 +24,8 @@ export interface Hooks {
   fire(event: HookEvent, occasion: Occasion): Promise<Answer>
 }
 
-interface HookedCall {
-  call: ProposedCall
-  prepared: PreparedCall
-  isReadOnly: boolean
-}
-
 /** Scripts expect one file, with an absolute `file_path`, so they get a patch once for each of its files. */
-function callsForHooks({ call, prepared }: HookedCall): ProposedCall[] {
+function callsForHooks({ call, prepared }: ReadyCall): ProposedCall[] {
   const { tool, input, effects } = call
   const [first] = effects
   if (!first || !('path' in first)) return [call]
@@ -50,15 +45,15 @@ function callsForHooks({ call, prepared }: HookedCall): ProposedCall[] {
 export async function fireForCall(
   hooks: Hooks,
   event: HookEvent,
-  hooked: HookedCall,
+  ready: ReadyCall,
   signal: AbortSignal,
   moreFields: (call: ProposedCall) => Record<string, unknown> = () => ({}),
 ): Promise<Answer> {
   const answers: Answer[] = []
-  for (const call of callsForHooks(hooked)) {
+  for (const call of callsForHooks(ready)) {
     const fields = { tool_name: call.tool, tool_input: call.input, tool_use_id: call.id, ...moreFields(call) }
     answers.push(
-      await hooks.fire(event, { signal, subject: call.tool, call, fields, isJournalled: !hooked.isReadOnly }),
+      await hooks.fire(event, { signal, subject: call.tool, call, fields, isJournalled: !ready.isReadOnly }),
     )
   }
   const answer = together(answers)
@@ -94,19 +89,19 @@ export function remarksOf({ blocks, context }: Answer): string[] {
 /** Runs the hooks that follow a call, and gives its output as they leave it. */
 export async function afterCall(
   hooks: Hooks,
-  hooked: HookedCall,
+  ready: ReadyCall,
   output: ToolOutput,
   signal: AbortSignal,
 ): Promise<ToolOutput> {
   const event = output.status === 'error' ? 'PostToolUseFailure' : 'PostToolUse'
   if (output.status === 'cancelled' || !(await hooks.has(event))) return output
   const text = typeof output.content === 'string' ? output.content : textOf(output.content)
-  const answer = await fireForCall(hooks, event, hooked, signal, (call) =>
+  const answer = await fireForCall(hooks, event, ready, signal, (call) =>
     output.status ? { error: text, is_interrupt: false } : { tool_response: responseOf(call, output, text) },
   )
   const { toolOutput } = answer
   const content =
-    toolOutput === undefined || !hooked.call.tool.startsWith('mcp__')
+    toolOutput === undefined || !ready.call.tool.startsWith('mcp__')
       ? output.content
       : typeof toolOutput === 'string'
         ? toolOutput

@@ -72,9 +72,9 @@ export class EditCheck {
     signal: AbortSignal,
   ): Promise<{ remark?: string; problems?: Problem[] }> {
     const { root, servers, start } = this.#options
-    if (after === null) return {}
     const server = await servers.serverFor(file).catch(() => null)
-    if (!server || server.hasGivenUp) return {}
+    if (after === null) server?.markStale()
+    if (after === null || !server || server.hasGivenUp) return {}
 
     const { name } = server.settings
     const limitMs = WAIT_MS[server.isRunning ? 'running' : 'starting']

@@ -1,23 +1,21 @@
 import { interpretCall, type Invocation, invocationOf } from '#contract/calls'
-import type { EntryBody } from '#contract/entries'
 import type { ToolCall } from '#contract/messages'
 import { FailureError, messageOf } from '#contract/problems'
 import type { Choice } from '#contract/questions'
-import type { ResultStatus, ToolResult } from '#contract/results'
+import type { ToolResult } from '#contract/results'
 import { interruptionOf } from '../agent/interruption'
 import type { Tools } from '../agent/loop'
-import { type Answer, silence, together } from '../extensions/hooks/answers'
+import { silence, together } from '../extensions/hooks/answers'
 import type { Effect } from '../permissions/effects'
 import type { Secrets } from '../system/secrets'
-import type { Workspace } from '../workspace/workspace'
-import type { Approvals, ProposedCall, Ruling } from './approval'
+import type { ProposedCall, Ruling } from './approval'
 import { parseArguments } from './arguments'
 import { afterCall, fireForCall, type Hooks, remarksOf } from './call-hooks'
-import type { ToolCatalogue } from './catalogue'
 import type { Clearance } from './clearance'
 import { correctCall } from './corrections'
 import type { EditCheck } from './edit-check'
-import { findEditsTo, onlyChange, proposeTogether } from './edit-group'
+import { EditGroups, type EditGroupOptions } from './edit-groups'
+import { type Finish, isBlocked, type Outcome, type ReadyCall } from './ready-call'
 import type { Journal } from './journal'
 import { withRemarks } from './remarks'
 import { withScratchSpace } from './scratch-calls'
@@ -25,44 +23,21 @@ import type { PlannedChange, PreparedCall, ToolContext, ToolOutput } from './too
 import { trimContent } from './trim'
 
 /** What the pipeline needs from the session that it serves. */
-export interface PipelineOptions {
-  catalogue: ToolCatalogue
-  workspace: Workspace
+export interface PipelineOptions extends EditGroupOptions {
   undo: ToolContext['undo']
-  approvals: Approvals
   journal: Journal
   editCheck: EditCheck
   hooks: Hooks
   secrets: Secrets
-  record(body: EntryBody): Promise<void>
   resultTokens(): number
   seenHash(path: string): string | undefined
-  /** Whether there is a user to ask. */
-  isAttended: boolean
-  /** The calls of the model's latest reply. */
-  replyCalls(): readonly ToolCall[]
   started(callId: string): void
   showOutput(callId: string, output: string): void
   askUser(callId: string, choices: Choice[], signal: AbortSignal): Promise<Record<string, string> | null>
   planning(callId: string, signal: AbortSignal): ToolContext['planning']
 }
 
-type Outcome = Omit<ToolOutput, 'status'> & { status?: ResultStatus; durationMs?: number }
-
-/** A call that is described, and that hooks have seen. */
-interface ReadyCall {
-  prepared: PreparedCall
-  call: ProposedCall
-  isReadOnly: boolean
-  answer: Answer
-  /** What the model is told about corrections to its call. */
-  notes: string[]
-}
-
 type TimedOutput = ToolOutput & { durationMs: number }
-type Finish = () => Promise<Outcome>
-
-const NEVER_ABORTED = new AbortController().signal
 
 const BROKEN_ARGUMENTS =
   'The arguments of this call were cut off or were not a valid JSON object, so it did not run. ' +
@@ -71,10 +46,6 @@ const BROKEN_ARGUMENTS =
 function cancelled(signal: AbortSignal): Outcome {
   const cause = interruptionOf(signal) === 'steer' ? 'sent a new message' : 'stopped the turn'
   return { status: 'cancelled', content: `Cancelled: the user ${cause}, so this call was not carried out.` }
-}
-
-function isBlocked({ answer }: ReadyCall): boolean {
-  return answer.blocks.length > 0 || answer.halt !== undefined
 }
 
 async function catchErrors(signal: AbortSignal, finish: Finish): Promise<Outcome> {
@@ -90,11 +61,23 @@ async function catchErrors(signal: AbortSignal, finish: Finish): Promise<Outcome
 /** The way of every call: correct, validate, describe effects, hooks, decide, record before, run, record after, hooks, trim, log. */
 export class ToolPipeline implements Tools {
   readonly #options: PipelineOptions
-  /** What is left to do for calls that were taken up together with an earlier edit of the same file. */
-  readonly #begun = new Map<string, Finish>()
+  readonly #groups: EditGroups
 
   constructor(options: PipelineOptions) {
     this.#options = options
+    this.#groups = new EditGroups(options, {
+      runPreHooks: (call, signal, draft) => this.#runPreHooks(call.id, interpretCall(call), signal, draft),
+      perform: (ready, signal) => this.#perform(ready, signal),
+      write: async (ready, clearance, signal) => {
+        const output = await this.#carryOut(
+          ready.call.id,
+          ready.prepared,
+          clearance,
+          new AbortController().signal,
+        )
+        return (toCheck) => this.#runPostHooks(ready, output, toCheck, clearance, signal)
+      },
+    })
   }
 
   isReadOnly(call: ToolCall): boolean {
@@ -103,15 +86,13 @@ export class ToolPipeline implements Tools {
 
   async run(call: ToolCall, signal: AbortSignal): Promise<ToolResult> {
     const invocation = interpretCall(call)
-    const begun = this.#begun.get(call.id)
-    this.#begun.delete(call.id)
+    const begun = this.#groups.take(call.id)
     const outcome = await catchErrors(signal, async () => {
       if (begun) return begun()
       signal.throwIfAborted()
       if (call.broken) return { status: 'error', content: BROKEN_ARGUMENTS }
       const ready = await this.#runPreHooks(call.id, invocation, signal)
-      const later = await this.#laterEdits(ready)
-      return later.length > 0 ? this.#performTogether(ready, later, signal) : this.#perform(ready, signal)
+      return (await this.#groups.performWithLaterEdits(ready, signal)) ?? this.#perform(ready, signal)
     })
     const result = {
       callId: call.id,
@@ -171,71 +152,6 @@ export class ToolPipeline implements Tools {
     if ('denial' in ruling) return { status: 'denied', content: ruling.denial }
     const output = await this.#carryOut(call.id, prepared, ruling.clearance, signal)
     return this.#runPostHooks(ready, output, prepared.changes ?? [], ruling.clearance, signal)
-  }
-
-  /** The reply's later edits to the same file, if the user is about to be asked about this one. */
-  async #laterEdits(ready: ReadyCall): Promise<ToolCall[]> {
-    const { approvals, catalogue, workspace, isAttended } = this.#options
-    const change = onlyChange(ready.prepared)
-    const calls = this.#options.replyCalls()
-    const later = calls.slice(calls.findIndex(({ id }) => id === ready.call.id) + 1)
-    if (!change || !isAttended || isBlocked(ready) || later.length === 0) return []
-    return (await approvals.wouldAsk(ready.call)) ? findEditsTo(change.path, later, catalogue, workspace) : []
-  }
-
-  /**
-   * Asks once, with one diff. The edits are then written in one go, with no hook and no Stop between them,
-   * so the file becomes exactly what was shown. Each is journalled and reported as its own call.
-   */
-  async #performTogether(
-    first: ReadyCall,
-    later: readonly ToolCall[],
-    signal: AbortSignal,
-  ): Promise<Outcome> {
-    const { approvals, workspace } = this.#options
-    const initial = onlyChange(first.prepared)
-    if (!initial) return this.#perform(first, signal)
-    let draft = initial
-    const joined: ReadyCall[] = []
-    for (const call of later) {
-      let ready: ReadyCall
-      try {
-        ready = await this.#runPreHooks(call.id, interpretCall(call), signal, draft)
-      } catch (error) {
-        this.#begun.set(call.id, () => Promise.reject(error))
-        continue
-      }
-      const change = onlyChange(ready.prepared)
-      const mayJoin =
-        !isBlocked(ready) && ((await approvals.wouldAsk(ready.call)) || (await approvals.unasked(ready.call)))
-      if (mayJoin && change?.path === draft.path) {
-        joined.push(ready)
-        draft = change
-      } else this.#begun.set(call.id, () => this.#perform(ready, signal))
-    }
-
-    const whole = { ...draft, before: initial.before }
-    const proposal = await proposeTogether(whole, workspace.root)
-    const ruling = await approvals.rule({ ...first.call, proposal }, signal)
-    if ('denial' in ruling) {
-      const denied: Outcome = { status: 'denied', content: ruling.denial }
-      for (const { call } of joined) {
-        await this.#options.record({ type: 'approval', callId: call.id, decision: 'deny' })
-        this.#begun.set(call.id, async () => denied)
-      }
-      return denied
-    }
-
-    signal.throwIfAborted()
-    const write = async (ready: ReadyCall, isLast: boolean): Promise<Finish> => {
-      const output = await this.#carryOut(ready.call.id, ready.prepared, ruling.clearance, NEVER_ABORTED)
-      // Only the final content is worth a language server's check.
-      return () => this.#runPostHooks(ready, output, isLast ? [whole] : [], ruling.clearance, signal)
-    }
-    const finishFirst = await write(first, joined.length === 0)
-    for (const [index, ready] of joined.entries())
-      this.#begun.set(ready.call.id, await write(ready, index === joined.length - 1))
-    return finishFirst()
   }
 
   /** Describes the call and lets hooks have their say. Input that they rewrite is described afresh. */

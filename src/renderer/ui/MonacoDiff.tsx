@@ -70,5 +70,7 @@ export default function MonacoDiff({ path, before, after }: MonacoDiffProps): Re
     }
   }, [language, before, after, t])
 
-  return <div ref={host} className={before ? 'diff diff-fit' : 'diff diff-fit diff-new'} />
+  return (
+    <div ref={host} className={`diff diff-fit${before ? '' : ' diff-new'}${after ? '' : ' diff-emptied'}`} />
+  )
 }

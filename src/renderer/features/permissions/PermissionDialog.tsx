@@ -80,10 +80,7 @@ export function PermissionDialog({
       onKeyUp={onKeyUp}
     >
       {/* Every other proposal has a box that takes the focus. */}
-      <div
-        className="question-body"
-        tabIndex={proposal.kind === 'edit' || proposal.kind === 'patch' ? 0 : undefined}
-      >
+      <div className="question-body" tabIndex={proposal.kind === 'edit' ? 0 : undefined}>
         {question.agent && <p className="muted">{t('agents.asks', { agent: question.agent })}</p>}
         <ProposalView proposal={proposal} marks={concerns.flatMap(({ span }) => span ?? [])} />
         <ReasonList question={question} root={session.root} />

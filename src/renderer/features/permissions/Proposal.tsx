@@ -130,10 +130,14 @@ export function ProposalView({ proposal, marks }: { proposal: Proposal; marks: S
     case 'edit':
       return <FileChange {...proposal} />
     case 'patch':
-      return proposal.files.map((file) => (
-        <div key={file.diff.path}>
-          <FileChange {...file} isLabelled />
+      return (
+        <div className="proposal-files" tabIndex={0}>
+          {proposal.files.map((file) => (
+            <div key={file.diff.path}>
+              <FileChange {...file} isLabelled />
+            </div>
+          ))}
         </div>
-      ))
+      )
   }
 }
