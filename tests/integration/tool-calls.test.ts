@@ -173,6 +173,27 @@ describe('apply_patch', () => {
     expect(existsSync(path.join(root, 'a b/c/later'))).toBe(false)
   })
 
+  test('as a command starts in the folder that the shell is in', async () => {
+    const { turn, read } = await undoableSession({ 'app/f': '' })
+    const adding = (name: string) => `apply_patch <<'EOF'\n${patchOf(`*** Add File: ${name}`, '+x')}\nEOF`
+    await turn(
+      bash('cd app'),
+      bash(adding('g')),
+      bash(`cd app && ${adding('h')}`),
+      patch('*** Add File: i', '+x'),
+    )
+    expect(['app/g', 'app/h', 'i'].map(read)).toEqual(['x\n', 'x\n', 'x\n'])
+  })
+
+  test('saves a memory note and its index together', async () => {
+    const { session, turn, model } = await undoableSession({}, { allowedTools: [] })
+    await turn()
+    const folder = /\S+[\\/]memory\b/.exec(textIn(model.requests[0]))![0]
+    await turn(patch(`*** Add File: ${folder}/note.md\n+Tabs`, `*** Add File: ${folder}/MEMORY.md\n+note.md`))
+    expect(readdirSync(folder).sort()).toEqual(['MEMORY.md', 'note.md'])
+    expect(session.entries('changes')).toMatchObject([{ memory: true }, { memory: true }])
+  })
+
   test('and the other ways to edit are closed to a subagent without Edit', async () => {
     const agent = markdown('name: reader\ndescription: Reads\ndisallowedTools: Edit, Write', 'Read.')
     const { turn, read, model } = await undoableSession({ f: 'a\n', '.claude/agents/reader.md': agent })

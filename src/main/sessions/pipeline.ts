@@ -34,6 +34,7 @@ export function approvalsOf(session: Session, { unattended, secrets }: Services)
         contextWindow: session.context.window,
         openModel: () => session.context.openModel(),
         conceal: (text) => secrets.conceal(text),
+        showRetry: (retry) => session.showRetry(id, retry),
         signal,
       }),
     saveRules: (scope, rules) => permissions.addRules(scope, 'allow', rules),

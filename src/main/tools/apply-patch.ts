@@ -17,6 +17,7 @@ import {
 } from './file-change'
 import { requireExisting } from './file-messages'
 import { NOTEBOOK_ADVICE } from './notebook-edit'
+import { findStart } from './shell-folder'
 import type { Tool, ToolContext } from './tool'
 import { replaceWhole } from './write'
 
@@ -25,19 +26,22 @@ const MAX_LISTED_PLACES = 10
 
 const input = z.object({
   input: z.string().min(1),
-  /** Set for a patch that came as a command: its `cwd`, then the folder of its `cd`. */
-  shell_folders: z.array(z.string()).optional(),
+  /** Set for a patch that came as a command. */
+  shell: z.object({ cwd: z.string().nullish(), cd: z.string().optional() }).optional(),
 })
 type Input = z.infer<typeof input>
 
-function spell(file: string, { shell_folders }: Input): string {
-  if (!shell_folders) return file
-  const isRelative = (part: string): boolean =>
-    !path.isAbsolute(part) && !/^(?:~|\$\{?TMPDIR\}?)(?:\/|$)/.test(part)
-  return [...shell_folders, file].reduce(
-    (base, part) => (isRelative(part) ? path.join(base, part) : part),
-    '.',
-  )
+function spellFrom(folder: string, file: string): string {
+  const isRelative = !path.isAbsolute(file) && !/^(?:~|\$\{?TMPDIR\}?)(?:\/|$)/.test(file)
+  return folder && isRelative ? path.join(folder, file) : file
+}
+
+/** Where relative paths start: the project root, or for a command the folder that Bash would have run it in. */
+async function startFolder({ shell }: Input, { root, jobs }: Workspace): Promise<string> {
+  if (!shell) return ''
+  const { cwd, cd } = shell
+  const start = cwd || (await findStart(cd ? `cd '${cd}'` : '', root, jobs.shell)).cwd
+  return cd ? spellFrom(start, cd) : start
 }
 
 export const applyPatchTool: Tool<Input> = {
@@ -46,9 +50,12 @@ export const applyPatchTool: Tool<Input> = {
   input,
   parameters: { type: 'object', properties: { input: { type: 'string' } }, required: ['input'] },
   unlisted: true,
-  editedPaths: (request) => patchedPaths(request.input).map((file) => spell(file, request)),
+  async editedPaths(request, workspace) {
+    const folder = await startFolder(request, workspace)
+    return patchedPaths(request.input).map((file) => spellFrom(folder, file))
+  },
   async prepare(request, context) {
-    const plan = new PatchPlan(request, context)
+    const plan = new PatchPlan(await startFolder(request, context.workspace), context)
     for (const section of parsePatch(request.input)) await plan.add(section)
     const { edits, report } = plan
     if (edits.length === 0)
@@ -61,13 +68,13 @@ export const applyPatchTool: Tool<Input> = {
 
 /** What the sections of a patch make of each file. A later section works on the result of earlier ones. */
 class PatchPlan {
-  readonly #request: Input
+  readonly #folder: string
   readonly #context: ToolContext
   readonly #files = new Map<string, FileEdit>()
   readonly #report: string[] = []
 
-  constructor(request: Input, context: ToolContext) {
-    this.#request = request
+  constructor(folder: string, context: ToolContext) {
+    this.#folder = folder
     this.#context = context
   }
 
@@ -88,7 +95,7 @@ class PatchPlan {
   async add(section: FilePatch): Promise<void> {
     const { workspace } = this.#context
     if (section.kind === 'add')
-      await workspace.files.preferScratch(spell(section.path, this.#request), (file) =>
+      await workspace.files.preferScratch(spellFrom(this.#folder, section.path), (file) =>
         this.#context.seenHash(file),
       )
     const file = await this.#open(section.path)
@@ -131,7 +138,7 @@ class PatchPlan {
   }
 
   async #open(written: string): Promise<FileEdit> {
-    const spelled = spell(written, this.#request)
+    const spelled = spellFrom(this.#folder, written)
     const intended = await intendedPath(spelled, this.#context.workspace.files)
     const target = await openForChange(intended, this.#context)
     if (intended !== spelled) this.#report.push(`${written} was taken as ${target.name}.`)

@@ -137,8 +137,7 @@ export class EditGroups {
     const { catalogue, workspace } = this.#options
     const { tool, input } = await correctCall(interpretCall(call), catalogue, workspace)
     if (!tool.editedPaths) return HARMLESS.includes(tool.name) ? [] : null
-    return Promise.all(
-      tool.editedPaths(tool.input.parse(input)).map((spelled) => workspace.files.resolve(spelled)),
-    )
+    const paths = await tool.editedPaths(tool.input.parse(input), workspace)
+    return Promise.all(paths.map((spelled) => workspace.files.resolve(spelled)))
   }
 }

@@ -83,7 +83,7 @@ export interface Tool<Input = unknown> {
   /** Accepted from a model that knows it, but not offered. */
   unlisted?: boolean
   /** For a tool that edits: the files that a call names, as it spells them. */
-  editedPaths?(input: Input): string[]
+  editedPaths?(input: Input, workspace: Workspace): Promise<string[]> | string[]
   /** Changes nothing. It may run long before `run`, since an approval can come between them. */
   prepare(input: Input, context: ToolContext): Promise<PreparedCall> | PreparedCall
 }

@@ -31,13 +31,15 @@ export function interpretCall(call: ToolCall): Invocation & { notes: string[] } 
     name === 'Bash' && !input.task_id && typeof command === 'string' ? parsePatchCommand(command) : null
   if (!patching) return { name, input, notes: name === written ? [] : [`${written} was run as ${name}.`] }
 
-  const folders = [input.cwd ?? input.workdir, patching.folder].filter((folder) => typeof folder === 'string')
   const skipped =
     'Only the patch was applied. The commands after it did not run: send them in a new Bash call.'
   return {
     name: PATCH_TOOL,
-    input: { input: patching.patch, shell_folders: folders },
-    notes: patching.hasMore ? [skipped] : [],
+    input: { input: patching.patch, shell: { cwd: input.cwd ?? input.workdir, cd: patching.folder } },
+    notes: [
+      ...(patching.folder ? ['The cd held for this patch only.'] : []),
+      ...(patching.hasMore ? [skipped] : []),
+    ],
   }
 }
 
