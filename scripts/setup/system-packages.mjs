@@ -2,7 +2,20 @@ import { fail, isRoot, outputOf, run } from '../run.mjs'
 
 export const TO_RUN = ['libgtk-3-0', 'libnss3', 'libasound2', 'libgbm1', 'libsecret-1-0']
 export const SANDBOX = ['bubblewrap', 'socat']
-const TO_TEST = ['git', 'openssl', 'procps', 'gnome-keyring', 'dbus-x11', 'fonts-noto-cjk', 'chromium']
+const TO_TEST = [
+  'git',
+  'git-lfs',
+  'gnupg',
+  'openssh-client',
+  'make',
+  'python3-venv',
+  'openssl',
+  'procps',
+  'gnome-keyring',
+  'dbus-x11',
+  'fonts-noto-cjk',
+  'chromium',
+]
 const TO_TEST_PACKAGES = ['desktop-file-utils', 'xdotool', 'zip']
 const VIRTUAL_DISPLAY = ['xvfb', 'xauth']
 

@@ -71,19 +71,19 @@ describe.skipIf(!hasBubblewrap)(`git with denied files${skipReason}`, () => {
     expect(git(root, 'status', '--porcelain')).toBe('?? .env.local\n?? vault/key\n')
   })
 
-  test('a line that would change a tracked hook is refused before it starts', async () => {
+  test('a line that is not git alone and would change a tracked hook is refused before it starts', async () => {
     const { run, output, root } = branches('hooks/pre-push')
     git(root, 'config', 'core.hooksPath', 'hooks')
     for (const action of ['switch', 'checkout -b new', 'merge', 'rebase', 'reset --hard', 'cherry-pick']) {
-      expect(await run(`git ${action} other`, { onlyGit: true })).toMatchObject({
+      expect(await run(`git ${action} other`)).toMatchObject({
         code: 1,
         output: expect.stringMatching(/^Nothing was run.*\nhooks\/pre-push$/),
-        explanation: expect.stringContaining('never hooks'),
+        explanation: expect.stringContaining('a call of its own'),
       })
     }
     git(root, 'update-ref', 'refs/remotes/origin/theirs', 'other')
-    expect((await run('git switch theirs', { onlyGit: true })).output).toContain('hooks/pre-push')
-    await output('git switch -qc same && git checkout other -- file && git switch -q main', { onlyGit: true })
+    expect((await run('git switch theirs')).output).toContain('hooks/pre-push')
+    await output('git switch -qc same && git checkout other -- file && git switch -q main')
     expect(text(root, 'hooks/pre-push')).toBe('main\n')
   })
 

@@ -81,7 +81,7 @@ describe.skipIf(!hasBubblewrap)(`git in a sandboxed checkout${skipReason}`, () =
 
   test('a setting that was not saved is reported, even with exit code 0', async () => {
     const { run, at } = sandboxed({ root: repository() })
-    expect(await run('git remote add origin ../elsewhere; true')).toMatchObject({
+    expect(await run('git config core.pager ./pager; true')).toMatchObject({
       code: 0,
       explanation: expect.stringContaining("Git's configuration is read-only"),
     })
@@ -170,7 +170,7 @@ describe.skipIf(!hasBubblewrap)(`git in a sandboxed worktree${skipReason}`, () =
     ['coppice/name', true],
     ['feature', false],
     ['feature', true],
-  ] as const)('on %s, packed: %s, it commits and moves nothing else', async ([branch, isPacked]) => {
+  ] as const)('on %s, packed: %s, it commits, and the base branch stays', async ([branch, isPacked]) => {
     const { output, run, main, common, first } = worktree(branch, isPacked)
     addHook(main)
     const printed = await output(`${COMMIT} && ls ${common}/hooks/pre-commit`)
@@ -179,29 +179,35 @@ describe.skipIf(!hasBubblewrap)(`git in a sandboxed worktree${skipReason}`, () =
       'Change\nStart\n',
     ])
 
-    const files = ['index', 'HEAD', 'config', 'packed-refs', 'hooks/pre-push', 'objects/info/alternates']
-    const attempts = [...files, 'worktrees/name/commondir', 'worktrees/name/gitdir'].map(
-      (file) => `touch ${common}/${file}`,
-    )
-    expect(await succeeding(run, [...attempts, 'touch .git', 'git update-ref refs/heads/main HEAD'])).toEqual(
-      [],
-    )
-    for (const other of ['main', 'coppice/other']) {
+    const files = [
+      'index',
+      'HEAD',
+      'config',
+      'hooks/pre-push',
+      'worktrees/name/commondir',
+      'worktrees/name/gitdir',
+    ]
+    const attempts = [...files.map((file) => `touch ${common}/${file}`), 'touch .git']
+    expect(await succeeding(run, attempts)).toEqual([])
+    const baseBranch = 'coppice/other'
+    for (const other of ['main', baseBranch]) {
       const file = `${common}/refs/heads/${other}`
-      expect(
-        (await run(`mkdir -p ${path.dirname(file)}; git rev-parse HEAD >${file}`)).explanation,
-      ).toContain('sandbox')
-      await run(`git symbolic-ref HEAD refs/heads/${other}`)
-      expect((await run(COMMIT)).code).not.toBe(0)
-      expect(git(main, 'rev-parse', other).trim()).toBe(first)
-      await run(`git symbolic-ref HEAD refs/heads/${branch}`)
+      for (const line of [
+        `git update-ref refs/heads/${other} HEAD`,
+        `mkdir -p ${path.dirname(file)}; git rev-parse HEAD >${file}; touch ${file}.lock`,
+        `git update-ref -d refs/heads/${other}`,
+        `mkdir -p ${path.dirname(file)}; echo ref: refs/heads/${branch} >${file}`,
+      ]) {
+        expect((await run(line, { baseBranch, network: 'network' })).explanation).toContain(other)
+        expect(git(main, 'rev-parse', other).trim()).toBe(first)
+      }
     }
     expect(git(main, 'status', '--porcelain')).toBe('')
   })
 
   test('a commit that the user makes meanwhile on the base branch stays', async () => {
     const { start, main } = worktree('feature', true)
-    const { job, explainBlock } = await start('sleep 600')
+    const { job, explainBlock } = await start('sleep 600', { network: 'network' })
     git(main, 'commit', '-q', '--allow-empty', '-m', 'Mine')
     await job.stop()
     expect(explainBlock('', false)).toBeNull()

@@ -8,6 +8,7 @@ import path from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import type { Job } from '../../src/main/workspace/job'
 import { mayLeadTo } from '../../src/main/system/network/addresses'
+import { HostGate } from '../../src/main/workspace/sandbox/host-gate'
 import { filteringProxy } from '../../src/main/workspace/sandbox/proxy'
 import { usersProxy } from '../../src/main/workspace/sandbox/users-proxy'
 import { scratchFolder } from '../support/folder'
@@ -117,17 +118,16 @@ describe("the sandbox's proxy", () => {
     environment: Record<string, string>,
     addresses: string[],
   ) {
-    const refused: string[] = []
+    const gate = new HostGate({ allows: (host) => host === 'allowed.test' })
     const proxy = filteringProxy({
-      allows: (host) => host === 'allowed.test',
+      gate,
       environment,
-      onRefused: (host) => refused.push(host),
       resolve: async () => addresses,
     })
     const request = http.request({ host: '127.0.0.1', port: await listen(proxy), method, path: target }).end()
     const [{ statusCode }] = await once(request, method === 'CONNECT' ? 'connect' : 'response')
     request.socket?.destroy()
-    return { statusCode, refused }
+    return { statusCode, refused: gate.takeRefusals().map(([host]) => host) }
   }
 
   test.for([

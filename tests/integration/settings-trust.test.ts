@@ -35,7 +35,7 @@ test('D1: a cloned project can only tighten, and what it would turn on is listed
     ignoredRules: [{ text: 'Bash(make *)', ignored: 'untrusted' }],
     folders: [],
     defaultMode: 'default',
-    sandbox: { enabled: true, allowUnsandboxedCommands: false, allowedDomains: [] },
+    sandbox: { enabled: true, allowUnsandboxedCommands: false, hosts: [] },
   })
   expect(before.env).toEqual({})
   expect(before.untrusted.map(({ kind, file, text }) => `${file} ${kind} ${text}`)).toEqual([
@@ -58,7 +58,7 @@ test('D1: a cloned project can only tighten, and what it would turn on is listed
     ignoredRules: [],
     folders: [{ path: at('home'), text: '../home' }],
     defaultMode: 'acceptEdits',
-    sandbox: { enabled: false, allowedDomains: ['a.test'] },
+    sandbox: { enabled: false, hosts: [{ list: 'allow', text: 'a.test' }] },
   })
   expect(after.env).toEqual({ NODE_OPTIONS: '-r ./a.js' })
   expect(await open().current()).toEqual(after)

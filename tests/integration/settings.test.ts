@@ -113,7 +113,7 @@ describe('scopes', () => {
     expect(ruleTexts(current, 'deny')).toEqual(['Read(policy)', 'Read(user)'])
     expect(current.ignoredRules).toMatchObject([{ text: 'Bash(user)', ignored: 'managed-only' }])
     expect(current.sandbox).toMatchObject({
-      allowedDomains: ['policy'],
+      hosts: [{ list: 'allow', text: 'policy' }],
       allowRead: [{ base: at('home/policy') }],
     })
   })

@@ -2,8 +2,7 @@ import { execFileSync } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { existsSync, readFileSync, rmSync } from 'node:fs'
 import path from 'node:path'
-import { build } from 'vite'
-import { afterAll, describe, expect, test, vi } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { commands as contract } from '#contract/commands'
 import { MAX_TERMINALS } from '#contract/terminal-commands'
 import { mentionedPaths } from '../../src/main/sessions/mentions'
@@ -14,25 +13,6 @@ import { scratchFolder } from '../support/folder'
 import { commitAll } from '../support/repository'
 import { writeFiles } from '../support/scratch'
 import { done } from '../support/steps'
-
-/** Under `node_modules`, from where the host finds node-pty as it does from `out`. */
-const BUILT = path.resolve('node_modules/.cache', `coppice-terminal-${process.pid}`)
-afterAll(() => rmSync(BUILT, { recursive: true, force: true }))
-
-// This does for Vitest what electron-vite does for the app. The host is the real one.
-vi.mock('../../src/main/workspace/terminal/host/index?modulePath', async () => {
-  await build({
-    configFile: false,
-    logLevel: 'warn',
-    ssr: { noExternal: true, external: ['@lydell/node-pty'] },
-    build: {
-      ssr: 'src/main/workspace/terminal/host/index.ts',
-      outDir: BUILT,
-      rollupOptions: { output: { entryFileNames: 'host.mjs', codeSplitting: false } },
-    },
-  })
-  return { default: path.join(BUILT, 'host.mjs') }
-})
 
 type Started = Awaited<ReturnType<typeof startEngine>>
 

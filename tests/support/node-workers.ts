@@ -1,29 +1,47 @@
+import { createHash } from 'node:crypto'
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
+import path from 'node:path'
 import { build, type Plugin, type Rollup } from 'vite'
 import manifest from '../../package.json' with { type: 'json' }
 
 const SUFFIX = '?nodeWorker'
+const PROGRAM_SUFFIX = '?modulePath'
+/** Under `node_modules`, from where a program finds its native libraries as it does from `out`. */
+const PROGRAMS = path.resolve(import.meta.dirname, '../../node_modules/.cache/coppice-programs')
 
-/** Gives Vitest electron-vite's `?nodeWorker` imports. Node 20 cannot start a thread from TypeScript. */
+async function bundle(entry: string, format: 'cjs' | 'es'): Promise<string> {
+  const { output } = (await build({
+    configFile: false,
+    logLevel: 'warn',
+    plugins: [nodeWorkers()],
+    ssr: { noExternal: true, external: Object.keys(manifest.dependencies) },
+    build: { ssr: entry, write: false, rollupOptions: { output: { format, codeSplitting: false } } },
+  })) as Rollup.RollupOutput
+  return output[0].code
+}
+
+async function writeProgram(entry: string): Promise<string> {
+  const code = await bundle(entry, 'es')
+  const file = path.join(PROGRAMS, `${createHash('sha1').update(code).digest('hex')}.mjs`)
+  mkdirSync(PROGRAMS, { recursive: true })
+  if (!existsSync(file)) writeFileSync(file, code)
+  return file
+}
+
+/** Gives Vitest electron-vite's `?nodeWorker` and `?modulePath` imports. Node 20 cannot run TypeScript. */
 export function nodeWorkers(): Plugin {
   return {
     name: 'node-workers',
     enforce: 'pre',
     async load(id) {
+      if (id.endsWith(PROGRAM_SUFFIX)) {
+        return `export default ${JSON.stringify(await writeProgram(id.slice(0, -PROGRAM_SUFFIX.length)))}`
+      }
       if (!id.endsWith(SUFFIX)) return null
-      const { output } = (await build({
-        configFile: false,
-        logLevel: 'warn',
-        plugins: [nodeWorkers()],
-        ssr: { noExternal: true, external: Object.keys(manifest.dependencies) },
-        build: {
-          ssr: id.slice(0, -SUFFIX.length),
-          write: false,
-          rollupOptions: { output: { format: 'cjs', codeSplitting: false } },
-        },
-      })) as Rollup.RollupOutput
+      const code = await bundle(id.slice(0, -SUFFIX.length), 'cjs')
       return [
         "import { Worker } from 'node:worker_threads'",
-        `export default (options) => new Worker(${JSON.stringify(output[0].code)}, { ...options, eval: true })`,
+        `export default (options) => new Worker(${JSON.stringify(code)}, { ...options, eval: true })`,
       ].join('\n')
     },
   }

@@ -48,12 +48,13 @@ test('a write to an unknown path still asks where the sandbox would not uphold a
   expect((await decided(line, { allow: ['Bash'], deny: ['Read(.env)'] })).verdict).toBe('ask')
 })
 
-test.each(['git branch -M main', 'git checkout -b fix origin/main', 'git submodule update --init'])(
-  '%j writes git’s configuration, so it asks to run outside',
-  async (line) => {
-    expect(reasonsOf(await decided(line, { sandbox }))).toContain('needs-outside')
-  },
-)
+test.each([
+  'git config core.hooksPath hooks',
+  'git config --global user.name A',
+  'git config --unset alias.a',
+])('%j changes a protected setting, so it asks to run outside', async (line) => {
+  expect(reasonsOf(await decided(line, { sandbox }))).toContain('needs-outside')
+})
 
 test.each([
   ['git add -A && git commit -m "Mend .claude" 2>/dev/null | tail -3', true],

@@ -241,7 +241,7 @@ describe('the sandbox', () => {
   const excluding = { sandbox: { excludedCommands: ['make *', 'docker'], autoAllow: true } }
   const saved = {
     ...on,
-    allow: ['Bash(git push *)', 'Bash(git add *)', 'Bash(git commit *)', 'Bash(npm test *)'],
+    allow: ['Bash(git push *)', 'Bash(gh pr *)', 'Bash(git add *)', 'Bash(git commit *)', 'Bash(npm test *)'],
   }
   outcomes([
     ['ls', { sandbox: { state: 'off', autoAllow: true } }, 'allow outside'],
@@ -266,17 +266,21 @@ describe('the sandbox', () => {
     [leaving('ls'), { ...on, allow: ['Bash'], mode: 'bypassPermissions' }, 'ask outside leaves-sandbox'],
     [leaving('ls'), { sandbox: { allowUnsandboxed: false } }, 'allow offline'],
     ['git push', { ...saved, sandbox: { allowUnsandboxed: false } }, 'allow network'],
-    ['git push', { ...on, allow: ['Bash', 'Bash(git *)'] }, 'ask outside needs-outside'],
+    ['git push', { ...on, allow: ['Bash(git *)'] }, 'allow network'],
+    ['git push', autoAllow, 'ask network command'],
+    ['git fetch && git push -u origin HEAD', { ...on, mode: 'auto' }, 'judge domains command'],
+    ['git config user.name c', { ...on, mode: 'auto' }, 'judge domains command'],
     ['git config a.b c', { ...autoAllow, mode: 'auto' }, 'ask outside needs-outside command'],
     ['git remote -v', on, 'allow offline'],
-    ['git add -A && git commit -m a && git push 2>&1 | tail', saved, 'allow outside'],
-    ['npm test && git push', saved, 'ask outside needs-outside'],
-    ['git push > a', { ...saved, mode: 'acceptEdits' }, 'ask outside needs-outside'],
-    ['GIT_SSH_COMMAND=a git push', saved, 'ask outside needs-outside command'],
-    ['npm test && git push', { ...saved, isUnattended: true }, 'allow network'],
-    ['git push', { ...on, allow: ['Bash'], mode: 'dontAsk' }, 'allow network'],
-    ['git push', { ...on, mode: 'bypassPermissions', isUnattended: true }, 'allow network'],
-    ['git push', { ...on, mode: 'dontAsk' }, 'deny needs-outside command'],
+    ['gh pr create', { ...on, allow: ['Bash'] }, 'ask outside needs-outside'],
+    ['git commit -m a && git push && gh pr view 2>&1 | tail', saved, 'allow outside'],
+    ['npm test && gh pr view', saved, 'ask outside needs-outside'],
+    ['gh pr view > a', { ...saved, mode: 'acceptEdits' }, 'ask outside needs-outside'],
+    ['GH_BROWSER=a gh pr view', saved, 'ask outside needs-outside command'],
+    ['npm test && gh pr view', { ...saved, isUnattended: true }, 'allow network'],
+    ['gh pr view', { ...on, allow: ['Bash'], mode: 'dontAsk' }, 'allow network'],
+    ['gh pr view', { ...on, mode: 'bypassPermissions', isUnattended: true }, 'allow network'],
+    ['gh pr view', { ...on, mode: 'dontAsk' }, 'deny needs-outside command'],
   ])
 })
 
@@ -291,7 +295,7 @@ test.each<[Call, string[], Setup?]>([
   ['npm test > log.txt', ['Bash(npm test *)', 'Edit(/log.txt)']],
   ['a; b; c; d; e; f', ['Bash(a; b; c; d; e; f)']],
   ['git push origin', ['Bash(git push origin)'], { sandbox: {} }],
-  ['npm test && git push', [], { sandbox: {} }],
+  ['npm test && gh pr view', [], { sandbox: {} }],
   [leaving('npm test'), [], { sandbox: {} }],
   ['npm test && pkill node', []],
   ['npm test', [], { ask: ['Bash(npm *)'] }],

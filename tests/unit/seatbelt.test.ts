@@ -50,11 +50,11 @@ describe('the Seatbelt profile', () => {
     const outbound = (changes: Partial<SeatbeltPlan>) =>
       profileOf(changes).lines.filter((line) => line.includes('network-outbound'))
     expect(outbound({})).toEqual([])
-    expect(outbound({ network: { proxyPort: 4321 }, sockets: ['/var/db.sock'] })).toEqual([
+    expect(outbound({ network: { ports: [4321] }, sockets: ['/var/db.sock'] })).toEqual([
       '(allow network-outbound (remote ip "localhost:4321"))',
       '(allow network-outbound (remote unix-socket (subpath /var/db.sock)))',
     ])
     expect(outbound({ network: 'network' })).toEqual([expect.stringContaining('(remote ip "*:*")')])
-    expect(profileOf({ network: { proxyPort: 4321 } }).profile).not.toContain('dnssd')
+    expect(profileOf({ network: { ports: [4321] } }).profile).not.toContain('dnssd')
   })
 })

@@ -23,7 +23,8 @@ const BUILT_IN = '$defaults'
 
 const ALLOW = [
   'Working on files in the workspace, and running its builds, tests and development servers',
-  'Installing the dependencies that the project declares',
+  'Installing the dependencies that the project declares, and adding well-known ones that the task needs',
+  'Fetching from the project’s git remotes',
   'HTTP requests that only read',
   'Using a credential from a .env file with the service that it is for',
   'Pushing the branch that the session began on, or one that the agent made, unless it is the main branch',

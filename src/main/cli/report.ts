@@ -60,7 +60,7 @@ export class Report {
 
   add(entry: Entry): void {
     if (entry.type === 'assistant') this.#addReply(entry)
-    if (entry.type === 'approval') this.#approvals.set(entry.callId, entry)
+    if (entry.type === 'approval' && !entry.host) this.#approvals.set(entry.callId, entry)
     if (entry.type === 'summary') {
       this.#summaries.push(entry)
       tell(`Summarised the conversation from ${entry.before} to ${entry.after} tokens.`)

@@ -1,9 +1,10 @@
 import { lineConstants, lineContext } from './command-effects'
+import { gitWorkIn } from './commands/git-work'
 import type { Effect } from './effects'
 import { type Finding, OUTSIDE, type Review } from './findings'
 import { type Part, reviewLine } from './line-review'
 import type { PathPolicy } from './path-policy'
-import type { Disk, Policy } from './policy'
+import type { Disk, GitWork, Policy } from './policy'
 import { bashParser } from './shell/grammar'
 import { stepsOf } from './shell/steps'
 
@@ -21,18 +22,20 @@ function summary(parts: readonly Part[], findings: Finding[], placement: Review[
   }
 }
 
-function inSandbox(parts: readonly Part[], { mode, sandbox }: Policy): Review {
+function inSandbox(parts: readonly Part[], { mode, sandbox }: Policy, git: GitWork | undefined): Review {
   const findings = findingsOf(parts)
   const isBypassed = mode === 'bypassPermissions' && changing(parts).length > 0
   const isApproved = isBypassed || (mode !== 'plan' && parts.some((part) => part.isApproved))
   const isAutoAllowed =
     sandbox.autoAllow &&
+    // A push changes what lies outside the sandbox.
+    !git?.pushes &&
     mode !== 'bypassPermissions' &&
     findings.length > 0 &&
     findings.every(({ weight, isRead }) => weight === 'ordinary' && !isRead)
   const allow = isAutoAllowed ? 'domains' : isApproved ? 'network' : 'offline'
   const review = summary(parts, isAutoAllowed ? [] : findings, { allow, ask: 'network', judge: 'domains' })
-  return { ...review, onlyGit: parts.every(({ isGitWork }) => isGitWork) }
+  return { ...review, onlyGit: parts.every(({ isGitWork }) => isGitWork), git }
 }
 
 /** A saved answer is for the command that it names, and takes no other out of the sandbox. */
@@ -66,12 +69,13 @@ export async function reviewCommand(
   if (!staysInside && parts.some(({ isExcluded }) => isExcluded)) return outside()
 
   const needs = parts.flatMap(({ outside: need, span }) => (need ? { ...need, span } : []))
-  if (needs.length === 0 || !sandbox.allowUnsandboxed) return inSandbox(parts, policy)
+  if (needs.length === 0 || !sandbox.allowUnsandboxed) return inSandbox(parts, policy, gitWorkIn(steps))
   if (isAnswered(parts)) return outside()
   const isCovered = findingsOf(parts).every(
     ({ weight }) => mode === 'bypassPermissions' && weight === 'ordinary',
   )
-  if (isCovered && (policy.isUnattended || mode === 'dontAsk')) return inSandbox(parts, policy)
+  if (isCovered && (policy.isUnattended || mode === 'dontAsk'))
+    return inSandbox(parts, policy, gitWorkIn(steps))
   return outside(
     ...needs.map(({ rules, span }): Finding => ({
       reason: 'needs-outside',

@@ -78,7 +78,9 @@ async function weigh(call: DescribedCall, policy: Policy, disk: Disk): Promise<D
   }
   const placed = (by: keyof Review['placement']): Placed => {
     const placement = (reviews[command]?.placement ?? OUTSIDE)[by]
-    return { placement, ...(placement === 'network' && reviews[command]?.onlyGit && { onlyGit: true }) }
+    const { onlyGit, git } = reviews[command] ?? {}
+    const isVouchedFor = placement === 'network' || by === 'judge'
+    return { placement, ...(isVouchedFor && onlyGit && { onlyGit }), ...(git && { git }) }
   }
   if (questions.length === 0)
     return { verdict: 'allow', ...placed('allow'), ...(reviews[command]?.isSealed && { isSealed: true }) }

@@ -1,5 +1,5 @@
 import type { AskReason, Concern, Rule } from '#contract/permissions'
-import type { Placement } from './policy'
+import type { GitWork, Placement } from './policy'
 
 /** One thing that stands between a call and running, before the mode has had its say. */
 export interface Finding extends Concern<AskReason | 'deny-rule'> {
@@ -30,6 +30,7 @@ export interface Review {
   /** Where it runs if nobody is asked, if the user approves it, and if auto mode does. */
   placement: Record<'allow' | 'ask' | 'judge', Placement>
   onlyGit?: boolean
+  git?: GitWork
 }
 
 export const OUTSIDE: Review['placement'] = { allow: 'outside', ask: 'outside', judge: 'outside' }

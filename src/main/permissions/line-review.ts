@@ -1,7 +1,8 @@
 import { isInside, shownPath } from '../system/paths'
 import { commandEffects, type LineContext } from './command-effects'
 import { isNullDevice } from './command-paths'
-import { isGitWork, isPlainCommit, outsideName } from './commands/needs-outside'
+import { isGitWork } from './commands/git-work'
+import { isPlainCommit, outsideName } from './commands/needs-outside'
 import { isReader } from './commands/read-only'
 import { expandedEffects } from './expanded-commands'
 import { type Finding, restricted } from './findings'
@@ -39,7 +40,7 @@ export interface Part {
   isExcluded?: boolean
   /** It is known not to work in the sandbox. `rules` would save the answer, and `isSaved` says that one does. */
   outside?: { rules: string[]; isSaved: boolean }
-  /** A plain `git add` or `git commit`. */
+  /** A plain `git add`, `git commit` or `git push`. */
   isCommit?: boolean
   /** Git at work on the project's files, or a command beside it that shows no file. */
   isGitWork?: boolean

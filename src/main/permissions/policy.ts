@@ -61,13 +61,20 @@ export interface ShellGrant {
   pinned: string[]
 }
 
+/** The words of the git commands that a line shows, and the branches that it may push. */
+export interface GitWork {
+  words: string[]
+  pushes?: string[] | 'any'
+}
+
 export interface Placed {
   shell?: ShellGrant
   placement: Placement
   /** Nobody vouches for its arguments, so it sees only the workspace and the system, and can change neither. */
   isSealed?: true
-  /** The line is only git at work, and the user or a rule vouches for it. */
+  /** The line is only git at work, and the user, a rule or the judge vouches for it. */
   onlyGit?: true
+  git?: GitWork
 }
 
 export type Decision =

@@ -23,6 +23,10 @@ export function permissionCommands(
       projects.inSession(at, ({ permissions }) => permissions.addFolder(at.scope, at.path)),
     'permissions.removeFolder': (at) =>
       projects.inSession(at, ({ permissions }) => permissions.removeFolder(at.folder)),
+    'permissions.addHost': (at) =>
+      projects.inSession(at, ({ permissions }) => permissions.addHost(at.scope, at.list, at.text)),
+    'permissions.removeHost': (at) =>
+      projects.inSession(at, ({ permissions }) => permissions.removeHost(at.host)),
     'permissions.setAutoAllow': ({ root, isOn }) =>
       projects.sessionsOf(root).project.changeSettings((files) => files.setAutoAllow(isOn)),
   }

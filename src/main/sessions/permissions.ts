@@ -3,6 +3,7 @@ import {
   type AddedFolder,
   type ChosenMode,
   chosenModeSchema,
+  type ListedHost,
   type Mode,
   type PermissionsView,
   type Rule,
@@ -15,6 +16,7 @@ import { parseRule } from '#contract/rule-syntax'
 import type { Agent } from '../extensions/agents/agent'
 import { latest } from '../history/queries'
 import type { Policy } from '../permissions/policy'
+import { parseHostPattern } from '../permissions/rules/domains'
 import { allowedWritePatterns } from '../permissions/rules/path-rules'
 import type { Settings } from '../settings/settings'
 import { Listeners } from '../system/listeners'
@@ -90,6 +92,7 @@ export class SessionPermissions {
   /** In memory only: a resumed or forked session starts with none. */
   #rules: Rule[] = []
   #folders: AddedFolder[] = []
+  #hosts: ListedHost[] = []
   #picked: ChosenMode | null
 
   constructor(options: PermissionsOptions) {
@@ -104,7 +107,7 @@ export class SessionPermissions {
   }
 
   get hasState(): boolean {
-    return this.#rules.length + this.#folders.length > 0
+    return this.#rules.length + this.#folders.length + this.#hosts.length > 0
   }
 
   get mode(): Mode {
@@ -162,6 +165,16 @@ export class SessionPermissions {
       scratch,
       settings,
       sandbox,
+      hosts: [
+        ...owner.#hosts.filter(({ list }) => list === 'deny' || !settings.sandbox.managedDomainsOnly),
+        ...settings.sandbox.hosts,
+      ],
+      projectHosts: async (command) => {
+        const { projectHosts } = await import('../workspace/sandbox/project-hosts')
+        const { root, userHome: home, isTrusted } = policy
+        return projectHosts({ root, home, isTrusted, environment: await project.environment() }, command)
+      },
+      baseBranch: await project.recordedBase(),
       extensionFolders: readable,
       variables: {
         ...(await project.commandVariables(owner.#environmentFile)),
@@ -171,8 +184,11 @@ export class SessionPermissions {
   }
 
   async view(): Promise<PermissionsView> {
-    const { settings, sandbox } = await this.access()
+    const access = await this.access()
+    const { settings, sandbox } = access
     return {
+      hosts: [...access.hosts],
+      projectHosts: settings.sandbox.managedDomainsOnly ? null : await access.projectHosts(''),
       rules: [...this.#rulesInForce(settings), ...settings.rules, ...settings.ignoredRules],
       folders: [...this.#folders, ...settings.folders],
       problems: settings.problems,
@@ -229,6 +245,25 @@ export class SessionPermissions {
       this.#changed()
     }
     return path
+  }
+
+  async addHost(scope: SaveScope, list: ListedHost['list'], typed: string): Promise<void> {
+    const { project, delegation } = this.#options
+    if (delegation) return delegation.parent.addHost(scope, list, typed)
+    const text = parseHostPattern(typed)
+    if (!text) throw new Refusal('bad-host', typed)
+    if (list === 'allow' && project.settings.sandbox.managedDomainsOnly)
+      throw new Refusal('set-by-policy', 'allowManagedDomainsOnly')
+    if (scope !== 'session') return project.changeSettings((files) => files.addHost(scope, list, text))
+    this.#hosts = [...this.#hosts.filter((host) => host.text !== text), { ...SESSION, list, text }]
+    this.#changed()
+  }
+
+  async removeHost(host: ListedHost): Promise<void> {
+    if (host.scope !== 'session')
+      return this.#options.project.changeSettings((files) => files.removeHost(host))
+    this.#hosts = this.#hosts.filter((other) => !isDeepStrictEqual(other, host))
+    this.#changed()
   }
 
   async removeFolder(folder: AddedFolder): Promise<void> {

@@ -38,6 +38,7 @@ export function approvalsOf(session: Session, { unattended, secrets }: Services)
         signal,
       }),
     saveRules: (scope, rules) => permissions.addRules(scope, 'allow', rules),
+    saveHost: (scope, host) => permissions.addHost(scope, 'allow', host),
     record: (body) => recorder.record(body),
   })
 }

@@ -141,6 +141,11 @@ export class Project {
     return this.isWorktree ? this.family.worktrees.variablesOf(this.root) : {}
   }
 
+  /** The branch that a worktree was started from or given. It runs no git. */
+  async recordedBase(): Promise<string | undefined> {
+    return this.isWorktree ? this.family.worktrees.recordedBase(this.root) : undefined
+  }
+
   /** The user's, with the settings' `env`. */
   async environment(): Promise<Environment> {
     return { ...(await this.#environment()), ...this.settings.env }

@@ -247,3 +247,5 @@ export function keysOf({ format, scope }: Place): Key[] {
     ? [MCP_SERVERS]
     : SETTINGS_KEYS.filter((key) => key.scopes?.includes(scope) ?? true)
 }
+
+export const HOST_KEYS = { allow: KEYS.allowedDomains, deny: KEYS.deniedDomains }

@@ -1,12 +1,12 @@
 import path from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
-import type { AddedFolder, Rule, RuleList, Source, TrustItem } from '#contract/permissions'
+import type { AddedFolder, ListedHost, Rule, RuleList, Source, TrustItem } from '#contract/permissions'
 import { messageOf, Refusal } from '#contract/problems'
 import { Locks } from '../system/locks'
 import type { Storage } from '../system/storage'
 import { realPath } from '../workspace/real-path'
 import type { JsonText } from './json-edits'
-import { isRuleFor, KEYS, type Key } from './keys'
+import { HOST_KEYS, isRuleFor, KEYS, type Key } from './keys'
 import { isDoubtful, parseLayer, type Entry } from './layer'
 import { locate } from './locations'
 import { memoryFoldersOf, repositoryOf } from './memory-folder'
@@ -107,6 +107,14 @@ export class ProjectSettings {
 
   async removeFolder(folder: AddedFolder): Promise<void> {
     await this.#remove(folder, KEYS.folders, folder.text)
+  }
+
+  async addHost(scope: 'local' | 'user', list: ListedHost['list'], text: string): Promise<void> {
+    await this.#add(scope, HOST_KEYS[list], [text])
+  }
+
+  async removeHost(host: ListedHost): Promise<void> {
+    await this.#remove(host, HOST_KEYS[host.list], host.text)
   }
 
   async setAutoAllow(isOn: boolean): Promise<void> {

@@ -1,7 +1,7 @@
 import { ruleListSchema, type Mode, type Rule, type Source, type TrustItem } from '#contract/permissions'
 import type { PathPattern } from '../system/path-patterns'
 import { extensionSettingsOf } from './extension-settings'
-import { isProviderVariable, KEYS, type Key, LANGUAGE_SERVERS } from './keys'
+import { HOST_KEYS, isProviderVariable, KEYS, type Key, LANGUAGE_SERVERS } from './keys'
 import { isDoubtful, type Entry, type Layer } from './layer'
 import type { Locations } from './locations'
 import type { MemoryFolders } from './memory-folder'
@@ -194,8 +194,9 @@ function sandboxOf(
     denyWrite: paths(KEYS.denyWrite),
     allowRead: paths(KEYS.allowRead),
     denyRead: paths(KEYS.denyRead),
-    allowedDomains: texts(KEYS.allowedDomains),
-    deniedDomains: texts(KEYS.deniedDomains),
+    hosts: (['allow', 'deny'] as const).flatMap((list) =>
+      counted(HOST_KEYS[list]).map((entry) => ({ ...sourceOf(entry), list, text: entry.value.trim() })),
+    ),
     managedDomainsOnly: merged.value(KEYS.managedDomainsOnly) ?? false,
     allowUnixSockets: merged.value(KEYS.allUnixSockets)
       ? 'all'

@@ -1,4 +1,4 @@
-import type { AddedFolder, Mode, Rule, SettingsProblem, TrustItem } from '#contract/permissions'
+import type { AddedFolder, ListedHost, Mode, Rule, SettingsProblem, TrustItem } from '#contract/permissions'
 import type { PathPattern } from '../system/path-patterns'
 import type { ExtensionSettings } from './extension-settings'
 import type { LanguageServerSettings } from './language-server'
@@ -27,8 +27,8 @@ export interface SandboxSettings {
   denyWrite: PathPattern[]
   allowRead: PathPattern[]
   denyRead: PathPattern[]
-  allowedDomains: string[]
-  deniedDomains: string[]
+  /** `allowedDomains` and `deniedDomains`. */
+  hosts: ListedHost[]
   /** Only `allowedDomains` and the organisation's `WebFetch` rules count. */
   managedDomainsOnly: boolean
   allowUnixSockets: string[] | 'all'

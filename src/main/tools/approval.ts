@@ -11,6 +11,7 @@ import { disk } from '../workspace/disk'
 import { AutoBlocks } from './auto-blocks'
 import { type Access, type Clearance, clearanceOf } from './clearance'
 import { autoBlockText, refusalText, userDenialText } from './denials'
+import { HostApprovals } from './hosts'
 
 export type PermissionRequest = Omit<PermissionQuestion, 'kind' | 'id'>
 
@@ -36,6 +37,7 @@ export interface ApprovalOptions {
   ask: Ask | null
   judge(call: ProposedCall, access: Access, signal: AbortSignal): Promise<Verdict>
   saveRules(scope: SaveScope, rules: readonly string[]): Promise<void>
+  saveHost(scope: SaveScope, host: string): Promise<void>
   record(body: Omit<EntryOf<'approval'>, 'id' | 'parent' | 'at'>): Promise<void>
 }
 
@@ -56,9 +58,11 @@ function proposalOf({ tool, input, effects, proposal }: ProposedCall): Proposal 
 export class Approvals {
   readonly #options: ApprovalOptions
   readonly #blocks = new AutoBlocks()
+  readonly #hosts: HostApprovals
 
   constructor(options: ApprovalOptions) {
     this.#options = options
+    this.#hosts = new HostApprovals(options, () => this.#blocks.isPaused)
   }
 
   get hasState(): boolean {
@@ -76,6 +80,16 @@ export class Approvals {
   }
 
   async rule(call: ProposedCall, signal: AbortSignal): Promise<Ruling> {
+    const ruling = await this.#rule(call, signal)
+    const network = 'clearance' in ruling && ruling.clearance.sandbox?.confinement?.network
+    const { proposal } = call
+    if (typeof network === 'object' && proposal?.kind === 'command') {
+      network.decide = (host, ended) => this.#hosts.decide(call, proposal.command, host, ended)
+    }
+    return ruling
+  }
+
+  async #rule(call: ProposedCall, signal: AbortSignal): Promise<Ruling> {
     for (;;) {
       const { access, decision } = await this.#decide(call)
       signal.throwIfAborted()

@@ -1,4 +1,4 @@
-import type { Concern, RuleList, SandboxStatus } from '#contract/permissions'
+import type { Concern, ListedHost, ProjectHosts, RuleList, SandboxStatus } from '#contract/permissions'
 import { isMemoryAccess } from '../permissions/memory-access'
 import { allowsDomain, domainPatterns, ruleOnHost } from '../permissions/rules/domains'
 import { allowedWritePatterns, deniedPatterns, hiddenFromSearch } from '../permissions/rules/path-rules'
@@ -8,6 +8,7 @@ import type { Settings } from '../settings/settings'
 import { type PathMatcher, pathMatcher, type PathPattern } from '../system/path-patterns'
 import type { Confinement } from '../workspace/sandbox/confinement'
 import type { Scratch } from '../workspace/scratch/scratch-view'
+import { hostFilter } from './hosts'
 
 /** What a session may do at one moment. */
 export interface Access {
@@ -18,6 +19,11 @@ export interface Access {
   extensionFolders?: readonly string[]
   /** For commands: the settings' `env`, and a worktree's ports. */
   variables: Record<string, string>
+  /** From the settings, and those allowed for this session. */
+  hosts: readonly ListedHost[]
+  projectHosts(command: string): Promise<ProjectHosts>
+  /** In a worktree, the branch that it will be merged into. */
+  baseBranch?: string
   /** Absent where no folder could be made for it. */
   scratch?: Scratch
 }
@@ -44,17 +50,6 @@ export interface Clearance {
 /** A script that could rewrite these could take the deny rules away. */
 const SETTINGS_FILES = ['/.costrict/settings*.json', '/.claude/settings*.json', '/.mcp.json']
 
-function allowedDomains({ policy, settings: { sandbox } }: Access): Confinement['network'] {
-  const rules = policy.rules.filter(({ scope }) => !sandbox.managedDomainsOnly || scope === 'managed')
-  const allowed = [...sandbox.allowedDomains, ...domainPatterns(rules, 'allow')]
-  const refused = [
-    ...sandbox.deniedDomains,
-    ...domainPatterns(policy.rules, 'deny'),
-    ...domainPatterns(policy.rules, 'ask'),
-  ]
-  return { allows: (host) => allowsDomain(host, allowed) && !allowsDomain(host, refused) }
-}
-
 /** Protected paths stay read-only, but for those that the user has just been asked about. */
 function guardedPatterns(root: string, placement: Placement, approved: readonly Concern[]): PathPattern[] {
   const asked = approved.flatMap(({ reason, path }) => (reason === 'protected' && path ? path : []))
@@ -77,6 +72,8 @@ function confinementOf(
   return {
     folders: policy.folders,
     scratch: access.scratch,
+    baseBranch: access.baseBranch,
+    isTrusted: policy.isTrusted,
     allowWrite: [...sandbox.allowWrite, ...allowedWritePatterns(policy)],
     denyWrite: [
       ...sandbox.denyWrite,
@@ -89,7 +86,7 @@ function confinementOf(
       ...(access.extensionFolders ?? []).map((base) => ({ base, pattern: '' })),
     ],
     neverRead: deniedPatterns(policy, 'read'),
-    network: isLimited ? allowedDomains(access) : placement === 'offline' ? 'offline' : 'network',
+    network: isLimited ? hostFilter(access) : placement === 'offline' ? 'offline' : 'network',
     allowUnixSockets: sandbox.allowUnixSockets,
   }
 }
@@ -97,7 +94,7 @@ function confinementOf(
 /** `approved` are the concerns that the user has said yes to. */
 export function clearanceOf(
   access: Access,
-  { placement, onlyGit, isSealed, shell }: Placed,
+  { placement, onlyGit, git, isSealed, shell }: Placed,
   approved: readonly Concern[] = [],
 ): Clearance {
   const { policy, variables } = access
@@ -122,7 +119,7 @@ export function clearanceOf(
         confinement:
           placement === 'outside'
             ? undefined
-            : { ...confinementOf(access, placement, approved), onlyGit, isSealed, isReadOnly: isSealed },
+            : { ...confinementOf(access, placement, approved), onlyGit, git, isSealed, isReadOnly: isSealed },
         canLeave: policy.sandbox.allowUnsandboxed && !policy.isUnattended && policy.mode !== 'dontAsk',
       },
     }),

@@ -21,6 +21,7 @@ const CAUSES: Record<AskReason | DenyReason, string> = {
   'settings-broken': 'A settings file cannot be read, so everything but reading needs approval',
   'leaves-sandbox': 'Running outside the sandbox always needs approval',
   'needs-outside': 'This command has to run outside the sandbox, which needs approval',
+  host: 'This host needs approval',
   'auto-paused': 'Auto mode has blocked too many calls, so this needs approval',
   hook: 'A hook says that this needs approval',
   'shell-state': 'What earlier commands left in the shell could change what this runs, so it needs approval',

@@ -217,9 +217,9 @@ export class Jobs {
   }
 
   async #startOutside(launch: Launch): Promise<Started> {
-    const sandbox = await this.#sandbox
-    await sandbox?.beforeOutsideCommand()
-    const tree = await this.#options.processes.start(launch).catch((error: unknown) => {
+    const sandbox = this.#options.sandbox && (await this.#openSandbox())
+    const environment = (await sandbox?.beforeOutsideCommand(launch.environment)) ?? launch.environment
+    const tree = await this.#options.processes.start({ ...launch, environment }).catch((error: unknown) => {
       const problem = `The shell could not be started in ${launch.cwd}: ${messageOf(error)}`
       throw new Error(problem, { cause: error })
     })

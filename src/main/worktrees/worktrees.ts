@@ -91,6 +91,11 @@ export class Worktrees {
     return root === origin ? {} : portVariables(await records.of(await topOf(origin, root)))
   }
 
+  async recordedBase(root: string): Promise<string | undefined> {
+    const { origin, records } = this.#parts
+    return (await records.find(await topOf(origin, root)))?.base ?? undefined
+  }
+
   async takenInto(root: string): Promise<Record<string, string[]>> {
     const { origin, records } = this.#parts
     return (await records.find(await topOf(origin, root)))?.taken ?? {}

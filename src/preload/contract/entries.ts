@@ -98,6 +98,8 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     by: z.enum(['auto', 'rule', 'mode', 'hook']).optional(),
     /** The rules that were saved, or that denied the call. */
     rules: z.array(z.string()).optional(),
+    /** It is about a host that the call's command connected to, and not about the call. */
+    host: z.string().optional(),
     /** What auto mode's request cost. */
     usage: replySchema.shape.usage,
   }),

@@ -3,6 +3,7 @@ import { command, session } from './command'
 import {
   addedFolderSchema,
   chosenModeSchema,
+  listedHostSchema,
   type DefaultModeView,
   type PermissionsView,
   ruleListSchema,
@@ -26,6 +27,11 @@ export const permissionCommands = {
     session.extend({ path: z.string().trim().min(1), scope: saveScopeSchema }),
   ).returns<string>(),
   'permissions.removeFolder': command(session.extend({ folder: addedFolderSchema })).returns<void>(),
+  /** `text` is a host or a pattern. Of an address, the host is taken. */
+  'permissions.addHost': command(
+    session.extend({ list: listedHostSchema.shape.list, text: z.string(), scope: saveScopeSchema }),
+  ).returns<void>(),
+  'permissions.removeHost': command(session.extend({ host: listedHostSchema })).returns<void>(),
   /** Sets `sandbox.autoAllowBashIfSandboxed` for this project. */
   'permissions.setAutoAllow': command(session.extend({ isOn: z.boolean() })).returns<void>(),
 }

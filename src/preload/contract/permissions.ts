@@ -38,6 +38,16 @@ export type Rule = z.infer<typeof ruleSchema>
 export const addedFolderSchema = sourceSchema.extend({ path: z.string(), text: z.string() })
 export type AddedFolder = z.infer<typeof addedFolderSchema>
 
+/** A host that sandboxed commands may or may not reach. `text` may hold `*`, or a port of this machine. */
+export const listedHostSchema = sourceSchema.extend({ list: z.enum(['allow', 'deny']), text: z.string() })
+export type ListedHost = z.infer<typeof listedHostSchema>
+
+/** What auto mode lets commands reach besides. */
+export interface ProjectHosts {
+  registries: string[]
+  remotes: string[]
+}
+
 export type AskReason =
   | 'edit'
   | 'command'
@@ -63,6 +73,8 @@ export type AskReason =
   | 'leaves-sandbox'
   /** A command that is known not to work in the sandbox. */
   | 'needs-outside'
+  /** A running command connects to a host that no list names. */
+  | 'host'
   /** Auto mode has blocked too much, and asks until the user approves something. */
   | 'auto-paused'
   | 'hook'
@@ -121,6 +133,9 @@ export interface PermissionsView {
   /** `ignored`: the project's file is not trusted with it, or the organisation allows only its own rules. */
   rules: (Rule & { ignored?: 'untrusted' | 'managed-only' })[]
   folders: AddedFolder[]
+  hosts: ListedHost[]
+  /** `null` where the organisation allows only its own hosts. */
+  projectHosts: ProjectHosts | null
   problems: SettingsProblem[]
   /** What this checkout's own files hold that is not trusted yet. */
   untrusted: TrustItem[]

@@ -84,6 +84,7 @@ export type RefusalCode =
   | 'conflicts-left'
   | 'session-working'
   | 'bad-rule'
+  | 'bad-host'
   | 'settings-broken'
   | 'settings-not-saved'
   | 'set-by-policy'

@@ -28,6 +28,8 @@ export type Proposal =
   | { kind: 'patch'; files: FileProposal[] }
   | { kind: 'read'; path: string }
   | { kind: 'address'; url: string }
+  /** `command` is running, and waits to connect. */
+  | { kind: 'host'; host: string; command: string }
   | { kind: 'undo'; preview: RestorePreview }
   /** Any other call. `input` is indented JSON. */
   | { kind: 'call'; tool: string; input: string }

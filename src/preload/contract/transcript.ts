@@ -113,6 +113,7 @@ function apply(draft: Transcript, entry: Entry): void {
       return addReply(draft, entry)
     case 'approval':
       addUsage(draft, entry.usage)
+      if (entry.host) return undefined
       return updateCall(draft, entry.callId, {
         remark: entry.by === 'rule' ? entry.rules?.join(', ') : entry.note,
         decidedBy: entry.by,

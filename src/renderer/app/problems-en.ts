@@ -136,6 +136,7 @@ export const problemsEn = {
       'A newer summary has replaced this one. Copy your text, cancel, and edit the new one.',
     'turn-running': 'The agent is at work. Wait for it to finish, or stop it, then try again.',
     'session-working': 'A session in this worktree is at work. Wait for it to finish, or stop it.',
+    'bad-host': 'That is not a host. Write a name such as example.com, *.example.com or localhost:5432.',
     'bad-rule': 'That rule cannot be used. Write it as Tool or Tool(pattern), such as Bash(npm test *).',
     'settings-broken': 'Nothing was saved, because this settings file is broken. Mend it, then try again.',
     'settings-not-saved':

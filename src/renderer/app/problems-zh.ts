@@ -96,6 +96,7 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'summary-replaced': '此摘要已被更新的摘要取代。请复制你的文字，取消后编辑新的摘要。',
     'turn-running': '智能体正在工作。请等它结束或将其停止，然后再试。',
     'session-working': '此工作树中有会话正在运行。请等它结束，或将其停止。',
+    'bad-host': '这不是有效的主机。请填写 example.com、*.example.com 或 localhost:5432 这样的名称。',
     'bad-rule': '无法使用此规则。请写成 Tool 或 Tool(模式)，例如 Bash(npm test *)。',
     'settings-broken': '未保存：此设置文件有误。请修复后再试。',
     'settings-not-saved': '无法写入设置文件。请检查文件权限和磁盘空间，或仅保存到本会话。',

@@ -35,3 +35,15 @@ export function ruleOnHost(host: string, rules: readonly Rule[], mode: Mode): Ru
     bareRule(rules, list, 'WebFetch') !== undefined || allowsDomain(host, domainPatterns(rules, list))
   return (['deny', 'ask', 'allow'] as const).find(covers) ?? (mode === 'bypassPermissions' ? 'allow' : null)
 }
+
+const isIpv6 = (text: string): boolean => text.includes(':') && URL.canParse(`http://[${text}]`)
+
+/** A host as the lists hold it, from a typed name, pattern or address. Only this machine's names keep a port. */
+export function parseHostPattern(typed: string): string | null {
+  const [, name = '', port] = isIpv6(typed)
+    ? ['', typed]
+    : (/^(?:\w+:\/\/)?(?:[^/@]*@)?\[?([^/]*?)\]?(?<!:)(:\d+)?(?:\/.*)?$/.exec(typed.trim()) ?? [])
+  const host = labelsOf(name).join('.')
+  if (!/^[\w*-]+(\.[\w*-]+)*$/.test(host) && !isIpv6(host)) return null
+  return port && /^((.+\.)?localhost|127\.[\d.]+)$/.test(host) ? host + port : host
+}

@@ -13,6 +13,8 @@ export interface BubblewrapPlan {
   reach: Reach
   /** What to mount on some of the hidden paths. */
   standIns: ReadonlyMap<string, string>
+  /** Writable folders to mount over all else, by where they go. */
+  copies: ReadonlyMap<string, string>
   /** `null` where the real `/tmp` has a rule of its own. */
   slashTmp: SlashTmp | null
   sharesNetwork: boolean
@@ -27,6 +29,7 @@ export interface BubblewrapPlan {
 export function bubblewrapOptions({
   reach,
   standIns,
+  copies,
   slashTmp,
   sharesNetwork,
   cwd,
@@ -55,6 +58,7 @@ export function bubblewrapOptions({
     ...rules
       .filter((rule) => rule.access === 'hidden' && rule.isFolder && !standIns.has(rule.path))
       .map((rule) => seal(rule, rules)),
+    ...[...copies].map(([target, copy]) => ['--bind', copy, target]),
     ['--chdir', cwd],
     ...Object.entries(environment)
       .filter(([name]) => name !== MARK_VARIABLE)

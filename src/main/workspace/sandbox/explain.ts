@@ -1,6 +1,7 @@
 import path from 'node:path'
 import { SLASH_TMP } from '../scratch/scratch-space'
 import { WOULD_REPLACE } from './branch-check'
+import { WITHHELD } from './git/protocol'
 import { spelled, type Match } from './pattern-paths'
 import { isUnder } from './places'
 import { accessAt, type Reach } from './reach'
@@ -17,6 +18,10 @@ const NOT_LOADED =
 const NOT_FOUND = /not found|cannot find|could not find|not exist|no such file|\bENOENT\b|\bEACCES\b/i
 const NOT_PERMITTED = /operation not permitted|\bEPERM\b/i
 const GIT_CONFIG = /could not (write|lock) config file|could not set '|unable to write upstream branch/i
+const HELD_BRANCH =
+  /unable to append to '.*?logs\/refs\/heads\/(.+?)': (?:read-only|operation not permitted)/i
+const SUBMODULE_FILES = /could not set 'core\.worktree'|could not open '.*\/\.git' for writing/i
+const NEW_WORKTREE = /(create directory of|failed to delete) '.*worktrees\/.*(read-only|not permitted)/i
 const NO_NETWORK =
   /could not resolve|\bEAI_AGAIN\b|\bENOTFOUND\b|\bENETUNREACH\b|network is unreachable|name resolution|\bECONNREFUSED\b|connection refused|(couldn't|could not|failed to) connect|fetch failed/i
 const NO_SERVICE =
@@ -33,7 +38,8 @@ export interface Circumstances {
   network: 'shared' | 'none' | 'no-socat' | 'filtered'
   /** What the inspection set aside. */
   findings: readonly string[]
-  refusedHosts: readonly string[]
+  /** Each with the reason. */
+  refusedHosts: readonly [string, string][]
   takenPorts: readonly number[]
 }
 
@@ -47,9 +53,9 @@ export function explainBlock(output: string, failed: boolean, circumstances: Cir
   const { findings, refusedHosts, takenPorts, edited, command } = circumstances
   const sentences = [
     findings.length > 0 &&
-      `Commands in the sandbox may not add git hooks, configuration, pointers or other protected files, or move other branches: ${listed(findings, '; ')}.`,
+      `Commands in the sandbox may not add git hooks, configuration, pointers or other protected files, or move the base branch or a branch of another checkout: ${listed(findings, '; ')}.`,
     refusedHosts.length > 0 &&
-      `The sandbox refused connections to ${listed(refusedHosts)}: this command may reach only the allowed domains.`,
+      `The sandbox refused connections to ${listed(refusedHosts.map(([host, reason]) => `${host} (${reason.replace(/\.$/, '')})`))}.`,
     takenPorts.length > 0 &&
       `Port ${listed(takenPorts)} is in use outside the sandbox, so this command's server cannot be reached on it. Use another port.`,
     edited.length > 0 &&
@@ -65,7 +71,19 @@ export function explainBlock(output: string, failed: boolean, circumstances: Cir
 
 function gitBlock(output: string): string | null {
   const advice =
-    'An approved line of git commands alone may replace tracked files, but never hooks or hidden files with edits.'
+    'Run the git command in a call of its own: such a line may replace protected files, but not hidden files with edits.'
+  if (output.includes(`\n${WITHHELD}`) || output.startsWith(WITHHELD))
+    return 'The sandbox stopped this, as its line in the output says.'
+  const held = HELD_BRANCH.exec(output)?.[1]
+  if (held) {
+    return `The sandbox keeps ${held} where it is, because it is the base branch or is checked out elsewhere. Work on your own branch: the user merges it.`
+  }
+  if (SUBMODULE_FILES.test(output)) {
+    return "The sandbox protects a submodule's configuration. Run git submodule directly, and not from a script."
+  }
+  if (NEW_WORKTREE.test(output)) {
+    return 'The sandbox keeps commands from adding or removing worktrees. For a copy of another commit, use git clone . /tmp/copy and check it out there.'
+  }
   if (output.includes(WOULD_REPLACE)) {
     return `The sandbox keeps git from replacing those files, which would have left the working tree half updated. ${advice}`
   }
@@ -116,13 +134,11 @@ function fileBlock(output: string, failed: boolean, circumstances: Circumstances
       : ''
     return `The sandbox hides ${hidden}, which holds credentials or is under a deny rule.${advice}`
   }
-  // Newer git says this after a commit in a worktree that went through.
-  const complaints = failed ? output : output.replace(/^.*packed-refs\.lock.*$/gm, '')
-  if (isAboutSlashTmp(complaints, circumstances)) {
+  if (isAboutSlashTmp(output, circumstances)) {
     return 'The sandbox stopped a write. What was put in /tmp from outside it is not part of your scratch space, and cannot be changed or removed. Leave it there, and use another name or $TMPDIR.'
   }
-  if (READ_ONLY.test(complaints) || (process.platform === 'darwin' && failed && NOT_PERMITTED.test(output))) {
-    return "The sandbox stopped a write. Commands may write only to the workspace, added folders, $TMPDIR and package caches, and never to git's hooks or configuration, or from a worktree to other branches."
+  if (READ_ONLY.test(output) || (process.platform === 'darwin' && failed && NOT_PERMITTED.test(output))) {
+    return "The sandbox stopped a write. Commands may write only to the workspace, added folders, $TMPDIR and package caches, and never to git's hooks or configuration, or to other protected files."
   }
   return BUSY.test(output)
     ? "The sandbox keeps git's hooks and configuration, denied paths and the folders that hold them from being replaced, moved or removed."
@@ -162,7 +178,8 @@ function otherBlock(output: string, failed: boolean, circumstances: Circumstance
   ) {
     return 'A command in the sandbox cannot see or signal the processes of other commands. Stop an earlier job with TaskStop.'
   }
-  if (!failed) return null
+  // A pipe often hides the failure.
+  if (!failed && !/[|;]/.test(command)) return null
   if (NO_SERVICE.test(output)) {
     return "The sandbox keeps credentials, agents, sudo, Docker and the desktop's services out of reach."
   }
@@ -170,8 +187,8 @@ function otherBlock(output: string, failed: boolean, circumstances: Circumstance
   return {
     none: "This command ran in the sandbox with no network, not even to this machine's servers.",
     'no-socat':
-      'This command had no network at all, because the sandbox needs socat to reach the allowed domains. Ask the user to install socat.',
+      'This command had no network at all, because the sandbox needs socat to reach allowed hosts. Ask the user to install socat.',
     filtered:
-      'This command has a network of its own in the sandbox, and reaches only the allowed domains, through the proxy in HTTP_PROXY.',
+      "This command has a network of its own in the sandbox. It reaches other hosts only through the proxy in HTTP_PROXY, and a server that runs on the user's machine only if the line names it as localhost:PORT.",
   }[network]
 }

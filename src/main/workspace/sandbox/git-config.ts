@@ -1,29 +1,20 @@
 import path from 'node:path'
+import { isHarmlessSetting } from '../../git/harmless-settings'
 import { textAt } from './places'
 
 const MAX_FILES = 20
 const SETTING = /^[ \t]*(?:\[([\w.-]+)[^\n]*?\][ \t]*)?(?:([\w-]+)[ \t]*=[ \t]*((?:"[^"\n]*"|[^"#;\n])*))?/gm
 
-/** What `git init`, `clone`, `remote` and a first commit write. None of it names a program. */
-const HARMLESS = new RegExp(
-  `^(${[
-    'core\\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)',
-    'core\\.(autocrlf|eol|quotepath|sparsecheckout|sparsecheckoutcone)',
-    'extensions\\.(objectformat|refstorage|worktreeconfig)',
-    'remote\\.(url|fetch|tagopt|mirror|promisor|partialclonefilter)',
-    'branch\\.(remote|merge|rebase)',
-    'submodule\\.(url|active)',
-    'user\\.(name|email)',
-    '(commit\\.gpgsign|init\\.defaultbranch|pull\\.rebase|push\\.default|lfs\\.repositoryformatversion)',
-  ].join('|')})$`,
-  'i',
-)
+/** What `git init` and `clone` write besides. They are harmless in a repository that the command has made. */
+const OF_NEW_REPOSITORY =
+  /^(core\.(repositoryformatversion|bare|logallrefupdates|sparsecheckout(cone)?)|extensions\.(objectformat|refstorage|worktreeconfig)|remote\.mirror|commit\.gpgsign|push\.default)$/i
 
 export interface GitSettings {
   /** The files that were looked for, with those that they include. */
   files: string[]
   /** Every value of a key such as `core.hookspath`, whatever the conditions on its file. */
   valuesOf(key: string): string[]
+  isOn(key: string): boolean
 }
 
 /** Reads git's configuration without running git, which would cost every command a process. */
@@ -47,11 +38,9 @@ export async function readGitSettings(first: readonly string[], home: string): P
       }
     }
   }
-  return {
-    files: [...files],
-    valuesOf: (wanted) =>
-      settings.filter(([key, value]) => key === wanted && value).map(([, value]) => value),
-  }
+  const valuesOf = (wanted: string): string[] =>
+    settings.filter(([key, value]) => key === wanted && value).map(([, value]) => value)
+  return { files: [...files], valuesOf, isOn: (key) => /^(true|yes|on|1)$/i.test(valuesOf(key).at(-1) ?? '') }
 }
 
 /** The text without every line that is not plainly harmless. `isOwnFolder` judges `core.worktree`. */
@@ -65,8 +54,7 @@ export function harmlessConfig(text: string, isOwnFolder: (spelled: string) => b
     const [, name, value = ''] = /^[ \t]*(\w+) = ([^\\\r]*)$/.exec(line) ?? []
     if (!name) return /^[ \t]*([#;][^\r]*)?$/.test(line)
     if (`${section}.${name}` === 'core.worktree') return isOwnFolder(value)
-    // `ext::` addresses run a program.
-    return HARMLESS.test(`${section}.${name}`) && !/^[\s"]*[\w"+.-]+:"*:/.test(value)
+    return OF_NEW_REPOSITORY.test(`${section}.${name}`) || isHarmlessSetting(`${section}.${name}`, [value])
   }
   return text.split('\n').filter(isHarmless).join('\n')
 }

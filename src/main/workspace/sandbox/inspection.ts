@@ -1,9 +1,12 @@
 import { randomBytes } from 'node:crypto'
-import { chmod, mkdir, readlink, rename, symlink, writeFile } from 'node:fs/promises'
+import { chmod, readlink, rename, symlink, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { messageOf } from '#contract/problems'
-import { CONFIGS, POINTERS, type OwnBranch } from './git-access'
+import type { Environment } from '../../system/variables'
+import { CONFIGS, POINTERS } from './git-access'
 import { harmlessConfig } from './git-config'
+import { BranchWatch } from './git/held-branches'
+import { type KnownVersions, OpenedFiles } from './git/opened-files'
 import { entriesOf, entryAt, isUnder, textAt } from './places'
 import type { Plan } from './plan'
 import { accessAt } from './reach'
@@ -17,12 +20,16 @@ export class Inspection {
   readonly #plan: Plan
   /** The watched paths that were missing, or else links to this target. */
   readonly #expected = new Map<string, string | null>()
+  readonly #branches: BranchWatch[]
+  readonly #opened: OpenedFiles
   #since = 0
   #findings: string[] = []
   #latest: Promise<void> = Promise.resolve()
 
-  constructor(plan: Plan) {
+  constructor(plan: Plan, known: KnownVersions, environment: Environment) {
     this.#plan = plan
+    this.#branches = plan.git.held.map((held) => new BranchWatch(held, environment))
+    this.#opened = new OpenedFiles(plan, known, environment)
   }
 
   /** Takes what is there now for the user's own. */
@@ -34,15 +41,21 @@ export class Inspection {
         const entry = await entryAt(target)
         if (!entry || entry.isSymbolicLink()) this.#expected.set(target, entry && (await readlink(target)))
       }
-      await Promise.all([...this.#plan.watched, ...this.#plan.reported].map(note))
+      await Promise.all([
+        ...[...this.#plan.watched, ...this.#plan.reported].map(note),
+        ...[...this.#branches, this.#opened].map((watch) => watch.accept()),
+      ])
     })
   }
 
   run(): Promise<void> {
     return this.#inTurn(async () => {
       await this.#each([...this.#expected], ([target, link]) => this.#checkWatched(target, link))
-      await this.#each(this.#plan.git.branches, (branch) => this.#checkRefs(branch))
       await this.#checkNewRepositories()
+      // These run git, so they wait until no planted pointer is left.
+      await this.#each([...this.#branches, this.#opened], async (watch) => {
+        this.#findings.push(...(await watch.check((file) => this.#setAside(file))))
+      })
     })
   }
 
@@ -135,37 +148,13 @@ export class Inspection {
     }
   }
 
-  /** Other branches' logs are read-only, so a ref that agrees with its log was moved from outside. */
-  async #checkRefs({ common, ref }: OwnBranch): Promise<void> {
-    const folders = [path.posix.dirname(ref)]
-    for (const folder of folders) {
-      for (const entry of await entriesOf(path.join(common, folder))) {
-        const other = `${folder}/${entry.name}`
-        const file = path.join(common, other)
-        if (entry.isDirectory()) folders.push(other)
-        if (entry.isDirectory() || other === ref || other.endsWith('.lock')) continue
-        if (!(await this.#isFresh(file))) continue
-        const log = await textAt(path.join(common, 'logs', other))
-        if (!log && accessAt(this.#plan.reach.rules, file) !== 'write') continue
-        const logged = log.trimEnd().split('\n').at(-1)?.split(' ')[1]
-        if (entry.isFile() && (await textAt(file)).trim() === logged) continue
-
-        const kept = path.join(common, 'blocked-refs', other)
-        await mkdir(path.dirname(kept), { recursive: true })
-        await this.#setAside(file, kept)
-        const isPacked = (await textAt(path.join(common, 'packed-refs'))).includes(`${logged} ${other}\n`)
-        if (logged && !isPacked) await writeFile(file, `${logged}\n`, { flag: 'wx' })
-      }
-    }
-  }
-
   async #isFresh(target: string): Promise<boolean> {
     return ((await entryAt(target))?.ctimeMs ?? 0) >= this.#since
   }
 
-  async #setAside(target: string, stem = target): Promise<void> {
-    const taken = await entryAt(`${stem}.blocked`)
-    const kept = `${stem}${taken ? `.${randomBytes(4).toString('hex')}` : ''}.blocked`
+  async #setAside(target: string): Promise<void> {
+    const taken = await entryAt(`${target}.blocked`)
+    const kept = `${target}${taken ? `.${randomBytes(4).toString('hex')}` : ''}.blocked`
     await rename(target, kept).catch(async (error: unknown) => {
       // Another job's inspection may have come first, or the command may have locked the folder.
       if (!(await entryAt(target))) return

@@ -9,9 +9,11 @@ import { mentionedNames } from '../scratch/tmp-names'
 import { bubblewrapOptions } from './bubblewrap'
 import type { Confinement } from './confinement'
 import type { Circumstances } from './explain'
+import { type HostGate, localPortsIn } from './host-gate'
 import { OwnNetwork, PROXY_PORT, SOCKETS_INSIDE } from './own-network'
 import { isUnder, placesAt } from './places'
 import type { Plan } from './plan'
+import { listenersOf } from './ports'
 import { filteringProxy, proxyVariables, type ProxyOptions } from './proxy'
 import { accessAt, type Rule } from './reach'
 import { serve } from './relay'
@@ -35,7 +37,12 @@ export interface Order {
   sessionPorts: Set<number>
   /** Names the user's own proxy. */
   usersEnvironment: Environment
-  onRefused: (host: string) => void
+  /** Absent where the command has the whole network, or none. */
+  gate: HostGate | undefined
+  /** Writable folders to mount over all else, by where they go. */
+  copies: ReadonlyMap<string, string>
+  /** A socket of Coppice's own that the command may connect to. */
+  socket: string | undefined
 }
 
 export interface Confined {
@@ -48,10 +55,26 @@ export interface Confined {
   close(): Promise<void>
 }
 
-function proxyOptionsOf({ confinement, usersEnvironment, onRefused }: Order): ProxyOptions | null {
-  const { network } = confinement
-  if (typeof network === 'string') return null
-  return { allows: (host) => network.allows(host), environment: usersEnvironment, onRefused }
+function proxyOptionsOf({ gate, usersEnvironment }: Order): ProxyOptions | null {
+  return gate ? { gate, environment: usersEnvironment } : null
+}
+
+function withProxy({ launch, gate }: Order, port: number): Environment {
+  return { ...launch.environment, ...(gate && proxyVariables(port, (host) => gate.filter.allows(host))) }
+}
+
+async function allowedLocalPorts({ gate, command }: Order): Promise<number[]> {
+  return localPortsIn((await gate?.filter.localHosts?.(command))?.join(' ') ?? '')
+}
+
+/** The machine's servers that are allowed, or that the line names and that can be asked about. */
+async function machinePortsFor(order: Order): Promise<number[]> {
+  const wanted = [
+    ...(await allowedLocalPorts(order)),
+    ...(order.gate?.filter.decide ? localPortsIn(order.command) : []),
+  ]
+  const listeners = wanted.length > 0 ? await listenersOf(process.pid) : new Map<number, string>()
+  return wanted.filter((port) => listeners.has(port))
 }
 
 /** Electron leaves Chromium's sockets, shared memory and databases open in every child. No mount hides those. */
@@ -73,6 +96,7 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
   // A program may be installed in the machine's `/tmp`.
   const used = [
     launch.file,
+    process.execPath,
     ...launch.args.slice(0, -1),
     launch.cwd,
     ...(launch.environment.PATH ?? '').split(path.delimiter),
@@ -115,13 +139,23 @@ async function startWithSlashTmp(order: Order, slashTmp: SlashTmp | null): Promi
   const options = bubblewrapOptions({
     reach,
     standIns: plan.view.standIns,
+    copies: order.copies,
     slashTmp,
     sharesNetwork,
     cwd: launch.cwd,
-    environment: { ...launch.environment, ...(proxy && socat && proxyVariables(PROXY_PORT, proxy.allows)) },
+    environment: socat ? withProxy(order, PROXY_PORT) : launch.environment,
   })
   const socketsFolder = order.folders.sockets
-  const own = proxy && socat ? await OwnNetwork.open({ ...proxy, socat, socketsFolder, sessionPorts }) : null
+  const own =
+    proxy && socat
+      ? await OwnNetwork.open({
+          ...proxy,
+          socat,
+          socketsFolder,
+          sessionPorts,
+          machinePorts: await machinePortsFor(order),
+        })
+      : null
   const args = [
     ...setUpArguments(own ? ['--ro-bind', own.folder, SOCKETS_INSIDE] : []),
     ...(own?.arguments ?? []),
@@ -185,18 +219,21 @@ export async function startInSeatbelt(order: Order): Promise<Confined> {
     const options = seatbeltOptions({
       reach: { ...plan.reach, rules: [...(await writableInTmp(order)), ...plan.reach.rules] },
       watched: [...plan.watched, ...plan.reported],
-      network: typeof network === 'string' ? network : { proxyPort },
+      network:
+        typeof network === 'string' ? network : { ports: [proxyPort, ...(await allowedLocalPorts(order))] },
       sockets:
         named === 'all'
           ? named
-          : (await placesAt([order.folders.temporary, ...own, ...named])).map((one) => one.path),
+          : (await placesAt([order.folders.temporary, ...own, ...named, order.socket ?? ''])).map(
+              (one) => one.path,
+            ),
     })
     const tree = await order.processes.start({
       file: SEATBELT,
       talks: launch.talks,
       args: [...options, launch.file, ...launch.args],
       cwd: launch.cwd,
-      environment: { ...launch.environment, ...(proxy && proxyVariables(proxyPort, proxy.allows)) },
+      environment: withProxy(order, proxyPort),
     })
     return {
       tree,

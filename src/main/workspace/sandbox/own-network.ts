@@ -42,6 +42,8 @@ export interface OwnNetworkOptions extends ProxyOptions {
   socketsFolder: string
   /** The ports that the session's jobs have forwarded. Later commands reach them as well. */
   sessionPorts: Set<number>
+  /** Ports of the machine's own servers. The gate decides on each when the command first connects. */
+  machinePorts: readonly number[]
 }
 
 /** The ways in and out of a command's own network on Linux: the proxy, and its servers' ports. */
@@ -76,7 +78,7 @@ export class OwnNetwork {
   private constructor(folder: string, options: OwnNetworkOptions) {
     this.folder = folder
     this.#options = options
-    this.#outward = [PROXY_PORT, ...options.sessionPorts]
+    this.#outward = [...new Set([PROXY_PORT, ...options.sessionPorts, ...options.machinePorts])]
   }
 
   /** What goes between bubblewrap's options and the command. Descriptors 6 and 7 are for `attach`. */
@@ -132,13 +134,17 @@ export class OwnNetwork {
       const server =
         port === PROXY_PORT
           ? filteringProxy(this.#options)
-          : createServer({ allowHalfOpen: true }, (caller) => {
-              // Once that job has ended, the port may be a stranger's.
-              if (!this.#options.sessionPorts.has(port)) return void caller.destroy()
-              join(caller, connect({ host: '127.0.0.1', port, allowHalfOpen: true }))
-            })
+          : createServer({ allowHalfOpen: true }, (caller) => void this.#connect(caller, port))
       this.#closers.push(await serve(server, { path: path.join(this.folder, `out-${port}`) }))
     }
+  }
+
+  async #connect(caller: Duplex, port: number): Promise<void> {
+    const { sessionPorts, gate } = this.#options
+    // Once a job of the session has ended, its port may be a stranger's.
+    if (!sessionPorts.has(port) && !(await gate.permits('localhost', port))) return void caller.destroy()
+    if (!caller.destroyed)
+      join(caller, connect({ host: 'localhost', port, allowHalfOpen: true, autoSelectFamily: true }))
   }
 
   async #forwardAll(requests: Duplex): Promise<void> {

@@ -4,7 +4,7 @@ import { searchPathOf, type Environment } from '../../system/variables'
 import { prepareCaches } from './caches'
 import type { Confinement } from './confinement'
 import { credentialPaths, skillFolders, startUpPaths } from './credentials'
-import { gitAccess, type GitAccess, type GitSurroundings } from './git-access'
+import { gitAccess, type GitAccess, localLfsStores, submoduleFiles } from './git-access'
 import { prepareWrappers, showOwnPrograms } from './own-programs'
 import { pathsMatching, type Match } from './pattern-paths'
 import { placeAt } from './places'
@@ -25,7 +25,8 @@ export interface PlanRequest {
   environment: Environment
   folders: SessionFolders
   outputFolder: string | null
-  ownBranches: GitSurroundings['ownBranches']
+  /** Folders of Coppice's own that the command has to read. */
+  programs: readonly string[]
 }
 
 export interface Plan {
@@ -39,6 +40,8 @@ export interface Plan {
   watched: string[]
   /** The same for `denyWrite`. The user may well make these meanwhile, so they are only reported. */
   reported: string[]
+  /** Protected paths that git may change in this command. They are checked afterwards. */
+  opened: string[]
   /** Defaults for the command's environment. */
   variables: Environment
   /** Folders to put first on its search path. */
@@ -47,7 +50,7 @@ export interface Plan {
 
 /** Works out, from what is on disk now, what one command may reach. */
 export async function planFor(request: PlanRequest): Promise<Plan> {
-  const { root, confinement, storage, environment, folders, ownBranches } = request
+  const { root, confinement, storage, environment, folders } = request
   const workspace = [root, ...confinement.folders]
   const [found, caches, wrappers, sockets] = await Promise.all([
     survey(workspace),
@@ -58,7 +61,7 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
   const restriction = { isRestriction: true, links: found.links, workspace, environment }
   const permission = { ...restriction, isRestriction: false }
   const [git, allowWrite, allowRead, unwritable, unreadable, forbidden] = await Promise.all([
-    gitAccess({ workspace, found, home: storage.userHome, environment, ownBranches }),
+    gitAccess({ workspace, found, home: storage.userHome, environment, baseBranch: confinement.baseBranch }),
     pathsMatching(confinement.allowWrite, permission),
     pathsMatching(confinement.allowRead, permission),
     pathsMatching(confinement.denyWrite, restriction),
@@ -74,15 +77,22 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
     closed(forbidden, 'hidden'),
   ])
 
+  const lfsStores = confinement.git?.pushes ? await localLfsStores(git.repositories) : []
   const credentials = credentialPaths(storage, environment)
-  const guarded = [...git.guarded, ...startUpPaths(storage)]
+  const ofSubmodules = submoduleFiles(git, confinement)
+  const ofGit = git.guarded.filter((target) => !ofSubmodules.includes(target))
+  const guarded = [
+    ...(confinement.onlyGit ? await withoutTracked(ofGit, git.repositories, 'read') : ofGit),
+    ...startUpPaths(storage),
+  ]
+  const stillClosed = new Set([...guarded, ...denyWrite])
   const sealed = confinement.isSealed ? sealedPaths(root, storage.userHome, environment, git) : null
   const reach = await reachOf({
     workspace,
     temporary: folders.temporary,
     writable: [
       ...(sealed ? [] : caches.folders),
-      ...(confinement.isReadOnly ? [] : [...pathsOf(allowWrite), ...git.writable]),
+      ...(confinement.isReadOnly ? [] : [...pathsOf(allowWrite), ...git.writable, ...lfsStores]),
     ],
     guarded,
     credentials: [
@@ -95,6 +105,7 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
     exposed: [
       ...(request.outputFolder ? [request.outputFolder] : []),
       ...skillFolders(storage),
+      ...request.programs,
       ...sockets.allowed,
       ...(sealed ? [...sealed.exposed, ...caches.folders] : []),
     ],
@@ -112,11 +123,15 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
       ...reach,
       rules: [...reach.rules, ...view.shown, ...(await showOwnPrograms(reach.rules, wrappers))],
     },
-    git,
+    // A line that gets no network is one whose every write is known, so its branches need no watching.
+    git: confinement.network === 'offline' && !confinement.onlyGit ? { ...git, held: [] } : git,
     view,
     denied: [...unreadable, ...forbidden],
     watched: reach.unguarded.filter((target) => sensitive.has(target)),
     reported: reach.unguarded.filter((target) => !sensitive.has(target) && denyWrite.includes(target)),
+    opened: [...new Set([...git.guarded, ...pathsOf(unwritable)])].filter(
+      (target) => !stillClosed.has(target),
+    ),
     variables: caches.variables,
     wrappers,
   }

@@ -8,16 +8,16 @@ import { messageOf } from '#contract/problems'
 import type { Environment } from '../../system/variables'
 import { hostOf, mayLeadTo } from '../../system/network/addresses'
 import { loginOf } from '../../system/network/routes'
+import type { HostGate } from './host-gate'
 import { usersProxy } from './users-proxy'
 import { join } from './relay'
 
 const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '::1']
 
 export interface ProxyOptions {
-  allows: (host: string) => boolean
+  gate: Pick<HostGate, 'permits' | 'refuse'>
   /** The user's own, which may name a proxy to pass requests on to. */
   environment: Environment
-  onRefused(host: string): void
   /** The addresses of a name. */
   resolve?(host: string): Promise<string[]>
 }
@@ -71,11 +71,14 @@ async function addressesOf(host: string): Promise<string[]> {
 async function routeTo(url: URL, isTunnel: boolean, options: ProxyOptions): Promise<Route> {
   const host = hostOf(url)
   const refuse = (reason: string): never => {
-    options.onRefused(host)
+    options.gate.refuse(host, `it ${reason}`)
     throw new Refusal(`${host} ${reason}.`)
   }
   // A lookup would itself carry the name out, so this comes first.
-  if (!/^[\w.:-]+$/.test(host) || !options.allows(host)) refuse('is not an allowed domain')
+  if (!/^[\w.:-]+$/.test(host)) refuse('is not a valid name')
+  if (isIP(host) && !mayLeadTo(host, host)) refuse('leads to a local address')
+  if (!(await options.gate.permits(host, Number(url.port || 80))))
+    throw new Refusal(`${host} is not an allowed host.`)
 
   const proxy = await usersProxy(url, isTunnel, options.environment)
   const found = isIP(host) ? Promise.resolve([host]) : (options.resolve?.(host) ?? addressesOf(host))

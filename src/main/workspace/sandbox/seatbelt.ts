@@ -38,7 +38,7 @@ export interface SeatbeltPlan {
   reach: Reach
   /** Not writable although they are missing, which a profile can say and a mount cannot. */
   watched: readonly string[]
-  network: 'network' | 'offline' | { proxyPort: number }
+  network: 'network' | 'offline' | { ports: readonly number[] }
   /** Sockets, or folders of them, that a command may make and connect to. */
   sockets: readonly string[] | 'all'
 }
@@ -92,6 +92,6 @@ function networkLines(network: SeatbeltPlan['network']): string[] {
   }
   return [
     '(allow network-bind network-inbound (local ip "localhost:*"))',
-    `(allow network-outbound (remote ip "localhost:${network.proxyPort}"))`,
+    ...network.ports.map((port) => `(allow network-outbound (remote ip "localhost:${port}"))`),
   ]
 }

@@ -1,3 +1,4 @@
+import path from 'node:path'
 import { messageOf } from '#contract/problems'
 import type { Launch, ProcessTree } from '../../system/process-tree'
 import { type Environment, keepVariables } from '../../system/variables'
@@ -7,15 +8,16 @@ import type { Scratch } from '../scratch/scratch-view'
 import { withBranchCheck } from './branch-check'
 import type { Confinement } from './confinement'
 import { explainBlock } from './explain'
+import { SessionGit } from './git/session-git'
+import { HostGate } from './host-gate'
 import { Inspection } from './inspection'
 import { startInBubblewrap, startInSeatbelt, type Confined, type Order } from './launch'
 import { makeNewFiles, removeUnwritten } from './new-files'
 import { entryAt } from './places'
 import { type Plan, planFor, reachableSearchPath } from './plan'
-import { accessAt } from './reach'
+import { accessAt, type Rule } from './reach'
 import type { SandboxOptions } from './sandbox'
 import { SetUpFailure } from './set-up'
-import { gitVariables } from './stand-ins'
 import type { SupportProbe } from './support'
 import type { SessionFolders, TemporaryFolders } from './temporary-folders'
 
@@ -24,7 +26,6 @@ const DESKTOP_VARIABLES = /^(DBUS_SESSION_BUS_ADDRESS|DISPLAY|WAYLAND_DISPLAY|XA
 /** A plan goes by what is on disk, so one that has waited longer is made again. */
 const PLAN_HOLDS_MS = 100
 const MAX_ATTEMPTS = 3
-const MAX_REFUSED_HOSTS = 50
 
 export interface SessionSandboxOptions extends SandboxOptions {
   probe: SupportProbe
@@ -59,13 +60,17 @@ interface PlanAhead {
 export class SessionSandbox {
   readonly #options: SessionSandboxOptions
   readonly #inspections = new Set<Inspection>()
-  readonly #ownBranches = new Map<string, string | undefined>()
+  readonly #git: SessionGit
   readonly #ports = new Set<number>()
   #ahead: PlanAhead | null = null
   #own: Promise<Own | null> = Promise.resolve(null)
 
   constructor(options: SessionSandboxOptions) {
     this.#options = options
+    this.#git = new SessionGit({
+      ...options,
+      owner: options.outputFolder ? path.basename(options.outputFolder) : undefined,
+    })
   }
 
   /** The next `start` takes this plan, if it comes at once and is for the same command. */
@@ -98,15 +103,17 @@ export class SessionSandbox {
     }
   }
 
-  /** A job that is still running may have left something for that command's git to run. */
-  async beforeOutsideCommand(): Promise<void> {
+  /** Gives the environment for a command that runs outside. Its git, too, keeps to the agent's own stash entries. */
+  async beforeOutsideCommand(environment: Environment): Promise<Environment> {
+    // A job that is still running may have left something for that command's git to run.
     await Promise.all([...this.#inspections].map((inspection) => inspection.run()))
+    const own = await this.#ensureFolders().catch(() => null)
+    return own ? this.#git.wrap(environment, own.folders) : environment
   }
 
   /** What the user let a command do outside is not held against the jobs that ran meanwhile. */
   followOutsideCommand(exited: Promise<unknown>): void {
     void exited.then(() => {
-      this.#ownBranches.clear()
       for (const inspection of this.#inspections) void inspection.accept()
     })
   }
@@ -133,7 +140,6 @@ export class SessionSandbox {
     const [own, environment] = await Promise.all([this.#ensureFolders(), this.#options.environment()])
     const scratch = confinement.scratch ?? own.scratch
     const folders = { ...own.folders, temporary: scratch.space.folder }
-    const ownBranches = this.#ownBranches
     const plan = await planFor({
       root,
       command,
@@ -142,7 +148,7 @@ export class SessionSandbox {
       environment,
       folders,
       outputFolder,
-      ownBranches,
+      programs: await this.#git.programs(folders),
     })
     return { folders, scratch, environment, plan }
   }
@@ -173,15 +179,16 @@ export class SessionSandbox {
       // A cache that the settings moved stays where they put it.
       ...keepVariables(plan.variables, (name) => launch.environment[name] === environment[name]),
       ...(launch.environment.PATH && { PATH: await reachableSearchPath(launch.environment, plan) }),
-      ...gitVariables(plan.view, launch.environment),
       TMPDIR: folders.temporary,
       TMP: folders.temporary,
       TEMP: folders.temporary,
     }
-    const refused = new Set<string>()
+    const gate = typeof confinement.network === 'string' ? undefined : new HostGate(confinement.network)
+    const git = await this.#git.prepare({ plan, confinement, folders, gate, environment: variables })
+    const socket: Rule[] = git.socket ? [{ path: git.socket, isFolder: false, access: 'read' }] : []
     const order: Order = {
-      launch: withBranchCheck({ ...launch, environment: variables }, command, plan),
-      plan,
+      launch: withBranchCheck({ ...launch, environment: git.environment }, command, plan),
+      plan: { ...plan, reach: { ...plan.reach, rules: [...plan.reach.rules, ...socket] } },
       confinement,
       folders,
       scratch,
@@ -190,29 +197,29 @@ export class SessionSandbox {
       processes,
       sessionPorts: this.#ports,
       usersEnvironment: launch.environment,
-      onRefused: (host) => {
-        if (refused.size < MAX_REFUSED_HOSTS) refused.add(host)
-      },
+      gate,
+      copies: git.copies,
+      socket: git.socket,
     }
-    const inspection = new Inspection(plan)
-    await inspection.accept()
-    const confined: Confined = await (support.kind === 'seatbelt' ? startInSeatbelt : startInBubblewrap)(
-      order,
-    )
-    this.#inspections.add(inspection)
+    // What appears beside a program that cannot write is the user's own.
+    const inspection = new Inspection(plan, this.#git.known, environment)
+    if (!confinement.isReadOnly) await inspection.accept()
+    const start = support.kind === 'seatbelt' ? startInSeatbelt : startInBubblewrap
+    const confined: Confined = await start(order).catch(async (error: unknown) => {
+      await git.close()
+      throw error
+    })
+    if (!confinement.isReadOnly) this.#inspections.add(inspection)
+    const inspect = async (): Promise<void> => (confinement.isReadOnly ? undefined : inspection.run())
 
     const enclosure: Enclosure = {
       endIfIdle: () => confined.endIfIdle(),
       isIdle: () => confined.isIdle(),
       forwardedPorts: () => confined.forwardedPorts(),
-      inspect: () => inspection.run(),
+      inspect,
       close: async () => {
-        // What appeared beside a program that cannot write is the user's own.
-        await Promise.all([
-          confined.close(),
-          confinement.isReadOnly ? null : inspection.run(),
-          removeUnwritten(made),
-        ])
+        gate?.close()
+        await Promise.all([confined.close(), git.close(), inspect(), removeUnwritten(made)])
         this.#inspections.delete(inspection)
       },
       explainBlock: (output, failed) =>
@@ -225,7 +232,7 @@ export class SessionSandbox {
           home: storage.userHome,
           network: confined.network,
           findings: inspection.takeFindings(),
-          refusedHosts: takeAll(refused),
+          refusedHosts: gate?.takeRefusals() ?? [],
           takenPorts: takeAll(confined.takenPorts),
         }),
     }

@@ -68,7 +68,7 @@ export async function gitViewOf(
 }
 
 /** Adds to the settings that the environment already gives git. */
-export function gitVariables({ settings }: GitView, environment: Environment): Environment {
+export function gitVariables(settings: readonly [string, string][], environment: Environment): Environment {
   if (settings.length === 0) return {}
   const first = Number(environment.GIT_CONFIG_COUNT) || 0
   const variables: Environment = { GIT_CONFIG_COUNT: String(first + settings.length) }

@@ -6,6 +6,7 @@ import { answerByAutoAllow, answerQuestion, changeAnswerDraft, useAnswerDraft } 
 import { hasBlockingProblem, usePermissionsView } from '../../state/permissions'
 import { useArmed } from '../../ui/arming'
 import { Button } from '../../ui/Button'
+import { Segments } from '../../ui/Segments'
 import { ProposalView, proposalTitle } from './Proposal'
 import { ARMING_MS, QuestionCard, type QuestionProps } from './QuestionCard'
 import { ReasonList } from './ReasonList'
@@ -15,6 +16,8 @@ import { leavesSandbox, SandboxLine } from './SandboxText'
 
 type Choice = 'once' | 'always' | 'deny' | 'auto-allow'
 
+/** **Allow this host** is for the session already. */
+const HOST_SCOPES = ['local', 'user'] as const
 const CHOICE_KEYS: Record<string, Choice> = { 1: 'once', 2: 'always', 3: 'deny' }
 
 export function PermissionDialog({
@@ -35,7 +38,7 @@ export function PermissionDialog({
   const scope = isBroken ? 'session' : (draft.scope ?? question.scope)
   const rules = question.rules.map((offered) => ({ offered, text: draft.rules?.[offered] ?? offered }))
   const toSave = rules.map(({ text }) => text.trim()).filter(Boolean)
-  const canSave = toSave.length > 0 && !toSave.some(isMalformed)
+  const canSave = proposal.kind === 'host' || (toSave.length > 0 && !toSave.some(isMalformed))
 
   function choose(choice: Choice): void {
     const kind = 'permission'
@@ -107,7 +110,18 @@ export function PermissionDialog({
           </p>
         )}
       </div>
-      {rules.length > 0 ? (
+      {proposal.kind === 'host' ? (
+        <div id={rulesId} className="host-scope">
+          <span className="muted">{t('hosts.savedFor')}</span>
+          <Segments
+            small
+            label={t('hosts.scopeField')}
+            value={scope}
+            options={(isBroken ? (['session'] as const) : HOST_SCOPES).map((one) => [one, t(`scope.${one}`)])}
+            onChange={(chosen) => changeAnswerDraft(session, question, { scope: chosen })}
+          />
+        </div>
+      ) : rules.length > 0 ? (
         <RulesToSave
           id={rulesId}
           rules={rules}
@@ -130,7 +144,7 @@ export function PermissionDialog({
           aria-disabled={!armed}
           onClick={(event) => onClick(event, 'once')}
         >
-          {t('permission.once')}
+          {t(proposal.kind === 'host' ? 'hosts.allow' : 'permission.once')}
         </Button>
         {rules.length > 0 && (
           <Button

@@ -12,6 +12,7 @@ import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
 import { Switch } from '../../ui/Switch'
 import { FoldersSection } from './FoldersSection'
+import { HostsSection } from './HostsSection'
 import { RulesSection, type SectionProps } from './RulesSection'
 import { hasSandbox, SandboxText } from './SandboxText'
 import { SettingsProblems } from './SettingsProblems'
@@ -105,6 +106,7 @@ export function Permissions({ project, session, section }: PermissionsProps): Re
               <Untrusted tab={project} root={session.root} />
               <RulesSection session={session} view={view} />
               <FoldersSection session={session} view={view} />
+              {hasSandbox(view.sandbox) && <HostsSection session={session} view={view} />}
               <SandboxSection session={session} view={view} isWanted={section === 'sandbox'} />
             </>
           )}

@@ -21,6 +21,7 @@ export function proposalTitle(
   | 'patch'
   | 'read'
   | 'address'
+  | 'host'
   | 'undo'
   | 'call' {
   if (proposal.kind === 'command' && leavesSandbox)
@@ -116,6 +117,17 @@ export function ProposalView({ proposal, marks }: { proposal: Proposal; marks: S
         </div>
       )
     }
+    case 'host':
+      return (
+        <>
+          <div className="proposal-box" tabIndex={0}>
+            <ExactText text={proposal.host} />
+          </div>
+          <p className="truncate muted" title={proposal.command}>
+            <ExactText text={proposal.command} />
+          </p>
+        </>
+      )
     case 'call':
       return (
         <>
