@@ -24,14 +24,16 @@ test('a group is not taken for a folder to start in', () => {
   expect(splitGlob('app/(shop)/@(a|b)/x')).toEqual({ folder: 'app/(shop)/', rest: '/@(a|b)/x' })
 })
 
-test.each([
-  `${'*a'.repeat(40)}*b`,
-  `${'{a,aa}'.repeat(100)}*b`,
-  '*(*(*(*(a|aa))))b',
-  `${'!('.repeat(10)}*${')'.repeat(10)}b`,
-])('a pattern that never ends as a regular expression gives its answer: %#', (pattern) => {
-  const name = 'a'.repeat(200)
-  expect([name, `${name}b`].filter(globMatcher(pattern))).toEqual([`${name}b`])
+test.each([`${'*a'.repeat(40)}*b`, `${'{a,aa}'.repeat(100)}*b`, '*(*(*(*(a|aa))))b', '!(!(!(!(*))))b'])(
+  'a pattern that never ends as a regular expression gives its answer: %#',
+  (pattern) => {
+    const name = 'a'.repeat(200)
+    expect([name, `${name}b`].filter(globMatcher(pattern))).toEqual([`${name}b`])
+  },
+)
+
+test('a pattern that would still be slow is refused', () => {
+  expect(() => globMatcher('+(a)'.repeat(5))).toThrow('Use fewer')
 })
 
 test('stars, question marks and lists mean the same as in a regular expression', () => {

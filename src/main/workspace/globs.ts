@@ -1,4 +1,6 @@
 const MAX_GLOB_CHARACTERS = 2000
+/** Groups that repeat or negate cost far more time than anything else. */
+const MAX_COSTLY_GROUPS = 4
 const RANGE = /^(?:(-?\d{1,15})\.\.(-?\d{1,15})|([a-z])\.\.([a-z]))$/i
 /** Web frameworks name folders like `[user-id]`, which is no range of characters. */
 const ROUTE_FOLDER = /^\[[\w.[]*[a-z]{2}-[a-z]{2}[\w-]*\]$/i
@@ -26,6 +28,8 @@ export function splitGlob(pattern: string): { folder: string; rest: string } {
 export function globMatcher(pattern: string): (file: string) => boolean {
   if (pattern.length > MAX_GLOB_CHARACTERS)
     throw new Error(`The glob is over ${MAX_GLOB_CHARACTERS} characters long. Use a shorter one.`)
+  if (pattern.split(/[*+!]\(/).length - 1 > MAX_COSTLY_GROUPS)
+    throw new Error(`The glob has more than ${MAX_COSTLY_GROUPS} groups like *(a), +(a) or !(a). Use fewer.`)
   const glob = pattern.normalize('NFC')
   const isList = glob.startsWith('{') && closingIndex(glob, 0) === glob.length - 1
   const matchers = (isList ? splitChoices(glob.slice(1, -1), ',') : []).map(globMatcher)

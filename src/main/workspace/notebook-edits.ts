@@ -1,5 +1,6 @@
 import { findNodeAtLocation, type Node, parseTree } from 'jsonc-parser'
 import { isRecord, parseJson } from '#contract/json'
+import { maskNonFinite } from './notebook'
 
 export interface CellContent {
   type: string
@@ -8,7 +9,7 @@ export interface CellContent {
 
 /** Edits replace the text of one cell only, so the others keep every byte. */
 function findCells(json: string): { list: Node; cells: Node[] } {
-  const root = parseTree(json)
+  const root = parseTree(maskNonFinite(json))
   const list = root && findNodeAtLocation(root, ['cells'])
   if (!list) throw new Error('The notebook has no list of cells.')
   return { list, cells: list.children ?? [] }
@@ -48,7 +49,7 @@ function formatCell(json: string, { type, source }: CellContent, kept: Record<st
 
 export function replaceCell(json: string, index: number, content: CellContent): string {
   const node = findCells(json).cells[index]
-  const cell = node && parseJson(json.slice(node.offset, endOf(node)))
+  const cell = node && parseJson(maskNonFinite(json.slice(node.offset, endOf(node))))
   if (!node || !isRecord(cell)) throw new Error(`The notebook has no cell ${index}.`)
   return splice(json, node.offset, endOf(node), formatCell(json, content, cell))
 }

@@ -45,9 +45,14 @@ export function isNotebookPath(path: string): boolean {
   return /\.ipynb$/i.test(path)
 }
 
+/** Python writes NaN and Infinity, which JSON lacks, into the data of plots. Positions in the text stay valid. */
+export function maskNonFinite(json: string): string {
+  return json.replace(/(?:NaN|Infinity)(?=,?\r?\n)/g, (word) => '0'.padEnd(word.length))
+}
+
 /** `null` unless `json` is a Jupyter notebook of format 4. */
 export function parseNotebook(json: string): Notebook | null {
-  const { data } = notebook.safeParse(parseJson(json))
+  const { data } = notebook.safeParse(parseJson(maskNonFinite(json)))
   if (!data) return null
   const uses = new Map<string | undefined, number>()
   for (const { id } of data.cells) uses.set(id, (uses.get(id) ?? 0) + 1)

@@ -102,6 +102,13 @@ describe('notebooks', () => {
     ])
   })
 
+  test('the NaN that Python writes into a plot is read, and kept', async () => {
+    const chart = { ...cell(0), outputs: [{ data: { 'application/json': ['NAN', 1] } }] }
+    const tools = fileTools({ 'a.ipynb': saved([chart, cell(1)]).replace('"NAN"', 'NaN') })
+    expect((await tools.edit('a.ipynb', 'print("图 1")', 'pass')).text).toContain('cell c1')
+    expect(tools.text('a.ipynb')).toMatch(/ NaN,\n[^]*"pass"/)
+  })
+
   test('a damaged notebook is read and repaired as text', async () => {
     const tools = fileTools({ 'a.ipynb': '{"cells": [,]}' })
     expect(await tools.read('a.ipynb')).toBe('1\t{"cells": [,]}')
