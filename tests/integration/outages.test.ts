@@ -102,3 +102,20 @@ test('an outage that outlasts the wait is no block, and does not pause auto mode
   expect(lastResult(world.model.requests[2]!)).toContain('was not blocked')
   expect(session.entries('approval')).toMatchObject([{ decision: 'once', by: 'auto' }])
 })
+
+test.each([
+  [
+    'a subagent',
+    'bypassPermissions',
+    { calls: [call('Agent', { description: 'Look', prompt: 'Look', subagent_type: 'Explore' })] },
+  ],
+  ['the judge', 'auto', bash('node -p 1')],
+] as const)('the wait of %s shows in the session, and Stop ends it', async (_, permissionMode, step) => {
+  const { model, session, commands } = await startSession({}, { permissionMode })
+  model.script({ calls: [...step.calls] }, refusal(429, {}, 200_000))
+  await session.send('Go')
+  expect((await until(() => session.state().retry)).failure.kind).toBe('rate-limit')
+  await commands['session.stop'](session.at)
+  expect((await session.idle()).outcome).toBe('stopped')
+  expect([session.state().retry, session.entries('approval')]).toEqual([null, []])
+})

@@ -59,7 +59,7 @@ export interface Hearing {
   openModel(): Promise<Model>
   conceal(text: string): string
   /** Told of each wait for the endpoint, and given `null` when the judge has finished. */
-  showRetry?(retry: Retry | null): void
+  showRetry(retry: Retry | null): void
   signal: AbortSignal
 }
 
@@ -157,10 +157,10 @@ export async function judge(hearing: Hearing): Promise<Verdict> {
     openModel: () => hearing.openModel(),
     system,
     text: hearing.conceal(lines.join('\n')),
-    onRetry: (retry) => hearing.showRetry?.(retry),
+    onRetry: (retry) => hearing.showRetry(retry),
     signal: hearing.signal,
   })
-  hearing.showRetry?.(null)
+  hearing.showRetry(null)
   hearing.signal.throwIfAborted()
   if (!answer.ok && isOutage(answer.failure.kind)) {
     throw new Error(
