@@ -49,6 +49,7 @@ describe.skipIf(!hasBubblewrap)(`in Ask first${skipReason}`, () => {
       'git diff --name-only main...HEAD | xargs wc -l': '2 total',
       'for f in $(git diff --name-only main); do echo "== $f"; git log -1 --format=%an -- "$f"; head -5 "$f"; done':
         '== sum.js\nTest\nexports.sum',
+      'git ls-files | xargs rg -l assert': 'check.js',
       "find . -name '*.js' -not -path './.git/*' -exec grep -l assert {} +": './check.js',
       'git ls-files | while read -r f; do git status --short "$f"; done; node -v; command -v git': '/git',
     }

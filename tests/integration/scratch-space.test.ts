@@ -8,7 +8,7 @@ import { call } from '../support/model-server'
 import { play, type Player, type Step } from '../support/play'
 import { hasBubblewrap, skipReason } from '../support/sandbox'
 import { removeFolder, writeFiles } from '../support/scratch'
-import { bash, settingsFile, write } from '../support/steps'
+import { bash, done, settingsFile, write } from '../support/steps'
 
 const read = (file_path: string): Step => ({ calls: [call('Read', { file_path })] })
 
@@ -110,6 +110,27 @@ describe.skipIf(!hasBubblewrap)(`the mounted scratch space${skipReason}`, () => 
     expect(texts.slice(0, 2).join()).toMatch(/crash report[^]*crash report/)
     expect(texts[3]).toBe('own.txt')
     expect(texts[4]).not.toContain(path.basename(file))
+  })
+
+  test("a glob that meets the user's folder in /tmp asks", async () => {
+    const started = await startSession()
+    const folder = tmpPath()
+    writeFiles(folder, { 'secret.txt': 'private' })
+    const { asked } = await play(started, [bash(`cat ${folder.replace('test', 't?st')}/secret.txt`)])
+    expect(asked).toEqual(['outside'])
+  })
+
+  test("a subagent shares its parent's scratch space", async () => {
+    const started = await startSession()
+    const agent = call('Agent', { description: 'Look', prompt: 'Read it', subagent_type: 'Explore' })
+    const steps = [
+      write('/tmp/brief.md'),
+      { calls: [agent] },
+      bash('cp /tmp/brief.md /tmp/answer.md'),
+      done,
+      read('/tmp/answer.md'),
+    ]
+    expect(await play(started, steps)).toMatchObject({ asked: [], failed: [] })
   })
 
   test('a relative link is followed as the command would follow it', async () => {

@@ -2,7 +2,7 @@ import { type startSession, until } from './engine'
 import { type bash, done } from './steps'
 
 export type Player = Pick<Awaited<ReturnType<typeof startSession>>, 'model' | 'session'>
-export type Step = ReturnType<typeof bash>
+export type Step = ReturnType<typeof bash> | typeof done
 
 /** Plays the steps and answers each question alike. Gives the reasons of the questions, and the results. */
 export async function play({ model, session }: Player, steps: Step[], answer: 'once' | 'deny' = 'deny') {

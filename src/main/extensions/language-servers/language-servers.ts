@@ -81,7 +81,9 @@ export class LanguageServers {
       const launch = { file: command, args, cwd, environment, talks: true }
       if (!confinement) return processes.start(launch)
       const own = await (this.#sandbox ??= sandbox.forSession(null))
-      const { tree, enclosure } = await own.start(launch, root, { ...confinement, isReadOnly: true })
+      // A server outlives the session that started it, so it has a temporary folder of its own.
+      const readOnly = { ...confinement, isReadOnly: true, scratch: undefined }
+      const { tree, enclosure } = await own.start(launch, root, readOnly)
       void tree.exited.then(() => enclosure?.close())
       return tree
     }

@@ -4,7 +4,7 @@ import path from 'node:path'
 import { Locks } from '../../system/locks'
 import { type ScratchSpace, SLASH_TMP } from '../scratch/scratch-space'
 import { type Scratch, ScratchView } from '../scratch/scratch-view'
-import { createdNames, mentionedNames, usesWholeFolder } from '../scratch/tmp-names'
+import { createdNames, isMentioned, usesWholeFolder } from '../scratch/tmp-names'
 import { entriesOf, entryAt } from './places'
 import type { Rule } from './reach'
 
@@ -59,9 +59,8 @@ async function entriesToShow(
       !space.taken.has(entry.name) &&
       !NEVER_SHOWN.test(entry.name),
   )
-  const named = [...space.adopted, ...mentionedNames(command)]
-  const isNamed = ({ name }: Dirent): boolean =>
-    named.includes(name) || (/[^\w.-]/.test(name) && command.includes(name))
+  const mentions = isMentioned(command, space.adopted)
+  const isNamed = ({ name }: Dirent): boolean => mentions(name)
   for (const { name } of others.filter(isNamed)) space.mentioned.add(name)
 
   const rest =

@@ -3,7 +3,7 @@ import path from 'node:path'
 import { isInside, movedInto } from '../../system/paths'
 import { realPath } from '../real-path'
 import type { ScratchSpace } from './scratch-space'
-import { createdNames, mentionedNames } from './tmp-names'
+import { createdNames, isMentioned, usesWholeFolder } from './tmp-names'
 
 const MAX_LINKS = 40
 
@@ -89,8 +89,10 @@ export class ScratchView {
     if (!names || folder !== this.#space.machineTmp) return names
     // A glob over the top level may meet the machine's entries and the session's alike.
     const other = await readdir(this.#isMounted ? folder : this.#space.folder).catch((): string[] => [])
-    const shown = [...this.#kept, ...this.#space.adopted, ...mentionedNames(this.#command)]
-    return [...new Set([...names, ...other.filter((name) => !this.#isMounted || shown.includes(name))])]
+    if (!this.#isMounted || !usesWholeFolder(this.#command, this.#space.folder))
+      return [...new Set([...names, ...other])]
+    const isNamed = isMentioned(this.#command, [...this.#kept, ...this.#space.adopted])
+    return [...new Set([...names, ...other.filter(isNamed)])]
   }
 
   #isMountedTop(target: string): boolean {

@@ -33,6 +33,12 @@ export function mentionedNames(command: string): string[] {
   return [...new Set([...captures(command, NAMED), ...words])]
 }
 
+/** Tells the names that the line mentions, also with blanks or quotes in them, and `others`. */
+export function isMentioned(command: string, others: Iterable<string>): (name: string) => boolean {
+  const names = new Set([...others, ...mentionedNames(command)])
+  return (name) => names.has(name) || (/[^\w.-]/.test(name) && command.includes(name))
+}
+
 /** The names that the line itself makes, as `> /tmp/test.log` and `mkdir /tmp/out` do. */
 export function createdNames(command: string): string[] {
   const made = (command.match(MAKER) ?? []).flatMap((part) => captures(part, ENTRY))
