@@ -181,7 +181,7 @@ export class Values {
     // One that was not assigned comes from the environment, where names have capitals.
     if (!state || !isOwnVariable(name) || (state === 'maybe' && /[A-Z]/.test(name))) return null
     if (this.depth > MAX_DEPTH || bindings.length > MAX_DEPTH) return null
-    const values = state === 'maybe' ? [exactly('')] : []
+    const values: Value[] = state === 'maybe' ? [{ examples: [''], origins: [] }] : []
     for (const binding of bindings) {
       const value = await this.#deeper().#bound(binding)
       if (!value) return null
