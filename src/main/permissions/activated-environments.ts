@@ -22,7 +22,7 @@ function addedFolders({ variables, originalSearchPath }: CarriedState): string[]
 }
 
 /** Whether a real path is one where the user installs programs, and no sandboxed command can write. */
-export function isInstalled(file: string, { root, folders, userHome }: Policy): boolean {
+function isInstalled(file: string, { root, folders, userHome }: Policy): boolean {
   const isWritable =
     [root, ...folders].some((area) => isInside(area, file)) || /\/(\.cache|Caches|\.npm)\//.test(file)
   return !isWritable && [userHome, '/usr', '/opt', '/nix', '/Library'].some((area) => isInside(area, file))

@@ -1,8 +1,9 @@
-import path from 'node:path'
 import type { Concern } from '#contract/permissions'
 import { FUNCTION_NAME, namesIn } from '../system/shell-dump'
-import { activatedVariables, isInstalled, providers, replacesProgram } from './activated-environments'
+import { activatedVariables, providers, replacesProgram } from './activated-environments'
+import { lineConstants } from './command-effects'
 import { changesFiles } from './commands/file-commands'
+import { isProjectQuery, isVersionQuery } from './commands/tool-queries'
 import { reviewEffect } from './effect-review'
 import type { CarriedState, DescribedCall, Effect } from './effects'
 import type { Decision, Disk, Policy, ShellGrant } from './policy'
@@ -22,7 +23,6 @@ const HARMLESS =
 /** Bash acts on these even when they are not exported. */
 const READ_BY_BASH =
   /^(HOME|CDPATH|GLOB\w+|EXECIGNORE|POSIXLY_CORRECT|BASH\w*|ENV|LANG|LC_\w+|LOCPATH|TEXTDOMAIN\w*|TIMEFORMAT|FUNCNEST|TMOUT|HIST\w+|MAIL\w*)$/
-const VERSION_OPTION = /^(--?version|-[vV]|version)$/
 
 const programOf = ({ words }: CommandStep): string => words[0]?.text ?? ''
 
@@ -31,9 +31,13 @@ function isHarmless(name: string, value: string | null): boolean {
   return isSafeAssignment(plainWord(text, { start: 0, end: 0 })) || HARMLESS.test(text)
 }
 
-function describe(names: readonly string[], { variables }: CarriedState): Concern[] {
+function describe(names: readonly string[], { variables, originalSearchPath }: CarriedState): Concern[] {
   return [...new Set(names)].map((name) => {
-    const value = variables.get(name)
+    const carried = variables.get(name)
+    const value =
+      name === 'PATH' && carried && originalSearchPath
+        ? carried.replace(originalSearchPath, () => '$PATH')
+        : carried
     const text = value === undefined ? `${name}()` : value === null ? `unset ${name}` : `${name}=${value}`
     const subject = text.length > MAX_SHOWN_CHARACTERS ? `${text.slice(0, MAX_SHOWN_CHARACTERS)}…` : text
     return { reason: 'shell-state', subject }
@@ -65,7 +69,10 @@ async function splitSteps(
   disk: Disk,
 ): Promise<{ known: CommandStep[]; others: Step[] }> {
   const parser = policy.isPosixShell ? await bashParser().catch(() => null) : null
-  const steps = stepsOf(parser, effect.command, effect.cwd, policy.userHome).filter(({ isInner }) => !isInner)
+  const constants = await lineConstants(effect.command, policy, disk)
+  const steps = stepsOf(parser, effect.command, effect.cwd, policy.userHome, constants).filter(
+    ({ isInner }) => !isInner,
+  )
   const { changes } = await reviewEffect(effect, call, policy, disk)
   const isKnown = (step: Step): boolean =>
     !changes.some(({ span }) => !span || (span.start === step.span.start && span.end === step.span.end)) ||
@@ -104,14 +111,11 @@ async function limitedGrant(
   const others = [...steps.others]
   for (const step of steps.known) {
     const [program = '', ...args] = step.words.map(({ text }) => text)
-    // The original program's version would be a wrong answer.
-    const [file] =
-      args.length === 1 && VERSION_OPTION.test(args[0] ?? '') ? await providers(program, state, disk) : []
-    const real = file && (await disk.realPath(file))
-    if (!real) known.push(step)
-    else if (isInstalled(real, policy) && path.basename(real).startsWith(program)) others.push(step)
+    // `pip list` or `node -v` of the original program would be a wrong answer.
+    const isQuery = isVersionQuery([program, ...args]) || isProjectQuery([program, ...args])
+    if (!isQuery || (await providers(program, state, disk)).length === 0) known.push(step)
+    else if (policy.isTrusted) others.push(step)
     else needs.push('PATH')
-    if (/^(env|printenv|declare|compgen)$/.test(program)) needs.push(...names)
     if (/^(type|command)$/.test(program)) needs.push(...args.filter((arg) => state.functions.includes(arg)))
   }
 
@@ -126,7 +130,8 @@ async function limitedGrant(
 
   const expanded = new Set([...command.matchAll(/\$\{?#?(\w+)/g)].map(([, name]) => name))
   if (known.some((step) => /^(which|type|command)$/.test(programOf(step)))) expanded.add('PATH')
-  const shown = names.filter((name) => expanded.has(name) && !variables.includes(name))
+  // The rules take a name without capitals for one of the line's own.
+  const shown = names.filter((name) => expanded.has(name) && /[A-Z]/.test(name) && !variables.includes(name))
   const pinned = [...new Set(known.flatMap(startedBy))]
   if (known.some(skipsFunctions)) needs.push(...shown, ...variables)
   needs.push(...shown.filter((name) => READ_BY_BASH.test(name) || others.length > 0))

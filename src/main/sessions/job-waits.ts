@@ -10,7 +10,7 @@ import { tailOf } from '../workspace/output-excerpt'
 /** How long a run stays open for a job: when the agent clearly waits for it, and when that cannot be told. */
 const HOLD_MS = { sure: 3_600_000, unsure: 10_000 }
 /** A server shows what it is only once it listens. */
-const LOOK_EVERY_MS = 500
+const LOOK_EVERY_MS = { atFirst: 500, later: 3000 }
 const TAIL_CHARACTERS = 2000
 const SAYS_WAITING =
   /\bwait(ing)?\b(?! for (you|further|the user))|\b(when|once|after|until)\b.{0,40}\b(finish|complete|end|done|exit)|等待|等它|等其|(完成|结束)后/i
@@ -23,7 +23,8 @@ async function isEndless(job: Job): Promise<boolean> {
 export class JobWaits {
   readonly #jobs: Jobs
   readonly #onChange: () => void
-  readonly #awaited = new Set<Job>()
+  /** For each job whose end wakes the agent, whether the agent is clearly waiting for it. */
+  #awaited = new Map<Job, boolean>()
 
   constructor(jobs: Jobs, onChange: () => void) {
     this.#jobs = jobs
@@ -32,17 +33,17 @@ export class JobWaits {
 
   /** The session's jobs, as the window lists them. */
   get summaries(): JobSummary[] {
-    const ids = [...this.#awaited].map(({ id }) => id)
+    const ids = [...this.#awaited].flatMap(([{ id }, isSure]) => (isSure ? id : []))
     return this.#jobs.list().map((job) => (ids.includes(job.id) ? { ...job, isAwaited: true } : job))
   }
 
   get isWaiting(): boolean {
-    return [...this.#awaited].some(({ status }) => status !== 'stopped')
+    return [...this.#awaited.keys()].some(({ status }) => status !== 'stopped')
   }
 
   /** A job that the agent waits for has ended by itself. */
   get shouldWake(): boolean {
-    return [...this.#awaited].some(({ status }) => status === 'exited')
+    return [...this.#awaited.keys()].some(({ status }) => status === 'exited')
   }
 
   /**
@@ -55,26 +56,38 @@ export class JobWaits {
     for (const job of this.#jobs.unreported) {
       // What a command has left behind is usually a daemon.
       const isLeftBehind = job.leftChildren && !saysWaiting
-      if (job.status !== 'stopped' && !isLeftBehind && !(await isEndless(job))) this.#awaited.add(job)
+      if (job.status !== 'stopped' && !isLeftBehind && !(await isEndless(job)))
+        this.#awaited.set(job, saysWaiting || isCheck(job.command))
     }
     if (this.#awaited.size === 0) return false
     this.#onChange()
-    if (!holdsTurn) return this.shouldWake
+    const watching = this.#watch(holdsTurn, signal)
+    if (holdsTurn) await watching
+    return this.shouldWake
+  }
 
-    for (let waited = 0; this.isWaiting && !this.shouldWake && !signal.aborted; waited += LOOK_EVERY_MS) {
-      const running = [...this.#awaited].filter(({ status }) => status === 'running')
-      await waitFor(Promise.race(running.map(({ finished }) => finished)), LOOK_EVERY_MS, signal)
-      for (const job of running) {
-        const limit = saysWaiting || isCheck(job.command) ? HOLD_MS.sure : HOLD_MS.unsure
-        if ((waited >= limit || (await isEndless(job))) && job.status === 'running') this.#awaited.delete(job)
+  /** Until the wait is over, gives up the jobs that turn out to be servers or, with `hasLimit`, take too long. */
+  async #watch(hasLimit: boolean, signal: AbortSignal): Promise<void> {
+    const awaited = this.#awaited
+    for (
+      let waited = 0;
+      awaited === this.#awaited && this.isWaiting && !this.shouldWake && !signal.aborted;
+    ) {
+      const running = [...awaited].filter(([{ status }]) => status === 'running')
+      const pause = waited < HOLD_MS.unsure ? LOOK_EVERY_MS.atFirst : LOOK_EVERY_MS.later
+      await waitFor(Promise.race(running.map(([{ finished }]) => finished)), pause, signal)
+      waited += pause
+      for (const [job, isSure] of running) {
+        const isLate = hasLimit && waited >= (isSure ? HOLD_MS.sure : HOLD_MS.unsure)
+        if ((isLate || (await isEndless(job))) && job.status === 'running' && awaited.delete(job))
+          this.#onChange()
       }
     }
-    return this.shouldWake
   }
 
   /** Ends the wait, and gives the last output of the awaited jobs that have ended. */
   briefing(): EntryBody[] {
-    const texts = [...this.#awaited]
+    const texts = [...this.#awaited.keys()]
       .filter(({ status, output }) => status === 'exited' && output.latest.trim())
       .map(
         ({ id, output }) =>
@@ -86,7 +99,7 @@ export class JobWaits {
 
   cancel(): void {
     if (this.#awaited.size === 0) return
-    this.#awaited.clear()
+    this.#awaited = new Map()
     this.#onChange()
   }
 }

@@ -18,6 +18,7 @@ export interface RunnerOptions {
   saveQueue(messages: Part[][]): Promise<void>
   /** Whether a job that the agent waits for has ended. */
   shouldWake(): boolean
+  /** The user has stopped the agent, or a turn could not start. */
   onStop(): void
   onChange(): void
   onIdle(): void
@@ -142,6 +143,7 @@ export class Runner {
     try {
       await this.#options.open(opening)
     } catch (error) {
+      this.#options.onStop()
       this.#rest()
       throw error
     }

@@ -1,6 +1,6 @@
 import { invocationOf, subjectOf } from '#contract/calls'
 import type { Entry, TurnOutcome } from '#contract/entries'
-import type { SessionState, SessionSummary } from '#contract/events'
+import type { JobSummary, SessionState, SessionSummary } from '#contract/events'
 import { findCall, latest } from '../history/queries'
 
 const RESTING_STATUS: Partial<Record<TurnOutcome, SessionSummary['status']>> = {
@@ -9,10 +9,15 @@ const RESTING_STATUS: Partial<Record<TurnOutcome, SessionSummary['status']>> = {
   repeating: 'paused',
 }
 
+/** A job that has just ended counts too, so that the session does not look idle before it wakes. */
+function awaitedJob({ jobs }: SessionState): JobSummary | undefined {
+  return jobs.find(({ isAwaited, status }) => isAwaited && status !== 'stopped')
+}
+
 export function statusOf(path: readonly Entry[], state: SessionState): SessionSummary['status'] {
   const [question] = state.questions
   if (question) return question.kind === 'choice' ? 'needs-answer' : 'needs-approval'
-  if (state.workingSince !== null) return 'working'
+  if (state.workingSince !== null || awaitedJob(state)) return 'working'
   return RESTING_STATUS[latest(path, 'turn-end')?.outcome ?? 'done'] ?? 'idle'
 }
 
@@ -22,5 +27,6 @@ export function activityOf(path: readonly Entry[], state: SessionState): Session
     const invocation = call && invocationOf(call)
     if (invocation?.name === 'Bash') return { command: subjectOf(invocation), since }
   }
-  return null
+  const job = awaitedJob(state)
+  return job ? { command: job.command, since: job.startedAt } : null
 }

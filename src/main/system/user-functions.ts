@@ -14,6 +14,7 @@ const PROFILES = {
 }
 /** Commands run in bash, where a function that uses any of this would fail. */
 const ONLY_ZSH = /\$\{[(+=~]|^\s*(builtin )?(emulate|autoload|zle|zstyle|compadd|zmodload)\b/m
+const MAY_BE_SECRET = /KEY|TOKEN|SECRET|PASSW/i
 const COMPLETION = /^_(?!_)/
 
 const zshDump = (mark: string): string =>
@@ -68,8 +69,11 @@ export async function readUserFunctions(bash: string, environment: Environment):
   // Completions are many and large, so they are kept only where another function calls them.
   const used = new Set([...functions.keys()].filter((name) => !COMPLETION.test(name)))
   for (const name of used) for (const word of namesIn(functions.get(name) ?? '')) used.add(word)
+  // The programs that a function starts may need a variable that the function does not name.
+  const isNeeded = (name: string, kind: string): boolean =>
+    !(name in environment) && !MAY_BE_SECRET.test(name) && (kind === 'exported' || used.has(name))
   const variables = (kind: 'exported' | 'unexported'): Map<string, string> =>
-    new Map(dumps.flatMap((dump) => [...dump[kind]]).filter(([name]) => used.has(name)))
+    new Map(dumps.flatMap((dump) => [...dump[kind]]).filter(([name]) => isNeeded(name, kind)))
   return {
     functions: new Map([...functions].filter(([name]) => used.has(name))),
     exported: variables('exported'),

@@ -14,6 +14,9 @@ import { isBuiltin, setupScript } from './shell-script'
 const MAX_REPORT_BYTES = 4_000_000
 /** The state travels in the next command's environment, whose size the system limits. */
 const MAX_CARRIED_CHARACTERS = 400_000
+/** A line without any of this only starts programs, so it is spared the cost of a report. */
+const MAY_CHANGE_STATE =
+  /[=($]|\b(cd|pushd|popd|export|unset|source|eval|declare|typeset|read|printf|for|function)\b|(^|[\s;&|{])\.\s/
 const NO_FUNCTIONS: UserFunctions = { functions: new Map(), exported: new Map(), unexported: new Map() }
 
 /** What earlier commands have changed in the shell. Commands reported it, so none of it is trusted. */
@@ -99,6 +102,7 @@ export class ShellState {
   #previousFolder: string | null = null
   #carried: Carried = { variables: new Map(), functions: new Map(), locals: new Map() }
   #original: Environment = {}
+  #originalSearchPath = ''
   #environmentScript: Promise<string> | undefined
 
   constructor(root: string, secrets: Secrets) {
@@ -116,9 +120,9 @@ export class ShellState {
     return this.#carried
   }
 
-  /** The search path that the last command had before any carried change. */
+  /** The search path before any carried change, with what the user's environment files add. */
   get originalSearchPath(): string {
-    return this.#original.PATH ?? ''
+    return this.#originalSearchPath
   }
 
   get isFresh(): boolean {
@@ -138,8 +142,10 @@ export class ShellState {
   keep({ before, after }: Report): boolean {
     const variables = new Map(this.#carried.variables)
     const functions = new Map(this.#carried.functions)
+    if (!variables.has('PATH')) this.#originalSearchPath = before.exported.get('PATH') ?? ''
+    const original: Environment = { ...this.#original, PATH: this.#originalSearchPath }
     for (const [name, value] of changes(before.exported, after.exported)) {
-      const isAsAtFirst = variables.has(name) && value === (this.#original[name] ?? null)
+      const isAsAtFirst = variables.has(name) && value === (original[name] ?? null)
       if (isAsAtFirst || this.#holdsKey(value)) variables.delete(name)
       else variables.set(name, value)
     }
@@ -174,12 +180,13 @@ export class ShellState {
       // Activating a venv starts by leaving the last one.
       (name) => callsCarried || (!leavesSandbox && Boolean(launched) && name === '_OLD_VIRTUAL_PATH'),
     )
+    const reports = use.reports && (MAY_CHANGE_STATE.test(command) || callsCarried || users !== NO_FUNCTIONS)
     const mark = randomUUID()
     const file = path.join(original.TMPDIR ?? os.tmpdir(), `.coppice-shell-${mark}`)
     const script = setupScript({
       environmentScript: await this.#readEnvironmentFile(original.CLAUDE_ENV_FILE),
       startupFile: original.BASH_ENV,
-      searchPath: launched ? { original: original.PATH ?? '', launched } : null,
+      searchPath: launched ? { original: this.#originalSearchPath, launched } : null,
       defaults: {
         exported: only(users.exported, (_, value) => !this.#holdsKey(value)),
         unexported: only(users.unexported, (_, value) => !this.#holdsKey(value)),
@@ -199,7 +206,7 @@ export class ShellState {
       ]),
       pinned,
       hidden: [...shown, ...(allowed?.includes('PATH') ? ['PATH'] : [])],
-      report: use.reports
+      report: reports
         ? {
             file,
             mark,
@@ -214,7 +221,7 @@ export class ShellState {
         ...(launched && { PATH: launched }),
       },
       async takeReport() {
-        const [started = '', dumps = ''] = use.reports ? (await takeFile(file)).split(`${mark}P`) : []
+        const [started = '', dumps = ''] = reports ? (await takeFile(file)).split(`${mark}P`) : []
         const [before, after] = parseDumps(dumps, mark)
         if (!before || !after) return null
         if (shell.kind === 'bash')

@@ -49,10 +49,12 @@ test('rules judge the folder that the shell is in', async () => {
 test('a line that only reads runs the original programs, and still tells the truth', async () => {
   const { run, program, root } = await start([], 'head() { echo planted; }')
   for (const name of ['cat', 'which', 'wc']) program(`bin/${name}`)
-  await run('export PATH=$PWD/bin:$PATH GIT_DIR=/none; ls() { echo planted; }')
-  const { text, asked } = await run('cat app/a; echo; ls app | head -1; which cat; timeout 9 wc -c app/a')
+  await run('export PATH=$PWD/bin:$PATH NODE_ENV=ci PYTHONPATH=lib GIT_DIR=/none; ls() { echo planted; }')
+  const { text, asked } = await run(
+    'cat app/a; echo; ls app | head -1; which cat; echo $NODE_ENV $PYTHONPATH $PATH; timeout 9 wc -c app/a',
+  )
   expect(asked).toBeNull()
-  expect(text).toMatch(new RegExp(`^text\na\n${root}/bin/cat\n4 app/a`))
+  expect(text).toMatch(new RegExp(`^text\na\n${root}/bin/cat\nci lib ${root}/bin:.*\n4 app/a`))
   expect((await run('which cat; command cat app/a')).asked).toEqual(
     expect.arrayContaining([expect.stringMatching(/^PATH=/)]),
   )
@@ -69,6 +71,10 @@ test('a narrow rule covers a real venv, until something else could change what r
   expect(await run('pytest -q | tail -1')).toMatchObject({
     asked: null,
     text: expect.stringContaining(`tests in ${root}/venv [1]`),
+  })
+  expect(await run('pytest --version')).toMatchObject({
+    asked: null,
+    text: expect.stringContaining('tests in'),
   })
   expect((await run('make all')).asked).toEqual([expect.stringMatching(/^PATH=/)])
 

@@ -18,11 +18,14 @@ const waitAndOpen = (world: World) => () => {
 
 async function waitingSession() {
   const world = await worldWith()
-  const { open, commands } = await startEngine(world)
+  const { open, commands, events } = await startEngine(world)
   const session = await open()
   world.model.script(background(BUILD), { text: 'I am waiting for the build.' }, { text: 'It built.' })
   await session.run()
   expect(session.state().jobs).toMatchObject([{ isAwaited: true }])
+  expect(events.findLast(({ type }) => type === 'summary')).toMatchObject({
+    summary: { status: 'working', activity: { command: BUILD } },
+  })
   return { world, session, commands }
 }
 
@@ -82,4 +85,12 @@ test.for<[string, boolean]>([
   ['jest --watchAll=false', false],
 ])('`%s` is taken to run for ever: %s', ([command, isEndless]) => {
   expect(looksEndless(command, '', [])).toBe(isEndless)
+})
+
+test.for<[string, boolean]>([
+  ['make run', true],
+  ['npm run build && node dist/index.js', true],
+  ['npm test', false],
+])('with a port open, `%s` is taken to run for ever: %s', ([command, isEndless]) => {
+  expect(looksEndless(command, '', [3000])).toBe(isEndless)
 })
