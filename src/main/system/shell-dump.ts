@@ -39,6 +39,15 @@ export function dumpScript(mark: string, folderOption: '-P' | '-W' = '-P'): stri
   ].join('; ')
 }
 
+/** The same for zsh. */
+export const zshDumpScript = (mark: string): string =>
+  [
+    `printf '${mark}Rexports${mark}F-${mark}F'; print -rl -- \${(k)parameters[(R)*export*]}`,
+    `for __coppice_n in \${(k)parameters[(R)scalar*]}; do [[ $__coppice_n == (_|ZSH_*) ]] || printf '${mark}Rvariable${mark}F%s${mark}F%s' $__coppice_n "\${(P)__coppice_n}"; done`,
+    `for __coppice_n in \${(k)functions}; do printf '${mark}Rfunction${mark}F%s${mark}F' $__coppice_n; functions -- $__coppice_n; done`,
+    `printf ${mark}E`,
+  ].join('; ')
+
 /** The complete dumps in a text, which may be anything at all. */
 export function parseDumps(text: string, mark: string): ShellDump[] {
   return text

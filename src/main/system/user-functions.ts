@@ -1,53 +1,43 @@
-import { randomUUID } from 'node:crypto'
-import { access } from 'node:fs/promises'
+import { readFile } from 'node:fs/promises'
 import path from 'node:path'
-import { askInteractiveShell } from './login-environment'
-import { dumpScript, namesIn, parseDumps, type ShellDump } from './shell-dump'
+import { dumpLoginShell, runProfile } from './login-environment'
+import { namesIn, type ShellDump } from './shell-dump'
 import type { Environment } from './variables'
 
 /** The functions that the user's profile files define, and the variables that those functions use. */
 export type UserFunctions = Omit<ShellDump, 'folder'>
 
-const PROFILES = {
-  bash: ['.bashrc', '.bash_profile', '.bash_login', '.profile'],
-  zsh: ['.zshrc', '.zprofile', '.zshenv'],
-}
+const BASH_LOGIN_FILES = ['.bash_profile', '.bash_login', '.profile']
+const ZSH_FILES = ['.zshrc', '.zprofile', '.zshenv']
 /** Commands run in bash, where a function that uses any of this would fail. */
 const ONLY_ZSH = /\$\{[(+=~]|^\s*(builtin )?(emulate|autoload|zle|zstyle|compadd|zmodload)\b/m
 const MAY_BE_SECRET = /KEY|TOKEN|SECRET|PASSW/i
 const COMPLETION = /^_(?!_)/
 
-const zshDump = (mark: string): string =>
-  [
-    `printf '${mark}Rexports${mark}F-${mark}F'; print -rl -- \${(k)parameters[(R)*export*]}`,
-    `for __coppice_n in \${(k)parameters[(R)scalar*]}; do [[ $__coppice_n == (_|ZSH_*) ]] || printf '${mark}Rvariable${mark}F%s${mark}F%s' $__coppice_n "\${(P)__coppice_n}"; done`,
-    `for __coppice_n in \${(k)functions}; do printf '${mark}Rfunction${mark}F%s${mark}F' $__coppice_n; functions -- $__coppice_n; done`,
-    `printf ${mark}E`,
-  ].join('; ')
-
-async function hasProfile(kind: keyof typeof PROFILES, environment: Environment): Promise<boolean> {
-  const folder = (kind === 'zsh' && environment.ZDOTDIR) || environment.HOME || environment.USERPROFILE
-  if (!folder) return false
-  const found = await Promise.allSettled(PROFILES[kind].map((name) => access(path.join(folder, name))))
-  return found.some(({ status }) => status === 'fulfilled')
+/** The text of each of these files that exists. */
+async function readProfiles(folder: string | undefined, names: readonly string[]): Promise<string[]> {
+  if (!folder) return []
+  const texts = await Promise.all(
+    names.map((name) => readFile(path.join(folder, name), 'utf8').catch(() => null)),
+  )
+  return texts.filter((text) => text !== null)
 }
 
-async function dumpProfile(
-  kind: keyof typeof PROFILES,
-  file: string,
-  environment: Environment,
-): Promise<ShellDump[]> {
-  if (!(await hasProfile(kind, environment))) return []
-  const mark = randomUUID()
-  // A login shell reads `.bashrc` only if the profile says so, and another shell reads nothing else.
-  const runs = kind === 'zsh' ? [['-i', '-l']] : [['-i', '-l'], ['-i']]
-  const script = kind === 'zsh' ? zshDump(mark) : `(${dumpScript(mark)})`
-  const answers = await Promise.all(
-    runs.map((flags) => askInteractiveShell(file, flags, script, environment)),
-  )
-  const dumps = answers.flatMap((answer) => parseDumps(answer ?? '', mark))
-  if (kind === 'bash') return dumps
-  return dumps.map((dump) => ({
+async function dumpBash(bash: string, environment: Environment): Promise<ShellDump[]> {
+  const home = environment.HOME ?? environment.USERPROFILE
+  const [[login], [own]] = await Promise.all([
+    readProfiles(home, BASH_LOGIN_FILES),
+    readProfiles(home, ['.bashrc']),
+  ])
+  const dumps = login === undefined ? [] : await dumpLoginShell(bash, environment)
+  // A login shell reads `.bashrc` only if its profile says so.
+  if (own === undefined || (dumps.length > 0 && login?.includes('.bashrc'))) return dumps
+  return [...dumps, ...(await runProfile(bash, ['-i'], environment)).dumps]
+}
+
+async function dumpZsh(zsh: string, environment: Environment): Promise<ShellDump[]> {
+  if ((await readProfiles(environment.ZDOTDIR ?? environment.HOME, ZSH_FILES)).length === 0) return []
+  return (await dumpLoginShell(zsh, environment)).map((dump) => ({
     ...dump,
     functions: new Map([...dump.functions].filter(([, text]) => !ONLY_ZSH.test(text))),
   }))
@@ -58,10 +48,7 @@ export async function readUserFunctions(bash: string, environment: Environment):
   const own = environment.SHELL ?? ''
   const usesZsh = path.isAbsolute(own) && path.basename(own) === 'zsh'
   const dumps = (
-    await Promise.all([
-      dumpProfile('bash', bash, environment),
-      usesZsh ? dumpProfile('zsh', own, environment) : [],
-    ]).catch(() => [])
+    await Promise.all([dumpBash(bash, environment), usesZsh ? dumpZsh(own, environment) : []]).catch(() => [])
   ).flat()
 
   const all = dumps.flatMap((dump) => [...dump.functions])
