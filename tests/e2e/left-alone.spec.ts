@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import { once } from 'node:events'
-import { readFileSync } from 'node:fs'
+import { mkdirSync, readFileSync } from 'node:fs'
 import http from 'node:http'
 import type { AddressInfo } from 'node:net'
 import path from 'node:path'
@@ -12,7 +12,7 @@ import {
   results,
   type Step,
 } from '../support/model-server'
-import { registryAccess } from '../support/registry'
+import { registryAccess, withPnpm } from '../support/registry'
 import { commitAll, git } from '../support/repository'
 import { cleanEnvironment, writeFiles } from '../support/scratch'
 import { type App, expect, test } from './app'
@@ -99,8 +99,9 @@ test('left alone in auto mode, the agent takes a pnpm project with husky from a 
   home,
 }) => {
   const tools = path.join(home, 'tools')
+  mkdirSync(tools)
   const base = cleanEnvironment(home)
-  const env = { ...registryAccess(), PATH: `${tools}/node_modules/.bin${path.delimiter}${base.PATH}` }
+  const env = { ...registryAccess(), ...withPnpm(tools) }
   writeFiles(project, {
     'package.json': JSON.stringify({
       type: 'module',
@@ -112,11 +113,7 @@ test('left alone in auto mode, the agent takes a pnpm project with husky from a 
     'a.test.js': "import test from 'node:test'\ntest('runs', () => {})\n",
   })
   commitAll(project)
-  shell(
-    project,
-    { ...base, ...env },
-    `npm install --silent --no-audit --prefix ${tools} pnpm@10; pnpm add -D husky@9 lint-staged@15; pnpm prepare`,
-  )
+  shell(project, { ...base, ...env }, 'pnpm add -D husky@9 lint-staged@15; pnpm prepare')
   git(project, 'add', '-A')
   git(project, 'commit', '-q', '--no-verify', '-m', 'Tools')
   const { remote, moveBase } = publish(home, project)

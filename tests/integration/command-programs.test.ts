@@ -3,19 +3,12 @@ import { chmodSync, existsSync, mkdirSync, mkdtempSync, rmSync, statSync } from 
 import path from 'node:path'
 import { rgPath } from '@vscode/ripgrep'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { findProgram } from '../../src/main/system/programs'
-import { keepVariables } from '../../src/main/system/variables'
 import { makeWorld, startEngine } from '../support/engine'
 import { scratchFolder } from '../support/folder'
+import { withPnpm } from '../support/registry'
 import { hasBubblewrap, sandboxed, skipReason } from '../support/sandbox'
 import { cleanEnvironment } from '../support/scratch'
 import { bash, done } from '../support/steps'
-
-const hasPnpm = await findProgram(
-  'pnpm',
-  keepVariables(process.env, () => true),
-  '/',
-)
 
 async function outputOf(command: string, settings: object, variables?: Record<string, string>) {
   const world = { ...(await makeWorld({ 'a.txt': 'needle\n' })), variables }
@@ -47,41 +40,43 @@ describe('rg in a command', () => {
   })
 })
 
-describe.skipIf(!hasBubblewrap || !hasPnpm)(
-  'the agent and the user share one pnpm store (needs pnpm and bubblewrap)',
-  () => {
-    const PROJECT = {
-      'web/package.json': '{"name":"web"}',
-      'web/one/package.json': '{"name":"one","version":"1.0.0"}',
-      'web/two/package.json': '{"name":"two","version":"1.0.0"}',
-    }
+describe.skipIf(!hasBubblewrap)(`the agent and the user share one pnpm store${skipReason}`, () => {
+  const PROJECT = {
+    'web/package.json': '{"name":"web"}',
+    'web/one/package.json': '{"name":"one","version":"1.0.0"}',
+    'web/two/package.json': '{"name":"two","version":"1.0.0"}',
+  }
 
-    async function addInTurn(options: { home?: string; root?: string }) {
-      const { root, home, output } = sandboxed({ ...options, files: PROJECT })
-      const printed = await output('cd web && pnpm add --offline file:one && npm config get fund')
-      expect(printed).not.toContain('Unknown env config')
-      const asUser = { cwd: path.join(root, 'web'), env: cleanEnvironment(home), encoding: 'utf8' } as const
-      expect(execFileSync('pnpm', ['add', '--offline', 'file:two'], asUser)).toContain('+ two')
-      expect(existsSync(path.join(root, '.pnpm-store'))).toBe(false)
-    }
+  async function addInTurn(options: { home?: string; root?: string }) {
+    const inherited = withPnpm(scratchFolder())
+    const { root, home, output } = sandboxed({ ...options, files: PROJECT, inherited })
+    const printed = await output('cd web && pnpm add --offline file:one && npm config get fund')
+    expect(printed).not.toContain('Unknown env config')
+    const asUser = {
+      cwd: path.join(root, 'web'),
+      env: { ...cleanEnvironment(home), ...inherited },
+      encoding: 'utf8',
+    } as const
+    expect(execFileSync('pnpm', ['add', '--offline', 'file:two'], asUser)).toContain('+ two')
+    expect(existsSync(path.join(root, '.pnpm-store'))).toBe(false)
+  }
 
-    test('when the user has none yet', () => addInTurn({}))
+  test('when the user has none yet', () => addInTurn({}))
 
-    test('when the user’s settings move it', () =>
-      addInTurn({ home: scratchFolder({ '.config/pnpm/rc': 'store-dir=${HOME}/商店\r\n' }) }))
+  test('when the user’s settings move it', () =>
+    addInTurn({ home: scratchFolder({ '.config/pnpm/rc': 'store-dir=${HOME}/商店\r\n' }) }))
 
-    const hasOtherDisk = existsSync('/dev/shm') && statSync('/dev/shm').dev !== statSync('/').dev
-    test.skipIf(!hasOtherDisk)('when the project is on another file system', async () => {
-      const root = mkdtempSync('/dev/shm/coppice-test-')
-      const hadStore = existsSync('/dev/shm/.pnpm-store')
-      onTestFinished(() => {
-        for (const made of hadStore ? [root] : [root, '/dev/shm/.pnpm-store'])
-          rmSync(made, { recursive: true, force: true })
-      })
-      await addInTurn({ root })
+  const hasOtherDisk = existsSync('/dev/shm') && statSync('/dev/shm').dev !== statSync('/').dev
+  test.skipIf(!hasOtherDisk)('when the project is on another file system', async () => {
+    const root = mkdtempSync('/dev/shm/coppice-test-')
+    const hadStore = existsSync('/dev/shm/.pnpm-store')
+    onTestFinished(() => {
+      for (const made of hadStore ? [root] : [root, '/dev/shm/.pnpm-store'])
+        rmSync(made, { recursive: true, force: true })
     })
-  },
-)
+    await addInTurn({ root })
+  })
+})
 
 describe.skipIf(!hasBubblewrap)(`package caches${skipReason}`, () => {
   test('a project’s store-dir opens only what is a store already', async () => {

@@ -46,7 +46,7 @@ export interface Disk {
 }
 
 /**
- * Where a command runs once it may. In the sandbox it has the whole network, only the allowed domains, or none.
+ * Where a command runs once it may. In the sandbox it has the whole network, only the allowed hosts, or none.
  * It is `outside` for other calls, and wherever there is no sandbox.
  */
 export type Placement = 'outside' | 'network' | 'domains' | 'offline'

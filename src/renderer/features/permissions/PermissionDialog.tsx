@@ -111,11 +111,10 @@ export function PermissionDialog({
         )}
       </div>
       {proposal.kind === 'host' ? (
-        <div id={rulesId} className="host-scope">
-          <span className="muted">{t('hosts.savedFor')}</span>
+        <div id={rulesId}>
           <Segments
             small
-            label={t('hosts.scopeField')}
+            label={t('hosts.savedFor')}
             value={scope}
             options={(isBroken ? (['session'] as const) : HOST_SCOPES).map((one) => [one, t(`scope.${one}`)])}
             onChange={(chosen) => changeAnswerDraft(session, question, { scope: chosen })}
