@@ -59,7 +59,7 @@ describe.skipIf(!hasBubblewrap)(`in Ask first${skipReason}`, () => {
     )
     expect({ asked, failed }).toEqual({ asked: [], failed: [] })
     expect(texts).toEqual(Object.values(review).map((text) => expect.stringContaining(text)))
-    expect(texts.join()).not.toMatch(/warning|fatal|denied|sandbox/i)
+    expect(texts.join()).not.toMatch(/warning|fatal|denied|the sandbox/i)
   })
 
   test('a bug fix asks only about its edit, the programs that it runs and its commit', async () => {

@@ -267,7 +267,7 @@ test('one project with skills, agents, hooks and MCP behaves the same under .cos
     const trusted = JSON.stringify(model.requests)
       .replaceAll(world.root, '')
       .replaceAll(world.home, '')
-      .replace(/coppice-tmp-\w+\W+\w+/g, '')
+      .replace(/coppice-tmp-\w+/g, '')
       .replace(/\.costrict|\.claude/g, '')
     const { stderr } = await coppice(world, 'Go')
     expect(textIn(model.requests.at(-1))).not.toMatch(/greet|critic|mcp__/)

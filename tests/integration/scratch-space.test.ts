@@ -110,6 +110,7 @@ describe.skipIf(!hasBubblewrap)(`the mounted scratch space${skipReason}`, () => 
     expect(texts.slice(0, 2).join()).toMatch(/crash report[^]*crash report/)
     expect(texts[3]).toBe('own.txt')
     expect(texts[4]).not.toContain(path.basename(file))
+    expect(texts[4]).not.toMatch(/coppice-(sandbox|tmp)-/)
   })
 
   test("a glob that meets the user's folder in /tmp asks", async () => {

@@ -99,7 +99,7 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
       ...credentials,
       ...(sealed?.hidden ?? []),
       ...sockets.hidden,
-      folders.top,
+      path.dirname(folders.top),
       path.dirname(folders.temporary),
     ],
     exposed: [

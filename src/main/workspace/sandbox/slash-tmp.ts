@@ -11,7 +11,7 @@ import type { Rule } from './reach'
 /** Each costs a mount. */
 const MAX_UNNAMED = 24
 /** Displays' sockets and locks, and Coppice's own folders. */
-const NEVER_SHOWN = /^(\.|coppice-(sandbox|pipes|tmp)-)/
+const NEVER_SHOWN = /^(\.|coppice-(sandbox-|pipes-|\d+$))/
 
 export interface SlashTmp {
   /** What the command sees as `/tmp`. */

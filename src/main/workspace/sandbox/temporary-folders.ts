@@ -1,9 +1,11 @@
-import { chmod, mkdir, mkdtemp, readdir, readFile, realpath, rm } from 'node:fs/promises'
+import { chmod, lstat, mkdir, mkdtemp, readdir, readFile, realpath, rm } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
 import { z } from 'zod'
+import { isInside } from '../../system/paths'
 import { writePrivateFile } from '../../system/private-files'
 import { identify, isAlive, processIdentitySchema } from '../../system/process-identity'
+import { SLASH_TMP } from '../scratch/scratch-space'
 
 const FOLDER_PREFIX = 'coppice-sandbox-'
 const SCRATCH_PREFIX = 'coppice-tmp-'
@@ -25,6 +27,39 @@ export interface SessionFolders {
   sockets: string
 }
 
+/** The path of a Unix socket has at most 104 bytes, and programs put theirs in folders of their own. */
+const MAX_BASE_LENGTH = 18
+
+/** Best first. On Linux, a folder under `/tmp` would need a mount point in the scratch space. */
+function baseFolders(): string[] {
+  const usual = os.tmpdir()
+  if (process.platform === 'win32') return [usual]
+  const isFit = usual.length <= MAX_BASE_LENGTH && !isInside(SLASH_TMP, usual)
+  return [...(isFit ? [usual] : []), ...(process.platform === 'linux' ? ['/var/tmp'] : []), SLASH_TMP, usual]
+}
+
+/** The system may clear out old folders, and another user could then make one of the same name. */
+export async function isOwnFolder(folder: string): Promise<boolean> {
+  const entry = await lstat(folder).catch(() => null)
+  return entry?.isDirectory() === true && entry.uid === (process.getuid?.() ?? entry.uid)
+}
+
+/** All of a user's folders share one parent, so that the sandbox can hide those of other sessions at once. */
+async function makeTemporaryFolder(prefix: string): Promise<string> {
+  let failure: unknown
+  for (const base of baseFolders()) {
+    try {
+      const parent = path.join(base, `coppice-${process.getuid?.() ?? 'user'}`)
+      await mkdir(parent, { recursive: true, mode: 0o700 })
+      if (!(await isOwnFolder(parent))) throw new Error(`${parent} belongs to another user`)
+      return await realpath(await mkdtemp(path.join(parent, prefix)))
+    } catch (error) {
+      failure = error
+    }
+  }
+  throw failure
+}
+
 /** The sessions' private folders, with a record on disk in case the app dies before it removes them. */
 export class TemporaryFolders {
   readonly #records: string
@@ -37,7 +72,7 @@ export class TemporaryFolders {
 
   /** They lie in the system's temporary folder, because the path of a socket must be short. */
   async make(): Promise<SessionFolders> {
-    const top = await this.#makeRecorded(path.join(os.tmpdir(), FOLDER_PREFIX))
+    const top = await this.#makeRecorded(FOLDER_PREFIX)
     const inside = {
       temporary: path.join(top, 'tmp'),
       sockets: path.join(top, 'net'),
@@ -46,9 +81,8 @@ export class TemporaryFolders {
     return { top, ...inside }
   }
 
-  /** The folder that holds the sessions' scratch spaces. */
-  makeScratchParent(base: string): Promise<string> {
-    return this.#makeRecorded(path.join(base, SCRATCH_PREFIX))
+  makeScratch(): Promise<string> {
+    return this.#makeRecorded(SCRATCH_PREFIX)
   }
 
   /** Never rejects: the record stays, and a later sweep tries again. */
@@ -67,7 +101,7 @@ export class TemporaryFolders {
 
   async #makeRecorded(prefix: string): Promise<string> {
     this.#swept ??= this.#sweep()
-    const top = await realpath(await mkdtemp(prefix))
+    const top = await makeTemporaryFolder(prefix)
     this.#made.add(top)
     const record = { version: 1, owner: await identify(process.pid), folder: top }
     // A full disk must not keep commands from running: one of them may be the cure.
