@@ -9,16 +9,20 @@ export interface Attributes {
   gid?: number
 }
 
+/** The new content, or a function that creates a file with it at the path that it is given. */
+export type Content = Buffer | string | ((temporary: string) => Promise<void>)
+
 /**
  * Gives a file new content whole or not at all, through a temporary file beside it.
  * Not `write-file-atomic`: it ignores a short write, so a full disk would swap in half a file.
  */
-export async function swapIn(file: string, content: Buffer | string, wanted: Attributes): Promise<void> {
+export async function swapIn(file: string, content: Content, wanted: Attributes): Promise<void> {
   const temporary = temporaryFileIn(path.dirname(file))
-  const handle = await open(temporary, 'wx', 0o600)
   try {
+    if (typeof content === 'function') await content(temporary)
+    const handle = await open(temporary, typeof content === 'function' ? 'r+' : 'wx', 0o600)
     try {
-      await handle.writeFile(content)
+      if (typeof content !== 'function') await handle.writeFile(content)
       const made = await handle.stat()
       const { uid = made.uid, gid = made.gid } = wanted
       if (made.uid !== uid || made.gid !== gid) await handle.chown(uid, gid)
