@@ -2,6 +2,7 @@ import path from 'node:path'
 import { z } from 'zod'
 import { modeSchema, type RuleList, type TrustItem } from '#contract/permissions'
 import { parseRule, splitRules } from '#contract/rule-syntax'
+import { findEncoding } from '../workspace/encoding-names'
 import { languageServerSchema } from './language-server'
 import type { Place } from './places'
 
@@ -149,6 +150,13 @@ const memoryFolder: Key<string> = {
   scopes: NOT_PROJECTS,
 }
 
+const encoding: Key<string> = {
+  name: 'files.encoding',
+  shape: 'one',
+  schema: z.string().transform(findEncoding).pipe(z.string()),
+  loosens: () => null,
+}
+
 /** An entry is named after its event, and holds a handler with its group's `matcher`. */
 const hooks: Key<Record<string, unknown>> = {
   name: 'hooks',
@@ -208,6 +216,7 @@ export const KEYS = {
   excludes: ['costrictMdExcludes', 'claudeMdExcludes'].map((name) => grants(name, 'setting')),
   autoMemory: toggle('autoMemoryEnabled', false),
   memoryFolder,
+  encoding,
 
   env,
   hooks,

@@ -74,7 +74,9 @@ export function resolveSettings(inputs: Inputs): Settings {
     disabledModes,
     autoMode: autoModeOf(merged),
     sandbox: sandboxOf(merged, locations, isOverruled),
+    encoding: merged.value(KEYS.encoding),
     instructions: {
+      encoding: merged.value(KEYS.encoding),
       policyFolders: inputs.policyFolders,
       homes: inputs.homes,
       excludes: KEYS.excludes.flatMap((key) => merged.entries(key).map(({ value }) => value)),

@@ -43,6 +43,7 @@ export interface AutoModeSettings {
 }
 
 export interface InstructionSettings {
+  encoding?: string
   policyFolders: readonly string[]
   /** The user's own folders, CoStrict's first. */
   homes: readonly string[]
@@ -75,6 +76,8 @@ export interface Settings {
   disabledModes: Mode[]
   autoMode: AutoModeSettings
   sandbox: SandboxSettings
+  /** `files.encoding`: that of text which is not UTF-8 and has no byte order mark. */
+  encoding?: string
   instructions: InstructionSettings
   memory: MemorySettings
   extensions: ExtensionSettings
