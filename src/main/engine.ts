@@ -36,6 +36,7 @@ import { findShell, type Shell } from './system/shell'
 import { Storage } from './system/storage'
 import { Store } from './system/store'
 import type { Browsers } from './workspace/browser/page'
+import { GitCopies } from './workspace/git-copies/git-copies'
 import { Sandbox } from './workspace/sandbox/sandbox'
 import { Markers } from './workspace/tracking/markers'
 import { WorktreeRecords } from './worktrees/records'
@@ -92,6 +93,8 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
   const writesCleared = new Markers(storage.own('activity')).clearAbandoned()
 
   const sandbox = new Sandbox({ storage, environment, processes })
+  const gitCopies = new GitCopies(storage.own('git-copies'), environment)
+  const historyChecked = orphansEnded.then(() => gitCopies.recover()).catch(() => undefined)
   const settingsOptions = {
     storage,
     environment: options.environment,
@@ -109,6 +112,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     secrets,
     processes,
     sandbox,
+    gitCopies,
     settingsOf: (root, origin, onChange) =>
       new ProjectSettings({ ...settingsOptions, root, origin, onChange }),
     worktreeRecords: new WorktreeRecords(storage, onSetAside),
@@ -165,7 +169,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
       await merging.close()
       await projects.closeAll()
       await Promise.all([store.close(), sandbox.close()])
-      await Promise.all([orphansEnded, writesCleared])
+      await Promise.all([historyChecked, writesCleared])
       await processes.close()
     },
   }

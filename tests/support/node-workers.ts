@@ -15,7 +15,12 @@ async function bundle(entry: string, format: 'cjs' | 'es'): Promise<string> {
     logLevel: 'warn',
     plugins: [nodeWorkers()],
     ssr: { noExternal: true, external: Object.keys(manifest.dependencies) },
-    build: { ssr: entry, write: false, rollupOptions: { output: { format, codeSplitting: false } } },
+    build: {
+      ssr: entry,
+      write: false,
+      // unpdf names `import.meta` in a branch that Coppice never takes.
+      rollupOptions: { checks: { emptyImportMeta: false }, output: { format, codeSplitting: false } },
+    },
   })) as Rollup.RollupOutput
   return output[0].code
 }

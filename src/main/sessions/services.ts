@@ -15,6 +15,7 @@ import type { Shell } from '../system/shell'
 import type { Storage } from '../system/storage'
 import type { Store } from '../system/store'
 import type { Browsers } from '../workspace/browser/page'
+import type { GitCopies } from '../workspace/git-copies/git-copies'
 import type { Sandbox } from '../workspace/sandbox/sandbox'
 import type { WorktreeRecords } from '../worktrees/records'
 import type { Isolation } from './isolation'
@@ -30,6 +31,7 @@ export interface Services {
   secrets: Secrets
   processes: Processes
   sandbox: Sandbox
+  gitCopies: GitCopies
   /** The settings files of a project. */
   settingsOf: (root: string, origin: string, onChange: () => void) => ProjectSettings
   worktreeRecords: WorktreeRecords

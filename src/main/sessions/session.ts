@@ -148,7 +148,11 @@ export class Session {
       blobs: services.blobs,
       tracker: project.tracker,
       entries: () => log.entries,
-      record: (body, parent) => this.recorder.append(body, parent),
+      record: async (body, parent) => {
+        if (body.type === 'restore-end')
+          await services.gitCopies.restoreUnder(project.root).catch(() => undefined)
+        return this.recorder.append(body, parent)
+      },
       settle: () => this.journal.settle(),
     })
     this.context = new SessionContext(this, services, this.#reporter)

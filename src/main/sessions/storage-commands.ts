@@ -57,6 +57,7 @@ export function storageCommands(
           kept += Number(!(await whileHolding(path.basename(file), () => remove(file))))
         else await remove(file)
       }
+      if (kind === 'undo') await remove(storage.own('git-copies'))
       if (kind === 'sessions') await removeUnusedImages(storage, images)
       return kept
     },

@@ -106,6 +106,7 @@ async function run(
     confinement: sandbox?.confinement,
     variables,
     takesInput: isBackground,
+    folders,
     state: {
       carried,
       grant: shell ?? { pinned: [] },
@@ -130,6 +131,7 @@ async function run(
     output.trim() ? output : '(no output)',
     note,
     block && `${block} ${sandbox?.canLeave ? ASK_TO_LEAVE : CANNOT_LEAVE}`,
+    job.takeNotes(),
     standIn &&
       `The project folder ${root} no longer exists, so this ran in an empty temporary folder, ${standIn}. Tell the user, unless you removed it on purpose.`,
     failed && call.cwd ? explainDoubleCd(call.command, root, cwd) : null,

@@ -40,7 +40,7 @@ export async function jobResult(job: Job, jobs: Jobs): Promise<ToolOutput> {
   if (job.status !== 'running') jobs.markReported(job)
   const output = await readOutput(job)
   return {
-    content: report(output || '(no new output)', status, blockIn(job, output)),
+    content: report(output || '(no new output)', status, blockIn(job, output), job.takeNotes()),
     details: { kind: 'job', jobId: job.id, command: job.command },
   }
 }

@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises'
 import type { JobSummary } from '#contract/events'
 import type { Exit, ProcessTree } from '../system/process-tree'
 import { waitFor } from '../system/waiting'
+import type { HeldHistory } from './git-copies/git-copies'
 import type { JobOutput } from './job-output'
 
 /** Workers, such as a bundler's, often outlive their command by an instant. They are not left behind. */
@@ -28,6 +29,8 @@ export interface JobOrigin {
   cwd: string
   /** There is a sandbox, and the job runs outside it. */
   leftSandbox: boolean
+  /** Absent for a command that cannot write git's data. */
+  history?: HeldHistory
 }
 
 /** One command, from its start until the last of its processes has gone. */
@@ -42,6 +45,7 @@ export class Job {
   readonly finished: Promise<void>
   readonly #tree: ProcessTree
   readonly #enclosure: Enclosure | undefined
+  readonly #notes: string[] = []
   readonly #startedAt = Date.now()
   #status: JobSummary['status'] = 'running'
   #exit: Exit | null = null
@@ -86,6 +90,11 @@ export class Job {
     return this.#enclosure?.explainBlock(output, failed) ?? null
   }
 
+  /** What Coppice has put back after this command, in words for the model. Each is given once. */
+  takeNotes(): string | null {
+    return this.#notes.splice(0).join(' ') || null
+  }
+
   async ports(): Promise<number[]> {
     return [...(this.#enclosure?.forwardedPorts() ?? []), ...(await this.#tree.ports())]
   }
@@ -126,6 +135,7 @@ export class Job {
       const waited = performance.now() - start
       if (waited >= DISMANTLE_MS || (waited >= SETTLE_MS && !(await this.#enclosure?.isIdle()))) {
         this.#leftChildren = true
+        this.#notes.push(...((await this.origin.history?.check()) ?? []))
         await this.#enclosure?.inspect()
         return void this.#awaitChildren()
       }
@@ -152,6 +162,7 @@ export class Job {
   }
 
   async #finish(status: 'exited' | 'stopped'): Promise<void> {
+    this.#notes.push(...((await this.origin.history?.release()) ?? []))
     await Promise.all([this.output.close(), this.#enclosure?.close()])
     if (this.#status === 'running') this.#status = status
     this.#resolveFinished()

@@ -12,6 +12,7 @@ import type { Secrets } from '../system/secrets'
 import { isBash, type Shell } from '../system/shell'
 import { mayCall } from '../system/shell-dump'
 import { shellInvocation } from '../system/shell-invocation'
+import type { GitCopies } from './git-copies/git-copies'
 import { Job } from './job'
 import { JobOutput } from './job-output'
 import { OutputFile } from './output-file'
@@ -31,6 +32,7 @@ export interface JobsOptions {
   shell: () => Promise<Shell>
   secrets: Secrets
   sandbox?: Sandbox
+  gitCopies?: GitCopies
   /** `list` has changed. */
   onChange(): void
 }
@@ -43,6 +45,8 @@ export interface StartOptions {
   /** Without it the command neither gets the shell's state nor changes it. */
   state?: StateUse
   takesInput?: boolean
+  /** The added folders. */
+  folders?: readonly string[]
 }
 
 export interface StartedJob {
@@ -191,15 +195,25 @@ export class Jobs {
 
     const environment = { ...(prepared?.environment ?? original), ...variables }
     const launch: Launch = { file, args, cwd, environment, ...(takesInput && { talks: 'input-only' }) }
-    const { tree, enclosure } = options.confinement
-      ? await (await this.#openSandbox()).start(launch, standIn ?? root, options.confinement)
-      : await this.#startOutside(launch)
+    const { confinement } = options
+    // A line that gets no network is one whose every write is known.
+    const history =
+      confinement?.network === 'offline'
+        ? undefined
+        : await this.#options.gitCopies?.hold([root, ...(options.folders ?? [])], command)
+    const starting = confinement
+      ? this.#openSandbox().then((sandbox) => sandbox.start(launch, standIn ?? root, confinement))
+      : this.#startOutside(launch)
+    const { tree, enclosure } = await starting.catch(async (error: unknown) => {
+      await history?.release()
+      throw error
+    })
     const id = randomBytes(4).toString('hex')
     const saved = new OutputFile(outputFolder, id)
     const output = new JobOutput({ pipes: tree.outputs, file: saved, secrets, codePage: shell.codePage })
     const job = new Job(
       id,
-      { command, cwd, leftSandbox: state?.leavesSandbox ?? false },
+      { command, cwd, leftSandbox: state?.leavesSandbox ?? false, history },
       tree,
       output,
       enclosure,
