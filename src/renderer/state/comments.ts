@@ -8,6 +8,7 @@ import { showLatest } from './view'
 
 const MAX_QUOTED_LINES = 12
 const MAX_QUOTED_CHARACTERS = 300
+const CONTEXT_LINES = 5
 
 export interface LineComment {
   id: string
@@ -79,17 +80,27 @@ export function dropComments(sessionId: string): void {
   update(sessionId, () => [])
 }
 
-/** Moves a file's comments to the nearest place that has their code. One whose code is gone stays where it is. */
-export function followCode(sessionId: string, path: string, text: string): void {
+/**
+ * Moves a file's comments after an edit. Of the places that have a comment's code, or of all if none has,
+ * it takes the one with most of the same lines around it, and then the nearest.
+ */
+export function followCode(sessionId: string, path: string, previous: string, text: string): void {
   const comments = useAllComments.getState()[sessionId]?.filter((comment) => comment.path === path) ?? []
-  const lines = comments.length > 0 ? text.split('\n').map(quoted) : []
+  if (comments.length === 0) return
+  const before = previous === text ? [] : previous.split('\n').map(quoted)
+  const lines = text.split('\n').map(quoted)
   for (const { id, first, last, quote } of comments) {
-    const [shift] = lines
-      .flatMap((_, start) =>
-        quote.every((line, offset) => lines[start + offset] === line) ? start + 1 - first : [],
-      )
-      .sort((one, other) => Math.abs(one) - Math.abs(other))
-    if (shift) changeComment(sessionId, id, { first: first + shift, last: last + shift })
+    const top = Math.max(0, first - 1 - CONTEXT_LINES)
+    const context = before.slice(top, first + CONTEXT_LINES)
+    const all = lines.map((_, start) => start + 1 - first)
+    const withCode = all.filter((_, start) => quote.every((line, offset) => lines[start + offset] === line))
+    const [best] = (withCode.length > 0 ? withCode : all)
+      .map((shift) => ({
+        shift,
+        same: context.filter((line, at) => lines[top + at + shift] === line).length,
+      }))
+      .sort((one, other) => other.same - one.same || Math.abs(one.shift) - Math.abs(other.shift))
+    if (best?.shift) changeComment(sessionId, id, { first: first + best.shift, last: last + best.shift })
   }
 }
 

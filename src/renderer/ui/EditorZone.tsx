@@ -1,5 +1,5 @@
 import './editor-zone.css'
-import { type ReactNode, useLayoutEffect, useState } from 'react'
+import { type ReactNode, useEffect, useLayoutEffect, useRef, useState } from 'react'
 import { createPortal } from 'react-dom'
 import type { editor } from './monaco'
 
@@ -7,6 +7,8 @@ interface EditorZoneProps {
   view: editor.ICodeEditor
   /** 0 puts it above the first line. */
   afterLine: number
+  /** What `afterLine` was worked out from. The zone is placed again whenever this changes. */
+  source: unknown
   /** Orders the zones under one line. Removed lines come after them all. */
   ordinal: number
   children: ReactNode
@@ -16,8 +18,9 @@ interface EditorZoneProps {
  * Puts content between an editor's lines. Monaco hides its view zones from the keyboard and from screen
  * readers, so the zone only makes the room, and the content floats over it as an overlay.
  */
-export function EditorZone({ view, afterLine, ordinal, children }: EditorZoneProps): ReactNode {
+export function EditorZone({ view, afterLine, source, ordinal, children }: EditorZoneProps): ReactNode {
   const [node] = useState(() => Object.assign(document.createElement('div'), { className: 'editor-zone' }))
+  const zoneId = useRef('')
 
   useLayoutEffect(() => {
     const id = crypto.randomUUID()
@@ -35,8 +38,8 @@ export function EditorZone({ view, afterLine, ordinal, children }: EditorZonePro
       domNode: document.createElement('div'),
       onDomNodeTop: (top) => node.style.setProperty('top', `${top}px`),
     }
-    let id = ''
-    view.changeViewZones((zones) => (id = zones.addZone(zone)))
+    view.changeViewZones((zones) => (zoneId.current = zones.addZone(zone)))
+    const id = zoneId.current
     const observer = new ResizeObserver(() => {
       if (zone.heightInPx === node.offsetHeight) return
       zone.heightInPx = node.offsetHeight
@@ -56,6 +59,10 @@ export function EditorZone({ view, afterLine, ordinal, children }: EditorZonePro
       view.changeViewZones((zones) => zones.removeZone(id))
     }
   }, [view, node, afterLine, ordinal])
+
+  // Monaco shifts its zones with each edit, also those that were already placed for the edited text.
+  // This is no layout effect, so it runs after the parent has given the editor that text.
+  useEffect(() => view.changeViewZones((zones) => zones.layoutZone(zoneId.current)), [view, source])
 
   return createPortal(children, node)
 }

@@ -135,7 +135,7 @@ export default function MonacoReview(props: MonacoReviewProps): ReactNode {
       {view &&
         onRevert &&
         hunks.slice(0, MAX_HUNK_CONTROLS).map((hunk, index) => (
-          <EditorZone key={index} view={view} afterLine={hunk.after.start} ordinal={1}>
+          <EditorZone key={index} view={view} afterLine={hunk.after.start} source={hunks} ordinal={1}>
             <div className="hunk-bar">
               <button type="button" title={revertKeys} onClick={() => revert(hunk)}>
                 {revertLabel}
@@ -145,7 +145,7 @@ export default function MonacoReview(props: MonacoReviewProps): ReactNode {
         ))}
       {view &&
         notes.map(({ id, line, content }) => (
-          <EditorZone key={id} view={view} afterLine={line} ordinal={0}>
+          <EditorZone key={id} view={view} afterLine={line} source={text} ordinal={0}>
             {content}
           </EditorZone>
         ))}

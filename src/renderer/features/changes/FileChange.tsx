@@ -77,7 +77,11 @@ function Compared(props: FileChangeProps & { comparison: Comparison; version: nu
   const text = edited.text ?? (after.kind === 'absent' ? '' : null)
   const hasLines = (oldText !== null && text !== null) || edited.isUnsaved
   const exists = after.kind !== 'absent' && after.kind !== 'folder'
-  useEffect(() => followCode(sessionId, path, text ?? ''), [sessionId, path, text])
+  const followed = useRef(text)
+  useEffect(() => {
+    followCode(sessionId, path, followed.current ?? '', text ?? '')
+    followed.current = text
+  }, [sessionId, path, text])
 
   const comment = (first: number, last: number): void =>
     setOpened(addComment(sessionId, path, text ?? '', first, last))

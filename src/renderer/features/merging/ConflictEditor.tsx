@@ -89,7 +89,7 @@ export default function ConflictEditor({ names, ...props }: ConflictEditorProps)
       {view &&
         !readOnly &&
         blocks.map((block, index) => (
-          <EditorZone key={block.start} view={view} afterLine={block.start} ordinal={0}>
+          <EditorZone key={index} view={view} afterLine={block.start} source={text} ordinal={0}>
             <div
               className="conflict-choices"
               role="group"
