@@ -88,7 +88,12 @@ export class GitCopies {
       const [copy = '', pid] = name.split('.')
       if (pidExists(Number(pid))) continue
       const record = await readRecord(path.join(this.folder, copy))
-      if (record) await this.#sync(record.directory, false)
+      if (record) {
+        // The sandbox would have set this pointer aside. Git never puts one beside its objects.
+        const pointer = path.join(record.directory, 'commondir')
+        await rename(pointer, `${pointer}.blocked`).catch(() => {})
+        await this.#sync(record.directory, false)
+      }
       await rm(path.join(this.folder, RUNNING, name), { force: true })
     }
     for (const { name } of await entriesOf(this.folder)) {

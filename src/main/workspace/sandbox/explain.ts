@@ -38,6 +38,8 @@ export interface Circumstances {
   network: 'shared' | 'none' | 'no-socat' | 'filtered'
   /** What the inspection set aside. */
   findings: readonly string[]
+  /** Protected files that were replaced from outside, and could not be protected again. */
+  uncovered: readonly string[]
   /** Each with the reason. */
   refusedHosts: readonly [string, string][]
   takenPorts: readonly number[]
@@ -50,10 +52,12 @@ function listed(items: readonly (string | number)[], separator = ', '): string {
 
 /** What is known to have been stopped, and then at most one guess from the output. */
 export function explainBlock(output: string, failed: boolean, circumstances: Circumstances): string | null {
-  const { findings, refusedHosts, takenPorts, edited, command } = circumstances
+  const { findings, uncovered, refusedHosts, takenPorts, edited, command } = circumstances
   const sentences = [
     findings.length > 0 &&
       `Commands in the sandbox may not add git hooks, configuration, pointers or other protected files, or move the base branch or a branch of another checkout: ${listed(findings, '; ')}.`,
+    uncovered.length > 0 &&
+      `The command was ended, because ${listed(uncovered)} was replaced from outside and the sandbox could no longer protect it. Start the command again.`,
     refusedHosts.length > 0 &&
       `The sandbox refused connections to ${listed(refusedHosts.map(([host, reason]) => `${host} (${reason.replace(/\.$/, '')})`))}.`,
     takenPorts.length > 0 &&

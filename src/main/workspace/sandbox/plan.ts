@@ -7,7 +7,7 @@ import { credentialPaths, skillFolders, startUpPaths } from './credentials'
 import { gitAccess, type GitAccess, localLfsStores, submoduleFiles } from './git-access'
 import { prepareWrappers, showOwnPrograms } from './own-programs'
 import { pathsMatching, type Match } from './pattern-paths'
-import { placeAt } from './places'
+import { entryAt, placeAt } from './places'
 import { accessAt, reachOf, type Reach } from './reach'
 import { survey } from './repositories'
 import { sealedPaths } from './sealed'
@@ -42,6 +42,8 @@ export interface Plan {
   reported: string[]
   /** Protected paths that git may change in this command. They are checked afterwards. */
   opened: string[]
+  /** Where credentials would be, and are not yet. */
+  missingCredentials: string[]
   /** Defaults for the command's environment. */
   variables: Environment
   /** Folders to put first on its search path. */
@@ -132,9 +134,15 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
     opened: [...new Set([...git.guarded, ...pathsOf(unwritable)])].filter(
       (target) => !stillClosed.has(target),
     ),
+    missingCredentials: await missingAmong(credentials),
     variables: caches.variables,
     wrappers,
   }
+}
+
+async function missingAmong(paths: readonly string[]): Promise<string[]> {
+  const entries = await Promise.all(paths.map(entryAt))
+  return paths.filter((_, index) => !entries[index])
 }
 
 /** Version managers such as fnm put a link in the hidden runtime folder on the search path. */

@@ -16,6 +16,7 @@ import { makeNewFiles, removeUnwritten } from './new-files'
 import { entryAt } from './places'
 import { type Plan, planFor, reachableSearchPath } from './plan'
 import { accessAt, type Rule } from './reach'
+import { Remounts } from './remount'
 import type { SandboxOptions } from './sandbox'
 import { SetUpFailure } from './set-up'
 import type { SupportProbe } from './support'
@@ -212,6 +213,7 @@ export class SessionSandbox {
     if (!confinement.isReadOnly) this.#inspections.add(inspection)
     const inspect = async (): Promise<void> => (confinement.isReadOnly ? undefined : inspection.run())
 
+    const remounts = support.kind === 'bubblewrap' ? new Remounts(plan, confined.tree, probe) : null
     const enclosure: Enclosure = {
       endIfIdle: () => confined.endIfIdle(),
       isIdle: () => confined.isIdle(),
@@ -219,6 +221,7 @@ export class SessionSandbox {
       inspect,
       close: async () => {
         gate?.close()
+        remounts?.close()
         await Promise.all([confined.close(), git.close(), inspect(), removeUnwritten(made)])
         this.#inspections.delete(inspection)
       },
@@ -232,6 +235,7 @@ export class SessionSandbox {
           home: storage.userHome,
           network: confined.network,
           findings: inspection.takeFindings(),
+          uncovered: remounts?.takeFailures() ?? [],
           refusedHosts: gate?.takeRefusals() ?? [],
           takenPorts: takeAll(confined.takenPorts),
         }),
