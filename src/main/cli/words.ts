@@ -58,6 +58,8 @@ const REFUSALS: Partial<Record<RefusalCode, (detail: string) => string>> = {
   'session-too-new': (file) => `${file} was written by a newer Coppice. Update Coppice to open it.`,
   'session-held': (id) =>
     `Session ${id} is open in another Coppice process. Add --fork-session to go on in a copy.`,
+  'moved-while-open': (folder) =>
+    `${folder} was moved or replaced while another Coppice process had it open. Close it there, then try again.`,
   untrusted: (folder) =>
     `Worktrees need git, which does not run in ${folder} until you trust it. Pass --trust.`,
   'no-git': () => 'Worktrees need git, which is not installed. Install it, or leave out -w.',

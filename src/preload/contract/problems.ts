@@ -52,6 +52,7 @@ export type RefusalCode =
   | 'session-unreadable'
   | 'session-too-new'
   | 'session-held'
+  | 'moved-while-open'
   | 'message-too-long'
   | 'nothing-to-restore'
   | 'nothing-to-compact'

@@ -93,6 +93,8 @@ export const problemsEn = {
     'session-too-new': 'A newer version of Coppice wrote that session. Update Coppice to open it.',
     'session-held':
       'Another Coppice process is using this session. Wait for it to finish, or fork the session.',
+    'moved-while-open':
+      'This folder was moved or replaced while another Coppice process had it open. Close it there, then open it again.',
     'message-too-long': 'That message is too long. Save the text to a file and mention it with @.',
     'bad-endpoint':
       'That is not a usable endpoint. Enter a full http or https address, such as https://api.openai.com/v1.',

@@ -63,6 +63,7 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'session-unreadable': '无法读取该会话的记录。请检查文件及其权限，或新建会话。',
     'session-too-new': '该会话由更新版本的 Coppice 创建，请升级后再打开。',
     'session-held': '另一个 Coppice 进程正在使用此会话。请等它结束，或分叉此会话。',
+    'moved-while-open': '此文件夹被移动或替换时，另一个 Coppice 进程正打开着它。请在那里关闭它，然后重新打开。',
     'message-too-long': '消息太长。请把内容存成文件，再用 @ 引用。',
     'bad-endpoint': '接口地址无效。请填写完整的 http 或 https 地址，例如 https://api.openai.com/v1。',
     'bad-key': '密钥中含有无效字符。请重新复制，不要带空格或换行。',
