@@ -1,0 +1,97 @@
+import { setImmediate as pause } from 'node:timers/promises'
+
+/** The shortest run of bytes that is looked for in the base. */
+const BLOCK = 64
+/** Other work gets its turn after this many bytes. */
+const SLICE_BYTES = 256 * 1024
+const COMPARED_BYTES = 4096
+/** The count of new bytes, then the offset and the length of a run of the base. */
+const STEP_BYTES = 12
+
+/** A Rabin-Karp hash, which moves on by one byte in constant time. */
+const FACTOR = 0x01000193
+const FACTOR_TO_BLOCK = Number(BigInt.asIntN(32, BigInt(FACTOR) ** BigInt(BLOCK)))
+
+function hashBlock(bytes: Buffer, start: number): number {
+  let hash = 0
+  for (let at = start; at < start + BLOCK; at++) hash = (Math.imul(hash, FACTOR) + (bytes[at] ?? 0)) | 0
+  return hash
+}
+
+/** Gives a function that tells where in the base a block with a given hash may be, or -1. */
+async function indexBlocks(base: Buffer): Promise<(hash: number) => number> {
+  const shift = Math.clz32(Math.ceil((2 * base.length + 1) / BLOCK))
+  const offsets = new Int32Array(2 ** (32 - shift)).fill(-1)
+  const hashes = new Int32Array(offsets.length)
+  const slotFor = (hash: number): number => Math.imul(hash, 0x9e3779b1) >>> shift
+  for (let at = 0; at + BLOCK <= base.length; at += BLOCK) {
+    if (at % SLICE_BYTES === 0) await pause()
+    const hash = hashBlock(base, at)
+    const slot = slotFor(hash)
+    if (offsets[slot] !== -1) continue
+    offsets[slot] = at
+    hashes[slot] = hash
+  }
+  return (hash) => (hashes[slotFor(hash)] === hash ? (offsets[slotFor(hash)] ?? -1) : -1)
+}
+
+function commonLength(base: Buffer, from: number, content: Buffer, at: number): number {
+  const most = Math.min(base.length - from, content.length - at)
+  let length = 0
+  for (let end = COMPARED_BYTES; end <= most; end += COMPARED_BYTES) {
+    if (base.compare(content, at + length, at + end, from + length, from + end) !== 0) break
+    length = end
+  }
+  while (length < most && base[from + length] === content[at + length]) length++
+  return length
+}
+
+/** Describes `content` as steps, each of which adds some new bytes and then a run of `base`. */
+export async function makeDelta(base: Buffer, content: Buffer): Promise<Buffer> {
+  const find = await indexBlocks(base)
+  const parts: Buffer[] = []
+  let done = 0
+  const addStep = (start: number, from: number, length: number): void => {
+    const numbers = Buffer.allocUnsafe(STEP_BYTES)
+    numbers.writeUInt32BE(length, numbers.writeUInt32BE(from, numbers.writeUInt32BE(start - done)))
+    parts.push(numbers, content.subarray(done, start))
+    done = start + length
+  }
+
+  let hash = hashBlock(content, 0)
+  for (let at = 0, pauseAt = SLICE_BYTES; at + BLOCK <= content.length;) {
+    if (at >= pauseAt) {
+      pauseAt = at + SLICE_BYTES
+      await pause()
+    }
+    const from = find(hash)
+    const length = from < 0 ? 0 : commonLength(base, from, content, at)
+    if (length < BLOCK || at + length < done + BLOCK / 2) {
+      const leaving = Math.imul(content[at] ?? 0, FACTOR_TO_BLOCK)
+      hash = (Math.imul(hash, FACTOR) + (content[at + BLOCK] ?? 0) - leaving) | 0
+      at++
+      continue
+    }
+    let start = Math.max(at, done)
+    while (start > done && base[from + start - at - 1] === content[start - 1]) start--
+    addStep(start, from + start - at, at + length - start)
+    // The blocks around the first different byte are the ones that tell similar lines apart.
+    at = done - BLOCK + 1
+    hash = hashBlock(content, at)
+  }
+  addStep(content.length, 0, 0)
+  return Buffer.concat(parts)
+}
+
+/** A damaged delta throws or gives wrong content, so the caller checks the hash. */
+export function applyDelta(base: Buffer, delta: Buffer, length: number): Buffer {
+  const content = Buffer.alloc(length)
+  for (let at = 0, done = 0; at < delta.length;) {
+    const end = at + STEP_BYTES + delta.readUInt32BE(at)
+    const from = delta.readUInt32BE(at + 4)
+    done += delta.copy(content, done, at + STEP_BYTES, end)
+    done += base.copy(content, done, from, from + delta.readUInt32BE(at + 8))
+    at = end
+  }
+  return content
+}
