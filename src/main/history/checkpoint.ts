@@ -48,7 +48,7 @@ export async function takeCheckpoint({
     const content = version?.content
     if (!version || [...secrets.keys].some((key) => content?.includes(key))) continue
     if (content && (room -= content.length) < 0) break
-    if (content) await blobs.put(content)
+    if (content) await blobs.put(content, file)
     files.push({ path: path.relative(root, file).split(path.sep).join('/'), state: version.state })
   }
   const checkpoint: Checkpoint = { version: 1, files, isWhole: files.length === changes.length }

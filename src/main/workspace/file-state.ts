@@ -36,6 +36,6 @@ export async function readVersion(path: string): Promise<Version> {
 /** Keeps a copy of what is at a path now. */
 export async function captureState(path: string, blobs: BlobStore): Promise<FileState> {
   const { state, content } = await readVersion(path)
-  if (content) await blobs.put(content)
+  if (content) await blobs.put(content, path)
   return state
 }

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto'
-import { readdirSync, readFileSync, renameSync, rmSync, statfsSync, utimesSync, writeFileSync } from 'node:fs'
+import { readdirSync, renameSync, rmSync, statfsSync, utimesSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
-import { blobFile, hashOf } from '../../../system/blobs'
+import { blobFile, BlobStore, DELTA_BYTES, hashOf } from '../../../system/blobs'
+import { CheckedCopies } from '../../../system/checked-copies'
 import { makePrivateFolderSync, PRIVATE_FILE_MODE } from '../../../system/private-files'
 import { IN_USE_MS } from '../../../system/store-sweep'
 import type { ScannerSetup } from '../protocol'
@@ -30,7 +31,9 @@ export function touch(file: string): boolean {
 /** The contents that snapshots refer to: in packs, in files of their own, or among the journal's blobs. */
 export class Contents {
   readonly #setup: ScannerSetup
-  /** The files that hold what has been asked for or stored since the last `forget`. */
+  readonly #copies: CheckedCopies
+  readonly #blobs: BlobStore
+  /** The packs that hold what has been asked for or stored since the last `forget`. */
   readonly #reliedOn = new Set<string>()
   /** Small files that hold an API key, such as `.env`. They reach the disk only if a change names them. */
   readonly #withheld = new Map<string, Buffer>()
@@ -45,13 +48,15 @@ export class Contents {
 
   constructor(setup: ScannerSetup) {
     this.#setup = setup
+    this.#copies = new CheckedCopies(setup)
+    this.#blobs = new BlobStore(setup.blobFolder, (bytes) => (this.#storedBytes += bytes))
   }
 
   /** False where something has been swept, or it is time to mark as used what is still needed. */
   get isIntact(): boolean {
     if (Date.now() - this.#checkedAt > IN_USE_MS / 2) return false
     for (const file of this.#reliedOn) if (!statOrNothing(file)) return false
-    return true
+    return this.#copies.isIntact
   }
 
   /** Starts afresh from what is on disk. Every content must then be asked for again. */
@@ -59,6 +64,7 @@ export class Contents {
     const { snapshotFolder } = this.#setup
     this.#retired.push(...this.#packs.splice(0).filter((pack) => this.#reliedOn.has(pack.file)))
     this.#reliedOn.clear()
+    this.#copies.forgetAll()
     makePrivateFolderSync(snapshotFolder)
     const names = readdirSync(snapshotFolder).filter((name) => name.endsWith('.pack'))
     this.#packs = names.flatMap((name) => {
@@ -83,7 +89,7 @@ export class Contents {
     this.#writer = undefined
   }
 
-  has({ hash, size }: Pick<Leaf, 'hash' | 'size'>): boolean {
+  has({ hash }: Pick<Leaf, 'hash'>): boolean {
     if (this.#withheld.has(hash) || this.#writer?.has(hash)) return true
     const bytes = Buffer.from(hash, 'hex')
     for (const pack of this.#packs) {
@@ -91,7 +97,7 @@ export class Contents {
       pack.open()
       return true
     }
-    return this.#filesOf(hash).some((file) => statOrNothing(file)?.size === size && this.#relyOn(file))
+    return this.#copies.relyOn(hash)
   }
 
   /** Announces the calls to `add` that `finish` will follow. */
@@ -111,7 +117,7 @@ export class Contents {
 
   add(content: Buffer): string {
     const hash = hashOf(content)
-    if (this.has({ hash, size: content.length })) return hash
+    if (this.has({ hash })) return hash
     if (content.length <= MAX_WITHHELD_BYTES && this.#keys.some((key) => content.includes(key))) {
       this.#withheld.set(hash, content)
     } else if (this.#isPacking) {
@@ -122,7 +128,7 @@ export class Contents {
     } else {
       const [loose] = this.#filesOf(hash)
       this.write(loose, content)
-      this.#reliedOn.add(loose)
+      this.#copies.relyOnFile(loose, hash)
     }
     return hash
   }
@@ -141,7 +147,6 @@ export class Contents {
     const sources = [
       () => this.#withheld.get(hash),
       ...[...this.#packs, ...this.#retired].map((pack) => () => pack.read(Buffer.from(hash, 'hex'))),
-      ...this.#filesOf(hash).map((file) => () => readFileSync(file)),
     ]
     for (const source of sources) {
       try {
@@ -151,18 +156,18 @@ export class Contents {
         // Another place may have it.
       }
     }
-    return null
+    return this.#copies.read(hash)
   }
 
-  /** Makes a blob of it, which outlives snapshots. False where it is lost. */
-  keep({ hash, size }: Pick<Leaf, 'hash' | 'size'>): boolean {
+  /** Makes a blob of a version of `source`, which outlives snapshots. False where it is lost. */
+  async keep({ hash }: Pick<Leaf, 'hash'>, source: string): Promise<boolean> {
     const [loose, blob] = this.#filesOf(hash)
-    if (statOrNothing(blob)?.size === size && touch(blob)) return true
     const content = this.read(hash)
     if (!content) return false
-    this.write(blob, content)
-    if (this.#reliedOn.delete(loose)) this.#reliedOn.add(blob)
+    if (content.length < DELTA_BYTES.min) this.write(blob, content)
+    else await this.#blobs.put(content, source)
     rmSync(loose, { force: true })
+    if (this.#copies.forget(loose)) this.#copies.relyOn(hash)
     return true
   }
 

@@ -37,7 +37,9 @@ async function compare(request: Extract<ScannerRequest, { type: 'compare' }>): P
   )
   const files: FileChange[] = []
   for (const { path, before, after, uncertain } of own) {
-    if ([before, after].every((node) => !isLeaf(node) || contents.keep(node))) {
+    let isKept = true
+    for (const node of [before, after]) if (isLeaf(node)) isKept &&= await contents.keep(node, path)
+    if (isKept) {
       files.push({ path, before: stateOf(before), after: stateOf(after), ...(uncertain && { uncertain }) })
     } else gaps.unshift({ reason: 'unreadable', path, detail: 'Its copy is no longer in the store.' })
   }
