@@ -6,6 +6,7 @@ import { scratchFolder } from '../support/folder'
 import { commitAll, git } from '../support/repository'
 import { hasBubblewrap, skipReason } from '../support/sandbox'
 import { writeFiles } from '../support/scratch'
+import { bash, done } from '../support/steps'
 
 const text = (...parts: string[]) => readFileSync(path.join(...parts), 'utf8')
 const commit = (name: string) => `echo ${name} >${name} && git add -A && git commit -qm ${name}`
@@ -49,6 +50,40 @@ describe.skipIf(!hasBubblewrap)(`everyday git in the sandbox${skipReason}`, () =
     expect((await run('git checkout main')).text).toContain(`'${main}'`)
     await (await agent(main)).output('git branch -m trunk')
     expect(git(main, 'status', '-sb')).toBe('## trunk...origin/main\n')
+  })
+
+  test('bisect, gc and a scratch worktree work from a worktree, and leave nothing behind', async () => {
+    const { output, root, main } = await agentInRepository('worktree')
+    await output(
+      `${commit('a')} && ${commit('b')} && git bisect start HEAD HEAD~2 && git bisect reset && git gc -q`,
+    )
+    const listed = git(main, 'worktree', 'list')
+    expect(await output('git worktree add /tmp/base main && ls -m /tmp/base')).toMatch(/^file$/m)
+    await output('git worktree remove --force /tmp/base && test ! -e /tmp/base')
+    expect([git(root, 'branch', '--show-current'), git(main, 'worktree', 'list')]).toEqual(['work\n', listed])
+  })
+
+  test('in auto mode, after an export: a rebase over protected files, a second submodule and a push', async () => {
+    const started = await agentInRepository('worktree', { '.npmrc': '' }, { permissionMode: 'auto' })
+    const { model, session, root, main, remote, home } = started
+    git(home, 'config', '--global', 'protocol.file.allow', 'always')
+    commitFiles(main, { '.npmrc': 'fund=false', '.vscode/settings.json': '{}' })
+    const lines = [
+      'export PYTHONPATH=src',
+      'git rebase main 2>&1 | tail -3; git status -sb',
+      ...['one', 'two'].map((name) => `git submodule add -q ${remote} ${name} && git commit -qm ${name}`),
+      'bash -c "git push -q -u origin HEAD"',
+    ]
+    const allow = { text: '{"decision":"allow"}' }
+    model.script(...lines.flatMap((line) => [bash(line), allow]), done)
+    await session.run()
+    expect(
+      session.results().filter(({ status, text: said }) => status !== 'ok' || said.includes('sandbox')),
+    ).toEqual([])
+    expect([git(root, 'status', '--porcelain'), git(remote, 'log', '--format=%s', 'work')]).toEqual([
+      '',
+      'two\none\nMore\nStart\n',
+    ])
   })
 
   test('a new Git LFS file is committed and pushed from a worktree', async () => {

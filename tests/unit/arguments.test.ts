@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest'
 import { parseArguments } from '../../src/main/cli/arguments'
+import { correctArguments } from '../../src/main/tools/arguments'
+import { bashTool } from '../../src/main/tools/bash'
 
 test.each([
   [['go', '--allowedTools', 'Bash(touch:*)', 'Edit'], 'go', ['Bash(touch:*)', 'Edit']],
@@ -13,4 +15,11 @@ test.each([
   ],
 ])('rules and the task are told apart in %j', (args, task, allowedTools) => {
   expect(parseArguments(['-p', ...args], '/')).toMatchObject({ task, launch: { options: { allowedTools } } })
+})
+
+test.for([
+  [['bash', '-lc', 'echo hi | wc'], 'echo hi | wc'],
+  [['git', 'commit', '-m', "It's $done"], "git commit -m 'It'\\''s $done'"],
+] as const)('a command that the model sends as the list %j becomes a line', ([command, line]) => {
+  expect(correctArguments(bashTool, { command }).input).toEqual({ command: line })
 })

@@ -96,7 +96,7 @@ export function projectText({ today, branch, git }: ProjectFacts): string {
 
 export function branchText(before: string | undefined, now: string): string {
   const change = before ? `has changed from ${before} to ${now}` : `is now ${now}`
-  return `The git branch ${change}. Files may differ from what you read earlier, so read them again before editing.`
+  return `The git branch ${change}. Files may differ from what you read earlier.`
 }
 
 export function jobsText(jobs: readonly JobSummary[]): string {

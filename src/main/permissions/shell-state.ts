@@ -19,7 +19,7 @@ type Permitted = Exclude<Decision, { verdict: 'deny' }>
 const MAX_SHOWN_CHARACTERS = 200
 /** Besides those that a line may set for itself. */
 const HARMLESS =
-  /^(DEBUG|VERBOSE|PORT|LOG_LEVEL|(APP|RAILS|RACK|FLASK|MIX)_ENV|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL|DATE))=[\p{L}\d .,:@*_+-]*$/u
+  /^(DEBUG|VERBOSE|PORT|LOG_LEVEL|(APP|RAILS|RACK|FLASK|MIX)_ENV|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL|DATE))=[\p{L}\d .,:@*_+-]*$|^(TEST_)?(DATABASE|REDIS|API|BASE)_URL=/u
 /** Bash acts on these even when they are not exported. */
 const READ_BY_BASH =
   /^(HOME|CDPATH|GLOB\w+|EXECIGNORE|POSIXLY_CORRECT|BASH\w*|ENV|LANG|LC_\w+|LOCPATH|TEXTDOMAIN\w*|TIMEFORMAT|FUNCNEST|TMOUT|HIST\w+|MAIL\w*)$/
@@ -58,7 +58,7 @@ function withQuestion(decision: Permitted, concerns: Concern[], { mode, sandbox 
   const isJudged = mode === 'auto' && decision.verdict !== 'ask' && !(isOutside && sandbox.state === 'on')
   const placement = isJudged && !isOutside ? 'domains' : decision.placement
   const rules = decision.verdict === 'allow' ? [] : decision.rules
-  return { verdict: isJudged ? 'judge' : 'ask', placement, concerns: all, rules, shell: decision.shell }
+  return { ...decision, verdict: isJudged ? 'judge' : 'ask', placement, concerns: all, rules }
 }
 
 /** A line's steps: those that run for what their program is known to do, and those that need approval. */
@@ -149,9 +149,12 @@ async function withCarriedState(
   const steps = await splitSteps(effect, call, policy, disk)
   const isLeaving = policy.sandbox.state === 'on' && decision.placement === 'outside'
   const { grant, needs } = await limitedGrant(effect, state, steps, { policy, disk, isLeaving })
-  // Git is let into protected files only when nothing else could run in its place.
+  // Git is let into protected files only when no function could run in its place.
   const { onlyGit: _, ...unvouched } = decision
-  const everything = { ...(needs.length > 0 ? unvouched : decision), shell: { pinned: grant.pinned } }
+  const everything = {
+    ...(needs.some((name) => state.functions.includes(name)) ? unvouched : decision),
+    shell: { pinned: grant.pinned },
+  }
   // Whoever approves the line is shown all that could change it. Outside the sandbox, that includes an environment.
   const unseen = [
     ...[...state.variables].flatMap(([name, value]) =>

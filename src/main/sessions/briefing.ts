@@ -133,7 +133,10 @@ export async function stepBriefing(
   const told = lastTold(path, 'project', 'branch')?.value
   const branch = await project.branch()
   return [
-    ...(branch !== null && branch !== told ? [contextEntry('branch', branchText(told, branch), branch)] : []),
+    // HEAD is a commit for a while in each rebase, and git says so itself.
+    ...(branch !== null && branch !== told && !/^[0-9a-f]{7,}$/.test(branch)
+      ? [contextEntry('branch', branchText(told, branch), branch)]
+      : []),
     ...(scratch ? scratchEntries(path, scratch.folder) : []),
     ...changeEntry(path, 'mode', mode === 'plan' ? 'plan' : '', planModeText(mode === 'plan')),
     ...changeEntry(path, 'folders', folders.join('\n'), foldersText(folders)),

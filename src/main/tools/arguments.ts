@@ -54,9 +54,22 @@ function hasRoundedNumber(value: unknown): boolean {
   return typeof value === 'object' && value !== null && Object.values(value).some(hasRoundedNumber)
 }
 
+const isWordList = (value: unknown): value is string[] =>
+  Array.isArray(value) && value.every((word) => typeof word === 'string')
+
+/** Codex models send a program with its arguments, which is usually a shell with a line. */
+function commandLine(words: readonly string[]): string {
+  const [program = '', option = '', line] = words
+  if (words.length === 3 && line && /(^|\/)(ba|z)?sh$/.test(program) && /^-l?c$/.test(option)) return line
+  return words
+    .map((word) => (/^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
+    .join(' ')
+}
+
 /** The value in the type that the schema wants, where only one meaning is possible. */
 function convert(name: string, value: unknown, { type }: Schema, fields: Fields): unknown {
   if (type === 'string') {
+    if (name === 'command' && isWordList(value)) return commandLine(value)
     if (Number.isSafeInteger(value) && !/path$/i.test(name)) return String(value)
     const isJsonFile =
       name === 'content' && typeof fields.file_path === 'string' && JSON_FILE.test(fields.file_path)

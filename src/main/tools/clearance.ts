@@ -1,3 +1,4 @@
+import { join } from 'node:path'
 import type { Concern, ListedHost, ProjectHosts, RuleList, SandboxStatus } from '#contract/permissions'
 import { isMemoryAccess } from '../permissions/memory-access'
 import { allowsDomain, domainPatterns, ruleOnHost } from '../permissions/rules/domains'
@@ -98,6 +99,10 @@ export function clearanceOf(
   approved: readonly Concern[] = [],
 ): Clearance {
   const { policy, variables } = access
+  // Whoever approved a `git submodule` line has seen what it writes there.
+  const opened: Concern[] = git?.words.includes('submodule')
+    ? [{ reason: 'protected', path: join(policy.root, '.gitmodules') }]
+    : []
   const rules = policy.rules.filter(
     (rule) => rule.list !== 'ask' || !approved.some((concern) => concern.rule?.text === rule.text),
   )
@@ -119,7 +124,13 @@ export function clearanceOf(
         confinement:
           placement === 'outside'
             ? undefined
-            : { ...confinementOf(access, placement, approved), onlyGit, git, isSealed, isReadOnly: isSealed },
+            : {
+                ...confinementOf(access, placement, [...approved, ...opened]),
+                onlyGit,
+                git,
+                isSealed,
+                isReadOnly: isSealed,
+              },
         canLeave: policy.sandbox.allowUnsandboxed && !policy.isUnattended && policy.mode !== 'dontAsk',
       },
     }),

@@ -24,7 +24,8 @@ const CAUSES: Record<AskReason | DenyReason, string> = {
   host: 'This host needs approval',
   'auto-paused': 'Auto mode has blocked too many calls, so this needs approval',
   hook: 'A hook says that this needs approval',
-  'shell-state': 'What earlier commands left in the shell could change what this runs, so it needs approval',
+  'shell-state':
+    'What earlier commands left in the shell could change what this runs, so it needs approval (unset it if you no longer need it)',
   'job-input': 'Input for a job needs approval',
   'deny-rule': 'A rule forbids this',
   'plan-mode': 'Plan mode allows only reading. Finish your plan and present it with ExitPlanMode',

@@ -29,7 +29,7 @@ export function gitWorkIn(steps: readonly Step[]): GitWork | undefined {
 }
 
 const GIT_WORK =
-  /^(add|commit|stash|switch|checkout|merge|rebase|pull|reset|restore|cherry-pick|revert|status|fetch|push|branch|submodule|log)$/
+  /^(add|commit|stash|switch|checkout|merge|rebase|pull|reset|restore|cherry-pick|revert|fetch|push|branch|submodule|log|rev-parse)$/
 /** These print a file, run a program, or aim at the settings themselves. */
 const NOT_PLAIN =
   /^(show|foreach|-[a-zA-Z]*[pvxsiFtL].*|--(patch|verbose|exec|strategy|interactive|edit|file|template|upload|receive|pathspec|source|output).*)$|\.(claude|costrict|mcp)/
@@ -37,6 +37,7 @@ const NOT_PLAIN =
 /** Git half applies a switch or a merge when the sandbox holds a tracked file still. These may rewrite those. */
 export function isGitWork([program = '', subcommand = '', ...args]: readonly string[]): boolean {
   if (program !== 'git') return /^(cd|echo|true|head|tail)$/.test(program)
+  if (subcommand === 'status') return !args.some((arg) => /^(-\w*v|--verbose)/.test(arg))
   const options = args.filter((_, index) => !/^-a?m$/.test(args[index - 1] ?? ''))
   return GIT_WORK.test(subcommand) && !options.some((arg) => NOT_PLAIN.test(arg))
 }

@@ -16,6 +16,7 @@ export function outsideName([first = '', ...args]: readonly string[]): string | 
   if (PROGRAMS.test(program)) return program
   if (program !== 'git') return null
   const { rest } = gitCall(args)
+  if (rest[0] === 'sparse-checkout' && rest[1] !== 'list') return 'git sparse-checkout'
   const isWriting = rest[0] === 'config' && !onlyLists(rest) && changesProtectedSetting(rest.slice(1))
   return isWriting ? 'git config' : null
 }

@@ -21,7 +21,6 @@ const GIT_CONFIG = /could not (write|lock) config file|could not set '|unable to
 const HELD_BRANCH =
   /unable to append to '.*?logs\/refs\/heads\/(.+?)': (?:read-only|operation not permitted)/i
 const SUBMODULE_FILES = /could not set 'core\.worktree'|could not open '.*\/\.git' for writing/i
-const NEW_WORKTREE = /(create directory of|failed to delete) '.*worktrees\/.*(read-only|not permitted)/i
 const NO_NETWORK =
   /could not resolve|\bEAI_AGAIN\b|\bENOTFOUND\b|\bENETUNREACH\b|network is unreachable|name resolution|\bECONNREFUSED\b|connection refused|(couldn't|could not|failed to) connect|fetch failed/i
 const NO_SERVICE =
@@ -84,9 +83,6 @@ function gitBlock(output: string): string | null {
   }
   if (SUBMODULE_FILES.test(output)) {
     return "The sandbox protects a submodule's configuration. Run git submodule directly, and not from a script."
-  }
-  if (NEW_WORKTREE.test(output)) {
-    return 'The sandbox keeps commands from adding or removing worktrees. For a copy of another commit, use git clone . /tmp/copy and check it out there.'
   }
   if (output.includes(WOULD_REPLACE)) {
     return `The sandbox keeps git from replacing those files, which would have left the working tree half updated. ${advice}`

@@ -130,7 +130,10 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
     view,
     denied: [...unreadable, ...forbidden],
     watched: reach.unguarded.filter((target) => sensitive.has(target)),
-    reported: reach.unguarded.filter((target) => !sensitive.has(target) && denyWrite.includes(target)),
+    // Git brings such files in with a branch.
+    reported: confinement.onlyGit
+      ? []
+      : reach.unguarded.filter((target) => !sensitive.has(target) && denyWrite.includes(target)),
     opened: [...new Set([...git.guarded, ...pathsOf(unwritable)])].filter(
       (target) => !stillClosed.has(target),
     ),

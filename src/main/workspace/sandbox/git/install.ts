@@ -11,7 +11,7 @@ import wrapperProgram from './wrapper/main?modulePath'
 const SIGNERS = { openpgp: 'gpg', x509: 'gpgsm', ssh: 'ssh-keygen' }
 /** Any other call goes straight to git, which spares it the start of Node. */
 const WRAPPED_WORDS =
-  'stash|*stash@\\{*|branch|checkout|switch|push|remote|config|submodule--helper|--set-upstream'
+  'stash|*stash@\\{*|branch|checkout|switch|push|remote|config|submodule--helper|worktree|--set-upstream'
 
 const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`
 

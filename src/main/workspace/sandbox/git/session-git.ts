@@ -108,6 +108,9 @@ export class SessionGit {
       // Housekeeping would outlive the command as a job, and cannot rewrite the logs of other checkouts.
       ['gc.auto', '0'],
       ['maintenance.auto', 'false'],
+      ['gc.reflogExpire', 'never'],
+      ['gc.reflogExpireUnreachable', 'never'],
+      ['gc.worktreePruneExpire', 'never'],
     ]
     return {
       environment: { ...wrapped, ...gitVariables(settings, environment), ...broker.variables },

@@ -1,7 +1,8 @@
 import { httpTransport, localTransport, signWithGpg, signWithSsh, sshTransport } from './credentials'
-import { mayWriteConfig, runWithPrivateConfig } from './private-config'
+import { isProtected, mayWriteConfig, runWithPrivateConfig } from './private-config'
 import { RealGit } from './programs'
 import { OwnStash } from './stash'
+import { scratchWorktree } from './worktrees'
 
 const TAKES_VALUE = /^(-[Cc]|--(git-dir|work-tree|namespace|config-env))$/
 
@@ -12,7 +13,10 @@ async function wrapGit(file: string, all: string[]): Promise<number> {
   let args = all.slice(start)
   if (args[0] === 'stash') return (await OwnStash.open(git)).run(args.slice(1))
   if (args.some((arg) => arg.includes('stash@{'))) args = await (await OwnStash.open(git)).withIds(args)
-  return mayWriteConfig(args) ? runWithPrivateConfig(git, args) : git.run(args)
+  if (args[0] === 'worktree' && /^(add|remove)$/.test(args[1] ?? '') && (await isProtected(git))) {
+    return scratchWorktree(git, args.slice(1))
+  }
+  return (await mayWriteConfig(git, args)) ? runWithPrivateConfig(git, args) : git.run(args)
 }
 
 /** The program behind the scripts of `install.ts`. It runs as part of the agent's command, with no more rights. */

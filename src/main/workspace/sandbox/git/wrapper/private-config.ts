@@ -19,20 +19,31 @@ import type { RealGit } from './programs'
 /** Git follows a link to make these, where they do not exist yet. */
 const MADE_ON_DEMAND = ['packed-refs', 'shallow']
 
-export function mayWriteConfig([subcommand = '', ...args]: readonly string[]): boolean {
+export async function mayWriteConfig(
+  git: RealGit,
+  [subcommand = '', ...args]: readonly string[],
+): Promise<boolean> {
   const has = (pattern: RegExp): boolean => args.some((arg) => pattern.test(arg))
   if (subcommand === 'config') return !has(/^(--get.*|--list|-l|get|list|--global|--system|--file.*|-f)$/)
   if (subcommand === 'remote') return has(/^(add|remove|rm|rename|set-url|set-branches)$/)
   if (subcommand === 'branch')
     return has(/^([^-]|-u|--(un)?set-upstream)/) && !has(/^--(list|contains|(no-)?merged)/)
   if (subcommand === 'fetch') return has(/^--set-upstream$/)
-  return /^(checkout|switch|push|submodule--helper)$/.test(subcommand)
+  if (subcommand !== 'checkout' && subcommand !== 'switch')
+    return /^(push|submodule--helper)$/.test(subcommand)
+  // Only a new branch gets an upstream, and git makes one for a name that only a remote has.
+  if (has(/^(-\w*[bBcCt]|--(create|force-create|track))/)) return true
+  const name = args.find((arg) => !arg.startsWith('-'))
+  return name !== undefined && !(await git.read('rev-parse', '--verify', '--quiet', name))
 }
 
-function isWritable(file: string): Promise<boolean> {
-  return access(file, constants.W_OK).then(
-    () => true,
+/** False outside the sandbox, and in a repository that the command has made. */
+export async function isProtected(git: RealGit): Promise<boolean> {
+  const common = process.env[SOCKET_VARIABLE] && (await git.directory('git-common-dir'))
+  if (!common) return false
+  return access(path.join(common, 'config'), constants.W_OK).then(
     () => false,
+    () => true,
   )
 }
 
@@ -60,9 +71,8 @@ async function listConfig(git: RealGit, directory: string): Promise<Map<string, 
  * saves the changes to that copy if none of them could run a program.
  */
 export async function runWithPrivateConfig(git: RealGit, args: readonly string[]): Promise<number> {
-  const common = process.env[SOCKET_VARIABLE] && (await git.directory('git-common-dir'))
-  if (!common || (await isWritable(path.join(common, 'config')))) return git.run(args)
-
+  if (!(await isProtected(git))) return git.run(args)
+  const common = await git.directory('git-common-dir')
   const copy = await realpath(await mkdtemp(path.join(os.tmpdir(), 'git-')))
   try {
     await fillCopy(git, common, copy)
