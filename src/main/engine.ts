@@ -14,6 +14,7 @@ import { historyCommands } from './sessions/history-commands'
 import { isolate } from './sessions/isolation'
 import { memoryCommands } from './sessions/memory-commands'
 import { createMerging } from './sessions/merge-commands'
+import { KnownFolders } from './sessions/moves/known-folders'
 import { panelCommands } from './sessions/panel-commands'
 import { permissionCommands } from './sessions/permission-commands'
 import { Projects } from './sessions/projects'
@@ -129,7 +130,8 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     browsers: options.browsers,
     emit: options.onEvent,
   }
-  const projects: Projects = new Projects(services)
+  const folders = new KnownFolders({ ...services, trust: settingsOptions.trust }, onSetAside)
+  const projects: Projects = new Projects(services, folders)
   const merging = createMerging(projects, services)
 
   return {

@@ -84,8 +84,11 @@ export class Desktop {
   async start(launch: Launch): Promise<void> {
     await this.#reporting(() => this.#tabs.restore())
     await this.open(launch)
-    // A project folder may have been moved, or put back, in the meantime.
-    app.on('browser-window-focus', () => void this.#model.publish())
+    // A project folder may have been moved, replaced or put back in the meantime.
+    app.on(
+      'browser-window-focus',
+      () => void this.#reporting(() => this.#tabs.check()).then(() => this.#model.publish()),
+    )
   }
 
   async open(launch: Launch): Promise<void> {

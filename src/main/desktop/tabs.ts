@@ -1,7 +1,10 @@
 import type { ImagePart } from '#contract/messages'
 import type { Engine } from '../engine'
 import { type Launch, launchImages, launchSession } from '../sessions/launch'
+import { ASIDE } from '../sessions/moves/known-folders'
 import { projectRoot } from '../sessions/project'
+import { afterMoves } from '../system/moves'
+import { isInside } from '../system/paths'
 import type { AppModel } from './app-model'
 
 const MAX_RECENT = 12
@@ -21,13 +24,18 @@ export class Tabs {
   }
 
   async restore(): Promise<void> {
-    await Promise.all(
-      this.#model.stored.tabs.map(({ root, origin }) => this.#engine.projects.reopen(root, origin)),
-    )
+    for (const { root } of this.#model.stored.tabs) await this.#follow(root).catch(() => this.remove(root))
+    await this.#reopen()
+  }
+
+  /** Notices a tab whose folder has been replaced by another. */
+  async check(): Promise<void> {
+    for (const { root } of this.#model.stored.tabs) await this.#follow(root)
   }
 
   async open(folder: string, launch: Launch = { options: {} }): Promise<void> {
     const root = await projectRoot(folder)
+    await this.#follow(root)
     await this.#engine.projects.open(root, launch.options)
     const origin = this.#engine.projects.originOf(root)
     if (launch.resume || launch.model || launch.effort || launch.worktree || launch.images)
@@ -96,6 +104,34 @@ export class Tabs {
       const neighbour = others[position] ?? others.at(-1)
       return { tabs: others, activeRoot: activeRoot === root ? (neighbour?.root ?? null) : activeRoot }
     })
+  }
+
+  /** Opens the folder of each tab, unless it is open. */
+  async #reopen(): Promise<void> {
+    const { projects } = this.#engine
+    const closed = this.#model.stored.tabs.filter(({ root }) => !projects.roots.includes(root))
+    await Promise.all(closed.map(({ root, origin }) => projects.reopen(root, origin)))
+  }
+
+  /** A folder that has moved takes its tabs along. One that took another's place shows none of its sessions. */
+  async #follow(root: string): Promise<void> {
+    const moves = await this.#engine.projects.follow(root)
+    for (const move of moves) {
+      const { tabs, activeRoot, recent } = this.#model.stored
+      const isReplaced = ASIDE.test(move.to)
+      const moved = (folder: string): string => (isReplaced ? folder : afterMoves([move], folder))
+      const all = tabs.map((tab) => ({
+        root: moved(tab.root),
+        sessionId: isReplaced && isInside(move.from, tab.root) ? null : tab.sessionId,
+        ...(tab.origin && { origin: moved(tab.origin) }),
+      }))
+      await this.#model.remember({
+        tabs: all.filter((tab, at) => all.findIndex((other) => other.root === tab.root) === at),
+        activeRoot: activeRoot && moved(activeRoot),
+        recent: [...new Set(recent.map(moved))],
+      })
+    }
+    if (moves.length > 0) await this.#reopen()
   }
 
   /** A worktree's tab goes beside its project's. */

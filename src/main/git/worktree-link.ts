@@ -11,7 +11,7 @@ async function pointedDirectory(top: string): Promise<string | null> {
 }
 
 /** The folder that a linked worktree's git directory says it belongs to. */
-async function registeredTop(directory: string): Promise<string | null> {
+export async function registeredTop(directory: string): Promise<string | null> {
   const named = await readPointer(path.join(directory, 'gitdir'))
   if (!named) return null
   const top = path.dirname(path.resolve(directory, named))

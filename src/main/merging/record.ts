@@ -61,11 +61,13 @@ export const recordSchema = z.object({
 })
 export type MergeRecord = z.infer<typeof recordSchema>
 
-export function recordFolder({ top, services }: Pick<Site, 'top' | 'services'>): string {
+type Place = { top: string; services: Pick<Site['services'], 'storage'> }
+
+export function recordFolder({ top, services }: Place): string {
   return services.storage.own('merges', hashOf(top).slice(0, 16))
 }
 
-export function recordFile(site: Pick<Site, 'top' | 'services'>): string {
+export function recordFile(site: Place): string {
   return path.join(recordFolder(site), 'merge.json')
 }
 
@@ -80,7 +82,7 @@ export async function readRecord(site: Site): Promise<MergeRecord | null> {
   }
 }
 
-export function hasRecord(site: Pick<Site, 'top' | 'services'>): Promise<boolean> {
+export function hasRecord(site: Place): Promise<boolean> {
   return exists(recordFile(site))
 }
 

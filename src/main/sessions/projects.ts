@@ -3,8 +3,11 @@ import type { TrustItem } from '#contract/permissions'
 import { Refusal } from '#contract/problems'
 import type { WorktreeList } from '#contract/worktrees'
 import { repositoryTop } from '../git/repository'
+import type { Move } from '../system/moves'
+import { isInside } from '../system/paths'
 import { originOf } from '../worktrees/origin'
 import { Worktrees } from '../worktrees/worktrees'
+import type { KnownFolders } from './moves/known-folders'
 import { type Family, Project, type RunOptions } from './project'
 import { SessionRegistry } from './registry'
 import { type RunningWork, runningWorkIn } from './running-work'
@@ -14,13 +17,15 @@ import type { Session } from './session'
 /** The open projects and their worktrees, by root, each with its sessions. */
 export class Projects {
   readonly #services: Services
+  readonly #folders: KnownFolders
   readonly #open = new Map<string, SessionRegistry>()
   /** By project folder. */
   readonly #families = new Map<string, Family>()
   /** Worktrees that are being taken away, which a listing must not open again. */
   readonly #leaving = new Set<string>()
 
-  constructor(services: Services) {
+  constructor(services: Services, folders: KnownFolders) {
+    this.#folders = folders
     this.#services = services
   }
 
@@ -28,8 +33,19 @@ export class Projects {
     return [...this.#open.keys()]
   }
 
+  /** Brings a moved folder's data to its new path, and closes what was open at the old one. */
+  follow(root: string): Promise<Move[]> {
+    return this.#folders.follow(root, async (folders) => {
+      const affected = this.roots.filter((open) =>
+        folders.some((folder) => isInside(folder, open) || isInside(folder, this.originOf(open))),
+      )
+      await Promise.all(affected.map((open) => this.close(open)))
+    })
+  }
+
   /** Runs nothing in the folder. Opening it again only adds the options, which hold in all its worktrees. */
   async open(root: string, options: RunOptions = {}): Promise<Project> {
+    await this.follow(root)
     const family = this.#open.get(root)?.project.family ?? (await this.#familyOf(await originOf(root)))
     family.options = { ...family.options, ...options }
     const project = this.#add(root, family)
@@ -95,6 +111,7 @@ export class Projects {
     const list = await this.worktreesOf(root).list()
     const { family } = this.#find(root).project
     const wanted = list.worktrees.filter((worktree) => !this.#leaving.has(worktree.root))
+    for (const worktree of wanted) if (!this.#open.has(worktree.root)) await this.follow(worktree.root)
     await Promise.all(wanted.map((worktree) => this.#add(worktree.root, family).whenReady()))
     return list
   }

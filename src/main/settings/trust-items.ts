@@ -23,17 +23,22 @@ const SECRETS = [
 const STEERING_VARIABLE =
   /^(\w*PATH|\w*_PROXY|\w*_OPT(ION)?S|(LD|DYLD)_\w+|(BASH_|NODE_)?ENV|SHELL|HOME|ZDOTDIR|PROMPT_COMMAND|\w*(EDITOR|PAGER|ASKPASS)|GIT_(SSH\w*|DIR|EXTERNAL_DIFF|CONFIG_(GLOBAL|SYSTEM))|PYTHON(STARTUP|HOME)|(PERL5|RUBY)(OPT|LIB))$/i
 
-/** The entry as something to trust, or `null` if it needs none. */
-export function trustItemOf(entry: Entry, checkouts: Checkouts, locations: Locations): TrustItem | null {
+/** The entry as something to trust, or `null` if it needs none. `firstPath` keeps its id through a move. */
+export function trustItemOf(
+  entry: Entry,
+  checkouts: Checkouts,
+  locations: Locations,
+  firstPath = checkouts.origin,
+): TrustItem | null {
   const kind = isProjects(entry.place) ? entry.key.loosens(entry.value) : null
   if (!kind) return null
   const file = shownPath(checkoutOf(entry.place, checkouts), entry.place.file)
   // Where a path leads is part of what was trusted, since a link can be pointed elsewhere.
   const location = locations.get(entry)
   const leadsTo = location && path.join(location.base, location.pattern)
-  const id = hashOf(
-    JSON.stringify([file, contentOf(entry), leadsTo && movedInto(checkouts.origin, checkouts.root, leadsTo)]),
-  )
+  const { root, origin } = checkouts
+  const approvedAs = leadsTo && movedInto(firstPath, origin, movedInto(origin, root, leadsTo))
+  const id = hashOf(JSON.stringify([file, contentOf(entry), approvedAs]))
   return { id, kind, file, text: shownSafely(describe(entry, kind, leadsTo)) }
 }
 

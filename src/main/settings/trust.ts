@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { foldersUpToRepository } from '../git/repository'
+import { afterMoves, type Move } from '../system/moves'
 import { StoredJson } from '../system/stored-json'
 import { stampOf } from './settings-file'
 
@@ -7,7 +8,9 @@ const trustSchema = z.object({
   version: z.literal(1),
   folders: z.array(z.object({ path: z.string() })),
   /** Apart from `folders`, because saving a rule approves that rule and not the folder. */
-  approved: z.array(z.object({ path: z.string(), items: z.array(z.string()) })).optional(),
+  approved: z
+    .array(z.object({ path: z.string(), items: z.array(z.string()), firstPath: z.string().optional() }))
+    .optional(),
 })
 type StoredTrust = z.infer<typeof trustSchema>
 
@@ -15,6 +18,8 @@ export interface FolderTrust {
   isTrusted: boolean
   /** The ids of the items in its own files that the user has approved. */
   items: readonly string[]
+  /** Where a folder that has moved was when its items got their ids. */
+  firstPath?: string
 }
 
 /** The folders that the user has trusted, by real path. It is kept outside every project. */
@@ -40,6 +45,7 @@ export class TrustStore {
     return {
       isTrusted: stored.folders.some((folder) => candidates.includes(folder.path)),
       items: itemsOf(stored, root),
+      firstPath: approvalsOf(stored, root)?.firstPath,
     }
   }
 
@@ -67,6 +73,17 @@ export class TrustStore {
     })
   }
 
+  async move(moves: readonly Move[]): Promise<void> {
+    await this.#stored.update((stored) => ({
+      ...stored,
+      folders: stored.folders.map(({ path }) => ({ path: afterMoves(moves, path) })),
+      approved: stored.approved?.map((folder) => {
+        const path = afterMoves(moves, folder.path)
+        return path === folder.path ? folder : { firstPath: folder.path, ...folder, path }
+      }),
+    }))
+  }
+
   async #read(): Promise<StoredTrust> {
     const stamp = await stampOf(this.file)
     if (this.#last?.stamp === stamp) return this.#last.stored
@@ -76,12 +93,17 @@ export class TrustStore {
   }
 }
 
-function itemsOf({ approved }: StoredTrust, root: string): string[] {
-  return approved?.find((folder) => folder.path === root)?.items ?? []
+function approvalsOf({ approved }: StoredTrust, root: string): Omit<FolderTrust, 'isTrusted'> | undefined {
+  return approved?.find((folder) => folder.path === root)
+}
+
+function itemsOf(stored: StoredTrust, root: string): readonly string[] {
+  return approvalsOf(stored, root)?.items ?? []
 }
 
 function withItems(stored: StoredTrust, root: string, items: readonly string[]): StoredTrust {
   const approved = (stored.approved ?? []).filter((folder) => folder.path !== root)
-  if (items.length > 0) approved.push({ path: root, items: [...new Set(items)] })
+  if (items.length > 0)
+    approved.push({ ...approvalsOf(stored, root), path: root, items: [...new Set(items)] })
   return { ...stored, approved: approved.length > 0 ? approved : undefined }
 }

@@ -70,7 +70,10 @@ export async function listWorktrees(
     const { top, branch, directory } = checkout
     const root = repository.rootIn(top)
     // A worktree of a monorepo need not hold this project at all.
-    const isForeign = directory && !isInside(folder, top) && !(await exists(root))
+    // A copy of a repository lists the worktrees of the original.
+    const isForeign = directory
+      ? !isInside(folder, top) && !(await exists(root))
+      : await exists(path.join(top, '.git'))
     if (isForeign || isHidden(top)) return []
     const record = await records.of(top)
     const worktree: Worktree = {

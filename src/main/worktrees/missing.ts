@@ -1,12 +1,12 @@
-import { writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { Refusal } from '#contract/problems'
 import { registeredDirectory } from '../git/worktree-link'
+import { pointTo, unlist } from '../git/worktree-repair'
 import { checkoutStatus } from '../git/worktree-status'
 import { shownPath } from '../system/paths'
 import { keepCommits } from './branches'
-import { claimFolder, unregister } from './checkout'
-import { makeFolderIn, removeFolder } from './files'
+import { claimFolder } from './checkout'
+import { exists, makeFolderIn, removeFolder } from './files'
 import { copyIncluded, findIncluded, requireWithinLimits } from './included'
 import { unpushedModules } from './inner-repositories'
 import type { Linked, Repository } from './repository'
@@ -16,7 +16,7 @@ async function missingAt(
   root: string,
 ): Promise<{ checkout: Linked; directory: string }> {
   const checkout = await repository.linkedAt(root)
-  if (checkout.directory) throw new Refusal('worktree-in-the-way', checkout.top)
+  if (await exists(path.join(checkout.top, '.git'))) throw new Refusal('worktree-in-the-way', checkout.top)
   const directory = await registeredDirectory(repository.common, checkout.top)
   if (!directory) throw new Refusal('worktree-missing', root)
   return { checkout, directory }
@@ -40,7 +40,7 @@ export async function recreateWorktree(
   onBegin(top)
   await claimFolder(top)
   try {
-    await writeFile(path.join(top, '.git'), `gitdir: ${directory.split(path.sep).join('/')}\n`)
+    await pointTo(directory, top)
     await git(top, ['checkout-index', '--all', '--index'])
     await makeFolderIn(top, shownPath(top, root))
     await records.update(top, { copied: await copyIncluded(git, repository.top, top, included) })
@@ -51,7 +51,7 @@ export async function recreateWorktree(
   return top
 }
 
-/** Its branch stays, and commits on no branch get one. The caller holds the repository. */
+/** Its branch and its git data stay, and commits on no branch get one. The caller holds the repository. */
 export async function forgetWorktree(repository: Repository, root: string): Promise<void> {
   const { checkout, directory } = await missingAt(repository, root)
   const { top, head, isLocked } = checkout
@@ -59,6 +59,6 @@ export async function forgetWorktree(repository: Repository, root: string): Prom
   const [unpushed] = await unpushedModules(repository.git, directory)
   if (unpushed) throw new Refusal('not-archivable', unpushed)
   if (head) await keepCommits(repository, head, path.basename(top))
-  await unregister(repository, top)
+  await unlist(directory)
   await repository.records.remove(top)
 }

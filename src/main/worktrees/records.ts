@@ -3,6 +3,7 @@ import { z } from 'zod'
 import { claimSession } from '../history/claim'
 import { hashOf } from '../system/blobs'
 import { Locks } from '../system/locks'
+import { type Move, withMovedKeys } from '../system/moves'
 import { processIdentitySchema } from '../system/process-identity'
 import type { Storage } from '../system/storage'
 import { StoredJson } from '../system/stored-json'
@@ -102,6 +103,13 @@ export class WorktreeRecords {
 
   async remove(top: string): Promise<void> {
     await this.#change(({ worktrees: { [top]: _removed, ...worktrees } }) => ({ worktrees }))
+  }
+
+  async move(moves: readonly Move[]): Promise<void> {
+    await this.#change(({ projects, worktrees }) => ({
+      projects: withMovedKeys(moves, projects),
+      worktrees: withMovedKeys(moves, worktrees),
+    }))
   }
 
   #put(

@@ -4,7 +4,7 @@ import { foldersUpToRepository, repositoryTop } from '../git/repository'
 import { linkedDirectory } from '../git/worktree-link'
 import { type Checkout, listCheckouts, localBranches } from '../git/worktree-list'
 import { type GitAt, lineOf } from '../git/worktree-run'
-import { movedInto } from '../system/paths'
+import { isInside, movedInto } from '../system/paths'
 import { projectFolderName, type Storage } from '../system/storage'
 import { realPath } from '../workspace/real-path'
 import { exists } from './files'
@@ -19,7 +19,7 @@ export interface Parts {
 }
 
 export interface Linked extends Checkout {
-  /** Its own git directory. `null` where the folder is gone, or is no longer that worktree. */
+  /** Its own git directory. `null` where the folder is gone, or is no worktree of this repository. */
   directory: string | null
 }
 
@@ -83,7 +83,10 @@ export class Repository implements Parts {
     const all = await listCheckouts(this.git, this.top)
     const others = all.slice(1).filter(({ top }) => top !== this.top)
     const linked = await Promise.all(
-      others.map(async (checkout) => ({ ...checkout, directory: await linkedDirectory(checkout.top) })),
+      others.map(async (checkout) => {
+        const directory = await linkedDirectory(checkout.top)
+        return { ...checkout, directory: directory && isInside(this.common, directory) ? directory : null }
+      }),
     )
     // Git lists a submodule's own checkout under the path of its git directory.
     return { all, own: all.find(({ top }) => top === this.top) ?? all[0], linked }

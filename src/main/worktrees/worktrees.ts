@@ -1,5 +1,6 @@
 import { Refusal } from '#contract/problems'
 import type { ArchivePreview, Setup, StartChoices, Worktree, WorktreeList } from '#contract/worktrees'
+import { repairWorktrees } from '../git/worktree-repair'
 import { gitAt } from '../git/worktree-run'
 import { readArchives, summaryOf } from './archives'
 import { archiveWorktree, previewArchive, SHOWN_PATHS } from './archiving'
@@ -45,6 +46,8 @@ export class Worktrees {
       const unavailable = repository.code === 'no-git' ? 'no-git' : 'no-repository'
       return { origin, unavailable, worktrees: [projectFolder(origin)], archives }
     }
+    // A move to another disk is a copy, which is not recognised when the folder is opened.
+    if (this.#changes.size === 0) await repairWorktrees(repository.common).catch(() => undefined)
     // A change that ends meanwhile is announced, and the list is then asked for again.
     const earlier = [...this.#changes.values()]
     const isHidden = (top: string): boolean =>

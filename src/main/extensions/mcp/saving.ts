@@ -1,9 +1,12 @@
 import type { NewServer } from '#contract/extensions'
+import { isRecord } from '#contract/json'
 import { Refusal } from '#contract/problems'
 import type { JsonText } from '../../settings/json-edits'
 import type { Checkouts } from '../../settings/places'
 import { editSettings } from '../../settings/write-settings'
+import type { Move } from '../../system/moves'
 import type { Storage } from '../../system/storage'
+import { JsonFiles } from '../json-files'
 import { wordsOf } from '../words'
 import { type ServerDefinition, sharedServersFile, stateFiles } from './definition'
 
@@ -50,6 +53,22 @@ export function addServer(server: NewServer, where: Where): Promise<void> {
   return edit(server.scope, serverFile(server.scope, where), where, (json, keys) =>
     json.set([...keys, server.name], entry),
   )
+}
+
+/** The servers that the user added for one project alone follow that project to its new path. */
+export async function moveLocalServers(storage: Storage, projects: readonly Move[]): Promise<void> {
+  for (const { from, to } of projects) {
+    const where = { root: to, origin: to, storage }
+    const file = serverFile('local', where)
+    const stored = (await new JsonFiles().read(file, []))?.projects
+    const project = isRecord(stored) ? stored[from] : null
+    if (!isRecord(project) || !isRecord(project.mcpServers)) continue
+    const servers = Object.entries(project.mcpServers)
+    await edit('local', file, where, (json, keys) => {
+      for (const [name, server] of servers) if (isRecord(server)) json.set([...keys, name], server)
+      json.delete(['projects', from, 'mcpServers'])
+    })
+  }
 }
 
 /** Only from the files that Coppice writes. */
