@@ -258,7 +258,8 @@ export class ProjectSettings {
 
   async #idsOf(entries: readonly Entry[]): Promise<string[]> {
     const locations = await locate(entries, this.#options, this.#options.storage.userHome)
-    return entries.flatMap((entry) => trustItemOf(entry, this.#options, locations)?.id ?? [])
+    const { firstPath } = await this.#trusted()
+    return entries.flatMap((entry) => trustItemOf(entry, this.#options, locations, firstPath)?.id ?? [])
   }
 
   readonly #trustNotSaved = (error: unknown): never => {

@@ -101,7 +101,7 @@ function untrustedItems({ root, origin, layers, locations, trust, flags }: Input
   if (flags.trust) return untrusted
   const approved = new Set(trust.items)
   for (const entry of layers.flatMap((layer) => layer.entries)) {
-    const item = trustItemOf(entry, { root, origin }, locations)
+    const item = trustItemOf(entry, { root, origin }, locations, trust.firstPath)
     if (item && !approved.has(item.id)) untrusted.set(entry, item)
   }
   return untrusted
