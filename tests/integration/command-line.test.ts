@@ -106,8 +106,8 @@ test('--continue and --resume keep the id, and --fork-session copies the history
   expect(readFileSync(file, 'utf8')).toBe(before)
 })
 
-test('piped input joins the task in any encoding, and an input that is only left open is not waited for', async () => {
-  const { model, run } = await commandLine()
+test('piped input joins the task in the project’s encoding, and an input that is only left open is not waited for', async () => {
+  const { model, run } = await commandLine({ '.costrict/settings.json': '{"files": {"encoding": "gbk"}}' })
   model.script({ text: 'Done.' }, { text: 'Done.' })
   const log = '错误：找不到指定的文件，请检查路径是否正确。'
   await run(['-p', 'Explain'], { input: iconv.encode(log, 'gbk') })

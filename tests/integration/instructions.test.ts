@@ -174,11 +174,12 @@ test('exclusions spare the policy, and added folders count only with the variabl
   expect(await told(world, options)).toEqual(['policy', 'top', 'added'])
 })
 
-test('B9: any encoding is read, and a pipe, a binary or a huge file is named and left out', async () => {
+test('a marked or named encoding is read, and a pipe, a binary or a huge file is named and left out', async () => {
   const world = await makeWorld({
     '.costrict/rules/a.md': '\ufeff---\npaths: never\n---\n=scoped',
     '.costrict/rules/b.md': iconv.encode('=宽字符', 'utf-16le', { addBOM: true }),
     '.costrict/rules/c.md': iconv.encode('=请使用两个空格缩进并且在提交之前运行全部测试\r\n', 'gbk'),
+    '.costrict/settings.json': '{"files": {"encoding": "gbk"}}',
     '.costrict/rules/d.md': Buffer.from([0x89, 0, 1, 2, 0, 0, 0, 0xff, 3]),
     '.costrict/rules/e.md': '=huge '.repeat(50_000),
   })

@@ -501,6 +501,7 @@ describe('conflicts', () => {
 
   test('B10: resolves text, binary and deleted files, keeps GBK and CRLF, and lands', async () => {
     const { root, worktree, run, conflicts, accept, commands } = await start({
+      '.costrict/settings.json': '{"files": {"encoding": "gbk"}}',
       [PAGE]: gbk('原文'),
       'logo.bin': binary(1),
     })

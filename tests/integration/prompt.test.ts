@@ -13,6 +13,7 @@ test('A31: the first request holds one system message, then the project and AGEN
   const rules = '请使用两个空格缩进，并且在提交之前运行全部测试。'
   const { model, session, root } = await startSession({
     'AGENTS.md': iconv.encode(`${rules}\r\n`, 'gbk'),
+    '.costrict/settings.json': '{"files": {"encoding": "gbk"}}',
     'a.txt': '1',
   })
   commitAll(root, 'Add the checkout form')

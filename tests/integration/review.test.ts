@@ -236,11 +236,11 @@ test('B1, B3: a save keeps the encoding, and refuses what would lose text', asyn
   const text = '// 这是一个用来测试编码的中文注释，内容足够长。\nold\n'
   const { root, save, bytes } = await startReview({
     'a.c': iconv.encode(text, 'gbk'),
-    'l.txt': Buffer.from('caf\xe9 cr\xe8me br\xfbl\xe9e\n', 'latin1'),
+    '.costrict/settings.json': '{"files": {"encoding": "gbk"}}',
   })
   await save('a.c', (old) => old.replace('old', '新'))
   expect(bytes('a.c')).toEqual(iconv.encode(text.replace('old', '新'), 'gbk'))
-  await expect(save('l.txt', (old) => `${old}新`)).rejects.toMatchObject({ code: 'file-encoding' })
+  await expect(save('a.c', (old) => `${old}😀`)).rejects.toMatchObject({ code: 'file-encoding' })
 
   const clashing = save('a.c', (old) => {
     writeFiles(root, { 'a.c': 'theirs\n' })

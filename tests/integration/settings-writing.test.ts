@@ -93,7 +93,8 @@ test('writing keeps everything else in the file', async () => {
 })
 
 test.each(['utf-16le', 'utf-16be', 'gbk'])('B9: a file in %s stays so', async (encoding) => {
-  const text = '// 这是我的个人设置\r\n{"permissions": {"deny": ["Read(机密文件)"]}}'
+  const text =
+    '// 这是我的个人设置\r\n{"files": {"encoding": "gbk"}, "permissions": {"deny": ["Read(机密文件)"]}}'
   const bytes = iconv.encode(text, encoding, { addBOM: encoding !== 'gbk' })
   const { settings, at } = settingsWorld({ [USER]: bytes })
   await settings.addRules('user', 'deny', ['Read(密码🔑)'])
@@ -101,6 +102,14 @@ test.each(['utf-16le', 'utf-16be', 'gbk'])('B9: a file in %s stays so', async (e
   expect(ruleTexts(current, 'deny')).toEqual(['Read(机密文件)', 'Read(密码🔑)'])
   await settings.removeRule(current.rules[1]!)
   expect(readFileSync(at(USER))).toEqual(bytes)
+})
+
+test('a save keeps comments that are not UTF-8', async () => {
+  const comment = iconv.encode('// 这是我的个人设置\n', 'gbk')
+  const { settings, at } = settingsWorld({ [USER]: Buffer.concat([comment, Buffer.from('{}')]) })
+  await settings.addRules('user', 'deny', ['Read(密码)'])
+  expect(ruleTexts(await settings.current(), 'deny')).toEqual(['Read(密码)'])
+  expect(readFileSync(at(USER)).subarray(0, comment.length)).toEqual(comment)
 })
 
 onPosix('a linked dotfile keeps its link and its mode', async () => {

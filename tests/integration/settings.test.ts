@@ -199,11 +199,32 @@ describe('reading', () => {
     ['comments and trailing commas', text],
     ['a BOM', `\ufeff${text}`],
     ['UTF-16', Buffer.from(`\ufeff${text}`, 'utf16le')],
-    ['GBK', iconv.encode(text, 'gbk')],
+    ['GBK that it names', iconv.encode(text.replace('"other": 1', '"files": {"encoding": "gbk"}'), 'gbk')],
   ])('B9: a file with %s is read', async (_, content) => {
     expect(await currentOf({ [USER]: content })).toMatchObject({
       problems: [],
       rules: [{ text: 'Read(./机密文件/**)' }],
+    })
+  })
+
+  test.each([
+    '"permissions": {"deny": ["Bash(rm:*)", "Read(./机密/**)"], "allow": ["Bash"]}',
+    '"permissions": {"deny": ["Bash(rm:*)"], "allow": ["Bash"]}, "autoMode": {"hard_deny": ["不要部署"]}',
+  ])(
+    'a file that is not UTF-8 blocks, grants nothing and keeps the rules that can be read: %s',
+    async (members) => {
+      expect(await currentOf({ [USER]: iconv.encode(`{${members}}`, 'gbk') })).toMatchObject({
+        problems: [{ isBlocking: true, detail: expect.stringMatching(/not UTF-8.*files\.encoding/) }],
+        rules: [{ list: 'deny', text: 'Bash(rm:*)' }],
+      })
+    },
+  )
+
+  test('comments that are not UTF-8 do no harm, and an unknown encoding is reported', async () => {
+    const content = iconv.encode('// 我的设置\n{"files": {"encoding": "chinese?"}}', 'gbk')
+    expect(await currentOf({ [USER]: content })).toMatchObject({
+      encoding: undefined,
+      problems: [{ kind: 'value', detail: 'files.encoding', isBlocking: false }],
     })
   })
 

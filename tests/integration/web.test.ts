@@ -51,12 +51,15 @@ test('gives the main content as Markdown, in any charset, and refuses what is to
       headers: { 'content-type': 'text/plain; charset=Shift_JIS' },
       body: iconv.encode('こんにちは', 'sjis'),
     },
+    '/undeclared': { headers: { 'content-type': 'text/plain' }, body: iconv.encode('주석', 'euc-kr') },
     '/bomb': { headers: { 'content-encoding': 'gzip' }, body: gzipSync(Buffer.alloc(11 * 2 ** 20)) },
     '/pdf': { headers: { 'content-type': 'application/pdf' }, body: '%PDF-1.7' },
     '/loop': { status: 302, headers: { location: '/loop' } },
   })
-  const [guide, ...others] = await fetched(
-    ['docs/a', 'bare', 'gbk', 'sjis', 'bomb', 'pdf', 'loop', 'gone'].map((path) => `${url}/${path}`),
+  const [guide, undeclared, ...others] = await fetched(
+    ['docs/a', 'undeclared', 'bare', 'gbk', 'sjis', 'bomb', 'pdf', 'loop', 'gone'].map(
+      (path) => `${url}/${path}`,
+    ),
   )
   for (const part of [
     '# Guide',
@@ -71,6 +74,7 @@ test('gives the main content as Markdown, in any charset, and refuses what is to
     '```\na_b *c*\n  <d>\n```',
   ])
     expect(guide).toContain(part)
+  expect(undeclared).toMatch(/declares none.*encoding set.*\ufffd/s)
   expect(guide).not.toMatch(/Menu|track|Spinner/)
   expect(others).toEqual(
     [

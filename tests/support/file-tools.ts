@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs'
 import path from 'node:path'
 import { textOf } from '#contract/messages'
+import type { SeenFile } from '#contract/results'
 import { BlobStore } from '../../src/main/system/blobs'
 import { editTool } from '../../src/main/tools/edit'
 import { globTool } from '../../src/main/tools/glob'
@@ -18,7 +19,8 @@ export const unrestricted = { isHidden: () => false, variables: {} }
 
 /** The file tools on a real folder, remembering what was read as a session does. */
 export function fileTools(files: Record<string, string | Buffer> = {}, root = scratchFolder(files)) {
-  const seen = new Map<string, string>()
+  const seen = new Map<string, SeenFile>()
+  const settings: { encoding?: string } = {}
   const stop = new AbortController()
   const workspace = {
     root,
@@ -29,7 +31,8 @@ export function fileTools(files: Record<string, string | Buffer> = {}, root = sc
   const context: ToolContext = {
     workspace,
     signal: stop.signal,
-    seenHash: (file) => seen.get(file),
+    seenHash: (file) => seen.get(file)?.hash,
+    encodings: (file) => ({ seen: seen.get(file), project: settings.encoding }),
     mayRead: async () => true,
     showOutput() {},
     askUser: async () => null,
@@ -41,7 +44,7 @@ export function fileTools(files: Record<string, string | Buffer> = {}, root = sc
   }
   async function call<Input>(tool: Tool<Input>, input: Input) {
     const output = await (await prepare(tool, input)).run()
-    if (output.seen) seen.set(output.seen.path, output.seen.hash)
+    if (output.seen) seen.set(output.seen.path, output.seen)
     return { ...output, text: typeof output.content === 'string' ? output.content : textOf(output.content) }
   }
   const read = async (file_path: string, more = {}) => (await call(readTool, { file_path, ...more })).text
@@ -50,6 +53,7 @@ export function fileTools(files: Record<string, string | Buffer> = {}, root = sc
     root,
     workspace,
     stop,
+    settings,
     prepare,
     call,
     read,

@@ -9,14 +9,14 @@ const count = (before: string[], after: string[]) =>
   countChanges({ kind: 'text', path: 'f', before: before.join(''), after: after.join('') })
 
 test('a diff is text, binary or large', async () => {
-  expect(await fileDiff('f', null, Buffer.from('\ufeffa'))).toEqual({
+  expect(fileDiff('f', null, Buffer.from('\ufeffa'))).toEqual({
     kind: 'text',
     path: 'f',
     before: null,
     after: 'a',
   })
-  expect((await fileDiff('f', Buffer.from([0, 1]), null)).kind).toBe('binary')
-  expect((await fileDiff('f', null, Buffer.alloc(MAX_EDIT_BYTES + 1, 'a'))).kind).toBe('large')
+  expect(fileDiff('f', Buffer.from([0, 1]), null).kind).toBe('binary')
+  expect(fileDiff('f', null, Buffer.alloc(MAX_EDIT_BYTES + 1, 'a')).kind).toBe('large')
 })
 
 test('counts agree with a full diff', async () => {

@@ -9,7 +9,7 @@ const KEY = 'sk-test-0123456789'
 function clean(...chunks: (string | Buffer)[]) {
   const secrets = new Secrets()
   secrets.add(KEY)
-  const cleaner = new OutputCleaner(secrets, null)
+  const cleaner = new OutputCleaner(secrets, 'gbk')
   const written = chunks.map((chunk) => {
     cleaner.peek()
     return cleaner.write(Buffer.from(chunk))
@@ -25,8 +25,7 @@ test.for<[string, string | Buffer, string]>([
   ['Windows line ends', 'a\r\nb\r\r\nc\r', 'a\nb\nc'],
   ['control characters', 'a\0b\x07\tc', 'ab\tc'],
   ['a key with colours inside', `sk-\x1b[31mtest\x1b[0m-0123456789 sk-te`, '[key hidden] sk-te'],
-  ['UTF-8 cut short', Buffer.from('中文字').subarray(0, 8), '中文\ufffd'],
-  ['Latin-1', Buffer.from('Müller, café', 'latin1'), 'Müller, café'],
+  ['UTF-8 where GBK is named', '中文字', '中文字'],
   ['GBK', iconv.encode('src/a.c:3: 错误：缺少分号', 'gbk'), 'src/a.c:3: 错误：缺少分号'],
   ['a long line of GBK', iconv.encode('错误 '.repeat(9000), 'gbk'), '错误 '.repeat(9000)],
 ])('C9: %s', ([, bytes, text]) => {

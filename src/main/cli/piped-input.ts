@@ -1,7 +1,7 @@
 import { fstatSync } from 'node:fs'
 import { MAX_MESSAGE_CHARACTERS } from '#contract/messages'
 import { Refusal } from '#contract/problems'
-import { decodeText } from '../workspace/text'
+import { decodeText, REPLACEMENT } from '../workspace/text'
 import { tell, UsageError } from './words'
 
 const PATIENCE_MS = 3000
@@ -11,9 +11,9 @@ const MAX_BYTES_A_CHARACTER = 4
  * What was piped in. A shell pipe is waited for, however slow its writer. A socket that stays silent
  * is given up on when there is a task anyway: programs that start others often leave one open.
  */
-export async function readPipedInput(hasTask: boolean): Promise<string> {
+export async function readPipedInput(hasTask: boolean): Promise<Buffer> {
   const { stdin } = process
-  if (stdin.isTTY) return ''
+  if (stdin.isTTY) return Buffer.alloc(0)
 
   let hasGivenUp = false
   const patience = setTimeout(() => {
@@ -39,7 +39,17 @@ export async function readPipedInput(hasTask: boolean): Promise<string> {
     clearTimeout(patience)
   }
 
-  const decoded = await decodeText(Buffer.concat(chunks))
+  return Buffer.concat(chunks)
+}
+
+/** `encoding` is `files.encoding`. */
+export function decodePipedInput(bytes: Buffer, encoding: string | undefined): string {
+  const decoded = decodeText(bytes, { project: encoding })
   if (!decoded) throw new UsageError('The piped input is not text. Name the file in the task instead.')
-  return decoded.text
+  if (decoded.lossless) return decoded.text
+  const note =
+    `The piped input is not valid ${decoded.encoding}, so ${REPLACEMENT} stands for bytes that could not be decoded. ` +
+    'Set files.encoding in the settings, such as "gbk", or name the file in the task so that Read can be given an encoding.'
+  tell(note)
+  return `${decoded.text}\n\n[${note}]`
 }

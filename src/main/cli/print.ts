@@ -9,7 +9,7 @@ import { requireReadable } from '../settings/problem-text'
 import { imageRefusalText } from '../system/images/admit'
 import { holdYoungHeap } from '../system/young-heap'
 import type { Request } from './arguments'
-import { readPipedInput } from './piped-input'
+import { decodePipedInput, readPipedInput } from './piped-input'
 import { Report } from './report'
 import { slashCommandOf } from './slash-commands'
 import { extensionWarnings, warningsOf } from './warnings'
@@ -23,8 +23,7 @@ const OLLAMA_WARNING =
   'Ollama gave the model a small context window, and cuts what does not fit. Start it with OLLAMA_CONTEXT_LENGTH=64000 or more.'
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
 
-async function wholeTask(task: string): Promise<string> {
-  const piped = await readPipedInput(task.trim() !== '')
+function wholeTask(task: string, piped: string): string {
   const text = [task, piped].filter((part) => part.trim()).join('\n\n')
   if (!text) throw new UsageError('Give a task: coppice -p "TASK", or pipe one in.')
   return text
@@ -56,7 +55,7 @@ async function runTask(
 ): Promise<number> {
   const { commands, projects } = engine
   const slashCommand = slashCommandOf(request.task, request.launch.resume !== undefined)
-  const text = slashCommand ? request.task : await wholeTask(request.task)
+  const piped = slashCommand ? null : await readPipedInput(request.task.trim() !== '')
 
   const images = await launchImages(request.launch, engine.blobs).catch((error: unknown) => {
     throw new UsageError(imageRefusalText(error) ?? describeError(error))
@@ -64,6 +63,9 @@ async function runTask(
 
   const folder = await projectRoot(process.cwd())
   const opened = await projects.open(folder, request.launch.options)
+  const text = piped
+    ? wholeTask(request.task, decodePipedInput(piped, opened.settings.encoding))
+    : request.task
   if (!slashCommand) requireReadable(opened.settings)
 
   const at = await launchSession(projects, folder, request.launch)

@@ -31,11 +31,11 @@ function parsed(text: string): Content {
 async function contentOf(file: string): Promise<Content> {
   try {
     const stats = await stat(file)
-    const text =
-      stats.isFile() && stats.size <= MAX_BYTES ? (await decodeText(await readFile(file)))?.text : undefined
-    return text === undefined
-      ? { kind: 'unreadable', detail: 'it is not a text file of at most 64 MB' }
-      : parsed(text)
+    const decoded = stats.isFile() && stats.size <= MAX_BYTES ? decodeText(await readFile(file)) : null
+    if (!decoded) return { kind: 'unreadable', detail: 'it is not a text file of at most 64 MB' }
+    return decoded.lossless
+      ? parsed(decoded.text)
+      : { kind: 'unreadable', detail: 'it is not UTF-8: save it as UTF-8' }
   } catch (error) {
     return { kind: 'unreadable', detail: messageOf(error) }
   }

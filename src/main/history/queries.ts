@@ -1,6 +1,7 @@
 import type { Entry, EntryOf } from '#contract/entries'
 import { type FileState, hashIn, isFolderOnly } from '#contract/journal'
 import type { ToolCall } from '#contract/messages'
+import type { SeenFile } from '#contract/results'
 
 export function latest<Type extends Entry['type']>(
   path: readonly Entry[],
@@ -45,9 +46,16 @@ export function clearedItems(path: readonly Entry[]): Set<string> {
 /** These show the model only the lines that it changed. */
 const PARTIAL_EDITS = ['Edit', 'MultiEdit', 'NotebookEdit']
 
-function hashSeenIn(entry: EntryOf<'context' | 'result'>, file: string): string | undefined {
-  const others = entry.type === 'result' ? (entry.alsoSeen ?? []) : []
-  return [entry.seen, ...others].find((seen) => seen?.path === file)?.hash
+function seenIn(entry: Entry, file: string): SeenFile | undefined {
+  if (entry.type !== 'context' && entry.type !== 'result') return undefined
+  if (entry.seen?.path === file) return entry.seen
+  return entry.type === 'result' ? entry.alsoSeen?.find((seen) => seen.path === file) : undefined
+}
+
+/** A file as the model last read or wrote it, even if that has left its context. */
+export function lastSeen(path: readonly Entry[], file: string): SeenFile | undefined {
+  const entry = path.findLast((one) => seenIn(one, file))
+  return entry && seenIn(entry, file)
 }
 
 /** The hash of a file as the model last read or wrote it, while that content is still in its context. */
@@ -55,7 +63,7 @@ export function seenHash(path: readonly Entry[], file: string): string | undefin
   const kept = path.slice(keptStart(path))
   const cleared = clearedItems(kept)
   const sightings = kept.flatMap((entry) =>
-    (entry.type === 'context' || entry.type === 'result') && hashSeenIn(entry, file) ? entry : [],
+    (entry.type === 'context' || entry.type === 'result') && seenIn(entry, file) ? entry : [],
   )
   const isKnown = sightings.some((entry) =>
     entry.type === 'result'
@@ -73,7 +81,7 @@ export function seenHash(path: readonly Entry[], file: string): string | undefin
     .filter((change) => change.path === file)
   return byHooks.reduce(
     (hash, { before, after }) => (hashIn(before) === hash ? (hashIn(after) ?? hash) : hash),
-    hashSeenIn(last, file),
+    seenIn(last, file)?.hash,
   )
 }
 

@@ -3,6 +3,7 @@ import type { Entry } from '#contract/entries'
 import type { Content, FolderListing, TreeEntry } from '#contract/review'
 import { unlessMissing } from '../system/errors'
 import { shownPath } from '../system/paths'
+import type { Encodings } from '../workspace/text'
 import { reachablePath, reachableTarget } from './reach'
 import { contentOf, versionOnDisk } from './versions'
 
@@ -27,13 +28,18 @@ export async function listFolder(root: string, shown: string): Promise<FolderLis
 }
 
 /** A link is read through where it leads to a file within reach, and is otherwise shown as a link. */
-export async function readContent(root: string, entries: readonly Entry[], shown: string): Promise<Content> {
+export async function readContent(
+  root: string,
+  entries: readonly Entry[],
+  shown: string,
+  encodings: (file: string) => Encodings,
+): Promise<Content> {
   const file = reachablePath(root, entries, shown)
   const link = (await lstat(file).catch(() => null))?.isSymbolicLink() ? await versionOnDisk(file) : null
-  const target = reachableTarget(root, entries, shown).then(versionOnDisk)
-  if (!link) return contentOf(await target)
-  const followed = await target.catch(() => link)
-  return contentOf(followed.kind === 'file' ? followed : link)
+  const target = reachableTarget(root, entries, shown)
+  const version = target.then(versionOnDisk)
+  if (link && (await version.catch(() => link)).kind !== 'file') return contentOf(link, {})
+  return contentOf(await version, encodings(await target))
 }
 
 export async function locateFile(

@@ -5,10 +5,11 @@ import { hashIn } from '#contract/journal'
 import { textOf } from '#contract/messages'
 import { Refusal } from '#contract/problems'
 import type { FileDiff } from '#contract/questions'
-import { findCall, latest, netChanges } from '../history/queries'
+import { findCall, lastSeen, latest, netChanges } from '../history/queries'
 import type { BlobStore } from '../system/blobs'
 import { shownPath } from '../system/paths'
 import { fileDiff } from '../workspace/diffs'
+import type { Encodings } from '../workspace/text'
 
 export function callOutput(entries: readonly Entry[], callId: string): CallOutput {
   const call = findCall(entries, callId)
@@ -26,12 +27,15 @@ export async function callDiff(
   entries: readonly Entry[],
   blobs: BlobStore,
   { root, path, callId }: { root: string; path: string; callId?: string },
+  project: Encodings['project'],
 ): Promise<FileDiff> {
-  const change = [...netChanges(entries, callId)].find(([file]) => shownPath(root, file) === path)?.[1]
-  if (!change) return { kind: 'missing', path }
+  const [file, change] = [...netChanges(entries, callId)].find(([one]) => shownPath(root, one) === path) ?? []
+  if (!file || !change) return { kind: 'missing', path }
   const [was, is] = [hashIn(change.before), hashIn(change.after)]
   const before = was ? await blobs.get(was) : null
   const after = is ? await blobs.get(is) : null
   const isLost = (was && !before) || (is && !after)
-  return isLost ? { kind: 'missing', path } : fileDiff(path, before, after)
+  return isLost
+    ? { kind: 'missing', path }
+    : fileDiff(path, before, after, { seen: lastSeen(entries, file), project })
 }

@@ -5,6 +5,7 @@ import { latestTurn } from '../history/journal'
 import type { BlobStore } from '../system/blobs'
 import { shownPath } from '../system/paths'
 import { mapSideBySide } from '../system/side-by-side'
+import type { Encodings } from '../workspace/text'
 import { authorOf, type TimedChange, timedJournal, type Write } from './authors'
 import type { Baseline, Difference } from './baseline'
 import { gapTimes } from './gap-times'
@@ -23,6 +24,7 @@ export interface ChangesOptions extends Repository {
   /** The session's whole log. */
   entries: readonly Entry[]
   otherSessions(): Promise<SessionWork[]>
+  encodings: (file: string) => Encodings
 }
 
 export interface ComparedFile {
@@ -35,6 +37,7 @@ export interface Versions {
   file: string
   before: Version
   after: Version
+  encodings: Encodings
 }
 
 interface Traces {
@@ -80,12 +83,13 @@ export class Changes {
       file,
       before: await baseline.earlier(reachablePath(root, entries, from)),
       after: await versionOnDisk(file),
+      encodings: this.#options.encodings(file),
     }
   }
 
   async compare(compared: ComparedFile): Promise<Comparison> {
-    const { before, after } = await this.versions(compared)
-    const comparison = { before: await contentOf(before), after: await contentOf(after) }
+    const { before, after, encodings } = await this.versions(compared)
+    const comparison = { before: contentOf(before, encodings), after: contentOf(after, encodings) }
     if (before.kind !== 'file' || after.kind !== 'file') return comparison
     // Git keeps only whether the owner may run a file, and Windows does not show even that.
     const gitBits = process.platform === 'win32' ? 0 : 0o100
@@ -96,7 +100,7 @@ export class Changes {
 
   /** The texts that this session took a file through, from the scope's turn on if it has one. */
   revisions({ scope, path, from = path }: ComparedFile): Promise<Revision[]> {
-    const { root, entries, blobs } = this.#options
+    const { root, entries, blobs, encodings } = this.#options
     const files = [path, from].map((shown) => reachablePath(root, entries, shown))
     const changes = this.#journal.filter((change) => files.includes(change.path))
     const turn = this.#turnOf(scope)
@@ -105,7 +109,7 @@ export class Changes {
     const written = changes
       .slice(Math.max(start, 0))
       .filter(({ before, after }) => from === path || (before && after))
-    return revisionsOf(written, blobs)
+    return revisionsOf(written, blobs, encodings(reachablePath(root, entries, path)))
   }
 
   #turnOf(scope: Scope): string | undefined {

@@ -53,7 +53,8 @@ export class FileFacts {
       const old = was ? await this.#blobs.get(was) : null
       const kept = this.#smallContents.get(hashIn(now) ?? '')
       const current = now && (kept ?? (await versionOnDisk(file).then(bytesOf, () => null)))
-      const diff = await fileDiff(file, old, current)
+      // Latin-1 has a character for each byte, so lines are counted rightly in any encoding.
+      const diff = fileDiff(file, old, current, { project: 'latin1' })
       if (diff.kind !== 'text' || (was && !old) || (now && !current)) return { added: 0, removed: 0 }
       const [from = '', to = ''] = [diff.before, diff.after].map((text) => withLineFeeds(text ?? ''))
       return countChanges({ ...diff, before: from, after: to })

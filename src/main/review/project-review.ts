@@ -12,7 +12,7 @@ import { shownPath } from '../system/paths'
 import type { Processes } from '../system/processes'
 import type { Secrets } from '../system/secrets'
 import type { Storage } from '../system/storage'
-import { Changes } from './changes'
+import { Changes, type ChangesOptions } from './changes'
 import { type MessageRequest, suggestMessage } from './commit-message'
 import { FileFacts } from './file-facts'
 import { GitBaseline, type Repository } from './git-baseline'
@@ -57,9 +57,9 @@ export class ProjectReview {
     this.watch = new ScreenWatch(root, git, (isComplete) => emit({ type: 'files-changed', root, isComplete }))
   }
 
-  changesOf(sessionId: string, entries: readonly Entry[]): Changes {
+  changesOf(sessionId: string, entries: readonly Entry[], encodings: ChangesOptions['encodings']): Changes {
     const otherSessions = (): Promise<SessionWork[]> => this.#logs.workExcept(sessionId)
-    return new Changes({ ...this.#repository, blobs: this.#options.blobs, entries, otherSessions })
+    return new Changes({ ...this.#repository, blobs: this.#options.blobs, entries, otherSessions, encodings })
   }
 
   commit(chosen: readonly string[], message: string): Promise<CommitOutcome> {

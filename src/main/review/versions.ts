@@ -8,7 +8,7 @@ import { MAX_RECORDED_BYTES, PERMISSION_BITS } from '../workspace/file-state'
 import { imageTypeOf } from '../system/images/header'
 import { MAX_EDIT_BYTES, readStart } from '../workspace/files'
 import { withLineFeeds } from '../workspace/line-endings'
-import { decodeText } from '../workspace/text'
+import { decodeText, type Encodings } from '../workspace/text'
 
 /** A file as it is or was, from the disk, the journal or git. A link's bytes are its target. */
 export type Version =
@@ -39,7 +39,7 @@ export async function versionFound(file: string, stats: Stats): Promise<Version>
   return bytes ? { kind: 'file', bytes, mode: stats.mode & PERMISSION_BITS } : ABSENT
 }
 
-export async function contentOf(version: Version): Promise<Content> {
+export function contentOf(version: Version, encodings: Encodings): Content {
   if (version.kind === 'link') return { kind: 'link', target: version.bytes.toString() }
   if (version.kind !== 'file') return version
 
@@ -48,8 +48,9 @@ export async function contentOf(version: Version): Promise<Content> {
   const mediaType = imageTypeOf(bytes)
   if (mediaType) return { kind: 'image', url: `data:${mediaType};base64,${bytes.toString('base64')}`, size }
   if (size > MAX_EDIT_BYTES) return { kind: 'large', size }
-  const decoded = await decodeText(bytes)
+  const decoded = decodeText(bytes, encodings)
   if (!decoded) return { kind: 'binary', size }
-  const editable = decoded.lossless && (mode & 0o222) !== 0
-  return { kind: 'text', text: withLineFeeds(decoded.text), hash: hashOf(bytes), editable }
+  const { text, encoding, bom, lossless } = decoded
+  const editable = lossless && (mode & 0o222) !== 0
+  return { kind: 'text', text: withLineFeeds(text), hash: hashOf(bytes), editable, encoding, bom, lossless }
 }

@@ -4,29 +4,22 @@ import { hashOf } from '../system/blobs'
 import { errorCode } from '../system/errors'
 import { shownPath } from '../system/paths'
 import { withEndingsOf, withHunkReverted } from '../workspace/edited-lines'
+import { encodeOrRefuse } from '../workspace/encode-text'
 import { WorkspaceFiles } from '../workspace/files'
 import { withLineFeeds } from '../workspace/line-endings'
-import { type DecodedText, decodeText, encodeText, PLAIN_UTF8, type TextFormat } from '../workspace/text'
+import { type DecodedText, decodeText, EMPTY_TEXT, type Encodings } from '../workspace/text'
 import type { Versions } from './changes'
 import { sharesOf } from './hunk-shares'
 import type { Revision } from './line-history'
 import { type Version, versionOnDisk } from './versions'
 
-const NO_TEXT: DecodedText = { ...PLAIN_UTF8, text: '', lossless: true }
-
 /** The text of a version that the window has seen under `hash`. */
-async function textSeenAs(version: Version, hash: string | null, name: string): Promise<DecodedText> {
-  if (version.kind === 'absent' && hash === null) return NO_TEXT
+function textSeenAs(version: Version, hash: string | null, name: string, encodings: Encodings): DecodedText {
+  if (version.kind === 'absent' && hash === null) return EMPTY_TEXT
   if (version.kind !== 'file' || hashOf(version.bytes) !== hash) throw new Refusal('file-changed', name)
-  const decoded = await decodeText(version.bytes)
+  const decoded = decodeText(version.bytes, encodings)
   if (!decoded?.lossless) throw new Refusal('file-not-editable', name)
   return decoded
-}
-
-async function encoded(text: string, format: TextFormat): Promise<Buffer> {
-  const bytes = await encodeText(text, format)
-  if ('unfit' in bytes) throw new Refusal('file-encoding', `${bytes.unfit} (${format.encoding})`)
-  return bytes
 }
 
 /** Writes edited text in the file's own form, and gives the new hash. The caller holds the file's lock. */
@@ -35,15 +28,16 @@ export async function saveText(
   file: string,
   text: string,
   baseHash: string | null,
+  encodings: Encodings,
 ): Promise<string> {
   const name = shownPath(root, file)
   const current = await versionOnDisk(file)
-  const old = await textSeenAs(current, baseHash, name)
-  const bytes = await encoded(await withEndingsOf(old.text, text), old)
+  const old = textSeenAs(current, baseHash, name, encodings)
+  const bytes = await encodeOrRefuse(await withEndingsOf(old.text, text), old, name)
 
   // Matching up the lines takes a moment, in which another program may have saved.
   const latest = await versionOnDisk(file)
-  await textSeenAs(latest, baseHash, name)
+  textSeenAs(latest, baseHash, name, encodings)
   const files = new WorkspaceFiles(root)
   try {
     if (latest.kind === 'file') await files.requireWritable(file)
@@ -72,12 +66,12 @@ export interface RevertPlan {
 
 /** The scopes that show the agent's work revert only its part of a hunk, as undo does. */
 export async function planRevert(
-  { before, after }: Versions,
+  { before, after, encodings }: Versions,
   revisions: readonly Revision[],
   revert: HunkRevert,
 ): Promise<RevertPlan> {
-  const old = await textSeenAs(before, revert.beforeHash, revert.path)
-  const current = await textSeenAs(after, revert.afterHash, revert.path)
+  const old = textSeenAs(before, revert.beforeHash, revert.path, encodings)
+  const current = textSeenAs(after, revert.afterHash, revert.path, encodings)
   const whole = withHunkReverted(old.text, current.text, revert.hunk)
   if (whole === null) throw new Refusal('bad-request', `no such hunk in ${revert.path}`)
 
@@ -90,5 +84,5 @@ export async function planRevert(
   // Plain ASCII reads as UTF-8, which says nothing against the encoding that the restored lines had.
   const isAscii = current.encoding === 'utf-8' && !current.bom && !/\P{ASCII}/u.test(current.text)
   const keepsOldFormat = after.kind === 'absent' || (isAscii && !old.bom)
-  return { bytes: await encoded(text, keepsOldFormat ? old : current), loss }
+  return { bytes: await encodeOrRefuse(text, keepsOldFormat ? old : current, revert.path), loss }
 }

@@ -53,7 +53,8 @@ export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<
       inSession(at, ({ questions }) => questions.answer(questionId, answer)),
 
     'session.callOutput': async (at) => callOutput(await entriesAt(at), at.callId),
-    'session.diff': async (at) => callDiff(await entriesAt(at), blobs, at),
+    'session.diff': async (at) =>
+      callDiff(await entriesAt(at), blobs, at, projects.sessionsOf(at.root).project.settings.encoding),
 
     'restore.preview': ({ target, ...at }) => inSession(at, ({ undo }) => undo.preview(target)),
     'restore.diff': ({ target, item, ...at }) => inSession(at, ({ undo }) => undo.diff(target, item)),

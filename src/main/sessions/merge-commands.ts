@@ -17,6 +17,7 @@ import { readContent } from '../review/browsing'
 import { reachableTarget } from '../review/reach'
 import { saveText } from '../review/writes'
 import { whileMarked } from '../workspace/tracking/markers'
+import type { Encodings } from '../workspace/text'
 import type { Projects } from './projects'
 import type { Services } from './services'
 
@@ -55,6 +56,9 @@ async function siteOf(projects: Projects, services: Services, root: string): Pro
 export function createMerging(projects: Projects, services: Services): Merging {
   const merges = new Merges()
   const standings = new StandingsReader(services)
+  const encodingsIn = (root: string): Encodings => ({
+    project: projects.sessionsOf(root).project.settings.encoding,
+  })
 
   async function at<Value>(root: string, work: (site: Site) => Promise<Value>): Promise<Value> {
     try {
@@ -97,11 +101,14 @@ export function createMerging(projects: Projects, services: Services): Merging {
     'merge.stop': ({ root }) => merges.stop(root),
 
     'merge.readConflict': (input) =>
-      resume(input.root, (site, record) => readContent(site.top, [], conflictAt(record, input.path).path)),
+      resume(input.root, (site, record) =>
+        readContent(site.top, [], conflictAt(record, input.path).path, () => encodingsIn(input.root)),
+      ),
     'merge.saveConflict': (input) =>
       resume(input.root, async (site, record) => {
         const file = await reachableTarget(site.top, [], conflictAt(record, input.path).path)
-        const save = (): Promise<string> => saveText(site.top, file, input.text, input.baseHash)
+        const save = (): Promise<string> =>
+          saveText(site.top, file, input.text, input.baseHash, encodingsIn(input.root))
         const hash = await services.fileLocks.hold([file], () => whileMarked(services.storage, [file], save))
         await chooseSide(site, record, input.path, 'disk')
         return hash

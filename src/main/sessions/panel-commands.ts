@@ -12,6 +12,8 @@ import { planRevert, saveText } from '../review/writes'
 import { launchEditor } from '../system/editor'
 import type { Environment } from '../system/environment'
 import { isInside } from '../system/paths'
+import { findEncoding } from '../workspace/encoding-names'
+import type { Encodings } from '../workspace/text'
 import type { Project } from './project'
 import type { Projects } from './projects'
 import type { Services } from './services'
@@ -24,7 +26,17 @@ function entriesOf(session: Session): readonly Entry[] {
 }
 
 function changesOf(session: Session): Changes {
-  return session.project.review.changesOf(session.id, entriesOf(session))
+  return session.project.review.changesOf(session.id, entriesOf(session), (file) => session.encodings(file))
+}
+
+function knownEncoding(written: string): string {
+  const name = findEncoding(written)
+  if (!name) throw new Refusal('bad-request', `${written} is not a known encoding`)
+  return name
+}
+
+function encodingsOf(session: Session, file: string, chosen: string | undefined): Encodings {
+  return { ...session.encodings(file), chosen: chosen === undefined ? chosen : knownEncoding(chosen) }
 }
 
 /** `editorEnvironment` is the user's own, without what keeps the agent's commands from asking questions. */
@@ -66,16 +78,23 @@ export function panelCommands(
     'commit.stop': ({ root }) => trusted(root).review.stop(),
 
     'files.list': (at) => listFolder(trusted(at.root).root, at.path),
-    'files.read': (at) => inSession(at, (session) => readContent(at.root, entriesOf(session), at.path)),
+    'files.read': (at) =>
+      inSession(at, (session) =>
+        readContent(at.root, entriesOf(session), at.path, (file) => encodingsOf(session, file, at.encoding)),
+      ),
     'files.locate': (at) => inSession(at, (session) => locateFile(at.root, entriesOf(session), at.path)),
     'files.save': (at) =>
       inSession(at, async (session) => {
         const file = await reachableTarget(at.root, entriesOf(session), at.path)
         const { project } = session
         const save = (): ReturnType<typeof saveText> =>
-          project.tracker.writing([file], () => saveText(at.root, file, at.text, at.baseHash))
+          project.tracker.writing([file], () =>
+            saveText(at.root, file, at.text, at.baseHash, encodingsOf(session, file, at.encoding)),
+          )
         return project.changeSettings((files) => files.savedByUser(file, save))
       }),
+    'files.setEncoding': ({ root, encoding }) =>
+      trusted(root).changeSettings((files) => files.setEncoding(knownEncoding(encoding))),
     'files.openInEditor': (at) =>
       inSession(at, async (session) => {
         const file = await reachableTarget(at.root, entriesOf(session), at.path)

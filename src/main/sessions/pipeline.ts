@@ -85,6 +85,7 @@ export function pipelineOf(
     record: (body) => session.recorder.record(body),
     resultTokens: () => session.context.resultTokens,
     seenHash: (file) => seenHash(session.path, file),
+    encodings: (file) => session.encodings(file),
     isAttended: !unattended,
     replyCalls: () => latest(session.path, 'assistant')?.calls ?? [],
     started: (callId) => reporter.callStarted(callId),

@@ -95,6 +95,7 @@ export class Project {
       ...services,
       root,
       search: this.search,
+      encoding: () => this.settings.encoding,
       configured: async () => (this.trusted ? (await this.extensions.latest()).languageServers : null),
     })
     this.#git = gitIn(root, environment)

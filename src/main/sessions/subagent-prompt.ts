@@ -33,7 +33,8 @@ async function memoryText({ name, memory }: Agent, project: Project): Promise<st
       memory === 'user' || (isInside(project.root, real) && real.endsWith('.md'))
         ? await readStart(real, MEMORY.bytes).catch(() => null)
         : null
-    const text = bytes && ((await decodeText(bytes))?.text ?? bytes.toString())
+    const text =
+      bytes && (decodeText(bytes, { project: project.settings.encoding })?.text ?? bytes.toString())
     if (text)
       return [
         `Your notes from earlier tasks are in ${file}. Keep them current.\n\n${text.split('\n', MEMORY.lines).join('\n')}`,

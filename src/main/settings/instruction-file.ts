@@ -2,7 +2,7 @@ import { stat } from 'node:fs/promises'
 import { type InstructionProblem, MAX_INSTRUCTION_BYTES } from '#contract/memory'
 import { readStart } from '../workspace/files'
 import { withLineFeeds } from '../workspace/line-endings'
-import { decodeText } from '../workspace/text'
+import { decodeText, explainUndecoded } from '../workspace/text'
 import { type InstructionText, parseInstructions } from './instruction-text'
 import { stampOf } from './settings-file'
 
@@ -13,22 +13,28 @@ type Content = InstructionText | { problem: InstructionProblem }
 /** The files are looked at in every turn and seldom change. */
 const remembered = new Map<string, { stamp: string; content: Content }>()
 
-async function readAfresh(file: string, isRule: boolean): Promise<Content> {
+async function readAfresh(file: string, isRule: boolean, encoding?: string): Promise<Content> {
   const stats = await stat(file)
   if (!stats.isFile()) return { problem: 'not-text' }
   const bytes = await readStart(file, MAX_INSTRUCTION_BYTES + 1)
   if (bytes.length > MAX_INSTRUCTION_BYTES) return { problem: 'too-large' }
-  const decoded = await decodeText(bytes)
-  return decoded ? parseInstructions(withLineFeeds(decoded.text), isRule) : { problem: 'not-text' }
+  const decoded = decodeText(bytes, { project: encoding })
+  if (!decoded) return { problem: 'not-text' }
+  const parsed = await parseInstructions(withLineFeeds(decoded.text), isRule)
+  return decoded.lossless ? parsed : { ...parsed, text: `${parsed.text}\n\n[${explainUndecoded(decoded)}]` }
 }
 
-export async function readInstructionFile(file: string, isRule: boolean): Promise<Content> {
-  const id = `${isRule} ${file}`
+export async function readInstructionFile(
+  file: string,
+  isRule: boolean,
+  encoding?: string,
+): Promise<Content> {
+  const id = `${isRule} ${encoding} ${file}`
   const stamp = await stampOf(file)
   const earlier = remembered.get(id)
   if (earlier?.stamp === stamp) return earlier.content
   try {
-    const content = await readAfresh(file, isRule)
+    const content = await readAfresh(file, isRule, encoding)
     if (remembered.size >= MAX_REMEMBERED) remembered.clear()
     if (stamp !== null) remembered.set(id, { stamp, content })
     return content

@@ -78,7 +78,9 @@ export class InstructionReader {
     // It does not count as visited, since a shorter chain may still lead to it.
     if (depth > MAX_IMPORT_DEPTH) return void this.found.push({ ...about, problem: 'too-deep' })
     const obstacle = depth > 0 || real !== file ? await this.#obstacleTo(file, real, owner) : null
-    const content = obstacle ? { problem: obstacle } : await readInstructionFile(real, isRule)
+    const content = obstacle
+      ? { problem: obstacle }
+      : await readInstructionFile(real, isRule, this.#options.settings.encoding)
     this.#visited.add(real)
     if ('problem' in content) return void this.found.push({ ...about, ...content })
 

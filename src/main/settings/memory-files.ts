@@ -6,10 +6,11 @@ import { hashOf } from '../system/blobs'
 import { unlessMissing } from '../system/errors'
 import { isInside } from '../system/paths'
 import { writePrivateFile } from '../system/private-files'
+import { encodeOrRefuse } from '../workspace/encode-text'
 import { MAX_EDIT_BYTES, readStart } from '../workspace/files'
 import { adoptEndings, endingsOf, withLineFeeds } from '../workspace/line-endings'
 import { realPath } from '../workspace/real-path'
-import { decodeText, type DecodedText, encodeText, PLAIN_UTF8 } from '../workspace/text'
+import { decodeText, type DecodedText, EMPTY_TEXT } from '../workspace/text'
 import type { MemoryFolders } from './memory-folder'
 
 const MAX_INDEX_LINES = 200
@@ -33,7 +34,7 @@ export async function memoryPath(folder: string, name: string): Promise<string> 
 async function load(file: string): Promise<(DecodedText & { hash: string }) | null> {
   const bytes = await unlessMissing(readStart(file, MAX_EDIT_BYTES + 1))
   if (!bytes) return null
-  const decoded = await decodeText(bytes)
+  const decoded = decodeText(bytes)
   if (!decoded) throw new Refusal('file-not-editable', file)
   return { ...decoded, lossless: decoded.lossless && bytes.length <= MAX_EDIT_BYTES, hash: hashOf(bytes) }
 }
@@ -95,11 +96,11 @@ async function loadUnchanged(file: string, hash: string | null): Promise<Decoded
 export async function saveMemory(file: string, hash: string | null, text: string): Promise<MemoryFile> {
   const found = await loadUnchanged(file, hash)
   const [usual] = endingsOf(found?.text ?? '')
-  const bytes = await encodeText(
+  const bytes = await encodeOrRefuse(
     found && usual ? adoptEndings(found.text, text, usual) : text,
-    found ?? PLAIN_UTF8,
+    found ?? EMPTY_TEXT,
+    file,
   )
-  if ('unfit' in bytes) throw new Refusal('file-encoding', bytes.unfit)
   await writePrivateFile(file, bytes).catch((error: unknown) => {
     throw new Refusal('file-not-saved', messageOf(error))
   })

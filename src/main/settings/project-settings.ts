@@ -125,6 +125,12 @@ export class ProjectSettings {
     await this.#toggle(KEYS.autoMemory, isOn, (await this.current()).memory.isFixed)
   }
 
+  async setEncoding(encoding: string): Promise<void> {
+    const place = savingPlace('local', this.#options.origin, this.#options.storage)
+    await this.#write(place, 'approve', [], (json) => json.set(KEYS.encoding.name.split('.'), encoding))
+    if ((await this.current()).encoding !== encoding) throw new Refusal('set-by-policy', KEYS.encoding.name)
+  }
+
   /** For all projects, unless this one's own files decide. */
   async setPluginOn(id: string, isOn: boolean): Promise<void> {
     const scope =

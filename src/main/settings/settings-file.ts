@@ -1,14 +1,18 @@
 import { constants, type Stats } from 'node:fs'
 import { open, stat } from 'node:fs/promises'
+import { parse } from 'jsonc-parser'
+import { z } from 'zod'
 import { unlessMissing } from '../system/errors'
+import { findEncoding } from '../workspace/encoding-names'
 import { decodeText, type DecodedText } from '../workspace/text'
 
 export const MAX_SETTINGS_BYTES = 2 * 1024 * 1024
 /** The coarsest clock that a file system has. Within one tick, a second change may leave no trace. */
 const CLOCK_TICK_MS = 2000
 
+const ownEncodingSchema = z.object({ files: z.object({ encoding: z.string().transform(findEncoding) }) })
+
 export interface SettingsFile extends DecodedText {
-  bytes: Buffer
   stats: Stats
 }
 
@@ -35,7 +39,13 @@ export async function readSettingsFile(file: string): Promise<SettingsFile | nul
   const handle = await unlessMissing(open(file, constants.O_RDONLY | constants.O_NONBLOCK))
   if (!handle) return null
   const bytes = await handle.readFile().finally(() => handle.close())
-  const decoded = await decodeText(bytes)
+  const plain = decodeText(bytes)
+  // Only the file itself may name its encoding. A wrong name from elsewhere would change what its rules match.
+  const project =
+    plain?.source === 'unknown'
+      ? ownEncodingSchema.safeParse(parse(plain.text)).data?.files.encoding
+      : undefined
+  const decoded = project ? decodeText(bytes, { project }) : plain
   if (!decoded) throw new Error('it is not text')
-  return { ...decoded, bytes, stats }
+  return { ...decoded, stats }
 }

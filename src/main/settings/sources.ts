@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { messageOf } from '#contract/problems'
 import { unlessMissing } from '../system/errors'
 import { realPath } from '../workspace/real-path'
-import { failingClosed, parseLayer, unreadableLayer, type Layer } from './layer'
+import { failingClosed, parseFile, parseLayer, unreadableLayer, type Layer } from './layer'
 import { isProjects, settingsPlace, type Place } from './places'
 import type { SettingsFlags } from './settings'
 import { readSettingsFile, stampOf } from './settings-file'
@@ -120,7 +120,7 @@ async function readAfresh(place: Place, stamp: string | null, earlier: Known | u
     if (!file) return { stamp, text: null, real: null, layer: parseLayer(place, '') }
 
     const { text } = file
-    const layer = text === earlier?.text ? earlier.layer : failingClosed(parseLayer(place, text), lastRead)
+    const layer = text === earlier?.text ? earlier.layer : failingClosed(parseFile(place, file), lastRead)
     return { stamp, text, real: await realPath(place.file), layer }
   } catch (error) {
     const layer = failingClosed(unreadableLayer(place, messageOf(error)), lastRead)

@@ -4,6 +4,7 @@ import description from '#resources/prompts/tools/Edit.md?raw'
 import { MAX_EDIT_BYTES } from '../workspace/files'
 import { isNotebookPath, parseNotebook } from '../workspace/notebook'
 import { replaceText, type ReplaceOutcome } from '../workspace/replace-text'
+import { explainUndecoded } from '../workspace/text'
 import { type ChangeTarget, openForChange, proposeChange, readFirst, tooLarge } from './file-change'
 import { counted } from './file-messages'
 import type { Tool } from './tool'
@@ -147,7 +148,8 @@ function absence(target: ChangeTarget, oldString: string, nearest: string | null
   const next = nearest
     ? `Copy it from the nearest lines (→ is a tab, · a space):\n${nearest}`
     : 'Nothing like it is there. Read the file again and copy the text from it.'
-  return `old_string was not found in ${target.name}.${numbered} ${readFirst(target) ?? next}`
+  const undecoded = target.current?.lossless === false ? ` ${explainUndecoded(target.current)}` : ''
+  return `old_string was not found in ${target.name}.${numbered}${undecoded} ${readFirst(target) ?? next}`
 }
 
 function ambiguity(

@@ -3,9 +3,10 @@ import { hashOf } from '../system/blobs'
 import { shownPath } from '../system/paths'
 import { CONCEALED } from '../system/secrets'
 import { countChanges, firstChangedLine } from '../workspace/diffs'
+import { encodeText, type Unstorable } from '../workspace/encode-text'
 import { MAX_EDIT_BYTES, type WorkspaceFiles } from '../workspace/files'
 import { isNotebookPath, parseNotebook } from '../workspace/notebook'
-import { decodeText, encodeText, PLAIN_UTF8, type DecodedText, type TextFormat } from '../workspace/text'
+import { decodeText, type DecodedText, EMPTY_TEXT, explainUndecoded, namedEncoding } from '../workspace/text'
 import { writeAll } from '../workspace/write-all'
 import { requireFile, sizeOf } from './file-messages'
 import type { PlannedChange, PreparedCall, ToolContext, ToolOutput } from './tool'
@@ -16,7 +17,7 @@ export interface ChangeTarget {
   path: string
   name: string
   /** `null` where the file does not exist yet. */
-  current: (DecodedText & { bytes: Buffer }) | null
+  current: DecodedText | null
   /** Whether the model has read the file as it is now, as it was earlier, or never. A new file is `fresh`. */
   read: 'fresh' | 'stale' | 'never'
 }
@@ -78,15 +79,10 @@ export async function openForChange(spelled: string, context: ToolContext): Prom
   const { bytes, read } = await loadBytes(spelled, path, context)
   if (!bytes) return { spelled, path, name, read, current: null }
 
-  const decoded = await decodeText(bytes)
-  if (!decoded) throw new Error(`${name} is a binary file. To remove or replace it, delete it with Bash.`)
-  if (!decoded.lossless) {
-    throw new Error(
-      `${name} holds bytes that would not survive being saved as ${decoded.encoding}: it is damaged or ` +
-        'mixes encodings. Nothing was changed. Tell the user, or use a Bash command that works on bytes.',
-    )
-  }
-  return { spelled, path, name, read, current: { ...decoded, bytes } }
+  const chosen = context.draft?.path === path ? context.draft.encoding : undefined
+  const current = decodeText(bytes, { ...context.encodings(path), chosen })
+  if (!current) throw new Error(`${name} is a binary file. To remove or replace it, delete it with Bash.`)
+  return { spelled, path, name, read, current }
 }
 
 /** The call that gives `target` the content `text`, in the encoding that it has now. */
@@ -110,8 +106,8 @@ export async function proposeChanges(
   const moved = edits.map(({ movedFrom }) => movedFrom)
   const shown = await Promise.all(edits.filter(({ target }) => !moved.includes(target)).map(showEdit))
   const [first] = shown
-  const [seen, ...alsoSeen] = changes.flatMap(({ path, bytes, isKnown }) =>
-    bytes && isKnown ? { path, hash: hashOf(bytes) } : [],
+  const [seen, ...alsoSeen] = changes.flatMap(({ path, bytes, encoding, isKnown }) =>
+    bytes && isKnown ? { path, hash: hashOf(bytes), encoding } : [],
   )
   return {
     effects: edits.map(({ target }) => ({
@@ -186,7 +182,11 @@ async function planChange({ target, text, movedFrom }: FileEdit): Promise<Planne
         'Read it to see its cells and how to edit them.',
     )
   }
-  return { ...change, bytes: await encode(name, text, current ?? PLAIN_UTF8), isKnown: read === 'fresh' }
+  const old = current ?? EMPTY_TEXT
+  const bytes = await encodeText(text, old)
+  if ('cause' in bytes) throw new Error(explainUnstorable(name, old, bytes))
+  if (bytes.length > MAX_EDIT_BYTES) throw tooLarge(name)
+  return { ...change, bytes, encoding: namedEncoding(old), isKnown: read === 'fresh' }
 }
 
 export function tooLarge(name: string): Error {
@@ -195,17 +195,23 @@ export function tooLarge(name: string): Error {
   )
 }
 
-async function encode(name: string, text: string, format: TextFormat): Promise<Buffer> {
-  const encoded = await encodeText(text, format)
-  if ('unfit' in encoded) {
-    const code = encoded.unfit.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')
-    throw new Error(
-      `${name} is stored as ${format.encoding}, which cannot hold ${JSON.stringify(encoded.unfit)} (U+${code}). ` +
-        'Nothing was changed. Use another character or an escape sequence, or ask the user about converting the file.',
-    )
+function explainUnstorable(name: string, old: DecodedText, problem: Unstorable): string {
+  switch (problem.cause) {
+    case 'unfit': {
+      const code = problem.character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')
+      return (
+        `${name} is stored as ${old.encoding}, which cannot hold ${JSON.stringify(problem.character)} (U+${code}). ` +
+        'Nothing was changed. Use another character or an escape sequence, or ask the user about converting the file.'
+      )
+    }
+    case 'undecoded':
+      return `Nothing was changed, since this edit could damage text in ${name}. ${explainUndecoded(old)}`
+    case 'unclear':
+      return (
+        `Nothing was changed. ${name} has characters that look the same but differ in bytes, and this edit leaves ` +
+        'unclear which of them stay. Change less at a time, or use a Bash command that works on bytes.'
+      )
   }
-  if (encoded.length > MAX_EDIT_BYTES) throw tooLarge(name)
-  return encoded
 }
 
 /** The user may have worked on the file for as long as the approval took. */

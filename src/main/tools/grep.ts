@@ -5,9 +5,10 @@ import { shownPath } from '../system/paths'
 import { globMatcher } from '../workspace/globs'
 import { cutAt } from '../workspace/line-window'
 import { MAX_SEARCHED_MEGABYTES, type MatchedFile, type Query, type SearchScope } from '../workspace/search'
-import { detectFormatOfStart } from '../workspace/text'
+import { chooseFormat, type Encodings, REPLACEMENT } from '../workspace/text'
 import type { Workspace } from '../workspace/workspace'
 import {
+  counted,
   fitting,
   MAX_LISTING_CHARACTERS,
   requireExisting,
@@ -60,6 +61,8 @@ interface Page {
   /** The matches that the window reports. */
   count: number
   more: boolean
+  /** A file whose lines are shown with replacement characters. */
+  undecoded?: string
   timedOut: boolean
 }
 
@@ -87,16 +90,16 @@ async function grep(
   target: string,
   request: Input,
   isHidden: (file: string) => boolean,
-  { workspace, signal }: ToolContext,
+  { workspace, signal, encodings }: ToolContext,
 ): Promise<ToolOutput> {
-  const only = await namedFile(target, workspace)
+  const only = await namedFile(target, workspace, encodings(target))
   const folder = only === undefined ? target : path.dirname(target)
   const nameOf = (file: string): string => shownPath(workspace.root, path.join(folder, file))
   const matches = request.glob ? globFilter(request.glob, nameOf) : () => true
   const accepts = only === undefined ? (file: string) => matches(file) && !isHidden(file) : undefined
   const search: Search = {
     request,
-    scope: { folder, accepts, signal },
+    scope: { folder, accepts, signal, encodings },
     query: {
       pattern: request.pattern,
       ignoreCase: request['-i'] ?? false,
@@ -108,11 +111,11 @@ async function grep(
   }
 
   const mode = request.output_mode ?? impliedMode(request, only)
-  const counted = mode === 'count' ? (request['-o'] ? 'matches' : 'lines') : undefined
+  const counting = mode === 'count' ? (request['-o'] ? 'matches' : 'lines') : undefined
   const found = await workspace.search.matchingFiles(search.scope, search.query, {
     only,
     type: request.type,
-    counted,
+    counted: counting,
   })
   if (found.items.length === 0 && found.errors) rejectBadQuery(found.errors)
   const page =
@@ -127,16 +130,30 @@ async function grep(
   if (page.more)
     notes.push(`There is more. Continue with offset ${search.offset + page.entries}, or narrow the search.`)
   if (found.capped) notes.push(`The search stopped at ${found.items.length} matching files. Narrow it.`)
+  const garbled = found.undecoded[0] ?? page.undecoded
+  if (garbled !== undefined) notes.push(explainUnsearched(nameOf(garbled), found.undecoded.length - 1))
   return { content: withNotes(page.lines, notes), details: { kind: 'matches', count: page.count } }
 }
 
+function explainUnsearched(name: string, others: number): string {
+  return (
+    `Some text in ${name}${others > 0 ? ` and ${counted(others, 'other file')}` : ''} is not UTF-8 and could not be decoded, ` +
+    'so only ASCII is sure to be found there. Read a file with encoding set, such as "gbk", and search again. ' +
+    'The user can set files.encoding in the settings for the whole project.'
+  )
+}
+
 /** The name of `target` where it is a text file, and nothing where it is a folder. */
-async function namedFile(target: string, workspace: Workspace): Promise<string | undefined> {
+async function namedFile(
+  target: string,
+  workspace: Workspace,
+  encodings: Encodings,
+): Promise<string | undefined> {
   const info = await requireExisting(workspace, target)
   if (info.kind === 'folder') return undefined
   const name = shownPath(workspace.root, target)
   requireFile(name, info)
-  if (await detectFormatOfStart(await workspace.files.read(target, SNIFFED_BYTES)))
+  if (chooseFormat(await workspace.files.read(target, SNIFFED_BYTES), encodings, true))
     return path.basename(target)
   throw new Error(`${name} is a binary file. To look inside, run a program for it with Bash.`)
 }
@@ -193,7 +210,7 @@ async function linePage(search: Search, files: MatchedFile[], workspace: Workspa
     onlyMatching: request['-o'] ?? false,
   }
 
-  const page = { lines: [] as string[], entries: 0, count: 0, more: false }
+  const page: Omit<Page, 'timedOut'> = { lines: [], entries: 0, count: 0, more: false }
   let skipped = 0
   let room = MAX_LISTING_CHARACTERS
   let previous: { file: string; number: number } | undefined
@@ -209,6 +226,7 @@ async function linePage(search: Search, files: MatchedFile[], workspace: Workspa
     if (page.more) return false
     page.lines.push(text)
     page.entries++
+    if (line.text.includes(REPLACEMENT)) page.undecoded ??= line.file
     if (!line.context) page.count++
     previous = line
     return true

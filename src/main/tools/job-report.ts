@@ -2,9 +2,15 @@ import type { Exit } from '../system/process-tree'
 import { outputKind } from '../workspace/command-kinds'
 import type { Job } from '../workspace/job'
 import type { Jobs } from '../workspace/jobs'
+import { REPLACEMENT } from '../workspace/text'
 import type { ToolOutput } from './tool'
 
 export const MAX_WAIT_MS = 600_000
+
+const UNDECODED =
+  `${REPLACEMENT} stands for output that is not UTF-8 and could not be decoded. To try an encoding such as "gbk", ` +
+  'send the output to a file and Read it with encoding set. The user can set files.encoding in the settings, ' +
+  'which output uses too.'
 
 export function describeExit(exit: Exit | null): string {
   return exit?.signal ? `Ended by signal ${exit.signal}.` : `Exit code ${exit?.code ?? 'unknown'}.`
@@ -29,8 +35,9 @@ export function blockIn(job: Job, output: string): string | null {
 }
 
 /** A job's output since the last read, cut to what the model needs. */
-export function readOutput({ command, exit, output }: Job): Promise<string> {
-  return output.read(outputKind(command, exit !== null && exit.code !== 0))
+export async function readOutput({ command, exit, output }: Job): Promise<string> {
+  const text = await output.read(outputKind(command, exit !== null && exit.code !== 0))
+  return text.includes(REPLACEMENT) ? report(text, UNDECODED) : text
 }
 
 /** A job's status and its new output. */

@@ -22,7 +22,10 @@ export function lspTool({ root, servers, start }: EditCheckOptions): Tool<z.infe
     input,
     readOnly: true,
     deferred: true,
-    async prepare({ operation, filePath, line = 1, character = 1, query = '' }, { workspace, signal }) {
+    async prepare(
+      { operation, filePath, line = 1, character = 1, query = '' },
+      { workspace, signal, encodings },
+    ) {
       const file = await workspace.files.resolve(filePath)
       const name = shownPath(root, file)
       return {
@@ -36,7 +39,13 @@ export function lspTool({ root, servers, start }: EditCheckOptions): Tool<z.infe
             )
           const { answer } = await import('../extensions/language-servers/queries')
           const asking = server.about(file, start, (connection) =>
-            answer(connection, { operation, file, line, character, query }, root, isHidden),
+            answer(
+              connection,
+              { operation, file, line, character, query },
+              root,
+              isHidden,
+              encodings(file).project,
+            ),
           )
           await waitFor(asking, null, signal)
           signal.throwIfAborted()

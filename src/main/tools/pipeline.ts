@@ -31,6 +31,7 @@ export interface PipelineOptions extends EditGroupOptions {
   secrets: Secrets
   resultTokens(): number
   seenHash(path: string): string | undefined
+  encodings: ToolContext['encodings']
   started(callId: string): void
   showOutput(callId: string, output: string): void
   askUser(callId: string, choices: Choice[], signal: AbortSignal): Promise<Record<string, string> | null>
@@ -253,6 +254,7 @@ export class ToolPipeline implements Tools {
       signal,
       resultTokens: options.resultTokens(),
       seenHash: (path) => options.seenHash(path),
+      encodings: options.encodings,
       mayRead: async (path, link) =>
         (await options.approvals.unasked({
           tool: 'Read',

@@ -7,12 +7,20 @@ import { hashOf } from '../system/blobs'
 import { admitImageFile, imageRefusalText } from '../system/images/admit'
 import { imageTypeOf } from '../system/images/header'
 import { shownPath } from '../system/paths'
+import { requireEncoding } from '../workspace/encoding-names'
 import { describeBinary } from '../workspace/file-types'
 import { MAX_EDIT_BYTES } from '../workspace/files'
 import { lineWindow, type LineWindow } from '../workspace/line-window'
 import { isNotebookPath, parseNotebook } from '../workspace/notebook'
 import { renderNotebook } from '../workspace/notebook-view'
-import { decodeChunks, decodeText, detectFormatOfStart } from '../workspace/text'
+import {
+  chooseFormat,
+  decodeChunks,
+  decodeText,
+  explainUndecoded,
+  namedEncoding,
+  REPLACEMENT,
+} from '../workspace/text'
 import {
   counted,
   MAX_LISTING_CHARACTERS,
@@ -35,6 +43,7 @@ const input = z.object({
   file_path: z.string().min(1),
   offset: z.number().min(0).optional().describe('First line, from 1'),
   limit: z.number().min(0).optional().describe('Number of lines'),
+  encoding: z.string().optional().describe('Only for text that is not UTF-8, such as "gbk". Edits keep it'),
   pages: z.string().optional().describe('Of a PDF, such as "1-5"'),
 })
 type Input = z.infer<typeof input>
@@ -67,7 +76,13 @@ async function read(path: string, request: Input, context: ToolContext): Promise
   const bytes = await workspace.files.read(path, MAX_EDIT_BYTES + 1)
   const whole = bytes.length <= MAX_EDIT_BYTES
   const size = sizeOf(Math.max(info.size, bytes.length))
-  const seen = whole ? { path, hash: hashOf(bytes) } : undefined
+  const chosen = request.encoding?.trim() ? requireEncoding(request.encoding) : undefined
+  const encodings = { ...context.encodings(path), chosen }
+  const decoded = whole ? decodeText(bytes, encodings) : null
+  const format = whole ? decoded : chooseFormat(bytes, encodings, true)
+  const seen = whole
+    ? { path, hash: hashOf(bytes), encoding: decoded ? namedEncoding(decoded) : undefined }
+    : undefined
   const output = (content: ToolOutput['content'], lines = 0): ToolOutput => ({
     content,
     details: { kind: 'read', path: name, lines, line: offset },
@@ -92,7 +107,7 @@ async function read(path: string, request: Input, context: ToolContext): Promise
     return 'problem' in pdf ? { status: 'error', content: pdf.problem } : showDocument(pdf.text, pdf.notes)
   }
   if (isNotebookPath(path) && info.size <= MAX_NOTEBOOK_BYTES) {
-    const json = await decodeText(whole ? bytes : await workspace.files.read(path, MAX_NOTEBOOK_BYTES))
+    const json = whole ? decoded : decodeText(await workspace.files.read(path, MAX_NOTEBOOK_BYTES), encodings)
     const notebook = json && parseNotebook(json.text)
     if (notebook) {
       const advice = whole ? NOTEBOOK_ADVICE : `At ${size} it is too large to edit, except with Bash.`
@@ -102,19 +117,18 @@ async function read(path: string, request: Input, context: ToolContext): Promise
     }
   }
 
-  const decoded = whole ? await decodeText(bytes) : null
-  const format = whole ? decoded : await detectFormatOfStart(bytes)
   if (!format) {
     return output(
-      `${name} is ${describeBinary(bytes)} of ${size}. To look inside, run a program for it with Bash.`,
+      `${name} is ${describeBinary(bytes)} of ${size}. To look inside, run a program for it with Bash. ` +
+        'If it is UTF-16 text, Read it with encoding "utf-16le" or "utf-16be".',
     )
   }
 
   const chunks = decoded ? [decoded.text] : decodeChunks(workspace.files.chunks(path, signal), format)
   const { lines, notes } = await selectLines(chunks, request, context, true)
   if (format.encoding !== 'utf-8') notes.push(`Decoded as ${format.encoding}.`)
-  if (decoded?.lossless === false)
-    notes.push('Some bytes do not fit its encoding, so Edit and Write will refuse it.')
+  const isUndecoded = decoded ? !decoded.lossless : lines.some((line) => line.includes(REPLACEMENT))
+  if (isUndecoded) notes.push(explainUndecoded(format))
   if (!whole) notes.push(`At ${size} this file is too large for Edit and Write.`)
   return output(withNotes(lines, notes), lines.length)
 }

@@ -4,6 +4,7 @@ import type { Choice, PlanAnswer, Proposal } from '#contract/questions'
 import type { ToolResult } from '#contract/results'
 import type { Effect } from '../permissions/effects'
 import type { Undo } from '../undo/undo'
+import type { Encodings } from '../workspace/text'
 import type { Workspace } from '../workspace/workspace'
 import type { Clearance } from './clearance'
 
@@ -16,6 +17,8 @@ export interface PlannedChange {
   before: string | null
   after: string | null
   bytes: Buffer | null
+  /** The encoding that the model named for the file. */
+  encoding?: string
   /** Whether the model will know all of the new content. */
   isKnown: boolean
 }
@@ -31,6 +34,8 @@ export interface ToolContext {
   resultTokens?: number
   /** The hash of a file (by real path) as the model last read or wrote it. */
   seenHash(path: string): string | undefined
+  /** The encodings that have been named for a file (by real path). */
+  encodings: (path: string) => Encodings
   /** Whether the rules let the model read a file without a question. */
   mayRead(path: string, link: string): Promise<boolean>
   /** A file as earlier edits of the same reply will leave it. They are not written yet. */

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { FileDiff } from '#contract/questions'
 import { MAX_EDIT_BYTES } from './files'
-import { decodeText } from './text'
+import { decodeText, type Encodings } from './text'
 
 const MAX_EDIT_DISTANCE = 500
 /** At worst a diff compares every line once for each edit. */
@@ -14,11 +14,16 @@ export interface ChangeCounts {
 }
 
 /** A side is `null` where the file does not exist. */
-export async function fileDiff(path: string, before: Buffer | null, after: Buffer | null): Promise<FileDiff> {
+export function fileDiff(
+  path: string,
+  before: Buffer | null,
+  after: Buffer | null,
+  encodings: Encodings = {},
+): FileDiff {
   if (!before && !after) return { kind: 'missing', path }
   if (Math.max(before?.length ?? 0, after?.length ?? 0) > MAX_EDIT_BYTES) return { kind: 'large', path }
-  const old = before && (await decodeText(before))
-  const current = after && (await decodeText(after))
+  const old = before && decodeText(before, encodings)
+  const current = after && decodeText(after, encodings)
   if ((before && !old) || (after && !current)) return { kind: 'binary', path }
   return { kind: 'text', path, before: old?.text ?? null, after: current?.text ?? null }
 }

@@ -18,7 +18,8 @@ export interface JobOutputOptions {
   pipes: Readable[]
   file: OutputFile
   secrets: Secrets
-  codePage: string | null
+  /** Of output that is not UTF-8. */
+  encoding: string | null
 }
 
 /** Reads a job's pipes for as long as they are open, and keeps a bounded part of what came. */
@@ -100,7 +101,7 @@ export class JobOutput {
   }
 
   #follow(pipe: Readable): Promise<void> {
-    const cleaner = new OutputCleaner(this.#options.secrets, this.#options.codePage)
+    const cleaner = new OutputCleaner(this.#options.secrets, this.#options.encoding)
     this.#cleaners.push(cleaner)
     pipe.on('data', (chunk: Buffer) => {
       this.#add(cleaner.write(chunk))

@@ -33,6 +33,8 @@ export interface JobsOptions {
   secrets: Secrets
   sandbox?: Sandbox
   gitCopies?: GitCopies
+  /** `files.encoding`. */
+  encoding?: () => string | undefined
   /** `list` has changed. */
   onChange(): void
 }
@@ -210,7 +212,8 @@ export class Jobs {
     })
     const id = randomBytes(4).toString('hex')
     const saved = new OutputFile(outputFolder, id)
-    const output = new JobOutput({ pipes: tree.outputs, file: saved, secrets, codePage: shell.codePage })
+    const encoding = this.#options.encoding?.() ?? shell.codePage
+    const output = new JobOutput({ pipes: tree.outputs, file: saved, secrets, encoding })
     const job = new Job(
       id,
       { command, cwd, leftSandbox: state?.leavesSandbox ?? false, history },

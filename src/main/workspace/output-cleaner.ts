@@ -29,8 +29,8 @@ export class OutputCleaner {
   readonly #secrets: Secrets
   #held = nothingHeld()
 
-  constructor(secrets: Secrets, codePage: string | null) {
-    this.#decoder = new OutputDecoder(codePage)
+  constructor(secrets: Secrets, encoding: string | null) {
+    this.#decoder = new OutputDecoder(encoding)
     this.#secrets = secrets
   }
 

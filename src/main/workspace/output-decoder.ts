@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import iconv from 'iconv-lite'
+import { findEncoding } from './encoding-names'
 
 export const BINARY_NOTE = '[binary data]\n'
 
@@ -10,15 +11,16 @@ const CARRIAGE_RETURN = 0x0d
 
 /**
  * Turns the bytes of one pipe into text. One command often mixes encodings (`cat` of a GBK file among
- * UTF-8 messages), so each line is judged by itself. How the bytes were chunked makes no difference.
+ * UTF-8 messages), so each line is UTF-8 if it is valid as that, and otherwise has the named encoding.
+ * How the bytes were chunked makes no difference.
  */
 export class OutputDecoder {
-  readonly #codePage: string | null
+  readonly #encoding: string
   #pending: Buffer = Buffer.alloc(0)
   #inBinary = false
 
-  constructor(codePage: string | null) {
-    this.#codePage = codePage && iconv.encodingExists(codePage) ? codePage : null
+  constructor(encoding: string | null) {
+    this.#encoding = findEncoding(encoding ?? '') ?? 'utf-8'
   }
 
   write(chunk: Buffer): string {
@@ -60,12 +62,8 @@ export class OutputDecoder {
       return noise ? null : piece.toString()
     }
     if (piece.some(isBinaryByte)) return null
-
-    const asUtf8 = piece.toString()
-    if (isDamagedUtf8(asUtf8)) return asUtf8
-    if (looksLikeGbk(piece) && !this.#codePage) return iconv.decode(piece, 'gb18030')
-    if (this.#inBinary) return null
-    return iconv.decode(piece, this.#codePage ?? 'windows-1252')
+    const text = iconv.decode(piece, this.#encoding)
+    return this.#inBinary && text.includes('\ufffd') ? null : text
   }
 }
 
@@ -88,22 +86,4 @@ function pieceEnd(bytes: Buffer, start: number): number | null {
 /** Control characters other than those that terminals act on. */
 function isBinaryByte(byte: number): boolean {
   return byte < 0x07 || (byte > 0x0f && byte < 0x20 && byte !== 0x1b)
-}
-
-/** UTF-8 with a character cut short, as `head -c` leaves it, has more good characters than bad. */
-function isDamagedUtf8(text: string): boolean {
-  const bad = text.match(/\ufffd/g)?.length ?? 0
-  const good = text.match(/[\u0800-\ufffc]/g)?.length ?? 0
-  return good >= bad
-}
-
-/** Western text also pairs up ("ül" in "Müller"), but seldom with both bytes high, as common Chinese does. */
-function looksLikeGbk(bytes: Buffer): boolean {
-  let balance = 0
-  for (let index = 0; index < bytes.length; index++) {
-    if (bytes.readUInt8(index) < 0x80) continue
-    const second = bytes[++index] ?? 0
-    balance += second >= 0xa1 ? 1 : -1
-  }
-  return balance > 0
 }

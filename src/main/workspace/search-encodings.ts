@@ -1,8 +1,8 @@
 import path from 'node:path'
-import { readStart } from './files'
-import { detectFormatOfStart } from './text'
+import { findWebEncoding } from './encoding-names'
+import { MAX_EDIT_BYTES, readStart } from './files'
+import { chooseFormat, type Encodings } from './text'
 
-const ENCODING_SAMPLE_BYTES = 256 * 1024
 /** Windows allows a command line of 32,767 characters. */
 const MAX_BATCH_CHARACTERS = 16_000
 const MAX_BATCH_FILES = 50
@@ -14,20 +14,30 @@ export const NOT_UTF8 = [
   String.raw`[\xC0\xC1\xF5-\xFF]`,
 ].join('|')
 
-/** Runs of files that share an encoding, each with the arguments that search them. */
+interface Batch {
+  files: string[]
+  /** The arguments that search these files. */
+  args: string[]
+  /** The files are not UTF-8, and ripgrep cannot be told their encoding. */
+  isUnknown: boolean
+}
+
+/** Runs of files that share an encoding. */
 export async function* batchesByEncoding(
-  folder: string,
+  { folder, encodings }: { folder: string; encodings?: (file: string) => Encodings },
   files: readonly string[],
-): AsyncGenerator<{ files: string[]; args: string[] }> {
+): AsyncGenerator<Batch> {
   let batch: string[] = []
-  let encoding = ''
+  let encoding: string | undefined
   // The prefix keeps a file named "-" from meaning standard input.
-  const finished = (): { files: string[]; args: string[] } => ({
+  const finished = (): Batch => ({
     files: batch,
-    args: [`--encoding=${encoding}`, '--', ...batch.map((file) => `./${file}`)],
+    args: [`--encoding=${encoding ?? 'auto'}`, '--', ...batch.map((file) => `./${file}`)],
+    isUnknown: encoding === undefined,
   })
   for (const file of files) {
-    const own = await encodingLabel(path.join(folder, file))
+    const real = path.join(folder, file)
+    const own = await encodingLabel(real, encodings?.(real) ?? {})
     const full = batch.length >= MAX_BATCH_FILES || batch.join().length > MAX_BATCH_CHARACTERS
     if (batch.length > 0 && (full || own !== encoding)) {
       yield finished()
@@ -40,8 +50,9 @@ export async function* batchesByEncoding(
 }
 
 /** The name that ripgrep has for a file's encoding. It handles byte order marks itself. */
-async function encodingLabel(file: string): Promise<string> {
-  const format = await readStart(file, ENCODING_SAMPLE_BYTES).then(detectFormatOfStart, () => null)
-  if (!format || format.bom || format.encoding === 'utf-8') return 'auto'
-  return format.encoding === 'cp950' ? 'big5' : format.encoding
+async function encodingLabel(file: string, encodings: Encodings): Promise<string | undefined> {
+  const bytes = await readStart(file, MAX_EDIT_BYTES).catch(() => null)
+  const format = bytes && chooseFormat(bytes, encodings, bytes.length === MAX_EDIT_BYTES)
+  if (!format || format.source === 'content') return 'auto'
+  return format.source === 'unknown' ? undefined : findWebEncoding(format.encoding)
 }

@@ -5,6 +5,7 @@ import { mapSideBySide } from '../system/side-by-side'
 import { explaining } from './file-errors'
 import { runRipgrep, type RipgrepOutcome, type RipgrepRun } from './ripgrep'
 import { batchesByEncoding, NOT_UTF8 } from './search-encodings'
+import type { Encodings } from './text'
 
 export const MAX_SEARCH_SECONDS = 30
 /** Larger files are searched only when they are named. */
@@ -19,6 +20,8 @@ export interface SearchScope {
   folder: string
   accepts?(file: string): boolean
   signal?: AbortSignal
+  /** By real path. */
+  encodings?: (file: string) => Encodings
 }
 
 export interface Query {
@@ -96,7 +99,7 @@ export class WorkspaceSearch {
     scope: SearchScope,
     query: Query,
     options: { only?: string; type?: string; counted?: 'lines' | 'matches' },
-  ): Promise<Found<MatchedFile>> {
+  ): Promise<Found<MatchedFile> & { undecoded: string[] }> {
     const run = await this.#runner(scope)
     const counts = new Map<string, number>()
     const counting = { lines: ['--count'], matches: ['--count-matches'], none: ['--count', '--max-count=1'] }
@@ -111,18 +114,21 @@ export class WorkspaceSearch {
       )
 
     const outcomes: RipgrepOutcome[] = []
+    const undecoded: string[] = []
+    const isBeyondAscii = /[\u0080-\uffff]|\\p\{|\\u|\\x\{/.test(query.pattern)
     let named = options.only === undefined ? [] : [options.only]
     if (options.only === undefined) {
       const walk = [...(await this.#walkArguments(scope)), `--max-filesize=${MAX_SEARCHED_MEGABYTES}M`]
       if (options.type) walk.push(`--type=${options.type}`)
       outcomes.push(await count([...walk, '--', '.']))
       // Text outside ASCII has other bytes in a GBK or Latin-1 file, so those are searched again, decoded.
-      if (/[\u0080-\uffff]|\\p\{|\\u|\\x\{/.test(query.pattern)) {
+      if (isBeyondAscii) {
         const args = [...walk, '--files-with-matches', `--regexp=${NOT_UTF8}`]
         named = (await listFiles(run, args, scope, MAX_LEGACY_FILES)).items
       }
     }
-    for await (const batch of batchesByEncoding(scope.folder, named)) {
+    for await (const batch of batchesByEncoding(scope, named)) {
+      if (isBeyondAscii && batch.isUnknown) undecoded.push(...batch.files)
       for (const file of batch.files) counts.delete(file)
       const outcome = await count(batch.args)
       outcomes.push(outcome)
@@ -131,6 +137,7 @@ export class WorkspaceSearch {
 
     return {
       items: [...counts].sort(([a], [b]) => byName(a, b)).map(([file, lines]) => ({ file, count: lines })),
+      undecoded: undecoded.sort(byName),
       capped: counts.size >= MAX_MATCHED_FILES,
       timedOut: outcomes.some(({ timedOut }) => timedOut),
       errors: outcomes.find(({ errors }) => errors)?.errors ?? '',
@@ -164,7 +171,7 @@ export class WorkspaceSearch {
       if (number) wanted = onLine({ file, number: Number(number), text, context: mark === '-' })
       return wanted
     })
-    for await (const batch of batchesByEncoding(scope.folder, options.files)) {
+    for await (const batch of batchesByEncoding(scope, options.files)) {
       const { timedOut } = await run([...args, ...batch.args], '\n', onRecord)
       if (timedOut || !wanted) return { timedOut }
     }

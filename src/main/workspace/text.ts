@@ -1,23 +1,45 @@
-import { isUtf8 } from 'node:buffer'
-import { StringDecoder } from 'node:string_decoder'
+import { isAscii, isUtf8 } from 'node:buffer'
+import iconv from 'iconv-lite'
+import type { SeenFile } from '#contract/results'
+import { hashOf } from '../system/blobs'
+
+/** The encodings that have been named for a file. Nothing is guessed. */
+export interface Encodings {
+  /** Named for this reading, so only a byte order mark comes before it. */
+  chosen?: string
+  /** The file as the model last saw it, with the encoding that it gave to `Read`. */
+  seen?: SeenFile
+  /** `files.encoding`. It counts only for text that is not UTF-8. */
+  project?: string
+}
 
 /** How a file stores its text. */
 export interface TextFormat {
   /** A name that iconv-lite knows. */
   encoding: string
   bom: boolean
+  /** `unknown`: the text is not UTF-8 and nobody has named its encoding, so it is read as damaged UTF-8. */
+  source: 'content' | 'named' | 'project' | 'unknown'
 }
 
 export interface DecodedText extends TextFormat {
+  bytes: Buffer
   /** Without the byte order mark, and with the file's own line endings. */
   text: string
-  /** Whether encoding `text` gives back the very same bytes. Only then is it safe to edit. */
+  /** False where `text` has replacement characters in place of bytes that could not be decoded. */
   lossless: boolean
 }
 
-export const PLAIN_UTF8: TextFormat = { encoding: 'utf-8', bom: false }
+export const EMPTY_TEXT: DecodedText = {
+  encoding: 'utf-8',
+  bom: false,
+  source: 'content',
+  bytes: Buffer.alloc(0),
+  text: '',
+  lossless: true,
+}
+export const REPLACEMENT = '\ufffd'
 
-const BOM = '\ufeff'
 const SNIFFED_BYTES = 8192
 /** UTF-32 LE comes first because its mark starts with that of UTF-16 LE. */
 const MARKS = [
@@ -27,99 +49,70 @@ const MARKS = [
   ['fffe', 'utf-16le'],
   ['feff', 'utf-16be'],
 ] as const
+/** Leaves out what logs and old sources do hold: bell to carriage return, end-of-file and escape. */
+// oxlint-disable-next-line no-control-regex -- Binary files are told by their control characters.
+const CONTROLS = /[\x01-\x06\x0e-\x19\x1c-\x1f]/g
 
 /** `null` for binary content. */
-export async function decodeText(bytes: Buffer): Promise<DecodedText | null> {
-  const format = await detectFormat(bytes)
+export function decodeText(bytes: Buffer, encodings: Encodings = {}): DecodedText | null {
+  const format = chooseFormat(bytes, encodings)
   if (!format) return null
-  const { decode, encode } = await codecOf(format.encoding)
-  const text = decode(bytes)
-  const lossless = format.encoding === 'utf-8' ? isUtf8(bytes) : encode(text).equals(bytes)
-  return { ...format, text: format.bom ? text.slice(BOM.length) : text, lossless }
+  const text = iconv.decode(bytes, format.encoding, { stripBOM: format.bom })
+  const lossless =
+    !text.includes(REPLACEMENT) || iconv.encode(text, format.encoding, { addBOM: format.bom }).equals(bytes)
+  return { ...format, bytes, text, lossless }
 }
 
-/** The format of a file from its first bytes, which may end in the middle of a character. */
-export function detectFormatOfStart(start: Buffer): Promise<TextFormat | null> {
-  for (let cut = 0; cut < 4; cut++) {
-    const whole = start.subarray(0, start.length - cut)
-    if (isUtf8(whole) && (cut === 0 || whole.length >= SNIFFED_BYTES)) return detectFormat(whole)
-  }
-  return detectFormat(start)
-}
-
-async function detectFormat(bytes: Buffer): Promise<TextFormat | null> {
+/** `null` for binary content. With `isStart`, the bytes may end in the middle of a character. */
+export function chooseFormat(
+  bytes: Buffer,
+  { chosen, seen, project }: Encodings,
+  isStart = false,
+): TextFormat | null {
   const start = bytes.subarray(0, SNIFFED_BYTES)
+  const cuts = isStart ? [0, 1, 2, 3] : [0]
+  const isPlain = !start.includes(0) && cuts.some((cut) => isUtf8(bytes.subarray(0, bytes.length - cut)))
+  // A file that has since been converted to UTF-8 no longer has the encoding that was named for it.
+  const isKept = seen?.encoding && (!isPlain || isAscii(bytes) || hashOf(bytes) === seen.hash)
+  const named = chosen ?? (isKept ? seen.encoding : undefined)
   const marked = MARKS.find(([mark]) => start.toString('hex', 0, 4).startsWith(mark))?.[1]
-  if (marked) {
-    const text = (await codecOf(marked)).decode(start)
-    return text.includes('\0') ? null : { encoding: marked, bom: true }
-  }
-  if (start.includes(0)) return unmarkedUtf16(start)
-  if (start.toString('latin1', 0, 5) === '%PDF-') return null
-  if (isUtf8(bytes)) return PLAIN_UTF8
-  if (start.filter(isControl).length > Math.max(1, start.length / 50)) return null
-  const { guessLegacyEncoding } = await import('./legacy-encodings')
-  return { encoding: guessLegacyEncoding(bytes), bom: false }
-}
 
-/** Without a mark, UTF-16 is believed only where it reads as mostly ASCII with no control characters. */
-function unmarkedUtf16(start: Buffer): TextFormat | null {
-  if (start.length < 8 || start.length % 2 === 1) return null
-  for (const encoding of ['utf-16le', 'utf-16be']) {
-    const units = Array.from({ length: start.length / 2 }, (_, index) =>
-      encoding === 'utf-16le' ? start.readUInt16LE(index * 2) : start.readUInt16BE(index * 2),
-    )
-    const ascii = units.filter((unit) => unit < 0x7f).length
-    if (ascii > units.length * 0.6 && !units.some(isControl)) return { encoding, bom: false }
-  }
-  return null
-}
+  let format: TextFormat = { encoding: 'utf-8', bom: false, source: isPlain ? 'content' : 'unknown' }
+  if (marked) format = { encoding: marked, bom: true, source: 'content' }
+  else if (named) format = { encoding: named, bom: false, source: 'named' }
+  else if (project && !isPlain) format = { encoding: project, bom: false, source: 'project' }
 
-/** Leaves out what logs and old sources do hold: bell to carriage return, end-of-file and escape. */
-function isControl(code: number): boolean {
-  return code < 7 || (code > 13 && code < 32 && code !== 26 && code !== 27)
-}
-
-/** The bytes of `text`, or the first character that the encoding cannot hold. */
-export async function encodeText(text: string, format: TextFormat): Promise<Buffer | { unfit: string }> {
-  const { decode, encode } = await codecOf(format.encoding)
-  const marked = format.bom ? BOM + text : text
-  const bytes = encode(marked)
-  const back = decode(bytes)
-  if (back === marked) return bytes
-  let index = 0
-  while (back[index] === marked[index]) index++
-  return { unfit: String.fromCodePoint(marked.codePointAt(index) ?? 0xfffd) }
+  const text = iconv.decode(start, format.encoding)
+  const controls = isPlain || marked ? 0 : (text.match(CONTROLS)?.length ?? 0)
+  const isBinary =
+    text.includes('\0') || text.startsWith('%PDF-') || controls > Math.max(1, start.length / 50)
+  return isBinary ? null : format
 }
 
 /** Decodes a file that is too big to hold, without its byte order mark. */
 export async function* decodeChunks(
   chunks: AsyncIterable<Buffer>,
-  format: TextFormat,
+  { encoding, bom }: TextFormat,
 ): AsyncGenerator<string> {
-  const decoder =
-    format.encoding === 'utf-8'
-      ? new StringDecoder('utf8')
-      : (await import('iconv-lite')).default.getDecoder(format.encoding, { stripBOM: false })
-  let skipped = format.bom ? BOM.length : 0
-  for await (const chunk of chunks) {
-    yield decoder.write(chunk).slice(skipped)
-    skipped = 0
-  }
+  const decoder = iconv.getDecoder(encoding, { stripBOM: bom })
+  for await (const chunk of chunks) yield decoder.write(chunk)
   yield decoder.end() ?? ''
 }
 
-interface Codec {
-  decode: (bytes: Buffer) => string
-  encode: (text: string) => Buffer
+/** The encoding to keep for later edits of the file. */
+export function namedEncoding({ encoding, source }: TextFormat): string | undefined {
+  return source === 'named' ? encoding : undefined
 }
 
-async function codecOf(encoding: string): Promise<Codec> {
-  if (encoding === 'utf-8')
-    return { decode: (bytes) => bytes.toString(), encode: (text) => Buffer.from(text) }
-  const { default: iconv } = await import('iconv-lite')
-  return {
-    decode: (bytes) => iconv.decode(bytes, encoding, { stripBOM: false }),
-    encode: (text) => iconv.encode(text, encoding, { addBOM: false }),
-  }
+/** Tells the model why a file's text has replacement characters, and what to do about them. */
+export function explainUndecoded({ encoding, source }: Pick<TextFormat, 'encoding' | 'source'>): string {
+  const cause =
+    source === 'unknown'
+      ? 'This file is not valid UTF-8 and no encoding is named for it'
+      : `This file is not valid ${encoding}: it is damaged or has another encoding`
+  return (
+    `${cause}, so ${REPLACEMENT} stands for bytes that could not be decoded. Read it with encoding set, such as ` +
+    '"gbk", "big5", "shift_jis", "euc-kr" or "windows-1252", and check that the text makes sense. ' +
+    'The user can set files.encoding in the settings for the whole project.'
+  )
 }

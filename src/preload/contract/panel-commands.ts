@@ -21,6 +21,8 @@ export type Suggestion = { ok: true; message: string } | { ok: false; failure: F
 /** As shown: relative to the project, or absolute outside it. */
 const path = z.string().regex(/^[^\0]{1,4096}$/)
 const file = session.extend({ path })
+/** Without `encoding`, the file's content or the settings decide. */
+const encodedFile = file.extend({ encoding: z.string().optional() })
 const comparedFile = file.extend({ scope: scopeSchema, from: path.optional() })
 const chosenFiles = session.extend({ paths: z.array(path).min(1) })
 
@@ -49,9 +51,13 @@ export const panelCommands = {
   'commit.stop': command(project).returns<void>(),
 
   'files.list': command(project.extend({ path })).returns<FolderListing>(),
-  'files.read': command(file).returns<Content>(),
+  'files.read': command(encodedFile).returns<Content>(),
   /** Refused with `file-changed` unless the file still has `baseHash`. Returns its new hash. */
-  'files.save': command(file.extend({ text: z.string(), baseHash: hashSchema.nullable() })).returns<string>(),
+  'files.save': command(
+    encodedFile.extend({ text: z.string(), baseHash: hashSchema.nullable() }),
+  ).returns<string>(),
+  /** Saves `files.encoding` in the project's local settings. */
+  'files.setEncoding': command(project.extend({ encoding: z.string() })).returns<void>(),
   /** The path as shown if it names a file that can be opened, or else `null`. */
   'files.locate': command(file).returns<string | null>(),
   /** Where no editor is found, the desktop app reveals `file` in the file manager. */

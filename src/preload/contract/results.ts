@@ -68,7 +68,9 @@ export function touchedPaths(details: ToolDetails | undefined): string[] {
   return details?.kind === 'read' ? [details.path] : []
 }
 
-const seenSchema = z.object({ path: z.string(), hash: hashSchema })
+/** `encoding` is the one that the model named for the file. */
+const seenSchema = z.object({ path: z.string(), hash: hashSchema, encoding: z.string().optional() })
+export type SeenFile = z.infer<typeof seenSchema>
 
 export const toolResultSchema = z.object({
   callId: z.string(),

@@ -43,8 +43,13 @@ export interface TextContent {
   kind: 'text'
   text: string
   hash: string
-  /** False where the file is read-only, or saving would change bytes that were not edited. */
+  /** False where the file is read-only or not `lossless`. */
   editable: boolean
+  encoding: string
+  /** A byte order mark leaves no choice of encoding. */
+  bom: boolean
+  /** False where replacement characters stand for bytes that could not be decoded. */
+  lossless: boolean
 }
 
 /** One version of a file, as the window can show it. `lost`: the saved copy is gone. */

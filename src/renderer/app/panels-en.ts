@@ -144,8 +144,33 @@ export const panelsEn = {
     gone: 'This file was deleted or replaced while you were editing. Keep your text, then save to write it again.',
     mine: 'your edits',
     theirs: 'on disk',
-    readOnly: 'This file is read-only, or its encoding cannot be saved safely.',
+    readOnly: 'This file is read-only.',
     failed: 'The editor could not be drawn. Restart Coppice to try again.',
+  },
+  encoding: {
+    label: 'Encoding',
+    choose: 'Read this file in another encoding',
+    marked: 'The file’s byte order mark sets its encoding',
+    unsaved: 'Save or discard your edits before you change the encoding',
+    undecoded:
+      'This file is not valid {{encoding}}, so some text shows as \ufffd. Choose its encoding above to read and edit it.',
+    undecodedChange:
+      'Some text could not be decoded and shows as \ufffd. Open the file in Files, choose its encoding, and use that for this project.',
+    damaged:
+      'This file has bytes that are not valid {{encoding}}. They show as \ufffd, and the file cannot be edited here.',
+    chosen: 'This file is read as {{encoding}}.',
+    save: 'Use for this project',
+    saved: 'Files in this project that are not UTF-8 are now read as {{encoding}}.',
+    scripts: {
+      unicode: 'Unicode',
+      simplified: 'Simplified Chinese',
+      traditional: 'Traditional Chinese',
+      japanese: 'Japanese',
+      korean: 'Korean',
+      western: 'Western European',
+      central: 'Central European',
+      cyrillic: 'Cyrillic',
+    },
   },
   files: {
     title: 'Files',

@@ -74,6 +74,8 @@ function receive(event: AppEvent): void {
     case 'extensions-changed':
       return receiveExtensionsChanged(event.root)
     case 'settings-changed':
+      // `files.encoding` decides how files read.
+      rereadDisk()
       receiveExtensionsChanged(event.root)
       return receiveSettingsChanged(event.root)
     case 'worktrees-changed':

@@ -16,6 +16,8 @@ interface Edit {
   text: string
   baseText: string
   baseHash: string | null
+  /** The text is saved in the encoding in which it was read, whatever has been chosen since. */
+  encoding?: string
   /** A reading of the disk from before this version does not know of the last save yet. */
   savedAt: number
 }
@@ -97,7 +99,12 @@ export function useEditedFile(
   const [problem, setProblem] = useState<Refused | null>(null)
   const [isSaving, setSaving] = useState(false)
   const disk = content.kind === 'text' ? content : null
-  const base = { baseText: disk?.text ?? '', baseHash: disk?.hash ?? null, savedAt: 0 }
+  const base = {
+    baseText: disk?.text ?? '',
+    baseHash: disk?.hash ?? null,
+    encoding: disk?.encoding,
+    savedAt: 0,
+  }
 
   const isAhead = stored !== undefined && (isSaving || version < stored.savedAt)
   const edit = stored && (isAhead || (isUnsaved(stored) && stored.text !== disk?.text)) ? stored : undefined
@@ -114,11 +121,12 @@ export function useEditedFile(
       path,
       text: saving.text,
       baseHash: saving.baseHash,
+      encoding: saving.encoding,
     })
     const savedAt = rereadDisk()
     // The user may have typed on meanwhile.
     const { text } = useEdits.getState()[key] ?? saving
-    if (reply.ok) setEdit(key, { text, baseText: saving.text, baseHash: reply.value, savedAt })
+    if (reply.ok) setEdit(key, { ...saving, text, baseText: saving.text, baseHash: reply.value, savedAt })
     setProblem(reply.ok ? null : reply)
     setSaving(false)
   }

@@ -2,78 +2,189 @@ import { writeFileSync } from 'node:fs'
 import fc from 'fast-check'
 import iconv from 'iconv-lite'
 import { describe, expect, test } from 'vitest'
+import { writeTool } from '../../../src/main/tools/write'
+import { findEncoding } from '../../../src/main/workspace/encoding-names'
 import { decodeText } from '../../../src/main/workspace/text'
 import { fileTools } from '../../support/file-tools'
 
 const source = (comment: string, value = 1) => `// ${comment}\nint retries = ${value};\n`
 
-describe('B1 encodings', () => {
+const CAUSE_AND_REMEDIES = /not (valid )?UTF-8.*encoding set.*files\.encoding/s
+const hex = (digits: string) => Buffer.from(digits, 'hex')
+const join = (...parts: (string | Buffer)[]) => Buffer.concat(parts.map((part) => Buffer.from(part)))
+
+describe('named encodings', () => {
   test.each([
-    ['gbk', '你好'],
-    ['gbk', '中文'],
     ['gbk', '联通'],
-    ['gbk', '是'],
-    ['gbk', '测试'],
-    ['gbk', '获取用户ID和name'],
-    ['gbk', '初始化数据库连接，失败时重试三次。'],
-    ['gbk', '這是繁體中文的註釋'],
+    ['GB2312', '获取用户ID和name'],
     ['gb18030', '姓名里有𠮷字和表情😀'],
-    ['cp950', '你好'],
     ['cp950', '這是繁體中文的註釋，許功蓋。'],
-    ['shift_jis', 'テスト'],
-    ['shift_jis', '設定を表示する。ソースの説明'],
-    ['euc-jp', 'これは日本語のコメントです。設定を表示する。'],
-    ['euc-kr', '이것은 한국어 주석입니다. 데이터베이스 연결을 초기화하고 실패하면 다시 시도합니다.'],
-    ['windows-1252', 'café'],
+    ['Shift-JIS', '設定を表示する。ソースの説明'],
+    ['euc-jp', '日本語'],
+    ['euc-kr', '주석'],
     ['windows-1252', 'it’s “naïve” – 5 €'],
-    ['windows-1252', 'Größe ändern, Übergröße'],
-    ['windows-1252', 'configuração'],
-    ['windows-1252', 'Ärger'],
     ['windows-1251', 'Привет, мир'],
-  ])('B1 reads, searches and edits %s: %s', async (encoding, comment) => {
-    const tools = fileTools({ 'a.c': iconv.encode(source(comment), encoding) })
-    expect(await tools.read('a.c')).toContain(`1\t// ${comment}\n`)
-    expect(await tools.grep(comment, { output_mode: 'content' })).toBe(`a.c:1:// ${comment}`)
-    await tools.edit('a.c', '= 1;', `= 2; // ${comment}`)
-    expect(tools.bytes('a.c')).toEqual(
-      iconv.encode(`// ${comment}\nint retries = 2; // ${comment}\n`, encoding),
-    )
+  ])('%s is never guessed, and is read, searched and edited once it is named', async (encoding, comment) => {
+    for (const namedBy of ['Read', 'the project']) {
+      const tools = fileTools({ 'a.c': iconv.encode(source(comment), encoding) })
+      expect(await tools.read('a.c')).toMatch(/^1\t.*\ufffd/)
+      expect(await tools.read('a.c')).toMatch(CAUSE_AND_REMEDIES)
+      expect(await tools.grep(comment)).toMatch(CAUSE_AND_REMEDIES)
+      expect(await tools.grep('//', { output_mode: 'content' })).toMatch(CAUSE_AND_REMEDIES)
+
+      if (namedBy === 'Read') await tools.read('a.c', { encoding })
+      else tools.settings.encoding = findEncoding(encoding)
+      expect(await tools.read('a.c')).toContain(`1\t// ${comment}\n`)
+      expect(await tools.grep(comment, { output_mode: 'content' })).toBe(`a.c:1:// ${comment}`)
+      await tools.edit('a.c', '= 1;', `= 2; // ${comment}`)
+      expect(tools.bytes('a.c')).toEqual(
+        iconv.encode(`// ${comment}\nint retries = 2; // ${comment}\n`, encoding),
+      )
+      await tools.overwrite('a.c', source(comment, 3))
+      expect(tools.bytes('a.c')).toEqual(iconv.encode(source(comment, 3), encoding))
+    }
   })
 
-  test('B1 a whole-file write keeps the encoding', async () => {
-    const tools = fileTools({ 'a.c': iconv.encode(source('中文注释'), 'gbk') })
-    await tools.overwrite('a.c', source('新的内容', 2))
-    expect(tools.bytes('a.c')).toEqual(iconv.encode(source('新的内容', 2), 'gbk'))
+  test('valid UTF-8, a marked file and a new file stay UTF-8 in a GBK project', async () => {
+    const files = { 'a.c': source('中文'), 'b.c': source('ascii'), 'c.c': `\ufeff${source('中文')}` }
+    const tools = fileTools(files)
+    tools.settings.encoding = 'gbk'
+    await tools.read('c.c', { encoding: 'big5' })
+    for (const [name, text] of Object.entries(files)) {
+      await tools.edit(name, 'retries', '次数')
+      expect(tools.text(name)).toBe(text.replace('retries', '次数'))
+    }
+    await tools.call(writeTool, { file_path: 'd.c', content: '新' })
+    expect(tools.text('d.c')).toBe('新')
   })
+
+  test.each(['目录', 'ascii'])(
+    'Read can name GBK for %s, whose bytes are valid UTF-8 too',
+    async (comment) => {
+      const tools = fileTools({ 'a.c': iconv.encode(source(comment), 'gbk') })
+      expect(await tools.read('a.c', { encoding: 'gbk' })).toContain(comment)
+      await tools.edit('a.c', 'retries', '次数')
+      expect(tools.bytes('a.c')).toEqual(iconv.encode(source(comment).replace('retries', '次数'), 'gbk'))
+    },
+  )
+
+  test('a file that is converted to UTF-8 loses the encoding that Read named', async () => {
+    const tools = fileTools({ 'a.c': iconv.encode(source('中文'), 'gbk') })
+    await tools.read('a.c', { encoding: 'gbk' })
+    writeFileSync(tools.at('a.c'), source('中文'))
+    await tools.edit('a.c', '中文', '注释')
+    expect(tools.text('a.c')).toBe(source('注释'))
+  })
+
+  test.each(['klingon', 'base64', 'utf-7', 'constructor', '__proto__', '中文'])(
+    '%s is no encoding',
+    async (encoding) => {
+      await expect(fileTools({ f: 'a' }).read('f', { encoding })).rejects.toThrow(/not a known encoding.*gbk/)
+    },
+  )
 
   test.each([
     ['gbk', '中文注释', '😀', 'U+1F600'],
+    ['gb18030', '中文注释', '\ufffd', 'U+FFFD'],
     ['windows-1252', 'café', '中', 'U+4E2D'],
     ['utf-8', 'plain', '\ud83d', 'U+D83D'],
-  ])('B1 refuses text that %s cannot hold', async (encoding, comment, unfit, code) => {
+  ])('text that %s cannot hold is refused', async (encoding, comment, unfit, code) => {
     const before = iconv.encode(source(comment), encoding)
     const tools = fileTools({ 'a.c': before })
+    await tools.read('a.c', { encoding })
     await expect(tools.edit('a.c', 'retries', unfit)).rejects.toThrow(code)
     await expect(tools.overwrite('a.c', unfit)).rejects.toThrow(code)
     expect(tools.bytes('a.c')).toEqual(before)
   })
+})
 
+describe('bytes that cannot be decoded', () => {
   test.each([
-    ['UTF-8 with a stray byte', Buffer.from(source('déjà vu, naïve')), Buffer.from([0x92, 0x73]), 'déjà'],
-    [
-      'UTF-8 followed by GBK',
-      Buffer.from(source('这是中文注释')),
-      iconv.encode(source('后来加的'), 'gbk'),
-      '中文',
-    ],
-    ['GBK cut in a character', iconv.encode(source('这是中文注释'), 'gbk'), Buffer.from([0xd6]), '中文'],
-    ['UTF-16 cut in a unit', Buffer.from(`\ufeff${source('hi')}`, 'utf16le'), Buffer.from([0x41]), 'hi'],
-  ])('B1 reads but refuses to change %s', async (_, start, end, word) => {
-    const before = Buffer.concat([start, end])
+    ['UTF-8 with a stray byte', Buffer.from(source('déjà vu')), hex('9273')],
+    ['UTF-8 followed by GBK', Buffer.from(source('中文')), iconv.encode('// 后来加的', 'gbk')],
+    ['GBK cut in a character', iconv.encode(source('中文'), 'gbk'), hex('d6')],
+  ])('an edit keeps those of %s', async (_, start, end) => {
+    const tools = fileTools({ 'a.c': join(start, end) })
+    await tools.edit('a.c', '= 1', '= 2')
+    expect(tools.bytes('a.c').toString('latin1')).toBe(
+      join(start, end).toString('latin1').replace('= 1', '= 2'),
+    )
+  })
+
+  test('an edit keeps half a unit at the end of UTF-16', async () => {
+    const cut = (text: string) => join(Buffer.from(`\ufeff${text}`, 'utf16le'), 'A')
+    const tools = fileTools({ f: cut('one 中') })
+    await tools.edit('f', 'one', '二')
+    expect(tools.bytes('f')).toEqual(cut('二 中'))
+  })
+
+  test('only ASCII may be added or removed until the encoding is named', async () => {
+    const before = iconv.encode(source('中文'), 'gbk')
     const tools = fileTools({ 'a.c': before })
-    expect(await tools.read('a.c')).toContain(word)
-    await expect(tools.edit('a.c', 'retries', 'tries', true)).rejects.toThrow(/damaged or mixes encodings/)
+    for (const change of [
+      () => tools.edit('a.c', 'retries', '次数'),
+      () => tools.edit('a.c', 'retries', '\ufffd'),
+      () => tools.edit('a.c', '中文', 'text'),
+      () => tools.overwrite('a.c', source('English')),
+    ])
+      await expect(change()).rejects.toThrow(CAUSE_AND_REMEDIES)
     expect(tools.bytes('a.c')).toEqual(before)
+    await tools.overwrite('a.c', before.toString().replace('1', '2'))
+    expect(tools.bytes('a.c')).toEqual(iconv.encode(source('中文', 2), 'gbk'))
+  })
+
+  test('a stray byte can be replaced once the file is named as UTF-8', async () => {
+    const tools = fileTools({ f: join('it', hex('92'), 's ', hex('ff')) })
+    await tools.read('f', { encoding: 'utf8' })
+    await tools.edit('f', 'it\ufffds', 'it’s')
+    expect(tools.bytes('f')).toEqual(join('it’s ', hex('ff')))
+  })
+
+  test('an edit is refused where it is unclear which of two such bytes stays', async () => {
+    const before = join(hex('fe'), '\na\n', hex('ff'), '\nb\n')
+    const tools = fileTools({ f: before })
+    await tools.read('f', { encoding: 'utf-8' })
+    await expect(tools.edit('f', '\ufffd\na\n', '')).rejects.toThrow(/look the same but differ in bytes/)
+    expect(tools.bytes('f')).toEqual(before)
+  })
+
+  test('a large rewrite keeps a character that has two encodings', async () => {
+    const lines = (word: string) => Array.from({ length: 800 }, (_, index) => `${word}${index}\n`).join('')
+    const content = (word: string) => join(lines(word), hex('8790'), lines(word))
+    const tools = fileTools({ f: content('old') })
+    await tools.read('f', { encoding: 'shift_jis' })
+    await tools.overwrite('f', `${lines('new')}≒${lines('new')}`)
+    expect(tools.bytes('f')).toEqual(content('new'))
+  })
+
+  test('edits among broken bytes and characters with two encodings change nothing else', async () => {
+    const tools = fileTools()
+    const formats = [
+      { encoding: undefined, added: 'x', odd: ['d6d0', 'b0a1', 'e4b8', 'ff', 'e4b8ad', 'efbfbd'] },
+      { encoding: 'utf-8', added: '中', odd: ['e4b8', 'ff', '80', 'f09f98', 'eda080', 'efbfbd', 'f09f9880'] },
+      { encoding: 'gbk', added: '中', odd: ['80', 'a2e3', 'a3a0', 'a1a1', 'ff', 'd6d0', 'd6'] },
+      { encoding: 'gb18030', added: '😀', odd: ['80', 'a2e3', '813020', '9439fc36', '8431a437', 'ff'] },
+      { encoding: 'shift_jis', added: '表', odd: ['8790', '81e0', 'ed40', 'fa5c', '955c', 'fd', '81'] },
+      { encoding: 'big5', added: '功', odd: ['a2cc', 'a451', 'f9f9', 'a2a4', '8862', 'ff', 'a4'] },
+      { encoding: 'windows-1252', added: 'é', odd: ['81', '8d', '9d', 'e9'] },
+    ]
+    const cases = fc.constantFrom(...formats).chain((format) => {
+      const piece = fc.constantFrom(...format.odd.map(hex), join('a'), join(' '), join('\n'), join('\r\n'))
+      const part = fc.array(piece, { maxLength: 8 }).map((pieces) => join(' ', ...pieces, ' '))
+      return fc.record({ format: fc.constant(format), parts: fc.array(part, { minLength: 2, maxLength: 4 }) })
+    })
+    await fc.assert(
+      fc.asyncProperty(cases, async ({ format: { encoding, added }, parts }) => {
+        const around = (word: string) =>
+          join(...parts.flatMap((part) => [iconv.encode(word, encoding ?? 'utf-8'), part]).slice(1))
+        const name = `${encoding}.txt`
+        writeFileSync(tools.at(name), around('<old>'))
+        await tools.read(name, { encoding })
+        await tools.edit(name, '<old>', `<${added}>`, true)
+        expect(tools.bytes(name).toString('hex')).toBe(around(`<${added}>`).toString('hex'))
+      }),
+      { seed: 24, numRuns: 200 },
+    )
   })
 })
 
@@ -88,7 +199,7 @@ describe('B9 byte order marks', () => {
     expect(tools.bytes('a.txt')).toEqual(marked('one 😀\r\ntwo\r\n'))
     await tools.overwrite('a.txt', '\ufeffnew\n')
     expect(tools.bytes('a.txt')).toEqual(marked('new\r\n'))
-    expect(await decodeText(marked('{}'))).toMatchObject({ text: '{}', bom: true })
+    expect(decodeText(marked('{}'))).toMatchObject({ text: '{}', bom: true })
   })
 
   test.each(encodings.slice(0, 3))('B9 Grep matches the first line of marked %s', async (encoding) => {
@@ -96,11 +207,16 @@ describe('B9 byte order marks', () => {
     expect(await tools.grep('^first 中$', { output_mode: 'content' })).toBe('a.txt:1:first 中')
   })
 
-  test.each(['utf-16le', 'utf-16be'])('B9 unmarked %s is text, and stays unmarked', async (encoding) => {
-    const tools = fileTools({ 'a.txt': iconv.encode('hello there\n', encoding) })
-    await tools.edit('a.txt', 'there', 'you')
-    expect(tools.bytes('a.txt')).toEqual(iconv.encode('hello you\n', encoding))
-  })
+  test.each(['utf-16le', 'utf-16be'])(
+    'unmarked %s is text once it is named, and stays unmarked',
+    async (encoding) => {
+      const tools = fileTools({ 'a.txt': iconv.encode('hello there\n', encoding) })
+      expect(await tools.read('a.txt')).toMatch(/binary file.*utf-16le/)
+      await tools.read('a.txt', { encoding })
+      await tools.edit('a.txt', 'there', 'you')
+      expect(tools.bytes('a.txt')).toEqual(iconv.encode('hello you\n', encoding))
+    },
+  )
 })
 
 describe('B2 line endings', () => {
@@ -169,6 +285,7 @@ test('B11 an edit changes no byte outside its range, in any encoding and with an
       const start = encode(`${format.bom ? '\ufeff' : ''}# ${head} `)
       const end = encode(` ${tail}`)
       writeFileSync(tools.at('f'), Buffer.concat([start, encode(`<${inner}>`), end]))
+      await tools.read('f', { encoding: format.encoding })
       await tools.edit('f', lineFeeds(`<${inner}>`), `[${ascii}]`)
 
       const after = tools.bytes('f')

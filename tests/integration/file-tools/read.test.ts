@@ -67,6 +67,7 @@ describe('B8 limits', () => {
 
   test.each(['utf-8', 'gbk', 'utf-16'])('B8 reads deep in a huge %s file', async (encoding) => {
     const tools = fileTools({ f: iconv.encode(numbered(400_000, '日志记录'), encoding) })
+    tools.settings.encoding = 'gbk'
     expect(await tools.read('f', { offset: 399_000, limit: 1 })).toMatch(/^399000\t日志记录 399000\n/)
     expect(await tools.read('f', { limit: 1 })).toMatch(/^1\t日志记录 1\n/)
   })

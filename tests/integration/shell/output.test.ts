@@ -1,6 +1,5 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import path from 'node:path'
-import iconv from 'iconv-lite'
 import { describe, expect, test } from 'vitest'
 import { bashTool } from '../../../src/main/tools/bash'
 import { MAX_RESULT_CHARACTERS } from '../../../src/main/tools/tool'
@@ -143,11 +142,6 @@ describe('C9: text', () => {
     const bytes = Buffer.from(Array.from({ length: 4096 }, (_, index) => (index * 37) % 256))
     const { output } = shellTools({ files: { bytes } })
     expect(await output('echo before; cat bytes; echo; echo after')).toBe('before\n[binary data]\nafter')
-  })
-
-  test('C9, C10: GBK is read among UTF-8 lines', async () => {
-    const { output } = shellTools({ files: { gbk: iconv.encode('错误：找不到文件\r\n', 'gbk') } })
-    expect(await output('echo 开始; cat gbk; echo 结束')).toBe('开始\n错误：找不到文件\n结束')
   })
 
   test('C7: keys are concealed in the saved file too', async () => {

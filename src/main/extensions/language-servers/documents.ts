@@ -41,9 +41,11 @@ export function fileOf(uri: string): string {
   return uri.startsWith('file:') ? fileURLToPath(uri).replace(/^[a-z]:/, (drive) => drive.toUpperCase()) : uri
 }
 
-export async function textOnDisk(file: string): Promise<string | null> {
+export async function textOnDisk(file: string, encoding: string | undefined): Promise<string | null> {
   const bytes = await readStart(file, MAX_EDIT_BYTES + 1).catch(() => null)
-  return bytes && bytes.length <= MAX_EDIT_BYTES ? ((await decodeText(bytes))?.text ?? null) : null
+  return bytes && bytes.length <= MAX_EDIT_BYTES
+    ? (decodeText(bytes, { project: encoding })?.text ?? null)
+    : null
 }
 
 /** The few files that a server has open, with its latest word on each. Calls must not overlap. */
@@ -97,9 +99,9 @@ export class Documents {
   }
 
   /** Commands and the user change files too. */
-  async catchUp(except?: string): Promise<void> {
+  async catchUp(encoding: string | undefined, except?: string): Promise<void> {
     for (const [file, text] of this.texts) {
-      const now = file === except ? text : await textOnDisk(file)
+      const now = file === except ? text : await textOnDisk(file, encoding)
       if (now !== text) this.show(file, now)
     }
   }

@@ -37,6 +37,7 @@ export class LanguageServer {
   /** Why it last failed to start, or ended by itself. */
   failure: string | null = null
   readonly #search: WorkspaceSearch
+  readonly #encoding: () => string | undefined
   readonly #jobs = new Locks()
   #running: Running | null = null
   #crashes = 0
@@ -44,9 +45,10 @@ export class LanguageServer {
   #isClosed = false
   #idleTimer: NodeJS.Timeout | undefined
 
-  constructor(settings: LanguageServerSettings, search: WorkspaceSearch) {
+  constructor(settings: LanguageServerSettings, search: WorkspaceSearch, encoding: () => string | undefined) {
     this.settings = settings
     this.#search = search
+    this.#encoding = encoding
   }
 
   get isRunning(): boolean {
@@ -69,7 +71,7 @@ export class LanguageServer {
       const others = recent
         .filter((one) => one !== file && languageOf(this.settings, one))
         .slice(1 - MAX_OPEN)
-      const theirTexts = await Promise.all(others.map(textOnDisk))
+      const theirTexts = await Promise.all(others.map((other) => textOnDisk(other, this.#encoding())))
       // The edit is on disk already, and the others have to be checked without it first.
       if (before !== null) documents.show(file, before)
       for (const [index, other] of others.entries()) documents.show(other, theirTexts[index] ?? null)
@@ -94,7 +96,7 @@ export class LanguageServer {
     work: (connection: Connection) => Promise<Value>,
   ): Promise<Value> {
     return this.#with(start, file, async ({ connection, documents }) => {
-      documents.show(file, await textOnDisk(file))
+      documents.show(file, await textOnDisk(file, this.#encoding()))
       // A server that is still reading the project would answer with what it has so far.
       if (!connection.answersDiagnostics) await documents.problems()
       return work(connection)
@@ -123,7 +125,7 @@ export class LanguageServer {
           this.#isStale = false
           tellChanges(running.connection, await running.changes.look())
         }
-        await running.documents.catchUp(file)
+        await running.documents.catchUp(this.#encoding(), file)
         return await work(running)
       } finally {
         this.#idleTimer = setTimeout(() => void this.#jobs.hold(['job'], () => this.#stop()), IDLE_MS).unref()

@@ -14,6 +14,8 @@ import type { LanguageServer, StartProcess } from './language-server'
 export interface LanguageServersOptions {
   root: string
   search: WorkspaceSearch
+  /** `files.encoding`. */
+  encoding: () => string | undefined
   processes: Processes
   sandbox: Sandbox
   environment: () => Promise<Environment>
@@ -56,7 +58,7 @@ export class LanguageServers {
       if (!settings)
         return KNOWN_SERVERS.includes(candidate) ? [] : { name, failure: `There is no program ${command}.` }
       const { LanguageServer } = await import('./language-server')
-      const server = new LanguageServer(settings, this.#options.search)
+      const server = new LanguageServer(settings, this.#options.search, this.#options.encoding)
       return {
         name,
         failure: await server
@@ -99,7 +101,8 @@ export class LanguageServers {
     const { LanguageServer } = await import('./language-server')
     if (this.#isClosed) return null
     const key = JSON.stringify(settings)
-    const server = this.#servers.get(key) ?? new LanguageServer(settings, this.#options.search)
+    const server =
+      this.#servers.get(key) ?? new LanguageServer(settings, this.#options.search, this.#options.encoding)
     this.#servers.set(key, server)
     return server
   }

@@ -130,6 +130,7 @@ export async function answer(
   question: Question,
   root: string,
   isHidden: (file: string) => boolean,
+  encoding: string | undefined,
 ): Promise<string[]> {
   const found = await OPERATIONS[question.operation](connection, question)
   if (typeof found === 'string') return found ? [found] : []
@@ -141,7 +142,9 @@ export async function answer(
       const real = await realpath(file).catch(() => null)
       texts.set(
         file,
-        real && isInside(root, real) && !isHidden(real) ? (await textOnDisk(real))?.split('\n') : undefined,
+        real && isInside(root, real) && !isHidden(real)
+          ? (await textOnDisk(real, encoding))?.split('\n')
+          : undefined,
       )
     }
     const words = label ?? texts.get(file)?.[line - 1]?.trim().slice(0, MAX_LINE_CHARACTERS) ?? ''

@@ -1,32 +1,30 @@
 import { runInThread } from '../../system/worker-job'
+import { findWebEncoding } from '../encoding-names'
 import { describeBinary } from '../file-types'
-import { decodeText } from '../text'
+import { decodeText, REPLACEMENT } from '../text'
 import type { Download } from './download'
 import type { HtmlPage } from './markdown-thread'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import startThread from './markdown-thread?nodeWorker'
 
 const LIMIT_MS = 20_000
-const CHARSET = /charset\s*=\s*["']?([\w-]+)/i
-const MARKED = /^(efbbbf|fffe|feff)/
+const CHARSET = /(?:charset|encoding)\s*=\s*["']?([\w-]+)/i
+const DECLARATION = /<meta[^>]+charset[^>]*>|^<\?xml[^>]+encoding[^>]*>/i
+const UNDECODED =
+  `[${REPLACEMENT} stands for bytes that do not fit the charset that the page declares, or UTF-8 if it declares none. ` +
+  'To try another, download the page with Bash and Read it with encoding set, such as "gbk".]\n\n'
 
-/** A byte order mark beats the header, which beats the markup. A label that the bytes do not fit is passed over. */
-async function decoded({ bytes, contentType }: Download): Promise<string | null> {
-  const meta = /<meta[^>]+charset[^>]*>/i.exec(bytes.toString('latin1', 0, 4096))?.[0] ?? ''
-  const labels = MARKED.test(bytes.toString('hex', 0, 3))
-    ? []
-    : [contentType, meta].flatMap((text) => CHARSET.exec(text)?.[1] ?? [])
-  // Servers call anything Latin-1 by default, and any bytes fit it.
-  const isDefault = (label: string): number => Number(label.endsWith('8859-1'))
-  for (const label of labels.toSorted((one, other) => isDefault(one) - isDefault(other))) {
-    try {
-      const text = new TextDecoder(/^gb/i.test(label) ? 'gb18030' : label, { fatal: true }).decode(bytes)
-      if (!text.includes('\0')) return text
-    } catch {
-      // The next label, or detection, may do better.
-    }
-  }
-  return (await decodeText(bytes))?.text ?? null
+/** A byte order mark beats the header, which beats the markup. */
+function decodePage({ bytes, contentType }: Download): string | null {
+  const markup = DECLARATION.exec(bytes.toString('latin1', 0, 4096))?.[0] ?? ''
+  const [header, inPage] = [contentType, markup].map((text) => findWebEncoding(CHARSET.exec(text)?.[1] ?? ''))
+  // Markup that could be read as ASCII is not UTF-16, whatever it says.
+  const own = inPage?.startsWith('utf-16') ? undefined : inPage
+  // Servers call any page Latin-1 by default.
+  const declared = header === 'windows-1252' ? (own ?? header) : (header ?? own)
+  const decoded = decodeText(bytes)
+  const text = declared && !decoded?.bom ? new TextDecoder(declared).decode(bytes) : decoded?.text
+  return text === undefined || text.includes('\0') ? null : text
 }
 
 /** HTML as Markdown, and any other text as it is. */
@@ -34,13 +32,17 @@ export async function pageText(page: Download, signal: AbortSignal): Promise<str
   const { url, contentType, bytes } = page
   const text = /^(image\/(?!svg)|audio\/|video\/|application\/pdf)/i.test(contentType)
     ? null
-    : await decoded(page)
+    : decodePage(page)
   if (text === null)
     throw new Error(
       `${url} is ${describeBinary(bytes)} (${contentType}), not text. Download it with Bash to look inside.`,
     )
   const isHtml = contentType ? /html/i.test(contentType) : /^\s*<(!doctype|html)/i.test(text)
-  return isHtml
-    ? runInThread<string>(startThread, { url, html: text } satisfies HtmlPage, { limitMs: LIMIT_MS, signal })
+  const shown = isHtml
+    ? await runInThread<string>(startThread, { url, html: text } satisfies HtmlPage, {
+        limitMs: LIMIT_MS,
+        signal,
+      })
     : text
+  return shown.includes(REPLACEMENT) ? UNDECODED + shown : shown
 }

@@ -3,8 +3,8 @@ import { lazy, type ReactNode, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Content } from '#contract/review'
 import { shortcutLabel } from '../../state/app-state'
-import { useDiskQuery } from '../../state/disk'
 import { useEditedFile } from '../../state/edits'
+import { useFileContent } from '../../state/encodings'
 import { endLineRequest, openInEditor, setPanelView, usePanel } from '../../state/panel'
 import type { SessionRef } from '../../state/sessions'
 import { IconButton } from '../../ui/Button'
@@ -12,6 +12,7 @@ import { ContentView } from '../../ui/ContentView'
 import { FilePane } from '../../ui/FilePane'
 import { loadMonaco } from '../../ui/load-monaco'
 import { Loaded } from '../../ui/Loaded'
+import { EncodingNote, EncodingPicker } from './Encoding'
 
 const MonacoEditor = lazy(() => loadMonaco(() => import('../../ui/MonacoEditor')))
 
@@ -33,6 +34,9 @@ function Read({
 
   const tools = (
     <>
+      {content.kind === 'text' && (
+        <EncodingPicker root={session.root} path={path} content={content} isUnsaved={edited.isUnsaved} />
+      )}
       {content.kind !== 'absent' && (
         <IconButton
           icon={ExternalLink}
@@ -56,7 +60,10 @@ function Read({
       saveKeys={shortcutLabel('S')}
       tools={tools}
     >
-      {content.kind === 'text' && !content.editable && <p className="file-note">{t('editing.readOnly')}</p>}
+      {content.kind === 'text' && <EncodingNote root={session.root} path={path} content={content} />}
+      {content.kind === 'text' && content.lossless && !content.editable && (
+        <p className="file-note">{t('editing.readOnly')}</p>
+      )}
       {edited.text === null ? (
         <div className="contents" tabIndex={0}>
           <div>
@@ -70,6 +77,8 @@ function Read({
         </div>
       ) : (
         <MonacoEditor
+          // Undo must not bring back the text as it read in another encoding.
+          key={content.kind === 'text' ? content.encoding : null}
           path={path}
           text={edited.text}
           readOnly={!edited.isEditable}
@@ -84,7 +93,7 @@ function Read({
 }
 
 export function OpenFile({ session, path }: OpenFileProps): ReactNode {
-  const { reply, version } = useDiskQuery('files.read', { ...session, path })
+  const { reply, version } = useFileContent(session, path)
   return (
     <Loaded reply={reply}>
       {(content) => <Read session={session} path={path} content={content} version={version} />}
