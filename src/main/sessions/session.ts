@@ -3,7 +3,7 @@ import type { Retry, SessionSnapshot, SessionSummary } from '#contract/events'
 import { textOf } from '#contract/messages'
 import type { RestoreReport } from '#contract/restores'
 import { currentCommit } from '../git/head'
-import { latest } from '../history/queries'
+import { lastSeen, latest } from '../history/queries'
 import type { SessionLog } from '../history/session-log'
 import type { Approvals } from '../tools/approval'
 import type { ToolCatalogue } from '../tools/catalogue'
@@ -11,6 +11,7 @@ import { Journal } from '../tools/journal'
 import type { ToolPipeline } from '../tools/pipeline'
 import { Undo } from '../undo/undo'
 import { Jobs } from '../workspace/jobs'
+import type { Encodings } from '../workspace/text'
 import { SessionContext } from './context'
 import { SessionHooks } from './hooks'
 import { JobEndings } from './job-endings'
@@ -122,6 +123,7 @@ export class Session {
       ...services,
       root: project.root,
       outputFolder: this.outputFolder,
+      encoding: () => project.settings.encoding,
       onChange: () => {
         changed()
         // A log that cannot be written is reported by the next turn.
@@ -153,6 +155,7 @@ export class Session {
           await services.gitCopies.restoreUnder(project.root).catch(() => undefined)
         return this.recorder.append(body, parent)
       },
+      encodings: (file) => this.encodings(file),
       settle: () => this.journal.settle(),
     })
     this.context = new SessionContext(this, services, this.#reporter)
@@ -183,6 +186,11 @@ export class Session {
 
   get path(): readonly Entry[] {
     return this.recorder.log.path
+  }
+
+  /** The encodings that the model and the settings have named for a file, by its real path. */
+  encodings(file: string): Encodings {
+    return { seen: lastSeen(this.path, file), project: this.project.settings.encoding }
   }
 
   get summary(): SessionSummary {

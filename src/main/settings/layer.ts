@@ -1,5 +1,13 @@
-import { getNodeValue, parseTree, printParseErrorCode, type Node, type ParseError } from 'jsonc-parser'
+import {
+  getNodeValue,
+  parseTree,
+  printParseErrorCode,
+  stripComments,
+  type Node,
+  type ParseError,
+} from 'jsonc-parser'
 import type { SettingsProblem } from '#contract/permissions'
+import type { DecodedText } from '../workspace/text'
 import { keysOf, type Key, LANGUAGE_SERVERS } from './keys'
 import { isProjects, type Place } from './places'
 
@@ -72,6 +80,14 @@ export function parseLayer(place: Place, text: string): Layer {
     if (error instanceof RangeError) return unreadableLayer(place, 'it is nested too deeply')
     throw error
   }
+}
+
+/** Text that could not be decoded may be a restriction, unless it is only in comments. */
+export function parseFile(place: Place, { text, lossless }: DecodedText): Layer {
+  const layer = parseLayer(place, text)
+  if (lossless || !/\P{ASCII}/u.test(stripComments(text))) return layer
+  const cause = 'it is not UTF-8: save it as UTF-8, or name its encoding under files.encoding in this file'
+  return { ...unreadableLayer(place, cause), entries: layer.entries }
 }
 
 function isDeeperThan(levels: number, { type, children = [] }: Node): boolean {

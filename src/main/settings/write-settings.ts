@@ -10,10 +10,10 @@ import type { Storage } from '../system/storage'
 import { endingsOf } from '../workspace/line-endings'
 import { realPath } from '../workspace/real-path'
 import { createFile, replaceFile } from '../workspace/replace-file'
-import { encodeText } from '../workspace/text'
+import { encodeText } from '../workspace/encode-text'
 import { whileMarked } from '../workspace/tracking/markers'
 import { JsonText, WrongShape } from './json-edits'
-import { isDoubtful, parseLayer } from './layer'
+import { isDoubtful, parseFile } from './layer'
 import { isProjects, LOCAL_FILE, savingPlace, type Place } from './places'
 import { MAX_SETTINGS_BYTES, readSettingsFile } from './settings-file'
 
@@ -58,14 +58,14 @@ async function rewrite(
     throw new Refusal('settings-broken', place.file)
   })
   const before = file?.text ?? ''
-  if (isDoubtful(parseLayer(place, before))) throw new Refusal('settings-broken', place.file)
+  if (file && isDoubtful(parseFile(place, file))) throw new Refusal('settings-broken', place.file)
 
-  const json = new JsonText(before, file !== null && !file.encoding.startsWith('utf'))
+  const json = new JsonText(before, file !== null && !(file.lossless && file.encoding.startsWith('utf')))
   edit(json)
   if (json.text === before) return
 
   const bytes = file ? await encodeText(json.text, file) : Buffer.from(json.text)
-  if (!Buffer.isBuffer(bytes) || file?.lossless === false) throw new Error('its encoding is damaged')
+  if (!Buffer.isBuffer(bytes)) throw new Error('it is not UTF-8: save it as UTF-8')
   if (bytes.length > MAX_SETTINGS_BYTES) throw new Error('it would be too large to read')
   // Swapping a file in needs no leave from the file itself.
   if (file) await access(target, constants.W_OK)

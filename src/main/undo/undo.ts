@@ -16,6 +16,7 @@ import type { BlobStore } from '../system/blobs'
 import { Locks } from '../system/locks'
 import { shownPath } from '../system/paths'
 import { fileDiff } from '../workspace/diffs'
+import type { Encodings } from '../workspace/text'
 import { captureState } from '../workspace/file-state'
 import type { ChangeTracker } from '../workspace/tracking/tracker'
 import { Plan } from './plan'
@@ -30,6 +31,7 @@ export interface UndoOptions {
   tracker: ChangeTracker
   /** The whole log. */
   entries(): readonly Entry[]
+  encodings(file: string): Encodings
   /** With `parent`, the entry does not follow the newest one, which moves the conversation. */
   record(body: EntryBody, parent?: string | null): Promise<Entry>
   /** Logs what background jobs have changed so far. */
@@ -82,6 +84,7 @@ export class Undo {
       shownPath(root, file.path),
       now ? await blobs.get(now) : null,
       then ? await blobs.get(then) : null,
+      this.#options.encodings(file.path),
     )
   }
 

@@ -6,7 +6,7 @@ import { asRecords, type GitAt, recordsOf } from '../git/worktree-run'
 import { unlessMissing } from '../system/errors'
 import { isInside, shownPath } from '../system/paths'
 import { mapSideBySide } from '../system/side-by-side'
-import { decodeText } from '../workspace/text'
+import { decodeText, REPLACEMENT } from '../workspace/text'
 import { bytesOf, copyExactly, exists, type Found, isBlocked, placeFor, walk } from './files'
 
 const LIST_NAME = '.worktreeinclude'
@@ -31,10 +31,11 @@ async function readList(top: string, folder: string): Promise<IncludeList[]> {
   const file = path.join(folder, LIST_NAME)
   const bytes = await unlessMissing(readFile(file))
   if (!bytes) return []
-  const decoded = await decodeText(bytes)
-  if (!decoded) throw new Refusal('file-encoding', file)
+  const decoded = decodeText(bytes)
+  if (!decoded) throw new Refusal('file-not-utf8', file)
   const lines = decoded.text.normalize('NFC').split(/\r\n|\r|\n/)
   const patterns = lines.map((line) => line.replace(/(?<!\\)\s+$/, '')).filter((line) => /^[^#]/.test(line))
+  if (patterns.some((line) => line.includes(REPLACEMENT))) throw new Refusal('file-not-utf8', file)
   return [{ prefix: folder === top ? '' : `${shownPath(top, folder)}/`, patterns }]
 }
 

@@ -63,6 +63,7 @@ export type RefusalCode =
   | 'file-outside'
   | 'file-not-editable'
   | 'file-encoding'
+  | 'file-not-utf8'
   | 'file-not-saved'
   | 'disk-full'
   | 'no-access'

@@ -106,6 +106,7 @@ export const problemsEn = {
     'file-not-editable': 'Saving this file here would damage its other text. Edit it in your own editor.',
     'file-encoding':
       'Nothing was saved: this file’s encoding cannot hold one of the characters. Remove it, or convert the file in your own editor.',
+    'file-not-utf8': 'This file is not UTF-8 text. Save it as UTF-8, then try again.',
     'file-not-saved':
       'The file could not be written, and your edits are still here. Check its permissions and the free space, then save again.',
     'disk-full': 'The disk is full, so that could not be saved. Free some space, then try again.',

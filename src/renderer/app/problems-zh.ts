@@ -72,6 +72,7 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'file-outside': '该文件不在项目内，无法在这里打开。',
     'file-not-editable': '在这里保存会损坏此文件的其他内容，请用你的编辑器修改。',
     'file-encoding': '未保存：此文件的编码无法表示其中一个字符。请删除该字符，或先用你的编辑器转换编码。',
+    'file-not-utf8': '此文件不是 UTF-8 文本。请将它另存为 UTF-8 后再试。',
     'file-not-saved': '无法写入文件，你的修改仍然保留。请检查文件权限和磁盘空间后再保存。',
     'disk-full': '磁盘已满，未能保存。请释放一些空间后重试。',
     'no-access': '某个文件或文件夹是只读的，或你无权访问。请检查其权限后重试。',

@@ -41,7 +41,9 @@ function Remarks({ file, comparison }: { file: ChangedFile; comparison: Comparis
     modes && t('changes.modeChanged', { before: modes.before.toString(8), after: modes.after.toString(8) }),
     isSameText && t(before.hash === after.hash ? 'diff.same' : 'changes.formOnly'),
     after.kind === 'text' && after.text === '' && t('diff.empty'),
-    after.kind === 'text' && !after.editable && t('editing.readOnly'),
+    after.kind === 'text' &&
+      !after.editable &&
+      t(after.lossless ? 'editing.readOnly' : 'encoding.undecodedChange'),
   ].filter(Boolean)
   return remarks.length > 0 && <p className="file-note">{remarks.join(' ')}</p>
 }
