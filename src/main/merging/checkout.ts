@@ -18,6 +18,8 @@ export interface Checkout {
   git: GitCall
   /** For other folders, such as its submodules. */
   gitAt: GitAt
+  /** Files that are no part of its work for as long as they are untracked. */
+  leftOut?: () => Promise<string[]>
 }
 
 export async function checkoutOf(root: string, environment: () => Promise<Environment>): Promise<Checkout> {

@@ -25,6 +25,7 @@ export interface Site extends Checkout {
   origin: string
   /** The versions of the files that were taken along into it. */
   taken: Record<string, string[]>
+  setLeftOut: (files: string[]) => Promise<void>
   services: MergingServices
   isSessionWorking: () => Promise<boolean>
   /** What its commands get on top of the environment. */

@@ -41,6 +41,8 @@ async function siteOf(projects: Projects, services: Services, root: string): Pro
     base,
     origin,
     taken: await worktrees.takenInto(root),
+    leftOut: () => worktrees.leftOut(root),
+    setLeftOut: (files) => worktrees.setLeftOut(root, files),
     services,
     variables: () => worktrees.variablesOf(root),
     async isSessionWorking() {
@@ -93,6 +95,11 @@ export function createMerging(projects: Projects, services: Services): Merging {
       return at(root, async (site) => merges.stateOf(site, await worktrees.rememberedCheck()))
     },
     'merge.setBase': ({ root, base }) => projects.worktreesOf(root).setBase(root, base),
+    async 'merge.include'({ root, paths }) {
+      const worktrees = projects.worktreesOf(root)
+      const others = (await worktrees.leftOut(root)).filter((file) => !paths.includes(file))
+      await worktrees.setLeftOut(root, others)
+    },
     'merge.run': ({ root, ...request }) =>
       begin(root, async (site, run) => {
         if (request.check !== undefined) await projects.worktreesOf(root).rememberCheck(request.check.trim())

@@ -104,6 +104,16 @@ export class Worktrees {
     return (await records.find(await topOf(origin, root)))?.taken ?? {}
   }
 
+  async leftOut(root: string): Promise<string[]> {
+    const { origin, records } = this.#parts
+    return (await records.find(await topOf(origin, root)))?.leftOut ?? []
+  }
+
+  async setLeftOut(root: string, leftOut: string[]): Promise<void> {
+    const { origin, records } = this.#parts
+    await records.update(await topOf(origin, root), { leftOut })
+  }
+
   possibleBases(root: string): Promise<string[]> {
     return this.#read((repository) => possibleBases(repository, root))
   }

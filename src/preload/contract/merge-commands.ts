@@ -25,6 +25,8 @@ export const mergeCommands = {
   'merge.state': command(project).returns<MergeState>(),
   /** It is remembered. */
   'merge.setBase': command(project.extend({ base: text })).returns<void>(),
+  /** Makes files of the preview's `leftOut` part of the work. */
+  'merge.include': command(project.extend({ paths: z.array(text) })).returns<void>(),
   /** `check` must pass on the merged files before they land. It is remembered, also when empty. */
   'merge.run': command(
     previewed.extend({
