@@ -146,6 +146,7 @@ describe('scopes', () => {
       [USER]: { autoMode: { soft_deny: [], hard_deny: ['x'] } },
     }
     expect((await currentOf(files, TRUSTING)).autoMode).toEqual({
+      judgesAllCommands: false,
       environment: [],
       allow: null,
       softDeny: [],

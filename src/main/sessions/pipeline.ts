@@ -52,9 +52,11 @@ function planningOf({ permissions, questions }: Session, unattended: boolean): P
     async propose(plan) {
       if (permissions.mode !== 'plan') throw new Error('Plan mode is off, so just go on with the task.')
       if (unattended) return null
-      return questions.ask({ kind: 'plan', callId, plan }, signal, async ({ mode }) => {
-        if (mode) await permissions.setMode(mode)
-      })
+      return permissions.holdPlanMode((approve) =>
+        questions.ask({ kind: 'plan', callId, plan }, signal, async ({ mode }) => {
+          if (mode) await approve(mode)
+        }),
+      )
     },
   })
 }

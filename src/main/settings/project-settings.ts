@@ -5,6 +5,7 @@ import { messageOf, Refusal } from '#contract/problems'
 import { Locks } from '../system/locks'
 import type { Storage } from '../system/storage'
 import { realPath } from '../workspace/real-path'
+import { InheritedSettings } from './inherited'
 import type { JsonText } from './json-edits'
 import { HOST_KEYS, isRuleFor, KEYS, type Key } from './keys'
 import { isDoubtful, parseLayer, type Entry } from './layer'
@@ -42,6 +43,7 @@ export class ProjectSettings {
   readonly #options: Required<ProjectSettingsOptions>
   readonly #places: Place[]
   readonly #sources: Sources
+  readonly #inherited: InheritedSettings
   readonly #watcher: SettingsWatcher | null
   readonly #locks = new Locks()
   #flags: SettingsFlags = {}
@@ -55,9 +57,10 @@ export class ProjectSettings {
     this.#options = { ...options, origin }
     this.#places = ownPlaces({ root, origin }, storage, environment)
     this.#sources = new Sources(root, policyFolders, this.#places)
+    this.#inherited = new InheritedSettings({ root, origin }, this.#places)
     this.#watcher = watch
       ? new SettingsWatcher(
-          () => [...this.#sources.paths, trust.file],
+          () => [...this.#sources.paths, ...this.#inherited.places.map(({ file }) => file), trust.file],
           // A save from the editor is not looked at before its items are trusted.
           () => this.#locks.hold(['editor'], () => this.current()),
         )
@@ -182,7 +185,10 @@ export class ProjectSettings {
   async #refresh(): Promise<Settings> {
     const { root, origin, storage, environment, policyFolders } = this.#options
     const flags = this.#flags
-    const [layers, trust] = await Promise.all([this.#sources.read(), this.#trusted().catch(() => UNTRUSTED)])
+    const [layers, trust] = await Promise.all([
+      this.#sources.read().then((own) => this.#inherited.addTo(own)),
+      this.#trusted().catch(() => UNTRUSTED),
+    ])
     const entries = layers.flatMap((layer) => layer.entries)
     const homes = userHomes(storage, environment)
     const chosen = new Merged(layers, new Map()).value(KEYS.memoryFolder)
@@ -229,7 +235,7 @@ export class ProjectSettings {
 
   #remove({ scope, file }: Source, key: Key<string>, value: string): Promise<void> {
     if (isImposed(scope)) throw new Refusal('set-by-policy', file ?? value)
-    const place = this.#places.find(
+    const place = [...this.#places, ...this.#inherited.places].find(
       (own) => own.scope === scope && own.file === file && own.format === 'settings',
     )
     if (!place) throw new Refusal('bad-request', file ?? scope)
