@@ -5,7 +5,7 @@ import { z } from 'zod'
 import { MAX_MESSAGE_IMAGES } from '#contract/messages'
 import { EFFORT_NAMES, parseEffort } from '#contract/model-options'
 import { type Mode, modeSchema } from '#contract/permissions'
-import { parseRule, splitRules } from '#contract/rule-syntax'
+import { namesNoTool, parseRule, splitRules } from '#contract/rule-syntax'
 import { version } from '../../../package.json'
 import type { Launch } from '../sessions/launch'
 import type { RunOptions } from '../sessions/project'
@@ -62,7 +62,7 @@ function rules(value: string, earlier: string[] = []): string[] {
   const bad = given.find((rule) => !parseRule(rule))
   if (bad !== undefined) {
     throw new InvalidArgumentError(
-      `${bad} is not a rule. Give tool names or rules, such as "Edit,Bash(npm test *)".`,
+      `${bad} ${namesNoTool(bad) ? 'names no tool' : 'is not a rule'}. Give tool names or rules, such as "Edit,Bash(npm test *)".`,
     )
   }
   return [...earlier, ...given]

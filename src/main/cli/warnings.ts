@@ -29,7 +29,7 @@ export function warningsOf(settings: Settings, options: RunOptions, toolNames: r
   const { allowedTools = [], permissionMode } = options
   const unknown = allowedTools
     .map((rule) => parseRule(rule)?.tool ?? rule)
-    .filter((tool) => !toolNames.includes(tool) && !/^(mcp__|Task$|WebSearch$)/.test(tool))
+    .filter((tool) => !toolNames.includes(tool) && !/^(mcp__|WebSearch$)/.test(tool))
   return [
     ...unknown.map((tool) => `--allowedTools: there is no tool ${tool}, so it is ignored.`),
     ...(settings.managedRulesOnly && allowedTools.length > 0

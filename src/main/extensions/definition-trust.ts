@@ -14,6 +14,8 @@ const POWERS = new Map<string, TrustItem['kind']>([
   ['mcpServers', 'server'],
 ])
 
+const STRICT_MODES = new Set<unknown>(['default', 'manual', 'plan', 'dontAsk'])
+
 export interface Trusted {
   definitions: Definition[]
   problems: ExtensionProblem[]
@@ -33,7 +35,7 @@ export function trustedOf(
     const { scope, file } = definition.origin
     const fields = { ...definition.fields }
     for (const [name, kind] of scope === 'project' ? POWERS : []) {
-      if (!fields[name]) continue
+      if (!fields[name] || (kind === 'mode' && STRICT_MODES.has(fields[name]))) continue
       const item = fieldItemOf(
         shownPath(isInside(root, file) ? root : origin, file),
         kind,

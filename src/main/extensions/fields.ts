@@ -1,4 +1,5 @@
 import type { ExtensionProblem } from '#contract/extensions'
+import { parseRule } from '#contract/rule-syntax'
 import type { Definition } from './definition-files'
 import { unquoted } from './words'
 
@@ -51,6 +52,17 @@ export class Fields {
       )
     const text = this.text(name)
     return text === undefined ? undefined : itemsOf(text.replace(/^\[(.*)\]$/s, '$1'), /[\s,]/)
+  }
+
+  /** Rules that take tools away, in either spelling of the field. `null` where one of them cannot be read. */
+  disallowedTools(): string[] | null {
+    const earlier = this.#problems.length
+    const rules = ['disallowed-tools', 'disallowedTools'].flatMap((name) => {
+      const listed = this.list(name) ?? []
+      for (const rule of listed) if (!parseRule(rule)) this.reject(`${name}: ${rule}`)
+      return listed
+    })
+    return this.#problems.length > earlier ? null : rules
   }
 
   reject(name: string, kind: ExtensionProblem['kind'] = 'value'): undefined {

@@ -13,7 +13,7 @@ function causeOf({ kind, detail }: ExtensionProblem): string {
     case 'unsupported':
       return `Coppice does not support ${detail}, so that is left out.`
     case 'forbidden':
-      return `allowedMcpServers or deniedMcpServers rules out ${detail}.`
+      return `the settings rule out ${detail}.`
     case 'untrusted':
       return `${detail || 'it'} is not trusted yet. Trust it in the window, or pass --trust.`
   }

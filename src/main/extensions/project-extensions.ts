@@ -10,6 +10,7 @@ import { Locks } from '../system/locks'
 import { isInside } from '../system/paths'
 import type { Storage } from '../system/storage'
 import { type Agent, agentsOf } from './agents/agent'
+import { isFromAllowedSource } from './allowed-sources'
 import { DefinitionFiles } from './definition-files'
 import { definitionFolders } from './definition-folders'
 import { trustedOf } from './definition-trust'
@@ -19,7 +20,7 @@ import { type ServerDefinition, serversOf } from './mcp/definition'
 import type { AddedPlugins } from './plugins/added'
 import { pluginsOf } from './plugins/installed'
 import { languageServersOf } from './plugins/language-servers'
-import { type Skill, skillsOf } from './skills/skill'
+import { type Skill, skillsOf, withOverride } from './skills/skill'
 
 export interface ProjectExtensionsOptions extends Checkouts {
   storage: Storage
@@ -115,9 +116,15 @@ export class ProjectExtensions {
     const options = this.#options
     const settings = await options.readSettings()
     this.#basis = { settings, nested: this.#nested.size }
-    const { pluginDirs: folders = [], agents: given = {} } = options.flags()
     const sources = { ...options, settings, json: this.#json }
     const problems: Extensions['problems'] = { skills: [], agents: [], hooks: [], mcp: [], plugins: [] }
+    const limits = settings.extensions
+    const flags = options.flags()
+    const { pluginDirs: folders = [], agents: given = {} } = limits.allowsSideloading ? flags : {}
+    if (!limits.allowsSideloading && (flags.pluginDirs?.length || flags.agents)) {
+      const file = flags.agents ? '--agents' : '--plugin-dir'
+      problems.plugins.push({ file, kind: 'forbidden', detail: `${file} (disableSideloadFlags)` })
+    }
     const { plugins, views } = await pluginsOf({ ...sources, folders }, problems.plugins)
 
     const places = await definitionFolders({
@@ -127,13 +134,21 @@ export class ProjectExtensions {
       nested: [...this.#nested],
     })
     const found = await this.#files.read(places)
-    const { definitions, items, ...trust } = trustedOf(found.definitions, options, settings)
+    const permitted = found.definitions.filter((definition) => {
+      const kind = definition.kind === 'agents' ? 'agents' : 'skills'
+      return isFromAllowedSource(kind, definition, limits, problems[kind])
+    })
+    const { definitions, items, ...trust } = trustedOf(permitted, options, settings)
     for (const problem of [...found.problems, ...trust.problems]) {
       const isAgent = places.some(({ kind, path }) => kind === 'agents' && isInside(path, problem.file))
       problems[isAgent ? 'agents' : 'skills'].push(problem)
     }
-    const skills = skillsOf(definitions, plugins, problems.skills)
-    const agents = agentsOf(definitions, given, plugins, problems.agents)
+    const skills = skillsOf(definitions, plugins, problems.skills).map((skill) =>
+      withOverride(skill, limits.skillOverrides),
+    )
+    const agents = agentsOf(definitions, given, plugins, problems.agents).filter((agent) =>
+      isFromAllowedSource('agents', agent, limits, problems.agents),
+    )
     const servers = await serversOf({ ...sources, plugins, agents }, problems.mcp)
 
     const watched = [...found.watched, ...this.#json.paths]
@@ -147,7 +162,9 @@ export class ProjectExtensions {
     return {
       skills,
       agents,
-      hooks: hooksOf(settings.extensions, plugins, problems.hooks),
+      hooks: hooksOf(limits, plugins, problems.hooks).filter((hook) =>
+        isFromAllowedSource('hooks', hook, limits, problems.hooks),
+      ),
       servers,
       languageServers: [
         ...settings.languageServers,

@@ -10,6 +10,8 @@ import { latest } from '../history/queries'
 import type { KnownModel } from '../models/known-model'
 import type { Policy } from '../permissions/policy'
 import { isToolHidden } from '../permissions/rules/tool-rules'
+import { requireAvailable } from '../settings/problem-text'
+import { TurnBlocked } from './hooks'
 import type { Reporter } from './reporter'
 import type { Services } from './services'
 import type { Session } from './session'
@@ -44,10 +46,12 @@ export class SessionContext {
   }
 
   /** The model of the skill in force, or that the session has chosen, or the default one. */
-  openModel(): Promise<KnownModel> {
-    const { skills, path } = this.#session
+  async openModel(): Promise<KnownModel> {
+    const { skills, path, project } = this.#session
     const ofSkill = skills.active.findLast(({ model }) => model)?.model
-    return this.#services.models.open(ofSkill ?? latest(path, 'model')?.model ?? null)
+    const model = await this.#services.models.open(ofSkill ?? latest(path, 'model')?.model ?? null)
+    requireAvailable(model.id, project.settings)
+    return model
   }
 
   async target(policy?: Policy): Promise<Target> {
@@ -63,12 +67,16 @@ export class SessionContext {
       settings: this.#services.compaction,
       listener: this.#reporter,
       signal,
-      beforeSummary: () =>
-        hooks.fire('PreCompact', {
+      async beforeSummary() {
+        const { blocks } = await hooks.fire('PreCompact', {
           signal,
           subject: trigger,
           fields: { trigger, custom_instructions: focus ?? '' },
-        }),
+        })
+        if (blocks.length === 0) return
+        if (trigger === 'auto') throw new TurnBlocked()
+        throw new Refusal('compaction-failed', `A PreCompact hook blocked it: ${blocks.join('\n')}`)
+      },
       async record(body) {
         await recorder.record(body)
         if (body.type !== 'summary') return

@@ -192,7 +192,7 @@ function faultsOfSharedServers({ root, settings }: Project): ExtensionProblem[] 
     .filter(({ file }) => file === sharedServersFile(root))
     .map(({ file, kind, detail, line }) => ({
       file,
-      kind: kind === 'rule' ? 'value' : kind,
+      kind: kind === 'rule' || kind === 'tool' ? 'value' : kind,
       detail: kind === 'syntax' ? `${detail}, line ${line}` : detail,
     }))
 }

@@ -1,29 +1,43 @@
 import { writeFile } from 'node:fs/promises'
 import path from 'node:path'
+import { invocationOf } from '#contract/calls'
 import type { EntryBody } from '#contract/entries'
 import { textOf } from '#contract/messages'
+import type { Scope } from '#contract/permissions'
+import { messageOf } from '#contract/problems'
 import { contextPart } from '../agent/prompt'
 import { type Answer, silence } from '../extensions/hooks/answers'
 import { allowed, type Hook, type HookEvent, matches } from '../extensions/hooks/hook'
 import type { Firing } from '../extensions/hooks/runner'
 import { latest } from '../history/queries'
 import { decide } from '../permissions/decide'
+import type { Settings } from '../settings/settings'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../system/private-files'
 import type { Hooks, Occasion } from '../tools/call-hooks'
 import { disk } from '../workspace/disk'
+import { applyUpdate } from './permission-updates'
 import type { Services } from './services'
 import type { Session } from './session'
 
 /** A Stop hook that the model answers without doing anything is given up on after this many times. */
 const MAX_IDLE_BLOCKS = 8
-/** What these say with exit code 2 blocks nothing, and is for the user. */
-const ONLY_TELLING: HookEvent[] = [
+/** What these say with exit code 2 is for the user. */
+const TOLD_TO_USER: HookEvent[] = [
+  'UserPromptExpansion',
+  'PostToolBatch',
+  'ConfigChange',
   'SessionStart',
   'SubagentStart',
   'PreCompact',
   'PostCompact',
   'Notification',
 ]
+
+const CONFIG_SOURCES: Partial<Record<Scope, string>> = {
+  user: 'user_settings',
+  project: 'project_settings',
+  local: 'local_settings',
+}
 
 /** Ends a turn. Its reason has been logged as a notice. */
 export class TurnBlocked extends Error {}
@@ -36,12 +50,19 @@ export class SessionHooks implements Hooks {
   readonly #context: string[] = []
   /** The messages whose hooks were interrupted. They are checked with the next, before the model sees them. */
   #unchecked: string[] = []
+  /** The settings files as `ConfigChange` hooks last accepted them, and those hooks. */
+  #accepted: { files: Settings['files']; hooks: Hook[] } | null = null
+  #lastBatch: string | undefined
   #isHalted = false
   #stopBlocks = { total: 0, idle: 0 }
 
   constructor(session: Session, services: Services) {
     this.#session = session
     this.#services = services
+  }
+
+  get hasState(): boolean {
+    return (this.#accepted?.hooks.length ?? 0) > 0
   }
 
   async has(event: HookEvent): Promise<boolean> {
@@ -69,10 +90,15 @@ export class SessionHooks implements Hooks {
     )
     for (const text of [
       ...answer.notices,
-      ...(ONLY_TELLING.includes(event) ? answer.blocks : []),
+      ...(TOLD_TO_USER.includes(event) ? answer.blocks : []),
       ...(answer.halt ? [answer.halt] : []),
     ])
       await this.#tell(event, text)
+    for (const update of answer.updates) {
+      await applyUpdate(update, this.#session.permissions).catch((error: unknown) =>
+        answer.blocks.push(`Its updatedPermissions could not be applied. ${messageOf(error)}`),
+      )
+    }
     if (!call) this.#context.push(...answer.context)
     this.#isHalted ||= answer.halt !== undefined
     return answer
@@ -144,7 +170,8 @@ export class SessionHooks implements Hooks {
       fields,
       isJournalled: true,
     })
-    if (blocks.length === 0 || halt !== undefined) return false
+    if (blocks.length === 0) return false
+    if (halt !== undefined) throw new TurnBlocked()
     this.#stopBlocks = { total: total + 1, idle: hasActed ? 1 : idle + 1 }
     await this.#tell(event, blocks.join('\n'))
     if (this.#stopBlocks.idle > MAX_IDLE_BLOCKS) throw new TurnBlocked()
@@ -168,15 +195,68 @@ export class SessionHooks implements Hooks {
     )
   }
 
-  /** What hooks have added for the model. Throws `TurnBlocked` once one has ended the turn. */
-  briefing(): EntryBody[] {
+  /** Throws `TurnBlocked` where a hook refuses a skill or an MCP prompt that the user has typed. */
+  async beforeExpansion(name: string, args: string, prompt: string, signal: AbortSignal): Promise<void> {
+    const fields = {
+      expansion_type: name.startsWith('mcp__') ? 'mcp_prompt' : 'slash_command',
+      command_name: name,
+      command_args: args,
+      prompt,
+    }
+    const { blocks } = await this.fire('UserPromptExpansion', { signal, subject: name, fields })
+    if (blocks.length > 0) throw new TurnBlocked()
+  }
+
+  /** What hooks have added for the model's next step. Throws `TurnBlocked` once one has ended the turn. */
+  async briefing(signal: AbortSignal): Promise<EntryBody[]> {
+    await this.#afterBatch(signal)
+    await this.#checkSettings(signal)
     if (this.#isHalted) throw new TurnBlocked()
     return this.#context
       .splice(0)
       .map((text) => ({ type: 'context', topic: 'hook', parts: [contextPart(text)] }))
   }
 
+  async #afterBatch(signal: AbortSignal): Promise<void> {
+    const { path: entries } = this.#session
+    const reply = latest(entries, 'assistant')
+    if (!reply || reply.id === this.#lastBatch || !(await this.has('PostToolBatch'))) return
+    this.#lastBatch = reply.id
+    const since = entries.slice(entries.indexOf(reply))
+    if (reply.calls.length === 0 || since.some(({ type }) => type === 'turn-end')) return
+    const results = since.filter((entry) => entry.type === 'result')
+    const calls = reply.calls.map((call) => ({
+      tool_name: invocationOf(call).name,
+      tool_input: invocationOf(call).input,
+      tool_use_id: call.id,
+      tool_response: textOf(results.find(({ callId }) => callId === call.id)?.parts ?? []),
+    }))
+    const { blocks } = await this.fire('PostToolBatch', { signal, fields: { tool_calls: calls } })
+    this.#isHalted ||= blocks.length > 0
+  }
+
+  /** Coppice always goes by the files as they are, so a change that a hook refuses stops the work instead. */
+  async #checkSettings(signal: AbortSignal): Promise<void> {
+    const { files } = this.#session.project.settings
+    const before = this.#accepted?.files ?? files
+    const hashIn = (all: Settings['files'], name: string): string | undefined =>
+      all.find(({ file }) => file === name)?.hash
+    for (const { scope, file } of new Map([...before, ...files].map((one) => [one.file, one])).values()) {
+      const source = CONFIG_SOURCES[scope]
+      if (!source || hashIn(before, file) === hashIn(files, file)) continue
+      const fields = { source, file_path: file }
+      if ((await this.fire('ConfigChange', { signal, subject: source, fields })).blocks.length === 0) continue
+      await this.#tell('ConfigChange', `Take back the change to ${file}, or start a new session.`)
+      throw new TurnBlocked()
+    }
+    if (signal.aborted) return
+    this.#accepted = null
+    this.#accepted = { files, hooks: await this.#hooksOf('ConfigChange') }
+  }
+
   async #hooksOf(event: HookEvent): Promise<Hook[]> {
+    // A change must not get past a hook by removing that hook.
+    if (event === 'ConfigChange' && this.#accepted) return this.#accepted.hooks
     const { project, skills, delegation } = this.#session
     const all = [
       ...(await project.extensions.latest()).hooks,

@@ -12,7 +12,7 @@ import {
   type SaveScope,
 } from '#contract/permissions'
 import { Refusal } from '#contract/problems'
-import { parseRule } from '#contract/rule-syntax'
+import { namesNoTool, parseRule } from '#contract/rule-syntax'
 import type { Agent } from '../extensions/agents/agent'
 import { latest } from '../history/queries'
 import type { Policy } from '../permissions/policy'
@@ -40,14 +40,22 @@ export interface PermissionsOptions {
   outputFolder: string
   /** The `allowed-tools` of the skills in force. */
   granted(): string[]
+  /** Their `disallowed-tools`. */
+  disallowed(): string[]
   /** A subagent shares its parent's rules and folders. */
   delegation?: { parent: SessionPermissions; agent: Agent }
 }
 
 /** A subagent gets no way round its parent's plan mode or judge. */
 function subagentMode(parents: Mode, { isReadOnly, mode }: Agent): Mode {
-  if (isReadOnly) return 'plan'
+  if (isReadOnly || mode === 'plan') return 'plan'
   return ['plan', 'auto', 'bypassPermissions'].includes(parents) ? parents : (mode ?? parents)
+}
+
+/** Where `Bash` runs PowerShell, it takes the restrictions on that tool. The judge may have to see every command. */
+function forCommands(rule: Rule, isPosixShell: boolean, judgesAll: boolean): Rule[] {
+  if (rule.list === 'allow') return judgesAll && parseRule(rule.text)?.tool === 'Bash' ? [] : [rule]
+  return [isPosixShell ? rule : { ...rule, text: rule.text.replace(/^\s*PowerShell\b/i, 'Bash') }]
 }
 
 /** Only bubblewrap can give commands a `/tmp` of their own, and the user may have opened the machine's instead. */
@@ -94,6 +102,7 @@ export class SessionPermissions {
   #folders: AddedFolder[] = []
   #hosts: ListedHost[] = []
   #picked: ChosenMode | null
+  #isPlanWaiting = false
 
   constructor(options: PermissionsOptions) {
     const { project, services, recorder } = options
@@ -133,6 +142,7 @@ export class SessionPermissions {
     const granted = this.#options.granted().map((text): Rule => ({ ...SESSION, list: 'allow', text }))
     const hasSandbox = sandbox.kind !== 'none' && sandbox.kind !== 'off'
     const isRequired = sandbox.kind === 'none' && settings.sandbox.failIfUnavailable
+    const isPosixShell = shell?.kind !== 'pwsh' && shell?.kind !== 'windows-powershell'
     const policy: Policy = {
       mode: this.mode,
       root: project.root,
@@ -146,11 +156,16 @@ export class SessionPermissions {
         ...settings.rules,
         ...owner.#rulesInForce(settings),
         ...(settings.managedRulesOnly ? [] : granted),
-      ],
+        ...[...new Set([this, owner])]
+          .flatMap((one) => one.#options.disallowed())
+          .map((text): Rule => ({ ...SESSION, list: 'deny', text })),
+      ].flatMap((rule) =>
+        forCommands(rule, isPosixShell, this.mode === 'auto' && settings.autoMode.judgesAllCommands),
+      ),
       isBroken: settings.problems.some(({ isBlocking }) => isBlocking),
       isTrusted: settings.isTrusted,
       isUnattended: services.unattended,
-      isPosixShell: shell?.kind !== 'pwsh' && shell?.kind !== 'windows-powershell',
+      isPosixShell,
       sandbox: {
         state: hasSandbox ? 'on' : isRequired ? 'required' : 'off',
         autoAllow: settings.sandbox.autoAllow.isOn,
@@ -201,6 +216,25 @@ export class SessionPermissions {
 
   /** `null` goes back to the mode of the flags and settings. */
   async setMode(mode: ChosenMode | null): Promise<void> {
+    if (this.#isPlanWaiting && mode !== 'plan') throw new Refusal('plan-waiting', '')
+    await this.#pick(mode)
+  }
+
+  /** Keeps plan mode on while a plan waits. Only the plan's approval can end it. */
+  async holdPlanMode<Value>(
+    ask: (approve: (mode: ChosenMode) => Promise<void>) => Promise<Value>,
+  ): Promise<Value> {
+    this.#isPlanWaiting = true
+    try {
+      // The mode may have come from the settings, which can change meanwhile.
+      await this.#pick('plan')
+      return await ask((mode) => this.#pick(mode))
+    } finally {
+      this.#isPlanWaiting = false
+    }
+  }
+
+  async #pick(mode: ChosenMode | null): Promise<void> {
     const { services, recorder } = this.#options
     if (mode && !this.modes.includes(mode)) throw new Refusal('set-by-policy', mode)
     await this.#picking.hold(['mode'], async () => {
@@ -216,7 +250,7 @@ export class SessionPermissions {
     if (delegation) return delegation.parent.addRules(scope, list, given)
     const texts = [...new Set(given.map((text) => text.trim()))]
     const bad = texts.length === 0 ? '' : texts.find((text) => !parseRule(text))
-    if (bad !== undefined) throw new Refusal('bad-rule', bad)
+    if (bad !== undefined) throw new Refusal(namesNoTool(bad) ? 'rule-names-no-tool' : 'bad-rule', bad)
     if (list === 'allow' && project.settings.managedRulesOnly)
       throw new Refusal('set-by-policy', 'allowManagedPermissionRulesOnly')
     if (scope !== 'session') return project.changeSettings((files) => files.addRules(scope, list, texts))

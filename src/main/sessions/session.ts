@@ -116,6 +116,7 @@ export class Session {
       recorder: this.recorder,
       outputFolder: this.outputFolder,
       granted: () => this.skills.active.flatMap(({ allowedTools }) => allowedTools),
+      disallowed: () => this.skills.active.flatMap(({ disallowedTools }) => disallowedTools),
       delegation: delegation && { parent: delegation.parent.permissions, agent: delegation.agent },
     })
     this.permissions.changes.add(changed)
@@ -214,6 +215,8 @@ export class Session {
       this.jobs.list().length > 0 ||
       !this.jobs.shell.isFresh ||
       this.permissions.hasState ||
+      this.skills.hooks.length > 0 ||
+      this.hooks.hasState ||
       this.#approvals.hasState
     return this.recorder.log.isSaved && this.isUnused && !hasState
   }

@@ -26,6 +26,8 @@ export class SessionSkills {
   readonly #session: Session
   readonly #services: Services
   #active: Skill[] = []
+  /** The `PreToolUse` hooks of earlier turns' skills, which keep guarding the session. */
+  #guards: Hook[] = []
   /** The call that stands for what the user typed. */
   #typedCall: string | null = null
 
@@ -39,10 +41,11 @@ export class SessionSkills {
   }
 
   get hooks(): Hook[] {
-    return this.#active.flatMap(({ hooks }) => hooks)
+    return [...new Set([...this.#guards, ...this.#active.flatMap(({ hooks }) => hooks)])]
   }
 
   endTurn(): void {
+    this.#guards = this.hooks.filter(({ event }) => event === 'PreToolUse')
     this.#active = []
   }
 
@@ -82,6 +85,8 @@ export class SessionSkills {
       (await project.extensions.latest()).skills.filter(({ isForUser }) => isForUser),
       name,
     )
+    if (skill || name.startsWith('mcp__'))
+      await this.#session.hooks.beforeExpansion(skill?.name ?? name, args, message, signal)
     if (skill?.agent) return this.#callFor(skill, args, signal)
     let parts: Part[] | null = null
     try {

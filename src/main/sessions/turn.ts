@@ -92,7 +92,7 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
     await recordAll([
       ...session.jobWaits.briefing(),
       ...shellContext(log.path, session.jobs.shell),
-      ...hooks.briefing(),
+      ...(await hooks.briefing(signal)),
       ...subagents.briefing(),
     ])
     return policy

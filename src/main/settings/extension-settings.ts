@@ -1,6 +1,13 @@
-import { z } from 'zod'
+import type { z } from 'zod'
 import type { Scope } from '#contract/permissions'
-import { KEYS, type Key, MCP_SERVERS } from './keys'
+import {
+  CUSTOMIZATIONS,
+  KEYS,
+  type Key,
+  type marketplaceSourceSchema,
+  MCP_SERVERS,
+  type serverPatternSchema,
+} from './keys'
 import type { Merged } from './merged'
 
 /** A hook or server as a settings file holds it. `name` is a hook's event. */
@@ -9,14 +16,14 @@ export interface Declaration {
   value: Record<string, unknown>
   scope: Exclude<Scope, 'session'>
   file: string
+  /** The folder that it belongs to, where that lies above the project. */
+  folder?: string
 }
 
-const serverPatternSchema = z.object({
-  serverName: z.string().optional(),
-  serverCommand: z.array(z.string()).optional(),
-  serverUrl: z.string().optional(),
-})
 export type ServerPattern = z.infer<typeof serverPatternSchema>
+
+export type MarketplaceSource = z.infer<typeof marketplaceSourceSchema>
+export type Customization = (typeof CUSTOMIZATIONS)[number]
 
 export interface ExtensionSettings {
   hooks: Declaration[]
@@ -33,21 +40,29 @@ export interface ExtensionSettings {
   plugins: { id: string; isOn: boolean; scope: Declaration['scope'] }[]
   pluginOptions: Record<string, unknown>
   runsSkillCommands: boolean
+  /** By a skill's name. */
+  skillOverrides: Record<string, string>
+  /** The kinds that only plugins and the policy may bring. */
+  pluginOnly: Customization[]
+  /** Whether `--plugin-dir` and `--agents` count. */
+  allowsSideloading: boolean
+  allowedMarketplaces: MarketplaceSource[] | null
+  blockedMarketplaces: MarketplaceSource[]
 }
 
 export function extensionSettingsOf(merged: Merged): ExtensionSettings {
   const declared = (key: Key<Record<string, unknown>>): Declaration[] =>
-    merged.entries(key).map(({ name, value, place: { scope, file } }) => ({ name, value, scope, file }))
-  const texts = (key: Key): string[] =>
-    merged.entries(key).flatMap(({ value }) => (typeof value === 'string' ? value : []))
-  const patterns = (lists: { value: unknown[] }[]): ServerPattern[] =>
-    lists.flatMap(({ value }) => value.flatMap((one) => serverPatternSchema.safeParse(one).data ?? []))
+    merged.entries(key).map(({ name, value, place: { scope, file, anchors } }) => ({
+      name,
+      value,
+      scope,
+      file,
+      ...(anchors && { folder: anchors[0] }),
+    }))
   const [disabling] = merged.entries(KEYS.disableAllHooks)
   const isDisabled = disabling?.value === true
-  const allowed = merged
-    .entries(KEYS.allowedServers)
-    .filter(({ place }) => place.scope === 'managed' || !merged.value(KEYS.managedServersOnly))
-  const [urls, variables] = [texts(KEYS.hookUrls), texts(KEYS.hookVariables)]
+  const disabledServers = merged.entries(KEYS.disabledServers).map(({ value }) => value)
+  const pluginOnly = merged.value(KEYS.pluginOnly) ?? false
   return {
     hooks: declared(KEYS.hooks),
     hookScopes:
@@ -56,11 +71,14 @@ export function extensionSettingsOf(merged: Merged): ExtensionSettings {
         : isDisabled || merged.value(KEYS.managedHooksOnly)
           ? 'managed'
           : 'all',
-    hookUrls: urls.length > 0 ? urls : null,
-    hookVariables: variables.length > 0 ? variables : null,
-    servers: declared(MCP_SERVERS).filter(({ name }) => !texts(KEYS.disabledServers).includes(name)),
-    allowedServers: allowed.length > 0 ? patterns(allowed) : null,
-    deniedServers: patterns(merged.entries(KEYS.deniedServers)),
+    hookUrls: merged.allowlist([KEYS.hookUrls], 'joined'),
+    hookVariables: merged.allowlist([KEYS.hookVariables], 'joined'),
+    servers: declared(MCP_SERVERS).filter(({ name }) => !disabledServers.includes(name)),
+    allowedServers: merged.allowlist(
+      [KEYS.allowedServers],
+      merged.value(KEYS.managedServersOnly) ? 'policy' : 'own',
+    ),
+    deniedServers: merged.entries(KEYS.deniedServers).flatMap(({ value }) => value),
     plugins: merged
       .entries(KEYS.enabledPlugins)
       .map(({ name, value, place }) => ({ id: name, isOn: value !== false, scope: place.scope })),
@@ -71,5 +89,17 @@ export function extensionSettingsOf(merged: Merged): ExtensionSettings {
         .reverse(),
     ),
     runsSkillCommands: merged.value(KEYS.disableSkillCommands) !== true,
+    skillOverrides: Object.fromEntries(
+      merged
+        .entries(KEYS.skillOverrides)
+        .map(({ name, value }) => [name, value] as const)
+        .reverse(),
+    ),
+    pluginOnly: CUSTOMIZATIONS.filter((kind) =>
+      Array.isArray(pluginOnly) ? pluginOnly.includes(kind) : pluginOnly,
+    ),
+    allowsSideloading: merged.value(KEYS.disableSideloading) !== true,
+    allowedMarketplaces: merged.allowlist(KEYS.allowedMarketplaces, 'policy'),
+    blockedMarketplaces: merged.entries(KEYS.blockedMarketplaces).flatMap(({ value }) => value),
   }
 }

@@ -30,6 +30,8 @@ export interface Key<Value = unknown> {
   names?: RegExp
   isRule?: boolean
   isPath?: boolean
+  /** It restricts in a way that Coppice cannot obey, so a file that turns it on blocks. */
+  isUnsupported?: boolean
 }
 
 const MANAGED = ['managed'] as const
@@ -120,8 +122,68 @@ function enabling(name: string, shape: Key['shape'] = 'one'): Key {
 }
 
 /** One entry for the whole list, since an empty list differs from none. */
-function serverList(name: string): Key<unknown[]> {
-  return { name, shape: 'one', schema: z.array(z.unknown()), loosens: () => null }
+function wholeList<Member>(name: string, member: z.ZodType<Member>): Key<Member[]> {
+  return { name, shape: 'one', schema: z.array(member), loosens: () => null, restricts: true }
+}
+
+/** A project could widen the user's list with it, or turn the user's own hooks off. */
+function hookLimit(name: string): Key<string[]> {
+  return { ...wholeList(name, line), loosens: () => 'setting' }
+}
+
+/** Coppice cannot put a credential into a request on its way, so `mask` hides it as `deny` does. */
+function credentials(name: string, field: 'path' | 'name'): Key<string> {
+  const entry = z.looseObject({ mode: z.enum(['deny', 'mask']).optional() })
+  return { ...limits(`sandbox.credentials.${name}`), schema: entry.transform((one) => one[field]).pipe(line) }
+}
+
+function unsupported(name: string, scopes?: Key['scopes']): Key {
+  return { name, shape: 'one', schema: z.unknown(), loosens: () => null, isUnsupported: true, scopes }
+}
+
+export const serverPatternSchema = z
+  .object({
+    serverName: z.string().optional(),
+    serverCommand: z.array(z.string()).optional(),
+    serverUrl: z.string().optional(),
+  })
+  .refine((pattern) => Object.keys(pattern).length > 0)
+
+export const marketplaceSourceSchema = z.object({
+  source: z.string(),
+  repo: z.string().optional(),
+  url: z.string().optional(),
+  path: z.string().optional(),
+  ref: z.string().optional(),
+  hostPattern: z.string().optional(),
+  pathPattern: z.string().optional(),
+})
+
+export const CUSTOMIZATIONS = ['skills', 'agents', 'hooks', 'mcp'] as const
+
+const pluginOnly: Key<boolean | string[]> = {
+  name: 'strictPluginOnlyCustomization',
+  shape: 'one',
+  schema: z.union([z.boolean(), z.array(z.string())]),
+  loosens: () => null,
+  restricts: true,
+  strictest: true,
+  scopes: MANAGED,
+}
+
+const skillOverrides: Key<string> = {
+  name: 'skillOverrides',
+  shape: 'map',
+  schema: z.enum(['on', 'name-only', 'user-invocable-only', 'off']),
+  loosens: (value) => (value === 'on' || value === 'name-only' ? 'setting' : null),
+  restricts: true,
+}
+
+const externalPageTools: Key<boolean> = {
+  ...guard('browserExternalPageTools', true),
+  strictest: undefined,
+  schema: z.string().transform((value) => /^disabled?$/i.test(value)),
+  scopes: MANAGED,
 }
 
 const defaultMode: Key<z.infer<typeof modeSchema>> = {
@@ -195,6 +257,7 @@ export const KEYS = {
   autoAllow: { ...prose('allow', false), strictest: [] as string[] },
   autoSoftDeny: prose('soft_deny', true),
   autoHardDeny: prose('hard_deny', true),
+  judgesAllCommands: { ...guard('autoMode.classifyAllShell', true), scopes: NOT_PROJECTS },
 
   sandboxEnabled: guard('sandbox.enabled', true),
   failIfUnavailable: { ...guard('sandbox.failIfUnavailable', true), refuses: true },
@@ -209,6 +272,9 @@ export const KEYS = {
   allowedDomains: grants('sandbox.network.allowedDomains', 'sandbox'),
   deniedDomains: limits('sandbox.network.deniedDomains'),
   managedDomainsOnly: { ...guard('sandbox.network.allowManagedDomainsOnly', true), scopes: MANAGED },
+  strictAllowlist: { ...guard('sandbox.network.strictAllowlist', true), scopes: NOT_PROJECTS, refuses: true },
+  credentialFiles: { ...credentials('files', 'path'), isPath: true },
+  credentialVariables: credentials('envVars', 'name'),
   unixSockets: { ...grants('sandbox.network.allowUnixSockets', 'sandbox'), isPath: true },
   allUnixSockets: toggle('sandbox.network.allowAllUnixSockets', false),
 
@@ -222,11 +288,11 @@ export const KEYS = {
   hooks,
   disableAllHooks: enabling('disableAllHooks'),
   managedHooksOnly: { ...guard('allowManagedHooksOnly', true), scopes: MANAGED },
-  hookUrls: enabling('allowedHttpHookUrls', 'list'),
-  hookVariables: enabling('httpHookAllowedEnvVars', 'list'),
-  disabledServers: { ...limits('disabledMcpjsonServers'), restricts: false },
-  allowedServers: { ...serverList('allowedMcpServers'), scopes: NOT_PROJECTS },
-  deniedServers: serverList('deniedMcpServers'),
+  hookUrls: hookLimit('allowedHttpHookUrls'),
+  hookVariables: hookLimit('httpHookAllowedEnvVars'),
+  disabledServers: limits('disabledMcpjsonServers'),
+  allowedServers: wholeList('allowedMcpServers', serverPatternSchema),
+  deniedServers: wholeList('deniedMcpServers', serverPatternSchema),
   managedServersOnly: { ...guard('allowManagedMcpServersOnly', true), scopes: MANAGED },
   enabledPlugins: enabling('enabledPlugins', 'map'),
   pluginOptions: {
@@ -236,7 +302,29 @@ export const KEYS = {
     loosens: () => 'setting',
     scopes: NOT_PROJECTS,
   } satisfies Key<Record<string, unknown>>,
-  disableSkillCommands: { ...toggle('disableSkillShellExecution', true), strictest: undefined },
+  disableSkillCommands: guard('disableSkillShellExecution', true),
+  skillOverrides,
+  pluginOnly,
+  disableSideloading: { ...guard('disableSideloadFlags', true), scopes: MANAGED },
+  allowedMarketplaces: ['strictKnownMarketplaces', 'allowedMarketplaces'].map((name) => ({
+    ...wholeList(name, marketplaceSourceSchema),
+    scopes: MANAGED,
+  })),
+  blockedMarketplaces: { ...wholeList('blockedMarketplaces', marketplaceSourceSchema), scopes: MANAGED },
+  availableModels: wholeList('availableModels', line),
+  disableBrowser: [
+    externalPageTools,
+    { ...guard('disableBrowserExternalNavigation', true), strictest: undefined, scopes: MANAGED },
+  ],
+  unsupported: [
+    ...['agent', 'sandbox.network.httpProxyPort', 'sandbox.network.socksProxyPort'].map((name) =>
+      unsupported(name),
+    ),
+    ...`policyHelper forceRemoteSettingsRefresh wslInheritsWindowsSettings forceLoginMethod forceLoginOrgUUID
+      forceLoginGatewayUrl`
+      .split(/\s+/)
+      .map((name) => unsupported(name, MANAGED)),
+  ],
   /** Nothing acts on these. They are here so that trusting a project shows and covers them. */
   enabling: [
     ...['apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport', 'otelHeadersHelper'].map((name) =>

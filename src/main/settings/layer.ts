@@ -8,6 +8,7 @@ import {
 } from 'jsonc-parser'
 import type { SettingsProblem } from '#contract/permissions'
 import type { DecodedText } from '../workspace/text'
+import { namesNoTool } from '#contract/rule-syntax'
 import { keysOf, type Key, LANGUAGE_SERVERS } from './keys'
 import { isProjects, type Place } from './places'
 
@@ -15,6 +16,8 @@ const MAX_PROBLEMS = 20
 const MAX_DEPTH = 100
 /** Each is looked up before every tool call. */
 const MAX_PATHS = 1000
+/** The hooks that can stop a call or a message. */
+const GUARDING_EVENT = /^(PreToolUse|UserPromptSubmit)$/i
 
 /** One setting: a single value, or one member of a list or map. */
 export interface Entry<Value = unknown> {
@@ -188,21 +191,21 @@ function readKey(reading: Reading, key: Key, node: Node): void {
 }
 
 function readHooks(reading: Reading, key: Key, event: string, groups: Node): void {
-  if (groups.type !== 'array') return reject(reading, [key], `${key.name}.${event}`, groups)
+  const judged = [{ ...key, restricts: GUARDING_EVENT.test(event) }]
+  if (groups.type !== 'array') return reject(reading, judged, `${key.name}.${event}`, groups)
   for (const group of groups.children ?? []) {
     const members = new Map(membersOf(group))
     const handlers = members.get('hooks')
     const matcher = members.get('matcher')
-    if (handlers?.type !== 'array') {
-      reject(reading, [key], `${key.name}.${event}`, group)
-      continue
+    if (handlers?.type !== 'array' || handlers.children?.some(({ type }) => type !== 'object')) {
+      reject(reading, judged, `${key.name}.${event}`, group)
     }
-    for (const handler of handlers.children ?? []) {
+    for (const handler of handlers?.children?.filter(({ type }) => type === 'object') ?? []) {
       const fields = [...membersOf(handler), ['matcher', matcher] as const]
       const value = Object.fromEntries(
         fields.map(([name, node]): [string, unknown] => [name, node && getNodeValue(node)]),
       )
-      readEntry(reading, key, event, handler, handler.type === 'object' ? value : null)
+      readEntry(reading, key, event, handler, value)
     }
   }
 }
@@ -218,10 +221,12 @@ function readEntry(
   const parsed = key.schema.safeParse(written)
   if (parsed.success && (key.names?.test(name) ?? true)) {
     if (isProjects(place) && key.fitsProjects?.(parsed.data, name) === false) return
-    reading.entries.push({ place, key, name, value: parsed.data })
+    if (!key.isUnsupported) reading.entries.push({ place, key, name, value: parsed.data })
+    else if (parsed.data)
+      reading.faults.push({ kind: 'unsupported', detail: key.name, isBlocking: true, offset: node.offset })
   } else if (key.isRule && typeof written === 'string') {
     reading.faults.push({
-      kind: 'rule',
+      kind: namesNoTool(written) ? 'tool' : 'rule',
       detail: written,
       isBlocking: key.restricts === true,
       offset: node.offset,

@@ -14,6 +14,8 @@ export interface Place {
   base: string
   /** `servers` is `.mcp.json`, and `language-servers` is `.lsp.json`. */
   format: 'settings' | 'servers' | 'language-servers'
+  /** For a file from elsewhere in the repository: the folders at which its rules' paths start. */
+  anchors?: string[]
 }
 
 /** The folder that is worked in, and the project folder. They differ for a worktree. */
@@ -22,8 +24,9 @@ export interface Checkouts {
   origin: string
 }
 
-/** The one of the two that holds a project's file. */
-export function checkoutOf({ file }: Place, { root, origin }: Checkouts): string {
+/** The folder that a project's file belongs to. */
+export function checkoutOf({ file, anchors }: Place, { root, origin }: Checkouts): string {
+  if (anchors) return path.dirname(path.dirname(file))
   return isInside(root, file) ? root : origin
 }
 

@@ -1,8 +1,9 @@
 import { ruleListSchema, type Mode, type Rule, type Source, type TrustItem } from '#contract/permissions'
+import { hashOf } from '../system/blobs'
 import type { PathPattern } from '../system/path-patterns'
 import { extensionSettingsOf } from './extension-settings'
 import { HOST_KEYS, isProviderVariable, KEYS, type Key, LANGUAGE_SERVERS } from './keys'
-import { isDoubtful, type Entry, type Layer } from './layer'
+import { contentOf, isDoubtful, type Entry, type Layer } from './layer'
 import type { Locations } from './locations'
 import type { MemoryFolders } from './memory-folder'
 import { Merged } from './merged'
@@ -47,12 +48,17 @@ export function resolveSettings(inputs: Inputs): Settings {
   const ignoredRules: Settings['ignoredRules'] = []
   for (const list of ruleListSchema.options) {
     for (const entry of merged.written(KEYS[list])) {
-      const rule = { ...sourceOf(entry), list, text: entry.value }
+      const { anchors } = entry.place
+      const rule = { ...sourceOf(entry), list, text: entry.value, ...(anchors && { anchors }) }
       if (isOverruled(entry)) ignoredRules.push({ ...rule, ignored: 'managed-only' })
       else if (untrusted.has(entry)) ignoredRules.push({ ...rule, ignored: 'untrusted' })
       else rules.push(rule)
     }
   }
+
+  // The browser cannot be kept to this machine's pages, so a policy that asks for that takes it away.
+  const noBrowser = KEYS.disableBrowser.flatMap((key) => merged.entries(key)).find(({ value }) => value)
+  if (noBrowser) rules.push({ ...sourceOf(noBrowser), list: 'deny', text: 'Browser' })
 
   const disabledModes = disabledModesIn(merged)
 
@@ -86,6 +92,15 @@ export function resolveSettings(inputs: Inputs): Settings {
     memory: memoryOf(merged, inputs),
     extensions: extensionSettingsOf(merged),
     languageServers: merged.entries(LANGUAGE_SERVERS).map(({ name, value }) => ({ ...value, name })),
+    writtenEnv: merged.entries(KEYS.env).map(({ name, value }) => [name, value]),
+    availableModels: merged.allowlist([KEYS.availableModels], 'policy'),
+    files: layers
+      .filter(({ place, entries }) => place.format === 'settings' && entries.length > 0)
+      .map(({ place: { scope, file }, entries }) => ({
+        scope,
+        file,
+        hash: hashOf(entries.map(contentOf).sort().join()),
+      })),
     env: Object.fromEntries(
       merged
         .entries(KEYS.env)
@@ -135,7 +150,8 @@ function defaultModeOf(
     const wanted = disabled.includes(value) ? 'default' : value
     // Even `default`, which needs no trust, would loosen the user's `plan`.
     const onlyTightens =
-      doubtful.includes(place.file) || (isProjects(place) && !isTrusted && !key.loosens(value))
+      doubtful.includes(place.file) ||
+      (isProjects(place) && (!isTrusted || place.anchors !== undefined) && !key.loosens(value))
     if (!onlyTightens || STRICTEST_FIRST.indexOf(wanted) < STRICTEST_FIRST.indexOf(mode)) mode = wanted
   }
   return mode
@@ -167,6 +183,7 @@ function autoModeOf(merged: Merged): AutoModeSettings {
     allow: lines(KEYS.autoAllow),
     softDeny: lines(KEYS.autoSoftDeny),
     hardDeny: lines(KEYS.autoHardDeny) ?? [],
+    judgesAllCommands: merged.value(KEYS.judgesAllCommands) ?? false,
   }
 }
 
@@ -195,11 +212,13 @@ function sandboxOf(
     allowWrite: paths(KEYS.allowWrite),
     denyWrite: paths(KEYS.denyWrite),
     allowRead: paths(KEYS.allowRead),
-    denyRead: paths(KEYS.denyRead),
+    denyRead: [...paths(KEYS.denyRead), ...paths(KEYS.credentialFiles)],
     hosts: (['allow', 'deny'] as const).flatMap((list) =>
       counted(HOST_KEYS[list]).map((entry) => ({ ...sourceOf(entry), list, text: entry.value.trim() })),
     ),
     managedDomainsOnly: merged.value(KEYS.managedDomainsOnly) ?? false,
+    strictAllowlist: merged.entries(KEYS.strictAllowlist).some(({ value }) => value),
+    deniedVariables: texts(KEYS.credentialVariables),
     allowUnixSockets: merged.value(KEYS.allUnixSockets)
       ? 'all'
       : paths(KEYS.unixSockets).map(({ base }) => base),

@@ -1,4 +1,12 @@
-import type { AddedFolder, ListedHost, Mode, Rule, SettingsProblem, TrustItem } from '#contract/permissions'
+import type {
+  AddedFolder,
+  ListedHost,
+  Mode,
+  Rule,
+  Scope,
+  SettingsProblem,
+  TrustItem,
+} from '#contract/permissions'
 import type { PathPattern } from '../system/path-patterns'
 import type { ExtensionSettings } from './extension-settings'
 import type { LanguageServerSettings } from './language-server'
@@ -31,6 +39,10 @@ export interface SandboxSettings {
   hosts: ListedHost[]
   /** Only `allowedDomains` and the organisation's `WebFetch` rules count. */
   managedDomainsOnly: boolean
+  /** A host that no list allows is refused, for every command. */
+  strictAllowlist: boolean
+  /** The variables that commands do not get. */
+  deniedVariables: string[]
   allowUnixSockets: string[] | 'all'
 }
 
@@ -40,6 +52,8 @@ export interface AutoModeSettings {
   allow: string[] | null
   softDeny: string[] | null
   hardDeny: string[]
+  /** Allow rules for commands are set aside. */
+  judgesAllCommands: boolean
 }
 
 export interface InstructionSettings {
@@ -84,4 +98,10 @@ export interface Settings {
   languageServers: LanguageServerSettings[]
   /** For commands. Providers' keys and addresses are left out. */
   env: Record<string, string>
+  /** Every variable that the files set, to hide the secret ones. */
+  writtenEnv: [name: string, value: string][]
+  /** `null` where any model may be used. */
+  availableModels: string[] | null
+  /** A hash of what each settings file holds, to tell which one has changed. */
+  files: { scope: Scope; file: string; hash: string }[]
 }

@@ -1,3 +1,4 @@
+import { isRecord } from '#contract/json'
 import { textOf } from '#contract/messages'
 import { PATCH_TOOL } from '#contract/tool-names'
 import { type Answer, together } from '../extensions/hooks/answers'
@@ -82,6 +83,17 @@ function responseOf(
   return tool.startsWith('mcp__') ? [{ type: 'text', text }] : { filePath, content: text }
 }
 
+/** A response that a hook has rewritten, as text for the model. */
+function textOfResponse(response: unknown): string {
+  if (typeof response === 'string') return response
+  if (Array.isArray(response)) return response.map(textOfResponse).join('\n')
+  if (!isRecord(response)) return JSON.stringify(response)
+  const { stdout, stderr, text, content, file } = response
+  if (typeof stdout === 'string') return [stdout, stderr].filter(Boolean).map(textOfResponse).join('\n')
+  const inner = text ?? content ?? file
+  return inner === undefined ? JSON.stringify(response) : textOfResponse(inner)
+}
+
 export function remarksOf({ blocks, context }: Answer): string[] {
   return [...blocks, ...context].map((text) => `A hook says: ${text}`)
 }
@@ -99,12 +111,8 @@ export async function afterCall(
   const answer = await fireForCall(hooks, event, ready, signal, (call) =>
     output.status ? { error: text, is_interrupt: false } : { tool_response: responseOf(call, output, text) },
   )
-  const { toolOutput } = answer
-  const content =
-    toolOutput === undefined || !ready.call.tool.startsWith('mcp__')
-      ? output.content
-      : typeof toolOutput === 'string'
-        ? toolOutput
-        : JSON.stringify(toolOutput)
+  const replacement =
+    answer.toolOutput ?? (ready.call.tool.startsWith('mcp__') ? answer.mcpOutput : undefined)
+  const content = replacement === undefined ? output.content : textOfResponse(replacement)
   return withRemarks({ ...output, content }, remarksOf(answer))
 }

@@ -9,7 +9,7 @@ import type { Settings } from '../settings/settings'
 import { type PathMatcher, pathMatcher, type PathPattern } from '../system/path-patterns'
 import type { Confinement } from '../workspace/sandbox/confinement'
 import type { Scratch } from '../workspace/scratch/scratch-view'
-import { hostFilter } from './hosts'
+import { approvedNetwork, hostFilter } from './hosts'
 
 /** What a session may do at one moment. */
 export interface Access {
@@ -69,7 +69,6 @@ function confinementOf(
 ): Confinement {
   const { policy } = access
   const { sandbox } = access.settings
-  const isLimited = placement === 'domains' || (placement === 'network' && sandbox.managedDomainsOnly)
   return {
     folders: policy.folders,
     scratch: access.scratch,
@@ -87,7 +86,12 @@ function confinementOf(
       ...(access.extensionFolders ?? []).map((base) => ({ base, pattern: '' })),
     ],
     neverRead: deniedPatterns(policy, 'read'),
-    network: isLimited ? hostFilter(access) : placement === 'offline' ? 'offline' : 'network',
+    network:
+      placement === 'domains'
+        ? hostFilter(access)
+        : placement === 'offline'
+          ? 'offline'
+          : approvedNetwork(access),
     allowUnixSockets: sandbox.allowUnixSockets,
   }
 }

@@ -27,9 +27,25 @@ function strongestList(name: string, access: Access): RuleList | undefined {
 }
 
 async function ownHosts(access: Access, command: string): Promise<string[]> {
-  if (access.policy.mode !== 'auto' || access.settings.sandbox.managedDomainsOnly) return []
+  const { managedDomainsOnly, strictAllowlist } = access.settings.sandbox
+  if (access.policy.mode !== 'auto' || managedDomainsOnly || strictAllowlist) return []
   const { registries, remotes } = await access.projectHosts(command)
   return [...registries, ...remotes]
+}
+
+/** The network of a command that somebody has approved: all of it, unless the sandbox's settings limit that. */
+export function approvedNetwork(access: Access): HostFilter | 'network' {
+  const { managedDomainsOnly, strictAllowlist } = access.settings.sandbox
+  if (managedDomainsOnly || strictAllowlist) return hostFilter(access)
+  const denied = access.hosts.filter(({ list }) => list === 'deny')
+  if (denied.length === 0) return 'network'
+  // A connection to this machine is then decided by its port.
+  const deniesPort = denied.some(({ text }) => /:\d+$/.test(text))
+  return {
+    ...hostFilter(access),
+    allows: (host) =>
+      strongestList(host, access) !== 'deny' && !(deniesPort && /localhost$|^127\.|^::1$/.test(host)),
+  }
 }
 
 /** The hosts that a command may reach without a question. */
@@ -94,6 +110,7 @@ export class HostApprovals {
     if (list === 'deny') return 'the settings deny it'
     if (list === 'allow') return null
     if (access.settings.sandbox.managedDomainsOnly) return "the organisation's policy does not list it"
+    if (access.settings.sandbox.strictAllowlist) return 'the settings allow only the hosts that they list'
     return !list && (await ownHosts(access, command)).includes(host) ? null : undefined
   }
 

@@ -31,7 +31,12 @@ export type Source = z.infer<typeof sourceSchema>
 export const ruleListSchema = z.enum(['allow', 'ask', 'deny'])
 export type RuleList = z.infer<typeof ruleListSchema>
 
-export const ruleSchema = sourceSchema.extend({ list: ruleListSchema, text: z.string() })
+export const ruleSchema = sourceSchema.extend({
+  list: ruleListSchema,
+  text: z.string(),
+  /** Where its paths start, for a rule from elsewhere in the repository. Otherwise they start at the project. */
+  anchors: z.array(z.string()).optional(),
+})
 export type Rule = z.infer<typeof ruleSchema>
 
 /** A folder that counts as part of the workspace. `path` is real, and `text` is as it was written. */
@@ -102,8 +107,8 @@ export interface SettingsProblem {
   file: string
   /** From 1. `null` where the file could not be read at all. */
   line: number | null
-  kind: 'unreadable' | 'syntax' | 'value' | 'rule'
-  /** The system's words, the parser's code, the key that has a wrong value, or the rule's text. */
+  kind: 'unreadable' | 'syntax' | 'value' | 'rule' | 'tool' | 'unsupported'
+  /** The system's words, the parser's code, the key that has a wrong value or cannot be obeyed, or the rule's text. */
   detail: string
   /** It may hide a restriction, so everything but reading asks until it is mended. */
   isBlocking: boolean

@@ -86,6 +86,8 @@ export type RefusalCode =
   | 'conflicts-left'
   | 'session-working'
   | 'bad-rule'
+  | 'rule-names-no-tool'
+  | 'plan-waiting'
   | 'bad-host'
   | 'settings-broken'
   | 'settings-not-saved'

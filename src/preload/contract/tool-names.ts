@@ -40,6 +40,18 @@ const TOOLS = new Map(
   ),
 )
 
+/** Every name that a rule can have: Coppice's tools, and those of Claude Code and CSC that it lacks. */
+export const RULE_TOOLS = [
+  ...Object.keys(ALIASES),
+  ...`Undo Browser LSP EnterPlanMode ExitPlanMode ToolSearch CallTool ListMcpResourcesTool ReadMcpResourceTool
+    AgentOutputTool Artifact BashOutput BashOutputTool Brief Cd Computer Config CronCreate CronDelete CronList
+    EndConversation EnterWorktree ExitWorktree KillBash KillShell ListAgents ListMcpResources ListPeers MCPSearch
+    Monitor NotebookRead PowerShell PushNotification ReadMcpResource REPL RemoteTrigger ReportFindings
+    ScheduleWakeup SendMessage SendUserFile SendUserMessage ShareOnboardingGuide SlashCommand Sleep
+    StructuredOutput TaskCreate TaskGet TaskList TaskUpdate TeamCreate TeamDelete TodoRead WaitForMcpServers
+    Workflow`.split(/\s+/),
+]
+
 /** The built-in tool that a model means by `name`. Any other name stays as it is. */
 export function realToolName(name: string): string {
   return TOOLS.get(foldName(name.trim().replace(/^functions\./, ''))) ?? name

@@ -29,7 +29,7 @@ export const extensionsEn = {
       value: '{{detail}} has a value that cannot be used. Correct it.',
       unsupported: 'Coppice does not support {{detail}}, so that is left out.',
       untrusted: 'Waits for your trust: {{detail}}',
-      forbidden: 'allowedMcpServers or deniedMcpServers rules out {{detail}}.',
+      forbidden: 'The settings rule out {{detail}}.',
     },
   },
   skills: {

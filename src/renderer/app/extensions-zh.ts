@@ -26,7 +26,7 @@ export const extensionsZh: Translated<typeof extensionsEn> = {
       value: '{{detail}} 的值无法使用。请修正。',
       unsupported: 'Coppice 不支持 {{detail}}，已将其略过。',
       untrusted: '等待你的信任：{{detail}}',
-      forbidden: 'allowedMcpServers 或 deniedMcpServers 排除了 {{detail}}。',
+      forbidden: '设置排除了 {{detail}}。',
     },
   },
   skills: {

@@ -163,6 +163,7 @@ export const permissionsEn = {
       'managed-only': 'Ignored: your organisation allows only its own rules',
     },
     managedOnly: 'Your organisation allows only its own rules, so none can be added.',
+    noTool: 'No tool has that name. For a command, write a rule such as Bash(rm *).',
     malformed: 'Write a rule as Tool or Tool(pattern), such as Bash(npm test *) or Read(./.env).',
     blanket: 'This rule is very broad: it lets the agent do almost anything of this kind without asking.',
   },
@@ -203,6 +204,8 @@ export const permissionsEn = {
       syntax: 'it is not valid JSON:',
       value: 'this setting has a wrong value:',
       rule: 'this is not a valid rule:',
+      tool: 'this rule names no tool (for a command, write a rule such as Bash(rm *)):',
+      unsupported: 'Coppice cannot obey this setting, so it has to be removed:',
     },
     syntax: {
       symbol: 'there is stray text, or text without double quotes.',

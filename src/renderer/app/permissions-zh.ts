@@ -157,6 +157,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
     fixed: { managed: '仅管理员可更改', flags: '退出前一直有效' },
     ignored: { untrusted: '信任之前不生效', 'managed-only': '不生效：组织只允许使用其自己的规则' },
     managedOnly: '组织只允许使用其自己的规则，因此无法添加。',
+    noTool: '没有这个名称的工具。针对命令，请写成 Bash(rm *) 这样的形式。',
     malformed: '规则的写法是 Tool 或 Tool(模式)，例如 Bash(npm test *) 或 Read(./.env)。',
     blanket: '此规则范围很大：智能体几乎可以不经询问执行任何同类操作。',
   },
@@ -194,6 +195,8 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       syntax: '不是有效的 JSON：',
       value: '此设置项的值有误：',
       rule: '不是有效的规则：',
+      tool: '此规则没有指明工具（针对命令，请写成 Bash(rm *) 这样的形式）：',
+      unsupported: 'Coppice 无法遵守此设置项，需要将其删除：',
     },
     syntax: {
       symbol: '有多余的字符，或文本没有加英文双引号。',

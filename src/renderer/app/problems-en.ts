@@ -140,6 +140,8 @@ export const problemsEn = {
     'turn-running': 'The agent is at work. Wait for it to finish, or stop it, then try again.',
     'session-working': 'A session in this worktree is at work. Wait for it to finish, or stop it.',
     'bad-host': 'That is not a host. Write a name such as example.com, *.example.com or localhost:5432.',
+    'rule-names-no-tool': 'No tool has that name. For a command, write a rule such as Bash(rm *).',
+    'plan-waiting': 'Plan mode stays on while a plan waits. Approve the plan, or send it back.',
     'bad-rule': 'That rule cannot be used. Write it as Tool or Tool(pattern), such as Bash(npm test *).',
     'settings-broken': 'Nothing was saved, because this settings file is broken. Mend it, then try again.',
     'settings-not-saved':

@@ -63,7 +63,8 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'session-unreadable': '无法读取该会话的记录。请检查文件及其权限，或新建会话。',
     'session-too-new': '该会话由更新版本的 Coppice 创建，请升级后再打开。',
     'session-held': '另一个 Coppice 进程正在使用此会话。请等它结束，或分叉此会话。',
-    'moved-while-open': '此文件夹被移动或替换时，另一个 Coppice 进程正打开着它。请在那里关闭它，然后重新打开。',
+    'moved-while-open':
+      '此文件夹被移动或替换时，另一个 Coppice 进程正打开着它。请在那里关闭它，然后重新打开。',
     'message-too-long': '消息太长。请把内容存成文件，再用 @ 引用。',
     'bad-endpoint': '接口地址无效。请填写完整的 http 或 https 地址，例如 https://api.openai.com/v1。',
     'bad-key': '密钥中含有无效字符。请重新复制，不要带空格或换行。',
@@ -99,6 +100,8 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'turn-running': '智能体正在工作。请等它结束或将其停止，然后再试。',
     'session-working': '此工作树中有会话正在运行。请等它结束，或将其停止。',
     'bad-host': '这不是有效的主机。请填写 example.com、*.example.com 或 localhost:5432 这样的名称。',
+    'rule-names-no-tool': '没有这个名称的工具。针对命令，请写成 Bash(rm *) 这样的形式。',
+    'plan-waiting': '计划等待处理期间会保持计划模式。请先批准或退回计划。',
     'bad-rule': '无法使用此规则。请写成 Tool 或 Tool(模式)，例如 Bash(npm test *)。',
     'settings-broken': '未保存：此设置文件有误。请修复后再试。',
     'settings-not-saved': '无法写入设置文件。请检查文件权限和磁盘空间，或仅保存到本会话。',

@@ -4,9 +4,11 @@ import { isRecord } from '#contract/json'
 import type { Effort } from '#contract/messages'
 import { parseEffort } from '#contract/model-options'
 import { type Mode, modeSchema } from '#contract/permissions'
+import { parseRule } from '#contract/rule-syntax'
 import explore from '#resources/agents/explore.md?raw'
 import generalPurpose from '#resources/agents/general-purpose.md?raw'
 import plan from '#resources/agents/plan.md?raw'
+import { matchesWildcards } from '../../permissions/rules/wildcards'
 import type { Definition } from '../definition-files'
 import { Fields } from '../fields'
 import { firstByName } from '../names'
@@ -74,25 +76,29 @@ function agentOf(definition: Definition, plugins: readonly Plugin[], problems: E
   const description = fields.text('description') ?? fields.reject('description', 'missing')
   if (!description) return []
   const plugin = plugins.find(({ name }) => name === origin.plugin)
-  const mode = fields.text('permissionMode')
+  const earlier = problems.length
+  const tools = fields.list('tools')
+  const disallowedTools = fields.disallowedTools()
+  const written = plugin ? undefined : fields.text('permissionMode')?.replace(/^manual$/, 'default')
+  const mode = written && (modeSchema.safeParse(written).data ?? fields.reject('permissionMode'))
   const maxTurns = fields.text('maxTurns')
+  if (maxTurns && !/^[1-9]\d*$/.test(maxTurns)) fields.reject('maxTurns')
+  const isolation = fields.text('isolation')
+  if (isolation && !/^(worktree|none)$/.test(isolation)) fields.reject('isolation')
+  // An agent whose limits cannot be read does not run.
+  if (!disallowedTools || problems.length > earlier) return []
   const agent: Agent = {
     name: (plugin ? `${plugin.name}:` : '') + (fields.text('name') ?? pathName),
     description,
     origin,
     prompt: withVariables(body, plugin?.variables ?? {}),
-    tools: fields.list('tools'),
-    disallowedTools: fields.list('disallowedTools'),
+    tools,
+    disallowedTools,
     model: fields.text('model'),
     effort: parseEffort(fields.text('effort') ?? ''),
-    maxTurns:
-      maxTurns === undefined
-        ? undefined
-        : /^[1-9]\d*$/.test(maxTurns)
-          ? Number(maxTurns)
-          : fields.reject('maxTurns'),
+    maxTurns: maxTurns ? Number(maxTurns) : undefined,
     isBackground: fields.flag('background'),
-    isIsolated: fields.text('isolation') === 'worktree',
+    isIsolated: isolation === 'worktree',
     skills: fields.list('skills'),
     memory: (['user', 'project', 'local'] as const).find((scope) => scope === fields.text('memory')),
   }
@@ -103,8 +109,7 @@ function agentOf(definition: Definition, plugins: readonly Plugin[], problems: E
   return [
     {
       ...agent,
-      mode:
-        mode === undefined ? undefined : (modeSchema.safeParse(mode).data ?? fields.reject('permissionMode')),
+      mode: mode || undefined,
       hooks: inSubagent(hooksIn(fields.raw('hooks'), origin, {}, problems)),
       servers: Object.fromEntries(servers),
     },
@@ -135,10 +140,11 @@ export function agentsOf(
 export function mayUse(agent: Agent, tool: string): boolean {
   const { tools, disallowedTools = [] } = agent
   const names = (listed: string): boolean => {
-    const name = listed.replace(/\(.*|(?:__)?\*$/s, '')
+    const name = (parseRule(listed)?.tool ?? listed).replace(/(?:__)?\*$/, '')
     return (
       name === '' ||
       name === tool ||
+      matchesWildcards(parseRule(listed)?.tool ?? '', tool) ||
       (name.startsWith('mcp') && tool.startsWith(`${name}__`)) ||
       (name === 'MultiEdit' && tool === 'Edit')
     )

@@ -26,8 +26,12 @@ export interface Answer {
   permission?: (typeof DECISIONS)[number]
   input?: Record<string, unknown>
   title?: string
-  /** Stands in for the result of an MCP tool. */
+  /** Stands in for a tool's result. */
   toolOutput?: unknown
+  /** The same, for an MCP tool only. */
+  mcpOutput?: unknown
+  /** The entries of `updatedPermissions`. */
+  updates: unknown[]
 }
 
 const text = z
@@ -57,23 +61,36 @@ const jsonSchema = sparse({
     permissionDecision: z.enum([...DECISIONS, 'defer']).optional(),
     permissionDecisionReason: text,
     updatedInput: input,
-    updatedMCPToolOutput: z.unknown().optional(),
     decision: sparse({
       behavior: z.enum(['allow', 'deny']),
       updatedInput: input,
+      updatedPermissions: z.array(z.unknown()).optional(),
       message: text,
       interrupt: z.boolean().optional(),
     }).optional(),
   }).default({}),
 })
-/** A refusal holds even where the rest of the answer cannot be used. */
-const refusalSchema = z.union([
-  z.object({ decision: z.literal('block') }),
-  z.object({ hookSpecificOutput: z.object({ permissionDecision: z.literal('deny') }) }),
-])
+
+/** A restriction holds even where it is misplaced, or the rest of the answer cannot be used. */
+function restrictionsIn(json: unknown, plain: string): Answer {
+  const fields = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {})
+  const top = fields(json)
+  const own = { ...top, ...fields(top.hookSpecificOutput) }
+  const words = [top.decision, own.permissionDecision, own.decision, fields(own.decision).behavior]
+  const says = (word: RegExp): boolean => words.some((one) => typeof one === 'string' && word.test(one))
+  const reason = [own.permissionDecisionReason, own.reason].find((one) => typeof one === 'string') ?? plain
+  return {
+    ...silence(),
+    blocks: says(/^(deny|block)$/i) ? [reason.slice(0, MAX_TEXT_CHARACTERS)] : [],
+    permission: says(/^ask$/i) ? 'ask' : undefined,
+    halt: top.continue === false ? '' : undefined,
+    toolOutput: own.updatedToolOutput ?? undefined,
+    mcpOutput: own.updatedMCPToolOutput ?? undefined,
+  }
+}
 
 export function silence(): Answer {
-  return { blocks: [], context: [], notices: [] }
+  return { blocks: [], context: [], notices: [], updates: [] }
 }
 
 function fromJson(json: z.infer<typeof jsonSchema>): Answer {
@@ -93,7 +110,7 @@ function fromJson(json: z.infer<typeof jsonSchema>): Answer {
     permission,
     input: own.updatedInput ?? own.decision?.updatedInput,
     title: own.sessionTitle,
-    toolOutput: own.updatedMCPToolOutput,
+    updates: own.decision?.updatedPermissions ?? [],
   }
 }
 
@@ -105,30 +122,32 @@ function parsedJson(output: string): unknown {
   }
 }
 
-/** Exit code 2 blocks. Any other failure is only shown. */
-export function answerOf(event: HookEvent, name: string, { code, output, errors }: Reply): Answer {
-  const said = (errors.trim() || output.trim()).slice(-MAX_TEXT_CHARACTERS)
-  if (code === 2) return { ...silence(), blocks: [said || `${name} gave no reason.`] }
-  if (code !== 0)
-    return {
-      ...silence(),
-      notices: [`${name} failed${code === null ? '' : ` with exit code ${code}`}. ${said}`.trim()],
-    }
-  const plain = output.trim()
-  const json = parsedJson(plain)
-  if (json === undefined)
-    return {
-      ...silence(),
-      context: plain && TAKES_PLAIN_TEXT.includes(event) ? [plain.slice(0, MAX_TEXT_CHARACTERS)] : [],
-    }
+function readJson(name: string, json: unknown, plain: string): Answer {
   const parsed = jsonSchema.safeParse(json)
-  return parsed.success
+  const whole = parsed.success
     ? fromJson(parsed.data)
-    : {
-        ...silence(),
-        blocks: refusalSchema.safeParse(json).success ? [plain.slice(0, MAX_TEXT_CHARACTERS)] : [],
-        notices: [`${name} gave JSON that cannot be used. ${z.prettifyError(parsed.error)}`],
-      }
+    : { ...silence(), notices: [`${name} gave JSON that cannot be used. ${z.prettifyError(parsed.error)}`] }
+  const restrictions = restrictionsIn(json, plain)
+  return together([whole, { ...restrictions, blocks: whole.blocks.length > 0 ? [] : restrictions.blocks }])
+}
+
+/** JSON counts with any exit code. Exit code 2 blocks whatever it says, and any other failure is only shown. */
+export function answerOf(event: HookEvent, name: string, { code, output, errors }: Reply): Answer {
+  const plain = output.trim()
+  const said = (errors.trim() || plain).slice(-MAX_TEXT_CHARACTERS)
+  const json = parsedJson(plain)
+  const answer = json === undefined ? silence() : readJson(name, json, plain)
+  if (code === 2) {
+    const blocks = answer.blocks.length > 0 ? answer.blocks : [said || `${name} gave no reason.`]
+    return { ...answer, blocks, permission: undefined }
+  }
+  if (json !== undefined) return answer
+  if (code !== 0) {
+    const failure = `${name} failed${code === null ? '' : ` with exit code ${code}`}. ${said}`
+    return { ...answer, notices: [failure.trim()] }
+  }
+  const context = plain && TAKES_PLAIN_TEXT.includes(event) ? [plain.slice(0, MAX_TEXT_CHARACTERS)] : []
+  return { ...answer, context }
 }
 
 /** The strictest decision wins. */
@@ -144,5 +163,7 @@ export function together(answers: readonly Answer[]): Answer {
     input: first('input'),
     title: first('title'),
     toolOutput: first('toolOutput'),
+    mcpOutput: first('mcpOutput'),
+    updates: answers.flatMap(({ updates }) => updates),
   }
 }

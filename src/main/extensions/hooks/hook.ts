@@ -1,7 +1,8 @@
 import { z } from 'zod'
 import type { ExtensionProblem, Origin } from '#contract/extensions'
 import { isRecord } from '#contract/json'
-import { COVERED_BY } from '#contract/tool-names'
+import { parseRule } from '#contract/rule-syntax'
+import { COVERED_BY, realToolName } from '#contract/tool-names'
 import type { ExtensionSettings } from '../../settings/extension-settings'
 import type { Plugin } from '../plugins/plugin'
 
@@ -11,10 +12,13 @@ const eventSchema = z.enum([
   'SessionStart',
   'SessionEnd',
   'UserPromptSubmit',
+  'UserPromptExpansion',
   'PreToolUse',
   'PermissionRequest',
   'PostToolUse',
   'PostToolUseFailure',
+  'PostToolBatch',
+  'ConfigChange',
   'Stop',
   'SubagentStart',
   'SubagentStop',
@@ -32,7 +36,7 @@ const common = z.object({
     .positive()
     .transform((seconds) => Math.min(seconds, MAX_SECONDS))
     .optional(),
-  if: z.string().optional(),
+  if: z.string().refine(parseRule).optional(),
   once: z.boolean().optional(),
 })
 const handlerSchema = z.discriminatedUnion('type', [
@@ -41,6 +45,7 @@ const handlerSchema = z.discriminatedUnion('type', [
     command: z.string().min(1),
     args: z.array(z.string()).optional(),
     async: z.boolean().optional(),
+    shell: z.enum(['bash', 'powershell']).optional(),
   }),
   common.extend({
     type: z.literal('http'),
@@ -51,10 +56,25 @@ const handlerSchema = z.discriminatedUnion('type', [
   common.extend({ type: z.literal('prompt'), prompt: z.string().min(1), model: z.string().optional() }),
 ])
 
-export type Hook = z.infer<typeof handlerSchema> & {
+/** Stands in for a hook that cannot be run, and blocks what that hook could have blocked. */
+type Unusable = z.infer<typeof common> & { type: 'unusable'; cause: string }
+
+/** A `PermissionRequest` hook is not among these: without it, the user is asked. */
+const GUARDING: HookEvent[] = [
+  'UserPromptSubmit',
+  'UserPromptExpansion',
+  'PreToolUse',
+  'PostToolUse',
+  'PostToolBatch',
+  'ConfigChange',
+  'Stop',
+  'SubagentStop',
+]
+
+export type Hook = (z.infer<typeof handlerSchema> | Unusable) & {
   event: HookEvent
   origin: Origin
-  /** Its plugin's. */
+  /** Its plugin's, or those that name its own folder. */
   variables: Record<string, string>
 }
 
@@ -65,12 +85,13 @@ export function matches({ matcher }: Pick<Hook, 'matcher'>, subject: string): bo
   const names = [subject, ...(subject === 'Agent' ? ['Task'] : (COVERED_BY.get(subject) ?? []))]
   return names.some((name) =>
     /^[\w|, -]+$/.test(matcher)
-      ? matcher.split(/[|,]/).some((word) => word.trim() === name)
+      ? matcher.split(/[|,]/).some((word) => [word.trim(), realToolName(word)].includes(name))
       : new RegExp(matcher).test(name),
   )
 }
 
 export function textOfHook(hook: Hook): string {
+  if (hook.type === 'unusable') return hook.cause
   return hook.type === 'command'
     ? [hook.command, ...(hook.args ?? [])].join(' ')
     : hook.type === 'http'
@@ -85,25 +106,35 @@ function hookOf(
   variables: Hook['variables'],
   problems: ExtensionProblem[],
 ): Hook[] {
+  const file = origin.file ?? '--settings'
+  const event = eventSchema.options.find((known) => known.toLowerCase() === name.toLowerCase())
+  const matcher = typeof written.matcher === 'string' && isMatcher(written.matcher) ? written.matcher : null
   const refuse = (kind: ExtensionProblem['kind'], detail: string): Hook[] => {
-    const problem = { file: origin.file ?? '--settings', kind, detail }
-    if (!problems.some((other) => other.file === problem.file && other.detail === detail))
-      problems.push(problem)
-    return []
+    if (!problems.some((other) => other.file === file && other.detail === detail))
+      problems.push({ file, kind, detail })
+    if (!event || !GUARDING.includes(event) || written.async === true) return []
+    const fault = kind === 'value' ? `${detail} has a wrong value` : `Coppice does not support ${detail}`
+    const cause = `A hook in ${file} cannot run, so it blocks: ${fault}. The user has to change or remove it.`
+    const condition = common.shape.if.safeParse(written.if).data
+    return [{ type: 'unusable', cause, matcher, if: condition, event, origin, variables }]
   }
-  const event = eventSchema.safeParse(name).data
   if (!event) return refuse('unsupported', `hooks.${name}`)
   if (written.type === 'agent' || written.type === 'mcp_tool')
     return refuse('unsupported', `hooks.${name}.type: ${written.type}`)
   const handler = handlerSchema.safeParse({ type: 'command', ...written })
   if (!handler.success)
     return refuse('value', ['hooks', name, ...(handler.error.issues[0]?.path ?? [])].join('.'))
-  try {
-    matches(handler.data, '')
-  } catch {
-    return refuse('value', `hooks.${name}.matcher`)
-  }
+  if (written.matcher && matcher === null) return refuse('value', `hooks.${name}.matcher`)
   return [{ ...handler.data, event, origin, variables }]
+}
+
+function isMatcher(matcher: string): boolean {
+  try {
+    matches({ matcher }, '')
+    return true
+  } catch {
+    return false
+  }
 }
 
 /** Reads groups of handlers by event, as front matter and plugins hold them. */
@@ -136,8 +167,14 @@ export function hooksOf(
   problems: ExtensionProblem[],
 ): Hook[] {
   return [
-    ...settings.hooks.flatMap(({ name, value, scope, file }) =>
-      hookOf(name, value, { scope, file }, {}, problems),
+    ...settings.hooks.flatMap(({ name, value, scope, file, folder }) =>
+      hookOf(
+        name,
+        value,
+        { scope, file },
+        folder ? { CLAUDE_PROJECT_DIR: folder, COSTRICT_PROJECT_DIR: folder } : {},
+        problems,
+      ),
     ),
     ...plugins.flatMap(({ name, hooks, variables }) =>
       hooks.flatMap(({ file, value }) =>

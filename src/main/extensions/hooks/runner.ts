@@ -45,7 +45,7 @@ type Of<Type extends Hook['type']> = Extract<Hook, { type: Type }>
 const verdictSchema = z.object({ ok: z.boolean(), reason: z.string().optional() })
 
 function keyOf(hook: Hook): string {
-  return JSON.stringify([hook.event, textOfHook(hook), hook.origin.plugin])
+  return JSON.stringify([hook.event, textOfHook(hook), hook.origin.plugin, hook.variables.CLAUDE_PROJECT_DIR])
 }
 
 /** Runs one project's hooks, and remembers how the latest runs went. */
@@ -112,6 +112,11 @@ export class HookRunner {
   }
 
   async #runOne(hook: Hook, firing: Firing): Promise<Answer> {
+    if (hook.type === 'unusable') {
+      // The model cannot mend the hook, so to keep it working would lead nowhere.
+      const isStop = hook.event === 'Stop' || hook.event === 'SubagentStop'
+      return { ...silence(), blocks: [hook.cause], halt: isStop ? hook.cause : undefined }
+    }
     const { secrets } = this.#options
     const at = Date.now()
     const limitMs =
@@ -160,16 +165,28 @@ export class HookRunner {
     const environment = await this.#environment(hook, firing)
     // A shell fills in variables itself, and so keeps them apart from code. It cannot read a name with a dot.
     const options = Object.fromEntries(Object.entries(hook.variables).filter(([name]) => name.includes('.')))
+    const powerShell = process.platform === 'win32' ? 'powershell.exe' : 'pwsh'
     const { file, args, variables } = hook.args
       ? {
           file: withVariables(hook.command, environment),
           args: hook.args.map((arg) => withVariables(arg, environment)),
           variables: {},
         }
-      : shellInvocation(await shell(), withVariables(hook.command, options))
+      : hook.shell === 'powershell'
+        ? {
+            file: powerShell,
+            args: ['-NoProfile', '-Command', withVariables(hook.command, options)],
+            variables: {},
+          }
+        : shellInvocation(await shell(), withVariables(hook.command, options))
     return runProgram(
       processes,
-      { file, args, cwd: root, environment: { ...environment, ...variables } },
+      {
+        file,
+        args,
+        cwd: hook.variables.CLAUDE_PROJECT_DIR ?? root,
+        environment: { ...environment, ...variables },
+      },
       `${input}\n`,
       { limitMs, signal: firing.signal },
     )

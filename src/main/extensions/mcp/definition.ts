@@ -8,6 +8,7 @@ import type { Checkouts } from '../../settings/places'
 import type { Settings } from '../../settings/settings'
 import type { Storage } from '../../system/storage'
 import type { Agent } from '../agents/agent'
+import { isFromAllowedSource } from '../allowed-sources'
 import type { JsonFiles } from '../json-files'
 import type { Plugin } from '../plugins/plugin'
 
@@ -177,7 +178,8 @@ export async function serversOf(
   return first.filter((server) => {
     const names = (pattern: ServerPattern): boolean => isNamed(server, pattern)
     const isAllowed = !deniedServers.some(names) && (allowedServers?.some(names) ?? true)
-    if (!isAllowed) problems.push({ file: server.origin.file ?? '', kind: 'forbidden', detail: server.key })
-    return isAllowed
+    const detail = `${server.key} (allowedMcpServers, deniedMcpServers)`
+    if (!isAllowed) problems.push({ file: server.origin.file ?? '', kind: 'forbidden', detail })
+    return isAllowed && isFromAllowedSource('mcp', server, sources.settings.extensions, problems)
   })
 }

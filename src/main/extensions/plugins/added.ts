@@ -14,7 +14,7 @@ import { JsonFiles } from '../json-files'
 import { MANIFEST } from './plugin'
 
 const CLONE_MS = 120_000
-const GIT_ADDRESS = /^((https?|ssh|git|file):\/\/|[\w.-]+@[\w.-]+:)\S+$/
+export const GIT_ADDRESS = /^((https?|ssh|git|file):\/\/|[\w.-]+@[\w.-]+:)\S+$/
 const PARTS = ['.claude-plugin', 'skills', 'commands', 'agents', 'hooks', '.mcp.json', '.lsp.json']
 
 const addedSchema = z.object({

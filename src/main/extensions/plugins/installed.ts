@@ -1,12 +1,15 @@
 import path from 'node:path'
 import { z } from 'zod'
 import type { ExtensionProblem, PluginView } from '#contract/extensions'
+import type { MarketplaceSource } from '../../settings/extension-settings'
+import { marketplaceSourceSchema } from '../../settings/keys'
 import type { Checkouts } from '../../settings/places'
 import type { Settings } from '../../settings/settings'
 import { makePrivateFolder } from '../../system/private-files'
 import type { Storage } from '../../system/storage'
+import { findMarketplaceLimit } from '../allowed-sources'
 import type { JsonFiles } from '../json-files'
-import { type AddedPlugins, idOfAdded, MARKETPLACE, marketplaceSchema } from './added'
+import { type AddedPlugins, GIT_ADDRESS, idOfAdded, MARKETPLACE, marketplaceSchema } from './added'
 import { type Plugin, readPlugin } from './plugin'
 
 const PARTS: PluginView['parts'] = ['skills', 'commands', 'agents', 'hooks', 'mcpServers', 'languageServers']
@@ -15,6 +18,8 @@ const installationSchema = z.object({ installPath: z.string(), projectPath: z.st
 const installedSchema = z.object({
   plugins: z.record(z.string(), z.union([z.array(installationSchema), installationSchema]).catch([])),
 })
+
+const knownSchema = z.object({ source: marketplaceSourceSchema })
 
 export interface PluginSources extends Checkouts {
   storage: Storage
@@ -32,6 +37,7 @@ interface Found {
   /** The folder of the marketplace that it came from. */
   marketplace?: string
   entry?: Record<string, unknown>
+  source?: MarketplaceSource
 }
 
 async function installedIn(
@@ -42,13 +48,15 @@ async function installedIn(
   const listed =
     installedSchema.safeParse(await json.read(path.join(home, 'plugins', 'installed_plugins.json'), problems))
       .data?.plugins ?? {}
+  const known = await json.read(path.join(home, 'plugins', 'known_marketplaces.json'), [])
   return Object.entries(listed).flatMap(([id, installations]) => {
     const fitting = [installations]
       .flat()
       .filter(({ projectPath }) => !projectPath || [root, origin].includes(path.resolve(projectPath)))
     const chosen = fitting.find(({ projectPath }) => projectPath) ?? fitting[0]
     const marketplace = path.join(home, 'plugins', 'marketplaces', path.basename(id.split('@')[1] ?? ''))
-    return chosen ? { id, root: chosen.installPath, by: 'installed' as const, marketplace } : []
+    const source = knownSchema.safeParse(known?.[path.basename(marketplace)]).data?.source
+    return chosen ? { id, root: chosen.installPath, by: 'installed' as const, marketplace, source } : []
   })
 }
 
@@ -60,10 +68,13 @@ export async function pluginsOf(
   const { storage, settings, json } = sources
   const all: Found[] = [
     ...sources.folders.map((root) => ({ id: `${path.basename(root)}@inline`, root, by: 'flag' as const })),
-    ...(await sources.added.list().catch(() => [])).map(({ name, root, entry }) => ({
+    ...(await sources.added.list().catch(() => [])).map(({ name, root, entry, source }) => ({
       id: idOfAdded(name),
       root,
       entry,
+      source: GIT_ADDRESS.test(source)
+        ? { source: 'git', url: source }
+        : { source: 'directory', path: source },
       by: 'added' as const,
     })),
     ...(
@@ -76,7 +87,10 @@ export async function pluginsOf(
     (one) => all.find(({ id }) => id === one.id) === one,
   )) {
     const setting = settings.extensions.plugins.find((one) => one.id === id)
-    const isOn = by === 'flag' || setting?.isOn === true
+    const isWanted = by === 'flag' || setting?.isOn === true
+    const limit = by === 'flag' ? null : findMarketplaceLimit(found.source, settings.extensions)
+    if (isWanted && limit) problems.push({ file: root, kind: 'forbidden', detail: `${id} (${limit})` })
+    const isOn = isWanted && !limit
     const name = id.split('@')[0] ?? id
     const listing =
       marketplace &&
@@ -100,7 +114,7 @@ export async function pluginsOf(
       description: plugin?.description ?? '',
       folder: root,
       isOn,
-      isFixed: by === 'flag' || setting?.scope === 'managed' || setting?.scope === 'flags',
+      isFixed: by === 'flag' || limit !== null || setting?.scope === 'managed' || setting?.scope === 'flags',
       isAdded: by === 'added',
       parts: PARTS.filter((part) => plugin?.[part].length),
     })

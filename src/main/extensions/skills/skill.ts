@@ -21,6 +21,7 @@ export interface Skill extends SkillView {
   body: string
   argumentNames: string[]
   allowedTools: string[]
+  disallowedTools: string[]
   /** The subagent that it runs in, if it does. */
   agent: string | null
   model?: string
@@ -52,7 +53,8 @@ function skillOf(definition: Definition, plugins: readonly Plugin[], problems: E
     withVariables(rule, { ...variables, CLAUDE_SKILL_DIR: folder }),
   )
   if (!rules.every((rule) => isRuleFor('allow', rule))) fields.reject('allowed-tools')
-  if (fields.raw('disallowed-tools')) fields.reject('disallowed-tools', 'unsupported')
+  // A skill whose limits cannot be read does not run.
+  const disallowedTools = fields.disallowedTools()
   const opening = body.split(/\n\s*\n/)[0]?.replace(/^#+\s*/, '')
   return {
     name: prefix + (stated && !/\s/.test(stated) ? stated : pathName),
@@ -63,15 +65,17 @@ function skillOf(definition: Definition, plugins: readonly Plugin[], problems: E
       .trim(),
     hint: fields.text('argument-hint') ?? '',
     origin,
-    isForUser: fields.flag('user-invocable') ?? true,
+    isForUser: disallowedTools !== null && (fields.flag('user-invocable') ?? true),
     // A value that cannot be read was still meant to hold the model back.
     isForModel:
-      fields.raw('disable-model-invocation') === undefined ||
-      fields.flag('disable-model-invocation') === false,
+      disallowedTools !== null &&
+      (fields.raw('disable-model-invocation') === undefined ||
+        fields.flag('disable-model-invocation') === false),
     folder,
     body,
     argumentNames: fields.list('arguments') ?? [],
     allowedTools: rules.filter((rule) => isRuleFor('allow', rule)),
+    disallowedTools: disallowedTools ?? [],
     agent: fields.text('context') === 'fork' ? (fields.text('agent') ?? 'general-purpose') : null,
     model: fields.text('model'),
     effort: parseEffort(fields.text('effort') ?? ''),
@@ -93,6 +97,14 @@ export function skillsOf(
     .filter(({ kind }) => kind !== 'agents')
     .sort((one, other) => rank(one) - rank(other))
   return firstByName(ranked.map((definition) => skillOf(definition, plugins, problems)))
+}
+
+/** Applies the settings' `skillOverrides`. */
+export function withOverride(skill: Skill, overrides: Record<string, string>): Skill {
+  const override = overrides[skill.name] ?? overrides[skill.alias]
+  if (override === 'name-only') return { ...skill, description: '' }
+  if (override !== 'off' && override !== 'user-invocable-only') return skill
+  return { ...skill, isForModel: false, isForUser: skill.isForUser && override !== 'off' }
 }
 
 export function findSkill(skills: readonly Skill[], name: string): Skill | undefined {

@@ -25,7 +25,11 @@ export function allowsDomain(host: string, patterns: readonly string[]): boolean
 /** The hosts that the `WebFetch(domain:…)` rules of one list name. */
 export function domainPatterns(rules: readonly Rule[], list: RuleList): string[] {
   return specifiers(rules, list, 'WebFetch').flatMap(
-    ({ specifier }) => /^domain:\s*(.+)$/.exec(specifier)?.[1] ?? [],
+    ({ specifier }) =>
+      /^domain:\s*(.+)$/i.exec(specifier)?.[1] ??
+      // A restriction that gives an address, or leaves out `domain:`, holds for that host.
+      (list === 'allow' ? null : parseHostPattern(specifier.replace(/^url:\s*/i, ''))) ??
+      [],
   )
 }
 

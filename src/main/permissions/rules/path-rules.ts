@@ -67,7 +67,9 @@ export function pathRules(anchors: Anchors, list: RuleList, access: Access): Pat
     // `Write(p)` and `Glob(p)` can restrict but not allow.
     const family = list === 'allow' ? tool : familyOf(tool)
     if (specifier === null || !wanted.includes(family ?? '')) return []
-    return patternsOf(specifier, rule, anchors).map((pattern) => ({ ...pattern, rule }))
+    return (rule.anchors ?? [anchors.root])
+      .flatMap((root) => patternsOf(specifier, rule, { ...anchors, root }))
+      .map((pattern) => ({ ...pattern, rule }))
   })
 }
 

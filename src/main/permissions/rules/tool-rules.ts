@@ -24,7 +24,7 @@ export function familyOf(tool: string): string | undefined {
 export function rulesIn(rules: readonly Rule[], list: RuleList): ReadRule[] {
   return rules.flatMap((rule) => {
     const parsed = rule.list === list ? parseRule(rule.text) : null
-    return parsed ? { ...parsed, tool: parsed.tool === 'Task' ? 'Agent' : parsed.tool, rule } : []
+    return parsed ? { ...parsed, rule } : []
   })
 }
 
@@ -32,8 +32,11 @@ function namesTool({ tool: name, rule }: ReadRule, tool: string): boolean {
   if (name === tool || name === familyOf(tool)) return true
   // A patch can do all that Write does.
   if (name === 'Write' && tool === PATCH_TOOL) return rule.list !== 'allow'
-  if (!name.includes('*')) return /^mcp__(?!.*__)./.test(name) && tool.startsWith(`${name}__`)
-  return (rule.list !== 'allow' || /^mcp__[^*]+__/.test(name)) && matchesWildcards(name, tool)
+  const fold = (text: string): string => (rule.list === 'allow' ? text : text.toLowerCase())
+  const [written, called] = [fold(name), fold(tool)]
+  if (!name.includes('*'))
+    return written === called || (/^mcp__(?!.*__)./.test(name) && called.startsWith(`${written}__`))
+  return (rule.list !== 'allow' || /^mcp__[^*]+__/.test(name)) && matchesWildcards(written, called)
 }
 
 /** The rule that names a whole tool. */

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { parseRule } from '#contract/rule-syntax'
+import { namesNoTool, parseRule } from '#contract/rule-syntax'
 import { isBlanket } from './blanket-rules'
 
 export function isMalformed(text: string): boolean {
@@ -14,7 +14,7 @@ export function RuleAdvice({ typed, allows }: { typed: string[]; allows: boolean
   if (!isWrong && !(allows && typed.some(isBlanket))) return null
   return (
     <p className={isWrong ? 'small-print bad' : 'small-print needs-you'} role="status">
-      {t(isWrong ? 'rules.malformed' : 'rules.blanket')}
+      {t(typed.some(namesNoTool) ? 'rules.noTool' : isWrong ? 'rules.malformed' : 'rules.blanket')}
     </p>
   )
 }
