@@ -16,7 +16,6 @@ test('an encoding is picked in the editor, kept by a save, and used for the proj
   const { page } = app
   const panel = page.getByRole('tabpanel')
   const picker = panel.getByRole('combobox', { name: 'Encoding' })
-  await app.button('Show panel').click()
   await page.getByRole('tab', { name: 'Files' }).click()
   await panel.getByText('a.c').click()
   await expect(panel).toContainText('This file is not valid UTF-8')
