@@ -6,19 +6,22 @@ import { Locks } from '../system/locks'
 import { makeFolders } from '../system/make-folders'
 import { isInside } from '../system/paths'
 import { writePrivateFile } from '../system/private-files'
+import { SharedLocks } from '../system/shared-locks'
 import type { Storage } from '../system/storage'
 import { endingsOf } from '../workspace/line-endings'
 import { realPath } from '../workspace/real-path'
-import { createFile, replaceFile } from '../workspace/replace-file'
 import { encodeText } from '../workspace/encode-text'
+import { createFile, FileChanged, replaceFile } from '../workspace/replace-file'
 import { whileMarked } from '../workspace/tracking/markers'
 import { JsonText, WrongShape } from './json-edits'
 import { isDoubtful, parseFile } from './layer'
 import { isProjects, LOCAL_FILE, savingPlace, type Place } from './places'
 import { MAX_SETTINGS_BYTES, readSettingsFile } from './settings-file'
 
-/** Every open project writes the same user file. */
+/** Every open project writes the same user file, and their changes keep their order. */
 const writers = new Locks()
+/** An editor takes no lock, so its save can come between the read and the write. */
+const ATTEMPTS = 5
 
 /** Changes one file and leaves the rest of it as it was. Fails only with a `Refusal`. */
 export async function editSettings(
@@ -33,9 +36,13 @@ export async function editSettings(
       throw new Error('it is a link that leads out of the project’s settings')
     }
     const isPersonal = place.file === savingPlace('local', root, storage).file
-    await writers.hold([target], () =>
-      whileMarked(storage, [target], () => rewrite(place, target, isPersonal, edit)),
-    )
+    const save = (attempt = 1): Promise<void> =>
+      rewrite(place, target, isPersonal, edit).catch((error: unknown) => {
+        if (!(error instanceof FileChanged) || attempt === ATTEMPTS) throw error
+        return save(attempt + 1)
+      })
+    const locks = new SharedLocks(storage.own('locks'))
+    await writers.hold([target], () => locks.hold([target], () => whileMarked(storage, [target], save)))
   } catch (error) {
     if (error instanceof Refusal) throw error
     if (error instanceof WrongShape) throw new Refusal('settings-broken', place.file)

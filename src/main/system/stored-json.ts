@@ -1,9 +1,11 @@
 import { readFile, rename } from 'node:fs/promises'
+import path from 'node:path'
 import { parse, type ParseError } from 'jsonc-parser'
 import type { z } from 'zod'
 import { unlessMissing } from './errors'
 import { Locks } from './locks'
 import { writePrivateFile } from './private-files'
+import { SharedLocks } from './shared-locks'
 
 /** Compiling a schema costs more than these small files repay. */
 const ONCE = { jitless: true }
@@ -20,32 +22,50 @@ export interface StoredJsonOptions<Value> {
 /** One small JSON file of our own: read afresh, written atomically, and never overwritten unread. */
 export class StoredJson<Value> {
   readonly #options: StoredJsonOptions<Value>
-  readonly #locks = new Locks()
+  readonly #inOrder = new Locks()
+  readonly #shared: SharedLocks
 
   constructor(options: StoredJsonOptions<Value>) {
     this.#options = options
+    this.#shared = new SharedLocks(path.join(path.dirname(options.file), 'locks'))
   }
 
   read(): Promise<Value> {
-    return this.#locks.hold([this.#options.file], () => this.#load())
+    const { file } = this.#options
+    return this.#inOrder.hold(
+      [file],
+      async () => (await this.#parse()) ?? this.#shared.hold([file], () => this.#load()),
+    )
   }
 
+  /** No other process writes the file between the read and the write. */
   update(change: (value: Value) => Value): Promise<Value> {
-    return this.#locks.hold([this.#options.file], async () => {
-      const value = change(await this.#load())
-      await writePrivateFile(this.#options.file, `${JSON.stringify(value, null, 2)}\n`)
-      return value
-    })
+    const { file } = this.#options
+    return this.#inOrder.hold([file], () =>
+      this.#shared.hold([file], async () => {
+        const value = change(await this.#load())
+        await writePrivateFile(file, `${JSON.stringify(value, null, 2)}\n`)
+        return value
+      }),
+    )
   }
 
-  async #load(): Promise<Value> {
+  /** `null` for a file that cannot be understood. */
+  async #parse(): Promise<Value | null> {
     const { file, schema, empty } = this.#options
     const bytes = await unlessMissing(readFile(file))
     if (!bytes) return empty
 
     const errors: ParseError[] = []
     const parsed = schema.safeParse(parse(decode(bytes), errors, { allowTrailingComma: true }), ONCE)
-    if (parsed.success && errors.length === 0) return parsed.data
+    return parsed.success && errors.length === 0 ? parsed.data : null
+  }
+
+  /** Needs the shared lock, or it could set aside what another process has just written. */
+  async #load(): Promise<Value> {
+    const { file, empty } = this.#options
+    const value = await this.#parse()
+    if (value !== null) return value
 
     const aside = `${file}.unreadable-${Date.now()}`
     await rename(file, aside)

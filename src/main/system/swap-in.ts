@@ -16,7 +16,12 @@ export type Content = Buffer | string | ((temporary: string) => Promise<void>)
  * Gives a file new content whole or not at all, through a temporary file beside it.
  * Not `write-file-atomic`: it ignores a short write, so a full disk would swap in half a file.
  */
-export async function swapIn(file: string, content: Content, wanted: Attributes): Promise<void> {
+export async function swapIn(
+  file: string,
+  content: Content,
+  wanted: Attributes,
+  moveIn: (temporary: string, file: string) => Promise<void> = rename,
+): Promise<void> {
   const temporary = temporaryFileIn(path.dirname(file))
   try {
     if (typeof content === 'function') await content(temporary)
@@ -31,7 +36,7 @@ export async function swapIn(file: string, content: Content, wanted: Attributes)
     } finally {
       await handle.close()
     }
-    await rename(temporary, file)
+    await moveIn(temporary, file)
   } catch (error) {
     await rm(temporary, { force: true })
     throw error

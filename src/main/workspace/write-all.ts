@@ -1,8 +1,9 @@
-import { chmod, stat, unlink } from 'node:fs/promises'
+import { chmod, stat } from 'node:fs/promises'
 import { messageOf } from '#contract/problems'
 import { explaining } from './file-errors'
 import { PERMISSION_BITS } from './file-state'
 import type { WorkspaceFiles } from './files'
+import { deleteFile } from './replace-file'
 
 /** A side is `null` where the file does not exist. */
 export interface FileWrite {
@@ -18,8 +19,8 @@ async function modeOf(path: string): Promise<number> {
 }
 
 async function apply({ path, before, after }: FileWrite, files: WorkspaceFiles): Promise<void> {
-  if (!after) await explaining(`delete ${path}`, unlink(path))
-  else if (!before?.equals(after)) await files.write(path, before, after)
+  if (after && !before?.equals(after)) await files.write(path, before, after)
+  else if (before && !after) await explaining(`delete ${path}`, deleteFile(path, before))
 }
 
 /** Makes all the writes. If one fails, those before it are taken back. */
