@@ -28,11 +28,11 @@ import { TrustStore } from './settings/trust'
 import type { BlobStore } from './system/blobs'
 import { childEnvironment, ownEnvironment } from './system/environment'
 import { admitImage } from './system/images/admit'
-import { Locks } from './system/locks'
 import { createFetch } from './system/network/fetch'
 import type { SystemProxy } from './system/network/proxy-choice'
 import { Processes } from './system/processes'
 import { Secrets } from './system/secrets'
+import { SharedLocks } from './system/shared-locks'
 import { findShell, type Shell } from './system/shell'
 import { Storage } from './system/storage'
 import { Store } from './system/store'
@@ -123,7 +123,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     environment,
     shell: () => (shell ??= environment().then(findShell)),
     compaction: compactionSettings(options.environment),
-    fileLocks: new Locks(),
+    fileLocks: new SharedLocks(storage.own('locks')),
     addedPlugins: new AddedPlugins(storage, environment, onSetAside),
     logins: new Logins(secrets),
     isolate: (source, task) => isolate(projects, source, task),
