@@ -25,6 +25,7 @@ const CONFIG = {
     '!node_modules/node-addon-api',
     '!node_modules/keytar/{build,script,src,node_modules}',
     `!node_modules/keytar/prebuilds/!(${process.platform}-${process.arch})`,
+    `!node_modules/fs-native-extensions/prebuilds/!(${process.platform}-${process.arch})`,
   ],
   publish: null,
   // The builder's own .deb needs helpers from GitHub, so deb.mjs makes it.
