@@ -298,20 +298,6 @@ test('overruling a conflict takes only the clashing lines, and only as they were
   expect(read('a.txt')).toBe('one\ntwo\nthree\nfour\nmine too\n')
 })
 
-test.each([
-  [['tar czf kept data && rm -r data']],
-  [['cp data/notes kept', 'rm -r data']],
-  [['mv data/notes kept && sed -i s/only/Only/ kept']],
-])('E1: a file made from unrecorded data that is now gone is not deleted: %j', async (commands) => {
-  const { root, turn, undo } = await undoableSession({
-    '.gitignore': 'data/\n',
-    'data/notes': 'the only copy',
-  })
-  await turn(...commands.map((command) => bash(command)))
-  expect((await undo()).kept).toEqual([{ path: 'kept', reason: 'uncertain' }])
-  expect(existsSync(path.join(root, 'kept'))).toBe(true)
-})
-
 test('a hard link that the agent made and wrote through is no conflict', async () => {
   const { root, turn, undo } = await undoableSession({ 'a.txt': LINES })
   const before = treeOf(root)

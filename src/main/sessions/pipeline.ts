@@ -37,6 +37,7 @@ export function approvalsOf(session: Session, { unattended, secrets }: Services)
         showRetry: (retry) => session.showRetry(id, retry),
         signal,
       }),
+    findUnkeepable: ({ effects }, clearance) => session.journal.findUnkeepable(effects, clearance),
     saveRules: (scope, rules) => permissions.addRules(scope, 'allow', rules),
     saveHost: (scope, host) => permissions.addHost(scope, 'allow', host),
     record: (body) => recorder.record(body),

@@ -13,6 +13,8 @@ export class Recorder {
   readonly #claiming = new Locks()
   #claim: Claim | null = null
   #isHeldElsewhere = false
+  /** Logs what a killed process left unlogged, before its turn is closed. */
+  recover?: (append: (body: EntryBody) => Promise<void>) => Promise<void>
 
   constructor(log: SessionLog, claimFolder: string, onEntry: (entry: Entry) => void) {
     this.log = log
@@ -34,6 +36,7 @@ export class Recorder {
       })
       try {
         for (const entry of await this.log.catchUp()) this.#onEntry(entry)
+        if (claim) await this.recover?.(async (body) => this.#onEntry(await this.log.append(body)))
         if (claim)
           for (const body of closingEntries(this.log.path, this.log.isSaved ? 'interrupted' : 'stopped'))
             this.#onEntry(await this.log.append(body))

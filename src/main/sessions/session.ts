@@ -138,6 +138,11 @@ export class Session {
     this.journal = new Journal({
       tracker: project.tracker,
       blobs: services.blobs,
+      sessionId: log.header.id,
+      parent: delegation && {
+        sessionId: delegation.parent.recorder.log.header.id,
+        callId: delegation.callId,
+      },
       runningJobs: () => this.#runningJobs,
       record: async (body) => {
         await this.recorder.record(body)
@@ -146,6 +151,7 @@ export class Session {
           await delegation?.parent.recorder.record({ ...body, callId: delegation.callId })
       },
     })
+    this.recorder.recover = (append) => this.journal.recover(append)
     this.undo = new Undo({
       root: project.root,
       blobs: services.blobs,

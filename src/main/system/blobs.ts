@@ -24,6 +24,9 @@ export const DELTA_BYTES = { min: 16 * 1024, max: 64 * 1024 * 1024 }
 
 const HASH = /^[0-9a-f]{64}$/
 
+/** A larger blob is never held in memory, and only `restoreFile` gives it back. */
+const MAX_LOADED_BYTES = 128 * 1024 * 1024
+
 /** More than this is hashed off the main thread. */
 const QUICK_HASH_BYTES = 256 * 1024
 
@@ -182,6 +185,7 @@ export class BlobStore {
   /** The content is not checked. */
   async #assemble(hash: string, depth = 0): Promise<Stored | null> {
     const whole = blobFile(this.#folder, hash)
+    if (((await unlessMissing(stat(whole)))?.size ?? 0) > MAX_LOADED_BYTES) return null
     const content = await unlessMissing(readFile(whole))
     if (content) return { content, chain: [{ hash, file: whole }] }
 

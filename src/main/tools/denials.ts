@@ -13,6 +13,8 @@ const CAUSES: Record<AskReason | DenyReason, string> = {
     'This is the project’s main checkout and not your worktree, so writing it always needs approval',
   'kill-by-name': 'Ending processes by name always needs approval (stop your own jobs with TaskStop)',
   'wide-removal': 'Removing the workspace, the home folder or a top-level folder always needs approval',
+  'cannot-undo':
+    'This deletes or overwrites something that is too large to keep or cannot be read, so undo could not bring it back and it needs approval',
   expansion: 'A substitution or variable hides what this would do, so it needs approval',
   'not-understood': 'This line could not be analysed, so it needs approval',
   'may-read-denied':

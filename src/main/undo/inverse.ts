@@ -1,7 +1,7 @@
 import { type FileState, hashIn, isSameState, type Transition } from '#contract/journal'
 import type { Obstacle } from '#contract/restores'
 import type { BlobStore } from '../system/blobs'
-import { captureState } from '../workspace/file-state'
+import { captureState, MAX_RECORDED_BYTES } from '../workspace/file-state'
 import { mergeFavouringTheirs } from './merge'
 import { falseParentOf } from './real-parents'
 import type { Step } from './steps'
@@ -32,6 +32,10 @@ async function contentOf(hash: string, blobs: BlobStore): Promise<Buffer> {
   return content
 }
 
+async function isLarge(hash: string, blobs: BlobStore): Promise<boolean> {
+  return ((await blobs.sizeOf(hash)) ?? 0) > MAX_RECORDED_BYTES
+}
+
 /** A state with a step taken out of it. After a conflict, the step's older side has won where they clash. */
 interface Without {
   state: FileState
@@ -46,6 +50,7 @@ async function mergedHash(
 ): Promise<[string, boolean]> {
   if (now === after) return [before, false]
   if (now === before || before === after) return [now, false]
+  for (const hash of [before, after, now]) if (await isLarge(hash, blobs)) return [before, true]
   const [base, ours] = [await contentOf(after, blobs), await contentOf(now, blobs)]
   const merged = await mergeFavouringTheirs(base, ours, await contentOf(before, blobs))
   return merged ? [await blobs.put(merged.content), merged.hasClash] : [before, true]
@@ -130,7 +135,7 @@ export async function inverseOf(
   try {
     for (const path of current.keys()) current.set(path, await currentState(path, restoring, blobs))
     for (const hash of [...original.values()].flatMap((state) => hashIn(state) ?? []))
-      await contentOf(hash, blobs)
+      if (!(await isLarge(hash, blobs))) await contentOf(hash, blobs)
     const states = new Map(current)
     if (await replay(steps, states, blobs))
       return { files: leadingTo(states), merged: false, obstacle: 'conflict' }

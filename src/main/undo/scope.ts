@@ -61,8 +61,11 @@ function spanning(entries: readonly Entry[], span: readonly Entry[]): Omit<Scope
     entry.type === 'result' && commands.has(entry.callId) ? entry : [],
   )
   const logged = span.flatMap((entry) => (entry.type === 'changes' ? entry.gaps : []))
+  const recorded = new Set(
+    span.flatMap((entry) => (entry.type === 'changes' && !entry.hook ? entry.callId : [])),
+  )
   const interrupted = results
-    .filter(({ status }) => status === 'interrupted')
+    .filter(({ status, callId }) => status === 'interrupted' && !recorded.has(callId))
     .map(({ callId }): Gap => ({ reason: 'interrupted', detail: commands.get(callId) }))
 
   return {

@@ -8,7 +8,7 @@ import { errorCode } from '../system/errors'
 import { makeFolders } from '../system/make-folders'
 import { mapSideBySide } from '../system/side-by-side'
 import { swapIn } from '../system/swap-in'
-import { readVersion, type Version } from '../workspace/file-state'
+import { MAX_RECORDED_BYTES, readVersion, type Version } from '../workspace/file-state'
 import { clearLeftovers } from '../workspace/leftovers'
 import { replaceFile } from '../workspace/replace-file'
 import { falseParentOf, parentsOf } from './real-parents'
@@ -46,6 +46,12 @@ async function remove(file: Transition): Promise<void> {
 
 async function writeContent({ path, after }: Transition, now: Version, blobs: BlobStore): Promise<void> {
   if (!after || after.kind === 'folder') return
+  const isLarge = ((await blobs.sizeOf(after.hash)) ?? 0) > MAX_RECORDED_BYTES
+  if (after.kind === 'file' && (isLarge || (now.state?.kind === 'file' && !now.content))) {
+    if (hashIn(now.state) === after.hash) return chmod(path, after.mode)
+    if (await blobs.restoreFile(after.hash, path, after)) return
+    throw new Skipped('expired')
+  }
   const content = await blobs.get(after.hash)
   if (!content) throw new Skipped('expired')
   if (after.kind === 'link') return symlink(content, path)

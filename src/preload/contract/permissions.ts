@@ -67,6 +67,8 @@ export type AskReason =
   | 'kill-by-name'
   /** Removes the root, a top-level folder, the home or the workspace itself. */
   | 'wide-removal'
+  /** Deletes or overwrites what the journal cannot keep. */
+  | 'cannot-undo'
   /** A substitution or variable hides what would run or be touched. */
   | 'expansion'
   | 'not-understood'

@@ -34,6 +34,8 @@ export const permissionsEn = {
       protected: 'It touches a protected path, which can hold secrets or control what runs.',
       'kill-by-name': 'It ends processes by name, which could include your own.',
       'wide-removal': 'It removes the whole project, your home or a top-level folder.',
+      'cannot-undo':
+        'This cannot be undone. It deletes or overwrites something that is too large to keep or cannot be read.',
       expansion: 'A variable or substitution hides what it would run or touch.',
       'not-understood': 'Coppice cannot tell what this does.',
       'may-read-denied': 'It may read a path that a rule denies, and no sandbox would stop it.',

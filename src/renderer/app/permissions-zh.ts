@@ -35,6 +35,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       protected: '它涉及受保护的路径，这类路径可能含有机密，或能决定电脑上运行什么。',
       'kill-by-name': '它按名称结束进程，可能误杀你自己的程序。',
       'wide-removal': '它会删除整个项目、主目录或顶层文件夹。',
+      'cannot-undo': '此操作无法撤销。它要删除或覆盖的内容过大或无法读取，不能保留副本。',
       expansion: '其中含有变量或命令替换，看不出实际会运行或访问什么。',
       'not-understood': 'Coppice 无法判断它会做什么。',
       'may-read-denied': '它可能读取规则禁止的路径，且没有沙箱可以阻止。',
