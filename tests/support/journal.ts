@@ -13,11 +13,13 @@ export const bashCall = (command: string, more = {}) => ({ calls: [call('Bash', 
 
 /** In the scratch HOME of this test process. Sessions add it, or the sandbox would keep commands out. */
 const GATES = path.join(os.homedir(), 'gates')
-mkdirSync(GATES, { recursive: true })
+/** The journal leaves out what is in a folder of dependencies. */
+const UNRECORDED = path.join(GATES, 'node_modules', 'gates')
+mkdirSync(UNRECORDED, { recursive: true })
 
 /** Holds a command half way, from outside the project. */
 export function makeGate() {
-  const folder = mkdtempSync(path.join(GATES, 'gate-'))
+  const folder = mkdtempSync(path.join(UNRECORDED, 'gate-'))
   return {
     wait: `touch ${folder}/reached; until [ -e ${folder}/open ]; do sleep 0.01; done`,
     reached: () => until(() => existsSync(path.join(folder, 'reached'))),

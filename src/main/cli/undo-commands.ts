@@ -1,6 +1,7 @@
-import type { Gap } from '#contract/journal'
+import { isLoss } from '#contract/journal'
 import { defaultChoice, type KeptFile, type RestorePreview, type RestoreReport } from '#contract/restores'
 import { titleFrom } from '../sessions/titles'
+import { describeGap } from '../tools/gap-texts'
 import type { SlashCommand, SlashOutcome } from './slash-commands'
 
 const KEPT: Record<KeptFile['reason'], string> = {
@@ -9,35 +10,15 @@ const KEPT: Record<KeptFile['reason'], string> = {
   conflict: 'conflict: it was edited since in the same place. Choose in the window: coppice -c',
   'holds-text': 'conflict: it holds text from another file that could not be restored',
   'behind-link': 'one of its folders is now a link or a file',
-  unreadable: 'it cannot be read, or is now too large',
+  unreadable: 'it cannot be read',
   expired: 'its saved copy has expired',
   'git-data': 'undo never writes git’s own data',
   failed: 'it could not be written',
 }
 
-const GAPS: Record<Gap['reason'], string> = {
-  large: 'over the size cap',
-  unreadable: 'unreadable',
-  'ignored-folder': 'an ignored folder',
-  repository: 'a git repository, whose history undo neither restores nor removes',
-  'home-folder': 'commands are not recorded in a home or root folder',
-  'too-many-files': 'commands are not recorded in a folder this large',
-  'no-space': 'there was no space to record a command',
-  failed: 'a command could not be recorded',
-  interrupted: 'a command was interrupted before it was recorded',
-}
-
-function caveats({ gaps, ranCommands, headMoved }: RestorePreview): string[] {
+function caveats({ gaps, headMoved }: RestorePreview): string[] {
   return [
-    ...gaps.map(
-      ({ reason, path, detail, lost }) =>
-        `Not recorded: ${[path, GAPS[reason], detail, lost && 'what was removed cannot be brought back'].filter(Boolean).join(': ')}`,
-    ),
-    ...(ranCommands
-      ? [
-          'What commands did in ignored folders, to files over the size cap or outside this folder is not undone.',
-        ]
-      : []),
+    ...gaps.map((gap) => `Not recorded: ${describeGap(gap)}`),
     ...(headMoved
       ? ['Warning: HEAD has moved since then. Only files were changed, and commits stay as they are.']
       : []),
@@ -78,7 +59,8 @@ export const undo: SlashCommand = async ({ commands }, at, { transcript }) => {
     ? [`The latest turn had no recorded change left, so this undid an earlier one${title}`]
     : []
   const advice = report.restored.length > 0 ? ['Take this back with: coppice -p -c /redo'] : []
-  return outcomeOf('Undid the changes to', report, [...which, ...caveats(preview), ...advice])
+  const { text, ok } = outcomeOf('Undid the changes to', report, [...which, ...caveats(preview), ...advice])
+  return { text, ok: ok && !preview.gaps.some(isLoss) }
 }
 
 export const redo: SlashCommand = async ({ commands }, at) => {

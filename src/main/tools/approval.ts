@@ -36,6 +36,8 @@ export interface ApprovalOptions {
   /** `null` where there is nobody to ask. */
   ask: Ask | null
   judge(call: ProposedCall, access: Access, signal: AbortSignal): Promise<Verdict>
+  /** The first path that the call would destroy and that undo could not bring back. */
+  findUnkeepable(call: DescribedCall, clearance: Clearance): Promise<string | null>
   saveRules(scope: SaveScope, rules: readonly string[]): Promise<void>
   saveHost(scope: SaveScope, host: string): Promise<void>
   record(body: Omit<EntryOf<'approval'>, 'id' | 'parent' | 'at'>): Promise<void>
@@ -59,6 +61,7 @@ export class Approvals {
   readonly #options: ApprovalOptions
   readonly #blocks = new AutoBlocks()
   readonly #hosts: HostApprovals
+  readonly #unkeepable = new WeakMap<DescribedCall['effects'], Promise<string | null>>()
 
   constructor(options: ApprovalOptions) {
     this.#options = options
@@ -112,7 +115,8 @@ export class Approvals {
     const access = await this.#options.access()
     const { policy } = access
     const mode = call.byHook === 'allow' && policy.mode !== 'plan' ? 'bypassPermissions' : policy.mode
-    const decision = await amendForShell(await decide(call, { ...policy, mode }, disk), call, policy, disk)
+    const byRules = await amendForShell(await decide(call, { ...policy, mode }, disk), call, policy, disk)
+    const decision = await this.#amendForLoss(byRules, call, access)
     if (call.byHook === 'ask' && decision.verdict !== 'deny') {
       const concerns = [
         { reason: 'hook' as const },
@@ -136,6 +140,26 @@ export class Approvals {
         rules: decision.rules,
       },
     }
+  }
+
+  /** No rule and no judge lets a command destroy what cannot be brought back. */
+  async #amendForLoss(decision: Decision, call: DescribedCall, access: Access): Promise<Decision> {
+    const { mode } = access.policy
+    const isCommand = call.effects.some(({ kind }) => kind === 'command')
+    if (!isCommand || decision.verdict === 'deny' || mode === 'bypassPermissions') return decision
+    // A call is decided several times, and counting a large folder takes seconds.
+    const counting =
+      this.#unkeepable.get(call.effects) ?? this.#options.findUnkeepable(call, clearanceOf(access, decision))
+    this.#unkeepable.set(call.effects, counting)
+    const path = await counting
+    if (path === null) return decision
+    const concerns = [
+      { reason: 'cannot-undo' as const, path },
+      ...(decision.verdict === 'allow' ? [] : decision.concerns),
+    ]
+    return mode === 'dontAsk'
+      ? { verdict: 'deny', concerns }
+      : { ...decision, verdict: 'ask', concerns, rules: [] }
   }
 
   async #stillHolds(call: DescribedCall, decision: Decision): Promise<boolean> {

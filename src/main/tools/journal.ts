@@ -1,7 +1,7 @@
 import { lstat } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import type { EntryBody, EntryOf } from '#contract/entries'
-import { type FileChange, type FileState, isSameState } from '#contract/journal'
+import type { FileState } from '#contract/journal'
 import type { Effect } from '../permissions/effects'
 import type { BlobStore } from '../system/blobs'
 import { unlessMissing } from '../system/errors'
@@ -9,13 +9,21 @@ import { Locks } from '../system/locks'
 import { makePrivateFolder } from '../system/private-files'
 import { captureState } from '../workspace/file-state'
 import type { Findings } from '../workspace/tracking/protocol'
+import type { Forget, RunningCalls } from '../workspace/tracking/running-calls'
 import type { ChangeTracker } from '../workspace/tracking/tracker'
 import type { Watch } from '../workspace/tracking/watch'
+import { findCoverage, type Reach } from './coverage'
+import { findWrites, recoverCall } from './cut-off-calls'
+import { describeLosses } from './gap-texts'
+import { withRemarks } from './remarks'
 import type { ToolOutput } from './tool'
 
 export interface JournalOptions {
   tracker: ChangeTracker
   blobs: BlobStore
+  sessionId: string
+  /** For a subagent: the session and the call that its changes count for. */
+  parent?: { sessionId: string; callId: string }
   /** The ids of the session's background jobs that still run, oldest first. */
   runningJobs(): string[]
   record(body: EntryBody): Promise<void>
@@ -23,6 +31,14 @@ export interface JournalOptions {
 
 type Marks = Pick<EntryOf<'changes'>, 'memory' | 'hook'>
 type Run = () => Promise<ToolOutput>
+
+/** A command, or a call that may do all that a command can. */
+interface CommandCall {
+  callId: string
+  effects: readonly Effect[]
+  reach: Reach
+  marks?: Marks
+}
 
 /** Outermost first. */
 async function missingFoldersAbove(path: string): Promise<string[]> {
@@ -41,23 +57,40 @@ export class Journal {
   /** The call under which changes between calls are logged: that of the newest running job. */
   #jobCall = ''
   #isCommandRunning = false
+  readonly #running: RunningCalls
+  #forgetRunning: Forget | undefined
 
   constructor(options: JournalOptions) {
     this.#options = options
     this.#watch = options.tracker.watch()
+    this.#running = options.tracker.runningCalls((options.parent ?? options).sessionId)
   }
 
   /** Runs an approved call between a look at what it may change and another. */
-  around(callId: string, effects: readonly Effect[], signal: AbortSignal, run: Run): Promise<ToolOutput> {
+  async around(
+    callId: string,
+    effects: readonly Effect[],
+    reach: Reach,
+    signal: AbortSignal,
+    run: Run,
+  ): Promise<ToolOutput> {
     if (effects.some(({ kind }) => kind === 'command' || kind === 'opaque')) {
-      return this.#inOrder(() => this.#aroundCommand(callId, signal, run))
+      let losses: string[] = []
+      const noteLosses = ({ gaps }: Findings): void =>
+        void (losses = describeLosses(gaps, this.#options.tracker.root))
+      const output = await this.#inOrder(() =>
+        this.#aroundCommand({ callId, effects, reach }, signal, run, noteLosses),
+      )
+      return withRemarks(output, losses)
     }
     const paths = effects.flatMap((effect) => (effect.kind === 'write' ? [effect.path] : []))
     return paths.length > 0 ? this.#aroundWrite(callId, paths, run) : run()
   }
 
   aroundHooks<Value>(callId: string, signal: AbortSignal, run: () => Promise<Value>): Promise<Value> {
-    return this.#inOrder(() => this.#aroundCommand(callId, signal, run, { hook: true }))
+    return this.#inOrder(() =>
+      this.#aroundCommand({ callId, effects: [], reach: {}, marks: { hook: true } }, signal, run),
+    )
   }
 
   /** The same for a write to a memory file, which is the user's alone to read. */
@@ -74,7 +107,47 @@ export class Journal {
       if (!this.#watch.isFollowingJobs) return
       const callId = this.#jobCall
       await this.#log(callId, 'job', await this.#watch.lookAtJobs(this.#noteJobs()))
+      await this.#noteRunning()
     })
+  }
+
+  /** The first path that a command would destroy and that undo could not bring back. Never rejects. */
+  async findUnkeepable(effects: readonly Effect[], reach: Reach): Promise<string | null> {
+    const { tracker } = this.#options
+    const { named } = await findCoverage(effects, tracker, reach)
+    return tracker.findUnkeepable(named).catch(() => named[0]?.path ?? null)
+  }
+
+  /** Logs the changes of the calls that a killed process left running. For when the session has just been claimed. */
+  async recover(append: (body: EntryBody) => Promise<void>): Promise<void> {
+    const { tracker, blobs, parent } = this.#options
+    for (const { call, forget } of parent ? [] : await this.#running.list()) {
+      const entry = await recoverCall(call, tracker, blobs)
+      if (entry) await append(entry)
+      await forget()
+    }
+  }
+
+  /** Leaves on disk what `recover` needs for the command that begins, or else for the jobs that still run. */
+  async #noteRunning(command?: CommandCall): Promise<void> {
+    const { baseline } = this.#watch
+    const line = command?.effects.find((effect) => effect.kind === 'command')
+    const forgetEarlier = this.#forgetRunning
+    this.#forgetRunning = baseline
+      ? await this.#running.add({
+          ...this.#describeRunning(command?.callId ?? this.#jobCall),
+          ...baseline,
+          by: command ? 'command' : 'job',
+          hook: command?.marks?.hook,
+          line: line && { command: line.command, cwd: line.cwd },
+        })
+      : undefined
+    await forgetEarlier?.()
+  }
+
+  #describeRunning(callId: string): { version: 1; root: string; callId: string; startedAt: number } {
+    const { tracker, parent } = this.#options
+    return { version: 1, root: tracker.root, callId: parent?.callId ?? callId, startedAt: Date.now() }
   }
 
   #inOrder<Value>(work: () => Promise<Value>): Promise<Value> {
@@ -89,21 +162,27 @@ export class Journal {
   }
 
   async #aroundCommand<Value>(
-    callId: string,
+    call: CommandCall,
     signal: AbortSignal,
     run: () => Promise<Value>,
-    marks: Marks = {},
+    onFindings?: (findings: Findings) => void,
   ): Promise<Value> {
-    const byJobs = await this.#watch.beginCommand(signal)
+    const { callId, effects, reach, marks } = call
+    const coverage = await findCoverage(effects, this.#options.tracker, reach)
+    const byJobs = await this.#watch.beginCommand(coverage, signal)
     this.#isCommandRunning = true
     try {
       await this.#log(this.#jobCall, 'job', byJobs)
+      await this.#noteRunning(call)
       return await run()
     } finally {
       this.#isCommandRunning = false
       for (const id of this.#options.runningJobs())
         if (!this.#jobCalls.has(id)) this.#jobCalls.set(id, callId)
-      await this.#log(callId, 'command', await this.#watch.endCommand(this.#noteJobs()), marks)
+      const findings = await this.#watch.endCommand(this.#noteJobs())
+      await this.#log(callId, 'command', findings, marks)
+      await this.#noteRunning()
+      onFindings?.(findings)
     }
   }
 
@@ -116,14 +195,15 @@ export class Journal {
         if (!state) for (const folder of await missingFoldersAbove(path)) earlier.set(folder, null)
         earlier.set(path, state)
       }
-      const output = await run()
-      const files: FileChange[] = []
-      for (const [path, before] of earlier) {
-        const after = await captureState(path, blobs)
-        if (!isSameState(before, after)) files.push({ path, before, after })
+      const running = { ...this.#describeRunning(callId), by: 'tool' as const, earlier: [...earlier] }
+      const forget = marks.memory ? undefined : await this.#running.add(running)
+      try {
+        const output = await run()
+        await this.#log(callId, 'tool', { files: await findWrites(earlier, blobs), gaps: [] }, marks)
+        return output
+      } finally {
+        await forget?.()
       }
-      await this.#log(callId, 'tool', { files, gaps: [] }, marks)
-      return output
     })
   }
 

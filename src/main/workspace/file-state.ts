@@ -1,17 +1,17 @@
 import { lstat, readlink } from 'node:fs/promises'
 import type { FileState } from '#contract/journal'
-import { type BlobStore, hashOf } from '../system/blobs'
+import { type BlobStore, hashFile, hashOf } from '../system/blobs'
 import { unlessMissing } from '../system/errors'
 import { readStart } from './files'
 
-/** The largest file of which the journal keeps a copy. */
+/** Larger files are streamed, and are neither shown nor merged. */
 export const MAX_RECORDED_BYTES = 20 * 1024 * 1024
 
 export const PERMISSION_BITS = 0o7777
 
 export interface Version {
   state: FileState
-  /** A file's bytes or a link's target. */
+  /** A file's bytes or a link's target. A large file has none. */
   content: Buffer | null
 }
 
@@ -26,9 +26,9 @@ export async function readVersion(path: string): Promise<Version> {
     const content = await readlink(path, 'buffer')
     return { state: { kind: 'link', hash: hashOf(content) }, content }
   }
-  if (!stats.isFile() || stats.size > MAX_RECORDED_BYTES) {
-    throw new Error(`${path} is not a regular file of at most ${MAX_RECORDED_BYTES / 2 ** 20} MB.`)
-  }
+  if (!stats.isFile()) throw new Error(`${path} is not a regular file.`)
+  if (stats.size > MAX_RECORDED_BYTES)
+    return { state: { kind: 'file', hash: await hashFile(path), mode }, content: null }
   const content = await readStart(path, Infinity)
   return { state: { kind: 'file', hash: hashOf(content), mode }, content }
 }
@@ -37,5 +37,7 @@ export async function readVersion(path: string): Promise<Version> {
 export async function captureState(path: string, blobs: BlobStore): Promise<FileState> {
   const { state, content } = await readVersion(path)
   if (content) await blobs.put(content, path)
+  else if (state?.kind === 'file' && (await blobs.sizeOf(state.hash)) === null)
+    return { ...state, hash: await blobs.putFile(path) }
   return state
 }

@@ -53,6 +53,11 @@ export const gapSchema = z.object({
 })
 export type Gap = z.infer<typeof gapSchema>
 
+/** Whether a gap stands for data that is gone, or for a whole command whose changes are not known. */
+export function isLoss({ lost, path, reason }: Gap): boolean {
+  return lost === true || (path === undefined && reason !== 'interrupted')
+}
+
 export function hashIn(state: FileState): string | undefined {
   return state && state.kind !== 'folder' ? state.hash : undefined
 }

@@ -1,7 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import {
   closeSync,
-  existsSync,
   openSync,
   readdirSync,
   readFileSync,
@@ -14,7 +13,6 @@ import path from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { modeIn } from '#contract/journal'
-import { MAX_RECORDED_BYTES } from '../../../src/main/workspace/file-state'
 import { makeWorld, startSession, until } from '../../support/engine'
 import { scratchFolder } from '../../support/folder'
 import { bashCall, journalIn, journalOn, makeGate, manyFiles } from '../../support/journal'
@@ -120,7 +118,7 @@ test('E8: a file tool records the folders that it makes, even in an ignored one'
   ])
 })
 
-test('small ignored files are covered, and ignored folders and large ignored files are gaps', async () => {
+test('ignored files and folders are covered, but for dependencies, new folders and build output', async () => {
   const { run } = await journalOn({
     '.gitignore': '.env\n*.log\nbuild/\n/top\n',
     '.env': 'KEY=1',
@@ -135,9 +133,13 @@ test('small ignored files are covered, and ignored folders and large ignored fil
   const { files, gaps } = await run(
     'rm .env; echo >> big.log; rm -r node_modules; mkdir top; touch build/b; cd p?1?; for d in build/in x/gen here x/here top; do rm $d/a; done',
   )
-  expect(Object.keys(files).sort()).toEqual(['.env', 'p[1]/build/in/a', 'p[1]/top/a', 'p[1]/x/here/a'])
-  const folders = ['build', 'node_modules', 'p[1]/here', 'p[1]/x/gen', 'top']
-  expect(gaps).toEqual([...folders.map((name) => `ignored-folder ${name}`), 'large big.log'])
+  expect(Object.keys(files).sort()).toEqual([
+    '.env',
+    'big.log',
+    ...['build/in', 'here', 'top', 'x/gen', 'x/here'].map((name) => `p[1]/${name}/a`),
+  ])
+  const folders = ['build', 'node_modules', 'top']
+  expect(gaps).toEqual(folders.map((name) => `ignored-folder ${name}`))
 })
 
 test('rules from above the project and from info/exclude count, unless they ignore the project itself', async () => {
@@ -157,17 +159,9 @@ test('E1: what a change of .gitignore uncovers was not created, and what it hide
   const { run } = await journalOn({ '.gitignore': 'data', 'data/a': 'precious', 'src/b': 'code' })
   expect(await run('printf src > .gitignore')).toEqual({
     files: { '.gitignore': ['data', 'src'] },
-    gaps: ['ignored-folder data', 'ignored-folder src'],
+    gaps: ['ignored-folder src'],
   })
   expect((await run('rm data/a')).files).toEqual({ 'data/a': ['precious', null] })
-})
-
-test('E3: a file that crosses the size cap is a gap in both directions', async () => {
-  const { run } = await journalOn({ a: 'small' })
-  const gap = { files: {}, gaps: ['large a'] }
-  expect(await run(`dd if=/dev/null of=a bs=1 seek=${MAX_RECORDED_BYTES + 1}`)).toEqual(gap)
-  expect(await run('true')).toEqual(NOTHING)
-  expect(await run('printf small > a')).toEqual(gap)
 })
 
 test.skipIf(process.getuid?.() === 0)('E3: what cannot be read is neither deleted nor created', async () => {
@@ -196,34 +190,17 @@ test('E3: when the store cannot be written the command still runs, and the next 
 })
 
 test('E1: a file moved in from somewhere unrecorded is uncertain, and a renamed one is not', async () => {
-  const { run } = await journalOn({ '.gitignore': 'out', 'out/x': 'only', 'out/y': 'copy', a: '1', b: '2' })
+  const { run } = await journalOn({ '.tox/x': 'only', '.tox/y': 'copy', a: '1', b: '2' })
   await run('sleep 0.05')
-  expect((await run('mv out/x x; cp out/y y; mv out/y b; mv a c; printf 1 >> c')).files).toEqual({
-    x: [null, 'only', 'moved-in'],
-    y: [null, 'copy'],
-    b: ['2', 'copy', 'moved-in'],
-    a: ['1', null],
-    c: [null, '11'],
-  })
-})
-
-test.each([
-  ['gzip big.log', ['big.log']],
-  ['tar czf data.tgz data && rm -r data', ['data']],
-  ['mv data/n.md n.md && touch data/other', ['data']],
-  ['mkdir out{1..80}; rm -r z/data', ['z/data']],
-  ['touch data/more; echo >> big.log; rm -r node_modules', []],
-])('after %s the gaps say where unrecorded data went away', async (command, lost) => {
-  const { run, session, at } = await journalOn({
-    '.gitignore': '*.log\ndata/\nout*',
-    'big.log': Buffer.alloc(2 ** 20 + 1),
-    'data/n.md': 'notes',
-    'z/data/a': '',
-    'node_modules/x/a': '',
-  })
-  await run(command)
-  const { gaps } = session.entries('changes')[0]!
-  expect(gaps.flatMap((gap) => (gap.lost ? gap.path : []))).toEqual(lost.map(at))
+  expect((await run('d=$(echo .tox); mv $d/x x; cp $d/y y; mv $d/y b; mv a c; printf 1 >> c')).files).toEqual(
+    {
+      x: [null, 'only', 'moved-in'],
+      y: [null, 'copy'],
+      b: ['2', 'copy', 'moved-in'],
+      a: ['1', null],
+      c: [null, '11'],
+    },
+  )
 })
 
 test('gaps are bounded in number', async () => {
@@ -232,14 +209,13 @@ test('gaps are bounded in number', async () => {
   expect(session.entries('changes')[0]!.gaps.at(-1)!.detail).toBe('and 30 more')
 })
 
-test('E4: a home folder and its parent are never scanned', async () => {
+test('a home folder and its parent are never scanned, but what a line names there is recorded', async () => {
   const world = await makeWorld({ 'me/diary': 'private' })
   const home = path.join(world.root, 'me')
   for (const root of [home, world.root]) {
-    const { run, stored } = await journalIn({ ...world, home, root })
+    const { run } = await journalIn({ ...world, home, root })
     expect(await run('touch made')).toEqual({ files: {}, gaps: ['home-folder'] })
-    expect(existsSync(path.join(root, 'made'))).toBe(true)
-    expect(existsSync(stored('snapshots'))).toBe(false)
+    expect(await run('ls; rm made')).toEqual({ files: { made: ['', null] }, gaps: [] })
   }
 })
 

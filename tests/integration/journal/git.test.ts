@@ -95,7 +95,7 @@ test('a .git that comes, goes or is replaced is a gap, and one that is only igno
   expect((await run('git clone -q . lib')).gaps).toEqual(['repository lib'])
   expect(lastGaps()[0]!.lost).toBeUndefined()
   expect((await run('echo lib > .gitignore')).gaps).toEqual(['ignored-folder lib'])
-  expect((await run('rm .gitignore')).gaps).toEqual(['ignored-folder lib'])
+  expect((await run('rm .gitignore')).gaps).toEqual([])
   expect((await run('rm -rf lib')).files['lib/a']).toEqual(['one\n', null])
   expect(lastGaps()).toMatchObject([{ reason: 'repository', lost: true }])
   for (const command of ['rm -rf .git; git init', 'rm -rf .git', 'git init']) {

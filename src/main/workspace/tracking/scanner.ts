@@ -1,4 +1,6 @@
+import { randomUUID } from 'node:crypto'
 import { rm } from 'node:fs/promises'
+import path from 'node:path'
 import type { Worker } from 'node:worker_threads'
 import { messageOf } from '#contract/problems'
 import { temporaryFileIn } from '../../system/temporary-files'
@@ -16,13 +18,23 @@ const YOUNG_GENERATION_MB = 6
 export class Scanner {
   readonly #worker: Worker
   readonly #temporary: string
+  readonly #savedFile: string
+  readonly #heldFolder: string
   readonly #waiting: ((reply: ScannerReply) => void)[] = []
   #failure: ScannerReply | null = null
 
-  constructor(setup: Omit<ScannerSetup, 'temporary'>) {
+  constructor(setup: Omit<ScannerSetup, 'temporary' | 'savedFile'>) {
+    const name = `${process.pid}-${randomUUID()}`
+    this.#savedFile = path.join(setup.snapshotFolder, `${name}.trees`)
+    this.#heldFolder = path.join(setup.heldFolder, name)
     this.#temporary = temporaryFileIn(setup.snapshotFolder)
     this.#worker = startWorker({
-      workerData: { ...setup, temporary: this.#temporary } satisfies ScannerSetup,
+      workerData: {
+        ...setup,
+        temporary: this.#temporary,
+        savedFile: this.#savedFile,
+        heldFolder: this.#heldFolder,
+      } satisfies ScannerSetup,
       resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
     })
     this.#worker.on('message', (reply: ScannerReply) => this.#waiting.shift()?.(reply))
@@ -43,7 +55,8 @@ export class Scanner {
   async end(): Promise<void> {
     this.#fail('The scan was cut short.')
     await waitFor(this.#worker.terminate(), END_LIMIT_MS)
-    await rm(this.#temporary, { force: true }).catch(() => undefined)
+    for (const own of [this.#temporary, this.#savedFile, this.#heldFolder])
+      await rm(own, { force: true, recursive: true }).catch(() => undefined)
   }
 
   #fail(detail: string): void {

@@ -3,14 +3,13 @@ import path from 'node:path'
 import type { Gap } from '#contract/journal'
 import { messageOf } from '#contract/problems'
 import type { Environment } from '../../system/environment'
-import { isInside } from '../../system/paths'
 import type { Secrets } from '../../system/secrets'
 import type { Storage } from '../../system/storage'
 import type { Store } from '../../system/store'
-import type { Findings, ScannerRequest } from './protocol'
+import { releaseAbandonedHolds } from './abandoned-holds'
+import type { Coverage, Findings, SavedSnapshot, ScannerReply, ScannerRequest } from './protocol'
 import { Scanner } from './scanner'
 
-const MAX_PROJECT_BYTES = 1024 ** 3
 /** After this long without a snapshot the thread gives its memory back. */
 const IDLE_MS = 15 * 60_000
 
@@ -23,7 +22,7 @@ export interface SnapshotsOptions {
 }
 
 /** The project at one moment, or why it could not be looked at. */
-export type Snapshot = { scanner: Scanner; id: number } | { gaps: Gap[] }
+export type Snapshot = { scanner: Scanner; id: number; saved?: SavedSnapshot } | { gaps: Gap[] }
 
 /** Takes and compares snapshots of one project. Nothing here rejects: a failure is a gap. */
 export class Snapshots {
@@ -42,37 +41,40 @@ export class Snapshots {
     return this.#held > 0 || this.#scanner?.hasEnded === false
   }
 
-  /** Each must be released. */
-  async take(): Promise<Snapshot> {
-    const { root, storage, store, secrets } = this.#options
-    clearTimeout(this.#idle)
-    this.#held++
-    try {
-      const isTooWide = [storage.userHome, os.homedir()].some((home) => isInside(root, home))
-      if (isTooWide || path.dirname(root) === root) return { gaps: [{ reason: 'home-folder' }] }
+  get homes(): string[] {
+    return [this.#options.storage.userHome, os.homedir()]
+  }
 
-      const maxBytes = Math.min(MAX_PROJECT_BYTES, (await store.limits()).quotaBytes / 2)
-      const scanner = this.#start()
-      const id = ++this.#count
-      const keys = [...secrets.keys]
-      const { gaps } = await this.#ask(scanner, { type: 'scan', snapshot: id, maxBytes, keys })
-      return gaps.length > 0 ? { gaps } : { scanner, id }
-    } catch (error) {
-      return { gaps: [{ reason: 'failed', detail: messageOf(error) }] }
-    }
+  /** Each must be released. `coverage` is for the work that follows, and `earlier` is what it will be compared with. */
+  take(coverage?: Coverage, earlier?: Snapshot): Promise<Snapshot> {
+    const { store, secrets } = this.#options
+    return this.#hold(async (snapshot) => ({
+      type: 'scan',
+      snapshot,
+      coverage,
+      earlier: earlier && 'id' in earlier ? earlier.id : undefined,
+      quotaBytes: (await store.limits()).quotaBytes,
+      keys: [...secrets.keys],
+    }))
+  }
+
+  /** A snapshot that a killed process took. It must be released too. */
+  load(saved: SavedSnapshot): Promise<Snapshot> {
+    return this.#hold((snapshot) => Promise.resolve({ type: 'load', snapshot, saved }))
   }
 
   async compare(before: Snapshot, after: Snapshot, since: number): Promise<Findings> {
     if ('gaps' in before) return { files: [], gaps: before.gaps }
     if ('gaps' in after) return { files: [], gaps: after.gaps }
     const environment = await this.#options.environment()
-    return this.#ask(before.scanner, {
+    const { files, gaps } = await this.#ask(before.scanner, {
       type: 'compare',
       before: before.id,
       after: after.id,
       since,
       environment,
     })
+    return { files, gaps }
   }
 
   release(snapshot: Snapshot): void {
@@ -87,16 +89,40 @@ export class Snapshots {
     await this.#scanner?.end()
   }
 
+  async #hold(requestFor: (id: number) => Promise<ScannerRequest>): Promise<Snapshot> {
+    clearTimeout(this.#idle)
+    this.#held++
+    try {
+      const id = ++this.#count
+      const request = await requestFor(id)
+      const scanner = this.#start()
+      const { gaps, saved } = await this.#ask(scanner, request)
+      return gaps.length > 0 ? { gaps } : { scanner, id, saved }
+    } catch (error) {
+      return { gaps: [{ reason: 'failed', detail: messageOf(error) }] }
+    }
+  }
+
   #start(): Scanner {
     const { root, storage, store } = this.#options
     if (this.#isClosed) throw new Error('The project has been closed.')
     if (this.#scanner?.hasEnded === false) return this.#scanner
     const skipped = [storage.home, storage.own(), path.dirname(storage.project(root))]
-    this.#scanner = new Scanner({ root, skipped, ...store.folders })
+    this.#scanner = new Scanner({
+      root,
+      skipped,
+      homes: this.homes,
+      heldFolder: storage.own('held'),
+      ...store.folders,
+    })
+    store
+      .limits()
+      .then(({ expiryDays }) => releaseAbandonedHolds(storage.own('held'), expiryDays))
+      .catch(() => undefined)
     return this.#scanner
   }
 
-  async #ask(scanner: Scanner, request: ScannerRequest): Promise<Findings> {
+  async #ask(scanner: Scanner, request: ScannerRequest): Promise<Omit<ScannerReply, 'storedBytes'>> {
     const { storedBytes, ...findings } = await scanner.ask(request)
     this.#options.store.grew(storedBytes)
     return findings

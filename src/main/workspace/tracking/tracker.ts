@@ -1,9 +1,13 @@
 import type { FileState } from '#contract/journal'
 import type { BlobStore } from '../../system/blobs'
 import type { Locks } from '../../system/locks'
+import { makePrivateFolder } from '../../system/private-files'
 import { captureState } from '../file-state'
 import { Markers, type Written } from './markers'
+import type { Findings, NamedPath, SavedSnapshot } from './protocol'
+import { RunningCalls } from './running-calls'
 import { Snapshots, type SnapshotsOptions } from './snapshots'
+import { findUnkeepable } from './unkeepable'
 import { Watch } from './watch'
 
 export interface TrackerOptions extends SnapshotsOptions {
@@ -33,6 +37,42 @@ export class ChangeTracker {
   /** One for each session. */
   watch(): Watch {
     return new Watch({ root: this.#options.root, snapshots: this.#snapshots, markers: this.#markers })
+  }
+
+  get root(): string {
+    return this.#options.root
+  }
+
+  get home(): string {
+    return this.#options.storage.userHome
+  }
+
+  runningCalls(sessionId: string): RunningCalls {
+    return new RunningCalls(this.#options.storage.own('running'), sessionId)
+  }
+
+  /** What has changed since a snapshot that a killed process took. */
+  async findChangesSince(saved: SavedSnapshot, since: number): Promise<Findings> {
+    const snapshots = this.#snapshots
+    const before = await snapshots.load(saved)
+    const after = await snapshots.take(undefined, before)
+    try {
+      return await snapshots.compare(before, after, since)
+    } finally {
+      snapshots.release(before)
+      snapshots.release(after)
+    }
+  }
+
+  /** The first of the paths that a command would destroy for good, since the store cannot take it. */
+  async findUnkeepable(named: readonly NamedPath[]): Promise<string | null> {
+    const { store, storage } = this.#options
+    const destroyed = named.filter(({ how }) => how !== 'changed')
+    if (destroyed.length === 0) return null
+    const storeFolder = storage.own()
+    await makePrivateFolder(storeFolder)
+    const { quotaBytes } = await store.limits()
+    return findUnkeepable(destroyed, { storeFolder, quotaBytes, homes: this.#snapshots.homes })
   }
 
   /**

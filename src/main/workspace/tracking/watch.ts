@@ -1,7 +1,7 @@
 import { messageOf } from '#contract/problems'
 import { attribute } from './attribution'
 import type { Marker, Markers } from './markers'
-import type { Findings } from './protocol'
+import type { Coverage, Findings, SavedSnapshot } from './protocol'
 import type { Snapshot, Snapshots } from './snapshots'
 
 export interface WatchOptions {
@@ -20,6 +20,7 @@ type Presence = Marker | Error
 export class Watch {
   readonly #options: WatchOptions
   #baseline: Snapshot | null = null
+  #coverage: Coverage | undefined
   #command: Presence | null = null
   #job: Presence | null = null
   /** The writes that had finished before the baseline was taken. */
@@ -33,13 +34,22 @@ export class Watch {
     return this.#job !== null
   }
 
-  /** Gives what jobs have changed up to now. `signal` ends the wait for a first snapshot by rejecting. */
-  async beginCommand(signal: AbortSignal): Promise<Findings> {
-    const { snapshots } = this.#options
-    this.#command = await this.#place('command')
-    if (this.#job) return this.#look('job', this.#job)
+  /** What another process needs to find the changes since the last look. `null` while nothing runs. */
+  get baseline(): { saved: SavedSnapshot; since: number } | null {
+    const saved = this.#baseline && 'id' in this.#baseline ? this.#baseline.saved : undefined
+    const presence = this.#command ?? this.#job
+    return saved && presence && !(presence instanceof Error) ? { saved, since: presence.since } : null
+  }
 
-    const taking = snapshots.take()
+  /** Gives what jobs have changed up to now. `signal` ends the wait for a first snapshot by rejecting. */
+  async beginCommand(coverage: Coverage, signal: AbortSignal): Promise<Findings> {
+    const { snapshots } = this.#options
+    // A job can change anything.
+    this.#coverage = { ...coverage, isComplete: coverage.isComplete && !this.#job }
+    this.#command = await this.#place('command')
+    if (this.#job) return this.#look('job', this.#job, true)
+
+    const taking = snapshots.take(this.#coverage)
     this.#baseline = await unlessAborted(taking, signal)
     if (!this.#baseline) {
       void taking.then((snapshot) => snapshots.release(snapshot))
@@ -52,13 +62,13 @@ export class Watch {
   /** `hasJobs` keeps the watch going. */
   async endCommand(hasJobs: boolean): Promise<Findings> {
     if (hasJobs) this.#job ??= await this.#place('job')
-    const findings = await this.#look('command', this.#command)
+    const findings = await this.#look('command', this.#command, hasJobs)
     await this.#leave(hasJobs)
     return findings
   }
 
   async lookAtJobs(hasJobs: boolean): Promise<Findings> {
-    const findings = await this.#look('job', this.#job)
+    const findings = await this.#look('job', this.#job, hasJobs)
     await this.#leave(hasJobs)
     return findings
   }
@@ -69,14 +79,14 @@ export class Watch {
     return markers.place(kind, [root], sequelOf).catch((error: unknown) => new Error(messageOf(error)))
   }
 
-  async #look(kind: 'command' | 'job', presence: Presence | null): Promise<Findings> {
+  async #look(kind: 'command' | 'job', presence: Presence | null, workContinues: boolean): Promise<Findings> {
     const { snapshots } = this.#options
     const before = this.#baseline
     if (!before || !presence) return { files: [], gaps: [] }
 
     const past = this.#pastWrites
     this.#pastWrites = await this.#finishedWrites()
-    const after = await snapshots.take()
+    const after = await snapshots.take(workContinues ? this.#coverage : undefined, before)
     this.#baseline = after
     try {
       if (presence instanceof Error) throw presence

@@ -5,6 +5,7 @@ import { blobFile, BlobStore, DELTA_BYTES, hashOf } from '../../../system/blobs'
 import { CheckedCopies } from '../../../system/checked-copies'
 import { makePrivateFolderSync, PRIVATE_FILE_MODE } from '../../../system/private-files'
 import { IN_USE_MS } from '../../../system/store-sweep'
+import { RESERVED_DISK_BYTES } from '../limits'
 import type { ScannerSetup } from '../protocol'
 import { Pack, PackWriter } from './pack'
 import { statOrNothing } from './small-files'
@@ -14,7 +15,6 @@ import type { Leaf } from './tree'
 const MIN_PACKED_FILES = 64
 const MAX_PACK_BYTES = 64 * 1024 * 1024
 const MAX_WITHHELD_BYTES = 64 * 1024
-const RESERVED_DISK_BYTES = 256 * 1024 * 1024
 
 export class NoSpace extends Error {}
 

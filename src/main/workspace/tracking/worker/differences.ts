@@ -1,7 +1,7 @@
 import { lstatSync } from 'node:fs'
 import { type FileState, type Gap, isSameState, type Uncertainty } from '#contract/journal'
 import { PERMISSION_BITS } from '../../file-state'
-import { gapAt } from './gaps'
+import { gapAt, type IsCovered } from './gaps'
 import {
   childPath,
   type Folder,
@@ -27,7 +27,7 @@ export function stateOf(node: Leaf | Folder | undefined): FileState {
   return node.kind === 'link' ? { kind: 'link', hash: node.hash } : { kind: 'file', hash: node.hash, mode }
 }
 
-function childOf(node: TreeNode | undefined, name: string): TreeNode | undefined {
+export function childOf(node: TreeNode | undefined, name: string): TreeNode | undefined {
   if (node?.kind === 'ignored-folder') return node.tracked.get(name)
   return node?.kind === 'folder' ? node.children.get(name) : undefined
 }
@@ -41,11 +41,12 @@ export function differencesBetween(
   root: string,
   earlier: TreeNode | undefined,
   later: TreeNode | undefined,
+  isCovered: IsCovered,
 ): { differences: Difference[]; gaps: Gap[] } {
   const differences: Difference[] = []
   const gaps: Gap[] = []
   const visitHidden = (path: string, hidden: Uncovered, before?: TreeNode, after?: TreeNode): void => {
-    const gap = gapAt(path, hidden, before, after)
+    const gap = gapAt(path, hidden, isCovered, before, after)
     if (gap) gaps.push(gap)
     visitTracked(path, before, after)
   }

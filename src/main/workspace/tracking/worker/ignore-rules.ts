@@ -1,18 +1,9 @@
 import path from 'node:path'
 import ignore, { type Ignore } from 'ignore'
+import { OTHER_REPOSITORIES, REPLACEABLE } from '../folder-kinds'
 
-/** Installed or generated, and large. They rank below a project's own rules, which can bring them back. */
-const REPLACEABLE = [
-  ['node_modules', 'bower_components', '.pnpm-store', '.next', '.nuxt', '.svelte-kit', '.turbo'],
-  ['.parcel-cache', '.venv', 'venv', '__pycache__', '.tox', '.mypy_cache', '.pytest_cache', '.ruff_cache'],
-  ['.gradle', '.terraform', '.dart_tool'],
-].flat()
-const ALWAYS_IGNORED = [...REPLACEABLE, '.hg', '.svn', '.jj'].map((name) => `${name}/`)
-
-/** Whether a folder holds only dependencies or a cache, which can be made again. */
-export function isReplaceable(folder: string): boolean {
-  return REPLACEABLE.includes(path.basename(folder))
-}
+/** They rank below a project's own rules, which can bring them back. */
+const ALWAYS_IGNORED = [...REPLACEABLE, ...OTHER_REPOSITORIES].map((name) => `${name}/`)
 
 /** A line of the ignore file in `prefix`, as the ignore file at the top would have to put it. */
 function fromTop(line: string, prefix: string): string[] {

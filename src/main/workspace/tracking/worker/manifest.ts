@@ -24,7 +24,7 @@ function isRow(value: unknown): value is Row {
 }
 
 /** The hash of each file with the stamp that it had then: a header, then a line for each folder. */
-export function manifestOf(tree: TreeNode | undefined): string {
+export function manifestOf(tree: Folder): string {
   const lines = [HEADER]
   const add = (folder: Folder, names: string[]): void => {
     const rows: Row[] = []
@@ -36,13 +36,13 @@ export function manifestOf(tree: TreeNode | undefined): string {
     }
     if (rows.length > 0) lines.push(JSON.stringify([names.join('/'), ...rows]))
   }
-  if (tree?.kind === 'folder') add(tree, [])
+  add(tree, [])
   return `${lines.join('\n')}\n`
 }
 
 /** Racy, so that a scan lists it and takes only hashes from the manifest, never names. */
-function unlistedFolder(): Folder {
-  return { kind: 'folder', ...NO_STAMP, children: new Map(), isRacy: true, isRepository: false }
+export function unlistedFolder(children = new Map<string, TreeNode>()): Folder {
+  return { kind: 'folder', ...NO_STAMP, children, isRacy: true, isRepository: false }
 }
 
 function folderAt(tree: Folder, relative: string): Folder {
@@ -57,7 +57,7 @@ function folderAt(tree: Folder, relative: string): Folder {
 }
 
 /** It only saves reading, so one that is missing, damaged or of another version gives nothing. */
-export function readManifest(file: string): TreeNode | undefined {
+export function readManifest(file: string): Folder | undefined {
   try {
     let tree: Folder | undefined
     for (const line of linesOf(file)) {

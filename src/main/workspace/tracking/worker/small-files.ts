@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto'
 import { closeSync, constants, fstatSync, openSync, readSync, type Stats, statSync } from 'node:fs'
 import { StringDecoder } from 'node:string_decoder'
 
@@ -44,6 +45,18 @@ export function* linesOf(file: string): Generator<string> {
       yield* lines.filter(Boolean)
     }
     if (unfinished) yield unfinished
+  } finally {
+    closeSync(descriptor)
+  }
+}
+
+/** The hash of a file of any size. */
+export function hashOfFile(file: string): string {
+  const descriptor = openSync(file, READ_FLAGS)
+  try {
+    const [hash, piece] = [createHash('sha256'), Buffer.allocUnsafe(32 * PIECE_BYTES)]
+    for (let count; (count = readSync(descriptor, piece)) > 0;) hash.update(piece.subarray(0, count))
+    return hash.digest('hex')
   } finally {
     closeSync(descriptor)
   }

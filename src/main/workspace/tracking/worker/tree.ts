@@ -94,6 +94,11 @@ export function hasSameStamp(one: Stamp, other: Stamp): boolean {
   )
 }
 
+/** Holding a file by a hard link changes its `ctime`, so that says nothing here. */
+export function isSameLargeFile(one: Stamp, other: Stamp): boolean {
+  return one.mtimeMs === other.mtimeMs && one.size === other.size && one.ino === other.ino
+}
+
 /** `now` must be from before the stamp was read. */
 export function isRacy({ mtimeMs, ctimeMs }: Stamp, now: number): boolean {
   const tick = mtimeMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS

@@ -3,8 +3,8 @@ import { lstatSync, readdirSync, type Stats } from 'node:fs'
 import path from 'node:path'
 import { errorCode } from '../../../system/errors'
 import { isTemporaryName } from '../../../system/temporary-files'
-import { MAX_RECORDED_BYTES } from '../../file-state'
-import { type IgnoreRules, isReplaceable } from './ignore-rules'
+import { isReplaceable } from '../folder-kinds'
+import type { IgnoreRules } from './ignore-rules'
 import { excludesOf, readRepository, type Repository } from './repository'
 import { statOrNothing, textOrEmpty } from './small-files'
 import { NO_NAMES, type TrackedFiles } from './tracked-files'
@@ -15,6 +15,7 @@ import {
   type IgnoredFolder,
   isLeaf,
   isRacy,
+  isSameLargeFile,
   type Leaf,
   type NameTree,
   NO_STAMP,
@@ -23,8 +24,6 @@ import {
   uncovered,
 } from './tree'
 
-const MAX_PATHS = 200_000
-const MAX_IGNORED_BYTES = 1024 * 1024
 /** A folder's own size grows with its names. Tens of thousands are not worth holding. */
 const MAX_LISTED_IGNORED_BYTES = 1024 * 1024
 const MISSING_IS_NO_ERROR = { throwIfNoEntry: false }
@@ -42,7 +41,17 @@ export interface Unread {
   size: number
 }
 
+export interface WalkLimits {
+  paths: number
+  /** Larger files are not read. */
+  fileBytes: number
+  ignoredFileBytes: number
+}
+
 export interface WalkOptions {
+  limits: WalkLimits
+  /** Whether the ignore rules of the folders above the root count. */
+  inheritsRules: boolean
   root: string
   skipped: readonly string[]
   rules: IgnoreRules
@@ -64,10 +73,13 @@ export function isMissing(error: unknown): boolean {
   return errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR'
 }
 
-/** One pass over a project with `lstat` alone. It keeps the nodes of the last pass that still hold. */
+/** One pass over a folder or file with `lstat` alone. It keeps the nodes of the last pass that still hold. */
 export class Walk {
   readonly unread: Unread[] = []
   readonly repositories: Repository[] = []
+  /** The ignored folders and large files, which the walk has passed over. */
+  readonly ignoredFolders: string[] = []
+  readonly largeFiles: { path: string; size: number }[] = []
   /** The size of the files that need no reading. */
   knownBytes = 0
   #paths = 0
@@ -78,11 +90,12 @@ export class Walk {
     this.#options = options
   }
 
-  /** A root that is gone, or is no folder any more, gives nothing. */
-  run(previous: TreeNode | undefined): TreeNode | undefined {
-    const { root } = this.#options
-    const stats = lstatOrMissing(root)
-    return stats?.isDirectory() ? this.#folder(root, stats, previous, this.#rulesAbove()) : undefined
+  /** Puts the root's node into `trees`, under its path. A root that is gone has none. */
+  run(previous: TreeNode | undefined, trees: Unread['siblings']): void {
+    const { root, rules, inheritsRules } = this.#options
+    const found = this.#visit(root, previous, inheritsRules ? this.#rulesAbove() : rules)
+    if (!found || 'kind' in found) trees.set(root, found)
+    else this.#readLater(root, root, trees, found)
   }
 
   #rulesAbove(): IgnoreRules {
@@ -159,6 +172,7 @@ export class Walk {
     const repository = this.repositories.findLast(({ top }) => at.startsWith(top + path.sep))
     const wanted = repository ? this.#options.trackedFiles.within(at, repository) : NO_NAMES
     const tracked = this.#tracked(at, wanted, old, rules)
+    this.ignoredFolders.push(at)
     return {
       kind: 'ignored-folder',
       ...stampOf(stats),
@@ -212,10 +226,16 @@ export class Walk {
     rules: IgnoreRules,
     wanted?: NameTree,
   ): TreeNode | Stats | undefined {
-    if (++this.#paths > MAX_PATHS) throw new TooManyPaths()
+    const { limits, root, inheritsRules } = this.#options
+    if (++this.#paths > limits.paths) throw new TooManyPaths()
     const known = isLeaf(previous) && !previous.isRacy ? previous : undefined
     // A larger file may have become ignored without changing.
-    if (known && known.size <= MAX_IGNORED_BYTES && this.#options.isConfirmed(known) && this.#keeps(known))
+    if (
+      known &&
+      known.size <= limits.ignoredFileBytes &&
+      this.#options.isConfirmed(known) &&
+      this.#keeps(known)
+    )
       return known
 
     let stats: Stats | undefined
@@ -226,8 +246,13 @@ export class Walk {
     }
     if (!stats) return undefined
 
-    if (stats.size > MAX_IGNORED_BYTES && stats.isFile()) {
-      if (stats.size > MAX_RECORDED_BYTES || rules.ignores(at, false)) return uncovered('large', stats)
+    if (stats.size > limits.ignoredFileBytes && stats.isFile()) {
+      if (stats.size > limits.fileBytes || rules.ignores(at, false)) {
+        this.largeFiles.push({ path: at, size: stats.size })
+        return previous?.kind === 'large' && isSameLargeFile(previous, stats)
+          ? previous
+          : uncovered('large', stats)
+      }
     }
     if (known && hasSameStamp(known, stats) && this.#keeps(known)) return known
     if (stats.isDirectory() && wanted) {
@@ -240,7 +265,9 @@ export class Walk {
       return { kind: 'ignored-folder', ...stampOf(stats), names: undefined, isRacy: true, tracked }
     }
     if (stats.isDirectory()) {
-      return rules.ignores(at, true)
+      // Without the rules from above, it cannot be told that one of them brings a folder back.
+      const isCovered = at === root || (!inheritsRules && previous?.kind === 'folder')
+      return !isCovered && rules.ignores(at, true)
         ? this.#ignoredFolder(at, stats, previous, rules)
         : this.#folder(at, stats, previous, rules)
     }

@@ -1,0 +1,49 @@
+import { lstat } from 'node:fs/promises'
+import type { EntryBody } from '#contract/entries'
+import { type FileChange, type FileState, isSameState } from '#contract/journal'
+import type { BlobStore } from '../system/blobs'
+import { captureState } from '../workspace/file-state'
+import type { RunningCall } from '../workspace/tracking/running-calls'
+import type { ChangeTracker } from '../workspace/tracking/tracker'
+
+/** An editing tool has written its files by then, so a later change is someone else's. */
+const WRITE_MS = 5000
+
+/** How the paths differ now from their earlier states. */
+export async function findWrites(
+  earlier: Iterable<[string, FileState]>,
+  blobs: BlobStore,
+): Promise<FileChange[]> {
+  const files: FileChange[] = []
+  for (const [path, before] of earlier) {
+    const after = await captureState(path, blobs)
+    if (!isSameState(before, after)) files.push({ path, before, after })
+  }
+  return files
+}
+
+async function markLate(change: FileChange, startedAt: number): Promise<FileChange> {
+  const stats = change.after?.kind === 'folder' ? null : await lstat(change.path).catch(() => null)
+  return stats && stats.ctimeMs > startedAt + WRITE_MS ? { ...change, uncertain: 'session' } : change
+}
+
+/** The journal's entry for a call that was running when Coppice was killed. `null` where there is nothing to log. */
+export async function recoverCall(
+  call: RunningCall,
+  tracker: ChangeTracker,
+  blobs: BlobStore,
+): Promise<EntryBody | null> {
+  const { by, callId, hook, startedAt } = call
+  // In a project that has been moved, every file would seem deleted.
+  if (!(await lstat(call.root).catch(() => null))) return null
+  if (call.by === 'tool') {
+    const writes = await findWrites(call.earlier, blobs).catch(() => [])
+    const files = await Promise.all(writes.map((change) => markLate(change, startedAt)))
+    return files.length > 0 ? { type: 'changes', callId, by, files, gaps: [] } : null
+  }
+  const { files, gaps } = await tracker.findChangesSince(call.saved, call.since)
+  // An empty entry says that the command is known to have changed nothing.
+  if (files.length + gaps.length === 0 && (by === 'job' || hook)) return null
+  const marked = by === 'job' ? files.map((change): FileChange => ({ ...change, uncertain: 'job' })) : files
+  return { type: 'changes', callId, by, files: marked, gaps, ...(hook && { hook }) }
+}

@@ -1,0 +1,46 @@
+import path from 'node:path'
+import type { Gap } from '#contract/journal'
+import { childOf } from './differences'
+import type { Repository } from './repository'
+import type { TreeNode } from './tree'
+
+/**
+ * `workspace`: the project or an added folder. `ignored`: an ignored folder or a large file in one of those.
+ * `build`: an ignored folder of build output. `named`: a path that the command line changes.
+ */
+export type AreaKind = 'workspace' | 'ignored' | 'build' | 'named'
+
+/** A folder or file that is scanned by itself, within limits of its own. It may lie in another area. */
+export interface Area {
+  kind: AreaKind
+  tree: TreeNode | undefined
+  repositories: Repository[]
+  /** Why there is no tree, though something may be there. */
+  failure?: Gap
+  /** It was scanned only because an earlier snapshot had it. */
+  isCarried?: boolean
+}
+
+export interface Scan {
+  /** By absolute path. */
+  areas: Map<string, Area>
+  /** The command can change nothing but the named paths. */
+  isComplete: boolean
+  /** The folder that holds the files which were too large to copy. */
+  held?: string
+}
+
+/** The path of the innermost of `areas` that has `at` in it. */
+export function innermost(areas: { has(at: string): boolean }, at: string): string | undefined {
+  for (let top = at; ; top = path.dirname(top)) {
+    if (areas.has(top)) return top
+    if (top === path.dirname(top)) return undefined
+  }
+}
+
+export function nodeAt(areas: ReadonlyMap<string, Area>, at: string): TreeNode | undefined {
+  const top = innermost({ has: (one) => areas.has(one) && !areas.get(one)?.failure }, at)
+  if (top === undefined) return undefined
+  const names = at.slice(top.length).split(path.sep).filter(Boolean)
+  return names.reduce(childOf, areas.get(top)?.tree)
+}
