@@ -34,6 +34,11 @@ async function hasRival(folder: string, sessionId: string, own: string): Promise
   return false
 }
 
+/** Whether a live process holds the session. Where that cannot be told, one may. */
+export function isClaimed(folder: string, sessionId: string): Promise<boolean> {
+  return unlessMissing(hasRival(folder, sessionId, '')).then(Boolean, () => true)
+}
+
 /**
  * Gives `null` while another live process holds the session. Each contender announces itself in a file
  * of its own and then looks for others, so clearing a dead holder's claim can never remove a live one.

@@ -32,7 +32,8 @@ export function turnsOf(entries: readonly Entry[], only?: Entry['type']): Map<st
     // Only after a rewind or a damaged line is the parent not the entry before.
     let parentAt = parent === null ? -1 : position - 1
     while (parentAt >= 0 && entries[parentAt]?.id !== parent) parentAt--
-    const inherited = parent === null ? '' : (inOrder[parentAt] ?? inOrder.at(-1) ?? '')
+    // What was lost with a damaged line may be a message, and one undo must never take two turns.
+    const inherited = parent === null ? '' : (inOrder[parentAt] ?? id)
     const turn = type === 'user' ? id : inherited
     inOrder.push(turn)
     if (!only || type === only) turns.set(id, turn)

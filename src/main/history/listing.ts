@@ -1,8 +1,10 @@
-import { type FileHandle, open, readdir } from 'node:fs/promises'
+import { type FileHandle, open, readdir, stat } from 'node:fs/promises'
 import path from 'node:path'
 import type { SessionSummary } from '#contract/events'
 import { unlessMissing } from '../system/errors'
-import { LOG_SUFFIX, parseEntry, parseHeader, TITLE_MARK } from './log-format'
+import { LOG_SUFFIX, parseEntry, parseHeader, piecesOf, TITLE_MARK } from './log-format'
+import { latest } from './queries'
+import { readLog } from './read-log'
 
 const CHUNK_BYTES = 256 * 1024
 /** Longer than any header or title line, so one that straddles two chunks is still read whole. */
@@ -33,27 +35,38 @@ async function latestTitle(handle: FileHandle, size: number): Promise<string> {
   return ''
 }
 
-async function describe(folder: string, id: string, root: string): Promise<SessionSummary | null> {
-  const handle = await open(path.join(folder, id + LOG_SUFFIX))
+/** Empty for a session that has had no message. `null` for a log of another project. */
+async function readTitle(file: string, size: number, root: string): Promise<string | null> {
+  const handle = await open(file)
   try {
-    const header = parseHeader(lineAt(await readAt(handle, 0, OVERLAP_BYTES), 0))
+    const header = parseHeader(piecesOf(lineAt(await readAt(handle, 0, OVERLAP_BYTES), 0))[0] ?? '')
     // Two projects can share a folder name, so the header decides whose session this is.
-    if (header?.cwd !== root) return null
-    const { size, mtimeMs } = await handle.stat()
+    if (header && header.cwd !== root) return null
     const title = await latestTitle(handle, size)
-    return { id, root, title, updatedAt: mtimeMs, status: 'idle', activity: null, unread: false }
+    if (title) return title
   } finally {
     await handle.close()
   }
+  const { entries, damage } = await readLog(file, root)
+  return latest(entries, 'title')?.title ?? (damage.length > 0 ? path.basename(file) : '')
 }
 
-/** A project's logs, without parsing them. One that cannot be read is passed over and left alone. */
+async function describe(folder: string, id: string, root: string): Promise<SessionSummary | null> {
+  const file = path.join(folder, id + LOG_SUFFIX)
+  const stats = await stat(file).catch(() => null)
+  if (!stats?.isFile()) return null
+  const title = await readTitle(file, stats.size, root).catch(() => path.basename(file))
+  if (title === null) return null
+  return { id, root, title, updatedAt: stats.mtimeMs, status: 'idle', activity: null, unread: false }
+}
+
+/** A project's logs, without parsing them. One whose title cannot be read is listed under its file's name. */
 export async function listStoredSessions(folder: string, root: string): Promise<SessionSummary[]> {
   const names = (await unlessMissing(readdir(folder))) ?? []
   const ids = names.filter((name) => name.endsWith(LOG_SUFFIX)).map((name) => path.basename(name, LOG_SUFFIX))
   const sessions: SessionSummary[] = []
   for (const id of ids.filter((name) => LOG_NAME.test(name))) {
-    const session = await describe(folder, id, root).catch(() => null)
+    const session = await describe(folder, id, root)
     if (session) sessions.push(session)
   }
   return sessions

@@ -37,13 +37,19 @@ export function parseEntry(line: string): Entry | null {
   return link.success && body.success ? Object.assign(body.data, link.data) : null
 }
 
+/** A power cut can leave zeros in place of line ends too, with a whole entry on either side of them. */
+export function piecesOf(line: string): string[] {
+  // oxlint-disable-next-line no-control-regex -- Zeros are what it looks for.
+  return line.includes('\0') ? line.split(/\0+/) : [line]
+}
+
 export function parseHeader(line: string): LogHeader | null {
   return logHeaderSchema.safeParse(jsonOf(line)).data ?? null
 }
 
-export function requireHeader(line: string, file: string): LogHeader {
+/** The same, but it refuses the log of a newer Coppice. */
+export function parseSupportedHeader(line: string, file: string): LogHeader | null {
   const header = parseHeader(line)
-  if (!header) throw new Refusal('session-unreadable', file)
-  if (header.version > LOG_VERSION) throw new Refusal('session-too-new', file)
+  if (header && header.version > LOG_VERSION) throw new Refusal('session-too-new', file)
   return header
 }

@@ -1,8 +1,9 @@
 import { type FileHandle, open } from 'node:fs/promises'
-import type { Entry, LogHeader } from '#contract/entries'
+import path from 'node:path'
+import { type Entry, LOG_VERSION, type LogHeader } from '#contract/entries'
 import { Refusal } from '#contract/problems'
 import { unlessMissing } from '../system/errors'
-import { parseEntry, requireHeader } from './log-format'
+import { LOG_SUFFIX, parseEntry, parseSupportedHeader, piecesOf } from './log-format'
 
 /** Parsing this much takes a few milliseconds, and other work gets its turn between two reads. */
 const CHUNK_BYTES = 512 * 1024
@@ -28,22 +29,53 @@ async function eachLine(handle: FileHandle, take: (line: string) => void): Promi
   return bytes
 }
 
-/** Lines that are torn or damaged are passed over. */
-export async function readLog(file: string): Promise<{ header: LogHeader; entries: Entry[]; bytes: number }> {
+/** A line that is torn or damaged. */
+export interface Damage {
+  /** Counted from 1. */
+  line: number
+  /** The count of whole entries up to the end of the line. */
+  position: number
+  /** Zeros can stand in the place of any number of entries. */
+  hasZeros: boolean
+}
+
+export interface LogContents {
+  header: LogHeader
+  entries: Entry[]
+  bytes: number
+  damage: Damage[]
+}
+
+/**
+ * Reads all that is whole. With `root`, a log whose header is damaged is taken as that project's.
+ * One with nothing whole in it is refused.
+ */
+export async function readLog(file: string, root?: string): Promise<LogContents> {
   const handle = await unlessMissing(open(file))
   if (!handle) throw new Refusal('session-missing', file)
   try {
-    let header: LogHeader | undefined
+    let header = null as LogHeader | null
     const entries: Entry[] = []
+    const damage: Damage[] = []
+    let number = 0
     const bytes = await eachLine(handle, (line) => {
-      if (!header) header = requireHeader(line, file)
-      else {
-        const entry = parseEntry(line)
+      const pieces = piecesOf(line)
+      let isDamaged = pieces.length > 1
+      if (++number === 1) header = parseSupportedHeader(pieces[0] ?? '', file)
+      for (const piece of number === 1 && header ? pieces.slice(1) : pieces) {
+        const entry = parseEntry(piece)
         if (entry) entries.push(entry)
+        else if (piece.trim()) isDamaged = true
       }
+      if (isDamaged) damage.push({ line: number, position: entries.length, hasZeros: pieces.length > 1 })
     })
+    const [first] = entries
+    if (root !== undefined && first) {
+      const id = path.basename(file, LOG_SUFFIX)
+      header ??= { format: 'coppice-session', version: LOG_VERSION, id, cwd: root, createdAt: first.at }
+    }
     if (!header) throw new Refusal('session-unreadable', file)
-    return { header, entries, bytes }
+    return { header, entries, bytes, damage }
   } finally {
     await handle.close()
   }

@@ -36,6 +36,10 @@ function missingTurnEnd(path: readonly Entry[], outcome: TurnOutcome): EntryBody
   return [{ type: 'turn-end', outcome: hadAnswered ? 'done' : outcome }]
 }
 
+export function isTurnOpen(path: readonly Entry[]): boolean {
+  return missingTurnEnd(path, 'interrupted').length > 0
+}
+
 function missingRestoreEnd(path: readonly Entry[]): EntryBody[] {
   const last = path.findLast((entry) => entry.type === 'restore' || entry.type === 'restore-end')
   if (last?.type !== 'restore') return []

@@ -3,7 +3,7 @@ import { parentPort, workerData } from 'node:worker_threads'
 import { findIn, patternOf } from '#contract/finding'
 import { MAX_HITS, type SessionHit } from '#contract/history'
 import { applyEntries, emptyTranscript } from '#contract/transcript'
-import { parseEntry } from './log-format'
+import { parseEntry, piecesOf } from './log-format'
 import { currentPath } from './tree'
 
 export interface SearchRequest {
@@ -23,7 +23,9 @@ function linesOf(file: string, query: string): string[] {
     // Most logs are ruled out unparsed. A call's arguments are JSON inside JSON.
     const once = JSON.stringify(query).slice(1, -1)
     const spellings = new Set([once, JSON.stringify(once).slice(1, -1)])
-    return [...spellings].some((spelling) => patternOf(spelling).test(text)) ? text.split('\n') : []
+    return [...spellings].some((spelling) => patternOf(spelling).test(text))
+      ? text.split('\n').flatMap(piecesOf)
+      : []
   } catch {
     // It was deleted after it was listed.
     return []

@@ -6,7 +6,7 @@ import { unlessMissing } from '../system/errors'
 import { Locks } from '../system/locks'
 import { writePrivateFile } from '../system/private-files'
 import { entryLine } from './log-format'
-import { readLog } from './read-log'
+import { type Damage, readLog } from './read-log'
 import { currentPath } from './tree'
 
 export type NewHeader = Pick<LogHeader, 'id' | 'cwd' | 'forkedFrom'>
@@ -27,6 +27,7 @@ export class SessionLog {
   #isSaved: boolean
   /** As last read or written here. A log only grows, so a file of this size holds nothing new. */
   #bytes = 0
+  #damage: readonly Damage[] = []
   #handle: FileHandle | null = null
 
   private constructor(file: string, header: LogHeader, entries: Entry[], isSaved: boolean) {
@@ -48,10 +49,12 @@ export class SessionLog {
     return new SessionLog(file, whole, [...copied], false)
   }
 
-  static async open(file: string): Promise<SessionLog> {
-    const { header, entries, bytes } = await readLog(file)
+  /** With `root`, a log whose header is damaged opens as that project's. */
+  static async open(file: string, root?: string): Promise<SessionLog> {
+    const { header, entries, bytes, damage } = await readLog(file, root)
     const log = new SessionLog(file, header, entries, true)
     log.#bytes = bytes
+    log.#damage = damage
     return log
   }
 
@@ -65,6 +68,10 @@ export class SessionLog {
     return this.#entries
   }
 
+  get damage(): readonly Damage[] {
+    return this.#damage
+  }
+
   get isSaved(): boolean {
     return this.#isSaved
   }
@@ -73,9 +80,10 @@ export class SessionLog {
   async catchUp(): Promise<Entry[]> {
     if (!this.#isSaved || (await unlessMissing(stat(this.file)))?.size === this.#bytes) return []
     const known = new Set(this.#entries.map((entry) => entry.id))
-    const { entries, bytes } = await readLog(this.file)
+    const { entries, bytes, damage } = await readLog(this.file, this.header.cwd)
     this.#entries = entries
     this.#bytes = bytes
+    this.#damage = damage
     this.#path = currentPath(this.#entries)
     return this.#entries.filter((entry) => !known.has(entry.id))
   }

@@ -1,6 +1,7 @@
 import type { Entry, EntryBody } from '#contract/entries'
 import { FailureError, messageOf, Refusal } from '#contract/problems'
 import { type Claim, claimSession } from '../history/claim'
+import { recordDamage } from '../history/damage'
 import { closingEntries } from '../history/recovery'
 import type { SessionLog } from '../history/session-log'
 import { Locks } from '../system/locks'
@@ -15,6 +16,7 @@ export class Recorder {
   #isHeldElsewhere = false
   /** Logs what a killed process left unlogged, before its turn is closed. */
   recover?: (append: (body: EntryBody) => Promise<void>) => Promise<void>
+  #hasFoundDamage = false
 
   constructor(log: SessionLog, claimFolder: string, onEntry: (entry: Entry) => void) {
     this.log = log
@@ -24,6 +26,11 @@ export class Recorder {
 
   get isHeldElsewhere(): boolean {
     return this.#isHeldElsewhere
+  }
+
+  /** Whether this process was the first to find damage in the log. */
+  get hasFoundDamage(): boolean {
+    return this.#hasFoundDamage
   }
 
   /** Takes the session if it is free, catches up with the file, and closes a turn that a crash left open. */
@@ -40,6 +47,10 @@ export class Recorder {
         if (claim)
           for (const body of closingEntries(this.log.path, this.log.isSaved ? 'interrupted' : 'stopped'))
             this.#onEntry(await this.log.append(body))
+        for (const entry of claim ? await recordDamage(this.log) : []) {
+          this.#hasFoundDamage = true
+          this.#onEntry(entry)
+        }
       } catch (error) {
         await claim?.release()
         throw error

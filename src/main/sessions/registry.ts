@@ -73,7 +73,10 @@ export class SessionRegistry {
 
   async delete(id: string): Promise<void> {
     await this.#locks.hold([id], async () => {
-      const { session } = await this.#ensureOpen(id)
+      const { session } = await this.#ensureOpen(id).catch((error: unknown) => {
+        if (!(error instanceof Refusal) || error.code !== 'session-unreadable') throw error
+        return this.#add(SessionLog.begin(this.#fileOf(id), { id, cwd: this.project.root }))
+      })
       await session.recorder.claim()
       // The claim is kept until the file is gone, so no other process can be writing to it.
       await session.halt()
@@ -163,7 +166,7 @@ export class SessionRegistry {
   async #ensureOpen(id: string): Promise<OpenSession> {
     const open = this.#open.get(id)
     if (open) return open
-    const log = await SessionLog.open(this.#fileOf(id))
+    const log = await SessionLog.open(this.#fileOf(id), this.project.root)
     if (log.header.cwd !== this.project.root) throw new Refusal('session-missing', log.file)
     if (log.header.id !== id) throw new Refusal('session-unreadable', log.file)
     return this.#add(log)

@@ -1,4 +1,4 @@
-import { stat } from 'node:fs/promises'
+import { rm, stat } from 'node:fs/promises'
 import { z } from 'zod'
 import { type StoreLimits, storeLimitsSchema, type StoreStatus } from '#contract/store'
 import { BlobStore } from './blobs'
@@ -6,7 +6,7 @@ import { unlessMissing } from './errors'
 import { Locks } from './locks'
 import { writePrivateFile } from './private-files'
 import type { Storage } from './storage'
-import { DAY_MS, IN_USE_MS, type StoreFolders, sweep, usedBytes } from './store-sweep'
+import { DAY_MS, type FindNeeds, IN_USE_MS, type StoreFolders, sweep, usedBytes } from './store-sweep'
 import { StoredJson } from './stored-json'
 
 const storedSchema = storeLimitsSchema.extend({ version: z.literal(1) })
@@ -21,13 +21,17 @@ export class Store {
   readonly #settings: StoredJson<z.infer<typeof storedSchema>>
   /** An empty file, as old as the last sweep by any process. */
   readonly #sweptFile: string
+  readonly #findNeeds: FindNeeds
   readonly #sweeps = new Locks()
   readonly #closing = new AbortController()
   #quotaBytes: number = DEFAULTS.quotaBytes
   #growth = 0
   #nextCheck = 0
+  /** A check is queued behind a sweep, so no other is needed. */
+  #isWaiting = false
 
-  constructor(storage: Storage, onSetAside: (file: string) => void) {
+  constructor(storage: Storage, onSetAside: (file: string) => void, findNeeds: FindNeeds) {
+    this.#findNeeds = findNeeds
     this.folders = { blobFolder: storage.own('blobs'), snapshotFolder: storage.own('snapshots') }
     this.blobs = new BlobStore(this.folders.blobFolder, (bytes) => this.grew(bytes))
     this.#sweptFile = storage.own('swept')
@@ -55,19 +59,26 @@ export class Store {
   /** Told of all that is added. It starts a sweep in the background when one is due. */
   grew(bytes: number): void {
     this.#growth += bytes
-    const mayBeFull = this.#growth > this.#quotaBytes * GROWTH_SHARE
-    if (!mayBeFull && Date.now() < this.#nextCheck) return
-    if (mayBeFull) this.#growth = 0
+    if (this.#isWaiting || (!this.#mayBeFull() && Date.now() < this.#nextCheck)) return
+    this.#isWaiting = true
     this.#nextCheck = Date.now() + IN_USE_MS
     this.#inOrder(async () => {
+      this.#isWaiting = false
       const sweptAt = (await unlessMissing(stat(this.#sweptFile)))?.mtimeMs ?? 0
-      if (mayBeFull || Math.abs(Date.now() - sweptAt) > DAY_MS) await this.#sweep()
+      const mustSweep = this.#mayBeFull() || Math.abs(Date.now() - sweptAt) > DAY_MS
+      if (!mustSweep) return
+      this.#growth = 0
+      await this.#sweep()
     }).catch(() => undefined)
   }
 
   async close(): Promise<void> {
     this.#closing.abort()
     await this.#inOrder(() => Promise.resolve())
+  }
+
+  #mayBeFull(): boolean {
+    return this.#growth > this.#quotaBytes * GROWTH_SHARE
   }
 
   #inOrder(work: () => Promise<void>): Promise<void> {
@@ -77,7 +88,8 @@ export class Store {
   async #sweep(): Promise<void> {
     const { signal } = this.#closing
     signal.throwIfAborted()
-    await sweep(this.folders, await this.limits(), signal)
-    await writePrivateFile(this.#sweptFile, '')
+    const fits = await sweep(this.folders, await this.limits(), this.#findNeeds, signal)
+    // What a running turn kept over the quota goes at the next check.
+    await (fits ? writePrivateFile(this.#sweptFile, '') : rm(this.#sweptFile, { force: true }))
   }
 }

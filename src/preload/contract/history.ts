@@ -9,6 +9,8 @@ export const MAX_TRANSCRIPT_BYTES = 200 * 1024 ** 2
 export const OLD_SESSION_DAYS = 30
 /** The `source` of the notice that ends a copied transcript. Its text is the file. */
 export const COPIED_NOTICE = 'copied'
+/** The `source` of the notice about a damaged log. Its text is `FILE:LINE,LINE`. */
+export const DAMAGED_NOTICE = 'damaged-log'
 
 export interface SessionHit {
   root: string

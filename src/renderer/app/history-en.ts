@@ -14,6 +14,8 @@ export const historyEn = {
   history: {
     export: 'Export as Markdown…',
     foreign: 'Continue a copy from CSC or Claude Code',
+    damaged:
+      'Part of this session’s log is damaged. The rest is shown. Changes recorded in that part cannot be undone.',
     copied:
       'Copied from another program. The original is unchanged, and edits made there cannot be undone here.',
   },

@@ -16,6 +16,7 @@ export const historyZh: Translated<typeof historyEn> = {
   history: {
     export: '导出为 Markdown…',
     foreign: '复制并继续 CSC 或 Claude Code 的会话',
+    damaged: '此会话的记录有一部分已损坏，其余内容照常显示。损坏部分记录的修改无法撤销。',
     copied: '从其他程序复制而来。原会话保持不变，在那里做的修改无法在这里撤销。',
   },
   storage: {

@@ -1,7 +1,7 @@
-import { Import, Webhook } from 'lucide-react'
+import { Import, TriangleAlert, Webhook } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { COPIED_NOTICE } from '#contract/history'
+import { COPIED_NOTICE, DAMAGED_NOTICE } from '#contract/history'
 import { Output } from '../../ui/Output'
 
 /** What a hook, or a command that could not be run, has to say to the user. */
@@ -14,11 +14,13 @@ export function Notice({ source, text }: { source: string; text: string }): Reac
         {t('history.copied')}
       </p>
     )
+  const isDamage = source === DAMAGED_NOTICE
+  const Icon = isDamage ? TriangleAlert : Webhook
+  const label = source.startsWith('/') ? source : t('hooks.notice', { event: source })
   return (
     <div className="hook-notice">
       <p className="small-print muted">
-        <Webhook size={13} aria-hidden />{' '}
-        {source.startsWith('/') ? source : t('hooks.notice', { event: source })}
+        <Icon size={13} aria-hidden /> {isDamage ? t('history.damaged') : label}
       </p>
       <Output tail text={text} />
     </div>
