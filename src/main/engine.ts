@@ -4,6 +4,7 @@ import { Refusal } from '#contract/problems'
 import { compactionSettings } from './agent/compaction/budget'
 import { Logins } from './extensions/mcp/logins'
 import { AddedPlugins } from './extensions/plugins/added'
+import { findUndoNeeds } from './history/undo-needs'
 import { modelCommands } from './models/commands'
 import { ModelProfiles } from './models/profiles'
 import { WebSearch } from './models/search/web-search'
@@ -73,7 +74,7 @@ export interface Engine {
 export function createEngine({ onSetAside, ...options }: EngineOptions): Engine {
   const storage = new Storage(options.environment)
   const secrets = new Secrets()
-  const store = new Store(storage, onSetAside)
+  const store = new Store(storage, onSetAside, (since, signal) => findUndoNeeds(storage, since, signal))
   const { blobs } = store
   const file = storage.own('models.json')
   const environmentOptions = { inherited: options.environment, loginShell: options.loginShell, secrets }

@@ -81,6 +81,12 @@ async function runTask(
   if (root !== folder) await reportWorktree(family.worktrees, root)
   const { transcript, state } = await commands['session.subscribe'](at)
   if (state.heldElsewhere) throw new Refusal('session-held', at.sessionId)
+  await projects.inSession(at, ({ recorder }) => {
+    if (recorder.hasFoundDamage)
+      tell(
+        `Part of ${recorder.log.file} is damaged. The rest is used. Changes recorded in that part cannot be undone.`,
+      )
+  })
   const model = await engine.models.resolve(transcript.model)
   const tools = toolNames.filter((name) => !isToolHidden(name, settings.rules))
   report.begin(at.sessionId, { cwd: root, model, tools, permissionMode: state.mode })
