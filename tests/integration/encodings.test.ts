@@ -71,6 +71,19 @@ test('instructions that are not UTF-8 are loaded with the cause and the remedies
   expect(told).toMatch(CAUSE_AND_REMEDIES)
 })
 
+test('a subagent that is not UTF-8 is reported, and loads once its encoding is named', async () => {
+  const agent = korean('---\nname: helper\ndescription: 도우미\n---\nHelp.\n')
+  const { engine, commands, root } = await startSession({ '.costrict/agents/helper.md': agent })
+  const { extensions } = engine.projects.sessionsOf(root).project
+  expect((await extensions.current()).problems.agents).toMatchObject([
+    { detail: expect.stringMatching(/not UTF-8.*files\.encoding/) },
+  ])
+  await commands['files.setEncoding']({ root, encoding: 'euc-kr' })
+  expect((await extensions.current()).agents).toContainEqual(
+    expect.objectContaining({ description: '도우미' }),
+  )
+})
+
 test('the editor saves no replacement character, and keeps both forms of a character', async () => {
   const content = (word: string) => Buffer.from(`\x87\x90 ${word} \x81\xe0\r\n`, 'latin1')
   const { commands, session, root } = await startSession({ f: content('old') })

@@ -37,12 +37,15 @@ export interface FoundDefinitions {
 type Content = Markdown | Omit<ExtensionProblem, 'file'>
 type Candidate = { file: string; pathName: string }
 
-async function contentOf(file: string): Promise<Content> {
+async function contentOf(file: string, encoding: string | undefined): Promise<Content> {
   let text: string
   try {
     // Anyone who can write the folder could otherwise link a key file into the model's context.
     if (!/\.md$/i.test(await realpath(file))) throw new Error('it links to a file that is not Markdown')
-    text = withLineFeeds((await readSettingsFile(file))?.text ?? '')
+    const found = await readSettingsFile(file, encoding)
+    // What could not be decoded may be a restriction, such as a rule in `disallowedTools`.
+    if (found?.lossless === false) throw new Error('it is not UTF-8: save it as UTF-8, or set files.encoding')
+    text = withLineFeeds(found?.text ?? '')
   } catch (error) {
     return { kind: 'unreadable', detail: messageOf(error) }
   }
@@ -86,9 +89,12 @@ async function candidatesIn(
 /** Reads folders of definitions, parsing a file only when it has changed. */
 export class DefinitionFiles {
   #known = new Map<string, { stamp: string | null; content: Content }>()
+  #encoding: string | undefined
 
   /** In the order of the folders. A file that two folders hold counts in the first. */
-  async read(folders: readonly DefinitionFolder[]): Promise<FoundDefinitions> {
+  async read(folders: readonly DefinitionFolder[], encoding?: string): Promise<FoundDefinitions> {
+    if (encoding !== this.#encoding) this.#known.clear()
+    this.#encoding = encoding
     const known = this.#known
     this.#known = new Map()
     const parts = await Promise.all(folders.map((folder) => this.#readFolder(folder, known)))
@@ -110,7 +116,8 @@ export class DefinitionFiles {
     for (const { file, pathName } of await candidatesIn(folder, found)) {
       const stamp = await stampOf(file)
       const earlier = known.get(file)
-      const content = stamp !== null && earlier?.stamp === stamp ? earlier.content : await contentOf(file)
+      const content =
+        stamp !== null && earlier?.stamp === stamp ? earlier.content : await contentOf(file, this.#encoding)
       this.#known.set(file, { stamp, content })
       found.watched.push(file)
       if ('kind' in content) found.problems.push({ file, ...content })

@@ -29,7 +29,7 @@ export async function stampOf(file: string): Promise<string | null> {
 }
 
 /** `null` where there is no such file. Throws the cause where it cannot be read. */
-export async function readSettingsFile(file: string): Promise<SettingsFile | null> {
+export async function readSettingsFile(file: string, encoding?: string): Promise<SettingsFile | null> {
   const stats = await unlessMissing(stat(file))
   if (!stats) return null
   if (!stats.isFile()) throw new Error('it is not a regular file')
@@ -39,8 +39,8 @@ export async function readSettingsFile(file: string): Promise<SettingsFile | nul
   const handle = await unlessMissing(open(file, constants.O_RDONLY | constants.O_NONBLOCK))
   if (!handle) return null
   const bytes = await handle.readFile().finally(() => handle.close())
-  const plain = decodeText(bytes)
-  // Only the file itself may name its encoding. A wrong name from elsewhere would change what its rules match.
+  const plain = decodeText(bytes, { project: encoding })
+  // A settings file has to name its own encoding. A wrong name from elsewhere would change what its rules match.
   const project =
     plain?.source === 'unknown'
       ? ownEncodingSchema.safeParse(parse(plain.text)).data?.files.encoding

@@ -7,6 +7,8 @@ const MAX_EDIT_DISTANCE = 1000
 /** A run of ASCII within a line, or one other character. Big5 stores Ê with a second accent as one. */
 const PIECE = /[\t -~]+|[Êê][\u0304\u030c]|[^]/gu
 
+const LINE = /[^\r\n]*[\r\n]|[^\r\n]+/g
+
 /**
  * Why an edit cannot be stored. `unfit`: the encoding has no such character. `undecoded`: the edit would
  * lose or invent bytes that could not be decoded. `unclear`: the bytes to keep cannot be worked out.
@@ -37,9 +39,9 @@ export async function encodeText(text: string, old: DecodedText): Promise<Buffer
   if (character) return { cause: 'unfit', character }
 
   // The file has bytes that could not be decoded, or a character that its encoding stores in two ways.
-  const pieces = codec.split(old.bytes, before)
+  const [had, wanted] = splitTexts(before, after)
+  const pieces = codec.pair(had, old.bytes)
   if (!pieces) return { cause: 'unclear' }
-  const wanted = after.match(PIECE) ?? []
   // Pieces that look the same may differ in bytes. A match from each end agrees unless that matters.
   const forward = await reusePieces(pieces, wanted, old, codec)
   const backward = await reusePieces(pieces.toReversed(), wanted.toReversed(), old, codec)
@@ -58,6 +60,28 @@ export async function encodeOrRefuse(text: string, old: DecodedText, name: strin
   throw bytes.cause === 'unfit'
     ? new Refusal('file-encoding', `${bytes.character} (${old.encoding})`)
     : new Refusal('file-not-editable', name)
+}
+
+/** Both texts in pieces. A line that both have equally often stays whole, which keeps a large file quick. */
+function splitTexts(before: string, after: string): [string[], string[]] {
+  const [old, edited] = [before.match(LINE) ?? [], after.match(LINE) ?? []]
+  const surplus = new Map<string, number>()
+  for (const line of old) surplus.set(line, (surplus.get(line) ?? 0) + 1)
+  for (const line of edited) surplus.set(line, (surplus.get(line) ?? 0) - 1)
+  // Where the two texts part, an edit may have joined two lines into one that only looks like another.
+  const { start, end } = measureCommonEnds(before, after)
+  for (const [text, lines] of [
+    [before, old],
+    [after, edited],
+  ] as const) {
+    for (const position of [start, text.length - end]) {
+      let offset = 0
+      surplus.delete(lines.find(({ length }) => (offset += length) > position) ?? '')
+    }
+  }
+  const split = (line: string): string[] =>
+    surplus.get(line) === 0 && /[\r\n]$/.test(line) ? [line] : (line.match(PIECE) ?? [])
+  return [old.flatMap(split), edited.flatMap(split)]
 }
 
 /** The bytes for each of `wanted`, taken from `pieces` where the edit has kept it. */
@@ -84,7 +108,7 @@ async function reusePieces(
   for (const [index, text] of wanted.entries()) {
     const kept = pieces[matches[index] ?? -1]?.bytes
     const [moved, otherForm] = removed.get(text) ?? []
-    if (!kept && (text === REPLACEMENT || (source === 'unknown' && !isAscii(text))))
+    if (!kept && (text.includes(REPLACEMENT) || (source === 'unknown' && !isAscii(text))))
       return { cause: 'undecoded' }
     if (!kept && otherForm) return { cause: 'unclear' }
     result.push(kept ?? moved ?? codec.encode(text))
@@ -107,16 +131,27 @@ async function matchPieces(before: string[], after: string[]): Promise<number[]>
 
 /** For a change too large to compare: only the common start and end count as kept. */
 function matchEnds(before: string[], after: string[]): number[] {
-  const shorter = Math.min(before.length, after.length)
-  let [start, end] = [0, 0]
-  while (start < shorter && before[start] === after[start]) start++
-  while (start + end < shorter && before.at(-1 - end) === after.at(-1 - end)) end++
+  const common = measureCommonEnds(before, after)
+  const { start } = common
+  const end = Math.min(common.end, before.length - start, after.length - start)
   const shift = before.length - after.length
   return after.map((_, index) => (index < start ? index : index >= after.length - end ? index + shift : -1))
 }
 
+/** How much two sequences share at the start and at the end. The two parts may overlap. */
+function measureCommonEnds(
+  before: string | string[],
+  after: string | string[],
+): { start: number; end: number } {
+  const shorter = Math.min(before.length, after.length)
+  let [start, end] = [0, 0]
+  while (start < shorter && before[start] === after[start]) start++
+  while (end < shorter && before.at(-1 - end) === after.at(-1 - end)) end++
+  return { start, end }
+}
+
 function isAscii(text: string): boolean {
-  return text < '\x80'
+  return !/\P{ASCII}/u.test(text)
 }
 
 class Codec {
@@ -134,21 +169,30 @@ class Codec {
     return iconv.decode(bytes, this.#encoding, { stripBOM: false })
   }
 
-  /** Pairs each piece of `text` with the bytes that it was decoded from. */
-  split(bytes: Buffer, text: string): Piece[] | null {
+  /** Pairs each of `texts` with the bytes that it was decoded from. */
+  pair(texts: string[], bytes: Buffer): Piece[] | null {
     const pieces: Piece[] = []
     let start = 0
-    for (const [piece] of text.matchAll(PIECE)) {
-      const usual = this.encode(piece)
-      let end = start + usual.length
-      if (piece === REPLACEMENT || !usual.equals(bytes.subarray(start, end))) {
-        end = start + MAX_CHARACTER_BYTES
-        while (end > start && this.decode(bytes.subarray(start, end)) !== piece) end--
-      }
-      if (end === start) return null
-      pieces.push({ text: piece, bytes: bytes.subarray(start, end) })
+    for (const text of texts) {
+      const end = this.#findEnd(text, bytes, start)
+      if (end <= start) return null
+      pieces.push({ text, bytes: bytes.subarray(start, end) })
       start = end
     }
     return pieces
+  }
+
+  #findEnd(text: string, bytes: Buffer, start: number): number {
+    if (!text.includes(REPLACEMENT)) {
+      const usual = this.encode(text)
+      if (usual.equals(bytes.subarray(start, start + usual.length))) return start + usual.length
+    }
+    if (/[\r\n]$/.test(text)) {
+      const ending = this.encode(text.slice(-1))
+      return bytes.indexOf(ending, start) + ending.length
+    }
+    let end = start + MAX_CHARACTER_BYTES
+    while (end > start && this.decode(bytes.subarray(start, end)) !== text) end--
+    return end
   }
 }

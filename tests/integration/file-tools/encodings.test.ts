@@ -140,11 +140,13 @@ describe('bytes that cannot be decoded', () => {
     expect(tools.bytes('f')).toEqual(join('it’s ', hex('ff')))
   })
 
-  test('an edit is refused where it is unclear which of two such bytes stays', async () => {
-    const before = join(hex('fe'), '\na\n', hex('ff'), '\nb\n')
+  test.each([
+    [join(hex('fe'), '\na\n', hex('ff'), '\nb\n'), '\ufffd\na\n'],
+    [join('# ', hex('fe'), '\n ', hex('ff'), '\n'), '\ufffd\n '],
+  ])('an edit is refused where it is unclear which of two such bytes stays: %#', async (before, removed) => {
     const tools = fileTools({ f: before })
     await tools.read('f', { encoding: 'utf-8' })
-    await expect(tools.edit('f', '\ufffd\na\n', '')).rejects.toThrow(/look the same but differ in bytes/)
+    await expect(tools.edit('f', removed, '')).rejects.toThrow(/look the same but differ in bytes/)
     expect(tools.bytes('f')).toEqual(before)
   })
 

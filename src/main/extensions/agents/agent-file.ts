@@ -27,12 +27,14 @@ function textOf(form: AgentForm, before: string): string {
 export async function saveAgentFile(file: string, form: AgentForm, isNew: boolean): Promise<void> {
   try {
     const before = isNew ? null : await readSettingsFile(file)
+    if (before?.lossless === false) throw new Refusal('file-not-utf8', file)
     const bytes = Buffer.from(textOf(form, before?.text ?? ''))
     await mkdir(path.dirname(file), { recursive: true })
     await (before
       ? replaceFile(await realPath(file), before.stats, before.bytes, bytes)
       : writeFile(file, bytes, { flag: 'wx' }))
   } catch (error) {
+    if (error instanceof Refusal) throw error
     throw errorCode(error) === 'EEXIST'
       ? new Refusal('name-taken', form.name)
       : new Refusal('file-not-saved', `${file}: ${messageOf(error)}`)

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { TextContent } from '#contract/review'
+import type { Content, TextContent } from '#contract/review'
 import { chooseEncoding, saveEncoding, useChosenEncoding } from '../../state/encodings'
 import { Button } from '../../ui/Button'
 
@@ -31,15 +31,16 @@ function findLabel(encoding: string): string | undefined {
   return ENCODINGS.find(([name]) => name === encoding)?.[1]
 }
 
-/** Reads the file again in another encoding. It converts nothing. */
+/** Reads the file again in another encoding, and converts nothing. UTF-16 without a mark is binary until then. */
 export function EncodingPicker({
   root,
   path,
   content,
   isUnsaved,
-}: EncodingProps & { isUnsaved: boolean }): ReactNode {
+}: Omit<EncodingProps, 'content'> & { content: Content; isUnsaved: boolean }): ReactNode {
   const { t } = useTranslation()
-  const { encoding, bom } = content
+  if (content.kind !== 'text' && content.kind !== 'binary') return null
+  const { encoding, bom } = content.kind === 'text' ? content : { encoding: '', bom: false }
   const lock = bom ? 'marked' : isUnsaved ? 'unsaved' : null
   return (
     <select
@@ -50,7 +51,11 @@ export function EncodingPicker({
       value={encoding}
       onChange={({ target }) => chooseEncoding(root, path, target.value)}
     >
-      {!findLabel(encoding) && <option value={encoding}>{encoding.toUpperCase()}</option>}
+      {!findLabel(encoding) && (
+        <option value={encoding} disabled>
+          {encoding.toUpperCase() || t('encoding.label')}
+        </option>
+      )}
       {SCRIPTS.map((script) => (
         <optgroup key={script} label={t(`encoding.scripts.${script}`)}>
           {ENCODINGS.filter((row) => row[2] === script).map(([name, label]) => (

@@ -34,9 +34,7 @@ function Read({
 
   const tools = (
     <>
-      {content.kind === 'text' && (
-        <EncodingPicker root={session.root} path={path} content={content} isUnsaved={edited.isUnsaved} />
-      )}
+      <EncodingPicker root={session.root} path={path} content={content} isUnsaved={edited.isUnsaved} />
       {content.kind !== 'absent' && (
         <IconButton
           icon={ExternalLink}
