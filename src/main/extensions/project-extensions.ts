@@ -133,7 +133,7 @@ export class ProjectExtensions {
       plugins,
       nested: [...this.#nested],
     })
-    const found = await this.#files.read(places)
+    const found = await this.#files.read(places, settings.encoding)
     const permitted = found.definitions.filter((definition) => {
       const kind = definition.kind === 'agents' ? 'agents' : 'skills'
       return isFromAllowedSource(kind, definition, limits, problems[kind])
