@@ -6,12 +6,12 @@ import type { SlashCommand, SlashOutcome } from './slash-commands'
 
 const KEPT: Record<KeptFile['reason'], string> = {
   uncertain:
-    'skipped, uncertain: it may not be this session’s change, or may be the only copy. Choose in the window: coppice -c',
+    'skipped, uncertain: it may be your change or another session’s, or the only copy. Choose in the window: coppice -c',
   conflict: 'conflict: it was edited since in the same place. Choose in the window: coppice -c',
   'holds-text': 'conflict: it holds text from another file that could not be restored',
   'behind-link': 'one of its folders is now a link or a file',
   unreadable: 'it cannot be read',
-  expired: 'its saved copy has expired',
+  expired: 'its saved copy has expired or is damaged',
   'git-data': 'undo never writes git’s own data',
   failed: 'it could not be written',
 }
@@ -27,7 +27,7 @@ function caveats({ gaps, headMoved }: RestorePreview): string[] {
 
 function outcomeOf(
   verb: string,
-  { restored, kept, conversation }: RestoreReport,
+  { restored, index, kept, conversation }: RestoreReport,
   notes: string[],
 ): SlashOutcome {
   const lines = [
@@ -35,6 +35,7 @@ function outcomeOf(
       ? `${verb} ${restored.length} ${restored.length === 1 ? 'file' : 'files'}:`
       : 'No file was changed.',
     ...restored.map((path) => `  ${path}`),
+    ...(index ? [`Restored in git’s index: ${index.join(', ')}`] : []),
     ...(conversation ? ['The conversation was restored too.'] : []),
     ...kept.map(
       ({ path, reason, detail }) => `Left alone: ${path} (${KEPT[reason]}${detail ? `: ${detail}` : ''})`,
@@ -58,7 +59,8 @@ export const undo: SlashCommand = async ({ commands }, at, { transcript }) => {
   const which = preview.skipsTurns
     ? [`The latest turn had no recorded change left, so this undid an earlier one${title}`]
     : []
-  const advice = report.restored.length > 0 ? ['Take this back with: coppice -p -c /redo'] : []
+  const advice =
+    report.restored.length > 0 || report.index ? ['Take this back with: coppice -p -c /redo'] : []
   const { text, ok } = outcomeOf('Undid the changes to', report, [...which, ...caveats(preview), ...advice])
   return { text, ok: ok && !preview.gaps.some(isLoss) }
 }

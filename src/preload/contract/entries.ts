@@ -8,6 +8,7 @@ import { failureSchema } from './problems'
 import { approvalSchema } from './questions'
 import { keptFileSchema, restoreActionSchema, restoreUnitSchema } from './restores'
 import { toolResultSchema } from './results'
+import { stagedChangeSchema } from './staging'
 
 export const LOG_VERSION = 1
 
@@ -110,6 +111,7 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     by: z.enum(['tool', 'command', 'job']),
     files: z.array(fileChangeSchema),
     gaps: z.array(gapSchema),
+    staged: z.array(stagedChangeSchema).optional(),
     /** The call saved a note, which is no change to the project. */
     memory: z.boolean().optional(),
     /** Hooks made them. Outside a call, `callId` is empty. */
@@ -142,6 +144,7 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     follows: z.string().optional(),
     conversation: z.boolean(),
     restored: z.array(z.string()),
+    index: z.array(z.string()).optional(),
     kept: z.array(keptFileSchema),
     /** The absolute paths of the restore that were not written. */
     skipped: z.array(z.string()),

@@ -14,9 +14,10 @@ export type FileState = z.infer<typeof fileStateSchema>
 /**
  * Why a change may not be the call's own: another session was at work, a background job was running,
  * git moved HEAD over the same file, or the file came from somewhere that is not recorded. `stash`: it came
- * out of a stash that is gone, so reverting it would leave that work nowhere.
+ * out of a stash that is gone, so reverting it would leave that work nowhere. `user`: the command does not
+ * account for it, so the user may have made it meanwhile.
  */
-export const uncertaintySchema = z.enum(['session', 'job', 'git', 'moved-in', 'stash'])
+export const uncertaintySchema = z.enum(['session', 'job', 'git', 'moved-in', 'stash', 'user'])
 export type Uncertainty = z.infer<typeof uncertaintySchema>
 
 /** One absolute path, with no link among its folders, as it was before and after. */

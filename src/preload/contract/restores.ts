@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { type Gap, transitionSchema, type Uncertainty } from './journal'
+import { stagedChangeSchema } from './staging'
 
 /** What is to be taken back. An id that is left out means the latest. */
 export const restoreTargetSchema = z.discriminatedUnion('kind', [
@@ -47,6 +48,8 @@ export type KeptFile = z.infer<typeof keptFileSchema>
 /** Paths that are restored together. Changes are named `ENTRY:POSITION`. */
 export const restoreUnitSchema = z.object({
   files: z.array(transitionSchema),
+  /** In place of files, an entry of git's index. */
+  staged: stagedChangeSchema.optional(),
   /** The changes that are out of force once the files are written, and those that are back in force. */
   reverts: z.array(z.string()),
   reinstates: z.array(z.string()),
@@ -59,7 +62,7 @@ export interface RestoreItem {
   /** Names the item as it is on disk now, so that overruling it cannot reach an edit made after the preview. */
   version: string
   path: string
-  action: 'restore' | 'delete' | 'recreate' | 'move' | 'none'
+  action: 'restore' | 'delete' | 'recreate' | 'move' | 'none' | 'unstage' | 'stage'
   /** Where a `move` puts the file back. */
   movesTo?: string
   /** Further paths that are written with it, where moves have tied several together. */
@@ -67,7 +70,7 @@ export interface RestoreItem {
   isFolder: boolean
   /** Someone has edited the file since, and that edit is kept. */
   merged: boolean
-  /** The commands during which the changes happened. A save from an editor looks the same then. */
+  /** The commands during which the changes happened. */
   commands: string[]
   uncertain?: Uncertainty
   obstacle?: Obstacle
@@ -99,6 +102,8 @@ export type RestoreChoice = z.infer<typeof restoreChoiceSchema>
 
 export interface RestoreReport {
   restored: string[]
+  /** The paths whose entries in git's index were restored. */
+  index?: string[]
   kept: KeptFile[]
   conversation: boolean
 }

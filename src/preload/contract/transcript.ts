@@ -278,6 +278,7 @@ function addRestore(draft: Transcript, entry: EntryOf<'restore-end'>): void {
     action,
     turn,
     restored,
+    index: entry.index,
     kept,
     conversation,
     interrupted,
