@@ -1,6 +1,13 @@
 import type { Entry } from '#contract/entries'
 import { Refusal } from '#contract/problems'
 import { movedInto } from '../system/paths'
+import { currentPath } from './tree'
+
+/** The conversation as it was before a rewind, or `null` where the log has no such rewind. */
+export function findRewoundPath(entries: readonly Entry[], restore: string): Entry[] | null {
+  const position = entries.findIndex((entry) => entry.type === 'restore' && entry.id === restore)
+  return position < 0 ? null : currentPath(entries.slice(0, position + 1)).slice(0, -1)
+}
 
 /**
  * What a fork copies. From a message of the user's, that is all before it, so that it can be asked anew.

@@ -23,6 +23,8 @@ export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<
     'session.list': ({ root }) => projects.sessionsOf(root).list(),
     'session.create': ({ root }) => projects.sessionsOf(root).create(),
     'session.fork': ({ root, sessionId, messageId }) => projects.sessionsOf(root).fork(sessionId, messageId),
+    'session.forkRewound': ({ root, sessionId, restore }) =>
+      projects.sessionsOf(root).forkRewound(sessionId, restore),
     'session.delete': ({ root, sessionId }) => projects.sessionsOf(root).delete(sessionId),
     'session.rename': ({ title, ...at }) =>
       inSession(at, ({ recorder }) => recorder.record({ type: 'title', title })),

@@ -5,7 +5,7 @@ import type { SessionSummary } from '#contract/events'
 import { Refusal } from '#contract/problems'
 import { applyEntries, emptyTranscript } from '#contract/transcript'
 import { claimSession } from '../history/claim'
-import { forkedPath } from '../history/fork'
+import { findRewoundPath, forkedPath } from '../history/fork'
 import { latestTurns } from '../history/latest-turns'
 import { listStoredSessions } from '../history/listing'
 import { LOG_SUFFIX } from '../history/log-format'
@@ -62,6 +62,20 @@ export class SessionRegistry {
       const copy = { id, path: forkedPath(original.path, messageId) }
       return this.adopt(copy, forkTitle(original.summary.title, titles))
     })
+  }
+
+  /** Forks the conversation as it was before a rewind. */
+  async forkRewound(id: string, restore: string): Promise<SessionSummary> {
+    const titles = (await this.list()).map((summary) => summary.title)
+    const { path, title, forkedFrom } = await this.use(id, async ({ recorder: { log }, summary }) => ({
+      path: findRewoundPath(log.entries, restore),
+      title: summary.title,
+      forkedFrom: log.header.forkedFrom,
+    }))
+    if (path) return this.adopt({ id, path }, forkTitle(title, titles))
+    // A fork copies the line that says "rewound", and not the messages that were left behind.
+    if (forkedFrom) return this.forkRewound(forkedFrom, restore)
+    throw new Refusal('bad-request', `no rewind ${restore}`)
   }
 
   /** Begins a session with a copy of another's entries. */

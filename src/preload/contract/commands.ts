@@ -53,6 +53,8 @@ export const engineCommands = {
   'session.create': command(project).returns<SessionSummary>(),
   /** Copies all, or what came before a message of the user's, or up to and with a reply. */
   'session.fork': command(session.extend({ messageId: z.string().optional() })).returns<SessionSummary>(),
+  /** Copies the conversation as it was before a rewind. */
+  'session.forkRewound': command(session.extend({ restore: z.string() })).returns<SessionSummary>(),
   'session.rename': command(session.extend({ title: z.string().trim().min(1).max(200) })).returns<void>(),
   'session.delete': command(session).returns<void>(),
   /** Marks the session as on screen and read, and starts its numbered events. Safe to repeat. */
