@@ -215,6 +215,10 @@ export function forkSession(session: SessionRef, messageId?: string): Promise<Se
   return showMade(session.root, () => perform('session.fork', { ...session, messageId }))
 }
 
+export function forkRewound(session: SessionRef, restore: string): void {
+  void showMade(session.root, () => perform('session.forkRewound', { ...session, restore }))
+}
+
 /** Goes on in a copy of a session of CSC or Claude Code. */
 export function copyTranscript(root: string, file: string): Promise<SessionRef | null> {
   return showMade(root, () => perform('history.copy', { root, file }))

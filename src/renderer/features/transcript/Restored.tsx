@@ -5,7 +5,7 @@ import type { RestoreRow } from '#contract/transcript'
 import { useConversation } from '../../state/conversation'
 import { useFold } from '../../state/reading'
 import { finishRestore, redo } from '../../state/rewind'
-import type { SessionRef } from '../../state/sessions'
+import { forkRewound, type SessionRef } from '../../state/sessions'
 import { Button } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
 
@@ -44,7 +44,12 @@ function Interrupted({ id, session }: Omit<RestoredProps, 'row'>): ReactNode {
 export function Restored({ id, session, row }: RestoredProps): ReactNode {
   const { t } = useTranslation()
   const fold = useFold(id)
-  const { action, restored, kept, conversation, interrupted, isFollowed } = row
+  const { action, restored, index = [], kept, conversation, interrupted, isFollowed } = row
+  // After a new message, a redo can bring back only the files.
+  const canReturn = useConversation(
+    ({ transcript: { order, byId } }) =>
+      conversation && !order.slice(order.lastIndexOf(id)).some((later) => byId[later]?.kind === 'user'),
+  )
   if (interrupted) {
     return isFollowed ? (
       <p className="marker">{t('restored.interrupted')}</p>
@@ -75,12 +80,23 @@ export function Restored({ id, session, row }: RestoredProps): ReactNode {
         ) : (
           <p className="muted">{summary}</p>
         )}
-        {!isFollowed && (count > 0 || conversation) && (
+        {conversation && action === 'rewind' && (
+          <Button variant="quiet" onClick={() => forkRewound(session, id)}>
+            {t('restored.openRewound')}
+          </Button>
+        )}
+        {!isFollowed && (count + index.length > 0 || canReturn) && (
           <Button variant="quiet" onClick={() => void redo(session, id)}>
             {t(action === 'redo' ? 'restored.takeBack' : 'rewind.confirm.redo')}
           </Button>
         )}
       </div>
+      {index.length > 0 && (
+        <p className="restored-kept">
+          <span className="muted">{t('restored.index')}</span>{' '}
+          <code>{index.slice(0, MAX_LISTED).join(', ')}</code>
+        </p>
+      )}
       {kept.slice(0, MAX_LISTED).map(({ path, reason, detail }) => (
         <p key={path + reason} className="restored-kept">
           <span className="needs-you">{t('restored.kept')}</span> <code>{path}</code>{' '}
