@@ -332,17 +332,17 @@ describe('the queue', () => {
     expect(session.state().queue).toEqual([])
   })
 
-  test('is kept, and not sent, after Stop and a restart, and a fork does not inherit it', async () => {
+  test('is returned after Stop, also across a restart, and a fork does not inherit it', async () => {
     const { model, session, commands, engine, world } = await startSession()
     model.script({ hang: true })
     await session.send('First')
     await session.send('Second', 'queue')
     await commands['session.stop'](session.at)
-    expect(session.state()).toMatchObject({ workingSince: null, queue: [{ text: 'Second' }] })
+    expect(session.state()).toMatchObject({ workingSince: null, queue: [], returned: [{ text: 'Second' }] })
     const fork = await commands['session.fork'](session.at)
     await engine.close()
     const { open } = await startEngine(world)
-    expect((await open(session.at.sessionId)).state().queue).toMatchObject([{ text: 'Second' }])
-    expect((await open(fork.id)).state().queue).toEqual([])
+    expect((await open(session.at.sessionId)).state().returned).toMatchObject([{ text: 'Second' }])
+    expect((await open(fork.id)).state().returned).toEqual([])
   })
 })

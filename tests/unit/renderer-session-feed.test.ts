@@ -9,6 +9,7 @@ const idle: SessionSnapshot['state'] = {
   workingSince: null,
   questions: [],
   queue: [],
+  returned: [],
   jobs: [],
   running: {},
   retry: null,

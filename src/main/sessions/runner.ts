@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import type { QueuedMessage } from '#contract/events'
+import type { QueuedMessage, ReturnedMessage } from '#contract/events'
 import { imagesOf, type Part, textOf } from '#contract/messages'
 import { Refusal } from '#contract/problems'
 import type { Interruption } from '../agent/interruption'
@@ -27,6 +27,8 @@ export interface RunnerOptions {
 interface Queued {
   id: string
   parts: Part[]
+  /** The turn that it was to follow did not run to its end, so it goes back to the user and is never sent. */
+  isReturned?: boolean
 }
 
 interface Work {
@@ -44,7 +46,7 @@ export class Runner {
 
   constructor(options: RunnerOptions) {
     this.#options = options
-    this.#queue = options.queued.map((parts) => ({ id: randomUUID(), parts }))
+    this.#queue = options.queued.map((parts) => ({ id: randomUUID(), parts, isReturned: true }))
   }
 
   get workingSince(): number | null {
@@ -57,11 +59,19 @@ export class Runner {
   }
 
   get queue(): QueuedMessage[] {
-    return this.#queue.map(({ id, parts }) => ({
-      id,
-      text: textOf(parts),
-      imageCount: imagesOf(parts).length,
-    }))
+    return this.#queue
+      .filter(({ isReturned }) => !isReturned)
+      .map(({ id, parts }) => ({
+        id,
+        text: textOf(parts),
+        imageCount: imagesOf(parts).length,
+      }))
+  }
+
+  /** They stay in the log until the message box has them and calls `unqueue`. */
+  get returned(): ReturnedMessage[] {
+    const returned = this.#queue.filter(({ isReturned }) => isReturned)
+    return returned.map(({ id, parts }) => ({ id, text: textOf(parts), images: imagesOf(parts) }))
   }
 
   send(parts: Part[], when: 'now' | 'queue'): Promise<void> {
@@ -100,7 +110,6 @@ export class Runner {
     return outcome
   }
 
-  /** The queue is kept. It goes on after the next turn that runs to its end. */
   stop(): Promise<void> {
     return this.whileStopped(async () => undefined)
   }
@@ -153,6 +162,7 @@ export class Runner {
 
   #track(controller: AbortController, work: Promise<boolean>): void {
     const finished = work.then((isDone) => {
+      if (!isDone && controller.signal.reason !== 'steer') this.#returnQueue()
       void this.#inOrder(() => this.#follow(controller.signal, isDone))
     })
     this.#work = { since: Date.now(), controller, finished }
@@ -162,20 +172,25 @@ export class Runner {
   async #follow(ended: AbortSignal, isDone: boolean): Promise<void> {
     // Whoever interrupted the turn has decided what comes next.
     if (ended.aborted) return
-    const [next, ...later] = this.#queue
+    const next = this.#queue.find(({ isReturned }) => !isReturned)
     if (!isDone || (!next && !this.#options.shouldWake())) return this.#rest()
     try {
       if (!next) return await this.#start({ kind: 'wake' })
       await this.#start({ kind: 'message', parts: next.parts })
-      this.#queue = later
-      await this.#setQueue(later)
+      this.#queue = this.#queue.filter((queued) => queued !== next)
+      await this.#setQueue(this.#queue)
     } catch {
-      // The log cannot be written. The message stays queued unless its turn began, and that turn reports it.
+      // The log cannot be written. The message is returned unless its turn began, and that turn reports it.
     }
+  }
+
+  #returnQueue(): void {
+    for (const queued of this.#queue) queued.isReturned = true
   }
 
   #rest(): void {
     if (!this.#work) return
+    this.#returnQueue()
     this.#work = null
     this.#options.onIdle()
   }

@@ -1,5 +1,6 @@
 import type { AppState } from './app-state'
 import type { Entry } from './entries'
+import type { ImagePart } from './messages'
 import type { MergeStep } from './merging'
 import type { ChosenMode, Mode } from './permissions'
 import type { PreviewEvent } from './preview'
@@ -17,6 +18,12 @@ export interface JobSummary {
   exitCode: number | null
   /** The agent has ended its reply, and continues when this job ends. */
   isAwaited?: boolean
+}
+
+export interface ReturnedMessage {
+  id: string
+  text: string
+  images: ImagePart[]
 }
 
 export interface QueuedMessage {
@@ -41,6 +48,8 @@ export interface SessionState {
   /** Oldest first. */
   questions: Question[]
   queue: QueuedMessage[]
+  /** What was queued behind a turn that failed or was stopped, oldest first. It belongs in the message box. */
+  returned: ReturnedMessage[]
   jobs: JobSummary[]
   /** Calls that are running now, by id, with their start times. */
   running: Record<string, number>

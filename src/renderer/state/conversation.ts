@@ -4,6 +4,7 @@ import { noLive } from '#contract/live'
 import { emptyTranscript, type Transcript } from '#contract/transcript'
 import { type Refused, request } from './bridge'
 import { readingPositions } from './reading'
+import { takeReturned } from './returned-messages'
 import { SessionFeed } from './session-feed'
 import type { SessionRef } from './sessions'
 
@@ -26,6 +27,7 @@ const blank: Conversation = {
     workingSince: null,
     questions: [],
     queue: [],
+    returned: [],
     jobs: [],
     running: {},
     retry: null,
@@ -44,11 +46,13 @@ let watched: { sessionId: string; feed: SessionFeed } | null = null
 export function watchSession(session: SessionRef): () => void {
   const feed = new SessionFeed(
     () => request('session.subscribe', session),
-    (update) =>
+    (update) => {
+      if (update.ok) takeReturned(session, update.value.state)
       useConversation.setState({
         ...(update.ok ? { ...update.value, loaded: true, problem: null } : { ...blank, problem: update }),
         answeredFor: session.sessionId,
-      }),
+      })
+    },
   )
   watched = { sessionId: session.sessionId, feed }
   void feed.sync()

@@ -1,7 +1,7 @@
 import { CornerDownRight, Pencil, X } from 'lucide-react'
-import { type ReactNode, useEffect } from 'react'
+import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { type Conversation, isWorking, useConversation } from '../../state/conversation'
+import { useConversation } from '../../state/conversation'
 import type { SessionRef } from '../../state/sessions'
 import { editQueued, removeQueued } from '../../state/turns'
 import { focusComposer } from '../../state/view'
@@ -9,22 +9,9 @@ import { IconButton } from '../../ui/Button'
 
 const MAX_PREVIEW_CHARACTERS = 500
 
-function isStopped(conversation: Conversation): boolean {
-  const { order, byId } = conversation.transcript
-  const last = byId[order.at(-1) ?? '']
-  return !isWorking(conversation) && last?.kind === 'end' && ['stopped', 'interrupted'].includes(last.outcome)
-}
-
 export function Queue({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
   const queue = useConversation(({ state }) => state.queue)
-  const wasStopped = useConversation(isStopped)
-  const firstId = queue[0]?.id
-  // It was meant to follow work that is now called off, so it must not go out by itself later.
-  useEffect(() => {
-    if (wasStopped && firstId) void editQueued(session, firstId)
-  }, [session, wasStopped, firstId])
-
   if (queue.length === 0) return null
   return (
     <ul aria-label={t('queue.title')}>
