@@ -82,9 +82,12 @@ test('a file that one command edits and moves goes back with the user’s edit',
 
 test('a merge keeps GBK and CRLF bytes, and a hard link stays one', async () => {
   const encoded = (...lines: string[]) => iconv.encode(lines.map((line) => `${line}\r\n`).join(''), 'gbk')
-  const { root, home, turn, undo } = await undoableSession({
-    'a.txt': encoded('第一行的内容', '第二行的内容', '第三行的内容'),
-  })
+  const { root, home, turn, undo } = await undoableSession(
+    {
+      'a.txt': encoded('第一行的内容', '第二行的内容', '第三行的内容'),
+    },
+    { settings: '{"files":{"encoding":"gbk"}}' },
+  )
   linkSync(path.join(root, 'a.txt'), path.join(home, 'twin'))
   await turn(edit('a.txt', '第一行', '首行'))
   writeFiles(root, { 'a.txt': encoded('首行的内容', '第二行的内容', '用户写的') })

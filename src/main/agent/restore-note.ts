@@ -8,11 +8,12 @@ function named(paths: readonly string[]): string {
   return [...paths.slice(0, MAX_NAMED_FILES), ...(more > 0 ? [`and ${more} more`] : [])].join(', ')
 }
 
-export function restoredFilesText({ restored, kept }: RestoreReport): string {
+export function restoredFilesText({ restored, index, kept }: RestoreReport): string {
   return [
     restored.length > 0
       ? `Restored: ${named(restored)}. Read them again before you edit them.`
       : 'No file was changed.',
+    ...(index ? [`Restored in the git index: ${named(index)}.`] : []),
     ...(kept.length > 0
       ? [`Left as they were: ${named(kept.map(({ path, reason }) => `${path} (${reason})`))}.`]
       : []),
@@ -27,7 +28,7 @@ export function restoreNote(end: EntryOf<'restore-end'>): string | null {
       ? null
       : 'The user went back to this point of the conversation. Files may still hold later changes, so read them again.'
   }
-  if (end.restored.length === 0) return null
+  if (end.restored.length === 0 && !end.index) return null
   const event =
     end.action === 'redo'
       ? 'The user took back an earlier undo.'

@@ -27,7 +27,7 @@ export const undoTool: Tool<z.infer<typeof input>> = {
           : ''
         return {
           content: restoredFilesText(report) + caveat,
-          ...(report.restored.length === 0 && { status: 'error' }),
+          ...(report.restored.length === 0 && !report.index && { status: 'error' }),
         }
       },
     }

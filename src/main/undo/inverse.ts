@@ -46,6 +46,7 @@ async function mergedHash(
   before: string,
   after: string,
   now: string,
+  path: string,
   blobs: BlobStore,
 ): Promise<[string, boolean]> {
   if (now === after) return [before, false]
@@ -53,14 +54,14 @@ async function mergedHash(
   for (const hash of [before, after, now]) if (await isLarge(hash, blobs)) return [before, true]
   const [base, ours] = [await contentOf(after, blobs), await contentOf(now, blobs)]
   const merged = await mergeFavouringTheirs(base, ours, await contentOf(before, blobs))
-  return merged ? [await blobs.put(merged.content), merged.hasClash] : [before, true]
+  return merged ? [await blobs.put(merged.content, path), merged.hasClash] : [before, true]
 }
 
-async function without({ before, after }: Step, now: FileState, blobs: BlobStore): Promise<Without> {
+async function without({ from, before, after }: Step, now: FileState, blobs: BlobStore): Promise<Without> {
   if (isSameState(now, after)) return { state: before, isConflict: false }
   if (isSameState(now, before) || isSameState(before, after)) return { state: now, isConflict: false }
   if (before?.kind === 'file' && after?.kind === 'file' && now?.kind === 'file') {
-    const [hash, isConflict] = await mergedHash(before.hash, after.hash, now.hash, blobs)
+    const [hash, isConflict] = await mergedHash(before.hash, after.hash, now.hash, from, blobs)
     return {
       state: { kind: 'file', hash, mode: now.mode === after.mode ? before.mode : now.mode },
       isConflict,

@@ -14,6 +14,7 @@ import { holdCarriers, type Planned } from './carried-text'
 import { type Inverse, inverseOf } from './inverse'
 import { parentsOf } from './real-parents'
 import type { Scope } from './scope'
+import type { Unstaging } from './staging'
 import { historiesOf, type Recorded, type Step } from './steps'
 
 /** What one tick of the preview stands for. */
@@ -79,8 +80,17 @@ export class Plan {
   readonly #paths: Set<string>
   /** The units of the restore that is being taken back, by path. */
   readonly #earlierUnits: Map<string, RestoreUnit>
+  readonly #earlierIndexUnits: Map<string | undefined, RestoreUnit>
 
-  private constructor(root: string, scope: Scope, blobs: BlobStore, histories: Step[][]) {
+  readonly #unstagings: Unstaging[]
+
+  private constructor(
+    root: string,
+    scope: Scope,
+    blobs: BlobStore,
+    histories: Step[][],
+    unstagings: Unstaging[],
+  ) {
     this.#root = root
     this.#scope = scope
     this.#blobs = blobs
@@ -89,6 +99,7 @@ export class Plan {
     this.#earlierUnits = new Map(
       earlier.flatMap((unit) => unit.files.map(({ path }) => [path, unit] as const)),
     )
+    this.#earlierIndexUnits = new Map(earlier.map((unit) => [unit.staged?.name, unit]))
     const parents = new Set([...this.#paths].flatMap(parentsOf))
     const isContainer = (history: Step[]): boolean =>
       changesOf(history).every((change) => isFolderOnly(change) && parents.has(change.path))
@@ -99,10 +110,12 @@ export class Plan {
     const isWanted = (history: Step[]): boolean =>
       !only || pathsOf(history).some((path) => isInside(only, path))
     this.#listed = histories.filter((history) => !isContainer(history) && isWanted(history))
+    const listed = new Set(this.#listed.flatMap(pathsOf))
+    this.#unstagings = unstagings.filter(({ path }) => !only || isInside(only, path) || listed.has(path))
   }
 
-  static async of(root: string, scope: Scope, blobs: BlobStore): Promise<Plan> {
-    return new Plan(root, scope, blobs, await historiesOf(scope.changes, blobs))
+  static async of(root: string, scope: Scope, blobs: BlobStore, unstagings: Unstaging[]): Promise<Plan> {
+    return new Plan(root, scope, blobs, await historiesOf(scope.changes, blobs), unstagings)
   }
 
   get paths(): string[] {
@@ -112,6 +125,10 @@ export class Plan {
   async items(): Promise<RestoreItem[]> {
     const parts = this.#listed.flatMap(partsOf).map((part) => ({ part, steps: part.withCertain }))
     const items = (await this.#planned(parts)).map(({ part, inverse }) => this.#describe(part, inverse))
+    const certain = this.#certainPaths
+    items.push(
+      ...this.#unstagings.filter(({ path }) => !certain.has(path)).map((one) => this.#describeUnstaging(one)),
+    )
     return items.sort((one, other) => one.path.localeCompare(other.path))
   }
 
@@ -151,6 +168,20 @@ export class Plan {
       for (const parent of pathsOf(steps).flatMap(parentsOf)) touched.add(parent)
     }
 
+    // The index follows a file that has a line of its own.
+    const certain = this.#certainPaths
+    const reverted = new Set(plan.units.flatMap((unit) => unit.reverts))
+    const restored = new Set(this.#scope.changes.flatMap(({ id, path }) => (reverted.has(id) ? path : [])))
+    for (const unstaging of this.#unstagings) {
+      const { path } = unstaging
+      if (certain.has(path) ? restored.has(path) : ticked.has(`staged:${path}`))
+        plan.units.push(this.#indexUnit(unstaging))
+    }
+    const unstaged = new Set(plan.units.flatMap((unit) => unit.reverts))
+    plan.passesOver = plan.passesOver.concat(
+      this.#scope.staged.flatMap(({ id }) => (unstaged.has(id) ? [] : id)),
+    )
+
     for (const history of this.#containers) {
       // A folder that the user has put files in stays, and must not hold up the next undo.
       passOver(history)
@@ -159,6 +190,10 @@ export class Plan {
       if (!obstacle) plan.units.push(this.#unit(history, files))
     }
     return this.#scope.action === 'undo' ? plan : { ...plan, passesOver: [] }
+  }
+
+  get #certainPaths(): Set<string> {
+    return new Set(pathsOf(this.#listed.flat().filter(isCertain)))
   }
 
   async #planned<Item extends { steps: Step[] }>(items: readonly Item[]): Promise<(Item & Planned)[]> {
@@ -182,6 +217,23 @@ export class Plan {
       reverts: [...changesOf(steps).map(({ id }) => id), ...[...earlier].flatMap((unit) => unit.reinstates)],
       reinstates: [...earlier].flatMap((unit) => unit.reverts),
     }
+  }
+
+  #indexUnit({ change, reverts }: Unstaging): RestoreUnit {
+    const earlier = this.#earlierIndexUnits.get(change.name)
+    return {
+      files: [],
+      staged: change,
+      reverts: [...reverts, ...(earlier?.reinstates ?? [])],
+      reinstates: earlier?.reverts ?? [],
+    }
+  }
+
+  #describeUnstaging({ path, change }: Unstaging): RestoreItem {
+    const id = `staged:${path}`
+    const action = change.after === change.committed ? 'unstage' : 'stage'
+    const plain = { others: [], isFolder: false, merged: false, commands: [] }
+    return { id, version: id, path: shownPath(this.#root, path), action, ...plain }
   }
 
   #describe({ id, steps }: Part, { files, merged, obstacle }: Inverse): RestoreItem {

@@ -12,6 +12,7 @@ import {
   revertedIds,
   turnsOf,
 } from '../history/journal'
+import type { RecordedStaging } from './staging'
 import type { Recorded } from './steps'
 
 /** What a target stands for in the log. */
@@ -20,6 +21,8 @@ export interface Scope {
   action: RestoreAction
   /** Those that are in force, oldest first. */
   changes: Recorded[]
+  /** The same for git's index. */
+  staged: RecordedStaging[]
   gaps: Gap[]
   ranCommands: boolean
   /** The commit that HEAD was at when the first of it happened. */
@@ -28,6 +31,12 @@ export interface Scope {
   conversation?: { leaf: string | null }
   /** The restore that a redo takes back. */
   takesBack?: EntryOf<'restore'>
+}
+
+/** The whole log, and those of its changes to git's index that are in force. */
+export interface History {
+  entries: readonly Entry[]
+  staged: readonly RecordedStaging[]
 }
 
 function commandsOf(entries: readonly Entry[]): Map<string, string> {
@@ -54,7 +63,7 @@ function withOnlyCopies(journal: readonly JournalChange[], entries: readonly Ent
 }
 
 /** The calls' part of a scope, from the entries that it spans. */
-function spanning(entries: readonly Entry[], span: readonly Entry[]): Omit<Scope, 'target' | 'action'> {
+function spanning({ entries, staged }: History, span: readonly Entry[]): Omit<Scope, 'target' | 'action'> {
   const ids = new Set(span.map((entry) => entry.id))
   const commands = commandsOf(entries)
   const results = span.flatMap((entry) =>
@@ -72,6 +81,7 @@ function spanning(entries: readonly Entry[], span: readonly Entry[]): Omit<Scope
     changes: withOnlyCopies(journalOf(entries), entries)
       .filter((change) => ids.has(change.entry) && !change.reverted)
       .map((change) => ({ ...change, command: commands.get(change.callId) })),
+    staged: staged.filter(({ entry, isRestore }) => ids.has(entry) && !isRestore),
     gaps: [...new Map([...logged, ...interrupted].map((gap) => [JSON.stringify(gap), gap])).values()],
     ranCommands: results.some(({ details }) => details?.kind === 'command') || interrupted.length > 0,
     head: span.find((entry) => entry.type === 'user')?.head,
@@ -84,33 +94,37 @@ function entriesOfTurn(entries: readonly Entry[], turn: string): Entry[] {
 }
 
 /** A turn that did only what cannot be undone counts once, so that an undo says so before it goes further back. */
-function lastChangingTurn(entries: readonly Entry[]): string | undefined {
+function lastChangingTurn({ entries, staged }: History): string | undefined {
   const turns = turnsOf(entries)
   const inForce = latestTurn(journalOf(entries))
   const undone = new Set(restoresOf(entries).map(({ intent }) => intent.turn))
+  const passedOver = new Set(restoresOf(entries).flatMap(({ intent }) => intent.passesOver))
+  const staging = staged.findLast(({ id, isRestore }) => !isRestore && !passedOver.has(id))?.entry
   const hasGap = (entry: Entry): boolean =>
     (entry.type === 'changes' && entry.gaps.length > 0) ||
     (entry.type === 'result' && entry.tool === 'Bash' && entry.status === 'interrupted')
   const last = entries.findLast(
-    (entry) => entry.id === inForce || (hasGap(entry) && !undone.has(turns.get(entry.id))),
+    (entry) =>
+      entry.id === inForce || entry.id === staging || (hasGap(entry) && !undone.has(turns.get(entry.id))),
   )
   return last && turns.get(last.id)
 }
 
-function turnScope(entries: readonly Entry[], turn = lastChangingTurn(entries)): Scope | null {
+function turnScope(history: History, turn = lastChangingTurn(history)): Scope | null {
   if (!turn) return null
   return {
     target: { kind: 'turn', turn },
     action: 'undo',
-    ...spanning(entries, entriesOfTurn(entries, turn)),
+    ...spanning(history, entriesOfTurn(history.entries, turn)),
   }
 }
 
-function messageScope(entries: readonly Entry[], message: string): Scope | null {
+function messageScope(history: History, message: string): Scope | null {
+  const { entries } = history
   const position = entries.findIndex((entry) => entry.type === 'user' && entry.id === message)
   const entry = entries[position]
   if (!entry) return null
-  const scope = spanning(entries, entries.slice(position))
+  const scope = spanning(history, entries.slice(position))
   return {
     target: { kind: 'message', message },
     action: 'rewind',
@@ -119,10 +133,11 @@ function messageScope(entries: readonly Entry[], message: string): Scope | null 
   }
 }
 
-function fileScope(entries: readonly Entry[], turn?: string, call?: string): Omit<Scope, 'target'> {
+function fileScope(history: History, turn?: string, call?: string): Omit<Scope, 'target'> {
+  const { entries } = history
   const span = turn ? entriesOfTurn(entries, turn) : entries
   const scope = spanning(
-    entries,
+    history,
     call ? span.filter((entry) => 'callId' in entry && entry.callId === call) : span,
   )
   return { ...scope, action: 'revert', gaps: [], ranCommands: false }
@@ -133,7 +148,7 @@ function writesOf({ id, units }: EntryOf<'restore'>): Recorded[] {
   return units.flatMap((unit) => unit.files).map((file, at) => ({ ...file, id: changeId(id, at), entry: id }))
 }
 
-function redoScope(entries: readonly Entry[], wanted: string | undefined): Scope | null {
+function redoScope({ entries, staged: allStaged }: History, wanted: string | undefined): Scope | null {
   const restores = restoresOf(entries)
   const reverted = revertedIds(restores)
   const lastMessage = entries.findLastIndex((entry) => entry.type === 'user')
@@ -149,11 +164,13 @@ function redoScope(entries: readonly Entry[], wanted: string | undefined): Scope
     // After a new message, going back to the old branch would drop that message.
     const canReturn =
       end.conversation && sinceLastMessage.has(end.id) && !later.some((other) => other.end.conversation)
-    if (changes.length === 0 && !canReturn) return null
+    const staged = allStaged.filter(({ entry }) => entry === intent.id)
+    if (changes.length + staged.length === 0 && !canReturn) return null
     return {
       target: { kind: 'redo', restore: intent.id },
       action: 'redo',
       changes,
+      staged,
       gaps: [],
       ranCommands: false,
       head: intent.head,
@@ -171,15 +188,15 @@ function redoScope(entries: readonly Entry[], wanted: string | undefined): Scope
 }
 
 /** `null` where there is nothing that the target could mean. */
-export function scopeOf(entries: readonly Entry[], target: RestoreTarget): Scope | null {
+export function scopeOf(history: History, target: RestoreTarget): Scope | null {
   switch (target.kind) {
     case 'turn':
-      return turnScope(entries, target.turn)
+      return turnScope(history, target.turn)
     case 'message':
-      return messageScope(entries, target.message)
+      return messageScope(history, target.message)
     case 'file':
-      return { target, ...fileScope(entries, target.turn, target.call) }
+      return { target, ...fileScope(history, target.turn, target.call) }
     case 'redo':
-      return redoScope(entries, target.restore)
+      return redoScope(history, target.restore)
   }
 }

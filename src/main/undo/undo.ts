@@ -1,6 +1,7 @@
+import nodePath from 'node:path'
 import type { Entry, EntryBody, EntryOf } from '#contract/entries'
 import { hashIn, isFolderOnly } from '#contract/journal'
-import { Refusal } from '#contract/problems'
+import { messageOf, Refusal } from '#contract/problems'
 import type { FileDiff } from '#contract/questions'
 import type {
   KeptFile,
@@ -21,6 +22,7 @@ import { captureState } from '../workspace/file-state'
 import type { ChangeTracker } from '../workspace/tracking/tracker'
 import { Plan } from './plan'
 import { type Scope, scopeOf } from './scope'
+import { INDEX, type Staging } from './staging'
 import { removeLeftovers, writeTransitions } from './write'
 
 type Intent = Extract<EntryBody, { type: 'restore' }>
@@ -29,6 +31,7 @@ export interface UndoOptions {
   root: string
   blobs: BlobStore
   tracker: ChangeTracker
+  staging: Staging
   /** The whole log. */
   entries(): readonly Entry[]
   encodings(file: string): Encodings
@@ -38,7 +41,7 @@ export interface UndoOptions {
   settle(): Promise<void>
 }
 
-/** Takes a session's changes back, and takes that back. It writes files only, never git's own data. */
+/** Takes a session's changes back, and takes that back. Of git's own data it writes only what the agent staged. */
 export class Undo {
   readonly #options: UndoOptions
   readonly #restoring = new Locks()
@@ -55,13 +58,13 @@ export class Undo {
 
   /** `null` where there is nothing to take back. */
   async preview(target: RestoreTarget): Promise<RestorePreview | null> {
-    const { root, blobs } = this.#options
+    const { root } = this.#options
     await this.#options.settle()
-    const scope = scopeOf(this.#options.entries(), target)
+    const scope = await this.#findScope(target)
     if (!scope) return null
     return {
       target: scope.target,
-      items: await (await Plan.of(root, scope, blobs)).items(),
+      items: await (await this.#plan(scope)).items(),
       gaps: scope.gaps.map((gap) => ({ ...gap, path: gap.path && shownPath(root, gap.path) })),
       ranCommands: scope.ranCommands,
       headMoved: scope.head !== undefined && scope.head !== (await currentCommit(root)),
@@ -77,7 +80,7 @@ export class Undo {
   /** An item of the preview, from the file as it is now to what the restore would make of it. */
   async diff(target: RestoreTarget, itemId: string): Promise<FileDiff> {
     const { root, blobs } = this.#options
-    const file = await (await Plan.of(root, this.#scopeOf(target), blobs)).transitionOf(itemId)
+    const file = await (await this.#plan(await this.#scopeOf(target))).transitionOf(itemId)
     if (!file) throw new Refusal('nothing-to-restore', itemId)
     const [now, then] = [hashIn(file.before), hashIn(file.after)]
     return fileDiff(
@@ -90,10 +93,10 @@ export class Undo {
 
   /** Plans again, since files may have changed while the preview was open. */
   apply(choice: RestoreChoice): Promise<RestoreReport> {
-    const { root, blobs, tracker } = this.#options
+    const { tracker } = this.#options
     return this.#alone(async () => {
-      const scope = this.#scopeOf(choice.target)
-      const plan = await Plan.of(root, scope, blobs)
+      const scope = await this.#scopeOf(choice.target)
+      const plan = await this.#plan(scope)
       return tracker.writing(plan.paths, async () => {
         const { kept, ...chosen } = await plan.choose(choice)
         const conversation = choice.conversation ? scope.conversation : undefined
@@ -139,7 +142,7 @@ export class Undo {
         if ((hashIn(before) ?? null) !== expectedHash || (before && before.kind !== 'file')) throw changed
         const after = content && {
           kind: 'file' as const,
-          hash: await blobs.put(content),
+          hash: await blobs.put(content, path),
           mode: before?.mode ?? newMode,
         }
         const units = [{ files: [{ path, before, after }], reverts: [], reinstates: [] }]
@@ -150,8 +153,18 @@ export class Undo {
     if (failure) throw failure.detail ? new Refusal('internal', failure.detail) : changed
   }
 
-  #scopeOf(target: RestoreTarget): Scope {
-    const scope = scopeOf(this.#options.entries(), target)
+  async #plan(scope: Scope): Promise<Plan> {
+    const { root, blobs, staging } = this.#options
+    return Plan.of(root, scope, blobs, await staging.plan(scope.staged))
+  }
+
+  async #findScope(target: RestoreTarget): Promise<Scope | null> {
+    const entries = this.#options.entries()
+    return scopeOf({ entries, staged: await this.#options.staging.findInForce(entries) }, target)
+  }
+
+  async #scopeOf(target: RestoreTarget): Promise<Scope> {
+    const scope = await this.#findScope(target)
     if (!scope) throw new Refusal('nothing-to-restore', '')
     return scope
   }
@@ -173,6 +186,17 @@ export class Undo {
       blobs,
     )
 
+    const staged = intent.units.flatMap((unit) => unit.staged ?? [])
+    const restaged = await this.#options.staging.write(staged).catch((error: unknown): string[] => {
+      written.skipped.push(INDEX)
+      written.kept.push({
+        path: nodePath.join(root, '.git', INDEX),
+        reason: 'failed',
+        detail: messageOf(error),
+      })
+      return []
+    })
+
     const skipped = new Set(written.skipped)
     const done = files.filter(({ path }) => !skipped.has(path))
     const named = done.every(isFolderOnly) ? done : done.filter((file) => !isFolderOnly(file))
@@ -180,6 +204,7 @@ export class Undo {
       restored: named.map(({ path }) => shownPath(root, path)).sort(),
       kept: [...keptBefore, ...written.kept.map((file) => ({ ...file, path: shownPath(root, file.path) }))],
       conversation: intent.conversation !== undefined,
+      ...(restaged.length > 0 && { index: restaged.map((path) => shownPath(root, path)).sort() }),
     }
     const { action, turn, takesBack, resumes } = intent
     await this.#options.record(

@@ -10,7 +10,7 @@ import { mapSideBySide } from '../system/side-by-side'
 import { swapIn } from '../system/swap-in'
 import { MAX_RECORDED_BYTES, readVersion, type Version } from '../workspace/file-state'
 import { clearLeftovers } from '../workspace/leftovers'
-import { replaceFile } from '../workspace/replace-file'
+import { FileChanged, replaceFile } from '../workspace/replace-file'
 import { falseParentOf, parentsOf } from './real-parents'
 import { grouped } from './steps'
 
@@ -109,6 +109,7 @@ export async function writeTransitions(
         const { path } = file
         skipped.add(path)
         if (error instanceof Skipped) kept.push({ path, reason: error.reason })
+        else if (error instanceof FileChanged) kept.push({ path, reason: 'conflict' })
         else if (errorCode(error) !== 'ENOTEMPTY')
           kept.push({ path, reason: 'failed', detail: messageOf(error) })
         else if (!isFolderOnly(file)) kept.push({ path, reason: 'conflict' })

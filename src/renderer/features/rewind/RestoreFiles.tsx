@@ -86,7 +86,9 @@ export function RestoreFiles({ session, preview, ticked, onTick }: RestoreFilesP
               <Button
                 variant="quiet"
                 icon={compared === item.id ? ChevronDown : ChevronRight}
-                className={item.isFolder || isBlocked(item) ? 'rewind-no-diff' : ''}
+                className={
+                  item.isFolder || item.action.endsWith('stage') || isBlocked(item) ? 'rewind-no-diff' : ''
+                }
                 aria-expanded={compared === item.id}
                 onClick={() => setCompared(compared === item.id ? undefined : item.id)}
               >

@@ -53,7 +53,7 @@ export function RestoreForm({ session, preview, onBack }: RestoreFormProps): Rea
   const choice = choiceOf(preview, ticked, extent)
   const withFiles = extent !== 'conversation'
   // The next undo then goes to the turn before.
-  const isPassingOver = target.kind === 'turn' && items.length === 0
+  const isPassingOver = target.kind === 'turn' && ticked.size === 0 && items.every((item) => item.uncertain)
 
   async function apply(): Promise<void> {
     await applyRestore(session, choice)

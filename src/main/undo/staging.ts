@@ -1,0 +1,142 @@
+import path from 'node:path'
+import type { Entry } from '#contract/entries'
+import type { StagedChange } from '#contract/staging'
+import { type IndexGit, listStaged, readEntries, writeEntries } from '../git/index-entries'
+import { repositoryTop } from '../git/repository'
+import { runGit } from '../git/run'
+import { changeId, restoresOf, revertedIds } from '../history/journal'
+import type { Environment } from '../system/variables'
+import { grouped } from './steps'
+
+/** Stands among a restore's skipped paths where the index could not be written. */
+export const INDEX = 'index'
+
+export interface StagingOptions {
+  root: string
+  environment: () => Promise<Environment>
+  /** Git is run only in a trusted folder. */
+  isTrusted(): boolean
+}
+
+/** A change to the index by a command or by a restore. */
+export interface RecordedStaging extends StagedChange {
+  id: string
+  entry: string
+  isRestore: boolean
+  /** Absolute. */
+  path: string
+}
+
+/** How to take back the staging of one path. */
+export interface Unstaging {
+  path: string
+  change: StagedChange
+  reverts: string[]
+}
+
+function listRecorded(entry: Entry): StagedChange[] {
+  if (entry.type === 'restore') return entry.units.flatMap((unit) => unit.staged ?? [])
+  return (entry.type === 'changes' && entry.staged) || []
+}
+
+/** Records what commands stage in the project's repository, and takes that back. */
+export class Staging {
+  readonly #options: StagingOptions
+
+  constructor(options: StagingOptions) {
+    this.#options = options
+  }
+
+  /** Reads the index, and gives a function that finds how it has changed since at the paths that `isOwn` accepts. */
+  async follow(isOwn: (file: string) => boolean): Promise<() => Promise<StagedChange[]>> {
+    const repository = await this.#open()
+    const earlier = await (repository && listStaged(repository.git).catch(() => null))
+    if (!repository || !earlier) return async () => []
+    const { git, top } = repository
+    const findChanges = async (): Promise<StagedChange[]> => {
+      const later = await listStaged(git)
+      const names = [...new Set([...earlier.keys(), ...later.keys()])].filter((name) =>
+        isOwn(path.join(top, name)),
+      )
+      return [...(await readEntries(git, names, later))].flatMap(([name, { committed, staged: after }]) => {
+        const was = earlier.get(name)
+        // What had been staged and is now committed is no longer the index's to restore.
+        const before = was?.committed === committed ? was.staged : committed
+        const hasConflict = after === undefined || before === undefined || (was && was.staged === undefined)
+        return hasConflict || before === after ? [] : { name, before, after, committed }
+      })
+    }
+    return () => findChanges().catch(() => [])
+  }
+
+  /** The recorded changes that have been neither undone, committed nor staged over, oldest first. */
+  async findInForce(entries: readonly Entry[]): Promise<RecordedStaging[]> {
+    const logged = entries.flatMap((entry) =>
+      listRecorded(entry).map((change, at) => ({
+        ...change,
+        entry: entry.id,
+        isRestore: entry.type === 'restore',
+        id: changeId(`${entry.id}:index`, at),
+      })),
+    )
+    const repository = logged.length > 0 && (await this.#open())
+    if (!repository) return []
+    const restores = restoresOf(entries)
+    const failed = new Set(
+      restores.filter(({ end }) => end.skipped.includes(INDEX)).map(({ intent }) => intent.id),
+    )
+    const reverted = revertedIds(restores.filter(({ intent }) => !failed.has(intent.id)))
+    const open = logged.filter(({ id, entry }) => !reverted.has(id) && !failed.has(entry))
+    const now = await this.#read(open)
+    const uncommitted = open.filter(({ name, committed }) => now.get(name)?.committed === committed)
+    const current = new Set(
+      uncommitted.flatMap(({ name, after }) => (now.get(name)?.staged === after ? name : [])),
+    )
+    return uncommitted
+      .filter(({ name }) => current.has(name))
+      .map((change) => ({ ...change, path: path.join(repository.top, change.name) }))
+  }
+
+  /** Leaves out each path at which someone has staged something else since. */
+  async plan(changes: readonly RecordedStaging[]): Promise<Unstaging[]> {
+    const now = await this.#read(changes)
+    return [...grouped(changes, ({ name }) => name)].flatMap(([name, history]) => {
+      const [first, before] = [history[0], now.get(name)?.staged]
+      if (!first || before === undefined) return []
+      const after = history.reduceRight((entry, step) => (entry === step.after ? step.before : entry), before)
+      const change = { name, before, after, committed: first.committed }
+      return before === after ? [] : { path: first.path, change, reverts: history.map(({ id }) => id) }
+    })
+  }
+
+  /** Passes over each entry that is no longer as it was, so running the same list again is safe. Gives the paths that it wrote. */
+  async write(changes: readonly StagedChange[]): Promise<string[]> {
+    const repository = changes.length > 0 && (await this.#open())
+    if (!repository) return []
+    const now = await this.#read(changes)
+    const due = changes.filter(({ name, before }) => now.get(name)?.staged === before)
+    if (due.length > 0)
+      await writeEntries(repository.git, new Map(due.map(({ name, after }) => [name, after])))
+    return due.map(({ name }) => path.join(repository.top, name))
+  }
+
+  /** Empty where git cannot read the repository, so that the files can still be restored. */
+  async #read(changes: readonly StagedChange[]): ReturnType<typeof readEntries> {
+    const repository = changes.length > 0 && (await this.#open())
+    if (!repository) return new Map()
+    const names = [...new Set(changes.map(({ name }) => name))]
+    return listStaged(repository.git)
+      .then((staged) => readEntries(repository.git, names, staged))
+      .catch(() => new Map())
+  }
+
+  async #open(): Promise<{ top: string; git: IndexGit } | null> {
+    const { root, environment } = this.#options
+    const top = this.#options.isTrusted() && (await repositoryTop(root))
+    if (!top) return null
+    return {
+      top,
+      git: async (args, options) => (await runGit(top, environment, args, options)).output.toString(),
+    }
+  }
+}
