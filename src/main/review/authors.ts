@@ -36,7 +36,7 @@ export interface Evidence {
   entries: readonly Entry[]
 }
 
-/** Whatever no session recorded is the user's. */
+/** Whatever no session recorded, and whatever a command does not account for, is the user's. */
 export async function authorOf({
   difference,
   now,
@@ -44,7 +44,10 @@ export async function authorOf({
   isInGap,
   entries,
 }: Evidence): Promise<Author> {
-  const changes = await sinceEarlierVersion(all, difference)
+  const changes = await sinceEarlierVersion(
+    all.filter(({ uncertain }) => uncertain !== 'user'),
+    difference,
+  )
   const certain = changes.filter((change) => !change.uncertain)
   const [first, last, lastCertain] = [changes[0], changes.at(-1), certain.at(-1)]
   if (!first || !last) return { kind: isInGap ? 'maybe' : 'you' }

@@ -24,6 +24,8 @@ export interface SummaryRow {
   fileCount: number
   /** The first of them. */
   files: SummaryFile[]
+  /** Paths that changed during a command which does not account for them. */
+  meanwhile: string[]
   /** Paths that commands changed without a record. */
   unrecorded: string[]
   /** The latest run of each check. */
@@ -37,6 +39,7 @@ export interface SummaryRow {
 export interface TurnTally {
   turn: string
   files: Record<string, FileChange>
+  meanwhile: string[]
   gaps: Gap[]
   checks: CheckRun[]
   comparison?: LatestComparison
@@ -47,7 +50,7 @@ export interface TurnTally {
 }
 
 export function newTally(turn: string): TurnTally {
-  return { turn, files: {}, gaps: [], checks: [], planned: {}, lastChanger: null }
+  return { turn, files: {}, meanwhile: [], gaps: [], checks: [], planned: {}, lastChanger: null }
 }
 
 function withCalls(tally: TurnTally, { calls }: EntryOf<'assistant'>): TurnTally {
@@ -70,11 +73,13 @@ function withChanges(tally: TurnTally, entry: EntryOf<'changes'>): TurnTally {
   if (changed.length === 0) return { ...tally, gaps }
 
   const files = { ...tally.files }
-  for (const change of changed) {
+  const others = changed.flatMap(({ path, uncertain }) => (uncertain === 'user' ? path : []))
+  const meanwhile = [...new Set([...tally.meanwhile, ...others])].slice(0, MAX_LISTED_FILES)
+  for (const change of changed.filter(({ uncertain }) => uncertain !== 'user')) {
     const first = files[change.path] ?? change
     files[change.path] = { ...change, before: first.before, uncertain: first.uncertain && change.uncertain }
   }
-  return { ...staled(tally), files, gaps, lastChanger: entry.callId }
+  return { ...staled(tally), files, meanwhile, gaps, lastChanger: entry.callId }
 }
 
 function staled(tally: TurnTally): TurnTally {
@@ -129,9 +134,16 @@ export function tallied(tally: TurnTally, entry: Entry): TurnTally {
 }
 
 /** `null` for a turn that left every file as it found it. */
-export function summaryOf({ turn, files, gaps, checks, comparison }: TurnTally): SummaryRow | null {
+export function summaryOf({
+  turn,
+  files,
+  meanwhile,
+  gaps,
+  checks,
+  comparison,
+}: TurnTally): SummaryRow | null {
   const changed = Object.values(files).filter(({ before, after }) => !isSameState(before, after))
-  if (changed.length === 0 && !gaps.some((gap) => gap.lost)) return null
+  if (changed.length + meanwhile.length === 0 && !gaps.some((gap) => gap.lost)) return null
   const unrecorded = [...new Set(gaps.flatMap((gap) => gap.path ?? []))].slice(0, MAX_LISTED_FILES)
   const listed = changed.slice(0, MAX_LISTED_FILES).map(({ path, before, after, uncertain }): SummaryFile => {
     const status = before === null ? 'added' : after === null ? 'deleted' : 'modified'
@@ -142,6 +154,7 @@ export function summaryOf({ turn, files, gaps, checks, comparison }: TurnTally):
     turn,
     fileCount: changed.length,
     files: listed,
+    meanwhile,
     unrecorded,
     checks,
     ...(comparison && { comparison }),

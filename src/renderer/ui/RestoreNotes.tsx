@@ -8,7 +8,7 @@ const MAX_GAPS = 8
 /** What a restore cannot do, said where the user decides on it. */
 export function RestoreNotes({ preview }: { preview: RestorePreview }): ReactNode {
   const { t } = useTranslation()
-  const { gaps, headMoved, ranCommands, items } = preview
+  const { gaps, headMoved, ranCommands } = preview
   return (
     <>
       {preview.skipsTurns && <p className="restore-warning">{t('rewind.skipsTurns')}</p>}
@@ -31,12 +31,7 @@ export function RestoreNotes({ preview }: { preview: RestorePreview }): ReactNod
           </ul>
         </div>
       )}
-      {ranCommands && (
-        <p className="restore-note">
-          {items.some((item) => item.commands.length > 0) && `${t('rewind.commandSaves')} `}
-          {t('rewind.commandLimits')}
-        </p>
-      )}
+      {ranCommands && <p className="restore-note">{t('rewind.commandLimits')}</p>}
     </>
   )
 }

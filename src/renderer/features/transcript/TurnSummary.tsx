@@ -38,7 +38,7 @@ function ComparisonLine({ id, comparison }: { id: string; comparison: LatestComp
 
 export function TurnSummary({ id, root, row }: { id: string; root: string; row: SummaryRow }): ReactNode {
   const { t } = useTranslation()
-  const { turn, files, fileCount, unrecorded, checks, comparison, undone } = row
+  const { turn, files, fileCount, meanwhile, unrecorded, checks, comparison, undone } = row
   const isUndone = undone === 'all'
   const { open, onToggle } = useFold(id)
   const shown = open ? files : files.slice(0, FOLDED_FILES)
@@ -89,6 +89,12 @@ export function TurnSummary({ id, root, row }: { id: string; root: string; row: 
           </li>
         )}
       </ul>
+      {meanwhile.length > 0 && (
+        <p className="summary-unrecorded">
+          <span className="muted">{t('summary.meanwhile')}</span>{' '}
+          <code>{meanwhile.map((path) => relativeTo(root, path)).join(', ')}</code>
+        </p>
+      )}
       {unrecorded.length > 0 && (
         <p className="summary-unrecorded">
           <span className="muted">{t('summary.unrecorded')}</span>{' '}
