@@ -55,6 +55,7 @@ export interface EngineOptions {
   systemProxy?: SystemProxy
   /** Without them, the `Browser` tool is not offered. */
   browsers?: Browsers
+  isUserActive?: Services['isUserActive']
   onEvent: (event: AppEvent) => void
   /** Told the new name of a file of ours that could not be understood. */
   onSetAside: (file: string) => void
@@ -129,6 +130,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     logins: new Logins(secrets),
     isolate: (source, task) => isolate(projects, source, task),
     browsers: options.browsers,
+    isUserActive: options.isUserActive,
     emit: options.onEvent,
   }
   const folders = new KnownFolders({ ...services, trust: settingsOptions.trust }, onSetAside)

@@ -82,12 +82,14 @@ export class SessionHooks implements Hooks {
 
     const run = (): Promise<Answer> => project.hooks.run(due, this.#firing(fields, variables, signal))
     const isJournalled = occasion.isJournalled && due.some(({ type }) => type === 'command')
-    const answer = await (isJournalled ? journal.aroundHooks(call?.id ?? '', signal, run) : run()).catch(
-      (error: unknown) => {
-        if (signal.aborted) return silence()
-        throw error
-      },
-    )
+    const command = due.flatMap((hook) => (hook.type === 'command' ? hook.command : [])).join('\n')
+    const line = { kind: 'command', command, cwd: project.root } as const
+    const answer = await (
+      isJournalled ? journal.aroundHooks(call?.id ?? '', line, signal, run) : run()
+    ).catch((error: unknown) => {
+      if (signal.aborted) return silence()
+      throw error
+    })
     for (const text of [
       ...answer.notices,
       ...(TOLD_TO_USER.includes(event) ? answer.blocks : []),

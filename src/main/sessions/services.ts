@@ -46,6 +46,8 @@ export interface Services {
   compaction: CompactionSettings
   /** Absent without a window. */
   browsers?: Browsers
+  /** Whether the user has just been typing or clicking in another program. Absent without a window. */
+  isUserActive?: () => boolean
   environment: () => Promise<Environment>
   shell: () => Promise<Shell>
   emit: (event: AppEvent) => void

@@ -3,12 +3,14 @@ import type { Retry, SessionSnapshot, SessionSummary } from '#contract/events'
 import { textOf } from '#contract/messages'
 import type { RestoreReport } from '#contract/restores'
 import { currentCommit } from '../git/head'
-import { lastSeen, latest } from '../history/queries'
+import { findCall, lastSeen, latest } from '../history/queries'
 import type { SessionLog } from '../history/session-log'
 import type { Approvals } from '../tools/approval'
+import { Authorship } from '../tools/authorship/authorship'
 import type { ToolCatalogue } from '../tools/catalogue'
 import { Journal } from '../tools/journal'
 import type { ToolPipeline } from '../tools/pipeline'
+import { Staging } from '../undo/staging'
 import { Undo } from '../undo/undo'
 import { Jobs } from '../workspace/jobs'
 import type { Encodings } from '../workspace/text'
@@ -89,6 +91,7 @@ export class Session {
         workingSince: this.runner.workingSince,
         questions: this.questions.open,
         queue: this.runner.queue,
+        returned: this.runner.returned,
         jobs: this.jobWaits.summaries,
         heldElsewhere: this.recorder.isHeldElsewhere,
         mode: this.permissions.mode,
@@ -135,7 +138,18 @@ export class Session {
     this.jobWaits = new JobWaits(this.jobs, changed)
     this.#withdrawServers = project.servers.add(this.jobs)
     this.#jobEndings = new JobEndings(this.jobs, this.recorder)
+    const { root } = project
+    const staging = new Staging({ root, environment: services.environment, isTrusted: () => project.trusted })
     this.journal = new Journal({
+      authorship: new Authorship({
+        root,
+        home: services.storage.userHome,
+        blobs: services.blobs,
+        staging,
+        isUserActive: services.isUserActive,
+        latestStart: () => this.jobs.latestStart,
+        findInput: (callId) => findCall(this.path, callId)?.arguments ?? '',
+      }),
       tracker: project.tracker,
       blobs: services.blobs,
       sessionId: log.header.id,
@@ -148,11 +162,16 @@ export class Session {
         await this.recorder.record(body)
         // A subagent's changes count in its parent's turn.
         if (body.type === 'changes' && !body.memory)
-          await delegation?.parent.recorder.record({ ...body, callId: delegation.callId })
+          await delegation?.parent.recorder.record({
+            ...body,
+            callId: delegation.callId,
+            ...(delegation.parent.project.root !== root && { staged: undefined }),
+          })
       },
     })
     this.recorder.recover = (append) => this.journal.recover(append)
     this.undo = new Undo({
+      staging,
       root: project.root,
       blobs: services.blobs,
       tracker: project.tracker,

@@ -12,6 +12,7 @@ import type { Findings } from '../workspace/tracking/protocol'
 import type { Forget, RunningCalls } from '../workspace/tracking/running-calls'
 import type { ChangeTracker } from '../workspace/tracking/tracker'
 import type { Watch } from '../workspace/tracking/watch'
+import type { Authorship, Observation, OwnFindings } from './authorship/authorship'
 import { findCoverage, type Reach } from './coverage'
 import { findWrites, recoverCall } from './cut-off-calls'
 import { describeLosses } from './gap-texts'
@@ -21,6 +22,7 @@ import type { ToolOutput } from './tool'
 export interface JournalOptions {
   tracker: ChangeTracker
   blobs: BlobStore
+  authorship: Authorship
   sessionId: string
   /** For a subagent: the session and the call that its changes count for. */
   parent?: { sessionId: string; callId: string }
@@ -87,9 +89,14 @@ export class Journal {
     return paths.length > 0 ? this.#aroundWrite(callId, paths, run) : run()
   }
 
-  aroundHooks<Value>(callId: string, signal: AbortSignal, run: () => Promise<Value>): Promise<Value> {
+  aroundHooks<Value>(
+    callId: string,
+    line: Effect,
+    signal: AbortSignal,
+    run: () => Promise<Value>,
+  ): Promise<Value> {
     return this.#inOrder(() =>
-      this.#aroundCommand({ callId, effects: [], reach: {}, marks: { hook: true } }, signal, run),
+      this.#aroundCommand({ callId, effects: [line], reach: {}, marks: { hook: true } }, signal, run),
     )
   }
 
@@ -120,9 +127,11 @@ export class Journal {
 
   /** Logs the changes of the calls that a killed process left running. For when the session has just been claimed. */
   async recover(append: (body: EntryBody) => Promise<void>): Promise<void> {
-    const { tracker, blobs, parent } = this.#options
+    const { tracker, blobs, authorship, parent } = this.#options
     for (const { call, forget } of parent ? [] : await this.#running.list()) {
       const entry = await recoverCall(call, tracker, blobs)
+      if (entry?.type === 'changes' && call.by === 'command')
+        entry.files = await authorship.attributeKilled(entry.files, call)
       if (entry) await append(entry)
       await forget()
     }
@@ -171,16 +180,19 @@ export class Journal {
     const coverage = await findCoverage(effects, this.#options.tracker, reach)
     const byJobs = await this.#watch.beginCommand(coverage, signal)
     this.#isCommandRunning = true
+    let observation: Observation | undefined
     try {
       await this.#log(this.#jobCall, 'job', byJobs)
       await this.#noteRunning(call)
+      observation = await this.#options.authorship.observe(callId, effects)
       return await run()
     } finally {
+      observation?.end()
       this.#isCommandRunning = false
       for (const id of this.#options.runningJobs())
         if (!this.#jobCalls.has(id)) this.#jobCalls.set(id, callId)
       const findings = await this.#watch.endCommand(this.#noteJobs())
-      await this.#log(callId, 'command', findings, marks)
+      await this.#log(callId, 'command', (await observation?.attribute(findings)) ?? findings, marks)
       await this.#noteRunning()
       onFindings?.(findings)
     }
@@ -210,10 +222,18 @@ export class Journal {
   async #log(
     callId: string,
     by: EntryOf<'changes'>['by'],
-    { files, gaps }: Findings,
+    { files, gaps, staged }: OwnFindings,
     marks: Marks = {},
   ): Promise<void> {
-    if (files.length + gaps.length > 0)
-      await this.#options.record({ type: 'changes', callId, by, files, gaps, ...marks })
+    if (files.length + gaps.length > 0 || staged)
+      await this.#options.record({
+        type: 'changes',
+        callId,
+        by,
+        files,
+        gaps,
+        ...(staged && { staged }),
+        ...marks,
+      })
   }
 }

@@ -64,6 +64,8 @@ export interface StartedJob {
 /** The commands of one session, in the foreground and the background. */
 export class Jobs {
   readonly shell: ShellState
+  /** When the newest command's shell was started, which may be long after it was asked for. */
+  latestStart = 0
   readonly #options: JobsOptions
   readonly #starting = new Set<Promise<unknown>>()
   readonly #running = new Set<Job>()
@@ -221,6 +223,7 @@ export class Jobs {
       output,
       enclosure,
     )
+    this.latestStart = Date.now()
     this.#running.add(job)
     void job.finished.then(() => this.#running.delete(job))
     const report = tree.exited.then(() => prepared?.takeReport() ?? null)
