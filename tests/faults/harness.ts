@@ -17,7 +17,10 @@ export interface Point {
 }
 
 /** Bundles the engine with the scenarios, since Node 20 cannot run TypeScript. */
-export async function buildHosts(built: string): Promise<void> {
+export async function buildHosts(
+  built: string,
+  input: Record<string, string> = { host: 'tests/faults/host.ts', disks: 'tests/faults/disks.ts' },
+): Promise<void> {
   await build({
     configFile: false,
     logLevel: 'error',
@@ -27,7 +30,7 @@ export async function buildHosts(built: string): Promise<void> {
       ssr: true,
       outDir: built,
       rollupOptions: {
-        input: { host: 'tests/faults/host.ts', disks: 'tests/faults/disks.ts' },
+        input,
         // No scenario opens a terminal.
         external: (id) => id.endsWith('/host-process'),
         output: { entryFileNames: '[name].mjs', chunkFileNames: '[name]-[hash].mjs' },

@@ -16,6 +16,7 @@ import { mayPreview, objectionTo } from './preview/rules'
 import { projectCommands } from './project-commands'
 import { Subscriptions } from './subscriptions'
 import { Tabs } from './tabs'
+import { UserActivity } from './user-activity'
 import type { MainWindow } from './window'
 import { words } from './words'
 
@@ -29,6 +30,7 @@ export class Desktop {
   readonly #tabs: Tabs
   readonly #subscriptions: Subscriptions
   readonly #notifier: Notifier
+  readonly #activity = new UserActivity()
   readonly #keepAwake = new KeepAwake()
   readonly #handlers: Handlers<CommandName>
 
@@ -42,6 +44,7 @@ export class Desktop {
     })
     this.engine = createEngine({
       browsers: this.#previews,
+      isUserActive: () => this.#activity.isElsewhere,
       environment: process.env,
       unattended: false,
       loginShell: true,
@@ -59,6 +62,10 @@ export class Desktop {
     })
     this.#handlers = {
       ...this.engine.commands,
+      'terminal.write': (input) => {
+        this.#activity.noteTerminalInput()
+        return this.engine.commands['terminal.write'](input)
+      },
       ...this.#subscriptions.commands,
       ...exportCommands(this.engine, this.#window),
       ...previewCommands(this.#previews, this.engine),
