@@ -1,3 +1,4 @@
+import { fieldsOf } from './comparisons'
 import type { Git } from './run'
 
 export interface UncommittedChange {
@@ -28,4 +29,23 @@ export async function uncommittedChanges(
     if (skipped === undefined) return []
     return { code: kind === '?' ? '??' : letters.replaceAll('.', ' '), path: fields.slice(skipped).join(' ') }
   })
+}
+
+/** Files whose staged version is neither the committed one nor the one on disk, relative to git's folder. */
+export async function partlyStaged(git: Git): Promise<Set<string>> {
+  const [prefix, status] = await Promise.all([
+    git(['rev-parse', '--show-prefix']),
+    git([
+      'status',
+      '--porcelain',
+      '-z',
+      '--no-renames',
+      '--untracked-files=no',
+      '--ignore-submodules',
+      '--',
+      '.',
+    ]),
+  ])
+  const start = 'XY '.length + prefix.replace(/\n$/, '').length
+  return new Set(fieldsOf(status).flatMap((record) => (/^\S\S/.test(record) ? record.slice(start) : [])))
 }

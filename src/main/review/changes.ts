@@ -1,6 +1,7 @@
 import type { Entry } from '#contract/entries'
 import { Refusal } from '#contract/problems'
 import type { ChangedFile, ChangeList, Comparison, Scope, Unavailable } from '#contract/review'
+import { partlyStaged } from '../git/status'
 import { latestTurn } from '../history/journal'
 import type { BlobStore } from '../system/blobs'
 import { shownPath } from '../system/paths'
@@ -66,6 +67,8 @@ export class Changes {
     const files = await mapSideBySide(listed, (difference) =>
       this.#describe(difference, traces.get(difference.file) ?? { changes: [], isInGap: false }),
     )
+    const staged = scope.kind === 'uncommitted' ? await partlyStaged(this.#options.git) : null
+    for (const file of files) if (staged?.has(file.path)) file.isPartlyStaged = true
     return {
       files,
       omitted: differences.length - listed.length,

@@ -24,6 +24,8 @@ export interface ChangedFile {
   author: Author
   /** This session has changes in force on it, which undo can take back. */
   revertible: boolean
+  /** In the uncommitted scope: committing the file would replace another version that is staged. */
+  isPartlyStaged?: boolean
 }
 
 export type Unavailable = 'no-git' | 'no-repository' | 'no-commit' | 'no-base'
