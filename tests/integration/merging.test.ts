@@ -252,7 +252,7 @@ describe('landing', () => {
     expect(await run(form)).toEqual({ kind: 'blocked' })
   })
 
-  test('checks the merged files with the ignored ones, and leaves no trace of a failure or a stop', async () => {
+  test('checks the merged files with the ignored ones, and takes the merge out after a failure or a stop', async () => {
     const { root, worktree, preview, run, commands, events } = await start()
     const form = await worktree('form')
     writeFiles(form, { 'a.txt': 'staged\n', 'deps/tool': 'tool\n' })
@@ -265,7 +265,9 @@ describe('landing', () => {
       check: 'cat deps/tool base.txt new.txt; mkdir out; echo x > out/log; echo y >> a.txt; false',
     })
     expect(failed).toMatchObject({ kind: 'check-failed', output: 'tool\nbase\nnew' })
-    expect(git(form, 'show', `${failed.setAside}:out/log`)).toBe('x\n')
+    expect([read(form, 'out/log'), read(form, 'a.txt')]).toEqual(['x\n', 'on disk\r\ny\n'])
+    rmSync(path.join(form, 'out'), { recursive: true })
+    writeFiles(form, { 'a.txt': 'on disk\r\n' })
     expect(stateOf(form)).toEqual(before)
 
     const stopped = run(form, { method: 'rebase', check: 'echo waiting; sleep 600' })
