@@ -177,7 +177,7 @@ test('F8: outside changes show up by themselves, and chosen files are committed'
   await app.button('Commit…').click()
   const dialog = page.getByRole('dialog', { name: 'Commit files' })
   await expect(dialog.getByRole('textbox')).toHaveValue('Spell out two numbers')
-  await dialog.getByRole('checkbox', { name: /新\.md/ }).uncheck()
+  await expect(dialog.getByRole('checkbox', { name: /新\.md/ })).not.toBeChecked()
   model.script({ text: 'Write numbers as words' })
   await app.button('Ask the model').click()
   await expect(dialog.getByRole('textbox')).toHaveValue('Write numbers as words')

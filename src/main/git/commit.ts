@@ -5,9 +5,11 @@ import type { CommitOutcome } from '#contract/panel-commands'
 import type { Environment } from '../system/environment'
 import type { Processes } from '../system/processes'
 import { runToEnd } from '../system/run-to-end'
-import { headCommit } from './base'
+import { emptyTree, headCommit } from './base'
+import { fieldsOf } from './comparisons'
 import { untrackedFiles } from './differences'
 import { type Git, gitEnvironment, withoutPlantedPointer } from './run'
+import { asRecords } from './worktree-run'
 
 /** Hooks may run a whole test suite. */
 const TIME_LIMIT_MS = 15 * 60_000
@@ -24,6 +26,23 @@ export interface CommitRequest {
   signal: AbortSignal
 }
 
+/** Not `--literal-pathspecs`, which the hooks' own git commands would inherit. */
+function literally(files: readonly string[]): string[] {
+  return files.map((file) => `:(literal)${file}`)
+}
+
+/** These two give paths from the top of the repository. */
+const NAMES = ['-z', '--name-only', '--no-renames', '--no-relative']
+
+async function stagedFiles(git: Git): Promise<string[]> {
+  const head = (await headCommit(git)) ?? (await emptyTree(git))
+  return fieldsOf(await git(['diff-index', '--cached', ...NAMES, head, '--']))
+}
+
+async function committedFiles(git: Git): Promise<string[]> {
+  return fieldsOf(await git(['diff-tree', '-r', '--root', '--no-commit-id', ...NAMES, 'HEAD', '--']))
+}
+
 /** Commits the files as they are on disk. What else is staged stays staged, and a failure stages nothing. */
 export async function commitOnly(request: CommitRequest): Promise<CommitOutcome> {
   const { git, paths } = request
@@ -32,9 +51,8 @@ export async function commitOnly(request: CommitRequest): Promise<CommitOutcome>
     await writeFile(path.join(scratch, name), content)
     return path.join(scratch, name)
   }
-  // Not `--literal-pathspecs`, which the hooks' own git commands would inherit.
-  const naming = async (name: string, files: readonly string[]): Promise<string[]> => [
-    `--pathspec-from-file=${await saved(name, files.map((file) => `:(literal)${file}\0`).join(''))}`,
+  const naming = async (name: string, pathspecs: readonly string[]): Promise<string[]> => [
+    `--pathspec-from-file=${await saved(name, asRecords(pathspecs))}`,
     '--pathspec-file-nul',
   ]
 
@@ -47,19 +65,26 @@ export async function commitOnly(request: CommitRequest): Promise<CommitOutcome>
       '--cleanup=whitespace',
       `--file=${await saved('message', request.message)}`,
     ]
-    commit.push(...(await naming('chosen', paths)))
-    if (fresh.length === 0) return await runWithHooks(request, commit)
-
+    commit.push(...(await naming('chosen', literally(paths))))
+    const staged = new Set(await stagedFiles(git))
     // `--only` takes no file that the index has never heard of.
-    const freshFiles = await naming('fresh', fresh)
-    await git(['add', '--intent-to-add', ...freshFiles])
+    const freshFiles = await naming('fresh', literally(fresh))
+    if (fresh.length > 0) await git(['add', '--intent-to-add', ...freshFiles])
     let outcome: CommitOutcome | undefined
     try {
       outcome = await runWithHooks(request, commit)
-      return outcome
     } finally {
-      if (!outcome?.ok) await git(['rm', '--cached', '--quiet', '--force', '--ignore-unmatch', ...freshFiles])
+      if (!outcome?.ok && fresh.length > 0)
+        await git(['rm', '--cached', '--quiet', '--force', '--ignore-unmatch', ...freshFiles])
     }
+    if (!outcome.ok) return outcome
+
+    // Hooks stage into a temporary index, so the real one still has the files from before they ran.
+    const unstaged = (await committedFiles(git)).filter((file) => !staged.has(file))
+    const stale = [...literally(paths), ...unstaged.map((file) => `:(top,literal)${file}`)]
+    // The commit is made, also where another git holds the index just now.
+    await git(['reset', '--quiet', ...(await naming('stale', stale))]).catch(() => undefined)
+    return outcome
   } finally {
     await rm(scratch, { recursive: true, force: true })
   }

@@ -15,6 +15,7 @@ import { Modal } from '../../ui/Modal'
 import { Output } from '../../ui/Output'
 import { RefusalText } from '../../ui/RefusalText'
 import { commitSubject } from './commit-subject'
+import { defaultTicks } from './default-ticks'
 import { FileLine } from './FileLine'
 
 // oxlint-disable-next-line no-control-regex -- Hooks colour their output.
@@ -22,7 +23,7 @@ const COLOURS = /\u001b\[[\d;?]*[a-z]/gi
 
 interface CommitDialogProps {
   session: SessionRef
-  /** The files in the panel. Those of them that are uncommitted start out ticked. */
+  /** The files in the panel. */
   reviewed: ChangedFile[]
   onClose: () => void
 }
@@ -75,13 +76,7 @@ function CommitForm({
   const { t } = useTranslation()
   const { root } = session
   const title = useSessions(({ byId }) => byId[session.sessionId]?.title ?? '')
-  const [ticked, setTicked] = useState(() => {
-    const inPanel = new Set(reviewed.map(({ path }) => path))
-    const paths = files.map(({ path }) => path)
-    return new Set(
-      paths.some((path) => inPanel.has(path)) ? paths.filter((path) => inPanel.has(path)) : paths,
-    )
-  })
+  const [ticked, setTicked] = useState(() => defaultTicks(files, reviewed))
   const [written, setWritten] = useState<string | null>(null)
   const [busy, setBusy] = useState<'asking' | 'committing' | null>(null)
   const [problem, setProblem] = useState<ReactNode>(null)
