@@ -166,6 +166,17 @@ test('a moved worktree that was taken off the list keeps its git data, and comes
   expect(await first.listed()).toMatchObject([{ root: at('form'), isMissing: false }])
 })
 
+test('recreating and archiving a worktree that was only moved leaves its git data alone', async () => {
+  const { at, first, root } = await shop()
+  const worktree = await first.worktrees().create({ source: root, name: 'form' })
+  writeFiles(worktree.root, { 'staged.txt': 'Mine' })
+  git(worktree.root, 'add', 'staged.txt')
+  renameSync(worktree.root, at('form'))
+  await first.worktrees().recreate(worktree.root)
+  await first.worktrees().archive(worktree.root)
+  expect(git(at('form'), 'status', '--porcelain')).toBe('A  staged.txt\n')
+})
+
 test.each([true, false])(
   'a project that moved before ids were stored is recognised, git: %s',
   async (hasGit) => {

@@ -1,5 +1,6 @@
 import { readFile, stat } from 'node:fs/promises'
 import path from 'node:path'
+import { unlessMissing } from '../system/errors'
 import { directoryNamedIn } from './gitfile'
 import { repositoryTop } from './repository'
 import type { Git } from './run'
@@ -10,11 +11,11 @@ const MAX_POINTER_BYTES = 16 * 1024 * 1024
 /** What HEAD holds when the repository keeps its refs in a reftable. */
 const REFTABLE_PLACEHOLDER = '.invalid'
 
-/** One of git's small files, trimmed. Empty where there is none. */
+/** One of git's small files, trimmed. Empty where there is none, and an error where it cannot be read. */
 export async function readPointer(file: string): Promise<string> {
-  const stats = await stat(file).catch(() => null)
+  const stats = await unlessMissing(stat(file))
   if (!stats?.isFile() || stats.size > MAX_POINTER_BYTES) return ''
-  return (await readFile(file, 'utf8').catch(() => '')).trim()
+  return (await unlessMissing(readFile(file, 'utf8')))?.trim() ?? ''
 }
 
 /** Where the `.git` file in a folder says its git directory is. One of several lines names none. */
@@ -30,7 +31,11 @@ export async function gitDirectoryOf(folder: string): Promise<string | null> {
 }
 
 /** The commit that HEAD is at, where git's own files say so. It runs no git. */
-export async function currentCommit(folder: string): Promise<string | undefined> {
+export function currentCommit(folder: string): Promise<string | undefined> {
+  return readCommit(folder).catch(() => undefined)
+}
+
+async function readCommit(folder: string): Promise<string | undefined> {
   const directory = await gitDirectoryOf(folder)
   if (!directory) return undefined
   const common = path.resolve(directory, await readPointer(path.join(directory, 'commondir')))
@@ -45,10 +50,14 @@ export async function currentCommit(folder: string): Promise<string | undefined>
 }
 
 /**
- * The branch, the short commit of a detached HEAD, or `null` outside a repository. It reads HEAD
+ * The branch, the short commit of a detached HEAD, or `null` where none is known. It reads HEAD
  * itself, which is cheap enough to do before every request and safe before the folder is trusted.
  */
-export async function currentBranch(folder: string, git: Git | null): Promise<string | null> {
+export function currentBranch(folder: string, git: Git | null): Promise<string | null> {
+  return readBranch(folder, git).catch(() => null)
+}
+
+async function readBranch(folder: string, git: Git | null): Promise<string | null> {
   const directory = await gitDirectoryOf(folder)
   if (!directory) return null
 

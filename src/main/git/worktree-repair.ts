@@ -15,6 +15,10 @@ export function pointTo(directory: string, top: string): Promise<void> {
   return writeFile(path.join(top, '.git'), `gitdir: ${slashed(directory)}\n`)
 }
 
+export function register(directory: string, top: string): Promise<void> {
+  return writeFile(path.join(directory, 'gitdir'), `${slashed(path.join(top, '.git'))}\n`)
+}
+
 /** The git directories of a repository's linked worktrees. */
 export async function worktreeDirectories(common: string): Promise<string[]> {
   const folder = path.join(common, 'worktrees')
@@ -53,7 +57,7 @@ async function repairSubmodules(folder: string, directory: Move, top: Move): Pro
 export async function relink(directory: Move, top: Move): Promise<void> {
   await repairSubmodules(path.join(directory.to, 'modules'), directory, top)
   await pointTo(directory.to, top.to)
-  await writeFile(path.join(directory.to, 'gitdir'), `${slashed(path.join(top.to, '.git'))}\n`)
+  await register(directory.to, top.to)
   const lock = path.join(directory.to, 'locked')
   if ((await readPointer(lock)) === UNLISTED) await rm(lock)
 }
@@ -62,9 +66,10 @@ export async function relink(directory: Move, top: Move): Promise<void> {
 export async function repairWorktrees(common: string, moves: readonly Move[] = []): Promise<Move[]> {
   const repaired: Move[] = []
   for (const directory of await worktreeDirectories(common)) {
-    const from = await registeredTop(directory)
+    const from = await registeredTop(directory).catch(() => null)
     for (const to of from ? new Set([afterMoves(moves, from), from]) : []) {
-      const named = await namedDirectory(to)
+      // A worktree that cannot be read now is repaired by a later listing.
+      const named = await namedDirectory(to).catch(() => null)
       if (!from || !named?.endsWith(path.join(path.sep, 'worktrees', path.basename(directory)))) continue
       // A copy of the repository lists the same worktrees. They belong to the older of the two.
       const isOurs =

@@ -19,10 +19,18 @@ async function start(projects: Projects, input: CommandInput<'worktree.start'>):
     mode: latest(recorder.log.entries, 'mode')?.mode ?? null,
   }))
   const trial = models.length > 1 ? randomUUID() : undefined
-  // All are made before any begins, so that a refusal leaves no part of a trial running.
+  // All are made before any begins, so that a refusal leaves no part of a trial behind.
   const roots: string[] = []
-  while (roots.length < models.length) {
-    roots.push((await projects.worktreesOf(source).create({ ...options, source, task: text, trial })).root)
+  try {
+    while (roots.length < models.length) {
+      roots.push((await projects.worktreesOf(source).create({ ...options, source, task: text, trial })).root)
+    }
+  } catch (error) {
+    for (const root of roots) {
+      await projects.open(root)
+      await projects.whileClosed(root, (worktrees) => worktrees.discard(root))
+    }
+    throw error
   }
   return Promise.all(
     roots.map(async (root, index) => {

@@ -37,7 +37,7 @@ export async function unregister({ common }: Repository, top: string): Promise<v
 }
 
 /** Takes back a checkout that nobody has worked in yet. The caller holds the repository. */
-async function discardCheckout(repository: Repository, checkout: NewCheckout): Promise<void> {
+export async function discardCheckout(repository: Repository, checkout: NewCheckout): Promise<void> {
   const { top, commit, branch, isNewBranch } = checkout
   await unregister(repository, top)
   await removeFolder(top)

@@ -1,6 +1,7 @@
 import path from 'node:path'
 import type { Worktree } from '#contract/worktrees'
 import { findBase } from '../git/base'
+import { namedDirectory } from '../git/head'
 import type { Checkout } from '../git/worktree-list'
 import { isInside } from '../system/paths'
 import { exists } from './files'
@@ -73,7 +74,7 @@ export async function listWorktrees(
     // A copy of a repository lists the worktrees of the original.
     const isForeign = directory
       ? !isInside(folder, top) && !(await exists(root))
-      : await exists(path.join(top, '.git'))
+      : (await namedDirectory(top).catch(() => null)) !== null
     if (isForeign || isHidden(top)) return []
     const record = await records.of(top)
     const worktree: Worktree = {

@@ -1,7 +1,9 @@
+import { randomBytes } from 'node:crypto'
+import { cp } from 'node:fs/promises'
 import path from 'node:path'
 import { Refusal } from '#contract/problems'
 import { registeredDirectory } from '../git/worktree-link'
-import { pointTo, unlist } from '../git/worktree-repair'
+import { pointTo, register, unlist } from '../git/worktree-repair'
 import { checkoutStatus } from '../git/worktree-status'
 import { shownPath } from '../system/paths'
 import { keepCommits } from './branches'
@@ -39,15 +41,21 @@ export async function recreateWorktree(
   requireWithinLimits(included)
   onBegin(top)
   await claimFolder(top)
+  // The folder may only have been moved, and it then still needs its own index and HEAD.
+  const copy = `${directory.replace(/-[0-9a-f]{8}$/, '')}-${randomBytes(4).toString('hex')}`
   try {
-    await pointTo(directory, top)
+    await cp(directory, copy, { recursive: true, filter: (file) => file !== path.join(directory, 'gitdir') })
+    await pointTo(copy, top)
     await git(top, ['checkout-index', '--all', '--index'])
     await makeFolderIn(top, shownPath(top, root))
     await records.update(top, { copied: await copyIncluded(git, repository.top, top, included) })
   } catch (error) {
     await removeFolder(top)
+    await removeFolder(copy)
     throw error
   }
+  await unlist(directory)
+  await register(copy, top)
   return top
 }
 

@@ -19,7 +19,7 @@ export interface Parts {
 }
 
 export interface Linked extends Checkout {
-  /** Its own git directory. `null` where the folder is gone, or is no worktree of this repository. */
+  /** Its own git directory. `null` where the folder is gone or unreadable, or is no worktree of this repository. */
   directory: string | null
 }
 
@@ -84,7 +84,7 @@ export class Repository implements Parts {
     const others = all.slice(1).filter(({ top }) => top !== this.top)
     const linked = await Promise.all(
       others.map(async (checkout) => {
-        const directory = await linkedDirectory(checkout.top)
+        const directory = await linkedDirectory(checkout.top).catch(() => null)
         return { ...checkout, directory: directory && isInside(this.common, directory) ? directory : null }
       }),
     )

@@ -4,6 +4,7 @@ import { repairWorktrees } from '../git/worktree-repair'
 import { gitAt } from '../git/worktree-run'
 import { readArchives, summaryOf } from './archives'
 import { archiveWorktree, previewArchive, SHOWN_PATHS } from './archiving'
+import { discardCheckout } from './checkout'
 import { type CreateOptions, createWorktree, type Making } from './creation'
 import { bytesOf, walk } from './files'
 import { firstFiles, makeFirstCommit } from './first-commit'
@@ -66,6 +67,17 @@ export class Worktrees {
       top: await createWorktree(repository, options, making),
       setup: options.setup?.trim(),
     }))
+  }
+
+  /** Takes back a worktree that `create` has just made, before any session has worked in it. */
+  discard(root: string): Promise<void> {
+    return this.#change(async (repository, { onBegin }) => {
+      await this.#setups.forget(root)
+      const { top, head, branch } = await repository.linkedAt(root)
+      onBegin(top)
+      const checkout = { top, commit: head ?? '', branch, isNewBranch: branch !== null }
+      await repository.exclusively(() => discardCheckout(repository, checkout))
+    })
   }
 
   /** The worktree of that name: as it is, out of its archive, on its old branch, or new. */
