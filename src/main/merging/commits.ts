@@ -6,7 +6,7 @@ import type { Checkout } from './checkout'
 import type { Plan } from './plan'
 import { runProgram } from './program'
 import type { Run, Site } from './site'
-import { allWork } from './submodules'
+import { stageWork } from './staging'
 import { copyIndex } from './trial-store'
 
 export async function putIndexBack({ gitDirectory }: Checkout, copy: string): Promise<void> {
@@ -45,7 +45,7 @@ export function commitWork(
     await copyIndex(path.join(site.gitDirectory, 'index'), index)
     await writeFile(messageFile, message)
     // With nothing to commit, this still drops what is staged and no longer on disk.
-    await git(['add', '--all', ...(await allWork(site))])
+    await stageWork(site, ['add', '--all'])
     if (plan.uncommitted.length === 0) return plan.head
 
     const args = ['commit', '--quiet', '--cleanup=whitespace', `--file=${messageFile}`]

@@ -10,7 +10,8 @@ import { checkoutOf, stateFile } from './checkout'
 import { laterWork } from './later-work'
 import { type MergeRecord, type RecordedConflict, writeRecord } from './record'
 import type { Site } from './site'
-import { allWork, moveAlong } from './submodules'
+import { stageWork } from './staging'
+import { moveAlong } from './submodules'
 import { dropWayBack, latestTree, newFiles } from './way-back'
 
 const MAX_TEXT_BYTES = 64 * 1024 * 1024
@@ -132,13 +133,17 @@ export async function finishResolving(site: Site, record: MergeRecord): Promise<
 
   const later = await laterWork(site, record)
   await writeRecord(site, { ...record, later })
-  await site.git(['add', '--update', ...(await allWork(site))])
+  await stageWork(site, ['add', '--update'])
+  const untracked = await newFiles(site, record)
+  const isConflict = (file: string): boolean => conflicts.some((conflict) => conflict.path === file)
   await site.git(['update-index', '--add', '-z', '--stdin'], {
-    input: (await newFiles(site, record)).join('\0'),
+    input: untracked.filter(isConflict).join('\0'),
   })
+  const strays = untracked.filter((file) => !isConflict(file))
   const args =
     record.method === 'rebase' ? ['rebase', '--continue'] : ['commit', '--message', updateMessage(site)]
   if (await stopsAtConflicts(site, { ...record, later }, args)) return { kind: 'conflicts' }
+  await site.setLeftOut(strays)
   await moveAlong(site, record.submodules ?? [], await checkoutOf(site.origin, site.services.environment))
   await dropWayBack(site)
   return { kind: 'updated' }

@@ -7,6 +7,7 @@ import { shellInvocation } from '../system/shell-invocation'
 import { branchOf } from './checkout'
 import { commitWork, makeCommit } from './commits'
 import { stopsAtConflicts, updateMessage } from './conflicts'
+import { differing, takeMergeOut } from './later-work'
 import { holderOfBase, workInTheWay } from './obstacles'
 import { originalsAmong, replaceOriginals } from './originals'
 import { type Plan, planOf } from './plan'
@@ -15,7 +16,7 @@ import { type MergeRecord, writeRecord } from './record'
 import { bytesFor, hindranceIn } from './room'
 import type { Run, Site } from './site'
 import { handOver, moveAlong, positionsOf } from './submodules'
-import { dropWayBack, goBack, ignoredIn, isAmong, saveWayBack } from './way-back'
+import { dropWayBack, ignoredIn, isAmong, latestTree, saveWayBack } from './way-back'
 
 export interface MergeRequest {
   token: string
@@ -111,11 +112,24 @@ async function advanceBase({ site, plan, record, request }: Attempt, result: str
   return { outcome: { kind: 'landed' }, worktree: 'stays' }
 }
 
+/** Hooks can run for minutes, and git cannot merge over a file that was saved meanwhile. */
+async function isEditedSincePreview({ site, plan }: Attempt): Promise<boolean> {
+  const changed = await differing(site, plan.tree, await latestTree(site))
+  if (changed.length === 0) return false
+  const needed = new Set([...fieldsOf(await site.git(['ls-files', '-z'])), ...pathsOf(plan.arriving)])
+  return changed.some((file) => needed.has(file))
+}
+
 async function carryOut(attempt: Attempt): Promise<Ending> {
   const { site, run, plan, record, request } = attempt
   const head = await commitWork(site, run, plan, request.message)
   if (typeof head !== 'string') return { outcome: head, worktree: 'stays' }
-  if (run.signal.aborted) return undone({ kind: 'stopped', output: '' })
+  if (run.signal.aborted) {
+    // Nothing is merged yet, so every change on disk is later work.
+    record.stop = plan.tree
+    return undone({ kind: 'stopped', output: '' })
+  }
+  if (await isEditedSincePreview(attempt)) return { outcome: { kind: 'moved' }, worktree: 'stays' }
 
   run.report('merge', '')
   const ending = await mergeInWorktree(attempt, head)
@@ -186,5 +200,5 @@ export async function merge(site: Site, run: Run, request: MergeRequest): Promis
   if (worktree === 'stays') await dropWayBack(site)
   if (worktree !== 'goes-back') return outcome
   run.report('restore', '')
-  return { ...outcome, setAside: await goBack(site, record) }
+  return { ...outcome, ...(await takeMergeOut(site, record)) }
 }

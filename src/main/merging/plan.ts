@@ -15,6 +15,7 @@ import { type Checkout, checkoutOf } from './checkout'
 import { filesInTheWay, holderOfBase, workInTheWay } from './obstacles'
 import { originalsAmong } from './originals'
 import type { Site } from './site'
+import { filesLeftOut } from './staging'
 import { isInitialised, leftInSubmodules, unpushedPointers } from './submodules'
 import { TrialStore, unsignedCommit } from './trial-store'
 
@@ -125,6 +126,7 @@ export async function planOf(site: Site): Promise<Plan> {
       files: some(files),
       incoming: some(incoming),
       uncommitted: some(uncommitted),
+      leftOut: some(await filesLeftOut(site)),
       conflicts: merged.conflicts,
       mayRebaseStop: hasMerges || (counts[1] > 0 && replayed > 1),
       submodules: [

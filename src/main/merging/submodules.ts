@@ -66,12 +66,11 @@ async function hasEdits({ git }: Submodule): Promise<boolean> {
   return (await unlessGitFails(git(status))) !== ''
 }
 
-/** The end of a `git add` that takes all work, and no pointer that is out of step. */
-export async function allWork(checkout: Checkout): Promise<string[]> {
-  const left: string[] = []
-  for (const one of await submodulesOf(checkout))
-    if (await isOutOfStep(checkout, one)) left.push(`:(exclude,literal)${one.path}`)
-  return left.length > 0 ? ['--', ...left] : []
+/** The submodules that are at a commit which is no work of this checkout. */
+export async function outOfStep(checkout: Checkout): Promise<string[]> {
+  const paths: string[] = []
+  for (const one of await submodulesOf(checkout)) if (await isOutOfStep(checkout, one)) paths.push(one.path)
+  return paths
 }
 
 /** The submodules that are to follow their pointers through a merge. */

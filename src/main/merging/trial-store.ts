@@ -5,7 +5,7 @@ import { unlessMissing } from '../system/errors'
 import { makePrivateFolder } from '../system/private-files'
 import { pidExists } from '../system/process-table'
 import type { Checkout } from './checkout'
-import { allWork } from './submodules'
+import { stageWork } from './staging'
 
 /** The same files always give the same commit, and the user needs no identity for it. */
 const NOBODY = Object.fromEntries(
@@ -32,7 +32,7 @@ export async function treeOnDisk(checkout: Checkout, index: string): Promise<str
   const variables = { GIT_INDEX_FILE: index }
   await copyIndex(path.join(gitDirectory, 'index'), index)
   const add = [...WHOLE_INDEX, '-c', 'core.safecrlf=false', 'add', '--all', '--ignore-errors']
-  await git([...add, ...(await allWork(checkout))], { variables, expected: [1] })
+  await stageWork(checkout, add, { variables, expected: [1] })
   return (await git([...WHOLE_INDEX, 'write-tree'], { variables })).trim()
 }
 

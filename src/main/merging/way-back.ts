@@ -1,13 +1,15 @@
-import { rm } from 'node:fs/promises'
+import { rm, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { fieldsOf, idOf } from '../git/comparisons'
 import { foldersAbove } from '../system/paths'
 import { makePrivateFolder } from '../system/private-files'
 import { mapSideBySide } from '../system/side-by-side'
+import { swapIn } from '../system/swap-in'
 import { whileMarked } from '../workspace/tracking/markers'
 import { branchOf, stateFile } from './checkout'
 import { putIndexBack } from './commits'
 import { putCopyBack, removeFile, saveCopy } from './copies'
+import type { LaterEdit } from './later-edits'
 import { putOriginalsBack } from './originals'
 import { type LaterWork, type MergeRecord, recordFile, recordFolder, writeRecord } from './record'
 import type { Site } from './site'
@@ -80,33 +82,42 @@ export function latestTree(site: Site): Promise<string> {
   return treeOnDisk(site, path.join(recordFolder(site), 'latest-index'))
 }
 
-/** Nobody can tell the user's edits from a check's, so what going back discards is put in a loose commit. */
-async function setAside(site: Site): Promise<string | undefined> {
+/** Puts what going back discards in a loose commit. */
+export async function setAside(site: Site): Promise<string | undefined> {
   const tree = await latestTree(site)
   if (tree === (await idOf(site.git, 'HEAD^{tree}'))) return undefined
   return (await unsignedCommit(site.git, tree, 'HEAD')).slice(0, 12)
 }
 
-/** Makes these files, as they are now, part of what is put back. */
-async function withKept(site: Site, record: MergeRecord, kept: readonly string[]): Promise<MergeRecord> {
+/** Makes these files, as they are now or as `edits` has them, part of what is put back. */
+async function withKept(
+  site: Site,
+  record: MergeRecord,
+  kept: readonly string[],
+  edits: readonly LaterEdit[],
+): Promise<MergeRecord> {
   const files = [...record.files]
   const places = new Map(files.map((file, place) => [file.path, place]))
   for (const name of kept) {
     const place = places.get(name) ?? files.length
-    files[place] = await saveCopy(site.top, name, path.join(recordFolder(site), `${place}`))
+    const copy = path.join(recordFolder(site), `${place}`)
+    const content = edits.find((edit) => edit.path === name)?.content
+    if (content) await swapIn(copy, content, { mode: (await stat(copy)).mode })
+    else files[place] = await saveCopy(site.top, name, copy)
   }
   return { ...record, files }
 }
 
-/**
- * Puts the branch, the index and the files back. It can be repeated after a crash.
- * Without `later`, every change since the merge began is taken out.
- */
-export async function goBack(site: Site, begun: MergeRecord, later?: LaterWork): Promise<string | undefined> {
+/** Puts the branch, the index and the files back, and keeps later work. It can be repeated after a crash. */
+export async function goBack(
+  site: Site,
+  begun: MergeRecord,
+  later: LaterWork,
+  edits: readonly LaterEdit[],
+): Promise<void> {
   const { top, git } = site
   const folder = recordFolder(site)
-  const aside = await setAside(site)
-  const record = await withKept(site, begun, later?.kept ?? [])
+  const record = await withKept(site, begun, later.kept, edits)
   await writeRecord(site, { ...record, conflicts: null, start: undefined, later: undefined })
   await putOriginalsBack(site, record)
   if (record.result) await moveBack(site, record.submodules ?? [])
@@ -124,20 +135,14 @@ export async function goBack(site: Site, begun: MergeRecord, later?: LaterWork):
   await git(['reset', '--quiet', '--hard', '--no-recurse-submodules', record.head])
 
   for (const file of record.files) if (!file.existed) await removeFile(top, file.path)
-  if (later)
-    for (const file of await newFiles(site, record))
-      if (later.lost.includes(file)) await removeFile(top, file)
+  for (const file of await newFiles(site, record)) if (later.lost.includes(file)) await removeFile(top, file)
   const paths = record.files.map((file) => path.join(top, file.path))
   await whileMarked(site.services.storage, paths, async () => {
     for (const [place, file] of record.files.entries())
       if (file.existed) await putCopyBack(top, file.path, path.join(folder, `${place}`))
   })
-  const saved = new Set(record.files.flatMap((file) => (file.existed ? file.path : [])))
-  if (!later)
-    for (const file of await newFiles(site, record)) if (!saved.has(file)) await removeFile(top, file)
 
   await putIndexBack(site, path.join(folder, 'index'))
   await git(['update-index', '-q', '--refresh'], { expected: [1] })
   await dropWayBack(site)
-  return aside
 }

@@ -79,6 +79,8 @@ export interface MergePreview {
   files: Some<MergedFile>
   incoming: Some<MergedFile>
   uncommitted: Some<MergedFile>
+  /** Untracked files that were made while conflicts were resolved. They are not committed until chosen. */
+  leftOut: Some<string>
   conflicts: string[]
   /** `conflicts` are those of the end result, and a rebase goes commit by commit. */
   mayRebaseStop: boolean
@@ -145,7 +147,7 @@ export interface MergeOutcome {
     | 'rebase-differs'
     | 'rebase-overwrites'
   output?: string
-  /** The files with later work that an abort kept, or that it would discard. */
+  /** The files whose later work was kept when the worktree went back, or that an abort would discard. */
   files?: string[]
   /** A commit with the changes that were discarded when the worktree was put back. */
   setAside?: string

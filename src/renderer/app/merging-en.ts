@@ -63,6 +63,13 @@ export const mergingEn = {
       confirm: 'Discard and abort',
     },
     abortedKeeping: 'Aborted. The worktree is as it was before, and keeps the later changes to these files:',
+    keptMeanwhile: 'The merge was taken out. What was saved meanwhile in these files stays:',
+    leftOut_one:
+      '{{count}} file was made while conflicts were resolved. It is left out unless you include it.',
+    leftOut_other:
+      '{{count}} files were made while conflicts were resolved. They are left out unless you include them.',
+    include: 'Include',
+    includeFile: 'Include {{path}}',
     obstacle: {
       'submodule-commit':
         'Only {{folder}} has the submodule commit that would land. Push it, or initialise that submodule in the project folder.',

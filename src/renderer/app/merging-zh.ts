@@ -54,6 +54,10 @@ export const mergingZh: Translated<typeof mergingEn> = {
       confirm: '丢弃并中止',
     },
     abortedKeeping: '已中止，工作树已恢复原状，并保留了之后对以下文件的修改：',
+    keptMeanwhile: '合并已撤回。期间保存到以下文件的修改仍然保留：',
+    leftOut_other: '有 {{count}} 个文件是在解决冲突期间新建的。除非你选择包含，否则不会提交。',
+    include: '包含',
+    includeFile: '包含 {{path}}',
     obstacle: {
       'submodule-commit': '将合入的子模块提交只存在于 {{folder}}。请推送它，或在项目文件夹中初始化该子模块。',
       'session-working': '此工作树中有会话正在运行。请等它结束，或将其停止。',

@@ -12,7 +12,7 @@ import { closeOverlay, showLatest } from './view'
 export type MergeProgress = Extract<AppEvent, { type: 'merge-progress' }>
 
 type MergeAction =
-  `merge.${'setBase' | 'run' | 'stop' | 'saveConflict' | 'chooseSide' | 'finish' | 'abort' | 'keep' | 'openPullRequest'}`
+  `merge.${'setBase' | 'include' | 'run' | 'stop' | 'saveConflict' | 'chooseSide' | 'finish' | 'abort' | 'keep' | 'openPullRequest'}`
 
 /** What the user has filled in. It outlasts the dialog, which closes while the agent resolves conflicts. */
 export interface MergeDraft {

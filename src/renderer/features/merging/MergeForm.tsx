@@ -7,6 +7,7 @@ import { closeOverlay } from '../../state/view'
 import { Button } from '../../ui/Button'
 import { Segments } from '../../ui/Segments'
 import type { Attempts } from './attempts'
+import { LeftOut } from './LeftOut'
 import { Outcome } from './Outcome'
 import { PreviewLists } from './PreviewLists'
 import { Progress } from './Progress'
@@ -74,6 +75,7 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
       </span>
     </fieldset>
   )
+  const leftOut = <LeftOut root={root} files={preview.leftOut} attempts={attempts} />
   if (!hasWork) {
     return (
       <>
@@ -82,6 +84,7 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
         <p className="muted">
           {t(`merge.nothing.${goal === 'land' && notes.length > 0 ? 'outside' : goal}`, { name, base })}
         </p>
+        {leftOut}
         <SubmoduleNotes notes={notes} />
         <div className="actions actions-end">
           <Button onClick={closeOverlay}>{t('common.done')}</Button>
@@ -94,6 +97,7 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
     <>
       {actions}
       <PreviewLists key={goal} preview={preview} goal={goal} />
+      {leftOut}
       {conflicts.length > 0 && (
         <Warning text={t('merge.conflicts', { count: conflicts.length, base })} details={conflicts} />
       )}

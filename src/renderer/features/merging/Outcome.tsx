@@ -20,10 +20,13 @@ export function Outcome({ ended, base }: { ended: Ended | null; base: string }):
   return (
     <div className="merge-outcome" role={isCalm ? 'status' : 'alert'}>
       <p className={isCalm ? undefined : 'bad'}>
-        {kept.length > 0 ? t('merge.abortedKeeping') : t(`merge.outcome.${outcome.kind}`, { base })}
+        {kept.length > 0 && outcome.kind === 'aborted'
+          ? t('merge.abortedKeeping')
+          : t(`merge.outcome.${outcome.kind}`, { base })}
       </p>
-      {kept.length > 0 && <Output tail text={kept.join('\n')} />}
       {'output' in outcome && outcome.output && <Output tail text={outcome.output} />}
+      {kept.length > 0 && outcome.kind !== 'aborted' && <p>{t('merge.keptMeanwhile')}</p>}
+      {kept.length > 0 && <Output tail text={kept.join('\n')} />}
       {'setAside' in outcome && outcome.setAside && (
         <p className="muted small-print">{t('merge.setAside', { commit: outcome.setAside })}</p>
       )}
