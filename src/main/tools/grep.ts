@@ -129,7 +129,7 @@ async function grep(
     notes.push('There are no results this far on. Use a smaller offset.')
   if (page.more)
     notes.push(`There is more. Continue with offset ${search.offset + page.entries}, or narrow the search.`)
-  if (found.capped) notes.push(`The search stopped at ${found.items.length} matching files. Narrow it.`)
+  if (found.capped) notes.push('The search stopped early, since there are too many files. Narrow it.')
   const garbled = found.undecoded[0] ?? page.undecoded
   if (garbled !== undefined) notes.push(explainUnsearched(nameOf(garbled), found.undecoded.length - 1))
   return { content: withNotes(page.lines, notes), details: { kind: 'matches', count: page.count } }

@@ -11,7 +11,6 @@ export const MAX_SEARCH_SECONDS = 30
 /** Larger files are searched only when they are named. */
 export const MAX_SEARCHED_MEGABYTES = 50
 const MAX_MATCHED_FILES = 20_000
-const MAX_LEGACY_FILES = 2000
 const MAX_LINE_BYTES = 500
 const IGNORE_CHECK_MS = 2000
 
@@ -124,7 +123,7 @@ export class WorkspaceSearch {
       // Text outside ASCII has other bytes in a GBK or Latin-1 file, so those are searched again, decoded.
       if (isBeyondAscii) {
         const args = [...walk, '--files-with-matches', `--regexp=${NOT_UTF8}`]
-        named = (await listFiles(run, args, scope, MAX_LEGACY_FILES)).items
+        named = (await listFiles(run, args, scope, MAX_MATCHED_FILES)).items
       }
     }
     for await (const batch of batchesByEncoding(scope, named)) {
@@ -138,7 +137,7 @@ export class WorkspaceSearch {
     return {
       items: [...counts].sort(([a], [b]) => byName(a, b)).map(([file, lines]) => ({ file, count: lines })),
       undecoded: undecoded.sort(byName),
-      capped: counts.size >= MAX_MATCHED_FILES,
+      capped: Math.max(counts.size, named.length) >= MAX_MATCHED_FILES,
       timedOut: outcomes.some(({ timedOut }) => timedOut),
       errors: outcomes.find(({ errors }) => errors)?.errors ?? '',
     }
