@@ -115,6 +115,12 @@ test('a save to an edited file, long into the tests that follow the edit, may be
   ])
 })
 
+test('after a kill, what a script deleted is the agent’s, and what was saved much later is not', async () => {
+  const killed = { startedAt: Date.now() - 3_600_000, endedAt: undefined }
+  const changes = ['-a.js', 'src/b.js', ...SAVES]
+  expect(await findOwn('cp x src/b.js; node x.js', changes, killed)).toEqual(['-a.js'])
+})
+
 test('no line makes the marking fail', async () => {
   const piece = fc.constantFrom(
     ...'rm mv sed -i git add npm run find xargs $x * [ ] { } , .. / ~ " \' > | && ; \\ a.js'.split(' '),

@@ -5,6 +5,7 @@ import { expect, test } from 'vitest'
 import { call, type ScriptStep, type Step } from '../support/model-server'
 import { writeFiles } from '../support/scratch'
 import { bash, treeOf, undoableSession } from '../support/undo'
+import { hardCases, HardProject } from '../support/undo-cases'
 
 const NAMES = ['a.txt', 'b.txt', 'lib/c.txt', 'lib/深/d.txt', 'e.txt', 'new/f.txt']
 const START = Object.fromEntries(
@@ -149,5 +150,22 @@ test(
       await engine.close()
     })
     await fc.assert(property, { seed: 20_261_226, numRuns: 12, endOnFailure: true })
+  },
+)
+
+const HARD_CASES = Number(process.env.UNDO_CASES ?? 25)
+
+test.skipIf(process.platform === 'win32')(
+  'no byte is lost with saves and kills during commands, large and ignored files, a second process or a move',
+  { timeout: 120_000 + HARD_CASES * 5000 },
+  async () => {
+    const project = await HardProject.start()
+    const seed = Number(process.env.UNDO_SEED ?? 20_261_231)
+    // Unbiased, so that the rare events are as frequent in a short run as in a long one.
+    const options = { seed, numRuns: HARD_CASES, endOnFailure: true, unbiased: true }
+    await fc.assert(
+      fc.asyncProperty(hardCases, (one) => project.check(one)),
+      options,
+    )
   },
 )

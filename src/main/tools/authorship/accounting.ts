@@ -11,6 +11,8 @@ const BRIEF_MS = 2000
 const START_MS = 5000
 /** A tool writes its files in a row. After a longer pause, someone else is writing. */
 const PAUSE_MS = 1000
+/** When a killed command ended is not known. Few run longer than this in the foreground. */
+const KILLED_RUN_MS = 120_000
 const MAX_COMPARED_BYTES = 1024 * 1024
 
 /** A command that has run, and what is known of the user meanwhile. */
@@ -130,6 +132,7 @@ async function findAccounted(files: readonly FileChange[], run: CommandRun): Pro
 
   const isAccounted = async (one: Dated): Promise<boolean> => {
     const { change, time } = one
+    if (endedAt === undefined && (time ?? 0) > startedAt + KILLED_RUN_MS) return false
     if (edited.has(one) && ((time ?? 0) <= editsEnd || isClaimed(one, 'edit', laterParts))) return true
     if (isClaimed(one, 'output')) return true
     const isInTime = time === undefined || isToolTime(time)
