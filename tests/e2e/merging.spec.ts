@@ -52,7 +52,7 @@ test('warns of a conflict, has it resolved by the agent and in the editor, and l
   writeFiles(form, { 'cart.js.orig': 'stray', 'sum.js': 'needed' })
   await app.button('Go on').click()
   await app.button('Finish and go on').click()
-  await expect(dialog).toContainText('2 files were made while conflicts were resolved')
+  await expect(dialog).toContainText('2 files were made during a merge')
   await app.button('Include sum.js').click()
   await expect(dialog).toContainText('1 uncommitted file')
 

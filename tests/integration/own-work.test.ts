@@ -57,7 +57,7 @@ describe('what is saved during a merge', () => {
     ['stopped', 'merge'],
     ['check-failed', 'rebase'],
   ] as const)('stays when it ends as %s', async (kind, method) => {
-    const { form, at, home, run, checking, commands } = await startMerge(
+    const { form, at, home, run, preview, checking, commands } = await startMerge(
       { 'a.txt': shouting('one') },
       { 'a.txt': shouting('four'), 'b.txt': shouting('one', 'four'), 'base.txt': 'base', 'new.txt': 'base' },
     )
@@ -83,6 +83,7 @@ describe('what is saved during a merge', () => {
     ])
     expect(['base.txt', 'c.txt'].filter((file) => existsSync(path.join(form, file)))).toEqual([])
     expect([git(form, 'rev-parse', 'HEAD'), git(form, 'diff', '--cached')]).toEqual([before, ''])
+    expect((await preview()).leftOut.items).toEqual(['new.txt', '笔记/notes.md'])
   })
 
   test('stays when it was saved while the commit hook ran', async () => {

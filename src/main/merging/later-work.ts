@@ -5,6 +5,7 @@ import { mapSideBySide } from '../system/side-by-side'
 import { type LaterEdit, separateEdit } from './later-edits'
 import type { LaterWork, MergeRecord } from './record'
 import type { Site } from './site'
+import { filesLeftOut } from './staging'
 import { goBack, isAmong, latestTree, setAside } from './way-back'
 
 export async function differing({ git }: Site, from: string, to: string): Promise<string[]> {
@@ -86,6 +87,10 @@ export async function takeMergeOut(
   if (later.lost.length > 0 && record.result) return {}
   // Before there is a result, these are the files that git had half written.
   const aside = later.lost.length > 0 ? await setAside(site) : undefined
+  // A new file may be the check's output, which the next attempt must not commit unasked.
+  const earlier = new Set(record.files.flatMap((file) => (file.existed ? file.path : [])))
+  const fresh = later.kept.filter((file) => !earlier.has(file))
+  if (fresh.length > 0) await site.setLeftOut([...(await filesLeftOut(site)), ...fresh])
   await goBack(site, record, later, edits)
   return { files: later.kept.length > 0 ? later.kept : undefined, setAside: aside }
 }

@@ -21,7 +21,7 @@ export const worktreeRecordSchema = z.object({
   copied: z.array(z.string()).optional(),
   /** By path, the uncommitted files that were taken along: their versions on disk and in the index. */
   taken: z.record(z.string(), z.array(z.string())).optional(),
-  /** Files that were made while conflicts were resolved. They stay out of commits until they are chosen. */
+  /** Files that were made during a merge. They stay out of commits until they are chosen. */
   leftOut: z.array(z.string()).optional(),
   setup: z
     .object({

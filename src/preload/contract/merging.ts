@@ -79,7 +79,7 @@ export interface MergePreview {
   files: Some<MergedFile>
   incoming: Some<MergedFile>
   uncommitted: Some<MergedFile>
-  /** Untracked files that were made while conflicts were resolved. They are not committed until chosen. */
+  /** Untracked files that were made during a merge. They are not committed until chosen. */
   leftOut: Some<string>
   conflicts: string[]
   /** `conflicts` are those of the end result, and a rebase goes commit by commit. */

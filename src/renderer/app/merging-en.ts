@@ -64,10 +64,8 @@ export const mergingEn = {
     },
     abortedKeeping: 'Aborted. The worktree is as it was before, and keeps the later changes to these files:',
     keptMeanwhile: 'The merge was taken out. What was saved meanwhile in these files stays:',
-    leftOut_one:
-      '{{count}} file was made while conflicts were resolved. It is left out unless you include it.',
-    leftOut_other:
-      '{{count}} files were made while conflicts were resolved. They are left out unless you include them.',
+    leftOut_one: '{{count}} file was made during a merge. It is left out unless you include it.',
+    leftOut_other: '{{count}} files were made during a merge. They are left out unless you include them.',
     include: 'Include',
     includeFile: 'Include {{path}}',
     obstacle: {

@@ -55,7 +55,7 @@ export const mergingZh: Translated<typeof mergingEn> = {
     },
     abortedKeeping: '已中止，工作树已恢复原状，并保留了之后对以下文件的修改：',
     keptMeanwhile: '合并已撤回。期间保存到以下文件的修改仍然保留：',
-    leftOut_other: '有 {{count}} 个文件是在解决冲突期间新建的。除非你选择包含，否则不会提交。',
+    leftOut_other: '有 {{count}} 个文件是在合并期间新建的。除非你选择包含，否则不会提交。',
     include: '包含',
     includeFile: '包含 {{path}}',
     obstacle: {

@@ -11,7 +11,7 @@ interface LeftOutProps {
   attempts: Attempts
 }
 
-/** The files that were made while conflicts were resolved. They are committed only once they are chosen. */
+/** The files that were made during a merge. They are committed only once they are chosen. */
 export function LeftOut({ root, files, attempts }: LeftOutProps): ReactNode {
   const { t } = useTranslation()
   if (files.count === 0) return null
@@ -26,7 +26,6 @@ export function LeftOut({ root, files, attempts }: LeftOutProps): ReactNode {
               <bdi>{path}</bdi>
             </code>
             <Button
-              variant="quiet"
               aria-label={t('merge.includeFile', { path })}
               onClick={() => attempts.make(actOnMerge('merge.include', { root, paths: [path] }))}
             >
