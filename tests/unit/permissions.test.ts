@@ -112,7 +112,7 @@ describe('path patterns', () => {
     ['Write SRC/d.ts', { allow: ['Edit(/src/**)'] }, 'ask edit'],
     ['Write src/c/d.ts', { allow: ['Edit(/src/*.ts)'] }, 'ask edit'],
     ['Write src/c/d.ts', { allow: ['Edit(*.ts)'] }, 'allow'],
-    ['Read src/.env', { deny: ['Read(./.env)'] }, 'allow'],
+    ['Read src/.env', { deny: ['Read(./.env)'] }, 'ask secret-file'],
     ['Read ~/notes/todo.txt', { deny: ['Read(../notes/**)'] }, 'deny deny-rule'],
     ['Read ~/notes/todo.txt', { deny: ['Read(//**/*.txt)'] }, 'deny deny-rule'],
     ['LS ~/notes', { allow: ['Read(~/notes/**)'] }, 'allow'],

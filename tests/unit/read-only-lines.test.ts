@@ -305,7 +305,7 @@ cd .. && pnpm -v
 
 describe('ordinary read-only lines ask nothing', () => {
   test.each(HARMLESS)('%s', async (line) => {
-    expect(await decided(line)).toEqual({ verdict: 'allow', placement: 'outside' })
+    expect(await decided(line)).toEqual({ verdict: 'allow', placement: 'outside', isUnapproved: true })
     expect(await decided(line, { sandbox, mode: 'plan' })).toMatchObject({
       verdict: 'allow',
       placement: 'offline',
@@ -319,6 +319,8 @@ describe('readers of unknown names run sealed, and ask where there is no sandbox
       verdict: 'allow',
       placement: 'offline',
       isSealed: true,
+      isUnapproved: true,
+      hidesSecretFiles: true,
     })
     expect((await decided(line)).verdict).toBe('ask')
   })

@@ -1,4 +1,5 @@
 import path from 'node:path'
+import { printsContent } from '../git/printing'
 import { isInside } from '../system/paths'
 import { CommandPaths } from './command-paths'
 import { changesFiles, fileChange, isPlainWrite } from './commands/file-commands'
@@ -89,6 +90,9 @@ async function gitEffects(args: string[], cwd: string | null, context: LineConte
         withoutSubcommand('git', args).flatMap((arg) => gitPaths(arg, root)),
         folder,
       )
+  // Windows has no wrapper that would leave the denied files out.
+  if (process.platform === 'win32' && printsContent(rest) && context.files.paths.isRestricted('read', root))
+    findings.push({ reason: 'may-read-denied', weight: 'doubt' })
   return {
     kind: files && isPlain && (await isOwnRepository(folder, context)) ? 'read-only' : 'other',
     findings,
@@ -125,6 +129,10 @@ async function programEffects(
   }
   const read = readOnlyUses(program, args)
   if (read) {
+    for (const { path: searched, skips } of read.filter(({ how }) => how === 'search')) {
+      const folder = (await files.target(searched, cwd))?.path
+      if (folder) files.searches.push({ folder, skips })
+    }
     const followed = read.filter((use) => use.followsLinks).map((use) => files.target(use.path, cwd))
     const origins = (await Promise.all(followed)).map((target) => target?.path ?? null)
     return { kind: 'read-only', findings: await readAll(read, cwd, context), origins }
@@ -147,6 +155,7 @@ async function programEffects(
   if (program === 'rm') findings.push(...(await emptied(step, cwd, context)))
   findings.push(...(await readAll(change.files, cwd, context)))
   const { sources = [], target = '' } = change.copies ?? {}
+  files.needsSecretFiles ||= sources.length > 0
   for (const source of sources) findings.push(...(await files.placed(source, target, cwd)))
   if ((change.isEdit || isPlainWrite(program, args)) && (await files.changesOnlyScratch(change.files, cwd)))
     return { kind: 'read-only', findings }

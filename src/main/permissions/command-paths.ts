@@ -1,5 +1,6 @@
 import path from 'node:path'
 import { isInside } from '../system/paths'
+import { isSecretFile } from '../system/secret-files'
 import type { FileUse } from './commands/options'
 import { type Finding, restricted } from './findings'
 import { contentsOf } from './folder-contents'
@@ -21,6 +22,10 @@ export class CommandPaths {
   private hasMovedLinks = false
   /** The line uses a file outside the workspace and the scratch space. */
   readsElsewhere = false
+  /** What its read-only commands search. */
+  readonly searches: { folder: string; skips: FileUse['skips'] }[] = []
+  /** It copies files or names a secret one, so it needs them as they are. */
+  needsSecretFiles = false
 
   constructor(
     private readonly policy: Policy,
@@ -59,12 +64,14 @@ export class CommandPaths {
 
   /** Any argument of any program may be a file that it reads, as may the end of `--file=x` or `@x`. A word that names nothing on disk is not. */
   async mentioned(args: readonly string[], cwd: string | null): Promise<Finding[]> {
-    if (!this.paths.isRestricted('read')) return []
     const files = new Set(args.flatMap((arg) => [arg, arg.replace(/^[^=]*=@?|^@|^-\w/, '')]).filter(Boolean))
     const targets = await Promise.all([...files].map((file) => this.target(file, cwd)))
     const found = targets.flatMap((target) => (target && this.paths.restriction('read', target)) ?? [])
     const exists = await Promise.all(found.map((finding) => this.exists(finding.path ?? '')))
-    return found.filter((_, index) => exists[index])
+    const secrets = targets.flatMap((target) =>
+      target && isSecretFile(target.path) ? this.paths.secretFile(target) : [],
+    )
+    return [...found.filter((_, index) => exists[index]), ...(await Promise.all(secrets)).flat()]
   }
 
   private async exists(file: string): Promise<boolean> {
@@ -84,6 +91,10 @@ export class CommandPaths {
     const found = isScratch
       ? [this.paths.restriction(access, target) ?? []].flat()
       : this.paths.findings(access, target, acceptsEdits)
+    const isRead = !isScratch && (use.how === 'read' || use.how === 'search')
+    const secrets = isRead ? await this.paths.secretFile(target, use.isVersion) : []
+    this.needsSecretFiles ||= secrets.length > 0
+    found.push(...secrets)
     const { rules } = this.policy
     const noEdits = access === 'write' && (bareRule(rules, 'deny', 'Edit') ?? bareRule(rules, 'ask', 'Edit'))
     if (noEdits) found.push(restricted(noEdits, { path: target.path }))
@@ -149,6 +160,21 @@ export class CommandPaths {
     return (await Promise.all(paths.map((entry) => this.folder(entry)))).some(
       (real, index) => real !== paths[index],
     )
+  }
+
+  /** The first secret file that one of the line's searches would meet, as far as a quick look shows. */
+  async searchedSecret(): Promise<Finding[]> {
+    const isSkipped = (folder: string): boolean =>
+      /^(\.git|node_modules|\.?venv)$/.test(path.basename(folder))
+    for (const { folder, skips } of this.searches) {
+      for (const file of (await contentsOf(folder, this.disk, isSkipped)).paths.filter(isSecretFile)) {
+        const found = skips?.(path.basename(file))
+          ? []
+          : await this.paths.secretFile({ path: file, link: file })
+        if (found.length > 0) return found
+      }
+    }
+    return []
   }
 
   private async searched(folder: string): Promise<Finding[]> {

@@ -1,3 +1,4 @@
+import type { Mode } from '#contract/permissions'
 import { lineConstants, lineContext } from './command-effects'
 import { gitWorkIn } from './commands/git-work'
 import type { Effect } from './effects'
@@ -11,10 +12,22 @@ import { stepsOf } from './shell/steps'
 const findingsOf = (parts: readonly Part[]): Finding[] => parts.flatMap(({ findings }) => findings)
 const changing = (parts: readonly Part[]): Part[] => parts.filter(({ kind }) => kind !== 'read-only')
 
-function summary(parts: readonly Part[], findings: Finding[], placement: Review['placement']): Review {
+function isVouchedFor(parts: readonly Part[], mode: Mode): boolean {
+  if (mode === 'bypassPermissions') return changing(parts).length > 0
+  return mode !== 'plan' && parts.some((part) => part.isApproved)
+}
+
+function summary(
+  parts: readonly Part[],
+  findings: Finding[],
+  placement: Review['placement'],
+  mode: Mode,
+): Review {
   const changes = changing(parts).map(({ span }) => ({ span }))
   return {
     isSealed: parts.some((part) => part.isSealed),
+    hidesSecretFiles: parts.some((part) => part.hidesSecretFiles),
+    isUnapproved: !isVouchedFor(parts, mode),
     findings,
     changes,
     isReading: changes.length === 0,
@@ -24,8 +37,6 @@ function summary(parts: readonly Part[], findings: Finding[], placement: Review[
 
 function inSandbox(parts: readonly Part[], { mode, sandbox }: Policy, git: GitWork | undefined): Review {
   const findings = findingsOf(parts)
-  const isBypassed = mode === 'bypassPermissions' && changing(parts).length > 0
-  const isApproved = isBypassed || (mode !== 'plan' && parts.some((part) => part.isApproved))
   const isAutoAllowed =
     sandbox.autoAllow &&
     // A push changes what lies outside the sandbox.
@@ -33,9 +44,19 @@ function inSandbox(parts: readonly Part[], { mode, sandbox }: Policy, git: GitWo
     mode !== 'bypassPermissions' &&
     findings.length > 0 &&
     findings.every(({ weight, isRead }) => weight === 'ordinary' && !isRead)
-  const allow = isAutoAllowed ? 'domains' : isApproved ? 'network' : 'offline'
-  const review = summary(parts, isAutoAllowed ? [] : findings, { allow, ask: 'network', judge: 'domains' })
-  return { ...review, onlyGit: parts.every(({ isGitWork }) => isGitWork), git }
+  const allow = isAutoAllowed ? 'domains' : isVouchedFor(parts, mode) ? 'network' : 'offline'
+  const review = summary(
+    parts,
+    isAutoAllowed ? [] : findings,
+    { allow, ask: 'network', judge: 'domains' },
+    mode,
+  )
+  return {
+    ...review,
+    isUnapproved: allow !== 'network',
+    onlyGit: parts.every(({ isGitWork }) => isGitWork),
+    git,
+  }
 }
 
 /** A saved answer is for the command that it names, and takes no other out of the sandbox. */
@@ -59,7 +80,7 @@ export async function reviewCommand(
     reviewLine(command, steps, lineContext(command, policy, disk, paths, isSandboxed))
   const outside = async (...questions: Finding[]): Promise<Review> => {
     const parts = await review(false)
-    return summary(parts, [...questions, ...findingsOf(parts)], OUTSIDE)
+    return summary(parts, [...questions, ...findingsOf(parts)], OUTSIDE, mode)
   }
   if (sandbox.state !== 'on') return outside()
   if (leavesSandbox && sandbox.allowUnsandboxed) return outside({ reason: 'leaves-sandbox', weight: 'firm' })

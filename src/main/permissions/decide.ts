@@ -82,8 +82,16 @@ async function weigh(call: DescribedCall, policy: Policy, disk: Disk): Promise<D
     const isVouchedFor = placement === 'network' || by === 'judge'
     return { placement, ...(isVouchedFor && onlyGit && { onlyGit }), ...(git && { git }) }
   }
-  if (questions.length === 0)
-    return { verdict: 'allow', ...placed('allow'), ...(reviews[command]?.isSealed && { isSealed: true }) }
+  if (questions.length === 0) {
+    const { isSealed, isUnapproved, hidesSecretFiles } = reviews[command] ?? {}
+    return {
+      verdict: 'allow',
+      ...placed('allow'),
+      ...(isSealed && { isSealed }),
+      ...(isUnapproved && { isUnapproved }),
+      ...(hidesSecretFiles && { hidesSecretFiles }),
+    }
+  }
   const concerns = concernsOf(questions)
   if (mode === 'dontAsk') return { verdict: 'deny', concerns }
   const verdict = mode === 'auto' && questions.every(({ weight }) => weight === 'ordinary') ? 'judge' : 'ask'

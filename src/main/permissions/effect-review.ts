@@ -88,5 +88,6 @@ export async function reviewEffect(
     .findings(effect.kind, target, policy.mode === 'acceptEdits' || policy.mode === 'auto')
     .filter(({ weight }) => !isAllowed || weight !== 'ordinary')
   if (restriction) findings.push(restricted(restriction))
+  if (isReading) findings.push(...(await paths.secretFile(target)))
   return { findings, changes: isReading ? [] : [{ path: effect.path }], isReading, placement: OUTSIDE }
 }

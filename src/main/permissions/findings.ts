@@ -27,6 +27,8 @@ export interface Review {
   isReading: boolean
   /** As in `Placed`. */
   isSealed?: boolean
+  hidesSecretFiles?: boolean
+  isUnapproved?: boolean
   /** Where it runs if nobody is asked, if the user approves it, and if auto mode does. */
   placement: Record<'allow' | 'ask' | 'judge', Placement>
   onlyGit?: boolean

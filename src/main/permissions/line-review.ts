@@ -50,6 +50,8 @@ export interface Part {
   origins?: (string | null)[]
   /** It may run unasked only where it can reach nothing but the workspace, and change nothing there. */
   isSealed?: boolean
+  /** As in `Placed`. */
+  hidesSecretFiles?: boolean
 }
 
 interface Context extends LineContext {
@@ -99,7 +101,11 @@ async function commandPart(step: CommandStep, steps: readonly Step[], context: C
   const needsExact = isAccepted || findings.some(({ weight }) => weight === 'doubt')
   const rules = suggestedRules(step, needsExact)
   const open = findings
-    .filter(({ weight }) => weight === 'firm' || (weight === 'doubt' ? !isExact : allowing.length === 0))
+    .filter(({ weight, reason }) => {
+      // `Bash(cat *)` says nothing of secrets. A rule for a program covers the `.env` that it loads.
+      const needsExactRule = weight === 'doubt' || (reason === 'secret-file' && kind === 'read-only')
+      return weight === 'firm' || (needsExactRule ? !isExact : allowing.length === 0)
+    })
     .map((finding) => ({ ...finding, rules: isAccepted && finding.isRead ? finding.rules : rules }))
 
   const name = kind === 'read-only' ? null : outsideName(textsOf(step))
@@ -196,6 +202,17 @@ function unclearPart({ kind, text, span }: UnclearStep, { policy, restrictions, 
   return { span, kind: 'other', findings }
 }
 
+/** The sandbox hides secret files from a line that only reads. Any other line may need them, so its search asks. */
+async function settleSearches(parts: Part[], span: Span, { files, policy }: Context): Promise<Part[]> {
+  const searches = files.searches.length > 0 || parts.some(({ isSealed }) => isSealed)
+  if (!searches || policy.mode === 'bypassPermissions') return parts
+  if (files.isSandboxed && !files.needsSecretFiles && parts.every(({ kind }) => kind === 'read-only'))
+    return parts.map((part) => ({ ...part, hidesSecretFiles: true }))
+  // No rule is offered: it would open the file to every later read.
+  const findings = (await files.searchedSecret()).map((finding) => ({ ...finding, span, rules: [] }))
+  return findings.length > 0 ? [...parts, { span, kind: 'read-only', findings }] : parts
+}
+
 /** Judges each step of a line, and drops what the allow rules settle. */
 export async function reviewLine(
   line: string,
@@ -229,7 +246,7 @@ export async function reviewLine(
     parts.push({ span, kind: 'other', findings: [{ reason: 'not-understood', weight: 'ordinary', span }] })
   }
 
-  parts = await settleUnknownNames(parts, context)
+  parts = await settleSearches(await settleUnknownNames(parts, context), span, context)
   const isExact = context.allow.some((rule) => rule.isExact && matchesWords(rule.specifier, line.trim()))
   if (!isExact && !bareRule(rules, 'allow', 'Bash')) return parts
   return parts.map((part) => ({

@@ -1,11 +1,20 @@
 import path from 'node:path'
 import { type Rule, type RuleList, ruleListSchema } from '#contract/permissions'
 import { type PathMatcher, pathMatcher } from '../system/path-patterns'
-import { isInside } from '../system/paths'
+import { isInside, shownPath } from '../system/paths'
+import { holdsPrivateKey, isSecretFile } from '../system/secret-files'
 import { type Finding, restricted } from './findings'
 import type { Disk, Policy } from './policy'
 import { isProtected } from './protected-paths'
-import { absoluteSpecifier, type Access, type PathRule, pathRules, stemOf } from './rules/path-rules'
+import {
+  absoluteSpecifier,
+  type Access,
+  escapePattern,
+  openedSecrets,
+  type PathRule,
+  pathRules,
+  stemOf,
+} from './rules/path-rules'
 import { bareRule } from './rules/tool-rules'
 
 /** A real path, and the absolute path by which it was reached. */
@@ -102,6 +111,20 @@ export class PathPolicy {
       if (rule) return restricted(rule, { path: real })
     }
     return null
+  }
+
+  /** The question before a `.env` file or a private key is read. `isVersion`: git gives it, so it need not be on disk. */
+  async secretFile({ path: real, link }: Target, isVersion = false): Promise<Finding[]> {
+    const text = isVersion || !this.disk.smallText ? '' : await this.disk.smallText(real)
+    const isSecret = text !== null && (isSecretFile(real) || isSecretFile(link) || holdsPrivateKey(text))
+    if (!isSecret || openedSecrets(this.policy)(real)) return []
+    const { root } = this.policy
+    const specifier = isInside(root, real)
+      ? `/${escapePattern(shownPath(root, real))}`
+      : absoluteSpecifier(real)
+    return [
+      { reason: 'secret-file', weight: 'ordinary', path: real, rules: [`Read(${specifier})`], isRead: true },
+    ]
   }
 
   isProtected({ path: real, link }: Target): boolean {

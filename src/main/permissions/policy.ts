@@ -41,6 +41,8 @@ export interface Disk {
   realPath(target: string): Promise<string>
   /** The names in a folder, or `null` for anything else. */
   list(folder: string): Promise<string[] | null>
+  /** The text of a file that is small enough to be a key. Empty for any other file, and `null` where there is none. */
+  smallText?(file: string): Promise<string | null>
   /** Whether a real path lies in the session's scratch space. */
   isScratch?(target: string): Promise<boolean>
 }
@@ -72,6 +74,10 @@ export interface Placed {
   placement: Placement
   /** Nobody vouches for its arguments, so it sees only the workspace and the system, and can change neither. */
   isSealed?: true
+  /** It runs on nobody's word: it only reads, or the mode or the sandbox lets it through. It gets no secrets. */
+  isUnapproved?: true
+  /** It searches folders, so the sandbox has to hide the secret files in them. */
+  hidesSecretFiles?: true
   /** The line is only git at work, and the user, a rule or the judge vouches for it. */
   onlyGit?: true
   git?: GitWork

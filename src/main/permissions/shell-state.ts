@@ -169,7 +169,7 @@ async function withCarriedState(
   if (needs.length === 0) return { ...decision, shell: grant }
   const { sandbox, mode } = policy
   const isAutoAllowed = sandbox.state === 'on' && sandbox.autoAllow && !isLeaving && mode !== 'plan'
-  return isAutoAllowed ? { ...everything, placement: 'domains' } : question()
+  return isAutoAllowed ? { ...everything, placement: 'domains', isUnapproved: true } : question()
 }
 
 /** What a job makes of its input cannot be told, so no input counts as read-only or matches a narrow rule. */

@@ -1,4 +1,5 @@
 import path from 'node:path'
+import { isSecretFile } from '../system/secret-files'
 import type { LineContext } from './command-effects'
 import { contentsOf } from './folder-contents'
 import type { Part } from './line-review'
@@ -16,6 +17,7 @@ async function isPlainFolder(folder: string | null, { disk, files }: LineContext
   const outcomes = targets.map(async (target) => {
     if (!target || !files.paths.isInWorkspace(target.path) || files.paths.restriction('read', target))
       return false
+    if (isSecretFile(target.path) && (await files.paths.secretFile(target)).length > 0) return false
     // What lies behind a link to a folder was not looked at.
     return target.path === target.link || (await disk.list(target.path)) === null
   })

@@ -19,6 +19,7 @@ import type { Policy } from '../permissions/policy'
 import { parseHostPattern } from '../permissions/rules/domains'
 import { allowedWritePatterns } from '../permissions/rules/path-rules'
 import type { Settings } from '../settings/settings'
+import { TokenFiles } from '../settings/token-files'
 import { Listeners } from '../system/listeners'
 import { Locks } from '../system/locks'
 import { pathMatcher } from '../system/path-patterns'
@@ -97,6 +98,7 @@ export class SessionPermissions {
   readonly #options: PermissionsOptions
   readonly close: () => void
   readonly #picking = new Locks()
+  readonly #tokenFiles: TokenFiles
   /** In memory only: a resumed or forked session starts with none. */
   #rules: Rule[] = []
   #folders: AddedFolder[] = []
@@ -107,6 +109,7 @@ export class SessionPermissions {
   constructor(options: PermissionsOptions) {
     const { project, services, recorder } = options
     this.#options = options
+    this.#tokenFiles = new TokenFiles(services.secrets, project.root, services.storage.userHome)
     // A script gets the mode that it names, whatever was last picked in the window.
     this.#picked = services.unattended ? null : (latest(recorder.log.entries, 'mode')?.mode ?? null)
     const stops = [project.changes, options.delegation?.parent.changes].map((source) =>
@@ -137,7 +140,7 @@ export class SessionPermissions {
     const { project, services, outputFolder } = this.#options
     const settings = await project.readSettings()
     const [sandbox, shell] = await Promise.all([this.#sandbox(settings), services.shell().catch(() => null)])
-    const { readable } = await project.extensions.latest()
+    const [{ readable }] = await Promise.all([project.extensions.latest(), this.#learnSecrets(settings)])
     const owner = this.#options.delegation?.parent ?? this
     const granted = this.#options.granted().map((text): Rule => ({ ...SESSION, list: 'allow', text }))
     const hasSandbox = sandbox.kind !== 'none' && sandbox.kind !== 'off'
@@ -305,6 +308,14 @@ export class SessionPermissions {
       return this.#options.project.changeSettings((files) => files.removeFolder(folder))
     this.#folders = this.#folders.filter(({ path }) => path !== folder.path)
     this.#changed()
+  }
+
+  async #learnSecrets({ writtenEnv, sandbox }: Settings): Promise<void> {
+    const { environment, secrets } = this.#options.services
+    const users = await environment()
+    const denied = Object.entries(users).filter(([name]) => sandbox.deniedVariables.includes(name))
+    secrets.addVariables([...denied, ...writtenEnv], sandbox.deniedVariables)
+    await this.#tokenFiles.read(users)
   }
 
   get #environmentFile(): string | undefined {

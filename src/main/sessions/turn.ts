@@ -71,6 +71,8 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
   await recordAll(missingResults(log.path))
   await project.extensions.current()
   await project.connectServers()
+  // This also finds the secrets that the first briefing and the hooks' output have to hide.
+  await session.permissions.access()
   await hooks.beginTurn(message, signal)
   const briefTurn = async (): Promise<void> => {
     await recordAll(await turnBriefing(log.path, project, services, signal))

@@ -41,7 +41,10 @@ export interface EnvironmentOptions {
 export function ownEnvironment(options: EnvironmentOptions): () => Promise<Environment> {
   let users: Promise<Environment> | undefined
   return async () => {
-    users ??= usersEnvironment(options)
+    users ??= usersEnvironment(options).then((found) => {
+      options.secrets.addVariables(Object.entries(found))
+      return found
+    })
     const environment = keepVariables(await users, (name) => !OF_ANOTHER_SHELL.has(name))
     return withoutKeys(environment, options.secrets)
   }
@@ -59,6 +62,8 @@ async function usersEnvironment({
   secrets,
 }: EnvironmentOptions): Promise<Environment> {
   const own = withoutLaunchVariables(inherited)
+  // The login shell may give a variable another value.
+  secrets.addVariables(Object.entries(own))
   if (!loginShell || process.platform === 'win32') return own
 
   const login = await readLoginEnvironment(withoutKeys(own, secrets)).catch(() => null)

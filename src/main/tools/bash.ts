@@ -93,7 +93,7 @@ async function run(
   call: Input,
   { cwd, note: startNote }: Start,
   carried: Carried,
-  { sandbox, variables, shell, folders = [] }: Clearance,
+  { sandbox, variables, withholds, gitVariables, shell, folders = [] }: Clearance,
   context: ToolContext,
 ): Promise<ToolOutput> {
   const { root, files, jobs } = context.workspace
@@ -101,16 +101,18 @@ async function run(
   if (context.signal.aborted) return { status: 'cancelled', content: 'The command was not started.' }
 
   const isBackground = call.run_in_background ?? false
-  const limitMs = timeLimit(call.timeout, { ...(await jobs.environment()), ...variables })
+  const environment = { ...(await jobs.environment()), ...variables }
+  const limitMs = timeLimit(call.timeout, environment)
   const started = await jobs.start(call.command, cwd, {
     confinement: sandbox?.confinement,
-    variables,
+    variables: { ...variables, ...gitVariables?.(call.command) },
     takesInput: isBackground,
     folders,
     state: {
       carried,
       grant: shell ?? { pinned: [] },
       leavesSandbox: sandbox !== undefined && !sandbox.confinement,
+      withholds,
       reports: !isBackground,
     },
   })
@@ -135,6 +137,7 @@ async function run(
     standIn &&
       `The project folder ${root} no longer exists, so this ran in an empty temporary folder, ${standIn}. Tell the user, unless you removed it on purpose.`,
     failed && call.cwd ? explainDoubleCd(call.command, root, cwd) : null,
+    failed ? explainWithheld(output, environment, withholds) : null,
     isKept ? null : 'The variables and functions that this command set are too large to carry over.',
     startNote ?? null,
     folderNote,
@@ -142,6 +145,18 @@ async function run(
   if (!sandbox || ending.details?.kind !== 'command') return { ...ending, content }
   const where = !sandbox.confinement ? 'outside' : block ? 'blocked' : 'inside'
   return { ...ending, details: { ...ending.details, sandbox: where }, content }
+}
+
+function explainWithheld(
+  output: string,
+  environment: Environment,
+  withholds: Clearance['withholds'],
+): string | null {
+  const names = Object.entries(environment).flatMap(([name, value]) =>
+    output.includes(name) && withholds?.(name, value) ? name : [],
+  )
+  if (names.length === 0) return null
+  return `The command did not get ${names.join(', ')}. Secret variables go only to a command that the user or a rule has approved, and never where the settings deny them.`
 }
 
 /** `limitMs` is `null` for a command that was started in the background. */

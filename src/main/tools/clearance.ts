@@ -2,12 +2,21 @@ import { join } from 'node:path'
 import type { Concern, ListedHost, ProjectHosts, RuleList, SandboxStatus } from '#contract/permissions'
 import { isMemoryAccess } from '../permissions/memory-access'
 import { allowsDomain, domainPatterns, ruleOnHost } from '../permissions/rules/domains'
-import { allowedWritePatterns, deniedPatterns, hiddenFromSearch } from '../permissions/rules/path-rules'
+import {
+  allowedWritePatterns,
+  deniedPatterns,
+  hiddenByRules,
+  hiddenFromSearch,
+  openedSecretPatterns,
+  unreadablePatterns,
+} from '../permissions/rules/path-rules'
 import type { Placed, Placement, Policy, ShellGrant } from '../permissions/policy'
 import { protectedPatterns } from '../permissions/protected-paths'
 import type { Settings } from '../settings/settings'
 import { type PathMatcher, pathMatcher, type PathPattern } from '../system/path-patterns'
+import { isSecretVariable } from '../system/secret-variables'
 import type { Confinement } from '../workspace/sandbox/confinement'
+import { HIDDEN_VARIABLE, type HiddenFromGit } from '../workspace/sandbox/git/protocol'
 import type { Scratch } from '../workspace/scratch/scratch-view'
 import { approvedNetwork, hostFilter } from './hosts'
 
@@ -31,8 +40,14 @@ export interface Access {
 
 /** The limits under which an approved call runs. */
 export interface Clearance {
-  /** What a listing or a search has to leave out. */
+  /** What a listing has to leave out. */
   isHidden: PathMatcher
+  /** What a search of contents has to leave out: the same, and secret files. */
+  isUnreadable?: PathMatcher
+  /** Tells the git wrapper what a line must not print. */
+  gitVariables?: (command: string) => Record<string, string>
+  /** The variables that a command does not get. */
+  withholds?: (name: string, value: string) => boolean
   /** Whether writing a real path saves a note to memory. */
   isMemory?(path: string): boolean
   /** The list of the strongest rule on a host that the call meets on its way, as after a redirect. */
@@ -99,7 +114,7 @@ function confinementOf(
 /** `approved` are the concerns that the user has said yes to. */
 export function clearanceOf(
   access: Access,
-  { placement, onlyGit, git, isSealed, shell }: Placed,
+  { placement, onlyGit, git, isSealed, shell, isUnapproved, hidesSecretFiles }: Placed,
   approved: readonly Concern[] = [],
 ): Clearance {
   const { policy, variables } = access
@@ -110,8 +125,26 @@ export function clearanceOf(
   const rules = policy.rules.filter(
     (rule) => rule.list !== 'ask' || !approved.some((concern) => concern.rule?.text === rule.text),
   )
+  const isUnreadable = hiddenFromSearch({ ...policy, rules })
+  const hidesSecrets = isUnapproved === true && policy.mode !== 'bypassPermissions'
+  const hidden: HiddenFromGit = {
+    denied: unreadablePatterns({ ...policy, rules }),
+    secrets: hidesSecrets ? { opened: openedSecretPatterns(policy) } : null,
+  }
+  // A program that runs git for its own ends, such as to keep a backup, needs whole answers.
+  const mayRunPrograms = !isUnapproved || placement === 'domains'
+  // As in Claude Code, a command that may leave the sandbox gets them. Where there is no sandbox, none does.
+  const hasLeft = policy.sandbox.state === 'on' && placement === 'outside'
+  const deniedVariables = hasLeft ? [] : access.settings.sandbox.deniedVariables
   return {
-    isHidden: hiddenFromSearch({ ...policy, rules }),
+    isHidden: hiddenByRules({ ...policy, rules }),
+    isUnreadable,
+    gitVariables: (command): Record<string, string> =>
+      (hidden.denied.length > 0 || hidden.secrets) && (!mayRunPrograms || /\bgit\b/.test(command))
+        ? { [HIDDEN_VARIABLE]: JSON.stringify(hidden) }
+        : {},
+    withholds: (name, value) =>
+      deniedVariables.includes(name) || (isUnapproved === true && isSecretVariable(name, value)),
     isMemory: (path) => isMemoryAccess('write', { path, link: path }, policy),
     ruleOnHost: (host) => ruleOnHost(host, rules, policy.mode),
     namesHost: (host) =>
@@ -134,6 +167,7 @@ export function clearanceOf(
                 git,
                 isSealed,
                 isReadOnly: isSealed,
+                ...(hidesSecretFiles && { hidesSecretFile: isUnreadable }),
               },
         canLeave: policy.sandbox.allowUnsandboxed && !policy.isUnattended && policy.mode !== 'dontAsk',
       },

@@ -19,6 +19,7 @@ const CAUSES: Record<AskReason | DenyReason, string> = {
   'not-understood': 'This line could not be analysed, so it needs approval',
   'may-read-denied':
     'This may read a file that a rule denies, so it needs approval (Grep and Glob skip those)',
+  'secret-file': 'Reading a .env file or a private key needs approval (Grep skips those)',
   'ask-rule': 'A rule says that this needs approval',
   'settings-broken': 'A settings file cannot be read, so everything but reading needs approval',
   'leaves-sandbox': 'Running outside the sandbox always needs approval',

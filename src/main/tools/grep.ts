@@ -78,9 +78,9 @@ export const grepTool: Tool<Input> = {
     const link = files.spelling(spelled)
     return {
       effects: [{ kind: 'read', path: target, link }],
-      async run({ isHidden }) {
+      async run({ isHidden, isUnreadable = isHidden }) {
         await files.confirm(spelled, target)
-        return grep(target, request, hiddenUnder(isHidden, target, link), context)
+        return grep(target, request, hiddenUnder(isUnreadable, target, link), context)
       },
     }
   },

@@ -1,8 +1,17 @@
-import { readdir } from 'node:fs/promises'
+import { readdir, readFile, stat } from 'node:fs/promises'
 import { realPath } from './real-path'
+
+const MAX_KEY_BYTES = 16_384
+
+async function smallText(file: string): Promise<string | null> {
+  const stats = await stat(file)
+  if (!stats.isFile()) return null
+  return stats.size > 0 && stats.size <= MAX_KEY_BYTES ? readFile(file, 'latin1') : ''
+}
 
 /** What a permission decision may ask of the disk. */
 export const disk = {
   realPath: (target: string): Promise<string> => realPath(target),
   list: (folder: string): Promise<string[] | null> => readdir(folder).catch(() => null),
+  smallText: (file: string): Promise<string | null> => smallText(file).catch(() => null),
 }

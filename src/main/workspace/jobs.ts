@@ -13,6 +13,7 @@ import { isBash, type Shell } from '../system/shell'
 import { mayCall } from '../system/shell-dump'
 import { shellInvocation } from '../system/shell-invocation'
 import type { GitCopies } from './git-copies/git-copies'
+import { keepVariables } from '../system/variables'
 import { Job } from './job'
 import { JobOutput } from './job-output'
 import { OutputFile } from './output-file'
@@ -189,8 +190,9 @@ export class Jobs {
   async #start(command: string, folder: string, options: StartOptions): Promise<StartedJob> {
     const { root, outputFolder, secrets } = this.#options
     const [shell, inherited] = await Promise.all([this.#options.shell(), this.#options.environment()])
-    const original = { ...inherited, ...options.variables }
     const { state, takesInput } = options
+    const all = { ...inherited, ...options.variables }
+    const original = keepVariables(all, (name, value) => !state?.withholds?.(name, value))
     const prepared =
       state && isBash(shell.kind) ? await this.shell.prepare(shell, command, original, state) : null
     const { file, args, variables } = shellInvocation(shell, command, prepared?.script)

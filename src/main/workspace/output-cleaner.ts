@@ -74,7 +74,7 @@ function stripEscapes(held: Held, more: string): string {
 function concealKeys(held: Held, more: string, secrets: Secrets): string {
   const text = secrets.conceal(held.keyStart + more)
   let length = 0
-  for (const key of secrets.keys) {
+  for (const key of secrets.hidden) {
     for (let size = key.length - 1; size > length; size--)
       if (text.endsWith(key.slice(0, size))) length = size
   }

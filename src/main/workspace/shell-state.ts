@@ -4,6 +4,7 @@ import { open, readFile, realpath, stat, unlink } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
 import { isInside } from '../system/paths'
+import { parseAssignments } from '../system/secret-variables'
 import type { Secrets } from '../system/secrets'
 import type { Shell } from '../system/shell'
 import { mayCall, namesIn, parseDumps, type ShellDump } from '../system/shell-dump'
@@ -36,6 +37,8 @@ export interface StateUse {
   grant: { variables?: string[]; shown?: string[]; pinned: string[] }
   /** Carried functions are code from the sandbox, and never run outside it. */
   leavesSandbox: boolean
+  /** The variables that it does not get, wherever they come from. */
+  withholds?: (name: string, value: string) => boolean
   /** Whether its changes may be kept. */
   reports: boolean
 }
@@ -183,8 +186,18 @@ export class ShellState {
     const reports = use.reports && (MAY_CHANGE_STATE.test(command) || callsCarried || users !== NO_FUNCTIONS)
     const mark = randomUUID()
     const file = path.join(original.TMPDIR ?? os.tmpdir(), `.coppice-shell-${mark}`)
+    const environmentScript = await this.#readEnvironmentFile(original.CLAUDE_ENV_FILE)
+    const startup = original.BASH_ENV ? await readFile(original.BASH_ENV, 'utf8').catch(() => '') : ''
+    const ofUser = [
+      ...parseAssignments(`${startup}\n${environmentScript}`),
+      ...users.exported,
+      ...users.unexported,
+    ]
+    this.#secrets.addVariables(ofUser)
+    for (const [name, value] of ofUser)
+      if (/^[a-z_]\w*$/i.test(name) && use.withholds?.(name, value)) exported.set(name, null)
     const script = setupScript({
-      environmentScript: await this.#readEnvironmentFile(original.CLAUDE_ENV_FILE),
+      environmentScript,
       startupFile: original.BASH_ENV,
       searchPath: launched ? { original: this.#originalSearchPath, launched } : null,
       defaults: {
@@ -253,7 +266,7 @@ export class ShellState {
   }
 
   #holdsKey(text: string | null): boolean {
-    return text !== null && this.#secrets.conceal(text) !== text
+    return text !== null && [...this.#secrets.keys].some((key) => text.includes(key))
   }
 }
 

@@ -74,6 +74,8 @@ export type AskReason =
   | 'not-understood'
   /** It may read a path that a rule denies, and no sandbox would stop it. */
   | 'may-read-denied'
+  /** It reads a `.env` file or a private key. */
+  | 'secret-file'
   | 'ask-rule'
   | 'settings-broken'
   /** The model asks to run the command outside the sandbox. */

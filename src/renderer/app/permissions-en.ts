@@ -39,6 +39,7 @@ export const permissionsEn = {
       expansion: 'A variable or substitution hides what it would run or touch.',
       'not-understood': 'Coppice cannot tell what this does.',
       'may-read-denied': 'It may read a path that a rule denies, and no sandbox would stop it.',
+      'secret-file': 'It reads a file that may hold passwords or keys, which would go to the model.',
       'ask-rule': 'A rule says to ask:',
       'settings-broken': 'A settings file is broken, so everything but reading asks.',
       'leaves-sandbox': 'The agent asks to leave the sandbox.',

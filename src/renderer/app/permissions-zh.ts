@@ -39,6 +39,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       expansion: '其中含有变量或命令替换，看不出实际会运行或访问什么。',
       'not-understood': 'Coppice 无法判断它会做什么。',
       'may-read-denied': '它可能读取规则禁止的路径，且没有沙箱可以阻止。',
+      'secret-file': '它会读取可能含有密码或密钥的文件，其内容会发送给模型。',
       'ask-rule': '有规则要求先询问：',
       'settings-broken': '设置文件有误，除读取外的操作都会先询问。',
       'leaves-sandbox': '智能体请求离开沙箱。',

@@ -1,3 +1,4 @@
+import { printsContent } from '../../git/printing'
 import { type Arguments, type FileUse, hasOption, readArguments, uses, valuesOf } from './options'
 
 export interface GitCall {
@@ -141,7 +142,10 @@ export function gitUses([subcommand = '', ...args]: readonly string[], top: stri
   // `-L 1,5:file` names a file, where the subcommand takes that form.
   const ranged = valuesOf(read, 'L').flatMap((range) => /.:([^:]+)$/s.exec(range)?.[1] ?? [])
   const paths = [...operands, ...ranged].flatMap((operand) => gitPaths(operand, top))
-  if (subcommand !== 'grep') return uses('read', paths)
+  if (subcommand !== 'grep') {
+    const how = printsContent([subcommand, ...args]) ? 'read' : 'list'
+    return uses(how, paths).map((use) => ({ ...use, isVersion: !use.path.includes(':', 2) }))
+  }
   // An operand may be a revision or a pattern, and then the whole folder is searched.
   const isNarrowed = args.includes('--') && paths.length > 0 && !/[*?[:]/.test(paths.join(''))
   return uses('search', isNarrowed ? paths : [...paths, '.'])

@@ -7,6 +7,10 @@ export interface FileUse {
   isRemoved?: boolean
   /** A search goes through the links that it meets. */
   followsLinks?: boolean
+  /** The names of the files that a search passes over. */
+  skips?: (name: string) => boolean
+  /** Git gives a stored version of it. */
+  isVersion?: boolean
 }
 
 export interface Arguments {

@@ -1,3 +1,4 @@
+import { matchesWildcards } from '../rules/wildcards'
 import { awkUses } from './awk'
 import { type Arguments, type FileUse, hasOption, readArguments, uses, valuesOf } from './options'
 import { sedUses } from './sed'
@@ -44,13 +45,35 @@ export function searchArguments(
   return { read, files, isRecursive: program === 'rg' || hasOption(read, 'r', 'R', 'recursive') }
 }
 
+/** Only what is sure: `rg` leaves out hidden files, and both programs keep to the names that they are given. */
+function skippedBy(program: string, read: Arguments): FileUse['skips'] {
+  const globs = valuesOf(read, 'include', 'g', 'glob', 'iglob').filter((glob) => !glob.startsWith('!'))
+  const wanted = globs.map((glob) =>
+    glob
+      .toLowerCase()
+      .replace(/^.*\//, '')
+      .replace(/[?[].*/, '*'),
+  )
+  const alternatives = wanted.flatMap((glob) => {
+    const [, start = glob, choices = '', end = ''] = /^(.*?)\{(.*)\}(.*)$/.exec(glob) ?? []
+    return choices.split(',').map((choice) => start + choice + end)
+  })
+  const skipsHidden = program === 'rg' && !hasOption(read, '.', 'hidden', 't', 'type')
+  return (name) =>
+    globs.length > 0 && !hasOption(read, 'exclude')
+      ? !alternatives.some((glob) => matchesWildcards(glob, name.toLowerCase()))
+      : skipsHidden && name.startsWith('.')
+}
+
 function searches(program: string): Reader {
   return (args) => {
     const search = searchArguments(program, args)
     if (!search) return null
     const { read, files, isRecursive } = search
     const how = hasOption(read, 'files') ? 'list' : 'search'
-    const searched = isRecursive ? uses(how, orHere(files)) : uses('read', files)
+    const searched = isRecursive
+      ? uses(how, orHere(files)).map((use) => ({ ...use, skips: skippedBy(program, read) }))
+      : uses('read', files)
     return [...throughLinks(searched, hasOption(read, 'R')), ...uses('read', valuesOf(read, 'f', 'file'))]
   }
 }

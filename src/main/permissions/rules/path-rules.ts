@@ -1,6 +1,7 @@
 import path from 'node:path'
 import type { Rule, RuleList } from '#contract/permissions'
-import { type PathPattern, pathMatcher } from '../../system/path-patterns'
+import { type PathMatcher, type PathPattern, pathMatcher } from '../../system/path-patterns'
+import { isSecretFile } from '../../system/secret-files'
 import type { Policy } from '../policy'
 import { nativePath } from '../shell/arguments'
 import { familyOf, rulesIn } from './tool-rules'
@@ -90,11 +91,39 @@ export function allowedWritePatterns(policy: Anchors): PathPattern[] {
   return pathRules(policy, 'allow', 'write').map(withoutRule)
 }
 
-/** Which paths searches and listings leave out. Make one for each search. */
-export function hiddenFromSearch(policy: Anchors): (absolutePath: string, isFolder?: boolean) => boolean {
-  const rules = [...pathRules(policy, 'deny', 'read'), ...pathRules(policy, 'ask', 'read')]
-  const matchers = rules.map((rule) => pathMatcher(rule, true))
+/** What deny and ask rules keep from being read. */
+export function unreadablePatterns(policy: Anchors): PathPattern[] {
+  return [...pathRules(policy, 'deny', 'read'), ...pathRules(policy, 'ask', 'read')].map(withoutRule)
+}
+
+/** The allow rules that open a secret file. They have to name files: a whole folder says nothing of its secrets. */
+export function openedSecretPatterns(policy: Anchors): PathPattern[] {
+  return pathRules(policy, 'allow', 'read')
+    .filter(({ pattern }) => /[^*.]/.test(path.posix.basename(pattern)))
+    .map(withoutRule)
+}
+
+/** Which paths listings leave out. Make one for each listing. */
+export function hiddenByRules(policy: Anchors): PathMatcher {
+  const matchers = unreadablePatterns(policy).map((pattern) => pathMatcher(pattern, true))
   return (absolutePath, isFolder) => matchers.some((matches) => matches(absolutePath, isFolder))
+}
+
+/** Whether a rule or the mode lets a secret file be read unasked. */
+export function openedSecrets(policy: Anchors & Pick<Policy, 'mode'>): PathMatcher {
+  const opened = openedSecretPatterns(policy)
+  return (file) =>
+    policy.mode === 'bypassPermissions' ||
+    opened.some((pattern) => {
+      const matches = pathMatcher(pattern, false)
+      return matches(file) && !matches(path.dirname(file), true)
+    })
+}
+
+/** The files whose content is left out wherever nobody is asked about them. */
+export function hiddenFromSearch(policy: Anchors & Pick<Policy, 'mode'>): PathMatcher {
+  const [isHidden, isOpened] = [hiddenByRules(policy), openedSecrets(policy)]
+  return (file, isFolder) => isHidden(file, isFolder) || (!isFolder && isSecretFile(file) && !isOpened(file))
 }
 
 /** A rule's specifier for one absolute path. */

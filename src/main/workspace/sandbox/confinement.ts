@@ -23,6 +23,8 @@ export interface Confinement {
   allowRead: readonly PathPattern[]
   /** From `Read` deny rules, which nothing beats. */
   neverRead: readonly PathPattern[]
+  /** For a line that searches folders: which of the secret files there it must not see. */
+  hidesSecretFile?: (file: string) => boolean
   network: 'network' | 'offline' | HostFilter
   allowUnixSockets: readonly string[] | 'all'
   /**

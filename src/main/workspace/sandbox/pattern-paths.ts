@@ -14,7 +14,7 @@ const MAX_FOLDERS = 5000
 const SEARCH_MS = 10_000
 /** The limits of the search outside the workspace, for a rule that spans the home folder or the disk. */
 const ELSEWHERE = { depth: 3, homeDepth: 5, ms: 1000, matches: 100 }
-const DEPENDENCY_FOLDERS =
+export const DEPENDENCY_FOLDERS =
   'node_modules bower_components .venv venv site-packages .tox vendor target Pods'.split(' ')
 const WILDCARD = /[*?[\\]/
 

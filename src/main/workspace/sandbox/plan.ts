@@ -7,10 +7,11 @@ import { credentialPaths, skillFolders, startUpPaths } from './credentials'
 import { gitAccess, type GitAccess, localLfsStores, submoduleFiles } from './git-access'
 import { prepareWrappers, showOwnPrograms } from './own-programs'
 import { pathsMatching, type Match } from './pattern-paths'
-import { entryAt, placeAt } from './places'
+import { entryAt, isUnder, placeAt } from './places'
 import { accessAt, reachOf, type Reach } from './reach'
 import { survey } from './repositories'
 import { sealedPaths } from './sealed'
+import { findSecretFiles, makeEmptyFile } from './secret-files'
 import { hostSockets } from './sockets'
 import { gitViewOf, type GitView } from './stand-ins'
 import type { SessionFolders } from './temporary-folders'
@@ -79,6 +80,9 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
     closed(forbidden, 'hidden'),
   ])
 
+  const { hidesSecretFile } = confinement
+  const candidates = hidesSecretFile ? await findSecretFiles(workspace, hidesSecretFile, environment) : []
+  const secrets = candidates.filter((file) => !isUnder([...neverRead, ...denyRead], file))
   const lfsStores = confinement.git?.pushes ? await localLfsStores(git.repositories) : []
   const credentials = credentialPaths(storage, environment)
   const ofSubmodules = submoduleFiles(git, confinement)
@@ -114,10 +118,15 @@ export async function planFor(request: PlanRequest): Promise<Plan> {
     denyWrite: confinement.isReadOnly ? workspace : denyWrite,
     denyRead,
     allowRead: pathsOf(allowRead),
-    neverRead,
+    neverRead: [...neverRead, ...secrets],
     checkouts: git.checkouts,
   })
-  const view = await gitViewOf(reach.rules, git.repositories, folders.top)
+  // Git would take an empty file for an edit, so a line that runs it gets git's own stand-ins for tracked ones.
+  const runsGit = /\bgit\b/.test(request.command)
+  const seenByGit = reach.rules.filter((rule) => runsGit || !secrets.includes(rule.path))
+  const view = await gitViewOf(seenByGit, git.repositories, folders.top)
+  const empty = secrets.length > 0 ? await makeEmptyFile(folders.top) : ''
+  for (const file of secrets) if (!view.standIns.has(file)) view.standIns.set(file, empty)
   const sensitive = new Set([...guarded, ...credentials])
   return {
     workspace,

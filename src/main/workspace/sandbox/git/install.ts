@@ -2,9 +2,10 @@ import { execFile } from 'node:child_process'
 import { mkdir, readdir, readFile, symlink, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { promisify } from 'node:util'
+import { PRINTING_SUBCOMMANDS } from '../../../git/printing'
 import { findProgram } from '../../../system/programs'
 import type { Environment } from '../../../system/variables'
-import { COPY_VARIABLE, OWNER_VARIABLE, SOCKET_VARIABLE } from './protocol'
+import { COPY_VARIABLE, HIDDEN_VARIABLE, OWNER_VARIABLE, SOCKET_VARIABLE } from './protocol'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import wrapperProgram from './wrapper/main?modulePath'
 
@@ -12,6 +13,12 @@ const SIGNERS = { openpgp: 'gpg', x509: 'gpgsm', ssh: 'ssh-keygen' }
 /** Any other call goes straight to git, which spares it the start of Node. */
 const WRAPPED_WORDS =
   'stash|*stash@\\{*|branch|checkout|switch|push|remote|config|submodule--helper|worktree|--set-upstream'
+
+/** `status` and `commit` are called often, and print content only when they are verbose. */
+const PRINTING_WORDS = [
+  ...PRINTING_SUBCOMMANDS.filter((name) => name !== 'status' && name !== 'commit'),
+  '-v*|-[!-]*v*|--verbose',
+].join('|')
 
 const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`
 
@@ -46,6 +53,9 @@ fi
 # A hook may work in another repository. The fetch of 'git remote add -f' needs the new remote.
 [ -z "$${COPY_VARIABLE}" ] || [ "$1" = fetch ] || unset GIT_COMMON_DIR ${COPY_VARIABLE}
 for word; do case $word in ${WRAPPED_WORDS}) ${handOver('git')};; esac; done
+[ -z "$${HIDDEN_VARIABLE}" ] || for word; do case $word in ${PRINTING_WORDS}) ${handOver('git')};; esac; done
+# Hooks need whole answers.
+unset ${HIDDEN_VARIABLE}
 exec ${quoted(git)} "$@"`
   // Git looks here first for its helpers and, in hooks and aliases, for itself.
   const helpers: Record<string, string> = {

@@ -1,4 +1,5 @@
 import type { Readable, Writable } from 'node:stream'
+import type { PathPattern } from '../../../system/path-patterns'
 
 /** Where the wrapper finds the broker, and what proves that it belongs to this command. */
 export const SOCKET_VARIABLE = 'COPPICE_GIT_SOCKET'
@@ -7,6 +8,16 @@ export const TOKEN_VARIABLE = 'COPPICE_GIT_TOKEN'
 export const OWNER_VARIABLE = 'COPPICE_GIT_OWNER'
 /** Set beside `GIT_COMMON_DIR` while that variable points at the wrapper's private copy. */
 export const COPY_VARIABLE = 'COPPICE_GIT_COPY'
+/** Holds `HiddenFromGit`, as JSON. */
+export const HIDDEN_VARIABLE = 'COPPICE_GIT_HIDDEN'
+
+/** The files whose content git must not print. */
+export interface HiddenFromGit {
+  denied: PathPattern[]
+  /** Present where secret files are hidden too, but for those that a rule has opened. */
+  secrets: { opened: PathPattern[] } | null
+}
+
 /** Starts each line in which the wrapper says that the sandbox withheld something. */
 export const WITHHELD = 'sandbox: '
 

@@ -1,4 +1,5 @@
 import { httpTransport, localTransport, signWithGpg, signWithSsh, sshTransport } from './credentials'
+import { withoutHiddenFiles } from './printing'
 import { isProtected, mayWriteConfig, runWithPrivateConfig } from './private-config'
 import { RealGit } from './programs'
 import { OwnStash } from './stash'
@@ -16,7 +17,9 @@ async function wrapGit(file: string, all: string[]): Promise<number> {
   if (args[0] === 'worktree' && /^(add|remove)$/.test(args[1] ?? '') && (await isProtected(git))) {
     return scratchWorktree(git, args.slice(1))
   }
-  return (await mayWriteConfig(git, args)) ? runWithPrivateConfig(git, args) : git.run(args)
+  return (await mayWriteConfig(git, args))
+    ? runWithPrivateConfig(git, args)
+    : git.run(await withoutHiddenFiles(git, args))
 }
 
 /** The program behind the scripts of `install.ts`. It runs as part of the agent's command, with no more rights. */

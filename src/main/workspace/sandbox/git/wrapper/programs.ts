@@ -37,10 +37,19 @@ export class RealGit {
 
   /** What git prints, or an empty string where it fails. */
   read(...args: string[]): Promise<string> {
-    return new Promise((resolve) => {
-      execFile(this.file, [...this.options, ...args], { maxBuffer: Infinity }, (error, output) =>
-        resolve(error ? '' : output.replace(/\n$/, '')),
+    return this.query(args).catch(() => '')
+  }
+
+  /** What git prints for this input. It rejects where git fails. */
+  query(args: readonly string[], input = ''): Promise<string> {
+    return new Promise((resolve, reject) => {
+      const child = execFile(
+        this.file,
+        [...this.options, ...args],
+        { maxBuffer: Infinity },
+        (error, output) => (error ? reject(error) : resolve(output.replace(/\n$/, ''))),
       )
+      child.stdin?.on('error', () => {}).end(input)
     })
   }
 

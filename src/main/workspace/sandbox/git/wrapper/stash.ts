@@ -4,6 +4,7 @@ import path from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { errorCode } from '../../../../system/errors'
 import { OWNER_VARIABLE } from '../protocol'
+import { showStash, withoutHiddenFiles } from './printing'
 import type { RealGit } from './programs'
 
 const STALE_LOCK_MS = 5000
@@ -39,7 +40,7 @@ export class OwnStash {
   /** Runs `git stash` with these arguments. */
   async run(args: readonly string[]): Promise<number> {
     const [action = '', ...rest] = args
-    if (action === 'list') return this.list(rest)
+    if (action === 'list') return this.list((await withoutHiddenFiles(this.git, ['stash', ...args])).slice(2))
     if (action === 'clear')
       return this.drop(
         (await this.entries()).filter(({ isOwn }) => isOwn),
@@ -104,6 +105,7 @@ export class OwnStash {
     if (removes && own.length === 0)
       throw new Error(`${name} is not a stash entry of yours.\n${describeOthers(entries)}`)
 
+    if (action === 'show') return showStash(this.git, options, id || name)
     const first = action === 'pop' ? 'apply' : action
     const code =
       action === 'drop' ? 0 : await this.git.run(['stash', first, ...options, ...branch, id || name])

@@ -1,0 +1,42 @@
+import path from 'node:path'
+import { parseAssignments } from '../system/secret-variables'
+import type { Secrets } from '../system/secrets'
+import type { Environment } from '../system/variables'
+import { readSettingsFile, stampOf } from './settings-file'
+
+const IN_PROJECT = ['.npmrc', '.yarnrc.yml']
+const IN_HOME =
+  `.npmrc .yarnrc .yarnrc.yml .bunfig.toml .netrc .pypirc .git-credentials .gitconfig .pip/pip.conf
+  .config/pip/pip.conf .config/uv/uv.toml .config/gh/hosts.yml .config/composer/auth.json .composer/auth.json
+  .cargo/credentials.toml .gem/credentials .bundle/config .m2/settings.xml .gradle/gradle.properties
+  .aws/credentials .docker/config.json`.split(/\s+/)
+
+/** Package managers keep tokens in files that commands have to read. This finds them, so that results can hide them. */
+export class TokenFiles {
+  readonly #stamps = new Map<string, string | null>()
+
+  constructor(
+    private readonly secrets: Secrets,
+    private readonly root: string,
+    private readonly home: string,
+  ) {}
+
+  /** Reads the files that have changed. It never rejects. */
+  async read(environment: Environment): Promise<void> {
+    const files = [
+      ...IN_PROJECT.map((name) => path.join(this.root, name)),
+      ...IN_HOME.map((name) => path.join(this.home, name)),
+      environment.NPM_CONFIG_USERCONFIG ?? environment.npm_config_userconfig ?? [],
+    ].flat()
+    await Promise.all(files.map((file) => this.#readFile(file)))
+  }
+
+  async #readFile(file: string): Promise<void> {
+    const stamp = await stampOf(file)
+    if (stamp === 'missing' || (stamp !== null && stamp === this.#stamps.get(file))) return
+    const found = await readSettingsFile(file).catch(() => null)
+    // A short value is more likely a setting, as in `always-auth=false`.
+    this.secrets.addVariables(parseAssignments(found?.text ?? '').filter(([, value]) => value.length >= 8))
+    this.#stamps.set(file, stamp)
+  }
+}
