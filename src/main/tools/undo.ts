@@ -23,7 +23,7 @@ export const undoTool: Tool<z.infer<typeof input>> = {
       async run() {
         const report = await undo.apply(defaultChoice(preview))
         const caveat = preview.ranCommands
-          ? '\nWhat commands did in ignored folders or outside the project stays.'
+          ? '\nWhat commands did to dependencies, caches and build output stays.'
           : ''
         return {
           content: restoredFilesText(report) + caveat,
