@@ -9,7 +9,7 @@ type Call = (this: any, ...args: any[]) => any
 const CHANGES = ['mkdir', 'mkdtemp', 'rm', 'rmdir', 'unlink', 'chmod'] as const
 const CHANGES_SECOND = ['rename', 'link', 'symlink'] as const
 /** These depend on timers or the machine, so only the first of each kind is sure to come again. */
-const UNSTEADY = /coppice\/(processes|swept|snapshots)|slash-tmp/
+const UNSTEADY = /coppice\/(processes|swept|snapshots)|slash-tmp|coppice-(sandbox|tmp)\//
 /** Dying at one of these leaves the same behind as dying at the next change. */
 const ONLY_LOOKS =
   /^git (rev-|ls-|diff|status|log|merge-base|config|worktree|version|for-each|cat-|show|check-)/
@@ -36,6 +36,8 @@ export async function armSwitch(folder: string, fatal: string | undefined): Prom
       .replace(/[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{16,}/g, '*')
       .replace(/(blobs|projects|trial-merges)\/[^/]+/, '$1/*')
       .replace(/^(tmp\/coppice-[a-z]+)[^/]*/, '$1')
+      .replace(/.*(coppice-(?:sandbox|tmp))-.*/, '$1/*')
+      .replace(/running\/.*/, 'running/*')
       .replace(/slash-tmp\/.*/, 'slash-tmp/*')
 
   function pass(what: string, lastAct?: () => void) {

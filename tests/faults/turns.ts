@@ -33,6 +33,29 @@ const MOVING_STEP = {
   calls: [bash('mv moved.txt new/; rm -r gone; ln -s edited.txt link; chmod +x edited.txt')],
 }
 
+const DELETING_STEPS = [
+  { calls: [bash('rm moved.txt && sleep 0.1')] },
+  { calls: [bash('rm -r data gone')] },
+  { calls: [bash('rm large.bin')] },
+  { calls: [bash('mv edited.txt renamed.txt && sleep 0.1')] },
+]
+
+const saveTree = ({ folder, root }: Places) => writeFiles(folder, { tree: JSON.stringify(treeOf(root)) })
+
+/** Undoes the one turn, by the default choice unless `ticksAll`. */
+async function assertUndoable(app: App, ticksAll: boolean) {
+  const at = await app.session()
+  const preview = await app.commands['restore.preview']({ ...at, target: { kind: 'turn' } })
+  if (preview) {
+    const all = ticksAll && { items: preview.items.map(({ id }) => id) }
+    await app.commands['restore.apply']({ ...at, ...defaultChoice(preview), ...all })
+  }
+  const before = JSON.parse(readFileSync(path.join(app.folder, 'tree'), 'utf8'))
+  const now = treeOf(app.root)
+  const differing = Object.keys({ ...before, ...now }).filter((name) => before[name] !== now[name])
+  assert.equal(differing.join(', '), '', `not undone: ${differing.join(', ')}`)
+}
+
 export function arrangeProject({ root }: Places) {
   const names = ['edited.txt', 'linked.txt', '文档/说明.txt', 'moved.txt', 'gone/one.txt', 'gone/two.txt']
   writeFiles(root, Object.fromEntries(names.map((name) => [name, version('old')])))
@@ -47,6 +70,7 @@ function turnOf(steps: typeof FILE_STEPS, isSandboxed = true): Scenario {
       arrangeProject(places)
       const settings = JSON.stringify({ sandbox: { enabled: isSandboxed } })
       writeFiles(places.home, { '.costrict/settings.json': settings })
+      saveTree(places)
     },
     async play(app) {
       assert.equal((await app.turn(steps)).outcome, 'done')
@@ -60,6 +84,8 @@ function turnOf(steps: typeof FILE_STEPS, isSandboxed = true): Scenario {
       assert.deepEqual(treeOf(app.root), before, 'going on ran a call')
       const runs = (before.runs ?? '').split('\n').filter(Boolean)
       assert.deepEqual(runs, [...new Set(runs)], 'a command ran twice')
+      // What changes while a job runs is not ticked by default.
+      await assertUndoable(app, steps === COMMAND_STEPS)
     },
   }
 }
@@ -118,10 +144,24 @@ const SAVES: Scenario = {
   },
 }
 
+const DELETIONS: Scenario = {
+  ...turnOf(DELETING_STEPS),
+  arrange(places) {
+    arrangeProject(places)
+    const ignored = { 'data/only.txt': version('only'), 'large.bin': 'large\n'.repeat(250_000) }
+    writeFiles(places.root, { '.gitignore': 'data\n*.bin\n', ...ignored })
+    // With this quota the large file is not copied, and is held by a hard link.
+    const limits = { version: 1, quotaBytes: 10 * 1024 ** 2, expiryDays: 30 }
+    writeFiles(places.home, { '.costrict/coppice/store.json': JSON.stringify(limits) })
+    saveTree(places)
+  },
+}
+
 export const TURNS = {
   saves: SAVES,
   writes: turnOf(FILE_STEPS),
   commands: turnOf(COMMAND_STEPS),
+  deletions: DELETIONS,
   'unconfined commands': turnOf(COMMAND_STEPS, false),
   'undo to finish': undoThat(true),
   'undo to take back': undoThat(false),

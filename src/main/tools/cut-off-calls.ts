@@ -1,22 +1,28 @@
 import { lstat } from 'node:fs/promises'
 import type { EntryBody } from '#contract/entries'
 import { type FileChange, type FileState, isSameState } from '#contract/journal'
-import type { BlobStore } from '../system/blobs'
+import { type BlobStore, hashOf } from '../system/blobs'
 import { captureState } from '../workspace/file-state'
 import type { RunningCall } from '../workspace/tracking/running-calls'
 import type { ChangeTracker } from '../workspace/tracking/tracker'
+import type { PlannedChange } from './tool'
 
 /** An editing tool has written its files by then, so a later change is someone else's. */
 const WRITE_MS = 5000
 
-/** How the paths differ now from their earlier states. */
+/** How the paths differ from their earlier states. What was `written` counts over the disk, where the user may have saved since. */
 export async function findWrites(
   earlier: Iterable<[string, FileState]>,
   blobs: BlobStore,
+  written: readonly PlannedChange[] = [],
 ): Promise<FileChange[]> {
   const files: FileChange[] = []
   for (const [path, before] of earlier) {
-    const after = await captureState(path, blobs)
+    let after = await captureState(path, blobs)
+    const bytes = written.find((change) => change.path === path)?.bytes
+    if (bytes === null) after = null
+    else if (bytes && after?.kind === 'file' && after.hash !== hashOf(bytes))
+      after = { ...after, hash: await blobs.put(bytes, path) }
     if (!isSameState(before, after)) files.push({ path, before, after })
   }
   return files
@@ -24,7 +30,7 @@ export async function findWrites(
 
 async function markLate(change: FileChange, startedAt: number): Promise<FileChange> {
   const stats = change.after?.kind === 'folder' ? null : await lstat(change.path).catch(() => null)
-  return stats && stats.ctimeMs > startedAt + WRITE_MS ? { ...change, uncertain: 'session' } : change
+  return stats && stats.ctimeMs > startedAt + WRITE_MS ? { ...change, uncertain: 'user' } : change
 }
 
 /** The journal's entry for a call that was running when Coppice was killed. `null` where there is nothing to log. */
@@ -34,7 +40,7 @@ export async function recoverCall(
   blobs: BlobStore,
 ): Promise<EntryBody | null> {
   const { by, callId, hook, startedAt } = call
-  // In a project that has been moved, every file would seem deleted.
+  // In a subagent's worktree that has been removed, every file would seem deleted.
   if (!(await lstat(call.root).catch(() => null))) return null
   if (call.by === 'tool') {
     const writes = await findWrites(call.earlier, blobs).catch(() => [])

@@ -6,10 +6,16 @@ import type { Effect } from '../permissions/effects'
 import type { BlobStore } from '../system/blobs'
 import { unlessMissing } from '../system/errors'
 import { Locks } from '../system/locks'
+import { isInside } from '../system/paths'
 import { makePrivateFolder } from '../system/private-files'
 import { captureState } from '../workspace/file-state'
 import type { Findings } from '../workspace/tracking/protocol'
-import type { Forget, RunningCalls } from '../workspace/tracking/running-calls'
+import {
+  type Forget,
+  relocateCall,
+  type RunningCall,
+  type RunningCalls,
+} from '../workspace/tracking/running-calls'
 import type { ChangeTracker } from '../workspace/tracking/tracker'
 import type { Watch } from '../workspace/tracking/watch'
 import type { Authorship, Observation, OwnFindings } from './authorship/authorship'
@@ -17,7 +23,7 @@ import { findCoverage, type Reach } from './coverage'
 import { findWrites, recoverCall } from './cut-off-calls'
 import { describeLosses } from './gap-texts'
 import { withRemarks } from './remarks'
-import type { ToolOutput } from './tool'
+import type { PlannedChange, PreparedCall, ToolOutput } from './tool'
 
 export interface JournalOptions {
   tracker: ChangeTracker
@@ -71,7 +77,7 @@ export class Journal {
   /** Runs an approved call between a look at what it may change and another. */
   async around(
     callId: string,
-    effects: readonly Effect[],
+    { effects, changes }: Pick<PreparedCall, 'effects' | 'changes'>,
     reach: Reach,
     signal: AbortSignal,
     run: Run,
@@ -86,7 +92,7 @@ export class Journal {
       return withRemarks(output, losses)
     }
     const paths = effects.flatMap((effect) => (effect.kind === 'write' ? [effect.path] : []))
-    return paths.length > 0 ? this.#aroundWrite(callId, paths, run) : run()
+    return paths.length > 0 ? this.#aroundWrite(callId, paths, run, {}, changes) : run()
   }
 
   aroundHooks<Value>(
@@ -128,7 +134,8 @@ export class Journal {
   /** Logs the changes of the calls that a killed process left running. For when the session has just been claimed. */
   async recover(append: (body: EntryBody) => Promise<void>): Promise<void> {
     const { tracker, blobs, authorship, parent } = this.#options
-    for (const { call, forget } of parent ? [] : await this.#running.list()) {
+    for (const { call: noted, forget } of parent ? [] : await this.#running.list()) {
+      const call = relocateCall(noted, tracker.root)
       const entry = await recoverCall(call, tracker, blobs)
       if (entry?.type === 'changes' && call.by === 'command')
         entry.files = await authorship.attributeKilled(entry.files, call)
@@ -154,9 +161,17 @@ export class Journal {
     await forgetEarlier?.()
   }
 
-  #describeRunning(callId: string): { version: 1; root: string; callId: string; startedAt: number } {
+  #describeRunning(
+    callId: string,
+  ): Pick<RunningCall, 'version' | 'root' | 'callId' | 'startedAt' | 'isDelegated'> {
     const { tracker, parent } = this.#options
-    return { version: 1, root: tracker.root, callId: parent?.callId ?? callId, startedAt: Date.now() }
+    return {
+      version: 1,
+      root: tracker.root,
+      callId: parent?.callId ?? callId,
+      startedAt: Date.now(),
+      isDelegated: parent !== undefined,
+    }
   }
 
   #inOrder<Value>(work: () => Promise<Value>): Promise<Value> {
@@ -178,6 +193,9 @@ export class Journal {
   ): Promise<Value> {
     const { callId, effects, reach, marks } = call
     const coverage = await findCoverage(effects, this.#options.tracker, reach)
+    // A hook's own log, say in the home folder, is no change of the agent's.
+    if (marks?.hook)
+      coverage.named = coverage.named.filter(({ path }) => isInside(this.#options.tracker.root, path))
     const byJobs = await this.#watch.beginCommand(coverage, signal)
     this.#isCommandRunning = true
     let observation: Observation | undefined
@@ -198,7 +216,13 @@ export class Journal {
     }
   }
 
-  #aroundWrite(callId: string, paths: readonly string[], run: Run, marks: Marks = {}): Promise<ToolOutput> {
+  #aroundWrite(
+    callId: string,
+    paths: readonly string[],
+    run: Run,
+    marks: Marks,
+    planned: readonly PlannedChange[] = [],
+  ): Promise<ToolOutput> {
     const { tracker, blobs } = this.#options
     return tracker.writing(paths, async () => {
       const earlier = new Map<string, FileState>()
@@ -211,7 +235,8 @@ export class Journal {
       const forget = marks.memory ? undefined : await this.#running.add(running)
       try {
         const output = await run()
-        await this.#log(callId, 'tool', { files: await findWrites(earlier, blobs), gaps: [] }, marks)
+        const files = await findWrites(earlier, blobs, output.status ? [] : planned)
+        await this.#log(callId, 'tool', { files, gaps: [] }, marks)
         return output
       } finally {
         await forget?.()

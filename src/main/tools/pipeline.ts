@@ -230,7 +230,7 @@ export class ToolPipeline implements Tools {
       .sort()
       .reduce(
         (inner, path) => () => journal.aroundMemory(callId, path, inner),
-        () => journal.around(callId, others, clearance, signal, run),
+        () => journal.around(callId, { ...prepared, effects: others }, clearance, signal, run),
       )
     const output = await journalled().catch((error: unknown): ToolOutput => {
       if (error instanceof FailureError || signal.aborted) throw error

@@ -1,6 +1,7 @@
 import { invocationOf, subjectOf } from './calls'
 import type { CompactionRow } from './context'
 import type { Entry, EntryOf, TurnOutcome } from './entries'
+import { type Gap, isLoss } from './journal'
 import { type Effort, type ImagePart, imagesOf, type Reply, textOf, type Usage } from './messages'
 import type { Failure } from './problems'
 import type { RestoreAction, RestoreReport } from './restores'
@@ -51,6 +52,8 @@ export type Row =
   | RestoreRow
   | CompactionRow
   | { kind: 'notice'; source: string; text: string }
+  /** What a command has just changed that undo cannot bring back. */
+  | { kind: 'unrecorded'; gaps: Gap[] }
   | { kind: 'branch'; branch: string }
   | { kind: 'model'; model: string }
   /** Instruction files that were not loaded. */
@@ -144,6 +147,8 @@ function apply(draft: Transcript, entry: Entry): void {
     }
     case 'changes':
       if (entry.memory) updateCall(draft, entry.callId, { memory: entry.files.at(-1)?.path })
+      if (entry.gaps.some(isLoss))
+        addRow(draft, entry.id, { kind: 'unrecorded', gaps: entry.gaps.filter(isLoss) })
       draft.changeCount++
       return
     case 'context':

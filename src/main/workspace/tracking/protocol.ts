@@ -42,6 +42,8 @@ export interface Coverage {
 export interface SavedSnapshot {
   file: string
   line: number
+  /** Where the project was then, if it has been moved since. */
+  movedFrom?: string
 }
 
 export interface ScanRequest {

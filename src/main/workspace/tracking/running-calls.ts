@@ -5,6 +5,7 @@ import { z } from 'zod'
 import { fileStateSchema } from '#contract/journal'
 import { unlessMissing } from '../../system/errors'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../../system/private-files'
+import { relocatePath } from './relocate-path'
 
 const sharedSchema = z.object({
   version: z.literal(1),
@@ -12,12 +13,14 @@ const sharedSchema = z.object({
   callId: z.string(),
   startedAt: z.number(),
   hook: z.boolean().optional(),
+  /** A subagent's call, which may have run in a worktree. */
+  isDelegated: z.boolean(),
 })
 const runningCallSchema = z.discriminatedUnion('by', [
   sharedSchema.extend({
     by: z.enum(['command', 'job']),
     line: z.object({ command: z.string(), cwd: z.string() }).optional(),
-    saved: z.object({ file: z.string(), line: z.number().int() }),
+    saved: z.object({ file: z.string(), line: z.number().int(), movedFrom: z.string().optional() }),
     since: z.number(),
   }),
   sharedSchema.extend({
@@ -27,6 +30,16 @@ const runningCallSchema = z.discriminatedUnion('by', [
 ])
 /** What the next process needs to record a call, should this one be killed. */
 export type RunningCall = z.infer<typeof runningCallSchema>
+
+/** The call as if it had run where the project is now. */
+export function relocateCall(call: RunningCall, root: string): RunningCall {
+  if (call.root === root || call.isDelegated) return call
+  const move = (at: string): string => relocatePath(at, call.root, root)
+  if (call.by === 'tool')
+    return { ...call, root, earlier: call.earlier.map(([at, state]) => [move(at), state]) }
+  const line = call.line && { ...call.line, cwd: move(call.line.cwd) }
+  return { ...call, root, line, saved: { ...call.saved, movedFrom: call.root } }
+}
 
 /** Takes a call off the list, once its changes are logged. Never rejects. */
 export type Forget = () => Promise<void>

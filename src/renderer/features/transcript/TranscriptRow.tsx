@@ -4,6 +4,8 @@ import { useTranslation } from 'react-i18next'
 import type { Row } from '#contract/transcript'
 import { useConversation } from '../../state/conversation'
 import type { SessionRef } from '../../state/sessions'
+import { GapList } from '../../ui/GapList'
+import { relativeTo } from '../../ui/paths'
 import { Call } from './Call'
 import { LeftOut } from './LeftOut'
 import { MemoryWrite } from './MemoryWrite'
@@ -37,6 +39,12 @@ function RowContent({ id, session, row }: RowProps & { row: Row }): ReactNode {
       )
     case 'notice':
       return <Notice source={row.source} text={row.text} />
+    case 'unrecorded':
+      return (
+        <GapList
+          gaps={row.gaps.map((gap) => ({ ...gap, path: gap.path && relativeTo(session.root, gap.path) }))}
+        />
+      )
     case 'left-out':
       return <LeftOut root={session.root} files={row.files} />
     case 'reads':

@@ -171,6 +171,12 @@ export class Contents {
     return true
   }
 
+  /** For a file that a command is about to change, since a crash would take the only copy. */
+  stopWithholding(hash: string): void {
+    const content = this.#withheld.get(hash)
+    if (content) this.write(this.#filesOf(hash)[0], content)
+  }
+
   /** Writes any file of the store whole or not at all. */
   write(file: string, content: Buffer | string): void {
     const { temporary } = this.#setup

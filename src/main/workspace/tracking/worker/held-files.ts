@@ -1,8 +1,9 @@
 import { chmodSync, constants, copyFileSync, linkSync, lstatSync, renameSync, rmSync } from 'node:fs'
 import path from 'node:path'
 import { blobFile, hashOf } from '../../../system/blobs'
+import { isInside } from '../../../system/paths'
 import { makePrivateFolderSync, PRIVATE_FILE_MODE } from '../../../system/private-files'
-import type { Coverage } from '../protocol'
+import type { Coverage, ScannerSetup } from '../protocol'
 import { innermost } from './areas'
 import { type Contents, touch } from './contents'
 import { hashOfFile, statOrNothing } from './small-files'
@@ -26,9 +27,11 @@ function succeeds(work: () => void): boolean {
  */
 export class HeldFiles {
   readonly #folder: string
+  readonly #setup: ScannerSetup
   readonly #contents: Contents
 
-  constructor(folder: string, contents: Contents) {
+  constructor(folder: string, setup: ScannerSetup, contents: Contents) {
+    this.#setup = setup
     this.#folder = folder
     this.#contents = contents
   }
@@ -54,7 +57,7 @@ export class HeldFiles {
   }
 
   /** Makes a blob of what `file` held when it had that stamp. `undefined` where that is lost. */
-  keep(file: string, stamp: Stamp, blobFolder: string): Leaf | undefined {
+  keep(file: string, stamp: Stamp): Leaf | undefined {
     const { link, copy } = this.#namesOf(file)
     try {
       const linked = statOrNothing(link)
@@ -66,7 +69,7 @@ export class HeldFiles {
       } else if (linked) renameSync(link, copy)
 
       const hash = hashOfFile(copy)
-      const blob = blobFile(blobFolder, hash)
+      const blob = blobFile(this.#setup.blobFolder, hash)
       chmodSync(copy, PRIVATE_FILE_MODE)
       touch(copy)
       makePrivateFolderSync(path.dirname(blob))
@@ -82,7 +85,9 @@ export class HeldFiles {
   }
 
   #namesOf(file: string): { link: string; copy: string } {
-    const name = path.join(this.#folder, hashOf(file))
+    // The project may be moved between a crash and the next start.
+    const { root } = this.#setup
+    const name = path.join(this.#folder, hashOf(isInside(root, file) ? path.relative(root, file) : file))
     return { link: `${name}.link`, copy: `${name}.copy` }
   }
 

@@ -1,8 +1,11 @@
 import { appendFileSync, rmSync } from 'node:fs'
+import path from 'node:path'
 import { isInside } from '../../../system/paths'
 import { PRIVATE_FILE_MODE } from '../../../system/private-files'
-import type { SavedSnapshot } from '../protocol'
+import type { SavedSnapshot, ScannerSetup } from '../protocol'
+import { relocatePath } from '../relocate-path'
 import type { Area, Scan } from './areas'
+import type { Repository } from './repository'
 import { linesOf, statOrNothing } from './small-files'
 import { type Folder, isLeaf, leaf, type Opaque, type Stamp, type TreeNode } from './tree'
 
@@ -115,7 +118,17 @@ export class SavedScans {
 }
 
 /** Throws for a file that is missing, damaged or of another version. */
-export function loadScan({ file, line: wanted }: SavedSnapshot, heldFolder: string): Scan {
+export function loadScan(
+  { file, line: wanted, movedFrom }: SavedSnapshot,
+  { root, heldFolder }: ScannerSetup,
+): Scan {
+  const move = (at: string): string => relocatePath(at, movedFrom ?? root, root)
+  const moveRepository = (one: Repository): Repository => ({
+    ...one,
+    top: move(one.top),
+    own: move(one.own),
+    common: move(one.common),
+  })
   const damaged = new Error(`The snapshot in ${file} is damaged.`)
   const folders = new Map<number, Folder>()
   const childrenFrom = (rows: Children): Map<string, TreeNode | undefined> => {
@@ -143,10 +156,15 @@ export function loadScan({ file, line: wanted }: SavedSnapshot, heldFolder: stri
     if (line === 0 && text !== HEADER) break
     if (line === wanted) {
       const { areas, ...rest } = JSON.parse(text) as ScanLine
-      if (rest.held !== undefined && !isInside(heldFolder, rest.held)) break
+      if (rest.held !== undefined && !isInside(path.dirname(heldFolder), rest.held)) break
       return {
         ...rest,
-        areas: new Map(areas.map(([at, area]) => [at, { ...area, tree: nodeFrom(area.tree) }])),
+        areas: new Map(
+          areas.map(([at, area]) => [
+            move(at),
+            { ...area, tree: nodeFrom(area.tree), repositories: area.repositories.map(moveRepository) },
+          ]),
+        ),
       }
     }
     if (text.startsWith('[')) {

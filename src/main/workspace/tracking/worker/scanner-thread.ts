@@ -14,6 +14,7 @@ import { markMovedRepositories, markUnstashed, repositoryChanges } from './repos
 import { loadScan, SavedScans } from './saved-scans'
 import { Scans } from './scans'
 import { isLeaf, type Leaf, type TreeNode } from './tree'
+import { eachLeaf } from './watch-list'
 
 type Answer = Omit<ScannerReply, 'storedBytes'>
 
@@ -29,10 +30,14 @@ let keptBytes = 0
 function take(request: ScanRequest): Answer {
   const { snapshot, earlier, coverage, quotaBytes } = request
   const { scan, uncopied } = scans.next(request, snapshots.get(earlier ?? -1))
+  for (const named of coverage?.named ?? []) {
+    const tree = scan.areas.get(named.path)?.tree
+    if (tree) eachLeaf(named.path, tree, (_, { hash }) => contents.stopWithholding(hash))
+  }
   if (coverage && uncopied.length > 0) {
     scan.held = path.join(setup.heldFolder, String(snapshot))
     const files = uncopied.map((file) => ({ path: file, size: nodeAt(scan.areas, file)?.size ?? 0 }))
-    new HeldFiles(scan.held, contents).hold(files, coverage, quotaBytes)
+    new HeldFiles(scan.held, setup, contents).hold(files, coverage, quotaBytes)
   }
   // The first snapshot of a project is saved too, so that the first command has little to add.
   const saved = coverage || earlier === undefined ? savedScans.save(scan, snapshots.size === 0) : undefined
@@ -42,20 +47,20 @@ function take(request: ScanRequest): Answer {
 
 function release(snapshot: number): void {
   const held = snapshots.get(snapshot)?.held
-  if (held) new HeldFiles(held, contents).release()
+  if (held) new HeldFiles(held, setup, contents).release()
   snapshots.delete(snapshot)
 }
 
 async function compare(request: Extract<ScannerRequest, { type: 'compare' }>): Promise<Findings> {
   const [earlier, later] = [snapshots.get(request.before), snapshots.get(request.after)]
   if (!earlier || !later) throw new Error('A snapshot has been lost.')
-  const held = earlier.held === undefined ? undefined : new HeldFiles(earlier.held, contents)
+  const held = earlier.held === undefined ? undefined : new HeldFiles(earlier.held, setup, contents)
   const { differences, gaps, repositories, unstored } = compareAreas(
     earlier,
     later,
     setup.root,
     (file, stamp) => {
-      const kept = held?.keep(file, stamp, setup.blobFolder)
+      const kept = held?.keep(file, stamp)
       keptBytes += kept?.size ?? 0
       return kept
     },
@@ -100,8 +105,7 @@ async function answer(request: ScannerRequest): Promise<Answer> {
   try {
     if (request.type === 'compare') return await compare(request)
     if (request.type === 'scan') return take(request)
-    if (request.type === 'load')
-      snapshots.set(request.snapshot, loadScan(request.saved, path.dirname(setup.heldFolder)))
+    if (request.type === 'load') snapshots.set(request.snapshot, loadScan(request.saved, setup))
     else release(request.snapshot)
     return { files: [], gaps: [] }
   } catch (error) {

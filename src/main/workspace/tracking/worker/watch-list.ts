@@ -10,7 +10,7 @@ export interface WatchList {
   stamps: Float64Array
 }
 
-function eachLeaf(at: string, node: TreeNode, visit: (path: string, node: Leaf) => void): void {
+export function eachLeaf(at: string, node: TreeNode, visit: (path: string, node: Leaf) => void): void {
   if (isLeaf(node)) visit(at, node)
   if (node.kind === 'folder')
     for (const [name, child] of node.children) eachLeaf(childPath(at, name), child, visit)
