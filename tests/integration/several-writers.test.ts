@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { linkSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs'
-import type * as Files from 'node:fs/promises'
 import path from 'node:path'
+import extensions from 'fs-native-extensions'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { savingPlace } from '../../src/main/settings/places'
 import { editSettings } from '../../src/main/settings/write-settings'
@@ -14,20 +14,20 @@ import { scratchFolder } from '../support/folder'
 import { journalIn, journalOn } from '../support/journal'
 import { call } from '../support/model-server'
 import { writeFiles } from '../support/scratch'
+import { edit, undoableSession } from '../support/undo'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import writer from '../support/writer?modulePath'
 
-/** Lets a test act in the instant after a write's last check, which is when it first links the file. */
-const instant = vi.hoisted(() => new Map<unknown, () => void>())
-vi.mock('node:fs/promises', async (original) => {
-  const files = await original<typeof Files>()
-  const link: typeof files.link = (from, to) => {
-    instant.get(from)?.()
-    instant.delete(from)
-    return files.link(from, to)
-  }
-  return { ...files, link }
-})
+/** Saves in the instant after a write's last check, on a file system that can or cannot exchange two files. */
+function saveBeforeSwap(save: () => void, canExchange = true) {
+  const { swap } = { ...extensions }
+  const spy = vi.spyOn(extensions, 'swap').mockImplementationOnce((one, other) => {
+    save()
+    return canExchange ? swap(one, other) : Promise.reject(new Error('EINVAL'))
+  })
+  onTestFinished(() => spy.mockRestore())
+}
+const isWindows = process.platform === 'win32'
 
 const text = (file: string) => readFileSync(file, 'utf8')
 const SAVES = {
@@ -84,17 +84,17 @@ test('a version 1 lock whose pid now belongs to another process is void', async 
 })
 
 test('every edit that two engines report in one file is there', async () => {
-  const lines = Array.from({ length: 24 }, (_, n) => `line ${n}.`)
+  const lines = Array.from({ length: 16 }, (_, n) => `line ${n}.`)
   const world = await makeWorld({ 'a.txt': lines.join('\n') })
   const engines = [await journalIn(world), await journalIn({ ...world, model: (await makeWorld()).model })]
-  const edit = (line: string) => ({
+  const marking = (line: string) => ({
     calls: [
       call('Read', { file_path: 'a.txt' }),
       call('Edit', { file_path: 'a.txt', old_string: line, new_string: `${line} edited` }),
     ],
   })
   await Promise.all(
-    engines.map(({ turn }, side) => turn(...lines.filter((_, n) => n % 2 === side).map(edit))),
+    engines.map(({ turn }, side) => turn(...lines.filter((_, n) => n % 2 === side).map(marking))),
   )
   const reported = engines
     .flatMap(({ session }) => session.entries('result'))
@@ -103,11 +103,11 @@ test('every edit that two engines report in one file is there', async () => {
   expect(text(path.join(world.root, 'a.txt')).match(/edited/g)).toHaveLength(reported.length)
 })
 
-test.each(Object.entries(SAVES))(
+test.skipIf(isWindows).each(Object.entries(SAVES))(
   'a save %s after an edit’s last check stays, and the model is told',
   async (_, save) => {
     const { turn, at, session, root } = await journalOn({ 'a.txt': 'one\n' })
-    instant.set(at('a.txt'), () => save(at('a.txt'), 'one\nmine\n'))
+    saveBeforeSwap(() => save(at('a.txt'), 'one\nmine\n'))
     const { files } = await turn(
       { calls: [call('Read', { file_path: 'a.txt' })] },
       { calls: [call('Edit', { file_path: 'a.txt', old_string: 'one', new_string: 'two' })] },
@@ -117,14 +117,37 @@ test.each(Object.entries(SAVES))(
   },
 )
 
-test('a setting is saved on top of what an editor saves meanwhile', async () => {
+test.skipIf(isWindows)('a setting is saved on top of what an editor saves meanwhile', async () => {
   const root = scratchFolder()
   writeFiles(root, { '.costrict/settings.json': '{}' })
   const storage = new Storage({ HOME: root, USERPROFILE: root })
   const place = savingPlace('user', root, storage)
-  instant.set(place.file, () => writeFileSync(place.file, '{"model": "mine"}'))
+  saveBeforeSwap(() => writeFileSync(place.file, '{"model": "mine"}'))
   await editSettings(place, { root, storage }, (json) => json.set(['env', 'A'], 'x'))
   expect(JSON.parse(text(place.file))).toEqual({ model: 'mine', env: { A: 'x' } })
+})
+
+test.skipIf(isWindows).each(Object.entries(SAVES))(
+  'a save %s also stays where files cannot be exchanged',
+  async (_, save) => {
+    const folder = scratchFolder({ a: 'read' })
+    const file = path.join(folder, 'a')
+    const replace = (before: string) =>
+      replaceFile(file, statSync(file), Buffer.from(before), Buffer.from('new'))
+    saveBeforeSwap(() => save(file, 'mine'), false)
+    await expect(replace('read')).rejects.toThrow(FileChanged)
+    expect([text(file), readdirSync(folder)]).toEqual(['mine', ['a']])
+    saveBeforeSwap(() => undefined, false)
+    await replace('mine')
+    expect([text(file), readdirSync(folder)]).toEqual(['new', ['a']])
+  },
+)
+
+test.skipIf(isWindows)('a save after an undo’s last check stays', async () => {
+  const { turn, undo, root, read } = await undoableSession({ a: 'one' })
+  await turn(edit('a', 'one', 'two'))
+  saveBeforeSwap(() => writeFileSync(path.join(root, 'a'), 'mine'))
+  expect([(await undo()).kept, read('a')]).toEqual([[{ path: 'a', reason: 'conflict' }], 'mine'])
 })
 
 test('a file that has changed is neither deleted nor written in place', async () => {

@@ -8,7 +8,7 @@ import { blobFile, deltaFile, formatDelta, MAX_DEPTH, parseDelta, readDeltaHeade
 import { applyDelta, makeDelta } from './delta'
 import { unlessMissing } from './errors'
 import { makePrivateFolder, PRIVATE_FILE_MODE, writePrivateFile } from './private-files'
-import { type Attributes, swapIn } from './swap-in'
+import { type Attributes, type MoveIn, swapIn } from './swap-in'
 import { temporaryFileIn } from './temporary-files'
 
 export { blobFile }
@@ -139,11 +139,11 @@ export class BlobStore {
    * Creates or replaces `target` with a blob of any size, whole or not at all.
    * False when the blob has expired or is damaged, and `target` is then unchanged.
    */
-  async restoreFile(hash: string, target: string, attributes: Attributes): Promise<boolean> {
+  async restoreFile(hash: string, target: string, attributes: Attributes, moveIn?: MoveIn): Promise<boolean> {
     const file = blobFile(this.#folder, hash)
     if (!HASH.test(hash) || !(await markUsed(file))) {
       const content = await this.get(hash)
-      if (content) await swapIn(target, content, attributes)
+      if (content) await swapIn(target, content, attributes, moveIn)
       return content !== null
     }
     const copy = async (temporary: string): Promise<void> => {
@@ -152,7 +152,7 @@ export class BlobStore {
       if ((await hashFile(temporary)) !== hash) throw new MissingBlob()
     }
     try {
-      await swapIn(target, copy, attributes)
+      await swapIn(target, copy, attributes, moveIn)
     } catch (error) {
       if (error instanceof MissingBlob) return false
       throw error

@@ -1,4 +1,4 @@
-import { open, rename, rm } from 'node:fs/promises'
+import { open, rename, unlink } from 'node:fs/promises'
 import path from 'node:path'
 import { temporaryFileIn } from './temporary-files'
 
@@ -12,6 +12,9 @@ export interface Attributes {
 /** The new content, or a function that creates a file with it at the path that it is given. */
 export type Content = Buffer | string | ((temporary: string) => Promise<void>)
 
+/** Takes the place of a plain rename. It may leave something at the temporary path. */
+export type MoveIn = (temporary: string, file: string) => Promise<void>
+
 /**
  * Gives a file new content whole or not at all, through a temporary file beside it.
  * Not `write-file-atomic`: it ignores a short write, so a full disk would swap in half a file.
@@ -20,7 +23,7 @@ export async function swapIn(
   file: string,
   content: Content,
   wanted: Attributes,
-  moveIn: (temporary: string, file: string) => Promise<void> = rename,
+  moveIn: MoveIn = rename,
 ): Promise<void> {
   const temporary = temporaryFileIn(path.dirname(file))
   try {
@@ -37,8 +40,7 @@ export async function swapIn(
       await handle.close()
     }
     await moveIn(temporary, file)
-  } catch (error) {
-    await rm(temporary, { force: true })
-    throw error
+  } finally {
+    await unlink(temporary).catch(() => undefined)
   }
 }
