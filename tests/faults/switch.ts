@@ -3,6 +3,7 @@ import { constants, readFileSync, readlinkSync, writeFileSync, writeSync } from 
 import files from 'node:fs/promises'
 import { syncBuiltinESMExports } from 'node:module'
 import path from 'node:path'
+import extensions from 'fs-native-extensions'
 
 type Call = (this: any, ...args: any[]) => any
 
@@ -67,6 +68,7 @@ export async function armSwitch(folder: string, fatal: string | undefined): Prom
 
   for (const name of CHANGES) before(files, name, (file) => pass(`before ${name} ${general(file)}`))
   for (const name of CHANGES_SECOND) before(files, name, (_, to) => pass(`before ${name} ${general(to)}`))
+  before(extensions, 'swap', (_, to) => pass(`before rename ${general(to)}`))
   before(files, 'open', (file, flags = 'r') => {
     const writes = typeof flags === 'string' ? flags !== 'r' : flags & (constants.O_WRONLY | constants.O_RDWR)
     if (writes) pass(`before open ${general(file)}`)

@@ -89,13 +89,14 @@ export class Contents {
     this.#writer = undefined
   }
 
-  has({ hash }: Pick<Leaf, 'hash'>): boolean {
+  /** With `content`, a damaged copy in a pack does not count. */
+  has({ hash }: Pick<Leaf, 'hash'>, content?: Buffer): boolean {
     if (this.#withheld.has(hash) || this.#writer?.has(hash)) return true
     const bytes = Buffer.from(hash, 'hex')
     for (const pack of this.#packs) {
       if (!pack.has(bytes) || !this.#relyOn(pack.file)) continue
       pack.open()
-      return true
+      if (!content || pack.read(bytes)?.equals(content)) return true
     }
     return this.#copies.relyOn(hash)
   }
@@ -117,7 +118,7 @@ export class Contents {
 
   add(content: Buffer): string {
     const hash = hashOf(content)
-    if (this.has({ hash })) return hash
+    if (this.has({ hash }, content)) return hash
     if (content.length <= MAX_WITHHELD_BYTES && this.#keys.some((key) => content.includes(key))) {
       this.#withheld.set(hash, content)
     } else if (this.#isPacking) {
