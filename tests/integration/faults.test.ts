@@ -22,7 +22,7 @@ describe.runIf(process.platform === 'linux')('faults', () => {
     ['commands', 'amid appendFile home/.costrict/projects/*/*.coppice.jsonl #9'],
     ['unconfined commands', 'before link disk/project/beside-job.txt #1'],
     ['undo to finish', 'before truncate disk/project/linked.txt #1'],
-    ['undo to take back', 'before rename disk/project/gone/two.txt #1'],
+    ['undo to take back', 'before link disk/project/gone/two.txt #1'],
     ['merge', 'while running git reset #1'],
     ['rebase with a conflict', 'while running git rebase #2'],
     ['squash that fails its check', 'amid cp disk/work/src/.coppice-*.tmp #1'],

@@ -7,8 +7,9 @@ import type { BlobStore } from '../system/blobs'
 import { errorCode } from '../system/errors'
 import { makeFolders } from '../system/make-folders'
 import { mapSideBySide } from '../system/side-by-side'
-import { swapIn } from '../system/swap-in'
+import { type MoveIn, swapIn } from '../system/swap-in'
 import { MAX_RECORDED_BYTES, readVersion, type Version } from '../workspace/file-state'
+import { deleteVersion, renameOver, renameToNew, withHash } from '../workspace/guarded-rename'
 import { clearLeftovers } from '../workspace/leftovers'
 import { FileChanged, replaceFile } from '../workspace/replace-file'
 import { falseParentOf, parentsOf } from './real-parents'
@@ -41,21 +42,27 @@ async function remove(file: Transition): Promise<void> {
   // A hard link changes when its twin is restored, and its content lives on there.
   const hasTwin = state.kind === 'file' && (await lstat(file.path)).nlink > 1
   if (!hasTwin && !isSameState(state, file.before)) throw new Skipped('conflict')
-  await unlink(file.path)
+  await (state.kind === 'file' && !hasTwin
+    ? deleteVersion(file.path, withHash(state.hash))
+    : unlink(file.path))
 }
 
 async function writeContent({ path, after }: Transition, now: Version, blobs: BlobStore): Promise<void> {
   if (!after || after.kind === 'folder') return
+  const moveIn: MoveIn = (temporary) =>
+    now.state
+      ? renameOver(temporary, path, withHash(hashIn(now.state)), withHash(after.hash))
+      : renameToNew(temporary, path)
   const isLarge = ((await blobs.sizeOf(after.hash)) ?? 0) > MAX_RECORDED_BYTES
   if (after.kind === 'file' && (isLarge || (now.state?.kind === 'file' && !now.content))) {
     if (hashIn(now.state) === after.hash) return chmod(path, after.mode)
-    if (await blobs.restoreFile(after.hash, path, after)) return
+    if (await blobs.restoreFile(after.hash, path, after, moveIn)) return
     throw new Skipped('expired')
   }
   const content = await blobs.get(after.hash)
   if (!content) throw new Skipped('expired')
   if (after.kind === 'link') return symlink(content, path)
-  if (!now.content) return swapIn(path, content, after)
+  if (!now.content) return swapIn(path, content, after, moveIn)
 
   const stats = Object.assign(await lstat(path), { mode: after.mode })
   if (hashIn(now.state) !== after.hash) await replaceFile(path, stats, now.content, content)
