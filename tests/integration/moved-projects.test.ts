@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync } from 'node:fs'
+import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
 import { defaultChoice } from '#contract/restores'
@@ -7,6 +7,7 @@ import { environmentOf, makeWorld, startEngine } from '../support/engine'
 import { commitAll, git } from '../support/repository'
 import { writeFiles } from '../support/scratch'
 import { done, settingsFile } from '../support/steps'
+import { logFiles } from '../support/stored'
 import { edit } from '../support/undo'
 import { addSubmodule, GIT_SETTINGS, refusal, textOf } from '../support/worktrees'
 
@@ -95,6 +96,15 @@ test('-p -c goes on in a moved project once it is closed elsewhere, and tells th
   model.script(done)
   await run('Go on')
   expect(JSON.stringify(model.requests.at(-1)!.messages[0])).toContain(`use ${at('shop2')}`)
+})
+
+test('an entry beside zeros in a damaged log moves too', async () => {
+  const { at, start, first, id, root, home } = await shop({ hasGit: false })
+  await first.engine.close()
+  const [log] = logFiles(home)
+  writeFileSync(log!, textOf(log!).replace('\n{"type":"changes"', '\0\0{"type":"changes"'))
+  renameSync(root, at('shop2'))
+  expect(await (await start(at('shop2'))).undo(id)).toBe('one\n')
 })
 
 test('a copy, and another folder at the old path, inherit nothing and take nothing', async () => {

@@ -124,6 +124,15 @@ test.each(['merge', 'rebase'] as const)(
   },
 )
 
+test('a rebase that was cut off between two stops is put back, and not finished without a commit', async () => {
+  const { root, form, at, run, commands } = await startMerge({ 'a.txt': 'own' }, { 'a.txt': 'base' })
+  await run({ method: 'rebase' })
+  rmSync(path.join(root, '.git/worktrees/form/rebase-merge/stopped-sha'))
+  expect(await commands['merge.state'](at)).toEqual({ kind: 'interrupted' })
+  await commands['merge.abort']({ ...at, discard: ['a.txt'] })
+  expect([git(form, 'status', '--short'), textOf(form, 'a.txt')]).toEqual([' M a.txt\n', 'own'])
+})
+
 test('a merge whose state cannot be read is not taken for finished', async () => {
   const { root, form, at, run, commands } = await startMerge({ 'a.txt': 'own' }, { 'a.txt': 'base' })
   await run()

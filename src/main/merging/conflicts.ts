@@ -64,6 +64,9 @@ export async function stopsAtConflicts(site: Site, record: MergeRecord, args: st
 /** A rebase may have gone on to its next conflicts unrecorded, after a crash or by git itself. */
 export async function withLatestStop(site: Site, record: MergeRecord): Promise<MergeRecord> {
   if (record.method !== 'rebase' || !record.conflicts) return record
+  // Git was cut off while it applied a commit, and going on would skip that commit.
+  if (!(await stateFile(site, 'rebase-merge/stopped-sha')))
+    return { ...record, conflicts: null, start: undefined }
   const keyOf = ({ path: file, own, base }: RecordedConflict): string => `${own?.id} ${base?.id} ${file}`
   const known = new Set(record.conflicts.map(keyOf))
   const conflicts = await unmerged(site, record)
