@@ -3,7 +3,7 @@ import { withoutHiddenFiles } from './printing'
 import { isProtected, mayWriteConfig, runWithPrivateConfig } from './private-config'
 import { RealGit } from './programs'
 import { OwnStash } from './stash'
-import { scratchWorktree } from './worktrees'
+import { scratchWorktree } from './scratch-worktree'
 
 const TAKES_VALUE = /^(-[Cc]|--(git-dir|work-tree|namespace|config-env))$/
 
