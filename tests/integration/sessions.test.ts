@@ -164,6 +164,7 @@ test('A1, F9: a log torn in the middle of a turn opens, and its open call is nev
     { kind: 'user' },
     { status: 'interrupted' },
     { outcome: 'interrupted' },
+    { kind: 'notice', source: 'damaged-log' },
   ])
   expect((await resumed.run('Go on')).outcome).toBe('done')
   expect(lastResult(model.requests[1]!)).toContain('outcome is unknown')

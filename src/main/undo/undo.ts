@@ -12,7 +12,6 @@ import type {
 } from '#contract/restores'
 import { currentCommit } from '../git/head'
 import { restoresOf } from '../history/journal'
-import { latest } from '../history/queries'
 import type { BlobStore } from '../system/blobs'
 import { Locks } from '../system/locks'
 import { shownPath } from '../system/paths'
@@ -72,7 +71,7 @@ export class Undo {
         target.kind === 'turn' &&
         !target.turn &&
         scope.target.kind === 'turn' &&
-        scope.target.turn !== latest(this.#options.entries(), 'user')?.id,
+        hasLaterMessage(this.#options.entries(), scope.target.turn),
       canMoveConversation: scope.conversation !== undefined,
     }
   }
@@ -221,4 +220,9 @@ export class Undo {
     )
     return report
   }
+}
+
+/** In a damaged log, a turn can begin with another entry than a message. */
+function hasLaterMessage(entries: readonly Entry[], turn: string | undefined): boolean {
+  return entries.findLast(({ id, type }) => type === 'user' || id === turn)?.id !== turn
 }
