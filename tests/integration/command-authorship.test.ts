@@ -9,6 +9,7 @@ import { scratchFolder } from '../support/folder'
 import { writeFiles } from '../support/scratch'
 
 const FILES = {
+  '.gitignore': 'target/\n',
   'a.js': '',
   'src/app.js': '',
   'src/b.js': '',
@@ -51,10 +52,12 @@ async function findOwn(command: string, names: string[], more: Partial<CommandRu
   return names.filter((_, at) => !marked[at]!.uncertain)
 }
 
-const SAVES = ['src/app.js', '+notes.md']
+const SAVES = ['src/app.js', '+notes.md', 'build/config.js']
 
 test.each<[string, string[]]>([
   ['npm test', ['+coverage/lcov.info']],
+  ['git checkout -b work && cargo test', ['target/debug/app', 'Cargo.lock']],
+  ['npm run tidy && npm test', []],
   ['cat src/app.js notes.md; grep -r x . ; git status; sleep 5', []],
   ['uv run pytest -x tests/test_gen.py > out.txt', ['+out.txt']],
   ['npx eslint src/app.js; npx prettier --check .; cargo fmt --check', []],

@@ -47,6 +47,18 @@ test('what the user saves while the tests run stays, and is not called the agent
   ])
 })
 
+test('a formatter is undone, and a save at the start of the tests after it stays', async () => {
+  const prettier = path.resolve('node_modules/.bin/prettier')
+  const { root, turn, undo, read } = await undoableSession({ ...PROJECT, 'a.js': 'f( 1,2 )' })
+  await Promise.all([
+    turn(bash(`"${prettier}" --write a.js app.js && node slow.test.js`)),
+    saveDuring(root, { 'app.js': 'mine\n' }),
+  ])
+  expect(read('a.js')).toBe('f(1, 2);\n')
+  await undo()
+  expect([read('a.js'), read('app.js')]).toEqual(['f( 1,2 )', 'mine\n'])
+})
+
 test('a generator is undone in one step, and a save during the tests after it stays', async () => {
   const gen = `require('fs').writeFileSync(['ma', 'de.js'].join(''), 'made')`
   const { root, turn, undo, read } = await undoableSession({ ...PROJECT, 'gen.js': gen })

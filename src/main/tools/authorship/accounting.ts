@@ -63,7 +63,16 @@ async function changesOnlyLayout({ before, after }: FileChange, blobs: BlobStore
     [before, after].map(async (state) => {
       const hash = hashIn(state) ?? ''
       const bytes = ((await blobs.sizeOf(hash)) ?? Infinity) <= MAX_COMPARED_BYTES && (await blobs.get(hash))
-      return bytes ? (bytes.toString('latin1').match(/[\w\x80-\xff]+/g) ?? []).sort().join(' ') : null
+      return bytes
+        ? (
+            bytes
+              .toString('latin1')
+              .toLowerCase()
+              .match(/[\w\x80-\xff]+/g) ?? []
+          )
+            .sort()
+            .join(' ')
+        : null
     }),
   )
   return old !== null && old === now
@@ -128,6 +137,9 @@ async function findAccounted(files: readonly FileChange[], run: CommandRun): Pro
     dated.filter((one) => !edited.has(one)),
     run,
   )
+  // Beside a check, a change of words is more likely a save than the work of a pure formatter.
+  const hasWait = parts.some(({ kind }) => kind === 'wait')
+  const rewriters = parts.filter((part) => part.kind === 'formatter' && !(hasWait && part.keepsWords))
   const hasUnknown = parts.some(({ kind }) => kind === 'unknown')
 
   const isAccounted = async (one: Dated): Promise<boolean> => {
@@ -136,7 +148,8 @@ async function findAccounted(files: readonly FileChange[], run: CommandRun): Pro
     if (edited.has(one) && ((time ?? 0) <= editsEnd || isClaimed(one, 'edit', laterParts))) return true
     if (isClaimed(one, 'output')) return true
     const isInTime = time === undefined || isToolTime(time)
-    if (isClaimed(one, 'formatter') && (isInTime || (await changesOnlyLayout(change, blobs)))) return true
+    if (isInTime && isClaimed(one, 'formatter', rewriters)) return true
+    if (isClaimed(one, 'formatter') && (await changesOnlyLayout(change, blobs))) return true
     return isInTime && (isClaimed(one, 'tool') || (hasUnknown && ranAlone(parts, time, run)))
   }
   const verdicts = await mapSideBySide(dated, isAccounted)
@@ -152,7 +165,7 @@ export async function markUnaccounted(files: readonly FileChange[], run: Command
   const accounted = await findAccounted(files, run)
   const folders = foldersAbove([...accounted].map(({ path }) => path))
   return files.map((change) =>
-    change.uncertain || accounted.has(change) || (isFolderOnly(change) && folders.has(change.path))
+    change.uncertain || accounted.has(change) || folders.has(change.path)
       ? change
       : { ...change, uncertain: 'user' },
   )

@@ -10,9 +10,16 @@ import { programName, wrappedBy } from '../../permissions/shell/wrappers'
 import { shownPath } from '../../system/paths'
 import { ANY_PATH, type Claim, claimFiles } from './file-claims'
 import { matchNamed } from './named-paths'
-import { findPackageScript, findPurpose, findScriptFile, type Purpose, withoutRunner } from './programs'
+import {
+  findPackageScript,
+  findPurpose,
+  findScriptFile,
+  keepsWords,
+  type Purpose,
+  withoutRunner,
+} from './programs'
 import { claimMentions, keepWritingLines, mayWrite, readPackageScript, readScript } from './scripts'
-import { GENERATED, INSTALLED, isCheckOutput, SNAPSHOTS, TEST_FILES } from './usual-outputs'
+import { isCheckOutput, isGenerated, isInstalled, isUpdatedByTests } from './usual-outputs'
 
 const MAX_SCRIPT_DEPTH = 3
 
@@ -23,7 +30,9 @@ export type LinePart =
   /** A program whose purpose is not known. */
   | { kind: 'unknown' }
   /** `edit` is done at once, `tool` takes its time, and an `output` may be written at any moment. */
-  | { kind: 'edit' | 'tool' | 'formatter' | 'output'; claims: Claim }
+  | { kind: 'edit' | 'tool' | 'output'; claims: Claim }
+  /** `keepsWords`: it changes only the layout. */
+  | { kind: 'formatter'; claims: Claim; keepsWords: boolean }
 
 export interface LineContext {
   root: string
@@ -72,24 +81,24 @@ async function readPurpose(
     kind: 'output',
     claims: ({ path: file, before }) => isOutput(shownPath(root, file), !before),
   })
-  const byProducts = output(isCheckOutput)
+  const ignoreRules = (await readScript(path.join(root, '.gitignore'))) ?? ''
+  const byProducts = output((file, isNew) => isCheckOutput(file, isNew, ignoreRules))
   switch (purpose) {
     case 'nothing':
       return []
     case 'check':
       return [{ kind: 'wait' }, byProducts]
     case 'test-update':
+      return [output(isUpdatedByTests), { kind: 'wait' }, byProducts]
+    case 'installer':
+      return [output(isInstalled), { kind: 'wait' }, byProducts]
+    case 'formatter':
       return [
-        output((file, isNew) => SNAPSHOTS.test(file) || (!isNew && TEST_FILES.test(file))),
-        { kind: 'wait' },
+        { kind: 'formatter', claims: await claimFormatted(words, places), keepsWords: keepsWords(words) },
         byProducts,
       ]
-    case 'installer':
-      return [output((file) => INSTALLED.test(file)), { kind: 'wait' }, byProducts]
-    case 'formatter':
-      return [{ kind: 'formatter', claims: await claimFormatted(words, places) }, byProducts]
     case 'generator':
-      return [{ kind: 'tool', claims: () => true }, output((file) => GENERATED.test(file)), byProducts]
+      return [{ kind: 'tool', claims: () => true }, output(isGenerated), byProducts]
     case 'unknown':
       return [{ kind: 'unknown' }, byProducts]
   }

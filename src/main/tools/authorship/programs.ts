@@ -25,8 +25,9 @@ const INSTALLERS =
 const INSTALLING =
   /^(|i|ci|install|add|remove|rm|uninstall|update|up|upgrade|dedupe|audit|sync|lock|get|mod|tidy|require|restore|pub|pip|version|pkg)$/
 
-const GENERATING = /\b(\w*gen|(re)?generat\w+|scaffold\w*|create|init|new|makemigrations|startapp|codemod)\b/
-const FORMATTING = /\b(fmt|format\w*|prettier|prettify|\w*fix|spotless apply)\b/
+const GENERATING =
+  /\b((code|type|mock|bind|re)?gen|(re)?generat\w+|scaffold\w*|create|init|new|makemigrations|startapp|codemod)\b/
+const FORMATTING = /\b(fmt|format\w*|prettier|prettify|(auto)?fix|spotless apply)\b/
 const TESTING = /\b(tests?|specs?|e2e|bench\w*)\b/
 const CHECKING = /\b(check|lint|verify|validate|dev|serve|(run)?server|start|watch|preview|wait|sleep)\b/
 const FIXING_OPTION = /^--(fix|write|apply|in-place|auto-?correct)(?!-dry)/
@@ -65,11 +66,17 @@ function describe(words: readonly string[]): string {
     .toLowerCase()
 }
 
+/** Whether a formatter is known to change only the layout. */
+export function keepsWords([name = '']: readonly string[]): boolean {
+  return /^(prettier|black|gofmt|rustfmt|clang-format|shfmt|oxfmt)$/.test(programName(name))
+}
+
 function findGitPurpose(args: readonly string[]): Purpose {
   const { rest } = gitCall(args)
   const [subcommand = ''] = rest
-  if (onlyLists(rest) || /^(add|stage|status|diff|log|show|branch|tag|config|remote)$/.test(subcommand))
+  if (onlyLists(rest) || /^(add|stage|status|diff|log|show|branch|tag|config|remote|init)$/.test(subcommand))
     return 'nothing'
+  if (/^(checkout -b|switch -c) \S+$|^reset(?!.* --(hard|merge|keep))/.test(rest.join(' '))) return 'nothing'
   if (subcommand === 'fetch' || subcommand === 'push') return 'check'
   // Its hooks may be formatters or tests.
   return subcommand === 'commit' ? 'unknown' : 'generator'
