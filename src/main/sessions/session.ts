@@ -169,7 +169,7 @@ export class Session {
           })
       },
     })
-    this.recorder.recover = (append) => this.journal.recover(append)
+    this.recorder.recover = (append) => this.journal.recover(append, () => log.entries)
     this.undo = new Undo({
       staging,
       root: project.root,
