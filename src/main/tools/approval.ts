@@ -264,6 +264,7 @@ export class Approvals {
     const withAutoAllow = { ...policy, sandbox: { ...policy.sandbox, autoAllow: true } }
     const offersAutoAllow =
       isInside &&
+      !concerns.some(({ reason }) => reason === 'cannot-undo') &&
       !settings.sandbox.autoAllow.isFixed &&
       (await decide(call, withAutoAllow, disk)).verdict === 'allow'
     return {

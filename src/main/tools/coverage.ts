@@ -27,6 +27,8 @@ const STRENGTH: NamedPath['how'][] = ['changed', 'removed', 'overwritten']
 /** A path as the line spells it. `isEntry`: a link there is changed itself, and not what it leads to. */
 interface Target extends NamedPath {
   isEntry?: boolean
+  /** If it is a folder, all in it goes. */
+  isWhole?: boolean
 }
 
 /** Where a call may write. */
@@ -58,7 +60,8 @@ function findProgramTargets(
   const isAppending = program === 'tee' && args.some((arg) => /^(-[a-z]*a|--append)/.test(arg))
   const targets = change.files.flatMap(({ path: file, how, isRemoved }): Target[] => {
     if (how !== 'write' && how !== 'replace') return []
-    if (isRemoved) return [{ path: file, how: program === 'mv' ? 'changed' : 'removed', isEntry: true }]
+    if (isRemoved)
+      return [{ path: file, how: program === 'mv' ? 'changed' : 'removed', isEntry: true, isWhole: true }]
     if (/^(mv|ln|unlink|find)$/.test(program)) return [{ path: file, how: 'removed', isEntry: true }]
     return [{ path: file, how: isAppending ? 'changed' : 'overwritten' }]
   })
@@ -82,15 +85,13 @@ async function findTargets(
   const program = programName(name.text)
   const { args, isComplete } = await expandArguments(words, cwd, home, disk)
   const found = findProgramTargets(program, args, root)
-  // Into a folder, a copy or a move changes only the names that it brings.
-  const folder = /^(cp|mv|ln|install)$/.test(program)
-    ? args.filter((arg) => found.targets.some((one) => one.path.startsWith(`${arg}/`)))
-    : []
   const targets: Target[] = []
   for (const target of found.targets) {
-    const isFolder =
-      folder.includes(target.path) && (await disk.list(joined(cwd ?? '', nativePath(target.path))))
+    const isFolder = !target.isWhole && (await disk.list(joined(cwd ?? '', nativePath(target.path)))) !== null
+    // A copy into a folder, or a `find` with a filter, changes only some of what is there.
     if (!isFolder) targets.push(target)
+    else if (!found.targets.some((other) => other.path.startsWith(`${target.path}/`)) || program === 'find')
+      targets.push({ ...target, how: 'changed' })
   }
   return {
     targets,

@@ -105,7 +105,11 @@ test('a build is not recorded, unless its line removes the folder', async () => 
 test('a command that destroys what cannot be kept asks first, whatever the rules allow', async () => {
   const { root, turn, session, preview } = await withSmallQuota(DATA)
   const file = makeLargeFile(root, 'data/a.bin', 11)
-  const played = turn(bash('echo >> data/a.bin'), bash('rm -r data'), bash('rm data/a.bin'))
+  const played = turn(
+    bash('echo >> data/a.bin; cp .gitignore data; find data -name b.csv -delete'),
+    bash('rm -r data'),
+    bash('rm data/a.bin'),
+  )
   expect(await session.decide('deny')).toMatchObject({
     concerns: [{ reason: 'cannot-undo', path: path.join(root, 'data') }],
     rules: [],

@@ -1,7 +1,7 @@
 import { access, constants, lstat, readdir, stat, statfs } from 'node:fs/promises'
 import path from 'node:path'
 import { mapSideBySide } from '../../system/side-by-side'
-import { isReplaceable } from './folder-kinds'
+import { CACHE_MARKERS, isReplaceable } from './folder-kinds'
 import { isTooWide, MAX_PATHS, RESERVED_DISK_BYTES } from './limits'
 import type { NamedPath } from './protocol'
 
@@ -33,6 +33,7 @@ export async function findUnkeepable(
     used.paths++
     if (stats?.isDirectory()) {
       const names = await readdir(at).catch(() => null)
+      if (names?.some((name) => CACHE_MARKERS.includes(name))) return []
       return (
         names &&
         names.filter((name) => name !== '.git' && !isReplaceable(name)).map((name) => path.join(at, name))

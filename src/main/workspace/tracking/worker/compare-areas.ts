@@ -2,7 +2,7 @@ import { type Gap, isSameState } from '#contract/journal'
 import { type Area, innermost, nodeAt, type Scan } from './areas'
 import { type Difference, differencesBetween, stateOf } from './differences'
 import type { Repositories, Repository } from './repository'
-import { hashOfFile } from './small-files'
+import { hashOfFile, statOrNothing } from './small-files'
 import { isLeaf, isUncovered, type Leaf, leaf, type Stamp, type TreeNode } from './tree'
 
 /** Where nothing was lost, a larger file is not worth the wait for its hash. */
@@ -41,8 +41,10 @@ export function compareAreas(earlier: Scan, later: Scan, root: string, keep: Kee
     const after = later.areas.get(at)
     const failure = before.failure ?? after?.failure
     if (before.isCarried) continue
-    // A build folder that is too large to scan is taken for build output alone.
-    if (before.kind === 'build' && (failure || (after && isRebuilt(at, before, after)))) rebuilt.add(at)
+    // Of a build folder that is too large to scan, it is only known whether it is still there.
+    const isBuilt = (): boolean =>
+      failure || !after ? statOrNothing(at) !== undefined : isRebuilt(at, before, after)
+    if (before.kind === 'build' && isBuilt()) rebuilt.add(at)
     else if (!failure && after && (before.tree ?? after.tree)) pairs.set(at, { before, after })
     // The area around an ignored one still sees whether that changed.
     if (!failure || before.kind === 'ignored' || before.kind === 'build') continue
