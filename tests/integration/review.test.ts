@@ -348,9 +348,10 @@ test.skipIf(process.platform === 'win32')(
 test.skipIf(process.platform === 'win32')(
   'a file under a gap in the journal may be the agent’s doing',
   async () => {
-    const { root, model, session, summary } = await startReview({ '.gitignore': 'data/\n', 'data/x': 'x\n' })
+    const { root, model, session, summary } = await startReview({ '.gitignore': 'data/\n' })
     commitAll(root)
-    model.script({ calls: [call('Bash', { command: 'echo y > data/y' })] }, { text: 'Done' })
+    const command = 'mkdir data; echo y > "$(echo data)/y"'
+    model.script({ calls: [call('Bash', { command })] }, { text: 'Done' })
     await session.run()
     git(root, 'add', '-f', 'data/y')
     writeFiles(root, { 'database.txt': 'mine\n' })

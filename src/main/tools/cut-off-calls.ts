@@ -1,5 +1,5 @@
 import { lstat } from 'node:fs/promises'
-import type { EntryBody } from '#contract/entries'
+import type { Entry, EntryBody } from '#contract/entries'
 import { type FileChange, type FileState, isSameState } from '#contract/journal'
 import { type BlobStore, hashOf } from '../system/blobs'
 import { captureState } from '../workspace/file-state'
@@ -33,9 +33,23 @@ async function markLate(change: FileChange, startedAt: number): Promise<FileChan
   return stats && stats.ctimeMs > startedAt + WRITE_MS ? { ...change, uncertain: 'user' } : change
 }
 
+/** Takes out what the log has already, as when the kill came between logging a call and forgetting it. */
+function withoutLogged(files: readonly FileChange[], entries: readonly Entry[], since: number): FileChange[] {
+  const logged = entries.flatMap((entry) =>
+    entry.type === 'changes' && entry.at >= since ? entry.files : [],
+  )
+  const latest = new Map(logged.map(({ path, after }) => [path, after]))
+  return files.flatMap((change) => {
+    const before = latest.get(change.path)
+    if (before === undefined) return change
+    return isSameState(before, change.after) ? [] : { ...change, before }
+  })
+}
+
 /** The journal's entry for a call that was running when Coppice was killed. `null` where there is nothing to log. */
 export async function recoverCall(
   call: RunningCall,
+  entries: readonly Entry[],
   tracker: ChangeTracker,
   blobs: BlobStore,
 ): Promise<EntryBody | null> {
@@ -43,11 +57,12 @@ export async function recoverCall(
   // In a subagent's worktree that has been removed, every file would seem deleted.
   if (!(await lstat(call.root).catch(() => null))) return null
   if (call.by === 'tool') {
-    const writes = await findWrites(call.earlier, blobs).catch(() => [])
+    const writes = withoutLogged(await findWrites(call.earlier, blobs).catch(() => []), entries, startedAt)
     const files = await Promise.all(writes.map((change) => markLate(change, startedAt)))
     return files.length > 0 ? { type: 'changes', callId, by, files, gaps: [] } : null
   }
-  const { files, gaps } = await tracker.findChangesSince(call.saved, call.since)
+  const { files: found, gaps } = await tracker.findChangesSince(call.saved, call.since)
+  const files = withoutLogged(found, entries, startedAt)
   // An empty entry says that the command is known to have changed nothing.
   if (files.length + gaps.length === 0 && (by === 'job' || hook)) return null
   const marked = by === 'job' ? files.map((change): FileChange => ({ ...change, uncertain: 'job' })) : files

@@ -1,6 +1,6 @@
 import { lstat } from 'node:fs/promises'
 import { dirname } from 'node:path'
-import type { EntryBody, EntryOf } from '#contract/entries'
+import type { Entry, EntryBody, EntryOf } from '#contract/entries'
 import type { FileState } from '#contract/journal'
 import type { Effect } from '../permissions/effects'
 import type { BlobStore } from '../system/blobs'
@@ -132,11 +132,11 @@ export class Journal {
   }
 
   /** Logs the changes of the calls that a killed process left running. For when the session has just been claimed. */
-  async recover(append: (body: EntryBody) => Promise<void>): Promise<void> {
+  async recover(append: (body: EntryBody) => Promise<void>, entries: () => readonly Entry[]): Promise<void> {
     const { tracker, blobs, authorship, parent } = this.#options
     for (const { call: noted, forget } of parent ? [] : await this.#running.list()) {
       const call = relocateCall(noted, tracker.root)
-      const entry = await recoverCall(call, tracker, blobs)
+      const entry = await recoverCall(call, entries(), tracker, blobs)
       if (entry?.type === 'changes' && call.by === 'command')
         entry.files = await authorship.attributeKilled(entry.files, call)
       if (entry) await append(entry)
