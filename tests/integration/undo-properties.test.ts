@@ -5,7 +5,7 @@ import { expect, test } from 'vitest'
 import { call, type ScriptStep, type Step } from '../support/model-server'
 import { writeFiles } from '../support/scratch'
 import { bash, treeOf, undoableSession } from '../support/undo'
-import { hardCases, HardProject } from '../support/undo-cases'
+import { ALL_AT_ONCE, hardCases, HardProject } from '../support/undo-cases'
 
 const NAMES = ['a.txt', 'b.txt', 'lib/c.txt', 'lib/深/d.txt', 'e.txt', 'new/f.txt']
 const START = Object.fromEntries(
@@ -153,7 +153,7 @@ test(
   },
 )
 
-const HARD_CASES = Number(process.env.UNDO_CASES ?? 25)
+const HARD_CASES = Number(process.env.UNDO_CASES ?? 20)
 
 test.skipIf(process.platform === 'win32')(
   'no byte is lost with saves and kills during commands, large and ignored files, a second process or a move',
@@ -165,7 +165,7 @@ test.skipIf(process.platform === 'win32')(
     const options = { seed, numRuns: HARD_CASES, endOnFailure: true, unbiased: true }
     await fc.assert(
       fc.asyncProperty(hardCases, (one) => project.check(one)),
-      options,
+      { ...options, examples: [[ALL_AT_ONCE]] },
     )
   },
 )

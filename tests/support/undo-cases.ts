@@ -49,6 +49,22 @@ export const hardCases = fc.record({
 type Case = typeof hardCases extends fc.Arbitrary<infer Value> ? Value : never
 type Move = Case['steps'][number]
 
+/** A case that a short run would hardly draw. */
+export const ALL_AT_ONCE: Case = {
+  steps: [
+    {
+      kind: 'rm-r',
+      file: 'lib/c.txt',
+      other: 'a.txt',
+      saves: ['a.txt', 'new/f.txt'],
+      second: { by: 'Write', file: 'b.txt' },
+    },
+  ],
+  large: { file: 'large.bin', command: 'rm FILE' },
+  kill: true,
+  move: true,
+}
+
 function linesIn(tree: Record<string, string>): string[] {
   return Object.entries(tree).flatMap(([file, text]) =>
     file.endsWith('.bin') ? [] : (text.match(/<[^>]+>/g) ?? []),
