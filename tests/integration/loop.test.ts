@@ -164,12 +164,12 @@ describe('the loop', () => {
   })
 
   test('keeps the key out of commands, results, events and the log', async () => {
-    const { model, session, home, events } = await startSession({ '.env': `KEY=${KEY}\n` }, EVERYTHING)
+    const { model, session, home, events } = await startSession({ 'app.conf': `KEY=${KEY}\n` }, EVERYTHING)
     model.script(
-      { calls: [call('Bash', { command: 'env; cat .env' }), call('Read', { file_path: '.env' })] },
+      { calls: [call('Bash', { command: 'env; cat app.conf' }), call('Read', { file_path: 'app.conf' })] },
       { text: 'Done.' },
     )
-    await session.run('Look at @.env')
+    await session.run('Look at @app.conf')
     expect(results(model.requests[1]!)[0]).not.toContain('OPENAI_API_KEY')
     expect(JSON.stringify([model.requests, events])).not.toContain(KEY)
     // Undo's copy of the user's own file has to be exact.
@@ -177,17 +177,17 @@ describe('the loop', () => {
   })
 
   test('a key that was hidden from the model is not overwritten by its stand-in', async () => {
-    const { model, session, root } = await startSession({ '.env': `KEY=${KEY}\n` }, EVERYTHING)
+    const { model, session, root } = await startSession({ 'app.conf': `KEY=${KEY}\n` }, EVERYTHING)
     model.script(
-      { calls: [call('Read', { file_path: '.env' })] },
+      { calls: [call('Read', { file_path: 'app.conf' })] },
       (request) => ({
-        calls: [call('Write', { file_path: '.env', content: `${lastResult(request)}\nA=1` })],
+        calls: [call('Write', { file_path: 'app.conf', content: `${lastResult(request)}\nA=1` })],
       }),
       { text: 'Done.' },
     )
     await session.run()
     expect(lastResult(model.requests[2]!)).toContain('would destroy that key')
-    expect(readFileSync(path.join(root, '.env'), 'utf8')).toBe(`KEY=${KEY}\n`)
+    expect(readFileSync(path.join(root, 'app.conf'), 'utf8')).toBe(`KEY=${KEY}\n`)
   })
 })
 
