@@ -136,7 +136,7 @@ describe('secret files', () => {
       read('api/.env.production'),
       read('deploy'),
       one('Grep', { pattern: 'KEY', path: '.env' }),
-      ...['cat .env', 'head tls/*', 'tr a b < .env'].map((line) => bash(line)),
+      ...['cat .env', 'head tls/*', 'tr a b < .env', 'cp -r api /tmp/api'].map((line) => bash(line)),
     ]
     const free = [read('.env.example'), bash('ls -l .env; test -f .env; cat .env.missing || true')]
     const { asked, texts } = await play(world, [...asking, ...free])
@@ -234,15 +234,13 @@ describe.skipIf(process.platform === 'win32')('git', () => {
 
   test('leaves denied files out of an approved line too, and asks about a named .env', async () => {
     const player = await start(await repository({}), { allowedTools: ['Bash(git *)'] })
-    const lines = ['git commit -qam More && git show && git format-patch -2 --stdout', 'git show HEAD:.env']
+    const lines = ['git tag mark && git show && git format-patch -2 --stdout', 'git show HEAD:.env']
     const { asked, texts } = await play(
       player,
       lines.map((line) => bash(line)),
     )
-    expect([asked, texts[0]?.includes('open 7'), texts.join().includes(TOKEN)]).toEqual([
-      ['secret-file'],
-      true,
-      false,
-    ])
+    expect(asked).toEqual(['secret-file'])
+    expect(texts[0]).toContain('open 4')
+    expect(texts.join()).not.toContain(TOKEN)
   })
 })

@@ -129,10 +129,7 @@ async function programEffects(
   }
   const read = readOnlyUses(program, args)
   if (read) {
-    for (const { path: searched, skips } of read.filter(({ how }) => how === 'search')) {
-      const folder = (await files.target(searched, cwd))?.path
-      if (folder) files.searches.push({ folder, skips })
-    }
+    await files.noteSearches(read, cwd)
     const followed = read.filter((use) => use.followsLinks).map((use) => files.target(use.path, cwd))
     const origins = (await Promise.all(followed)).map((target) => target?.path ?? null)
     return { kind: 'read-only', findings: await readAll(read, cwd, context), origins }
@@ -157,8 +154,11 @@ async function programEffects(
   const { sources = [], target = '' } = change.copies ?? {}
   files.needsSecretFiles ||= sources.length > 0
   for (const source of sources) findings.push(...(await files.placed(source, target, cwd)))
-  if ((change.isEdit || isPlainWrite(program, args)) && (await files.changesOnlyScratch(change.files, cwd)))
+  if ((change.isEdit || isPlainWrite(program, args)) && (await files.changesOnlyScratch(change.files, cwd))) {
+    // What is copied there can be read freely.
+    await files.noteSearches(uses('search', sources), cwd)
     return { kind: 'read-only', findings }
+  }
   return { kind: change.isEdit ? 'edit' : 'other', findings }
 }
 

@@ -162,6 +162,13 @@ export class CommandPaths {
     )
   }
 
+  async noteSearches(files: readonly FileUse[], cwd: string | null): Promise<void> {
+    for (const { path: searched, skips } of files.filter(({ how }) => how === 'search')) {
+      const folder = (await this.target(searched, cwd))?.path
+      if (folder && !(await this.disk.isScratch?.(folder))) this.searches.push({ folder, skips })
+    }
+  }
+
   /** The first secret file that one of the line's searches would meet, as far as a quick look shows. */
   async searchedSecret(): Promise<Finding[]> {
     const isSkipped = (folder: string): boolean =>

@@ -39,12 +39,12 @@ export function approvedNetwork(access: Access): HostFilter | 'network' {
   if (managedDomainsOnly || strictAllowlist) return hostFilter(access)
   const denied = access.hosts.filter(({ list }) => list === 'deny')
   if (denied.length === 0) return 'network'
-  // A connection to this machine is then decided by its port.
-  const deniesPort = denied.some(({ text }) => /:\d+$/.test(text))
+  // This machine has several names, so a connection to it is then decided by its port.
+  const isLocal = (host: string): boolean => /localhost(:|$)|^127\.|^::1$|^0\.0\.0\.0$/.test(host)
+  const deniesLocal = denied.some(({ text }) => isLocal(text))
   return {
     ...hostFilter(access),
-    allows: (host) =>
-      strongestList(host, access) !== 'deny' && !(deniesPort && /localhost$|^127\.|^::1$/.test(host)),
+    allows: (host) => strongestList(host, access) !== 'deny' && !(deniesLocal && isLocal(host)),
   }
 }
 

@@ -207,7 +207,7 @@ export const permissionsEn = {
       syntax: 'it is not valid JSON:',
       value: 'this setting has a wrong value:',
       rule: 'this is not a valid rule:',
-      tool: 'this rule names no tool (for a command, write a rule such as Bash(rm *)):',
+      tool: 'a rule starts with a tool, as in Bash(rm *). This one names no tool:',
       unsupported: 'Coppice cannot obey this setting, so it has to be removed:',
     },
     syntax: {
