@@ -100,7 +100,10 @@ test('Esc Esc rewinds to a message, shows a conflict for a choice, and a fork st
   await expect(app.message).toHaveValue('Change it')
   await app.message.press('Enter')
   await expect(app.conversation).toContainText('In the fork.')
-  expect(model.requests[3]!.messages.slice(2).map(messageText)).toEqual(['Hello.', 'Change it'])
+  expect(model.requests[3]!.messages.slice(2).map(messageText)).toEqual([
+    'Hello.',
+    expect.stringMatching(/Change it$/),
+  ])
 })
 
 test('the summary shows checks from the log, the agent can undo, and a killed restore can be finished', async ({

@@ -26,7 +26,7 @@ async function serve({ name, input }: Request): Promise<unknown> {
     allowedTools: ['Read', 'Edit', 'Bash'],
     settings: '{"sandbox":{"enabled":false}}',
   }
-  if (name === 'open') return void (await engine.projects.open(input.root, options))
+  if (name === 'open') return engine.projects.open(input.root, options).then(() => null)
   if (name === 'close') return engine.projects.close(input.root)
   return name === 'quit' ? engine.close() : engine.commands[name](input as never)
 }
