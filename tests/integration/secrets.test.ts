@@ -154,6 +154,14 @@ describe('secret files', () => {
     expect(session.entries('approval')).toMatchObject([{ by: 'auto' }])
   })
 
+  test('are not imported by instructions or attached by a mention', async () => {
+    const { session, model } = await startSession({ ...FILES, 'AGENTS.md': 'See @.env and @.env.example' })
+    model.script(done)
+    await session.run('See @tls/server.key')
+    expect(JSON.stringify(model.requests)).toContain('fill-in')
+    expect(JSON.stringify(model.requests)).not.toContain(TOKEN)
+  })
+
   test.for(SANDBOXES)('are left out of searches, with the sandbox on: %s', async (enabled) => {
     const world = await startSession({ ...FILES, ...settingsFile({ sandbox: { enabled } }) })
     const lines = ['grep -r KEY --include=*.example .', 'grep -r KEY .', 'find . -type f | xargs grep KEY']

@@ -9,6 +9,7 @@ import type { Instructions } from '../settings/instruction-reader'
 import { loadInstructions } from '../settings/instructions'
 import { hashOf } from '../system/blobs'
 import { pathMatcher } from '../system/path-patterns'
+import { isSecretFile } from '../system/secret-files'
 import { realPath } from '../workspace/real-path'
 import { credentialPaths } from '../workspace/sandbox/credentials'
 import type { Project } from './project'
@@ -34,6 +35,8 @@ export async function instructionsOf(
     stemOf,
   )
   const isDenied = async (target: string): Promise<boolean> => {
+    // Nobody is asked about an import.
+    if (isSecretFile(target)) return true
     for (const { base, pattern } of restrictions) {
       const bases = await withRealPaths([base])
       if (bases.some((one) => pathMatcher({ base: one, pattern }, true)(target))) return true
