@@ -107,7 +107,7 @@ test('an entry beside zeros in a damaged log moves too', async () => {
   expect(await (await start(at('shop2'))).undo(id)).toBe('one\n')
 })
 
-test('a copy, and another folder at the old path, inherit nothing and take nothing', async () => {
+test('a copy, and another folder at the old path, inherit no trust and take nothing for good', async () => {
   const { at, start, first, id, root } = await shop()
   const worktree = await first.worktrees().create({ source: root, name: 'form' })
   await first.engine.close()
@@ -119,7 +119,7 @@ test('a copy, and another folder at the old path, inherit nothing and take nothi
     const other = await start(folder)
     expect(other.projects.isTrusted(folder)).toBe(false)
     await other.trust()
-    expect(await other.sessions()).toEqual([])
+    expect(await other.sessions()).toEqual(folder === root ? [id] : [])
     await other.listed()
     await other.engine.close()
   }
@@ -130,6 +130,28 @@ test('a copy, and another folder at the old path, inherit nothing and take nothi
   const copy = await start(at('copy'))
   expect(await copy.listed()).toEqual([])
   await expect(copy.worktrees().forget(worktree.root)).rejects.toMatchObject(refusal('worktree-in-the-way'))
+})
+
+test('a backup in the place of a deleted project keeps its sessions and undo, and has to be trusted again', async () => {
+  const { at, start, first, id, root } = await shop()
+  await first.engine.close()
+  cpSync(root, at('backup'), { recursive: true })
+  rmSync(root, { recursive: true })
+  cpSync(at('backup'), root, { recursive: true })
+
+  const restored = await start(root)
+  expect(restored.projects.isTrusted(root)).toBe(false)
+  await restored.trust()
+  expect(await restored.undo(id)).toBe('one\n')
+})
+
+test('a project that moved before ids were stored is recognised after the user has added to the file', async () => {
+  const { at, start, first, id, root, forgetIds } = await shop({ hasGit: false })
+  await first.engine.close()
+  forgetIds()
+  writeFileSync(path.join(root, 'a.txt'), 'mine\n', { flag: 'a' })
+  renameSync(root, at('shop2'))
+  expect(await (await start(at('shop2'))).sessions()).toEqual([id])
 })
 
 test('worktrees, their submodules and archives follow a renamed parent folder', async () => {

@@ -7,7 +7,7 @@ const CAUSES: Record<Gap['reason'], string> = {
   large: 'a file that was too large to keep',
   unreadable: 'unreadable',
   'ignored-folder': 'an ignored folder of dependencies, caches or build output, or a very large one',
-  repository: 'a git repository, whose history undo neither restores nor removes',
+  repository: 'a git repository, whose history Coppice keeps apart from undo',
   'home-folder': 'in a home or root folder, only the files that a command names are recorded',
   'too-many-files': 'in a folder this large, only the files that a command names are recorded',
   'no-space': 'there was no space to record a command',
@@ -16,7 +16,12 @@ const CAUSES: Record<Gap['reason'], string> = {
 }
 
 export function describeGap({ reason, path, detail, lost }: Gap): string {
-  return [path, CAUSES[reason], detail, lost && 'what was removed cannot be brought back']
+  return [
+    path,
+    CAUSES[reason],
+    detail,
+    lost && reason !== 'repository' && 'what was removed cannot be brought back',
+  ]
     .filter(Boolean)
     .join(': ')
 }

@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { isRecord } from '#contract/json'
 import type { HookEvent } from './hook'
 
+const MAX_OBJECTS = 20
 const MAX_TEXT_CHARACTERS = 10_000
 const DECISIONS = ['deny', 'ask', 'allow'] as const
 const TAKES_PLAIN_TEXT: HookEvent[] = ['SessionStart', 'UserPromptSubmit']
@@ -122,6 +123,12 @@ function parsedJson(output: string): unknown {
   }
 }
 
+/** The objects that fill a line, or run from the start of a line to the end. */
+function jsonAmong(output: string): unknown[] {
+  const starts = [...output.matchAll(/^\{.*/gm)].slice(-MAX_OBJECTS)
+  return starts.flatMap(({ 0: line, index }) => parsedJson(line) ?? parsedJson(output.slice(index)) ?? [])
+}
+
 function readJson(name: string, json: unknown, plain: string): Answer {
   const parsed = jsonSchema.safeParse(json)
   const whole = parsed.success
@@ -136,7 +143,11 @@ export function answerOf(event: HookEvent, name: string, { code, output, errors 
   const plain = output.trim()
   const said = (errors.trim() || plain).slice(-MAX_TEXT_CHARACTERS)
   const json = parsedJson(plain)
-  const answer = json === undefined ? silence() : readJson(name, json, plain)
+  // A script or its profile may print something first. Such JSON grants nothing, but its restrictions hold.
+  const answer =
+    json === undefined
+      ? together(jsonAmong(plain).map((one) => restrictionsIn(one, plain)))
+      : readJson(name, json, plain)
   if (code === 2) {
     const blocks = answer.blocks.length > 0 ? answer.blocks : [said || `${name} gave no reason.`]
     return { ...answer, blocks, permission: undefined }

@@ -1,4 +1,4 @@
-import { readFile, realpath } from 'node:fs/promises'
+import { readdir, readFile, realpath, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
 import { Refusal } from '#contract/problems'
@@ -6,6 +6,8 @@ import { gitDirectoryOf, namedDirectory } from '../../git/head'
 import { repositoryTop } from '../../git/repository'
 import { linkedDirectory } from '../../git/worktree-link'
 import { relink, repairWorktrees } from '../../git/worktree-repair'
+import { claimSession } from '../../history/claim'
+import { LOG_SUFFIX } from '../../history/log-format'
 import { unlessMissing } from '../../system/errors'
 import { readFolderId, settleFolderId, withParents } from '../../system/folder-id'
 import { afterMoves, type Move } from '../../system/moves'
@@ -14,6 +16,7 @@ import { makePrivateFolder } from '../../system/private-files'
 import { StoredJson } from '../../system/stored-json'
 import { exists } from '../../worktrees/files'
 import { originOf } from '../../worktrees/origin'
+import { findLogs, moveLog, readHeader } from './logs'
 import { moveData, type Stores } from './move-data'
 import { findUnrecordedMove, likelyParentMoves } from './unrecorded'
 
@@ -45,6 +48,13 @@ async function describe(folder: string): Promise<Folder | null> {
 /** One folder can have two paths at once, as with a bind mount. */
 async function isStillThere({ path: folder, id }: Folder): Promise<boolean> {
   return (await readFolderId(folder)) === id && (await realpath(folder)) === folder
+}
+
+async function isRenamed({ path: folder, id }: Folder): Promise<boolean> {
+  const parent = path.dirname(folder)
+  const names = await readdir(parent).catch((): string[] => [])
+  const ids = await Promise.all(names.map((name) => readFolderId(path.join(parent, name)).catch(() => null)))
+  return ids.includes(id)
 }
 
 function parentMoves(before: Folder, now: Folder): Move[] {
@@ -107,10 +117,12 @@ export class KnownFolders {
     if (former && (before || !(await this.#isRemade(folder.path, top)))) {
       // The data waits under a path that no folder has, until its own folder is opened somewhere.
       const aside = { from: former.path, to: `${former.path} (replaced ${former.id})` }
-      moves.push(...(await this.#move([aside], [], close)))
+      if (before || (await isRenamed(former))) moves.push(...(await this.#move([aside], [], close)))
+      else await this.#withdrawTrust(aside, close)
     }
     if (before) {
       const move = { from: before.path, to: folder.path }
+      if (ASIDE.test(before.path)) await this.#reclaimSessions(before.path, folder.path, close)
       moves.push(...(await this.#moveWithWorktrees(move, parentMoves(before, folder), close)))
     } else if (folder.path === top) {
       const recorded = known.map((one) => one.path)
@@ -119,6 +131,27 @@ export class KnownFolders {
     }
     await this.#update((folders) => [...folders.filter((one) => one.path !== folder.path), folder])
     return moves
+  }
+
+  /** A backup or a new clone in the place of a deleted folder keeps its sessions, but nobody has vouched for its files. */
+  async #withdrawTrust(aside: Move, close: Close): Promise<void> {
+    await close([aside.from])
+    await this.#stores.trust.move([aside])
+    await this.#update((known) => known.map((one) => ({ ...one, path: afterMoves([aside], one.path) })))
+  }
+
+  /** The folder was not deleted after all, so it gets back the sessions from before another took its place. */
+  async #reclaimSessions(aside: string, to: string, close: Close): Promise<void> {
+    const { storage } = this.#stores
+    const move = { from: aside.replace(ASIDE, ''), to }
+    const replacedAt = (await unlessMissing(stat(move.from)))?.birthtimeMs
+    if (!replacedAt || move.from === to) return
+    await close([move.from])
+    for (const log of await findLogs(storage, [move])) {
+      if (((await readHeader(log.file))?.createdAt ?? Infinity) >= replacedAt) continue
+      const claim = await claimSession(storage.own('claims'), path.basename(log.file, LOG_SUFFIX))
+      if (claim) await moveLog(storage, log, [move]).finally(() => claim.release())
+    }
   }
 
   /** Git removes and makes tracked folders and worktrees, and they are still the same project. */

@@ -32,7 +32,7 @@ async function byWorktrees(top: string, isCandidate: IsCandidate): Promise<Move 
   return null
 }
 
-/** A file here is the very one that the session wrote: it has that content, and was last changed just then. */
+/** A file here is the very one that the session wrote: it was made just then, or has that content and was last changed then. */
 async function wroteIn(root: string, log: string): Promise<boolean> {
   const { header, entries } = await readLog(log)
   let since = header.createdAt
@@ -41,8 +41,10 @@ async function wroteIn(root: string, log: string): Promise<boolean> {
     for (const { path: file, after } of entry.type === 'changes' ? entry.files : []) {
       if (!isInside(header.cwd, file) || !hashIn(after)) continue
       const here = movedInto(root, header.cwd, file)
-      const changedAt = Math.floor((await lstat(here).catch(() => null))?.ctimeMs ?? 0)
-      if (changedAt < since || changedAt > entry.at) continue
+      const stats = await lstat(here).catch(() => null)
+      const isInTurn = (time = 0): boolean => Math.floor(time) >= since && Math.floor(time) <= entry.at
+      if (isInTurn(stats?.birthtimeMs)) return true
+      if (!isInTurn(stats?.ctimeMs)) continue
       if (hashIn((await readVersion(here)).state) === hashIn(after)) return true
     }
   }
@@ -65,7 +67,7 @@ async function bySessions(storage: Storage, root: string, isCandidate: IsCandida
 
 /**
  * Recognises a project that moved before its id was recorded, as by an earlier release. The proof is a
- * file's change time, which no copy or download keeps.
+ * file's creation or change time, which no copy or download keeps.
  */
 export async function findUnrecordedMove(
   storage: Storage,

@@ -108,7 +108,8 @@ class PrintingCall {
         : refuse('Use git diff, git show or git log -p with commits, which leave that out.')
 
     const left = await this.leftOut(found.names)
-    if (left.length > 0) process.stderr.write(`note: ${describe(left)} is left out. ${WHY}.\n`)
+    if (left.length > 0)
+      process.stderr.write(`note: ${describe(left)} ${left.length > 1 ? 'are' : 'is'} left out. ${WHY}.\n`)
     const [action = '', ...rest] = args
     const isShown = subcommand === 'reflog' && rest[0] === 'show' ? rest.splice(0, 1) : []
     // Without paths of its own, the command still has to list every commit.
