@@ -1,5 +1,6 @@
 import { rmSync, symlinkSync } from 'node:fs'
 import path from 'node:path'
+import { setTimeout as delay } from 'node:timers/promises'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import type { FileChange } from '#contract/journal'
@@ -26,6 +27,7 @@ const FILES = {
   'b.js': `require('./src/app.js')\nfs.writeFileSync('bundle.js', fs.readFileSync('src/app.js'))`,
   'job.py': `open('report.csv', 'w').write(x)`,
   'pause.sh': '#!/bin/sh\r\nsleep 5\r\n',
+  Makefile: 'all: a.c app\n\t@sed -i s/1/2/ a.js\na.c: a.in\n\tcp $< $@\napp: src/app.js\n\t$(CC) -o $@ $^\n',
   'clean.sh': 'rm -f *.tmp',
 }
 
@@ -64,12 +66,11 @@ test.each<[string, string[]]>([
   ['./run-tests.sh && bash scripts/check.sh && node generator.test.js', []],
   ['timeout 5 npm run dev; python3 -m http.server; curl localhost', []],
   ['npm run nap; ./pause.sh', []],
-  ['npm run build', ['+bundle.js', '+dist/x.js']],
   ['npx jest -u', ['src/__snapshots__/a.snap']],
   ['npm install left-pad', ['package.json', '+package-lock.json']],
   ['sed -i.bak "s/$x/b/" a.js && npm test', ['a.js', '+a.js.bak']],
   ['mv a.js src/ && npm test', ['-a.js', '+src/a.js']],
-  ['cd src && git mv b.js c.js; make', ['-src/b.js', '+src/c.js']],
+  ['cd src && git mv b.js c.js; make test', ['-src/b.js', '+src/c.js']],
   ['rm -r 文档 *.js; sleep 3', ['-文档/说 明.md', '-a.js']],
   ['echo x >> "文档/说 明.md"; mkdir -p src; sleep 3', ['文档/说 明.md']],
   ['find . -name "*.tmp" -delete; ./clean.sh; sleep 3', ['-x.tmp', '-src/y.tmp']],
@@ -107,6 +108,46 @@ test('any other program accounts for the rest only if the user could hardly have
   expect(await findOwn('node x.js', SAVES, { wasUserActive: true })).toEqual([])
   expect(await findOwn('node x.js', SAVES)).toEqual([])
   expect(await findOwn('node x.js', SAVES, { endedAt: Date.now() })).toEqual(SAVES)
+})
+
+test.each<[string, string[]]>([
+  ['npm run build', ['+bundle.js', '+dist/x.js']],
+  ['make -j 4', ['a.c', 'a.js', '+app']],
+])('%s accounts for what it names, and for the rest like any other program', async (command, own) => {
+  expect(await findOwn(command, [...own, ...SAVES])).toEqual(own)
+  expect(await findOwn(command, SAVES, { wasUserActive: false })).toEqual(SAVES)
+})
+
+test('what a script or a test deletes is the agent’s, unless the user has moved it', async () => {
+  for (const command of ['node x.js', 'npm test'])
+    expect(await findOwn(command, ['-a.js', '-src/b.js', '+lib/b.js', ...SAVES])).toEqual(['-a.js'])
+  expect(await findOwn('sleep 5', ['-a.js'])).toEqual([])
+})
+
+test('a generator whose files are known does not account for what changed at another time', async () => {
+  const root = scratchFolder({ 'gen.js': `fs.writeFileSync('out.js', x)`, 'todo.txt': '' })
+  await delay(1100)
+  writeFiles(root, { 'out.js': '', 'other.js': '' })
+  const after = { kind: 'file', hash: '1'.repeat(64), mode: 0o644 } as const
+  const changes = ['todo.txt', 'out.js', 'other.js'].map((name) => ({
+    path: path.join(root, name),
+    before: null,
+    after,
+  }))
+  const times = { startedAt: Date.now() - 3000, endedAt: Date.now() }
+  const run = {
+    command: 'node gen.js',
+    cwd: root,
+    root,
+    home: root,
+    blobs: new BlobStore(scratchFolder()),
+    ...times,
+  }
+  expect((await markUnaccounted(changes, run)).map(({ uncertain }) => uncertain)).toEqual([
+    'user',
+    undefined,
+    undefined,
+  ])
 })
 
 test('a save to an edited file, long into the tests that follow the edit, may be the user’s', async () => {

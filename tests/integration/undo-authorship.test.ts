@@ -2,6 +2,7 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { expect, test, vi } from 'vitest'
+import { commitAll } from '../support/repository'
 import { writeFiles } from '../support/scratch'
 import { bash, edit, undoableSession } from '../support/undo'
 
@@ -64,8 +65,40 @@ test('a generator is undone in one step, and a save during the tests after it st
   const { root, turn, undo, read } = await undoableSession({ ...PROJECT, 'gen.js': gen })
   await Promise.all([
     turn(bash('node gen.js && node slow.test.js')),
-    saveDuring(root, { 'a.js': 'mine\n' }, 1100),
+    saveDuring(root, { 'a.js': 'mine\n' }, 500),
   ])
   await undo()
   expect([existsSync(path.join(root, 'made.js')), read('a.js')]).toEqual([false, 'mine\n'])
+})
+
+test.each([
+  ['git stash -q; node slow.test.js; git stash pop -q', 0],
+  ['git stash -q; node slow.test.js', 0],
+  ['node slow.test.js && sleep 0.5 && npm run gen && node slow.test.js', 0],
+  ['npm run gen && node slow.test.js', 500],
+])('%s is undone, and what the user saves during the tests stays', async (line, afterMs) => {
+  const { root, turn, undo, read } = await undoableSession({
+    ...PROJECT,
+    'gen.js': `require('fs').writeFileSync('a.js', 'made')`,
+    'package.json': '{"scripts":{"gen":"node gen.js"}}',
+  })
+  commitAll(root)
+  writeFiles(root, { 'a.js': 'uncommitted\n' })
+  await Promise.all([
+    turn(bash(line)),
+    saveDuring(root, { 'app.js': 'mine\n', 'notes.md': 'mine\n' }, afterMs),
+  ])
+  await undo()
+  expect(['a.js', 'app.js', 'notes.md'].map(read)).toEqual(['uncommitted\n', 'mine\n', 'mine\n'])
+})
+
+test('an ignored file that a package script deletes along with old output comes back', async () => {
+  const { root, turn, undo, read } = await undoableSession({
+    '.gitignore': 'dist/\n',
+    'dist/CNAME': 'example.com',
+    'package.json': '{"scripts":{"build":"rm -rf dist && mkdir dist && echo x > dist/x.js"}}',
+  })
+  await turn(bash('npm run build'))
+  await undo()
+  expect([read('dist/CNAME'), existsSync(path.join(root, 'dist/x.js'))]).toEqual(['example.com', false])
 })

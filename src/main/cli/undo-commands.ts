@@ -42,7 +42,8 @@ function outcomeOf(
     ),
     ...notes,
   ]
-  return { text: lines.join('\n'), ok: kept.every(({ reason }) => reason === 'uncertain') }
+  const hasRestored = restored.length > 0 || index !== undefined
+  return { text: lines.join('\n'), ok: kept.every(({ reason }) => hasRestored && reason === 'uncertain') }
 }
 
 /** Finishes a restore that was killed, or else reverts the last turn that changed files. */

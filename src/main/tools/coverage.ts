@@ -7,19 +7,21 @@ import { readOnlyUses } from '../permissions/commands/read-only'
 import type { Effect } from '../permissions/effects'
 import { expandArguments, joined, nativePath } from '../permissions/shell/arguments'
 import { bashParser } from '../permissions/shell/grammar'
-import { type CommandStep, type RedirectStep, stepsOf } from '../permissions/shell/steps'
+import { type CommandStep, type RedirectStep, type Step, stepsOf } from '../permissions/shell/steps'
 import { programName } from '../permissions/shell/wrappers'
 import { isInside } from '../system/paths'
 import { mapSideBySide } from '../system/side-by-side'
 import { disk } from '../workspace/disk'
 import { CACHE_MARKERS, isReplaceable } from '../workspace/tracking/folder-kinds'
 import type { Coverage, NamedPath } from '../workspace/tracking/protocol'
+import { readPackageScript } from './authorship/scripts'
 import type { Clearance } from './clearance'
 
 /** These replace a file with a packed one, and refuse a file that has a second name. */
 const COMPRESSORS = /^(gzip|gunzip|bzip2|bunzip2|xz|unxz|lzma)$/
 /** These change no content, and may name a whole tree. */
 const KEEP_CONTENT = /^(mkdir|touch|chmod|chown|chgrp)$/
+const MAX_SCRIPT_DEPTH = 3
 const APPEND = /^[\d&]*>>/
 const DEVICE = /^\/(dev|proc|sys)(\/|$)/
 const STRENGTH: NamedPath['how'][] = ['changed', 'removed', 'overwritten']
@@ -126,6 +128,24 @@ async function isWorthKeeping(at: string, workspace: readonly string[], reach: R
   return !stats || !(await readdir(at).catch((): string[] => [])).some((name) => CACHE_MARKERS.includes(name))
 }
 
+/** The steps of a line and of the package scripts that it runs, each with the text that it is part of. */
+async function listSteps(
+  text: string,
+  cwd: string,
+  home: string,
+  depth = 0,
+): Promise<{ step: Step; text: string }[]> {
+  const found: { step: Step; text: string }[] = []
+  for (const step of stepsOf(await bashParser().catch(() => null), text, cwd, home)) {
+    found.push({ step, text })
+    if (step.kind !== 'command' || depth >= MAX_SCRIPT_DEPTH) continue
+    const words = step.words.map((word) => word.text)
+    const script = await readPackageScript(words, step.places[0] ?? cwd)
+    if (script) found.push(...(await listSteps(script.line, script.folder, home, depth + 1)))
+  }
+  return found
+}
+
 /** What the journal must be able to bring back after a call, as far as its command line shows. Never rejects. */
 export async function findCoverage(
   effects: readonly Effect[],
@@ -139,13 +159,13 @@ export async function findCoverage(
   // PowerShell reads a line differently, and a function can stand in for any program.
   let isComplete = process.platform !== 'win32' && !line.state
   const named = new Map<string, NamedPath['how']>()
-  for (const step of stepsOf(await bashParser().catch(() => null), line.command, line.cwd, place.home)) {
+  for (const { step, text } of await listSteps(line.command, line.cwd, place.home)) {
     if (step.kind !== 'command' && step.kind !== 'redirect') {
       isComplete = false
       continue
     }
     for (const cwd of step.places) {
-      const found = await findTargets(step, line.command, cwd, place)
+      const found = await findTargets(step, text, cwd, place)
       const paths = await mapSideBySide(found.targets, (target) =>
         resolveTarget(target, cwd).catch(() => null),
       )

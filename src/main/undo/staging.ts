@@ -6,6 +6,7 @@ import { repositoryTop } from '../git/repository'
 import { runGit } from '../git/run'
 import { changeId, restoresOf, revertedIds } from '../history/journal'
 import type { Environment } from '../system/variables'
+import { foldersAbove } from '../workspace/tracking/attribution'
 import { grouped } from './steps'
 
 /** Stands among a restore's skipped paths where the index could not be written. */
@@ -69,6 +70,26 @@ export class Staging {
     return () => findChanges().catch(() => [])
   }
 
+  /** The absolute paths in the named stash, or else in those made since a time. `null` where git cannot tell. */
+  async listStashed(since: number, name?: string): Promise<Set<string> | null> {
+    const repository = await this.#open()
+    if (!repository) return null
+    const { git, top } = repository
+    try {
+      const all = name ? '' : await git(['stash', 'list', '--format=%H %ct'])
+      const made = [...all.matchAll(/^(\w+) (\d+)$/gm)].flatMap(([, commit = '', seconds]) =>
+        Number(seconds) >= Math.floor(since / 1000) ? commit : [],
+      )
+      const show = ['stash', 'show', '--name-only', '-z', '--no-renames', '--include-untracked']
+      const lists = await Promise.all((name ? [name] : made).map((stash) => git([...show, stash])))
+      const names = lists.flatMap((list) => list.split('\0')).filter(Boolean)
+      const files = names.map((file) => path.join(top, file))
+      return new Set([...files, ...foldersAbove(files)])
+    } catch {
+      return null
+    }
+  }
+
   /** The recorded changes that have been neither undone, committed nor staged over, oldest first. */
   async findInForce(entries: readonly Entry[]): Promise<RecordedStaging[]> {
     const logged = entries.flatMap((entry) =>
@@ -79,13 +100,15 @@ export class Staging {
         id: changeId(`${entry.id}:index`, at),
       })),
     )
-    const repository = logged.length > 0 && (await this.#open())
-    if (!repository) return []
+    const top = logged.length > 0 && (await repositoryTop(this.#options.root))
+    if (!top) return []
     const restores = restoresOf(entries)
     const failed = new Set(
       restores.filter(({ end }) => end.skipped.includes(INDEX)).map(({ intent }) => intent.id),
     )
-    const reverted = revertedIds(restores.filter(({ intent }) => !failed.has(intent.id)))
+    // Without trust another try would fail too, and keep undo from the earlier turns.
+    const canRetry = this.#options.isTrusted()
+    const reverted = revertedIds(restores.filter(({ intent }) => !canRetry || !failed.has(intent.id)))
     const open = logged.filter(({ id, entry }) => !reverted.has(id) && !failed.has(entry))
     const now = await this.#read(open)
     const uncommitted = open.filter(({ name, committed }) => now.get(name)?.committed === committed)
@@ -94,7 +117,7 @@ export class Staging {
     )
     return uncommitted
       .filter(({ name }) => current.has(name))
-      .map((change) => ({ ...change, path: path.join(repository.top, change.name) }))
+      .map((change) => ({ ...change, path: path.join(top, change.name) }))
   }
 
   /** Leaves out each path at which someone has staged something else since. */
@@ -111,6 +134,10 @@ export class Staging {
 
   /** Passes over each entry that is no longer as it was, so running the same list again is safe. Gives the paths that it wrote. */
   async write(changes: readonly StagedChange[]): Promise<string[]> {
+    if (changes.length > 0 && !this.#options.isTrusted())
+      throw new Error(
+        'Git’s index was not restored, since the folder is not trusted. Run this again with --trust.',
+      )
     const repository = changes.length > 0 && (await this.#open())
     if (!repository) return []
     const now = await this.#read(changes)
@@ -122,6 +149,9 @@ export class Staging {
 
   /** Empty where git cannot read the repository, so that the files can still be restored. */
   async #read(changes: readonly StagedChange[]): ReturnType<typeof readEntries> {
+    // Git may not be asked, so the index is taken to be as the log left it.
+    if (!this.#options.isTrusted())
+      return new Map(changes.map(({ name, committed, after }) => [name, { committed, staged: after }]))
     const repository = changes.length > 0 && (await this.#open())
     if (!repository) return new Map()
     const names = [...new Set(changes.map(({ name }) => name))]

@@ -46,7 +46,7 @@ export const rewindEn = {
     merged: 'Edited since. That edit is kept.',
     overrule: 'Tick it to restore it anyway, as the diff shows.',
     uncertain: {
-      user: 'It may be your change: the command does not account for it.',
+      user: 'You may have saved this while the command ran.',
       session: 'Uncertain: another session was at work and may have made this change.',
       job: 'Uncertain: a background job was running, so this may be its change or yours.',
       git: 'Uncertain: git changed this file too, when HEAD moved.',

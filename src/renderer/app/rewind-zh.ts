@@ -42,7 +42,7 @@ export const rewindZh: Translated<typeof rewindEn> = {
     merged: '之后有人编辑过，那些编辑会保留。',
     overrule: '勾选后将照差异所示强制恢复。',
     uncertain: {
-      user: '这可能是你的更改：命令本身解释不了它。',
+      user: '这可能是你在命令运行期间保存的。',
       session: '不确定：当时另一个会话也在工作，这可能是它的更改。',
       job: '不确定：当时有后台任务在运行，这可能是它或你的更改。',
       git: '不确定：HEAD 移动时 git 也改动了此文件。',

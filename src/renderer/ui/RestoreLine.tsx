@@ -6,7 +6,9 @@ import type { RestoreItem } from '#contract/restores'
 /** The lines that need a decision come first, so that the cut never hides one before an ordinary line. */
 export function linesToShow(items: readonly RestoreItem[], limit: number): RestoreItem[] {
   const needsDecision = (item: RestoreItem): number => (item.obstacle || item.uncertain ? 0 : 1)
-  return items.toSorted((one, other) => needsDecision(one) - needsDecision(other)).slice(0, limit)
+  const shown = items.toSorted((one, other) => needsDecision(one) - needsDecision(other)).slice(0, limit)
+  // Those that are ticked by default come first.
+  return shown.toSorted((one, other) => needsDecision(other) - needsDecision(one))
 }
 
 export function RestorePath({ item }: { item: RestoreItem }): ReactNode {

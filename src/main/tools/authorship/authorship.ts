@@ -4,7 +4,7 @@ import type { Effect } from '../../permissions/effects'
 import type { BlobStore } from '../../system/blobs'
 import type { Staging } from '../../undo/staging'
 import type { Findings } from '../../workspace/tracking/protocol'
-import { markUnaccounted } from './accounting'
+import { type CommandRun, markUnaccounted } from './accounting'
 import { claimStaged } from './staging-claims'
 
 const SAMPLE_MS = 1000
@@ -47,12 +47,16 @@ export class Authorship {
     files: readonly FileChange[],
     { line, startedAt }: { line?: { command: string; cwd: string }; startedAt: number },
   ): Promise<FileChange[]> {
-    const { root, home, blobs } = this.#options
-    return markUnaccounted(files, { command: '', ...line, root, home, blobs, startedAt })
+    return markUnaccounted(files, { command: '', ...line, ...this.#describeRun(startedAt) })
+  }
+
+  #describeRun(startedAt: number): Omit<CommandRun, 'command'> {
+    const { root, home, blobs, staging } = this.#options
+    return { root, home, blobs, startedAt, listStashed: (name) => staging.listStashed(startedAt, name) }
   }
 
   async observe(callId: string, effects: readonly Effect[]): Promise<Observation> {
-    const { root, home, blobs, staging, isUserActive } = this.#options
+    const { home, staging, isUserActive } = this.#options
     const line = effects.find((effect) => effect.kind === 'command')
     const isStagedByLine = line && (await claimStaged(line.command, line.cwd, home))
     const findStaged = isStagedByLine && (await staging.follow(isStagedByLine))
@@ -71,7 +75,7 @@ export class Authorship {
       attribute: async (findings) => {
         const command = line?.command ?? this.#options.findInput(callId)
         const startedAt = Math.max(askedAt, this.#options.latestStart())
-        const run = { command, cwd: line?.cwd, root, home, blobs, startedAt, endedAt, wasUserActive }
+        const run = { command, cwd: line?.cwd, ...this.#describeRun(startedAt), endedAt, wasUserActive }
         const staged = findStaged ? await findStaged() : []
         const files = await markUnaccounted(findings.files, run)
         return { ...findings, files, ...(staged.length > 0 && { staged }) }

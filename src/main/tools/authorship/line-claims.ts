@@ -1,5 +1,6 @@
 import { lstat } from 'node:fs/promises'
 import path from 'node:path'
+import { gitCall } from '../../permissions/commands/git'
 import { runsItsInput } from '../../permissions/commands/programs'
 import { spelledPath } from '../../permissions/shell/arguments'
 import { bashParser } from '../../permissions/shell/grammar'
@@ -9,15 +10,9 @@ import type { Word } from '../../permissions/shell/words'
 import { programName, wrappedBy } from '../../permissions/shell/wrappers'
 import { shownPath } from '../../system/paths'
 import { ANY_PATH, type Claim, claimFiles } from './file-claims'
+import { readMakeRun } from './makefiles'
 import { matchNamed } from './named-paths'
-import {
-  findPackageScript,
-  findPurpose,
-  findScriptFile,
-  keepsWords,
-  type Purpose,
-  withoutRunner,
-} from './programs'
+import { findPurpose, findScriptFile, keepsWords, type Purpose, withoutRunner } from './programs'
 import { claimMentions, keepWritingLines, mayWrite, readPackageScript, readScript } from './scripts'
 import { isCheckOutput, isGenerated, isInstalled, isUpdatedByTests } from './usual-outputs'
 
@@ -25,23 +20,32 @@ const MAX_SCRIPT_DEPTH = 3
 
 /** One thing that a line does, and the changes that it accounts for. */
 export type LinePart =
-  /** A check, a server or a wait. */
-  | { kind: 'wait' }
+  /** A check, a server or a wait. `isIdle`: it runs no code that could delete a file. */
+  | { kind: 'wait'; isIdle?: boolean }
   /** A program whose purpose is not known. */
   | { kind: 'unknown' }
   /** `edit` is done at once, `tool` takes its time, and an `output` may be written at any moment. */
   | { kind: 'edit' | 'tool' | 'output'; claims: Claim }
+  /** What a tool's script is seen to write, which also shows when the tool ran. */
+  | { kind: 'named'; claims: Claim }
   /** `keepsWords`: it changes only the layout. */
   | { kind: 'formatter'; claims: Claim; keepsWords: boolean }
 
 export interface LineContext {
   root: string
   home: string
+  /** The files in a stash, or without a name, in those that the line has left. `null` where git cannot tell. */
+  listStashed?: (name?: string) => Promise<Set<string> | null>
 }
+
+export const isTool = ({ kind }: LinePart): boolean =>
+  kind === 'tool' || kind === 'formatter' || kind === 'unknown'
 
 interface Source extends LineContext {
   text: string
   depth: number
+  /** Grows as the line is read. */
+  seen: Set<'stash'>
 }
 
 /** A word as a shell pattern, in which whatever is not known may be any path. */
@@ -71,12 +75,40 @@ async function claimFormatted(words: readonly string[], places: Places): Promise
     before !== null && after !== null && (operands.length === 0 || isNamed(file) !== null)
 }
 
+/** `git stash` writes only the files that it puts away or brings back. */
+async function readStash(words: readonly string[], { listStashed, seen }: Source): Promise<LinePart[]> {
+  const [, action = '', ...others] = gitCall(words.slice(1)).rest
+  if (/^(drop|clear|create|store)$/.test(action)) return []
+  const isOlder = /^(apply|pop|branch)$/.test(action) && !seen.has('stash')
+  seen.add('stash')
+  const name = isOlder ? (others.find((word) => /^(stash@\{\d+\}|\d+)$/.test(word)) ?? '0') : undefined
+  const files = await listStashed?.(name)
+  return files?.size === 0 ? [] : [{ kind: 'tool', claims: ({ path: file }) => files?.has(file) ?? true }]
+}
+
+/** `make` accounts for its targets and for what their recipes write, but not for its sources. */
+async function readMake(args: readonly string[], cwd: string, source: Source): Promise<LinePart[]> {
+  const run = source.depth < MAX_SCRIPT_DEPTH && (await readMakeRun(args, cwd))
+  if (!run) return []
+  const recipes = await readParts({ ...source, text: run.script, depth: source.depth + 1 }, run.folder)
+  const isAmong = (names: string[], file: string): boolean =>
+    names.some((name) => path.resolve(run.folder, name) === file)
+  const claims: Claim = (change, all) =>
+    isAmong(run.targets, change.path) ||
+    recipes.some((part) => {
+      const isNamed = part.kind === 'output' && !isAmong(run.sources, change.path)
+      return (isNamed || part.kind === 'edit' || part.kind === 'named') && part.claims(change, all)
+    })
+  return [{ kind: 'output', claims }]
+}
+
 async function readPurpose(
   purpose: Purpose,
   words: string[],
   places: Places,
-  root: string,
+  source: Source,
 ): Promise<LinePart[]> {
+  const { root } = source
   const output = (isOutput: (file: string, isNew: boolean) => boolean): LinePart => ({
     kind: 'output',
     claims: ({ path: file, before }) => isOutput(shownPath(root, file), !before),
@@ -86,6 +118,10 @@ async function readPurpose(
   switch (purpose) {
     case 'nothing':
       return []
+    case 'stash':
+      return readStash(words, source)
+    case 'wait':
+      return [{ kind: 'wait', isIdle: true }, byProducts]
     case 'check':
       return [{ kind: 'wait' }, byProducts]
     case 'test-update':
@@ -108,9 +144,7 @@ async function readPurpose(
 async function openScript(words: string[], cwd: string, source: Source): Promise<LinePart[] | string> {
   if (source.depth >= MAX_SCRIPT_DEPTH) return ''
   const inner = { ...source, depth: source.depth + 1 }
-  const name = findPackageScript(words)
-  const args = words.slice(words.indexOf(name ?? '') + 1).filter((word) => word !== '--')
-  const script = name && (await readPackageScript(name, args.map((arg) => `'${arg}'`).join(' '), cwd))
+  const script = await readPackageScript(words, cwd)
   if (script) return readParts({ ...inner, text: script.line }, script.folder)
 
   const file = findScriptFile(words)
@@ -118,6 +152,16 @@ async function openScript(words: string[], cwd: string, source: Source): Promise
   if (!text) return ''
   const isShell = /^#!.*\b(ba|da|z)?sh\b/.test(text) || file.endsWith('.sh')
   return isShell ? readParts({ ...inner, text }, cwd) : text
+}
+
+/** What a generator's own script shows of its output. */
+function readGenerated(script: LinePart[] | string): LinePart[] {
+  if (typeof script === 'string') return [{ kind: 'named', claims: claimMentions(keepWritingLines(script)) }]
+  // One program's files would say nothing about when the others ran.
+  const kind = script.filter(isTool).length > 1 ? 'output' : 'named'
+  return script.flatMap((part) =>
+    part.kind === 'edit' || part.kind === 'named' ? { kind, claims: part.claims } : [],
+  )
 }
 
 async function readCommand(step: CommandStep, source: Source): Promise<LinePart[]> {
@@ -140,13 +184,18 @@ async function readCommand(step: CommandStep, source: Source): Promise<LinePart[
     words,
     step.assignments.map(({ text }) => text),
   )
-  const parts = await readPurpose(purpose, words, places, source.root)
-  if (purpose === 'nothing' || purpose === 'generator' || purpose === 'installer') return parts
-  const script = await openScript(words, places[0] ?? source.root, source)
+  const parts = await readPurpose(purpose, words, places, source)
+  if (purpose === 'nothing' || purpose === 'stash' || purpose === 'installer') return parts
+  const cwd = places[0] ?? source.root
+  if (program === 'make') return [...(await readMake(words.slice(1), cwd, source)), ...parts]
+  const script = await openScript(words, cwd, source)
+  if (purpose === 'generator') return [...readGenerated(script), ...parts]
   if (typeof script !== 'string') {
     if (purpose === 'unknown') return script
     const hasFormatter = purpose === 'formatter' && script.some(({ kind }) => kind === 'formatter')
-    return hasFormatter ? script : [...script.filter(({ kind }) => kind !== 'unknown'), ...parts]
+    return hasFormatter
+      ? script
+      : [...script.filter(({ kind }) => kind !== 'unknown' && kind !== 'named'), ...parts]
   }
   if (purpose !== 'unknown')
     return [{ kind: 'output', claims: claimMentions(keepWritingLines(script)) }, ...parts]
@@ -156,7 +205,7 @@ async function readCommand(step: CommandStep, source: Source): Promise<LinePart[
     ? source.text
     : words.filter((word) => word !== file).join(' ')
   const text = `${given}\n${mayWrite(script) ? script : ''}`
-  return [{ kind: 'output', claims: claimMentions(text) }, ...parts]
+  return [{ kind: 'output', claims: claimMentions(text) }, ...readGenerated(script), ...parts]
 }
 
 async function readParts(source: Source, cwd: string): Promise<LinePart[]> {
@@ -186,5 +235,5 @@ export function readUnknown(input: string): LinePart[] {
 
 /** In the order in which they run. It looks into the project's own scripts. */
 export function readLine(line: string, cwd: string, context: LineContext): Promise<LinePart[]> {
-  return readParts({ ...context, text: line, depth: 0 }, cwd).catch(() => readUnknown(line))
+  return readParts({ ...context, text: line, depth: 0, seen: new Set() }, cwd).catch(() => readUnknown(line))
 }

@@ -3,9 +3,9 @@ import { gitCall, onlyLists } from '../../permissions/commands/git'
 import { isReader, readOnlyUses } from '../../permissions/commands/read-only'
 import { programName } from '../../permissions/shell/wrappers'
 
-/** What a program is for, as far as its name and options tell. `check` also stands for servers and for waiting. */
+/** What a program is for, as far as its name and options tell. `check` also stands for servers. */
 export type Purpose =
-  'nothing' | 'check' | 'test-update' | 'formatter' | 'generator' | 'installer' | 'unknown'
+  'nothing' | 'wait' | 'stash' | 'check' | 'test-update' | 'formatter' | 'generator' | 'installer' | 'unknown'
 
 const RUNS_ANOTHER =
   /^((npm|pnpm|yarn|bun) (exec|x|dlx)|(uv|poetry|pipenv|pdm|hatch) run|bundle exec|(python[\d.]*|py) -m)$/
@@ -77,7 +77,8 @@ function findGitPurpose(args: readonly string[]): Purpose {
   if (onlyLists(rest) || /^(add|stage|status|diff|log|show|branch|tag|config|remote|init)$/.test(subcommand))
     return 'nothing'
   if (/^(checkout -b|switch -c) \S+$|^reset(?!.* --(hard|merge|keep))/.test(rest.join(' '))) return 'nothing'
-  if (subcommand === 'fetch' || subcommand === 'push') return 'check'
+  if (subcommand === 'fetch' || subcommand === 'push') return 'wait'
+  if (subcommand === 'stash') return 'stash'
   // Its hooks may be formatters or tests.
   return subcommand === 'commit' ? 'unknown' : 'generator'
 }
@@ -96,9 +97,9 @@ export function findPurpose(words: readonly string[], variables: readonly string
   const [name = '', ...args] = words
   const program = programName(name)
   if (program === 'git') return findGitPurpose(args)
-  if (WAITING.test(program)) return 'check'
+  if (WAITING.test(program)) return 'wait'
   if (program === 'curl')
-    return args.some((arg) => /^(-[a-zA-Z]*[oO]|--(output|remote-name))/.test(arg)) ? 'unknown' : 'check'
+    return args.some((arg) => /^(-[a-zA-Z]*[oO]|--(output|remote-name))/.test(arg)) ? 'unknown' : 'wait'
   if (!name || BUILT_INS.test(program) || readOnlyUses(program, args)) return 'nothing'
   if (isReader(name) && !SOMETIMES_WRITERS.test(program)) return 'nothing'
   if (args.some((arg) => ONLY_CHECKING_OPTION.test(arg))) return 'check'
@@ -117,5 +118,6 @@ export function findPurpose(words: readonly string[], variables: readonly string
   if (GENERATING.test(title)) return 'generator'
   if (PRINTING_FORMATTERS.test(program) || /\bcheck\b/.test(title)) return 'check'
   if (FORMATTERS.test(program) || FORMATTING.test(title)) return 'formatter'
-  return check || CHECKING.test(title) ? 'check' : 'unknown'
+  // A build may write sources, like any other program.
+  return (check && check !== 'build') || CHECKING.test(title) ? 'check' : 'unknown'
 }
