@@ -33,6 +33,8 @@ test('a save during a command, a queued message and rewound messages are all kep
   const dialog = app.page.getByRole('dialog', { name: 'Rewind' })
   await dialog.getByRole('option', { name: 'Tidy up' }).click()
   await expect(dialog.getByRole('checkbox', { name: 'notes.md' })).not.toBeChecked()
+  await expect(dialog.getByRole('checkbox', { name: /\.(js|md)/ }).first()).toBeChecked()
+  await expect(dialog).toContainText('You may have saved this while the command ran.')
   await dialog.getByRole('button', { name: 'Rewind' }).click()
   await expect(app.message).toHaveValue('Tidy up')
   expect(readFileSync(path.join(project, 'app.js'), 'utf8')).toBe('mine\n')
