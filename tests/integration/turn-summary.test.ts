@@ -99,13 +99,10 @@ test('a turn that leaves the files as they were has no summary', async () => {
   expect(await summariesAfter(check, fix, edit('src/add.js', 'a + b', 'a - b'))).toEqual([])
 })
 
-test('a turn that only destroyed unrecorded data has a summary that names it', async () => {
-  const steps = [
-    bash('echo data/ > .gitignore; mkdir data; touch data/x'),
-    bash('rm -r data'),
-    bash('rm .gitignore'),
-  ]
+// Only Linux allows a name that is not UTF-8.
+test.skipIf(process.platform !== 'linux')('a turn that only destroyed unrecorded data has a summary that names it', async () => {
+  const steps = [bash('touch data$(printf "\\377")'), bash('rm data*')]
   expect(await summariesAfter(...steps)).toMatchObject([
-    { fileCount: 0, unrecorded: [expect.stringMatching(/data$/)] },
+    { fileCount: 0, unrecorded: [expect.stringContaining('data')] },
   ])
 })

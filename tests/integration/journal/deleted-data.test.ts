@@ -123,6 +123,8 @@ test('a command that destroys what cannot be kept asks first, whatever the rules
 
 test('bypass mode does not ask, and a file made from what is lost is not deleted', async () => {
   const { root, turn, undo } = await withSmallQuota(DATA, { permissionMode: 'bypassPermissions' })
+  // The first snapshot began under the default quota, and must not see the file.
+  await turn(bash('touch first'))
   makeLargeFile(root, 'a.bin', 11)
   await turn(bash('tar czf kept a.bin && rm a.bin'))
   expect((await undo()).kept).toEqual([{ path: 'kept', reason: 'uncertain' }])
