@@ -137,7 +137,8 @@ test('E4: the store sweeps by itself when a day has passed and when it outgrows 
   await until(() => !existsSync(path.join(world.home, expired)))
 
   await commands['store.configure'](LIMITS)
-  for (let n = 0; n < 4; n++) await run(`head -c ${3 * MB} /dev/urandom > data`)
+  // Each version fits the share of the quota that one command may copy.
+  for (let n = 0; n < 12; n++) await run(`head -c ${MB} /dev/urandom > data`)
   const size = (file: string) => statSync(file, { throwIfNoEntry: false })?.size ?? 0
   await until(
     () => filesUnder(stored('blobs')).reduce((sum, file) => sum + size(file), 0) <= LIMITS.quotaBytes,
