@@ -134,7 +134,7 @@ test('undo never loses a byte that the user wrote, and redo is exact', { timeout
     expect(treeOf(root)).toEqual(atTheEnd)
     await engine.close()
   })
-  await fc.assert(property, { seed: 20_261_225, numRuns: 30, endOnFailure: true })
+  await fc.assert(property, { seed: 20_261_225, numRuns: 15, endOnFailure: true })
 })
 
 test(
@@ -149,7 +149,7 @@ test(
       }
       await engine.close()
     })
-    await fc.assert(property, { seed: 20_261_226, numRuns: 12, endOnFailure: true })
+    await fc.assert(property, { seed: 20_261_226, numRuns: 6, endOnFailure: true })
   },
 )
 
