@@ -10,5 +10,5 @@ if (!/^\d+$/.test(values.seed)) throw new Error('--seed takes a whole number.')
 await startVitest('test', ['tests/integration/undo-properties.test.ts'], {
   watch: false,
   testNamePattern: 'no byte is lost',
-  env: { UNDO_CASES: values.cases, UNDO_SEED: values.seed },
+  env: { VITEST_UNDO_CASES: values.cases, VITEST_UNDO_SEED: values.seed },
 })

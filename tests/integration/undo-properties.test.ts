@@ -153,14 +153,15 @@ test(
   },
 )
 
-const HARD_CASES = Number(process.env.UNDO_CASES ?? 20)
+/** The clean environment keeps only variables that start with `VITEST`. */
+const HARD_CASES = Number(process.env.VITEST_UNDO_CASES ?? 20)
 
 test.skipIf(process.platform === 'win32')(
-  'no byte is lost with saves and kills during commands, large and ignored files, a second process or a move',
+  `no byte is lost in ${HARD_CASES} cases with saves and kills during commands, large and ignored files, a second process or a move`,
   { timeout: 120_000 + HARD_CASES * 5000 },
   async () => {
     const project = await HardProject.start()
-    const seed = Number(process.env.UNDO_SEED ?? 20_261_231)
+    const seed = Number(process.env.VITEST_UNDO_SEED ?? 20_261_231)
     // Unbiased, so that the rare events are as frequent in a short run as in a long one.
     const options = { seed, numRuns: HARD_CASES, endOnFailure: true, unbiased: true }
     await fc.assert(
