@@ -40,7 +40,7 @@ function publish(home: string, project: string) {
   git(project, 'remote', 'add', 'origin', remote)
   return {
     remote,
-    moveBase() {
+    moveBase: () => {
       writeFiles(project, { 'NEWS.md': 'News\n' })
       git(project, 'add', 'NEWS.md')
       git(project, 'commit', '-q', '--no-verify', '-m', 'News')

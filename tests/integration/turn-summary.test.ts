@@ -100,9 +100,12 @@ test('a turn that leaves the files as they were has no summary', async () => {
 })
 
 // Only Linux allows a name that is not UTF-8.
-test.skipIf(process.platform !== 'linux')('a turn that only destroyed unrecorded data has a summary that names it', async () => {
-  const steps = [bash('touch data$(printf "\\377")'), bash('rm data*')]
-  expect(await summariesAfter(...steps)).toMatchObject([
-    { fileCount: 0, unrecorded: [expect.stringContaining('data')] },
-  ])
-})
+test.skipIf(process.platform !== 'linux')(
+  'a turn that only destroyed unrecorded data has a summary that names it',
+  async () => {
+    const steps = [bash('touch data$(printf "\\377")'), bash('rm data*')]
+    expect(await summariesAfter(...steps)).toMatchObject([
+      { fileCount: 0, unrecorded: [expect.stringContaining('data')] },
+    ])
+  },
+)
