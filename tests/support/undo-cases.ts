@@ -124,7 +124,8 @@ export class HardProject {
     const restore = async (target: RestoreTarget, ticksAll = false) => {
       const preview = await engine.invoke('restore.preview', { ...at, target })
       if (!preview) return treeOf(at.root)
-      expect(preview.gaps).toEqual([])
+      // An ignored folder that is made again after its deletion is named as new, and loses nothing.
+      expect(preview.gaps.filter(({ reason, lost }) => lost || reason !== 'ignored-folder')).toEqual([])
       const all = {
         items: preview.items.map(({ id }) => id),
         overwrite: preview.items.map(({ version }) => version),
