@@ -236,7 +236,7 @@ describe.skipIf(process.platform === 'win32')('git', () => {
     expect(asked).toEqual(enabled ? [] : ['may-read-denied'])
     expect(texts.filter((text) => /open \d/.test(text))).toHaveLength(leftOut.length - asked.length)
     expect(texts[2]).toContain('top 7')
-    expect(texts[0]).toMatch(/^(?=[^]*Only hidden files)(?=[^]*private.txt.* is left out)/)
+    expect(texts[0]).toMatch(/^(?=[^]*Only hidden files)(?=[^]*private.txt.* are left out)/)
     expect(failed.slice(asked.length)).toEqual(refused.map(() => expect.stringContaining('was not run')))
   })
 
