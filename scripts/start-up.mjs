@@ -11,7 +11,7 @@ function isEnginesAlone(id, graph) {
     if (info.isEntry || BEFORE_ENGINE.some((file) => isFile(one, file))) return false
     for (const importer of info.importers) importers.add(importer)
   }
-  return [...importers].some((one) => isFile(one, 'src/main/engine.ts'))
+  return [...importers].some((one) => isFile(one, 'src/main/engine/engine.ts'))
 }
 
 /** Left alone, the bundler cuts the engine into some forty files, and Node takes a millisecond to find each. */

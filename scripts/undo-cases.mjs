@@ -7,7 +7,7 @@ const { values } = parseArgs({
 if (!/^[1-9]\d*$/.test(values.cases)) throw new Error('--cases takes a number of at least 1.')
 if (!/^\d+$/.test(values.seed)) throw new Error('--seed takes a whole number.')
 
-await startVitest('test', ['tests/integration/undo-properties.test.ts'], {
+await startVitest('test', ['tests/integration/undo/properties.test.ts'], {
   watch: false,
   testNamePattern: 'no byte is lost',
   env: { VITEST_UNDO_CASES: values.cases, VITEST_UNDO_SEED: values.seed },

@@ -1,8 +1,8 @@
 import path from 'node:path'
 import { app } from 'electron'
 import { keepCompiledCode } from './system/compiled-code'
-import { makePrivateFolderSync } from './system/private-files'
-import { Storage } from './system/storage'
+import { makePrivateFolderSync } from './system/fs/private-files'
+import { Storage } from './system/storage/storage'
 
 /** Under a bare Electron the first word is the app's own folder, and any switches before it are Electron's. */
 function ownArguments(): string[] {

@@ -7,8 +7,8 @@ import { createRoot } from 'react-dom/client'
 import { App } from './app/App'
 import { shieldComposition } from './app/composition'
 import { loadLater } from './app/later'
-import { startTranslations } from './app/translations'
-import { connect, followTabs } from './state/connection'
+import { startTranslations } from './i18n/translations'
+import { connect, followTabs } from './state/core/connection'
 
 /** A hidden window draws no frame. */
 const FRAME_WAIT_MS = 200

@@ -1,6 +1,6 @@
 // An engine in a process of its own, which a test drives over IPC and may kill.
 import type { EngineCommandName } from '#contract/commands'
-import { createEngine } from '../../src/main/engine'
+import { createEngine } from '../../src/main/engine/engine'
 
 export interface Request {
   id: number

@@ -3,7 +3,7 @@ import { appendFileSync, lstatSync, readdirSync, readFileSync, readlinkSync } fr
 import path from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import type { Entry, EntryOf } from '#contract/entries'
-import { createEngine } from '../../src/main/engine'
+import { createEngine } from '../../src/main/engine/engine'
 import { type ScriptStep, startModelServer } from '../support/model-server'
 import { cleanEnvironment } from '../support/scratch'
 

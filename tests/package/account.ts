@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import path from 'node:path'
 import { promisify } from 'node:util'
-import { sendSignal } from '../../src/main/system/process-family'
+import { sendSignal } from '../../src/main/system/process/process-family'
 import { test as base, expect, processesIn } from '../e2e/app'
 
 export const MINIMAL_PATH = '/usr/bin:/bin'

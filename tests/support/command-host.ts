@@ -1,5 +1,5 @@
 // A stand-in for the app, for tests that kill it: runs one command and stays alive.
-import { Processes } from '../../src/main/system/processes'
+import { Processes } from '../../src/main/system/process/processes'
 
 const [records = '', command = ''] = process.argv.slice(2)
 const environment = process.env as Record<string, string>

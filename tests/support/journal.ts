@@ -3,7 +3,7 @@ import os from 'node:os'
 import path from 'node:path'
 import type { EntryOf } from '#contract/entries'
 import { type FileState } from '#contract/journal'
-import { BlobStore } from '../../src/main/system/blobs'
+import { BlobStore } from '../../src/main/system/storage/blobs'
 import { makeWorld, startEngine, until, type World } from './engine'
 import { call, type ScriptStep } from './model-server'
 

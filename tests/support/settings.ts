@@ -4,7 +4,7 @@ import { expect, onTestFinished, vi } from 'vitest'
 import { ProjectSettings } from '../../src/main/settings/project-settings'
 import type { Settings, SettingsFlags } from '../../src/main/settings/settings'
 import { TrustStore } from '../../src/main/settings/trust'
-import { Storage } from '../../src/main/system/storage'
+import { Storage } from '../../src/main/system/storage/storage'
 import { scratchFolder } from './folder'
 import { cleanEnvironment, writeFiles } from './scratch'
 

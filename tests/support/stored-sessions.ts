@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto'
 import path from 'node:path'
-import { hashOf } from '../../src/main/system/blobs'
-import { Storage } from '../../src/main/system/storage'
+import { hashOf } from '../../src/main/system/storage/blobs'
+import { Storage } from '../../src/main/system/storage/storage'
 import { writeFiles } from './scratch'
 
 const MESSAGES_PER_TURN = 4

@@ -2,8 +2,8 @@ import { setTimeout as delay } from 'node:timers/promises'
 import { savingPlace } from '../../src/main/settings/places'
 import { TrustStore } from '../../src/main/settings/trust'
 import { editSettings } from '../../src/main/settings/write-settings'
-import { SharedLocks } from '../../src/main/system/shared-locks'
-import { Storage } from '../../src/main/system/storage'
+import { SharedLocks } from '../../src/main/system/fs/shared-locks'
+import { Storage } from '../../src/main/system/storage/storage'
 
 /** Another Coppice process. It says when it is ready, and begins when its input ends. */
 const [task, name = ''] = process.argv.slice(2)

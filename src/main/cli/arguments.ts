@@ -7,9 +7,9 @@ import { EFFORT_NAMES, parseEffort } from '#contract/model-options'
 import { type Mode, modeSchema } from '#contract/permissions'
 import { namesNoTool, parseRule, splitRules } from '#contract/rule-syntax'
 import { version } from '../../../package.json'
-import type { Launch } from '../sessions/launch'
-import type { RunOptions } from '../sessions/project'
-import { absolutePath } from '../workspace/real-path'
+import type { Launch } from '../projects/launch'
+import type { RunOptions } from '../projects/project'
+import { absolutePath } from '../workspace/files/real-path'
 import { withRulesJoined } from './rule-lists'
 
 export const BAD_USAGE = 2

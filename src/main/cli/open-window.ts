@@ -3,8 +3,8 @@ import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import path from 'node:path'
-import { projectRoot } from '../sessions/project'
-import type { Launch } from '../sessions/launch'
+import { projectRoot } from '../projects/project'
+import type { Launch } from '../projects/launch'
 import { waitFor } from '../system/waiting'
 
 /** An app that cannot reach the display or set up its sandbox has died by then. */

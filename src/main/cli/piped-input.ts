@@ -1,7 +1,7 @@
 import { fstatSync } from 'node:fs'
 import { MAX_MESSAGE_CHARACTERS } from '#contract/messages'
 import { Refusal } from '#contract/problems'
-import { decodeText, REPLACEMENT } from '../workspace/text'
+import { decodeText, REPLACEMENT } from '../workspace/text/text'
 import { tell, UsageError } from './words'
 
 const PATIENCE_MS = 3000

@@ -1,6 +1,6 @@
 import { parseRule } from '#contract/rule-syntax'
 import { extensionProblemText } from '../extensions/problems'
-import type { Project, RunOptions } from '../sessions/project'
+import type { Project, RunOptions } from '../projects/project'
 import { problemText } from '../settings/problem-text'
 import type { Settings } from '../settings/settings'
 

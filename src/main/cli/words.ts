@@ -1,7 +1,7 @@
 import type { TurnOutcome } from '#contract/entries'
 import type { Retry } from '#contract/events'
 import { type Failure, FailureError, messageOf, Refusal, type RefusalCode } from '#contract/problems'
-import { diskRefusalOf } from '../system/disk-refusal'
+import { diskRefusalOf } from '../system/fs/disk-refusal'
 
 /** A mistake in how the command was called. It exits with 2. */
 export class UsageError extends Error {}

@@ -5,9 +5,9 @@ import { isDeepStrictEqual } from 'node:util'
 import { app, nativeTheme } from 'electron'
 import type { AppState, Language, Notice, Project } from '#contract/app-state'
 import { messageOf } from '#contract/problems'
-import type { Engine } from '../engine'
-import { Locks } from '../system/locks'
-import type { StoredJson } from '../system/stored-json'
+import type { Engine } from '../engine/engine'
+import { Locks } from '../system/fs/locks'
+import type { StoredJson } from '../system/storage/stored-json'
 import { firstState, type StoredState, storedStateFile } from './stored-state'
 
 const PLATFORMS: Partial<Record<NodeJS.Platform, AppState['platform']>> = { darwin: 'mac', win32: 'windows' }

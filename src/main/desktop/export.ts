@@ -3,7 +3,7 @@ import path from 'node:path'
 import { app, dialog } from 'electron'
 import type { Handlers } from '#contract/commands'
 import { messageOf, Refusal } from '#contract/problems'
-import type { Engine } from '../engine'
+import type { Engine } from '../engine/engine'
 import type { MainWindow } from './window'
 
 export function exportCommands({ commands }: Engine, window: MainWindow): Handlers<'export.session'> {

@@ -1,9 +1,9 @@
 import { realpath } from 'node:fs/promises'
 import type { AppEvent } from '#contract/events'
 import { listStoredSessions } from '../history/listing'
-import type { Launch } from '../sessions/launch'
+import type { Launch } from '../projects/launch'
 import { TrustStore } from '../settings/trust'
-import type { Storage } from '../system/storage'
+import type { Storage } from '../system/storage/storage'
 import type { AppModel, EngineFacts } from './app-model'
 
 /**

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { type CommandName, commands, type Handlers } from '#contract/commands'
 import { messageOf, Refusal } from '#contract/problems'
-import { diskRefusalOf } from '../system/disk-refusal'
+import { diskRefusalOf } from '../system/fs/disk-refusal'
 import type { Answer } from './page'
 
 function isCommandName(name: unknown): name is CommandName {

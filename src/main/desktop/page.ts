@@ -2,7 +2,7 @@ import path from 'node:path'
 import { app, ipcMain, protocol, session, type WebContents } from 'electron'
 import { COMMAND_CHANNEL } from '#contract/channels'
 import type { CommandReply } from '#contract/commands'
-import { isInside } from '../system/paths'
+import { isInside } from '../system/fs/paths'
 
 const SCHEME = 'coppice'
 const FILE_NOT_FOUND = -6

@@ -2,8 +2,8 @@ import path from 'node:path'
 import { app, dialog, Menu } from 'electron'
 import { z } from 'zod'
 import { messageOf } from '#contract/problems'
-import type { Launch } from '../sessions/launch'
-import type { Storage } from '../system/storage'
+import type { Launch } from '../projects/launch'
+import type { Storage } from '../system/storage/storage'
 import { Frame } from './frame'
 import { registerPageScheme } from './page'
 
@@ -16,7 +16,7 @@ function handOver(launch: Launch): { base64: string } {
 }
 
 async function takeOver(data: unknown): Promise<Launch> {
-  const { launchSchema } = await import('../sessions/launch')
+  const { launchSchema } = await import('../projects/launch')
   const { base64 } = z.object({ base64: z.string() }).parse(data)
   return launchSchema.parse(JSON.parse(Buffer.from(base64, 'base64').toString()))
 }

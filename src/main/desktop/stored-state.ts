@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { preferencesSchema } from '#contract/app-state'
-import { StoredJson } from '../system/stored-json'
+import { StoredJson } from '../system/storage/stored-json'
 import { placementSchema } from './placement'
 
 const storedStateSchema = z.object({

@@ -1,10 +1,10 @@
 import type { ImagePart } from '#contract/messages'
-import type { Engine } from '../engine'
-import { type Launch, launchImages, launchSession } from '../sessions/launch'
-import { ASIDE } from '../sessions/moves/known-folders'
-import { projectRoot } from '../sessions/project'
-import { afterMoves } from '../system/moves'
-import { isInside } from '../system/paths'
+import type { Engine } from '../engine/engine'
+import { type Launch, launchImages, launchSession } from '../projects/launch'
+import { ASIDE } from '../projects/moves/known-folders'
+import { projectRoot } from '../projects/project'
+import { afterMoves } from '../system/fs/moves'
+import { isInside } from '../system/fs/paths'
 import type { AppModel } from './app-model'
 
 const MAX_RECENT = 12

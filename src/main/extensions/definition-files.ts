@@ -4,7 +4,7 @@ import type { ExtensionProblem, Origin } from '#contract/extensions'
 import { messageOf } from '#contract/problems'
 import { readSettingsFile, stampOf } from '../settings/settings-file'
 import { unlessMissing } from '../system/errors'
-import { withLineFeeds } from '../workspace/line-endings'
+import { withLineFeeds } from '../workspace/text/line-endings'
 import { type Markdown, parseMarkdown } from './front-matter'
 
 const MAX_DEPTH = 5

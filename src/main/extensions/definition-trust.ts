@@ -3,7 +3,7 @@ import type { TrustItem } from '#contract/permissions'
 import type { Checkouts } from '../settings/places'
 import type { Settings } from '../settings/settings'
 import { fieldItemOf } from '../settings/trust-items'
-import { isInside, shownPath } from '../system/paths'
+import { isInside, shownPath } from '../system/fs/paths'
 import type { Definition } from './definition-files'
 
 /** The agent may write a project's definitions, so what would let it do more has to be trusted each time. */

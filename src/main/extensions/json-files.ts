@@ -4,7 +4,7 @@ import type { ExtensionProblem } from '#contract/extensions'
 import { isRecord } from '#contract/json'
 import { messageOf } from '#contract/problems'
 import { stampOf } from '../settings/settings-file'
-import { decodeText } from '../workspace/text'
+import { decodeText } from '../workspace/text/text'
 
 /** Claude Code's state file grows with use. */
 const MAX_BYTES = 64 * 1024 * 1024

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process'
 import { lstat } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
-import { type Environment, keepVariables } from '../system/variables'
+import { type Environment, keepVariables } from '../system/shell/variables'
 import { repositoryTop } from './repository'
 
 const TIME_LIMIT_MS = 10_000

@@ -4,7 +4,7 @@ import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
 import { promisify } from 'node:util'
-import { type Environment, keepVariables } from '../system/variables'
+import { type Environment, keepVariables } from '../system/shell/variables'
 
 const LIMITS = { timeout: 20_000, maxBuffer: 128 * 1024 * 1024, windowsHide: true }
 const RECORD = /:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]+)\0/g

@@ -1,8 +1,8 @@
 import { readdir, readFile, rm, stat, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { unlessMissing } from '../system/errors'
-import { afterMoves, type Move } from '../system/moves'
-import { isInside } from '../system/paths'
+import { afterMoves, type Move } from '../system/fs/moves'
+import { isInside } from '../system/fs/paths'
 import { namedDirectory, readPointer } from './head'
 import { registeredTop } from './worktree-link'
 

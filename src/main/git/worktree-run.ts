@@ -1,4 +1,4 @@
-import type { Environment } from '../system/variables'
+import type { Environment } from '../system/shell/variables'
 import { fieldsOf } from './comparisons'
 import { type GitOptions, runGit } from './run'
 

@@ -1,4 +1,4 @@
-import type { Environment } from '../system/variables'
+import type { Environment } from '../system/shell/variables'
 import { asRecords, type GitAt, recordsOf } from './worktree-run'
 
 export const SUBMODULE_MODE = '160000'

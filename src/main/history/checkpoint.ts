@@ -5,9 +5,9 @@ import { type FileState, fileStateSchema } from '#contract/journal'
 import { repositoryTop } from '../git/repository'
 import type { Git } from '../git/run'
 import { uncommittedChanges } from '../git/status'
-import type { BlobStore } from '../system/blobs'
-import type { Secrets } from '../system/secrets'
-import { readVersion } from '../workspace/file-state'
+import type { BlobStore } from '../system/storage/blobs'
+import type { Secrets } from '../system/secrets/secrets'
+import { readVersion } from '../workspace/files/file-state'
 
 const MAX_FILES = 1000
 const MAX_BYTES = 50 * 1024 * 1024

@@ -1,6 +1,6 @@
 import type { Entry } from '#contract/entries'
 import { Refusal } from '#contract/problems'
-import { movedInto } from '../system/paths'
+import { movedInto } from '../system/fs/paths'
 import { currentPath } from './tree'
 
 /** The conversation as it was before a rewind, or `null` where the log has no such rewind. */

@@ -2,9 +2,9 @@ import { createReadStream } from 'node:fs'
 import { lstat, readdir, rm } from 'node:fs/promises'
 import path from 'node:path'
 import type { DataKind } from '#contract/history'
-import { PERMANENT } from '../system/blobs'
+import { PERMANENT } from '../system/storage/blobs'
 import { unlessMissing } from '../system/errors'
-import type { Storage } from '../system/storage'
+import type { Storage } from '../system/storage/storage'
 import { LOG_SUFFIX } from './log-format'
 
 const PARALLEL_STATS = 32

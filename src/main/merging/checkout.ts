@@ -6,7 +6,7 @@ import { gitDirectoryOf, readPointer } from '../git/head'
 import { repositoryTop } from '../git/repository'
 import { runGit } from '../git/run'
 import { type GitAt, gitAt } from '../git/worktree-run'
-import type { Environment } from '../system/environment'
+import type { Environment } from '../system/shell/environment'
 
 /** A large checkout takes its time, and so does someone who is asked for a signing key. */
 const TIME_LIMIT_MS = 5 * 60_000

@@ -5,7 +5,7 @@ import { inScratch } from '../worktrees/files'
 import type { Checkout } from './checkout'
 import type { Plan } from './plan'
 import { runProgram } from './program'
-import type { Run, Site } from './site'
+import type { Run, Site } from './merge-context'
 import { stageWork } from './staging'
 import { copyIndex } from './trial-store'
 

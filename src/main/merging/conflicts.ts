@@ -4,15 +4,15 @@ import { type Conflict, MARKER, type MergeOutcome, type Resolution, type Side } 
 import { Refusal } from '#contract/problems'
 import { fieldsOf } from '../git/comparisons'
 import { GitError } from '../git/run'
-import { shownPath } from '../system/paths'
+import { shownPath } from '../system/fs/paths'
 import { mapSideBySide } from '../system/side-by-side'
 import { checkoutOf, stateFile } from './checkout'
 import { laterWork } from './later-work'
 import { type MergeRecord, type RecordedConflict, writeRecord } from './record'
-import type { Site } from './site'
+import type { Site } from './merge-context'
 import { stageWork } from './staging'
 import { moveAlong } from './submodules'
-import { dropWayBack, latestTree, newFiles } from './way-back'
+import { dropWayBack, latestTree, newFiles } from './rollback'
 
 const MAX_TEXT_BYTES = 64 * 1024 * 1024
 /** A remembered resolution would go in unseen, and a clean-up could collect what an abort needs. */

@@ -1,9 +1,9 @@
 import { cp, lstat, realpath, rename, rm, rmdir } from 'node:fs/promises'
 import path from 'node:path'
 import { unlessMissing } from '../system/errors'
-import { makeFolders } from '../system/make-folders'
-import { foldersAbove } from '../system/paths'
-import { temporaryFileIn } from '../system/temporary-files'
+import { makeFolders } from '../system/fs/make-folders'
+import { foldersAbove } from '../system/fs/paths'
+import { temporaryFileIn } from '../system/fs/temporary-files'
 
 const AS_IT_IS = { verbatimSymlinks: true }
 

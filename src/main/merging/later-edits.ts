@@ -1,10 +1,10 @@
 import { lstat, readFile } from 'node:fs/promises'
 import path from 'node:path'
 import { unlessMissing } from '../system/errors'
-import { foldersAbove } from '../system/paths'
+import { foldersAbove } from '../system/fs/paths'
 import { mergeFavouringTheirs } from '../undo/merge'
 import { type MergeRecord, recordFolder } from './record'
-import type { Site } from './site'
+import type { Site } from './merge-context'
 
 /** What going back leaves of a file that the merge wrote and that was changed afterwards. */
 export interface LaterEdit {

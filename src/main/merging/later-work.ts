@@ -1,12 +1,12 @@
 import type { MergeOutcome } from '#contract/merging'
 import { fieldsOf, idOf } from '../git/comparisons'
-import { foldersAbove } from '../system/paths'
+import { foldersAbove } from '../system/fs/paths'
 import { mapSideBySide } from '../system/side-by-side'
 import { type LaterEdit, separateEdit } from './later-edits'
 import type { LaterWork, MergeRecord } from './record'
-import type { Site } from './site'
+import type { Site } from './merge-context'
 import { filesLeftOut } from './staging'
-import { goBack, isAmong, latestTree, setAside } from './way-back'
+import { goBack, isAmong, latestTree, setAside } from './rollback'
 
 export async function differing({ git }: Site, from: string, to: string): Promise<string[]> {
   const options = ['-r', '-z', '--name-only', '--no-renames', '--ignore-submodules']

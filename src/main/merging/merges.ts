@@ -1,13 +1,13 @@
 import type { MergeState } from '#contract/merging'
 import { Refusal } from '#contract/problems'
 import { idOf, partingOf } from '../git/comparisons'
-import { Locks } from '../system/locks'
+import { Locks } from '../system/fs/locks'
 import { branchOf } from './checkout'
 import { isStillStopped, resolutionOf, withLatestStop } from './conflicts'
 import { planOf } from './plan'
 import { type MergeRecord, readRecord } from './record'
-import type { Run, Site } from './site'
-import { dropWayBack } from './way-back'
+import type { Run, Site } from './merge-context'
+import { dropWayBack } from './rollback'
 
 /** Whether going back still makes sense: the user may have gone on with git, or it may have landed after all. */
 async function isCurrent(site: Site, record: MergeRecord): Promise<boolean> {

@@ -2,10 +2,10 @@ import { lstat } from 'node:fs/promises'
 import path from 'node:path'
 import { type FileChange, fieldsOf, pathsOf } from '../git/comparisons'
 import { unlessMissing } from '../system/errors'
-import { foldersAbove } from '../system/paths'
+import { foldersAbove } from '../system/fs/paths'
 import { mapSideBySide } from '../system/side-by-side'
 import { type Checkout, checkoutOf, stateFile } from './checkout'
-import type { Site } from './site'
+import type { Site } from './merge-context'
 
 /** The checkout that has the base branch checked out, or is rebasing it. */
 export async function holderOfBase({ git, base, services }: Site): Promise<Checkout | null> {

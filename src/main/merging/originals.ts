@@ -2,13 +2,13 @@ import path from 'node:path'
 import { idOf } from '../git/comparisons'
 import { asRecords } from '../git/worktree-run'
 import { mapSideBySide } from '../system/side-by-side'
-import { whileMarked } from '../workspace/tracking/markers'
+import { whileMarked } from '../journal/markers'
 import { unlessGitFails } from '../worktrees/git-failures'
 import { stagedVersions, type Versions, versionsAt, versionsOnDisk } from '../worktrees/versions'
 import type { Checkout } from './checkout'
 import { putCopyBack, removeFile, saveCopy } from './copies'
 import { type MergeRecord, recordFolder, writeRecord } from './record'
-import type { Site } from './site'
+import type { Site } from './merge-context'
 
 /** Among the files in the way, those that hold only what lands, or what was taken along into the worktree. */
 export async function originalsAmong(

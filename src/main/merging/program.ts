@@ -1,8 +1,8 @@
 import { gitEnvironment } from '../git/run'
-import type { Environment } from '../system/environment'
-import { runToEnd } from '../system/run-to-end'
-import { OutputCleaner } from '../workspace/output-cleaner'
-import type { Run, Site } from './site'
+import type { Environment } from '../system/shell/environment'
+import { runToEnd } from '../system/process/run-to-end'
+import { OutputCleaner } from '../workspace/jobs/output-cleaner'
+import type { Run, Site } from './merge-context'
 
 const TIME_LIMIT_MS = 6 * 60 * 60_000
 const GATHER_MS = 100

@@ -4,7 +4,7 @@ import { branchOf } from './checkout'
 import { commitWork } from './commits'
 import { planOf } from './plan'
 import { runProgram } from './program'
-import type { Run, Site } from './site'
+import type { Run, Site } from './merge-context'
 
 const MAX_LISTED_COMMITS = 30
 

@@ -3,11 +3,11 @@ import path from 'node:path'
 import { z } from 'zod'
 import { goalSchema, methodSchema, sideSchema } from '#contract/merging'
 import { Refusal } from '#contract/problems'
-import { hashOf } from '../system/blobs'
+import { hashOf } from '../system/storage/blobs'
 import { unlessMissing } from '../system/errors'
-import { writePrivateFile } from '../system/private-files'
+import { writePrivateFile } from '../system/fs/private-files'
 import { exists } from '../worktrees/files'
-import type { Site } from './site'
+import type { Site } from './merge-context'
 
 const entrySchema = z.object({ mode: z.string(), id: z.string() }).nullable()
 const conflictSchema = z.object({

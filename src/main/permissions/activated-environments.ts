@@ -1,5 +1,5 @@
 import path from 'node:path'
-import { isInside } from '../system/paths'
+import { isInside } from '../system/fs/paths'
 import type { CarriedState } from './effects'
 import type { Disk, Policy } from './policy'
 

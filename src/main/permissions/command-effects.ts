@@ -1,6 +1,6 @@
 import path from 'node:path'
 import { printsContent } from '../git/printing'
-import { isInside } from '../system/paths'
+import { isInside } from '../system/fs/paths'
 import { CommandPaths } from './command-paths'
 import { changesFiles, fileChange, isPlainWrite } from './commands/file-commands'
 import { gitCall, gitPaths, gitUses } from './commands/git'

@@ -1,6 +1,6 @@
 import path from 'node:path'
-import { isInside } from '../system/paths'
-import { isSecretFile } from '../system/secret-files'
+import { isInside } from '../system/fs/paths'
+import { isSecretFile } from '../system/secrets/secret-files'
 import type { FileUse } from './commands/options'
 import { type Finding, restricted } from './findings'
 import { contentsOf } from './folder-contents'

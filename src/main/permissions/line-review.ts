@@ -1,4 +1,4 @@
-import { isInside, shownPath } from '../system/paths'
+import { isInside, shownPath } from '../system/fs/paths'
 import { commandEffects, type LineContext } from './command-effects'
 import { isNullDevice } from './command-paths'
 import { isGitWork } from './commands/git-work'

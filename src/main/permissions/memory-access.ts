@@ -1,4 +1,4 @@
-import { isInside } from '../system/paths'
+import { isInside } from '../system/fs/paths'
 import type { Target } from './path-policy'
 import type { Policy } from './policy'
 import { isProtected } from './protected-paths'

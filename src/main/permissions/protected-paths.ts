@@ -1,6 +1,6 @@
 import path from 'node:path'
-import type { PathPattern } from '../system/path-patterns'
-import { isInside } from '../system/paths'
+import type { PathPattern } from '../system/fs/path-patterns'
+import { isInside } from '../system/fs/paths'
 
 const FOLDERS = [
   '.git',

@@ -1,5 +1,5 @@
 import type { Concern } from '#contract/permissions'
-import { FUNCTION_NAME, namesIn } from '../system/shell-dump'
+import { FUNCTION_NAME, namesIn } from '../system/shell/shell-dump'
 import { activatedVariables, providers, replacesProgram } from './activated-environments'
 import { lineConstants } from './command-effects'
 import { changesFiles } from './commands/file-commands'

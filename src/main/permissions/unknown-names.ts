@@ -1,5 +1,5 @@
 import path from 'node:path'
-import { isSecretFile } from '../system/secret-files'
+import { isSecretFile } from '../system/secrets/secret-files'
 import type { LineContext } from './command-effects'
 import { contentsOf } from './folder-contents'
 import type { Part } from './line-review'

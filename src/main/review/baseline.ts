@@ -1,6 +1,6 @@
 import type { FileState } from '#contract/journal'
 import type { ChangedFile } from '#contract/review'
-import type { ChangeCounts } from '../workspace/diffs'
+import type { ChangeCounts } from '../workspace/text/diffs'
 import type { Version } from './versions'
 
 /** A file that is not as it was. Paths are absolute. */

@@ -6,10 +6,10 @@ import { textOf } from '#contract/messages'
 import { Refusal } from '#contract/problems'
 import type { FileDiff } from '#contract/questions'
 import { findCall, lastSeen, latest, netChanges } from '../history/queries'
-import type { BlobStore } from '../system/blobs'
-import { shownPath } from '../system/paths'
-import { fileDiff } from '../workspace/diffs'
-import type { Encodings } from '../workspace/text'
+import type { BlobStore } from '../system/storage/blobs'
+import { shownPath } from '../system/fs/paths'
+import { fileDiff } from '../workspace/text/diffs'
+import type { Encodings } from '../workspace/text/text'
 
 export function callOutput(entries: readonly Entry[], callId: string): CallOutput {
   const call = findCall(entries, callId)

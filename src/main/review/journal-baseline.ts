@@ -1,5 +1,5 @@
 import { type FileState, hashIn, isSameState } from '#contract/journal'
-import type { BlobStore } from '../system/blobs'
+import type { BlobStore } from '../system/storage/blobs'
 import { mapSideBySide } from '../system/side-by-side'
 import type { TimedChange } from './authors'
 import type { Baseline, Difference } from './baseline'

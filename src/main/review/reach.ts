@@ -1,8 +1,8 @@
 import path from 'node:path'
 import type { Entry } from '#contract/entries'
 import { Refusal } from '#contract/problems'
-import { isInside } from '../system/paths'
-import { realPath } from '../workspace/real-path'
+import { isInside } from '../system/fs/paths'
+import { realPath } from '../workspace/files/real-path'
 
 function isWithinReach(root: string, entries: readonly Entry[], file: string): boolean {
   return (

@@ -4,7 +4,7 @@ import type { Entry } from '#contract/entries'
 import { LOG_SUFFIX, parseEntry } from '../history/log-format'
 import { latest } from '../history/queries'
 import { unlessMissing } from '../system/errors'
-import { Locks } from '../system/locks'
+import { Locks } from '../system/fs/locks'
 import { type SessionWork, workOf } from './session-work'
 
 const MAX_LOGS = 12

@@ -1,8 +1,8 @@
 import { type FileState, hashIn } from '#contract/journal'
 import type { JournalChange } from '../history/journal'
-import type { BlobStore } from '../system/blobs'
-import { withLineFeeds } from '../workspace/line-endings'
-import { decodeText, type Encodings } from '../workspace/text'
+import type { BlobStore } from '../system/storage/blobs'
+import { withLineFeeds } from '../workspace/text/line-endings'
+import { decodeText, type Encodings } from '../workspace/text/text'
 import type { Revision } from './line-history'
 
 async function textOf(state: FileState, blobs: BlobStore, encodings: Encodings): Promise<string | null> {

@@ -3,9 +3,9 @@ import path from 'node:path'
 import { ignoredPaths } from '../git/differences'
 import { gitDirectoryOf } from '../git/head'
 import type { Git } from '../git/run'
-import { Locks } from '../system/locks'
-import { isInside } from '../system/paths'
-import { FolderWatcher } from '../workspace/folder-watcher'
+import { Locks } from '../system/fs/locks'
+import { isInside } from '../system/fs/paths'
+import { FolderWatcher } from '../workspace/files/folder-watcher'
 
 /** A folder costs one of the system's watches, and each entry in it a look when the watch starts. */
 const MAX_FOLDERS = 300

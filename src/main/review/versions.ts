@@ -1,14 +1,14 @@
 import type { Stats } from 'node:fs'
 import { lstat, readlink } from 'node:fs/promises'
 import type { Content } from '#contract/review'
-import { hashOf } from '../system/blobs'
+import { hashOf } from '../system/storage/blobs'
 import { unlessMissing } from '../system/errors'
 import { falseParentOf } from '../undo/real-parents'
-import { MAX_RECORDED_BYTES, PERMISSION_BITS } from '../workspace/file-state'
+import { MAX_RECORDED_BYTES, PERMISSION_BITS } from '../workspace/files/file-state'
 import { imageTypeOf } from '../system/images/header'
-import { MAX_EDIT_BYTES, readStart } from '../workspace/files'
-import { withLineFeeds } from '../workspace/line-endings'
-import { decodeText, type Encodings } from '../workspace/text'
+import { MAX_EDIT_BYTES, readStart } from '../workspace/files/files'
+import { withLineFeeds } from '../workspace/text/line-endings'
+import { decodeText, type Encodings } from '../workspace/text/text'
 
 /** A file as it is or was, from the disk, the journal or git. A link's bytes are its target. */
 export type Version =

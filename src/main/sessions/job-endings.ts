@@ -1,6 +1,6 @@
 import { latest } from '../history/queries'
-import { Locks } from '../system/locks'
-import type { Jobs } from '../workspace/jobs'
+import { Locks } from '../system/fs/locks'
+import type { Jobs } from '../workspace/jobs/jobs'
 import type { Recorder } from './recorder'
 
 /** Logs how each background job ended, so that its line in the conversation does not say "running" for ever. */

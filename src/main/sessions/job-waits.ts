@@ -2,10 +2,10 @@ import type { EntryBody } from '#contract/entries'
 import type { JobSummary } from '#contract/events'
 import { contextPart } from '../agent/prompt'
 import { waitFor } from '../system/waiting'
-import { isCheck, looksEndless } from '../workspace/command-kinds'
-import type { Job } from '../workspace/job'
-import type { Jobs } from '../workspace/jobs'
-import { tailOf } from '../workspace/output-excerpt'
+import { isCheck, looksEndless } from '../workspace/jobs/command-kinds'
+import type { Job } from '../workspace/jobs/job'
+import type { Jobs } from '../workspace/jobs/jobs'
+import { tailOf } from '../workspace/jobs/output-excerpt'
 
 /** How long a run stays open for a job: when the agent clearly waits for it, and when that cannot be told. */
 const HOLD_MS = { sure: 3_600_000, unsure: 10_000 }

@@ -21,14 +21,14 @@ import { allowedWritePatterns } from '../permissions/rules/path-rules'
 import type { Settings } from '../settings/settings'
 import { TokenFiles } from '../settings/token-files'
 import { Listeners } from '../system/listeners'
-import { Locks } from '../system/locks'
-import { pathMatcher } from '../system/path-patterns'
-import { isInside } from '../system/paths'
-import type { Access } from '../tools/clearance'
-import { absolutePath } from '../workspace/real-path'
-import type { ScratchSpace } from '../workspace/scratch/scratch-space'
-import { type Scratch, ScratchView } from '../workspace/scratch/scratch-view'
-import { type Project, projectRoot } from './project'
+import { Locks } from '../system/fs/locks'
+import { pathMatcher } from '../system/fs/path-patterns'
+import { isInside } from '../system/fs/paths'
+import type { Access } from '../tools/pipeline/clearance'
+import { absolutePath } from '../workspace/files/real-path'
+import type { ScratchSpace } from '../sandbox/scratch/scratch-space'
+import { type Scratch, ScratchView } from '../sandbox/scratch/scratch-view'
+import { type Project, projectRoot } from '../projects/project'
 import type { Recorder } from './recorder'
 import type { Services } from './services'
 
@@ -188,7 +188,7 @@ export class SessionPermissions {
         ...settings.sandbox.hosts,
       ],
       projectHosts: async (command) => {
-        const { projectHosts } = await import('../workspace/sandbox/project-hosts')
+        const { projectHosts } = await import('../sandbox/project-hosts')
         const { root, userHome: home, isTrusted } = policy
         return projectHosts({ root, home, isTrusted, environment: await project.environment() }, command)
       },

@@ -1,10 +1,10 @@
 import type { Entry, EntryBody } from '#contract/entries'
 import { FailureError, messageOf, Refusal } from '#contract/problems'
-import { type Claim, claimSession } from '../history/claim'
+import { type Claim, claimSession } from '../history/session-lock'
 import { recordDamage } from '../history/damage'
 import { closingEntries } from '../history/recovery'
 import type { SessionLog } from '../history/session-log'
-import { Locks } from '../system/locks'
+import { Locks } from '../system/fs/locks'
 
 /** The one writer of a session's log. It writes only while this process holds the session's claim. */
 export class Recorder {

@@ -3,7 +3,7 @@ import type { QueuedMessage, ReturnedMessage } from '#contract/events'
 import { imagesOf, type Part, textOf } from '#contract/messages'
 import { Refusal } from '#contract/problems'
 import type { Interruption } from '../agent/interruption'
-import { Locks } from '../system/locks'
+import { Locks } from '../system/fs/locks'
 
 /** How a turn begins: with a message from the user, by going on from where the last one ended, or after a job's end. */
 export type Opening = { kind: 'message'; parts: Part[] } | { kind: 'continue' } | { kind: 'wake' }

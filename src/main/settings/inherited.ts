@@ -1,7 +1,7 @@
 import path from 'node:path'
 import { foldersUpToRepository } from '../git/repository'
 import { mainCheckoutOf } from '../git/worktree-link'
-import { isInside, movedInto } from '../system/paths'
+import { isInside, movedInto } from '../system/fs/paths'
 import { KEYS } from './keys'
 import { contentOf, type Entry, type Layer } from './layer'
 import { type Checkouts, LOCAL_FILE, type Place, settingsPlace } from './places'

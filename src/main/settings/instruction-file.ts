@@ -1,8 +1,8 @@
 import { stat } from 'node:fs/promises'
 import { type InstructionProblem, MAX_INSTRUCTION_BYTES } from '#contract/memory'
-import { readStart } from '../workspace/files'
-import { withLineFeeds } from '../workspace/line-endings'
-import { decodeText, explainUndecoded } from '../workspace/text'
+import { readStart } from '../workspace/files/files'
+import { withLineFeeds } from '../workspace/text/line-endings'
+import { decodeText, explainUndecoded } from '../workspace/text/text'
 import { type InstructionText, parseInstructions } from './instruction-text'
 import { stampOf } from './settings-file'
 

@@ -1,10 +1,10 @@
 import { readdir, realpath, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { type InstructionProblem, type InstructionScope, MAX_IMPORTS } from '#contract/memory'
-import { hashOf } from '../system/blobs'
+import { hashOf } from '../system/storage/blobs'
 import { unlessMissing } from '../system/errors'
-import { foldersAbove, isInside, shownPath } from '../system/paths'
-import { globMatcher } from '../workspace/globs'
+import { foldersAbove, isInside, shownPath } from '../system/fs/paths'
+import { globMatcher } from '../workspace/search/globs'
 import { readInstructionFile } from './instruction-file'
 import type { InstructionSettings } from './settings'
 

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises'
 import path from 'node:path'
 import { repositoryTop } from '../git/repository'
-import { isInside, movedInto } from '../system/paths'
+import { isInside, movedInto } from '../system/fs/paths'
 import { InstructionReader, type Instructions, type Owner, type ReaderOptions } from './instruction-reader'
 import { Listings } from './listings'
 import type { Checkouts } from './places'

@@ -1,5 +1,5 @@
 import { applyEdits, createScanner, type Edit, type Node } from 'jsonc-parser'
-import { endingsOf } from '../workspace/line-endings'
+import { endingsOf } from '../workspace/text/line-endings'
 import { membersOf, parseJson } from './layer'
 
 // The library's own `modify` lays out the neighbouring lines afresh and deletes the comments beside what

@@ -2,7 +2,7 @@ import path from 'node:path'
 import { z } from 'zod'
 import { modeSchema, type RuleList, type TrustItem } from '#contract/permissions'
 import { parseRule, splitRules } from '#contract/rule-syntax'
-import { findEncoding } from '../workspace/encoding-names'
+import { findEncoding } from '../workspace/text/encoding-names'
 import { languageServerSchema } from './language-server'
 import type { Place } from './places'
 

@@ -7,7 +7,7 @@ import {
   type ParseError,
 } from 'jsonc-parser'
 import type { SettingsProblem } from '#contract/permissions'
-import type { DecodedText } from '../workspace/text'
+import type { DecodedText } from '../workspace/text/text'
 import { namesNoTool } from '#contract/rule-syntax'
 import { keysOf, type Key, LANGUAGE_SERVERS } from './keys'
 import { isProjects, type Place } from './places'

@@ -1,9 +1,9 @@
 import path from 'node:path'
 import { repositoryTop } from '../git/repository'
 import { mainCheckoutOf } from '../git/worktree-link'
-import { isInside } from '../system/paths'
-import { dashedName, type Storage } from '../system/storage'
-import { realPath } from '../workspace/real-path'
+import { isInside } from '../system/fs/paths'
+import { dashedName, type Storage } from '../system/storage/storage'
+import { realPath } from '../workspace/files/real-path'
 
 export interface MemoryFolders {
   /** A real path, whether or not it exists yet. */

@@ -1,7 +1,7 @@
 import path from 'node:path'
 import type { Scope } from '#contract/permissions'
-import { isInside } from '../system/paths'
-import type { Storage } from '../system/storage'
+import { isInside } from '../system/fs/paths'
+import type { Storage } from '../system/storage/storage'
 
 export const LOCAL_FILE = 'settings.local.json'
 

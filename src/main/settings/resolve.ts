@@ -1,6 +1,6 @@
 import { ruleListSchema, type Mode, type Rule, type Source, type TrustItem } from '#contract/permissions'
-import { hashOf } from '../system/blobs'
-import type { PathPattern } from '../system/path-patterns'
+import { hashOf } from '../system/storage/blobs'
+import type { PathPattern } from '../system/fs/path-patterns'
 import { extensionSettingsOf } from './extension-settings'
 import { HOST_KEYS, isProviderVariable, KEYS, type Key, LANGUAGE_SERVERS } from './keys'
 import { contentOf, isDoubtful, type Entry, type Layer } from './layer'

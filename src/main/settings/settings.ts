@@ -7,7 +7,7 @@ import type {
   SettingsProblem,
   TrustItem,
 } from '#contract/permissions'
-import type { PathPattern } from '../system/path-patterns'
+import type { PathPattern } from '../system/fs/path-patterns'
 import type { ExtensionSettings } from './extension-settings'
 import type { LanguageServerSettings } from './language-server'
 import type { MemoryFolders } from './memory-folder'

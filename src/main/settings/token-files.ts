@@ -1,7 +1,7 @@
 import path from 'node:path'
-import { parseAssignments } from '../system/secret-variables'
-import type { Secrets } from '../system/secrets'
-import type { Environment } from '../system/variables'
+import { parseAssignments } from '../system/secrets/secret-variables'
+import type { Secrets } from '../system/secrets/secrets'
+import type { Environment } from '../system/shell/variables'
 import { readSettingsFile, stampOf } from './settings-file'
 
 const IN_PROJECT = ['.npmrc', '.yarnrc.yml']

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { foldersUpToRepository } from '../git/repository'
-import { afterMoves, type Move } from '../system/moves'
-import { StoredJson } from '../system/stored-json'
+import { afterMoves, type Move } from '../system/fs/moves'
+import { StoredJson } from '../system/storage/stored-json'
 import { stampOf } from './settings-file'
 
 const trustSchema = z.object({

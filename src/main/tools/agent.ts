@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/Agent.md?raw'
 import type { Agent } from '../extensions/agents/agent'
-import type { Tool, ToolOutput } from './tool'
+import type { Tool, ToolOutput } from './pipeline/tool'
 
 const input = z.object({
   description: z.string().describe('In a few words'),

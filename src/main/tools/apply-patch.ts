@@ -3,10 +3,10 @@ import { z } from 'zod'
 import { patchedPaths } from '#contract/patch-command'
 import { PATCH_TOOL } from '#contract/tool-names'
 import description from '#resources/prompts/tools/apply_patch.md?raw'
-import { intendedPath } from '../workspace/intended-path'
-import { isNotebookPath } from '../workspace/notebook'
-import { type FilePatch, type Hunk, parsePatch } from '../workspace/patch-format'
-import { applyHunks, type PatchOutcome } from '../workspace/patch-text'
+import { intendedPath } from '../workspace/files/intended-path'
+import { isNotebookPath } from '../workspace/text/notebook'
+import { type FilePatch, type Hunk, parsePatch } from '../workspace/text/patch-format'
+import { applyHunks, type PatchOutcome } from '../workspace/text/patch-text'
 import type { Workspace } from '../workspace/workspace'
 import {
   type ChangeTarget,
@@ -14,11 +14,11 @@ import {
   openForChange,
   proposeChanges,
   requireFreshRead,
-} from './file-change'
-import { requireExisting } from './file-messages'
+} from './files/file-change'
+import { requireExisting } from './files/file-messages'
 import { NOTEBOOK_ADVICE } from './notebook-edit'
-import { findStart } from './shell-folder'
-import type { Tool, ToolContext } from './tool'
+import { findStart } from './shell/shell-folder'
+import type { Tool, ToolContext } from './pipeline/tool'
 import { replaceWhole } from './write'
 
 const MAX_QUOTED_CHARACTERS = 1000

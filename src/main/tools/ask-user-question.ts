@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { choiceSchema } from '#contract/questions'
 import description from '#resources/prompts/tools/AskUserQuestion.md?raw'
-import type { Tool } from './tool'
+import type { Tool } from './pipeline/tool'
 
 const input = z.object({ questions: z.array(choiceSchema).min(1).max(4) })
 

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { CALL_TOOL } from '#contract/calls'
 import description from '#resources/prompts/tools/CallTool.md?raw'
-import type { Tool } from './tool'
+import type { Tool } from './pipeline/tool'
 
 const input = z.object({ name: z.string(), input: z.record(z.string(), z.unknown()) })
 

@@ -1,13 +1,13 @@
 import { z } from 'zod'
 import { messageOf } from '#contract/problems'
 import description from '#resources/prompts/tools/Edit.md?raw'
-import { MAX_EDIT_BYTES } from '../workspace/files'
-import { isNotebookPath, parseNotebook } from '../workspace/notebook'
-import { replaceText, type ReplaceOutcome } from '../workspace/replace-text'
-import { explainUndecoded } from '../workspace/text'
-import { type ChangeTarget, openForChange, proposeChange, readFirst, tooLarge } from './file-change'
-import { counted } from './file-messages'
-import type { Tool } from './tool'
+import { MAX_EDIT_BYTES } from '../workspace/files/files'
+import { isNotebookPath, parseNotebook } from '../workspace/text/notebook'
+import { replaceText, type ReplaceOutcome } from '../workspace/text/replace-text'
+import { explainUndecoded } from '../workspace/text/text'
+import { type ChangeTarget, openForChange, proposeChange, readFirst, tooLarge } from './files/file-change'
+import { counted } from './files/file-messages'
+import type { Tool } from './pipeline/tool'
 
 const replacement = z.object({
   old_string: z.string(),
@@ -96,7 +96,7 @@ async function editCell(target: ChangeTarget, original: string, edit: Replacemen
     const next = readFirst(target) ?? 'Add nearby lines to single one out, or set replace_all.'
     throw new Error(`old_string is in several cells of ${target.name} (${ids}). ${next}`)
   }
-  const { replaceCell } = await import('../workspace/notebook-edits')
+  const { replaceCell } = await import('../workspace/text/notebook-edits')
   let text = original
   const reports = matches.map(({ cell, index, outcome }) => {
     const edited = accept(

@@ -1,13 +1,13 @@
 import path from 'node:path'
 import { z } from 'zod'
 import description from '#resources/prompts/tools/Glob.md?raw'
-import { shownPath } from '../system/paths'
-import { globMatcher, splitGlob } from '../workspace/globs'
-import type { SearchScope } from '../workspace/search'
+import { shownPath } from '../system/fs/paths'
+import { globMatcher, splitGlob } from '../workspace/search/globs'
+import type { SearchScope } from '../workspace/search/search'
 import type { Workspace } from '../workspace/workspace'
-import { fitting, requireExisting, requireFolder, searchNotes, withNotes } from './file-messages'
-import { hiddenUnder } from './hidden-files'
-import type { Tool, ToolOutput } from './tool'
+import { fitting, requireExisting, requireFolder, searchNotes, withNotes } from './files/file-messages'
+import { hiddenUnder } from './files/hidden-files'
+import type { Tool, ToolOutput } from './pipeline/tool'
 
 const MAX_SHOWN = 100
 /** Each has to be asked for its date. */

@@ -1,11 +1,16 @@
 import path from 'node:path'
 import { z } from 'zod'
 import description from '#resources/prompts/tools/Grep.md?raw'
-import { shownPath } from '../system/paths'
-import { globMatcher } from '../workspace/globs'
-import { cutAt } from '../workspace/line-window'
-import { MAX_SEARCHED_MEGABYTES, type MatchedFile, type Query, type SearchScope } from '../workspace/search'
-import { chooseFormat, type Encodings, REPLACEMENT } from '../workspace/text'
+import { shownPath } from '../system/fs/paths'
+import { globMatcher } from '../workspace/search/globs'
+import { cutAt } from '../workspace/files/line-window'
+import {
+  MAX_SEARCHED_MEGABYTES,
+  type MatchedFile,
+  type Query,
+  type SearchScope,
+} from '../workspace/search/search'
+import { chooseFormat, type Encodings, REPLACEMENT } from '../workspace/text/text'
 import type { Workspace } from '../workspace/workspace'
 import {
   counted,
@@ -15,9 +20,9 @@ import {
   requireFile,
   searchNotes,
   withNotes,
-} from './file-messages'
-import { hiddenUnder } from './hidden-files'
-import type { Tool, ToolContext, ToolOutput } from './tool'
+} from './files/file-messages'
+import { hiddenUnder } from './files/hidden-files'
+import type { Tool, ToolContext, ToolOutput } from './pipeline/tool'
 
 const DEFAULT_LIMIT = 250
 const MAX_CONTEXT_LINES = 1000

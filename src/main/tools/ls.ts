@@ -1,11 +1,11 @@
 import path from 'node:path'
 import { z } from 'zod'
 import description from '#resources/prompts/tools/LS.md?raw'
-import { shownPath } from '../system/paths'
-import type { FolderEntry, WorkspaceFiles } from '../workspace/files'
-import { fitting, requireExisting, requireFolder, withNotes } from './file-messages'
-import { hiddenUnder } from './hidden-files'
-import type { Tool } from './tool'
+import { shownPath } from '../system/fs/paths'
+import type { FolderEntry, WorkspaceFiles } from '../workspace/files/files'
+import { fitting, requireExisting, requireFolder, withNotes } from './files/file-messages'
+import { hiddenUnder } from './files/hidden-files'
+import type { Tool } from './pipeline/tool'
 
 const MAX_ENTRIES = 500
 

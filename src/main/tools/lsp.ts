@@ -1,11 +1,11 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/LSP.md?raw'
 import { operationSchema } from '../extensions/language-servers/operations'
-import { shownPath } from '../system/paths'
+import { shownPath } from '../system/fs/paths'
 import { waitFor } from '../system/waiting'
-import type { EditCheckOptions } from './edit-check'
-import { requireExisting, requireFile } from './file-messages'
-import type { Tool } from './tool'
+import type { EditCheckOptions } from './pipeline/edit-check'
+import { requireExisting, requireFile } from './files/file-messages'
+import type { Tool } from './pipeline/tool'
 
 const input = z.object({
   operation: operationSchema,

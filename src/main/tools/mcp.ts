@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { partsOf } from '../extensions/mcp/content'
 import { safeName } from '../extensions/mcp/definition'
 import { allPages, type McpServer } from '../extensions/mcp/server'
-import type { Tool } from './tool'
+import type { Tool } from './pipeline/tool'
 
 const MAX_DESCRIPTION_CHARACTERS = 2048
 const CALL_MS = 10 * 60_000

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto'
 import { z } from 'zod'
-import { type Cell, parseNotebook } from '../workspace/notebook'
-import { openForChange, proposeChange, requireFreshRead } from './file-change'
-import { requireExisting } from './file-messages'
-import type { Tool } from './tool'
+import { type Cell, parseNotebook } from '../workspace/text/notebook'
+import { openForChange, proposeChange, requireFreshRead } from './files/file-change'
+import { requireExisting } from './files/file-messages'
+import type { Tool } from './pipeline/tool'
 
 const MAX_LISTED_IDS = 50
 
@@ -49,7 +49,7 @@ export const notebookEditTool: Tool<z.infer<typeof input>> = {
     if (!notebook)
       throw new Error(`${name} is not a valid Jupyter notebook of format 4. Change it as a text file.`)
 
-    const { deleteCell, insertCell, replaceCell } = await import('../workspace/notebook-edits')
+    const { deleteCell, insertCell, replaceCell } = await import('../workspace/text/notebook-edits')
     const renumbered = notebook.hasCellIds ? '' : ' The cells after it have new numbers.'
     if (edit_mode === 'delete') {
       const { cell, index } = findCell(notebook.cells, cell_id, name)

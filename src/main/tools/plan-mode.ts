@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import enterDescription from '#resources/prompts/tools/EnterPlanMode.md?raw'
 import exitDescription from '#resources/prompts/tools/ExitPlanMode.md?raw'
-import type { Tool } from './tool'
+import type { Tool } from './pipeline/tool'
 
 /** An edited plan goes back to the model in one result, with the comments. */
 const MAX_PLAN_CHARACTERS = 20_000

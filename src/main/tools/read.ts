@@ -3,16 +3,16 @@ import { textPart } from '#contract/messages'
 import { messageOf } from '#contract/problems'
 import description from '#resources/prompts/tools/Read.md?raw'
 import { tokensIn } from '../agent/tokens'
-import { hashOf } from '../system/blobs'
+import { hashOf } from '../system/storage/blobs'
 import { admitImageFile, imageRefusalText } from '../system/images/admit'
 import { imageTypeOf } from '../system/images/header'
-import { shownPath } from '../system/paths'
-import { requireEncoding } from '../workspace/encoding-names'
-import { describeBinary } from '../workspace/file-types'
-import { MAX_EDIT_BYTES } from '../workspace/files'
-import { lineWindow, type LineWindow } from '../workspace/line-window'
-import { isNotebookPath, parseNotebook } from '../workspace/notebook'
-import { renderNotebook } from '../workspace/notebook-view'
+import { shownPath } from '../system/fs/paths'
+import { requireEncoding } from '../workspace/text/encoding-names'
+import { describeBinary } from '../workspace/files/file-types'
+import { MAX_EDIT_BYTES } from '../workspace/files/files'
+import { lineWindow, type LineWindow } from '../workspace/files/line-window'
+import { isNotebookPath, parseNotebook } from '../workspace/text/notebook'
+import { renderNotebook } from '../workspace/text/notebook-view'
 import {
   chooseFormat,
   decodeChunks,
@@ -20,7 +20,7 @@ import {
   explainUndecoded,
   namedEncoding,
   REPLACEMENT,
-} from '../workspace/text'
+} from '../workspace/text/text'
 import {
   counted,
   MAX_LISTING_CHARACTERS,
@@ -28,10 +28,10 @@ import {
   requireFile,
   sizeOf,
   withNotes,
-} from './file-messages'
+} from './files/file-messages'
 import { NOTEBOOK_ADVICE } from './notebook-edit'
-import { isPdf, readPdf } from './read-pdf'
-import type { Tool, ToolContext, ToolOutput } from './tool'
+import { isPdf, readPdf } from './files/read-pdf'
+import type { Tool, ToolContext, ToolOutput } from './pipeline/tool'
 
 const DEFAULT_LINES = 2000
 const MAX_LINE_LENGTH = 2000

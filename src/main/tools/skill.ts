@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/Skill.md?raw'
-import type { PreparedCall, Tool } from './tool'
+import type { PreparedCall, Tool } from './pipeline/tool'
 
 const input = z.object({ skill: z.string().min(1), args: z.string().optional() })
 

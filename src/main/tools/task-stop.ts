@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/TaskStop.md?raw'
-import { blockIn, describeJob, report } from './job-report'
-import type { Tool } from './tool'
+import { blockIn, describeJob, report } from './shell/job-report'
+import type { Tool } from './pipeline/tool'
 
 const input = z.object({ task_id: z.string().min(1).describe('The job id that Bash gave') })
 

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { todoSchema } from '#contract/results'
 import description from '#resources/prompts/tools/TodoWrite.md?raw'
-import type { Tool } from './tool'
+import type { Tool } from './pipeline/tool'
 
 const input = z.object({ todos: z.array(todoSchema).max(100) })
 

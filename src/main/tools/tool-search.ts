@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/ToolSearch.md?raw'
-import { definitionOf } from './definition'
-import type { Tool } from './tool'
+import { definitionOf } from './pipeline/definition'
+import type { Tool } from './pipeline/tool'
 
 const DEFAULT_RESULTS = 5
 const SELECT = 'select:'

@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { defaultChoice, type RestoreTarget } from '#contract/restores'
 import description from '#resources/prompts/tools/Undo.md?raw'
 import { restoredFilesText } from '../agent/restore-note'
-import type { Tool } from './tool'
+import type { Tool } from './pipeline/tool'
 
 const input = z.object({ file_path: z.string().optional() })
 

@@ -3,11 +3,11 @@ import description from '#resources/prompts/tools/WebFetch.md?raw'
 import { tokensIn } from '../agent/tokens'
 import { hostOf } from '../system/network/addresses'
 import type { GuardedFetch } from '../system/network/fetch'
-import { webAddress } from '../workspace/web/addresses'
-import { download } from '../workspace/web/download'
-import { pageText } from '../workspace/web/page-text'
-import type { Clearance } from './clearance'
-import { MAX_RESULT_CHARACTERS, type Tool } from './tool'
+import { webAddress } from '../web/addresses'
+import { download } from '../web/download'
+import { pageText } from '../web/page-text'
+import type { Clearance } from './pipeline/clearance'
+import { MAX_RESULT_CHARACTERS, type Tool } from './pipeline/tool'
 
 const NOTE_CHARACTERS = 3000
 const NOTE_SHARE = 0.15

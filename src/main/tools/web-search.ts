@@ -3,7 +3,7 @@ import description from '#resources/prompts/tools/WebSearch.md?raw'
 import type { Search } from '../models/search/web-search'
 import { allowsDomain } from '../permissions/rules/domains'
 import { hostOf } from '../system/network/addresses'
-import type { Tool } from './tool'
+import type { Tool } from './pipeline/tool'
 
 const MAX_RESULTS = 10
 const MAX_EXCERPT_CHARACTERS = 600

@@ -1,8 +1,8 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/Write.md?raw'
-import { adoptEndings, endingsOf } from '../workspace/line-endings'
-import { type ChangeTarget, openForChange, proposeChange, requireFreshRead } from './file-change'
-import type { Tool } from './tool'
+import { adoptEndings, endingsOf } from '../workspace/text/line-endings'
+import { type ChangeTarget, openForChange, proposeChange, requireFreshRead } from './files/file-change'
+import type { Tool } from './pipeline/tool'
 
 const input = z.object({ file_path: z.string().min(1), content: z.string() })
 

@@ -1,5 +1,5 @@
 import { type FileState, hashIn, type Transition } from '#contract/journal'
-import type { BlobStore } from '../system/blobs'
+import type { BlobStore } from '../system/storage/blobs'
 import type { Inverse } from './inverse'
 import { isMergeable, linesOf } from './merge'
 import type { Step } from './steps'

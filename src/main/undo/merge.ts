@@ -1,4 +1,4 @@
-import { MAX_EDIT_BYTES } from '../workspace/files'
+import { MAX_EDIT_BYTES } from '../workspace/files/files'
 
 /** Diffing gives up after this long, and the file is then treated as a conflict. */
 const DIFF_TIME_LIMIT_MS = 2000

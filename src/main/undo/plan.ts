@@ -7,8 +7,8 @@ import {
   type RestoreItem,
   type RestoreUnit,
 } from '#contract/restores'
-import type { BlobStore } from '../system/blobs'
-import { isInside, shownPath } from '../system/paths'
+import type { BlobStore } from '../system/storage/blobs'
+import { isInside, shownPath } from '../system/fs/paths'
 import { mapSideBySide } from '../system/side-by-side'
 import { holdCarriers, type Planned } from './carried-text'
 import { type Inverse, inverseOf } from './inverse'

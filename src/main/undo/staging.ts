@@ -5,8 +5,8 @@ import { type IndexGit, listStaged, readEntries, writeEntries } from '../git/ind
 import { repositoryTop } from '../git/repository'
 import { runGit } from '../git/run'
 import { changeId, restoresOf, revertedIds } from '../history/journal'
-import type { Environment } from '../system/variables'
-import { foldersAbove } from '../workspace/tracking/attribution'
+import type { Environment } from '../system/shell/variables'
+import { foldersAbove } from '../journal/attribution'
 import { grouped } from './steps'
 
 /** Stands among a restore's skipped paths where the index could not be written. */

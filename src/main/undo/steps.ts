@@ -1,6 +1,6 @@
 import path from 'node:path'
 import { type FileChange, type FileState, hashIn } from '#contract/journal'
-import type { BlobStore } from '../system/blobs'
+import type { BlobStore } from '../system/storage/blobs'
 import { isMergeable, linesOf } from './merge'
 
 /** Comparing contents is tried only while there are at most this many pairs left to compare. */

@@ -1,7 +1,7 @@
-import type { BlobStore } from '../system/blobs'
-import type { WorkspaceFiles } from './files'
-import type { Jobs } from './jobs'
-import type { WorkspaceSearch } from './search'
+import type { BlobStore } from '../system/storage/blobs'
+import type { WorkspaceFiles } from './files/files'
+import type { Jobs } from './jobs/jobs'
+import type { WorkspaceSearch } from './search/search'
 
 /** A session's only way to files and processes. */
 export interface Workspace {

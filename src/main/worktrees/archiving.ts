@@ -5,8 +5,8 @@ import { messageOf, Refusal } from '#contract/problems'
 import type { ArchivePreview } from '#contract/worktrees'
 import { lineOf } from '../git/worktree-run'
 import { ABSENT_MODE, checkoutStatus, type IndexEntry, SUBMODULE_MODE } from '../git/worktree-status'
-import { isInside } from '../system/paths'
-import { makePrivateFolder } from '../system/private-files'
+import { isInside } from '../system/fs/paths'
+import { makePrivateFolder } from '../system/fs/private-files'
 import { mapSideBySide } from '../system/side-by-side'
 import {
   archiveFolder,

@@ -16,7 +16,7 @@ import os from 'node:os'
 import path from 'node:path'
 import { Refusal } from '#contract/problems'
 import { errorCode, unlessMissing } from '../system/errors'
-import { foldersAbove } from '../system/paths'
+import { foldersAbove } from '../system/fs/paths'
 import { mapSideBySide } from '../system/side-by-side'
 
 /** What Node makes of the bytes of a name that is not UTF-8. No call finds the file by it. */

@@ -3,7 +3,7 @@ import { type GitCall, idOf } from '../git/comparisons'
 import { GitError } from '../git/run'
 import { type GitAt, recordsOf } from '../git/worktree-run'
 import { checkoutStatus } from '../git/worktree-status'
-import type { Environment } from '../system/variables'
+import type { Environment } from '../system/shell/variables'
 import { type Found, walk } from './files'
 
 /** The submodules and nested repositories among what was found. Some tools leave an empty `.git` as a marker. */

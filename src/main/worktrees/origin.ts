@@ -1,7 +1,7 @@
 import { realpath } from 'node:fs/promises'
 import { repositoryTop } from '../git/repository'
 import { mainCheckoutOf } from '../git/worktree-link'
-import { movedInto } from '../system/paths'
+import { movedInto } from '../system/fs/paths'
 
 /**
  * For a folder in a linked worktree, the same folder in the main checkout. Any other, or one whose

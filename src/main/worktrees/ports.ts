@@ -1,5 +1,5 @@
 import { createServer } from 'node:net'
-import { hashOf } from '../system/blobs'
+import { hashOf } from '../system/storage/blobs'
 import { errorCode } from '../system/errors'
 
 export type Ports = [number, number]

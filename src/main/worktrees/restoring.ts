@@ -4,7 +4,7 @@ import { Refusal } from '#contract/problems'
 import { commitNamed } from '../git/worktree-list'
 import { asRecords } from '../git/worktree-run'
 import { forgetSizes, markIntended, stage } from '../git/worktree-status'
-import { temporaryFileIn } from '../system/temporary-files'
+import { temporaryFileIn } from '../system/fs/temporary-files'
 import {
   archiveFolder,
   leavingFolder,

@@ -1,7 +1,7 @@
 import { readdir, rm } from 'node:fs/promises'
 import path from 'node:path'
 import { type GitAt, lineOf, recordsOf } from '../git/worktree-run'
-import { shownPath } from '../system/paths'
+import { shownPath } from '../system/fs/paths'
 import { exists } from './files'
 import { fetchCommit, innerGit } from './inner-repositories'
 import type { Repository } from './repository'

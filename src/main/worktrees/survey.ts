@@ -10,7 +10,7 @@ import {
   type TrackedPath,
   trackedPaths,
 } from '../git/worktree-status'
-import { foldersAbove } from '../system/paths'
+import { foldersAbove } from '../system/fs/paths'
 import { bytesOf, type Found, walk } from './files'
 import { findIncluded } from './included'
 import { ignoredIfSaved, repositoriesAmong, unpushedModules } from './inner-repositories'

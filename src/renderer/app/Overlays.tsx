@@ -16,10 +16,10 @@ import { ArchiveDialog } from '../features/worktrees/ArchiveDialog'
 import { Compare } from '../features/worktrees/Compare'
 import { DeleteArchiveDialog } from '../features/worktrees/DeleteArchiveDialog'
 import { FirstCommitDialog } from '../features/worktrees/FirstCommitDialog'
-import { useApp } from '../state/app-state'
-import { usableProject } from '../state/projects'
-import { useSessions, useShownSession } from '../state/sessions'
-import { useView } from '../state/view'
+import { useApp } from '../state/core/app-state'
+import { usableProject } from '../state/core/projects'
+import { useSessions, useShownSession } from '../state/session/sessions'
+import { useView } from '../state/core/view'
 
 function Chosen(): ReactNode {
   const overlay = useView((view) => view.overlay)

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { Group, type LayoutChangedMeta, Panel, Separator, usePanelRef } from 'react-resizable-panels'
-import { isPaneOpen, setPaneWidth, usePanes } from '../state/panes'
+import { isPaneOpen, setPaneWidth, usePanes } from '../state/core/panes'
 
 const MIN_WIDTHS = { sidebar: 190, conversation: 400, panel: 300 }
 

@@ -7,12 +7,12 @@ import { Files } from '../features/files/Files'
 import { visibleFolders } from '../features/files/tree-rows'
 import { PreviewPanel } from '../features/preview/PreviewPanel'
 import { TerminalPanel } from '../features/terminal/TerminalPanel'
-import { useIsAnswered } from '../state/conversation'
-import { rereadDisk, useDisk, useDiskQuery, useWatch } from '../state/disk'
-import { useUnsavedPaths } from '../state/edits'
-import { openFile, PANEL_TABS, setPanelView, usePanelView } from '../state/panel'
-import type { SessionRef } from '../state/sessions'
-import { setWantsFocus } from '../state/terminal'
+import { useIsAnswered } from '../state/session/conversation'
+import { rereadDisk, useDisk, useDiskQuery, useWatch } from '../state/review/disk'
+import { useUnsavedPaths } from '../state/review/edits'
+import { openFile, PANEL_TABS, setPanelView, usePanelView } from '../state/core/panel'
+import type { SessionRef } from '../state/session/sessions'
+import { setWantsFocus } from '../state/core/terminal'
 
 /** Edits to files that are out of sight are not to be forgotten. */
 function UnsavedElsewhere({ root, shown }: { root: string; shown: string | null }): ReactNode {

@@ -1,12 +1,12 @@
 import { useEffect } from 'react'
-import { newWorktree, runMenuAction } from '../state/actions'
-import { useApp } from '../state/app-state'
-import { openFind } from '../state/find'
-import { togglePane } from '../state/panes'
-import { activateNeighbour, activateProject, pickProject } from '../state/projects'
-import { shownSession, showNeighbour } from '../state/sessions'
-import { enterOrLeaveTerminal, isInTerminal } from '../state/terminal'
-import { closeOverlay, focusComposer, openOverlay, useView } from '../state/view'
+import { newWorktree, runMenuAction } from '../state/core/actions'
+import { useApp } from '../state/core/app-state'
+import { openFind } from '../state/session/find'
+import { togglePane } from '../state/core/panes'
+import { activateNeighbour, activateProject, pickProject } from '../state/core/projects'
+import { shownSession, showNeighbour } from '../state/session/sessions'
+import { enterOrLeaveTerminal, isInTerminal } from '../state/core/terminal'
+import { closeOverlay, focusComposer, openOverlay, useView } from '../state/core/view'
 
 function togglePalette(): void {
   if (useView.getState().overlay?.kind === 'palette') closeOverlay()

@@ -25,7 +25,7 @@ import { treeOf } from '../../support/undo'
 const NOTHING = { files: {}, gaps: [] }
 const onLinux = test.runIf(process.platform === 'linux')
 
-test('E8: without git, every kind of change is logged once, before the result', async () => {
+test('without git, every kind of change is logged once, before the result', async () => {
   const outside = scratchFolder({ secret: 'outside' })
   const { run, session, at } = await journalOn({ a: 'one', b: 'two', tool: 'x', 'old/c': '3', swap: 's' })
   const { files, gaps } = await run(
@@ -109,7 +109,7 @@ test('a first snapshot that hangs holds up neither a reply nor Stop, and the com
   expect((await run('touch later')).files).toEqual({ later: [null, ''] })
 })
 
-test('E8: a file tool records the folders that it makes, even in an ignored one', async () => {
+test('a file tool records the folders that it makes, even in an ignored one', async () => {
   const { turn } = await journalOn({ '.gitignore': 'out/' })
   const { files } = await turn({ calls: [call('Write', { file_path: 'out/deep/a', content: 'x' })] })
   expect(Object.entries(files)).toEqual([
@@ -156,7 +156,7 @@ test('rules from above the project and from info/exclude count, unless they igno
   expect((await scratch.run('rm src/a')).files).toEqual({ 'src/a': ['', null] })
 })
 
-test('E1: what a change of .gitignore uncovers was not created, and what it hides was not deleted', async () => {
+test('what a change of .gitignore uncovers was not created, and what it hides was not deleted', async () => {
   const { run } = await journalOn({ '.gitignore': 'data', 'data/a': 'precious', 'src/b': 'code' })
   expect(await run('printf src > .gitignore')).toEqual({
     files: { '.gitignore': ['data', 'src'] },
@@ -165,14 +165,14 @@ test('E1: what a change of .gitignore uncovers was not created, and what it hide
   expect((await run('rm data/a')).files).toEqual({ 'data/a': ['precious', null] })
 })
 
-test.skipIf(process.getuid?.() === 0)('E3: what cannot be read is neither deleted nor created', async () => {
+test.skipIf(process.getuid?.() === 0)('what cannot be read is neither deleted nor created', async () => {
   const { run } = await journalOn({ a: '1', 'dir/b': '2' })
   const gaps = { files: {}, gaps: ['unreadable a', 'unreadable dir'] }
   expect(await run('chmod 0 a dir')).toEqual(gaps)
   expect(await run('chmod 700 a dir')).toEqual(gaps)
 })
 
-onLinux('E3: a name that is not UTF-8 and a file replaced by a pipe are gaps', async () => {
+onLinux('a name that is not UTF-8 and a file replaced by a pipe are gaps', async () => {
   const { run } = await journalOn({ a: '1' })
   expect(await run(`printf x > $'caf\\xe9'; printf y > $'\\xef\\xbf\\xbd'; rm a; mkfifo a`)).toEqual({
     files: { '\uFFFD': [null, 'y'] },
@@ -181,7 +181,7 @@ onLinux('E3: a name that is not UTF-8 and a file replaced by a pipe are gaps', a
   expect(await run('true')).toEqual(NOTHING)
 })
 
-test('E3: when the store cannot be written the command still runs, and the next one is recorded', async () => {
+test('when the store cannot be written the command still runs, and the next one is recorded', async () => {
   const world = await makeWorld({ a: 'one' })
   writeFiles(world.home, { '.costrict/coppice/snapshots': 'in the way' })
   const { run, stored } = await journalIn(world)
@@ -190,7 +190,7 @@ test('E3: when the store cannot be written the command still runs, and the next 
   expect((await run('printf three > a')).files).toEqual({ a: ['two', 'three'] })
 })
 
-test('E1: a file moved in from somewhere unrecorded is uncertain, and a renamed one is not', async () => {
+test('a file moved in from somewhere unrecorded is uncertain, and a renamed one is not', async () => {
   const { run } = await journalOn({ '.tox/x': 'only', '.tox/y': 'copy', a: '1', b: '2' })
   await run('sleep 0.05')
   expect((await run('d=$(echo .tox); mv $d/x x; cp $d/y y; mv $d/y b; mv a c; printf 1 >> c')).files).toEqual(
@@ -220,7 +220,7 @@ test('a home folder and its parent are never scanned, but what a line names ther
   }
 })
 
-test('E4: storage that lies in the project is left out', async () => {
+test('storage that lies in the project is left out', async () => {
   const world = await makeWorld({ 'storage/kept': '' })
   symlinkSync(path.join(world.root, 'storage'), path.join(world.home, '.costrict'))
   const { runOutside: run } = await journalIn(world)

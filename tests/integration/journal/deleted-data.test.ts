@@ -1,7 +1,7 @@
 import { closeSync, existsSync, ftruncateSync, openSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
-import { hashFile } from '../../../src/main/system/blobs'
+import { hashFile } from '../../../src/main/system/storage/blobs'
 import { scratchFolder } from '../../support/folder'
 import { writeFiles } from '../../support/scratch'
 import { bash, treeOf, undoableSession } from '../../support/undo'

@@ -147,7 +147,7 @@ test('without a reflog a move cannot be told from a commit, so it is uncertain',
   ])
 })
 
-test('E3, E5: nested repositories are recorded by content, and no .git is recorded or written', async () => {
+test('nested repositories are recorded by content, and no .git is recorded or written', async () => {
   const {
     runOutside: run,
     root,
@@ -165,7 +165,7 @@ test('E3, E5: nested repositories are recorded by content, and no .git is record
   expect(gitFolders()).toEqual(before)
 })
 
-test('E9: comparing commits reads no configuration, follows no GIT_ variable and writes nothing', async () => {
+test('comparing commits reads no configuration, follows no GIT_ variable and writes nothing', async () => {
   const root = scratchFolder()
   branch(root)
   const [from, to] = ['main', 'other'].map((name) => git(root, 'rev-parse', name).trim())

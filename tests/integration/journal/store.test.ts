@@ -3,11 +3,11 @@ import { existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, wr
 import path from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { blobFile, hashOf } from '../../../src/main/system/blobs'
-import { identify } from '../../../src/main/system/process-identity'
-import { readManifest } from '../../../src/main/workspace/tracking/worker/manifest'
-import { Pack } from '../../../src/main/workspace/tracking/worker/pack'
-import { linesOf } from '../../../src/main/workspace/tracking/worker/small-files'
+import { blobFile, hashOf } from '../../../src/main/system/storage/blobs'
+import { identify } from '../../../src/main/system/process/process-identity'
+import { readManifest } from '../../../src/main/journal/worker/manifest'
+import { Pack } from '../../../src/main/journal/worker/pack'
+import { linesOf } from '../../../src/main/journal/worker/small-files'
 import { KEY, makeWorld, until } from '../../support/engine'
 import { scratchFolder } from '../../support/folder'
 import { bashCall, journalIn, journalOn, manyFiles } from '../../support/journal'
@@ -15,10 +15,10 @@ import { call } from '../../support/model-server'
 import { png } from '../../support/pictures'
 import { writeFiles } from '../../support/scratch'
 import { filesHolding, filesUnder } from '../../support/stored'
+import { samplePath } from '../../support/samples'
 
 const MB = 2 ** 20
 const LIMITS = { quotaBytes: 10 * MB, expiryDays: 30 }
-const samplePath = (name: string) => path.join(import.meta.dirname, '../../samples', name)
 const named = (folder: string, suffix: string) => filesUnder(folder).filter((file) => file.endsWith(suffix))
 
 function age(days: number, ...files: string[]) {
@@ -26,7 +26,7 @@ function age(days: number, ...files: string[]) {
   for (const file of files) utimesSync(file, then, then)
 }
 
-test('E4: projects with the same files share one pack, and only what changed becomes a blob', async () => {
+test('projects with the same files share one pack, and only what changed becomes a blob', async () => {
   const one = await journalOn(manyFiles())
   await one.run('true')
   const other = await journalIn({ ...(await makeWorld(manyFiles())), home: one.home })
@@ -49,7 +49,7 @@ test('a later process starts from the manifest and sees what has changed since',
   })
 })
 
-test('E3: a damaged manifest or pack is done without', async () => {
+test('a damaged manifest or pack is done without', async () => {
   const first = await journalOn(manyFiles())
   await first.run('true')
   await until(() => named(first.stored('snapshots'), '.manifest').length > 0)
@@ -60,7 +60,7 @@ test('E3: a damaged manifest or pack is done without', async () => {
   expect((await run('rm many/2/2.txt')).files).toEqual({ 'many/2/2.txt': ['file 2', null] })
 })
 
-test('E4: a scanner stores again what was swept, and a sweep during a command costs it nothing', async () => {
+test('a scanner stores again what was swept, and a sweep during a command costs it nothing', async () => {
   const { run, runOutside, stored } = await journalOn(manyFiles())
   await run('printf new > a')
   for (const name of ['snapshots', 'blobs']) rmSync(stored(name), { recursive: true })
@@ -72,7 +72,7 @@ test('E4: a scanner stores again what was swept, and a sweep during a command co
   expect(files).toEqual({ 'many/2/2.txt': ['file 2', null] })
 })
 
-test('E3: a change whose earlier content was lost is a gap', async () => {
+test('a change whose earlier content was lost is a gap', async () => {
   const { runOutside, stored } = await journalOn({ a: 'one' })
   expect(await runOutside(`printf two > a; rm ${stored('snapshots', hashOf('one'))}`)).toEqual({
     files: {},
@@ -87,7 +87,7 @@ test('a file that holds the API key is copied only once a command has changed it
   expect((await run('rm .env')).files).toEqual({ '.env': [KEY, null] })
 })
 
-test('E3: a torn blob is not given out, and can be stored again', async () => {
+test('a torn blob is not given out, and can be stored again', async () => {
   const { blobs, stored } = await journalOn()
   const hash = await blobs.put(Buffer.from('whole'))
   writeFileSync(blobFile(stored('blobs'), hash), '\0'.repeat(5))
@@ -96,7 +96,7 @@ test('E3: a torn blob is not given out, and can be stored again', async () => {
   expect(String(await blobs.get(hash))).toBe('whole')
 })
 
-test('E4: what has not been used expires, with leftover temporary files but never an image', async () => {
+test('what has not been used expires, with leftover temporary files but never an image', async () => {
   const image = png(2, 2)
   const { blobs, stored, commands, turn } = await journalOn({ 'a.png': image })
   await turn({ calls: [call('Read', { file_path: 'a.png' })] }, bashCall('true'))
@@ -111,7 +111,7 @@ test('E4: what has not been used expires, with leftover temporary files but neve
   expect([await blobs.get(old), await blobs.get(hashOf(image))]).toEqual([null, image])
 })
 
-test('E4: over the quota, caches go before the journal, and then its oldest contents', async () => {
+test('over the quota, caches go before the journal, and then its oldest contents', async () => {
   const { blobs, stored, commands, run } = await journalOn()
   await run('true')
   const store = async (days: number) => {
@@ -128,7 +128,7 @@ test('E4: over the quota, caches go before the journal, and then its oldest cont
   expect(kept.map(existsSync)).toEqual([false, true, true])
 })
 
-test('E4: the store sweeps by itself when a day has passed and when it outgrows its quota', async () => {
+test('the store sweeps by itself when a day has passed and when it outgrows its quota', async () => {
   const world = await makeWorld()
   const expired = `.costrict/coppice/blobs/00/${'0'.repeat(62)}`
   writeFiles(world.home, { [expired]: '', '.costrict/coppice/swept': '' })
@@ -145,7 +145,7 @@ test('E4: the store sweeps by itself when a day has passed and when it outgrows 
   )
 })
 
-test('E4: a project over its share of the store holds its largest files without a copy', async () => {
+test('a project over its share of the store holds its largest files without a copy', async () => {
   const world = await makeWorld({ small: 'x', medium: randomBytes(2 * MB), big: randomBytes(4 * MB) })
   writeFiles(world.home, { '.costrict/coppice/store.json': JSON.stringify({ version: 1, ...LIMITS }) })
   const { files, gaps } = await (await journalIn(world)).run('rm *')
@@ -192,7 +192,7 @@ test('a file that is read in pieces gives the same lines, wherever a piece ends'
   fc.assert(fc.property(fc.array(run), holds), { seed: 9, numRuns: 40 })
 })
 
-test('E8: a version 1 marker counts while its process lives, and is cleared after', async () => {
+test('a version 1 marker counts while its process lives, and is cleared after', async () => {
   const { run, stored, root } = await journalOn()
   const [header, note] = readFileSync(samplePath('activity-v1.jsonl'), 'utf8')
     .replaceAll('/srv/app', root)

@@ -5,17 +5,18 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { hashIn } from '#contract/journal'
 import { defaultChoice } from '#contract/restores'
-import { blobFile, deltaFile } from '../../../src/main/system/blob-files'
-import { BlobStore, hashOf } from '../../../src/main/system/blobs'
-import { CheckedCopies } from '../../../src/main/system/checked-copies'
-import { applyDelta, makeDelta } from '../../../src/main/system/delta'
-import { sweep } from '../../../src/main/system/store-sweep'
+import { blobFile, deltaFile } from '../../../src/main/system/storage/blob-files'
+import { BlobStore, hashOf } from '../../../src/main/system/storage/blobs'
+import { CheckedCopies } from '../../../src/main/system/fs/checked-copies'
+import { applyDelta, makeDelta } from '../../../src/main/system/storage/delta'
+import { sweep } from '../../../src/main/system/storage/store-sweep'
 import { makeWorld, startEngine } from '../../support/engine'
 import { scratchFolder } from '../../support/folder'
 import { journalIn, makeGate } from '../../support/journal'
 import { writeFiles } from '../../support/scratch'
 import { filesUnder } from '../../support/stored'
 import { bash, edit, undoableSession } from '../../support/undo'
+import { samplePath } from '../../support/samples'
 
 const KB = 1024
 const MB = 1024 * KB
@@ -131,9 +132,7 @@ test('a version 1 delta opens on a blob that is stored whole', async () => {
   const content = `${base}The last line.\n`
   writeFiles(folder, {
     [blobFile('.', hashOf(base))]: base,
-    [deltaFile('.', hashOf(content))]: readFileSync(
-      path.join(import.meta.dirname, '../../samples/blob-v1.delta'),
-    ),
+    [deltaFile('.', hashOf(content))]: readFileSync(samplePath('blob-v1.delta')),
   })
   const blobs = new BlobStore(folder)
   expect([String(await blobs.get(hashOf(base))), String(await blobs.get(hashOf(content)))]).toEqual([

@@ -1,7 +1,7 @@
 import type { Session, WebContents, WebContentsView } from 'electron'
 import { z } from 'zod'
 import { BLANK_PAGE, type Box, type PageState, type Viewport } from '#contract/preview'
-import type { BrowserPage, Gate } from '../../workspace/browser/page'
+import type { BrowserPage, Gate } from '../../browser/page'
 import { guardedStorage } from './guard'
 import { type RequestKind, Steering } from './steering'
 import { closeView, makeView, responds } from './view'

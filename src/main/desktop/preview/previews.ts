@@ -1,6 +1,6 @@
 import type { AppEvent } from '#contract/events'
 import { BLANK_PAGE, DEVICES, type PageState } from '#contract/preview'
-import type { Browsers, SessionRef } from '../../workspace/browser/page'
+import type { Browsers, SessionRef } from '../../browser/page'
 import { PreviewPage } from './preview-page'
 
 /** Each page is a process. Past this many, hidden ones that have been unused for a while are closed. */

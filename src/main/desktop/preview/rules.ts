@@ -1,12 +1,12 @@
-import type { Engine } from '../../engine'
+import type { Engine } from '../../engine/engine'
 import type { Policy } from '../../permissions/policy'
 import { ruleOnHost } from '../../permissions/rules/domains'
 import { hiddenFromSearch } from '../../permissions/rules/path-rules'
 import { hostOf } from '../../system/network/addresses'
-import { isInside } from '../../system/paths'
-import { localPortOf } from '../../workspace/browser/addresses'
-import type { SessionRef } from '../../workspace/browser/page'
-import { servedFiles } from '../../workspace/browser/served-files'
+import { isInside } from '../../system/fs/paths'
+import { localPortOf } from '../../browser/addresses'
+import type { SessionRef } from '../../browser/page'
+import { servedFiles } from '../../browser/served-files'
 
 /** A page asks for hundreds of parts at once, and they share one reading of the settings. */
 const SHARED_MS = 500

@@ -1,5 +1,5 @@
-import { isElsewhere } from '../../workspace/browser/addresses'
-import type { Gate } from '../../workspace/browser/page'
+import { isElsewhere } from '../../browser/addresses'
+import type { Gate } from '../../browser/page'
 
 const MAX_REFUSED = 100
 

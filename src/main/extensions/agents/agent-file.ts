@@ -4,9 +4,9 @@ import type { AgentForm } from '#contract/extensions'
 import { messageOf, Refusal } from '#contract/problems'
 import { readSettingsFile } from '../../settings/settings-file'
 import { errorCode } from '../../system/errors'
-import { withLineFeeds } from '../../workspace/line-endings'
-import { realPath } from '../../workspace/real-path'
-import { replaceFile } from '../../workspace/replace-file'
+import { withLineFeeds } from '../../workspace/text/line-endings'
+import { realPath } from '../../workspace/files/real-path'
+import { replaceFile } from '../../workspace/files/replace-file'
 import { blocksOf } from '../front-matter'
 
 const FORM_FIELDS = ['name', 'description', 'tools', 'model'] as const

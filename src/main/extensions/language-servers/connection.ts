@@ -9,8 +9,8 @@ import {
 import type { ClientCapabilities, InitializeParams } from 'vscode-languageserver-protocol'
 import { z } from 'zod'
 import type { LanguageServerSettings } from '../../settings/language-server'
-import { latestText } from '../../system/latest-text'
-import type { ProcessTree } from '../../system/process-tree'
+import { latestText } from '../../system/process/latest-text'
+import type { ProcessTree } from '../../system/process/process-tree'
 import { waitFor } from '../../system/waiting'
 
 const STARTUP_MS = 30_000

@@ -1,9 +1,9 @@
 import { readFile, realpath } from 'node:fs/promises'
 import path from 'node:path'
 import type { LanguageServerSettings } from '../../settings/language-server'
-import { isInside } from '../../system/paths'
-import { findProgram } from '../../system/programs'
-import type { Environment } from '../../system/variables'
+import { isInside } from '../../system/fs/paths'
+import { findProgram } from '../../system/process/programs'
+import type { Environment } from '../../system/shell/variables'
 
 const SCRIPTS = {
   ...Object.fromEntries(['.ts', '.mts', '.cts'].map((ending) => [ending, 'typescript'])),

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises'
 import path from 'node:path'
 import { mapSideBySide } from '../../system/side-by-side'
-import type { WorkspaceSearch } from '../../workspace/search'
+import type { WorkspaceSearch } from '../../workspace/search/search'
 
 const MAX_FILES = 50_000
 /** Besides its sources, these tell a server what the project is. */

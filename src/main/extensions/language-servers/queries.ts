@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises'
 import { z } from 'zod'
-import { isInside, shownPath } from '../../system/paths'
+import { isInside, shownPath } from '../../system/fs/paths'
 import type { Connection } from './connection'
 import { positionSchema } from './diagnostics'
 import type { OperationName } from './operations'

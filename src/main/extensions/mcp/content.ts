@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { type Part, textPart } from '#contract/messages'
-import type { BlobStore } from '../../system/blobs'
+import type { BlobStore } from '../../system/storage/blobs'
 import { admitImage } from '../../system/images/admit'
 
 const MAX_IMAGES = 10

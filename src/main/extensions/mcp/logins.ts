@@ -1,6 +1,6 @@
 import { z } from 'zod'
-import { Keychain } from '../../system/keychain'
-import type { Secrets } from '../../system/secrets'
+import { Keychain } from '../../system/secrets/keychain'
+import type { Secrets } from '../../system/secrets/secrets'
 
 const loginSchema = z.object({
   version: z.literal(1),

@@ -1,6 +1,6 @@
 import type { SkillView } from '#contract/extensions'
 import type { Part } from '#contract/messages'
-import type { BlobStore } from '../../system/blobs'
+import type { BlobStore } from '../../system/storage/blobs'
 import { wordsOf } from '../words'
 import { partsOf } from './content'
 import { safeName } from './definition'

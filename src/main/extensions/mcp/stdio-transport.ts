@@ -1,7 +1,7 @@
 import { ReadBuffer, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js'
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js'
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js'
-import type { ProcessTree } from '../../system/process-tree'
+import type { ProcessTree } from '../../system/process/process-tree'
 import { waitFor } from '../../system/waiting'
 
 /** A server that ends with its input gets this long to do so. */

@@ -2,7 +2,7 @@ import { readdir } from 'node:fs/promises'
 import path from 'node:path'
 import type { ExtensionProblem } from '#contract/extensions'
 import { isRecord } from '#contract/json'
-import { isInside } from '../../system/paths'
+import { isInside } from '../../system/fs/paths'
 import type { JsonFiles } from '../json-files'
 
 export const MANIFEST = path.join('.claude-plugin', 'plugin.json')

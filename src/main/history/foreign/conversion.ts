@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import type { Entry, EntryBody } from '#contract/entries'
 import { type Part, textPart, type ToolCall } from '#contract/messages'
-import { hashOf } from '../../system/blobs'
+import { hashOf } from '../../system/storage/blobs'
 import { missingResults } from '../recovery'
 import { type Block, blocksOf, isMessage, type Line, typedText } from './lines'
 

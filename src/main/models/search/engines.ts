@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import type { SearchService } from '#contract/web-search'
-import { providerAt } from '../hosts'
+import { providerAt } from '../profiles/hosts'
 
 const COUNT = 10
 

@@ -1,8 +1,8 @@
 import { readFile, stat } from 'node:fs/promises'
 import { type ImagePart, MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS } from '#contract/messages'
 import { Refusal } from '#contract/problems'
-import type { BlobStore } from '../blobs'
-import { runInThread } from '../worker-job'
+import type { BlobStore } from '../storage/blobs'
+import { runInThread } from '../process/worker-job'
 import type { FitRequest, Fitted } from './fit-thread'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import startThread from './fit-thread?nodeWorker'

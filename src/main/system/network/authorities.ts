@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises'
 import tls from 'node:tls'
 import { errorCode } from '../errors'
-import type { Environment } from '../variables'
+import type { Environment } from '../shell/variables'
 
 /** Debian, Fedora, openSUSE, and Alpine or macOS. */
 const SYSTEM_BUNDLES = [

@@ -1,5 +1,5 @@
 import { BlockList, isIP } from 'node:net'
-import type { Environment } from '../variables'
+import type { Environment } from '../shell/variables'
 
 /** Asks the system which proxy serves an address. The answer is a PAC script's: `PROXY host:port; DIRECT`. */
 export type SystemProxy = (address: string) => Promise<string>

@@ -1,9 +1,9 @@
 import { type ImagePart, MAX_IMAGE_BYTES, textPart } from '#contract/messages'
 import { admitImage } from '../../system/images/admit'
 import { headerOf } from '../../system/images/header'
-import { compare, describeRegions } from '../../workspace/browser/compare'
-import type { BrowserPage } from '../../workspace/browser/page'
-import type { ToolContext, ToolOutput } from '../tool'
+import { compare, describeRegions } from '../../browser/compare'
+import type { BrowserPage } from '../../browser/page'
+import type { ToolContext, ToolOutput } from '../pipeline/tool'
 import type { BrowserInput } from './input'
 
 /** `design` is a real path, or one of the user's images. */

@@ -2,12 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import type { Effect } from '../../permissions/effects'
 import { hostOf } from '../../system/network/addresses'
-import { isInside } from '../../system/paths'
-import { isElsewhere, localPortOf } from '../../workspace/browser/addresses'
-import type { Gate } from '../../workspace/browser/page'
-import type { OwnServers } from '../../workspace/browser/servers'
-import type { Clearance } from '../clearance'
-import type { ToolContext } from '../tool'
+import { isInside } from '../../system/fs/paths'
+import { isElsewhere, localPortOf } from '../../browser/addresses'
+import type { Gate } from '../../browser/page'
+import type { OwnServers } from '../../browser/servers'
+import type { Clearance } from '../pipeline/clearance'
+import type { ToolContext } from '../pipeline/tool'
 
 /** A server that was started this lately may not be listening yet, and is waited for. */
 const YOUNG_JOB_MS = 20_000

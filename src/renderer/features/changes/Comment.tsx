@@ -2,7 +2,7 @@ import './comment.css'
 import { Pencil, Trash2 } from 'lucide-react'
 import { type KeyboardEvent, type ReactNode, useEffect, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
-import { changeComment, type LineComment, removeComment } from '../../state/comments'
+import { changeComment, type LineComment, removeComment } from '../../state/review/comments'
 import { Button, IconButton } from '../../ui/Button'
 
 interface CommentProps {

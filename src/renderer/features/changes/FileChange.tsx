@@ -2,24 +2,24 @@ import { Columns2, ExternalLink, FileText, MessageSquarePlus, Undo2 } from 'luci
 import { lazy, type ReactNode, useEffect, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ChangedFile, Comparison, Content, Hunk, Scope } from '#contract/review'
-import { shortcutLabel } from '../../state/app-state'
-import { revertHunk } from '../../state/changes'
-import { addComment, followCode, useComments } from '../../state/comments'
-import { useDiskQuery } from '../../state/disk'
-import { useEditedFile } from '../../state/edits'
-import { openFile, openInEditor, toggleSideBySide, usePanel } from '../../state/panel'
-import { openRewind } from '../../state/rewind'
-import type { SessionRef } from '../../state/sessions'
+import { shortcutLabel } from '../../state/core/app-state'
+import { revertHunk } from '../../state/review/changes'
+import { addComment, followCode, useComments } from '../../state/review/comments'
+import { useDiskQuery } from '../../state/review/disk'
+import { useEditedFile } from '../../state/review/edits'
+import { openFile, openInEditor, toggleSideBySide, usePanel } from '../../state/core/panel'
+import { openRewind } from '../../state/session/rewind'
+import type { SessionRef } from '../../state/session/sessions'
 import { IconButton } from '../../ui/Button'
-import { ContentView } from '../../ui/ContentView'
-import { FilePane } from '../../ui/FilePane'
-import { withoutHunks } from '../../ui/hunks'
-import { loadMonaco } from '../../ui/load-monaco'
+import { ContentView } from '../../ui/editor/ContentView'
+import { FilePane } from '../../ui/editor/FilePane'
+import { withoutHunks } from '../../ui/editor/hunks'
+import { loadMonaco } from '../../ui/editor/load-monaco'
 import { Loaded } from '../../ui/Loaded'
 import { Comment } from './Comment'
 import { RevertDialog, type RevertQuestion } from './RevertDialog'
 
-const MonacoReview = lazy(() => loadMonaco(() => import('../../ui/MonacoReview')))
+const MonacoReview = lazy(() => loadMonaco(() => import('../../ui/editor/MonacoReview')))
 
 interface FileChangeProps {
   session: SessionRef

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { focusComposer } from '../../state/view'
+import { focusComposer } from '../../state/core/view'
 import { Confirmation } from '../../ui/Confirmation'
 
 /** A hunk revert that waits for the user's word. */

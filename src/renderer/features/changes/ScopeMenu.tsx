@@ -3,7 +3,7 @@ import { Check, ChevronDown } from 'lucide-react'
 import { DropdownMenu } from 'radix-ui'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { setPanelView, usePanelView } from '../../state/panel'
+import { setPanelView, usePanelView } from '../../state/core/panel'
 import { Button } from '../../ui/Button'
 
 const KINDS = ['turn', 'session', 'uncommitted', 'base'] as const

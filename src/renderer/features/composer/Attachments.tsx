@@ -2,10 +2,15 @@ import { EyeOff, ImagePlus, X } from 'lucide-react'
 import { type ReactNode, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ImagePart } from '#contract/messages'
-import { attachFiles, setAttachments, useAttachments, usePendingAttachments } from '../../state/attachments'
-import { useConversation } from '../../state/conversation'
-import { useQuery } from '../../state/query'
-import { focusComposer } from '../../state/view'
+import {
+  attachFiles,
+  setAttachments,
+  useAttachments,
+  usePendingAttachments,
+} from '../../state/session/attachments'
+import { useConversation } from '../../state/session/conversation'
+import { useQuery } from '../../state/core/query'
+import { focusComposer } from '../../state/core/view'
 import { IconButton } from '../../ui/Button'
 import { Thumbnail } from '../../ui/Thumbnail'
 

@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { useContextView } from '../../state/context'
-import { showPanelTab } from '../../state/panel'
-import type { SessionRef } from '../../state/sessions'
+import { useContextView } from '../../state/session/context'
+import { showPanelTab } from '../../state/core/panel'
+import type { SessionRef } from '../../state/session/sessions'
 import { Button } from '../../ui/Button'
 import { formatTokens } from '../../ui/token-format'
 

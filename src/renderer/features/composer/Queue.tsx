@@ -1,10 +1,10 @@
 import { CornerDownRight, Pencil, X } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { useConversation } from '../../state/conversation'
-import type { SessionRef } from '../../state/sessions'
-import { editQueued, removeQueued } from '../../state/turns'
-import { focusComposer } from '../../state/view'
+import { useConversation } from '../../state/session/conversation'
+import type { SessionRef } from '../../state/session/sessions'
+import { editQueued, removeQueued } from '../../state/session/turns'
+import { focusComposer } from '../../state/core/view'
 import { IconButton } from '../../ui/Button'
 
 const MAX_PREVIEW_CHARACTERS = 500

@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { useConversation } from '../../state/conversation'
-import { useFold } from '../../state/reading'
-import type { SessionRef } from '../../state/sessions'
+import { useConversation } from '../../state/session/conversation'
+import { useFold } from '../../state/core/reading'
+import type { SessionRef } from '../../state/session/sessions'
 import { Fold } from '../../ui/Fold'
 import { Todos } from '../../ui/Todos'
 

@@ -1,6 +1,6 @@
 import './tray.css'
 import type { ReactNode } from 'react'
-import type { SessionRef } from '../../state/sessions'
+import type { SessionRef } from '../../state/session/sessions'
 import { Jobs } from './Jobs'
 import { Queue } from './Queue'
 import { TaskList } from './TaskList'

@@ -1,8 +1,13 @@
 import { useState } from 'react'
 import type { SkillView } from '#contract/extensions'
-import { useExtensionsVersion } from '../../state/extensions'
-import { useQuery } from '../../state/query'
-import { matchingCommands, matchingSkills, type SlashCommand, typedStart } from '../../state/slash-commands'
+import { useExtensionsVersion } from '../../state/core/extensions'
+import { useQuery } from '../../state/core/query'
+import {
+  matchingCommands,
+  matchingSkills,
+  type SlashCommand,
+  typedStart,
+} from '../../state/session/slash-commands'
 import { mentionAt, type OpenMention } from './mentions'
 
 export type Suggestion =

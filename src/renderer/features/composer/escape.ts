@@ -1,8 +1,8 @@
 import { useEffect } from 'react'
-import { isWorking, useConversation } from '../../state/conversation'
-import { openRewind } from '../../state/rewind'
-import type { SessionRef } from '../../state/sessions'
-import { stopTurn } from '../../state/turns'
+import { isWorking, useConversation } from '../../state/session/conversation'
+import { openRewind } from '../../state/session/rewind'
+import type { SessionRef } from '../../state/session/sessions'
+import { stopTurn } from '../../state/session/turns'
 
 const DOUBLE_PRESS_MS = 800
 

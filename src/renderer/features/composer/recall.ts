@@ -1,5 +1,5 @@
 import { type KeyboardEvent, useRef } from 'react'
-import { sentMessages } from '../../state/conversation'
+import { sentMessages } from '../../state/session/conversation'
 
 /**
  * Up and Down walk through earlier messages. The returned function gives the text for a key, or `null`

@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { type ContextView, MAX_SUMMARY_CHARACTERS } from '#contract/context'
-import { editSummary, setSummaryDraft, useSummaryDrafts } from '../../state/context'
-import type { SessionRef } from '../../state/sessions'
+import { editSummary, setSummaryDraft, useSummaryDrafts } from '../../state/session/context'
+import type { SessionRef } from '../../state/session/sessions'
 import { Button } from '../../ui/Button'
 
 interface SummaryProps {

@@ -2,14 +2,14 @@ import './extensions.css'
 import { Tabs } from 'radix-ui'
 import type { ComponentType, ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { SessionRef } from '../../state/sessions'
+import type { SessionRef } from '../../state/session/sessions'
 import {
   closeOverlay,
   EXTENSION_SECTIONS,
   type ExtensionSection,
   focusComposer,
   openOverlay,
-} from '../../state/view'
+} from '../../state/core/view'
 import { Modal } from '../../ui/Modal'
 import { Agents } from './Agents'
 import { Hooks } from './Hooks'

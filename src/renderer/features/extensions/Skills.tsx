@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { useExtensionsVersion } from '../../state/extensions'
-import { useQuery } from '../../state/query'
+import { useExtensionsVersion } from '../../state/core/extensions'
+import { useQuery } from '../../state/core/query'
 import { ExtensionRow } from './ExtensionRow'
 import { Intro, List } from './Section'
 

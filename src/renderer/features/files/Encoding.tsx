@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Content, TextContent } from '#contract/review'
-import { chooseEncoding, saveEncoding, useChosenEncoding } from '../../state/encodings'
+import { chooseEncoding, saveEncoding, useChosenEncoding } from '../../state/review/encodings'
 import { Button } from '../../ui/Button'
 
 const ENCODINGS = [

@@ -2,19 +2,19 @@ import { ExternalLink, X } from 'lucide-react'
 import { lazy, type ReactNode, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Content } from '#contract/review'
-import { shortcutLabel } from '../../state/app-state'
-import { useEditedFile } from '../../state/edits'
-import { useFileContent } from '../../state/encodings'
-import { endLineRequest, openInEditor, setPanelView, usePanel } from '../../state/panel'
-import type { SessionRef } from '../../state/sessions'
+import { shortcutLabel } from '../../state/core/app-state'
+import { useEditedFile } from '../../state/review/edits'
+import { useFileContent } from '../../state/review/encodings'
+import { endLineRequest, openInEditor, setPanelView, usePanel } from '../../state/core/panel'
+import type { SessionRef } from '../../state/session/sessions'
 import { IconButton } from '../../ui/Button'
-import { ContentView } from '../../ui/ContentView'
-import { FilePane } from '../../ui/FilePane'
-import { loadMonaco } from '../../ui/load-monaco'
+import { ContentView } from '../../ui/editor/ContentView'
+import { FilePane } from '../../ui/editor/FilePane'
+import { loadMonaco } from '../../ui/editor/load-monaco'
 import { Loaded } from '../../ui/Loaded'
 import { EncodingNote, EncodingPicker } from './Encoding'
 
-const MonacoEditor = lazy(() => loadMonaco(() => import('../../ui/MonacoEditor')))
+const MonacoEditor = lazy(() => loadMonaco(() => import('../../ui/editor/MonacoEditor')))
 
 interface OpenFileProps {
   session: SessionRef

@@ -1,9 +1,9 @@
 import './help.css'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { useApp } from '../../state/app-state'
-import { SLASH_COMMANDS } from '../../state/slash-commands'
-import { closeOverlay, focusComposer } from '../../state/view'
+import { useApp } from '../../state/core/app-state'
+import { SLASH_COMMANDS } from '../../state/session/slash-commands'
+import { closeOverlay, focusComposer } from '../../state/core/view'
 import { Modal } from '../../ui/Modal'
 
 /** `Mod` is Cmd on a Mac, and otherwise Ctrl. */

@@ -1,9 +1,9 @@
 import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { Button } from '../../ui/Button'
-import { EditorZone } from '../../ui/EditorZone'
-import { editor, EDITOR_OPTIONS, languageOf, Range } from '../../ui/monaco'
-import { createModel, useEditing } from '../../ui/monaco-editing'
+import { EditorZone } from '../../ui/editor/EditorZone'
+import { editor, EDITOR_OPTIONS, languageOf, Range } from '../../ui/editor/monaco'
+import { createModel, useEditing } from '../../ui/editor/monaco-editing'
 import { type Block, blocksOf, type Kept, withKept } from './conflict-blocks'
 
 interface ConflictEditorProps {

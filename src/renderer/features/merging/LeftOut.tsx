@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Some } from '#contract/merging'
-import { actOnMerge } from '../../state/landing'
+import { actOnMerge } from '../../state/worktrees/landing'
 import { Button } from '../../ui/Button'
 import type { Attempts } from './attempts'
 

@@ -2,9 +2,9 @@ import './merging.css'
 import { GitMerge } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { openMerge, useIsGitTooOld, useStanding } from '../../state/merging'
-import { useView } from '../../state/view'
-import { useWorktree } from '../../state/worktrees'
+import { openMerge, useIsGitTooOld, useStanding } from '../../state/worktrees/merging'
+import { useView } from '../../state/core/view'
+import { useWorktree } from '../../state/worktrees/worktrees'
 import { Button } from '../../ui/Button'
 
 export function StandingStatus({ root }: { root: string }): ReactNode {

@@ -1,7 +1,7 @@
 import { LoaderCircle } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { actOnMerge } from '../../state/landing'
+import { actOnMerge } from '../../state/worktrees/landing'
 import { Button } from '../../ui/Button'
 import { Output } from '../../ui/Output'
 import type { Attempts } from './attempts'

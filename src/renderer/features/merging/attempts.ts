@@ -1,9 +1,9 @@
 import { useEffect, useState } from 'react'
 import type { CommandReply } from '#contract/commands'
 import type { MergeOutcome, MergeState, PullRequestOutcome } from '#contract/merging'
-import { rereadDisk, useDiskQuery } from '../../state/disk'
-import { actOnMerge, type MergeProgress, useMergeProgress } from '../../state/landing'
-import { useSessions } from '../../state/sessions'
+import { rereadDisk, useDiskQuery } from '../../state/review/disk'
+import { actOnMerge, type MergeProgress, useMergeProgress } from '../../state/worktrees/landing'
+import { useSessions } from '../../state/session/sessions'
 
 export type Ended = CommandReply<MergeOutcome | PullRequestOutcome | void>
 

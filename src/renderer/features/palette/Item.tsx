@@ -1,6 +1,6 @@
 import { Command } from 'cmdk'
 import type { ReactNode } from 'react'
-import { closeOverlay } from '../../state/view'
+import { closeOverlay } from '../../state/core/view'
 
 interface ItemProps {
   id: string

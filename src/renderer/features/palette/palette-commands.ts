@@ -31,27 +31,27 @@ import {
   X,
 } from 'lucide-react'
 import { useTranslation } from 'react-i18next'
-import { newWorktree, runMenuAction } from '../../state/actions'
-import { setPreferences, useApp } from '../../state/app-state'
-import { useConversation } from '../../state/conversation'
-import { openFind } from '../../state/find'
-import { openMerge } from '../../state/merging'
-import { setMode } from '../../state/mode'
-import { isPaneOpen, togglePane, usePanes } from '../../state/panes'
-import { addSessionFolder } from '../../state/permissions'
-import { activeProject, isUsable, pickProject } from '../../state/projects'
-import { openRewind, redo } from '../../state/rewind'
-import { exportSession, forkSession, useShownSession } from '../../state/sessions'
-import { goToTerminal } from '../../state/terminal'
-import { EXTENSION_SECTIONS, openOverlay } from '../../state/view'
-import { forkIntoWorktree } from '../../state/worktree-start'
+import { newWorktree, runMenuAction } from '../../state/core/actions'
+import { setPreferences, useApp } from '../../state/core/app-state'
+import { useConversation } from '../../state/session/conversation'
+import { openFind } from '../../state/session/find'
+import { openMerge } from '../../state/worktrees/merging'
+import { setMode } from '../../state/session/mode'
+import { isPaneOpen, togglePane, usePanes } from '../../state/core/panes'
+import { addSessionFolder } from '../../state/core/permissions'
+import { activeProject, isUsable, pickProject } from '../../state/core/projects'
+import { openRewind, redo } from '../../state/session/rewind'
+import { exportSession, forkSession, useShownSession } from '../../state/session/sessions'
+import { goToTerminal } from '../../state/core/terminal'
+import { EXTENSION_SECTIONS, openOverlay } from '../../state/core/view'
+import { forkIntoWorktree } from '../../state/worktrees/worktree-start'
 import {
   askToArchive,
   openComparison,
   useCanMakeWorktree,
   useRivals,
   useWorktree,
-} from '../../state/worktrees'
+} from '../../state/worktrees/worktrees'
 
 interface PaletteCommand {
   label: string

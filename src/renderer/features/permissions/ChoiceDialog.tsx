@@ -1,7 +1,7 @@
 import { type ReactNode, useId, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Answer, Choice, ChoiceQuestion } from '#contract/questions'
-import { answerQuestion, useAnswerDraft } from '../../state/answers'
+import { answerQuestion, useAnswerDraft } from '../../state/session/answers'
 import { Button } from '../../ui/Button'
 import { QuestionCard, type QuestionProps } from './QuestionCard'
 

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { type ListedHost, listedHostSchema, type SaveScope, saveScopeSchema } from '#contract/permissions'
-import { useChanger } from '../../state/changer'
+import { useChanger } from '../../state/core/changer'
 import { Button } from '../../ui/Button'
 import { ExactText } from '../../ui/ExactText'
 import { InlineRefusal } from '../../ui/InlineRefusal'

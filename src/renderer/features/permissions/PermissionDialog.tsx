@@ -2,8 +2,13 @@ import { type KeyboardEvent, type MouseEvent, type ReactNode, useId, useRef } fr
 import { useTranslation } from 'react-i18next'
 import { saveScopeSchema } from '#contract/permissions'
 import type { PermissionQuestion } from '#contract/questions'
-import { answerByAutoAllow, answerQuestion, changeAnswerDraft, useAnswerDraft } from '../../state/answers'
-import { hasBlockingProblem, usePermissionsView } from '../../state/permissions'
+import {
+  answerByAutoAllow,
+  answerQuestion,
+  changeAnswerDraft,
+  useAnswerDraft,
+} from '../../state/session/answers'
+import { hasBlockingProblem, usePermissionsView } from '../../state/core/permissions'
 import { useArmed } from '../../ui/arming'
 import { Button } from '../../ui/Button'
 import { Segments } from '../../ui/Segments'

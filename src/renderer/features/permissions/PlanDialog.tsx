@@ -2,8 +2,13 @@ import { Eye, Pencil } from 'lucide-react'
 import type { ComponentType, ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { PlanAnswer, PlanQuestion } from '#contract/questions'
-import { type AnswerDraft, answerQuestion, changeAnswerDraft, useAnswerDraft } from '../../state/answers'
-import { useConversation } from '../../state/conversation'
+import {
+  type AnswerDraft,
+  answerQuestion,
+  changeAnswerDraft,
+  useAnswerDraft,
+} from '../../state/session/answers'
+import { useConversation } from '../../state/session/conversation'
 import { useArmed } from '../../ui/arming'
 import { Button } from '../../ui/Button'
 import { Segments } from '../../ui/Segments'

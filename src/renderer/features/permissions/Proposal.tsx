@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { FileProposal, Proposal } from '#contract/questions'
-import { DiffView } from '../../ui/DiffView'
+import { DiffView } from '../../ui/editor/DiffView'
 import { ExactText } from '../../ui/ExactText'
 import { LineCounts } from '../../ui/LineCounts'
 import type { Span } from '../../ui/marked-parts'

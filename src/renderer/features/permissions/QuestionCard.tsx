@@ -1,9 +1,9 @@
 import { type ComponentProps, type ReactNode, useEffect, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
-import { shortcutLabel, useApp } from '../../state/app-state'
-import type { Refused } from '../../state/bridge'
-import type { SessionRef } from '../../state/sessions'
-import { focusComposer } from '../../state/view'
+import { shortcutLabel, useApp } from '../../state/core/app-state'
+import type { Refused } from '../../state/core/bridge'
+import type { SessionRef } from '../../state/session/sessions'
+import { focusComposer } from '../../state/core/view'
 import { InlineRefusal } from '../../ui/InlineRefusal'
 
 /** A request takes the place of the one before it, under a click or key that was meant for that one. */

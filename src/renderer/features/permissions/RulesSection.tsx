@@ -8,8 +8,8 @@ import {
   saveScopeSchema,
 } from '#contract/permissions'
 import { parseRule } from '#contract/rule-syntax'
-import { useChanger } from '../../state/changer'
-import type { SessionRef } from '../../state/sessions'
+import { useChanger } from '../../state/core/changer'
+import type { SessionRef } from '../../state/session/sessions'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/InlineRefusal'
 import { Select } from '../../ui/Select'

@@ -3,8 +3,8 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { SandboxStatus } from '#contract/permissions'
 import type { PermissionQuestion } from '#contract/questions'
-import { usePermissionsView } from '../../state/permissions'
-import { openOverlay } from '../../state/view'
+import { usePermissionsView } from '../../state/core/permissions'
+import { openOverlay } from '../../state/core/view'
 
 export function hasSandbox({ kind }: SandboxStatus): boolean {
   return kind === 'bubblewrap' || kind === 'seatbelt'

@@ -3,7 +3,7 @@ import { TriangleAlert } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { SettingsProblem } from '#contract/permissions'
-import { usePermissionsView } from '../../state/permissions'
+import { usePermissionsView } from '../../state/core/permissions'
 import { ExactText } from '../../ui/ExactText'
 import { relativeTo } from '../../ui/paths'
 

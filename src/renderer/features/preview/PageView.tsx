@@ -9,9 +9,9 @@ import {
 } from 'react'
 import { useTranslation } from 'react-i18next'
 import { type Box, MAX_VIEWPORT_SIDE, type PageInput, type Viewport } from '#contract/preview'
-import { request } from '../../state/bridge'
-import { pickElement, usePageCursor } from '../../state/preview'
-import type { SessionRef } from '../../state/sessions'
+import { request } from '../../state/core/bridge'
+import { pickElement, usePageCursor } from '../../state/core/preview'
+import type { SessionRef } from '../../state/session/sessions'
 
 interface PageViewProps {
   session: SessionRef

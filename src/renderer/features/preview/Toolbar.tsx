@@ -2,8 +2,8 @@ import { ArrowLeft, ArrowRight, ExternalLink, RotateCw, SquareDashedMousePointer
 import { type ReactNode, useId, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { BLANK_PAGE, DEVICES, type PageState } from '#contract/preview'
-import { perform } from '../../state/refusals'
-import type { SessionRef } from '../../state/sessions'
+import { perform } from '../../state/core/refusals'
+import type { SessionRef } from '../../state/session/sessions'
 import { IconButton } from '../../ui/Button'
 import { Select } from '../../ui/Select'
 

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { closeProject } from '../../state/projects'
-import { closeOverlay, focusComposer } from '../../state/view'
+import { closeProject } from '../../state/core/projects'
+import { closeOverlay, focusComposer } from '../../state/core/view'
 import { Confirmation } from '../../ui/Confirmation'
 
 export function CloseProjectDialog({ root }: { root: string }): ReactNode {

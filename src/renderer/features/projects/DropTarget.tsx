@@ -2,10 +2,10 @@ import './drop-target.css'
 import { FolderOpen, ImagePlus } from 'lucide-react'
 import { type ReactNode, useEffect, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import { useApp } from '../../state/app-state'
-import { addToMessage } from '../../state/dropping'
-import { openDropped, usableProject } from '../../state/projects'
-import { type SessionRef, shownSession } from '../../state/sessions'
+import { useApp } from '../../state/core/app-state'
+import { addToMessage } from '../../state/core/dropping'
+import { openDropped, usableProject } from '../../state/core/projects'
+import { type SessionRef, shownSession } from '../../state/session/sessions'
 
 /** The session that takes a drop. On the tab bar, or with no session shown, a folder is opened instead. */
 function sessionUnder({ target }: DragEvent): SessionRef | null {

@@ -2,7 +2,7 @@ import { FolderX } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
-import { closeProject, openProject, pickProject } from '../../state/projects'
+import { closeProject, openProject, pickProject } from '../../state/core/projects'
 import { Button } from '../../ui/Button'
 import { Placeholder } from '../../ui/Placeholder'
 

@@ -3,7 +3,7 @@ import { ShieldQuestion } from 'lucide-react'
 import { type ReactNode, useEffect, useId, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
-import { closeProject } from '../../state/projects'
+import { closeProject } from '../../state/core/projects'
 import {
   type Checkout,
   postponeTrust,
@@ -11,8 +11,8 @@ import {
   trustProject,
   useCheckout,
   useTrustRequest,
-} from '../../state/trust'
-import { focusComposer } from '../../state/view'
+} from '../../state/core/trust'
+import { focusComposer } from '../../state/core/view'
 import { useArmed } from '../../ui/arming'
 import { Button } from '../../ui/Button'
 import { ExactText } from '../../ui/ExactText'

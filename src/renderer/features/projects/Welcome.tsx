@@ -2,8 +2,8 @@ import './welcome.css'
 import { Folder, FolderOpen, Sprout, X } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { shortcutLabel, useApp } from '../../state/app-state'
-import { forgetProject, openProject, pickProject } from '../../state/projects'
+import { shortcutLabel, useApp } from '../../state/core/app-state'
+import { forgetProject, openProject, pickProject } from '../../state/core/projects'
 import { Button, IconButton } from '../../ui/Button'
 
 export function Welcome(): ReactNode {

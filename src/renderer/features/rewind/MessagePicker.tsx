@@ -2,7 +2,7 @@ import '../../ui/menu.css'
 import { Command } from 'cmdk'
 import { type ReactNode, useMemo, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import { useConversation } from '../../state/conversation'
+import { useConversation } from '../../state/session/conversation'
 import { ListNote } from '../../ui/ListNote'
 
 const MAX_LISTED = 100

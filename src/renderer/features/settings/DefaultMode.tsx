@@ -1,8 +1,8 @@
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { DefaultModeView, Mode } from '#contract/permissions'
-import { useQuery } from '../../state/query'
-import { perform } from '../../state/refusals'
+import { useQuery } from '../../state/core/query'
+import { perform } from '../../state/core/refusals'
 import { Loaded } from '../../ui/Loaded'
 import { Segments } from '../../ui/Segments'
 

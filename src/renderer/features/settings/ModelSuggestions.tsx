@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { Reply } from '../../state/bridge'
+import type { Reply } from '../../state/core/bridge'
 import { InlineRefusal } from '../../ui/InlineRefusal'
 
 interface ModelSuggestionsProps {

@@ -6,8 +6,8 @@ import {
   searchServiceSchema,
   type WebSearchStatus,
 } from '#contract/web-search'
-import { type Reply, request } from '../../state/bridge'
-import { useQuery } from '../../state/query'
+import { type Reply, request } from '../../state/core/bridge'
+import { useQuery } from '../../state/core/query'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/InlineRefusal'
 import { Loaded } from '../../ui/Loaded'

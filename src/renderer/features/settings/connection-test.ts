@@ -1,8 +1,8 @@
 import { useEffect, useRef, useState } from 'react'
 import type { CommandInput } from '#contract/commands'
 import { type Check, CHECKS } from '#contract/model-commands'
-import type { Reply } from '../../state/bridge'
-import { checkModel, stopCheck } from '../../state/models'
+import type { Reply } from '../../state/core/bridge'
+import { checkModel, stopCheck } from '../../state/core/models'
 
 export interface CheckLine {
   check: Check

@@ -8,10 +8,10 @@ import {
   dataKindSchema,
   OLD_SESSION_DAYS,
 } from '#contract/history'
-import { attachedBlobs } from '../../state/attachments'
-import { type Reply, request } from '../../state/bridge'
-import { useQuery } from '../../state/query'
-import { closeOverlay, focusComposer } from '../../state/view'
+import { attachedBlobs } from '../../state/session/attachments'
+import { type Reply, request } from '../../state/core/bridge'
+import { useQuery } from '../../state/core/query'
+import { closeOverlay, focusComposer } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/InlineRefusal'
 import { Modal } from '../../ui/Modal'

@@ -4,7 +4,7 @@ import { RadioGroup } from 'radix-ui'
 import { lazy, type ReactNode, Suspense, useEffect } from 'react'
 import { useTranslation } from 'react-i18next'
 import { MAX_TERMINALS } from '#contract/terminal-commands'
-import type { SessionRef } from '../../state/sessions'
+import type { SessionRef } from '../../state/session/sessions'
 import {
   chooseTerminal,
   closeTerminal,
@@ -12,7 +12,7 @@ import {
   openTerminal,
   setWantsFocus,
   useTerminals,
-} from '../../state/terminal'
+} from '../../state/core/terminal'
 import { Button, IconButton } from '../../ui/Button'
 import { Placeholder } from '../../ui/Placeholder'
 import { RefusalText } from '../../ui/RefusalText'

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react'
-import { isWorking, useConversation } from '../../state/conversation'
-import type { SessionRef } from '../../state/sessions'
+import { isWorking, useConversation } from '../../state/session/conversation'
+import type { SessionRef } from '../../state/session/sessions'
 import { AgentSteps } from './AgentSteps'
 import { CallLine } from './CallLine'
 

@@ -3,7 +3,7 @@ import { useTranslation } from 'react-i18next'
 import type { Question } from '#contract/questions'
 import type { ToolDetails } from '#contract/results'
 import type { CallRow } from '#contract/transcript'
-import { useConversation } from '../../state/conversation'
+import { useConversation } from '../../state/session/conversation'
 import { Duration, Elapsed } from '../../ui/Time'
 import { Difference } from './ComparisonView'
 

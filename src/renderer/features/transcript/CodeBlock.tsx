@@ -2,7 +2,7 @@ import './syntax.css'
 import { Check, Copy } from 'lucide-react'
 import { type ReactNode, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import { copyText } from '../../state/app-state'
+import { copyText } from '../../state/core/app-state'
 import { IconButton } from '../../ui/Button'
 
 const CONFIRMATION_MS = 1500

@@ -3,7 +3,7 @@ import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ImagePart } from '#contract/messages'
 import type { Comparison } from '#contract/preview'
-import { useQuery } from '../../state/query'
+import { useQuery } from '../../state/core/query'
 import { Thumbnails } from './Thumbnails'
 
 const CLOSE_PERCENT = 1

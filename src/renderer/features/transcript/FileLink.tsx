@@ -1,10 +1,10 @@
 import './file-link.css'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { useConversation } from '../../state/conversation'
-import { openFile } from '../../state/panel'
-import { useQuery } from '../../state/query'
-import { useShownSession } from '../../state/sessions'
+import { useConversation } from '../../state/session/conversation'
+import { openFile } from '../../state/core/panel'
+import { useQuery } from '../../state/core/query'
+import { useShownSession } from '../../state/session/sessions'
 import type { PathReference } from './path-reference'
 
 interface LinkProps {

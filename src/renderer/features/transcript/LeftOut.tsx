@@ -1,7 +1,7 @@
 import { FileWarning } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { openOverlay } from '../../state/view'
+import { openOverlay } from '../../state/core/view'
 import { relativeTo } from '../../ui/paths'
 
 export function LeftOut({ root, files }: { root: string; files: string[] }): ReactNode {

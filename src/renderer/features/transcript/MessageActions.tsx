@@ -1,11 +1,11 @@
 import { GitBranchPlus, GitFork, Pin, Rewind } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { pinMessage } from '../../state/context'
-import { useConversation } from '../../state/conversation'
-import { forkFrom, forkIntoWorktreeFrom, openRewind } from '../../state/rewind'
-import type { SessionRef } from '../../state/sessions'
-import { useCanMakeWorktree } from '../../state/worktrees'
+import { pinMessage } from '../../state/session/context'
+import { useConversation } from '../../state/session/conversation'
+import { forkFrom, forkIntoWorktreeFrom, openRewind } from '../../state/session/rewind'
+import type { SessionRef } from '../../state/session/sessions'
+import { useCanMakeWorktree } from '../../state/worktrees/worktrees'
 import { IconButton } from '../../ui/Button'
 
 interface MessageActionsProps {

@@ -1,9 +1,9 @@
 import { type ReactNode, useEffect } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Row } from '#contract/transcript'
-import { useConversation } from '../../state/conversation'
-import { moveFold, useFold } from '../../state/reading'
-import type { SessionRef } from '../../state/sessions'
+import { useConversation } from '../../state/session/conversation'
+import { moveFold, useFold } from '../../state/core/reading'
+import type { SessionRef } from '../../state/session/sessions'
 import { Fold } from '../../ui/Fold'
 import { Markdown } from './Markdown'
 

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react'
 import type { ImagePart } from '#contract/messages'
-import { useQuery } from '../../state/query'
-import { focusComposer } from '../../state/view'
+import { useQuery } from '../../state/core/query'
+import { focusComposer } from '../../state/core/view'
 import { Thumbnail } from '../../ui/Thumbnail'
 
 function Logged({ image }: { image: ImagePart }): ReactNode {

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ImagePart } from '#contract/messages'
-import { useFold } from '../../state/reading'
+import { useFold } from '../../state/core/reading'
 import { Button } from '../../ui/Button'
 import { FileLink } from './FileLink'
 import { type PathReference, pathReference } from './path-reference'

@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { deleteArchive } from '../../state/archives'
-import { closeOverlay, focusComposer } from '../../state/view'
-import { useWorktrees } from '../../state/worktrees'
+import { deleteArchive } from '../../state/worktrees/archives'
+import { closeOverlay, focusComposer } from '../../state/core/view'
+import { useWorktrees } from '../../state/worktrees/worktrees'
 import { Confirmation } from '../../ui/Confirmation'
 
 export function DeleteArchiveDialog({ origin, id }: { origin: string; id: string }): ReactNode {

@@ -2,7 +2,7 @@ import './worktree-notes.css'
 import { FolderX } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import { forgetWorktree, recreateWorktree } from '../../state/archives'
+import { forgetWorktree, recreateWorktree } from '../../state/worktrees/archives'
 import { Button } from '../../ui/Button'
 import { Placeholder } from '../../ui/Placeholder'
 

@@ -1,0 +1,88 @@
+// The linter's import check. A layer imports only the layers that follow it in its list. Type imports count too.
+import path from 'node:path'
+
+const LAYERS = {
+  main: [
+    'index',
+    'desktop',
+    'cli',
+    'engine',
+    'projects',
+    'sessions',
+    'merging',
+    'worktrees',
+    'review',
+    'tools',
+    'extensions',
+    'models',
+    'agent',
+    'permissions',
+    'settings',
+    'undo',
+    'history',
+    'browser',
+    'web',
+    'terminal',
+    'workspace',
+    'sandbox',
+    'journal',
+    'git',
+    'system',
+  ],
+  renderer: ['index', 'app', 'i18n', 'features', 'state', 'ui'],
+  preload: ['index', 'contract'],
+}
+
+const USES_ELECTRON = ['main/index', 'main/desktop', 'preload/index']
+const DOES_NO_IO = ['main/agent', 'main/permissions']
+const SOURCE = path.resolve(import.meta.dirname, '../src')
+
+function locate(file) {
+  const [side, layer = '', part] = path.relative(SOURCE, file).split(path.sep)
+  const name = layer.replace(/[.?].*/, '')
+  return { side, layer: name, part, id: `${side}/${name}`, rank: LAYERS[side]?.indexOf(name) ?? -1 }
+}
+
+function checkPackage(from, name) {
+  if (name === 'electron' && !USES_ELECTRON.includes(from.id))
+    return `Only ${USES_ELECTRON.join(', ')} import Electron.`
+  if (name.startsWith('node:') && from.side !== 'main') return 'This code runs in the sandboxed window.'
+  if (/^node:(fs|child_process|net|http)/.test(name) && DOES_NO_IO.includes(from.id))
+    return `${from.id} does no I/O.`
+  return null
+}
+
+function checkFile(from, to) {
+  if (to.side === '..') return null
+  if (to.side !== from.side) return 'Main and the renderer share only the contract: import it as #contract/….'
+  if (to.rank < from.rank) return `${from.id} is below ${to.id}, and imports point down.`
+  if (from.id === 'renderer/features' && to.id === from.id && to.part !== from.part)
+    return 'Features do not import each other.'
+  return null
+}
+
+const imports = {
+  create(context) {
+    const from = locate(context.filename)
+    function check({ source }) {
+      const name = source?.value
+      if (typeof name !== 'string') return
+      const message = name.startsWith('.')
+        ? checkFile(from, locate(path.resolve(context.filename, '..', name)))
+        : checkPackage(from, name)
+      if (message) context.report({ node: source, message })
+    }
+    return {
+      Program(node) {
+        if (from.rank < 0) context.report({ node, message: `Add ${from.id} to scripts/layers.mjs.` })
+      },
+      ImportDeclaration: check,
+      ImportExpression: check,
+      ExportNamedDeclaration: check,
+      ExportAllDeclaration: check,
+      TSImportType: check,
+    }
+  },
+}
+
+export default { meta: { name: 'layers' }, rules: { imports } }

@@ -1,0 +1,198 @@
+import { rm } from 'node:fs/promises'
+import path from 'node:path'
+import type { Handlers } from '#contract/commands'
+import type { extensionCommands as declared, ExtensionProblem, McpServerView } from '#contract/extensions'
+import type { TrustItem } from '#contract/permissions'
+import { messageOf, Refusal } from '#contract/problems'
+import { applyEntries, emptyTranscript } from '#contract/transcript'
+import { toolsText } from '../../agent/extension-notes'
+import { tokensIn } from '../../agent/tokens'
+import { saveAgentFile } from '../../extensions/agents/agent-file'
+import { allowed, textOfHook } from '../../extensions/hooks/hook'
+import { sharedServersFile } from '../../extensions/mcp/definition'
+import { promptViews } from '../../extensions/mcp/prompts'
+import { addServer, removeServer, serverFile, type Where } from '../../extensions/mcp/saving'
+import { type McpServer, STARTUP_MS } from '../../extensions/mcp/server'
+import { HELP_SKILL } from '../../extensions/skills/manual'
+import { shownSafely } from '../../settings/trust-items'
+import { definitionOf } from '../../tools/pipeline/definition'
+import { toolsOf } from '../../tools/mcp'
+import type { Project } from '../../projects/project'
+import type { Projects } from '../../projects/projects'
+import type { Services } from '../../sessions/services'
+
+function serverView(server: McpServer, { secrets }: Services): McpServerView {
+  const { definition, state, failure, isLoggedIn, log } = server
+  const tools = toolsOf(server)
+  return {
+    name: definition.name,
+    target: shownSafely(
+      definition.type === 'stdio' ? [definition.command, ...definition.args].join(' ') : definition.url,
+    ),
+    origin: definition.origin,
+    state,
+    failure: failure && secrets.conceal(failure),
+    isLoggedIn,
+    tools: server.tools.map(({ name }) => name),
+    tokens: {
+      names: tools.length > 0 ? tokensIn(toolsText(tools.map(({ name }) => name))) : 0,
+      definitions: tokensIn(JSON.stringify(tools.map(definitionOf))),
+    },
+    log: secrets.conceal(log),
+  }
+}
+
+export function extensionCommands(projects: Projects, services: Services): Handlers<keyof typeof declared> {
+  const { storage, addedPlugins } = services
+  const of = (root: string): Project => projects.sessionsOf(root).project
+  const whereIn = (root: string): Where => ({ root, origin: of(root).family.origin, storage })
+  function serverIn(root: string, name: string): McpServer {
+    const server = of(root).mcp.all.find(({ definition }) => definition.name === name)
+    if (!server) throw new Refusal('bad-request', `no server ${name}`)
+    return server
+  }
+  /** The window names a file, so it has to be one that it was shown. */
+  async function agentFile(root: string, file: string): Promise<string> {
+    const { agents } = await of(root).extensions.latest()
+    if (!agents.some(({ origin }) => origin.file === file && ['project', 'user'].includes(origin.scope)))
+      throw new Refusal('not-ours', file)
+    return file
+  }
+  async function changing(root: string, change: Promise<unknown>): Promise<void> {
+    await change
+    await of(root).extensions.current()
+  }
+
+  return {
+    async 'skills.list'({ root }) {
+      const { skills, problems } = await of(root).extensions.current()
+      const views = skills.map(({ name, description, hint, origin, isForUser, isForModel }) => ({
+        name,
+        description,
+        hint,
+        origin,
+        isForUser,
+        isForModel,
+      }))
+      return {
+        items: [...views, ...of(root).mcp.all.flatMap(promptViews), HELP_SKILL],
+        problems: problems.skills,
+      }
+    },
+
+    async 'agents.list'({ root }) {
+      const { agents, problems } = await of(root).extensions.current()
+      const items = agents.map(({ name, description, prompt, origin, tools = [], model = '' }) => ({
+        name,
+        description,
+        prompt,
+        origin,
+        tools: tools.join(', '),
+        model,
+      }))
+      return { items, problems: problems.agents }
+    },
+    async 'agents.save'({ root, form, scope, file }) {
+      const home = scope === 'user' ? storage.home : path.join(root, '.costrict')
+      await changing(
+        root,
+        saveAgentFile(
+          file ? await agentFile(root, file) : path.join(home, 'agents', `${form.name}.md`),
+          form,
+          !file,
+        ),
+      )
+    },
+    'agents.delete': async ({ root, file }) => changing(root, rm(await agentFile(root, file))),
+    async 'agents.steps'({ callId, ...at }) {
+      const entries = await projects.inSession(at, ({ subagents }) => subagents.entriesOf(callId))
+      return entries && applyEntries(emptyTranscript, entries)
+    },
+
+    async 'hooks.list'({ root }) {
+      const project = of(root)
+      const { hooks, problems } = await project.extensions.current()
+      const running = hooks.filter(
+        (hook) => allowed([hook], project.settings.extensions.hookScopes, hook.event).length > 0,
+      )
+      const items = running.map((hook) => ({
+        event: hook.event,
+        matcher: hook.matcher ?? '',
+        text: shownSafely(textOfHook(hook)),
+        origin: hook.origin,
+        runs: project.hooks.runsOf(hook),
+      }))
+      return { items, problems: [...problems.hooks, ...waitingForTrust(project, 'hook')] }
+    },
+
+    async 'mcp.list'({ root }) {
+      const project = of(root)
+      const { problems } = await project.extensions.current()
+      await project.connectServers()
+      if (services.unattended) await project.mcp.whenReady(STARTUP_MS)
+      return {
+        items: project.mcp.all.map((server) => serverView(server, services)),
+        problems: [...problems.mcp, ...faultsOfSharedServers(project), ...waitingForTrust(project, 'server')],
+      }
+    },
+    async 'mcp.add'({ root, ...server }) {
+      if ((await of(root).extensions.current()).servers.some(({ name }) => name === server.name))
+        throw new Refusal('name-taken', server.name)
+      const where = whereIn(root)
+      await changing(
+        root,
+        of(root).changeSettings((files) =>
+          files.savedByUser(serverFile(server.scope, where), () => addServer(server, where)),
+        ),
+      )
+    },
+    'mcp.remove': ({ root, name }) =>
+      changing(root, removeServer(serverIn(root, name).definition, whereIn(root))),
+    'mcp.reconnect': ({ root, name }) => serverIn(root, name).reconnect(),
+    'mcp.login': ({ root, name }) =>
+      serverIn(root, name)
+        .login()
+        .catch((error: unknown) => {
+          throw new Refusal('login-failed', messageOf(error))
+        }),
+    'mcp.logout': ({ root, name }) => serverIn(root, name).logout(),
+
+    async 'plugins.list'({ root }) {
+      const { plugins, problems } = await of(root).extensions.current()
+      return { items: plugins, problems: problems.plugins }
+    },
+    'plugins.add': ({ root, source }) => changing(root, addedPlugins.add(source, of(root).root)),
+    'plugins.setOn': ({ root, id, isOn }) =>
+      changing(
+        root,
+        of(root).changeSettings((files) => files.setPluginOn(id, isOn)),
+      ),
+    async 'plugins.remove'({ root, id }) {
+      // Another plugin of that name must not come in already turned on.
+      await of(root).changeSettings((files) => files.setPluginOn(id, false))
+      await changing(root, addedPlugins.remove(id))
+    },
+
+    'doctor.run': async (at) => {
+      const { examine } = await import('../../projects/doctor')
+      return projects.inSession(at, (session) => examine(session, services))
+    },
+  }
+}
+
+function waitingForTrust({ root, settings }: Project, kind: TrustItem['kind']): ExtensionProblem[] {
+  return settings.untrusted
+    .filter((item) => item.kind === kind)
+    .map(({ file, text }) => ({ file: path.join(root, file), kind: 'untrusted', detail: text }))
+}
+
+/** They are found with the settings, but this list is where one looks for them. */
+function faultsOfSharedServers({ root, settings }: Project): ExtensionProblem[] {
+  return settings.problems
+    .filter(({ file }) => file === sharedServersFile(root))
+    .map(({ file, kind, detail, line }) => ({
+      file,
+      kind: kind === 'rule' || kind === 'tool' ? 'value' : kind,
+      detail: kind === 'syntax' ? `${detail}, line ${line}` : detail,
+    }))
+}

@@ -1,0 +1,69 @@
+import type { Handlers } from '#contract/commands'
+import { type InstructionFile, MEMORY_INDEX, type memoryCommands as declared } from '#contract/memory'
+import { Refusal } from '#contract/problems'
+import { importItemOf, type Instructions } from '../../settings/instruction-reader'
+import {
+  deleteMemory,
+  listMemory,
+  memoryPath,
+  readMemory,
+  readMemoryIndex,
+  saveMemory,
+} from '../../settings/memory-files'
+import { instructionsOf } from '../../sessions/context/instructions'
+import type { Project } from '../../projects/project'
+import type { Projects } from '../../projects/projects'
+import type { Services } from '../../sessions/services'
+
+function shown(one: Instructions): InstructionFile {
+  const { file, real, scope } = one
+  if ('problem' in one) return { file, real, scope, problem: one.problem }
+  return { file, real, scope, waitsFor: one.isWaiting ? one.globs : undefined }
+}
+
+export function memoryCommands(projects: Projects, services: Services): Handlers<keyof typeof declared> {
+  const projectAt = async (root: string): Promise<Project> => {
+    const { project } = projects.sessionsOf(root)
+    await project.readSettings()
+    return project
+  }
+  /** Under the lock that the agent's own writes take. */
+  const withFile = async <Value>(
+    { root, name }: { root: string; name: string },
+    work: (file: string) => Promise<Value>,
+  ): Promise<Value> => {
+    const file = await memoryPath((await projectAt(root)).settings.memory.folder, name)
+    return services.fileLocks.hold([file], () => work(file))
+  }
+
+  return {
+    async 'memory.view'({ root }) {
+      const project = await projectAt(root)
+      const { memory } = project.settings
+      const [files, index, instructions] = await Promise.all([
+        listMemory(memory.folder),
+        readMemoryIndex(memory),
+        instructionsOf(project, services),
+      ])
+      const { isOn, isFixed, folder } = memory
+      const inherited = index?.isInherited ? index.file : null
+      return { isOn, isFixed, folder, files, inherited, instructions: instructions.map(shown) }
+    },
+    async 'memory.read'(at) {
+      const file = await withFile(at, readMemory)
+      if (file.hash !== null || at.name !== MEMORY_INDEX) return file
+      // Our own index takes the place of an inherited one, so it starts as a copy.
+      const index = await readMemoryIndex((await projectAt(at.root)).settings.memory)
+      return index ? { text: `${index.text}\n`, hash: null } : file
+    },
+    'memory.save': (at) => withFile(at, (file) => saveMemory(file, at.hash, at.text)),
+    'memory.delete': (at) => withFile(at, (file) => deleteMemory(file, at.hash)),
+    'memory.setOn': ({ root, isOn }) =>
+      projects.sessionsOf(root).project.changeSettings((files) => files.setAutoMemory(isOn)),
+    async 'instructions.approve'({ root, real }) {
+      const { project } = projects.sessionsOf(root)
+      if (!project.trusted) throw new Refusal('untrusted', root)
+      await project.changeSettings((files) => files.trust([importItemOf(real)]))
+    },
+  }
+}

@@ -1,0 +1,117 @@
+import path from 'node:path'
+import type { Handlers } from '#contract/commands'
+import type { Entry } from '#contract/entries'
+import type { PanelCommandName } from '#contract/panel-commands'
+import { Refusal } from '#contract/problems'
+import { latest } from '../../history/queries'
+import { hiddenFromSearch } from '../../permissions/rules/path-rules'
+import { listFolder, locateFile, readContent } from '../../review/browsing'
+import type { Changes } from '../../review/changes'
+import { reachableTarget } from '../../review/reach'
+import { planRevert, saveText } from '../../review/writes'
+import { launchEditor } from '../../system/process/editor'
+import type { Environment } from '../../system/shell/environment'
+import { isInside } from '../../system/fs/paths'
+import { findEncoding } from '../../workspace/text/encoding-names'
+import type { Encodings } from '../../workspace/text/text'
+import type { Project } from '../../projects/project'
+import type { Projects } from '../../projects/projects'
+import type { Services } from '../../sessions/services'
+import type { Session } from '../../sessions/session'
+
+type Address = { root: string; sessionId: string }
+
+function entriesOf(session: Session): readonly Entry[] {
+  return session.recorder.log.entries
+}
+
+function changesOf(session: Session): Changes {
+  return session.project.review.changesOf(session.id, entriesOf(session), (file) => session.encodings(file))
+}
+
+function knownEncoding(written: string): string {
+  const name = findEncoding(written)
+  if (!name) throw new Refusal('bad-request', `${written} is not a known encoding`)
+  return name
+}
+
+function encodingsOf(session: Session, file: string, chosen: string | undefined): Encodings {
+  return { ...session.encodings(file), chosen: chosen === undefined ? chosen : knownEncoding(chosen) }
+}
+
+/** `editorEnvironment` is the user's own, without what keeps the agent's commands from asking questions. */
+export function panelCommands(
+  projects: Projects,
+  { models }: Services,
+  editorEnvironment: () => Promise<Environment>,
+): Handlers<PanelCommandName> {
+  function trusted(root: string): Project {
+    if (!projects.isTrusted(root)) throw new Refusal('untrusted', root)
+    return projects.sessionsOf(root).project
+  }
+  const inSession = async <Value>(at: Address, work: (session: Session) => Promise<Value>): Promise<Value> =>
+    projects.sessionsOf(trusted(at.root).root).use(at.sessionId, work)
+
+  return {
+    'changes.list': (at) => inSession(at, (session) => changesOf(session).list(at.scope)),
+    'changes.compare': (at) => inSession(at, (session) => changesOf(session).compare(at)),
+    'changes.revertHunk': (at) =>
+      inSession(at, async (session) => {
+        const changes = changesOf(session)
+        const versions = await changes.versions(at)
+        const { bytes, loss } = await planRevert(versions, await changes.revisions(at), at)
+        if (loss && !at.confirmed) return loss
+        const mode = versions.before.kind === 'file' ? versions.before.mode : undefined
+        await session.undo.revertPart(versions.file, at.afterHash, bytes, mode)
+        return null
+      }),
+
+    'commit.make': ({ root, paths, message }) => trusted(root).review.commit(paths, message),
+    'commit.suggest': (at) =>
+      inSession(at, async (session) => {
+        const isHidden = hiddenFromSearch((await session.permissions.access()).policy)
+        return session.project.review.suggest(changesOf(session), at.paths, {
+          openModel: () => models.openSmall(latest(session.path, 'model')?.model ?? null),
+          isHidden: (file) => isHidden(path.join(at.root, file)),
+        })
+      }),
+    'commit.stop': ({ root }) => trusted(root).review.stop(),
+
+    'files.list': (at) => listFolder(trusted(at.root).root, at.path),
+    'files.read': (at) =>
+      inSession(at, (session) =>
+        readContent(at.root, entriesOf(session), at.path, (file) => encodingsOf(session, file, at.encoding)),
+      ),
+    'files.locate': (at) => inSession(at, (session) => locateFile(at.root, entriesOf(session), at.path)),
+    'files.save': (at) =>
+      inSession(at, async (session) => {
+        const file = await reachableTarget(at.root, entriesOf(session), at.path)
+        const { project } = session
+        const save = (): ReturnType<typeof saveText> =>
+          project.tracker.writing([file], () =>
+            saveText(at.root, file, at.text, at.baseHash, encodingsOf(session, file, at.encoding)),
+          )
+        return project.changeSettings((files) => files.savedByUser(file, save))
+      }),
+    'files.setEncoding': ({ root, encoding }) =>
+      trusted(root).changeSettings((files) => files.setEncoding(knownEncoding(encoding))),
+    'files.openInEditor': (at) =>
+      inSession(at, async (session) => {
+        const file = await reachableTarget(at.root, entriesOf(session), at.path)
+        return { file, launched: await launchEditor(file, at.line, at.root, await editorEnvironment()) }
+      }),
+
+    'files.watch': ({ root, files, folders, repository }) => {
+      const inProject = (shown: readonly string[]): string[] =>
+        shown.map((name) => path.resolve(root, name)).filter((file) => isInside(root, file))
+      return trusted(root).review.watch.show({
+        files: inProject(files),
+        folders: inProject(folders),
+        repository,
+      })
+    },
+    // Closing a project has ended its watchers.
+    'files.unwatch': ({ root }) =>
+      projects.isTrusted(root) ? trusted(root).review.watch.show(null) : undefined,
+  }
+}

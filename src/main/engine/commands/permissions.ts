@@ -1,0 +1,33 @@
+import type { Handlers } from '#contract/commands'
+import type { permissionCommands as declared } from '#contract/permission-commands'
+import { readDefaultMode, saveDefaultMode, type UserSettingsOptions } from '../../settings/default-mode'
+import type { Projects } from '../../projects/projects'
+
+export function permissionCommands(
+  projects: Projects,
+  settings: UserSettingsOptions,
+): Handlers<keyof typeof declared> {
+  return {
+    'permissions.view': (at) => projects.inSession(at, ({ permissions }) => permissions.view()),
+    'permissions.setMode': (at) => projects.inSession(at, ({ permissions }) => permissions.setMode(at.mode)),
+    'permissions.defaultMode': () => readDefaultMode(settings),
+    async 'permissions.setDefaultMode'({ mode }) {
+      await saveDefaultMode(settings, mode)
+      await Promise.all(projects.roots.map((root) => projects.sessionsOf(root).project.readSettings()))
+      return readDefaultMode(settings)
+    },
+    'permissions.addRule': (at) =>
+      projects.inSession(at, ({ permissions }) => permissions.addRules(at.scope, at.list, [at.text])),
+    'permissions.revoke': (at) => projects.inSession(at, ({ permissions }) => permissions.revoke(at.rule)),
+    'permissions.addFolder': (at) =>
+      projects.inSession(at, ({ permissions }) => permissions.addFolder(at.scope, at.path)),
+    'permissions.removeFolder': (at) =>
+      projects.inSession(at, ({ permissions }) => permissions.removeFolder(at.folder)),
+    'permissions.addHost': (at) =>
+      projects.inSession(at, ({ permissions }) => permissions.addHost(at.scope, at.list, at.text)),
+    'permissions.removeHost': (at) =>
+      projects.inSession(at, ({ permissions }) => permissions.removeHost(at.host)),
+    'permissions.setAutoAllow': ({ root, isOn }) =>
+      projects.sessionsOf(root).project.changeSettings((files) => files.setAutoAllow(isOn)),
+  }
+}

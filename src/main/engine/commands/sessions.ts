@@ -1,0 +1,70 @@
+import type { EngineCommandName, Handlers } from '#contract/commands'
+import type { Entry } from '#contract/entries'
+import { imagesOf, messageParts, textOf } from '#contract/messages'
+import { callDiff, callOutput } from '../../review/calls'
+import type { BlobStore } from '../../system/storage/blobs'
+import type { Projects } from '../../projects/projects'
+
+type SessionCommandName = Extract<EngineCommandName, `${'session' | 'job' | 'restore'}.${string}`>
+
+export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<SessionCommandName> {
+  const inSession = projects.inSession.bind(projects)
+  const entriesAt = ({
+    agent,
+    ...at
+  }: {
+    root: string
+    sessionId: string
+    agent?: string
+  }): Promise<readonly Entry[]> =>
+    inSession(at, async ({ path, subagents }) => (agent ? ((await subagents.entriesOf(agent)) ?? []) : path))
+
+  return {
+    'session.list': ({ root }) => projects.sessionsOf(root).list(),
+    'session.create': ({ root }) => projects.sessionsOf(root).create(),
+    'session.fork': ({ root, sessionId, messageId }) => projects.sessionsOf(root).fork(sessionId, messageId),
+    'session.forkRewound': ({ root, sessionId, restore }) =>
+      projects.sessionsOf(root).forkRewound(sessionId, restore),
+    'session.delete': ({ root, sessionId }) => projects.sessionsOf(root).delete(sessionId),
+    'session.rename': ({ title, ...at }) =>
+      inSession(at, ({ recorder }) => recorder.record({ type: 'title', title })),
+    'session.setModel': ({ model, ...at }) =>
+      inSession(at, ({ recorder }) => recorder.record({ type: 'model', model })),
+    'session.setEffort': ({ effort, ...at }) =>
+      inSession(at, ({ recorder }) => recorder.record({ type: 'effort', effort })),
+
+    'session.subscribe': (at) => {
+      void projects.sessionsOf(at.root).showLatest(at.sessionId)
+      return inSession(at, async (session) => {
+        // A session that cannot be written, on a full disk say, can still be read. Sending reports why.
+        if (session.recorder.log.isSaved) await session.recorder.tryClaim().catch(() => false)
+        return session.watch()
+      })
+    },
+    'session.unsubscribe': (at) => inSession(at, (session) => session.unwatch()),
+
+    'session.send': ({ text, images, when, ...at }) =>
+      inSession(at, ({ runner }) => runner.send(messageParts(text, images), when)),
+    'session.stop': (at) => inSession(at, ({ runner }) => runner.stop()),
+    'session.continue': (at) => inSession(at, ({ runner }) => runner.continue()),
+    async 'session.unqueue'({ messageId, ...at }) {
+      const parts = await inSession(at, ({ runner }) => runner.unqueue(messageId))
+      return parts && { text: textOf(parts), images: imagesOf(parts) }
+    },
+    'session.answer': ({ questionId, answer, ...at }) =>
+      inSession(at, ({ questions }) => questions.answer(questionId, answer)),
+
+    'session.callOutput': async (at) => callOutput(await entriesAt(at), at.callId),
+    'session.diff': async (at) =>
+      callDiff(await entriesAt(at), blobs, at, projects.sessionsOf(at.root).project.settings.encoding),
+
+    'restore.preview': ({ target, ...at }) => inSession(at, ({ undo }) => undo.preview(target)),
+    'restore.diff': ({ target, item, ...at }) => inSession(at, ({ undo }) => undo.diff(target, item)),
+    'restore.apply': ({ root, sessionId, ...choice }) =>
+      inSession({ root, sessionId }, (session) => session.restore((undo) => undo.apply(choice))),
+    'restore.finish': (at) => inSession(at, (session) => session.restore((undo) => undo.finish())),
+
+    'job.output': ({ jobId, ...at }) => inSession(at, ({ jobs }) => jobs.latestOutput(jobId)),
+    'job.stop': ({ jobId, ...at }) => inSession(at, ({ jobs }) => jobs.stop(jobId)),
+  }
+}

@@ -1,0 +1,49 @@
+import type { Handlers } from '#contract/commands'
+import { fenced } from '#contract/fenced'
+import { Refusal } from '#contract/problems'
+import type { terminalCommands as contract } from '#contract/terminal-commands'
+import type { Environment } from '../../system/shell/environment'
+import type { Secrets } from '../../system/secrets/secrets'
+import type { ViewRequest } from '../../terminal/protocol'
+import type { Project } from '../../projects/project'
+import type { Projects } from '../../projects/projects'
+
+export function terminalCommands(
+  projects: Projects,
+  secrets: Secrets,
+  ownEnvironment: () => Promise<Environment>,
+): Handlers<keyof typeof contract> {
+  const projectOf = (root: string): Project => projects.sessionsOf(root).project
+
+  function environmentOf(root: string): () => Promise<Environment> {
+    const project = projectOf(root)
+    if (!project.trusted) throw new Refusal('untrusted', root)
+    return async () => ({ ...(await ownEnvironment()), ...(await project.variables()) })
+  }
+
+  /** Keys and acknowledgements may still be on their way to a terminal that has been closed. */
+  function send({ root, id }: { root: string; id: string }, request: ViewRequest): void {
+    projectOf(root).terminals.find(id)?.send(request)
+  }
+
+  return {
+    'terminal.list': ({ root }) => projectOf(root).terminals.list(),
+    'terminal.open': ({ root }) => projectOf(root).terminals.open(environmentOf(root)),
+    'terminal.restart'({ root, id }) {
+      const terminal = projectOf(root).terminals.find(id)
+      if (!terminal) throw new Refusal('terminal-missing', '')
+      return terminal.start(environmentOf(root))
+    },
+    'terminal.close': ({ root, id }) => projectOf(root).terminals.closeOne(id),
+    'terminal.show': ({ view, size, ...at }) => send(at, { type: 'show', view, size }),
+    'terminal.hide': ({ view, ...at }) => send(at, { type: 'hide', view }),
+    'terminal.acknowledge': ({ view, characters, ...at }) =>
+      send(at, { type: 'acknowledge', view, characters }),
+    'terminal.resize': ({ size, ...at }) => send(at, { type: 'resize', size }),
+    'terminal.write': ({ data, isBinary, ...at }) => send(at, { type: 'write', data, isBinary }),
+    'terminal.quote'({ text }) {
+      const lines = text.replace(/\r\n?/g, '\n').replace(/^\n+/, '').trimEnd()
+      return fenced('terminal', secrets.conceal(lines.toWellFormed()))
+    },
+  }
+}

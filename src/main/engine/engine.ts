@@ -1,0 +1,181 @@
+import type { EngineCommandName, Handlers } from '#contract/commands'
+import type { AppEvent } from '#contract/events'
+import { Refusal } from '#contract/problems'
+import { compactionSettings } from '../agent/compaction/budget'
+import { Logins } from '../extensions/mcp/logins'
+import { AddedPlugins } from '../extensions/plugins/added'
+import { findUndoNeeds } from '../history/undo-needs'
+import { modelCommands } from './commands/models'
+import { ModelProfiles } from '../models/profiles/profiles'
+import { WebSearch } from '../models/search/web-search'
+import { sessionCommands } from './commands/sessions'
+import { contextCommands } from './commands/context'
+import { extensionCommands } from './commands/extensions'
+import { historyCommands } from './commands/history'
+import { isolate } from '../projects/isolation'
+import { memoryCommands } from './commands/memory'
+import { createMerging } from './commands/merging'
+import { KnownFolders } from '../projects/moves/known-folders'
+import { panelCommands } from './commands/panels'
+import { permissionCommands } from './commands/permissions'
+import { Projects } from '../projects/projects'
+import type { Services } from '../sessions/services'
+import { storageCommands } from './commands/storage'
+import { terminalCommands } from './commands/terminal'
+import { worktreeCommands } from './commands/worktrees'
+import { policyFolders } from '../settings/places'
+import { ProjectSettings } from '../settings/project-settings'
+import { TrustStore } from '../settings/trust'
+import type { BlobStore } from '../system/storage/blobs'
+import { childEnvironment, ownEnvironment } from '../system/shell/environment'
+import { admitImage } from '../system/images/admit'
+import { createFetch } from '../system/network/fetch'
+import type { SystemProxy } from '../system/network/proxy-choice'
+import { Processes } from '../system/process/processes'
+import { Secrets } from '../system/secrets/secrets'
+import { SharedLocks } from '../system/fs/shared-locks'
+import { findShell, type Shell } from '../system/shell/shell'
+import { Storage } from '../system/storage/storage'
+import { Store } from '../system/storage/store'
+import type { Browsers } from '../browser/page'
+import { GitCopies } from '../journal/git-copies/git-copies'
+import { Sandbox } from '../sandbox/sandbox'
+import { Markers } from '../journal/markers'
+import { WorktreeRecords } from '../worktrees/records'
+
+export interface EngineOptions {
+  environment: NodeJS.ProcessEnv
+  /** Nobody can approve or answer, as under `coppice -p`. */
+  unattended: boolean
+  /** Whether commands need the login shell's environment: a desktop launcher does not pass it on. */
+  loginShell: boolean
+  /** Where the organisation's policy is looked for. By default, the system's own places. */
+  policyFolders?: readonly string[]
+  /** Without it, only the environment can name a proxy. */
+  systemProxy?: SystemProxy
+  /** Without them, the `Browser` tool is not offered. */
+  browsers?: Browsers
+  isUserActive?: Services['isUserActive']
+  onEvent: (event: AppEvent) => void
+  /** Told the new name of a file of ours that could not be understood. */
+  onSetAside: (file: string) => void
+}
+
+/** The whole product without a window. The desktop app and the command line are its two clients. */
+export interface Engine {
+  commands: Handlers<EngineCommandName>
+  projects: Projects
+  models: ModelProfiles
+  secrets: Secrets
+  blobs: BlobStore
+  /** Stops every turn and ends every process that a session started. */
+  close(): Promise<void>
+}
+
+export function createEngine({ onSetAside, ...options }: EngineOptions): Engine {
+  const storage = new Storage(options.environment)
+  const secrets = new Secrets()
+  const store = new Store(storage, onSetAside, (since, signal) => findUndoNeeds(storage, since, signal))
+  const { blobs } = store
+  const file = storage.own('models.json')
+  const environmentOptions = { inherited: options.environment, loginShell: options.loginShell, secrets }
+  const environment = childEnvironment(environmentOptions)
+  const usersEnvironment = ownEnvironment(environmentOptions)
+  const fetch = createFetch({ environment: usersEnvironment, systemProxy: options.systemProxy })
+  const models = new ModelProfiles({
+    file,
+    environment: options.environment,
+    secrets,
+    blobs,
+    fetch,
+    onSetAside,
+  })
+  const processes = new Processes(storage.own('processes'))
+  // What cannot be cleared now stays on record for the next start.
+  const orphansEnded = processes.endOrphans().catch(() => undefined)
+  const writesCleared = new Markers(storage.own('activity')).clearAbandoned()
+
+  const sandbox = new Sandbox({ storage, environment, processes })
+  const gitCopies = new GitCopies(storage.own('git-copies'), environment)
+  const historyChecked = orphansEnded.then(() => gitCopies.recover()).catch(() => undefined)
+  const settingsOptions = {
+    storage,
+    environment: options.environment,
+    policyFolders: options.policyFolders ?? policyFolders(process.platform, options.environment),
+    trust: new TrustStore(storage.own('trust.json'), onSetAside),
+    watch: !options.unattended,
+  }
+
+  let shell: Promise<Shell> | undefined
+  const services: Services = {
+    unattended: options.unattended,
+    storage,
+    store,
+    blobs,
+    secrets,
+    processes,
+    sandbox,
+    gitCopies,
+    settingsOf: (root, origin, onChange) =>
+      new ProjectSettings({ ...settingsOptions, root, origin, onChange }),
+    worktreeRecords: new WorktreeRecords(storage, onSetAside),
+    models,
+    fetch,
+    webSearch: new WebSearch({ file: storage.own('search.json'), models, secrets, fetch, onSetAside }),
+    environment,
+    shell: () => (shell ??= environment().then(findShell)),
+    compaction: compactionSettings(options.environment),
+    fileLocks: new SharedLocks(storage.own('locks')),
+    addedPlugins: new AddedPlugins(storage, environment, onSetAside),
+    logins: new Logins(secrets),
+    isolate: (source, task) => isolate(projects, source, task),
+    browsers: options.browsers,
+    isUserActive: options.isUserActive,
+    emit: options.onEvent,
+  }
+  const folders = new KnownFolders({ ...services, trust: settingsOptions.trust }, onSetAside)
+  const projects: Projects = new Projects(services, folders)
+  const merging = createMerging(projects, services)
+
+  return {
+    projects,
+    models,
+    secrets,
+    blobs,
+    commands: {
+      ...sessionCommands(projects, blobs),
+      ...modelCommands(services, options.environment),
+      ...contextCommands(projects),
+      ...permissionCommands(projects, settingsOptions),
+      ...extensionCommands(projects, services),
+      ...historyCommands(projects, services, options.environment),
+      ...storageCommands(projects, services),
+      ...memoryCommands(projects, services),
+      ...merging.commands,
+      ...worktreeCommands(projects, services),
+      ...panelCommands(projects, services, usersEnvironment),
+      ...terminalCommands(projects, secrets, usersEnvironment),
+      'project.branch': ({ root }) => projects.sessionsOf(root).project.branch(),
+      'project.files': ({ root, query }) => projects.sessionsOf(root).project.files.complete(query),
+      'webSearch.status': () => services.webSearch.status(),
+      'webSearch.save': (choice) => services.webSearch.save(choice),
+      'webSearch.test': () => services.webSearch.test(),
+      'store.status': () => store.status(),
+      'store.configure': (limits) => store.configure(limits),
+      'image.add': ({ bytes, name }) => admitImage(Buffer.from(bytes), blobs, name),
+      async 'image.read'({ blob, mediaType }) {
+        const bytes = await blobs.get(blob)
+        if (!bytes) throw new Refusal('bad-request', `no image ${blob}`)
+        return `data:${mediaType};base64,${bytes.toString('base64')}`
+      },
+    },
+    async close() {
+      models.close()
+      await merging.close()
+      await projects.closeAll()
+      await Promise.all([store.close(), sandbox.close()])
+      await Promise.all([historyChecked, writesCleared])
+      await processes.close()
+    },
+  }
+}

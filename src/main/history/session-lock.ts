@@ -1,0 +1,64 @@
+import { randomInt, randomUUID } from 'node:crypto'
+import { readdir, readFile, rm } from 'node:fs/promises'
+import path from 'node:path'
+import { setTimeout as delay } from 'node:timers/promises'
+import { z } from 'zod'
+import { parseJson } from '#contract/json'
+import { unlessMissing } from '../system/errors'
+import { writePrivateFile } from '../system/fs/private-files'
+import { identify, isAlive, processIdentitySchema } from '../system/process/process-identity'
+
+const claimSchema = z.object({ version: z.literal(1), holder: processIdentitySchema })
+const ATTEMPTS = 4
+
+/** The right to write one session's log. */
+export interface Claim {
+  release(): Promise<void>
+}
+
+/** Throws where that cannot be told, since the claim would then be deleted under its holder. */
+async function isLive(file: string): Promise<boolean> {
+  const text = await unlessMissing(readFile(file, 'utf8'))
+  // Claims are written atomically, so one that makes no sense was withdrawn or is a leftover.
+  const claim = claimSchema.safeParse(parseJson(text ?? '')).data
+  return claim !== undefined && isAlive(claim.holder)
+}
+
+async function hasRival(folder: string, sessionId: string, own: string): Promise<boolean> {
+  const names = (await readdir(folder)).filter((name) => name.startsWith(sessionId) && name.endsWith('.json'))
+  for (const file of names.map((name) => path.join(folder, name))) {
+    if (file === own) continue
+    if (await isLive(file)) return true
+    await rm(file, { force: true })
+  }
+  return false
+}
+
+/** Whether a live process holds the session. Where that cannot be told, one may. */
+export function isClaimed(folder: string, sessionId: string): Promise<boolean> {
+  return unlessMissing(hasRival(folder, sessionId, '')).then(Boolean, () => true)
+}
+
+/**
+ * Gives `null` while another live process holds the session. Each contender announces itself in a file
+ * of its own and then looks for others, so clearing a dead holder's claim can never remove a live one.
+ */
+export async function claimSession(folder: string, sessionId: string): Promise<Claim | null> {
+  const file = path.join(folder, `${sessionId}.${randomUUID()}.json`)
+  const content = JSON.stringify({ version: 1, holder: await identify(process.pid) })
+  const release = (): Promise<void> => rm(file, { force: true })
+
+  for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
+    await writePrivateFile(file, content)
+    let isTaken = true
+    try {
+      isTaken = await hasRival(folder, sessionId, file)
+    } finally {
+      if (isTaken) await release()
+    }
+    if (!isTaken) return { release }
+    // Two that arrive together both step back. A random wait lets one of them through.
+    if (attempt < ATTEMPTS) await delay(randomInt(5, 40))
+  }
+  return null
+}

@@ -1,0 +1,189 @@
+import { createHash, randomUUID } from 'node:crypto'
+import { mkdir, rename, rm, utimes, writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import { z } from 'zod'
+import { messageOf } from '#contract/problems'
+import { repositoryTop } from '../../git/repository'
+import { Locks } from '../../system/fs/locks'
+import { makePrivateFolder } from '../../system/fs/private-files'
+import { pidExists } from '../../system/process/process-table'
+import type { Environment } from '../../system/shell/variables'
+import { entriesOf, entryAt, isUnder, placeAt, textAt } from '../../sandbox/places'
+import { checkoutAt, gitDirectoriesIn, survey } from '../../sandbox/repositories'
+import { compare, inBatches, OBJECT, place, update } from './mirror'
+import { Repair } from './repair'
+
+const RECORD = 'copy.json'
+const RUNNING = 'running'
+const EXPIRY_MS = 30 * 24 * 60 * 60 * 1000
+/** Removing `.git` by name always asks, so such a line has the user's consent. */
+const REMOVES_REPOSITORY = /\b(rm|mv|rmdir|Remove-Item)\s[^;&|\n]*(?<![\w.-])\.git\/?["']?(\s|[;&|]|$)/
+
+/** `parent` tells the folder that holds the git directory from another that is later put in its place. */
+const recordSchema = z.object({ version: z.literal(1), directory: z.string(), parent: z.string() })
+type CopyRecord = z.infer<typeof recordSchema>
+
+/** The repositories of one running command. */
+export interface HeldHistory {
+  /** Puts back what has been destroyed so far, and gives sentences for the model. It never rejects. */
+  check(): Promise<string[]>
+  release(): Promise<string[]>
+}
+
+/** The git directories, with those of submodules and nested repositories, that hold objects. */
+async function gitDirectoriesOf(workspace: readonly string[]): Promise<string[]> {
+  const tops = (await Promise.all(workspace.map(repositoryTop))).filter((top) => top !== undefined)
+  const [around, { checkouts, bare }] = await Promise.all([
+    Promise.all(tops.map(checkoutAt)),
+    survey(workspace),
+  ])
+  const own = [...around, ...checkouts].flatMap((checkout) => checkout.own ?? [])
+  const shared = await Promise.all(
+    own.map(async (one) => path.resolve(one, (await textAt(path.join(one, 'commondir'))).trim())),
+  )
+  const all = [
+    ...new Set((await Promise.all([...new Set([...shared, ...bare])].map(gitDirectoriesIn))).flat()),
+  ]
+  const objects = await Promise.all(all.map((one) => entryAt(path.join(one, 'objects'))))
+  return all.filter((_, index) => objects[index]?.isDirectory())
+}
+
+/**
+ * Keeps a copy of each git directory that commands can write, so that history which a command destroys is put back.
+ * What changes while no command runs is the user's doing, and the copy just follows it.
+ */
+export class GitCopies {
+  readonly #locks = new Locks()
+  readonly #reported = new Set<string>()
+
+  constructor(
+    private readonly folder: string,
+    private readonly environment: () => Promise<Environment>,
+  ) {}
+
+  /** Call it before a command starts. It never rejects. */
+  async hold(workspace: readonly string[], command: string): Promise<HeldHistory> {
+    const directories = await gitDirectoriesOf(workspace)
+    const markers = directories.map((one) =>
+      path.join(this.folder, RUNNING, `${nameFor(one)}.${process.pid}.${randomUUID()}`),
+    )
+    const syncAll = async (mayRemove: boolean): Promise<string[]> =>
+      (await Promise.all(directories.map((one) => this.#sync(one, mayRemove)))).flat()
+    const earlier = await syncAll(false)
+    await Promise.allSettled(markers.map((marker) => writeFile(marker, '')))
+    const check = async (): Promise<string[]> => [
+      ...earlier.splice(0),
+      ...(await syncAll(REMOVES_REPOSITORY.test(command))),
+    ]
+    return {
+      check,
+      release: () =>
+        check().finally(() => Promise.allSettled(markers.map((marker) => rm(marker, { force: true })))),
+    }
+  }
+
+  /** Checks the repositories whose command was cut off by a crash, and removes the copies that have expired. */
+  async recover(): Promise<void> {
+    for (const { name } of await entriesOf(path.join(this.folder, RUNNING))) {
+      const [copy = '', pid] = name.split('.')
+      if (pidExists(Number(pid))) continue
+      const record = await readRecord(path.join(this.folder, copy))
+      if (record) {
+        // The sandbox would have set this pointer aside. Git never puts one beside its objects.
+        const pointer = path.join(record.directory, 'commondir')
+        await rename(pointer, `${pointer}.blocked`).catch(() => {})
+        await this.#sync(record.directory, false)
+      }
+      await rm(path.join(this.folder, RUNNING, name), { force: true })
+    }
+    for (const { name } of await entriesOf(this.folder)) {
+      const used = (await entryAt(path.join(this.folder, name, RECORD)))?.mtimeMs
+      if (used && Date.now() - used > EXPIRY_MS)
+        await rm(path.join(this.folder, name), { recursive: true, force: true })
+    }
+  }
+
+  /** After an undo has brought a deleted folder back, its repository follows. */
+  async restoreUnder(root: string): Promise<void> {
+    const retired = (await entriesOf(this.folder))
+      .map(({ name }) => name)
+      .filter((name) => name.includes('-'))
+    for (const own of retired
+      .toSorted()
+      .toReversed()
+      .map((name) => path.join(this.folder, name))) {
+      const record = await readRecord(own)
+      if (!record || !isUnder([root], record.directory) || (await entryAt(record.directory))) continue
+      const folder = path.dirname(record.directory)
+      // In the folder that it was removed from, a repository was removed on purpose.
+      if ((await placeAt(folder))?.path !== folder || (await identify(folder)) === record.parent) continue
+      const copy = path.join(own, 'git')
+      const { gone } = await compare(record.directory, copy)
+      await Promise.all(
+        ['refs', 'objects'].map((name) => mkdir(path.join(record.directory, name), { recursive: true })),
+      )
+      await inBatches(gone, (name) => place(name, copy, record.directory, record.directory))
+      await rm(own, { recursive: true })
+    }
+  }
+
+  #sync(directory: string, mayRemove: boolean): Promise<string[]> {
+    return this.#locks
+      .hold([directory], () => this.#checkAndUpdate(directory, mayRemove))
+      .catch((error: unknown) => {
+        const problem = `Coppice could not keep a copy of git's history in ${directory}, or put it back: ${messageOf(error)}. Tell the user.`
+        return this.#reported.has(problem) || !this.#reported.add(problem) ? [] : [problem]
+      })
+  }
+
+  async #checkAndUpdate(directory: string, mayRemove: boolean): Promise<string[]> {
+    const own = path.join(this.folder, nameFor(directory))
+    const copy = path.join(own, 'git')
+    const [record, parent, markers] = await Promise.all([
+      readRecord(own),
+      identify(path.dirname(directory)),
+      entriesOf(path.join(this.folder, RUNNING)),
+    ])
+    const isWatched = record !== null && markers.some(({ name }) => name.startsWith(path.basename(own)))
+    const notes: string[] = []
+    let difference = await compare(directory, copy)
+    const isRemoved =
+      record?.parent !== parent || (mayRemove && difference.gone.some((name) => OBJECT.test(name)))
+    if (isWatched && isRemoved) {
+      const retired = `${own}-${Date.now()}`
+      await rename(own, retired)
+      notes.push(
+        `The repository ${directory} is gone. Its history is kept for 30 days in ${path.join(retired, 'git')}.`,
+      )
+    } else if (isWatched) notes.push(...(await new Repair(directory, copy, this.environment).run(difference)))
+    if (!(await entryAt(directory))) return notes
+
+    await Promise.all([
+      makePrivateFolder(copy),
+      mkdir(path.join(this.folder, RUNNING), { recursive: true, mode: 0o700 }),
+    ])
+    if (notes.length > 0) difference = await compare(directory, copy)
+    const file = path.join(own, RECORD)
+    if (isRemoved)
+      await writeFile(file, `${JSON.stringify({ version: 1, directory, parent } satisfies CopyRecord)}\n`)
+    else await utimes(file, new Date(), new Date())
+    await update(directory, copy, difference)
+    return notes
+  }
+}
+
+const nameFor = (directory: string): string =>
+  createHash('sha256').update(directory).digest('hex').slice(0, 24)
+
+async function identify(folder: string): Promise<string> {
+  const entry = await entryAt(folder)
+  return entry ? `${entry.ino} ${entry.birthtimeMs}` : ''
+}
+
+async function readRecord(folder: string): Promise<CopyRecord | null> {
+  try {
+    return recordSchema.parse(JSON.parse(await textAt(path.join(folder, RECORD))))
+  } catch {
+    return null
+  }
+}

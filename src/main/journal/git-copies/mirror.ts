@@ -1,0 +1,129 @@
+import { randomUUID } from 'node:crypto'
+import { constants, type Stats } from 'node:fs'
+import { copyFile, link, mkdir, rename, rm, statfs, utimes } from 'node:fs/promises'
+import path from 'node:path'
+import { entriesOf, entryAt } from '../../sandbox/places'
+
+/** Git names these after their content and never changes them, so a hard link holds them at no cost. */
+export const OBJECT =
+  /^(objects\/([0-9a-f]{2}\/[0-9a-f]+|pack\/pack-[0-9a-f]+\.\w+)|lfs\/objects\/.+\/[0-9a-f]{64})$/
+const OBJECT_FOLDER = /^(objects\/([0-9a-f]{2}|pack)|lfs\/objects\/\w+\/\w+)$/
+/** Submodules have copies of their own. The rest is temporary, or git makes it again. */
+const LEFT_OUT =
+  /^((worktrees\/[^/]+\/)?modules|objects\/(tmp_.*|info\/(?!alternates$).*|pack\/multi-pack.*)|lfs\/(?!objects(\/|$)).*|fsmonitor.*|rr-cache)$|\.lock$|(^|\/)\.?tmp[_-][^/]*$(?<!^(logs\/)?refs\/.*)/
+/** A change within this time of a look could get the same time stamp. */
+const RACY_MS = 2000
+const MIN_FREE_BYTES = 1024 * 1024 * 1024
+const AT_ONCE = 32
+
+/** How a git directory differs from its copy. Names are relative, with `/`. */
+export interface Difference {
+  /** Files that the copy lacks, or has in another version. */
+  changed: string[]
+  /** Objects whose file is no longer the one that the copy holds. */
+  replaced: string[]
+  /** Files that only the copy has. */
+  gone: string[]
+  /** The folders of objects that were listed, with their times. One whose copy has the same time is not listed again. */
+  listed: [string, Stats][]
+}
+
+const hasSameTime = (one: Stats, other: Stats): boolean => Math.abs(one.mtimeMs - other.mtimeMs) < 0.01
+
+export async function compare(directory: string, copy: string): Promise<Difference> {
+  const difference: Difference = { changed: [], replaced: [], gone: [], listed: [] }
+
+  async function visit(name: string, isThere: boolean): Promise<void> {
+    const [real, kept] = await Promise.all([
+      isThere ? entryAt(path.join(directory, name)) : null,
+      entryAt(path.join(copy, name)),
+    ])
+    if (kept?.isFile() && !real?.isFile()) difference.gone.push(name)
+    if (real?.isFile()) {
+      if (!kept?.isFile()) difference.changed.push(name)
+      else if (OBJECT.test(name)) {
+        if (real.size !== kept.size || (real.dev === kept.dev && real.ino !== kept.ino))
+          difference.replaced.push(name)
+      } else if (real.size !== kept.size || !hasSameTime(real, kept)) difference.changed.push(name)
+    }
+    const isFolder = real?.isDirectory() ?? false
+    if (!isFolder && !kept?.isDirectory()) return
+    if (real && isFolder && OBJECT_FOLDER.test(name)) {
+      if (kept && hasSameTime(real, kept)) return
+      difference.listed.push([name, real])
+    }
+    const lists = await Promise.all([
+      isFolder ? entriesOf(path.join(directory, name)) : [],
+      entriesOf(path.join(copy, name)),
+    ])
+    const names = new Set(lists.flat().map((entry) => path.posix.join(name, entry.name)))
+    await Promise.all([...names].filter((one) => !LEFT_OUT.test(one)).map((one) => visit(one, isFolder)))
+  }
+
+  await visit('', true)
+  return difference
+}
+
+export async function inBatches<Item>(
+  items: readonly Item[],
+  work: (item: Item) => Promise<unknown>,
+): Promise<void> {
+  for (let start = 0; start < items.length; start += AT_ONCE)
+    await Promise.all(items.slice(start, start + AT_ONCE).map(work))
+}
+
+/** Puts a file in place whole: an object by hard link where the disk allows that, and anything else as a clone or a copy. */
+export async function place(name: string, from: string, into: string, drafts: string): Promise<void> {
+  const [source, target, draft] = [
+    path.join(from, name),
+    path.join(into, name),
+    path.join(drafts, `tmp_${randomUUID()}`),
+  ]
+  const stats = await entryAt(source)
+  if (!stats?.isFile()) return
+  await mkdir(path.dirname(target), { recursive: true })
+  try {
+    const isLinked =
+      OBJECT.test(name) &&
+      (await link(source, draft).then(
+        () => true,
+        () => false,
+      ))
+    if (!isLinked) {
+      const { bavail, bsize } = await statfs(drafts)
+      if (stats.size > 1024 * 1024 && bavail * bsize - stats.size < MIN_FREE_BYTES)
+        throw new Error('the disk is nearly full')
+      await copyFile(source, draft, constants.COPYFILE_FICLONE)
+      if (Date.now() - stats.mtimeMs > RACY_MS)
+        await utimes(draft, stats.atimeMs / 1000, stats.mtimeMs / 1000)
+    }
+    await rename(draft, target)
+  } finally {
+    await rm(draft, { force: true })
+  }
+}
+
+/** Makes the copy the same as the git directory. Rejects if something could not be kept, after keeping the rest. */
+export async function update(
+  directory: string,
+  copy: string,
+  { changed, replaced, gone, listed }: Difference,
+): Promise<void> {
+  await inBatches(gone, (name) => rm(path.join(copy, name), { force: true }))
+  const failures: unknown[] = []
+  await inBatches([...changed, ...replaced], async (name) => {
+    // A branch may take the name of a folder that held other branches.
+    if (!OBJECT.test(name) && (await entryAt(path.join(copy, name)))?.isDirectory())
+      await rm(path.join(copy, name), { recursive: true })
+    await place(name, directory, copy, path.dirname(copy)).catch(async (error: unknown) => {
+      if (await entryAt(path.join(directory, name))) failures.push(error)
+    })
+  })
+  if (failures.length > 0) throw failures[0]
+  // Git takes the copy for a repository only if it has these.
+  await Promise.all(['refs', 'objects'].map((name) => mkdir(path.join(copy, name), { recursive: true })))
+  await inBatches(listed, async ([name, { atimeMs, mtimeMs }]) => {
+    await mkdir(path.join(copy, name), { recursive: true })
+    if (Date.now() - mtimeMs > RACY_MS) await utimes(path.join(copy, name), atimeMs / 1000, mtimeMs / 1000)
+  })
+}

@@ -1,0 +1,257 @@
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import { runGit } from '../../git/run'
+import type { Environment } from '../../system/shell/variables'
+import { entryAt, textAt } from '../../sandbox/places'
+import { type Difference, inBatches, OBJECT, place } from './mirror'
+
+/** Its reflog holds the commits of deleted branches, for as long as git keeps any reflog entry. */
+const DELETED_REF = 'refs/coppice/deleted'
+const KEPT_REFS = /^refs\/(heads|tags)\//
+const REF_TEXT = /^([0-9a-f]{40,64}|ref: \S+)\s*$/
+const OWN_FILE = /^(worktrees\/[^/]+\/)?(HEAD|index)$/
+const HISTORY = /^((worktrees\/[^/]+\/)?logs\/|reftable\/|shallow$)/
+const MAX_NAMED = 5
+
+type Refs = Map<string, string>
+
+/** Finds what a command destroyed in a git directory, and puts it back from the copy. */
+export class Repair {
+  constructor(
+    private readonly directory: string,
+    private readonly copy: string,
+    private readonly environment: () => Promise<Environment>,
+  ) {}
+
+  /** Gives sentences for the model, and none where git's own work explains the difference. */
+  async run(difference: Difference): Promise<string[]> {
+    const { changed, replaced, gone } = difference
+    const garbled = await this.#garbled(changed)
+    const objects = [...gone.filter((name) => OBJECT.test(name)), ...replaced]
+    const mayLackRefs =
+      garbled.length > 0 ||
+      changed.includes('packed-refs') ||
+      gone.some((name) => /^(refs\/|reftable\/|packed-refs$)/.test(name))
+    const ownFiles = await this.#ofPresentWorktrees(gone.filter((name) => OWN_FILE.test(name)))
+    if (objects.length + ownFiles.length === 0 && !mayLackRefs) return []
+
+    // In the sandbox the configuration cannot be removed, so a hook that was set aside never comes back this way.
+    const isWiped = gone.includes('config')
+    await this.#restore(isWiped ? gone : [...ownFiles, ...garbled.filter((name) => OWN_FILE.test(name))])
+    await Promise.all(['refs/heads', 'objects'].map((name) => this.#makeFolder(name)))
+    for (const name of garbled.filter((one) => !OWN_FILE.test(one))) await rm(path.join(this.directory, name))
+    // Git cannot even list its refs without these.
+    const lacksTables = gone.includes('reftable/tables.list')
+    if (lacksTables) await this.#restore(gone.filter((name) => name.startsWith('reftable/')))
+
+    const before = await this.#refs(this.copy)
+    const stashes =
+      (await textAt(path.join(this.copy, 'logs/refs/stash'))).match(/(?<=^\S+ )[0-9a-f]+/gm) ?? []
+    const lostObjects =
+      objects.length > 0 &&
+      (replaced.length > 0 ||
+        objects.some((name) => name.startsWith('lfs/')) ||
+        !(await this.#isComplete([...before.values(), ...stashes])))
+    if (lostObjects) {
+      await this.#restore(objects)
+      // Git makes this cache again, and it may be damaged too.
+      await this.#makeFolder('objects/info')
+      await rm(path.join(this.directory, 'objects/info/commit-graph'), { force: true })
+    }
+
+    const now = await this.#refs(this.directory)
+    const missing = new Map([...before].filter(([ref]) => !now.has(ref)))
+    const fallen = await this.#fallenBack(before, now, difference, garbled)
+    const isDamaged =
+      isWiped ||
+      lacksTables ||
+      garbled.length + ownFiles.length + fallen.size > 0 ||
+      (await this.#wereRemovedByHand(missing, now))
+    if (isDamaged) {
+      await this.#restore(gone.filter((name) => HISTORY.test(name) && !name.startsWith('reftable/')))
+      await this.#restoreRefs(new Map([...missing, ...fallen]))
+    }
+    const dropped = [...(isDamaged ? [] : missing)].filter(([ref]) => KEPT_REFS.test(ref))
+    const moved = [...before].filter(
+      ([ref, id]) => KEPT_REFS.test(ref) && now.has(ref) && now.get(ref) !== id,
+    )
+    const unlisted = lostObjects
+      ? [...moved, ...stashes.map((id): [string, string] => ['a stash entry', id])]
+      : []
+    const kept = await this.#keep([...dropped, ...unlisted])
+    return [
+      ...(isDamaged || lostObjects
+        ? [
+            `Git's history in ${this.directory} was deleted or damaged during this command, and Coppice has put it back. Tell the user.`,
+          ]
+        : []),
+      ...(kept.length > 0
+        ? [
+            `No branch holds these commits any more, so Coppice keeps them in the reflog of ${DELETED_REF}: ${kept.slice(0, MAX_NAMED).join(', ')}.`,
+          ]
+        : []),
+    ]
+  }
+
+  /** Files that held a ref, and no longer can be read as one. */
+  async #garbled(changed: readonly string[]): Promise<string[]> {
+    const garbled: string[] = []
+    for (const name of changed.filter((one) =>
+      /^refs\/|^packed-refs$|^(worktrees\/[^/]+\/)?HEAD$/.test(one),
+    )) {
+      const pattern = name === 'packed-refs' ? /^(#.*\n)?([0-9a-f]{40,64} .*\n|$(?<=\n))/ : REF_TEXT
+      const [now, before] = await Promise.all(
+        [this.directory, this.copy].map((top) => textAt(path.join(top, name))),
+      )
+      if (
+        pattern.test(before ?? '') &&
+        !pattern.test(now ?? '') &&
+        (await entryAt(path.join(this.directory, name)))
+      )
+        garbled.push(name)
+    }
+    return garbled
+  }
+
+  /** A worktree that was removed as a whole stays removed. */
+  async #ofPresentWorktrees(names: readonly string[]): Promise<string[]> {
+    const present = await Promise.all(
+      names.map(async (name) => {
+        const checkout = (await textAt(path.join(this.copy, path.dirname(name), 'gitdir'))).trim()
+        return (
+          !checkout ||
+          ((await entryAt(checkout)) &&
+            (await entryAt(path.join(this.directory, path.dirname(name), 'commondir'))))
+        )
+      }),
+    )
+    return names.filter((_, index) => present[index])
+  }
+
+  /** Git removes a branch's log with the branch, and never leaves a repository without the branch that is checked out. */
+  async #wereRemovedByHand(missing: Refs, now: Refs): Promise<boolean> {
+    const head = /^ref: (\S+)/.exec(await textAt(path.join(this.directory, 'HEAD')))?.[1]
+    if (missing.size > 0 && (now.size === 0 || (head && missing.has(head)))) return true
+    const logs = await Promise.all(
+      [...missing.keys()].map((ref) => textAt(path.join(this.directory, 'logs', ref))),
+    )
+    return logs.some(Boolean)
+  }
+
+  /** Removing the file of a ref uncovers an older value that git had packed. */
+  async #fallenBack(
+    before: Refs,
+    now: Refs,
+    { gone, changed }: Difference,
+    garbled: readonly string[],
+  ): Promise<Refs> {
+    const fallen: Refs = new Map()
+    for (const ref of [...gone, ...garbled].filter((name) => now.has(name))) {
+      const id = before.get(ref)
+      const logged = await this.#lastLogged(ref)
+      const isExplained = logged ? logged === now.get(ref) : changed.includes('packed-refs')
+      if (id && id !== now.get(ref) && !isExplained) fallen.set(ref, id)
+    }
+    return fallen
+  }
+
+  async #lastLogged(ref: string): Promise<string | undefined> {
+    return (await textAt(path.join(this.directory, 'logs', ref))).trimEnd().split('\n').at(-1)?.split(' ')[1]
+  }
+
+  /** As files, since git would add to their logs, and the log of the stash is its list of entries. */
+  async #restoreRefs(refs: Refs): Promise<void> {
+    for (const [ref, id] of refs) {
+      // The command may have committed before it removed the branch.
+      const logged = await this.#lastLogged(ref)
+      const isNewer =
+        logged && logged !== id && (await this.#git(this.directory, ['cat-file', '-e', logged])) !== null
+      await this.#makeFolder(path.posix.dirname(ref))
+      const file = path.join(this.directory, ref)
+      // Where its commit is missing, a ref is not listed although its file is there.
+      if (!(await entryAt(file))) await writeFile(file, `${isNewer ? logged : id}\n`, { flag: 'wx' })
+    }
+  }
+
+  /** Gives the names of those whose commit nothing else holds. */
+  async #keep(tips: readonly [string, string][]): Promise<string[]> {
+    const kept: string[] = []
+    for (const [ref, id] of tips) {
+      const commit = `${id}^{commit}`
+      const others = ['--not', '--all', ...(ref.startsWith('refs/') ? [] : ['--reflog'])]
+      const only = (await this.#git(this.directory, ['rev-list', '--max-count=1', commit, ...others]))?.trim()
+      if (!only) continue
+      await Promise.all(['refs/coppice', 'logs/refs/coppice'].map((name) => this.#makeFolder(name)))
+      const name = ref.replace(KEPT_REFS, '')
+      await this.#git(this.directory, [
+        'update-ref',
+        '--no-deref',
+        '--create-reflog',
+        '-m',
+        name,
+        DELETED_REF,
+        commit,
+      ])
+      kept.push(`${name} (${only.slice(0, 10)})`)
+    }
+    return kept
+  }
+
+  async #isComplete(tips: readonly string[]): Promise<boolean> {
+    const args = [
+      'rev-list',
+      '--quiet',
+      '--objects',
+      '--missing=allow-promisor',
+      '--all',
+      '--indexed-objects',
+      '--stdin',
+    ]
+    return (
+      (await this.#git(this.directory, args, [...new Set(tips)].map((id) => `${id}\n`).join(''))) !== null
+    )
+  }
+
+  /** Without the refs that only point at another. */
+  async #refs(directory: string): Promise<Refs> {
+    const listing = await this.#git(directory, ['for-each-ref', '--format=%(refname) %(objectname)%(symref)'])
+    if (listing === null) throw new Error(`git cannot list the refs in ${directory}`)
+    return new Map([...listing.matchAll(/^(\S+) ([0-9a-f]+)$/gm)].map(([, ref = '', id = '']) => [ref, id]))
+  }
+
+  async #restore(names: readonly string[]): Promise<void> {
+    for (const folder of new Set(names.map((name) => path.posix.dirname(name))))
+      await this.#makeFolder(folder)
+    await inBatches(names, (name) => place(name, this.copy, this.directory, this.directory))
+  }
+
+  /** The command may have left a link on the way, which must not lead a write elsewhere. */
+  async #makeFolder(name: string): Promise<void> {
+    let folder = this.directory
+    for (const part of ['.', ...name.split('/')]) {
+      folder = path.join(folder, part)
+      const entry = await entryAt(folder)
+      if (entry && !entry.isDirectory()) await rename(folder, `${folder}.${Date.now()}.blocked`)
+      if (!entry?.isDirectory()) await mkdir(folder, { recursive: true })
+    }
+  }
+
+  /** `null` where git fails. It can reach no remote, so no setting of the repository makes it run a program. */
+  async #git(directory: string, args: string[], input?: string): Promise<string | null> {
+    const variables = {
+      GIT_DIR: directory,
+      GIT_COMMON_DIR: directory,
+      GIT_WORK_TREE: this.copy,
+      GIT_ALLOW_PROTOCOL: '',
+    }
+    const identity = ['-c', 'user.name=Coppice', '-c', 'user.email=coppice@coppice.invalid']
+    return runGit(this.copy, this.environment, [...identity, ...args], {
+      input,
+      variables,
+      timeLimitMs: 0,
+    }).then(
+      ({ output }) => output.toString(),
+      () => null,
+    )
+  }
+}

@@ -1,0 +1,188 @@
+import { randomUUID } from 'node:crypto'
+import { constants } from 'node:fs'
+import { appendFile, readdir, readFile, stat, unlink, writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import { z } from 'zod'
+import { type Transition, transitionSchema } from '#contract/journal'
+import { unlessMissing } from '../system/errors'
+import { isInside } from '../system/fs/paths'
+import { makePrivateFolder, PRIVATE_FILE_MODE } from '../system/fs/private-files'
+import {
+  identify,
+  isAlive,
+  type ProcessIdentity,
+  processIdentitySchema,
+} from '../system/process/process-identity'
+import { pidExists } from '../system/process/process-table'
+import type { Storage } from '../system/storage/storage'
+import { DAY_MS } from '../system/storage/store-sweep'
+import { clearLeftovers } from '../workspace/files/crash-recovery'
+
+const SUFFIX = '.jsonl'
+
+const activitySchema = z.object({
+  id: z.uuid(),
+  kind: z.enum(['command', 'job', 'write']),
+  /** The project's root, or the paths of a write. */
+  paths: z.array(z.string()),
+  /** What a write did, once it has finished. `before` is left out where it was not looked at. */
+  wrote: z.array(transitionSchema.partial({ before: true })).optional(),
+})
+export type Activity = z.infer<typeof activitySchema>
+export type Written = Omit<Transition, 'before'> & Partial<Transition>
+
+const headerSchema = activitySchema.extend({ version: z.literal(1), owner: processIdentitySchema })
+
+function parseLine<Value>(schema: z.ZodType<Value>, line: string): Value | null {
+  try {
+    return schema.parse(JSON.parse(line))
+  } catch {
+    return null
+  }
+}
+
+function concerns(listener: Activity, other: Activity): boolean {
+  if (listener.kind === 'write') return false
+  // All that a job changes is uncertain already, so only writes make a difference to it.
+  if (listener.kind === 'job' && other.kind !== 'write') return false
+  return listener.paths.some((root) => other.paths.some((at) => isInside(root, at) || isInside(at, root)))
+}
+
+/** One command, job or write that is under way. */
+export interface Marker {
+  id: string
+  /** When it began, by the clock that stamps files, which lags behind `Date.now()`. */
+  since: number
+  /** Whether a command or job that would see its changes was under way when it began. */
+  isWatched: boolean
+  /** All that has overlapped it so far. */
+  overlaps(): Promise<Activity[]>
+  /** Tells those who would see its changes what they were. `look` runs only if there are any. */
+  report(look: () => Promise<Written[]>): Promise<void>
+  remove(): Promise<void>
+}
+
+/**
+ * Lets work in one folder learn of other work there, in any process. Each piece announces itself in a
+ * file and then looks for others, so of two that overlap the later always finds the earlier. It adds
+ * a line to the earlier one's file, which therefore needs no clock and no history beyond its own end.
+ */
+export class Markers {
+  readonly #folder: string
+  /** Outside Linux it takes a new process to check an identity. */
+  readonly #checked = new Map<string, Promise<boolean>>()
+  #owner: Promise<ProcessIdentity | null> | undefined
+
+  constructor(folder: string) {
+    this.#folder = folder
+  }
+
+  /** `sequelOf` names a marker of the same work, which is no overlap. */
+  async place(kind: Activity['kind'], paths: readonly string[], sequelOf?: string): Promise<Marker> {
+    const own: Activity = { id: randomUUID(), kind, paths: [...paths] }
+    const file = this.#fileOf(own.id)
+    const remove = (): Promise<void> => unlink(file).catch(() => undefined)
+    try {
+      await this.#announce(own)
+      const [{ mtimeMs }, all] = await Promise.all([stat(file), this.#others(own)])
+      const others = all.filter(({ id }) => id !== sequelOf)
+      const listeners = others.filter((other) => concerns(other, own))
+      await this.#tell(listeners, own)
+      const found = others.filter((other) => concerns(own, other))
+      return {
+        id: own.id,
+        since: mtimeMs,
+        isWatched: listeners.length > 0,
+        overlaps: async () => latestOfEach([...found, ...(await notesIn(file))]),
+        report: async (look) => {
+          const present = (await this.#others(own)).filter((other) => concerns(other, own))
+          if (present.length > 0) await this.#tell(present, { ...own, wrote: await look() })
+        },
+        remove,
+      }
+    } catch (error) {
+      await remove()
+      throw error
+    }
+  }
+
+  /** Clears up after the writes that processes have died in. Never rejects. */
+  async clearAbandoned(): Promise<void> {
+    await this.#others().catch(() => undefined)
+  }
+
+  #fileOf(id: string): string {
+    return path.join(this.#folder, id + SUFFIX)
+  }
+
+  async #announce(own: Activity): Promise<void> {
+    // Where the system cannot tell a start time, the pid alone has to do.
+    this.#owner ??= identify(process.pid).catch(() => null)
+    const owner = (await this.#owner) ?? { pid: process.pid, started: '' }
+    const header = `${JSON.stringify({ version: 1, owner, ...own })}\n`
+    const write = (): Promise<void> => writeFile(this.#fileOf(own.id), header, { mode: PRIVATE_FILE_MODE })
+    if ((await unlessMissing(write())) === null) await makePrivateFolder(this.#folder).then(write)
+  }
+
+  async #others(own?: Activity): Promise<Activity[]> {
+    const others: Activity[] = []
+    for (const name of await readdir(this.#folder)) {
+      if ((own && name === own.id + SUFFIX) || !name.endsWith(SUFFIX)) continue
+      const file = path.join(this.#folder, name)
+      const text = (await unlessMissing(readFile(file, 'utf8'))) ?? ''
+      const header = parseLine(headerSchema, text.split('\n', 1)[0] ?? '')
+      if (header && (await this.#isAlive(header.owner))) others.push(header)
+      // One that is still being written has yet to look for others, and will find us.
+      else if (header || (await isOld(file))) {
+        if (header?.kind === 'write') await clearLeftovers(header.paths, header.owner.pid)
+        await unlessMissing(unlink(file))
+      }
+    }
+    return others
+  }
+
+  async #isAlive(owner: ProcessIdentity): Promise<boolean> {
+    if (!pidExists(owner.pid)) return false
+    if (!owner.started) return true
+    const key = `${owner.pid} ${owner.started}`
+    const check = this.#checked.get(key) ?? isAlive(owner).catch(() => true)
+    this.#checked.set(key, check)
+    return check
+  }
+
+  async #tell(listeners: readonly Activity[], note: Activity): Promise<void> {
+    // Without O_CREAT, so that a marker which has just been removed stays so.
+    const flag = constants.O_WRONLY | constants.O_APPEND
+    for (const { id } of listeners) {
+      await unlessMissing(appendFile(this.#fileOf(id), `${JSON.stringify(note)}\n`, { flag }))
+    }
+  }
+}
+
+/** For a write to the user's files that passes no tracker, so that a start after a kill knows where to look. */
+export async function whileMarked<Value>(
+  storage: Storage,
+  paths: readonly string[],
+  write: () => Promise<Value>,
+): Promise<Value> {
+  const marker = await new Markers(storage.own('activity')).place('write', paths).catch(() => null)
+  try {
+    return await write()
+  } finally {
+    await marker?.remove()
+  }
+}
+
+async function isOld(file: string): Promise<boolean> {
+  const stats = await unlessMissing(stat(file))
+  return stats !== null && Date.now() - stats.mtimeMs > DAY_MS
+}
+
+async function notesIn(file: string): Promise<Activity[]> {
+  const lines = (await readFile(file, 'utf8')).split('\n').slice(1, -1)
+  return lines.flatMap((line) => parseLine(activitySchema, line) ?? [])
+}
+
+function latestOfEach(notes: readonly Activity[]): Activity[] {
+  return [...new Map(notes.map((note) => [note.id, note])).values()]
+}

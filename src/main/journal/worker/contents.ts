@@ -1,0 +1,212 @@
+import { randomUUID } from 'node:crypto'
+import { readdirSync, renameSync, rmSync, statfsSync, utimesSync, writeFileSync } from 'node:fs'
+import path from 'node:path'
+import { blobFile, BlobStore, DELTA_BYTES, hashOf } from '../../system/storage/blobs'
+import { CheckedCopies } from '../../system/fs/checked-copies'
+import { makePrivateFolderSync, PRIVATE_FILE_MODE } from '../../system/fs/private-files'
+import { IN_USE_MS } from '../../system/storage/store-sweep'
+import { RESERVED_DISK_BYTES } from '../limits'
+import type { ScannerSetup } from '../protocol'
+import { Pack, PackWriter } from './pack'
+import { statOrNothing } from './small-files'
+import type { Leaf } from './tree'
+
+/** Fewer new files than this are not worth a pack, and packs stay few. */
+const MIN_PACKED_FILES = 64
+const MAX_PACK_BYTES = 64 * 1024 * 1024
+const MAX_WITHHELD_BYTES = 64 * 1024
+
+export class NoSpace extends Error {}
+
+/** Marks a file as just used, and says whether it is there. */
+export function touch(file: string): boolean {
+  try {
+    utimesSync(file, new Date(), new Date())
+    return true
+  } catch {
+    return false
+  }
+}
+
+/** The contents that snapshots refer to: in packs, in files of their own, or among the journal's blobs. */
+export class Contents {
+  readonly #setup: ScannerSetup
+  readonly #copies: CheckedCopies
+  readonly #blobs: BlobStore
+  /** The packs that hold what has been asked for or stored since the last `forget`. */
+  readonly #reliedOn = new Set<string>()
+  /** Small files that hold an API key, such as `.env`. They reach the disk only if a change names them. */
+  readonly #withheld = new Map<string, Buffer>()
+  #keys: readonly string[] = []
+  #packs: Pack[] = []
+  /** Packs that may be gone from the disk, kept open for the snapshots that are still held. */
+  #retired: Pack[] = []
+  #writer: PackWriter | undefined
+  #isPacking = false
+  #checkedAt = -Infinity
+  #storedBytes = 0
+
+  constructor(setup: ScannerSetup) {
+    this.#setup = setup
+    this.#copies = new CheckedCopies(setup)
+    this.#blobs = new BlobStore(setup.blobFolder, (bytes) => (this.#storedBytes += bytes))
+  }
+
+  /** False where something has been swept, or it is time to mark as used what is still needed. */
+  get isIntact(): boolean {
+    if (Date.now() - this.#checkedAt > IN_USE_MS / 2) return false
+    for (const file of this.#reliedOn) if (!statOrNothing(file)) return false
+    return this.#copies.isIntact
+  }
+
+  /** Starts afresh from what is on disk. Every content must then be asked for again. */
+  forget(): void {
+    const { snapshotFolder } = this.#setup
+    this.#retired.push(...this.#packs.splice(0).filter((pack) => this.#reliedOn.has(pack.file)))
+    this.#reliedOn.clear()
+    this.#copies.forgetAll()
+    makePrivateFolderSync(snapshotFolder)
+    const names = readdirSync(snapshotFolder).filter((name) => name.endsWith('.pack'))
+    this.#packs = names.flatMap((name) => {
+      try {
+        return new Pack(path.join(snapshotFolder, name))
+      } catch {
+        return []
+      }
+    })
+    this.#checkedAt = Date.now()
+  }
+
+  /** For when no snapshot is held any more. */
+  closeRetired(): void {
+    for (const pack of this.#retired.splice(0)) pack.close()
+  }
+
+  /** For when it is no longer known that all of the latest snapshot is stored. */
+  doubt(): void {
+    this.#checkedAt = -Infinity
+    this.#writer?.discard()
+    this.#writer = undefined
+  }
+
+  /** With `content`, a damaged copy in a pack does not count. */
+  has({ hash }: Pick<Leaf, 'hash'>, content?: Buffer): boolean {
+    if (this.#withheld.has(hash) || this.#writer?.has(hash)) return true
+    const bytes = Buffer.from(hash, 'hex')
+    for (const pack of this.#packs) {
+      if (!pack.has(bytes) || !this.#relyOn(pack.file)) continue
+      pack.open()
+      if (!content || pack.read(bytes)?.equals(content)) return true
+    }
+    return this.#copies.relyOn(hash)
+  }
+
+  /** Announces the calls to `add` that `finish` will follow. */
+  begin(files: number, bytes: number, keys: readonly string[]): void {
+    this.#keys = keys
+    this.#isPacking = files >= MIN_PACKED_FILES
+    this.requireSpace(bytes)
+  }
+
+  requireSpace(bytes: number): void {
+    if (bytes === 0) return
+    makePrivateFolderSync(this.#setup.snapshotFolder)
+    const { bavail, bsize, blocks } = statfsSync(this.#setup.snapshotFolder)
+    // Some network file systems report no size at all.
+    if (blocks > 0 && bavail * bsize < bytes + RESERVED_DISK_BYTES) throw new NoSpace()
+  }
+
+  add(content: Buffer): string {
+    const hash = hashOf(content)
+    if (this.has({ hash }, content)) return hash
+    if (content.length <= MAX_WITHHELD_BYTES && this.#keys.some((key) => content.includes(key))) {
+      this.#withheld.set(hash, content)
+    } else if (this.#isPacking) {
+      this.#writer ??= new PackWriter(this.#setup.temporary)
+      this.#writer.add(hash, content)
+      this.#storedBytes += content.length
+      if (this.#writer.bytes > MAX_PACK_BYTES) this.finish()
+    } else {
+      const [loose] = this.#filesOf(hash)
+      this.write(loose, content)
+      this.#copies.relyOnFile(loose, hash)
+    }
+    return hash
+  }
+
+  finish(): void {
+    const pack = this.#writer?.finish(path.join(this.#setup.snapshotFolder, `${randomUUID()}.pack`))
+    this.#writer = undefined
+    if (!pack) return
+    pack.open()
+    this.#packs.push(pack)
+    this.#reliedOn.add(pack.file)
+  }
+
+  /** `null` where it has been swept or is damaged. */
+  read(hash: string): Buffer | null {
+    const sources = [
+      () => this.#withheld.get(hash),
+      ...[...this.#packs, ...this.#retired].map((pack) => () => pack.read(Buffer.from(hash, 'hex'))),
+    ]
+    for (const source of sources) {
+      try {
+        const content = source()
+        if (content && hashOf(content) === hash) return content
+      } catch {
+        // Another place may have it.
+      }
+    }
+    return this.#copies.read(hash)
+  }
+
+  /** Makes a blob of a version of `source`, which outlives snapshots. False where it is lost. */
+  async keep({ hash }: Pick<Leaf, 'hash'>, source: string): Promise<boolean> {
+    const [loose, blob] = this.#filesOf(hash)
+    const content = this.read(hash)
+    if (!content) return false
+    if (content.length < DELTA_BYTES.min) this.write(blob, content)
+    else await this.#blobs.put(content, source)
+    rmSync(loose, { force: true })
+    if (this.#copies.forget(loose)) this.#copies.relyOn(hash)
+    return true
+  }
+
+  /** For a file that a command is about to change, since a crash would take the only copy. */
+  stopWithholding(hash: string): void {
+    const content = this.#withheld.get(hash)
+    if (content) this.write(this.#filesOf(hash)[0], content)
+  }
+
+  /** Writes any file of the store whole or not at all. */
+  write(file: string, content: Buffer | string): void {
+    const { temporary } = this.#setup
+    try {
+      makePrivateFolderSync(path.dirname(temporary))
+      makePrivateFolderSync(path.dirname(file))
+      writeFileSync(temporary, content, { mode: PRIVATE_FILE_MODE })
+      renameSync(temporary, file)
+      this.#storedBytes += content.length
+    } catch (error) {
+      rmSync(temporary, { force: true })
+      throw error
+    }
+  }
+
+  /** How much has been written since the last call. */
+  takeStoredBytes(): number {
+    const bytes = this.#storedBytes
+    this.#storedBytes = 0
+    return bytes
+  }
+
+  #filesOf(hash: string): [loose: string, blob: string] {
+    return [path.join(this.#setup.snapshotFolder, hash), blobFile(this.#setup.blobFolder, hash)]
+  }
+
+  #relyOn(file: string): boolean {
+    if (!this.#reliedOn.has(file) && !touch(file)) return false
+    this.#reliedOn.add(file)
+    return true
+  }
+}

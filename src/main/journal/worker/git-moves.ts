@@ -1,0 +1,88 @@
+import path from 'node:path'
+import { type GitEntry, treeChanges } from '../../git/tree-changes'
+import { isInside } from '../../system/fs/paths'
+import type { Environment } from '../../system/shell/variables'
+import { isCheckedOutBlob } from '../../workspace/files/git-blob'
+import { foldersAbove } from '../attribution'
+import type { Contents } from './contents'
+import type { Difference } from './differences'
+import { type HeadMove, movesBetween, type Repositories, type Repository } from './repository'
+import { isLeaf, type TreeNode } from './tree'
+
+const LINK_MODE = '120000'
+const EXECUTABLE_MODE = '100755'
+
+interface MovedPath {
+  before: GitEntry | null
+  after: GitEntry | null
+  isCertain: boolean
+  /** The commit that `before` is from. */
+  from: string
+}
+
+function isCheckoutOf(node: TreeNode | undefined, entry: GitEntry | null, contents: Contents): boolean {
+  if (!entry || !isLeaf(node)) return !entry && !isLeaf(node)
+  // On Windows files have no executable bit, and git writes a link as a file.
+  if (process.platform !== 'win32') {
+    if ((node.kind === 'link') !== (entry.mode === LINK_MODE)) return false
+    if (node.kind === 'file' && ((node.mode & 0o100) !== 0) !== (entry.mode === EXECUTABLE_MODE)) return false
+  }
+  const content = contents.read(node.hash)
+  return !!content && isCheckedOutBlob(content, entry.id)
+}
+
+/** What the moves together did to each absolute path. */
+async function movedPaths(
+  { top, common }: Repository,
+  moves: readonly HeadMove[],
+  environment: Environment,
+): Promise<Map<string, MovedPath>> {
+  const moved = new Map<string, MovedPath>()
+  for (const { from, to, isCertain } of moves) {
+    for (const change of await treeChanges(path.join(common, 'objects'), from, to, environment)) {
+      const at = path.join(top, change.path)
+      const first = moved.get(at) ?? { before: change.before, isCertain, from }
+      moved.set(at, { ...first, after: change.after, isCertain: first.isCertain && isCertain })
+    }
+  }
+  for (const [at, { before, after, isCertain }] of moved) {
+    if (isCertain && before?.id === after?.id && before?.mode === after?.mode) moved.delete(at)
+  }
+  return moved
+}
+
+/** Leaves out what git did by moving HEAD, and marks what it had a share in. */
+export async function withoutGitMoves(
+  differences: Difference[],
+  repositories: Repositories,
+  contents: Contents,
+  environment: Environment,
+): Promise<Difference[]> {
+  const gits = new Set<Difference>()
+  for (const after of repositories.after) {
+    const before = repositories.before.find(({ top, own }) => top === after.top && own === after.own)
+    const moves = before ? movesBetween(before, after) : []
+    if (moves.length === 0) continue
+
+    const moved = await movedPaths(after, moves, environment).catch(() => null)
+    for (const difference of differences) {
+      const move = moved?.get(difference.path)
+      if (moved ? !move : !isInside(after.top, difference.path)) continue
+      const endsAsGits = move?.isCertain && isCheckoutOf(difference.after, move.after, contents)
+      if (endsAsGits && isCheckoutOf(difference.before, move.before, contents)) gits.add(difference)
+      // With no commit before the move, what git overwrote was uncommitted work, and that is not in doubt.
+      else if (!endsAsGits || move.from !== before?.head) difference.uncertain = 'git'
+    }
+  }
+  return gits.size > 0 ? withoutTheirFolders(differences, gits) : differences
+}
+
+/** A folder that came or went with git's files goes with them, unless another change lies in it. */
+function withoutTheirFolders(differences: readonly Difference[], gits: Set<Difference>): Difference[] {
+  const parents = foldersAbove([...gits].map((difference) => difference.path))
+  const follows = ({ path: at, before, after }: Difference): boolean =>
+    parents.has(at) && (!before || !after) && (before ?? after)?.kind === 'folder'
+  const others = differences.filter((difference) => !gits.has(difference))
+  const needed = foldersAbove(others.flatMap((other) => (follows(other) ? [] : other.path)))
+  return others.filter((other) => !follows(other) || needed.has(other.path))
+}

@@ -1,0 +1,105 @@
+import { chmodSync, constants, copyFileSync, linkSync, lstatSync, renameSync, rmSync } from 'node:fs'
+import path from 'node:path'
+import { blobFile, hashOf } from '../../system/storage/blobs'
+import { isInside } from '../../system/fs/paths'
+import { makePrivateFolderSync, PRIVATE_FILE_MODE } from '../../system/fs/private-files'
+import type { Coverage, ScannerSetup } from '../protocol'
+import { innermost } from './areas'
+import { type Contents, touch } from './contents'
+import { hashOfFile, statOrNothing } from './small-files'
+import { isSameLargeFile, type Leaf, leaf, type Stamp } from './tree'
+
+/** Each costs two system calls for each command. Files that the line names do not count. */
+const MAX_UNNAMED_FILES = 10_000
+
+function succeeds(work: () => void): boolean {
+  try {
+    work()
+    return true
+  } catch {
+    return false
+  }
+}
+
+/**
+ * Holds the files that a snapshot has no copy of, while one command runs. A clone survives everything. A hard
+ * link survives a deletion and a replacement, but not a write in place, so a file that the line overwrites is copied.
+ */
+export class HeldFiles {
+  readonly #folder: string
+  readonly #setup: ScannerSetup
+  readonly #contents: Contents
+
+  constructor(folder: string, setup: ScannerSetup, contents: Contents) {
+    this.#setup = setup
+    this.#folder = folder
+    this.#contents = contents
+  }
+
+  /** A file that cannot be held is passed over, and is a gap if the command changes it. */
+  hold(files: readonly { path: string; size: number }[], coverage: Coverage, quotaBytes: number): void {
+    const named = new Map(coverage.named.map(({ path: at, how }) => [at, how]))
+    let unnamedLeft = coverage.isComplete ? 0 : MAX_UNNAMED_FILES
+    let canClone = true
+    makePrivateFolderSync(this.#folder)
+    for (const { path: file, size } of files.toSorted((one, other) => other.size - one.size)) {
+      const how = named.get(innermost(named, file) ?? '')
+      if (size > quotaBytes || (!how && unnamedLeft-- <= 0)) continue
+      const { link, copy } = this.#namesOf(file)
+      canClone &&= succeeds(() => this.#copy(file, copy, constants.COPYFILE_FICLONE_FORCE))
+      if (canClone || (how !== 'overwritten' && succeeds(() => linkSync(file, link)))) continue
+      if (how !== 'overwritten' && how !== 'removed') continue
+      succeeds(() => {
+        this.#contents.requireSpace(size)
+        this.#copy(file, copy, constants.COPYFILE_FICLONE)
+      })
+    }
+  }
+
+  /** Makes a blob of what `file` held when it had that stamp. `undefined` where that is lost. */
+  keep(file: string, stamp: Stamp): Leaf | undefined {
+    const { link, copy } = this.#namesOf(file)
+    try {
+      const linked = statOrNothing(link)
+      if (linked && !isSameLargeFile(linked, stamp)) return undefined
+      // A blob must not share its data with a file that can still be written.
+      if (linked && linked.nlink > 1) {
+        this.#contents.requireSpace(stamp.size)
+        this.#copy(link, copy, constants.COPYFILE_FICLONE)
+      } else if (linked) renameSync(link, copy)
+
+      const hash = hashOfFile(copy)
+      const blob = blobFile(this.#setup.blobFolder, hash)
+      chmodSync(copy, PRIVATE_FILE_MODE)
+      touch(copy)
+      makePrivateFolderSync(path.dirname(blob))
+      renameSync(copy, blob)
+      return leaf('file', stamp, hash, false)
+    } catch {
+      return undefined
+    }
+  }
+
+  release(): void {
+    succeeds(() => rmSync(this.#folder, { recursive: true, force: true }))
+  }
+
+  #namesOf(file: string): { link: string; copy: string } {
+    // The project may be moved between a crash and the next start.
+    const { root } = this.#setup
+    const name = path.join(this.#folder, hashOf(isInside(root, file) ? path.relative(root, file) : file))
+    return { link: `${name}.link`, copy: `${name}.copy` }
+  }
+
+  /** Whole or not at all. */
+  #copy(source: string, target: string, mode: number): void {
+    const temporary = `${target}.tmp`
+    try {
+      if (!lstatSync(source).isFile()) throw new Error(`${source} is not a regular file.`)
+      copyFileSync(source, temporary, mode)
+      renameSync(temporary, target)
+    } finally {
+      rmSync(temporary, { force: true })
+    }
+  }
+}

@@ -1,0 +1,96 @@
+import path from 'node:path'
+import { directoryNamedIn } from '../../git/gitfile'
+import { statOrNothing, textOrEmpty } from './small-files'
+
+const COMMIT = /^(?:[0-9a-f]{40}|[0-9a-f]{64})$/
+const REFLOG_LINE = /^([0-9a-f]+) ([0-9a-f]+) [^\t\n]*\t?(.*)$/gm
+
+/** Where a repository's HEAD stood at one moment. It is read from git's files, with no git run. */
+export interface Repository {
+  top: string
+  /** What a worktree has to itself. */
+  own: string
+  /** What all worktrees share. */
+  common: string
+  reflogBytes: number
+  /** Empty where there is no commit yet. */
+  head: string
+  /** The other side of a merge that is waiting to be committed. */
+  merging: string
+  /** The commits in the stash. */
+  stashes: string[]
+  /** Tells its `.git` from another, and stays the same when that is renamed. */
+  identity: string
+}
+
+export interface Repositories {
+  before: readonly Repository[]
+  after: readonly Repository[]
+}
+
+export interface HeadMove {
+  from: string
+  to: string
+  /** Git is known to have made the move, and not to have only committed what was there. */
+  isCertain: boolean
+}
+
+function headOf(own: string, common: string): string {
+  const head = textOrEmpty(path.join(own, 'HEAD')).trim()
+  const ref = /^ref: (refs\/\S+)$/.exec(head)?.[1]
+  if (!ref) return head
+  const loose = textOrEmpty(path.join(common, ref)).trim()
+  if (loose) return loose
+  const packed = textOrEmpty(path.join(common, 'packed-refs'))
+  const end = packed.indexOf(` ${ref}\n`)
+  return end < 0 ? '' : packed.slice(packed.lastIndexOf('\n', end) + 1, end)
+}
+
+export function readRepository(top: string): Repository {
+  const dotGit = path.join(top, '.git')
+  const stats = statOrNothing(dotGit)
+  const own = (stats?.isFile() && directoryNamedIn(textOrEmpty(dotGit), top)) || dotGit
+  const common = path.resolve(own, textOrEmpty(path.join(own, 'commondir')).trim())
+  const stashLog = textOrEmpty(path.join(common, 'logs', 'refs', 'stash'))
+  return {
+    top,
+    own,
+    common,
+    reflogBytes: statOrNothing(path.join(own, 'logs', 'HEAD'))?.size ?? 0,
+    head: headOf(own, common),
+    merging: textOrEmpty(path.join(own, 'MERGE_HEAD')).split('\n', 1)[0] ?? '',
+    stashes: [...stashLog.matchAll(REFLOG_LINE)].map(([, , commit = '']) => commit),
+    identity: `${stats?.ino} ${stats?.birthtimeMs}`,
+  }
+}
+
+export function excludesOf({ common }: Repository): string {
+  return textOrEmpty(path.join(common, 'info', 'exclude'))
+}
+
+/** `null` where the reflog does not account for the way from one HEAD to the other. */
+function loggedMoves(before: Repository, after: Repository): HeadMove[] | null {
+  const added = textOrEmpty(path.join(after.own, 'logs', 'HEAD'), before.reflogBytes)
+  const moves: HeadMove[] = []
+  let head = before.head
+  for (const [, , to = '', message = ''] of added.matchAll(REFLOG_LINE)) {
+    // Renaming a branch logs a step to nowhere and back.
+    if (/^0+$/.test(to)) continue
+    const last = moves.at(-1)
+    if (!/^commit\b/.test(message)) {
+      if (last?.to === head) last.to = to
+      else moves.push({ from: head, to, isCertain: true })
+    }
+    head = to
+  }
+  return head === after.head ? moves : null
+}
+
+/** How git moved HEAD between two moments, other than by committing. An empty `from` is no commit at all. */
+export function movesBetween(before: Repository, after: Repository): HeadMove[] {
+  const moves = loggedMoves(before, after) ?? [{ from: before.head, to: after.head, isCertain: false }]
+  if (after.merging !== before.merging) {
+    moves.push({ from: after.head, to: after.merging || before.merging, isCertain: false })
+  }
+  return moves.filter(({ from, to }) => from !== to && COMMIT.test(to) && (!from || COMMIT.test(from)))
+}

@@ -1,0 +1,185 @@
+import { appendFileSync, rmSync } from 'node:fs'
+import path from 'node:path'
+import { isInside } from '../../system/fs/paths'
+import { PRIVATE_FILE_MODE } from '../../system/fs/private-files'
+import type { SavedSnapshot, ScannerSetup } from '../protocol'
+import { relocatePath } from '../relocate-path'
+import type { Area, Scan } from './areas'
+import type { Repository } from './repository'
+import { linesOf, statOrNothing } from './small-files'
+import { type Folder, isLeaf, leaf, type Opaque, type Stamp, type TreeNode } from './tree'
+
+const HEADER = JSON.stringify({ format: 'coppice-trees', version: 1 })
+const FLUSH_CHARACTERS = 1024 * 1024
+/** The file is begun again once it has grown by this much more than its first snapshot took. */
+const SLACK_BYTES = 16 * 1024 * 1024
+const HASH = /^[0-9a-f]{64}$/
+
+type Numbers = [mode: number, size: number, ino: number, mtimeMs: number, ctimeMs: number]
+type Children = [name: string, node: Row][]
+/** A number is the line of a folder. */
+type Row =
+  | null
+  | number
+  | [kind: 'file' | 'link', stamp: Numbers, hash: string]
+  | [kind: Opaque['kind'], stamp: Numbers]
+  | [kind: 'ignored-folder', stamp: Numbers, names: string[] | null, tracked: Children]
+type FolderLine = [stamp: Numbers, children: Children]
+interface ScanLine extends Omit<Scan, 'areas'> {
+  areas: [path: string, area: Omit<Area, 'tree'> & { tree: Row }][]
+}
+
+const numbersOf = ({ mode, size, ino, mtimeMs, ctimeMs }: Stamp): Numbers => [
+  mode,
+  size,
+  ino,
+  mtimeMs,
+  ctimeMs,
+]
+const stampFrom = ([mode, size, ino, mtimeMs, ctimeMs]: Numbers): Stamp => ({
+  mode,
+  size,
+  ino,
+  mtimeMs,
+  ctimeMs,
+})
+
+/**
+ * Saves scans, so that a command can be recorded after a crash. The file has a line for each folder and
+ * each scan. Scans share the folders that have not changed, so a later one adds only a few lines.
+ */
+export class SavedScans {
+  readonly #file: string
+  #folderLines = new WeakMap<Folder, number>()
+  #lines = 0
+  #bytes = 0
+  #firstBytes = 0
+  #unwritten = ''
+
+  constructor(file: string) {
+    this.#file = file
+  }
+
+  /** `isAlone`: no earlier scan is still needed. `undefined` where it could not be saved. */
+  save({ areas, ...rest }: Scan, isAlone: boolean): SavedSnapshot | undefined {
+    try {
+      const isWhole = statOrNothing(this.#file)?.size === this.#bytes
+      if (!isWhole || (isAlone && this.#bytes > 2 * this.#firstBytes + SLACK_BYTES)) this.#begin()
+      const rows: ScanLine['areas'] = [...areas].map(([at, area]) => [
+        at,
+        { ...area, tree: this.#rowOf(area.tree) },
+      ])
+      const line = this.#add(JSON.stringify({ ...rest, areas: rows } satisfies ScanLine))
+      this.#flush()
+      this.#firstBytes ||= this.#bytes
+      return { file: this.#file, line }
+    } catch {
+      this.#bytes = -1
+      return undefined
+    }
+  }
+
+  #begin(): void {
+    rmSync(this.#file, { force: true })
+    this.#folderLines = new WeakMap()
+    this.#lines = this.#bytes = this.#firstBytes = 0
+    this.#unwritten = ''
+    this.#add(HEADER)
+  }
+
+  #rowOf(node: TreeNode | undefined): Row {
+    if (!node) return null
+    if (isLeaf(node)) return [node.kind, numbersOf(node), node.hash]
+    if (node.kind === 'ignored-folder')
+      return [node.kind, numbersOf(node), node.names ? [...node.names] : null, this.#rowsOf(node.tracked)]
+    if (node.kind !== 'folder') return [node.kind, numbersOf(node)]
+    const line =
+      this.#folderLines.get(node) ??
+      this.#add(JSON.stringify([numbersOf(node), this.#rowsOf(node.children)] satisfies FolderLine))
+    this.#folderLines.set(node, line)
+    return line
+  }
+
+  #rowsOf(children: ReadonlyMap<string, TreeNode | undefined>): Children {
+    return Array.from(children, ([name, child]) => [name, this.#rowOf(child)])
+  }
+
+  #add(line: string): number {
+    this.#unwritten += `${line}\n`
+    if (this.#unwritten.length > FLUSH_CHARACTERS) this.#flush()
+    return this.#lines++
+  }
+
+  #flush(): void {
+    appendFileSync(this.#file, this.#unwritten, { mode: PRIVATE_FILE_MODE })
+    this.#bytes += Buffer.byteLength(this.#unwritten)
+    this.#unwritten = ''
+  }
+}
+
+/** Throws for a file that is missing, damaged or of another version. */
+export function loadScan(
+  { file, line: wanted, movedFrom }: SavedSnapshot,
+  { root, heldFolder }: ScannerSetup,
+): Scan {
+  const move = (at: string): string => relocatePath(at, movedFrom ?? root, root)
+  const moveRepository = (one: Repository): Repository => ({
+    ...one,
+    top: move(one.top),
+    own: move(one.own),
+    common: move(one.common),
+  })
+  const damaged = new Error(`The snapshot in ${file} is damaged.`)
+  const folders = new Map<number, Folder>()
+  const childrenFrom = (rows: Children): Map<string, TreeNode | undefined> => {
+    if (rows.some(([name]) => /^\.{0,2}$|\//.test(name))) throw damaged
+    return new Map(rows.map(([name, row]) => [name, nodeFrom(row)]))
+  }
+  const nodeFrom = (row: Row): TreeNode | undefined => {
+    if (row === null) return undefined
+    if (typeof row === 'number') {
+      if (!folders.has(row)) throw damaged
+      return folders.get(row)
+    }
+    const stamp = stampFrom(row[1])
+    if (row.length === 2) return { kind: row[0], ...stamp }
+    if (row.length === 4) {
+      const names = row[2] ? new Set(row[2]) : undefined
+      return { kind: row[0], ...stamp, names, isRacy: true, tracked: childrenFrom(row[3]) }
+    }
+    if (!HASH.test(row[2])) throw damaged
+    return leaf(row[0], stamp, row[2], false)
+  }
+
+  let line = 0
+  for (const text of linesOf(file)) {
+    if (line === 0 && text !== HEADER) break
+    if (line === wanted) {
+      const { areas, ...rest } = JSON.parse(text) as ScanLine
+      if (rest.held !== undefined && !isInside(path.dirname(heldFolder), rest.held)) break
+      return {
+        ...rest,
+        areas: new Map(
+          areas.map(([at, area]) => [
+            move(at),
+            { ...area, tree: nodeFrom(area.tree), repositories: area.repositories.map(moveRepository) },
+          ]),
+        ),
+      }
+    }
+    if (text.startsWith('[')) {
+      const [numbers, rows] = JSON.parse(text) as FolderLine
+      const children = new Map<string, TreeNode>()
+      for (const [name, child] of childrenFrom(rows)) if (child) children.set(name, child)
+      folders.set(line, {
+        kind: 'folder',
+        ...stampFrom(numbers),
+        children,
+        isRacy: true,
+        isRepository: false,
+      })
+    }
+    line++
+  }
+  throw damaged
+}

@@ -1,0 +1,127 @@
+import path from 'node:path'
+import { parentPort, workerData } from 'node:worker_threads'
+import type { FileChange } from '#contract/journal'
+import { Locks } from '../../system/fs/locks'
+import type { Findings, ScannerReply, ScannerRequest, ScannerSetup, ScanRequest } from '../protocol'
+import { nodeAt, type Scan } from './areas'
+import { compareAreas } from './compare-areas'
+import { Contents } from './contents'
+import { markMovedIn, stateOf } from './differences'
+import { bounded, gapOf } from './gaps'
+import { withoutGitMoves } from './git-moves'
+import { HeldFiles } from './held-files'
+import { markMovedRepositories, markUnstashed, repositoryChanges } from './repository-changes'
+import { loadScan, SavedScans } from './saved-scans'
+import { Scans } from './scans'
+import { isLeaf, type Leaf, type TreeNode } from './tree'
+import { eachLeaf } from './watch-list'
+
+type Answer = Omit<ScannerReply, 'storedBytes'>
+
+const setup = workerData as ScannerSetup
+const contents = new Contents(setup)
+const scans = new Scans(setup, contents)
+const savedScans = new SavedScans(setup.savedFile)
+const snapshots = new Map<number, Scan>()
+const requests = new Locks()
+/** The size of the held files that have become blobs since the last reply. */
+let keptBytes = 0
+
+function take(request: ScanRequest): Answer {
+  const { snapshot, earlier, coverage, quotaBytes } = request
+  const { scan, uncopied } = scans.next(request, snapshots.get(earlier ?? -1))
+  for (const named of coverage?.named ?? []) {
+    const tree = scan.areas.get(named.path)?.tree
+    if (tree) eachLeaf(named.path, tree, (_, { hash }) => contents.stopWithholding(hash))
+  }
+  if (coverage && uncopied.length > 0) {
+    scan.held = path.join(setup.heldFolder, String(snapshot))
+    const files = uncopied.map((file) => ({ path: file, size: nodeAt(scan.areas, file)?.size ?? 0 }))
+    new HeldFiles(scan.held, setup, contents).hold(files, coverage, quotaBytes)
+  }
+  // The first snapshot of a project is saved too, so that the first command has little to add.
+  const saved = coverage || earlier === undefined ? savedScans.save(scan, snapshots.size === 0) : undefined
+  snapshots.set(snapshot, scan)
+  return { files: [], gaps: [], saved }
+}
+
+function release(snapshot: number): void {
+  const held = snapshots.get(snapshot)?.held
+  if (held) new HeldFiles(held, setup, contents).release()
+  snapshots.delete(snapshot)
+}
+
+async function compare(request: Extract<ScannerRequest, { type: 'compare' }>): Promise<Findings> {
+  const [earlier, later] = [snapshots.get(request.before), snapshots.get(request.after)]
+  if (!earlier || !later) throw new Error('A snapshot has been lost.')
+  const held = earlier.held === undefined ? undefined : new HeldFiles(earlier.held, setup, contents)
+  const { differences, gaps, repositories, unstored } = compareAreas(
+    earlier,
+    later,
+    setup.root,
+    (file, stamp) => {
+      const kept = held?.keep(file, stamp)
+      keptBytes += kept?.size ?? 0
+      return kept
+    },
+  )
+  const turnover = repositoryChanges(setup.root, repositories, gaps)
+  gaps.push(...turnover.gaps)
+  if (differences.length === 0) return { files: [], gaps: bounded(gaps) }
+
+  markMovedIn(differences, request.since)
+  const own = await withoutGitMoves(differences, repositories, contents, request.environment)
+  markMovedRepositories(own, turnover.moved)
+  markUnstashed(own, repositories)
+
+  const toStore = (...nodes: (TreeNode | undefined)[]): Leaf[] =>
+    nodes.filter(isLeaf).filter((node) => !unstored.has(node))
+  contents.requireSpace(
+    own.flatMap(({ before, after }) => toStore(before, after)).reduce((sum, { size }) => sum + size, 0),
+  )
+  const files: FileChange[] = []
+  for (const { path: file, before, after, uncertain } of own) {
+    let isKept = true
+    for (const node of toStore(before, after)) isKept &&= await contents.keep(node, file)
+    if (isKept) {
+      files.push({
+        path: file,
+        before: stateOf(before),
+        after: stateOf(after),
+        ...(uncertain && { uncertain }),
+      })
+    } else
+      gaps.unshift({
+        reason: 'unreadable',
+        path: file,
+        lost: isLeaf(before),
+        detail: 'Its copy is no longer in the store.',
+      })
+  }
+  return { files, gaps: bounded(gaps) }
+}
+
+async function answer(request: ScannerRequest): Promise<Answer> {
+  try {
+    if (request.type === 'compare') return await compare(request)
+    if (request.type === 'scan') return take(request)
+    if (request.type === 'load') snapshots.set(request.snapshot, loadScan(request.saved, setup))
+    else release(request.snapshot)
+    return { files: [], gaps: [] }
+  } catch (error) {
+    return { files: [], gaps: [gapOf(error)] }
+  }
+}
+
+parentPort?.on('message', (request: ScannerRequest) => {
+  void requests.hold(['all'], async () => {
+    const findings = await answer(request)
+    const storedBytes = contents.takeStoredBytes() + keptBytes
+    keptBytes = 0
+    parentPort?.postMessage({ ...findings, storedBytes } satisfies ScannerReply)
+    // Nobody waits for the answer to a release.
+    if (request.type !== 'release') return
+    if (snapshots.size === 0) contents.closeRetired()
+    scans.prepareNext()
+  })
+})

@@ -1,0 +1,65 @@
+import os from 'node:os'
+import type { Worker } from 'node:worker_threads'
+import type { LookoutSetup } from './stat-thread'
+// oxlint-disable-next-line import/default -- The bundler makes this export.
+import startWorker from './stat-thread?nodeWorker'
+import type { Leaf, TreeNode } from './tree'
+import { watchListOf } from './watch-list'
+
+const MAX_THREADS = 3
+/** Threads are started, or started afresh, once this many files would gain from it. */
+const WORTH_POSTING = 1000
+/** Each thread takes about 10 MB. */
+const FILES_PER_THREAD = 5000
+
+function sharedCounters(count: number): Int32Array {
+  return new Int32Array(new SharedArrayBuffer(count * Int32Array.BYTES_PER_ELEMENT))
+}
+
+/**
+ * Nearly all of a scan is `lstat` on files that have not changed. Lookouts on the spare cores check
+ * those from the far end while the walk starts at the near one. The walk never waits for them.
+ */
+export class Lookouts {
+  readonly #round = sharedCounters(1)
+  #rounds = 0
+  #confirmed = sharedCounters(0)
+  #threads: Worker[] = []
+  /** How many files of the latest walk no lookout knew. */
+  #unknown = 0
+
+  during<Value>(walk: () => Value): Value {
+    this.#unknown = 0
+    Atomics.store(this.#round, 0, ++this.#rounds)
+    for (const thread of this.#threads) thread.postMessage(this.#rounds)
+    try {
+      return walk()
+    } finally {
+      Atomics.store(this.#round, 0, 0)
+    }
+  }
+
+  /** Whether the file has been seen with the same stamp since this walk began. */
+  confirm({ slot }: Leaf): boolean {
+    if (slot >= 0) return Atomics.load(this.#confirmed, slot) === this.#rounds
+    this.#unknown++
+    return false
+  }
+
+  post(root: string, tree: TreeNode | undefined): void {
+    const most = Math.min(MAX_THREADS, os.availableParallelism() - 1)
+    if (this.#unknown < Math.max(WORTH_POSTING, this.#confirmed.length / 10) || most < 1 || !tree) return
+    this.#unknown = 0
+    for (const thread of this.#threads.splice(0)) void thread.terminate()
+
+    const list = watchListOf(root, tree)
+    const count = Math.min(most, Math.ceil(list.ends.length / FILES_PER_THREAD))
+    this.#confirmed = sharedCounters(list.ends.length)
+    for (let index = 0; index < count; index++) {
+      const workerData: LookoutSetup = { list, index, count, round: this.#round, confirmed: this.#confirmed }
+      const thread = startWorker({ workerData, resourceLimits: { maxYoungGenerationSizeMb: 3 } })
+      // Without it the walk is only slower.
+      this.#threads.push(thread.on('error', () => undefined))
+    }
+  }
+}

@@ -1,0 +1,313 @@
+import { isUtf8 } from 'node:buffer'
+import { lstatSync, readdirSync, type Stats } from 'node:fs'
+import path from 'node:path'
+import { errorCode } from '../../system/errors'
+import { isTemporaryName } from '../../system/fs/temporary-files'
+import { isReplaceable } from '../folder-kinds'
+import type { IgnoreRules } from './ignore-rules'
+import { excludesOf, readRepository, type Repository } from './repository'
+import { statOrNothing, textOrEmpty } from './small-files'
+import { NO_NAMES, type TrackedFiles } from './tracked-files'
+import {
+  childPath,
+  type Folder,
+  hasSameStamp,
+  type IgnoredFolder,
+  isLeaf,
+  isRacy,
+  isSameLargeFile,
+  type Leaf,
+  type NameTree,
+  NO_STAMP,
+  stampOf,
+  type TreeNode,
+  uncovered,
+} from './tree'
+
+/** A folder's own size grows with its names. Tens of thousands are not worth holding. */
+const MAX_LISTED_IGNORED_BYTES = 1024 * 1024
+const MISSING_IS_NO_ERROR = { throwIfNoEntry: false }
+/** Windows does not stamp a folder for every change to it, and on FAT for none. */
+const FOLDER_STAMPS_HOLD = process.platform !== 'win32'
+
+export class TooManyPaths extends Error {}
+
+/** A file or link whose content has yet to be read. Until then its folder holds a stand-in for it. */
+export interface Unread {
+  path: string
+  name: string
+  siblings: Map<string, TreeNode | undefined>
+  isLink: boolean
+  size: number
+}
+
+export interface WalkLimits {
+  paths: number
+  /** Larger files are not read. */
+  fileBytes: number
+  ignoredFileBytes: number
+}
+
+export interface WalkOptions {
+  limits: WalkLimits
+  /** Whether the ignore rules of the folders above the root count. */
+  inheritsRules: boolean
+  root: string
+  skipped: readonly string[]
+  rules: IgnoreRules
+  trackedFiles: TrackedFiles
+  /** Whether the content of a file that has not changed is still in the store. */
+  isStored(node: Leaf): boolean
+  /** Whether another thread has just seen the file with the same stamp. */
+  isConfirmed(node: Leaf): boolean
+}
+
+interface Listing {
+  names: Iterable<string>
+  /** Names that are not UTF-8, which no path in a log could spell. */
+  oddNames: Buffer[]
+  isRepository: boolean
+}
+
+export function isMissing(error: unknown): boolean {
+  return errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR'
+}
+
+/** One pass over a folder or file with `lstat` alone. It keeps the nodes of the last pass that still hold. */
+export class Walk {
+  readonly unread: Unread[] = []
+  readonly repositories: Repository[] = []
+  /** The ignored folders and large files, which the walk has passed over. */
+  readonly ignoredFolders: string[] = []
+  readonly largeFiles: { path: string; size: number }[] = []
+  /** The size of the files that need no reading. */
+  knownBytes = 0
+  #paths = 0
+  readonly #options: WalkOptions
+  readonly #startedAt = Date.now()
+
+  constructor(options: WalkOptions) {
+    this.#options = options
+  }
+
+  /** Puts the root's node into `trees`, under its path. A root that is gone has none. */
+  run(previous: TreeNode | undefined, trees: Unread['siblings']): void {
+    const { root, rules, inheritsRules } = this.#options
+    const found = this.#visit(root, previous, inheritsRules ? this.#rulesAbove() : rules)
+    if (!found || 'kind' in found) trees.set(root, found)
+    else this.#readLater(root, root, trees, found)
+  }
+
+  #rulesAbove(): IgnoreRules {
+    const { root, rules: plain } = this.#options
+    const folders: string[] = []
+    for (let top = root; !statOrNothing(path.join(top, '.git')); folders.unshift(top)) {
+      if (top === path.dirname(top)) return plain
+      top = path.dirname(top)
+    }
+    if (!folders[0]) return plain
+    let rules = this.#enterRepository(folders[0], plain)
+    for (const folder of folders) rules = rules.within(folder, textOrEmpty(path.join(folder, '.gitignore')))
+    // A folder that the repository around it ignores is a project of its own.
+    return rules.ignores(root, true) ? plain : rules
+  }
+
+  #enterRepository(top: string, rules: IgnoreRules): IgnoreRules {
+    const repository = readRepository(top)
+    this.repositories.push(repository)
+    return rules.inRepository(top, excludesOf(repository))
+  }
+
+  #folder(
+    at: string,
+    stats: Stats,
+    previous: TreeNode | undefined,
+    outer: IgnoreRules,
+  ): TreeNode | undefined {
+    const old = previous?.kind === 'folder' ? previous : undefined
+    const listed = FOLDER_STAMPS_HOLD && old && !old.isRacy && hasSameStamp(old, stats) ? old : undefined
+    let listing: Listing
+    try {
+      listing = listed
+        ? { names: listed.children.keys(), oddNames: [], isRepository: listed.isRepository }
+        : this.#list(at)
+    } catch (error) {
+      return isMissing(error) ? undefined : uncovered('unreadable', stats)
+    }
+
+    const { isRepository, oddNames } = listing
+    let rules = isRepository ? this.#enterRepository(at, outer) : outer
+    if (!listed || listed.children.has('.gitignore')) {
+      rules = rules.within(at, textOrEmpty(childPath(at, '.gitignore')))
+    }
+
+    // Most folders are as they were, so their children are copied only at the first difference.
+    let children = listed ? undefined : new Map<string, TreeNode>()
+    for (const name of listing.names) {
+      const child = childPath(at, name)
+      const was = old?.children.get(name)
+      const found = this.#visit(child, was, rules)
+      if (listed && found === was) continue
+      children ??= new Map(old?.children)
+      if (!found) children.delete(name)
+      else if ('kind' in found) children.set(name, found)
+      else this.#readLater(child, name, children, found)
+    }
+    if (!children) return listed
+
+    for (const name of oddNames) children.set(spell(name), oddNode(at, name))
+    const racy = oddNames.length > 0 || isRacy(stats, this.#startedAt)
+    return { kind: 'folder', ...stampOf(stats), children, isRacy: racy, isRepository } satisfies Folder
+  }
+
+  #ignoredFolder(
+    at: string,
+    stats: Stats,
+    previous: TreeNode | undefined,
+    rules: IgnoreRules,
+  ): IgnoredFolder {
+    const old = previous?.kind === 'ignored-folder' ? previous : undefined
+    const isListed = FOLDER_STAMPS_HOLD && old && !old.isRacy && hasSameStamp(old, stats)
+    const names = isListed ? old.names : namesInIgnored(at, stats)
+    const repository = this.repositories.findLast(({ top }) => at.startsWith(top + path.sep))
+    const wanted = repository ? this.#options.trackedFiles.within(at, repository) : NO_NAMES
+    const tracked = this.#tracked(at, wanted, old, rules)
+    this.ignoredFolders.push(at)
+    return {
+      kind: 'ignored-folder',
+      ...stampOf(stats),
+      names,
+      isRacy: isRacy(stats, this.#startedAt),
+      tracked,
+    }
+  }
+
+  /** A name that has left the index is still looked at, or `git rm` would take a file out of sight unseen. */
+  #tracked(
+    at: string,
+    wanted: NameTree,
+    old: IgnoredFolder | undefined,
+    rules: IgnoreRules,
+  ): IgnoredFolder['tracked'] {
+    const tracked: IgnoredFolder['tracked'] = new Map()
+    for (const name of new Set([...wanted.keys(), ...(old?.tracked.keys() ?? [])])) {
+      const child = childPath(at, name)
+      if (this.#options.skipped.includes(child)) continue
+      const found = this.#visit(child, old?.tracked.get(name), rules, wanted.get(name) ?? NO_NAMES)
+      if (!found || 'kind' in found) tracked.set(name, found)
+      else this.#readLater(child, name, tracked, found)
+    }
+    return tracked
+  }
+
+  #readLater(at: string, name: string, siblings: Unread['siblings'], stats: Stats): void {
+    siblings.set(name, uncovered('large', stats))
+    this.unread.push({ path: at, name, siblings, isLink: stats.isSymbolicLink(), size: stats.size })
+  }
+
+  #list(at: string): Listing {
+    let names = readdirSync(at)
+    let oddNames: Buffer[] = []
+    if (names.some((name) => name.includes('\uFFFD'))) {
+      const raw = readdirSync(at, 'buffer')
+      names = raw.filter((name) => isUtf8(name)).map(String)
+      oddNames = raw.filter((name) => !isUtf8(name))
+    }
+    const skipped = this.#options.skipped.filter((folder) => path.dirname(folder) === at)
+    const isWanted = (name: string): boolean =>
+      name !== '.git' && !isTemporaryName(name) && !skipped.includes(childPath(at, name))
+    return { names: names.filter(isWanted), oddNames, isRepository: names.includes('.git') }
+  }
+
+  /** Gives the stats of a file or link that has to be read. `wanted` is given inside an ignored folder. */
+  #visit(
+    at: string,
+    previous: TreeNode | undefined,
+    rules: IgnoreRules,
+    wanted?: NameTree,
+  ): TreeNode | Stats | undefined {
+    const { limits, root, inheritsRules } = this.#options
+    if (++this.#paths > limits.paths) throw new TooManyPaths()
+    const known = isLeaf(previous) && !previous.isRacy ? previous : undefined
+    // A larger file may have become ignored without changing.
+    if (
+      known &&
+      known.size <= limits.ignoredFileBytes &&
+      this.#options.isConfirmed(known) &&
+      this.#keeps(known)
+    )
+      return known
+
+    let stats: Stats | undefined
+    try {
+      stats = lstatOrMissing(at)
+    } catch {
+      return uncovered('unreadable', NO_STAMP)
+    }
+    if (!stats) return undefined
+
+    if (stats.size > limits.ignoredFileBytes && stats.isFile()) {
+      if (stats.size > limits.fileBytes || rules.ignores(at, false)) {
+        this.largeFiles.push({ path: at, size: stats.size })
+        return previous?.kind === 'large' && isSameLargeFile(previous, stats)
+          ? previous
+          : uncovered('large', stats)
+      }
+    }
+    if (known && hasSameStamp(known, stats) && this.#keeps(known)) return known
+    if (stats.isDirectory() && wanted) {
+      const tracked = this.#tracked(
+        at,
+        wanted,
+        previous?.kind === 'ignored-folder' ? previous : undefined,
+        rules,
+      )
+      return { kind: 'ignored-folder', ...stampOf(stats), names: undefined, isRacy: true, tracked }
+    }
+    if (stats.isDirectory()) {
+      // Without the rules from above, it cannot be told that one of them brings a folder back.
+      const isCovered = at === root || (!inheritsRules && previous?.kind === 'folder')
+      return !isCovered && rules.ignores(at, true)
+        ? this.#ignoredFolder(at, stats, previous, rules)
+        : this.#folder(at, stats, previous, rules)
+    }
+    return stats.isFile() || stats.isSymbolicLink() ? stats : uncovered('special', stats)
+  }
+
+  /** False where the file has to be read again all the same. */
+  #keeps(unchanged: Leaf): boolean {
+    if (!this.#options.isStored(unchanged)) return false
+    this.knownBytes += unchanged.size
+    return true
+  }
+}
+
+function namesInIgnored(at: string, { size }: Stats): Set<string> | undefined {
+  if (isReplaceable(at) || size > MAX_LISTED_IGNORED_BYTES) return undefined
+  try {
+    return new Set(readdirSync(at).filter((name) => !isTemporaryName(name)))
+  } catch {
+    return undefined
+  }
+}
+
+function lstatOrMissing(at: string): Stats | undefined {
+  try {
+    return lstatSync(at, MISSING_IS_NO_ERROR)
+  } catch (error) {
+    if (isMissing(error)) return undefined
+    throw error
+  }
+}
+
+function spell(name: Buffer): string {
+  return name.toString('latin1').replace(/[\x80-\xff]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16)}`)
+}
+
+function oddNode(folder: string, name: Buffer): TreeNode {
+  try {
+    return uncovered('unreadable', lstatSync(Buffer.concat([Buffer.from(folder + path.sep), name])))
+  } catch {
+    return uncovered('unreadable', NO_STAMP)
+  }
+}

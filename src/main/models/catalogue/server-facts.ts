@@ -1,0 +1,131 @@
+import { z } from 'zod'
+import { parseJson } from '#contract/json'
+import { MIN_CONTEXT_WINDOW } from '#contract/model-options'
+import { presetAt } from '#contract/providers'
+import type { Endpoint } from '../profiles/endpoint'
+import { listOf, maybe, maybeText } from '../protocols/lenient'
+
+export interface Prices {
+  /** Each in US dollars for a million tokens. */
+  inputPrice?: number
+  cachedPrice?: number
+  outputPrice?: number
+}
+
+export interface ModelFacts extends Prices {
+  contextWindow?: number
+  maxOutputTokens?: number
+  vision?: boolean
+}
+
+export type ServerKind = 'ollama' | 'lmstudio' | 'llamacpp' | 'vllm'
+
+export interface Asking {
+  endpoint: Endpoint
+  fetch: typeof fetch
+  signal: AbortSignal
+}
+
+const size = maybe(z.number().int().min(MIN_CONTEXT_WINDOW))
+/** OpenRouter gives dollars for one token, as text, and -1 where the price varies. */
+const price = maybe(
+  z
+    .string()
+    .transform((text) => Number(text) * 1e6)
+    .pipe(z.number().nonnegative()),
+)
+
+const listedSchema = z.object({
+  id: maybeText,
+  owned_by: maybeText,
+  context_length: size,
+  context_window: size,
+  max_model_len: size,
+  loaded_context_length: size,
+  top_provider: maybe(z.object({ max_completion_tokens: size })),
+  architecture: maybe(z.object({ input_modalities: z.array(z.string()) })),
+  pricing: maybe(z.object({ prompt: price, completion: price, input_cache_read: price })),
+})
+export type Listed = z.infer<typeof listedSchema>
+const listSchema = listOf(listedSchema)
+
+const ollamaSchema = z.object({ models: z.array(z.object({ name: maybeText, context_length: size })) })
+const llamaSchema = z.object({
+  default_generation_settings: maybe(z.object({ n_ctx: size })),
+  modalities: maybe(z.object({ vision: z.boolean() })),
+})
+
+const KIND_BY_OWNER = new Map<string | undefined, ServerKind>([
+  ['library', 'ollama'],
+  ['organization_owner', 'lmstudio'],
+  ['llamacpp', 'llamacpp'],
+  ['vllm', 'vllm'],
+])
+
+/** `undefined` for any failure, since all that is asked here can be done without. */
+async function ask<Value>(
+  { endpoint, fetch: send, signal }: Asking,
+  route: (basePath: string) => string,
+  schema: z.ZodType<Value>,
+): Promise<Value | undefined> {
+  const url = new URL(endpoint.baseUrl)
+  url.pathname = route(url.pathname.replace(/\/$/, ''))
+  const headers: Record<string, string> = endpoint.key ? { authorization: `Bearer ${endpoint.key}` } : {}
+  try {
+    const response = await send(url.href, { headers, signal, redirect: 'error' })
+    const body = await response.text()
+    return response.ok ? schema.safeParse(parseJson(body)).data : undefined
+  } catch {
+    return undefined
+  }
+}
+
+function besideV1(route: string): (basePath: string) => string {
+  return (basePath) => basePath.replace(/\/v1$/, '') + route
+}
+
+export function askForList(asking: Asking): Promise<Listed[] | undefined> {
+  return ask(asking, (basePath) => `${basePath}/models`, listSchema)
+}
+
+/** Ports 8000 and 8080 are too common to tell anything. */
+export function kindOf(baseUrl: string, list: readonly Listed[]): ServerKind | undefined {
+  const byOwner = list.map(({ owned_by }) => KIND_BY_OWNER.get(owned_by)).find(Boolean)
+  const byPort = presetAt(baseUrl)?.id
+  return byOwner ?? (byPort === 'ollama' || byPort === 'lmstudio' ? byPort : undefined)
+}
+
+export function listedFacts(list: readonly Listed[], model: string): ModelFacts {
+  const entry = list.find(({ id }) => id === model)
+  if (!entry) return {}
+  return {
+    contextWindow:
+      entry.loaded_context_length ?? entry.max_model_len ?? entry.context_length ?? entry.context_window,
+    maxOutputTokens: entry.top_provider?.max_completion_tokens,
+    vision: entry.architecture?.input_modalities.includes('image'),
+    inputPrice: entry.pricing?.prompt,
+    cachedPrice: entry.pricing?.input_cache_read,
+    outputPrice: entry.pricing?.completion,
+  }
+}
+
+/** The window that a local server has loaded the model with, which is often far below the model's maximum. */
+export async function loadedFacts(asking: Asking, kind: ServerKind, model: string): Promise<ModelFacts> {
+  switch (kind) {
+    case 'ollama': {
+      const running = await ask(asking, besideV1('/api/ps'), ollamaSchema)
+      const loaded = running?.models.find(({ name }) => name === model || name === `${model}:latest`)
+      return { contextWindow: loaded?.context_length }
+    }
+    case 'lmstudio': {
+      const list = await ask(asking, besideV1('/api/v0/models'), listSchema)
+      return { contextWindow: list?.find(({ id }) => id === model)?.loaded_context_length }
+    }
+    case 'llamacpp': {
+      const props = await ask(asking, besideV1('/props'), llamaSchema)
+      return { contextWindow: props?.default_generation_settings?.n_ctx, vision: props?.modalities?.vision }
+    }
+    case 'vllm':
+      return {}
+  }
+}

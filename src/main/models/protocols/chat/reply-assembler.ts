@@ -1,0 +1,122 @@
+import type { Usage } from '#contract/messages'
+import { CallAssembler } from '../call-assembler'
+import { embeddedFault } from '../../request/classify'
+import { Fault } from '../../request/fault'
+import type { Answer, Delta } from '../protocol'
+import { Writing } from '../writing'
+import { chunkSchema, type WireDelta, type WireUsage } from './chunk'
+
+const FINISHES = new Map<string, Answer['finish']>([
+  ['length', 'length'],
+  ['max_tokens', 'length'],
+  ['model_length', 'length'],
+  ['content_filter', 'filtered'],
+  ['sensitive', 'filtered'],
+])
+const FAILED_FINISHES = ['error', 'network_error', 'insufficient_system_resource']
+
+/** Builds one reply from the chunks of a Chat Completions stream. */
+export class ReplyAssembler {
+  readonly #onDelta: (delta: Delta) => void
+  readonly #calls = new CallAssembler()
+  readonly #details: Record<string, unknown>[] = []
+  readonly #writing: Writing
+  #calling = ''
+  #finishReason = ''
+  #usage: Usage | undefined
+  #sentReasoningContent = false
+  #extraContent: Record<string, unknown> | undefined
+
+  constructor(onDelta: (delta: Delta) => void) {
+    this.#onDelta = onDelta
+    this.#writing = new Writing(onDelta)
+  }
+
+  /** Only a finish reason tells a whole reply from a connection that ended early. */
+  get finished(): boolean {
+    return this.#finishReason !== ''
+  }
+
+  add(payload: unknown): void {
+    const chunk = chunkSchema.parse(payload)
+    const choice = chunk.choices?.[0]
+    if (chunk.object === 'error' || choice?.error) throw embeddedFault(choice?.error ?? payload)
+
+    this.#usage = usageOf(chunk.usage) ?? usageOf(choice?.usage) ?? this.#usage
+    if (choice?.finish_reason) this.#finishReason = choice.finish_reason.toLowerCase()
+    if (choice?.delta) this.#addDelta(choice.delta)
+  }
+
+  finish(): Answer {
+    const reason = this.#finishReason
+    if (!this.finished) throw new Fault('incomplete', 'The connection ended before the reply was finished.')
+    if (reason === 'model_context_window_exceeded') throw new Fault('overflow', `The reply ended: ${reason}`)
+    if (FAILED_FINISHES.includes(reason)) throw new Fault('server', `The reply ended: ${reason}`)
+
+    const finish = FINISHES.get(reason) ?? 'complete'
+    const opaque = {
+      ...(this.#sentReasoningContent && { reasoningField: 'reasoning_content' }),
+      ...(this.#details.length > 0 && { reasoning_details: this.#details }),
+      ...(this.#extraContent && { extra_content: this.#extraContent }),
+    }
+    return {
+      ...this.#writing.finish(),
+      calls: this.#calls.finish(finish !== 'complete'),
+      finish,
+      usage: this.#usage,
+      ...(Object.keys(opaque).length > 0 && { opaque }),
+    }
+  }
+
+  #addDelta(delta: WireDelta): void {
+    const content = splitContent(delta.content)
+    // Some servers put the same words in more than one field.
+    const reasoning = delta.reasoning_content || delta.reasoning || content.thinking
+    const text = content.text || (delta.refusal ?? '')
+    if (delta.reasoning_content) this.#sentReasoningContent = true
+    if (delta.extra_content) this.#extraContent = { ...this.#extraContent, ...delta.extra_content }
+    for (const detail of delta.reasoning_details ?? []) this.#addDetail(detail)
+
+    this.#writing.addReasoning(reasoning)
+    this.#writing.addText(text)
+
+    for (const fragment of delta.tool_calls ?? []) {
+      const calling = fragment ? this.#calls.add(fragment) : this.#calling
+      if (calling !== this.#calling) this.#onDelta({ calling })
+      this.#calling = calling
+    }
+  }
+
+  /** OpenRouter streams a block in pieces, but its signature holds only for the whole text. */
+  #addDetail(detail: Record<string, unknown>): void {
+    const field = { 'reasoning.text': 'text', 'reasoning.summary': 'summary' }[String(detail.type)]
+    const last = this.#details.at(-1)
+    if (!field || !last || last.type !== detail.type || last.index !== detail.index || last.signature) {
+      this.#details.push(detail)
+      return
+    }
+    const joined = [last[field], detail[field]].filter((piece) => typeof piece === 'string').join('')
+    Object.assign(last, Object.fromEntries(Object.entries(detail).filter(([, value]) => value)))
+    last[field] = joined
+  }
+}
+
+function splitContent(content: WireDelta['content']): { text: string; thinking: string } {
+  if (!Array.isArray(content)) return { text: content ?? '', thinking: '' }
+  const thoughts = content.flatMap((part) =>
+    Array.isArray(part?.thinking) ? part.thinking.map(({ text }) => text) : part?.thinking,
+  )
+  return { text: content.map((part) => part?.text).join(''), thinking: thoughts.join('') }
+}
+
+/** Servers that do not count send zeros. */
+function usageOf(usage: WireUsage | undefined): Usage | undefined {
+  if (!usage?.prompt_tokens) return undefined
+  return {
+    input: usage.prompt_tokens,
+    output: usage.completion_tokens ?? 0,
+    ...(usage.cost !== undefined && { cost: usage.cost }),
+    cached:
+      usage.prompt_tokens_details?.cached_tokens ?? usage.cached_tokens ?? usage.prompt_cache_hit_tokens ?? 0,
+  }
+}

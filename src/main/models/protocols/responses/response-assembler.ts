@@ -1,0 +1,179 @@
+import type { ToolCall, Usage } from '#contract/messages'
+import { CallAssembler } from '../call-assembler'
+import { embeddedFault } from '../../request/classify'
+import { Fault } from '../../request/fault'
+import type { Answer, Delta } from '../protocol'
+import { checkReplyLimit } from '../../request/reply-limit'
+import { Writing } from '../writing'
+import { type Ending, eventSchema, type Item, itemSchema, type WireEvent } from './event'
+import { type PlacedReasoning, reasoningItemSchema } from './reasoning-items'
+
+/** One output item, as far as it has come. */
+interface Draft {
+  index: number | undefined
+  item: Item
+  raw?: unknown
+  /** Its text, reasoning or arguments, from the deltas. */
+  streamed: string
+  summaryIndex?: number
+}
+
+/** Builds one reply from the events of a Responses stream. Servers leave out deltas, closing events or both. */
+export class ResponseAssembler {
+  readonly #onDelta: (delta: Delta) => void
+  readonly #writing: Writing
+  readonly #drafts: Draft[] = []
+  #ending: Ending | undefined
+
+  constructor(onDelta: (delta: Delta) => void) {
+    this.#onDelta = onDelta
+    this.#writing = new Writing(onDelta)
+  }
+
+  /** Only a closing event tells a whole reply from a connection that ended early. */
+  get finished(): boolean {
+    return this.#ending !== undefined
+  }
+
+  add(payload: unknown): void {
+    const event = eventSchema.parse(payload)
+    const { type, response, delta = '' } = event
+    if (type === 'error' || type === 'response.error') throw embeddedFault(payload)
+    if (type === 'response.failed' || response?.status === 'failed') {
+      throw embeddedFault(response?.error ?? 'The server could not finish the reply.')
+    }
+    switch (type) {
+      case 'response.output_item.added':
+        return this.#take(event.item, event.output_index, false)
+      case 'response.output_item.done':
+        return this.#take(event.item, event.output_index, true)
+      case 'response.output_text.delta':
+      case 'response.refusal.delta':
+        return this.#write(this.#draftOf(event, 'message'), delta)
+      case 'response.reasoning_text.delta':
+      case 'response.reasoning.delta':
+      case 'response.reasoning_summary_text.delta': {
+        const draft = this.#draftOf(event, 'reasoning')
+        const gap = draft.streamed && draft.summaryIndex !== event.summary_index ? '\n\n' : ''
+        draft.summaryIndex = event.summary_index
+        return this.#write(draft, gap + delta)
+      }
+      case 'response.function_call_arguments.delta':
+        return checkReplyLimit((this.#draftOf(event, 'function_call').streamed += delta).length, 'characters')
+      case 'response.function_call_arguments.done':
+        if (event.arguments) this.#draftOf(event, 'function_call').streamed = event.arguments
+        return
+      case 'response.incomplete':
+        return this.#end({ ...response, status: 'incomplete' })
+      case 'response.completed':
+      case 'response.done':
+        return this.#end(response ?? {})
+      default:
+    }
+  }
+
+  finish(): Answer {
+    const ending = this.#ending
+    if (!ending) throw new Fault('incomplete', 'The connection ended before the reply was finished.')
+    const reason = ending.incomplete_details?.reason ?? ''
+    if (/context/.test(reason)) throw new Fault('overflow', `The reply ended: ${reason}`)
+    const early = reason === 'content_filter' ? 'filtered' : 'length'
+    const finish = ending.status === 'incomplete' ? early : 'complete'
+
+    const calls: ToolCall[] = []
+    const placed: PlacedReasoning[] = []
+    let waiting: PlacedReasoning['item'][] = []
+    for (const draft of this.#drafts) {
+      const reasoning = reasoningItemSchema.safeParse(draft.raw)
+      if (reasoning.success) waiting.push(reasoning.data)
+      if (draft.item.type !== 'message' && draft.item.type !== 'function_call') continue
+      const before = draft.item.type === 'message' ? 'text' : calls.length
+      placed.push(...waiting.map((item): PlacedReasoning => ({ item, before })))
+      waiting = []
+      if (before !== 'text')
+        calls.push(...callOf(draft, finish !== 'complete' && draft === this.#drafts.at(-1)))
+    }
+    const phase = this.#drafts.findLast(({ item }) => item.phase)?.item.phase
+    const opaque = { ...(placed.length > 0 && { reasoning_items: placed }), ...(phase && { phase }) }
+    return {
+      ...this.#writing.finish(),
+      calls,
+      finish,
+      usage: usageOf(ending),
+      ...(Object.keys(opaque).length > 0 && { opaque }),
+    }
+  }
+
+  #end(ending: Ending): void {
+    const streamed = [...this.#drafts]
+    const seen = new Map<string | undefined, number>()
+    // Matched by order within their kind: gateways change the ids here, and leave items out.
+    for (const raw of ending.output ?? []) {
+      const item = itemSchema.parse(raw)
+      const position = seen.get(item.type) ?? 0
+      seen.set(item.type, position + 1)
+      const alike = streamed.filter((draft) => draft.item.type === item.type)
+      const draft =
+        alike.find((each) => item.call_id && each.item.call_id === item.call_id) ?? alike[position]
+      if (!draft?.raw) this.#fill(draft ?? this.#open(undefined, item), raw, true)
+    }
+    this.#ending = ending
+  }
+
+  #take(raw: unknown, index: number | undefined, isWhole: boolean): void {
+    const item = itemSchema.parse(raw)
+    const known = isWhole ? this.#find(item.type, item.id, index) : undefined
+    const isAnother = known?.raw && known.item.call_id !== item.call_id
+    this.#fill(known && !isAnother ? known : this.#open(index, item), raw, isWhole)
+  }
+
+  #fill(draft: Draft, raw: unknown, isWhole: boolean): void {
+    draft.item = { ...draft.item, status: undefined, ...itemSchema.parse(raw) }
+    if (!isWhole) return
+    draft.raw = raw
+    const { type, summary = [], content = [] } = draft.item
+    if (draft.streamed || (type !== 'message' && type !== 'reasoning')) return
+    const texts = (summary.length > 0 ? summary : content).map((part) => part?.text ?? part?.refusal ?? '')
+    this.#write(draft, texts.join(type === 'message' ? '' : '\n\n'))
+  }
+
+  #write(draft: Draft, piece: string): void {
+    if (!piece) return
+    const { type } = draft.item
+    const follows = !draft.streamed && this.#drafts.some((each) => each.item.type === type && each.streamed)
+    draft.streamed += piece
+    if (type === 'message') this.#writing.addText(follows ? `\n\n${piece}` : piece)
+    else this.#writing.addReasoning(follows ? `\n\n${piece}` : piece)
+  }
+
+  #draftOf({ item_id: id, output_index: index }: WireEvent, type: string): Draft {
+    return this.#find(type, id, index) ?? this.#open(index, { type, id })
+  }
+
+  #find(type: string | undefined, id: string | undefined, index: number | undefined): Draft | undefined {
+    const alike = this.#drafts.filter(({ item }) => item.type === type)
+    const byId = id ? alike.findLast(({ item }) => item.id === id) : undefined
+    return byId ?? alike.findLast((draft) => index === undefined || draft.index === index)
+  }
+
+  #open(index: number | undefined, item: Item): Draft {
+    const draft = { index, item, streamed: '' }
+    this.#drafts.push(draft)
+    if (item.type === 'function_call' && item.name) this.#onDelta({ calling: item.name })
+    return draft
+  }
+}
+
+function callOf({ item, streamed }: Draft, cutOff: boolean): ToolCall[] {
+  const assembler = new CallAssembler()
+  const called = { name: item.name, arguments: item.arguments || streamed }
+  assembler.add({ id: item.call_id, function: called })
+  return assembler.finish(cutOff || item.status === 'incomplete')
+}
+
+/** Servers that do not count send zeros. */
+function usageOf({ usage }: Ending): Usage | undefined {
+  if (!usage?.input_tokens) return undefined
+  const cached = usage.input_tokens_details?.cached_tokens ?? 0
+  return { input: usage.input_tokens, output: usage.output_tokens ?? 0, cached }
+}

@@ -1,0 +1,138 @@
+import type { OpenAI } from 'openai'
+import { errorCode } from '../../system/errors'
+import { causeOf } from '../../system/network/cause'
+import { embeddedFault, httpFault, unexpectedBodyFault } from './classify'
+import type { Endpoint } from '../profiles/endpoint'
+import { EventFilter } from './event-filter'
+import { Fault } from './fault'
+import { checkReplyLimit } from './reply-limit'
+import { createClient } from './sdk-client'
+
+export interface Connection {
+  endpoint: Endpoint
+  fetch: typeof fetch
+  /** How long the server may send nothing, before its first byte or between two. */
+  idleMs: number
+}
+
+/**
+ * One request through the SDK, in any protocol. The SDK drops error bodies and causes, and ends a stalled or
+ * aborted stream as if it were whole, so the traffic is watched here and every failure becomes a `Fault`.
+ */
+export class Exchange {
+  readonly #connection: Connection
+  readonly #closing = new AbortController()
+  #idleTimer: NodeJS.Timeout | undefined
+  /** The first thing that went wrong, which the SDK's own error would only obscure. */
+  #fault: Fault | undefined
+
+  constructor(connection: Connection) {
+    this.#connection = connection
+  }
+
+  /** The body of a GET request, as text. */
+  async get(path: string): Promise<string> {
+    const { signal } = this.#closing
+    try {
+      const client = await createClient(this.#connection.endpoint, (url, init) => this.#send(url, init))
+      const response = await client.get(path, { signal }).asResponse()
+      return await response.text()
+    } catch (error) {
+      throw this.#fault ?? new Fault('unreachable', causeOf(error))
+    } finally {
+      this.#close()
+    }
+  }
+
+  /** The payloads of a streamed response, unchecked. It ends quietly when `stop` aborts. */
+  async *stream(
+    open: (client: OpenAI, signal: AbortSignal) => Promise<AsyncIterable<unknown>>,
+    stop: AbortSignal,
+  ): AsyncGenerator<unknown, void> {
+    const close = (): void => this.#close()
+    stop.addEventListener('abort', close)
+    try {
+      const client = await createClient(this.#connection.endpoint, async (url, init) =>
+        this.#filtered(await this.#send(url, init)),
+      )
+      if (stop.aborted) return
+      yield* await open(client, this.#closing.signal)
+      if (this.#fault) throw this.#fault
+    } catch (error) {
+      if (!stop.aborted) throw this.#fault ?? faultOfSdkError(error)
+    } finally {
+      stop.removeEventListener('abort', close)
+      close()
+    }
+  }
+
+  async #send(url: string | URL | Request, init: RequestInit | undefined): Promise<Response> {
+    const { fetch: send, idleMs } = this.#connection
+    this.#idleTimer = setTimeout(() => {
+      this.#fault ??= this.#stall()
+      this.#close()
+    }, idleMs)
+
+    const response = await send(url, init).catch((error: unknown) => {
+      throw this.#record(isTimeout(error) ? this.#stall() : new Fault('unreachable', causeOf(error)))
+    })
+    this.#idleTimer.refresh()
+    if (response.ok) return response
+    throw this.#record(httpFault(response.status, response.headers, await response.text().catch(() => '')))
+  }
+
+  #filtered(response: Response): Response {
+    const reader = (response.body ?? new Blob().stream()).getReader()
+    const filter = new EventFilter()
+    const encoder = new TextEncoder()
+    const startedAt = performance.now()
+    let bytes = 0
+    const body = new ReadableStream<Uint8Array>(
+      {
+        pull: async (output) => {
+          const { done, value } = await reader.read().catch((error: unknown) => {
+            const broken = new Fault('incomplete', `The connection broke during the reply: ${causeOf(error)}`)
+            throw this.#record(isTimeout(error) ? this.#stall() : broken)
+          })
+          this.#idleTimer?.refresh()
+          bytes += value?.length ?? 0
+          checkReplyLimit(bytes / 1e6, 'megabytes')
+          checkReplyLimit((performance.now() - startedAt) / 3600_000, 'hours')
+          output.enqueue(encoder.encode(done ? filter.end() : filter.push(value)))
+          if (!done) return
+          if (filter.foreignBody) this.#record(unexpectedBodyFault(filter.foreignBody, 'a streamed reply'))
+          output.close()
+        },
+        cancel: () => reader.cancel(),
+      },
+      // Reading ahead could record a failure that lies beyond the end of the reply.
+      { highWaterMark: 0 },
+    )
+    return new Response(body, { headers: response.headers })
+  }
+
+  #record(fault: Fault): Fault {
+    return (this.#fault ??= fault)
+  }
+
+  #stall(): Fault {
+    const seconds = Math.ceil(this.#connection.idleMs / 1000)
+    return new Fault('incomplete', `The server sent nothing for ${seconds} seconds.`, { stalled: true })
+  }
+
+  #close(): void {
+    clearTimeout(this.#idleTimer)
+    this.#closing.abort()
+  }
+}
+
+function faultOfSdkError(error: unknown): unknown {
+  if (error instanceof SyntaxError) return new Fault('incomplete', 'The reply was cut short or garbled.')
+  // Checked by shape, since importing the SDK's error class would load the SDK at start-up.
+  return error instanceof Error && 'error' in error && error.error ? embeddedFault(error.error) : error
+}
+
+/** Node's `fetch` has idle limits of its own. */
+function isTimeout(error: unknown): boolean {
+  return error instanceof Error && /^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(errorCode(error.cause) ?? '')
+}

@@ -1,0 +1,173 @@
+import { randomUUID } from 'node:crypto'
+import { rm, stat, statfs } from 'node:fs/promises'
+import path from 'node:path'
+import { DOCTOR_TOPICS, type DoctorTopic, type Finding } from '#contract/doctor'
+import { FailureError, messageOf } from '#contract/problems'
+import { STARTUP_MS } from '../extensions/mcp/server'
+import { extensionProblemText } from '../extensions/problems'
+import { runGit } from '../git/run'
+import { runCheck } from '../models/profiles/connection-test'
+import { problemText } from '../settings/problem-text'
+import { Keychain } from '../system/secrets/keychain'
+import { writePrivateFile } from '../system/fs/private-files'
+import { runProgram } from '../system/process/run-program'
+import { shellInvocation } from '../system/shell/shell-invocation'
+import { temporaryFileIn } from '../system/fs/temporary-files'
+import { searchPathOf } from '../system/shell/variables'
+import { runRipgrep } from '../workspace/search/ripgrep'
+import type { Services } from '../sessions/services'
+import type { Session } from '../sessions/session'
+import { codeServersOf } from '../sessions/tools'
+
+const LIMIT_MS = 60_000
+const LEAST_GIT = [2, 38] as const
+const LEAST_FREE_BYTES = 1024 ** 3
+
+type Outcome = Omit<Finding, 'topic'>
+/** Throws where the thing does not work. */
+type Check = (session: Session, services: Services, signal: AbortSignal) => Promise<Outcome>
+
+function ok(detail: string): Outcome {
+  return { status: 'ok', detail }
+}
+
+function unless(problems: readonly string[], status: Outcome['status'], detail: string): Outcome {
+  return problems.length > 0 ? { status, detail: problems.join('\n') } : ok(detail)
+}
+
+const CHECKS: Record<DoctorTopic, Check> = {
+  async model({ context }, { blobs, secrets }, signal) {
+    const model = await context.openModel()
+    const result = await runCheck({ check: 'tool', open: async () => model, blobs, secrets, signal })
+    if (result.outcome === 'failed') throw new FailureError(result.failure)
+    return result.outcome === 'passed'
+      ? ok(model.id)
+      : { status: 'failed', detail: `${model.id} made no proper tool call (${result.outcome})` }
+  },
+
+  async keychain() {
+    const keychain = new Keychain()
+    const word = randomUUID()
+    const works = (await keychain.set('doctor', word)) && (await keychain.get('doctor')) === word
+    await keychain.delete('doctor')
+    return works ? ok('') : { status: 'warning', detail: '' }
+  },
+
+  async git(_, { storage, environment }) {
+    const detail = (await runGit(storage.userHome, environment, ['--version'])).output.toString().trim()
+    const [major = 0, minor = 0] = detail.match(/\d+/g)?.map(Number) ?? []
+    return {
+      status: major > LEAST_GIT[0] || (major === LEAST_GIT[0] && minor >= LEAST_GIT[1]) ? 'ok' : 'warning',
+      detail,
+    }
+  },
+
+  async shell({ project }, { shell, environment, processes }, signal) {
+    const found = await shell()
+    const { file, args, variables } = shellInvocation(found, 'echo works')
+    const launch = { file, args, cwd: project.root, environment: { ...(await environment()), ...variables } }
+    const { output, errors } = await runProgram(processes, launch, '', { limitMs: LIMIT_MS, signal })
+    if (!output.includes('works')) throw new Error(`${found.file}: ${errors}`)
+    return ok(found.file)
+  },
+
+  async path(_, { environment }) {
+    const folders = searchPathOf(await environment(), path.delimiter)
+    const stats = await Promise.all(folders.map((folder) => stat(folder).catch(() => null)))
+    const present = folders.filter((_, index) => stats[index]?.isDirectory())
+    return { status: present.length > 0 ? 'ok' : 'failed', detail: present.join(path.delimiter) }
+  },
+
+  async ripgrep({ project }, { environment }, signal) {
+    const lines: string[] = []
+    await runRipgrep({
+      args: ['--version'],
+      cwd: project.root,
+      environment: await environment(),
+      signal,
+      separator: '\n',
+      deadline: performance.now() + LIMIT_MS,
+      onRecord: (line) => lines.push(line) > 0,
+    })
+    if (!lines[0]) throw new Error('It printed nothing.')
+    return ok(lines[0])
+  },
+
+  async sandbox({ permissions }) {
+    const { sandbox } = await permissions.access()
+    if (sandbox.kind === 'none')
+      return { status: 'warning', detail: `${sandbox.why} ${sandbox.detail}`.trim() }
+    return ok(sandbox.kind === 'off' ? 'sandbox.enabled: false' : sandbox.kind)
+  },
+
+  settings: async ({ project }) =>
+    unless((await project.readSettings()).problems.map(problemText), 'failed', ''),
+
+  async extensions({ project }) {
+    const { mcp: _, ...problems } = (await project.extensions.current()).problems
+    return unless(Object.values(problems).flat().map(extensionProblemText), 'warning', '')
+  },
+
+  async mcp({ project }, _, signal) {
+    await project.connectServers()
+    await project.mcp.whenReady(STARTUP_MS, signal)
+    const servers = project.mcp.all
+    const failures = await Promise.all(
+      servers.map((server) =>
+        server
+          .use((client) => client.ping({ signal }), signal)
+          .then(
+            () => [],
+            (error: unknown) => `${server.definition.name}: ${server.failure ?? messageOf(error)}`,
+          ),
+      ),
+    )
+    const problems = (await project.extensions.latest()).problems.mcp.map(extensionProblemText)
+    return unless(
+      [...problems, ...failures.flat()],
+      'failed',
+      servers.map(({ definition }) => definition.name).join(', '),
+    )
+  },
+
+  async languageServers(session) {
+    const { servers, start } = codeServersOf(session)
+    const tried = await servers.tryAll(start)
+    const names = tried.map(({ name }) => name).join(', ')
+    return unless(
+      tried.flatMap(({ name, failure }) => (failure ? `${name}: ${failure}` : [])),
+      'warning',
+      names,
+    )
+  },
+
+  async disk({ project }, { storage }) {
+    const probe = temporaryFileIn(storage.own())
+    await writePrivateFile(probe, 'x').finally(() => rm(probe, { force: true }))
+    const spaces = await Promise.all(
+      [storage.home, project.root].map(async (folder) => {
+        const { bavail, bsize } = await statfs(folder)
+        return { folder, bytes: bavail * bsize }
+      }),
+    )
+    const lines = spaces.map(({ folder, bytes }) => `${folder}: ${(bytes / 1024 ** 3).toFixed(1)} GB`)
+    return {
+      status: spaces.some(({ bytes }) => bytes < LEAST_FREE_BYTES) ? 'warning' : 'ok',
+      detail: lines.join('\n'),
+    }
+  },
+}
+
+/** Tries each thing that Coppice depends on, side by side. */
+export function examine(session: Session, services: Services): Promise<Finding[]> {
+  const signal = AbortSignal.timeout(LIMIT_MS)
+  const topics = Object.keys(DOCTOR_TOPICS) as DoctorTopic[]
+  return Promise.all(
+    topics.map(async (topic) => {
+      const { status, detail } = await CHECKS[topic](session, services, signal).catch(
+        (error: unknown): Outcome => ({ status: 'failed', detail: messageOf(error) }),
+      )
+      return { topic, status, detail: services.secrets.conceal(detail) }
+    }),
+  )
+}

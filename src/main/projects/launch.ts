@@ -1,0 +1,82 @@
+import { z } from 'zod'
+import type { SessionSummary } from '#contract/events'
+import { effortSchema, type ImagePart } from '#contract/messages'
+import { Refusal } from '#contract/problems'
+import type { BlobStore } from '../system/storage/blobs'
+import { admitImageFile } from '../system/images/admit'
+import { runOptionsSchema } from './project'
+import type { Projects } from './projects'
+
+/** What a command line asks for, with or without a window. */
+export const launchSchema = z.object({
+  /** Absolute. */
+  folder: z.string().optional(),
+  options: runOptionsSchema,
+  /** The folder's latest session, or one by its id or title. */
+  resume: z.union([z.literal(true), z.string()]).optional(),
+  fork: z.boolean().optional(),
+  model: z.string().optional(),
+  /** `null` leaves it to the server. */
+  effort: effortSchema.nullable().optional(),
+  /** The name of the worktree to work in. */
+  worktree: z.string().optional(),
+  /** The absolute paths of pictures for the first message. */
+  images: z.array(z.string()).optional(),
+})
+export type Launch = z.infer<typeof launchSchema>
+
+export async function launchImages({ images = [] }: Launch, blobs: BlobStore): Promise<ImagePart[]> {
+  const parts: ImagePart[] = []
+  for (const file of images) parts.push(await admitImageFile(file, blobs))
+  return parts
+}
+
+async function sessionIn(
+  projects: Projects,
+  root: string,
+  wanted: true | string,
+): Promise<SessionSummary | undefined> {
+  const used = (await projects.sessionsOf(root).list()).filter((summary) => summary.title !== '')
+  if (wanted === true) return used[0]
+  return used.find(({ id }) => id === wanted) ?? used.find(({ title }) => title === wanted)
+}
+
+/** A session that is named is looked for in the project's other worktrees too, unless one was named. */
+async function resumed(
+  projects: Projects,
+  root: string,
+  wanted: true | string,
+  anywhere: boolean,
+): Promise<SessionSummary> {
+  let found = await sessionIn(projects, root, wanted)
+  if (!found && anywhere && wanted !== true && projects.isTrusted(root)) {
+    for (const worktree of (await projects.listWorktrees(root)).worktrees) {
+      if (!worktree.isMissing && projects.isTrusted(worktree.root))
+        found ??= await sessionIn(projects, worktree.root, wanted)
+    }
+  }
+  if (!found) throw new Refusal('session-missing', wanted === true ? root : wanted)
+  return found
+}
+
+/** The session that a launch names: a new one, an earlier one, or a copy of that. */
+export async function launchSession(
+  projects: Projects,
+  folder: string,
+  { resume, fork, model, effort, worktree, options }: Launch,
+): Promise<{ root: string; sessionId: string }> {
+  const start = worktree ? (await projects.worktreesOf(folder).ensure(folder, worktree)).root : folder
+  if (worktree) await projects.open(start)
+  const chosen =
+    resume === undefined
+      ? projects.sessionsOf(start).create()
+      : await resumed(projects, start, resume, !worktree)
+  const { root } = chosen
+  const at = { root, sessionId: fork ? (await projects.sessionsOf(root).fork(chosen.id)).id : chosen.id }
+  if (model) await projects.inSession(at, ({ recorder }) => recorder.record({ type: 'model', model }))
+  if (effort !== undefined)
+    await projects.inSession(at, ({ recorder }) => recorder.record({ type: 'effort', effort }))
+  // The flag beats what was last picked in that session.
+  if (options.permissionMode) await projects.inSession(at, ({ permissions }) => permissions.setMode(null))
+  return at
+}

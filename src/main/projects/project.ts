@@ -1,0 +1,256 @@
+import { realpath, stat } from 'node:fs/promises'
+import { delimiter } from 'node:path'
+import { z } from 'zod'
+import { modeSchema } from '#contract/permissions'
+import { messageOf, Refusal } from '#contract/problems'
+import type { Setup } from '#contract/worktrees'
+import { HookRunner } from '../extensions/hooks/runner'
+import { LanguageServers } from '../extensions/language-servers/language-servers'
+import { McpServers } from '../extensions/mcp/servers'
+import { ProjectExtensions } from '../extensions/project-extensions'
+import { currentBranch } from '../git/head'
+import { type Git, gitIn } from '../git/run'
+import { ProjectReview } from '../review/project-review'
+import type { ProjectSettings } from '../settings/project-settings'
+import type { Settings } from '../settings/settings'
+import { unlessMissing } from '../system/errors'
+import { Listeners } from '../system/listeners'
+import { type Environment, searchPathOf, spellingOf } from '../system/shell/variables'
+import { waitFor } from '../system/waiting'
+import { findRipgrepFolder } from '../workspace/search/ripgrep'
+import { OwnServers } from '../browser/servers'
+import { FileIndex } from '../workspace/search/file-index'
+import { WorkspaceSearch } from '../workspace/search/search'
+import { Terminals } from '../terminal/terminals'
+import { ChangeTracker } from '../journal/tracker'
+import type { Worktrees } from '../worktrees/worktrees'
+import type { Services } from '../sessions/services'
+
+/** What the command line sets for a project's sessions. None of it is stored. */
+export const runOptionsSchema = z.object({
+  trust: z.boolean().optional(),
+  allowedTools: z.array(z.string()).optional(),
+  disallowedTools: z.array(z.string()).optional(),
+  addDirs: z.array(z.string()).optional(),
+  permissionMode: modeSchema.optional(),
+  settings: z.string().optional(),
+  pluginDirs: z.array(z.string()).optional(),
+  agents: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),
+  maxTurns: z.number().int().positive().optional(),
+})
+export type RunOptions = z.infer<typeof runOptionsSchema>
+
+/** The real path of a folder, which is what identifies a project. */
+export async function projectRoot(folder: string): Promise<string> {
+  const root = await unlessMissing(realpath(folder)).catch((error: unknown) => {
+    throw new Refusal('internal', messageOf(error))
+  })
+  if (!root) throw new Refusal('folder-missing', folder)
+  if (!(await stat(root)).isDirectory()) throw new Refusal('not-a-folder', folder)
+  return root
+}
+
+/** What a project folder and its worktrees share. */
+export interface Family {
+  /** The project folder, and the top of its checkout. */
+  origin: string
+  checkout: string
+  worktrees: Worktrees
+  options: RunOptions
+}
+
+/** An open folder or worktree, and what its sessions share. */
+export class Project {
+  readonly root: string
+  readonly family: Family
+  readonly search: WorkspaceSearch
+  readonly files: FileIndex
+  readonly tracker: ChangeTracker
+  readonly review: ProjectReview
+  readonly terminals: Terminals
+  readonly languageServers: LanguageServers
+  readonly servers = new OwnServers()
+  readonly extensions: ProjectExtensions
+  readonly mcp: McpServers
+  readonly hooks: HookRunner
+  /** Told when the settings change. */
+  readonly changes = new Listeners()
+  readonly #git: Git
+  readonly #environment: Services['environment']
+  readonly #settingsFiles: ProjectSettings
+  #settings: Settings | undefined
+  readonly #merges = new Set<Promise<unknown>>()
+
+  constructor(root: string, family: Family, services: Services) {
+    const { environment } = services
+    this.root = root
+    this.family = family
+    this.search = new WorkspaceSearch(root, environment)
+    this.files = new FileIndex(this.search)
+    this.tracker = new ChangeTracker({ ...services, root })
+    this.review = new ProjectReview({ ...services, root, ownBase: () => this.#base() })
+    this.terminals = new Terminals({ ...services, root })
+    this.servers.add(this.terminals)
+    this.languageServers = new LanguageServers({
+      ...services,
+      root,
+      search: this.search,
+      encoding: () => this.settings.encoding,
+      configured: async () => (this.trusted ? (await this.extensions.latest()).languageServers : null),
+    })
+    this.#git = gitIn(root, environment)
+    this.#settingsFiles = services.settingsOf(root, family.origin, () => void this.readSettings())
+    this.#settingsFiles.setFlags(family.options)
+    const extensionsChanged = (): void => services.emit({ type: 'extensions-changed', root })
+    this.#environment = environment
+    this.mcp = new McpServers({ ...services, root, environment: () => this.environment() }, extensionsChanged)
+    this.hooks = new HookRunner({
+      ...services,
+      root,
+      settings: () => this.settings,
+      hooks: async () => (await this.extensions.latest()).hooks,
+      onRun: extensionsChanged,
+    })
+    this.extensions = new ProjectExtensions({
+      added: services.addedPlugins,
+      flags: () => this.options,
+      root,
+      origin: family.origin,
+      storage: services.storage,
+      watch: !services.unattended,
+      readSettings: () => this.readSettings(),
+      onItems: (items) => this.changeSettings(async (files) => files.setDefinitionItems(items)),
+      onChange: ({ servers }) => {
+        if (this.mcp.isStarted) this.mcp.follow(servers)
+        extensionsChanged()
+      },
+    })
+    this.changes.add(() => services.emit({ type: 'settings-changed', root }))
+    this.changes.add(() => this.extensions.lookSoon())
+  }
+
+  get options(): RunOptions {
+    return this.family.options
+  }
+
+  get isWorktree(): boolean {
+    return this.root !== this.family.origin
+  }
+
+  /** A worktree's ports. */
+  async variables(): Promise<Record<string, string>> {
+    return this.isWorktree ? this.family.worktrees.variablesOf(this.root) : {}
+  }
+
+  /** The branch that a worktree was started from or given. It runs no git. */
+  async recordedBase(): Promise<string | undefined> {
+    return this.isWorktree ? this.family.worktrees.recordedBase(this.root) : undefined
+  }
+
+  /** The user's, with the settings' `env`. */
+  async environment(): Promise<Environment> {
+    return { ...(await this.#environment()), ...this.settings.env }
+  }
+
+  /** What commands get besides the user's environment. Bash reads `file` before each. */
+  async commandVariables(file: string | undefined): Promise<Record<string, string>> {
+    const variables = { ...this.settings.env, ...(await this.variables()) }
+    const { programs } = await this.extensions.latest()
+    const all = { ...(await this.#environment()), ...variables }
+    const usual = searchPathOf(all, delimiter)
+    const search = [...usual, ...programs, ...(await findRipgrepFolder())].join(delimiter)
+    return {
+      ...variables,
+      // Without a search path the shell has one of its own, which would be lost.
+      ...(usual.length + programs.length > 0 && { [spellingOf(all, 'PATH')]: search }),
+      ...(file && { BASH_ENV: file }),
+    }
+  }
+
+  /** From the first call on, the servers follow their files. `agent` also gets those that are its alone. */
+  async connectServers(agent?: string): Promise<void> {
+    this.mcp.follow((await this.extensions.latest()).servers, agent)
+  }
+
+  /** As they were last read. A decision reads them afresh. */
+  get settings(): Settings {
+    if (!this.#settings) throw new Refusal('bad-request', `${this.root} is not open yet`)
+    return this.#settings
+  }
+
+  get trusted(): boolean {
+    return this.#settings?.isTrusted === true
+  }
+
+  get isMerging(): boolean {
+    return this.#merges.size > 0
+  }
+
+  /** A merge that fails puts every file back, so no turn may begin during one. */
+  async merging<Value>(work: Promise<Value>): Promise<Value> {
+    this.#merges.add(work)
+    try {
+      return await work
+    } finally {
+      this.#merges.delete(work)
+    }
+  }
+
+  /** Waits for what a turn must not overlap, and gives how the set-up went. */
+  async whenFree(signal: AbortSignal): Promise<Setup | null> {
+    if (!this.isWorktree) return null
+    if (this.isMerging) await waitFor(Promise.allSettled(this.#merges), null, signal)
+    return this.family.worktrees.whenSetUp(this.root, signal)
+  }
+
+  async whenReady(): Promise<void> {
+    await this.extensions.latest()
+  }
+
+  async applyOptions(): Promise<void> {
+    await this.changeSettings(async (files) => files.setFlags(this.options))
+    await this.extensions.current()
+  }
+
+  async readSettings(): Promise<Settings> {
+    const settings = await this.#settingsFiles.current()
+    const hasChanged = this.#settings !== undefined && this.#settings !== settings
+    this.#settings = settings
+    if (hasChanged) this.changes.notify()
+    return settings
+  }
+
+  async changeSettings<Value>(change: (files: ProjectSettings) => Promise<Value>): Promise<Value> {
+    const value = await change(this.#settingsFiles)
+    await this.readSettings()
+    return value
+  }
+
+  async close(): Promise<void> {
+    await this.hooks.close()
+    await this.extensions.close()
+    await Promise.all([
+      this.mcp.close(),
+      this.#settingsFiles.close(),
+      this.files.close(),
+      this.tracker.close(),
+      this.terminals.close(),
+      this.languageServers.close(),
+    ])
+  }
+
+  /** `null` until the folder is trusted: its configuration can make git run any program. */
+  get git(): Git | null {
+    return this.trusted ? this.#git : null
+  }
+
+  async #base(): Promise<string | null> {
+    if (!this.isWorktree) return null
+    const { worktrees } = await this.family.worktrees.list()
+    return worktrees.find(({ root }) => root === this.root)?.base ?? null
+  }
+
+  branch(): Promise<string | null> {
+    return currentBranch(this.root, this.git)
+  }
+}

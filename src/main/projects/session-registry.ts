@@ -1,0 +1,194 @@
+import { randomUUID } from 'node:crypto'
+import { rm } from 'node:fs/promises'
+import path from 'node:path'
+import type { SessionSummary } from '#contract/events'
+import { Refusal } from '#contract/problems'
+import { applyEntries, emptyTranscript } from '#contract/transcript'
+import { claimSession } from '../history/session-lock'
+import { findRewoundPath, forkedPath } from '../history/fork'
+import { latestTurns } from '../history/latest-turns'
+import { listStoredSessions } from '../history/listing'
+import { LOG_SUFFIX } from '../history/log-format'
+import { SessionLog } from '../history/session-log'
+import { Locks } from '../system/fs/locks'
+import type { Project } from './project'
+import type { Services } from '../sessions/services'
+import { Session } from '../sessions/session'
+import { forkTitle } from '../sessions/titles'
+
+interface OpenSession {
+  session: Session
+  /** Commands that are working with it now. */
+  users: number
+}
+
+/** One project's sessions. Each is opened when it is needed, and closed again once it is at rest. */
+export class SessionRegistry {
+  readonly project: Project
+  readonly #services: Services
+  readonly #folder: string
+  readonly #open = new Map<string, OpenSession>()
+  readonly #locks = new Locks()
+  #isClosed = false
+
+  constructor(project: Project, services: Services) {
+    this.project = project
+    this.#services = services
+    this.#folder = services.storage.project(project.root)
+  }
+
+  get opened(): Session[] {
+    return [...this.#open.values()].map(({ session }) => session)
+  }
+
+  async list(): Promise<SessionSummary[]> {
+    const { root } = this.project
+    const summaries = new Map<string, SessionSummary>()
+    for (const stored of await listStoredSessions(this.#folder, root)) summaries.set(stored.id, stored)
+    for (const [id, { session }] of this.#open) summaries.set(id, session.summary)
+    return [...summaries.values()].sort((one, other) => other.updatedAt - one.updatedAt)
+  }
+
+  create(): SessionSummary {
+    const { summary } = this.#add(this.#begin(null)).session
+    this.#services.emit({ type: 'summary', summary })
+    return summary
+  }
+
+  async fork(id: string, messageId?: string): Promise<SessionSummary> {
+    const titles = (await this.list()).map((summary) => summary.title)
+    return this.use(id, async (original) => {
+      if (!original.summary.title) return this.create()
+      const copy = { id, path: forkedPath(original.path, messageId) }
+      return this.adopt(copy, forkTitle(original.summary.title, titles))
+    })
+  }
+
+  /** Forks the conversation as it was before a rewind. */
+  async forkRewound(id: string, restore: string): Promise<SessionSummary> {
+    const titles = (await this.list()).map((summary) => summary.title)
+    const { path, title, forkedFrom } = await this.use(id, async ({ recorder: { log }, summary }) => ({
+      path: findRewoundPath(log.entries, restore),
+      title: summary.title,
+      forkedFrom: log.header.forkedFrom,
+    }))
+    if (path) return this.adopt({ id, path }, forkTitle(title, titles))
+    // A fork copies the line that says "rewound", and not the messages that were left behind.
+    if (forkedFrom) return this.forkRewound(forkedFrom, restore)
+    throw new Refusal('bad-request', `no rewind ${restore}`)
+  }
+
+  /** Begins a session with a copy of another's entries. */
+  async adopt(original: Pick<Session, 'id' | 'path'>, title: string): Promise<SessionSummary> {
+    const { session } = this.#add(this.#begin(original))
+    await session.recorder.record({ type: 'title', title })
+    return session.summary
+  }
+
+  async delete(id: string): Promise<void> {
+    await this.#locks.hold([id], async () => {
+      const { session } = await this.#ensureOpen(id).catch((error: unknown) => {
+        if (!(error instanceof Refusal) || error.code !== 'session-unreadable') throw error
+        return this.#add(SessionLog.begin(this.#fileOf(id), { id, cwd: this.project.root }))
+      })
+      await session.recorder.claim()
+      // The claim is kept until the file is gone, so no other process can be writing to it.
+      await session.halt()
+      await this.project.hooks.end(id, 'clear')
+      await rm(this.#fileOf(id), { force: true })
+      await this.#closeOne(id)
+      await rm(session.outputFolder, { recursive: true, force: true })
+    })
+    this.#services.emit({ type: 'session-deleted', sessionId: id, root: this.project.root })
+  }
+
+  /** A session that another process, such as a `coppice -p`, may be working in. */
+  async heldElsewhere(): Promise<string | null> {
+    for (const { id } of await listStoredSessions(this.#folder, this.project.root)) {
+      const isFree = await this.#locks.hold([id], async () => {
+        const open = this.#open.get(id)
+        if (open && (open.users > 0 || !open.session.isUnused)) return open.session.recorder.tryClaim()
+        await open?.session.recorder.close()
+        const claim = await claimSession(this.#services.storage.own('claims'), id)
+        await claim?.release()
+        return claim !== null
+      })
+      if (!isFree) return id
+    }
+    return null
+  }
+
+  /** Never rejects: opening the session will say what is wrong with its log. */
+  showLatest(id: string): Promise<void> {
+    // What else wants the session waits, since reading the whole log would hold this up.
+    return this.#locks.hold([id], async () => {
+      if (this.#open.has(id) || this.#services.unattended) return
+      const entries = await latestTurns(this.#fileOf(id)).catch(() => [])
+      const { order, byId } = applyEntries(emptyTranscript, entries)
+      if (order.length > 0) this.#services.emit({ type: 'latest-rows', sessionId: id, rows: { order, byId } })
+    })
+  }
+
+  /** Keeps the session open for as long as `work` runs. */
+  async use<Value>(id: string, work: (session: Session) => Promise<Value> | Value): Promise<Value> {
+    const open = await this.#locks.hold([id], async () => {
+      const opened = await this.#ensureOpen(id)
+      opened.users++
+      return opened
+    })
+    try {
+      return await work(open.session)
+    } finally {
+      open.users--
+      await this.#letGo(id)
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true
+    await this.project.review.close()
+    await Promise.all([...this.#open.keys()].map((id) => this.#locks.hold([id], () => this.#closeOne(id))))
+  }
+
+  #letGo(id: string): Promise<void> {
+    return this.#locks.hold([id], async () => {
+      const open = this.#open.get(id)
+      if (!open || open.users > 0) return
+      if (open.session.isAtRest) await this.#closeOne(id)
+      else if (open.session.isUnused) await open.session.recorder.close()
+    })
+  }
+
+  #fileOf(id: string): string {
+    return path.join(this.#folder, id + LOG_SUFFIX)
+  }
+
+  #begin(original: Pick<Session, 'id' | 'path'> | null): SessionLog {
+    const header = { id: randomUUID(), cwd: this.project.root, forkedFrom: original?.id }
+    return SessionLog.begin(this.#fileOf(header.id), header, original?.path)
+  }
+
+  #add(log: SessionLog): OpenSession {
+    if (this.#isClosed) throw new Refusal('bad-request', `${this.project.root} has been closed`)
+    const { id } = log.header
+    const session = new Session(log, this.project, this.#services, () => void this.#letGo(id))
+    const open = { session, users: 0 }
+    this.#open.set(id, open)
+    return open
+  }
+
+  async #ensureOpen(id: string): Promise<OpenSession> {
+    const open = this.#open.get(id)
+    if (open) return open
+    const log = await SessionLog.open(this.#fileOf(id), this.project.root)
+    if (log.header.cwd !== this.project.root) throw new Refusal('session-missing', log.file)
+    if (log.header.id !== id) throw new Refusal('session-unreadable', log.file)
+    return this.#add(log)
+  }
+
+  async #closeOne(id: string): Promise<void> {
+    const open = this.#open.get(id)
+    this.#open.delete(id)
+    await open?.session.close()
+  }
+}

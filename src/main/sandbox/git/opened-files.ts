@@ -1,0 +1,157 @@
+import { mkdir, readFile, readlink, symlink, writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import { runGit } from '../../git/run'
+import type { Environment } from '../../system/shell/variables'
+import { isBlob } from '../../workspace/files/git-blob'
+import { isHarmlessSetting } from '../../git/harmless-settings'
+import { entriesOf, entryAt, isUnder } from '../places'
+import type { Plan } from '../plan'
+import { accessAt } from '../reach'
+import { listConfig } from './outside'
+import { configChanges } from './protocol'
+
+interface Version {
+  bytes: Buffer
+  mode: number
+  isLink: boolean
+}
+
+const isSame = (one?: Version, other?: Version): boolean =>
+  one && other ? one.isLink === other.isLink && one.bytes.equals(other.bytes) : one === other
+
+/** The commits and file versions that no command of this session can have made up. */
+export class KnownVersions {
+  readonly #commits = new Map<string, Set<string>>()
+  readonly #versions = new Map<string, Version[]>()
+
+  constructor(private readonly environment: () => Promise<Environment>) {}
+
+  /** Call it before each command that may write. The first call for a repository notes where all its refs are. */
+  async noteStart(top: string): Promise<void> {
+    if (!this.#commits.has(top)) this.#commits.set(top, new Set(await this.tips(top, [])))
+  }
+
+  addCommits(top: string, commits: readonly string[]): void {
+    for (const commit of commits) this.#commits.get(top)?.add(commit)
+  }
+
+  addVersion(file: string, version: Version): void {
+    const known = this.#versions.get(file) ?? []
+    if (!known.some((one) => isSame(one, version))) this.#versions.set(file, [...known, version])
+  }
+
+  async tips(top: string, refs: readonly string[]): Promise<string[]> {
+    const args = ['for-each-ref', '--format=%(objectname)', ...refs]
+    const listed = await runGit(top, this.environment, args).catch(() => null)
+    return listed?.output.toString().split('\n').filter(Boolean) ?? []
+  }
+
+  /** Without a version, whether some known commit lacks the file. */
+  async has(top: string, file: string, version: Version | undefined): Promise<boolean> {
+    if (this.#versions.get(file)?.some((one) => isSame(one, version))) return true
+    const name = path.relative(top, file)
+    const input = [...(this.#commits.get(top) ?? [])].map((commit) => `${commit}:${name}\n`).join('')
+    const args = ['--no-replace-objects', 'cat-file', '--batch-check=%(objectname)']
+    const { output } = await runGit(top, this.environment, args, { input })
+    const answers = [...new Set(output.toString().split('\n'))]
+    if (name.includes('\n')) return false
+    return answers.some((id) =>
+      version ? /^[0-9a-f]+$/.test(id) && isBlob(version.bytes, id) : id.endsWith(' missing'),
+    )
+  }
+}
+
+/**
+ * A line of git commands alone may replace protected files, as a rebase must when the base has changed a hook.
+ * Afterwards each of them has to be a version that the repository had already, or it is put back.
+ */
+export class OpenedFiles {
+  #before = new Map<string, Version>()
+  #remoteTips = new Map<string, string[]>()
+
+  constructor(
+    private readonly plan: Plan,
+    private readonly known: KnownVersions,
+    private readonly environment: Environment,
+  ) {}
+
+  async accept(): Promise<void> {
+    if (this.plan.opened.length === 0) return
+    this.#before = await this.#read()
+    for (const [file, version] of this.#before) this.known.addVersion(file, version)
+    for (const { top } of this.plan.git.repositories) {
+      await this.known.noteStart(top)
+      this.#remoteTips.set(top, await this.known.tips(top, ['refs/remotes']))
+    }
+  }
+
+  /** `setAside` renames a file to a harmless name. */
+  async check(setAside: (file: string) => Promise<void>): Promise<string[]> {
+    if (this.plan.opened.length === 0) return []
+    for (const [top, before] of this.#remoteTips) {
+      const fetched = (await this.known.tips(top, ['refs/remotes'])).filter((tip) => !before.includes(tip))
+      this.known.addCommits(top, fetched)
+    }
+    const now = await this.#read()
+    const changed = [...new Set([...this.#before.keys(), ...now.keys()])].filter(
+      (file) => !isSame(this.#before.get(file), now.get(file)),
+    )
+    if (changed.length === 0) return []
+    for (const { top, refs } of this.plan.git.held)
+      this.known.addCommits(top, await this.known.tips(top, refs))
+
+    const findings: string[] = []
+    for (const file of changed) {
+      const before = this.#before.get(file)
+      if (await this.#isAcceptable(file, before, now.get(file)).catch(() => false)) continue
+      if (await entryAt(file)) await setAside(file)
+      if (!before) continue
+      await mkdir(path.dirname(file), { recursive: true })
+      await (before.isLink
+        ? symlink(before.bytes, file)
+        : writeFile(file, before.bytes, { flag: 'wx', mode: before.mode }))
+      findings.push(`${file} was put back, because no branch had that version before`)
+    }
+    this.#before = await this.#read()
+    return findings
+  }
+
+  async #isAcceptable(file: string, before: Version | undefined, now: Version | undefined): Promise<boolean> {
+    const { directories, checkouts } = this.plan.git
+    if (directories.includes(path.dirname(file))) {
+      if (!before || !now || now.isLink) return false
+      const [old, current] = await Promise.all(
+        [before, now].map(({ bytes }) => listConfig(this.environment, '/', bytes)),
+      )
+      return configChanges(old ?? new Map(), current ?? new Map()).every(([key, values]) =>
+        isHarmlessSetting(key, values),
+      )
+    }
+    const top = checkouts
+      .filter((one) => isUnder([one], file))
+      .sort()
+      .at(-1)
+    return top !== undefined && path.basename(file) !== '.git' && this.known.has(top, file, now)
+  }
+
+  async #read(): Promise<Map<string, Version>> {
+    const versions = new Map<string, Version>()
+    const visit = async (target: string): Promise<void> => {
+      const entry = await entryAt(target)
+      if (!entry || accessAt(this.plan.reach.rules, target) !== 'write' || target.endsWith('.blocked')) return
+      if (entry.isDirectory()) {
+        for (const { name } of await entriesOf(target)) await visit(path.join(target, name))
+        return
+      }
+      const isLink = entry.isSymbolicLink()
+      const bytes = isLink
+        ? await readlink(target, 'buffer')
+        : entry.isFile()
+          ? await readFile(target)
+          : Buffer.alloc(0)
+      versions.set(target, { bytes, mode: entry.mode, isLink })
+    }
+    await Promise.all(this.plan.opened.map(visit))
+    return versions
+  }
+}

@@ -1,0 +1,138 @@
+import { rm } from 'node:fs/promises'
+import path from 'node:path'
+import type { Processes } from '../../system/process/processes'
+import type { Environment } from '../../system/shell/variables'
+import type { Confinement } from '../confinement'
+import type { HostGate } from '../host-gate'
+import type { Plan } from '../plan'
+import { gitVariables } from '../masked-files'
+import type { SessionFolders } from '../temporary-folders'
+import { GitBroker } from './broker'
+import { checkedOutBranch } from './held-branches'
+import { huskyCopies } from './husky'
+import { type GitWrapper, installGitWrapper, signingSettings, withGitWrapper } from './install'
+import { KnownVersions } from './opened-files'
+
+export interface SessionGitOptions {
+  /** Tells this session's stash entries from others. Without it, as for a language server, git is not wrapped. */
+  owner: string | undefined
+  environment: () => Promise<Environment>
+  processes: Processes
+}
+
+export interface CommandGit {
+  environment: Environment
+  /** The broker's, where the command has one. */
+  socket: string | undefined
+  /** Writable folders to mount over all else, by where they go. */
+  copies: ReadonlyMap<string, string>
+  close(): Promise<void>
+}
+
+interface Command {
+  plan: Plan
+  confinement: Confinement
+  folders: SessionFolders
+  gate: HostGate | undefined
+  environment: Environment
+}
+
+/** What makes git work in the commands of one session. */
+export class SessionGit {
+  readonly known: KnownVersions
+  readonly #options: SessionGitOptions
+  readonly #wrappers = new Map<string, Promise<GitWrapper | null>>()
+  #commands = 0
+
+  constructor(options: SessionGitOptions) {
+    this.#options = options
+    this.known = new KnownVersions(options.environment)
+  }
+
+  /** The folders that a command has to read for the wrapper to run. */
+  async programs(folders: SessionFolders): Promise<string[]> {
+    const wrapper = await this.#wrapperIn(folders)
+    return wrapper ? [wrapper.folder, path.dirname(process.execPath)] : []
+  }
+
+  async wrap(environment: Environment, folders: SessionFolders): Promise<Environment> {
+    const wrapper = await this.#wrapperIn(folders)
+    return wrapper ? withGitWrapper(environment, wrapper, this.#options.owner ?? '') : environment
+  }
+
+  async prepare({ plan, confinement, folders, gate, environment }: Command): Promise<CommandGit> {
+    const wrapper = await this.#wrapperIn(folders)
+    const wrapped = await this.wrap(environment, folders)
+    if (!wrapper || confinement.network === 'offline' || confinement.isReadOnly) {
+      const variables = gitVariables(plan.view.settings, environment)
+      return {
+        environment: { ...wrapped, ...variables },
+        socket: undefined,
+        copies: new Map(),
+        close: async () => {},
+      }
+    }
+
+    const { repositories, writable } = plan.git
+    const open = repositories.filter(({ own }) => own && writable.includes(own))
+    const name = `git-${++this.#commands}`
+    const privateFolder = path.join(folders.top, name)
+    const [users, copies, branches] = await Promise.all([
+      this.#options.environment(),
+      // Seatbelt mounts nothing.
+      huskyCopies(process.platform === 'linux' ? open : [], privateFolder),
+      Promise.all(
+        repositories.map(async ({ own }) =>
+          own && confinement.git?.pushes ? checkedOutBranch(own) : undefined,
+        ),
+      ),
+      ...open.map(({ top }) => this.known.noteStart(top)),
+    ])
+    const branchesAtStart = branches.filter((ref) => ref !== undefined)
+    const brokered = {
+      plan,
+      confinement,
+      environment: users,
+      git: wrapper.git,
+      gate,
+      privateFolder,
+      branchesAtStart,
+    }
+    const broker = await GitBroker.open(path.join(folders.sockets, name), brokered, this.#options.processes)
+    const signs = repositories.some(
+      ({ settings }) => settings.valuesOf('user.signingkey').length > 0 || settings.isOn('commit.gpgsign'),
+    )
+    const settings: [string, string][] = [
+      ...plan.view.settings,
+      ...(signs ? signingSettings(wrapper) : []),
+      // Housekeeping would outlive the command as a job, and cannot rewrite the logs of other checkouts.
+      ['gc.auto', '0'],
+      ['maintenance.auto', 'false'],
+      ['gc.reflogExpire', 'never'],
+      ['gc.reflogExpireUnreachable', 'never'],
+      ['gc.worktreePruneExpire', 'never'],
+    ]
+    return {
+      environment: { ...wrapped, ...gitVariables(settings, environment), ...broker.variables },
+      socket: broker.socket,
+      copies,
+      async close() {
+        await broker.close()
+        await rm(privateFolder, { recursive: true, force: true }).catch(() => {})
+      },
+    }
+  }
+
+  #wrapperIn({ top }: SessionFolders): Promise<GitWrapper | null> {
+    const { owner, environment } = this.#options
+    if (owner === undefined) return Promise.resolve(null)
+    // A full disk must not keep commands from running: one of them may be the cure.
+    const wrapper =
+      this.#wrappers.get(top) ??
+      environment()
+        .then((users) => installGitWrapper(path.join(top, 'wrapper'), users))
+        .catch(() => null)
+    this.#wrappers.set(top, wrapper)
+    return wrapper
+  }
+}

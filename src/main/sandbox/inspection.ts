@@ -1,0 +1,166 @@
+import { randomBytes } from 'node:crypto'
+import { chmod, readlink, rename, symlink, writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import { messageOf } from '#contract/problems'
+import type { Environment } from '../system/shell/variables'
+import { CONFIGS, POINTERS } from './git-access'
+import { harmlessConfig } from './git-config'
+import { BranchWatch } from './git/held-branches'
+import { type KnownVersions, OpenedFiles } from './git/opened-files'
+import { entriesOf, entryAt, isUnder, textAt } from './places'
+import type { Plan } from './plan'
+import { accessAt } from './reach'
+import { gitDirectoriesIn, survey } from './repositories'
+
+/** File times come from a coarser clock than ours. */
+const CLOCK_SLACK_MS = 10
+
+/** Finds what a command made where no mount could stop it, and makes that harmless without deleting it. */
+export class Inspection {
+  readonly #plan: Plan
+  /** The watched paths that were missing, or else links to this target. */
+  readonly #expected = new Map<string, string | null>()
+  readonly #branches: BranchWatch[]
+  readonly #opened: OpenedFiles
+  #since = 0
+  #findings: string[] = []
+  #latest: Promise<void> = Promise.resolve()
+
+  constructor(plan: Plan, known: KnownVersions, environment: Environment) {
+    this.#plan = plan
+    this.#branches = plan.git.held.map((held) => new BranchWatch(held, environment))
+    this.#opened = new OpenedFiles(plan, known, environment)
+  }
+
+  /** Takes what is there now for the user's own. */
+  accept(): Promise<void> {
+    return this.#inTurn(async () => {
+      this.#since = Date.now() - (this.#since ? 0 : CLOCK_SLACK_MS)
+      this.#expected.clear()
+      const note = async (target: string): Promise<void> => {
+        const entry = await entryAt(target)
+        if (!entry || entry.isSymbolicLink()) this.#expected.set(target, entry && (await readlink(target)))
+      }
+      await Promise.all([
+        ...[...this.#plan.watched, ...this.#plan.reported].map(note),
+        ...[...this.#branches, this.#opened].map((watch) => watch.accept()),
+      ])
+    })
+  }
+
+  run(): Promise<void> {
+    return this.#inTurn(async () => {
+      await this.#each([...this.#expected], ([target, link]) => this.#checkWatched(target, link))
+      await this.#checkNewRepositories()
+      // These run git, so they wait until no planted pointer is left.
+      await this.#each([...this.#branches, this.#opened], async (watch) => {
+        this.#findings.push(...(await watch.check((file) => this.#setAside(file))))
+      })
+    })
+  }
+
+  /** Each is given once. */
+  takeFindings(): string[] {
+    return this.#findings.splice(0)
+  }
+
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    this.#latest = this.#latest.then(() => this.#each([work], (one) => one()))
+    return this.#latest
+  }
+
+  /** One failure must not keep the rest from being checked. */
+  async #each<Item>(items: readonly Item[], check: (item: Item) => Promise<void>): Promise<void> {
+    for (const result of await Promise.allSettled(items.map(check))) {
+      if (result.status === 'fulfilled') continue
+      this.#findings.push(`a check failed, so tell the user (${messageOf(result.reason)})`)
+    }
+  }
+
+  async #checkWatched(target: string, link: string | null): Promise<void> {
+    const entry = await entryAt(target)
+    if (link === null ? !entry : (await readlink(target).catch(() => null)) === link) return
+    if (this.#plan.reported.includes(target)) {
+      this.#expected.delete(target)
+      return void this.#findings.push(
+        `${target} appeared meanwhile and was left, so tell the user if the command made it`,
+      )
+    }
+    if (entry) await this.#setAside(target)
+    if (link === null) return
+    await symlink(link, target)
+    this.#findings.push(`the link ${target} was put back`)
+  }
+
+  async #checkNewRepositories(): Promise<void> {
+    const { workspace, git, reach } = this.#plan
+    const { checkouts, bare } = await survey(workspace)
+    const tops = [
+      ...checkouts
+        .filter(({ top, own }) => own === path.join(top, '.git'))
+        .map(({ top }) => path.join(top, '.git')),
+      ...bare,
+    ]
+    const directories = new Set(
+      (await Promise.all([...new Set([...tops, ...git.directories])].map(gitDirectoriesIn))).flat(),
+    )
+
+    await this.#each(checkouts, async ({ top, own }) => {
+      const dotGit = path.join(top, '.git')
+      if (git.checkouts.includes(top) || (own && directories.has(own))) return
+      if (await this.#isFresh(dotGit)) await this.#setAside(dotGit)
+    })
+    const unguarded = [...directories].filter(
+      (one) => !git.directories.includes(one) && accessAt(reach.rules, one) === 'write',
+    )
+    await this.#each(unguarded, (directory) => this.#checkGitDirectory(directory))
+  }
+
+  async #checkGitDirectory(directory: string): Promise<void> {
+    const isWorktree = path.basename(path.dirname(directory)) === 'worktrees'
+    for (const name of POINTERS) {
+      const file = path.join(directory, name)
+      const isUsual = isWorktree && (name === 'gitdir' || (await textAt(file)) === '../..\n')
+      if (!isUsual && (await this.#isFresh(file))) await this.#setAside(file)
+    }
+    for (const name of CONFIGS) {
+      const file = path.join(directory, name)
+      if (!(await this.#isFresh(file))) continue
+      const text = await textAt(file)
+      const kept = harmlessConfig(text, (spelled) =>
+        isUnder(this.#plan.workspace, path.resolve(directory, spelled)),
+      )
+      if (kept === text && text && (await entryAt(file))?.isFile()) continue
+      await this.#setAside(file)
+      await writeFile(file, kept, { flag: 'wx' })
+    }
+    const hooks = path.join(directory, 'hooks')
+    if ((await entryAt(hooks))?.isSymbolicLink()) {
+      if (await this.#isFresh(hooks)) await this.#setAside(hooks)
+      return
+    }
+    const isNewFolder = await this.#isFresh(hooks)
+    if (isNewFolder) await chmod(hooks, 0o755)
+    // Git runs no hook with a dot in its name.
+    for (const { name } of (await entriesOf(hooks)).filter((entry) => !entry.name.includes('.'))) {
+      const hook = path.join(hooks, name)
+      if (isNewFolder || (await this.#isFresh(hook))) await this.#setAside(hook)
+    }
+  }
+
+  async #isFresh(target: string): Promise<boolean> {
+    return ((await entryAt(target))?.ctimeMs ?? 0) >= this.#since
+  }
+
+  async #setAside(target: string): Promise<void> {
+    const taken = await entryAt(`${target}.blocked`)
+    const kept = `${target}${taken ? `.${randomBytes(4).toString('hex')}` : ''}.blocked`
+    await rename(target, kept).catch(async (error: unknown) => {
+      // Another job's inspection may have come first, or the command may have locked the folder.
+      if (!(await entryAt(target))) return
+      await chmod(path.dirname(target), 0o700).catch(() => Promise.reject(error))
+      await rename(target, kept)
+    })
+    this.#findings.push(`${target} was set aside as ${path.relative(path.dirname(target), kept)}`)
+  }
+}

@@ -1,0 +1,112 @@
+import { lstat, readdir, readlink } from 'node:fs/promises'
+import path from 'node:path'
+import { isInside, movedInto } from '../../system/fs/paths'
+import { realPath } from '../../workspace/files/real-path'
+import type { ScratchSpace } from './scratch-space'
+import { createdNames, isMentioned, usesWholeFolder } from './tmp-names'
+
+const MAX_LINKS = 40
+
+/** A scratch space under the settings of one moment. */
+export interface Scratch {
+  space: ScratchSpace
+  /** Sandboxed commands have the folder mounted at `/tmp`. */
+  isMounted: boolean
+  /** The workspace, the home and the like. Where they lie in `/tmp`, nothing hides them. */
+  kept: readonly string[]
+}
+
+/** `adopted` entries lie in the machine's `/tmp`, but count as scratch files. */
+type Owner = 'scratch' | 'adopted' | 'machine'
+
+export const exists = (target: string): Promise<boolean> => lstat(target).then(Boolean, () => false)
+
+/** The disk as one call sees it. Paths are those that a command would use, and `onDisk` translates them. */
+export class ScratchView {
+  readonly #space: ScratchSpace
+  readonly #isMounted: boolean
+  readonly #kept: string[]
+  readonly #created: string[]
+  readonly #command: string
+  readonly #owners = new Map<string, Promise<Owner>>()
+
+  constructor({ space, isMounted, kept }: Scratch, command = '') {
+    this.#space = space
+    this.#isMounted = isMounted
+    this.#kept = [space.folder, ...kept].flatMap((folder) => space.topName(folder) ?? [])
+    this.#created = createdNames(command)
+    this.#command = command
+  }
+
+  owner(name: string): Promise<Owner> {
+    const owner = this.#owners.get(name) ?? this.#findOwner(name)
+    this.#owners.set(name, owner)
+    return owner
+  }
+
+  /** Whether a real path lies in the scratch space. */
+  async isScratch(target: string): Promise<boolean> {
+    if (isInside(this.#space.folder, target)) return true
+    const name = this.#space.topName(target)
+    return name === undefined ? this.#isMountedTop(target) : (await this.owner(name)) !== 'machine'
+  }
+
+  async onDisk(target: string): Promise<string> {
+    const { folder, machineTmp } = this.#space
+    const name = this.#space.topName(target)
+    const isMoved = name === undefined ? this.#isMountedTop(target) : (await this.owner(name)) === 'scratch'
+    return isMoved ? movedInto(folder, machineTmp, target) : target
+  }
+
+  /** Follows links as the command would: one that says `/tmp/x` or `../x` leads elsewhere on the machine. */
+  async realPath(target: string): Promise<string> {
+    const { folder, machineTmp } = this.#space
+    const isNear = (one: string): boolean => isInside(machineTmp, one) || isInside(folder, one)
+    const real = await realPath(target)
+    if (!isNear(target) && !isNear(real)) return real
+
+    let current = path.parse(target).root
+    const rest = target.slice(current.length).split(path.sep)
+    let links = 0
+    for (let name = rest.shift(); name !== undefined; name = rest.shift()) {
+      const next = path.join(current, name)
+      const entry = await this.onDisk(next)
+      const link = await readlink(entry).catch(() => null)
+      if (link === null) current = this.#isMounted ? next : entry
+      else {
+        if (++links > MAX_LINKS) throw Object.assign(new Error('Too many symbolic links'), { code: 'ELOOP' })
+        const { root } = path.parse(link)
+        current = root || current
+        rest.unshift(...link.slice(root.length).split(path.sep))
+      }
+    }
+    // This corrects the spelling of a name: its letter case, or its Unicode form.
+    return (await this.onDisk(current)) === current ? realPath(current) : current
+  }
+
+  async list(folder: string): Promise<string[] | null> {
+    const names = await readdir(await this.onDisk(folder)).catch(() => null)
+    if (!names || folder !== this.#space.machineTmp) return names
+    // A glob over the top level may meet the machine's entries and the session's alike.
+    const other = await readdir(this.#isMounted ? folder : this.#space.folder).catch((): string[] => [])
+    if (!this.#isMounted || !usesWholeFolder(this.#command, this.#space.folder))
+      return [...new Set([...names, ...other])]
+    const isNamed = isMentioned(this.#command, [...this.#kept, ...this.#space.adopted])
+    return [...new Set([...names, ...other.filter(isNamed)])]
+  }
+
+  #isMountedTop(target: string): boolean {
+    return this.#isMounted && target === this.#space.machineTmp
+  }
+
+  async #findOwner(name: string): Promise<Owner> {
+    const { folder, machineTmp, adopted, taken, mountPoints } = this.#space
+    if (this.#kept.includes(name)) return 'machine'
+    if (adopted.has(name)) return 'adopted'
+    const [own, machines] = [path.join(folder, name), path.join(machineTmp, name)]
+    const isOwn = !mountPoints.has(name) && (await exists(own))
+    const isOnMachine = (await exists(machines)) && (await readlink(machines).catch(() => null)) !== own
+    if (!this.#isMounted) return isOnMachine ? 'machine' : isOwn ? 'scratch' : 'adopted'
+    return isOwn || !isOnMachine || taken.has(name) || this.#created.includes(name) ? 'scratch' : 'machine'
+  }
+}

@@ -1,0 +1,251 @@
+import path from 'node:path'
+import { messageOf } from '#contract/problems'
+import type { Launch, ProcessTree } from '../system/process/process-tree'
+import { type Environment, keepVariables } from '../system/shell/variables'
+import type { Enclosure } from '../workspace/jobs/job'
+import { findMachineTmp, ScratchSpace } from './scratch/scratch-space'
+import type { Scratch } from './scratch/scratch-view'
+import { withBranchCheck } from './branch-check'
+import type { Confinement } from './confinement'
+import { explainBlock } from './explain'
+import { SessionGit } from './git/session-git'
+import { HostGate } from './host-gate'
+import { Inspection } from './inspection'
+import { startInBubblewrap, startInSeatbelt, type Confined, type Order } from './launch'
+import { makeNewFiles, removeUnwritten } from './new-files'
+import { entryAt } from './places'
+import { type Plan, planFor, reachableSearchPath } from './plan'
+import { accessAt, type Rule } from './reach'
+import { Remounts } from './remount'
+import type { SandboxOptions } from './sandbox'
+import { SetUpFailure } from './set-up'
+import type { SupportProbe } from './support'
+import type { SessionFolders, TemporaryFolders } from './temporary-folders'
+
+/** They name what is out of reach, and a program does better without them than with a dead end. */
+const DESKTOP_VARIABLES = /^(DBUS_SESSION_BUS_ADDRESS|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY)$/
+/** A plan goes by what is on disk, so one that has waited longer is made again. */
+const PLAN_HOLDS_MS = 100
+const MAX_ATTEMPTS = 3
+
+export interface SessionSandboxOptions extends SandboxOptions {
+  probe: SupportProbe
+  folders: TemporaryFolders
+  outputFolder: string | null
+}
+
+export interface Started {
+  tree: ProcessTree
+  enclosure?: Enclosure
+}
+
+interface Own {
+  folders: SessionFolders
+  scratch: Scratch
+}
+
+interface Planned extends Own {
+  plan: Plan
+  environment: Environment
+}
+
+interface PlanAhead {
+  root: string
+  command: string
+  confinement: Confinement
+  since: number
+  planned: Promise<Planned>
+}
+
+/** What the sandboxed commands of one session share. */
+export class SessionSandbox {
+  readonly #options: SessionSandboxOptions
+  readonly #inspections = new Set<Inspection>()
+  readonly #git: SessionGit
+  readonly #ports = new Set<number>()
+  #ahead: PlanAhead | null = null
+  #own: Promise<Own | null> = Promise.resolve(null)
+
+  constructor(options: SessionSandboxOptions) {
+    this.#options = options
+    this.#git = new SessionGit({
+      ...options,
+      owner: options.outputFolder ? path.basename(options.outputFolder) : undefined,
+    })
+  }
+
+  /** The next `start` takes this plan, if it comes at once and is for the same command. */
+  async planAhead(root: string, command: string, confinement: Confinement): Promise<void> {
+    this.#ahead = {
+      root,
+      command,
+      confinement,
+      since: performance.now(),
+      planned: this.#plan(root, command, confinement),
+    }
+    await this.#ahead.planned
+  }
+
+  /** Throws, in words for the model, rather than run a command with less protection than was asked for. */
+  async start(launch: Launch, root: string, confinement: Confinement): Promise<Started> {
+    const workspace = [root, ...confinement.folders]
+    const made = await makeNewFiles(confinement.allowWrite, launch.args.at(-1) ?? '', workspace)
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#start(launch, root, confinement, made)
+      } catch (error) {
+        if (error instanceof SetUpFailure && attempt < MAX_ATTEMPTS) continue
+        await removeUnwritten(made)
+        const reason = messageOf(error).replace(/\.$/, '')
+        throw new Error(`Nothing was run, because the sandbox could not be set up: ${reason}.`, {
+          cause: error,
+        })
+      }
+    }
+  }
+
+  /** Gives the environment for a command that runs outside. Its git, too, keeps to the agent's own stash entries. */
+  async beforeOutsideCommand(environment: Environment): Promise<Environment> {
+    // A job that is still running may have left something for that command's git to run.
+    await Promise.all([...this.#inspections].map((inspection) => inspection.run()))
+    const own = await this.#ensureFolders().catch(() => null)
+    return own ? this.#git.wrap(environment, own.folders) : environment
+  }
+
+  /** What the user let a command do outside is not held against the jobs that ran meanwhile. */
+  followOutsideCommand(exited: Promise<unknown>): void {
+    void exited.then(() => {
+      for (const inspection of this.#inspections) void inspection.accept()
+    })
+  }
+
+  async close(): Promise<void> {
+    const own = await this.#own
+    if (own) await this.#options.folders.remove(own.folders.top)
+  }
+
+  /** The system may clear out its temporary folder while a session is open. */
+  #ensureFolders(): Promise<Own> {
+    const own = this.#own.then(async (earlier) => {
+      if (earlier && (await entryAt(earlier.folders.temporary))) return earlier
+      const folders = await this.#options.folders.make()
+      const space = new ScratchSpace(folders.temporary, await findMachineTmp())
+      return { folders, scratch: { space, isMounted: process.platform === 'linux', kept: [] } }
+    })
+    this.#own = own.catch(() => null)
+    return own
+  }
+
+  async #plan(root: string, command: string, confinement: Confinement): Promise<Planned> {
+    const { storage, outputFolder } = this.#options
+    const [own, environment] = await Promise.all([this.#ensureFolders(), this.#options.environment()])
+    const scratch = confinement.scratch ?? own.scratch
+    const folders = { ...own.folders, temporary: scratch.space.folder }
+    const plan = await planFor({
+      root,
+      command,
+      confinement,
+      storage,
+      environment,
+      folders,
+      outputFolder,
+      programs: await this.#git.programs(folders),
+    })
+    return { folders, scratch, environment, plan }
+  }
+
+  async #start(launch: Launch, root: string, confinement: Confinement, made: string[]): Promise<Started> {
+    const { storage, probe, processes } = this.#options
+    const support = await probe.support()
+    if (support.kind === 'none') throw new Error(support.detail || 'there is none on this machine')
+    const command = launch.args.at(-1) ?? ''
+    const ahead = this.#ahead
+    this.#ahead = null
+    const isCurrent =
+      ahead?.confinement === confinement &&
+      ahead.root === root &&
+      ahead.command === command &&
+      made.length === 0 &&
+      performance.now() - ahead.since < PLAN_HOLDS_MS
+    const { plan, folders, scratch, environment } = await (isCurrent
+      ? ahead.planned
+      : this.#plan(root, command, confinement))
+    if (accessAt(plan.reach.rules, launch.cwd) === 'hidden') {
+      throw new Error(`${launch.cwd} holds credentials or is under a deny rule. Use another cwd`)
+    }
+
+    const keepsDesktop = confinement.allowUnixSockets === 'all'
+    const variables = {
+      ...keepVariables(launch.environment, (name) => keepsDesktop || !DESKTOP_VARIABLES.test(name)),
+      // A cache that the settings moved stays where they put it.
+      ...keepVariables(plan.variables, (name) => launch.environment[name] === environment[name]),
+      ...(launch.environment.PATH && { PATH: await reachableSearchPath(launch.environment, plan) }),
+      TMPDIR: folders.temporary,
+      TMP: folders.temporary,
+      TEMP: folders.temporary,
+    }
+    const gate = typeof confinement.network === 'string' ? undefined : new HostGate(confinement.network)
+    const git = await this.#git.prepare({ plan, confinement, folders, gate, environment: variables })
+    const socket: Rule[] = git.socket ? [{ path: git.socket, isFolder: false, access: 'read' }] : []
+    const order: Order = {
+      launch: withBranchCheck({ ...launch, environment: git.environment }, command, plan),
+      plan: { ...plan, reach: { ...plan.reach, rules: [...plan.reach.rules, ...socket] } },
+      confinement,
+      folders,
+      scratch,
+      command,
+      probe,
+      processes,
+      sessionPorts: this.#ports,
+      usersEnvironment: launch.environment,
+      gate,
+      copies: git.copies,
+      socket: git.socket,
+    }
+    // What appears beside a program that cannot write is the user's own.
+    const inspection = new Inspection(plan, this.#git.known, environment)
+    if (!confinement.isReadOnly) await inspection.accept()
+    const start = support.kind === 'seatbelt' ? startInSeatbelt : startInBubblewrap
+    const confined: Confined = await start(order).catch(async (error: unknown) => {
+      await git.close()
+      throw error
+    })
+    if (!confinement.isReadOnly) this.#inspections.add(inspection)
+    const inspect = async (): Promise<void> => (confinement.isReadOnly ? undefined : inspection.run())
+
+    const remounts = support.kind === 'bubblewrap' ? new Remounts(plan, confined.tree, probe) : null
+    const enclosure: Enclosure = {
+      endIfIdle: () => confined.endIfIdle(),
+      isIdle: () => confined.isIdle(),
+      forwardedPorts: () => confined.forwardedPorts(),
+      inspect,
+      close: async () => {
+        gate?.close()
+        remounts?.close()
+        await Promise.all([confined.close(), git.close(), inspect(), removeUnwritten(made)])
+        this.#inspections.delete(inspection)
+      },
+      explainBlock: (output, failed) =>
+        explainBlock(output, failed, {
+          reach: plan.reach,
+          denied: plan.denied,
+          edited: plan.view.edited,
+          command,
+          cwd: launch.cwd,
+          home: storage.userHome,
+          network: confined.network,
+          findings: inspection.takeFindings(),
+          uncovered: remounts?.takeFailures() ?? [],
+          refusedHosts: gate?.takeRefusals() ?? [],
+          takenPorts: takeAll(confined.takenPorts),
+        }),
+    }
+    return { tree: confined.tree, enclosure }
+  }
+}
+
+function takeAll<Item>(items: Set<Item>): Item[] {
+  const taken = [...items]
+  items.clear()
+  return taken
+}

@@ -1,0 +1,61 @@
+import path from 'node:path'
+import { subagentPrompt } from '../../agent/prompt'
+import type { Agent } from '../../extensions/agents/agent'
+import { expand } from '../../extensions/skills/expand'
+import { findSkill } from '../../extensions/skills/skill'
+import { isInside } from '../../system/fs/paths'
+import { readStart } from '../../workspace/files/files'
+import { realPath } from '../../workspace/files/real-path'
+import { decodeText } from '../../workspace/text/text'
+import { systemFacts } from '../context/turn-context'
+import type { Project } from '../../projects/project'
+import type { Services } from '../services'
+
+const MEMORY = { bytes: 25 * 1024, lines: 200 }
+
+async function memoryText({ name, memory }: Agent, project: Project): Promise<string[]> {
+  if (!memory) return []
+  const homes =
+    memory === 'user'
+      ? project.settings.instructions.homes
+      : ['.costrict', '.claude'].map((family) => path.join(project.root, family))
+  const files = homes.map((home) =>
+    path.join(
+      home,
+      memory === 'local' ? 'agent-memory-local' : 'agent-memory',
+      name.replace(/[^\w-]/g, '-'),
+      'MEMORY.md',
+    ),
+  )
+  for (const file of files) {
+    const real = await realPath(file)
+    const bytes =
+      memory === 'user' || (isInside(project.root, real) && real.endsWith('.md'))
+        ? await readStart(real, MEMORY.bytes).catch(() => null)
+        : null
+    const text =
+      bytes && (decodeText(bytes, { project: project.settings.encoding })?.text ?? bytes.toString())
+    if (text)
+      return [
+        `Your notes from earlier tasks are in ${file}. Keep them current.\n\n${text.split('\n', MEMORY.lines).join('\n')}`,
+      ]
+  }
+  return [`You can keep notes for later tasks in ${files[0]}.`]
+}
+
+/** An agent's own text, where it works, the skills that it names, and its notes. */
+export async function systemPromptOf(agent: Agent, project: Project, services: Services): Promise<string> {
+  const { skills } = await project.extensions.latest()
+  const named = (agent.skills ?? []).flatMap((name) => findSkill(skills, name) ?? [])
+  const texts = named.map(async (skill) => {
+    const variables = { ...skill.variables, CLAUDE_SKILL_DIR: skill.folder, CLAUDE_PROJECT_DIR: project.root }
+    return `# Skill ${skill.name}, in ${skill.folder}\n\n${await expand(skill, { args: '', variables, run: async (command) => `(run \`${command}\` to see this)` })}`
+  })
+  const parts = [
+    agent.prompt,
+    subagentPrompt(await systemFacts(project, services)),
+    ...(await Promise.all(texts)),
+    ...(await memoryText(agent, project)),
+  ]
+  return services.secrets.conceal(parts.join('\n\n'))
+}

@@ -1,0 +1,94 @@
+import { randomInt, randomUUID } from 'node:crypto'
+import { readdir, readFile, unlink, writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import { setTimeout as delay } from 'node:timers/promises'
+import { z } from 'zod'
+import { parseJson } from '#contract/json'
+import { unlessMissing } from '../errors'
+import { Locks } from './locks'
+import { makePrivateFolder, PRIVATE_FILE_MODE } from './private-files'
+import { identify, isAlive } from '../process/process-identity'
+import { pidExists } from '../process/process-table'
+
+/** The file's name starts with the holder's pid, so that a kill before the first byte leaves nothing unknown. */
+const lockSchema = z.object({ version: z.literal(1), started: z.string(), keys: z.array(z.string()) })
+/** A process that is suspended keeps its locks. */
+const WAIT_LIMIT_MS = 60_000
+
+let ownStart: Promise<string> | undefined
+
+const remove = (file: string): Promise<void> => unlink(file).catch(() => undefined)
+
+/**
+ * Locks that also hold between the processes that share `folder`. Each contender announces its keys in a
+ * file of its own and then looks for others, so removing a dead holder's file can never free a live lock.
+ */
+export class SharedLocks extends Locks {
+  readonly #folder: string
+
+  constructor(folder: string) {
+    super()
+    this.#folder = folder
+  }
+
+  override hold<Value>(keys: readonly string[], work: () => Promise<Value>): Promise<Value> {
+    return super.hold(keys, async () => {
+      const file = path.join(this.#folder, `${process.pid}-${randomUUID()}.json`)
+      try {
+        await this.#acquire(file, keys)
+        return await work()
+      } finally {
+        await remove(file)
+      }
+    })
+  }
+
+  async #acquire(file: string, keys: readonly string[]): Promise<void> {
+    ownStart ??= identify(process.pid).then(
+      (identity) => identity?.started ?? '',
+      () => '',
+    )
+    const content = JSON.stringify({ version: 1, started: await ownStart, keys })
+    for (let waited = 0; ;) {
+      // Storage that is full or read-only must not keep the user from saving.
+      const rival = await this.#announce(file, content)
+        .then(() => this.#findRival(file, new Set(keys)))
+        .catch(() => null)
+      if (!rival) return
+      if (waited > WAIT_LIMIT_MS) {
+        throw new Error(
+          `Another Coppice process (pid ${rival.pid}) is still writing ${rival.key}. Let it finish or end it, then try again.`,
+        )
+      }
+      // Two that arrive together both step back. A random wait lets one of them through.
+      await remove(file)
+      const pause = randomInt(2, 30)
+      await delay(pause)
+      waited += pause
+    }
+  }
+
+  async #announce(file: string, content: string): Promise<void> {
+    const write = (): Promise<void> => writeFile(file, content, { mode: PRIVATE_FILE_MODE })
+    if ((await unlessMissing(write())) === null) await makePrivateFolder(this.#folder).then(write)
+  }
+
+  async #findRival(own: string, keys: ReadonlySet<string>): Promise<{ pid: number; key: string } | null> {
+    for (const name of await readdir(this.#folder)) {
+      const file = path.join(this.#folder, name)
+      const pid = Number(/^[1-9]\d*(?=-)/.exec(name)?.[0])
+      if (file === own || !pid) continue
+      if (pidExists(pid)) {
+        const text = await readFile(file, 'utf8').catch(() => '')
+        // A contender whose file is not whole yet has still to look for others, and will find this one.
+        const lock = lockSchema.safeParse(parseJson(text), { jitless: true }).data
+        const key = lock?.keys.find((held) => keys.has(held))
+        if (!lock || key === undefined) continue
+        if (!lock.started || (await isAlive({ pid, started: lock.started }).catch(() => true)))
+          return { pid, key }
+      }
+      await remove(file)
+    }
+    return null
+  }
+}

@@ -1,0 +1,153 @@
+import { randomUUID } from 'node:crypto'
+import { readdir, readFile, rm } from 'node:fs/promises'
+import path from 'node:path'
+import { z } from 'zod'
+import { unlessMissing } from '../errors'
+import { writePrivateFile } from '../fs/private-files'
+import { endFamily, familyOf, isAmong } from './process-family'
+import { identify, isAlive, processIdentitySchema, type ProcessIdentity } from './process-identity'
+import { listProcesses, type ProcessEntry } from './process-table'
+import { ProcessTree, type Launch } from './process-tree'
+
+const recordSchema = z.object({
+  version: z.literal(1),
+  /** The app process that wrote the record. */
+  owner: processIdentitySchema,
+  /** The marks of its commands are this, a dot and a number. */
+  mark: z.uuid(),
+  processes: z.array(processIdentitySchema),
+})
+type ProcessRecord = z.infer<typeof recordSchema>
+
+/** Every process tree that this app process starts, with a record on disk in case it dies first. */
+export class Processes {
+  readonly #folder: string
+  readonly #mark = randomUUID()
+  readonly #trees = new Set<ProcessTree>()
+  readonly #starting = new Set<Promise<unknown>>()
+  #count = 0
+  #closed = false
+  #owner: ProcessIdentity | null = null
+  #written = ''
+  #saving: Promise<void> | undefined
+  #firstSave: Promise<void> | undefined
+
+  constructor(folder: string) {
+    this.#folder = folder
+  }
+
+  /** Starts a program in a process group of its own, with no input and no terminal. */
+  async start(launch: Launch): Promise<ProcessTree> {
+    if (this.#closed) throw new Error('Nothing was run: the app is closing.')
+    const starting = this.#start(launch)
+    this.#starting.add(starting)
+    try {
+      return await starting
+    } finally {
+      this.#starting.delete(starting)
+    }
+  }
+
+  /** Ends what app processes that have died left running. */
+  async endOrphans(): Promise<void> {
+    const living = [process.pid]
+    const abandoned = new Map<string, ProcessRecord>()
+    for (const name of (await unlessMissing(readdir(this.#folder))) ?? []) {
+      const file = path.join(this.#folder, name)
+      const record = name.endsWith('.json') ? await readRecord(file) : null
+      if (!record) continue
+      if (await isAlive(record.owner)) living.push(record.owner.pid)
+      else abandoned.set(file, record)
+    }
+    if (abandoned.size === 0) return
+
+    const records = [...abandoned.values()]
+    const marks = records.map(({ mark }) => mark)
+    await endLeftovers(
+      marks,
+      records.flatMap(({ processes }) => processes),
+      living,
+    )
+    await Promise.all([...abandoned.keys()].map((file) => rm(file, { force: true })))
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true
+    await Promise.allSettled(this.#starting)
+    await Promise.all([...this.#trees].map((tree) => tree.end()))
+    if (!this.#firstSave) return
+    await this.#saving
+    try {
+      // A daemon that slipped away from its command still carries the mark. Windows does not show marks.
+      if (process.platform !== 'win32') await endLeftovers([this.#mark], [], [])
+      await rm(this.#file, { force: true })
+    } catch {
+      // The record stays, so the next start finishes the work.
+    }
+  }
+
+  get #file(): string {
+    return path.join(this.#folder, `${this.#mark}.json`)
+  }
+
+  async #start(launch: Launch): Promise<ProcessTree> {
+    // With the mark on disk before anything runs, no crash comes too early to be cleaned up.
+    await (this.#firstSave ??= this.#save())
+    const tree = await ProcessTree.start(launch, {
+      mark: `${this.#mark}.${++this.#count}`,
+      onChange: (changed) => {
+        if (changed.over) this.#trees.delete(changed)
+        if (!this.#closed) void this.#save()
+      },
+    })
+    this.#trees.add(tree)
+    return tree
+  }
+
+  #save(): Promise<void> {
+    // A full or read-only disk must not keep commands from running: one of them may be the cure.
+    this.#saving = Promise.resolve(this.#saving)
+      .then(() => this.#write())
+      .catch(() => {})
+    return this.#saving
+  }
+
+  async #write(): Promise<void> {
+    this.#owner ??= await identify(process.pid)
+    if (!this.#owner) return
+    const processes = [...this.#trees].flatMap((tree) => tree.members)
+    const record: ProcessRecord = { version: 1, owner: this.#owner, mark: this.#mark, processes }
+    const text = `${JSON.stringify(record)}\n`
+    if (text === this.#written) return
+    await writePrivateFile(this.#file, text)
+    this.#written = text
+  }
+}
+
+/** `null` for a damaged record or one from a newer version. Neither is grounds for ending anything. */
+async function readRecord(file: string): Promise<ProcessRecord | null> {
+  try {
+    return recordSchema.parse(JSON.parse(await readFile(file, 'utf8')))
+  } catch {
+    return null
+  }
+}
+
+/** `apps` are spared with all that is theirs, since an abandoned command may have started one of them. */
+function endLeftovers(marks: string[], recorded: ProcessIdentity[], apps: number[]): Promise<void> {
+  const known = [...recorded]
+  const isLeftover = (entry: ProcessEntry): boolean =>
+    isAmong(entry, known) || marks.some((mark) => entry.mark?.startsWith(`${mark}.`))
+
+  return endFamily(async () => {
+    const table = await listProcesses()
+    const groups = table.filter(({ pid }) => apps.includes(pid)).map(({ group }) => group)
+    const spared = new Set(familyOf(table, ({ pid }) => apps.includes(pid)))
+    // The leader of an app's group stays too, or the signal to its group would reach the app.
+    const others = table.filter((entry) => !spared.has(entry) && !groups.includes(entry.pid))
+    const family = familyOf(others, isLeftover)
+    // A child that outlives TERM is no longer found through its parent.
+    known.push(...family.filter((entry) => !isAmong(entry, known)))
+    return family
+  })
+}

@@ -1,0 +1,91 @@
+import { randomUUID } from 'node:crypto'
+import { stat } from 'node:fs/promises'
+import path from 'node:path'
+import { Refusal } from '#contract/problems'
+import type { TerminalSummary } from '#contract/terminal-commands'
+import { unlessMissing } from '../system/errors'
+import type { Processes } from '../system/process/processes'
+import type { Environment } from '../system/shell/variables'
+import type { HostProcess } from './host-process'
+import type { ViewRequest } from './protocol'
+import { userShell } from './user-shell'
+
+export interface TerminalOptions {
+  root: string
+  number: number
+  processes: Processes
+  onOutput: (view: string, data: string) => void
+  onChange: () => void
+}
+
+/** A shell on a PTY. It keeps its screen when the shell exits, and can start another. */
+export class Terminal {
+  readonly summary: TerminalSummary
+  readonly #options: TerminalOptions
+  #host: HostProcess | undefined
+  #starting: Promise<void> | undefined
+  #isClosed = false
+
+  constructor(options: TerminalOptions) {
+    this.#options = options
+    this.summary = { id: randomUUID(), number: options.number, shell: '', starts: 0, exit: { code: null } }
+  }
+
+  /** Does nothing while a shell runs. */
+  async start(environment: () => Promise<Environment>): Promise<void> {
+    if (!this.summary.exit && !this.#starting) return
+    this.#starting ??= this.#start(environment).finally(() => (this.#starting = undefined))
+    await this.#starting
+  }
+
+  async ports(): Promise<number[]> {
+    return this.#host?.ports() ?? []
+  }
+
+  async isBusy(): Promise<boolean> {
+    return this.#host?.isBusy() ?? false
+  }
+
+  send(request: ViewRequest): void {
+    this.#host?.send(request)
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true
+    await this.#starting?.catch(() => {})
+    await this.#host?.end()
+  }
+
+  async #start(environment: () => Promise<Environment>): Promise<void> {
+    const { root, processes, onOutput, onChange } = this.#options
+    if (!(await unlessMissing(stat(root)))) throw new Refusal('folder-missing', root)
+    const shell = await userShell(root, await environment())
+    if (this.#isClosed) throw new Refusal('terminal-missing', '')
+    if (!this.#host || this.#host.isGone) {
+      await this.#host?.end()
+      const { HostProcess } = await import('./host-process')
+      this.#host = await HostProcess.launch(processes, shell, {
+        onOutput,
+        onExit: (code) => this.#exit(code),
+      })
+    }
+
+    // Set first, since the news of a quick exit may come with the answer.
+    this.summary.exit = null
+    try {
+      await this.#host.startShell(shell)
+    } catch (error) {
+      this.#exit(null)
+      throw error
+    }
+    this.summary.shell = path.basename(shell.file, '.exe')
+    this.summary.starts++
+    onChange()
+  }
+
+  #exit(code: number | null): void {
+    if (this.summary.exit || this.#isClosed) return
+    this.summary.exit = { code }
+    this.#options.onChange()
+  }
+}

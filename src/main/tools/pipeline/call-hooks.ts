@@ -1,0 +1,118 @@
+import { isRecord } from '#contract/json'
+import { textOf } from '#contract/messages'
+import { PATCH_TOOL } from '#contract/tool-names'
+import { type Answer, together } from '../../extensions/hooks/answers'
+import type { HookEvent } from '../../extensions/hooks/hook'
+import type { DescribedCall } from '../../permissions/effects'
+import type { ProposedCall } from './approval'
+import { printedIn } from '../shell/job-report'
+import type { ReadyCall } from './ready-call'
+import { withRemarks } from './remarks'
+import type { ToolOutput } from './tool'
+
+export interface Occasion {
+  signal: AbortSignal
+  /** What matchers test. An event without one runs all its hooks. */
+  subject?: string
+  fields?: Record<string, unknown>
+  call?: DescribedCall & { id: string }
+  /** What the hooks change is journalled. That takes a scan, which a read is spared. */
+  isJournalled?: boolean
+}
+
+export interface Hooks {
+  has(event: HookEvent): Promise<boolean>
+  fire(event: HookEvent, occasion: Occasion): Promise<Answer>
+}
+
+/** Scripts expect one file, with an absolute `file_path`, so they get a patch once for each of its files. */
+function callsForHooks({ call, prepared }: ReadyCall): ProposedCall[] {
+  const { tool, input, effects } = call
+  const [first] = effects
+  if (!first || !('path' in first)) return [call]
+  if (tool === PATCH_TOOL) {
+    return effects.map((effect, index) => {
+      const file_path = 'path' in effect ? (effect.link ?? effect.path) : undefined
+      const content = prepared.changes?.[index]?.after ?? ''
+      return { ...call, effects: [effect], input: { ...input, file_path, content } }
+    })
+  }
+  const file_path = first.link ?? first.path
+  if ('notebook_path' in input) return [{ ...call, input: { ...input, file_path, notebook_path: file_path } }]
+  return ['file_path' in input ? { ...call, input: { ...input, file_path } } : call]
+}
+
+/** Runs the hooks of an event with the fields that CSC gives them. */
+export async function fireForCall(
+  hooks: Hooks,
+  event: HookEvent,
+  ready: ReadyCall,
+  signal: AbortSignal,
+  moreFields: (call: ProposedCall) => Record<string, unknown> = () => ({}),
+): Promise<Answer> {
+  const answers: Answer[] = []
+  for (const call of callsForHooks(ready)) {
+    const fields = { tool_name: call.tool, tool_input: call.input, tool_use_id: call.id, ...moreFields(call) }
+    answers.push(
+      await hooks.fire(event, { signal, subject: call.tool, call, fields, isJournalled: !ready.isReadOnly }),
+    )
+  }
+  const answer = together(answers)
+  // Allowing one file of a patch allows none of the others.
+  const isPartlyAllowed = answer.permission === 'allow' && answers.some(({ permission }) => !permission)
+  return isPartlyAllowed ? { ...answer, permission: undefined } : answer
+}
+
+function responseOf(
+  { tool, input, effects: [effect], proposal }: ProposedCall,
+  { details }: ToolOutput,
+  text: string,
+): unknown {
+  const filePath = effect && 'path' in effect ? effect.path : undefined
+  const originalFile =
+    proposal?.kind === 'edit' && proposal.diff.kind === 'text' ? proposal.diff.before : undefined
+  if (tool === 'Bash') return { stdout: printedIn(text), stderr: '', interrupted: false }
+  if (tool === 'Edit')
+    return { filePath, oldString: input.old_string, newString: input.new_string, originalFile }
+  if (tool === 'Write')
+    return {
+      type: details?.kind === 'edit' && details.created ? 'create' : 'update',
+      filePath,
+      content: input.content,
+    }
+  return tool.startsWith('mcp__') ? [{ type: 'text', text }] : { filePath, content: text }
+}
+
+/** A response that a hook has rewritten, as text for the model. */
+function textOfResponse(response: unknown): string {
+  if (typeof response === 'string') return response
+  if (Array.isArray(response)) return response.map(textOfResponse).join('\n')
+  if (!isRecord(response)) return JSON.stringify(response)
+  const { stdout, stderr, text, content, file } = response
+  if (typeof stdout === 'string') return [stdout, stderr].filter(Boolean).map(textOfResponse).join('\n')
+  const inner = text ?? content ?? file
+  return inner === undefined ? JSON.stringify(response) : textOfResponse(inner)
+}
+
+export function remarksOf({ blocks, context }: Answer): string[] {
+  return [...blocks, ...context].map((text) => `A hook says: ${text}`)
+}
+
+/** Runs the hooks that follow a call, and gives its output as they leave it. */
+export async function afterCall(
+  hooks: Hooks,
+  ready: ReadyCall,
+  output: ToolOutput,
+  signal: AbortSignal,
+): Promise<ToolOutput> {
+  const event = output.status === 'error' ? 'PostToolUseFailure' : 'PostToolUse'
+  if (output.status === 'cancelled' || !(await hooks.has(event))) return output
+  const text = typeof output.content === 'string' ? output.content : textOf(output.content)
+  const answer = await fireForCall(hooks, event, ready, signal, (call) =>
+    output.status ? { error: text, is_interrupt: false } : { tool_response: responseOf(call, output, text) },
+  )
+  const replacement =
+    answer.toolOutput ?? (ready.call.tool.startsWith('mcp__') ? answer.mcpOutput : undefined)
+  const content = replacement === undefined ? output.content : textOfResponse(replacement)
+  return withRemarks({ ...output, content }, remarksOf(answer))
+}

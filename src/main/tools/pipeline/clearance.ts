@@ -1,0 +1,176 @@
+import { join } from 'node:path'
+import type { Concern, ListedHost, ProjectHosts, RuleList, SandboxStatus } from '#contract/permissions'
+import { isMemoryAccess } from '../../permissions/memory-access'
+import { allowsDomain, domainPatterns, ruleOnHost } from '../../permissions/rules/domains'
+import {
+  allowedWritePatterns,
+  deniedPatterns,
+  hiddenByRules,
+  hiddenFromSearch,
+  openedSecretPatterns,
+  unreadablePatterns,
+} from '../../permissions/rules/path-rules'
+import type { Placed, Placement, Policy, ShellGrant } from '../../permissions/policy'
+import { protectedPatterns } from '../../permissions/protected-paths'
+import type { Settings } from '../../settings/settings'
+import { type PathMatcher, pathMatcher, type PathPattern } from '../../system/fs/path-patterns'
+import { isSecretVariable } from '../../system/secrets/secret-variables'
+import type { Confinement } from '../../sandbox/confinement'
+import { HIDDEN_VARIABLE, type HiddenFromGit } from '../../sandbox/git/protocol'
+import type { Scratch } from '../../sandbox/scratch/scratch-view'
+import { approvedNetwork, hostFilter } from './hosts'
+
+/** What a session may do at one moment. */
+export interface Access {
+  policy: Policy
+  settings: Settings
+  sandbox: SandboxStatus
+  /** Where skills and plugins keep their scripts. */
+  extensionFolders?: readonly string[]
+  /** For commands: the settings' `env`, and a worktree's ports. */
+  variables: Record<string, string>
+  /** From the settings, and those allowed for this session. */
+  hosts: readonly ListedHost[]
+  projectHosts(command: string): Promise<ProjectHosts>
+  /** In a worktree, the branch that it will be merged into. */
+  baseBranch?: string
+  /** Absent where no folder could be made for it. */
+  scratch?: Scratch
+}
+
+/** The limits under which an approved call runs. */
+export interface Clearance {
+  /** What a listing has to leave out. */
+  isHidden: PathMatcher
+  /** What a search of contents has to leave out: the same, and secret files. */
+  isUnreadable?: PathMatcher
+  /** Tells the git wrapper what a line must not print. */
+  gitVariables?: (command: string) => Record<string, string>
+  /** The variables that a command does not get. */
+  withholds?: (name: string, value: string) => boolean
+  /** Whether writing a real path saves a note to memory. */
+  isMemory?(path: string): boolean
+  /** The list of the strongest rule on a host that the call meets on its way, as after a redirect. */
+  ruleOnHost?(host: string): RuleList | null
+  /** Whether an allow rule names the host, and does not just allow all. */
+  namesHost?(host: string): boolean
+  variables: Record<string, string>
+  scratch?: Scratch
+  shell?: ShellGrant
+  /** The added folders, which count as the workspace too. */
+  folders?: readonly string[]
+  /** Absent where there is no sandbox. `confinement` is absent for a command that runs outside it. */
+  sandbox?: { confinement?: Confinement; canLeave: boolean }
+}
+
+/** A script that could rewrite these could take the deny rules away. */
+const SETTINGS_FILES = ['/.costrict/settings*.json', '/.claude/settings*.json', '/.mcp.json']
+
+/** Protected paths stay read-only, but for those that the user has just been asked about. */
+function guardedPatterns(root: string, placement: Placement, approved: readonly Concern[]): PathPattern[] {
+  const asked = approved.flatMap(({ reason, path }) => (reason === 'protected' && path ? path : []))
+  const guarded = [
+    ...SETTINGS_FILES.map((pattern) => ({ base: root, pattern })),
+    // `git switch` and installers rewrite these, so a command that somebody vouched for may.
+    ...(placement === 'domains' ? protectedPatterns(root) : []),
+  ]
+  return guarded.filter((pattern) => !asked.some((path) => pathMatcher(pattern, true)(path)))
+}
+
+function confinementOf(
+  access: Access,
+  placement: Exclude<Placement, 'outside'>,
+  approved: readonly Concern[],
+): Confinement {
+  const { policy } = access
+  const { sandbox } = access.settings
+  return {
+    folders: policy.folders,
+    scratch: access.scratch,
+    baseBranch: access.baseBranch,
+    isTrusted: policy.isTrusted,
+    allowWrite: [...sandbox.allowWrite, ...allowedWritePatterns(policy)],
+    denyWrite: [
+      ...sandbox.denyWrite,
+      ...deniedPatterns(policy, 'write'),
+      ...guardedPatterns(policy.root, placement, approved),
+    ],
+    denyRead: sandbox.denyRead,
+    allowRead: [
+      ...sandbox.allowRead,
+      ...(access.extensionFolders ?? []).map((base) => ({ base, pattern: '' })),
+    ],
+    neverRead: deniedPatterns(policy, 'read'),
+    network:
+      placement === 'domains'
+        ? hostFilter(access)
+        : placement === 'offline'
+          ? 'offline'
+          : approvedNetwork(access),
+    allowUnixSockets: sandbox.allowUnixSockets,
+  }
+}
+
+/** `approved` are the concerns that the user has said yes to. */
+export function clearanceOf(
+  access: Access,
+  { placement, onlyGit, git, isSealed, shell, isUnapproved, hidesSecretFiles }: Placed,
+  approved: readonly Concern[] = [],
+): Clearance {
+  const { policy, variables } = access
+  // Whoever approved a `git submodule` line has seen what it writes there.
+  const opened: Concern[] = git?.words.includes('submodule')
+    ? [{ reason: 'protected', path: join(policy.root, '.gitmodules') }]
+    : []
+  const rules = policy.rules.filter(
+    (rule) => rule.list !== 'ask' || !approved.some((concern) => concern.rule?.text === rule.text),
+  )
+  const isUnreadable = hiddenFromSearch({ ...policy, rules })
+  const hidesSecrets = isUnapproved === true && policy.mode !== 'bypassPermissions'
+  const hidden: HiddenFromGit = {
+    denied: unreadablePatterns({ ...policy, rules }),
+    secrets: hidesSecrets ? { opened: openedSecretPatterns(policy) } : null,
+  }
+  // A program that runs git for its own ends, such as to keep a backup, needs whole answers.
+  const mayRunPrograms = !isUnapproved || placement === 'domains'
+  // As in Claude Code, a command that may leave the sandbox gets them. Where there is no sandbox, none does.
+  const hasLeft = policy.sandbox.state === 'on' && placement === 'outside'
+  const deniedVariables = hasLeft ? [] : access.settings.sandbox.deniedVariables
+  return {
+    isHidden: hiddenByRules({ ...policy, rules }),
+    isUnreadable,
+    gitVariables: (command): Record<string, string> =>
+      (hidden.denied.length > 0 || hidden.secrets) && (!mayRunPrograms || /\bgit\b/.test(command))
+        ? { [HIDDEN_VARIABLE]: JSON.stringify(hidden) }
+        : {},
+    withholds: (name, value) =>
+      deniedVariables.includes(name) || (isUnapproved === true && isSecretVariable(name, value)),
+    isMemory: (path) => isMemoryAccess('write', { path, link: path }, policy),
+    ruleOnHost: (host) => ruleOnHost(host, rules, policy.mode),
+    namesHost: (host) =>
+      allowsDomain(
+        host,
+        domainPatterns(rules, 'allow').filter((pattern) => /[^*.]/.test(pattern)),
+      ),
+    variables,
+    scratch: access.scratch,
+    shell,
+    folders: policy.folders,
+    ...(policy.sandbox.state === 'on' && {
+      sandbox: {
+        confinement:
+          placement === 'outside'
+            ? undefined
+            : {
+                ...confinementOf(access, placement, [...approved, ...opened]),
+                onlyGit,
+                git,
+                isSealed,
+                isReadOnly: isSealed,
+                ...(hidesSecretFiles && { hidesSecretFile: isUnreadable }),
+              },
+        canLeave: policy.sandbox.allowUnsandboxed && !policy.isUnattended && policy.mode !== 'dontAsk',
+      },
+    }),
+  }
+}

@@ -1,0 +1,104 @@
+import { messageOf } from '#contract/problems'
+import type { Problem } from '#contract/results'
+import type { StartProcess } from '../../extensions/language-servers/language-server'
+import type { LanguageServers } from '../../extensions/language-servers/language-servers'
+import { isInside, shownPath } from '../../system/fs/paths'
+import { waitFor } from '../../system/waiting'
+import type { Clearance } from './clearance'
+import { withRemarks } from './remarks'
+import type { PlannedChange, ToolOutput } from './tool'
+
+const WAIT_MS = { running: 4000, starting: 12_000 }
+const MAX_PROBLEMS = 20
+const MAX_RECENT = 100
+
+export interface EditCheckOptions {
+  root: string
+  servers: LanguageServers
+  start: StartProcess
+}
+
+function listed(heading: string, problems: readonly Problem[]): string {
+  const lines = problems
+    .slice(0, MAX_PROBLEMS)
+    .map(({ path, line, column, severity, message }) => `${path}:${line}:${column} ${severity}: ${message}`)
+  const more = problems.length - lines.length
+  return [heading, ...lines, ...(more > 0 ? [`and ${more} more`] : [])].join('\n')
+}
+
+/** Adds to an edit's result what a language server says that it broke. It never fails the edit. */
+export class EditCheck {
+  readonly #options: EditCheckOptions
+  /** What came after its own edit had stopped waiting. */
+  readonly #late: string[] = []
+  /** The files that were read or written, the latest last. */
+  #recent: string[] = []
+
+  constructor(options: EditCheckOptions) {
+    this.#options = options
+  }
+
+  async after(
+    changes: readonly PlannedChange[],
+    output: ToolOutput,
+    clearance: Clearance,
+    signal: AbortSignal,
+  ): Promise<ToolOutput> {
+    const late = this.#late.splice(0)
+    const { details, seen } = output
+    const touched = [
+      ...new Set(
+        [...(seen ? [seen] : []), ...changes.filter(({ after }) => after !== null)].map(({ path }) => path),
+      ),
+    ]
+    const inside = touched.filter((path) => isInside(this.#options.root, path))
+    this.#recent = [...this.#recent.filter((file) => !inside.includes(file)), ...inside].slice(-MAX_RECENT)
+    if (details?.kind !== 'edit') return withRemarks(output, late)
+
+    const checks = await Promise.all(changes.map((change) => this.#check(change, clearance, signal)))
+    const remarks = [...late, ...new Set(checks.flatMap(({ remark }) => remark ?? []))]
+    const found = checks.flatMap(({ problems = [] }) => problems)
+    const problems = [...new Map(found.map((problem) => [JSON.stringify(problem), problem])).values()]
+    if (problems.length === 0) return withRemarks(output, remarks)
+    return withRemarks(
+      { ...output, details: { ...details, problems: problems.slice(0, MAX_PROBLEMS) } },
+      remarks,
+    )
+  }
+
+  async #check(
+    { path: file, before, after }: PlannedChange,
+    clearance: Clearance,
+    signal: AbortSignal,
+  ): Promise<{ remark?: string; problems?: Problem[] }> {
+    const { root, servers, start } = this.#options
+    const server = await servers.serverFor(file).catch(() => null)
+    if (after === null) server?.markStale()
+    if (after === null || !server || server.hasGivenUp) return {}
+
+    const { name } = server.settings
+    const limitMs = WAIT_MS[server.isRunning ? 'running' : 'starting']
+    const checking = server
+      .check({ file, before, after, recent: this.#recent }, start)
+      .then((found) =>
+        found
+          .filter(({ path }) => !clearance.isHidden(path))
+          .map((problem) => ({ ...problem, path: shownPath(root, problem.path) })),
+      )
+    if ((await waitFor(checking, limitMs, signal)) !== 'done') {
+      const heading = `${name} has now checked your earlier edit of ${shownPath(root, file)}, which introduced:`
+      checking
+        .then((found) => found.length > 0 && this.#late.push(listed(heading, found)))
+        .catch(() => undefined)
+      return { remark: `${name} has not finished checking this edit.` }
+    }
+    try {
+      const problems = await checking
+      return problems.length > 0
+        ? { problems, remark: listed(`${name} says that this edit introduced:`, problems) }
+        : {}
+    } catch (error) {
+      return { remark: `The edit was made, but ${name} could not check it: ${messageOf(error)}` }
+    }
+  }
+}

@@ -1,0 +1,259 @@
+import { lstat } from 'node:fs/promises'
+import { dirname } from 'node:path'
+import type { Entry, EntryBody, EntryOf } from '#contract/entries'
+import type { FileState } from '#contract/journal'
+import type { Effect } from '../../permissions/effects'
+import type { BlobStore } from '../../system/storage/blobs'
+import { unlessMissing } from '../../system/errors'
+import { Locks } from '../../system/fs/locks'
+import { isInside } from '../../system/fs/paths'
+import { makePrivateFolder } from '../../system/fs/private-files'
+import { captureState } from '../../workspace/files/file-state'
+import type { Findings } from '../../journal/protocol'
+import { type Forget, relocateCall, type RunningCall, type RunningCalls } from '../../journal/running-calls'
+import type { ChangeTracker } from '../../journal/tracker'
+import type { Watch } from '../../journal/watch'
+import type { Authorship, Observation, OwnFindings } from './authorship/authorship'
+import { findCoverage, type Reach } from './coverage'
+import { findWrites, recoverCall } from './cut-off-calls'
+import { describeLosses } from './gap-texts'
+import { withRemarks } from './remarks'
+import type { PlannedChange, PreparedCall, ToolOutput } from './tool'
+
+export interface JournalOptions {
+  tracker: ChangeTracker
+  blobs: BlobStore
+  authorship: Authorship
+  sessionId: string
+  /** For a subagent: the session and the call that its changes count for. */
+  parent?: { sessionId: string; callId: string }
+  /** The ids of the session's background jobs that still run, oldest first. */
+  runningJobs(): string[]
+  record(body: EntryBody): Promise<void>
+}
+
+type Marks = Pick<EntryOf<'changes'>, 'memory' | 'hook'>
+type Run = () => Promise<ToolOutput>
+
+/** A command, or a call that may do all that a command can. */
+interface CommandCall {
+  callId: string
+  effects: readonly Effect[]
+  reach: Reach
+  marks?: Marks
+}
+
+/** Outermost first. */
+async function missingFoldersAbove(path: string): Promise<string[]> {
+  const folder = dirname(path)
+  if (folder === path || (await unlessMissing(lstat(folder)))) return []
+  return [...(await missingFoldersAbove(folder)), folder]
+}
+
+/** Logs what a session's calls change. */
+export class Journal {
+  readonly #options: JournalOptions
+  readonly #watch: Watch
+  readonly #looks = new Locks()
+  /** The call that started each background job. */
+  readonly #jobCalls = new Map<string, string>()
+  /** The call under which changes between calls are logged: that of the newest running job. */
+  #jobCall = ''
+  #isCommandRunning = false
+  readonly #running: RunningCalls
+  #forgetRunning: Forget | undefined
+
+  constructor(options: JournalOptions) {
+    this.#options = options
+    this.#watch = options.tracker.watch()
+    this.#running = options.tracker.runningCalls((options.parent ?? options).sessionId)
+  }
+
+  /** Runs an approved call between a look at what it may change and another. */
+  async around(
+    callId: string,
+    { effects, changes }: Pick<PreparedCall, 'effects' | 'changes'>,
+    reach: Reach,
+    signal: AbortSignal,
+    run: Run,
+  ): Promise<ToolOutput> {
+    if (effects.some(({ kind }) => kind === 'command' || kind === 'opaque')) {
+      let losses: string[] = []
+      const noteLosses = ({ gaps }: Findings): void =>
+        void (losses = describeLosses(gaps, this.#options.tracker.root))
+      const output = await this.#inOrder(() =>
+        this.#aroundCommand({ callId, effects, reach }, signal, run, noteLosses),
+      )
+      return withRemarks(output, losses)
+    }
+    const paths = effects.flatMap((effect) => (effect.kind === 'write' ? [effect.path] : []))
+    return paths.length > 0 ? this.#aroundWrite(callId, paths, run, {}, changes) : run()
+  }
+
+  aroundHooks<Value>(
+    callId: string,
+    line: Effect,
+    signal: AbortSignal,
+    run: () => Promise<Value>,
+  ): Promise<Value> {
+    return this.#inOrder(() =>
+      this.#aroundCommand({ callId, effects: [line], reach: {}, marks: { hook: true } }, signal, run),
+    )
+  }
+
+  /** The same for a write to a memory file, which is the user's alone to read. */
+  async aroundMemory(callId: string, path: string, run: Run): Promise<ToolOutput> {
+    await makePrivateFolder(dirname(path))
+    return this.#aroundWrite(callId, [path], run, { memory: true })
+  }
+
+  /** Logs what has changed between calls while one of the session's background jobs ran. */
+  async settle(): Promise<void> {
+    // The look at the end of the command will find it.
+    if (this.#isCommandRunning) return
+    await this.#inOrder(async () => {
+      if (!this.#watch.isFollowingJobs) return
+      const callId = this.#jobCall
+      await this.#log(callId, 'job', await this.#watch.lookAtJobs(this.#noteJobs()))
+      await this.#noteRunning()
+    })
+  }
+
+  /** The first path that a command would destroy and that undo could not bring back. Never rejects. */
+  async findUnkeepable(effects: readonly Effect[], reach: Reach): Promise<string | null> {
+    const { tracker } = this.#options
+    const { named } = await findCoverage(effects, tracker, reach)
+    return tracker.findUnkeepable(named).catch(() => named[0]?.path ?? null)
+  }
+
+  /** Logs the changes of the calls that a killed process left running. For when the session has just been claimed. */
+  async recover(append: (body: EntryBody) => Promise<void>, entries: () => readonly Entry[]): Promise<void> {
+    const { tracker, blobs, authorship, parent } = this.#options
+    for (const { call: noted, forget } of parent ? [] : await this.#running.list()) {
+      const call = relocateCall(noted, tracker.root)
+      const entry = await recoverCall(call, entries(), tracker, blobs)
+      if (entry?.type === 'changes' && call.by === 'command')
+        entry.files = await authorship.attributeKilled(entry.files, call)
+      if (entry) await append(entry)
+      await forget()
+    }
+  }
+
+  /** Leaves on disk what `recover` needs for the command that begins, or else for the jobs that still run. */
+  async #noteRunning(command?: CommandCall): Promise<void> {
+    const { baseline } = this.#watch
+    const line = command?.effects.find((effect) => effect.kind === 'command')
+    const forgetEarlier = this.#forgetRunning
+    this.#forgetRunning = baseline
+      ? await this.#running.add({
+          ...this.#describeRunning(command?.callId ?? this.#jobCall),
+          ...baseline,
+          by: command ? 'command' : 'job',
+          hook: command?.marks?.hook,
+          line: line && { command: line.command, cwd: line.cwd },
+        })
+      : undefined
+    await forgetEarlier?.()
+  }
+
+  #describeRunning(
+    callId: string,
+  ): Pick<RunningCall, 'version' | 'root' | 'callId' | 'startedAt' | 'isDelegated'> {
+    const { tracker, parent } = this.#options
+    return {
+      version: 1,
+      root: tracker.root,
+      callId: parent?.callId ?? callId,
+      startedAt: Date.now(),
+      isDelegated: parent !== undefined,
+    }
+  }
+
+  #inOrder<Value>(work: () => Promise<Value>): Promise<Value> {
+    return this.#looks.hold(['watch'], work)
+  }
+
+  /** Says whether any job runs. */
+  #noteJobs(): boolean {
+    const newest = this.#options.runningJobs().at(-1)
+    if (newest !== undefined) this.#jobCall = this.#jobCalls.get(newest) ?? this.#jobCall
+    return newest !== undefined
+  }
+
+  async #aroundCommand<Value>(
+    call: CommandCall,
+    signal: AbortSignal,
+    run: () => Promise<Value>,
+    onFindings?: (findings: Findings) => void,
+  ): Promise<Value> {
+    const { callId, effects, reach, marks } = call
+    const coverage = await findCoverage(effects, this.#options.tracker, reach)
+    // A hook's own log, say in the home folder, is no change of the agent's.
+    if (marks?.hook)
+      coverage.named = coverage.named.filter(({ path }) => isInside(this.#options.tracker.root, path))
+    const byJobs = await this.#watch.beginCommand(coverage, signal)
+    this.#isCommandRunning = true
+    let observation: Observation | undefined
+    try {
+      await this.#log(this.#jobCall, 'job', byJobs)
+      await this.#noteRunning(call)
+      observation = await this.#options.authorship.observe(callId, effects)
+      return await run()
+    } finally {
+      observation?.end()
+      this.#isCommandRunning = false
+      for (const id of this.#options.runningJobs())
+        if (!this.#jobCalls.has(id)) this.#jobCalls.set(id, callId)
+      const findings = await this.#watch.endCommand(this.#noteJobs())
+      await this.#log(callId, 'command', (await observation?.attribute(findings)) ?? findings, marks)
+      await this.#noteRunning()
+      onFindings?.(findings)
+    }
+  }
+
+  #aroundWrite(
+    callId: string,
+    paths: readonly string[],
+    run: Run,
+    marks: Marks,
+    planned: readonly PlannedChange[] = [],
+  ): Promise<ToolOutput> {
+    const { tracker, blobs } = this.#options
+    return tracker.writing(paths, async () => {
+      const earlier = new Map<string, FileState>()
+      for (const path of paths) {
+        const state = await captureState(path, blobs)
+        if (!state) for (const folder of await missingFoldersAbove(path)) earlier.set(folder, null)
+        earlier.set(path, state)
+      }
+      const running = { ...this.#describeRunning(callId), by: 'tool' as const, earlier: [...earlier] }
+      const forget = marks.memory ? undefined : await this.#running.add(running)
+      try {
+        const output = await run()
+        const files = await findWrites(earlier, blobs, output.status ? [] : planned)
+        await this.#log(callId, 'tool', { files, gaps: [] }, marks)
+        return output
+      } finally {
+        await forget?.()
+      }
+    })
+  }
+
+  async #log(
+    callId: string,
+    by: EntryOf<'changes'>['by'],
+    { files, gaps, staged }: OwnFindings,
+    marks: Marks = {},
+  ): Promise<void> {
+    if (files.length + gaps.length > 0 || staged)
+      await this.#options.record({
+        type: 'changes',
+        callId,
+        by,
+        files,
+        gaps,
+        ...(staged && { staged }),
+        ...marks,
+      })
+  }
+}

@@ -1,0 +1,72 @@
+import type { Exit } from '../../system/process/process-tree'
+import { outputKind } from '../../workspace/jobs/command-kinds'
+import type { Job } from '../../workspace/jobs/job'
+import type { Jobs } from '../../workspace/jobs/jobs'
+import { REPLACEMENT } from '../../workspace/text/text'
+import type { ToolOutput } from '../pipeline/tool'
+
+export const MAX_WAIT_MS = 600_000
+
+const UNDECODED =
+  `${REPLACEMENT} stands for output that is not UTF-8 and could not be decoded. To try an encoding such as "gbk", ` +
+  'send the output to a file and Read it with encoding set. The user can set files.encoding in the settings, ' +
+  'which output uses too.'
+
+export function describeExit(exit: Exit | null): string {
+  return exit?.signal ? `Ended by signal ${exit.signal}.` : `Exit code ${exit?.code ?? 'unknown'}.`
+}
+
+export function describeJob(job: Job): string {
+  switch (job.status) {
+    case 'running':
+      return job.exit
+        ? `Job ${job.id} is running: its shell has returned, and processes that it started live on.`
+        : `Job ${job.id} is running.`
+    case 'exited':
+      return `Job ${job.id} has finished. ${describeExit(job.exit)}`
+    case 'stopped':
+      return `Job ${job.id} was stopped.`
+  }
+}
+
+/** What the sandbox seems to have kept from a job, going by the output just read. */
+export function blockIn(job: Job, output: string): string | null {
+  return job.explainBlock(output, job.status === 'exited' && job.exit?.code !== 0)
+}
+
+/** A job's output since the last read, cut to what the model needs. */
+export async function readOutput({ command, exit, output }: Job): Promise<string> {
+  const text = await output.read(outputKind(command, exit !== null && exit.code !== 0))
+  return text.includes(REPLACEMENT) ? report(text, UNDECODED) : text
+}
+
+/** A job's status and its new output. */
+export async function jobResult(job: Job, jobs: Jobs): Promise<ToolOutput> {
+  // The status is taken first, so that "finished" never comes with output still unread.
+  const status = describeJob(job)
+  if (job.status !== 'running') jobs.markReported(job)
+  const output = await readOutput(job)
+  return {
+    content: report(output || '(no new output)', status, blockIn(job, output), job.takeNotes()),
+    details: { kind: 'job', jobId: job.id, command: job.command },
+  }
+}
+
+/** The job tools are deferred, so the model has not seen their schemas. */
+export function jobCalls({ id }: Job): string {
+  const call = (name: string): string => `CallTool ${JSON.stringify({ name, input: { task_id: id } })}`
+  return [
+    `Read new output: ${call('TaskOutput')} (add "block":true to the input to wait for it to finish)`,
+    `Stop it: ${call('TaskStop')}`,
+  ].join('\n')
+}
+
+/** Output first and notes last, where they are read after even the longest output. */
+export function report(output: string, ...notes: (string | null)[]): string {
+  return [output.trimEnd(), ...notes].filter(Boolean).join('\n\n')
+}
+
+/** What a command that succeeded printed, from the report that the model would get. */
+export function printedIn(text: string): string {
+  return text.replace(/\n\nExit code 0\.(\n\nThe shell is .*)?$/, '').replace(/^\(no output\)$/, '')
+}

@@ -1,0 +1,200 @@
+import { constants, type Stats } from 'node:fs'
+import { access, open, readdir, readlink, stat } from 'node:fs/promises'
+import path from 'node:path'
+import { unlessMissing } from '../../system/errors'
+import { isInside, shownPath } from '../../system/fs/paths'
+import { explaining } from './file-errors'
+import { nearNames } from './near-names'
+import { absolutePath, realPath } from './real-path'
+import { createFile, replaceFile } from './replace-file'
+import { takeName } from '../../sandbox/slash-tmp'
+import { type Scratch, ScratchView } from '../../sandbox/scratch/scratch-view'
+
+/** The largest file that is held whole: to edit it, to overwrite it, or to show its diff. */
+export const MAX_EDIT_BYTES = 5 * 1024 * 1024
+
+const TMPDIR = /^\$(TMPDIR|\{TMPDIR(:-\/tmp)?\})(?=[/\\]|$)/
+const CHUNK_BYTES = 256 * 1024
+
+export interface FileInfo {
+  kind: 'file' | 'folder' | 'named pipe' | 'socket' | 'device'
+  size: number
+}
+
+export interface FolderEntry {
+  name: string
+  kind: 'file' | 'folder' | 'link' | 'special'
+}
+
+/** The files that a session reaches. All but `resolve` take real paths, and errors are worded for the model. */
+export class WorkspaceFiles {
+  readonly #root: string
+  readonly #findScratch: () => Promise<Scratch | undefined>
+  /** As of the latest `resolve`. */
+  #scratch: Scratch | undefined
+
+  constructor(root: string, findScratch = (): Promise<Scratch | undefined> => Promise.resolve(undefined)) {
+    this.#root = root
+    this.#findScratch = findScratch
+  }
+
+  /** The real path for an absolute, relative, `~/` or `$TMPDIR/` path, whether or not anything is there yet. */
+  async resolve(spelled: string): Promise<string> {
+    if (spelled.includes('\0')) throw new Error('The path holds a NUL character. Send it without one.')
+    const scratch = (this.#scratch = await this.#findScratch())
+    if (!scratch && TMPDIR.test(spelled))
+      throw new Error('There is no scratch space now. Give an absolute path.')
+    const absolute = this.spelling(spelled)
+    // Merely looking at a Windows share signs in to its host, and that would come before any approval.
+    if (absolute.startsWith('\\\\') && !isInside(path.parse(this.#root).root, absolute)) {
+      throw new Error(`${spelled} is a network or device path. Ask the user to map it to a drive letter.`)
+    }
+    return explaining(`open ${spelled}`, scratch ? locate(scratch, absolute) : realPath(absolute))
+  }
+
+  /**
+   * Before a whole file is written. A name such as `/tmp/out.txt` then means a scratch file, also where the
+   * machine has a file of that name, unless the model has read that one.
+   */
+  async preferScratch(spelled: string, seenHash: (file: string) => string | undefined): Promise<void> {
+    const file = await this.resolve(spelled)
+    const scratch = this.#scratch
+    if (!scratch?.isMounted || path.dirname(this.spelling(spelled)) !== scratch.space.machineTmp) return
+    if (
+      path.dirname(file) === scratch.space.machineTmp &&
+      seenHash(file) === undefined &&
+      (await this.info(file))?.kind === 'file'
+    )
+      await takeName(scratch.space, path.basename(file))
+  }
+
+  /** The absolute path before any link is followed. A rule can name either end of a link. */
+  spelling(spelled: string): string {
+    const space = this.#scratch?.space
+    if (!space) return absolutePath(this.#root, spelled)
+    const expanded = spelled
+      .replace(/^\/tmp(?=\/|$)/, () => space.machineTmp)
+      .replace(TMPDIR, () => space.folder)
+    return absolutePath(this.#root, expanded)
+  }
+
+  /** An approval is for one real path, and a link may be put on the way to it while the user decides. */
+  async confirm(spelled: string, real: string): Promise<void> {
+    if ((await this.resolve(spelled)) === real) return
+    throw new Error(`${spelled} now leads to another place than when the call was made. Make the call again.`)
+  }
+
+  /** `null` where nothing is there. */
+  async info(file: string): Promise<FileInfo | null> {
+    const stats = await this.#explaining('open', file, unlessMissing(stat(file)))
+    return stats && { kind: kindOf(stats), size: stats.size }
+  }
+
+  /** At most `maxBytes` from the start of a regular file. */
+  read(file: string, maxBytes: number): Promise<Buffer> {
+    return this.#explaining('read', file, readStart(file, maxBytes))
+  }
+
+  /** A whole regular file in pieces. It is closed when the loop over them ends. */
+  chunks(file: string, signal: AbortSignal): AsyncGenerator<Buffer> {
+    return readChunks(file, signal)
+  }
+
+  /** Swapping in a new file would succeed on a read-only one, so the mode is checked too. */
+  async requireWritable(file: string): Promise<void> {
+    const { mode } = await this.#explaining('write', file, stat(file))
+    if ((mode & 0o222) === 0) {
+      const name = shownPath(this.#root, file)
+      throw new Error(
+        `${name} is read-only. If it is meant to change, ask the user or make it writable first.`,
+      )
+    }
+    await this.#explaining('write', file, access(file, constants.W_OK))
+  }
+
+  /** Replaces the content `before` with `after`, or creates the file and its folders where that is `null`. */
+  async write(file: string, before: Buffer | null, after: Buffer): Promise<void> {
+    if (!before && isInside(this.#root, file) && !(await this.info(this.#root))) {
+      throw new Error(
+        `The project folder ${this.#root} has been moved or deleted, so nothing was written. Tell the user.`,
+      )
+    }
+    const writing = before
+      ? stat(file).then((stats) => replaceFile(file, stats, before, after))
+      : createFile(file, after)
+    await this.#explaining('write', file, writing)
+  }
+
+  async list(folder: string): Promise<FolderEntry[]> {
+    const entries = await this.#explaining('list', folder, readdir(folder, { withFileTypes: true }))
+    const space = this.#scratch?.space
+    const shown = entries.filter(({ name }) => folder !== space?.folder || !space.mountPoints.has(name))
+    return shown.map((entry): FolderEntry => {
+      if (entry.isSymbolicLink()) return { name: entry.name, kind: 'link' }
+      return { name: entry.name, kind: entry.isDirectory() ? 'folder' : entry.isFile() ? 'file' : 'special' }
+    })
+  }
+
+  /** What a symbolic link says, without following it. */
+  linkTarget(link: string): Promise<string> {
+    return this.#explaining('read', link, readlink(link))
+  }
+
+  /** Existing paths that differ a little from a missing one, in its first missing part. */
+  async nearPaths(missing: string): Promise<string[]> {
+    const folder = path.dirname(missing)
+    if (folder === missing) return []
+    const names = await unlessMissing(readdir(folder)).catch((): string[] => [])
+    if (!names) return this.nearPaths(folder)
+    return nearNames(path.basename(missing), names).map((name) => path.join(folder, name))
+  }
+
+  #explaining<Value>(verb: string, file: string, operation: Promise<Value>): Promise<Value> {
+    return explaining(`${verb} ${shownPath(this.#root, file)}`, operation)
+  }
+}
+
+/** Where the file that a command knows by this path really is. */
+async function locate(scratch: Scratch, absolute: string): Promise<string> {
+  const view = new ScratchView(scratch)
+  const real = await realPath(await view.onDisk(await view.realPath(absolute)))
+  const name = scratch.space.topName(real)
+  // A script that the model writes next may open the file.
+  if (name) scratch.space.mentioned.add(name)
+  return real
+}
+
+function kindOf(stats: Stats): FileInfo['kind'] {
+  if (stats.isFile()) return 'file'
+  if (stats.isDirectory()) return 'folder'
+  if (stats.isFIFO()) return 'named pipe'
+  return stats.isSocket() ? 'socket' : 'device'
+}
+
+/** Counts what arrives, since a file may be growing, and those under /proc claim to be empty. */
+export async function readStart(file: string, maxBytes: number): Promise<Buffer> {
+  const chunks: Buffer[] = []
+  let length = 0
+  for await (const chunk of readChunks(file)) {
+    chunks.push(chunk)
+    length += chunk.length
+    if (length >= maxBytes) break
+  }
+  return Buffer.concat(chunks, Math.min(length, maxBytes))
+}
+
+async function* readChunks(file: string, signal?: AbortSignal): AsyncGenerator<Buffer> {
+  // Opening a named pipe would otherwise wait for a writer. Windows has no such flag and needs none.
+  const handle = await open(file, constants.O_RDONLY | (constants.O_NONBLOCK ?? 0))
+  try {
+    if (!(await handle.stat()).isFile()) throw new Error(`${file} is not a regular file. Look at it with LS.`)
+    for (;;) {
+      signal?.throwIfAborted()
+      const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, null)
+      if (bytesRead === 0) return
+      yield buffer.subarray(0, bytesRead)
+    }
+  } finally {
+    await handle.close()
+  }
+}

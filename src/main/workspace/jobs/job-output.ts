@@ -1,0 +1,147 @@
+import type { Readable } from 'node:stream'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import type { Secrets } from '../../system/secrets/secrets'
+import { waitFor } from '../../system/waiting'
+import { holdYoungHeap } from '../../system/young-heap'
+import { OutputCleaner } from './output-cleaner'
+import { EXCERPT_CHARACTERS, OutputExcerpt, type OutputKind, tailOf } from './output-excerpt'
+import type { OutputFile } from './output-file'
+
+export const LATEST_CHARACTERS = 8000
+const SHOW_EVERY_MS = 100
+/** Nobody reads this much as it passes, and drawing it costs the window time and memory. */
+const FLOOD_CHARACTERS = 10_000_000
+const SHOW_FLOOD_EVERY_MS = 1000
+const DRAIN_MS = 100
+
+export interface JobOutputOptions {
+  pipes: Readable[]
+  file: OutputFile
+  secrets: Secrets
+  /** Of output that is not UTF-8. */
+  encoding: string | null
+}
+
+/** Reads a job's pipes for as long as they are open, and keeps a bounded part of what came. */
+export class JobOutput {
+  /** Settles when no process holds the pipes any more. */
+  readonly closed: Promise<unknown>
+  readonly #options: JobOutputOptions
+  readonly #cleaners: OutputCleaner[] = []
+  #unread = new OutputExcerpt()
+  /** The unfinished line that the last read ended with. */
+  #previewed = ''
+  #latest = ''
+  #length = 0
+  #isSaved = false
+  #draining = false
+  #show: ((output: string) => void) | null = null
+  #showTimer: NodeJS.Timeout | undefined
+
+  constructor(options: JobOutputOptions) {
+    this.#options = options
+    this.closed = Promise.all(options.pipes.map((pipe) => this.#follow(pipe)))
+  }
+
+  get isOpen(): boolean {
+    return this.#options.pipes.some((pipe) => !pipe.closed)
+  }
+
+  /** The end of the output, for the window. */
+  get latest(): string {
+    return tailOf(this.#latest + this.#unfinished, LATEST_CHARACTERS)
+  }
+
+  /** Calls `show` with `latest` as output comes, a few times a second at most. `null` ends that. */
+  watch(show: ((output: string) => void) | null): void {
+    this.#show = show
+    clearTimeout(this.#showTimer)
+    this.#showTimer = undefined
+    if (show && this.latest) this.#showSoon()
+  }
+
+  /** What has come since the last read, cut to fit in a result. */
+  async read(kind: OutputKind = 'text'): Promise<string> {
+    const { file } = this.#options
+    const excerpt = this.#unread
+    const unfinished = this.#unfinished
+    const previewed = this.#previewed
+    this.#unread = new OutputExcerpt()
+    this.#previewed = unfinished
+    excerpt.add(unfinished)
+    this.#isSaved ||= excerpt.isCut(kind)
+    if (this.#isSaved) await file.flush()
+    const text = excerpt.render(kind, file.describe())
+    return text === previewed ? '' : text
+  }
+
+  /** Takes in what was written before the shell exited. A child may hold the pipes, so this is bounded. */
+  async drain(): Promise<void> {
+    this.#draining = true
+    if ((await waitFor(this.closed, DRAIN_MS)) === 'timeout') {
+      // On a busy machine the timer can fire before the pipes have been polled at all.
+      await nextTurn()
+      await nextTurn()
+    }
+    this.#draining = false
+  }
+
+  async close(): Promise<void> {
+    for (const pipe of this.#options.pipes) pipe.destroy()
+    await this.closed
+    if (this.#isSaved) await this.#options.file.flush()
+  }
+
+  get #isFlood(): boolean {
+    return this.#length > FLOOD_CHARACTERS
+  }
+
+  get #unfinished(): string {
+    return this.#cleaners.map((cleaner) => cleaner.peek()).join('')
+  }
+
+  #follow(pipe: Readable): Promise<void> {
+    const cleaner = new OutputCleaner(this.#options.secrets, this.#options.encoding)
+    this.#cleaners.push(cleaner)
+    pipe.on('data', (chunk: Buffer) => {
+      this.#add(cleaner.write(chunk))
+      if (this.#draining) return
+      // One chunk for each turn of the event loop: a flood slows its writer, not the app.
+      pipe.pause()
+      setImmediate(() => pipe.resume())
+    })
+    return new Promise((resolve) => {
+      // A broken pipe is closed next, and that is all there is to do about it.
+      pipe.on('error', () => {})
+      pipe.once('close', () => {
+        this.#add(cleaner.end())
+        resolve()
+      })
+    })
+  }
+
+  #add(text: string): void {
+    this.#showSoon()
+    if (!text) return
+    this.#unread.add(text)
+    this.#latest = text.length > LATEST_CHARACTERS ? text : this.#latest + text
+    if (this.#latest.length > 2 * LATEST_CHARACTERS) this.#latest = tailOf(this.#latest, LATEST_CHARACTERS)
+    const wasFlood = this.#isFlood
+    this.#length += text.length
+    if (this.#isFlood && !wasFlood) void this.closed.then(holdYoungHeap())
+    this.#options.file.add(text)
+    this.#isSaved ||= this.#length > EXCERPT_CHARACTERS
+    if (this.#isSaved) void this.#options.file.flush()
+  }
+
+  #showSoon(): void {
+    if (!this.#show) return
+    this.#showTimer ??= setTimeout(
+      () => {
+        this.#showTimer = undefined
+        this.#show?.(this.latest)
+      },
+      this.#isFlood ? SHOW_FLOOD_EVERY_MS : SHOW_EVERY_MS,
+    )
+  }
+}

@@ -1,0 +1,170 @@
+import { setTimeout as delay } from 'node:timers/promises'
+import type { JobSummary } from '#contract/events'
+import type { Exit, ProcessTree } from '../../system/process/process-tree'
+import { waitFor } from '../../system/waiting'
+import type { HeldHistory } from '../../journal/git-copies/git-copies'
+import type { JobOutput } from './job-output'
+
+/** Workers, such as a bundler's, often outlive their command by an instant. They are not left behind. */
+const SETTLE_MS = 100
+/** On a busy machine a sandbox can take this long to go, which is no reason to call its command a background job. */
+const DISMANTLE_MS = 5000
+const POLL_MS = 1000
+
+/** The sandbox around a job. None of its promises rejects. */
+export interface Enclosure {
+  /** Once the shell has exited: ends the sandbox's own processes, if no others are left. */
+  endIfIdle(): Promise<void>
+  /** Whether no processes are left but the sandbox's own. */
+  isIdle(): Promise<boolean>
+  /** Looks at what the command has made so far. */
+  inspect(): Promise<void>
+  forwardedPorts(): number[]
+  close(): Promise<void>
+  explainBlock(output: string, failed: boolean): string | null
+}
+
+export interface JobOrigin {
+  command: string
+  cwd: string
+  /** There is a sandbox, and the job runs outside it. */
+  leftSandbox: boolean
+  /** Absent for a command that cannot write git's data. */
+  history?: HeldHistory
+}
+
+/** One command, from its start until the last of its processes has gone. */
+export class Job {
+  readonly id: string
+  readonly command: string
+  readonly origin: JobOrigin
+  readonly output: JobOutput
+  /** Settles once the shell has exited and its output is in. The job is `running` still if it left children. */
+  readonly returned: Promise<void>
+  /** Settles once the job is no longer `running`. */
+  readonly finished: Promise<void>
+  readonly #tree: ProcessTree
+  readonly #enclosure: Enclosure | undefined
+  readonly #notes: string[] = []
+  readonly #startedAt = Date.now()
+  #status: JobSummary['status'] = 'running'
+  #exit: Exit | null = null
+  #stopping = false
+  #leftChildren = false
+  #resolveFinished = (): void => {}
+
+  constructor(id: string, origin: JobOrigin, tree: ProcessTree, output: JobOutput, enclosure?: Enclosure) {
+    this.id = id
+    this.command = origin.command
+    this.origin = origin
+    this.output = output
+    this.#tree = tree
+    this.#enclosure = enclosure
+    this.finished = new Promise((resolve) => {
+      this.#resolveFinished = resolve
+    })
+    this.returned = Promise.race([this.#awaitShell(), this.finished])
+  }
+
+  get status(): JobSummary['status'] {
+    return this.#status
+  }
+
+  /** How the shell ended, or `null` while it runs. */
+  get exit(): Exit | null {
+    return this.#exit
+  }
+
+  /** Its shell returned while processes that it had started lived on. */
+  get leftChildren(): boolean {
+    return this.#leftChildren
+  }
+
+  get summary(): JobSummary {
+    const exitCode = this.#status === 'exited' ? (this.#exit?.code ?? null) : null
+    return { id: this.id, command: this.command, startedAt: this.#startedAt, status: this.#status, exitCode }
+  }
+
+  /** Words for the model where the sandbox seems to have stopped something. */
+  explainBlock(output: string, failed: boolean): string | null {
+    return this.#enclosure?.explainBlock(output, failed) ?? null
+  }
+
+  /** What Coppice has put back after this command, in words for the model. Each is given once. */
+  takeNotes(): string | null {
+    return this.#notes.splice(0).join(' ') || null
+  }
+
+  async ports(): Promise<number[]> {
+    return [...(this.#enclosure?.forwardedPorts() ?? []), ...(await this.#tree.ports())]
+  }
+
+  /** Throws, in words for the model, unless the job can be sent input. */
+  checkInput(): void {
+    if (this.#status !== 'running') throw new Error(`Nothing was sent: job ${this.id} has ended.`)
+    if (this.#tree.input?.writable) return
+    throw new Error(
+      `Nothing was sent: the input of job ${this.id} is closed. Stop it, and start the command again with run_in_background and without "&".`,
+    )
+  }
+
+  /** `null` closes the input. */
+  send(text: string | null): void {
+    this.checkInput()
+    if (text === null) this.#tree.input?.end()
+    else this.#tree.input?.write(text)
+  }
+
+  /** Resolves even if a process survives. */
+  async stop(): Promise<void> {
+    if (this.#status === 'running' && !this.#stopping) {
+      this.#stopping = true
+      await this.#tree.end()
+      await this.output.drain()
+      await this.#finish('stopped')
+    }
+    await this.finished
+  }
+
+  async #awaitShell(): Promise<void> {
+    this.#exit = await this.#tree.exited
+    if (!this.#stopping) await this.#enclosure?.endIfIdle()
+    await this.output.drain()
+    const start = performance.now()
+    while (await this.#hasProcesses()) {
+      const waited = performance.now() - start
+      if (waited >= DISMANTLE_MS || (waited >= SETTLE_MS && !(await this.#enclosure?.isIdle()))) {
+        this.#leftChildren = true
+        this.#notes.push(...((await this.origin.history?.check()) ?? []))
+        await this.#enclosure?.inspect()
+        return void this.#awaitChildren()
+      }
+      // A sandbox often takes an instant to go, and the whole wait would slow every such command.
+      await delay(this.#enclosure ? Math.min(SETTLE_MS, 1 + waited / 2) : SETTLE_MS)
+    }
+    await (this.#stopping ? this.finished : this.#finish('exited'))
+  }
+
+  /** They are not our own children, so nothing tells us when they exit. */
+  async #awaitChildren(): Promise<void> {
+    const { output } = this
+    // A sandbox lets go of the pipe a moment before its last process is gone.
+    const closed = this.#enclosure ? output.closed.then(() => delay(SETTLE_MS)) : output.closed
+    do await (output.isOpen ? waitFor(closed, POLL_MS) : delay(POLL_MS, null, { ref: false }))
+    while (await this.#hasProcesses())
+    if (!this.#stopping) await this.#finish('exited')
+  }
+
+  /** An open pipe counts too: whoever holds it would die of SIGPIPE if we stopped reading. */
+  async #hasProcesses(): Promise<boolean> {
+    if (!this.#stopping && this.output.isOpen) await this.#enclosure?.endIfIdle()
+    return !this.#stopping && ((await this.#tree.isRunning()) || this.output.isOpen)
+  }
+
+  async #finish(status: 'exited' | 'stopped'): Promise<void> {
+    this.#notes.push(...((await this.origin.history?.release()) ?? []))
+    await Promise.all([this.output.close(), this.#enclosure?.close()])
+    if (this.#status === 'running') this.#status = status
+    this.#resolveFinished()
+  }
+}

@@ -1,0 +1,43 @@
+import type { Translated } from '../translated'
+import type { contextEn } from '../en/context'
+
+export const contextZh: Translated<typeof contextEn> = {
+  context: {
+    title: '上下文',
+    meter: '上下文 {{percent}}%',
+    meterTokens: '上下文 {{tokens}}',
+    used: '{{used}} token',
+    usedOf: '{{used}} / {{window}} token',
+    compactsAt: '达到 {{tokens}} 时自动压缩。',
+    notAutomatic: '自动压缩已关闭（DISABLE_AUTO_COMPACT）。',
+    unknownWindow: '此模型的上下文长度未知。可以在设置中填写，Coppice 也会在上下文占满时自行得知。',
+    contents: '上下文的占用情况',
+    category: {
+      system: '系统提示词',
+      tools: '工具',
+      skills: '技能和子智能体',
+      instructions: '指令',
+      memory: '记忆',
+      summary: '摘要',
+      messages: '消息',
+      results: '工具结果',
+    },
+    compact: '压缩',
+    compacting: '正在压缩…',
+    cleared: '已清除较早的工具输出',
+    summarised: '已将对话压缩为摘要',
+    shortened: '模型未写出摘要，已截短对话',
+    sizes: '{{before}} → {{after}} token',
+    largest: '最大的结果',
+    drop: '移除',
+    dropHint: '此结果不再发送给模型，你仍可在对话中查看。',
+    pinned: '已固定的消息',
+    pin: '固定',
+    unpin: '取消固定',
+    pinHint: '在对话中固定一条消息，模型就会一字不差地保留它。',
+    summary: '摘要',
+    edit: '编辑',
+    emptyTitle: '上下文中还没有内容',
+    emptyBody: '发送第一条消息后，这里会显示发送给模型的内容。',
+  },
+}

@@ -1,0 +1,49 @@
+import type { MenuAction } from '#contract/events'
+import { useApp } from './app-state'
+import { togglePane } from './panes'
+import { activateNeighbour, closeProject, usableProject } from './projects'
+import { sessionsInTab } from '../session/sessions'
+import { enterOrLeaveTerminal, useTerminals } from './terminal'
+import { closeOverlay, openOverlay } from './view'
+import { newSessionIn, newWorktreeSession } from '../worktrees/worktree-start'
+import { rootsOf, useWorktrees } from '../worktrees/worktrees'
+
+/** Ctrl+W is a slip of the hand for anyone who deletes words with it, so work that would end is asked about. */
+export function askToCloseProject(root: string): void {
+  const { projects } = useApp.getState()
+  const closing = projects.find((project) => project.root === root)
+  const staying = new Set(projects.filter((project) => project !== closing).flatMap(sessionsInTab))
+  const isAtWork = (closing ? sessionsInTab(closing) : []).some(
+    (summary) =>
+      !staying.has(summary) && (summary.status === 'working' || summary.status.startsWith('needs-')),
+  )
+  const worktrees = useWorktrees.getState()
+  const kept = projects.filter((project) => project !== closing).flatMap((tab) => rootsOf(worktrees, tab))
+  const hasShell = (closing ? rootsOf(worktrees, closing) : []).some(
+    (folder) => !kept.includes(folder) && useTerminals.getState().lists[folder]?.some(({ exit }) => !exit),
+  )
+  if (isAtWork || hasShell) openOverlay({ kind: 'close-project', root })
+  else closeProject(root)
+}
+
+export function newWorktree(): void {
+  closeOverlay()
+  const project = usableProject(useApp.getState())
+  if (project) void newWorktreeSession(project.root)
+}
+
+/** What the native menu, its keys and the palette have in common. */
+export function runMenuAction(action: MenuAction): void {
+  const state = useApp.getState()
+  if (action === 'settings' || action === 'palette') return openOverlay({ kind: action })
+  if (action === 'sidebar' || action === 'panel') return togglePane(action)
+  if (action === 'next-tab' || action === 'previous-tab')
+    return activateNeighbour(action === 'next-tab' ? 1 : -1)
+  if (action === 'terminal') return enterOrLeaveTerminal()
+  if (action === 'new-worktree') return newWorktree()
+
+  closeOverlay()
+  const project = usableProject(state)
+  if (action === 'new-session' && project) void newSessionIn(project.root)
+  if (action === 'close-project' && state.activeRoot !== null) askToCloseProject(state.activeRoot)
+}

@@ -1,0 +1,146 @@
+import type { Project } from '#contract/app-state'
+import type { Entry } from '#contract/entries'
+import type { AppEvent, SessionSummary } from '#contract/events'
+import { runMenuAction } from './actions'
+import { dropAnswerDraft } from '../session/answers'
+import { useApp } from './app-state'
+import { setAttachments } from '../session/attachments'
+import { onEvent } from './bridge'
+import { dropComments } from '../review/comments'
+import { receiveLatestRows, receiveSessionEvent } from '../session/conversation'
+import { receiveFilesChanged, rereadDisk } from '../review/disk'
+import { setDraft } from '../session/drafts'
+import { receiveExtensionsChanged } from './extensions'
+import { dropPanelView } from './panel'
+import { receiveSettingsChanged, reloadPermissions } from './permissions'
+import { isUsable, loadBranch, usableProject } from './projects'
+import { readingPositions } from './reading'
+import { perform } from './refusals'
+import { dropSummary, listSessions, listTab, putSummary, useSessions } from '../session/sessions'
+import { receiveTerminalEvent } from './terminal'
+import { loadWorktrees, rootsOf, useWorktrees, type Worktrees } from '../worktrees/worktrees'
+
+function usableTabs(): Project[] {
+  return useApp.getState().projects.filter(isUsable)
+}
+
+function refreshProject(project: Project): void {
+  void listTab(project)
+  void loadBranch(project.root)
+}
+
+function receiveWorktreesChanged(origin: string): void {
+  useWorktrees.setState(({ version }) => ({ version: version + 1 }))
+  const tab = usableTabs().find((project) => project.origin === origin)
+  if (tab) void loadWorktrees(tab.root)
+}
+
+/** A worktree that joins the list may bring sessions: it was restored, or made on the command line. */
+function listNewWorktrees(now: Worktrees, before: Worktrees): void {
+  for (const project of usableTabs()) {
+    if (!(project.origin in before.lists)) continue
+    const known = rootsOf(before, project)
+    for (const root of rootsOf(now, project)) if (!known.includes(root)) void listSessions(root)
+  }
+}
+
+function receiveSummary(summary: SessionSummary): void {
+  const before = useSessions.getState().byId[summary.id]
+  putSummary(summary)
+  // A command may have switched the branch, and so may the user between two turns.
+  const commandEnded = Boolean(before?.activity) && !summary.activity
+  if (!commandEnded && before?.status === summary.status) return
+  void loadBranch(summary.root)
+  // Or it may have made a repository, a first commit or a worktree.
+  if (before && summary.status === 'idle') void loadWorktrees(summary.root)
+}
+
+/** What a command did in ignored folders or to git shows in no journal entry. */
+function mayChangeFiles(entry: Entry): boolean {
+  if (entry.type === 'result') return entry.details?.kind === 'command'
+  return entry.type === 'changes' || entry.type === 'restore-end'
+}
+
+function receive(event: AppEvent): void {
+  switch (event.type) {
+    case 'app':
+      return useApp.setState(event.state)
+    case 'first-screen':
+      event.sessions.forEach(putSummary)
+      return useApp.setState(event.state)
+    case 'files-changed':
+      void loadBranch(event.root)
+      return receiveFilesChanged(event.isComplete)
+    case 'extensions-changed':
+      return receiveExtensionsChanged(event.root)
+    case 'settings-changed':
+      // `files.encoding` decides how files read.
+      rereadDisk()
+      receiveExtensionsChanged(event.root)
+      return receiveSettingsChanged(event.root)
+    case 'worktrees-changed':
+      return receiveWorktreesChanged(event.origin)
+    case 'session':
+      if (event.event.type === 'entry' && mayChangeFiles(event.event.entry)) rereadDisk()
+      return receiveSessionEvent(event.sessionId, event.seq, event.event)
+    case 'latest-rows':
+      return receiveLatestRows(event.sessionId, event.rows)
+    case 'summary':
+      return receiveSummary(event.summary)
+    case 'session-deleted':
+      setDraft(event.sessionId, '')
+      setAttachments(event.sessionId, [])
+      dropAnswerDraft(event.sessionId)
+      dropComments(event.sessionId)
+      dropPanelView(event.sessionId)
+      readingPositions.delete(event.sessionId)
+      return dropSummary(event.sessionId)
+    case 'terminals-changed':
+    case 'terminal-output':
+      return receiveTerminalEvent(event)
+    case 'merge-progress':
+    case 'preview-state':
+    case 'preview-frame':
+    case 'preview-cursor':
+      // Only an open dialog or panel shows these, and that listens for itself.
+      return
+    case 'menu':
+      return runMenuAction(event.action)
+  }
+}
+
+async function loadState(): Promise<void> {
+  let isOvertaken = false
+  const stop = onEvent(({ type }) => (isOvertaken ||= type === 'app'))
+  const reply = await perform('app.state', {})
+  stop()
+  if (reply.ok && !isOvertaken) useApp.setState(reply.value)
+  const project = usableProject(useApp.getState())
+  if (project) await listSessions(project.root)
+}
+
+/** Routes main's events to the stores, and resolves once the first screen can be drawn. */
+export async function connect(): Promise<void> {
+  const hasFirstScreen = new Promise<void>((drawable) =>
+    onEvent((event) => {
+      receive(event)
+      if (event.type === 'first-screen') drawable()
+    }),
+  )
+  useWorktrees.subscribe(listNewWorktrees)
+  // The command line and git change things behind the window's back.
+  window.addEventListener('focus', () => usableTabs().forEach(refreshProject))
+  window.addEventListener('focus', rereadDisk)
+  // The user may have been away to install the sandbox.
+  window.addEventListener('focus', () => void reloadPermissions())
+  await Promise.race([hasFirstScreen, loadState()])
+}
+
+/** Lists the tabs' worktrees, sessions and branches. That runs git, so it waits for the first frame. */
+export function followTabs(): void {
+  usableTabs().forEach(refreshProject)
+  useApp.subscribe(({ projects }, before) => {
+    const known = before.projects.filter(isUsable).map(({ root }) => root)
+    projects.filter((project) => isUsable(project) && !known.includes(project.root)).forEach(refreshProject)
+  })
+}

@@ -1,0 +1,101 @@
+import { create } from 'zustand'
+import { persist } from 'zustand/middleware'
+import type { Scope } from '#contract/review'
+import { useApp } from './app-state'
+import { isPaneOpen, togglePane, usePanes } from './panes'
+import { activeProject } from './projects'
+import { perform } from './refusals'
+import type { SessionRef } from '../session/sessions'
+
+export const PANEL_TABS = ['changes', 'files', 'preview', 'terminal', 'context'] as const
+
+export interface PanelView {
+  tab: (typeof PANEL_TABS)[number]
+  scope: Scope
+  /** The chosen file in Changes, and the open one in Files. */
+  changed: string | null
+  opened: string | null
+  /** The tree's open folders. */
+  folders: string[]
+}
+
+/** A request to show a line of the open file. It stands until the editor has carried it out. */
+export interface LineRequest {
+  path: string
+  line: number
+}
+
+interface Panel {
+  bySession: Record<string, PanelView>
+  sideBySide: boolean
+  lineRequest: LineRequest | null
+}
+
+const FIRST_VIEW: PanelView = {
+  tab: 'changes',
+  scope: { kind: 'session' },
+  changed: null,
+  opened: null,
+  folders: [],
+}
+
+export const usePanel = create<Panel>()(
+  persist((): Panel => ({ bySession: {}, sideBySide: false, lineRequest: null }), {
+    name: 'panel',
+    partialize: ({ bySession, sideBySide }) => ({ bySession, sideBySide }),
+  }),
+)
+
+export function usePanelView(sessionId: string): PanelView {
+  return usePanel(({ bySession }) => bySession[sessionId] ?? FIRST_VIEW)
+}
+
+export function setPanelView(sessionId: string, change: Partial<PanelView>): void {
+  usePanel.setState(({ bySession }) => ({
+    bySession: { ...bySession, [sessionId]: { ...(bySession[sessionId] ?? FIRST_VIEW), ...change } },
+  }))
+}
+
+export function dropPanelView(sessionId: string): void {
+  usePanel.setState(({ bySession: { [sessionId]: _dropped, ...bySession } }) => ({ bySession }))
+}
+
+export function toggleSideBySide(): void {
+  usePanel.setState(({ sideBySide }) => ({ sideBySide: !sideBySide }))
+}
+
+export function endLineRequest(): void {
+  usePanel.setState({ lineRequest: null })
+}
+
+/** Opens the panel of the session on screen. */
+function showPanel(change: (view: PanelView) => Partial<PanelView>): void {
+  const sessionId = activeProject(useApp.getState())?.sessionId
+  if (!sessionId) return
+  setPanelView(sessionId, change(usePanel.getState().bySession[sessionId] ?? FIRST_VIEW))
+  if (!isPaneOpen(usePanes.getState(), 'panel')) togglePane('panel')
+}
+
+/** Returns whether a session is on screen, and so has a panel. */
+export function showPanelTab(tab: PanelView['tab']): boolean {
+  showPanel(() => ({ tab }))
+  return Boolean(activeProject(useApp.getState())?.sessionId)
+}
+
+export function reviewTurn(turn?: string): void {
+  showPanel(() => ({ tab: 'changes', scope: { kind: 'turn', turn }, changed: null }))
+}
+
+/** `path` is relative to the project, or absolute outside it. */
+export function openFile(path: string, line?: number): void {
+  const isAbsolute = /^([a-z]:)?[\\/]/i.test(path)
+  const opened = isAbsolute || useApp.getState().platform !== 'windows' ? path : path.replaceAll('\\', '/')
+  const names = isAbsolute ? [] : opened.split('/').slice(0, -1)
+  const parents = names.map((_, index) => names.slice(0, index + 1).join('/'))
+  usePanel.setState({ lineRequest: line ? { path: opened, line } : null })
+  showPanel(({ folders }) => ({ tab: 'files', opened, folders: [...new Set([...folders, ...parents])] }))
+}
+
+export function openInEditor(session: SessionRef, path: string, line: number): void {
+  void perform('files.openInEditor', { ...session, path, line })
+}

@@ -1,0 +1,30 @@
+import { create } from 'zustand'
+import type { Setup } from '#contract/worktrees'
+import { perform } from './refusals'
+import { loadWorktrees } from '../worktrees/worktrees'
+
+/** By root: true for a set-up that was started from this window, and false once it has been dismissed. */
+const useShown = create<Record<string, boolean | undefined>>(() => ({}))
+
+export function showSetup(root: string, isShown: boolean): void {
+  useShown.setState({ [root]: isShown })
+}
+
+/** One that passed in an earlier run of the app is no news. */
+export function useIsSetupShown(root: string, { status }: Setup): boolean {
+  return useShown((shown) => status === 'running' || (shown[root] ?? status !== 'passed'))
+}
+
+export function runSetup(root: string, command: string): void {
+  showSetup(root, true)
+  void perform('worktree.runSetup', { root, command })
+}
+
+export function stopSetup(root: string): void {
+  void perform('worktree.stopSetup', { root })
+}
+
+export async function initSubmodules(root: string): Promise<void> {
+  await perform('worktree.initSubmodules', { root })
+  await loadWorktrees(root)
+}

@@ -1,0 +1,104 @@
+import { z } from 'zod'
+import { create } from 'zustand'
+import { type ImagePart, imagePartSchema, MAX_IMAGE_BYTES, MAX_MESSAGE_IMAGES } from '#contract/messages'
+import { request } from '../core/bridge'
+import { perform, showRefusal } from '../core/refusals'
+
+const PREFIX = 'images:'
+const NONE: ImagePart[] = []
+const storedSchema = z.object({ version: z.literal(1), images: z.array(imagePartSchema) })
+
+function stored(): Record<string, ImagePart[]> {
+  const keys = Object.keys(localStorage).filter((key) => key.startsWith(PREFIX))
+  return Object.fromEntries(
+    keys.flatMap((key) => {
+      try {
+        return [
+          [key.slice(PREFIX.length), storedSchema.parse(JSON.parse(localStorage.getItem(key) ?? '')).images],
+        ]
+      } catch {
+        return []
+      }
+    }),
+  )
+}
+
+/** By session id: the images that go with its next message, and how many are still being taken in. */
+const useImages = create<Record<string, ImagePart[] | undefined>>(stored)
+const usePending = create<Record<string, number | undefined>>(() => ({}))
+
+export function attachmentsOf(sessionId: string): ImagePart[] {
+  return useImages.getState()[sessionId] ?? NONE
+}
+
+/** Those of all drafts. */
+export function attachedBlobs(): string[] {
+  return Object.values(useImages.getState()).flatMap((images = []) =>
+    images.flatMap(({ blob, original }) => (original ? [blob, original.blob] : blob)),
+  )
+}
+
+export function useAttachments(sessionId: string): ImagePart[] {
+  return useImages((all) => all[sessionId] ?? NONE)
+}
+
+export function usePendingAttachments(sessionId: string): number {
+  return usePending((all) => all[sessionId] ?? 0)
+}
+
+export function setAttachments(sessionId: string, images: ImagePart[]): void {
+  useImages.setState({ [sessionId]: images.length > 0 ? images : undefined })
+  try {
+    if (images.length > 0) localStorage.setItem(PREFIX + sessionId, JSON.stringify({ version: 1, images }))
+    else localStorage.removeItem(PREFIX + sessionId)
+  } catch {
+    // Over the storage quota they stay in memory; only a reload loses them.
+  }
+}
+
+export function attach(sessionId: string, images: readonly ImagePart[]): void {
+  const all = [
+    ...new Map([...attachmentsOf(sessionId), ...images].map((image) => [image.blob, image])).values(),
+  ]
+  if (all.length > MAX_MESSAGE_IMAGES) showRefusal({ code: 'too-many-images', detail: '' })
+  setAttachments(sessionId, all.slice(0, MAX_MESSAGE_IMAGES))
+}
+
+export function takeAttachments(sessionId: string): ImagePart[] {
+  const images = attachmentsOf(sessionId)
+  setAttachments(sessionId, [])
+  return images
+}
+
+/** A message that is sent meanwhile has to wait, or it would go without them. */
+export function whenAttached(sessionId: string): Promise<void> {
+  return new Promise((resolve) => {
+    if (!usePending.getState()[sessionId]) return resolve()
+    const stop = usePending.subscribe((all) => {
+      if (all[sessionId]) return
+      stop()
+      resolve()
+    })
+  })
+}
+
+export async function attachLaunchImages(sessionId: string): Promise<void> {
+  const reply = await request('project.takeImages', { sessionId })
+  if (reply.ok && reply.value.length > 0) attach(sessionId, reply.value)
+}
+
+async function attachFile(sessionId: string, file: File): Promise<void> {
+  if (file.size > MAX_IMAGE_BYTES) return showRefusal({ code: 'image-too-large', detail: file.name })
+  const bytes = await file.arrayBuffer().catch(() => new ArrayBuffer(0))
+  const reply = await perform('image.add', { name: file.name, bytes: new Uint8Array(bytes) })
+  if (reply.ok) attach(sessionId, [reply.value])
+}
+
+export async function attachFiles(sessionId: string, files: readonly File[]): Promise<void> {
+  const count = (change: number): void =>
+    usePending.setState((all) => ({ [sessionId]: (all[sessionId] ?? 0) + change }))
+  if (files.length > MAX_MESSAGE_IMAGES) showRefusal({ code: 'too-many-images', detail: '' })
+  const taken = files.slice(0, MAX_MESSAGE_IMAGES)
+  count(taken.length)
+  for (const file of taken) await attachFile(sessionId, file).finally(() => count(-1))
+}

@@ -1,0 +1,47 @@
+import { create } from 'zustand'
+import type { Reply } from '../core/bridge'
+import { useConversation, useIsAnswered } from './conversation'
+import { prependDraft } from './drafts'
+import { useQuery } from '../core/query'
+import { perform } from '../core/refusals'
+import type { SessionRef } from './sessions'
+import { showLatest } from '../core/view'
+
+type SummaryDraft = { id: string; text: string } | undefined
+
+/** By session, so that an edit outlasts a look at another tab. */
+export const useSummaryDrafts = create<Record<string, SummaryDraft>>(() => ({}))
+
+export function setSummaryDraft(sessionId: string, draft: SummaryDraft): void {
+  useSummaryDrafts.setState({ [sessionId]: draft })
+}
+
+export function useHasMessages(): boolean {
+  return useConversation(({ transcript }) => transcript.order.length > 0)
+}
+
+/** `null` before the first message, when there is no context yet. */
+export function useContextView(session: SessionRef): Reply<'context.view'> | null {
+  const leaf = useConversation(({ transcript }) => transcript.leaf)
+  const isAnswered = useIsAnswered(session)
+  return useQuery('context.view', useHasMessages() && isAnswered ? session : null, leaf)
+}
+
+export async function compact(session: SessionRef, focus: string): Promise<void> {
+  showLatest()
+  const reply = await perform('context.compact', { ...session, focus })
+  if (!reply.ok && focus) prependDraft(session.sessionId, `/compact ${focus}`)
+}
+
+export function dropResult(session: SessionRef, id: string): void {
+  void perform('context.drop', { ...session, id })
+}
+
+export function pinMessage(session: SessionRef, messageId: string, isPinned: boolean): void {
+  void perform('context.pin', { ...session, messageId, isPinned })
+}
+
+export async function editSummary(session: SessionRef, id: string, text: string): Promise<void> {
+  const reply = await perform('context.editSummary', { ...session, id, text })
+  if (reply.ok) setSummaryDraft(session.sessionId, undefined)
+}

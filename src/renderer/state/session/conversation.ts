@@ -1,0 +1,113 @@
+import { create } from 'zustand'
+import type { SessionEvent, SessionSnapshot } from '#contract/events'
+import { noLive } from '#contract/live'
+import { emptyTranscript, type Transcript } from '#contract/transcript'
+import { type Refused, request } from '../core/bridge'
+import { readingPositions } from '../core/reading'
+import { takeReturned } from './returned-messages'
+import { SessionFeed } from './session-feed'
+import type { SessionRef } from './sessions'
+
+export interface Conversation extends SessionSnapshot {
+  /** The session that main has answered for, with a snapshot or a problem. */
+  answeredFor: string | null
+  /** There are rows to show. Until main has answered they are only the latest. */
+  loaded: boolean
+  problem: Refused | null
+}
+
+const blank: Conversation = {
+  answeredFor: null,
+  loaded: false,
+  problem: null,
+  seq: 0,
+  transcript: emptyTranscript,
+  live: noLive,
+  state: {
+    workingSince: null,
+    questions: [],
+    queue: [],
+    returned: [],
+    jobs: [],
+    running: {},
+    retry: null,
+    heldElsewhere: false,
+    mode: 'default',
+    modes: [],
+  },
+}
+
+/** The session on screen. Hidden sessions report only their summaries. */
+export const useConversation = create<Conversation>(() => blank)
+
+let watched: { sessionId: string; feed: SessionFeed } | null = null
+
+/** Fills the store from a session until the returned function is called. */
+export function watchSession(session: SessionRef): () => void {
+  const feed = new SessionFeed(
+    () => request('session.subscribe', session),
+    (update) => {
+      if (update.ok) takeReturned(session, update.value.state)
+      useConversation.setState({
+        ...(update.ok ? { ...update.value, loaded: true, problem: null } : { ...blank, problem: update }),
+        answeredFor: session.sessionId,
+      })
+    },
+  )
+  watched = { sessionId: session.sessionId, feed }
+  void feed.sync()
+
+  return () => {
+    feed.close()
+    watched = null
+    useConversation.setState(blank)
+    void request('session.unsubscribe', session)
+  }
+}
+
+/** What works through a session's whole log waits for this, so that the conversation is shown first. */
+export function useIsAnswered({ sessionId }: SessionRef): boolean {
+  return useConversation(({ answeredFor }) => answeredFor === sessionId)
+}
+
+/** Resolves once main has answered for the session, or it has left the screen. */
+export function whenAnswered({ sessionId }: SessionRef): Promise<void> {
+  return new Promise((resolve) => {
+    const look = ({ answeredFor }: Conversation): void => {
+      if (watched?.sessionId === sessionId && answeredFor !== sessionId) return
+      stop()
+      resolve()
+    }
+    const stop = useConversation.subscribe(look)
+    look(useConversation.getState())
+  })
+}
+
+export function receiveSessionEvent(sessionId: string, seq: number, event: SessionEvent): void {
+  if (watched?.sessionId === sessionId) watched.feed.receive(seq, event)
+}
+
+/** A reader who had scrolled up goes back to that place, which only the whole conversation has. */
+export function receiveLatestRows(sessionId: string, rows: Pick<Transcript, 'order' | 'byId'>): void {
+  if (
+    watched?.sessionId !== sessionId ||
+    useConversation.getState().answeredFor ||
+    readingPositions.has(sessionId)
+  )
+    return
+  useConversation.setState({ loaded: true, transcript: { ...emptyTranscript, ...rows } })
+}
+
+export function reloadConversation(): void {
+  void watched?.feed.sync()
+}
+
+export function isWorking(conversation: Conversation): boolean {
+  return conversation.state.workingSince !== null
+}
+
+/** What the user has said in this session, oldest first. */
+export function sentMessages(): string[] {
+  const { order, byId } = useConversation.getState().transcript
+  return order.flatMap((id) => (byId[id]?.kind === 'user' ? [byId[id].text] : []))
+}

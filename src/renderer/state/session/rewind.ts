@@ -1,0 +1,73 @@
+import { create } from 'zustand'
+import type { ImagePart } from '#contract/messages'
+import { defaultChoice, type RestoreChoice, type RestoreTarget } from '#contract/restores'
+import { isWorking, useConversation } from './conversation'
+import { prependDraft } from './drafts'
+import { perform, showRefusal } from '../core/refusals'
+import { forkSession, type SessionRef } from './sessions'
+import { focusComposer, openOverlay, showLatest } from '../core/view'
+import { forkIntoWorktree } from '../worktrees/worktree-start'
+
+const MAX_UNASKED_FILES = 200
+
+/** Whether a restore is being written. */
+export const useRestoring = create<boolean>(() => false)
+
+/** Previews what would be taken back in the session on screen. Without a target it first asks for a message. */
+export function openRewind(target?: RestoreTarget): void {
+  openOverlay({ kind: 'rewind', target })
+}
+
+function userMessage(messageId: string): [text: string, images: ImagePart[]] {
+  const row = useConversation.getState().transcript.byId[messageId]
+  return row?.kind === 'user' ? [row.text, row.images] : ['', []]
+}
+
+/** Says whether it was carried out. The message that was rewound to goes back into the box. */
+export async function applyRestore(session: SessionRef, choice: RestoreChoice): Promise<boolean> {
+  const message = userMessage(choice.target.kind === 'message' ? choice.target.message : '')
+  useRestoring.setState(true, true)
+  const reply = await perform('restore.apply', { ...session, ...choice })
+  useRestoring.setState(false, true)
+  if (!reply.ok) return false
+  prependDraft(session.sessionId, ...message)
+  showLatest()
+  return true
+}
+
+export function redo(session: SessionRef, restore?: string): Promise<void> {
+  return restoreAtOnce(session, { kind: 'redo', restore })
+}
+
+/** Skips the preview, unless something is in the way that the user has to choose about. */
+export async function restoreAtOnce(session: SessionRef, target: RestoreTarget): Promise<void> {
+  if (isWorking(useConversation.getState())) return openRewind(target)
+  const reply = await perform('restore.preview', { ...session, target })
+  if (!reply.ok) return
+  const preview = reply.value
+  if (!preview) return showRefusal({ code: 'nothing-to-restore', detail: '' })
+  // A long one is better watched in the dialog than waited for with nothing to see.
+  if (
+    preview.items.length > MAX_UNASKED_FILES ||
+    preview.headMoved ||
+    preview.items.some((item) => item.obstacle)
+  )
+    return openRewind(preview.target)
+  await applyRestore(session, defaultChoice(preview))
+  focusComposer()
+}
+
+export function finishRestore(session: SessionRef): void {
+  void perform('restore.finish', session)
+}
+
+/** A message of the user's is not copied: it waits in the fork's box, to be changed and sent. */
+export async function forkFrom(session: SessionRef, messageId: string): Promise<void> {
+  const message = userMessage(messageId)
+  const copy = await forkSession(session, messageId)
+  if (copy) prependDraft(copy.sessionId, ...message)
+}
+
+export function forkIntoWorktreeFrom(session: SessionRef, messageId: string): Promise<void> {
+  return forkIntoWorktree(session, messageId, ...userMessage(messageId))
+}

@@ -1,0 +1,239 @@
+import { useMemo } from 'react'
+import { create } from 'zustand'
+import { useShallow } from 'zustand/react/shallow'
+import type { AppState, Project } from '#contract/app-state'
+import type { SessionSummary } from '#contract/events'
+import { useApp } from '../core/app-state'
+import { type Refused, type Reply, request } from '../core/bridge'
+import { usableProject } from '../core/projects'
+import { perform } from '../core/refusals'
+import { focusComposer } from '../core/view'
+import { findWorktree, loadWorktrees, rootsOf, tabFor, useRoots, useWorktrees } from '../worktrees/worktrees'
+
+export interface SessionRef {
+  root: string
+  sessionId: string
+}
+
+interface Sessions {
+  byId: Record<string, SessionSummary>
+  /** Sessions from which a worktree is being made, by id. */
+  making: Record<string, boolean>
+  /** Tabs whose next session is being made. They show no message box, so no text lands in the old one. */
+  opening: Record<string, boolean>
+  /** Why a tab has no session to show. */
+  problems: Record<string, Refused | undefined>
+}
+
+export const useSessions = create<Sessions>(() => ({ byId: {}, making: {}, opening: {}, problems: {} }))
+
+/** For each listing under way, the sessions that events have reported since, which it must not undo. */
+const listings = new Set<Set<string>>()
+
+export function refOf(summary: SessionSummary): SessionRef {
+  return { root: summary.root, sessionId: summary.id }
+}
+
+function sessionsOf({ byId }: Sessions, roots: string[]): SessionSummary[] {
+  return Object.values(byId)
+    .filter((summary) => roots.includes(summary.root))
+    .sort((a, b) => b.updatedAt - a.updatedAt)
+}
+
+/** Newest first, from all the checkouts that the tab shows. */
+export function sessionsInTab(project: Project): SessionSummary[] {
+  return sessionsOf(useSessions.getState(), rootsOf(useWorktrees.getState(), project))
+}
+
+export function useProjectSessions(project: Project): SessionSummary[] {
+  const roots = useRoots(project)
+  return useSessions(useShallow((state) => sessionsOf(state, roots)))
+}
+
+/** The session on screen, with the root that it works in, which need not be its tab's. */
+export function shownSession(app: AppState): SessionRef | null {
+  const summary = useSessions.getState().byId[usableProject(app)?.sessionId ?? '']
+  return summary ? refOf(summary) : null
+}
+
+export function useShownSession(): SessionRef | null {
+  const sessionId = useApp((app) => usableProject(app)?.sessionId ?? '')
+  const root = useSessions(({ byId }) => byId[sessionId]?.root)
+  return useMemo(() => (root === undefined ? null : { root, sessionId }), [root, sessionId])
+}
+
+export function putSummary(summary: SessionSummary): void {
+  for (const reported of listings) reported.add(summary.id)
+  useSessions.setState(({ byId }) => ({ byId: { ...byId, [summary.id]: summary } }))
+}
+
+export function dropSummary(sessionId: string): void {
+  for (const reported of listings) reported.add(sessionId)
+  useSessions.setState(({ byId: { [sessionId]: _dropped, ...byId } }) => ({ byId }))
+}
+
+export async function listSessions(root: string): Promise<Reply<'session.list'>> {
+  const reported = new Set<string>()
+  listings.add(reported)
+  const reply = await request('session.list', { root })
+  listings.delete(reported)
+  if (!reply.ok) return reply
+
+  const kept = Object.values(useSessions.getState().byId).filter(
+    (one) => one.root !== root || reported.has(one.id),
+  )
+  const listed = reply.value.filter((one) => !reported.has(one.id))
+  useSessions.setState({ byId: Object.fromEntries([...kept, ...listed].map((one) => [one.id, one])) })
+  return reply
+}
+
+/** Lists a tab's worktrees, and then the sessions in each. Gives the reply for the tab's own folder. */
+export async function listTab(project: Pick<Project, 'root' | 'origin'>): Promise<Reply<'session.list'>> {
+  const [own] = await Promise.all([listSessions(project.root), loadWorktrees(project.root)])
+  await Promise.all(rootsOf(useWorktrees.getState(), project).slice(1).map(listSessions))
+  return own
+}
+
+export async function showSession({ root, sessionId }: SessionRef, tab = tabFor(root)?.root): Promise<void> {
+  if (tab === undefined) {
+    if ((await perform('project.open', { path: root })).ok) await showSession({ root, sessionId }, root)
+    return
+  }
+  // Switching before main confirms keeps the next keystroke out of the session being left.
+  useApp.setState(({ projects }) => ({
+    projects: projects.map((project) => (project.root === tab ? { ...project, sessionId } : project)),
+  }))
+  focusComposer()
+  await perform('project.showSession', { root: tab, sessionId })
+  if (useApp.getState().activeRoot !== tab) await perform('project.activate', { root: tab })
+}
+
+/** Shows a checkout's newest session, or a new one. */
+export async function showCheckout(root: string): Promise<void> {
+  await listSessions(root)
+  const [newest] = sessionsOf(useSessions.getState(), [root])
+  await (newest ? showSession(refOf(newest)) : newSession(root))
+}
+
+/** The session on screen goes along if it works there. */
+export async function openInTab(root: string): Promise<void> {
+  const shown = shownSession(useApp.getState())
+  const { ok } = await perform('project.open', { path: root })
+  if (ok && shown?.root === root) await perform('project.showSession', shown)
+}
+
+/** Goes down or up the sidebar. */
+export function showNeighbour(step: 1 | -1): void {
+  const project = usableProject(useApp.getState())
+  if (!project) return
+  const roots = rootsOf(useWorktrees.getState(), project)
+  const sessions = roots.flatMap((root) => sessionsOf(useSessions.getState(), [root]))
+  const next = sessions.at(
+    (sessions.findIndex(({ id }) => id === project.sessionId) + step) % sessions.length,
+  )
+  if (next) void showSession(refOf(next))
+}
+
+async function whileOpening(root: string, work: () => Promise<void>): Promise<void> {
+  if (useSessions.getState().opening[root]) return
+  const mark = (value: boolean): void =>
+    useSessions.setState(({ opening }) => ({ opening: { ...opening, [root]: value } }))
+  mark(true)
+  await work()
+  mark(false)
+}
+
+export async function whileMakingWorktree(sessionId: string, work: () => Promise<void>): Promise<void> {
+  if (useSessions.getState().making[sessionId]) return
+  const mark = (value: boolean): void =>
+    useSessions.setState(({ making }) => ({ making: { ...making, [sessionId]: value } }))
+  mark(true)
+  await work()
+  mark(false)
+}
+
+/** Resolves with the session that was made in `root`, which is then on screen. */
+async function showMade(
+  root: string,
+  make: () => Promise<Reply<'session.create'>>,
+): Promise<SessionRef | null> {
+  let made: SessionRef | null = null
+  await whileOpening(tabFor(root)?.root ?? root, async () => {
+    const reply = await make()
+    if (!reply.ok) return
+    made = refOf(reply.value)
+    putSummary(reply.value)
+    await showSession(made)
+  })
+  return made
+}
+
+function setProblem(root: string, problem: Refused | undefined): void {
+  useSessions.setState(({ problems }) => ({ problems: { ...problems, [root]: problem } }))
+}
+
+/** Puts a session on a tab's screen: the recorded one, else the newest that can work, else a new one. */
+export function ensureSession(root: string, origin: string): Promise<void> {
+  return whileOpening(root, async () => {
+    setProblem(root, undefined)
+    // Listing worktrees runs git, which a recorded session in the tab's own folder need not wait for.
+    const listing = listTab({ root, origin })
+    const recordedId = useApp.getState().projects.find((one) => one.root === root)?.sessionId
+    const own = recordedId ? await listSessions(root) : null
+    if (own?.ok && own.value.some(({ id }) => id === recordedId)) return
+
+    const listed = await listing
+    const project = useApp.getState().projects.find((one) => one.root === root)
+    if (!project) return
+    if (!listed.ok) return setProblem(root, listed)
+
+    const sessions = sessionsInTab(project)
+    if (sessions.some((one) => one.id === project.sessionId)) return
+
+    const newest = sessions.find((one) => !findWorktree(useWorktrees.getState(), one.root)?.isMissing)
+    const found = newest ? { ok: true as const, value: newest } : await request('session.create', { root })
+    if (!found.ok) return setProblem(root, found)
+    putSummary(found.value)
+    const recorded = await request('project.showSession', { root, sessionId: found.value.id })
+    if (!recorded.ok) setProblem(root, recorded)
+  })
+}
+
+/** Resolves with an empty session in that checkout, which is then on screen. */
+export async function newSession(root: string): Promise<SessionRef | null> {
+  const state = useSessions.getState()
+  const empty = sessionsOf(state, [root]).find(
+    (one) => !one.title && one.status === 'idle' && !state.making[one.id],
+  )
+  if (!empty) return showMade(root, () => perform('session.create', { root }))
+  void showSession(refOf(empty))
+  return refOf(empty)
+}
+
+/** Resolves with the copy, which is then on screen. */
+export function forkSession(session: SessionRef, messageId?: string): Promise<SessionRef | null> {
+  return showMade(session.root, () => perform('session.fork', { ...session, messageId }))
+}
+
+export function forkRewound(session: SessionRef, restore: string): void {
+  void showMade(session.root, () => perform('session.forkRewound', { ...session, restore }))
+}
+
+/** Goes on in a copy of a session of CSC or Claude Code. */
+export function copyTranscript(root: string, file: string): Promise<SessionRef | null> {
+  return showMade(root, () => perform('history.copy', { root, file }))
+}
+
+export function exportSession(session: SessionRef): void {
+  void perform('export.session', session)
+}
+
+export const MAX_TITLE_CHARACTERS = 200
+
+export function renameSession(session: SessionRef, title: string): void {
+  void perform('session.rename', { ...session, title: title.trim().slice(0, MAX_TITLE_CHARACTERS) })
+}
+
+export function deleteSession(session: SessionRef): void {
+  void perform('session.delete', session)
+}

@@ -1,0 +1,71 @@
+import { attach, attachmentsOf, takeAttachments, whenAttached } from './attachments'
+import { draftOf, joinMessages, moveDraft, prependDraft, setDraft } from './drafts'
+import { modeChangesSent, setMode } from './mode'
+import { dismissRefusal, perform, useRefusals } from '../core/refusals'
+import { forkSession, type SessionRef } from './sessions'
+import { showLatest } from '../core/view'
+import { startInWorktrees, useStartPlans } from '../worktrees/worktree-start'
+
+async function send(session: SessionRef, text: string, when: 'now' | 'queue'): Promise<void> {
+  if (when === 'now') showLatest()
+  for (const { id } of useRefusals.getState().refusals) dismissRefusal(id)
+  await Promise.all([modeChangesSent(), whenAttached(session.sessionId)])
+  const plan = useStartPlans.getState()[session.sessionId]
+  if (plan) return startInWorktrees(session, text, plan)
+  const images = takeAttachments(session.sessionId)
+  if (!text.trim() && images.length === 0) return
+  const reply = await perform('session.send', { ...session, text: text.trimEnd(), images, when })
+  if (!reply.ok) prependDraft(session.sessionId, text, images)
+}
+
+/** The box empties at once, so a second Enter sends nothing; a refusal puts the text back. */
+export async function sendDraft(session: SessionRef, when: 'now' | 'queue'): Promise<void> {
+  const text = draftOf(session.sessionId)
+  if (!text.trim() && attachmentsOf(session.sessionId).length === 0) return
+  setDraft(session.sessionId, '')
+  await send(session, text, when)
+}
+
+/** The task is sent only once plan mode holds. */
+export async function planTask(session: SessionRef, task: string, when: 'now' | 'queue'): Promise<void> {
+  const isPlanning = await setMode(session, 'plan')
+  if (!task) return
+  if (isPlanning) await send(session, task, when)
+  else prependDraft(session.sessionId, `/plan ${task}`)
+}
+
+/** Forks a session that cannot be written here, taking the unsent message along. */
+export async function forkWithDraft(session: SessionRef): Promise<void> {
+  const copy = await forkSession(session)
+  if (!copy) return
+  moveDraft(session.sessionId, copy.sessionId)
+}
+
+export async function editQueued(session: SessionRef, messageId: string): Promise<void> {
+  const reply = await perform('session.unqueue', { ...session, messageId })
+  if (reply.ok && reply.value !== null) {
+    setDraft(session.sessionId, joinMessages(draftOf(session.sessionId), reply.value.text))
+    attach(session.sessionId, reply.value.images)
+  }
+}
+
+export function removeQueued(session: SessionRef, messageId: string): void {
+  void perform('session.unqueue', { ...session, messageId })
+}
+
+export function stopTurn(session: SessionRef): void {
+  void perform('session.stop', session)
+}
+
+export function continueTurn(session: SessionRef): void {
+  showLatest()
+  void perform('session.continue', session)
+}
+
+export function setSessionModel(session: SessionRef, model: string): void {
+  void perform('session.setModel', { ...session, model })
+}
+
+export function endJob(session: SessionRef, jobId: string): void {
+  void perform('job.stop', { ...session, jobId })
+}

@@ -1,0 +1,157 @@
+import { create } from 'zustand'
+import type { ImagePart } from '#contract/messages'
+import type { NewWorktree, StartChoices } from '#contract/worktrees'
+import { useApp } from '../core/app-state'
+import { takeAttachments } from '../session/attachments'
+import { type Reply, request } from '../core/bridge'
+import { rereadDisk } from '../review/disk'
+import { draftOf, moveDraft, prependDraft } from '../session/drafts'
+import { loadBranch } from '../core/projects'
+import { perform } from '../core/refusals'
+import {
+  deleteSession,
+  newSession,
+  putSummary,
+  refOf,
+  type SessionRef,
+  showSession,
+  shownSession,
+  useSessions,
+  whileMakingWorktree,
+} from '../session/sessions'
+import { showSetup } from '../core/setup'
+import { canMakeWorktree, loadWorktrees, tabFor, useWorktrees } from './worktrees'
+
+/** An empty session's task goes to a new worktree for each model. `null` is the session's own model. */
+export interface StartPlan extends NewWorktree {
+  models: (string | null)[]
+}
+
+/** By session id. A session without one works where it is. */
+export const useStartPlans = create<Record<string, StartPlan | undefined>>(() => ({}))
+
+/** By session id: forks whose files may lack edits that the user had made by hand. */
+export const useInexactForks = create<Record<string, boolean>>(() => ({}))
+
+export function planStart(sessionId: string, plan: StartPlan | undefined): void {
+  useStartPlans.setState({ [sessionId]: plan })
+}
+
+export function changePlan(sessionId: string, change: Partial<StartPlan>): void {
+  planStart(sessionId, { models: [null], ...useStartPlans.getState()[sessionId], ...change })
+}
+
+function setupKey(root: string): string {
+  return `setup:${tabFor(root)?.origin ?? root}`
+}
+
+/** A task is held back for a set-up command that the user has not seen, and for what it might lack. */
+function needsChoosing(root: string, { setup, uncommitted, hasSubmodules }: StartChoices): boolean {
+  return uncommitted > 0 || hasSubmodules || (setup !== '' && setup !== localStorage.getItem(setupKey(root)))
+}
+
+/** Making a worktree takes a while, and whoever has gone elsewhere meanwhile is left there. */
+function isOnScreen({ sessionId }: SessionRef): boolean {
+  return shownSession(useApp.getState())?.sessionId === sessionId
+}
+
+/** `typed` goes back into the box if nothing was started. */
+export async function startInWorktrees(
+  session: SessionRef,
+  text: string,
+  plan: StartPlan,
+  typed = text,
+): Promise<void> {
+  const { root, sessionId } = session
+  if (useSessions.getState().making[sessionId]) return prependDraft(sessionId, typed)
+  await whileMakingWorktree(sessionId, async () => {
+    const images = takeAttachments(sessionId)
+    const reply = await perform('worktree.start', { ...session, ...plan, text: text.trimEnd(), images })
+    if (!reply.ok) return prependDraft(sessionId, typed, images)
+    if (plan.setup !== undefined) localStorage.setItem(setupKey(root), plan.setup.trim())
+    await loadWorktrees(root)
+    for (const summary of reply.value) {
+      // Its events may have overtaken the reply.
+      if (!(summary.id in useSessions.getState().byId)) putSummary(summary)
+      showSetup(summary.root, true)
+    }
+    planStart(sessionId, undefined)
+    const [first] = reply.value
+    if (!first) return
+    if (isOnScreen(session)) {
+      moveDraft(sessionId, first.id)
+      await showSession(refOf(first))
+    }
+    // Until it is gone it has to count as busy, or the next new session would be this very one.
+    if (!useSessions.getState().byId[sessionId]?.title && !draftOf(sessionId))
+      await perform('session.delete', session)
+  })
+}
+
+/** The empty session that is shown may have been set to start elsewhere. Without a task, that is forgotten. */
+export async function newSessionIn(root: string): Promise<void> {
+  const session = await newSession(root)
+  if (session && !draftOf(session.sessionId)) planStart(session.sessionId, undefined)
+}
+
+/** Shows an empty session that is set to start in a new worktree. */
+export async function newWorktreeSession(
+  root: string,
+  task = '',
+  images: readonly ImagePart[] = [],
+): Promise<void> {
+  const session = await newSession(root)
+  if (!session) return
+  changePlan(session.sessionId, {})
+  prependDraft(session.sessionId, task, images)
+}
+
+/** `/worktree`: starts at once where there is nothing to choose. */
+export async function startTask(session: SessionRef, task: string): Promise<void> {
+  const { root } = session
+  const choices = task ? await request('worktree.choices', { root }) : null
+  const isPossible = canMakeWorktree(useWorktrees.getState(), root)
+  if (choices?.ok && isPossible && !needsChoosing(root, choices.value))
+    await startInWorktrees(session, task, { models: [null], setup: choices.value.setup }, `/worktree ${task}`)
+  else await newWorktreeSession(root, task, takeAttachments(session.sessionId))
+}
+
+/** Takes an empty session's draft to another checkout. */
+export async function moveDraftTo(root: string, session: SessionRef): Promise<void> {
+  const there = await newSession(root)
+  if (!there || there.sessionId === session.sessionId) return
+  planStart(there.sessionId, undefined)
+  moveDraft(session.sessionId, there.sessionId)
+  deleteSession(session)
+}
+
+/** `draft` waits in the fork's box. */
+export async function forkIntoWorktree(
+  session: SessionRef,
+  messageId?: string,
+  draft = '',
+  images: readonly ImagePart[] = [],
+): Promise<void> {
+  await whileMakingWorktree(session.sessionId, async () => {
+    const reply = await perform('worktree.fork', { ...session, messageId })
+    if (!reply.ok) return
+    const { summary, isExact } = reply.value
+    await loadWorktrees(session.root)
+    putSummary(summary)
+    showSetup(summary.root, true)
+    useInexactForks.setState({ [summary.id]: !isExact })
+    prependDraft(summary.id, draft, images)
+    if (isOnScreen(session)) await showSession(refOf(summary))
+  })
+}
+
+export function dismissInexactFork(sessionId: string): void {
+  useInexactForks.setState({ [sessionId]: false })
+}
+
+export async function makeFirstCommit(root: string): Promise<Reply<'worktree.firstCommit'>> {
+  const reply = await request('worktree.firstCommit', { root })
+  await Promise.all([loadWorktrees(root), loadBranch(root)])
+  rereadDisk()
+  return reply
+}

@@ -1,0 +1,28 @@
+import './diff-view.css'
+import { lazy, type ReactNode, Suspense } from 'react'
+import { useTranslation } from 'react-i18next'
+import type { FileDiff } from '#contract/questions'
+import { Boundary } from '../Boundary'
+import { loadMonaco } from './load-monaco'
+
+const MonacoDiff = lazy(() => loadMonaco(() => import('./MonacoDiff')))
+
+export function DiffView({ diff }: { diff: FileDiff }): ReactNode {
+  const { t } = useTranslation()
+  const note = (text: string): ReactNode => <p className="pane-note">{text}</p>
+  if (diff.kind !== 'text') return note(t(`diff.${diff.kind}`))
+
+  const before = diff.before ?? ''
+  const after = diff.after ?? ''
+  if (before === after) return note(t(after ? 'diff.same' : 'diff.empty'))
+  // Monaco compares lines without their endings, so it would show no change at all.
+  if (before.replaceAll('\r\n', '\n') === after.replaceAll('\r\n', '\n')) return note(t('diff.lineEndings'))
+
+  return (
+    <Boundary fallback={note(t('diff.failed'))}>
+      <Suspense fallback={note(t('common.loading'))}>
+        <MonacoDiff path={diff.path} before={before} after={after} />
+      </Suspense>
+    </Boundary>
+  )
+}
