@@ -2,7 +2,7 @@ import path from 'node:path'
 import { app } from 'electron'
 import { keepCompiledCode } from './system/compiled-code'
 import { makePrivateFolderSync } from './system/fs/private-files'
-import { Storage } from './system/storage/storage'
+import { StoragePaths } from './system/storage/paths'
 
 /** Under a bare Electron the first word is the app's own folder, and any switches before it are Electron's. */
 function ownArguments(): string[] {
@@ -10,7 +10,7 @@ function ownArguments(): string[] {
   return process.defaultApp ? args.slice(args.findIndex((arg) => !arg.startsWith('-')) + 1) : args
 }
 
-const storage = new Storage(process.env)
+const storage = new StoragePaths(process.env)
 const userData = storage.own('window')
 makePrivateFolderSync(userData)
 app.setPath('userData', userData)

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module'
 import path from 'node:path'
 import { promisify } from 'node:util'
 import { TrustStore } from '../../src/main/settings/trust'
-import { Storage } from '../../src/main/system/storage/storage'
+import { StoragePaths } from '../../src/main/system/storage/paths'
 import { APP_FOLDER, test } from '../e2e/app'
 import { commitAll } from '../support/repository'
 import { median, ms, ratio, report } from './figures'
@@ -15,7 +15,7 @@ const RUNS = 15
 test('launch', async ({ home, project, environment }) => {
   commitAll(project)
   storeSession(home, project, 'Short', 100)
-  await new TrustStore(new Storage({ HOME: home, USERPROFILE: home }).own('trust.json'), () => {}).trust(
+  await new TrustStore(new StoragePaths({ HOME: home, USERPROFILE: home }).own('trust.json'), () => {}).trust(
     project,
   )
   const electron: string = createRequire(import.meta.url)('electron')

@@ -4,8 +4,8 @@ import { execFileSync } from 'node:child_process'
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import { textOf } from '#contract/messages'
-import { messageOf, Refusal } from '#contract/problems'
-import { hashOf } from '../../src/main/system/storage/blobs'
+import { errorMessage, CommandError } from '#contract/errors'
+import { sha256 } from '../../src/main/system/storage/blobs'
 import { diskRefusalOf } from '../../src/main/system/fs/disk-refusal'
 import { call } from '../support/model-server'
 import { writeFiles } from '../support/scratch'
@@ -46,7 +46,10 @@ const CLEAR =
 /** What the window would be told. A refusal of the kind `internal` names no next step. */
 function complaintOf(error: unknown) {
   const refusal = diskRefusalOf(error) ?? error
-  assert(refusal instanceof Refusal && refusal.code !== 'internal', `unexplained: ${messageOf(error)}`)
+  assert(
+    refusal instanceof CommandError && refusal.code !== 'internal',
+    `unexplained: ${errorMessage(error)}`,
+  )
   return refusal.message
 }
 
@@ -75,7 +78,7 @@ async function inEachTrouble(
         assert.deepEqual(damageIn(path.dirname(places.root)), [])
         await withApp(places, afterwards)
       } catch (error) {
-        throw new Error(`${where}: ${messageOf(error)}`, { cause: error })
+        throw new Error(`${where}: ${errorMessage(error)}`, { cause: error })
       }
     }
   }
@@ -117,7 +120,7 @@ async function turnsAndSaves(places: Places) {
       assert.equal(readFileSync(path.join(app.home, '.costrict/settings.json'), 'utf8'), '{}')
 
       const save = async (text: string, from: string) =>
-        app.commands['files.save']({ ...at, path: 'edited.txt', text, baseHash: hashOf(from) })
+        app.commands['files.save']({ ...at, path: 'edited.txt', text, baseHash: sha256(from) })
       const saving = save(edit.content, version('old'))
       // Trouble in Coppice's own folder does not keep the user from saving.
       if (isHome) await saving.then(() => save(version('old'), edit.content))
@@ -189,7 +192,7 @@ for (const disk of [places.home, path.dirname(places.root)]) {
 }
 const scenario = { 'turns and saves': turnsAndSaves, undos, merges }[name]!
 await scenario(places).catch((error: unknown) => {
-  console.error(messageOf(error))
+  console.error(errorMessage(error))
   process.exit(1)
 })
 process.exit(0)

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { existsSync, linkSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { defaultChoice, type RestoreTarget } from '#contract/restores'
-import { hashOf } from '../../src/main/system/storage/blobs'
+import { sha256 } from '../../src/main/system/storage/blobs'
 import { call } from '../support/model-server'
 import { commitAll } from '../support/repository'
 import { writeFiles } from '../support/scratch'
@@ -134,7 +134,7 @@ const SAVES: Scenario = {
         ...at,
         path: name,
         text: version('saved'),
-        baseHash: hashOf(version('old')),
+        baseHash: sha256(version('old')),
       })
     await app.commands['permissions.addRule']({ ...at, list: 'deny', text: 'Bash(rm *)', scope: 'local' })
   },

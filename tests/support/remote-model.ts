@@ -1,7 +1,7 @@
 import { expect, onTestFinished } from 'vitest'
 import type { Retry } from '#contract/events'
 import { type Reply, textPart } from '#contract/messages'
-import { FailureError } from '#contract/problems'
+import { TurnError } from '#contract/errors'
 import type { Message, ModelRequest, ReplyListener } from '../../src/main/agent/model'
 import type { Delta } from '../../src/main/models/protocols/protocol'
 import { RemoteModel, type RemoteModelOptions } from '../../src/main/models/request/remote-model'
@@ -67,8 +67,8 @@ export async function connectedModel({
 
 export async function failureFrom(work: Promise<unknown>) {
   const outcome = await work.catch((error: unknown) => error)
-  expect(outcome).toBeInstanceOf(FailureError)
-  return (outcome as FailureError).failure
+  expect(outcome).toBeInstanceOf(TurnError)
+  return (outcome as TurnError).failure
 }
 
 export function user(text: string): Message {

@@ -5,7 +5,7 @@ import { childEnvironment } from '../../src/main/system/shell/environment'
 import { Processes } from '../../src/main/system/process/processes'
 import { Secrets } from '../../src/main/system/secrets/secrets'
 import { findShell } from '../../src/main/system/shell/shell'
-import { Storage } from '../../src/main/system/storage/storage'
+import { StoragePaths } from '../../src/main/system/storage/paths'
 import { Jobs } from '../../src/main/workspace/jobs/jobs'
 import type { Confinement } from '../../src/main/sandbox/confinement'
 import { Sandbox } from '../../src/main/sandbox/sandbox'
@@ -55,7 +55,7 @@ export function sandboxed(options: Options = {}) {
   writeFiles(root, options.files ?? {})
   writeFiles(home, { '.gitconfig': '[user]\n\tname = Test\n\temail = test@example.com\n' })
   const inherited = { ...cleanEnvironment(home), ...options.inherited }
-  const storage = new Storage(inherited)
+  const storage = new StoragePaths(inherited)
   const secrets = new Secrets()
   const environment = childEnvironment({ inherited, loginShell: false, secrets })
   const processes = new Processes(storage.own('processes'))

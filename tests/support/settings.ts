@@ -4,7 +4,7 @@ import { expect, onTestFinished, vi } from 'vitest'
 import { ProjectSettings } from '../../src/main/settings/project-settings'
 import type { Settings, SettingsFlags } from '../../src/main/settings/settings'
 import { TrustStore } from '../../src/main/settings/trust'
-import { Storage } from '../../src/main/system/storage/storage'
+import { StoragePaths } from '../../src/main/system/storage/paths'
 import { scratchFolder } from './folder'
 import { cleanEnvironment, writeFiles } from './scratch'
 
@@ -37,7 +37,7 @@ export function settingsWorld(files: Files = {}, options: Options = {}) {
   /** As after a restart. */
   const open = ({ flags, watch = false, root = 'app', environment: more }: Options = {}) => {
     const environment = { ...cleanEnvironment(at('home')), ...more }
-    const storage = new Storage(environment)
+    const storage = new StoragePaths(environment)
     const settings = new ProjectSettings({
       root: at(root),
       storage,

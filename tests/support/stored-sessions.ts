@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto'
 import path from 'node:path'
-import { hashOf } from '../../src/main/system/storage/blobs'
-import { Storage } from '../../src/main/system/storage/storage'
+import { sha256 } from '../../src/main/system/storage/blobs'
+import { StoragePaths } from '../../src/main/system/storage/paths'
 import { writeFiles } from './scratch'
 
 const MESSAGES_PER_TURN = 4
@@ -30,7 +30,7 @@ That settles case ${number}.`
 function turn(project: string, number: number): object[] {
   const callId = `call_${randomBytes(8).toString('hex')}`
   const file = `src/cart${number % 40}.ts`
-  const state = (text: string) => ({ kind: 'file', hash: hashOf(text), mode: 0o644 })
+  const state = (text: string) => ({ kind: 'file', hash: sha256(text), mode: 0o644 })
   const [tool, input, details, output] = (
     [
       ['Read', { file_path: file }, { kind: 'read', path: file, lines: 20 }, SOURCE.join('\n')],
@@ -103,7 +103,7 @@ export function storeSession(home: string, project: string, title: string, messa
     { format: 'coppice-session', version: 1, createdAt, id, cwd: project },
     ...bodies.map((body, at) => ({ ...body, id: ids[at], parent: ids[at - 1] ?? null, at: createdAt + at })),
   ]
-  writeFiles(new Storage({ HOME: home, USERPROFILE: home }).project(project), {
+  writeFiles(new StoragePaths({ HOME: home, USERPROFILE: home }).project(project), {
     [`${id}.coppice.jsonl`]: lines.map((line) => `${JSON.stringify(line)}\n`).join(''),
   })
   return { id, ending: `That settles case ${turns - 1}.` }

@@ -4,7 +4,7 @@ import { expect, onTestFinished, vi } from 'vitest'
 import { Processes } from '../../src/main/system/process/processes'
 import { Secrets } from '../../src/main/system/secrets/secrets'
 import { findShell } from '../../src/main/system/shell/shell'
-import { Storage } from '../../src/main/system/storage/storage'
+import { StoragePaths } from '../../src/main/system/storage/paths'
 import type { CreateOptions } from '../../src/main/worktrees/creation'
 import { WorktreeRecords } from '../../src/main/worktrees/records'
 import { Worktrees } from '../../src/main/worktrees/worktrees'
@@ -18,7 +18,7 @@ export const GIT_SETTINGS =
 /** As one start of the app sees a project's worktrees. */
 export function openWorktrees(origin: string, home: string, variables: Record<string, string> = {}) {
   const environment = { ...cleanEnvironment(home), GIT_CONFIG_NOSYSTEM: '1', ...variables }
-  const storage = new Storage(environment)
+  const storage = new StoragePaths(environment)
   const records = new WorktreeRecords(storage, (file) => expect.fail(`${file} was set aside`))
   const onChange = vi.fn()
   const worktrees = new Worktrees({

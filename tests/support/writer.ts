@@ -3,11 +3,11 @@ import { savingPlace } from '../../src/main/settings/places'
 import { TrustStore } from '../../src/main/settings/trust'
 import { editSettings } from '../../src/main/settings/write-settings'
 import { SharedLocks } from '../../src/main/system/fs/shared-locks'
-import { Storage } from '../../src/main/system/storage/storage'
+import { StoragePaths } from '../../src/main/system/storage/paths'
 
 /** Another Coppice process. It says when it is ready, and begins when its input ends. */
 const [task, name = ''] = process.argv.slice(2)
-const storage = new Storage(process.env)
+const storage = new StoragePaths(process.env)
 const root = process.cwd()
 
 if (task === 'hold') {

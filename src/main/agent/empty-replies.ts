@@ -1,5 +1,5 @@
 import type { Reply } from '#contract/messages'
-import { FailureError } from '#contract/problems'
+import { TurnError } from '#contract/errors'
 
 const MAX_IN_A_ROW = 4
 
@@ -14,7 +14,7 @@ export function adviceOnEmpty(reply: Reply, count: number): string {
   if (count < MAX_IN_A_ROW)
     return `Your last reply ${cause}, so the user saw no answer and nothing was run. Make your next tool call now, or write your answer.`
   const detail = `${count} replies in a row had no text and no tool call. The last one ${cause}.`
-  throw new FailureError({ kind: 'empty', detail })
+  throw new TurnError({ kind: 'empty', detail })
 }
 
 function describeEmpty({ finish, reasoning }: Reply): string {

@@ -1,6 +1,6 @@
 import type { TurnOutcome } from '#contract/entries'
 import type { Reply, ToolCall } from '#contract/messages'
-import { type Failure, FailureError } from '#contract/problems'
+import { type TurnFailure, TurnError } from '#contract/errors'
 import type { ToolResult } from '#contract/results'
 import { adviceOnEmpty, isEmpty } from './empty-replies'
 import { interruptionOf } from './interruption'
@@ -25,7 +25,7 @@ export interface Turn {
    * Asked anew at each step, since the history grows and the user may switch models.
    * After an `overflow` it gives a smaller request, or rejects when there is none.
    */
-  nextStep(overflow: Failure | null): Promise<{ model: Model; request: ModelRequest }>
+  nextStep(overflow: TurnFailure | null): Promise<{ model: Model; request: ModelRequest }>
   record(reply: Reply): Promise<void>
   /** Logs advice from Coppice, which the model reads before its next step. */
   advise(text: string): Promise<void>
@@ -71,14 +71,14 @@ export async function runTurn(turn: Turn): Promise<TurnOutcome> {
 
 /** `null` when the turn was interrupted before the request was made. */
 async function nextReply(turn: Turn): Promise<Reply | null> {
-  let overflow: Failure | null = null
+  let overflow: TurnFailure | null = null
   for (;;) {
     const { model, request } = await turn.nextStep(overflow)
     if (turn.signal.aborted) return null
     try {
       return await model.reply(request, turn.listener, turn.signal)
     } catch (error) {
-      if (!(error instanceof FailureError) || error.failure.kind !== 'overflow') throw error
+      if (!(error instanceof TurnError) || error.failure.kind !== 'overflow') throw error
       overflow = error.failure
     }
   }

@@ -1,6 +1,6 @@
 import type { Retry } from '#contract/events'
 import { type Reply, textPart } from '#contract/messages'
-import { type Failure, FailureError, messageOf } from '#contract/problems'
+import { type TurnFailure, TurnError, errorMessage } from '#contract/errors'
 import type { Model } from './model'
 
 export interface SideRequest {
@@ -13,12 +13,13 @@ export interface SideRequest {
   signal: AbortSignal
 }
 
-export type SideAnswer = { ok: true; text: string; usage: Reply['usage'] } | { ok: false; failure: Failure }
+export type SideAnswer =
+  { ok: true; text: string; usage: Reply['usage'] } | { ok: false; failure: TurnFailure }
 
 /** One question to a model, outside any conversation. A code fence around the whole answer is taken off. */
 export async function askAside(request: SideRequest): Promise<SideAnswer> {
   const givingUp = new AbortController()
-  let failure: Failure = { kind: 'incomplete', detail: '' }
+  let failure: TurnFailure = { kind: 'incomplete', detail: '' }
   let failures = 0
   try {
     const model = await request.openModel()
@@ -45,7 +46,7 @@ export async function askAside(request: SideRequest): Promise<SideAnswer> {
     if (text && reply.finish === 'complete') return { ok: true, text, usage: reply.usage }
     return { ok: false, failure: reply.finish === 'interrupted' ? failure : { kind: 'empty', detail: '' } }
   } catch (error) {
-    if (error instanceof FailureError) return { ok: false, failure: error.failure }
-    return { ok: false, failure: { kind: 'internal', detail: messageOf(error) } }
+    if (error instanceof TurnError) return { ok: false, failure: error.failure }
+    return { ok: false, failure: { kind: 'internal', detail: errorMessage(error) } }
   }
 }

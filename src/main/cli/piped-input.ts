@@ -1,6 +1,6 @@
 import { fstatSync } from 'node:fs'
 import { MAX_MESSAGE_CHARACTERS } from '#contract/messages'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { decodeText, REPLACEMENT } from '../workspace/text/text'
 import { tell, UsageError } from './words'
 
@@ -30,7 +30,7 @@ export async function readPipedInput(hasTask: boolean): Promise<Buffer> {
       chunks.push(chunk)
       size += chunk.length
       if (size > MAX_MESSAGE_CHARACTERS * MAX_BYTES_A_CHARACTER) {
-        throw new Refusal('message-too-long', `${MAX_MESSAGE_CHARACTERS}`)
+        throw new CommandError('message-too-long', `${MAX_MESSAGE_CHARACTERS}`)
       }
     }
   } catch (error) {

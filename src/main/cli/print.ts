@@ -1,6 +1,6 @@
 import type { EntryOf } from '#contract/entries'
 import type { SessionEvent } from '#contract/events'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { createEngine, type Engine } from '../engine/engine'
 import { isToolHidden } from '../permissions/rules/tool-rules'
 import { launchImages, launchSession } from '../projects/launch'
@@ -80,7 +80,7 @@ async function runTask(
   for (const warning of warningsOf(settings, request.launch.options, toolNames)) tell(warning)
   if (root !== folder) await reportWorktree(family.worktrees, root)
   const { transcript, state } = await commands['session.subscribe'](at)
-  if (state.heldElsewhere) throw new Refusal('session-held', at.sessionId)
+  if (state.heldElsewhere) throw new CommandError('session-held', at.sessionId)
   await projects.inSession(at, ({ recorder }) => {
     if (recorder.hasFoundDamage)
       tell(

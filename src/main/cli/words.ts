@@ -1,6 +1,12 @@
 import type { TurnOutcome } from '#contract/entries'
 import type { Retry } from '#contract/events'
-import { type Failure, FailureError, messageOf, Refusal, type RefusalCode } from '#contract/problems'
+import {
+  type TurnFailure,
+  TurnError,
+  errorMessage,
+  CommandError,
+  type CommandErrorCode,
+} from '#contract/errors'
 import { diskRefusalOf } from '../system/fs/disk-refusal'
 
 /** A mistake in how the command was called. It exits with 2. */
@@ -8,7 +14,7 @@ export class UsageError extends Error {}
 
 const GO_ON = 'Go on with: coppice -p -c "continue"'
 
-const FAILURES: Record<Failure['kind'], [cause: string, next: string]> = {
+const FAILURES: Record<TurnFailure['kind'], [cause: string, next: string]> = {
   'no-model': [
     'No model is set up',
     'Set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL, or set one up in the window.',
@@ -48,7 +54,7 @@ const FAILURES: Record<Failure['kind'], [cause: string, next: string]> = {
   internal: ['Coppice ran into an error', 'Try again, and report it if it comes back.'],
 }
 
-const REFUSALS: Partial<Record<RefusalCode, (detail: string) => string>> = {
+const REFUSALS: Partial<Record<CommandErrorCode, (detail: string) => string>> = {
   'folder-missing': (folder) => `There is no folder ${folder}. Check the path, or pass -p to run a task.`,
   'not-a-folder': (file) => `${file} is a file. Give the folder that holds it.`,
   'session-missing': (wanted) =>
@@ -88,7 +94,7 @@ const ENDINGS: Partial<Record<TurnOutcome, string>> = {
   repeating: `Paused: the model kept repeating the same calls with the same results, even after a warning. ${GO_ON}`,
 }
 
-function describeFailure({ kind, detail, endpoint }: Failure): string {
+function describeFailure({ kind, detail, endpoint }: TurnFailure): string {
   const [cause, next] = FAILURES[kind]
   return `${cause}${endpoint ? ` (${endpoint})` : ''}: ${detail}\n${next}`
 }
@@ -102,14 +108,14 @@ export function describeRetry({ failure, at, until }: Retry): string {
 }
 
 export function describeError(error: unknown): string {
-  if (error instanceof FailureError) return describeFailure(error.failure)
+  if (error instanceof TurnError) return describeFailure(error.failure)
   const refusal = diskRefusalOf(error) ?? error
-  if (refusal instanceof Refusal) return REFUSALS[refusal.code]?.(refusal.detail) ?? refusal.detail
-  return messageOf(error)
+  if (refusal instanceof CommandError) return REFUSALS[refusal.code]?.(refusal.detail) ?? refusal.detail
+  return errorMessage(error)
 }
 
 /** Why a turn did not run to its end. */
-export function describeEnding(outcome: TurnOutcome, failure?: Failure): string {
+export function describeEnding(outcome: TurnOutcome, failure?: TurnFailure): string {
   return failure ? describeFailure(failure) : (ENDINGS[outcome] ?? `Stopped. ${GO_ON}`)
 }
 

@@ -1,6 +1,6 @@
 import { clipboard, shell } from 'electron'
 import type { DesktopCommandName, Handlers } from '#contract/commands'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { AppModel } from './app-model'
 
 const LINK_PROTOCOLS = ['http:', 'https:', 'mailto:']
@@ -13,7 +13,7 @@ export function appCommands(model: AppModel): Handlers<Extract<DesktopCommandNam
     'app.copy': ({ text }) => clipboard.writeText(text),
     'app.openLink': ({ url }) => {
       const address = URL.parse(url)
-      if (!address || !LINK_PROTOCOLS.includes(address.protocol)) throw new Refusal('bad-link', url)
+      if (!address || !LINK_PROTOCOLS.includes(address.protocol)) throw new CommandError('bad-link', url)
       return shell.openExternal(address.href)
     },
   }

@@ -4,10 +4,10 @@ import path from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { app, nativeTheme } from 'electron'
 import type { AppState, Language, Notice, Project } from '#contract/app-state'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import type { Engine } from '../engine/engine'
 import { Locks } from '../system/fs/locks'
-import type { StoredJson } from '../system/storage/stored-json'
+import type { VersionedJsonFile } from '../system/storage/versioned-json'
 import { firstState, type StoredState, storedStateFile } from './stored-state'
 
 const PLATFORMS: Partial<Record<NodeJS.Platform, AppState['platform']>> = { darwin: 'mac', win32: 'windows' }
@@ -24,7 +24,7 @@ export function nameOf(root: string): string {
 /** The state of the app outside its sessions: kept here, stored on each change and sent to the window. */
 export class AppModel {
   readonly #engine: () => Promise<EngineFacts>
-  readonly #file: StoredJson<StoredState>
+  readonly #file: VersionedJsonFile<StoredState>
   readonly #onChange: (state: AppState) => void
   readonly #publishing = new Locks()
   #stored = firstState
@@ -84,7 +84,7 @@ export class AppModel {
     this.applyTheme()
     await this.#file
       .update(() => this.#stored)
-      .catch((error: unknown) => this.#add('internal', messageOf(error)))
+      .catch((error: unknown) => this.#add('internal', errorMessage(error)))
   }
 
   notify(code: Notice['code'], detail: string): void {

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { app, dialog } from 'electron'
 import type { Handlers } from '#contract/commands'
-import { messageOf, Refusal } from '#contract/problems'
+import { errorMessage, CommandError } from '#contract/errors'
 import type { Engine } from '../engine/engine'
 import type { MainWindow } from './window'
 
@@ -19,7 +19,7 @@ export function exportCommands({ commands }: Engine, window: MainWindow): Handle
       })
       if (canceled) return
       await writeFile(filePath, text).catch((error: unknown) => {
-        throw new Refusal('export-failed', messageOf(error))
+        throw new CommandError('export-failed', errorMessage(error))
       })
     },
   }

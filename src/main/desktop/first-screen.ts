@@ -3,7 +3,7 @@ import type { AppEvent } from '#contract/events'
 import { listStoredSessions } from '../history/listing'
 import type { Launch } from '../projects/launch'
 import { TrustStore } from '../settings/trust'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import type { AppModel, EngineFacts } from './app-model'
 
 /**
@@ -12,7 +12,7 @@ import type { AppModel, EngineFacts } from './app-model'
  */
 export async function firstScreen(
   model: AppModel,
-  storage: Storage,
+  storage: StoragePaths,
   { folder, options, ...aboutSession }: Launch,
 ): Promise<AppEvent | null> {
   const { tabs, activeRoot } = model.stored

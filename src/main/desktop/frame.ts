@@ -3,7 +3,7 @@ import { app } from 'electron'
 import type { AppState, Language } from '#contract/app-state'
 import icon from '#resources/icon-128.png?asset'
 import type { Launch } from '../projects/launch'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import { waitFor } from '../system/waiting'
 import { AppModel } from './app-model'
 import { showTextMenu } from './context-menu'
@@ -35,7 +35,7 @@ export class Frame {
   #menuLanguage: Language | undefined
 
   /** `builtFolder` holds the built `main`, `preload` and `renderer`. */
-  constructor(storage: Storage, builtFolder: string, launch: Launch) {
+  constructor(storage: StoragePaths, builtFolder: string, launch: Launch) {
     this.#builtFolder = builtFolder
     this.#dataFolder = storage.home
     const engine = async (): Promise<Desktop['engine']> => (await this.#loaded).engine
@@ -66,7 +66,7 @@ export class Frame {
     this.#loaded.then((desktop) => desktop.report(error)).catch(() => undefined)
   }
 
-  async #load(storage: Storage, launch: Launch): Promise<Desktop> {
+  async #load(storage: StoragePaths, launch: Launch): Promise<Desktop> {
     await Promise.all([this.recalled, app.whenReady()])
     this.#model.applyTheme()
     const served = this.#show()

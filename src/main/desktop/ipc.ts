@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { type CommandName, commands, type Handlers } from '#contract/commands'
-import { messageOf, Refusal } from '#contract/problems'
+import { errorMessage, CommandError } from '#contract/errors'
 import { diskRefusalOf } from '../system/fs/disk-refusal'
 import type { Answer } from './page'
 
@@ -9,16 +9,17 @@ function isCommandName(name: unknown): name is CommandName {
 }
 
 function dispatch(handlers: Handlers<CommandName>, name: unknown, input: unknown): unknown {
-  if (!isCommandName(name)) throw new Refusal('bad-request', 'unknown command')
+  if (!isCommandName(name)) throw new CommandError('bad-request', 'unknown command')
   const parsed = commands[name].input.safeParse(input)
-  if (!parsed.success) throw new Refusal('bad-request', z.prettifyError(parsed.error))
+  if (!parsed.success) throw new CommandError('bad-request', z.prettifyError(parsed.error))
   // The table ties each name to its input, but the compiler cannot follow that through a union.
   return (handlers[name] as (checked: unknown) => unknown)(parsed.data)
 }
 
-export function refusalOf(error: unknown): Refusal {
+export function refusalOf(error: unknown): CommandError {
   return (
-    diskRefusalOf(error) ?? (error instanceof Refusal ? error : new Refusal('internal', messageOf(error)))
+    diskRefusalOf(error) ??
+    (error instanceof CommandError ? error : new CommandError('internal', errorMessage(error)))
   )
 }
 

@@ -1,9 +1,9 @@
 import path from 'node:path'
 import { app, dialog, Menu } from 'electron'
 import { z } from 'zod'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import type { Launch } from '../projects/launch'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import { Frame } from './frame'
 import { registerPageScheme } from './page'
 
@@ -22,7 +22,7 @@ async function takeOver(data: unknown): Promise<Launch> {
 }
 
 /** Starts the app, or hands the launch to the instance that already uses this configuration folder. */
-export async function startDesktop(launch: Launch, storage: Storage, mainFolder: string): Promise<void> {
+export async function startDesktop(launch: Launch, storage: StoragePaths, mainFolder: string): Promise<void> {
   if (!app.requestSingleInstanceLock(handOver(launch))) return app.exit(0)
 
   registerPageScheme()
@@ -36,7 +36,7 @@ export async function startDesktop(launch: Launch, storage: Storage, mainFolder:
   started.catch((error: unknown) => {
     dialog.showErrorBox(
       'Coppice could not start',
-      `${messageOf(error)}\n\nIf this happens again, reinstall Coppice.`,
+      `${errorMessage(error)}\n\nIf this happens again, reinstall Coppice.`,
     )
     app.exit(1)
   })

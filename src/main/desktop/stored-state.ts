@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { preferencesSchema } from '#contract/app-state'
-import { StoredJson } from '../system/storage/stored-json'
+import { VersionedJsonFile } from '../system/storage/versioned-json'
 import { placementSchema } from './placement'
 
 const storedStateSchema = z.object({
@@ -28,6 +28,9 @@ export const firstState: StoredState = {
   preferences: { theme: 'system', language: 'system' },
 }
 
-export function storedStateFile(file: string, onSetAside: (file: string) => void): StoredJson<StoredState> {
-  return new StoredJson({ file, schema: storedStateSchema, empty: firstState, onSetAside })
+export function storedStateFile(
+  file: string,
+  onSetAside: (file: string) => void,
+): VersionedJsonFile<StoredState> {
+  return new VersionedJsonFile({ file, schema: storedStateSchema, empty: firstState, onSetAside })
 }

@@ -1,6 +1,6 @@
 import type { EngineCommandName, Handlers } from '#contract/commands'
 import type { AppEvent } from '#contract/events'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { compactionSettings } from '../agent/compaction/budget'
 import { Logins } from '../extensions/mcp/logins'
 import { AddedPlugins } from '../extensions/plugins/added'
@@ -35,8 +35,8 @@ import { Processes } from '../system/process/processes'
 import { Secrets } from '../system/secrets/secrets'
 import { SharedLocks } from '../system/fs/shared-locks'
 import { findShell, type Shell } from '../system/shell/shell'
-import { Storage } from '../system/storage/storage'
-import { Store } from '../system/storage/store'
+import { StoragePaths } from '../system/storage/paths'
+import { UndoStore } from '../system/storage/undo-store'
 import type { Browsers } from '../browser/page'
 import { GitCopies } from '../journal/git-copies/git-copies'
 import { Sandbox } from '../sandbox/sandbox'
@@ -73,9 +73,9 @@ export interface Engine {
 }
 
 export function createEngine({ onSetAside, ...options }: EngineOptions): Engine {
-  const storage = new Storage(options.environment)
+  const storage = new StoragePaths(options.environment)
   const secrets = new Secrets()
-  const store = new Store(storage, onSetAside, (since, signal) => findUndoNeeds(storage, since, signal))
+  const store = new UndoStore(storage, onSetAside, (since, signal) => findUndoNeeds(storage, since, signal))
   const { blobs } = store
   const file = storage.own('models.json')
   const environmentOptions = { inherited: options.environment, loginShell: options.loginShell, secrets }
@@ -165,7 +165,7 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
       'image.add': ({ bytes, name }) => admitImage(Buffer.from(bytes), blobs, name),
       async 'image.read'({ blob, mediaType }) {
         const bytes = await blobs.get(blob)
-        if (!bytes) throw new Refusal('bad-request', `no image ${blob}`)
+        if (!bytes) throw new CommandError('bad-request', `no image ${blob}`)
         return `data:${mediaType};base64,${bytes.toString('base64')}`
       },
     },

@@ -1,5 +1,5 @@
 import type { ExtensionProblem, Origin } from '#contract/extensions'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import type { Customization, ExtensionSettings, MarketplaceSource } from '../settings/extension-settings'
 
 /** Whether the policy lets a skill, agent, hook or server come from where it does. If not, that is reported. */
@@ -48,6 +48,6 @@ export function findMarketplaceLimit(
     const isAllowed = allowed?.some((one) => source && matchesSource(one, source)) ?? true
     return isAllowed ? null : 'strictKnownMarketplaces'
   } catch (error) {
-    return messageOf(error)
+    return errorMessage(error)
   }
 }

@@ -1,7 +1,7 @@
 import { readdir, realpath, stat } from 'node:fs/promises'
 import path from 'node:path'
 import type { ExtensionProblem, Origin } from '#contract/extensions'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { readSettingsFile, stampOf } from '../settings/settings-file'
 import { unlessMissing } from '../system/errors'
 import { withLineFeeds } from '../workspace/text/line-endings'
@@ -47,9 +47,9 @@ async function contentOf(file: string, encoding: string | undefined): Promise<Co
     if (found?.lossless === false) throw new Error('it is not UTF-8: save it as UTF-8, or set files.encoding')
     text = withLineFeeds(found?.text ?? '')
   } catch (error) {
-    return { kind: 'unreadable', detail: messageOf(error) }
+    return { kind: 'unreadable', detail: errorMessage(error) }
   }
-  return parseMarkdown(text).catch((error: unknown) => ({ kind: 'syntax', detail: messageOf(error) }))
+  return parseMarkdown(text).catch((error: unknown) => ({ kind: 'syntax', detail: errorMessage(error) }))
 }
 
 async function candidatesIn(
@@ -60,7 +60,7 @@ async function candidatesIn(
   const isFull = (): boolean => found.length + watched.length > 3 * MAX_FILES
   const visitOrReport = (file: string, names: string[]): Promise<void> =>
     visit(file, names).catch(
-      (error: unknown) => void problems.push({ file, kind: 'unreadable', detail: messageOf(error) }),
+      (error: unknown) => void problems.push({ file, kind: 'unreadable', detail: errorMessage(error) }),
     )
   const visit = async (target: string, names: string[]): Promise<void> => {
     const stats = await unlessMissing(stat(target))

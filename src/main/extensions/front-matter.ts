@@ -1,5 +1,5 @@
 import { isRecord } from '#contract/json'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { unquoted } from './words'
 
 export interface Markdown {
@@ -30,7 +30,7 @@ export function blocksOf(matter: string): string[] {
 
 function firstLine(error: unknown): string {
   return (
-    messageOf(error)
+    errorMessage(error)
       .split('\n')[0]
       ?.replace(/ at line .*/, '') ?? ''
   )

@@ -2,7 +2,7 @@ import { readFile, stat } from 'node:fs/promises'
 import { parse, type ParseError, printParseErrorCode } from 'jsonc-parser'
 import type { ExtensionProblem } from '#contract/extensions'
 import { isRecord } from '#contract/json'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { stampOf } from '../settings/settings-file'
 import { decodeText } from '../workspace/text/text'
 
@@ -37,7 +37,7 @@ async function contentOf(file: string): Promise<Content> {
       ? parsed(decoded.text)
       : { kind: 'unreadable', detail: 'it is not UTF-8: save it as UTF-8' }
   } catch (error) {
-    return { kind: 'unreadable', detail: messageOf(error) }
+    return { kind: 'unreadable', detail: errorMessage(error) }
   }
 }
 

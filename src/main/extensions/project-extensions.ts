@@ -8,7 +8,7 @@ import type { Settings } from '../settings/settings'
 import { SettingsWatcher } from '../settings/settings-watcher'
 import { Locks } from '../system/fs/locks'
 import { isInside } from '../system/fs/paths'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import { type Agent, agentsOf } from './agents/agent'
 import { isFromAllowedSource } from './allowed-sources'
 import { DefinitionFiles } from './definition-files'
@@ -23,7 +23,7 @@ import { languageServersOf } from './plugins/language-servers'
 import { type Skill, skillsOf, withOverride } from './skills/skill'
 
 export interface ProjectExtensionsOptions extends Checkouts {
-  storage: Storage
+  storage: StoragePaths
   /** Whether to notice changes on disk without being asked. */
   watch: boolean
   added: AddedPlugins

@@ -1,5 +1,5 @@
 import type { Entry } from '#contract/entries'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { movedInto } from '../system/fs/paths'
 import { currentPath } from './tree'
 
@@ -17,7 +17,7 @@ export function forkedPath(path: readonly Entry[], messageId: string | undefined
   if (messageId === undefined) return path
   const isMessage = (entry: Entry): boolean => entry.type === 'user' || entry.type === 'assistant'
   const position = path.findIndex((entry) => entry.id === messageId && isMessage(entry))
-  if (position === -1) throw new Refusal('bad-request', `no message ${messageId}`)
+  if (position === -1) throw new CommandError('bad-request', `no message ${messageId}`)
   if (path[position]?.type === 'user') return path.slice(0, position)
 
   const next = path.findIndex((entry, at) => at > position && isMessage(entry))

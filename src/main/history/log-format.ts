@@ -8,7 +8,7 @@ import {
   logHeaderSchema,
 } from '#contract/entries'
 import { parseJson } from '#contract/json'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 
 export const LOG_SUFFIX = '.coppice.jsonl'
 
@@ -50,6 +50,6 @@ export function parseHeader(line: string): LogHeader | null {
 /** The same, but it refuses the log of a newer Coppice. */
 export function parseSupportedHeader(line: string, file: string): LogHeader | null {
   const header = parseHeader(line)
-  if (header && header.version > LOG_VERSION) throw new Refusal('session-too-new', file)
+  if (header && header.version > LOG_VERSION) throw new CommandError('session-too-new', file)
   return header
 }

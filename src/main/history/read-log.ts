@@ -1,7 +1,7 @@
 import { type FileHandle, open } from 'node:fs/promises'
 import path from 'node:path'
 import { type Entry, LOG_VERSION, type LogHeader } from '#contract/entries'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { unlessMissing } from '../system/errors'
 import { LOG_SUFFIX, parseEntry, parseSupportedHeader, piecesOf } from './log-format'
 
@@ -52,7 +52,7 @@ export interface LogContents {
  */
 export async function readLog(file: string, root?: string): Promise<LogContents> {
   const handle = await unlessMissing(open(file))
-  if (!handle) throw new Refusal('session-missing', file)
+  if (!handle) throw new CommandError('session-missing', file)
   try {
     let header = null as LogHeader | null
     const entries: Entry[] = []
@@ -74,7 +74,7 @@ export async function readLog(file: string, root?: string): Promise<LogContents>
       const id = path.basename(file, LOG_SUFFIX)
       header ??= { format: 'coppice-session', version: LOG_VERSION, id, cwd: root, createdAt: first.at }
     }
-    if (!header) throw new Refusal('session-unreadable', file)
+    if (!header) throw new CommandError('session-unreadable', file)
     return { header, entries, bytes, damage }
   } finally {
     await handle.close()

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { type FileHandle, open, stat } from 'node:fs/promises'
 import { type Entry, type EntryBody, LOG_VERSION, type LogHeader } from '#contract/entries'
-import { FailureError, messageOf } from '#contract/problems'
+import { TurnError, errorMessage } from '#contract/errors'
 import { unlessMissing } from '../system/errors'
 import { Locks } from '../system/fs/locks'
 import { writePrivateFile } from '../system/fs/private-files'
@@ -97,7 +97,7 @@ export class SessionLog {
       } catch (error) {
         // Part of the line may be on disk. Opening the file afresh finds that out.
         await this.#closeFile().catch(() => undefined)
-        throw new FailureError({ kind: 'storage', detail: messageOf(error) })
+        throw new TurnError({ kind: 'storage', detail: errorMessage(error) })
       }
       this.#entries.push(entry)
       if (parent === undefined) this.#path.push(entry)

@@ -4,7 +4,7 @@ import path from 'node:path'
 import type { DataKind } from '#contract/history'
 import { PERMANENT } from '../system/storage/blobs'
 import { unlessMissing } from '../system/errors'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import { LOG_SUFFIX } from './log-format'
 
 const PARALLEL_STATS = 32
@@ -30,7 +30,7 @@ export async function bytesUnder(paths: readonly string[]): Promise<number> {
   return total
 }
 
-export function folderOf(kind: DataKind, storage: Storage): string {
+export function folderOf(kind: DataKind, storage: StoragePaths): string {
   if (kind === 'sessions') return path.join(storage.home, 'projects')
   if (kind === 'worktrees') return path.join(storage.home, 'worktrees')
   return storage.own(kind === 'undo' ? 'blobs' : kind === 'caches' ? 'package-caches' : kind)
@@ -42,18 +42,18 @@ async function logsIn(parent: string, suffix: string): Promise<string[]> {
 }
 
 /** What makes up one kind of data. The projects folder also holds memory and CSC's own sessions. */
-export async function contentsOf(kind: DataKind, storage: Storage): Promise<string[]> {
+export async function contentsOf(kind: DataKind, storage: StoragePaths): Promise<string[]> {
   const folder = folderOf(kind, storage)
   if (kind === 'sessions') return logsIn(folder, LOG_SUFFIX)
   return (await pathsIn(folder)).filter((file) => file !== imageFolder(storage))
 }
 
-export function imageFolder(storage: Storage): string {
+export function imageFolder(storage: StoragePaths): string {
   return storage.own('blobs', PERMANENT)
 }
 
 /** Removes the images that no session, subagent or draft names any more. */
-export async function removeUnusedImages(storage: Storage, drafts: readonly string[]): Promise<void> {
+export async function removeUnusedImages(storage: StoragePaths, drafts: readonly string[]): Promise<void> {
   const used = new Set(drafts)
   for (const log of [
     ...(await contentsOf('sessions', storage)),

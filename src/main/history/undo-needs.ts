@@ -3,7 +3,7 @@ import path from 'node:path'
 import type { Entry } from '#contract/entries'
 import { type FileChange, hashIn, isSameState, type Transition } from '#contract/journal'
 import { isInside } from '../system/fs/paths'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import type { Needs } from '../system/storage/store-quota'
 import { isClaimed } from './session-lock'
 import { journalOf, turnsOf } from './journal'
@@ -46,7 +46,11 @@ function writtenBy(entry: Entry): Transition[] {
 }
 
 /** Reads the logs of all projects that were written after `since`, to learn which versions undo needs. */
-export async function findUndoNeeds(storage: Storage, since: number, signal: AbortSignal): Promise<Needs> {
+export async function findUndoNeeds(
+  storage: StoragePaths,
+  since: number,
+  signal: AbortSignal,
+): Promise<Needs> {
   const needs: Needs = {
     logged: new Set(),
     forUndo: new Set(),

@@ -14,7 +14,7 @@ import {
   processIdentitySchema,
 } from '../system/process/process-identity'
 import { pidExists } from '../system/process/process-table'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import { DAY_MS } from '../system/storage/store-sweep'
 import { clearLeftovers } from '../workspace/files/crash-recovery'
 
@@ -161,7 +161,7 @@ export class Markers {
 
 /** For a write to the user's files that passes no tracker, so that a start after a kill knows where to look. */
 export async function whileMarked<Value>(
-  storage: Storage,
+  storage: StoragePaths,
   paths: readonly string[],
   write: () => Promise<Value>,
 ): Promise<Value> {

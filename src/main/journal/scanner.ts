@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { rm } from 'node:fs/promises'
 import path from 'node:path'
 import type { Worker } from 'node:worker_threads'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { temporaryFileIn } from '../system/fs/temporary-files'
 import { waitFor } from '../system/waiting'
 import type { ScannerReply, ScannerRequest, ScannerSetup } from './protocol'
@@ -38,7 +38,7 @@ export class Scanner {
       resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
     })
     this.#worker.on('message', (reply: ScannerReply) => this.#waiting.shift()?.(reply))
-    this.#worker.on('error', (error) => this.#fail(messageOf(error)))
+    this.#worker.on('error', (error) => this.#fail(errorMessage(error)))
     this.#worker.on('exit', () => this.#fail('The scan was cut short.'))
   }
 

@@ -1,11 +1,11 @@
 import os from 'node:os'
 import path from 'node:path'
 import type { Gap } from '#contract/journal'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import type { Environment } from '../system/shell/environment'
 import type { Secrets } from '../system/secrets/secrets'
-import type { Storage } from '../system/storage/storage'
-import type { Store } from '../system/storage/store'
+import type { StoragePaths } from '../system/storage/paths'
+import type { UndoStore } from '../system/storage/undo-store'
 import { releaseAbandonedHolds } from './abandoned-holds'
 import type { Coverage, Findings, SavedSnapshot, ScannerReply, ScannerRequest } from './protocol'
 import { Scanner } from './scanner'
@@ -15,8 +15,8 @@ const IDLE_MS = 15 * 60_000
 
 export interface SnapshotsOptions {
   root: string
-  storage: Storage
-  store: Store
+  storage: StoragePaths
+  store: UndoStore
   secrets: Secrets
   environment: () => Promise<Environment>
 }
@@ -99,7 +99,7 @@ export class Snapshots {
       const { gaps, saved } = await this.#ask(scanner, request)
       return gaps.length > 0 ? { gaps } : { scanner, id, saved }
     } catch (error) {
-      return { gaps: [{ reason: 'failed', detail: messageOf(error) }] }
+      return { gaps: [{ reason: 'failed', detail: errorMessage(error) }] }
     }
   }
 

@@ -1,4 +1,4 @@
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { attribute } from './attribution'
 import type { Marker, Markers } from './markers'
 import type { Coverage, Findings, SavedSnapshot } from './protocol'
@@ -76,7 +76,7 @@ export class Watch {
   #place(kind: 'command' | 'job'): Promise<Presence> {
     const { markers, root } = this.#options
     const sequelOf = this.#command instanceof Error ? undefined : this.#command?.id
-    return markers.place(kind, [root], sequelOf).catch((error: unknown) => new Error(messageOf(error)))
+    return markers.place(kind, [root], sequelOf).catch((error: unknown) => new Error(errorMessage(error)))
   }
 
   async #look(kind: 'command' | 'job', presence: Presence | null, workContinues: boolean): Promise<Findings> {
@@ -95,7 +95,7 @@ export class Watch {
       const current = overlaps.filter(({ id }) => !past.has(id))
       return { files: attribute(files, kind, current), gaps }
     } catch (error) {
-      const detail = messageOf(error)
+      const detail = errorMessage(error)
       return { files: [], gaps: [{ reason: /ENOSPC|EDQUOT/.test(detail) ? 'no-space' : 'failed', detail }] }
     } finally {
       snapshots.release(before)

@@ -1,6 +1,6 @@
 import { lstat } from 'node:fs/promises'
 import path from 'node:path'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { GitCall } from '../git/comparisons'
 import { gitDirectoryOf, readPointer } from '../git/head'
 import { repositoryTop } from '../git/repository'
@@ -25,7 +25,7 @@ export interface Checkout {
 export async function checkoutOf(root: string, environment: () => Promise<Environment>): Promise<Checkout> {
   const top = (await lstat(root).catch(() => null)) && (await repositoryTop(root))
   const gitDirectory = top && (await gitDirectoryOf(top))
-  if (!top || !gitDirectory) throw new Refusal('worktree-missing', root)
+  if (!top || !gitDirectory) throw new CommandError('worktree-missing', root)
   const git: GitCall = async (args, options) =>
     (await runGit(top, environment, args, { timeLimitMs: TIME_LIMIT_MS, ...options })).output.toString()
   return { top, gitDirectory, git, gitAt: gitAt(environment) }

@@ -3,7 +3,7 @@ import path from 'node:path'
 import { idOf } from '../git/comparisons'
 import { inScratch } from '../worktrees/files'
 import type { Checkout } from './checkout'
-import type { Plan } from './plan'
+import type { MergePlan } from './plan'
 import { runProgram } from './program'
 import type { Run, Site } from './merge-context'
 import { stageWork } from './staging'
@@ -36,7 +36,7 @@ export type CommitFailure = { kind: 'moved' } | { kind: 'commit-failed' | 'stopp
 export function commitWork(
   site: Site,
   run: Run,
-  plan: Plan,
+  plan: MergePlan,
   message: string,
 ): Promise<string | CommitFailure> {
   const { git } = site

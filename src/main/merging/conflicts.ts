@@ -1,7 +1,7 @@
 import { lstat, readFile } from 'node:fs/promises'
 import path from 'node:path'
 import { type Conflict, MARKER, type MergeOutcome, type Resolution, type Side } from '#contract/merging'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { fieldsOf } from '../git/comparisons'
 import { GitError } from '../git/run'
 import { shownPath } from '../system/fs/paths'
@@ -107,7 +107,7 @@ export async function resolutionOf(site: Site, record: MergeRecord): Promise<Res
 
 export function conflictAt(record: MergeRecord, file: string): RecordedConflict {
   const conflict = record.conflicts?.find((one) => one.path === file)
-  if (!conflict) throw new Refusal('bad-request', `${file} has no conflict`)
+  if (!conflict) throw new CommandError('bad-request', `${file} has no conflict`)
   return conflict
 }
 
@@ -130,9 +130,9 @@ export function updateMessage({ base, name }: Site): string {
 
 export async function finishResolving(site: Site, record: MergeRecord): Promise<MergeOutcome> {
   const { conflicts, isSessionWorking } = await resolutionOf(site, record)
-  if (isSessionWorking) throw new Refusal('session-working', site.name)
+  if (isSessionWorking) throw new CommandError('session-working', site.name)
   const left = conflicts.find(({ isResolved }) => !isResolved)
-  if (left) throw new Refusal('conflicts-left', left.path)
+  if (left) throw new CommandError('conflicts-left', left.path)
 
   const later = await laterWork(site, record)
   await writeRecord(site, { ...record, later })

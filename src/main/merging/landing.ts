@@ -1,5 +1,5 @@
 import type { Goal, MergeOutcome, Method } from '#contract/merging'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { changesBetween, fieldsOf, idOf, partingOf, pathsOf } from '../git/comparisons'
 import { mergeTrees } from '../git/merge-tree'
 import { isMidOperation } from '../git/operations'
@@ -10,7 +10,7 @@ import { stopsAtConflicts, updateMessage } from './conflicts'
 import { differing, takeMergeOut } from './later-work'
 import { holderOfBase, workInTheWay } from './obstacles'
 import { originalsAmong, replaceOriginals } from './originals'
-import { type Plan, planOf } from './plan'
+import { type MergePlan, planOf } from './plan'
 import { runProgram } from './program'
 import { type MergeRecord, writeRecord } from './record'
 import { bytesFor, hindranceIn } from './disk-space'
@@ -36,7 +36,7 @@ interface Ending {
 interface Attempt {
   site: Site
   run: Run
-  plan: Plan
+  plan: MergePlan
   record: MergeRecord
   request: MergeRequest
 }
@@ -163,7 +163,7 @@ async function carryOut(attempt: Attempt): Promise<Ending> {
 }
 
 /** A rebase passes through every commit, so it writes files that the result does not have. */
-async function pathsOnTheWay({ git }: Site, { head, baseCommit }: Plan): Promise<string[]> {
+async function pathsOnTheWay({ git }: Site, { head, baseCommit }: MergePlan): Promise<string[]> {
   const options = ['-z', '--format=', '--name-only', '--no-renames', '--no-relative', '--no-show-signature']
   return fieldsOf(await git(['log', ...options, `${baseCommit}...${head}`, '--']))
 }
@@ -195,7 +195,7 @@ export async function merge(site: Site, run: Run, request: MergeRequest): Promis
     throw error
   })
   const { outcome, worktree } = await carryOut({ site, run, plan, record, request }).catch((error: unknown) =>
-    undone({ kind: 'git-failed', output: messageOf(error) }),
+    undone({ kind: 'git-failed', output: errorMessage(error) }),
   )
   if (worktree === 'stays') await dropWayBack(site)
   if (worktree !== 'goes-back') return outcome

@@ -3,11 +3,11 @@ import type { Environment } from '../system/shell/environment'
 import type { Processes } from '../system/process/processes'
 import type { Secrets } from '../system/secrets/secrets'
 import type { Shell } from '../system/shell/shell'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import type { Checkout } from './checkout'
 
 export interface MergingServices {
-  storage: Storage
+  storage: StoragePaths
   secrets: Secrets
   processes: Processes
   environment: () => Promise<Environment>

@@ -1,5 +1,5 @@
 import type { MergeState } from '#contract/merging'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { idOf, partingOf } from '../git/comparisons'
 import { Locks } from '../system/fs/locks'
 import { branchOf } from './checkout'
@@ -46,12 +46,12 @@ export class Merges {
 
   /** For work that needs a worktree in which no merge is under way. */
   async begin<Value>(site: Site, report: Run['report'], work: (run: Run) => Promise<Value>): Promise<Value> {
-    if (this.#running.has(site.root)) throw new Refusal('merge-under-way', site.name)
+    if (this.#running.has(site.root)) throw new CommandError('merge-under-way', site.name)
     const stopping = new AbortController()
     this.#running.set(site.root, stopping)
     try {
       return await this.#locks.hold([site.root], async () => {
-        if (await currentRecord(site)) throw new Refusal('merge-under-way', site.name)
+        if (await currentRecord(site)) throw new CommandError('merge-under-way', site.name)
         return work({ signal: stopping.signal, report })
       })
     } finally {
@@ -63,7 +63,7 @@ export class Merges {
   resume<Value>(site: Site, work: (record: MergeRecord) => Promise<Value>): Promise<Value> {
     return this.#locks.hold([site.root], async () => {
       const record = await currentRecord(site)
-      if (!record) throw new Refusal('no-merge', site.name)
+      if (!record) throw new CommandError('no-merge', site.name)
       return work(record)
     })
   }

@@ -1,6 +1,6 @@
 import path from 'node:path'
 import type { MergePreview, Obstacle, Some } from '#contract/merging'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import {
   aheadAndBehind,
   changesBetween,
@@ -23,7 +23,7 @@ const MAX_FILES = 300
 const MAX_COMMITS = 50
 
 /** What merging would do, worked out without changing anything. */
-export interface Plan {
+export interface MergePlan {
   head: string
   baseCommit: string
   /** Of the files on disk. */
@@ -50,7 +50,7 @@ function overwriting(folder: string, files: string[]): Obstacle[] {
 async function obstaclesOf(
   site: Site,
   changes: Record<'uncommitted' | 'arriving' | 'landing', FileChange[]>,
-  { merged, project, unpushed }: Pick<Plan, 'merged' | 'project' | 'unpushed'>,
+  { merged, project, unpushed }: Pick<MergePlan, 'merged' | 'project' | 'unpushed'>,
 ): Promise<Pick<MergePreview, 'obstacles' | 'originals'>> {
   const update = overwriting(site.top, await filesInTheWay(site, changes.arriving))
   if (await site.isSessionWorking()) update.push({ kind: 'session-working' })
@@ -88,14 +88,14 @@ async function obstaclesOf(
   }
 }
 
-export async function planOf(site: Site): Promise<Plan> {
-  if (!(await canMergeTrees(site.git))) throw new Refusal('git-too-old', OLDEST_GIT.join('.'))
+export async function planOf(site: Site): Promise<MergePlan> {
+  if (!(await canMergeTrees(site.git))) throw new CommandError('git-too-old', OLDEST_GIT.join('.'))
   const [head, baseCommit] = await Promise.all([
     idOf(site.git, 'HEAD'),
     idOf(site.git, `refs/heads/${site.base}`),
   ])
   const parting = head && baseCommit && (await partingOf(site.git, head, baseCommit))
-  if (!head || !baseCommit || !parting) throw new Refusal('no-base', site.name)
+  if (!head || !baseCommit || !parting) throw new CommandError('no-base', site.name)
 
   const store = await TrialStore.open(site.services.storage.own('trial-merges'), site)
   try {

@@ -2,8 +2,8 @@ import { readFile } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
 import { goalSchema, methodSchema, sideSchema } from '#contract/merging'
-import { Refusal } from '#contract/problems'
-import { hashOf } from '../system/storage/blobs'
+import { CommandError } from '#contract/errors'
+import { sha256 } from '../system/storage/blobs'
 import { unlessMissing } from '../system/errors'
 import { writePrivateFile } from '../system/fs/private-files'
 import { exists } from '../worktrees/files'
@@ -64,7 +64,7 @@ export type MergeRecord = z.infer<typeof recordSchema>
 type Place = { top: string; services: Pick<Site['services'], 'storage'> }
 
 export function recordFolder({ top, services }: Place): string {
-  return services.storage.own('merges', hashOf(top).slice(0, 16))
+  return services.storage.own('merges', sha256(top).slice(0, 16))
 }
 
 export function recordFile(site: Place): string {
@@ -78,7 +78,7 @@ export async function readRecord(site: Site): Promise<MergeRecord | null> {
   try {
     return text === null ? null : recordSchema.parse(JSON.parse(text))
   } catch {
-    throw new Refusal('merge-unreadable', file)
+    throw new CommandError('merge-unreadable', file)
   }
 }
 

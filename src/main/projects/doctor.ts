@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { rm, stat, statfs } from 'node:fs/promises'
 import path from 'node:path'
 import { DOCTOR_TOPICS, type DoctorTopic, type Finding } from '#contract/doctor'
-import { FailureError, messageOf } from '#contract/problems'
+import { TurnError, errorMessage } from '#contract/errors'
 import { STARTUP_MS } from '../extensions/mcp/server'
 import { extensionProblemText } from '../extensions/problems'
 import { runGit } from '../git/run'
@@ -39,7 +39,7 @@ const CHECKS: Record<DoctorTopic, Check> = {
   async model({ context }, { blobs, secrets }, signal) {
     const model = await context.openModel()
     const result = await runCheck({ check: 'tool', open: async () => model, blobs, secrets, signal })
-    if (result.outcome === 'failed') throw new FailureError(result.failure)
+    if (result.outcome === 'failed') throw new TurnError(result.failure)
     return result.outcome === 'passed'
       ? ok(model.id)
       : { status: 'failed', detail: `${model.id} made no proper tool call (${result.outcome})` }
@@ -118,7 +118,7 @@ const CHECKS: Record<DoctorTopic, Check> = {
           .use((client) => client.ping({ signal }), signal)
           .then(
             () => [],
-            (error: unknown) => `${server.definition.name}: ${server.failure ?? messageOf(error)}`,
+            (error: unknown) => `${server.definition.name}: ${server.failure ?? errorMessage(error)}`,
           ),
       ),
     )
@@ -165,7 +165,7 @@ export function examine(session: Session, services: Services): Promise<Finding[]
   return Promise.all(
     topics.map(async (topic) => {
       const { status, detail } = await CHECKS[topic](session, services, signal).catch(
-        (error: unknown): Outcome => ({ status: 'failed', detail: messageOf(error) }),
+        (error: unknown): Outcome => ({ status: 'failed', detail: errorMessage(error) }),
       )
       return { topic, status, detail: services.secrets.conceal(detail) }
     }),

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import type { SessionSummary } from '#contract/events'
 import { effortSchema, type ImagePart } from '#contract/messages'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { BlobStore } from '../system/storage/blobs'
 import { admitImageFile } from '../system/images/admit'
 import { runOptionsSchema } from './project'
@@ -55,7 +55,7 @@ async function resumed(
         found ??= await sessionIn(projects, worktree.root, wanted)
     }
   }
-  if (!found) throw new Refusal('session-missing', wanted === true ? root : wanted)
+  if (!found) throw new CommandError('session-missing', wanted === true ? root : wanted)
   return found
 }
 

@@ -2,7 +2,7 @@ import { realpath, stat } from 'node:fs/promises'
 import { delimiter } from 'node:path'
 import { z } from 'zod'
 import { modeSchema } from '#contract/permissions'
-import { messageOf, Refusal } from '#contract/problems'
+import { errorMessage, CommandError } from '#contract/errors'
 import type { Setup } from '#contract/worktrees'
 import { HookRunner } from '../extensions/hooks/runner'
 import { LanguageServers } from '../extensions/language-servers/language-servers'
@@ -43,10 +43,10 @@ export type RunOptions = z.infer<typeof runOptionsSchema>
 /** The real path of a folder, which is what identifies a project. */
 export async function projectRoot(folder: string): Promise<string> {
   const root = await unlessMissing(realpath(folder)).catch((error: unknown) => {
-    throw new Refusal('internal', messageOf(error))
+    throw new CommandError('internal', errorMessage(error))
   })
-  if (!root) throw new Refusal('folder-missing', folder)
-  if (!(await stat(root)).isDirectory()) throw new Refusal('not-a-folder', folder)
+  if (!root) throw new CommandError('folder-missing', folder)
+  if (!(await stat(root)).isDirectory()) throw new CommandError('not-a-folder', folder)
   return root
 }
 
@@ -174,7 +174,7 @@ export class Project {
 
   /** As they were last read. A decision reads them afresh. */
   get settings(): Settings {
-    if (!this.#settings) throw new Refusal('bad-request', `${this.root} is not open yet`)
+    if (!this.#settings) throw new CommandError('bad-request', `${this.root} is not open yet`)
     return this.#settings
   }
 

@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises'
 import type { TrustItem } from '#contract/permissions'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { WorktreeList } from '#contract/worktrees'
 import { repositoryTop } from '../git/repository'
 import type { Move } from '../system/fs/moves'
@@ -88,7 +88,7 @@ export class Projects {
   /** With a user at hand, nothing happens in a folder before they have trusted it. */
   sessionsOf(root: string): SessionRegistry {
     const registry = this.#find(root)
-    if (!registry.project.trusted && !this.#services.unattended) throw new Refusal('untrusted', root)
+    if (!registry.project.trusted && !this.#services.unattended) throw new CommandError('untrusted', root)
     return registry
   }
 
@@ -102,7 +102,7 @@ export class Projects {
   /** It runs git, so it needs trust under `-p` too. */
   worktreesOf(root: string): Worktrees {
     const { project } = this.#find(root)
-    if (!project.trusted) throw new Refusal('untrusted', root)
+    if (!project.trusted) throw new CommandError('untrusted', root)
     return project.family.worktrees
   }
 
@@ -186,7 +186,7 @@ export class Projects {
 
   #find(root: string): SessionRegistry {
     const registry = this.#open.get(root)
-    if (!registry) throw new Refusal('bad-request', `${root} is not open`)
+    if (!registry) throw new CommandError('bad-request', `${root} is not open`)
     return registry
   }
 }

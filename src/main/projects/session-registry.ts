@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { rm } from 'node:fs/promises'
 import path from 'node:path'
 import type { SessionSummary } from '#contract/events'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { applyEntries, emptyTranscript } from '#contract/transcript'
 import { claimSession } from '../history/session-lock'
 import { findRewoundPath, forkedPath } from '../history/fork'
@@ -75,7 +75,7 @@ export class SessionRegistry {
     if (path) return this.adopt({ id, path }, forkTitle(title, titles))
     // A fork copies the line that says "rewound", and not the messages that were left behind.
     if (forkedFrom) return this.forkRewound(forkedFrom, restore)
-    throw new Refusal('bad-request', `no rewind ${restore}`)
+    throw new CommandError('bad-request', `no rewind ${restore}`)
   }
 
   /** Begins a session with a copy of another's entries. */
@@ -88,7 +88,7 @@ export class SessionRegistry {
   async delete(id: string): Promise<void> {
     await this.#locks.hold([id], async () => {
       const { session } = await this.#ensureOpen(id).catch((error: unknown) => {
-        if (!(error instanceof Refusal) || error.code !== 'session-unreadable') throw error
+        if (!(error instanceof CommandError) || error.code !== 'session-unreadable') throw error
         return this.#add(SessionLog.begin(this.#fileOf(id), { id, cwd: this.project.root }))
       })
       await session.recorder.claim()
@@ -169,7 +169,7 @@ export class SessionRegistry {
   }
 
   #add(log: SessionLog): OpenSession {
-    if (this.#isClosed) throw new Refusal('bad-request', `${this.project.root} has been closed`)
+    if (this.#isClosed) throw new CommandError('bad-request', `${this.project.root} has been closed`)
     const { id } = log.header
     const session = new Session(log, this.project, this.#services, () => void this.#letGo(id))
     const open = { session, users: 0 }
@@ -181,8 +181,8 @@ export class SessionRegistry {
     const open = this.#open.get(id)
     if (open) return open
     const log = await SessionLog.open(this.#fileOf(id), this.project.root)
-    if (log.header.cwd !== this.project.root) throw new Refusal('session-missing', log.file)
-    if (log.header.id !== id) throw new Refusal('session-unreadable', log.file)
+    if (log.header.cwd !== this.project.root) throw new CommandError('session-missing', log.file)
+    if (log.header.id !== id) throw new CommandError('session-unreadable', log.file)
     return this.#add(log)
   }
 

@@ -3,7 +3,7 @@ import type { CallOutput } from '#contract/commands'
 import type { Entry } from '#contract/entries'
 import { hashIn } from '#contract/journal'
 import { textOf } from '#contract/messages'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { FileDiff } from '#contract/questions'
 import { findCall, lastSeen, latest, netChanges } from '../history/queries'
 import type { BlobStore } from '../system/storage/blobs'
@@ -13,7 +13,7 @@ import type { Encodings } from '../workspace/text/text'
 
 export function callOutput(entries: readonly Entry[], callId: string): CallOutput {
   const call = findCall(entries, callId)
-  if (!call) throw new Refusal('bad-request', `no call ${callId}`)
+  if (!call) throw new CommandError('bad-request', `no call ${callId}`)
   const parts = latest(entries, 'result', (result) => result.callId === callId)?.parts ?? []
   return {
     input: JSON.stringify(invocationOf(call).input, null, 2),

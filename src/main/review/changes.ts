@@ -1,5 +1,5 @@
 import type { Entry } from '#contract/entries'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { ChangedFile, ChangeList, Comparison, Scope, Unavailable } from '#contract/review'
 import { partlyStaged } from '../git/status'
 import { latestTurn } from '../history/journal'
@@ -81,7 +81,7 @@ export class Changes {
     const { root, entries } = this.#options
     const file = reachablePath(root, entries, path)
     const baseline = await this.#baselineOf(scope)
-    if (typeof baseline === 'string') throw new Refusal('bad-request', baseline)
+    if (typeof baseline === 'string') throw new CommandError('bad-request', baseline)
     return {
       file,
       before: await baseline.earlier(reachablePath(root, entries, from)),

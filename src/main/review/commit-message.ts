@@ -1,5 +1,5 @@
 import type { Suggestion } from '#contract/panel-commands'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import type { ChangedFile, Content } from '#contract/review'
 import instructions from '#resources/prompts/commit-message.md?raw'
 import type { Model } from '../agent/model'
@@ -54,7 +54,7 @@ async function requestText(request: MessageRequest): Promise<string> {
 
 /** It makes one attempt: the user is waiting, and already has a message to start from. */
 export async function suggestMessage(request: MessageRequest): Promise<Suggestion> {
-  const text = await requestText(request).catch((error: unknown) => new Error(messageOf(error)))
+  const text = await requestText(request).catch((error: unknown) => new Error(errorMessage(error)))
   if (text instanceof Error) return { ok: false, failure: { kind: 'internal', detail: text.message } }
   const openModel = (): Promise<Model> => request.openModel()
   const answer = await askAside({

@@ -1,7 +1,7 @@
 import { lstat } from 'node:fs/promises'
 import path from 'node:path'
 import { type FileState, hashIn } from '#contract/journal'
-import { type BlobStore, hashOf } from '../system/storage/blobs'
+import { type BlobStore, sha256 } from '../system/storage/blobs'
 import { falseParentOf } from '../undo/real-parents'
 import { type ChangeCounts, countChanges, fileDiff } from '../workspace/text/diffs'
 import { isCheckedOutBlob } from '../workspace/files/git-blob'
@@ -38,10 +38,10 @@ export class FileFacts {
         .then((parent) => (parent ? ABSENT : versionFound(file, stats)))
         .catch(() => null)
       if (version?.kind === 'absent') return null
-      if (version?.kind === 'link') return { kind: 'link', hash: hashOf(version.bytes) }
+      if (version?.kind === 'link') return { kind: 'link', hash: sha256(version.bytes) }
       if (version?.kind === 'file')
         return { kind: 'file', hash: this.#keep(version.bytes), mode: version.mode }
-      return { kind: 'file', hash: hashOf(signature), mode: stats.mode }
+      return { kind: 'file', hash: sha256(signature), mode: stats.mode }
     }
     return Date.now() - stats.ctimeMs < SETTLED_MS ? read() : this.#states.get(signature, read)
   }
@@ -71,7 +71,7 @@ export class FileFacts {
 
   /** Gives the hash that the content is kept under, if it is small. */
   #keep(bytes: Buffer): string {
-    const hash = hashOf(bytes)
+    const hash = sha256(bytes)
     const contents = this.#smallContents
     if (bytes.length <= MAX_KEPT_BYTES) contents.set(hash, bytes)
     if (contents.size > MAX_KEPT_FILES) contents.delete(contents.keys().next().value ?? hash)

@@ -1,7 +1,7 @@
 import type { Entry } from '#contract/entries'
 import type { AppEvent } from '#contract/events'
 import type { CommitOutcome, Suggestion } from '#contract/panel-commands'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { commitOnly } from '../git/commit'
 import { recentCommits } from '../git/log'
 import { gitBytesIn, GitError, gitIn } from '../git/run'
@@ -11,7 +11,7 @@ import { Locks } from '../system/fs/locks'
 import { shownPath } from '../system/fs/paths'
 import type { Processes } from '../system/process/processes'
 import type { Secrets } from '../system/secrets/secrets'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import { Changes, type ChangesOptions } from './changes'
 import { type MessageRequest, suggestMessage } from './commit-message'
 import { FileFacts } from './file-facts'
@@ -24,7 +24,7 @@ const RECENT_SUBJECTS = 10
 
 export interface ReviewOptions {
   root: string
-  storage: Storage
+  storage: StoragePaths
   blobs: BlobStore
   secrets: Secrets
   processes: Processes
@@ -93,7 +93,7 @@ export class ProjectReview {
     const { signal } = this.#stopping
     const chosen = new Set(paths)
     const files = (await changes.list({ kind: 'uncommitted' })).files.filter(({ path }) => chosen.has(path))
-    if (files.length === 0) throw new Refusal('not-uncommitted', paths[0] ?? '')
+    if (files.length === 0) throw new CommandError('not-uncommitted', paths[0] ?? '')
     const commits = await recentCommits(this.#repository.git, RECENT_SUBJECTS)
     const recentSubjects = commits.map((line) => line.replace(/^\S+ /, ''))
     const conceal = (text: string): string => this.#options.secrets.conceal(text)
@@ -120,7 +120,7 @@ export class ProjectReview {
     const byPath = new Map(differences.map((difference) => [shownPath(root, difference.file), difference]))
     return chosen.flatMap((path) => {
       const difference = byPath.get(path)
-      if (!difference) throw new Refusal('not-uncommitted', path)
+      if (!difference) throw new CommandError('not-uncommitted', path)
       return difference.from ? [path, shownPath(root, difference.from)] : path
     })
   }

@@ -1,6 +1,6 @@
 import path from 'node:path'
 import type { Entry } from '#contract/entries'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { isInside } from '../system/fs/paths'
 import { realPath } from '../workspace/files/real-path'
 
@@ -14,7 +14,7 @@ function isWithinReach(root: string, entries: readonly Entry[], file: string): b
 /** The absolute form of a path from the window: one in the project, or one that the session has changed. */
 export function reachablePath(root: string, entries: readonly Entry[], shown: string): string {
   const file = path.resolve(root, shown)
-  if (!isWithinReach(root, entries, file)) throw new Refusal('file-outside', shown)
+  if (!isWithinReach(root, entries, file)) throw new CommandError('file-outside', shown)
   return file
 }
 
@@ -25,6 +25,6 @@ export async function reachableTarget(
   shown: string,
 ): Promise<string> {
   const target = await realPath(reachablePath(root, entries, shown))
-  if (!isWithinReach(root, entries, target)) throw new Refusal('file-outside', shown)
+  if (!isWithinReach(root, entries, target)) throw new CommandError('file-outside', shown)
   return target
 }

@@ -1,7 +1,7 @@
 import type { Stats } from 'node:fs'
 import { lstat, readlink } from 'node:fs/promises'
 import type { Content } from '#contract/review'
-import { hashOf } from '../system/storage/blobs'
+import { sha256 } from '../system/storage/blobs'
 import { unlessMissing } from '../system/errors'
 import { falseParentOf } from '../undo/real-parents'
 import { MAX_RECORDED_BYTES, PERMISSION_BITS } from '../workspace/files/file-state'
@@ -52,5 +52,5 @@ export function contentOf(version: Version, encodings: Encodings): Content {
   if (!decoded) return { kind: 'binary', size }
   const { text, encoding, bom, lossless } = decoded
   const editable = lossless && (mode & 0o222) !== 0
-  return { kind: 'text', text: withLineFeeds(text), hash: hashOf(bytes), editable, encoding, bom, lossless }
+  return { kind: 'text', text: withLineFeeds(text), hash: sha256(bytes), editable, encoding, bom, lossless }
 }

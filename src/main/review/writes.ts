@@ -1,6 +1,6 @@
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { Hunk, HunkLoss, Scope } from '#contract/review'
-import { hashOf } from '../system/storage/blobs'
+import { sha256 } from '../system/storage/blobs'
 import { errorCode } from '../system/errors'
 import { shownPath } from '../system/fs/paths'
 import { withEndingsOf, withHunkReverted } from '../workspace/text/edited-lines'
@@ -16,9 +16,9 @@ import { type Version, versionOnDisk } from './versions'
 /** The text of a version that the window has seen under `hash`. */
 function textSeenAs(version: Version, hash: string | null, name: string, encodings: Encodings): DecodedText {
   if (version.kind === 'absent' && hash === null) return EMPTY_TEXT
-  if (version.kind !== 'file' || hashOf(version.bytes) !== hash) throw new Refusal('file-changed', name)
+  if (version.kind !== 'file' || sha256(version.bytes) !== hash) throw new CommandError('file-changed', name)
   const decoded = decodeText(version.bytes, encodings)
-  if (!decoded?.lossless) throw new Refusal('file-not-editable', name)
+  if (!decoded?.lossless) throw new CommandError('file-not-editable', name)
   return decoded
 }
 
@@ -45,9 +45,9 @@ export async function saveText(
   } catch (error) {
     // The error's own words are meant for the model.
     const code = error instanceof Error ? errorCode(error.cause) : undefined
-    throw new Refusal('file-not-saved', code ? `${name} (${code})` : name)
+    throw new CommandError('file-not-saved', code ? `${name} (${code})` : name)
   }
-  return hashOf(bytes)
+  return sha256(bytes)
 }
 
 export interface HunkRevert {
@@ -73,7 +73,7 @@ export async function planRevert(
   const old = textSeenAs(before, revert.beforeHash, revert.path, encodings)
   const current = textSeenAs(after, revert.afterHash, revert.path, encodings)
   const whole = withHunkReverted(old.text, current.text, revert.hunk)
-  if (whole === null) throw new Refusal('bad-request', `no such hunk in ${revert.path}`)
+  if (whole === null) throw new CommandError('bad-request', `no such hunk in ${revert.path}`)
 
   const shares = await sharesOf(withLineFeeds(old.text), withLineFeeds(current.text), revisions, revert.hunk)
   const part = revert.scope.kind === 'turn' || revert.scope.kind === 'session' ? shares.withoutAgent : null

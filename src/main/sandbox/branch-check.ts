@@ -1,7 +1,7 @@
 import path from 'node:path'
 import type { Launch } from '../system/process/process-tree'
 import { isUnder } from './places'
-import type { Plan } from './plan'
+import type { SandboxPlan } from './plan'
 
 export const WOULD_REPLACE = 'Nothing was run, because git would have to change these protected files:'
 
@@ -25,7 +25,11 @@ while [ "$1" != -- ]; do shift; done; shift; exec "$@"`
  * Git skips a file that it cannot replace and changes the rest, often with exit code 0. So the commits that
  * a line names are compared first, inside the sandbox.
  */
-export function withBranchCheck(launch: Launch, command: string, { git, reach, watched }: Plan): Launch {
+export function withBranchCheck(
+  launch: Launch,
+  command: string,
+  { git, reach, watched }: SandboxPlan,
+): Launch {
   const ranges = rangesIn(command)
   const top = git.checkouts
     .filter((one) => isUnder([one], launch.cwd))

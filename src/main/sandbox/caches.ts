@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises'
 import path from 'node:path'
 import { isInside } from '../system/fs/paths'
 import { makePrivateFolder } from '../system/fs/private-files'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import type { Environment } from '../system/shell/variables'
 import { entryAt, placeAt } from './places'
 import { findPnpmStore, pnpmHome } from './pnpm-store'
@@ -26,7 +26,7 @@ interface Cache {
 export interface CacheRequest {
   root: string
   command: string
-  storage: Storage
+  storage: StoragePaths
   environment: Environment
 }
 

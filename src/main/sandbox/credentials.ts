@@ -1,5 +1,5 @@
 import path from 'node:path'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import type { Environment } from '../system/shell/variables'
 
 const words = (text: string): string[] => text.trim().split(/\s+/)
@@ -44,7 +44,7 @@ export function dataHome(home: string, environment: Environment): string {
 }
 
 /** Where keys, tokens and conversations are kept, whether or not they exist. */
-export function credentialPaths(storage: Storage, environment: Environment): string[] {
+export function credentialPaths(storage: StoragePaths, environment: Environment): string[] {
   const home = storage.userHome
   return [
     storage.home,
@@ -61,11 +61,11 @@ export function credentialPaths(storage: Storage, environment: Environment): str
 }
 
 /** Skills hold scripts that the model is told to run. */
-export function skillFolders({ home, userHome }: Storage): string[] {
+export function skillFolders({ home, userHome }: StoragePaths): string[] {
   return [path.join(home, 'skills'), path.join(userHome, '.claude', 'skills')]
 }
 
 /** What later runs outside the sandbox. It matters where the home folder itself is writable. */
-export function startUpPaths({ userHome }: Storage): string[] {
+export function startUpPaths({ userHome }: StoragePaths): string[] {
   return under(userHome, START_UP)
 }

@@ -1,5 +1,5 @@
 import { isIP } from 'node:net'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { reachOf } from '../system/network/addresses'
 import type { HostFilter } from './confinement'
 
@@ -60,7 +60,7 @@ export class HostGate {
     const { signal } = this.#closing
     this.#waiting.add(name)
     const refusal = this.filter.decide
-      ? await this.filter.decide(name, signal).catch(messageOf)
+      ? await this.filter.decide(name, signal).catch(errorMessage)
       : 'it is not an allowed host'
     this.#waiting.delete(name)
     if (refusal !== null && !signal.aborted) this.refuse(name, refusal)

@@ -1,14 +1,14 @@
 import { randomBytes } from 'node:crypto'
 import { chmod, readlink, rename, symlink, writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import type { Environment } from '../system/shell/variables'
 import { CONFIGS, POINTERS } from './git-access'
 import { harmlessConfig } from './git-config'
 import { BranchWatch } from './git/held-branches'
 import { type KnownVersions, OpenedFiles } from './git/opened-files'
 import { entriesOf, entryAt, isUnder, textAt } from './places'
-import type { Plan } from './plan'
+import type { SandboxPlan } from './plan'
 import { accessAt } from './reach'
 import { gitDirectoriesIn, survey } from './repositories'
 
@@ -17,7 +17,7 @@ const CLOCK_SLACK_MS = 10
 
 /** Finds what a command made where no mount could stop it, and makes that harmless without deleting it. */
 export class Inspection {
-  readonly #plan: Plan
+  readonly #plan: SandboxPlan
   /** The watched paths that were missing, or else links to this target. */
   readonly #expected = new Map<string, string | null>()
   readonly #branches: BranchWatch[]
@@ -26,7 +26,7 @@ export class Inspection {
   #findings: string[] = []
   #latest: Promise<void> = Promise.resolve()
 
-  constructor(plan: Plan, known: KnownVersions, environment: Environment) {
+  constructor(plan: SandboxPlan, known: KnownVersions, environment: Environment) {
     this.#plan = plan
     this.#branches = plan.git.held.map((held) => new BranchWatch(held, environment))
     this.#opened = new OpenedFiles(plan, known, environment)
@@ -73,7 +73,7 @@ export class Inspection {
   async #each<Item>(items: readonly Item[], check: (item: Item) => Promise<void>): Promise<void> {
     for (const result of await Promise.allSettled(items.map(check))) {
       if (result.status === 'fulfilled') continue
-      this.#findings.push(`a check failed, so tell the user (${messageOf(result.reason)})`)
+      this.#findings.push(`a check failed, so tell the user (${errorMessage(result.reason)})`)
     }
   }
 

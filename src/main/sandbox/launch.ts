@@ -12,7 +12,7 @@ import type { Circumstances } from './explain'
 import { type HostGate, localPortsIn } from './host-gate'
 import { OwnNetwork, PROXY_PORT, SOCKETS_INSIDE } from './own-network'
 import { isUnder, placesAt } from './places'
-import type { Plan } from './plan'
+import type { SandboxPlan } from './plan'
 import { listenersOf } from './ports'
 import { filteringProxy, proxyVariables, type ProxyOptions } from './proxy'
 import { accessAt, type Rule } from './reach'
@@ -26,7 +26,7 @@ import type { SessionFolders } from './temporary-folders'
 
 export interface Order {
   launch: Launch
-  plan: Plan
+  plan: SandboxPlan
   confinement: Confinement
   folders: SessionFolders
   scratch: Scratch

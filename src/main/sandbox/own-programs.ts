@@ -1,7 +1,7 @@
 import path from 'node:path'
 import { makePrivateFolder } from '../system/fs/private-files'
 import { findProgram } from '../system/process/programs'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import { swapIn } from '../system/fs/atomic-write'
 import type { Environment } from '../system/shell/variables'
 import { findRipgrepFolder } from '../workspace/search/ripgrep'
@@ -20,7 +20,7 @@ exec pnpm "$@"
 `
 
 /** The folders to put first on a command's search path. */
-export async function prepareWrappers(storage: Storage, environment: Environment): Promise<string[]> {
+export async function prepareWrappers(storage: StoragePaths, environment: Environment): Promise<string[]> {
   if (!(await findProgram('pnpm', environment, '/'))) return []
   const folder = storage.own('wrappers')
   const file = path.join(folder, 'pnpm')

@@ -1,5 +1,5 @@
 import path from 'node:path'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import { searchPathOf, type Environment } from '../system/shell/variables'
 import { prepareCaches } from './caches'
 import type { Confinement } from './confinement'
@@ -21,7 +21,7 @@ export interface PlanRequest {
   root: string
   command: string
   confinement: Confinement
-  storage: Storage
+  storage: StoragePaths
   /** The user's own, without the settings' variables: those must not move what is hidden or writable. */
   environment: Environment
   folders: SessionFolders
@@ -30,7 +30,7 @@ export interface PlanRequest {
   programs: readonly string[]
 }
 
-export interface Plan {
+export interface SandboxPlan {
   workspace: string[]
   reach: Reach
   git: GitAccess
@@ -52,7 +52,7 @@ export interface Plan {
 }
 
 /** Works out, from what is on disk now, what one command may reach. */
-export async function planFor(request: PlanRequest): Promise<Plan> {
+export async function planFor(request: PlanRequest): Promise<SandboxPlan> {
   const { root, confinement, storage, environment, folders } = request
   const workspace = [root, ...confinement.folders]
   const [found, caches, wrappers, sockets] = await Promise.all([
@@ -160,7 +160,7 @@ async function missingAmong(paths: readonly string[]): Promise<string[]> {
 /** Version managers such as fnm put a link in the hidden runtime folder on the search path. */
 export async function reachableSearchPath(
   environment: Environment,
-  { reach, wrappers }: Plan,
+  { reach, wrappers }: SandboxPlan,
 ): Promise<string> {
   const folders = searchPathOf(environment, path.delimiter).map(async (folder) =>
     accessAt(reach.rules, folder) === 'hidden' ? ((await placeAt(folder))?.path ?? folder) : folder,

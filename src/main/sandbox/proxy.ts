@@ -4,7 +4,7 @@ import http, { type IncomingMessage, type OutgoingHttpHeaders, type ServerRespon
 import https from 'node:https'
 import { connect, isIP, type Socket } from 'node:net'
 import type { Duplex } from 'node:stream'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import type { Environment } from '../system/shell/variables'
 import { hostOf, mayLeadTo } from '../system/network/addresses'
 import { loginOf } from '../system/network/routes'
@@ -22,7 +22,7 @@ export interface ProxyOptions {
   resolve?(host: string): Promise<string[]>
 }
 
-class Refusal extends Error {}
+class BlockedRequest extends Error {}
 
 type Route = { proxy: URL } | { proxy: null; socket: Socket }
 
@@ -61,8 +61,8 @@ export function filteringProxy(options: ProxyOptions): http.Server {
   })
 }
 
-const statusOf = (error: unknown): number => (error instanceof Refusal ? 403 : 502)
-const wordsFor = (error: unknown): string => `The sandbox's proxy could not connect: ${messageOf(error)}\n`
+const statusOf = (error: unknown): number => (error instanceof BlockedRequest ? 403 : 502)
+const wordsFor = (error: unknown): string => `The sandbox's proxy could not connect: ${errorMessage(error)}\n`
 
 async function addressesOf(host: string): Promise<string[]> {
   return (await lookup(host, { all: true })).map(({ address }) => address)
@@ -72,13 +72,13 @@ async function routeTo(url: URL, isTunnel: boolean, options: ProxyOptions): Prom
   const host = hostOf(url)
   const refuse = (reason: string): never => {
     options.gate.refuse(host, `it ${reason}`)
-    throw new Refusal(`${host} ${reason}.`)
+    throw new BlockedRequest(`${host} ${reason}.`)
   }
   // A lookup would itself carry the name out, so this comes first.
   if (!/^[\w.:-]+$/.test(host)) refuse('is not a valid name')
   if (isIP(host) && !mayLeadTo(host, host)) refuse('leads to a local address')
   if (!(await options.gate.permits(host, Number(url.port || 80))))
-    throw new Refusal(`${host} is not an allowed host.`)
+    throw new BlockedRequest(`${host} is not an allowed host.`)
 
   const proxy = await usersProxy(url, isTunnel, options.environment)
   const found = isIP(host) ? Promise.resolve([host]) : (options.resolve?.(host) ?? addressesOf(host))

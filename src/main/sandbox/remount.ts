@@ -5,7 +5,7 @@ import path from 'node:path'
 import { promisify } from 'node:util'
 import type { ProcessTree } from '../system/process/process-tree'
 import { entryAt } from './places'
-import type { Plan } from './plan'
+import type { SandboxPlan } from './plan'
 import { accessAt } from './reach'
 import type { SupportProbe } from './support'
 
@@ -43,7 +43,7 @@ export class Remounts {
   #latest: Promise<void> = Promise.resolve()
 
   constructor(
-    private readonly plan: Plan,
+    private readonly plan: SandboxPlan,
     private readonly tree: ProcessTree,
     private readonly probe: SupportProbe,
   ) {

@@ -1,14 +1,14 @@
 import type { SandboxSupport } from '#contract/permissions'
 import type { Environment } from '../system/shell/environment'
 import type { Processes } from '../system/process/processes'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import { ScratchSpaces } from './scratch/scratch-spaces'
 import type { SessionSandbox } from './session-sandbox'
 import { SupportProbe } from './support'
 import { TemporaryFolders } from './temporary-folders'
 
 export interface SandboxOptions {
-  storage: Storage
+  storage: StoragePaths
   environment: () => Promise<Environment>
   processes: Processes
 }

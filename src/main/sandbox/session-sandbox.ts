@@ -1,5 +1,5 @@
 import path from 'node:path'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import type { Launch, ProcessTree } from '../system/process/process-tree'
 import { type Environment, keepVariables } from '../system/shell/variables'
 import type { Enclosure } from '../workspace/jobs/job'
@@ -14,11 +14,11 @@ import { Inspection } from './inspection'
 import { startInBubblewrap, startInSeatbelt, type Confined, type Order } from './launch'
 import { makeNewFiles, removeUnwritten } from './new-files'
 import { entryAt } from './places'
-import { type Plan, planFor, reachableSearchPath } from './plan'
+import { type SandboxPlan, planFor, reachableSearchPath } from './plan'
 import { accessAt, type Rule } from './reach'
 import { Remounts } from './remount'
 import type { SandboxOptions } from './sandbox'
-import { SetUpFailure } from './set-up'
+import { SandboxSetupError } from './set-up'
 import type { SupportProbe } from './support'
 import type { SessionFolders, TemporaryFolders } from './temporary-folders'
 
@@ -45,7 +45,7 @@ interface Own {
 }
 
 interface Planned extends Own {
-  plan: Plan
+  plan: SandboxPlan
   environment: Environment
 }
 
@@ -94,9 +94,9 @@ export class SessionSandbox {
       try {
         return await this.#start(launch, root, confinement, made)
       } catch (error) {
-        if (error instanceof SetUpFailure && attempt < MAX_ATTEMPTS) continue
+        if (error instanceof SandboxSetupError && attempt < MAX_ATTEMPTS) continue
         await removeUnwritten(made)
-        const reason = messageOf(error).replace(/\.$/, '')
+        const reason = errorMessage(error).replace(/\.$/, '')
         throw new Error(`Nothing was run, because the sandbox could not be set up: ${reason}.`, {
           cause: error,
         })

@@ -9,7 +9,7 @@ const SET_UP_MS = 5000
 export const SET_UP_CHANNELS = 3
 
 /** Bubblewrap did not get as far as the command, often because a file went away meanwhile. */
-export class SetUpFailure extends Error {}
+export class SandboxSetupError extends Error {}
 
 /** `mounts` follow those in the options. The descriptors are for `setUp`. */
 export function setUpArguments(mounts: readonly string[]): string[] {
@@ -30,5 +30,5 @@ export async function setUp(tree: ProcessTree, options: Buffer): Promise<void> {
 
   const words = Promise.all(tree.outputs.map((output) => text(output).catch(() => '')))
   await tree.end()
-  throw new SetUpFailure((await words).join('').trim() || 'bubblewrap ended at once')
+  throw new SandboxSetupError((await words).join('').trim() || 'bubblewrap ended at once')
 }

@@ -4,7 +4,7 @@ import { invocationOf } from '#contract/calls'
 import type { EntryBody } from '#contract/entries'
 import { textOf } from '#contract/messages'
 import type { Scope } from '#contract/permissions'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { contextPart } from '../agent/prompt'
 import { type Answer, silence } from '../extensions/hooks/answers'
 import { allowed, type Hook, type HookEvent, matches } from '../extensions/hooks/hook'
@@ -98,7 +98,7 @@ export class SessionHooks implements Hooks {
       await this.#tell(event, text)
     for (const update of answer.updates) {
       await applyUpdate(update, this.#session.permissions).catch((error: unknown) =>
-        answer.blocks.push(`Its updatedPermissions could not be applied. ${messageOf(error)}`),
+        answer.blocks.push(`Its updatedPermissions could not be applied. ${errorMessage(error)}`),
       )
     }
     if (!call) this.#context.push(...answer.context)

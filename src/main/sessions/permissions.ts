@@ -11,7 +11,7 @@ import {
   type SandboxStatus,
   type SaveScope,
 } from '#contract/permissions'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { namesNoTool, parseRule } from '#contract/rule-syntax'
 import type { Agent } from '../extensions/agents/agent'
 import { latest } from '../history/queries'
@@ -219,7 +219,7 @@ export class SessionPermissions {
 
   /** `null` goes back to the mode of the flags and settings. */
   async setMode(mode: ChosenMode | null): Promise<void> {
-    if (this.#isPlanWaiting && mode !== 'plan') throw new Refusal('plan-waiting', '')
+    if (this.#isPlanWaiting && mode !== 'plan') throw new CommandError('plan-waiting', '')
     await this.#pick(mode)
   }
 
@@ -239,7 +239,7 @@ export class SessionPermissions {
 
   async #pick(mode: ChosenMode | null): Promise<void> {
     const { services, recorder } = this.#options
-    if (mode && !this.modes.includes(mode)) throw new Refusal('set-by-policy', mode)
+    if (mode && !this.modes.includes(mode)) throw new CommandError('set-by-policy', mode)
     await this.#picking.hold(['mode'], async () => {
       if (mode === this.#picked) return
       if (!services.unattended) await recorder.record({ type: 'mode', mode })
@@ -253,9 +253,9 @@ export class SessionPermissions {
     if (delegation) return delegation.parent.addRules(scope, list, given)
     const texts = [...new Set(given.map((text) => text.trim()))]
     const bad = texts.length === 0 ? '' : texts.find((text) => !parseRule(text))
-    if (bad !== undefined) throw new Refusal(namesNoTool(bad) ? 'rule-names-no-tool' : 'bad-rule', bad)
+    if (bad !== undefined) throw new CommandError(namesNoTool(bad) ? 'rule-names-no-tool' : 'bad-rule', bad)
     if (list === 'allow' && project.settings.managedRulesOnly)
-      throw new Refusal('set-by-policy', 'allowManagedPermissionRulesOnly')
+      throw new CommandError('set-by-policy', 'allowManagedPermissionRulesOnly')
     if (scope !== 'session') return project.changeSettings((files) => files.addRules(scope, list, texts))
 
     const others = this.#rules.filter((rule) => rule.list !== list || !texts.includes(rule.text))
@@ -288,9 +288,9 @@ export class SessionPermissions {
     const { project, delegation } = this.#options
     if (delegation) return delegation.parent.addHost(scope, list, typed)
     const text = parseHostPattern(typed)
-    if (!text) throw new Refusal('bad-host', typed)
+    if (!text) throw new CommandError('bad-host', typed)
     if (list === 'allow' && project.settings.sandbox.managedDomainsOnly)
-      throw new Refusal('set-by-policy', 'allowManagedDomainsOnly')
+      throw new CommandError('set-by-policy', 'allowManagedDomainsOnly')
     if (scope !== 'session') return project.changeSettings((files) => files.addHost(scope, list, text))
     this.#hosts = [...this.#hosts.filter((host) => host.text !== text), { ...SESSION, list, text }]
     this.#changed()

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { Answer, Question } from '#contract/questions'
 
 type Kind = Question['kind']
@@ -37,7 +37,7 @@ export class Questions {
     try {
       return await new Promise<AnswerTo<Of>>((resolve, reject) => {
         const take = async (answer: Answer): Promise<void> => {
-          if (!fits(answer)) throw new Refusal('bad-request', `expected a ${asked.kind} answer`)
+          if (!fits(answer)) throw new CommandError('bad-request', `expected a ${asked.kind} answer`)
           await accept?.(answer)
           resolve(answer)
         }

@@ -1,5 +1,5 @@
 import type { Entry, EntryBody } from '#contract/entries'
-import { FailureError, messageOf, Refusal } from '#contract/problems'
+import { TurnError, errorMessage, CommandError } from '#contract/errors'
 import { type Claim, claimSession } from '../history/session-lock'
 import { recordDamage } from '../history/damage'
 import { closingEntries } from '../history/recovery'
@@ -39,7 +39,7 @@ export class Recorder {
     return this.#claiming.hold([id], async () => {
       if (this.#claim) return true
       const claim = await claimSession(this.#claimFolder, id).catch((error: unknown) => {
-        throw new FailureError({ kind: 'storage', detail: messageOf(error) })
+        throw new TurnError({ kind: 'storage', detail: errorMessage(error) })
       })
       try {
         for (const entry of await this.log.catchUp()) this.#onEntry(entry)
@@ -62,7 +62,7 @@ export class Recorder {
   }
 
   async claim(): Promise<void> {
-    if (!this.#claim && !(await this.tryClaim())) throw new Refusal('session-held', this.log.header.id)
+    if (!this.#claim && !(await this.tryClaim())) throw new CommandError('session-held', this.log.header.id)
   }
 
   async record(body: EntryBody): Promise<void> {

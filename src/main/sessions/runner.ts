@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import type { QueuedMessage, ReturnedMessage } from '#contract/events'
 import { imagesOf, type Part, textOf } from '#contract/messages'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { Interruption } from '../agent/interruption'
 import { Locks } from '../system/fs/locks'
 
@@ -98,7 +98,7 @@ export class Runner {
   /** Work that takes a turn's place: Stop and a new message interrupt it, and the queue waits for it. */
   async betweenTurns<Value>(work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
     const { outcome } = await this.#inOrder(async () => {
-      if (this.#work) throw new Refusal('turn-running', '')
+      if (this.#work) throw new CommandError('turn-running', '')
       const controller = new AbortController()
       const working = work(controller.signal)
       this.#track(

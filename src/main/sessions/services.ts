@@ -12,8 +12,8 @@ import type { GuardedFetch } from '../system/network/fetch'
 import type { Processes } from '../system/process/processes'
 import type { Secrets } from '../system/secrets/secrets'
 import type { Shell } from '../system/shell/shell'
-import type { Storage } from '../system/storage/storage'
-import type { Store } from '../system/storage/store'
+import type { StoragePaths } from '../system/storage/paths'
+import type { UndoStore } from '../system/storage/undo-store'
 import type { Browsers } from '../browser/page'
 import type { GitCopies } from '../journal/git-copies/git-copies'
 import type { Sandbox } from '../sandbox/sandbox'
@@ -25,8 +25,8 @@ import type { Project } from '../projects/project'
 export interface Services {
   /** Nobody can approve or answer, as under `coppice -p`. */
   unattended: boolean
-  storage: Storage
-  store: Store
+  storage: StoragePaths
+  store: UndoStore
   blobs: BlobStore
   secrets: Secrets
   processes: Processes

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import type { EntryBody } from '#contract/entries'
 import { type Part, textOf, textPart } from '#contract/messages'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { contextPart } from '../agent/prompt'
 import { type Hook, inSubagent } from '../extensions/hooks/hook'
 import { promptNamed } from '../extensions/mcp/prompts'
@@ -99,7 +99,7 @@ export class SessionSkills {
       await recorder.record({
         type: 'notice',
         source: `/${name}`,
-        text: this.#services.secrets.conceal(messageOf(error)),
+        text: this.#services.secrets.conceal(errorMessage(error)),
       })
       throw new TurnBlocked()
     }

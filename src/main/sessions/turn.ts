@@ -1,6 +1,6 @@
 import type { EntryBody, TurnOutcome } from '#contract/entries'
 import { textOf } from '#contract/messages'
-import { type Failure, FailureError, messageOf } from '#contract/problems'
+import { type TurnFailure, TurnError, errorMessage } from '#contract/errors'
 import { DEFAULT_STEP_LIMIT, runTurn } from '../agent/loop'
 import type { ReplyListener } from '../agent/model'
 import { contextPart } from '../agent/prompt'
@@ -27,8 +27,8 @@ export interface TurnParts {
   listener: ReplyListener
 }
 
-function failureOf(error: unknown): Failure {
-  return error instanceof FailureError ? error.failure : { kind: 'internal', detail: messageOf(error) }
+function failureOf(error: unknown): TurnFailure {
+  return error instanceof TurnError ? error.failure : { kind: 'internal', detail: errorMessage(error) }
 }
 
 /** Whether a run with nobody to ask is likely to start a command, so that getting ready for one pays. */

@@ -1,5 +1,5 @@
 import { type ChosenMode, chosenModeSchema, type DefaultModeView } from '#contract/permissions'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { KEYS } from './keys'
 import { Merged } from './merged'
 import { ownPlaces, savingPlace } from './places'
@@ -30,7 +30,7 @@ export async function readDefaultMode(options: UserSettingsOptions): Promise<Def
 export async function saveDefaultMode(options: UserSettingsOptions, mode: ChosenMode): Promise<void> {
   const { storage } = options
   const { modes, isFixed } = await readDefaultMode(options)
-  if (isFixed || !modes.includes(mode)) throw new Refusal('set-by-policy', KEYS.defaultMode.name)
+  if (isFixed || !modes.includes(mode)) throw new CommandError('set-by-policy', KEYS.defaultMode.name)
   const root = storage.userHome
   await editSettings(savingPlace('user', root, storage), { root, storage }, (json) =>
     json.set(KEYS.defaultMode.name.split('.'), mode),

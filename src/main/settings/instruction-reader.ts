@@ -1,7 +1,7 @@
 import { readdir, realpath, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { type InstructionProblem, type InstructionScope, MAX_IMPORTS } from '#contract/memory'
-import { hashOf } from '../system/storage/blobs'
+import { sha256 } from '../system/storage/blobs'
 import { unlessMissing } from '../system/errors'
 import { foldersAbove, isInside, shownPath } from '../system/fs/paths'
 import { globMatcher } from '../workspace/search/globs'
@@ -36,7 +36,7 @@ export interface ReaderOptions {
 
 /** The trust item that lets a project import one file or folder from outside it. */
 export function importItemOf(real: string): string {
-  return hashOf(JSON.stringify(['import', real]))
+  return sha256(JSON.stringify(['import', real]))
 }
 
 /** A glob that names a folder covers all in it, and one that cannot be read matches nothing. */

@@ -37,13 +37,13 @@ export interface Layer {
   isBroken: boolean
 }
 
-type Fault = Pick<SettingsProblem, 'kind' | 'detail' | 'isBlocking'> & { offset: number }
+type LocatedProblem = Pick<SettingsProblem, 'kind' | 'detail' | 'isBlocking'> & { offset: number }
 
 interface Reading {
   place: Place
   keys: Key[]
   entries: Entry[]
-  faults: Fault[]
+  faults: LocatedProblem[]
 }
 
 /** The same for two entries that say the same, however they were laid out. */
@@ -112,7 +112,7 @@ function readLayer(place: Place, text: string): Layer {
 
   const isBlocking = place.format === 'settings'
   const [error] = errors
-  let fatal: Fault | undefined
+  let fatal: LocatedProblem | undefined
   if (error) {
     fatal = { kind: 'syntax', detail: printParseErrorCode(error.error), isBlocking, offset: error.offset }
   } else if (tree && tree.type !== 'object') {

@@ -1,8 +1,8 @@
 import { readdir, realpath, rm, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { MEMORY_INDEX, type MemoryFile, type MemoryView } from '#contract/memory'
-import { messageOf, Refusal } from '#contract/problems'
-import { hashOf } from '../system/storage/blobs'
+import { errorMessage, CommandError } from '#contract/errors'
+import { sha256 } from '../system/storage/blobs'
 import { unlessMissing } from '../system/errors'
 import { isInside } from '../system/fs/paths'
 import { writePrivateFile } from '../system/fs/private-files'
@@ -27,7 +27,7 @@ export interface MemoryIndex {
 /** The real path of a memory file. */
 export async function memoryPath(folder: string, name: string): Promise<string> {
   const file = await realPath(path.resolve(folder, name))
-  if (!isInside(folder, file)) throw new Refusal('file-outside', name)
+  if (!isInside(folder, file)) throw new CommandError('file-outside', name)
   return file
 }
 
@@ -35,8 +35,8 @@ async function load(file: string): Promise<(DecodedText & { hash: string }) | nu
   const bytes = await unlessMissing(readStart(file, MAX_EDIT_BYTES + 1))
   if (!bytes) return null
   const decoded = decodeText(bytes)
-  if (!decoded) throw new Refusal('file-not-editable', file)
-  return { ...decoded, lossless: decoded.lossless && bytes.length <= MAX_EDIT_BYTES, hash: hashOf(bytes) }
+  if (!decoded) throw new CommandError('file-not-editable', file)
+  return { ...decoded, lossless: decoded.lossless && bytes.length <= MAX_EDIT_BYTES, hash: sha256(bytes) }
 }
 
 /** Our own `MEMORY.md`, or else the first that is inherited. */
@@ -82,13 +82,13 @@ export async function listMemory(folder: string): Promise<MemoryView['files']> {
 
 export async function readMemory(file: string): Promise<MemoryFile> {
   const found = await load(file)
-  if (found && !found.lossless) throw new Refusal('file-not-editable', file)
+  if (found && !found.lossless) throw new CommandError('file-not-editable', file)
   return { text: withLineFeeds(found?.text ?? ''), hash: found?.hash ?? null }
 }
 
 async function loadUnchanged(file: string, hash: string | null): Promise<DecodedText | null> {
   const found = await load(file)
-  if ((found?.hash ?? null) !== hash) throw new Refusal('file-changed', file)
+  if ((found?.hash ?? null) !== hash) throw new CommandError('file-changed', file)
   return found
 }
 
@@ -102,9 +102,9 @@ export async function saveMemory(file: string, hash: string | null, text: string
     file,
   )
   await writePrivateFile(file, bytes).catch((error: unknown) => {
-    throw new Refusal('file-not-saved', messageOf(error))
+    throw new CommandError('file-not-saved', errorMessage(error))
   })
-  return { text, hash: hashOf(bytes) }
+  return { text, hash: sha256(bytes) }
 }
 
 export async function deleteMemory(file: string, hash: string | null): Promise<void> {

@@ -2,7 +2,7 @@ import path from 'node:path'
 import { repositoryTop } from '../git/repository'
 import { mainCheckoutOf } from '../git/worktree-link'
 import { isInside } from '../system/fs/paths'
-import { dashedName, type Storage } from '../system/storage/storage'
+import { dashedName, type StoragePaths } from '../system/storage/paths'
 import { realPath } from '../workspace/files/real-path'
 
 export interface MemoryFolders {
@@ -24,7 +24,7 @@ const real = (folder: string): Promise<string> => realPath(folder).catch(() => f
 export async function memoryFoldersOf(
   repository: string,
   chosen: string | undefined,
-  storage: Storage,
+  storage: StoragePaths,
   homes: readonly string[],
 ): Promise<MemoryFolders> {
   if (chosen) {

@@ -1,7 +1,7 @@
 import path from 'node:path'
 import type { Scope } from '#contract/permissions'
 import { isInside } from '../system/fs/paths'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 
 export const LOCAL_FILE = 'settings.local.json'
 
@@ -55,14 +55,14 @@ export function isImposed(scope: Scope | undefined): boolean {
 }
 
 /** The only files that get new settings. */
-export function savingPlace(scope: 'local' | 'user', root: string, storage: Storage): Place {
+export function savingPlace(scope: 'local' | 'user', root: string, storage: StoragePaths): Place {
   return scope === 'local'
     ? settingsPlace(scope, path.join(root, '.costrict', LOCAL_FILE), root)
     : settingsPlace(scope, path.join(storage.home, 'settings.json'), storage.home)
 }
 
 /** The user's own folders, CoStrict's first. */
-export function userHomes(storage: Storage, environment: NodeJS.ProcessEnv): string[] {
+export function userHomes(storage: StoragePaths, environment: NodeJS.ProcessEnv): string[] {
   const moved = environment.CLAUDE_CONFIG_DIR?.replace(/^~(?=$|[\\/])/, () => storage.userHome)
   return [...new Set([storage.home, moved ? path.resolve(moved) : path.join(storage.userHome, '.claude')])]
 }
@@ -70,7 +70,7 @@ export function userHomes(storage: Storage, environment: NodeJS.ProcessEnv): str
 /** The files below the policy and the flags, highest precedence first. */
 export function ownPlaces(
   { root, origin }: Checkouts,
-  storage: Storage,
+  storage: StoragePaths,
   environment: NodeJS.ProcessEnv,
 ): Place[] {
   const inProject = (scope: Place['scope'], name: string, folder = root): Place[] =>

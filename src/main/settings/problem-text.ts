@@ -1,5 +1,5 @@
 import type { SettingsProblem } from '#contract/permissions'
-import { FailureError } from '#contract/problems'
+import { TurnError } from '#contract/errors'
 import type { Settings } from './settings'
 
 const CAUSES: Record<SettingsProblem['kind'], (detail: string) => string> = {
@@ -19,7 +19,7 @@ export function problemText({ file, line, kind, detail }: SettingsProblem): stri
 export function requireReadable({ problems }: Settings): void {
   const blocking = problems.filter(({ isBlocking }) => isBlocking)
   if (blocking.length > 0)
-    throw new FailureError({ kind: 'settings', detail: blocking.map(problemText).join('\n') })
+    throw new TurnError({ kind: 'settings', detail: blocking.map(problemText).join('\n') })
 }
 
 /** A name in `availableModels` may be a family, such as `sonnet`, or the start of an id. */
@@ -28,5 +28,5 @@ export function requireAvailable(model: string, { availableModels }: Settings): 
   if (!availableModels || availableModels.some((name) => words(model).includes(words(name)))) return
   const others = availableModels.join(', ') || 'none'
   const detail = `availableModels in the settings does not list ${model}. Choose a model that it lists: ${others}.`
-  throw new FailureError({ kind: 'settings', detail })
+  throw new TurnError({ kind: 'settings', detail })
 }

@@ -1,9 +1,9 @@
 import path from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import type { AddedFolder, ListedHost, Rule, RuleList, Source, TrustItem } from '#contract/permissions'
-import { messageOf, Refusal } from '#contract/problems'
+import { errorMessage, CommandError } from '#contract/errors'
 import { Locks } from '../system/fs/locks'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import { realPath } from '../workspace/files/real-path'
 import { InheritedSettings } from './inherited'
 import type { JsonText } from './json-edits'
@@ -27,7 +27,7 @@ export interface ProjectSettingsOptions {
   root: string
   /** For a worktree, the project folder, whose trust and local settings it shares. */
   origin?: string
-  storage: Storage
+  storage: StoragePaths
   environment: NodeJS.ProcessEnv
   policyFolders: readonly string[]
   trust: TrustStore
@@ -93,9 +93,9 @@ export class ProjectSettings {
   async addRules(scope: 'local' | 'user', list: RuleList, texts: readonly string[]): Promise<void> {
     const rules = texts.map((text) => text.trim())
     const bad = rules.find((text) => !isRuleFor(list, text))
-    if (bad !== undefined) throw new Refusal('bad-rule', bad)
+    if (bad !== undefined) throw new CommandError('bad-rule', bad)
     if (list === 'allow' && (await this.current()).managedRulesOnly) {
-      throw new Refusal('set-by-policy', KEYS.managedRulesOnly.name)
+      throw new CommandError('set-by-policy', KEYS.managedRulesOnly.name)
     }
     await this.#add(scope, KEYS[list], rules)
   }
@@ -131,14 +131,15 @@ export class ProjectSettings {
   async setEncoding(encoding: string): Promise<void> {
     const place = savingPlace('local', this.#options.origin, this.#options.storage)
     await this.#write(place, 'approve', [], (json) => json.set(KEYS.encoding.name.split('.'), encoding))
-    if ((await this.current()).encoding !== encoding) throw new Refusal('set-by-policy', KEYS.encoding.name)
+    if ((await this.current()).encoding !== encoding)
+      throw new CommandError('set-by-policy', KEYS.encoding.name)
   }
 
   /** For all projects, unless this one's own files decide. */
   async setPluginOn(id: string, isOn: boolean): Promise<void> {
     const scope =
       (await this.current()).extensions.plugins.find((plugin) => plugin.id === id)?.scope ?? 'user'
-    if (isImposed(scope)) throw new Refusal('set-by-policy', id)
+    if (isImposed(scope)) throw new CommandError('set-by-policy', id)
     const place = savingPlace(scope === 'user' ? scope : 'local', this.#options.origin, this.#options.storage)
     const on = [{ place, key: KEYS.enabledPlugins, name: id, value: true }]
     await this.#write(place, isOn ? 'approve' : 'withdraw', on, (json) =>
@@ -217,7 +218,7 @@ export class ProjectSettings {
   }
 
   #toggle(key: Key<boolean>, isOn: boolean, isFixed: boolean): Promise<void> {
-    if (isFixed) throw new Refusal('set-by-policy', key.name)
+    if (isFixed) throw new CommandError('set-by-policy', key.name)
     const place = savingPlace('local', this.#options.origin, this.#options.storage)
     const on = [{ place, key, name: '', value: true }]
     return this.#write(place, isOn ? 'approve' : 'withdraw', on, (json) =>
@@ -234,11 +235,11 @@ export class ProjectSettings {
   }
 
   #remove({ scope, file }: Source, key: Key<string>, value: string): Promise<void> {
-    if (isImposed(scope)) throw new Refusal('set-by-policy', file ?? value)
+    if (isImposed(scope)) throw new CommandError('set-by-policy', file ?? value)
     const place = [...this.#places, ...this.#inherited.places].find(
       (own) => own.scope === scope && own.file === file && own.format === 'settings',
     )
-    if (!place) throw new Refusal('bad-request', file ?? scope)
+    if (!place) throw new CommandError('bad-request', file ?? scope)
     const entries = [{ place, key, name: '', value }]
     return this.#write(place, 'withdraw', entries, (json) => json.remove(key.name.split('.'), value))
   }
@@ -275,6 +276,6 @@ export class ProjectSettings {
   }
 
   readonly #trustNotSaved = (error: unknown): never => {
-    throw new Refusal('settings-not-saved', `${this.#options.trust.file}: ${messageOf(error)}`)
+    throw new CommandError('settings-not-saved', `${this.#options.trust.file}: ${errorMessage(error)}`)
   }
 }

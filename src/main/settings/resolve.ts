@@ -1,5 +1,5 @@
 import { ruleListSchema, type Mode, type Rule, type Source, type TrustItem } from '#contract/permissions'
-import { hashOf } from '../system/storage/blobs'
+import { sha256 } from '../system/storage/blobs'
 import type { PathPattern } from '../system/fs/path-patterns'
 import { extensionSettingsOf } from './extension-settings'
 import { HOST_KEYS, isProviderVariable, KEYS, type Key, LANGUAGE_SERVERS } from './keys'
@@ -99,7 +99,7 @@ export function resolveSettings(inputs: Inputs): Settings {
       .map(({ place: { scope, file }, entries }) => ({
         scope,
         file,
-        hash: hashOf(entries.map(contentOf).sort().join()),
+        hash: sha256(entries.map(contentOf).sort().join()),
       })),
     env: Object.fromEntries(
       merged

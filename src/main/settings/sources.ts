@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises'
 import path from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { unlessMissing } from '../system/errors'
 import { realPath } from '../workspace/files/real-path'
 import { failingClosed, parseFile, parseLayer, unreadableLayer, type Layer } from './layer'
@@ -90,7 +90,7 @@ export class Sources {
           .map((name) => path.join(parts, name))
       } catch (error) {
         this.#policyParts = this.#policyParts.filter((file) => path.dirname(file) === parts)
-        unlisted.push(failingClosed(unreadableLayer(placeOf(parts), messageOf(error)), undefined))
+        unlisted.push(failingClosed(unreadableLayer(placeOf(parts), errorMessage(error)), undefined))
       }
       const files = [path.join(folder, POLICY_FILE), ...this.#policyParts].reverse()
       const found = await Promise.all(files.map((file) => this.#readFile(placeOf(file))))
@@ -123,7 +123,7 @@ async function readAfresh(place: Place, stamp: string | null, earlier: Known | u
     const layer = text === earlier?.text ? earlier.layer : failingClosed(parseFile(place, file), lastRead)
     return { stamp, text, real: await realPath(place.file), layer }
   } catch (error) {
-    const layer = failingClosed(unreadableLayer(place, messageOf(error)), lastRead)
+    const layer = failingClosed(unreadableLayer(place, errorMessage(error)), lastRead)
     // The cause may pass, as a lack of file handles does, with no change to the file.
     return { stamp: null, text: null, real: await realPath(place.file).catch(() => place.file), layer }
   }

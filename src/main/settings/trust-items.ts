@@ -1,6 +1,6 @@
 import path from 'node:path'
 import type { TrustItem } from '#contract/permissions'
-import { hashOf } from '../system/storage/blobs'
+import { sha256 } from '../system/storage/blobs'
 import { movedInto, shownPath } from '../system/fs/paths'
 import { contentOf, type Entry } from './layer'
 import type { Locations } from './locations'
@@ -38,7 +38,7 @@ export function trustItemOf(
   const leadsTo = location && path.join(location.base, location.pattern)
   const { root, origin } = checkouts
   const approvedAs = leadsTo && movedInto(firstPath, origin, movedInto(origin, root, leadsTo))
-  const id = hashOf(JSON.stringify([file, contentOf(entry), approvedAs]))
+  const id = sha256(JSON.stringify([file, contentOf(entry), approvedAs]))
   return { id, kind, file, text: shownSafely(describe(entry, kind, leadsTo)) }
 }
 
@@ -49,7 +49,7 @@ export function shownSafely(text: string): string {
 
 /** A field of a skill's or an agent's front matter, as something to trust. */
 export function fieldItemOf(file: string, kind: TrustItem['kind'], name: string, value: unknown): TrustItem {
-  const id = hashOf(JSON.stringify([file, name, value]))
+  const id = sha256(JSON.stringify([file, name, value]))
   return { id, kind, file, text: shownSafely(plain(value)) }
 }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { foldersUpToRepository } from '../git/repository'
 import { afterMoves, type Move } from '../system/fs/moves'
-import { StoredJson } from '../system/storage/stored-json'
+import { VersionedJsonFile } from '../system/storage/versioned-json'
 import { stampOf } from './settings-file'
 
 const trustSchema = z.object({
@@ -25,12 +25,12 @@ export interface FolderTrust {
 /** The folders that the user has trusted, by real path. It is kept outside every project. */
 export class TrustStore {
   readonly file: string
-  readonly #stored: StoredJson<StoredTrust>
+  readonly #stored: VersionedJsonFile<StoredTrust>
   #last: { stamp: string; stored: StoredTrust } | null = null
 
   constructor(file: string, onSetAside: (file: string) => void) {
     this.file = file
-    this.#stored = new StoredJson({
+    this.#stored = new VersionedJsonFile({
       file,
       schema: trustSchema,
       empty: { version: 1, folders: [] },

@@ -1,13 +1,13 @@
 import { access, appendFile, constants, lstat, readFile } from 'node:fs/promises'
 import path from 'node:path'
-import { messageOf, Refusal } from '#contract/problems'
+import { errorMessage, CommandError } from '#contract/errors'
 import { unlessMissing } from '../system/errors'
 import { Locks } from '../system/fs/locks'
 import { makeFolders } from '../system/fs/make-folders'
 import { isInside } from '../system/fs/paths'
 import { writePrivateFile } from '../system/fs/private-files'
 import { SharedLocks } from '../system/fs/shared-locks'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import { endingsOf } from '../workspace/text/line-endings'
 import { realPath } from '../workspace/files/real-path'
 import { encodeText } from '../workspace/text/encode-text'
@@ -23,10 +23,10 @@ const writers = new Locks()
 /** An editor takes no lock, so its save can come between the read and the write. */
 const ATTEMPTS = 5
 
-/** Changes one file and leaves the rest of it as it was. Fails only with a `Refusal`. */
+/** Changes one file and leaves the rest of it as it was. Fails only with a `CommandError`. */
 export async function editSettings(
   place: Place,
-  { root, storage }: { root: string; storage: Storage },
+  { root, storage }: { root: string; storage: StoragePaths },
   edit: (json: JsonText) => void,
 ): Promise<void> {
   try {
@@ -44,9 +44,9 @@ export async function editSettings(
     const locks = new SharedLocks(storage.own('locks'))
     await writers.hold([target], () => locks.hold([target], () => whileMarked(storage, [target], save)))
   } catch (error) {
-    if (error instanceof Refusal) throw error
-    if (error instanceof WrongShape) throw new Refusal('settings-broken', place.file)
-    throw new Refusal('settings-not-saved', `${place.file}: ${messageOf(error)}`)
+    if (error instanceof CommandError) throw error
+    if (error instanceof WrongShape) throw new CommandError('settings-broken', place.file)
+    throw new CommandError('settings-not-saved', `${place.file}: ${errorMessage(error)}`)
   }
 }
 
@@ -62,10 +62,10 @@ async function rewrite(
   edit: (json: JsonText) => void,
 ): Promise<void> {
   const file = await readSettingsFile(target).catch(() => {
-    throw new Refusal('settings-broken', place.file)
+    throw new CommandError('settings-broken', place.file)
   })
   const before = file?.text ?? ''
-  if (file && isDoubtful(parseFile(place, file))) throw new Refusal('settings-broken', place.file)
+  if (file && isDoubtful(parseFile(place, file))) throw new CommandError('settings-broken', place.file)
 
   const json = new JsonText(before, file !== null && !(file.lossless && file.encoding.startsWith('utf')))
   edit(json)

@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { latestText } from '../system/process/latest-text'
 import type { ProcessTree } from '../system/process/process-tree'
 import type { Processes } from '../system/process/processes'
@@ -80,7 +80,7 @@ export class HostProcess {
       if (this.#isGone) resolve('Its process has ended')
       sendMessage(this.#requests, { type: 'start', shell })
     })
-    if (failure !== null) throw new Refusal('terminal-failed', failure)
+    if (failure !== null) throw new CommandError('terminal-failed', failure)
   }
 
   send(request: ViewRequest): void {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { stat } from 'node:fs/promises'
 import path from 'node:path'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { TerminalSummary } from '#contract/terminal-commands'
 import { unlessMissing } from '../system/errors'
 import type { Processes } from '../system/process/processes'
@@ -58,9 +58,9 @@ export class Terminal {
 
   async #start(environment: () => Promise<Environment>): Promise<void> {
     const { root, processes, onOutput, onChange } = this.#options
-    if (!(await unlessMissing(stat(root)))) throw new Refusal('folder-missing', root)
+    if (!(await unlessMissing(stat(root)))) throw new CommandError('folder-missing', root)
     const shell = await userShell(root, await environment())
-    if (this.#isClosed) throw new Refusal('terminal-missing', '')
+    if (this.#isClosed) throw new CommandError('terminal-missing', '')
     if (!this.#host || this.#host.isGone) {
       await this.#host?.end()
       const { HostProcess } = await import('./host-process')

@@ -1,4 +1,4 @@
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { MAX_TERMINALS, type TerminalEvent, type TerminalSummary } from '#contract/terminal-commands'
 import type { Processes } from '../system/process/processes'
 import type { Environment } from '../system/shell/variables'
@@ -40,8 +40,8 @@ export class Terminals {
 
   async open(environment: () => Promise<Environment>): Promise<TerminalSummary> {
     const { root, processes, emit } = this.#options
-    if (this.#isClosed) throw new Refusal('bad-request', `${root} has been closed`)
-    if (this.#open.size >= MAX_TERMINALS) throw new Refusal('terminal-limit', '')
+    if (this.#isClosed) throw new CommandError('bad-request', `${root} has been closed`)
+    if (this.#open.size >= MAX_TERMINALS) throw new CommandError('terminal-limit', '')
     const taken = [...this.#open.values()].map(({ summary }) => summary.number)
     let number = 1
     while (taken.includes(number)) number++

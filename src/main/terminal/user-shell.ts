@@ -1,6 +1,6 @@
 import os from 'node:os'
 import path from 'node:path'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { canRun } from '../system/process/programs'
 import { shellCandidates } from '../system/shell/shell'
 import { type Environment, keepVariables } from '../system/shell/variables'
@@ -41,5 +41,5 @@ export async function userShell(cwd: string, users: Environment): Promise<ShellL
   const args = isMac ? ['-l'] : process.platform === 'win32' ? ['-NoLogo'] : []
   const files = candidates(users)
   for (const file of files) if (await canRun(file)) return { file, args, cwd, environment }
-  throw new Refusal('terminal-failed', `No shell was found at ${files.join(', ')}`)
+  throw new CommandError('terminal-failed', `No shell was found at ${files.join(', ')}`)
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import description from '#resources/prompts/tools/Edit.md?raw'
 import { MAX_EDIT_BYTES } from '../workspace/files/files'
 import { isNotebookPath, parseNotebook } from '../workspace/text/notebook'
@@ -49,7 +49,9 @@ export const multiEditTool: Tool<z.infer<typeof multiInput>> = {
     const reports: string[] = []
     for (const [index, edit] of edits.entries()) {
       const edited: Edited = await applyEdit(target, text, edit).catch((error: unknown) => {
-        throw new Error(`Edit ${index + 1} of ${edits.length} failed, so none was made. ${messageOf(error)}`)
+        throw new Error(
+          `Edit ${index + 1} of ${edits.length} failed, so none was made. ${errorMessage(error)}`,
+        )
       })
       text = edited.text
       reports.push(edited.report)

@@ -1,9 +1,9 @@
 import { z } from 'zod'
 import { textPart } from '#contract/messages'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import description from '#resources/prompts/tools/Read.md?raw'
 import { tokensIn } from '../agent/tokens'
-import { hashOf } from '../system/storage/blobs'
+import { sha256 } from '../system/storage/blobs'
 import { admitImageFile, imageRefusalText } from '../system/images/admit'
 import { imageTypeOf } from '../system/images/header'
 import { shownPath } from '../system/fs/paths'
@@ -81,7 +81,7 @@ async function read(path: string, request: Input, context: ToolContext): Promise
   const decoded = whole ? decodeText(bytes, encodings) : null
   const format = whole ? decoded : chooseFormat(bytes, encodings, true)
   const seen = whole
-    ? { path, hash: hashOf(bytes), encoding: decoded ? namedEncoding(decoded) : undefined }
+    ? { path, hash: sha256(bytes), encoding: decoded ? namedEncoding(decoded) : undefined }
     : undefined
   const output = (content: ToolOutput['content'], lines = 0): ToolOutput => ({
     content,
@@ -91,7 +91,7 @@ async function read(path: string, request: Input, context: ToolContext): Promise
 
   if (imageTypeOf(bytes)) {
     const image = await admitImageFile(path, workspace.blobs).catch((error: unknown) => {
-      throw new Error(imageRefusalText(error) ?? messageOf(error))
+      throw new Error(imageRefusalText(error) ?? errorMessage(error))
     })
     const { width, height } = image.original ?? image
     return output([textPart(`${name} (an image of ${width}×${height} pixels, ${size})`), image])

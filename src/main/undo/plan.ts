@@ -69,7 +69,7 @@ function actionOf(main: MainTransition): RestoreItem['action'] {
 }
 
 /** Works out what taking a scope back would do to the files as they are now. It writes none of them. */
-export class Plan {
+export class RestorePlan {
   readonly #root: string
   readonly #scope: Scope
   readonly #blobs: BlobStore
@@ -114,8 +114,13 @@ export class Plan {
     this.#unstagings = unstagings.filter(({ path }) => !only || isInside(only, path) || listed.has(path))
   }
 
-  static async of(root: string, scope: Scope, blobs: BlobStore, unstagings: Unstaging[]): Promise<Plan> {
-    return new Plan(root, scope, blobs, await historiesOf(scope.changes, blobs), unstagings)
+  static async of(
+    root: string,
+    scope: Scope,
+    blobs: BlobStore,
+    unstagings: Unstaging[],
+  ): Promise<RestorePlan> {
+    return new RestorePlan(root, scope, blobs, await historiesOf(scope.changes, blobs), unstagings)
   }
 
   get paths(): string[] {

@@ -1,7 +1,7 @@
 import nodePath from 'node:path'
 import type { Entry, EntryBody, EntryOf } from '#contract/entries'
 import { hashIn, isFolderOnly } from '#contract/journal'
-import { messageOf, Refusal } from '#contract/problems'
+import { errorMessage, CommandError } from '#contract/errors'
 import type { FileDiff } from '#contract/questions'
 import type {
   KeptFile,
@@ -19,7 +19,7 @@ import { fileDiff } from '../workspace/text/diffs'
 import type { Encodings } from '../workspace/text/text'
 import { captureState } from '../workspace/files/file-state'
 import type { ChangeTracker } from '../journal/tracker'
-import { Plan } from './plan'
+import { RestorePlan } from './plan'
 import { type Scope, scopeOf } from './scope'
 import { INDEX, type Staging } from './staging'
 import { removeLeftovers, writeTransitions } from './write'
@@ -80,7 +80,7 @@ export class Undo {
   async diff(target: RestoreTarget, itemId: string): Promise<FileDiff> {
     const { root, blobs } = this.#options
     const file = await (await this.#plan(await this.#scopeOf(target))).transitionOf(itemId)
-    if (!file) throw new Refusal('nothing-to-restore', itemId)
+    if (!file) throw new CommandError('nothing-to-restore', itemId)
     const [now, then] = [hashIn(file.before), hashIn(file.after)]
     return fileDiff(
       shownPath(root, file.path),
@@ -113,7 +113,7 @@ export class Undo {
   finish(): Promise<RestoreReport> {
     return this.#alone(() => {
       const { interrupted } = this
-      if (!interrupted) throw new Refusal('nothing-to-restore', '')
+      if (!interrupted) throw new CommandError('nothing-to-restore', '')
       const { id, parent: _parent, at: _at, ...intent } = interrupted
       const paths = intent.units.flatMap((unit) => unit.files.map(({ path }) => path))
       // Messages sent since then would be dropped with the old branch.
@@ -134,7 +134,7 @@ export class Undo {
     newMode = 0o644,
   ): Promise<void> {
     const { root, blobs, tracker } = this.#options
-    const changed = new Refusal('file-changed', shownPath(root, path))
+    const changed = new CommandError('file-changed', shownPath(root, path))
     const { kept } = await this.#alone(() =>
       tracker.writing([path], async () => {
         const before = await captureState(path, blobs)
@@ -149,12 +149,12 @@ export class Undo {
       }),
     )
     const [failure] = kept
-    if (failure) throw failure.detail ? new Refusal('internal', failure.detail) : changed
+    if (failure) throw failure.detail ? new CommandError('internal', failure.detail) : changed
   }
 
-  async #plan(scope: Scope): Promise<Plan> {
+  async #plan(scope: Scope): Promise<RestorePlan> {
     const { root, blobs, staging } = this.#options
-    return Plan.of(root, scope, blobs, await staging.plan(scope.staged))
+    return RestorePlan.of(root, scope, blobs, await staging.plan(scope.staged))
   }
 
   async #findScope(target: RestoreTarget): Promise<Scope | null> {
@@ -164,7 +164,7 @@ export class Undo {
 
   async #scopeOf(target: RestoreTarget): Promise<Scope> {
     const scope = await this.#findScope(target)
-    if (!scope) throw new Refusal('nothing-to-restore', '')
+    if (!scope) throw new CommandError('nothing-to-restore', '')
     return scope
   }
 
@@ -191,7 +191,7 @@ export class Undo {
       written.kept.push({
         path: nodePath.join(root, '.git', INDEX),
         reason: 'failed',
-        detail: messageOf(error),
+        detail: errorMessage(error),
       })
       return []
     })

@@ -1,7 +1,7 @@
 import { chmod, lstat, rmdir, symlink, unlink } from 'node:fs/promises'
 import nodePath from 'node:path'
 import { hashIn, isFolderOnly, isSameState, type Transition } from '#contract/journal'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import type { KeptFile } from '#contract/restores'
 import type { BlobStore } from '../system/storage/blobs'
 import { errorCode } from '../system/errors'
@@ -118,7 +118,7 @@ export async function writeTransitions(
         if (error instanceof Skipped) kept.push({ path, reason: error.reason })
         else if (error instanceof FileChanged) kept.push({ path, reason: 'conflict' })
         else if (errorCode(error) !== 'ENOTEMPTY')
-          kept.push({ path, reason: 'failed', detail: messageOf(error) })
+          kept.push({ path, reason: 'failed', detail: errorMessage(error) })
         else if (!isFolderOnly(file)) kept.push({ path, reason: 'conflict' })
       }
     }

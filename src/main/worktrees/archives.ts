@@ -4,7 +4,7 @@ import { chmod, copyFile, open, readdir, readFile, rm } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
 import type { Archive } from '#contract/worktrees'
-import { hashOf } from '../system/storage/blobs'
+import { sha256 } from '../system/storage/blobs'
 import { unlessMissing } from '../system/errors'
 import { PRIVATE_FILE_MODE, writePrivateFile } from '../system/fs/private-files'
 import { exists, removeFolder } from './files'
@@ -58,7 +58,7 @@ type Place = Pick<Parts, 'origin' | 'storage'>
 
 /** Not `projectFolderName`, which `my app` and `my-app` share. */
 export function archiveFolder({ origin, storage }: Place, id = ''): string {
-  return storage.own('archives', hashOf(origin).slice(0, 16), id)
+  return storage.own('archives', sha256(origin).slice(0, 16), id)
 }
 
 /** Keeps an archive's commits from `git gc`, whatever becomes of its branch. */

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { readlink, rename, writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import { messageOf, Refusal } from '#contract/problems'
+import { errorMessage, CommandError } from '#contract/errors'
 import type { ArchivePreview } from '#contract/worktrees'
 import { lineOf } from '../git/worktree-run'
 import { ABSENT_MODE, checkoutStatus, type IndexEntry, SUBMODULE_MODE } from '../git/worktree-status'
@@ -29,12 +29,12 @@ import { changedSince, type Survey, surveyWorktree } from './survey'
 export const SHOWN_PATHS = 50
 
 async function archivable(repository: Repository, root: string): Promise<Linked & { head: string }> {
-  if (root === repository.origin) throw new Refusal('not-archivable', root)
+  if (root === repository.origin) throw new CommandError('not-archivable', root)
   const checkout = await repository.linkedAt(root)
   const { top, head } = checkout
-  if (!head) throw new Refusal('no-commit', root)
+  if (!head) throw new CommandError('no-commit', root)
   const needed = [repository.top, repository.common, repository.storage.home]
-  if (needed.some((folder) => isInside(top, folder))) throw new Refusal('not-archivable', root)
+  if (needed.some((folder) => isInside(top, folder))) throw new CommandError('not-archivable', root)
   return { ...checkout, head }
 }
 
@@ -96,8 +96,8 @@ async function saveFiles(folder: string, top: string, found: readonly Found[]): 
     if (result.status === 'fulfilled') return result.value
     const error: unknown = result.reason
     throw error instanceof ContentMismatch
-      ? new Refusal('file-changed', error.file)
-      : new Refusal('not-archivable', messageOf(error))
+      ? new CommandError('file-changed', error.file)
+      : new CommandError('not-archivable', errorMessage(error))
   })
 }
 
@@ -144,10 +144,10 @@ async function setAside(repository: Repository, manifest: Manifest, survey: Surv
   const isSame =
     JSON.stringify([now.head, now.branch, status.staged]) === JSON.stringify([head, branch, staged])
   const changed = isSame ? await changedSince(survey, top) : ''
-  if (changed !== undefined) throw new Refusal('file-changed', path.join(top, changed))
+  if (changed !== undefined) throw new CommandError('file-changed', path.join(top, changed))
   // Windows refuses while a program has a file in it open.
   await rename(top, leavingFolder(manifest)).catch((error: unknown) => {
-    throw new Refusal('not-archivable', messageOf(error))
+    throw new CommandError('not-archivable', errorMessage(error))
   })
 }
 
@@ -161,7 +161,7 @@ export async function archiveWorktree(
   const { top } = checkout
   const survey = await surveyWorktree(repository, checkout)
   const [obstacle] = survey.obstacles
-  if (obstacle) throw new Refusal('not-archivable', obstacle.path ?? obstacle.kind)
+  if (obstacle) throw new CommandError('not-archivable', obstacle.path ?? obstacle.kind)
 
   await removeUnfinished(repository)
   const id = randomUUID()
@@ -179,7 +179,7 @@ export async function archiveWorktree(
   if (changed !== undefined) {
     await rename(leaving, top)
     await removeArchive(repository, id)
-    throw new Refusal('file-changed', path.join(top, changed))
+    throw new CommandError('file-changed', path.join(top, changed))
   }
   await unregister(repository, top)
   await repository.records.remove(top)

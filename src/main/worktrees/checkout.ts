@@ -1,6 +1,6 @@
 import { mkdir, readdir, rm, rmdir } from 'node:fs/promises'
 import path from 'node:path'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { registeredDirectory } from '../git/worktree-link'
 import { errorCode } from '../system/errors'
 import { shownPath } from '../system/fs/paths'
@@ -18,7 +18,7 @@ export interface NewCheckout {
 
 /** Makes the folder, or takes an empty one. A link on the way would put the worktree somewhere else. */
 export async function claimFolder(top: string): Promise<void> {
-  const inTheWay = new Refusal('worktree-in-the-way', top)
+  const inTheWay = new CommandError('worktree-in-the-way', top)
   if ((await realPath(top)) !== top) throw inTheWay
   await mkdir(top, { recursive: true }).catch((error: unknown) => {
     throw ['EEXIST', 'ENOTDIR'].includes(errorCode(error) ?? '') ? inTheWay : error
@@ -52,7 +52,7 @@ export async function discardCheckout(repository: Repository, checkout: NewCheck
 /** The caller holds the repository. A failure leaves nothing. */
 export async function addCheckout(repository: Repository, checkout: NewCheckout): Promise<void> {
   const { top, commit, branch, isNewBranch } = checkout
-  if (await registeredDirectory(repository.common, top)) throw new Refusal('worktree-in-the-way', top)
+  if (await registeredDirectory(repository.common, top)) throw new CommandError('worktree-in-the-way', top)
   await claimFolder(top)
   const how = !branch
     ? ['--detach', '--', top, commit]

@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises'
 import path from 'node:path'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { NewWorktree } from '#contract/worktrees'
 import { commitNamed } from '../git/worktree-list'
 import { lineOf } from '../git/worktree-run'
@@ -74,7 +74,7 @@ async function choosePlace(
   }
 
   if (name !== undefined) {
-    if (taken.includes(folded(name))) throw new Refusal('worktree-in-the-way', placeOf(name).top)
+    if (taken.includes(folded(name))) throw new CommandError('worktree-in-the-way', placeOf(name).top)
     return placeOf(name)
   }
   const names = numbered(nameFromTask(task))
@@ -95,12 +95,14 @@ export async function createWorktree(
 ): Promise<string> {
   const { git, records } = repository
   const { source, name, from, trial } = options
-  if (name !== undefined && !isWorktreeName(name)) throw new Refusal('bad-worktree-name', name)
+  if (name !== undefined && !isWorktreeName(name)) throw new CommandError('bad-worktree-name', name)
   const sourceTop = await repository.presentTop(source)
   const head = await commitNamed(git, sourceTop, 'HEAD')
   const commit = from === undefined ? head : await commitNamed(git, sourceTop, from)
   if (!commit)
-    throw head && from !== undefined ? new Refusal('bad-ref', from) : new Refusal('no-commit', source)
+    throw head && from !== undefined
+      ? new CommandError('bad-ref', from)
+      : new CommandError('no-commit', source)
 
   const base = options.base ?? (await chooseBase(repository, sourceTop, from))
   const status = await checkoutStatus(git, sourceTop)

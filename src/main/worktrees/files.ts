@@ -14,7 +14,7 @@ import {
 } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { errorCode, unlessMissing } from '../system/errors'
 import { foldersAbove } from '../system/fs/paths'
 import { mapSideBySide } from '../system/side-by-side'
@@ -90,13 +90,14 @@ export async function isBlocked(top: string, file: string): Promise<boolean> {
 /** Makes the folders for a path in a new checkout, and gives its place. Nothing is written through a link. */
 export async function placeFor(top: string, file: string): Promise<string> {
   const target = path.join(top, file)
-  if (await isBlocked(top, file)) throw new Refusal('worktree-in-the-way', target)
+  if (await isBlocked(top, file)) throw new CommandError('worktree-in-the-way', target)
   await mkdir(path.dirname(target), { recursive: true })
   return target
 }
 
 export async function makeFolderIn(top: string, folder: string): Promise<void> {
-  if (await isBlocked(top, `${folder}/`)) throw new Refusal('worktree-in-the-way', path.join(top, folder))
+  if (await isBlocked(top, `${folder}/`))
+    throw new CommandError('worktree-in-the-way', path.join(top, folder))
   await mkdir(path.join(top, folder), { recursive: true })
 }
 

@@ -1,6 +1,6 @@
 import { appendFile, mkdir } from 'node:fs/promises'
 import path from 'node:path'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { headCommit } from '../git/base'
 import { foldersUpToRepository } from '../git/repository'
 import { asRecords, lineOf, recordsOf } from '../git/worktree-run'
@@ -39,7 +39,7 @@ export async function makeFirstCommit(parts: Parts): Promise<void> {
   if (!isRepository) await git(origin, ['init', '--quiet'])
   // An identity can depend on where the repository is, so it is asked for inside one.
   const identity = await git(origin, ['var', 'GIT_AUTHOR_IDENT'], { expected: [128] })
-  if (identity.length === 0) throw new Refusal('git-failed', NO_IDENTITY)
+  if (identity.length === 0) throw new CommandError('git-failed', NO_IDENTITY)
 
   const input = asRecords(await firstFiles(parts))
   await inScratch(async (scratch) => {

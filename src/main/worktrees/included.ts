@@ -1,7 +1,7 @@
 import { lstat, readFile, readlink, symlink } from 'node:fs/promises'
 import path from 'node:path'
 import ignore from 'ignore'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { asRecords, type GitAt, recordsOf } from '../git/worktree-run'
 import { unlessMissing } from '../system/errors'
 import { isInside, shownPath } from '../system/fs/paths'
@@ -32,10 +32,10 @@ async function readList(top: string, folder: string): Promise<IncludeList[]> {
   const bytes = await unlessMissing(readFile(file))
   if (!bytes) return []
   const decoded = decodeText(bytes)
-  if (!decoded) throw new Refusal('file-not-utf8', file)
+  if (!decoded) throw new CommandError('file-not-utf8', file)
   const lines = decoded.text.normalize('NFC').split(/\r\n|\r|\n/)
   const patterns = lines.map((line) => line.replace(/(?<!\\)\s+$/, '')).filter((line) => /^[^#]/.test(line))
-  if (patterns.some((line) => line.includes(REPLACEMENT))) throw new Refusal('file-not-utf8', file)
+  if (patterns.some((line) => line.includes(REPLACEMENT))) throw new CommandError('file-not-utf8', file)
   return [{ prefix: folder === top ? '' : `${shownPath(top, folder)}/`, patterns }]
 }
 
@@ -75,7 +75,7 @@ export async function findIncluded(top: string, root: string, ignored: readonly 
 
 export function requireWithinLimits(included: readonly Found[]): void {
   if (included.length <= MAX_COPIED_FILES && bytesOf(included) <= MAX_COPIED_MB * 1024 * 1024) return
-  throw new Refusal('too-much-to-copy', `${MAX_COPIED_MB} MB / ${MAX_COPIED_FILES}`)
+  throw new CommandError('too-much-to-copy', `${MAX_COPIED_MB} MB / ${MAX_COPIED_FILES}`)
 }
 
 /** Gives the paths that it copied. A file that the new checkout does not ignore stays out, or it would be committed. */

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { cp } from 'node:fs/promises'
 import path from 'node:path'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { registeredDirectory } from '../git/worktree-link'
 import { pointTo, register, unlist } from '../git/worktree-repair'
 import { checkoutStatus } from '../git/worktree-status'
@@ -18,9 +18,10 @@ async function missingAt(
   root: string,
 ): Promise<{ checkout: Linked; directory: string }> {
   const checkout = await repository.linkedAt(root)
-  if (await exists(path.join(checkout.top, '.git'))) throw new Refusal('worktree-in-the-way', checkout.top)
+  if (await exists(path.join(checkout.top, '.git')))
+    throw new CommandError('worktree-in-the-way', checkout.top)
   const directory = await registeredDirectory(repository.common, checkout.top)
-  if (!directory) throw new Refusal('worktree-missing', root)
+  if (!directory) throw new CommandError('worktree-missing', root)
   return { checkout, directory }
 }
 
@@ -63,9 +64,9 @@ export async function recreateWorktree(
 export async function forgetWorktree(repository: Repository, root: string): Promise<void> {
   const { checkout, directory } = await missingAt(repository, root)
   const { top, head, isLocked } = checkout
-  if (isLocked) throw new Refusal('git-failed', `${top} is locked. Unlock it with git worktree unlock.`)
+  if (isLocked) throw new CommandError('git-failed', `${top} is locked. Unlock it with git worktree unlock.`)
   const [unpushed] = await unpushedModules(repository.git, directory)
-  if (unpushed) throw new Refusal('not-archivable', unpushed)
+  if (unpushed) throw new CommandError('not-archivable', unpushed)
   if (head) await keepCommits(repository, head, path.basename(top))
   await unlist(directory)
   await repository.records.remove(top)

@@ -1,5 +1,5 @@
 import { createServer } from 'node:net'
-import { hashOf } from '../system/storage/blobs'
+import { sha256 } from '../system/storage/blobs'
 import { errorCode } from '../system/errors'
 
 export type Ports = [number, number]
@@ -28,7 +28,7 @@ async function areFree(ports: Ports, taken: ReadonlySet<number>): Promise<boolea
 /** The search starts at a place that the folder decides, so an archived worktree's ports tend to stay free. */
 export async function freePorts(top: string, taken: ReadonlySet<number>, wanted?: Ports): Promise<Ports> {
   if (wanted && (await areFree(wanted, taken))) return wanted
-  const start = Number.parseInt(hashOf(top).slice(0, 8), 16)
+  const start = Number.parseInt(sha256(top).slice(0, 8), 16)
   for (let step = 0; step < PAIRS; step++) {
     const port = FIRST_PORT + 2 * ((start + step) % PAIRS)
     if (await areFree([port, port + 1], taken)) return [port, port + 1]

@@ -1,12 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import { z } from 'zod'
 import { claimSession } from '../history/session-lock'
-import { hashOf } from '../system/storage/blobs'
+import { sha256 } from '../system/storage/blobs'
 import { Locks } from '../system/fs/locks'
 import { type Move, withMovedKeys } from '../system/fs/moves'
 import { processIdentitySchema } from '../system/process/process-identity'
-import type { Storage } from '../system/storage/storage'
-import { StoredJson } from '../system/storage/stored-json'
+import type { StoragePaths } from '../system/storage/paths'
+import { VersionedJsonFile } from '../system/storage/versioned-json'
 import { freePorts, type Ports } from './ports'
 
 const RETRY_MS = 50
@@ -51,20 +51,20 @@ type Stored = z.infer<typeof schema>
 
 /** What git does not know about the worktrees of all projects. Several processes may use it at once. */
 export class WorktreeRecords {
-  readonly #file: StoredJson<Stored>
+  readonly #file: VersionedJsonFile<Stored>
   readonly #claims: string
   readonly #locks = new Locks()
 
-  constructor(storage: Storage, onSetAside: (file: string) => void) {
+  constructor(storage: StoragePaths, onSetAside: (file: string) => void) {
     const empty: Stored = { version: 1, projects: {}, worktrees: {} }
-    this.#file = new StoredJson({ file: storage.own('worktrees.json'), schema, empty, onSetAside })
+    this.#file = new VersionedJsonFile({ file: storage.own('worktrees.json'), schema, empty, onSetAside })
     this.#claims = storage.own('claims')
   }
 
   /** Runs work that shares a key one piece at a time, across processes. */
   exclusively<Value>(key: string, work: () => Promise<Value>): Promise<Value> {
     return this.#locks.hold([key], async () => {
-      const name = `worktrees-${hashOf(key).slice(0, 16)}`
+      const name = `worktrees-${sha256(key).slice(0, 16)}`
       let claim = await claimSession(this.#claims, name)
       while (!claim) claim = await delay(RETRY_MS).then(() => claimSession(this.#claims, name))
       try {

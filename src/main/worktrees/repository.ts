@@ -1,11 +1,11 @@
 import path from 'node:path'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { foldersUpToRepository, repositoryTop } from '../git/repository'
 import { linkedDirectory } from '../git/worktree-link'
 import { type Checkout, listCheckouts, localBranches } from '../git/worktree-list'
 import { type GitAt, lineOf } from '../git/worktree-run'
 import { isInside, movedInto } from '../system/fs/paths'
-import { projectFolderName, type Storage } from '../system/storage/storage'
+import { projectFolderName, type StoragePaths } from '../system/storage/paths'
 import { realPath } from '../workspace/files/real-path'
 import { exists } from './files'
 import type { WorktreeRecords } from './records'
@@ -13,7 +13,7 @@ import type { WorktreeRecords } from './records'
 export interface Parts {
   /** The project folder. */
   origin: string
-  storage: Storage
+  storage: StoragePaths
   records: WorktreeRecords
   git: GitAt
 }
@@ -32,7 +32,7 @@ export async function topOf(origin: string, root: string): Promise<string> {
 /** The repository that a project folder lies in. */
 export class Repository implements Parts {
   readonly origin: string
-  readonly storage: Storage
+  readonly storage: StoragePaths
   readonly records: WorktreeRecords
   readonly git: GitAt
   /** The top of the project folder's own checkout. */
@@ -51,11 +51,11 @@ export class Repository implements Parts {
 
   static async open(parts: Parts): Promise<Repository> {
     const { origin, git } = parts
-    if (!(await exists(origin))) throw new Refusal('folder-missing', origin)
+    if (!(await exists(origin))) throw new CommandError('folder-missing', origin)
     const top = await repositoryTop(origin)
     if (!top) {
       await git(origin, ['--version'])
-      throw new Refusal('no-repository', origin)
+      throw new CommandError('no-repository', origin)
     }
     const common = path.resolve(top, lineOf(await git(top, ['rev-parse', '--git-common-dir'])))
     return new Repository(parts, top, await realPath(common))
@@ -94,7 +94,7 @@ export class Repository implements Parts {
 
   async linkedAt(root: string): Promise<Linked> {
     const found = (await this.checkouts()).linked.find(({ top }) => this.rootIn(top) === root)
-    if (!found) throw new Refusal('worktree-missing', root)
+    if (!found) throw new CommandError('worktree-missing', root)
     return found
   }
 
@@ -102,7 +102,7 @@ export class Repository implements Parts {
   async presentTop(root: string): Promise<string> {
     if (root === this.origin) return this.top
     const { top, directory } = await this.linkedAt(root)
-    if (!directory) throw new Refusal('worktree-missing', root)
+    if (!directory) throw new CommandError('worktree-missing', root)
     return top
   }
 }

@@ -1,6 +1,6 @@
 import { chmod, mkdir, rename, rm, symlink } from 'node:fs/promises'
 import path from 'node:path'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { commitNamed } from '../git/worktree-list'
 import { asRecords } from '../git/worktree-run'
 import { forgetSizes, markIntended, stage } from '../git/worktree-status'
@@ -24,7 +24,7 @@ import { initSubmodules } from './submodules'
 
 export async function findArchive(parts: Parts, id: string): Promise<Manifest> {
   const manifest = (await readArchives(parts)).find((one) => one.id === id)
-  if (!manifest) throw new Refusal('worktree-missing', id)
+  if (!manifest) throw new CommandError('worktree-missing', id)
   return manifest
 }
 
@@ -85,7 +85,7 @@ export async function restoreWorktree(
     // Archiving was cut short after the folder had left its path.
     const isListed = (await repository.checkouts()).linked.some((one) => one.top === top)
     if (isListed && (await exists(leavingFolder(manifest)))) await forgetWorktree(repository, root)
-    else if (isListed) throw new Refusal('worktree-in-the-way', top)
+    else if (isListed) throw new CommandError('worktree-in-the-way', top)
     const place = await placeOf(repository, manifest)
     making.onBegin(top)
     await addCheckout(repository, place)

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto'
 import { setTimeout as delay } from 'node:timers/promises'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import type { Setup } from '#contract/worktrees'
 import { Locks } from '../system/fs/locks'
 import { identify, isAlive } from '../system/process/process-identity'
-import type { Storage } from '../system/storage/storage'
+import type { StoragePaths } from '../system/storage/paths'
 import { waitFor } from '../system/waiting'
 import type { Job } from '../workspace/jobs/job'
 import { Jobs, type JobsOptions } from '../workspace/jobs/jobs'
@@ -18,7 +18,7 @@ export interface SetupsOptions extends Pick<
   'processes' | 'environment' | 'shell' | 'secrets' | 'onChange'
 > {
   origin: string
-  storage: Storage
+  storage: StoragePaths
   records: WorktreeRecords
 }
 
@@ -80,7 +80,7 @@ export class Setups {
         run.job = (await this.#jobs.start(command, root, { variables })).job
         run.job.output.watch(() => this.#announceSoon())
       } catch (error) {
-        run.problem = messageOf(error)
+        run.problem = errorMessage(error)
       }
       run.ended = this.#follow(run, top)
       this.#runs.set(root, run)
@@ -163,7 +163,7 @@ export class Setups {
     const setup: Setup = { command: run.setup.command, status, exitCode }
     const recorded = run.isStopped && run.isCutShort ? { ...setup, isCutShort: true } : setup
     await this.#options.records.update(top, { setup: recorded }).catch((error: unknown) => {
-      run.problem ||= messageOf(error)
+      run.problem ||= errorMessage(error)
     })
     run.setup = setup
     this.#options.onChange()

@@ -1,6 +1,6 @@
 import { lstat } from 'node:fs/promises'
 import path from 'node:path'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { ArchivePreview } from '#contract/worktrees'
 import { isMidOperation } from '../git/operations'
 import {
@@ -91,7 +91,7 @@ async function restorable(
 export async function surveyWorktree(repository: Repository, checkout: Linked): Promise<Survey> {
   const { git, records } = repository
   const { top, directory } = checkout
-  if (!directory) throw new Refusal('worktree-missing', repository.rootIn(top))
+  if (!directory) throw new CommandError('worktree-missing', repository.rootIn(top))
   // The files are looked at first: whatever changes after that is noticed before anything is removed.
   const found = (await walk(top)).filter((one) => one.path !== '.git')
   const [status, tracked] = await Promise.all([checkoutStatus(git, top), trackedPaths(git, top)])
@@ -121,9 +121,9 @@ export async function surveyWorktree(repository: Repository, checkout: Linked): 
   for (const one of found) {
     const { path: file, stats } = one
     // Removing the worktree would empty a drive that is mounted in it.
-    if (stats?.isDirectory() && stats.dev !== dev) throw new Refusal('not-archivable', file)
+    if (stats?.isDirectory() && stats.dev !== dev) throw new CommandError('not-archivable', file)
     if (known.has(file)) continue
-    if (!stats) throw new Refusal('not-archivable', file)
+    if (!stats) throw new CommandError('not-archivable', file)
     // Sockets and pipes hold nothing.
     if (!stats.isFile() && !stats.isDirectory() && !stats.isSymbolicLink()) continue
     const root = always.has(file) || isTracked.has(file) ? undefined : rootOf(file, ignored)

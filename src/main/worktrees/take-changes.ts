@@ -1,6 +1,6 @@
 import { lstat, mkdir, readFile } from 'node:fs/promises'
 import path from 'node:path'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { GitError } from '../git/run'
 import { type GitAt, lineOf } from '../git/worktree-run'
 import { type CheckoutStatus, markIntended, stage } from '../git/worktree-status'
@@ -18,8 +18,8 @@ export interface Taking {
   status: CheckoutStatus
 }
 
-function notTaken(cause: string): Refusal {
-  return new Refusal(
+function notTaken(cause: string): CommandError {
+  return new CommandError(
     'git-failed',
     `The uncommitted changes cannot be taken along. Start without them.\n${cause}`,
   )

@@ -1,4 +1,4 @@
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { ArchivePreview, Setup, StartChoices, Worktree, WorktreeList } from '#contract/worktrees'
 import { repairWorktrees } from '../git/worktree-repair'
 import { gitAt } from '../git/worktree-run'
@@ -43,7 +43,7 @@ export class Worktrees {
     const archives = (await readArchives(this.#parts)).map(summaryOf)
     const repository = await Repository.open(this.#parts).catch(asRefusal)
     if (!(repository instanceof Repository)) {
-      if (!(repository instanceof Refusal)) throw repository
+      if (!(repository instanceof CommandError)) throw repository
       const unavailable = repository.code === 'no-git' ? 'no-git' : 'no-repository'
       return { origin, unavailable, worktrees: [projectFolder(origin)], archives }
     }
@@ -92,7 +92,7 @@ export class Worktrees {
         linked.find((one) => one.branch === BRANCH_PREFIX + name)
       const archive = archives.find((one) => one.name === name)
       if (found && !found.isMissing) return found
-      if (found && found.root !== archive?.root) throw new Refusal('worktree-missing', found.root)
+      if (found && found.root !== archive?.root) throw new CommandError('worktree-missing', found.root)
       if (archive) return this.restore(archive.id)
       return this.#bring(async (repository, making) => ({
         top: await createWorktree(repository, { source, name }, making, true),
@@ -132,7 +132,7 @@ export class Worktrees {
 
   setBase(root: string, base: string): Promise<void> {
     return this.#change(async (repository) => {
-      if (!(await possibleBases(repository, root)).includes(base)) throw new Refusal('bad-ref', base)
+      if (!(await possibleBases(repository, root)).includes(base)) throw new CommandError('bad-ref', base)
       await repository.records.update(await repository.presentTop(root), { base })
     })
   }
@@ -154,7 +154,7 @@ export class Worktrees {
   /** Remembers the command, and resolves once it has started. */
   runSetup(root: string, command: string): Promise<void> {
     return this.#change(async (repository) => {
-      if (root === repository.origin) throw new Refusal('bad-request', `${root} is not a worktree`)
+      if (root === repository.origin) throw new CommandError('bad-request', `${root} is not a worktree`)
       const top = await repository.presentTop(root)
       await repository.records.remember(repository.origin, { setup: command })
       await this.#setups.start(root, top, command)
@@ -288,7 +288,7 @@ export class Worktrees {
       await this.#setups.forget(root)
       if (command) await this.#setups.start(root, top, command)
       const [, worktree] = (await listWorktrees(repository, this.#setups, (other) => other !== top)).worktrees
-      if (!worktree) throw new Refusal('worktree-missing', root)
+      if (!worktree) throw new CommandError('worktree-missing', root)
       return worktree
     })
   }

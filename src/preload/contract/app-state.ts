@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import type { TrustItem } from './permissions'
-import type { RefusalCode } from './problems'
+import type { CommandErrorCode } from './errors'
 
 export const preferencesSchema = z.object({
   theme: z.enum(['system', 'light', 'dark']),
@@ -38,7 +38,7 @@ export interface ModelStatus {
 export interface Notice {
   id: string
   /** `file-set-aside`: an unreadable file of ours was renamed, and `detail` is its new path. */
-  code: RefusalCode | 'file-set-aside'
+  code: CommandErrorCode | 'file-set-aside'
   detail: string
 }
 

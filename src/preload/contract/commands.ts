@@ -12,7 +12,7 @@ import { modelCommands } from './model-commands'
 import { panelCommands } from './panel-commands'
 import { permissionCommands } from './permission-commands'
 import { previewCommands } from './preview'
-import type { RefusalCode } from './problems'
+import type { CommandErrorCode } from './errors'
 import { answerSchema, type FileDiff } from './questions'
 import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTargetSchema } from './restores'
 import { storeLimitsSchema, type StoreStatus } from './store'
@@ -155,7 +155,7 @@ export type Handlers<Names extends CommandName> = {
 }
 
 export type CommandReply<Output> =
-  { ok: true; value: Output } | { ok: false; code: RefusalCode; detail: string }
+  { ok: true; value: Output } | { ok: false; code: CommandErrorCode; detail: string }
 
 /** What the preload script puts on `window.coppice`. */
 export interface Bridge {

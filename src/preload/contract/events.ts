@@ -4,7 +4,7 @@ import type { ImagePart } from './messages'
 import type { MergeStep } from './merging'
 import type { ChosenMode, Mode } from './permissions'
 import type { PreviewEvent } from './preview'
-import type { Failure } from './problems'
+import type { TurnFailure } from './errors'
 import type { Question } from './questions'
 import type { TerminalEvent } from './terminal-commands'
 import type { Transcript } from './transcript'
@@ -38,7 +38,7 @@ export interface Retry {
   at: number
   /** While an outage is waited out: when Coppice gives up, in epoch milliseconds. */
   until?: number
-  failure: Failure
+  failure: TurnFailure
 }
 
 /** The small part of a session that is not in its log. It is sent whole whenever it changes. */

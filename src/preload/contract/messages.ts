@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { Refusal } from './problems'
+import { CommandError } from './errors'
 
 /** The SHA-256 of some content, which is also its name in the blob store. */
 export const hashSchema = z.string().regex(/^[0-9a-f]{64}$/)
@@ -96,8 +96,9 @@ export function textPart(text: string): Part {
 
 /** A message needs words or a picture. */
 export function messageParts(text: string, images: readonly ImagePart[] = []): Part[] {
-  if (text.length > MAX_MESSAGE_CHARACTERS) throw new Refusal('message-too-long', `${MAX_MESSAGE_CHARACTERS}`)
-  if (!text.trim() && images.length === 0) throw new Refusal('bad-request', 'the message is empty')
+  if (text.length > MAX_MESSAGE_CHARACTERS)
+    throw new CommandError('message-too-long', `${MAX_MESSAGE_CHARACTERS}`)
+  if (!text.trim() && images.length === 0) throw new CommandError('bad-request', 'the message is empty')
   return [...(text.trim() ? [textPart(text)] : []), ...images]
 }
 

@@ -2,9 +2,9 @@ import { z } from 'zod'
 import type { ModelStatus } from './app-state'
 import { command, nothing } from './command'
 import { type ModelOptions, modelOptionsSchema } from './model-options'
-import type { Failure } from './problems'
+import type { TurnFailure } from './errors'
 
-export type ModelList = { ok: true; models: string[] } | { ok: false; failure: Failure }
+export type ModelList = { ok: true; models: string[] } | { ok: false; failure: TurnFailure }
 
 export const CHECKS = ['stream', 'tool', 'image'] as const
 export type Check = (typeof CHECKS)[number]
@@ -19,7 +19,7 @@ export interface ModelDescription {
 
 export type CheckResult =
   | ({ outcome: 'passed' } & ModelDescription)
-  | { outcome: 'failed'; failure: Failure }
+  | { outcome: 'failed'; failure: TurnFailure }
   /** The server answered, but not as it should have. `said` is the start of the answer. */
   | { outcome: 'empty' | 'no-call' | 'call-as-text' | 'bad-call' | 'image-unseen'; said: string }
   | { outcome: 'stopped' }

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { command, project, session } from './command'
 import { hashSchema } from './messages'
-import type { Failure } from './problems'
+import type { TurnFailure } from './errors'
 import {
   type ChangeList,
   type Comparison,
@@ -16,7 +16,7 @@ import {
 export type CommitOutcome =
   { ok: true } | { ok: false; reason: 'refused' | 'timeout' | 'aborted'; output: string }
 
-export type Suggestion = { ok: true; message: string } | { ok: false; failure: Failure }
+export type Suggestion = { ok: true; message: string } | { ok: false; failure: TurnFailure }
 
 /** As shown: relative to the project, or absolute outside it. */
 const path = z.string().regex(/^[^\0]{1,4096}$/)

@@ -3,7 +3,7 @@ import type { CompactionRow } from './context'
 import type { Entry, EntryOf, TurnOutcome } from './entries'
 import { type Gap, isLoss } from './journal'
 import { type Effort, type ImagePart, imagesOf, type Reply, textOf, type Usage } from './messages'
-import type { Failure } from './problems'
+import type { TurnFailure } from './errors'
 import type { RestoreAction, RestoreReport } from './restores'
 import type { ResultStatus, Todo, ToolDetails } from './results'
 import { newTally, summaryOf, type SummaryRow, tallied, type TurnTally } from './turn-summary'
@@ -59,7 +59,7 @@ export type Row =
   /** Instruction files that were not loaded. */
   | { kind: 'left-out'; files: string[] }
   /** A turn that ended early. When it is the last row, the session can continue from it. */
-  | { kind: 'end'; outcome: Exclude<TurnOutcome, 'done' | 'steered'>; failure?: Failure }
+  | { kind: 'end'; outcome: Exclude<TurnOutcome, 'done' | 'steered'>; failure?: TurnFailure }
 
 export interface Transcript {
   order: string[]

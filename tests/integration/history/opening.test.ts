@@ -7,13 +7,13 @@ import { firstScreen } from '../../../src/main/desktop/first-screen'
 import { latestTurns } from '../../../src/main/history/latest-turns'
 import { SessionLog } from '../../../src/main/history/session-log'
 import { TrustStore } from '../../../src/main/settings/trust'
-import { Storage } from '../../../src/main/system/storage/storage'
+import { StoragePaths } from '../../../src/main/system/storage/paths'
 import { scratchFolder } from '../../support/folder'
 import { storeSession } from '../../support/stored-sessions'
 
 function stored(messages: number) {
   const [home, root] = [scratchFolder(), scratchFolder()]
-  const storage = new Storage({ HOME: home, USERPROFILE: home })
+  const storage = new StoragePaths({ HOME: home, USERPROFILE: home })
   const { id } = storeSession(home, root, 'Totals', messages)
   return { root, storage, id, file: path.join(storage.project(root), `${id}.coppice.jsonl`) }
 }

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, wr
 import path from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { blobFile, hashOf } from '../../../src/main/system/storage/blobs'
+import { blobFile, sha256 } from '../../../src/main/system/storage/blobs'
 import { identify } from '../../../src/main/system/process/process-identity'
 import { readManifest } from '../../../src/main/journal/worker/manifest'
 import { Pack } from '../../../src/main/journal/worker/pack'
@@ -74,7 +74,7 @@ test('a scanner stores again what was swept, and a sweep during a command costs 
 
 test('a change whose earlier content was lost is a gap', async () => {
   const { runOutside, stored } = await journalOn({ a: 'one' })
-  expect(await runOutside(`printf two > a; rm ${stored('snapshots', hashOf('one'))}`)).toEqual({
+  expect(await runOutside(`printf two > a; rm ${stored('snapshots', sha256('one'))}`)).toEqual({
     files: {},
     gaps: ['unreadable a'],
   })
@@ -108,7 +108,7 @@ test('what has not been used expires, with leftover temporary files but never an
 
   expect(await commands['store.configure'](LIMITS)).toEqual({ ...LIMITS, usedBytes: 5 })
   expect(readdirSync(stored('snapshots'))).toEqual(['busy.tmp'])
-  expect([await blobs.get(old), await blobs.get(hashOf(image))]).toEqual([null, image])
+  expect([await blobs.get(old), await blobs.get(sha256(image))]).toEqual([null, image])
 })
 
 test('over the quota, caches go before the journal, and then its oldest contents', async () => {
@@ -171,12 +171,12 @@ test('version 1 limits, packs and manifests open', async () => {
 
   const pack = new Pack(samplePath('snapshot-v1.pack'))
   const contents = ['one\n', 'two\n', 'other'].map((text) =>
-    pack.read(Buffer.from(hashOf(text), 'hex'))?.toString(),
+    pack.read(Buffer.from(sha256(text), 'hex'))?.toString(),
   )
   pack.close()
   expect(contents).toEqual(['one\n', 'two\n', undefined])
 
-  const src = { children: new Map([['b.txt', expect.objectContaining({ hash: hashOf('two\n'), size: 4 })]]) }
+  const src = { children: new Map([['b.txt', expect.objectContaining({ hash: sha256('two\n'), size: 4 })]]) }
   const tree = readManifest(samplePath('snapshot-v1.manifest'))
   expect(tree?.kind === 'folder' && tree.children.get('src')).toMatchObject(src)
 })

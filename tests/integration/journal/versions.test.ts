@@ -6,7 +6,7 @@ import { expect, test } from 'vitest'
 import { hashIn } from '#contract/journal'
 import { defaultChoice } from '#contract/restores'
 import { blobFile, deltaFile } from '../../../src/main/system/storage/blob-files'
-import { BlobStore, hashOf } from '../../../src/main/system/storage/blobs'
+import { BlobStore, sha256 } from '../../../src/main/system/storage/blobs'
 import { CheckedCopies } from '../../../src/main/system/fs/checked-copies'
 import { applyDelta, makeDelta } from '../../../src/main/system/storage/delta'
 import { sweep } from '../../../src/main/system/storage/store-sweep'
@@ -24,7 +24,7 @@ const LIMITS = { quotaBytes: 10 * MB, expiryDays: 30 }
 
 /** Bytes that cannot be compressed. A seed always gives the same. */
 function noise(length: number, seed: number) {
-  const key = Buffer.from(hashOf(`${seed}`), 'hex')
+  const key = Buffer.from(sha256(`${seed}`), 'hex')
   return createCipheriv('aes-256-ctr', key, Buffer.alloc(16)).update(Buffer.alloc(length))
 }
 
@@ -79,7 +79,7 @@ test('through damage and sweeps a version is right or missing, and storing it ag
     const versions: Buffer[] = []
     const pick = (choice: number) => versions[choice % versions.length]!
     const isThere = async (version: Buffer) => {
-      const hash = hashOf(version)
+      const hash = sha256(version)
       const [found, inThread] = [await blobs.get(hash), new CheckedCopies(folders).read(hash)]
       expect([found?.equals(version) ?? true, inThread === null]).toEqual([true, found === null])
       return found !== null
@@ -96,9 +96,9 @@ test('through damage and sweeps a version is right or missing, and storing it ag
       if ('at' in step) await put(spliced(versions.at(-1)!, step))
       else if ('again' in step) await put(pick(step.again))
       else if ('sweepAllBut' in step) {
-        const hash = hashOf(pick(step.sweepAllBut))
+        const hash = sha256(pick(step.sweepAllBut))
         const wasThere = await isThere(pick(step.sweepAllBut))
-        const logged = new Set(versions.map((version) => hashOf(version)))
+        const logged = new Set(versions.map((version) => sha256(version)))
         const only = new Set([hash])
         const needs = { logged, forUndo: only, kept: only, isRunning: false, isCutOff: false }
         await sweep(
@@ -131,16 +131,16 @@ test('a version 1 delta opens on a blob that is stored whole', async () => {
   const base = 'A line of the sample.\n'.repeat(1000)
   const content = `${base}The last line.\n`
   writeFiles(folder, {
-    [blobFile('.', hashOf(base))]: base,
-    [deltaFile('.', hashOf(content))]: readFileSync(samplePath('blob-v1.delta')),
+    [blobFile('.', sha256(base))]: base,
+    [deltaFile('.', sha256(content))]: readFileSync(samplePath('blob-v1.delta')),
   })
   const blobs = new BlobStore(folder)
-  expect([String(await blobs.get(hashOf(base))), String(await blobs.get(hashOf(content)))]).toEqual([
+  expect([String(await blobs.get(sha256(base))), String(await blobs.get(sha256(content)))]).toEqual([
     base,
     content,
   ])
-  expect(await blobs.sizeOf(hashOf(content))).toBe(content.length)
-  expect(await blobs.restoreFile(hashOf(content), path.join(folder, 'out'), { mode: 0o600 })).toBe(true)
+  expect(await blobs.sizeOf(sha256(content))).toBe(content.length)
+  expect(await blobs.restoreFile(sha256(content), path.join(folder, 'out'), { mode: 0o600 })).toBe(true)
   expect(readFileSync(path.join(folder, 'out'), 'utf8')).toBe(content)
 })
 
@@ -156,7 +156,7 @@ test('a file is stored and restored as a file, and a damaged copy replaces nothi
   ])
   await blobs.putFile(source)
   await blobs.restoreFile(hash, target, { mode: 0o600 })
-  expect(hashOf(readFileSync(target))).toBe(hashOf(noise(MB, 1)))
+  expect(sha256(readFileSync(target))).toBe(sha256(noise(MB, 1)))
 })
 
 test('edits by the tool and by commands share their content, snapshots included', async () => {
@@ -178,7 +178,7 @@ test.each([
 ])('%s can be undone when the copy of the version before it was all zeros', async (_, change) => {
   const { turn, undo, read, home } = await undoableSession({ a: 'one' })
   await turn(bash('printf two > a'))
-  const file = blobFile(path.join(home, '.costrict/coppice/blobs'), hashOf('two'))
+  const file = blobFile(path.join(home, '.costrict/coppice/blobs'), sha256('two'))
   writeFileSync(file, Buffer.alloc(3))
   utimesSync(file, new Date(0), new Date())
   await turn(change)
@@ -201,8 +201,8 @@ test('the quota takes intermediate versions, and the turns of both sessions can 
   const preview = await other.commands['restore.preview']({ ...at, target: { kind: 'turn' } })
   await other.commands['restore.apply']({ ...at, ...defaultChoice(preview!) })
   await one.undo()
-  const hashes = ['mine', 'data'].map((name) => hashOf(readFileSync(other.at(name))))
-  expect(hashes).toEqual([hashOf(noise(MB, 1)), hashOf(noise(MB, 2))])
+  const hashes = ['mine', 'data'].map((name) => sha256(readFileSync(other.at(name))))
+  expect(hashes).toEqual([sha256(noise(MB, 1)), sha256(noise(MB, 2))])
 })
 
 test('a sweep by another engine takes nothing from a running turn', async () => {

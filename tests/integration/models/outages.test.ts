@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { Fault } from '../../../src/main/models/request/fault'
+import { RequestError } from '../../../src/main/models/request/request-error'
 import { readOutageMs, Retries, RETRY_DELAYS } from '../../../src/main/models/request/retries'
 import { startCoppice } from '../../support/command-line'
 import { environmentOf, makeWorld, startEngine, startSession, until } from '../../support/engine'
@@ -16,7 +16,7 @@ const refusal = (status: number, error: object = {}, waitMs = 1): Step => ({
 const allow = { text: '{"decision":"allow"}' }
 
 /** The seconds since the first failure at which each further attempt is made. */
-function attemptTimes(fault: Fault, outageMs: number): number[] {
+function attemptTimes(fault: RequestError, outageMs: number): number[] {
   vi.useFakeTimers({ toFake: ['performance'] })
   onTestFinished(() => void vi.useRealTimers())
   const retries = new Retries(RETRY_DELAYS, outageMs)
@@ -31,7 +31,7 @@ function attemptTimes(fault: Fault, outageMs: number): number[] {
 test.each(['unreachable', 'server', 'rate-limit', 'incomplete'] as const)(
   'an endpoint that is %s is tried for half an hour, at least every 15 seconds',
   (kind) => {
-    const times = attemptTimes(new Fault(kind, 'down'), readOutageMs({}))
+    const times = attemptTimes(new RequestError(kind, 'down'), readOutageMs({}))
     expect(times.at(-1)).toBe(1800)
     expect(Math.max(...times.map((time, index) => time - (times[index - 1] ?? 0)))).toBeLessThan(15.01)
     expect(times.find((time) => time > 20)).toBeLessThan(25)
@@ -40,16 +40,24 @@ test.each(['unreachable', 'server', 'rate-limit', 'incomplete'] as const)(
 )
 
 test.each([
-  ['a long Retry-After is honoured while it fits', new Fault('rate-limit', '', { afterMs: 700_000 }), 2],
-  ['a request over the whole allowance is not waited for', new Fault('rate-limit', 'Request too large'), 4],
-  ['a bad key is not retried', new Fault('auth', ''), 0],
-  ['no credit is not retried', new Fault('quota', ''), 0],
+  [
+    'a long Retry-After is honoured while it fits',
+    new RequestError('rate-limit', '', { afterMs: 700_000 }),
+    2,
+  ],
+  [
+    'a request over the whole allowance is not waited for',
+    new RequestError('rate-limit', 'Request too large'),
+    4,
+  ],
+  ['a bad key is not retried', new RequestError('auth', ''), 0],
+  ['no credit is not retried', new RequestError('quota', ''), 0],
 ])('%s', (_, fault, count) => {
   expect(attemptTimes(fault, 1800_000)).toHaveLength(count)
 })
 
 test('a Retry-After of zero does not make a flood of requests', () => {
-  expect(attemptTimes(new Fault('server', '', { afterMs: 0 }), 20_000).length).toBeLessThan(15)
+  expect(attemptTimes(new RequestError('server', '', { afterMs: 0 }), 20_000).length).toBeLessThan(15)
 })
 
 test('a retry time that is no number is named', () => {

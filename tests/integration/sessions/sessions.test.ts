@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
-import { projectFolderName } from '../../../src/main/system/storage/storage'
+import { projectFolderName } from '../../../src/main/system/storage/paths'
 import { makeWorld, startEngine, startSession, until } from '../../support/engine'
 import { call, lastResult, messageText } from '../../support/model-server'
 import { removeFolder, writeFiles } from '../../support/scratch'

@@ -7,7 +7,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { savingPlace } from '../../../src/main/settings/places'
 import { editSettings } from '../../../src/main/settings/write-settings'
 import { SharedLocks } from '../../../src/main/system/fs/shared-locks'
-import { Storage } from '../../../src/main/system/storage/storage'
+import { StoragePaths } from '../../../src/main/system/storage/paths'
 import { deleteFile, FileChanged, replaceFile } from '../../../src/main/workspace/files/replace-file'
 import { makeWorld } from '../../support/engine'
 import { scratchFolder } from '../../support/folder'
@@ -67,7 +67,7 @@ test('eight processes that save settings and trust at once lose nothing', async 
 test('a lock holds while its process lives, and is taken over when that is killed', async () => {
   const home = scratchFolder()
   const child = await startWriter(home, 'hold', 'file')
-  const folder = new Storage({ HOME: home, USERPROFILE: home }).own('locks')
+  const folder = new StoragePaths({ HOME: home, USERPROFILE: home }).own('locks')
   const order: string[] = []
   const waiting = new SharedLocks(folder).hold(['more', 'file'], async () => order.push('taken'))
   await new SharedLocks(folder).hold(['other'], async () => order.push('other'))
@@ -121,7 +121,7 @@ test.skipIf(isWindows).each(Object.entries(SAVES))(
 test.skipIf(isWindows)('a setting is saved on top of what an editor saves meanwhile', async () => {
   const root = scratchFolder()
   writeFiles(root, { '.costrict/settings.json': '{}' })
-  const storage = new Storage({ HOME: root, USERPROFILE: root })
+  const storage = new StoragePaths({ HOME: root, USERPROFILE: root })
   const place = savingPlace('user', root, storage)
   saveBeforeSwap(() => writeFileSync(place.file, '{"model": "mine"}'))
   await editSettings(place, { root, storage }, (json) => json.set(['env', 'A'], 'x'))

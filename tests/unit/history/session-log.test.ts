@@ -8,7 +8,7 @@ import { applyEntries, emptyTranscript } from '#contract/transcript'
 import { conversationOf } from '../../../src/main/agent/conversation'
 import { claimSession } from '../../../src/main/history/session-lock'
 import { SessionLog } from '../../../src/main/history/session-log'
-import { projectFolderName } from '../../../src/main/system/storage/storage'
+import { projectFolderName } from '../../../src/main/system/storage/paths'
 import { scratchFolder } from '../../support/folder'
 
 const SEEDED = { seed: 20_261_225, numRuns: 40 }

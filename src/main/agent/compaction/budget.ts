@@ -1,5 +1,5 @@
 import type { Entry, EntryBody } from '#contract/entries'
-import type { Failure } from '#contract/problems'
+import type { TurnFailure } from '#contract/errors'
 import { latest } from '../../history/queries'
 import { conversationOf } from '../conversation'
 import type { Model, ModelRequest, ToolDefinition } from '../model'
@@ -75,7 +75,7 @@ export function windowOf(entries: readonly Entry[], { id, limits }: Model): numb
 export function learnedWindow(
   log: { path: readonly Entry[]; entries: readonly Entry[] },
   model: Model,
-  failure: Failure,
+  failure: TurnFailure,
   used: number,
 ): EntryBody | null {
   const known = windowOf(log.entries, model)

@@ -1,5 +1,5 @@
 import type { Entry, EntryBody } from '#contract/entries'
-import { type Failure, FailureError, Refusal } from '#contract/problems'
+import { type TurnFailure, TurnError, CommandError } from '#contract/errors'
 import type { Model, ModelRequest, ReplyListener, ToolDefinition } from '../model'
 import {
   type Budget,
@@ -39,7 +39,13 @@ const SUMMARY = { share: 0.15, least: 400, most: 6000 }
 /** For a summary by hand while the window is unknown. */
 const ASSUMED_WINDOW = 32_000
 /** These have nothing to do with the summary, and the next try may bring a real one. */
-const PASSING_FAILURES = new Set<Failure['kind']>(['auth', 'quota', 'rate-limit', 'unreachable', 'not-found'])
+const PASSING_FAILURES = new Set<TurnFailure['kind']>([
+  'auth',
+  'quota',
+  'rate-limit',
+  'unreachable',
+  'not-found',
+])
 
 export interface CompactorOptions {
   log: { readonly path: readonly Entry[]; readonly entries: readonly Entry[] }
@@ -76,7 +82,7 @@ export class Compactor {
   }
 
   /** The next request. `overflow` is the server's answer to the one before, when it did not fit. */
-  async fit(target: Target, overflow: Failure | null): Promise<Measure> {
+  async fit(target: Target, overflow: TurnFailure | null): Promise<Measure> {
     const { log, settings, signal } = this.#options
     let now = this.#measure(target)
     this.#overflows = overflow ? this.#overflows + 1 : 0
@@ -92,7 +98,7 @@ export class Compactor {
     if (now.used > budget.ceiling) await this.#leaveOutMessage(target, now, budget)
     if (overflow && !settings.isAutomatic) {
       const detail = `${overflow.detail} Automatic compaction is off (DISABLE_AUTO_COMPACT), so run /compact.`
-      throw new FailureError({ ...overflow, detail })
+      throw new TurnError({ ...overflow, detail })
     }
     if (settings.isAutomatic && (overflow || now.used > budget.trigger)) {
       const before = now
@@ -117,7 +123,7 @@ export class Compactor {
     const window = windowOf(log.entries, target.model) ?? Math.max(ASSUMED_WINDOW, now.used)
     const budget = budgetOf(window, target.model, now.fixed, settings.percent)
     const firstReply = steps.findIndex(({ opener }) => opener.type === 'assistant')
-    if (firstReply === -1) throw new Refusal('nothing-to-compact', '')
+    if (firstReply === -1) throw new CommandError('nothing-to-compact', '')
     const keptFrom = Math.max(
       firstReply + 1,
       recentStart(steps, Math.min(tokensOf(steps), roomOf(now, budget))),
@@ -238,7 +244,7 @@ export class Compactor {
     const written = await writeSummary(job)
     if (signal.aborted) return null
     if ('failure' in written && (focus !== null || PASSING_FAILURES.has(written.failure.kind))) {
-      throw new FailureError(written.failure)
+      throw new TurnError(written.failure)
     }
     const summary = {
       type: 'summary' as const,

@@ -90,7 +90,7 @@ export function itemsSaving(steps: readonly Step[], tokens: number): Item[] {
   )
 }
 
-export interface Plan {
+export interface CompactionPlan {
   /** Output that the model has worked with. */
   old: Item[]
   /** Output that it has not seen yet, and that is too much to show it. */
@@ -99,7 +99,7 @@ export interface Plan {
   keptFrom: number
 }
 
-export function planFor(steps: readonly Step[], room: number): Plan {
+export function planFor(steps: readonly Step[], room: number): CompactionPlan {
   const latestAt = unansweredStart(steps)
   const latest = steps.slice(latestAt)
   const recentAt = Math.min(latestAt, recentStart(steps, room))

@@ -1,7 +1,7 @@
 import { invocationOf, subjectOf } from '#contract/calls'
 import type { Entry } from '#contract/entries'
 import { textOf, textPart, type Usage } from '#contract/messages'
-import { type Failure, FailureError } from '#contract/problems'
+import { type TurnFailure, TurnError } from '#contract/errors'
 import instructions from '#resources/prompts/summary.md?raw'
 import { keptStart, stillTold } from '../../history/queries'
 import type { Model, ModelRequest, ReplyListener } from '../model'
@@ -29,7 +29,7 @@ export interface SummaryJob {
   signal: AbortSignal
 }
 
-export type Written = { usage?: Usage } & ({ text: string } | { failure: Failure })
+export type Written = { usage?: Usage } & ({ text: string } | { failure: TurnFailure })
 
 /** Output that was cleared to make room is shown again. What the user dropped, or was too large, is not. */
 function entriesOf({ path, end }: SummaryJob): Entry[] {
@@ -135,7 +135,7 @@ export async function writeSummary(job: SummaryJob): Promise<Written> {
     retrying: (retry) => job.listener.retrying(retry),
   }
   let room = ((budget.window - budget.reserve) * 0.85) / scale
-  let failure: Failure = { kind: 'incomplete', detail: 'The model wrote no summary.' }
+  let failure: TurnFailure = { kind: 'incomplete', detail: 'The model wrote no summary.' }
   let usage: Usage | undefined
 
   for (let attempt = 0; attempt < ATTEMPTS && !signal.aborted; attempt++) {
@@ -150,7 +150,7 @@ export async function writeSummary(job: SummaryJob): Promise<Written> {
       // One more try is enough for a model that answers with nothing.
       if (attempt > 0) break
     } catch (error) {
-      if (!(error instanceof FailureError)) throw error
+      if (!(error instanceof TurnError)) throw error
       failure = error.failure
       if (failure.kind !== 'overflow') break
       room = Math.min(size, failure.contextWindow ?? Infinity) / 2

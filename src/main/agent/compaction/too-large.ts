@@ -1,6 +1,6 @@
 import type { Entry, EntryOf } from '#contract/entries'
 import { textOf } from '#contract/messages'
-import { FailureError } from '#contract/problems'
+import { TurnError } from '#contract/errors'
 import { tokensIn, tokensInParts } from '../tokens'
 import type { Measure } from './budget'
 import { carriedMessages, isState, keptEntries, pinnedMessages } from './kept'
@@ -64,10 +64,10 @@ export function contextTooLarge(
   path: readonly Entry[],
   now: Measure,
   window: number,
-): FailureError {
+): TurnError {
   const { name, tokens, wayOut } = largestItem(path, now)
   const detail = `${cause} The largest item is ${name}: about ${tokens} tokens, in a window of ${window}. ${wayOut}.`
-  return new FailureError({ kind: 'overflow', detail })
+  return new TurnError({ kind: 'overflow', detail })
 }
 
 export function messageTooLarge(
@@ -75,10 +75,10 @@ export function messageTooLarge(
   tokens: number,
   window: number,
   room: number,
-): FailureError {
+): TurnError {
   const detail =
     `The message ${quoted(textOf(parts))} has about ${Math.round(tokens)} ` +
     `tokens, and the window of ${window} has room for ${room}. It was left out, and the session can go on. ` +
     'Send it in parts, or save it in a file and name the file.'
-  return new FailureError({ kind: 'overflow', detail })
+  return new TurnError({ kind: 'overflow', detail })
 }

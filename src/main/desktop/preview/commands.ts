@@ -4,7 +4,7 @@ import { Menu } from 'electron'
 import { z } from 'zod'
 import type { Handlers } from '#contract/commands'
 import type { PageInput, previewCommands as declared } from '#contract/preview'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { Engine } from '../../engine/engine'
 import { admitImage } from '../../system/images/admit'
 import { Locks } from '../../system/fs/locks'
@@ -73,10 +73,10 @@ export function previewCommands(previews: Previews, engine: Engine): Handlers<ke
         url = pageAddress(address, at.root)
         file = url.protocol === 'file:' ? fileURLToPath(url) : null
       } catch {
-        throw new Refusal('not-previewable', address)
+        throw new CommandError('not-previewable', address)
       }
       if (file && !(await mayPreview(engine, at, await realpath(file).catch(() => file))))
-        throw new Refusal('not-previewable', file)
+        throw new CommandError('not-previewable', file)
       ;(await usersPage(at)).load(url.href)
     },
     'preview.go': async ({ to, ...at }) => (await (to === 'reload' ? usersPage : touchedPage)(at)).go(to),

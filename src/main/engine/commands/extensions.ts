@@ -3,7 +3,7 @@ import path from 'node:path'
 import type { Handlers } from '#contract/commands'
 import type { extensionCommands as declared, ExtensionProblem, McpServerView } from '#contract/extensions'
 import type { TrustItem } from '#contract/permissions'
-import { messageOf, Refusal } from '#contract/problems'
+import { errorMessage, CommandError } from '#contract/errors'
 import { applyEntries, emptyTranscript } from '#contract/transcript'
 import { toolsText } from '../../agent/extension-notes'
 import { tokensIn } from '../../agent/tokens'
@@ -48,14 +48,14 @@ export function extensionCommands(projects: Projects, services: Services): Handl
   const whereIn = (root: string): Where => ({ root, origin: of(root).family.origin, storage })
   function serverIn(root: string, name: string): McpServer {
     const server = of(root).mcp.all.find(({ definition }) => definition.name === name)
-    if (!server) throw new Refusal('bad-request', `no server ${name}`)
+    if (!server) throw new CommandError('bad-request', `no server ${name}`)
     return server
   }
   /** The window names a file, so it has to be one that it was shown. */
   async function agentFile(root: string, file: string): Promise<string> {
     const { agents } = await of(root).extensions.latest()
     if (!agents.some(({ origin }) => origin.file === file && ['project', 'user'].includes(origin.scope)))
-      throw new Refusal('not-ours', file)
+      throw new CommandError('not-ours', file)
     return file
   }
   async function changing(root: string, change: Promise<unknown>): Promise<void> {
@@ -137,7 +137,7 @@ export function extensionCommands(projects: Projects, services: Services): Handl
     },
     async 'mcp.add'({ root, ...server }) {
       if ((await of(root).extensions.current()).servers.some(({ name }) => name === server.name))
-        throw new Refusal('name-taken', server.name)
+        throw new CommandError('name-taken', server.name)
       const where = whereIn(root)
       await changing(
         root,
@@ -153,7 +153,7 @@ export function extensionCommands(projects: Projects, services: Services): Handl
       serverIn(root, name)
         .login()
         .catch((error: unknown) => {
-          throw new Refusal('login-failed', messageOf(error))
+          throw new CommandError('login-failed', errorMessage(error))
         }),
     'mcp.logout': ({ root, name }) => serverIn(root, name).logout(),
 

@@ -1,7 +1,7 @@
 import path from 'node:path'
 import type { EngineCommandName, Handlers } from '#contract/commands'
 import { COPIED_NOTICE, type ForeignSession, type SessionHit } from '#contract/history'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { listStoredSessions } from '../../history/listing'
 import { LOG_SUFFIX } from '../../history/log-format'
 import { markdownOf } from '../../history/markdown'
@@ -65,7 +65,7 @@ export function historyCommands(
     'history.foreign': ({ root }) => foreign(root),
     async 'history.copy'({ root, file }) {
       const [original] = await foreign(root, file)
-      if (!original) throw new Refusal('session-missing', file)
+      if (!original) throw new CommandError('session-missing', file)
       const { readTranscript } = await import('../../history/foreign/transcripts')
       const copy = { id: path.basename(file, '.jsonl'), path: await readTranscript(file, blobs) }
       const { id: sessionId } = await projects.sessionsOf(root).adopt(copy, original.title)

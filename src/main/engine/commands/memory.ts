@@ -1,6 +1,6 @@
 import type { Handlers } from '#contract/commands'
 import { type InstructionFile, MEMORY_INDEX, type memoryCommands as declared } from '#contract/memory'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { importItemOf, type Instructions } from '../../settings/instruction-reader'
 import {
   deleteMemory,
@@ -62,7 +62,7 @@ export function memoryCommands(projects: Projects, services: Services): Handlers
       projects.sessionsOf(root).project.changeSettings((files) => files.setAutoMemory(isOn)),
     async 'instructions.approve'({ root, real }) {
       const { project } = projects.sessionsOf(root)
-      if (!project.trusted) throw new Refusal('untrusted', root)
+      if (!project.trusted) throw new CommandError('untrusted', root)
       await project.changeSettings((files) => files.trust([importItemOf(real)]))
     },
   }

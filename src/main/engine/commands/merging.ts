@@ -1,6 +1,6 @@
 import type { Handlers } from '#contract/commands'
 import type { mergeCommands as declared } from '#contract/merge-commands'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { GitError } from '../../git/run'
 import { checkoutOf } from '../../merging/checkout'
 import { chooseSide, conflictAt, finishResolving } from '../../merging/conflicts'
@@ -31,9 +31,9 @@ async function siteOf(projects: Projects, services: Services, root: string): Pro
   const worktrees = projects.worktreesOf(root)
   const { origin, worktrees: all } = await worktrees.list()
   const worktree = all.find((one) => one.root === root)
-  if (!worktree || worktree.isMissing) throw new Refusal('worktree-missing', root)
+  if (!worktree || worktree.isMissing) throw new CommandError('worktree-missing', root)
   const { name, base } = worktree
-  if (!base) throw new Refusal('no-base', name)
+  if (!base) throw new CommandError('no-base', name)
   return {
     ...(await checkoutOf(root, services.environment)),
     root,
@@ -66,7 +66,7 @@ export function createMerging(projects: Projects, services: Services): Merging {
     try {
       return await work(await siteOf(projects, services, root))
     } catch (error) {
-      throw error instanceof GitError ? new Refusal('git-failed', error.message) : error
+      throw error instanceof GitError ? new CommandError('git-failed', error.message) : error
     }
   }
   const begin = <Value>(root: string, work: (site: Site, run: Run) => Promise<Value>): Promise<Value> =>
@@ -124,12 +124,12 @@ export function createMerging(projects: Projects, services: Services): Merging {
       resume(input.root, (site, record) => chooseSide(site, record, input.path, input.side)),
     'merge.finish': ({ root }) =>
       resume(root, async (site, record) => {
-        if (!record.conflicts) throw new Refusal('no-merge', site.name)
+        if (!record.conflicts) throw new CommandError('no-merge', site.name)
         return finishResolving(site, record)
       }),
     'merge.abort': ({ root, discard = [] }) =>
       resume(root, async (site, record) => {
-        if (await site.isSessionWorking()) throw new Refusal('session-working', site.name)
+        if (await site.isSessionWorking()) throw new CommandError('session-working', site.name)
         return abort(site, record, discard)
       }),
     'merge.keep': ({ root }) =>

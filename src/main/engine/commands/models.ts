@@ -1,10 +1,10 @@
 import type { Handlers } from '#contract/commands'
 import type { modelCommands as contract } from '#contract/model-commands'
-import { FailureError, Refusal } from '#contract/problems'
+import { TurnError, CommandError } from '#contract/errors'
 import { ownPlaces } from '../../settings/places'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { Secrets } from '../../system/secrets/secrets'
-import type { Storage } from '../../system/storage/storage'
+import type { StoragePaths } from '../../system/storage/paths'
 import { runCheck } from '../../models/profiles/connection-test'
 import { findImports, type FoundImport } from '../../models/profiles/imports'
 import { findServers } from '../../models/profiles/local-servers'
@@ -14,7 +14,7 @@ interface Parts {
   models: ModelProfiles
   blobs: BlobStore
   secrets: Secrets
-  storage: Storage
+  storage: StoragePaths
 }
 
 export function modelCommands(
@@ -40,7 +40,7 @@ export function modelCommands(
         const { limits, isCrampedByOllama, hasVision } = await models.open(model)
         return { contextWindow: limits.contextWindow, isCrampedByOllama, hasVision }
       } catch (error) {
-        if (error instanceof FailureError) return null
+        if (error instanceof TurnError) return null
         throw error
       }
     },
@@ -57,7 +57,8 @@ export function modelCommands(
     'model.findImports': async () => (await importable()).map(({ offer }) => offer),
     async 'model.import'({ id }) {
       const found = (await importable()).find(({ offer }) => offer.id === id && offer.address !== 'unknown')
-      if (!found) throw new Refusal('bad-request', 'Those settings no longer hold an endpoint to import.')
+      if (!found)
+        throw new CommandError('bad-request', 'Those settings no longer hold an endpoint to import.')
       const { baseUrl, model } = found.offer
       const named = Object.fromEntries(Object.entries(found.options).filter(([, value]) => value))
       const options = { ...(await models.optionsAt(baseUrl)), ...named }

@@ -2,7 +2,7 @@ import path from 'node:path'
 import type { Handlers } from '#contract/commands'
 import type { Entry } from '#contract/entries'
 import type { PanelCommandName } from '#contract/panel-commands'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { latest } from '../../history/queries'
 import { hiddenFromSearch } from '../../permissions/rules/path-rules'
 import { listFolder, locateFile, readContent } from '../../review/browsing'
@@ -31,7 +31,7 @@ function changesOf(session: Session): Changes {
 
 function knownEncoding(written: string): string {
   const name = findEncoding(written)
-  if (!name) throw new Refusal('bad-request', `${written} is not a known encoding`)
+  if (!name) throw new CommandError('bad-request', `${written} is not a known encoding`)
   return name
 }
 
@@ -46,7 +46,7 @@ export function panelCommands(
   editorEnvironment: () => Promise<Environment>,
 ): Handlers<PanelCommandName> {
   function trusted(root: string): Project {
-    if (!projects.isTrusted(root)) throw new Refusal('untrusted', root)
+    if (!projects.isTrusted(root)) throw new CommandError('untrusted', root)
     return projects.sessionsOf(root).project
   }
   const inSession = async <Value>(at: Address, work: (session: Session) => Promise<Value>): Promise<Value> =>

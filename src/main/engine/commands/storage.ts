@@ -2,7 +2,7 @@ import { rm, stat } from 'node:fs/promises'
 import path from 'node:path'
 import type { EngineCommandName, Handlers } from '#contract/commands'
 import { OLD_SESSION_DAYS } from '#contract/history'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { claimSession } from '../../history/session-lock'
 import { LOG_SUFFIX } from '../../history/log-format'
 import { bytesUnder, contentsOf, folderOf, imageFolder, removeUnusedImages } from '../../history/stored-data'
@@ -48,7 +48,7 @@ export function storageCommands(
     },
     async 'storage.clear'({ kind, onlyOld, images }) {
       const { turns, jobs } = await projects.runningWork()
-      if (turns + jobs > 0) throw new Refusal('storage-busy', '')
+      if (turns + jobs > 0) throw new CommandError('storage-busy', '')
       let kept = 0
       for (const file of await contentsOf(kind, storage)) {
         if (onlyOld && Date.now() - (await stat(file)).mtimeMs < OLD_SESSION_DAYS * DAY_MS) continue

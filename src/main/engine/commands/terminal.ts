@@ -1,6 +1,6 @@
 import type { Handlers } from '#contract/commands'
 import { fenced } from '#contract/fenced'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { terminalCommands as contract } from '#contract/terminal-commands'
 import type { Environment } from '../../system/shell/environment'
 import type { Secrets } from '../../system/secrets/secrets'
@@ -17,7 +17,7 @@ export function terminalCommands(
 
   function environmentOf(root: string): () => Promise<Environment> {
     const project = projectOf(root)
-    if (!project.trusted) throw new Refusal('untrusted', root)
+    if (!project.trusted) throw new CommandError('untrusted', root)
     return async () => ({ ...(await ownEnvironment()), ...(await project.variables()) })
   }
 
@@ -31,7 +31,7 @@ export function terminalCommands(
     'terminal.open': ({ root }) => projectOf(root).terminals.open(environmentOf(root)),
     'terminal.restart'({ root, id }) {
       const terminal = projectOf(root).terminals.find(id)
-      if (!terminal) throw new Refusal('terminal-missing', '')
+      if (!terminal) throw new CommandError('terminal-missing', '')
       return terminal.start(environmentOf(root))
     },
     'terminal.close': ({ root, id }) => projectOf(root).terminals.closeOne(id),

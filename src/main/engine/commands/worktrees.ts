@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import type { CommandInput, Handlers } from '#contract/commands'
 import type { SessionSummary } from '#contract/events'
 import { messageParts } from '#contract/messages'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { worktreeCommands as declared } from '#contract/worktree-commands'
 import { latest } from '../../history/queries'
 import type { Projects } from '../../projects/projects'
@@ -73,11 +73,11 @@ export function worktreeCommands(projects: Projects, { blobs }: Services): Handl
     async 'worktree.archive'({ root }) {
       // What is bound to be refused must not stop its sessions first.
       const [obstacle] = (await of(root).previewArchive(root)).obstacles
-      if (obstacle) throw new Refusal('not-archivable', obstacle.path ?? obstacle.kind)
+      if (obstacle) throw new CommandError('not-archivable', obstacle.path ?? obstacle.kind)
       const sessions = projects.sessionsOf(root)
-      if (sessions.project.isMerging) throw new Refusal('not-archivable', 'operation')
+      if (sessions.project.isMerging) throw new CommandError('not-archivable', 'operation')
       const held = await sessions.heldElsewhere()
-      if (held) throw new Refusal('session-held', held)
+      if (held) throw new CommandError('session-held', held)
       await projects.whileClosed(root, (worktrees) => worktrees.archive(root))
     },
     async 'worktree.restore'({ root, id }) {

@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import type { AgentForm } from '#contract/extensions'
-import { messageOf, Refusal } from '#contract/problems'
+import { errorMessage, CommandError } from '#contract/errors'
 import { readSettingsFile } from '../../settings/settings-file'
 import { errorCode } from '../../system/errors'
 import { withLineFeeds } from '../../workspace/text/line-endings'
@@ -27,16 +27,16 @@ function textOf(form: AgentForm, before: string): string {
 export async function saveAgentFile(file: string, form: AgentForm, isNew: boolean): Promise<void> {
   try {
     const before = isNew ? null : await readSettingsFile(file)
-    if (before?.lossless === false) throw new Refusal('file-not-utf8', file)
+    if (before?.lossless === false) throw new CommandError('file-not-utf8', file)
     const bytes = Buffer.from(textOf(form, before?.text ?? ''))
     await mkdir(path.dirname(file), { recursive: true })
     await (before
       ? replaceFile(await realPath(file), before.stats, before.bytes, bytes)
       : writeFile(file, bytes, { flag: 'wx' }))
   } catch (error) {
-    if (error instanceof Refusal) throw error
+    if (error instanceof CommandError) throw error
     throw errorCode(error) === 'EEXIST'
-      ? new Refusal('name-taken', form.name)
-      : new Refusal('file-not-saved', `${file}: ${messageOf(error)}`)
+      ? new CommandError('name-taken', form.name)
+      : new CommandError('file-not-saved', `${file}: ${errorMessage(error)}`)
   }
 }

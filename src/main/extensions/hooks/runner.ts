@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import type { HookRun } from '#contract/extensions'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import system from '#resources/prompts/prompt-hook.md?raw'
 import type { Model } from '../../agent/model'
 import { askAside } from '../../agent/side-request'
@@ -131,7 +131,7 @@ export class HookRunner {
     const { code, output, errors } = await asking.catch((error: unknown): Reply => ({
       code: null,
       output: '',
-      errors: messageOf(error),
+      errors: errorMessage(error),
     }))
     const reply = { code, output: secrets.conceal(output), errors: secrets.conceal(errors) }
     const answer = answerOf(hook.event, textOfHook(hook).slice(0, SHOWN_CHARACTERS.name), reply)

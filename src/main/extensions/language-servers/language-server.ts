@@ -1,5 +1,5 @@
 import path from 'node:path'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import type { Problem } from '#contract/results'
 import type { LanguageServerSettings } from '../../settings/language-server'
 import { Locks } from '../../system/fs/locks'
@@ -148,8 +148,8 @@ export class LanguageServer {
       this.#isStale = false
       return running
     } catch (error) {
-      if (!connection || this.#running) this.#crashed(connection, messageOf(error))
-      throw new Error(this.failure ?? messageOf(error))
+      if (!connection || this.#running) this.#crashed(connection, errorMessage(error))
+      throw new Error(this.failure ?? errorMessage(error))
     }
   }
 

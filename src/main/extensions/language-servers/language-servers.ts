@@ -1,5 +1,5 @@
 import path from 'node:path'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import type { LanguageServerSettings } from '../../settings/language-server'
 import { isInside } from '../../system/fs/paths'
 import type { Processes } from '../../system/process/processes'
@@ -63,7 +63,7 @@ export class LanguageServers {
         name,
         failure: await server
           .tryStart(start)
-          .then(() => null, messageOf)
+          .then(() => null, errorMessage)
           .finally(() => server.close()),
       }
     })

@@ -6,7 +6,7 @@ import { matchesWildcards } from '../../permissions/rules/wildcards'
 import type { ServerPattern } from '../../settings/extension-settings'
 import type { Checkouts } from '../../settings/places'
 import type { Settings } from '../../settings/settings'
-import type { Storage } from '../../system/storage/storage'
+import type { StoragePaths } from '../../system/storage/paths'
 import type { Agent } from '../agents/agent'
 import { isFromAllowedSource } from '../allowed-sources'
 import type { JsonFiles } from '../json-files'
@@ -49,7 +49,7 @@ export type ServerDefinition = (z.infer<typeof localSchema> | RemoteServer) & {
 }
 
 export interface ServerSources extends Checkouts {
-  storage: Storage
+  storage: StoragePaths
   settings: Settings
   json: JsonFiles
   plugins: readonly Plugin[]
@@ -65,7 +65,7 @@ export function sharedServersFile(root: string): string {
 }
 
 /** Where CSC and Claude Code keep personal servers, CoStrict's first. A moved folder holds its own. */
-export function stateFiles({ userHome }: Storage, homes: readonly string[]): string[] {
+export function stateFiles({ userHome }: StoragePaths, homes: readonly string[]): string[] {
   return homes.map((home, index) => {
     const family = index === 0 ? '.costrict' : '.claude'
     return path.join(home === path.join(userHome, family) ? userHome : home, `${family}.json`)

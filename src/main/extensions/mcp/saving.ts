@@ -1,17 +1,17 @@
 import type { NewServer } from '#contract/extensions'
 import { isRecord } from '#contract/json'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { JsonText } from '../../settings/json-edits'
 import type { Checkouts } from '../../settings/places'
 import { editSettings } from '../../settings/write-settings'
 import type { Move } from '../../system/fs/moves'
-import type { Storage } from '../../system/storage/storage'
+import type { StoragePaths } from '../../system/storage/paths'
 import { JsonFiles } from '../json-files'
 import { wordsOf } from '../words'
 import { type ServerDefinition, sharedServersFile, stateFiles } from './definition'
 
 export interface Where extends Checkouts {
-  storage: Storage
+  storage: StoragePaths
 }
 
 function entryOf({ type, target, values }: NewServer): object {
@@ -20,13 +20,13 @@ function entryOf({ type, target, values }: NewServer): object {
     .filter((line) => line.trim())
     .map((line): [string, string] => {
       const [, name, value = ''] = /^\s*([\w.-]+)\s*[=:]\s*(.*?)\s*$/.exec(line) ?? []
-      if (!name) throw new Refusal('bad-server', '')
+      if (!name) throw new CommandError('bad-server', '')
       return [name, value]
     })
   const given = pairs.length > 0 ? Object.fromEntries(pairs) : undefined
   const [command, ...args] = wordsOf(target)
   if (type === 'stdio') return { command, args, env: given }
-  if (!/^https?:\/\/\S+$/i.test(target)) throw new Refusal('bad-server', target)
+  if (!/^https?:\/\/\S+$/i.test(target)) throw new CommandError('bad-server', target)
   return { type, url: target, headers: given }
 }
 
@@ -56,7 +56,7 @@ export function addServer(server: NewServer, where: Where): Promise<void> {
 }
 
 /** The servers that the user added for one project alone follow that project to its new path. */
-export async function moveLocalServers(storage: Storage, projects: readonly Move[]): Promise<void> {
+export async function moveLocalServers(storage: StoragePaths, projects: readonly Move[]): Promise<void> {
   for (const { from, to } of projects) {
     const where = { root: to, origin: to, storage }
     const file = serverFile('local', where)
@@ -77,6 +77,6 @@ export function removeServer(
   where: Where,
 ): Promise<void> {
   if ((scope !== 'local' && scope !== 'project' && scope !== 'user') || file !== serverFile(scope, where))
-    throw new Refusal('not-ours', file ?? key)
+    throw new CommandError('not-ours', file ?? key)
   return edit(scope, file, where, (json, keys) => json.delete([...keys, key]))
 }

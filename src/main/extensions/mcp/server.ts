@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import type { Prompt, Tool } from '@modelcontextprotocol/sdk/types.js'
 import type { McpServerView } from '#contract/extensions'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { CONCEALED } from '../../system/secrets/secrets'
 import { waitFor } from '../../system/waiting'
 import type { Surroundings } from './connect'
@@ -93,12 +93,13 @@ export class McpServer {
       return await work(client)
     } catch (error) {
       const code = error instanceof Error && 'code' in error ? error.code : null
-      const isForgotten = code === 404 || (code === 400 && /session|initiali[sz]ed/i.test(messageOf(error)))
+      const isForgotten =
+        code === 404 || (code === 400 && /session|initiali[sz]ed/i.test(errorMessage(error)))
       const { wantsLogin } = await import('./connect')
       if (this.#client === client && (isForgotten || wantsLogin(error)))
         await waitFor(this.reconnect(), null, signal)
       if (isForgotten && mayRepeat) return this.use(work, signal, false)
-      throw new Error(this.#concealed(messageOf(error)))
+      throw new Error(this.#concealed(errorMessage(error)))
     }
   }
 
@@ -115,7 +116,7 @@ export class McpServer {
     )
     finished
       .then(() => this.reconnect())
-      .catch((error: unknown) => signal.aborted || this.#fail('needs-login', messageOf(error)))
+      .catch((error: unknown) => signal.aborted || this.#fail('needs-login', errorMessage(error)))
     return address
   }
 
@@ -158,7 +159,7 @@ export class McpServer {
             this.#note(text)
           },
           onListChanged: () =>
-            void this.#list().catch((error: unknown) => this.#note(`${messageOf(error)}\n`)),
+            void this.#list().catch((error: unknown) => this.#note(`${errorMessage(error)}\n`)),
         },
       ))
       const since = Date.now()
@@ -171,7 +172,7 @@ export class McpServer {
       this.state = 'connected'
       this.#onChange()
     } catch (error) {
-      const cause = [messageOf(error), this.definition.type === 'stdio' && causeIn(said)]
+      const cause = [errorMessage(error), this.definition.type === 'stdio' && causeIn(said)]
         .filter(Boolean)
         .join('. ')
       await this.#disconnect()

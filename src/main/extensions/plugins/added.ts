@@ -2,12 +2,12 @@ import { randomBytes } from 'node:crypto'
 import { readdir, rm } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
-import { messageOf, Refusal } from '#contract/problems'
+import { errorMessage, CommandError } from '#contract/errors'
 import { runGit } from '../../git/run'
 import { isInside } from '../../system/fs/paths'
 import { makePrivateFolder } from '../../system/fs/private-files'
-import type { Storage } from '../../system/storage/storage'
-import { StoredJson } from '../../system/storage/stored-json'
+import type { StoragePaths } from '../../system/storage/paths'
+import { VersionedJsonFile } from '../../system/storage/versioned-json'
 import type { Environment } from '../../system/shell/variables'
 import { absolutePath } from '../../workspace/files/real-path'
 import { JsonFiles } from '../json-files'
@@ -38,7 +38,7 @@ export function idOfAdded(name: string): string {
 /** A marketplace gives those of its plugins that lie in its own folder. */
 async function pluginsIn(folder: string, source: string): Promise<Added[]> {
   const names = await readdir(folder).catch(() => null)
-  if (!names?.some((name) => PARTS.includes(name))) throw new Refusal('not-a-plugin', source)
+  if (!names?.some((name) => PARTS.includes(name))) throw new CommandError('not-a-plugin', source)
   const json = new JsonFiles()
   const manifest = await json.read(path.join(folder, MANIFEST), [])
   const listed = manifest
@@ -50,18 +50,22 @@ async function pluginsIn(folder: string, source: string): Promise<Added[]> {
       ? { name: entry.name, root: path.resolve(folder, entry.source), source, entry }
       : [],
   )
-  if (found?.length === 0) throw new Refusal('not-a-plugin', source)
+  if (found?.length === 0) throw new CommandError('not-a-plugin', source)
   return found ?? [{ name, root: folder, source }]
 }
 
 /** The plugins that the user has added in Coppice. A folder is used where it is, and a git address is cloned. */
 export class AddedPlugins {
-  readonly #stored: StoredJson<z.infer<typeof addedPluginsSchema>>
+  readonly #stored: VersionedJsonFile<z.infer<typeof addedPluginsSchema>>
   readonly #clones: string
   readonly #environment: () => Promise<Environment>
 
-  constructor(storage: Storage, environment: () => Promise<Environment>, onSetAside: (file: string) => void) {
-    this.#stored = new StoredJson({
+  constructor(
+    storage: StoragePaths,
+    environment: () => Promise<Environment>,
+    onSetAside: (file: string) => void,
+  ) {
+    this.#stored = new VersionedJsonFile({
       file: storage.own('plugins.json'),
       schema: addedPluginsSchema,
       empty: { version: 1, plugins: [] },
@@ -86,7 +90,7 @@ export class AddedPlugins {
       const clash = (await this.list()).find(
         (old) => old.source !== source && found.some(({ name }) => name === old.name),
       )
-      if (clash) throw new Refusal('name-taken', clash.name)
+      if (clash) throw new CommandError('name-taken', clash.name)
       await this.#change((plugins) => [...plugins.filter((old) => old.source !== source), ...found])
     } catch (error) {
       // Where only removing the earlier clone has failed, the new one is in use.
@@ -105,7 +109,7 @@ export class AddedPlugins {
     await runGit(this.#clones, this.#environment, ['clone', '--quiet', '--depth=1', '--', address, folder], {
       timeLimitMs: CLONE_MS,
     }).catch((error: unknown) => {
-      throw new Refusal('git-failed', messageOf(error).replace(/(:\/\/)[^\s/]*@/g, '$1'))
+      throw new CommandError('git-failed', errorMessage(error).replace(/(:\/\/)[^\s/]*@/g, '$1'))
     })
   }
 

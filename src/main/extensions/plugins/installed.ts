@@ -6,7 +6,7 @@ import { marketplaceSourceSchema } from '../../settings/keys'
 import type { Checkouts } from '../../settings/places'
 import type { Settings } from '../../settings/settings'
 import { makePrivateFolder } from '../../system/fs/private-files'
-import type { Storage } from '../../system/storage/storage'
+import type { StoragePaths } from '../../system/storage/paths'
 import { findMarketplaceLimit } from '../allowed-sources'
 import type { JsonFiles } from '../json-files'
 import { type AddedPlugins, GIT_ADDRESS, idOfAdded, MARKETPLACE, marketplaceSchema } from './added'
@@ -22,7 +22,7 @@ const installedSchema = z.object({
 const knownSchema = z.object({ source: marketplaceSourceSchema })
 
 export interface PluginSources extends Checkouts {
-  storage: Storage
+  storage: StoragePaths
   settings: Settings
   json: JsonFiles
   added: AddedPlugins

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import type { Entry, EntryBody } from '#contract/entries'
 import { type Part, textPart, type ToolCall } from '#contract/messages'
-import { hashOf } from '../../system/storage/blobs'
+import { sha256 } from '../../system/storage/blobs'
 import { missingResults } from '../recovery'
 import { type Block, blocksOf, isMessage, type Line, typedText } from './lines'
 
@@ -68,7 +68,7 @@ class Conversion implements Converted {
     return blocksOf(content).flatMap(({ type, text = '', source }): Part[] => {
       const words = type === 'text' ? clean(text).toWellFormed() : ''
       if (type !== 'image' || !source) return words ? [textPart(words)] : []
-      const blob = hashOf(source.data)
+      const blob = sha256(source.data)
       this.images.set(blob, Buffer.from(source.data, 'base64'))
       return [{ type: 'image', blob, mediaType: 'image/png' }]
     })

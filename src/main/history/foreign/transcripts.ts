@@ -3,11 +3,11 @@ import path from 'node:path'
 import type { Entry } from '#contract/entries'
 import { type ForeignSession, MAX_TRANSCRIPT_BYTES } from '#contract/history'
 import { type Part, textPart } from '#contract/messages'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { BlobStore } from '../../system/storage/blobs'
 import { admitImage } from '../../system/images/admit'
 import { isInside } from '../../system/fs/paths'
-import { dashedName, MAX_PROJECT_NAME_LENGTH } from '../../system/storage/storage'
+import { dashedName, MAX_PROJECT_NAME_LENGTH } from '../../system/storage/paths'
 import { runInThread } from '../../system/process/worker-job'
 import { readAt } from '../listing'
 import { LOG_SUFFIX } from '../log-format'
@@ -66,9 +66,9 @@ export async function listTranscripts(
 }
 
 export async function readTranscript(file: string, blobs: BlobStore): Promise<Entry[]> {
-  if ((await stat(file)).size > MAX_TRANSCRIPT_BYTES) throw new Refusal('transcript-too-large', file)
+  if ((await stat(file)).size > MAX_TRANSCRIPT_BYTES) throw new CommandError('transcript-too-large', file)
   const { path: entries, images } = await runInThread<Converted>(startThread, file, { limitMs: LIMIT_MS })
-  if (entries.length === 0) throw new Refusal('transcript-empty', file)
+  if (entries.length === 0) throw new CommandError('transcript-empty', file)
   const admitted = new Map<string, Part>()
   for (const [key, bytes] of images)
     admitted.set(key, await admitImage(Buffer.from(bytes), blobs, file).catch(() => textPart(IMAGE_LOST)))

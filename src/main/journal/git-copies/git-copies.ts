@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto'
 import { mkdir, rename, rm, utimes, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { repositoryTop } from '../../git/repository'
 import { Locks } from '../../system/fs/locks'
 import { makePrivateFolder } from '../../system/fs/private-files'
@@ -131,7 +131,7 @@ export class GitCopies {
     return this.#locks
       .hold([directory], () => this.#checkAndUpdate(directory, mayRemove))
       .catch((error: unknown) => {
-        const problem = `Coppice could not keep a copy of git's history in ${directory}, or put it back: ${messageOf(error)}. Tell the user.`
+        const problem = `Coppice could not keep a copy of git's history in ${directory}, or put it back: ${errorMessage(error)}. Tell the user.`
         return this.#reported.has(problem) || !this.#reported.add(problem) ? [] : [problem]
       })
   }

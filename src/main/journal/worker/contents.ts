@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { readdirSync, renameSync, rmSync, statfsSync, utimesSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
-import { blobFile, BlobStore, DELTA_BYTES, hashOf } from '../../system/storage/blobs'
+import { blobFile, BlobStore, DELTA_BYTES, sha256 } from '../../system/storage/blobs'
 import { CheckedCopies } from '../../system/fs/checked-copies'
 import { makePrivateFolderSync, PRIVATE_FILE_MODE } from '../../system/fs/private-files'
 import { IN_USE_MS } from '../../system/storage/store-sweep'
@@ -117,7 +117,7 @@ export class Contents {
   }
 
   add(content: Buffer): string {
-    const hash = hashOf(content)
+    const hash = sha256(content)
     if (this.has({ hash }, content)) return hash
     if (content.length <= MAX_WITHHELD_BYTES && this.#keys.some((key) => content.includes(key))) {
       this.#withheld.set(hash, content)
@@ -152,7 +152,7 @@ export class Contents {
     for (const source of sources) {
       try {
         const content = source()
-        if (content && hashOf(content) === hash) return content
+        if (content && sha256(content) === hash) return content
       } catch {
         // Another place may have it.
       }

@@ -1,6 +1,6 @@
 import { chmodSync, constants, copyFileSync, linkSync, lstatSync, renameSync, rmSync } from 'node:fs'
 import path from 'node:path'
-import { blobFile, hashOf } from '../../system/storage/blobs'
+import { blobFile, sha256 } from '../../system/storage/blobs'
 import { isInside } from '../../system/fs/paths'
 import { makePrivateFolderSync, PRIVATE_FILE_MODE } from '../../system/fs/private-files'
 import type { Coverage, ScannerSetup } from '../protocol'
@@ -87,7 +87,7 @@ export class HeldFiles {
   #namesOf(file: string): { link: string; copy: string } {
     // The project may be moved between a crash and the next start.
     const { root } = this.#setup
-    const name = path.join(this.#folder, hashOf(isInside(root, file) ? path.relative(root, file) : file))
+    const name = path.join(this.#folder, sha256(isInside(root, file) ? path.relative(root, file) : file))
     return { link: `${name}.link`, copy: `${name}.copy` }
   }
 

@@ -1,6 +1,6 @@
 import { lstatSync, readlinkSync, type Stats } from 'node:fs'
 import path from 'node:path'
-import { hashOf } from '../../system/storage/blobs'
+import { sha256 } from '../../system/storage/blobs'
 import { isInside } from '../../system/fs/paths'
 import { MAX_RECORDED_BYTES } from '../../workspace/files/file-state'
 import { CACHE_MARKERS, isBuildOutput, isReplaceable, OTHER_REPOSITORIES } from '../folder-kinds'
@@ -72,11 +72,11 @@ export class Scans {
   constructor(setup: ScannerSetup, contents: Contents) {
     this.#setup = setup
     this.#contents = contents
-    this.#manifest = path.join(setup.snapshotFolder, `${hashOf(setup.root)}.manifest`)
+    this.#manifest = path.join(setup.snapshotFolder, `${sha256(setup.root)}.manifest`)
     const project = readManifest(this.#manifest)
     const others = project?.children.get(OTHER_AREAS)
     this.#last = new Map(others?.kind === 'folder' ? others.children : [])
-    if (project) this.#last.set(hashOf(setup.root), project)
+    if (project) this.#last.set(sha256(setup.root), project)
   }
 
   /** Once it returns, the content of every file in the trees is stored, but for those in `uncopied`. */
@@ -98,7 +98,7 @@ export class Scans {
       if (isCarried || failure || areas.has(at)) continue
       this.#scan(pass, at, kind).area.isCarried = true
     }
-    this.#last = new Map([...areas].flatMap(([at, { tree }]) => (tree ? [[hashOf(at), tree]] : [])))
+    this.#last = new Map([...areas].flatMap(([at, { tree }]) => (tree ? [[sha256(at), tree]] : [])))
     const uncopied = [...pass.uncopied].filter((file) => nodeAt(areas, file)?.kind === 'large')
     return { scan: { areas, isComplete: coverage?.isComplete ?? false }, uncopied }
   }
@@ -107,7 +107,7 @@ export class Scans {
   prepareNext(): void {
     const { root } = this.#setup
     try {
-      const project = this.#last.get(hashOf(root))
+      const project = this.#last.get(sha256(root))
       this.#lookouts.post(root, project)
       if (this.#unsaved.files < WORTH_SAVING.files && this.#unsaved.bytes < WORTH_SAVING.bytes) return
       this.#unsaved = { files: 0, bytes: 0 }
@@ -166,7 +166,7 @@ export class Scans {
       const trees: Unread['siblings'] = new Map()
       // A named path has mostly just been scanned as part of another area.
       const isScanned = kind === 'named' && previous && previous.kind !== 'ignored-folder'
-      const run = (): void => walk.run(isScanned ? previous : this.#last.get(hashOf(at)), trees)
+      const run = (): void => walk.run(isScanned ? previous : this.#last.get(sha256(at)), trees)
       if (isProject) this.#lookouts.during(run)
       else run()
       this.#copy(pass, kind, walk)

@@ -1,7 +1,7 @@
 import { isRecord, parseJson } from '#contract/json'
 import { type Part, type Reply, textPart } from '#contract/messages'
 import type { Check, CheckResult } from '#contract/model-commands'
-import { type Failure, FailureError } from '#contract/problems'
+import { type TurnFailure, TurnError } from '#contract/errors'
 import type { ModelRequest, ToolDefinition } from '../../agent/model'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { Secrets } from '../../system/secrets/secrets'
@@ -51,7 +51,7 @@ function flawIn(check: Check, reply: Reply): Extract<CheckResult, { said: string
 /** Sends one real request. The first failure is the answer, since the user is waiting. */
 export async function runCheck(trial: Trial): Promise<CheckResult> {
   const givingUp = new AbortController()
-  const failures: Failure[] = []
+  const failures: TurnFailure[] = []
   let streamed = ''
   const quoted = (text: string): string => trial.secrets.conceal(text).trim().slice(0, MAX_SAID_CHARACTERS)
   try {
@@ -78,7 +78,7 @@ export async function runCheck(trial: Trial): Promise<CheckResult> {
     const { limits, isCrampedByOllama } = await trial.open()
     return { outcome: 'passed', contextWindow: limits.contextWindow, isCrampedByOllama }
   } catch (error) {
-    if (error instanceof FailureError) return { outcome: 'failed', failure: error.failure }
+    if (error instanceof TurnError) return { outcome: 'failed', failure: error.failure }
     throw error
   }
 }

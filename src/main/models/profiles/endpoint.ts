@@ -1,4 +1,4 @@
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { isAzureDeployment, isLocalHost, providerAt } from './hosts'
 
 export interface Endpoint {
@@ -22,7 +22,7 @@ export function parseAddress(typed: string): string {
   const url = URL.parse(hasScheme ? text : `http://${text}`)
   const namesHost = hasScheme || /^(localhost(\/|$)|[^/]*[.:])/i.test(text)
   if (!url || !namesHost || /\s/.test(text) || !/^https?:$/.test(url.protocol)) {
-    throw new Refusal('bad-endpoint', `The address must be an http or https one, ${EXAMPLE}.`)
+    throw new CommandError('bad-endpoint', `The address must be an http or https one, ${EXAMPLE}.`)
   }
   // The address is stored and shown as plain text.
   if (
@@ -30,7 +30,10 @@ export function parseAddress(typed: string): string {
     url.password ||
     [...url.searchParams.keys()].some((n) => CREDENTIAL_PARAMETER.test(n))
   ) {
-    throw new Refusal('bad-endpoint', 'The address must not hold a password or key. Give the key by itself.')
+    throw new CommandError(
+      'bad-endpoint',
+      'The address must not hold a password or key. Give the key by itself.',
+    )
   }
 
   const origin = hasScheme || isLocalHost(url.hostname) ? url.origin : new URL(`https://${text}`).origin
@@ -49,7 +52,7 @@ export function addressOrNull(found: string): string | null {
   try {
     return parseAddress(found)
   } catch (error) {
-    if (error instanceof Refusal) return null
+    if (error instanceof CommandError) return null
     throw error
   }
 }
@@ -57,7 +60,7 @@ export function addressOrNull(found: string): string | null {
 export function parseKey(typed: string): string {
   const key = typed.trim().replace(/^Bearer\s+/i, '')
   if (/[^ -~]/.test(key)) {
-    throw new Refusal('bad-key', 'The key holds a line break or a character that is not plain ASCII.')
+    throw new CommandError('bad-key', 'The key holds a line break or a character that is not plain ASCII.')
   }
   return key
 }

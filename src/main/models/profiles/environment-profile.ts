@@ -1,5 +1,5 @@
 import { MIN_CONTEXT_WINDOW } from '#contract/model-options'
-import { type Failure, FailureError, Refusal } from '#contract/problems'
+import { type TurnFailure, TurnError, CommandError } from '#contract/errors'
 import { OPENAI_ADDRESS, parseAddress, parseKey } from './endpoint'
 
 /** What the environment says about the model. Each text is empty where it says nothing usable. */
@@ -10,7 +10,7 @@ export interface EnvironmentProfile {
   /** `OPENAI_BASE_URL` is set, as opposed to implied by a key. */
   namesAddress: boolean
   /** A variable that is set but cannot be used. */
-  problem: Failure | null
+  problem: TurnFailure | null
 }
 
 export function readContextWindow(environment: NodeJS.ProcessEnv): number | undefined {
@@ -18,7 +18,7 @@ export function readContextWindow(environment: NodeJS.ProcessEnv): number | unde
   if (!text) return undefined
   if (/^\d{1,9}$/.test(text) && Number(text) >= MIN_CONTEXT_WINDOW) return Number(text)
   const detail = `COPPICE_CONTEXT_WINDOW cannot be used. Give a whole number of tokens, at least ${MIN_CONTEXT_WINDOW}, such as 128000.`
-  throw new FailureError({ kind: 'no-model', detail })
+  throw new TurnError({ kind: 'no-model', detail })
 }
 
 export function readEnvironment(environment: NodeJS.ProcessEnv): EnvironmentProfile {
@@ -33,7 +33,7 @@ export function readEnvironment(environment: NodeJS.ProcessEnv): EnvironmentProf
     profile.baseUrl = parseAddress(address || OPENAI_ADDRESS)
     profile.key = parseKey(key)
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error
+    if (!(error instanceof CommandError)) throw error
     profile.problem =
       error.code === 'bad-key'
         ? { kind: 'auth', detail: `OPENAI_API_KEY cannot be used. ${error.detail}` }

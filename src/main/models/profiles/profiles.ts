@@ -1,14 +1,14 @@
 import type { ModelStatus } from '#contract/app-state'
 import type { ModelList } from '#contract/model-commands'
 import { type ModelOptions, type Override, resolveModel } from '#contract/model-options'
-import { type Failure, FailureError } from '#contract/problems'
+import { type TurnFailure, TurnError } from '#contract/errors'
 import type { BlobStore } from '../../system/storage/blobs'
 import { Locks } from '../../system/fs/locks'
 import type { Secrets } from '../../system/secrets/secrets'
-import { StoredJson } from '../../system/storage/stored-json'
+import { VersionedJsonFile } from '../../system/storage/versioned-json'
 import { type Endpoint, originOf, parseAddress, parseKey } from './endpoint'
 import { type EnvironmentProfile, readContextWindow, readEnvironment } from './environment-profile'
-import { failureOf } from '../request/fault'
+import { failureOf } from '../request/request-error'
 import { type Key, Keys } from './keys'
 import type { KnownModel } from '../catalogue/known-model'
 import { listModels } from '../catalogue/model-list'
@@ -35,7 +35,7 @@ interface Profile {
   baseUrl: string
   model: string
   key: Key
-  problem?: Failure | null
+  problem?: TurnFailure | null
 }
 
 /** An endpoint as the user has typed it. An absent key or options mean the saved ones. */
@@ -51,7 +51,7 @@ const NO_KEY: Key = { value: '', source: 'none' }
 /** Decides which endpoint, key and model are in use, from the environment and what the user has saved. */
 export class ModelProfiles {
   readonly #options: ModelProfilesOptions
-  readonly #stored: StoredJson<StoredProfiles>
+  readonly #stored: VersionedJsonFile<StoredProfiles>
   readonly #keys: Keys
   readonly #saves = new Locks()
   readonly #opened: OpenedModels
@@ -60,7 +60,7 @@ export class ModelProfiles {
 
   constructor(options: ModelProfilesOptions) {
     this.#options = options
-    this.#stored = new StoredJson({
+    this.#stored = new VersionedJsonFile({
       file: options.file,
       schema: storedProfilesSchema,
       empty: NO_PROFILES,
@@ -177,10 +177,9 @@ export class ModelProfiles {
     forced: Override = {},
   ): Promise<KnownModel> {
     const problem = problemOf(profile)
-    if (problem) throw new FailureError(problem)
+    if (problem) throw new TurnError(problem)
     const id = resolveModel(model, profile.model, options)
-    if (!id)
-      throw new FailureError({ kind: 'no-model', detail: `No model is chosen for ${profile.baseUrl}.` })
+    if (!id) throw new TurnError({ kind: 'no-model', detail: `No model is chosen for ${profile.baseUrl}.` })
     const contextWindow = readContextWindow(this.#options.environment)
     return opened.open(
       endpointOf(profile),
@@ -229,7 +228,7 @@ function endpointOf({ baseUrl, key }: Profile): Endpoint {
   return { baseUrl, key: key.value }
 }
 
-function problemOf({ baseUrl, key, problem }: Profile): Failure | null {
+function problemOf({ baseUrl, key, problem }: Profile): TurnFailure | null {
   if (problem) return problem
   if (!baseUrl) return { kind: 'no-model', detail: 'No model endpoint is set up.' }
   if (key.source !== 'lost') return null

@@ -1,12 +1,12 @@
 import type { Message, ModelRequest } from '../../agent/model'
-import { hashOf } from '../../system/storage/blobs'
+import { sha256 } from '../../system/storage/blobs'
 import { plainSchema } from './plain-schema'
 import { safeName } from './replay'
 
 /** Depends on the name alone, so it stays the same when other tools come and go. */
 export function wireName(name: string): string {
   if (safeName(name) === name) return name
-  return `${safeName(name).slice(0, 55)}_${hashOf(name).slice(0, 8)}`
+  return `${safeName(name).slice(0, 55)}_${sha256(name).slice(0, 8)}`
 }
 
 /** A request with tool names and schemas that any server takes, and the way back to our own names. */

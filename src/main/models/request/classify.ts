@@ -1,7 +1,7 @@
 import { isRecord, parseJson } from '#contract/json'
-import type { Failure } from '#contract/problems'
+import type { TurnFailure } from '#contract/errors'
 import { readServerError, type ServerError } from './error-body'
-import { Fault } from './fault'
+import { RequestError } from './request-error'
 import { isOverflow, namedWindow } from './overflow'
 
 // The four-digit codes are GLM's.
@@ -13,14 +13,14 @@ const AUTH_CODES = ['invalid_api_key', 'authentication_error']
 const QUOTA_WORDS = /insufficient (balance|credits)|credit balance is too low/i
 const AUTH_WORDS = /api key not valid|pass a valid api key|(incorrect|invalid) api.key/i
 
-export function httpFault(status: number, headers: Headers, body: string): Fault {
+export function httpFault(status: number, headers: Headers, body: string): RequestError {
   const error = readServerError(body)
   const detail = error.message ? `HTTP ${status}: ${error.message}` : `HTTP ${status}`
   return faultOf(status, error, detail, requestedWait(headers, body))
 }
 
 /** An error that came after HTTP 200. Gateways put the status that they would have sent in its code. */
-export function embeddedFault(body: unknown): Fault {
+export function embeddedFault(body: unknown): RequestError {
   const error = readServerError(body)
   const status = error.codes.find((code) => /^[45]\d\d$/.test(code))
   const assumed = error.codes.some((code) => /^(invalid|unsupported)_/.test(code)) ? 400 : 500
@@ -28,24 +28,24 @@ export function embeddedFault(body: unknown): Fault {
 }
 
 /** An HTTP 200 whose body is not the `expected` thing. */
-export function unexpectedBodyFault(body: string, expected: string): Fault {
+export function unexpectedBodyFault(body: string, expected: string): RequestError {
   const json = parseJson(body)
   const first: unknown = Array.isArray(json) ? json[0] : json
   if (isRecord(first) && (first.error || first.object === 'error')) {
     const fault = embeddedFault(first)
     // LM Studio answers any unknown path with 200 and a bare sentence.
-    return /unexpected endpoint/i.test(fault.message) ? new Fault('not-found', fault.message) : fault
+    return /unexpected endpoint/i.test(fault.message) ? new RequestError('not-found', fault.message) : fault
   }
-  return new Fault('not-a-model', `Expected ${expected}, but got: ${readServerError(body).message}`)
+  return new RequestError('not-a-model', `Expected ${expected}, but got: ${readServerError(body).message}`)
 }
 
-function faultOf(status: number, error: ServerError, detail: string, afterMs?: number): Fault {
+function faultOf(status: number, error: ServerError, detail: string, afterMs?: number): RequestError {
   const kind = kindOf(status, error)
   const contextWindow = kind === 'overflow' ? namedWindow(error) : undefined
-  return new Fault(kind, detail, { afterMs, contextWindow, labels: [...error.codes, ...error.params] })
+  return new RequestError(kind, detail, { afterMs, contextWindow, labels: [...error.codes, ...error.params] })
 }
 
-function kindOf(status: number, error: ServerError): Failure['kind'] {
+function kindOf(status: number, error: ServerError): TurnFailure['kind'] {
   const { message, codes } = error
   const has = (wanted: string[]): boolean => codes.some((code) => wanted.includes(code))
   if (status === 402 || has(QUOTA_CODES) || QUOTA_WORDS.test(message)) return 'quota'

@@ -4,7 +4,7 @@ import { causeOf } from '../../system/network/cause'
 import { embeddedFault, httpFault, unexpectedBodyFault } from './classify'
 import type { Endpoint } from '../profiles/endpoint'
 import { EventFilter } from './event-filter'
-import { Fault } from './fault'
+import { RequestError } from './request-error'
 import { checkReplyLimit } from './reply-limit'
 import { createClient } from './sdk-client'
 
@@ -17,14 +17,14 @@ export interface Connection {
 
 /**
  * One request through the SDK, in any protocol. The SDK drops error bodies and causes, and ends a stalled or
- * aborted stream as if it were whole, so the traffic is watched here and every failure becomes a `Fault`.
+ * aborted stream as if it were whole, so the traffic is watched here and every failure becomes a `RequestError`.
  */
 export class Exchange {
   readonly #connection: Connection
   readonly #closing = new AbortController()
   #idleTimer: NodeJS.Timeout | undefined
   /** The first thing that went wrong, which the SDK's own error would only obscure. */
-  #fault: Fault | undefined
+  #fault: RequestError | undefined
 
   constructor(connection: Connection) {
     this.#connection = connection
@@ -38,7 +38,7 @@ export class Exchange {
       const response = await client.get(path, { signal }).asResponse()
       return await response.text()
     } catch (error) {
-      throw this.#fault ?? new Fault('unreachable', causeOf(error))
+      throw this.#fault ?? new RequestError('unreachable', causeOf(error))
     } finally {
       this.#close()
     }
@@ -74,7 +74,7 @@ export class Exchange {
     }, idleMs)
 
     const response = await send(url, init).catch((error: unknown) => {
-      throw this.#record(isTimeout(error) ? this.#stall() : new Fault('unreachable', causeOf(error)))
+      throw this.#record(isTimeout(error) ? this.#stall() : new RequestError('unreachable', causeOf(error)))
     })
     this.#idleTimer.refresh()
     if (response.ok) return response
@@ -91,7 +91,10 @@ export class Exchange {
       {
         pull: async (output) => {
           const { done, value } = await reader.read().catch((error: unknown) => {
-            const broken = new Fault('incomplete', `The connection broke during the reply: ${causeOf(error)}`)
+            const broken = new RequestError(
+              'incomplete',
+              `The connection broke during the reply: ${causeOf(error)}`,
+            )
             throw this.#record(isTimeout(error) ? this.#stall() : broken)
           })
           this.#idleTimer?.refresh()
@@ -111,13 +114,15 @@ export class Exchange {
     return new Response(body, { headers: response.headers })
   }
 
-  #record(fault: Fault): Fault {
+  #record(fault: RequestError): RequestError {
     return (this.#fault ??= fault)
   }
 
-  #stall(): Fault {
+  #stall(): RequestError {
     const seconds = Math.ceil(this.#connection.idleMs / 1000)
-    return new Fault('incomplete', `The server sent nothing for ${seconds} seconds.`, { stalled: true })
+    return new RequestError('incomplete', `The server sent nothing for ${seconds} seconds.`, {
+      stalled: true,
+    })
   }
 
   #close(): void {
@@ -127,7 +132,8 @@ export class Exchange {
 }
 
 function faultOfSdkError(error: unknown): unknown {
-  if (error instanceof SyntaxError) return new Fault('incomplete', 'The reply was cut short or garbled.')
+  if (error instanceof SyntaxError)
+    return new RequestError('incomplete', 'The reply was cut short or garbled.')
   // Checked by shape, since importing the SDK's error class would load the SDK at start-up.
   return error instanceof Error && 'error' in error && error.error ? embeddedFault(error.error) : error
 }

@@ -1,5 +1,5 @@
 import type { Effort } from '#contract/messages'
-import { FailureError } from '#contract/problems'
+import { TurnError } from '#contract/errors'
 import { isLocalHost } from '../profiles/hosts'
 
 /** A local model can take many minutes to read a long prompt, and a remote one to reason in silence. */
@@ -15,5 +15,5 @@ export function readIdleMs(environment: NodeJS.ProcessEnv): number | undefined {
   // A timer cannot wait longer than this, and 0 is how people ask for no limit.
   if (/^\d+$/.test(text)) return Math.min(Number(text) * 1000 || Infinity, 2 ** 31 - 1)
   const detail = 'COPPICE_IDLE_SECONDS cannot be used. Give a whole number of seconds, or 0 for no limit.'
-  throw new FailureError({ kind: 'no-model', detail })
+  throw new TurnError({ kind: 'no-model', detail })
 }

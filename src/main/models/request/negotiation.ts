@@ -1,6 +1,6 @@
 import type { ModelRequest } from '../../agent/model'
 import { askChat } from '../protocols/chat/chat-protocol'
-import { Fault } from './fault'
+import { RequestError } from './request-error'
 import { isAzureDeployment, providerAt } from '../profiles/hosts'
 import { refusedEarlier, withinImageLimits } from '../catalogue/image-limits'
 import type { Answer, Delta, Protocol, Recipient } from '../protocols/protocol'
@@ -47,7 +47,7 @@ export class Negotiation {
     let quirks = this.#quirks
     let shown = false
     /** The refusal that made this attempt change protocol. It does so only once. */
-    let switchedBy: Fault | undefined
+    let switchedBy: RequestError | undefined
     for (;;) {
       const refused = [...refusedEarlier(request.messages, recipient.model), ...(quirks.refusedImages ?? [])]
       const tools = new WireTools(withinImageLimits(request, refused), recipient.model, quirks.refusedTools)
@@ -61,7 +61,7 @@ export class Negotiation {
         this.#quirks = quirks
         return { ...answer, calls: answer.calls.map((call) => ({ ...call, name: tools.ownName(call.name) })) }
       } catch (error) {
-        if (!(error instanceof Fault)) throw error
+        if (!(error instanceof RequestError)) throw error
         const isRefusal = !shown && REFUSALS.includes(error.kind)
         if (isRefusal && wantsOtherProtocol(error, quirks)) {
           if (switchedBy) throw error.kind === 'rejected' ? error : switchedBy
@@ -82,11 +82,11 @@ export class Negotiation {
   }
 }
 
-function wordsOf({ message, advice }: Fault): string {
+function wordsOf({ message, advice }: RequestError): string {
   return [message, ...(advice.labels ?? [])].join('\n')
 }
 
-function wantsOtherProtocol(fault: Fault, { protocol }: Quirks): boolean {
+function wantsOtherProtocol(fault: RequestError, { protocol }: Quirks): boolean {
   const words = wordsOf(fault)
   if (protocol === 'chat') return ASKS_FOR_RESPONSES.test(words)
   const lacksSomethingElse = /model_not_found|DeploymentNotFound|\bitem\b|image/i.test(words)

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Reply } from '#contract/messages'
-import { type Failure, FailureError } from '#contract/problems'
+import { type TurnFailure, TurnError } from '#contract/errors'
 import type { Model, ModelLimits, ModelRequest, ReplyListener } from '../../agent/model'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { Secrets } from '../../system/secrets/secrets'
 import { type Endpoint, hostOf } from '../profiles/endpoint'
 import { estimateUsage } from './estimate'
-import { Fault, failureOf } from './fault'
+import { RequestError, failureOf } from './request-error'
 import { usualIdleMs } from './idle-limit'
 import { Negotiation, type ProtocolChoice } from './negotiation'
 import { ranOutOfRoom } from './overflow'
@@ -55,7 +55,9 @@ export class RemoteModel implements Model {
   async reply(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply> {
     let reply = await this.#persist(request, listener, signal)
     if (holdsToolMarkup(reply, request)) {
-      const failure = this.#failure(new Fault('incomplete', 'The model wrote a tool call as plain text.'))
+      const failure = this.#failure(
+        new RequestError('incomplete', 'The model wrote a tool call as plain text.'),
+      )
       listener.retrying({ attempt: 1, at: Date.now(), failure })
       reply = await this.#persist(askingForProperCall(request, reply), listener, signal)
     }
@@ -76,12 +78,15 @@ export class RemoteModel implements Model {
         if (answer.finish !== 'interrupted') outage?.answered.add(endpoint.baseUrl)
         const usage = answer.usage ?? estimateUsage(request, answer)
         if (ranOutOfRoom(answer, usage, request, this.limits.contextWindow)) {
-          throw new Fault('overflow', `The server had no room for a reply after ${usage.input} tokens.`)
+          throw new RequestError(
+            'overflow',
+            `The server had no room for a reply after ${usage.input} tokens.`,
+          )
         }
         return { ...answer, ...source, usage }
       } catch (error) {
         const wait = retries.next(error)
-        if (wait === null) throw new FailureError(this.#finalFailure(error, retries.elapsedMs))
+        if (wait === null) throw new TurnError(this.#finalFailure(error, retries.elapsedMs))
         const until = outageMs > 0 ? Math.round(Date.now() + outageMs - retries.elapsedMs) : undefined
         listener.retrying({ attempt, at: Date.now() + wait, until, failure: this.#failure(error) })
         await sleep(wait, undefined, { signal }).catch(() => undefined)
@@ -112,13 +117,13 @@ export class RemoteModel implements Model {
     })
   }
 
-  #failure(error: unknown): Failure {
+  #failure(error: unknown): TurnFailure {
     return failureOf(error, this.#options.endpoint, this.#options.secrets)
   }
 
-  #finalFailure(error: unknown, triedMs: number): Failure {
+  #finalFailure(error: unknown, triedMs: number): TurnFailure {
     const failure = this.#failure(error)
-    const asked = Math.round(((error instanceof Fault && error.advice.afterMs) || 0) / 60_000)
+    const asked = Math.round(((error instanceof RequestError && error.advice.afterMs) || 0) / 60_000)
     const tried = Math.round(triedMs / 60_000)
     if (asked >= 2) failure.detail += ` (The server asks for a wait of ${asked} minutes.)`
     else if (tried >= 2) failure.detail += ` (Coppice kept trying for ${tried} minutes.)`

@@ -1,4 +1,4 @@
-import { Fault } from './fault'
+import { RequestError } from './request-error'
 
 /** Each is about twice what the longest real reply needs. Only a reply that never ends reaches one. */
 const LIMITS = { characters: 1_000_000, megabytes: 64, hours: 2 }
@@ -7,5 +7,5 @@ const LIMITS = { characters: 1_000_000, megabytes: 64, hours: 2 }
 export function checkReplyLimit(amount: number, unit: keyof typeof LIMITS): void {
   if (amount <= LIMITS[unit]) return
   const limit = `${LIMITS[unit].toLocaleString('en')} ${unit}`
-  throw new Fault('endless', `The reply was cut at the limit of ${limit}. None of it was kept or run.`)
+  throw new RequestError('endless', `The reply was cut at the limit of ${limit}. None of it was kept or run.`)
 }

@@ -1,5 +1,5 @@
-import { FailureError, isOutage } from '#contract/problems'
-import { Fault } from './fault'
+import { TurnError, isOutage } from '#contract/errors'
+import { RequestError } from './request-error'
 
 /** Each list holds the waits before the second attempt, the third and so on, in milliseconds. */
 export interface RetryDelays {
@@ -35,7 +35,7 @@ export function readOutageMs(environment: NodeJS.ProcessEnv): number {
   // A timer cannot wait longer than this.
   if (/^\d+$/.test(text)) return Math.min(Number(text) * 1000, 2 ** 31 - 1)
   const detail = 'COPPICE_RETRY_SECONDS cannot be used. Give a whole number of seconds, such as 1800.'
-  throw new FailureError({ kind: 'no-model', detail })
+  throw new TurnError({ kind: 'no-model', detail })
 }
 
 /** The retries that are left to one request. */
@@ -58,7 +58,7 @@ export class Retries {
 
   /** Uses up a retry and gives the wait before it, or `null` when trying again cannot help. */
   next(error: unknown): number | null {
-    if (!(error instanceof Fault)) return null
+    if (!(error instanceof RequestError)) return null
     const schedule = scheduleOf(error)
     if (!schedule) return null
     this.#firstFailedAt ??= performance.now()
@@ -76,7 +76,7 @@ export class Retries {
   }
 }
 
-function scheduleOf({ kind, advice }: Fault): Schedule | null {
+function scheduleOf({ kind, advice }: RequestError): Schedule | null {
   if (advice.stalled) return 'stalled'
   if (kind === 'unreachable') return 'unreachable'
   return isOutage(kind) ? 'transient' : null

@@ -1,11 +1,11 @@
 import { isIP } from 'node:net'
 import { z } from 'zod'
 import type { CommandInput, CommandOutput } from '#contract/commands'
-import { messageOf, Refusal } from '#contract/problems'
+import { errorMessage, CommandError } from '#contract/errors'
 import { SEARCH_SERVICES, searchServiceSchema, type WebSearchStatus } from '#contract/web-search'
 import { hostOf, reachOf } from '../../system/network/addresses'
 import type { Secrets } from '../../system/secrets/secrets'
-import { StoredJson } from '../../system/storage/stored-json'
+import { VersionedJsonFile } from '../../system/storage/versioned-json'
 import { parseKey } from '../profiles/endpoint'
 import { Keys, keySourceSchema } from '../profiles/keys'
 import type { ModelProfiles } from '../profiles/profiles'
@@ -56,12 +56,12 @@ function withScheme(typed: string): string {
 /** The search service that the user chose, or else the one of the model's provider. */
 export class WebSearch {
   readonly #options: WebSearchOptions
-  readonly #stored: StoredJson<z.infer<typeof storedSearchSchema>>
+  readonly #stored: VersionedJsonFile<z.infer<typeof storedSearchSchema>>
   readonly #keys: Keys
 
   constructor(options: WebSearchOptions) {
     this.#options = options
-    this.#stored = new StoredJson({
+    this.#stored = new VersionedJsonFile({
       ...options,
       schema: storedSearchSchema,
       empty: { version: 1, chosen: null },
@@ -82,7 +82,7 @@ export class WebSearch {
   async save({ service, address: typed, key }: CommandInput<'webSearch.save'>): Promise<WebSearchStatus> {
     const address = withScheme(typed.trim()).replace(/(\/search)?\/*$/, '')
     if (service && !(/^https?:\/\/[^@?#]+$/i.test(address) && URL.canParse(address)))
-      throw new Refusal('bad-search-address', typed)
+      throw new CommandError('bad-search-address', typed)
     const value = key === undefined ? undefined : parseKey(key)
     const { chosen: before } = await this.#stored.read()
     const account = service && accountOf(address)
@@ -103,7 +103,7 @@ export class WebSearch {
           .length,
       }
     } catch (error) {
-      return { failure: this.#options.secrets.conceal(messageOf(error)) }
+      return { failure: this.#options.secrets.conceal(errorMessage(error)) }
     }
   }
 

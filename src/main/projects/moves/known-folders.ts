@@ -1,7 +1,7 @@
 import { readdir, readFile, realpath, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { gitDirectoryOf, namedDirectory } from '../../git/head'
 import { repositoryTop } from '../../git/repository'
 import { linkedDirectory } from '../../git/worktree-link'
@@ -13,7 +13,7 @@ import { readFolderId, settleFolderId, withParents } from '../../system/fs/folde
 import { afterMoves, type Move } from '../../system/fs/moves'
 import { isInside, shownPath } from '../../system/fs/paths'
 import { makePrivateFolder } from '../../system/fs/private-files'
-import { StoredJson } from '../../system/storage/stored-json'
+import { VersionedJsonFile } from '../../system/storage/versioned-json'
 import { exists } from '../../worktrees/files'
 import { originOf } from '../../worktrees/origin'
 import { findLogs, moveLog, readHeader } from './logs'
@@ -67,12 +67,17 @@ function parentMoves(before: Folder, now: Folder): Move[] {
 /** Data is stored by path. This knows which folder each path meant, and makes the data follow that folder. */
 export class KnownFolders {
   readonly #stores: Stores
-  readonly #file: StoredJson<z.infer<typeof schema>>
+  readonly #file: VersionedJsonFile<z.infer<typeof schema>>
 
   constructor(stores: Stores, onSetAside: (file: string) => void) {
     const empty = { version: 1 as const, home: null, folders: [] }
     this.#stores = stores
-    this.#file = new StoredJson({ file: stores.storage.own('folders.json'), schema, empty, onSetAside })
+    this.#file = new VersionedJsonFile({
+      file: stores.storage.own('folders.json'),
+      schema,
+      empty,
+      onSetAside,
+    })
   }
 
   /** Call it before a folder is opened. It runs no git, and gives the moves that it found. */
@@ -100,7 +105,7 @@ export class KnownFolders {
     const isNew = !known.some((one) => present.some(({ path: at, id }) => one.path === at || one.id === id))
     return this.#stores.worktreeRecords.exclusively('folders', work).catch((error: unknown) => {
       // A new folder has nothing to inherit, so a full or read-only disk need not keep it from opening.
-      if (isNew && !(error instanceof Refusal)) return []
+      if (isNew && !(error instanceof CommandError)) return []
       throw error
     })
   }

@@ -6,7 +6,7 @@ import { LOG_SUFFIX, parseHeader, piecesOf } from '../../history/log-format'
 import { unlessMissing } from '../../system/errors'
 import { afterMoves, type Move } from '../../system/fs/moves'
 import { writePrivateFile } from '../../system/fs/private-files'
-import { dashedName, MAX_PROJECT_NAME_LENGTH, type Storage } from '../../system/storage/storage'
+import { dashedName, MAX_PROJECT_NAME_LENGTH, type StoragePaths } from '../../system/storage/paths'
 
 const HEADER_BYTES = 16 * 1024
 /** What was said or printed stays as it was, even where it begins with a path. */
@@ -18,7 +18,7 @@ export interface StoredLog {
   root: string
 }
 
-export async function projectFolders(storage: Storage): Promise<string[]> {
+export async function projectFolders(storage: StoragePaths): Promise<string[]> {
   const parent = path.join(storage.home, 'projects')
   return ((await unlessMissing(readdir(parent))) ?? []).map((name) => path.join(parent, name))
 }
@@ -35,7 +35,7 @@ export async function readHeader(file: string): Promise<LogHeader | null> {
 }
 
 /** The logs of the sessions in the folders that moved. */
-export async function findLogs(storage: Storage, moves: readonly Move[]): Promise<StoredLog[]> {
+export async function findLogs(storage: StoragePaths, moves: readonly Move[]): Promise<StoredLog[]> {
   const starts = moves.map(({ from }) => dashedName(from).slice(0, MAX_PROJECT_NAME_LENGTH))
   const logs: StoredLog[] = []
   for (const folder of await projectFolders(storage)) {
@@ -69,7 +69,7 @@ function movedLine(line: string, root: string, moves: readonly Move[]): string |
 
 /** Writes the log for the project's new path, and only then removes the old one. Damage stays in it. */
 export async function moveLog(
-  storage: Storage,
+  storage: StoragePaths,
   { file, root }: StoredLog,
   moves: readonly Move[],
 ): Promise<void> {

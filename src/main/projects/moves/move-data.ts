@@ -1,7 +1,7 @@
 import { readdir, readFile, rename, rmdir } from 'node:fs/promises'
 import path from 'node:path'
 import { parseJson } from '#contract/json'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { moveLocalServers } from '../../extensions/mcp/saving'
 import { type Claim, claimSession } from '../../history/session-lock'
 import { LOG_SUFFIX } from '../../history/log-format'
@@ -10,7 +10,7 @@ import type { TrustStore } from '../../settings/trust'
 import { unlessMissing } from '../../system/errors'
 import { afterMoves, type Move } from '../../system/fs/moves'
 import { makePrivateFolder, writePrivateFile } from '../../system/fs/private-files'
-import type { Storage } from '../../system/storage/storage'
+import type { StoragePaths } from '../../system/storage/paths'
 import { archiveFolder, readArchives, writeManifest } from '../../worktrees/archives'
 import { exists } from '../../worktrees/files'
 import type { WorktreeRecords } from '../../worktrees/records'
@@ -18,7 +18,7 @@ import { findLogs, movedJson, moveLog } from './logs'
 
 /** Everything that keeps data by a folder's path. */
 export interface Stores {
-  storage: Storage
+  storage: StoragePaths
   trust: TrustStore
   worktreeRecords: WorktreeRecords
 }
@@ -32,7 +32,11 @@ async function moveContents({ from, to }: Move): Promise<void> {
   await rmdir(from).catch(() => undefined)
 }
 
-async function moveArchives(storage: Storage, { from, to }: Move, moves: readonly Move[]): Promise<void> {
+async function moveArchives(
+  storage: StoragePaths,
+  { from, to }: Move,
+  moves: readonly Move[],
+): Promise<void> {
   const place = { origin: from, storage }
   for (const manifest of await readArchives(place)) {
     const [top, root] = [afterMoves(moves, manifest.top), afterMoves(moves, manifest.root)]
@@ -42,7 +46,7 @@ async function moveArchives(storage: Storage, { from, to }: Move, moves: readonl
 }
 
 /** An unfinished merge names its worktree, and the checkout of its base. */
-async function moveMerges(storage: Storage, moves: readonly Move[]): Promise<void> {
+async function moveMerges(storage: StoragePaths, moves: readonly Move[]): Promise<void> {
   const services = { storage }
   for (const { from, to } of moves) {
     const file = recordFile({ top: from, services })
@@ -83,7 +87,7 @@ export async function moveData(
   try {
     for (const id of new Set(logs.map(({ file }) => path.basename(file, LOG_SUFFIX)))) {
       const claim = await claimSession(storage.own('claims'), id)
-      if (!claim) throw new Refusal('moved-while-open', folders[0]?.from ?? id)
+      if (!claim) throw new CommandError('moved-while-open', folders[0]?.from ?? id)
       claims.push(claim)
     }
     await trust.move(owned)

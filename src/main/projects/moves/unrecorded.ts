@@ -7,7 +7,7 @@ import { registeredAt, worktreeDirectories } from '../../git/worktree-repair'
 import { readLog } from '../../history/read-log'
 import type { Move } from '../../system/fs/moves'
 import { isInside, movedInto } from '../../system/fs/paths'
-import type { Storage } from '../../system/storage/storage'
+import type { StoragePaths } from '../../system/storage/paths'
 import { readVersion } from '../../workspace/files/file-state'
 import { realPath } from '../../workspace/files/real-path'
 import { exists } from '../../worktrees/files'
@@ -51,7 +51,11 @@ async function wroteIn(root: string, log: string): Promise<boolean> {
   return false
 }
 
-async function bySessions(storage: Storage, root: string, isCandidate: IsCandidate): Promise<Move | null> {
+async function bySessions(
+  storage: StoragePaths,
+  root: string,
+  isCandidate: IsCandidate,
+): Promise<Move | null> {
   const { birthtimeMs } = await stat(root)
   for (const folder of await projectFolders(storage)) {
     for (const log of await logFilesIn(folder)) {
@@ -70,7 +74,7 @@ async function bySessions(storage: Storage, root: string, isCandidate: IsCandida
  * file's creation or change time, which no copy or download keeps.
  */
 export async function findUnrecordedMove(
-  storage: Storage,
+  storage: StoragePaths,
   root: string,
   top: string,
   recorded: readonly string[],

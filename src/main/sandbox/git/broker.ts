@@ -4,7 +4,7 @@ import { mkdir } from 'node:fs/promises'
 import { createServer, type Socket } from 'node:net'
 import type { Readable } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { gitEnvironment } from '../../git/run'
 import type { ProcessTree } from '../../system/process/process-tree'
 import type { Processes } from '../../system/process/processes'
@@ -81,7 +81,7 @@ export class GitBroker {
       else code = await this.#run(await transportProgram(brokered, source, request), connection)
       writeFrame(connection, FRAME.exit, String(code))
     } catch (error) {
-      writeFrame(connection, FRAME.declined, messageOf(error))
+      writeFrame(connection, FRAME.declined, errorMessage(error))
     }
     connection.end()
   }

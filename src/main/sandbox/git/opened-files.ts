@@ -5,7 +5,7 @@ import type { Environment } from '../../system/shell/variables'
 import { isBlob } from '../../workspace/files/git-blob'
 import { isHarmlessSetting } from '../../git/harmless-settings'
 import { entriesOf, entryAt, isUnder } from '../places'
-import type { Plan } from '../plan'
+import type { SandboxPlan } from '../plan'
 import { accessAt } from '../reach'
 import { listConfig } from './outside'
 import { configChanges } from './protocol'
@@ -70,7 +70,7 @@ export class OpenedFiles {
   #remoteTips = new Map<string, string[]>()
 
   constructor(
-    private readonly plan: Plan,
+    private readonly plan: SandboxPlan,
     private readonly known: KnownVersions,
     private readonly environment: Environment,
   ) {}

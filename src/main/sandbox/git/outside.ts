@@ -6,7 +6,7 @@ import type { Confinement } from '../confinement'
 import type { Repository } from '../git-access'
 import type { HostGate } from '../host-gate'
 import { bytesAt, isUnder } from '../places'
-import type { Plan } from '../plan'
+import type { SandboxPlan } from '../plan'
 import {
   type Address,
   parseAddress,
@@ -21,7 +21,7 @@ export type Config = ReadonlyMap<string, string[]>
 
 /** What the broker knows of one command. */
 export interface Brokered {
-  plan: Plan
+  plan: SandboxPlan
   confinement: Confinement
   /** The user's own. Nothing that the command has set reaches a program outside. */
   environment: Environment

@@ -4,7 +4,7 @@ import type { Processes } from '../../system/process/processes'
 import type { Environment } from '../../system/shell/variables'
 import type { Confinement } from '../confinement'
 import type { HostGate } from '../host-gate'
-import type { Plan } from '../plan'
+import type { SandboxPlan } from '../plan'
 import { gitVariables } from '../masked-files'
 import type { SessionFolders } from '../temporary-folders'
 import { GitBroker } from './broker'
@@ -30,7 +30,7 @@ export interface CommandGit {
 }
 
 interface Command {
-  plan: Plan
+  plan: SandboxPlan
   confinement: Confinement
   folders: SessionFolders
   gate: HostGate | undefined

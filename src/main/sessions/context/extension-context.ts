@@ -10,7 +10,7 @@ import { decide } from '../../permissions/decide'
 import type { Effect } from '../../permissions/effects'
 import type { Policy } from '../../permissions/policy'
 import { isToolHidden } from '../../permissions/rules/tool-rules'
-import { hashOf } from '../../system/storage/blobs'
+import { sha256 } from '../../system/storage/blobs'
 import { foldersAbove, isInside, shownPath } from '../../system/fs/paths'
 import { disk } from '../../workspace/files/disk'
 import { globMatcher } from '../../workspace/search/globs'
@@ -104,7 +104,7 @@ export async function extensionBriefing(
     deferred && !isToolHidden(name, policy.rules) ? name : [],
   )
   const described = [...skills, ...agents].map(({ name, description }) => name + description)
-  const valueOf = (texts: string[]): string => (texts.length > 0 ? hashOf(texts.join()) : '')
+  const valueOf = (texts: string[]): string => (texts.length > 0 ? sha256(texts.join()) : '')
   return [
     ...changeEntry(path, 'skills', valueOf(described), skillsText(skills, agents, window)),
     ...changeEntry(path, 'tools', valueOf(tools), toolsText(tools, window)),

@@ -7,7 +7,7 @@ import { keptStart, latest, stillTold } from '../../history/queries'
 import { pathRules, stemOf } from '../../permissions/rules/path-rules'
 import type { Instructions } from '../../settings/instruction-reader'
 import { loadInstructions } from '../../settings/instructions'
-import { hashOf } from '../../system/storage/blobs'
+import { sha256 } from '../../system/storage/blobs'
 import { pathMatcher } from '../../system/fs/path-patterns'
 import { isSecretFile } from '../../system/secrets/secret-files'
 import { realPath } from '../../workspace/files/real-path'
@@ -63,7 +63,7 @@ export async function instructionsOf(
 
 const isDue = (one: Instructions): boolean => !('isWaiting' in one && one.isWaiting)
 const markOf = (one: Instructions): string =>
-  hashOf(`${one.real}\0${'text' in one ? one.text : one.problem}`).slice(0, 16)
+  sha256(`${one.real}\0${'text' in one ? one.text : one.problem}`).slice(0, 16)
 
 function entryOf(files: readonly Instructions[], text: string, value?: string): EntryBody {
   const leftOut = files.flatMap((one) => ('problem' in one ? one.file : []))
@@ -90,7 +90,7 @@ export async function instructionsEntry(
 ): Promise<EntryBody | null> {
   const files = (await instructionsOf(project, services)).filter(isDue)
   const earlier = lastWhole(told)
-  const hash = hashOf(files.map(markOf).join())
+  const hash = sha256(files.map(markOf).join())
   if (earlier ? earlier.value === hash : files.length === 0) return null
   return entryOf(files, services.secrets.conceal(instructionsText(files, earlier !== undefined)), hash)
 }

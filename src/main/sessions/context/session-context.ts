@@ -1,5 +1,5 @@
 import type { ContextView } from '#contract/context'
-import { FailureError, Refusal } from '#contract/problems'
+import { TurnError, CommandError } from '#contract/errors'
 import { budgetOf, type Measure, measure, resultTokensOf, windowOf } from '../../agent/compaction/budget'
 import { clearing, Compactor, type Sizes, type Target } from '../../agent/compaction/compactor'
 import { contentsOf } from '../../agent/compaction/contents'
@@ -75,7 +75,7 @@ export class SessionContext {
         })
         if (blocks.length === 0) return
         if (trigger === 'auto') throw new TurnBlocked()
-        throw new Refusal('compaction-failed', `A PreCompact hook blocked it: ${blocks.join('\n')}`)
+        throw new CommandError('compaction-failed', `A PreCompact hook blocked it: ${blocks.join('\n')}`)
       },
       async record(body) {
         await recorder.record(body)
@@ -113,7 +113,7 @@ export class SessionContext {
       try {
         return await this.compactor(async () => undefined, signal, focus).compact(await this.target(), focus)
       } catch (error) {
-        throw error instanceof FailureError ? new Refusal('compaction-failed', error.failure.detail) : error
+        throw error instanceof TurnError ? new CommandError('compaction-failed', error.failure.detail) : error
       }
     })
   }
@@ -129,13 +129,13 @@ export class SessionContext {
   async pin(message: string, isPinned: boolean): Promise<void> {
     const { path, recorder } = this.#session
     const exists = path.some(({ id, type }) => id === message && (type === 'user' || type === 'assistant'))
-    if (!exists) throw new Refusal('bad-request', `no message ${message}`)
+    if (!exists) throw new CommandError('bad-request', `no message ${message}`)
     await recorder.record({ type: 'pin', message, isPinned })
   }
 
   async editSummary(summary: string, text: string): Promise<void> {
     const { path, recorder } = this.#session
-    if (latest(path, 'summary')?.id !== summary) throw new Refusal('summary-replaced', '')
+    if (latest(path, 'summary')?.id !== summary) throw new CommandError('summary-replaced', '')
     await recorder.record({ type: 'summary-edit', summary, text: text.toWellFormed() })
   }
 

@@ -1,7 +1,7 @@
 import os from 'node:os'
 import type { Entry, EntryBody, EntryOf } from '#contract/entries'
 import type { JobSummary } from '#contract/events'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import type { Setup } from '#contract/worktrees'
 import {
   attendanceText,
@@ -22,7 +22,7 @@ import { recentCommits } from '../../git/log'
 import { uncommittedChanges } from '../../git/status'
 import { latest, stillTold } from '../../history/queries'
 import type { Policy } from '../../permissions/policy'
-import { hashOf } from '../../system/storage/blobs'
+import { sha256 } from '../../system/storage/blobs'
 import { instructionsEntry } from './instructions'
 import { memoryEntry } from './memory'
 import type { Project } from '../../projects/project'
@@ -54,7 +54,7 @@ async function gitFacts({ git }: Project, signal: AbortSignal): Promise<ProjectF
     ])
     return { changes, commits }
   } catch (error) {
-    return { unknown: messageOf(error) }
+    return { unknown: errorMessage(error) }
   }
 }
 
@@ -115,7 +115,7 @@ export async function worktreeBriefing(
   if (!project.isWorktree) return []
   const { root, family } = project
   const text = worktreeText({ root, origin: family.origin, variables: await project.variables(), setup })
-  return changeEntry(path, 'worktree', hashOf(text), text)
+  return changeEntry(path, 'worktree', sha256(text), text)
 }
 
 function scratchEntries(path: readonly Entry[], folder: string): EntryBody[] {

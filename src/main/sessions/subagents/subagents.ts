@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import path from 'node:path'
 import type { Entry, EntryBody } from '#contract/entries'
 import { textOf, textPart } from '#contract/messages'
-import { messageOf, Refusal } from '#contract/problems'
+import { errorMessage, CommandError } from '#contract/errors'
 import { interruptionOf } from '../../agent/interruption'
 import { contextPart } from '../../agent/prompt'
 import { cutToTokens } from '../../agent/tokens'
@@ -89,7 +89,7 @@ export class Subagents implements Delegating {
     const report = this.#carryOut(work, callId, stopping.signal)
       .catch((error: unknown): ToolOutput => ({
         status: 'error',
-        content: `The subagent could not start: ${messageOf(error)}`,
+        content: `The subagent could not start: ${errorMessage(error)}`,
       }))
       .finally(() => this.#running.delete(callId))
     const running: Running = { report, stopping }
@@ -147,7 +147,7 @@ export class Subagents implements Delegating {
   }
 
   #fileOf(callId: string): string {
-    if (!/^[\w-]+$/.test(callId)) throw new Refusal('bad-request', callId)
+    if (!/^[\w-]+$/.test(callId)) throw new CommandError('bad-request', callId)
     return path.join(this.#parent.outputFolder, `agent-${callId}.jsonl`)
   }
 

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync, utimesSync } from 'node:fs'
 import path from 'node:path'
 import { inflateSync } from 'node:zlib'
 import { blobFile, deltaFile, MAX_DEPTH, parseDelta } from '../storage/blob-files'
-import { hashOf } from '../storage/blobs'
+import { sha256 } from '../storage/blobs'
 import { applyDelta } from '../storage/delta'
 import type { StoreFolders } from '../storage/store-sweep'
 
@@ -59,7 +59,7 @@ export class CheckedCopies {
     for (const [file, checked] of this.#checked) {
       const mtimeMs = attempt(() => statSync(file).mtimeMs)
       if (mtimeMs === checked.mtimeMs) continue
-      if (mtimeMs === null || attempt(() => hashOf(readFileSync(file))) !== checked.digest) return false
+      if (mtimeMs === null || attempt(() => sha256(readFileSync(file))) !== checked.digest) return false
       checked.mtimeMs = mtimeMs
     }
     return true
@@ -83,7 +83,7 @@ export class CheckedCopies {
     const copy = this.#find(hash)
     if (!copy) return false
     return [...copy.files].every(([file, bytes]) =>
-      this.relyOnFile(file, bytes === copy.content ? hash : hashOf(bytes)),
+      this.relyOnFile(file, bytes === copy.content ? hash : sha256(bytes)),
     )
   }
 
@@ -97,7 +97,7 @@ export class CheckedCopies {
 
   #find(hash: string): Copy | null {
     const { snapshotFolder, blobFolder } = this.#folders
-    const ifGood = (copy: Copy | null): Copy | null => (copy && hashOf(copy.content) === hash ? copy : null)
+    const ifGood = (copy: Copy | null): Copy | null => (copy && sha256(copy.content) === hash ? copy : null)
     return ifGood(readWhole(path.join(snapshotFolder, hash))) ?? ifGood(readBlob(blobFolder, hash))
   }
 }

@@ -1,9 +1,9 @@
-import { messageOf, Refusal } from '#contract/problems'
+import { errorMessage, CommandError } from '#contract/errors'
 
 /** `null` unless a disk is full or a place is read-only. By the message, since that outlives rewrapping. */
-export function diskRefusalOf(error: unknown): Refusal | null {
-  if (error instanceof Refusal && error.code !== 'internal') return null
-  const detail = error instanceof Refusal ? error.detail : messageOf(error)
-  if (/^(ENOSPC|EDQUOT):/.test(detail)) return new Refusal('disk-full', detail)
-  return /^(EROFS|EACCES|EPERM):/.test(detail) ? new Refusal('no-access', detail) : null
+export function diskRefusalOf(error: unknown): CommandError | null {
+  if (error instanceof CommandError && error.code !== 'internal') return null
+  const detail = error instanceof CommandError ? error.detail : errorMessage(error)
+  if (/^(ENOSPC|EDQUOT):/.test(detail)) return new CommandError('disk-full', detail)
+  return /^(EROFS|EACCES|EPERM):/.test(detail) ? new CommandError('no-access', detail) : null
 }

@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises'
 import { type ImagePart, MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS } from '#contract/messages'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import type { BlobStore } from '../storage/blobs'
 import { runInThread } from '../process/worker-job'
 import type { FitRequest, Fitted } from './fit-thread'
@@ -15,15 +15,15 @@ const LIMIT_MS = 60_000
 
 /** Stores a picture in a form that any provider takes. `name` is what a refusal calls it. */
 export async function admitImage(bytes: Buffer, blobs: BlobStore, name: string): Promise<ImagePart> {
-  if (bytes.length > MAX_IMAGE_BYTES) throw new Refusal('image-too-large', name)
+  if (bytes.length > MAX_IMAGE_BYTES) throw new CommandError('image-too-large', name)
   const header = await headerOf(bytes)
-  if (!header) throw new Refusal('image-unreadable', name)
+  if (!header) throw new CommandError('image-unreadable', name)
   const { mediaType, width, height, orientation } = header
-  if (width * height > MAX_IMAGE_PIXELS) throw new Refusal('image-too-large', name)
+  if (width * height > MAX_IMAGE_PIXELS) throw new CommandError('image-too-large', name)
 
   const request: FitRequest = { bytes, mediaType, orientation, maxSide: MAX_SIDE, maxBytes: MAX_SENT_BYTES }
   const fitted = await runInThread<Fitted>(startThread, request, { limitMs: LIMIT_MS }).catch(() => {
-    throw new Refusal('image-unreadable', name)
+    throw new CommandError('image-unreadable', name)
   })
   const whole = { blob: await blobs.putPermanent(bytes), width, height }
   if (!fitted) return { type: 'image', mediaType, ...whole, bytes: bytes.length }
@@ -33,14 +33,14 @@ export async function admitImage(bytes: Buffer, blobs: BlobStore, name: string):
 
 export async function admitImageFile(file: string, blobs: BlobStore): Promise<ImagePart> {
   const stats = await stat(file).catch(() => null)
-  if (!stats?.isFile()) throw new Refusal('image-unreadable', file)
-  if (stats.size > MAX_IMAGE_BYTES) throw new Refusal('image-too-large', file)
+  if (!stats?.isFile()) throw new CommandError('image-unreadable', file)
+  if (stats.size > MAX_IMAGE_BYTES) throw new CommandError('image-too-large', file)
   return admitImage(await readFile(file), blobs, file)
 }
 
 /** For the model and the command line. `null` for any other error. */
 export function imageRefusalText(error: unknown): string | null {
-  if (!(error instanceof Refusal)) return null
+  if (!(error instanceof CommandError)) return null
   if (error.code === 'image-unreadable')
     return `${error.detail} is damaged, or is not a PNG, JPEG, WebP or GIF image. Save it again as a PNG.`
   return error.code === 'image-too-large'

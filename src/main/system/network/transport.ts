@@ -1,7 +1,7 @@
 import type { LookupAddress } from 'node:dns'
 import { lookup } from 'node:dns/promises'
 import type { ClientRequest, IncomingMessage } from 'node:http'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { errorCode } from '../errors'
 import type { Environment } from '../shell/variables'
 import { hostOf } from './addresses'
@@ -127,7 +127,7 @@ function answerTo(
       reject(error)
       request.destroy(error)
     }
-    const abort = (): void => fail(new Error(messageOf(signal?.reason)))
+    const abort = (): void => fail(new Error(errorMessage(signal?.reason)))
     const refused = (status: number): void => {
       const advice = status === 407 ? ' It wants a name and password: put them in the proxy’s address.' : ''
       fail(new Error(`It refused the connection with HTTP ${status}.${advice}`))

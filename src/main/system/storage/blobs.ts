@@ -30,12 +30,12 @@ const MAX_LOADED_BYTES = 128 * 1024 * 1024
 /** More than this is hashed off the main thread. */
 const QUICK_HASH_BYTES = 256 * 1024
 
-export function hashOf(content: Buffer | string): string {
+export function sha256(content: Buffer | string): string {
   return createHash('sha256').update(content).digest('hex')
 }
 
 async function hashAside(content: Buffer): Promise<string> {
-  if (content.length <= QUICK_HASH_BYTES) return hashOf(content)
+  if (content.length <= QUICK_HASH_BYTES) return sha256(content)
   return Buffer.from(await subtle.digest('SHA-256', content)).toString('hex')
 }
 
@@ -92,7 +92,7 @@ export class BlobStore {
   async put(content: Buffer, source?: string): Promise<string> {
     const hash = await hashAside(content)
     const canShare = source && content.length >= DELTA_BYTES.min && content.length <= DELTA_BYTES.max
-    const latestFile = canShare ? path.join(this.#folder, LATEST, hashOf(source)) : null
+    const latestFile = canShare ? path.join(this.#folder, LATEST, sha256(source)) : null
     const latest = latestFile && (await readFile(latestFile, 'latin1').catch(() => null))
 
     const stored = await this.#assemble(hash).catch(() => null)

@@ -1,5 +1,5 @@
 import { Socket } from 'node:net'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { type HostReport, type HostRequest, onMessage, sendMessage, type ShellLaunch } from '../protocol'
 import { Screen } from './screen'
 import { Shell } from './shell'
@@ -31,7 +31,7 @@ async function start(launch: ShellLaunch): Promise<void> {
     })
     report({ type: 'started' })
   } catch (error) {
-    report({ type: 'failed', reason: messageOf(error) })
+    report({ type: 'failed', reason: errorMessage(error) })
   }
 }
 

@@ -1,6 +1,6 @@
 import type { Entry } from '#contract/entries'
 import { type ImagePart, imagesOf } from '#contract/messages'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { BLANK_PAGE } from '#contract/preview'
 import description from '#resources/prompts/tools/Browser.md?raw'
 import type { Effect } from '../../permissions/effects'
@@ -118,7 +118,7 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
           page.steer(origins.gateAt(url, clearance, () => page.state.url))
           const acting = act().catch((error: unknown): ToolOutput => ({
             status: 'error',
-            content: messageOf(error),
+            content: errorMessage(error),
           }))
           const ending = await waitFor(acting, LIMIT_MS, signal)
           signal.throwIfAborted()

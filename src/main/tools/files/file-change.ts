@@ -1,5 +1,5 @@
 import type { FileProposal } from '#contract/questions'
-import { hashOf } from '../../system/storage/blobs'
+import { sha256 } from '../../system/storage/blobs'
 import { shownPath } from '../../system/fs/paths'
 import { CONCEALED } from '../../system/secrets/secrets'
 import { countChanges, firstChangedLine } from '../../workspace/text/diffs'
@@ -69,7 +69,7 @@ async function loadBytes(
   requireFile(name, info)
   if (info.size > MAX_EDIT_BYTES) throw tooLarge(name)
   const bytes = await files.read(path, MAX_EDIT_BYTES + 1)
-  const read = hashOf(bytes) === seen ? 'fresh' : unknown
+  const read = sha256(bytes) === seen ? 'fresh' : unknown
   // Even whether some text matches tells about the content, and nothing has been approved yet.
   if (read !== 'fresh' && !(await context.mayRead(path, files.spelling(spelled))))
     requireFreshRead({ name, read })
@@ -113,7 +113,7 @@ export async function proposeChanges(
   const shown = await Promise.all(edits.filter(({ target }) => !moved.includes(target)).map(showEdit))
   const [first] = shown
   const [seen, ...alsoSeen] = changes.flatMap(({ path, bytes, encoding, isKnown }) =>
-    bytes && isKnown ? { path, hash: hashOf(bytes), encoding } : [],
+    bytes && isKnown ? { path, hash: sha256(bytes), encoding } : [],
   )
   return {
     effects: edits.map(({ target }) => ({

@@ -1,4 +1,4 @@
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { tokensIn } from '../../agent/tokens'
 import { runInThread } from '../../system/process/worker-job'
 import type { PdfPage, PdfRequest, PdfText } from '../../workspace/files/pdf-thread'
@@ -69,7 +69,7 @@ export async function readPdf(
   } catch (error) {
     signal.throwIfAborted()
     return {
-      problem: `${name} could not be read: ${messageOf(error)} Try fewer pages, or pdftotext with Bash.`,
+      problem: `${name} could not be read: ${errorMessage(error)} Try fewer pages, or pdftotext with Bash.`,
     }
   }
   if ('failure' in found) return { problem: `${name} ${FAILURES[found.failure]}` }

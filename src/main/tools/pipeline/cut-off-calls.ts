@@ -1,7 +1,7 @@
 import { lstat } from 'node:fs/promises'
 import type { Entry, EntryBody } from '#contract/entries'
 import { type FileChange, type FileState, isSameState } from '#contract/journal'
-import { type BlobStore, hashOf } from '../../system/storage/blobs'
+import { type BlobStore, sha256 } from '../../system/storage/blobs'
 import { captureState } from '../../workspace/files/file-state'
 import type { RunningCall } from '../../journal/running-calls'
 import type { ChangeTracker } from '../../journal/tracker'
@@ -21,7 +21,7 @@ export async function findWrites(
     let after = await captureState(path, blobs)
     const bytes = written.find((change) => change.path === path)?.bytes
     if (bytes === null) after = null
-    else if (bytes && after?.kind === 'file' && after.hash !== hashOf(bytes))
+    else if (bytes && after?.kind === 'file' && after.hash !== sha256(bytes))
       after = { ...after, hash: await blobs.put(bytes, path) }
     if (!isSameState(before, after)) files.push({ path, before, after })
   }

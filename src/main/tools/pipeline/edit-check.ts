@@ -1,4 +1,4 @@
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import type { Problem } from '#contract/results'
 import type { StartProcess } from '../../extensions/language-servers/language-server'
 import type { LanguageServers } from '../../extensions/language-servers/language-servers'
@@ -98,7 +98,7 @@ export class EditCheck {
         ? { problems, remark: listed(`${name} says that this edit introduced:`, problems) }
         : {}
     } catch (error) {
-      return { remark: `The edit was made, but ${name} could not check it: ${messageOf(error)}` }
+      return { remark: `The edit was made, but ${name} could not check it: ${errorMessage(error)}` }
     }
   }
 }

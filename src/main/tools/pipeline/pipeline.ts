@@ -1,6 +1,6 @@
 import { interpretCall, type Invocation, invocationOf } from '#contract/calls'
 import type { ToolCall } from '#contract/messages'
-import { FailureError, messageOf } from '#contract/problems'
+import { TurnError, errorMessage } from '#contract/errors'
 import type { Choice } from '#contract/questions'
 import type { ToolResult } from '#contract/results'
 import { interruptionOf } from '../../agent/interruption'
@@ -54,8 +54,8 @@ async function catchErrors(signal: AbortSignal, finish: Finish): Promise<Outcome
     return await finish()
   } catch (error) {
     // The log could not be written. Going on would make changes that nothing records.
-    if (error instanceof FailureError) throw error
-    return signal.aborted ? cancelled(signal) : { status: 'error', content: messageOf(error) }
+    if (error instanceof TurnError) throw error
+    return signal.aborted ? cancelled(signal) : { status: 'error', content: errorMessage(error) }
   }
 }
 
@@ -233,8 +233,8 @@ export class ToolPipeline implements Tools {
         () => journal.around(callId, { ...prepared, effects: others }, clearance, signal, run),
       )
     const output = await journalled().catch((error: unknown): ToolOutput => {
-      if (error instanceof FailureError || signal.aborted) throw error
-      return { status: 'error', content: messageOf(error) }
+      if (error instanceof TurnError || signal.aborted) throw error
+      return { status: 'error', content: errorMessage(error) }
     })
     return { ...output, durationMs }
   }

@@ -1,6 +1,6 @@
 import { lstat, readlink } from 'node:fs/promises'
 import type { FileState } from '#contract/journal'
-import { type BlobStore, hashFile, hashOf } from '../../system/storage/blobs'
+import { type BlobStore, hashFile, sha256 } from '../../system/storage/blobs'
 import { unlessMissing } from '../../system/errors'
 import { readStart } from './files'
 
@@ -24,13 +24,13 @@ export async function readVersion(path: string): Promise<Version> {
   if (stats.isDirectory()) return { state: { kind: 'folder', mode }, content: null }
   if (stats.isSymbolicLink()) {
     const content = await readlink(path, 'buffer')
-    return { state: { kind: 'link', hash: hashOf(content) }, content }
+    return { state: { kind: 'link', hash: sha256(content) }, content }
   }
   if (!stats.isFile()) throw new Error(`${path} is not a regular file.`)
   if (stats.size > MAX_RECORDED_BYTES)
     return { state: { kind: 'file', hash: await hashFile(path), mode }, content: null }
   const content = await readStart(path, Infinity)
-  return { state: { kind: 'file', hash: hashOf(content), mode }, content }
+  return { state: { kind: 'file', hash: sha256(content), mode }, content }
 }
 
 /** Keeps a copy of what is at a path now. */

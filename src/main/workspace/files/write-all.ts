@@ -1,5 +1,5 @@
 import { chmod, stat } from 'node:fs/promises'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import { explaining } from './file-errors'
 import { PERMISSION_BITS } from './file-state'
 import type { WorkspaceFiles } from './files'
@@ -41,11 +41,12 @@ export async function writeAll(writes: readonly FileWrite[], files: WorkspaceFil
   } catch (error) {
     if (rollback.length === 0) throw error
     const failures: string[] = []
-    for (const step of rollback) await step().catch((failure: unknown) => failures.push(messageOf(failure)))
+    for (const step of rollback)
+      await step().catch((failure: unknown) => failures.push(errorMessage(failure)))
     const outcome =
       failures.length > 0
         ? `Some files could not be put back, so check them: ${failures.join(' ')}`
         : 'The other files were put back, so nothing was changed.'
-    throw new Error(`${messageOf(error)} ${outcome}`, { cause: error })
+    throw new Error(`${errorMessage(error)} ${outcome}`, { cause: error })
   }
 }

@@ -3,7 +3,7 @@ import { mkdtemp, realpath, rmdir, stat } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
 import type { JobSummary } from '#contract/events'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 import type { Environment } from '../../system/shell/environment'
 import { unlessMissing } from '../../system/errors'
 import type { Launch } from '../../system/process/process-tree'
@@ -242,7 +242,7 @@ export class Jobs {
     const sandbox = this.#options.sandbox && (await this.#openSandbox())
     const environment = (await sandbox?.beforeOutsideCommand(launch.environment)) ?? launch.environment
     const tree = await this.#options.processes.start({ ...launch, environment }).catch((error: unknown) => {
-      const problem = `The shell could not be started in ${launch.cwd}: ${messageOf(error)}`
+      const problem = `The shell could not be started in ${launch.cwd}: ${errorMessage(error)}`
       throw new Error(problem, { cause: error })
     })
     sandbox?.followOutsideCommand(tree.exited)

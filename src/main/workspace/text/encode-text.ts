@@ -1,5 +1,5 @@
 import iconv from 'iconv-lite'
-import { Refusal } from '#contract/problems'
+import { CommandError } from '#contract/errors'
 import { type DecodedText, REPLACEMENT } from './text'
 
 const MAX_CHARACTER_BYTES = 4
@@ -58,8 +58,8 @@ export async function encodeOrRefuse(text: string, old: DecodedText, name: strin
   const bytes = await encodeText(text, old)
   if (!('cause' in bytes)) return bytes
   throw bytes.cause === 'unfit'
-    ? new Refusal('file-encoding', `${bytes.character} (${old.encoding})`)
-    : new Refusal('file-not-editable', name)
+    ? new CommandError('file-encoding', `${bytes.character} (${old.encoding})`)
+    : new CommandError('file-not-editable', name)
 }
 
 /** Both texts in pieces. A line that both have equally often stays whole, which keeps a large file quick. */

@@ -1,7 +1,7 @@
 import { isAscii, isUtf8 } from 'node:buffer'
 import iconv from 'iconv-lite'
 import type { SeenFile } from '#contract/results'
-import { hashOf } from '../../system/storage/blobs'
+import { sha256 } from '../../system/storage/blobs'
 
 /** The encodings that have been named for a file. Nothing is guessed. */
 export interface Encodings {
@@ -73,7 +73,7 @@ export function chooseFormat(
   const cuts = isStart ? [0, 1, 2, 3] : [0]
   const isPlain = !start.includes(0) && cuts.some((cut) => isUtf8(bytes.subarray(0, bytes.length - cut)))
   // A file that has since been converted to UTF-8 no longer has the encoding that was named for it.
-  const isKept = seen?.encoding && (!isPlain || isAscii(bytes) || hashOf(bytes) === seen.hash)
+  const isKept = seen?.encoding && (!isPlain || isAscii(bytes) || sha256(bytes) === seen.hash)
   const named = chosen ?? (isKept ? seen.encoding : undefined)
   const marked = MARKS.find(([mark]) => start.toString('hex', 0, 4).startsWith(mark))?.[1]
 

@@ -2,7 +2,7 @@ import { Check as Tick, Ellipsis, Minus, TriangleAlert, X } from 'lucide-react'
 import { type ReactNode, useEffect, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Check, CheckResult } from '#contract/model-commands'
-import type { Failure } from '#contract/problems'
+import type { TurnFailure } from '#contract/errors'
 import { RefusalText } from '../../ui/RefusalText'
 import type { CheckLine } from './connection-test'
 
@@ -31,7 +31,7 @@ function toneOf({ check, reply }: CheckLine): keyof typeof MARKS {
   return check === 'image' ? 'warning' : 'failed'
 }
 
-function FailureText({ check, failure }: { check: Check; failure: Failure }): ReactNode {
+function FailureText({ check, failure }: { check: Check; failure: TurnFailure }): ReactNode {
   const { t } = useTranslation()
   const { kind, detail } = failure
   const advised = ADVISED.find((one) => one === kind)

@@ -2,7 +2,7 @@ import './turn-end.css'
 import { CircleAlert, CirclePause, CircleStop } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { Failure } from '#contract/problems'
+import type { TurnFailure } from '#contract/errors'
 import type { Row } from '#contract/transcript'
 import { isWorking, useConversation } from '../../state/session/conversation'
 import type { SessionRef } from '../../state/session/sessions'
@@ -11,7 +11,7 @@ import { focusComposer, openOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { Output } from '../../ui/Output'
 
-const FIXED_IN_SETTINGS = new Set<Failure['kind']>([
+const FIXED_IN_SETTINGS = new Set<TurnFailure['kind']>([
   'auth',
   'not-found',
   'no-model',

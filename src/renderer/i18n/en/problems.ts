@@ -1,5 +1,5 @@
 import type { Notice } from '#contract/app-state'
-import type { Failure } from '#contract/problems'
+import type { TurnFailure } from '#contract/errors'
 
 /** Each entry gives the cause and the next step. */
 export const problemsEn = {
@@ -81,7 +81,7 @@ export const problemsEn = {
       title: 'Something went wrong in Coppice',
       next: 'Continue to try again. If it happens again, please report it with the text below.',
     },
-  } satisfies Record<Failure['kind'], { title: string; next: string }>,
+  } satisfies Record<TurnFailure['kind'], { title: string; next: string }>,
   refusal: {
     'bad-request': 'Coppice could not use that input. Check it and try again.',
     'folder-missing': 'That folder does not exist. Check the path: it may have been moved.',

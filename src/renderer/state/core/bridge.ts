@@ -1,6 +1,6 @@
 import type { Bridge, CommandInput, CommandName, CommandOutput, CommandReply } from '#contract/commands'
 import type { AppEvent } from '#contract/events'
-import { messageOf } from '#contract/problems'
+import { errorMessage } from '#contract/errors'
 
 declare global {
   interface Window {
@@ -20,7 +20,7 @@ export async function request<Name extends CommandName>(
     const reply = await window.coppice.invoke(name, input)
     return typeof reply === 'string' ? (JSON.parse(reply) as Reply<Name>) : reply
   } catch (error) {
-    return { ok: false, code: 'internal', detail: messageOf(error) }
+    return { ok: false, code: 'internal', detail: errorMessage(error) }
   }
 }
 

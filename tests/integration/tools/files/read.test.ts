@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process'
 import { symlinkSync, truncateSync } from 'node:fs'
 import iconv from 'iconv-lite'
 import { describe, expect, test } from 'vitest'
-import { hashOf } from '../../../../src/main/system/storage/blobs'
+import { sha256 } from '../../../../src/main/system/storage/blobs'
 import { readTool } from '../../../../src/main/tools/read'
 import { MAX_RESULT_CHARACTERS } from '../../../../src/main/tools/pipeline/tool'
 import { writeTool } from '../../../../src/main/tools/write'
@@ -19,7 +19,7 @@ test('numbers lines, and says where to go on', async () => {
   expect(await tools.call(readTool, { file_path: 'f', offset: 2, limit: 1 })).toMatchObject({
     content: '2\tb\n\n[Lines 2-2 of 3. Continue with offset 3.]',
     details: { kind: 'read', path: 'f', lines: 1 },
-    seen: { path: tools.at('f'), hash: hashOf('a\nb\nc\n') },
+    seen: { path: tools.at('f'), hash: sha256('a\nb\nc\n') },
   })
   expect(await tools.read('f', { offset: 0 })).toBe('1\ta\n2\tb\n3\tc')
   expect(await tools.read('f', { offset: 9 })).toContain('only 3 lines')
@@ -38,8 +38,8 @@ test('suggests near names, but only once the call runs', async () => {
 test('knows an image by its bytes, not its name', async () => {
   const tools = fileTools({ 'shot.jpg': PNG, 'text.png': 'hello', 'cut.png': PNG.subarray(0, 40) })
   const { content } = await tools.call(readTool, { file_path: 'shot.jpg' })
-  expect(content).toContainEqual(expect.objectContaining({ blob: hashOf(PNG), mediaType: 'image/png' }))
-  expect(await tools.workspace.blobs.get(hashOf(PNG))).toEqual(PNG)
+  expect(content).toContainEqual(expect.objectContaining({ blob: sha256(PNG), mediaType: 'image/png' }))
+  expect(await tools.workspace.blobs.get(sha256(PNG))).toEqual(PNG)
   expect(await tools.read('text.png')).toBe('1\thello')
   await expect(tools.read('cut.png')).rejects.toThrow('is damaged')
 })

@@ -1,7 +1,7 @@
 import type { OpenAI } from 'openai'
 import type { ModelRequest } from '../../../agent/model'
 import { Exchange } from '../../request/exchange'
-import { Fault } from '../../request/fault'
+import { RequestError } from '../../request/request-error'
 import { providerAt } from '../../profiles/hosts'
 import type { Protocol, Recipient } from '../protocol'
 import { effortFor } from '../../request/quirks'
@@ -33,7 +33,7 @@ export const askChat: Protocol = async (request, recipient, onDelta, stop) => {
     }
   } catch (error) {
     // After the finish reason, a broken connection costs only the usage.
-    if (!(assembler.finished && error instanceof Fault && error.kind === 'incomplete')) throw error
+    if (!(assembler.finished && error instanceof RequestError && error.kind === 'incomplete')) throw error
   } finally {
     clearTimeout(usageWait)
   }

@@ -1,7 +1,7 @@
 import type { Usage } from '#contract/messages'
 import { CallAssembler } from '../call-assembler'
 import { embeddedFault } from '../../request/classify'
-import { Fault } from '../../request/fault'
+import { RequestError } from '../../request/request-error'
 import type { Answer, Delta } from '../protocol'
 import { Writing } from '../writing'
 import { chunkSchema, type WireDelta, type WireUsage } from './chunk'
@@ -49,9 +49,11 @@ export class ReplyAssembler {
 
   finish(): Answer {
     const reason = this.#finishReason
-    if (!this.finished) throw new Fault('incomplete', 'The connection ended before the reply was finished.')
-    if (reason === 'model_context_window_exceeded') throw new Fault('overflow', `The reply ended: ${reason}`)
-    if (FAILED_FINISHES.includes(reason)) throw new Fault('server', `The reply ended: ${reason}`)
+    if (!this.finished)
+      throw new RequestError('incomplete', 'The connection ended before the reply was finished.')
+    if (reason === 'model_context_window_exceeded')
+      throw new RequestError('overflow', `The reply ended: ${reason}`)
+    if (FAILED_FINISHES.includes(reason)) throw new RequestError('server', `The reply ended: ${reason}`)
 
     const finish = FINISHES.get(reason) ?? 'complete'
     const opaque = {

@@ -1,7 +1,7 @@
 import type { ToolCall, Usage } from '#contract/messages'
 import { CallAssembler } from '../call-assembler'
 import { embeddedFault } from '../../request/classify'
-import { Fault } from '../../request/fault'
+import { RequestError } from '../../request/request-error'
 import type { Answer, Delta } from '../protocol'
 import { checkReplyLimit } from '../../request/reply-limit'
 import { Writing } from '../writing'
@@ -74,9 +74,9 @@ export class ResponseAssembler {
 
   finish(): Answer {
     const ending = this.#ending
-    if (!ending) throw new Fault('incomplete', 'The connection ended before the reply was finished.')
+    if (!ending) throw new RequestError('incomplete', 'The connection ended before the reply was finished.')
     const reason = ending.incomplete_details?.reason ?? ''
-    if (/context/.test(reason)) throw new Fault('overflow', `The reply ended: ${reason}`)
+    if (/context/.test(reason)) throw new RequestError('overflow', `The reply ended: ${reason}`)
     const early = reason === 'content_filter' ? 'filtered' : 'length'
     const finish = ending.status === 'incomplete' ? early : 'complete'
 

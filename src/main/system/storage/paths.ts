@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs'
 import os from 'node:os'
 import path from 'node:path'
-import { hashOf } from './blobs'
+import { sha256 } from './blobs'
 
 export const MAX_PROJECT_NAME_LENGTH = 200
 
@@ -14,7 +14,7 @@ export function dashedName(root: string): string {
 export function projectFolderName(root: string): string {
   const name = dashedName(root)
   const isLossy = name.length > MAX_PROJECT_NAME_LENGTH || /\P{ASCII}/u.test(root)
-  return isLossy ? `${name.slice(0, MAX_PROJECT_NAME_LENGTH)}-${hashOf(root).slice(0, 8)}` : name
+  return isLossy ? `${name.slice(0, MAX_PROJECT_NAME_LENGTH)}-${sha256(root).slice(0, 8)}` : name
 }
 
 /** Permissions compare real paths, and a home or a dotfiles folder is often a link. For start-up only. */
@@ -25,7 +25,7 @@ function realPathOf(folder: string): string {
 }
 
 /** Where everything that Coppice stores lives. */
-export class Storage {
+export class StoragePaths {
   /** `~/.costrict`, which is shared with CSC. */
   readonly home: string
   readonly userHome: string

@@ -1,4 +1,4 @@
-import { type Failure, FailureError, messageOf } from '#contract/problems'
+import { type TurnFailure, TurnError, errorMessage } from '#contract/errors'
 import { CONCEALED, type Secrets } from '../../system/secrets/secrets'
 import type { Endpoint } from '../profiles/endpoint'
 
@@ -16,11 +16,11 @@ export interface RetryAdvice {
 }
 
 /** Why one attempt failed. Its message may echo the key, so it leaves this layer only through `failureOf`. */
-export class Fault extends Error {
-  readonly kind: Failure['kind']
+export class RequestError extends Error {
+  readonly kind: TurnFailure['kind']
   readonly advice: RetryAdvice
 
-  constructor(kind: Failure['kind'], detail: string, advice: RetryAdvice = {}) {
+  constructor(kind: TurnFailure['kind'], detail: string, advice: RetryAdvice = {}) {
     super(detail)
     this.kind = kind
     this.advice = advice
@@ -28,12 +28,12 @@ export class Fault extends Error {
 }
 
 /** An error as it may be shown and logged. */
-export function failureOf(error: unknown, endpoint: Endpoint, secrets: Secrets): Failure {
-  if (error instanceof FailureError) return error.failure
-  const kind = error instanceof Fault ? error.kind : 'internal'
+export function failureOf(error: unknown, endpoint: Endpoint, secrets: Secrets): TurnFailure {
+  if (error instanceof TurnError) return error.failure
+  const kind = error instanceof RequestError ? error.kind : 'internal'
   const { origin, pathname } = new URL(endpoint.baseUrl)
 
-  let detail = secrets.conceal(messageOf(error))
+  let detail = secrets.conceal(errorMessage(error))
   // A placeholder key is an ordinary word, and stands for the key only where the key is the subject.
   if (kind === 'auth' || secrets.keys.has(endpoint.key)) detail = concealEchoes(detail, endpoint.key)
   detail = detail.replace(/(https?:\/\/)[^\s/@]+@/gi, '$1')
@@ -41,7 +41,7 @@ export function failureOf(error: unknown, endpoint: Endpoint, secrets: Secrets):
   if (pathname === '/' && (kind === 'not-found' || kind === 'not-a-model')) {
     detail += ' (The address of most servers ends in /v1.)'
   }
-  const contextWindow = error instanceof Fault ? error.advice.contextWindow : undefined
+  const contextWindow = error instanceof RequestError ? error.advice.contextWindow : undefined
   return {
     kind,
     detail: detail.toWellFormed(),

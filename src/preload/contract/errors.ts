@@ -26,24 +26,24 @@ export const failureSchema = z.object({
   /** With `overflow`: the size that the server named. */
   contextWindow: z.number().optional(),
 })
-export type Failure = z.infer<typeof failureSchema>
+export type TurnFailure = z.infer<typeof failureSchema>
 
 /** Whether waiting may cure a failure of this kind. */
-export function isOutage(kind: Failure['kind']): boolean {
+export function isOutage(kind: TurnFailure['kind']): boolean {
   return ['unreachable', 'server', 'rate-limit', 'incomplete'].includes(kind)
 }
 
-export class FailureError extends Error {
-  readonly failure: Failure
+export class TurnError extends Error {
+  readonly failure: TurnFailure
 
-  constructor(failure: Failure) {
+  constructor(failure: TurnFailure) {
     super(failure.detail)
     this.failure = failure
   }
 }
 
 /** Why a command was not carried out. */
-export type RefusalCode =
+export type CommandErrorCode =
   | 'bad-request'
   | 'folder-missing'
   | 'not-a-folder'
@@ -116,18 +116,18 @@ export type RefusalCode =
   | 'image-too-large'
   | 'internal'
 
-export class Refusal extends Error {
-  readonly code: RefusalCode
+export class CommandError extends Error {
+  readonly code: CommandErrorCode
   /** The path, id or cause that the code is about. */
   readonly detail: string
 
-  constructor(code: RefusalCode, detail: string) {
+  constructor(code: CommandErrorCode, detail: string) {
     super(`${code}: ${detail}`)
     this.code = code
     this.detail = detail
   }
 }
 
-export function messageOf(error: unknown): string {
+export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error)
 }

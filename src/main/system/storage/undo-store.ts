@@ -5,9 +5,9 @@ import { BlobStore } from './blobs'
 import { unlessMissing } from '../errors'
 import { Locks } from '../fs/locks'
 import { writePrivateFile } from '../fs/private-files'
-import type { Storage } from './storage'
+import type { StoragePaths } from './paths'
 import { DAY_MS, type FindNeeds, IN_USE_MS, type StoreFolders, sweep, usedBytes } from './store-sweep'
-import { StoredJson } from './stored-json'
+import { VersionedJsonFile } from './versioned-json'
 
 const storedSchema = storeLimitsSchema.extend({ version: z.literal(1) })
 const DEFAULTS = { version: 1, quotaBytes: 5 * 1024 ** 3, expiryDays: 30 } as const
@@ -15,10 +15,10 @@ const DEFAULTS = { version: 1, quotaBytes: 5 * 1024 ** 3, expiryDays: 30 } as co
 const GROWTH_SHARE = 0.02
 
 /** All copies of files that Coppice keeps, within a quota and an age. */
-export class Store {
+export class UndoStore {
   readonly blobs: BlobStore
   readonly folders: StoreFolders
-  readonly #settings: StoredJson<z.infer<typeof storedSchema>>
+  readonly #settings: VersionedJsonFile<z.infer<typeof storedSchema>>
   /** An empty file, as old as the last sweep by any process. */
   readonly #sweptFile: string
   readonly #findNeeds: FindNeeds
@@ -30,13 +30,13 @@ export class Store {
   /** A check is queued behind a sweep, so no other is needed. */
   #isWaiting = false
 
-  constructor(storage: Storage, onSetAside: (file: string) => void, findNeeds: FindNeeds) {
+  constructor(storage: StoragePaths, onSetAside: (file: string) => void, findNeeds: FindNeeds) {
     this.#findNeeds = findNeeds
     this.folders = { blobFolder: storage.own('blobs'), snapshotFolder: storage.own('snapshots') }
     this.blobs = new BlobStore(this.folders.blobFolder, (bytes) => this.grew(bytes))
     this.#sweptFile = storage.own('swept')
     const file = storage.own('store.json')
-    this.#settings = new StoredJson({ file, schema: storedSchema, empty: DEFAULTS, onSetAside })
+    this.#settings = new VersionedJsonFile({ file, schema: storedSchema, empty: DEFAULTS, onSetAside })
   }
 
   async limits(): Promise<StoreLimits> {

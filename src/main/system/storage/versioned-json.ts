@@ -20,7 +20,7 @@ export interface StoredJsonOptions<Value> {
 }
 
 /** One small JSON file of our own: read afresh, written atomically, and never overwritten unread. */
-export class StoredJson<Value> {
+export class VersionedJsonFile<Value> {
   readonly #options: StoredJsonOptions<Value>
   readonly #inOrder = new Locks()
   readonly #shared: SharedLocks
