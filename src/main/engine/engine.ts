@@ -29,6 +29,7 @@ import { TrustStore } from '../settings/trust'
 import type { BlobStore } from '../system/storage/blobs'
 import { childEnvironment, ownEnvironment } from '../system/shell/environment'
 import { admitImage } from '../system/images/admit'
+import { startLog } from '../system/log'
 import { createFetch } from '../system/network/fetch'
 import type { SystemProxy } from '../system/network/proxy-choice'
 import { Processes } from '../system/process/processes'
@@ -75,6 +76,7 @@ export interface Engine {
 export function createEngine({ onSetAside, ...options }: EngineOptions): Engine {
   const storage = new StoragePaths(options.environment)
   const secrets = new Secrets()
+  startLog(storage.own('logs'), (text) => secrets.conceal(text))
   const store = new UndoStore(storage, onSetAside, (since, signal) => findUndoNeeds(storage, since, signal))
   const { blobs } = store
   const file = storage.own('models.json')
