@@ -1,10 +1,10 @@
 import path from 'node:path'
 import { SLASH_TMP } from './scratch/scratch-space'
-import { WOULD_REPLACE } from './branch-check'
+import { WOULD_REPLACE } from './git/branch-check'
 import { WITHHELD } from './git/protocol'
-import { spelled, type Match } from './pattern-paths'
-import { isUnder } from './places'
-import { accessAt, type Reach } from './reach'
+import { spelled, type Match } from './plan/pattern-paths'
+import { isUnder } from '../system/fs/probe'
+import { accessAt, type Reach } from './plan/access-rules'
 
 const MAX_LISTED = 5
 const READ_ONLY = /read-only file system|\bEROFS\b/i

@@ -4,8 +4,8 @@ import path from 'node:path'
 import { type IndexedPath, pathsInIndex, STAT_BYTES } from '../git/index-file'
 import { countLeading } from '../system/binary-search'
 import { isBlob } from '../workspace/files/git-blob'
-import { bytesAt } from './places'
-import type { Checkout } from './repositories'
+import { bytesAt } from '../system/fs/probe'
+import type { Checkout } from '../git/find-repositories'
 
 const MAX_INDEX_BYTES = 64 * 1024 * 1024
 

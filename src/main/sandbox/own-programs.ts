@@ -5,8 +5,8 @@ import type { StoragePaths } from '../system/storage/paths'
 import { swapIn } from '../system/fs/atomic-write'
 import type { Environment } from '../system/shell/variables'
 import { findRipgrepFolder } from '../workspace/search/ripgrep'
-import { isUnder, placesAt, textAt } from './places'
-import { accessAt, type Rule } from './reach'
+import { isUnder, placesAt, textAt } from '../system/fs/probe'
+import { accessAt, type Rule } from './plan/access-rules'
 
 const PNPM_WRAPPER = `#!/bin/sh
 # Tells pnpm 10 and older where its store is. npm warns about that variable, so only pnpm gets it.

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises'
 import { createServer, type Socket } from 'node:net'
 import os from 'node:os'
 import { errorCode } from '../system/errors'
-import { join, serve } from './relay'
+import { join, serve } from './network/relay'
 
 const LISTENING = /^ *\d+: ([0-9A-F]+):([0-9A-F]{4}) \S+ 0A /gm
 

@@ -5,7 +5,7 @@ import type { StoragePaths } from '../system/storage/paths'
 import { ScratchSpaces } from './scratch/scratch-spaces'
 import type { SessionSandbox } from './session-sandbox'
 import { SupportProbe } from './support'
-import { TemporaryFolders } from './temporary-folders'
+import { TemporaryFolders } from './scratch/temporary-folders'
 
 export interface SandboxOptions {
   storage: StoragePaths

@@ -1,8 +1,8 @@
 import path from 'node:path'
 import { searchPathOf, type Environment } from '../system/shell/variables'
 import { SLASH_TMP } from './scratch/scratch-space'
-import { configHome } from './credentials'
-import type { GitAccess } from './git-access'
+import { configHome } from './plan/hidden-paths'
+import type { GitAccess } from './git/access'
 
 /** Where people keep their files. */
 const USER_AREAS = ['/home', '/Users', '/root', '/mnt', '/media', '/Volumes', '/srv']

@@ -3,7 +3,7 @@ import path from 'node:path'
 import { SECRET_FILE_GLOBS } from '../system/secrets/secret-files'
 import type { Environment } from '../system/shell/variables'
 import { runRipgrep } from '../workspace/search/ripgrep'
-import { DEPENDENCY_FOLDERS } from './pattern-paths'
+import { DEPENDENCY_FOLDERS } from './plan/pattern-paths'
 
 /** Each file costs a mount. */
 const MAX_FILES = 300

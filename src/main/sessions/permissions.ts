@@ -188,7 +188,7 @@ export class SessionPermissions {
         ...settings.sandbox.hosts,
       ],
       projectHosts: async (command) => {
-        const { projectHosts } = await import('../sandbox/project-hosts')
+        const { projectHosts } = await import('../sandbox/network/project-hosts')
         const { root, userHome: home, isTrusted } = policy
         return projectHosts({ root, home, isTrusted, environment: await project.environment() }, command)
       },

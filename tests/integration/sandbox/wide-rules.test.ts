@@ -1,6 +1,6 @@
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { pathsMatching } from '../../../src/main/sandbox/pattern-paths'
+import { pathsMatching } from '../../../src/main/sandbox/plan/pattern-paths'
 import { scratchFolder } from '../../support/folder'
 import { hasBubblewrap, sandboxed, skipReason } from '../../support/sandbox'
 

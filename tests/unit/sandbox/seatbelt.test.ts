@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { seatbeltOptions, type SeatbeltPlan } from '../../../src/main/sandbox/seatbelt'
+import { seatbeltOptions, type SeatbeltPlan } from '../../../src/main/sandbox/macos/seatbelt'
 
 const ROOT = '/Users/me/.costrict/worktrees/我的 "app") (allow default'
 

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { constants, type Stats } from 'node:fs'
 import { copyFile, link, mkdir, rename, rm, statfs, utimes } from 'node:fs/promises'
 import path from 'node:path'
-import { entriesOf, entryAt } from '../../sandbox/places'
+import { entriesOf, entryAt } from '../../system/fs/probe'
 
 /** Git names these after their content and never changes them, so a hard link holds them at no cost. */
 export const OBJECT =

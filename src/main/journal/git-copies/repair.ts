@@ -2,7 +2,7 @@ import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { runGit } from '../../git/run'
 import type { Environment } from '../../system/shell/variables'
-import { entryAt, textAt } from '../../sandbox/places'
+import { entryAt, textAt } from '../../system/fs/probe'
 import { type Difference, inBatches, OBJECT, place } from './mirror'
 
 /** Its reflog holds the commits of deleted branches, for as long as git keeps any reflog entry. */

@@ -1,7 +1,7 @@
 import { cp, mkdir } from 'node:fs/promises'
 import path from 'node:path'
-import type { Repository } from '../git-access'
-import { entriesOf, placeAt } from '../places'
+import type { Repository } from './access'
+import { entriesOf, placeAt } from '../../system/fs/probe'
 
 /**
  * Husky writes its `_` folder again at each install, and a new worktree has none, so that no hook runs there.

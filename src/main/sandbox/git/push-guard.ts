@@ -1,4 +1,4 @@
-import type { Brokered, Config } from './outside'
+import type { Brokered, Config } from './broker/request'
 import { Declined } from './requests'
 
 const MAX_HELD_BYTES = 64 * 1024

@@ -1,4 +1,4 @@
-import { isOwnFolder, type TemporaryFolders } from '../temporary-folders'
+import { isOwnFolder, type TemporaryFolders } from './temporary-folders'
 import { removeLinks } from './machine-tmp'
 import { findMachineTmp, ScratchSpace } from './scratch-space'
 

@@ -11,7 +11,7 @@ import { sha256 } from '../../system/storage/blobs'
 import { pathMatcher } from '../../system/fs/path-patterns'
 import { isSecretFile } from '../../system/secrets/secret-files'
 import { realPath } from '../../workspace/files/real-path'
-import { credentialPaths } from '../../sandbox/credentials'
+import { credentialPaths } from '../../sandbox/plan/hidden-paths'
 import type { Project } from '../../projects/project'
 import type { Services } from '../services'
 

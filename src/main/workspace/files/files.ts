@@ -7,7 +7,7 @@ import { explaining } from './file-errors'
 import { nearNames } from './near-names'
 import { absolutePath, realPath } from './real-path'
 import { createFile, replaceFile } from './replace-file'
-import { takeName } from '../../sandbox/slash-tmp'
+import { takeName } from '../../sandbox/scratch/tmp-mount'
 import { type Scratch, ScratchView } from '../../sandbox/scratch/scratch-view'
 
 /** The largest file that is held whole: to edit it, to overwrite it, or to show its diff. */

@@ -1,0 +1,60 @@
+import path from 'node:path'
+import { isHarmlessSetting } from './harmless-settings'
+import { textAt } from '../system/fs/probe'
+
+const MAX_FILES = 20
+const SETTING = /^[ \t]*(?:\[([\w.-]+)[^\n]*?\][ \t]*)?(?:([\w-]+)[ \t]*=[ \t]*((?:"[^"\n]*"|[^"#;\n])*))?/gm
+
+/** What `git init` and `clone` write besides. They are harmless in a repository that the command has made. */
+const OF_NEW_REPOSITORY =
+  /^(core\.(repositoryformatversion|bare|logallrefupdates|sparsecheckout(cone)?)|extensions\.(objectformat|refstorage|worktreeconfig)|remote\.mirror|commit\.gpgsign|push\.default)$/i
+
+export interface GitSettings {
+  /** The files that were looked for, with those that they include. */
+  files: string[]
+  /** Every value of a key such as `core.hookspath`, whatever the conditions on its file. */
+  valuesOf(key: string): string[]
+  isOn(key: string): boolean
+}
+
+/** Reads git's configuration without running git, which would cost every command a process. */
+export async function readGitSettings(first: readonly string[], home: string): Promise<GitSettings> {
+  const files = new Set(first)
+  const settings: [string, string][] = []
+  // A set's iterator also visits what is added on the way.
+  for (const file of files) {
+    let section = ''
+    for (const [, header, name, spelled = ''] of (await textAt(file)).matchAll(SETTING)) {
+      section = header ?? section
+      if (!name) continue
+      const key = `${section}.${name}`.toLowerCase()
+      const value = spelled
+        .trim()
+        .replaceAll('"', '')
+        .replace(/^~(?=\/)/, () => home)
+      settings.push([key, value])
+      if (/^include(if)?\.path$/.test(key) && value && files.size < MAX_FILES) {
+        files.add(path.resolve(path.dirname(file), value))
+      }
+    }
+  }
+  const valuesOf = (wanted: string): string[] =>
+    settings.filter(([key, value]) => key === wanted && value).map(([, value]) => value)
+  return { files: [...files], valuesOf, isOn: (key) => /^(true|yes|on|1)$/i.test(valuesOf(key).at(-1) ?? '') }
+}
+
+/** The text without every line that is not plainly harmless. `isOwnFolder` judges `core.worktree`. */
+export function harmlessConfig(text: string, isOwnFolder: (spelled: string) => boolean): string {
+  let section: string | undefined
+  const isHarmless = (line: string): boolean => {
+    if (/^[ \t]*\[/.test(line)) {
+      section = /^\[(\w+)(?: "[^"\\\r]*")?\]$/.exec(line)?.[1]
+      return section !== undefined
+    }
+    const [, name, value = ''] = /^[ \t]*(\w+) = ([^\\\r]*)$/.exec(line) ?? []
+    if (!name) return /^[ \t]*([#;][^\r]*)?$/.test(line)
+    if (`${section}.${name}` === 'core.worktree') return isOwnFolder(value)
+    return OF_NEW_REPOSITORY.test(`${section}.${name}`) || isHarmlessSetting(`${section}.${name}`, [value])
+  }
+  return text.split('\n').filter(isHarmless).join('\n')
+}

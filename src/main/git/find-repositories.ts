@@ -1,0 +1,87 @@
+import path from 'node:path'
+import { directoryNamedIn } from './gitfile'
+import { readGitSettings } from './config-file'
+import { gitlinksIn } from './find-repositories-gitlinks'
+import { entriesOf, entryAt, isUnder, placeAt, textAt } from '../system/fs/probe'
+
+const MAX_DEPTH = 4
+const MAX_FOLDERS = 150
+const MAX_GIT_FOLDERS = 200
+const SKIPPED = /^(\..*|node_modules|__pycache__|venv)$/
+
+export interface Checkout {
+  top: string
+  /** The real path of the git directory that holds its HEAD, or `null` where `.git` leads nowhere. */
+  own: string | null
+}
+
+export interface Survey {
+  checkouts: Checkout[]
+  /** Git directories that are not named `.git`: git would use one for a command run inside it. */
+  bare: string[]
+  links: string[]
+}
+
+export async function checkoutAt(top: string): Promise<Checkout> {
+  const dotGit = path.join(top, '.git')
+  const place = await placeAt(directoryNamedIn(await textAt(dotGit), top) ?? dotGit)
+  return { top, own: place?.isFolder ? place.path : null }
+}
+
+/** Looks for repositories near the tops of the folders, and wherever `.gitmodules` or an index has one. */
+export async function survey(folders: readonly string[]): Promise<Survey> {
+  const tops = new Set<string>()
+  const bare: string[] = []
+  const links: string[] = []
+
+  async function visit(folder: string): Promise<string[]> {
+    const entries = await entriesOf(folder)
+    const has = (name: string): boolean => entries.some((entry) => entry.name === name)
+    const inFolder = ({ name }: { name: string }): string => path.join(folder, name)
+    if (has('.git')) tops.add(folder)
+    if (has('HEAD') && ((has('objects') && has('refs')) || has('commondir'))) bare.push(folder)
+    links.push(...entries.filter((entry) => entry.isSymbolicLink()).map(inFolder))
+    if (has('.gitmodules')) {
+      const modules = await readGitSettings([path.join(folder, '.gitmodules')], folder)
+      for (const name of modules.valuesOf('submodule.path')) {
+        const top = path.join(folder, name)
+        if (top.startsWith(folder + path.sep) && (await entryAt(path.join(top, '.git')))) tops.add(top)
+      }
+    }
+    if (bare.includes(folder) && !folders.includes(folder)) return []
+    return entries.filter((entry) => entry.isDirectory() && !SKIPPED.test(entry.name)).map(inFolder)
+  }
+
+  let level = [...folders]
+  for (let depth = 0, left = MAX_FOLDERS; depth <= MAX_DEPTH && level.length > 0; depth++) {
+    left -= level.length
+    level = (await Promise.all(level.map(visit))).flat().slice(0, Math.max(0, left))
+  }
+  const checkouts = await Promise.all([...tops].map(checkoutAt))
+  // An array's iterator also visits what is added on the way.
+  for (const checkout of checkouts) {
+    for (const name of checkout.own ? await gitlinksIn(path.join(checkout.own, 'index')) : []) {
+      const top = path.join(checkout.top, name)
+      if (tops.has(top) || !isUnder(folders, top) || !(await entryAt(path.join(top, '.git')))) continue
+      if (tops.add(top).size <= MAX_GIT_FOLDERS) checkouts.push(await checkoutAt(top))
+    }
+  }
+  return { checkouts, bare, links }
+}
+
+/** A git directory with those of its submodules and worktrees. */
+export async function gitDirectoriesIn(top: string): Promise<string[]> {
+  const found: string[] = []
+  const folders = [top]
+  for (const folder of folders) {
+    if (folders.length > MAX_GIT_FOLDERS) break
+    const entries = await entriesOf(folder)
+    const isGit = folder === top || entries.some(({ name }) => name === 'HEAD')
+    if (isGit) found.push(folder)
+    const below = entries.filter(
+      (entry) => entry.isDirectory() && (!isGit || entry.name === 'modules' || entry.name === 'worktrees'),
+    )
+    folders.push(...below.map(({ name }) => path.join(folder, name)))
+  }
+  return found
+}

@@ -1,0 +1,64 @@
+import { mkdtemp, writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import type { Brokered, Program, RequestSource } from './request'
+import { Declined, type RequestOf } from '../requests'
+
+const MAX_OBJECT_BYTES = 4 * 1024 * 1024
+const GIT_OBJECT = /^(tree|object) [0-9a-f]{40,64}\n/
+/** Signers such as 1Password's take only a file. */
+const SIGN_FILE = 'data=$1; shift; cat >"$data" && "$@" "$data" >&2 && cat "$data.sig"'
+
+/** The user's key signs commits and tags, and nothing else. */
+async function* onlyGitObjects(input: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+  let data = Buffer.alloc(0)
+  for await (const chunk of input) {
+    data = Buffer.concat([data, chunk])
+    if (data.length > MAX_OBJECT_BYTES) throw new Declined('The commit is too large to sign.')
+  }
+  if (!GIT_OBJECT.test(data.toString('latin1', 0, 80)))
+    throw new Declined('Only commits and tags are signed.')
+  yield data
+}
+
+/** The user's own signing program, with the key that their settings name. */
+export async function signingProgram(
+  { confinement, environment, privateFolder }: Brokered,
+  { config, trustedConfig }: RequestSource,
+  { format, key }: RequestOf<'sign'>,
+): Promise<Program> {
+  const { git } = confinement
+  if (!git)
+    throw new Declined(
+      "Only a line that shows the git command can sign with the user's key. Run that command by itself.",
+    )
+  const named = (config.get('user.signingkey')?.at(-1) ?? '').replace(
+    /^~(?=\/)/,
+    () => environment.HOME ?? '~',
+  )
+  const literal = /^(?:key::|(?=ssh-))(.*)$/s.exec(named)?.[1]
+  // With no key named, GnuPG picks one by the committer's address.
+  const isUsers = named
+    ? key.trim() === (literal ?? named).trim()
+    : format !== 'ssh' && key.includes(`<${config.get('user.email')?.at(-1)}>`)
+  if (!isUsers) throw new Declined('Only the key that user.signingKey names can sign in the sandbox.')
+
+  const chosen = (name: string): string | undefined =>
+    trustedConfig
+      .get(name)
+      ?.at(-1)
+      ?.replace(/^~(?=\/)/, () => environment.HOME ?? '~')
+  const program = chosen(`gpg.${format}.program`)
+  if (format !== 'ssh') {
+    const file = program ?? (format === 'x509' ? 'gpgsm' : (chosen('gpg.program') ?? 'gpg'))
+    return { file, args: ['--status-fd=2', '-bsau', key], guard: onlyGitObjects }
+  }
+  const folder = await mkdtemp(path.join(privateFolder, 'sign-'))
+  const keyFile = literal === undefined ? named : path.join(folder, 'key.pub')
+  if (literal !== undefined) await writeFile(keyFile, literal)
+  const signer = [program ?? 'ssh-keygen', '-Y', 'sign', '-n', 'git', '-f', keyFile]
+  return {
+    file: '/bin/sh',
+    args: ['-c', SIGN_FILE, 'sh', path.join(folder, 'data'), ...signer],
+    guard: onlyGitObjects,
+  }
+}

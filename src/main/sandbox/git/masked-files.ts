@@ -1,0 +1,143 @@
+import { createHash } from 'node:crypto'
+import { chmod, lutimes, mkdir, mkdtemp, rename, symlink, truncate, writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import type { Environment } from '../../system/shell/variables'
+import type { Repository } from './access'
+import { isAsStored, type Tracked } from '../git-index'
+import { dateIndexAfter } from '../index-time'
+import { entryAt, isUnder, placeAt, textAt } from '../../system/fs/probe'
+import { accessAt, type Rule } from '../plan/access-rules'
+import { trackedAmong } from './tracked-files'
+
+const MAX_STAND_INS = 2000
+const KIND = 0o170000
+const LINK = 0o120000
+const SUBMODULE = 0o160000
+/** A stand-in cannot have the file's inode or change time. */
+const COMPARE_LESS = '\tcheckStat = minimal\n\ttrustctime = false\n'
+
+/** What makes git pass over hidden files instead of failing on them. */
+export interface GitView {
+  /** What to mount on a hidden path that git tracks. */
+  standIns: Map<string, string>
+  /** Settings for git, and the folder of the files that they name. */
+  settings: [string, string][]
+  shown: Rule[]
+  /** Hidden files with edits that git will not see. */
+  edited: string[]
+}
+
+/** `store` is a folder of the session's that commands cannot reach. */
+export async function gitViewOf(
+  rules: readonly Rule[],
+  repositories: readonly Repository[],
+  store: string,
+): Promise<GitView> {
+  const view: GitView = { standIns: new Map(), settings: [], shown: [], edited: [] }
+  const hidden = rules.filter(({ access }) => access === 'hidden').map((rule) => rule.path)
+  const shown = path.join(store, 'git')
+
+  for (const { checkout, index, tracked } of await trackedAmong(hidden, repositories)) {
+    const untracked = [...tracked].filter(([, files]) => files.length === 0).map(([target]) => target)
+    const covered: Tracked[] = []
+    for (const [target, files] of tracked) {
+      if (files.length === 0 || covered.length + files.length > MAX_STAND_INS) continue
+      const isFolder = rules.some((rule) => rule.path === target && rule.isFolder)
+      if (isFolder === (files[0]?.path === target)) continue
+      if (rules.some((rule) => rule.path !== target && isUnder([target], rule.path))) continue
+      // Seatbelt mounts nothing.
+      if (process.platform !== 'linux') continue
+      view.standIns.set(target, await standInFor(target, files, store))
+      covered.push(...files)
+    }
+    // Git then fails on the file, and the model is told so.
+    if (index && covered.length > 0) await dateIndexAfter(index, covered).catch(() => {})
+    const edits = await Promise.all(covered.map(isEdited))
+    view.edited.push(...covered.filter((_, position) => edits[position]).map((file) => file.path))
+
+    let config = `[core]\n${covered.length > 0 ? COMPARE_LESS : ''}`
+    if (untracked.length > 0) {
+      const excludes = await keep(shown, await excludesFor(checkout, untracked, rules))
+      config += `\texcludesFile = ${JSON.stringify(excludes)}\n`
+    }
+    // Other repositories, such as those that a test suite makes, are left as they are.
+    view.settings.push([`includeIf.gitdir:${literal(checkout.own ?? '')}.path`, await keep(shown, config)])
+    view.shown = [{ path: shown, isFolder: true, access: 'read' }]
+  }
+  return view
+}
+
+/** Adds to the settings that the environment already gives git. */
+export function gitVariables(settings: readonly [string, string][], environment: Environment): Environment {
+  if (settings.length === 0) return {}
+  const first = Number(environment.GIT_CONFIG_COUNT) || 0
+  const variables: Environment = { GIT_CONFIG_COUNT: String(first + settings.length) }
+  for (const [position, [key, value]] of settings.entries()) {
+    variables[`GIT_CONFIG_KEY_${first + position}`] = key
+    variables[`GIT_CONFIG_VALUE_${first + position}`] = value
+  }
+  return variables
+}
+
+const nameFor = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 24)
+const literal = (text: string): string => text.replace(/[\\*?[]/g, '\\$&').replaceAll('\n', '?')
+
+async function excludesFor(checkout: Repository, paths: string[], rules: readonly Rule[]): Promise<string> {
+  const own = await placeAt(checkout.excludes)
+  const lines = paths.map((one) => `/${literal(path.relative(checkout.top, one)).replace(/ $/, '\\ ')}\n`)
+  return `${own && accessAt(rules, own.path) !== 'hidden' ? await textAt(own.path) : ''}\n${lines.join('')}`
+}
+
+async function isEdited(file: Tracked): Promise<boolean> {
+  const now = await entryAt(file.path)
+  if (!now?.isFile()) return false
+  if (now.size !== file.size) return true
+  return Math.floor(now.mtimeMs / 1000) !== file.seconds && !(await isAsStored(file))
+}
+
+/** Named after what it holds and put in place whole, since the session's other commands may be using it. */
+async function madeOnce(folder: string, key: string, make: (at: string) => Promise<void>): Promise<string> {
+  const made = path.join(folder, nameFor(key))
+  if (!(await entryAt(made))) {
+    await mkdir(folder, { recursive: true })
+    const draft = await mkdtemp(`${made}-`)
+    await make(path.join(draft, 'entry'))
+    await rename(draft, made).catch(async (error: unknown) => {
+      if (!(await entryAt(made))) throw error
+    })
+  }
+  return path.join(made, 'entry')
+}
+
+function keep(folder: string, text: string): Promise<string> {
+  return madeOnce(folder, text, (file) => writeFile(file, text))
+}
+
+/** Files that hold nothing and cannot be opened, with the size, time and mode that the index expects. */
+function standInFor(target: string, files: readonly Tracked[], store: string): Promise<string> {
+  return madeOnce(path.join(store, 'stand-ins'), JSON.stringify([target, files]), async (top) => {
+    const folders = new Set<string>()
+    const taken = new Set<string>()
+    for (const { path: real, mode, size, seconds } of files) {
+      const file = path.join(top, path.relative(target, real))
+      const above: string[] = []
+      for (let one = file; one.length > top.length;) above.push((one = path.dirname(one)))
+      // A conflict lists a path several times, and nothing may be made through a link.
+      if (folders.has(file) || [file, ...above].some((one) => taken.has(one))) continue
+      taken.add(file)
+      if (above.some((one) => !folders.has(one))) await mkdir(path.dirname(file), { recursive: true })
+      for (const one of above) folders.add(one)
+
+      if (file !== top && (mode & KIND) === SUBMODULE) await mkdir(file)
+      else if (file !== top && (mode & KIND) === LINK)
+        await symlink('./'.repeat(500).slice(0, size || 1), file)
+      else {
+        await writeFile(file, '', { flag: 'wx' })
+        await truncate(file, size)
+        await chmod(file, mode & 0o100)
+      }
+      await lutimes(file, seconds, seconds)
+    }
+    await Promise.all([...folders].map((folder) => chmod(folder, 0o111)))
+  })
+}

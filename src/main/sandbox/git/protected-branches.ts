@@ -1,0 +1,117 @@
+import { mkdir, rm, writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { type Git, gitIn } from '../../git/run'
+import type { Environment } from '../../system/shell/variables'
+import { realPath } from '../../workspace/files/real-path'
+import { entryAt, textAt } from '../../system/fs/probe'
+
+/** Git writes a branch's log just before the branch. */
+const LOCK_WAIT_MS = 300
+
+/** Branches that a command must leave where they are: the worktree's base, and those of other checkouts. */
+export interface HeldBranches {
+  top: string
+  common: string
+  refs: string[]
+}
+
+interface Position {
+  id: string | undefined
+  log: { inode: number; size: number } | undefined
+}
+
+export const logOf = (common: string, ref: string): string => path.join(common, 'logs', ref)
+
+/** The branch of a git directory. HEAD is detached during a rebase. */
+export async function checkedOutBranch(directory: string): Promise<string | undefined> {
+  for (const name of ['HEAD', 'rebase-merge/head-name', 'rebase-apply/head-name']) {
+    const ref = /^(?:ref: )?(refs\/heads\/\S+)\s*$/.exec(await textAt(path.join(directory, name)))?.[1]
+    if (ref) return ref.includes('/.') ? undefined : ref
+  }
+  return undefined
+}
+
+/** Git does not move a branch whose log it cannot write. A mount needs that file to exist. */
+export async function ensureLog(common: string, ref: string): Promise<void> {
+  const log = logOf(common, ref)
+  if ((await entryAt(log)) || (await entryAt(path.join(common, 'reftable')))) return
+  if ((await realPath(log).catch(() => null)) !== log) return
+  await mkdir(path.dirname(log), { recursive: true })
+    .then(() => writeFile(log, '', { flag: 'a' }))
+    // The branch is still checked after the command.
+    .catch(() => {})
+}
+
+/** Finds a held branch that was moved by writing its file. Its read-only log tells that from a move by its owner. */
+export class BranchWatch {
+  readonly #held: HeldBranches
+  readonly #git: Git
+  #positions = new Map<string, Position>()
+
+  constructor(held: HeldBranches, environment: Environment) {
+    this.#held = held
+    this.#git = gitIn(held.top, async () => environment)
+  }
+
+  async accept(): Promise<void> {
+    this.#positions = await this.#read()
+  }
+
+  /** Puts such branches back, and gives a sentence for each. */
+  async check(): Promise<string[]> {
+    const findings: string[] = []
+    const [before, now] = [this.#positions, await this.#read()]
+    for (const [ref, position] of now) {
+      const finding = await this.#checkBranch(ref, before.get(ref), position)
+      if (finding) findings.push(finding)
+    }
+    this.#positions = findings.length > 0 ? await this.#read() : now
+    return findings
+  }
+
+  async #checkBranch(ref: string, before: Position | undefined, now: Position): Promise<string | null> {
+    const { common } = this.#held
+    if (!before?.id || (now.id === before.id && now.log?.size === before.log?.size)) return null
+    // Only a program outside the sandbox can remove the log, as it does when it deletes or renames the branch.
+    if (before.log && !now.log) return null
+    const name = ref.replace('refs/heads/', '')
+    if (!before.log || now.log?.inode !== before.log.inode) {
+      return now.id === before.id ? null : `${name} moved meanwhile, so tell the user if the command moved it`
+    }
+    const lastLine = (await textAt(logOf(common, ref))).trimEnd().split('\n').at(-1)
+    const expected = (now.log.size > before.log.size && lastLine?.split(' ')[1]) || before.id
+    const file = path.join(common, ref)
+    if (now.id === expected || (await this.#isBeingMoved(ref, now))) return null
+
+    const kept = `refs/coppice/blocked/${name}`
+    if (now.id) await this.#git(['update-ref', '--no-deref', kept, now.id]).catch(() => {})
+    if ((await realPath(path.dirname(file))) !== path.dirname(file))
+      throw new Error(`${name} leads through a link`)
+    for (const leftover of [`${file}.lock`, ...(now.id ? [] : [file])])
+      await rm(leftover, { recursive: true, force: true })
+    await this.#git(['update-ref', '--no-deref', '-m', 'Coppice: put back', ref, expected])
+    return `the branch ${name} was put back${now.id ? `, and the commit that it had been moved to is kept as ${kept}` : ''}`
+  }
+
+  async #isBeingMoved(ref: string, seen: Position): Promise<boolean> {
+    await sleep(LOCK_WAIT_MS)
+    const later = (await this.#read()).get(ref)
+    return later?.id !== seen.id || later?.log?.size !== seen.log?.size
+  }
+
+  async #read(): Promise<Map<string, Position>> {
+    const { common, refs } = this.#held
+    const logs = await Promise.all(refs.map((ref) => entryAt(logOf(common, ref))))
+    const listing = await this.#git(['for-each-ref', '--format=%(refname) %(objectname)%(symref)', ...refs])
+    const ids = new Map(
+      listing.split('\n').map((line) => [line.split(' ')[0], /^\S+ ([0-9a-f]+)$/.exec(line)?.[1]]),
+    )
+    return new Map(
+      refs.map((ref, index) => {
+        const log = logs[index]
+        return [ref, { id: ids.get(ref), log: log ? { inode: log.ino, size: log.size } : undefined }]
+      }),
+    )
+  }
+}

@@ -1,0 +1,176 @@
+import { mkdtemp, rm } from 'node:fs/promises'
+import { connect, createServer } from 'node:net'
+import path from 'node:path'
+import type { Duplex } from 'node:stream'
+import { text } from 'node:stream/consumers'
+import { sendSignal } from '../../system/process/process-family'
+import { isAlive, type ProcessIdentity } from '../../system/process/process-identity'
+import { MARK_VARIABLE } from '../../system/process/process-table'
+import type { ProcessTree } from '../../system/process/process-tree'
+import { forwardPort, listenersOf } from '../ports'
+import { filteringProxy, type ProxyOptions } from '../network/proxy'
+import { join, serve } from '../network/relay'
+
+/** Above the ports that Linux hands out, in a network that is the command's alone. */
+export const PROXY_PORT = 61_080
+/** Where the sandbox sees this command's sockets. No rule of the user's can cover it. */
+export const SOCKETS_INSIDE = '/dev/coppice'
+const POLL_MS = 150
+const MAX_PORTS = 64
+const HELPER_MARK = '.helper'
+
+/** Opens the given ports towards us, says so once they listen, and then calls back whenever it is asked to. */
+const HELPER = `
+socat=$1; shift; cd ${SOCKETS_INSIDE} || exit
+for port; do
+  "$socat" -t 60 TCP4-LISTEN:$port,bind=127.0.0.1,reuseaddr,fork,backlog=256,nodelay UNIX-CONNECT:out-$port >/dev/null 7<&- &
+done
+tries=0 open=0
+while [ $open -lt $# ] && [ $((tries += 1)) -lt 50000 ] && kill -0 $!; do
+  while read -r kind _ count _; do [ "$kind" = TCP: ] && open=$count; done </proc/net/sockstat
+done
+exec >/dev/null
+while read -r socket address <&7; do "$socat" -t 60 UNIX-CONNECT:$socket "$address,nodelay" 7<&- & done`
+
+/** The substitution waits for the helper to be ready, and leaves it no child of the command's shell. */
+const STARTER = `
+: "$(${MARK_VARIABLE}=$${MARK_VARIABLE}${HELPER_MARK} /bin/sh -c "$1" sh "$2" $3 2>/dev/null &)"
+shift 3; exec "$@" 7<&-`
+
+export interface OwnNetworkOptions extends ProxyOptions {
+  socat: string
+  socketsFolder: string
+  /** The ports that the session's jobs have forwarded. Later commands reach them as well. */
+  sessionPorts: Set<number>
+  /** Ports of the machine's own servers. The gate decides on each when the command first connects. */
+  machinePorts: readonly number[]
+}
+
+/** The ways in and out of a command's own network on Linux: the proxy, and its servers' ports. */
+export class OwnNetwork {
+  readonly folder: string
+  readonly takenPorts = new Set<number>()
+  readonly #options: OwnNetworkOptions
+  readonly #outward: number[]
+  readonly #closers: (() => void)[] = []
+  readonly #forwards = new Map<number, () => void>()
+  readonly #reported = new Set<number>()
+  #listeners = new Map<number, string>()
+  #tree: ProcessTree | undefined
+  /** Process 1 of the sandbox, by its pid outside. */
+  #init: Promise<number> = Promise.resolve(0)
+  /** One of the command's own processes. While it lives, no listing is needed. */
+  #busy: ProcessIdentity | undefined
+  #timer: NodeJS.Timeout | undefined
+  #polling: Promise<void> | undefined
+  #isEnding = false
+  #closed = false
+
+  static async open(options: OwnNetworkOptions): Promise<OwnNetwork> {
+    const network = new OwnNetwork(await mkdtemp(options.socketsFolder + path.sep), options)
+    await network.#listen().catch(async (error: unknown) => {
+      await network.close()
+      throw error
+    })
+    return network
+  }
+
+  private constructor(folder: string, options: OwnNetworkOptions) {
+    this.folder = folder
+    this.#options = options
+    this.#outward = [...new Set([PROXY_PORT, ...options.sessionPorts, ...options.machinePorts])]
+  }
+
+  /** What goes between bubblewrap's options and the command. Descriptors 6 and 7 are for `attach`. */
+  get arguments(): string[] {
+    const { socat } = this.#options
+    return ['--info-fd', '6', '/bin/sh', '-c', STARTER, 'sh', HELPER, socat, this.#outward.join(' ')]
+  }
+
+  /** The command's own servers, as they are reached from outside. */
+  get forwardedPorts(): number[] {
+    return [...this.#forwards.keys()]
+  }
+
+  get isEnding(): boolean {
+    return this.#isEnding
+  }
+
+  attach(tree: ProcessTree, info: Duplex, requests: Duplex): void {
+    this.#tree = tree
+    this.#init = text(info).then(
+      (json) => Number(/"child-pid": *(\d+)/.exec(json)?.[1] ?? 0),
+      () => 0,
+    )
+    const poll = (): void => {
+      if (this.#closed) return
+      this.#timer = setTimeout(() => void (this.#polling = this.#forwardAll(requests).then(poll)), POLL_MS)
+    }
+    poll()
+  }
+
+  /** The helpers would keep the sandbox alive for ever. */
+  async endIfIdle(): Promise<void> {
+    if (this.#busy && (await isAlive(this.#busy).catch(() => false))) return
+    const init = await this.#init
+    const processes = (await this.#tree?.list()) ?? []
+    this.#busy = processes.find(({ pid, mark }) => pid !== init && !mark?.endsWith(HELPER_MARK))
+    if (this.#busy || !processes.some(({ pid }) => pid === init)) return
+    this.#isEnding = true
+    sendSignal(init, 'SIGKILL')
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true
+    clearTimeout(this.#timer)
+    await this.#polling
+    for (const port of this.#forwards.keys()) this.#endForward(port)
+    for (const close of this.#closers.splice(0)) close()
+    await rm(this.folder, { recursive: true, force: true }).catch(() => {})
+  }
+
+  async #listen(): Promise<void> {
+    for (const port of this.#outward) {
+      const server =
+        port === PROXY_PORT
+          ? filteringProxy(this.#options)
+          : createServer({ allowHalfOpen: true }, (caller) => void this.#connect(caller, port))
+      this.#closers.push(await serve(server, { path: path.join(this.folder, `out-${port}`) }))
+    }
+  }
+
+  async #connect(caller: Duplex, port: number): Promise<void> {
+    const { sessionPorts, gate } = this.#options
+    // Once a job of the session has ended, its port may be a stranger's.
+    if (!sessionPorts.has(port) && !(await gate.permits('localhost', port))) return void caller.destroy()
+    if (!caller.destroyed)
+      join(caller, connect({ host: 'localhost', port, allowHalfOpen: true, autoSelectFamily: true }))
+  }
+
+  async #forwardAll(requests: Duplex): Promise<void> {
+    this.#listeners = await listenersOf(await this.#init)
+    for (const port of this.#outward) this.#listeners.delete(port)
+    for (const port of this.#forwards.keys()) if (!this.#listeners.has(port)) this.#endForward(port)
+
+    for (const [port, address] of this.#listeners) {
+      if (this.#forwards.has(port) || this.#forwards.size >= MAX_PORTS) continue
+      const name = `in-${port}`
+      const requestCall = (): void => void requests.write(`${name} ${this.#listeners.get(port) ?? address}\n`)
+      const close = await forwardPort({ port, socket: path.join(this.folder, name), requestCall })
+      if (close) {
+        this.#forwards.set(port, close)
+        this.#options.sessionPorts.add(port)
+        this.takenPorts.delete(port)
+      } else if (!this.#reported.has(port)) {
+        this.#reported.add(port)
+        this.takenPorts.add(port)
+      }
+    }
+  }
+
+  #endForward(port: number): void {
+    this.#forwards.get(port)?.()
+    this.#forwards.delete(port)
+    this.#options.sessionPorts.delete(port)
+  }
+}

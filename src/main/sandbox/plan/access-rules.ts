@@ -1,0 +1,155 @@
+import path from 'node:path'
+import { entriesOf, entryAt, isUnder, placeAt, placesAt, type Place } from '../../system/fs/probe'
+
+export type Access = 'write' | 'read' | 'hidden'
+
+/** Holds for all under its path, up to a deeper rule. Where there is no rule, a command may read. */
+export interface Rule extends Place {
+  access: Access
+}
+
+/** Paths as they are spelled, which need not exist. */
+export interface Wishes {
+  /** Real paths. The workspace and the added folders, which the user chose even if they hold credentials. */
+  workspace: readonly string[]
+  /** Writable whatever else is said. */
+  temporary: string
+  writable: readonly string[]
+  /** Read-only, except for what is writable deeper down. */
+  guarded: readonly string[]
+  /** Hidden, except for what is writable or `exposed` deeper down. */
+  credentials: readonly string[]
+  exposed: readonly string[]
+  denyWrite: readonly string[]
+  denyRead: readonly string[]
+  allowRead: readonly string[]
+  neverRead: readonly string[]
+  /** The tops of the repositories in play. */
+  checkouts: readonly string[]
+}
+
+export interface Reach {
+  /** Parents first, and each changes something. */
+  rules: Rule[]
+  /** Writable folders that must keep their names, or the next command would not find what they protect. */
+  pinned: string[]
+  /** What should not be written but cannot be mounted over, being missing or a symbolic link. */
+  unguarded: string[]
+}
+
+export function accessAt(rules: readonly Rule[], target: string): Access {
+  return rules.findLast((rule) => isUnder([rule.path], target))?.access ?? 'read'
+}
+
+/** Settles what wins where. */
+export async function reachOf(wishes: Wishes): Promise<Reach> {
+  const [workspace, writable, guarded, credentials, exposed, denyWrite, denyRead, allowRead, neverRead] =
+    await Promise.all([
+      placesAt(wishes.workspace),
+      granted(wishes.writable, wishes.workspace),
+      placesAt(wishes.guarded),
+      placesAt(wishes.credentials),
+      granted(wishes.exposed, wishes.workspace),
+      placesAt(wishes.denyWrite),
+      placesAt(wishes.denyRead),
+      granted(wishes.allowRead, wishes.workspace),
+      placesAt(wishes.neverRead),
+    ])
+  const covers = (places: Place[], target: string): boolean =>
+    places.some((place) => isUnder([place.path], target))
+  const depthIn = (places: Place[], target: string): number =>
+    Math.max(-1, ...places.filter((one) => isUnder([one.path], target)).map((one) => one.path.length))
+
+  function decide(target: string): Access {
+    if (isUnder([wishes.temporary], target)) return 'write'
+    if (covers(neverRead, target)) return 'hidden'
+    const isAllowed = covers(allowRead, target)
+    if (covers(denyRead, target) && !isAllowed) return 'hidden'
+
+    const opened = depthIn(writable, target)
+    const chosen = depthIn(workspace, target)
+    const secret = depthIn(credentials, target)
+    if (secret > chosen && secret >= opened + (isAllowed ? 1 : 0)) {
+      return isAllowed || depthIn(exposed, target) >= secret ? 'read' : 'hidden'
+    }
+    const isWritable = Math.max(opened, chosen) > depthIn(guarded, target)
+    return isWritable && !covers(denyWrite, target) ? 'write' : 'read'
+  }
+
+  const places = [
+    [{ path: wishes.temporary, isFolder: true }],
+    workspace,
+    writable,
+    guarded,
+    credentials,
+    exposed,
+    denyWrite,
+    denyRead,
+    allowRead,
+    neverRead,
+  ].flat()
+  const decided = settle(places.map((place) => ({ ...place, access: decide(place.path) })))
+  const rules = settle(await withoutGapsForGit(decided, wishes.checkouts))
+  const closed = [
+    wishes.guarded,
+    wishes.credentials,
+    wishes.denyWrite,
+    wishes.denyRead,
+    wishes.neverRead,
+  ].flat()
+  return { rules, pinned: pinnedBy(rules), unguarded: await unguardedAmong(closed, rules) }
+}
+
+/** A command can put a link in the workspace, so a link that leads out of it grants nothing. */
+async function granted(paths: readonly string[], workspace: readonly string[]): Promise<Place[]> {
+  const places = await Promise.all(
+    paths.map(async (spelled) => {
+      const place = await placeAt(spelled)
+      return place && isUnder(workspace, spelled) && place.path !== spelled ? null : place
+    }),
+  )
+  return places.filter((place) => place !== null)
+}
+
+function settle(candidates: Rule[]): Rule[] {
+  const rules: Rule[] = []
+  for (const rule of candidates.toSorted((one, other) => one.path.length - other.path.length)) {
+    if (accessAt(rules, rule.path) !== rule.access) rules.push(rule)
+  }
+  return rules
+}
+
+/**
+ * A hidden folder with an exception in it has to let commands pass through, and git would then take the
+ * rest of it for deleted. In a checkout, that rest is therefore hidden entry by entry.
+ */
+async function withoutGapsForGit(rules: Rule[], checkouts: readonly string[]): Promise<Rule[]> {
+  async function split(rule: Rule): Promise<Rule[]> {
+    const hasException = rules.some((other) => other.path !== rule.path && isUnder([rule.path], other.path))
+    if (rule.access !== 'hidden' || !hasException || !isUnder(checkouts, rule.path)) return [rule]
+    const rest = (await entriesOf(rule.path))
+      .filter((entry) => !entry.isSymbolicLink())
+      .map((entry) => ({ ...rule, path: path.join(rule.path, entry.name), isFolder: entry.isDirectory() }))
+      .filter((entry) => !rules.some((other) => other.path === entry.path))
+    return [{ ...rule, access: 'read' }, ...(await Promise.all(rest.map(split))).flat()]
+  }
+  return (await Promise.all(rules.map(split))).flat()
+}
+
+function pinnedBy(rules: Rule[]): string[] {
+  const pinned = new Set<string>()
+  for (const rule of rules) {
+    let folder = path.dirname(rule.path)
+    for (; folder !== path.dirname(folder); folder = path.dirname(folder)) {
+      if (accessAt(rules, path.dirname(folder)) === 'write') pinned.add(folder)
+    }
+  }
+  for (const rule of rules) pinned.delete(rule.path)
+  return [...pinned].sort()
+}
+
+async function unguardedAmong(paths: string[], rules: Rule[]): Promise<string[]> {
+  const open = [...new Set(paths)].filter((target) => accessAt(rules, target) === 'write')
+  const entries = await Promise.all(open.map(entryAt))
+  return open.filter((_, index) => entries[index]?.isSymbolicLink() ?? true)
+}

@@ -1,0 +1,169 @@
+import path from 'node:path'
+import type { StoragePaths } from '../../system/storage/paths'
+import { searchPathOf, type Environment } from '../../system/shell/variables'
+import { prepareCaches } from './caches'
+import type { Confinement } from '../confinement'
+import { credentialPaths, skillFolders, startUpPaths } from './hidden-paths'
+import { gitAccess, type GitAccess, localLfsStores, submoduleFiles } from '../git/access'
+import { prepareWrappers, showOwnPrograms } from '../own-programs'
+import { pathsMatching, type Match } from './pattern-paths'
+import { entryAt, isUnder, placeAt } from '../../system/fs/probe'
+import { accessAt, reachOf, type Reach } from './access-rules'
+import { survey } from '../../git/find-repositories'
+import { sealedPaths } from '../sealed'
+import { findSecretFiles, makeEmptyFile } from '../secret-files'
+import { hostSockets } from './sockets'
+import { gitViewOf, type GitView } from '../git/masked-files'
+import type { SessionFolders } from '../scratch/temporary-folders'
+import { withoutTracked } from '../git/tracked-files'
+
+export interface PlanRequest {
+  root: string
+  command: string
+  confinement: Confinement
+  storage: StoragePaths
+  /** The user's own, without the settings' variables: those must not move what is hidden or writable. */
+  environment: Environment
+  folders: SessionFolders
+  outputFolder: string | null
+  /** Folders of Coppice's own that the command has to read. */
+  programs: readonly string[]
+}
+
+export interface SandboxPlan {
+  workspace: string[]
+  reach: Reach
+  git: GitAccess
+  view: GitView
+  /** What the deny rules for reading matched. */
+  denied: Match[]
+  /** Paths that must not appear or change, among those that a mount cannot cover. */
+  watched: string[]
+  /** The same for `denyWrite`. The user may well make these meanwhile, so they are only reported. */
+  reported: string[]
+  /** Protected paths that git may change in this command. They are checked afterwards. */
+  opened: string[]
+  /** Where credentials would be, and are not yet. */
+  missingCredentials: string[]
+  /** Defaults for the command's environment. */
+  variables: Environment
+  /** Folders to put first on its search path. */
+  wrappers: string[]
+}
+
+/** Works out, from what is on disk now, what one command may reach. */
+export async function planFor(request: PlanRequest): Promise<SandboxPlan> {
+  const { root, confinement, storage, environment, folders } = request
+  const workspace = [root, ...confinement.folders]
+  const [found, caches, wrappers, sockets] = await Promise.all([
+    survey(workspace),
+    prepareCaches(request),
+    prepareWrappers(storage, environment),
+    hostSockets(confinement, environment, workspace),
+  ])
+  const restriction = { isRestriction: true, links: found.links, workspace, environment }
+  const permission = { ...restriction, isRestriction: false }
+  const [git, allowWrite, allowRead, unwritable, unreadable, forbidden] = await Promise.all([
+    gitAccess({ workspace, found, home: storage.userHome, environment, baseBranch: confinement.baseBranch }),
+    pathsMatching(confinement.allowWrite, permission),
+    pathsMatching(confinement.allowRead, permission),
+    pathsMatching(confinement.denyWrite, restriction),
+    pathsMatching(confinement.denyRead, restriction),
+    pathsMatching(confinement.neverRead, restriction),
+  ])
+  const pathsOf = (matches: Match[]): string[] => matches.map((match) => match.path)
+  const closed = async (matches: Match[], denial: 'hidden' | 'read'): Promise<string[]> =>
+    confinement.onlyGit ? withoutTracked(pathsOf(matches), git.repositories, denial) : pathsOf(matches)
+  const [denyWrite, denyRead, neverRead] = await Promise.all([
+    closed(unwritable, 'read'),
+    closed(unreadable, 'hidden'),
+    closed(forbidden, 'hidden'),
+  ])
+
+  const { hidesSecretFile } = confinement
+  const candidates = hidesSecretFile ? await findSecretFiles(workspace, hidesSecretFile, environment) : []
+  const secrets = candidates.filter((file) => !isUnder([...neverRead, ...denyRead], file))
+  const lfsStores = confinement.git?.pushes ? await localLfsStores(git.repositories) : []
+  const credentials = credentialPaths(storage, environment)
+  const ofSubmodules = submoduleFiles(git, confinement)
+  const ofGit = git.guarded.filter((target) => !ofSubmodules.includes(target))
+  const guarded = [
+    ...(confinement.onlyGit ? await withoutTracked(ofGit, git.repositories, 'read') : ofGit),
+    ...startUpPaths(storage),
+  ]
+  const stillClosed = new Set([...guarded, ...denyWrite])
+  const sealed = confinement.isSealed ? sealedPaths(root, storage.userHome, environment, git) : null
+  const reach = await reachOf({
+    workspace,
+    temporary: folders.temporary,
+    writable: [
+      ...(sealed ? [] : caches.folders),
+      ...(confinement.isReadOnly ? [] : [...pathsOf(allowWrite), ...git.writable, ...lfsStores]),
+    ],
+    guarded,
+    credentials: [
+      ...credentials,
+      ...(sealed?.hidden ?? []),
+      ...sockets.hidden,
+      path.dirname(folders.top),
+      path.dirname(folders.temporary),
+    ],
+    exposed: [
+      ...(request.outputFolder ? [request.outputFolder] : []),
+      ...skillFolders(storage),
+      ...request.programs,
+      ...sockets.allowed,
+      ...(sealed ? [...sealed.exposed, ...caches.folders] : []),
+    ],
+    denyWrite: confinement.isReadOnly ? workspace : denyWrite,
+    denyRead,
+    allowRead: pathsOf(allowRead),
+    neverRead: [...neverRead, ...secrets],
+    checkouts: git.checkouts,
+  })
+  // Git would take an empty file for an edit, so a line that runs it gets git's own stand-ins for tracked ones.
+  const runsGit = /\bgit\b/.test(request.command)
+  const seenByGit = reach.rules.filter((rule) => runsGit || !secrets.includes(rule.path))
+  const view = await gitViewOf(seenByGit, git.repositories, folders.top)
+  const empty = secrets.length > 0 ? await makeEmptyFile(folders.top) : ''
+  for (const file of secrets) if (!view.standIns.has(file)) view.standIns.set(file, empty)
+  const sensitive = new Set([...guarded, ...credentials])
+  return {
+    workspace,
+    reach: {
+      ...reach,
+      rules: [...reach.rules, ...view.shown, ...(await showOwnPrograms(reach.rules, wrappers))],
+    },
+    // A line that gets no network is one whose every write is known, so its branches need no watching.
+    git: confinement.network === 'offline' && !confinement.onlyGit ? { ...git, held: [] } : git,
+    view,
+    denied: [...unreadable, ...forbidden],
+    watched: reach.unguarded.filter((target) => sensitive.has(target)),
+    // Git brings such files in with a branch.
+    reported: confinement.onlyGit
+      ? []
+      : reach.unguarded.filter((target) => !sensitive.has(target) && denyWrite.includes(target)),
+    opened: [...new Set([...git.guarded, ...pathsOf(unwritable)])].filter(
+      (target) => !stillClosed.has(target),
+    ),
+    missingCredentials: await missingAmong(credentials),
+    variables: caches.variables,
+    wrappers,
+  }
+}
+
+async function missingAmong(paths: readonly string[]): Promise<string[]> {
+  const entries = await Promise.all(paths.map(entryAt))
+  return paths.filter((_, index) => !entries[index])
+}
+
+/** Version managers such as fnm put a link in the hidden runtime folder on the search path. */
+export async function reachableSearchPath(
+  environment: Environment,
+  { reach, wrappers }: SandboxPlan,
+): Promise<string> {
+  const folders = searchPathOf(environment, path.delimiter).map(async (folder) =>
+    accessAt(reach.rules, folder) === 'hidden' ? ((await placeAt(folder))?.path ?? folder) : folder,
+  )
+  return [...wrappers, ...(await Promise.all(folders))].join(path.delimiter)
+}

@@ -1,0 +1,140 @@
+import type { Dirent } from 'node:fs'
+import { mkdir, rm, rmdir, writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import { Locks } from '../../system/fs/locks'
+import { type ScratchSpace, SLASH_TMP } from './scratch-space'
+import { type Scratch, ScratchView } from './scratch-view'
+import { createdNames, isMentioned, usesWholeFolder } from './tmp-names'
+import { entriesOf, entryAt } from '../../system/fs/probe'
+import type { Rule } from '../plan/access-rules'
+
+/** Each costs a mount. */
+const MAX_UNNAMED = 24
+/** Displays' sockets and locks, and Coppice's own folders. */
+const NEVER_SHOWN = /^(\.|coppice-(sandbox-|pipes-|\d+$))/
+
+export interface SlashTmp {
+  /** What the command sees as `/tmp`. */
+  folder: string
+  /** The entries of the machine's `/tmp` that are mounted in it. */
+  shown: readonly string[]
+  /** Those of them that the session has made. */
+  writable: readonly string[]
+}
+
+const locks = new Locks()
+/** How many running commands have each scratch space mounted. */
+const users = new WeakMap<ScratchSpace, number>()
+
+async function newestFirst(entries: Dirent[]): Promise<Dirent[]> {
+  const timed = await Promise.all(
+    entries.map(async (entry) => ({
+      entry,
+      time: (await entryAt(path.join(SLASH_TMP, entry.name)))?.mtimeMs ?? 0,
+    })),
+  )
+  return timed.toSorted((one, other) => other.time - one.time).map(({ entry }) => entry)
+}
+
+/**
+ * The command sees the machine's entries that the sandbox needs, and those that were named. It also sees the
+ * newest folders, such as a local remote's, unless it works on the scratch space as a whole.
+ */
+async function entriesToShow(
+  scratch: Scratch,
+  rules: readonly Rule[],
+  command: string,
+  isSealed: boolean,
+): Promise<Dirent[]> {
+  const { space } = scratch
+  const ruled = rules.map((rule) => space.topName(rule.path))
+  const needed = ruled.filter((_, index) => rules[index]?.access !== 'hidden')
+  const [machines, own] = await Promise.all([entriesOf(SLASH_TMP), entriesOf(space.folder)])
+  const hiding = new Set(own.map(({ name }) => name).filter((name) => !space.mountPoints.has(name)))
+  const others = machines.filter(
+    (entry) =>
+      (entry.isDirectory() || entry.isFile()) &&
+      !needed.includes(entry.name) &&
+      !hiding.has(entry.name) &&
+      !space.taken.has(entry.name) &&
+      !NEVER_SHOWN.test(entry.name),
+  )
+  const mentions = isMentioned(command, space.adopted)
+  const isNamed = ({ name }: Dirent): boolean => mentions(name)
+  for (const { name } of others.filter(isNamed)) space.mentioned.add(name)
+
+  const rest =
+    isSealed || usesWholeFolder(command, space.folder) ? [] : others.filter((entry) => !isNamed(entry))
+  const earlier = rest.filter(({ name }) => space.mentioned.has(name))
+  // One that holds a socket, say, is cheaper to leave out than to show and then cover.
+  const folders = rest.filter(
+    (one) => one.isDirectory() && !earlier.includes(one) && !ruled.includes(one.name),
+  )
+  return [
+    ...machines.filter(({ name }) => needed.includes(name)),
+    ...others.filter(isNamed),
+    ...[...earlier, ...(folders.length > MAX_UNNAMED ? await newestFirst(folders) : folders)].slice(
+      0,
+      MAX_UNNAMED,
+    ),
+  ]
+}
+
+async function makeMountPoint(space: ScratchSpace, entry: Dirent): Promise<void> {
+  const target = path.join(space.folder, entry.name)
+  const present = await entryAt(target)
+  if (entry.isDirectory() ? present?.isDirectory() : present?.isFile()) return
+  space.mountPoints.add(entry.name)
+  // Bubblewrap would follow a link that a command left under this name.
+  if (present) await rm(target, { recursive: true, force: true })
+  await (entry.isDirectory() ? mkdir(target, 0o700) : writeFile(target, '', { flag: 'wx', mode: 0o600 }))
+}
+
+/** One that was written to, by way of `$TMPDIR`, stays as a scratch file. */
+async function removeMountPoint(space: ScratchSpace, name: string): Promise<void> {
+  const target = path.join(space.folder, name)
+  const entry = await entryAt(target)
+  if (entry?.isDirectory()) await rmdir(target).catch(() => {})
+  else if (entry?.size === 0) await rm(target, { force: true }).catch(() => {})
+  space.mountPoints.delete(name)
+}
+
+/** Makes a name the session's own, whatever the machine's `/tmp` has under it. */
+export async function takeName(space: ScratchSpace, name: string): Promise<void> {
+  space.taken.add(name)
+  if (space.mountPoints.has(name)) await removeMountPoint(space, name)
+}
+
+/** Gets the scratch space ready to be mounted at `/tmp`. Call `releaseSlashTmp` afterwards, even if this fails. */
+export function prepareSlashTmp(
+  scratch: Scratch,
+  rules: readonly Rule[],
+  command: string,
+  isSealed = false,
+): Promise<SlashTmp> {
+  const { space } = scratch
+  users.set(space, (users.get(space) ?? 0) + 1)
+  return locks.hold([space.folder], async () => {
+    const view = new ScratchView(scratch, command)
+    for (const name of createdNames(command)) {
+      if ((await view.owner(name)) === 'scratch') await takeName(space, name)
+    }
+    const entries = await entriesToShow(scratch, rules, command, isSealed)
+    await Promise.all(entries.map((entry) => makeMountPoint(space, entry)))
+    const shown = entries.map(({ name }) => path.join(SLASH_TMP, name))
+    return {
+      folder: space.folder,
+      shown,
+      writable: shown.filter((one) => space.adopted.has(path.basename(one))),
+    }
+  })
+}
+
+/** Removing a mount point would take the mount from a running job, so the last command removes them all. */
+export function releaseSlashTmp(space: ScratchSpace): Promise<void> {
+  users.set(space, (users.get(space) ?? 1) - 1)
+  return locks.hold([space.folder], async () => {
+    if (users.get(space) === 0)
+      await Promise.all([...space.mountPoints].map((name) => removeMountPoint(space, name)))
+  })
+}
