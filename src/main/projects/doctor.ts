@@ -15,7 +15,7 @@ import { shellInvocation } from '../system/shell/shell-invocation'
 import { temporaryFileIn } from '../system/fs/temporary-files'
 import { searchPathOf } from '../system/shell/variables'
 import { runRipgrep } from '../workspace/search/ripgrep'
-import type { Services } from '../sessions/services'
+import type { Services } from './services'
 import type { Session } from '../sessions/session'
 import { codeServersOf } from '../sessions/tools'
 

@@ -24,7 +24,7 @@ import { WorkspaceSearch } from '../workspace/search/search'
 import { Terminals } from '../terminal/terminals'
 import { ChangeTracker } from '../journal/tracker'
 import type { Worktrees } from '../worktrees/worktrees'
-import type { Services } from '../sessions/services'
+import type { Services } from './services'
 
 /** What the command line sets for a project's sessions. None of it is stored. */
 export const runOptionsSchema = z.object({

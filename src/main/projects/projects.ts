@@ -11,7 +11,7 @@ import type { KnownFolders } from './moves/known-folders'
 import { type Family, Project, type RunOptions } from './project'
 import { SessionRegistry } from './session-registry'
 import { type RunningWork, runningWorkIn } from './running-work'
-import type { Services } from '../sessions/services'
+import type { Services } from './services'
 import type { Session } from '../sessions/session'
 
 /** The open projects and their worktrees, by root, each with its sessions. */

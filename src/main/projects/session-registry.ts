@@ -12,7 +12,7 @@ import { LOG_SUFFIX } from '../history/log-format'
 import { SessionLog } from '../history/session-log'
 import { Locks } from '../system/fs/locks'
 import type { Project } from './project'
-import type { Services } from '../sessions/services'
+import type { Services } from './services'
 import { Session } from '../sessions/session'
 import { forkTitle } from '../sessions/titles'
 

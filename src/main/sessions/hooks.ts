@@ -16,7 +16,7 @@ import { makePrivateFolder, PRIVATE_FILE_MODE } from '../system/fs/private-files
 import type { Hooks, Occasion } from '../tools/pipeline/call-hooks'
 import { disk } from '../workspace/files/disk'
 import { applyUpdate } from './permission-updates'
-import type { Services } from './services'
+import type { Services } from '../projects/services'
 import type { Session } from './session'
 
 /** A Stop hook that the model answers without doing anything is given up on after this many times. */

@@ -30,7 +30,7 @@ import type { ScratchSpace } from '../sandbox/scratch/scratch-space'
 import { type Scratch, ScratchView } from '../sandbox/scratch/scratch-view'
 import { type Project, projectRoot } from '../projects/project'
 import type { Recorder } from './recorder'
-import type { Services } from './services'
+import type { Services } from '../projects/services'
 
 const SESSION = { scope: 'session', file: null } as const
 

@@ -5,7 +5,7 @@ import { EditCheck } from '../tools/pipeline/edit-check'
 import { ToolPipeline, type PipelineOptions } from '../tools/pipeline/pipeline'
 import { WorkspaceFiles } from '../workspace/files/files'
 import type { Reporter } from './events/reporter'
-import type { Services } from './services'
+import type { Services } from '../projects/services'
 import type { Session } from './session'
 import { codeServersOf } from './tools'
 

@@ -15,7 +15,7 @@ import type { PreparedCall, ToolOutput } from '../tools/pipeline/tool'
 import { servedModel } from '../models/profiles/claude-ids'
 import { TurnBlocked } from './hooks'
 import { mentionEntries } from './context/mentions'
-import type { Services } from './services'
+import type { Services } from '../projects/services'
 import type { Session } from './session'
 
 const TYPED = /^\s*\/(\S+)\s*(.*)$/s

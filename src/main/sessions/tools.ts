@@ -13,7 +13,7 @@ import { skillTool } from '../tools/skill'
 import type { Tool } from '../tools/pipeline/tool'
 import { webFetchTool } from '../tools/web-fetch'
 import { webSearchTool } from '../tools/web-search'
-import type { Services } from './services'
+import type { Services } from '../projects/services'
 import type { Session } from './session'
 
 /** In the window a slow server's tools are told in a later step. A script has only its one turn. */

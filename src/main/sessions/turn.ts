@@ -17,7 +17,7 @@ import { TurnBlocked } from './hooks'
 import { initBriefing, nestedInstructions } from './context/instructions'
 import { mentionEntries } from './context/mentions'
 import type { Opening } from './runner'
-import type { Services } from './services'
+import type { Services } from '../projects/services'
 import type { Session } from './session'
 import { shellContext } from './context/shell-context'
 

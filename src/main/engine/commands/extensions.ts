@@ -19,7 +19,7 @@ import { definitionOf } from '../../tools/pipeline/definition'
 import { toolsOf } from '../../tools/mcp'
 import type { Project } from '../../projects/project'
 import type { Projects } from '../../projects/projects'
-import type { Services } from '../../sessions/services'
+import type { Services } from '../../projects/services'
 
 function serverView(server: McpServer, { secrets }: Services): McpServerView {
   const { definition, state, failure, isLoggedIn, log } = server

@@ -11,7 +11,7 @@ import startSearch from '../../history/search-thread?nodeWorker'
 import { userHomes } from '../../settings/places'
 import { runInThread } from '../../system/process/worker-job'
 import type { Projects } from '../../projects/projects'
-import type { Services } from '../../sessions/services'
+import type { Services } from '../../projects/services'
 import { titleFrom } from '../../sessions/titles'
 
 const SEARCH_LIMIT_MS = 30_000

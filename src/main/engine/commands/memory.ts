@@ -13,7 +13,7 @@ import {
 import { instructionsOf } from '../../sessions/context/instructions'
 import type { Project } from '../../projects/project'
 import type { Projects } from '../../projects/projects'
-import type { Services } from '../../sessions/services'
+import type { Services } from '../../projects/services'
 
 function shown(one: Instructions): InstructionFile {
   const { file, real, scope } = one

@@ -19,7 +19,7 @@ import { saveText } from '../../review/writes'
 import { whileMarked } from '../../journal/markers'
 import type { Encodings } from '../../workspace/text/text'
 import type { Projects } from '../../projects/projects'
-import type { Services } from '../../sessions/services'
+import type { Services } from '../../projects/services'
 
 export interface Merging {
   commands: Handlers<keyof typeof declared>

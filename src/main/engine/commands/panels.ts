@@ -16,7 +16,7 @@ import { findEncoding } from '../../workspace/text/encoding-names'
 import type { Encodings } from '../../workspace/text/text'
 import type { Project } from '../../projects/project'
 import type { Projects } from '../../projects/projects'
-import type { Services } from '../../sessions/services'
+import type { Services } from '../../projects/services'
 import type { Session } from '../../sessions/session'
 
 type Address = { root: string; sessionId: string }

@@ -8,7 +8,7 @@ import { LOG_SUFFIX } from '../../history/log-format'
 import { bytesUnder, contentsOf, folderOf, imageFolder, removeUnusedImages } from '../../history/stored-data'
 import { DAY_MS } from '../../system/storage/store-sweep'
 import type { Projects } from '../../projects/projects'
-import type { Services } from '../../sessions/services'
+import type { Services } from '../../projects/services'
 
 const remove = (file: string): Promise<void> => rm(file, { recursive: true, force: true })
 

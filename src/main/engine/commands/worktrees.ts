@@ -6,7 +6,7 @@ import { CommandError } from '#contract/errors'
 import type { worktreeCommands as declared } from '#contract/worktree-commands'
 import { latest } from '../../history/queries'
 import type { Projects } from '../../projects/projects'
-import type { Services } from '../../sessions/services'
+import type { Services } from '../../projects/services'
 import { trialResult } from '../../projects/trials'
 import { forkIntoWorktree } from '../../projects/worktree-fork'
 

@@ -13,7 +13,7 @@ import { isSecretFile } from '../../system/secrets/secret-files'
 import { realPath } from '../../workspace/files/real-path'
 import { credentialPaths } from '../../sandbox/plan/hidden-paths'
 import type { Project } from '../../projects/project'
-import type { Services } from '../services'
+import type { Services } from '../../projects/services'
 
 const INIT_COMMAND = /^\s*\/init(\s|$)/i
 

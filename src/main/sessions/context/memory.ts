@@ -5,7 +5,7 @@ import { contextPart } from '../../agent/prompt'
 import { latest, stillTold } from '../../history/queries'
 import { MAX_INDEX_BYTES, readMemoryIndex, startOfIndex } from '../../settings/memory-files'
 import type { Project } from '../../projects/project'
-import type { Services } from '../services'
+import type { Services } from '../../projects/services'
 
 /** At about three bytes a token, this gives memory a tenth of the window. */
 const BYTES_PER_WINDOW_TOKEN = 0.3

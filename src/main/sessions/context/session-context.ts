@@ -13,7 +13,7 @@ import { isToolHidden } from '../../permissions/rules/tool-rules'
 import { requireAvailable } from '../../settings/problem-text'
 import { TurnBlocked } from '../hooks'
 import type { Reporter } from '../events/reporter'
-import type { Services } from '../services'
+import type { Services } from '../../projects/services'
 import type { Session } from '../session'
 
 /** What one session's model is sent: its size, its compaction, and the user's changes to it. */

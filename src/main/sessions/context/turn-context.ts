@@ -26,7 +26,7 @@ import { sha256 } from '../../system/storage/blobs'
 import { instructionsEntry } from './instructions'
 import { memoryEntry } from './memory'
 import type { Project } from '../../projects/project'
-import type { Services } from '../services'
+import type { Services } from '../../projects/services'
 
 const RECENT_COMMITS = 5
 const PLATFORM_NAMES: Partial<Record<NodeJS.Platform, string>> = {

@@ -9,7 +9,7 @@ import { realPath } from '../../workspace/files/real-path'
 import { decodeText } from '../../workspace/text/text'
 import { systemFacts } from '../context/turn-context'
 import type { Project } from '../../projects/project'
-import type { Services } from '../services'
+import type { Services } from '../../projects/services'
 
 const MEMORY = { bytes: 25 * 1024, lines: 200 }
 

@@ -17,7 +17,7 @@ import { withRemarks } from '../../tools/pipeline/remarks'
 import type { ToolOutput } from '../../tools/pipeline/tool'
 import { servedModel } from '../../models/profiles/claude-ids'
 import type { Project } from '../../projects/project'
-import type { Services } from '../services'
+import type { Services } from '../../projects/services'
 import type { Session } from '../session'
 import { systemPromptOf } from './prompt'
 

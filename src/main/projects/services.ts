@@ -18,8 +18,8 @@ import type { Browsers } from '../browser/page'
 import type { GitCopies } from '../journal/git-copies/git-copies'
 import type { Sandbox } from '../sandbox/sandbox'
 import type { WorktreeRecords } from '../worktrees/records'
-import type { Isolation } from '../projects/isolation'
-import type { Project } from '../projects/project'
+import type { Isolation } from './isolation'
+import type { Project } from './project'
 
 /** The parts that all sessions of one process share. */
 export interface Services {
