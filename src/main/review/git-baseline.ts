@@ -11,7 +11,7 @@ import {
   untrackedFiles,
 } from '../git/differences'
 import { foldersUpToRepository } from '../git/repository'
-import { type Git, type GitBytes, GitMissing } from '../git/run'
+import { type Git, type GitBytes, GitError } from '../git/run'
 import { checkedOutBytes, commitTimes, fileInCommit } from '../git/tree'
 import { isInside, shownPath } from '../system/fs/paths'
 import { MAX_RECORDED_BYTES } from '../workspace/files/file-state'
@@ -63,7 +63,7 @@ export class GitBaseline implements Baseline {
       const base = own ? await baseOn(git, own) : await findBase(git)
       return base ? new GitBaseline(repository, base.commit, base.branch) : 'no-base'
     } catch (error) {
-      if (error instanceof GitMissing) return 'no-git'
+      if (error instanceof GitError && error.kind === 'not-installed') return 'no-git'
       throw error
     }
   }

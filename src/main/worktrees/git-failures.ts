@@ -1,10 +1,10 @@
 import { CommandError } from '#contract/errors'
-import { GitError, GitMissing } from '../git/run'
+import { GitError } from '../git/run'
 
 /** Turns git's failures into refusals that carry its words. */
 export function asRefusal(error: unknown): unknown {
-  if (error instanceof GitMissing) return new CommandError('no-git', error.message)
-  return error instanceof GitError ? new CommandError('git-failed', error.message) : error
+  if (!(error instanceof GitError)) return error
+  return new CommandError(error.kind === 'not-installed' ? 'no-git' : 'git-failed', error.message)
 }
 
 /** Gives `null` where git fails. Other errors stay errors. */
