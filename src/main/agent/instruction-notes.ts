@@ -1,9 +1,5 @@
-import {
-  type InstructionProblem,
-  type InstructionScope,
-  MAX_IMPORTS,
-  MAX_INSTRUCTION_BYTES,
-} from '#contract/memory'
+import type { InstructionScope } from '#contract/memory'
+import { INSTRUCTION_PROBLEMS } from '#contract/problem-text'
 import initNote from '#resources/prompts/init.md?raw'
 import memoryNote from '#resources/prompts/memory.md?raw'
 import type { Instructions } from '../settings/instruction-reader'
@@ -16,22 +12,12 @@ const HEADINGS: Record<InstructionScope, string> = {
   local: "The user's own instructions for this project",
 }
 
-export const PROBLEM_TEXTS: Record<InstructionProblem, string> = {
-  outside: 'it lies outside the project, and the user has not approved it in /memory',
-  denied: 'a permission rule restricts reading it',
-  credentials: 'it lies in a folder that holds credentials',
-  'too-large': `it is over ${MAX_INSTRUCTION_BYTES / 1024} KB`,
-  'too-deep': `it is nested too deep, or is the first past the ${MAX_IMPORTS} imports that one file may have`,
-  'not-text': 'it is not a text file',
-  unreadable: 'it could not be read',
-}
-
 export const MEMORY_OFF_TEXT = 'The user has turned memory off. Do not read or write the memory folder.'
 
 function sectionOf(one: Instructions): string {
   if ('problem' in one) {
     const advice = one.problem === 'too-large' ? ', so read the parts that you need' : ''
-    return `${one.file} was not loaded: ${PROBLEM_TEXTS[one.problem]}${advice}.`
+    return `${one.file} was not loaded: ${INSTRUCTION_PROBLEMS[one.problem]}${advice}.`
   }
   const reach = one.globs.length > 0 ? `, for ${one.globs.join(', ')}` : ''
   return `${HEADINGS[one.scope]} from ${one.file}${reach}:\n\n${one.text}`

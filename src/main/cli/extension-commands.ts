@@ -1,6 +1,6 @@
 import { DOCTOR_FIXES, DOCTOR_TOPICS } from '#contract/doctor'
 import type { Listing, Origin } from '#contract/extensions'
-import { extensionProblemText } from '../extensions/problems'
+import { describeExtensionProblem } from '#contract/problem-text'
 import type { SlashCommand, SlashOutcome } from './slash-commands'
 
 const HELP = `Give a task, a skill as "/NAME ARGUMENTS", or one of these:
@@ -14,7 +14,7 @@ For the flags, run: coppice --help`
 function table<Item>({ items, problems }: Listing<Item>, fieldsOf: (item: Item) => string[]): SlashOutcome {
   const lines = [
     ...items.map(fieldsOf),
-    ...problems.map((problem) => ['problem', extensionProblemText(problem)]),
+    ...problems.map((problem) => ['problem', describeExtensionProblem(problem)]),
   ]
   return {
     text:

@@ -1,11 +1,11 @@
 import path from 'node:path'
 import type { InstructionFile } from '#contract/memory'
-import { PROBLEM_TEXTS } from '../agent/instruction-notes'
+import { INSTRUCTION_PROBLEMS } from '#contract/problem-text'
 import type { SlashCommand } from './slash-commands'
 import { UsageError } from './words'
 
 function lineOf({ file, scope, waitsFor, problem }: InstructionFile): string {
-  if (problem) return `left out\t${file}\t${PROBLEM_TEXTS[problem]}`
+  if (problem) return `left out\t${file}\t${INSTRUCTION_PROBLEMS[problem]}`
   return waitsFor ? `rule\t${file}\t${waitsFor.join(', ')}` : `instructions\t${file}\t${scope}`
 }
 

@@ -6,7 +6,7 @@ import { isToolHidden } from '../permissions/rules/tool-rules'
 import { launchImages, launchSession } from '../projects/launch'
 import { projectRoot } from '../projects/project'
 import { requireReadable } from '../settings/problem-text'
-import { imageRefusalText } from '../system/images/admit'
+import { describeImageError } from '#contract/problem-text'
 import { holdYoungHeap } from '../system/young-heap'
 import type { Request } from './arguments'
 import { decodePipedInput, readPipedInput } from './piped-input'
@@ -58,7 +58,7 @@ async function runTask(
   const piped = slashCommand ? null : await readPipedInput(request.task.trim() !== '')
 
   const images = await launchImages(request.launch, engine.blobs).catch((error: unknown) => {
-    throw new UsageError(imageRefusalText(error) ?? describeError(error))
+    throw new UsageError(describeImageError(error) ?? describeError(error))
   })
 
   const folder = await projectRoot(process.cwd())

@@ -3,7 +3,7 @@ import { EFFORT_NAMES, parseEffort } from '#contract/model-options'
 import type { Source } from '#contract/permissions'
 import type { Transcript } from '#contract/transcript'
 import type { Engine } from '../engine/engine'
-import { problemText } from '../settings/problem-text'
+import { describeSettingsProblem } from '#contract/problem-text'
 import { compact, showContext } from './context-commands'
 import { EXTENSION_COMMANDS } from './extension-commands'
 import { memoryCommand } from './memory-command'
@@ -72,7 +72,7 @@ const listPermissions: SlashCommand = async (engine, at) => {
         `${rule.list}\t${rule.text}\t${sourceOf(rule)}${rule.ignored ? ` (ignored: ${rule.ignored})` : ''}`,
     ),
     ...folders.map((folder) => `folder\t${folder.path}\t${sourceOf(folder)}`),
-    ...problems.map((problem) => `problem\t${problemText(problem)}`),
+    ...problems.map((problem) => `problem\t${describeSettingsProblem(problem)}`),
     `sandbox\t${sandbox.kind === 'none' ? `none (${sandbox.why}) ${sandbox.detail}`.trim() : sandbox.kind}`,
   ]
   return { text: lines.join('\n'), ok: !problems.some(({ isBlocking }) => isBlocking) }

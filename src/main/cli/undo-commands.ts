@@ -1,7 +1,7 @@
 import { isLoss } from '#contract/journal'
 import { defaultChoice, type KeptFile, type RestorePreview, type RestoreReport } from '#contract/restores'
-import { titleFrom } from '../sessions/titles'
-import { describeGap } from '../tools/pipeline/gap-texts'
+import { titleFrom } from '#contract/titles'
+import { describeGap } from '#contract/problem-text'
 import type { SlashCommand, SlashOutcome } from './slash-commands'
 
 const KEPT: Record<KeptFile['reason'], string> = {

@@ -1,7 +1,6 @@
 import { parseRule } from '#contract/rule-syntax'
-import { extensionProblemText } from '../extensions/problems'
+import { describeExtensionProblem, describeSettingsProblem } from '#contract/problem-text'
 import type { Project, RunOptions } from '../projects/project'
-import { problemText } from '../settings/problem-text'
 import type { Settings } from '../settings/settings'
 
 const MAX_NAMED_ITEMS = 5
@@ -40,7 +39,7 @@ export function warningsOf(settings: Settings, options: RunOptions, toolNames: r
       : []),
     ...settings.problems
       .filter(({ isBlocking }) => !isBlocking)
-      .map((problem) => `Ignored: ${problemText(problem)}`),
+      .map((problem) => `Ignored: ${describeSettingsProblem(problem)}`),
     ...trustWarnings(settings),
   ]
 }
@@ -49,7 +48,7 @@ export function warningsOf(settings: Settings, options: RunOptions, toolNames: r
 export async function extensionWarnings({ extensions, mcp }: Project): Promise<string[]> {
   const problems = Object.values((await extensions.latest()).problems).flat()
   return [
-    ...problems.map((problem) => `Ignored: ${extensionProblemText(problem)}`),
+    ...problems.map((problem) => `Ignored: ${describeExtensionProblem(problem)}`),
     ...mcp.all.flatMap(({ definition, failure }) =>
       failure ? `The MCP server ${definition.name} is not connected: ${failure}` : [],
     ),

@@ -4,10 +4,9 @@ import path from 'node:path'
 import { DOCTOR_TOPICS, type DoctorTopic, type Finding } from '#contract/doctor'
 import { TurnError, errorMessage } from '#contract/errors'
 import { STARTUP_MS } from '../extensions/mcp/server'
-import { extensionProblemText } from '../extensions/problems'
+import { describeExtensionProblem, describeSettingsProblem } from '#contract/problem-text'
 import { runGit } from '../git/run'
 import { runCheck } from '../models/profiles/connection-test'
-import { problemText } from '../settings/problem-text'
 import { Keychain } from '../system/secrets/keychain'
 import { writePrivateFile } from '../system/fs/private-files'
 import { runProgram } from '../system/process/run-program'
@@ -101,11 +100,11 @@ const CHECKS: Record<DoctorTopic, Check> = {
   },
 
   settings: async ({ project }) =>
-    unless((await project.readSettings()).problems.map(problemText), 'failed', ''),
+    unless((await project.readSettings()).problems.map(describeSettingsProblem), 'failed', ''),
 
   async extensions({ project }) {
     const { mcp: _, ...problems } = (await project.extensions.current()).problems
-    return unless(Object.values(problems).flat().map(extensionProblemText), 'warning', '')
+    return unless(Object.values(problems).flat().map(describeExtensionProblem), 'warning', '')
   },
 
   async mcp({ project }, _, signal) {
@@ -122,7 +121,7 @@ const CHECKS: Record<DoctorTopic, Check> = {
           ),
       ),
     )
-    const problems = (await project.extensions.latest()).problems.mcp.map(extensionProblemText)
+    const problems = (await project.extensions.latest()).problems.mcp.map(describeExtensionProblem)
     return unless(
       [...problems, ...failures.flat()],
       'failed',

@@ -14,7 +14,7 @@ import { Locks } from '../system/fs/locks'
 import type { Project } from './project'
 import type { Services } from './services'
 import { Session } from '../sessions/session'
-import { forkTitle } from '../sessions/titles'
+import { forkTitle } from '#contract/titles'
 
 interface OpenSession {
   session: Session

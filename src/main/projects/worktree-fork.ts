@@ -10,7 +10,7 @@ import { writeTransitions } from '../undo/write'
 import { readVersion } from '../workspace/files/file-state'
 import type { Projects } from './projects'
 import type { Session } from '../sessions/session'
-import { forkTitle } from '../sessions/titles'
+import { forkTitle } from '#contract/titles'
 
 /** Says whether every file could be written. */
 async function writeFiles(

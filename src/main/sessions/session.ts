@@ -29,7 +29,7 @@ import { type Opening, Runner } from './runner'
 import type { Services } from '../projects/services'
 import { SessionSkills } from './skills'
 import { type Delegation, Subagents } from './subagents/subagents'
-import { titleFrom } from './titles'
+import { titleFrom } from '#contract/titles'
 import { catalogueOf } from './tools'
 import { playTurn } from './turn'
 

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto'
 import type { EntryBody } from '#contract/entries'
 import { type Part, textOf, textPart } from '#contract/messages'
 import { errorMessage } from '#contract/errors'
+import { parseSlash } from '#contract/user-commands'
 import { contextPart } from '../agent/prompt'
 import { type Hook, inSubagent } from '../extensions/hooks/hook'
 import { promptNamed } from '../extensions/mcp/prompts'
@@ -18,7 +19,6 @@ import { mentionEntries } from './context/mentions'
 import type { Services } from '../projects/services'
 import type { Session } from './session'
 
-const TYPED = /^\s*\/(\S+)\s*(.*)$/s
 const COMMANDS_OFF = '[A command was here, and the settings turn those off.]'
 
 /** Runs skills and custom commands in one session. What one sets holds until the turn ends. */
@@ -79,8 +79,7 @@ export class SessionSkills {
   /** Logs what a message such as `/deploy staging` stands for. Any other message is left as it is. */
   async runTyped(message: string, signal: AbortSignal): Promise<void> {
     const { project, recorder } = this.#session
-    const [, name = '', rest = ''] = TYPED.exec(message) ?? []
-    const args = rest.trim()
+    const { name = '', argument: args = '' } = parseSlash(message) ?? {}
     const skill = findSkill(
       (await project.extensions.latest()).skills.filter(({ isForUser }) => isForUser),
       name,

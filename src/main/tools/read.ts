@@ -1,10 +1,11 @@
 import { z } from 'zod'
 import { textPart } from '#contract/messages'
+import { describeImageError } from '#contract/problem-text'
 import { errorMessage } from '#contract/errors'
 import description from '#resources/prompts/tools/Read.md?raw'
 import { tokensIn } from '../agent/tokens'
 import { sha256 } from '../system/storage/blobs'
-import { admitImageFile, imageRefusalText } from '../system/images/admit'
+import { admitImageFile } from '../system/images/admit'
 import { imageTypeOf } from '../system/images/header'
 import { shownPath } from '../system/fs/paths'
 import { requireEncoding } from '../workspace/text/encoding-names'
@@ -91,7 +92,7 @@ async function read(path: string, request: Input, context: ToolContext): Promise
 
   if (imageTypeOf(bytes)) {
     const image = await admitImageFile(path, workspace.blobs).catch((error: unknown) => {
-      throw new Error(imageRefusalText(error) ?? errorMessage(error))
+      throw new Error(describeImageError(error) ?? errorMessage(error))
     })
     const { width, height } = image.original ?? image
     return output([textPart(`${name} (an image of ${width}×${height} pixels, ${size})`), image])

@@ -207,7 +207,12 @@ test('a server whose tools are always loaded has its names and schemas made safe
   expect(code).toBe(0)
   expect(results(world.model.requests[1]!)).toEqual([`very.${'long_'.repeat(14)}name`])
   expect(JSON.stringify(world.model.requests[0]?.tools)).not.toContain('$ref')
-  for (const told of ['.mcp.json: mcpServers.bad', 'NOT_SET is not set', 'rule out banned', 'NO DATABASE'])
+  for (const told of [
+    '.mcp.json: mcpServers.bad',
+    'NOT_SET is not set',
+    'do not allow banned',
+    'NO DATABASE',
+  ])
     expect(stderr).toContain(told)
 })
 

@@ -12,7 +12,7 @@ import { userHomes } from '../../settings/places'
 import { runInThread } from '../../system/process/worker-job'
 import type { Projects } from '../../projects/projects'
 import type { Services } from '../../projects/services'
-import { titleFrom } from '../../sessions/titles'
+import { titleFrom } from '#contract/titles'
 
 const SEARCH_LIMIT_MS = 30_000
 

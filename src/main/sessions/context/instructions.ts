@@ -1,6 +1,7 @@
 import { resolve } from 'node:path'
 import type { Entry, EntryBody, EntryOf } from '#contract/entries'
 import { touchedPaths } from '#contract/results'
+import { parseUserCommand } from '#contract/user-commands'
 import { initText, instructionsText, nestedInstructionsText } from '../../agent/instruction-notes'
 import { contextPart } from '../../agent/prompt'
 import { keptStart, latest, stillTold } from '../../history/queries'
@@ -14,8 +15,6 @@ import { realPath } from '../../workspace/files/real-path'
 import { credentialPaths } from '../../sandbox/plan/hidden-paths'
 import type { Project } from '../../projects/project'
 import type { Services } from '../../projects/services'
-
-const INIT_COMMAND = /^\s*\/init(\s|$)/i
 
 /** A denied path or a credential folder may itself be a link. */
 async function withRealPaths(paths: readonly string[]): Promise<string[]> {
@@ -130,7 +129,7 @@ export async function nestedInstructions(
 
 /** The task that `/init` stands for. The message itself stays as it was typed. */
 export function initBriefing(message: string): EntryBody[] {
-  return INIT_COMMAND.test(message)
+  return parseUserCommand(message)?.name === 'init'
     ? [{ type: 'context', topic: 'init', parts: [contextPart(initText())] }]
     : []
 }

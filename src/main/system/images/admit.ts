@@ -37,13 +37,3 @@ export async function admitImageFile(file: string, blobs: BlobStore): Promise<Im
   if (stats.size > MAX_IMAGE_BYTES) throw new CommandError('image-too-large', file)
   return admitImage(await readFile(file), blobs, file)
 }
-
-/** For the model and the command line. `null` for any other error. */
-export function imageRefusalText(error: unknown): string | null {
-  if (!(error instanceof CommandError)) return null
-  if (error.code === 'image-unreadable')
-    return `${error.detail} is damaged, or is not a PNG, JPEG, WebP or GIF image. Save it again as a PNG.`
-  return error.code === 'image-too-large'
-    ? `${error.detail} is over ${MAX_IMAGE_BYTES / 2 ** 20} MB or ${MAX_IMAGE_PIXELS / 1e6} megapixels. Make a smaller copy.`
-    : null
-}
