@@ -16,7 +16,7 @@ const ENDING_NOTES: Partial<Record<TurnOutcome, string>> = {
  * The messages that the model is sent. This is the one place where history is repaired: each call is
  * followed by exactly one result, results without a call are dropped, and so are empty replies.
  */
-export function conversationOf(path: readonly Entry[]): Message[] {
+export function buildConversation(path: readonly Entry[]): Message[] {
   const kept = keptEntries(path)
   const results = new Map<string, Part[]>()
   for (const entry of kept) if (entry.type === 'result') results.set(entry.callId, entry.parts)

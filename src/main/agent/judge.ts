@@ -8,7 +8,7 @@ import instructions from '#resources/prompts/auto-mode.md?raw'
 import { latest } from '../history/queries'
 import type { AutoModeSettings } from '../settings/settings'
 import type { Model } from './model'
-import { askAside } from './side-request'
+import { sendSideRequest } from './side-request'
 import { charactersWithin, tokensIn } from './tokens'
 
 /** An action is judged whole or not at all: what is cut off could be the harmful part. */
@@ -49,7 +49,7 @@ export interface Verdict {
   usage?: Reply['usage']
 }
 
-export interface Hearing {
+export interface JudgeRequest {
   path: readonly Entry[]
   callId: string
   action: Invocation
@@ -68,7 +68,7 @@ function section(title: string, given: readonly string[] | null, builtIn: readon
   return [`# ${title}`, items.map((item) => `- ${item}`).join('\n') || '(nothing)']
 }
 
-function systemText({ settings, workspace }: Hearing): string {
+function systemText({ settings, workspace }: JudgeRequest): string {
   return [
     instructions.trim(),
     ...section('Environment', [`The workspace is ${workspace.join(' and ')}`, ...settings.environment]),
@@ -91,7 +91,7 @@ interface Line {
 }
 
 /** Only these two kinds of entry are read. Results, summaries, mentioned files and the agent's own words could persuade. */
-function linesOf({ path, callId }: Hearing, room: number): Line[] {
+function toLines({ path, callId }: JudgeRequest, room: number): Line[] {
   const lines: Line[] = []
   for (const entry of path) {
     if (entry.type === 'user')
@@ -122,7 +122,7 @@ function newest(lines: readonly Line[], tokens: number): string[] {
     .toReversed()
 }
 
-function verdictIn(text: string): Verdict | null {
+function parseVerdict(text: string): Verdict | null {
   try {
     const { decision, reason } = answerSchema.parse(JSON.parse(text.replace(/^<think>.*?<\/think>/s, '')))
     return { isAllowed: decision === 'allow', reason: reason.slice(0, MAX_REASON_CHARACTERS) }
@@ -132,7 +132,7 @@ function verdictIn(text: string): Verdict | null {
 }
 
 /** Auto mode's second opinion. Any answer but a clear "allow" is a block. It rejects if an outage does not end. */
-export async function judge(hearing: Hearing): Promise<Verdict> {
+export async function judge(hearing: JudgeRequest): Promise<Verdict> {
   const action = JSON.stringify({ judge: hearing.action.name, input: hearing.action.input })
   if (action.length > MAX_ACTION_CHARACTERS) {
     return {
@@ -150,10 +150,10 @@ export async function judge(hearing: Hearing): Promise<Verdict> {
   )
   const lines = [
     ...(told ? [JSON.stringify({ instructions: cut(textOf(told.parts), room) })] : []),
-    ...newest(linesOf(hearing, room), room),
+    ...newest(toLines(hearing, room), room),
     action,
   ]
-  const answer = await askAside({
+  const answer = await sendSideRequest({
     openModel: () => hearing.openModel(),
     system,
     text: hearing.conceal(lines.join('\n')),
@@ -169,7 +169,7 @@ export async function judge(hearing: Hearing): Promise<Verdict> {
   }
   if (!answer.ok)
     return { isAllowed: false, reason: `The judge gave no answer. ${answer.failure.detail}`.trim() }
-  const verdict = verdictIn(answer.text) ?? {
+  const verdict = parseVerdict(answer.text) ?? {
     isAllowed: false,
     reason: 'The judge’s answer could not be read.',
   }

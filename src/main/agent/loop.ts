@@ -3,7 +3,7 @@ import type { Reply, ToolCall } from '#contract/messages'
 import { type TurnFailure, TurnError } from '#contract/errors'
 import type { ToolResult } from '#contract/results'
 import { adviceOnEmpty, isEmpty } from './empty-replies'
-import { interruptionOf } from './interruption'
+import { readInterruption } from './interruption'
 import type { Model, ModelRequest, ReplyListener } from './model'
 import { type FinishedCall, REPEAT_WARNING, RepeatWatch } from './repeats'
 
@@ -34,7 +34,7 @@ export interface Turn {
 }
 
 /** Asks the model and runs its calls until it calls no tool, is interrupted or has to be paused. */
-export async function runTurn(turn: Turn): Promise<TurnOutcome> {
+export async function runLoop(turn: Turn): Promise<TurnOutcome> {
   const { signal } = turn
   const repeats = new RepeatWatch()
   let hasActed = false
@@ -56,7 +56,7 @@ export async function runTurn(turn: Turn): Promise<TurnOutcome> {
     hasActed = reply.calls.length > 0
 
     const finished: FinishedCall[] = []
-    for (const batch of batchesOf(reply.calls, turn.tools)) {
+    for (const batch of splitIntoBatches(reply.calls, turn.tools)) {
       const running = batch.map(async (call) => ({ call, result: await turn.tools.run(call, signal) }))
       // Even when one of them cannot be logged, no call may outlive its turn.
       await Promise.allSettled(running)
@@ -66,7 +66,7 @@ export async function runTurn(turn: Turn): Promise<TurnOutcome> {
     if (response === 'pause') return 'repeating'
     if (response === 'warn') await turn.advise(REPEAT_WARNING)
   }
-  return interruptionOf(signal) === 'steer' ? 'steered' : 'stopped'
+  return readInterruption(signal) === 'steer' ? 'steered' : 'stopped'
 }
 
 /** `null` when the turn was interrupted before the request was made. */
@@ -85,7 +85,7 @@ async function nextReply(turn: Turn): Promise<Reply | null> {
 }
 
 /** Neighbouring reads run together. A change runs alone, after all before it and before all after it. */
-function batchesOf(calls: readonly ToolCall[], tools: Tools): ToolCall[][] {
+function splitIntoBatches(calls: readonly ToolCall[], tools: Tools): ToolCall[][] {
   const batches: ToolCall[][] = []
   let reads: ToolCall[] | null = null
   for (const call of calls) {

@@ -17,7 +17,7 @@ export type SideAnswer =
   { ok: true; text: string; usage: Reply['usage'] } | { ok: false; failure: TurnFailure }
 
 /** One question to a model, outside any conversation. A code fence around the whole answer is taken off. */
-export async function askAside(request: SideRequest): Promise<SideAnswer> {
+export async function sendSideRequest(request: SideRequest): Promise<SideAnswer> {
   const givingUp = new AbortController()
   let failure: TurnFailure = { kind: 'incomplete', detail: '' }
   let failures = 0

@@ -25,7 +25,7 @@ export function changeId(entry: string, position: number): string {
 }
 
 /** The turn that each entry belongs to, by entry id. Entries before the first message have none. */
-export function turnsOf(entries: readonly Entry[], only?: Entry['type']): Map<string, string> {
+export function mapTurns(entries: readonly Entry[], only?: Entry['type']): Map<string, string> {
   const turns = new Map<string, string>()
   const inOrder: string[] = []
   for (const [position, { id, parent, type }] of entries.entries()) {
@@ -42,7 +42,7 @@ export function turnsOf(entries: readonly Entry[], only?: Entry['type']): Map<st
 }
 
 /** The restores that have ended, oldest first. */
-export function restoresOf(entries: readonly Entry[]): Restore[] {
+export function listRestores(entries: readonly Entry[]): Restore[] {
   const intents = new Map<string, EntryOf<'restore'>>()
   const steps = entries.filter(({ type }) => type === 'restore' || type === 'restore-end')
   return steps.flatMap((entry) => {
@@ -71,9 +71,9 @@ export function revertedIds(restores: readonly Restore[]): Set<string> {
  * Every change that the session's calls made, oldest first. It takes the whole log and not the current
  * path, because rewinding the conversation alone leaves the files of the abandoned turns on disk.
  */
-export function journalOf(entries: readonly Entry[]): JournalChange[] {
-  const turns = turnsOf(entries, 'changes')
-  const restores = restoresOf(entries)
+export function buildJournal(entries: readonly Entry[]): JournalChange[] {
+  const turns = mapTurns(entries, 'changes')
+  const restores = listRestores(entries)
   const reverted = revertedIds(restores)
   const passedOver = new Set(
     restores.flatMap(({ intent, end }) => (end.interrupted ? [] : intent.passesOver)),

@@ -2,7 +2,7 @@ import { type FileHandle, open, readdir, stat } from 'node:fs/promises'
 import path from 'node:path'
 import type { SessionSummary } from '#contract/events'
 import { unlessMissing } from '../system/errors'
-import { LOG_SUFFIX, parseEntry, parseHeader, piecesOf, TITLE_MARK } from './log-format'
+import { LOG_SUFFIX, parseEntry, parseHeader, splitAtZeros, TITLE_MARK } from './log-format'
 import { latest } from './queries'
 import { readLog } from './read-log'
 
@@ -39,7 +39,7 @@ async function latestTitle(handle: FileHandle, size: number): Promise<string> {
 async function readTitle(file: string, size: number, root: string): Promise<string | null> {
   const handle = await open(file)
   try {
-    const header = parseHeader(piecesOf(lineAt(await readAt(handle, 0, OVERLAP_BYTES), 0))[0] ?? '')
+    const header = parseHeader(splitAtZeros(lineAt(await readAt(handle, 0, OVERLAP_BYTES), 0))[0] ?? '')
     // Two projects can share a folder name, so the header decides whose session this is.
     if (header && header.cwd !== root) return null
     const title = await latestTitle(handle, size)

@@ -20,7 +20,7 @@ export function entryLine({ type, ...rest }: Entry): string {
 export const TITLE_MARK = '\n{"type":"title",'
 
 /** `trim` also drops a byte order mark. */
-const jsonOf = (line: string): unknown => parseJson(line.trim())
+const parseLine = (line: string): unknown => parseJson(line.trim())
 
 /** Compiled schemas are several times faster, but compiling them pays only for a long log. */
 const COMPILE_AFTER_LINES = 1000
@@ -29,7 +29,7 @@ let parsedLines = 0
 
 /** `null` for a line that is torn or damaged. */
 export function parseEntry(line: string): Entry | null {
-  const json = jsonOf(line)
+  const json = parseLine(line)
   if (++parsedLines === COMPILE_AFTER_LINES)
     schemas = { link: z.compile(entryLinkSchema), body: z.compile(entryBodySchema) }
   const link = schemas.link.safeParse(json)
@@ -38,13 +38,13 @@ export function parseEntry(line: string): Entry | null {
 }
 
 /** A power cut can leave zeros in place of line ends too, with a whole entry on either side of them. */
-export function piecesOf(line: string): string[] {
+export function splitAtZeros(line: string): string[] {
   // oxlint-disable-next-line no-control-regex -- Zeros are what it looks for.
   return line.includes('\0') ? line.split(/\0+/) : [line]
 }
 
 export function parseHeader(line: string): LogHeader | null {
-  return logHeaderSchema.safeParse(jsonOf(line)).data ?? null
+  return logHeaderSchema.safeParse(parseLine(line)).data ?? null
 }
 
 /** The same, but it refuses the log of a newer Coppice. */

@@ -14,7 +14,7 @@ function code(text: string): string {
   return fence.length > 1 ? `${fence} ${text} ${fence}` : `${fence}${text}${fence}`
 }
 
-function wordsOf(parts: readonly Part[]): string {
+function joinParts(parts: readonly Part[]): string {
   return parts.map((part) => (part.type === 'text' ? part.text : '[image]')).join('\n\n')
 }
 
@@ -33,19 +33,19 @@ function callBlocks(call: ToolCall, result: EntryOf<'result'> | undefined): stri
   return [
     `### ${heading.filter(Boolean).join(' ')}`,
     isAllSaid ? '' : block(shortened(JSON.stringify(invocation.input, null, 2)), 'json'),
-    result ? block(shortened(wordsOf(result.parts))) : '',
+    result ? block(shortened(joinParts(result.parts))) : '',
   ]
 }
 
 /** The conversation as it is on screen: without reasoning, and without what only the model was told. */
-export function markdownOf(title: string, path: readonly Entry[]): string {
+export function toMarkdown(title: string, path: readonly Entry[]): string {
   const results = new Map(path.flatMap((entry) => (entry.type === 'result' ? [[entry.callId, entry]] : [])))
   const blocks = [`# ${title.replace(/\s+/g, ' ')}`]
   let isAgentSpeaking = false
   for (const entry of path) {
     if (entry.type === 'user') {
       isAgentSpeaking = false
-      blocks.push('## You', (textOf(entry.parts) ? wordsOf(entry.parts) : '[image]').replace(/^/gm, '> '))
+      blocks.push('## You', (textOf(entry.parts) ? joinParts(entry.parts) : '[image]').replace(/^/gm, '> '))
     } else if (entry.type === 'assistant') {
       if (!isAgentSpeaking) blocks.push(`## Agent (${entry.model})`)
       isAgentSpeaking = true

@@ -23,7 +23,7 @@ export function sinceSummary(path: readonly Entry[]): readonly Entry[] {
 }
 
 /** As `sinceSummary`, without the facts that were cleared in order to be told afresh. */
-export function stillTold(path: readonly Entry[]): readonly Entry[] {
+export function entriesInContext(path: readonly Entry[]): readonly Entry[] {
   const recent = sinceSummary(path)
   const cleared = clearedItems(recent)
   return recent.filter(

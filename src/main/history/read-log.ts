@@ -3,7 +3,7 @@ import path from 'node:path'
 import { type Entry, LOG_VERSION, type LogHeader } from '#contract/entries'
 import { CommandError } from '#contract/errors'
 import { unlessMissing } from '../system/errors'
-import { LOG_SUFFIX, parseEntry, parseSupportedHeader, piecesOf } from './log-format'
+import { LOG_SUFFIX, parseEntry, parseSupportedHeader, splitAtZeros } from './log-format'
 
 /** Parsing this much takes a few milliseconds, and other work gets its turn between two reads. */
 const CHUNK_BYTES = 512 * 1024
@@ -59,7 +59,7 @@ export async function readLog(file: string, root?: string): Promise<LogContents>
     const damage: Damage[] = []
     let number = 0
     const bytes = await eachLine(handle, (line) => {
-      const pieces = piecesOf(line)
+      const pieces = splitAtZeros(line)
       let isDamaged = pieces.length > 1
       if (++number === 1) header = parseSupportedHeader(pieces[0] ?? '', file)
       for (const piece of number === 1 && header ? pieces.slice(1) : pieces) {

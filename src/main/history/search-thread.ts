@@ -3,7 +3,7 @@ import { parentPort, workerData } from 'node:worker_threads'
 import { findIn, patternOf } from '#contract/finding'
 import { MAX_HITS, type SessionHit } from '#contract/history'
 import { applyEntries, emptyTranscript } from '#contract/transcript'
-import { parseEntry, piecesOf } from './log-format'
+import { parseEntry, splitAtZeros } from './log-format'
 import { currentPath } from './tree'
 
 export interface SearchRequest {
@@ -17,14 +17,14 @@ const AFTER = 120
 /** The marks of code, bold text and headings, which a reply is shown without. Those of a glob stay. */
 const MARKS = /`+|(?<!\/)\*\*(?!\/)|(?<=\n)#{1,6} /g
 
-function linesOf(file: string, query: string): string[] {
+function readLinesIfMatching(file: string, query: string): string[] {
   try {
     const text = readFileSync(file, 'utf8')
     // Most logs are ruled out unparsed. A call's arguments are JSON inside JSON.
     const once = JSON.stringify(query).slice(1, -1)
     const spellings = new Set([once, JSON.stringify(once).slice(1, -1)])
     return [...spellings].some((spelling) => patternOf(spelling).test(text))
-      ? text.split('\n').flatMap(piecesOf)
+      ? text.split('\n').flatMap(splitAtZeros)
       : []
   } catch {
     // It was deleted after it was listed.
@@ -32,7 +32,7 @@ function linesOf(file: string, query: string): string[] {
   }
 }
 
-function excerptOf(text: string, query: string, isMarkdown: boolean): SessionHit['excerpt'] {
+function buildExcerpt(text: string, query: string, isMarkdown: boolean): SessionHit['excerpt'] {
   const { index = 0, 0: match = '' } = [...text.matchAll(patternOf(query))].at(-1) ?? {}
   const end = index + match.length
   const flat = (from: number, to: number): string => {
@@ -47,13 +47,13 @@ function excerptOf(text: string, query: string, isMarkdown: boolean): SessionHit
 function search({ query, logs }: SearchRequest): SessionHit[] {
   const hits: SessionHit[] = []
   for (const { file, ...session } of logs) {
-    const entries = linesOf(file, query).flatMap((line) => parseEntry(line) ?? [])
+    const entries = readLinesIfMatching(file, query).flatMap((line) => parseEntry(line) ?? [])
     const transcript = applyEntries(emptyTranscript, currentPath(entries))
     const findings = findIn(transcript, query)
     const last = findings.at(-1)
     if (!last) continue
     const count = findings.reduce((sum, finding) => sum + finding.count, 0)
-    const excerpt = excerptOf(last.text, query, transcript.byId[last.id]?.kind === 'assistant')
+    const excerpt = buildExcerpt(last.text, query, transcript.byId[last.id]?.kind === 'assistant')
     if (hits.push({ ...session, count, excerpt }) === MAX_HITS) break
   }
   return hits

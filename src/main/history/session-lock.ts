@@ -8,11 +8,11 @@ import { unlessMissing } from '../system/errors'
 import { writePrivateFile } from '../system/fs/private-files'
 import { identify, isAlive, processIdentitySchema } from '../system/process/process-identity'
 
-const claimSchema = z.object({ version: z.literal(1), holder: processIdentitySchema })
+const lockSchema = z.object({ version: z.literal(1), holder: processIdentitySchema })
 const ATTEMPTS = 4
 
 /** The right to write one session's log. */
-export interface Claim {
+export interface SessionLock {
   release(): Promise<void>
 }
 
@@ -20,11 +20,11 @@ export interface Claim {
 async function isLive(file: string): Promise<boolean> {
   const text = await unlessMissing(readFile(file, 'utf8'))
   // Claims are written atomically, so one that makes no sense was withdrawn or is a leftover.
-  const claim = claimSchema.safeParse(parseJson(text ?? '')).data
+  const claim = lockSchema.safeParse(parseJson(text ?? '')).data
   return claim !== undefined && isAlive(claim.holder)
 }
 
-async function hasRival(folder: string, sessionId: string, own: string): Promise<boolean> {
+async function hasOtherHolder(folder: string, sessionId: string, own: string): Promise<boolean> {
   const names = (await readdir(folder)).filter((name) => name.startsWith(sessionId) && name.endsWith('.json'))
   for (const file of names.map((name) => path.join(folder, name))) {
     if (file === own) continue
@@ -35,15 +35,15 @@ async function hasRival(folder: string, sessionId: string, own: string): Promise
 }
 
 /** Whether a live process holds the session. Where that cannot be told, one may. */
-export function isClaimed(folder: string, sessionId: string): Promise<boolean> {
-  return unlessMissing(hasRival(folder, sessionId, '')).then(Boolean, () => true)
+export function isSessionLocked(folder: string, sessionId: string): Promise<boolean> {
+  return unlessMissing(hasOtherHolder(folder, sessionId, '')).then(Boolean, () => true)
 }
 
 /**
  * Gives `null` while another live process holds the session. Each contender announces itself in a file
  * of its own and then looks for others, so clearing a dead holder's claim can never remove a live one.
  */
-export async function claimSession(folder: string, sessionId: string): Promise<Claim | null> {
+export async function lockSession(folder: string, sessionId: string): Promise<SessionLock | null> {
   const file = path.join(folder, `${sessionId}.${randomUUID()}.json`)
   const content = JSON.stringify({ version: 1, holder: await identify(process.pid) })
   const release = (): Promise<void> => rm(file, { force: true })
@@ -52,7 +52,7 @@ export async function claimSession(folder: string, sessionId: string): Promise<C
     await writePrivateFile(file, content)
     let isTaken = true
     try {
-      isTaken = await hasRival(folder, sessionId, file)
+      isTaken = await hasOtherHolder(folder, sessionId, file)
     } finally {
       if (isTaken) await release()
     }

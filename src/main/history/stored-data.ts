@@ -30,7 +30,7 @@ export async function bytesUnder(paths: readonly string[]): Promise<number> {
   return total
 }
 
-export function folderOf(kind: DataKind, storage: StoragePaths): string {
+export function dataFolder(kind: DataKind, storage: StoragePaths): string {
   if (kind === 'sessions') return path.join(storage.home, 'projects')
   if (kind === 'worktrees') return path.join(storage.home, 'worktrees')
   return storage.own(kind === 'undo' ? 'blobs' : kind === 'caches' ? 'package-caches' : kind)
@@ -42,8 +42,8 @@ async function logsIn(parent: string, suffix: string): Promise<string[]> {
 }
 
 /** What makes up one kind of data. The projects folder also holds memory and CSC's own sessions. */
-export async function contentsOf(kind: DataKind, storage: StoragePaths): Promise<string[]> {
-  const folder = folderOf(kind, storage)
+export async function listData(kind: DataKind, storage: StoragePaths): Promise<string[]> {
+  const folder = dataFolder(kind, storage)
   if (kind === 'sessions') return logsIn(folder, LOG_SUFFIX)
   return (await pathsIn(folder)).filter((file) => file !== imageFolder(storage))
 }
@@ -56,8 +56,8 @@ export function imageFolder(storage: StoragePaths): string {
 export async function removeUnusedImages(storage: StoragePaths, drafts: readonly string[]): Promise<void> {
   const used = new Set(drafts)
   for (const log of [
-    ...(await contentsOf('sessions', storage)),
-    ...(await logsIn(folderOf('output', storage), '.jsonl')),
+    ...(await listData('sessions', storage)),
+    ...(await logsIn(dataFolder('output', storage), '.jsonl')),
   ]) {
     let carried = ''
     const chunks: AsyncIterable<string> = createReadStream(log, 'latin1')

@@ -5,12 +5,12 @@ import { type FileChange, hashIn, isSameState, type Transition } from '#contract
 import { isInside } from '../system/fs/paths'
 import type { StoragePaths } from '../system/storage/paths'
 import type { Needs } from '../system/storage/store-quota'
-import { isClaimed } from './session-lock'
-import { journalOf, turnsOf } from './journal'
+import { isSessionLocked } from './session-lock'
+import { buildJournal, mapTurns } from './journal'
 import { LOG_SUFFIX } from './log-format'
 import { readLog } from './read-log'
 import { isTurnOpen } from './recovery'
-import { contentsOf } from './stored-data'
+import { listData } from './stored-data'
 
 function hashesIn(changes: readonly Transition[]): string[] {
   return changes.flatMap(({ before, after }) =>
@@ -28,7 +28,7 @@ function continues(earlier: FileChange, later: FileChange): boolean {
 function turnEnds(entries: readonly Entry[]): string[] {
   const joined: FileChange[] = []
   const latest = new Map<string, FileChange>()
-  for (const change of journalOf(entries)) {
+  for (const change of buildJournal(entries)) {
     const key = `${change.turn} ${change.reverted} ${change.path}`
     const earlier = latest.get(key)
     if (earlier && continues(earlier, change)) earlier.after = change.after
@@ -62,7 +62,7 @@ export async function findUndoNeeds(
   const busyRoots: string[] = []
   let newest = { at: 0, hashes: [] as string[] }
 
-  for (const file of await contentsOf('sessions', storage)) {
+  for (const file of await listData('sessions', storage)) {
     signal.throwIfAborted()
     const log = await stat(file)
       .then(({ mtimeMs }) => (mtimeMs < since ? null : readLog(file, '')))
@@ -80,7 +80,7 @@ export async function findUndoNeeds(
       }
     }
 
-    const turns = turnsOf(entries)
+    const turns = mapTurns(entries)
     const turnWith = (entry: Entry | undefined): Entry[] =>
       entries.filter(({ id }) => entry && turns.get(id) === turns.get(entry.id))
     const lastChange = entries.findLast(({ type }) => type === 'changes')
@@ -88,7 +88,7 @@ export async function findUndoNeeds(
       newest = { at: lastChange.at, hashes: turnEnds(turnWith(lastChange)) }
 
     if (!isTurnOpen(entries)) continue
-    if (await isClaimed(storage.own('claims'), path.basename(file, LOG_SUFFIX))) {
+    if (await isSessionLocked(storage.own('claims'), path.basename(file, LOG_SUFFIX))) {
       needs.isRunning = true
       busyRoots.push(log.header.cwd)
       for (const hash of hashesIn(turnWith(entries.at(-1)).flatMap(writtenBy))) needs.kept.add(hash)

@@ -4,7 +4,7 @@ import path from 'node:path'
 import type { SessionSummary } from '#contract/events'
 import { CommandError } from '#contract/errors'
 import { applyEntries, emptyTranscript } from '#contract/transcript'
-import { claimSession } from '../history/session-lock'
+import { lockSession } from '../history/session-lock'
 import { findRewoundPath, forkedPath } from '../history/fork'
 import { latestTurns } from '../history/latest-turns'
 import { listStoredSessions } from '../history/listing'
@@ -109,7 +109,7 @@ export class SessionRegistry {
         const open = this.#open.get(id)
         if (open && (open.users > 0 || !open.session.isUnused)) return open.session.recorder.tryClaim()
         await open?.session.recorder.close()
-        const claim = await claimSession(this.#services.storage.own('claims'), id)
+        const claim = await lockSession(this.#services.storage.own('claims'), id)
         await claim?.release()
         return claim !== null
       })

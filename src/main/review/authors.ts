@@ -2,7 +2,7 @@ import { invocationOf, subjectOf } from '#contract/calls'
 import type { Entry } from '#contract/entries'
 import { type FileChange, type FileState, hashIn, isFolderOnly } from '#contract/journal'
 import type { Author } from '#contract/review'
-import { type JournalChange, journalOf } from '../history/journal'
+import { type JournalChange, buildJournal } from '../history/journal'
 import { findCall } from '../history/queries'
 import type { Difference } from './baseline'
 
@@ -20,7 +20,7 @@ export function timedJournal(entries: readonly Entry[], session?: string): Timed
   const times = new Map(
     entries.filter((entry) => entry.type === 'changes' && !entry.memory).map(({ id, at }) => [id, at]),
   )
-  return journalOf(entries)
+  return buildJournal(entries)
     .filter((change) => times.has(change.entry) && !isFolderOnly(change))
     .map((change) => ({ ...change, at: times.get(change.entry) ?? 0, session }))
 }

@@ -3,7 +3,7 @@ import { errorMessage } from '#contract/errors'
 import type { ChangedFile, Content } from '#contract/review'
 import instructions from '#resources/prompts/commit-message.md?raw'
 import type { Model } from '../agent/model'
-import { askAside } from '../agent/side-request'
+import { sendSideRequest } from '../agent/side-request'
 import type { Changes } from './changes'
 
 /** Small enough for the smallest useful context window. */
@@ -57,7 +57,7 @@ export async function suggestMessage(request: MessageRequest): Promise<Suggestio
   const text = await requestText(request).catch((error: unknown) => new Error(errorMessage(error)))
   if (text instanceof Error) return { ok: false, failure: { kind: 'internal', detail: text.message } }
   const openModel = (): Promise<Model> => request.openModel()
-  const answer = await askAside({
+  const answer = await sendSideRequest({
     openModel,
     system: instructions,
     text,

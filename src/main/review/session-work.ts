@@ -1,6 +1,6 @@
 import type { Entry } from '#contract/entries'
 import { isFolderOnly, type Transition } from '#contract/journal'
-import { restoresOf } from '../history/journal'
+import { listRestores } from '../history/journal'
 import { type TimedChange, timedJournal, type Write } from './authors'
 
 /** What an undo, redo or revert wrote to one file. */
@@ -19,7 +19,7 @@ export interface SessionWork {
 }
 
 export function workOf(entries: readonly Entry[], session: string): SessionWork {
-  const restores = restoresOf(entries).flatMap(({ intent, end }) => {
+  const restores = listRestores(entries).flatMap(({ intent, end }) => {
     const skipped = new Set(end.skipped)
     return (end.interrupted ? [] : intent.units).flatMap(({ files, reverts, reinstates }) => {
       const shared = { entry: intent.id, at: end.at, session, concerns: [...reverts, ...reinstates] }

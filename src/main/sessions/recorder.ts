@@ -1,6 +1,6 @@
 import type { Entry, EntryBody } from '#contract/entries'
 import { TurnError, errorMessage, CommandError } from '#contract/errors'
-import { type Claim, claimSession } from '../history/session-lock'
+import { type SessionLock, lockSession } from '../history/session-lock'
 import { recordDamage } from '../history/damage'
 import { closingEntries } from '../history/recovery'
 import type { SessionLog } from '../history/session-log'
@@ -12,7 +12,7 @@ export class Recorder {
   readonly #claimFolder: string
   readonly #onEntry: (entry: Entry) => void
   readonly #claiming = new Locks()
-  #claim: Claim | null = null
+  #claim: SessionLock | null = null
   #isHeldElsewhere = false
   /** Logs what a killed process left unlogged, before its turn is closed. */
   recover?: (append: (body: EntryBody) => Promise<void>) => Promise<void>
@@ -38,7 +38,7 @@ export class Recorder {
     const { id } = this.log.header
     return this.#claiming.hold([id], async () => {
       if (this.#claim) return true
-      const claim = await claimSession(this.#claimFolder, id).catch((error: unknown) => {
+      const claim = await lockSession(this.#claimFolder, id).catch((error: unknown) => {
         throw new TurnError({ kind: 'storage', detail: errorMessage(error) })
       })
       try {

@@ -1,7 +1,7 @@
 import type { EntryBody, TurnOutcome } from '#contract/entries'
 import { textOf } from '#contract/messages'
 import { type TurnFailure, TurnError, errorMessage } from '#contract/errors'
-import { DEFAULT_STEP_LIMIT, runTurn } from '../agent/loop'
+import { DEFAULT_STEP_LIMIT, runLoop } from '../agent/loop'
 import type { ReplyListener } from '../agent/model'
 import { contextPart } from '../agent/prompt'
 import { takeCheckpoint } from '../history/checkpoint'
@@ -116,7 +116,7 @@ async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Pr
   }
 
   const compactor = context.compactor(() => briefTurn().then(briefStep), signal)
-  return runTurn({
+  return runLoop({
     tools: pipeline,
     listener: parts.listener,
     stepLimit: (delegation ? delegation.agent.maxTurns : project.options.maxTurns) ?? DEFAULT_STEP_LIMIT,

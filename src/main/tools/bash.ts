@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/Bash.md?raw'
-import { interruptionOf } from '../agent/interruption'
+import { readInterruption } from '../agent/interruption'
 import type { CarriedState } from '../permissions/effects'
 import { shownPath } from '../system/fs/paths'
 import { waitFor } from '../system/waiting'
@@ -168,7 +168,7 @@ async function follow(job: Job, limitMs: number | null, { signal, workspace }: T
       : await waitFor(job.returned, limitMs, signal)
   if (outcome === 'timeout' && limitMs !== null) outcome = await waitFor(job.returned, LATE_EXIT_MS, signal)
 
-  if (outcome === 'aborted' && interruptionOf(signal) === 'stop') await job.stop()
+  if (outcome === 'aborted' && readInterruption(signal) === 'stop') await job.stop()
   if (job.status === 'stopped') {
     return {
       status: 'cancelled',

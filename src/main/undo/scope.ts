@@ -5,12 +5,12 @@ import type { RestoreAction, RestoreTarget } from '#contract/restores'
 import {
   changeId,
   type JournalChange,
-  journalOf,
+  buildJournal,
   latestTurn,
   type Restore,
-  restoresOf,
+  listRestores,
   revertedIds,
-  turnsOf,
+  mapTurns,
 } from '../history/journal'
 import type { RecordedStaging } from './staging'
 import type { Recorded } from './steps'
@@ -50,7 +50,7 @@ function commandsOf(entries: readonly Entry[]): Map<string, string> {
  * as after `gzip` of a file over the size cap. A file whose content the journal has anyway is safe to delete.
  */
 function withOnlyCopies(journal: readonly JournalChange[], entries: readonly Entry[]): JournalChange[] {
-  const turns = turnsOf(entries)
+  const turns = mapTurns(entries)
   const losses = entries.filter((entry) => entry.type === 'changes' && entry.gaps.some((gap) => gap.lost))
   const lossyTurns = new Set(losses.map(({ id }) => turns.get(id)))
   const known = new Set(journal.map(({ before }) => hashIn(before)))
@@ -78,7 +78,7 @@ function spanning({ entries, staged }: History, span: readonly Entry[]): Omit<Sc
     .map(({ callId }): Gap => ({ reason: 'interrupted', detail: commands.get(callId) }))
 
   return {
-    changes: withOnlyCopies(journalOf(entries), entries)
+    changes: withOnlyCopies(buildJournal(entries), entries)
       .filter((change) => ids.has(change.entry) && !change.reverted)
       .map((change) => ({ ...change, command: commands.get(change.callId) })),
     staged: staged.filter(({ entry, isRestore }) => ids.has(entry) && !isRestore),
@@ -89,16 +89,16 @@ function spanning({ entries, staged }: History, span: readonly Entry[]): Omit<Sc
 }
 
 function entriesOfTurn(entries: readonly Entry[], turn: string): Entry[] {
-  const turns = turnsOf(entries)
+  const turns = mapTurns(entries)
   return entries.filter((entry) => turns.get(entry.id) === turn)
 }
 
 /** A turn that did only what cannot be undone counts once, so that an undo says so before it goes further back. */
 function lastChangingTurn({ entries, staged }: History): string | undefined {
-  const turns = turnsOf(entries)
-  const inForce = latestTurn(journalOf(entries))
-  const undone = new Set(restoresOf(entries).map(({ intent }) => intent.turn))
-  const passedOver = new Set(restoresOf(entries).flatMap(({ intent }) => intent.passesOver))
+  const turns = mapTurns(entries)
+  const inForce = latestTurn(buildJournal(entries))
+  const undone = new Set(listRestores(entries).map(({ intent }) => intent.turn))
+  const passedOver = new Set(listRestores(entries).flatMap(({ intent }) => intent.passesOver))
   const staging = staged.findLast(({ id, isRestore }) => !isRestore && !passedOver.has(id))?.entry
   const hasGap = (entry: Entry): boolean =>
     (entry.type === 'changes' && entry.gaps.length > 0) ||
@@ -149,7 +149,7 @@ function writesOf({ id, units }: EntryOf<'restore'>): Recorded[] {
 }
 
 function redoScope({ entries, staged: allStaged }: History, wanted: string | undefined): Scope | null {
-  const restores = restoresOf(entries)
+  const restores = listRestores(entries)
   const reverted = revertedIds(restores)
   const lastMessage = entries.findLastIndex((entry) => entry.type === 'user')
   const sinceLastMessage = new Set(entries.slice(lastMessage + 1).map((entry) => entry.id))

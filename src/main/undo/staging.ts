@@ -4,7 +4,7 @@ import type { StagedChange } from '#contract/staging'
 import { type IndexGit, listStaged, readEntries, writeEntries } from '../git/index-entries'
 import { repositoryTop } from '../git/repository'
 import { runGit } from '../git/run'
-import { changeId, restoresOf, revertedIds } from '../history/journal'
+import { changeId, listRestores, revertedIds } from '../history/journal'
 import type { Environment } from '../system/shell/variables'
 import { foldersAbove } from '../journal/attribution'
 import { grouped } from './steps'
@@ -102,7 +102,7 @@ export class Staging {
     )
     const top = logged.length > 0 && (await repositoryTop(this.#options.root))
     if (!top) return []
-    const restores = restoresOf(entries)
+    const restores = listRestores(entries)
     const failed = new Set(
       restores.filter(({ end }) => end.skipped.includes(INDEX)).map(({ intent }) => intent.id),
     )

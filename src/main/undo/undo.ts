@@ -11,7 +11,7 @@ import type {
   RestoreTarget,
 } from '#contract/restores'
 import { currentCommit } from '../git/head'
-import { restoresOf } from '../history/journal'
+import { listRestores } from '../history/journal'
 import type { BlobStore } from '../system/storage/blobs'
 import { Locks } from '../system/fs/locks'
 import { shownPath } from '../system/fs/paths'
@@ -51,7 +51,7 @@ export class Undo {
 
   /** The latest restore, if its process died before it ended. */
   get interrupted(): EntryOf<'restore'> | null {
-    const last = restoresOf(this.#options.entries()).at(-1)
+    const last = listRestores(this.#options.entries()).at(-1)
     return last?.end.interrupted ? last.intent : null
   }
 

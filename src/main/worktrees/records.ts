@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import { z } from 'zod'
-import { claimSession } from '../history/session-lock'
+import { lockSession } from '../history/session-lock'
 import { sha256 } from '../system/storage/blobs'
 import { Locks } from '../system/fs/locks'
 import { type Move, withMovedKeys } from '../system/fs/moves'
@@ -65,8 +65,8 @@ export class WorktreeRecords {
   exclusively<Value>(key: string, work: () => Promise<Value>): Promise<Value> {
     return this.#locks.hold([key], async () => {
       const name = `worktrees-${sha256(key).slice(0, 16)}`
-      let claim = await claimSession(this.#claims, name)
-      while (!claim) claim = await delay(RETRY_MS).then(() => claimSession(this.#claims, name))
+      let claim = await lockSession(this.#claims, name)
+      while (!claim) claim = await delay(RETRY_MS).then(() => lockSession(this.#claims, name))
       try {
         return await work()
       } finally {

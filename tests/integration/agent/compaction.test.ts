@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
 import { applyEntries, emptyTranscript } from '#contract/transcript'
-import { budgetOf, outputCap } from '../../../src/main/agent/compaction/budget'
-import { conversationOf } from '../../../src/main/agent/conversation'
+import { computeBudget, outputCap } from '../../../src/main/agent/compaction/budget'
+import { buildConversation } from '../../../src/main/agent/conversation'
 import type { Model } from '../../../src/main/agent/model'
 import { SessionLog } from '../../../src/main/history/session-log'
 import { startCoppice } from '../../support/command-line'
@@ -210,7 +210,7 @@ test('CLAUDE_AUTOCOMPACT_PCT_OVERRIDE starts it sooner', async () => {
 
 test('the reply is capped only where it could pass the window', () => {
   const model = { limits: { contextWindow: 32_000, maxOutputTokens: 8000 } } as Model
-  const budget = budgetOf(32_000, model, 3000, 95)
+  const budget = computeBudget(32_000, model, 3000, 95)
   expect(outputCap(model, budget, 10_000)).toBeUndefined()
   expect(budget.trigger + outputCap(model, budget, budget.trigger)!).toBeLessThan(32_000)
   expect(outputCap(model, budget, budget.trigger)).toBeGreaterThan(4000)
@@ -281,7 +281,7 @@ test('a version 1 log with compaction opens whole, and means the same', async ()
   const file = samplePath('session-v1-compacted.jsonl')
   const log = await SessionLog.open(file)
   expect(log.entries).toEqual(loggedEntries(file))
-  const messages = JSON.stringify(conversationOf(log.path))
+  const messages = JSON.stringify(buildConversation(log.path))
   expect(messages).toMatch(/Fix the tests.*Two fail\..*Edited by hand.*Go on/)
   expect(messages).not.toContain('FAIL')
   expect(applyEntries(emptyTranscript, log.path).order).toEqual(['u1', 'c1', 'a2', 'u2', 'x1', 's1'])

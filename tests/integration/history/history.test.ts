@@ -3,7 +3,7 @@ import path from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { MAX_TRANSCRIPT_BYTES } from '#contract/history'
-import { converted } from '../../../src/main/history/foreign/conversion'
+import { convertTranscript } from '../../../src/main/history/foreign/conversion'
 import { parseLines } from '../../../src/main/history/foreign/lines'
 import { entryLine, parseEntry } from '../../../src/main/history/log-format'
 import { missingResults } from '../../../src/main/history/recovery'
@@ -60,7 +60,7 @@ test('a transcript of CSC or Claude Code goes on in a copy', async () => {
 test('any lines in any order become a log that can be read back, with every call closed', () => {
   const line = fc.oneof(fc.constantFrom(...foreignTranscript('/srv/app').split('\n')), fc.json())
   const holds = (lines: string[]) => {
-    const { path: entries } = converted(parseLines(lines.join('\n')))
+    const { path: entries } = convertTranscript(parseLines(lines.join('\n')))
     expect(entries.map((entry) => parseEntry(entryLine(entry)))).toEqual(entries)
     expect(missingResults(entries)).toEqual([])
   }

@@ -3,7 +3,7 @@ import path from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { firstState, storedStateFile } from '../../../src/main/desktop/stored-state'
 import { filesAt } from '../../../src/main/history/checkpoint'
-import { claimSession } from '../../../src/main/history/session-lock'
+import { lockSession } from '../../../src/main/history/session-lock'
 import { SessionLog } from '../../../src/main/history/session-log'
 import { parseLayer } from '../../../src/main/settings/layer'
 import { settingsPlace } from '../../../src/main/settings/places'
@@ -104,8 +104,8 @@ test('a version 1 claim holds while its process lives, and is cleared after', as
   const dead = JSON.parse(sample('claim-v1.json'))
   const live = JSON.stringify({ ...dead, holder: await identify(process.pid) })
   const folder = scratchFolder({ 'one.a.json': JSON.stringify(dead), 'two.a.json': live })
-  expect(await claimSession(folder, 'one')).not.toBeNull()
-  expect(await claimSession(folder, 'two')).toBeNull()
+  expect(await lockSession(folder, 'one')).not.toBeNull()
+  expect(await lockSession(folder, 'two')).toBeNull()
   expect(readdirSync(folder)).not.toContain('one.a.json')
 })
 

@@ -5,8 +5,8 @@ import { expect, test } from 'vitest'
 import type { Entry, EntryBody } from '#contract/entries'
 import { textPart } from '#contract/messages'
 import { applyEntries, emptyTranscript } from '#contract/transcript'
-import { conversationOf } from '../../../src/main/agent/conversation'
-import { claimSession } from '../../../src/main/history/session-lock'
+import { buildConversation } from '../../../src/main/agent/conversation'
+import { lockSession } from '../../../src/main/history/session-lock'
 import { SessionLog } from '../../../src/main/history/session-log'
 import { projectFolderName } from '../../../src/main/system/storage/paths'
 import { scratchFolder } from '../../support/folder'
@@ -93,7 +93,7 @@ test.each([
 test('whatever the log holds, each call is followed by one result and no reply is empty', () => {
   const property = fc.property(bodies, (list) => {
     const waiting: string[] = []
-    for (const message of conversationOf(linked(list))) {
+    for (const message of buildConversation(linked(list))) {
       if (message.role === 'tool') expect(message.callId).toBe(waiting.shift())
       else expect(waiting).toEqual([])
       if (message.role !== 'assistant') continue
@@ -117,18 +117,18 @@ test('a transcript built entry by entry equals its snapshot', () => {
 
 test('contenders that arrive together never both hold a session', async () => {
   const folder = scratchFolder()
-  const claims = await Promise.all([1, 2, 3, 4].map(() => claimSession(folder, 'id')))
+  const claims = await Promise.all([1, 2, 3, 4].map(() => lockSession(folder, 'id')))
   const held = claims.filter((claim) => claim !== null)
   expect(held.length).toBeLessThanOrEqual(1)
   await held[0]?.release()
-  expect(await claimSession(folder, 'id')).not.toBeNull()
+  expect(await lockSession(folder, 'id')).not.toBeNull()
 })
 
 test('a claim that cannot be read is not taken for a dead one, though a damaged one is', async () => {
   const folder = scratchFolder({ 'damaged.a.json': '' })
   symlinkSync('closed.a.json', path.join(folder, 'closed.a.json'))
-  await expect(claimSession(folder, 'closed')).rejects.toThrow('closed.a.json')
-  await (await claimSession(folder, 'damaged'))!.release()
+  await expect(lockSession(folder, 'closed')).rejects.toThrow('closed.a.json')
+  await (await lockSession(folder, 'damaged'))!.release()
   expect(readdirSync(folder)).toEqual(['closed.a.json'])
 })
 

@@ -1,7 +1,7 @@
 import type { Entry, EntryBody } from '#contract/entries'
 import type { TurnFailure } from '#contract/errors'
 import { latest } from '../../history/queries'
-import { conversationOf } from '../conversation'
+import { buildConversation } from '../conversation'
 import type { Model, ModelRequest, ToolDefinition } from '../model'
 import { sum, tokensInParts, tokensInRequest } from '../tokens'
 import { isState, keptEntries } from './kept'
@@ -40,17 +40,17 @@ export interface Measure {
   scale: number
 }
 
-function requestOf(path: readonly Entry[], tools: readonly ToolDefinition[]): ModelRequest {
-  return { system: latest(path, 'system')?.text ?? '', messages: conversationOf(path), tools }
+function buildRequest(path: readonly Entry[], tools: readonly ToolDefinition[]): ModelRequest {
+  return { system: latest(path, 'system')?.text ?? '', messages: buildConversation(path), tools }
 }
 
 /** What the server last counted, corrected by an estimate of what has changed since. */
 export function measure(path: readonly Entry[], tools: readonly ToolDefinition[]): Measure {
-  const request = requestOf(path, tools)
+  const request = buildRequest(path, tools)
   const estimate = tokensInRequest(request)
   const counted = latest(path, 'assistant', ({ usage }) => !!usage && !usage.estimated && usage.input > 0)
   const countedAt = counted ? path.lastIndexOf(counted) : path.length
-  const estimateThen = counted ? tokensInRequest(requestOf(path.slice(0, countedAt), tools)) : estimate
+  const estimateThen = counted ? tokensInRequest(buildRequest(path.slice(0, countedAt), tools)) : estimate
   const ratio = Math.max(SCALES.least, (counted?.usage?.input ?? estimate) / estimateThen)
   const scale = Math.min(ratio, SCALES.most)
 
@@ -66,7 +66,7 @@ export function measure(path: readonly Entry[], tools: readonly ToolDefinition[]
 }
 
 /** `entries` is the whole log: a rewind does not make the model larger. */
-export function windowOf(entries: readonly Entry[], { id, limits }: Model): number | null {
+export function findWindow(entries: readonly Entry[], { id, limits }: Model): number | null {
   const stated = limits.contextWindow
   return latest(entries, 'window', (entry) => entry.model === id && entry.stated === stated)?.tokens ?? stated
 }
@@ -78,7 +78,7 @@ export function learnedWindow(
   failure: TurnFailure,
   used: number,
 ): EntryBody | null {
-  const known = windowOf(log.entries, model)
+  const known = findWindow(log.entries, model)
   const accepted = latest(log.path, 'assistant', (reply) => reply.model === model.id)?.usage?.input ?? 0
   const guess = Math.max(LEAST_GUESSED_WINDOW, used * 0.75, accepted < used ? accepted : 0)
   const named = failure.contextWindow ?? 0
@@ -98,7 +98,7 @@ export interface Budget {
   ceiling: number
 }
 
-export function budgetOf(window: number, model: Model, fixed: number, percent: number): Budget {
+export function computeBudget(window: number, model: Model, fixed: number, percent: number): Budget {
   const reserve = Math.floor(
     Math.min(window * RESERVE_SHARE, MAX_RESERVE, model.limits.maxOutputTokens ?? Infinity),
   )
@@ -119,12 +119,12 @@ export function outputCap(model: Model, { window, reserve }: Budget, used: numbe
 }
 
 /** The most that one tool result may take, in estimated tokens. */
-export function resultTokensOf(window: number | null, scale: number): number {
+export function maxResultTokens(window: number | null, scale: number): number {
   return window === null ? Infinity : Math.floor((window * RESULT_SHARE) / Math.max(scale, 1))
 }
 
 /** What the conversation may take, in estimated tokens. */
-export function roomOf({ fixed, scale }: Measure, { trigger }: Budget): number {
+export function conversationLimit({ fixed, scale }: Measure, { trigger }: Budget): number {
   return Math.max(0, trigger - fixed) / scale
 }
 

@@ -3,28 +3,28 @@ import { type TurnFailure, TurnError, CommandError } from '#contract/errors'
 import type { Model, ModelRequest, ReplyListener, ToolDefinition } from '../model'
 import {
   type Budget,
-  budgetOf,
+  computeBudget,
   type CompactionSettings,
   learnedWindow,
   type Measure,
   measure,
   outputCap,
-  roomOf,
+  conversationLimit,
   sizesAround,
-  windowOf,
+  findWindow,
 } from './budget'
 import { keptEntries } from './kept'
 import {
   type Item,
   itemsSaving,
   largestFirst,
-  planFor,
+  planCompaction,
   recentStart,
   requestsToKeep,
   type Step,
-  stepsOf,
+  splitIntoSteps,
   tokensInEntry,
-  tokensOf,
+  totalTokens,
   unansweredStart,
 } from './plan'
 import { fallbackSummary, writeSummary } from './summary'
@@ -89,9 +89,9 @@ export class Compactor {
     this.#sinceHard++
     const learned = overflow && learnedWindow(log, target.model, overflow, now.used)
     if (learned) await this.#options.record(learned)
-    const window = windowOf(log.entries, target.model)
+    const window = findWindow(log.entries, target.model)
     if (window === null) return now
-    const budgetNow = (): Budget => budgetOf(window, target.model, now.fixed, settings.percent)
+    const budgetNow = (): Budget => computeBudget(window, target.model, now.fixed, settings.percent)
     if (await this.#refreshFacts(target, now, budgetNow(), overflow !== null)) now = this.#measure(target)
     const budget = budgetNow()
 
@@ -119,14 +119,14 @@ export class Compactor {
   async compact(target: Target, focus: string): Promise<Sizes | null> {
     const { log, settings } = this.#options
     const now = this.#measure(target)
-    const steps = stepsOf(log.path)
-    const window = windowOf(log.entries, target.model) ?? Math.max(ASSUMED_WINDOW, now.used)
-    const budget = budgetOf(window, target.model, now.fixed, settings.percent)
+    const steps = splitIntoSteps(log.path)
+    const window = findWindow(log.entries, target.model) ?? Math.max(ASSUMED_WINDOW, now.used)
+    const budget = computeBudget(window, target.model, now.fixed, settings.percent)
     const firstReply = steps.findIndex(({ opener }) => opener.type === 'assistant')
     if (firstReply === -1) throw new CommandError('nothing-to-compact', '')
     const keptFrom = Math.max(
       firstReply + 1,
-      recentStart(steps, Math.min(tokensOf(steps), roomOf(now, budget))),
+      recentStart(steps, Math.min(totalTokens(steps), conversationLimit(now, budget))),
     )
     return this.#showing(() => this.#summarise(target, budget, steps[keptFrom], focus))
   }
@@ -167,34 +167,34 @@ export class Compactor {
 
   /** A new message that cannot fit would fail every later request too, so a note takes its place. */
   async #leaveOutMessage(target: Target, now: Measure, { ceiling, window }: Budget): Promise<void> {
-    const steps = stepsOf(this.#options.log.path)
+    const steps = splitIntoSteps(this.#options.log.path)
     const messages = steps
       .slice(unansweredStart(steps))
       .flatMap(({ opener }) => (opener.type === 'user' ? { opener, tokens: tokensInEntry(opener) } : []))
     const [largest] = largestFirst(messages)
     const room = ceiling - now.fixed
-    if (!largest || room < window / 10 || tokensOf(messages) * now.scale <= room) return
+    if (!largest || room < window / 10 || totalTokens(messages) * now.scale <= room) return
     await this.#clear(target, [{ id: largest.opener.id }])
     throw messageTooLarge(largest.opener, largest.tokens * now.scale, window, room)
   }
 
   async #makeRoom(target: Target, now: Measure, budget: Budget): Promise<void> {
     const { log, signal } = this.#options
-    const steps = stepsOf(log.path)
-    const room = roomOf(now, budget)
-    const { old, unseen, keptFrom } = planFor(steps, room / Math.max(1, this.#overflows))
+    const steps = splitIntoSteps(log.path)
+    const room = conversationLimit(now, budget)
+    const { old, unseen, keptFrom } = planCompaction(steps, room / Math.max(1, this.#overflows))
     const held = (now.used - now.fixed) / now.scale
     // The server has refused this much, whatever the estimate says.
     const enough = (this.#overflows > 0 ? Math.min(room, held) : room) * ENOUGH_SHARE
     const cleared = [...old, ...unseen]
-    const isEnough = cleared.length > 0 && held - tokensOf(cleared) <= enough
+    const isEnough = cleared.length > 0 && held - totalTokens(cleared) <= enough
 
     if (!isEnough || unseen.length > 0 || this.#overflows > 1) this.#countRefill(now, budget)
     if (isEnough) return this.#clear(target, cleared)
 
     // The server may count much that the estimate cannot see, such as hidden reasoning. Then less is kept.
     const isUnexplained = this.#overflows > 0 && now.used <= budget.trigger
-    const isHopeless = this.#overflows > 1 || now.used - tokensOf(cleared) * now.scale > budget.ceiling
+    const isHopeless = this.#overflows > 1 || now.used - totalTokens(cleared) * now.scale > budget.ceiling
     const cut = [
       ...(isUnexplained ? [] : [keptFrom]),
       Math.max(keptFrom, unansweredStart(steps)),
@@ -208,7 +208,7 @@ export class Compactor {
 
     const after = this.#measure(target)
     const limit = after.used > budget.ceiling || unseen.length > 0 ? budget.trigger : Infinity
-    await this.#clear(target, itemsSaving(stepsOf(log.path), (after.used - limit) / after.scale))
+    await this.#clear(target, itemsSaving(splitIntoSteps(log.path), (after.used - limit) / after.scale))
   }
 
   #countRefill(now: Measure, { window }: Budget): void {
@@ -234,7 +234,7 @@ export class Compactor {
     const { log, listener, signal } = this.#options
     const { model, tools } = target
     const now = this.#measure(target)
-    const room = roomOf(now, budget)
+    const room = conversationLimit(now, budget)
     const path = [...log.path]
     const keptFrom = kept?.opener.id ?? null
     const end = kept ? path.findLastIndex(({ id }) => id === keptFrom) : path.length

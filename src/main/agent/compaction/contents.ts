@@ -3,11 +3,11 @@ import type { Entry } from '#contract/entries'
 import { tokensIn, tokensInParts } from '../tokens'
 import type { Measure } from './budget'
 import { currentSummary, isState, keptEntries, summaryParts } from './kept'
-import { largestFirst, stepsOf, tokensInEntry, tokensOf } from './plan'
+import { largestFirst, splitIntoSteps, tokensInEntry, totalTokens } from './plan'
 
 const LISTED_RESULTS = 8
 
-function categoryOf(entry: Entry): ContextCategory {
+function categorize(entry: Entry): ContextCategory {
   if (entry.type === 'result') return 'results'
   if (entry.type !== 'context') return 'messages'
   if (entry.topic === 'mention') return 'results'
@@ -16,7 +16,7 @@ function categoryOf(entry: Entry): ContextCategory {
 }
 
 /** What fills the context, with each estimate scaled so that they add up to the measured size. */
-export function contentsOf(
+export function listContents(
   path: readonly Entry[],
   { request, used }: Measure,
 ): Pick<ContextView, 'categories' | 'results' | 'summary'> {
@@ -24,16 +24,16 @@ export function contentsOf(
     { name: 'system', tokens: tokensIn(request.system) },
     { name: 'tools', tokens: tokensIn(JSON.stringify(request.tools)) },
     { name: 'summary', tokens: tokensInParts(summaryParts(path)) },
-    ...keptEntries(path).map((entry) => ({ name: categoryOf(entry), tokens: tokensInEntry(entry) })),
+    ...keptEntries(path).map((entry) => ({ name: categorize(entry), tokens: tokensInEntry(entry) })),
   ]
-  const scaled = (tokens: number): number => Math.round((tokens * used) / tokensOf(pieces))
+  const scaled = (tokens: number): number => Math.round((tokens * used) / totalTokens(pieces))
   const summary = currentSummary(path)
   return {
     categories: CONTEXT_CATEGORIES.map((name) => ({
       name,
-      tokens: scaled(tokensOf(pieces.filter((piece) => piece.name === name))),
+      tokens: scaled(totalTokens(pieces.filter((piece) => piece.name === name))),
     })).filter(({ tokens }) => tokens > 0),
-    results: largestFirst(stepsOf(path).flatMap(({ items }) => items))
+    results: largestFirst(splitIntoSteps(path).flatMap(({ items }) => items))
       .slice(0, LISTED_RESULTS)
       .map((item) => ({ ...item, tokens: scaled(item.tokens) })),
     summary: summary ? { id: summary.id, text: summary.text } : null,

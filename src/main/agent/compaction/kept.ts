@@ -69,7 +69,7 @@ export function keptEntries(path: readonly Entry[]): Entry[] {
 }
 
 /** After a summary by hand, the facts are told again only as the next turn begins. This counts them in. */
-export function withFactsToCome(path: readonly Entry[]): readonly Entry[] {
+export function withPendingState(path: readonly Entry[]): readonly Entry[] {
   if (sinceSummary(path).some(isState)) return path
   return [...path, ...sinceSummary(path.slice(0, path.findLastIndex(isState) + 1)).filter(isState)]
 }

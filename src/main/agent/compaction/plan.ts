@@ -30,7 +30,7 @@ export function tokensInEntry(entry: Entry): number {
   return 'parts' in entry ? tokensInMessage({ role: 'user', parts: entry.parts }) : 0
 }
 
-export function tokensOf(things: readonly { tokens: number }[]): number {
+export function totalTokens(things: readonly { tokens: number }[]): number {
   return sum(things.map(({ tokens }) => tokens))
 }
 
@@ -38,7 +38,7 @@ export function largestFirst<Thing extends { tokens: number }>(things: readonly 
   return things.toSorted((one, other) => other.tokens - one.tokens)
 }
 
-function itemOf(entry: Entry, opener: Entry): Item | null {
+function toItem(entry: Entry, opener: Entry): Item | null {
   const saving = (id: string, ...entries: Entry[]): number =>
     sum(entries.map((one) => tokensInEntry(one) - tokensInEntry(afterClearing(one, new Set([id])))))
   if (entry.type === 'context' && entry.topic === 'mention') {
@@ -54,7 +54,7 @@ function itemOf(entry: Entry, opener: Entry): Item | null {
 }
 
 /** The part of the conversation that compaction can shrink, in estimated tokens. */
-export function stepsOf(path: readonly Entry[]): Step[] {
+export function splitIntoSteps(path: readonly Entry[]): Step[] {
   const kept = keptEntries(path)
   const taskList = latestTodos(kept)?.callId
   const steps: Step[] = []
@@ -64,7 +64,7 @@ export function stepsOf(path: readonly Entry[]): Step[] {
     const step = steps.at(-1)
     if (!step || isState(entry)) continue
     step.tokens += tokensInEntry(entry)
-    const item = itemOf(entry, step.opener)
+    const item = toItem(entry, step.opener)
     if (item && item.tokens >= LEAST_SAVING && item.id !== taskList) step.items.push(item)
   }
   return steps
@@ -99,13 +99,13 @@ export interface CompactionPlan {
   keptFrom: number
 }
 
-export function planFor(steps: readonly Step[], room: number): CompactionPlan {
+export function planCompaction(steps: readonly Step[], room: number): CompactionPlan {
   const latestAt = unansweredStart(steps)
   const latest = steps.slice(latestAt)
   const recentAt = Math.min(latestAt, recentStart(steps, room))
-  const excess = tokensOf(latest) - room * SHARES.latest
+  const excess = totalTokens(latest) - room * SHARES.latest
   const unseen = itemsSaving(latest, excess)
-  const isLongReply = tokensOf(unseen) < excess && latest[0]?.opener.type === 'assistant'
+  const isLongReply = totalTokens(unseen) < excess && latest[0]?.opener.type === 'assistant'
   return {
     old: steps.slice(0, recentAt).flatMap(({ items }) => items),
     unseen,

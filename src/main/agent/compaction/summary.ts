@@ -3,11 +3,11 @@ import type { Entry } from '#contract/entries'
 import { textOf, textPart, type Usage } from '#contract/messages'
 import { type TurnFailure, TurnError } from '#contract/errors'
 import instructions from '#resources/prompts/summary.md?raw'
-import { keptStart, stillTold } from '../../history/queries'
+import { keptStart, entriesInContext } from '../../history/queries'
 import type { Model, ModelRequest, ReplyListener } from '../model'
 import { cutToTokens, sum, tokensIn, tokensInRequest } from '../tokens'
 import { type Budget, outputCap } from './budget'
-import { afterClearing, currentSummary, isState, withFactsToCome } from './kept'
+import { afterClearing, currentSummary, isState, withPendingState } from './kept'
 
 const ATTEMPTS = 3
 const LEAST_LINE_TOKENS = 24
@@ -32,7 +32,7 @@ export interface SummaryJob {
 export type Written = { usage?: Usage } & ({ text: string } | { failure: TurnFailure })
 
 /** Output that was cleared to make room is shown again. What the user dropped, or was too large, is not. */
-function entriesOf({ path, end }: SummaryJob): Entry[] {
+function selectEntries({ path, end }: SummaryJob): Entry[] {
   const entries = path.slice(keptStart(path), end)
   const messages = new Set(entries.flatMap(({ type, id }) => (type === 'user' ? id : [])))
   const hidden = path.flatMap((entry) =>
@@ -43,7 +43,7 @@ function entriesOf({ path, end }: SummaryJob): Entry[] {
 }
 
 /** When lines have to be cut, one of weight 4 keeps four times as much. */
-function linesOf(entry: Entry): { text: string; weight: number }[] {
+function toLines(entry: Entry): { text: string; weight: number }[] {
   if (entry.type === 'user') return [{ text: `User: ${textOf(entry.parts)}`, weight: 16 }]
   if (entry.type === 'result') {
     const weight = entry.details?.kind === 'answers' ? 16 : 1
@@ -69,7 +69,7 @@ function linesOf(entry: Entry): { text: string; weight: number }[] {
 
 /** Cuts the longest lines first, so that every step is seen. */
 function conversationText(entries: readonly Entry[], room: number): string {
-  const lines = entries.flatMap(linesOf).map((line) => ({ ...line, tokens: tokensIn(line.text) }))
+  const lines = entries.flatMap(toLines).map((line) => ({ ...line, tokens: tokensIn(line.text) }))
   const total = (cap: number): number =>
     sum(lines.map(({ tokens, weight }) => Math.min(tokens, cap * weight + CUT_TOKENS) + 1))
   let cap = room
@@ -80,8 +80,8 @@ function conversationText(entries: readonly Entry[], room: number): string {
   return cutToTokens(cut.join('\n'), room)
 }
 
-function instructionsOf(path: readonly Entry[]): string {
-  const told = stillTold(withFactsToCome(path))
+function findInstructions(path: readonly Entry[]): string {
+  const told = entriesInContext(withPendingState(path))
   return textOf(
     told.flatMap((entry) => (entry.type === 'context' && entry.topic === 'instructions' ? entry.parts : [])),
   )
@@ -96,10 +96,10 @@ function instructionsWithin(text: string, tokens: number): string {
   return cutToTokens(section ?? text, tokens)
 }
 
-function requestFor(job: SummaryJob, room: number): ModelRequest {
+function buildRequest(job: SummaryJob, room: number): ModelRequest {
   const tagged = (tag: string, text: string): string[] => (text ? [`<${tag}>\n${text}\n</${tag}>`] : [])
   const opening = [
-    ...tagged('instructions', instructionsWithin(instructionsOf(job.path), room * 0.2)),
+    ...tagged('instructions', instructionsWithin(findInstructions(job.path), room * 0.2)),
     ...tagged('earlier-summary', cutToTokens(currentSummary(job.path)?.text ?? '', room * 0.35)),
   ]
   const closing = [
@@ -107,7 +107,7 @@ function requestFor(job: SummaryJob, room: number): ModelRequest {
     `Write the summary now, in at most ${Math.floor(job.tokens / 2)} words.`,
   ]
   const left = room - tokensIn([instructions, ...opening, ...closing].join('\n\n'))
-  const text = [...opening, ...tagged('conversation', conversationText(entriesOf(job), left)), ...closing]
+  const text = [...opening, ...tagged('conversation', conversationText(selectEntries(job), left)), ...closing]
   return {
     system: instructions.trim(),
     messages: [{ role: 'user', parts: [textPart(text.join('\n\n'))] }],
@@ -139,7 +139,7 @@ export async function writeSummary(job: SummaryJob): Promise<Written> {
   let usage: Usage | undefined
 
   for (let attempt = 0; attempt < ATTEMPTS && !signal.aborted; attempt++) {
-    const request = requestFor(job, room)
+    const request = buildRequest(job, room)
     const size = tokensInRequest(request)
     try {
       const maxOutputTokens = outputCap(model, budget, size * scale)
@@ -161,7 +161,7 @@ export async function writeSummary(job: SummaryJob): Promise<Written> {
 
 /** For when the model writes none: the earlier summary and a list of the last steps. */
 export function fallbackSummary(job: SummaryJob): string {
-  const steps = entriesOf(job).flatMap((entry) => {
+  const steps = selectEntries(job).flatMap((entry) => {
     if (entry.type !== 'assistant') return []
     const calls = entry.calls.map(invocationOf).map((call) => `${call.name} ${subjectOf(call)}`)
     return [entry.text.trim(), ...calls].filter(Boolean).map((line) => `- ${cutToTokens(line, 60)}`)

@@ -4,7 +4,7 @@ import { TurnError } from '#contract/errors'
 import { tokensIn, tokensInParts } from '../tokens'
 import type { Measure } from './budget'
 import { carriedMessages, isState, keptEntries, pinnedMessages } from './kept'
-import { largestFirst, stepsOf, tokensInEntry, tokensOf } from './plan'
+import { largestFirst, splitIntoSteps, tokensInEntry, totalTokens } from './plan'
 
 const QUOTED_CHARACTERS = 60
 
@@ -33,7 +33,7 @@ function largestItem(path: readonly Entry[], { request, scale }: Measure): Culpr
     wayOut: 'Load the model with a larger context',
     tokens: tokensIn(request.system + JSON.stringify(request.tools)),
   }
-  const steps = stepsOf(path)
+  const steps = splitIntoSteps(path)
   const changeable = [
     ...carriedMessages(path).map(({ entry, parts }) => message(entry, tokensInParts(parts))),
     ...keptEntries(path).flatMap((entry) =>
@@ -47,11 +47,11 @@ function largestItem(path: readonly Entry[], { request, scale }: Measure): Culpr
     ),
     ...steps.flatMap(({ opener, tokens, items }): Culprit[] => {
       const [top] = largestFirst(items)
-      const own = message(opener, tokens - tokensOf(items))
+      const own = message(opener, tokens - totalTokens(items))
       if (!top) return [own]
       const others = items.length > 1 ? ` and ${items.length - 1} more in the same step` : ''
       const name = `the output of ${top.tool} ${quoted(top.subject)}${others}`
-      return [own, { name, wayOut: 'Ask for it in smaller parts', tokens: tokensOf(items) }]
+      return [own, { name, wayOut: 'Ask for it in smaller parts', tokens: totalTokens(items) }]
     }),
   ]
   // The prompt and tools are to blame only when all the rest is small beside them.

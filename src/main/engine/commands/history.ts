@@ -4,7 +4,7 @@ import { COPIED_NOTICE, type ForeignSession, type SessionHit } from '#contract/h
 import { CommandError } from '#contract/errors'
 import { listStoredSessions } from '../../history/listing'
 import { LOG_SUFFIX } from '../../history/log-format'
-import { markdownOf } from '../../history/markdown'
+import { toMarkdown } from '../../history/markdown'
 import type { SearchRequest } from '../../history/search-thread'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import startSearch from '../../history/search-thread?nodeWorker'
@@ -60,7 +60,7 @@ export function historyCommands(
     'history.markdown': (at) =>
       projects.inSession(at, ({ summary: { title }, path: entries }) => ({
         title,
-        text: markdownOf(title, entries),
+        text: toMarkdown(title, entries),
       })),
     'history.foreign': ({ root }) => foreign(root),
     async 'history.copy'({ root, file }) {

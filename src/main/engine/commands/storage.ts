@@ -3,9 +3,9 @@ import path from 'node:path'
 import type { EngineCommandName, Handlers } from '#contract/commands'
 import { OLD_SESSION_DAYS } from '#contract/history'
 import { CommandError } from '#contract/errors'
-import { claimSession } from '../../history/session-lock'
+import { lockSession } from '../../history/session-lock'
 import { LOG_SUFFIX } from '../../history/log-format'
-import { bytesUnder, contentsOf, folderOf, imageFolder, removeUnusedImages } from '../../history/stored-data'
+import { bytesUnder, listData, dataFolder, imageFolder, removeUnusedImages } from '../../history/stored-data'
 import { DAY_MS } from '../../system/storage/store-sweep'
 import type { Projects } from '../../projects/projects'
 import type { Services } from '../../projects/services'
@@ -18,7 +18,7 @@ export function storageCommands(
 ): Handlers<Extract<EngineCommandName, `storage.${string}`>> {
   /** False for a session that is on screen or at work, here or in another process. */
   async function whileHolding(id: string, work: () => Promise<void>): Promise<boolean> {
-    const claim = await claimSession(storage.own('claims'), id)
+    const claim = await lockSession(storage.own('claims'), id)
     if (claim) await work().finally(() => claim.release())
     return claim !== null
   }
@@ -43,14 +43,14 @@ export function storageCommands(
   return {
     async 'storage.measure'({ kind }) {
       const images = kind === 'sessions' ? [imageFolder(storage)] : []
-      const bytes = await bytesUnder([...(await contentsOf(kind, storage)), ...images])
-      return { folder: folderOf(kind, storage), bytes }
+      const bytes = await bytesUnder([...(await listData(kind, storage)), ...images])
+      return { folder: dataFolder(kind, storage), bytes }
     },
     async 'storage.clear'({ kind, onlyOld, images }) {
       const { turns, jobs } = await projects.runningWork()
       if (turns + jobs > 0) throw new CommandError('storage-busy', '')
       let kept = 0
-      for (const file of await contentsOf(kind, storage)) {
+      for (const file of await listData(kind, storage)) {
         if (onlyOld && Date.now() - (await stat(file)).mtimeMs < OLD_SESSION_DAYS * DAY_MS) continue
         if (kind === 'sessions') kept += Number(!(await deleteSession(file)))
         else if (kind === 'output')

@@ -3,7 +3,7 @@ import type { HookRun } from '#contract/extensions'
 import { errorMessage } from '#contract/errors'
 import system from '#resources/prompts/prompt-hook.md?raw'
 import type { Model } from '../../agent/model'
-import { askAside } from '../../agent/side-request'
+import { sendSideRequest } from '../../agent/side-request'
 import { matchesWildcards } from '../../permissions/rules/wildcards'
 import type { Settings } from '../../settings/settings'
 import type { Processes } from '../../system/process/processes'
@@ -222,7 +222,7 @@ export class HookRunner {
   }
 
   async #prompt(hook: Of<'prompt'>, input: string, firing: Firing, limitMs: number): Promise<Reply> {
-    const answer = await askAside({
+    const answer = await sendSideRequest({
       openModel: () => firing.openModel(hook.model ?? null),
       system,
       text: hook.prompt.includes('$ARGUMENTS')

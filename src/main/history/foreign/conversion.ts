@@ -3,7 +3,7 @@ import type { Entry, EntryBody } from '#contract/entries'
 import { type Part, textPart, type ToolCall } from '#contract/messages'
 import { sha256 } from '../../system/storage/blobs'
 import { missingResults } from '../recovery'
-import { type Block, blocksOf, isMessage, type Line, typedText } from './lines'
+import { type Block, parseBlocks, isMessage, type Line, typedText } from './lines'
 
 export interface Converted {
   path: Entry[]
@@ -14,7 +14,7 @@ export interface Converted {
 const CHARACTERS_A_TOKEN = 4
 
 /** From the first message to the newest, leaving out what a rewind left behind. */
-function chainOf(lines: readonly Line[]): Line[] {
+function findChain(lines: readonly Line[]): Line[] {
   const byId = new Map(lines.map((line) => [line.uuid, line]))
   byId.delete(undefined)
   const chain = new Set<Line>()
@@ -39,12 +39,12 @@ class Conversion implements Converted {
 
   constructor(lines: readonly Line[]) {
     for (const line of new Map(lines.filter(isMessage).map((one) => [one.uuid ?? one, one])).values()) {
-      const blocks = blocksOf(line.message?.content)
+      const blocks = parseBlocks(line.message?.content)
       const key = line.message?.id ?? line
       if (line.type === 'assistant') this.#replies.set(key, [...(this.#replies.get(key) ?? []), ...blocks])
       for (const block of blocks) if (block.tool_use_id) this.#results.set(block.tool_use_id, block)
     }
-    for (const line of chainOf(lines)) {
+    for (const line of findChain(lines)) {
       this.#at = Date.parse(line.timestamp ?? '') || this.#at
       if (line.type === 'assistant') this.#addReply(line)
       else if (!line.isMeta) this.#addMessage(line)
@@ -65,7 +65,7 @@ class Conversion implements Converted {
   }
 
   #partsOf(content: unknown, clean = (text: string): string => text): Part[] {
-    return blocksOf(content).flatMap(({ type, text = '', source }): Part[] => {
+    return parseBlocks(content).flatMap(({ type, text = '', source }): Part[] => {
       const words = type === 'text' ? clean(text).toWellFormed() : ''
       if (type !== 'image' || !source) return words ? [textPart(words)] : []
       const blob = sha256(source.data)
@@ -142,7 +142,7 @@ class Conversion implements Converted {
 }
 
 /** A transcript of CSC or Claude Code as entries of our own log. */
-export function converted(lines: readonly Line[]): Converted {
+export function convertTranscript(lines: readonly Line[]): Converted {
   const { path, images } = new Conversion(lines)
   return { path, images }
 }

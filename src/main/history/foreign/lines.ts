@@ -49,7 +49,7 @@ export function parseLines(content: string): Line[] {
   })
 }
 
-export function blocksOf(content: unknown): Block[] {
+export function parseBlocks(content: unknown): Block[] {
   const blocks: unknown[] = Array.isArray(content) ? content : [content]
   return blocks.flatMap(
     (block) =>
@@ -72,12 +72,12 @@ export function isMessage({ type, isSidechain }: Line): boolean {
 }
 
 /** Empty for a transcript in which the user said nothing. */
-export function titleOf(lines: readonly Line[]): string {
+export function findTitle(lines: readonly Line[]): string {
   const latest = (field: 'customTitle' | 'aiTitle' | 'summary'): string | undefined =>
     lines.findLast((line) => line[field])?.[field]
   const said = lines
     .filter((line) => isMessage(line) && line.type === 'user' && !line.isMeta && !line.isCompactSummary)
-    .flatMap(({ message }) => blocksOf(message?.content).map((block) => typedText(block.text ?? '')))
+    .flatMap(({ message }) => parseBlocks(message?.content).map((block) => typedText(block.text ?? '')))
     .filter(Boolean)
   const first = said.find((words) => !words.startsWith('/')) ?? said[0]
   return latest('customTitle') ?? latest('aiTitle') ?? latest('summary') ?? first ?? ''

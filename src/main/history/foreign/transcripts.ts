@@ -14,7 +14,7 @@ import { LOG_SUFFIX } from '../log-format'
 import type { Converted } from './conversion'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import startThread from './conversion-thread?nodeWorker'
-import { parseLines, titleOf } from './lines'
+import { parseLines, findTitle } from './lines'
 
 /** The folder, the first message and the title are looked for in this much at each end. */
 const END_BYTES = 128 * 1024
@@ -34,7 +34,7 @@ async function describe(file: string, root: string): Promise<Omit<ForeignSession
     // Two projects can share a folder name. The agent may have gone into a folder inside its own.
     const folders = lines.flatMap(({ cwd }) => cwd ?? [])
     if (!folders.some((cwd) => isInside(root, cwd))) return null
-    const title = titleOf(lines) || (stats.size > END_BYTES ? path.basename(file) : '')
+    const title = findTitle(lines) || (stats.size > END_BYTES ? path.basename(file) : '')
     return title ? { file, title, updatedAt: stats.mtimeMs } : null
   } finally {
     await handle.close()

@@ -6,7 +6,7 @@ import { gitDirectoryOf, namedDirectory } from '../../git/head'
 import { repositoryTop } from '../../git/repository'
 import { linkedDirectory } from '../../git/worktree-link'
 import { relink, repairWorktrees } from '../../git/worktree-repair'
-import { claimSession } from '../../history/session-lock'
+import { lockSession } from '../../history/session-lock'
 import { LOG_SUFFIX } from '../../history/log-format'
 import { unlessMissing } from '../../system/errors'
 import { readFolderId, settleFolderId, withParents } from '../../system/fs/folder-id'
@@ -154,7 +154,7 @@ export class KnownFolders {
     await close([move.from])
     for (const log of await findLogs(storage, [move])) {
       if (((await readHeader(log.file))?.createdAt ?? Infinity) >= replacedAt) continue
-      const claim = await claimSession(storage.own('claims'), path.basename(log.file, LOG_SUFFIX))
+      const claim = await lockSession(storage.own('claims'), path.basename(log.file, LOG_SUFFIX))
       if (claim) await moveLog(storage, log, [move]).finally(() => claim.release())
     }
   }

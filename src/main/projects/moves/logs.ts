@@ -2,7 +2,7 @@ import { open, readdir, readFile, rm, stat, utimes } from 'node:fs/promises'
 import path from 'node:path'
 import type { LogHeader } from '#contract/entries'
 import { isRecord, parseJson } from '#contract/json'
-import { LOG_SUFFIX, parseHeader, piecesOf } from '../../history/log-format'
+import { LOG_SUFFIX, parseHeader, splitAtZeros } from '../../history/log-format'
 import { unlessMissing } from '../../system/errors'
 import { afterMoves, type Move } from '../../system/fs/moves'
 import { writePrivateFile } from '../../system/fs/private-files'
@@ -31,7 +31,7 @@ export async function logFilesIn(folder: string): Promise<string[]> {
 export async function readHeader(file: string): Promise<LogHeader | null> {
   const handle = await open(file)
   const { buffer } = await handle.read(Buffer.alloc(HEADER_BYTES)).finally(() => handle.close())
-  return parseHeader(piecesOf(buffer.toString().split('\n')[0] ?? '')[0] ?? '')
+  return parseHeader(splitAtZeros(buffer.toString().split('\n')[0] ?? '')[0] ?? '')
 }
 
 /** The logs of the sessions in the folders that moved. */
@@ -79,7 +79,7 @@ export async function moveLog(
   const parts: Buffer[] = []
   for (let start = 0; start < bytes.length;) {
     const end = bytes.indexOf('\n', start) + 1 || bytes.length
-    const pieces = piecesOf(bytes.toString('utf8', start, end).trimEnd())
+    const pieces = splitAtZeros(bytes.toString('utf8', start, end).trimEnd())
     const moved = pieces.map((piece) => movedLine(piece, root, moves))
     const line = `${moved.map((text, at) => text ?? pieces[at]).join('\0')}\n`
     parts.push(moved.some(Boolean) ? Buffer.from(line) : bytes.subarray(start, end))

@@ -3,7 +3,7 @@ import path from 'node:path'
 import { parseJson } from '#contract/json'
 import { CommandError } from '#contract/errors'
 import { moveLocalServers } from '../../extensions/mcp/saving'
-import { type Claim, claimSession } from '../../history/session-lock'
+import { type SessionLock, lockSession } from '../../history/session-lock'
 import { LOG_SUFFIX } from '../../history/log-format'
 import { recordFile, recordFolder } from '../../merging/record'
 import type { TrustStore } from '../../settings/trust'
@@ -83,10 +83,10 @@ export async function moveData(
   const all = [...memories, ...folders, ...around]
 
   const logs = await findLogs(storage, owned)
-  const claims: Claim[] = []
+  const claims: SessionLock[] = []
   try {
     for (const id of new Set(logs.map(({ file }) => path.basename(file, LOG_SUFFIX)))) {
-      const claim = await claimSession(storage.own('claims'), id)
+      const claim = await lockSession(storage.own('claims'), id)
       if (!claim) throw new CommandError('moved-while-open', folders[0]?.from ?? id)
       claims.push(claim)
     }

@@ -4,7 +4,7 @@ import { touchedPaths } from '#contract/results'
 import { parseUserCommand } from '#contract/user-commands'
 import { initText, instructionsText, nestedInstructionsText } from '../../agent/instruction-notes'
 import { contextPart } from '../../agent/prompt'
-import { keptStart, latest, stillTold } from '../../history/queries'
+import { keptStart, latest, entriesInContext } from '../../history/queries'
 import { pathRules, stemOf } from '../../permissions/rules/path-rules'
 import type { Instructions } from '../../settings/instruction-reader'
 import { loadInstructions } from '../../settings/instructions'
@@ -113,7 +113,7 @@ export async function nestedInstructions(
 ): Promise<EntryBody[]> {
   const touched = touchedFiles(path, project.root)
   if (touched.length === 0) return []
-  const told = stillTold(path)
+  const told = entriesInContext(path)
   const whole = lastWhole(told)
   const since = whole ? told.slice(told.indexOf(whole)) : told
   const known = new Set(since.flatMap((entry) => (entry.type === 'context' && entry.files) || []))

@@ -1,8 +1,8 @@
 import type { Entry, EntryBody } from '#contract/entries'
-import { windowOf } from '../../agent/compaction/budget'
+import { findWindow } from '../../agent/compaction/budget'
 import { MEMORY_OFF_TEXT, memoryText } from '../../agent/instruction-notes'
 import { contextPart } from '../../agent/prompt'
-import { latest, stillTold } from '../../history/queries'
+import { latest, entriesInContext } from '../../history/queries'
 import { MAX_INDEX_BYTES, readMemoryIndex, startOfIndex } from '../../settings/memory-files'
 import type { Project } from '../../projects/project'
 import type { Services } from '../../projects/services'
@@ -18,7 +18,7 @@ export async function memoryEntry(
 ): Promise<EntryBody | null> {
   const { memory } = project.settings
   const value = memory.isOn ? memory.folder : ''
-  if ((latest(stillTold(path), 'context', ({ topic }) => topic === 'memory')?.value ?? '') === value)
+  if ((latest(entriesInContext(path), 'context', ({ topic }) => topic === 'memory')?.value ?? '') === value)
     return null
   const about = { type: 'context', topic: 'memory', value } as const
   if (!memory.isOn) return { ...about, parts: [contextPart(MEMORY_OFF_TEXT)] }
@@ -26,7 +26,7 @@ export async function memoryEntry(
   const index = await readMemoryIndex(memory)
   // A model that cannot be opened is reported by the request that follows.
   const model = index && (await services.models.open(latest(path, 'model')?.model ?? null).catch(() => null))
-  const share = Math.floor(((model && windowOf(path, model)) ?? Infinity) * BYTES_PER_WINDOW_TOKEN)
+  const share = Math.floor(((model && findWindow(path, model)) ?? Infinity) * BYTES_PER_WINDOW_TOKEN)
   const whole = services.secrets.conceal(index?.text ?? '')
   const text = startOfIndex(whole, Math.min(MAX_INDEX_BYTES, share))
   const isCut = text !== whole

@@ -1,10 +1,16 @@
 import type { ContextView } from '#contract/context'
 import { TurnError, CommandError } from '#contract/errors'
-import { budgetOf, type Measure, measure, resultTokensOf, windowOf } from '../../agent/compaction/budget'
+import {
+  computeBudget,
+  type Measure,
+  measure,
+  maxResultTokens,
+  findWindow,
+} from '../../agent/compaction/budget'
 import { clearing, Compactor, type Sizes, type Target } from '../../agent/compaction/compactor'
-import { contentsOf } from '../../agent/compaction/contents'
-import { withFactsToCome } from '../../agent/compaction/kept'
-import { stepsOf } from '../../agent/compaction/plan'
+import { listContents } from '../../agent/compaction/contents'
+import { withPendingState } from '../../agent/compaction/kept'
+import { splitIntoSteps } from '../../agent/compaction/plan'
 import type { Model, ToolDefinition } from '../../agent/model'
 import { latest } from '../../history/queries'
 import type { KnownModel } from '../../models/catalogue/known-model'
@@ -36,12 +42,12 @@ export class SessionContext {
   }
 
   get resultTokens(): number {
-    return resultTokensOf(this.#window, this.#scale)
+    return maxResultTokens(this.#window, this.#scale)
   }
 
   /** Notes the size of the window that tool results have to fit. */
   noteWindow(model: Model, measured?: Measure): void {
-    this.#window = windowOf(this.#session.recorder.log.entries, model)
+    this.#window = findWindow(this.#session.recorder.log.entries, model)
     this.#scale = measured?.scale ?? this.#scale
   }
 
@@ -97,13 +103,13 @@ export class SessionContext {
     const target = await this.target().catch(() => null)
     const tools = target?.tools ?? (await this.#tools(null))
     const { entries } = this.#session.recorder.log
-    const path = withFactsToCome(this.#session.path)
+    const path = withPendingState(this.#session.path)
     const { isAutomatic, percent } = this.#services.compaction
     const now = measure(path, tools)
-    const window = target && windowOf(entries, target.model)
+    const window = target && findWindow(entries, target.model)
     const compactsAt =
-      target && window && isAutomatic ? budgetOf(window, target.model, now.fixed, percent).trigger : null
-    return { used: now.used, window, compactsAt, ...contentsOf(path, now) }
+      target && window && isAutomatic ? computeBudget(window, target.model, now.fixed, percent).trigger : null
+    return { used: now.used, window, compactsAt, ...listContents(path, now) }
   }
 
   /** The facts are told again when the next turn begins. */
@@ -122,7 +128,7 @@ export class SessionContext {
     const tools = await this.#tools(await this.openModel().catch(() => null))
     const { path, recorder } = this.#session
     // One that compaction has cleared meanwhile is gone already.
-    const items = stepsOf(path).flatMap((step) => step.items.filter((item) => item.id === id))
+    const items = splitIntoSteps(path).flatMap((step) => step.items.filter((item) => item.id === id))
     if (items.length > 0) await recorder.record(clearing(path, tools, items, 'user'))
   }
 

@@ -20,7 +20,7 @@ import {
 } from '../../agent/prompt'
 import { recentCommits } from '../../git/log'
 import { uncommittedChanges } from '../../git/status'
-import { latest, stillTold } from '../../history/queries'
+import { latest, entriesInContext } from '../../history/queries'
 import type { Policy } from '../../permissions/policy'
 import { sha256 } from '../../system/storage/blobs'
 import { instructionsEntry } from './instructions'
@@ -42,7 +42,7 @@ function contextEntry(topic: Topic, text: string, value?: string): EntryBody {
 }
 
 function lastTold(path: readonly Entry[], ...topics: Topic[]): EntryOf<'context'> | undefined {
-  return latest(stillTold(path), 'context', (entry) => topics.includes(entry.topic))
+  return latest(entriesInContext(path), 'context', (entry) => topics.includes(entry.topic))
 }
 
 async function gitFacts({ git }: Project, signal: AbortSignal): Promise<ProjectFacts['git']> {
@@ -94,7 +94,7 @@ export async function turnBriefing(
   const entries = await Promise.all([
     latest(path, 'system') ? null : systemEntry(project, services),
     lastTold(path, 'project') ? null : projectEntry(project, signal),
-    instructionsEntry(stillTold(path), project, services),
+    instructionsEntry(entriesInContext(path), project, services),
     memoryEntry(path, project, services),
   ])
   // An aborted git call would be logged as a fact. The next turn gathers it all again instead.

@@ -3,7 +3,7 @@ import path from 'node:path'
 import type { Entry, EntryBody } from '#contract/entries'
 import { textOf, textPart } from '#contract/messages'
 import { errorMessage, CommandError } from '#contract/errors'
-import { interruptionOf } from '../../agent/interruption'
+import { readInterruption } from '../../agent/interruption'
 import { contextPart } from '../../agent/prompt'
 import { cutToTokens } from '../../agent/tokens'
 import type { Agent } from '../../extensions/agents/agent'
@@ -95,7 +95,7 @@ export class Subagents implements Delegating {
     const running: Running = { report, stopping }
     this.#running.set(callId, running)
     const ending = work.isBackground ? 'aborted' : await waitFor(report, null, signal)
-    if (signal.aborted && interruptionOf(signal) === 'stop') stopping.abort()
+    if (signal.aborted && readInterruption(signal) === 'stop') stopping.abort()
     if (ending === 'done' || stopping.signal.aborted) return report
 
     running.report = report.then(async (output) => {

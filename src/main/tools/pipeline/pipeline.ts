@@ -3,7 +3,7 @@ import type { ToolCall } from '#contract/messages'
 import { TurnError, errorMessage } from '#contract/errors'
 import type { Choice } from '#contract/questions'
 import type { ToolResult } from '#contract/results'
-import { interruptionOf } from '../../agent/interruption'
+import { readInterruption } from '../../agent/interruption'
 import type { Tools } from '../../agent/loop'
 import { silence, together } from '../../extensions/hooks/answers'
 import type { Effect } from '../../permissions/effects'
@@ -45,7 +45,7 @@ const BROKEN_ARGUMENTS =
   'If they were long, work in smaller pieces: write a short file first, then add to it.'
 
 function cancelled(signal: AbortSignal): Outcome {
-  const cause = interruptionOf(signal) === 'steer' ? 'sent a new message' : 'stopped the turn'
+  const cause = readInterruption(signal) === 'steer' ? 'sent a new message' : 'stopped the turn'
   return { status: 'cancelled', content: `Cancelled: the user ${cause}, so this call was not carried out.` }
 }
 
