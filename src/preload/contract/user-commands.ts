@@ -29,7 +29,7 @@ const ROWS = {
   hooks: { description: 'See the hooks' },
   plugins: { description: 'See the plugins', aliases: ['plugin'] },
   undo: { description: 'Undo the file changes of the last turn' },
-  redo: { description: 'Redo the last undo or rewind' },
+  redo: { description: 'Redo what the last undo or rewind reverted' },
   rewind: { description: 'Rewind to an earlier message', aliases: ['checkpoint'] },
   fork: { description: 'Continue in a copy of this session', aliases: ['branch'] },
   worktree: { description: 'Start a task in a new worktree', argument: 'TASK', isMultiline: true },

@@ -1,5 +1,5 @@
 import { PassThrough } from 'node:stream'
-import { SLASH_COMMANDS } from '../../../src/renderer/state/session/slash-commands'
+import { USER_COMMAND_NAMES } from '../../../src/preload/contract/user-commands'
 import { messageText } from '../../support/model-server'
 import { writeFiles } from '../../support/scratch'
 import { expect, test } from '../app'
@@ -23,7 +23,7 @@ test('keys that belong to an input method do nothing else', async ({ app, model 
   await app.message.fill('/')
   await pressWhileComposing('Enter')
   await pressWhileComposing('Escape')
-  await expect(page.getByRole('option')).toHaveCount([...SLASH_COMMANDS, 'coppice-help'].length)
+  await expect(page.getByRole('option')).toHaveCount([...USER_COMMAND_NAMES, 'coppice-help'].length)
 
   await page.keyboard.press('ControlOrMeta+k')
   const palette = page.getByRole('dialog', { name: 'Search or run a command' })

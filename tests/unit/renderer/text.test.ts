@@ -3,7 +3,6 @@ import { describe, expect, test } from 'vitest'
 import { en } from '../../../src/renderer/i18n/en/catalogue'
 import { zh } from '../../../src/renderer/i18n/zh/catalogue'
 import { completeMention, mentionAt } from '../../../src/renderer/features/composer/mentions'
-import { matchingCommands, parseSlashCall } from '../../../src/renderer/state/session/slash-commands'
 import { openableAddress } from '../../../src/renderer/features/transcript/links'
 import { splitBlocks } from '../../../src/renderer/features/transcript/markdown-blocks'
 import { revealHidden } from '../../../src/renderer/ui/hidden-characters'
@@ -50,34 +49,6 @@ test('characters that hide or reorder a command are shown by their codes', () =>
 })
 
 describe('the message box', () => {
-  test('tells commands from messages', () => {
-    expect(parseSlashCall('/reset ')).toEqual({ name: 'clear', argument: '' })
-    expect(parseSlashCall('/rename A new title')).toEqual({ name: 'rename', argument: 'A new title' })
-    expect(parseSlashCall('/plan Add tax\nand tests')).toEqual({
-      name: 'plan',
-      argument: 'Add tax\nand tests',
-    })
-    expect(parseSlashCall('/allowed-tools')).toEqual({ name: 'permissions', argument: '' })
-    for (const message of [
-      '/usr/bin is missing',
-      '/new is a route that 404s',
-      '/model/user.ts',
-      '/rename a\nb',
-    ]) {
-      expect(parseSlashCall(message)).toBeNull()
-    }
-  })
-
-  test('offers names before aliases', () => {
-    expect(matchingCommands('/re').map(({ name }) => name)).toEqual([
-      'resume',
-      'rename',
-      'redo',
-      'rewind',
-      'clear',
-    ])
-  })
-
   test.each([
     ['See @sr|', 'src/a.ts', 'See @src/a.ts |'],
     ['See @s|rc now', 'src/a.ts', 'See @src/a.ts |now'],

@@ -2,6 +2,7 @@ import '../../ui/menu.css'
 import { File, Folder } from 'lucide-react'
 import { type ReactNode, useEffect } from 'react'
 import { useTranslation } from 'react-i18next'
+import { USER_COMMANDS } from '#contract/user-commands'
 import { ListNote } from '../../ui/ListNote'
 import type { Completion, Suggestion } from './completion'
 
@@ -26,7 +27,8 @@ function SuggestionText({ suggestion }: { suggestion: Suggestion }): ReactNode {
       </>
     )
   }
-  const { name, aliases } = suggestion.command
+  const { name } = suggestion
+  const { aliases = [] } = USER_COMMANDS[name]
   return (
     <>
       <code className="completion-command">/{name}</code>{' '}

@@ -54,7 +54,7 @@ export function MessageBox({ session, placeholder, onSubmit }: MessageBoxProps):
       const completed = completeMention(text, suggestion.mention, suggestion.path)
       return replaceText(completed.text, completed.caret)
     }
-    const { name } = suggestion.kind === 'skill' ? suggestion.skill : suggestion.command
+    const { name } = suggestion.kind === 'skill' ? suggestion.skill : suggestion
     replaceText(`/${name} `)
     // A skill starts a turn, so it is sent only when it was typed out and asks for nothing more.
     if (run && (suggestion.kind === 'command' || (text === `/${name}` && !suggestion.skill.hint)))

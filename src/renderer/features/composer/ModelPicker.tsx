@@ -1,7 +1,7 @@
 import '../../ui/menu.css'
 import { ChevronDown } from 'lucide-react'
 import { Popover } from 'radix-ui'
-import type { ReactNode } from 'react'
+import { type ReactNode, useEffect } from 'react'
 import { useTranslation } from 'react-i18next'
 import { EFFORT_NAMES } from '#contract/model-options'
 import { useApp } from '../../state/core/app-state'
@@ -10,6 +10,7 @@ import { setSessionEffort } from '../../state/core/models'
 import { useQuery } from '../../state/core/query'
 import type { SessionRef } from '../../state/session/sessions'
 import { setSessionModel } from '../../state/session/turns'
+import { showModelPicker, useModelPicker } from '../../state/session/user-commands'
 import { focusComposer, openOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { ModelList } from '../../ui/ModelList'
@@ -19,14 +20,10 @@ function Models({ current, onPick }: { current: string; onPick: (model: string) 
   return <ModelList reply={useQuery('model.list', {})} current={current} onPick={onPick} />
 }
 
-interface ModelPickerProps {
-  session: SessionRef
-  open: boolean
-  onOpenChange: (open: boolean) => void
-}
-
-export function ModelPicker({ session, open, onOpenChange }: ModelPickerProps): ReactNode {
+export function ModelPicker({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
+  const isOpen = useModelPicker() === session.sessionId
+  useEffect(() => () => showModelPicker(null), [session.sessionId])
   const status = useApp((state) => state.model)
   const current = useConversation(({ transcript }) => transcript.model) ?? status.model
   const effort = useConversation(({ transcript }) => transcript.effort)
@@ -35,7 +32,7 @@ export function ModelPicker({ session, open, onOpenChange }: ModelPickerProps): 
   if (!isAnswered) return null
 
   return (
-    <Popover.Root open={open} onOpenChange={onOpenChange}>
+    <Popover.Root open={isOpen} onOpenChange={(open) => showModelPicker(open ? session.sessionId : null)}>
       {status.ready ? (
         <Popover.Trigger asChild>
           <Button variant="quiet" className="model-name" title={t('slash.model')}>
@@ -67,7 +64,7 @@ export function ModelPicker({ session, open, onOpenChange }: ModelPickerProps): 
             current={current}
             onPick={(model) => {
               if (model !== current) setSessionModel(session, model)
-              onOpenChange(false)
+              showModelPicker(null)
             }}
           />
           <div className="effort-choice">

@@ -1,17 +1,17 @@
 import { useState } from 'react'
 import type { SkillView } from '#contract/extensions'
+import {
+  findUserCommand,
+  USER_COMMAND_NAMES,
+  USER_COMMANDS,
+  type UserCommandName,
+} from '#contract/user-commands'
 import { useExtensionsVersion } from '../../state/core/extensions'
 import { useQuery } from '../../state/core/query'
-import {
-  matchingCommands,
-  matchingSkills,
-  type SlashCommand,
-  typedStart,
-} from '../../state/session/slash-commands'
 import { mentionAt, type OpenMention } from './mentions'
 
 export type Suggestion =
-  | { kind: 'command'; command: SlashCommand }
+  | { kind: 'command'; name: UserCommandName }
   | { kind: 'skill'; skill: SkillView }
   | { kind: 'file'; path: string; mention: OpenMention }
 
@@ -27,6 +27,34 @@ export interface Completion {
 
 const MAX_FILES = 30
 
+/** The start of a name, while the box holds only a slash and that start. */
+function parseTypedName(text: string): string | undefined {
+  return /^\/([^\s/]*)$/.exec(text)?.[1]?.toLowerCase()
+}
+
+/** Matches by name come before matches by alias. */
+export function matchCommands(start: string): UserCommandName[] {
+  const matches = (name: string): boolean => name.startsWith(start)
+  const byAlias = USER_COMMAND_NAMES.filter((name) => USER_COMMANDS[name].aliases?.some(matches))
+  return [...new Set([...USER_COMMAND_NAMES.filter(matches), ...byAlias])]
+}
+
+/** A plugin's or a server's prefix need not be typed. A built-in command hides a skill of the same name. */
+function matchSkills(start: string, skills: readonly SkillView[]): SkillView[] {
+  return skills
+    .filter(({ name, isForUser }) => isForUser && !findUserCommand(name))
+    .filter(({ name }) => [name, ...name.split(/:|__/)].some((part) => part.toLowerCase().startsWith(start)))
+    .sort((one, other) => Number(other.name === start) - Number(one.name === start))
+}
+
+function suggestSlash(start: string, listed: readonly SkillView[]): Suggestion[] {
+  const commands = matchCommands(start).map((name): Suggestion => ({ kind: 'command', name }))
+  const matching = matchSkills(start, listed)
+  const skills = matching.map((skill): Suggestion => ({ kind: 'skill', skill }))
+  // A skill that is typed out in full goes before the commands that only start like it.
+  return matching[0]?.name.toLowerCase() === start ? [...skills, ...commands] : [...commands, ...skills]
+}
+
 /** What the `/` and `@` menus offer for the text at the caret. */
 export function useCompletion(root: string, text: string, caret: number): Completion {
   const [dismissedText, setDismissedText] = useState<string | null>(null)
@@ -41,25 +69,10 @@ export function useCompletion(root: string, text: string, caret: number): Comple
   if (mention ? reply && reply !== lastReply : lastReply) setLastReply(reply)
   const paths = lastReply?.ok ? lastReply.value.slice(0, MAX_FILES) : []
 
-  const typed = dismissed ? '' : text
-  const listed = useQuery(
-    'skills.list',
-    typedStart(typed) === undefined ? null : { root },
-    useExtensionsVersion(root),
-  )
-  const commands = matchingCommands(typed).map((command): Suggestion => ({ kind: 'command', command }))
-  const skills = matchingSkills(typed, listed?.ok ? listed.value.items : []).map((skill): Suggestion => ({
-    kind: 'skill',
-    skill,
-  }))
-  // A skill that is typed out in full goes before the commands that only start like it.
-  const isExact = skills[0]?.kind === 'skill' && `/${skills[0].skill.name}` === typed
-
-  const suggestions: Suggestion[] = mention
-    ? paths.map((path) => ({ kind: 'file', path, mention }))
-    : isExact
-      ? [...skills, ...commands]
-      : [...commands, ...skills]
+  const start = dismissed ? undefined : parseTypedName(text)
+  const skills = useQuery('skills.list', start === undefined ? null : { root }, useExtensionsVersion(root))
+  const slash = start === undefined ? [] : suggestSlash(start, skills?.ok ? skills.value.items : [])
+  const suggestions: Suggestion[] = mention ? paths.map((path) => ({ kind: 'file', path, mention })) : slash
 
   return {
     open: mention !== null || suggestions.length > 0,

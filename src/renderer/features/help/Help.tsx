@@ -1,8 +1,8 @@
 import './help.css'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
+import { USER_COMMAND_NAMES } from '#contract/user-commands'
 import { useApp } from '../../state/core/app-state'
-import { SLASH_COMMANDS } from '../../state/session/slash-commands'
 import { closeOverlay, focusComposer } from '../../state/core/view'
 import { Modal } from '../../ui/Modal'
 
@@ -43,7 +43,7 @@ export function Help(): ReactNode {
           <section>
             <h3>{t('help.commands')}</h3>
             <dl>
-              {SLASH_COMMANDS.map(({ name }) => (
+              {USER_COMMAND_NAMES.map((name) => (
                 <div key={name}>
                   <dt>
                     <code>/{name}</code>

@@ -98,10 +98,15 @@ function Commands(): ReactNode {
   const { t } = useTranslation()
   return (
     <Command.Group heading={t('palette.commands')}>
-      {usePaletteCommands().map(({ label, icon: Icon, key, run }) => (
-        <Item key={label} id={label} words={[label]} run={run}>
+      {usePaletteCommands().map(({ label, icon: Icon, key, slash = [], run }) => (
+        <Item key={label} id={label} words={[label, ...slash]} run={run}>
           <Icon size={14} aria-hidden />
           {label}
+          {slash[0] && (
+            <code className="menu-aside" aria-hidden>
+              {slash[0]}
+            </code>
+          )}
           {key && (
             <kbd className="menu-aside" aria-hidden>
               {shortcutLabel(key)}

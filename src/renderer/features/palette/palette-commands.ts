@@ -1,36 +1,26 @@
 import {
   Archive,
-  BookMarked,
   CircleHelp,
   Columns3,
   Database,
-  Download,
   FolderOpen,
-  FolderPlus,
   GitBranchPlus,
-  GitFork,
   GitMerge,
   Import,
   type LucideIcon,
   PanelLeft,
   PanelRight,
-  Pencil,
   Plus,
-  Puzzle,
-  Redo2,
-  Rewind,
   Search,
   Settings,
-  Shield,
   SlidersHorizontal,
   SquareTerminal,
-  Stethoscope,
   SunMoon,
   Trash2,
-  Undo2,
   X,
 } from 'lucide-react'
 import { useTranslation } from 'react-i18next'
+import { USER_COMMAND_NAMES, USER_COMMANDS } from '#contract/user-commands'
 import { newWorktree, runMenuAction } from '../../state/core/actions'
 import { setPreferences, useApp } from '../../state/core/app-state'
 import { useConversation } from '../../state/session/conversation'
@@ -38,12 +28,11 @@ import { openFind } from '../../state/session/find'
 import { openMerge } from '../../state/worktrees/merging'
 import { setMode } from '../../state/session/mode'
 import { isPaneOpen, togglePane, usePanes } from '../../state/core/panes'
-import { addSessionFolder } from '../../state/core/permissions'
 import { activeProject, isUsable, pickProject } from '../../state/core/projects'
-import { openRewind, redo } from '../../state/session/rewind'
-import { exportSession, forkSession, useShownSession } from '../../state/session/sessions'
+import { useShownSession } from '../../state/session/sessions'
+import { WINDOW_HANDLERS } from '../../state/session/user-commands'
 import { goToTerminal } from '../../state/core/terminal'
-import { EXTENSION_SECTIONS, openOverlay } from '../../state/core/view'
+import { openOverlay } from '../../state/core/view'
 import { forkIntoWorktree } from '../../state/worktrees/worktree-start'
 import {
   askToArchive,
@@ -58,6 +47,8 @@ interface PaletteCommand {
   icon: LucideIcon
   /** The key that does the same with Ctrl/Cmd. */
   key?: string
+  /** The slash command that does the same, followed by its aliases. */
+  slash?: string[]
   run: () => void
 }
 
@@ -112,23 +103,17 @@ export function usePaletteCommands(): PaletteCommand[] {
       { label: t('worktrees.new'), icon: GitBranchPlus, key: 'Shift N', run: newWorktree },
     )
     if (session) {
-      const { root, sessionId } = session
+      const { sessionId } = session
+      for (const name of USER_COMMAND_NAMES) {
+        const { icon, run, palette } = WINDOW_HANDLERS[name]
+        if (palette === 'has-own-entry' || (palette === 'after-first-message' && !started)) continue
+        const slash = [name, ...(USER_COMMANDS[name].aliases ?? [])].map((word) => `/${word}`)
+        commands.push({ label: t(`slash.${name}`), icon, slash, run: () => run(session, '', 'now') })
+      }
       if (started)
-        commands.push(
-          { label: t('rewind.undoLast'), icon: Undo2, run: () => openRewind({ kind: 'turn' }) },
-          { label: t('slash.redo'), icon: Redo2, run: () => void redo({ root, sessionId }) },
-          { label: t('rewind.title.message'), icon: Rewind, run: () => openRewind() },
-          { label: t('find.title'), icon: Search, key: 'F', run: () => openFind(sessionId) },
-          { label: t('history.export'), icon: Download, run: () => exportSession({ root, sessionId }) },
-          { label: t('palette.fork'), icon: GitFork, run: () => void forkSession({ root, sessionId }) },
-        )
+        commands.push({ label: t('find.title'), icon: Search, key: 'F', run: () => openFind(sessionId) })
       commands.push(
         ...worktreeCommands,
-        {
-          label: t('sessions.renameTitle'),
-          icon: Pencil,
-          run: () => openOverlay({ kind: 'rename', sessionId }),
-        },
         {
           label: t('sessions.deleteTitle'),
           icon: Trash2,
@@ -136,26 +121,13 @@ export function usePaletteCommands(): PaletteCommand[] {
         },
         { label: t('history.foreign'), icon: Import, run: () => openOverlay({ kind: 'resume' }) },
         { label: t('terminal.goTo'), icon: SquareTerminal, run: goToTerminal },
-        { label: t('memory.title'), icon: BookMarked, run: () => openOverlay({ kind: 'memory' }) },
-        ...EXTENSION_SECTIONS.map((section) => ({
-          label: `${t('extensions.title')}: ${t(`extensions.section.${section}`)}`,
-          icon: Puzzle,
-          run: () => openOverlay({ kind: 'extensions', section }),
-        })),
-        { label: t('doctor.title'), icon: Stethoscope, run: () => openOverlay({ kind: 'doctor' }) },
-        { label: t('permissions.title'), icon: Shield, run: () => openOverlay({ kind: 'permissions' }) },
-        {
-          label: t('slash.add-dir'),
-          icon: FolderPlus,
-          run: () => void addSessionFolder({ root, sessionId }),
-        },
       )
       for (const other of modes) {
         if (other === mode) continue
         commands.push({
           label: t('mode.current', { name: t(other === 'auto' ? 'mode.autoPreview' : `mode.name.${other}`) }),
           icon: SlidersHorizontal,
-          run: () => void setMode({ root, sessionId }, other),
+          run: () => void setMode(session, other),
         })
       }
     }

@@ -1,3 +1,4 @@
+import { USER_COMMAND_DESCRIPTIONS } from '#contract/user-commands'
 import { helpEn } from './help'
 import { historyEn } from './history'
 import { imagesEn } from './images'
@@ -113,7 +114,6 @@ export const en = {
     commands: 'Commands',
     results: 'Results',
     empty: 'Nothing found. Try other words.',
-    fork: 'Fork session',
     theme: { light: 'Use the light theme', dark: 'Use the dark theme', system: 'Follow the system theme' },
   },
   settings: {
@@ -304,34 +304,7 @@ export const en = {
     suggestions: 'Suggestions',
     noFiles: 'No file matches.',
   },
-  slash: {
-    help: 'List the commands and keys',
-    doctor: 'Check everything that Coppice needs',
-    skills: 'See the skills and custom commands',
-    agents: 'Create and edit subagents',
-    mcp: 'Add MCP servers and see their state',
-    hooks: 'See the hooks and their last runs',
-    plugins: 'Add plugins, and turn them on or off',
-    memory: 'See memory and the loaded instructions',
-    init: 'Have the agent propose an AGENTS.md',
-    undo: 'Undo the file changes of the last turn',
-    redo: 'Take back the last undo or rewind',
-    rewind: 'Go back to an earlier message',
-    fork: 'Go on in a copy of this session',
-    worktree: 'Start a task in a new worktree',
-    compact: 'Summarise the conversation, with a focus if you like',
-    context: 'Show what fills the context',
-    clear: 'Start a new session',
-    resume: 'Go back to an earlier session',
-    export: 'Save this conversation as Markdown',
-    rename: 'Rename this session',
-    model: 'Choose this session’s model',
-    effort: 'Set how hard the model reasons',
-    plan: 'Plan a task before anything changes',
-    permissions: 'See and change what is allowed',
-    sandbox: 'See how commands are confined',
-    'add-dir': 'Add a folder to this session',
-  },
+  slash: USER_COMMAND_DESCRIPTIONS,
   queue: { title: 'Queued', edit: 'Edit', remove: 'Remove' },
   tasks: {
     title: 'Tasks',

@@ -2,7 +2,6 @@ export const rewindEn = {
   rewind: {
     title: { message: 'Rewind', turn: 'Undo this turn’s changes', file: 'Revert this file', redo: 'Redo' },
     confirm: { message: 'Rewind', turn: 'Undo', file: 'Revert', redo: 'Redo' },
-    undoLast: 'Undo the last turn’s changes',
     forkHere: 'Branch off from here',
     pick: 'Choose the message to go back to. You will see the files before anything changes.',
     search: 'Search what you asked',

@@ -6,7 +6,7 @@ import { forkSession, type SessionRef } from './sessions'
 import { showLatest } from '../core/view'
 import { startInWorktrees, useStartPlans } from '../worktrees/worktree-start'
 
-async function send(session: SessionRef, text: string, when: 'now' | 'queue'): Promise<void> {
+export async function sendMessage(session: SessionRef, text: string, when: 'now' | 'queue'): Promise<void> {
   if (when === 'now') showLatest()
   for (const { id } of useRefusals.getState().refusals) dismissRefusal(id)
   await Promise.all([modeChangesSent(), whenAttached(session.sessionId)])
@@ -23,14 +23,14 @@ export async function sendDraft(session: SessionRef, when: 'now' | 'queue'): Pro
   const text = draftOf(session.sessionId)
   if (!text.trim() && attachmentsOf(session.sessionId).length === 0) return
   setDraft(session.sessionId, '')
-  await send(session, text, when)
+  await sendMessage(session, text, when)
 }
 
 /** The task is sent only once plan mode holds. */
 export async function planTask(session: SessionRef, task: string, when: 'now' | 'queue'): Promise<void> {
   const isPlanning = await setMode(session, 'plan')
   if (!task) return
-  if (isPlanning) await send(session, task, when)
+  if (isPlanning) await sendMessage(session, task, when)
   else prependDraft(session.sessionId, `/plan ${task}`)
 }
 

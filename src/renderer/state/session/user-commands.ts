@@ -1,0 +1,111 @@
+import {
+  BookMarked,
+  Brain,
+  CircleHelp,
+  Cpu,
+  Download,
+  FilePlus,
+  FoldVertical,
+  FolderPlus,
+  Gauge,
+  GitBranchPlus,
+  GitFork,
+  History,
+  ListChecks,
+  type LucideIcon,
+  Pencil,
+  Plus,
+  Puzzle,
+  Redo2,
+  Rewind,
+  Shield,
+  Stethoscope,
+  Undo2,
+} from 'lucide-react'
+import { create } from 'zustand'
+import { parseEffort } from '#contract/model-options'
+import { parseUserCommand, type UserCommandCall, type UserCommandName } from '#contract/user-commands'
+import { setSessionEffort } from '../core/models'
+import { showPanelTab } from '../core/panel'
+import { addSessionFolder } from '../core/permissions'
+import { type ExtensionSection, openOverlay } from '../core/view'
+import { startTask } from '../worktrees/worktree-start'
+import { compact } from './context'
+import { prependDraft } from './drafts'
+import { openRewind, redo } from './rewind'
+import { exportSession, forkSession, newSession, renameSession, type SessionRef } from './sessions'
+import { planTask, sendMessage, setSessionModel } from './turns'
+
+/** What a user command does in the window. */
+interface WindowHandler {
+  icon: LucideIcon
+  run: (session: SessionRef, argument: string, when: 'now' | 'queue') => unknown
+  /** By default the palette lists the command whenever a session is on screen. */
+  palette?: 'after-first-message' | 'has-own-entry'
+  /** A dialog takes the place of the argument, so text after the name makes an ordinary message. */
+  usesDialog?: true
+}
+
+/** The id of the session whose model picker is open. */
+export const useModelPicker = create<string | null>(() => null)
+
+export function showModelPicker(sessionId: string | null): void {
+  useModelPicker.setState(sessionId, true)
+}
+
+async function addFolder(session: SessionRef, typed: string): Promise<void> {
+  const isAdded = await addSessionFolder(session, typed.replace(/^(["'])(.*)\1$/, '$2'))
+  if (!isAdded && typed) prependDraft(session.sessionId, `/add-dir ${typed}`)
+}
+
+function chooseEffort(session: SessionRef, typed: string): void {
+  const effort = parseEffort(typed)
+  if (effort === undefined) showModelPicker(session.sessionId)
+  else setSessionEffort(session, effort)
+}
+
+function openExtensions(section: ExtensionSection): WindowHandler {
+  return { icon: Puzzle, run: () => openOverlay({ kind: 'extensions', section }) }
+}
+
+export const WINDOW_HANDLERS: Record<UserCommandName, WindowHandler> = {
+  clear: { icon: Plus, palette: 'has-own-entry', run: ({ root }) => newSession(root) },
+  resume: { icon: History, run: () => openOverlay({ kind: 'resume' }) },
+  rename: {
+    icon: Pencil,
+    run: (session, title) =>
+      title ? renameSession(session, title) : openOverlay({ kind: 'rename', sessionId: session.sessionId }),
+  },
+  model: {
+    icon: Cpu,
+    run: (session, model) => (model ? setSessionModel(session, model) : showModelPicker(session.sessionId)),
+  },
+  effort: { icon: Brain, run: chooseEffort },
+  plan: { icon: ListChecks, run: planTask },
+  permissions: { icon: Shield, run: () => openOverlay({ kind: 'permissions' }) },
+  sandbox: { icon: Shield, run: () => openOverlay({ kind: 'permissions', section: 'sandbox' }) },
+  'add-dir': { icon: FolderPlus, run: addFolder },
+  memory: { icon: BookMarked, usesDialog: true, run: () => openOverlay({ kind: 'memory' }) },
+  init: { icon: FilePlus, run: (session, focus, when) => sendMessage(session, `/init ${focus}`, when) },
+  compact: { icon: FoldVertical, palette: 'after-first-message', run: compact },
+  context: { icon: Gauge, run: () => showPanelTab('context') },
+  skills: openExtensions('skills'),
+  agents: openExtensions('agents'),
+  mcp: openExtensions('mcp'),
+  hooks: openExtensions('hooks'),
+  plugins: openExtensions('plugins'),
+  undo: { icon: Undo2, palette: 'after-first-message', run: () => openRewind({ kind: 'turn' }) },
+  redo: { icon: Redo2, palette: 'after-first-message', run: (session) => redo(session) },
+  rewind: { icon: Rewind, palette: 'after-first-message', run: () => openRewind() },
+  fork: { icon: GitFork, palette: 'after-first-message', run: (session) => forkSession(session) },
+  worktree: { icon: GitBranchPlus, palette: 'has-own-entry', run: startTask },
+  export: { icon: Download, palette: 'after-first-message', usesDialog: true, run: exportSession },
+  help: { icon: CircleHelp, palette: 'has-own-entry', run: () => openOverlay({ kind: 'help' }) },
+  doctor: { icon: Stethoscope, run: () => openOverlay({ kind: 'doctor' }) },
+}
+
+/** Returns `null` for a message, such as a path or a sentence that only starts like a command. */
+export function parseWindowCommand(text: string): UserCommandCall | null {
+  const call = parseUserCommand(text)
+  return call?.isWellFormed && !(call.argument && WINDOW_HANDLERS[call.name].usesDialog) ? call : null
+}
