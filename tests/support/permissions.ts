@@ -5,7 +5,7 @@ import { afterAll } from 'vitest'
 import { decide } from '../../src/main/permissions/decide'
 import type { DescribedCall, Effect } from '../../src/main/permissions/effects'
 import type { Decision, Disk, Policy } from '../../src/main/permissions/policy'
-import { realPath } from '../../src/main/workspace/files/real-path'
+import { realPath } from '../../src/main/system/fs/real-path'
 import type { Rule } from '../../src/preload/contract/permissions'
 import { makeFolder, removeFolder, writeFiles } from './scratch'
 

@@ -9,7 +9,7 @@ import { namesNoTool, parseRule, splitRules } from '#contract/rule-syntax'
 import { version } from '../../../package.json'
 import type { Launch } from '../projects/launch'
 import type { RunOptions } from '../projects/project'
-import { absolutePath } from '../workspace/files/real-path'
+import { absolutePath } from '../system/fs/real-path'
 import { withRulesJoined } from './rule-lists'
 
 export const BAD_USAGE = 2

@@ -7,7 +7,7 @@ import type { Git } from '../git/run'
 import { uncommittedChanges } from '../git/status'
 import type { BlobStore } from '../system/storage/blobs'
 import type { Secrets } from '../system/secrets/secrets'
-import { readVersion } from '../workspace/files/file-state'
+import { readVersion } from '../system/storage/file-state'
 
 const MAX_FILES = 1000
 const MAX_BYTES = 50 * 1024 * 1024

@@ -16,7 +16,7 @@ import {
 import { pidExists } from '../system/process/process-table'
 import type { StoragePaths } from '../system/storage/paths'
 import { DAY_MS } from '../system/storage/store-sweep'
-import { clearLeftovers } from '../workspace/files/crash-recovery'
+import { clearLeftovers } from '../system/fs/crash-recovery'
 
 const SUFFIX = '.jsonl'
 

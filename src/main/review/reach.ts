@@ -2,7 +2,7 @@ import path from 'node:path'
 import type { Entry } from '#contract/entries'
 import { CommandError } from '#contract/errors'
 import { isInside } from '../system/fs/paths'
-import { realPath } from '../workspace/files/real-path'
+import { realPath } from '../system/fs/real-path'
 
 function isWithinReach(root: string, entries: readonly Entry[], file: string): boolean {
   return (

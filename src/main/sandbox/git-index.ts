@@ -3,7 +3,7 @@ import { open } from 'node:fs/promises'
 import path from 'node:path'
 import { type IndexedPath, pathsInIndex, STAT_BYTES } from '../git/index-file'
 import { countLeading } from '../system/binary-search'
-import { isBlob } from '../workspace/files/git-blob'
+import { isBlob } from '../git/blob-id'
 import { bytesAt } from '../system/fs/probe'
 import type { Checkout } from '../git/find-repositories'
 

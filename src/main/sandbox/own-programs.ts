@@ -4,7 +4,7 @@ import { findProgram } from '../system/process/programs'
 import type { StoragePaths } from '../system/storage/paths'
 import { swapIn } from '../system/fs/atomic-write'
 import type { Environment } from '../system/shell/variables'
-import { findRipgrepFolder } from '../workspace/search/ripgrep'
+import { findRipgrepFolder } from '../system/process/ripgrep'
 import { isUnder, placesAt, textAt } from '../system/fs/probe'
 import { accessAt, type Rule } from './plan/access-rules'
 

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { SECRET_FILE_GLOBS } from '../system/secrets/secret-files'
 import type { Environment } from '../system/shell/variables'
-import { runRipgrep } from '../workspace/search/ripgrep'
+import { runRipgrep } from '../system/process/ripgrep'
 import { DEPENDENCY_FOLDERS } from './plan/pattern-paths'
 
 /** Each file costs a mount. */

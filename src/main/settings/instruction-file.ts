@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises'
 import { type InstructionProblem, MAX_INSTRUCTION_BYTES } from '#contract/memory'
-import { readStart } from '../workspace/files/files'
+import { readStart } from '../system/fs/read'
 import { withLineFeeds } from '../workspace/text/line-endings'
 import { decodeText, explainUndecoded } from '../workspace/text/text'
 import { type InstructionText, parseInstructions } from './instruction-text'

@@ -4,7 +4,7 @@ import { type InstructionProblem, type InstructionScope, MAX_IMPORTS } from '#co
 import { sha256 } from '../system/storage/blobs'
 import { unlessMissing } from '../system/errors'
 import { foldersAbove, isInside, shownPath } from '../system/fs/paths'
-import { globMatcher } from '../workspace/search/globs'
+import { globMatcher } from '../system/fs/globs'
 import { readInstructionFile } from './instruction-file'
 import type { InstructionSettings } from './settings'
 

@@ -1,7 +1,7 @@
 import path from 'node:path'
 import type { PathPattern } from '../system/fs/path-patterns'
 import { isInside } from '../system/fs/paths'
-import { realPath } from '../workspace/files/real-path'
+import { realPath } from '../system/fs/real-path'
 import { KEYS } from './keys'
 import type { Entry } from './layer'
 import type { Checkouts } from './places'

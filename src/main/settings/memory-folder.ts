@@ -3,7 +3,7 @@ import { repositoryTop } from '../git/repository'
 import { mainCheckoutOf } from '../git/worktree-link'
 import { isInside } from '../system/fs/paths'
 import { dashedName, type StoragePaths } from '../system/storage/paths'
-import { realPath } from '../workspace/files/real-path'
+import { realPath } from '../system/fs/real-path'
 
 export interface MemoryFolders {
   /** A real path, whether or not it exists yet. */

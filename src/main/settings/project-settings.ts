@@ -4,7 +4,7 @@ import type { AddedFolder, ListedHost, Rule, RuleList, Source, TrustItem } from 
 import { errorMessage, CommandError } from '#contract/errors'
 import { Locks } from '../system/fs/locks'
 import type { StoragePaths } from '../system/storage/paths'
-import { realPath } from '../workspace/files/real-path'
+import { realPath } from '../system/fs/real-path'
 import { InheritedSettings } from './inherited'
 import type { JsonText } from './json-edits'
 import { HOST_KEYS, isRuleFor, KEYS, type Key } from './keys'

@@ -1,7 +1,7 @@
 import { watch, type FSWatcher } from 'node:fs'
 import path from 'node:path'
 import { errorCode } from '../system/errors'
-import { realPath } from '../workspace/files/real-path'
+import { realPath } from '../system/fs/real-path'
 
 const SETTLE_MS = 50
 /** Setting the watches takes longer than reading the files, which a project that is being opened waits for. */

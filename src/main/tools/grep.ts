@@ -2,7 +2,7 @@ import path from 'node:path'
 import { z } from 'zod'
 import description from '#resources/prompts/tools/Grep.md?raw'
 import { shownPath } from '../system/fs/paths'
-import { globMatcher } from '../workspace/search/globs'
+import { globMatcher } from '../system/fs/globs'
 import { cutAt } from '../workspace/files/line-window'
 import {
   MAX_SEARCHED_MEGABYTES,

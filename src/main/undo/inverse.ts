@@ -1,7 +1,7 @@
 import { type FileState, hashIn, isSameState, type Transition } from '#contract/journal'
 import type { Obstacle } from '#contract/restores'
 import type { BlobStore } from '../system/storage/blobs'
-import { captureState, MAX_RECORDED_BYTES } from '../workspace/files/file-state'
+import { captureState, MAX_RECORDED_BYTES } from '../system/storage/file-state'
 import { mergeFavouringTheirs } from './merge'
 import { falseParentOf } from './real-parents'
 import type { Step } from './steps'

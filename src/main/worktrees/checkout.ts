@@ -4,7 +4,7 @@ import { CommandError } from '#contract/errors'
 import { registeredDirectory } from '../git/worktree-link'
 import { errorCode } from '../system/errors'
 import { shownPath } from '../system/fs/paths'
-import { realPath } from '../workspace/files/real-path'
+import { realPath } from '../system/fs/real-path'
 import { makeFolderIn, removeFolder } from './files'
 import type { Repository } from './repository'
 

@@ -6,7 +6,7 @@ import { type Checkout, listCheckouts, localBranches } from '../git/worktree-lis
 import { type GitAt, lineOf } from '../git/worktree-run'
 import { isInside, movedInto } from '../system/fs/paths'
 import { projectFolderName, type StoragePaths } from '../system/storage/paths'
-import { realPath } from '../workspace/files/real-path'
+import { realPath } from '../system/fs/real-path'
 import { exists } from './files'
 import type { WorktreeRecords } from './records'
 

@@ -5,7 +5,7 @@ import { errorMessage, CommandError } from '#contract/errors'
 import { readSettingsFile } from '../../settings/settings-file'
 import { errorCode } from '../../system/errors'
 import { withLineFeeds } from '../../workspace/text/line-endings'
-import { realPath } from '../../workspace/files/real-path'
+import { realPath } from '../../system/fs/real-path'
 import { replaceFile } from '../../workspace/files/replace-file'
 import { blocksOf } from '../front-matter'
 

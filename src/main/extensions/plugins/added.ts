@@ -9,7 +9,7 @@ import { makePrivateFolder } from '../../system/fs/private-files'
 import type { StoragePaths } from '../../system/storage/paths'
 import { VersionedJsonFile } from '../../system/storage/versioned-json'
 import type { Environment } from '../../system/shell/variables'
-import { absolutePath } from '../../workspace/files/real-path'
+import { absolutePath } from '../../system/fs/real-path'
 import { JsonFiles } from '../json-files'
 import { MANIFEST } from './plugin'
 

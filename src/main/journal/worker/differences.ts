@@ -1,6 +1,6 @@
 import { lstatSync } from 'node:fs'
 import { type FileState, type Gap, isSameState, type Uncertainty } from '#contract/journal'
-import { PERMISSION_BITS } from '../../workspace/files/file-state'
+import { PERMISSION_BITS } from '../../system/storage/file-state'
 import { gapAt, type IsCovered } from './gaps'
 import {
   childPath,

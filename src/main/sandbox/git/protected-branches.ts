@@ -3,7 +3,7 @@ import path from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { type Git, gitIn } from '../../git/run'
 import type { Environment } from '../../system/shell/variables'
-import { realPath } from '../../workspace/files/real-path'
+import { realPath } from '../../system/fs/real-path'
 import { entryAt, textAt } from '../../system/fs/probe'
 
 /** Git writes a branch's log just before the branch. */

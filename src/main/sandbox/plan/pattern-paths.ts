@@ -1,7 +1,7 @@
 import path from 'node:path'
 import { pathMatcher, type PathPattern } from '../../system/fs/path-patterns'
 import type { Environment } from '../../system/shell/variables'
-import { type RipgrepOutcome, runRipgrep } from '../../workspace/search/ripgrep'
+import { type RipgrepOutcome, runRipgrep } from '../../system/process/ripgrep'
 import { entriesOf, isUnder, placeAt } from '../../system/fs/probe'
 
 /** Each path and each folder that holds one costs a mount, and a thousand mounts take about two seconds. */

@@ -1,7 +1,7 @@
 import { lstat, readdir, readlink } from 'node:fs/promises'
 import path from 'node:path'
 import { isInside, movedInto } from '../../system/fs/paths'
-import { realPath } from '../../workspace/files/real-path'
+import { realPath } from '../../system/fs/real-path'
 import type { ScratchSpace } from './scratch-space'
 import { createdNames, isMentioned, usesWholeFolder } from './tmp-names'
 

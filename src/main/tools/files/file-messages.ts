@@ -1,6 +1,6 @@
 import { shownPath } from '../../system/fs/paths'
 import type { FileInfo } from '../../workspace/files/files'
-import type { RipgrepOutcome } from '../../workspace/search/ripgrep'
+import type { RipgrepOutcome } from '../../system/process/ripgrep'
 import { MAX_SEARCH_SECONDS } from '../../workspace/search/search'
 import type { Workspace } from '../../workspace/workspace'
 import { MAX_RESULT_CHARACTERS } from '../pipeline/tool'

@@ -1,5 +1,5 @@
 import { readdir, readFile, stat } from 'node:fs/promises'
-import { realPath } from './real-path'
+import { realPath } from '../../system/fs/real-path'
 
 const MAX_KEY_BYTES = 16_384
 

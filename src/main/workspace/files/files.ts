@@ -1,11 +1,12 @@
 import { constants, type Stats } from 'node:fs'
-import { access, open, readdir, readlink, stat } from 'node:fs/promises'
+import { access, readdir, readlink, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { unlessMissing } from '../../system/errors'
 import { isInside, shownPath } from '../../system/fs/paths'
+import { readChunks, readStart } from '../../system/fs/read'
 import { explaining } from './file-errors'
 import { nearNames } from './near-names'
-import { absolutePath, realPath } from './real-path'
+import { absolutePath, realPath } from '../../system/fs/real-path'
 import { createFile, replaceFile } from './replace-file'
 import { takeName } from '../../sandbox/scratch/tmp-mount'
 import { type Scratch, ScratchView } from '../../sandbox/scratch/scratch-view'
@@ -14,7 +15,6 @@ import { type Scratch, ScratchView } from '../../sandbox/scratch/scratch-view'
 export const MAX_EDIT_BYTES = 5 * 1024 * 1024
 
 const TMPDIR = /^\$(TMPDIR|\{TMPDIR(:-\/tmp)?\})(?=[/\\]|$)/
-const CHUNK_BYTES = 256 * 1024
 
 export interface FileInfo {
   kind: 'file' | 'folder' | 'named pipe' | 'socket' | 'device'
@@ -169,32 +169,4 @@ function kindOf(stats: Stats): FileInfo['kind'] {
   if (stats.isDirectory()) return 'folder'
   if (stats.isFIFO()) return 'named pipe'
   return stats.isSocket() ? 'socket' : 'device'
-}
-
-/** Counts what arrives, since a file may be growing, and those under /proc claim to be empty. */
-export async function readStart(file: string, maxBytes: number): Promise<Buffer> {
-  const chunks: Buffer[] = []
-  let length = 0
-  for await (const chunk of readChunks(file)) {
-    chunks.push(chunk)
-    length += chunk.length
-    if (length >= maxBytes) break
-  }
-  return Buffer.concat(chunks, Math.min(length, maxBytes))
-}
-
-async function* readChunks(file: string, signal?: AbortSignal): AsyncGenerator<Buffer> {
-  // Opening a named pipe would otherwise wait for a writer. Windows has no such flag and needs none.
-  const handle = await open(file, constants.O_RDONLY | (constants.O_NONBLOCK ?? 0))
-  try {
-    if (!(await handle.stat()).isFile()) throw new Error(`${file} is not a regular file. Look at it with LS.`)
-    for (;;) {
-      signal?.throwIfAborted()
-      const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, null)
-      if (bytesRead === 0) return
-      yield buffer.subarray(0, bytesRead)
-    }
-  } finally {
-    await handle.close()
-  }
 }

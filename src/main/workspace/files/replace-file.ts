@@ -8,7 +8,7 @@ import { PRIVATE_FILE_MODE } from '../../system/fs/private-files'
 import { swapIn } from '../../system/fs/atomic-write'
 import { temporaryFileIn } from '../../system/fs/temporary-files'
 import { deleteVersion, FileChanged, renameOver, renameToNew, type VersionCheck } from './guarded-rename'
-import { spareOf } from './crash-recovery'
+import { spareOf } from '../../system/fs/crash-recovery'
 
 export { FileChanged }
 

@@ -1,7 +1,7 @@
 import { chmod, stat } from 'node:fs/promises'
 import { errorMessage } from '#contract/errors'
 import { explaining } from './file-errors'
-import { PERMISSION_BITS } from './file-state'
+import { PERMISSION_BITS } from '../../system/storage/file-state'
 import type { WorkspaceFiles } from './files'
 import { deleteFile } from './replace-file'
 

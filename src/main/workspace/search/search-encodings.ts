@@ -1,6 +1,7 @@
 import path from 'node:path'
 import { findWebEncoding } from '../text/encoding-names'
-import { MAX_EDIT_BYTES, readStart } from '../files/files'
+import { readStart } from '../../system/fs/read'
+import { MAX_EDIT_BYTES } from '../files/files'
 import { chooseFormat, type Encodings } from '../text/text'
 
 /** Windows allows a command line of 32,767 characters. */

@@ -3,7 +3,7 @@ import path from 'node:path'
 import { isInside, shownPath } from '../../system/fs/paths'
 import { mapSideBySide } from '../../system/side-by-side'
 import { explaining } from '../files/file-errors'
-import { runRipgrep, type RipgrepOutcome, type RipgrepRun } from './ripgrep'
+import { runRipgrep, type RipgrepOutcome, type RipgrepRun } from '../../system/process/ripgrep'
 import { batchesByEncoding, NOT_UTF8 } from './search-encodings'
 import type { Encodings } from '../text/text'
 

@@ -1,8 +1,8 @@
 import { lstat, readlink } from 'node:fs/promises'
 import type { FileState } from '#contract/journal'
-import { type BlobStore, hashFile, sha256 } from '../../system/storage/blobs'
-import { unlessMissing } from '../../system/errors'
-import { readStart } from './files'
+import { type BlobStore, hashFile, sha256 } from './blobs'
+import { unlessMissing } from '../errors'
+import { readStart } from '../fs/read'
 
 /** Larger files are streamed, and are neither shown nor merged. */
 export const MAX_RECORDED_BYTES = 20 * 1024 * 1024

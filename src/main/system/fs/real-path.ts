@@ -1,7 +1,7 @@
 import { lstat, readdir, readlink, realpath } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
-import { unlessMissing } from '../../system/errors'
+import { unlessMissing } from '../errors'
 
 const MAX_LINKS = 40
 const WINDOWS = process.platform === 'win32'

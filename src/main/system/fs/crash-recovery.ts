@@ -1,8 +1,8 @@
 import { lstat, readdir, readFile, rm, truncate, writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import { unlessMissing } from '../../system/errors'
-import { Locks } from '../../system/fs/locks'
-import { isTemporaryName } from '../../system/fs/temporary-files'
+import { unlessMissing } from '../errors'
+import { Locks } from './locks'
+import { isTemporaryName } from './temporary-files'
 
 const SPARE_HEADER = /^coppice-spare 1 (\d+) ([0-9a-f]+)\n/
 const MAX_HEADER_BYTES = 4096
