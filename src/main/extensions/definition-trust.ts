@@ -2,9 +2,9 @@ import type { ExtensionProblem } from '#contract/extensions'
 import type { TrustItem } from '#contract/permissions'
 import type { Checkouts } from '../settings/places'
 import type { Settings } from '../settings/settings'
-import { fieldItemOf } from '../settings/trust-items'
+import { createFieldTrustItem } from '../settings/trust-items'
 import { isInside, shownPath } from '../system/fs/paths'
-import type { Definition } from './definition-files'
+import type { Definition } from './definitions'
 
 /** The agent may write a project's definitions, so what would let it do more has to be trusted each time. */
 const POWERS = new Map<string, TrustItem['kind']>([
@@ -36,7 +36,7 @@ export function trustedOf(
     const fields = { ...definition.fields }
     for (const [name, kind] of scope === 'project' ? POWERS : []) {
       if (!fields[name] || (kind === 'mode' && STRICT_MODES.has(fields[name]))) continue
-      const item = fieldItemOf(
+      const item = createFieldTrustItem(
         shownPath(isInside(root, file) ? root : origin, file),
         kind,
         name,

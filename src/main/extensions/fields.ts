@@ -1,6 +1,6 @@
 import type { ExtensionProblem } from '#contract/extensions'
 import { parseRule } from '#contract/rule-syntax'
-import type { Definition } from './definition-files'
+import type { Definition } from './definitions'
 import { unquoted } from './words'
 
 /** A rule's `(…)` and a glob's `{…}` may hold separators of their own. */

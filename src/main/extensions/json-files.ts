@@ -3,7 +3,7 @@ import { parse, type ParseError, printParseErrorCode } from 'jsonc-parser'
 import type { ExtensionProblem } from '#contract/extensions'
 import { isRecord } from '#contract/json'
 import { errorMessage } from '#contract/errors'
-import { stampOf } from '../settings/settings-file'
+import { readStamp } from '../settings/settings-file'
 import { decodeText } from '../workspace/text/text'
 
 /** Claude Code's state file grows with use. */
@@ -52,7 +52,7 @@ export class JsonFiles {
 
   /** `null` where it is missing or broken. */
   async read(file: string, problems: ExtensionProblem[]): Promise<Record<string, unknown> | null> {
-    const stamp = await stampOf(file)
+    const stamp = await readStamp(file)
     const earlier = this.#known.get(file)
     const isSame = stamp !== null && earlier?.stamp === stamp
     const content = isSame ? earlier.content : stamp === 'missing' ? { value: null } : await contentOf(file)

@@ -11,8 +11,7 @@ import { isInside } from '../system/fs/paths'
 import type { StoragePaths } from '../system/storage/paths'
 import { type Agent, agentsOf } from './agents/agent'
 import { isFromAllowedSource } from './allowed-sources'
-import { DefinitionFiles } from './definition-files'
-import { definitionFolders } from './definition-folders'
+import { DefinitionFiles, definitionFolders } from './definitions'
 import { trustedOf } from './definition-trust'
 import { type Hook, hooksOf } from './hooks/hook'
 import { JsonFiles } from './json-files'
@@ -94,8 +93,8 @@ export class ProjectExtensions {
     this.#nested.add(folder)
   }
 
-  lookSoon(): void {
-    this.#watcher?.lookSoon()
+  scheduleCheck(): void {
+    this.#watcher?.scheduleCheck()
   }
 
   async close(): Promise<void> {
@@ -152,7 +151,7 @@ export class ProjectExtensions {
     const servers = await serversOf({ ...sources, plugins, agents }, problems.mcp)
 
     const watched = [...found.watched, ...this.#json.paths]
-    if (!isDeepStrictEqual(watched, this.#watched)) this.lookSoon()
+    if (!isDeepStrictEqual(watched, this.#watched)) this.scheduleCheck()
     this.#watched = watched
     if (!isDeepStrictEqual(items, this.#items)) await options.onItems((this.#items = items))
     const outside = [

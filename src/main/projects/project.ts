@@ -126,7 +126,7 @@ export class Project {
       },
     })
     this.changes.add(() => services.emit({ type: 'settings-changed', root }))
-    this.changes.add(() => this.extensions.lookSoon())
+    this.changes.add(() => this.extensions.scheduleCheck())
   }
 
   get options(): RunOptions {

@@ -6,9 +6,9 @@ import { textOf } from '#contract/messages'
 import type { Scope } from '#contract/permissions'
 import { errorMessage } from '#contract/errors'
 import { contextPart } from '../agent/prompt'
-import { type Answer, silence } from '../extensions/hooks/answers'
-import { allowed, type Hook, type HookEvent, matches } from '../extensions/hooks/hook'
-import type { Firing } from '../extensions/hooks/runner'
+import { type Answer, emptyAnswer } from '../extensions/hooks/answers'
+import { selectHooks, type Hook, type HookEvent, matches } from '../extensions/hooks/hook'
+import type { HookCall } from '../extensions/hooks/runner'
 import { latest } from '../history/queries'
 import { decide } from '../permissions/decide'
 import type { Settings } from '../settings/settings'
@@ -77,7 +77,7 @@ export class SessionHooks implements Hooks {
       if ((subject === undefined || matches(hook, subject)) && (await this.#meetsCondition(hook, occasion)))
         due.push(hook)
     }
-    if (due.length === 0 || signal.aborted) return silence()
+    if (due.length === 0 || signal.aborted) return emptyAnswer()
     for (const hook of due.filter(({ once }) => once)) this.#spent.add(hook)
 
     const run = (): Promise<Answer> => project.hooks.run(due, this.#firing(fields, variables, signal))
@@ -87,7 +87,7 @@ export class SessionHooks implements Hooks {
     const answer = await (
       isJournalled ? journal.aroundHooks(call?.id ?? '', line, signal, run) : run()
     ).catch((error: unknown) => {
-      if (signal.aborted) return silence()
+      if (signal.aborted) return emptyAnswer()
       throw error
     })
     for (const text of [
@@ -266,7 +266,7 @@ export class SessionHooks implements Hooks {
       ...(delegation?.parent.skills.hooks ?? []),
       ...(delegation?.agent.hooks ?? []),
     ]
-    return allowed(all, project.settings.extensions.hookScopes, event).filter(
+    return selectHooks(all, project.settings.extensions.hookScopes, event).filter(
       (hook) => !this.#spent.has(hook),
     )
   }
@@ -286,7 +286,7 @@ export class SessionHooks implements Hooks {
     )
   }
 
-  #firing(fields: Occasion['fields'], variables: Firing['variables'], signal: AbortSignal): Firing {
+  #firing(fields: Occasion['fields'], variables: HookCall['variables'], signal: AbortSignal): HookCall {
     const { delegation, project, permissions, id, path: entries } = this.#session
     const { models } = this.#services
     const main = delegation?.parent ?? this.#session

@@ -5,15 +5,15 @@ import { errorMessage } from '#contract/errors'
 import { parseSlash } from '#contract/user-commands'
 import { contextPart } from '../agent/prompt'
 import { type Hook, inSubagent } from '../extensions/hooks/hook'
-import { promptNamed } from '../extensions/mcp/prompts'
+import { fetchPrompt } from '../extensions/mcp/prompts'
 import { expand } from '../extensions/skills/expand'
-import { HELP_SKILL, manualOn } from '../extensions/skills/manual'
+import { HELP_SKILL, searchManual } from '../extensions/skills/manual'
 import { findSkill, type Skill } from '../extensions/skills/skill'
 import { latest } from '../history/queries'
 import type { Effect } from '../permissions/effects'
 import { printedIn } from '../tools/shell/job-report'
 import type { PreparedCall, ToolOutput } from '../tools/pipeline/tool'
-import { servedModel } from '../models/profiles/claude-ids'
+import { findServedModel } from '../models/profiles/claude-ids'
 import { TurnBlocked } from './hooks'
 import { mentionEntries } from './context/mentions'
 import type { Services } from '../projects/services'
@@ -72,7 +72,8 @@ export class SessionSkills {
         { kind: 'skill', name: skill?.name ?? name, args, isHarmless },
         ...(await this.#forkEffects(skill)),
       ],
-      run: async () => (skill ? this.#run(skill, args, callId, signal) : { content: await manualOn(args) }),
+      run: async () =>
+        skill ? this.#run(skill, args, callId, signal) : { content: await searchManual(args) },
     }
   }
 
@@ -90,9 +91,9 @@ export class SessionSkills {
     let parts: Part[] | null = null
     try {
       if (skill) parts = [textPart(await this.#textOf(skill, args, '', signal))]
-      else if (name === HELP_SKILL.name) parts = [textPart(await manualOn(args))]
+      else if (name === HELP_SKILL.name) parts = [textPart(await searchManual(args))]
       else if (name.startsWith('mcp__'))
-        parts = await promptNamed(project.mcp, name, args, this.#services.blobs, signal)
+        parts = await fetchPrompt(project.mcp, name, args, this.#services.blobs, signal)
     } catch (error) {
       if (signal.aborted) return
       await recorder.record({
@@ -120,7 +121,10 @@ export class SessionSkills {
     const { id, project, pipeline, path } = this.#session
     const before = [...this.#active]
     const chosen = latest(path, 'model')?.model ?? null
-    this.activate({ ...skill, model: await servedModel(skill.model, chosen, this.#services.models, signal) })
+    this.activate({
+      ...skill,
+      model: await findServedModel(skill.model, chosen, this.#services.models, signal),
+    })
     const variables = {
       ...skill.variables,
       CLAUDE_SESSION_ID: id,

@@ -4,7 +4,7 @@ import { readStart } from '../system/fs/read'
 import { withLineFeeds } from '../workspace/text/line-endings'
 import { decodeText, explainUndecoded } from '../workspace/text/text'
 import { type InstructionText, parseInstructions } from './instruction-text'
-import { stampOf } from './settings-file'
+import { readStamp } from './settings-file'
 
 const MAX_REMEMBERED = 1000
 
@@ -30,7 +30,7 @@ export async function readInstructionFile(
   encoding?: string,
 ): Promise<Content> {
   const id = `${isRule} ${encoding} ${file}`
-  const stamp = await stampOf(file)
+  const stamp = await readStamp(file)
   const earlier = remembered.get(id)
   if (earlier?.stamp === stamp) return earlier.content
   try {

@@ -35,7 +35,7 @@ export interface ReaderOptions {
 }
 
 /** The trust item that lets a project import one file or folder from outside it. */
-export function importItemOf(real: string): string {
+export function hashImport(real: string): string {
   return sha256(JSON.stringify(['import', real]))
 }
 
@@ -157,6 +157,6 @@ export class InstructionReader {
     if ((await options.credentials()).some(holdsIt)) return 'credentials'
     if ((await options.isDenied(file)) || (await options.isDenied(real))) return 'denied'
     const { approved } = options.settings
-    return isOwn || approved === 'all' || approved.includes(importItemOf(real)) ? null : 'outside'
+    return isOwn || approved === 'all' || approved.includes(hashImport(real)) ? null : 'outside'
   }
 }

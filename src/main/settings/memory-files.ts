@@ -57,7 +57,7 @@ export async function readMemoryIndex({ folder, inherited }: MemoryFolders): Pro
 }
 
 /** The part that is loaded. It ends with a whole line, unless the first is too long. */
-export function startOfIndex(text: string, maxBytes: number): string {
+export function truncateIndex(text: string, maxBytes: number): string {
   const lines = Buffer.from(text.split('\n', MAX_INDEX_LINES).join('\n'))
   if (lines.length <= maxBytes) return lines.toString()
   const lineEnd = lines.lastIndexOf('\n', maxBytes)

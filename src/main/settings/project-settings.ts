@@ -19,7 +19,7 @@ import { readSettingsFile } from './settings-file'
 import { SettingsWatcher } from './settings-watcher'
 import { Sources } from './sources'
 import type { FolderTrust, TrustStore } from './trust'
-import { trustItemOf } from './trust-items'
+import { createTrustItem } from './trust-items'
 import { editSettings } from './write-settings'
 
 export interface ProjectSettingsOptions {
@@ -70,7 +70,7 @@ export class ProjectSettings {
   setFlags(flags: SettingsFlags): void {
     this.#flags = { ...flags }
     this.#sources.setFlags(flags)
-    this.#watcher?.lookSoon()
+    this.#watcher?.scheduleCheck()
   }
 
   setDefinitionItems(items: readonly TrustItem[]): void {
@@ -272,7 +272,7 @@ export class ProjectSettings {
   async #idsOf(entries: readonly Entry[]): Promise<string[]> {
     const locations = await locate(entries, this.#options, this.#options.storage.userHome)
     const { firstPath } = await this.#trusted()
-    return entries.flatMap((entry) => trustItemOf(entry, this.#options, locations, firstPath)?.id ?? [])
+    return entries.flatMap((entry) => createTrustItem(entry, this.#options, locations, firstPath)?.id ?? [])
   }
 
   readonly #trustNotSaved = (error: unknown): never => {

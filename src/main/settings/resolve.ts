@@ -10,7 +10,7 @@ import { Merged } from './merged'
 import { isImposed, isProjects } from './places'
 import type { AutoModeSettings, MemorySettings, SandboxSettings, Settings, SettingsFlags } from './settings'
 import type { FolderTrust } from './trust'
-import { trustItemOf } from './trust-items'
+import { createTrustItem } from './trust-items'
 
 const STRICTEST_FIRST: Mode[] = ['plan', 'dontAsk', 'default', 'acceptEdits', 'auto', 'bypassPermissions']
 
@@ -116,7 +116,7 @@ function untrustedItems({ root, origin, layers, locations, trust, flags }: Input
   if (flags.trust) return untrusted
   const approved = new Set(trust.items)
   for (const entry of layers.flatMap((layer) => layer.entries)) {
-    const item = trustItemOf(entry, { root, origin }, locations, trust.firstPath)
+    const item = createTrustItem(entry, { root, origin }, locations, trust.firstPath)
     if (item && !approved.has(item.id)) untrusted.set(entry, item)
   }
   return untrusted

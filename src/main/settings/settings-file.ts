@@ -17,7 +17,7 @@ export interface SettingsFile extends DecodedText {
 }
 
 /** Stays the same for as long as the file does. `null` where that cannot be told without reading it. */
-export async function stampOf(file: string): Promise<string | null> {
+export async function readStamp(file: string): Promise<string | null> {
   try {
     const stats = await unlessMissing(stat(file))
     if (!stats) return 'missing'

@@ -28,7 +28,7 @@ export class SettingsWatcher {
     this.#lookIn(START_MS)
   }
 
-  lookSoon(): void {
+  scheduleCheck(): void {
     this.#lookIn(SETTLE_MS)
   }
 
@@ -58,7 +58,7 @@ export class SettingsWatcher {
       this.#watchIn(path.dirname(file), path.basename(file))
     }
     await this.#look()
-    if (this.#paths().some((file) => !paths.includes(file))) this.lookSoon()
+    if (this.#paths().some((file) => !paths.includes(file))) this.scheduleCheck()
   }
 
   /** From the nearest folder that exists downwards, so that one made meanwhile is not missed. */
@@ -75,7 +75,7 @@ export class SettingsWatcher {
     const names = new Set([name, path.basename(folder)])
     try {
       const watcher = watch(folder, { persistent: false }, (_, changed) => {
-        if (!changed || names.has(changed) || names.has('*')) this.lookSoon()
+        if (!changed || names.has(changed) || names.has('*')) this.scheduleCheck()
       })
       watcher.on('error', () => this.#lookIn(POLL_MS))
       this.#folders.set(folder, { watcher, names })

@@ -7,7 +7,7 @@ import { realPath } from '../system/fs/real-path'
 import { failingClosed, parseFile, parseLayer, unreadableLayer, type Layer } from './layer'
 import { isProjects, settingsPlace, type Place } from './places'
 import type { SettingsFlags } from './settings'
-import { readSettingsFile, stampOf } from './settings-file'
+import { readSettingsFile, readStamp } from './settings-file'
 
 const POLICY_FILE = 'managed-settings.json'
 const POLICY_PARTS = 'managed-settings.d'
@@ -103,7 +103,7 @@ export class Sources {
   async #readFile(place: Place): Promise<Known> {
     const id = `${place.scope} ${place.file}`
     const earlier = this.#known.get(id)
-    const stamp = await stampOf(place.file)
+    const stamp = await readStamp(place.file)
     if (earlier && stamp !== null && stamp === earlier.stamp) return earlier
     const known = await readAfresh(place, stamp, earlier)
     this.#known.set(id, known)

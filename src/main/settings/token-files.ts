@@ -2,7 +2,7 @@ import path from 'node:path'
 import { parseAssignments } from '../system/secrets/secret-variables'
 import type { Secrets } from '../system/secrets/secrets'
 import type { Environment } from '../system/shell/variables'
-import { readSettingsFile, stampOf } from './settings-file'
+import { readSettingsFile, readStamp } from './settings-file'
 
 const IN_PROJECT = ['.npmrc', '.yarnrc.yml']
 const IN_HOME =
@@ -32,7 +32,7 @@ export class TokenFiles {
   }
 
   async #readFile(file: string): Promise<void> {
-    const stamp = await stampOf(file)
+    const stamp = await readStamp(file)
     if (stamp === 'missing' || (stamp !== null && stamp === this.#stamps.get(file))) return
     const found = await readSettingsFile(file).catch(() => null)
     // A short value is more likely a setting, as in `always-auth=false`.

@@ -24,7 +24,7 @@ const STEERING_VARIABLE =
   /^(\w*PATH|\w*_PROXY|\w*_OPT(ION)?S|(LD|DYLD)_\w+|(BASH_|NODE_)?ENV|SHELL|HOME|ZDOTDIR|PROMPT_COMMAND|\w*(EDITOR|PAGER|ASKPASS)|GIT_(SSH\w*|DIR|EXTERNAL_DIFF|CONFIG_(GLOBAL|SYSTEM))|PYTHON(STARTUP|HOME)|(PERL5|RUBY)(OPT|LIB))$/i
 
 /** The entry as something to trust, or `null` if it needs none. `firstPath` keeps its id through a move. */
-export function trustItemOf(
+export function createTrustItem(
   entry: Entry,
   checkouts: Checkouts,
   locations: Locations,
@@ -39,18 +39,23 @@ export function trustItemOf(
   const { root, origin } = checkouts
   const approvedAs = leadsTo && movedInto(firstPath, origin, movedInto(origin, root, leadsTo))
   const id = sha256(JSON.stringify([file, contentOf(entry), approvedAs]))
-  return { id, kind, file, text: shownSafely(describe(entry, kind, leadsTo)) }
+  return { id, kind, file, text: sanitizeForDisplay(describe(entry, kind, leadsTo)) }
 }
 
 /** A command line or address, fit to show. */
-export function shownSafely(text: string): string {
+export function sanitizeForDisplay(text: string): string {
   return visible(withoutSecrets(text))
 }
 
 /** A field of a skill's or an agent's front matter, as something to trust. */
-export function fieldItemOf(file: string, kind: TrustItem['kind'], name: string, value: unknown): TrustItem {
+export function createFieldTrustItem(
+  file: string,
+  kind: TrustItem['kind'],
+  name: string,
+  value: unknown,
+): TrustItem {
   const id = sha256(JSON.stringify([file, name, value]))
-  return { id, kind, file, text: shownSafely(plain(value)) }
+  return { id, kind, file, text: sanitizeForDisplay(plain(value)) }
 }
 
 function describe({ key, name, value }: Entry, kind: TrustItem['kind'], leadsTo: string | undefined): string {

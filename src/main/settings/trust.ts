@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { foldersUpToRepository } from '../git/repository'
 import { afterMoves, type Move } from '../system/fs/moves'
 import { VersionedJsonFile } from '../system/storage/versioned-json'
-import { stampOf } from './settings-file'
+import { readStamp } from './settings-file'
 
 const trustSchema = z.object({
   version: z.literal(1),
@@ -85,7 +85,7 @@ export class TrustStore {
   }
 
   async #read(): Promise<StoredTrust> {
-    const stamp = await stampOf(this.file)
+    const stamp = await readStamp(this.file)
     if (this.#last?.stamp === stamp) return this.#last.stored
     const stored = await this.#stored.read()
     this.#last = stamp === null ? null : { stamp, stored }

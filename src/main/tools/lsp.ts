@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/LSP.md?raw'
-import { operationSchema } from '../extensions/language-servers/operations'
+import { operationSchema, runQuery } from '../extensions/language-servers/queries'
 import { shownPath } from '../system/fs/paths'
 import { waitFor } from '../system/waiting'
 import type { EditCheckOptions } from './pipeline/edit-check'
@@ -37,9 +37,8 @@ export function lspTool({ root, servers, start }: EditCheckOptions): Tool<z.infe
             throw new Error(
               `No language server serves ${name}: none is installed, or its folder is not a trusted project. Use Grep.`,
             )
-          const { answer } = await import('../extensions/language-servers/queries')
-          const asking = server.about(file, start, (connection) =>
-            answer(
+          const asking = server.withOpenFile(file, start, (connection) =>
+            runQuery(
               connection,
               { operation, file, line, character, query },
               root,

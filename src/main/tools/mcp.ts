@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { partsOf } from '../extensions/mcp/content'
+import { convertContent } from '../extensions/mcp/content'
 import { safeName } from '../extensions/mcp/definition'
 import { allPages, type McpServer } from '../extensions/mcp/server'
 import type { Tool } from './pipeline/tool'
@@ -49,7 +49,7 @@ export function toolsOf(server: McpServer): Tool<Record<string, unknown>>[] {
           content:
             content.length === 0 && structuredContent
               ? JSON.stringify(structuredContent)
-              : await partsOf(content, workspace.blobs),
+              : await convertContent(content, workspace.blobs),
           status: isError ? 'error' : undefined,
         }
       },
@@ -110,7 +110,7 @@ export function resourceTools(servers: readonly McpServer[]): Tool[] {
     prepare: ({ server, uri }, { signal, workspace }) => ({
       effects: [],
       run: async () => ({
-        content: await partsOf(
+        content: await convertContent(
           (await named(server).use((client) => client.readResource({ uri }, { signal }), signal)).contents,
           workspace.blobs,
         ),

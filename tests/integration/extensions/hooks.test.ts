@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { defaultChoice } from '#contract/restores'
-import { answerOf } from '../../../src/main/extensions/hooks/answers'
+import { parseAnswer } from '../../../src/main/extensions/hooks/answers'
 import { startSession, until } from '../../support/engine'
 import { hooks, one, textIn } from '../../support/extensions'
 import { FAILING_PROJECT } from '../../support/repository'
@@ -155,7 +155,7 @@ test('a hook can block, allow, ask and rewrite, and rewritten input is judged ag
 
 test('a hook’s refusal holds beside nulls and fields that cannot be used', () => {
   const blocksOf = (json: object) =>
-    answerOf('PreToolUse', 'hook', { code: 0, output: JSON.stringify(json), errors: '' }).blocks
+    parseAnswer('PreToolUse', 'hook', { code: 0, output: JSON.stringify(json), errors: '' }).blocks
   const hookSpecificOutput = {
     permissionDecision: 'deny',
     permissionDecisionReason: 'No',

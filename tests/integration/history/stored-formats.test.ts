@@ -8,7 +8,7 @@ import { SessionLog } from '../../../src/main/history/session-log'
 import { parseLayer } from '../../../src/main/settings/layer'
 import { settingsPlace } from '../../../src/main/settings/places'
 import { TrustStore } from '../../../src/main/settings/trust'
-import { trustItemOf } from '../../../src/main/settings/trust-items'
+import { createTrustItem } from '../../../src/main/settings/trust-items'
 import { BlobStore } from '../../../src/main/system/storage/blobs'
 import { identify } from '../../../src/main/system/process/process-identity'
 import { projectFolderName } from '../../../src/main/system/storage/paths'
@@ -96,7 +96,7 @@ test('a folder trusted before there were items has none, and approved items stay
   const { entries } = parseLayer(place, JSON.stringify(TRUSTED_SETTINGS))
   expect(isTrusted).toBe(true)
   expect(
-    entries.map((entry) => trustItemOf(entry, { root: '/srv/app', origin: '/srv/app' }, new Map())?.id),
+    entries.map((entry) => createTrustItem(entry, { root: '/srv/app', origin: '/srv/app' }, new Map())?.id),
   ).toEqual(items)
 })
 

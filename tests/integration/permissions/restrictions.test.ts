@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs'
 import path from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { namesNoTool, parseRule } from '#contract/rule-syntax'
-import { answerOf } from '../../../src/main/extensions/hooks/answers'
+import { parseAnswer } from '../../../src/main/extensions/hooks/answers'
 import type { RunOptions } from '../../../src/main/projects/project'
 import { makeWorld, startEngine, startSession } from '../../support/engine'
 import { deferred, hooks, markdown, one, textIn } from '../../support/extensions'
@@ -153,9 +153,9 @@ describe('a hook', () => {
     [{ systemMessage: 1, hookSpecificOutput: { permissionDecision: 'ask' } }, { permission: 'ask' }],
     [{ systemMessage: 1, continue: false }, { halt: '' }],
   ] as const)('restricts with the faulty answer %j', ([json, expected]) => {
-    expect(answerOf('PreToolUse', 'x', { code: 0, output: JSON.stringify(json), errors: '' })).toMatchObject(
-      expected,
-    )
+    expect(
+      parseAnswer('PreToolUse', 'x', { code: 0, output: JSON.stringify(json), errors: '' }),
+    ).toMatchObject(expected)
   })
 
   test('changes the permissions', async () => {

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest'
 import { defaultChoice } from '#contract/restores'
 import { SessionLog } from '../../../src/main/history/session-log'
 import type { RunOptions } from '../../../src/main/projects/project'
-import { startOfIndex } from '../../../src/main/settings/memory-files'
+import { truncateIndex } from '../../../src/main/settings/memory-files'
 import { startCoppice } from '../../support/command-line'
 import { environmentOf, makeWorld, startEngine, type World } from '../../support/engine'
 import { scratchFolder } from '../../support/folder'
@@ -101,8 +101,8 @@ test('only the first 200 lines or 25 KB load, ending with a whole line or charac
   model.script(done)
   await session.run()
   expect(opening(world)).toMatch(/note 200\n\n\[The rest was cut/)
-  expect(startOfIndex(`${'记'.repeat(1000)}\n`.repeat(20), 25 * 1024).split('\n')).toHaveLength(8)
-  expect(startOfIndex('记忆', 4)).toBe('记')
+  expect(truncateIndex(`${'记'.repeat(1000)}\n`.repeat(20), 25 * 1024).split('\n')).toHaveLength(8)
+  expect(truncateIndex('记忆', 4)).toBe('记')
 })
 
 test('a small window gets less, and a summary brings the notes back as they are now', async () => {

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { gzipSync } from 'node:zlib'
 import iconv from 'iconv-lite'
 import { expect, onTestFinished, test } from 'vitest'
-import { providersEngine } from '../../../src/main/models/search/engines'
+import { findProviderEngine } from '../../../src/main/models/search/engines'
 import { storedSearchSchema } from '../../../src/main/models/search/web-search'
 import { admit, webAddress } from '../../../src/main/web/addresses'
 import { startSession } from '../../support/engine'
@@ -214,8 +214,8 @@ test('a provider’s own search is known by its address, and its citations are r
     'https://open.bigmodel.cn/api/paas/v4': { search_result: [{ title: 'A', link: cited.url }] },
   }
   for (const [address, answer] of Object.entries(answers))
-    expect(providersEngine(address)?.engine.findings.parse(answer).results).toMatchObject([cited])
-  expect(providersEngine('https://api.deepseek.com/v1')).toBeNull()
+    expect(findProviderEngine(address)?.engine.findings.parse(answer).results).toMatchObject([cited])
+  expect(findProviderEngine('https://api.deepseek.com/v1')).toBeNull()
 })
 
 test('the first format of search.json opens', () => {

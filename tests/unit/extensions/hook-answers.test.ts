@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest'
-import { answerOf } from '../../../src/main/extensions/hooks/answers'
+import { parseAnswer } from '../../../src/main/extensions/hooks/answers'
 
 const decision = (permissionDecision: string, indent = 0) =>
   JSON.stringify({ hookSpecificOutput: { permissionDecision } }, null, indent)
-const answerTo = (output: string) => answerOf('PreToolUse', 'The hook', { code: 0, output, errors: '' })
+const answerTo = (output: string) => parseAnswer('PreToolUse', 'The hook', { code: 0, output, errors: '' })
 
 test.for([
   `checking\n${decision('deny')}`,

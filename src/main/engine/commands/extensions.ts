@@ -8,13 +8,13 @@ import { applyEntries, emptyTranscript } from '#contract/transcript'
 import { toolsText } from '../../agent/extension-notes'
 import { tokensIn } from '../../agent/tokens'
 import { saveAgentFile } from '../../extensions/agents/agent-file'
-import { allowed, textOfHook } from '../../extensions/hooks/hook'
+import { selectHooks, describeHook } from '../../extensions/hooks/hook'
 import { sharedServersFile } from '../../extensions/mcp/definition'
 import { promptViews } from '../../extensions/mcp/prompts'
-import { addServer, removeServer, serverFile, type Where } from '../../extensions/mcp/saving'
+import { addServer, removeServer, serverFile, type ServerLocation } from '../../extensions/mcp/saving'
 import { type McpServer, STARTUP_MS } from '../../extensions/mcp/server'
 import { HELP_SKILL } from '../../extensions/skills/manual'
-import { shownSafely } from '../../settings/trust-items'
+import { sanitizeForDisplay } from '../../settings/trust-items'
 import { definitionOf } from '../../tools/pipeline/definition'
 import { toolsOf } from '../../tools/mcp'
 import type { Project } from '../../projects/project'
@@ -26,7 +26,7 @@ function serverView(server: McpServer, { secrets }: Services): McpServerView {
   const tools = toolsOf(server)
   return {
     name: definition.name,
-    target: shownSafely(
+    target: sanitizeForDisplay(
       definition.type === 'stdio' ? [definition.command, ...definition.args].join(' ') : definition.url,
     ),
     origin: definition.origin,
@@ -45,7 +45,7 @@ function serverView(server: McpServer, { secrets }: Services): McpServerView {
 export function extensionCommands(projects: Projects, services: Services): Handlers<keyof typeof declared> {
   const { storage, addedPlugins } = services
   const of = (root: string): Project => projects.sessionsOf(root).project
-  const whereIn = (root: string): Where => ({ root, origin: of(root).family.origin, storage })
+  const whereIn = (root: string): ServerLocation => ({ root, origin: of(root).family.origin, storage })
   function serverIn(root: string, name: string): McpServer {
     const server = of(root).mcp.all.find(({ definition }) => definition.name === name)
     if (!server) throw new CommandError('bad-request', `no server ${name}`)
@@ -113,14 +113,14 @@ export function extensionCommands(projects: Projects, services: Services): Handl
       const project = of(root)
       const { hooks, problems } = await project.extensions.current()
       const running = hooks.filter(
-        (hook) => allowed([hook], project.settings.extensions.hookScopes, hook.event).length > 0,
+        (hook) => selectHooks([hook], project.settings.extensions.hookScopes, hook.event).length > 0,
       )
       const items = running.map((hook) => ({
         event: hook.event,
         matcher: hook.matcher ?? '',
-        text: shownSafely(textOfHook(hook)),
+        text: sanitizeForDisplay(describeHook(hook)),
         origin: hook.origin,
-        runs: project.hooks.runsOf(hook),
+        runs: project.hooks.recentRuns(hook),
       }))
       return { items, problems: [...problems.hooks, ...waitingForTrust(project, 'hook')] }
     },

@@ -1,7 +1,7 @@
 import type { Handlers } from '#contract/commands'
 import { type InstructionFile, MEMORY_INDEX, type memoryCommands as declared } from '#contract/memory'
 import { CommandError } from '#contract/errors'
-import { importItemOf, type Instructions } from '../../settings/instruction-reader'
+import { hashImport, type Instructions } from '../../settings/instruction-reader'
 import {
   deleteMemory,
   listMemory,
@@ -63,7 +63,7 @@ export function memoryCommands(projects: Projects, services: Services): Handlers
     async 'instructions.approve'({ root, real }) {
       const { project } = projects.sessionsOf(root)
       if (!project.trusted) throw new CommandError('untrusted', root)
-      await project.changeSettings((files) => files.trust([importItemOf(real)]))
+      await project.changeSettings((files) => files.trust([hashImport(real)]))
     },
   }
 }

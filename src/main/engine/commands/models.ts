@@ -48,7 +48,7 @@ export function modelCommands(
       checking.abort()
       const { signal } = (checking = new AbortController())
       // The image is sent whatever is believed of the model, since the point is to find out.
-      return models.trying(typed, { vision: true }, (open) =>
+      return models.withUnsaved(typed, { vision: true }, (open) =>
         runCheck({ check, open, blobs, secrets, signal }),
       )
     },

@@ -81,7 +81,7 @@ function restrictionsIn(json: unknown, plain: string): Answer {
   const says = (word: RegExp): boolean => words.some((one) => typeof one === 'string' && word.test(one))
   const reason = [own.permissionDecisionReason, own.reason].find((one) => typeof one === 'string') ?? plain
   return {
-    ...silence(),
+    ...emptyAnswer(),
     blocks: says(/^(deny|block)$/i) ? [reason.slice(0, MAX_TEXT_CHARACTERS)] : [],
     permission: says(/^ask$/i) ? 'ask' : undefined,
     halt: top.continue === false ? '' : undefined,
@@ -90,7 +90,7 @@ function restrictionsIn(json: unknown, plain: string): Answer {
   }
 }
 
-export function silence(): Answer {
+export function emptyAnswer(): Answer {
   return { blocks: [], context: [], notices: [], updates: [] }
 }
 
@@ -133,20 +133,26 @@ function readJson(name: string, json: unknown, plain: string): Answer {
   const parsed = jsonSchema.safeParse(json)
   const whole = parsed.success
     ? fromJson(parsed.data)
-    : { ...silence(), notices: [`${name} gave JSON that cannot be used. ${z.prettifyError(parsed.error)}`] }
+    : {
+        ...emptyAnswer(),
+        notices: [`${name} gave JSON that cannot be used. ${z.prettifyError(parsed.error)}`],
+      }
   const restrictions = restrictionsIn(json, plain)
-  return together([whole, { ...restrictions, blocks: whole.blocks.length > 0 ? [] : restrictions.blocks }])
+  return mergeAnswers([
+    whole,
+    { ...restrictions, blocks: whole.blocks.length > 0 ? [] : restrictions.blocks },
+  ])
 }
 
 /** JSON counts with any exit code. Exit code 2 blocks whatever it says, and any other failure is only shown. */
-export function answerOf(event: HookEvent, name: string, { code, output, errors }: Reply): Answer {
+export function parseAnswer(event: HookEvent, name: string, { code, output, errors }: Reply): Answer {
   const plain = output.trim()
   const said = (errors.trim() || plain).slice(-MAX_TEXT_CHARACTERS)
   const json = parsedJson(plain)
   // A script or its profile may print something first. Such JSON grants nothing, but its restrictions hold.
   const answer =
     json === undefined
-      ? together(jsonAmong(plain).map((one) => restrictionsIn(one, plain)))
+      ? mergeAnswers(jsonAmong(plain).map((one) => restrictionsIn(one, plain)))
       : readJson(name, json, plain)
   if (code === 2) {
     const blocks = answer.blocks.length > 0 ? answer.blocks : [said || `${name} gave no reason.`]
@@ -162,7 +168,7 @@ export function answerOf(event: HookEvent, name: string, { code, output, errors 
 }
 
 /** The strictest decision wins. */
-export function together(answers: readonly Answer[]): Answer {
+export function mergeAnswers(answers: readonly Answer[]): Answer {
   const first = <Name extends keyof Answer>(name: Name): Answer[Name] | undefined =>
     answers.find((answer) => answer[name] !== undefined)?.[name]
   return {

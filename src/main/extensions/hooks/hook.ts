@@ -90,7 +90,7 @@ export function matches({ matcher }: Pick<Hook, 'matcher'>, subject: string): bo
   )
 }
 
-export function textOfHook(hook: Hook): string {
+export function describeHook(hook: Hook): string {
   if (hook.type === 'unusable') return hook.cause
   return hook.type === 'command'
     ? [hook.command, ...(hook.args ?? [])].join(' ')
@@ -185,7 +185,7 @@ export function hooksOf(
 }
 
 /** The hooks of an event that the settings let run. */
-export function allowed(
+export function selectHooks(
   hooks: readonly Hook[],
   scopes: ExtensionSettings['hookScopes'],
   event: HookEvent,

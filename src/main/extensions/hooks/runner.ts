@@ -13,8 +13,8 @@ import type { Shell } from '../../system/shell/shell'
 import { shellInvocation } from '../../system/shell/shell-invocation'
 import type { Environment } from '../../system/shell/variables'
 import { withVariables } from '../words'
-import { type Answer, answerOf, type Reply, silence, together } from './answers'
-import { allowed, type Hook, matches, textOfHook } from './hook'
+import { type Answer, parseAnswer, type Reply, emptyAnswer, mergeAnswers } from './answers'
+import { selectHooks, type Hook, matches, describeHook } from './hook'
 
 const DEFAULT_SECONDS = { command: 600, http: 600, prompt: 30, SessionEnd: 1.5 }
 const KEPT_RUNS = 5
@@ -32,7 +32,7 @@ export interface HookRunnerOptions {
   onRun(): void
 }
 
-export interface Firing {
+export interface HookCall {
   input: Record<string, unknown>
   /** Added to a command's environment. */
   variables: Environment
@@ -45,7 +45,12 @@ type Of<Type extends Hook['type']> = Extract<Hook, { type: Type }>
 const verdictSchema = z.object({ ok: z.boolean(), reason: z.string().optional() })
 
 function keyOf(hook: Hook): string {
-  return JSON.stringify([hook.event, textOfHook(hook), hook.origin.plugin, hook.variables.CLAUDE_PROJECT_DIR])
+  return JSON.stringify([
+    hook.event,
+    describeHook(hook),
+    hook.origin.plugin,
+    hook.variables.CLAUDE_PROJECT_DIR,
+  ])
 }
 
 /** Runs one project's hooks, and remembers how the latest runs went. */
@@ -61,19 +66,19 @@ export class HookRunner {
     this.#options = options
   }
 
-  runsOf(hook: Hook): HookRun[] {
+  recentRuns(hook: Hook): HookRun[] {
     return this.#runs.get(keyOf(hook)) ?? []
   }
 
   /** Side by side, and each command or address once. It never rejects. */
-  async run(hooks: readonly Hook[], firing: Firing): Promise<Answer> {
+  async run(hooks: readonly Hook[], firing: HookCall): Promise<Answer> {
     const distinct = [...new Map(hooks.map((hook) => [keyOf(hook), hook])).values()]
     const answers = distinct.map(async (hook) => {
       if (hook.type !== 'command' || !hook.async) return this.#runOne(hook, firing)
       void this.#runOne(hook, { ...firing, signal: this.#closing.signal })
-      return silence()
+      return emptyAnswer()
     })
-    return together(await Promise.all(answers))
+    return mergeAnswers(await Promise.all(answers))
   }
 
   /** Aborts when the project closes. */
@@ -86,9 +91,9 @@ export class HookRunner {
     return this.#endings.has(sessionId)
   }
 
-  begin(sessionId: string, { input, openModel }: Firing): void {
+  begin(sessionId: string, { input, openModel }: HookCall): void {
     this.#endings.set(sessionId, async (reason) => {
-      const hooks = allowed(
+      const hooks = selectHooks(
         await this.#options.hooks(),
         this.#options.settings().extensions.hookScopes,
         'SessionEnd',
@@ -111,11 +116,11 @@ export class HookRunner {
     this.#closing.abort()
   }
 
-  async #runOne(hook: Hook, firing: Firing): Promise<Answer> {
+  async #runOne(hook: Hook, firing: HookCall): Promise<Answer> {
     if (hook.type === 'unusable') {
       // The model cannot mend the hook, so to keep it working would lead nowhere.
       const isStop = hook.event === 'Stop' || hook.event === 'SubagentStop'
-      return { ...silence(), blocks: [hook.cause], halt: isStop ? hook.cause : undefined }
+      return { ...emptyAnswer(), blocks: [hook.cause], halt: isStop ? hook.cause : undefined }
     }
     const { secrets } = this.#options
     const at = Date.now()
@@ -134,7 +139,7 @@ export class HookRunner {
       errors: errorMessage(error),
     }))
     const reply = { code, output: secrets.conceal(output), errors: secrets.conceal(errors) }
-    const answer = answerOf(hook.event, textOfHook(hook).slice(0, SHOWN_CHARACTERS.name), reply)
+    const answer = parseAnswer(hook.event, describeHook(hook).slice(0, SHOWN_CHARACTERS.name), reply)
     const run: HookRun = {
       at,
       durationMs: Date.now() - at,
@@ -143,12 +148,12 @@ export class HookRunner {
       exitCode: hook.type === 'command' ? code : null,
       output: (reply.output + reply.errors).trim().slice(-SHOWN_CHARACTERS.output),
     }
-    this.#runs.set(keyOf(hook), [run, ...this.runsOf(hook)].slice(0, KEPT_RUNS))
+    this.#runs.set(keyOf(hook), [run, ...this.recentRuns(hook)].slice(0, KEPT_RUNS))
     this.#options.onRun()
-    return firing.signal.aborted ? silence() : answer
+    return firing.signal.aborted ? emptyAnswer() : answer
   }
 
-  async #environment(hook: Hook, { variables }: Firing): Promise<Environment> {
+  async #environment(hook: Hook, { variables }: HookCall): Promise<Environment> {
     const { root, environment, settings } = this.#options
     return {
       ...(await environment()),
@@ -160,7 +165,7 @@ export class HookRunner {
     }
   }
 
-  async #command(hook: Of<'command'>, input: string, firing: Firing, limitMs: number): Promise<Reply> {
+  async #command(hook: Of<'command'>, input: string, firing: HookCall, limitMs: number): Promise<Reply> {
     const { root, processes, shell } = this.#options
     const environment = await this.#environment(hook, firing)
     // A shell fills in variables itself, and so keeps them apart from code. It cannot read a name with a dot.
@@ -192,7 +197,7 @@ export class HookRunner {
     )
   }
 
-  async #post(hook: Of<'http'>, body: string, firing: Firing, limitMs: number): Promise<Reply> {
+  async #post(hook: Of<'http'>, body: string, firing: HookCall, limitMs: number): Promise<Reply> {
     const { hookUrls, hookVariables } = this.#options.settings().extensions
     if (hookUrls && !hookUrls.some((pattern) => matchesWildcards(pattern, hook.url)))
       throw new Error('allowedHttpHookUrls does not list its address.')
@@ -221,7 +226,7 @@ export class HookRunner {
     return { code: 0, output, errors: '' }
   }
 
-  async #prompt(hook: Of<'prompt'>, input: string, firing: Firing, limitMs: number): Promise<Reply> {
+  async #prompt(hook: Of<'prompt'>, input: string, firing: HookCall, limitMs: number): Promise<Reply> {
     const answer = await sendSideRequest({
       openModel: () => firing.openModel(hook.model ?? null),
       system,

@@ -90,7 +90,7 @@ export class LanguageServer {
   }
 
   /** Has the file open while `work` asks about it. */
-  about<Value>(
+  withOpenFile<Value>(
     file: string,
     start: StartProcess,
     work: (connection: Connection) => Promise<Value>,

@@ -3,8 +3,20 @@ import { z } from 'zod'
 import { isInside, shownPath } from '../../system/fs/paths'
 import type { Connection } from './connection'
 import { positionSchema } from './diagnostics'
-import type { OperationName } from './operations'
 import { fileOf, textOnDisk, uriOf } from './documents'
+
+export const operationSchema = z.enum([
+  'goToDefinition',
+  'findReferences',
+  'hover',
+  'documentSymbol',
+  'workspaceSymbol',
+  'goToImplementation',
+  'prepareCallHierarchy',
+  'incomingCalls',
+  'outgoingCalls',
+])
+export type OperationName = z.infer<typeof operationSchema>
 
 const MAX_PLACES = 100
 const MAX_LINE_CHARACTERS = 200
@@ -125,7 +137,7 @@ const OPERATIONS: Record<OperationName, Operation> = {
 }
 
 /** The answer as lines for the model. Only a file in the workspace is quoted, since the server names them. */
-export async function answer(
+export async function runQuery(
   connection: Connection,
   question: Question,
   root: string,

@@ -19,7 +19,7 @@ const blockSchema = resourceSchema.extend({
 })
 
 /** The content of a result, a resource or a prompt, as text and images. */
-export async function partsOf(blocks: readonly unknown[], blobs: BlobStore): Promise<Part[]> {
+export async function convertContent(blocks: readonly unknown[], blobs: BlobStore): Promise<Part[]> {
   const texts: string[] = []
   const images: Part[] = []
   for (const block of blocks.flatMap((one) => blockSchema.safeParse(one).data ?? [])) {

@@ -2,7 +2,7 @@ import type { SkillView } from '#contract/extensions'
 import type { Part } from '#contract/messages'
 import type { BlobStore } from '../../system/storage/blobs'
 import { wordsOf } from '../words'
-import { partsOf } from './content'
+import { convertContent } from './content'
 import { safeName } from './definition'
 import { type McpServer, STARTUP_MS } from './server'
 import type { McpServers } from './servers'
@@ -23,7 +23,7 @@ export function promptViews(server: McpServer): SkillView[] {
 }
 
 /** Arguments are given in order, and the last takes the rest. `null` where there is no such prompt. */
-export async function promptNamed(
+export async function fetchPrompt(
   servers: McpServers,
   name: string,
   args: string,
@@ -50,7 +50,7 @@ export async function promptNamed(
       client.getPrompt({ name: found.prompt.name, arguments: Object.fromEntries(given) }, { signal }),
     signal,
   )
-  return partsOf(
+  return convertContent(
     messages.map(({ content }) => content),
     blobs,
   )

@@ -10,7 +10,7 @@ import { JsonFiles } from '../json-files'
 import { wordsOf } from '../words'
 import { type ServerDefinition, sharedServersFile, stateFiles } from './definition'
 
-export interface Where extends Checkouts {
+export interface ServerLocation extends Checkouts {
   storage: StoragePaths
 }
 
@@ -30,14 +30,14 @@ function entryOf({ type, target, values }: NewServer): object {
   return { type, url: target, headers: given }
 }
 
-export function serverFile(scope: NewServer['scope'], { root, storage }: Where): string {
+export function serverFile(scope: NewServer['scope'], { root, storage }: ServerLocation): string {
   return scope === 'project' ? sharedServersFile(root) : (stateFiles(storage, [storage.home])[0] ?? '')
 }
 
 function edit(
   scope: NewServer['scope'],
   file: string,
-  where: Where,
+  where: ServerLocation,
   change: (json: JsonText, keys: string[]) => void,
 ): Promise<void> {
   const keys = scope === 'local' ? ['projects', where.origin, 'mcpServers'] : ['mcpServers']
@@ -48,7 +48,7 @@ function edit(
   )
 }
 
-export function addServer(server: NewServer, where: Where): Promise<void> {
+export function addServer(server: NewServer, where: ServerLocation): Promise<void> {
   const entry = entryOf(server)
   return edit(server.scope, serverFile(server.scope, where), where, (json, keys) =>
     json.set([...keys, server.name], entry),
@@ -74,7 +74,7 @@ export async function moveLocalServers(storage: StoragePaths, projects: readonly
 /** Only from the files that Coppice writes. */
 export function removeServer(
   { key, origin: { scope, file } }: ServerDefinition,
-  where: Where,
+  where: ServerLocation,
 ): Promise<void> {
   if ((scope !== 'local' && scope !== 'project' && scope !== 'user') || file !== serverFile(scope, where))
     throw new CommandError('not-ours', file ?? key)

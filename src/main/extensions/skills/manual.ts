@@ -12,7 +12,7 @@ export const HELP_SKILL: SkillView = {
 }
 
 /** The page of the manual that fits a question best, and the names of the others. */
-export async function manualOn(question: string): Promise<string> {
+export async function searchManual(question: string): Promise<string> {
   const pages = await Promise.all(
     Object.entries(PAGES).map(async ([file, load]) => ({
       name: /([\w-]+)\.md$/.exec(file)?.[1] ?? file,

@@ -13,7 +13,7 @@ function undated(id: string): string {
  * Agents and skills that were written for Claude Code name its models. Where the provider lacks one, its
  * family's alias stands in if that is set. `undefined` leaves it to the session's own model, `chosen`.
  */
-export async function servedModel(
+export async function findServedModel(
   named: string | undefined,
   chosen: string | null,
   models: ModelProfiles,

@@ -2,7 +2,7 @@ import { type ModelOptions, type Override, overrideFor } from '#contract/model-o
 import type { BlobStore } from '../../system/storage/blobs'
 import type { Secrets } from '../../system/secrets/secrets'
 import type { Endpoint } from './endpoint'
-import { readIdleMs } from '../request/idle-limit'
+import { readIdleMs } from '../request/exchange'
 import { KnownModel } from '../catalogue/known-model'
 import { KnownFacts } from '../catalogue/model-facts'
 import { RemoteModel } from '../request/remote-model'

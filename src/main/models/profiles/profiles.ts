@@ -146,7 +146,7 @@ export class ModelProfiles {
   }
 
   /** Lends a model that need not be saved, and that has learnt nothing from earlier requests. */
-  async trying<Result>(
+  async withUnsaved<Result>(
     typed: Typed,
     forced: Override,
     work: (open: () => Promise<KnownModel>) => Promise<Result>,

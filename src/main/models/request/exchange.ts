@@ -1,11 +1,13 @@
 import type { OpenAI } from 'openai'
+import type { Effort } from '#contract/messages'
+import { TurnError } from '#contract/errors'
 import { errorCode } from '../../system/errors'
 import { causeOf } from '../../system/network/cause'
-import { embeddedFault, httpFault, unexpectedBodyFault } from './classify'
 import type { Endpoint } from '../profiles/endpoint'
-import { EventFilter } from './event-filter'
-import { RequestError } from './request-error'
+import { isLocalHost } from '../profiles/hosts'
+import { embeddedFault, httpFault, unexpectedBodyFault } from './classify'
 import { checkReplyLimit } from './reply-limit'
+import { RequestError } from './request-error'
 import { createClient } from './sdk-client'
 
 export interface Connection {
@@ -141,4 +143,72 @@ function faultOfSdkError(error: unknown): unknown {
 /** Node's `fetch` has idle limits of its own. */
 function isTimeout(error: unknown): boolean {
   return error instanceof Error && /^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(errorCode(error.cause) ?? '')
+}
+
+const MAX_STRAY_CHARACTERS = 64_000
+
+/**
+ * Stands between the network and the SDK's event parser, which throws on an event without data and says
+ * nothing about a body that is no event stream. Content types are too often wrong to go by.
+ */
+export class EventFilter {
+  readonly #decoder = new TextDecoder()
+  #unfinishedLine = ''
+  #event = ''
+  #eventHasData = false
+  #sawData = false
+  #stray = ''
+
+  /** The events that these bytes complete. */
+  push(bytes: Uint8Array): string {
+    const lines = this.#decoder.decode(bytes, { stream: true }).split('\n')
+    lines[0] = this.#unfinishedLine + lines[0]
+    this.#unfinishedLine = lines.pop() ?? ''
+    return lines.map((line) => this.#take(line)).join('')
+  }
+
+  /** The last event, when the server did not close it with a blank line. */
+  end(): string {
+    return this.#take(this.#unfinishedLine) + this.#take('')
+  }
+
+  /** The start of the body, if it held text but no events. */
+  get foreignBody(): string {
+    return this.#sawData ? '' : this.#stray.trim()
+  }
+
+  #take(rawLine: string): string {
+    const line = rawLine.trimEnd()
+    if (line === '') {
+      const event = this.#eventHasData ? `${this.#event}\n` : ''
+      this.#event = ''
+      this.#eventHasData = false
+      return event
+    }
+    if (/^data:./s.test(line)) {
+      this.#event += `${line}\n`
+      this.#eventHasData = this.#sawData = true
+    } else if (line.startsWith('event:')) {
+      this.#event += `${line}\n`
+    } else if (!/^(data|id|retry)?:/.test(line) && this.#stray.length < MAX_STRAY_CHARACTERS) {
+      this.#stray += `${line.slice(0, MAX_STRAY_CHARACTERS)}\n`
+    }
+    return ''
+  }
+}
+
+/** A local model can take many minutes to read a long prompt, and a remote one to reason in silence. */
+export function usualIdleMs(baseUrl: string, effort: Effort | undefined): number {
+  if (isLocalHost(new URL(baseUrl).hostname)) return 30 * 60_000
+  return (effort === 'high' ? 15 : 5) * 60_000
+}
+
+/** The user's own limit, where there is one. */
+export function readIdleMs(environment: NodeJS.ProcessEnv): number | undefined {
+  const text = environment.COPPICE_IDLE_SECONDS?.trim()
+  if (!text) return undefined
+  // A timer cannot wait longer than this, and 0 is how people ask for no limit.
+  if (/^\d+$/.test(text)) return Math.min(Number(text) * 1000 || Infinity, 2 ** 31 - 1)
+  const detail = 'COPPICE_IDLE_SECONDS cannot be used. Give a whole number of seconds, or 0 for no limit.'
+  throw new TurnError({ kind: 'no-model', detail })
 }

@@ -127,7 +127,7 @@ function glm(engine: string): SearchEngine {
 }
 
 /** The search that a model provider has of its own. GLM's coding plans do not include it. */
-export function providersEngine(baseUrl: string): { name: string; engine: SearchEngine } | null {
+export function findProviderEngine(baseUrl: string): { name: string; engine: SearchEngine } | null {
   if (!URL.canParse(baseUrl)) return null
   const provider = providerAt(baseUrl)
   if (provider === 'openai') return { name: 'OpenAI', engine: OPENAI }

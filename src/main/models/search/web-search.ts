@@ -9,7 +9,7 @@ import { VersionedJsonFile } from '../../system/storage/versioned-json'
 import { parseKey } from '../profiles/endpoint'
 import { Keys, keySourceSchema } from '../profiles/keys'
 import type { ModelProfiles } from '../profiles/profiles'
-import { type Findings, providersEngine, type Query, type SearchEngine, SERVICES } from './engines'
+import { type Findings, findProviderEngine, type Query, type SearchEngine, SERVICES } from './engines'
 
 const LIMIT_MS = 90_000
 const MAX_QUOTED_CHARACTERS = 300
@@ -75,7 +75,7 @@ export class WebSearch {
       service: chosen?.service ?? null,
       address: chosen?.address ?? '',
       key: chosen ? (await this.#keys.find(accountOf(chosen.address), chosen.keySource)).source : 'none',
-      provider: providersEngine((await this.#options.models.endpoint()).baseUrl)?.name ?? null,
+      provider: findProviderEngine((await this.#options.models.endpoint()).baseUrl)?.name ?? null,
     }
   }
 
@@ -113,7 +113,7 @@ export class WebSearch {
     const { chosen } = await this.#stored.read()
     if (chosen) return async (query, signal) => this.#ask(await this.#targetOf(chosen), query, signal)
     const { baseUrl: address, key } = await models.endpoint()
-    const own = providersEngine(address)
+    const own = findProviderEngine(address)
     return (
       own &&
       (async (query, signal) =>

@@ -3,7 +3,7 @@ import { findWindow } from '../../agent/compaction/budget'
 import { MEMORY_OFF_TEXT, memoryText } from '../../agent/instruction-notes'
 import { contextPart } from '../../agent/prompt'
 import { latest, entriesInContext } from '../../history/queries'
-import { MAX_INDEX_BYTES, readMemoryIndex, startOfIndex } from '../../settings/memory-files'
+import { MAX_INDEX_BYTES, readMemoryIndex, truncateIndex } from '../../settings/memory-files'
 import type { Project } from '../../projects/project'
 import type { Services } from '../../projects/services'
 
@@ -28,7 +28,7 @@ export async function memoryEntry(
   const model = index && (await services.models.open(latest(path, 'model')?.model ?? null).catch(() => null))
   const share = Math.floor(((model && findWindow(path, model)) ?? Infinity) * BYTES_PER_WINDOW_TOKEN)
   const whole = services.secrets.conceal(index?.text ?? '')
-  const text = startOfIndex(whole, Math.min(MAX_INDEX_BYTES, share))
+  const text = truncateIndex(whole, Math.min(MAX_INDEX_BYTES, share))
   const isCut = text !== whole
   return {
     ...about,

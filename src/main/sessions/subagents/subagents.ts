@@ -7,7 +7,7 @@ import { readInterruption } from '../../agent/interruption'
 import { contextPart } from '../../agent/prompt'
 import { cutToTokens } from '../../agent/tokens'
 import type { Agent } from '../../extensions/agents/agent'
-import { byShortName } from '../../extensions/names'
+import { byShortName } from '../../extensions/definitions'
 import type { Skill } from '../../extensions/skills/skill'
 import { latest } from '../../history/queries'
 import { SessionLog } from '../../history/session-log'
@@ -15,7 +15,7 @@ import { waitFor } from '../../system/waiting'
 import type { Delegating, Task } from '../../tools/agent'
 import { withRemarks } from '../../tools/pipeline/remarks'
 import type { ToolOutput } from '../../tools/pipeline/tool'
-import { servedModel } from '../../models/profiles/claude-ids'
+import { findServedModel } from '../../models/profiles/claude-ids'
 import type { Project } from '../../projects/project'
 import type { Services } from '../../projects/services'
 import type { Session } from '../session'
@@ -181,7 +181,7 @@ export class Subagents implements Delegating {
     const { CLAUDE_CODE_SUBAGENT_MODEL: forced } = await project.environment()
     const named = [forced, work.model, skill?.model, agent.model].find((name) => name && name !== 'inherit')
     const chosen = latest(earlier, 'model')?.model ?? null
-    const model = (await servedModel(named, chosen, this.#services.models, stop)) ?? chosen
+    const model = (await findServedModel(named, chosen, this.#services.models, stop)) ?? chosen
     const effort = agent.effort ?? latest(earlier, 'effort')?.effort
     let onIdle = (): void => {}
     const idle = new Promise<void>((resolve) => (onIdle = resolve))

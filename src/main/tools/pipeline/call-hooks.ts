@@ -1,7 +1,7 @@
 import { isRecord } from '#contract/json'
 import { textOf } from '#contract/messages'
 import { PATCH_TOOL } from '#contract/tool-names'
-import { type Answer, together } from '../../extensions/hooks/answers'
+import { type Answer, mergeAnswers } from '../../extensions/hooks/answers'
 import type { HookEvent } from '../../extensions/hooks/hook'
 import type { DescribedCall } from '../../permissions/effects'
 import type { ProposedCall } from './approval'
@@ -57,7 +57,7 @@ export async function fireForCall(
       await hooks.fire(event, { signal, subject: call.tool, call, fields, isJournalled: !ready.isReadOnly }),
     )
   }
-  const answer = together(answers)
+  const answer = mergeAnswers(answers)
   // Allowing one file of a patch allows none of the others.
   const isPartlyAllowed = answer.permission === 'allow' && answers.some(({ permission }) => !permission)
   return isPartlyAllowed ? { ...answer, permission: undefined } : answer

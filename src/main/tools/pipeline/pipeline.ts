@@ -5,7 +5,7 @@ import type { Choice } from '#contract/questions'
 import type { ToolResult } from '#contract/results'
 import { readInterruption } from '../../agent/interruption'
 import type { Tools } from '../../agent/loop'
-import { silence, together } from '../../extensions/hooks/answers'
+import { emptyAnswer, mergeAnswers } from '../../extensions/hooks/answers'
 import type { Effect } from '../../permissions/effects'
 import type { Secrets } from '../../system/secrets/secrets'
 import type { ProposedCall, Ruling } from './approval'
@@ -171,7 +171,7 @@ export class ToolPipeline implements Tools {
         (event === 'PreToolUse' || (await approvals.wouldAsk(ready.call)))
       if (!isDue) continue
       const said = await fireForCall(hooks, event, ready, signal)
-      const answer = together([
+      const answer = mergeAnswers([
         said,
         { ...ready.answer, permission: said.permission ? undefined : ready.answer.permission },
       ])
@@ -273,7 +273,7 @@ export class ToolPipeline implements Tools {
       effects: prepared.effects,
       proposal: prepared.proposal,
     }
-    return { prepared, call, notes, isReadOnly: tool.readOnly === true, answer: silence() }
+    return { prepared, call, notes, isReadOnly: tool.readOnly === true, answer: emptyAnswer() }
   }
 
   #trimmed({

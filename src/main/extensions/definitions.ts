@@ -2,10 +2,14 @@ import { readdir, realpath, stat } from 'node:fs/promises'
 import path from 'node:path'
 import type { ExtensionProblem, Origin } from '#contract/extensions'
 import { errorMessage } from '#contract/errors'
-import { readSettingsFile, stampOf } from '../settings/settings-file'
+import { foldersUpToRepository } from '../git/repository'
+import type { Checkouts } from '../settings/places'
+import type { Settings } from '../settings/settings'
+import { readSettingsFile, readStamp } from '../settings/settings-file'
 import { unlessMissing } from '../system/errors'
 import { withLineFeeds } from '../workspace/text/line-endings'
 import { type Markdown, parseMarkdown } from './front-matter'
+import type { Plugin } from './plugins/plugin'
 
 const MAX_DEPTH = 5
 const MAX_FILES = 1000
@@ -114,7 +118,7 @@ export class DefinitionFiles {
     const { kind, scope, plugin } = folder
     const found: FoundDefinitions = { definitions: [], problems: [], watched: [] }
     for (const { file, pathName } of await candidatesIn(folder, found)) {
-      const stamp = await stampOf(file)
+      const stamp = await readStamp(file)
       const earlier = known.get(file)
       const content =
         stamp !== null && earlier?.stamp === stamp ? earlier.content : await contentOf(file, this.#encoding)
@@ -131,4 +135,70 @@ export class DefinitionFiles {
     }
     return found
   }
+}
+
+const KINDS: DefinitionKind[] = ['skills', 'commands', 'agents']
+const FAMILIES = ['.costrict', '.claude']
+
+export interface FolderOptions extends Checkouts {
+  userHome: string
+  settings: Settings
+  plugins: readonly Plugin[]
+  /** Subfolders with definitions of their own, in which files have been touched. */
+  nested: readonly string[]
+}
+
+function foldersIn(home: string, scope: DefinitionFolder['scope']): DefinitionFolder[] {
+  return KINDS.map((kind) => ({ kind, scope, path: path.join(home, kind) }))
+}
+
+/** `.agents/skills` is where other clients keep skills. */
+function foldersUnder(
+  folder: string,
+  homes: readonly string[],
+  scope: DefinitionFolder['scope'],
+): DefinitionFolder[] {
+  const shared = { kind: 'skills' as const, scope, path: path.join(folder, '.agents', 'skills') }
+  return [...homes.flatMap((home) => foldersIn(home, scope)), shared]
+}
+
+/** The organisation's, the user's, the project's from the nearest outwards, and the plugins'. */
+export async function definitionFolders(options: FolderOptions): Promise<DefinitionFolder[]> {
+  const { root, origin, userHome, settings, plugins, nested } = options
+  const { policyFolders, homes } = settings.instructions
+  const own = (await foldersUpToRepository(root)) ?? [root]
+  // Git does not carry an untracked definition into a worktree.
+  const projects = [...nested, ...own, origin, ...settings.folders.map(({ path }) => path)]
+  const families = (folder: string): string[] => FAMILIES.map((family) => path.join(folder, family))
+  return [
+    ...policyFolders
+      .flatMap((folder) => [folder, ...families(folder)])
+      .flatMap((home) => foldersIn(home, 'managed')),
+    ...foldersUnder(userHome, homes, 'user'),
+    ...[...new Set(projects)]
+      .filter((folder) => folder !== userHome)
+      .flatMap((folder) => foldersUnder(folder, families(folder), 'project')),
+    ...plugins.flatMap((plugin) =>
+      KINDS.flatMap((kind) =>
+        plugin[kind].map((path) => ({ kind, path, scope: 'plugin' as const, plugin: plugin.name })),
+      ),
+    ),
+  ]
+}
+
+/** Of several with one name, the first. */
+export function firstByName<Item extends { name: string }>(items: readonly Item[]): Item[] {
+  const first = new Map(items.toReversed().map((item) => [item.name, item]))
+  return items.filter((item) => first.get(item.name) === item)
+}
+
+/** A plugin's files name its parts without `PLUGIN:`. That counts where only one plugin has the name. */
+export function byShortName<Item extends { name: string; origin: Origin }>(
+  items: readonly Item[],
+  short: string,
+): Item | undefined {
+  const [only, other] = items.filter(
+    ({ name, origin }) => origin.plugin && name === `${origin.plugin}:${short}`,
+  )
+  return other ? undefined : only
 }
