@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { type Invocation, invocationOf } from '#contract/calls'
+import { type Invocation, parseCall } from '#contract/calls'
 import type { Entry } from '#contract/entries'
 import type { Retry } from '#contract/events'
 import { type Reply, textOf } from '#contract/messages'
@@ -99,7 +99,7 @@ function toLines({ path, callId }: JudgeRequest, room: number): Line[] {
     if (entry.type !== 'assistant') continue
     for (const call of entry.calls) {
       if (call.id === callId) return lines
-      const { name, input } = invocationOf(call)
+      const { name, input } = parseCall(call)
       lines.push({
         from: 'calls',
         text: JSON.stringify({ call: name, input: cut(JSON.stringify(input), room) }),

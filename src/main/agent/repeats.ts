@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { invocationOf } from '#contract/calls'
+import { parseCall } from '#contract/calls'
 import { textOf, type ToolCall } from '#contract/messages'
 import type { ToolResult } from '#contract/results'
 
@@ -41,7 +41,7 @@ export class RepeatWatch {
 }
 
 function fingerprint({ call, result }: FinishedCall): string {
-  const { name, input } = invocationOf(call)
+  const { name, input } = parseCall(call)
   // Models describe one command in new words each time.
   const fields = Object.entries(input)
     .filter(([field]) => name !== 'Bash' || field !== 'description')
@@ -53,7 +53,7 @@ function fingerprint({ call, result }: FinishedCall): string {
 
 /** A wait for slow work gives the same result many times, and is still the right thing to do. */
 function isWait({ call, result }: FinishedCall): boolean {
-  const { input } = invocationOf(call)
+  const { input } = parseCall(call)
   if (result.details?.kind === 'job')
     return (
       String(input.block) === 'true' && textOf(result.parts).includes(`${result.details.jobId} is running`)

@@ -1,6 +1,8 @@
 import { isIP } from 'node:net'
 import path from 'node:path'
 import { pathToFileURL } from 'node:url'
+import { realpath } from 'node:fs/promises'
+import { unescape } from 'node:querystring'
 import { hostOf, reachOf } from '../system/network/addresses'
 import { webAddress } from '../web/addresses'
 
@@ -21,7 +23,7 @@ export function pageAddress(typed: string, root: string): URL {
 }
 
 /** The port, where the address is on this machine. */
-export function localPortOf({ protocol, hostname, port }: URL): number | null {
+export function findLocalPort({ protocol, hostname, port }: URL): number | null {
   if (!/^(http|ws)s?:$/.test(protocol) || !LOOPBACK.includes(hostname)) return null
   return Number(port || (protocol.endsWith('s:') && protocol !== 'ws:' ? 443 : 80))
 }
@@ -31,4 +33,26 @@ export function isElsewhere(url: URL): boolean {
   const host = hostOf(url)
   const isHere = isIP(host) ? reachOf(host) === 'this-machine' : /(^|\.)localhost$/.test(host)
   return /^(http|ws)s?:$/.test(url.protocol) && !isHere
+}
+
+/** No page runs without these, and a rule on them is there to save tokens. */
+const PACKAGE_CODE = /[\\/]node_modules[\\/].*\.([cm]?js|css)$/
+
+/** The files that a dev server on this machine may answer an address with, as spelled and as real paths. */
+export async function servedFiles(url: URL, root: string): Promise<string[]> {
+  if (isElsewhere(url)) return []
+  const name = unescape(url.pathname).replace(/^\/+@(fs|id)\//, '/')
+  const spelled = [
+    path.resolve(root, `./${name}`),
+    path.resolve(root, `./${name}.html`),
+    path.resolve(root, 'public', `./${name}`),
+    path.resolve(root, name.replace(/^[\\/]+/, '/').replace(/^\/(?=[a-z]:)/i, '')),
+  ]
+  // The server may run in a subfolder, so a file's name counts even where it is not found. A route's does not.
+  const isFileName = path.basename(name).includes('.')
+  const found = spelled.map(async (file) => {
+    const real = await realpath(file).catch(() => null)
+    return real ? [file, real] : isFileName && file === spelled[0] ? [file] : []
+  })
+  return (await Promise.all(found)).flat().filter((file) => !PACKAGE_CODE.test(file))
 }

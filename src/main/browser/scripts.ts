@@ -1,10 +1,9 @@
 import { z } from 'zod'
 import { boxSchema } from '#contract/preview'
-import { describe, find, isAt, isClear, reveal, selectorOf } from './in-page'
-import { choose } from './in-page-fields'
+import { choose, describe, find, isAt, isClear, reveal, buildSelector } from './in-page'
 import type { BrowserPage } from './page'
 
-const SHARED = [selectorOf, describe, choose, isAt, isClear, reveal].map(String).join('\n')
+const SHARED = [buildSelector, describe, choose, isAt, isClear, reveal].map(String).join('\n')
 
 export const elementSchema = z.object({
   selector: z.string(),

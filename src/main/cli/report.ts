@@ -1,4 +1,4 @@
-import { type Invocation, invocationOf, subjectOf } from '#contract/calls'
+import { type Invocation, parseCall, findSubject } from '#contract/calls'
 import type { Entry, EntryOf } from '#contract/entries'
 import { textOf, type Usage } from '#contract/messages'
 import type { Mode } from '#contract/permissions'
@@ -104,10 +104,10 @@ export class Report {
     if (entry.text) content.push({ type: 'text', text: entry.text })
     if (entry.text.trim() && entry.calls.length > 0) tell(entry.text.trim())
     for (const call of entry.calls) {
-      const invocation = invocationOf(call)
+      const invocation = parseCall(call)
       this.#calls.set(call.id, invocation)
       content.push({ type: 'tool_use', id: call.id, ...invocation })
-      tell(`> ${invocation.name} ${subjectOf(invocation)}`.trimEnd())
+      tell(`> ${invocation.name} ${findSubject(invocation)}`.trimEnd())
     }
     const message = { role: 'assistant', model: entry.model, content, usage: usageJson([entry.usage]) }
     this.#stream({ type: 'assistant', message })

@@ -1,4 +1,4 @@
-import { invocationOf, subjectOf } from '#contract/calls'
+import { parseCall, findSubject } from '#contract/calls'
 import type { Entry, EntryOf } from '#contract/entries'
 import { fenced, fenceFor } from '#contract/fenced'
 import { type Part, textOf, type ToolCall } from '#contract/messages'
@@ -24,8 +24,8 @@ function shortened(text: string): string {
 }
 
 function callBlocks(call: ToolCall, result: EntryOf<'result'> | undefined): string[] {
-  const invocation = invocationOf(call)
-  const subject = subjectOf(invocation)
+  const invocation = parseCall(call)
+  const subject = findSubject(invocation)
   const isInline = subject !== '' && !subject.includes('\n')
   const heading = [code(invocation.name), isInline && code(subject), `(${result?.status ?? 'unfinished'})`]
   const values = Object.values(invocation.input)

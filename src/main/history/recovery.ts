@@ -1,4 +1,4 @@
-import { invocationOf } from '#contract/calls'
+import { parseCall } from '#contract/calls'
 import type { Entry, EntryBody, TurnOutcome } from '#contract/entries'
 import { textPart, type ToolCall } from '#contract/messages'
 
@@ -22,7 +22,7 @@ export function missingResults(path: readonly Entry[]): EntryBody[] {
     .map((call) => ({
       type: 'result',
       callId: call.id,
-      tool: invocationOf(call).name,
+      tool: parseCall(call).name,
       status: 'interrupted',
       parts: [textPart(INTERRUPTED_RESULT)],
       durationMs: 0,

@@ -6,14 +6,13 @@ import { changesFiles, fileChange, isPlainWrite } from './commands/file-commands
 import { gitCall, gitPaths, gitUses } from './commands/git'
 import { type FileUse, uses } from './commands/options'
 import { withoutSubcommand } from './commands/programs'
-import { readOnlyUses, readsFiles } from './commands/read-only'
-import { isProjectQuery } from './commands/tool-queries'
+import { isProjectQuery, readOnlyUses, readsFiles } from './commands/read-only'
 import type { Finding } from './findings'
 import type { PathPolicy } from './path-policy'
 import type { Disk, Policy } from './policy'
 import { isSafeAssignment } from './rules/command-rules'
 import { expandArguments, spelledPath } from './shell/arguments'
-import type { CommandStep } from './shell/steps'
+import type { CommandStep } from './shell/types'
 import { programName } from './shell/wrappers'
 
 export interface LineContext {

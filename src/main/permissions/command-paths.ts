@@ -3,7 +3,6 @@ import { isInside } from '../system/fs/paths'
 import { isSecretFile } from '../system/secrets/secret-files'
 import type { FileUse } from './commands/options'
 import { type Finding, restricted } from './findings'
-import { contentsOf } from './folder-contents'
 import type { PathPolicy, Target } from './path-policy'
 import type { Disk, Policy } from './policy'
 import { bareRule } from './rules/tool-rules'
@@ -155,7 +154,7 @@ export class CommandPaths {
   }
 
   private async holdsLinks(folder: string): Promise<boolean> {
-    const { paths, isComplete } = await contentsOf(folder, this.disk)
+    const { paths, isComplete } = await listContents(folder, this.disk)
     if (!isComplete) return true
     return (await Promise.all(paths.map((entry) => this.folder(entry)))).some(
       (real, index) => real !== paths[index],
@@ -174,7 +173,7 @@ export class CommandPaths {
     const isSkipped = (folder: string): boolean =>
       /^(\.git|node_modules|\.?venv)$/.test(path.basename(folder))
     for (const { folder, skips } of this.searches) {
-      for (const file of (await contentsOf(folder, this.disk, isSkipped)).paths.filter(isSecretFile)) {
+      for (const file of (await listContents(folder, this.disk, isSkipped)).paths.filter(isSecretFile)) {
         const found = skips?.(path.basename(file))
           ? []
           : await this.paths.secretFile({ path: file, link: file })
@@ -186,7 +185,7 @@ export class CommandPaths {
 
   private async searched(folder: string): Promise<Finding[]> {
     if (!this.paths.isRestricted('read', folder)) return []
-    const { paths, isComplete } = await contentsOf(folder, this.disk)
+    const { paths, isComplete } = await listContents(folder, this.disk)
     const found = this.firstOf(paths, (target) => this.paths.restriction('read', target))
     if (!found && isComplete) return []
     return [{ reason: 'may-read-denied', weight: 'doubt', path: found?.path ?? folder, rule: found?.rule }]
@@ -202,7 +201,7 @@ export class CommandPaths {
     if (!isRestricted && !isInWorkspace) return []
 
     // Packages ship their authors' editor settings, which nothing here runs.
-    const contents = await contentsOf(
+    const contents = await listContents(
       folder,
       this.disk,
       (inner) => path.basename(inner) === 'node_modules' && !this.paths.isNamedWithin(inner),
@@ -230,4 +229,34 @@ export class CommandPaths {
     }
     return null
   }
+}
+
+const MAX_ENTRIES = 5000
+
+export interface Contents {
+  /** Absolute, the shallowest first. */
+  paths: string[]
+  isComplete: boolean
+}
+
+/** What a real folder holds, up to a limit. Links are listed and not followed. */
+export async function listContents(
+  folder: string,
+  disk: Disk,
+  skips?: (folder: string) => boolean,
+): Promise<Contents> {
+  const paths: string[] = []
+  let level = [folder]
+  while (level.length > 0) {
+    const lists = level.map(async (parent) => {
+      const names = skips?.(parent) ? null : await disk.list(parent)
+      return names && (await disk.realPath(parent)) === parent
+        ? names.map((name) => path.join(parent, name))
+        : []
+    })
+    level = (await Promise.all(lists)).flat()
+    for (const entry of level) paths.push(entry)
+    if (paths.length > MAX_ENTRIES) return { paths: paths.slice(0, MAX_ENTRIES), isComplete: false }
+  }
+  return { paths, isComplete: true }
 }

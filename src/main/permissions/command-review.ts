@@ -1,13 +1,13 @@
 import type { Mode } from '#contract/permissions'
 import { lineConstants, lineContext } from './command-effects'
-import { gitWorkIn } from './commands/git-work'
+import { gitWorkIn } from './commands/git'
 import type { Effect } from './effects'
-import { type Finding, OUTSIDE, type Review } from './findings'
-import { type Part, reviewLine } from './line-review'
+import { type Finding, OUTSIDE, type Part, type Review } from './findings'
+import { reviewLine } from './line-review'
 import type { PathPolicy } from './path-policy'
 import type { Disk, GitWork, Policy } from './policy'
 import { bashParser } from './shell/grammar'
-import { stepsOf } from './shell/steps'
+import { parseSteps } from './shell/steps'
 
 const findingsOf = (parts: readonly Part[]): Finding[] => parts.flatMap(({ findings }) => findings)
 const changing = (parts: readonly Part[]): Part[] => parts.filter(({ kind }) => kind !== 'read-only')
@@ -75,7 +75,7 @@ export async function reviewCommand(
 ): Promise<Review> {
   const { sandbox, mode } = policy
   const parser = policy.isPosixShell ? await bashParser().catch(() => null) : null
-  const steps = stepsOf(parser, command, cwd, policy.userHome, await lineConstants(command, policy, disk))
+  const steps = parseSteps(parser, command, cwd, policy.userHome, await lineConstants(command, policy, disk))
   const review = (isSandboxed: boolean): Promise<Part[]> =>
     reviewLine(command, steps, lineContext(command, policy, disk, paths, isSandboxed))
   const outside = async (...questions: Finding[]): Promise<Review> => {

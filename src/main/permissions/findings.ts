@@ -1,5 +1,6 @@
 import type { AskReason, Concern, Rule } from '#contract/permissions'
 import type { GitWork, Placement } from './policy'
+import type { Span } from './shell/types'
 
 /** One thing that stands between a call and running, before the mode has had its say. */
 export interface Finding extends Concern<AskReason | 'deny-rule'> {
@@ -36,3 +37,27 @@ export interface Review {
 }
 
 export const OUTSIDE: Review['placement'] = { allow: 'outside', ask: 'outside', judge: 'outside' }
+
+/** How one step of a line stands with the rules. */
+export interface Part {
+  span: Span
+  kind: 'read-only' | 'edit' | 'other'
+  findings: Finding[]
+  /** It is not read-only, and a rule approves it. */
+  isApproved?: boolean
+  isExcluded?: boolean
+  /** It is known not to work in the sandbox. `rules` would save the answer, and `isSaved` says that one does. */
+  outside?: { rules: string[]; isSaved: boolean }
+  /** A plain `git add`, `git commit` or `git push`. */
+  isCommit?: boolean
+  /** Git at work on the project's files, or a command beside it that shows no file. */
+  isGitWork?: boolean
+  /** It is opened by the shell, for a command that is a part of its own. */
+  isRedirect?: boolean
+  /** As in `CommandEffects`. */
+  origins?: (string | null)[]
+  /** It may run unasked only where it can reach nothing but the workspace, and change nothing there. */
+  isSealed?: boolean
+  /** As in `Placed`. */
+  hidesSecretFiles?: boolean
+}

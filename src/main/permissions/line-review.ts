@@ -1,12 +1,11 @@
 import { isInside, shownPath } from '../system/fs/paths'
 import { commandEffects, type LineContext } from './command-effects'
 import { isNullDevice } from './command-paths'
-import { isGitWork } from './commands/git-work'
-import { isPlainCommit, outsideName } from './commands/needs-outside'
+import { isGitWork } from './commands/git'
+import { isPlainCommit, killsByName, outsideName } from './commands/programs'
 import { isReader } from './commands/read-only'
-import { expandedEffects } from './expanded-commands'
-import { type Finding, restricted } from './findings'
-import { killsByName } from './kill-by-name'
+import { expandedEffects, settleUnknownNames } from './expanded-commands'
+import { type Finding, type Part, restricted } from './findings'
 import {
   allowingRules,
   type CommandRule,
@@ -22,37 +21,11 @@ import { bareRule } from './rules/tool-rules'
 import { matchesWords } from './rules/wildcards'
 import { expandArguments } from './shell/arguments'
 import { hasGlob } from './shell/patterns'
-import type { CommandStep, RedirectStep, Step, UnclearStep } from './shell/steps'
-import type { Span } from './shell/words'
+import type { CommandStep, RedirectStep, Span, Step, UnclearStep } from './shell/types'
 import { programName } from './shell/wrappers'
-import { settleUnknownNames } from './unknown-names'
 import { foldersOfNames, Values } from './values'
 
 const MAX_LINE_CHARACTERS = 10_000
-
-/** How one step of a line stands with the rules. */
-export interface Part {
-  span: Span
-  kind: 'read-only' | 'edit' | 'other'
-  findings: Finding[]
-  /** It is not read-only, and a rule approves it. */
-  isApproved?: boolean
-  isExcluded?: boolean
-  /** It is known not to work in the sandbox. `rules` would save the answer, and `isSaved` says that one does. */
-  outside?: { rules: string[]; isSaved: boolean }
-  /** A plain `git add`, `git commit` or `git push`. */
-  isCommit?: boolean
-  /** Git at work on the project's files, or a command beside it that shows no file. */
-  isGitWork?: boolean
-  /** It is opened by the shell, for a command that is a part of its own. */
-  isRedirect?: boolean
-  /** As in `CommandEffects`. */
-  origins?: (string | null)[]
-  /** It may run unasked only where it can reach nothing but the workspace, and change nothing there. */
-  isSealed?: boolean
-  /** As in `Placed`. */
-  hidesSecretFiles?: boolean
-}
 
 interface Context extends LineContext {
   allow: CommandRule[]

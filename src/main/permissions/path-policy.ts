@@ -13,7 +13,7 @@ import {
   openedSecrets,
   type PathRule,
   pathRules,
-  stemOf,
+  toPlainBase,
 } from './rules/path-rules'
 import { bareRule } from './rules/tool-rules'
 
@@ -37,7 +37,7 @@ export class PathPolicy {
 
   static async of(policy: Policy, disk: Disk): Promise<PathPolicy> {
     const spellings = async (found: PathRule): Promise<ResolvedRule[]> => {
-      const stem = stemOf(found)
+      const stem = toPlainBase(found)
       const isAllow = found.rule.list === 'allow'
       // A link that the project holds must not widen what a rule allows.
       const base =
@@ -170,4 +170,19 @@ export class PathPolicy {
     const folder = this.policy.folders.find((added) => isInside(added, target))
     return folder ? `${absoluteSpecifier(folder)}/**` : absoluteSpecifier(target)
   }
+}
+
+/** Whether a file tool is at work in the project's memory, which needs no approval. */
+export function isMemoryAccess(access: Access, { path, link }: Target, policy: Policy): boolean {
+  const { memory, root, storageHome } = policy
+  if (!memory) return false
+  if (access === 'read') return [memory.folder, ...memory.inherited].some((folder) => isInside(folder, path))
+  // A link in the project must not turn an edit there into a note for every later session.
+  const isDisguised = link !== path && isInside(root, link) && !isInside(memory.folder, link)
+  return (
+    isInside(memory.folder, path) &&
+    /\.md$/i.test(path) &&
+    !isDisguised &&
+    !isProtected(path, memory.folder, storageHome)
+  )
 }

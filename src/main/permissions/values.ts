@@ -1,12 +1,11 @@
 import path from 'node:path'
 import type { LineContext } from './command-effects'
-import { type Output, outputOf } from './commands/outputs'
+import { type Output, predictOutput } from './commands/outputs'
 import { type Run, xargsRun } from './commands/runners'
 import { expandArguments, spelledPath } from './shell/arguments'
-import { type Binding, isOwnVariable, type Position } from './shell/scope'
-import type { CommandStep } from './shell/steps'
-import type { Statement } from './shell/syntax'
-import { type Expansion, filledIn, type Word } from './shell/words'
+import { isOwnVariable } from './shell/scope'
+import type { Binding, CommandStep, Expansion, Position, Statement, Word } from './shell/types'
+import { filledIn } from './shell/words'
 
 /**
  * What a variable or a substitution may hold. A command is judged once with each example, so the examples
@@ -258,12 +257,12 @@ export class Values {
     if (program === 'xargs') {
       const run = xargsRun(rest)
       // `xargs grep -l` prints some of the names that it is given.
-      const output = run?.placeholder === undefined && run && outputOf([...run.command, ANY_NAME], false)
+      const output = run?.placeholder === undefined && run && predictOutput([...run.command, ANY_NAME], false)
       const isFilter =
         output && output.kind === 'paths' && output.folders.join() === ANY_NAME && !output.isBare
       return isFilter && input && input !== 'numbered' ? input : TEXT
     }
-    const output = outputOf(args, input !== null)
+    const output = predictOutput(args, input !== null)
     switch (output.kind) {
       case 'numbers':
         return NUMBERS

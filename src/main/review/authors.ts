@@ -1,4 +1,4 @@
-import { invocationOf, subjectOf } from '#contract/calls'
+import { parseCall, findSubject } from '#contract/calls'
 import type { Entry } from '#contract/entries'
 import { type FileChange, type FileState, hashIn, isFolderOnly } from '#contract/journal'
 import type { Author } from '#contract/review'
@@ -68,7 +68,7 @@ export async function authorOf({
 
   const { callId } = lastCertain
   const call = callId && certain.every((change) => change.by !== 'tool') && findCall(entries, callId)
-  return call ? { kind: 'command', command: subjectOf(invocationOf(call)) } : { kind: 'agent' }
+  return call ? { kind: 'command', command: findSubject(parseCall(call)) } : { kind: 'agent' }
 }
 
 /** Changes that led up to the earlier version, as those since committed did, are no part of the difference. */

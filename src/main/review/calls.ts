@@ -1,4 +1,4 @@
-import { invocationOf } from '#contract/calls'
+import { parseCall } from '#contract/calls'
 import type { CallOutput } from '#contract/commands'
 import type { Entry } from '#contract/entries'
 import { hashIn } from '#contract/journal'
@@ -16,7 +16,7 @@ export function callOutput(entries: readonly Entry[], callId: string): CallOutpu
   if (!call) throw new CommandError('bad-request', `no call ${callId}`)
   const parts = latest(entries, 'result', (result) => result.callId === callId)?.parts ?? []
   return {
-    input: JSON.stringify(invocationOf(call).input, null, 2),
+    input: JSON.stringify(parseCall(call).input, null, 2),
     text: latest(entries, 'job-end', (ending) => ending.callId === callId)?.output ?? textOf(parts),
     images: parts.filter((part) => part.type === 'image'),
   }

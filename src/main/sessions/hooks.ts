@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import { invocationOf } from '#contract/calls'
+import { parseCall } from '#contract/calls'
 import type { EntryBody } from '#contract/entries'
 import { textOf } from '#contract/messages'
 import type { Scope } from '#contract/permissions'
@@ -228,8 +228,8 @@ export class SessionHooks implements Hooks {
     if (reply.calls.length === 0 || since.some(({ type }) => type === 'turn-end')) return
     const results = since.filter((entry) => entry.type === 'result')
     const calls = reply.calls.map((call) => ({
-      tool_name: invocationOf(call).name,
-      tool_input: invocationOf(call).input,
+      tool_name: parseCall(call).name,
+      tool_input: parseCall(call).input,
       tool_use_id: call.id,
       tool_response: textOf(results.find(({ callId }) => callId === call.id)?.parts ?? []),
     }))

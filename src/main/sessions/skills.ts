@@ -11,7 +11,7 @@ import { HELP_SKILL, searchManual } from '../extensions/skills/manual'
 import { findSkill, type Skill } from '../extensions/skills/skill'
 import { latest } from '../history/queries'
 import type { Effect } from '../permissions/effects'
-import { printedIn } from '../tools/shell/job-report'
+import { extractOutput } from '../tools/shared/job-report'
 import type { PreparedCall, ToolOutput } from '../tools/pipeline/tool'
 import { findServedModel } from '../models/profiles/claude-ids'
 import { TurnBlocked } from './hooks'
@@ -138,7 +138,7 @@ export class SessionSkills {
         { name: 'Bash', input: { command, cwd: project.root } },
         signal,
       )
-      if (status === 'ok') return printedIn(textOf(parts)).trim()
+      if (status === 'ok') return extractOutput(textOf(parts)).trim()
       const next = status === 'denied' ? '\nAllow it in the skill’s allowed-tools, or with a rule.' : ''
       throw new Error(`The skill’s command did not succeed: ${command}\n${textOf(parts)}${next}`)
     }

@@ -3,12 +3,12 @@ import { STARTUP_MS } from '../extensions/mcp/server'
 import { latest } from '../history/queries'
 import { isToolHidden } from '../permissions/rules/tool-rules'
 import { agentTool } from '../tools/agent'
-import { browserTool } from '../tools/browser/browser'
+import { browserTool } from '../tools/browser'
 import { builtInTools, ToolCatalogue } from '../tools/catalogue'
-import { clearanceOf } from '../tools/pipeline/clearance'
+import { createClearance } from '../tools/pipeline/clearance'
 import type { EditCheckOptions } from '../tools/pipeline/edit-check'
 import { lspTool } from '../tools/lsp'
-import { resourceTools, toolsOf } from '../tools/mcp'
+import { resourceTools, createServerTools } from '../tools/mcp'
 import { skillTool } from '../tools/skill'
 import type { Tool } from '../tools/pipeline/tool'
 import { webFetchTool } from '../tools/web-fetch'
@@ -43,7 +43,9 @@ async function addedTools(session: Session, { webSearch, unattended }: Services)
       !isToolHidden(`mcp__${definition.name}__`, project.settings.rules),
   )
   const loadsAll = servers.length > 0 && (await project.environment()).ENABLE_TOOL_SEARCH === 'false'
-  const served = servers.flatMap(toolsOf).map((tool) => (loadsAll ? { ...tool, deferred: false } : tool))
+  const served = servers
+    .flatMap(createServerTools)
+    .map((tool) => (loadsAll ? { ...tool, deferred: false } : tool))
   return usable(session, [...(search ? [webSearchTool(search)] : []), ...resourceTools(servers), ...served])
 }
 
@@ -51,7 +53,7 @@ async function addedTools(session: Session, { webSearch, unattended }: Services)
 export function codeServersOf({ project, permissions }: Session): EditCheckOptions {
   const { root, languageServers: servers } = project
   const start = servers.starter(async () => {
-    const { sandbox, variables } = clearanceOf(await permissions.access(), { placement: 'offline' })
+    const { sandbox, variables } = createClearance(await permissions.access(), { placement: 'offline' })
     return { confinement: sandbox?.confinement, variables }
   })
   return { root, servers, start }

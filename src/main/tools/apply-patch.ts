@@ -14,10 +14,10 @@ import {
   openForChange,
   proposeChanges,
   requireFreshRead,
-} from './files/file-change'
-import { requireExisting } from './files/file-messages'
+} from './shared/file-change'
+import { requireExisting } from './shared/file-messages'
 import { NOTEBOOK_ADVICE } from './notebook-edit'
-import { findStart } from './shell/shell-folder'
+import { findStart } from './shared/shell-folder'
 import type { Tool, ToolContext } from './pipeline/tool'
 import { replaceWhole } from './write'
 

@@ -9,16 +9,18 @@ import type { Job } from '../workspace/jobs/job'
 import type { Jobs } from '../workspace/jobs/jobs'
 import type { Carried } from '../workspace/jobs/shell-state'
 import type { Clearance } from './pipeline/clearance'
-import { END_OF_INPUT, prepareInput } from './shell/job-input'
-import { describeExit, jobCalls, MAX_WAIT_MS, readOutput, report } from './shell/job-report'
-import { explainDoubleCd, findStart, followFolder, type Start } from './shell/shell-folder'
-import type { Tool, ToolContext, ToolOutput } from './pipeline/tool'
+import { describeExit, jobCalls, jobResult, MAX_WAIT_MS, readOutput, report } from './shared/job-report'
+import { explainDoubleCd, findStart, followFolder, type Start } from './shared/shell-folder'
+import type { PreparedCall, Tool, ToolContext, ToolOutput } from './pipeline/tool'
 
 const DEFAULT_TIMEOUT_MS = 120_000
 /** Long enough for a typing error or a port in use to be in the result. */
 const BACKGROUND_START_MS = 1000
 /** A command that ended while the app was suspended is noticed only after the timer. */
 const LATE_EXIT_MS = 200
+export const END_OF_INPUT = '<EOF>'
+/** Long enough for a prompt's next question to be in the result. */
+const ANSWER_MS = 1000
 const ASK_TO_LEAVE =
   'If the task needs that, call Bash again with dangerouslyDisableSandbox: true, which asks the user.'
 const CANNOT_LEAVE =
@@ -213,5 +215,26 @@ function inBackground(job: Job, jobs: Jobs, reason: string): Ending {
   return {
     note: `${reason} as job ${job.id}.\n${jobCalls(job)}`,
     details: { kind: 'command', ended: 'background', exitCode: null, jobId: job.id },
+  }
+}
+
+/** Types a line into a background job. The job may be a shell, so the line is decided as a command is. */
+export function prepareInput(id: string, text: string, { workspace, signal }: ToolContext): PreparedCall {
+  const { root, jobs } = workspace
+  const job = jobs.get(id)
+  job.checkInput()
+  const { cwd, leftSandbox } = job.origin
+  const isEnd = text === END_OF_INPUT
+  return {
+    effects: isEnd
+      ? []
+      : [{ kind: 'command', command: text, cwd, leavesSandbox: leftSandbox, inputTo: job.command }],
+    proposal: { kind: 'command', command: text, cwd: shownPath(root, cwd), background: false },
+    async run() {
+      // Only whole lines are sent, so that a forbidden command cannot come in harmless pieces.
+      job.send(isEnd ? null : text.replace(/\n?$/, '\n'))
+      await waitFor(job.finished, ANSWER_MS, signal)
+      return jobResult(job, jobs)
+    },
   }
 }

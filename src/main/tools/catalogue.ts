@@ -4,7 +4,7 @@ import { applyPatchTool } from './apply-patch'
 import { askUserQuestionTool } from './ask-user-question'
 import { bashTool } from './bash'
 import { callTool } from './call-tool'
-import { definitionOf } from './pipeline/definition'
+import { describeTool, type Tool } from './pipeline/tool'
 import { editTool, multiEditTool } from './edit'
 import { globTool } from './glob'
 import { grepTool } from './grep'
@@ -15,7 +15,6 @@ import { readTool } from './read'
 import { taskOutputTool } from './task-output'
 import { taskStopTool } from './task-stop'
 import { todoWriteTool } from './todo-write'
-import type { Tool } from './pipeline/tool'
 import { toolSearchTool } from './tool-search'
 import { undoTool } from './undo'
 import { writeTool } from './write'
@@ -56,16 +55,16 @@ export class ToolCatalogue {
     const unlisted = tools.filter((tool) => tool.unlisted)
     this.#fixed = [...tools, toolSearchTool(deferred, () => [...this.#added, ...unlisted]), callTool]
     this.#findAdded = findAdded
-    this.#definitions = this.#fixed.filter((tool) => !tool.deferred && !tool.unlisted).map(definitionOf)
+    this.#definitions = this.#fixed.filter((tool) => !tool.deferred && !tool.unlisted).map(describeTool)
   }
 
   /** What each request to a model declares. Deferred tools are only named. */
   definitions(modelId: string, isHidden: (name: string) => boolean): ToolDefinition[] {
-    const added = this.#added.filter((tool) => !tool.deferred).map(definitionOf)
+    const added = this.#added.filter((tool) => !tool.deferred).map(describeTool)
     const all = [...this.#definitions, ...added].filter(({ name }) => !isHidden(name))
     const patch = TRAINED_ON_PATCHES.test(modelId) && !isHidden(PATCH_TOOL) && this.find(PATCH_TOOL)
     if (!patch) return all
-    return [...all.filter(({ name }) => name !== 'Edit' && name !== 'Write'), definitionOf(patch)]
+    return [...all.filter(({ name }) => name !== 'Edit' && name !== 'Write'), describeTool(patch)]
   }
 
   get names(): string[] {

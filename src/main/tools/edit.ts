@@ -5,8 +5,8 @@ import { MAX_EDIT_BYTES } from '../workspace/files/files'
 import { isNotebookPath, parseNotebook } from '../workspace/text/notebook'
 import { replaceText, type ReplaceOutcome } from '../workspace/text/replace-text'
 import { explainUndecoded } from '../workspace/text/text'
-import { type ChangeTarget, openForChange, proposeChange, readFirst, tooLarge } from './files/file-change'
-import { counted } from './files/file-messages'
+import { type ChangeTarget, openForChange, proposeChange, readFirst, tooLarge } from './shared/file-change'
+import { counted } from './shared/file-messages'
 import type { Tool } from './pipeline/tool'
 
 const replacement = z.object({

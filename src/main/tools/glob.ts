@@ -5,8 +5,14 @@ import { shownPath } from '../system/fs/paths'
 import { globMatcher, splitGlob } from '../system/fs/globs'
 import type { SearchScope } from '../workspace/search/search'
 import type { Workspace } from '../workspace/workspace'
-import { fitting, requireExisting, requireFolder, searchNotes, withNotes } from './files/file-messages'
-import { hiddenUnder } from './files/hidden-files'
+import {
+  fitting,
+  hiddenUnder,
+  requireExisting,
+  requireFolder,
+  searchNotes,
+  withNotes,
+} from './shared/file-messages'
 import type { Tool, ToolOutput } from './pipeline/tool'
 
 const MAX_SHOWN = 100

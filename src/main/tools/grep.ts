@@ -15,13 +15,13 @@ import type { Workspace } from '../workspace/workspace'
 import {
   counted,
   fitting,
+  hiddenUnder,
   MAX_LISTING_CHARACTERS,
   requireExisting,
   requireFile,
   searchNotes,
   withNotes,
-} from './files/file-messages'
-import { hiddenUnder } from './files/hidden-files'
+} from './shared/file-messages'
 import type { Tool, ToolContext, ToolOutput } from './pipeline/tool'
 
 const DEFAULT_LIMIT = 250

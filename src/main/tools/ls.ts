@@ -3,8 +3,7 @@ import { z } from 'zod'
 import description from '#resources/prompts/tools/LS.md?raw'
 import { shownPath } from '../system/fs/paths'
 import type { FolderEntry, WorkspaceFiles } from '../workspace/files/files'
-import { fitting, requireExisting, requireFolder, withNotes } from './files/file-messages'
-import { hiddenUnder } from './files/hidden-files'
+import { fitting, hiddenUnder, requireExisting, requireFolder, withNotes } from './shared/file-messages'
 import type { Tool } from './pipeline/tool'
 
 const MAX_ENTRIES = 500

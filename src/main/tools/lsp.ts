@@ -4,7 +4,7 @@ import { operationSchema, runQuery } from '../extensions/language-servers/querie
 import { shownPath } from '../system/fs/paths'
 import { waitFor } from '../system/waiting'
 import type { EditCheckOptions } from './pipeline/edit-check'
-import { requireExisting, requireFile } from './files/file-messages'
+import { requireExisting, requireFile } from './shared/file-messages'
 import type { Tool } from './pipeline/tool'
 
 const input = z.object({

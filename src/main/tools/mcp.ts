@@ -12,7 +12,7 @@ const resultSchema = z.object({
   isError: z.boolean().optional(),
 })
 
-export function toolsOf(server: McpServer): Tool<Record<string, unknown>>[] {
+export function createServerTools(server: McpServer): Tool<Record<string, unknown>>[] {
   const { name: serverName, timeout = CALL_MS, alwaysLoad } = server.definition
   return server.tools.map(({ name, description = '', inputSchema }) => ({
     name: `mcp__${serverName}__${safeName(name)}`,

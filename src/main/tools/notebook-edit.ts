@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto'
 import { z } from 'zod'
 import { type Cell, parseNotebook } from '../workspace/text/notebook'
-import { openForChange, proposeChange, requireFreshRead } from './files/file-change'
-import { requireExisting } from './files/file-messages'
+import { openForChange, proposeChange, requireFreshRead } from './shared/file-change'
+import { requireExisting } from './shared/file-messages'
 import type { Tool } from './pipeline/tool'
 
 const MAX_LISTED_IDS = 50

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/TaskOutput.md?raw'
 import { waitFor } from '../system/waiting'
-import { jobResult, MAX_WAIT_MS } from './shell/job-report'
+import { jobResult, MAX_WAIT_MS } from './shared/job-report'
 import type { Tool } from './pipeline/tool'
 
 const DEFAULT_WAIT_MS = 30_000

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/TaskStop.md?raw'
-import { blockIn, describeJob, report } from './shell/job-report'
+import { explainSandboxBlock, describeJob, report } from './shared/job-report'
 import type { Tool } from './pipeline/tool'
 
 const input = z.object({ task_id: z.string().min(1).describe('The job id that Bash gave') })
@@ -18,7 +18,7 @@ export const taskStopTool: Tool<z.infer<typeof input>> = {
       await job.stop()
       const output = await job.output.read()
       return {
-        content: report(output, describeJob(job), blockIn(job, output)),
+        content: report(output, describeJob(job), explainSandboxBlock(job, output)),
         details: { kind: 'job', jobId: job.id, command: job.command },
       }
     },

@@ -1,7 +1,6 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/ToolSearch.md?raw'
-import { definitionOf } from './pipeline/definition'
-import type { Tool } from './pipeline/tool'
+import { describeTool, type Tool } from './pipeline/tool'
 
 const DEFAULT_RESULTS = 5
 const SELECT = 'select:'
@@ -48,7 +47,7 @@ export function toolSearchTool(
           found.length > 0
             ? [
                 'Run these with CallTool:',
-                ...found.map((tool) => JSON.stringify(definitionOf(tool))),
+                ...found.map((tool) => JSON.stringify(describeTool(tool))),
                 ...new Set(found.flatMap(({ guide }) => guide || [])),
               ].join('\n')
             : `No deferred tool matches. There are: ${namesOf(deferred)}.`

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/Write.md?raw'
 import { adoptEndings, endingsOf } from '../workspace/text/line-endings'
-import { type ChangeTarget, openForChange, proposeChange, requireFreshRead } from './files/file-change'
+import { type ChangeTarget, openForChange, proposeChange, requireFreshRead } from './shared/file-change'
 import type { Tool } from './pipeline/tool'
 
 const input = z.object({ file_path: z.string().min(1), content: z.string() })

@@ -1,4 +1,4 @@
-import { invocationOf, subjectOf } from '#contract/calls'
+import { parseCall, findSubject } from '#contract/calls'
 import type { Entry, EntryOf } from '#contract/entries'
 import { type Gap, hashIn } from '#contract/journal'
 import type { RestoreAction, RestoreTarget } from '#contract/restores'
@@ -41,8 +41,10 @@ export interface History {
 
 function commandsOf(entries: readonly Entry[]): Map<string, string> {
   const calls = entries.flatMap((entry) => (entry.type === 'assistant' ? entry.calls : []))
-  const invocations = calls.map((call) => ({ id: call.id, ...invocationOf(call) }))
-  return new Map(invocations.filter(({ name }) => name === 'Bash').map((call) => [call.id, subjectOf(call)]))
+  const invocations = calls.map((call) => ({ id: call.id, ...parseCall(call) }))
+  return new Map(
+    invocations.filter(({ name }) => name === 'Bash').map((call) => [call.id, findSubject(call)]),
+  )
 }
 
 /**

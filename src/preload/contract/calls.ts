@@ -44,7 +44,7 @@ export function interpretCall(call: ToolCall): Invocation & { notes: string[] } 
 }
 
 /** The tool and input that a call stands for, looking through `CallTool`, aliases and patches sent as commands. */
-export function invocationOf(call: ToolCall): Invocation {
+export function parseCall(call: ToolCall): Invocation {
   const { name, input } = interpretCall(call)
   return { name, input }
 }
@@ -67,7 +67,7 @@ const SUBJECT_FIELDS = [
 const MAX_SUBJECT_CHARACTERS = 500
 
 /** The command, path or pattern that a one-line account of the call names. */
-export function subjectOf({ name, input }: Invocation): string {
+export function findSubject({ name, input }: Invocation): string {
   if (name === PATCH_TOOL && typeof input.input === 'string')
     return patchedPaths(input.input).join(', ').slice(0, MAX_SUBJECT_CHARACTERS)
   const subject = SUBJECT_FIELDS.map((field) => input[field]).find((value) => typeof value === 'string')

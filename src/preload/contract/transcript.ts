@@ -1,4 +1,4 @@
-import { invocationOf, subjectOf } from './calls'
+import { parseCall, findSubject } from './calls'
 import type { CompactionRow } from './context'
 import type { Entry, EntryOf, TurnOutcome } from './entries'
 import { type Gap, isLoss } from './journal'
@@ -215,11 +215,11 @@ function addReply(draft: Transcript, entry: EntryOf<'assistant'>): void {
   }
   addUsage(draft, usage)
   for (const call of entry.calls) {
-    const invocation = invocationOf(call)
+    const invocation = parseCall(call)
     const row: CallRow = {
       kind: 'call',
       tool: invocation.name,
-      subject: subjectOf(invocation),
+      subject: findSubject(invocation),
       status: 'open',
       ...(typeof invocation.input.action === 'string' && { action: invocation.input.action }),
     }

@@ -1,4 +1,4 @@
-import { CALL_TOOL, invocationOf } from './calls'
+import { CALL_TOOL, parseCall } from './calls'
 import { type Check, checksIn } from './checks'
 import type { CheckRun, Entry, EntryOf } from './entries'
 import { type FileChange, type Gap, isFolderOnly, isSameState } from './journal'
@@ -57,7 +57,7 @@ function withCalls(tally: TurnTally, { calls }: EntryOf<'assistant'>): TurnTally
   const planned: TurnTally['planned'] = {}
   for (const call of calls) {
     if (call.name !== 'Bash' && call.name !== CALL_TOOL) continue
-    const { name, input } = invocationOf(call)
+    const { name, input } = parseCall(call)
     if (name !== 'Bash' || typeof input.command !== 'string') continue
     planned[call.id] = {
       checks: checksIn(input.command),

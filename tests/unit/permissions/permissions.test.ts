@@ -1,7 +1,7 @@
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { decide } from '../../../src/main/permissions/decide'
-import { killsByName } from '../../../src/main/permissions/kill-by-name'
+import { killsByName } from '../../../src/main/permissions/commands/programs'
 import { isProtected, protectedPatterns } from '../../../src/main/permissions/protected-paths'
 import { allowsDomain, domainPatterns } from '../../../src/main/permissions/rules/domains'
 import {

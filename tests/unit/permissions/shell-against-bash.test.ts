@@ -4,7 +4,8 @@ import path from 'node:path'
 import fc from 'fast-check'
 import { expect, onTestFinished, test } from 'vitest'
 import { bashParser } from '../../../src/main/permissions/shell/grammar'
-import { type Step, stepsOf } from '../../../src/main/permissions/shell/steps'
+import { parseSteps } from '../../../src/main/permissions/shell/steps'
+import type { Step } from '../../../src/main/permissions/shell/types'
 import { isLiteral } from '../../../src/main/permissions/shell/words'
 import { makeFolder, removeFolder, writeFiles } from '../../support/scratch'
 
@@ -23,7 +24,7 @@ async function compare(lines: string[]): Promise<number> {
   const folder = makeFolder()
   onTestFinished(() => removeFolder(folder))
   const understood = lines
-    .map((line) => ({ line, steps: stepsOf(parser, line, folder, folder) }))
+    .map((line) => ({ line, steps: parseSteps(parser, line, folder, folder) }))
     .filter(({ steps }) =>
       steps.every(({ kind }) => kind === 'command' || kind === 'redirect' || kind === 'expansion'),
     )

@@ -1,4 +1,4 @@
-import { invocationOf, subjectOf } from '#contract/calls'
+import { parseCall, findSubject } from '#contract/calls'
 import type { Entry, EntryOf } from '#contract/entries'
 import { textOf } from '#contract/messages'
 import { clearedItems } from '../../history/queries'
@@ -49,7 +49,7 @@ function toItem(entry: Entry, opener: Entry): Item | null {
     return null
   const call = opener.type === 'assistant' ? opener.calls.find(({ id }) => id === entry.callId) : undefined
   if (!call) return null
-  const subject = subjectOf(invocationOf(call))
+  const subject = findSubject(parseCall(call))
   return { id: call.id, tool: entry.tool, subject, tokens: saving(call.id, entry, opener) }
 }
 

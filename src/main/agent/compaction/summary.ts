@@ -1,4 +1,4 @@
-import { invocationOf, subjectOf } from '#contract/calls'
+import { parseCall, findSubject } from '#contract/calls'
 import type { Entry } from '#contract/entries'
 import { textOf, textPart, type Usage } from '#contract/messages'
 import { type TurnFailure, TurnError } from '#contract/errors'
@@ -62,7 +62,7 @@ function toLines(entry: Entry): { text: string; weight: number }[] {
     ...(entry.text.trim() ? [{ text: `Agent: ${entry.text}`, weight: 4 }] : []),
     ...entry.calls.map((call) => ({
       text: `Call: ${call.name} ${call.arguments}`,
-      weight: invocationOf(call).name === 'ExitPlanMode' ? 16 : 2,
+      weight: parseCall(call).name === 'ExitPlanMode' ? 16 : 2,
     })),
   ]
 }
@@ -163,7 +163,7 @@ export async function writeSummary(job: SummaryJob): Promise<Written> {
 export function fallbackSummary(job: SummaryJob): string {
   const steps = selectEntries(job).flatMap((entry) => {
     if (entry.type !== 'assistant') return []
-    const calls = entry.calls.map(invocationOf).map((call) => `${call.name} ${subjectOf(call)}`)
+    const calls = entry.calls.map(parseCall).map((call) => `${call.name} ${findSubject(call)}`)
     return [entry.text.trim(), ...calls].filter(Boolean).map((line) => `- ${cutToTokens(line, 60)}`)
   })
   return [

@@ -4,9 +4,8 @@ import { ruleOnHost } from '../../permissions/rules/domains'
 import { hiddenFromSearch } from '../../permissions/rules/path-rules'
 import { hostOf } from '../../system/network/addresses'
 import { isInside } from '../../system/fs/paths'
-import { localPortOf } from '../../browser/addresses'
+import { findLocalPort, servedFiles } from '../../browser/addresses'
 import type { SessionRef } from '../../browser/page'
-import { servedFiles } from '../../browser/served-files'
 
 /** A page asks for hundreds of parts at once, and they share one reading of the settings. */
 const SHARED_MS = 500
@@ -44,7 +43,7 @@ export async function objectionTo(
   const isHidden = hiddenFromSearch(policy)
   if (files.some((file) => isHidden(file))) return 'a Read rule restricts that file'
   if (!heedsDenials || ruleOnHost(hostOf(url), policy.rules, policy.mode) !== 'deny') return null
-  const port = localPortOf(url)
+  const port = findLocalPort(url)
   const isOwn =
     port !== null && (await engine.projects.sessionsOf(at.root).project.servers.ports()).includes(port)
   return isOwn ? null : 'a permission rule denies that host'

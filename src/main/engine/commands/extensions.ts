@@ -15,15 +15,15 @@ import { addServer, removeServer, serverFile, type ServerLocation } from '../../
 import { type McpServer, STARTUP_MS } from '../../extensions/mcp/server'
 import { HELP_SKILL } from '../../extensions/skills/manual'
 import { sanitizeForDisplay } from '../../settings/trust-items'
-import { definitionOf } from '../../tools/pipeline/definition'
-import { toolsOf } from '../../tools/mcp'
+import { createServerTools } from '../../tools/mcp'
+import { describeTool } from '../../tools/pipeline/tool'
 import type { Project } from '../../projects/project'
 import type { Projects } from '../../projects/projects'
 import type { Services } from '../../projects/services'
 
 function serverView(server: McpServer, { secrets }: Services): McpServerView {
   const { definition, state, failure, isLoggedIn, log } = server
-  const tools = toolsOf(server)
+  const tools = createServerTools(server)
   return {
     name: definition.name,
     target: sanitizeForDisplay(
@@ -36,7 +36,7 @@ function serverView(server: McpServer, { secrets }: Services): McpServerView {
     tools: server.tools.map(({ name }) => name),
     tokens: {
       names: tools.length > 0 ? tokensIn(toolsText(tools.map(({ name }) => name))) : 0,
-      definitions: tokensIn(JSON.stringify(tools.map(definitionOf))),
+      definitions: tokensIn(JSON.stringify(tools.map(describeTool))),
     },
     log: secrets.conceal(log),
   }

@@ -1,6 +1,6 @@
 import path from 'node:path'
 import { type FileUse, readArguments, uses } from './options'
-import { sedUses } from './sed'
+import { sedUses } from './sed-awk'
 
 export interface FileChange {
   files: FileUse[]

@@ -23,7 +23,7 @@ export function uses(how: FileUse['how'], paths: readonly string[]): FileUse[] {
   return paths.filter((path) => path !== '-').map((path) => ({ path, how }))
 }
 
-export function valuesOf({ options }: Arguments, ...names: string[]): string[] {
+export function optionValues({ options }: Arguments, ...names: string[]): string[] {
   return names.flatMap((name) => options.get(name) ?? [])
 }
 

@@ -1,6 +1,6 @@
 import path from 'node:path'
 import { gitCall } from './git'
-import { hasOption, readArguments, valuesOf } from './options'
+import { hasOption, readArguments, optionValues } from './options'
 import { findFolders, searchArguments } from './read-only'
 
 /** What kind of text a read-only command prints. */
@@ -116,7 +116,7 @@ function programOutput([program = '', ...args]: readonly string[], isFed: boolea
       return filterOutput(args, 'du')
     case 'cut': {
       const read = readArguments(args, 'd:f:')
-      const isFirst = read && hasOption(read, 'd') && valuesOf(read, 'd', 'f').join('') === ':1'
+      const isFirst = read && hasOption(read, 'd') && optionValues(read, 'd', 'f').join('') === ':1'
       return isFirst && read.operands.length === 0 ? { kind: 'first-field' } : TEXT
     }
     case 'basename':
@@ -132,7 +132,7 @@ function programOutput([program = '', ...args]: readonly string[], isFed: boolea
 }
 
 /** `isFed`: the command reads from a pipe. Whatever is not known to print less prints any text. */
-export function outputOf(words: readonly string[], isFed: boolean): Output {
+export function predictOutput(words: readonly string[], isFed: boolean): Output {
   const output = programOutput(words, isFed)
   const echoed = output.kind === 'paths' ? output.folders : output.kind === 'exactly' ? [output.text] : []
   return echoed.some((text) => UNQUOTED.test(text)) ? TEXT : output

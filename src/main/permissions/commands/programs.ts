@@ -1,4 +1,6 @@
-import { isWrapper } from '../shell/wrappers'
+import { isHarmlessSetting } from '../../git/harmless-settings'
+import { isWrapper, programName } from '../shell/wrappers'
+import { gitCall, onlyLists } from './git'
 
 const INTERPRETERS =
   /^(python[\d.]*|py|pypy\d*|node|nodejs|deno|tsx|ts-node|ruby|perl|php|lua|luajit|r|rscript|julia|java|osascript|pwsh|powershell|cmd|[gmn]?awk|sqlite3|psql|mysql|uvx|pnpx|pipx|parallel|direnv|ssh)$/
@@ -52,4 +54,42 @@ export function opensEverything(program: string, args: readonly string[]): boole
     PACKAGE_MANAGERS.test(program) &&
     (first === undefined || (first.startsWith('run') && second === undefined))
   )
+}
+
+const NAME_KILLER = /(^|[\s;&|(`'"/\\])(pkill|killall5?)(\s|$)/
+const KILLS_A_SEARCH = [/(^|[\s;&|(`])kill\b/, /\b(pgrep|pidof)\b|\bps\b[^;&\n]*\|/]
+const KILLS_EVERYTHING = /(^|[\s;&|(`])kill( +[-\w]+){1,3} +-1 *($|[;&|)])/m
+const WINDOWS_NAME_KILLER =
+  /\btaskkill\b.*[/-](im|fi)\b|\bstop-process\b.*-(process)?name\b|\bget-process\b.*\|\s*stop-process\b/i
+
+/** Such a command can hit programs that the agent never started, Coppice among them. */
+export function killsByName(command: string): boolean {
+  return (
+    [NAME_KILLER, KILLS_EVERYTHING, WINDOWS_NAME_KILLER].some((pattern) => pattern.test(command)) ||
+    KILLS_A_SEARCH.every((pattern) => pattern.test(command))
+  )
+}
+
+const NEED_OUTSIDE = /^(gh|glab|ssh|scp|sftp|ssh-add|docker|docker-compose|podman)$/
+
+function changesProtectedSetting(args: readonly string[]): boolean {
+  if (args.some((arg) => /^(-f|--file)/.test(arg))) return false
+  const [key = '', ...values] = args.filter((arg) => !/^(-|(un)?set$)/.test(arg))
+  return args.some((arg) => /^--(global|system|worktree)$/.test(arg)) || !isHarmlessSetting(key, values)
+}
+
+/** The name, such as `gh`, of a command that needs keys, sockets or protected files, which the sandbox withholds. */
+export function outsideName([first = '', ...args]: readonly string[]): string | null {
+  const program = programName(first)
+  if (NEED_OUTSIDE.test(program)) return program
+  if (program !== 'git') return null
+  const { rest } = gitCall(args)
+  if (rest[0] === 'sparse-checkout' && rest[1] !== 'list') return 'git sparse-checkout'
+  const isWriting = rest[0] === 'config' && !onlyLists(rest) && changesProtectedSetting(rest.slice(1))
+  return isWriting ? 'git config' : null
+}
+
+/** These may leave the sandbox with a command that has to, as in `git push && gh pr create`. */
+export function isPlainCommit([program, subcommand = '']: readonly string[]): boolean {
+  return program === 'git' && /^(add|commit|push)$/.test(subcommand)
 }

@@ -1,8 +1,6 @@
 import { matchesWildcards } from '../rules/wildcards'
-import { awkUses } from './awk'
-import { type Arguments, type FileUse, hasOption, readArguments, uses, valuesOf } from './options'
-import { sedUses } from './sed'
-import { isVersionQuery } from './tool-queries'
+import { awkUses, sedUses } from './sed-awk'
+import { type Arguments, type FileUse, hasOption, readArguments, uses, optionValues } from './options'
 
 /** Gives the files that a command reads, or `null` where these arguments could make it do more. */
 type Reader = (args: readonly string[]) => FileUse[] | null
@@ -47,7 +45,7 @@ export function searchArguments(
 
 /** Only what is sure: `rg` leaves out hidden files, and both programs keep to the names that they are given. */
 function skippedBy(program: string, read: Arguments): FileUse['skips'] {
-  const globs = valuesOf(read, 'include', 'g', 'glob', 'iglob').filter((glob) => !glob.startsWith('!'))
+  const globs = optionValues(read, 'include', 'g', 'glob', 'iglob').filter((glob) => !glob.startsWith('!'))
   const wanted = globs.map((glob) =>
     glob
       .toLowerCase()
@@ -74,7 +72,7 @@ function searches(program: string): Reader {
     const searched = isRecursive
       ? uses(how, orHere(files)).map((use) => ({ ...use, skips: skippedBy(program, read) }))
       : uses('read', files)
-    return [...throughLinks(searched, hasOption(read, 'R')), ...uses('read', valuesOf(read, 'f', 'file'))]
+    return [...throughLinks(searched, hasOption(read, 'R')), ...uses('read', optionValues(read, 'f', 'file'))]
   }
 }
 
@@ -249,4 +247,34 @@ export function readsFiles(program: string): boolean {
 /** The files that a read-only command reads, or `null` if it is not one. Git and `cd` are judged apart. */
 export function readOnlyUses(program: string, args: readonly string[]): FileUse[] | null {
   return isVersionQuery([program, ...args]) ? [] : (READERS.get(program)?.(args) ?? null)
+}
+
+const VERSION_QUERY =
+  /^((node|npm|npx|bun|deno|python[\d.]*|pip3?|ruby|perl|php|java|javac|gcc|g\+\+|cc|clang|make|cmake|ninja|git|gh|docker|rg|grep|sed|jq|bash|uv|curl|sqlite3|psql) --version|(node|npm|bun|ruby|php|perl|make|docker) -v|(python[\d.]*|pip3?|uv) -V|javac? -version|git (lfs )?version)$/
+
+const NAMES = String.raw`( [@\w][\w@/.-]*)*`
+const CHOSEN_BY_PROJECT = new RegExp(
+  `^(${[
+    '(pnpm|yarn|corepack|tsc|cargo|rustc|poetry|pipenv|pdm|conda|pytest|ruff|mypy|black|mvn|dotnet|gem|bundle|composer|swift) --version',
+    '(pnpm|yarn|tsc|mvn|gem|bundle) -v',
+    '(cargo|rustc) -V',
+    'go version',
+    'go env( GO(ROOT|PATH|OS|ARCH|VERSION|MOD|FLAGS))+',
+    `(npm|pnpm) (-r )?(ls|list|why|explain)(${NAMES} (--depth[= ]\\d+|-r|--json|--all|--prod|--dev))*${NAMES}`,
+    '(npm|pnpm) (run|root|prefix)',
+    `npm pkg get${NAMES}`,
+    `(pip3?|uv pip) (list|freeze|check|show${NAMES})`,
+  ].join('|')})$`,
+)
+
+/** Whether a command only prints the version of an installed program. */
+export function isVersionQuery(words: readonly string[]): boolean {
+  return VERSION_QUERY.test(words.join(' '))
+}
+
+/** The same, or a list of packages, where a project's files can choose the program that answers. */
+export function isProjectQuery(words: readonly string[]): boolean {
+  return (
+    words.length < 12 && words.every((word) => /^\S+$/.test(word)) && CHOSEN_BY_PROJECT.test(words.join(' '))
+  )
 }

@@ -1,4 +1,4 @@
-import { readArguments, valuesOf } from './options'
+import { readArguments, optionValues } from './options'
 
 /** A command that another runs on file names. */
 export interface Run {
@@ -14,11 +14,13 @@ export function xargsRun(args: readonly string[]): Run | null {
   let count = 0
   while (args[count]?.startsWith('-')) count += VALUED.test(args[count] ?? '') ? 2 : 1
   const read = readArguments(args.slice(0, count), '0rtn:P:L:I:d: null no-run-if-empty')
-  if (!read || valuesOf(read, 'd').some((delimiter) => delimiter !== '\\n' && delimiter !== '\n')) return null
+  if (!read || optionValues(read, 'd').some((delimiter) => delimiter !== '\\n' && delimiter !== '\n'))
+    return null
   const command = count < args.length ? args.slice(count) : ['echo']
-  const placeholder = valuesOf(read, 'I').at(-1)
+  const placeholder = optionValues(read, 'I').at(-1)
   // A later `-n` or `-L` switches `-I` off.
-  const isClear = placeholder === undefined || (placeholder !== '' && valuesOf(read, 'n', 'L').length === 0)
+  const isClear =
+    placeholder === undefined || (placeholder !== '' && optionValues(read, 'n', 'L').length === 0)
   return isClear ? { command, placeholder } : null
 }
 

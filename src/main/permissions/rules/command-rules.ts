@@ -7,8 +7,8 @@ import {
   runsItsInput,
   subcommandLength,
 } from '../commands/programs'
-import type { CommandStep } from '../shell/steps'
-import { isLiteral, type Word } from '../shell/words'
+import type { CommandStep, Word } from '../shell/types'
+import { isLiteral } from '../shell/words'
 import { programName } from '../shell/wrappers'
 import { rulesIn, specifiers } from './tool-rules'
 import { literalPieces, matchesWildcards, matchesWords } from './wildcards'

@@ -75,7 +75,7 @@ export function pathRules(anchors: Anchors, list: RuleList, access: Access): Pat
 }
 
 /** The same pattern with all that is plain in its base, which may then be a file. */
-export function stemOf({ base, pattern }: PathPattern): PathPattern {
+export function toPlainBase({ base, pattern }: PathPattern): PathPattern {
   if (!/^\/[^/]+\/?$/.test(pattern) || hasWildcard(pattern)) return { base, pattern }
   return { base: path.resolve(base, `.${literalName(pattern)}`), pattern: '' }
 }

@@ -1,7 +1,7 @@
 import path from 'node:path'
 import type { Disk } from '../policy'
 import { globMatcher, hasGlob, unquoted } from './patterns'
-import type { Word } from './words'
+import type { Word } from './types'
 
 const MAX_MATCHES = 2000
 const HOME = /^\$(HOME\b|\{HOME\})/

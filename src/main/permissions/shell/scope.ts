@@ -1,32 +1,4 @@
-import type { CommandStep, Places } from './steps'
-import type { Statement } from './syntax'
-import type { Word } from './words'
-
-/** One place in a line that gives a variable a value. */
-export type Binding =
-  | { kind: 'assignment'; word: Word; at: Position }
-  | { kind: 'loop'; words: readonly Word[]; at: Position }
-  /** `isWholeLine`: the variable gets a line of the input, and not a field of one. */
-  | { kind: 'read'; isWholeLine: boolean; at: Position }
-  | { kind: 'unknown' }
-
-/** `maybe`: the assignment comes earlier, but need not have run. */
-export type Assigned = ReadonlyMap<string, 'sure' | 'maybe'>
-
-/** Where the values that a step uses come from. */
-export interface Scope {
-  /** Those of the whole line, since a loop brings later ones round again. */
-  bindings: Map<string, Binding[]>
-  commands: Map<Statement, CommandStep>
-  assigned: Assigned
-  /** The statements whose output is the step's input, or `null` for any other input. */
-  input: readonly Statement[] | null
-}
-
-export interface Position {
-  places: Places
-  scope: Scope
-}
+import type { Binding, CommandStep, Scope, Word } from './types'
 
 const PLAIN_ASSIGNMENT = /^([A-Za-z_]\w*)=/
 const OTHER_SETTERS =

@@ -1,48 +1,11 @@
 import path from 'node:path'
 import type { Parser } from 'web-tree-sitter'
 import { spelledPath } from './arguments'
-import { type Assigned, bind, bindVariables, type Scope } from './scope'
-import { parseScript, type Statement } from './syntax'
-import { filledIn, isLiteral, plainWord, type Span, type Word } from './words'
+import { bind, bindVariables } from './scope'
+import type { Assigned, Located, Places, Scope, Span, Statement, Step, Word } from './types'
+import { parseScript } from './syntax'
+import { filledIn, isLiteral, plainWord } from './words'
 import { ASSIGNMENT, wrappedBy } from './wrappers'
-
-/** The folders that the shell may be in, as `cd` spelled them. `null` is one that cannot be told. */
-export type Places = readonly (string | null)[]
-
-interface Located {
-  span: Span
-  places: Places
-  scope: Scope
-  /** It is run by another command, which is the one to approve. Only restrictions apply to it. */
-  isInner: boolean
-}
-
-export interface CommandStep extends Located {
-  kind: 'command'
-  assignments: Word[]
-  /** Without the assignments and plain wrappers. */
-  words: Word[]
-  /** With them. */
-  typed: Word[]
-  /** It gets further arguments from `xargs` or `find`. */
-  addsArguments: boolean
-}
-
-export interface RedirectStep extends Located {
-  kind: 'redirect'
-  access: 'read' | 'write'
-  target: Word
-}
-
-/** `hidden` and `unparsed` could run anything. */
-export interface UnclearStep extends Located {
-  kind: 'expansion' | 'function' | 'hidden' | 'unparsed'
-  text: string
-  /** The words of an expansion, where it has any. */
-  words?: Word[]
-}
-
-export type Step = CommandStep | RedirectStep | UnclearStep
 
 const KEYWORD = /^([{}!]|if|then|elif|else|fi|for|while|until|do|done|case|esac)$/
 const MAX_DEPTH = 8
@@ -275,7 +238,7 @@ class Walk {
 }
 
 /** Without a parser, the whole line counts as unparsed. `constants` are the values of some expansions, by their text. */
-export function stepsOf(
+export function parseSteps(
   parser: Parser | null,
   line: string,
   cwd: string,

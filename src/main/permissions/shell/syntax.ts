@@ -1,36 +1,7 @@
 import type { Node, Parser } from 'web-tree-sitter'
-import { heredocBody } from './heredoc'
 import { isOwnVariable } from './scope'
-import { readText, readWords, type Span, type Surroundings, withBraces, type Word } from './words'
-
-export interface Redirect extends Span {
-  access: 'read' | 'write'
-  target: Word
-}
-
-/** One link of a chain such as `a && b | c; d`. */
-export interface Statement extends Span {
-  kind: 'command' | 'group' | 'subshell' | 'loop' | 'function'
-  /** A command's words, its leading assignments among them. */
-  words: Word[]
-  body: Statement[]
-  redirects: Redirect[]
-  /** What runs first, each in a shell of its own. Text is parsed apart. */
-  substitutions: (Statement[] | { script: string; span: Span })[]
-  /** Expansions outside a command's words: in a here-document or the head of a loop, say. */
-  expansions: (Span & { words?: Word[] })[]
-  /** The head of a `for` loop. */
-  loop?: { variable: string; words: Word[] }
-  /** A redirect replaces its input. */
-  hasOwnInput?: boolean
-  /** Its error messages go where its output goes. */
-  mixesErrors?: boolean
-  /** What follows is another branch, or does not wait for it, and so cannot count on its variables. */
-  endsBranch?: boolean
-  isNegated: boolean
-  /** The operator after it. */
-  next: '&&' | '||' | '|' | ';'
-}
+import { readText, readWords, type Surroundings, withBraces } from './words'
+import type { Redirect, Span, Statement } from './types'
 
 export interface Script {
   statements: Statement[]
@@ -266,6 +237,34 @@ class TreeReader {
       },
     }
   }
+}
+
+/**
+ * Finds a here-document's body as bash would. `rest` runs from the last word of the opening line to where the
+ * grammar ends the document. Gives `null` unless bash surely ends it there too.
+ */
+export function heredocBody(
+  source: string,
+  opening: string,
+  stripsTabs: boolean,
+  rest: Span,
+): (Span & { isExpanded: boolean }) | null {
+  const [, single, double, escaped, bare] =
+    /^(?:'([\w .-]+)'|"([\w .-]+)"|\\(\w+)|([\w.-]+))$/.exec(opening) ?? []
+  const delimiter = single ?? double ?? escaped ?? bare
+  const [first = '', ...lines] = source.slice(rest.start, rest.end).split('\n')
+  if (!delimiter || /[^ \t]/.test(first) || /[^\n]/.test(source.charAt(rest.end))) return null
+
+  const stripped = stripsTabs ? lines.map((line) => line.replace(/^\t+/, '')) : lines
+  // Within a substitution, a parenthesis after the delimiter ends the document too.
+  const closing = stripped.findIndex(
+    (line) => line === delimiter || (line.startsWith(delimiter) && line.includes(')')),
+  )
+  if (closing !== lines.length - 1 || stripped.at(-1) !== delimiter) return null
+  // Joined lines could spell the delimiter.
+  if (bare && lines.some((line) => line.endsWith('\\'))) return null
+  const end = rest.end - (lines.at(-1)?.length ?? 0)
+  return { start: rest.start + first.length + 1, end, isExpanded: bare !== undefined }
 }
 
 /** Between double quotes, the grammar counts the blanks before an expansion as part of it. */

@@ -1,34 +1,5 @@
 import { expandBraces, hasGlob, quoted, unquoted } from './patterns'
-import type { Statement } from './syntax'
-
-export interface Span {
-  start: number
-  end: number
-}
-
-/** A variable or a substitution in a word. */
-export interface Expansion {
-  /** As it was typed. */
-  text: string
-  /** Where it starts in the word's pattern. */
-  at: number
-  isQuoted: boolean
-  /** The commands of a substitution. */
-  statements?: Statement[]
-}
-
-export interface Word extends Span {
-  /** As it was typed. */
-  raw: string
-  /** Without its quotes. An expansion stays as it was typed. */
-  text: string
-  /** The same, with a backslash before each special character that was quoted. */
-  pattern: string
-  /** False where a variable or a substitution decides what it is. */
-  isKnown: boolean
-  /** Present where these are all that keeps it from being known. */
-  expansions?: Expansion[]
-}
+import type { Expansion, Span, Statement, Word } from './types'
 
 /** What the reader of words needs from the grammar, and what it tells it. */
 export interface Surroundings {

@@ -1,4 +1,5 @@
-import { isLiteral, type Word } from './words'
+import { isLiteral } from './words'
+import type { Word } from './types'
 
 /** What a command such as `sudo` or `sh -c` runs in turn. */
 export type Wrapped =

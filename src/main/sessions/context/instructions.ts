@@ -5,7 +5,7 @@ import { parseUserCommand } from '#contract/user-commands'
 import { initText, instructionsText, nestedInstructionsText } from '../../agent/instruction-notes'
 import { contextPart } from '../../agent/prompt'
 import { keptStart, latest, entriesInContext } from '../../history/queries'
-import { pathRules, stemOf } from '../../permissions/rules/path-rules'
+import { pathRules, toPlainBase } from '../../permissions/rules/path-rules'
 import type { Instructions } from '../../settings/instruction-reader'
 import { loadInstructions } from '../../settings/instructions'
 import { sha256 } from '../../system/storage/blobs'
@@ -31,7 +31,7 @@ export async function instructionsOf(
   const { userHome } = storage
   const anchors = { root, userHome, rules: settings.rules }
   const restrictions = [...pathRules(anchors, 'deny', 'read'), ...pathRules(anchors, 'ask', 'read')].map(
-    stemOf,
+    toPlainBase,
   )
   const isDenied = async (target: string): Promise<boolean> => {
     // Nobody is asked about an import.

@@ -1,4 +1,4 @@
-import { invocationOf, subjectOf } from '#contract/calls'
+import { parseCall, findSubject } from '#contract/calls'
 import type { Entry, TurnOutcome } from '#contract/entries'
 import type { JobSummary, SessionState, SessionSummary } from '#contract/events'
 import { findCall, latest } from '../../history/queries'
@@ -24,8 +24,8 @@ export function statusOf(path: readonly Entry[], state: SessionState): SessionSu
 export function activityOf(path: readonly Entry[], state: SessionState): SessionSummary['activity'] {
   for (const [callId, since] of Object.entries(state.running)) {
     const call = findCall(path, callId)
-    const invocation = call && invocationOf(call)
-    if (invocation?.name === 'Bash') return { command: subjectOf(invocation), since }
+    const invocation = call && parseCall(call)
+    if (invocation?.name === 'Bash') return { command: findSubject(invocation), since }
   }
   const job = awaitedJob(state)
   return job ? { command: job.command, since: job.startedAt } : null

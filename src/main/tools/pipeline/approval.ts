@@ -1,47 +1,20 @@
 import { isDeepStrictEqual } from 'node:util'
-import type { EntryOf } from '#contract/entries'
-import type { SaveScope } from '#contract/permissions'
-import type { PermissionAnswer, PermissionQuestion, Proposal } from '#contract/questions'
-import type { Verdict } from '../../agent/judge'
+import type { Proposal } from '#contract/questions'
 import { decide } from '../../permissions/decide'
 import type { DescribedCall } from '../../permissions/effects'
 import type { Decision } from '../../permissions/policy'
 import { amendForShell } from '../../permissions/shell-state'
 import { disk } from '../../workspace/files/disk'
-import { AutoBlocks } from './auto-blocks'
-import { type Access, type Clearance, clearanceOf } from './clearance'
+import { type Access, type Clearance, createClearance } from './clearance'
 import { autoBlockText, refusalText, userDenialText } from './denials'
-import { HostApprovals } from './hosts'
-
-export type PermissionRequest = Omit<PermissionQuestion, 'kind' | 'id'>
-
-export interface ProposedCall extends DescribedCall {
-  id: string
-  proposal: Proposal | undefined
-  /** A hook's word. `allow` settles what a broad rule would, and never a deny or ask rule. */
-  byHook?: 'allow' | 'ask'
-}
-
-/** The user is asked until `signal` aborts. While `accept` rejects their answer, the question stays open. */
-export type Ask = (
-  request: PermissionRequest,
-  signal: AbortSignal,
-  accept: (answer: PermissionAnswer) => Promise<void>,
-) => Promise<PermissionAnswer>
-
-export interface ApprovalOptions {
-  access(): Promise<Access>
-  /** Calls `listener` whenever `access` may have changed, until the returned function is called. */
-  onChange(listener: () => void): () => void
-  /** `null` where there is nobody to ask. */
-  ask: Ask | null
-  judge(call: ProposedCall, access: Access, signal: AbortSignal): Promise<Verdict>
-  /** The first path that the call would destroy and that undo could not bring back. */
-  findUnkeepable(call: DescribedCall, clearance: Clearance): Promise<string | null>
-  saveRules(scope: SaveScope, rules: readonly string[]): Promise<void>
-  saveHost(scope: SaveScope, host: string): Promise<void>
-  record(body: Omit<EntryOf<'approval'>, 'id' | 'parent' | 'at'>): Promise<void>
-}
+import { approveHost } from './hosts'
+import {
+  type ApprovalOptions,
+  type Ask,
+  askPermission,
+  type PermissionRequest,
+  type ProposedCall,
+} from './question'
 
 /** `denial` is what to tell the model. */
 export type Ruling = { clearance: Clearance } | { denial: string }
@@ -60,12 +33,10 @@ function proposalOf({ tool, input, effects, proposal }: ProposedCall): Proposal 
 export class Approvals {
   readonly #options: ApprovalOptions
   readonly #blocks = new AutoBlocks()
-  readonly #hosts: HostApprovals
   readonly #unkeepable = new WeakMap<DescribedCall['effects'], Promise<string | null>>()
 
   constructor(options: ApprovalOptions) {
     this.#options = options
-    this.#hosts = new HostApprovals(options, () => this.#blocks.isPaused)
   }
 
   get hasState(): boolean {
@@ -75,7 +46,7 @@ export class Approvals {
   /** `null` unless the call may run without a question. */
   async unasked(call: DescribedCall): Promise<Clearance | null> {
     const { access, decision } = await this.#decide(call)
-    return decision.verdict === 'allow' ? clearanceOf(access, decision) : null
+    return decision.verdict === 'allow' ? createClearance(access, decision) : null
   }
 
   async wouldAsk(call: ProposedCall): Promise<boolean> {
@@ -87,7 +58,13 @@ export class Approvals {
     const network = 'clearance' in ruling && ruling.clearance.sandbox?.confinement?.network
     const { proposal } = call
     if (typeof network === 'object' && proposal?.kind === 'command') {
-      network.decide = (host, ended) => this.#hosts.decide(call, proposal.command, host, ended)
+      network.decide = (host, ended) =>
+        approveHost(
+          this.#options,
+          { call, command: proposal.command, host },
+          () => this.#blocks.isPaused,
+          ended,
+        )
     }
     return ruling
   }
@@ -96,7 +73,7 @@ export class Approvals {
     for (;;) {
       const { access, decision } = await this.#decide(call)
       signal.throwIfAborted()
-      if (decision.verdict === 'allow') return { clearance: clearanceOf(access, decision) }
+      if (decision.verdict === 'allow') return { clearance: createClearance(access, decision) }
       if (decision.verdict === 'deny') return this.#refuse(call, decision)
 
       const { ask } = this.#options
@@ -149,7 +126,8 @@ export class Approvals {
     if (!isCommand || decision.verdict === 'deny' || mode === 'bypassPermissions') return decision
     // A call is decided several times, and counting a large folder takes seconds.
     const counting =
-      this.#unkeepable.get(call.effects) ?? this.#options.findUnkeepable(call, clearanceOf(access, decision))
+      this.#unkeepable.get(call.effects) ??
+      this.#options.findUnkeepable(call, createClearance(access, decision))
     this.#unkeepable.set(call.effects, counting)
     const path = await counting
     if (path === null) return decision
@@ -194,7 +172,7 @@ export class Approvals {
       return { denial: autoBlockText(reason) }
     }
     this.#blocks.allowed()
-    return { clearance: clearanceOf(await this.#options.access(), decision) }
+    return { clearance: createClearance(await this.#options.access(), decision) }
   }
 
   async #ask(
@@ -204,37 +182,22 @@ export class Approvals {
     decision: Question,
     signal: AbortSignal,
   ): Promise<Ruling | null> {
-    const withdrawal = new AbortController()
-    let isAnswering = false
     let saved: string[] | undefined
-    const review = async (): Promise<void> => {
-      if (!(await this.#stillHolds(call, decision)) && !isAnswering) withdrawal.abort()
-    }
-    const accept = async ({ decision: scope, rules = decision.rules }: PermissionAnswer): Promise<void> => {
-      if (scope === 'once' || scope === 'deny' || decision.rules.length === 0) return
-      // The rules that are being saved would withdraw this very question.
-      isAnswering = true
-      try {
-        await this.#options.saveRules(scope, rules)
-        saved = rules
-      } catch (error) {
-        isAnswering = false
-        throw error
-      }
-    }
-
-    const stopListening = this.#options.onChange(() => void review())
-    let answer: PermissionAnswer
-    try {
-      const request = await this.#requestFor(call, access, decision)
-      void review()
-      answer = await ask(request, AbortSignal.any([signal, withdrawal.signal]), accept)
-    } catch (error) {
-      if (withdrawal.signal.aborted) return null
-      throw error
-    } finally {
-      stopListening()
-    }
+    const answer = await askPermission(
+      ask,
+      this.#options,
+      {
+        request: await this.#createRequest(call, access, decision),
+        isOutdated: async () => !(await this.#stillHolds(call, decision)),
+        save: async ({ decision: scope, rules = decision.rules }) => {
+          if (scope === 'once' || scope === 'deny' || decision.rules.length === 0) return
+          await this.#options.saveRules(scope, rules)
+          saved = rules
+        },
+      },
+      signal,
+    )
+    if (!answer) return null
 
     const note = answer.note?.trim() || undefined
     await this.#options.record({
@@ -248,10 +211,10 @@ export class Approvals {
     const now = await this.#decide(call)
     if (now.decision.verdict === 'deny') return this.#refuse(call, now.decision)
     if (this.#blocks.isPaused) this.#blocks.allowed()
-    return { clearance: clearanceOf(now.access, decision, decision.concerns) }
+    return { clearance: createClearance(now.access, decision, decision.concerns) }
   }
 
-  async #requestFor(call: ProposedCall, access: Access, decision: Question): Promise<PermissionRequest> {
+  async #createRequest(call: ProposedCall, access: Access, decision: Question): Promise<PermissionRequest> {
     const { policy, settings } = access
     const { concerns, placement } = decision
     const rules = settings.managedRulesOnly ? [] : decision.rules
@@ -272,5 +235,33 @@ export class Approvals {
       scope: isEmpty ? 'session' : 'local',
       sandbox: { status: access.sandbox, isInside, offersAutoAllow },
     }
+  }
+}
+
+const MAX_BLOCKS_IN_A_ROW = 3
+const MAX_BLOCKS_IN_ALL = 20
+
+/** Counts what auto mode blocks. After too much it pauses, and the user is asked instead. */
+export class AutoBlocks {
+  #inARow = 0
+  #inAll = 0
+
+  get isPaused(): boolean {
+    return this.#inARow >= MAX_BLOCKS_IN_A_ROW || this.#inAll >= MAX_BLOCKS_IN_ALL
+  }
+
+  get hasCounted(): boolean {
+    return this.#inAll > 0
+  }
+
+  blocked(): void {
+    this.#inARow++
+    this.#inAll++
+  }
+
+  /** By the judge, or by the user during a pause, which that ends. */
+  allowed(): void {
+    this.#inARow = 0
+    if (this.#inAll >= MAX_BLOCKS_IN_ALL) this.#inAll = 0
   }
 }

@@ -2,8 +2,12 @@ import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
 import { isRecord, parseJson } from '#contract/json'
 import { foldName } from '#contract/tool-names'
-import { definitionOf, parametersOf } from './definition'
-import type { Tool } from './tool'
+import type { Invocation } from '#contract/calls'
+import { shownPath } from '../../system/fs/paths'
+import { intendedPath } from '../../workspace/files/intended-path'
+import type { Workspace } from '../../workspace/workspace'
+import type { ToolCatalogue } from '../catalogue'
+import { describeTool, describeParameters, type Tool } from './tool'
 
 type Schema = z.core.JSONSchema.BaseSchema
 type Fields = Record<string, unknown>
@@ -100,7 +104,7 @@ function correctFields(given: Fields, { properties }: Schema, notes: Set<string>
 /** Corrects the slips that have only one meaning, and words a note on each for the model. */
 export function correctArguments(tool: Tool, given: Fields): { input: Fields; notes: string[] } {
   const notes = new Set<string>()
-  return { input: correctFields(given, parametersOf(tool), notes), notes: [...notes] }
+  return { input: correctFields(given, describeParameters(tool), notes), notes: [...notes] }
 }
 
 /** The tool's checked input. Throws with what is wrong and what the tool takes. */
@@ -109,6 +113,41 @@ export function parseArguments(tool: Tool, input: Fields): unknown {
   if (parsed.success) return parsed.data
   throw new Error(
     `The arguments for ${tool.name} are not valid, so it did not run.\n${z.prettifyError(parsed.error)}\n` +
-      `Call it again with this schema: ${JSON.stringify(definitionOf(tool).parameters)}`,
+      `Call it again with this schema: ${JSON.stringify(describeTool(tool).parameters)}`,
   )
+}
+
+const PATH_ARGUMENTS = ['file_path', 'notebook_path', 'filePath', 'path']
+
+/** A call as hooks and rules see it and as it runs. `notes` tell the model what was corrected. */
+export interface CorrectedCall {
+  tool: Tool
+  input: Invocation['input']
+  notes: string[]
+}
+
+export async function correctCall(
+  invocation: Invocation & { notes?: string[] },
+  catalogue: ToolCatalogue,
+  { root, files }: Workspace,
+): Promise<CorrectedCall> {
+  const tool = catalogue.find(invocation.name)
+  if (!tool) {
+    const names = catalogue.names.filter((known) => !known.startsWith('mcp__'))
+    throw new Error(`There is no tool named "${invocation.name}". Use one of: ${names.join(', ')}.`)
+  }
+  const notes = [...(invocation.notes ?? [])]
+  if (tool.name !== invocation.name) notes.push(`${invocation.name} was run as ${tool.name}.`)
+  // Only its own server knows what an MCP tool's arguments mean.
+  if (tool.name.startsWith('mcp__')) return { tool, input: invocation.input, notes }
+
+  const { input, notes: corrections } = correctArguments(tool, invocation.input)
+  for (const name of PATH_ARGUMENTS) {
+    const spelled = input[name]
+    if (typeof spelled !== 'string') continue
+    const intended = await intendedPath(spelled, files)
+    if (intended !== spelled) corrections.push(`${spelled} was taken as ${shownPath(root, intended)}.`)
+    input[name] = intended
+  }
+  return { tool, input, notes: [...notes, ...corrections] }
 }

@@ -2,13 +2,12 @@ import { isRecord } from '#contract/json'
 import { textOf } from '#contract/messages'
 import { PATCH_TOOL } from '#contract/tool-names'
 import { type Answer, mergeAnswers } from '../../extensions/hooks/answers'
+import type { ResultStatus } from '#contract/results'
 import type { HookEvent } from '../../extensions/hooks/hook'
 import type { DescribedCall } from '../../permissions/effects'
-import type { ProposedCall } from './approval'
-import { printedIn } from '../shell/job-report'
-import type { ReadyCall } from './ready-call'
-import { withRemarks } from './remarks'
-import type { ToolOutput } from './tool'
+import { extractOutput } from '../shared/job-report'
+import type { ProposedCall } from './question'
+import { type PreparedCall, type ToolOutput, withRemarks } from './tool'
 
 export interface Occasion {
   signal: AbortSignal
@@ -23,6 +22,25 @@ export interface Occasion {
 export interface Hooks {
   has(event: HookEvent): Promise<boolean>
   fire(event: HookEvent, occasion: Occasion): Promise<Answer>
+}
+
+/** A call that is described, and that hooks have seen. */
+export interface ReadyCall {
+  prepared: PreparedCall
+  call: ProposedCall
+  isReadOnly: boolean
+  answer: Answer
+  /** What the model is told about corrections to its call. */
+  notes: string[]
+}
+
+export type Outcome = Omit<ToolOutput, 'status'> & { status?: ResultStatus; durationMs?: number }
+
+/** The steps that are left of a call. */
+export type Finish = () => Promise<Outcome>
+
+export function isBlocked({ answer }: ReadyCall): boolean {
+  return answer.blocks.length > 0 || answer.halt !== undefined
 }
 
 /** Scripts expect one file, with an absolute `file_path`, so they get a patch once for each of its files. */
@@ -71,7 +89,7 @@ function responseOf(
   const filePath = effect && 'path' in effect ? effect.path : undefined
   const originalFile =
     proposal?.kind === 'edit' && proposal.diff.kind === 'text' ? proposal.diff.before : undefined
-  if (tool === 'Bash') return { stdout: printedIn(text), stderr: '', interrupted: false }
+  if (tool === 'Bash') return { stdout: extractOutput(text), stderr: '', interrupted: false }
   if (tool === 'Edit')
     return { filePath, oldString: input.old_string, newString: input.new_string, originalFile }
   if (tool === 'Write')
@@ -94,7 +112,7 @@ function textOfResponse(response: unknown): string {
   return inner === undefined ? JSON.stringify(response) : textOfResponse(inner)
 }
 
-export function remarksOf({ blocks, context }: Answer): string[] {
+export function listHookRemarks({ blocks, context }: Answer): string[] {
   return [...blocks, ...context].map((text) => `A hook says: ${text}`)
 }
 
@@ -114,5 +132,5 @@ export async function afterCall(
   const replacement =
     answer.toolOutput ?? (ready.call.tool.startsWith('mcp__') ? answer.mcpOutput : undefined)
   const content = replacement === undefined ? output.content : textOfResponse(replacement)
-  return withRemarks({ ...output, content }, remarksOf(answer))
+  return withRemarks({ ...output, content }, listHookRemarks(answer))
 }

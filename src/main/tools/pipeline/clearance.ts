@@ -1,6 +1,6 @@
 import { join } from 'node:path'
-import type { Concern, ListedHost, ProjectHosts, RuleList, SandboxStatus } from '#contract/permissions'
-import { isMemoryAccess } from '../../permissions/memory-access'
+import type { Concern, ListedHost, ProjectHosts, Rule, RuleList, SandboxStatus } from '#contract/permissions'
+import { isMemoryAccess } from '../../permissions/path-policy'
 import { allowsDomain, domainPatterns, ruleOnHost } from '../../permissions/rules/domains'
 import {
   allowedWritePatterns,
@@ -15,10 +15,9 @@ import { protectedPatterns } from '../../permissions/protected-paths'
 import type { Settings } from '../../settings/settings'
 import { type PathMatcher, pathMatcher, type PathPattern } from '../../system/fs/path-patterns'
 import { isSecretVariable } from '../../system/secrets/secret-variables'
-import type { Confinement } from '../../sandbox/confinement'
+import type { Confinement, HostFilter } from '../../sandbox/confinement'
 import { HIDDEN_VARIABLE, type HiddenFromGit } from '../../sandbox/git/protocol'
 import type { Scratch } from '../../sandbox/scratch/scratch-view'
-import { approvedNetwork, hostFilter } from './hosts'
 
 /** What a session may do at one moment. */
 export interface Access {
@@ -77,7 +76,7 @@ function guardedPatterns(root: string, placement: Placement, approved: readonly 
   return guarded.filter((pattern) => !asked.some((path) => pathMatcher(pattern, true)(path)))
 }
 
-function confinementOf(
+function createConfinement(
   access: Access,
   placement: Exclude<Placement, 'outside'>,
   approved: readonly Concern[],
@@ -112,7 +111,7 @@ function confinementOf(
 }
 
 /** `approved` are the concerns that the user has said yes to. */
-export function clearanceOf(
+export function createClearance(
   access: Access,
   { placement, onlyGit, git, isSealed, shell, isUnapproved, hidesSecretFiles }: Placed,
   approved: readonly Concern[] = [],
@@ -162,7 +161,7 @@ export function clearanceOf(
           placement === 'outside'
             ? undefined
             : {
-                ...confinementOf(access, placement, [...approved, ...opened]),
+                ...createConfinement(access, placement, [...approved, ...opened]),
                 onlyGit,
                 git,
                 isSealed,
@@ -172,5 +171,59 @@ export function clearanceOf(
         canLeave: policy.sandbox.allowUnsandboxed && !policy.isUnattended && policy.mode !== 'dontAsk',
       },
     }),
+  }
+}
+
+/** The patterns of one list, from the sandbox's settings and from `WebFetch(domain:…)` rules. */
+function patternsIn(list: RuleList, { policy, settings: { sandbox }, hosts }: Access): string[] {
+  const counts = ({ scope }: Rule): boolean =>
+    list !== 'allow' || !sandbox.managedDomainsOnly || scope === 'managed'
+  const listed = hosts.filter((host) => host.list === list).map(({ text }) => text)
+  return [...listed, ...domainPatterns(policy.rules.filter(counts), list)]
+}
+
+/** `name` is a host, or one port of this machine. */
+export function strongestList(name: string, access: Access): RuleList | undefined {
+  const host = name.replace(/:\d+$/, '')
+  const spellings = [
+    name,
+    host,
+    ...(host === 'localhost' ? [name.replace(host, '127.0.0.1'), '127.0.0.1'] : []),
+  ]
+  const isIn = (list: RuleList): boolean =>
+    spellings.some((one) => allowsDomain(one, patternsIn(list, access)))
+  return (['deny', 'ask', 'allow'] as const).find(isIn)
+}
+
+export async function ownHosts(access: Access, command: string): Promise<string[]> {
+  const { managedDomainsOnly, strictAllowlist } = access.settings.sandbox
+  if (access.policy.mode !== 'auto' || managedDomainsOnly || strictAllowlist) return []
+  const { registries, remotes } = await access.projectHosts(command)
+  return [...registries, ...remotes]
+}
+
+/** The network of a command that somebody has approved: all of it, unless the sandbox's settings limit that. */
+function approvedNetwork(access: Access): HostFilter | 'network' {
+  const { managedDomainsOnly, strictAllowlist } = access.settings.sandbox
+  if (managedDomainsOnly || strictAllowlist) return hostFilter(access)
+  const denied = access.hosts.filter(({ list }) => list === 'deny')
+  if (denied.length === 0) return 'network'
+  // This machine has several names, so a connection to it is then decided by its port.
+  const isLocal = (host: string): boolean => /localhost(:|$)|^127\.|^::1$|^0\.0\.0\.0$/.test(host)
+  const deniesLocal = denied.some(({ text }) => isLocal(text))
+  return {
+    ...hostFilter(access),
+    allows: (host) => strongestList(host, access) !== 'deny' && !(deniesLocal && isLocal(host)),
+  }
+}
+
+/** The hosts that a command may reach without a question. */
+function hostFilter(access: Access): HostFilter {
+  return {
+    allows: (host) => strongestList(host, access) === 'allow',
+    localHosts: async (command) =>
+      [...patternsIn('allow', access), ...(await ownHosts(access, command))].filter(
+        (name) => (strongestList(name, access) ?? 'allow') === 'allow',
+      ),
   }
 }

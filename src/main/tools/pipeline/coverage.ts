@@ -7,7 +7,8 @@ import { readOnlyUses } from '../../permissions/commands/read-only'
 import type { Effect } from '../../permissions/effects'
 import { expandArguments, joined, nativePath } from '../../permissions/shell/arguments'
 import { bashParser } from '../../permissions/shell/grammar'
-import { type CommandStep, type RedirectStep, type Step, stepsOf } from '../../permissions/shell/steps'
+import { parseSteps } from '../../permissions/shell/steps'
+import type { CommandStep, RedirectStep, Step } from '../../permissions/shell/types'
 import { programName } from '../../permissions/shell/wrappers'
 import { isInside } from '../../system/fs/paths'
 import { mapSideBySide } from '../../system/side-by-side'
@@ -136,7 +137,7 @@ async function listSteps(
   depth = 0,
 ): Promise<{ step: Step; text: string }[]> {
   const found: { step: Step; text: string }[] = []
-  for (const step of stepsOf(await bashParser().catch(() => null), text, cwd, home)) {
+  for (const step of parseSteps(await bashParser().catch(() => null), text, cwd, home)) {
     found.push({ step, text })
     if (step.kind !== 'command' || depth >= MAX_SCRIPT_DEPTH) continue
     const words = step.words.map((word) => word.text)

@@ -5,8 +5,7 @@ import type { LanguageServers } from '../../extensions/language-servers/language
 import { isInside, shownPath } from '../../system/fs/paths'
 import { waitFor } from '../../system/waiting'
 import type { Clearance } from './clearance'
-import { withRemarks } from './remarks'
-import type { PlannedChange, ToolOutput } from './tool'
+import { type PlannedChange, type ToolOutput, withRemarks } from './tool'
 
 const WAIT_MS = { running: 4000, starting: 12_000 }
 const MAX_PROBLEMS = 20

@@ -6,9 +6,9 @@ import type { Workspace } from '../../workspace/workspace'
 import type { Approvals } from './approval'
 import type { ToolCatalogue } from '../catalogue'
 import type { Clearance } from './clearance'
-import { correctCall } from './corrections'
-import { showChange } from '../files/file-change'
-import { type Finish, isBlocked, type Outcome, type ReadyCall } from './ready-call'
+import { correctCall } from './arguments'
+import { showChange } from '../shared/file-change'
+import { type Finish, isBlocked, type Outcome, type ReadyCall } from './call-hooks'
 import type { PlannedChange } from './tool'
 
 /** These run no code, so it does no harm if they see a file with the reply's later edits. */

@@ -15,10 +15,9 @@ import type { ChangeTracker } from '../../journal/tracker'
 import type { Watch } from '../../journal/watch'
 import type { Authorship, Observation, OwnFindings } from './authorship/authorship'
 import { findCoverage, type Reach } from './coverage'
-import { findWrites, recoverCall } from './cut-off-calls'
+import { findWrites, recoverCall } from './crash-recovery'
 import { describeLosses } from './gap-texts'
-import { withRemarks } from './remarks'
-import type { PlannedChange, PreparedCall, ToolOutput } from './tool'
+import { type PlannedChange, type PreparedCall, type ToolOutput, withRemarks } from './tool'
 
 export interface JournalOptions {
   tracker: ChangeTracker

@@ -1,5 +1,5 @@
-import { interpretCall, type Invocation, invocationOf } from '#contract/calls'
-import type { ToolCall } from '#contract/messages'
+import { interpretCall, type Invocation, parseCall } from '#contract/calls'
+import { type Part, textPart, type ToolCall } from '#contract/messages'
 import { TurnError, errorMessage } from '#contract/errors'
 import type { Choice } from '#contract/questions'
 import type { ToolResult } from '#contract/results'
@@ -8,19 +8,33 @@ import type { Tools } from '../../agent/loop'
 import { emptyAnswer, mergeAnswers } from '../../extensions/hooks/answers'
 import type { Effect } from '../../permissions/effects'
 import type { Secrets } from '../../system/secrets/secrets'
-import type { ProposedCall, Ruling } from './approval'
-import { parseArguments } from './arguments'
-import { afterCall, fireForCall, type Hooks, remarksOf } from './call-hooks'
+import { charactersWithin, withoutMiddle } from '../../agent/tokens'
+import type { Ruling } from './approval'
+import type { ProposedCall } from './question'
+import { correctCall, parseArguments } from './arguments'
+import {
+  afterCall,
+  type Finish,
+  fireForCall,
+  type Hooks,
+  isBlocked,
+  type Outcome,
+  type ReadyCall,
+  listHookRemarks,
+} from './call-hooks'
 import type { Clearance } from './clearance'
-import { correctCall } from './corrections'
 import type { EditCheck } from './edit-check'
 import { EditGroups, type EditGroupOptions } from './edit-groups'
-import { type Finish, isBlocked, type Outcome, type ReadyCall } from './ready-call'
 import type { Journal } from './journal'
-import { withRemarks } from './remarks'
+import {
+  MAX_RESULT_CHARACTERS,
+  type PlannedChange,
+  type PreparedCall,
+  type ToolContext,
+  type ToolOutput,
+  withRemarks,
+} from './tool'
 import { withScratchSpace } from './scratch-calls'
-import type { PlannedChange, PreparedCall, ToolContext, ToolOutput } from './tool'
-import { trimContent } from './trim'
 
 /** What the pipeline needs from the session that it serves. */
 export interface PipelineOptions extends EditGroupOptions {
@@ -82,7 +96,7 @@ export class ToolPipeline implements Tools {
   }
 
   isReadOnly(call: ToolCall): boolean {
-    return this.#options.catalogue.find(invocationOf(call).name)?.readOnly === true
+    return this.#options.catalogue.find(parseCall(call).name)?.readOnly === true
   }
 
   async run(call: ToolCall, signal: AbortSignal): Promise<ToolResult> {
@@ -200,7 +214,7 @@ export class ToolPipeline implements Tools {
     const { hooks, editCheck } = this.#options
     const { call, answer, notes } = ready
     const rewritten = answer.input ? [`A hook changed the input to ${JSON.stringify(call.input)}`] : []
-    const remarked = withRemarks(output, [...notes, ...rewritten, ...remarksOf(answer)])
+    const remarked = withRemarks(output, [...notes, ...rewritten, ...listHookRemarks(answer)])
     const hooked = await afterCall(hooks, ready, remarked, signal)
     return { ...(await editCheck.after(toCheck, hooked, clearance, signal)), durationMs }
   }
@@ -286,4 +300,20 @@ export class ToolPipeline implements Tools {
     const parts = trimContent(content, this.#options.secrets, this.#options.resultTokens())
     return { status, parts, details, seen, alsoSeen }
   }
+}
+
+const TRIM_ADVICE = 'Ask for a smaller part, or send the output to a file and Read that.'
+
+function trimText(text: string, tokens: number): string {
+  return withoutMiddle(text, Math.min(MAX_RESULT_CHARACTERS, charactersWithin(text, tokens)), TRIM_ADVICE)
+}
+
+/** Makes a tool's content fit to log and to send: no keys, bounded, well formed and never empty. */
+export function trimContent(content: string | Part[], secrets: Secrets, tokens: number): Part[] {
+  const parts = (typeof content === 'string' ? [textPart(content)] : content)
+    .filter((part) => part.type !== 'text' || part.text.trim() !== '')
+    .map((part) =>
+      part.type === 'text' ? textPart(trimText(secrets.conceal(part.text), tokens).toWellFormed()) : part,
+    )
+  return parts.length > 0 ? parts : [textPart('(no output)')]
 }

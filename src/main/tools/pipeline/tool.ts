@@ -1,11 +1,12 @@
-import type { z } from 'zod'
-import type { Part } from '#contract/messages'
+import { z } from 'zod'
+import { type Part, textPart } from '#contract/messages'
 import type { Choice, PlanAnswer, Proposal } from '#contract/questions'
 import type { ToolResult } from '#contract/results'
 import type { Effect } from '../../permissions/effects'
 import type { Undo } from '../../undo/undo'
 import type { Encodings } from '../../workspace/text/text'
 import type { Workspace } from '../../workspace/workspace'
+import type { ToolDefinition } from '../../agent/model'
 import type { Clearance } from './clearance'
 
 /** The most text that one result gives the model. Tools stay under it and say how to get the rest. */
@@ -91,4 +92,34 @@ export interface Tool<Input = unknown> {
   editedPaths?(input: Input, workspace: Workspace): Promise<string[]> | string[]
   /** Changes nothing. It may run long before `run`, since an approval can come between them. */
   prepare(input: Input, context: ToolContext): Promise<PreparedCall> | PreparedCall
+}
+
+/** Some servers reject all but the plainest schemas, and these keywords tell a model nothing. */
+function dropNoise({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  delete jsonSchema.propertyNames
+  delete jsonSchema.additionalProperties
+  delete jsonSchema.minLength
+  if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum
+  if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum
+}
+
+export function describeParameters(tool: Tool): z.core.JSONSchema.BaseSchema {
+  const { $schema: _, ...parameters } = z.toJSONSchema(tool.input, { io: 'input', override: dropNoise })
+  return parameters
+}
+
+export function describeTool(tool: Tool): ToolDefinition {
+  return {
+    name: tool.name,
+    description: tool.description.trim(),
+    parameters: tool.parameters ?? describeParameters(tool),
+  }
+}
+
+/** The output with these texts after it. */
+export function withRemarks(output: ToolOutput, remarks: readonly string[]): ToolOutput {
+  const { content } = output
+  if (remarks.length === 0) return output
+  const parts: Part[] = typeof content === 'string' ? [textPart(content)] : content
+  return { ...output, content: [...parts, ...remarks.map(textPart)] }
 }

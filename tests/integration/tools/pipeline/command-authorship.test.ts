@@ -5,7 +5,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import type { FileChange } from '#contract/journal'
 import { BlobStore } from '../../../../src/main/system/storage/blobs'
-import { type CommandRun, markUnaccounted } from '../../../../src/main/tools/pipeline/authorship/accounting'
+import { type CommandRun, markUnaccounted } from '../../../../src/main/tools/pipeline/authorship/authorship'
 import { scratchFolder } from '../../../support/folder'
 import { writeFiles } from '../../../support/scratch'
 

@@ -1,11 +1,15 @@
-import type { FileChange } from '#contract/journal'
+import { lstat } from 'node:fs/promises'
+import path from 'node:path'
+import { type FileChange, hashIn, isFolderOnly } from '#contract/journal'
 import type { StagedChange } from '#contract/staging'
 import type { Effect } from '../../../permissions/effects'
 import type { BlobStore } from '../../../system/storage/blobs'
 import type { Staging } from '../../../undo/staging'
 import type { Findings } from '../../../journal/protocol'
-import { type CommandRun, markUnaccounted } from './accounting'
-import { claimStaged } from './staging-claims'
+import { mapSideBySide } from '../../../system/side-by-side'
+import { foldersAbove } from '../../../journal/attribution'
+import { claimStaged } from './file-commands'
+import { isTool, type LineContext, type LinePart, readLine, readUnknown } from './line-parts'
 
 const SAMPLE_MS = 1000
 
@@ -82,4 +86,201 @@ export class Authorship {
       },
     }
   }
+}
+
+/** Too short a time to suspect a save in. */
+const BRIEF_MS = 2000
+/** How long the shell may take to reach the first command of a line. */
+const START_MS = 5000
+/** A tool writes its files in a row. After a longer pause, someone else is writing. */
+const PAUSE_MS = 1000
+/** The same where a check may have begun meanwhile. Formatters, which work file by file, get the longer one. */
+const PAUSE_BESIDE_CHECK_MS = 400
+/** When a killed command ended is not known. Few run longer than this in the foreground. */
+const KILLED_RUN_MS = 120_000
+const MAX_COMPARED_BYTES = 1024 * 1024
+
+/** A command that has run, and what is known of the user meanwhile. */
+export interface CommandRun extends LineContext {
+  /** The line, or for a call that is no command line, its input. */
+  command: string
+  /** Absent for a call that is no command line. */
+  cwd?: string
+  startedAt: number
+  /** Absent where Coppice was killed meanwhile. */
+  endedAt?: number
+  /** Whether the user was working in another program. Absent where that cannot be known. */
+  wasUserActive?: boolean
+  blobs: BlobStore
+}
+
+interface Dated {
+  change: FileChange
+  /** Absent for a file that is gone, or that only moved with its folder. */
+  time?: number
+  /** Present for a file with several names. */
+  inode?: number
+}
+
+async function dateChange(change: FileChange, startedAt: number): Promise<Dated> {
+  const stats = change.after && !isFolderOnly(change) ? await lstat(change.path).catch(() => null) : null
+  if (!stats) return { change }
+  const time = stats.ctimeMs > startedAt - PAUSE_MS ? stats.ctimeMs : undefined
+  return { change, time, inode: stats.nlink > 1 ? stats.ino : undefined }
+}
+
+/** The times at which each row of writes began and ended, earliest first. */
+function findBursts(dated: readonly Dated[], pauseMs = PAUSE_MS): { from: number; to: number }[] {
+  const bursts: { from: number; to: number }[] = []
+  for (const time of dated.flatMap((one) => one.time ?? []).sort((one, other) => one - other)) {
+    const last = bursts.at(-1)
+    if (last && time - last.to <= pauseMs) last.to = time
+    else bursts.push({ from: time, to: time })
+  }
+  return bursts
+}
+
+/** Whether a change left every word in the file, as most formatting does. */
+async function changesOnlyLayout({ before, after }: FileChange, blobs: BlobStore): Promise<boolean> {
+  const [old, now] = await Promise.all(
+    [before, after].map(async (state) => {
+      const hash = hashIn(state) ?? ''
+      const bytes = ((await blobs.sizeOf(hash)) ?? Infinity) <= MAX_COMPARED_BYTES && (await blobs.get(hash))
+      return bytes
+        ? (
+            bytes
+              .toString('latin1')
+              .toLowerCase()
+              .match(/[\w\x80-\xff]+/g) ?? []
+          )
+            .sort()
+            .join(' ')
+        : null
+    }),
+  )
+  return old !== null && old === now
+}
+
+/** Says whether a tool, and not a check before or after it, was running at a time. `named` are surely a tool's. */
+function findToolTimes(
+  parts: readonly LinePart[],
+  dated: readonly Dated[],
+  named: readonly Dated[],
+  { startedAt, endedAt, wasUserActive }: CommandRun,
+): (time: number) => boolean {
+  const [first, last] = [
+    parts.findIndex(({ kind }) => kind === 'wait'),
+    parts.findLastIndex(({ kind }) => kind === 'wait'),
+  ]
+  const tools = parts.filter(isTool)
+  const isAway = wasUserActive === false
+  const isStrict = first >= 0 && !isAway && tools.every(({ kind }) => kind !== 'formatter')
+  const bursts = findBursts(dated, isStrict ? PAUSE_BESIDE_CHECK_MS : PAUSE_MS)
+  const sure = bursts.filter(({ from, to }) => named.some(({ time = 0 }) => from <= time && time <= to))
+  const isSure = (time: number): boolean => sure.some(({ from, to }) => from <= time && time <= to)
+  if (tools.length === 1 && sure.length > 0 && !isAway) return isSure
+  if (first < 0) return () => true
+  // Between two checks, a tool's writes are known only if there are no others.
+  const isBetween = endedAt !== undefined && parts.slice(first, last).some(isTool)
+  if (isBetween && (isAway || bursts.length <= tools.length)) return () => true
+
+  const [leading, trailing] = [parts.slice(0, first), parts.slice(last)].map(
+    (some) => some.filter(isTool).length,
+  )
+  const until = bursts.slice(0, leading).at(-1)?.to ?? -Infinity
+  const since = (trailing && bursts.slice(-trailing)[0]?.from) || Infinity
+  // A tool may have had nothing to write, so with the user at work only the ends of the line are sure.
+  const reach = wasUserActive ? START_MS : Infinity
+  return (time) =>
+    isSure(time) ||
+    (time <= until && time - startedAt <= reach) ||
+    (time >= since && (endedAt ?? time) - time <= reach)
+}
+
+/** The deletions among changes of unknown author, without those that are half of a rename or a move. */
+function findDeletions(changes: readonly FileChange[]): FileChange[] {
+  const made = changes.filter((change) => change.after && !isFolderOnly(change))
+  const hashes = new Set(made.flatMap(({ after }) => hashIn(after) ?? []))
+  const names = new Set(made.flatMap((change) => (change.before ? [] : path.basename(change.path))))
+  const isMoved = (change: FileChange): boolean =>
+    hashes.has(hashIn(change.before) ?? '') || names.has(path.basename(change.path))
+  const deleted = changes.filter(({ after }) => !after)
+  const left = foldersAbove(deleted.filter(isMoved).map((change) => change.path))
+  return deleted.filter((change) => !isMoved(change) && !left.has(change.path))
+}
+
+/** Whether a program of unknown purpose is the only likely author of what changed at a time. */
+function ranAlone(parts: readonly LinePart[], time: number | undefined, run: CommandRun): boolean {
+  const { startedAt, endedAt = Infinity, wasUserActive } = run
+  if (wasUserActive !== undefined) return !wasUserActive
+  // After a kill, what was moved away has to come back.
+  if (run.endedAt === undefined && time === undefined) return true
+  if (endedAt - startedAt <= BRIEF_MS) return true
+  const firstWait = parts.findIndex(({ kind }) => kind === 'wait')
+  if (firstWait < 0 || time === undefined) return false
+  const isFirst = parts.slice(0, firstWait).some(({ kind }) => kind === 'unknown')
+  return (isFirst ? time - startedAt : endedAt - time) <= BRIEF_MS
+}
+
+async function findAccounted(files: readonly FileChange[], run: CommandRun): Promise<Set<FileChange>> {
+  const { command, cwd, startedAt, endedAt, blobs } = run
+  const parts = cwd === undefined ? readUnknown(command) : await readLine(command, cwd, run)
+  // Anyone may have written between the kill and now.
+  if (endedAt === undefined) parts.push({ kind: 'wait', isIdle: true })
+  const dated = await mapSideBySide(files, (change) => dateChange(change, startedAt))
+  const isClaimed = ({ change }: Dated, kind: LinePart['kind'], some: readonly LinePart[] = parts): boolean =>
+    some.some((part) => part.kind === kind && 'claims' in part && part.claims(change, files))
+
+  // An edit at the start of a line was over before the check began, so a later write to its file is not its own.
+  const firstSlow = parts.findIndex((part) => part.kind === 'wait' || isTool(part))
+  const laterParts = parts[firstSlow]?.kind === 'wait' ? parts.slice(firstSlow) : parts
+  const edited = new Set(dated.filter((one) => isClaimed(one, 'edit')))
+  const [opening] = findBursts([...edited])
+  const editsEnd = Math.max(
+    startedAt + START_MS,
+    opening && opening.from <= startedAt + START_MS ? opening.to : 0,
+  )
+  const named = new Set(dated.filter((one) => isClaimed(one, 'named')))
+  const isToolTime = findToolTimes(
+    parts,
+    dated.filter((one) => named.has(one) || !edited.has(one)),
+    [...named],
+    run,
+  )
+  // Beside a check, a change of words is more likely a save than the work of a pure formatter.
+  const hasWait = parts.some(({ kind }) => kind === 'wait')
+  const rewriters = parts.filter((part) => part.kind === 'formatter' && !(hasWait && part.keepsWords))
+  const hasUnknown = parts.some(({ kind }) => kind === 'unknown')
+
+  const isAccounted = async (one: Dated): Promise<boolean> => {
+    const { change, time } = one
+    if (endedAt === undefined && (time ?? 0) > startedAt + KILLED_RUN_MS) return false
+    if (edited.has(one) && ((time ?? 0) <= editsEnd || isClaimed(one, 'edit', laterParts))) return true
+    if (named.has(one) || isClaimed(one, 'output')) return true
+    const isInTime = time === undefined || isToolTime(time)
+    if (isInTime && isClaimed(one, 'formatter', rewriters)) return true
+    if (isClaimed(one, 'formatter') && (await changesOnlyLayout(change, blobs))) return true
+    return isInTime && (isClaimed(one, 'tool') || (hasUnknown && ranAlone(parts, time, run)))
+  }
+  const verdicts = await mapSideBySide(dated, isAccounted)
+  const inodes = new Set(dated.flatMap(({ inode }, at) => (verdicts[at] && inode) || []))
+  const accounted = new Set(
+    dated.filter(({ inode }, at) => verdicts[at] || inodes.has(inode ?? 0)).map(({ change }) => change),
+  )
+  // Any script or test may delete files, and bringing one back costs the user nothing.
+  const runsCode = parts.some((part) => part.kind === 'unknown' || (part.kind === 'wait' && !part.isIdle))
+  const deletions = runsCode ? findDeletions(files.filter((change) => !accounted.has(change))) : []
+  return new Set([...accounted, ...deletions])
+}
+
+/** Marks the changes that a command does not account for, since they may be the user's. */
+export async function markUnaccounted(files: readonly FileChange[], run: CommandRun): Promise<FileChange[]> {
+  if (files.every((change) => change.uncertain)) return [...files]
+  const accounted = await findAccounted(files, run)
+  const folders = foldersAbove([...accounted].map((change) => change.path))
+  return files.map((change) =>
+    change.uncertain || accounted.has(change) || folders.has(change.path)
+      ? change
+      : { ...change, uncertain: 'user' },
+  )
 }

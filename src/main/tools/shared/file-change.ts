@@ -14,7 +14,7 @@ import {
   namedEncoding,
 } from '../../workspace/text/text'
 import { writeAll } from '../../workspace/files/write-all'
-import { requireFile, sizeOf } from './file-messages'
+import { requireFile, formatSize } from './file-messages'
 import type { PlannedChange, PreparedCall, ToolContext, ToolOutput } from '../pipeline/tool'
 
 /** A file that is about to change. */
@@ -197,7 +197,7 @@ async function planChange({ target, text, movedFrom }: FileEdit): Promise<Planne
 
 export function tooLarge(name: string): Error {
   return new Error(
-    `Write and Edit stop at ${sizeOf(MAX_EDIT_BYTES)}, and ${name} is or would be larger. Use Bash.`,
+    `Write and Edit stop at ${formatSize(MAX_EDIT_BYTES)}, and ${name} is or would be larger. Use Bash.`,
   )
 }
 

@@ -1,16 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { z } from 'zod'
-import { type ImagePart, textPart } from '#contract/messages'
-import { type Box, MAX_VIEWPORT_SIDE, viewportSchema } from '#contract/preview'
-import { admitImage } from '../../system/images/admit'
-import { pose, reveal, scrollPage, settled, shows } from '../../browser/in-page'
-import { enter, valueOf } from '../../browser/in-page-fields'
-import { click, press, sendInput } from '../../browser/input'
-import type { BrowserPage } from '../../browser/page'
-import { elementFor, elementSchema, runInPage } from '../../browser/scripts'
-import { accessibilityTree } from '../../browser/tree'
-import type { ToolContext, ToolOutput } from '../pipeline/tool'
-import { type BrowserInput, required } from './input'
+import { type ImagePart, MAX_IMAGE_BYTES, type Part, textPart } from '#contract/messages'
+import { type Box, type BROWSER_ACTIONS, MAX_VIEWPORT_SIDE, viewportSchema } from '#contract/preview'
+import type { ToolDetails } from '#contract/results'
+import { admitImage } from '../system/images/admit'
+import { headerOf } from '../system/images/header'
+import type { Workspace } from '../workspace/workspace'
+import { enter, pose, reveal, scrollPage, settled, shows, readValue } from './in-page'
+import { click, press, sendInput } from './input'
+import type { BrowserPage } from './page'
+import { elementFor, elementSchema, runInPage } from './scripts'
+import { accessibilityTree } from './tree'
+import { compare, describeRegions } from './compare'
 
 const LOAD_MS = 30_000
 const WAIT_MS = { usual: 10_000, most: 30_000 }
@@ -19,11 +20,22 @@ const POLL_MS = 50
 const REACTION_MS = 100
 const MAX_PAGE_HEIGHT = 8000
 
-export type Action = (
+type ActionInput = Partial<
+  Record<'target' | 'text' | 'key', string> &
+    Record<'y' | 'width' | 'height' | 'ms' | 'scale', number> & { full_page: boolean }
+>
+type ActionContext = { workspace: Workspace; signal: AbortSignal }
+type ActionOutput = { content: Part[]; details?: ToolDetails }
+type Action = (
   page: BrowserPage,
-  input: BrowserInput,
-  context: ToolContext,
-) => Promise<string | ToolOutput>
+  input: ActionInput,
+  context: ActionContext,
+) => Promise<string | ActionOutput>
+
+function required<Value>(value: Value | undefined, name: string): Value {
+  if (value === undefined) throw new Error(`This action needs ${name}.`)
+  return value
+}
 
 const revealedSchema = elementSchema.extend({
   point: z.tuple([z.number(), z.number()]).nullable(),
@@ -104,7 +116,7 @@ async function pictureOf(page: BrowserPage, target: string | undefined): Promise
   return { bytes: await page.capture(area), area }
 }
 
-export const ACTIONS: Record<Exclude<BrowserInput['action'], 'navigate' | 'compare'>, Action> = {
+export const ACTIONS: Record<Exclude<(typeof BROWSER_ACTIONS)[number], 'navigate' | 'compare'>, Action> = {
   tree: async (page) => `${page.state.url}\n${await accessibilityTree(page)}`,
 
   async click(page, { target }, { signal }) {
@@ -128,7 +140,9 @@ export const ACTIONS: Record<Exclude<BrowserInput['action'], 'navigate' | 'compa
     if (isTyped) await (text ? sendInput(page, { type: 'text', text }) : press(page, 'Delete'))
     // A field may cut, filter or reformat what it gets, or lead to another page.
     const value =
-      isTyped && field ? await runInPage(page, valueOf, z.string().nullable(), field).catch(() => null) : null
+      isTyped && field
+        ? await runInPage(page, readValue, z.string().nullable(), field).catch(() => null)
+        : null
     if (key) await press(page, key).catch(unlessClosed(page))
     const outcome =
       value === null || value === text ? 'Done.' : `The field took it as ${JSON.stringify(value)}.`
@@ -176,4 +190,54 @@ export const ACTIONS: Record<Exclude<BrowserInput['action'], 'navigate' | 'compa
     page.takeNewProblems()
     return page.problems.join('\n') || 'There are no errors or failed requests since the page loaded.'
   },
+}
+
+/** `design` is a real path, or one of the user's images. */
+export async function compareWithDesign(
+  page: BrowserPage,
+  design: string | ImagePart,
+  { target, scale }: ActionInput,
+  { workspace, signal }: ActionContext,
+): Promise<ActionOutput> {
+  const { files, blobs } = workspace
+  const bytes = await (typeof design === 'string'
+    ? files.read(design, MAX_IMAGE_BYTES + 1)
+    : blobs.get((design.original ?? design).blob))
+  const header = bytes && (await headerOf(bytes))
+  if (!header)
+    throw new Error('The design is gone, or is not a PNG, JPEG, WebP or GIF image. Ask the user for it.')
+
+  const attempt = await compare(page, { ...header, bytes }, { target, scale, signal })
+  const { percent, viewport, area, padded } = attempt
+  const shown =
+    padded || typeof design === 'string'
+      ? await admitImage(Buffer.from(padded?.design ?? bytes), blobs, 'The design')
+      : design
+  const [result, difference] = await Promise.all([
+    admitImage(Buffer.from(padded?.result ?? attempt.result), blobs, 'The screenshot'),
+    admitImage(Buffer.from(attempt.difference), blobs, 'The difference'),
+  ])
+  const regions = await describeRegions(page, attempt)
+  const lines = [
+    `${percent.toFixed(2)}% of the pixels differ, at ${Math.round(area.width)}×${Math.round(area.height)} CSS pixels and ${viewport.scale}x.`,
+    ...(padded
+      ? [
+          `The design is ${header.width / viewport.scale}×${header.height / viewport.scale}, so the sizes differ. What either lacks is filled with #ff00ff.`,
+        ]
+      : []),
+    ...(regions.length > 0 ? ['The largest regions, each with the elements there:', ...regions] : []),
+    'The first image is the page. The second has the differences in red.',
+  ]
+  return {
+    content: [textPart(lines.join('\n')), result, difference],
+    details: {
+      kind: 'comparison',
+      percent,
+      url: page.state.url,
+      viewport,
+      design: shown,
+      result,
+      difference,
+    },
+  }
 }

@@ -1,8 +1,10 @@
+import path from 'node:path'
 import { shownPath } from '../../system/fs/paths'
 import type { FileInfo } from '../../workspace/files/files'
 import type { RipgrepOutcome } from '../../system/process/ripgrep'
 import { MAX_SEARCH_SECONDS } from '../../workspace/search/search'
 import type { Workspace } from '../../workspace/workspace'
+import type { PathMatcher } from '../../system/fs/path-patterns'
 import { MAX_RESULT_CHARACTERS } from '../pipeline/tool'
 
 /** What a listing may fill, leaving room for the notes after it. */
@@ -12,7 +14,7 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
   return `${count} ${count === 1 ? noun : plural}`
 }
 
-export function sizeOf(bytes: number): string {
+export function formatSize(bytes: number): string {
   if (bytes < 1024) return counted(bytes, 'byte')
   if (bytes < 1024 * 1024) return `${Math.round(bytes / 1024)} KB`
   return `${Number((bytes / 1024 / 1024).toFixed(1))} MB`
@@ -55,4 +57,10 @@ export function requireFile(name: string, info: FileInfo): void {
 export function requireFolder(name: string, info: FileInfo): void {
   if (info.kind !== 'folder')
     throw new Error(`${name} is a ${info.kind}, not a folder. Name the folder that holds it.`)
+}
+
+/** Takes names relative to a folder, and tries them under its real path and under the one it was reached by. */
+export function hiddenUnder(isHidden: PathMatcher, folder: string, link: string): PathMatcher {
+  const bases = [...new Set([folder, link])]
+  return (name, isFolder) => bases.some((base) => isHidden(path.join(base, name), isFolder))
 }

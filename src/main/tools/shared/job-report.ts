@@ -30,7 +30,7 @@ export function describeJob(job: Job): string {
 }
 
 /** What the sandbox seems to have kept from a job, going by the output just read. */
-export function blockIn(job: Job, output: string): string | null {
+export function explainSandboxBlock(job: Job, output: string): string | null {
   return job.explainBlock(output, job.status === 'exited' && job.exit?.code !== 0)
 }
 
@@ -47,7 +47,7 @@ export async function jobResult(job: Job, jobs: Jobs): Promise<ToolOutput> {
   if (job.status !== 'running') jobs.markReported(job)
   const output = await readOutput(job)
   return {
-    content: report(output || '(no new output)', status, blockIn(job, output), job.takeNotes()),
+    content: report(output || '(no new output)', status, explainSandboxBlock(job, output), job.takeNotes()),
     details: { kind: 'job', jobId: job.id, command: job.command },
   }
 }
@@ -67,6 +67,6 @@ export function report(output: string, ...notes: (string | null)[]): string {
 }
 
 /** What a command that succeeded printed, from the report that the model would get. */
-export function printedIn(text: string): string {
+export function extractOutput(text: string): string {
   return text.replace(/\n\nExit code 0\.(\n\nThe shell is .*)?$/, '').replace(/^\(no output\)$/, '')
 }

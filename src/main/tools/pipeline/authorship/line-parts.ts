@@ -5,16 +5,30 @@ import { runsItsInput } from '../../../permissions/commands/programs'
 import { spelledPath } from '../../../permissions/shell/arguments'
 import { bashParser } from '../../../permissions/shell/grammar'
 import { hasGlob, quoted } from '../../../permissions/shell/patterns'
-import { type CommandStep, type Places, stepsOf } from '../../../permissions/shell/steps'
-import type { Word } from '../../../permissions/shell/words'
+import { parseSteps } from '../../../permissions/shell/steps'
+import type { CommandStep, Places, Word } from '../../../permissions/shell/types'
 import { programName, wrappedBy } from '../../../permissions/shell/wrappers'
 import { shownPath } from '../../../system/fs/paths'
-import { ANY_PATH, type Claim, claimFiles } from './file-claims'
-import { readMakeRun } from './makefiles'
-import { matchNamed } from './named-paths'
-import { findPurpose, findScriptFile, keepsWords, type Purpose, withoutRunner } from './programs'
-import { claimMentions, keepWritingLines, mayWrite, readPackageScript, readScript } from './scripts'
-import { isCheckOutput, isGenerated, isInstalled, isUpdatedByTests } from './usual-outputs'
+import { ANY_PATH, type Claim, claimFiles, matchNamed } from './file-commands'
+import {
+  claimMentions,
+  keepWritingLines,
+  mayWrite,
+  readMakeRun,
+  readPackageScript,
+  readScript,
+} from './scripts'
+import {
+  findPurpose,
+  findScriptFile,
+  isCheckOutput,
+  isGenerated,
+  isInstalled,
+  isUpdatedByTests,
+  keepsWords,
+  type Purpose,
+  withoutRunner,
+} from './programs'
 
 const MAX_SCRIPT_DEPTH = 3
 
@@ -210,7 +224,7 @@ async function readCommand(step: CommandStep, source: Source): Promise<LinePart[
 
 async function readParts(source: Source, cwd: string): Promise<LinePart[]> {
   const parts: LinePart[] = []
-  for (const step of stepsOf(await bashParser().catch(() => null), source.text, cwd, source.home)) {
+  for (const step of parseSteps(await bashParser().catch(() => null), source.text, cwd, source.home)) {
     if (step.kind === 'command') parts.push(...(await readCommand(step, source)))
     else if (step.kind === 'hidden' || step.kind === 'unparsed') parts.push(...readUnknown(source.text))
     else if (step.kind === 'redirect' && step.access === 'write') {

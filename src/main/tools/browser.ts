@@ -1,20 +1,39 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { fileURLToPath } from 'node:url'
+import { z } from 'zod'
 import type { Entry } from '#contract/entries'
 import { type ImagePart, imagesOf } from '#contract/messages'
 import { errorMessage } from '#contract/errors'
-import { BLANK_PAGE } from '#contract/preview'
+import { BLANK_PAGE, BROWSER_ACTIONS } from '#contract/preview'
 import description from '#resources/prompts/tools/Browser.md?raw'
-import type { Effect } from '../../permissions/effects'
-import { waitFor } from '../../system/waiting'
-import { pageAddress } from '../../browser/addresses'
-import type { BrowserPage } from '../../browser/page'
-import type { OwnServers } from '../../browser/servers'
-import { withRemarks } from '../pipeline/remarks'
-import type { Tool, ToolContext, ToolOutput } from '../pipeline/tool'
-import { type BrowserInput, browserInput, required } from './input'
-import { Origins } from './origins'
+import type { Effect } from '../permissions/effects'
+import { waitFor } from '../system/waiting'
+import { isElsewhere, findLocalPort, pageAddress } from '../browser/addresses'
+import type { BrowserPage, Gate } from '../browser/page'
+import type { OwnServers } from '../browser/servers'
+import { hostOf } from '../system/network/addresses'
+import { isInside } from '../system/fs/paths'
+import { type Tool, type ToolContext, type ToolOutput, withRemarks } from './pipeline/tool'
+import type { Clearance } from './pipeline/clearance'
 
 const LIMIT_MS = 120_000
 const MAX_NEW_PROBLEMS = 5
+
+export const browserInput = z.object({
+  action: z.enum(BROWSER_ACTIONS),
+  url: z.string().optional(),
+  target: z.string().optional().describe('A ref such as e12, or a CSS selector'),
+  text: z.string().optional(),
+  key: z.string().optional(),
+  y: z.number().optional(),
+  width: z.number().optional(),
+  height: z.number().optional(),
+  ms: z.number().optional(),
+  full_page: z.boolean().optional(),
+  design: z.string().optional().describe("An image file, or the number of one of the user's images"),
+  scale: z.number().min(1).max(3).optional().describe('2 for a 2x design. Guessed if absent'),
+})
+export type BrowserInput = z.infer<typeof browserInput>
 
 export interface BrowserOptions {
   page(): Promise<BrowserPage>
@@ -76,20 +95,21 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
       const { action } = input
       const { signal, workspace } = context
       const page = await options.page()
-      const move = action === 'navigate' ? required(input.url, 'url').trim() : null
+      const move = action === 'navigate' ? input.url?.trim() : null
+      if (move === undefined) throw new Error('This action needs url.')
       const step = (['back', 'forward', 'reload'] as const).find((name) => name === move)
       const goal = move !== null && !step ? pageAddress(move, workspace.root) : null
       if (!goal && page.state.url === BLANK_PAGE) throw new Error('No page is open. Navigate to one first.')
       const url = goal ?? new URL(page.state.url)
-      const design = action === 'compare' ? await designOf(input, options.path(), context) : null
+      const design = action === 'compare' ? await designOf(input, options.path(), context) : ''
       const effects: Effect[] = [
         ...(await origins.effectsOf(url, goal !== null, context)),
-        ...(typeof design === 'string' ? [{ kind: 'read' as const, path: design }] : []),
+        ...(design && typeof design === 'string' ? [{ kind: 'read' as const, path: design }] : []),
         ...(action === 'click' || action === 'type' ? [{ kind: 'page-input' as const }] : []),
       ]
 
       async function act(): Promise<string | ToolOutput> {
-        const { ACTIONS, arrival } = await import('./actions')
+        const { ACTIONS, arrival, compareWithDesign } = await import('../browser/actions')
         if (goal) page.load(goal.href)
         else if (step) page.go(step)
         if (action === 'navigate') return arrival(page, signal)
@@ -98,9 +118,7 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
         if (reloads || design) await arrival(page, signal)
         const output =
           action === 'compare'
-            ? await (
-                await import('./comparing')
-              ).comparing(page, required(design ?? undefined, 'design'), input, context)
+            ? await compareWithDesign(page, design, input, context)
             : await ACTIONS[action](page, input, context)
         return withRemarks(
           typeof output === 'string' ? { content: output } : output,
@@ -131,5 +149,67 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
         },
       }
     },
+  }
+}
+
+/** A server that was started this lately may not be listening yet, and is waited for. */
+const YOUNG_JOB_MS = 20_000
+const SERVER_POLL_MS = 150
+
+/** A page's socket belongs with its origin. */
+function siteOf({ origin }: URL): string {
+  return origin.replace(/^ws/, 'http')
+}
+
+/** Which origins one session's agent may be at. */
+export class Origins {
+  readonly #servers: OwnServers
+  /** Those that a decision has let it navigate to. */
+  readonly #approved = new Set<string>()
+  #ports: number[] = []
+
+  constructor(servers: OwnServers) {
+    this.#servers = servers
+  }
+
+  /** What has to be decided before the agent goes to an address, or works on the page that is at it. */
+  async effectsOf(url: URL, isGoingThere: boolean, { workspace, signal }: ToolContext): Promise<Effect[]> {
+    this.#ports = await this.#servers.ports()
+    if (url.protocol === 'file:') {
+      const spelled = fileURLToPath(url)
+      const path = await workspace.files.resolve(spelled)
+      if (!isInside(workspace.root, path))
+        throw new Error('The browser opens no files outside the workspace.')
+      return [{ kind: 'read', path, link: spelled }]
+    }
+    if (!/^https?:$/.test(url.protocol) || (!isGoingThere && this.#approved.has(siteOf(url)))) return []
+    const isStarting = (): boolean =>
+      workspace.jobs
+        .list()
+        .some(({ status, startedAt }) => status === 'running' && Date.now() - startedAt < YOUNG_JOB_MS)
+    while (isGoingThere && findLocalPort(url) !== null && this.#ports.length === 0 && isStarting()) {
+      await sleep(SERVER_POLL_MS, undefined, { signal })
+      this.#ports = await this.#servers.ports()
+    }
+    return this.#isOwn(url) ? [] : [{ kind: 'domain', host: hostOf(url) }]
+  }
+
+  /** For a call that was let run at `url`. */
+  gateAt(url: URL, clearance: Clearance, pageUrl: () => string): Gate {
+    if (clearance.ruleOnHost?.(hostOf(url)) === 'deny' && !this.#isOwn(url) && url.protocol !== 'file:')
+      throw new Error(`A permission rule denies ${url.host}.`)
+    if (!this.#isOwn(url)) this.#approved.add(siteOf(url))
+    return (wanted, isDocument) => {
+      if (!/^(http|ws)s?:$/.test(wanted.protocol) || this.#isOwn(wanted)) return true
+      const rule = clearance.ruleOnHost?.(hostOf(wanted))
+      if (rule === 'deny') return false
+      if (rule === 'allow' || this.#approved.has(siteOf(wanted))) return true
+      // A site that was approved loads its own parts. A page that the agent can write must not carry data off that way.
+      return !isDocument && rule !== 'ask' && isElsewhere(new URL(pageUrl())) && isElsewhere(wanted)
+    }
+  }
+
+  #isOwn(url: URL): boolean {
+    return this.#ports.includes(findLocalPort(url) ?? 0)
   }
 }

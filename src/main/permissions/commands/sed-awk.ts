@@ -1,6 +1,6 @@
-import { type FileUse, hasOption, readArguments, uses, valuesOf } from './options'
+import { type FileUse, hasOption, readArguments, uses, optionValues } from './options'
 
-const SAFE_OPTIONS = 'nErsuze: quiet silent regexp-extended null-data separate expression:'
+const SED_OPTIONS = 'nErsuze: quiet silent regexp-extended null-data separate expression:'
 const IN_PLACE = /^(-[nEr]*i|--in-place=?)(\.\w+|~)?$/
 
 /** Where the text closed by `delimiter` ends, or -1. Programs disagree about a delimiter within brackets. */
@@ -42,14 +42,44 @@ export function sedUses(args: readonly string[]): FileUse[] | null {
   if (inPlace > 0 && /^(-\w*e|--|--expression)$/.test(args[inPlace - 1] ?? '')) return null
   // On macOS the backup's ending is an argument of its own.
   const others = inPlace < 0 ? args : args.toSpliced(inPlace, args[inPlace + 1] === '' ? 2 : 1)
-  const read = readArguments(others, SAFE_OPTIONS)
+  const read = readArguments(others, SED_OPTIONS)
   if (!read) return null
   const scripts = hasOption(read, 'e', 'expression')
-    ? valuesOf(read, 'e', 'expression')
+    ? optionValues(read, 'e', 'expression')
     : read.operands.splice(0, 1)
   if (scripts.length === 0 || !scripts.every(isPlainScript)) return null
   if (inPlace < 0) return uses('read', read.operands)
   const backup = IN_PLACE.exec(args[inPlace] ?? '')?.[2]
   const backups = backup ? read.operands.map((file) => file + backup) : []
   return read.operands.length > 0 ? uses('write', [...read.operands, ...backups]) : null
+}
+
+/** These run a program, open another file, load code or show the environment. A string that holds one counts too. */
+const BEYOND_PRINTING =
+  /system\s*\(|getline|ENVIRON|ARG[CV]|SYMTAB|extension\s*\(|@\s*\w+\s*[("]|@\s*\w+::|\\\r?\n/
+const AWK_TOKEN = /"(?:[^"\\\n]|\\.)*"|(?:,|&&|\|\||[?:])\s*|[^]/g
+
+/** Whether the rest of a program, from a `print` on, sends that statement's output to a file or a command. */
+function redirects(rest: string): boolean {
+  let depth = 0
+  for (const { 0: token, index } of rest.matchAll(AWK_TOKEN)) {
+    // A regular expression or a comment may begin here, and hide where the statement ends.
+    if (/^[/#"]$/.test(token)) return /[>|]/.test(rest.slice(index))
+    if (token === '(') depth++
+    else if (token === ')') depth--
+    else if (depth <= 0 && /^[>|]$/.test(token)) return true
+    else if (depth <= 0 && /^[;}]$/.test(token)) return false
+  }
+  return false
+}
+
+/** The files that a printing `awk` reads, or `null` where it may do more. */
+export function awkUses(args: readonly string[]): FileUse[] | null {
+  const [program, ...files] = readArguments(args, 'F:v:')?.operands ?? []
+  if (program === undefined || BEYOND_PRINTING.test(program)) return null
+  // After the program, what looks like an option is a file.
+  if (args.at(-1 - files.length) !== program || files.some((file) => /^-./.test(file))) return null
+  if (args.slice(args.indexOf(program)).length !== files.length + 1) return null
+  const prints = [...program.matchAll(/print/g)]
+  return prints.some(({ index }) => redirects(program.slice(index))) ? null : uses('read', files)
 }
