@@ -85,8 +85,8 @@ async function workAndMerge(app: App, outputs: () => string[]) {
   ).toEqual([])
 
   await app.button('Merge').click()
-  await app.button('Land on main').click()
-  await expect(page.getByRole('dialog')).toContainText('has landed on main.')
+  await app.button('Merge into main').click()
+  await expect(page.getByRole('dialog')).toContainText('was merged into main.')
 }
 
 test('left alone in auto mode, the agent takes a pnpm project with husky from a new dependency to a push', async ({

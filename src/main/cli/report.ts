@@ -2,8 +2,8 @@ import { type Invocation, parseCall, findSubject } from '#contract/calls'
 import type { Entry, EntryOf } from '#contract/entries'
 import { textOf, type Usage } from '#contract/messages'
 import type { Mode } from '#contract/permissions'
+import { REPLY_WARNINGS } from '#contract/problem-text'
 import type { OutputFormat } from './arguments'
-import { describeWarning } from './reply-warnings'
 import { describeEnding, tell } from './words'
 
 interface Denial {
@@ -98,7 +98,8 @@ export class Report {
 
   #addReply(entry: EntryOf<'assistant'>): void {
     this.#replies.push(entry)
-    for (const warning of entry.warnings ?? []) tell(describeWarning(warning))
+    for (const { kind, detail } of entry.warnings ?? [])
+      tell(REPLY_WARNINGS[kind].replace('{{detail}}', () => detail))
     const content: object[] = []
     if (entry.reasoning) content.push({ type: 'thinking', thinking: entry.reasoning })
     if (entry.text) content.push({ type: 'text', text: entry.text })

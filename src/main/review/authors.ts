@@ -50,7 +50,11 @@ export async function authorOf({
   )
   const certain = changes.filter((change) => !change.uncertain)
   const [first, last, lastCertain] = [changes[0], changes.at(-1), certain.at(-1)]
-  if (!first || !last) return { kind: isInGap ? 'maybe' : 'you' }
+  // The turn summary lists a file that changed during a command as "maybe by you".
+  const isMaybeUser = all.some(
+    ({ uncertain, after }) => uncertain === 'user' && hashIn(after) === hashIn(now),
+  )
+  if (!first || !last) return { kind: isInGap ? 'maybe' : isMaybeUser ? 'maybe-you' : 'you' }
   if (!lastCertain) return { kind: 'maybe' }
   const title = certain.findLast(({ session }) => session !== undefined)?.session
   if (title !== undefined) {

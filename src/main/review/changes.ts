@@ -160,7 +160,8 @@ export class Changes {
       isLink: difference.isLink || now?.kind === 'link',
       ...(await difference.counts(now)),
       author,
-      revertible: author.kind !== 'you' && changes.some((change) => change.session === undefined),
+      revertible:
+        !['you', 'maybe-you'].includes(author.kind) && changes.some((change) => change.session === undefined),
     }
   }
 }

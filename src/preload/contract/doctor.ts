@@ -24,9 +24,9 @@ export const DOCTOR_FIXES: Record<DoctorTopic, string> = {
   path: 'Add the folders of your tools to PATH in your shell’s profile, then restart Coppice.',
   ripgrep: 'Install Coppice again, with npm’s optional packages.',
   sandbox:
-    'On Linux, install bubblewrap and socat and allow user namespaces. Until then, commands run with your own rights.',
-  settings: 'Mend the files that are named. They load again as soon as you save them.',
-  extensions: 'Mend or trust what is named. The rest is in use.',
+    'On Linux, install bubblewrap and socat and allow user namespaces. Until then, commands run with your own permissions.',
+  settings: 'Fix the listed files. They load again as soon as you save them.',
+  extensions: 'Fix or trust the listed items. The other extensions are in use.',
   mcp: 'Open /mcp for the server’s log, and to sign in or connect again.',
   languageServers: 'Install the server that is named, or correct its entry in .lsp.json.',
   disk: 'Free some space, and check that you may write to the folder that is named.',

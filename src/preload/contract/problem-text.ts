@@ -3,7 +3,7 @@ import { CommandError } from './errors'
 import type { ExtensionProblem } from './extensions'
 import type { Gap } from './journal'
 import { type InstructionProblem, MAX_IMPORTS, MAX_INSTRUCTION_BYTES } from './memory'
-import { MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS } from './messages'
+import { MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, type ReplyWarning } from './messages'
 import type { SettingsProblem } from './permissions'
 
 const SETTINGS_PROBLEMS: Record<SettingsProblem['kind'], (detail: string) => string> = {
@@ -70,4 +70,20 @@ export function describeImageError(error: unknown): string | null {
   return error.code === 'image-too-large'
     ? `${error.detail} is over ${MAX_IMAGE_BYTES / 2 ** 20} MB or ${MAX_IMAGE_PIXELS / 1e6} megapixels. Make a smaller copy.`
     : null
+}
+
+/** The English catalogue takes these lines too. */
+export const REPLY_WARNINGS: Record<ReplyWarning['kind'], string> = {
+  'prompt-cut':
+    'The server counted only {{detail}} tokens, far fewer than were sent, so it may have cut the prompt. Give the model a larger context: for Ollama, set OLLAMA_CONTEXT_LENGTH to 64000 or more.',
+  'effort-refused':
+    'The server refused the reasoning effort “{{detail}}”, so the model reasons at another level.',
+  'images-unseen': 'This model cannot see images, so it got a note in their place.',
+  'image-refused':
+    'The server refused an image, so the model got a note in its place. Try a smaller one, or another model.',
+  'no-cache':
+    'Anthropic’s OpenAI-compatible endpoint does not cache prompts, so long sessions cost more. Claude through OpenRouter is cached.',
+  'tool-refused': 'The server refused the schema of the tool {{detail}}, so the model works without it.',
+  'tool-markup':
+    'The model wrote a tool call as plain text twice, so nothing was run. The server’s chat template or tool parser does not fit this model: see --jinja for llama.cpp, or --tool-call-parser for vLLM.',
 }

@@ -8,7 +8,7 @@ export const scopeSchema = z.discriminatedUnion('kind', [
 export type Scope = z.infer<typeof scopeSchema>
 
 export type Author =
-  | { kind: 'agent' | 'agent-then-you' | 'you-then-agent' | 'maybe' | 'you' }
+  | { kind: 'agent' | 'agent-then-you' | 'you-then-agent' | 'maybe' | 'maybe-you' | 'you' }
   | { kind: 'command'; command: string }
   | { kind: 'session' | 'agent-and-session'; title: string }
 

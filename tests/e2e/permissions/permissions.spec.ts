@@ -97,7 +97,7 @@ test('modes cycle, and a plan is sent back, edited and approved', async ({ app, 
   await app.send('/plan Add tax')
   const plan = dialog(app, 'Plan')
   await expect(plan.getByRole('heading', { name: 'Tax' })).toBeVisible()
-  await expect(app.conversation).toContainText('Denied by the mode')
+  await expect(app.conversation).toContainText('Denied by the permission mode')
   await expect(page.getByRole('tab', { name: /storefront.*Needs you/ })).toBeVisible()
   await app.message.press('Shift+Tab')
   await expect(page.getByText('Plan mode stays on while a plan waits')).toBeVisible()
@@ -146,7 +146,7 @@ test('trust lists what it turns on and asks again, and a broken file shows until
   await expect(trust).toBeHidden()
 
   writeFiles(project, { [LOCAL]: '{\n  "permissions": {}\n  "env": {}\n}' })
-  const banner = app.page.getByRole('alert').filter({ hasText: 'Until it is mended' })
+  const banner = app.page.getByRole('alert').filter({ hasText: 'Until it is fixed' })
   await expect(banner).toContainText(`${LOCAL}, line 3: a comma is missing.`)
   model.script(bash('mkdir made'), { text: 'Made.' })
   await app.send('Make a folder')

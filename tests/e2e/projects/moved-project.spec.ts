@@ -30,7 +30,7 @@ test('a renamed project takes its tab, session and worktree along, and its old p
   await expect(first.page.getByRole('tablist', { name: 'Projects' }).getByRole('tab')).toHaveText([/shop/])
   await expect(first.conversation).toContainText('Written.')
   await expect(first.sessions).toContainText('checkout-form')
-  await expect(first.sessions).not.toContainText('Its folder is gone')
+  await expect(first.sessions).not.toContainText('Folder not found')
   await first.send('/undo')
   await first.page.getByRole('dialog').getByRole('button', { name: /^Undo/ }).click()
   await expect.poll(() => git(moved, 'status', '--short')).toBe('')

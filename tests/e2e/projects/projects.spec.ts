@@ -39,7 +39,7 @@ test('opens folders by dialog, drop and command, and restores the tabs', async (
   removeFolder(path.join(home, 'typed'))
   const reopened = await launch({ args: [] })
   await expect(tabs(reopened)).toHaveText(['picked', '拖入 的', 'typed'])
-  await expect(reopened.page.getByText('This folder is gone')).toBeVisible()
+  await expect(reopened.page.getByText('This folder was not found')).toBeVisible()
   await reopened.button('Add a project').click()
   await reopened.page.getByRole('button', { name: /^picked/ }).click()
   await expect(reopened.message).toBeVisible()

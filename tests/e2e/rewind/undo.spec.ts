@@ -40,7 +40,7 @@ test("undoes sed -i, mv and rm -r, while the user's edit, new file and staged wo
     /c\.txt → b\.txt/,
     /x\.txt.*rm -r old/,
   ])
-  await expect(dialog).toContainText('dependencies, caches and build output stays')
+  await expect(dialog).toContainText('Not restored: changes by commands to dependencies')
   await dialog.getByRole('button', { name: 'Undo' }).click()
   await expect(summaryOf(app)).toContainText('undone')
 

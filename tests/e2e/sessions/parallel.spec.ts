@@ -92,10 +92,10 @@ test('three tasks run at once in three worktrees, and all land without a termina
     if (task === 'Blue title') {
       await app.button('Resolve conflicts').click()
       await app.button('Accept blue-title').click()
-      await app.button('Finish and go on').click()
+      await app.button('Finish and continue').click()
     }
-    await app.button('Land on main').click()
-    await expect(dialog).toContainText('has landed on main.')
+    await app.button('Merge into main').click()
+    await expect(dialog).toContainText('was merged into main.')
     await app.button('Done').click()
   }
   expect(readFileSync(path.join(project, 'shop.txt'), 'utf8')).toBe(shop('Blue shop', 'Thanks'))

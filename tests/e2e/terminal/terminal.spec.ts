@@ -84,7 +84,7 @@ test('a terminal takes the keys, outlives a reload, and sends a selection to the
     await expect(screen).toContainText('again2')
     await keyboard.press('Control+`')
     await expect(app.message).toBeFocused()
-    await app.button('Close this terminal and end its programs').click()
+    await app.button('Close this terminal and stop its programs').click()
     await expect(screen).toContainText('你好2')
   })
 })

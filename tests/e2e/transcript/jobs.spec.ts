@@ -16,7 +16,7 @@ test('the window says that the agent waits for a job, and goes on when it ends',
   await app.send('Build it')
   await app.allow('touch lock')
   const jobs = app.page.getByRole('list', { name: 'Running jobs' })
-  await expect(jobs).toContainText('The agent continues when this ends')
+  await expect(jobs).toContainText('The agent continues when this job ends')
   writeFiles(project, { go: '' })
   await expect(app.conversation).toContainText('The build passed.')
   await expect(jobs).toBeHidden()

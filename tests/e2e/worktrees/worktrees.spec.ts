@@ -38,8 +38,8 @@ test('a new worktree is set up, opens as a tab, and comes back from the archive'
 
   await app.send('/worktree Add totals')
   const options = page.getByRole('region', { name: 'Where it runs' })
-  await expect(options).toContainText(/changes stay behind.*\.env/)
-  await options.getByRole('checkbox', { name: 'Take 1 uncommitted file along' }).check()
+  await expect(options).toContainText(/changes are not copied.*\.env/)
+  await options.getByRole('checkbox', { name: 'Include 1 uncommitted file' }).check()
   await options.getByRole('textbox', { name: 'Set-up command' }).fill('echo on $PORT; sleep 100')
   await options.getByRole('button', { name: /^Branch from/ }).click()
   await page.getByRole('combobox').fill('nowhere')

@@ -16,6 +16,8 @@ export function FileLine({ file, children }: { file: ChangedFile; children?: Rea
   const { t } = useTranslation()
   const { path, status, isLink, author } = file
   const who = authorText(author, t)
+  const hint =
+    author.kind === 'maybe' ? 'changes.maybeHint' : author.kind === 'maybe-you' && 'changes.maybeYouHint'
   const tags = [status !== 'modified' && t(`changes.status.${status}`), isLink && t('changes.status.link')]
   return (
     <>
@@ -31,10 +33,7 @@ export function FileLine({ file, children }: { file: ChangedFile; children?: Rea
           ),
       )}
       {children}
-      <span
-        className="changed-author truncate"
-        title={author.kind === 'maybe' ? t('changes.maybeHint') : who}
-      >
+      <span className="changed-author truncate" title={hint ? t(hint) : who}>
         {who}
       </span>{' '}
       {file.added + file.removed > 0 && <LineCounts added={file.added} removed={file.removed} />}

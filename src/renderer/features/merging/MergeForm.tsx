@@ -61,7 +61,7 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
         label={t('merge.action')}
         value={action}
         options={[
-          ['land', t('merge.actions.land')],
+          ['land', t('merge.actions.land', { base })],
           ['update', t('merge.actions.update', { base })],
           ['request', t('merge.actions.request')],
         ]}

@@ -60,9 +60,12 @@ export function Restored({ id, session, row }: RestoredProps): ReactNode {
 
   const count = restored.length
   const files = count > 0 ? t(`restored.${action}`, { count }) : t('restored.noFiles')
-  const summary = conversation
-    ? `${t(action === 'redo' ? 'restored.returned' : 'restored.rewound')} · ${files}`
-    : files
+  const moved = action === 'redo' ? 'restored.returned' : 'restored.rewound'
+  const summary = [
+    files,
+    ...(kept.length > 0 ? [t('restored.keptCount', { count: kept.length })] : []),
+    t(conversation ? moved : 'restored.sameConversation'),
+  ].join(' · ')
   return (
     <div className="restored">
       <div className="restored-line">

@@ -1,28 +1,19 @@
+import { REPLY_WARNINGS } from '#contract/problem-text'
 import { USER_COMMAND_DESCRIPTIONS } from '#contract/user-commands'
 import { helpEn } from './help'
 import { historyEn } from './history'
-import { imagesEn } from './images'
-import { memoryEn } from './memory'
 import { contextEn } from './context'
 import { extensionsEn } from './extensions'
 import { mergingEn } from './merging'
 import { modelsEn } from './models'
 import { panelsEn } from './panels'
 import { permissionsEn } from './permissions'
-import { previewEn } from './preview'
 import { problemsEn } from './problems'
-import { replyWarningsEn } from './reply-warnings'
 import { rewindEn } from './rewind'
-import { terminalEn } from './terminal'
-import { webEn } from './web'
 import { worktreesEn } from './worktrees'
 
 export const en = {
-  ...memoryEn,
   ...contextEn,
-  ...imagesEn,
-  ...webEn,
-  ...previewEn,
   ...extensionsEn,
   ...helpEn,
   ...historyEn,
@@ -32,7 +23,6 @@ export const en = {
   ...permissionsEn,
   ...problemsEn,
   ...rewindEn,
-  ...terminalEn,
   ...worktreesEn,
   common: {
     cancel: 'Cancel',
@@ -51,8 +41,8 @@ export const en = {
   frame: {
     sidebar: { show: 'Show sidebar', hide: 'Hide sidebar', resize: 'Resize sidebar' },
     panel: { name: 'Panel', show: 'Show panel', hide: 'Hide panel', resize: 'Resize panel' },
-    brokenTitle: 'This view could not be drawn',
-    brokenBody: 'Your sessions are safe and still running. Reload the window to get back to them.',
+    brokenTitle: 'This view could not be shown',
+    brokenBody: 'Your sessions are safe and still running. Reload the window to see them again.',
     reload: 'Reload',
   },
   status: {
@@ -68,16 +58,16 @@ export const en = {
     open: 'Open folder',
     close: 'Close project',
     closeBody:
-      'An agent or a terminal is still running here. Closing ends them and their commands. Conversations are kept.',
+      'An agent or a terminal is still running here. Closing the project stops them and their commands. Conversations are kept.',
     closeTab: 'Close tab',
     dropHere: 'Drop a folder to open it',
-    missingTitle: 'This folder is gone',
+    missingTitle: 'This folder was not found',
     missingBody:
-      'It was moved or deleted, or its drive is not connected. Put it back, or open it where it is now.',
+      'It was moved or deleted, or its drive is not connected. Move it back, or open it from its new location.',
   },
   welcome: {
     title: 'Coppice',
-    lead: 'Open a project and describe a task. The agent reads the code, shows you each change before it lands, and checks its work.',
+    lead: 'Open a project and describe a task. The agent reads the code, shows you each change before making it, and checks its work.',
     drop: 'or drop one on this window',
     recent: 'Recent projects',
     forget: 'Remove from recent',
@@ -102,10 +92,10 @@ export const en = {
     delete: 'Delete',
     deleteTitle: 'Delete session',
     deleteBody:
-      'Its conversation is deleted for good and its running commands end. Your files stay as they are.',
+      'The conversation is deleted permanently, and its running commands stop. Your files stay as they are.',
     fork: 'Fork',
-    forkHint: 'Go on in a copy of this conversation',
-    held: 'Another Coppice process is using this session. Wait for it to finish, or fork the session to go on in a copy.',
+    forkHint: 'Continue in a copy of this conversation',
+    held: 'Another Coppice process is using this session. Wait for it to finish, or fork the session to continue in a copy.',
     cannotOpen: 'The session could not be opened',
   },
   palette: {
@@ -129,14 +119,14 @@ export const en = {
   model: {
     connect: 'Connect a model',
     keyAgain: 'Enter your key again',
-    notStored: 'The key is kept only for now',
+    notStored: 'The key is kept only until you quit',
     lead: 'Coppice works with any OpenAI-compatible endpoint, hosted or on this computer.',
     endpoint: 'Endpoint',
     key: 'API key',
     name: 'Model',
     keepKey: 'Leave empty to keep the current key',
     keyStatus: {
-      none: 'It goes to your system keychain. Leave it empty if the server needs none.',
+      none: 'The key is stored in your system keychain. Leave it empty if the server needs no key.',
       environment: 'The key in use comes from OPENAI_API_KEY.',
       keychain: 'The key is stored in your system keychain.',
       memory:
@@ -154,7 +144,7 @@ export const en = {
   },
   empty: {
     title: 'What should we work on?',
-    body: 'Describe a task or ask about the code. The mode under the box sets what asks first.',
+    body: 'Describe a task or ask about the code. The mode under the message box sets which actions need your approval.',
     files: 'mention a file',
     commands: 'commands',
     newLine: 'new line',
@@ -175,11 +165,11 @@ export const en = {
     branch: 'Now on branch {{branch}}',
     noBranch: 'No longer on a branch',
     model: 'Now using {{model}}',
-    warning: replyWarningsEn,
+    warning: REPLY_WARNINGS,
     finish: {
-      length: 'The reply reached the model’s output limit and was cut short.',
-      filtered: 'The provider’s content filter cut this reply short. Try wording the request differently.',
-      interrupted: 'Reply cut short.',
+      length: 'The reply reached the model’s output limit and is incomplete.',
+      filtered: 'The provider’s content filter stopped this reply. Try wording the request differently.',
+      interrupted: 'Reply interrupted.',
       empty: 'The model sent an empty reply. Ask again, or try another model.',
     },
   },
@@ -319,10 +309,10 @@ export const en = {
     after: 'After',
     binary: 'This is a binary file, so there is no diff to show.',
     large: 'This file is too large to compare here. Open it in your editor.',
-    missing: 'The saved copy of this file is gone, so there is no diff to show.',
+    missing: 'The saved copy of this file is missing, so there is no diff to show.',
     same: 'The text is unchanged.',
     empty: 'The file is empty.',
     lineEndings: 'Only the line endings change.',
-    failed: 'The diff could not be drawn. Restart Coppice to try again.',
+    failed: 'The diff could not be shown. Restart Coppice to try again.',
   },
 }

@@ -19,17 +19,17 @@ export const extensionsEn = {
     },
     problems: 'Not loaded',
     remove: 'Remove',
-    removeForGood: 'Remove for good',
+    removeForGood: 'Remove permanently',
     saveFor: 'Save for',
     reviewTrust: 'Review',
     problem: {
       unreadable: 'It could not be read: {{detail}}.',
-      syntax: 'It could not be understood: {{detail}}. It loads as soon as you mend it.',
+      syntax: 'It could not be understood: {{detail}}. It loads as soon as you fix it.',
       missing: 'It has no {{detail}}. Add that field.',
       value: '{{detail}} has a value that cannot be used. Correct it.',
       unsupported: 'Coppice does not support {{detail}}, so that is left out.',
-      untrusted: 'Waits for your trust: {{detail}}',
-      forbidden: 'The settings rule out {{detail}}.',
+      untrusted: 'Not trusted yet: {{detail}}',
+      forbidden: 'The settings do not allow {{detail}}.',
     },
   },
   skills: {
@@ -50,7 +50,7 @@ export const extensionsEn = {
       prompt: 'Instructions',
     },
     hint: {
-      name: 'Small letters, digits and dashes',
+      name: 'Lowercase letters, digits and dashes',
       description: 'Reviews a change for mistakes',
       tools: 'All, or for example: Read, Grep, Glob',
       model: 'The session’s, or haiku, sonnet, opus or an id',
@@ -59,7 +59,7 @@ export const extensionsEn = {
     asks: 'The subagent {{agent}} asks.',
     task: 'Its task',
     steps: 'The subagent’s steps',
-    noSteps: 'Its steps are not on record in this session.',
+    noSteps: 'Its steps are not recorded in this session.',
     stepCount_one: '{{count}} step',
     stepCount_other: '{{count}} steps',
   },
@@ -72,7 +72,7 @@ export const extensionsEn = {
     program: { target: 'Command', values: 'Variables' },
     remote: { target: 'Address', values: 'Headers' },
     valuesHint:
-      'One NAME=value a line. They are saved as plain text, so name a variable of your shell for a secret.',
+      'One NAME=value per line. Values are saved as plain text, so for a secret refer to a variable of your shell.',
     chrome: 'Use my Chrome',
     chromeHint:
       'Adds Chrome’s own MCP server, which reaches the tabs that you are signed in to. It needs Node.js.',
@@ -86,13 +86,13 @@ export const extensionsEn = {
     cost_one: '{{count}} tool · {{names}} tokens in each request, {{definitions}} on demand',
     cost_other: '{{count}} tools · {{names}} tokens in each request, {{definitions}} on demand',
     log: 'Log',
-    noLog: 'It has logged nothing.',
+    noLog: 'The log is empty.',
     reconnect: 'Reconnect',
     signIn: 'Sign in',
     signOut: 'Sign out',
   },
   hooks: {
-    intro: 'Hooks run your own commands at set points of a turn, outside the sandbox.',
+    intro: 'Hooks run your own commands at fixed points in a turn, outside the sandbox.',
     empty:
       'There are no hooks. Add them under "hooks" in .costrict/settings.json, or ask: /coppice-help hooks',
     notRun: 'Not run since this project was opened',
@@ -103,7 +103,7 @@ export const extensionsEn = {
   },
   plugins: {
     intro:
-      'A plugin’s hooks and servers run with your rights, so one that you add stays off until you turn it on.',
+      'A plugin’s hooks and servers run with your permissions, so one that you add stays off until you turn it on.',
     empty: 'No plugin is installed. Add one above.',
     source: 'A folder or a git address',
     add: 'Add plugin',

@@ -22,12 +22,13 @@ export const historyEn = {
   storage: {
     title: 'Stored data',
     open: 'Show and clear stored data…',
-    intro: 'All of it is on this computer. Clearing never touches your projects, settings, memory or keys.',
+    intro:
+      'All data is stored on this computer. Clearing never touches your projects, settings, memory or keys.',
     clear: 'Clear…',
     deleteAll: 'Delete all',
     deleteOld: 'Delete those unused for {{days}} days',
-    kept_one: '{{count}} session is in use, and was left alone.',
-    kept_other: '{{count}} sessions are in use, and were left alone.',
+    kept_one: '{{count}} session is in use, and was not deleted.',
+    kept_other: '{{count}} sessions are in use, and were not deleted.',
     kind: {
       sessions: 'Sessions',
       undo: 'Undo history',
@@ -47,10 +48,10 @@ export const historyEn = {
       archives: 'Delete one under Archived in the sidebar',
     },
     warning: {
-      sessions: 'Sessions of every project are deleted for good. Those of CSC and Claude Code stay.',
+      sessions: 'Sessions of every project are deleted permanently. Those of CSC and Claude Code stay.',
       undo: 'Changes made until now can no longer be undone or shown as diffs.',
-      snapshots: 'The next command in each project takes longer, while they are made again.',
-      output: 'Conversations keep the start and end of each output. The rest is deleted for good.',
+      snapshots: 'The next command in each project takes longer, while the snapshots are created again.',
+      output: 'Conversations keep the start and end of each output. The rest is deleted permanently.',
       caches: 'Packages are downloaded again when they are next needed.',
     },
   },

@@ -6,25 +6,25 @@ export const problemsEn = {
   end: {
     continue: 'Continue',
     modelSettings: 'Model settings',
-    stopped: { title: 'Stopped', next: 'Pick up where it left off, or say what to do instead.' },
+    stopped: { title: 'Stopped', next: 'Continue from where it stopped, or say what to do instead.' },
     'step-limit': {
       title: 'Paused at the step limit',
-      next: 'The agent has taken many steps in one turn. Check that it is on track, then let it go on.',
+      next: 'The agent has taken many steps in one turn. Check its progress, then continue.',
     },
     blocked: {
       title: 'Stopped by a hook or a skill',
-      next: 'Deal with the reason above, then send your message again. Up recalls it.',
+      next: 'Fix the cause above, then send your message again. Press Up to get it back.',
     },
     repeating: {
       title: 'Paused: the agent is repeating itself',
-      next: 'It kept making the same calls with the same results, even after a warning. Give it a hint, or let it go on.',
+      next: 'It kept making the same calls with the same results, even after a warning. Give it a hint, or continue.',
     },
     interrupted: {
       title: 'This turn was interrupted',
-      next: 'Coppice closed before the turn ended. Nothing was run again, and a call that was under way may not have finished.',
+      next: 'Coppice closed before the turn ended. Nothing was run again, and a call that was running may not have finished.',
     },
   },
-  outage: { until: 'Coppice keeps trying until {{time}}. The work goes on when the endpoint answers.' },
+  outage: { until: 'Coppice keeps trying until {{time}}. The work continues when the endpoint answers.' },
   failure: {
     'no-model': {
       title: 'No model is set up',
@@ -36,7 +36,7 @@ export const problemsEn = {
     },
     quota: {
       title: 'The account has no credit or quota left',
-      next: 'Top it up with your provider or switch to another endpoint, then continue.',
+      next: 'Add credit with your provider or switch to another endpoint, then continue.',
     },
     'rate-limit': { title: 'The server is limiting requests', next: 'Wait a minute, then continue.' },
     'not-found': {
@@ -55,9 +55,9 @@ export const problemsEn = {
       title: 'The endpoint could not be reached',
       next: 'Check that the server is running, and check the address, your network and any proxy. Then continue.',
     },
-    server: { title: 'The server had an error', next: 'This usually passes. Continue to try again.' },
+    server: { title: 'The server had an error', next: 'This is usually temporary. Continue to try again.' },
     incomplete: {
-      title: 'The reply broke off',
+      title: 'The reply was incomplete',
       next: 'The connection ended before the model had finished. Continue to ask again.',
     },
     empty: {
@@ -76,7 +76,7 @@ export const problemsEn = {
       title: 'The session could not be saved',
       next: 'Free some disk space or fix the folder’s permissions, then continue.',
     },
-    settings: { title: 'A settings file is broken', next: 'Mend the file named below, then continue.' },
+    settings: { title: 'A settings file is broken', next: 'Fix the file named below, then continue.' },
     internal: {
       title: 'Something went wrong in Coppice',
       next: 'Continue to try again. If it happens again, please report it with the text below.',
@@ -85,7 +85,7 @@ export const problemsEn = {
   refusal: {
     'bad-request': 'Coppice could not use that input. Check it and try again.',
     'folder-missing': 'That folder does not exist. Check the path: it may have been moved.',
-    'not-a-folder': 'That is a file. Choose the folder that holds it.',
+    'not-a-folder': 'That is a file. Choose the folder that contains it.',
     untrusted: 'This folder is not trusted yet. Open its tab and trust it first.',
     'session-missing': 'That session no longer exists. Choose another, or start a new one.',
     'session-unreadable':
@@ -100,17 +100,18 @@ export const problemsEn = {
       'That is not a usable endpoint. Enter a full http or https address, such as https://api.openai.com/v1.',
     'bad-key':
       'That key has characters that a key cannot have. Copy it again, without spaces or line breaks.',
-    'nothing-to-restore': 'There is nothing to take back. It may have been undone already.',
+    'nothing-to-restore': 'There is nothing to restore. It may have been undone already.',
     'file-changed': 'This file changed in the meantime. Look at it again, then try once more.',
     'file-outside': 'That file is outside the project, so it cannot be opened here.',
     'file-not-editable': 'Saving this file here would damage its other text. Edit it in your own editor.',
     'file-encoding':
-      'Nothing was saved: this file’s encoding cannot hold one of the characters. Remove it, or convert the file in your own editor.',
+      'Nothing was saved: this file’s encoding cannot represent one of the characters. Remove it, or convert the file in your own editor.',
     'file-not-utf8': 'This file is not UTF-8 text. Save it as UTF-8, then try again.',
     'file-not-saved':
       'The file could not be written, and your edits are still here. Check its permissions and the free space, then save again.',
     'disk-full': 'The disk is full, so that could not be saved. Free some space, then try again.',
-    'no-access': 'A file or folder is read-only or closed to you. Check its permissions, then try again.',
+    'no-access':
+      'Permission denied, or a file or folder is read-only. Check its permissions, then try again.',
     'not-uncommitted':
       'One of the chosen files has no uncommitted changes any more. Close this and choose again.',
     'no-git': 'Git was not found. Install it and restart Coppice, or work in the project folder.',
@@ -120,30 +121,30 @@ export const problemsEn = {
     'bad-ref': 'No branch, tag or commit has that name. Choose one from the list.',
     'too-much-to-copy':
       'The ignored files to copy are too large or too many. Name fewer in .worktreeinclude.',
-    'bad-worktree-name': 'That cannot name a folder and a branch. Use letters, digits and dashes.',
-    'worktree-missing': 'This worktree’s folder is gone. Recreate it, or remove it from the list.',
-    'worktree-in-the-way': 'Something else is where this worktree belongs. Move it away, then try again.',
-    'not-archivable':
-      'The worktree was kept, because archiving it now could lose work. Deal with this first:',
-    'git-failed': 'Git could not do that. Put right what it reports, then try again:',
+    'bad-worktree-name': 'That name is not valid for a folder and a branch. Use letters, digits and dashes.',
+    'worktree-missing': 'This worktree’s folder was not found. Recreate it, or remove it from the list.',
+    'worktree-in-the-way': 'Another file or folder is at this worktree’s path. Move it, then try again.',
+    'not-archivable': 'The worktree was kept, because archiving it now could lose work. Fix this first:',
+    'git-failed': 'Git failed. Fix the error below, then try again:',
     'git-too-old': 'Merging needs a newer git. Install this version or a later one:',
     'no-base':
-      'This worktree shares no history with a local branch that it could land on. Merge it with git.',
+      'This worktree shares no history with a local branch that it could be merged into. Merge it with git.',
     'no-merge': 'No merge is waiting in this worktree any more.',
-    'merge-under-way': 'Another merge is under way in this worktree. Finish or abort it first.',
+    'merge-under-way': 'Another merge is in progress in this worktree. Finish or abort it first.',
     'merge-unreadable': 'The record of a merge cannot be read. Update Coppice, or move its folder away:',
     'conflicts-left': 'This file still has a conflict. Resolve it, then finish:',
     'nothing-to-compact': 'There is nothing to summarise yet.',
-    'compaction-failed': 'No summary was made, and the conversation is as it was. Try /compact again.',
+    'compaction-failed': 'No summary was made, and the conversation is unchanged. Try /compact again.',
     'summary-replaced':
       'A newer summary has replaced this one. Copy your text, cancel, and edit the new one.',
-    'turn-running': 'The agent is at work. Wait for it to finish, or stop it, then try again.',
-    'session-working': 'A session in this worktree is at work. Wait for it to finish, or stop it.',
+    'turn-running': 'The agent is working. Wait for it to finish, or stop it, then try again.',
+    'session-working': 'A session in this worktree is working. Wait for it to finish, or stop it.',
     'bad-host': 'That is not a host. Write a name such as example.com, *.example.com or localhost:5432.',
     'rule-names-no-tool': 'No tool has that name. For a command, write a rule such as Bash(rm *).',
-    'plan-waiting': 'Plan mode stays on while a plan waits. Approve the plan, or send it back.',
+    'plan-waiting':
+      'Plan mode stays on while a plan waits for your answer. Approve the plan, or send it back.',
     'bad-rule': 'That rule cannot be used. Write it as Tool or Tool(pattern), such as Bash(npm test *).',
-    'settings-broken': 'Nothing was saved, because this settings file is broken. Mend it, then try again.',
+    'settings-broken': 'Nothing was saved, because this settings file is broken. Fix it, then try again.',
     'settings-not-saved':
       'The settings file could not be written. Check its permissions and the free space, or save for this session only.',
     'set-by-policy':
@@ -151,16 +152,17 @@ export const problemsEn = {
     'bad-link': 'That link was not opened. Only http, https and mailto links can be.',
     'terminal-failed':
       'The shell could not be started. If node-pty is named below, install Coppice again on this machine, with npm’s optional packages. Otherwise check your shell and try again.',
-    'terminal-limit': 'This worktree has as many terminals as it can have. Close one to open another.',
+    'terminal-limit': 'This worktree has the maximum number of terminals. Close one to open another.',
     'terminal-missing': 'That terminal has been closed. Open a new one.',
     'paste-too-long':
-      'Nothing was pasted: a terminal takes a million characters at once. Save the text to a file instead.',
+      'Nothing was pasted: a terminal accepts at most a million characters at once. Save the text to a file instead.',
     'selection-too-long':
       'The selection is over 200,000 characters. Select less, or save the output to a file and mention it.',
     'image-too-large': 'That image is over 40 MB or 50 megapixels, so it was not added. Make a smaller copy.',
     'image-unreadable':
       'That file is damaged, or is not a PNG, JPEG, WebP or GIF image. Save it again as a PNG.',
-    'too-many-images': 'A message takes 20 images, so the rest were left out. Send those in another message.',
+    'too-many-images':
+      'A message can have at most 20 images, so the rest were left out. Send those in another message.',
     'bad-search-address':
       'That is not a server’s address. Give one such as http://localhost:8888, with no password or query.',
     'not-previewable':
@@ -170,18 +172,18 @@ export const problemsEn = {
       'Give an http or https address, and each variable or header as NAME=value on a line of its own.',
     'not-ours': 'Coppice does not write the file that defines it. Remove it there:',
     'not-a-plugin':
-      'There is no plugin there. Give a folder or git address that holds .claude-plugin, skills, commands, agents or hooks.',
+      'There is no plugin there. Give a folder or git address that contains .claude-plugin, skills, commands, agents or hooks.',
     'login-failed':
       'The sign-in could not start. Check that the server offers OAuth, or give it a header with a token.',
     'transcript-too-large':
       'That transcript is over 200 MB, which is too large to copy. Ask for a summary in the other program, and paste it here.',
     'transcript-empty':
-      'That transcript holds no message that Coppice can read. Export it as text from the other program, and paste it here.',
+      'That transcript contains no message that Coppice can read. Export it as text from the other program, and paste it here.',
     'storage-busy':
       'A session is working or running a job, so nothing was cleared. Stop it or wait, then try again.',
     'export-failed': 'The file could not be saved. Choose another folder.',
     internal: 'Something went wrong in Coppice. Try again, and restart Coppice if it keeps happening.',
     'file-set-aside':
-      'One of Coppice’s files could not be read, so it was set aside and defaults are in use. Check your settings. The old file is kept here:',
+      'One of Coppice’s files could not be read, so it was renamed and defaults are in use. Check your settings. The old file is kept here:',
   } satisfies Record<Notice['code'], string>,
 }

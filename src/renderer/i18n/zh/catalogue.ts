@@ -2,28 +2,18 @@ import type { Translated } from '../translated'
 import type { en } from '../en/catalogue'
 import { helpZh } from './help'
 import { historyZh } from './history'
-import { imagesZh } from './images'
-import { memoryZh } from './memory'
 import { contextZh } from './context'
 import { extensionsZh } from './extensions'
 import { mergingZh } from './merging'
 import { modelsZh } from './models'
 import { panelsZh } from './panels'
 import { permissionsZh } from './permissions'
-import { previewZh } from './preview'
 import { problemsZh } from './problems'
-import { replyWarningsZh } from './reply-warnings'
 import { rewindZh } from './rewind'
-import { terminalZh } from './terminal'
-import { webZh } from './web'
 import { worktreesZh } from './worktrees'
 
 export const zh: Translated<typeof en> = {
-  ...memoryZh,
   ...contextZh,
-  ...imagesZh,
-  ...webZh,
-  ...previewZh,
   ...extensionsZh,
   ...helpZh,
   ...historyZh,
@@ -33,7 +23,6 @@ export const zh: Translated<typeof en> = {
   ...permissionsZh,
   ...problemsZh,
   ...rewindZh,
-  ...terminalZh,
   ...worktreesZh,
   common: {
     cancel: '取消',
@@ -171,7 +160,18 @@ export const zh: Translated<typeof en> = {
     branch: '已切换到分支 {{branch}}',
     noBranch: '当前不在任何分支上',
     model: '已改用 {{model}}',
-    warning: replyWarningsZh,
+    warning: {
+      'prompt-cut':
+        '服务器只统计到 {{detail}} 个 token，远少于实际发送的数量，提示词可能已被截断。请加大模型的上下文：如果用的是 Ollama，请把 OLLAMA_CONTEXT_LENGTH 设为 64000 或更大。',
+      'effort-refused': '服务器不接受推理强度“{{detail}}”，模型已改用其他强度。',
+      'images-unseen': '此模型无法查看图片，已用一段说明代替。',
+      'image-refused': '服务器拒绝了一张图片，已用一段说明代替。请换一张更小的图片，或换一个模型。',
+      'no-cache':
+        'Anthropic 的 OpenAI 兼容接口不缓存提示词，长会话的费用会更高。通过 OpenRouter 使用 Claude 则有缓存。',
+      'tool-refused': '服务器不接受工具 {{detail}} 的参数定义，模型将不使用该工具。',
+      'tool-markup':
+        '模型两次把工具调用写成了普通文本，因此没有执行任何操作。服务器的对话模板或工具解析器与此模型不匹配：llama.cpp 请查看 --jinja，vLLM 请查看 --tool-call-parser。',
+    },
     finish: {
       length: '回复达到模型的输出上限，已被截断。',
       filtered: '回复被服务商的内容过滤截断，请换一种说法再试。',

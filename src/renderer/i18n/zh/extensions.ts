@@ -16,7 +16,7 @@ export const extensionsZh: Translated<typeof extensionsEn> = {
     },
     problems: '未加载',
     remove: '移除',
-    removeForGood: '确定移除',
+    removeForGood: '永久移除',
     saveFor: '保存到',
     reviewTrust: '查看',
     problem: {
@@ -25,8 +25,8 @@ export const extensionsZh: Translated<typeof extensionsEn> = {
       missing: '缺少 {{detail}}。请添加该字段。',
       value: '{{detail}} 的值无法使用。请修正。',
       unsupported: 'Coppice 不支持 {{detail}}，已将其略过。',
-      untrusted: '等待你的信任：{{detail}}',
-      forbidden: '设置排除了 {{detail}}。',
+      untrusted: '尚未信任：{{detail}}',
+      forbidden: '设置不允许 {{detail}}。',
     },
   },
   skills: {

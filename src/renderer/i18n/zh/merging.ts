@@ -18,7 +18,7 @@ export const mergingZh: Translated<typeof mergingEn> = {
 
     title: '合并 {{name}}',
     action: '操作',
-    actions: { land: '合入', update: '从 {{base}} 更新', request: '拉取请求' },
+    actions: { land: '合入 {{base}}', update: '从 {{base}} 更新', request: '拉取请求' },
     standing: '领先 {{ahead}}，落后 {{behind}}',
     nothing: {
       land: '{{base}} 已包含此工作树的全部内容，无需合入。',
@@ -37,7 +37,8 @@ export const mergingZh: Translated<typeof mergingEn> = {
         '子模块不在分支所指向的提交上，这一差异不会合入。请运行 git submodule update；如确要更改，请将其暂存：',
       unpushed: '子模块所在的提交不在任何远程分支上。请在他人需要之前推送：',
     },
-    originals: '{{folder}} 中以下未提交的文件与将合入的内容相同，或在带入工作树之后没有改动：',
+    originals:
+      '{{folder}} 中以下未提交的文件阻碍了合并。它们与将合入的内容相同，或在带入工作树之后没有改动：',
     replaceOriginals_other: '用合入的内容替换这 {{count}} 个文件',
     mayRebaseStop: '变基逐个提交进行，可能会遇到此预览未显示的冲突。',
     base: {
@@ -54,7 +55,7 @@ export const mergingZh: Translated<typeof mergingEn> = {
       confirm: '丢弃并中止',
     },
     abortedKeeping: '已中止，工作树已恢复原状，并保留了之后对以下文件的修改：',
-    keptMeanwhile: '合并已撤回。期间保存到以下文件的修改仍然保留：',
+    keptMeanwhile: '合并已回滚。期间保存到以下文件的修改仍然保留：',
     leftOut_other: '有 {{count}} 个文件是在合并期间新建的。除非你选择包含，否则不会提交。',
     include: '包含',
     includeFile: '包含 {{path}}',
@@ -81,8 +82,8 @@ export const mergingZh: Translated<typeof mergingEn> = {
       commit: '正在提交…',
       merge: '正在合并…',
       check: '正在检查合并后的文件…',
-      land: '正在合入…',
-      restore: '正在恢复工作树…',
+      land: '正在更新基准分支…',
+      restore: '正在回滚工作树…',
       push: '正在推送并创建拉取请求…',
     },
     outcome: {
@@ -101,13 +102,13 @@ export const mergingZh: Translated<typeof mergingEn> = {
       'push-failed': '推送失败。请根据 git 的信息处理后重试。',
       'gh-failed': '分支已推送，但 gh 未能创建拉取请求。请根据以下信息处理后重试。',
     },
-    setAside: '撤回的内容已保存，可运行 git show {{commit}} 查看。',
+    setAside: '回滚的内容已保存，可运行 git show {{commit}} 查看。',
     landed: '{{name}} 已合入 {{base}}。',
     landedNext: '可以继续在此工作树中工作，也可以将其归档。',
     archive: '归档工作树…',
     interrupted: '这里有一次合并被打断。{{base}} 没有变化，但工作树中可能是合并后的文件。',
     keep: '保持现状',
-    putBack: '恢复工作树',
+    putBack: '回滚工作树',
 
     resolveTitle: '解决 {{name}} 中的冲突',
     conflicted: '冲突的文件',
@@ -127,7 +128,7 @@ export const mergingZh: Translated<typeof mergingEn> = {
     deleted: '文件已删除。',
     notShown: '此文件无法以文本显示。',
     notEditable: '在这里编辑会损坏此文件。请选择一个版本，或使用你自己的编辑器。',
-    hand: '交给智能体',
+    hand: '让智能体解决',
     agentTask:
       '合并 {{name}} 与 {{base}} 时，以下文件出现冲突：\n\n{{files}}\n\n每处冲突的上半部分来自 {{upper}}，下半部分来自 {{lower}}。请编辑这些文件，兼顾双方的意图，并删除所有冲突标记。不要用 git 暂存、提交、继续或中止：我会检查文件并完成合并。',
     agentWhole: '（没有冲突标记：一方删除了它，或它不是文本）',

@@ -102,7 +102,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
   },
   plan: {
     title: '计划',
-    heading: '按此计划执行？',
+    heading: '批准此计划？',
     text: '计划内容',
     edit: '编辑',
     view: '查看',
@@ -198,7 +198,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
       value: '此设置项的值有误：',
       rule: '不是有效的规则：',
       tool: '此规则没有指明工具（针对命令，请写成 Bash(rm *) 这样的形式）：',
-      unsupported: 'Coppice 无法遵守此设置项，需要将其删除：',
+      unsupported: 'Coppice 不支持此设置项，需要将其删除：',
     },
     syntax: {
       symbol: '有多余的字符，或文本没有加英文双引号。',

@@ -129,6 +129,6 @@ export const problemsZh: Translated<typeof problemsEn> = {
     'storage-busy': '有会话正在工作或运行后台任务，因此未清理任何内容。请先停止或等待，然后重试。',
     'export-failed': '无法保存文件。请选择其他文件夹。',
     internal: 'Coppice 内部出错。请重试；如果反复出现，请重启 Coppice。',
-    'file-set-aside': 'Coppice 的一个文件无法读取，已将其移开并改用默认值，请检查设置。原文件保存在：',
+    'file-set-aside': 'Coppice 的一个文件无法读取，已将其重命名并改用默认值，请检查设置。原文件保存在：',
   },
 }
