@@ -1,7 +1,7 @@
 import { chmodSync } from 'node:fs'
 import path from 'node:path'
 import { expect } from 'vitest'
-import type { RunOptions } from '../../src/main/projects/project'
+import type { RunOptions } from '#contract/launch'
 import { makeWorld, startEngine } from './engine'
 import { scratchFolder } from './folder'
 import { commitAll, git } from './repository'

@@ -1,10 +1,12 @@
 import { expect, onTestFinished, vi } from 'vitest'
+import type { CommandInput, CommandOutput, EngineCommandName } from '#contract/commands'
+import type { EngineClient } from '#contract/engine-client'
 import type { Entry, EntryOf } from '#contract/entries'
 import type { AppEvent, SessionState } from '#contract/events'
 import { textOf } from '#contract/messages'
 import type { PermissionAnswer, Question } from '#contract/questions'
 import { createEngine } from '../../src/main/engine/engine'
-import type { RunOptions } from '../../src/main/projects/project'
+import type { RunOptions } from '#contract/launch'
 import { scratchFolder } from './folder'
 import { type ModelServer } from './model-server'
 import { strictServer } from './remote-model'
@@ -41,6 +43,15 @@ export function environmentOf({ home, model, variables }: World): Record<string,
   }
 }
 
+type Commands = { [Name in EngineCommandName]: (input: CommandInput<Name>) => Promise<CommandOutput<Name>> }
+
+/** `commands[name](input)` is `client.invoke(name, input)`. */
+export function commandsFor(client: EngineClient): Commands {
+  return new Proxy({} as Commands, {
+    get: (_, name: EngineCommandName) => (input: never) => client.invoke(name, input ?? {}),
+  })
+}
+
 /** The real engine on a trusted project, driven through its commands as the window drives it. */
 export async function startEngine(world: World, options: RunOptions = {}) {
   const { root } = world
@@ -50,12 +61,15 @@ export async function startEngine(world: World, options: RunOptions = {}) {
     unattended: false,
     loginShell: false,
     policyFolders: world.policy ? [world.policy] : [],
-    onEvent: (event) => events.push(event),
-    onSetAside: (file) => expect.fail(`${file} was set aside`),
   })
   onTestFinished(() => engine.close())
-  await engine.projects.open(root, { trust: true, ...options })
-  const { commands } = engine
+  const client = engine.connect()
+  client.onEvent((event) => {
+    if (event.type === 'file-set-aside') expect.fail(`${event.file} was set aside`)
+    events.push(event)
+  })
+  const commands = commandsFor(client)
+  await commands['project.open']({ path: root, options: { trust: true, ...options } })
 
   async function open(id?: string, root = world.root) {
     const at = { root, sessionId: id ?? (await commands['session.create']({ root })).id }
@@ -116,7 +130,7 @@ export async function startEngine(world: World, options: RunOptions = {}) {
     }
   }
 
-  return { engine, commands, events, open }
+  return { engine, client, commands, events, open }
 }
 
 /** A world, an engine and one new session. */

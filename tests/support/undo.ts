@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs'
 import path from 'node:path'
 import { defaultChoice, type RestoreChoice, type RestoreTarget } from '#contract/restores'
-import type { RunOptions } from '../../src/main/projects/project'
+import type { RunOptions } from '#contract/launch'
 import { startSession } from './engine'
 import { call, type ScriptStep } from './model-server'
 

@@ -3,8 +3,8 @@ import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import path from 'node:path'
-import { projectRoot } from '../projects/project'
-import type { Launch } from '../projects/launch'
+import { resolveFolder } from '../system/fs/resolve-folder'
+import type { Launch } from '#contract/launch'
 import { waitFor } from '../system/waiting'
 
 /** An app that cannot reach the display or set up its sandbox has died by then. */
@@ -35,7 +35,7 @@ async function windowCommand(appFolder: string): Promise<[string, ...string[]]> 
 
 /** Starts the desktop app with the same arguments. If it is running, the new process hands them over. */
 export async function openWindow(appFolder: string, launch: Launch, args: readonly string[]): Promise<void> {
-  if (launch.folder) await projectRoot(launch.folder)
+  if (launch.folder) await resolveFolder(launch.folder)
   if (process.platform === 'linux' && !process.env.DISPLAY && !process.env.WAYLAND_DISPLAY) {
     throw new Error('There is no display to open a window on. Use coppice -p "TASK" instead.')
   }

@@ -4,7 +4,7 @@ import { CommandError } from '#contract/errors'
 import { createEngine, type Engine } from '../engine/engine'
 import { isToolHidden } from '../permissions/rules/tool-rules'
 import { launchImages, launchSession } from '../projects/launch'
-import { projectRoot } from '../projects/project'
+import { resolveFolder } from '../system/fs/resolve-folder'
 import { requireReadable } from '../settings/turn-checks'
 import { describeImageError } from '#contract/problem-text'
 import { holdYoungHeap } from '../system/young-heap'
@@ -61,7 +61,7 @@ async function runTask(
     throw new UsageError(describeImageError(error) ?? describeError(error))
   })
 
-  const folder = await projectRoot(process.cwd())
+  const folder = await resolveFolder(process.cwd())
   const opened = await projects.open(folder, request.launch.options)
   const text = piped
     ? wholeTask(request.task, decodePipedInput(piped, opened.settings.encoding))

@@ -1,4 +1,4 @@
-import { commands } from '#contract/commands'
+import { engineCommands as commands } from '#contract/commands'
 import { EFFORT_NAMES, parseEffort } from '#contract/model-options'
 import type { Source } from '#contract/permissions'
 import type { Transcript } from '#contract/transcript'

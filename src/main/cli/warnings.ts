@@ -1,6 +1,7 @@
 import { parseRule } from '#contract/rule-syntax'
 import { describeExtensionProblem, describeSettingsProblem } from '#contract/problem-text'
-import type { Project, RunOptions } from '../projects/project'
+import type { RunOptions } from '#contract/launch'
+import type { Project } from '../projects/project'
 import type { Settings } from '../settings/settings'
 
 const MAX_NAMED_ITEMS = 5

@@ -5,7 +5,9 @@ import type { AppModel } from './app-model'
 
 const LINK_PROTOCOLS = ['http:', 'https:', 'mailto:']
 
-export function appCommands(model: AppModel): Handlers<Extract<DesktopCommandName, `app.${string}`>> {
+export function appCommands(
+  model: AppModel,
+): Handlers<Exclude<Extract<DesktopCommandName, `app.${string}`>, 'app.forgetRecent' | 'app.chooseFolder'>> {
   return {
     'app.state': () => model.state(),
     'app.setPreferences': (preferences) => model.update(() => ({ preferences })),

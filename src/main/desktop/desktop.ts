@@ -2,7 +2,7 @@ import { app, session, shell } from 'electron'
 import type { CommandName, Handlers } from '#contract/commands'
 import type { AppEvent, SessionSummary } from '#contract/events'
 import { createEngine, type Engine } from '../engine/engine'
-import type { Launch } from '../projects/launch'
+import type { Launch } from '#contract/launch'
 import { appCommands } from './app-commands'
 import type { AppModel } from './app-model'
 import { exportCommands } from './export'
@@ -110,7 +110,7 @@ export class Desktop {
   }
 
   pickFolder(): Promise<void> {
-    return this.#reporting(() => this.#handlers['project.pick']({}))
+    return this.#reporting(() => this.#handlers['tab.pick']({}))
   }
 
   async openPath(target: string): Promise<void> {

@@ -1,7 +1,7 @@
 import { realpath } from 'node:fs/promises'
 import type { AppEvent } from '#contract/events'
 import { listStoredSessions } from '../history/listing'
-import type { Launch } from '../projects/launch'
+import type { Launch } from '#contract/launch'
 import { TrustStore } from '../settings/trust'
 import type { StoragePaths } from '../system/storage/paths'
 import type { AppModel, EngineFacts } from './app-model'

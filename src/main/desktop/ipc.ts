@@ -1,14 +1,14 @@
 import { z } from 'zod'
-import { type CommandName, commands, type Handlers } from '#contract/commands'
+import { type PageCommandName, pageCommands as commands, type Handlers } from '#contract/commands'
 import { errorMessage, CommandError } from '#contract/errors'
 import { diskRefusalOf } from '../system/fs/disk-refusal'
 import type { Answer } from './page'
 
-function isCommandName(name: unknown): name is CommandName {
+function isCommandName(name: unknown): name is PageCommandName {
   return typeof name === 'string' && Object.hasOwn(commands, name)
 }
 
-function dispatch(handlers: Handlers<CommandName>, name: unknown, input: unknown): unknown {
+function dispatch(handlers: Handlers<PageCommandName>, name: unknown, input: unknown): unknown {
   if (!isCommandName(name)) throw new CommandError('bad-request', 'unknown command')
   const parsed = commands[name].input.safeParse(input)
   if (!parsed.success) throw new CommandError('bad-request', z.prettifyError(parsed.error))
@@ -24,7 +24,7 @@ export function refusalOf(error: unknown): CommandError {
 }
 
 /** Answers the page's commands, after checking what each one holds. */
-export function answerWith(handlers: Handlers<CommandName>): Answer {
+export function answerWith(handlers: Handlers<PageCommandName>): Answer {
   return async (name, input) => {
     try {
       const reply = { ok: true as const, value: await dispatch(handlers, name, input) }

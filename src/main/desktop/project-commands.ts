@@ -8,7 +8,7 @@ export function projectCommands(
   tabs: Tabs,
   model: AppModel,
   window: MainWindow,
-): Handlers<Extract<DesktopCommandName, `project.${string}`>> {
+): Handlers<Extract<DesktopCommandName, `tab.${string}` | 'app.forgetRecent' | 'app.chooseFolder'>> {
   async function chooseFolder(): Promise<string | null> {
     window.show()
     if (!window.current) return null
@@ -19,18 +19,18 @@ export function projectCommands(
   }
 
   return {
-    'project.chooseFolder': chooseFolder,
-    async 'project.pick'() {
+    'app.chooseFolder': chooseFolder,
+    async 'tab.pick'() {
       const folder = await chooseFolder()
       if (folder) await tabs.open(folder)
     },
-    'project.open': ({ path }) => tabs.open(path),
-    'project.activate': ({ root }) => tabs.activate(root),
-    'project.close': ({ root }) => tabs.close(root),
-    'project.trust': ({ root, items }) => tabs.trust(root, items),
-    'project.takeImages': ({ sessionId }) => tabs.takeImages(sessionId),
-    'project.showSession': ({ root, sessionId }) => tabs.showSession(root, sessionId),
-    'project.forget': ({ root }) =>
+    'tab.open': ({ path }) => tabs.open(path),
+    'tab.activate': ({ root }) => tabs.activate(root),
+    'tab.close': ({ root }) => tabs.close(root),
+    'tab.trust': ({ root, items }) => tabs.trust(root, items),
+    'tab.takeImages': ({ sessionId }) => tabs.takeImages(sessionId),
+    'tab.showSession': ({ root, sessionId }) => tabs.showSession(root, sessionId),
+    'app.forgetRecent': ({ root }) =>
       model.update(({ recent }) => ({ recent: recent.filter((other) => other !== root) })),
   }
 }

@@ -1,5 +1,5 @@
 import { app, dialog, powerMonitor } from 'electron'
-import type { RunningWork } from '../projects/running-work'
+import type { RunningWork } from '#contract/program-commands'
 import type { MainWindow } from './window'
 import type { Words } from './words'
 

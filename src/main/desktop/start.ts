@@ -2,7 +2,7 @@ import path from 'node:path'
 import { app, dialog, Menu } from 'electron'
 import { z } from 'zod'
 import { errorMessage } from '#contract/errors'
-import type { Launch } from '../projects/launch'
+import type { Launch } from '#contract/launch'
 import type { StoragePaths } from '../system/storage/paths'
 import { Frame } from './frame'
 import { registerPageScheme } from './page'
@@ -16,7 +16,7 @@ function handOver(launch: Launch): { base64: string } {
 }
 
 async function takeOver(data: unknown): Promise<Launch> {
-  const { launchSchema } = await import('../projects/launch')
+  const { launchSchema } = await import('#contract/launch')
   const { base64 } = z.object({ base64: z.string() }).parse(data)
   return launchSchema.parse(JSON.parse(Buffer.from(base64, 'base64').toString()))
 }

@@ -1,8 +1,9 @@
 import type { ImagePart } from '#contract/messages'
 import type { Engine } from '../engine/engine'
-import { type Launch, launchImages, launchSession } from '../projects/launch'
+import type { Launch } from '#contract/launch'
+import { launchImages, launchSession } from '../projects/launch'
 import { ASIDE } from '../projects/moves/known-folders'
-import { projectRoot } from '../projects/project'
+import { resolveFolder } from '../system/fs/resolve-folder'
 import { afterMoves } from '../system/fs/moves'
 import { isInside } from '../system/fs/paths'
 import type { AppModel } from './app-model'
@@ -34,7 +35,7 @@ export class Tabs {
   }
 
   async open(folder: string, launch: Launch = { options: {} }): Promise<void> {
-    const root = await projectRoot(folder)
+    const root = await resolveFolder(folder)
     await this.#follow(root)
     await this.#engine.projects.open(root, launch.options)
     const origin = this.#engine.projects.originOf(root)

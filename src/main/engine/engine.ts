@@ -1,4 +1,5 @@
-import type { EngineCommandName, Handlers } from '#contract/commands'
+import { type EngineCommandName, engineCommands, type Handlers } from '#contract/commands'
+import type { EngineClient } from '#contract/engine-client'
 import type { AppEvent } from '#contract/events'
 import { CommandError } from '#contract/errors'
 import { compactionSettings } from '../agent/compaction/budget'
@@ -8,6 +9,7 @@ import { findUndoNeeds } from '../history/undo-needs'
 import { modelCommands } from './commands/models'
 import { ModelProfiles } from '../models/profiles/profiles'
 import { WebSearch } from '../models/search/web-search'
+import { Connection, type SharedHandlers } from './connection'
 import { sessionCommands } from './commands/sessions'
 import { contextCommands } from './commands/context'
 import { extensionCommands } from './commands/extensions'
@@ -28,7 +30,7 @@ import { ProjectSettings } from '../settings/project-settings'
 import { TrustStore } from '../settings/trust'
 import type { BlobStore } from '../system/storage/blobs'
 import { childEnvironment, ownEnvironment } from '../system/shell/environment'
-import { admitImage } from '../system/images/admit'
+import { admitImage, admitImageFile } from '../system/images/admit'
 import { startLog } from '../system/log'
 import { createFetch } from '../system/network/fetch'
 import type { SystemProxy } from '../system/network/proxy-choice'
@@ -57,13 +59,14 @@ export interface EngineOptions {
   /** Without them, the `Browser` tool is not offered. */
   browsers?: Browsers
   isUserActive?: Services['isUserActive']
-  onEvent: (event: AppEvent) => void
+  onEvent?: (event: AppEvent) => void
   /** Told the new name of a file of ours that could not be understood. */
-  onSetAside: (file: string) => void
+  onSetAside?: (file: string) => void
 }
 
 /** The whole product without a window. The desktop app and the command line are its two clients. */
 export interface Engine {
+  connect(): EngineClient
   commands: Handlers<EngineCommandName>
   projects: Projects
   models: ModelProfiles
@@ -73,7 +76,10 @@ export interface Engine {
   close(): Promise<void>
 }
 
-export function createEngine({ onSetAside, ...options }: EngineOptions): Engine {
+export function createEngine(options: EngineOptions): Engine {
+  const connections = new Set<Connection>()
+  const emit = (event: AppEvent): void => connections.forEach((connection) => connection.send(event))
+  const onSetAside = (file: string): void => emit({ type: 'file-set-aside', file })
   const storage = new StoragePaths(options.environment)
   const secrets = new Secrets()
   startLog(storage.own('logs'), (text) => secrets.conceal(text))
@@ -133,44 +139,56 @@ export function createEngine({ onSetAside, ...options }: EngineOptions): Engine 
     isolate: (source, task) => isolate(projects, source, task),
     browsers: options.browsers,
     isUserActive: options.isUserActive,
-    emit: options.onEvent,
+    emit,
   }
   const folders = new KnownFolders({ ...services, trust: settingsOptions.trust }, onSetAside)
   const projects: Projects = new Projects(services, folders)
   const merging = createMerging(projects, services)
 
+  const handlers: SharedHandlers = {
+    ...sessionCommands(projects, blobs),
+    ...modelCommands(services, options.environment),
+    ...contextCommands(projects),
+    ...permissionCommands(projects, settingsOptions),
+    ...extensionCommands(projects, services),
+    ...historyCommands(projects, services, options.environment),
+    ...storageCommands(projects, services),
+    ...memoryCommands(projects, services),
+    ...merging.commands,
+    ...worktreeCommands(projects, services),
+    ...panelCommands(projects, services, usersEnvironment),
+    ...terminalCommands(projects, secrets, usersEnvironment),
+    'webSearch.status': () => services.webSearch.status(),
+    'webSearch.save': (choice) => services.webSearch.save(choice),
+    'webSearch.test': () => services.webSearch.test(),
+    'store.status': () => store.status(),
+    'store.configure': (limits) => store.configure(limits),
+    'image.add': ({ bytes, name }) => admitImage(Buffer.from(bytes), blobs, name),
+    async 'image.read'({ blob, mediaType }) {
+      const bytes = await blobs.get(blob)
+      if (!bytes) throw new CommandError('bad-request', `no image ${blob}`)
+      return `data:${mediaType};base64,${bytes.toString('base64')}`
+    },
+    'image.addFile': ({ path }) => admitImageFile(path, blobs),
+    'model.status': () => models.status(),
+    'engine.runningWork': () => projects.runningWork(),
+  }
+  const connect = (): EngineClient => new Connection({ handlers, projects, secrets, connections })
+  const first = connect()
+  first.onEvent((event) =>
+    event.type === 'file-set-aside' ? options.onSetAside?.(event.file) : options.onEvent?.(event),
+  )
+  const names = Object.keys(engineCommands) as EngineCommandName[]
+
   return {
+    connect,
     projects,
     models,
     secrets,
     blobs,
-    commands: {
-      ...sessionCommands(projects, blobs),
-      ...modelCommands(services, options.environment),
-      ...contextCommands(projects),
-      ...permissionCommands(projects, settingsOptions),
-      ...extensionCommands(projects, services),
-      ...historyCommands(projects, services, options.environment),
-      ...storageCommands(projects, services),
-      ...memoryCommands(projects, services),
-      ...merging.commands,
-      ...worktreeCommands(projects, services),
-      ...panelCommands(projects, services, usersEnvironment),
-      ...terminalCommands(projects, secrets, usersEnvironment),
-      'project.branch': ({ root }) => projects.sessionsOf(root).project.branch(),
-      'project.files': ({ root, query }) => projects.sessionsOf(root).project.files.complete(query),
-      'webSearch.status': () => services.webSearch.status(),
-      'webSearch.save': (choice) => services.webSearch.save(choice),
-      'webSearch.test': () => services.webSearch.test(),
-      'store.status': () => store.status(),
-      'store.configure': (limits) => store.configure(limits),
-      'image.add': ({ bytes, name }) => admitImage(Buffer.from(bytes), blobs, name),
-      async 'image.read'({ blob, mediaType }) {
-        const bytes = await blobs.get(blob)
-        if (!bytes) throw new CommandError('bad-request', `no image ${blob}`)
-        return `data:${mediaType};base64,${bytes.toString('base64')}`
-      },
-    },
+    commands: Object.fromEntries(
+      names.map((name) => [name, (input: never) => first.invoke(name, input)]),
+    ) as Engine['commands'],
     async close() {
       models.close()
       await merging.close()

@@ -1,29 +1,10 @@
-import { z } from 'zod'
 import type { SessionSummary } from '#contract/events'
-import { effortSchema, type ImagePart } from '#contract/messages'
+import type { Launch } from '#contract/launch'
+import type { ImagePart } from '#contract/messages'
 import { CommandError } from '#contract/errors'
 import type { BlobStore } from '../system/storage/blobs'
 import { admitImageFile } from '../system/images/admit'
-import { runOptionsSchema } from './project'
 import type { Projects } from './projects'
-
-/** What a command line asks for, with or without a window. */
-export const launchSchema = z.object({
-  /** Absolute. */
-  folder: z.string().optional(),
-  options: runOptionsSchema,
-  /** The folder's latest session, or one by its id or title. */
-  resume: z.union([z.literal(true), z.string()]).optional(),
-  fork: z.boolean().optional(),
-  model: z.string().optional(),
-  /** `null` leaves it to the server. */
-  effort: effortSchema.nullable().optional(),
-  /** The name of the worktree to work in. */
-  worktree: z.string().optional(),
-  /** The absolute paths of pictures for the first message. */
-  images: z.array(z.string()).optional(),
-})
-export type Launch = z.infer<typeof launchSchema>
 
 export async function launchImages({ images = [] }: Launch, blobs: BlobStore): Promise<ImagePart[]> {
   const parts: ImagePart[] = []

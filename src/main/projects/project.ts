@@ -1,8 +1,6 @@
-import { realpath, stat } from 'node:fs/promises'
 import { delimiter } from 'node:path'
-import { z } from 'zod'
-import { modeSchema } from '#contract/permissions'
-import { errorMessage, CommandError } from '#contract/errors'
+import type { RunOptions } from '#contract/launch'
+import { CommandError } from '#contract/errors'
 import type { Setup } from '#contract/worktrees'
 import { HookRunner } from '../extensions/hooks/runner'
 import { LanguageServers } from '../extensions/language-servers/language-servers'
@@ -13,7 +11,6 @@ import { type Git, gitIn } from '../git/run'
 import { ProjectReview } from '../review/project-review'
 import type { ProjectSettings } from '../settings/project-settings'
 import type { Settings } from '../settings/settings'
-import { unlessMissing } from '../system/errors'
 import { Listeners } from '../system/listeners'
 import { type Environment, searchPathOf, spellingOf } from '../system/shell/variables'
 import { waitFor } from '../system/waiting'
@@ -25,30 +22,6 @@ import { Terminals } from '../terminal/terminals'
 import { ChangeTracker } from '../journal/tracker'
 import type { Worktrees } from '../worktrees/worktrees'
 import type { Services } from './services'
-
-/** What the command line sets for a project's sessions. None of it is stored. */
-export const runOptionsSchema = z.object({
-  trust: z.boolean().optional(),
-  allowedTools: z.array(z.string()).optional(),
-  disallowedTools: z.array(z.string()).optional(),
-  addDirs: z.array(z.string()).optional(),
-  permissionMode: modeSchema.optional(),
-  settings: z.string().optional(),
-  pluginDirs: z.array(z.string()).optional(),
-  agents: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),
-  maxTurns: z.number().int().positive().optional(),
-})
-export type RunOptions = z.infer<typeof runOptionsSchema>
-
-/** The real path of a folder, which is what identifies a project. */
-export async function projectRoot(folder: string): Promise<string> {
-  const root = await unlessMissing(realpath(folder)).catch((error: unknown) => {
-    throw new CommandError('internal', errorMessage(error))
-  })
-  if (!root) throw new CommandError('folder-missing', folder)
-  if (!(await stat(root)).isDirectory()) throw new CommandError('not-a-folder', folder)
-  return root
-}
 
 /** What a project folder and its worktrees share. */
 export interface Family {

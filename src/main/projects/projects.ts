@@ -1,16 +1,18 @@
 import { stat } from 'node:fs/promises'
+import type { ProjectStatus } from '#contract/app-state'
 import type { TrustItem } from '#contract/permissions'
 import { CommandError } from '#contract/errors'
 import type { WorktreeList } from '#contract/worktrees'
 import { repositoryTop } from '../git/repository'
-import type { Move } from '../system/fs/moves'
 import { isInside } from '../system/fs/paths'
 import { originOf } from '../worktrees/origin'
 import { Worktrees } from '../worktrees/worktrees'
-import type { KnownFolders } from './moves/known-folders'
-import { type Family, Project, type RunOptions } from './project'
+import { ASIDE, type KnownFolders } from './moves/known-folders'
+import type { RunOptions } from '#contract/launch'
+import { type Family, Project } from './project'
 import { SessionRegistry } from './session-registry'
-import { type RunningWork, runningWorkIn } from './running-work'
+import type { FolderMove, RunningWork } from '#contract/program-commands'
+import { runningWorkIn } from './running-work'
 import type { Services } from './services'
 import type { Session } from '../sessions/session'
 
@@ -34,13 +36,14 @@ export class Projects {
   }
 
   /** Brings a moved folder's data to its new path, and closes what was open at the old one. */
-  follow(root: string): Promise<Move[]> {
-    return this.#folders.follow(root, async (folders) => {
+  async follow(root: string): Promise<FolderMove[]> {
+    const moves = await this.#folders.follow(root, async (folders) => {
       const affected = this.roots.filter((open) =>
         folders.some((folder) => isInside(folder, open) || isInside(folder, this.originOf(open))),
       )
       await Promise.all(affected.map((open) => this.close(open)))
     })
+    return moves.map(({ from, to }) => ({ from, to, isReplaced: ASIDE.test(to) }))
   }
 
   /** Runs nothing in the folder. Opening it again only adds the options, which hold in all its worktrees. */
@@ -55,6 +58,7 @@ export class Projects {
 
   /** A worktree whose folder has gone cannot say whose it was, so `origin` does. */
   async reopen(root: string, origin = root): Promise<void> {
+    if (this.#open.has(root)) return
     const isGone = origin !== root && (await stat(root).catch(() => null)) === null
     if (isGone) await this.#add(root, await this.#familyOf(origin)).whenReady()
     else await this.open(root)
@@ -73,6 +77,12 @@ export class Projects {
 
   isTrusted(root: string): boolean {
     return this.#open.get(root)?.project.trusted === true
+  }
+
+  async status(root: string): Promise<ProjectStatus> {
+    const missing = !(await stat(root).catch(() => null))?.isDirectory()
+    const untrusted = await this.untrusted(root)
+    return { root, origin: this.originOf(root), trusted: this.isTrusted(root), untrusted, missing }
   }
 
   /** What trusting the folder would turn on. */
@@ -149,6 +159,13 @@ export class Projects {
       this.#services.browsers?.closeAllIn(root)
       await Promise.all([project.close(), isLast ? family.worktrees.close() : undefined])
     }
+  }
+
+  /** Closes the folder and its relatives, except those `inUse`. A project folder in use keeps all its worktrees open. */
+  async closeUnused(root: string, inUse: ReadonlySet<string>): Promise<void> {
+    if (inUse.has(this.originOf(root))) return
+    const unused = this.relativesOf(root).filter((relative) => !inUse.has(relative))
+    await Promise.all(unused.map((relative) => this.close(relative)))
   }
 
   runningWork(): Promise<RunningWork> {

@@ -1,15 +1,5 @@
+import type { RunningWork } from '#contract/program-commands'
 import type { SessionRegistry } from './session-registry'
-
-/** How much of each kind would be cut short if the projects were closed now. */
-export interface RunningWork {
-  turns: number
-  jobs: number
-  /** A shell that waits at its prompt is not counted. */
-  terminals: number
-  setups: number
-  /** Or pushes for a pull request. */
-  merges: number
-}
 
 export async function runningWorkIn(registries: readonly SessionRegistry[]): Promise<RunningWork> {
   const sessions = registries.flatMap((registry) => registry.opened)

@@ -28,7 +28,8 @@ import type { Access } from '../tools/pipeline/clearance'
 import { absolutePath } from '../system/fs/real-path'
 import type { ScratchSpace } from '../sandbox/scratch/scratch-space'
 import { type Scratch, ScratchView } from '../sandbox/scratch/scratch-view'
-import { type Project, projectRoot } from '../projects/project'
+import { resolveFolder } from '../system/fs/resolve-folder'
+import { type Project } from '../projects/project'
 import type { Recorder } from './recorder'
 import type { Services } from '../projects/services'
 
@@ -272,7 +273,7 @@ export class SessionPermissions {
 
   async addFolder(scope: SaveScope, spelled: string): Promise<string> {
     const { project } = this.#options
-    const path = await projectRoot(absolutePath(project.root, spelled.replace(/^(["'])(.*)\1$/, '$2')))
+    const path = await resolveFolder(absolutePath(project.root, spelled.replace(/^(["'])(.*)\1$/, '$2')))
     if (scope !== 'session') await project.changeSettings((files) => files.addFolder(scope, path))
     else {
       this.#folders = [

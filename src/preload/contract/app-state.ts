@@ -9,10 +9,9 @@ export const preferencesSchema = z.object({
 export type Preferences = z.infer<typeof preferencesSchema>
 export type Language = Exclude<Preferences['language'], 'system'>
 
-export interface Project {
-  /** The folder's real path, which identifies the project. */
+export interface ProjectStatus {
+  /** The folder's real path, which identifies the project on its host. */
   root: string
-  name: string
   /** The project folder that this is a worktree of, or else `root`. A worktree's tab shows only its own sessions. */
   origin: string
   trusted: boolean
@@ -20,6 +19,11 @@ export interface Project {
   untrusted: TrustItem[]
   /** The folder has been moved or deleted since it was opened. */
   missing: boolean
+}
+
+/** A tab of the window. */
+export interface Project extends ProjectStatus {
+  name: string
   /** The session on screen in this tab. It may work in any of the project's worktrees. */
   sessionId: string | null
 }

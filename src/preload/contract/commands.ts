@@ -12,6 +12,7 @@ import { modelCommands } from './model-commands'
 import { panelCommands } from './panel-commands'
 import { permissionCommands } from './permission-commands'
 import { previewCommands } from './preview'
+import { programCommands } from './program-commands'
 import type { CommandErrorCode } from './errors'
 import { answerSchema, type FileDiff } from './questions'
 import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTargetSchema } from './restores'
@@ -30,8 +31,8 @@ export interface CallOutput {
 /** For a subagent's call: the call that the subagent works for. */
 const agent = z.string().optional()
 
-/** What the engine does, for the window and the command line alike. */
-export const engineCommands = {
+/** The engine's commands that any client may send, the window's page included. */
+const commonCommands = {
   ...contextCommands,
   ...extensionCommands,
   ...historyCommands,
@@ -124,31 +125,36 @@ export const desktopCommands = {
   'export.session': command(session).returns<void>(),
 
   /** Shows the system's folder dialog and opens the choice. */
-  'project.pick': command(nothing).returns<void>(),
-  'project.open': command(z.object({ path: z.string().min(1) })).returns<void>(),
+  'tab.pick': command(nothing).returns<void>(),
+  'tab.open': command(z.object({ path: z.string().min(1) })).returns<void>(),
   /** `null` shows the welcome screen. */
-  'project.activate': command(z.object({ root: z.string().nullable() })).returns<void>(),
+  'tab.activate': command(z.object({ root: z.string().nullable() })).returns<void>(),
   /** Stops the project's sessions and ends their processes. */
-  'project.close': command(project).returns<void>(),
+  'tab.close': command(project).returns<void>(),
   /** Takes a folder off the recent list. */
-  'project.forget': command(project).returns<void>(),
+  'app.forgetRecent': command(project).returns<void>(),
   /** `items` are the ids of those that the user was shown. */
-  'project.trust': command(project.extend({ items: z.array(z.string()) })).returns<void>(),
+  'tab.trust': command(project.extend({ items: z.array(z.string()) })).returns<void>(),
   /** Shows the system's folder dialog and gives the choice. */
-  'project.chooseFolder': command(nothing).returns<string | null>(),
+  'app.chooseFolder': command(nothing).returns<string | null>(),
   /** The pictures that `--image` gave a session for its next message. Each is given once. */
-  'project.takeImages': command(z.object({ sessionId: z.uuid() })).returns<ImagePart[]>(),
-  'project.showSession': command(project.extend({ sessionId: z.uuid().nullable() })).returns<void>(),
+  'tab.takeImages': command(z.object({ sessionId: z.uuid() })).returns<ImagePart[]>(),
+  'tab.showSession': command(project.extend({ sessionId: z.uuid().nullable() })).returns<void>(),
 }
 
-export const commands = { ...engineCommands, ...desktopCommands }
+export const engineCommands = { ...commonCommands, ...programCommands }
+/** All that the window's page may send. */
+export const pageCommands = { ...commonCommands, ...desktopCommands }
 
-export type CommandName = keyof typeof commands
+type Commands = typeof engineCommands & typeof desktopCommands
+
+export type CommandName = keyof Commands
+export type PageCommandName = keyof typeof pageCommands
 export type EngineCommandName = keyof typeof engineCommands
 export type DesktopCommandName = keyof typeof desktopCommands
-export type CommandInput<Name extends CommandName> = z.infer<(typeof commands)[Name]['input']>
+export type CommandInput<Name extends CommandName> = z.infer<Commands[Name]['input']>
 export type CommandOutput<Name extends CommandName> =
-  (typeof commands)[Name] extends Command<z.ZodType, infer Output> ? Output : never
+  Commands[Name] extends Command<z.ZodType, infer Output> ? Output : never
 
 export type Handlers<Names extends CommandName> = {
   [Name in Names]: (input: CommandInput<Name>) => Promise<CommandOutput<Name>> | CommandOutput<Name>
@@ -160,7 +166,7 @@ export type CommandReply<Output> =
 /** What the preload script puts on `window.coppice`. */
 export interface Bridge {
   /** A text is the reply as JSON. */
-  invoke<Name extends CommandName>(
+  invoke<Name extends PageCommandName>(
     name: Name,
     input: CommandInput<Name>,
   ): Promise<CommandReply<CommandOutput<Name>> | string>

@@ -133,6 +133,8 @@ export type AppEvent =
   | { type: 'worktrees-changed'; origin: string }
   /** `output` is the latest of what the step has printed. */
   | { type: 'merge-progress'; root: string; step: MergeStep | 'push'; output: string }
+  /** A file of Coppice's own could not be understood, and was renamed to `file`. */
+  | { type: 'file-set-aside'; file: string }
   | TerminalEvent
   | PreviewEvent
   | { type: 'app'; state: AppState }

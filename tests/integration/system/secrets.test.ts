@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
-import type { RunOptions } from '../../../src/main/projects/project'
+import type { RunOptions } from '#contract/launch'
 import { isSecretFile } from '../../../src/main/system/secrets/secret-files'
 import { isSecretVariable, parseAssignments } from '../../../src/main/system/secrets/secret-variables'
 import { Secrets } from '../../../src/main/system/secrets/secrets'

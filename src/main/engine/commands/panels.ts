@@ -11,11 +11,11 @@ import { reachableTarget } from '../../review/reach'
 import { planRevert, saveText } from '../../review/writes'
 import { launchEditor } from '../../system/process/editor'
 import type { Environment } from '../../system/shell/environment'
-import { isInside } from '../../system/fs/paths'
 import { findEncoding } from '../../workspace/text/encoding-names'
 import type { Encodings } from '../../workspace/text/text'
 import type { Project } from '../../projects/project'
 import type { Projects } from '../../projects/projects'
+import type { SubscriptionCommandName } from '../subscriptions'
 import type { Services } from '../../projects/services'
 import type { Session } from '../../sessions/session'
 
@@ -44,7 +44,7 @@ export function panelCommands(
   projects: Projects,
   { models }: Services,
   editorEnvironment: () => Promise<Environment>,
-): Handlers<PanelCommandName> {
+): Handlers<Exclude<PanelCommandName, SubscriptionCommandName>> {
   function trusted(root: string): Project {
     if (!projects.isTrusted(root)) throw new CommandError('untrusted', root)
     return projects.sessionsOf(root).project
@@ -100,18 +100,5 @@ export function panelCommands(
         const file = await reachableTarget(at.root, entriesOf(session), at.path)
         return { file, launched: await launchEditor(file, at.line, at.root, await editorEnvironment()) }
       }),
-
-    'files.watch': ({ root, files, folders, repository }) => {
-      const inProject = (shown: readonly string[]): string[] =>
-        shown.map((name) => path.resolve(root, name)).filter((file) => isInside(root, file))
-      return trusted(root).review.watch.show({
-        files: inProject(files),
-        folders: inProject(folders),
-        repository,
-      })
-    },
-    // Closing a project has ended its watchers.
-    'files.unwatch': ({ root }) =>
-      projects.isTrusted(root) ? trusted(root).review.watch.show(null) : undefined,
   }
 }

@@ -4,8 +4,12 @@ import { imagesOf, messageParts, textOf } from '#contract/messages'
 import { callDiff, callOutput } from '../../review/calls'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { Projects } from '../../projects/projects'
+import type { SubscriptionCommandName } from '../subscriptions'
 
-type SessionCommandName = Extract<EngineCommandName, `${'session' | 'job' | 'restore'}.${string}`>
+type SessionCommandName = Exclude<
+  Extract<EngineCommandName, `${'session' | 'job' | 'restore'}.${string}`>,
+  SubscriptionCommandName
+>
 
 export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<SessionCommandName> {
   const inSession = projects.inSession.bind(projects)
@@ -32,16 +36,6 @@ export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<
       inSession(at, ({ recorder }) => recorder.record({ type: 'model', model })),
     'session.setEffort': ({ effort, ...at }) =>
       inSession(at, ({ recorder }) => recorder.record({ type: 'effort', effort })),
-
-    'session.subscribe': (at) => {
-      void projects.sessionsOf(at.root).showLatest(at.sessionId)
-      return inSession(at, async (session) => {
-        // A session that cannot be written, on a full disk say, can still be read. Sending reports why.
-        if (session.recorder.log.isSaved) await session.recorder.tryClaim().catch(() => false)
-        return session.watch()
-      })
-    },
-    'session.unsubscribe': (at) => inSession(at, (session) => session.unwatch()),
 
     'session.send': ({ text, images, when, ...at }) =>
       inSession(at, ({ runner }) => runner.send(messageParts(text, images), when)),

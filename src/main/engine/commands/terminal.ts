@@ -7,12 +7,13 @@ import type { Secrets } from '../../system/secrets/secrets'
 import type { ViewRequest } from '../../terminal/protocol'
 import type { Project } from '../../projects/project'
 import type { Projects } from '../../projects/projects'
+import type { SubscriptionCommandName } from '../subscriptions'
 
 export function terminalCommands(
   projects: Projects,
   secrets: Secrets,
   ownEnvironment: () => Promise<Environment>,
-): Handlers<keyof typeof contract> {
+): Handlers<Exclude<keyof typeof contract, SubscriptionCommandName>> {
   const projectOf = (root: string): Project => projects.sessionsOf(root).project
 
   function environmentOf(root: string): () => Promise<Environment> {
@@ -35,8 +36,6 @@ export function terminalCommands(
       return terminal.start(environmentOf(root))
     },
     'terminal.close': ({ root, id }) => projectOf(root).terminals.closeOne(id),
-    'terminal.show': ({ view, size, ...at }) => send(at, { type: 'show', view, size }),
-    'terminal.hide': ({ view, ...at }) => send(at, { type: 'hide', view }),
     'terminal.acknowledge': ({ view, characters, ...at }) =>
       send(at, { type: 'acknowledge', view, characters }),
     'terminal.resize': ({ size, ...at }) => send(at, { type: 'resize', size }),

@@ -20,7 +20,7 @@ export function Plugins({ root }: { root: string }): ReactNode {
     if ((await change('plugins.add', { root, source })).ok) setSource('')
   }
   async function choose(): Promise<void> {
-    const chosen = await request('project.chooseFolder', {})
+    const chosen = await request('app.chooseFolder', {})
     if (chosen.ok && chosen.value) await change('plugins.add', { root, source: chosen.value })
   }
 

@@ -1,4 +1,4 @@
-import type { Bridge, CommandInput, CommandName, CommandOutput, CommandReply } from '#contract/commands'
+import type { Bridge, CommandInput, PageCommandName, CommandOutput, CommandReply } from '#contract/commands'
 import type { AppEvent } from '#contract/events'
 import { errorMessage } from '#contract/errors'
 
@@ -8,11 +8,11 @@ declare global {
   }
 }
 
-export type Reply<Name extends CommandName> = CommandReply<CommandOutput<Name>>
+export type Reply<Name extends PageCommandName> = CommandReply<CommandOutput<Name>>
 export type Refused = Extract<CommandReply<unknown>, { ok: false }>
 
 /** Never rejects: a broken channel is one more refusal. */
-export async function request<Name extends CommandName>(
+export async function request<Name extends PageCommandName>(
   name: Name,
   input: CommandInput<Name>,
 ): Promise<Reply<Name>> {

@@ -1,11 +1,11 @@
 import { useState } from 'react'
-import type { CommandInput, CommandName } from '#contract/commands'
+import type { CommandInput, PageCommandName } from '#contract/commands'
 import { type Refused, type Reply, request } from './bridge'
 
 export interface Changer {
   refusal: Refused | undefined
   isBusy: boolean
-  change: <Name extends CommandName>(name: Name, input: CommandInput<Name>) => Promise<Reply<Name>>
+  change: <Name extends PageCommandName>(name: Name, input: CommandInput<Name>) => Promise<Reply<Name>>
 }
 
 /** Runs a form's commands, and keeps the last refusal to show in place. */

@@ -44,7 +44,7 @@ export function receiveSettingsChanged(root: string): void {
 }
 
 export async function chooseFolder(): Promise<string | null> {
-  const reply = await perform('project.chooseFolder', {})
+  const reply = await perform('app.chooseFolder', {})
   return reply.ok ? reply.value : null
 }
 

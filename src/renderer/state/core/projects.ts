@@ -27,19 +27,19 @@ export async function loadBranch(root: string): Promise<void> {
 }
 
 export function pickProject(): void {
-  void perform('project.pick', {})
+  void perform('tab.pick', {})
 }
 
 export function openProject(path: string): void {
-  void perform('project.open', { path })
+  void perform('tab.open', { path })
 }
 
 export async function openDropped(files: File[]): Promise<void> {
-  for (const path of files.map(pathOf)) if (path) await perform('project.open', { path })
+  for (const path of files.map(pathOf)) if (path) await perform('tab.open', { path })
 }
 
 export function activateProject(root: string | null): void {
-  void perform('project.activate', { root })
+  void perform('tab.activate', { root })
 }
 
 export function activateNeighbour(step: 1 | -1): void {
@@ -50,9 +50,9 @@ export function activateNeighbour(step: 1 | -1): void {
 }
 
 export function closeProject(root: string): void {
-  void perform('project.close', { root })
+  void perform('tab.close', { root })
 }
 
 export function forgetProject(root: string): void {
-  void perform('project.forget', { root })
+  void perform('app.forgetRecent', { root })
 }

@@ -1,12 +1,12 @@
 import { useEffect, useEffectEvent, useState } from 'react'
-import type { CommandInput, CommandName } from '#contract/commands'
+import type { CommandInput, PageCommandName } from '#contract/commands'
 import { type Reply, request } from './bridge'
 
 /**
  * The reply to a command that only reads, or `null` until it arrives or while `input` is `null`.
  * A new `version` asks again and keeps the old reply on screen meanwhile.
  */
-export function useQuery<Name extends CommandName>(
+export function useQuery<Name extends PageCommandName>(
   name: Name,
   input: CommandInput<Name> | null,
   version: string | number = 0,

@@ -1,6 +1,6 @@
 import { create } from 'zustand'
 import type { Notice } from '#contract/app-state'
-import type { CommandInput, CommandName } from '#contract/commands'
+import type { CommandInput, PageCommandName } from '#contract/commands'
 import { type Reply, request } from './bridge'
 
 const MAX_SHOWN = 3
@@ -15,7 +15,7 @@ export function showRefusal({ code, detail }: Omit<Notice, 'id'>): void {
 }
 
 /** Runs a command, and tells the user when it is refused. */
-export async function perform<Name extends CommandName>(
+export async function perform<Name extends PageCommandName>(
   name: Name,
   input: CommandInput<Name>,
 ): Promise<Reply<Name>> {

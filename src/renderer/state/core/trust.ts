@@ -16,7 +16,7 @@ function idsOf(project: Checkout): string[] {
 /** Trusts the items of this very `project`, which are those on screen. */
 export function trustProject(project: Checkout): void {
   usePostponed.setState({ [project.root]: undefined })
-  void perform('project.trust', { root: project.root, items: idsOf(project) }).then(reloadPermissions)
+  void perform('tab.trust', { root: project.root, items: idsOf(project) }).then(reloadPermissions)
 }
 
 export function postponeTrust(project: Checkout): void {

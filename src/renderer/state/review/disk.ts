@@ -1,6 +1,6 @@
 import { useEffect, useEffectEvent, useState } from 'react'
 import { create } from 'zustand'
-import type { CommandInput, CommandName } from '#contract/commands'
+import type { CommandInput, PageCommandName } from '#contract/commands'
 import { type Reply, request } from '../core/bridge'
 
 /** Most readings are quicker, and must not make the panel flicker. */
@@ -96,7 +96,7 @@ export function useIsOutdated(version: number): boolean {
 }
 
 /** Like `useQuery`, for a command whose reply depends on the files. */
-export function useDiskQuery<Name extends CommandName>(
+export function useDiskQuery<Name extends PageCommandName>(
   name: Name,
   input: CommandInput<Name>,
   isDue = true,

@@ -83,7 +83,7 @@ export function whenAttached(sessionId: string): Promise<void> {
 }
 
 export async function attachLaunchImages(sessionId: string): Promise<void> {
-  const reply = await request('project.takeImages', { sessionId })
+  const reply = await request('tab.takeImages', { sessionId })
   if (reply.ok && reply.value.length > 0) attach(sessionId, reply.value)
 }
 

@@ -96,7 +96,7 @@ export async function listTab(project: Pick<Project, 'root' | 'origin'>): Promis
 
 export async function showSession({ root, sessionId }: SessionRef, tab = tabFor(root)?.root): Promise<void> {
   if (tab === undefined) {
-    if ((await perform('project.open', { path: root })).ok) await showSession({ root, sessionId }, root)
+    if ((await perform('tab.open', { path: root })).ok) await showSession({ root, sessionId }, root)
     return
   }
   // Switching before main confirms keeps the next keystroke out of the session being left.
@@ -104,8 +104,8 @@ export async function showSession({ root, sessionId }: SessionRef, tab = tabFor(
     projects: projects.map((project) => (project.root === tab ? { ...project, sessionId } : project)),
   }))
   focusComposer()
-  await perform('project.showSession', { root: tab, sessionId })
-  if (useApp.getState().activeRoot !== tab) await perform('project.activate', { root: tab })
+  await perform('tab.showSession', { root: tab, sessionId })
+  if (useApp.getState().activeRoot !== tab) await perform('tab.activate', { root: tab })
 }
 
 /** Shows a checkout's newest session, or a new one. */
@@ -118,8 +118,8 @@ export async function showCheckout(root: string): Promise<void> {
 /** The session on screen goes along if it works there. */
 export async function openInTab(root: string): Promise<void> {
   const shown = shownSession(useApp.getState())
-  const { ok } = await perform('project.open', { path: root })
-  if (ok && shown?.root === root) await perform('project.showSession', shown)
+  const { ok } = await perform('tab.open', { path: root })
+  if (ok && shown?.root === root) await perform('tab.showSession', shown)
 }
 
 /** Goes down or up the sidebar. */
@@ -194,7 +194,7 @@ export function ensureSession(root: string, origin: string): Promise<void> {
     const found = newest ? { ok: true as const, value: newest } : await request('session.create', { root })
     if (!found.ok) return setProblem(root, found)
     putSummary(found.value)
-    const recorded = await request('project.showSession', { root, sessionId: found.value.id })
+    const recorded = await request('tab.showSession', { root, sessionId: found.value.id })
     if (!recorded.ok) setProblem(root, recorded)
   })
 }

@@ -1,0 +1,107 @@
+import { z } from 'zod'
+import {
+  type CommandInput,
+  type CommandOutput,
+  type EngineCommandName,
+  engineCommands,
+  type Handlers,
+} from '#contract/commands'
+import type { EngineClient } from '#contract/engine-client'
+import { CommandError, errorMessage } from '#contract/errors'
+import type { AppEvent } from '#contract/events'
+import type { Projects } from '../projects/projects'
+import { diskRefusalOf } from '../system/fs/disk-refusal'
+import { logError } from '../system/log'
+import type { Secrets } from '../system/secrets/secrets'
+import { type ProjectCommandName, projectCommands } from './commands/projects'
+import { type SubscriptionCommandName, Subscriptions } from './subscriptions'
+
+/** The handlers that do not depend on which client asks. */
+export type SharedHandlers = Handlers<
+  Exclude<EngineCommandName, ProjectCommandName | SubscriptionCommandName>
+>
+
+export interface ConnectionOptions {
+  handlers: SharedHandlers
+  projects: Projects
+  secrets: Secrets
+  /** The engine's open connections. Each adds and removes itself. */
+  connections: Set<Connection>
+}
+
+/** The engine's side of one client. It validates the client's commands, and knows what to clean up afterwards. */
+export class Connection implements EngineClient {
+  readonly #options: ConnectionOptions
+  readonly #handlers: Handlers<EngineCommandName>
+  readonly #subscriptions: Subscriptions
+  readonly #listeners = new Set<(event: AppEvent) => void>()
+  /** The projects that this client has opened. */
+  readonly #roots = new Set<string>()
+  #closing: Promise<void> | undefined
+
+  constructor(options: ConnectionOptions) {
+    const { handlers, projects, connections } = options
+    this.#options = options
+    this.#subscriptions = new Subscriptions(projects, () => [...connections].map((one) => one.#subscriptions))
+    this.#handlers = {
+      ...handlers,
+      ...this.#subscriptions.commands,
+      ...projectCommands(projects, {
+        hold: (root) => this.#hold(root),
+        release: (root) => this.#release(root),
+      }),
+    }
+    connections.add(this)
+  }
+
+  async invoke<Name extends EngineCommandName>(
+    name: Name,
+    input: CommandInput<Name>,
+  ): Promise<CommandOutput<Name>> {
+    if (this.#closing) throw new CommandError('bad-request', 'The connection to the engine has been closed.')
+    if (!Object.hasOwn(engineCommands, name)) throw new CommandError('bad-request', 'unknown command')
+    const parsed = engineCommands[name].input.safeParse(input)
+    if (!parsed.success) throw new CommandError('bad-request', z.prettifyError(parsed.error))
+    try {
+      return await this.#handlers[name](parsed.data as CommandInput<Name>)
+    } catch (error) {
+      if (!(error instanceof CommandError)) logError(`run the command ${name}`, error)
+      const { code, detail } =
+        diskRefusalOf(error) ??
+        (error instanceof CommandError ? error : new CommandError('internal', errorMessage(error)))
+      throw new CommandError(code, this.#options.secrets.conceal(detail))
+    }
+  }
+
+  onEvent(listener: (event: AppEvent) => void): () => void {
+    this.#listeners.add(listener)
+    return () => void this.#listeners.delete(listener)
+  }
+
+  /** Passes an event of the engine's on, if it is for this client. */
+  send(event: AppEvent): void {
+    if (this.#subscriptions.accepts(event)) for (const listener of this.#listeners) listener(event)
+  }
+
+  close(): Promise<void> {
+    return (this.#closing ??= this.#cleanUp())
+  }
+
+  async #cleanUp(): Promise<void> {
+    this.#options.connections.delete(this)
+    await this.#subscriptions.clear()
+    await Promise.all([...this.#roots].map((root) => this.#release(root)))
+  }
+
+  async #hold(root: string): Promise<void> {
+    this.#roots.add(root)
+    // The client may have left while the project was opening.
+    if (this.#closing) await this.#release(root)
+  }
+
+  #release(root: string): Promise<void> {
+    const { projects, connections } = this.#options
+    this.#roots.delete(root)
+    return projects.closeUnused(root, new Set([...connections].flatMap((one) => [...one.#roots])))
+  }
+}

@@ -1,0 +1,13 @@
+import type { EngineClient } from '#contract/engine-client'
+import { createEngine, type EngineOptions } from './engine'
+
+/** Starts an engine in this process, for one client. Closing the client closes the engine. */
+export function startLocalEngine(options: EngineOptions): EngineClient {
+  const engine = createEngine(options)
+  const connection = engine.connect()
+  return {
+    invoke: (name, input) => connection.invoke(name, input),
+    onEvent: (listener) => connection.onEvent(listener),
+    close: () => engine.close(),
+  }
+}

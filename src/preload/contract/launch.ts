@@ -1,0 +1,35 @@
+import { z } from 'zod'
+import { effortSchema } from './messages'
+import { modeSchema } from './permissions'
+
+/** What the command line sets for a project's sessions. None of it is stored. */
+export const runOptionsSchema = z.object({
+  trust: z.boolean().optional(),
+  allowedTools: z.array(z.string()).optional(),
+  disallowedTools: z.array(z.string()).optional(),
+  addDirs: z.array(z.string()).optional(),
+  permissionMode: modeSchema.optional(),
+  settings: z.string().optional(),
+  pluginDirs: z.array(z.string()).optional(),
+  agents: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),
+  maxTurns: z.number().int().positive().optional(),
+})
+export type RunOptions = z.infer<typeof runOptionsSchema>
+
+/** What a command line asks for, with or without a window. */
+export const launchSchema = z.object({
+  /** Absolute. */
+  folder: z.string().optional(),
+  options: runOptionsSchema,
+  /** The folder's latest session, or one by its id or title. */
+  resume: z.union([z.literal(true), z.string()]).optional(),
+  fork: z.boolean().optional(),
+  model: z.string().optional(),
+  /** `null` leaves it to the server. */
+  effort: effortSchema.nullable().optional(),
+  /** The name of the worktree to work in. */
+  worktree: z.string().optional(),
+  /** The absolute paths of pictures for the first message. */
+  images: z.array(z.string()).optional(),
+})
+export type Launch = z.infer<typeof launchSchema>

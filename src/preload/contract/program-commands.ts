@@ -1,0 +1,51 @@
+import { z } from 'zod'
+import type { ModelStatus, ProjectStatus } from './app-state'
+import { command, nothing, project } from './command'
+import { launchSchema, runOptionsSchema } from './launch'
+import type { ImagePart } from './messages'
+
+/** A project folder that has been moved. With `isReplaced`, another folder is now at `from`. */
+export interface FolderMove {
+  from: string
+  to: string
+  isReplaced: boolean
+}
+
+/** How much of each kind would be cut short if the engine closed now. */
+export interface RunningWork {
+  turns: number
+  jobs: number
+  /** A shell that waits at its prompt is not counted. */
+  terminals: number
+  setups: number
+  /** Or pushes for a pull request. */
+  merges: number
+}
+
+/** The engine's commands for a client program. The window's page cannot send them: they set flags and name any file. */
+export const programCommands = {
+  /** Runs nothing in the folder. Opening it again only adds the options, which hold in all its worktrees. */
+  'project.open': command(
+    z.object({ path: z.string().min(1), options: runOptionsSchema.optional() }),
+  ).returns<ProjectStatus & { moves: FolderMove[] }>(),
+  /** Opens a project that was open before, even if its folder is missing now. A worktree needs its `origin`. */
+  'project.reopen': command(project.extend({ origin: z.string().optional() })).returns<void>(),
+  /** Checks whether the folder has been moved or replaced. Its data follows, and the old path is closed. */
+  'project.followMoves': command(project).returns<FolderMove[]>(),
+  'project.status': command(project).returns<ProjectStatus>(),
+  /** `items` are the ids of those that the user was shown. */
+  'project.trust': command(project.extend({ items: z.array(z.string()) })).returns<void>(),
+  /** Stops its sessions and processes, unless a client still has it, or its project folder, open. */
+  'project.close': command(project).returns<void>(),
+  /** The session that a launch names: a new one, an earlier one, or a copy of that. It may be in a worktree. */
+  'project.launch': command(project.extend({ launch: launchSchema })).returns<{
+    root: string
+    sessionId: string
+  }>(),
+
+  'image.addFile': command(z.object({ path: z.string().min(1) })).returns<ImagePart>(),
+  'model.status': command(nothing).returns<ModelStatus>(),
+  'engine.runningWork': command(nothing).returns<RunningWork>(),
+  /** Ends this client's subscriptions to sessions, files and terminals. Its projects stay open. */
+  'engine.unsubscribeAll': command(nothing).returns<void>(),
+}
