@@ -1,5 +1,5 @@
 /** A built-in slash command. The `/` menu, the palette, help and `coppice -p` all read these rows. */
-export interface UserCommand {
+interface UserCommand {
   /** The English catalogue takes its line from here. */
   description: string
   aliases?: readonly string[]

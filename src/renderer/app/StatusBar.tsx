@@ -8,7 +8,7 @@ import { useBranches } from '../state/core/projects'
 import { useQuery } from '../state/core/query'
 import { useWorktree } from '../state/worktrees/worktrees'
 import { StatusDot } from '../ui/StatusDot'
-import { formatTokens } from '../ui/token-format'
+import { formatTokens } from '../ui/format'
 
 function RunningJobs(): ReactNode {
   const { t } = useTranslation()

@@ -1,7 +1,22 @@
+import { Loader } from 'lucide-react'
 import type { ReactNode } from 'react'
+import { useTranslation } from 'react-i18next'
 import type { CommandReply } from '#contract/commands'
-import { Loading } from './Loading'
 import { RefusalText } from './RefusalText'
+
+export function Loading(): ReactNode {
+  const { t } = useTranslation()
+  return <p className="pane-note appears-late">{t('common.loading')}</p>
+}
+
+export function Progress({ text }: { text: string }): ReactNode {
+  return (
+    <p className="actions muted" role="status">
+      <Loader className="spinner" size={13} aria-hidden />
+      {text}
+    </p>
+  )
+}
 
 interface LoadedProps<Value> {
   reply: CommandReply<Value> | null

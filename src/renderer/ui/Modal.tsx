@@ -3,7 +3,7 @@ import { X } from 'lucide-react'
 import { Dialog } from 'radix-ui'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import { IconButton } from './Button'
+import { Button, IconButton } from './Button'
 
 interface ModalProps {
   title: string
@@ -44,5 +44,38 @@ export function Modal({ title, bare = false, onClose, onFocusLost, children }: M
         </Dialog.Content>
       </Dialog.Portal>
     </Dialog.Root>
+  )
+}
+
+interface ConfirmationProps {
+  title: string
+  /** The name of the button that goes ahead. */
+  action: string
+  onConfirm: () => void
+  /** Called after either answer. */
+  onClose: () => void
+  onFocusLost: () => void
+  children: ReactNode
+}
+
+/** Asks before something is lost. Cancel comes first, so it has the focus. */
+export function Confirmation({ action, onConfirm, children, ...modal }: ConfirmationProps): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <Modal {...modal}>
+      {children}
+      <div className="actions actions-end">
+        <Button onClick={modal.onClose}>{t('common.cancel')}</Button>
+        <Button
+          variant="danger"
+          onClick={() => {
+            onConfirm()
+            modal.onClose()
+          }}
+        >
+          {action}
+        </Button>
+      </div>
+    </Modal>
   )
 }

@@ -3,7 +3,16 @@ import { Command } from 'cmdk'
 import { Check } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import { ListNote } from './ListNote'
+import type { CommandOutput, CommandReply } from '#contract/commands'
+
+/** Words in a list of choices. A screen reader passes over anything there that is not an option. */
+export function ListNote({ children }: { children: ReactNode }): ReactNode {
+  return (
+    <div className="menu-note" role="option" aria-selected={false} aria-disabled>
+      {children}
+    </div>
+  )
+}
 
 const MAX_LISTED = 500
 
@@ -44,4 +53,17 @@ export function PickList({ label, current, names, note, onPick }: PickListProps)
       </Command.List>
     </Command>
   )
+}
+
+interface ModelListProps {
+  reply: CommandReply<CommandOutput<'model.list'>> | null
+  current: string
+  onPick: (model: string) => void
+}
+
+export function ModelList({ reply, current, onPick }: ModelListProps): ReactNode {
+  const { t } = useTranslation()
+  const listed = reply?.ok && reply.value.ok ? reply.value.models : []
+  const note = listed.length === 0 ? t(reply ? 'model.listEmpty' : 'model.listing') : undefined
+  return <PickList label={t('model.search')} current={current} names={listed} note={note} onPick={onPick} />
 }

@@ -13,3 +13,13 @@ export function RefusalText({ refusal }: { refusal: Pick<Notice, 'code' | 'detai
     </p>
   )
 }
+
+export function InlineRefusal({ refusal }: { refusal?: Pick<Notice, 'code' | 'detail'> }): ReactNode {
+  return (
+    refusal && (
+      <div className="bad" role="alert">
+        <RefusalText refusal={refusal} />
+      </div>
+    )
+  )
+}

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { formatSize } from './size-format'
+import { formatSize } from './format'
 
 export function Size({ bytes }: { bytes: number }): ReactNode {
   const { i18n } = useTranslation()

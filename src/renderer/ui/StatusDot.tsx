@@ -4,9 +4,9 @@ import type { SessionSummary } from '#contract/events'
 
 /** Most urgent first. */
 export const TONES = ['attention', 'working', 'failed', 'unread', 'idle'] as const
-export type Tone = (typeof TONES)[number]
+type Tone = (typeof TONES)[number]
 
-export function toneOf({ status, unread }: SessionSummary): Tone {
+export function getTone({ status, unread }: SessionSummary): Tone {
   if (status === 'working' || status === 'failed') return status
   if (status === 'idle') return unread ? 'unread' : 'idle'
   return 'attention'

@@ -1,7 +1,17 @@
-import type { ReactNode } from 'react'
+import { type ReactNode, useEffect, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import { useNow } from './clock'
-import { formatAgo, formatElapsed } from './time-format'
+import { formatAgo, formatElapsed } from './format'
+
+/** The time, renewed at an interval for as long as the caller is mounted. `null` stops it. */
+export function useNow(intervalMs: number | null): number {
+  const [now, setNow] = useState(Date.now)
+  useEffect(() => {
+    if (intervalMs === null) return undefined
+    const timer = setInterval(() => setNow(Date.now()), intervalMs)
+    return () => clearInterval(timer)
+  }, [intervalMs])
+  return now
+}
 
 export function Elapsed({ since }: { since: number }): ReactNode {
   return <span className="figures">{formatElapsed(useNow(500) - since)}</span>

@@ -3,6 +3,6 @@ export function relativeTo(root: string, path: string): string {
   return inside ? path.slice(root.length + 1) : path
 }
 
-export function mentionOf(path: string): string {
+export function formatMention(path: string): string {
   return `@${/[\s，。；：！？、（）]/.test(path) ? `"${path}"` : path}`
 }

@@ -3,7 +3,7 @@ import path from 'node:path'
 import iconv from 'iconv-lite'
 import { describe, expect, test } from 'vitest'
 import type { CommandInput } from '#contract/commands'
-import { blocksOf, withKept } from '../../../src/renderer/features/merging/conflict-blocks'
+import { findConflictBlocks, resolveBlock } from '../../../src/renderer/features/merging/conflict-blocks'
 import { recordSchema } from '../../../src/main/merging/record'
 import { makeWorld, startEngine, until } from '../../support/engine'
 import { scratchFolder } from '../../support/folder'
@@ -86,7 +86,7 @@ async function start(files: Files = {}, variables?: Record<string, string>) {
   async function accept(at: string, file: string, kept: 'first' | 'second' | 'both') {
     const content = await running.commands['merge.readConflict']({ root: at, path: file })
     if (content.kind !== 'text') return expect.unreachable(content.kind)
-    const text = withKept(content.text, blocksOf(content.text)[0]!, kept)
+    const text = resolveBlock(content.text, findConflictBlocks(content.text)[0]!, kept)
     await running.commands['merge.saveConflict']({ root: at, path: file, text, baseHash: content.hash })
   }
   async function standing(at: string) {

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, renameSync, rmSync, symlinkSync } from 'node:fs'
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
 import type { CommandInput } from '#contract/commands'
-import { defaultTicks } from '../../../src/renderer/features/changes/default-ticks'
+import { selectDefaultFiles } from '../../../src/renderer/features/changes/commit-defaults'
 import { makeWorld, startEngine, until } from '../../support/engine'
 import { scratchFolder } from '../../support/folder'
 import { commitAll, git } from '../../support/repository'
@@ -174,7 +174,7 @@ test('the user’s staged hunks and own files are not ticked for a commit, and s
   writeFiles(root, { 'c.txt': shouting('six', 'seven') })
 
   const { files } = await commands['changes.list']({ ...session.at, scope: { kind: 'uncommitted' } })
-  const paths = [...defaultTicks(files, files)]
+  const paths = [...selectDefaultFiles(files, files)]
   expect(paths).toEqual(['b.txt', 'new.txt'])
   await commands['commit.make']({ ...session.at, paths, message: 'Shout' })
   expect(git(root, 'status', '--short')).toBe('MM a.txt\nMM c.txt\n?? notes.md\n')

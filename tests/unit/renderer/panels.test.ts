@@ -3,7 +3,7 @@ import i18next from 'i18next'
 import { expect, test } from 'vitest'
 import type { ChangedFile } from '#contract/review'
 import { panelsEn } from '../../../src/renderer/i18n/en/panels'
-import { commitSubject } from '../../../src/renderer/features/changes/commit-subject'
+import { suggestSubject } from '../../../src/renderer/features/changes/commit-defaults'
 import { pathReference } from '../../../src/renderer/features/transcript/path-reference'
 import { mergeEdits } from '../../../src/renderer/state/review/merge-edits'
 
@@ -62,5 +62,5 @@ test.each([
     .createInstance()
     .init({ lng: 'en', resources: { en: { translation: panelsEn } }, showSupportNotice: false })
   const files = paths.map((path) => ({ path, status: 'modified', revertible: true }) as ChangedFile)
-  expect(commitSubject(title, files, t)).toBe(expected)
+  expect(suggestSubject(title, files, t)).toBe(expected)
 })

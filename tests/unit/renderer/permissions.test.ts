@@ -2,9 +2,9 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import type { Concern } from '#contract/permissions'
 import type { Proposal } from '#contract/questions'
-import { isBlanket } from '../../../src/renderer/features/permissions/blanket-rules'
-import { reasonsOf } from '../../../src/renderer/features/permissions/reasons'
-import { markedParts } from '../../../src/renderer/ui/marked-parts'
+import { isBlanket } from '../../../src/renderer/features/permissions/RuleAdvice'
+import { groupReasons } from '../../../src/renderer/features/permissions/ReasonList'
+import { splitAtMarks } from '../../../src/renderer/ui/ExactText'
 
 test.each([
   'Bash',
@@ -30,7 +30,7 @@ test('marks cover just the spans, and lose no text', () => {
   const spans = fc.array(fc.record({ start: position, end: position }), { maxLength: 5 })
   fc.assert(
     fc.property(fc.string({ maxLength: 25 }), spans, (text, marks) => {
-      const parts = markedParts(text, marks)
+      const parts = splitAtMarks(text, marks)
       expect(parts.map((part) => part.text).join('')).toBe(text)
       expect(parts.flatMap((part) => part.text.split('').map(() => part.marked))).toEqual(
         text.split('').map((_, at) => marks.some(({ start, end }) => start <= at && at < end)),
@@ -42,7 +42,7 @@ test('marks cover just the spans, and lose no text', () => {
 
 function said(proposal: Proposal, concerns: Concern[]) {
   const question = { kind: 'permission' as const, id: '', callId: '', tool: '', rules: [] }
-  return reasonsOf({ ...question, proposal, concerns }, '/p').map(({ reason, subjects }) => [
+  return groupReasons({ ...question, proposal, concerns }, '/p').map(({ reason, subjects }) => [
     reason,
     ...subjects,
   ])

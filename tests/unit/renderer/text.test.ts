@@ -2,11 +2,11 @@ import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { en } from '../../../src/renderer/i18n/en/catalogue'
 import { zh } from '../../../src/renderer/i18n/zh/catalogue'
-import { completeMention, mentionAt } from '../../../src/renderer/features/composer/mentions'
+import { completeMention, mentionAt } from '../../../src/renderer/features/composer/completion'
 import { openableAddress } from '../../../src/renderer/features/transcript/links'
 import { splitBlocks } from '../../../src/renderer/features/transcript/markdown-blocks'
-import { revealHidden } from '../../../src/renderer/ui/hidden-characters'
-import { formatAgo, formatElapsed } from '../../../src/renderer/ui/time-format'
+import { revealHidden } from '../../../src/renderer/ui/ExactText'
+import { formatAgo, formatElapsed } from '../../../src/renderer/ui/format'
 
 describe('Markdown blocks', () => {
   test.each([

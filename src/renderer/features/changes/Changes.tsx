@@ -1,22 +1,134 @@
 import './changes.css'
-import { FileDiff, GitBranch, MessageSquareX, TriangleAlert } from 'lucide-react'
+import '../../ui/menu.css'
+import {
+  Check,
+  ChevronDown,
+  FileDiff,
+  GitBranch,
+  MessageSquare,
+  MessageSquareX,
+  TriangleAlert,
+} from 'lucide-react'
+import { DropdownMenu } from 'radix-ui'
 import { type ReactNode, useEffect, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { ChangeList, Scope } from '#contract/review'
+import type { ChangedFile, ChangeList, Scope } from '#contract/review'
 import type { Reply } from '../../state/core/bridge'
-import { dropComments, sendComments, useComments, wordsOf } from '../../state/review/comments'
-import { rereadDisk, useIsOutdated } from '../../state/review/disk'
 import { setPanelView, usePanelView } from '../../state/core/panel'
 import { useBranches } from '../../state/core/projects'
+import { dropComments, sendComments, useComments, wordsOf } from '../../state/review/comments'
+import { rereadDisk, useIsOutdated } from '../../state/review/disk'
+import { useUnsavedPaths } from '../../state/review/edits'
 import type { SessionRef } from '../../state/session/sessions'
+import { useStanding } from '../../state/worktrees/merging'
 import { Button, IconButton } from '../../ui/Button'
-import { Loading } from '../../ui/Loading'
+import { UnsavedMark } from '../../ui/editor/FilePane'
+import { Loading } from '../../ui/Loaded'
 import { Placeholder } from '../../ui/Placeholder'
 import { RefusalText } from '../../ui/RefusalText'
-import { ChangedFiles } from './ChangedFiles'
+import { Rows } from '../../ui/Rows'
 import { CommitDialog } from './CommitDialog'
 import { FileChange } from './FileChange'
-import { ScopeMenu } from './ScopeMenu'
+import { FileLine } from './FileLine'
+
+const KINDS = ['turn', 'session', 'uncommitted', 'base'] as const
+
+function ScopeMenu({ sessionId, base }: { sessionId: string; base?: string }): ReactNode {
+  const { t } = useTranslation()
+  const { scope } = usePanelView(sessionId)
+  const chosen = scope.kind === 'turn' && scope.turn !== undefined ? 'chosenTurn' : scope.kind
+  return (
+    <DropdownMenu.Root modal={false}>
+      <DropdownMenu.Trigger asChild>
+        <Button className="scope-button" title={t('changes.scopeHint')}>
+          <span className="truncate">
+            {base ? t('changes.against', { base }) : t(`changes.scope.${chosen}`)}
+          </span>
+          <ChevronDown size={13} aria-hidden />
+        </Button>
+      </DropdownMenu.Trigger>
+      <DropdownMenu.Portal>
+        <DropdownMenu.Content className="menu menu-list scope-menu" align="start" sideOffset={4}>
+          <DropdownMenu.RadioGroup value={chosen}>
+            {KINDS.map((kind) => (
+              <DropdownMenu.RadioItem
+                key={kind}
+                value={kind}
+                className="menu-item"
+                onSelect={() => setPanelView(sessionId, { scope: { kind } })}
+              >
+                {t(`changes.scope.${kind}`)}
+                <DropdownMenu.ItemIndicator asChild>
+                  <Check size={14} aria-hidden />
+                </DropdownMenu.ItemIndicator>
+              </DropdownMenu.RadioItem>
+            ))}
+          </DropdownMenu.RadioGroup>
+        </DropdownMenu.Content>
+      </DropdownMenu.Portal>
+    </DropdownMenu.Root>
+  )
+}
+
+interface ChangedFilesProps {
+  session: SessionRef
+  list: ChangeList
+  shown: ChangedFile
+}
+
+function ConflictMark({ root, file }: { root: string; file: ChangedFile }): ReactNode {
+  const { t, i18n } = useTranslation()
+  const clashes = useStanding(root)?.conflicts.filter(({ files }) =>
+    files.some((path) => path === file.path || path === file.from),
+  )
+  if (!clashes?.length) return null
+  const names = new Intl.ListFormat(i18n.language).format(new Set(clashes.map(({ name }) => name)))
+  const text = t('merge.conflictsWith', { names })
+  return (
+    <span className="changed-conflict needs-you truncate" title={text}>
+      {text}{' '}
+    </span>
+  )
+}
+
+function ChangedFiles({ session, list, shown }: ChangedFilesProps): ReactNode {
+  const { t } = useTranslation()
+  const unsaved = useUnsavedPaths(session.root)
+  const commented = new Set(
+    useComments(session.sessionId)
+      .filter(wordsOf)
+      .map(({ path }) => path),
+  )
+  const choose = ({ path }: ChangedFile): void => setPanelView(session.sessionId, { changed: path })
+  return (
+    <>
+      <Rows
+        role="listbox"
+        label={t('changes.files')}
+        className="changed-files"
+        items={list.files}
+        active={list.files.indexOf(shown)}
+        onMove={choose}
+        row={(file, index) => ({
+          'aria-selected': file === shown,
+          'aria-posinset': index + 1,
+          'aria-setsize': list.files.length,
+          onClick: () => choose(file),
+          children: (
+            <FileLine file={file}>
+              <ConflictMark root={session.root} file={file} />
+              {unsaved.includes(file.path) && <UnsavedMark />}
+              {commented.has(file.path) && (
+                <MessageSquare className="good" size={12} role="img" aria-label={t('comments.has')} />
+              )}
+            </FileLine>
+          ),
+        })}
+      />
+      {list.omitted > 0 && <p className="file-note">{t('changes.omitted', { count: list.omitted })}</p>}
+    </>
+  )
+}
 
 function Listed({ session, list }: { session: SessionRef; list: ChangeList }): ReactNode {
   const { t } = useTranslation()

@@ -14,8 +14,7 @@ import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
 import { Output } from '../../ui/Output'
 import { RefusalText } from '../../ui/RefusalText'
-import { commitSubject } from './commit-subject'
-import { defaultTicks } from './default-ticks'
+import { selectDefaultFiles, suggestSubject } from './commit-defaults'
 import { FileLine } from './FileLine'
 
 // oxlint-disable-next-line no-control-regex -- Hooks colour their output.
@@ -76,7 +75,7 @@ function CommitForm({
   const { t } = useTranslation()
   const { root } = session
   const title = useSessions(({ byId }) => byId[session.sessionId]?.title ?? '')
-  const [ticked, setTicked] = useState(() => defaultTicks(files, reviewed))
+  const [ticked, setTicked] = useState(() => selectDefaultFiles(files, reviewed))
   const [written, setWritten] = useState<string | null>(null)
   const [busy, setBusy] = useState<'asking' | 'committing' | null>(null)
   const [problem, setProblem] = useState<ReactNode>(null)
@@ -84,7 +83,7 @@ function CommitForm({
   const unsaved = useUnsavedPaths(root).filter((path) => ticked.has(path))
   const message =
     written ??
-    commitSubject(
+    suggestSubject(
       title,
       files.filter(({ path }) => ticked.has(path)),
       t,

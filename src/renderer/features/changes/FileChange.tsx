@@ -3,21 +3,52 @@ import { lazy, type ReactNode, useEffect, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ChangedFile, Comparison, Content, Hunk, Scope } from '#contract/review'
 import { shortcutLabel } from '../../state/core/app-state'
+import { openFile, openInEditor, toggleSideBySide, usePanel } from '../../state/core/panel'
+import { focusComposer } from '../../state/core/view'
 import { revertHunk } from '../../state/review/changes'
 import { addComment, followCode, useComments } from '../../state/review/comments'
 import { useDiskQuery } from '../../state/review/disk'
 import { useEditedFile } from '../../state/review/edits'
-import { openFile, openInEditor, toggleSideBySide, usePanel } from '../../state/core/panel'
 import { openRewind } from '../../state/session/rewind'
 import type { SessionRef } from '../../state/session/sessions'
 import { IconButton } from '../../ui/Button'
+import { Confirmation } from '../../ui/Modal'
 import { ContentView } from '../../ui/editor/ContentView'
 import { FilePane } from '../../ui/editor/FilePane'
 import { withoutHunks } from '../../ui/editor/hunks'
 import { loadMonaco } from '../../ui/editor/load-monaco'
 import { Loaded } from '../../ui/Loaded'
 import { Comment } from './Comment'
-import { RevertDialog, type RevertQuestion } from './RevertDialog'
+
+/** A hunk revert that waits for the user's word. */
+interface RevertQuestion {
+  kind: 'lines' | 'file' | 'unsaved'
+  lines: number
+  confirm: () => void
+}
+
+interface RevertDialogProps {
+  path: string
+  question: RevertQuestion
+  onClose: () => void
+}
+
+function RevertDialog({ path, question, onClose }: RevertDialogProps): ReactNode {
+  const { t } = useTranslation()
+  const { kind, lines, confirm } = question
+  return (
+    <Confirmation
+      title={t(kind === 'file' ? 'changes.confirm.deleteTitle' : 'changes.confirm.revertTitle')}
+      action={t(kind === 'file' ? 'changes.deleteFile' : 'changes.revertHunk')}
+      onConfirm={confirm}
+      onClose={onClose}
+      onFocusLost={focusComposer}
+    >
+      <p className="revert-question">{t(`changes.confirm.${kind}`, { path, count: lines })}</p>
+      <p className="muted">{t(kind === 'unsaved' ? 'changes.confirm.notWritten' : 'changes.confirm.redo')}</p>
+    </Confirmation>
+  )
+}
 
 const MonacoReview = lazy(() => loadMonaco(() => import('../../ui/editor/MonacoReview')))
 
@@ -27,7 +58,7 @@ interface FileChangeProps {
   file: ChangedFile
 }
 
-function hashOf(content: Content): string | null {
+function getHash(content: Content): string | null {
   return content.kind === 'text' ? content.hash : null
 }
 
@@ -108,8 +139,8 @@ function Compared(props: FileChangeProps & { comparison: Comparison; version: nu
       path,
       from,
       hunk,
-      beforeHash: hashOf(before),
-      afterHash: hashOf(after),
+      beforeHash: getHash(before),
+      afterHash: getHash(after),
     }
     const loss = await revertHunk(input)
     if (!loss) return

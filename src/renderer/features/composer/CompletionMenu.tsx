@@ -3,7 +3,7 @@ import { File, Folder } from 'lucide-react'
 import { type ReactNode, useEffect } from 'react'
 import { useTranslation } from 'react-i18next'
 import { USER_COMMANDS } from '#contract/user-commands'
-import { ListNote } from '../../ui/ListNote'
+import { ListNote } from '../../ui/PickList'
 import type { Completion, Suggestion } from './completion'
 
 function SuggestionText({ suggestion }: { suggestion: Suggestion }): ReactNode {

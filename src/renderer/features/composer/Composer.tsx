@@ -3,20 +3,70 @@ import { ArrowUp, Square } from 'lucide-react'
 import { type ReactNode, useEffect } from 'react'
 import { useTranslation } from 'react-i18next'
 import { useApp } from '../../state/core/app-state'
+import { showPanelTab } from '../../state/core/panel'
+import { focusComposer } from '../../state/core/view'
 import { attachLaunchImages, useAttachments } from '../../state/session/attachments'
+import { useContextView } from '../../state/session/context'
 import { isWorking, useConversation } from '../../state/session/conversation'
-import { draftOf, setDraft, useHasDraft } from '../../state/session/drafts'
+import { getDraft, setDraft, useHasDraft } from '../../state/session/drafts'
+import { openRewind } from '../../state/session/rewind'
 import type { SessionRef } from '../../state/session/sessions'
 import { sendDraft, stopTurn } from '../../state/session/turns'
 import { parseWindowCommand, WINDOW_HANDLERS } from '../../state/session/user-commands'
-import { focusComposer } from '../../state/core/view'
 import { Button } from '../../ui/Button'
+import { formatTokens } from '../../ui/format'
 import { AttachButton, Attachments } from './Attachments'
-import { ContextMeter } from './ContextMeter'
-import { useEscape } from './escape'
 import { MessageBox } from './MessageBox'
 import { ModelPicker } from './ModelPicker'
 import { ModePicker } from './ModePicker'
+
+const DOUBLE_PRESS_MS = 800
+
+/** Esc stops the turn, and a second one soon after opens the rewind dialog. */
+function useEscape(session: SessionRef): void {
+  useEffect(() => {
+    let firstPress = -Infinity
+    function onKeyDown(event: KeyboardEvent): void {
+      const isSecond = event.timeStamp - firstPress < DOUBLE_PRESS_MS
+      firstPress = -Infinity
+      // A menu or dialog that closes on Escape marks the key as used.
+      if (event.key !== 'Escape' || event.defaultPrevented || event.repeat) return
+      if (isSecond) return openRewind()
+      firstPress = event.timeStamp
+      if (isWorking(useConversation.getState())) stopTurn(session)
+    }
+    window.addEventListener('keydown', onKeyDown)
+    return () => window.removeEventListener('keydown', onKeyDown)
+  }, [session])
+}
+
+const NEARLY_FULL = 0.9
+
+function ContextMeter({ session }: { session: SessionRef }): ReactNode {
+  const { t } = useTranslation()
+  const view = useContextView(session)
+  if (!view?.ok) return null
+  const { used, window, compactsAt } = view.value
+  const percent = window === null ? null : Math.round((100 * used) / window)
+  return (
+    <Button
+      variant="quiet"
+      className="context-meter"
+      data-full={used > (compactsAt ?? window ?? Infinity) * NEARLY_FULL}
+      onClick={() => showPanelTab('context')}
+    >
+      {percent !== null && (
+        <span
+          className="context-meter-dial"
+          style={{ background: `conic-gradient(currentcolor ${percent}%, transparent 0)` }}
+        />
+      )}
+      {percent === null
+        ? t('context.meterTokens', { tokens: formatTokens(used) })
+        : t('context.meter', { percent })}
+    </Button>
+  )
+}
 
 export function Composer({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
@@ -29,7 +79,7 @@ export function Composer({ session }: { session: SessionRef }): ReactNode {
   useEffect(() => void attachLaunchImages(sessionId), [sessionId])
 
   function submit(when: 'now' | 'queue'): void {
-    const call = parseWindowCommand(draftOf(sessionId))
+    const call = parseWindowCommand(getDraft(sessionId))
     if (!call) return void sendDraft(session, when)
     setDraft(sessionId, '')
     WINDOW_HANDLERS[call.name].run(session, call.argument, when)

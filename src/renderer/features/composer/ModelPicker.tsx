@@ -13,7 +13,7 @@ import { setSessionModel } from '../../state/session/turns'
 import { showModelPicker, useModelPicker } from '../../state/session/user-commands'
 import { focusComposer, openOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
-import { ModelList } from '../../ui/ModelList'
+import { ModelList } from '../../ui/PickList'
 import { Segments } from '../../ui/Segments'
 
 function Models({ current, onPick }: { current: string; onPick: (model: string) => void }): ReactNode {

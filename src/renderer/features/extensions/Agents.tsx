@@ -5,10 +5,9 @@ import type { AgentForm, AgentView } from '#contract/extensions'
 import { useExtensionsChanger, useExtensionsVersion } from '../../state/core/extensions'
 import { useQuery } from '../../state/core/query'
 import { Button } from '../../ui/Button'
-import { InlineRefusal } from '../../ui/InlineRefusal'
+import { InlineRefusal } from '../../ui/RefusalText'
 import { Segments } from '../../ui/Segments'
-import { ExtensionRow } from './ExtensionRow'
-import { Field, Intro, List, RemoveButton } from './Section'
+import { ExtensionRow, Field, Intro, List, RemoveButton } from './Section'
 
 const BLANK: AgentForm = { name: '', description: '', tools: '', model: '', prompt: '' }
 

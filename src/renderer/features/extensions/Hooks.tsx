@@ -6,8 +6,7 @@ import { useQuery } from '../../state/core/query'
 import { Fold } from '../../ui/Fold'
 import { Output } from '../../ui/Output'
 import { Duration } from '../../ui/Time'
-import { ExtensionRow } from './ExtensionRow'
-import { Intro, List } from './Section'
+import { ExtensionRow, Intro, List } from './Section'
 
 function RunLine({ run: { at, outcome, exitCode, durationMs } }: { run: HookRun }): ReactNode {
   const { t, i18n } = useTranslation()

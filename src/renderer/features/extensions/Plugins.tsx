@@ -4,10 +4,9 @@ import { request } from '../../state/core/bridge'
 import { useExtensionsChanger, useExtensionsVersion } from '../../state/core/extensions'
 import { useQuery } from '../../state/core/query'
 import { Button } from '../../ui/Button'
-import { InlineRefusal } from '../../ui/InlineRefusal'
+import { InlineRefusal } from '../../ui/RefusalText'
 import { Switch } from '../../ui/Switch'
-import { ExtensionRow } from './ExtensionRow'
-import { Intro, List, RemoveButton } from './Section'
+import { ExtensionRow, Intro, List, RemoveButton } from './Section'
 
 export function Plugins({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()

@@ -1,10 +1,66 @@
+import { CircleAlert } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { CommandReply } from '#contract/commands'
-import type { Listing } from '#contract/extensions'
+import type { ExtensionProblem, Listing, Origin } from '#contract/extensions'
+import { recallTrust } from '../../state/core/trust'
+import { closeOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { Loaded } from '../../ui/Loaded'
-import { ExtensionProblems } from './ExtensionProblems'
+import { relativeTo } from '../../ui/paths'
+
+function ExtensionProblems({ root, problems }: { root: string; problems: ExtensionProblem[] }): ReactNode {
+  const { t } = useTranslation()
+  if (problems.length === 0) return null
+  function reviewTrust(): void {
+    closeOverlay()
+    recallTrust(root)
+  }
+  return (
+    <ul className="extension-problems" aria-label={t('extensions.problems')}>
+      {problems.map(({ file, kind, detail }, index) => (
+        <li key={index}>
+          <CircleAlert size={14} aria-hidden />
+          <div>
+            <code>{relativeTo(root, file)}</code>
+            <p className="small-print muted">{t(`extensions.problem.${kind}`, { detail })}</p>
+          </div>
+          {kind === 'untrusted' && <Button onClick={reviewTrust}>{t('extensions.reviewTrust')}</Button>}
+        </li>
+      ))}
+    </ul>
+  )
+}
+
+interface ExtensionRowProps {
+  name: string
+  origin?: Origin
+  /** Beside the name: a state or a count. */
+  state?: ReactNode
+  actions?: ReactNode
+  /** Under the name. */
+  children?: ReactNode
+}
+
+/** One item of an `extension-list`. */
+export function ExtensionRow({ name, origin, state, actions, children }: ExtensionRowProps): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <li aria-label={name}>
+      <div className="extension-head">
+        <code className="truncate">{name}</code>
+        {origin && (
+          <span className="extension-origin" title={origin.file ?? undefined}>
+            {t(`extensions.scope.${origin.scope}`, { plugin: origin.plugin })}
+          </span>
+        )}
+        <span className="extension-state small-print muted">{state}</span>
+        {actions}
+      </div>
+      {children && <div className="extension-detail small-print muted">{children}</div>}
+    </li>
+  )
+}
 
 interface ListProps<Item> {
   root: string

@@ -6,14 +6,13 @@ import type { Changer } from '../../state/core/changer'
 import { useExtensionsChanger, useExtensionsVersion } from '../../state/core/extensions'
 import { useQuery } from '../../state/core/query'
 import { Button } from '../../ui/Button'
-import { useNow } from '../../ui/clock'
+import { useNow } from '../../ui/Time'
 import { Fold } from '../../ui/Fold'
-import { InlineRefusal } from '../../ui/InlineRefusal'
+import { InlineRefusal } from '../../ui/RefusalText'
 import { Output } from '../../ui/Output'
 import { Segments } from '../../ui/Segments'
-import { formatTokens } from '../../ui/token-format'
-import { ExtensionRow } from './ExtensionRow'
-import { Field, Intro, List, RemoveButton } from './Section'
+import { formatTokens } from '../../ui/format'
+import { ExtensionRow, Field, Intro, List, RemoveButton } from './Section'
 
 const BLANK: NewServer = { name: '', scope: 'local', type: 'stdio', target: '', values: '' }
 const TONES = { connected: 'good', connecting: '', 'needs-login': 'needs-you', failed: 'bad' }

@@ -2,8 +2,7 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { useExtensionsVersion } from '../../state/core/extensions'
 import { useQuery } from '../../state/core/query'
-import { ExtensionRow } from './ExtensionRow'
-import { Intro, List } from './Section'
+import { ExtensionRow, Intro, List } from './Section'
 
 export function Skills({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()

@@ -18,14 +18,14 @@ export interface TreeRow {
 /** `null` stands for a folder that could not be read. */
 export type Listings = ReadonlyMap<string, FolderListing | null>
 
-export function parentOf(path: string): string {
+export function getParent(path: string): string {
   return path.includes('/') ? path.slice(0, path.lastIndexOf('/')) : TOP
 }
 
 /** The top and the open folders that are not inside a closed one. */
 export function visibleFolders(open: readonly string[]): string[] {
   const isVisible = (folder: string): boolean =>
-    folder === TOP || (open.includes(folder) && isVisible(parentOf(folder)))
+    folder === TOP || (open.includes(folder) && isVisible(getParent(folder)))
   return [TOP, ...open.filter(isVisible)]
 }
 

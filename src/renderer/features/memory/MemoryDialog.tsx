@@ -1,19 +1,63 @@
 import './memory.css'
 import { type ReactNode, useId, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import { MEMORY_INDEX, type MemoryView } from '#contract/memory'
+import { type InstructionFile, MEMORY_INDEX, type MemoryView } from '#contract/memory'
 import { type Refused, type Reply, request } from '../../state/core/bridge'
-import { useConversation } from '../../state/session/conversation'
 import { useQuery } from '../../state/core/query'
 import { closeOverlay, focusComposer } from '../../state/core/view'
+import { useConversation } from '../../state/session/conversation'
 import { Button } from '../../ui/Button'
-import { InlineRefusal } from '../../ui/InlineRefusal'
+import { ExactText } from '../../ui/ExactText'
+import { InlineRefusal } from '../../ui/RefusalText'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
+import { relativeTo } from '../../ui/paths'
 import { Size } from '../../ui/Size'
 import { Switch } from '../../ui/Switch'
-import { InstructionList } from './InstructionList'
 import { MemoryEditor } from './MemoryEditor'
+
+interface InstructionListProps {
+  root: string
+  files: InstructionFile[]
+  onApprove: (real: string) => void
+}
+
+function InstructionList({ root, files, onApprove }: InstructionListProps): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <section aria-label={t('instructions.title')}>
+      <header>
+        <h3>{t('instructions.title')}</h3>
+        <p className="small-print muted">{t(files.length > 0 ? 'instructions.hint' : 'instructions.none')}</p>
+      </header>
+      {files.length > 0 && (
+        <ul className="memory-list">
+          {files.map(({ file, real, scope, waitsFor, problem }, index) => (
+            <li key={index}>
+              <div>
+                {/* An approval is for where a link leads, so that is what is shown. */}
+                <ExactText text={relativeTo(root, problem === 'outside' ? real : file)} />
+                {problem && <p className="small-print needs-you">{t(`instructions.problem.${problem}`)}</p>}
+                {waitsFor && (
+                  <p className="small-print muted">
+                    {t('instructions.waits', { globs: waitsFor.join(', ') })}
+                  </p>
+                )}
+              </div>
+              {problem === 'outside' ? (
+                <Button aria-description={real} onClick={(event) => event.detail <= 1 && onApprove(real)}>
+                  {t('instructions.approve')}
+                </Button>
+              ) : (
+                <span className="small-print muted">{t(`instructions.scope.${scope}`)}</span>
+              )}
+            </li>
+          ))}
+        </ul>
+      )}
+    </section>
+  )
+}
 
 interface MemorySectionProps {
   view: MemoryView

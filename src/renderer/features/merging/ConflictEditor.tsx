@@ -2,9 +2,9 @@ import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from 'rea
 import { useTranslation } from 'react-i18next'
 import { Button } from '../../ui/Button'
 import { EditorZone } from '../../ui/editor/EditorZone'
-import { editor, EDITOR_OPTIONS, languageOf, Range } from '../../ui/editor/monaco'
+import { editor, EDITOR_OPTIONS, detectLanguage, Range } from '../../ui/editor/monaco'
 import { createModel, useEditing } from '../../ui/editor/monaco-editing'
-import { type Block, blocksOf, type Kept, withKept } from './conflict-blocks'
+import { type Block, findConflictBlocks, type Kept, resolveBlock } from './conflict-blocks'
 
 interface ConflictEditorProps {
   path: string
@@ -16,7 +16,7 @@ interface ConflictEditorProps {
 }
 
 /** Git labels the markers with `HEAD` and a commit's id. Those are hidden, and the names shown instead. */
-function decorationsOf(
+function createDecorations(
   model: editor.ITextModel,
   block: Block,
   names: [string, string],
@@ -49,14 +49,17 @@ export default function ConflictEditor({ names, ...props }: ConflictEditorProps)
   const host = useRef<HTMLDivElement>(null)
   const [view, setView] = useState<editor.IStandaloneCodeEditor>()
   const firstText = useEffectEvent(() => text)
-  const blocks = blocksOf(text)
+  const blocks = findConflictBlocks(text)
 
   useEffect(() => {
     if (!host.current) return undefined
-    const model = createModel(firstText(), languageOf(path))
+    const model = createModel(firstText(), detectLanguage(path))
     const options = { ...EDITOR_OPTIONS, model, ariaLabel: path, padding: { top: 6, bottom: 6 } }
     const created = editor.create(host.current, { ...options, wordWrap: 'on' })
-    created.revealLineNearTop((blocksOf(firstText())[0]?.start ?? 0) + 1, editor.ScrollType.Immediate)
+    created.revealLineNearTop(
+      (findConflictBlocks(firstText())[0]?.start ?? 0) + 1,
+      editor.ScrollType.Immediate,
+    )
     setView(created)
     return () => [created, model].forEach((part) => part.dispose())
   }, [path])
@@ -67,7 +70,7 @@ export default function ConflictEditor({ names, ...props }: ConflictEditorProps)
     const model = view?.getModel()
     if (!view || !model) return undefined
     const shown = view.createDecorationsCollection(
-      blocksOf(text).flatMap((block) => decorationsOf(model, block, [first, second])),
+      findConflictBlocks(text).flatMap((block) => createDecorations(model, block, [first, second])),
     )
     return () => shown.clear()
   }, [view, text, first, second])
@@ -75,7 +78,7 @@ export default function ConflictEditor({ names, ...props }: ConflictEditorProps)
   function keep(block: Block, kept: Kept): void {
     const next = blocks.find((other) => other.start > block.start)
     if (next) view?.revealLineInCenterIfOutsideViewport(next.start + 1, editor.ScrollType.Immediate)
-    onChange(withKept(text, block, kept))
+    onChange(resolveBlock(text, block, kept))
     view?.focus()
   }
   const choices: [Kept, string][] = [

@@ -2,14 +2,12 @@ import { lazy, type ReactNode, Suspense, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Conflict, Resolution, Side } from '#contract/merging'
 import type { TextContent } from '#contract/review'
-import type { Refused } from '../../state/core/bridge'
+import { type Refused, request } from '../../state/core/bridge'
 import { rereadDisk, useDiskQuery } from '../../state/review/disk'
-import { actOnMerge } from '../../state/worktrees/landing'
 import { Button } from '../../ui/Button'
-import { InlineRefusal } from '../../ui/InlineRefusal'
+import { InlineRefusal } from '../../ui/RefusalText'
 import { loadMonaco } from '../../ui/editor/load-monaco'
-import { Loaded } from '../../ui/Loaded'
-import { Loading } from '../../ui/Loading'
+import { Loaded, Loading } from '../../ui/Loaded'
 
 const ConflictEditor = lazy(() => loadMonaco(() => import('./ConflictEditor')))
 
@@ -47,7 +45,7 @@ function EditedText(props: ConflictFileProps & { content: TextContent; version: 
     while (state.next !== null) {
       latest = state.next
       state.next = null
-      const reply = await actOnMerge('merge.saveConflict', {
+      const reply = await request('merge.saveConflict', {
         root,
         path: conflict.path,
         text: latest,
@@ -92,7 +90,7 @@ export function ConflictFile(props: ConflictFileProps): ReactNode {
   const names = { own: resolution.name, base: resolution.base }
 
   async function choose(side: Side): Promise<void> {
-    const answer = await actOnMerge('merge.chooseSide', { root, path, side })
+    const answer = await request('merge.chooseSide', { root, path, side })
     setRefusal(answer.ok ? undefined : answer)
     setChoices(choices + 1)
     onUnsaved(false)

@@ -4,19 +4,81 @@ import { type ReactNode, useEffect, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Goal, MergeState } from '#contract/merging'
 import { openLink } from '../../state/core/app-state'
-import { actOnMerge, setMergeDraft } from '../../state/worktrees/landing'
+import { request } from '../../state/core/bridge'
 import { closeOverlay, focusComposer } from '../../state/core/view'
+import { setMergeDraft } from '../../state/worktrees/merging'
 import { askToArchive, useWorktree } from '../../state/worktrees/worktrees'
 import { Button } from '../../ui/Button'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
-import { useAttempts } from './attempts'
-import { BaseChoice } from './BaseChoice'
-import { DiscardQuestion } from './DiscardQuestion'
+import { Output } from '../../ui/Output'
+import { Select } from '../../ui/Select'
+import { type Attempts, useAttempts } from './attempts'
 import { type Action, MergeForm } from './MergeForm'
-import { Outcome } from './Outcome'
-import { Progress } from './Progress'
+import { Outcome, Progress } from './Outcome'
 import { Resolver } from './Resolver'
+
+interface DiscardQuestionProps {
+  root: string
+  files: string[]
+  attempts: Attempts
+}
+
+/** Asks before an abort takes out more than the resolutions. */
+function DiscardQuestion({ root, files, attempts }: DiscardQuestionProps): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <>
+      <p role="alert">{t('merge.discard.question', { count: files.length })}</p>
+      <Output text={files.join('\n')} />
+      <div className="actions actions-end">
+        <Button autoFocus onClick={attempts.forget}>
+          {t('merge.discard.back')}
+        </Button>
+        <Button
+          variant="danger"
+          onClick={() => attempts.make(request('merge.abort', { root, discard: files }))}
+        >
+          {t('merge.discard.confirm')}
+        </Button>
+      </div>
+    </>
+  )
+}
+
+interface BaseChoiceProps {
+  root: string
+  branches: string[]
+  attempts: Attempts
+}
+
+function BaseChoice({ root, branches, attempts }: BaseChoiceProps): ReactNode {
+  const { t } = useTranslation()
+  const [chosen, setChosen] = useState<string>()
+  const base = branches.find((branch) => branch === chosen) ?? branches[0]
+  return (
+    <>
+      <p>{t(base ? 'merge.base.choose' : 'merge.base.noBranch')}</p>
+      {base && (
+        <Select
+          label={t('merge.base.label')}
+          value={base}
+          options={branches.map((branch) => [branch, branch])}
+          onChange={setChosen}
+        />
+      )}
+      <Outcome ended={attempts.ended} base="" />
+      <fieldset className="actions actions-end" disabled={attempts.isBusy}>
+        <Button onClick={closeOverlay}>{t('common.cancel')}</Button>
+        {base && (
+          <Button variant="primary" onClick={() => attempts.make(request('merge.setBase', { root, base }))}>
+            {t('merge.base.use')}
+          </Button>
+        )}
+      </fieldset>
+    </>
+  )
+}
 
 function Success({
   text,
@@ -95,10 +157,10 @@ export function MergeDialog({ root, goal }: { root: string; goal: Goal }): React
             <p>{t('merge.interrupted', names)}</p>
             <Outcome ended={attempts.ended} base={names.base} />
             <fieldset className="actions actions-end" disabled={attempts.isBusy}>
-              <Button onClick={() => attempts.make(actOnMerge('merge.keep', { root }))}>
+              <Button onClick={() => attempts.make(request('merge.keep', { root }))}>
                 {t('merge.keep')}
               </Button>
-              <Button variant="primary" onClick={() => attempts.make(actOnMerge('merge.abort', { root }))}>
+              <Button variant="primary" onClick={() => attempts.make(request('merge.abort', { root }))}>
                 {t('merge.putBack')}
               </Button>
             </fieldset>

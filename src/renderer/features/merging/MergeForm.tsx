@@ -2,17 +2,15 @@ import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Goal, MergePreview, Method } from '#contract/merging'
 import { useUnsavedPaths } from '../../state/review/edits'
-import { actOnMerge, setMergeDraft, useMergeDrafts, useTaskTitle } from '../../state/worktrees/landing'
+import { request } from '../../state/core/bridge'
+import { setMergeDraft, useMergeDrafts, useTaskTitle } from '../../state/worktrees/merging'
 import { closeOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { Segments } from '../../ui/Segments'
 import type { Attempts } from './attempts'
-import { LeftOut } from './LeftOut'
-import { Outcome } from './Outcome'
-import { PreviewLists } from './PreviewLists'
-import { Progress } from './Progress'
+import { LeftOut, Obstacles, PreviewLists, SubmoduleNotes, Warning } from './Preview'
+import { Outcome, Progress } from './Outcome'
 import { PullRequestForm } from './PullRequestForm'
-import { Obstacles, SubmoduleNotes, Warning } from './Warnings'
 
 export type Action = Goal | 'request'
 
@@ -49,10 +47,8 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
   const isReady = obstacles.length === 0 && (!originals || replacesOriginals) && sent.trim() !== ''
 
   function run(): void {
-    const request = { root, token, goal, method, message: sent } as const
-    attempts.make(
-      actOnMerge('merge.run', goal === 'land' ? { ...request, check, replacesOriginals } : request),
-    )
+    const input = { root, token, goal, method, message: sent } as const
+    attempts.make(request('merge.run', goal === 'land' ? { ...input, check, replacesOriginals } : input))
   }
 
   const actions = (

@@ -2,13 +2,12 @@ import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { MergePreview } from '#contract/merging'
 import { useDiskQuery } from '../../state/review/disk'
-import { actOnMerge } from '../../state/worktrees/landing'
+import { request } from '../../state/core/bridge'
 import { closeOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { Loaded } from '../../ui/Loaded'
 import type { Attempts } from './attempts'
-import { Outcome } from './Outcome'
-import { Progress } from './Progress'
+import { Outcome, Progress } from './Outcome'
 
 interface PullRequestFormProps {
   root: string
@@ -68,7 +67,7 @@ export function PullRequestForm({
                   variant="primary"
                   disabled={!isReady || !title.trim()}
                   onClick={() =>
-                    attempts.make(actOnMerge('merge.openPullRequest', { root, token, message, title, body }))
+                    attempts.make(request('merge.openPullRequest', { root, token, message, title, body }))
                   }
                 >
                   {t('merge.openRequest')}

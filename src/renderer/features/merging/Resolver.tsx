@@ -2,7 +2,8 @@ import { Check, Sparkles, TriangleAlert } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Resolution } from '#contract/merging'
-import { actOnMerge, handToAgent } from '../../state/worktrees/landing'
+import { request } from '../../state/core/bridge'
+import { sendToWorktreeAgent } from '../../state/worktrees/merging'
 import { Button } from '../../ui/Button'
 import { Rows } from '../../ui/Rows'
 import type { Attempts } from './attempts'
@@ -30,7 +31,10 @@ export function Resolver({ root, resolution, attempts }: ResolverProps): ReactNo
     )
     const [upper, lower] = first === 'own' ? [name, base] : [base, name]
     setHanding(true)
-    await handToAgent(root, t('merge.agentTask', { name, base, upper, lower, files: files.join('\n') }))
+    await sendToWorktreeAgent(
+      root,
+      t('merge.agentTask', { name, base, upper, lower, files: files.join('\n') }),
+    )
     setHanding(false)
   }
   function show(conflict: { path: string }): void {
@@ -97,14 +101,14 @@ export function Resolver({ root, resolution, attempts }: ResolverProps): ReactNo
         <Button
           disabled={isHeld}
           title={t('merge.abortHint')}
-          onClick={() => attempts.make(actOnMerge('merge.abort', { root }))}
+          onClick={() => attempts.make(request('merge.abort', { root }))}
         >
           {t('merge.abort')}
         </Button>
         <Button
           variant="primary"
           disabled={isHeld || isUnsaved || left.length > 0}
-          onClick={() => attempts.make(actOnMerge('merge.finish', { root }))}
+          onClick={() => attempts.make(request('merge.finish', { root }))}
         >
           {t(`merge.finish.${goal}`)}
         </Button>

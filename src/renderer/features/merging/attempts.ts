@@ -2,7 +2,8 @@ import { useEffect, useState } from 'react'
 import type { CommandReply } from '#contract/commands'
 import type { MergeOutcome, MergeState, PullRequestOutcome } from '#contract/merging'
 import { rereadDisk, useDiskQuery } from '../../state/review/disk'
-import { actOnMerge, type MergeProgress, useMergeProgress } from '../../state/worktrees/landing'
+import { request } from '../../state/core/bridge'
+import { type MergeProgress, useMergeProgress } from '../../state/worktrees/merging'
 import { useSessions } from '../../state/session/sessions'
 
 export type Ended = CommandReply<MergeOutcome | PullRequestOutcome | void>
@@ -39,7 +40,7 @@ export function useAttempts(root: string): Attempts {
       .join(),
   )
   useEffect(() => void rereadDisk(), [statuses])
-  useEffect(() => () => void actOnMerge('merge.stop', { root }), [root])
+  useEffect(() => () => void request('merge.stop', { root }), [root])
 
   const isBusy = version < latest.readAt
   return {

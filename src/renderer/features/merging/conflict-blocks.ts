@@ -9,7 +9,7 @@ export interface Block {
 
 export type Kept = 'first' | 'second' | 'both'
 
-export function blocksOf(text: string): Block[] {
+export function findConflictBlocks(text: string): Block[] {
   const blocks: Block[] = []
   let open: { size: number; start: number; firstEnd?: number; divider?: number } | undefined
   for (const [index, line] of text.split('\n').entries()) {
@@ -27,7 +27,7 @@ export function blocksOf(text: string): Block[] {
   return blocks
 }
 
-export function withKept(text: string, { start, firstEnd, divider, end }: Block, kept: Kept): string {
+export function resolveBlock(text: string, { start, firstEnd, divider, end }: Block, kept: Kept): string {
   const lines = text.split('\n')
   return [
     ...lines.slice(0, start),

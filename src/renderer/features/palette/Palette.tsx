@@ -1,20 +1,125 @@
 import '../../ui/menu.css'
 import './palette.css'
 import { Command } from 'cmdk'
-import { Folder } from 'lucide-react'
-import { type ReactNode, useState } from 'react'
+import { Folder, Import, TextSearch } from 'lucide-react'
+import { type ReactNode, useEffect, useState } from 'react'
 import { useTranslation } from 'react-i18next'
+import { MAX_QUERY_CHARACTERS } from '#contract/finding'
 import { shortcutLabel, useApp } from '../../state/core/app-state'
 import { isUsable, openProject } from '../../state/core/projects'
-import { refOf, showSession, useSessions, useShownSession } from '../../state/session/sessions'
+import { useQuery } from '../../state/core/query'
 import { closeOverlay, focusComposer } from '../../state/core/view'
-import { findWorktree, rootsOf, useWorktrees } from '../../state/worktrees/worktrees'
+import { openFind } from '../../state/session/find'
+import {
+  copyTranscript,
+  showSession,
+  toSessionRef,
+  useSessions,
+  useShownSession,
+} from '../../state/session/sessions'
+import { findWorktree, listRoots, useWorktrees } from '../../state/worktrees/worktrees'
+import { InlineRefusal } from '../../ui/RefusalText'
+import { ListNote } from '../../ui/PickList'
 import { Modal } from '../../ui/Modal'
-import { StatusDot, toneOf } from '../../ui/StatusDot'
+import { getTone, StatusDot } from '../../ui/StatusDot'
 import { Ago } from '../../ui/Time'
-import { ForeignSessions, Hits } from './History'
-import { Item } from './Item'
 import { usePaletteCommands } from './palette-commands'
+
+interface ItemProps {
+  id: string
+  /** What a search is matched against. */
+  words: string[]
+  run: () => void
+  children: ReactNode
+}
+
+function Item({ id, words, run, children }: ItemProps): ReactNode {
+  return (
+    <Command.Item
+      className="menu-item"
+      value={id}
+      keywords={words}
+      onSelect={() => {
+        closeOverlay()
+        run()
+      }}
+    >
+      {children}
+    </Command.Item>
+  )
+}
+
+const TYPING_PAUSE_MS = 150
+const MIN_QUERY_CHARACTERS = 2
+
+/** The sessions in which the search was said. */
+function Hits({ roots, search }: { roots: string[]; search: string }): ReactNode {
+  const { t } = useTranslation()
+  const byId = useSessions((state) => state.byId)
+  const query = search.trim().slice(0, MAX_QUERY_CHARACTERS)
+  const [settled, setSettled] = useState('')
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(query), TYPING_PAUSE_MS)
+    return () => clearTimeout(timer)
+  }, [query])
+  const isWanted = query.length >= MIN_QUERY_CHARACTERS
+  const reply = useQuery('history.search', isWanted && settled === query ? { roots, query } : null)
+
+  if (!reply?.ok || reply.value.length === 0)
+    return (
+      <Command.Empty>
+        <ListNote>
+          {reply?.ok === false ? (
+            <InlineRefusal refusal={reply} />
+          ) : (
+            t(isWanted && !reply ? 'find.searching' : 'palette.empty')
+          )}
+        </ListNote>
+      </Command.Empty>
+    )
+  return (
+    <Command.Group heading={t('find.inSessions')}>
+      {reply.value.map(({ root, sessionId, count, excerpt: [before, match, after] }) => (
+        <Item
+          key={sessionId}
+          id={`hit-${sessionId}`}
+          words={[search]}
+          run={() => void showSession({ root, sessionId }).then(() => openFind(sessionId, query))}
+        >
+          <TextSearch size={14} aria-hidden />
+          <span className="palette-hit">
+            <span className="truncate">{byId[sessionId]?.title}</span>
+            <span className="truncate muted small-print">
+              {before}
+              <mark>{match}</mark>
+              {after}
+            </span>
+          </span>
+          <span className="menu-aside figures">{t('find.matches', { count })}</span>
+        </Item>
+      ))}
+    </Command.Group>
+  )
+}
+
+function ForeignSessions({ root }: { root: string }): ReactNode {
+  const { t } = useTranslation()
+  const reply = useQuery('history.foreign', { root })
+  if (!reply?.ok || reply.value.length === 0) return null
+  return (
+    <Command.Group heading={t('history.foreign')}>
+      {reply.value.map(({ file, title, product, updatedAt }) => (
+        <Item key={file} id={file} words={[title, product]} run={() => void copyTranscript(root, file)}>
+          <Import size={14} aria-hidden />
+          <span className="truncate">{title}</span>
+          <span className="menu-aside figures truncate">
+            {product} · <Ago at={updatedAt} />
+          </span>
+        </Item>
+      ))}
+    </Command.Group>
+  )
+}
 
 /** Ids are left out: a fuzzy match finds almost any short search in a UUID. */
 function matchWords(_id: string, search: string, words: string[] = []): number {
@@ -36,7 +141,7 @@ function usePlaces(everyProject: boolean): Map<string, string[]> {
   const worktrees = useWorktrees()
   const places = new Map<string, string[]>()
   for (const project of projects) {
-    for (const root of rootsOf(worktrees, project)) {
+    for (const root of listRoots(worktrees, project)) {
       if (places.has(root) && project.root !== activeRoot) continue
       const worktree = root === project.root ? undefined : findWorktree(worktrees, root)?.name
       places.set(root, [project.root === activeRoot ? '' : project.name, worktree ?? ''].filter(Boolean))
@@ -59,10 +164,10 @@ function Sessions({ places }: { places: Map<string, string[]> }): ReactNode {
           key={summary.id}
           id={summary.id}
           words={[summary.title, ...(places.get(summary.root) ?? [])]}
-          run={() => void showSession(refOf(summary))}
+          run={() => void showSession(toSessionRef(summary))}
         >
           <span className="palette-dot">
-            <StatusDot tone={toneOf(summary)} />
+            <StatusDot tone={getTone(summary)} />
           </span>
           <span className="truncate">{summary.title}</span>
           <span className="menu-aside figures truncate">

@@ -38,7 +38,7 @@ import {
   askToArchive,
   openComparison,
   useCanMakeWorktree,
-  useRivals,
+  useTrialWorktrees,
   useWorktree,
 } from '../../state/worktrees/worktrees'
 
@@ -58,7 +58,7 @@ function useWorktreeCommands(isStarted: boolean): PaletteCommand[] {
   const root = session?.root ?? ''
   const worktree = useWorktree(root)
   const canMake = useCanMakeWorktree(root)
-  const hasRivals = useRivals(root).length > 0
+  const hasRivals = useTrialWorktrees(root).length > 0
   if (!session || !worktree || worktree.isMissing) return []
   const commands: PaletteCommand[] = []
   if (isStarted && canMake)

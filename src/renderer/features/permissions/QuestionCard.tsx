@@ -4,7 +4,7 @@ import { shortcutLabel, useApp } from '../../state/core/app-state'
 import type { Refused } from '../../state/core/bridge'
 import type { SessionRef } from '../../state/session/sessions'
 import { focusComposer } from '../../state/core/view'
-import { InlineRefusal } from '../../ui/InlineRefusal'
+import { InlineRefusal } from '../../ui/RefusalText'
 
 /** A request takes the place of the one before it, under a click or key that was meant for that one. */
 export const ARMING_MS = 400

@@ -1,9 +1,63 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { PermissionQuestion } from '#contract/questions'
+import type { AskReason, Concern, Rule } from '#contract/permissions'
+import type { PermissionQuestion, Proposal } from '#contract/questions'
 import { ExactText } from '../../ui/ExactText'
-import { reasonsOf } from './reasons'
+import { relativeTo } from '../../ui/paths'
 import { SourceText } from './SourceText'
+
+/** One sentence of the dialog, with all that it is about. */
+interface Reason {
+  reason: AskReason
+  /** Paths, or parts of the command. */
+  subjects: string[]
+  rules: Rule[]
+}
+
+function shownPath(proposal: Proposal): string | null {
+  if (proposal.kind === 'edit') return proposal.diff.path
+  return proposal.kind === 'read' ? proposal.path : null
+}
+
+/** That no rule allows a command goes without saying where there is more to say about it. */
+function isImplied({ reason, span }: Concern, all: Concern[]): boolean {
+  return (
+    reason === 'command' &&
+    all.some(
+      (other) =>
+        other.reason !== reason && other.span?.start === span?.start && other.span?.end === span?.end,
+    )
+  )
+}
+
+/** Gathers concerns by their reason, and leaves out what the proposal above them already shows. */
+export function groupReasons({ concerns: all, proposal }: PermissionQuestion, root: string): Reason[] {
+  const concerns = all.filter((concern) => !isImplied(concern, all))
+  const command = proposal.kind === 'command' ? proposal.command : ''
+  const shown = ['', command.trim(), relativeTo(root, shownPath(proposal) ?? '')]
+  const kinds = [...new Set(concerns.map((concern) => concern.reason))].sort(
+    (one, other) => Number(one === 'command') - Number(other === 'command'),
+  )
+  // With one reason, the marks in the command already say which parts it is about.
+  const namesParts = new Set(concerns.filter(({ span }) => span).map(({ reason }) => reason)).size > 1
+
+  return kinds.map((reason) => {
+    const alike = concerns.filter((concern) => concern.reason === reason)
+    const subjects = alike.map(({ path, span, rule, subject }) => {
+      if (subject) return subject
+      if (path) return relativeTo(root, path)
+      return span && namesParts && !rule && reason !== 'command'
+        ? command.slice(span.start, span.end).trim()
+        : ''
+    })
+    const rules = new Map(alike.flatMap(({ rule }) => (rule ? [[rule.text, rule] as const] : [])))
+    return {
+      reason,
+      subjects: [...new Set(subjects)].filter((subject) => !shown.includes(subject)),
+      rules: [...rules.values()],
+    }
+  })
+}
 
 const MAX_SUBJECTS = 5
 
@@ -14,7 +68,7 @@ export function ReasonList({ question, root }: { question: PermissionQuestion; r
   const isPartly = concerns.some(
     ({ reason, span }) => reason === 'command' && span && span.end - span.start < whole,
   )
-  const reasons = reasonsOf(question, root)
+  const reasons = groupReasons(question, root)
   return (
     <ul className="reasons" aria-label={t('permission.why')}>
       {reasons.map(({ reason, subjects, rules }) => {

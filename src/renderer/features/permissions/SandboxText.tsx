@@ -55,7 +55,7 @@ export function SandboxLine({ status, isInside, reachesOut }: SandboxLineProps):
 
 export function SandboxStatusItem(): ReactNode {
   const { t } = useTranslation()
-  const sentenceOf = useSandboxSentence()
+  const describeSandbox = useSandboxSentence()
   const status = usePermissionsView()?.sandbox
   if (!status) return null
   const Icon = hasSandbox(status) ? Shield : ShieldOff
@@ -64,7 +64,7 @@ export function SandboxStatusItem(): ReactNode {
     <button
       type="button"
       className="status-item"
-      title={sentenceOf(status)}
+      title={describeSandbox(status)}
       onClick={() => openOverlay({ kind: 'permissions', section: 'sandbox' })}
     >
       <Icon size={12} aria-hidden />

@@ -2,7 +2,7 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { closeProject } from '../../state/core/projects'
 import { closeOverlay, focusComposer } from '../../state/core/view'
-import { Confirmation } from '../../ui/Confirmation'
+import { Confirmation } from '../../ui/Modal'
 
 export function CloseProjectDialog({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()

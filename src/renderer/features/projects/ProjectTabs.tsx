@@ -9,7 +9,7 @@ import { activateProject } from '../../state/core/projects'
 import { useProjectSessions } from '../../state/session/sessions'
 import { useWorktree } from '../../state/worktrees/worktrees'
 import { IconButton } from '../../ui/Button'
-import { StatusDot, toneOf, TONES } from '../../ui/StatusDot'
+import { StatusDot, getTone, TONES } from '../../ui/StatusDot'
 
 const MIDDLE_BUTTON = 1
 
@@ -24,7 +24,7 @@ function ProjectTab({
 }): ReactNode {
   const { t } = useTranslation()
   const element = useRef<HTMLDivElement>(null)
-  const tones = useProjectSessions(project).map(toneOf)
+  const tones = useProjectSessions(project).map(getTone)
   const tone = TONES.find((one) => tones.includes(one)) ?? 'idle'
 
   const worktree = useWorktree(project.root)

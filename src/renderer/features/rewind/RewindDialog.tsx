@@ -1,18 +1,66 @@
 import './rewind.css'
-import { type ReactNode, useState } from 'react'
+import '../../ui/menu.css'
+import { Command } from 'cmdk'
+import { type ReactNode, useMemo, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { RestoreTarget } from '#contract/restores'
-import { isWorking, useConversation } from '../../state/session/conversation'
 import { useQuery } from '../../state/core/query'
+import { closeOverlay, focusComposer } from '../../state/core/view'
+import { isWorking, useConversation } from '../../state/session/conversation'
 import { useRestoring } from '../../state/session/rewind'
 import type { SessionRef } from '../../state/session/sessions'
 import { stopTurn } from '../../state/session/turns'
-import { closeOverlay, focusComposer } from '../../state/core/view'
 import { Button } from '../../ui/Button'
+import { ListNote } from '../../ui/PickList'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
-import { MessagePicker } from './MessagePicker'
 import { RestoreForm } from './RestoreForm'
+
+const MAX_LISTED = 100
+const MAX_SHOWN_CHARACTERS = 200
+
+/** The user's messages, newest first. */
+function MessagePicker({ onPick }: { onPick: (messageId: string) => void }): ReactNode {
+  const { t } = useTranslation()
+  const [search, setSearch] = useState('')
+  const { order, byId } = useConversation((conversation) => conversation.transcript)
+  const messages = useMemo(
+    () =>
+      order
+        .flatMap((id) => {
+          const row = byId[id]
+          if (row?.kind !== 'user') return []
+          return { id, text: row.text.trim() || t('images.count', { count: row.images.length }) }
+        })
+        .reverse(),
+    [order, byId, t],
+  )
+  if (messages.length === 0) return <p className="muted">{t('rewind.noMessages')}</p>
+
+  const matches = messages.filter(({ text }) => text.toLowerCase().includes(search.trim().toLowerCase()))
+  return (
+    <Command className="rewind-picker" label={t('rewind.search')} shouldFilter={false} loop>
+      <p className="muted">{t('rewind.pick')}</p>
+      <Command.Input
+        className="input"
+        placeholder={t('rewind.search')}
+        value={search}
+        onValueChange={setSearch}
+        autoFocus
+      />
+      <Command.List label={t('rewind.yours')}>
+        <Command.Empty>
+          <ListNote>{t('palette.empty')}</ListNote>
+        </Command.Empty>
+        {matches.slice(0, MAX_LISTED).map(({ id, text }) => (
+          <Command.Item key={id} className="menu-item" value={id} onSelect={() => onPick(id)}>
+            <span className="truncate">{text.slice(0, MAX_SHOWN_CHARACTERS)}</span>
+          </Command.Item>
+        ))}
+      </Command.List>
+    </Command>
+  )
+}
 
 /** A preview taken while the agent works would miss what it changes next. */
 function StopFirst({ session }: { session: SessionRef }): ReactNode {

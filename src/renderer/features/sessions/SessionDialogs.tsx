@@ -1,11 +1,15 @@
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { SessionSummary } from '#contract/events'
-import { deleteSession, MAX_TITLE_CHARACTERS, refOf, renameSession } from '../../state/session/sessions'
+import {
+  deleteSession,
+  MAX_TITLE_CHARACTERS,
+  toSessionRef,
+  renameSession,
+} from '../../state/session/sessions'
 import { closeOverlay, focusComposer } from '../../state/core/view'
 import { Button } from '../../ui/Button'
-import { Confirmation } from '../../ui/Confirmation'
-import { Modal } from '../../ui/Modal'
+import { Confirmation, Modal } from '../../ui/Modal'
 
 export function RenameDialog({ summary }: { summary: SessionSummary }): ReactNode {
   const { t } = useTranslation()
@@ -16,7 +20,7 @@ export function RenameDialog({ summary }: { summary: SessionSummary }): ReactNod
         className="form"
         onSubmit={(event) => {
           event.preventDefault()
-          renameSession(refOf(summary), title)
+          renameSession(toSessionRef(summary), title)
           closeOverlay()
         }}
       >
@@ -44,7 +48,7 @@ export function DeleteDialog({ summary }: { summary: SessionSummary }): ReactNod
     <Confirmation
       title={t('sessions.deleteTitle')}
       action={t('sessions.delete')}
-      onConfirm={() => deleteSession(refOf(summary))}
+      onConfirm={() => deleteSession(toSessionRef(summary))}
       onClose={closeOverlay}
       onFocusLost={focusComposer}
     >

@@ -8,7 +8,12 @@ import { useBranches } from '../../state/core/projects'
 import { forkSession, type SessionRef, useSessions } from '../../state/session/sessions'
 import { forkWithDraft } from '../../state/session/turns'
 import { forkIntoWorktree } from '../../state/worktrees/worktree-start'
-import { openComparison, useCanMakeWorktree, useRivals, useWorktree } from '../../state/worktrees/worktrees'
+import {
+  openComparison,
+  useCanMakeWorktree,
+  useTrialWorktrees,
+  useWorktree,
+} from '../../state/worktrees/worktrees'
 import { Button, IconButton } from '../../ui/Button'
 
 export function SessionHeader({ session }: { session: SessionRef }): ReactNode {
@@ -18,7 +23,7 @@ export function SessionHeader({ session }: { session: SessionRef }): ReactNode {
   const worktree = useWorktree(session.root)
   const place = worktree && worktree.kind !== 'main' ? worktree.name : branch
   const canMakeWorktree = useCanMakeWorktree(session.root)
-  const hasRivals = useRivals(session.root).length > 0
+  const hasRivals = useTrialWorktrees(session.root).length > 0
   // A held session has its Fork button in the banner.
   const canFork = useConversation(
     ({ transcript, state }) => transcript.order.length > 0 && !state.heldElsewhere,

@@ -4,10 +4,10 @@ import { DropdownMenu } from 'radix-ui'
 import { memo, type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { SessionSummary } from '#contract/events'
-import { exportSession, refOf, showSession } from '../../state/session/sessions'
+import { exportSession, toSessionRef, showSession } from '../../state/session/sessions'
 import { openOverlay, useView } from '../../state/core/view'
 import { IconButton } from '../../ui/Button'
-import { StatusDot, toneOf } from '../../ui/StatusDot'
+import { StatusDot, getTone } from '../../ui/StatusDot'
 import { Ago, Elapsed } from '../../ui/Time'
 
 function Status({ summary }: { summary: SessionSummary }): ReactNode {
@@ -60,7 +60,7 @@ export const SessionRow = memo(function SessionRow({
         title={title}
         onClick={(event) => {
           event.preventDefault()
-          void showSession(refOf(summary))
+          void showSession(toSessionRef(summary))
         }}
         onAuxClick={(event) => event.preventDefault()}
         onContextMenu={(event) => {
@@ -72,7 +72,7 @@ export const SessionRow = memo(function SessionRow({
           if (event.key === 'Delete') ask('delete')
         }}
       >
-        <StatusDot tone={toneOf(summary)} />
+        <StatusDot tone={getTone(summary)} />
         <span className="session-row-title truncate">{title}</span>
         <span className="session-row-status">
           <Status summary={summary} />
@@ -95,7 +95,7 @@ export const SessionRow = memo(function SessionRow({
               {t('sessions.rename')}
             </DropdownMenu.Item>
             {summary.title && (
-              <DropdownMenu.Item className="menu-item" onSelect={() => exportSession(refOf(summary))}>
+              <DropdownMenu.Item className="menu-item" onSelect={() => exportSession(toSessionRef(summary))}>
                 <Download size={14} aria-hidden />
                 {t('history.export')}
               </DropdownMenu.Item>

@@ -8,9 +8,9 @@ import { useStanding } from '../../state/worktrees/merging'
 import { useBranches } from '../../state/core/projects'
 import { useFold } from '../../state/core/reading'
 import { newSessionIn } from '../../state/worktrees/worktree-start'
-import { openComparison, useRivals } from '../../state/worktrees/worktrees'
+import { openComparison, useTrialWorktrees } from '../../state/worktrees/worktrees'
 import { LineCounts } from '../../ui/LineCounts'
-import { toneOf } from '../../ui/StatusDot'
+import { getTone } from '../../ui/StatusDot'
 import { WorktreeName } from '../../ui/WorktreeName'
 import { SessionRow } from './SessionRow'
 import { WorktreeMenu } from './WorktreeMenu'
@@ -52,14 +52,14 @@ export function WorktreeGroup({ worktree, sessions, current, isAlone }: Worktree
   const { root, kind, isMissing } = worktree
   const branch = useBranches((branches) => branches[root]) ?? worktree.branch
   const standing = useStanding(root)
-  const rivals = useRivals(root)
+  const rivals = useTrialWorktrees(root)
   const { open, onToggle } = useFold(`sessions:${root}`)
   const [menuOpen, setMenuOpen] = useState(false)
   const name = kind === 'main' ? (branch ?? worktree.name) : worktree.name
   const clashes = standing?.conflicts ?? []
   const folded = sessions.filter(
     (summary, index) =>
-      isAlone || index < FOLDED_SESSIONS || summary.id === current || toneOf(summary) !== 'idle',
+      isAlone || index < FOLDED_SESSIONS || summary.id === current || getTone(summary) !== 'idle',
   )
 
   return (

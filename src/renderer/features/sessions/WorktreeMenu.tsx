@@ -22,7 +22,7 @@ import { useQuery } from '../../state/core/query'
 import { openInTab } from '../../state/session/sessions'
 import { useView } from '../../state/core/view'
 import { newSessionIn } from '../../state/worktrees/worktree-start'
-import { askToArchive, openComparison, useRivals } from '../../state/worktrees/worktrees'
+import { askToArchive, openComparison, useTrialWorktrees } from '../../state/worktrees/worktrees'
 import { IconButton } from '../../ui/Button'
 import { Size } from '../../ui/Size'
 
@@ -58,7 +58,7 @@ function DiskUse({ root }: { root: string }): ReactNode {
 function Items({ worktree: { root, kind, isMissing } }: { worktree: Worktree }): ReactNode {
   const { t } = useTranslation()
   const isOnScreen = useApp((state) => state.activeRoot === root)
-  const hasRivals = useRivals(root).length > 0
+  const hasRivals = useTrialWorktrees(root).length > 0
   if (isMissing) {
     return (
       <>

@@ -10,12 +10,45 @@ import { stopCheck } from '../../state/core/models'
 import { useQuery } from '../../state/core/query'
 import { Button } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
-import { InlineRefusal } from '../../ui/InlineRefusal'
-import { CheckResults } from './CheckResults'
-import { useConnectionTest } from './connection-test'
-import { ModelSuggestions } from './ModelSuggestions'
+import { InlineRefusal } from '../../ui/RefusalText'
+import { CheckResults, useConnectionTest } from './ConnectionTest'
 import { OptionFields } from './OptionFields'
 import { ProviderField, ProviderNote } from './ProviderField'
+
+interface ModelSuggestionsProps {
+  listing: Reply<'model.list'> | 'loading'
+  typed: string
+  onPick: (model: string) => void
+}
+
+function ModelSuggestions({ listing, typed, onPick }: ModelSuggestionsProps): ReactNode {
+  const { t } = useTranslation()
+  if (listing === 'loading') return <p className="field-hint">{t('model.listing')}</p>
+  if (!listing.ok) return <InlineRefusal refusal={listing} />
+  if (!listing.value.ok) {
+    const { kind, detail } = listing.value.failure
+    return (
+      <p className="bad" role="alert">
+        {t('model.listFailed', { cause: t(`failure.${kind}.title`) })}{' '}
+        <code className="detail">{detail}</code>
+      </p>
+    )
+  }
+
+  const { models } = listing.value
+  if (models.length === 0) return <p className="field-hint">{t('model.listEmpty')}</p>
+  const matching = models.filter((model) => model.toLowerCase().includes(typed.trim().toLowerCase()))
+  const shown = matching.length === 0 || models.includes(typed) ? models : matching
+  return (
+    <div className="model-suggestions">
+      {shown.map((model) => (
+        <button key={model} type="button" aria-pressed={model === typed} onClick={() => onPick(model)}>
+          <code>{model}</code>
+        </button>
+      ))}
+    </div>
+  )
+}
 
 const EXAMPLE_ENDPOINT = 'https://api.openai.com/v1'
 
@@ -35,7 +68,7 @@ export function KeyNote({ id }: { id?: string }): ReactNode {
   )
 }
 
-function hostOf(address: string): string | undefined {
+function parseHost(address: string): string | undefined {
   const text = address.trim()
   return URL.parse(text.includes('://') ? text : `http://${text}`)?.host
 }
@@ -56,7 +89,7 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
   const saved = useQuery('model.options', showsOptions ? { baseUrl } : null)
   const form = useRef<HTMLFormElement>(null)
 
-  const sameHost = hostOf(baseUrl) === hostOf(status.baseUrl)
+  const sameHost = parseHost(baseUrl) === parseHost(status.baseUrl)
   const hasKey = sameHost && status.key !== 'none' && status.key !== 'lost'
   // An empty field keeps the host's stored key. Where that was lost, it says that none is needed.
   const endpoint = {
@@ -65,7 +98,7 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
   }
 
   // Options belong to a host. Until they are edited, none are sent and the saved ones hold.
-  const options = edited?.host === hostOf(baseUrl) ? edited?.options : undefined
+  const options = edited?.host === parseHost(baseUrl) ? edited?.options : undefined
   const profile = { ...endpoint, model: model.trim(), options }
   const hasAddress = endpoint.baseUrl !== '' && !baseUrl.includes(ADDRESS_BLANK)
   const isComplete = hasAddress && profile.model !== ''
@@ -80,7 +113,7 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
   function changeProvider(address: string): void {
     if (baseUrl) setKey('')
     changeAddress(address)
-    setModel(hostOf(address) === hostOf(status.baseUrl) ? status.model : '')
+    setModel(parseHost(address) === parseHost(status.baseUrl) ? status.model : '')
   }
 
   async function save(): Promise<void> {
@@ -164,7 +197,7 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
               model={profile.model}
               listed={listing !== 'loading' && listing?.ok && listing.value.ok ? listing.value.models : []}
               options={options ?? (saved.ok ? saved.value : {})}
-              onChange={(changed) => setEdited({ host: hostOf(baseUrl), options: changed })}
+              onChange={(changed) => setEdited({ host: parseHost(baseUrl), options: changed })}
             />
           )}
         </Fold>

@@ -1,14 +1,113 @@
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ModelStatus } from '#contract/app-state'
+import type { DefaultModeView, Mode } from '#contract/permissions'
+import type { StoreLimits, StoreStatus } from '#contract/store'
 import { setPreferences, useApp } from '../../state/core/app-state'
-import { closeOverlay, focusComposer } from '../../state/core/view'
+import { useQuery } from '../../state/core/query'
+import { perform } from '../../state/core/refusals'
+import { closeOverlay, focusComposer, openOverlay } from '../../state/core/view'
+import { Button } from '../../ui/Button'
+import { formatSize } from '../../ui/format'
+import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
 import { Segments } from '../../ui/Segments'
-import { DefaultMode } from './DefaultMode'
 import { ModelForm } from './ModelForm'
-import { StoreSettings } from './StoreSettings'
 import { WebSearchSettings } from './WebSearchSettings'
+
+function Choice({ initial }: { initial: DefaultModeView }): ReactNode {
+  const { t } = useTranslation()
+  const [{ mode, modes, isFixed }, setView] = useState(initial)
+  // A mode that only the settings file can set is shown too.
+  const shown = [...new Set(isFixed ? [mode] : [...modes, mode])]
+
+  async function change(picked: Mode): Promise<void> {
+    const chosen = modes.find((one) => one === picked)
+    if (!chosen) return
+    const reply = await perform('permissions.setDefaultMode', { mode: chosen })
+    if (reply.ok) setView(reply.value)
+  }
+
+  return (
+    <>
+      <Segments
+        label={t('defaultMode.label')}
+        value={mode}
+        options={shown.map((one): [Mode, string] => [one, t(`mode.name.${one}`)])}
+        onChange={(picked) => void change(picked)}
+      />
+      <p className="field-hint">
+        {t(isFixed ? 'defaultMode.fixed' : 'defaultMode.hint', { meaning: t(`mode.meaning.${mode}`) })}
+      </p>
+    </>
+  )
+}
+
+function DefaultMode(): ReactNode {
+  const reply = useQuery('permissions.defaultMode', {})
+  return (
+    <div className="preferences default-mode">
+      <Loaded reply={reply}>{(view) => <Choice initial={view} />}</Loaded>
+    </div>
+  )
+}
+
+const GIGABYTE = 1024 ** 3
+const QUOTAS = [1, 5, 20].map((gigabytes) => gigabytes * GIGABYTE)
+const DAYS = [7, 30, 90]
+
+/** A value that was set in the file is offered too. */
+function listOptions(
+  usual: number[],
+  current: number,
+  format: (value: number) => string,
+): [string, string][] {
+  return [...new Set([...usual, current])]
+    .sort((one, other) => one - other)
+    .map((value) => [`${value}`, format(value)])
+}
+
+function Limits({ initial }: { initial: StoreStatus }): ReactNode {
+  const { t, i18n } = useTranslation()
+  const [{ usedBytes, ...limits }, setStatus] = useState(initial)
+
+  async function change(changed: Partial<StoreLimits>): Promise<void> {
+    const reply = await perform('store.configure', { ...limits, ...changed })
+    if (reply.ok) setStatus(reply.value)
+  }
+
+  return (
+    <>
+      <p className="field-hint">{t('store.used', { used: formatSize(usedBytes, i18n.language) })}</p>
+      <Segments
+        label={t('store.quota')}
+        value={`${limits.quotaBytes}`}
+        options={listOptions(QUOTAS, limits.quotaBytes, (bytes) => formatSize(bytes, i18n.language))}
+        onChange={(value) => void change({ quotaBytes: Number(value) })}
+      />
+      <Segments
+        label={t('store.expiry')}
+        value={`${limits.expiryDays}`}
+        options={listOptions(DAYS, limits.expiryDays, (count) => t('store.days', { count }))}
+        onChange={(value) => void change({ expiryDays: Number(value) })}
+      />
+    </>
+  )
+}
+
+function StoreSettings(): ReactNode {
+  const { t } = useTranslation()
+  const reply = useQuery('store.status', {})
+  return (
+    <section className="preferences store-settings">
+      <h3>{t('store.title')}</h3>
+      <Loaded reply={reply}>{(status) => <Limits initial={status} />}</Loaded>
+      <div>
+        <Button onClick={() => openOverlay({ kind: 'storage' })}>{t('storage.open')}</Button>
+      </div>
+    </section>
+  )
+}
 
 export function Settings(): ReactNode {
   const { t } = useTranslation()

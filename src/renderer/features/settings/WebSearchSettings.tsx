@@ -9,7 +9,7 @@ import {
 import { type Reply, request } from '../../state/core/bridge'
 import { useQuery } from '../../state/core/query'
 import { Button } from '../../ui/Button'
-import { InlineRefusal } from '../../ui/InlineRefusal'
+import { InlineRefusal } from '../../ui/RefusalText'
 import { Loaded } from '../../ui/Loaded'
 import { Segments } from '../../ui/Segments'
 

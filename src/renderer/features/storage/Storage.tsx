@@ -13,7 +13,7 @@ import { type Reply, request } from '../../state/core/bridge'
 import { useQuery } from '../../state/core/query'
 import { closeOverlay, focusComposer } from '../../state/core/view'
 import { Button } from '../../ui/Button'
-import { InlineRefusal } from '../../ui/InlineRefusal'
+import { InlineRefusal } from '../../ui/RefusalText'
 import { Modal } from '../../ui/Modal'
 import { Size } from '../../ui/Size'
 

@@ -4,8 +4,7 @@ import { useTranslation } from 'react-i18next'
 import type { Retry } from '#contract/events'
 import { useConversation } from '../../state/session/conversation'
 import { useWorktree } from '../../state/worktrees/worktrees'
-import { useNow } from '../../ui/clock'
-import { Elapsed } from '../../ui/Time'
+import { Elapsed, useNow } from '../../ui/Time'
 
 function RetryCountdown({ retry }: { retry: Retry }): ReactNode {
   const { t } = useTranslation()

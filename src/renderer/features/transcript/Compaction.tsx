@@ -4,7 +4,7 @@ import { useTranslation } from 'react-i18next'
 import type { CompactionRow } from '#contract/context'
 import { useFold } from '../../state/core/reading'
 import { Fold } from '../../ui/Fold'
-import { formatTokens } from '../../ui/token-format'
+import { formatTokens } from '../../ui/format'
 import { Markdown } from './Markdown'
 
 export function Compaction({ id, row }: { id: string; row: CompactionRow }): ReactNode {

@@ -2,18 +2,17 @@ import './dialogs.css'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { ArchivePreview } from '#contract/worktrees'
-import { archiveWorktree, useArchivePreviews } from '../../state/worktrees/archives'
 import type { Refused } from '../../state/core/bridge'
 import { showRefusal } from '../../state/core/refusals'
-import { showCheckout } from '../../state/session/sessions'
 import { closeOverlay, focusComposer, useView } from '../../state/core/view'
+import { showCheckout } from '../../state/session/sessions'
+import { archiveWorktree, deleteArchive, useArchivePreviews } from '../../state/worktrees/archives'
 import { findWorktree, openComparison, useWorktrees } from '../../state/worktrees/worktrees'
 import { Button } from '../../ui/Button'
+import { Confirmation, Modal } from '../../ui/Modal'
 import { Fold } from '../../ui/Fold'
-import { InlineRefusal } from '../../ui/InlineRefusal'
-import { Loaded } from '../../ui/Loaded'
-import { Modal } from '../../ui/Modal'
-import { Progress } from '../../ui/Progress'
+import { InlineRefusal } from '../../ui/RefusalText'
+import { Loaded, Progress } from '../../ui/Loaded'
 import { Size } from '../../ui/Size'
 import { PathList } from './PathList'
 
@@ -52,14 +51,14 @@ function Preview({ preview, isAlone }: { preview: ArchivePreview; isAlone: boole
   )
 }
 
-function nameOf(root: string): string {
+function getWorktreeName(root: string): string {
   return findWorktree(useWorktrees.getState(), root)?.name ?? root
 }
 
 export function ArchiveDialog({ roots, kept }: { roots: string[]; kept?: string }): ReactNode {
   const { t } = useTranslation()
   // They leave the list one by one while the dialog is up.
-  const [names] = useState(() => roots.map(nameOf))
+  const [names] = useState(() => roots.map(getWorktreeName))
   const previews = useArchivePreviews(roots)
   const [isBusy, setBusy] = useState(false)
   const [refusal, setRefusal] = useState<Refused>()
@@ -84,7 +83,9 @@ export function ArchiveDialog({ roots, kept }: { roots: string[]; kept?: string 
   }
 
   const cancel = (): void => (kept && !isBusy ? openComparison(kept) : closeOverlay())
-  const title = kept ? t('archive.keepTitle', { name: nameOf(kept) }) : t('archive.title', { name: names[0] })
+  const title = kept
+    ? t('archive.keepTitle', { name: getWorktreeName(kept) })
+    : t('archive.title', { name: names[0] })
   return (
     <Modal title={title} onClose={cancel} onFocusLost={focusComposer}>
       <p className="muted">{kept ? t('archive.others', { count: roots.length }) : t('archive.body')}</p>
@@ -110,5 +111,30 @@ export function ArchiveDialog({ roots, kept }: { roots: string[]; kept?: string 
         </Button>
       </div>
     </Modal>
+  )
+}
+
+export function DeleteArchiveDialog({ origin, id }: { origin: string; id: string }): ReactNode {
+  const { t } = useTranslation()
+  const archive = useWorktrees(({ lists }) => lists[origin]?.archives.find((one) => one.id === id))
+  if (!archive) return null
+  return (
+    <Confirmation
+      title={t('archive.deleteTitle')}
+      action={t('sessions.delete')}
+      onConfirm={() => void deleteArchive(origin, id)}
+      onClose={closeOverlay}
+      onFocusLost={focusComposer}
+    >
+      <div>
+        <p className="truncate">
+          <strong>{archive.name}</strong>
+        </p>
+        <p className="muted">
+          {archive.files > 0 ? t('archive.deleteFiles', { count: archive.files }) : t('archive.deleteBody')}{' '}
+          {archive.branch && t('archive.deleteBranch')}
+        </p>
+      </div>
+    </Confirmation>
   )
 }

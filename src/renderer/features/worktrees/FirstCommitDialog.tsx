@@ -5,10 +5,9 @@ import { useDiskQuery } from '../../state/review/disk'
 import { closeOverlay, focusComposer } from '../../state/core/view'
 import { makeFirstCommit } from '../../state/worktrees/worktree-start'
 import { Button } from '../../ui/Button'
-import { InlineRefusal } from '../../ui/InlineRefusal'
-import { Loaded } from '../../ui/Loaded'
+import { InlineRefusal } from '../../ui/RefusalText'
+import { Loaded, Progress } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
-import { Progress } from '../../ui/Progress'
 import { PathList } from './PathList'
 
 export function FirstCommitDialog({ root }: { root: string }): ReactNode {

@@ -1,20 +1,52 @@
-import { Plus, X } from 'lucide-react'
-import { type ReactNode, useEffect, useId } from 'react'
+import '../../ui/menu.css'
+import { ChevronDown, Plus, X } from 'lucide-react'
+import { Popover } from 'radix-ui'
+import { type ReactNode, useEffect, useId, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { MAX_TRIED, type StartChoices } from '#contract/worktrees'
 import { useApp } from '../../state/core/app-state'
-import { useConversation } from '../../state/session/conversation'
-import { useDiskQuery } from '../../state/review/disk'
 import { useBranches } from '../../state/core/projects'
 import { useQuery } from '../../state/core/query'
-import type { SessionRef } from '../../state/session/sessions'
 import { focusComposer } from '../../state/core/view'
+import { useDiskQuery } from '../../state/review/disk'
+import { useConversation } from '../../state/session/conversation'
+import type { SessionRef } from '../../state/session/sessions'
 import { changePlan, type StartPlan } from '../../state/worktrees/worktree-start'
-import { IconButton } from '../../ui/Button'
+import { Button, IconButton } from '../../ui/Button'
 import { Loaded } from '../../ui/Loaded'
-import { ModelList } from '../../ui/ModelList'
-import { PickList } from '../../ui/PickList'
-import { Picker } from './Picker'
+import { ModelList, PickList } from '../../ui/PickList'
+
+interface PickerProps {
+  label: string
+  value: string
+  /** The list, which is mounted only while it is open. */
+  children: (close: () => void) => ReactNode
+}
+
+function Picker({ label, value, children }: PickerProps): ReactNode {
+  const [open, setOpen] = useState(false)
+  return (
+    <Popover.Root open={open} onOpenChange={setOpen}>
+      <Popover.Trigger asChild>
+        <Button className="start-picker" aria-label={`${label}: ${value}`}>
+          <code className="truncate">{value}</code>
+          <ChevronDown size={13} aria-hidden />
+        </Button>
+      </Popover.Trigger>
+      <Popover.Portal>
+        <Popover.Content
+          className="menu start-menu"
+          aria-label={label}
+          side="top"
+          align="start"
+          sideOffset={6}
+        >
+          {children(() => setOpen(false))}
+        </Popover.Content>
+      </Popover.Portal>
+    </Popover.Root>
+  )
+}
 
 interface FieldsProps {
   session: SessionRef

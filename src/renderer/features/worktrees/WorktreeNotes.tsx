@@ -1,18 +1,20 @@
 import './worktree-notes.css'
-import { Check, Loader, TriangleAlert, X } from 'lucide-react'
+import { Check, FolderX, Loader, TriangleAlert, X } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Setup } from '#contract/worktrees'
 import { useQuery } from '../../state/core/query'
 import { useFold } from '../../state/core/reading'
-import { type SessionRef, useSessions } from '../../state/session/sessions'
 import { initSubmodules, runSetup, showSetup, stopSetup, useIsSetupShown } from '../../state/core/setup'
+import { type SessionRef, useSessions } from '../../state/session/sessions'
+import { forgetWorktree, recreateWorktree } from '../../state/worktrees/archives'
 import { dismissInexactFork, useInexactForks, useStartPlans } from '../../state/worktrees/worktree-start'
 import { useWorktree, useWorktrees } from '../../state/worktrees/worktrees'
 import { Button, IconButton } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
 import { Output } from '../../ui/Output'
-import { Progress } from '../../ui/Progress'
+import { Placeholder } from '../../ui/Placeholder'
+import { Progress } from '../../ui/Loaded'
 
 function SetupOutput({ root, isRunning }: { root: string; isRunning: boolean }): ReactNode {
   const { t } = useTranslation()
@@ -136,5 +138,50 @@ export function WorktreeNotes({ session: { root, sessionId } }: { session: Sessi
         </div>
       )}
     </>
+  )
+}
+
+function RecoveryActions({ root }: { root: string }): ReactNode {
+  const { t } = useTranslation()
+  const [isBusy, setBusy] = useState(false)
+  function run(work: (root: string) => Promise<void>): void {
+    setBusy(true)
+    void work(root).then(() => setBusy(false))
+  }
+  return (
+    <div className="actions">
+      <Button disabled={isBusy} onClick={() => run(recreateWorktree)}>
+        {t('worktrees.recreate')}
+      </Button>
+      <Button disabled={isBusy} onClick={() => run(forgetWorktree)}>
+        {t('worktrees.forget')}
+      </Button>
+    </div>
+  )
+}
+
+/** Stands in for the message box, so the conversation can still be read. */
+export function MissingWorktree({ root }: { root: string }): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <section className="missing-worktree" aria-label={t('worktrees.missingTitle')}>
+      <strong>{t('worktrees.missingTitle')}</strong>
+      <p>
+        {t('worktrees.missingBody')} <code className="detail">{root}</code>
+      </p>
+      <RecoveryActions root={root} />
+    </section>
+  )
+}
+
+export function MissingWorktreeTab({ root }: { root: string }): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <Placeholder icon={FolderX} title={t('worktrees.missingTitle')}>
+      <p>
+        {t('worktrees.missingBody')} <code className="detail">{root}</code>
+      </p>
+      <RecoveryActions root={root} />
+    </Placeholder>
   )
 }

@@ -187,7 +187,7 @@ export const permissionsEn = {
   folders: {
     title: 'Added folders',
     lead: 'The agent treats these as part of the project.',
-    path: 'Folder to add',
+    new: 'Folder to add',
     scopeField: 'Add the folder for',
     add: 'Add folder',
     choose: 'Choose…',

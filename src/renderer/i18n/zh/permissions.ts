@@ -180,7 +180,7 @@ export const permissionsZh: Translated<typeof permissionsEn> = {
   folders: {
     title: '附加文件夹',
     lead: '智能体会把这些文件夹视为项目的一部分。',
-    path: '要添加的文件夹',
+    new: '要添加的文件夹',
     scopeField: '文件夹添加到',
     add: '添加文件夹',
     choose: '选择…',

@@ -6,7 +6,7 @@ import { sessionsInTab } from '../session/sessions'
 import { enterOrLeaveTerminal, useTerminals } from './terminal'
 import { closeOverlay, openOverlay } from './view'
 import { newSessionIn, newWorktreeSession } from '../worktrees/worktree-start'
-import { rootsOf, useWorktrees } from '../worktrees/worktrees'
+import { listRoots, useWorktrees } from '../worktrees/worktrees'
 
 /** Ctrl+W is a slip of the hand for anyone who deletes words with it, so work that would end is asked about. */
 export function askToCloseProject(root: string): void {
@@ -18,8 +18,8 @@ export function askToCloseProject(root: string): void {
       !staying.has(summary) && (summary.status === 'working' || summary.status.startsWith('needs-')),
   )
   const worktrees = useWorktrees.getState()
-  const kept = projects.filter((project) => project !== closing).flatMap((tab) => rootsOf(worktrees, tab))
-  const hasShell = (closing ? rootsOf(worktrees, closing) : []).some(
+  const kept = projects.filter((project) => project !== closing).flatMap((tab) => listRoots(worktrees, tab))
+  const hasShell = (closing ? listRoots(worktrees, closing) : []).some(
     (folder) => !kept.includes(folder) && useTerminals.getState().lists[folder]?.some(({ exit }) => !exit),
   )
   if (isAtWork || hasShell) openOverlay({ kind: 'close-project', root })

@@ -18,7 +18,7 @@ import { readingPositions } from './reading'
 import { perform } from './refusals'
 import { dropSummary, listSessions, listTab, putSummary, useSessions } from '../session/sessions'
 import { receiveTerminalEvent } from './terminal'
-import { loadWorktrees, rootsOf, useWorktrees, type Worktrees } from '../worktrees/worktrees'
+import { loadWorktrees, listRoots, useWorktrees, type Worktrees } from '../worktrees/worktrees'
 
 function usableTabs(): Project[] {
   return useApp.getState().projects.filter(isUsable)
@@ -39,8 +39,8 @@ function receiveWorktreesChanged(origin: string): void {
 function listNewWorktrees(now: Worktrees, before: Worktrees): void {
   for (const project of usableTabs()) {
     if (!(project.origin in before.lists)) continue
-    const known = rootsOf(before, project)
-    for (const root of rootsOf(now, project)) if (!known.includes(root)) void listSessions(root)
+    const known = listRoots(before, project)
+    for (const root of listRoots(now, project)) if (!known.includes(root)) void listSessions(root)
   }
 }
 

@@ -1,7 +1,7 @@
-import { mentionOf, relativeTo } from '../../ui/paths'
+import { formatMention, relativeTo } from '../../ui/paths'
 import { attachFiles } from '../session/attachments'
 import { pathOf } from './bridge'
-import { draftOf, setDraft } from '../session/drafts'
+import { getDraft, setDraft } from '../session/drafts'
 import type { SessionRef } from '../session/sessions'
 import { focusComposer } from './view'
 
@@ -13,8 +13,8 @@ function isImage({ type }: File): boolean {
 /** Images are attached to the session's message, and other files and folders are mentioned in it. */
 export function addToMessage({ root, sessionId }: SessionRef, files: readonly File[]): void {
   const paths = files.flatMap((file) => (isImage(file) ? [] : pathOf(file) || []))
-  const draft = draftOf(sessionId)
-  const mentions = paths.map((path) => `${mentionOf(path === root ? '.' : relativeTo(root, path))} `)
+  const draft = getDraft(sessionId)
+  const mentions = paths.map((path) => `${formatMention(path === root ? '.' : relativeTo(root, path))} `)
   if (paths.length > 0) setDraft(sessionId, `${draft}${/\S$/.test(draft) ? ' ' : ''}${mentions.join('')}`)
   void attachFiles(sessionId, files.filter(isImage))
   focusComposer()

@@ -26,17 +26,17 @@ const useDrafts = create<Record<string, { callId: string; draft: AnswerDraft } |
 
 const untouched: AnswerDraft = {}
 
-function draftOf({ sessionId }: SessionRef, { callId }: Question): AnswerDraft {
+function getAnswerDraft({ sessionId }: SessionRef, { callId }: Question): AnswerDraft {
   const kept = useDrafts.getState()[sessionId]
   return kept?.callId === callId ? kept.draft : untouched
 }
 
 export function useAnswerDraft(session: SessionRef, question: Question): AnswerDraft {
-  return useDrafts(() => draftOf(session, question))
+  return useDrafts(() => getAnswerDraft(session, question))
 }
 
 export function changeAnswerDraft(session: SessionRef, question: Question, change: AnswerDraft): void {
-  const draft = { ...draftOf(session, question), refusal: undefined, ...change }
+  const draft = { ...getAnswerDraft(session, question), refusal: undefined, ...change }
   useDrafts.setState({ [session.sessionId]: { callId: question.callId, draft } })
 }
 

@@ -8,7 +8,7 @@ const PREFIX = 'images:'
 const NONE: ImagePart[] = []
 const storedSchema = z.object({ version: z.literal(1), images: z.array(imagePartSchema) })
 
-function stored(): Record<string, ImagePart[]> {
+function readStoredImages(): Record<string, ImagePart[]> {
   const keys = Object.keys(localStorage).filter((key) => key.startsWith(PREFIX))
   return Object.fromEntries(
     keys.flatMap((key) => {
@@ -24,10 +24,10 @@ function stored(): Record<string, ImagePart[]> {
 }
 
 /** By session id: the images that go with its next message, and how many are still being taken in. */
-const useImages = create<Record<string, ImagePart[] | undefined>>(stored)
+const useImages = create<Record<string, ImagePart[] | undefined>>(readStoredImages)
 const usePending = create<Record<string, number | undefined>>(() => ({}))
 
-export function attachmentsOf(sessionId: string): ImagePart[] {
+export function getAttachments(sessionId: string): ImagePart[] {
   return useImages.getState()[sessionId] ?? NONE
 }
 
@@ -58,14 +58,14 @@ export function setAttachments(sessionId: string, images: ImagePart[]): void {
 
 export function attach(sessionId: string, images: readonly ImagePart[]): void {
   const all = [
-    ...new Map([...attachmentsOf(sessionId), ...images].map((image) => [image.blob, image])).values(),
+    ...new Map([...getAttachments(sessionId), ...images].map((image) => [image.blob, image])).values(),
   ]
   if (all.length > MAX_MESSAGE_IMAGES) showRefusal({ code: 'too-many-images', detail: '' })
   setAttachments(sessionId, all.slice(0, MAX_MESSAGE_IMAGES))
 }
 
 export function takeAttachments(sessionId: string): ImagePart[] {
-  const images = attachmentsOf(sessionId)
+  const images = getAttachments(sessionId)
   setAttachments(sessionId, [])
   return images
 }

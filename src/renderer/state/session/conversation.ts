@@ -1,14 +1,41 @@
 import { create } from 'zustand'
-import type { SessionEvent, SessionSnapshot } from '#contract/events'
+import type { SessionEvent, SessionSnapshot, SessionState } from '#contract/events'
 import { noLive } from '#contract/live'
+import { MAX_MESSAGE_IMAGES } from '#contract/messages'
 import { emptyTranscript, type Transcript } from '#contract/transcript'
 import { type Refused, request } from '../core/bridge'
 import { readingPositions } from '../core/reading'
-import { takeReturned } from './returned-messages'
+import { getAttachments } from './attachments'
+import { getDraft, joinMessages, prependDraft } from './drafts'
 import { SessionFeed } from './session-feed'
 import type { SessionRef } from './sessions'
 
-export interface Conversation extends SessionSnapshot {
+/** The ids of those that are in a box already, though the engine may still list them. */
+const taken = new Set<string>()
+
+/** Puts what the engine has returned into the box, ahead of what was typed since. Only then may the engine forget it. */
+function takeReturned(session: SessionRef, { returned, heldElsewhere }: SessionState): void {
+  if (heldElsewhere || returned.length === 0) return
+  let room = MAX_MESSAGE_IMAGES - getAttachments(session.sessionId).length
+  // Those whose images do not fit come once the box has been sent.
+  const messages = returned.filter(({ id, images }) => !taken.has(id) && (room -= images.length) >= 0)
+  if (messages.length === 0) return
+
+  const text = joinMessages(...messages.map((message) => message.text))
+  // After a crash between the two steps, the box has the text already.
+  const hasText = getDraft(session.sessionId).startsWith(`${text}\n\n`)
+  prependDraft(
+    session.sessionId,
+    hasText ? '' : text,
+    messages.flatMap(({ images }) => images),
+  )
+  for (const { id } of messages) {
+    taken.add(id)
+    void request('session.unqueue', { ...session, messageId: id })
+  }
+}
+
+interface Conversation extends SessionSnapshot {
   /** The session that main has answered for, with a snapshot or a problem. */
   answeredFor: string | null
   /** There are rows to show. Until main has answered they are only the latest. */

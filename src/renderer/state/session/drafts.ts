@@ -6,16 +6,16 @@ const PREFIX = 'draft:'
 
 const useDrafts = create<Record<string, string>>(() => ({}))
 
-export function draftOf(sessionId: string): string {
+export function getDraft(sessionId: string): string {
   return useDrafts.getState()[sessionId] ?? localStorage.getItem(PREFIX + sessionId) ?? ''
 }
 
 export function useDraft(sessionId: string): string {
-  return useDrafts(() => draftOf(sessionId))
+  return useDrafts(() => getDraft(sessionId))
 }
 
 export function useHasDraft(sessionId: string): boolean {
-  return useDrafts(() => /\S/.test(draftOf(sessionId)))
+  return useDrafts(() => /\S/.test(getDraft(sessionId)))
 }
 
 export function setDraft(sessionId: string, text: string): void {
@@ -35,16 +35,16 @@ export function joinMessages(...messages: string[]): string {
 /** Puts a message back in the box without losing what has been typed there. */
 export function prependDraft(sessionId: string, text: string, images: readonly ImagePart[] = []): void {
   attach(sessionId, images)
-  const draft = draftOf(sessionId)
+  const draft = getDraft(sessionId)
   if (draft !== text) setDraft(sessionId, joinMessages(text, draft))
 }
 
 export function moveDraft(from: string, to: string): void {
-  prependDraft(to, draftOf(from), takeAttachments(from))
+  prependDraft(to, getDraft(from), takeAttachments(from))
   setDraft(from, '')
 }
 
 /** What is typed next must not land on the line of the block's closing fence. */
 export function appendBlock(sessionId: string, block: string): void {
-  setDraft(sessionId, `${joinMessages(draftOf(sessionId).trimEnd(), block)}\n`)
+  setDraft(sessionId, `${joinMessages(getDraft(sessionId).trimEnd(), block)}\n`)
 }

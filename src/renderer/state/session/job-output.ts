@@ -1,4 +1,4 @@
-import { useNow } from '../../ui/clock'
+import { useNow } from '../../ui/Time'
 import type { Reply } from '../core/bridge'
 import { useConversation } from './conversation'
 import { useQuery } from '../core/query'

@@ -8,7 +8,14 @@ import { type Refused, type Reply, request } from '../core/bridge'
 import { usableProject } from '../core/projects'
 import { perform } from '../core/refusals'
 import { focusComposer } from '../core/view'
-import { findWorktree, loadWorktrees, rootsOf, tabFor, useRoots, useWorktrees } from '../worktrees/worktrees'
+import {
+  findWorktree,
+  loadWorktrees,
+  listRoots,
+  tabFor,
+  useRoots,
+  useWorktrees,
+} from '../worktrees/worktrees'
 
 export interface SessionRef {
   root: string
@@ -30,11 +37,11 @@ export const useSessions = create<Sessions>(() => ({ byId: {}, making: {}, openi
 /** For each listing under way, the sessions that events have reported since, which it must not undo. */
 const listings = new Set<Set<string>>()
 
-export function refOf(summary: SessionSummary): SessionRef {
+export function toSessionRef(summary: SessionSummary): SessionRef {
   return { root: summary.root, sessionId: summary.id }
 }
 
-function sessionsOf({ byId }: Sessions, roots: string[]): SessionSummary[] {
+function selectSessions({ byId }: Sessions, roots: string[]): SessionSummary[] {
   return Object.values(byId)
     .filter((summary) => roots.includes(summary.root))
     .sort((a, b) => b.updatedAt - a.updatedAt)
@@ -42,18 +49,18 @@ function sessionsOf({ byId }: Sessions, roots: string[]): SessionSummary[] {
 
 /** Newest first, from all the checkouts that the tab shows. */
 export function sessionsInTab(project: Project): SessionSummary[] {
-  return sessionsOf(useSessions.getState(), rootsOf(useWorktrees.getState(), project))
+  return selectSessions(useSessions.getState(), listRoots(useWorktrees.getState(), project))
 }
 
 export function useProjectSessions(project: Project): SessionSummary[] {
   const roots = useRoots(project)
-  return useSessions(useShallow((state) => sessionsOf(state, roots)))
+  return useSessions(useShallow((state) => selectSessions(state, roots)))
 }
 
 /** The session on screen, with the root that it works in, which need not be its tab's. */
 export function shownSession(app: AppState): SessionRef | null {
   const summary = useSessions.getState().byId[usableProject(app)?.sessionId ?? '']
-  return summary ? refOf(summary) : null
+  return summary ? toSessionRef(summary) : null
 }
 
 export function useShownSession(): SessionRef | null {
@@ -90,7 +97,7 @@ export async function listSessions(root: string): Promise<Reply<'session.list'>>
 /** Lists a tab's worktrees, and then the sessions in each. Gives the reply for the tab's own folder. */
 export async function listTab(project: Pick<Project, 'root' | 'origin'>): Promise<Reply<'session.list'>> {
   const [own] = await Promise.all([listSessions(project.root), loadWorktrees(project.root)])
-  await Promise.all(rootsOf(useWorktrees.getState(), project).slice(1).map(listSessions))
+  await Promise.all(listRoots(useWorktrees.getState(), project).slice(1).map(listSessions))
   return own
 }
 
@@ -111,8 +118,8 @@ export async function showSession({ root, sessionId }: SessionRef, tab = tabFor(
 /** Shows a checkout's newest session, or a new one. */
 export async function showCheckout(root: string): Promise<void> {
   await listSessions(root)
-  const [newest] = sessionsOf(useSessions.getState(), [root])
-  await (newest ? showSession(refOf(newest)) : newSession(root))
+  const [newest] = selectSessions(useSessions.getState(), [root])
+  await (newest ? showSession(toSessionRef(newest)) : newSession(root))
 }
 
 /** The session on screen goes along if it works there. */
@@ -126,12 +133,12 @@ export async function openInTab(root: string): Promise<void> {
 export function showNeighbour(step: 1 | -1): void {
   const project = usableProject(useApp.getState())
   if (!project) return
-  const roots = rootsOf(useWorktrees.getState(), project)
-  const sessions = roots.flatMap((root) => sessionsOf(useSessions.getState(), [root]))
+  const roots = listRoots(useWorktrees.getState(), project)
+  const sessions = roots.flatMap((root) => selectSessions(useSessions.getState(), [root]))
   const next = sessions.at(
     (sessions.findIndex(({ id }) => id === project.sessionId) + step) % sessions.length,
   )
-  if (next) void showSession(refOf(next))
+  if (next) void showSession(toSessionRef(next))
 }
 
 async function whileOpening(root: string, work: () => Promise<void>): Promise<void> {
@@ -161,7 +168,7 @@ async function showMade(
   await whileOpening(tabFor(root)?.root ?? root, async () => {
     const reply = await make()
     if (!reply.ok) return
-    made = refOf(reply.value)
+    made = toSessionRef(reply.value)
     putSummary(reply.value)
     await showSession(made)
   })
@@ -202,12 +209,12 @@ export function ensureSession(root: string, origin: string): Promise<void> {
 /** Resolves with an empty session in that checkout, which is then on screen. */
 export async function newSession(root: string): Promise<SessionRef | null> {
   const state = useSessions.getState()
-  const empty = sessionsOf(state, [root]).find(
+  const empty = selectSessions(state, [root]).find(
     (one) => !one.title && one.status === 'idle' && !state.making[one.id],
   )
   if (!empty) return showMade(root, () => perform('session.create', { root }))
-  void showSession(refOf(empty))
-  return refOf(empty)
+  void showSession(toSessionRef(empty))
+  return toSessionRef(empty)
 }
 
 /** Resolves with the copy, which is then on screen. */

@@ -1,5 +1,5 @@
-import { attach, attachmentsOf, takeAttachments, whenAttached } from './attachments'
-import { draftOf, joinMessages, moveDraft, prependDraft, setDraft } from './drafts'
+import { attach, getAttachments, takeAttachments, whenAttached } from './attachments'
+import { getDraft, joinMessages, moveDraft, prependDraft, setDraft } from './drafts'
 import { modeChangesSent, setMode } from './mode'
 import { dismissRefusal, perform, useRefusals } from '../core/refusals'
 import { forkSession, type SessionRef } from './sessions'
@@ -20,8 +20,8 @@ export async function sendMessage(session: SessionRef, text: string, when: 'now'
 
 /** The box empties at once, so a second Enter sends nothing; a refusal puts the text back. */
 export async function sendDraft(session: SessionRef, when: 'now' | 'queue'): Promise<void> {
-  const text = draftOf(session.sessionId)
-  if (!text.trim() && attachmentsOf(session.sessionId).length === 0) return
+  const text = getDraft(session.sessionId)
+  if (!text.trim() && getAttachments(session.sessionId).length === 0) return
   setDraft(session.sessionId, '')
   await sendMessage(session, text, when)
 }
@@ -44,7 +44,7 @@ export async function forkWithDraft(session: SessionRef): Promise<void> {
 export async function editQueued(session: SessionRef, messageId: string): Promise<void> {
   const reply = await perform('session.unqueue', { ...session, messageId })
   if (reply.ok && reply.value !== null) {
-    setDraft(session.sessionId, joinMessages(draftOf(session.sessionId), reply.value.text))
+    setDraft(session.sessionId, joinMessages(getDraft(session.sessionId), reply.value.text))
     attach(session.sessionId, reply.value.images)
   }
 }

@@ -1,9 +1,13 @@
-import { useEffect } from 'react'
+import { useEffect, useState } from 'react'
 import { create } from 'zustand'
-import type { Goal, Standing, Standings } from '#contract/merging'
+import type { AppEvent } from '#contract/events'
+import type { Goal, Method, Standing, Standings } from '#contract/merging'
+import { useApp } from '../core/app-state'
 import { onEvent, request } from '../core/bridge'
+import { perform } from '../core/refusals'
+import { closeOverlay, openOverlay, showLatest } from '../core/view'
 import { useDisk } from '../review/disk'
-import { openOverlay } from '../core/view'
+import { putSummary, showSession, toSessionRef, useSessions } from '../session/sessions'
 
 /** The least time between two readings, and the most while the window is on screen. */
 const REST_MS = 1000
@@ -74,4 +78,61 @@ export function useWatchStandings(origin: string): void {
 
 export function openMerge(root: string, goal: Goal = 'land'): void {
   openOverlay({ kind: 'merge', root, goal })
+}
+
+export type MergeProgress = Extract<AppEvent, { type: 'merge-progress' }>
+
+/** What the user has filled in. It outlasts the dialog, which closes while the agent resolves conflicts. */
+interface MergeDraft {
+  method?: Method
+  message?: string
+  check?: string
+}
+
+export const useMergeDrafts = create<Record<string, MergeDraft | undefined>>(() => ({}))
+
+export function setMergeDraft(root: string, change: MergeDraft): void {
+  useMergeDrafts.setState((drafts) => ({ [root]: { ...drafts[root], ...change } }))
+}
+
+/** The latest report of a worktree's merge. A new `attempt` starts afresh. */
+export function useMergeProgress(root: string, attempt: number): MergeProgress | null {
+  const [latest, setLatest] = useState<{ attempt: number; progress: MergeProgress } | null>(null)
+  useEffect(
+    () =>
+      onEvent((event) => {
+        if (event.type === 'merge-progress' && event.root === root) setLatest({ attempt, progress: event })
+      }),
+    [root, attempt],
+  )
+  return latest?.attempt === attempt ? latest.progress : null
+}
+
+/** The title of the worktree's earliest session, which says what its work is for. */
+export function useTaskTitle(root: string): string | undefined {
+  return useSessions(
+    ({ byId }) =>
+      Object.values(byId)
+        .filter((summary) => summary.root === root && summary.title)
+        .sort((one, other) => one.updatedAt - other.updatedAt)[0]?.title,
+  )
+}
+
+/** Sends a message to the worktree's session that is on screen, or else its latest, or else a new one. */
+export async function sendToWorktreeAgent(root: string, text: string): Promise<void> {
+  const shown = useApp.getState().projects.map(({ sessionId }) => sessionId)
+  const sessions = Object.values(useSessions.getState().byId)
+    .filter((summary) => summary.root === root)
+    .sort((one, other) => other.updatedAt - one.updatedAt)
+  let summary = sessions.find(({ id }) => shown.includes(id)) ?? sessions[0]
+  if (!summary) {
+    const made = await perform('session.create', { root })
+    if (!made.ok) return
+    summary = made.value
+    putSummary(summary)
+  }
+  if (!(await perform('session.send', { ...toSessionRef(summary), text, when: 'queue' })).ok) return
+  closeOverlay()
+  await showSession(toSessionRef(summary))
+  showLatest()
 }

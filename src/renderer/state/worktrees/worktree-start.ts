@@ -5,14 +5,14 @@ import { useApp } from '../core/app-state'
 import { takeAttachments } from '../session/attachments'
 import { type Reply, request } from '../core/bridge'
 import { rereadDisk } from '../review/disk'
-import { draftOf, moveDraft, prependDraft } from '../session/drafts'
+import { getDraft, moveDraft, prependDraft } from '../session/drafts'
 import { loadBranch } from '../core/projects'
 import { perform } from '../core/refusals'
 import {
   deleteSession,
   newSession,
   putSummary,
-  refOf,
+  toSessionRef,
   type SessionRef,
   showSession,
   shownSession,
@@ -80,10 +80,10 @@ export async function startInWorktrees(
     if (!first) return
     if (isOnScreen(session)) {
       moveDraft(sessionId, first.id)
-      await showSession(refOf(first))
+      await showSession(toSessionRef(first))
     }
     // Until it is gone it has to count as busy, or the next new session would be this very one.
-    if (!useSessions.getState().byId[sessionId]?.title && !draftOf(sessionId))
+    if (!useSessions.getState().byId[sessionId]?.title && !getDraft(sessionId))
       await perform('session.delete', session)
   })
 }
@@ -91,7 +91,7 @@ export async function startInWorktrees(
 /** The empty session that is shown may have been set to start elsewhere. Without a task, that is forgotten. */
 export async function newSessionIn(root: string): Promise<void> {
   const session = await newSession(root)
-  if (session && !draftOf(session.sessionId)) planStart(session.sessionId, undefined)
+  if (session && !getDraft(session.sessionId)) planStart(session.sessionId, undefined)
 }
 
 /** Shows an empty session that is set to start in a new worktree. */
@@ -141,7 +141,7 @@ export async function forkIntoWorktree(
     showSetup(summary.root, true)
     useInexactForks.setState({ [summary.id]: !isExact })
     prependDraft(summary.id, draft, images)
-    if (isOnScreen(session)) await showSession(refOf(summary))
+    if (isOnScreen(session)) await showSession(toSessionRef(summary))
   })
 }
 

@@ -43,24 +43,27 @@ export function useCanMakeWorktree(root: string): boolean {
 }
 
 /** The checkouts whose sessions a tab shows, its own first. */
-export function rootsOf({ lists }: Worktrees, { root, origin }: Pick<Project, 'root' | 'origin'>): string[] {
+export function listRoots(
+  { lists }: Worktrees,
+  { root, origin }: Pick<Project, 'root' | 'origin'>,
+): string[] {
   const listed = root === origin ? (lists[origin]?.worktrees ?? []) : []
   return [...new Set([root, ...listed.map((worktree) => worktree.root)])]
 }
 
 export function useRoots(project: Project): string[] {
-  return useWorktrees(useShallow((state) => rootsOf(state, project)))
+  return useWorktrees(useShallow((state) => listRoots(state, project)))
 }
 
 /** The tab to show a checkout's session in: the one on screen if it can, else its own, else its project's. */
 export function tabFor(root: string): Project | undefined {
   const { projects, activeRoot } = useApp.getState()
-  const tabs = projects.filter((project) => rootsOf(useWorktrees.getState(), project).includes(root))
+  const tabs = projects.filter((project) => listRoots(useWorktrees.getState(), project).includes(root))
   return tabs.find((tab) => tab.root === activeRoot) ?? tabs.find((tab) => tab.root === root) ?? tabs[0]
 }
 
 /** The worktrees that were given one task together with this one. Empty unless two or more are left. */
-export function useRivals(root: string): Worktree[] {
+export function useTrialWorktrees(root: string): Worktree[] {
   return useWorktrees(
     useShallow((state) => {
       const trial = findWorktree(state, root)?.trial

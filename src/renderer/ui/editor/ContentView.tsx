@@ -2,7 +2,7 @@ import './content-view.css'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Content } from '#contract/review'
-import { formatSize } from '../size-format'
+import { formatSize } from '../format'
 
 function Picture({ url, size, label }: { url: string; size: string; label: string }): ReactNode {
   const [pixels, setPixels] = useState('')

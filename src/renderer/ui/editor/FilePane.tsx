@@ -4,7 +4,7 @@ import { useTranslation } from 'react-i18next'
 import type { Notice } from '#contract/app-state'
 import { Boundary } from '../Boundary'
 import { Button } from '../Button'
-import { Loading } from '../Loading'
+import { Loading } from '../Loaded'
 import { RefusalText } from '../RefusalText'
 
 interface Editing {

@@ -1,6 +1,6 @@
 import { type ReactNode, use, useEffect, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
-import { DIFF_OPTIONS, editor, languageOf, loadGrammar, nameSides } from './monaco'
+import { DIFF_OPTIONS, editor, detectLanguage, loadGrammar, nameSides } from './monaco'
 
 const CONTEXT_PIXELS = 40
 
@@ -13,7 +13,7 @@ interface MonacoDiffProps {
 export default function MonacoDiff({ path, before, after }: MonacoDiffProps): ReactNode {
   const { t } = useTranslation()
   const host = useRef<HTMLDivElement>(null)
-  const language = languageOf(path)
+  const language = detectLanguage(path)
   use(loadGrammar(language))
 
   useEffect(() => {

@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from 'react'
-import { editor, EDITOR_OPTIONS, languageOf } from './monaco'
+import { editor, EDITOR_OPTIONS, detectLanguage } from './monaco'
 import { createModel, type EditingProps, useEditing } from './monaco-editing'
 
 interface MonacoEditorProps extends EditingProps {
@@ -17,7 +17,7 @@ export default function MonacoEditor(props: MonacoEditorProps): ReactNode {
 
   useEffect(() => {
     if (!host.current) return undefined
-    const model = createModel(firstText(), languageOf(path))
+    const model = createModel(firstText(), detectLanguage(path))
     const created = editor.create(host.current, {
       ...EDITOR_OPTIONS,
       model,

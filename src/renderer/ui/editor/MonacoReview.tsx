@@ -3,15 +3,24 @@ import { type ReactNode, use, useEffect, useEffectEvent, useLayoutEffect, useRef
 import { useTranslation } from 'react-i18next'
 import type { Hunk } from '#contract/review'
 import { EditorZone } from './EditorZone'
-import { hunkAt, hunkOf, withoutHunks } from './hunks'
-import { DIFF_OPTIONS, editor, KeyCode, KeyMod, languageOf, loadGrammar, Range, nameSides } from './monaco'
+import { hunkAt, toHunk, withoutHunks } from './hunks'
+import {
+  DIFF_OPTIONS,
+  editor,
+  KeyCode,
+  KeyMod,
+  detectLanguage,
+  loadGrammar,
+  Range,
+  nameSides,
+} from './monaco'
 import { createModel, type EditingProps, selectedLines, showText, useEditing } from './monaco-editing'
 
 /** Each control makes Monaco lay the diff out again. The keys reach the rest. */
 const MAX_HUNK_CONTROLS = 200
 const COMMENT_MARK = 'comment-mark'
 
-export interface Note {
+interface Note {
   id: string
   line: number
   content: ReactNode
@@ -61,7 +70,7 @@ export default function MonacoReview(props: MonacoReviewProps): ReactNode {
   const [diff, setDiff] = useState<editor.IStandaloneDiffEditor>()
   const [hunks, setHunks] = useState<Hunk[]>([])
   const view = diff?.getModifiedEditor()
-  const language = languageOf(path)
+  const language = detectLanguage(path)
   use(loadGrammar(language))
 
   function revert(hunk: Hunk | undefined): void {
@@ -93,7 +102,7 @@ export default function MonacoReview(props: MonacoReviewProps): ReactNode {
     const shown = created.getModifiedEditor()
     const stopOffering = offerComments(shown, (first, last) => comment(first, last))
     const parts = [
-      created.onDidUpdateDiff(() => setHunks(created.getLineChanges()?.map(hunkOf) ?? [])),
+      created.onDidUpdateDiff(() => setHunks(created.getLineChanges()?.map(toHunk) ?? [])),
       shown.addAction({
         id: 'comment',
         label: '',

@@ -8,14 +8,14 @@ interface LineChange {
 }
 
 /** Monaco gives a side without lines as the line before it and an end of 0. */
-function rangeOf(first: number, last: number): Hunk['before'] {
+function toRange(first: number, last: number): Hunk['before'] {
   return last === 0 ? { start: first, end: first } : { start: first - 1, end: last }
 }
 
-export function hunkOf(change: LineChange): Hunk {
+export function toHunk(change: LineChange): Hunk {
   return {
-    before: rangeOf(change.originalStartLineNumber, change.originalEndLineNumber),
-    after: rangeOf(change.modifiedStartLineNumber, change.modifiedEndLineNumber),
+    before: toRange(change.originalStartLineNumber, change.originalEndLineNumber),
+    after: toRange(change.modifiedStartLineNumber, change.modifiedEndLineNumber),
   }
 }
 

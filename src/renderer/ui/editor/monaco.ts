@@ -122,7 +122,7 @@ export function loadGrammar(language: string): Promise<unknown> {
   return loading
 }
 
-export function languageOf(path: string): string {
+export function detectLanguage(path: string): string {
   const name = path.split(/[\\/]/).at(-1) ?? ''
   // Monaco's own JSON support needs a second worker, and JavaScript's colours fit.
   if (/\.jsonc?$/.test(name)) return 'javascript'

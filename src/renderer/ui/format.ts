@@ -1,3 +1,17 @@
+const UNITS = ['B', 'KB', 'MB', 'GB']
+
+export function formatSize(bytes: number, locale: string): string {
+  const power = Math.min(UNITS.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10))
+  return `${(bytes / 1024 ** power).toLocaleString(locale, { maximumFractionDigits: 1 })} ${UNITS[power]}`
+}
+
+/** 840, 2.4K, 128K, 1M. Model sizes are written this way in Chinese too. */
+export function formatTokens(tokens: number): string {
+  if (tokens < 1000) return `${tokens}`
+  if (tokens >= 999_500) return `${Number((tokens / 1_000_000).toFixed(1))}M`
+  return `${Number((tokens / 1000).toFixed(tokens < 100_000 ? 1 : 0))}K`
+}
+
 const MINUTE = 60_000
 const HOUR = 60 * MINUTE
 const DAY = 24 * HOUR

@@ -1,7 +1,8 @@
 import './restore.css'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { RestoreItem } from '#contract/restores'
+import type { Gap } from '#contract/journal'
+import type { RestoreItem, RestorePreview } from '#contract/restores'
 
 /** The lines that need a decision come first, so that the cut never hides one before an ordinary line. */
 export function linesToShow(items: readonly RestoreItem[], limit: number): RestoreItem[] {
@@ -40,6 +41,45 @@ export function RestoreRemarks({ item }: { item: RestoreItem }): ReactNode {
       {merged && <p className="restore-note good">{t('rewind.merged')}</p>}
       {uncertain && <p className="restore-note needs-you">{t(`rewind.uncertain.${uncertain}`)}</p>}
       {obstacle && <p className="restore-note needs-you">{t(`rewind.obstacle.${obstacle}`)}</p>}
+    </>
+  )
+}
+
+const MAX_GAPS = 8
+
+/** What was not recorded. The paths are shown as they are given. */
+export function GapList({ gaps }: { gaps: readonly Gap[] }): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <div className="restore-warning">
+      {t('rewind.gaps')}
+      <ul>
+        {gaps.slice(0, MAX_GAPS).map(({ reason, path, detail, lost }, index) => (
+          <li key={index} className="truncate" title={detail}>
+            {path && <code>{path} </code>}
+            <span className="muted">
+              {t(`rewind.gap.${reason}`)} {lost && t('rewind.lost')} {detail}
+            </span>
+          </li>
+        ))}
+        {gaps.length > MAX_GAPS && (
+          <li className="muted">{t('rewind.more', { count: gaps.length - MAX_GAPS })}</li>
+        )}
+      </ul>
+    </div>
+  )
+}
+
+/** What a restore cannot do, said where the user decides on it. */
+export function RestoreNotes({ preview }: { preview: RestorePreview }): ReactNode {
+  const { t } = useTranslation()
+  const { gaps, headMoved, ranCommands } = preview
+  return (
+    <>
+      {preview.skipsTurns && <p className="restore-warning">{t('rewind.skipsTurns')}</p>}
+      {headMoved && <p className="restore-warning">{t('rewind.headMoved')}</p>}
+      {gaps.length > 0 && <GapList gaps={gaps} />}
+      {ranCommands && <p className="restore-note">{t('rewind.commandLimits')}</p>}
     </>
   )
 }
