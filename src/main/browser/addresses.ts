@@ -3,7 +3,7 @@ import path from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { realpath } from 'node:fs/promises'
 import { unescape } from 'node:querystring'
-import { hostOf, reachOf } from '../system/network/addresses'
+import { parseHost, classifyAddress } from '../system/network/addresses'
 import { webAddress } from '../web/addresses'
 
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]']
@@ -30,8 +30,8 @@ export function findLocalPort({ protocol, hostname, port }: URL): number | null 
 
 /** Whether it is a site on another machine, which the agent cannot have written. */
 export function isElsewhere(url: URL): boolean {
-  const host = hostOf(url)
-  const isHere = isIP(host) ? reachOf(host) === 'this-machine' : /(^|\.)localhost$/.test(host)
+  const host = parseHost(url)
+  const isHere = isIP(host) ? classifyAddress(host) === 'this-machine' : /(^|\.)localhost$/.test(host)
   return /^(http|ws)s?:$/.test(url.protocol) && !isHere
 }
 

@@ -1,36 +1,129 @@
+import { appendFileSync, readdirSync } from 'node:fs'
+import { open, readdir, readFile, rm } from 'node:fs/promises'
 import path from 'node:path'
-import electronLog from 'electron-log/node'
+import { isMissing, unlessMissing } from './errors'
+import { makePrivateFolder, makePrivateFolderSync, PRIVATE_FILE_MODE } from './fs/private-files'
+import { describeError, formatEntry, type LogEntry } from './log-format'
 
 const MAX_FILE_BYTES = 2 * 1024 * 1024
+const KEPT_FILES = 3
+const WRITE_DELAY_MS = 100
+const MAX_WAITING_ENTRIES = 2000
 
-const logger = electronLog.create({ logId: 'coppice' })
-logger.transports.console.level = false
-logger.transports.file.level = false
-let conceal = (text: string): string => text
+let folder: string | undefined
+let hideKnownSecrets = (text: string): string => text
+let timer: NodeJS.Timeout | undefined
+let writing = Promise.resolve()
+const waiting: LogEntry[] = []
 
-/** Starts writing the diagnostic log in `folder`. `hideSecrets` sees every line first. */
-export function startLog(folder: string, hideSecrets: (text: string) => string): void {
-  const { file } = logger.transports
-  conceal = hideSecrets
-  file.resolvePathFn = () => path.join(folder, 'coppice.log')
-  file.writeOptions = { flag: 'a', mode: 0o600, encoding: 'utf8' }
-  file.maxSize = MAX_FILE_BYTES
-  file.sync = false
-  file.level = 'info'
+/**
+ * Starts writing the diagnostic log in `logFolder`, including what was logged before. `hideSecrets` sees every
+ * line before it is written. It can be given in a later call, once the secrets are known.
+ */
+export function startLog(logFolder: string, hideSecrets?: (text: string) => string): void {
+  if (!folder) process.on('exit', writeAtExit)
+  folder = logFolder
+  if (hideSecrets) hideKnownSecrets = hideSecrets
+  scheduleWrite()
 }
 
 /** Never pass a file's contents, a message's text or a command's output. */
 export function logInfo(message: string): void {
-  logger.info(conceal(message))
+  add('info', [message])
 }
 
-/** Logs an error with its stack. `action` says what failed, as in "remove a temporary folder". */
+/** Logs an error with its stack and causes. `action` says what failed, as in "remove a temporary folder". */
 export function logError(action: string, error: unknown): void {
-  const cause = error instanceof Error ? error.stack : String(error)
-  logger.error(conceal(`Could not ${action}: ${cause}`))
+  const [summary, ...details] = describeError(error)
+  add('error', [`Could not ${action}: ${summary}`, ...details])
 }
 
 /** For `promise.catch(…)`, where the work can go on without the result. */
 export function logged(action: string): (error: unknown) => undefined {
   return (error) => void logError(action, error)
+}
+
+/** Like `logged`, where a missing file is expected and is not worth a line. */
+export function loggedUnlessMissing(action: string): (error: unknown) => undefined {
+  return (error) => void (isMissing(error) || logError(action, error))
+}
+
+/** Writes the waiting entries now. Never rejects: on a full or read-only disk they are dropped. */
+export function flushLog(): Promise<void> {
+  clearTimeout(timer)
+  timer = undefined
+  writing = writing.then(write).catch(() => void waiting.splice(0))
+  return writing
+}
+
+/** The last whole lines of the log, from all processes. */
+export async function readLogEnd(maxCharacters: number): Promise<string> {
+  await flushLog()
+  if (!folder) return ''
+  let text = ''
+  for (const number of parseNumbers((await unlessMissing(readdir(folder))) ?? [])) {
+    text = ((await unlessMissing(readFile(logFile(folder, number), 'utf8'))) ?? '') + text
+    if (text.length > maxCharacters) return text.slice(text.indexOf('\n', text.length - maxCharacters) + 1)
+  }
+  return text
+}
+
+function add(level: LogEntry['level'], lines: string[]): void {
+  if (waiting.push({ at: new Date(), level, lines }) > MAX_WAITING_ENTRIES) waiting.shift()
+  scheduleWrite()
+}
+
+function scheduleWrite(): void {
+  if (folder) timer ??= setTimeout(() => void flushLog(), WRITE_DELAY_MS).unref()
+}
+
+function takeWaiting(): string {
+  return waiting
+    .splice(0)
+    .map((entry) => formatEntry(entry, hideKnownSecrets))
+    .join('')
+}
+
+const logFile = (logFolder: string, number = 1): string => path.join(logFolder, `coppice-${number}.log`)
+
+/** The numbers of the log's files, newest first. */
+function parseNumbers(names: readonly string[]): number[] {
+  return names
+    .flatMap((name) => /^coppice-(\d{1,15})\.log$/.exec(name)?.[1] ?? [])
+    .map(Number)
+    .sort((one, other) => other - one)
+}
+
+/**
+ * Every process appends to the file with the highest number, and starts the next file when that one is full.
+ * Nothing is renamed, so two processes that rotate the log together cannot lose each other's lines.
+ */
+async function write(): Promise<void> {
+  const logFolder = folder
+  if (!logFolder || waiting.length === 0) return
+  await makePrivateFolder(logFolder)
+  const numbers = parseNumbers(await readdir(logFolder))
+  const [newest = 1] = numbers
+  const handle = await open(logFile(logFolder, newest), 'a', PRIVATE_FILE_MODE)
+  try {
+    // The entries wait until this last moment, so that `writeAtExit` still finds them.
+    await handle.write(takeWaiting())
+    if ((await handle.stat()).size < MAX_FILE_BYTES) return
+  } finally {
+    await handle.close()
+  }
+  await (await open(logFile(logFolder, newest + 1), 'a', PRIVATE_FILE_MODE)).close()
+  for (const number of numbers.slice(KEPT_FILES - 1)) await rm(logFile(logFolder, number), { force: true })
+}
+
+/** Only synchronous calls finish while a process exits. */
+function writeAtExit(): void {
+  if (!folder || waiting.length === 0) return
+  try {
+    makePrivateFolderSync(folder)
+    const [newest] = parseNumbers(readdirSync(folder))
+    appendFileSync(logFile(folder, newest), takeWaiting(), { mode: PRIVATE_FILE_MODE })
+  } catch {
+    // The disk is full or read-only, so there is nowhere to report this.
+  }
 }

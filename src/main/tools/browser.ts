@@ -11,7 +11,7 @@ import { waitFor } from '../system/waiting'
 import { isElsewhere, findLocalPort, pageAddress } from '../browser/addresses'
 import type { BrowserPage, Gate } from '../browser/page'
 import type { OwnServers } from '../browser/servers'
-import { hostOf } from '../system/network/addresses'
+import { parseHost } from '../system/network/addresses'
 import { isInside } from '../system/fs/paths'
 import { type Tool, type ToolContext, type ToolOutput, withRemarks } from './pipeline/tool'
 import type { Clearance } from './pipeline/clearance'
@@ -191,17 +191,17 @@ export class Origins {
       await sleep(SERVER_POLL_MS, undefined, { signal })
       this.#ports = await this.#servers.ports()
     }
-    return this.#isOwn(url) ? [] : [{ kind: 'domain', host: hostOf(url) }]
+    return this.#isOwn(url) ? [] : [{ kind: 'domain', host: parseHost(url) }]
   }
 
   /** For a call that was let run at `url`. */
   gateAt(url: URL, clearance: Clearance, pageUrl: () => string): Gate {
-    if (clearance.ruleOnHost?.(hostOf(url)) === 'deny' && !this.#isOwn(url) && url.protocol !== 'file:')
+    if (clearance.ruleOnHost?.(parseHost(url)) === 'deny' && !this.#isOwn(url) && url.protocol !== 'file:')
       throw new Error(`A permission rule denies ${url.host}.`)
     if (!this.#isOwn(url)) this.#approved.add(siteOf(url))
     return (wanted, isDocument) => {
       if (!/^(http|ws)s?:$/.test(wanted.protocol) || this.#isOwn(wanted)) return true
-      const rule = clearance.ruleOnHost?.(hostOf(wanted))
+      const rule = clearance.ruleOnHost?.(parseHost(wanted))
       if (rule === 'deny') return false
       if (rule === 'allow' || this.#approved.has(siteOf(wanted))) return true
       // A site that was approved loads its own parts. A page that the agent can write must not carry data off that way.

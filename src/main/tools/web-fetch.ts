@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import description from '#resources/prompts/tools/WebFetch.md?raw'
 import { tokensIn } from '../agent/tokens'
-import { hostOf } from '../system/network/addresses'
+import { parseHost } from '../system/network/addresses'
 import type { GuardedFetch } from '../system/network/fetch'
 import { webAddress } from '../web/addresses'
 import { download } from '../web/download'
@@ -41,7 +41,7 @@ function pagesOf(text: string, tokens: number): string[] {
 }
 
 function checkRedirect(to: URL, clearance: Clearance): void {
-  const rule = clearance.ruleOnHost?.(hostOf(to))
+  const rule = clearance.ruleOnHost?.(parseHost(to))
   if (rule === 'deny') throw new Error(`The page redirects to ${to.href}, which a permission rule denies.`)
   if (rule !== 'allow')
     throw new Error(`The page redirects to another host. To follow, call WebFetch with ${to.href}`)
@@ -73,7 +73,7 @@ export function webFetchTool(fetch: GuardedFetch): Tool<z.infer<typeof input>> {
         }
       }
       return {
-        effects: [{ kind: 'domain', host: hostOf(url) }],
+        effects: [{ kind: 'domain', host: parseHost(url) }],
         proposal: { kind: 'address', url: url.href },
         async run(clearance) {
           const {

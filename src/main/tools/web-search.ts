@@ -2,7 +2,7 @@ import { z } from 'zod'
 import description from '#resources/prompts/tools/WebSearch.md?raw'
 import type { Search } from '../models/search/web-search'
 import { allowsDomain } from '../permissions/rules/domains'
-import { hostOf } from '../system/network/addresses'
+import { parseHost } from '../system/network/addresses'
 import type { Tool } from './pipeline/tool'
 
 const MAX_RESULTS = 10
@@ -35,7 +35,7 @@ export function webSearchTool(search: Search): Tool<z.infer<typeof input>> {
         // Not every service can filter, and none knows of both lists.
         const kept = results
           .filter(({ url }) => {
-            const host = URL.canParse(url) ? hostOf(new URL(url)) : ''
+            const host = URL.canParse(url) ? parseHost(new URL(url)) : ''
             return host !== '' && !isUnder(host, blocked) && (allowed.length === 0 || isUnder(host, allowed))
           })
           .slice(0, MAX_RESULTS)

@@ -1,5 +1,5 @@
 import { isIP } from 'node:net'
-import { hostOf, reachOf } from '../system/network/addresses'
+import { parseHost, classifyAddress } from '../system/network/addresses'
 
 /** Throws, in words for the model, for anything but a plain web address. */
 export function webAddress(text: string, base?: URL): URL {
@@ -9,12 +9,12 @@ export function webAddress(text: string, base?: URL): URL {
   if (!/^https?:$/.test(url.protocol))
     throw new Error(`Only http and https addresses can be opened, not ${url.protocol}`)
   if (url.username || url.password) throw new Error('An address with a name or password in it is not opened.')
-  if (isIP(hostOf(url))) admit(hostOf(url), hostOf(url), true)
+  if (isIP(parseHost(url))) checkAddress(parseHost(url), parseHost(url), true)
   return url
 }
 
-export function admit(host: string, address: string, isNamed: boolean): void {
-  const reach = reachOf(address)
+export function checkAddress(host: string, address: string, isNamed: boolean): void {
+  const reach = classifyAddress(address)
   if (reach === 'link-local')
     throw new Error(`${host} is a link-local or cloud metadata address, which is never opened.`)
   if (reach === 'public' || isNamed) return

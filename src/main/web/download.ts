@@ -1,8 +1,8 @@
 import { promisify } from 'node:util'
 import zlib from 'node:zlib'
-import { hostOf } from '../system/network/addresses'
+import { parseHost } from '../system/network/addresses'
 import type { GuardedFetch } from '../system/network/fetch'
-import { admit, webAddress } from './addresses'
+import { checkAddress, webAddress } from './addresses'
 
 const MAX_BYTES = 10 * 1024 * 1024
 const LIMIT_MS = 30_000
@@ -31,7 +31,7 @@ export interface Download {
   bytes: Buffer
 }
 
-async function bodyOf(response: Response): Promise<Buffer> {
+async function readBody(response: Response): Promise<Buffer> {
   const chunks: Uint8Array[] = []
   let size = 0
   if (Number(response.headers.get('content-length')) > MAX_BYTES) {
@@ -56,12 +56,12 @@ export async function download(start: URL, options: DownloadOptions): Promise<Do
   const signal = AbortSignal.any([options.signal, limit])
   try {
     for (let url = start, redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      const host = hostOf(url)
+      const host = parseHost(url)
       const response = await options.fetch(url, {
         headers: HEADERS,
         redirect: 'manual',
         signal,
-        admit: (address) => admit(host, address, options.isNamed(host)),
+        checkAddress: (address) => checkAddress(host, address, options.isNamed(host)),
       })
       const { status, headers } = response
       const location = status >= 300 && status < 400 ? headers.get('location') : null
@@ -70,11 +70,11 @@ export async function download(start: URL, options: DownloadOptions): Promise<Do
           url: url.href,
           status,
           contentType: headers.get('content-type') ?? '',
-          bytes: await bodyOf(response),
+          bytes: await readBody(response),
         }
       await response.body?.cancel()
       url = webAddress(location, url)
-      if (hostOf(url) !== host) options.checkRedirect(url)
+      if (parseHost(url) !== host) options.checkRedirect(url)
     }
   } catch (error) {
     throw limit.aborted

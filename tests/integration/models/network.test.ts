@@ -4,7 +4,7 @@ import net from 'node:net'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { readIdleMs, usualIdleMs } from '../../../src/main/models/request/exchange'
 import { createFetch } from '../../../src/main/system/network/fetch'
-import { proxyFor } from '../../../src/main/system/network/proxy-choice'
+import { chooseProxy } from '../../../src/main/system/network/proxies'
 import type { NetworkOptions } from '../../../src/main/system/network/transport'
 import { startCoppice } from '../../support/command-line'
 import { COMPANY_HOST, companyNetwork, listen } from '../../support/company-network'
@@ -35,12 +35,12 @@ test.each([
   ['https://127.0.0.2', { HTTPS_PROXY: 'p:1' }, undefined],
   ['http://[::1]', { HTTP_PROXY: 'p:1' }, undefined],
 ])('%s with %j goes through %s', async (address, environment, proxy) => {
-  const chosen = await proxyFor(new URL(address), environment, async () => 'PROXY system:8; DIRECT')
+  const chosen = await chooseProxy(new URL(address), environment, async () => 'PROXY system:8; DIRECT')
   expect(chosen?.href).toBe(proxy)
 })
 
 test('a proxy that cannot be used is named by its variable, without its password', async () => {
-  const choice = proxyFor(new URL(secure), { https_proxy: 'ftp://me:secret@p' })
+  const choice = chooseProxy(new URL(secure), { https_proxy: 'ftp://me:secret@p' })
   await expect(choice).rejects.toThrow(/^https_proxy is not the address of a proxy(?!.*secret)/)
 })
 
@@ -53,6 +53,10 @@ test('each kind of proxy is used, and each source of authorities is trusted', as
     [secure, fetchWith({ SSL_CERT_FILE: authority }, { systemProxy: async () => `SOCKS5 ${socks}` })],
     [`https://127.0.0.1:${tlsPort}/v1`, fetchWith({ HTTPS_PROXY: withLogin }, { bundles: [authority] })],
     [secure, fetchWith({ ALL_PROXY: `https://me:p%40ss@${secureProxy}`, SSL_CERT_FILE: authority })],
+    [
+      `http://${COMPANY_HOST}/v1`,
+      fetchWith({ ALL_PROXY: `https://me:p%40ss@${secureProxy}`, SSL_CERT_FILE: authority }),
+    ],
   ]
   for (const [address, send] of routes) {
     expect(await (await send(`${address}/models`)).text()).toContain('test-model')
@@ -62,6 +66,7 @@ test('each kind of proxy is used, and each source of authorities is trusted', as
     `GET http://${COMPANY_HOST}/v1/models`,
     `SOCKS ${COMPANY_HOST}`,
     `CONNECT ${COMPANY_HOST}:443`,
+    `GET http://${COMPANY_HOST}/v1/models`,
   ])
 })
 
@@ -106,9 +111,38 @@ test('a redirect to another origin is followed without the key', async () => {
   expect(server.requests[0]?.headers).not.toHaveProperty('authorization')
 })
 
-test('Stop closes the connection to a proxy that does not answer', async () => {
+test('no key header follows a redirect to another origin, and a POST never becomes a GET', async () => {
+  const seen: http.IncomingHttpHeaders[] = []
+  const far = await listen(
+    http.createServer(({ headers }, response) => void response.end(`${seen.push(headers)}`)),
+    onTestFinished,
+  )
+  const near = await listen(
+    http.createServer((_, response) =>
+      response.writeHead(302, { location: `http://127.0.0.1:${far}` }).end(),
+    ),
+    onTestFinished,
+  )
+  const headers = { 'x-api-key': 'secret', 'api-key': 'secret', cookie: 'secret', 'x-title': 'kept' }
+  const send = fetchWith({})
+  expect(await (await send(`http://127.0.0.1:${near}`, { headers })).text()).toBe('1')
+  expect(JSON.stringify(seen)).toMatch(/^(?!.*secret).*kept/)
+  expect((await send(`http://127.0.0.1:${near}`, { method: 'POST', body: 'a' })).status).toBe(302)
+})
+
+test('what arrived before a connection broke can still be read', async () => {
+  const server = http.createServer((_, response) => response.write('so far', () => response.destroy()))
+  const closed = once(server, 'connection').then(([socket]) => once(socket, 'close'))
+  const response = await fetchWith({})(`http://127.0.0.1:${await listen(server, onTestFinished)}`)
+  await closed
+  const reader = response.body!.getReader()
+  expect(Buffer.from((await reader.read()).value!).toString()).toBe('so far')
+  await expect(reader.read()).rejects.toThrow('closed')
+})
+
+test.each(['http', 'socks5h'])('Stop closes the connection to a silent %s proxy', async (scheme) => {
   const silent = net.createServer()
-  const send = fetchWith({ HTTPS_PROXY: `127.0.0.1:${await listen(silent, onTestFinished)}` })
+  const send = fetchWith({ HTTPS_PROXY: `${scheme}://127.0.0.1:${await listen(silent, onTestFinished)}` })
   const stop = new AbortController()
   const outcome = send(secure, { signal: stop.signal }).catch((error: Error) => error.name)
   const [socket] = await once(silent, 'connection')

@@ -4,7 +4,7 @@ import iconv from 'iconv-lite'
 import { expect, onTestFinished, test } from 'vitest'
 import { findProviderEngine } from '../../../src/main/models/search/engines'
 import { storedSearchSchema } from '../../../src/main/models/search/web-search'
-import { admit, webAddress } from '../../../src/main/web/addresses'
+import { checkAddress, webAddress } from '../../../src/main/web/addresses'
 import { startSession } from '../../support/engine'
 import { call } from '../../support/model-server'
 import { done } from '../../support/steps'
@@ -144,7 +144,7 @@ test('link-local addresses are refused in every spelling, before any connection'
     'fd12::1',
     '::ffff:10.0.0.1',
   ])
-    expect(() => admit('a.example', address, false), address).toThrow('private network')
+    expect(() => checkAddress('a.example', address, false), address).toThrow('private network')
   for (const address of ['file:///etc/passwd', 'http://me:secret@a.example'])
     expect(() => webAddress(address)).toThrow('opened')
   expect(webAddress('a.example:8080/x').href).toBe('https://a.example:8080/x')

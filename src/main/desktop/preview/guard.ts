@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises'
 import { isIP } from 'node:net'
 import { fileURLToPath } from 'node:url'
 import { type Session, session } from 'electron'
-import { hostOf, reachOf } from '../../system/network/addresses'
+import { parseHost, classifyAddress } from '../../system/network/addresses'
 import type { RequestKind } from './steering'
 
 export interface GuardOptions {
@@ -15,13 +15,13 @@ export interface GuardOptions {
 }
 
 async function isLinkLocal(url: URL, storage: Session): Promise<boolean> {
-  const host = hostOf(url)
+  const host = parseHost(url)
   if (!host || host === 'localhost') return false
   // Chromium connects with what it has just looked up.
   const found = isIP(host)
     ? [{ address: host }]
     : (await storage.resolveHost(host).catch(() => null))?.endpoints
-  return found?.some(({ address }) => reachOf(address) === 'link-local') === true
+  return found?.some(({ address }) => classifyAddress(address) === 'link-local') === true
 }
 
 /** A storage of the session's own, in memory. It knows nothing of the app's scheme, and grants no device. */

@@ -2,7 +2,7 @@ import type { Engine } from '../../engine/engine'
 import type { Policy } from '../../permissions/policy'
 import { ruleOnHost } from '../../permissions/rules/domains'
 import { hiddenFromSearch } from '../../permissions/rules/path-rules'
-import { hostOf } from '../../system/network/addresses'
+import { parseHost } from '../../system/network/addresses'
 import { isInside } from '../../system/fs/paths'
 import { findLocalPort, servedFiles } from '../../browser/addresses'
 import type { SessionRef } from '../../browser/page'
@@ -42,7 +42,7 @@ export async function objectionTo(
   const policy = await policyOf(engine, at)
   const isHidden = hiddenFromSearch(policy)
   if (files.some((file) => isHidden(file))) return 'a Read rule restricts that file'
-  if (!heedsDenials || ruleOnHost(hostOf(url), policy.rules, policy.mode) !== 'deny') return null
+  if (!heedsDenials || ruleOnHost(parseHost(url), policy.rules, policy.mode) !== 'deny') return null
   const port = findLocalPort(url)
   const isOwn =
     port !== null && (await engine.projects.sessionsOf(at.root).project.servers.ports()).includes(port)

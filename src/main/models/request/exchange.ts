@@ -2,7 +2,7 @@ import type { OpenAI } from 'openai'
 import type { Effort } from '#contract/messages'
 import { TurnError } from '#contract/errors'
 import { errorCode } from '../../system/errors'
-import { causeOf } from '../../system/network/cause'
+import { describeCause } from '../../system/errors'
 import type { Endpoint } from '../profiles/endpoint'
 import { isLocalHost } from '../profiles/hosts'
 import { embeddedFault, httpFault, unexpectedBodyFault } from './classify'
@@ -40,7 +40,7 @@ export class Exchange {
       const response = await client.get(path, { signal }).asResponse()
       return await response.text()
     } catch (error) {
-      throw this.#fault ?? new RequestError('unreachable', causeOf(error))
+      throw this.#fault ?? new RequestError('unreachable', describeCause(error))
     } finally {
       this.#close()
     }
@@ -76,7 +76,9 @@ export class Exchange {
     }, idleMs)
 
     const response = await send(url, init).catch((error: unknown) => {
-      throw this.#record(isTimeout(error) ? this.#stall() : new RequestError('unreachable', causeOf(error)))
+      throw this.#record(
+        isTimeout(error) ? this.#stall() : new RequestError('unreachable', describeCause(error)),
+      )
     })
     this.#idleTimer.refresh()
     if (response.ok) return response
@@ -95,7 +97,7 @@ export class Exchange {
           const { done, value } = await reader.read().catch((error: unknown) => {
             const broken = new RequestError(
               'incomplete',
-              `The connection broke during the reply: ${causeOf(error)}`,
+              `The connection broke during the reply: ${describeCause(error)}`,
             )
             throw this.#record(isTimeout(error) ? this.#stall() : broken)
           })

@@ -3,7 +3,7 @@ import { z } from 'zod'
 import type { CommandInput, CommandOutput } from '#contract/commands'
 import { errorMessage, CommandError } from '#contract/errors'
 import { SEARCH_SERVICES, searchServiceSchema, type WebSearchStatus } from '#contract/web-search'
-import { hostOf, reachOf } from '../../system/network/addresses'
+import { parseHost, classifyAddress } from '../../system/network/addresses'
 import type { Secrets } from '../../system/secrets/secrets'
 import { VersionedJsonFile } from '../../system/storage/versioned-json'
 import { parseKey } from '../profiles/endpoint'
@@ -48,8 +48,10 @@ function accountOf(address: string): string {
 /** A server on this machine or network seldom has a certificate. */
 function withScheme(typed: string): string {
   if (/^[a-z][\w+.-]*:(?!\d)/i.test(typed) || !URL.canParse(`http://${typed}`)) return typed
-  const host = hostOf(new URL(`http://${typed}`))
-  const isNear = isIP(host) ? reachOf(host) !== 'public' : /^[^.]+$|\.(localhost|local|lan)$/.test(host)
+  const host = parseHost(new URL(`http://${typed}`))
+  const isNear = isIP(host)
+    ? classifyAddress(host) !== 'public'
+    : /^[^.]+$|\.(localhost|local|lan)$/.test(host)
   return `${isNear ? 'http' : 'https'}://${typed}`
 }
 

@@ -1,5 +1,5 @@
 import path from 'node:path'
-import { hostOf } from '../../system/network/addresses'
+import { parseHost } from '../../system/network/addresses'
 
 /** Where a remote repository is. Two spellings of one place have the same `key`. */
 export type Address =
@@ -19,7 +19,12 @@ export function parseAddress(text: string, folder: string): Address | null {
     const url = new URL(text)
     const { origin, pathname, port, protocol } = url
     const key = origin + pathname.replace(/\/+$/, '')
-    return { kind: 'http', key, host: hostOf(url), port: Number(port) || (protocol === 'http:' ? 80 : 443) }
+    return {
+      kind: 'http',
+      key,
+      host: parseHost(url),
+      port: Number(port) || (protocol === 'http:' ? 80 : 443),
+    }
   }
   const [, inUrl, port, urlPath] = SSH_URL.exec(text) ?? []
   const [, destination = inUrl, remotePath = urlPath?.replace(/^\/~/, '~')] = SCP_STYLE.exec(text) ?? []

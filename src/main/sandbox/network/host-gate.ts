@@ -1,6 +1,6 @@
 import { isIP } from 'node:net'
 import { errorMessage } from '#contract/errors'
-import { reachOf } from '../../system/network/addresses'
+import { classifyAddress } from '../../system/network/addresses'
 import type { HostFilter } from '../confinement'
 
 /** Each costs a question, so a command that tries many more is refused the rest. */
@@ -11,7 +11,7 @@ const LOCAL_PORT = /(?:localhost|127\.0\.0\.1|\[::1\]):(\d{2,5})\b/g
 /** What is allowed or refused as one: a host, or a single port of this machine. */
 export function hostName(host: string, port: number): string {
   if (OWN_NAMES.has(host)) return `localhost:${port}`
-  const isLocal = isIP(host) ? reachOf(host) === 'this-machine' : host.endsWith('.localhost')
+  const isLocal = isIP(host) ? classifyAddress(host) === 'this-machine' : host.endsWith('.localhost')
   return isLocal ? `${host}:${port}` : host
 }
 

@@ -1,6 +1,6 @@
 import path from 'node:path'
 import { repositoryTop } from '../../git/repository'
-import { hostOf } from '../../system/network/addresses'
+import { parseHost } from '../../system/network/addresses'
 import type { Environment } from '../../system/shell/variables'
 import { configHome } from '../plan/hidden-paths'
 import { repositoryAt } from '../git/access'
@@ -95,7 +95,7 @@ function hostsIn(text: string): string[] {
   return (text.match(/https?:\/\/[^\s"',|<]+/g) ?? [])
     .filter((address) => URL.canParse(address))
     .map((address) => new URL(address))
-    .map((url) => hostName(hostOf(url), Number(url.port) || (url.protocol === 'http:' ? 80 : 443)))
+    .map((url) => hostName(parseHost(url), Number(url.port) || (url.protocol === 'http:' ? 80 : 443)))
 }
 
 async function registries(

@@ -6,8 +6,8 @@ import { connect, isIP, type Socket } from 'node:net'
 import type { Duplex } from 'node:stream'
 import { errorMessage } from '#contract/errors'
 import type { Environment } from '../../system/shell/variables'
-import { hostOf, mayLeadTo } from '../../system/network/addresses'
-import { loginOf } from '../../system/network/routes'
+import { parseHost, mayLeadTo } from '../../system/network/addresses'
+import { proxyLoginHeader } from '../../system/network/proxies'
 import type { HostGate } from './host-gate'
 import { usersProxy } from '../users-proxy'
 import { join } from './relay'
@@ -69,7 +69,7 @@ async function addressesOf(host: string): Promise<string[]> {
 }
 
 async function routeTo(url: URL, isTunnel: boolean, options: ProxyOptions): Promise<Route> {
-  const host = hostOf(url)
+  const host = parseHost(url)
   const refuse = (reason: string): never => {
     options.gate.refuse(host, `it ${reason}`)
     throw new BlockedRequest(`${host} ${reason}.`)
@@ -106,7 +106,7 @@ function askProxy(
   target: string,
   headers: OutgoingHttpHeaders,
 ): http.ClientRequest {
-  const host = hostOf(proxy)
+  const host = parseHost(proxy)
   const options = {
     host,
     port: proxy.port,
@@ -114,7 +114,7 @@ function askProxy(
     method,
     path: target,
     agent: false,
-    headers: { ...headers, ...loginOf(proxy) },
+    headers: { ...headers, ...proxyLoginHeader(proxy) },
   }
   return (proxy.protocol === 'https:' ? https : http).request(options)
 }

@@ -1,6 +1,6 @@
 import { BlockList, isIP } from 'node:net'
 
-function blockListOf(ranges: string[]): BlockList {
+function buildBlockList(ranges: string[]): BlockList {
   const list = new BlockList()
   for (const [address = '', bits] of ranges.map((range) => range.split('/'))) {
     list.addSubnet(address, Number(bits), isIP(address) === 6 ? 'ipv6' : 'ipv4')
@@ -14,23 +14,23 @@ const THIS_MACHINE = ['127.0.0.0/8', '::1/128', '0.0.0.0/8', '::/128']
 const PRIVATE = ['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16', '100.64.0.0/10', 'fc00::/7']
 
 /** An IPv4 address counts the same when it is written inside an IPv6 one. */
-export function reachOf(address: string): 'link-local' | 'this-machine' | 'private' | 'public' {
+export function classifyAddress(address: string): 'link-local' | 'this-machine' | 'private' | 'public' {
   const plain = address.replace(/%.*/, '').replace(/^64:ff9b::/i, '::ffff:')
   const isIn = (ranges: string[]): boolean =>
-    blockListOf(ranges).check(plain, isIP(plain) === 6 ? 'ipv6' : 'ipv4')
+    buildBlockList(ranges).check(plain, isIP(plain) === 6 ? 'ipv6' : 'ipv4')
   if (isIn(NEVER)) return 'link-local'
   if (isIn(THIS_MACHINE)) return 'this-machine'
   return isIn(PRIVATE) ? 'private' : 'public'
 }
 
-/** Whether an allowed `host` may lead to `address`. Only a name that says so may lead to this machine. */
+/** Whether an allowed `host` may lead to `address`. Only `localhost` and IP addresses may lead to this machine. */
 export function mayLeadTo(host: string, address: string): boolean {
-  const reach = reachOf(address)
+  const reach = classifyAddress(address)
   if (reach === 'link-local') return false
   return reach !== 'this-machine' || isIP(host) !== 0 || /(^|\.)localhost$/.test(host)
 }
 
-/** As rules spell it: lower case, with no brackets and no final dot. */
-export function hostOf(url: URL): string {
+/** The host as rules spell it: lower case, with no brackets and no final dot. */
+export function parseHost(url: URL): string {
   return url.hostname.replace(/^\[|\]$|\.$/g, '')
 }

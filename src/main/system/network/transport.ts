@@ -1,46 +1,55 @@
 import type { LookupAddress } from 'node:dns'
 import { lookup } from 'node:dns/promises'
-import type { ClientRequest, IncomingMessage } from 'node:http'
-import { errorMessage } from '#contract/errors'
-import { errorCode } from '../errors'
+import { on, once } from 'node:events'
+import { createConnection, type LookupFunction, type Socket } from 'node:net'
+import { unescape } from 'node:querystring'
+import type { Readable } from 'node:stream'
+import { Agent, buildConnector, Client, type Dispatcher, ProxyAgent } from 'undici'
+import { errorCode, describeCause } from '../errors'
+import { logInfo } from '../log'
 import type { Environment } from '../shell/variables'
-import { hostOf } from './addresses'
-import { type Authorities, loadAuthorities } from './authorities'
-import { causeOf } from './cause'
-import { isLoopback, proxyFor, type SystemProxy } from './proxy-choice'
-import { Routes } from './routes'
+import { waitFor } from '../waiting'
+import { parseHost } from './addresses'
+import { type Certificates, loadCertificates } from './certificates'
+import { chooseProxy, isLoopback, proxyLoginHeader, type SystemProxy } from './proxies'
 
 export interface NetworkOptions {
   environment: () => Promise<Environment>
   systemProxy?: SystemProxy
-  /** The files that hold the system's authorities. By default, the usual places. */
+  /** The files that hold the system's certificate authorities. By default, the usual places. */
   bundles?: string[]
 }
 
 export interface GuardedInit extends RequestInit {
-  /** Throws for an IP address that the request must not go to. The connection is made to one that it passed. */
-  admit?: (address: string) => void
+  /** Throws for an IP address that the request must not go to. Only addresses that passed are connected to. */
+  checkAddress?: (address: string) => void
 }
 
-interface Outgoing extends Pick<GuardedInit, 'admit'> {
+interface Outgoing extends Pick<GuardedInit, 'checkAddress'> {
   url: URL
   method: string
-  headers: Headers
-  body: Buffer | undefined
+  headers: Record<string, string>
+  body: string | Buffer | undefined
   signal: AbortSignal | undefined
 }
 
 const MAX_REDIRECTS = 5
 const CREDENTIALS = ['authorization', 'api-key', 'x-api-key', 'x-goog-api-key', 'cookie']
+/** A local model may think for a long time before its first byte. The caller's signal ends a request. */
+const NO_TIME_LIMITS = { headersTimeout: 0, bodyTimeout: 0 }
 const UNTRUSTED = /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)|CERT_UNTRUSTED/
 const TRUST_ADVICE =
   'If your company signs this certificate, add its authority to the system, or name its PEM file in NODE_EXTRA_CA_CERTS.'
 
-/** HTTP with proxies, the system's authorities and no time limits. The caller's signal ends a request. */
+/**
+ * HTTP through undici's dispatchers. Undici's own `fetch` does not fit: it refuses ports such as 6000 and 10080,
+ * repeats a redirected POST as a GET, and sends `x-api-key` on to another origin.
+ */
 export class Transport {
   readonly #options: NetworkOptions
-  readonly #routes = new Routes()
-  #authorities: Promise<Authorities> | undefined
+  /** These keep connections open between direct requests. The key is their certificates, or `this` for plain HTTP. */
+  readonly #agents = new WeakMap<object, Agent>()
+  #certificates: Promise<Certificates> | undefined
 
   constructor(options: NetworkOptions) {
     this.#options = options
@@ -53,130 +62,195 @@ export class Transport {
     const outgoing: Outgoing = {
       url: new URL(request.url),
       method: request.method,
-      admit: init?.admit,
-      headers: new Headers(request.headers),
-      body:
-        text !== undefined
-          ? Buffer.from(text)
-          : request.body
-            ? Buffer.from(await request.arrayBuffer())
-            : undefined,
+      headers: { accept: '*/*', 'accept-encoding': 'identity', ...Object.fromEntries(request.headers) },
+      body: text ?? (request.body ? Buffer.from(await request.arrayBuffer()) : undefined),
       signal: init?.signal ?? (input instanceof Request ? input.signal : undefined),
+      checkAddress: init?.checkAddress,
     }
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      const incoming = await this.#send(outgoing)
-      const { statusCode: status = 0, headers } = incoming
+      const response = await this.#sendAndLog(outgoing)
+      const { status, headers } = response
       const repeats = status === 307 || status === 308 || ([301, 302, 303].includes(status) && !outgoing.body)
-      if (!repeats || !headers.location || request.redirect !== 'follow') return responseOf(incoming)
-      incoming.destroy()
-      const next = new URL(headers.location, outgoing.url)
-      if (next.origin !== outgoing.url.origin) for (const name of CREDENTIALS) outgoing.headers.delete(name)
+      const location = repeats && request.redirect === 'follow' && headers.get('location')
+      if (!location) return response
+      await response.body?.cancel()
+      const next = new URL(location, outgoing.url)
+      if (next.origin !== outgoing.url.origin) for (const name of CREDENTIALS) delete outgoing.headers[name]
       outgoing.url = next
     }
     throw new Error('The server redirects the request again and again.')
   }
 
-  async #send({ url, method, headers, body, signal, admit }: Outgoing): Promise<IncomingMessage> {
+  async #sendAndLog(outgoing: Outgoing): Promise<Response> {
+    const { url, method, signal } = outgoing
+    const start = performance.now()
+    const logFailure = (reason: string): void => {
+      const elapsed = Math.round(performance.now() - start)
+      if (!signal?.aborted) logInfo(`${method} ${url.origin}${url.pathname} failed: ${reason}, ${elapsed} ms`)
+    }
+    try {
+      const { statusCode: status, headers, body } = await this.#send(outgoing)
+      if (status >= 400) logFailure(`HTTP ${status}`)
+      const stream = toWebStream(body, (error) => logFailure(`the reply broke off: ${describeCause(error)}`))
+      return new Response([204, 205, 304].includes(status) ? null : stream, {
+        status,
+        headers: Object.entries(headers).map(([name, value]): [string, string] => [name, String(value)]),
+      })
+    } catch (error) {
+      logFailure(describeCause(error))
+      throw error
+    }
+  }
+
+  async #send({ url, checkAddress, ...rest }: Outgoing): Promise<Dispatcher.ResponseData> {
     if (!/^https?:$/.test(url.protocol)) throw new Error(`${url.protocol} is neither http nor https.`)
     const { systemProxy, bundles } = this.#options
     // A local server waits for neither the login shell nor the certificates.
     const environment = url.protocol === 'http:' && isLoopback(url) ? {} : await this.#options.environment()
-    const proxy = await proxyFor(url, environment, systemProxy)
+    const proxy = await chooseProxy(url, environment, systemProxy)
     const needsTls = url.protocol === 'https:' || proxy?.protocol === 'https:'
-    const authorities = needsTls ? await (this.#authorities ??= loadAuthorities(environment, bundles)) : null
-    const pinned = admit && (await admitted(url, admit, proxy !== null))
+    const trusted = needsTls ? await (this.#certificates ??= loadCertificates(environment, bundles)) : null
+    const addresses = checkAddress && (await lookUpAndCheck(url, checkAddress, proxy !== null))
+    const { signal } = rest
     signal?.throwIfAborted()
+
+    // Stated, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn the checks off.
+    const connect = { secureContext: trusted?.context, rejectUnauthorized: true, timeout: 0 }
+    const request = { ...rest, ...NO_TIME_LIMITS, origin: url.origin, path: url.pathname + url.search }
     try {
-      const route = { url, proxy, pinned, context: authorities?.context }
-      const sent = { accept: '*/*', 'accept-encoding': 'identity', ...Object.fromEntries(headers) }
-      return await answerTo(await this.#routes.open(route, method, sent, signal), body, signal)
+      if (proxy) return await sendThroughProxy(proxy, request, { ...connect, signal })
+      if (addresses)
+        return await sendOnce(new Agent({ connect: { ...connect, signal, lookup: pin(addresses) } }), request)
+      const agent = this.#agents.get(trusted ?? this) ?? new Agent({ connect })
+      this.#agents.set(trusted ?? this, agent)
+      const answer = agent.request(request)
+      // Undici notices the signal only once it is connected.
+      if ((await waitFor(answer, null, signal)) === 'aborted') signal?.throwIfAborted()
+      return await answer
     } catch (error) {
       signal?.throwIfAborted()
-      const words = [proxy ? `Through the proxy ${proxy.host}: ${causeOf(error)}` : causeOf(error)]
+      const sentences = [
+        proxy ? `Through the proxy ${proxy.host}: ${explainProxyError(error)}` : describeCause(error),
+      ]
       if (UNTRUSTED.test(errorCode(error) ?? '')) {
-        words.push([...(authorities?.problems ?? []), TRUST_ADVICE].join(' '))
+        sentences.push([...(trusted?.problems ?? []), TRUST_ADVICE].join(' '))
         // Read again next time, so that following the advice needs no restart.
-        this.#authorities = undefined
+        this.#certificates = undefined
       }
-      throw new Error(words.join('. '))
+      throw new Error(sentences.join('. '))
     }
   }
 }
 
-/** Behind a proxy a name may have no address here. It is then the proxy's to look up. */
-async function admitted(
+/** Behind a proxy a name may have no address here. The proxy then looks it up. */
+async function lookUpAndCheck(
   url: URL,
-  admit: (address: string) => void,
+  check: (address: string) => void,
   hasProxy: boolean,
 ): Promise<LookupAddress[]> {
-  const found = await lookup(hostOf(url), { all: true }).catch((error: unknown) => {
+  const found = await lookup(parseHost(url), { all: true }).catch((error: unknown) => {
     if (hasProxy) return []
-    throw new Error(causeOf(error))
+    throw error
   })
-  for (const { address } of found) admit(address)
+  for (const { address } of found) check(address)
   return found
 }
 
-function answerTo(
-  request: ClientRequest,
-  body: Buffer | undefined,
-  signal?: AbortSignal,
-): Promise<IncomingMessage> {
-  return new Promise((resolve, reject) => {
-    const fail = (error: Error): void => {
-      reject(error)
-      request.destroy(error)
-    }
-    const abort = (): void => fail(new Error(errorMessage(signal?.reason)))
-    const refused = (status: number): void => {
-      const advice = status === 407 ? ' It wants a name and password: put them in the proxy’s address.' : ''
-      fail(new Error(`It refused the connection with HTTP ${status}.${advice}`))
-    }
-    signal?.addEventListener('abort', abort, { once: true })
-    request.on('close', () => signal?.removeEventListener('abort', abort))
-    request.on('error', reject)
-    request.on(
-      'proxyConnect',
-      ({ statusCode }: { statusCode: number }) => statusCode !== 200 && refused(statusCode),
-    )
-    request.on('response', (incoming) => (incoming.statusCode === 407 ? refused(407) : resolve(incoming)))
-    if (signal?.aborted) abort()
-    else request.end(body)
-  })
+/** Connects to the addresses that were checked, since a second look-up could give others. */
+function pin(addresses: LookupAddress[]): LookupFunction {
+  return (_host, { all }, found) =>
+    all ? found(null, addresses) : found(null, addresses[0]?.address ?? '', addresses[0]?.family)
 }
 
-function responseOf(incoming: IncomingMessage): Response {
-  const { statusCode: status = 0 } = incoming
-  const headers = Object.entries(incoming.headers).map(([name, value]): [string, string] => [
-    name,
-    String(value),
-  ])
-  if ([204, 205, 304].includes(status)) {
-    incoming.resume()
-    return new Response(null, { status, headers })
+type UndiciRequest = Omit<Dispatcher.RequestOptions, 'headers'> & {
+  origin: string
+  headers: Record<string, string>
+}
+
+/** The dispatcher closes when the reply has ended. */
+function sendOnce(dispatcher: Dispatcher, request: UndiciRequest): Promise<Dispatcher.ResponseData> {
+  return dispatcher.request(request).finally(() => dispatcher.close(() => {}))
+}
+
+async function sendThroughProxy(
+  proxy: URL,
+  request: UndiciRequest,
+  options: buildConnector.BuildOptions & { signal: AbortSignal | undefined },
+): Promise<Dispatcher.ResponseData> {
+  const connector = buildConnector(options)
+  const target = new URL(request.origin)
+  if (proxy.protocol.startsWith('socks')) {
+    const connect: buildConnector.connector = (to, done) =>
+      void openSocksTunnel(proxy, target, options.signal).then(
+        (httpSocket) =>
+          to.protocol === 'https:' ? connector({ ...to, httpSocket }, done) : done(null, httpSocket),
+        (error: Error) => done(error, null),
+      )
+    return sendOnce(new Client(target, { connect }), request)
   }
-  // Taken as it arrives: a socket that breaks would discard what has not been read.
-  const arrived: Uint8Array[] = []
-  let ending: Error | 'whole' | undefined
-  let wake: (() => void) | undefined
-  const note = (change: () => unknown): void => {
-    change()
-    wake?.()
-  }
-  incoming.on('data', (bytes: Buffer) => note(() => arrived.push(bytes)))
-  incoming.on('end', () => note(() => (ending ??= 'whole')))
-  incoming.on('error', (error) => note(() => (ending ??= error)))
-  const body = new ReadableStream<Uint8Array>(
+
+  // Undici would ask the proxy's certificate for the target's name, or name an IP address, which TLS forbids.
+  const connect: buildConnector.connector = (to, done) => connector({ ...to, servername: undefined }, done)
+  const clientFactory = (): Client => new Client(proxy.origin, { connect })
+  const login = proxyLoginHeader(proxy)
+  if (target.protocol === 'https:')
+    return sendOnce(
+      new ProxyAgent({ uri: proxy.origin, headers: login, requestTls: options, clientFactory }),
+      request,
+    )
+
+  // Many proxies tunnel only to port 443, so a plain request is handed over whole.
+  const headers = { ...request.headers, ...login, host: target.host }
+  const answer = await sendOnce(clientFactory(), { ...request, path: request.origin + request.path, headers })
+  if (answer.statusCode !== 407) return answer
+  await answer.body.dump()
+  throw new Error('Proxy response (407)')
+}
+
+/** Undici's own SOCKS support is experimental, and has no version 4. */
+async function openSocksTunnel(proxy: URL, target: URL, signal: AbortSignal | undefined): Promise<Socket> {
+  const { SocksClient } = await import('socks')
+  // As in curl, the proxy looks the name up only for `socks4a` and `socks5h`.
+  const host = /^socks[45]:$/.test(proxy.protocol)
+    ? (await lookup(parseHost(target))).address
+    : parseHost(target)
+  const server = { host: parseHost(proxy), port: Number(proxy.port || 1080) }
+  const connection = createConnection({ ...server, signal })
+  await once(connection, 'connect')
+  const { socket } = await SocksClient.createConnection({
+    command: 'connect',
+    existing_socket: connection,
+    destination: { host, port: Number(target.port || (target.protocol === 'https:' ? 443 : 80)) },
+    proxy: {
+      ...server,
+      type: proxy.protocol.startsWith('socks4') ? 4 : 5,
+      userId: unescape(proxy.username),
+      password: unescape(proxy.password),
+    },
+  })
+  return socket
+}
+
+function explainProxyError(error: unknown): string {
+  const cause = describeCause(error)
+  const status = /^Proxy response \((\d+)\)/.exec(cause)?.[1]
+  const advice = status === '407' ? ' It wants a name and password: put them in the proxy’s address.' : ''
+  return status ? `It refused the connection with HTTP ${status}.${advice}` : cause
+}
+
+/** Gives all that arrived before an error. `Readable.toWeb` would drop what has not been read yet. */
+function toWebStream(body: Readable, onBreak: (error: Error) => void): ReadableStream<Uint8Array> {
+  const chunks: AsyncIterator<Buffer[]> = on(body, 'data', { close: ['end'] })
+  body.on('error', (error) => errorCode(error) !== 'UND_ERR_ABORTED' && onBreak(error))
+  return new ReadableStream<Uint8Array>(
     {
       async pull(output) {
-        if (arrived.length === 0 && !ending) await new Promise<void>((resolve) => (wake = resolve))
-        if (arrived.length > 0) output.enqueue(Buffer.concat(arrived.splice(0)))
-        else if (ending === 'whole') output.close()
-        else output.error(ending)
+        const next = await chunks.next()
+        if (next.done) output.close()
+        else output.enqueue(Buffer.concat(next.value))
       },
-      cancel: () => void incoming.destroy(),
+      cancel: () => void body.destroy(),
     },
     { highWaterMark: 0 },
   )
-  return new Response(body, { status, headers })
 }

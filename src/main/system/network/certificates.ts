@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises'
 import tls from 'node:tls'
 import { errorCode } from '../errors'
+import { logError, loggedUnlessMissing } from '../log'
 import type { Environment } from '../shell/variables'
 
 /** Debian, Fedora, openSUSE, and Alpine or macOS. */
@@ -13,23 +14,23 @@ const SYSTEM_BUNDLES = [
 const VARIABLES = ['NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE']
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g
 
-export interface Authorities {
+export interface Certificates {
   context: tls.SecureContext
-  /** Why a variable's file was of no use. It matters only when a certificate is then refused. */
+  /** Why a variable's file could not be used. Shown only when a certificate is refused. */
   problems: string[]
 }
 
 /** Trusts Node's own authorities, the system's, and those in the files that the variables name. */
-export async function loadAuthorities(
+export async function loadCertificates(
   environment: Environment,
   bundles = SYSTEM_BUNDLES,
-): Promise<Authorities> {
+): Promise<Certificates> {
   const problems: string[] = []
   const named = VARIABLES.map(async (name) => {
     const file = environment[name]
     if (!file) return []
     try {
-      const found = await certificatesIn(file)
+      const found = await readCertificates(file)
       if (found.length === 0) problems.push(`${name} names ${file}, which holds no PEM certificate.`)
       return found
     } catch (error) {
@@ -39,25 +40,28 @@ export async function loadAuthorities(
   })
   const fromFiles = await Promise.all([
     ...named,
-    ...bundles.map((file) => certificatesIn(file).catch(() => [])),
+    ...bundles.map((file) =>
+      readCertificates(file).catch(loggedUnlessMissing('read the system’s certificates')),
+    ),
   ])
   // Most are in several lists, wrapped differently, and each takes time to parse.
-  const all = [...tls.rootCertificates, ...systemStore(), ...fromFiles.flat()]
+  const all = [...tls.rootCertificates, ...readSystemStore(), ...fromFiles.flatMap((found) => found ?? [])]
   const distinct = new Map(all.map((pem) => [pem.replace(/\s/g, ''), pem]))
   return { context: tls.createSecureContext({ ca: [...distinct.values()] }), problems }
 }
 
-async function certificatesIn(file: string): Promise<string[]> {
+async function readCertificates(file: string): Promise<string[]> {
   return (await readFile(file, 'latin1')).match(CERTIFICATE) ?? []
 }
 
 /** The macOS keychain and the Windows store. Electron's Node can read them, and Node 20 cannot. */
-function systemStore(): string[] {
+function readSystemStore(): string[] {
   if (process.platform === 'linux') return []
   const newer: typeof tls & { getCACertificates?: (type: 'system') => string[] } = tls
   try {
     return newer.getCACertificates?.('system') ?? []
-  } catch {
+  } catch (error) {
+    logError('read the system’s certificates', error)
     return []
   }
 }

@@ -1,4 +1,5 @@
 import { BlockList, isIP } from 'node:net'
+import { unescape } from 'node:querystring'
 import type { Environment } from '../shell/variables'
 
 /** Asks the system which proxy serves an address. The answer is a PAC script's: `PROXY host:port; DIRECT`. */
@@ -17,18 +18,18 @@ export function isLoopback({ hostname }: URL): boolean {
 }
 
 /** The proxy for an address, or `null` to go direct. The variables win over the system's settings. */
-export async function proxyFor(
+export async function chooseProxy(
   url: URL,
   environment: Environment,
   system?: SystemProxy,
 ): Promise<URL | null> {
-  const spelt = (name: string): string =>
+  const spell = (name: string): string =>
     environment[name.toLowerCase()]?.trim() ? name.toLowerCase() : name
-  const valueOf = (name: string): string => environment[spelt(name)]?.trim() ?? ''
-  if (isLoopback(url) || isExempt(url, valueOf('NO_PROXY'))) return null
+  const read = (name: string): string => environment[spell(name)]?.trim() ?? ''
+  if (isLoopback(url) || isExempt(url, read('NO_PROXY'))) return null
 
-  const name = [url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY', 'ALL_PROXY'].find(valueOf)
-  if (name) return parseProxy(valueOf(name), spelt(name))
+  const name = [url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY', 'ALL_PROXY'].find(read)
+  if (name) return parseProxy(read(name), spell(name))
   const [, kind = '', host] = /^\s*(\w+)\s+([^\s;]+)/.exec((await system?.(url.href)) ?? '') ?? []
   const scheme = PAC_SCHEMES[kind.toUpperCase()]
   return scheme ? parseProxy(`${scheme}://${host}`, 'The system’s proxy setting') : null
@@ -66,4 +67,12 @@ function isInRange(host: string, range: string): boolean {
 
 function withoutBrackets(host: string): string {
   return host.replace(/^\[|\]$/g, '')
+}
+
+/** The header for the name and password in a proxy's address. */
+export function proxyLoginHeader({ username, password }: URL): Record<string, string> {
+  if (!username && !password) return {}
+  // Unlike `decodeURIComponent`, this takes a bare percent sign as it stands.
+  const login = unescape(`${username}:${password}`)
+  return { 'proxy-authorization': `Basic ${Buffer.from(login).toString('base64')}` }
 }

@@ -1,0 +1,129 @@
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import path from 'node:path'
+import { expect, onTestFinished, test } from 'vitest'
+import { parse } from 'yaml'
+import { buildDiagnostics } from '../../../src/main/system/diagnostics'
+import { flushLog, logError, logInfo, readLogEnd, startLog } from '../../../src/main/system/log'
+import { startCoppice } from '../../support/command-line'
+import { environmentOf, KEY, makeWorld, startSession } from '../../support/engine'
+import { call } from '../../support/model-server'
+import { makeFolder, removeFolder } from '../../support/scratch'
+import { done } from '../../support/steps'
+import { startWebServer } from '../../support/web-server'
+
+async function startScratchLog() {
+  await flushLog()
+  const home = makeFolder()
+  onTestFinished(() => removeFolder(home))
+  const folder = path.join(home, 'logs')
+  startLog(folder, (text) => text.replaceAll('known-secret', '[key hidden]'))
+  return { home, folder }
+}
+
+function thrownBy(work: () => unknown): Error {
+  try {
+    work()
+  } catch (error) {
+    return error as Error
+  }
+  throw new Error('Nothing was thrown.')
+}
+
+test('an error keeps its stack and causes, and loses secrets and quoted input', async () => {
+  await startScratchLog()
+  const json = thrownBy(() => JSON.parse('{"a": private}'))
+  const yaml = thrownBy(() => parse('a: private: b'))
+  logError('load a file', new Error('outer', { cause: new AggregateError([json, yaml], 'both') }))
+  for (const { message } of [json, yaml]) logError('load a file', new Error(`a.json is invalid: ${message}`))
+  logError('run a program', new Error('Command failed: gh --body private\nprivate'))
+  logInfo(
+    `https://me:private@a.example/hook/${'private'.repeat(3)}?key=private#private ghp_${'private'.repeat(3)}`,
+  )
+  logInfo(`${'x'.repeat(994)}known-secret`)
+
+  const text = await readLogEnd(100_000)
+  expect(text).toMatch(/error Could not load a file: Error: outer\n {4}at .*log\.test\.ts/)
+  expect(text).toMatch(/Caused by AggregateError: both.*Caused by SyntaxError.*Caused by YAMLParseError/s)
+  expect(text).toContain('https://a.example/hook/… [key hidden]')
+  expect(text.replace(/^ {4}at .*/gm, '')).not.toMatch(/private|known/)
+})
+
+test('text from outside cannot pass for an entry', async () => {
+  await startScratchLog()
+  const forged = ['\n', '\r', '\u2028', '\u001b[1G'].map((gap) => `${gap}2030-01-01 [1] info forged`).join('')
+  logInfo(forged)
+  logError(forged, new Error(forged))
+  const text = await readLogEnd(100_000)
+  expect(text.match(/^\S/gm)).toHaveLength(2)
+  expect(text).not.toContain('\u001b')
+})
+
+test('three private files are kept, and a file that another process started is used', async () => {
+  const { folder } = await startScratchLog()
+  mkdirSync(folder)
+  for (const number of [8, 9, 10])
+    writeFileSync(path.join(folder, `coppice-${number}.log`), 'old\n'.repeat(2 ** 19))
+  for (const word of ['first', 'second']) {
+    logInfo(word)
+    await flushLog()
+  }
+  expect(readdirSync(folder).sort()).toEqual(['coppice-10.log', 'coppice-11.log', 'coppice-9.log'])
+  if (process.platform !== 'win32') expect(statSync(path.join(folder, 'coppice-11.log')).mode & 0o77).toBe(0)
+
+  writeFileSync(path.join(folder, 'coppice-12.log'), '')
+  logInfo('third')
+  expect(await readLogEnd(200)).toMatch(/^(old\n)+.*first\n.*second\n.*third\n$/)
+  expect(readFileSync(path.join(folder, 'coppice-12.log'), 'utf8')).toContain('third')
+})
+
+test('a log that cannot be written stops nothing, and goes on when it can', async () => {
+  const { folder } = await startScratchLog()
+  writeFileSync(folder, '')
+  logInfo('lost')
+  await flushLog()
+  removeFolder(folder)
+  logInfo('kept')
+  expect(await readLogEnd(1000)).toMatch(/^.* info kept\n$/)
+})
+
+test('the diagnostics have the versions and the end of the log, without the home folder', async () => {
+  const { home } = await startScratchLog()
+  logInfo(`git status in ${path.join(home, 'shop')}`)
+  const text = await buildDiagnostics(home, { Sandbox: 'ready' })
+  expect(text).toMatch(/^Coppice: \d.*Node \d.*\nSystem: .*\nSandbox: ready\n.*git status in ~.shop\n$/s)
+})
+
+test('coppice -p logs git calls and its last failed request, without the key or the task', async () => {
+  const world = await makeWorld({ 'a.txt': 'file content' })
+  const server = await startWebServer({
+    [`/${KEY}/chat/completions`]: { status: 401, body: `Bad key ${KEY}` },
+  })
+  onTestFinished(server.close)
+  const env = { ...environmentOf(world), OPENAI_BASE_URL: `${server.url}/${KEY}` }
+  await startCoppice(['-p', 'A private task'], { cwd: world.root, env }).finished
+
+  const text = readFileSync(path.join(world.home, '.costrict/coppice/logs/coppice-1.log'), 'utf8')
+  expect(text).toMatch(/ info git .* \d+ ms\n/)
+  expect(text).toMatch(
+    / info POST http:\/\/127\.0\.0\.1:\d+\/…\/chat\/completions failed: HTTP 401, \d+ ms\n/,
+  )
+  expect(text).not.toMatch(new RegExp(`${KEY}|private task|file content`))
+})
+
+test('the agent reaches the log no more than the rest of Coppice’s data', async () => {
+  const { session, model, home } = await startSession({}, { permissionMode: 'acceptEdits' })
+  logInfo('a line of the log')
+  await flushLog()
+  const file = path.join(home, '.costrict/coppice/logs/coppice-1.log')
+  for (const step of [
+    call('Read', { file_path: file }),
+    call('Write', { file_path: `${file}.new`, content: '' }),
+  ]) {
+    model.script({ calls: [step] }, done)
+    await session.send('Go')
+    await session.decide('deny')
+    await session.idle()
+  }
+  expect(JSON.stringify(model.requests)).not.toContain('a line of the log')
+  expect(readdirSync(path.dirname(file))).toEqual(['coppice-1.log'])
+})
