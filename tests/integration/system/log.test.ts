@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
@@ -95,6 +96,7 @@ test('the diagnostics have the versions and the end of the log, without the home
 
 test('coppice -p logs git calls and its last failed request, without the key or the task', async () => {
   const world = await makeWorld({ 'a.txt': 'file content' })
+  execFileSync('git', ['init', '--quiet'], { cwd: world.root })
   const server = await startWebServer({
     [`/${KEY}/chat/completions`]: { status: 401, body: `Bad key ${KEY}` },
   })
