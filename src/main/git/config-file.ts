@@ -1,6 +1,6 @@
 import path from 'node:path'
-import { isHarmlessSetting } from './harmless-settings'
 import { textAt } from '../system/fs/probe'
+import { isHarmlessSetting } from './harmless-settings'
 
 const MAX_FILES = 20
 const SETTING = /^[ \t]*(?:\[([\w.-]+)[^\n]*?\][ \t]*)?(?:([\w-]+)[ \t]*=[ \t]*((?:"[^"\n]*"|[^"#;\n])*))?/gm
@@ -57,4 +57,24 @@ export function harmlessConfig(text: string, isOwnFolder: (spelled: string) => b
     return OF_NEW_REPOSITORY.test(`${section}.${name}`) || isHarmlessSetting(`${section}.${name}`, [value])
   }
   return text.split('\n').filter(isHarmless).join('\n')
+}
+
+/** Each key with its values, as git itself reads them. */
+export type GitConfig = ReadonlyMap<string, string[]>
+
+/** Parses the output of `git config --list -z`. A key with no value is true. */
+export function parseConfigList(listing: string): GitConfig {
+  const settings = new Map<string, string[]>()
+  for (const entry of listing.split('\0').filter(Boolean)) {
+    const [key = '', ...lines] = entry.split('\n')
+    settings.set(key, [...(settings.get(key) ?? []), lines.length > 0 ? lines.join('\n') : 'true'])
+  }
+  return settings
+}
+
+/** The keys that differ, each with its new values. A key that was removed has none. */
+export function diffConfigs(before: GitConfig, after: GitConfig): [string, string[]][] {
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .filter((key) => JSON.stringify(before.get(key)) !== JSON.stringify(after.get(key)))
+    .map((key) => [key, after.get(key) ?? []])
 }

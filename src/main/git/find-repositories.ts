@@ -1,8 +1,8 @@
 import path from 'node:path'
-import { directoryNamedIn } from './gitfile'
+import { LRUCache } from 'lru-cache'
+import { bytesAt, entriesOf, entryAt, isUnder, placeAt, textAt } from '../system/fs/probe'
 import { readGitSettings } from './config-file'
-import { gitlinksIn } from './find-repositories-gitlinks'
-import { entriesOf, entryAt, isUnder, placeAt, textAt } from '../system/fs/probe'
+import { directoryNamedIn } from './gitfile'
 
 const MAX_DEPTH = 4
 const MAX_FOLDERS = 150
@@ -26,6 +26,11 @@ export async function checkoutAt(top: string): Promise<Checkout> {
   const dotGit = path.join(top, '.git')
   const place = await placeAt(directoryNamedIn(await textAt(dotGit), top) ?? dotGit)
   return { top, own: place?.isFolder ? place.path : null }
+}
+
+/** The git directory that a checkout shares with the other worktrees of its repository. */
+export async function readCommonDirectory(own: string): Promise<string> {
+  return path.resolve(own, (await textAt(path.join(own, 'commondir'))).trim())
 }
 
 /** Looks for repositories near the tops of the folders, and wherever `.gitmodules` or an index has one. */
@@ -84,4 +89,45 @@ export async function gitDirectoriesIn(top: string): Promise<string[]> {
     folders.push(...below.map(({ name }) => path.join(folder, name)))
   }
   return found
+}
+
+const MAX_NAMES = 200
+const MAX_INDEX_BYTES = 32 * 1024 * 1024
+/** A write within this time of the last one could leave the same time stamps. FAT counts in two seconds. */
+const RACY_MS = 2500
+const GITLINK_MODE = Buffer.from([0, 0, 0xe0, 0])
+/** From an entry's mode to the name, with SHA-1 and SHA-256, without and with extended flags. */
+const NAME_OFFSETS = [38, 40, 50, 52]
+
+/** By index file. Each command asks twice, and a large project's index takes megabytes. */
+const remembered = new LRUCache<string, { stamp: string; names: string[] }>({ max: 64 })
+
+/** Searching for their mode is far cheaper than reading each entry, and a false find names no repository. */
+function namesIn(index: Buffer): string[] {
+  const names: string[] = []
+  for (let at = -1; names.length < MAX_NAMES && (at = index.indexOf(GITLINK_MODE, at + 1)) >= 0;) {
+    // Entries are aligned to eight bytes, after a header of twelve.
+    if (at % 8 !== 4) continue
+    for (const start of NAME_OFFSETS.map((offset) => at + offset)) {
+      names.push(index.toString('utf8', start, Math.max(start, index.indexOf(0, start))))
+    }
+  }
+  return names
+}
+
+/** The folders that an index of version 2 or 3 lists as repositories, which `git status` enters. */
+async function gitlinksIn(file: string): Promise<string[]> {
+  const now = Date.now()
+  const entry = await entryAt(file)
+  if (!entry?.isFile() || entry.size > MAX_INDEX_BYTES) return []
+  const { mode, size, ino, mtimeMs, ctimeMs } = entry
+  const stamp = [mode, size, ino, mtimeMs, ctimeMs].join()
+  const known = remembered.get(file)
+  if (known?.stamp === stamp) return known.names
+
+  const index = await bytesAt(file)
+  if (!index) return []
+  const names = namesIn(index)
+  if (now - ctimeMs > RACY_MS && Math.abs(now - mtimeMs) > RACY_MS) remembered.set(file, { stamp, names })
+  return names
 }

@@ -5,6 +5,7 @@ import path from 'node:path'
 import { z } from 'zod'
 import { type Transition, transitionSchema } from '#contract/journal'
 import { unlessMissing } from '../system/errors'
+import { clearLeftovers } from '../system/fs/crash-recovery'
 import { isInside } from '../system/fs/paths'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../system/fs/private-files'
 import {
@@ -16,7 +17,6 @@ import {
 import { pidExists } from '../system/process/process-table'
 import type { StoragePaths } from '../system/storage/paths'
 import { DAY_MS } from '../system/storage/store-sweep'
-import { clearLeftovers } from '../system/fs/crash-recovery'
 
 const SUFFIX = '.jsonl'
 

@@ -4,8 +4,8 @@ import path from 'node:path'
 import { z } from 'zod'
 import { fileStateSchema } from '#contract/journal'
 import { unlessMissing } from '../system/errors'
+import { movedInto } from '../system/fs/paths'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../system/fs/private-files'
-import { relocatePath } from './relocate-path'
 
 const sharedSchema = z.object({
   version: z.literal(1),
@@ -34,7 +34,7 @@ export type RunningCall = z.infer<typeof runningCallSchema>
 /** The call as if it had run where the project is now. */
 export function relocateCall(call: RunningCall, root: string): RunningCall {
   if (call.root === root || call.isDelegated) return call
-  const move = (at: string): string => relocatePath(at, call.root, root)
+  const move = (at: string): string => movedInto(root, call.root, at)
   if (call.by === 'tool')
     return { ...call, root, earlier: call.earlier.map(([at, state]) => [move(at), state]) }
   const line = call.line && { ...call.line, cwd: move(call.line.cwd) }

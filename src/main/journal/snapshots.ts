@@ -1,14 +1,28 @@
+import { randomUUID } from 'node:crypto'
+import { lstat, readdir, rm } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
-import type { Gap } from '#contract/journal'
+import type { Worker } from 'node:worker_threads'
 import { errorMessage } from '#contract/errors'
-import type { Environment } from '../system/shell/environment'
+import type { Gap } from '#contract/journal'
+import { temporaryFileIn } from '../system/fs/temporary-files'
+import { pidExists } from '../system/process/process-table'
 import type { Secrets } from '../system/secrets/secrets'
+import type { Environment } from '../system/shell/environment'
 import type { StoragePaths } from '../system/storage/paths'
+import { DAY_MS } from '../system/storage/store-sweep'
 import type { UndoStore } from '../system/storage/undo-store'
-import { releaseAbandonedHolds } from './abandoned-holds'
-import type { Coverage, Findings, SavedSnapshot, ScannerReply, ScannerRequest } from './protocol'
-import { Scanner } from './scanner'
+import { waitFor } from '../system/waiting'
+import type {
+  Coverage,
+  Findings,
+  SavedSnapshot,
+  ScannerReply,
+  ScannerRequest,
+  ScannerSetup,
+} from './protocol'
+// oxlint-disable-next-line import/default -- The bundler makes this export.
+import startWorker from './worker/scanner-thread?nodeWorker'
 
 /** After this long without a snapshot the thread gives its memory back. */
 const IDLE_MS = 15 * 60_000
@@ -126,5 +140,82 @@ export class Snapshots {
     const { storedBytes, ...findings } = await scanner.ask(request)
     this.#options.store.grew(storedBytes)
     return findings
+  }
+}
+
+/** A thread cannot be ended while a call hangs on a dead mount. */
+const END_LIMIT_MS = 1000
+/** A scan makes much short-lived garbage, for which V8 would otherwise reserve 48 MB. */
+const YOUNG_GENERATION_MB = 6
+
+/** The main thread's end of one scanning thread. Its requests never reject. */
+class Scanner {
+  readonly #worker: Worker
+  readonly #temporary: string
+  readonly #savedFile: string
+  readonly #heldFolder: string
+  readonly #waiting: ((reply: ScannerReply) => void)[] = []
+  #failure: ScannerReply | null = null
+
+  constructor(setup: Omit<ScannerSetup, 'temporary' | 'savedFile'>) {
+    const name = `${process.pid}-${randomUUID()}`
+    this.#savedFile = path.join(setup.snapshotFolder, `${name}.trees`)
+    this.#heldFolder = path.join(setup.heldFolder, name)
+    this.#temporary = temporaryFileIn(setup.snapshotFolder)
+    this.#worker = startWorker({
+      workerData: {
+        ...setup,
+        temporary: this.#temporary,
+        savedFile: this.#savedFile,
+        heldFolder: this.#heldFolder,
+      } satisfies ScannerSetup,
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
+    })
+    this.#worker.on('message', (reply: ScannerReply) => this.#waiting.shift()?.(reply))
+    this.#worker.on('error', (error) => this.#fail(errorMessage(error)))
+    this.#worker.on('exit', () => this.#fail('The scan was cut short.'))
+  }
+
+  get hasEnded(): boolean {
+    return this.#failure !== null
+  }
+
+  ask(request: ScannerRequest): Promise<ScannerReply> {
+    if (this.#failure) return Promise.resolve(this.#failure)
+    this.#worker.postMessage(request)
+    return new Promise((resolve) => this.#waiting.push(resolve))
+  }
+
+  async end(): Promise<void> {
+    this.#fail('The scan was cut short.')
+    await waitFor(this.#worker.terminate(), END_LIMIT_MS)
+    for (const own of [this.#temporary, this.#savedFile, this.#heldFolder])
+      await rm(own, { force: true, recursive: true }).catch(() => undefined)
+  }
+
+  #fail(detail: string): void {
+    this.#failure ??= { files: [], gaps: [{ reason: 'failed', detail }], storedBytes: 0 }
+    for (const resolve of this.#waiting.splice(0)) resolve(this.#failure)
+  }
+}
+
+/**
+ * Lets go of the files that killed processes were holding. A file that has no other name any more may
+ * be wanted when its session is next opened, so it stays until versions expire.
+ */
+async function releaseAbandonedHolds(heldFolder: string, expiryDays: number): Promise<void> {
+  for (const name of await readdir(heldFolder)) {
+    const folder = path.join(heldFolder, name)
+    const isExpired = Date.now() - (await lstat(folder)).mtimeMs > expiryDays * DAY_MS
+    if (!isExpired && pidExists(Number.parseInt(name, 10))) continue
+    let isNeeded = false
+    for (const inner of isExpired ? [] : await readdir(folder, { recursive: true })) {
+      const file = path.join(folder, inner)
+      const stats = await lstat(file)
+      if (!stats.isFile()) continue
+      if (stats.nlink > 1 || inner.endsWith('.tmp')) await rm(file, { force: true })
+      else isNeeded = true
+    }
+    if (!isNeeded) await rm(folder, { recursive: true, force: true })
   }
 }

@@ -1,7 +1,7 @@
 import type { FileState } from '#contract/journal'
-import type { BlobStore } from '../system/storage/blobs'
 import type { Locks } from '../system/fs/locks'
 import { makePrivateFolder } from '../system/fs/private-files'
+import type { BlobStore } from '../system/storage/blobs'
 import { captureState } from '../system/storage/file-state'
 import { Markers, type Written } from './markers'
 import type { Findings, NamedPath, SavedSnapshot } from './protocol'

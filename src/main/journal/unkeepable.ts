@@ -1,8 +1,7 @@
 import { access, constants, lstat, readdir, stat, statfs } from 'node:fs/promises'
 import path from 'node:path'
 import { mapSideBySide } from '../system/side-by-side'
-import { CACHE_MARKERS, isReplaceable } from './folder-kinds'
-import { isTooWide, MAX_PATHS, RESERVED_DISK_BYTES } from './limits'
+import { CACHE_MARKERS, isReplaceable, isTooWide, MAX_PATHS, RESERVED_DISK_BYTES } from './folder-kinds'
 import type { NamedPath } from './protocol'
 
 export interface Capacity {

@@ -1,10 +1,10 @@
 import path from 'node:path'
-import { SLASH_TMP } from './scratch/scratch-space'
-import { WOULD_REPLACE } from './git/branch-check'
-import { WITHHELD } from './git/protocol'
-import { spelled, type Match } from './plan/pattern-paths'
+import { WOULD_REPLACE } from '../git/sandbox-branch-check'
 import { isUnder } from '../system/fs/probe'
+import { WITHHELD } from './git/protocol'
 import { accessAt, type Reach } from './plan/access-rules'
+import { type Match, spelled } from './plan/pattern-paths'
+import { SLASH_TMP } from './scratch/scratch-space'
 
 const MAX_LISTED = 5
 const READ_ONLY = /read-only file system|\bEROFS\b/i

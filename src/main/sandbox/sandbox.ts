@@ -1,17 +1,45 @@
 import type { SandboxSupport } from '#contract/permissions'
-import type { Environment } from '../system/shell/environment'
-import type { Processes } from '../system/process/processes'
-import type { StoragePaths } from '../system/storage/paths'
-import { ScratchSpaces } from './scratch/scratch-spaces'
-import type { SessionSandbox } from './session-sandbox'
+import { removeLinks } from './scratch/machine-tmp'
+import { findMachineTmp, ScratchSpace } from './scratch/scratch-space'
+import { isOwnFolder, TemporaryFolders } from './scratch/temporary-folders'
+import type { SessionSandbox, SessionSandboxOptions } from './session-sandbox'
 import { SupportProbe } from './support'
-import { TemporaryFolders } from './scratch/temporary-folders'
 
-export interface SandboxOptions {
-  storage: StoragePaths
-  environment: () => Promise<Environment>
-  processes: Processes
+/** The scratch spaces of one engine's sessions. They last until the engine closes, also for a closed session. */
+class ScratchSpaces {
+  readonly #folders: TemporaryFolders
+  readonly #spaces = new Map<string, ScratchSpace>()
+  #latest: Promise<unknown> = Promise.resolve()
+  #isClosed = false
+
+  constructor(folders: TemporaryFolders) {
+    this.#folders = folders
+  }
+
+  /** `null` where no folder can be made. A full disk must not keep commands from running. */
+  open(sessionId: string): Promise<ScratchSpace | null> {
+    const opened = this.#latest.then(() => this.#open(sessionId)).catch(() => null)
+    this.#latest = opened
+    return opened
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true
+    await this.#latest
+    await Promise.allSettled([...this.#spaces.values()].map((space) => removeLinks(space)))
+  }
+
+  async #open(sessionId: string): Promise<ScratchSpace | null> {
+    const earlier = this.#spaces.get(sessionId)
+    if (earlier && (await isOwnFolder(earlier.folder))) return earlier
+    if (this.#isClosed) return null
+    const space = new ScratchSpace(await this.#folders.makeScratch(), await findMachineTmp())
+    this.#spaces.set(sessionId, space)
+    return space
+  }
 }
+
+type SandboxOptions = Pick<SessionSandboxOptions, 'storage' | 'environment' | 'processes'>
 
 /** The operating system's sandbox, for all sessions of one engine. */
 export class Sandbox {

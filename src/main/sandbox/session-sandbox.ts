@@ -1,37 +1,53 @@
 import path from 'node:path'
 import { errorMessage } from '#contract/errors'
+import { withBranchCheck } from '../git/sandbox-branch-check'
+import { entryAt } from '../system/fs/probe'
+import { logged } from '../system/log'
 import type { Launch, ProcessTree } from '../system/process/process-tree'
+import type { Processes } from '../system/process/processes'
 import { type Environment, keepVariables } from '../system/shell/variables'
-import type { Enclosure } from '../workspace/jobs/job'
-import { findMachineTmp, ScratchSpace } from './scratch/scratch-space'
-import type { Scratch } from './scratch/scratch-view'
-import { withBranchCheck } from './git/branch-check'
+import type { StoragePaths } from '../system/storage/paths'
 import type { Confinement } from './confinement'
 import { explainBlock } from './explain'
 import { SessionGit } from './git/session-git'
-import { HostGate } from './network/host-gate'
 import { Inspection } from './inspection'
-import { startInBubblewrap, startInSeatbelt, type Confined, type Order } from './launch'
-import { makeNewFiles, removeUnwritten } from './plan/new-files'
-import { entryAt } from '../system/fs/probe'
-import { type SandboxPlan, planFor, reachableSearchPath } from './plan/plan'
-import { accessAt, type Rule } from './plan/access-rules'
+import type { Confined, Order } from './launch'
+import { SandboxSetupError, startInBubblewrap } from './linux/bubblewrap'
 import { Remounts } from './linux/remount'
-import type { SandboxOptions } from './sandbox'
-import { SandboxSetupError } from './set-up'
-import type { SupportProbe } from './support'
+import { startInSeatbelt } from './macos/seatbelt'
+import { HostGate } from './network/host-gate'
+import { accessAt, type Rule } from './plan/access-rules'
+import { makeNewFiles, removeUnwritten } from './plan/new-files'
+import { planFor, reachableSearchPath } from './plan/plan'
+import { findMachineTmp, ScratchSpace } from './scratch/scratch-space'
+import type { Scratch } from './scratch/scratch-view'
 import type { SessionFolders, TemporaryFolders } from './scratch/temporary-folders'
+import type { SupportProbe } from './support'
 
 /** They name what is out of reach, and a program does better without them than with a dead end. */
 const DESKTOP_VARIABLES = /^(DBUS_SESSION_BUS_ADDRESS|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY)$/
-/** A plan goes by what is on disk, so one that has waited longer is made again. */
-const PLAN_HOLDS_MS = 100
 const MAX_ATTEMPTS = 3
 
-export interface SessionSandboxOptions extends SandboxOptions {
+export interface SessionSandboxOptions {
+  storage: StoragePaths
+  environment: () => Promise<Environment>
+  processes: Processes
   probe: SupportProbe
   folders: TemporaryFolders
   outputFolder: string | null
+}
+
+/** The sandbox around a job. None of its promises rejects. */
+export interface Enclosure {
+  /** Once the shell has exited: ends the sandbox's own processes, if no others are left. */
+  endIfIdle(): Promise<void>
+  /** Whether no processes are left but the sandbox's own. */
+  isIdle(): Promise<boolean>
+  /** Looks at what the command has made so far. */
+  inspect(): Promise<void>
+  forwardedPorts(): number[]
+  close(): Promise<void>
+  explainBlock(output: string, failed: boolean): string | null
 }
 
 export interface Started {
@@ -44,26 +60,12 @@ interface Own {
   scratch: Scratch
 }
 
-interface Planned extends Own {
-  plan: SandboxPlan
-  environment: Environment
-}
-
-interface PlanAhead {
-  root: string
-  command: string
-  confinement: Confinement
-  since: number
-  planned: Promise<Planned>
-}
-
 /** What the sandboxed commands of one session share. */
 export class SessionSandbox {
   readonly #options: SessionSandboxOptions
   readonly #inspections = new Set<Inspection>()
   readonly #git: SessionGit
   readonly #ports = new Set<number>()
-  #ahead: PlanAhead | null = null
   #own: Promise<Own | null> = Promise.resolve(null)
 
   constructor(options: SessionSandboxOptions) {
@@ -72,18 +74,6 @@ export class SessionSandbox {
       ...options,
       owner: options.outputFolder ? path.basename(options.outputFolder) : undefined,
     })
-  }
-
-  /** The next `start` takes this plan, if it comes at once and is for the same command. */
-  async planAhead(root: string, command: string, confinement: Confinement): Promise<void> {
-    this.#ahead = {
-      root,
-      command,
-      confinement,
-      since: performance.now(),
-      planned: this.#plan(root, command, confinement),
-    }
-    await this.#ahead.planned
   }
 
   /** Throws, in words for the model, rather than run a command with less protection than was asked for. */
@@ -108,7 +98,7 @@ export class SessionSandbox {
   async beforeOutsideCommand(environment: Environment): Promise<Environment> {
     // A job that is still running may have left something for that command's git to run.
     await Promise.all([...this.#inspections].map((inspection) => inspection.run()))
-    const own = await this.#ensureFolders().catch(() => null)
+    const own = await this.#ensureFolders().catch(logged('create the temporary folders'))
     return own ? this.#git.wrap(environment, own.folders) : environment
   }
 
@@ -136,11 +126,15 @@ export class SessionSandbox {
     return own
   }
 
-  async #plan(root: string, command: string, confinement: Confinement): Promise<Planned> {
-    const { storage, outputFolder } = this.#options
+  async #start(launch: Launch, root: string, confinement: Confinement, made: string[]): Promise<Started> {
+    const { storage, probe, processes, outputFolder } = this.#options
+    const support = await probe.support()
+    if (support.kind === 'none') throw new Error(support.detail || 'there is none on this machine')
+    const command = launch.args.at(-1) ?? ''
     const [own, environment] = await Promise.all([this.#ensureFolders(), this.#options.environment()])
     const scratch = confinement.scratch ?? own.scratch
     const folders = { ...own.folders, temporary: scratch.space.folder }
+    const programs = await this.#git.programs(folders)
     const plan = await planFor({
       root,
       command,
@@ -149,27 +143,8 @@ export class SessionSandbox {
       environment,
       folders,
       outputFolder,
-      programs: await this.#git.programs(folders),
+      programs,
     })
-    return { folders, scratch, environment, plan }
-  }
-
-  async #start(launch: Launch, root: string, confinement: Confinement, made: string[]): Promise<Started> {
-    const { storage, probe, processes } = this.#options
-    const support = await probe.support()
-    if (support.kind === 'none') throw new Error(support.detail || 'there is none on this machine')
-    const command = launch.args.at(-1) ?? ''
-    const ahead = this.#ahead
-    this.#ahead = null
-    const isCurrent =
-      ahead?.confinement === confinement &&
-      ahead.root === root &&
-      ahead.command === command &&
-      made.length === 0 &&
-      performance.now() - ahead.since < PLAN_HOLDS_MS
-    const { plan, folders, scratch, environment } = await (isCurrent
-      ? ahead.planned
-      : this.#plan(root, command, confinement))
     if (accessAt(plan.reach.rules, launch.cwd) === 'hidden') {
       throw new Error(`${launch.cwd} holds credentials or is under a deny rule. Use another cwd`)
     }
@@ -187,8 +162,12 @@ export class SessionSandbox {
     const gate = typeof confinement.network === 'string' ? undefined : new HostGate(confinement.network)
     const git = await this.#git.prepare({ plan, confinement, folders, gate, environment: variables })
     const socket: Rule[] = git.socket ? [{ path: git.socket, isFolder: false, access: 'read' }] : []
+    const unwritable = plan.reach.rules.filter(({ access }) => access !== 'write').map((rule) => rule.path)
     const order: Order = {
-      launch: withBranchCheck({ ...launch, environment: git.environment }, command, plan),
+      launch: withBranchCheck({ ...launch, environment: git.environment }, command, plan.git.checkouts, [
+        ...unwritable,
+        ...plan.watched,
+      ]),
       plan: { ...plan, reach: { ...plan.reach, rules: [...plan.reach.rules, ...socket] } },
       confinement,
       folders,

@@ -5,7 +5,7 @@ import type { SandboxSupport } from '#contract/permissions'
 import { repositoryTop } from '../git/repository'
 import { isInside } from '../system/fs/paths'
 import { canRun } from '../system/process/programs'
-import { searchPathOf, type Environment } from '../system/shell/variables'
+import { type Environment, searchPathOf } from '../system/shell/variables'
 
 export const SEATBELT = '/usr/bin/sandbox-exec'
 export const ISOLATION = ['--unshare-pid', '--unshare-ipc', '--cap-drop', 'ALL']

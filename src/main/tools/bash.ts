@@ -69,7 +69,6 @@ export const bashTool: Tool<Input> = {
         background: call.run_in_background ?? false,
         description: call.description,
       },
-      getReady: ({ sandbox }) => sandbox?.confinement && jobs.getReady(command, sandbox.confinement),
       run: (clearance) => run(call, start, carried, clearance, context),
     }
   },

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, renameSync } from 'node:fs'
 import path from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { gitIn } from '../../../src/main/git/run'
+import { listConfig } from '../../../src/main/git/config-command'
 import { scratchFolder } from '../../support/folder'
 import { commitAll, git } from '../../support/repository'
 import { hasBubblewrap, sandboxed, skipReason } from '../../support/sandbox'
@@ -102,8 +102,8 @@ describe.skipIf(!hasBubblewrap)(`git in a sandboxed checkout${skipReason}`, () =
     )
     await until(() => existsSync(at('done')))
     expect(git(root, 'config', '--local', '--list')).toContain('Planted')
-    const own = gitIn(root, async () => cleanEnvironment(root))
-    expect(await own(['config', '--list'])).not.toContain('Planted')
+    const config = await listConfig({ folder: root, environment: async () => cleanEnvironment(root) })
+    expect([...config.values()].flat()).not.toContain('Planted')
   })
 
   test('a new repository keeps its plain settings and loses what would run a program', async () => {

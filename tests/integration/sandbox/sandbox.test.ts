@@ -3,7 +3,6 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFil
 import { createServer } from 'node:net'
 import os from 'node:os'
 import path from 'node:path'
-import { setTimeout as delay } from 'node:timers/promises'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { scratchFolder } from '../../support/folder'
 import { hasBubblewrap, OFFLINE, programsOnly, sandboxed, skipReason } from '../../support/sandbox'
@@ -110,10 +109,9 @@ describe.skipIf(!hasBubblewrap)(`writing in the sandbox${skipReason}`, () => {
 })
 
 describe.skipIf(!hasBubblewrap)(`reading in the sandbox${skipReason}`, () => {
-  test('a credential that appears while a command waits for its turn is hidden too', async () => {
-    const { jobs, home, root } = sandboxed()
-    jobs.getReady('cat ~/.netrc', OFFLINE)
-    await delay(200)
+  test('a credential that appears between two commands is hidden too', async () => {
+    const { jobs, home, root, output } = sandboxed()
+    await output('test ! -e ~/.netrc')
     writeFiles(home, { '.netrc': 'secret' })
     const { job } = await jobs.start('cat ~/.netrc', root, { confinement: OFFLINE })
     await job.returned

@@ -3,13 +3,13 @@ import { mkdir, rename, rm, utimes, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
 import { errorMessage } from '#contract/errors'
+import { checkoutAt, gitDirectoriesIn, readCommonDirectory, survey } from '../../git/find-repositories'
 import { repositoryTop } from '../../git/repository'
 import { Locks } from '../../system/fs/locks'
 import { makePrivateFolder } from '../../system/fs/private-files'
+import { entriesOf, entryAt, isUnder, placeAt, textAt } from '../../system/fs/probe'
 import { pidExists } from '../../system/process/process-table'
 import type { Environment } from '../../system/shell/variables'
-import { entriesOf, entryAt, isUnder, placeAt, textAt } from '../../system/fs/probe'
-import { checkoutAt, gitDirectoriesIn, survey } from '../../git/find-repositories'
 import { compare, inBatches, OBJECT, place, update } from './mirror'
 import { Repair } from './repair'
 
@@ -38,9 +38,7 @@ async function gitDirectoriesOf(workspace: readonly string[]): Promise<string[]>
     survey(workspace),
   ])
   const own = [...around, ...checkouts].flatMap((checkout) => checkout.own ?? [])
-  const shared = await Promise.all(
-    own.map(async (one) => path.resolve(one, (await textAt(path.join(one, 'commondir'))).trim())),
-  )
+  const shared = await Promise.all([...new Set(own)].map(readCommonDirectory))
   const all = [
     ...new Set((await Promise.all([...new Set([...shared, ...bare])].map(gitDirectoriesIn))).flat()),
   ]

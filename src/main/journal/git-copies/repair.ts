@@ -1,8 +1,15 @@
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import { runGit } from '../../git/run'
-import type { Environment } from '../../system/shell/variables'
+import { type Git, unlessGitFails } from '../../git/git'
+import {
+  findUnreachableCommit,
+  hasAllObjects,
+  isObjectStored,
+  keepInReflog,
+  listDirectRefs,
+} from '../../git/recovery'
 import { entryAt, textAt } from '../../system/fs/probe'
+import type { Environment } from '../../system/shell/variables'
 import { type Difference, inBatches, OBJECT, place } from './mirror'
 
 /** Its reflog holds the commits of deleted branches, for as long as git keeps any reflog entry. */
@@ -51,7 +58,7 @@ export class Repair {
       objects.length > 0 &&
       (replaced.length > 0 ||
         objects.some((name) => name.startsWith('lfs/')) ||
-        !(await this.#isComplete([...before.values(), ...stashes])))
+        !(await hasAllObjects(this.#git(), [...before.values(), ...stashes])))
     if (lostObjects) {
       await this.#restore(objects)
       // Git makes this cache again, and it may be damaged too.
@@ -164,8 +171,7 @@ export class Repair {
     for (const [ref, id] of refs) {
       // The command may have committed before it removed the branch.
       const logged = await this.#lastLogged(ref)
-      const isNewer =
-        logged && logged !== id && (await this.#git(this.directory, ['cat-file', '-e', logged])) !== null
+      const isNewer = logged && logged !== id && (await isObjectStored(this.#git(), logged))
       await this.#makeFolder(path.posix.dirname(ref))
       const file = path.join(this.directory, ref)
       // Where its commit is missing, a ref is not listed although its file is there.
@@ -177,46 +183,20 @@ export class Repair {
   async #keep(tips: readonly [string, string][]): Promise<string[]> {
     const kept: string[] = []
     for (const [ref, id] of tips) {
-      const commit = `${id}^{commit}`
-      const others = ['--not', '--all', ...(ref.startsWith('refs/') ? [] : ['--reflog'])]
-      const only = (await this.#git(this.directory, ['rev-list', '--max-count=1', commit, ...others]))?.trim()
+      const only = await findUnreachableCommit(this.#git(), id, !ref.startsWith('refs/'))
       if (!only) continue
       await Promise.all(['refs/coppice', 'logs/refs/coppice'].map((name) => this.#makeFolder(name)))
       const name = ref.replace(KEPT_REFS, '')
-      await this.#git(this.directory, [
-        'update-ref',
-        '--no-deref',
-        '--create-reflog',
-        '-m',
-        name,
-        DELETED_REF,
-        commit,
-      ])
+      await unlessGitFails(keepInReflog(this.#git(), DELETED_REF, id, name))
       kept.push(`${name} (${only.slice(0, 10)})`)
     }
     return kept
   }
 
-  async #isComplete(tips: readonly string[]): Promise<boolean> {
-    const args = [
-      'rev-list',
-      '--quiet',
-      '--objects',
-      '--missing=allow-promisor',
-      '--all',
-      '--indexed-objects',
-      '--stdin',
-    ]
-    return (
-      (await this.#git(this.directory, args, [...new Set(tips)].map((id) => `${id}\n`).join(''))) !== null
-    )
-  }
-
-  /** Without the refs that only point at another. */
   async #refs(directory: string): Promise<Refs> {
-    const listing = await this.#git(directory, ['for-each-ref', '--format=%(refname) %(objectname)%(symref)'])
-    if (listing === null) throw new Error(`git cannot list the refs in ${directory}`)
-    return new Map([...listing.matchAll(/^(\S+) ([0-9a-f]+)$/gm)].map(([, ref = '', id = '']) => [ref, id]))
+    const refs = await unlessGitFails(listDirectRefs(this.#git(directory)))
+    if (!refs) throw new Error(`git cannot list the refs in ${directory}`)
+    return refs
   }
 
   async #restore(names: readonly string[]): Promise<void> {
@@ -236,22 +216,14 @@ export class Repair {
     }
   }
 
-  /** `null` where git fails. It can reach no remote, so no setting of the repository makes it run a program. */
-  async #git(directory: string, args: string[], input?: string): Promise<string | null> {
+  /** This git can reach no remote, so no setting of the repository makes git run a program. */
+  #git(directory = this.directory): Git {
     const variables = {
       GIT_DIR: directory,
       GIT_COMMON_DIR: directory,
       GIT_WORK_TREE: this.copy,
       GIT_ALLOW_PROTOCOL: '',
     }
-    const identity = ['-c', 'user.name=Coppice', '-c', 'user.email=coppice@coppice.invalid']
-    return runGit(this.copy, this.environment, [...identity, ...args], {
-      input,
-      variables,
-      timeLimitMs: 0,
-    }).then(
-      ({ output }) => output.toString(),
-      () => null,
-    )
+    return { folder: this.copy, environment: this.environment, variables, timeLimitMs: 0 }
   }
 }

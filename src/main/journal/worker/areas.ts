@@ -1,8 +1,7 @@
 import path from 'node:path'
 import type { Gap } from '#contract/journal'
-import { childOf } from './differences'
 import type { Repository } from './repository'
-import type { TreeNode } from './tree'
+import { childOf, type TreeNode } from './tree'
 
 /**
  * `workspace`: the project or an added folder. `ignored`: an ignored folder or a large file in one of those.

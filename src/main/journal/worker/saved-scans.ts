@@ -1,9 +1,8 @@
 import { appendFileSync, rmSync } from 'node:fs'
 import path from 'node:path'
-import { isInside } from '../../system/fs/paths'
+import { isInside, movedInto } from '../../system/fs/paths'
 import { PRIVATE_FILE_MODE } from '../../system/fs/private-files'
 import type { SavedSnapshot, ScannerSetup } from '../protocol'
-import { relocatePath } from '../relocate-path'
 import type { Area, Scan } from './areas'
 import type { Repository } from './repository'
 import { linesOf, statOrNothing } from './small-files'
@@ -122,7 +121,7 @@ export function loadScan(
   { file, line: wanted, movedFrom }: SavedSnapshot,
   { root, heldFolder }: ScannerSetup,
 ): Scan {
-  const move = (at: string): string => relocatePath(at, movedFrom ?? root, root)
+  const move = (at: string): string => movedInto(root, movedFrom ?? root, at)
   const moveRepository = (one: Repository): Repository => ({
     ...one,
     top: move(one.top),

@@ -1,19 +1,25 @@
 import { lstatSync, readlinkSync, type Stats } from 'node:fs'
 import path from 'node:path'
-import { sha256 } from '../../system/storage/blobs'
 import { isInside } from '../../system/fs/paths'
+import { sha256 } from '../../system/storage/blobs'
 import { MAX_RECORDED_BYTES } from '../../system/storage/file-state'
-import { CACHE_MARKERS, isBuildOutput, isReplaceable, OTHER_REPOSITORIES } from '../folder-kinds'
-import { isTooWide, MAX_PATHS } from '../limits'
+import {
+  CACHE_MARKERS,
+  isBuildOutput,
+  isReplaceable,
+  isTooWide,
+  MAX_PATHS,
+  OTHER_REPOSITORIES,
+} from '../folder-kinds'
 import type { ScannerSetup, ScanRequest } from '../protocol'
 import { type Area, type AreaKind, nodeAt, type Scan } from './areas'
 import { type Contents, touch } from './contents'
-import { gapOf } from './gaps'
+import { gapOf } from './differences'
 import { IgnoreRules } from './ignore-rules'
-import { Lookouts } from './stat-workers'
 import { manifestOf, readManifest, unlistedFolder } from './manifest'
+import { TrackedFiles } from './repository'
 import { readRegular, statOrNothing } from './small-files'
-import { TrackedFiles } from './tracked-files'
+import { Lookouts } from './stat-workers'
 import { isRacy, leaf, NO_STAMP, type TreeNode, uncovered } from './tree'
 import { isMissing, TooManyPaths, type Unread, Walk, type WalkLimits } from './walk'
 

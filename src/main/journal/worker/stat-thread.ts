@@ -1,17 +1,6 @@
 import { lstatSync } from 'node:fs'
 import { parentPort, workerData } from 'node:worker_threads'
-import { isStampIn, pathIn, type WatchList } from './watch-list'
-
-export interface LookoutSetup {
-  list: WatchList
-  /** The lookouts take turns, from the end of the list. */
-  index: number
-  count: number
-  /** Holds the number of the scan that is under way, or 0. Shared. */
-  round: Int32Array
-  /** For each file, the latest scan during which it was seen unchanged. Shared. */
-  confirmed: Int32Array
-}
+import { isStampIn, type LookoutSetup, pathIn } from './watch-list'
 
 const { list, index, count, round, confirmed } = workerData as LookoutSetup
 

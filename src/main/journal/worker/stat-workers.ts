@@ -1,10 +1,9 @@
 import os from 'node:os'
 import type { Worker } from 'node:worker_threads'
-import type { LookoutSetup } from './stat-thread'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import startWorker from './stat-thread?nodeWorker'
 import type { Leaf, TreeNode } from './tree'
-import { watchListOf } from './watch-list'
+import { type LookoutSetup, watchListOf } from './watch-list'
 
 const MAX_THREADS = 3
 /** Threads are started, or started afresh, once this many files would gain from it. */

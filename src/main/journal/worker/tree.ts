@@ -79,6 +79,11 @@ export function isUncovered(node: TreeNode | undefined): node is Uncovered {
   return node !== undefined && node.kind !== 'folder' && !isLeaf(node)
 }
 
+export function childOf(node: TreeNode | undefined, name: string): TreeNode | undefined {
+  if (node?.kind === 'ignored-folder') return node.tracked.get(name)
+  return node?.kind === 'folder' ? node.children.get(name) : undefined
+}
+
 /** Whether it is known what a folder, or the lack of one, has under a name. */
 export function isInSight(node: TreeNode | undefined, name: string): boolean {
   return node?.kind === 'ignored-folder' ? node.tracked.has(name) : !node || node.kind === 'folder'

@@ -5,9 +5,8 @@ import { errorCode } from '../../system/errors'
 import { isTemporaryName } from '../../system/fs/temporary-files'
 import { isReplaceable } from '../folder-kinds'
 import type { IgnoreRules } from './ignore-rules'
-import { excludesOf, readRepository, type Repository } from './repository'
+import { excludesOf, NO_NAMES, readRepository, type Repository, type TrackedFiles } from './repository'
 import { statOrNothing, textOrEmpty } from './small-files'
-import { NO_NAMES, type TrackedFiles } from './tracked-files'
 import {
   childPath,
   type Folder,

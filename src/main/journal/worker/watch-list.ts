@@ -10,6 +10,17 @@ export interface WatchList {
   stamps: Float64Array
 }
 
+export interface LookoutSetup {
+  list: WatchList
+  /** The lookouts take turns, from the end of the list. */
+  index: number
+  count: number
+  /** Holds the number of the scan that is under way, or 0. Shared. */
+  round: Int32Array
+  /** For each file, the latest scan during which it was seen unchanged. Shared. */
+  confirmed: Int32Array
+}
+
 export function eachLeaf(at: string, node: TreeNode, visit: (path: string, node: Leaf) => void): void {
   if (isLeaf(node)) visit(at, node)
   if (node.kind === 'folder')

@@ -1,14 +1,20 @@
 import { mkdir, writeFile } from 'node:fs/promises'
 import path from 'node:path'
+import { type GitSettings, readGitSettings } from '../../git/config-file'
+import {
+  type Checkout,
+  checkoutAt,
+  gitDirectoriesIn,
+  readCommonDirectory,
+  type Survey,
+} from '../../git/find-repositories'
 import { repositoryTop } from '../../git/repository'
+import { entriesOf, entryAt, isUnder, placeAt, textAt } from '../../system/fs/probe'
 import type { Environment } from '../../system/shell/variables'
 import type { Confinement } from '../confinement'
 import { configHome } from '../plan/hidden-paths'
-import { type GitSettings, readGitSettings } from '../../git/config-file'
 import { parseAddress } from './addresses'
 import { checkedOutBranch, ensureLog, type HeldBranches, logOf } from './protected-branches'
-import { entriesOf, entryAt, isUnder, placeAt, textAt } from '../../system/fs/probe'
-import { checkoutAt, gitDirectoriesIn, type Checkout, type Survey } from '../../git/find-repositories'
 
 /** What makes git run a program or look elsewhere. */
 export const POINTERS = ['commondir', 'gitdir', 'objects/info/alternates']
@@ -59,7 +65,7 @@ export async function repositoryAt(
 ): Promise<Repository | null> {
   const { top, own } = checkout
   if (!own) return null
-  const common = path.resolve(own, (await textAt(path.join(own, 'commondir'))).trim())
+  const common = await readCommonDirectory(own)
   const files = [
     ...userGitConfigs(home, environment),
     path.join(common, 'config'),

@@ -1,9 +1,10 @@
-import { execFile } from 'node:child_process'
 import { mkdir, readdir, readFile, symlink, writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import { promisify } from 'node:util'
+import { unlessGitFails } from '../../git/git'
 import { PRINTING_SUBCOMMANDS } from '../../git/printing'
+import { findExecPath } from '../../git/sandbox-transport'
 import { findProgram } from '../../system/process/programs'
+import { quoteForShell } from '../../system/shell/quote'
 import type { Environment } from '../../system/shell/variables'
 import { COPY_VARIABLE, HIDDEN_VARIABLE, OWNER_VARIABLE, SOCKET_VARIABLE } from './protocol'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
@@ -20,8 +21,6 @@ const PRINTING_WORDS = [
   '-v*|-[!-]*v*|--verbose',
 ].join('|')
 
-const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`
-
 /** The `git` that the agent's commands find first on their search path. */
 export interface GitWrapper {
   /** All its files are here. Commands must be able to read this folder, and never to write it. */
@@ -36,17 +35,16 @@ export async function installGitWrapper(
   environment: Environment,
 ): Promise<GitWrapper | null> {
   const git = process.platform === 'win32' ? null : await findProgram('git', environment, '/')
-  const asked =
-    git && (await promisify(execFile)(git, ['--exec-path'], { env: environment }).catch(() => null))
-  if (!git || !asked) return null
-  const realHelpers = asked.stdout.trim()
+  const realHelpers =
+    git && (await unlessGitFails(findExecPath({ folder: '/', environment: async () => environment })))
+  if (!git || !realHelpers) return null
   const inFolder = (...names: string[]): string => path.join(folder, ...names)
   const program = inFolder('wrapper.mjs')
   const handOver = (...args: string[]): string =>
-    `COPPICE_NODE_OPTIONS=$NODE_OPTIONS NODE_OPTIONS= ELECTRON_RUN_AS_NODE=1 exec ${[process.execPath, '--no-warnings', program, git, ...args].map(quoted).join(' ')} "$@"`
+    `COPPICE_NODE_OPTIONS=$NODE_OPTIONS NODE_OPTIONS= ELECTRON_RUN_AS_NODE=1 exec ${[process.execPath, '--no-warnings', program, git, ...args].map(quoteForShell).join(' ')} "$@"`
 
-  const ssh = quoted(quoted(inFolder('ssh')))
-  const gitScript = `export GIT_EXEC_PATH=${quoted(inFolder('helpers'))}
+  const ssh = quoteForShell(quoteForShell(inFolder('ssh')))
+  const gitScript = `export GIT_EXEC_PATH=${quoteForShell(inFolder('helpers'))}
 if [ "$${SOCKET_VARIABLE}" ] && [ "$GIT_SSH_COMMAND" != ${ssh} ]; then
   export COPPICE_GIT_SSH="$GIT_SSH_COMMAND" GIT_SSH_COMMAND=${ssh} GIT_SSH_VARIANT=ssh
 fi
@@ -56,7 +54,7 @@ for word; do case $word in ${WRAPPED_WORDS}) ${handOver('git')};; esac; done
 [ -z "$${HIDDEN_VARIABLE}" ] || for word; do case $word in ${PRINTING_WORDS}) ${handOver('git')};; esac; done
 # Hooks need whole answers.
 unset ${HIDDEN_VARIABLE}
-exec ${quoted(git)} "$@"`
+exec ${quoteForShell(git)} "$@"`
   // Git looks here first for its helpers and, in hooks and aliases, for itself.
   const helpers: Record<string, string> = {
     git: gitScript,

@@ -1,14 +1,15 @@
 import { mkdir, readFile, readlink, symlink, writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import { runGit } from '../../git/run'
-import type { Environment } from '../../system/shell/variables'
 import { isBlob } from '../../git/blob-id'
+import { parseConfig } from '../../git/config-command'
+import { diffConfigs } from '../../git/config-file'
 import { isHarmlessSetting } from '../../git/harmless-settings'
-import { entriesOf, entryAt, isUnder } from '../../system/fs/probe'
-import type { SandboxPlan } from '../plan/plan'
+import { listFileVersions, listRefTips } from '../../git/recovery'
+import { entriesOf, entryAt, findInnermost } from '../../system/fs/probe'
+import { logged } from '../../system/log'
+import type { Environment } from '../../system/shell/variables'
 import { accessAt } from '../plan/access-rules'
-import { listConfig } from './broker/request'
-import { configChanges } from './protocol'
+import type { SandboxPlan } from '../plan/plan'
 
 interface Version {
   bytes: Buffer
@@ -40,24 +41,16 @@ export class KnownVersions {
     if (!known.some((one) => isSame(one, version))) this.#versions.set(file, [...known, version])
   }
 
-  async tips(top: string, refs: readonly string[]): Promise<string[]> {
-    const args = ['for-each-ref', '--format=%(objectname)', ...refs]
-    const listed = await runGit(top, this.environment, args).catch(() => null)
-    return listed?.output.toString().split('\n').filter(Boolean) ?? []
+  tips(top: string, refs: readonly string[]): Promise<string[]> {
+    return listRefTips({ folder: top, environment: this.environment }, refs)
   }
 
   /** Without a version, whether some known commit lacks the file. */
   async has(top: string, file: string, version: Version | undefined): Promise<boolean> {
     if (this.#versions.get(file)?.some((one) => isSame(one, version))) return true
-    const name = path.relative(top, file)
-    const input = [...(this.#commits.get(top) ?? [])].map((commit) => `${commit}:${name}\n`).join('')
-    const args = ['--no-replace-objects', 'cat-file', '--batch-check=%(objectname)']
-    const { output } = await runGit(top, this.environment, args, { input })
-    const answers = [...new Set(output.toString().split('\n'))]
-    if (name.includes('\n')) return false
-    return answers.some((id) =>
-      version ? /^[0-9a-f]+$/.test(id) && isBlob(version.bytes, id) : id.endsWith(' missing'),
-    )
+    const git = { folder: top, environment: this.environment }
+    const ids = await listFileVersions(git, [...(this.#commits.get(top) ?? [])], path.relative(top, file))
+    return ids.some((id) => (version ? id !== null && isBlob(version.bytes, id) : id === null))
   }
 }
 
@@ -103,7 +96,7 @@ export class OpenedFiles {
     const findings: string[] = []
     for (const file of changed) {
       const before = this.#before.get(file)
-      if (await this.#isAcceptable(file, before, now.get(file)).catch(() => false)) continue
+      if (await this.#isAcceptable(file, before, now.get(file)).catch(logged(`check ${file}`))) continue
       if (await entryAt(file)) await setAside(file)
       if (!before) continue
       await mkdir(path.dirname(file), { recursive: true })
@@ -120,17 +113,11 @@ export class OpenedFiles {
     const { directories, checkouts } = this.plan.git
     if (directories.includes(path.dirname(file))) {
       if (!before || !now || now.isLink) return false
-      const [old, current] = await Promise.all(
-        [before, now].map(({ bytes }) => listConfig(this.environment, '/', bytes)),
-      )
-      return configChanges(old ?? new Map(), current ?? new Map()).every(([key, values]) =>
-        isHarmlessSetting(key, values),
-      )
+      const git = { folder: '/', environment: async () => this.environment }
+      const [old, current] = await Promise.all([parseConfig(git, before.bytes), parseConfig(git, now.bytes)])
+      return diffConfigs(old, current).every(([key, values]) => isHarmlessSetting(key, values))
     }
-    const top = checkouts
-      .filter((one) => isUnder([one], file))
-      .sort()
-      .at(-1)
+    const top = findInnermost(checkouts, file)
     return top !== undefined && path.basename(file) !== '.git' && this.known.has(top, file, now)
   }
 

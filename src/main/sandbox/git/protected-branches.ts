@@ -1,10 +1,12 @@
 import { mkdir, rm, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { type Git, gitIn } from '../../git/run'
-import type { Environment } from '../../system/shell/variables'
-import { realPath } from '../../system/fs/real-path'
+import { type Git, unlessGitFails } from '../../git/git'
+import { listDirectRefs, overwriteRef } from '../../git/recovery'
 import { entryAt, textAt } from '../../system/fs/probe'
+import { realPath } from '../../system/fs/real-path'
+import { logged } from '../../system/log'
+import type { Environment } from '../../system/shell/variables'
 
 /** Git writes a branch's log just before the branch. */
 const LOCK_WAIT_MS = 300
@@ -40,7 +42,7 @@ export async function ensureLog(common: string, ref: string): Promise<void> {
   await mkdir(path.dirname(log), { recursive: true })
     .then(() => writeFile(log, '', { flag: 'a' }))
     // The branch is still checked after the command.
-    .catch(() => {})
+    .catch(logged('create the log of a protected branch'))
 }
 
 /** Finds a held branch that was moved by writing its file. Its read-only log tells that from a move by its owner. */
@@ -51,7 +53,7 @@ export class BranchWatch {
 
   constructor(held: HeldBranches, environment: Environment) {
     this.#held = held
-    this.#git = gitIn(held.top, async () => environment)
+    this.#git = { folder: held.top, environment: async () => environment }
   }
 
   async accept(): Promise<void> {
@@ -85,12 +87,12 @@ export class BranchWatch {
     if (now.id === expected || (await this.#isBeingMoved(ref, now))) return null
 
     const kept = `refs/coppice/blocked/${name}`
-    if (now.id) await this.#git(['update-ref', '--no-deref', kept, now.id]).catch(() => {})
+    if (now.id) await unlessGitFails(overwriteRef(this.#git, kept, now.id))
     if ((await realPath(path.dirname(file))) !== path.dirname(file))
       throw new Error(`${name} leads through a link`)
     for (const leftover of [`${file}.lock`, ...(now.id ? [] : [file])])
       await rm(leftover, { recursive: true, force: true })
-    await this.#git(['update-ref', '--no-deref', '-m', 'Coppice: put back', ref, expected])
+    await overwriteRef(this.#git, ref, expected, 'Coppice: put back')
     return `the branch ${name} was put back${now.id ? `, and the commit that it had been moved to is kept as ${kept}` : ''}`
   }
 
@@ -103,10 +105,7 @@ export class BranchWatch {
   async #read(): Promise<Map<string, Position>> {
     const { common, refs } = this.#held
     const logs = await Promise.all(refs.map((ref) => entryAt(logOf(common, ref))))
-    const listing = await this.#git(['for-each-ref', '--format=%(refname) %(objectname)%(symref)', ...refs])
-    const ids = new Map(
-      listing.split('\n').map((line) => [line.split(' ')[0], /^\S+ ([0-9a-f]+)$/.exec(line)?.[1]]),
-    )
+    const ids = await listDirectRefs(this.#git, refs)
     return new Map(
       refs.map((ref, index) => {
         const log = logs[index]

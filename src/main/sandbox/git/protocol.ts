@@ -43,23 +43,3 @@ export async function* readFrames(stream: Readable): AsyncGenerator<{ kind: numb
     }
   }
 }
-
-/** Parses the output of `git config --list -z`. A key with no value is true. */
-export function parseConfigList(listing: string): Map<string, string[]> {
-  const settings = new Map<string, string[]>()
-  for (const entry of listing.split('\0').filter(Boolean)) {
-    const [key = '', ...lines] = entry.split('\n')
-    settings.set(key, [...(settings.get(key) ?? []), lines.length > 0 ? lines.join('\n') : 'true'])
-  }
-  return settings
-}
-
-/** The keys that differ, each with its new values. A key that was removed has none. */
-export function configChanges(
-  before: ReadonlyMap<string, string[]>,
-  after: ReadonlyMap<string, string[]>,
-): [string, string[]][] {
-  return [...new Set([...before.keys(), ...after.keys()])]
-    .filter((key) => JSON.stringify(before.get(key)) !== JSON.stringify(after.get(key)))
-    .map((key) => [key, after.get(key) ?? []])
-}

@@ -1,17 +1,18 @@
-import { rm } from 'node:fs/promises'
+import { cp, mkdir, rm } from 'node:fs/promises'
 import path from 'node:path'
+import { entriesOf, placeAt } from '../../system/fs/probe'
 import type { Processes } from '../../system/process/processes'
 import type { Environment } from '../../system/shell/variables'
 import type { Confinement } from '../confinement'
 import type { HostGate } from '../network/host-gate'
 import type { SandboxPlan } from '../plan/plan'
-import { gitVariables } from './masked-files'
 import type { SessionFolders } from '../scratch/temporary-folders'
+import type { Repository } from './access'
 import { GitBroker } from './broker/broker'
-import { checkedOutBranch } from './protected-branches'
-import { huskyCopies } from './husky'
 import { type GitWrapper, installGitWrapper, signingSettings, withGitWrapper } from './install-wrapper'
+import { gitVariables } from './masked-files'
 import { KnownVersions } from './opened-files'
+import { checkedOutBranch } from './protected-branches'
 
 export interface SessionGitOptions {
   /** Tells this session's stash entries from others. Without it, as for a language server, git is not wrapped. */
@@ -135,4 +136,29 @@ export class SessionGit {
     this.#wrappers.set(top, wrapper)
     return wrapper
   }
+}
+
+/**
+ * Husky writes its `_` folder again at each install, and a new worktree has none, so that no hook runs there.
+ * The command gets a throwaway copy of the folder, from the main checkout if need be. Gives what to mount where.
+ */
+async function huskyCopies(repositories: readonly Repository[], store: string): Promise<Map<string, string>> {
+  const copies = new Map<string, string>()
+  for (const { top, common, settings } of repositories) {
+    const named = settings.valuesOf('core.hookspath').at(-1) ?? ''
+    if (!/(^|\/)\.husky(\/_)?\/?$/.test(named) || path.isAbsolute(named)) continue
+    const name = path.join(named.replace(/\/_\/?$/, ''), '_')
+    const target = path.join(top, name)
+    if ((await placeAt(path.dirname(target)))?.path !== path.dirname(target)) continue
+    await mkdir(target).catch(() => {})
+    if ((await placeAt(target))?.path !== target) continue
+
+    const inMain = path.join(path.dirname(common), name)
+    const source =
+      (await entriesOf(target)).length > 0 || (await placeAt(inMain))?.path !== inMain ? target : inMain
+    const copy = path.join(store, `husky-${copies.size}`)
+    await cp(source, copy, { recursive: true, verbatimSymlinks: true })
+    copies.set(target, copy)
+  }
+  return copies
 }

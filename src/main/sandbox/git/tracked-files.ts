@@ -1,7 +1,97 @@
+import { constants } from 'node:fs'
+import { open } from 'node:fs/promises'
 import path from 'node:path'
-import { isAsStored, readIndex, type GitIndex, type Tracked } from '../git-index'
-import { entriesOf, entryAt, isUnder, placeAt } from '../../system/fs/probe'
+import { isBlob } from '../../git/blob-id'
 import type { Checkout } from '../../git/find-repositories'
+import { type IndexedPath, pathsInIndex, STAT_BYTES } from '../../git/index-file'
+import { countLeading } from '../../system/binary-search'
+import { bytesAt, entriesOf, entryAt, isUnder, placeAt } from '../../system/fs/probe'
+
+const MAX_INDEX_BYTES = 64 * 1024 * 1024
+
+/** A tracked file as git last saw it. */
+export interface Tracked {
+  path: string
+  mode: number
+  size: number
+  seconds: number
+  nanoseconds: number
+  id: string
+}
+
+export interface GitIndex {
+  file: string
+  inode: number
+  modifiedMs: number
+  /** The tracked files at or under any of these paths, by that path. */
+  within(targets: readonly string[]): Map<string, Tracked[]>
+  since(seconds: number): Tracked[]
+}
+
+/** Reads the index without running git, which the repository could make run a program. */
+async function readIndex({ top, own }: Checkout): Promise<GitIndex | null> {
+  if (!own) return null
+  const file = path.join(own, 'index')
+  const handle = await open(file, constants.O_RDONLY | constants.O_NONBLOCK).catch(() => null)
+  if (!handle) return null
+  try {
+    const stats = await handle.stat()
+    if (!stats.isFile() || stats.size > MAX_INDEX_BYTES) return null
+    const bytes = await handle.readFile()
+    // The length of ids is not in the file, but only the right one fits the lengths of the names.
+    const idBytes = [20, 32].find((length) => offsetsIn(bytes, length, 2))
+    const offsets = idBytes && offsetsIn(bytes, idBytes, Infinity)
+    if (!offsets) return null
+    const entryOf = ([name, at]: IndexedPath): Tracked => ({
+      path: path.join(top, Buffer.from(name, 'latin1').toString()),
+      seconds: bytes.readUInt32BE(at + 8),
+      nanoseconds: bytes.readUInt32BE(at + 12),
+      mode: bytes.readUInt32BE(at + 24),
+      size: bytes.readUInt32BE(at + 36),
+      id: bytes.toString('hex', at + STAT_BYTES, at + STAT_BYTES + idBytes),
+    })
+    return {
+      file,
+      inode: stats.ino,
+      modifiedMs: stats.mtimeMs,
+      within: (targets) =>
+        new Map(
+          targets.map((target) => {
+            const name = Buffer.from(path.relative(top, target)).toString('latin1')
+            const found = [
+              ...between(offsets, name, `${name}\0`),
+              ...between(offsets, `${name}/`, `${name}0`),
+            ]
+            return [target, found.map(entryOf)]
+          }),
+        ),
+      since: (seconds) => offsets.filter(([, at]) => bytes.readUInt32BE(at + 8) >= seconds).map(entryOf),
+    }
+  } finally {
+    await handle.close()
+  }
+}
+
+/** Whether the file's very bytes are what git has stored for it. */
+export async function isAsStored({ path: file, id }: Tracked): Promise<boolean> {
+  const bytes = await bytesAt(file)
+  return bytes !== null && isBlob(bytes, id)
+}
+
+/** A command can write the index, and these names become paths. */
+function offsetsIn(bytes: Buffer, idBytes: number, most: number): IndexedPath[] | null {
+  try {
+    const paths = pathsInIndex(bytes, idBytes, most)
+    return paths.some(([name]) => !name || /(^|\/)\.\.(\/|$)/.test(name)) ? null : paths
+  } catch {
+    return null
+  }
+}
+
+function between(offsets: IndexedPath[], from: string, to: string): IndexedPath[] {
+  const firstAt = (wanted: string): number => countLeading(offsets, ([name]) => name < wanted)
+  return offsets.slice(firstAt(from), firstAt(to)).filter(([name]) => name >= from && name < to)
+}
 
 /** Past these, opening a folder for git would cost more than it is worth, and it stays closed. */
 const MAX_TRACKED = 2000

@@ -3,10 +3,10 @@ import { type FSWatcher, watch } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import path from 'node:path'
 import { promisify } from 'node:util'
-import type { ProcessTree } from '../../system/process/process-tree'
 import { entryAt } from '../../system/fs/probe'
+import type { ProcessTree } from '../../system/process/process-tree'
+import { accessAt, listWritable } from '../plan/access-rules'
 import type { SandboxPlan } from '../plan/plan'
-import { accessAt } from '../plan/access-rules'
 import type { SupportProbe } from '../support'
 
 const LIMIT_MS = 5000
@@ -86,7 +86,7 @@ export class Remounts {
     if (!entry || entry.isSymbolicLink() || this.#watchers.length === 0) return
     const init = await initOf(this.tree).catch(() => undefined)
     if (!init || (await this.#isCovered(init, target))) return
-    const writable = this.plan.reach.rules.filter(({ access }) => access === 'write').map((rule) => rule.path)
+    const writable = listWritable(this.plan.reach.rules)
     const [perl, nsenter, mount] = await Promise.all(
       ['perl', 'nsenter', 'mount'].map((name) => this.probe.find(name, writable)),
     )

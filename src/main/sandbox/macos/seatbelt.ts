@@ -1,4 +1,12 @@
+import path from 'node:path'
+import { isUnder, placesAt } from '../../system/fs/probe'
+import { allowedLocalPorts, type Confined, type Order, withProxy } from '../launch'
+import { filteringProxy } from '../network/proxy'
+import { serve } from '../network/relay'
 import type { Reach, Rule } from '../plan/access-rules'
+import { adoptableNames } from '../scratch/machine-tmp'
+import { mentionedNames } from '../scratch/tmp-names'
+import { SEATBELT } from '../support'
 
 const BASICS = `(version 1)
 (deny default)
@@ -94,4 +102,56 @@ function networkLines(network: SeatbeltPlan['network']): string[] {
     '(allow network-bind network-inbound (local ip "localhost:*"))',
     ...network.ports.map((port) => `(allow network-outbound (remote ip "localhost:${port}"))`),
   ]
+}
+
+/** Without mounts, the command may write the names in `/tmp` that are new or the session's. */
+async function writableInTmp({ scratch, command }: Order): Promise<Rule[]> {
+  const { adopted, machineTmp } = scratch.space
+  const names = await adoptableNames(scratch, [...adopted, ...mentionedNames(command)])
+  return names.map((name) => ({ path: path.join(machineTmp, name), isFolder: false, access: 'write' }))
+}
+
+/** macOS has no network namespaces: the proxy is on loopback, and a server needs no forwarding. */
+export async function startInSeatbelt(order: Order): Promise<Confined> {
+  const { launch, plan, confinement } = order
+  const proxy = order.gate && { gate: order.gate, environment: order.usersEnvironment }
+  const server = proxy && filteringProxy(proxy)
+  const closeProxy = server && (await serve(server, { host: '127.0.0.1', port: 0 }))
+  const address = server?.address()
+  const proxyPort = typeof address === 'object' ? (address?.port ?? 0) : 0
+  try {
+    const own = plan.workspace.filter((area) => !isUnder([area], launch.environment.HOME ?? '/'))
+    const { allowUnixSockets: named, network } = confinement
+    const options = seatbeltOptions({
+      reach: { ...plan.reach, rules: [...(await writableInTmp(order)), ...plan.reach.rules] },
+      watched: [...plan.watched, ...plan.reported],
+      network:
+        typeof network === 'string' ? network : { ports: [proxyPort, ...(await allowedLocalPorts(order))] },
+      sockets:
+        named === 'all'
+          ? named
+          : (await placesAt([order.folders.temporary, ...own, ...named, order.socket ?? ''])).map(
+              (one) => one.path,
+            ),
+    })
+    const tree = await order.processes.start({
+      file: SEATBELT,
+      talks: launch.talks,
+      args: [...options, launch.file, ...launch.args],
+      cwd: launch.cwd,
+      environment: withProxy(order, proxyPort),
+    })
+    return {
+      tree,
+      network: proxy ? 'filtered' : network === 'network' ? 'shared' : 'none',
+      takenPorts: new Set(),
+      forwardedPorts: () => [],
+      endIfIdle: () => Promise.resolve(),
+      isIdle: () => Promise.resolve(false),
+      close: async () => closeProxy?.(),
+    }
+  } catch (error) {
+    closeProxy?.()
+    throw error
+  }
 }

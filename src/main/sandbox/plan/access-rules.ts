@@ -1,5 +1,5 @@
 import path from 'node:path'
-import { entriesOf, entryAt, isUnder, placeAt, placesAt, type Place } from '../../system/fs/probe'
+import { entriesOf, entryAt, isUnder, type Place, placeAt, placesAt } from '../../system/fs/probe'
 
 export type Access = 'write' | 'read' | 'hidden'
 
@@ -19,6 +19,8 @@ export interface Wishes {
   guarded: readonly string[]
   /** Hidden, except for what is writable or `exposed` deeper down. */
   credentials: readonly string[]
+  /** Credentials that are known not to exist, so they need no second look. */
+  missingCredentials: readonly string[]
   exposed: readonly string[]
   denyWrite: readonly string[]
   denyRead: readonly string[]
@@ -39,6 +41,10 @@ export interface Reach {
 
 export function accessAt(rules: readonly Rule[], target: string): Access {
   return rules.findLast((rule) => isUnder([rule.path], target))?.access ?? 'read'
+}
+
+export function listWritable(rules: readonly Rule[]): string[] {
+  return rules.filter(({ access }) => access === 'write').map((rule) => rule.path)
 }
 
 /** Settles what wins where. */
@@ -93,6 +99,7 @@ export async function reachOf(wishes: Wishes): Promise<Reach> {
   const closed = [
     wishes.guarded,
     wishes.credentials,
+    wishes.missingCredentials,
     wishes.denyWrite,
     wishes.denyRead,
     wishes.neverRead,

@@ -2,9 +2,9 @@ import { mkdir } from 'node:fs/promises'
 import path from 'node:path'
 import { isInside } from '../../system/fs/paths'
 import { makePrivateFolder } from '../../system/fs/private-files'
-import type { StoragePaths } from '../../system/storage/paths'
-import type { Environment } from '../../system/shell/variables'
 import { entryAt, placeAt } from '../../system/fs/probe'
+import type { Environment } from '../../system/shell/variables'
+import type { StoragePaths } from '../../system/storage/paths'
 import { findPnpmStore, pnpmHome } from './pnpm'
 
 /** How to tell that a tool is in use: the command names it, or the project has one of its files. */

@@ -1,6 +1,8 @@
 import path from 'node:path'
+import type { Checkout } from '../../git/find-repositories'
+import { type Environment, searchPathOf } from '../../system/shell/variables'
 import type { StoragePaths } from '../../system/storage/paths'
-import type { Environment } from '../../system/shell/variables'
+import { SLASH_TMP } from '../scratch/scratch-space'
 
 const words = (text: string): string[] => text.trim().split(/\s+/)
 
@@ -68,4 +70,38 @@ export function skillFolders({ home, userHome }: StoragePaths): string[] {
 /** What later runs outside the sandbox. It matters where the home folder itself is writable. */
 export function startUpPaths({ userHome }: StoragePaths): string[] {
   return under(userHome, START_UP)
+}
+
+/** Where people keep their files. */
+const USER_AREAS = ['/home', '/Users', '/root', '/mnt', '/media', '/Volumes', '/srv']
+
+/** What a sealed command does not see, and what it still needs there: its programs and git's data. */
+export function sealedPaths(
+  root: string,
+  home: string,
+  environment: Environment,
+  git: { repositories: readonly (Checkout & { excludes: string })[]; guarded: readonly string[] },
+): { hidden: string[]; exposed: string[] } {
+  const beside = path.dirname(root)
+  const isWide = (folder: string): boolean =>
+    [home, path.join(home, '.local'), ...USER_AREAS].includes(folder)
+  // A program's libraries lie beside its `bin` folder.
+  const programs = searchPathOf(environment, path.delimiter)
+    .filter((folder) => path.isAbsolute(folder))
+    .flatMap((folder) => [folder, ...(path.basename(folder) === 'bin' ? [path.dirname(folder)] : [])])
+  const repositories = git.repositories.flatMap(({ top, own, excludes }) => [
+    top,
+    excludes,
+    // A linked worktree keeps its objects two folders up.
+    ...(own ? [own.replace(/\/worktrees\/[^/]+$/, '')] : []),
+  ])
+  return {
+    hidden: [home, ...USER_AREAS, ...(['/', SLASH_TMP, '/private/tmp'].includes(beside) ? [] : [beside])],
+    exposed: [
+      ...[...programs, ...repositories].filter((folder) => !isWide(folder)),
+      ...git.guarded,
+      path.join(home, '.gitconfig'),
+      path.join(configHome(home, environment), 'git'),
+    ],
+  }
 }

@@ -1,8 +1,9 @@
 import path from 'node:path'
 import { pathMatcher, type PathPattern } from '../../system/fs/path-patterns'
-import type { Environment } from '../../system/shell/variables'
-import { type RipgrepOutcome, runRipgrep } from '../../system/process/ripgrep'
 import { entriesOf, isUnder, placeAt } from '../../system/fs/probe'
+import { type RipgrepOutcome, runRipgrep } from '../../system/process/ripgrep'
+import { SECRET_FILE_GLOBS } from '../../system/secrets/secret-files'
+import type { Environment } from '../../system/shell/variables'
 
 /** Each path and each folder that holds one costs a mount, and a thousand mounts take about two seconds. */
 const MAX_PATHS = 1000
@@ -14,8 +15,9 @@ const MAX_FOLDERS = 5000
 const SEARCH_MS = 10_000
 /** The limits of the search outside the workspace, for a rule that spans the home folder or the disk. */
 const ELSEWHERE = { depth: 3, homeDepth: 5, ms: 1000, matches: 100 }
-export const DEPENDENCY_FOLDERS =
+const DEPENDENCY_FOLDERS =
   'node_modules bower_components .venv venv site-packages .tox vendor target Pods'.split(' ')
+const LIST_FILES = ['--files', '--null', '--hidden', '--no-ignore', '--no-messages']
 const WILDCARD = /[*?[\\]/
 
 export interface PatternSearch {
@@ -202,11 +204,7 @@ async function searchBelow(
   if (folder === '/' && depth !== undefined) globs.push('!/tmp', '!/run')
   const outcome = await runRipgrep({
     args: [
-      '--files',
-      '--null',
-      '--hidden',
-      '--no-ignore',
-      '--no-messages',
+      ...LIST_FILES,
       ...(depth === undefined ? [] : [`--max-depth=${depth}`]),
       ...globs.map((one) => `--iglob=${one}`),
     ],
@@ -232,4 +230,36 @@ function tooWide(patterns: readonly PathPattern[], problem: string): Error {
   return new Error(
     `the path rule for ${patterns.map(spelled).join(' or ')} ${problem}. Ask the user to make it name the folders that hold those files, or to remove it, in /permissions or the settings`,
   )
+}
+
+/** Each file costs a mount. */
+const MAX_SECRET_FILES = 300
+const SECRET_SEARCH_MS = 5000
+
+/** The files in the workspace that `isSecret` accepts, nearest to the top first. */
+export async function findSecretFiles(
+  workspace: readonly string[],
+  isSecret: (file: string) => boolean,
+  environment: Environment,
+): Promise<string[]> {
+  const found = new Set<string>()
+  const globs = [...SECRET_FILE_GLOBS, ...['.git', ...DEPENDENCY_FOLDERS].map((name) => `!${name}/`)]
+  const args = [...LIST_FILES, ...globs.map((glob) => `--iglob=${glob}`)]
+  const deadline = performance.now() + SECRET_SEARCH_MS
+  const searches = workspace.map((cwd) =>
+    runRipgrep({
+      args,
+      cwd,
+      environment,
+      separator: '\0',
+      deadline,
+      onRecord: (name) => Boolean(found.add(path.join(cwd, name))),
+    }),
+  )
+  // A folder that is gone holds nothing.
+  await Promise.allSettled(searches)
+  return [...found]
+    .filter((file) => isSecret(file))
+    .sort((one, other) => one.length - other.length)
+    .slice(0, MAX_SECRET_FILES)
 }

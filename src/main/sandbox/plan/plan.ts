@@ -1,21 +1,21 @@
+import { writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import type { StoragePaths } from '../../system/storage/paths'
-import { searchPathOf, type Environment } from '../../system/shell/variables'
-import { prepareCaches } from './caches'
-import type { Confinement } from '../confinement'
-import { credentialPaths, skillFolders, startUpPaths } from './hidden-paths'
-import { gitAccess, type GitAccess, localLfsStores, submoduleFiles } from '../git/access'
-import { prepareWrappers, showOwnPrograms } from '../own-programs'
-import { pathsMatching, type Match } from './pattern-paths'
-import { entryAt, isUnder, placeAt } from '../../system/fs/probe'
-import { accessAt, reachOf, type Reach } from './access-rules'
 import { survey } from '../../git/find-repositories'
-import { sealedPaths } from '../sealed'
-import { findSecretFiles, makeEmptyFile } from '../secret-files'
-import { hostSockets } from './sockets'
-import { gitViewOf, type GitView } from '../git/masked-files'
-import type { SessionFolders } from '../scratch/temporary-folders'
+import { entryAt, isUnder, placeAt, placesAt } from '../../system/fs/probe'
+import { findRipgrepFolder } from '../../system/process/ripgrep'
+import { type Environment, searchPathOf } from '../../system/shell/variables'
+import type { StoragePaths } from '../../system/storage/paths'
+import type { Confinement } from '../confinement'
+import { gitAccess, type GitAccess, localLfsStores, submoduleFiles } from '../git/access'
+import { type GitView, gitViewOf } from '../git/masked-files'
 import { withoutTracked } from '../git/tracked-files'
+import type { SessionFolders } from '../scratch/temporary-folders'
+import { accessAt, type Reach, reachOf, type Rule } from './access-rules'
+import { prepareCaches } from './caches'
+import { credentialPaths, sealedPaths, skillFolders, startUpPaths } from './hidden-paths'
+import { findSecretFiles, type Match, pathsMatching } from './pattern-paths'
+import { prepareWrappers } from './pnpm'
+import { hostSockets } from './sockets'
 
 export interface PlanRequest {
   root: string
@@ -84,7 +84,8 @@ export async function planFor(request: PlanRequest): Promise<SandboxPlan> {
   const candidates = hidesSecretFile ? await findSecretFiles(workspace, hidesSecretFile, environment) : []
   const secrets = candidates.filter((file) => !isUnder([...neverRead, ...denyRead], file))
   const lfsStores = confinement.git?.pushes ? await localLfsStores(git.repositories) : []
-  const credentials = credentialPaths(storage, environment)
+  const credentials = [...new Set(credentialPaths(storage, environment))]
+  const missingCredentials = await missingAmong(credentials)
   const ofSubmodules = submoduleFiles(git, confinement)
   const ofGit = git.guarded.filter((target) => !ofSubmodules.includes(target))
   const guarded = [
@@ -102,12 +103,13 @@ export async function planFor(request: PlanRequest): Promise<SandboxPlan> {
     ],
     guarded,
     credentials: [
-      ...credentials,
+      ...credentials.filter((target) => !missingCredentials.includes(target)),
       ...(sealed?.hidden ?? []),
       ...sockets.hidden,
       path.dirname(folders.top),
       path.dirname(folders.temporary),
     ],
+    missingCredentials,
     exposed: [
       ...(request.outputFolder ? [request.outputFolder] : []),
       ...skillFolders(storage),
@@ -125,7 +127,9 @@ export async function planFor(request: PlanRequest): Promise<SandboxPlan> {
   const runsGit = /\bgit\b/.test(request.command)
   const seenByGit = reach.rules.filter((rule) => runsGit || !secrets.includes(rule.path))
   const view = await gitViewOf(seenByGit, git.repositories, folders.top)
-  const empty = secrets.length > 0 ? await makeEmptyFile(folders.top) : ''
+  // A search passes over an empty file, but fails on a file that cannot be opened.
+  const empty = path.join(folders.top, 'empty')
+  if (secrets.length > 0) await writeFile(empty, '')
   for (const file of secrets) if (!view.standIns.has(file)) view.standIns.set(file, empty)
   const sensitive = new Set([...guarded, ...credentials])
   return {
@@ -146,7 +150,7 @@ export async function planFor(request: PlanRequest): Promise<SandboxPlan> {
     opened: [...new Set([...git.guarded, ...pathsOf(unwritable)])].filter(
       (target) => !stillClosed.has(target),
     ),
-    missingCredentials: await missingAmong(credentials),
+    missingCredentials,
     variables: caches.variables,
     wrappers,
   }
@@ -166,4 +170,13 @@ export async function reachableSearchPath(
     accessAt(reach.rules, folder) === 'hidden' ? ((await placeAt(folder))?.path ?? folder) : folder,
   )
   return [...wrappers, ...(await Promise.all(folders))].join(path.delimiter)
+}
+
+/** Shows the wrappers and ripgrep where they lie in a hidden folder, or in the `/tmp` that a command does not see. */
+async function showOwnPrograms(rules: readonly Rule[], wrappers: readonly string[]): Promise<Rule[]> {
+  return (await placesAt([...wrappers, ...(await findRipgrepFolder())])).flatMap((place) => {
+    const access = accessAt(rules, place.path)
+    const isUnseen = access === 'hidden' || (access === 'read' && isUnder(['/tmp'], place.path))
+    return isUnseen ? [{ ...place, access: 'read' as const }] : []
+  })
 }

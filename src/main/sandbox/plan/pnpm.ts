@@ -1,10 +1,15 @@
 import { access, constants, link, mkdir, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { errorCode } from '../../system/errors'
+import { swapIn } from '../../system/fs/atomic-write'
 import { isInside } from '../../system/fs/paths'
-import type { Environment } from '../../system/shell/variables'
-import { configHome, dataHome } from './hidden-paths'
+import { makePrivateFolder } from '../../system/fs/private-files'
 import { entriesOf, entryAt, placeAt, placesAt, textAt } from '../../system/fs/probe'
+import { logError } from '../../system/log'
+import { findProgram } from '../../system/process/programs'
+import type { Environment } from '../../system/shell/variables'
+import type { StoragePaths } from '../../system/storage/paths'
+import { configHome, dataHome } from './hidden-paths'
 
 /** As `.npmrc` and pnpm's YAML files spell it. */
 const STORE_SETTING = /^\uFEFF?(?:store-dir\s*=|storeDir:)[ \t]*["']?(.+?)["']?(?:[ \t]+[#;].*)?[ \t]*$/m
@@ -99,4 +104,33 @@ async function existingVersions(store: string): Promise<string[]> {
   const versions = places.map((place) => place.path).filter((folder) => /^v\d+$/.test(path.basename(folder)))
   const contents = await Promise.all(versions.map((folder) => entryAt(path.join(folder, 'files'))))
   return versions.filter((_, index) => contents[index]?.isDirectory())
+}
+
+const PNPM_WRAPPER = `#!/bin/sh
+# Tells pnpm 10 and older where its store is. npm warns about that variable, so only pnpm gets it.
+set -f
+IFS=:
+rest=
+for folder in $PATH; do [ "$folder" = "\${0%/*}" ] || rest=\${rest:+$rest:}$folder; done
+[ -z "$pnpm_config_store_dir" ] || export npm_config_store_dir="\${npm_config_store_dir:-$pnpm_config_store_dir}"
+PATH=$rest
+exec pnpm "$@"
+`
+
+/** The folders to put first on a command's search path. */
+export async function prepareWrappers(storage: StoragePaths, environment: Environment): Promise<string[]> {
+  if (!(await findProgram('pnpm', environment, '/'))) return []
+  const folder = storage.own('wrappers')
+  const file = path.join(folder, 'pnpm')
+  try {
+    if ((await textAt(file)) !== PNPM_WRAPPER) {
+      await makePrivateFolder(folder)
+      await swapIn(file, PNPM_WRAPPER, { mode: 0o700 })
+    }
+    return [folder]
+  } catch (error) {
+    // A full disk must not stop the command that would free space.
+    logError('write the pnpm wrapper', error)
+    return []
+  }
 }

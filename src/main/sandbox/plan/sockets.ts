@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises'
 import path from 'node:path'
+import { entryAt, isUnder, placesAt } from '../../system/fs/probe'
 import type { Environment } from '../../system/shell/variables'
 import type { Confinement } from '../confinement'
-import { entryAt, isUnder, placesAt } from '../../system/fs/probe'
 
 const SERVICE_FOLDERS = [
   '/run/user',

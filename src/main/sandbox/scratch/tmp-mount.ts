@@ -2,11 +2,11 @@ import type { Dirent } from 'node:fs'
 import { mkdir, rm, rmdir, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { Locks } from '../../system/fs/locks'
+import { entriesOf, entryAt } from '../../system/fs/probe'
+import type { Rule } from '../plan/access-rules'
 import { type ScratchSpace, SLASH_TMP } from './scratch-space'
 import { type Scratch, ScratchView } from './scratch-view'
 import { createdNames, isMentioned, usesWholeFolder } from './tmp-names'
-import { entriesOf, entryAt } from '../../system/fs/probe'
-import type { Rule } from '../plan/access-rules'
 
 /** Each costs a mount. */
 const MAX_UNNAMED = 24

@@ -28,6 +28,14 @@ export function isUnder(areas: readonly string[], target: string): boolean {
   return areas.some((area) => target.startsWith(area) && isInside(area, target))
 }
 
+/** The deepest of the folders that holds `target`. */
+export function findInnermost(folders: readonly string[], target: string): string | undefined {
+  return folders
+    .filter((folder) => isUnder([folder], target))
+    .sort()
+    .at(-1)
+}
+
 export function entryAt(target: string): Promise<Stats | null> {
   return lstat(target).catch(() => null)
 }

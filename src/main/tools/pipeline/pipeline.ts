@@ -234,7 +234,6 @@ export class ToolPipeline implements Tools {
       const startedAt = performance.now()
       return prepared.run(clearance).finally(() => (durationMs = Math.round(performance.now() - startedAt)))
     }
-    prepared.getReady?.(clearance)
     const isMemory = (effect: Effect): effect is Extract<Effect, { kind: 'write' }> =>
       effect.kind === 'write' && clearance.isMemory?.(effect.path) === true
     const others = prepared.effects.filter((effect) => !isMemory(effect))

@@ -65,8 +65,6 @@ export interface PreparedCall {
   proposal?: Proposal
   /** For an edit: one for each effect. */
   changes?: PlannedChange[]
-  /** Work that changes nothing in the project, to do while the journal looks at it. */
-  getReady?(clearance: Clearance): void
   run(clearance: Clearance): Promise<ToolOutput>
 }
 

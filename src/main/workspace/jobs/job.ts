@@ -3,6 +3,7 @@ import type { JobSummary } from '#contract/events'
 import type { Exit, ProcessTree } from '../../system/process/process-tree'
 import { waitFor } from '../../system/waiting'
 import type { HeldHistory } from '../../journal/git-copies/git-copies'
+import type { Enclosure } from '../../sandbox/session-sandbox'
 import type { JobOutput } from './job-output'
 
 /** Workers, such as a bundler's, often outlive their command by an instant. They are not left behind. */
@@ -10,19 +11,6 @@ const SETTLE_MS = 100
 /** On a busy machine a sandbox can take this long to go, which is no reason to call its command a background job. */
 const DISMANTLE_MS = 5000
 const POLL_MS = 1000
-
-/** The sandbox around a job. None of its promises rejects. */
-export interface Enclosure {
-  /** Once the shell has exited: ends the sandbox's own processes, if no others are left. */
-  endIfIdle(): Promise<void>
-  /** Whether no processes are left but the sandbox's own. */
-  isIdle(): Promise<boolean>
-  /** Looks at what the command has made so far. */
-  inspect(): Promise<void>
-  forwardedPorts(): number[]
-  close(): Promise<void>
-  explainBlock(output: string, failed: boolean): string | null
-}
 
 export interface JobOrigin {
   command: string

@@ -136,16 +136,6 @@ export class Jobs {
     await this.#canEnter(cwd)
   }
 
-  /** Begins to work out the sandbox of a command that is about to start. `start` reports what goes wrong. */
-  getReady(command: string, confinement: Confinement): void {
-    if (this.#closed || !this.#options.sandbox) return
-    const planning = this.#openSandbox().then((sandbox) =>
-      sandbox.planAhead(this.#options.root, command, confinement),
-    )
-    this.#starting.add(planning)
-    void Promise.allSettled([planning]).then(() => this.#starting.delete(planning))
-  }
-
   async start(command: string, cwd: string, options: StartOptions = {}): Promise<StartedJob> {
     if (this.#closed) throw new Error('Nothing was run: the session is closed.')
     const starting = this.#start(command, cwd, options)

@@ -1,12 +1,14 @@
 import path from 'node:path'
+import { z } from 'zod'
+import { listConfig, parseConfig } from '../../../git/config-command'
+import type { GitConfig } from '../../../git/config-file'
+import { bytesAt, isUnder } from '../../../system/fs/probe'
 import type { Launch } from '../../../system/process/process-tree'
 import type { Environment } from '../../../system/shell/variables'
-import { runGit } from '../../../git/run'
 import type { Confinement } from '../../confinement'
-import type { Repository } from '../access'
 import type { HostGate } from '../../network/host-gate'
-import { bytesAt, isUnder } from '../../../system/fs/probe'
 import type { SandboxPlan } from '../../plan/plan'
+import type { Repository } from '../access'
 import {
   type Address,
   parseAddress,
@@ -15,9 +17,46 @@ import {
   valuesMatching,
   withRewrites,
 } from '../addresses'
-import { parseConfigList } from '../protocol'
 
-export type Config = ReadonlyMap<string, string[]>
+const version = z
+  .string()
+  .regex(/^version=\d$/)
+  .optional()
+
+const requestSchema = z.discriminatedUnion('kind', [
+  z.object({
+    kind: z.literal('local'),
+    address: z
+      .string()
+      .startsWith('/')
+      .transform((one) => path.resolve(one)),
+    isPush: z.boolean(),
+    version,
+  }),
+  z.object({
+    kind: z.literal('ssh'),
+    address: z.string(),
+    service: z.string(),
+    isPush: z.boolean(),
+    version,
+  }),
+  /** `directory` is the git directory, or empty outside a repository. */
+  z.object({ kind: z.literal('http'), address: z.string(), remote: z.string(), directory: z.string() }),
+  z.object({ kind: z.literal('sign'), format: z.enum(['openpgp', 'x509', 'ssh']), key: z.string() }),
+  z.object({
+    kind: z.literal('config'),
+    directory: z.string(),
+    changes: z.array(z.tuple([z.string(), z.array(z.string())])).max(500),
+  }),
+])
+export type BrokerRequest = z.infer<typeof requestSchema>
+export type RequestOf<Kind extends BrokerRequest['kind']> = Extract<BrokerRequest, { kind: Kind }>
+
+/** Any program of the command can send this, so nothing in it is taken on trust. */
+export const messageSchema = z.object({ token: z.string(), cwd: z.string(), request: requestSchema })
+
+/** The broker will not do this outside the sandbox. The message is for the model, and may be empty. */
+export class Declined extends Error {}
 
 /** What the broker knows of one command. */
 export interface Brokered {
@@ -40,29 +79,25 @@ export interface Program extends Pick<Launch, 'file' | 'args'> {
   guard?: (input: AsyncIterable<Buffer>) => AsyncIterable<Buffer>
 }
 
-/** The settings that hold in a folder, or else those in the given text alone. */
-export async function listConfig(environment: Environment, folder: string, input?: Buffer): Promise<Config> {
-  const args = ['config', ...(input ? ['--file', '-'] : []), '--list', '-z']
-  return parseConfigList((await runGit(folder, async () => environment, args, { input })).output.toString())
-}
-
 /** The repository that a request comes from, with its settings as the user's own git sees them. */
 export class RequestSource {
   private constructor(
     private readonly brokered: Brokered,
     private readonly cwd: string,
     private readonly repository: Repository | undefined,
-    readonly config: Config,
+    readonly config: GitConfig,
     /** For settings that name programs. An untrusted repository's own do not count. */
-    readonly trustedConfig: Config,
+    readonly trustedConfig: GitConfig,
   ) {}
 
   static async at(brokered: Brokered, cwd: string): Promise<RequestSource> {
     const { plan, confinement, environment, privateFolder } = brokered
     const outerFirst = plan.git.repositories.toSorted((one, other) => one.top.length - other.top.length)
     const repository = outerFirst.findLast(({ top }) => isUnder([top], cwd)) ?? outerFirst[0]
-    const config = await listConfig(environment, repository?.top ?? privateFolder)
-    const trusted = confinement.isTrusted ? config : await listConfig(environment, privateFolder)
+    const listIn = (folder: string): Promise<GitConfig> =>
+      listConfig({ folder, environment: async () => environment })
+    const config = await listIn(repository?.top ?? privateFolder)
+    const trusted = confinement.isTrusted ? config : await listIn(privateFolder)
     return new RequestSource(brokered, cwd, repository, config, trusted)
   }
 
@@ -70,16 +105,10 @@ export class RequestSource {
   async knownAddress(text: string): Promise<Address | undefined> {
     const top = this.repository?.top ?? this.cwd
     const words = this.brokered.confinement.git?.words ?? []
-    const submodules = words.some((word) => word.includes('submodule'))
-      ? valuesMatching(
-          await listConfig(
-            this.brokered.environment,
-            top,
-            (await bytesAt(path.join(top, '.gitmodules'))) ?? Buffer.alloc(0),
-          ),
-          REMOTE_KEY,
-        )
-      : []
+    const modules =
+      words.some((word) => word.includes('submodule')) && (await bytesAt(path.join(top, '.gitmodules')))
+    const git = { folder: top, environment: async () => this.brokered.environment }
+    const submodules = modules ? valuesMatching(await parseConfig(git, modules), REMOTE_KEY) : []
     const origin = this.config.get('remote.origin.url')?.[0] ?? top
     const known = [
       ...valuesMatching(this.config, REMOTE_KEY),

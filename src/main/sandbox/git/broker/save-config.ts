@@ -2,16 +2,14 @@ import { randomUUID } from 'node:crypto'
 import { open, readFile, rm, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { runGit } from '../../../git/run'
-import { errorCode } from '../../../system/errors'
+import { setConfigValues } from '../../../git/config-command'
 import { isHarmlessSetting } from '../../../git/harmless-settings'
+import { errorCode } from '../../../system/errors'
 import { accessAt } from '../../plan/access-rules'
 import { REMOTE_KEY } from '../addresses'
-import type { Brokered, RequestSource } from './request'
-import { Declined, type RequestOf } from '../requests'
+import { type Brokered, Declined, type RequestOf, type RequestSource } from './request'
 
 const LOCK_TRIES = 100
-const KEY_NOT_FOUND = 5
 
 /** A remote is reachable with the user's credentials, so a new address must have been seen by whoever approved the line. */
 async function isAcceptable(source: RequestSource, key: string, values: readonly string[]): Promise<boolean> {
@@ -59,17 +57,10 @@ export async function saveConfig(
   const locked = await lock(file)
   // The command could rewrite the lock file, so the edits are made out of its reach.
   const draft = path.join(privateFolder, `config-${randomUUID()}`)
-  const edit = (...args: string[]): Promise<unknown> =>
-    runGit(privateFolder, async () => environment, ['config', '--file', draft, ...args], {
-      expected: [KEY_NOT_FOUND],
-    })
+  const git = { folder: privateFolder, environment: async () => environment }
   try {
     await writeFile(draft, await readFile(file))
-    for (const [key, values] of changes) {
-      const [first, ...others] = values
-      await (first === undefined ? edit('--unset-all', '--', key) : edit('--replace-all', '--', key, first))
-      for (const value of others) await edit('--add', '--', key, value)
-    }
+    for (const [key, values] of changes) await setConfigValues(git, draft, key, values)
     await overwrite(file, await readFile(draft))
   } finally {
     await rm(locked, { force: true })

@@ -1,7 +1,6 @@
 import { mkdtemp, writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import type { Brokered, Program, RequestSource } from './request'
-import { Declined, type RequestOf } from '../requests'
+import { type Brokered, Declined, type Program, type RequestOf, type RequestSource } from './request'
 
 const MAX_OBJECT_BYTES = 4 * 1024 * 1024
 const GIT_OBJECT = /^(tree|object) [0-9a-f]{40,64}\n/

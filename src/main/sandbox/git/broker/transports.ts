@@ -1,29 +1,25 @@
 import { mkdir, mkdtemp, writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import { runGit } from '../../../git/run'
-import type { Environment } from '../../../system/shell/variables'
-import { realPath } from '../../../system/fs/real-path'
+import type { GitConfig } from '../../../git/config-file'
+import {
+  httpHelperArguments,
+  isLfsService,
+  localServiceArguments,
+  remoteLacksRef,
+  sshServiceCommand,
+} from '../../../git/sandbox-transport'
 import { placeAt, placesAt } from '../../../system/fs/probe'
+import { realPath } from '../../../system/fs/real-path'
+import type { Environment } from '../../../system/shell/variables'
 import { accessAt } from '../../plan/access-rules'
 import type { Address } from '../addresses'
-import type { Brokered, Program, RequestSource } from './request'
-import { guardHelperCommands, guardPackets, mayChange } from '../push-guard'
-import { Declined, type RequestOf } from '../requests'
+import { type Brokered, Declined, type Program, type RequestOf, type RequestSource } from './request'
 
 type TransportRequest = RequestOf<'local' | 'ssh' | 'http'>
 
 const NOT_KNOWN =
   "Git gets the user's credentials only for the repository's remotes, and for an address that the approved line spells out."
 const NO_PUSH = 'Only a line that shows git push can push. Run git push by itself.'
-
-/**
- * The user's credential helpers are asked, and never told to store or erase. The `store` helper would replace
- * its file, and that lifts the mount which hides the file from every running command.
- */
-const ONLY_READ_CREDENTIALS = [
-  '',
-  '!f() { test "$1" != get || GIT_CONFIG_PARAMETERS= git credential fill; }; f',
-].flatMap((helper) => ['-c', `credential.helper=${helper}`])
 
 /** Where git looks for the repository that a path names. */
 const localCandidates = (folder: string): string[] =>
@@ -48,11 +44,7 @@ function sshProgram(
   address: Extract<Address, { kind: 'ssh' }>,
   { service, isPush }: RequestOf<'ssh'>,
 ): Program {
-  const isLfs = /^lfs-(authenticate|transfer)$/.test(service)
-  const quoted = `'${address.path.replaceAll("'", "'\\''")}'`
-  const remoteCommand = isLfs
-    ? `git-${service} ${quoted} ${isPush ? 'upload' : 'download'}`
-    : `git-${isPush ? 'receive' : 'upload'}-pack ${quoted}`
+  const remoteCommand = sshServiceCommand(service, address.path, isPush)
   const ssh =
     environment.GIT_SSH_COMMAND || trustedConfig.get('core.sshcommand')?.at(-1) || '"${GIT_SSH:-ssh}"'
   const options = ['-o', 'SendEnv=GIT_PROTOCOL', ...(address.port ? ['-p', String(address.port)] : [])]
@@ -86,21 +78,15 @@ async function httpProgram(
 ): Promise<Program> {
   const { address, remote } = request
   const variables = await repositoryVariables(brokered, request.directory)
-  const isNew = async (ref: string): Promise<boolean> => {
-    const options = { variables, expected: [2], timeLimitMs: 60_000 }
-    const args = [...ONLY_READ_CREDENTIALS, 'ls-remote', '--exit-code', address, ref]
-    return (
-      (await runGit(brokered.privateFolder, async () => brokered.environment, args, options)).exitCode === 2
-    )
-  }
+  const git = { folder: brokered.privateFolder, environment: async () => brokered.environment, variables }
   const name = source.config.has(`remote.${remote}.url`) ? remote : address
   return {
     file: brokered.git,
-    args: [...ONLY_READ_CREDENTIALS, `remote-${new URL(address).protocol.slice(0, -1)}`, name, address],
+    args: httpHelperArguments(name, address),
     variables,
     guard: guardHelperCommands(async (ref) => {
       if (!brokered.confinement.git?.pushes) throw new Declined(NO_PUSH)
-      return mayChange(brokered, source.config, ref) || isNew(ref)
+      return mayChange(brokered, source.config, ref) || remoteLacksRef(git, address, ref)
     }),
   }
 }
@@ -128,12 +114,88 @@ export async function transportProgram(
   const program =
     request.kind === 'ssh' && address.kind === 'ssh'
       ? sshProgram(brokered, source, address, request)
-      : { file: brokered.git, args: [isPush ? 'receive-pack' : 'upload-pack', address.key] }
+      : { file: brokered.git, args: localServiceArguments(address.key, isPush) }
   if (isPush && !git?.pushes) throw new Declined(NO_PUSH)
-  const isLfs = request.kind === 'ssh' && /^lfs-(authenticate|transfer)$/.test(request.service)
+  const isLfs = request.kind === 'ssh' && isLfsService(request.service)
   return {
     ...program,
     variables: version ? { GIT_PROTOCOL: version } : {},
     ...(isPush && !isLfs && { guard: guardPackets((ref) => mayChange(brokered, source.config, ref)) }),
   }
+}
+
+const MAX_HELD_BYTES = 64 * 1024
+const UPDATE = /^([0-9a-f]{40,64}) [0-9a-f]{40,64} ([^\0\n]+)(?:\0[^\n]*)?\n?$/
+const PACKET_HEADER = /^[0-9a-f]{4}$/
+const HELPER_COMMAND =
+  /^(|capabilities|list( for-push)?|(option|fetch) .*|stateless-connect git-upload-pack)$/
+
+/** Takes a program's input, and gives what may reach it. It throws at the first thing that may not. */
+type InputGuard = (input: AsyncIterable<Buffer>) => AsyncIterable<Buffer>
+
+/**
+ * Whether the approved line may change a ref that the remote already has. Another program of the line, such
+ * as a test that a hook runs, must not use the push to change other branches.
+ */
+function mayChange({ confinement, branchesAtStart }: Brokered, config: GitConfig, ref: string): boolean {
+  const named = confinement.git?.pushes
+  if (!named || named === 'any') return named === 'any'
+  const shortName = (name: string): string => name.replace(/^refs\/(heads|tags)\//, '')
+  const local = [...named, ...branchesAtStart].map(shortName)
+  const upstreams = config.get('push.default')?.includes('upstream')
+    ? local.flatMap((branch) => config.get(`branch.${branch}.merge`) ?? [])
+    : []
+  return [...local, ...upstreams.map(shortName)].includes(shortName(ref))
+}
+
+const notApproved = (ref: string): Declined =>
+  new Declined(`The approved line does not push ${ref}. Run git push by itself, and name the branch.`)
+
+/** `inspect` gives the length of the first whole item, 0 while there is none, or `null` once the rest is plain data. */
+function guard(inspect: (held: Buffer) => Promise<number | null> | number | null): InputGuard {
+  return async function* (input) {
+    let held: Buffer | null = Buffer.alloc(0)
+    for await (const chunk of input) {
+      if (held) held = Buffer.concat([held, chunk])
+      else yield chunk
+      while (held) {
+        const length: number | null = await inspect(held)
+        if (length === 0 && held.length > MAX_HELD_BYTES)
+          throw new Declined('Git sent a line that is too long.')
+        if (length === 0) break
+        yield held.subarray(0, length ?? held.length)
+        held = length === null ? null : held.subarray(length)
+      }
+    }
+  }
+}
+
+/** For `git-receive-pack`, whose input opens with a packet for each ref and then an empty packet. */
+function guardPackets(isAllowed: (ref: string) => boolean): InputGuard {
+  return guard((held) => {
+    const header = held.toString('latin1', 0, 4)
+    if (header === '0000') return null
+    const length = PACKET_HEADER.test(header) ? parseInt(header, 16) : 4
+    if (held.length < Math.max(4, length)) return 0
+    const packet = held.toString('utf8', 4, length)
+    const [, old = '', ref] = UPDATE.exec(packet) ?? []
+    if (ref && /[^0]/.test(old) && !isAllowed(ref)) throw notApproved(ref)
+    if (ref || /^shallow [0-9a-f]+\n?$/.test(packet)) return length
+    throw new Declined('A signed push has to run outside the sandbox.')
+  })
+}
+
+/** For a remote helper, whose input is a command a line. */
+function guardHelperCommands(isAllowed: (ref: string) => Promise<boolean>): InputGuard {
+  return guard(async (held) => {
+    // Only a fetch goes on in packets. At any other point, the helper ends on a line that starts like this.
+    if (PACKET_HEADER.test(held.toString('latin1', 0, 4))) return null
+    const end = held.indexOf('\n')
+    if (end < 0) return 0
+    const line = held.toString('utf8', 0, end)
+    const ref = /^push [^:]*:(refs\/[^\s*:]+)$/.exec(line)?.[1]
+    if (ref && !(await isAllowed(ref))) throw notApproved(ref)
+    if (ref || HELPER_COMMAND.test(line)) return end + 1
+    throw new Declined('That kind of transfer has to run outside the sandbox.')
+  })
 }

@@ -3,10 +3,9 @@ import { readFile, writeFile } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import { PassThrough } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
+import type { BrokerRequest } from '../broker/request'
 import { WITHHELD } from '../protocol'
-import type { BrokerRequest } from '../requests'
-import { askBroker } from './broker-client'
-import { type RealGit, run } from './programs'
+import { askBroker, type RealGit, run } from './programs'
 
 const SSH_SERVICE =
   /^git-(upload-pack|receive-pack|lfs-authenticate|lfs-transfer) '?(.+?)'?(?: (upload|download))?$/

@@ -12,9 +12,9 @@ import {
 } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
-import { configChanges, COPY_VARIABLE, parseConfigList, SOCKET_VARIABLE, WITHHELD } from '../protocol'
-import { askBroker } from './broker-client'
-import type { RealGit } from './programs'
+import { diffConfigs, type GitConfig, parseConfigList } from '../../../git/config-file'
+import { COPY_VARIABLE, SOCKET_VARIABLE, WITHHELD } from '../protocol'
+import { askBroker, type RealGit } from './programs'
 
 /** Git follows a link to make these, where they do not exist yet. */
 const MADE_ON_DEMAND = ['packed-refs', 'shallow']
@@ -62,7 +62,7 @@ async function fillCopy(git: RealGit, common: string, copy: string): Promise<voi
   }
 }
 
-async function listConfig(git: RealGit, directory: string): Promise<Map<string, string[]>> {
+async function listConfig(git: RealGit, directory: string): Promise<GitConfig> {
   return parseConfigList(await git.read('config', '--file', path.join(directory, 'config'), '--list', '-z'))
 }
 
@@ -86,7 +86,7 @@ export async function runWithPrivateConfig(git: RealGit, args: readonly string[]
     const head = path.join(copy, 'HEAD')
     if ((await lstat(head)).isFile()) await writeFile(path.join(common, 'HEAD'), await readFile(head))
 
-    const changes = configChanges(before, await listConfig(git, copy))
+    const changes = diffConfigs(before, await listConfig(git, copy))
     const answer = changes.length > 0 ? await askBroker({ kind: 'config', directory: common, changes }) : 0
     if (typeof answer === 'number') return code || answer
     process.stderr.write(`${WITHHELD}${answer}\n`)

@@ -1,7 +1,6 @@
 import path from 'node:path'
-import type { Launch } from '../../system/process/process-tree'
-import { isUnder } from '../../system/fs/probe'
-import type { SandboxPlan } from '../plan/plan'
+import { findInnermost, isUnder } from '../system/fs/probe'
+import type { Launch } from '../system/process/process-tree'
 
 export const WOULD_REPLACE = 'Nothing was run, because git would have to change these protected files:'
 
@@ -28,16 +27,13 @@ while [ "$1" != -- ]; do shift; done; shift; exec "$@"`
 export function withBranchCheck(
   launch: Launch,
   command: string,
-  { git, reach, watched }: SandboxPlan,
+  checkouts: readonly string[],
+  protectedPaths: readonly string[],
 ): Launch {
-  const ranges = rangesIn(command)
-  const top = git.checkouts
-    .filter((one) => isUnder([one], launch.cwd))
-    .sort()
-    .at(-1)
+  const ranges = parseIncomingRanges(command)
+  const top = findInnermost(checkouts, launch.cwd)
   if (ranges.length === 0 || !top) return launch
-  const closed = reach.rules.filter(({ access }) => access !== 'write').map((rule) => rule.path)
-  const paths = [...closed, ...watched].filter(
+  const paths = protectedPaths.filter(
     (one) => one !== top && isUnder([top], one) && !path.relative(top, one).split(path.sep).includes('.git'),
   )
   if (paths.length === 0) return launch
@@ -46,7 +42,7 @@ export function withBranchCheck(
 }
 
 /** What the line's plainly spelled git commands would bring into the working tree. */
-function rangesIn(command: string): string[] {
+function parseIncomingRanges(command: string): string[] {
   if (/<<|\b(cd|pushd)\s/.test(command)) return []
   const unquoted = command.replace(/"[^"]*"|'[^']*'/g, (text) =>
     /[\s;&|]/.test(text) ? '?' : text.slice(1, -1),
