@@ -1,10 +1,10 @@
 import type { ExtensionProblem, Origin } from '#contract/extensions'
 import { errorMessage } from '#contract/errors'
-import type { Customization, ExtensionSettings, MarketplaceSource } from '../settings/extension-settings'
+import type { ExtensionSettings, MarketplaceSource } from '../settings/settings'
 
 /** Whether the policy lets a skill, agent, hook or server come from where it does. If not, that is reported. */
 export function isFromAllowedSource(
-  kind: Customization,
+  kind: ExtensionSettings['pluginOnly'][number],
   { origin: { scope, file } }: { origin: Origin },
   { pluginOnly }: ExtensionSettings,
   problems: ExtensionProblem[],

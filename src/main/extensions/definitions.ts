@@ -8,7 +8,7 @@ import type { Settings } from '../settings/settings'
 import { readSettingsFile, readStamp } from '../settings/settings-file'
 import { unlessMissing } from '../system/errors'
 import { withLineFeeds } from '../workspace/text/line-endings'
-import { type Markdown, parseMarkdown } from './front-matter'
+import { type Markdown, parseMarkdown } from '../settings/front-matter'
 import type { Plugin } from './plugins/plugin'
 
 const MAX_DEPTH = 5

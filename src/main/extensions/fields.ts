@@ -1,22 +1,9 @@
 import type { ExtensionProblem } from '#contract/extensions'
 import { parseRule } from '#contract/rule-syntax'
+import { splitList } from '../settings/front-matter'
 import type { Definition } from './definitions'
-import { unquoted } from './words'
 
-/** A rule's `(…)` and a glob's `{…}` may hold separators of their own. */
-function itemsOf(list: string, separator: RegExp): string[] {
-  const items = ['']
-  let closers = ''
-  for (const character of list.replaceAll('，', ',')) {
-    if (character === '(') closers += ')'
-    else if (character === '{' && !closers.includes(')')) closers += '}'
-    else if (character === closers.at(-1)) closers = closers.slice(0, -1)
-    items.push(!closers && separator.test(character) ? '' : `${items.pop()}${character}`)
-  }
-  return items.map(unquoted).filter(Boolean)
-}
-
-/** Reads front matter leniently. A field that makes no sense counts as absent, and is noted in `problems`. */
+/** Reads front matter leniently. An invalid field counts as absent, and is reported in `problems`. */
 export class Fields {
   readonly #definition: Definition
   readonly #problems: ExtensionProblem[]
@@ -48,13 +35,13 @@ export class Fields {
     const value = this.raw(name)
     if (Array.isArray(value))
       return value.flatMap((item) =>
-        typeof item === 'string' ? itemsOf(item, /,/) : (this.reject(name) ?? []),
+        typeof item === 'string' ? splitList(item, /,/) : (this.reject(name) ?? []),
       )
     const text = this.text(name)
-    return text === undefined ? undefined : itemsOf(text.replace(/^\[(.*)\]$/s, '$1'), /[\s,]/)
+    return text === undefined ? undefined : splitList(text.replace(/^\[(.*)\]$/s, '$1'), /[\s,]/)
   }
 
-  /** Rules that take tools away, in either spelling of the field. `null` where one of them cannot be read. */
+  /** Rules that take tools away, in either spelling of the field. `null` where one of the rules cannot be read. */
   disallowedTools(): string[] | null {
     const earlier = this.#problems.length
     const rules = ['disallowed-tools', 'disallowedTools'].flatMap((name) => {

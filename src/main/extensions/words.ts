@@ -1,7 +1,3 @@
-export function unquoted(text: string): string {
-  return text.trim().replace(/^(["'])(.*)\1$/s, '$2')
-}
-
 /** Fills in `${NAME}` where there is such a variable, and leaves the rest. */
 export function withVariables(text: string, variables: Readonly<Record<string, string>>): string {
   return text.replace(

@@ -1,10 +1,9 @@
 import { type ChosenMode, chosenModeSchema, type DefaultModeView } from '#contract/permissions'
 import { CommandError } from '#contract/errors'
-import { KEYS } from './keys'
-import { Merged } from './merged'
+import { Merged } from './entries'
 import { ownPlaces, savingPlace } from './places'
 import type { ProjectSettingsOptions } from './project-settings'
-import { disabledModesIn } from './resolve'
+import { DEFAULT_MODE, findDisabledModes } from './settings'
 import { Sources } from './sources'
 import { editSettings } from './write-settings'
 
@@ -17,9 +16,9 @@ export async function readDefaultMode(options: UserSettingsOptions): Promise<Def
   const places = ownPlaces({ root, origin: root }, storage, environment).filter(
     ({ scope }) => scope === 'user',
   )
-  const merged = new Merged(await new Sources(root, policyFolders, places).read(), new Map())
-  const disabled = disabledModesIn(merged)
-  const [entry] = merged.entries(KEYS.defaultMode)
+  const merged = new Merged(await new Sources(root, policyFolders, places).read())
+  const disabled = findDisabledModes(merged)
+  const [entry] = merged.entries(DEFAULT_MODE)
   return {
     mode: entry && !disabled.includes(entry.value) ? entry.value : 'default',
     modes: chosenModeSchema.options.filter((mode) => !disabled.includes(mode)),
@@ -30,9 +29,9 @@ export async function readDefaultMode(options: UserSettingsOptions): Promise<Def
 export async function saveDefaultMode(options: UserSettingsOptions, mode: ChosenMode): Promise<void> {
   const { storage } = options
   const { modes, isFixed } = await readDefaultMode(options)
-  if (isFixed || !modes.includes(mode)) throw new CommandError('set-by-policy', KEYS.defaultMode.name)
+  if (isFixed || !modes.includes(mode)) throw new CommandError('set-by-policy', DEFAULT_MODE.name)
   const root = storage.userHome
   await editSettings(savingPlace('user', root, storage), { root, storage }, (json) =>
-    json.set(KEYS.defaultMode.name.split('.'), mode),
+    json.set(DEFAULT_MODE.name.split('.'), mode),
   )
 }

@@ -5,32 +5,32 @@ import { sha256 } from '../system/storage/blobs'
 import { unlessMissing } from '../system/errors'
 import { foldersAbove, isInside, shownPath } from '../system/fs/paths'
 import { globMatcher } from '../system/fs/globs'
-import { readInstructionFile } from './instruction-file'
-import type { InstructionSettings } from './settings'
+import { readInstructionFile } from './instruction-text'
+import type { Settings } from './settings'
 
 const MAX_IMPORT_DEPTH = 5
 const MAX_RULE_FOLDERS = 200
 
-/** A file's text, or why it was left out. `real` is where `file` leads. */
+/** A file's text, or why the file was left out. `real` is where `file` leads. */
 export type Instructions = { file: string; real: string; scope: InstructionScope } & (
   { text: string; globs: string[]; isWaiting: boolean } | { problem: InstructionProblem }
 )
 
-/** Whose files these are. */
+/** The scope that a group of files belongs to. */
 export interface Owner {
   scope: InstructionScope
   /** What a rule's globs start from. */
   base: string
-  /** The folder that imports and links may not leave unasked. `null` for the user's and the policy's files. */
+  /** The folder that imports and links may not leave without approval. `null` for the user's and the policy's files. */
   boundary: string | null
 }
 
 export interface ReaderOptions {
-  settings: InstructionSettings
+  settings: Settings['instructions']
   userHome: string
   /** Whether a rule keeps the agent from reading a path. */
   isDenied(target: string): Promise<boolean>
-  /** Asked for only where there is an import or a link. */
+  /** Called only where there is an import or a link. */
   credentials(): Promise<readonly string[]>
 }
 
@@ -39,7 +39,7 @@ export function hashImport(real: string): string {
   return sha256(JSON.stringify(['import', real]))
 }
 
-/** A glob that names a folder covers all in it, and one that cannot be read matches nothing. */
+/** A glob that names a folder covers the folder's contents. An invalid glob matches nothing. */
 function matchesAny(globs: readonly string[], file: string): boolean {
   const matches = (glob: string): boolean => {
     try {
@@ -75,11 +75,11 @@ export class InstructionReader {
     const about = { file, real, scope: owner.scope }
     const tooDeep = this.found.findIndex((one) => one.real === real && 'problem' in one)
     if (tooDeep >= 0) this.found.splice(tooDeep, 1)
-    // It does not count as visited, since a shorter chain may still lead to it.
+    // The file does not count as visited, since a shorter chain of imports may still reach it.
     if (depth > MAX_IMPORT_DEPTH) return void this.found.push({ ...about, problem: 'too-deep' })
-    const obstacle = depth > 0 || real !== file ? await this.#obstacleTo(file, real, owner) : null
-    const content = obstacle
-      ? { problem: obstacle }
+    const refusal = depth > 0 || real !== file ? await this.#checkAccess(file, real, owner) : null
+    const content = refusal
+      ? { problem: refusal }
       : await readInstructionFile(real, isRule, this.#options.settings.encoding)
     this.#visited.add(real)
     if ('problem' in content) return void this.found.push({ ...about, ...content })
@@ -89,7 +89,7 @@ export class InstructionReader {
       isInside(owner.base, target) && matchesAny(globs, shownPath(owner.base, target))
     const isWaiting = globs.length > 0 && !globs.includes('**') && !this.#touched.some(applies)
     if (text) this.found.push({ ...about, text, globs, isWaiting })
-    // Another file may still import it.
+    // Another file may still import this rule.
     if (isWaiting) this.#visited.delete(real)
     if (isWaiting) return
     const folder = path.dirname(real)
@@ -98,9 +98,9 @@ export class InstructionReader {
       if (imported) await this.file(imported, owner, depth + 1)
     }
     const [leftOut] = imports[MAX_IMPORTS] ?? []
-    // It stands for the rest of this file's imports too, so loading it by another way must not clear it.
+    // This problem covers all of the remaining imports, so it stays even if another file loads `leftOut`.
     if (leftOut)
-      this.found.push({ ...about, file: path.resolve(folder, this.#atHome(leftOut)), problem: 'too-deep' })
+      this.found.push({ ...about, file: path.resolve(folder, this.#expandHome(leftOut)), problem: 'too-deep' })
   }
 
   async rules(folder: string, owner: Owner, listed = new Set<string>()): Promise<void> {
@@ -115,7 +115,7 @@ export class InstructionReader {
     )
     if (entries?.length === 0 || this.#isExcluded([folder, real], owner)) return
     const about = { file: folder, real, scope: owner.scope }
-    const problem = real === folder ? null : await this.#obstacleTo(folder, real, owner)
+    const problem = real === folder ? null : await this.#checkAccess(folder, real, owner)
     if (problem || !entries) return void this.found.push({ ...about, problem: problem ?? 'unreadable' })
 
     // An approved folder's files need no approval each.
@@ -129,32 +129,32 @@ export class InstructionReader {
   }
 
   async #locate(spellings: readonly string[], folder: string): Promise<string | null> {
-    // Merely looking at a Windows share signs in to its host.
+    // Even a `stat` on a Windows share signs in to its host.
     for (const spelled of spellings.filter((one) => !one.startsWith('//'))) {
-      const file = path.resolve(folder, this.#atHome(spelled))
+      const file = path.resolve(folder, this.#expandHome(spelled))
       if ((await stat(file).catch(() => null))?.isFile()) return file
     }
     return null
   }
 
-  #atHome(spelled: string): string {
+  #expandHome(spelled: string): string {
     return spelled.replace(/^~(?=\/)/, () => this.#options.userHome)
   }
 
   #isExcluded(spellings: readonly string[], { scope }: Owner): boolean {
-    const globs = this.#options.settings.excludes.map((glob) => withSlashes(this.#atHome(glob)))
+    const globs = this.#options.settings.excludes.map((glob) => withSlashes(this.#expandHome(glob)))
     if (scope === 'policy' || globs.length === 0) return false
     return spellings.some((spelling) => matchesAny(globs, withSlashes(spelling)))
   }
 
-  async #obstacleTo(file: string, real: string, { boundary }: Owner): Promise<InstructionProblem | null> {
+  async #checkAccess(file: string, real: string, { boundary }: Owner): Promise<InstructionProblem | null> {
     if (boundary === null) return null
     const options = this.#options
     const isOwn = isInside(boundary, real)
     // Worktrees lie in `~/.costrict`, which is one of these folders.
-    const holdsIt = (folder: string): boolean =>
+    const holdsFile = (folder: string): boolean =>
       isInside(folder.toLowerCase(), real.toLowerCase()) && !(isOwn && isInside(folder, boundary))
-    if ((await options.credentials()).some(holdsIt)) return 'credentials'
+    if ((await options.credentials()).some(holdsFile)) return 'credentials'
     if ((await options.isDenied(file)) || (await options.isDenied(real))) return 'denied'
     const { approved } = options.settings
     return isOwn || approved === 'all' || approved.includes(hashImport(real)) ? null : 'outside'

@@ -1,48 +1,45 @@
+import { stat } from 'node:fs/promises'
 import type { Nodes } from 'mdast'
-import { MAX_IMPORTS } from '#contract/memory'
+import { LRUCache } from 'lru-cache'
+import { type InstructionProblem, MAX_IMPORTS, MAX_INSTRUCTION_BYTES } from '#contract/memory'
+import { readStart } from '../system/fs/read'
+import { logError } from '../system/log'
+import { withLineFeeds } from '../workspace/text/line-endings'
+import { decodeText, explainUndecoded } from '../workspace/text/text'
+import { type Markdown, parseMarkdown, splitList } from './front-matter'
+import { readStamp } from './settings-file'
 
 export interface InstructionText {
   text: string
-  /** Each `@` import as the paths that it may mean, likeliest first. It ends one past the limit. */
+  /** Each `@` import as the paths that it may mean, most likely first. The list ends one past the limit. */
   imports: string[][]
   /** The globs of a rule that waits for a matching file. */
   globs: string[]
 }
 
-const FRONT_MATTER = /^\s*---[ \t]*\n(?=[\w#"'-])([\s\S]*?)^---[ \t]*$/m
-const PATHS_FIELD = /^["']?paths["']?[ \t]*[:：](.*(?:\n(?:[ \t#\]-].*|$))*)/im
-/** Quoted, or up to a comma that is not between braces. */
-const GLOB = /"([^"\n]*)"|'([^'\n]*)'|((?:\{[^}\n]*\}|[^\s,，])(?:\{[^}\n]*\}|[^\n,，])*)/g
 const IMPORT = /(?<![\w@./\\-])@(?:"([^"\n]+)"|((?:\\ |[^\s"，。；：！？、（）])+))/g
 const COMMENT = /<!--[\s\S]*?-->/g
 const BLOCK_PARENTS = new Set(['root', 'listItem', 'blockquote'])
 
-/** Not a YAML parser: `paths: *.ts` is common, and YAML takes the star for an alias. */
-function globsIn(frontMatter: string): string[] {
-  const list = (PATHS_FIELD.exec(frontMatter)?.[1] ?? '')
-    .replace(/(^|\s)#.*/g, '')
-    .replace(/^[ \t]*(-[ \t]+|[|>]-?[ \t]*$)/gm, '')
-    .trim()
-    .replace(/^\[([\s\S]*)\]$/, '$1')
-  return [...list.matchAll(GLOB)]
-    .flatMap(([, double, single, bare]) => (double ?? single ?? bare ?? '').split(/,(?![^{]*\})/))
-    .map((glob) => glob.trim())
-    .filter((glob) => glob !== '' && glob !== 'null')
+function readGlobs(fields: Markdown['fields']): string[] {
+  const paths = Object.entries(fields).find(([name]) => /^paths$/i.test(name))?.[1]
+  const lists: unknown[] = typeof paths === 'string' ? [paths.replace(/^\[(.*)\]$/s, '$1')] : [paths].flat()
+  return lists.flatMap((list) => (typeof list === 'string' ? splitList(list, /[,\n]/) : []))
 }
 
-function importsIn(prose: string): string[][] {
+function findImports(prose: string): string[][] {
   const named = new Set([...prose.matchAll(IMPORT)].map(([, quoted, bare = '']) => quoted ?? bare))
   return [...named].slice(0, MAX_IMPORTS + 1).map((name) => {
     const written = name.replaceAll('\\ ', ' ').replaceAll('\\', '/')
     const trimmed = written.replace(/#.*|[.,;:!?)\]'*_|>]{1,8}$/, '')
-    // Chinese goes on after a path without a space.
+    // Chinese text follows a path without a space.
     const toExtension = /^.*?\.[a-z]+(?=\P{ASCII})/iu.exec(written)?.[0] ?? ''
     return [...new Set([written, trimmed, toExtension])].filter(Boolean)
   })
 }
 
-/** The text without its block comments, and the same without code or any comment. */
-async function withoutComments(source: string): Promise<{ text: string; prose: string }> {
+/** `text` has no block comments. `prose` has no code and no comments at all. */
+async function stripComments(source: string): Promise<{ text: string; prose: string }> {
   const { fromMarkdown } = await import('mdast-util-from-markdown')
   let [text, prose, done] = ['', '', 0]
   const visit = (node: Nodes, isBlock: boolean): void => {
@@ -59,11 +56,46 @@ async function withoutComments(source: string): Promise<{ text: string; prose: s
   return { text: text + source.slice(done), prose: prose + source.slice(done) }
 }
 
-/** Only a rule has front matter. Any other file may well begin with a ruled line. */
+/** Only a rule has front matter. A file that begins with a horizontal line, or with broken front matter, is all text. */
 export async function parseInstructions(source: string, isRule: boolean): Promise<InstructionText> {
-  const found = isRule ? FRONT_MATTER.exec(source) : null
-  const matter = found?.index === 0 ? found : null
-  const body = source.slice(matter?.[0].length ?? 0)
-  const { text, prose } = /<!--|@/.test(body) ? await withoutComments(body) : { text: body, prose: '' }
-  return { text: text.trim(), imports: importsIn(prose), globs: globsIn(matter?.[1] ?? '') }
+  const allText = { fields: {}, body: source }
+  const hasFrontMatter = isRule && /^\s*---[ \t]*\n(?!\n)/.test(source)
+  const { fields, body } = hasFrontMatter ? await parseMarkdown(source).catch(() => allText) : allText
+  const { text, prose } = /<!--|@/.test(body) ? await stripComments(body) : { text: body, prose: '' }
+  return { text: text.trim(), imports: findImports(prose), globs: readGlobs(fields) }
+}
+
+type Content = InstructionText | { problem: InstructionProblem }
+
+/** The files are checked in every turn and seldom change. */
+const cache = new LRUCache<string, { stamp: string; content: Content }>({ max: 1000 })
+
+async function readAndParse(file: string, isRule: boolean, encoding?: string): Promise<Content> {
+  const stats = await stat(file)
+  if (!stats.isFile()) return { problem: 'not-text' }
+  const bytes = await readStart(file, MAX_INSTRUCTION_BYTES + 1)
+  if (bytes.length > MAX_INSTRUCTION_BYTES) return { problem: 'too-large' }
+  const decoded = decodeText(bytes, { project: encoding })
+  if (!decoded) return { problem: 'not-text' }
+  const parsed = await parseInstructions(withLineFeeds(decoded.text), isRule)
+  return decoded.lossless ? parsed : { ...parsed, text: `${parsed.text}\n\n[${explainUndecoded(decoded)}]` }
+}
+
+export async function readInstructionFile(
+  file: string,
+  isRule: boolean,
+  encoding?: string,
+): Promise<Content> {
+  const id = `${isRule} ${encoding} ${file}`
+  const stamp = await readStamp(file)
+  const earlier = cache.get(id)
+  if (earlier?.stamp === stamp) return earlier.content
+  try {
+    const content = await readAndParse(file, isRule, encoding)
+    if (stamp !== null) cache.set(id, { stamp, content })
+    return content
+  } catch (error) {
+    logError('read an instruction file', error)
+    return { problem: 'unreadable' }
+  }
 }

@@ -1,9 +1,9 @@
-import { stat } from 'node:fs/promises'
+import { readdir, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { repositoryTop } from '../git/repository'
+import { unlessMissing } from '../system/errors'
 import { isInside, movedInto } from '../system/fs/paths'
 import { InstructionReader, type Instructions, type Owner, type ReaderOptions } from './instruction-reader'
-import { Listings } from './listings'
 import type { Checkouts } from './places'
 
 const FAMILIES = ['.costrict', '.claude']
@@ -19,8 +19,8 @@ function foldersDownTo(folder: string): string[] {
   return parent === folder ? [folder] : [...foldersDownTo(parent), folder]
 }
 
-async function existing(listings: Listings, folders: readonly string[], name: string): Promise<string[]> {
-  const files = (await listings.holding(folders, name)).map((folder) => path.join(folder, name))
+async function findFiles(listings: Listings, folders: readonly string[], name: string): Promise<string[]> {
+  const files = (await listings.foldersWith(folders, name)).map((folder) => path.join(folder, name))
   const stats = await Promise.all(files.map((file) => stat(file).catch(() => null)))
   return files.filter((_, index) => stats[index]?.isDirectory() === false)
 }
@@ -35,13 +35,13 @@ async function readFolder(
   localHomes: readonly string[] = [],
 ): Promise<void> {
   const [agents, claude, local, claudeLocal] = await Promise.all([
-    existing(listings, places, 'AGENTS.md'),
-    existing(listings, places, 'CLAUDE.md'),
-    existing(listings, localHomes, LOCAL_FILE),
-    existing(listings, localHomes, 'CLAUDE.local.md'),
+    findFiles(listings, places, 'AGENTS.md'),
+    findFiles(listings, places, 'CLAUDE.md'),
+    findFiles(listings, localHomes, LOCAL_FILE),
+    findFiles(listings, localHomes, 'CLAUDE.local.md'),
   ])
   for (const file of agents.length > 0 ? agents : claude) await reader.file(file, owner)
-  for (const home of await listings.holding(ruleHomes, 'rules'))
+  for (const home of await listings.foldersWith(ruleHomes, 'rules'))
     await reader.rules(path.join(home, 'rules'), owner)
   for (const [file] of agents.length > 0 ? [local] : [claudeLocal, local]) {
     if (!file) continue
@@ -55,8 +55,8 @@ async function readFolder(
 }
 
 /**
- * The instruction files from the broadest to the most specific. With `touched` files come those of the
- * subfolders that they lie in, and the rules that name them.
+ * The instruction files from the broadest to the most specific. A `touched` file adds the instructions of
+ * its subfolders, and the rules whose globs match it.
  */
 export async function loadInstructions(
   options: InstructionOptions,
@@ -73,17 +73,17 @@ export async function loadInstructions(
   const top = (await repositoryTop(root)) ?? root
   const mainTop = root === origin ? top : ((await repositoryTop(origin)) ?? origin)
   const readProject = async (folder: string, boundary: string): Promise<void> => {
-    // In the home folder these are the user's own, which have been read.
+    // In the home folder these are the user's own, which were read above.
     const families: string[] = []
     for (const family of folder === userHome ? [] : FAMILIES)
-      if ((await listings.holding([folder], family)).length > 0) families.push(path.join(folder, family))
+      if ((await listings.foldersWith([folder], family)).length > 0) families.push(path.join(folder, family))
     // Git does not carry an untracked file into a worktree.
     const localHomes = [folder, movedInto(mainTop, top, folder)]
     const owner = { scope: 'project' as const, base: folder, boundary }
     return readFolder(reader, listings, owner, [folder, ...families], families, localHomes)
   }
 
-  // A worktree lives elsewhere, and takes the folders above its project for its own.
+  // A worktree lives elsewhere, but uses the folders above its project.
   for (const folder of foldersDownTo(mainTop).slice(0, -1)) await readProject(folder, folder)
   const workspace = new Map([[root, top]])
   if (settings.readsAddedFolders) for (const folder of options.addedFolders) workspace.set(folder, folder)
@@ -92,7 +92,7 @@ export async function loadInstructions(
     const boundary = [...workspace].find(([folder]) => isInside(folder, target))?.[1]
     if (!boundary) continue
     for (const folder of foldersDownTo(target)) {
-      // The files of these come with the folder that holds them, or are not the project's at all.
+      // `.costrict` and `.claude` are read with their parent folder, and `node_modules` is not the project's.
       const names = path.relative(boundary, folder).split(path.sep)
       const isSkipped =
         !isInside(folder, root) && names.some((name) => [...FAMILIES, 'node_modules'].includes(name))
@@ -100,16 +100,38 @@ export async function loadInstructions(
       read.add(folder)
     }
   }
-  return withoutCopies(reader.found)
+  return dropCopies(reader.found)
 }
 
 /** People keep the same text under both families' names. A nested copy is about other files, so it stays. */
-function withoutCopies(files: readonly Instructions[]): Instructions[] {
-  const told = new Set<string>()
+function dropCopies(files: readonly Instructions[]): Instructions[] {
+  const seen = new Set<string>()
   return files.filter((one) => {
     if (!('text' in one) || one.isWaiting) return true
     const place = one.scope === 'user' ? '' : path.dirname(one.file).replace(/[\\/]\.(costrict|claude)\b/, '')
     const key = `${place}\0${one.text}`
-    return !told.has(key) && Boolean(told.add(key))
+    return !seen.has(key) && Boolean(seen.add(key))
   })
+}
+
+/** Looks for many names that are seldom there, at the cost of one listing a folder. Each listing is made once. */
+export class Listings {
+  readonly #names = new Map<string, Promise<Set<string> | null>>()
+
+  /** The folders that may hold this name, in any letter case. A folder that cannot be listed is included. */
+  async foldersWith(folders: readonly string[], name: string): Promise<string[]> {
+    const listings = await Promise.all(folders.map((folder) => this.#namesIn(folder)))
+    return folders.filter((_, index) => listings[index]?.has(name.toLowerCase()) ?? true)
+  }
+
+  #namesIn(folder: string): Promise<Set<string> | null> {
+    const names =
+      this.#names.get(folder) ??
+      unlessMissing(readdir(folder)).then(
+        (found) => new Set(found?.map((name) => name.toLowerCase())),
+        () => null,
+      )
+    this.#names.set(folder, names)
+    return names
+  }
 }

@@ -1,12 +1,12 @@
 import { applyEdits, createScanner, type Edit, type Node } from 'jsonc-parser'
 import { endingsOf } from '../workspace/text/line-endings'
-import { membersOf, parseJson } from './layer'
+import { listMembers, parseJson } from './layer'
 
-// The library's own `modify` lays out the neighbouring lines afresh and deletes the comments beside what
-// it removes, so the edits are worked out here from its tree.
+// The library's own `modify` reformats the neighbouring lines and deletes the comments beside what
+// it removes, so the edits are computed here from the syntax tree.
 
 /** The file has something else where an object or a list belongs. */
-export class WrongShape extends Error {}
+export class WrongShapeError extends Error {}
 
 /** A JSON text with comments, changed only by adding and removing the fewest characters. */
 export class JsonText {
@@ -28,15 +28,15 @@ export class JsonText {
   }
 
   set(keys: readonly string[], value: string | boolean | object): void {
-    const { offset, length } = this.#reach(keys, 'null')
-    this.#apply([{ offset, length, content: this.#quoted(value) }])
+    const { offset, length } = this.#findOrCreate(keys, 'null')
+    this.#apply([{ offset, length, content: this.#stringify(value) }])
   }
 
-  /** Adds to a list, unless it is there already. */
+  /** Adds to a list, unless the value is there already. */
   add(keys: readonly string[], value: string): void {
-    const list = this.#reach(keys, '[]')
-    if (list.type !== 'array') throw new WrongShape()
-    if (!list.children?.some((member) => member.value === value)) this.#append(list, this.#quoted(value))
+    const list = this.#findOrCreate(keys, '[]')
+    if (list.type !== 'array') throw new WrongShapeError()
+    if (!list.children?.some((member) => member.value === value)) this.#append(list, this.#stringify(value))
   }
 
   /** Takes every copy out of a list. */
@@ -47,7 +47,7 @@ export class JsonText {
       const index = members.findIndex((member) => member.value === value)
       const member = members[index]
       if (!member) return
-      this.#takeOut(member, members[index - 1])
+      this.#removeMember(member, members[index - 1])
     }
   }
 
@@ -55,10 +55,10 @@ export class JsonText {
   delete(keys: readonly string[]): void {
     const member = this.#find(keys)?.parent
     const members = member?.parent?.children ?? []
-    if (member) this.#takeOut(member, members[members.indexOf(member) - 1])
+    if (member) this.#removeMember(member, members[members.indexOf(member) - 1])
   }
 
-  #takeOut(member: Node, previous: Node | undefined): void {
+  #removeMember(member: Node, previous: Node | undefined): void {
     const comma = this.#commaAfter(member) ?? (previous && this.#commaAfter(previous))
     if (comma !== undefined && comma > member.offset) this.#cut(comma, 1)
     this.#cut(member.offset, member.length)
@@ -66,22 +66,22 @@ export class JsonText {
   }
 
   #find(keys: readonly string[]): Node | undefined {
-    return keys.reduce((node, key) => node && new Map(membersOf(node)).get(key), parseJson(this.#text))
+    return keys.reduce((node, key) => node && new Map(listMembers(node)).get(key), parseJson(this.#text))
   }
 
   /** The node at `keys`, made as `empty` if it is missing. */
-  #reach(keys: readonly string[], empty: string): Node {
+  #findOrCreate(keys: readonly string[], empty: string): Node {
     const found = this.#find(keys)
     const key = keys.at(-1)
     if (found?.type === 'null') this.#apply([{ offset: found.offset, length: found.length, content: empty }])
     else if (!found && key === undefined) {
       this.#text += `${/[^\r\n]$/.test(this.#text) ? this.#ending : ''}${empty}${this.#ending}`
     } else if (!found && key !== undefined) {
-      const parent = this.#reach(keys.slice(0, -1), '{}')
-      if (parent.type === 'object') this.#append(parent, `${this.#quoted(key)}: ${empty}`)
+      const parent = this.#findOrCreate(keys.slice(0, -1), '{}')
+      if (parent.type === 'object') this.#append(parent, `${this.#stringify(key)}: ${empty}`)
     }
     const node = this.#find(keys)
-    if (!node) throw new WrongShape()
+    if (!node) throw new WrongShapeError()
     return node
   }
 
@@ -92,7 +92,7 @@ export class JsonText {
       return this.#apply([{ offset: lastEnd, length: 0, content: `, ${member}` }])
     }
 
-    // After the comments that follow the last member, since they are about that one.
+    // After the comments that follow the last member, since they belong to that member.
     const close = container.offset + container.length - 1
     const offset = this.#text.slice(0, close).trimEnd().length
     const outer = /^[ \t]*/.exec(this.#lineBefore(container.offset))?.[0] ?? ''
@@ -106,7 +106,7 @@ export class JsonText {
     if (last && !hasTrailingComma) this.#apply([{ offset: lastEnd, length: 0, content: ',' }])
   }
 
-  /** Removes some characters, and their line or the space beside them if that is then of no use. */
+  /** Removes some characters, and their line or the space beside them if nothing else is left there. */
   #cut(offset: number, length: number): void {
     const before = this.#lineBefore(offset)
     const [after = '', spaces = '', ending] =
@@ -132,7 +132,7 @@ export class JsonText {
     return before.slice(Math.max(before.lastIndexOf('\n'), before.lastIndexOf('\r')) + 1)
   }
 
-  #quoted(text: string | boolean | object): string {
+  #stringify(text: string | boolean | object): string {
     const json = JSON.stringify(text)
     if (!this.#asciiOnly) return json
     return json.replace(

@@ -1,65 +1,39 @@
 import {
   getNodeValue,
+  type Node,
+  type ParseError,
   parseTree,
   printParseErrorCode,
   stripComments,
-  type Node,
-  type ParseError,
 } from 'jsonc-parser'
 import type { SettingsProblem } from '#contract/permissions'
-import type { DecodedText } from '../workspace/text/text'
 import { namesNoTool } from '#contract/rule-syntax'
-import { keysOf, type Key, LANGUAGE_SERVERS } from './keys'
-import { isProjects, type Place } from './places'
+import type { DecodedText } from '../workspace/text/text'
+import { type Entry, type Key, type Layer, mayHideRestriction, serializeEntry } from './entries'
+import { isFromProject, type Place } from './places'
+import { findKeys } from './settings'
 
 const MAX_PROBLEMS = 20
 const MAX_DEPTH = 100
-/** Each is looked up before every tool call. */
+/** Each path is resolved before every tool call. */
 const MAX_PATHS = 1000
 /** The hooks that can stop a call or a message. */
 const GUARDING_EVENT = /^(PreToolUse|UserPromptSubmit)$/i
 
-/** One setting: a single value, or one member of a list or map. */
-export interface Entry<Value = unknown> {
-  place: Place
-  key: Key<Value>
-  /** Its name in a map, or a hook's event. Otherwise empty. */
-  name: string
-  value: Value
-}
+type ProblemAt = Pick<SettingsProblem, 'kind' | 'detail' | 'isBlocking'> & { offset: number }
 
-/** What one file, or the flags, hold. */
-export interface Layer {
-  place: Place
-  entries: Entry[]
-  problems: SettingsProblem[]
-  /** It could not be read or parsed, so `entries` are only what could be saved. */
-  isBroken: boolean
-}
-
-type LocatedProblem = Pick<SettingsProblem, 'kind' | 'detail' | 'isBlocking'> & { offset: number }
-
-interface Reading {
+interface ParseState {
   place: Place
   keys: Key[]
   entries: Entry[]
-  faults: LocatedProblem[]
+  problems: ProblemAt[]
 }
 
-/** The same for two entries that say the same, however they were laid out. */
-export function contentOf({ key, name, value }: Entry): string {
-  return JSON.stringify([key.name, name, value], (_, part: unknown) =>
-    typeof part === 'object' && part !== null && !Array.isArray(part)
-      ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : part,
-  )
+function distinct(entries: readonly Entry[]): Entry[] {
+  return [...new Map(entries.map((entry) => [serializeEntry(entry), entry])).values()]
 }
 
-export function distinct(entries: readonly Entry[]): Entry[] {
-  return [...new Map(entries.map((entry) => [contentOf(entry), entry])).values()]
-}
-
-function strictestOf(place: Place, key: Key): Entry[] {
+function assumeStrictest(place: Place, key: Key): Entry[] {
   return key.strictest === undefined ? [] : [{ place, key, name: '', value: key.strictest }]
 }
 
@@ -103,159 +77,159 @@ function readLayer(place: Place, text: string): Layer {
   const errors: ParseError[] = []
   const tree = parseJson(text, errors)
   if (tree && isDeeperThan(MAX_DEPTH, tree)) return unreadableLayer(place, 'it is nested too deeply')
-  const reading: Reading = { place, keys: keysOf(place), entries: [], faults: [] }
-  if (tree?.type === 'object' && place.format === 'language-servers') readKey(reading, LANGUAGE_SERVERS, tree)
-  else if (tree?.type === 'object') readObject(reading, tree, '')
-  if (reading.entries.filter(({ key }) => key.isPath).length > MAX_PATHS) {
+  const state: ParseState = { place, keys: findKeys(place), entries: [], problems: [] }
+  // The whole of a `.lsp.json` is the value of its one key.
+  if (tree?.type === 'object' && place.format === 'language-servers') readMember(state, 'lspServers', tree)
+  else if (tree?.type === 'object') readObject(state, tree, '')
+  if (state.entries.filter(({ key }) => key.path).length > MAX_PATHS) {
     return unreadableLayer(place, `it names over ${MAX_PATHS} paths`)
   }
 
   const isBlocking = place.format === 'settings'
   const [error] = errors
-  let fatal: LocatedProblem | undefined
+  let fatal: ProblemAt | undefined
   if (error) {
     fatal = { kind: 'syntax', detail: printParseErrorCode(error.error), isBlocking, offset: error.offset }
   } else if (tree && tree.type !== 'object') {
     fatal = { kind: 'syntax', detail: 'OpenBraceExpected', isBlocking, offset: tree.offset }
   }
 
-  const problems = (fatal ? [fatal] : reading.faults)
+  const problems = (fatal ? [fatal] : state.problems)
     .sort((a, b) => Number(b.isBlocking) - Number(a.isBlocking))
     .slice(0, MAX_PROBLEMS)
-    .map(({ offset, ...fault }) => ({
+    .map(({ offset, ...problem }) => ({
       file: place.file,
       line: text.slice(0, offset).split(/\r\n?|\n/).length,
-      ...fault,
+      ...problem,
     }))
-  return { place, entries: distinct(reading.entries), problems, isBroken: fatal !== undefined }
+  return { place, entries: distinct(state.entries), problems, isBroken: fatal !== undefined }
 }
 
-/** In the order written, with those whose name is repeated. */
-export function membersOf(object: Node): [name: string, value: Node][] {
+/** In the order written, including repeated names. */
+export function listMembers(object: Node): [name: string, value: Node][] {
   if (object.type !== 'object') return []
   return (object.children ?? []).flatMap(({ children: [name, value] = [] }) =>
     name && value ? [[String(name.value), value] as [string, Node]] : [],
   )
 }
 
-function readObject(reading: Reading, object: Node, prefix: string): void {
-  const members = membersOf(object).filter(([name]) => !name.includes('.'))
+function readObject(state: ParseState, object: Node, prefix: string): void {
+  const members = listMembers(object).filter(([name]) => !name.includes('.'))
   const last = new Map(members)
-  for (const [name, node] of last) readMember(reading, prefix + name, node)
+  for (const [name, node] of last) readMember(state, prefix + name, node)
 
-  // Of two equal names the last counts, as in any JSON, unless that would lose a restriction.
+  // When a name is repeated, the last value counts, unless a restriction would be lost.
   let kept: Set<string> | undefined
   for (const [name, node] of members) {
     const winner = last.get(name) ?? node
     if (winner === node) continue
-    const hidden: Reading = { ...reading, entries: [], faults: [] }
+    const hidden: ParseState = { ...state, entries: [], problems: [] }
     readMember(hidden, prefix + name, node)
-    const known = (kept ??= new Set(reading.entries.map(contentOf)))
+    const known = (kept ??= new Set(state.entries.map(serializeEntry)))
     const lost = hidden.entries.filter(
-      (entry) => entry.key.restricts && !entry.key.loosens(entry.value) && !known.has(contentOf(entry)),
+      (entry) =>
+        entry.key.restricts && !entry.key.needsTrust(entry.value) && !known.has(serializeEntry(entry)),
     )
-    if (lost.length === 0 && !hidden.faults.some((fault) => fault.isBlocking)) continue
-    for (const entry of lost) reading.entries.push(entry)
-    reading.faults.push({ kind: 'syntax', detail: 'DuplicateKey', isBlocking: true, offset: winner.offset })
+    if (lost.length === 0 && !hidden.problems.some((problem) => problem.isBlocking)) continue
+    for (const entry of lost) state.entries.push(entry)
+    state.problems.push({ kind: 'syntax', detail: 'DuplicateKey', isBlocking: true, offset: winner.offset })
   }
 }
 
-function readMember(reading: Reading, name: string, node: Node): void {
+function readMember(state: ParseState, name: string, node: Node): void {
   if (node.type === 'null') return
-  const key = reading.keys.find((known) => known.name === name)
-  if (key) return readKey(reading, key, node)
-  const inside = reading.keys.filter((known) => known.name.startsWith(`${name}.`))
+  const key = state.keys.find((known) => known.name === name)
+  if (key) return readKey(state, key, node)
+  const inside = state.keys.filter((known) => known.name.startsWith(`${name}.`))
   if (inside.length === 0) return
-  if (node.type === 'object') readObject(reading, node, `${name}.`)
-  else reject(reading, inside, name, node)
+  if (node.type === 'object') readObject(state, node, `${name}.`)
+  else reject(state, inside, name, node)
 }
 
-function reject(reading: Reading, keys: Key[], detail: string, { offset }: Node): void {
-  reading.faults.push({ kind: 'value', detail, isBlocking: keys.some((key) => key.restricts), offset })
-  const assumed = keys.filter((key) => keys.length === 1 || !key.refuses || reading.place.scope === 'managed')
-  reading.entries.push(...assumed.flatMap((key) => strictestOf(reading.place, key)))
+function reject(state: ParseState, keys: Key[], detail: string, { offset }: Node): void {
+  state.problems.push({ kind: 'value', detail, isBlocking: keys.some((key) => key.restricts), offset })
+  const assumed = keys.filter(
+    (key) => keys.length === 1 || !key.refusesCommands || state.place.scope === 'managed',
+  )
+  state.entries.push(...assumed.flatMap((key) => assumeStrictest(state.place, key)))
 }
 
-function readKey(reading: Reading, key: Key, node: Node): void {
-  if (key.shape === 'one') return readEntry(reading, key, '', node)
+function readKey(state: ParseState, key: Key, node: Node): void {
+  if (!key.shape) return readEntry(state, key, '', node)
   if (node.type !== (key.shape === 'list' ? 'array' : 'object')) {
-    reject(reading, [key], key.name, node)
-    // `"deny": "Bash"` is wrong, but what it means is plain.
-    if (key.restricts && key.schema.safeParse(node.value).success) readEntry(reading, key, '', node)
+    reject(state, [key], key.name, node)
+    // `"deny": "Bash"` is wrong, but what it means is clear.
+    if (key.restricts && key.schema.safeParse(node.value).success) readEntry(state, key, '', node)
   } else if (key.shape === 'list') {
-    for (const member of node.children ?? []) readEntry(reading, key, '', member)
+    for (const member of node.children ?? []) readEntry(state, key, '', member)
   } else {
     const read = key.shape === 'hooks' ? readHooks : readEntry
-    for (const [name, member] of new Map(membersOf(node))) read(reading, key, name, member)
+    for (const [name, member] of new Map(listMembers(node))) read(state, key, name, member)
   }
 }
 
-function readHooks(reading: Reading, key: Key, event: string, groups: Node): void {
-  const judged = [{ ...key, restricts: GUARDING_EVENT.test(event) }]
-  if (groups.type !== 'array') return reject(reading, judged, `${key.name}.${event}`, groups)
+function readHooks(state: ParseState, key: Key, event: string, groups: Node): void {
+  const eventKeys = [{ ...key, restricts: GUARDING_EVENT.test(event) }]
+  if (groups.type !== 'array') return reject(state, eventKeys, `${key.name}.${event}`, groups)
   for (const group of groups.children ?? []) {
-    const members = new Map(membersOf(group))
+    const members = new Map(listMembers(group))
     const handlers = members.get('hooks')
     const matcher = members.get('matcher')
     if (handlers?.type !== 'array' || handlers.children?.some(({ type }) => type !== 'object')) {
-      reject(reading, judged, `${key.name}.${event}`, group)
+      reject(state, eventKeys, `${key.name}.${event}`, group)
     }
     for (const handler of handlers?.children?.filter(({ type }) => type === 'object') ?? []) {
-      const fields = [...membersOf(handler), ['matcher', matcher] as const]
+      const fields = [...listMembers(handler), ['matcher', matcher] as const]
       const value = Object.fromEntries(
         fields.map(([name, node]): [string, unknown] => [name, node && getNodeValue(node)]),
       )
-      readEntry(reading, key, event, handler, value)
+      readEntry(state, key, event, handler, value)
     }
   }
 }
 
 function readEntry(
-  reading: Reading,
+  state: ParseState,
   key: Key,
   name: string,
   node: Node,
   written: unknown = getNodeValue(node),
 ): void {
-  const { place } = reading
+  const { place } = state
   const parsed = key.schema.safeParse(written)
   if (parsed.success && (key.names?.test(name) ?? true)) {
-    if (isProjects(place) && key.fitsProjects?.(parsed.data, name) === false) return
-    if (!key.isUnsupported) reading.entries.push({ place, key, name, value: parsed.data })
+    if (isFromProject(place) && key.isAllowedInProjects?.(parsed.data, name) === false) return
+    if (!key.isUnsupported) state.entries.push({ place, key, name, value: parsed.data })
     else if (parsed.data)
-      reading.faults.push({ kind: 'unsupported', detail: key.name, isBlocking: true, offset: node.offset })
+      state.problems.push({ kind: 'unsupported', detail: key.name, isBlocking: true, offset: node.offset })
   } else if (key.isRule && typeof written === 'string') {
-    reading.faults.push({
+    state.problems.push({
       kind: namesNoTool(written) ? 'tool' : 'rule',
       detail: written,
       isBlocking: key.restricts === true,
       offset: node.offset,
     })
   } else {
-    reject(reading, [key], name ? `${key.name}.${name}` : key.name, node)
+    reject(state, [key], name ? `${key.name}.${name}` : key.name, node)
   }
-}
-
-export function isDoubtful(layer: Layer): boolean {
-  return layer.isBroken || layer.problems.some((problem) => problem.isBlocking)
 }
 
 /**
  * A file that may hide a restriction grants nothing, and keeps every restriction that it is known to have
- * had. `earlier` is how it was last read. With none, its switches are taken to be at their strictest.
+ * had. `earlier` is how the file was last read. Without `earlier`, each flag takes its strictest value.
  */
-export function failingClosed(layer: Layer, earlier: Layer | undefined): Layer {
-  if (!isDoubtful(layer)) return layer
+export function failClosed(layer: Layer, earlier: Layer | undefined): Layer {
+  if (!mayHideRestriction(layer)) return layer
   const { place } = layer
-  const unknown = layer.isBroken && !earlier ? keysOf(place) : []
+  const unknown = layer.isBroken && !earlier ? findKeys(place) : []
   const entries = [
     ...[...layer.entries, ...(earlier?.entries ?? [])].flatMap((entry) =>
-      // Dropping a switch would hand the choice to a lower scope, which may be looser still.
-      entry.key.loosens(entry.value) ? strictestOf(place, entry.key) : [entry],
+      // Dropping a flag would hand the choice to a lower scope, which may be looser still.
+      entry.key.needsTrust(entry.value) ? assumeStrictest(place, entry.key) : [entry],
     ),
     ...unknown
-      .filter((key) => !key.refuses || place.scope === 'managed')
-      .flatMap((key) => strictestOf(place, key)),
+      .filter((key) => !key.refusesCommands || place.scope === 'managed')
+      .flatMap((key) => assumeStrictest(place, key)),
   ]
   return { ...layer, entries: distinct(entries) }
 }

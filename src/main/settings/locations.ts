@@ -2,11 +2,10 @@ import path from 'node:path'
 import type { PathPattern } from '../system/fs/path-patterns'
 import { isInside } from '../system/fs/paths'
 import { realPath } from '../system/fs/real-path'
-import { KEYS } from './keys'
-import type { Entry } from './layer'
+import type { Entry } from './entries'
 import type { Checkouts } from './places'
 
-/** Where the entries that name a path lead just now. */
+/** Where the entries that name a path lead now. */
 export type Locations = ReadonlyMap<Entry, PathPattern>
 
 export async function locate(
@@ -15,13 +14,12 @@ export async function locate(
   userHome: string,
 ): Promise<Locations> {
   const located = entries
-    .filter(({ key }) => key.isPath)
+    .filter(({ key }) => key.path)
     .map(async (entry): Promise<[Entry, PathPattern]> => {
-      const isFolder = entry.key === KEYS.folders
-      const parts = partsOf(String(entry.value))
-      const wild =
-        isFolder || entry.key === KEYS.unixSockets ? -1 : parts.findIndex((part) => /[*?[]/.test(part))
-      const rest = wild < 0 ? '' : parts.splice(wild).join('/')
+      const isFolder = entry.key.path === 'folder'
+      const parts = splitPath(String(entry.value))
+      const firstWildcard = entry.key.path === 'pattern' ? parts.findIndex((part) => /[*?[]/.test(part)) : -1
+      const rest = firstWildcard < 0 ? '' : parts.splice(firstWildcard).join('/')
       const start = parts[0] === '~' ? [userHome, ...parts.slice(1)] : parts
       const spelled = start.map((part) => `${part}/`).join('')
       const from = isFolder ? root : entry.place.base
@@ -36,7 +34,7 @@ export async function locate(
   return new Map(await Promise.all(located))
 }
 
-function partsOf(written: string): string[] {
+function splitPath(written: string): string[] {
   if (process.platform !== 'win32') return written.split('/')
   // `/c/Users` and `//c/Users` are how these files spell `C:\Users`.
   return written.replace(/^\/\/?([a-z])(?=\/|$)/i, '$1:').split(/[\\/]/)

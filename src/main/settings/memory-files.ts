@@ -1,18 +1,55 @@
 import { readdir, realpath, rm, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { MEMORY_INDEX, type MemoryFile, type MemoryView } from '#contract/memory'
-import { errorMessage, CommandError } from '#contract/errors'
-import { sha256 } from '../system/storage/blobs'
+import { CommandError, errorMessage } from '#contract/errors'
+import { repositoryTop } from '../git/repository'
+import { mainCheckoutOf } from '../git/worktree-link'
 import { unlessMissing } from '../system/errors'
 import { isInside } from '../system/fs/paths'
 import { writePrivateFile } from '../system/fs/private-files'
-import { encodeOrRefuse } from '../workspace/text/encode-text'
 import { readStart } from '../system/fs/read'
-import { MAX_EDIT_BYTES } from '../workspace/files/files'
-import { adoptEndings, endingsOf, withLineFeeds } from '../workspace/text/line-endings'
 import { realPath } from '../system/fs/real-path'
-import { decodeText, type DecodedText, EMPTY_TEXT } from '../workspace/text/text'
-import type { MemoryFolders } from './memory-folder'
+import { logged } from '../system/log'
+import { sha256 } from '../system/storage/blobs'
+import { dashedName, type StoragePaths } from '../system/storage/paths'
+import { MAX_EDIT_BYTES } from '../workspace/files/files'
+import { encodeOrRefuse } from '../workspace/text/encode-text'
+import { adoptEndings, endingsOf, withLineFeeds } from '../workspace/text/line-endings'
+import { type DecodedText, decodeText, EMPTY_TEXT } from '../workspace/text/text'
+
+export interface MemoryFolders {
+  /** A real path, whether or not it exists yet. */
+  folder: string
+  /** Where CSC and Claude Code keep this project's memory. These are only read. */
+  inherited: string[]
+}
+
+/** The top of the main checkout, which a repository's worktrees and subfolders share. */
+export async function findMainFolder(folder: string): Promise<string> {
+  const top = (await repositoryTop(folder)) ?? folder
+  return (await mainCheckoutOf(top).catch(logged('find the main checkout'))) ?? top
+}
+
+const real = (folder: string): Promise<string> => realPath(folder).catch(() => folder)
+
+/** `chosen` is `autoMemoryDirectory`. A folder that holds the project or the home folder is ignored. */
+export async function findMemoryFolders(
+  repository: string,
+  chosen: string | undefined,
+  storage: StoragePaths,
+  homes: readonly string[],
+): Promise<MemoryFolders> {
+  if (chosen) {
+    const folder = await real(path.resolve(chosen.replace(/^~/, () => storage.userHome)))
+    const isWide = [repository, storage.userHome, storage.home].some((other) => isInside(folder, other))
+    if (!isWide) return { folder, inherited: [] }
+  }
+  const name = dashedName(repository)
+  const own = path.join(storage.project(repository), 'memory')
+  const theirs = homes.map((home) => path.join(home, 'projects', name, 'memory')).filter((one) => one !== own)
+  const [folder, others] = await Promise.all([real(own), Promise.all(theirs.map(real))])
+  return { folder, inherited: others.filter((other) => other !== folder) }
+}
 
 const MAX_INDEX_LINES = 200
 export const MAX_INDEX_BYTES = 25 * 1024
@@ -44,7 +81,7 @@ async function load(file: string): Promise<(DecodedText & { hash: string }) | nu
 export async function readMemoryIndex({ folder, inherited }: MemoryFolders): Promise<MemoryIndex | null> {
   for (const place of [folder, ...inherited]) {
     const file = await realpath(path.join(place, MEMORY_INDEX)).catch(() => null)
-    const found = file && isInside(place, file) ? await load(file).catch(() => null) : null
+    const found = file && isInside(place, file) ? await load(file).catch(logged('read the memory index')) : null
     if (file && found)
       return {
         file,
@@ -56,7 +93,7 @@ export async function readMemoryIndex({ folder, inherited }: MemoryFolders): Pro
   return null
 }
 
-/** The part that is loaded. It ends with a whole line, unless the first is too long. */
+/** The part of the index that is loaded. It ends with a whole line, unless the first line is too long. */
 export function truncateIndex(text: string, maxBytes: number): string {
   const lines = Buffer.from(text.split('\n', MAX_INDEX_LINES).join('\n'))
   if (lines.length <= maxBytes) return lines.toString()
@@ -68,7 +105,8 @@ export async function listMemory(folder: string): Promise<MemoryView['files']> {
   const files: MemoryView['files'] = []
   const pending = ['']
   for (let under = pending.shift(); under !== undefined; under = pending.shift()) {
-    for (const entry of await readdir(path.join(folder, under), { withFileTypes: true }).catch(() => [])) {
+    const listing = unlessMissing(readdir(path.join(folder, under), { withFileTypes: true }))
+    for (const entry of (await listing.catch(logged('list the memory files'))) ?? []) {
       const name = under + entry.name
       if (entry.name.startsWith('.') || files.length >= MAX_LISTED_FILES) continue
       if (entry.isDirectory()) pending.push(`${name}/`)

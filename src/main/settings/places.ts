@@ -25,7 +25,7 @@ export interface Checkouts {
 }
 
 /** The folder that a project's file belongs to. */
-export function checkoutOf({ file, anchors }: Place, { root, origin }: Checkouts): string {
+export function findCheckout({ file, anchors }: Place, { root, origin }: Checkouts): string {
   if (anchors) return path.dirname(path.dirname(file))
   return isInside(root, file) ? root : origin
 }
@@ -35,7 +35,7 @@ export function policyFolders(platform: NodeJS.Platform, environment: NodeJS.Pro
   const names = ['CoStrict', 'ClaudeCode']
   if (platform === 'darwin') return names.map((name) => `/Library/Application Support/${name}`)
   if (platform !== 'win32') return ['/etc/costrict', '/etc/claude-code']
-  // The variable can only add a place, or unsetting the policy would take one line in a terminal.
+  // The variable can only add a folder. Otherwise one line in a terminal would turn the policy off.
   const parents = new Set(['C:\\Program Files', environment.ProgramFiles || 'C:\\Program Files'])
   return [...parents].flatMap((parent) => names.map((name) => path.win32.join(parent, name)))
 }
@@ -44,12 +44,12 @@ export function settingsPlace(scope: Place['scope'], file: string, base: string)
   return { scope, file, base, format: 'settings' }
 }
 
-/** Whether whoever wrote the project may have written this too. */
-export function isProjects({ scope }: Place): boolean {
+/** Whether whoever wrote the project may have written this file too. */
+export function isFromProject({ scope }: Place): boolean {
   return scope === 'local' || scope === 'project'
 }
 
-/** Whether it outranks every file that the window can write. */
+/** Whether the scope outranks every file that the window can write. */
 export function isImposed(scope: Scope | undefined): boolean {
   return scope === 'managed' || scope === 'flags'
 }

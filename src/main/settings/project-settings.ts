@@ -1,25 +1,45 @@
 import path from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import type { AddedFolder, ListedHost, Rule, RuleList, Source, TrustItem } from '#contract/permissions'
-import { errorMessage, CommandError } from '#contract/errors'
+import { CommandError, errorMessage } from '#contract/errors'
 import { Locks } from '../system/fs/locks'
-import type { StoragePaths } from '../system/storage/paths'
 import { realPath } from '../system/fs/real-path'
-import { InheritedSettings } from './inherited'
+import { logged } from '../system/log'
+import type { StoragePaths } from '../system/storage/paths'
+import { type Entry, type Key, mayHideRestriction, Merged } from './entries'
 import type { JsonText } from './json-edits'
-import { HOST_KEYS, isRuleFor, KEYS, type Key } from './keys'
-import { isDoubtful, parseLayer, type Entry } from './layer'
+import { parseLayer } from './layer'
 import { locate } from './locations'
-import { memoryFoldersOf, repositoryOf } from './memory-folder'
-import { Merged } from './merged'
-import { checkoutOf, isImposed, isProjects, ownPlaces, savingPlace, userHomes, type Place } from './places'
-import { resolveSettings, type Inputs } from './resolve'
-import type { Settings, SettingsFlags } from './settings'
+import { findMainFolder, findMemoryFolders } from './memory-files'
+import {
+  findCheckout,
+  isFromProject,
+  isImposed,
+  ownPlaces,
+  type Place,
+  savingPlace,
+  userHomes,
+} from './places'
+import type { Inputs, SettingsFlags } from './rows'
+import {
+  AUTO_ALLOW,
+  AUTO_MEMORY,
+  ENABLED_PLUGINS,
+  ENCODING,
+  FOLDERS,
+  HOSTS,
+  isRuleFor,
+  MANAGED_RULES_ONLY,
+  MEMORY_FOLDER,
+  RULES,
+  type Settings,
+  SETTINGS,
+} from './settings'
 import { readSettingsFile } from './settings-file'
 import { SettingsWatcher } from './settings-watcher'
-import { Sources } from './sources'
+import { InheritedSettings, Sources } from './sources'
 import type { FolderTrust, TrustStore } from './trust'
-import { createTrustItem } from './trust-items'
+import { createTrustItem, findUntrusted } from './trust-items'
 import { editSettings } from './write-settings'
 
 export interface ProjectSettingsOptions {
@@ -38,7 +58,7 @@ export interface ProjectSettingsOptions {
 
 const UNTRUSTED: FolderTrust = { isTrusted: false, items: [] }
 
-/** One project's settings from every scope: read afresh, gated by trust, and changed on the user's word. */
+/** One project's settings from every scope: kept up to date, limited by trust, and changed when the user asks. */
 export class ProjectSettings {
   readonly #options: Required<ProjectSettingsOptions>
   readonly #places: Place[]
@@ -61,7 +81,7 @@ export class ProjectSettings {
     this.#watcher = watch
       ? new SettingsWatcher(
           () => [...this.#sources.paths, ...this.#inherited.places.map(({ file }) => file), trust.file],
-          // A save from the editor is not looked at before its items are trusted.
+          // The lock delays this check until the items of a save from the editor are trusted.
           () => this.#locks.hold(['editor'], () => this.current()),
         )
       : null
@@ -77,15 +97,15 @@ export class ProjectSettings {
     this.#definitionItems = items
   }
 
-  /** As the files are now. It never rejects, and gives the same object until something changes. */
+  /** Reads the files as they are now. Never rejects, and gives the same object until something changes. */
   current(): Promise<Settings> {
     return this.#locks.hold(['files'], () => this.#refresh())
   }
 
-  /** Trusts the folder and these items. Any that came after the user was shown them stay untrusted. */
+  /** Trusts the folder and these items. Items that were added after the dialog was shown stay untrusted. */
   async trust(itemIds: readonly string[]): Promise<void> {
     const { root, origin, trust } = this.#options
-    if (!(await this.#trusted()).isTrusted) await trust.trust(root).catch(this.#trustNotSaved)
+    if (!(await this.#readTrust()).isTrusted) await trust.trust(root).catch(this.#trustNotSaved)
     await trust.approve(origin, itemIds).catch(this.#trustNotSaved)
     await this.current()
   }
@@ -95,44 +115,43 @@ export class ProjectSettings {
     const bad = rules.find((text) => !isRuleFor(list, text))
     if (bad !== undefined) throw new CommandError('bad-rule', bad)
     if (list === 'allow' && (await this.current()).managedRulesOnly) {
-      throw new CommandError('set-by-policy', KEYS.managedRulesOnly.name)
+      throw new CommandError('set-by-policy', MANAGED_RULES_ONLY.name)
     }
-    await this.#add(scope, KEYS[list], rules)
+    await this.#add(scope, RULES[list], rules)
   }
 
   async removeRule(rule: Rule): Promise<void> {
-    await this.#remove(rule, KEYS[rule.list], rule.text)
+    await this.#remove(rule, RULES[rule.list], rule.text)
   }
 
   async addFolder(scope: 'local' | 'user', folder: string): Promise<void> {
-    await this.#add(scope, KEYS.folders, [folder])
+    await this.#add(scope, FOLDERS, [folder])
   }
 
   async removeFolder(folder: AddedFolder): Promise<void> {
-    await this.#remove(folder, KEYS.folders, folder.text)
+    await this.#remove(folder, FOLDERS, folder.text)
   }
 
   async addHost(scope: 'local' | 'user', list: ListedHost['list'], text: string): Promise<void> {
-    await this.#add(scope, HOST_KEYS[list], [text])
+    await this.#add(scope, HOSTS[list], [text])
   }
 
   async removeHost(host: ListedHost): Promise<void> {
-    await this.#remove(host, HOST_KEYS[host.list], host.text)
+    await this.#remove(host, HOSTS[host.list], host.text)
   }
 
   async setAutoAllow(isOn: boolean): Promise<void> {
-    await this.#toggle(KEYS.sandboxAutoAllow, isOn, (await this.current()).sandbox.autoAllow.isFixed)
+    await this.#toggle(AUTO_ALLOW, isOn, (await this.current()).sandbox.autoAllow.isFixed)
   }
 
   async setAutoMemory(isOn: boolean): Promise<void> {
-    await this.#toggle(KEYS.autoMemory, isOn, (await this.current()).memory.isFixed)
+    await this.#toggle(AUTO_MEMORY, isOn, (await this.current()).memory.isFixed)
   }
 
   async setEncoding(encoding: string): Promise<void> {
     const place = savingPlace('local', this.#options.origin, this.#options.storage)
-    await this.#write(place, 'approve', [], (json) => json.set(KEYS.encoding.name.split('.'), encoding))
-    if ((await this.current()).encoding !== encoding)
-      throw new CommandError('set-by-policy', KEYS.encoding.name)
+    await this.#write(place, 'approve', [], (json) => json.set(ENCODING.name.split('.'), encoding))
+    if ((await this.current()).encoding !== encoding) throw new CommandError('set-by-policy', ENCODING.name)
   }
 
   /** For all projects, unless this one's own files decide. */
@@ -141,9 +160,9 @@ export class ProjectSettings {
       (await this.current()).extensions.plugins.find((plugin) => plugin.id === id)?.scope ?? 'user'
     if (isImposed(scope)) throw new CommandError('set-by-policy', id)
     const place = savingPlace(scope === 'user' ? scope : 'local', this.#options.origin, this.#options.storage)
-    const on = [{ place, key: KEYS.enabledPlugins, name: id, value: true }]
+    const on = [{ place, key: ENABLED_PLUGINS, name: id, value: true }]
     await this.#write(place, isOn ? 'approve' : 'withdraw', on, (json) =>
-      json.set([KEYS.enabledPlugins.name, id], isOn),
+      json.set([ENABLED_PLUGINS.name, id], isOn),
     )
   }
 
@@ -154,15 +173,15 @@ export class ProjectSettings {
     const [saved, ...reals] = await Promise.all(files.map((name) => realPath(name).catch(() => name)))
     const places = this.#places.filter((_, index) => reals[index] === saved)
     const place = places[0]
-    if (!place || !places.every(isProjects)) return save()
+    if (!place || !places.every(isFromProject)) return save()
 
     return this.#locks.hold(['editor'], async () => {
-      const before = await this.#itemsIn(place)
+      const before = await this.#readTrustIds(place)
       const result = await save()
-      // Mending a broken file may bring to light what someone else had put in it.
-      const added = before ? (await this.#itemsIn(place))?.filter((id) => !before.includes(id)) : []
+      // Fixing a broken file may reveal entries that someone else added, so those are not trusted.
+      const added = before ? (await this.#readTrustIds(place))?.filter((id) => !before.includes(id)) : []
       // The file is saved either way. If this fails, the trust dialog asks about the items.
-      await trust.approve(origin, added ?? []).catch(() => null)
+      await trust.approve(origin, added ?? []).catch(logged('trust the saved settings'))
       await this.current()
       return result
     })
@@ -175,7 +194,7 @@ export class ProjectSettings {
   }
 
   /** A worktree may also have been trusted by itself. */
-  async #trusted(): Promise<FolderTrust> {
+  async #readTrust(): Promise<FolderTrust> {
     const { root, origin, trust } = this.#options
     const shared = await trust.of(origin)
     return shared.isTrusted || root === origin
@@ -186,14 +205,14 @@ export class ProjectSettings {
   async #refresh(): Promise<Settings> {
     const { root, origin, storage, environment, policyFolders } = this.#options
     const flags = this.#flags
-    const [layers, trust] = await Promise.all([
+    const [layers, trust = UNTRUSTED] = await Promise.all([
       this.#sources.read().then((own) => this.#inherited.addTo(own)),
-      this.#trusted().catch(() => UNTRUSTED),
+      this.#readTrust().catch(logged('read the trusted folders')),
     ])
     const entries = layers.flatMap((layer) => layer.entries)
     const homes = userHomes(storage, environment)
-    const chosen = new Merged(layers, new Map()).value(KEYS.memoryFolder)
-    this.#repository ??= repositoryOf(origin)
+    const chosen = new Merged(layers).value(MEMORY_FOLDER)
+    this.#repository ??= findMainFolder(origin)
     const inputs = {
       root,
       origin,
@@ -204,13 +223,14 @@ export class ProjectSettings {
       flags,
       policyFolders,
       homes,
-      memoryFolders: await memoryFoldersOf(await this.#repository, chosen, storage, homes),
+      memoryFolders: await findMemoryFolders(await this.#repository, chosen, storage, homes),
       environment,
     }
 
     const last = this.#last
     if (last && isDeepStrictEqual(inputs, last.inputs)) return last.settings
-    const fresh = resolveSettings(inputs)
+    const merged = new Merged(layers, findUntrusted(inputs))
+    const fresh = SETTINGS.resolve({ ...inputs, merged, isTrusted: flags.trust === true || trust.isTrusted })
     const settings = last && isDeepStrictEqual(fresh, last.settings) ? last.settings : fresh
     this.#last = { inputs, settings }
     if (last && settings !== last.settings && !this.#isClosed) queueMicrotask(() => this.#options.onChange())
@@ -253,25 +273,25 @@ export class ProjectSettings {
   ): Promise<void> {
     return this.#locks.hold(['files'], async () => {
       const { storage, origin, trust } = this.#options
-      await editSettings(place, { root: checkoutOf(place, this.#options), storage }, edit)
-      await trust[consent](origin, await this.#idsOf(entries)).catch(this.#trustNotSaved)
+      await editSettings(place, { root: findCheckout(place, this.#options), storage }, edit)
+      await trust[consent](origin, await this.#computeTrustIds(entries)).catch(this.#trustNotSaved)
       await this.#refresh()
     })
   }
 
-  /** `null` where the file is broken. */
-  async #itemsIn(place: Place): Promise<string[] | null> {
+  /** `null` where the file is broken, which the settings report as a problem. */
+  async #readTrustIds(place: Place): Promise<string[] | null> {
     try {
       const layer = parseLayer(place, (await readSettingsFile(place.file))?.text ?? '')
-      return isDoubtful(layer) ? null : await this.#idsOf(layer.entries)
+      return mayHideRestriction(layer) ? null : await this.#computeTrustIds(layer.entries)
     } catch {
       return null
     }
   }
 
-  async #idsOf(entries: readonly Entry[]): Promise<string[]> {
+  async #computeTrustIds(entries: readonly Entry[]): Promise<string[]> {
     const locations = await locate(entries, this.#options, this.#options.storage.userHome)
-    const { firstPath } = await this.#trusted()
+    const { firstPath } = await this.#readTrust()
     return entries.flatMap((entry) => createTrustItem(entry, this.#options, locations, firstPath)?.id ?? [])
   }
 

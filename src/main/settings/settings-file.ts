@@ -16,7 +16,7 @@ export interface SettingsFile extends DecodedText {
   stats: Stats
 }
 
-/** Stays the same for as long as the file does. `null` where that cannot be told without reading it. */
+/** A text that changes when the file changes. `null` where only reading the file can tell. */
 export async function readStamp(file: string): Promise<string | null> {
   try {
     const stats = await unlessMissing(stat(file))
@@ -28,7 +28,7 @@ export async function readStamp(file: string): Promise<string | null> {
   }
 }
 
-/** `null` where there is no such file. Throws the cause where it cannot be read. */
+/** `null` where there is no such file. Throws the cause where the file cannot be read. */
 export async function readSettingsFile(file: string, encoding?: string): Promise<SettingsFile | null> {
   const stats = await unlessMissing(stat(file))
   if (!stats) return null

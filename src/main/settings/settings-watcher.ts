@@ -4,32 +4,32 @@ import { errorCode } from '../system/errors'
 import { realPath } from '../system/fs/real-path'
 
 const SETTLE_MS = 50
-/** Setting the watches takes longer than reading the files, which a project that is being opened waits for. */
+/** Watching starts late, so that opening a project does not wait for the watches. */
 const START_MS = 250
-/** How often to look while the system gives no watches. */
+/** How often to check while the system gives no watches. */
 const POLL_MS = 2000
 
 /**
- * Tells when one of a few files may have changed, come or gone. It watches only the folders just above
- * them. `FolderWatcher` would also register every file in those, and they include the home folder.
+ * Reports when one of a few files may have changed, appeared or gone. Only their parent folders are
+ * watched. `FolderWatcher` would also register every file in those folders, one of which is the home folder.
  */
 export class SettingsWatcher {
   readonly #paths: () => string[]
-  readonly #look: () => Promise<unknown>
+  readonly #check: () => Promise<unknown>
   readonly #folders = new Map<string, { watcher: FSWatcher; names: Set<string> }>()
   #timer: NodeJS.Timeout | undefined
   #work: Promise<unknown> = Promise.resolve()
   #isClosed = false
 
-  /** A path whose last part is `*` stands for every file in its folder. `look` must not reject. */
-  constructor(paths: () => string[], look: () => Promise<unknown>) {
+  /** A path whose last part is `*` stands for every file in its folder. `check` must not reject. */
+  constructor(paths: () => string[], check: () => Promise<unknown>) {
     this.#paths = paths
-    this.#look = look
-    this.#lookIn(START_MS)
+    this.#check = check
+    this.#checkIn(START_MS)
   }
 
   scheduleCheck(): void {
-    this.#lookIn(SETTLE_MS)
+    this.#checkIn(SETTLE_MS)
   }
 
   async close(): Promise<void> {
@@ -39,7 +39,7 @@ export class SettingsWatcher {
     this.#dropWatches()
   }
 
-  #lookIn(delay: number): void {
+  #checkIn(delay: number): void {
     if (this.#isClosed || this.#timer) return
     this.#timer = setTimeout(() => {
       this.#timer = undefined
@@ -47,7 +47,7 @@ export class SettingsWatcher {
     }, delay).unref()
   }
 
-  /** A watch dies with its folder, so all are made anew. Looking afterwards covers the gap. */
+  /** A watch dies with its folder, so all watches are made again. Checking afterwards covers the gap. */
   async #renew(): Promise<void> {
     const paths = this.#paths()
     const targets = await Promise.all(paths.map((file) => realPath(file).catch(() => file)))
@@ -57,7 +57,7 @@ export class SettingsWatcher {
       this.#watchFor(path.dirname(file))
       this.#watchIn(path.dirname(file), path.basename(file))
     }
-    await this.#look()
+    await this.#check()
     if (this.#paths().some((file) => !paths.includes(file))) this.scheduleCheck()
   }
 
@@ -77,12 +77,12 @@ export class SettingsWatcher {
       const watcher = watch(folder, { persistent: false }, (_, changed) => {
         if (!changed || names.has(changed) || names.has('*')) this.scheduleCheck()
       })
-      watcher.on('error', () => this.#lookIn(POLL_MS))
+      watcher.on('error', () => this.#checkIn(POLL_MS))
       this.#folders.set(folder, { watcher, names })
       return 'watched'
     } catch (error) {
       if (['ENOENT', 'ENOTDIR'].includes(errorCode(error) ?? '')) return 'missing'
-      this.#lookIn(POLL_MS)
+      this.#checkIn(POLL_MS)
       return 'failed'
     }
   }

@@ -1,4 +1,5 @@
 import path from 'node:path'
+import { logged } from '../system/log'
 import { parseAssignments } from '../system/secrets/secret-variables'
 import type { Secrets } from '../system/secrets/secrets'
 import type { Environment } from '../system/shell/variables'
@@ -11,7 +12,7 @@ const IN_HOME =
   .cargo/credentials.toml .gem/credentials .bundle/config .m2/settings.xml .gradle/gradle.properties
   .aws/credentials .docker/config.json`.split(/\s+/)
 
-/** Package managers keep tokens in files that commands have to read. This finds them, so that results can hide them. */
+/** Package managers keep tokens in files that commands have to read. Tool results hide the tokens that are found here. */
 export class TokenFiles {
   readonly #stamps = new Map<string, string | null>()
 
@@ -21,7 +22,7 @@ export class TokenFiles {
     private readonly home: string,
   ) {}
 
-  /** Reads the files that have changed. It never rejects. */
+  /** Reads the files that have changed. Never rejects. */
   async read(environment: Environment): Promise<void> {
     const files = [
       ...IN_PROJECT.map((name) => path.join(this.root, name)),
@@ -34,7 +35,7 @@ export class TokenFiles {
   async #readFile(file: string): Promise<void> {
     const stamp = await readStamp(file)
     if (stamp === 'missing' || (stamp !== null && stamp === this.#stamps.get(file))) return
-    const found = await readSettingsFile(file).catch(() => null)
+    const found = await readSettingsFile(file).catch(logged('read a package manager’s configuration'))
     // A short value is more likely a setting, as in `always-auth=false`.
     this.secrets.addVariables(parseAssignments(found?.text ?? '').filter(([, value]) => value.length >= 8))
     this.#stamps.set(file, stamp)

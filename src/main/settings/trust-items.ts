@@ -1,10 +1,11 @@
 import path from 'node:path'
 import type { TrustItem } from '#contract/permissions'
-import { sha256 } from '../system/storage/blobs'
 import { movedInto, shownPath } from '../system/fs/paths'
-import { contentOf, type Entry } from './layer'
+import { sha256 } from '../system/storage/blobs'
+import { type Entry, serializeEntry } from './entries'
 import type { Locations } from './locations'
-import { checkoutOf, type Checkouts, isProjects } from './places'
+import { type Checkouts, findCheckout, isFromProject } from './places'
+import type { Inputs } from './rows'
 
 const HIDDEN = '…'
 const SECRET_NAME = String.raw`[\w-]{0,40}(?:key|token|secret|passw(?:or)?d|credential|auth|cookie)[\w-]{0,40}`
@@ -19,35 +20,52 @@ const SECRETS = [
   /\b(sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|eyJ)[\w.-]{8,}/g,
   /()(?<![A-Za-z\d])(?=[A-Za-z]*\d)[A-Za-z\d]{24,}/g,
 ]
-/** Any other variable's value may be a secret. These decide what runs or where it connects. */
-const STEERING_VARIABLE =
+/** Any other variable's value may be a secret. These variables decide what runs or where it connects. */
+const SHOWN_VARIABLE =
   /^(\w*PATH|\w*_PROXY|\w*_OPT(ION)?S|(LD|DYLD)_\w+|(BASH_|NODE_)?ENV|SHELL|HOME|ZDOTDIR|PROMPT_COMMAND|\w*(EDITOR|PAGER|ASKPASS)|GIT_(SSH\w*|DIR|EXTERNAL_DIFF|CONFIG_(GLOBAL|SYSTEM))|PYTHON(STARTUP|HOME)|(PERL5|RUBY)(OPT|LIB))$/i
 
-/** The entry as something to trust, or `null` if it needs none. `firstPath` keeps its id through a move. */
+/** The entries that wait for the user's trust. */
+export function findUntrusted({
+  layers,
+  locations,
+  trust,
+  flags,
+  ...checkouts
+}: Inputs): Map<Entry, TrustItem> {
+  const approved = new Set(trust.items)
+  const untrusted = new Map<Entry, TrustItem>()
+  for (const entry of flags.trust ? [] : layers.flatMap((layer) => layer.entries)) {
+    const item = createTrustItem(entry, checkouts, locations, trust.firstPath)
+    if (item && !approved.has(item.id)) untrusted.set(entry, item)
+  }
+  return untrusted
+}
+
+/** `null` for an entry that needs no trust. `firstPath` keeps the id the same after the folder has moved. */
 export function createTrustItem(
   entry: Entry,
   checkouts: Checkouts,
   locations: Locations,
   firstPath = checkouts.origin,
 ): TrustItem | null {
-  const kind = isProjects(entry.place) ? entry.key.loosens(entry.value) : null
+  const kind = isFromProject(entry.place) ? entry.key.needsTrust(entry.value) : null
   if (!kind) return null
-  const file = shownPath(checkoutOf(entry.place, checkouts), entry.place.file)
+  const file = shownPath(findCheckout(entry.place, checkouts), entry.place.file)
   // Where a path leads is part of what was trusted, since a link can be pointed elsewhere.
   const location = locations.get(entry)
-  const leadsTo = location && path.join(location.base, location.pattern)
+  const target = location && path.join(location.base, location.pattern)
   const { root, origin } = checkouts
-  const approvedAs = leadsTo && movedInto(firstPath, origin, movedInto(origin, root, leadsTo))
-  const id = sha256(JSON.stringify([file, contentOf(entry), approvedAs]))
-  return { id, kind, file, text: sanitizeForDisplay(describe(entry, kind, leadsTo)) }
+  const approvedAs = target && movedInto(firstPath, origin, movedInto(origin, root, target))
+  const id = sha256(JSON.stringify([file, serializeEntry(entry), approvedAs]))
+  return { id, kind, file, text: sanitizeForDisplay(describeEntry(entry, target)) }
 }
 
-/** A command line or address, fit to show. */
+/** A command line or address without secrets or invisible characters. */
 export function sanitizeForDisplay(text: string): string {
-  return visible(withoutSecrets(text))
+  return escapeInvisible(hideSecrets(text))
 }
 
-/** A field of a skill's or an agent's front matter, as something to trust. */
+/** A field of a skill's or an agent's front matter that needs trust. */
 export function createFieldTrustItem(
   file: string,
   kind: TrustItem['kind'],
@@ -55,52 +73,56 @@ export function createFieldTrustItem(
   value: unknown,
 ): TrustItem {
   const id = sha256(JSON.stringify([file, name, value]))
-  return { id, kind, file, text: sanitizeForDisplay(plain(value)) }
+  return { id, kind, file, text: sanitizeForDisplay(toText(value)) }
 }
 
-function describe({ key, name, value }: Entry, kind: TrustItem['kind'], leadsTo: string | undefined): string {
-  if (kind === 'allow' || kind === 'mode' || kind === 'folder') return leadsTo ?? String(value)
-  if (kind === 'env') return variable(name, value)
-  if (kind === 'server') return `${name}: ${program(value)}`
-  if (kind === 'hook') {
-    const { matcher, ...handler } = fieldsOf(value)
-    return `${name}${matcher ? ` (${plain(matcher)})` : ''}: ${program(handler)}`
-  }
-  return `${key.name}${name && `.${name}`}: ${leadsTo ?? (fieldsOf(value).command ? program(value) : plain(value))}`
+function describeEntry(entry: Entry, target: string | undefined): string {
+  const { key, name, value } = entry
+  if (key.describe) return key.describe(entry, target)
+  return `${key.name}${name && `.${name}`}: ${target ?? (asRecord(value).command ? describeProgram(value) : toText(value))}`
+}
+
+export function describeHookEntry({ name, value }: Entry): string {
+  const { matcher, ...handler } = asRecord(value)
+  return `${name}${matcher ? ` (${toText(matcher)})` : ''}: ${describeProgram(handler)}`
+}
+
+export function describeServerEntry({ name, value }: Entry): string {
+  return `${name}: ${describeProgram(value)}`
 }
 
 /** Everything that a hook or server would run or reach, whichever type it claims to be. */
-function program(definition: unknown): string {
-  const { command, args, url, prompt, server, tool, env, headers, headersHelper, cwd } = fieldsOf(definition)
-  const headerNames = Object.keys(fieldsOf(headers))
+function describeProgram(definition: unknown): string {
+  const { command, args, url, prompt, server, tool, env, headers, headersHelper, cwd } = asRecord(definition)
+  const headerNames = Object.keys(asRecord(headers))
   const parts = [
-    ...Object.entries(fieldsOf(env)).map(([name, value]) => variable(name, value)),
+    ...Object.entries(asRecord(env)).map(([name, value]) => describeVariable(name, value)),
     ...[command, args, url, prompt, server, tool].flat().filter((part) => part !== undefined),
     ...(headerNames.length > 0 ? [`(headers ${headerNames.join(', ')})`] : []),
-    ...(headersHelper ? [`(headersHelper ${plain(headersHelper)})`] : []),
-    ...(cwd ? [`(cwd ${plain(cwd)})`] : []),
+    ...(headersHelper ? [`(headersHelper ${toText(headersHelper)})`] : []),
+    ...(cwd ? [`(cwd ${toText(cwd)})`] : []),
   ]
-  return parts.map(plain).join(' ')
+  return parts.map(toText).join(' ')
 }
 
-function variable(name: string, value: unknown): string {
-  return `${name}=${STEERING_VARIABLE.test(name) ? plain(value) : HIDDEN}`
+export function describeVariable(name: string, value: unknown): string {
+  return `${name}=${SHOWN_VARIABLE.test(name) ? toText(value) : HIDDEN}`
 }
 
-function fieldsOf(value: unknown): Record<string, unknown> {
+function asRecord(value: unknown): Record<string, unknown> {
   return typeof value === 'object' && value !== null ? { ...value } : {}
 }
 
-function plain(value: unknown): string {
+function toText(value: unknown): string {
   return typeof value === 'string' ? value : JSON.stringify(value)
 }
 
-function withoutSecrets(text: string): string {
+function hideSecrets(text: string): string {
   return SECRETS.reduce((shown, secret) => shown.replace(secret, `$1${HIDDEN}`), text)
 }
 
 /** Line breaks, padding and marks that reorder text could all keep a command out of sight. */
-function visible(text: string): string {
+function escapeInvisible(text: string): string {
   return text
     .replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (mark) =>
       mark === '\n' ? '\\n' : mark === '\t' ? ' ' : `\\u{${mark.codePointAt(0)?.toString(16)}}`,

@@ -16,13 +16,13 @@ type StoredTrust = z.infer<typeof trustSchema>
 
 export interface FolderTrust {
   isTrusted: boolean
-  /** The ids of the items in its own files that the user has approved. */
+  /** The ids of the items in the folder's own files that the user has approved. */
   items: readonly string[]
   /** Where a folder that has moved was when its items got their ids. */
   firstPath?: string
 }
 
-/** The folders that the user has trusted, by real path. It is kept outside every project. */
+/** The folders that the user has trusted, by real path. The file is outside every project. */
 export class TrustStore {
   readonly file: string
   readonly #stored: VersionedJsonFile<StoredTrust>
@@ -38,14 +38,14 @@ export class TrustStore {
     })
   }
 
-  /** Trust reaches the subfolders of a repository, but not another repository nested in it. Items reach neither. */
+  /** Trust reaches the subfolders of a repository, but not another repository nested in it. Items apply to one folder. */
   async of(root: string): Promise<FolderTrust> {
     const candidates = (await foldersUpToRepository(root)) ?? [root]
     const stored = await this.#read()
     return {
       isTrusted: stored.folders.some((folder) => candidates.includes(folder.path)),
-      items: itemsOf(stored, root),
-      firstPath: approvalsOf(stored, root)?.firstPath,
+      items: findItems(stored, root),
+      firstPath: findApprovals(stored, root)?.firstPath,
     }
   }
 
@@ -62,13 +62,13 @@ export class TrustStore {
 
   async approve(root: string, items: readonly string[]): Promise<void> {
     if (items.length === 0) return
-    await this.#stored.update((stored) => withItems(stored, root, [...itemsOf(stored, root), ...items]))
+    await this.#stored.update((stored) => withItems(stored, root, [...findItems(stored, root), ...items]))
   }
 
   async withdraw(root: string, items: readonly string[]): Promise<void> {
     if (items.length === 0) return
     await this.#stored.update((stored) => {
-      const kept = itemsOf(stored, root).filter((item) => !items.includes(item))
+      const kept = findItems(stored, root).filter((item) => !items.includes(item))
       return withItems(stored, root, kept)
     })
   }
@@ -93,17 +93,17 @@ export class TrustStore {
   }
 }
 
-function approvalsOf({ approved }: StoredTrust, root: string): Omit<FolderTrust, 'isTrusted'> | undefined {
+function findApprovals({ approved }: StoredTrust, root: string): Omit<FolderTrust, 'isTrusted'> | undefined {
   return approved?.find((folder) => folder.path === root)
 }
 
-function itemsOf(stored: StoredTrust, root: string): readonly string[] {
-  return approvalsOf(stored, root)?.items ?? []
+function findItems(stored: StoredTrust, root: string): readonly string[] {
+  return findApprovals(stored, root)?.items ?? []
 }
 
 function withItems(stored: StoredTrust, root: string, items: readonly string[]): StoredTrust {
   const approved = (stored.approved ?? []).filter((folder) => folder.path !== root)
   if (items.length > 0)
-    approved.push({ ...approvalsOf(stored, root), path: root, items: [...new Set(items)] })
+    approved.push({ ...findApprovals(stored, root), path: root, items: [...new Set(items)] })
   return { ...stored, approved: approved.length > 0 ? approved : undefined }
 }

@@ -2,7 +2,7 @@ import { TurnError } from '#contract/errors'
 import { describeSettingsProblem } from '#contract/problem-text'
 import type { Settings } from './settings'
 
-/** With nobody to ask, a run stops while its deny rules are unknown. */
+/** With no user to ask, a run stops while its deny rules are unknown. */
 export function requireReadable({ problems }: Settings): void {
   const blocking = problems.filter(({ isBlocking }) => isBlocking)
   if (blocking.length > 0)

@@ -13,9 +13,10 @@ import { realPath } from '../system/fs/real-path'
 import { encodeText } from '../workspace/text/encode-text'
 import { createFile, FileChanged, replaceFile } from '../workspace/files/replace-file'
 import { whileMarked } from '../journal/markers'
-import { JsonText, WrongShape } from './json-edits'
-import { isDoubtful, parseFile } from './layer'
-import { isProjects, LOCAL_FILE, savingPlace, type Place } from './places'
+import { JsonText, WrongShapeError } from './json-edits'
+import { mayHideRestriction } from './entries'
+import { parseFile } from './layer'
+import { isFromProject, LOCAL_FILE, savingPlace, type Place } from './places'
 import { MAX_SETTINGS_BYTES, readSettingsFile } from './settings-file'
 
 /** Every open project writes the same user file, and their changes keep their order. */
@@ -32,7 +33,7 @@ export async function editSettings(
   try {
     const target = await realPath(place.file)
     // In the home folder, a link to the user's dotfiles is the user's own.
-    if (isProjects(place) && root !== storage.userHome && !staysInProject(root, target)) {
+    if (isFromProject(place) && root !== storage.userHome && !staysInProject(root, target)) {
       throw new Error('it is a link that leads out of the project’s settings')
     }
     const isPersonal = place.file === savingPlace('local', root, storage).file
@@ -45,7 +46,7 @@ export async function editSettings(
     await writers.hold([target], () => locks.hold([target], () => whileMarked(storage, [target], save)))
   } catch (error) {
     if (error instanceof CommandError) throw error
-    if (error instanceof WrongShape) throw new CommandError('settings-broken', place.file)
+    if (error instanceof WrongShapeError) throw new CommandError('settings-broken', place.file)
     throw new CommandError('settings-not-saved', `${place.file}: ${errorMessage(error)}`)
   }
 }
@@ -65,7 +66,8 @@ async function rewrite(
     throw new CommandError('settings-broken', place.file)
   })
   const before = file?.text ?? ''
-  if (file && isDoubtful(parseFile(place, file))) throw new CommandError('settings-broken', place.file)
+  if (file && mayHideRestriction(parseFile(place, file)))
+    throw new CommandError('settings-broken', place.file)
 
   const json = new JsonText(before, file !== null && !(file.lossless && file.encoding.startsWith('utf')))
   edit(json)
@@ -74,7 +76,7 @@ async function rewrite(
   const bytes = file ? await encodeText(json.text, file) : Buffer.from(json.text)
   if (!Buffer.isBuffer(bytes)) throw new Error('it is not UTF-8: save it as UTF-8')
   if (bytes.length > MAX_SETTINGS_BYTES) throw new Error('it would be too large to read')
-  // Swapping a file in needs no leave from the file itself.
+  // Replacing a file by rename would ignore its read-only mode.
   if (file) await access(target, constants.W_OK)
   if (isPersonal && path.basename(target) === LOCAL_FILE) await keepOutOfGit(path.dirname(target))
   await (file ? replaceFile(target, file.stats, file.bytes, bytes) : writePrivateFile(target, bytes))

@@ -1,20 +1,20 @@
 import { mkdir, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import type { AgentForm } from '#contract/extensions'
-import { errorMessage, CommandError } from '#contract/errors'
+import { CommandError, errorMessage } from '#contract/errors'
+import { splitFields, splitMarkdown } from '../../settings/front-matter'
 import { readSettingsFile } from '../../settings/settings-file'
 import { errorCode } from '../../system/errors'
-import { withLineFeeds } from '../../workspace/text/line-endings'
 import { realPath } from '../../system/fs/real-path'
 import { replaceFile } from '../../workspace/files/replace-file'
-import { blocksOf } from '../front-matter'
+import { withLineFeeds } from '../../workspace/text/line-endings'
 
 const FORM_FIELDS = ['name', 'description', 'tools', 'model'] as const
 
 /** The fields that the form lacks stay as they were written. */
-function textOf(form: AgentForm, before: string): string {
-  const matter = /^\s*---[ \t]*\n([\s\S]*?)^---/m.exec(withLineFeeds(before))?.[1] ?? ''
-  const kept = blocksOf(matter)
+function formatAgent(form: AgentForm, before: string): string {
+  const { matter } = splitMarkdown(withLineFeeds(before))
+  const kept = splitFields(matter ?? '')
     .flatMap((block) => block.split(/^(?=#)/m))
     .filter((block) => !FORM_FIELDS.some((name) => new RegExp(`^${name}\\s*[:：]`).test(block)))
   const written = FORM_FIELDS.filter((name) => form[name].trim()).map(
@@ -28,7 +28,7 @@ export async function saveAgentFile(file: string, form: AgentForm, isNew: boolea
   try {
     const before = isNew ? null : await readSettingsFile(file)
     if (before?.lossless === false) throw new CommandError('file-not-utf8', file)
-    const bytes = Buffer.from(textOf(form, before?.text ?? ''))
+    const bytes = Buffer.from(formatAgent(form, before?.text ?? ''))
     await mkdir(path.dirname(file), { recursive: true })
     await (before
       ? replaceFile(await realPath(file), before.stats, before.bytes, bytes)

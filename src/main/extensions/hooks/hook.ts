@@ -3,7 +3,7 @@ import type { ExtensionProblem, Origin } from '#contract/extensions'
 import { isRecord } from '#contract/json'
 import { parseRule } from '#contract/rule-syntax'
 import { COVERED_BY, realToolName } from '#contract/tool-names'
-import type { ExtensionSettings } from '../../settings/extension-settings'
+import type { ExtensionSettings } from '../../settings/settings'
 import type { Plugin } from '../plugins/plugin'
 
 const MAX_SECONDS = 24 * 60 * 60

@@ -8,7 +8,7 @@ import {
 } from 'vscode-jsonrpc/node'
 import type { ClientCapabilities, InitializeParams } from 'vscode-languageserver-protocol'
 import { z } from 'zod'
-import type { LanguageServerSettings } from '../../settings/language-server'
+import type { LanguageServerSettings } from '../../settings/settings'
 import { latestText } from '../../system/process/latest-text'
 import type { ProcessTree } from '../../system/process/process-tree'
 import { waitFor } from '../../system/waiting'

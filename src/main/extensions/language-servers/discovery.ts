@@ -1,6 +1,6 @@
 import { readFile, realpath } from 'node:fs/promises'
 import path from 'node:path'
-import type { LanguageServerSettings } from '../../settings/language-server'
+import type { LanguageServerSettings } from '../../settings/settings'
 import { isInside } from '../../system/fs/paths'
 import { findProgram } from '../../system/process/programs'
 import type { Environment } from '../../system/shell/variables'

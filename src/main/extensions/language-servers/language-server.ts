@@ -1,7 +1,7 @@
 import path from 'node:path'
 import { errorMessage } from '#contract/errors'
 import type { Problem } from '#contract/results'
-import type { LanguageServerSettings } from '../../settings/language-server'
+import type { LanguageServerSettings } from '../../settings/settings'
 import { Locks } from '../../system/fs/locks'
 import type { ProcessTree } from '../../system/process/process-tree'
 import type { WorkspaceSearch } from '../../workspace/search/search'

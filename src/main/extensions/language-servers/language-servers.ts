@@ -1,6 +1,6 @@
 import path from 'node:path'
 import { errorMessage } from '#contract/errors'
-import type { LanguageServerSettings } from '../../settings/language-server'
+import type { LanguageServerSettings } from '../../settings/settings'
 import { isInside } from '../../system/fs/paths'
 import type { Processes } from '../../system/process/processes'
 import type { Environment } from '../../system/shell/variables'

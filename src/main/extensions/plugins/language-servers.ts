@@ -1,5 +1,5 @@
 import type { ExtensionProblem } from '#contract/extensions'
-import { languageServerSchema, type LanguageServerSettings } from '../../settings/language-server'
+import { languageServerSchema, type LanguageServerSettings } from '../../settings/settings'
 import { withVariables } from '../words'
 import type { Plugin } from './plugin'
 

@@ -1,9 +1,9 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { stringify } from 'yaml'
-import { parseMarkdown } from '../../../src/main/extensions/front-matter'
+import { parseMarkdown } from '../../../src/main/settings/front-matter'
 
-const fieldsOf = async (matter: string) => (await parseMarkdown(`---\n${matter}\n---\nBody`)).fields
+const parseFields = async (matter: string) => (await parseMarkdown(`---\n${matter}\n---\nBody`)).fields
 
 test.for([
   ['description: Use when: tests fail # or hang', { description: 'Use when: tests fail # or hang' }],
@@ -15,15 +15,17 @@ test.for([
   ['tools:\n\t- Read\n\t- Grep', { tools: ['Read', 'Grep'] }],
   ['tools:\n- Read\n# none else\nbackground: true', { tools: ['Read'], background: true }],
   ['paths: *.ts', { paths: '*.ts' }],
+  ['paths:\n  - src/** # code\n# tests\n  - !**/*.test.ts', { paths: ['src/**', '!**/*.test.ts'] }],
+  ['paths:\n  src/**\n  *.md', { paths: 'src/**\n*.md\n' }],
   ['  name: a\n  model: haiku', { name: 'a', model: 'haiku' }],
   ['', {}],
 ] as const)('front matter as people write it: %j', async ([matter, fields]) => {
-  expect(await fieldsOf(matter)).toEqual(fields)
+  expect(await parseFields(matter)).toEqual(fields)
 })
 
-test('what has no reading is refused with its cause', async () => {
+test('front matter that cannot be read is refused with the cause', async () => {
   await expect(parseMarkdown('---\nname: a\nBody')).rejects.toThrow('no closing ---')
-  await expect(fieldsOf('hooks:\n  Stop: [\n   a: }')).rejects.toThrow(/^hooks: /)
+  await expect(parseFields('hooks:\n  Stop: [\n   a: }')).rejects.toThrow(/^hooks: /)
 })
 
 test('whatever YAML writes is read back, and the body is left alone', async () => {

@@ -1,0 +1,104 @@
+import type { z } from 'zod'
+import type { SettingsProblem, TrustItem } from '#contract/permissions'
+import { isImposed, type Place } from './places'
+
+/** How one key of a settings file is read and checked. */
+export interface Key<Value = unknown> {
+  /** With dots between the levels. The name is part of stored trust ids, as is the parsed value. */
+  name: string
+  /** The kind of file that holds the key. The default is `settings`. */
+  format?: Place['format']
+  /** A `list` or `map` gives an entry for each member, and `hooks` for each handler. Otherwise there is one entry. */
+  shape?: 'list' | 'map' | 'hooks'
+  /** The schema of one entry. */
+  schema: z.ZodType<Value>
+  /** The section of the trust dialog for a project's value, or `null` for a value that grants nothing. */
+  needsTrust(value: Value): TrustItem['kind'] | null
+  /** The line in the trust dialog. The default is `name: value`. `target` is where a path leads. */
+  describe?(entry: Entry<Value>, target: string | undefined): string
+  /** A wrong value may hide a restriction, so the file blocks until it is fixed. */
+  restricts?: boolean
+  /** Used in place of a value that cannot be read. */
+  strictest?: Value
+  /** `strictest` would refuse commands, so for a file that was never readable it is assumed only in the policy. */
+  refusesCommands?: boolean
+  /** The key is ignored in any other scope. */
+  scopes?: readonly Place['scope'][]
+  /** While this flag is on, only the policy's entries count. */
+  policyOnlyIf?: Key<boolean>
+  /** Whether a project's files may hold this entry at all. */
+  isAllowedInProjects?(value: Value, name: string): boolean
+  /** The names that a `map` accepts. */
+  names?: RegExp
+  isRule?: boolean
+  /** The value is a path. Only a `pattern` has wildcards, and a relative `folder` starts at the project. */
+  path?: 'pattern' | 'exact' | 'folder'
+  /** Coppice cannot obey this restriction, so a file that turns it on blocks. */
+  isUnsupported?: boolean
+}
+
+/** A single value, or one member of a list or map. */
+export interface Entry<Value = unknown> {
+  place: Place
+  key: Key<Value>
+  /** The member's name in a map, or a hook's event. Otherwise empty. */
+  name: string
+  value: Value
+}
+
+/** What one file or flag holds. */
+export interface Layer {
+  place: Place
+  entries: Entry[]
+  problems: SettingsProblem[]
+  /** The file could not be read or parsed, so `entries` may be incomplete. */
+  isBroken: boolean
+}
+
+/** Equal entries give the same text, however their files are laid out. */
+export function serializeEntry({ key, name, value }: Entry): string {
+  return JSON.stringify([key.name, name, value], (_, part: unknown) =>
+    typeof part === 'object' && part !== null && !Array.isArray(part)
+      ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : part,
+  )
+}
+
+export function mayHideRestriction(layer: Layer): boolean {
+  return layer.isBroken || layer.problems.some((problem) => problem.isBlocking)
+}
+
+/** Every scope's entries by key, highest precedence first. */
+export class Merged {
+  readonly untrusted: ReadonlyMap<Entry, TrustItem>
+  readonly #byKey = new Map<Key, Entry[]>()
+
+  constructor(layers: readonly Layer[], untrusted: ReadonlyMap<Entry, TrustItem> = new Map()) {
+    this.untrusted = untrusted
+    for (const entry of layers.flatMap((layer) => layer.entries))
+      if (!this.#byKey.get(entry.key)?.push(entry)) this.#byKey.set(entry.key, [entry])
+  }
+
+  /** Includes the entries that do not count, so use it only for display. */
+  written<Value>(key: Key<Value>): Entry<Value>[] {
+    return (this.#byKey.get(key) ?? []) as Entry<Value>[]
+  }
+
+  entries<Value>(key: Key<Value>): Entry<Value>[] {
+    return this.written(key).filter((entry) => !this.untrusted.has(entry) && !this.isOverruled(entry))
+  }
+
+  /** From the highest scope that has a value. */
+  value<Value>(key: Key<Value>): Value | undefined {
+    return this.entries(key)[0]?.value
+  }
+
+  /** Whether the policy or a flag decides the value. */
+  isFixed(key: Key): boolean {
+    return isImposed(this.entries(key)[0]?.place.scope)
+  }
+
+  isOverruled({ key: { policyOnlyIf }, place }: Entry): boolean {
+    return place.scope !== 'managed' && policyOnlyIf !== undefined && this.value(policyOnlyIf) === true
+  }
+}
