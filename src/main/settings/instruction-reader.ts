@@ -100,7 +100,11 @@ export class InstructionReader {
     const [leftOut] = imports[MAX_IMPORTS] ?? []
     // This problem covers all of the remaining imports, so it stays even if another file loads `leftOut`.
     if (leftOut)
-      this.found.push({ ...about, file: path.resolve(folder, this.#expandHome(leftOut)), problem: 'too-deep' })
+      this.found.push({
+        ...about,
+        file: path.resolve(folder, this.#expandHome(leftOut)),
+        problem: 'too-deep',
+      })
   }
 
   async rules(folder: string, owner: Owner, listed = new Set<string>()): Promise<void> {

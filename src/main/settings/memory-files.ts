@@ -81,7 +81,8 @@ async function load(file: string): Promise<(DecodedText & { hash: string }) | nu
 export async function readMemoryIndex({ folder, inherited }: MemoryFolders): Promise<MemoryIndex | null> {
   for (const place of [folder, ...inherited]) {
     const file = await realpath(path.join(place, MEMORY_INDEX)).catch(() => null)
-    const found = file && isInside(place, file) ? await load(file).catch(logged('read the memory index')) : null
+    const found =
+      file && isInside(place, file) ? await load(file).catch(logged('read the memory index')) : null
     if (file && found)
       return {
         file,
