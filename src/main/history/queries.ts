@@ -2,6 +2,7 @@ import type { Entry, EntryOf } from '#contract/entries'
 import { type FileState, hashIn, isFolderOnly } from '#contract/journal'
 import type { ToolCall } from '#contract/messages'
 import type { SeenFile } from '#contract/results'
+import { toolFacts } from '#contract/tools'
 
 export function latest<Type extends Entry['type']>(
   path: readonly Entry[],
@@ -43,9 +44,6 @@ export function clearedItems(path: readonly Entry[]): Set<string> {
   return new Set(path.filter((entry) => entry.type === 'cleared').flatMap(({ items }) => items))
 }
 
-/** These show the model only the lines that it changed. */
-const PARTIAL_EDITS = ['Edit', 'MultiEdit', 'NotebookEdit']
-
 function seenIn(entry: Entry, file: string): SeenFile | undefined {
   if (entry.type !== 'context' && entry.type !== 'result') return undefined
   if (entry.seen?.path === file) return entry.seen
@@ -67,7 +65,7 @@ export function seenHash(path: readonly Entry[], file: string): string | undefin
   )
   const isKnown = sightings.some((entry) =>
     entry.type === 'result'
-      ? !PARTIAL_EDITS.includes(entry.tool) && !cleared.has(entry.callId)
+      ? !toolFacts(entry.tool).editsPart && !cleared.has(entry.callId)
       : !cleared.has(entry.id),
   )
   const last = sightings.at(-1)

@@ -233,7 +233,7 @@ export class CommandPaths {
 
 const MAX_ENTRIES = 5000
 
-export interface Contents {
+interface Contents {
   /** Absolute, the shallowest first. */
   paths: string[]
   isComplete: boolean

@@ -74,7 +74,7 @@ export async function reviewCommand(
   paths: PathPolicy,
 ): Promise<Review> {
   const { sandbox, mode } = policy
-  const parser = policy.isPosixShell ? await bashParser().catch(() => null) : null
+  const parser = policy.isPosixShell ? await bashParser() : null
   const steps = parseSteps(parser, command, cwd, policy.userHome, await lineConstants(command, policy, disk))
   const review = (isSandboxed: boolean): Promise<Part[]> =>
     reviewLine(command, steps, lineContext(command, policy, disk, paths, isSandboxed))

@@ -70,7 +70,7 @@ async function splitSteps(
   policy: Policy,
   disk: Disk,
 ): Promise<{ known: CommandStep[]; others: Step[] }> {
-  const parser = policy.isPosixShell ? await bashParser().catch(() => null) : null
+  const parser = policy.isPosixShell ? await bashParser() : null
   const constants = await lineConstants(effect.command, policy, disk)
   const steps = parseSteps(parser, effect.command, effect.cwd, policy.userHome, constants).filter(
     ({ isInner }) => !isInner,
@@ -240,7 +240,7 @@ async function isEnvironmentFolder(folder: string, policy: Policy, disk: Disk): 
 }
 
 /** The carried variables that come from activating an environment that really is on the disk. */
-export async function activatedVariables(state: CarriedState, policy: Policy, disk: Disk): Promise<string[]> {
+async function activatedVariables(state: CarriedState, policy: Policy, disk: Disk): Promise<string[]> {
   const names: string[] = []
   for (const [name, value] of state.variables) {
     const isActivated =
@@ -271,12 +271,12 @@ async function filesNamed(program: string, folders: readonly string[], disk: Dis
 }
 
 /** The programs of this name that a carried search path has added. */
-export function providers(program: string, state: CarriedState, disk: Disk): Promise<string[]> {
+function providers(program: string, state: CarriedState, disk: Disk): Promise<string[]> {
   return filesNamed(program, addedFolders(state), disk)
 }
 
 /** Whether an environment takes the place of an installed program that is not its business, such as `git`. */
-export async function replacesProgram(program: string, state: CarriedState, disk: Disk): Promise<boolean> {
+async function replacesProgram(program: string, state: CarriedState, disk: Disk): Promise<boolean> {
   if (ENVIRONMENT_PROGRAMS.test(program) || (await providers(program, state, disk)).length === 0) return false
   return (await filesNamed(program, entriesOf(state.originalSearchPath), disk)).length > 0
 }

@@ -24,12 +24,12 @@ export interface Value {
 }
 
 /** The forms that some words may take. */
-export interface Variants extends Pick<Value, 'isText' | 'origins'> {
+interface Variants extends Pick<Value, 'isText' | 'origins'> {
   forms: Word[][]
 }
 
 /** Stands for a file or a branch. Neither `sed` nor `awk` passes as read-only with it in a script. */
-export const ANY_NAME = 'getline'
+const ANY_NAME = 'getline'
 export const ANY_TEXT = '§'
 /** To `sed`, `e` is the command that runs a program. */
 const ANY_COMMIT = 'e0e0'

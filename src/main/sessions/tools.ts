@@ -2,29 +2,20 @@ import { mayUse } from '../extensions/agents/agent'
 import { STARTUP_MS } from '../extensions/mcp/server'
 import { latest } from '../history/queries'
 import { isToolHidden } from '../permissions/rules/tool-rules'
-import { agentTool } from '../tools/agent'
-import { browserTool } from '../tools/browser'
-import { builtInTools, ToolCatalogue } from '../tools/catalogue'
+import { createBuiltInTools, ToolCatalogue } from '../tools/catalogue'
 import { createClearance } from '../tools/pipeline/clearance'
 import type { EditCheckOptions } from '../tools/pipeline/edit-check'
-import { lspTool } from '../tools/lsp'
 import { resourceTools, createServerTools } from '../tools/mcp'
-import { skillTool } from '../tools/skill'
 import type { Tool } from '../tools/pipeline/tool'
-import { webFetchTool } from '../tools/web-fetch'
 import { webSearchTool } from '../tools/web-search'
 import type { Services } from '../projects/services'
 import type { Session } from './session'
 
 /** In the window a slow server's tools are told in a later step. A script has only its one turn. */
 const SERVER_WAIT_MS = { window: 2000, script: STARTUP_MS }
-/** A subagent cannot reach the user, or start others. */
-const MAIN_ONLY = ['Agent', 'AskUserQuestion', 'EnterPlanMode', 'ExitPlanMode', 'Undo']
 
 function usable({ delegation }: Session, tools: readonly Tool[]): Tool[] {
-  return tools.filter(
-    ({ name }) => !delegation || (!MAIN_ONLY.includes(name) && mayUse(delegation.agent, name)),
-  )
+  return tools.filter(({ name, mainOnly }) => !delegation || (!mainOnly && mayUse(delegation.agent, name)))
 }
 
 /** The tools that come and go with the settings. Unless the user says otherwise they are deferred, so the declared ones never change. */
@@ -65,20 +56,16 @@ export function catalogueOf(session: Session, services: Services): ToolCatalogue
   const { servers } = session.project
   // A subagent works on the page that the user sees.
   const { id: sessionId, project } = session.delegation?.parent ?? session
-  const browser =
-    browsers &&
-    browserTool({
+  const tools = createBuiltInTools({
+    subagents: session.subagents,
+    prepareSkill: (...call) => session.skills.prepare(...call),
+    browser: browsers && {
       page: () => browsers.pageOf({ root: project.root, sessionId }),
       servers,
       path: () => session.path,
-    })
-  const skill = skillTool((...call) => session.skills.prepare(...call))
-  const joined = [
-    agentTool(session.subagents),
-    skill,
-    ...(browser ? [browser] : []),
-    webFetchTool(services.fetch),
-    lspTool(codeServersOf(session)),
-  ]
-  return new ToolCatalogue(usable(session, [...builtInTools, ...joined]), () => addedTools(session, services))
+    },
+    fetch: services.fetch,
+    languageServers: codeServersOf(session),
+  })
+  return new ToolCatalogue(usable(session, tools), () => addedTools(session, services))
 }

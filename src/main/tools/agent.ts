@@ -1,5 +1,4 @@
 import { z } from 'zod'
-import description from '#resources/prompts/tools/Agent.md?raw'
 import type { Agent } from '../extensions/agents/agent'
 import type { Tool, ToolOutput } from './pipeline/tool'
 
@@ -30,8 +29,9 @@ export interface Delegating {
 export function agentTool(subagents: Delegating): Tool<z.infer<typeof input>> {
   return {
     name: 'Agent',
-    description,
+    description: `Gives a task to a subagent, which starts with a fresh context and returns only its report. Use it for broad searches and independent work; several calls in one reply run in parallel. It sees nothing of this conversation, so put all it needs in the prompt. subagent_type: Explore or Plan (both read-only), general-purpose (default), or one that you were told of.`,
     input,
+    mainOnly: true,
     // Each of its own calls passes the pipeline, so the call itself changes nothing.
     readOnly: true,
     async prepare(

@@ -1,8 +1,7 @@
 import path from 'node:path'
 import { z } from 'zod'
 import { patchedPaths } from '#contract/patch-command'
-import { PATCH_TOOL } from '#contract/tool-names'
-import description from '#resources/prompts/tools/apply_patch.md?raw'
+import { PATCH_TOOL } from '#contract/tools'
 import { intendedPath } from '../workspace/files/intended-path'
 import { isNotebookPath } from '../workspace/text/notebook'
 import { type FilePatch, type Hunk, parsePatch } from '../workspace/text/patch-format'
@@ -46,7 +45,23 @@ async function startFolder({ shell }: Input, { root, jobs }: Workspace): Promise
 
 export const applyPatchTool: Tool<Input> = {
   name: PATCH_TOOL,
-  description,
+  description: `Adds, changes, moves and deletes files: all that the patch says, or nothing. Use it wherever Edit or Write is mentioned. Encodings and line endings are kept.
+
+\`\`\`
+*** Begin Patch
+*** Add File: docs/new.md
++Every line starts with a plus.
+*** Update File: src/app.py
+*** Move to: src/main.py
+@@ def greet():
+     name = ask()
+-    print("Hi")
++    print("Hello", name)
+*** Delete File: old.txt
+*** End Patch
+\`\`\`
+
+Move to is optional. Start each hunk with \`@@\`, in the order of the file, and keep about three unchanged lines around the change. If those are not unique, put the enclosing class or function line after \`@@\`. \`*** End of File\` after a hunk ties it to the end.`,
   input,
   parameters: { type: 'object', properties: { input: { type: 'string' } }, required: ['input'] },
   unlisted: true,

@@ -1,14 +1,16 @@
 import { z } from 'zod'
 import { choiceSchema } from '#contract/questions'
-import description from '#resources/prompts/tools/AskUserQuestion.md?raw'
 import type { Tool } from './pipeline/tool'
 
 const input = z.object({ questions: z.array(choiceSchema).min(1).max(4) })
 
 export const askUserQuestionTool: Tool<z.infer<typeof input>> = {
   name: 'AskUserQuestion',
-  description,
+  description: `Asks the user one to four multiple-choice questions and waits for the answers. They can always type their own, so add no "Other" option. Put the option that you recommend first.
+Right: "Which database should the app use?" when the project has none.
+Wrong: "May I edit this file?" (just call the tool), or anything that reading the project would tell you.`,
   input,
+  mainOnly: true,
   prepare: ({ questions }, context) => ({
     effects: [],
     async run() {

@@ -1,5 +1,4 @@
 import { z } from 'zod'
-import description from '#resources/prompts/tools/Bash.md?raw'
 import { readInterruption } from '../agent/interruption'
 import type { CarriedState } from '../permissions/effects'
 import { shownPath } from '../system/fs/paths'
@@ -9,7 +8,15 @@ import type { Job } from '../workspace/jobs/job'
 import type { Jobs } from '../workspace/jobs/jobs'
 import type { Carried } from '../workspace/jobs/shell-state'
 import type { Clearance } from './pipeline/clearance'
-import { describeExit, jobCalls, jobResult, MAX_WAIT_MS, readOutput, report } from './shared/job-report'
+import {
+  describeExit,
+  extractOutput,
+  jobCalls,
+  jobResult,
+  MAX_WAIT_MS,
+  readOutput,
+  report,
+} from './shared/job-report'
 import { explainDoubleCd, findStart, followFolder, type Start } from './shared/shell-folder'
 import type { PreparedCall, Tool, ToolContext, ToolOutput } from './pipeline/tool'
 
@@ -18,7 +25,7 @@ const DEFAULT_TIMEOUT_MS = 120_000
 const BACKGROUND_START_MS = 1000
 /** A command that ended while the app was suspended is noticed only after the timer. */
 const LATE_EXIT_MS = 200
-export const END_OF_INPUT = '<EOF>'
+const END_OF_INPUT = '<EOF>'
 /** Long enough for a prompt's next question to be in the result. */
 const ANSWER_MS = 1000
 const ASK_TO_LEAVE =
@@ -47,8 +54,17 @@ interface Ending extends Omit<ToolOutput, 'content'> {
 
 export const bashTool: Tool<Input> = {
   name: 'Bash',
-  description,
+  description: `Runs a shell command and gives its output and exit code. The folder, exported variables and an activated environment carry over to the next call. Long output keeps its failures and its end, and is saved to a file, so there is no need for \`tail\`.
+
+Start servers, watchers and long builds with \`run_in_background\`. A command that outlasts its timeout also goes on as a job. To wait for a job, say that you are waiting and end your reply: you are woken when it ends. Stop a job with TaskStop, never by name (\`pkill node\`), which also ends the user's programs.
+
+There is no terminal and no input, so give answers as flags (\`npm init -y\`, \`git commit -m "…"\`). Only a job started in the background can be sent input, with \`task_id\`.
+
+Commands may run in a sandbox that lets them write only to the workspace and the session's scratch space (\`/tmp\`, \`$TMPDIR\`). Git works there, with stash, rebase, fetch and push. Coppice itself asks about a new network host, so no flag is needed. The result says when the sandbox has blocked something.
+
+For files, prefer the file tools to \`cat\`, \`sed -i\`, \`echo >\`, \`find\` and \`grep\`: the user sees each edit as a diff.`,
   input,
+  hookResponse: ({ text }) => ({ stdout: extractOutput(text), stderr: '', interrupted: false }),
   async prepare(call, context) {
     const { root, files, jobs } = context.workspace
     const { command } = call
@@ -218,7 +234,7 @@ function inBackground(job: Job, jobs: Jobs, reason: string): Ending {
 }
 
 /** Types a line into a background job. The job may be a shell, so the line is decided as a command is. */
-export function prepareInput(id: string, text: string, { workspace, signal }: ToolContext): PreparedCall {
+function prepareInput(id: string, text: string, { workspace, signal }: ToolContext): PreparedCall {
   const { root, jobs } = workspace
   const job = jobs.get(id)
   job.checkInput()

@@ -5,7 +5,6 @@ import type { Entry } from '#contract/entries'
 import { type ImagePart, imagesOf } from '#contract/messages'
 import { errorMessage } from '#contract/errors'
 import { BLANK_PAGE, BROWSER_ACTIONS } from '#contract/preview'
-import description from '#resources/prompts/tools/Browser.md?raw'
 import type { Effect } from '../permissions/effects'
 import { waitFor } from '../system/waiting'
 import { isElsewhere, findLocalPort, pageAddress } from '../browser/addresses'
@@ -19,7 +18,7 @@ import type { Clearance } from './pipeline/clearance'
 const LIMIT_MS = 120_000
 const MAX_NEW_PROBLEMS = 5
 
-export const browserInput = z.object({
+const browserInput = z.object({
   action: z.enum(BROWSER_ACTIONS),
   url: z.string().optional(),
   target: z.string().optional().describe('A ref such as e12, or a CSS selector'),
@@ -33,7 +32,7 @@ export const browserInput = z.object({
   design: z.string().optional().describe("An image file, or the number of one of the user's images"),
   scale: z.number().min(1).max(3).optional().describe('2 for a 2x design. Guessed if absent'),
 })
-export type BrowserInput = z.infer<typeof browserInput>
+type BrowserInput = z.infer<typeof browserInput>
 
 export interface BrowserOptions {
   page(): Promise<BrowserPage>
@@ -89,7 +88,14 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
   const origins = new Origins(options.servers)
   return {
     name: 'Browser',
-    description,
+    description: `Drives the page in the user's Preview panel. Start a dev server with Bash in the background first. Actions:
+- navigate: url is an address, an HTML file, back or reload
+- tree: the accessibility tree, with refs
+- click target; type text into target (or choose that option), then press key
+- scroll to target, or by y; resize to width and height; wait for text or target, or ms
+- screenshot: the view, a target, or full_page
+- console: errors and failed requests
+- compare: the page with a design, at its size. By default that is the user's latest image. Gives the share of pixels that differ, and the elements there. To match a design: compare, edit, compare again`,
     input: browserInput,
     async prepare(input, context) {
       const { action } = input
@@ -162,7 +168,7 @@ function siteOf({ origin }: URL): string {
 }
 
 /** Which origins one session's agent may be at. */
-export class Origins {
+class Origins {
   readonly #servers: OwnServers
   /** Those that a decision has let it navigate to. */
   readonly #approved = new Set<string>()

@@ -1,6 +1,5 @@
 import { z } from 'zod'
-import { CALL_TOOL } from '#contract/calls'
-import description from '#resources/prompts/tools/CallTool.md?raw'
+import { CALL_TOOL } from '#contract/tools'
 import type { Tool } from './pipeline/tool'
 
 const input = z.object({ name: z.string(), input: z.record(z.string(), z.unknown()) })
@@ -11,7 +10,7 @@ const input = z.object({ name: z.string(), input: z.record(z.string(), z.unknown
  */
 export const callTool: Tool<z.infer<typeof input>> = {
   name: CALL_TOOL,
-  description,
+  description: `Runs a deferred tool by name, with the input that its schema from ToolSearch describes.`,
   input,
   prepare() {
     throw new Error('CallTool cannot run itself. Give the name of the deferred tool.')

@@ -1,5 +1,6 @@
-import { foldName, PATCH_TOOL, realToolName } from '#contract/tool-names'
+import { foldName, PATCH_TOOL, realToolName, type ToolName } from '#contract/tools'
 import type { ToolDefinition } from '../agent/model'
+import type { GuardedFetch } from '../system/network/fetch'
 import { applyPatchTool } from './apply-patch'
 import { askUserQuestionTool } from './ask-user-question'
 import { bashTool } from './bash'
@@ -18,26 +19,54 @@ import { todoWriteTool } from './todo-write'
 import { toolSearchTool } from './tool-search'
 import { undoTool } from './undo'
 import { writeTool } from './write'
+import { agentTool, type Delegating } from './agent'
+import { type BrowserOptions, browserTool } from './browser'
+import { lspTool } from './lsp'
+import type { EditCheckOptions } from './pipeline/edit-check'
+import { type PrepareSkill, skillTool } from './skill'
+import { webFetchTool } from './web-fetch'
 
-export const builtInTools: readonly Tool[] = [
-  readTool,
-  writeTool,
-  editTool,
-  multiEditTool,
-  notebookEditTool,
-  applyPatchTool,
-  lsTool,
-  globTool,
-  grepTool,
-  bashTool,
-  taskOutputTool,
-  taskStopTool,
-  todoWriteTool,
-  askUserQuestionTool,
-  undoTool,
-  enterPlanModeTool,
-  exitPlanModeTool,
-]
+/** What the built-in tools need from their session. */
+interface ToolServices {
+  subagents: Delegating
+  prepareSkill: PrepareSkill
+  /** Absent without a window. */
+  browser: BrowserOptions | undefined
+  fetch: GuardedFetch
+  languageServers: EditCheckOptions
+}
+
+/** `ToolCatalogue` adds the first two. The others come and go with the settings. */
+type AddedLater = 'ToolSearch' | 'CallTool' | 'WebSearch' | 'ListMcpResourcesTool' | 'ReadMcpResourceTool'
+
+/** The model gets the tools in this order. */
+export function createBuiltInTools(services: ToolServices): Tool[] {
+  const tools: Record<Exclude<ToolName, AddedLater>, Tool | undefined> = {
+    Read: readTool,
+    Write: writeTool,
+    Edit: editTool,
+    MultiEdit: multiEditTool,
+    NotebookEdit: notebookEditTool,
+    apply_patch: applyPatchTool,
+    LS: lsTool,
+    Glob: globTool,
+    Grep: grepTool,
+    Bash: bashTool,
+    TaskOutput: taskOutputTool,
+    TaskStop: taskStopTool,
+    TodoWrite: todoWriteTool,
+    AskUserQuestion: askUserQuestionTool,
+    Undo: undoTool,
+    EnterPlanMode: enterPlanModeTool,
+    ExitPlanMode: exitPlanModeTool,
+    Agent: agentTool(services.subagents),
+    Skill: skillTool(services.prepareSkill),
+    Browser: services.browser && browserTool(services.browser),
+    WebFetch: webFetchTool(services.fetch),
+    LSP: lspTool(services.languageServers),
+  }
+  return Object.values(tools).filter((tool) => tool !== undefined)
+}
 
 /** OpenAI's models from GPT-4.1 on were trained to edit with patches. Gateways put a prefix before the name. */
 const TRAINED_ON_PATCHES = /(?:^|[^a-z])(?:gpt-?(?:4\.1|[5-9]|oss)|codex)/i

@@ -1,13 +1,19 @@
 import { z } from 'zod'
 import { errorMessage } from '#contract/errors'
-import description from '#resources/prompts/tools/Edit.md?raw'
 import { MAX_EDIT_BYTES } from '../workspace/files/files'
 import { isNotebookPath, parseNotebook } from '../workspace/text/notebook'
 import { replaceText, type ReplaceOutcome } from '../workspace/text/replace-text'
 import { explainUndecoded } from '../workspace/text/text'
-import { type ChangeTarget, openForChange, proposeChange, readFirst, tooLarge } from './shared/file-change'
+import {
+  ChangedByOthers,
+  type ChangeTarget,
+  openForChange,
+  proposeChange,
+  readFirst,
+  tooLarge,
+} from './shared/file-change'
 import { counted } from './shared/file-messages'
-import type { Tool } from './pipeline/tool'
+import type { PreparedCall, Tool, ToolContext } from './pipeline/tool'
 
 const replacement = z.object({
   old_string: z.string(),
@@ -26,14 +32,21 @@ interface Edited {
 
 export const editTool: Tool<z.infer<typeof input>> = {
   name: 'Edit',
-  description,
+  description: `Replaces old_string with new_string in a file. Both are plain text, not patterns. Copy old_string exactly, with its indentation, and with just enough nearby lines to be unique; or set replace_all to change every occurrence. One exact match needs no Read first.
+
+Where Read shows \`12<tab>  return a\`:
+Right: old_string \`  return a\`
+Wrong: old_string \`12<tab>  return a\`, since the number and its tab are not in the file.`,
   input,
   editedPaths: ({ file_path }) => [file_path],
-  async prepare({ file_path, ...edit }, context) {
-    const target = await openForChange(file_path, context)
-    const { text, report } = await applyEdit(target, target.current?.text ?? null, edit)
-    return proposeChange(target, text, report, context)
-  },
+  hookResponse: ({ input: { old_string, new_string }, filePath, before }) => ({
+    filePath,
+    oldString: old_string,
+    newString: new_string,
+    originalFile: before,
+  }),
+  prepare: ({ file_path, ...edit }, context) =>
+    proposeEdit(file_path, context, (target) => applyEdit(target, target.current?.text ?? null, edit)),
 }
 
 export const multiEditTool: Tool<z.infer<typeof multiInput>> = {
@@ -43,21 +56,49 @@ export const multiEditTool: Tool<z.infer<typeof multiInput>> = {
   input: multiInput,
   unlisted: true,
   editedPaths: ({ file_path }) => [file_path],
-  async prepare({ file_path, edits }, context) {
-    const target = await openForChange(file_path, context)
-    let text = target.current?.text ?? null
-    const reports: string[] = []
-    for (const [index, edit] of edits.entries()) {
-      const edited: Edited = await applyEdit(target, text, edit).catch((error: unknown) => {
-        throw new Error(
-          `Edit ${index + 1} of ${edits.length} failed, so none was made. ${errorMessage(error)}`,
-        )
-      })
-      text = edited.text
-      reports.push(edited.report)
-    }
-    return proposeChange(target, text ?? '', reports.join('\n'), context)
-  },
+  prepare: ({ file_path, edits }, context) =>
+    proposeEdit(file_path, context, (target) => applyEdits(target, edits)),
+}
+
+/**
+ * If another process changes the file before the write, an edit that nobody was asked about is applied to the new
+ * content. The file is locked by then, and counts as stale, so `old_string` must match exactly and only once.
+ */
+async function proposeEdit(
+  spelled: string,
+  context: ToolContext,
+  edit: (target: ChangeTarget) => Promise<Edited>,
+): Promise<PreparedCall> {
+  const propose = async (target: ChangeTarget): Promise<PreparedCall> => {
+    const { text, report } = await edit(target)
+    return proposeChange(target, text, report, context)
+  }
+  const first = await openForChange(spelled, context)
+  const prepared = await propose(first)
+  return {
+    ...prepared,
+    run: (clearance) =>
+      prepared.run(clearance).catch(async (error: unknown) => {
+        if (!(error instanceof ChangedByOthers) || !clearance.isUnasked) throw error
+        const current = await openForChange(spelled, context)
+        // Only the first path was approved and locked.
+        if (current.path !== first.path) throw error
+        return (await propose({ ...current, read: 'stale' })).run(clearance)
+      }),
+  }
+}
+
+async function applyEdits(target: ChangeTarget, edits: readonly Replacement[]): Promise<Edited> {
+  let text = target.current?.text ?? null
+  const reports: string[] = []
+  for (const [index, edit] of edits.entries()) {
+    const edited: Edited = await applyEdit(target, text, edit).catch((error: unknown) => {
+      throw new Error(`Edit ${index + 1} of ${edits.length} failed, so none was made. ${errorMessage(error)}`)
+    })
+    text = edited.text
+    reports.push(edited.report)
+  }
+  return { text: text ?? '', report: reports.join('\n') }
 }
 
 async function applyEdit(target: ChangeTarget, text: string | null, edit: Replacement): Promise<Edited> {

@@ -1,6 +1,5 @@
 import path from 'node:path'
 import { z } from 'zod'
-import description from '#resources/prompts/tools/Glob.md?raw'
 import { shownPath } from '../system/fs/paths'
 import { globMatcher, splitGlob } from '../system/fs/globs'
 import type { SearchScope } from '../workspace/search/search'
@@ -23,9 +22,13 @@ const input = z.object({ pattern: z.string().min(1), path: z.string().optional()
 
 export const globTool: Tool<z.infer<typeof input>> = {
   name: 'Glob',
-  description,
+  description: `Finds files by name under path (default: the project): up to 100, newest first. A pattern without a slash matches at any depth. Ignored files are left out unless nothing else matches or you point into an ignored folder.
+
+Right: \`src/**/*.{ts,tsx}\`, \`*config*\`
+Wrong: \`.*\\.ts$\` (a regular expression), \`src\` (only files match)`,
   input,
   readOnly: true,
+  editedPaths: () => [],
   async prepare({ pattern, path: base = '.' }, { workspace, signal }) {
     const { folder: start, rest } = splitGlob(path.sep === '/' ? pattern : pattern.replaceAll(path.sep, '/'))
     if (rest.split('/').includes('..')) throw new Error('Put .. at the start of the pattern, or in path.')

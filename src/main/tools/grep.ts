@@ -1,6 +1,5 @@
 import path from 'node:path'
 import { z } from 'zod'
-import description from '#resources/prompts/tools/Grep.md?raw'
 import { shownPath } from '../system/fs/paths'
 import { globMatcher } from '../system/fs/globs'
 import { cutAt } from '../workspace/files/line-window'
@@ -73,9 +72,15 @@ interface Page {
 
 export const grepTool: Tool<Input> = {
   name: 'Grep',
-  description,
+  description: `Searches file contents with a ripgrep regular expression, skipping ignored files unless path points at them. Use it rather than grep or rg in Bash.
+
+It lists the matching files. With output_mode content it gives \`path:line:text\`, and -i, -n, -o, -A, -B and -C (or context) work as in grep. head_limit (default 250) and offset page through the results. multiline lets a match span lines.
+
+Right: \`useState\\(\`, \`TODO|FIXME\`
+Wrong: \`useState(\` (unescaped), \`TODO\\|FIXME\` (matches a literal bar)`,
   input,
   readOnly: true,
+  editedPaths: () => [],
   async prepare(request, context) {
     const { files } = context.workspace
     const spelled = request.path ?? '.'

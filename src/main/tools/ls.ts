@@ -1,6 +1,5 @@
 import path from 'node:path'
 import { z } from 'zod'
-import description from '#resources/prompts/tools/LS.md?raw'
 import { shownPath } from '../system/fs/paths'
 import type { FolderEntry, WorkspaceFiles } from '../workspace/files/files'
 import { fitting, hiddenUnder, requireExisting, requireFolder, withNotes } from './shared/file-messages'
@@ -12,9 +11,10 @@ const input = z.object({ path: z.string().optional() })
 
 export const lsTool: Tool<z.infer<typeof input>> = {
   name: 'LS',
-  description,
+  description: `Lists one folder (default: the project), with hidden and ignored entries. Folders end in /. To look deeper, use Glob.`,
   input,
   readOnly: true,
+  editedPaths: () => [],
   async prepare({ path: spelled = '.' }, { workspace }) {
     const { root, files } = workspace
     const folder = await files.resolve(spelled)

@@ -1,5 +1,4 @@
 import { z } from 'zod'
-import description from '#resources/prompts/tools/LSP.md?raw'
 import { operationSchema, runQuery } from '../extensions/language-servers/queries'
 import { shownPath } from '../system/fs/paths'
 import { waitFor } from '../system/waiting'
@@ -18,7 +17,7 @@ const input = z.object({
 export function lspTool({ root, servers, start }: EditCheckOptions): Tool<z.infer<typeof input>> {
   return {
     name: 'LSP',
-    description,
+    description: `Asks a language server for a definition, references, a type (hover), symbols or callers. More exact than Grep. line and character count from 1. workspaceSymbol takes a query, and any file of the language.`,
     input,
     readOnly: true,
     deferred: true,

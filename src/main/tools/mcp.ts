@@ -22,6 +22,7 @@ export function createServerTools(server: McpServer): Tool<Record<string, unknow
     input: z.looseObject({}),
     parameters: inputSchema,
     deferred: !alwaysLoad,
+    hookResponse: ({ text }) => [{ type: 'text', text }],
     prepare: (input, { signal, workspace, showOutput }) => ({
       effects: [{ kind: 'opaque' }],
       async run() {

@@ -1,6 +1,4 @@
 import { z } from 'zod'
-import enterDescription from '#resources/prompts/tools/EnterPlanMode.md?raw'
-import exitDescription from '#resources/prompts/tools/ExitPlanMode.md?raw'
 import type { Tool } from './pipeline/tool'
 
 /** An edited plan goes back to the model in one result, with the comments. */
@@ -11,9 +9,10 @@ const input = z.object({ plan: z.string().trim().min(1).max(MAX_PLAN_CHARACTERS)
 
 export const enterPlanModeTool: Tool<z.infer<typeof nothing>> = {
   name: 'EnterPlanMode',
-  description: enterDescription,
+  description: `Switches to plan mode, where you can only read until the user approves a plan. Use it when the user asks for a plan before any change.`,
   input: nothing,
   deferred: true,
+  mainOnly: true,
   prepare: (_, { planning }) => ({
     effects: [],
     async run() {
@@ -25,9 +24,10 @@ export const enterPlanModeTool: Tool<z.infer<typeof nothing>> = {
 
 export const exitPlanModeTool: Tool<z.infer<typeof input>> = {
   name: 'ExitPlanMode',
-  description: exitDescription,
+  description: `In plan mode, shows the user your finished plan, in Markdown. They can edit it, send it back with comments, or approve it, which ends plan mode.`,
   input,
   deferred: true,
+  mainOnly: true,
   prepare: ({ plan: proposed }, { planning }) => ({
     effects: [],
     async run() {

@@ -2,7 +2,6 @@ import { z } from 'zod'
 import { textPart } from '#contract/messages'
 import { describeImageError } from '#contract/problem-text'
 import { errorMessage } from '#contract/errors'
-import description from '#resources/prompts/tools/Read.md?raw'
 import { tokensIn } from '../agent/tokens'
 import { sha256 } from '../system/storage/blobs'
 import { admitImageFile } from '../system/images/admit'
@@ -54,9 +53,12 @@ type Input = z.infer<typeof input>
 
 export const readTool: Tool<Input> = {
   name: 'Read',
-  description,
+  description: `Reads a text file, a PDF or a notebook, or shows you a PNG, JPEG, GIF or WebP image. In all file tools a path is absolute or relative to the project.
+
+Each line comes as its number, a tab, then its text. You get up to 2000 lines, and a closing note gives the offset for more. Leave out offset and limit unless the file is long. Read several files in one reply when you need them all.`,
   input,
   readOnly: true,
+  editedPaths: () => [],
   async prepare(request, context) {
     const { files } = context.workspace
     const path = await files.resolve(request.file_path)
@@ -201,7 +203,7 @@ const NO_TEXT =
   'Pages without text are empty, scanned, or use a font that cannot be decoded. To see one, make an image of it ' +
   'with Bash (pdftoppm -png -f 1 -l 1) and Read that.'
 
-export function isPdf(bytes: Buffer, path: string): boolean {
+function isPdf(bytes: Buffer, path: string): boolean {
   const start = bytes.subarray(0, 1024).indexOf('%PDF-')
   return start === 0 || (start > 0 && /\.pdf$/i.test(path))
 }
@@ -233,7 +235,7 @@ function remainingPages(ranges: PdfRequest['ranges'], shown: number, total: numb
 }
 
 /** As many whole pages as fit one result, and at least one. `problem` says why there are none. */
-export async function readPdf(
+async function readPdf(
   { path, name, size }: { path: string; name: string; size: number },
   wanted: string | undefined,
   { workspace, signal, resultTokens = Infinity }: ToolContext,

@@ -1,5 +1,4 @@
 import { z } from 'zod'
-import description from '#resources/prompts/tools/TaskOutput.md?raw'
 import { waitFor } from '../system/waiting'
 import { jobResult, MAX_WAIT_MS } from './shared/job-report'
 import type { Tool } from './pipeline/tool'
@@ -18,7 +17,7 @@ const input = z.object({
 
 export const taskOutputTool: Tool<z.infer<typeof input>> = {
   name: 'TaskOutput',
-  description,
+  description: `Gives a background job's status and its output since the last read. Set \`block\` to wait for a job that will finish, such as a build. Leave it out for a server, which never does.`,
   input,
   readOnly: true,
   deferred: true,

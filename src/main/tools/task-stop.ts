@@ -1,5 +1,4 @@
 import { z } from 'zod'
-import description from '#resources/prompts/tools/TaskStop.md?raw'
 import { explainSandboxBlock, describeJob, report } from './shared/job-report'
 import type { Tool } from './pipeline/tool'
 
@@ -7,7 +6,7 @@ const input = z.object({ task_id: z.string().min(1).describe('The job id that Ba
 
 export const taskStopTool: Tool<z.infer<typeof input>> = {
   name: 'TaskStop',
-  description,
+  description: `Stops a background job with every process that it started, and gives its last output.`,
   input,
   deferred: true,
   prepare: ({ task_id }, { workspace: { jobs } }) => ({

@@ -1,5 +1,4 @@
 import { z } from 'zod'
-import description from '#resources/prompts/tools/ToolSearch.md?raw'
 import { describeTool, type Tool } from './pipeline/tool'
 
 const DEFAULT_RESULTS = 5
@@ -32,7 +31,7 @@ export function toolSearchTool(
 ): Tool<z.infer<typeof input>> {
   return {
     name: 'ToolSearch',
-    description: `${description.trim()} ${namesOf(fixed)}.`,
+    description: `Fetches the description and input schema of deferred tools, which you then run with CallTool. The query is keywords, or "select:NameA,NameB". Deferred tools: ${namesOf(fixed)}.`,
     input,
     readOnly: true,
     prepare: ({ query, max_results = DEFAULT_RESULTS }) => ({

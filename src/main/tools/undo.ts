@@ -1,6 +1,5 @@
 import { z } from 'zod'
 import { defaultChoice, type RestoreTarget } from '#contract/restores'
-import description from '#resources/prompts/tools/Undo.md?raw'
 import { restoredFilesText } from '../agent/restore-note'
 import type { Tool } from './pipeline/tool'
 
@@ -8,8 +7,10 @@ const input = z.object({ file_path: z.string().optional() })
 
 export const undoTool: Tool<z.infer<typeof input>> = {
   name: 'Undo',
-  description,
+  description: `Undoes (reverts) the file changes of the latest turn that made any, those of commands included, and keeps the user's own edits. With file_path it undoes all of this session's changes to that file or folder. Use it only when the user asks you to undo or revert your work.
+Right: Undo. Wrong: git checkout, git restore or git reset, which also destroy the user's uncommitted work.`,
   input,
+  mainOnly: true,
   deferred: true,
   async prepare({ file_path }, { undo, workspace }) {
     const target: RestoreTarget = file_path

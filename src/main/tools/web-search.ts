@@ -1,5 +1,4 @@
 import { z } from 'zod'
-import description from '#resources/prompts/tools/WebSearch.md?raw'
 import type { Search } from '../models/search/web-search'
 import { allowsDomain } from '../permissions/rules/domains'
 import { parseHost } from '../system/network/addresses'
@@ -24,7 +23,7 @@ function isUnder(host: string, domains: readonly string[]): boolean {
 export function webSearchTool(search: Search): Tool<z.infer<typeof input>> {
   return {
     name: 'WebSearch',
-    description,
+    description: `Searches the web and returns titles, addresses and excerpts. Read a result with WebFetch, and name the sources that you use.`,
     input,
     readOnly: true,
     deferred: true,

@@ -1,5 +1,4 @@
 import { z } from 'zod'
-import description from '#resources/prompts/tools/Write.md?raw'
 import { adoptEndings, endingsOf } from '../workspace/text/line-endings'
 import { type ChangeTarget, openForChange, proposeChange, requireFreshRead } from './shared/file-change'
 import type { Tool } from './pipeline/tool'
@@ -8,9 +7,17 @@ const input = z.object({ file_path: z.string().min(1), content: z.string() })
 
 export const writeTool: Tool<z.infer<typeof input>> = {
   name: 'Write',
-  description,
+  description: `Creates a file and its parent folders, or replaces a whole file that you have Read. An existing file keeps its encoding and line endings. To change part of a file, use Edit.
+
+Right: content is the complete file.
+Wrong: content with "// rest unchanged", which deletes the rest.`,
   input,
   editedPaths: ({ file_path }) => [file_path],
+  hookResponse: ({ input: { content }, filePath, before }) => ({
+    type: before === null ? 'create' : 'update',
+    filePath,
+    content,
+  }),
   async prepare({ file_path, content }, context) {
     await context.workspace.files.preferScratch(file_path, (file) => context.seenHash(file))
     const target = await openForChange(file_path, context)

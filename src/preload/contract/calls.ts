@@ -1,9 +1,7 @@
 import { isRecord, parseJson } from './json'
 import type { ToolCall } from './messages'
 import { parsePatchCommand, patchedPaths } from './patch-command'
-import { PATCH_TOOL, realToolName } from './tool-names'
-
-export const CALL_TOOL = 'CallTool'
+import { CALL_TOOL, PATCH_TOOL, realToolName, toolFacts } from './tools'
 
 export interface Invocation {
   name: string
@@ -49,27 +47,15 @@ export function parseCall(call: ToolCall): Invocation {
   return { name, input }
 }
 
-const SUBJECT_FIELDS = [
-  'command',
-  'file_path',
-  'filePath',
-  'notebook_path',
-  'pattern',
-  'path',
-  'url',
-  'target',
-  'query',
-  'task_id',
-  'skill',
-  'uri',
-  'description',
-]
+const USUAL_SUBJECTS =
+  'command file_path filePath pattern path url target query task_id uri description'.split(' ')
 const MAX_SUBJECT_CHARACTERS = 500
 
 /** The command, path or pattern that a one-line account of the call names. */
 export function findSubject({ name, input }: Invocation): string {
   if (name === PATCH_TOOL && typeof input.input === 'string')
     return patchedPaths(input.input).join(', ').slice(0, MAX_SUBJECT_CHARACTERS)
-  const subject = SUBJECT_FIELDS.map((field) => input[field]).find((value) => typeof value === 'string')
+  const fields = [toolFacts(name).subject ?? [], USUAL_SUBJECTS].flat()
+  const subject = fields.map((field) => input[field]).find((value) => typeof value === 'string')
   return subject?.slice(0, MAX_SUBJECT_CHARACTERS) ?? ''
 }

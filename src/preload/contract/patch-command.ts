@@ -3,7 +3,7 @@ const OPENING = new RegExp(
   String.raw`^\s*(?:cd[ \t]+(?:${QUOTED_FOLDER})[ \t]*(?:&&|;|\n)\s*)?apply_?patch[ \t]*<<[ \t]*\\?(['"]?)([\w-]+)\4(.*)\r?\n`,
 )
 
-export interface PatchCommand {
+interface PatchCommand {
   patch: string
   /** Where a `cd` before the patch leads. */
   folder: string | undefined

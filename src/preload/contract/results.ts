@@ -21,7 +21,7 @@ const problemSchema = z.object({
 export type Problem = z.infer<typeof problemSchema>
 
 /** What the window says about a finished call. Paths inside the workspace are relative to it. */
-export const toolDetailsSchema = z.discriminatedUnion('kind', [
+const toolDetailsSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('read'), path: z.string(), lines: z.number(), line: z.number().optional() }),
   z.object({ kind: z.literal('matches'), count: z.number() }),
   z.object({

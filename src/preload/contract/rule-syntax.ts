@@ -1,4 +1,4 @@
-import { foldName, realToolName, RULE_TOOLS } from './tool-names'
+import { foldName, realToolName, RULE_TOOLS } from './tools'
 
 export const MAX_RULE_CHARACTERS = 10_000
 

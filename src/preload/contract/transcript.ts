@@ -6,6 +6,7 @@ import { type Effort, type ImagePart, imagesOf, type Reply, textOf, type Usage }
 import type { TurnFailure } from './errors'
 import type { RestoreAction, RestoreReport } from './restores'
 import type { ResultStatus, Todo, ToolDetails } from './results'
+import { toolFacts } from './tools'
 import { newTally, summaryOf, type SummaryRow, tallied, type TurnTally } from './turn-summary'
 
 /** A call, keyed by its id. Its output is not here: `session.callOutput` fetches that on demand. */
@@ -92,7 +93,6 @@ export const emptyTranscript: Transcript = {
   tally: newTally(''),
 }
 
-const FOLDED_TOOLS = new Set(['Read', 'LS', 'Glob', 'Grep'])
 const MAX_REMARK_CHARACTERS = 300
 
 /** Returns a new transcript. Rows that did not change keep their identity. */
@@ -223,7 +223,7 @@ function addReply(draft: Transcript, entry: EntryOf<'assistant'>): void {
       status: 'open',
       ...(typeof invocation.input.action === 'string' && { action: invocation.input.action }),
     }
-    if (FOLDED_TOOLS.has(row.tool)) addRead(draft, call.id, row)
+    if (toolFacts(row.tool).countedAs) addRead(draft, call.id, row)
     else addRow(draft, call.id, row)
   }
 }

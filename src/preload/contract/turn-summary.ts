@@ -1,4 +1,5 @@
-import { CALL_TOOL, parseCall } from './calls'
+import { parseCall } from './calls'
+import { CALL_TOOL } from './tools'
 import { type Check, checksIn } from './checks'
 import type { CheckRun, Entry, EntryOf } from './entries'
 import { type FileChange, type Gap, isFolderOnly, isSameState } from './journal'

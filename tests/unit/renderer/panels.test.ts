@@ -4,7 +4,7 @@ import { expect, test } from 'vitest'
 import type { ChangedFile } from '#contract/review'
 import { panelsEn } from '../../../src/renderer/i18n/en/panels'
 import { suggestSubject } from '../../../src/renderer/features/changes/commit-defaults'
-import { pathReference } from '../../../src/renderer/features/transcript/path-reference'
+import { pathReference } from '../../../src/renderer/features/transcript/links'
 import { mergeEdits } from '../../../src/renderer/state/review/merge-edits'
 
 const LABELS = { mine: 'mine', theirs: 'theirs' }

@@ -4,9 +4,9 @@ import { en } from '../../../src/renderer/i18n/en/catalogue'
 import { zh } from '../../../src/renderer/i18n/zh/catalogue'
 import { completeMention, mentionAt } from '../../../src/renderer/features/composer/completion'
 import { openableAddress } from '../../../src/renderer/features/transcript/links'
-import { splitBlocks } from '../../../src/renderer/features/transcript/markdown-blocks'
 import { revealHidden } from '../../../src/renderer/ui/ExactText'
 import { formatAgo, formatElapsed } from '../../../src/renderer/ui/format'
+import { splitBlocks } from '../../../src/renderer/features/transcript/markdown-syntax'
 
 describe('Markdown blocks', () => {
   test.each([

@@ -1,4 +1,4 @@
-import { COVERED_BY } from '#contract/tool-names'
+import { toolFacts } from '#contract/tools'
 import type { ExtensionProblem, Origin } from '#contract/extensions'
 import { isRecord } from '#contract/json'
 import type { Effort } from '#contract/messages'
@@ -150,7 +150,7 @@ export function mayUse(agent: Agent, tool: string): boolean {
   }
   if (disallowedTools.some(names)) return false
   // An editing tool that no list names goes with the tools that do the same work.
-  const covering = COVERED_BY.get(tool)
+  const covering = toolFacts(tool).coveredBy
   if (covering && tools?.some(names) !== true) return covering.every((other) => mayUse(agent, other))
   return tools?.some(names) ?? true
 }

@@ -2,8 +2,8 @@ import { z } from 'zod'
 import type { ExtensionProblem, Origin } from '#contract/extensions'
 import { isRecord } from '#contract/json'
 import { parseRule } from '#contract/rule-syntax'
-import { COVERED_BY, realToolName } from '#contract/tool-names'
 import type { ExtensionSettings } from '../../settings/settings'
+import { toolFacts, realToolName } from '#contract/tools'
 import type { Plugin } from '../plugins/plugin'
 
 const MAX_SECONDS = 24 * 60 * 60
@@ -82,7 +82,7 @@ export type Hook = (z.infer<typeof handlerSchema> | Unusable) & {
 export function matches({ matcher }: Pick<Hook, 'matcher'>, subject: string): boolean {
   if (!matcher || matcher === '*') return true
   // `Task` is the old name of `Agent`.
-  const names = [subject, ...(subject === 'Agent' ? ['Task'] : (COVERED_BY.get(subject) ?? []))]
+  const names = [subject, ...(subject === 'Agent' ? ['Task'] : (toolFacts(subject).coveredBy ?? []))]
   return names.some((name) =>
     /^[\w|, -]+$/.test(matcher)
       ? matcher.split(/[|,]/).some((word) => [word.trim(), realToolName(word)].includes(name))

@@ -2,7 +2,7 @@ import path from 'node:path'
 import { type FileUse, readArguments, uses } from './options'
 import { sedUses } from './sed-awk'
 
-export interface FileChange {
+interface FileChange {
   files: FileUse[]
   /** These files are all that it touches, so that accepting edits may accept it. */
   isEdit: boolean

@@ -4,7 +4,7 @@ import type { Step } from '../shell/types'
 import { programName } from '../shell/wrappers'
 import { type Arguments, type FileUse, hasOption, readArguments, uses, optionValues } from './options'
 
-export interface GitCall {
+interface GitCall {
   /** The folders of `-C`, in order. */
   folders: string[]
   /** No option before the subcommand could name a program or another repository. */

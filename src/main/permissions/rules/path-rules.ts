@@ -1,10 +1,11 @@
 import path from 'node:path'
 import type { Rule, RuleList } from '#contract/permissions'
+import { toolFacts } from '#contract/tools'
 import { type PathMatcher, type PathPattern, pathMatcher } from '../../system/fs/path-patterns'
 import { isSecretFile } from '../../system/secrets/secret-files'
 import type { Policy } from '../policy'
 import { nativePath } from '../shell/arguments'
-import { familyOf, rulesIn } from './tool-rules'
+import { rulesIn } from './tool-rules'
 
 export type Access = 'read' | 'write'
 
@@ -66,7 +67,7 @@ export function pathRules(anchors: Anchors, list: RuleList, access: Access): Pat
   const wanted = access === 'read' ? ['Read'] : list === 'deny' ? ['Edit', 'Read'] : ['Edit']
   return rulesIn(anchors.rules, list).flatMap(({ tool, specifier, rule }) => {
     // `Write(p)` and `Glob(p)` can restrict but not allow.
-    const family = list === 'allow' ? tool : familyOf(tool)
+    const family = list === 'allow' ? tool : toolFacts(tool).family
     if (specifier === null || !wanted.includes(family ?? '')) return []
     return (rule.anchors ?? [anchors.root])
       .flatMap((root) => patternsOf(specifier, rule, { ...anchors, root }))

@@ -1,25 +1,15 @@
 import type { Rule, RuleList } from '#contract/permissions'
 import { type ParsedRule, parseRule } from '#contract/rule-syntax'
-import { PATCH_TOOL } from '#contract/tool-names'
+import { PATCH_TOOL, toolFacts } from '#contract/tools'
 import type { DescribedCall } from '../effects'
 import { matchesWildcards } from './wildcards'
 
-export interface ReadRule extends ParsedRule {
+interface ReadRule extends ParsedRule {
   rule: Rule
 }
 
-/** As in CSC, `Read` stands for every reading tool and `Edit` for every editing tool. */
-const FAMILIES = new Map([
-  ...['Read', 'LS', 'Glob', 'Grep'].map((tool) => [tool, 'Read'] as const),
-  ...['Edit', 'Write', 'MultiEdit', 'NotebookEdit', PATCH_TOOL].map((tool) => [tool, 'Edit'] as const),
-])
-
 /** These have a syntax of their own, which `param:value` would get round. */
 const MAIN_INPUTS = /^(command|file_path|path|url|domain)$/
-
-export function familyOf(tool: string): string | undefined {
-  return FAMILIES.get(tool)
-}
 
 export function rulesIn(rules: readonly Rule[], list: RuleList): ReadRule[] {
   return rules.flatMap((rule) => {
@@ -29,7 +19,7 @@ export function rulesIn(rules: readonly Rule[], list: RuleList): ReadRule[] {
 }
 
 function namesTool({ tool: name, rule }: ReadRule, tool: string): boolean {
-  if (name === tool || name === familyOf(tool)) return true
+  if (name === tool || name === toolFacts(tool).family) return true
   // A patch can do all that Write does.
   if (name === 'Write' && tool === PATCH_TOOL) return rule.list !== 'allow'
   const fold = (text: string): string => (rule.list === 'allow' ? text : text.toLowerCase())

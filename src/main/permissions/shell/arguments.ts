@@ -1,6 +1,6 @@
 import path from 'node:path'
 import type { Disk } from '../policy'
-import { globMatcher, hasGlob, unquoted } from './patterns'
+import { segmentMatcher, hasGlob, unquoted } from './patterns'
 import type { Word } from './types'
 
 const MAX_MATCHES = 2000
@@ -50,7 +50,7 @@ async function matches(word: Word, cwd: string, home: string, disk: Disk): Promi
       found = found.map((prefix) => prefix + unquoted(segment) + ending)
       continue
     }
-    const isMatch = globMatcher(segment)
+    const isMatch = segmentMatcher(segment)
     const lists = found.map(async (prefix) => {
       const names = await disk.list(await withoutDots(joined(cwd, nativePath(prefix)), disk))
       // Before bash 5.2, `.*` matches these two as well.

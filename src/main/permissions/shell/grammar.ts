@@ -2,8 +2,9 @@ import v8 from 'node:v8'
 import grammarFile from '@vscode/tree-sitter-wasm/wasm/tree-sitter-bash.wasm?asset'
 import type { Parser } from 'web-tree-sitter'
 import runtimeFile from 'web-tree-sitter/web-tree-sitter.wasm?asset'
+import { logError } from '../../system/log'
 
-let loading: Promise<Parser> | undefined
+let loading: Promise<Parser | null> | undefined
 
 async function load(): Promise<Parser> {
   // V8 would optimise the grammar's huge lexer in the background, and the process could not exit for over a second.
@@ -16,15 +17,16 @@ async function load(): Promise<Parser> {
   return parser
 }
 
-export function bashParser(): Promise<Parser> {
-  loading ??= load().catch((error: unknown) => {
+/** `null` if the grammar cannot be loaded. Lines then count as not understood, and the next call tries again. */
+export function bashParser(): Promise<Parser | null> {
+  return (loading ??= load().catch((error: unknown) => {
+    logError('load the shell grammar', error)
     loading = undefined
-    throw error
-  })
-  return loading
+    return null
+  }))
 }
 
-/** Starts loading the grammar. A failure shows later, as a line that is not understood. */
+/** Loads the grammar before the first command needs it. */
 export function prepareParser(): void {
-  bashParser().catch(() => undefined)
+  void bashParser()
 }

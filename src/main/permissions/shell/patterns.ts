@@ -1,4 +1,4 @@
-import { ANY_RUN, matchesParts, type Part } from '../rules/wildcards'
+import { shellGlobMatcher } from '../../system/fs/globs'
 
 const MAX_BRACE_WORDS = 100
 
@@ -50,17 +50,14 @@ export function expandBraces(pattern: string): string[] | null {
   return words
 }
 
-/** Whether one segment of a glob matches a file's name. Throws for a set whose meaning depends on the locale. */
-export function globMatcher(segment: string): (name: string) => boolean {
-  const tokens = segment.match(/\\[^]|\[[!^]?\]?(?:\\[^]|[^\]\\])*\]|[^]/gu) ?? []
-  const parts = tokens.map((token): Part => {
-    if (token === '*') return ANY_RUN
-    if (token === '?') return () => true
-    if (!/^\[.+\]$/s.test(token)) return unquoted(token)
-    const [, negation, members] = /^\[([!^]?)([\w.-]+)\]$/.exec(token) ?? []
-    if (!members) throw new SyntaxError(`The set ${token} is not understood.`)
-    const set = new RegExp(`[${members}]`)
-    return (character) => set.test(character) === !negation
-  })
-  return (name) => (segment.startsWith('.') || !name.startsWith('.')) && matchesParts(parts, Array.from(name))
+/** Tests names against one segment of a glob, as bash does. Throws where bash's result cannot be predicted. */
+export function segmentMatcher(segment: string): (name: string) => boolean {
+  // Character classes and other characters in a set depend on the locale.
+  const sets = segment.match(/\\[^]|\[[!^]?\]?(?:\\[^]|[^\]\\])*\]/gu) ?? []
+  const unclear = sets.find((set) => set.startsWith('[') && !/^\[([!^]?[\w.-]+)?\]$/.test(set))
+  if (unclear) throw new SyntaxError(`The set ${unclear} is not understood.`)
+  if (!segment.startsWith('.')) return shellGlobMatcher(segment)
+  // Picomatch never lets `.*` match `.` and `..`, but an old bash does. So a letter replaces the dot on both sides.
+  const matches = shellGlobMatcher(`x${segment.slice(1)}`)
+  return (name) => name.startsWith('.') && matches(`x${name.slice(1)}`)
 }

@@ -3,7 +3,7 @@ import { isOwnVariable } from './scope'
 import { readText, readWords, type Surroundings, withBraces } from './words'
 import type { Redirect, Span, Statement } from './types'
 
-export interface Script {
+interface Script {
   statements: Statement[]
   /** The grammar and bash may not agree on it. `statements` is then only a guess. */
   isDoubtful: boolean
@@ -243,7 +243,7 @@ class TreeReader {
  * Finds a here-document's body as bash would. `rest` runs from the last word of the opening line to where the
  * grammar ends the document. Gives `null` unless bash surely ends it there too.
  */
-export function heredocBody(
+function heredocBody(
   source: string,
   opening: string,
   stripsTabs: boolean,

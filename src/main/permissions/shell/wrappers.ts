@@ -2,7 +2,7 @@ import { isLiteral } from './words'
 import type { Word } from './types'
 
 /** What a command such as `sudo` or `sh -c` runs in turn. */
-export type Wrapped =
+type Wrapped =
   /** `isPlain`: the wrapper changes nothing that matters, so allow rules look through it too. */
   | { kind: 'command'; words: Word[]; isPlain: boolean; addsArguments: boolean; folder?: Word }
   | { kind: 'script'; words: Word[] }

@@ -44,9 +44,9 @@ export class Approvals {
   }
 
   /** `null` unless the call may run without a question. */
-  async unasked(call: DescribedCall): Promise<Clearance | null> {
+  async unasked(call: DescribedCall & Pick<ProposedCall, 'byHook'>): Promise<Clearance | null> {
     const { access, decision } = await this.#decide(call)
-    return decision.verdict === 'allow' ? createClearance(access, decision) : null
+    return decision.verdict === 'allow' ? { ...createClearance(access, decision), isUnasked: true } : null
   }
 
   async wouldAsk(call: ProposedCall): Promise<boolean> {
@@ -73,7 +73,8 @@ export class Approvals {
     for (;;) {
       const { access, decision } = await this.#decide(call)
       signal.throwIfAborted()
-      if (decision.verdict === 'allow') return { clearance: createClearance(access, decision) }
+      if (decision.verdict === 'allow')
+        return { clearance: { ...createClearance(access, decision), isUnasked: true } }
       if (decision.verdict === 'deny') return this.#refuse(call, decision)
 
       const { ask } = this.#options
@@ -242,7 +243,7 @@ const MAX_BLOCKS_IN_A_ROW = 3
 const MAX_BLOCKS_IN_ALL = 20
 
 /** Counts what auto mode blocks. After too much it pauses, and the user is asked instead. */
-export class AutoBlocks {
+class AutoBlocks {
   #inARow = 0
   #inAll = 0
 

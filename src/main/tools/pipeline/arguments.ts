@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
 import { isRecord, parseJson } from '#contract/json'
-import { foldName } from '#contract/tool-names'
+import { foldName } from '#contract/tools'
 import type { Invocation } from '#contract/calls'
 import { shownPath } from '../../system/fs/paths'
 import { intendedPath } from '../../workspace/files/intended-path'
 import type { Workspace } from '../../workspace/workspace'
+import { quoteForShell } from '../../system/shell/quote'
 import type { ToolCatalogue } from '../catalogue'
 import { describeTool, describeParameters, type Tool } from './tool'
 
@@ -65,9 +66,7 @@ const isWordList = (value: unknown): value is string[] =>
 function commandLine(words: readonly string[]): string {
   const [program = '', option = '', line] = words
   if (words.length === 3 && line && /(^|\/)(ba|z)?sh$/.test(program) && /^-l?c$/.test(option)) return line
-  return words
-    .map((word) => (/^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
-    .join(' ')
+  return words.map(quoteForShell).join(' ')
 }
 
 /** The value in the type that the schema wants, where only one meaning is possible. */
@@ -120,7 +119,7 @@ export function parseArguments(tool: Tool, input: Fields): unknown {
 const PATH_ARGUMENTS = ['file_path', 'notebook_path', 'filePath', 'path']
 
 /** A call as hooks and rules see it and as it runs. `notes` tell the model what was corrected. */
-export interface CorrectedCall {
+interface CorrectedCall {
   tool: Tool
   input: Invocation['input']
   notes: string[]

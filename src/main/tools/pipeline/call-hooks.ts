@@ -1,13 +1,12 @@
 import { isRecord } from '#contract/json'
 import { textOf } from '#contract/messages'
-import { PATCH_TOOL } from '#contract/tool-names'
-import { type Answer, mergeAnswers } from '../../extensions/hooks/answers'
+import { PATCH_TOOL } from '#contract/tools'
 import type { ResultStatus } from '#contract/results'
+import { type Answer, mergeAnswers } from '../../extensions/hooks/answers'
 import type { HookEvent } from '../../extensions/hooks/hook'
 import type { DescribedCall } from '../../permissions/effects'
-import { extractOutput } from '../shared/job-report'
 import type { ProposedCall } from './question'
-import { type PreparedCall, type ToolOutput, withRemarks } from './tool'
+import { type PreparedCall, type Tool, type ToolOutput, withRemarks } from './tool'
 
 export interface Occasion {
   signal: AbortSignal
@@ -28,12 +27,13 @@ export interface Hooks {
 export interface ReadyCall {
   prepared: PreparedCall
   call: ProposedCall
-  isReadOnly: boolean
+  tool: Tool
   answer: Answer
   /** What the model is told about corrections to its call. */
   notes: string[]
 }
 
+export type TimedOutput = ToolOutput & { durationMs: number }
 export type Outcome = Omit<ToolOutput, 'status'> & { status?: ResultStatus; durationMs?: number }
 
 /** The steps that are left of a call. */
@@ -44,7 +44,7 @@ export function isBlocked({ answer }: ReadyCall): boolean {
 }
 
 /** Scripts expect one file, with an absolute `file_path`, so they get a patch once for each of its files. */
-function callsForHooks({ call, prepared }: ReadyCall): ProposedCall[] {
+function splitCallByFile({ call, prepared }: ReadyCall): ProposedCall[] {
   const { tool, input, effects } = call
   const [first] = effects
   if (!first || !('path' in first)) return [call]
@@ -69,10 +69,16 @@ export async function fireForCall(
   moreFields: (call: ProposedCall) => Record<string, unknown> = () => ({}),
 ): Promise<Answer> {
   const answers: Answer[] = []
-  for (const call of callsForHooks(ready)) {
+  for (const call of splitCallByFile(ready)) {
     const fields = { tool_name: call.tool, tool_input: call.input, tool_use_id: call.id, ...moreFields(call) }
     answers.push(
-      await hooks.fire(event, { signal, subject: call.tool, call, fields, isJournalled: !ready.isReadOnly }),
+      await hooks.fire(event, {
+        signal,
+        subject: call.tool,
+        call,
+        fields,
+        isJournalled: !ready.tool.readOnly,
+      }),
     )
   }
   const answer = mergeAnswers(answers)
@@ -81,35 +87,30 @@ export async function fireForCall(
   return isPartlyAllowed ? { ...answer, permission: undefined } : answer
 }
 
-function responseOf(
-  { tool, input, effects: [effect], proposal }: ProposedCall,
-  { details }: ToolOutput,
+function describeResponse(
+  tool: Tool,
+  { input, effects: [effect] }: ProposedCall,
+  { changes }: ToolOutput,
   text: string,
 ): unknown {
   const filePath = effect && 'path' in effect ? effect.path : undefined
-  const originalFile =
-    proposal?.kind === 'edit' && proposal.diff.kind === 'text' ? proposal.diff.before : undefined
-  if (tool === 'Bash') return { stdout: extractOutput(text), stderr: '', interrupted: false }
-  if (tool === 'Edit')
-    return { filePath, oldString: input.old_string, newString: input.new_string, originalFile }
-  if (tool === 'Write')
-    return {
-      type: details?.kind === 'edit' && details.created ? 'create' : 'update',
+  return (
+    tool.hookResponse?.({ input, text, filePath, before: changes?.[0]?.before }) ?? {
       filePath,
-      content: input.content,
+      content: text,
     }
-  return tool.startsWith('mcp__') ? [{ type: 'text', text }] : { filePath, content: text }
+  )
 }
 
 /** A response that a hook has rewritten, as text for the model. */
-function textOfResponse(response: unknown): string {
+function responseToText(response: unknown): string {
   if (typeof response === 'string') return response
-  if (Array.isArray(response)) return response.map(textOfResponse).join('\n')
+  if (Array.isArray(response)) return response.map(responseToText).join('\n')
   if (!isRecord(response)) return JSON.stringify(response)
   const { stdout, stderr, text, content, file } = response
-  if (typeof stdout === 'string') return [stdout, stderr].filter(Boolean).map(textOfResponse).join('\n')
+  if (typeof stdout === 'string') return [stdout, stderr].filter(Boolean).map(responseToText).join('\n')
   const inner = text ?? content ?? file
-  return inner === undefined ? JSON.stringify(response) : textOfResponse(inner)
+  return inner === undefined ? JSON.stringify(response) : responseToText(inner)
 }
 
 export function listHookRemarks({ blocks, context }: Answer): string[] {
@@ -127,10 +128,12 @@ export async function afterCall(
   if (output.status === 'cancelled' || !(await hooks.has(event))) return output
   const text = typeof output.content === 'string' ? output.content : textOf(output.content)
   const answer = await fireForCall(hooks, event, ready, signal, (call) =>
-    output.status ? { error: text, is_interrupt: false } : { tool_response: responseOf(call, output, text) },
+    output.status
+      ? { error: text, is_interrupt: false }
+      : { tool_response: describeResponse(ready.tool, call, output, text) },
   )
   const replacement =
     answer.toolOutput ?? (ready.call.tool.startsWith('mcp__') ? answer.mcpOutput : undefined)
-  const content = replacement === undefined ? output.content : textOfResponse(replacement)
+  const content = replacement === undefined ? output.content : responseToText(replacement)
   return withRemarks({ ...output, content }, listHookRemarks(answer))
 }

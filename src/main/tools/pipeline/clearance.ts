@@ -39,6 +39,8 @@ export interface Access {
 
 /** The limits under which an approved call runs. */
 export interface Clearance {
+  /** The rules allowed the call, so nobody has seen its diff or command. */
+  isUnasked?: boolean
   /** What a listing has to leave out. */
   isHidden: PathMatcher
   /** What a search of contents has to leave out: the same, and secret files. */

@@ -137,7 +137,7 @@ async function listSteps(
   depth = 0,
 ): Promise<{ step: Step; text: string }[]> {
   const found: { step: Step; text: string }[] = []
-  for (const step of parseSteps(await bashParser().catch(() => null), text, cwd, home)) {
+  for (const step of parseSteps(await bashParser(), text, cwd, home)) {
     found.push({ step, text })
     if (step.kind !== 'command' || depth >= MAX_SCRIPT_DEPTH) continue
     const words = step.words.map((word) => word.text)

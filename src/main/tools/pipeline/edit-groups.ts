@@ -3,16 +3,13 @@ import type { EntryBody } from '#contract/entries'
 import type { ToolCall } from '#contract/messages'
 import { shownPath } from '../../system/fs/paths'
 import type { Workspace } from '../../workspace/workspace'
-import type { Approvals } from './approval'
 import type { ToolCatalogue } from '../catalogue'
+import { showChange } from '../shared/file-change'
+import type { Approvals } from './approval'
 import type { Clearance } from './clearance'
 import { correctCall } from './arguments'
-import { showChange } from '../shared/file-change'
-import { type Finish, isBlocked, type Outcome, type ReadyCall } from './call-hooks'
+import { type Finish, isBlocked, type Outcome, type ReadyCall, type TimedOutput } from './call-hooks'
 import type { PlannedChange } from './tool'
-
-/** These run no code, so it does no harm if they see a file with the reply's later edits. */
-const HARMLESS = ['Read', 'LS', 'Glob', 'Grep', 'TodoWrite']
 
 export interface EditGroupOptions {
   catalogue: ToolCatalogue
@@ -27,14 +24,16 @@ export interface EditGroupOptions {
 
 /** The pipeline's steps, which a group takes in another order. */
 interface Steps {
-  runPreHooks(call: ToolCall, signal: AbortSignal, draft: PlannedChange): Promise<ReadyCall>
+  prepare(call: ToolCall, signal: AbortSignal, draft: PlannedChange): Promise<ReadyCall>
   perform(ready: ReadyCall, signal: AbortSignal): Promise<Outcome>
-  /** Writes even after Stop. Gives the remaining steps, which take the changes that a language server is to check. */
-  write(
+  execute(ready: ReadyCall, clearance: Clearance, signal: AbortSignal): Promise<TimedOutput>
+  finish(
     ready: ReadyCall,
+    output: TimedOutput,
     clearance: Clearance,
     signal: AbortSignal,
-  ): Promise<(toCheck: PlannedChange[]) => Promise<Outcome>>
+    toCheck: PlannedChange[],
+  ): Promise<Outcome>
 }
 
 function onlyChange({ prepared: { changes = [] } }: ReadyCall): PlannedChange | undefined {
@@ -85,9 +84,11 @@ export class EditGroups {
 
     signal.throwIfAborted()
     const write = async (ready: ReadyCall): Promise<Finish> => {
-      const finish = await this.#steps.write(ready, ruling.clearance, signal)
+      // Stop must not come between the writes, so they get a signal that never aborts.
+      const output = await this.#steps.execute(ready, ruling.clearance, new AbortController().signal)
       // Only the final content is worth a check.
-      return () => finish(ready === (joined.at(-1) ?? first) ? [whole] : [])
+      const toCheck = ready === (joined.at(-1) ?? first) ? [whole] : []
+      return () => this.#steps.finish(ready, output, ruling.clearance, signal, toCheck)
     }
     const finishFirst = await write(first)
     for (const ready of joined) this.#begun.set(ready.call.id, await write(ready))
@@ -104,7 +105,7 @@ export class EditGroups {
     const joined: ReadyCall[] = []
     let draft = initial
     for (const call of later) {
-      const preparing = this.#steps.runPreHooks(call, signal, draft)
+      const preparing = this.#steps.prepare(call, signal, draft)
       const ready = await preparing.catch(() => null)
       const change = ready && !isBlocked(ready) ? onlyChange(ready) : undefined
       if (
@@ -136,7 +137,7 @@ export class EditGroups {
   async #editedFiles(call: ToolCall): Promise<string[] | null> {
     const { catalogue, workspace } = this.#options
     const { tool, input } = await correctCall(interpretCall(call), catalogue, workspace)
-    if (!tool.editedPaths) return HARMLESS.includes(tool.name) ? [] : null
+    if (!tool.editedPaths) return null
     const paths = await tool.editedPaths(tool.input.parse(input), workspace)
     return Promise.all(paths.map((spelled) => workspace.files.resolve(spelled)))
   }

@@ -17,9 +17,10 @@ import type { Authorship, Observation, OwnFindings } from './authorship/authorsh
 import { findCoverage, type Reach } from './coverage'
 import { findWrites, recoverCall } from './crash-recovery'
 import { describeLosses } from './gap-texts'
-import { type PlannedChange, type PreparedCall, type ToolOutput, withRemarks } from './tool'
+import { type ToolOutput, withRemarks } from './tool'
+import type { Clearance } from './clearance'
 
-export interface JournalOptions {
+interface JournalOptions {
   tracker: ChangeTracker
   blobs: BlobStore
   authorship: Authorship
@@ -68,14 +69,23 @@ export class Journal {
     this.#running = options.tracker.runningCalls((options.parent ?? options).sessionId)
   }
 
-  /** Runs an approved call between a look at what it may change and another. */
+  /** Runs an approved call, and records the files that it may change before and after. */
   async around(
     callId: string,
-    { effects, changes }: Pick<PreparedCall, 'effects' | 'changes'>,
-    reach: Reach,
+    effects: readonly Effect[],
+    reach: Reach & Pick<Clearance, 'isMemory'>,
     signal: AbortSignal,
     run: Run,
   ): Promise<ToolOutput> {
+    const paths = effects.flatMap((effect) => (effect.kind === 'write' ? [effect.path] : []))
+    // Each memory file gets an entry of its own. Sorting keeps the order of the locks the same everywhere.
+    const memory = paths.toSorted().findLast((path) => reach.isMemory?.(path))
+    if (memory) {
+      await makePrivateFolder(dirname(memory))
+      const others = effects.filter((effect) => effect.kind !== 'write' || effect.path !== memory)
+      const runOthers = (): Promise<ToolOutput> => this.around(callId, others, reach, signal, run)
+      return this.#aroundWrite(callId, [memory], runOthers, { memory: true })
+    }
     if (effects.some(({ kind }) => kind === 'command' || kind === 'opaque')) {
       let losses: string[] = []
       const noteLosses = ({ gaps }: Findings): void =>
@@ -85,8 +95,7 @@ export class Journal {
       )
       return withRemarks(output, losses)
     }
-    const paths = effects.flatMap((effect) => (effect.kind === 'write' ? [effect.path] : []))
-    return paths.length > 0 ? this.#aroundWrite(callId, paths, run, {}, changes) : run()
+    return paths.length > 0 ? this.#aroundWrite(callId, paths, run) : run()
   }
 
   aroundHooks<Value>(
@@ -98,12 +107,6 @@ export class Journal {
     return this.#inOrder(() =>
       this.#aroundCommand({ callId, effects: [line], reach: {}, marks: { hook: true } }, signal, run),
     )
-  }
-
-  /** The same for a write to a memory file, which is the user's alone to read. */
-  async aroundMemory(callId: string, path: string, run: Run): Promise<ToolOutput> {
-    await makePrivateFolder(dirname(path))
-    return this.#aroundWrite(callId, [path], run, { memory: true })
   }
 
   /** Logs what has changed between calls while one of the session's background jobs ran. */
@@ -210,13 +213,7 @@ export class Journal {
     }
   }
 
-  #aroundWrite(
-    callId: string,
-    paths: readonly string[],
-    run: Run,
-    marks: Marks,
-    planned: readonly PlannedChange[] = [],
-  ): Promise<ToolOutput> {
+  #aroundWrite(callId: string, paths: readonly string[], run: Run, marks: Marks = {}): Promise<ToolOutput> {
     const { tracker, blobs } = this.#options
     return tracker.writing(paths, async () => {
       const earlier = new Map<string, FileState>()
@@ -229,7 +226,7 @@ export class Journal {
       const forget = marks.memory ? undefined : await this.#running.add(running)
       try {
         const output = await run()
-        const files = await findWrites(earlier, blobs, output.status ? [] : planned)
+        const files = await findWrites(earlier, blobs, output.changes)
         await this.#log(callId, 'tool', { files, gaps: [] }, marks)
         return output
       } finally {

@@ -1,16 +1,14 @@
 import { interpretCall, type Invocation, parseCall } from '#contract/calls'
-import { type Part, textPart, type ToolCall } from '#contract/messages'
+import { textPart, type ToolCall } from '#contract/messages'
 import { TurnError, errorMessage } from '#contract/errors'
 import type { Choice } from '#contract/questions'
 import type { ToolResult } from '#contract/results'
 import { readInterruption } from '../../agent/interruption'
 import type { Tools } from '../../agent/loop'
 import { emptyAnswer, mergeAnswers } from '../../extensions/hooks/answers'
-import type { Effect } from '../../permissions/effects'
 import type { Secrets } from '../../system/secrets/secrets'
 import { charactersWithin, withoutMiddle } from '../../agent/tokens'
 import type { Ruling } from './approval'
-import type { ProposedCall } from './question'
 import { correctCall, parseArguments } from './arguments'
 import {
   afterCall,
@@ -18,9 +16,10 @@ import {
   fireForCall,
   type Hooks,
   isBlocked,
+  listHookRemarks,
   type Outcome,
   type ReadyCall,
-  listHookRemarks,
+  type TimedOutput,
 } from './call-hooks'
 import type { Clearance } from './clearance'
 import type { EditCheck } from './edit-check'
@@ -29,7 +28,6 @@ import type { Journal } from './journal'
 import {
   MAX_RESULT_CHARACTERS,
   type PlannedChange,
-  type PreparedCall,
   type ToolContext,
   type ToolOutput,
   withRemarks,
@@ -52,11 +50,11 @@ export interface PipelineOptions extends EditGroupOptions {
   planning(callId: string, signal: AbortSignal): ToolContext['planning']
 }
 
-type TimedOutput = ToolOutput & { durationMs: number }
-
 const BROKEN_ARGUMENTS =
   'The arguments of this call were cut off or were not a valid JSON object, so it did not run. ' +
   'If they were long, work in smaller pieces: write a short file first, then add to it.'
+
+const TRIM_ADVICE = 'Ask for a smaller part, or send the output to a file and Read that.'
 
 function cancelled(signal: AbortSignal): Outcome {
   const cause = readInterruption(signal) === 'steer' ? 'sent a new message' : 'stopped the turn'
@@ -73,7 +71,7 @@ async function catchErrors(signal: AbortSignal, finish: Finish): Promise<Outcome
   }
 }
 
-/** The way of every call: correct, validate, describe effects, hooks, decide, record before, run, record after, hooks, trim, log. */
+/** Every call passes the numbered steps of this class, in their order. */
 export class ToolPipeline implements Tools {
   readonly #options: PipelineOptions
   readonly #groups: EditGroups
@@ -81,178 +79,55 @@ export class ToolPipeline implements Tools {
   constructor(options: PipelineOptions) {
     this.#options = options
     this.#groups = new EditGroups(options, {
-      runPreHooks: (call, signal, draft) => this.#runPreHooks(call.id, interpretCall(call), signal, draft),
+      prepare: (call, signal, draft) => this.#prepare(call.id, interpretCall(call), signal, draft),
       perform: (ready, signal) => this.#perform(ready, signal),
-      write: async (ready, clearance, signal) => {
-        const output = await this.#carryOut(
-          ready.call.id,
-          ready.prepared,
-          clearance,
-          new AbortController().signal,
-        )
-        return (toCheck) => this.#runPostHooks(ready, output, toCheck, clearance, signal)
-      },
+      execute: (...step) => this.#execute(...step),
+      finish: (...step) => this.#runPostHooks(...step),
     })
   }
 
-  isReadOnly(call: ToolCall): boolean {
-    return this.#options.catalogue.find(parseCall(call).name)?.readOnly === true
-  }
-
+  /** Runs one of the model's calls, and logs its result. */
   async run(call: ToolCall, signal: AbortSignal): Promise<ToolResult> {
     const invocation = interpretCall(call)
-    const begun = this.#groups.take(call.id)
+    const begunInGroup = this.#groups.take(call.id)
     const outcome = await catchErrors(signal, async () => {
-      if (begun) return begun()
+      if (begunInGroup) return begunInGroup()
       signal.throwIfAborted()
       if (call.broken) return { status: 'error', content: BROKEN_ARGUMENTS }
-      const ready = await this.#runPreHooks(call.id, invocation, signal)
+      const ready = await this.#prepare(call.id, invocation, signal)
       return (await this.#groups.performWithLaterEdits(ready, signal)) ?? this.#perform(ready, signal)
     })
     const result = {
       callId: call.id,
       tool: this.#options.catalogue.find(invocation.name)?.name ?? invocation.name,
-      ...this.#trimmed(outcome),
+      ...this.#trim(outcome),
       durationMs: outcome.durationMs ?? 0,
     }
     await this.#options.record({ type: 'result', ...result })
     return result
   }
 
-  /** For a skill's own command. It is refused where it would ask, and only its changes are logged. */
-  async runUnasked(
-    callId: string,
-    invocation: Invocation,
-    signal: AbortSignal,
-  ): Promise<Pick<ToolResult, 'status' | 'parts'>> {
-    const outcome = await catchErrors(signal, async () => {
-      signal.throwIfAborted()
-      return this.#perform(await this.#runPreHooks(callId, invocation, signal), signal, false)
-    })
-    return this.#trimmed(outcome)
-  }
-
-  /** Reads on the user's behalf, for a mention. Gives `null` where that fails or would have to be asked. */
-  async peek(
-    invocation: Invocation,
-    signal: AbortSignal,
-  ): Promise<Pick<ToolResult, 'parts' | 'seen'> | null> {
-    try {
-      const { prepared, call } = await this.#prepare('', invocation, signal)
-      const [effect] = call.effects
-      // Documents are dropped from anywhere. Deny rules, ask rules and protected paths still hold.
-      const isPdf = this.#options.isAttended && effect?.kind === 'read' && /\.pdf$/i.test(effect.path)
-      const mentioned: ProposedCall = isPdf ? { ...call, byHook: 'allow' } : call
-      const clearance = await this.#options.approvals.unasked(mentioned)
-      return clearance && this.#trimmed(await prepared.run(clearance))
-    } catch {
-      return null
-    }
-  }
-
-  async #perform(ready: ReadyCall, signal: AbortSignal, mayAsk = true): Promise<Outcome> {
-    const { approvals } = this.#options
-    const { prepared, call, answer } = ready
-    if (isBlocked(ready)) {
-      const note = answer.blocks.join('\n') || answer.halt
-      await this.#options.record({ type: 'approval', callId: call.id, decision: 'deny', by: 'hook', note })
-      return { status: 'denied', content: `A hook blocked this call: ${note}` }
-    }
-    const clearance = mayAsk ? null : await approvals.unasked(call)
-    const ruling: Ruling = mayAsk
-      ? await approvals.rule(call, signal)
-      : clearance
-        ? { clearance }
-        : { denial: 'No rule allows it.' }
-    if ('denial' in ruling) return { status: 'denied', content: ruling.denial }
-    const output = await this.#carryOut(call.id, prepared, ruling.clearance, signal)
-    return this.#runPostHooks(ready, output, prepared.changes ?? [], ruling.clearance, signal)
-  }
-
-  /** Describes the call and lets hooks have their say. Input that they rewrite is described afresh. */
-  async #runPreHooks(
+  /** Steps 1 and 2, which come before any question. */
+  async #prepare(
     id: string,
     invocation: Invocation,
     signal: AbortSignal,
     draft?: PlannedChange,
   ): Promise<ReadyCall> {
-    const { hooks, approvals } = this.#options
-    let ready = await this.#prepare(id, invocation, signal, draft)
-    for (const event of ['PreToolUse', 'PermissionRequest'] as const) {
-      const isDue =
-        ready.answer.blocks.length === 0 &&
-        (await hooks.has(event)) &&
-        (event === 'PreToolUse' || (await approvals.wouldAsk(ready.call)))
-      if (!isDue) continue
-      const said = await fireForCall(hooks, event, ready, signal)
-      const answer = mergeAnswers([
-        said,
-        { ...ready.answer, permission: said.permission ? undefined : ready.answer.permission },
-      ])
-      const { prepared, call } =
-        answer.blocks.length > 0
-          ? ready
-          : await this.#prepare(
-              id,
-              { name: ready.call.tool, input: said.input ?? ready.call.input },
-              signal,
-              draft,
-            )
-      const byHook = answer.permission === 'deny' ? undefined : answer.permission
-      ready = { ...ready, prepared, answer, call: { ...call, byHook } }
-    }
-    return ready
+    const describe = (call: Invocation): Promise<ReadyCall> => this.#describe(id, call, signal, draft)
+    return this.#runPreHooks(await describe(invocation), describe, signal)
   }
 
-  async #runPostHooks(
-    ready: ReadyCall,
-    { durationMs, ...output }: TimedOutput,
-    toCheck: readonly PlannedChange[],
-    clearance: Clearance,
-    signal: AbortSignal,
-  ): Promise<Outcome> {
-    const { hooks, editCheck } = this.#options
-    const { call, answer, notes } = ready
-    const rewritten = answer.input ? [`A hook changed the input to ${JSON.stringify(call.input)}`] : []
-    const remarked = withRemarks(output, [...notes, ...rewritten, ...listHookRemarks(answer)])
-    const hooked = await afterCall(hooks, ready, remarked, signal)
-    return { ...(await editCheck.after(toCheck, hooked, clearance, signal)), durationMs }
+  /** Steps 3 to 5. */
+  async #perform(ready: ReadyCall, signal: AbortSignal, mayAsk = true): Promise<Outcome> {
+    const ruling = await this.#approve(ready, signal, mayAsk)
+    if ('denial' in ruling) return { status: 'denied', content: ruling.denial }
+    const output = await this.#execute(ready, ruling.clearance, signal)
+    return this.#runPostHooks(ready, output, ruling.clearance, signal)
   }
 
-  async #carryOut(
-    callId: string,
-    approved: PreparedCall,
-    clearance: Clearance,
-    signal: AbortSignal,
-  ): Promise<TimedOutput> {
-    const { journal } = this.#options
-    const prepared = await withScratchSpace(approved, clearance)
-    let durationMs = 0
-    const run = async (): Promise<ToolOutput> => {
-      signal.throwIfAborted()
-      if (callId) this.#options.started(callId)
-      const startedAt = performance.now()
-      return prepared.run(clearance).finally(() => (durationMs = Math.round(performance.now() - startedAt)))
-    }
-    const isMemory = (effect: Effect): effect is Extract<Effect, { kind: 'write' }> =>
-      effect.kind === 'write' && clearance.isMemory?.(effect.path) === true
-    const others = prepared.effects.filter((effect) => !isMemory(effect))
-    const journalled = prepared.effects
-      .filter(isMemory)
-      .map(({ path }) => path)
-      .sort()
-      .reduce(
-        (inner, path) => () => journal.aroundMemory(callId, path, inner),
-        () => journal.around(callId, { ...prepared, effects: others }, clearance, signal, run),
-      )
-    const output = await journalled().catch((error: unknown): ToolOutput => {
-      if (error instanceof TurnError || signal.aborted) throw error
-      return { status: 'error', content: errorMessage(error) }
-    })
-    return { ...output, durationMs }
-  }
-
-  async #prepare(
+  /** 1. Finds the tool, corrects and validates the input, and lets the tool describe the call's effects. */
+  async #describe(
     callId: string,
     invocation: Invocation,
     signal: AbortSignal,
@@ -268,51 +143,152 @@ export class ToolPipeline implements Tools {
       resultTokens: options.resultTokens(),
       seenHash: (path) => options.seenHash(path),
       encodings: options.encodings,
-      mayRead: async (path, link) =>
-        (await options.approvals.unasked({
-          tool: 'Read',
-          input: {},
-          effects: [{ kind: 'read', path, link }],
-        })) !== null,
+      async mayRead(path, link) {
+        const effects = [{ kind: 'read', path, link } as const]
+        return (await options.approvals.unasked({ tool: 'Read', input: {}, effects })) !== null
+      },
       draft,
       showOutput: (output) => options.showOutput(callId, output),
       askUser: (choices) => options.askUser(callId, choices, signal),
       planning: options.planning(callId, signal),
     })
-    const call = {
-      id: callId,
-      tool: tool.name,
-      input,
-      effects: prepared.effects,
-      proposal: prepared.proposal,
-    }
-    return { prepared, call, notes, isReadOnly: tool.readOnly === true, answer: emptyAnswer() }
+    const { effects, proposal } = prepared
+    const call = { id: callId, tool: tool.name, input, effects, proposal }
+    return { tool, prepared, call, notes, answer: emptyAnswer() }
   }
 
-  #trimmed({
+  /** 2. Runs the hooks. A hook can change the input or the files, so the call is described again after it. */
+  async #runPreHooks(
+    first: ReadyCall,
+    describe: (call: Invocation) => Promise<ReadyCall>,
+    signal: AbortSignal,
+  ): Promise<ReadyCall> {
+    const { hooks, approvals } = this.#options
+    let ready = first
+    for (const event of ['PreToolUse', 'PermissionRequest'] as const) {
+      if (ready.answer.blocks.length > 0 || !(await hooks.has(event))) continue
+      if (event === 'PermissionRequest' && !(await approvals.wouldAsk(ready.call))) continue
+      const latest = await fireForCall(hooks, event, ready, signal)
+      const permission = latest.permission ? undefined : ready.answer.permission
+      const answer = mergeAnswers([latest, { ...ready.answer, permission }])
+      const input = latest.input ?? ready.call.input
+      const { prepared, call } =
+        answer.blocks.length > 0 ? ready : await describe({ name: ready.call.tool, input })
+      const byHook = answer.permission === 'deny' ? undefined : answer.permission
+      ready = { ...ready, prepared, answer, call: { ...call, byHook } }
+    }
+    return ready
+  }
+
+  /** 3. Decides whether the call may run: by the hooks, the rules, auto mode's judge or the user. */
+  async #approve(ready: ReadyCall, signal: AbortSignal, mayAsk: boolean): Promise<Ruling> {
+    const { approvals } = this.#options
+    const { call, answer } = ready
+    if (isBlocked(ready)) {
+      const note = answer.blocks.join('\n') || answer.halt
+      await this.#options.record({ type: 'approval', callId: call.id, decision: 'deny', by: 'hook', note })
+      return { denial: `A hook blocked this call: ${note}` }
+    }
+    if (mayAsk) return approvals.rule(call, signal)
+    const clearance = await approvals.unasked(call)
+    return clearance ? { clearance } : { denial: 'No rule allows it.' }
+  }
+
+  /** 4. Runs the call. The journal locks its files, and records them before and after. */
+  async #execute(
+    { call, prepared: approved }: ReadyCall,
+    clearance: Clearance,
+    signal: AbortSignal,
+  ): Promise<TimedOutput> {
+    const prepared = await withScratchSpace(approved, clearance)
+    let durationMs = 0
+    const run = async (): Promise<ToolOutput> => {
+      signal.throwIfAborted()
+      if (call.id) this.#options.started(call.id)
+      const startedAt = performance.now()
+      return prepared.run(clearance).finally(() => (durationMs = Math.round(performance.now() - startedAt)))
+    }
+    try {
+      const output = await this.#options.journal.around(call.id, prepared.effects, clearance, signal, run)
+      return { ...output, durationMs }
+    } catch (error) {
+      if (error instanceof TurnError || signal.aborted) throw error
+      return { status: 'error', content: errorMessage(error), durationMs }
+    }
+  }
+
+  /** 5. Adds the notes on corrections, runs the hooks, and lets language servers check what was written. */
+  async #runPostHooks(
+    ready: ReadyCall,
+    { durationMs, ...output }: TimedOutput,
+    clearance: Clearance,
+    signal: AbortSignal,
+    toCheck = output.changes ?? [],
+  ): Promise<Outcome> {
+    const { hooks, editCheck } = this.#options
+    const { call, answer, notes } = ready
+    const rewritten = answer.input ? [`A hook changed the input to ${JSON.stringify(call.input)}`] : []
+    const noted = withRemarks(output, [...notes, ...rewritten, ...listHookRemarks(answer)])
+    const hooked = await afterCall(hooks, ready, noted, signal)
+    return { ...(await editCheck.after(toCheck, hooked, clearance, signal)), durationMs }
+  }
+
+  /** 6. Makes the result safe to log and to send: without keys, limited in size, well formed and never empty. */
+  #trim({
     content,
     status = 'ok',
     details,
     seen,
     alsoSeen,
   }: Outcome): Omit<ToolResult, 'callId' | 'tool' | 'durationMs'> {
-    const parts = trimContent(content, this.#options.secrets, this.#options.resultTokens())
-    return { status, parts, details, seen, alsoSeen }
+    const { secrets } = this.#options
+    const tokens = this.#options.resultTokens()
+    const parts = (typeof content === 'string' ? [textPart(content)] : content)
+      .filter((part) => part.type !== 'text' || part.text.trim() !== '')
+      .map((part) => (part.type === 'text' ? textPart(trimText(secrets.conceal(part.text), tokens)) : part))
+    return { status, parts: parts.length > 0 ? parts : [textPart('(no output)')], details, seen, alsoSeen }
+  }
+
+  isReadOnly(call: ToolCall): boolean {
+    return this.#options.catalogue.find(parseCall(call).name)?.readOnly === true
+  }
+
+  /** Runs a skill's own command. A command that would need a question is denied. Only its changes are logged. */
+  async runUnasked(
+    callId: string,
+    invocation: Invocation,
+    signal: AbortSignal,
+  ): Promise<Pick<ToolResult, 'status' | 'parts'>> {
+    const outcome = await catchErrors(signal, async () => {
+      signal.throwIfAborted()
+      return this.#perform(await this.#prepare(callId, invocation, signal), signal, false)
+    })
+    return this.#trim(outcome)
+  }
+
+  /** Reads a file or folder that the user mentions. Gives `null` where that would need a question, or fails. */
+  async peek(
+    invocation: Invocation,
+    signal: AbortSignal,
+  ): Promise<Pick<ToolResult, 'parts' | 'seen'> | null> {
+    try {
+      const { prepared, call } = await this.#describe('', invocation, signal)
+      const [effect] = call.effects
+      // Users drop documents from anywhere. Deny rules, ask rules and protected paths still apply.
+      const isPdf = this.#options.isAttended && effect?.kind === 'read' && /\.pdf$/i.test(effect.path)
+      const clearance = await this.#options.approvals.unasked(isPdf ? { ...call, byHook: 'allow' } : call)
+      return clearance && this.#trim(await prepared.run(clearance))
+    } catch {
+      // Any word after an @ is tried, so most failures only mean that the word is not a file.
+      return null
+    }
   }
 }
 
-const TRIM_ADVICE = 'Ask for a smaller part, or send the output to a file and Read that.'
-
 function trimText(text: string, tokens: number): string {
-  return withoutMiddle(text, Math.min(MAX_RESULT_CHARACTERS, charactersWithin(text, tokens)), TRIM_ADVICE)
-}
-
-/** Makes a tool's content fit to log and to send: no keys, bounded, well formed and never empty. */
-export function trimContent(content: string | Part[], secrets: Secrets, tokens: number): Part[] {
-  const parts = (typeof content === 'string' ? [textPart(content)] : content)
-    .filter((part) => part.type !== 'text' || part.text.trim() !== '')
-    .map((part) =>
-      part.type === 'text' ? textPart(trimText(secrets.conceal(part.text), tokens).toWellFormed()) : part,
-    )
-  return parts.length > 0 ? parts : [textPart('(no output)')]
+  return withoutMiddle(
+    text,
+    Math.min(MAX_RESULT_CHARACTERS, charactersWithin(text, tokens)),
+    TRIM_ADVICE,
+  ).toWellFormed()
 }

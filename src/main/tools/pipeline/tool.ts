@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { type Part, textPart } from '#contract/messages'
 import type { Choice, PlanAnswer, Proposal } from '#contract/questions'
 import type { ToolResult } from '#contract/results'
+import type { ToolName } from '#contract/tools'
 import type { Effect } from '../../permissions/effects'
 import type { Undo } from '../../undo/undo'
 import type { Encodings } from '../../workspace/text/text'
@@ -55,6 +56,8 @@ export interface ToolContext {
 export interface ToolOutput extends Pick<ToolResult, 'details' | 'seen' | 'alsoSeen'> {
   /** What the model is told. */
   content: string | Part[]
+  /** What an edit has written. */
+  changes?: PlannedChange[]
   /** `ok` unless given. */
   status?: 'error' | 'cancelled'
 }
@@ -69,27 +72,44 @@ export interface PreparedCall {
 }
 
 /**
- * A tool describes and does. Asking, locking, journalling and logging are the pipeline's.
- * The message of an error thrown from either step becomes the result, so word it for the model.
+ * A tool describes a call and runs it. The pipeline does the asking, locking, journalling and logging.
+ * The message of an error that `prepare` or `run` throws becomes the result, so write it for the model.
  */
 export interface Tool<Input = unknown> {
-  name: string
+  name: ToolName | `mcp__${string}`
   description: string
   input: z.ZodType<Input>
-  /** Its schema as another program gave it. Otherwise that is made from `input`. */
+  /** The JSON schema for the model. By default it is made from `input`. */
   parameters?: Record<string, unknown>
-  /** What its server says of all its tools. `ToolSearch` gives it with them. */
+  /** An MCP server's instructions for all of its tools. `ToolSearch` returns them with the tool. */
   guide?: string
-  /** Read-only calls of one reply run in parallel. Anything else counts as a change. */
+  /** The read-only calls of one reply run in parallel. Any other call counts as a change. */
   readOnly?: boolean
-  /** Listed by name only, until the model fetches it with `ToolSearch`. */
+  /** Listed by name only, until the model fetches the schema with `ToolSearch`. */
   deferred?: boolean
-  /** Accepted from a model that knows it, but not offered. */
+  /** Accepted from a model that knows the tool, but not offered. */
   unlisted?: boolean
-  /** For a tool that edits: the files that a call names, as it spells them. */
+  /** Subagents do not get the tool, since they cannot reach the user or start other subagents. */
+  mainOnly?: boolean
+  /**
+   * The files that a call edits, as the call spells them. Edits to one file become one question, up to the first
+   * call of a tool without this function. So a tool that runs no code gives an empty list.
+   */
   editedPaths?(input: Input, workspace: Workspace): Promise<string[]> | string[]
-  /** Changes nothing. It may run long before `run`, since an approval can come between them. */
+  /** The `tool_response` for hooks, where Claude Code's has a form of its own. */
+  hookResponse?(result: HookResult): unknown
+  /** Must change nothing. An approval can come between `prepare` and `run`, and take a long time. */
   prepare(input: Input, context: ToolContext): Promise<PreparedCall> | PreparedCall
+}
+
+interface HookResult {
+  input: Record<string, unknown>
+  /** The result as the model gets it. */
+  text: string
+  /** The real path of the call's first file. */
+  filePath: string | undefined
+  /** The text of that file before an edit. */
+  before: string | null | undefined
 }
 
 /** Some servers reject all but the plainest schemas, and these keywords tell a model nothing. */

@@ -36,6 +36,9 @@ export interface FileEdit {
   movedFrom?: ChangeTarget
 }
 
+/** The file was changed or created between `prepare` and `run`. */
+export class ChangedByOthers extends Error {}
+
 /** Why the model has to read the file before this change. `null` if it has read the current content. */
 export function readFirst({ name, read }: Pick<ChangeTarget, 'name' | 'read'>): string | null {
   if (read === 'fresh') return null
@@ -134,6 +137,7 @@ export async function proposeChanges(
       await writeAll(writes, files)
       return {
         content: report,
+        changes,
         details: summarize(edits, shown),
         seen,
         ...(alsoSeen.length > 0 && { alsoSeen }),
@@ -235,7 +239,7 @@ async function requireUnchanged(
   if (current && info.kind === 'file' && current.bytes.equals(await files.read(path, MAX_EDIT_BYTES + 1))) {
     return files.requireWritable(path)
   }
-  throw new Error(
+  throw new ChangedByOthers(
     `${name} was ${current ? 'changed' : 'created'} by someone else meanwhile, so nothing was written. ` +
       'Read it, then redo your change on top.',
   )

@@ -3,19 +3,34 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Question } from '#contract/questions'
 import type { CallRow } from '#contract/transcript'
+import { touchedPaths } from '#contract/results'
 import { useFold } from '../../state/core/reading'
 import { ExactText } from '../../ui/ExactText'
 import { Fold } from '../../ui/Fold'
 import { LineCounts } from '../../ui/LineCounts'
 import { Output } from '../../ui/Output'
-import { CallBody, type CallPlace } from './CallBody'
-import { CallOutcome } from './CallOutcome'
-import { CallRemarks } from './CallRemarks'
-import { actionOf, subjectOf, tenseOf } from './call-wording'
+import { relativeTo } from '../../ui/paths'
+import { Elapsed } from '../../ui/Time'
+import { CallBody, type CallProps, findView } from './tool-views'
 import { FileLink } from './FileLink'
-import type { PathReference } from './path-reference'
+import type { PathReference } from './links'
 
-function fileOf({ details }: CallRow): PathReference | null {
+/** The past tense is only for what did happen: a denied edit must not read "Edited". */
+function chooseTense({ status, details }: CallRow, running: boolean): 'planned' | 'running' | 'done' {
+  if (status === 'open') return running ? 'running' : 'planned'
+  return status === 'ok' || details?.kind === 'command' ? 'done' : 'planned'
+}
+
+function formatSubject(row: CallRow, root: string): string {
+  const { subject, details } = row
+  return (
+    touchedPaths(details).join(', ') ||
+    findView(row).subject?.(row) ||
+    (subject === root ? '.' : relativeTo(root, subject))
+  )
+}
+
+function findLinkedFile({ details }: CallRow): PathReference | null {
   if (details?.kind === 'edit' && (details.paths || details.deleted)) return null
   return details?.kind === 'edit' || details?.kind === 'read'
     ? { path: details.path, line: details.line }
@@ -24,13 +39,15 @@ function fileOf({ details }: CallRow): PathReference | null {
 
 function CallSummary({ row, root, running }: { row: CallRow; root: string; running: boolean }): ReactNode {
   const { t } = useTranslation()
-  const subject = subjectOf(row, root)
+  const { verb } = findView(row)
+  const action = typeof verb === 'string' ? verb : verb(row)
+  const subject = formatSubject(row, root)
   return (
     <>
-      <span>{t(`action.${actionOf(row)}.${tenseOf(row, running)}`, { tool: row.tool })}</span>{' '}
+      <span>{t(`action.${action}.${chooseTense(row, running)}`, { tool: row.tool })}</span>{' '}
       {subject && (
         <span className="call-subject truncate" title={subject}>
-          <FileLink to={fileOf(row)}>
+          <FileLink to={findLinkedFile(row)}>
             <ExactText text={subject} />
           </FileLink>
         </span>
@@ -40,10 +57,42 @@ function CallSummary({ row, root, running }: { row: CallRow; root: string; runni
   )
 }
 
-interface CallLineProps {
-  id: string
-  session: CallPlace
-  row: CallRow
+/** The right end of a call's line. */
+function CallOutcome({ row, since, asking }: Pick<CallLineProps, 'row' | 'since' | 'asking'>): ReactNode {
+  const { t } = useTranslation()
+  const { status, details } = row
+  // A subagent in the background asks after its call has ended.
+  if (asking && (status === 'open' || details?.kind === 'agent'))
+    return <span className="needs-you">{t(`call.waitingFor.${asking}`)}</span>
+  if (status === 'open') return since === undefined ? t('call.waiting') : <Elapsed since={since} />
+  if (status === 'ok' || details?.kind === 'command') return findView(row).outcome?.(row, t)
+  return <span className={status === 'cancelled' ? undefined : 'bad'}>{t(`call.${status}`)}</span>
+}
+
+/** The small print under a call: who decided, what they said, and what went wrong. */
+function CallRemarks({ row, isOpen }: { row: CallRow; isOpen: boolean }): ReactNode {
+  const { t } = useTranslation()
+  const { status, details, decidedBy, remark } = row
+  const isError = status === 'error' && !details
+  const said = details?.kind === 'plan' ? details.comments : isError ? undefined : remark
+  const verdict = status === 'denied' ? decidedBy : decidedBy === 'auto' ? 'autoAllowed' : undefined
+  return (
+    <>
+      {(verdict ?? said) && (
+        <p className="call-remark">
+          {verdict && `${t(`decided.${verdict}`)} `}
+          {decidedBy === 'rule' && said ? <ExactText text={said} /> : said}
+        </p>
+      )}
+      {isError && remark && !isOpen && <p className="call-remark">{remark}</p>}
+      {details?.kind === 'command' && details.sandbox === 'blocked' && (
+        <p className="call-remark">{t('sandbox.blocked')}</p>
+      )}
+    </>
+  )
+}
+
+interface CallLineProps extends CallProps {
   /** When it started, while it runs. */
   since?: number
   asking?: Question['kind']

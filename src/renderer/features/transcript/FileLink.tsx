@@ -5,7 +5,7 @@ import { useConversation } from '../../state/session/conversation'
 import { openFile } from '../../state/core/panel'
 import { useQuery } from '../../state/core/query'
 import { useShownSession } from '../../state/session/sessions'
-import type { PathReference } from './path-reference'
+import type { PathReference } from './links'
 
 interface LinkProps {
   to: PathReference

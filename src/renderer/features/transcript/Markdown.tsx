@@ -1,6 +1,6 @@
 import './markdown.css'
 import { type ReactNode, useDeferredValue, useMemo } from 'react'
-import { splitBlocks } from './markdown-blocks'
+import { splitBlocks } from './markdown-syntax'
 import { MarkdownBlock } from './MarkdownBlock'
 
 /** Link and footnote definitions reach across blocks. */

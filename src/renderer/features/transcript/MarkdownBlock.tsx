@@ -1,14 +1,14 @@
-import { ImageOff } from 'lucide-react'
-import { memo, type ReactNode } from 'react'
+import './syntax.css'
+import { Check, Copy, ImageOff } from 'lucide-react'
+import { memo, type ReactNode, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import ReactMarkdown, { type Components, defaultUrlTransform } from 'react-markdown'
 import rehypeHighlight from 'rehype-highlight'
-import { openLink } from '../../state/core/app-state'
+import { copyText, openLink } from '../../state/core/app-state'
 import { Boundary } from '../../ui/Boundary'
-import { CodeBlock } from './CodeBlock'
+import { IconButton } from '../../ui/Button'
 import { FileLink } from './FileLink'
-import { openableAddress } from './links'
-import { pathReference } from './path-reference'
+import { openableAddress, pathReference } from './links'
 import { syntax } from './markdown-syntax'
 
 /** Past these sizes, the work would be felt as a stall. */
@@ -73,6 +73,33 @@ function BlockedImage({ src, alt }: { src?: string; alt?: string }): ReactNode {
       <ImageOff size={13} role="img" aria-label={t('transcript.imageBlocked')} /> {alt}{' '}
       {address ? <Link href={address}>{address}</Link> : src?.slice(0, 200)}
     </span>
+  )
+}
+
+const CONFIRMATION_MS = 1500
+
+function CodeBlock({ children }: { children?: ReactNode }): ReactNode {
+  const { t } = useTranslation()
+  const code = useRef<HTMLPreElement>(null)
+  const [copied, setCopied] = useState(false)
+
+  async function copy(): Promise<void> {
+    // Without the last line break, which would run a command as it is pasted.
+    setCopied(await copyText(code.current?.textContent.replace(/\n$/, '') ?? ''))
+    setTimeout(() => setCopied(false), CONFIRMATION_MS)
+  }
+
+  return (
+    <div className="code-block">
+      <pre ref={code} tabIndex={0}>
+        {children}
+      </pre>
+      <IconButton
+        icon={copied ? Check : Copy}
+        label={t(copied ? 'transcript.copied' : 'transcript.copy')}
+        onClick={() => void copy()}
+      />
+    </div>
   )
 }
 

@@ -1,16 +1,18 @@
 import './transcript.css'
-import { ArrowDown } from 'lucide-react'
+import { ArrowDown, Loader, Sprout } from 'lucide-react'
 import { type ReactNode, useLayoutEffect, useMemo, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { Virtualizer, type VirtualizerHandle } from 'virtua'
+import type { Retry } from '#contract/events'
 import { isWorking, useConversation, useIsAnswered } from '../../state/session/conversation'
 import { useFind } from '../../state/session/find'
 import { readingPositions } from '../../state/core/reading'
 import type { SessionRef } from '../../state/session/sessions'
 import { useView } from '../../state/core/view'
 import { Button } from '../../ui/Button'
-import { Activity } from './Activity'
-import { EmptySession } from './EmptySession'
+import { Placeholder } from '../../ui/Placeholder'
+import { useWorktree } from '../../state/worktrees/worktrees'
+import { Elapsed, useNow } from '../../ui/Time'
 import { FindBar } from './FindBar'
 import { Following } from './following'
 import { LiveReply } from './Reply'
@@ -105,6 +107,79 @@ export function Transcript({ session }: { session: SessionRef }): ReactNode {
           {t('transcript.jump')}
         </Button>
       )}
+    </>
+  )
+}
+
+const TIPS = [
+  ['@', 'files'],
+  ['/', 'commands'],
+  ['Shift Enter', 'newLine'],
+  ['Shift Tab', 'mode'],
+] as const
+
+function EmptySession(): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <div className="empty-session">
+      <Placeholder icon={Sprout} title={t('empty.title')}>
+        <p>{t('empty.body')}</p>
+        <ul className="empty-tips">
+          {TIPS.map(([key, tip]) => (
+            <li key={tip}>
+              <kbd>{key}</kbd> {t(`empty.${tip}`)}
+            </li>
+          ))}
+        </ul>
+      </Placeholder>
+    </div>
+  )
+}
+
+function RetryCountdown({ retry }: { retry: Retry }): ReactNode {
+  const { t } = useTranslation()
+  const seconds = Math.ceil((retry.at - useNow(250)) / 1000)
+  const values = { cause: t(`failure.${retry.failure.kind}.title`), seconds, attempt: retry.attempt }
+  return (
+    <span className="truncate" title={retry.failure.detail}>
+      {t(seconds > 0 ? 'activity.retryIn' : 'activity.retrying', values)}
+    </span>
+  )
+}
+
+function OutageNote({ until }: { until: number }): ReactNode {
+  const { t, i18n } = useTranslation()
+  const time = new Date(until).toLocaleTimeString(i18n.language, { timeStyle: 'short' })
+  return <p className="activity-note">{t('outage.until', { time })}</p>
+}
+
+/** What a working session is doing now. */
+function Activity({ root }: { root: string }): ReactNode {
+  const { t } = useTranslation()
+  const { workingSince, retry, questions, isCompacting } = useConversation(({ state }) => state)
+  const calling = useConversation(({ live }) => live.calling)
+  const thinking = useConversation(({ live }) => live.reasoning !== '' && live.text === '')
+  const isSettingUp = useWorktree(root)?.setup?.status === 'running'
+  if (workingSince === null || questions.length > 0) return null
+
+  const doing = calling
+    ? t('activity.calling', { tool: calling })
+    : t(thinking ? 'activity.thinking' : isSettingUp ? 'setup.waiting' : 'activity.working')
+  return (
+    <>
+      <p className="activity">
+        <Loader className="spinner" size={13} aria-hidden />
+        {retry ? (
+          <RetryCountdown retry={retry} />
+        ) : (
+          <span className="truncate">{isCompacting ? t('context.compacting') : doing}</span>
+        )}
+        {/* A screen reader would read out every tick. */}
+        <span className="activity-time" aria-hidden>
+          <Elapsed since={workingSince} />
+        </span>
+      </p>
+      {retry?.until && <OutageNote until={retry.until} />}
     </>
   )
 }

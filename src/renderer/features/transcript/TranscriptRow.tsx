@@ -1,23 +1,41 @@
-import { Cpu, GitBranch } from 'lucide-react'
+import {
+  Cpu,
+  Eraser,
+  FileWarning,
+  GitBranch,
+  GitBranchPlus,
+  GitFork,
+  Import,
+  Pin,
+  Rewind,
+  TriangleAlert,
+  Webhook,
+} from 'lucide-react'
 import { memo, type ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Row } from '#contract/transcript'
+import { COPIED_NOTICE, DAMAGED_NOTICE } from '#contract/history'
+import type { CompactionRow } from '#contract/context'
 import { useConversation } from '../../state/session/conversation'
 import type { SessionRef } from '../../state/session/sessions'
 import { GapList } from '../../ui/Restore'
 import { relativeTo } from '../../ui/paths'
-import { Call } from './Call'
-import { LeftOut } from './LeftOut'
-import { MemoryWrite } from './MemoryWrite'
-import { Compaction } from './Compaction'
-import { MessageActions } from './MessageActions'
-import { Notice } from './Notice'
-import { Reads } from './Reads'
+import { openOverlay } from '../../state/core/view'
+import { Output } from '../../ui/Output'
+import { useFold } from '../../state/core/reading'
+import { Fold } from '../../ui/Fold'
+import { formatTokens } from '../../ui/format'
+import { pinMessage } from '../../state/session/context'
+import { forkFrom, forkIntoWorktreeFrom, openRewind } from '../../state/session/rewind'
+import { useCanMakeWorktree } from '../../state/worktrees/worktrees'
+import { IconButton } from '../../ui/Button'
+import { Call, MemoryWrite, Reads } from './Call'
 import { FinishedReply } from './Reply'
 import { Restored } from './Restored'
 import { TurnEnd } from './TurnEnd'
 import { TurnSummary } from './TurnSummary'
 import { UserMessage } from './UserMessage'
+import { Markdown } from './Markdown'
 
 interface RowProps {
   id: string
@@ -86,3 +104,105 @@ export const TranscriptRow = memo(function TranscriptRow({ id, session }: RowPro
     </div>
   )
 })
+
+function LeftOut({ root, files }: { root: string; files: string[] }): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <p className="marker">
+      <FileWarning size={13} aria-hidden />
+      <span title={files.map((file) => relativeTo(root, file)).join('\n')}>
+        {t('instructions.leftOut', { count: files.length })}
+      </span>
+      <button type="button" className="text-button" onClick={() => openOverlay({ kind: 'memory' })}>
+        {t('instructions.review')}
+      </button>
+    </p>
+  )
+}
+
+/** What a hook, or a command that could not be run, has to say to the user. */
+function Notice({ source, text }: { source: string; text: string }): ReactNode {
+  const { t } = useTranslation()
+  if (source === COPIED_NOTICE)
+    return (
+      <p className="marker" title={text}>
+        <Import size={13} aria-hidden />
+        {t('history.copied')}
+      </p>
+    )
+  const isDamage = source === DAMAGED_NOTICE
+  const Icon = isDamage ? TriangleAlert : Webhook
+  const label = source.startsWith('/') ? source : t('hooks.notice', { event: source })
+  return (
+    <div className="hook-notice">
+      <p className="small-print muted">
+        <Icon size={13} aria-hidden /> {isDamage ? t('history.damaged') : label}
+      </p>
+      <Output tail text={text} />
+    </div>
+  )
+}
+
+function Compaction({ id, row }: { id: string; row: CompactionRow }): ReactNode {
+  const { t } = useTranslation()
+  const fold = useFold(id)
+  const sizes = t('context.sizes', { before: formatTokens(row.before), after: formatTokens(row.after) })
+  if (row.text === null) {
+    return (
+      <p className="marker">
+        <Eraser size={13} aria-hidden />
+        {t('context.cleared')} · {sizes}
+      </p>
+    )
+  }
+  return (
+    <Fold {...fold} summary={t(row.isFallback ? 'context.shortened' : 'context.summarised')} aside={sizes}>
+      <div className="reasoning">
+        <Markdown text={row.text} streaming={false} />
+      </div>
+    </Fold>
+  )
+}
+
+interface MessageActionsProps {
+  id: string
+  session: SessionRef
+  canRewind: boolean
+}
+
+function MessageActions({ id, session, canRewind }: MessageActionsProps): ReactNode {
+  const { t } = useTranslation()
+  const canMakeWorktree = useCanMakeWorktree(session.root)
+  const isPinned = useConversation(({ transcript }) => transcript.pinned.includes(id))
+  return (
+    <div className="message-actions">
+      {canMakeWorktree && (
+        <IconButton
+          className="message-fork"
+          icon={GitBranchPlus}
+          label={t('worktrees.fork')}
+          onClick={() => void forkIntoWorktreeFrom(session, id)}
+        />
+      )}
+      <IconButton
+        className="message-fork"
+        icon={GitFork}
+        label={t('rewind.forkHere')}
+        onClick={() => void forkFrom(session, id)}
+      />
+      <IconButton
+        className={isPinned ? 'message-pinned' : 'message-fork'}
+        icon={Pin}
+        label={t(isPinned ? 'context.unpin' : 'context.pin')}
+        onClick={() => pinMessage(session, id, !isPinned)}
+      />
+      {canRewind && (
+        <IconButton
+          icon={Rewind}
+          label={t('rewind.confirm.message')}
+          onClick={() => openRewind({ kind: 'message', message: id })}
+        />
+      )}
+    </div>
+  )
+}

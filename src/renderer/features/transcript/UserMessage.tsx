@@ -4,7 +4,7 @@ import type { ImagePart } from '#contract/messages'
 import { useFold } from '../../state/core/reading'
 import { Button } from '../../ui/Button'
 import { FileLink } from './FileLink'
-import { type PathReference, pathReference } from './path-reference'
+import { type PathReference, pathReference } from './links'
 import { Thumbnails } from './Thumbnails'
 
 /** Sentence punctuation after a path is not part of it. */

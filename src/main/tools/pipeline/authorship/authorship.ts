@@ -13,7 +13,7 @@ import { isTool, type LineContext, type LinePart, readLine, readUnknown } from '
 
 const SAMPLE_MS = 1000
 
-export interface AuthorshipOptions {
+interface AuthorshipOptions {
   root: string
   home: string
   blobs: BlobStore

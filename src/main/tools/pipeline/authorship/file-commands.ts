@@ -4,7 +4,7 @@ import { type FileChange, hashIn } from '#contract/journal'
 import { fileChange } from '../../../permissions/commands/file-commands'
 import { gitCall } from '../../../permissions/commands/git'
 import type { CommandStep, Places, Step } from '../../../permissions/shell/types'
-import { expandBraces, globMatcher, hasGlob, unquoted } from '../../../permissions/shell/patterns'
+import { expandBraces, segmentMatcher, hasGlob, unquoted } from '../../../permissions/shell/patterns'
 import { nativePath } from '../../../permissions/shell/arguments'
 import { isInside } from '../../../system/fs/paths'
 import { bashParser } from '../../../permissions/shell/grammar'
@@ -20,17 +20,30 @@ export const ANY_PATH = '**'
 const isOption = (arg: string): boolean => arg.startsWith('-')
 
 /** Says of an absolute path whether it is the one that was named, lies inside that one, or neither. */
-export type PathMatcher = (file: string) => 'same' | 'inside' | null
+type PathMatcher = (file: string) => 'same' | 'inside' | null
 
 const foldCase = (text: string): string => (process.platform === 'linux' ? text : text.toLowerCase())
 
-function matchSegments(segments: readonly string[], names: readonly string[]): ReturnType<PathMatcher> {
+/** `**` stands for any number of folders. */
+type Segment = '**' | ((name: string) => boolean)
+
+function compileSegment(segment: string): Segment {
+  if (segment === ANY_PATH) return segment
+  try {
+    // Sets depend on the locale, so any set stands for one character here.
+    return segmentMatcher(foldCase(segment).replace(/(?<!\\)\[.+?\]+/g, '?'))
+  } catch {
+    // The glob has too many wildcards. When in doubt, a change is the user's.
+    return () => false
+  }
+}
+
+function matchSegments(segments: readonly Segment[], names: readonly string[]): ReturnType<PathMatcher> {
   const [[segment, ...later], [name, ...deeper]] = [segments, names]
   if (segment === undefined) return name === undefined ? 'same' : 'inside'
   if (name === undefined) return null
-  if (segment === '**') return matchSegments(later, names) ?? matchSegments(segments, deeper)
-  // The matcher knows only plain sets, so any set stands for one character.
-  return globMatcher(segment.replace(/(?<!\\)\[.+?\]+/g, '?'))(name) ? matchSegments(later, deeper) : null
+  if (segment === ANY_PATH) return matchSegments(later, names) ?? matchSegments(segments, deeper)
+  return segment(name) ? matchSegments(later, deeper) : null
 }
 
 /** Follows the links in as much of the path as still exists. */
@@ -45,14 +58,17 @@ async function matchersAt(pattern: string, place: string | null): Promise<PathMa
   const firstGlob = segments.findIndex(hasGlob)
   const plain = firstGlob < 0 ? segments : segments.slice(0, firstGlob)
   const start = nativePath(unquoted(plain.join('/')))
-  const clean = (parts: string[]): string[] => parts.filter((part) => !/^\.{0,2}$/.test(part)).map(foldCase)
-  if (place === null && !path.isAbsolute(start))
-    return [(file) => matchSegments(['**', ...clean(segments)], foldCase(file).split(path.sep))]
+  const compile = (parts: string[]): Segment[] =>
+    parts.filter((part) => !/^\.{0,2}$/.test(part)).map(compileSegment)
+  if (place === null && !path.isAbsolute(start)) {
+    const anywhere = compile([ANY_PATH, ...segments])
+    return [(file) => matchSegments(anywhere, foldCase(file).split(path.sep))]
+  }
 
   const spelled = path.resolve(place ?? '', start)
   // A command may change a link itself, or what the link leads to.
   const link = path.join(await resolveLinks(path.dirname(spelled)), path.basename(spelled))
-  const globs = clean(segments.slice(plain.length))
+  const globs = compile(segments.slice(plain.length))
   return [...new Set([spelled, link, await resolveLinks(spelled)])].map(foldCase).map((base) => (file) => {
     if (!isInside(base, foldCase(file))) return null
     return matchSegments(globs, path.relative(base, foldCase(file)).split(path.sep).filter(Boolean))

@@ -224,7 +224,7 @@ async function readCommand(step: CommandStep, source: Source): Promise<LinePart[
 
 async function readParts(source: Source, cwd: string): Promise<LinePart[]> {
   const parts: LinePart[] = []
-  for (const step of parseSteps(await bashParser().catch(() => null), source.text, cwd, source.home)) {
+  for (const step of parseSteps(await bashParser(), source.text, cwd, source.home)) {
     if (step.kind === 'command') parts.push(...(await readCommand(step, source)))
     else if (step.kind === 'hidden' || step.kind === 'unparsed') parts.push(...readUnknown(source.text))
     else if (step.kind === 'redirect' && step.access === 'write') {

@@ -74,7 +74,7 @@ export function claimMentions(source: string): Claim {
 /** Targets, prerequisites, and the recipe after a semicolon or on the lines below. */
 const MAKE_RULE = /^([^\s:=#][^:=#\n]*)::?(?!:?=)([^;#\n]*)(?:;(.*)|#.*)?((?:\n+\t.*)*)/gm
 
-export interface MakeRun {
+interface MakeRun {
   folder: string
   /** The recipes, as a shell script. */
   script: string
