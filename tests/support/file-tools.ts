@@ -40,7 +40,7 @@ export function fileTools(files: Record<string, string | Buffer> = {}, root = sc
 
   async function prepare<Input>(tool: Tool<Input>, input: Input) {
     const prepared = await tool.prepare(tool.input.parse(input), context)
-    return { ...prepared, run: () => prepared.run(unrestricted) }
+    return { ...prepared, run: (more = {}) => prepared.run({ ...unrestricted, ...more }) }
   }
   async function call<Input>(tool: Tool<Input>, input: Input) {
     const output = await (await prepare(tool, input)).run()
