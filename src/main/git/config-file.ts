@@ -1,5 +1,5 @@
 import path from 'node:path'
-import { textAt } from '../system/fs/probe'
+import { tryReadText } from '../system/fs/probe'
 import { isHarmlessSetting } from './harmless-settings'
 
 const MAX_FILES = 20
@@ -13,7 +13,7 @@ export interface GitSettings {
   /** The files that were looked for, with those that they include. */
   files: string[]
   /** Every value of a key such as `core.hookspath`, whatever the conditions on its file. */
-  valuesOf(key: string): string[]
+  getAll(key: string): string[]
   isOn(key: string): boolean
 }
 
@@ -24,7 +24,7 @@ export async function readGitSettings(first: readonly string[], home: string): P
   // A set's iterator also visits what is added on the way.
   for (const file of files) {
     let section = ''
-    for (const [, header, name, spelled = ''] of (await textAt(file)).matchAll(SETTING)) {
+    for (const [, header, name, spelled = ''] of (await tryReadText(file)).matchAll(SETTING)) {
       section = header ?? section
       if (!name) continue
       const key = `${section}.${name}`.toLowerCase()
@@ -38,13 +38,13 @@ export async function readGitSettings(first: readonly string[], home: string): P
       }
     }
   }
-  const valuesOf = (wanted: string): string[] =>
+  const getAll = (wanted: string): string[] =>
     settings.filter(([key, value]) => key === wanted && value).map(([, value]) => value)
-  return { files: [...files], valuesOf, isOn: (key) => /^(true|yes|on|1)$/i.test(valuesOf(key).at(-1) ?? '') }
+  return { files: [...files], getAll, isOn: (key) => /^(true|yes|on|1)$/i.test(getAll(key).at(-1) ?? '') }
 }
 
 /** The text without every line that is not plainly harmless. `isOwnFolder` judges `core.worktree`. */
-export function harmlessConfig(text: string, isOwnFolder: (spelled: string) => boolean): string {
+export function filterHarmlessLines(text: string, isOwnFolder: (spelled: string) => boolean): string {
   let section: string | undefined
   const isHarmless = (line: string): boolean => {
     if (/^[ \t]*\[/.test(line)) {

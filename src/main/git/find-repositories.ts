@@ -1,6 +1,6 @@
 import path from 'node:path'
 import { LRUCache } from 'lru-cache'
-import { bytesAt, entriesOf, entryAt, isUnder, placeAt, textAt } from '../system/fs/probe'
+import { isUnder, resolveExisting, tryLstat, tryReadBytes, tryReaddir, tryReadText } from '../system/fs/probe'
 import { readGitSettings } from './config-file'
 import { directoryNamedIn } from './gitfile'
 
@@ -15,32 +15,32 @@ export interface Checkout {
   own: string | null
 }
 
-export interface Survey {
+export interface FoundRepositories {
   checkouts: Checkout[]
   /** Git directories that are not named `.git`: git would use one for a command run inside it. */
   bare: string[]
   links: string[]
 }
 
-export async function checkoutAt(top: string): Promise<Checkout> {
+export async function readCheckout(top: string): Promise<Checkout> {
   const dotGit = path.join(top, '.git')
-  const place = await placeAt(directoryNamedIn(await textAt(dotGit), top) ?? dotGit)
+  const place = await resolveExisting(directoryNamedIn(await tryReadText(dotGit), top) ?? dotGit)
   return { top, own: place?.isFolder ? place.path : null }
 }
 
 /** The git directory that a checkout shares with the other worktrees of its repository. */
 export async function readCommonDirectory(own: string): Promise<string> {
-  return path.resolve(own, (await textAt(path.join(own, 'commondir'))).trim())
+  return path.resolve(own, (await tryReadText(path.join(own, 'commondir'))).trim())
 }
 
 /** Looks for repositories near the tops of the folders, and wherever `.gitmodules` or an index has one. */
-export async function survey(folders: readonly string[]): Promise<Survey> {
+export async function findRepositories(folders: readonly string[]): Promise<FoundRepositories> {
   const tops = new Set<string>()
   const bare: string[] = []
   const links: string[] = []
 
   async function visit(folder: string): Promise<string[]> {
-    const entries = await entriesOf(folder)
+    const entries = await tryReaddir(folder)
     const has = (name: string): boolean => entries.some((entry) => entry.name === name)
     const inFolder = ({ name }: { name: string }): string => path.join(folder, name)
     if (has('.git')) tops.add(folder)
@@ -48,9 +48,9 @@ export async function survey(folders: readonly string[]): Promise<Survey> {
     links.push(...entries.filter((entry) => entry.isSymbolicLink()).map(inFolder))
     if (has('.gitmodules')) {
       const modules = await readGitSettings([path.join(folder, '.gitmodules')], folder)
-      for (const name of modules.valuesOf('submodule.path')) {
+      for (const name of modules.getAll('submodule.path')) {
         const top = path.join(folder, name)
-        if (top.startsWith(folder + path.sep) && (await entryAt(path.join(top, '.git')))) tops.add(top)
+        if (top.startsWith(folder + path.sep) && (await tryLstat(path.join(top, '.git')))) tops.add(top)
       }
     }
     if (bare.includes(folder) && !folders.includes(folder)) return []
@@ -62,25 +62,25 @@ export async function survey(folders: readonly string[]): Promise<Survey> {
     left -= level.length
     level = (await Promise.all(level.map(visit))).flat().slice(0, Math.max(0, left))
   }
-  const checkouts = await Promise.all([...tops].map(checkoutAt))
+  const checkouts = await Promise.all([...tops].map(readCheckout))
   // An array's iterator also visits what is added on the way.
   for (const checkout of checkouts) {
-    for (const name of checkout.own ? await gitlinksIn(path.join(checkout.own, 'index')) : []) {
+    for (const name of checkout.own ? await readGitlinks(path.join(checkout.own, 'index')) : []) {
       const top = path.join(checkout.top, name)
-      if (tops.has(top) || !isUnder(folders, top) || !(await entryAt(path.join(top, '.git')))) continue
-      if (tops.add(top).size <= MAX_GIT_FOLDERS) checkouts.push(await checkoutAt(top))
+      if (tops.has(top) || !isUnder(folders, top) || !(await tryLstat(path.join(top, '.git')))) continue
+      if (tops.add(top).size <= MAX_GIT_FOLDERS) checkouts.push(await readCheckout(top))
     }
   }
   return { checkouts, bare, links }
 }
 
 /** A git directory with those of its submodules and worktrees. */
-export async function gitDirectoriesIn(top: string): Promise<string[]> {
+export async function listGitDirectories(top: string): Promise<string[]> {
   const found: string[] = []
   const folders = [top]
   for (const folder of folders) {
     if (folders.length > MAX_GIT_FOLDERS) break
-    const entries = await entriesOf(folder)
+    const entries = await tryReaddir(folder)
     const isGit = folder === top || entries.some(({ name }) => name === 'HEAD')
     if (isGit) found.push(folder)
     const below = entries.filter(
@@ -103,7 +103,7 @@ const NAME_OFFSETS = [38, 40, 50, 52]
 const remembered = new LRUCache<string, { stamp: string; names: string[] }>({ max: 64 })
 
 /** Searching for their mode is far cheaper than reading each entry, and a false find names no repository. */
-function namesIn(index: Buffer): string[] {
+function parseGitlinks(index: Buffer): string[] {
   const names: string[] = []
   for (let at = -1; names.length < MAX_NAMES && (at = index.indexOf(GITLINK_MODE, at + 1)) >= 0;) {
     // Entries are aligned to eight bytes, after a header of twelve.
@@ -116,18 +116,18 @@ function namesIn(index: Buffer): string[] {
 }
 
 /** The folders that an index of version 2 or 3 lists as repositories, which `git status` enters. */
-async function gitlinksIn(file: string): Promise<string[]> {
+async function readGitlinks(file: string): Promise<string[]> {
   const now = Date.now()
-  const entry = await entryAt(file)
+  const entry = await tryLstat(file)
   if (!entry?.isFile() || entry.size > MAX_INDEX_BYTES) return []
   const { mode, size, ino, mtimeMs, ctimeMs } = entry
   const stamp = [mode, size, ino, mtimeMs, ctimeMs].join()
   const known = remembered.get(file)
   if (known?.stamp === stamp) return known.names
 
-  const index = await bytesAt(file)
+  const index = await tryReadBytes(file)
   if (!index) return []
-  const names = namesIn(index)
+  const names = parseGitlinks(index)
   if (now - ctimeMs > RACY_MS && Math.abs(now - mtimeMs) > RACY_MS) remembered.set(file, { stamp, names })
   return names
 }

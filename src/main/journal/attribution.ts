@@ -16,7 +16,7 @@ function writesByPath(overlaps: readonly Activity[]): Writes {
 }
 
 /** What is left of a change once the writes that lead from its start, or up to its end, are taken off. */
-function remainderOf(change: FileChange, writes: readonly (Written | null)[]): FileChange | null {
+function subtractWrites(change: FileChange, writes: readonly (Written | null)[]): FileChange | null {
   let { before, after } = change
   const unexplained: Written[] = []
   let hasEffect = false
@@ -45,7 +45,7 @@ export function foldersAbove(paths: Iterable<string>): Set<string> {
   return folders
 }
 
-function doubtOf(own: Activity['kind'], overlaps: readonly Activity[]): Uncertainty | undefined {
+function findUncertainty(own: Activity['kind'], overlaps: readonly Activity[]): Uncertainty | undefined {
   if (own === 'job') return 'job'
   if (overlaps.some(({ kind }) => kind === 'command')) return 'session'
   return overlaps.some(({ kind }) => kind === 'job') ? 'job' : undefined
@@ -59,10 +59,10 @@ export function attribute(
 ): FileChange[] {
   const writes = writesByPath(overlaps)
   const parents = foldersAbove(writes.keys())
-  const uncertain = doubtOf(own, overlaps)
+  const uncertain = findUncertainty(own, overlaps)
   return changes.flatMap((change) => {
     if (!change.before && change.after?.kind === 'folder' && parents.has(change.path)) return []
-    const left = remainderOf(change, writes.get(change.path) ?? [])
+    const left = subtractWrites(change, writes.get(change.path) ?? [])
     if (!left) return []
     return uncertain ? { ...left, uncertain } : left
   })

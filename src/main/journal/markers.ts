@@ -8,6 +8,7 @@ import { unlessMissing } from '../system/errors'
 import { clearLeftovers } from '../system/fs/crash-recovery'
 import { isInside } from '../system/fs/paths'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../system/fs/private-files'
+import { logged, loggedUnlessMissing } from '../system/log'
 import {
   identify,
   isAlive,
@@ -71,32 +72,32 @@ export class Markers {
   readonly #folder: string
   /** Outside Linux it takes a new process to check an identity. */
   readonly #checked = new Map<string, Promise<boolean>>()
-  #owner: Promise<ProcessIdentity | null> | undefined
+  #owner: Promise<ProcessIdentity | null | undefined> | undefined
 
   constructor(folder: string) {
     this.#folder = folder
   }
 
-  /** `sequelOf` names a marker of the same work, which is no overlap. */
-  async place(kind: Activity['kind'], paths: readonly string[], sequelOf?: string): Promise<Marker> {
+  /** `continuedId` names a marker of the same work, which is no overlap. */
+  async place(kind: Activity['kind'], paths: readonly string[], continuedId?: string): Promise<Marker> {
     const own: Activity = { id: randomUUID(), kind, paths: [...paths] }
-    const file = this.#fileOf(own.id)
-    const remove = (): Promise<void> => unlink(file).catch(() => undefined)
+    const file = this.#markerFile(own.id)
+    const remove = (): Promise<void> => unlink(file).catch(loggedUnlessMissing('remove a marker'))
     try {
       await this.#announce(own)
       const [{ mtimeMs }, all] = await Promise.all([stat(file), this.#others(own)])
-      const others = all.filter(({ id }) => id !== sequelOf)
+      const others = all.filter(({ id }) => id !== continuedId)
       const listeners = others.filter((other) => concerns(other, own))
-      await this.#tell(listeners, own)
+      await this.#notify(listeners, own)
       const found = others.filter((other) => concerns(own, other))
       return {
         id: own.id,
         since: mtimeMs,
         isWatched: listeners.length > 0,
-        overlaps: async () => latestOfEach([...found, ...(await notesIn(file))]),
+        overlaps: async () => keepLatest([...found, ...(await readNotes(file))]),
         report: async (look) => {
           const present = (await this.#others(own)).filter((other) => concerns(other, own))
-          if (present.length > 0) await this.#tell(present, { ...own, wrote: await look() })
+          if (present.length > 0) await this.#notify(present, { ...own, wrote: await look() })
         },
         remove,
       }
@@ -108,19 +109,20 @@ export class Markers {
 
   /** Clears up after the writes that processes have died in. Never rejects. */
   async clearAbandoned(): Promise<void> {
-    await this.#others().catch(() => undefined)
+    await this.#others().catch(loggedUnlessMissing('clear abandoned markers'))
   }
 
-  #fileOf(id: string): string {
+  #markerFile(id: string): string {
     return path.join(this.#folder, id + SUFFIX)
   }
 
   async #announce(own: Activity): Promise<void> {
     // Where the system cannot tell a start time, the pid alone has to do.
-    this.#owner ??= identify(process.pid).catch(() => null)
+    this.#owner ??= identify(process.pid).catch(logged('identify this process'))
     const owner = (await this.#owner) ?? { pid: process.pid, started: '' }
     const header = `${JSON.stringify({ version: 1, owner, ...own })}\n`
-    const write = (): Promise<void> => writeFile(this.#fileOf(own.id), header, { mode: PRIVATE_FILE_MODE })
+    const write = (): Promise<void> =>
+      writeFile(this.#markerFile(own.id), header, { mode: PRIVATE_FILE_MODE })
     if ((await unlessMissing(write())) === null) await makePrivateFolder(this.#folder).then(write)
   }
 
@@ -145,16 +147,20 @@ export class Markers {
     if (!pidExists(owner.pid)) return false
     if (!owner.started) return true
     const key = `${owner.pid} ${owner.started}`
-    const check = this.#checked.get(key) ?? isAlive(owner).catch(() => true)
+    const check =
+      this.#checked.get(key) ??
+      isAlive(owner)
+        .catch(logged('check a process'))
+        .then((answer) => answer ?? true)
     this.#checked.set(key, check)
     return check
   }
 
-  async #tell(listeners: readonly Activity[], note: Activity): Promise<void> {
+  async #notify(listeners: readonly Activity[], note: Activity): Promise<void> {
     // Without O_CREAT, so that a marker which has just been removed stays so.
     const flag = constants.O_WRONLY | constants.O_APPEND
     for (const { id } of listeners) {
-      await unlessMissing(appendFile(this.#fileOf(id), `${JSON.stringify(note)}\n`, { flag }))
+      await unlessMissing(appendFile(this.#markerFile(id), `${JSON.stringify(note)}\n`, { flag }))
     }
   }
 }
@@ -165,7 +171,9 @@ export async function whileMarked<Value>(
   paths: readonly string[],
   write: () => Promise<Value>,
 ): Promise<Value> {
-  const marker = await new Markers(storage.own('activity')).place('write', paths).catch(() => null)
+  const marker = await new Markers(storage.own('activity'))
+    .place('write', paths)
+    .catch(logged('place a marker'))
   try {
     return await write()
   } finally {
@@ -178,11 +186,11 @@ async function isOld(file: string): Promise<boolean> {
   return stats !== null && Date.now() - stats.mtimeMs > DAY_MS
 }
 
-async function notesIn(file: string): Promise<Activity[]> {
+async function readNotes(file: string): Promise<Activity[]> {
   const lines = (await readFile(file, 'utf8')).split('\n').slice(1, -1)
   return lines.flatMap((line) => parseLine(activitySchema, line) ?? [])
 }
 
-function latestOfEach(notes: readonly Activity[]): Activity[] {
+function keepLatest(notes: readonly Activity[]): Activity[] {
   return [...new Map(notes.map((note) => [note.id, note])).values()]
 }

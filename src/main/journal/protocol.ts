@@ -1,3 +1,4 @@
+import { parentPort } from 'node:worker_threads'
 import type { FileChange, Gap } from '#contract/journal'
 import type { Environment } from '../system/shell/variables'
 
@@ -70,4 +71,14 @@ export type ScannerRequest =
 export interface ScannerReply extends Findings {
   storedBytes: number
   saved?: SavedSnapshot
+}
+
+/** A failure that the scanner's thread could work around. The thread has no log, so the main thread logs the error. */
+export interface ScannerError {
+  action: string
+  error: unknown
+}
+
+export function reportError(action: string, error: unknown): void {
+  parentPort?.postMessage({ action, error } satisfies ScannerError)
 }

@@ -6,6 +6,7 @@ import { fileStateSchema } from '#contract/journal'
 import { unlessMissing } from '../system/errors'
 import { movedInto } from '../system/fs/paths'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../system/fs/private-files'
+import { logged, loggedUnlessMissing } from '../system/log'
 
 const sharedSchema = z.object({
   version: z.literal(1),
@@ -64,13 +65,13 @@ export class RunningCalls {
     ownFiles.add(file)
     await write()
       .catch(() => makePrivateFolder(this.#folder).then(write))
-      .catch(() => undefined)
+      .catch(logged('record a running call'))
     return () => remove(file).then(() => void ownFiles.delete(file))
   }
 
   /** Oldest first. Only for the process that has just claimed the session. */
   async list(): Promise<{ call: RunningCall; forget: Forget }[]> {
-    const names = await readdir(this.#folder).catch((): string[] => [])
+    const names = (await readdir(this.#folder).catch(loggedUnlessMissing('list running calls'))) ?? []
     const found: { call: RunningCall; forget: Forget }[] = []
     for (const name of names.filter((one) => one.startsWith(this.#prefix))) {
       const file = path.join(this.#folder, name)
@@ -93,5 +94,5 @@ function parseCall(text: string): RunningCall | null {
 }
 
 function remove(file: string): Promise<void> {
-  return rm(file, { force: true }).catch(() => undefined)
+  return rm(file, { force: true }).catch(logged('remove the record of a call'))
 }

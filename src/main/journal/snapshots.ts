@@ -6,6 +6,7 @@ import type { Worker } from 'node:worker_threads'
 import { errorMessage } from '#contract/errors'
 import type { Gap } from '#contract/journal'
 import { temporaryFileIn } from '../system/fs/temporary-files'
+import { logError, logged, loggedUnlessMissing } from '../system/log'
 import { pidExists } from '../system/process/process-table'
 import type { Secrets } from '../system/secrets/secrets'
 import type { Environment } from '../system/shell/environment'
@@ -17,6 +18,7 @@ import type {
   Coverage,
   Findings,
   SavedSnapshot,
+  ScannerError,
   ScannerReply,
   ScannerRequest,
   ScannerSetup,
@@ -43,7 +45,7 @@ export class Snapshots {
   readonly #options: SnapshotsOptions
   #scanner: Scanner | undefined
   #count = 0
-  #held = 0
+  #unreleased = 0
   #idle: NodeJS.Timeout | undefined
   #isClosed = false
 
@@ -52,7 +54,7 @@ export class Snapshots {
   }
 
   get isWarm(): boolean {
-    return this.#held > 0 || this.#scanner?.hasEnded === false
+    return this.#unreleased > 0 || this.#scanner?.hasEnded === false
   }
 
   get homes(): string[] {
@@ -62,7 +64,7 @@ export class Snapshots {
   /** Each must be released. `coverage` is for the work that follows, and `earlier` is what it will be compared with. */
   take(coverage?: Coverage, earlier?: Snapshot): Promise<Snapshot> {
     const { store, secrets } = this.#options
-    return this.#hold(async (snapshot) => ({
+    return this.#acquire(async (snapshot) => ({
       type: 'scan',
       snapshot,
       coverage,
@@ -74,7 +76,7 @@ export class Snapshots {
 
   /** A snapshot that a killed process took. It must be released too. */
   load(saved: SavedSnapshot): Promise<Snapshot> {
-    return this.#hold((snapshot) => Promise.resolve({ type: 'load', snapshot, saved }))
+    return this.#acquire((snapshot) => Promise.resolve({ type: 'load', snapshot, saved }))
   }
 
   async compare(before: Snapshot, after: Snapshot, since: number): Promise<Findings> {
@@ -93,7 +95,7 @@ export class Snapshots {
 
   release(snapshot: Snapshot): void {
     if ('id' in snapshot) void snapshot.scanner.ask({ type: 'release', snapshot: snapshot.id })
-    if (--this.#held > 0 || this.#isClosed) return
+    if (--this.#unreleased > 0 || this.#isClosed) return
     this.#idle = setTimeout(() => void this.#scanner?.end(), IDLE_MS).unref()
   }
 
@@ -103,9 +105,9 @@ export class Snapshots {
     await this.#scanner?.end()
   }
 
-  async #hold(requestFor: (id: number) => Promise<ScannerRequest>): Promise<Snapshot> {
+  async #acquire(requestFor: (id: number) => Promise<ScannerRequest>): Promise<Snapshot> {
     clearTimeout(this.#idle)
-    this.#held++
+    this.#unreleased++
     try {
       const id = ++this.#count
       const request = await requestFor(id)
@@ -131,8 +133,8 @@ export class Snapshots {
     })
     store
       .limits()
-      .then(({ expiryDays }) => releaseAbandonedHolds(storage.own('held'), expiryDays))
-      .catch(() => undefined)
+      .then(({ expiryDays }) => removeAbandonedBackups(storage.own('held'), expiryDays))
+      .catch(loggedUnlessMissing('remove abandoned backups of large files'))
     return this.#scanner
   }
 
@@ -171,8 +173,14 @@ class Scanner {
       } satisfies ScannerSetup,
       resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
     })
-    this.#worker.on('message', (reply: ScannerReply) => this.#waiting.shift()?.(reply))
-    this.#worker.on('error', (error) => this.#fail(errorMessage(error)))
+    this.#worker.on('message', (message: ScannerReply | ScannerError) => {
+      if ('action' in message) logError(message.action, message.error)
+      else this.#waiting.shift()?.(message)
+    })
+    this.#worker.on('error', (error) => {
+      logError('run the scanner thread', error)
+      this.#fail(errorMessage(error))
+    })
     this.#worker.on('exit', () => this.#fail('The scan was cut short.'))
   }
 
@@ -190,7 +198,7 @@ class Scanner {
     this.#fail('The scan was cut short.')
     await waitFor(this.#worker.terminate(), END_LIMIT_MS)
     for (const own of [this.#temporary, this.#savedFile, this.#heldFolder])
-      await rm(own, { force: true, recursive: true }).catch(() => undefined)
+      await rm(own, { force: true, recursive: true }).catch(logged('remove the files of a scanner'))
   }
 
   #fail(detail: string): void {
@@ -203,7 +211,7 @@ class Scanner {
  * Lets go of the files that killed processes were holding. A file that has no other name any more may
  * be wanted when its session is next opened, so it stays until versions expire.
  */
-async function releaseAbandonedHolds(heldFolder: string, expiryDays: number): Promise<void> {
+async function removeAbandonedBackups(heldFolder: string, expiryDays: number): Promise<void> {
   for (const name of await readdir(heldFolder)) {
     const folder = path.join(heldFolder, name)
     const isExpired = Date.now() - (await lstat(folder)).mtimeMs > expiryDays * DAY_MS

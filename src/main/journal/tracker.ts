@@ -1,6 +1,7 @@
 import type { FileState } from '#contract/journal'
 import type { Locks } from '../system/fs/locks'
 import { makePrivateFolder } from '../system/fs/private-files'
+import { logged } from '../system/log'
 import type { BlobStore } from '../system/storage/blobs'
 import { captureState } from '../system/storage/file-state'
 import { Markers, type Written } from './markers'
@@ -83,12 +84,12 @@ export class ChangeTracker {
     if (paths.length === 0) return work()
     return this.#options.fileLocks.hold(paths, async () => {
       // Storage that is full or read-only must not keep the user from saving.
-      const marker = await this.#markers.place('write', paths).catch(() => null)
-      const earlier = marker?.isWatched ? await this.#statesOf(paths) : null
+      const marker = await this.#markers.place('write', paths).catch(logged('place a marker'))
+      const earlier = marker?.isWatched ? await this.#captureStates(paths) : null
       try {
         return await work()
       } finally {
-        await marker?.report(() => this.#written(paths, earlier)).catch(() => undefined)
+        await marker?.report(() => this.#written(paths, earlier)).catch(logged('report a write'))
         await marker?.remove()
       }
     })
@@ -99,17 +100,17 @@ export class ChangeTracker {
   }
 
   /** Leaves out what cannot be read. */
-  async #statesOf(paths: readonly string[]): Promise<Map<string, FileState>> {
+  async #captureStates(paths: readonly string[]): Promise<Map<string, FileState>> {
     const states = new Map<string, FileState>()
     for (const path of paths) {
-      const state = await captureState(path, this.#options.blobs).catch(() => undefined)
+      const state = await captureState(path, this.#options.blobs).catch(logged('read the state of a file'))
       if (state !== undefined) states.set(path, state)
     }
     return states
   }
 
   async #written(paths: readonly string[], earlier: Map<string, FileState> | null): Promise<Written[]> {
-    const later = await this.#statesOf(paths)
+    const later = await this.#captureStates(paths)
     return [...later].map(([path, after]) => ({ path, before: earlier?.get(path), after }))
   }
 }

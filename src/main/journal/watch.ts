@@ -1,4 +1,5 @@
 import { errorMessage } from '#contract/errors'
+import { logged } from '../system/log'
 import { attribute } from './attribution'
 import type { Marker, Markers } from './markers'
 import type { Coverage, Findings, SavedSnapshot } from './protocol'
@@ -11,7 +12,7 @@ export interface WatchOptions {
 }
 
 /** A marker, or why none could be placed. Without one nothing can be attributed. */
-type Presence = Marker | Error
+type MarkerOrError = Marker | Error
 
 /**
  * Follows one session's commands and jobs. While any runs it holds a snapshot, and each look reports
@@ -21,8 +22,8 @@ export class Watch {
   readonly #options: WatchOptions
   #baseline: Snapshot | null = null
   #coverage: Coverage | undefined
-  #command: Presence | null = null
-  #job: Presence | null = null
+  #command: MarkerOrError | null = null
+  #job: MarkerOrError | null = null
   /** The writes that had finished before the baseline was taken. */
   #pastWrites = new Set<string>()
 
@@ -37,8 +38,8 @@ export class Watch {
   /** What another process needs to find the changes since the last look. `null` while nothing runs. */
   get baseline(): { saved: SavedSnapshot; since: number } | null {
     const saved = this.#baseline && 'id' in this.#baseline ? this.#baseline.saved : undefined
-    const presence = this.#command ?? this.#job
-    return saved && presence && !(presence instanceof Error) ? { saved, since: presence.since } : null
+    const marker = this.#command ?? this.#job
+    return saved && marker && !(marker instanceof Error) ? { saved, since: marker.since } : null
   }
 
   /** Gives what jobs have changed up to now. `signal` ends the wait for a first snapshot by rejecting. */
@@ -47,7 +48,7 @@ export class Watch {
     // A job can change anything.
     this.#coverage = { ...coverage, isComplete: coverage.isComplete && !this.#job }
     this.#command = await this.#place('command')
-    if (this.#job) return this.#look('job', this.#job, true)
+    if (this.#job) return this.#findChanges('job', this.#job, true)
 
     const taking = snapshots.take(this.#coverage)
     this.#baseline = await unlessAborted(taking, signal)
@@ -62,36 +63,40 @@ export class Watch {
   /** `hasJobs` keeps the watch going. */
   async endCommand(hasJobs: boolean): Promise<Findings> {
     if (hasJobs) this.#job ??= await this.#place('job')
-    const findings = await this.#look('command', this.#command, hasJobs)
+    const findings = await this.#findChanges('command', this.#command, hasJobs)
     await this.#leave(hasJobs)
     return findings
   }
 
   async lookAtJobs(hasJobs: boolean): Promise<Findings> {
-    const findings = await this.#look('job', this.#job, hasJobs)
+    const findings = await this.#findChanges('job', this.#job, hasJobs)
     await this.#leave(hasJobs)
     return findings
   }
 
-  #place(kind: 'command' | 'job'): Promise<Presence> {
+  #place(kind: 'command' | 'job'): Promise<MarkerOrError> {
     const { markers, root } = this.#options
-    const sequelOf = this.#command instanceof Error ? undefined : this.#command?.id
-    return markers.place(kind, [root], sequelOf).catch((error: unknown) => new Error(errorMessage(error)))
+    const continuedId = this.#command instanceof Error ? undefined : this.#command?.id
+    return markers.place(kind, [root], continuedId).catch((error: unknown) => new Error(errorMessage(error)))
   }
 
-  async #look(kind: 'command' | 'job', presence: Presence | null, workContinues: boolean): Promise<Findings> {
+  async #findChanges(
+    kind: 'command' | 'job',
+    marker: MarkerOrError | null,
+    workContinues: boolean,
+  ): Promise<Findings> {
     const { snapshots } = this.#options
     const before = this.#baseline
-    if (!before || !presence) return { files: [], gaps: [] }
+    if (!before || !marker) return { files: [], gaps: [] }
 
     const past = this.#pastWrites
     this.#pastWrites = await this.#finishedWrites()
     const after = await snapshots.take(workContinues ? this.#coverage : undefined, before)
     this.#baseline = after
     try {
-      if (presence instanceof Error) throw presence
-      const { files, gaps } = await snapshots.compare(before, after, presence.since)
-      const overlaps = files.length > 0 ? await presence.overlaps() : []
+      if (marker instanceof Error) throw marker
+      const { files, gaps } = await snapshots.compare(before, after, marker.since)
+      const overlaps = files.length > 0 ? await marker.overlaps() : []
       const current = overlaps.filter(({ id }) => !past.has(id))
       return { files: attribute(files, kind, current), gaps }
     } catch (error) {
@@ -103,7 +108,8 @@ export class Watch {
   }
 
   async #finishedWrites(): Promise<Set<string>> {
-    const overlaps = this.#job instanceof Error ? [] : await this.#job?.overlaps().catch(() => [])
+    const overlaps =
+      this.#job instanceof Error ? [] : await this.#job?.overlaps().catch(logged('read a marker'))
     return new Set(overlaps?.flatMap(({ id, wrote }) => (wrote ? id : [])))
   }
 
@@ -116,7 +122,7 @@ export class Watch {
       this.#job = null
       this.#baseline = null
     }
-    for (const presence of ended) if (!(presence instanceof Error)) await presence?.remove()
+    for (const marker of ended) if (!(marker instanceof Error)) await marker?.remove()
   }
 }
 

@@ -1,9 +1,9 @@
 import path from 'node:path'
 import { WOULD_REPLACE } from '../git/sandbox-branch-check'
 import { isUnder } from '../system/fs/probe'
-import { WITHHELD } from './git/protocol'
-import { accessAt, type Reach } from './plan/access-rules'
-import { type Match, spelled } from './plan/pattern-paths'
+import { SANDBOX_PREFIX } from './git/protocol'
+import { type FileAccess, findAccess } from './plan/access-rules'
+import { formatPattern, type Match } from './plan/pattern-paths'
 import { SLASH_TMP } from './scratch/scratch-space'
 
 const MAX_LISTED = 5
@@ -18,7 +18,7 @@ const NOT_LOADED =
 const NOT_FOUND = /not found|cannot find|could not find|not exist|no such file|\bENOENT\b|\bEACCES\b/i
 const NOT_PERMITTED = /operation not permitted|\bEPERM\b/i
 const GIT_CONFIG = /could not (write|lock) config file|could not set '|unable to write upstream branch/i
-const HELD_BRANCH =
+const PROTECTED_BRANCH =
   /unable to append to '.*?logs\/refs\/heads\/(.+?)': (?:read-only|operation not permitted)/i
 const SUBMODULE_FILES = /could not set 'core\.worktree'|could not open '.*\/\.git' for writing/i
 const NO_NETWORK =
@@ -26,8 +26,8 @@ const NO_NETWORK =
 const NO_SERVICE =
   /permission denied \(publickey|host key verification failed|gpg failed to sign|could not read username|authentication agent|docker daemon|docker\.sock|connect to (the )?bus|open display|missing x server|no new privileges/i
 
-export interface Circumstances {
-  reach: Reach
+export interface BlockContext {
+  fileAccess: FileAccess
   denied: readonly Match[]
   /** Hidden files with edits that git does not see. */
   edited: readonly string[]
@@ -44,42 +44,42 @@ export interface Circumstances {
   takenPorts: readonly number[]
 }
 
-function listed(items: readonly (string | number)[], separator = ', '): string {
+function formatList(items: readonly (string | number)[], separator = ', '): string {
   const more = items.length > MAX_LISTED ? ` and ${items.length - MAX_LISTED} more` : ''
   return items.slice(0, MAX_LISTED).join(separator) + more
 }
 
 /** What is known to have been stopped, and then at most one guess from the output. */
-export function explainBlock(output: string, failed: boolean, circumstances: Circumstances): string | null {
-  const { findings, uncovered, refusedHosts, takenPorts, edited, command } = circumstances
+export function explainBlock(output: string, failed: boolean, context: BlockContext): string | null {
+  const { findings, uncovered, refusedHosts, takenPorts, edited, command } = context
   const sentences = [
     findings.length > 0 &&
-      `Commands in the sandbox may not add git hooks, configuration, pointers or other protected files, or move the base branch or a branch of another checkout: ${listed(findings, '; ')}.`,
+      `Commands in the sandbox may not add git hooks, configuration, pointers or other protected files, or move the base branch or a branch of another checkout: ${formatList(findings, '; ')}.`,
     uncovered.length > 0 &&
-      `The command was ended, because ${listed(uncovered)} was replaced from outside and the sandbox could no longer protect it. Start the command again.`,
+      `The command was ended, because ${formatList(uncovered)} was replaced from outside and the sandbox could no longer protect it. Start the command again.`,
     refusedHosts.length > 0 &&
-      `The sandbox refused connections to ${listed(refusedHosts.map(([host, reason]) => `${host} (${reason.replace(/\.$/, '')})`))}.`,
+      `The sandbox refused connections to ${formatList(refusedHosts.map(([host, reason]) => `${host} (${reason.replace(/\.$/, '')})`))}.`,
     takenPorts.length > 0 &&
-      `Port ${listed(takenPorts)} is in use outside the sandbox, so this command's server cannot be reached on it. Use another port.`,
+      `Port ${formatList(takenPorts)} is in use outside the sandbox, so this command's server cannot be reached on it. Use another port.`,
     edited.length > 0 &&
       /\bgit\s+(status|diff|add|commit|stash|reset|restore|checkout)\b/.test(command) &&
-      `The sandbox hides ${listed(edited)}, so git neither shows, commits nor undoes the user's edits there.`,
-    gitBlock(output) ??
-      fileBlock(output, failed, circumstances) ??
-      otherBlock(output, failed, circumstances) ??
-      (failed && likelyRules(output, circumstances)),
+      `The sandbox hides ${formatList(edited)}, so git neither shows, commits nor undoes the user's edits there.`,
+    explainGitBlock(output) ??
+      explainFileBlock(output, failed, context) ??
+      explainOtherBlock(output, failed, context) ??
+      (failed && explainDenyRules(output, context)),
   ]
   return sentences.filter(Boolean).join(' ') || null
 }
 
-function gitBlock(output: string): string | null {
+function explainGitBlock(output: string): string | null {
   const advice =
     'Run the git command in a call of its own: such a line may replace protected files, but not hidden files with edits.'
-  if (output.includes(`\n${WITHHELD}`) || output.startsWith(WITHHELD))
+  if (output.includes(`\n${SANDBOX_PREFIX}`) || output.startsWith(SANDBOX_PREFIX))
     return 'The sandbox stopped this, as its line in the output says.'
-  const held = HELD_BRANCH.exec(output)?.[1]
-  if (held) {
-    return `The sandbox keeps ${held} where it is, because it is the base branch or is checked out elsewhere. Work on your own branch: the user merges it.`
+  const branch = PROTECTED_BRANCH.exec(output)?.[1]
+  if (branch) {
+    return `The sandbox keeps ${branch} where it is, because it is the base branch or is checked out elsewhere. Work on your own branch: the user merges it.`
   }
   if (SUBMODULE_FILES.test(output)) {
     return "The sandbox protects a submodule's configuration. Run git submodule directly, and not from a script."
@@ -89,52 +89,52 @@ function gitBlock(output: string): string | null {
   }
   const files = new Set([...output.matchAll(NOT_REPLACED)].map(([, file = '']) => file))
   return files.size > 0
-    ? `The sandbox kept git from replacing ${listed([...files])}, so the working tree may be half updated, whatever the exit code. Commit nothing until git has restored those files. ${advice}`
+    ? `The sandbox kept git from replacing ${formatList([...files])}, so the working tree may be half updated, whatever the exit code. Commit nothing until git has restored those files. ${advice}`
     : null
 }
 
 /** A program seldom says that it was denied a file: a module in a closed folder is just not found. */
-function likelyRules(output: string, { denied, reach }: Circumstances): string | null {
+function explainDenyRules(output: string, { denied, fileAccess }: BlockContext): string | null {
   const isNotLoaded = NOT_LOADED.test(output)
   if (!isNotLoaded && !NOT_FOUND.test(output)) return null
   const words = new Set(output.split(/[^\p{L}\d_.@-]+/u))
-  const folders = new Set(reach.rules.filter((rule) => rule.isFolder).map((rule) => rule.path))
+  const folders = new Set(fileAccess.rules.filter((rule) => rule.isFolder).map((rule) => rule.path))
   const likely = denied.filter(({ path: target }) => {
     const { base, name } = path.parse(target)
     const isNamed = words.has(base) || (isNotLoaded && (words.has(name) || folders.has(target)))
-    return isNamed && accessAt(reach.rules, target) === 'hidden'
+    return isNamed && findAccess(fileAccess.rules, target) === 'hidden'
   })
   if (likely.length === 0) return null
-  const rules = [...new Set(likely.map(({ rule }) => spelled(rule)))]
-  return `The sandbox hides ${listed(likely.map((match) => match.path))} from every program, because of the deny rule for ${listed(rules)}. If that is what was not found, tell the user: installing or building again will not help.`
+  const rules = [...new Set(likely.map(({ rule }) => formatPattern(rule)))]
+  return `The sandbox hides ${formatList(likely.map((match) => match.path))} from every program, because of the deny rule for ${formatList(rules)}. If that is what was not found, tell the user: installing or building again will not help.`
 }
 
 /** Whether a write failed on something that shows through from the machine's `/tmp`. */
-function isAboutSlashTmp(output: string, { reach, command }: Circumstances): boolean {
+function isAboutSlashTmp(output: string, { fileAccess, command }: BlockContext): boolean {
   const lines = output.split('\n').filter((line) => BUSY.test(line) || READ_ONLY.test(line))
   if (lines.length === 0 || process.platform !== 'linux') return false
   if (/\bcd \/tmp\/?(\s|;|&|$)/.test(command)) return true
   const paths = lines.flatMap((line) => line.match(/(?<![\w./-])\/tmp\/[^\s'"`‘’:]+/g) ?? [])
-  const ruled = reach.rules.map((rule) => rule.path).filter((one) => one !== SLASH_TMP)
+  const ruled = fileAccess.rules.map((rule) => rule.path).filter((one) => one !== SLASH_TMP)
   return paths.some((one) => !isUnder(ruled, one))
 }
 
 /** A pipe or a later command often hides the failure, so the plainer signs count even with exit code 0. */
-function fileBlock(output: string, failed: boolean, circumstances: Circumstances): string | null {
+function explainFileBlock(output: string, failed: boolean, context: BlockContext): string | null {
   if (failed && /^(bwrap|sandbox-exec): /.test(output)) {
     return 'The sandbox could not start the shell, so nothing was run.'
   }
   if (GIT_CONFIG.test(output)) {
     return "Git's configuration is read-only in the sandbox, so that setting was not saved, whatever the exit code."
   }
-  const hidden = hiddenPathIn(output, failed, circumstances)
+  const hidden = findHiddenPath(output, failed, context)
   if (hidden) {
     const advice = /unable to index|(adding|updating) files failed|cannot hash/.test(output)
       ? " Git cannot read it either, so leave it out, as in git add -A -- ':!PATH'."
       : ''
     return `The sandbox hides ${hidden}, which holds credentials or is under a deny rule.${advice}`
   }
-  if (isAboutSlashTmp(output, circumstances)) {
+  if (isAboutSlashTmp(output, context)) {
     return 'The sandbox stopped a write. What was put in /tmp from outside it is not part of your scratch space, and cannot be changed or removed. Leave it there, and use another name or $TMPDIR.'
   }
   if (READ_ONLY.test(output) || (process.platform === 'darwin' && failed && NOT_PERMITTED.test(output))) {
@@ -145,10 +145,10 @@ function fileBlock(output: string, failed: boolean, circumstances: Circumstances
     : null
 }
 
-function hiddenPathIn(
+function findHiddenPath(
   output: string,
   failed: boolean,
-  { reach, cwd, home }: Circumstances,
+  { fileAccess, cwd, home }: BlockContext,
 ): string | undefined {
   const lines = output.split('\n').filter((line) => DENIED.test(line) || NOT_PERMITTED.test(line))
   // Git and grep warn about a closed folder whenever they pass it.
@@ -162,7 +162,7 @@ function hiddenPathIn(
       ),
     ),
   )
-  return reach.rules.find(
+  return fileAccess.rules.find(
     ({ path: target, access }) =>
       access === 'hidden' &&
       [...paths].some((one) => one === target || one.startsWith(target + path.sep)) &&
@@ -170,8 +170,8 @@ function hiddenPathIn(
   )?.path
 }
 
-function otherBlock(output: string, failed: boolean, circumstances: Circumstances): string | null {
-  const { command, network, refusedHosts } = circumstances
+function explainOtherBlock(output: string, failed: boolean, context: BlockContext): string | null {
+  const { command, network, refusedHosts } = context
   if (
     /\bkill\b.*(no such process|not permitted)/i.test(output) ||
     (failed && /^\s*(pkill|killall)\b/.test(command))

@@ -2,14 +2,14 @@ import { randomBytes } from 'node:crypto'
 import { chmod, readlink, rename, symlink, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { errorMessage } from '#contract/errors'
-import { harmlessConfig } from '../git/config-file'
-import { gitDirectoriesIn, survey } from '../git/find-repositories'
-import { entriesOf, entryAt, isUnder, textAt } from '../system/fs/probe'
+import { filterHarmlessLines } from '../git/config-file'
+import { findRepositories, listGitDirectories } from '../git/find-repositories'
+import { isUnder, tryLstat, tryReaddir, tryReadText } from '../system/fs/probe'
 import type { Environment } from '../system/shell/variables'
 import { CONFIGS, POINTERS } from './git/access'
 import { type KnownVersions, OpenedFiles } from './git/opened-files'
 import { BranchWatch } from './git/protected-branches'
-import { accessAt } from './plan/access-rules'
+import { findAccess } from './plan/access-rules'
 import type { SandboxPlan } from './plan/plan'
 
 /** File times come from a coarser clock than ours. */
@@ -28,17 +28,19 @@ export class Inspection {
 
   constructor(plan: SandboxPlan, known: KnownVersions, environment: Environment) {
     this.#plan = plan
-    this.#branches = plan.git.held.map((held) => new BranchWatch(held, environment))
+    this.#branches = plan.git.protectedBranches.map(
+      (protectedBranches) => new BranchWatch(protectedBranches, environment),
+    )
     this.#opened = new OpenedFiles(plan, known, environment)
   }
 
   /** Takes what is there now for the user's own. */
   accept(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#inOrder(async () => {
       this.#since = Date.now() - (this.#since ? 0 : CLOCK_SLACK_MS)
       this.#expected.clear()
       const note = async (target: string): Promise<void> => {
-        const entry = await entryAt(target)
+        const entry = await tryLstat(target)
         if (!entry || entry.isSymbolicLink()) this.#expected.set(target, entry && (await readlink(target)))
       }
       await Promise.all([
@@ -49,7 +51,7 @@ export class Inspection {
   }
 
   run(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#inOrder(async () => {
       await this.#each([...this.#expected], ([target, link]) => this.#checkWatched(target, link))
       await this.#checkNewRepositories()
       // These run git, so they wait until no planted pointer is left.
@@ -64,7 +66,7 @@ export class Inspection {
     return this.#findings.splice(0)
   }
 
-  #inTurn(work: () => Promise<void>): Promise<void> {
+  #inOrder(work: () => Promise<void>): Promise<void> {
     this.#latest = this.#latest.then(() => this.#each([work], (one) => one()))
     return this.#latest
   }
@@ -78,7 +80,7 @@ export class Inspection {
   }
 
   async #checkWatched(target: string, link: string | null): Promise<void> {
-    const entry = await entryAt(target)
+    const entry = await tryLstat(target)
     if (link === null ? !entry : (await readlink(target).catch(() => null)) === link) return
     if (this.#plan.reported.includes(target)) {
       this.#expected.delete(target)
@@ -93,8 +95,8 @@ export class Inspection {
   }
 
   async #checkNewRepositories(): Promise<void> {
-    const { workspace, git, reach } = this.#plan
-    const { checkouts, bare } = await survey(workspace)
+    const { workspace, git, fileAccess } = this.#plan
+    const { checkouts, bare } = await findRepositories(workspace)
     const tops = [
       ...checkouts
         .filter(({ top, own }) => own === path.join(top, '.git'))
@@ -102,16 +104,16 @@ export class Inspection {
       ...bare,
     ]
     const directories = new Set(
-      (await Promise.all([...new Set([...tops, ...git.directories])].map(gitDirectoriesIn))).flat(),
+      (await Promise.all([...new Set([...tops, ...git.directories])].map(listGitDirectories))).flat(),
     )
 
     await this.#each(checkouts, async ({ top, own }) => {
       const dotGit = path.join(top, '.git')
       if (git.checkouts.includes(top) || (own && directories.has(own))) return
-      if (await this.#isFresh(dotGit)) await this.#setAside(dotGit)
+      if (await this.#isNew(dotGit)) await this.#setAside(dotGit)
     })
     const unguarded = [...directories].filter(
-      (one) => !git.directories.includes(one) && accessAt(reach.rules, one) === 'write',
+      (one) => !git.directories.includes(one) && findAccess(fileAccess.rules, one) === 'write',
     )
     await this.#each(unguarded, (directory) => this.#checkGitDirectory(directory))
   }
@@ -120,44 +122,44 @@ export class Inspection {
     const isWorktree = path.basename(path.dirname(directory)) === 'worktrees'
     for (const name of POINTERS) {
       const file = path.join(directory, name)
-      const isUsual = isWorktree && (name === 'gitdir' || (await textAt(file)) === '../..\n')
-      if (!isUsual && (await this.#isFresh(file))) await this.#setAside(file)
+      const isUsual = isWorktree && (name === 'gitdir' || (await tryReadText(file)) === '../..\n')
+      if (!isUsual && (await this.#isNew(file))) await this.#setAside(file)
     }
     for (const name of CONFIGS) {
       const file = path.join(directory, name)
-      if (!(await this.#isFresh(file))) continue
-      const text = await textAt(file)
-      const kept = harmlessConfig(text, (spelled) =>
+      if (!(await this.#isNew(file))) continue
+      const text = await tryReadText(file)
+      const kept = filterHarmlessLines(text, (spelled) =>
         isUnder(this.#plan.workspace, path.resolve(directory, spelled)),
       )
-      if (kept === text && text && (await entryAt(file))?.isFile()) continue
+      if (kept === text && text && (await tryLstat(file))?.isFile()) continue
       await this.#setAside(file)
       await writeFile(file, kept, { flag: 'wx' })
     }
     const hooks = path.join(directory, 'hooks')
-    if ((await entryAt(hooks))?.isSymbolicLink()) {
-      if (await this.#isFresh(hooks)) await this.#setAside(hooks)
+    if ((await tryLstat(hooks))?.isSymbolicLink()) {
+      if (await this.#isNew(hooks)) await this.#setAside(hooks)
       return
     }
-    const isNewFolder = await this.#isFresh(hooks)
+    const isNewFolder = await this.#isNew(hooks)
     if (isNewFolder) await chmod(hooks, 0o755)
     // Git runs no hook with a dot in its name.
-    for (const { name } of (await entriesOf(hooks)).filter((entry) => !entry.name.includes('.'))) {
+    for (const { name } of (await tryReaddir(hooks)).filter((entry) => !entry.name.includes('.'))) {
       const hook = path.join(hooks, name)
-      if (isNewFolder || (await this.#isFresh(hook))) await this.#setAside(hook)
+      if (isNewFolder || (await this.#isNew(hook))) await this.#setAside(hook)
     }
   }
 
-  async #isFresh(target: string): Promise<boolean> {
-    return ((await entryAt(target))?.ctimeMs ?? 0) >= this.#since
+  async #isNew(target: string): Promise<boolean> {
+    return ((await tryLstat(target))?.ctimeMs ?? 0) >= this.#since
   }
 
   async #setAside(target: string): Promise<void> {
-    const taken = await entryAt(`${target}.blocked`)
+    const taken = await tryLstat(`${target}.blocked`)
     const kept = `${target}${taken ? `.${randomBytes(4).toString('hex')}` : ''}.blocked`
     await rename(target, kept).catch(async (error: unknown) => {
       // Another job's inspection may have come first, or the command may have locked the folder.
-      if (!(await entryAt(target))) return
+      if (!(await tryLstat(target))) return
       await chmod(path.dirname(target), 0o700).catch(() => Promise.reject(error))
       await rename(target, kept)
     })

@@ -2,15 +2,15 @@ import type { Launch, ProcessTree } from '../system/process/process-tree'
 import type { Processes } from '../system/process/processes'
 import type { Environment } from '../system/shell/variables'
 import type { Confinement } from './confinement'
-import type { Circumstances } from './explain'
-import { type HostGate, localPortsIn } from './network/host-gate'
+import type { BlockContext } from './explain'
+import { type HostGate, parseLocalPorts } from './network/host-gate'
 import { proxyVariables } from './network/proxy'
 import type { SandboxPlan } from './plan/plan'
 import type { Scratch } from './scratch/scratch-view'
 import type { SessionFolders } from './scratch/temporary-folders'
 import type { SupportProbe } from './support'
 
-export interface Order {
+export interface LaunchRequest {
   launch: Launch
   plan: SandboxPlan
   confinement: Confinement
@@ -31,9 +31,9 @@ export interface Order {
   socket: string | undefined
 }
 
-export interface Confined {
+export interface SandboxedProcess {
   tree: ProcessTree
-  network: Circumstances['network']
+  network: BlockContext['network']
   takenPorts: Set<number>
   forwardedPorts(): number[]
   endIfIdle(): Promise<void>
@@ -41,10 +41,10 @@ export interface Confined {
   close(): Promise<void>
 }
 
-export function withProxy({ launch, gate }: Order, port: number): Environment {
+export function withProxy({ launch, gate }: LaunchRequest, port: number): Environment {
   return { ...launch.environment, ...(gate && proxyVariables(port, (host) => gate.filter.allows(host))) }
 }
 
-export async function allowedLocalPorts({ gate, command }: Order): Promise<number[]> {
-  return localPortsIn((await gate?.filter.localHosts?.(command))?.join(' ') ?? '')
+export async function allowedLocalPorts({ gate, command }: LaunchRequest): Promise<number[]> {
+  return parseLocalPorts((await gate?.filter.localHosts?.(command))?.join(' ') ?? '')
 }

@@ -1,4 +1,5 @@
 import type { SandboxSupport } from '#contract/permissions'
+import { logError, logged } from '../system/log'
 import { removeLinks } from './scratch/machine-tmp'
 import { findMachineTmp, ScratchSpace } from './scratch/scratch-space'
 import { isOwnFolder, TemporaryFolders } from './scratch/temporary-folders'
@@ -18,7 +19,12 @@ class ScratchSpaces {
 
   /** `null` where no folder can be made. A full disk must not keep commands from running. */
   open(sessionId: string): Promise<ScratchSpace | null> {
-    const opened = this.#latest.then(() => this.#open(sessionId)).catch(() => null)
+    const opened = this.#latest
+      .then(() => this.#open(sessionId))
+      .catch((error: unknown) => {
+        logError('create a scratch space', error)
+        return null
+      })
     this.#latest = opened
     return opened
   }
@@ -26,7 +32,9 @@ class ScratchSpaces {
   async close(): Promise<void> {
     this.#isClosed = true
     await this.#latest
-    await Promise.allSettled([...this.#spaces.values()].map((space) => removeLinks(space)))
+    await Promise.all(
+      [...this.#spaces.values()].map((space) => removeLinks(space).catch(logged('remove links from /tmp'))),
+    )
   }
 
   async #open(sessionId: string): Promise<ScratchSpace | null> {

@@ -1,7 +1,7 @@
 import path from 'node:path'
 import { errorMessage } from '#contract/errors'
 import { withBranchCheck } from '../git/sandbox-branch-check'
-import { entryAt } from '../system/fs/probe'
+import { tryLstat } from '../system/fs/probe'
 import { logged } from '../system/log'
 import type { Launch, ProcessTree } from '../system/process/process-tree'
 import type { Processes } from '../system/process/processes'
@@ -11,14 +11,14 @@ import type { Confinement } from './confinement'
 import { explainBlock } from './explain'
 import { SessionGit } from './git/session-git'
 import { Inspection } from './inspection'
-import type { Confined, Order } from './launch'
+import type { LaunchRequest, SandboxedProcess } from './launch'
 import { SandboxSetupError, startInBubblewrap } from './linux/bubblewrap'
 import { Remounts } from './linux/remount'
 import { startInSeatbelt } from './macos/seatbelt'
 import { HostGate } from './network/host-gate'
-import { accessAt, type Rule } from './plan/access-rules'
+import { type AccessRule, findAccess } from './plan/access-rules'
 import { makeNewFiles, removeUnwritten } from './plan/new-files'
-import { planFor, reachableSearchPath } from './plan/plan'
+import { planSandbox, reachableSearchPath } from './plan/plan'
 import { findMachineTmp, ScratchSpace } from './scratch/scratch-space'
 import type { Scratch } from './scratch/scratch-view'
 import type { SessionFolders, TemporaryFolders } from './scratch/temporary-folders'
@@ -38,7 +38,7 @@ export interface SessionSandboxOptions {
 }
 
 /** The sandbox around a job. None of its promises rejects. */
-export interface Enclosure {
+export interface CommandSandbox {
   /** Once the shell has exited: ends the sandbox's own processes, if no others are left. */
   endIfIdle(): Promise<void>
   /** Whether no processes are left but the sandbox's own. */
@@ -52,7 +52,7 @@ export interface Enclosure {
 
 export interface Started {
   tree: ProcessTree
-  enclosure?: Enclosure
+  commandSandbox?: CommandSandbox
 }
 
 interface Own {
@@ -117,7 +117,7 @@ export class SessionSandbox {
   /** The system may clear out its temporary folder while a session is open. */
   #ensureFolders(): Promise<Own> {
     const own = this.#own.then(async (earlier) => {
-      if (earlier && (await entryAt(earlier.folders.temporary))) return earlier
+      if (earlier && (await tryLstat(earlier.folders.temporary))) return earlier
       const folders = await this.#options.folders.make()
       const space = new ScratchSpace(folders.temporary, await findMachineTmp())
       return { folders, scratch: { space, isMounted: process.platform === 'linux', kept: [] } }
@@ -135,7 +135,7 @@ export class SessionSandbox {
     const scratch = confinement.scratch ?? own.scratch
     const folders = { ...own.folders, temporary: scratch.space.folder }
     const programs = await this.#git.programs(folders)
-    const plan = await planFor({
+    const plan = await planSandbox({
       root,
       command,
       confinement,
@@ -145,7 +145,7 @@ export class SessionSandbox {
       outputFolder,
       programs,
     })
-    if (accessAt(plan.reach.rules, launch.cwd) === 'hidden') {
+    if (findAccess(plan.fileAccess.rules, launch.cwd) === 'hidden') {
       throw new Error(`${launch.cwd} holds credentials or is under a deny rule. Use another cwd`)
     }
 
@@ -161,14 +161,16 @@ export class SessionSandbox {
     }
     const gate = typeof confinement.network === 'string' ? undefined : new HostGate(confinement.network)
     const git = await this.#git.prepare({ plan, confinement, folders, gate, environment: variables })
-    const socket: Rule[] = git.socket ? [{ path: git.socket, isFolder: false, access: 'read' }] : []
-    const unwritable = plan.reach.rules.filter(({ access }) => access !== 'write').map((rule) => rule.path)
-    const order: Order = {
+    const socket: AccessRule[] = git.socket ? [{ path: git.socket, isFolder: false, access: 'read' }] : []
+    const unwritable = plan.fileAccess.rules
+      .filter(({ access }) => access !== 'write')
+      .map((rule) => rule.path)
+    const request: LaunchRequest = {
       launch: withBranchCheck({ ...launch, environment: git.environment }, command, plan.git.checkouts, [
         ...unwritable,
         ...plan.watched,
       ]),
-      plan: { ...plan, reach: { ...plan.reach, rules: [...plan.reach.rules, ...socket] } },
+      plan: { ...plan, fileAccess: { ...plan.fileAccess, rules: [...plan.fileAccess.rules, ...socket] } },
       confinement,
       folders,
       scratch,
@@ -185,41 +187,41 @@ export class SessionSandbox {
     const inspection = new Inspection(plan, this.#git.known, environment)
     if (!confinement.isReadOnly) await inspection.accept()
     const start = support.kind === 'seatbelt' ? startInSeatbelt : startInBubblewrap
-    const confined: Confined = await start(order).catch(async (error: unknown) => {
+    const sandboxed: SandboxedProcess = await start(request).catch(async (error: unknown) => {
       await git.close()
       throw error
     })
     if (!confinement.isReadOnly) this.#inspections.add(inspection)
     const inspect = async (): Promise<void> => (confinement.isReadOnly ? undefined : inspection.run())
 
-    const remounts = support.kind === 'bubblewrap' ? new Remounts(plan, confined.tree, probe) : null
-    const enclosure: Enclosure = {
-      endIfIdle: () => confined.endIfIdle(),
-      isIdle: () => confined.isIdle(),
-      forwardedPorts: () => confined.forwardedPorts(),
+    const remounts = support.kind === 'bubblewrap' ? new Remounts(plan, sandboxed.tree, probe) : null
+    const commandSandbox: CommandSandbox = {
+      endIfIdle: () => sandboxed.endIfIdle(),
+      isIdle: () => sandboxed.isIdle(),
+      forwardedPorts: () => sandboxed.forwardedPorts(),
       inspect,
       close: async () => {
         gate?.close()
         remounts?.close()
-        await Promise.all([confined.close(), git.close(), inspect(), removeUnwritten(made)])
+        await Promise.all([sandboxed.close(), git.close(), inspect(), removeUnwritten(made)])
         this.#inspections.delete(inspection)
       },
       explainBlock: (output, failed) =>
         explainBlock(output, failed, {
-          reach: plan.reach,
+          fileAccess: plan.fileAccess,
           denied: plan.denied,
-          edited: plan.view.edited,
+          edited: plan.masked.edited,
           command,
           cwd: launch.cwd,
           home: storage.userHome,
-          network: confined.network,
+          network: sandboxed.network,
           findings: inspection.takeFindings(),
           uncovered: remounts?.takeFailures() ?? [],
           refusedHosts: gate?.takeRefusals() ?? [],
-          takenPorts: takeAll(confined.takenPorts),
+          takenPorts: takeAll(sandboxed.takenPorts),
         }),
     }
-    return { tree: confined.tree, enclosure }
+    return { tree: sandboxed.tree, commandSandbox }
   }
 }
 

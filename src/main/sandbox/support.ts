@@ -11,11 +11,11 @@ export const SEATBELT = '/usr/bin/sandbox-exec'
 export const ISOLATION = ['--unshare-pid', '--unshare-ipc', '--cap-drop', 'ALL']
 
 const TRIAL_MS = 10_000
-const NOTHING = ['/bin/sh', '-c', ':']
+const EMPTY_COMMAND = ['/bin/sh', '-c', ':']
 const BUBBLEWRAP_TRIAL = [
   ...ISOLATION,
   ...'--unshare-net --ro-bind / / --dev /dev --proc /proc --chmod 0755 /dev'.split(' '),
-  ...NOTHING,
+  ...EMPTY_COMMAND,
 ]
 const SYSTEM_FOLDERS = ['/usr/bin', '/bin', '/usr/local/bin', '/run/current-system/sw/bin']
 
@@ -55,12 +55,12 @@ export class SupportProbe {
 
   async #probe(): Promise<SandboxSupport> {
     if (process.platform === 'darwin') {
-      return trial('seatbelt', SEATBELT, ['-p', '(version 1)(allow default)', ...NOTHING])
+      return trySandbox('seatbelt', SEATBELT, ['-p', '(version 1)(allow default)', ...EMPTY_COMMAND])
     }
     if (process.platform !== 'linux') return { kind: 'none', why: 'platform', detail: '' }
     const program = await this.find('bwrap')
     if (!program) return { kind: 'none', why: 'not-installed', detail: '' }
-    return trial('bubblewrap', program, BUBBLEWRAP_TRIAL)
+    return trySandbox('bubblewrap', program, BUBBLEWRAP_TRIAL)
   }
 }
 
@@ -70,7 +70,11 @@ async function isInProject(folder: string, home: string | undefined): Promise<bo
   return folder.split(path.sep).includes('node_modules') || (top !== undefined && top !== home)
 }
 
-function trial(kind: 'bubblewrap' | 'seatbelt', program: string, args: string[]): Promise<SandboxSupport> {
+function trySandbox(
+  kind: 'bubblewrap' | 'seatbelt',
+  program: string,
+  args: string[],
+): Promise<SandboxSupport> {
   return new Promise((resolve) => {
     execFile(program, args, { cwd: '/', env: {}, timeout: TRIAL_MS }, (error, _output, errors) => {
       resolve(error ? { kind: 'none', why: 'blocked', detail: errors.trim() || error.message } : { kind })

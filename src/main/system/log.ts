@@ -1,7 +1,7 @@
 import { appendFileSync, readdirSync } from 'node:fs'
 import { open, readdir, readFile, rm } from 'node:fs/promises'
 import path from 'node:path'
-import { isMissing, unlessMissing } from './errors'
+import { errorCode, isMissing, unlessMissing } from './errors'
 import { makePrivateFolder, makePrivateFolderSync, PRIVATE_FILE_MODE } from './fs/private-files'
 import { describeError, formatEntry, type LogEntry } from './log-format'
 
@@ -46,6 +46,11 @@ export function logged(action: string): (error: unknown) => undefined {
 /** Like `logged`, where a missing file is expected and is not worth a line. */
 export function loggedUnlessMissing(action: string): (error: unknown) => undefined {
   return (error) => void (isMissing(error) || logError(action, error))
+}
+
+/** Like `logged`, for creating something that may well exist already. */
+export function loggedUnlessExisting(action: string): (error: unknown) => undefined {
+  return (error) => void (errorCode(error) === 'EEXIST' || logError(action, error))
 }
 
 /** Writes the waiting entries now. Never rejects: on a full or read-only disk they are dropped. */

@@ -35,7 +35,7 @@ function start() {
   const copies = new GitCopies(store, async () => env)
   const shell = (script: string) => execFileSync('bash', ['-c', script], { cwd: root, env, stdio: 'pipe' })
   async function during(script: string, line = './script') {
-    const held = await copies.hold([root], line)
+    const held = await copies.guard([root], line)
     shell(script)
     return (await held.release()).join(' ')
   }
@@ -125,7 +125,7 @@ describe("the copy of git's history", () => {
   test('after a crash the next start puts it back, and removes a stored copy that has expired', async () => {
     const { root, store, copies, shell } = start()
     const before = history(root)
-    await copies.hold([root], './script')
+    await copies.guard([root], './script')
     const [marker] = readdirSync(path.join(store, 'running'))
     rmSync(path.join(store, 'running', marker!))
     writeFileSync(

@@ -7,7 +7,7 @@ import { blobFile, sha256 } from '../../../src/main/system/storage/blobs'
 import { identify } from '../../../src/main/system/process/process-identity'
 import { readManifest } from '../../../src/main/journal/worker/manifest'
 import { Pack } from '../../../src/main/journal/worker/pack'
-import { linesOf } from '../../../src/main/journal/worker/small-files'
+import { readLines } from '../../../src/main/journal/worker/small-files'
 import { KEY, makeWorld, until } from '../../support/engine'
 import { scratchFolder } from '../../support/folder'
 import { bashCall, journalIn, journalOn, manyFiles } from '../../support/journal'
@@ -187,7 +187,7 @@ test('a file that is read in pieces gives the same lines, wherever a piece ends'
   const holds = (runs: [string, number][]) => {
     const text = runs.map(([piece, count]) => piece.repeat(count)).join('')
     writeFileSync(file, text)
-    return [...linesOf(file)].join('|') === text.split('\n').filter(Boolean).join('|')
+    return [...readLines(file)].join('|') === text.split('\n').filter(Boolean).join('|')
   }
   fc.assert(fc.property(fc.array(run), holds), { seed: 9, numRuns: 40 })
 })

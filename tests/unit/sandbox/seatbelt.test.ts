@@ -4,7 +4,7 @@ import { seatbeltOptions, type SeatbeltPlan } from '../../../src/main/sandbox/ma
 const ROOT = '/Users/me/.costrict/worktrees/我的 "app") (allow default'
 
 const PLAN: SeatbeltPlan = {
-  reach: {
+  fileAccess: {
     rules: [
       { path: '/Users/me/.costrict', access: 'hidden', isFolder: true },
       { path: ROOT, access: 'write', isFolder: true },

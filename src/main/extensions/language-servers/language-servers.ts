@@ -85,8 +85,8 @@ export class LanguageServers {
       const own = await (this.#sandbox ??= sandbox.forSession(null))
       // A server outlives the session that started it, so it has a temporary folder of its own.
       const readOnly = { ...confinement, isReadOnly: true, scratch: undefined }
-      const { tree, enclosure } = await own.start(launch, root, readOnly)
-      void tree.exited.then(() => enclosure?.close())
+      const { tree, commandSandbox } = await own.start(launch, root, readOnly)
+      void tree.exited.then(() => commandSandbox?.close())
       return tree
     }
   }

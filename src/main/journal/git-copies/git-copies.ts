@@ -3,14 +3,20 @@ import { mkdir, rename, rm, utimes, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
 import { errorMessage } from '#contract/errors'
-import { checkoutAt, gitDirectoriesIn, readCommonDirectory, survey } from '../../git/find-repositories'
+import {
+  findRepositories,
+  listGitDirectories,
+  readCheckout,
+  readCommonDirectory,
+} from '../../git/find-repositories'
 import { repositoryTop } from '../../git/repository'
 import { Locks } from '../../system/fs/locks'
 import { makePrivateFolder } from '../../system/fs/private-files'
-import { entriesOf, entryAt, isUnder, placeAt, textAt } from '../../system/fs/probe'
+import { isUnder, resolveExisting, tryLstat, tryReaddir, tryReadText } from '../../system/fs/probe'
+import { logError, logged, loggedUnlessMissing } from '../../system/log'
 import { pidExists } from '../../system/process/process-table'
 import type { Environment } from '../../system/shell/variables'
-import { compare, inBatches, OBJECT, place, update } from './mirror'
+import { compare, copyEntry, inBatches, OBJECT, update } from './mirror'
 import { Repair } from './repair'
 
 const RECORD = 'copy.json'
@@ -24,25 +30,25 @@ const recordSchema = z.object({ version: z.literal(1), directory: z.string(), pa
 type CopyRecord = z.infer<typeof recordSchema>
 
 /** The repositories of one running command. */
-export interface HeldHistory {
+export interface HistoryGuard {
   /** Puts back what has been destroyed so far, and gives sentences for the model. It never rejects. */
   check(): Promise<string[]>
   release(): Promise<string[]>
 }
 
 /** The git directories, with those of submodules and nested repositories, that hold objects. */
-async function gitDirectoriesOf(workspace: readonly string[]): Promise<string[]> {
+async function findGitDirectories(workspace: readonly string[]): Promise<string[]> {
   const tops = (await Promise.all(workspace.map(repositoryTop))).filter((top) => top !== undefined)
   const [around, { checkouts, bare }] = await Promise.all([
-    Promise.all(tops.map(checkoutAt)),
-    survey(workspace),
+    Promise.all(tops.map(readCheckout)),
+    findRepositories(workspace),
   ])
   const own = [...around, ...checkouts].flatMap((checkout) => checkout.own ?? [])
   const shared = await Promise.all([...new Set(own)].map(readCommonDirectory))
   const all = [
-    ...new Set((await Promise.all([...new Set([...shared, ...bare])].map(gitDirectoriesIn))).flat()),
+    ...new Set((await Promise.all([...new Set([...shared, ...bare])].map(listGitDirectories))).flat()),
   ]
-  const objects = await Promise.all(all.map((one) => entryAt(path.join(one, 'objects'))))
+  const objects = await Promise.all(all.map((one) => tryLstat(path.join(one, 'objects'))))
   return all.filter((_, index) => objects[index]?.isDirectory())
 }
 
@@ -60,42 +66,45 @@ export class GitCopies {
   ) {}
 
   /** Call it before a command starts. It never rejects. */
-  async hold(workspace: readonly string[], command: string): Promise<HeldHistory> {
-    const directories = await gitDirectoriesOf(workspace)
+  async guard(workspace: readonly string[], command: string): Promise<HistoryGuard> {
+    const directories = await findGitDirectories(workspace)
     const markers = directories.map((one) =>
-      path.join(this.folder, RUNNING, `${nameFor(one)}.${process.pid}.${randomUUID()}`),
+      path.join(this.folder, RUNNING, `${hashName(one)}.${process.pid}.${randomUUID()}`),
     )
     const syncAll = async (mayRemove: boolean): Promise<string[]> =>
       (await Promise.all(directories.map((one) => this.#sync(one, mayRemove)))).flat()
     const earlier = await syncAll(false)
-    await Promise.allSettled(markers.map((marker) => writeFile(marker, '')))
+    await Promise.all(
+      markers.map((marker) => writeFile(marker, '').catch(logged('mark a repository as in use'))),
+    )
     const check = async (): Promise<string[]> => [
       ...earlier.splice(0),
       ...(await syncAll(REMOVES_REPOSITORY.test(command))),
     ]
+    const unmark = (marker: string): Promise<void> =>
+      rm(marker, { force: true }).catch(logged('remove a marker'))
     return {
       check,
-      release: () =>
-        check().finally(() => Promise.allSettled(markers.map((marker) => rm(marker, { force: true })))),
+      release: () => check().finally(() => Promise.all(markers.map(unmark))),
     }
   }
 
   /** Checks the repositories whose command was cut off by a crash, and removes the copies that have expired. */
   async recover(): Promise<void> {
-    for (const { name } of await entriesOf(path.join(this.folder, RUNNING))) {
+    for (const { name } of await tryReaddir(path.join(this.folder, RUNNING))) {
       const [copy = '', pid] = name.split('.')
       if (pidExists(Number(pid))) continue
       const record = await readRecord(path.join(this.folder, copy))
       if (record) {
         // The sandbox would have set this pointer aside. Git never puts one beside its objects.
         const pointer = path.join(record.directory, 'commondir')
-        await rename(pointer, `${pointer}.blocked`).catch(() => {})
+        await rename(pointer, `${pointer}.blocked`).catch(loggedUnlessMissing('rename a commondir file'))
         await this.#sync(record.directory, false)
       }
       await rm(path.join(this.folder, RUNNING, name), { force: true })
     }
-    for (const { name } of await entriesOf(this.folder)) {
-      const used = (await entryAt(path.join(this.folder, name, RECORD)))?.mtimeMs
+    for (const { name } of await tryReaddir(this.folder)) {
+      const used = (await tryLstat(path.join(this.folder, name, RECORD)))?.mtimeMs
       if (used && Date.now() - used > EXPIRY_MS)
         await rm(path.join(this.folder, name), { recursive: true, force: true })
     }
@@ -103,7 +112,7 @@ export class GitCopies {
 
   /** After an undo has brought a deleted folder back, its repository follows. */
   async restoreUnder(root: string): Promise<void> {
-    const retired = (await entriesOf(this.folder))
+    const retired = (await tryReaddir(this.folder))
       .map(({ name }) => name)
       .filter((name) => name.includes('-'))
     for (const own of retired
@@ -111,16 +120,17 @@ export class GitCopies {
       .toReversed()
       .map((name) => path.join(this.folder, name))) {
       const record = await readRecord(own)
-      if (!record || !isUnder([root], record.directory) || (await entryAt(record.directory))) continue
+      if (!record || !isUnder([root], record.directory) || (await tryLstat(record.directory))) continue
       const folder = path.dirname(record.directory)
       // In the folder that it was removed from, a repository was removed on purpose.
-      if ((await placeAt(folder))?.path !== folder || (await identify(folder)) === record.parent) continue
+      if ((await resolveExisting(folder))?.path !== folder || (await identify(folder)) === record.parent)
+        continue
       const copy = path.join(own, 'git')
       const { gone } = await compare(record.directory, copy)
       await Promise.all(
         ['refs', 'objects'].map((name) => mkdir(path.join(record.directory, name), { recursive: true })),
       )
-      await inBatches(gone, (name) => place(name, copy, record.directory, record.directory))
+      await inBatches(gone, (name) => copyEntry(name, copy, record.directory, record.directory))
       await rm(own, { recursive: true })
     }
   }
@@ -129,18 +139,19 @@ export class GitCopies {
     return this.#locks
       .hold([directory], () => this.#checkAndUpdate(directory, mayRemove))
       .catch((error: unknown) => {
+        logError(`update the copy of ${directory}`, error)
         const problem = `Coppice could not keep a copy of git's history in ${directory}, or put it back: ${errorMessage(error)}. Tell the user.`
         return this.#reported.has(problem) || !this.#reported.add(problem) ? [] : [problem]
       })
   }
 
   async #checkAndUpdate(directory: string, mayRemove: boolean): Promise<string[]> {
-    const own = path.join(this.folder, nameFor(directory))
+    const own = path.join(this.folder, hashName(directory))
     const copy = path.join(own, 'git')
     const [record, parent, markers] = await Promise.all([
       readRecord(own),
       identify(path.dirname(directory)),
-      entriesOf(path.join(this.folder, RUNNING)),
+      tryReaddir(path.join(this.folder, RUNNING)),
     ])
     const isWatched = record !== null && markers.some(({ name }) => name.startsWith(path.basename(own)))
     const notes: string[] = []
@@ -154,7 +165,7 @@ export class GitCopies {
         `The repository ${directory} is gone. Its history is kept for 30 days in ${path.join(retired, 'git')}.`,
       )
     } else if (isWatched) notes.push(...(await new Repair(directory, copy, this.environment).run(difference)))
-    if (!(await entryAt(directory))) return notes
+    if (!(await tryLstat(directory))) return notes
 
     await Promise.all([
       makePrivateFolder(copy),
@@ -170,17 +181,17 @@ export class GitCopies {
   }
 }
 
-const nameFor = (directory: string): string =>
+const hashName = (directory: string): string =>
   createHash('sha256').update(directory).digest('hex').slice(0, 24)
 
 async function identify(folder: string): Promise<string> {
-  const entry = await entryAt(folder)
+  const entry = await tryLstat(folder)
   return entry ? `${entry.ino} ${entry.birthtimeMs}` : ''
 }
 
 async function readRecord(folder: string): Promise<CopyRecord | null> {
   try {
-    return recordSchema.parse(JSON.parse(await textAt(path.join(folder, RECORD))))
+    return recordSchema.parse(JSON.parse(await tryReadText(path.join(folder, RECORD))))
   } catch {
     return null
   }

@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto'
 import { constants, type Stats } from 'node:fs'
 import { copyFile, link, mkdir, rename, rm, statfs, utimes } from 'node:fs/promises'
 import path from 'node:path'
-import { entriesOf, entryAt } from '../../system/fs/probe'
+import pMap from 'p-map'
+import { tryLstat, tryReaddir } from '../../system/fs/probe'
 
 /** Git names these after their content and never changes them, so a hard link holds them at no cost. */
 export const OBJECT =
@@ -35,8 +36,8 @@ export async function compare(directory: string, copy: string): Promise<Differen
 
   async function visit(name: string, isThere: boolean): Promise<void> {
     const [real, kept] = await Promise.all([
-      isThere ? entryAt(path.join(directory, name)) : null,
-      entryAt(path.join(copy, name)),
+      isThere ? tryLstat(path.join(directory, name)) : null,
+      tryLstat(path.join(copy, name)),
     ])
     if (kept?.isFile() && !real?.isFile()) difference.gone.push(name)
     if (real?.isFile()) {
@@ -53,8 +54,8 @@ export async function compare(directory: string, copy: string): Promise<Differen
       difference.listed.push([name, real])
     }
     const lists = await Promise.all([
-      isFolder ? entriesOf(path.join(directory, name)) : [],
-      entriesOf(path.join(copy, name)),
+      isFolder ? tryReaddir(path.join(directory, name)) : [],
+      tryReaddir(path.join(copy, name)),
     ])
     const names = new Set(lists.flat().map((entry) => path.posix.join(name, entry.name)))
     await Promise.all([...names].filter((one) => !LEFT_OUT.test(one)).map((one) => visit(one, isFolder)))
@@ -68,18 +69,17 @@ export async function inBatches<Item>(
   items: readonly Item[],
   work: (item: Item) => Promise<unknown>,
 ): Promise<void> {
-  for (let start = 0; start < items.length; start += AT_ONCE)
-    await Promise.all(items.slice(start, start + AT_ONCE).map(work))
+  await pMap(items, work, { concurrency: AT_ONCE })
 }
 
 /** Puts a file in place whole: an object by hard link where the disk allows that, and anything else as a clone or a copy. */
-export async function place(name: string, from: string, into: string, drafts: string): Promise<void> {
+export async function copyEntry(name: string, from: string, into: string, drafts: string): Promise<void> {
   const [source, target, draft] = [
     path.join(from, name),
     path.join(into, name),
     path.join(drafts, `tmp_${randomUUID()}`),
   ]
-  const stats = await entryAt(source)
+  const stats = await tryLstat(source)
   if (!stats?.isFile()) return
   await mkdir(path.dirname(target), { recursive: true })
   try {
@@ -113,10 +113,10 @@ export async function update(
   const failures: unknown[] = []
   await inBatches([...changed, ...replaced], async (name) => {
     // A branch may take the name of a folder that held other branches.
-    if (!OBJECT.test(name) && (await entryAt(path.join(copy, name)))?.isDirectory())
+    if (!OBJECT.test(name) && (await tryLstat(path.join(copy, name)))?.isDirectory())
       await rm(path.join(copy, name), { recursive: true })
-    await place(name, directory, copy, path.dirname(copy)).catch(async (error: unknown) => {
-      if (await entryAt(path.join(directory, name))) failures.push(error)
+    await copyEntry(name, directory, copy, path.dirname(copy)).catch(async (error: unknown) => {
+      if (await tryLstat(path.join(directory, name))) failures.push(error)
     })
   })
   if (failures.length > 0) throw failures[0]

@@ -8,9 +8,9 @@ import {
   keepInReflog,
   listDirectRefs,
 } from '../../git/recovery'
-import { entryAt, textAt } from '../../system/fs/probe'
+import { tryLstat, tryReadText } from '../../system/fs/probe'
 import type { Environment } from '../../system/shell/variables'
-import { type Difference, inBatches, OBJECT, place } from './mirror'
+import { copyEntry, type Difference, inBatches, OBJECT } from './mirror'
 
 /** Its reflog holds the commits of deleted branches, for as long as git keeps any reflog entry. */
 const DELETED_REF = 'refs/coppice/deleted'
@@ -33,27 +33,28 @@ export class Repair {
   /** Gives sentences for the model, and none where git's own work explains the difference. */
   async run(difference: Difference): Promise<string[]> {
     const { changed, replaced, gone } = difference
-    const garbled = await this.#garbled(changed)
+    const corrupted = await this.#findCorrupted(changed)
     const objects = [...gone.filter((name) => OBJECT.test(name)), ...replaced]
     const mayLackRefs =
-      garbled.length > 0 ||
+      corrupted.length > 0 ||
       changed.includes('packed-refs') ||
       gone.some((name) => /^(refs\/|reftable\/|packed-refs$)/.test(name))
-    const ownFiles = await this.#ofPresentWorktrees(gone.filter((name) => OWN_FILE.test(name)))
+    const ownFiles = await this.#inPresentWorktrees(gone.filter((name) => OWN_FILE.test(name)))
     if (objects.length + ownFiles.length === 0 && !mayLackRefs) return []
 
     // In the sandbox the configuration cannot be removed, so a hook that was set aside never comes back this way.
     const isWiped = gone.includes('config')
-    await this.#restore(isWiped ? gone : [...ownFiles, ...garbled.filter((name) => OWN_FILE.test(name))])
+    await this.#restore(isWiped ? gone : [...ownFiles, ...corrupted.filter((name) => OWN_FILE.test(name))])
     await Promise.all(['refs/heads', 'objects'].map((name) => this.#makeFolder(name)))
-    for (const name of garbled.filter((one) => !OWN_FILE.test(one))) await rm(path.join(this.directory, name))
+    for (const name of corrupted.filter((one) => !OWN_FILE.test(one)))
+      await rm(path.join(this.directory, name))
     // Git cannot even list its refs without these.
     const lacksTables = gone.includes('reftable/tables.list')
     if (lacksTables) await this.#restore(gone.filter((name) => name.startsWith('reftable/')))
 
     const before = await this.#refs(this.copy)
     const stashes =
-      (await textAt(path.join(this.copy, 'logs/refs/stash'))).match(/(?<=^\S+ )[0-9a-f]+/gm) ?? []
+      (await tryReadText(path.join(this.copy, 'logs/refs/stash'))).match(/(?<=^\S+ )[0-9a-f]+/gm) ?? []
     const lostObjects =
       objects.length > 0 &&
       (replaced.length > 0 ||
@@ -68,15 +69,15 @@ export class Repair {
 
     const now = await this.#refs(this.directory)
     const missing = new Map([...before].filter(([ref]) => !now.has(ref)))
-    const fallen = await this.#fallenBack(before, now, difference, garbled)
+    const reverted = await this.#findReverted(before, now, difference, corrupted)
     const isDamaged =
       isWiped ||
       lacksTables ||
-      garbled.length + ownFiles.length + fallen.size > 0 ||
+      corrupted.length + ownFiles.length + reverted.size > 0 ||
       (await this.#wereRemovedByHand(missing, now))
     if (isDamaged) {
       await this.#restore(gone.filter((name) => HISTORY.test(name) && !name.startsWith('reftable/')))
-      await this.#restoreRefs(new Map([...missing, ...fallen]))
+      await this.#restoreRefs(new Map([...missing, ...reverted]))
     }
     const dropped = [...(isDamaged ? [] : missing)].filter(([ref]) => KEPT_REFS.test(ref))
     const moved = [...before].filter(
@@ -101,34 +102,34 @@ export class Repair {
   }
 
   /** Files that held a ref, and no longer can be read as one. */
-  async #garbled(changed: readonly string[]): Promise<string[]> {
-    const garbled: string[] = []
+  async #findCorrupted(changed: readonly string[]): Promise<string[]> {
+    const corrupted: string[] = []
     for (const name of changed.filter((one) =>
       /^refs\/|^packed-refs$|^(worktrees\/[^/]+\/)?HEAD$/.test(one),
     )) {
       const pattern = name === 'packed-refs' ? /^(#.*\n)?([0-9a-f]{40,64} .*\n|$(?<=\n))/ : REF_TEXT
       const [now, before] = await Promise.all(
-        [this.directory, this.copy].map((top) => textAt(path.join(top, name))),
+        [this.directory, this.copy].map((top) => tryReadText(path.join(top, name))),
       )
       if (
         pattern.test(before ?? '') &&
         !pattern.test(now ?? '') &&
-        (await entryAt(path.join(this.directory, name)))
+        (await tryLstat(path.join(this.directory, name)))
       )
-        garbled.push(name)
+        corrupted.push(name)
     }
-    return garbled
+    return corrupted
   }
 
   /** A worktree that was removed as a whole stays removed. */
-  async #ofPresentWorktrees(names: readonly string[]): Promise<string[]> {
+  async #inPresentWorktrees(names: readonly string[]): Promise<string[]> {
     const present = await Promise.all(
       names.map(async (name) => {
-        const checkout = (await textAt(path.join(this.copy, path.dirname(name), 'gitdir'))).trim()
+        const checkout = (await tryReadText(path.join(this.copy, path.dirname(name), 'gitdir'))).trim()
         return (
           !checkout ||
-          ((await entryAt(checkout)) &&
-            (await entryAt(path.join(this.directory, path.dirname(name), 'commondir'))))
+          ((await tryLstat(checkout)) &&
+            (await tryLstat(path.join(this.directory, path.dirname(name), 'commondir'))))
         )
       }),
     )
@@ -137,45 +138,49 @@ export class Repair {
 
   /** Git removes a branch's log with the branch, and never leaves a repository without the branch that is checked out. */
   async #wereRemovedByHand(missing: Refs, now: Refs): Promise<boolean> {
-    const head = /^ref: (\S+)/.exec(await textAt(path.join(this.directory, 'HEAD')))?.[1]
+    const head = /^ref: (\S+)/.exec(await tryReadText(path.join(this.directory, 'HEAD')))?.[1]
     if (missing.size > 0 && (now.size === 0 || (head && missing.has(head)))) return true
     const logs = await Promise.all(
-      [...missing.keys()].map((ref) => textAt(path.join(this.directory, 'logs', ref))),
+      [...missing.keys()].map((ref) => tryReadText(path.join(this.directory, 'logs', ref))),
     )
     return logs.some(Boolean)
   }
 
   /** Removing the file of a ref uncovers an older value that git had packed. */
-  async #fallenBack(
+  async #findReverted(
     before: Refs,
     now: Refs,
     { gone, changed }: Difference,
-    garbled: readonly string[],
+    corrupted: readonly string[],
   ): Promise<Refs> {
-    const fallen: Refs = new Map()
-    for (const ref of [...gone, ...garbled].filter((name) => now.has(name))) {
+    const reverted: Refs = new Map()
+    for (const ref of [...gone, ...corrupted].filter((name) => now.has(name))) {
       const id = before.get(ref)
-      const logged = await this.#lastLogged(ref)
+      const logged = await this.#readLastLogged(ref)
       const isExplained = logged ? logged === now.get(ref) : changed.includes('packed-refs')
-      if (id && id !== now.get(ref) && !isExplained) fallen.set(ref, id)
+      if (id && id !== now.get(ref) && !isExplained) reverted.set(ref, id)
     }
-    return fallen
+    return reverted
   }
 
-  async #lastLogged(ref: string): Promise<string | undefined> {
-    return (await textAt(path.join(this.directory, 'logs', ref))).trimEnd().split('\n').at(-1)?.split(' ')[1]
+  async #readLastLogged(ref: string): Promise<string | undefined> {
+    return (await tryReadText(path.join(this.directory, 'logs', ref)))
+      .trimEnd()
+      .split('\n')
+      .at(-1)
+      ?.split(' ')[1]
   }
 
   /** As files, since git would add to their logs, and the log of the stash is its list of entries. */
   async #restoreRefs(refs: Refs): Promise<void> {
     for (const [ref, id] of refs) {
       // The command may have committed before it removed the branch.
-      const logged = await this.#lastLogged(ref)
+      const logged = await this.#readLastLogged(ref)
       const isNewer = logged && logged !== id && (await isObjectStored(this.#git(), logged))
       await this.#makeFolder(path.posix.dirname(ref))
       const file = path.join(this.directory, ref)
       // Where its commit is missing, a ref is not listed although its file is there.
-      if (!(await entryAt(file))) await writeFile(file, `${isNewer ? logged : id}\n`, { flag: 'wx' })
+      if (!(await tryLstat(file))) await writeFile(file, `${isNewer ? logged : id}\n`, { flag: 'wx' })
     }
   }
 
@@ -202,7 +207,7 @@ export class Repair {
   async #restore(names: readonly string[]): Promise<void> {
     for (const folder of new Set(names.map((name) => path.posix.dirname(name))))
       await this.#makeFolder(folder)
-    await inBatches(names, (name) => place(name, this.copy, this.directory, this.directory))
+    await inBatches(names, (name) => copyEntry(name, this.copy, this.directory, this.directory))
   }
 
   /** The command may have left a link on the way, which must not lead a write elsewhere. */
@@ -210,7 +215,7 @@ export class Repair {
     let folder = this.directory
     for (const part of ['.', ...name.split('/')]) {
       folder = path.join(folder, part)
-      const entry = await entryAt(folder)
+      const entry = await tryLstat(folder)
       if (entry && !entry.isDirectory()) await rename(folder, `${folder}.${Date.now()}.blocked`)
       if (!entry?.isDirectory()) await mkdir(folder, { recursive: true })
     }

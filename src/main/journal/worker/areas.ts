@@ -1,7 +1,7 @@
 import path from 'node:path'
 import type { Gap } from '#contract/journal'
 import type { Repository } from './repository'
-import { childOf, type TreeNode } from './tree'
+import { findChild, type TreeNode } from './tree'
 
 /**
  * `workspace`: the project or an added folder. `ignored`: an ignored folder or a large file in one of those.
@@ -41,5 +41,5 @@ export function nodeAt(areas: ReadonlyMap<string, Area>, at: string): TreeNode |
   const top = innermost({ has: (one) => areas.has(one) && !areas.get(one)?.failure }, at)
   if (top === undefined) return undefined
   const names = at.slice(top.length).split(path.sep).filter(Boolean)
-  return names.reduce(childOf, areas.get(top)?.tree)
+  return names.reduce(findChild, areas.get(top)?.tree)
 }

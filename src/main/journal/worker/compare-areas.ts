@@ -1,8 +1,8 @@
 import { type Gap, isSameState } from '#contract/journal'
 import { type Area, innermost, nodeAt, type Scan } from './areas'
-import { type Difference, differencesBetween, stateOf } from './differences'
+import { type Difference, differencesBetween, toFileState } from './differences'
 import type { Repositories, Repository } from './repository'
-import { hashOfFile, statOrNothing } from './small-files'
+import { hashFile, tryStatSync } from './small-files'
 import { isLeaf, isUncovered, type Leaf, leaf, type Stamp, type TreeNode } from './tree'
 
 /** Where nothing was lost, a larger file is not worth the wait for its hash. */
@@ -43,7 +43,7 @@ export function compareAreas(earlier: Scan, later: Scan, root: string, keep: Kee
     if (before.isCarried) continue
     // Of a build folder that is too large to scan, it is only known whether it is still there.
     const isBuilt = (): boolean =>
-      failure || !after ? statOrNothing(at) !== undefined : isRebuilt(at, before, after)
+      failure || !after ? tryStatSync(at) !== undefined : isRebuilt(at, before, after)
     if (before.kind === 'build' && isBuilt()) rebuilt.add(at)
     else if (!failure && after && (before.tree ?? after.tree)) pairs.set(at, { before, after })
     // The area around an ignored one still sees whether that changed.
@@ -74,7 +74,8 @@ export function compareAreas(earlier: Scan, later: Scan, root: string, keep: Kee
     const { path = '' } = gap
     const difference = resolveLarge(path, nodeAt(old, path), nodeAt(now, path), keep, unstored)
     if (!difference) gaps.push(gap)
-    else if (!isSameState(stateOf(difference.before), stateOf(difference.after))) differences.push(difference)
+    else if (!isSameState(toFileState(difference.before), toFileState(difference.after)))
+      differences.push(difference)
   }
   const repositories = { before: repositoriesIn([...old.values()]), after: repositoriesIn([...now.values()]) }
   return { differences, gaps, repositories, unstored }
@@ -102,7 +103,7 @@ function resolveLarge(
 
 function hashed(file: string, stamp: Stamp): Leaf | undefined {
   try {
-    return leaf('file', stamp, hashOfFile(file), false)
+    return leaf('file', stamp, hashFile(file), false)
   } catch {
     return undefined
   }

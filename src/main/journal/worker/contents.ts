@@ -1,14 +1,15 @@
 import { randomUUID } from 'node:crypto'
 import { readdirSync, renameSync, rmSync, statfsSync, utimesSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
+import { isMissing } from '../../system/errors'
 import { CheckedCopies } from '../../system/fs/checked-copies'
 import { makePrivateFolderSync, PRIVATE_FILE_MODE } from '../../system/fs/private-files'
 import { blobFile, BlobStore, DELTA_BYTES, sha256 } from '../../system/storage/blobs'
 import { IN_USE_MS } from '../../system/storage/store-sweep'
 import { RESERVED_DISK_BYTES } from '../folder-kinds'
-import type { ScannerSetup } from '../protocol'
+import { reportError, type ScannerSetup } from '../protocol'
 import { Pack, PackWriter } from './pack'
-import { statOrNothing } from './small-files'
+import { tryStatSync } from './small-files'
 import type { Leaf } from './tree'
 
 /** Fewer new files than this are not worth a pack, and packs stay few. */
@@ -55,7 +56,7 @@ export class Contents {
   /** False where something has been swept, or it is time to mark as used what is still needed. */
   get isIntact(): boolean {
     if (Date.now() - this.#checkedAt > IN_USE_MS / 2) return false
-    for (const file of this.#reliedOn) if (!statOrNothing(file)) return false
+    for (const file of this.#reliedOn) if (!tryStatSync(file)) return false
     return this.#copies.isIntact
   }
 
@@ -70,7 +71,8 @@ export class Contents {
     this.#packs = names.flatMap((name) => {
       try {
         return new Pack(path.join(snapshotFolder, name))
-      } catch {
+      } catch (error) {
+        if (!isMissing(error)) reportError(`open ${name}`, error)
         return []
       }
     })
@@ -83,7 +85,7 @@ export class Contents {
   }
 
   /** For when it is no longer known that all of the latest snapshot is stored. */
-  doubt(): void {
+  invalidate(): void {
     this.#checkedAt = -Infinity
     this.#writer?.discard()
     this.#writer = undefined
@@ -127,7 +129,7 @@ export class Contents {
       this.#storedBytes += content.length
       if (this.#writer.bytes > MAX_PACK_BYTES) this.finish()
     } else {
-      const [loose] = this.#filesOf(hash)
+      const [loose] = this.#storePaths(hash)
       this.write(loose, content)
       this.#copies.relyOnFile(loose, hash)
     }
@@ -162,7 +164,7 @@ export class Contents {
 
   /** Makes a blob of a version of `source`, which outlives snapshots. False where it is lost. */
   async keep({ hash }: Pick<Leaf, 'hash'>, source: string): Promise<boolean> {
-    const [loose, blob] = this.#filesOf(hash)
+    const [loose, blob] = this.#storePaths(hash)
     const content = this.read(hash)
     if (!content) return false
     if (content.length < DELTA_BYTES.min) this.write(blob, content)
@@ -175,7 +177,7 @@ export class Contents {
   /** For a file that a command is about to change, since a crash would take the only copy. */
   stopWithholding(hash: string): void {
     const content = this.#withheld.get(hash)
-    if (content) this.write(this.#filesOf(hash)[0], content)
+    if (content) this.write(this.#storePaths(hash)[0], content)
   }
 
   /** Writes any file of the store whole or not at all. */
@@ -200,7 +202,7 @@ export class Contents {
     return bytes
   }
 
-  #filesOf(hash: string): [loose: string, blob: string] {
+  #storePaths(hash: string): [loose: string, blob: string] {
     return [path.join(this.#setup.snapshotFolder, hash), blobFile(this.#setup.blobFolder, hash)]
   }
 

@@ -5,11 +5,11 @@ import { PERMISSION_BITS } from '../../system/storage/file-state'
 import { isReplaceable } from '../folder-kinds'
 import { NoSpace } from './contents'
 import {
-  childOf,
   childPath,
+  findChild,
   type Folder,
   hasSameStamp,
-  isInSight,
+  isKnown,
   isLeaf,
   isSameLargeFile,
   isUncovered,
@@ -26,7 +26,7 @@ export interface Difference {
   uncertain?: Uncertainty
 }
 
-export function stateOf(node: Leaf | Folder | undefined): FileState {
+export function toFileState(node: Leaf | Folder | undefined): FileState {
   if (!node) return null
   const mode = node.mode & PERMISSION_BITS
   if (node.kind === 'folder') return { kind: 'folder', mode }
@@ -47,7 +47,7 @@ export function differencesBetween(
   const differences: Difference[] = []
   const gaps: Gap[] = []
   const visitHidden = (path: string, hidden: Uncovered, before?: TreeNode, after?: TreeNode): void => {
-    const gap = gapAt(path, hidden, isCovered, before, after)
+    const gap = findGap(path, hidden, isCovered, before, after)
     if (gap) gaps.push(gap)
     visitTracked(path, before, after)
   }
@@ -55,8 +55,8 @@ export function differencesBetween(
   /** A file that only one side looked at was neither created nor deleted. */
   const visitTracked = (path: string, before?: TreeNode, after?: TreeNode): void => {
     for (const name of new Set([...trackedIn(before), ...trackedIn(after)])) {
-      const [old, now] = [childOf(before, name), childOf(after, name)]
-      if (old === now || !isInSight(before, name) || !isInSight(after, name)) continue
+      const [old, now] = [findChild(before, name), findChild(after, name)]
+      if (old === now || !isKnown(before, name) || !isKnown(after, name)) continue
       const isFolder = [old, now].every(
         (node) => !node || node.kind === 'folder' || node.kind === 'ignored-folder',
       )
@@ -69,7 +69,7 @@ export function differencesBetween(
   const visit = (path: string, before: TreeNode | undefined, after: TreeNode | undefined): void => {
     if (isUncovered(before)) return visitHidden(path, before, before, after)
     if (isUncovered(after)) return visitHidden(path, after, before, after)
-    if (!isSameState(stateOf(before), stateOf(after))) differences.push({ path, before, after })
+    if (!isSameState(toFileState(before), toFileState(after))) differences.push({ path, before, after })
 
     const old = before?.kind === 'folder' ? before.children : undefined
     const now = after?.kind === 'folder' ? after.children : undefined
@@ -110,7 +110,7 @@ export function markMovedIn(differences: readonly Difference[], since: number): 
 
 const MAX_GAPS = 50
 
-export function gapOf(error: unknown): Gap {
+export function errorToGap(error: unknown): Gap {
   if (error instanceof TooManyPaths) return { reason: 'too-many-files' }
   if (error instanceof NoSpace || ['ENOSPC', 'EDQUOT'].includes(errorCode(error) ?? ''))
     return { reason: 'no-space' }
@@ -147,7 +147,7 @@ function hasLostData(path: string, isCovered: IsCovered, before?: TreeNode, afte
   const [old, now] = [namesIn(before), namesIn(after)]
   if (!old || !now) return !after || !hasSameStamp(before, after)
   const isRecorded = (name: string): boolean =>
-    before.kind === 'ignored-folder' && isLeaf(before.tracked.get(name)) && isInSight(after, name)
+    before.kind === 'ignored-folder' && isLeaf(before.tracked.get(name)) && isKnown(after, name)
   return (
     old !== now &&
     [...old].some((name) => !now.has(name) && !isRecorded(name) && !isCovered(childPath(path, name)))
@@ -155,7 +155,7 @@ function hasLostData(path: string, isCovered: IsCovered, before?: TreeNode, afte
 }
 
 /** For a path that is `hidden` on at least one side. `null` where it shows no change. */
-function gapAt(
+function findGap(
   path: string,
   hidden: Uncovered,
   isCovered: IsCovered,
@@ -167,13 +167,13 @@ function gapAt(
   return { reason, path, ...(hasLostData(path, isCovered, before, after) && { lost: true }) }
 }
 
-function weightOf({ lost, reason, path }: Gap): number {
+function rankGap({ lost, reason, path }: Gap): number {
   return lost || !path ? 2 : Number(reason === 'repository')
 }
 
 /** Those that undo must know of come first, so that they are never among the ones left out. */
-export function bounded(gaps: readonly Gap[]): Gap[] {
-  const sorted = [...gaps].sort((one, other) => weightOf(other) - weightOf(one))
+export function limitGaps(gaps: readonly Gap[]): Gap[] {
+  const sorted = [...gaps].sort((one, other) => rankGap(other) - rankGap(one))
   const last = sorted[MAX_GAPS - 1]
   if (!last || sorted.length === MAX_GAPS) return sorted
   return [...sorted.slice(0, MAX_GAPS - 1), { ...last, detail: `and ${sorted.length - MAX_GAPS} more` }]

@@ -5,6 +5,7 @@ import { type GitEntry, treeChanges } from '../../git/tree-changes'
 import { isInside } from '../../system/fs/paths'
 import type { Environment } from '../../system/shell/variables'
 import { foldersAbove } from '../attribution'
+import { reportError } from '../protocol'
 import type { Contents } from './contents'
 import type { Difference } from './differences'
 import { type HeadMove, movesBetween, type Repositories, type Repository } from './repository'
@@ -21,7 +22,7 @@ interface MovedPath {
   from: string
 }
 
-function isCheckoutOf(node: TreeNode | undefined, entry: GitEntry | null, contents: Contents): boolean {
+function matchesGitEntry(node: TreeNode | undefined, entry: GitEntry | null, contents: Contents): boolean {
   if (!entry || !isLeaf(node)) return !entry && !isLeaf(node)
   // On Windows files have no executable bit, and git writes a link as a file.
   if (process.platform !== 'win32') {
@@ -65,12 +66,14 @@ export async function withoutGitMoves(
     const moves = before ? movesBetween(before, after) : []
     if (moves.length === 0) continue
 
-    const moved = await movedPaths(after, moves, environment).catch(() => null)
+    const moved = await movedPaths(after, moves, environment).catch((error: unknown) =>
+      reportError('list the files that git changed', error),
+    )
     for (const difference of differences) {
       const move = moved?.get(difference.path)
       if (moved ? !move : !isInside(after.top, difference.path)) continue
-      const endsAsGits = move?.isCertain && isCheckoutOf(difference.after, move.after, contents)
-      if (endsAsGits && isCheckoutOf(difference.before, move.before, contents)) gits.add(difference)
+      const endsAsGits = move?.isCertain && matchesGitEntry(difference.after, move.after, contents)
+      if (endsAsGits && matchesGitEntry(difference.before, move.before, contents)) gits.add(difference)
       // With no commit before the move, what git overwrote was uncommitted work, and that is not in doubt.
       else if (!endsAsGits || move.from !== before?.head) difference.uncertain = 'git'
     }
@@ -110,10 +113,10 @@ export function repositoryChanges(
   hidden: readonly Gap[],
 ): { gaps: Gap[]; moved: string[] } {
   // One that only went out of sight, or came into it, is still where it was.
-  const isInSight = ({ top }: Repository): boolean =>
+  const isKnown = ({ top }: Repository): boolean =>
     isInside(root, top) && !hidden.some(({ path }) => path !== undefined && isInside(path, top))
-  const gone = before.filter((old) => !after.some((now) => continues(old, now))).filter(isInSight)
-  const come = after.filter((now) => !before.some((old) => continues(old, now))).filter(isInSight)
+  const gone = before.filter((old) => !after.some((now) => continues(old, now))).filter(isKnown)
+  const come = after.filter((now) => !before.some((old) => continues(old, now))).filter(isKnown)
 
   const gaps = new Map<string, Gap>(come.map(({ top }) => [top, { reason: 'repository', path: top }]))
   const moved: string[] = []

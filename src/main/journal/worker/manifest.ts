@@ -1,4 +1,4 @@
-import { linesOf } from './small-files'
+import { readLines } from './small-files'
 import { type Folder, isLeaf, leaf, NO_STAMP, type TreeNode } from './tree'
 
 const HEADER = JSON.stringify({ format: 'coppice-manifest', version: 1 })
@@ -24,7 +24,7 @@ function isRow(value: unknown): value is Row {
 }
 
 /** The hash of each file with the stamp that it had then: a header, then a line for each folder. */
-export function manifestOf(tree: Folder): string {
+export function formatManifest(tree: Folder): string {
   const lines = [HEADER]
   const add = (folder: Folder, names: string[]): void => {
     const rows: Row[] = []
@@ -60,7 +60,7 @@ function folderAt(tree: Folder, relative: string): Folder {
 export function readManifest(file: string): Folder | undefined {
   try {
     let tree: Folder | undefined
-    for (const line of linesOf(file)) {
+    for (const line of readLines(file)) {
       if (!tree) {
         if (line !== HEADER) return undefined
         tree = unlistedFolder()

@@ -3,8 +3,8 @@ import path from 'node:path'
 import { directoryNamedIn } from '../../git/gitfile'
 import { pathsInIndex } from '../../git/index-file'
 import { countLeading } from '../../system/binary-search'
-import { readRegular, statOrNothing, textOrEmpty } from './small-files'
-import { hasSameStamp, type NameTree, type Stamp, stampOf } from './tree'
+import { readRegular, tryReadTextSync, tryStatSync } from './small-files'
+import { copyStamp, hasSameStamp, type NameTree, type Stamp } from './tree'
 
 const COMMIT = /^(?:[0-9a-f]{40}|[0-9a-f]{64})$/
 const REFLOG_LINE = /^([0-9a-f]+) ([0-9a-f]+) [^\t\n]*\t?(.*)$/gm
@@ -39,42 +39,42 @@ export interface HeadMove {
   isCertain: boolean
 }
 
-function headOf(own: string, common: string): string {
-  const head = textOrEmpty(path.join(own, 'HEAD')).trim()
+function readHead(own: string, common: string): string {
+  const head = tryReadTextSync(path.join(own, 'HEAD')).trim()
   const ref = /^ref: (refs\/\S+)$/.exec(head)?.[1]
   if (!ref) return head
-  const loose = textOrEmpty(path.join(common, ref)).trim()
+  const loose = tryReadTextSync(path.join(common, ref)).trim()
   if (loose) return loose
-  const packed = textOrEmpty(path.join(common, 'packed-refs'))
+  const packed = tryReadTextSync(path.join(common, 'packed-refs'))
   const end = packed.indexOf(` ${ref}\n`)
   return end < 0 ? '' : packed.slice(packed.lastIndexOf('\n', end) + 1, end)
 }
 
 export function readRepository(top: string): Repository {
   const dotGit = path.join(top, '.git')
-  const stats = statOrNothing(dotGit)
-  const own = (stats?.isFile() && directoryNamedIn(textOrEmpty(dotGit), top)) || dotGit
-  const common = path.resolve(own, textOrEmpty(path.join(own, 'commondir')).trim())
-  const stashLog = textOrEmpty(path.join(common, 'logs', 'refs', 'stash'))
+  const stats = tryStatSync(dotGit)
+  const own = (stats?.isFile() && directoryNamedIn(tryReadTextSync(dotGit), top)) || dotGit
+  const common = path.resolve(own, tryReadTextSync(path.join(own, 'commondir')).trim())
+  const stashLog = tryReadTextSync(path.join(common, 'logs', 'refs', 'stash'))
   return {
     top,
     own,
     common,
-    reflogBytes: statOrNothing(path.join(own, 'logs', 'HEAD'))?.size ?? 0,
-    head: headOf(own, common),
-    merging: textOrEmpty(path.join(own, 'MERGE_HEAD')).split('\n', 1)[0] ?? '',
+    reflogBytes: tryStatSync(path.join(own, 'logs', 'HEAD'))?.size ?? 0,
+    head: readHead(own, common),
+    merging: tryReadTextSync(path.join(own, 'MERGE_HEAD')).split('\n', 1)[0] ?? '',
     stashes: [...stashLog.matchAll(REFLOG_LINE)].map(([, , commit = '']) => commit),
     identity: `${stats?.ino} ${stats?.birthtimeMs}`,
   }
 }
 
-export function excludesOf({ common }: Repository): string {
-  return textOrEmpty(path.join(common, 'info', 'exclude'))
+export function readExcludes({ common }: Repository): string {
+  return tryReadTextSync(path.join(common, 'info', 'exclude'))
 }
 
 /** `null` where the reflog does not account for the way from one HEAD to the other. */
 function loggedMoves(before: Repository, after: Repository): HeadMove[] | null {
-  const added = textOrEmpty(path.join(after.own, 'logs', 'HEAD'), before.reflogBytes)
+  const added = tryReadTextSync(path.join(after.own, 'logs', 'HEAD'), before.reflogBytes)
   const moves: HeadMove[] = []
   let head = before.head
   for (const [, , to = '', message = ''] of added.matchAll(REFLOG_LINE)) {
@@ -154,11 +154,11 @@ export class TrackedFiles {
 
   within(folder: string, { top, own, head }: Repository): NameTree {
     const file = path.join(own, 'index')
-    const stats = statOrNothing(file)
+    const stats = tryStatSync(file)
     if (!stats) return NO_NAMES
     let index = this.#indexes.get(top)
     if (!index || !hasSameStamp(index.stamp, stats)) {
-      index = { stamp: stampOf(stats), paths: readPaths(file, head), folders: new Map() }
+      index = { stamp: copyStamp(stats), paths: readPaths(file, head), folders: new Map() }
       this.#indexes.set(top, index)
     }
     const names = index.folders.get(folder) ?? namesUnder(index.paths, path.relative(top, folder))

@@ -2,10 +2,10 @@ import { appendFileSync, rmSync } from 'node:fs'
 import path from 'node:path'
 import { isInside, movedInto } from '../../system/fs/paths'
 import { PRIVATE_FILE_MODE } from '../../system/fs/private-files'
-import type { SavedSnapshot, ScannerSetup } from '../protocol'
+import { reportError, type SavedSnapshot, type ScannerSetup } from '../protocol'
 import type { Area, Scan } from './areas'
 import type { Repository } from './repository'
-import { linesOf, statOrNothing } from './small-files'
+import { readLines, tryStatSync } from './small-files'
 import { type Folder, isLeaf, leaf, type Opaque, type Stamp, type TreeNode } from './tree'
 
 const HEADER = JSON.stringify({ format: 'coppice-trees', version: 1 })
@@ -28,14 +28,14 @@ interface ScanLine extends Omit<Scan, 'areas'> {
   areas: [path: string, area: Omit<Area, 'tree'> & { tree: Row }][]
 }
 
-const numbersOf = ({ mode, size, ino, mtimeMs, ctimeMs }: Stamp): Numbers => [
+const packStamp = ({ mode, size, ino, mtimeMs, ctimeMs }: Stamp): Numbers => [
   mode,
   size,
   ino,
   mtimeMs,
   ctimeMs,
 ]
-const stampFrom = ([mode, size, ino, mtimeMs, ctimeMs]: Numbers): Stamp => ({
+const unpackStamp = ([mode, size, ino, mtimeMs, ctimeMs]: Numbers): Stamp => ({
   mode,
   size,
   ino,
@@ -62,17 +62,18 @@ export class SavedScans {
   /** `isAlone`: no earlier scan is still needed. `undefined` where it could not be saved. */
   save({ areas, ...rest }: Scan, isAlone: boolean): SavedSnapshot | undefined {
     try {
-      const isWhole = statOrNothing(this.#file)?.size === this.#bytes
+      const isWhole = tryStatSync(this.#file)?.size === this.#bytes
       if (!isWhole || (isAlone && this.#bytes > 2 * this.#firstBytes + SLACK_BYTES)) this.#begin()
       const rows: ScanLine['areas'] = [...areas].map(([at, area]) => [
         at,
-        { ...area, tree: this.#rowOf(area.tree) },
+        { ...area, tree: this.#toRow(area.tree) },
       ])
       const line = this.#add(JSON.stringify({ ...rest, areas: rows } satisfies ScanLine))
       this.#flush()
       this.#firstBytes ||= this.#bytes
       return { file: this.#file, line }
-    } catch {
+    } catch (error) {
+      reportError('save a snapshot', error)
       this.#bytes = -1
       return undefined
     }
@@ -86,21 +87,21 @@ export class SavedScans {
     this.#add(HEADER)
   }
 
-  #rowOf(node: TreeNode | undefined): Row {
+  #toRow(node: TreeNode | undefined): Row {
     if (!node) return null
-    if (isLeaf(node)) return [node.kind, numbersOf(node), node.hash]
+    if (isLeaf(node)) return [node.kind, packStamp(node), node.hash]
     if (node.kind === 'ignored-folder')
-      return [node.kind, numbersOf(node), node.names ? [...node.names] : null, this.#rowsOf(node.tracked)]
-    if (node.kind !== 'folder') return [node.kind, numbersOf(node)]
+      return [node.kind, packStamp(node), node.names ? [...node.names] : null, this.#toRows(node.tracked)]
+    if (node.kind !== 'folder') return [node.kind, packStamp(node)]
     const line =
       this.#folderLines.get(node) ??
-      this.#add(JSON.stringify([numbersOf(node), this.#rowsOf(node.children)] satisfies FolderLine))
+      this.#add(JSON.stringify([packStamp(node), this.#toRows(node.children)] satisfies FolderLine))
     this.#folderLines.set(node, line)
     return line
   }
 
-  #rowsOf(children: ReadonlyMap<string, TreeNode | undefined>): Children {
-    return Array.from(children, ([name, child]) => [name, this.#rowOf(child)])
+  #toRows(children: ReadonlyMap<string, TreeNode | undefined>): Children {
+    return Array.from(children, ([name, child]) => [name, this.#toRow(child)])
   }
 
   #add(line: string): number {
@@ -140,7 +141,7 @@ export function loadScan(
       if (!folders.has(row)) throw damaged
       return folders.get(row)
     }
-    const stamp = stampFrom(row[1])
+    const stamp = unpackStamp(row[1])
     if (row.length === 2) return { kind: row[0], ...stamp }
     if (row.length === 4) {
       const names = row[2] ? new Set(row[2]) : undefined
@@ -151,7 +152,7 @@ export function loadScan(
   }
 
   let line = 0
-  for (const text of linesOf(file)) {
+  for (const text of readLines(file)) {
     if (line === 0 && text !== HEADER) break
     if (line === wanted) {
       const { areas, ...rest } = JSON.parse(text) as ScanLine
@@ -172,7 +173,7 @@ export function loadScan(
       for (const [name, child] of childrenFrom(rows)) if (child) children.set(name, child)
       folders.set(line, {
         kind: 'folder',
-        ...stampFrom(numbers),
+        ...unpackStamp(numbers),
         children,
         isRacy: true,
         isRepository: false,

@@ -2,13 +2,20 @@ import path from 'node:path'
 import { parentPort, workerData } from 'node:worker_threads'
 import type { FileChange } from '#contract/journal'
 import { Locks } from '../../system/fs/locks'
-import type { Findings, ScannerReply, ScannerRequest, ScannerSetup, ScanRequest } from '../protocol'
+import {
+  type Findings,
+  reportError,
+  type ScannerReply,
+  type ScannerRequest,
+  type ScannerSetup,
+  type ScanRequest,
+} from '../protocol'
 import { nodeAt, type Scan } from './areas'
 import { compareAreas } from './compare-areas'
 import { Contents } from './contents'
-import { bounded, gapOf, markMovedIn, stateOf } from './differences'
+import { errorToGap, limitGaps, markMovedIn, toFileState } from './differences'
 import { markMovedRepositories, markUnstashed, repositoryChanges, withoutGitMoves } from './git-moves'
-import { HeldFiles } from './held-files'
+import { LargeFileBackups } from './large-file-backups'
 import { loadScan, SavedScans } from './saved-scans'
 import { Scans } from './scans'
 import { isLeaf, type Leaf, type TreeNode } from './tree'
@@ -35,7 +42,7 @@ function take(request: ScanRequest): Answer {
   if (coverage && uncopied.length > 0) {
     scan.held = path.join(setup.heldFolder, String(snapshot))
     const files = uncopied.map((file) => ({ path: file, size: nodeAt(scan.areas, file)?.size ?? 0 }))
-    new HeldFiles(scan.held, setup, contents).hold(files, coverage, quotaBytes)
+    new LargeFileBackups(scan.held, setup, contents).backUp(files, coverage, quotaBytes)
   }
   // The first snapshot of a project is saved too, so that the first command has little to add.
   const saved = coverage || earlier === undefined ? savedScans.save(scan, snapshots.size === 0) : undefined
@@ -45,14 +52,14 @@ function take(request: ScanRequest): Answer {
 
 function release(snapshot: number): void {
   const held = snapshots.get(snapshot)?.held
-  if (held) new HeldFiles(held, setup, contents).release()
+  if (held) new LargeFileBackups(held, setup, contents).release()
   snapshots.delete(snapshot)
 }
 
 async function compare(request: Extract<ScannerRequest, { type: 'compare' }>): Promise<Findings> {
   const [earlier, later] = [snapshots.get(request.before), snapshots.get(request.after)]
   if (!earlier || !later) throw new Error('A snapshot has been lost.')
-  const held = earlier.held === undefined ? undefined : new HeldFiles(earlier.held, setup, contents)
+  const held = earlier.held === undefined ? undefined : new LargeFileBackups(earlier.held, setup, contents)
   const { differences, gaps, repositories, unstored } = compareAreas(
     earlier,
     later,
@@ -63,13 +70,13 @@ async function compare(request: Extract<ScannerRequest, { type: 'compare' }>): P
       return kept
     },
   )
-  const turnover = repositoryChanges(setup.root, repositories, gaps)
-  gaps.push(...turnover.gaps)
-  if (differences.length === 0) return { files: [], gaps: bounded(gaps) }
+  const repositoryFindings = repositoryChanges(setup.root, repositories, gaps)
+  gaps.push(...repositoryFindings.gaps)
+  if (differences.length === 0) return { files: [], gaps: limitGaps(gaps) }
 
   markMovedIn(differences, request.since)
   const own = await withoutGitMoves(differences, repositories, contents, request.environment)
-  markMovedRepositories(own, turnover.moved)
+  markMovedRepositories(own, repositoryFindings.moved)
   markUnstashed(own, repositories)
 
   const toStore = (...nodes: (TreeNode | undefined)[]): Leaf[] =>
@@ -84,8 +91,8 @@ async function compare(request: Extract<ScannerRequest, { type: 'compare' }>): P
     if (isKept) {
       files.push({
         path: file,
-        before: stateOf(before),
-        after: stateOf(after),
+        before: toFileState(before),
+        after: toFileState(after),
         ...(uncertain && { uncertain }),
       })
     } else
@@ -96,7 +103,7 @@ async function compare(request: Extract<ScannerRequest, { type: 'compare' }>): P
         detail: 'Its copy is no longer in the store.',
       })
   }
-  return { files, gaps: bounded(gaps) }
+  return { files, gaps: limitGaps(gaps) }
 }
 
 async function answer(request: ScannerRequest): Promise<Answer> {
@@ -107,7 +114,8 @@ async function answer(request: ScannerRequest): Promise<Answer> {
     else release(request.snapshot)
     return { files: [], gaps: [] }
   } catch (error) {
-    return { files: [], gaps: [gapOf(error)] }
+    reportError(`${request.type} a snapshot`, error)
+    return { files: [], gaps: [errorToGap(error)] }
   }
 }
 

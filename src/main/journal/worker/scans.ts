@@ -1,5 +1,6 @@
 import { lstatSync, readlinkSync, type Stats } from 'node:fs'
 import path from 'node:path'
+import { isMissing } from '../../system/errors'
 import { isInside } from '../../system/fs/paths'
 import { sha256 } from '../../system/storage/blobs'
 import { MAX_RECORDED_BYTES } from '../../system/storage/file-state'
@@ -11,17 +12,17 @@ import {
   MAX_PATHS,
   OTHER_REPOSITORIES,
 } from '../folder-kinds'
-import type { ScannerSetup, ScanRequest } from '../protocol'
+import { reportError, type ScannerSetup, type ScanRequest } from '../protocol'
 import { type Area, type AreaKind, nodeAt, type Scan } from './areas'
 import { type Contents, touch } from './contents'
-import { gapOf } from './differences'
+import { errorToGap } from './differences'
 import { IgnoreRules } from './ignore-rules'
-import { manifestOf, readManifest, unlistedFolder } from './manifest'
+import { formatManifest, readManifest, unlistedFolder } from './manifest'
 import { TrackedFiles } from './repository'
-import { readRegular, statOrNothing } from './small-files'
-import { Lookouts } from './stat-workers'
+import { readRegular, tryStatSync } from './small-files'
+import { StatWorkers } from './stat-workers'
 import { isRacy, leaf, NO_STAMP, type TreeNode, uncovered } from './tree'
-import { isMissing, TooManyPaths, type Unread, Walk, type WalkLimits } from './walk'
+import { TooManyPaths, type Unread, Walk, type WalkLimits } from './walk'
 
 const MB = 1024 * 1024
 const MAX_COPIED_BYTES = 128 * MB
@@ -65,7 +66,7 @@ export class Scans {
   readonly #setup: ScannerSetup
   readonly #contents: Contents
   readonly #manifest: string
-  readonly #lookouts = new Lookouts()
+  readonly #statWorkers = new StatWorkers()
   readonly #trackedFiles = new TrackedFiles()
   readonly #rules = new Map<string, IgnoreRules>()
   /** By kind and path. */
@@ -114,17 +115,18 @@ export class Scans {
     const { root } = this.#setup
     try {
       const project = this.#last.get(sha256(root))
-      this.#lookouts.post(root, project)
+      this.#statWorkers.restartIfNeeded(root, project)
       if (this.#unsaved.files < WORTH_SAVING.files && this.#unsaved.bytes < WORTH_SAVING.bytes) return
       this.#unsaved = { files: 0, bytes: 0 }
       const others = new Map([...this.#last].filter(([, tree]) => tree !== project))
       const names = new Map(project?.kind === 'folder' ? project.children : [])
       this.#contents.write(
         this.#manifest,
-        manifestOf(unlistedFolder(names.set(OTHER_AREAS, unlistedFolder(others)))),
+        formatManifest(unlistedFolder(names.set(OTHER_AREAS, unlistedFolder(others)))),
       )
-    } catch {
-      // Scans are right without either.
+    } catch (error) {
+      // Later scans are only slower.
+      reportError('prepare the next scan', error)
     }
   }
 
@@ -166,14 +168,14 @@ export class Scans {
       rules: this.#rulesAt(at, kind),
       trackedFiles: this.#trackedFiles,
       isStored: (node) => pass.isIntact || this.#contents.has(node),
-      isConfirmed: (node) => isProject && this.#lookouts.confirm(node),
+      isConfirmed: (node) => isProject && this.#statWorkers.confirm(node),
     })
     try {
       const trees: Unread['siblings'] = new Map()
       // A named path has mostly just been scanned as part of another area.
       const isScanned = kind === 'named' && previous && previous.kind !== 'ignored-folder'
       const run = (): void => walk.run(isScanned ? previous : this.#last.get(sha256(at)), trees)
-      if (isProject) this.#lookouts.during(run)
+      if (isProject) this.#statWorkers.during(run)
       else run()
       this.#copy(pass, kind, walk)
       area.tree = trees.get(at)
@@ -181,8 +183,8 @@ export class Scans {
       return { area, walk }
     } catch (error) {
       if (error instanceof TooManyPaths) this.#retryAt.set(retryKey, Date.now() + RETRY_TOO_MANY_MS)
-      else this.#contents.doubt()
-      area.failure = gapOf(error)
+      else this.#contents.invalidate()
+      area.failure = errorToGap(error)
       return { area }
     }
   }
@@ -198,7 +200,7 @@ export class Scans {
     const share = Math.min(SHARES[kind].bytes, request.quotaBytes * SHARES[kind].ofQuota)
     let left = (bytesLeft.get(kind) ?? share) - walk.knownBytes
     const { unread } = walk
-    if (sizeOf(unread) > left) unread.sort((one, other) => one.size - other.size)
+    if (sumSizes(unread) > left) unread.sort((one, other) => one.size - other.size)
     const files: Unread[] = []
     for (const file of unread) {
       if (file.size > left || (kind !== 'named' && this.#keepsChanging(file))) uncopied.add(file.path)
@@ -210,7 +212,7 @@ export class Scans {
     for (const file of walk.largeFiles) uncopied.add(file.path)
     bytesLeft.set(kind, left)
 
-    const bytes = sizeOf(files)
+    const bytes = sumSizes(files)
     this.#contents.begin(files.length, bytes, request.keys)
     for (const file of files) {
       const node = this.#read(file)
@@ -244,11 +246,11 @@ export class Scans {
   }
 }
 
-function sizeOf(files: readonly Unread[]): number {
+function sumSizes(files: readonly Unread[]): number {
   return files.reduce((sum, { size }) => sum + size, 0)
 }
 
 function isLeftOut(folder: string): boolean {
   if (isReplaceable(folder) || OTHER_REPOSITORIES.includes(path.basename(folder))) return true
-  return CACHE_MARKERS.some((name) => statOrNothing(path.join(folder, name)))
+  return CACHE_MARKERS.some((name) => tryStatSync(path.join(folder, name)))
 }

@@ -33,7 +33,7 @@ export function readRegular(file: string, maxBytes: number, start = 0): { stats:
 }
 
 /** The lines that are not empty, without ever holding the whole file. */
-export function* linesOf(file: string): Generator<string> {
+export function* readLines(file: string): Generator<string> {
   const descriptor = openSync(file, READ_FLAGS)
   try {
     const [decoder, piece] = [new StringDecoder(), Buffer.allocUnsafe(PIECE_BYTES)]
@@ -51,7 +51,7 @@ export function* linesOf(file: string): Generator<string> {
 }
 
 /** The hash of a file of any size. */
-export function hashOfFile(file: string): string {
+export function hashFile(file: string): string {
   const descriptor = openSync(file, READ_FLAGS)
   try {
     const [hash, piece] = [createHash('sha256'), Buffer.allocUnsafe(32 * PIECE_BYTES)]
@@ -62,7 +62,7 @@ export function hashOfFile(file: string): string {
   }
 }
 
-export function statOrNothing(file: string): Stats | undefined {
+export function tryStatSync(file: string): Stats | undefined {
   try {
     return statSync(file, { throwIfNoEntry: false })
   } catch {
@@ -71,9 +71,9 @@ export function statOrNothing(file: string): Stats | undefined {
 }
 
 /** Empty where there is no such file, or it cannot be read. */
-export function textOrEmpty(file: string, start = 0): string {
+export function tryReadTextSync(file: string, start = 0): string {
   try {
-    return statOrNothing(file) ? readRegular(file, MAX_TEXT_BYTES, start).content.toString() : ''
+    return tryStatSync(file) ? readRegular(file, MAX_TEXT_BYTES, start).content.toString() : ''
   } catch {
     return ''
   }

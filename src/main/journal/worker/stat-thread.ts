@@ -1,8 +1,8 @@
 import { lstatSync } from 'node:fs'
 import { parentPort, workerData } from 'node:worker_threads'
-import { isStampIn, type LookoutSetup, pathIn } from './watch-list'
+import { isStampIn, pathIn, type StatWorkerSetup } from './watch-list'
 
-const { list, index, count, round, confirmed } = workerData as LookoutSetup
+const { list, index, count, round, confirmed } = workerData as StatWorkerSetup
 
 parentPort?.on('message', (current: number) => {
   for (

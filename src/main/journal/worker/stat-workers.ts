@@ -1,13 +1,14 @@
 import os from 'node:os'
 import type { Worker } from 'node:worker_threads'
+import { reportError } from '../protocol'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import startWorker from './stat-thread?nodeWorker'
 import type { Leaf, TreeNode } from './tree'
-import { type LookoutSetup, watchListOf } from './watch-list'
+import { buildWatchList, type StatWorkerSetup } from './watch-list'
 
 const MAX_THREADS = 3
 /** Threads are started, or started afresh, once this many files would gain from it. */
-const WORTH_POSTING = 1000
+const MIN_NEW_FILES = 1000
 /** Each thread takes about 10 MB. */
 const FILES_PER_THREAD = 5000
 
@@ -19,7 +20,7 @@ function sharedCounters(count: number): Int32Array {
  * Nearly all of a scan is `lstat` on files that have not changed. Lookouts on the spare cores check
  * those from the far end while the walk starts at the near one. The walk never waits for them.
  */
-export class Lookouts {
+export class StatWorkers {
   readonly #round = sharedCounters(1)
   #rounds = 0
   #confirmed = sharedCounters(0)
@@ -45,20 +46,26 @@ export class Lookouts {
     return false
   }
 
-  post(root: string, tree: TreeNode | undefined): void {
+  restartIfNeeded(root: string, tree: TreeNode | undefined): void {
     const most = Math.min(MAX_THREADS, os.availableParallelism() - 1)
-    if (this.#unknown < Math.max(WORTH_POSTING, this.#confirmed.length / 10) || most < 1 || !tree) return
+    if (this.#unknown < Math.max(MIN_NEW_FILES, this.#confirmed.length / 10) || most < 1 || !tree) return
     this.#unknown = 0
     for (const thread of this.#threads.splice(0)) void thread.terminate()
 
-    const list = watchListOf(root, tree)
+    const list = buildWatchList(root, tree)
     const count = Math.min(most, Math.ceil(list.ends.length / FILES_PER_THREAD))
     this.#confirmed = sharedCounters(list.ends.length)
     for (let index = 0; index < count; index++) {
-      const workerData: LookoutSetup = { list, index, count, round: this.#round, confirmed: this.#confirmed }
+      const workerData: StatWorkerSetup = {
+        list,
+        index,
+        count,
+        round: this.#round,
+        confirmed: this.#confirmed,
+      }
       const thread = startWorker({ workerData, resourceLimits: { maxYoungGenerationSizeMb: 3 } })
       // Without it the walk is only slower.
-      this.#threads.push(thread.on('error', () => undefined))
+      this.#threads.push(thread.on('error', (error) => reportError('run a stat worker', error)))
     }
   }
 }

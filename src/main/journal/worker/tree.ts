@@ -63,12 +63,12 @@ export function leaf(kind: Leaf['kind'], stamp: Stamp, hash: string, isRacy: boo
   return { kind, mode, size, ino, mtimeMs, ctimeMs, hash, isRacy, slot: -1 }
 }
 
-export function stampOf({ mode, size, ino, mtimeMs, ctimeMs }: Stamp | Stats): Stamp {
+export function copyStamp({ mode, size, ino, mtimeMs, ctimeMs }: Stamp | Stats): Stamp {
   return { mode, size, ino, mtimeMs, ctimeMs }
 }
 
 export function uncovered(kind: Opaque['kind'], stamp: Stamp): Opaque {
-  return { kind, ...stampOf(stamp) }
+  return { kind, ...copyStamp(stamp) }
 }
 
 export function isLeaf(node: TreeNode | undefined): node is Leaf {
@@ -79,13 +79,13 @@ export function isUncovered(node: TreeNode | undefined): node is Uncovered {
   return node !== undefined && node.kind !== 'folder' && !isLeaf(node)
 }
 
-export function childOf(node: TreeNode | undefined, name: string): TreeNode | undefined {
+export function findChild(node: TreeNode | undefined, name: string): TreeNode | undefined {
   if (node?.kind === 'ignored-folder') return node.tracked.get(name)
   return node?.kind === 'folder' ? node.children.get(name) : undefined
 }
 
 /** Whether it is known what a folder, or the lack of one, has under a name. */
-export function isInSight(node: TreeNode | undefined, name: string): boolean {
+export function isKnown(node: TreeNode | undefined, name: string): boolean {
   return node?.kind === 'ignored-folder' ? node.tracked.has(name) : !node || node.kind === 'folder'
 }
 

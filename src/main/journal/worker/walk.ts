@@ -1,14 +1,15 @@
 import { isUtf8 } from 'node:buffer'
 import { lstatSync, readdirSync, type Stats } from 'node:fs'
 import path from 'node:path'
-import { errorCode } from '../../system/errors'
+import { isMissing } from '../../system/errors'
 import { isTemporaryName } from '../../system/fs/temporary-files'
 import { isReplaceable } from '../folder-kinds'
 import type { IgnoreRules } from './ignore-rules'
-import { excludesOf, NO_NAMES, readRepository, type Repository, type TrackedFiles } from './repository'
-import { statOrNothing, textOrEmpty } from './small-files'
+import { NO_NAMES, readExcludes, readRepository, type Repository, type TrackedFiles } from './repository'
+import { tryReadTextSync, tryStatSync } from './small-files'
 import {
   childPath,
+  copyStamp,
   type Folder,
   hasSameStamp,
   type IgnoredFolder,
@@ -18,7 +19,6 @@ import {
   type Leaf,
   type NameTree,
   NO_STAMP,
-  stampOf,
   type TreeNode,
   uncovered,
 } from './tree'
@@ -64,12 +64,8 @@ export interface WalkOptions {
 interface Listing {
   names: Iterable<string>
   /** Names that are not UTF-8, which no path in a log could spell. */
-  oddNames: Buffer[]
+  nonUtf8Names: Buffer[]
   isRepository: boolean
-}
-
-export function isMissing(error: unknown): boolean {
-  return errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR'
 }
 
 /** One pass over a folder or file with `lstat` alone. It keeps the nodes of the last pass that still hold. */
@@ -100,13 +96,14 @@ export class Walk {
   #rulesAbove(): IgnoreRules {
     const { root, rules: plain } = this.#options
     const folders: string[] = []
-    for (let top = root; !statOrNothing(path.join(top, '.git')); folders.unshift(top)) {
+    for (let top = root; !tryStatSync(path.join(top, '.git')); folders.unshift(top)) {
       if (top === path.dirname(top)) return plain
       top = path.dirname(top)
     }
     if (!folders[0]) return plain
     let rules = this.#enterRepository(folders[0], plain)
-    for (const folder of folders) rules = rules.within(folder, textOrEmpty(path.join(folder, '.gitignore')))
+    for (const folder of folders)
+      rules = rules.within(folder, tryReadTextSync(path.join(folder, '.gitignore')))
     // A folder that the repository around it ignores is a project of its own.
     return rules.ignores(root, true) ? plain : rules
   }
@@ -114,7 +111,7 @@ export class Walk {
   #enterRepository(top: string, rules: IgnoreRules): IgnoreRules {
     const repository = readRepository(top)
     this.repositories.push(repository)
-    return rules.inRepository(top, excludesOf(repository))
+    return rules.inRepository(top, readExcludes(repository))
   }
 
   #folder(
@@ -128,16 +125,16 @@ export class Walk {
     let listing: Listing
     try {
       listing = listed
-        ? { names: listed.children.keys(), oddNames: [], isRepository: listed.isRepository }
+        ? { names: listed.children.keys(), nonUtf8Names: [], isRepository: listed.isRepository }
         : this.#list(at)
     } catch (error) {
       return isMissing(error) ? undefined : uncovered('unreadable', stats)
     }
 
-    const { isRepository, oddNames } = listing
+    const { isRepository, nonUtf8Names } = listing
     let rules = isRepository ? this.#enterRepository(at, outer) : outer
     if (!listed || listed.children.has('.gitignore')) {
-      rules = rules.within(at, textOrEmpty(childPath(at, '.gitignore')))
+      rules = rules.within(at, tryReadTextSync(childPath(at, '.gitignore')))
     }
 
     // Most folders are as they were, so their children are copied only at the first difference.
@@ -154,9 +151,9 @@ export class Walk {
     }
     if (!children) return listed
 
-    for (const name of oddNames) children.set(spell(name), oddNode(at, name))
-    const racy = oddNames.length > 0 || isRacy(stats, this.#startedAt)
-    return { kind: 'folder', ...stampOf(stats), children, isRacy: racy, isRepository } satisfies Folder
+    for (const name of nonUtf8Names) children.set(escapeName(name), nonUtf8Node(at, name))
+    const racy = nonUtf8Names.length > 0 || isRacy(stats, this.#startedAt)
+    return { kind: 'folder', ...copyStamp(stats), children, isRacy: racy, isRepository } satisfies Folder
   }
 
   #ignoredFolder(
@@ -174,7 +171,7 @@ export class Walk {
     this.ignoredFolders.push(at)
     return {
       kind: 'ignored-folder',
-      ...stampOf(stats),
+      ...copyStamp(stats),
       names,
       isRacy: isRacy(stats, this.#startedAt),
       tracked,
@@ -206,16 +203,16 @@ export class Walk {
 
   #list(at: string): Listing {
     let names = readdirSync(at)
-    let oddNames: Buffer[] = []
+    let nonUtf8Names: Buffer[] = []
     if (names.some((name) => name.includes('\uFFFD'))) {
       const raw = readdirSync(at, 'buffer')
       names = raw.filter((name) => isUtf8(name)).map(String)
-      oddNames = raw.filter((name) => !isUtf8(name))
+      nonUtf8Names = raw.filter((name) => !isUtf8(name))
     }
     const skipped = this.#options.skipped.filter((folder) => path.dirname(folder) === at)
     const isWanted = (name: string): boolean =>
       name !== '.git' && !isTemporaryName(name) && !skipped.includes(childPath(at, name))
-    return { names: names.filter(isWanted), oddNames, isRepository: names.includes('.git') }
+    return { names: names.filter(isWanted), nonUtf8Names, isRepository: names.includes('.git') }
   }
 
   /** Gives the stats of a file or link that has to be read. `wanted` is given inside an ignored folder. */
@@ -261,7 +258,7 @@ export class Walk {
         previous?.kind === 'ignored-folder' ? previous : undefined,
         rules,
       )
-      return { kind: 'ignored-folder', ...stampOf(stats), names: undefined, isRacy: true, tracked }
+      return { kind: 'ignored-folder', ...copyStamp(stats), names: undefined, isRacy: true, tracked }
     }
     if (stats.isDirectory()) {
       // Without the rules from above, it cannot be told that one of them brings a folder back.
@@ -299,11 +296,11 @@ function lstatOrMissing(at: string): Stats | undefined {
   }
 }
 
-function spell(name: Buffer): string {
+function escapeName(name: Buffer): string {
   return name.toString('latin1').replace(/[\x80-\xff]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16)}`)
 }
 
-function oddNode(folder: string, name: Buffer): TreeNode {
+function nonUtf8Node(folder: string, name: Buffer): TreeNode {
   try {
     return uncovered('unreadable', lstatSync(Buffer.concat([Buffer.from(folder + path.sep), name])))
   } catch {

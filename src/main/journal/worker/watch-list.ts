@@ -10,7 +10,7 @@ export interface WatchList {
   stamps: Float64Array
 }
 
-export interface LookoutSetup {
+export interface StatWorkerSetup {
   list: WatchList
   /** The lookouts take turns, from the end of the list. */
   index: number
@@ -28,7 +28,7 @@ export function eachLeaf(at: string, node: TreeNode, visit: (path: string, node:
 }
 
 /** Gives each file its `slot` in the list. */
-export function watchListOf(root: string, tree: TreeNode): WatchList {
+export function buildWatchList(root: string, tree: TreeNode): WatchList {
   let [count, bytes] = [0, 0]
   eachLeaf(root, tree, (path) => {
     count++

@@ -3,18 +3,19 @@ import path from 'node:path'
 import { type GitSettings, readGitSettings } from '../../git/config-file'
 import {
   type Checkout,
-  checkoutAt,
-  gitDirectoriesIn,
+  type FoundRepositories,
+  listGitDirectories,
+  readCheckout,
   readCommonDirectory,
-  type Survey,
 } from '../../git/find-repositories'
 import { repositoryTop } from '../../git/repository'
-import { entriesOf, entryAt, isUnder, placeAt, textAt } from '../../system/fs/probe'
+import { isUnder, resolveExisting, tryLstat, tryReaddir, tryReadText } from '../../system/fs/probe'
+import { loggedUnlessExisting } from '../../system/log'
 import type { Environment } from '../../system/shell/variables'
 import type { Confinement } from '../confinement'
 import { configHome } from '../plan/hidden-paths'
 import { parseAddress } from './addresses'
-import { checkedOutBranch, ensureLog, type HeldBranches, logOf } from './protected-branches'
+import { ensureLog, type ProtectedBranches, readCheckedOutBranch, reflogPath } from './protected-branches'
 
 /** What makes git run a program or look elsewhere. */
 export const POINTERS = ['commondir', 'gitdir', 'objects/info/alternates']
@@ -37,12 +38,12 @@ export interface GitAccess {
   directories: string[]
   checkouts: string[]
   repositories: Repository[]
-  held: HeldBranches[]
+  protectedBranches: ProtectedBranches[]
 }
 
 export interface GitSurroundings {
   workspace: readonly string[]
-  found: Survey
+  found: FoundRepositories
   home: string
   environment: Environment
   /** The branch that the first folder of the workspace will be merged into. */
@@ -58,7 +59,7 @@ function userGitConfigs(home: string, environment: Environment): string[] {
   ]
 }
 
-export async function repositoryAt(
+export async function readRepository(
   checkout: Checkout,
   home: string,
   environment: Environment,
@@ -73,7 +74,7 @@ export async function repositoryAt(
   ]
   const settings = await readGitSettings(files, home)
   const excludes =
-    settings.valuesOf('core.excludesfile').at(-1) ?? path.join(configHome(home, environment), 'git/ignore')
+    settings.getAll('core.excludesfile').at(-1) ?? path.join(configHome(home, environment), 'git/ignore')
   return { ...checkout, common, settings, excludes: path.resolve(top, excludes) }
 }
 
@@ -81,22 +82,22 @@ export async function repositoryAt(
 async function pointsBack({ top, own, common, settings }: Repository): Promise<boolean> {
   const dotGit = path.join(top, '.git')
   if (!own || own === dotGit) return own === common
-  if (own === common) return settings.valuesOf('core.worktree').some((one) => path.resolve(own, one) === top)
-  const back = await placeAt(path.resolve(own, (await textAt(path.join(own, 'gitdir'))).trim()))
+  if (own === common) return settings.getAll('core.worktree').some((one) => path.resolve(own, one) === top)
+  const back = await resolveExisting(path.resolve(own, (await tryReadText(path.join(own, 'gitdir'))).trim()))
   return back?.path === dotGit && path.dirname(own) === path.join(common, 'worktrees')
 }
 
-async function branchesOfOthers({ own, common, settings }: Repository): Promise<string[]> {
+async function listOtherCheckoutsBranches({ own, common, settings }: Repository): Promise<string[]> {
   const worktrees = path.join(common, 'worktrees')
   const others = [
     ...(settings.isOn('core.bare') ? [] : [common]),
-    ...(await entriesOf(worktrees)).map(({ name }) => path.join(worktrees, name)),
+    ...(await tryReaddir(worktrees)).map(({ name }) => path.join(worktrees, name)),
   ].filter((directory) => directory !== own)
-  return (await Promise.all(others.map(checkedOutBranch))).filter((ref) => ref !== undefined)
+  return (await Promise.all(others.map(readCheckedOutBranch))).filter((ref) => ref !== undefined)
 }
 
 /** A repository's git data is writable, apart from what could run a program and what belongs to another checkout. */
-export async function gitAccess({
+export async function planGitAccess({
   workspace,
   found,
   home,
@@ -109,18 +110,18 @@ export async function gitAccess({
     directories: [],
     checkouts: [],
     repositories: [],
-    held: [],
+    protectedBranches: [],
   }
   const tops = await Promise.all(workspace.map(repositoryTop))
-  const around = await Promise.all([...new Set(tops)].filter((top) => top !== undefined).map(checkoutAt))
+  const around = await Promise.all([...new Set(tops)].filter((top) => top !== undefined).map(readCheckout))
   const nested = found.checkouts.filter(({ top }) => !tops.includes(top))
 
   async function guardDirectory(top: string): Promise<void> {
-    for (const directory of await gitDirectoriesIn(top)) {
+    for (const directory of await listGitDirectories(top)) {
       access.directories.push(directory)
       access.guarded.push(...[...POINTERS, ...CONFIGS, 'hooks'].map((name) => path.join(directory, name)))
       const others = path.join(directory, 'worktrees')
-      if (await entryAt(others)) access.guarded.push(others)
+      if (await tryLstat(others)) access.guarded.push(others)
     }
   }
 
@@ -130,20 +131,23 @@ export async function gitAccess({
     if (own !== common) await guardDirectory(common)
     // A mount cannot protect a file that is missing.
     if (settings.isOn('extensions.worktreeconfig')) {
-      await writeFile(path.join(own, 'config.worktree'), '', { flag: 'wx' }).catch(() => {})
+      await writeFile(path.join(own, 'config.worktree'), '', { flag: 'wx' }).catch(
+        loggedUnlessExisting('create config.worktree'),
+      )
     }
     // Where another checkout is an added folder, its git data is the user's to give.
     if (around.some((other) => other.top !== top && other.own === common)) return
     const others = own === common ? [] : MAIN_CHECKOUT.map((name) => path.join(common, name))
-    for (const file of others) if (await entryAt(file)) access.guarded.push(file)
+    for (const file of others) if (await tryLstat(file)) access.guarded.push(file)
     if (top !== tops[0]) return
 
     const base = baseBranch ? [`refs/heads/${baseBranch}`] : []
-    const refs = [...new Set([...base, ...(await branchesOfOthers(repository))])]
+    const refs = [...new Set([...base, ...(await listOtherCheckoutsBranches(repository))])]
     if (refs.length === 0) return
     await Promise.all(refs.map((ref) => ensureLog(common, ref)))
-    for (const log of refs.map((ref) => logOf(common, ref))) if (await entryAt(log)) access.guarded.push(log)
-    access.held.push({ top, common, refs })
+    for (const log of refs.map((ref) => reflogPath(common, ref)))
+      if (await tryLstat(log)) access.guarded.push(log)
+    access.protectedBranches.push({ top, common, refs })
   }
 
   async function guardCheckout(checkout: Checkout): Promise<void> {
@@ -151,13 +155,13 @@ export async function gitAccess({
     const dotGit = path.join(top, '.git')
     access.checkouts.push(top)
     if (own !== dotGit) access.guarded.push(dotGit)
-    const repository = await repositoryAt(checkout, home, environment)
+    const repository = await readRepository(checkout, home, environment)
     if (!own || !repository) return
     await guardDirectory(own)
     access.repositories.push(repository)
     // Husky's folder only passes each hook on to the one above it.
     const hooks = repository.settings
-      .valuesOf('core.hookspath')
+      .getAll('core.hookspath')
       .map((one) => path.resolve(top, one.replace(/(\.husky)\/_\/?$/, '$1')))
     access.guarded.push(...repository.settings.files, ...hooks.filter((folder) => folder !== top))
     if (around.includes(checkout) && (await pointsBack(repository))) await open(repository, own)
@@ -168,7 +172,7 @@ export async function gitAccess({
 }
 
 /** Git rewrites a submodule's configuration and its `.git` file whenever it updates that submodule. */
-export function submoduleFiles({ repositories, directories }: GitAccess, { git }: Confinement): string[] {
+export function listSubmoduleFiles({ repositories, directories }: GitAccess, { git }: Confinement): string[] {
   const updates =
     git?.words.some((word) => /^(submodule|--recurse-submodules)$/.test(word)) ||
     (git && repositories.some(({ settings }) => settings.isOn('submodule.recurse')))
@@ -181,17 +185,17 @@ export function submoduleFiles({ repositories, directories }: GitAccess, { git }
 }
 
 /** Git LFS pushes to a remote on this machine by copying files into it. */
-export async function localLfsStores(repositories: readonly Repository[]): Promise<string[]> {
+export async function prepareLocalLfsStores(repositories: readonly Repository[]): Promise<string[]> {
   const stores: string[] = []
   for (const { top, common, settings } of repositories) {
-    if (!(await entryAt(path.join(common, 'lfs')))) continue
-    for (const text of [...settings.valuesOf('remote.url'), ...settings.valuesOf('remote.pushurl')]) {
+    if (!(await tryLstat(path.join(common, 'lfs')))) continue
+    for (const text of [...settings.getAll('remote.url'), ...settings.getAll('remote.pushurl')]) {
       const address = parseAddress(text, top)
       const folders = address?.kind === 'local' ? [path.join(address.path, '.git'), address.path] : []
       for (const folder of folders)
-        if (await entryAt(path.join(folder, 'HEAD'))) stores.push(path.join(folder, 'lfs'))
+        if (await tryLstat(path.join(folder, 'HEAD'))) stores.push(path.join(folder, 'lfs'))
     }
   }
-  await Promise.allSettled(stores.map((store) => mkdir(store)))
+  await Promise.all(stores.map((store) => mkdir(store).catch(loggedUnlessExisting('create an LFS store'))))
   return stores
 }

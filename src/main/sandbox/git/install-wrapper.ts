@@ -29,15 +29,15 @@ export interface GitWrapper {
   git: string
 }
 
-/** Writes the wrapper into a new folder. Gives `null` where git is missing or does not run. */
+/** Writes the wrapper into a new folder. Gives `undefined` where git is missing or does not run. */
 export async function installGitWrapper(
   folder: string,
   environment: Environment,
-): Promise<GitWrapper | null> {
+): Promise<GitWrapper | undefined> {
   const git = process.platform === 'win32' ? null : await findProgram('git', environment, '/')
   const realHelpers =
     git && (await unlessGitFails(findExecPath({ folder: '/', environment: async () => environment })))
-  if (!git || !realHelpers) return null
+  if (!git || !realHelpers) return undefined
   const inFolder = (...names: string[]): string => path.join(folder, ...names)
   const program = inFolder('wrapper.mjs')
   const handOver = (...args: string[]): string =>

@@ -14,13 +14,14 @@ import {
 } from 'node:fs/promises'
 import path from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { entryAt, isUnder, placeAt, textAt } from '../../system/fs/probe'
+import { isUnder, resolveExisting, tryLstat, tryReadText } from '../../system/fs/probe'
+import { logged } from '../../system/log'
 import type { Environment } from '../../system/shell/variables'
-import { accessAt, type Rule } from '../plan/access-rules'
+import { type AccessRule, findAccess } from '../plan/access-rules'
 import type { Repository } from './access'
-import { type GitIndex, isAsStored, type Tracked, trackedAmong } from './tracked-files'
+import { type GitIndex, groupTrackedFiles, isAsStored, type Tracked } from './tracked-files'
 
-const MAX_STAND_INS = 2000
+const MAX_MASKED_FILES = 2000
 const KIND = 0o170000
 const LINK = 0o120000
 const SUBMODULE = 0o160000
@@ -28,54 +29,55 @@ const SUBMODULE = 0o160000
 const COMPARE_LESS = '\tcheckStat = minimal\n\ttrustctime = false\n'
 
 /** What makes git pass over hidden files instead of failing on them. */
-export interface GitView {
+export interface MaskedFiles {
   /** What to mount on a hidden path that git tracks. */
-  standIns: Map<string, string>
+  masks: Map<string, string>
   /** Settings for git, and the folder of the files that they name. */
   settings: [string, string][]
-  shown: Rule[]
+  shown: AccessRule[]
   /** Hidden files with edits that git will not see. */
   edited: string[]
 }
 
 /** `store` is a folder of the session's that commands cannot reach. */
-export async function gitViewOf(
-  rules: readonly Rule[],
+export async function maskHiddenFiles(
+  rules: readonly AccessRule[],
   repositories: readonly Repository[],
   store: string,
-): Promise<GitView> {
-  const view: GitView = { standIns: new Map(), settings: [], shown: [], edited: [] }
+): Promise<MaskedFiles> {
+  const masked: MaskedFiles = { masks: new Map(), settings: [], shown: [], edited: [] }
   const hidden = rules.filter(({ access }) => access === 'hidden').map((rule) => rule.path)
   const shown = path.join(store, 'git')
 
-  for (const { checkout, index, tracked } of await trackedAmong(hidden, repositories)) {
+  for (const { checkout, index, tracked } of await groupTrackedFiles(hidden, repositories)) {
     const untracked = [...tracked].filter(([, files]) => files.length === 0).map(([target]) => target)
     const covered: Tracked[] = []
     for (const [target, files] of tracked) {
-      if (files.length === 0 || covered.length + files.length > MAX_STAND_INS) continue
+      if (files.length === 0 || covered.length + files.length > MAX_MASKED_FILES) continue
       const isFolder = rules.some((rule) => rule.path === target && rule.isFolder)
       if (isFolder === (files[0]?.path === target)) continue
       if (rules.some((rule) => rule.path !== target && isUnder([target], rule.path))) continue
       // Seatbelt mounts nothing.
       if (process.platform !== 'linux') continue
-      view.standIns.set(target, await standInFor(target, files, store))
+      masked.masks.set(target, await createMask(target, files, store))
       covered.push(...files)
     }
     // Git then fails on the file, and the model is told so.
-    if (index && covered.length > 0) await dateIndexAfter(index, covered).catch(() => {})
+    if (index && covered.length > 0)
+      await dateIndexAfter(index, covered).catch(logged('change the time of the git index'))
     const edits = await Promise.all(covered.map(isEdited))
-    view.edited.push(...covered.filter((_, position) => edits[position]).map((file) => file.path))
+    masked.edited.push(...covered.filter((_, position) => edits[position]).map((file) => file.path))
 
     let config = `[core]\n${covered.length > 0 ? COMPARE_LESS : ''}`
     if (untracked.length > 0) {
-      const excludes = await keep(shown, await excludesFor(checkout, untracked, rules))
+      const excludes = await keep(shown, await buildExcludes(checkout, untracked, rules))
       config += `\texcludesFile = ${JSON.stringify(excludes)}\n`
     }
     // Other repositories, such as those that a test suite makes, are left as they are.
-    view.settings.push([`includeIf.gitdir:${literal(checkout.own ?? '')}.path`, await keep(shown, config)])
-    view.shown = [{ path: shown, isFolder: true, access: 'read' }]
+    masked.settings.push([`includeIf.gitdir:${literal(checkout.own ?? '')}.path`, await keep(shown, config)])
+    masked.shown = [{ path: shown, isFolder: true, access: 'read' }]
   }
-  return view
+  return masked
 }
 
 /** Adds to the settings that the environment already gives git. */
@@ -90,43 +92,47 @@ export function gitVariables(settings: readonly [string, string][], environment:
   return variables
 }
 
-const nameFor = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 24)
+const hashName = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 24)
 const literal = (text: string): string => text.replace(/[\\*?[]/g, '\\$&').replaceAll('\n', '?')
 
-async function excludesFor(checkout: Repository, paths: string[], rules: readonly Rule[]): Promise<string> {
-  const own = await placeAt(checkout.excludes)
+async function buildExcludes(
+  checkout: Repository,
+  paths: string[],
+  rules: readonly AccessRule[],
+): Promise<string> {
+  const own = await resolveExisting(checkout.excludes)
   const lines = paths.map((one) => `/${literal(path.relative(checkout.top, one)).replace(/ $/, '\\ ')}\n`)
-  return `${own && accessAt(rules, own.path) !== 'hidden' ? await textAt(own.path) : ''}\n${lines.join('')}`
+  return `${own && findAccess(rules, own.path) !== 'hidden' ? await tryReadText(own.path) : ''}\n${lines.join('')}`
 }
 
 async function isEdited(file: Tracked): Promise<boolean> {
-  const now = await entryAt(file.path)
+  const now = await tryLstat(file.path)
   if (!now?.isFile()) return false
   if (now.size !== file.size) return true
   return Math.floor(now.mtimeMs / 1000) !== file.seconds && !(await isAsStored(file))
 }
 
 /** Named after what it holds and put in place whole, since the session's other commands may be using it. */
-async function madeOnce(folder: string, key: string, make: (at: string) => Promise<void>): Promise<string> {
-  const made = path.join(folder, nameFor(key))
-  if (!(await entryAt(made))) {
+async function createOnce(folder: string, key: string, make: (at: string) => Promise<void>): Promise<string> {
+  const made = path.join(folder, hashName(key))
+  if (!(await tryLstat(made))) {
     await mkdir(folder, { recursive: true })
     const draft = await mkdtemp(`${made}-`)
     await make(path.join(draft, 'entry'))
     await rename(draft, made).catch(async (error: unknown) => {
-      if (!(await entryAt(made))) throw error
+      if (!(await tryLstat(made))) throw error
     })
   }
   return path.join(made, 'entry')
 }
 
 function keep(folder: string, text: string): Promise<string> {
-  return madeOnce(folder, text, (file) => writeFile(file, text))
+  return createOnce(folder, text, (file) => writeFile(file, text))
 }
 
 /** Files that hold nothing and cannot be opened, with the size, time and mode that the index expects. */
-function standInFor(target: string, files: readonly Tracked[], store: string): Promise<string> {
-  return madeOnce(path.join(store, 'stand-ins'), JSON.stringify([target, files]), async (top) => {
+function createMask(target: string, files: readonly Tracked[], store: string): Promise<string> {
+  return createOnce(path.join(store, 'masks'), JSON.stringify([target, files]), async (top) => {
     const folders = new Set<string>()
     const taken = new Set<string>()
     for (const { path: real, mode, size, seconds } of files) {

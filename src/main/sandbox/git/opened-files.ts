@@ -5,10 +5,10 @@ import { parseConfig } from '../../git/config-command'
 import { diffConfigs } from '../../git/config-file'
 import { isHarmlessSetting } from '../../git/harmless-settings'
 import { listFileVersions, listRefTips } from '../../git/recovery'
-import { entriesOf, entryAt, findInnermost } from '../../system/fs/probe'
+import { findInnermost, tryLstat, tryReaddir } from '../../system/fs/probe'
 import { logged } from '../../system/log'
 import type { Environment } from '../../system/shell/variables'
-import { accessAt } from '../plan/access-rules'
+import { findAccess } from '../plan/access-rules'
 import type { SandboxPlan } from '../plan/plan'
 
 interface Version {
@@ -90,14 +90,14 @@ export class OpenedFiles {
       (file) => !isSame(this.#before.get(file), now.get(file)),
     )
     if (changed.length === 0) return []
-    for (const { top, refs } of this.plan.git.held)
+    for (const { top, refs } of this.plan.git.protectedBranches)
       this.known.addCommits(top, await this.known.tips(top, refs))
 
     const findings: string[] = []
     for (const file of changed) {
       const before = this.#before.get(file)
       if (await this.#isAcceptable(file, before, now.get(file)).catch(logged(`check ${file}`))) continue
-      if (await entryAt(file)) await setAside(file)
+      if (await tryLstat(file)) await setAside(file)
       if (!before) continue
       await mkdir(path.dirname(file), { recursive: true })
       await (before.isLink
@@ -124,10 +124,11 @@ export class OpenedFiles {
   async #read(): Promise<Map<string, Version>> {
     const versions = new Map<string, Version>()
     const visit = async (target: string): Promise<void> => {
-      const entry = await entryAt(target)
-      if (!entry || accessAt(this.plan.reach.rules, target) !== 'write' || target.endsWith('.blocked')) return
+      const entry = await tryLstat(target)
+      if (!entry || findAccess(this.plan.fileAccess.rules, target) !== 'write' || target.endsWith('.blocked'))
+        return
       if (entry.isDirectory()) {
-        for (const { name } of await entriesOf(target)) await visit(path.join(target, name))
+        for (const { name } of await tryReaddir(target)) await visit(path.join(target, name))
         return
       }
       const isLink = entry.isSymbolicLink()

@@ -3,7 +3,7 @@ import path from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { type Git, unlessGitFails } from '../../git/git'
 import { listDirectRefs, overwriteRef } from '../../git/recovery'
-import { entryAt, textAt } from '../../system/fs/probe'
+import { tryLstat, tryReadText } from '../../system/fs/probe'
 import { realPath } from '../../system/fs/real-path'
 import { logged } from '../../system/log'
 import type { Environment } from '../../system/shell/variables'
@@ -12,7 +12,7 @@ import type { Environment } from '../../system/shell/variables'
 const LOCK_WAIT_MS = 300
 
 /** Branches that a command must leave where they are: the worktree's base, and those of other checkouts. */
-export interface HeldBranches {
+export interface ProtectedBranches {
   top: string
   common: string
   refs: string[]
@@ -23,12 +23,12 @@ interface Position {
   log: { inode: number; size: number } | undefined
 }
 
-export const logOf = (common: string, ref: string): string => path.join(common, 'logs', ref)
+export const reflogPath = (common: string, ref: string): string => path.join(common, 'logs', ref)
 
 /** The branch of a git directory. HEAD is detached during a rebase. */
-export async function checkedOutBranch(directory: string): Promise<string | undefined> {
+export async function readCheckedOutBranch(directory: string): Promise<string | undefined> {
   for (const name of ['HEAD', 'rebase-merge/head-name', 'rebase-apply/head-name']) {
-    const ref = /^(?:ref: )?(refs\/heads\/\S+)\s*$/.exec(await textAt(path.join(directory, name)))?.[1]
+    const ref = /^(?:ref: )?(refs\/heads\/\S+)\s*$/.exec(await tryReadText(path.join(directory, name)))?.[1]
     if (ref) return ref.includes('/.') ? undefined : ref
   }
   return undefined
@@ -36,8 +36,8 @@ export async function checkedOutBranch(directory: string): Promise<string | unde
 
 /** Git does not move a branch whose log it cannot write. A mount needs that file to exist. */
 export async function ensureLog(common: string, ref: string): Promise<void> {
-  const log = logOf(common, ref)
-  if ((await entryAt(log)) || (await entryAt(path.join(common, 'reftable')))) return
+  const log = reflogPath(common, ref)
+  if ((await tryLstat(log)) || (await tryLstat(path.join(common, 'reftable')))) return
   if ((await realPath(log).catch(() => null)) !== log) return
   await mkdir(path.dirname(log), { recursive: true })
     .then(() => writeFile(log, '', { flag: 'a' }))
@@ -47,13 +47,13 @@ export async function ensureLog(common: string, ref: string): Promise<void> {
 
 /** Finds a held branch that was moved by writing its file. Its read-only log tells that from a move by its owner. */
 export class BranchWatch {
-  readonly #held: HeldBranches
+  readonly #protected: ProtectedBranches
   readonly #git: Git
   #positions = new Map<string, Position>()
 
-  constructor(held: HeldBranches, environment: Environment) {
-    this.#held = held
-    this.#git = { folder: held.top, environment: async () => environment }
+  constructor(protectedBranches: ProtectedBranches, environment: Environment) {
+    this.#protected = protectedBranches
+    this.#git = { folder: protectedBranches.top, environment: async () => environment }
   }
 
   async accept(): Promise<void> {
@@ -73,7 +73,7 @@ export class BranchWatch {
   }
 
   async #checkBranch(ref: string, before: Position | undefined, now: Position): Promise<string | null> {
-    const { common } = this.#held
+    const { common } = this.#protected
     if (!before?.id || (now.id === before.id && now.log?.size === before.log?.size)) return null
     // Only a program outside the sandbox can remove the log, as it does when it deletes or renames the branch.
     if (before.log && !now.log) return null
@@ -81,7 +81,7 @@ export class BranchWatch {
     if (!before.log || now.log?.inode !== before.log.inode) {
       return now.id === before.id ? null : `${name} moved meanwhile, so tell the user if the command moved it`
     }
-    const lastLine = (await textAt(logOf(common, ref))).trimEnd().split('\n').at(-1)
+    const lastLine = (await tryReadText(reflogPath(common, ref))).trimEnd().split('\n').at(-1)
     const expected = (now.log.size > before.log.size && lastLine?.split(' ')[1]) || before.id
     const file = path.join(common, ref)
     if (now.id === expected || (await this.#isBeingMoved(ref, now))) return null
@@ -90,8 +90,8 @@ export class BranchWatch {
     if (now.id) await unlessGitFails(overwriteRef(this.#git, kept, now.id))
     if ((await realPath(path.dirname(file))) !== path.dirname(file))
       throw new Error(`${name} leads through a link`)
-    for (const leftover of [`${file}.lock`, ...(now.id ? [] : [file])])
-      await rm(leftover, { recursive: true, force: true })
+    for (const stale of [`${file}.lock`, ...(now.id ? [] : [file])])
+      await rm(stale, { recursive: true, force: true })
     await overwriteRef(this.#git, ref, expected, 'Coppice: put back')
     return `the branch ${name} was put back${now.id ? `, and the commit that it had been moved to is kept as ${kept}` : ''}`
   }
@@ -103,8 +103,8 @@ export class BranchWatch {
   }
 
   async #read(): Promise<Map<string, Position>> {
-    const { common, refs } = this.#held
-    const logs = await Promise.all(refs.map((ref) => entryAt(logOf(common, ref))))
+    const { common, refs } = this.#protected
+    const logs = await Promise.all(refs.map((ref) => tryLstat(reflogPath(common, ref))))
     const ids = await listDirectRefs(this.#git, refs)
     return new Map(
       refs.map((ref, index) => {

@@ -19,7 +19,7 @@ export interface HiddenFromGit {
 }
 
 /** Starts each line in which the wrapper says that the sandbox withheld something. */
-export const WITHHELD = 'sandbox: '
+export const SANDBOX_PREFIX = 'sandbox: '
 
 /** The wrapper sends one line of JSON and then its input. The broker answers in frames of these kinds. */
 export const FRAME = { accepted: 0, output: 1, errors: 2, exit: 3, declined: 4 } as const

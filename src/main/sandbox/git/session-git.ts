@@ -1,6 +1,7 @@
 import { cp, mkdir, rm } from 'node:fs/promises'
 import path from 'node:path'
-import { entriesOf, placeAt } from '../../system/fs/probe'
+import { resolveExisting, tryReaddir } from '../../system/fs/probe'
+import { logged, loggedUnlessExisting } from '../../system/log'
 import type { Processes } from '../../system/process/processes'
 import type { Environment } from '../../system/shell/variables'
 import type { Confinement } from '../confinement'
@@ -12,7 +13,7 @@ import { GitBroker } from './broker/broker'
 import { type GitWrapper, installGitWrapper, signingSettings, withGitWrapper } from './install-wrapper'
 import { gitVariables } from './masked-files'
 import { KnownVersions } from './opened-files'
-import { checkedOutBranch } from './protected-branches'
+import { readCheckedOutBranch } from './protected-branches'
 
 export interface SessionGitOptions {
   /** Tells this session's stash entries from others. Without it, as for a language server, git is not wrapped. */
@@ -42,7 +43,7 @@ interface Command {
 export class SessionGit {
   readonly known: KnownVersions
   readonly #options: SessionGitOptions
-  readonly #wrappers = new Map<string, Promise<GitWrapper | null>>()
+  readonly #wrappers = new Map<string, Promise<GitWrapper | undefined>>()
   #commands = 0
 
   constructor(options: SessionGitOptions) {
@@ -65,7 +66,7 @@ export class SessionGit {
     const wrapper = await this.#wrapperIn(folders)
     const wrapped = await this.wrap(environment, folders)
     if (!wrapper || confinement.network === 'offline' || confinement.isReadOnly) {
-      const variables = gitVariables(plan.view.settings, environment)
+      const variables = gitVariables(plan.masked.settings, environment)
       return {
         environment: { ...wrapped, ...variables },
         socket: undefined,
@@ -81,16 +82,16 @@ export class SessionGit {
     const [users, copies, branches] = await Promise.all([
       this.#options.environment(),
       // Seatbelt mounts nothing.
-      huskyCopies(process.platform === 'linux' ? open : [], privateFolder),
+      copyHuskyFolders(process.platform === 'linux' ? open : [], privateFolder),
       Promise.all(
         repositories.map(async ({ own }) =>
-          own && confinement.git?.pushes ? checkedOutBranch(own) : undefined,
+          own && confinement.git?.pushes ? readCheckedOutBranch(own) : undefined,
         ),
       ),
       ...open.map(({ top }) => this.known.noteStart(top)),
     ])
     const branchesAtStart = branches.filter((ref) => ref !== undefined)
-    const brokered = {
+    const context = {
       plan,
       confinement,
       environment: users,
@@ -99,12 +100,12 @@ export class SessionGit {
       privateFolder,
       branchesAtStart,
     }
-    const broker = await GitBroker.open(path.join(folders.sockets, name), brokered, this.#options.processes)
+    const broker = await GitBroker.open(path.join(folders.sockets, name), context, this.#options.processes)
     const signs = repositories.some(
-      ({ settings }) => settings.valuesOf('user.signingkey').length > 0 || settings.isOn('commit.gpgsign'),
+      ({ settings }) => settings.getAll('user.signingkey').length > 0 || settings.isOn('commit.gpgsign'),
     )
     const settings: [string, string][] = [
-      ...plan.view.settings,
+      ...plan.masked.settings,
       ...(signs ? signingSettings(wrapper) : []),
       // Housekeeping would outlive the command as a job, and cannot rewrite the logs of other checkouts.
       ['gc.auto', '0'],
@@ -119,20 +120,22 @@ export class SessionGit {
       copies,
       async close() {
         await broker.close()
-        await rm(privateFolder, { recursive: true, force: true }).catch(() => {})
+        await rm(privateFolder, { recursive: true, force: true }).catch(
+          logged('remove the private folder of the git broker'),
+        )
       },
     }
   }
 
-  #wrapperIn({ top }: SessionFolders): Promise<GitWrapper | null> {
+  #wrapperIn({ top }: SessionFolders): Promise<GitWrapper | undefined> {
     const { owner, environment } = this.#options
-    if (owner === undefined) return Promise.resolve(null)
+    if (owner === undefined) return Promise.resolve(undefined)
     // A full disk must not keep commands from running: one of them may be the cure.
     const wrapper =
       this.#wrappers.get(top) ??
       environment()
         .then((users) => installGitWrapper(path.join(top, 'wrapper'), users))
-        .catch(() => null)
+        .catch(logged('install the git wrapper'))
     this.#wrappers.set(top, wrapper)
     return wrapper
   }
@@ -142,20 +145,25 @@ export class SessionGit {
  * Husky writes its `_` folder again at each install, and a new worktree has none, so that no hook runs there.
  * The command gets a throwaway copy of the folder, from the main checkout if need be. Gives what to mount where.
  */
-async function huskyCopies(repositories: readonly Repository[], store: string): Promise<Map<string, string>> {
+async function copyHuskyFolders(
+  repositories: readonly Repository[],
+  store: string,
+): Promise<Map<string, string>> {
   const copies = new Map<string, string>()
   for (const { top, common, settings } of repositories) {
-    const named = settings.valuesOf('core.hookspath').at(-1) ?? ''
+    const named = settings.getAll('core.hookspath').at(-1) ?? ''
     if (!/(^|\/)\.husky(\/_)?\/?$/.test(named) || path.isAbsolute(named)) continue
     const name = path.join(named.replace(/\/_\/?$/, ''), '_')
     const target = path.join(top, name)
-    if ((await placeAt(path.dirname(target)))?.path !== path.dirname(target)) continue
-    await mkdir(target).catch(() => {})
-    if ((await placeAt(target))?.path !== target) continue
+    if ((await resolveExisting(path.dirname(target)))?.path !== path.dirname(target)) continue
+    await mkdir(target).catch(loggedUnlessExisting('create the Husky folder'))
+    if ((await resolveExisting(target))?.path !== target) continue
 
     const inMain = path.join(path.dirname(common), name)
     const source =
-      (await entriesOf(target)).length > 0 || (await placeAt(inMain))?.path !== inMain ? target : inMain
+      (await tryReaddir(target)).length > 0 || (await resolveExisting(inMain))?.path !== inMain
+        ? target
+        : inMain
     const copy = path.join(store, `husky-${copies.size}`)
     await cp(source, copy, { recursive: true, verbatimSymlinks: true })
     copies.set(target, copy)

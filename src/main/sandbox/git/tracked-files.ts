@@ -5,7 +5,7 @@ import { isBlob } from '../../git/blob-id'
 import type { Checkout } from '../../git/find-repositories'
 import { type IndexedPath, pathsInIndex, STAT_BYTES } from '../../git/index-file'
 import { countLeading } from '../../system/binary-search'
-import { bytesAt, entriesOf, entryAt, isUnder, placeAt } from '../../system/fs/probe'
+import { isUnder, resolveExisting, tryLstat, tryReadBytes, tryReaddir } from '../../system/fs/probe'
 
 const MAX_INDEX_BYTES = 64 * 1024 * 1024
 
@@ -39,10 +39,10 @@ async function readIndex({ top, own }: Checkout): Promise<GitIndex | null> {
     if (!stats.isFile() || stats.size > MAX_INDEX_BYTES) return null
     const bytes = await handle.readFile()
     // The length of ids is not in the file, but only the right one fits the lengths of the names.
-    const idBytes = [20, 32].find((length) => offsetsIn(bytes, length, 2))
-    const offsets = idBytes && offsetsIn(bytes, idBytes, Infinity)
+    const idBytes = [20, 32].find((length) => parseIndexPaths(bytes, length, 2))
+    const offsets = idBytes && parseIndexPaths(bytes, idBytes, Infinity)
     if (!offsets) return null
-    const entryOf = ([name, at]: IndexedPath): Tracked => ({
+    const parseEntry = ([name, at]: IndexedPath): Tracked => ({
       path: path.join(top, Buffer.from(name, 'latin1').toString()),
       seconds: bytes.readUInt32BE(at + 8),
       nanoseconds: bytes.readUInt32BE(at + 12),
@@ -62,10 +62,10 @@ async function readIndex({ top, own }: Checkout): Promise<GitIndex | null> {
               ...between(offsets, name, `${name}\0`),
               ...between(offsets, `${name}/`, `${name}0`),
             ]
-            return [target, found.map(entryOf)]
+            return [target, found.map(parseEntry)]
           }),
         ),
-      since: (seconds) => offsets.filter(([, at]) => bytes.readUInt32BE(at + 8) >= seconds).map(entryOf),
+      since: (seconds) => offsets.filter(([, at]) => bytes.readUInt32BE(at + 8) >= seconds).map(parseEntry),
     }
   } finally {
     await handle.close()
@@ -74,12 +74,12 @@ async function readIndex({ top, own }: Checkout): Promise<GitIndex | null> {
 
 /** Whether the file's very bytes are what git has stored for it. */
 export async function isAsStored({ path: file, id }: Tracked): Promise<boolean> {
-  const bytes = await bytesAt(file)
+  const bytes = await tryReadBytes(file)
   return bytes !== null && isBlob(bytes, id)
 }
 
 /** A command can write the index, and these names become paths. */
-function offsetsIn(bytes: Buffer, idBytes: number, most: number): IndexedPath[] | null {
+function parseIndexPaths(bytes: Buffer, idBytes: number, most: number): IndexedPath[] | null {
   try {
     const paths = pathsInIndex(bytes, idBytes, most)
     return paths.some(([name]) => !name || /(^|\/)\.\.(\/|$)/.test(name)) ? null : paths
@@ -105,7 +105,7 @@ export interface TrackedIn<Repository> {
 }
 
 /** Sorts real paths by the innermost checkout that holds them. */
-export function trackedAmong<Repository extends Checkout>(
+export function groupTrackedFiles<Repository extends Checkout>(
   paths: readonly string[],
   checkouts: readonly Repository[],
 ): Promise<TrackedIn<Repository>[]> {
@@ -131,29 +131,29 @@ export async function withoutTracked(
   denial: 'hidden' | 'read',
 ): Promise<string[]> {
   const left = new Map<string, string[]>()
-  for (const { tracked } of await trackedAmong(paths, checkouts)) {
+  for (const { tracked } of await groupTrackedFiles(paths, checkouts)) {
     for (const [target, files] of tracked) {
-      if (files.length === 0 || (await placeAt(target))?.path !== target) continue
+      if (files.length === 0 || (await resolveExisting(target))?.path !== target) continue
       if (denial === 'hidden' && files.length > MAX_TRACKED) continue
       const open = new Set<string>()
       for (const file of files) if (denial === 'read' || (await isAsStored(file))) open.add(file.path)
-      const rest = await restOf(target, open)
+      const rest = await listRemainder(target, open)
       if (rest.length <= MAX_LEFT) left.set(target, rest)
     }
   }
   return paths.flatMap((target) => left.get(target) ?? target)
 }
 
-async function restOf(top: string, open: ReadonlySet<string>): Promise<string[]> {
+async function listRemainder(top: string, open: ReadonlySet<string>): Promise<string[]> {
   const folders = new Set<string>()
   for (let folder of open) while (folder.length > top.length) folders.add((folder = path.dirname(folder)))
 
   async function visit(target: string, isFolder: boolean): Promise<string[]> {
     if (!isFolder) return open.has(target) ? [] : [target]
     if (!folders.has(target)) return [target]
-    const entries = (await entriesOf(target)).filter((entry) => !entry.isSymbolicLink())
+    const entries = (await tryReaddir(target)).filter((entry) => !entry.isSymbolicLink())
     const below = entries.map((entry) => visit(path.join(target, entry.name), entry.isDirectory()))
     return (await Promise.all(below)).flat()
   }
-  return visit(top, (await entryAt(top))?.isDirectory() ?? false)
+  return visit(top, (await tryLstat(top))?.isDirectory() ?? false)
 }

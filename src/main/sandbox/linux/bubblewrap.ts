@@ -6,14 +6,14 @@ import { MARK_VARIABLE } from '../../system/process/process-table'
 import type { Launch, ProcessTree } from '../../system/process/process-tree'
 import type { Environment } from '../../system/shell/variables'
 import { waitFor } from '../../system/waiting'
-import { allowedLocalPorts, type Confined, type Order, withProxy } from '../launch'
-import { localPortsIn } from '../network/host-gate'
-import { accessAt, listWritable, type Rule } from '../plan/access-rules'
+import { allowedLocalPorts, type LaunchRequest, type SandboxedProcess, withProxy } from '../launch'
+import { parseLocalPorts } from '../network/host-gate'
+import { type AccessRule, findAccess, listWritable } from '../plan/access-rules'
 import { withoutAbstractSockets } from '../plan/sockets'
 import { SLASH_TMP } from '../scratch/scratch-space'
 import { prepareSlashTmp, releaseSlashTmp, type SlashTmp } from '../scratch/tmp-mount'
 import { ISOLATION } from '../support'
-import { listenersOf, OwnNetwork, PROXY_PORT, SOCKETS_INSIDE } from './network-namespace'
+import { listListeners, NetworkNamespace, PROXY_PORT, SOCKETS_INSIDE } from './network-namespace'
 
 /** Bubblewrap takes 9,000 arguments, and each mount makes the next one slower. */
 const MAX_MOUNTS = 2000
@@ -26,35 +26,35 @@ const SET_UP_CHANNELS = 3
  * and so that `LD_PRELOAD` and the like act on the command alone and not on bubblewrap.
  */
 function bubblewrapOptions(
-  { plan, copies, confinement, launch }: Order,
+  { plan, copies, confinement, launch }: LaunchRequest,
   slashTmp: SlashTmp | null,
   environment: Environment,
 ): Buffer {
-  const { reach } = plan
-  const { standIns } = plan.view
-  const isThere = ({ path: target }: Rule): boolean =>
+  const { fileAccess } = plan
+  const { masks } = plan.masked
+  const isThere = ({ path: target }: AccessRule): boolean =>
     !slashTmp || !isUnder([SLASH_TMP], target) || isUnder(slashTmp.shown, target)
-  const rules = reach.rules.filter((rule) => rule.path !== '/' && isThere(rule))
-  if (rules.length + reach.pinned.length > MAX_MOUNTS) {
+  const rules = fileAccess.rules.filter((rule) => rule.path !== '/' && isThere(rule))
+  if (rules.length + fileAccess.pinned.length > MAX_MOUNTS) {
     throw new Error(`more than ${MAX_MOUNTS} paths need protecting. Ask the user to narrow the path rules`)
   }
-  const top = [accessAt(reach.rules, '/') === 'write' ? '--bind' : '--ro-bind', '/', '/']
+  const top = [findAccess(fileAccess.rules, '/') === 'write' ? '--bind' : '--ro-bind', '/', '/']
   const options = [
     ISOLATION,
     confinement.network === 'network' ? [] : ['--unshare-net'],
     top,
     // A mount point cannot be renamed even once it is covered, and covered it does not split the workspace
     // into file systems that files cannot be moved between.
-    ...reach.pinned.map((folder) => [top[0] === '--bind' ? '--bind' : '--ro-bind', folder, folder]),
+    ...fileAccess.pinned.map((folder) => [top[0] === '--bind' ? '--bind' : '--ro-bind', folder, folder]),
     ['--dev', '/dev', '--proc', '/proc'],
     slashTmp ? ['--bind', slashTmp.folder, SLASH_TMP] : [],
     ...(slashTmp?.shown ?? [])
       .filter((entry) => !rules.some((rule) => rule.path === entry))
       .map((entry) => [slashTmp?.writable.includes(entry) ? '--bind-try' : '--ro-bind-try', entry, entry]),
-    ...rules.map((rule) => mount(rule, standIns.get(rule.path))),
+    ...rules.map((rule) => mount(rule, masks.get(rule.path))),
     ...rules
-      .filter((rule) => rule.access === 'hidden' && rule.isFolder && !standIns.has(rule.path))
-      .map((rule) => seal(rule, rules)),
+      .filter((rule) => rule.access === 'hidden' && rule.isFolder && !masks.has(rule.path))
+      .map((rule) => closeFolder(rule, rules)),
     ...[...copies].map(([target, copy]) => ['--bind', copy, target]),
     ['--chdir', launch.cwd],
     ...Object.entries(environment)
@@ -68,26 +68,26 @@ function bubblewrapOptions(
   return Buffer.from(options.map((option) => `${option}\0`).join(''))
 }
 
-function mount({ path: target, access, isFolder }: Rule, standIn: string | undefined): string[] {
-  if (standIn) return ['--ro-bind', standIn, target]
+function mount({ path: target, access, isFolder }: AccessRule, mask: string | undefined): string[] {
+  if (mask) return ['--ro-bind', mask, target]
   if (access !== 'hidden') return [access === 'write' ? '--bind' : '--ro-bind', target, target]
   // A device cannot be opened on such a mount, and git refuses it where it would commit an empty file.
   return isFolder ? ['--tmpfs', target] : ['--ro-bind', '/dev/null', target]
 }
 
 /** Closed rather than empty, so that git does not take the files in it for deleted. */
-function seal(folder: Rule, rules: readonly Rule[]): string[] {
+function closeFolder(folder: AccessRule, rules: readonly AccessRule[]): string[] {
   const hasException = rules.some((rule) => rule !== folder && isUnder([folder.path], rule.path))
   return ['--chmod', hasException ? '0111' : '0000', folder.path, '--remount-ro', folder.path]
 }
 
 /** The machine's servers that are allowed, or that the line names and that can be asked about. */
-async function machinePortsFor(order: Order): Promise<number[]> {
+async function findMachinePorts(request: LaunchRequest): Promise<number[]> {
   const wanted = [
-    ...(await allowedLocalPorts(order)),
-    ...(order.gate?.filter.decide ? localPortsIn(order.command) : []),
+    ...(await allowedLocalPorts(request)),
+    ...(request.gate?.filter.decide ? parseLocalPorts(request.command) : []),
   ]
-  const listeners = wanted.length > 0 ? await listenersOf(process.pid) : new Map<number, string>()
+  const listeners = wanted.length > 0 ? await listListeners(process.pid) : new Map<number, string>()
   return wanted.filter((port) => listeners.has(port))
 }
 
@@ -103,10 +103,10 @@ function withOwnDescriptors(
   return { file: bash, args: ['--norc', '-c', closing, 'bash', file, ...args] }
 }
 
-export async function startInBubblewrap(order: Order): Promise<Confined> {
-  const { scratch, plan, launch, command } = order
-  const { rules } = plan.reach
-  if (!scratch.isMounted || accessAt(rules, SLASH_TMP) !== 'read') return startWithSlashTmp(order, null)
+export async function startInBubblewrap(request: LaunchRequest): Promise<SandboxedProcess> {
+  const { scratch, plan, launch, command } = request
+  const { rules } = plan.fileAccess
+  if (!scratch.isMounted || findAccess(rules, SLASH_TMP) !== 'read') return startWithSlashTmp(request, null)
   // A program may be installed in the machine's `/tmp`.
   const used = [
     launch.file,
@@ -117,16 +117,16 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
   ]
   const needed = used
     .filter((target) => path.isAbsolute(target))
-    .map((target): Rule => ({ path: target, isFolder: true, access: 'read' }))
+    .map((target): AccessRule => ({ path: target, isFolder: true, access: 'read' }))
   try {
     const slashTmp = await prepareSlashTmp(
       scratch,
       [...rules, ...needed],
       command,
-      order.confinement.isSealed,
+      request.confinement.isSealed,
     )
-    const confined = await startWithSlashTmp(order, slashTmp)
-    return { ...confined, close: () => confined.close().finally(() => releaseSlashTmp(scratch.space)) }
+    const sandboxed = await startWithSlashTmp(request, slashTmp)
+    return { ...sandboxed, close: () => sandboxed.close().finally(() => releaseSlashTmp(scratch.space)) }
   } catch (error) {
     await releaseSlashTmp(scratch.space)
     throw error
@@ -134,16 +134,19 @@ export async function startInBubblewrap(order: Order): Promise<Confined> {
 }
 
 /** `slashTmp` is `null` where the command sees the machine's own `/tmp`. */
-async function startWithSlashTmp(order: Order, slashTmp: SlashTmp | null): Promise<Confined> {
-  const { launch, plan, probe, sessionPorts } = order
-  const writable = listWritable(plan.reach.rules)
-  const proxy = order.gate && { gate: order.gate, environment: order.usersEnvironment }
-  const sharesNetwork = order.confinement.network === 'network'
+async function startWithSlashTmp(
+  request: LaunchRequest,
+  slashTmp: SlashTmp | null,
+): Promise<SandboxedProcess> {
+  const { launch, plan, probe, sessionPorts } = request
+  const writable = listWritable(plan.fileAccess.rules)
+  const proxy = request.gate && { gate: request.gate, environment: request.usersEnvironment }
+  const sharesNetwork = request.confinement.network === 'network'
   const [bwrap, bash, socat, perl] = await Promise.all([
     probe.find('bwrap', writable),
     probe.find('bash', writable),
     proxy && probe.find('socat', writable),
-    sharesNetwork && order.confinement.allowUnixSockets !== 'all' ? probe.find('perl', writable) : null,
+    sharesNetwork && request.confinement.allowUnixSockets !== 'all' ? probe.find('perl', writable) : null,
   ])
   if (!bwrap)
     throw new Error(
@@ -151,36 +154,36 @@ async function startWithSlashTmp(order: Order, slashTmp: SlashTmp | null): Promi
     )
 
   const options = bubblewrapOptions(
-    order,
+    request,
     slashTmp,
-    socat ? withProxy(order, PROXY_PORT) : launch.environment,
+    socat ? withProxy(request, PROXY_PORT) : launch.environment,
   )
-  const socketsFolder = order.folders.sockets
-  const own =
+  const socketsFolder = request.folders.sockets
+  const network =
     proxy && socat
-      ? await OwnNetwork.open({
+      ? await NetworkNamespace.open({
           ...proxy,
           socat,
           socketsFolder,
           sessionPorts,
-          machinePorts: await machinePortsFor(order),
+          machinePorts: await findMachinePorts(request),
         })
       : null
   const args = [
-    ...setUpArguments(own ? ['--ro-bind', own.folder, SOCKETS_INSIDE] : []),
-    ...(own?.arguments ?? []),
+    ...setUpArguments(network ? ['--ro-bind', network.folder, SOCKETS_INSIDE] : []),
+    ...(network?.arguments ?? []),
     ...(perl ? withoutAbstractSockets(perl) : []),
     launch.file,
     ...launch.args,
   ]
   let tree: ProcessTree | undefined
   const close = async (): Promise<void> => {
-    await own?.close()
+    await network?.close()
     for (const channel of tree?.channels ?? []) channel.destroy()
   }
   try {
-    const channels = SET_UP_CHANNELS + (own ? 2 : 0)
-    tree = await order.processes.start({
+    const channels = SET_UP_CHANNELS + (network ? 2 : 0)
+    tree = await request.processes.start({
       ...withOwnDescriptors(bash, channels, bwrap, args),
       cwd: '/',
       environment: {},
@@ -188,22 +191,22 @@ async function startWithSlashTmp(order: Order, slashTmp: SlashTmp | null): Promi
       talks: launch.talks,
     })
     const [info, requests] = tree.channels.slice(SET_UP_CHANNELS)
-    if (info && requests) own?.attach(tree, info, requests)
+    if (info && requests) network?.attach(tree, info, requests)
     await setUp(tree, options)
   } catch (error) {
     await close()
     throw error
   }
 
-  const limited = own ? 'filtered' : 'no-socat'
+  const limited = network ? 'filtered' : 'no-socat'
   return {
     tree,
     network: sharesNetwork ? 'shared' : proxy ? limited : 'none',
-    takenPorts: own?.takenPorts ?? new Set(),
-    forwardedPorts: () => own?.forwardedPorts ?? [],
-    endIfIdle: async () => own?.endIfIdle(),
+    takenPorts: network?.takenPorts ?? new Set(),
+    forwardedPorts: () => network?.forwardedPorts ?? [],
+    endIfIdle: async () => network?.endIfIdle(),
     // Process 1 of the sandbox is the last to go.
-    isIdle: async () => own?.isEnding === true || (await tree.list()).length <= 1,
+    isIdle: async () => network?.isEnding === true || (await tree.list()).length <= 1,
     close,
   }
 }

@@ -5,6 +5,7 @@ import path from 'node:path'
 import type { Duplex } from 'node:stream'
 import { text } from 'node:stream/consumers'
 import { errorCode } from '../../system/errors'
+import { logError, logged } from '../../system/log'
 import { sendSignal } from '../../system/process/process-family'
 import { isAlive, type ProcessIdentity } from '../../system/process/process-identity'
 import { MARK_VARIABLE } from '../../system/process/process-table'
@@ -38,7 +39,7 @@ const STARTER = `
 : "$(${MARK_VARIABLE}=$${MARK_VARIABLE}${HELPER_MARK} /bin/sh -c "$1" sh "$2" $3 2>/dev/null &)"
 shift 3; exec "$@" 7<&-`
 
-export interface OwnNetworkOptions extends ProxyOptions {
+export interface NetworkNamespaceOptions extends ProxyOptions {
   socat: string
   socketsFolder: string
   /** The ports that the session's jobs have forwarded. Later commands reach them as well. */
@@ -48,10 +49,10 @@ export interface OwnNetworkOptions extends ProxyOptions {
 }
 
 /** The ways in and out of a command's own network on Linux: the proxy, and its servers' ports. */
-export class OwnNetwork {
+export class NetworkNamespace {
   readonly folder: string
   readonly takenPorts = new Set<number>()
-  readonly #options: OwnNetworkOptions
+  readonly #options: NetworkNamespaceOptions
   readonly #outward: number[]
   readonly #closers: (() => void)[] = []
   readonly #forwards = new Map<number, () => void>()
@@ -67,8 +68,8 @@ export class OwnNetwork {
   #isEnding = false
   #closed = false
 
-  static async open(options: OwnNetworkOptions): Promise<OwnNetwork> {
-    const network = new OwnNetwork(await mkdtemp(options.socketsFolder + path.sep), options)
+  static async open(options: NetworkNamespaceOptions): Promise<NetworkNamespace> {
+    const network = new NetworkNamespace(await mkdtemp(options.socketsFolder + path.sep), options)
     await network.#listen().catch(async (error: unknown) => {
       await network.close()
       throw error
@@ -76,7 +77,7 @@ export class OwnNetwork {
     return network
   }
 
-  private constructor(folder: string, options: OwnNetworkOptions) {
+  private constructor(folder: string, options: NetworkNamespaceOptions) {
     this.folder = folder
     this.#options = options
     this.#outward = [...new Set([PROXY_PORT, ...options.sessionPorts, ...options.machinePorts])]
@@ -101,6 +102,7 @@ export class OwnNetwork {
     this.#tree = tree
     this.#init = text(info).then(
       (json) => Number(/"child-pid": *(\d+)/.exec(json)?.[1] ?? 0),
+      // Bubblewrap has ended, and `setUp` reports why.
       () => 0,
     )
     const poll = (): void => {
@@ -112,7 +114,7 @@ export class OwnNetwork {
 
   /** The helpers would keep the sandbox alive for ever. */
   async endIfIdle(): Promise<void> {
-    if (this.#busy && (await isAlive(this.#busy).catch(() => false))) return
+    if (this.#busy && (await isAlive(this.#busy).catch(logged('check a process')))) return
     const init = await this.#init
     const processes = (await this.#tree?.list()) ?? []
     this.#busy = processes.find(({ pid, mark }) => pid !== init && !mark?.endsWith(HELPER_MARK))
@@ -127,7 +129,7 @@ export class OwnNetwork {
     await this.#polling
     for (const port of this.#forwards.keys()) this.#endForward(port)
     for (const close of this.#closers.splice(0)) close()
-    await rm(this.folder, { recursive: true, force: true }).catch(() => {})
+    await rm(this.folder, { recursive: true, force: true }).catch(logged('remove a folder of sockets'))
   }
 
   async #listen(): Promise<void> {
@@ -149,7 +151,7 @@ export class OwnNetwork {
   }
 
   async #forwardAll(requests: Duplex): Promise<void> {
-    this.#listeners = await listenersOf(await this.#init)
+    this.#listeners = await listListeners(await this.#init)
     for (const port of this.#outward) this.#listeners.delete(port)
     for (const port of this.#forwards.keys()) if (!this.#listeners.has(port)) this.#endForward(port)
 
@@ -179,7 +181,8 @@ export class OwnNetwork {
 const LISTENING = /^ *\d+: ([0-9A-F]+):([0-9A-F]{4}) \S+ 0A /gm
 
 /** The ports that are listened on in a process's network, each with an address for socat to reach it at. */
-export async function listenersOf(pid: number): Promise<Map<number, string>> {
+export async function listListeners(pid: number): Promise<Map<number, string>> {
+  // The process may have ended, and a machine may have no IPv6.
   const read = (name: string): Promise<string> =>
     readFile(`/proc/${pid}/net/${name}`, 'latin1').catch(() => '')
   const tables = await Promise.all([read('tcp6'), read('tcp')])
@@ -231,7 +234,8 @@ async function forwardPort({ port, socket, requestCall }: ForwardOptions): Promi
       )
     }
     return close
-  } catch {
+  } catch (error) {
+    if (errorCode(error) !== 'EADDRINUSE') logError(`forward port ${port}`, error)
     close()
     return null
   }

@@ -3,9 +3,11 @@ import { type FSWatcher, watch } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import path from 'node:path'
 import { promisify } from 'node:util'
-import { entryAt } from '../../system/fs/probe'
+import { isMissing } from '../../system/errors'
+import { tryLstat } from '../../system/fs/probe'
+import { logError, logged } from '../../system/log'
 import type { ProcessTree } from '../../system/process/process-tree'
-import { accessAt, listWritable } from '../plan/access-rules'
+import { findAccess, listWritable } from '../plan/access-rules'
 import type { SandboxPlan } from '../plan/plan'
 import type { SupportProbe } from '../support'
 
@@ -22,7 +24,7 @@ my @user = (stat $file)[1] == (stat "/proc/self/ns/user")[1] ? () : ("--user=$fi
 exec $nsenter, @user, "--mount=/proc/$pid/ns/mnt", @command; die $!`
 
 /** The first process of the sandbox, which no program of the command can replace. */
-async function initOf(tree: ProcessTree): Promise<number | undefined> {
+async function findInitProcess(tree: ProcessTree): Promise<number | undefined> {
   const pids = (await tree.list()).map(({ pid }) => pid)
   const statuses = await Promise.all(
     pids.map((pid) => readFile(`/proc/${pid}/status`, 'latin1').catch(() => '')),
@@ -47,17 +49,17 @@ export class Remounts {
     private readonly tree: ProcessTree,
     private readonly probe: SupportProbe,
   ) {
-    const { rules } = plan.reach
+    const { rules } = plan.fileAccess
     const targets = new Map([
       ...plan.missingCredentials
-        .filter((one) => accessAt(rules, one) === 'read')
+        .filter((one) => findAccess(rules, one) === 'read')
         .map((one) => [one, true] as const),
       ...rules
         .filter(({ access, isFolder }) => access === 'hidden' || (access === 'read' && !isFolder))
         .map((rule) => [rule.path, rule.access === 'hidden'] as const),
     ])
     for (const folder of new Set([...targets.keys()].map((target) => path.dirname(target)))) {
-      if (accessAt(rules, folder) === 'hidden') continue
+      if (findAccess(rules, folder) === 'hidden') continue
       try {
         const watcher = watch(folder, { persistent: false }, (event, name) => {
           const target = path.join(folder, name ?? '')
@@ -65,9 +67,10 @@ export class Remounts {
           if (event === 'rename' && isHidden !== undefined)
             this.#latest = this.#latest.then(() => this.#cover(target, isHidden))
         })
-        this.#watchers.push(watcher.on('error', () => {}))
-      } catch {
+        this.#watchers.push(watcher.on('error', logged(`watch ${folder}`)))
+      } catch (error) {
         // Most folders that could hold credentials do not exist.
+        if (!isMissing(error)) logError(`watch ${folder}`, error)
       }
     }
   }
@@ -82,11 +85,11 @@ export class Remounts {
   }
 
   async #cover(target: string, isHidden: boolean): Promise<void> {
-    const entry = await entryAt(target)
+    const entry = await tryLstat(target)
     if (!entry || entry.isSymbolicLink() || this.#watchers.length === 0) return
-    const init = await initOf(this.tree).catch(() => undefined)
+    const init = await findInitProcess(this.tree).catch(logged('find the first process of the sandbox'))
     if (!init || (await this.#isCovered(init, target))) return
-    const writable = listWritable(this.plan.reach.rules)
+    const writable = listWritable(this.plan.fileAccess.rules)
     const [perl, nsenter, mount] = await Promise.all(
       ['perl', 'nsenter', 'mount'].map((name) => this.probe.find(name, writable)),
     )
@@ -108,8 +111,9 @@ export class Remounts {
         target,
       ]
       await promisify(execFile)(perl, args, { env: {}, cwd: '/', timeout: LIMIT_MS })
-    } catch {
-      if (!(await entryAt(`/proc/${init}/root${target}`))) return
+    } catch (error) {
+      if (!(await tryLstat(`/proc/${init}/root${target}`))) return
+      logError(`mount over ${target} again`, error)
       this.#failed.push(target)
       await this.tree.end()
     }

@@ -1,9 +1,9 @@
 import path from 'node:path'
-import { isUnder, placesAt } from '../../system/fs/probe'
-import { allowedLocalPorts, type Confined, type Order, withProxy } from '../launch'
+import { isUnder, resolveAllExisting } from '../../system/fs/probe'
+import { allowedLocalPorts, type LaunchRequest, type SandboxedProcess, withProxy } from '../launch'
 import { filteringProxy } from '../network/proxy'
 import { serve } from '../network/relay'
-import type { Reach, Rule } from '../plan/access-rules'
+import type { AccessRule, FileAccess } from '../plan/access-rules'
 import { adoptableNames } from '../scratch/machine-tmp'
 import { mentionedNames } from '../scratch/tmp-names'
 import { SEATBELT } from '../support'
@@ -43,7 +43,7 @@ const NETWORK_SERVICES = [
 ]
 
 export interface SeatbeltPlan {
-  reach: Reach
+  fileAccess: FileAccess
   /** Not writable although they are missing, which a profile can say and a mount cannot. */
   watched: readonly string[]
   network: 'network' | 'offline' | { ports: readonly number[] }
@@ -52,7 +52,7 @@ export interface SeatbeltPlan {
 }
 
 /** The options for `sandbox-exec`. Paths are parameters, so none can be read as part of the profile. */
-export function seatbeltOptions({ reach, watched, network, sockets }: SeatbeltPlan): string[] {
+export function seatbeltOptions({ fileAccess, watched, network, sockets }: SeatbeltPlan): string[] {
   const paths: string[] = []
   const named = (target: string): string => {
     if (!paths.includes(target)) paths.push(target)
@@ -64,11 +64,11 @@ export function seatbeltOptions({ reach, watched, network, sockets }: SeatbeltPl
   const profile = [
     BASICS,
     `(allow mach-lookup ${services.map((name) => `(global-name "${name}")`).join(' ')})`,
-    ...reach.rules.flatMap((rule) => fileLines(rule, `(subpath ${named(rule.path)})`)),
+    ...fileAccess.rules.flatMap((rule) => fileLines(rule, `(subpath ${named(rule.path)})`)),
     // Resolving a path in an exception looks at each hidden folder on the way.
     '(allow file-read-metadata (vnode-type DIRECTORY))',
     ...watched.map((target) => `(deny file-write* (subpath ${named(target)}))`),
-    ...[...reach.pinned, ...reach.rules.filter(isWritableFolder).map((rule) => rule.path)].map(
+    ...[...fileAccess.pinned, ...fileAccess.rules.filter(isWritableFolder).map((rule) => rule.path)].map(
       (folder) => `(deny file-write-unlink (literal ${named(folder)}))`,
     ),
     ...networkLines(network),
@@ -82,9 +82,9 @@ export function seatbeltOptions({ reach, watched, network, sockets }: SeatbeltPl
   return ['-p', profile.join('\n'), ...paths.flatMap((target, index) => ['-D', `P${index}=${target}`])]
 }
 
-const isWritableFolder = (rule: Rule): boolean => rule.access === 'write' && rule.isFolder
+const isWritableFolder = (rule: AccessRule): boolean => rule.access === 'write' && rule.isFolder
 
-function fileLines({ access }: Rule, filter: string): string[] {
+function fileLines({ access }: AccessRule, filter: string): string[] {
   if (access === 'write') return [`(allow file-read* file-write* ${filter})`]
   if (access === 'hidden') return [`(deny file-read* file-write* ${filter})`]
   return [`(allow file-read* ${filter})`, `(deny file-write* ${filter})`]
@@ -105,16 +105,16 @@ function networkLines(network: SeatbeltPlan['network']): string[] {
 }
 
 /** Without mounts, the command may write the names in `/tmp` that are new or the session's. */
-async function writableInTmp({ scratch, command }: Order): Promise<Rule[]> {
+async function writableInTmp({ scratch, command }: LaunchRequest): Promise<AccessRule[]> {
   const { adopted, machineTmp } = scratch.space
   const names = await adoptableNames(scratch, [...adopted, ...mentionedNames(command)])
   return names.map((name) => ({ path: path.join(machineTmp, name), isFolder: false, access: 'write' }))
 }
 
 /** macOS has no network namespaces: the proxy is on loopback, and a server needs no forwarding. */
-export async function startInSeatbelt(order: Order): Promise<Confined> {
-  const { launch, plan, confinement } = order
-  const proxy = order.gate && { gate: order.gate, environment: order.usersEnvironment }
+export async function startInSeatbelt(request: LaunchRequest): Promise<SandboxedProcess> {
+  const { launch, plan, confinement } = request
+  const proxy = request.gate && { gate: request.gate, environment: request.usersEnvironment }
   const server = proxy && filteringProxy(proxy)
   const closeProxy = server && (await serve(server, { host: '127.0.0.1', port: 0 }))
   const address = server?.address()
@@ -123,23 +123,26 @@ export async function startInSeatbelt(order: Order): Promise<Confined> {
     const own = plan.workspace.filter((area) => !isUnder([area], launch.environment.HOME ?? '/'))
     const { allowUnixSockets: named, network } = confinement
     const options = seatbeltOptions({
-      reach: { ...plan.reach, rules: [...(await writableInTmp(order)), ...plan.reach.rules] },
+      fileAccess: {
+        ...plan.fileAccess,
+        rules: [...(await writableInTmp(request)), ...plan.fileAccess.rules],
+      },
       watched: [...plan.watched, ...plan.reported],
       network:
-        typeof network === 'string' ? network : { ports: [proxyPort, ...(await allowedLocalPorts(order))] },
+        typeof network === 'string' ? network : { ports: [proxyPort, ...(await allowedLocalPorts(request))] },
       sockets:
         named === 'all'
           ? named
-          : (await placesAt([order.folders.temporary, ...own, ...named, order.socket ?? ''])).map(
-              (one) => one.path,
-            ),
+          : (
+              await resolveAllExisting([request.folders.temporary, ...own, ...named, request.socket ?? ''])
+            ).map((one) => one.path),
     })
-    const tree = await order.processes.start({
+    const tree = await request.processes.start({
       file: SEATBELT,
       talks: launch.talks,
       args: [...options, launch.file, ...launch.args],
       cwd: launch.cwd,
-      environment: withProxy(order, proxyPort),
+      environment: withProxy(request, proxyPort),
     })
     return {
       tree,

@@ -15,7 +15,7 @@ export function hostName(host: string, port: number): string {
   return isLocal ? `${host}:${port}` : host
 }
 
-export function localPortsIn(text: string): number[] {
+export function parseLocalPorts(text: string): number[] {
   return [...text.matchAll(LOCAL_PORT)].map(([, port]) => Number(port))
 }
 

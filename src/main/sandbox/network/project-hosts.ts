@@ -1,13 +1,13 @@
 import path from 'node:path'
+import { readCheckout } from '../../git/find-repositories'
 import { repositoryTop } from '../../git/repository'
+import { tryReaddir, tryReadText } from '../../system/fs/probe'
 import { parseHost } from '../../system/network/addresses'
 import type { Environment } from '../../system/shell/variables'
-import { configHome } from '../plan/hidden-paths'
-import { repositoryAt } from '../git/access'
+import { readRepository } from '../git/access'
 import { parseAddress } from '../git/addresses'
+import { configHome } from '../plan/hidden-paths'
 import { hostName } from './host-gate'
-import { entriesOf, textAt } from '../../system/fs/probe'
-import { checkoutAt } from '../../git/find-repositories'
 
 interface PackageManager {
   /** A file at the top of the project, or a word of the command, that shows it is used. */
@@ -91,7 +91,7 @@ export interface HostSources {
   isTrusted: boolean
 }
 
-function hostsIn(text: string): string[] {
+function parseHosts(text: string): string[] {
   return (text.match(/https?:\/\/[^\s"',|<]+/g) ?? [])
     .filter((address) => URL.canParse(address))
     .map((address) => new URL(address))
@@ -111,7 +111,7 @@ async function registries(
         file.replace(/^[~@]/, (mark) => places[mark] ?? mark),
       ),
     )
-  const text = (await Promise.all(files.map(textAt)))
+  const text = (await Promise.all(files.map(tryReadText)))
     .join('\n')
     .replace(/\$\{(\w+)\}/g, (_, name: string) => environment[name] ?? '')
   const settings = [
@@ -119,7 +119,7 @@ async function registries(
     ...[...text.matchAll(SETTING)].map(([, name = '', value = '']) => [name, value]),
   ]
   const named = (key: RegExp | undefined): string[] =>
-    settings.flatMap(([name = '', value = '']) => (key?.test(name) ? hostsIn(value) : []))
+    settings.flatMap(([name = '', value = '']) => (key?.test(name) ? parseHosts(value) : []))
   const own = named(manager.replacing)
   // A public registry serves its files from a second host.
   const isPublic = own.length === 0 || own.some((host) => manager.defaults.includes(host))
@@ -128,10 +128,10 @@ async function registries(
 
 async function remoteHosts({ root, home, environment, isTrusted }: HostSources): Promise<string[]> {
   const top = isTrusted ? await repositoryTop(root) : undefined
-  const repository = top && (await repositoryAt(await checkoutAt(top), home, environment))
+  const repository = top && (await readRepository(await readCheckout(top), home, environment))
   if (!repository) return []
   return ['remote.url', 'remote.pushurl', 'submodule.url']
-    .flatMap((key) => repository.settings.valuesOf(key))
+    .flatMap((key) => repository.settings.getAll(key))
     .flatMap((text) => parseAddress(text, repository.top) ?? [])
     .flatMap((address) => (address.kind === 'local' ? [] : hostName(address.host, address.port ?? 22)))
 }
@@ -141,7 +141,7 @@ export async function projectHosts(
   sources: HostSources,
   command = '',
 ): Promise<{ registries: string[]; remotes: string[] }> {
-  const words = [...(await entriesOf(sources.root)).map(({ name }) => name), ...command.split(/[^\w.-]+/)]
+  const words = [...(await tryReaddir(sources.root)).map(({ name }) => name), ...command.split(/[^\w.-]+/)]
   const used = MANAGERS.filter(({ usedBy }) => words.some((word) => usedBy.test(word)))
   const [remotes, ...found] = await Promise.all([
     remoteHosts(sources),

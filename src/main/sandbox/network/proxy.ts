@@ -5,11 +5,10 @@ import https from 'node:https'
 import { connect, isIP, type Socket } from 'node:net'
 import type { Duplex } from 'node:stream'
 import { errorMessage } from '#contract/errors'
+import { mayLeadTo, parseHost } from '../../system/network/addresses'
+import { chooseProxy, proxyLoginHeader } from '../../system/network/proxies'
 import type { Environment } from '../../system/shell/variables'
-import { parseHost, mayLeadTo } from '../../system/network/addresses'
-import { proxyLoginHeader } from '../../system/network/proxies'
 import type { HostGate } from './host-gate'
-import { usersProxy } from '../users-proxy'
 import { join } from './relay'
 
 const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '::1']
@@ -48,23 +47,25 @@ export function filteringProxy(options: ProxyOptions): http.Server {
   const server = http.createServer({ requestTimeout: 0 }, (request, response) => {
     forward(request, response, options).catch((error: unknown) => {
       if (response.headersSent) response.destroy()
-      else response.writeHead(statusOf(error), { 'content-type': 'text/plain' }).end(wordsFor(error))
+      else
+        response.writeHead(chooseStatus(error), { 'content-type': 'text/plain' }).end(describeFailure(error))
     })
   })
   return server.on('connect', (request: IncomingMessage, client: Duplex, head: Buffer) => {
     tunnel(request, client, head, options).catch((error: unknown) => {
-      const status = statusOf(error)
+      const status = chooseStatus(error)
       client.end(
-        `HTTP/1.1 ${status} ${http.STATUS_CODES[status]}\r\nConnection: close\r\n\r\n${wordsFor(error)}`,
+        `HTTP/1.1 ${status} ${http.STATUS_CODES[status]}\r\nConnection: close\r\n\r\n${describeFailure(error)}`,
       )
     })
   })
 }
 
-const statusOf = (error: unknown): number => (error instanceof BlockedRequest ? 403 : 502)
-const wordsFor = (error: unknown): string => `The sandbox's proxy could not connect: ${errorMessage(error)}\n`
+const chooseStatus = (error: unknown): number => (error instanceof BlockedRequest ? 403 : 502)
+const describeFailure = (error: unknown): string =>
+  `The sandbox's proxy could not connect: ${errorMessage(error)}\n`
 
-async function addressesOf(host: string): Promise<string[]> {
+async function lookUpAddresses(host: string): Promise<string[]> {
   return (await lookup(host, { all: true })).map(({ address }) => address)
 }
 
@@ -81,7 +82,7 @@ async function routeTo(url: URL, isTunnel: boolean, options: ProxyOptions): Prom
     throw new BlockedRequest(`${host} is not an allowed host.`)
 
   const proxy = await usersProxy(url, isTunnel, options.environment)
-  const found = isIP(host) ? Promise.resolve([host]) : (options.resolve?.(host) ?? addressesOf(host))
+  const found = isIP(host) ? Promise.resolve([host]) : (options.resolve?.(host) ?? lookUpAddresses(host))
   // Behind a proxy, outside names often do not resolve at all.
   const addresses = await (proxy ? found.catch((): string[] => []) : found)
   if (!addresses.every((address) => mayLeadTo(host, address))) refuse('leads to a local address')
@@ -177,4 +178,12 @@ async function forward(
     if (request.socket.destroyed) onward.destroy()
     else request.pipe(onward)
   })
+}
+
+/** The user's own proxy, or `null` to go direct. A tunnel counts as HTTPS, whatever its port. */
+export async function usersProxy(url: URL, isTunnel: boolean, environment: Environment): Promise<URL | null> {
+  const target = `${isTunnel ? 'https' : 'http'}://${url.hostname.replace(/\.$/, '')}:${url.port || 80}`
+  const proxy = await chooseProxy(new URL(target), environment)
+  if (!proxy?.protocol.startsWith('socks')) return proxy
+  throw new Error("the user's own proxy is not an HTTP proxy. Set HTTP_PROXY and HTTPS_PROXY to one")
 }

@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import type { ListenOptions, Server } from 'node:net'
 import type { Duplex } from 'node:stream'
+import { logged } from '../../system/log'
 
 /** Joins two connections. Each may finish sending while it still receives. */
 export function join(one: Duplex, other: Duplex): void {
@@ -19,10 +20,11 @@ export async function serve(server: Server, address: ListenOptions): Promise<() 
   const connections = new Set<Duplex>()
   server.on('connection', (socket) => {
     connections.add(socket)
+    // Either side may reset a connection at any time.
     socket.on('error', () => {}).once('close', () => connections.delete(socket))
   })
   await once(server.listen(address), 'listening')
-  server.on('error', () => {})
+  server.on('error', logged('accept a connection from the sandbox'))
   return () => {
     server.close()
     for (const socket of connections) socket.destroy()

@@ -1,15 +1,22 @@
 import path from 'node:path'
-import { entriesOf, entryAt, isUnder, type Place, placeAt, placesAt } from '../../system/fs/probe'
+import {
+  type ExistingPath,
+  isUnder,
+  resolveAllExisting,
+  resolveExisting,
+  tryLstat,
+  tryReaddir,
+} from '../../system/fs/probe'
 
 export type Access = 'write' | 'read' | 'hidden'
 
 /** Holds for all under its path, up to a deeper rule. Where there is no rule, a command may read. */
-export interface Rule extends Place {
+export interface AccessRule extends ExistingPath {
   access: Access
 }
 
 /** Paths as they are spelled, which need not exist. */
-export interface Wishes {
+export interface RequestedAccess {
   /** Real paths. The workspace and the added folders, which the user chose even if they hold credentials. */
   workspace: readonly string[]
   /** Writable whatever else is said. */
@@ -30,44 +37,44 @@ export interface Wishes {
   checkouts: readonly string[]
 }
 
-export interface Reach {
+export interface FileAccess {
   /** Parents first, and each changes something. */
-  rules: Rule[]
+  rules: AccessRule[]
   /** Writable folders that must keep their names, or the next command would not find what they protect. */
   pinned: string[]
   /** What should not be written but cannot be mounted over, being missing or a symbolic link. */
   unguarded: string[]
 }
 
-export function accessAt(rules: readonly Rule[], target: string): Access {
+export function findAccess(rules: readonly AccessRule[], target: string): Access {
   return rules.findLast((rule) => isUnder([rule.path], target))?.access ?? 'read'
 }
 
-export function listWritable(rules: readonly Rule[]): string[] {
+export function listWritable(rules: readonly AccessRule[]): string[] {
   return rules.filter(({ access }) => access === 'write').map((rule) => rule.path)
 }
 
 /** Settles what wins where. */
-export async function reachOf(wishes: Wishes): Promise<Reach> {
+export async function resolveAccess(requested: RequestedAccess): Promise<FileAccess> {
   const [workspace, writable, guarded, credentials, exposed, denyWrite, denyRead, allowRead, neverRead] =
     await Promise.all([
-      placesAt(wishes.workspace),
-      granted(wishes.writable, wishes.workspace),
-      placesAt(wishes.guarded),
-      placesAt(wishes.credentials),
-      granted(wishes.exposed, wishes.workspace),
-      placesAt(wishes.denyWrite),
-      placesAt(wishes.denyRead),
-      granted(wishes.allowRead, wishes.workspace),
-      placesAt(wishes.neverRead),
+      resolveAllExisting(requested.workspace),
+      resolveGranted(requested.writable, requested.workspace),
+      resolveAllExisting(requested.guarded),
+      resolveAllExisting(requested.credentials),
+      resolveGranted(requested.exposed, requested.workspace),
+      resolveAllExisting(requested.denyWrite),
+      resolveAllExisting(requested.denyRead),
+      resolveGranted(requested.allowRead, requested.workspace),
+      resolveAllExisting(requested.neverRead),
     ])
-  const covers = (places: Place[], target: string): boolean =>
+  const covers = (places: ExistingPath[], target: string): boolean =>
     places.some((place) => isUnder([place.path], target))
-  const depthIn = (places: Place[], target: string): number =>
+  const depthIn = (places: ExistingPath[], target: string): number =>
     Math.max(-1, ...places.filter((one) => isUnder([one.path], target)).map((one) => one.path.length))
 
   function decide(target: string): Access {
-    if (isUnder([wishes.temporary], target)) return 'write'
+    if (isUnder([requested.temporary], target)) return 'write'
     if (covers(neverRead, target)) return 'hidden'
     const isAllowed = covers(allowRead, target)
     if (covers(denyRead, target) && !isAllowed) return 'hidden'
@@ -83,7 +90,7 @@ export async function reachOf(wishes: Wishes): Promise<Reach> {
   }
 
   const places = [
-    [{ path: wishes.temporary, isFolder: true }],
+    [{ path: requested.temporary, isFolder: true }],
     workspace,
     writable,
     guarded,
@@ -94,34 +101,37 @@ export async function reachOf(wishes: Wishes): Promise<Reach> {
     allowRead,
     neverRead,
   ].flat()
-  const decided = settle(places.map((place) => ({ ...place, access: decide(place.path) })))
-  const rules = settle(await withoutGapsForGit(decided, wishes.checkouts))
+  const decided = simplifyRules(places.map((place) => ({ ...place, access: decide(place.path) })))
+  const rules = simplifyRules(await splitHiddenFolders(decided, requested.checkouts))
   const closed = [
-    wishes.guarded,
-    wishes.credentials,
-    wishes.missingCredentials,
-    wishes.denyWrite,
-    wishes.denyRead,
-    wishes.neverRead,
+    requested.guarded,
+    requested.credentials,
+    requested.missingCredentials,
+    requested.denyWrite,
+    requested.denyRead,
+    requested.neverRead,
   ].flat()
-  return { rules, pinned: pinnedBy(rules), unguarded: await unguardedAmong(closed, rules) }
+  return { rules, pinned: findPinnedFolders(rules), unguarded: await findUnguarded(closed, rules) }
 }
 
 /** A command can put a link in the workspace, so a link that leads out of it grants nothing. */
-async function granted(paths: readonly string[], workspace: readonly string[]): Promise<Place[]> {
+async function resolveGranted(
+  paths: readonly string[],
+  workspace: readonly string[],
+): Promise<ExistingPath[]> {
   const places = await Promise.all(
     paths.map(async (spelled) => {
-      const place = await placeAt(spelled)
+      const place = await resolveExisting(spelled)
       return place && isUnder(workspace, spelled) && place.path !== spelled ? null : place
     }),
   )
   return places.filter((place) => place !== null)
 }
 
-function settle(candidates: Rule[]): Rule[] {
-  const rules: Rule[] = []
+function simplifyRules(candidates: AccessRule[]): AccessRule[] {
+  const rules: AccessRule[] = []
   for (const rule of candidates.toSorted((one, other) => one.path.length - other.path.length)) {
-    if (accessAt(rules, rule.path) !== rule.access) rules.push(rule)
+    if (findAccess(rules, rule.path) !== rule.access) rules.push(rule)
   }
   return rules
 }
@@ -130,11 +140,11 @@ function settle(candidates: Rule[]): Rule[] {
  * A hidden folder with an exception in it has to let commands pass through, and git would then take the
  * rest of it for deleted. In a checkout, that rest is therefore hidden entry by entry.
  */
-async function withoutGapsForGit(rules: Rule[], checkouts: readonly string[]): Promise<Rule[]> {
-  async function split(rule: Rule): Promise<Rule[]> {
+async function splitHiddenFolders(rules: AccessRule[], checkouts: readonly string[]): Promise<AccessRule[]> {
+  async function split(rule: AccessRule): Promise<AccessRule[]> {
     const hasException = rules.some((other) => other.path !== rule.path && isUnder([rule.path], other.path))
     if (rule.access !== 'hidden' || !hasException || !isUnder(checkouts, rule.path)) return [rule]
-    const rest = (await entriesOf(rule.path))
+    const rest = (await tryReaddir(rule.path))
       .filter((entry) => !entry.isSymbolicLink())
       .map((entry) => ({ ...rule, path: path.join(rule.path, entry.name), isFolder: entry.isDirectory() }))
       .filter((entry) => !rules.some((other) => other.path === entry.path))
@@ -143,20 +153,20 @@ async function withoutGapsForGit(rules: Rule[], checkouts: readonly string[]): P
   return (await Promise.all(rules.map(split))).flat()
 }
 
-function pinnedBy(rules: Rule[]): string[] {
+function findPinnedFolders(rules: AccessRule[]): string[] {
   const pinned = new Set<string>()
   for (const rule of rules) {
     let folder = path.dirname(rule.path)
     for (; folder !== path.dirname(folder); folder = path.dirname(folder)) {
-      if (accessAt(rules, path.dirname(folder)) === 'write') pinned.add(folder)
+      if (findAccess(rules, path.dirname(folder)) === 'write') pinned.add(folder)
     }
   }
   for (const rule of rules) pinned.delete(rule.path)
   return [...pinned].sort()
 }
 
-async function unguardedAmong(paths: string[], rules: Rule[]): Promise<string[]> {
-  const open = [...new Set(paths)].filter((target) => accessAt(rules, target) === 'write')
-  const entries = await Promise.all(open.map(entryAt))
+async function findUnguarded(paths: string[], rules: AccessRule[]): Promise<string[]> {
+  const open = [...new Set(paths)].filter((target) => findAccess(rules, target) === 'write')
+  const entries = await Promise.all(open.map(tryLstat))
   return open.filter((_, index) => entries[index]?.isSymbolicLink() ?? true)
 }

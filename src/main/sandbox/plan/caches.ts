@@ -2,7 +2,8 @@ import { mkdir } from 'node:fs/promises'
 import path from 'node:path'
 import { isInside } from '../../system/fs/paths'
 import { makePrivateFolder } from '../../system/fs/private-files'
-import { entryAt, placeAt } from '../../system/fs/probe'
+import { resolveExisting, tryLstat } from '../../system/fs/probe'
+import { logged, loggedUnlessExisting } from '../../system/log'
 import type { Environment } from '../../system/shell/variables'
 import type { StoragePaths } from '../../system/storage/paths'
 import { findPnpmStore, pnpmHome } from './pnpm'
@@ -102,24 +103,30 @@ export async function prepareCaches({ root, command, storage, environment }: Cac
   const caches: Caches = { folders: [spare], variables: {} }
 
   async function isUsed({ programs, file }: Usage): Promise<boolean> {
-    return programs.test(command) || (file !== undefined && (await entryAt(path.join(root, file))) !== null)
+    return programs.test(command) || (file !== undefined && (await tryLstat(path.join(root, file))) !== null)
   }
 
   async function add({ variable, folder: usual, parts, usage }: Cache): Promise<void> {
     const moved = variable && (environment[variable] ?? environment[variable.toUpperCase()])
     const wanted = moved && path.isAbsolute(moved) ? moved : usual
-    if (usage && (await isUsed(usage))) await mkdir(wanted, { recursive: true }).catch(() => {})
-    const place = await placeAt(wanted)
+    if (usage && (await isUsed(usage)))
+      await mkdir(wanted, { recursive: true }).catch(logged('create a package cache'))
+    const place = await resolveExisting(wanted)
     if (!place?.isFolder || isInside(place.path, home)) {
       if (variable) caches.variables[variable] = path.join(spare, variable.toLowerCase())
     } else if (parts) {
       const folders = parts.map((part) => path.join(place.path, part))
-      await Promise.allSettled(folders.map((folder) => mkdir(folder)))
+      await Promise.all(
+        folders.map((folder) => mkdir(folder).catch(loggedUnlessExisting('create a package cache'))),
+      )
       caches.folders.push(...folders)
     } else caches.folders.push(place.path)
   }
 
-  await Promise.all([makePrivateFolder(spare).catch(() => {}), ...knownCaches(home, environment).map(add)])
+  await Promise.all([
+    makePrivateFolder(spare).catch(logged('create the spare package cache')),
+    ...knownCaches(home, environment).map(add),
+  ])
   const pnpm = await findPnpmStore(root, home, environment, await isUsed(PNPM))
   caches.folders.push(...pnpm.writable)
   // pnpm 11 reads this variable. A wrapper passes it on to older versions.

@@ -76,7 +76,7 @@ export function startUpPaths({ userHome }: StoragePaths): string[] {
 const USER_AREAS = ['/home', '/Users', '/root', '/mnt', '/media', '/Volumes', '/srv']
 
 /** What a sealed command does not see, and what it still needs there: its programs and git's data. */
-export function sealedPaths(
+export function listPrivateAreas(
   root: string,
   home: string,
   environment: Environment,

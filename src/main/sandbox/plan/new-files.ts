@@ -1,7 +1,8 @@
 import { rm, utimes, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import type { PathPattern } from '../../system/fs/path-patterns'
-import { entryAt, isUnder } from '../../system/fs/probe'
+import { isUnder, tryLstat } from '../../system/fs/probe'
+import { loggedUnlessMissing } from '../../system/log'
 
 const WRITTEN = /(?:>|\btee\s+(?:-a\s+)?)\s*("[^"]+"|'[^']+'|[^\s;&|<>()]+)/g
 /** No write leaves a file with this time. */
@@ -38,7 +39,8 @@ export async function makeNewFiles(
 
 export async function removeUnwritten(files: readonly string[]): Promise<void> {
   for (const file of files) {
-    const entry = await entryAt(file)
-    if (entry?.size === 0 && entry.mtimeMs === UNTOUCHED.getTime()) await rm(file).catch(() => {})
+    const entry = await tryLstat(file)
+    if (entry?.size === 0 && entry.mtimeMs === UNTOUCHED.getTime())
+      await rm(file).catch(loggedUnlessMissing('remove an unused empty file'))
   }
 }

@@ -1,6 +1,7 @@
 import path from 'node:path'
 import { pathMatcher, type PathPattern } from '../../system/fs/path-patterns'
-import { entriesOf, isUnder, placeAt } from '../../system/fs/probe'
+import { isUnder, resolveExisting, tryReaddir } from '../../system/fs/probe'
+import { loggedUnlessMissing } from '../../system/log'
 import { type RipgrepOutcome, runRipgrep } from '../../system/process/ripgrep'
 import { SECRET_FILE_GLOBS } from '../../system/secrets/secret-files'
 import type { Environment } from '../../system/shell/variables'
@@ -40,7 +41,7 @@ interface Deep extends PathPattern {
   rule: PathPattern
 }
 
-export function spelled({ base, pattern }: PathPattern): string {
+export function formatPattern({ base, pattern }: PathPattern): string {
   return path.join(base, isAnchored(pattern) ? '' : '**', pattern)
 }
 
@@ -90,7 +91,7 @@ async function byFolder(found: Match[], workspace: readonly string[]): Promise<M
     level = []
     for (const [folder, rule] of parents) {
       if (folder === rule.base || workspace.some((area) => isUnder([folder], area))) continue
-      const entries = await entriesOf(folder)
+      const entries = await tryReaddir(folder)
       const paths = entries.map(({ name }) => path.join(folder, name))
       if (paths.length === 0 || !paths.every((one) => matches.has(one))) continue
       // What a link leads to lies elsewhere, and still has to be covered.
@@ -109,7 +110,9 @@ async function stepThrough(whole: PathPattern, names: string[], search: PatternS
     const steps = paths.map(async (base) => {
       if (!WILDCARD.test(name)) return [path.join(base, name)]
       const matches = pathMatcher({ base, pattern: `/${name}` }, search.isRestriction)
-      return (await entriesOf(base)).map((entry) => path.join(base, entry.name)).filter((one) => matches(one))
+      return (await tryReaddir(base))
+        .map((entry) => path.join(base, entry.name))
+        .filter((one) => matches(one))
     })
     paths = (await Promise.all(steps)).flat()
   }
@@ -163,7 +166,7 @@ async function searchBelow(
   patterns: Deep[],
   search: PatternSearch,
 ): Promise<RipgrepOutcome & { found: Match[] }> {
-  if (!(await placeAt(folder))?.isFolder) return { found: [], timedOut: false, errors: '' }
+  if (!(await resolveExisting(folder))?.isFolder) return { found: [], timedOut: false, errors: '' }
   const matchers = patterns.map(({ rule, ...pattern }) => ({
     rule,
     matches: pathMatcher(pattern, search.isRestriction),
@@ -228,7 +231,7 @@ function tooMany(matches: readonly Match[]): Error {
 
 function tooWide(patterns: readonly PathPattern[], problem: string): Error {
   return new Error(
-    `the path rule for ${patterns.map(spelled).join(' or ')} ${problem}. Ask the user to make it name the folders that hold those files, or to remove it, in /permissions or the settings`,
+    `the path rule for ${patterns.map(formatPattern).join(' or ')} ${problem}. Ask the user to make it name the folders that hold those files, or to remove it, in /permissions or the settings`,
   )
 }
 
@@ -256,8 +259,7 @@ export async function findSecretFiles(
       onRecord: (name) => Boolean(found.add(path.join(cwd, name))),
     }),
   )
-  // A folder that is gone holds nothing.
-  await Promise.allSettled(searches)
+  await Promise.all(searches.map((search) => search.catch(loggedUnlessMissing('search for secret files'))))
   return [...found]
     .filter((file) => isSecret(file))
     .sort((one, other) => one.length - other.length)

@@ -1,21 +1,21 @@
 import { writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import { survey } from '../../git/find-repositories'
-import { entryAt, isUnder, placeAt, placesAt } from '../../system/fs/probe'
+import { findRepositories } from '../../git/find-repositories'
+import { isUnder, resolveAllExisting, resolveExisting, tryLstat } from '../../system/fs/probe'
 import { findRipgrepFolder } from '../../system/process/ripgrep'
 import { type Environment, searchPathOf } from '../../system/shell/variables'
 import type { StoragePaths } from '../../system/storage/paths'
 import type { Confinement } from '../confinement'
-import { gitAccess, type GitAccess, localLfsStores, submoduleFiles } from '../git/access'
-import { type GitView, gitViewOf } from '../git/masked-files'
+import { type GitAccess, listSubmoduleFiles, planGitAccess, prepareLocalLfsStores } from '../git/access'
+import { type MaskedFiles, maskHiddenFiles } from '../git/masked-files'
 import { withoutTracked } from '../git/tracked-files'
 import type { SessionFolders } from '../scratch/temporary-folders'
-import { accessAt, type Reach, reachOf, type Rule } from './access-rules'
+import { type AccessRule, type FileAccess, findAccess, resolveAccess } from './access-rules'
 import { prepareCaches } from './caches'
-import { credentialPaths, sealedPaths, skillFolders, startUpPaths } from './hidden-paths'
+import { credentialPaths, listPrivateAreas, skillFolders, startUpPaths } from './hidden-paths'
 import { findSecretFiles, type Match, pathsMatching } from './pattern-paths'
 import { prepareWrappers } from './pnpm'
-import { hostSockets } from './sockets'
+import { findHostSockets } from './sockets'
 
 export interface PlanRequest {
   root: string
@@ -32,9 +32,9 @@ export interface PlanRequest {
 
 export interface SandboxPlan {
   workspace: string[]
-  reach: Reach
+  fileAccess: FileAccess
   git: GitAccess
-  view: GitView
+  masked: MaskedFiles
   /** What the deny rules for reading matched. */
   denied: Match[]
   /** Paths that must not appear or change, among those that a mount cannot cover. */
@@ -52,59 +52,67 @@ export interface SandboxPlan {
 }
 
 /** Works out, from what is on disk now, what one command may reach. */
-export async function planFor(request: PlanRequest): Promise<SandboxPlan> {
+export async function planSandbox(request: PlanRequest): Promise<SandboxPlan> {
   const { root, confinement, storage, environment, folders } = request
   const workspace = [root, ...confinement.folders]
   const [found, caches, wrappers, sockets] = await Promise.all([
-    survey(workspace),
+    findRepositories(workspace),
     prepareCaches(request),
     prepareWrappers(storage, environment),
-    hostSockets(confinement, environment, workspace),
+    findHostSockets(confinement, environment, workspace),
   ])
   const restriction = { isRestriction: true, links: found.links, workspace, environment }
   const permission = { ...restriction, isRestriction: false }
   const [git, allowWrite, allowRead, unwritable, unreadable, forbidden] = await Promise.all([
-    gitAccess({ workspace, found, home: storage.userHome, environment, baseBranch: confinement.baseBranch }),
+    planGitAccess({
+      workspace,
+      found,
+      home: storage.userHome,
+      environment,
+      baseBranch: confinement.baseBranch,
+    }),
     pathsMatching(confinement.allowWrite, permission),
     pathsMatching(confinement.allowRead, permission),
     pathsMatching(confinement.denyWrite, restriction),
     pathsMatching(confinement.denyRead, restriction),
     pathsMatching(confinement.neverRead, restriction),
   ])
-  const pathsOf = (matches: Match[]): string[] => matches.map((match) => match.path)
-  const closed = async (matches: Match[], denial: 'hidden' | 'read'): Promise<string[]> =>
-    confinement.onlyGit ? withoutTracked(pathsOf(matches), git.repositories, denial) : pathsOf(matches)
+  const listPaths = (matches: Match[]): string[] => matches.map((match) => match.path)
+  const listClosed = async (matches: Match[], denial: 'hidden' | 'read'): Promise<string[]> =>
+    confinement.onlyGit ? withoutTracked(listPaths(matches), git.repositories, denial) : listPaths(matches)
   const [denyWrite, denyRead, neverRead] = await Promise.all([
-    closed(unwritable, 'read'),
-    closed(unreadable, 'hidden'),
-    closed(forbidden, 'hidden'),
+    listClosed(unwritable, 'read'),
+    listClosed(unreadable, 'hidden'),
+    listClosed(forbidden, 'hidden'),
   ])
 
   const { hidesSecretFile } = confinement
   const candidates = hidesSecretFile ? await findSecretFiles(workspace, hidesSecretFile, environment) : []
   const secrets = candidates.filter((file) => !isUnder([...neverRead, ...denyRead], file))
-  const lfsStores = confinement.git?.pushes ? await localLfsStores(git.repositories) : []
+  const lfsStores = confinement.git?.pushes ? await prepareLocalLfsStores(git.repositories) : []
   const credentials = [...new Set(credentialPaths(storage, environment))]
-  const missingCredentials = await missingAmong(credentials)
-  const ofSubmodules = submoduleFiles(git, confinement)
-  const ofGit = git.guarded.filter((target) => !ofSubmodules.includes(target))
+  const missingCredentials = await findMissing(credentials)
+  const submoduleFiles = listSubmoduleFiles(git, confinement)
+  const gitFiles = git.guarded.filter((target) => !submoduleFiles.includes(target))
   const guarded = [
-    ...(confinement.onlyGit ? await withoutTracked(ofGit, git.repositories, 'read') : ofGit),
+    ...(confinement.onlyGit ? await withoutTracked(gitFiles, git.repositories, 'read') : gitFiles),
     ...startUpPaths(storage),
   ]
   const stillClosed = new Set([...guarded, ...denyWrite])
-  const sealed = confinement.isSealed ? sealedPaths(root, storage.userHome, environment, git) : null
-  const reach = await reachOf({
+  const privateAreas = confinement.isSealed
+    ? listPrivateAreas(root, storage.userHome, environment, git)
+    : null
+  const fileAccess = await resolveAccess({
     workspace,
     temporary: folders.temporary,
     writable: [
-      ...(sealed ? [] : caches.folders),
-      ...(confinement.isReadOnly ? [] : [...pathsOf(allowWrite), ...git.writable, ...lfsStores]),
+      ...(privateAreas ? [] : caches.folders),
+      ...(confinement.isReadOnly ? [] : [...listPaths(allowWrite), ...git.writable, ...lfsStores]),
     ],
     guarded,
     credentials: [
       ...credentials.filter((target) => !missingCredentials.includes(target)),
-      ...(sealed?.hidden ?? []),
+      ...(privateAreas?.hidden ?? []),
       ...sockets.hidden,
       path.dirname(folders.top),
       path.dirname(folders.temporary),
@@ -115,39 +123,39 @@ export async function planFor(request: PlanRequest): Promise<SandboxPlan> {
       ...skillFolders(storage),
       ...request.programs,
       ...sockets.allowed,
-      ...(sealed ? [...sealed.exposed, ...caches.folders] : []),
+      ...(privateAreas ? [...privateAreas.exposed, ...caches.folders] : []),
     ],
     denyWrite: confinement.isReadOnly ? workspace : denyWrite,
     denyRead,
-    allowRead: pathsOf(allowRead),
+    allowRead: listPaths(allowRead),
     neverRead: [...neverRead, ...secrets],
     checkouts: git.checkouts,
   })
   // Git would take an empty file for an edit, so a line that runs it gets git's own stand-ins for tracked ones.
   const runsGit = /\bgit\b/.test(request.command)
-  const seenByGit = reach.rules.filter((rule) => runsGit || !secrets.includes(rule.path))
-  const view = await gitViewOf(seenByGit, git.repositories, folders.top)
+  const seenByGit = fileAccess.rules.filter((rule) => runsGit || !secrets.includes(rule.path))
+  const masked = await maskHiddenFiles(seenByGit, git.repositories, folders.top)
   // A search passes over an empty file, but fails on a file that cannot be opened.
   const empty = path.join(folders.top, 'empty')
   if (secrets.length > 0) await writeFile(empty, '')
-  for (const file of secrets) if (!view.standIns.has(file)) view.standIns.set(file, empty)
+  for (const file of secrets) if (!masked.masks.has(file)) masked.masks.set(file, empty)
   const sensitive = new Set([...guarded, ...credentials])
   return {
     workspace,
-    reach: {
-      ...reach,
-      rules: [...reach.rules, ...view.shown, ...(await showOwnPrograms(reach.rules, wrappers))],
+    fileAccess: {
+      ...fileAccess,
+      rules: [...fileAccess.rules, ...masked.shown, ...(await exposeOwnPrograms(fileAccess.rules, wrappers))],
     },
     // A line that gets no network is one whose every write is known, so its branches need no watching.
-    git: confinement.network === 'offline' && !confinement.onlyGit ? { ...git, held: [] } : git,
-    view,
+    git: confinement.network === 'offline' && !confinement.onlyGit ? { ...git, protectedBranches: [] } : git,
+    masked,
     denied: [...unreadable, ...forbidden],
-    watched: reach.unguarded.filter((target) => sensitive.has(target)),
+    watched: fileAccess.unguarded.filter((target) => sensitive.has(target)),
     // Git brings such files in with a branch.
     reported: confinement.onlyGit
       ? []
-      : reach.unguarded.filter((target) => !sensitive.has(target) && denyWrite.includes(target)),
-    opened: [...new Set([...git.guarded, ...pathsOf(unwritable)])].filter(
+      : fileAccess.unguarded.filter((target) => !sensitive.has(target) && denyWrite.includes(target)),
+    opened: [...new Set([...git.guarded, ...listPaths(unwritable)])].filter(
       (target) => !stillClosed.has(target),
     ),
     missingCredentials,
@@ -156,26 +164,31 @@ export async function planFor(request: PlanRequest): Promise<SandboxPlan> {
   }
 }
 
-async function missingAmong(paths: readonly string[]): Promise<string[]> {
-  const entries = await Promise.all(paths.map(entryAt))
+async function findMissing(paths: readonly string[]): Promise<string[]> {
+  const entries = await Promise.all(paths.map(tryLstat))
   return paths.filter((_, index) => !entries[index])
 }
 
 /** Version managers such as fnm put a link in the hidden runtime folder on the search path. */
 export async function reachableSearchPath(
   environment: Environment,
-  { reach, wrappers }: SandboxPlan,
+  { fileAccess, wrappers }: SandboxPlan,
 ): Promise<string> {
   const folders = searchPathOf(environment, path.delimiter).map(async (folder) =>
-    accessAt(reach.rules, folder) === 'hidden' ? ((await placeAt(folder))?.path ?? folder) : folder,
+    findAccess(fileAccess.rules, folder) === 'hidden'
+      ? ((await resolveExisting(folder))?.path ?? folder)
+      : folder,
   )
   return [...wrappers, ...(await Promise.all(folders))].join(path.delimiter)
 }
 
 /** Shows the wrappers and ripgrep where they lie in a hidden folder, or in the `/tmp` that a command does not see. */
-async function showOwnPrograms(rules: readonly Rule[], wrappers: readonly string[]): Promise<Rule[]> {
-  return (await placesAt([...wrappers, ...(await findRipgrepFolder())])).flatMap((place) => {
-    const access = accessAt(rules, place.path)
+async function exposeOwnPrograms(
+  rules: readonly AccessRule[],
+  wrappers: readonly string[],
+): Promise<AccessRule[]> {
+  return (await resolveAllExisting([...wrappers, ...(await findRipgrepFolder())])).flatMap((place) => {
+    const access = findAccess(rules, place.path)
     const isUnseen = access === 'hidden' || (access === 'read' && isUnder(['/tmp'], place.path))
     return isUnseen ? [{ ...place, access: 'read' as const }] : []
   })

@@ -4,8 +4,8 @@ import { errorCode } from '../../system/errors'
 import { swapIn } from '../../system/fs/atomic-write'
 import { isInside } from '../../system/fs/paths'
 import { makePrivateFolder } from '../../system/fs/private-files'
-import { entriesOf, entryAt, placeAt, placesAt, textAt } from '../../system/fs/probe'
-import { logError } from '../../system/log'
+import { resolveAllExisting, resolveExisting, tryLstat, tryReaddir, tryReadText } from '../../system/fs/probe'
+import { logError, logged } from '../../system/log'
 import { findProgram } from '../../system/process/programs'
 import type { Environment } from '../../system/shell/variables'
 import type { StoragePaths } from '../../system/storage/paths'
@@ -58,13 +58,13 @@ export async function findPnpmStore(
   // A command can write the project's files, so they can open only what is a store already.
   if (!byVariable && (byProject || (byUser && isInside(root, config))))
     return { writable: await existingVersions(store), forced }
-  if (mayCreate) await mkdir(store, { recursive: true }).catch(() => {})
-  const place = await placeAt(store)
+  if (mayCreate) await mkdir(store, { recursive: true }).catch(logged('create the pnpm store'))
+  const place = await resolveExisting(store)
   return { writable: place && !isInside(place.path, home) ? [store] : [], forced }
 }
 
 async function readSetting(files: string[], environment: Environment): Promise<string | undefined> {
-  return (await Promise.all(files.map(textAt)))
+  return (await Promise.all(files.map(tryReadText)))
     .map((text) => STORE_SETTING.exec(text)?.[1])
     .find(Boolean)
     ?.replace(/\$\{(\w+)\}/g, (_, name: string) => environment[name] ?? '')
@@ -74,7 +74,7 @@ async function readSetting(files: string[], environment: Environment): Promise<s
 async function chooseStore(root: string, base: string, name: string): Promise<string> {
   const usual = path.join(base, name)
   let existing = base
-  while (!(await placeAt(existing))) existing = path.dirname(existing)
+  while (!(await resolveExisting(existing))) existing = path.dirname(existing)
   if (await canLink(root, existing)) return usual
   for (let folder = '/', names = root.split('/').slice(1); names.length > 0;) {
     if (await canLink(root, folder)) return path.join(folder, '.pnpm-store')
@@ -97,12 +97,12 @@ async function canLink(from: string, to: string): Promise<boolean> {
 }
 
 async function existingVersions(store: string): Promise<string[]> {
-  const places = await placesAt([
+  const places = await resolveAllExisting([
     store,
-    ...(await entriesOf(store)).map(({ name }) => path.join(store, name)),
+    ...(await tryReaddir(store)).map(({ name }) => path.join(store, name)),
   ])
   const versions = places.map((place) => place.path).filter((folder) => /^v\d+$/.test(path.basename(folder)))
-  const contents = await Promise.all(versions.map((folder) => entryAt(path.join(folder, 'files'))))
+  const contents = await Promise.all(versions.map((folder) => tryLstat(path.join(folder, 'files'))))
   return versions.filter((_, index) => contents[index]?.isDirectory())
 }
 
@@ -123,7 +123,7 @@ export async function prepareWrappers(storage: StoragePaths, environment: Enviro
   const folder = storage.own('wrappers')
   const file = path.join(folder, 'pnpm')
   try {
-    if ((await textAt(file)) !== PNPM_WRAPPER) {
+    if ((await tryReadText(file)) !== PNPM_WRAPPER) {
       await makePrivateFolder(folder)
       await swapIn(file, PNPM_WRAPPER, { mode: 0o700 })
     }

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises'
 import path from 'node:path'
-import { entryAt, isUnder, placesAt } from '../../system/fs/probe'
+import { isUnder, resolveAllExisting, tryLstat } from '../../system/fs/probe'
+import { logged } from '../../system/log'
 import type { Environment } from '../../system/shell/variables'
 import type { Confinement } from '../confinement'
 
@@ -37,7 +38,7 @@ export interface Sockets {
 }
 
 /** A read-only mount does not keep anyone from connecting, so each socket of the host has to be covered. */
-export async function hostSockets(
+export async function findHostSockets(
   { allowUnixSockets, network }: Confinement,
   environment: Environment,
   workspace: readonly string[],
@@ -45,14 +46,14 @@ export async function hostSockets(
   const named = allowUnixSockets === 'all' ? [] : allowUnixSockets.filter((file) => path.isAbsolute(file))
   if (process.platform !== 'linux') return { hidden: [], allowed: named }
 
-  const table = await readFile('/proc/net/unix', 'utf8').catch(() => '')
+  const table = (await readFile('/proc/net/unix', 'utf8').catch(logged('list Unix sockets'))) ?? ''
   const listed = [...table.matchAll(LISTED_PATH)].map(([, file = '']) => file)
-  const places = await placesAt([...listed, ...KNOWN_SOCKETS, environment.SSH_AUTH_SOCK ?? ''])
-  const kinds = await Promise.all(places.map((place) => entryAt(place.path)))
+  const places = await resolveAllExisting([...listed, ...KNOWN_SOCKETS, environment.SSH_AUTH_SOCK ?? ''])
+  const kinds = await Promise.all(places.map((place) => tryLstat(place.path)))
   const sockets = places.filter((_, index) => kinds[index]?.isSocket()).map((place) => place.path)
 
   const lookups = network === 'network' ? [...USER_LOOKUP, ...HOST_LOOKUP] : USER_LOOKUP
-  const allowed = (await placesAt([...named, ...lookups])).map((place) => place.path)
+  const allowed = (await resolveAllExisting([...named, ...lookups])).map((place) => place.path)
   const runtime = environment.XDG_RUNTIME_DIR
   const folders = [...SERVICE_FOLDERS, ...(runtime?.startsWith('/') && runtime !== '/tmp' ? [runtime] : [])]
   if (allowUnixSockets === 'all') return { hidden: folders, allowed: [...allowed, ...sockets] }

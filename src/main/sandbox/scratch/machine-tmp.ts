@@ -1,7 +1,9 @@
 import { readdir, readlink, rm, symlink } from 'node:fs/promises'
 import path from 'node:path'
+import { tryLstat } from '../../system/fs/probe'
+import { logged, loggedUnlessExisting } from '../../system/log'
 import type { ScratchSpace } from './scratch-space'
-import { exists, type Scratch, ScratchView } from './scratch-view'
+import { type Scratch, ScratchView } from './scratch-view'
 import { mentionedNames } from './tmp-names'
 
 const MAX_LINKS = 200
@@ -21,9 +23,10 @@ export async function adoptableNames(scratch: Scratch, names: readonly string[])
 export async function adopt({ space, isMounted }: Scratch, names: readonly string[]): Promise<void> {
   for (const name of names) {
     const [own, machines] = [path.join(space.folder, name), path.join(space.machineTmp, name)]
-    if (await exists(machines)) {
+    if (await tryLstat(machines)) {
       space.adopted.add(name)
-      if (!isMounted) await symlink(machines, own).catch(() => {})
+      if (!isMounted)
+        await symlink(machines, own).catch(loggedUnlessExisting('link a file of /tmp into the scratch space'))
     } else if (space.adopted.delete(name) && (await readlink(own).catch(() => null)) === machines)
       await rm(own)
   }
@@ -73,7 +76,9 @@ export async function linkIntoTmp(
     for (const name of linked.filter((one) => named.includes(one))) {
       if (await isLinked(space, name)) continue
       // The command has removed or replaced the link, and meant the file.
-      await rm(path.join(space.folder, name), { recursive: true, force: true }).catch(() => {})
+      await rm(path.join(space.folder, name), { recursive: true, force: true }).catch(
+        logged('remove a scratch file'),
+      )
       removed.push(name)
     }
     await adopt(scratch, [...fresh, ...removed])

@@ -1,6 +1,7 @@
-import { lstat, readdir, readlink } from 'node:fs/promises'
+import { readdir, readlink } from 'node:fs/promises'
 import path from 'node:path'
 import { isInside, movedInto } from '../../system/fs/paths'
+import { tryLstat } from '../../system/fs/probe'
 import { realPath } from '../../system/fs/real-path'
 import type { ScratchSpace } from './scratch-space'
 import { createdNames, isMentioned, usesWholeFolder } from './tmp-names'
@@ -18,8 +19,6 @@ export interface Scratch {
 
 /** `adopted` entries lie in the machine's `/tmp`, but count as scratch files. */
 type Owner = 'scratch' | 'adopted' | 'machine'
-
-export const exists = (target: string): Promise<boolean> => lstat(target).then(Boolean, () => false)
 
 /** The disk as one call sees it. Paths are those that a command would use, and `onDisk` translates them. */
 export class ScratchView {
@@ -104,8 +103,9 @@ export class ScratchView {
     if (this.#kept.includes(name)) return 'machine'
     if (adopted.has(name)) return 'adopted'
     const [own, machines] = [path.join(folder, name), path.join(machineTmp, name)]
-    const isOwn = !mountPoints.has(name) && (await exists(own))
-    const isOnMachine = (await exists(machines)) && (await readlink(machines).catch(() => null)) !== own
+    const isOwn = !mountPoints.has(name) && (await tryLstat(own)) !== null
+    const isOnMachine =
+      (await tryLstat(machines)) !== null && (await readlink(machines).catch(() => null)) !== own
     if (!this.#isMounted) return isOnMachine ? 'machine' : isOwn ? 'scratch' : 'adopted'
     return isOwn || !isOnMachine || taken.has(name) || this.#created.includes(name) ? 'scratch' : 'machine'
   }

@@ -1,9 +1,12 @@
-import { chmod, lstat, mkdir, mkdtemp, readdir, readFile, realpath, rm } from 'node:fs/promises'
+import { chmod, mkdir, mkdtemp, readdir, readFile, realpath, rm } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
 import { z } from 'zod'
+import { isMissing } from '../../system/errors'
 import { isInside } from '../../system/fs/paths'
 import { writePrivateFile } from '../../system/fs/private-files'
+import { tryLstat } from '../../system/fs/probe'
+import { logError, logged, loggedUnlessMissing } from '../../system/log'
 import { identify, isAlive, processIdentitySchema } from '../../system/process/process-identity'
 import { SLASH_TMP } from './scratch-space'
 
@@ -40,7 +43,7 @@ function baseFolders(): string[] {
 
 /** The system may clear out old folders, and another user could then make one of the same name. */
 export async function isOwnFolder(folder: string): Promise<boolean> {
-  const entry = await lstat(folder).catch(() => null)
+  const entry = await tryLstat(folder)
   return entry?.isDirectory() === true && entry.uid === (process.getuid?.() ?? entry.uid)
 }
 
@@ -91,8 +94,8 @@ export class TemporaryFolders {
     this.#made.delete(top)
     await removeAll()
       .catch(() => unlock(top).then(removeAll))
-      .then(() => rm(this.#recordOf(top), { force: true }))
-      .catch(() => {})
+      .then(() => rm(this.#recordFile(top), { force: true }))
+      .catch(logged('remove a temporary folder'))
   }
 
   async close(): Promise<void> {
@@ -105,22 +108,26 @@ export class TemporaryFolders {
     this.#made.add(top)
     const record = { version: 1, owner: await identify(process.pid), folder: top }
     // A full disk must not keep commands from running: one of them may be the cure.
-    await writePrivateFile(this.#recordOf(top), `${JSON.stringify(record)}\n`).catch(() => {})
+    await writePrivateFile(this.#recordFile(top), `${JSON.stringify(record)}\n`).catch(
+      logged('record a temporary folder'),
+    )
     return top
   }
 
-  #recordOf(top: string): string {
+  #recordFile(top: string): string {
     return path.join(this.#records, `${path.basename(top)}.json`)
   }
 
   async #sweep(): Promise<void> {
-    for (const name of await readdir(this.#records).catch((): string[] => [])) {
+    for (const name of (await readdir(this.#records).catch(loggedUnlessMissing('list temporary folders'))) ??
+      []) {
       try {
         const text = await readFile(path.join(this.#records, name), 'utf8')
         const { owner, folder } = recordSchema.parse(JSON.parse(text))
         if (!(await isAlive(owner))) await this.remove(folder)
-      } catch {
-        // A damaged record, or one from a newer version, is no ground for removing anything.
+      } catch (error) {
+        // Nothing is removed for a damaged record, or for a record from a newer version.
+        if (!isMissing(error)) logError(`read the record ${name}`, error)
       }
     }
   }

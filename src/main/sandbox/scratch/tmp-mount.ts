@@ -2,8 +2,9 @@ import type { Dirent } from 'node:fs'
 import { mkdir, rm, rmdir, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { Locks } from '../../system/fs/locks'
-import { entriesOf, entryAt } from '../../system/fs/probe'
-import type { Rule } from '../plan/access-rules'
+import { tryLstat, tryReaddir } from '../../system/fs/probe'
+import { logged } from '../../system/log'
+import type { AccessRule } from '../plan/access-rules'
 import { type ScratchSpace, SLASH_TMP } from './scratch-space'
 import { type Scratch, ScratchView } from './scratch-view'
 import { createdNames, isMentioned, usesWholeFolder } from './tmp-names'
@@ -30,7 +31,7 @@ async function newestFirst(entries: Dirent[]): Promise<Dirent[]> {
   const timed = await Promise.all(
     entries.map(async (entry) => ({
       entry,
-      time: (await entryAt(path.join(SLASH_TMP, entry.name)))?.mtimeMs ?? 0,
+      time: (await tryLstat(path.join(SLASH_TMP, entry.name)))?.mtimeMs ?? 0,
     })),
   )
   return timed.toSorted((one, other) => other.time - one.time).map(({ entry }) => entry)
@@ -42,14 +43,14 @@ async function newestFirst(entries: Dirent[]): Promise<Dirent[]> {
  */
 async function entriesToShow(
   scratch: Scratch,
-  rules: readonly Rule[],
+  rules: readonly AccessRule[],
   command: string,
   isSealed: boolean,
 ): Promise<Dirent[]> {
   const { space } = scratch
   const ruled = rules.map((rule) => space.topName(rule.path))
   const needed = ruled.filter((_, index) => rules[index]?.access !== 'hidden')
-  const [machines, own] = await Promise.all([entriesOf(SLASH_TMP), entriesOf(space.folder)])
+  const [machines, own] = await Promise.all([tryReaddir(SLASH_TMP), tryReaddir(space.folder)])
   const hiding = new Set(own.map(({ name }) => name).filter((name) => !space.mountPoints.has(name)))
   const others = machines.filter(
     (entry) =>
@@ -82,7 +83,7 @@ async function entriesToShow(
 
 async function makeMountPoint(space: ScratchSpace, entry: Dirent): Promise<void> {
   const target = path.join(space.folder, entry.name)
-  const present = await entryAt(target)
+  const present = await tryLstat(target)
   if (entry.isDirectory() ? present?.isDirectory() : present?.isFile()) return
   space.mountPoints.add(entry.name)
   // Bubblewrap would follow a link that a command left under this name.
@@ -93,9 +94,9 @@ async function makeMountPoint(space: ScratchSpace, entry: Dirent): Promise<void>
 /** One that was written to, by way of `$TMPDIR`, stays as a scratch file. */
 async function removeMountPoint(space: ScratchSpace, name: string): Promise<void> {
   const target = path.join(space.folder, name)
-  const entry = await entryAt(target)
+  const entry = await tryLstat(target)
   if (entry?.isDirectory()) await rmdir(target).catch(() => {})
-  else if (entry?.size === 0) await rm(target, { force: true }).catch(() => {})
+  else if (entry?.size === 0) await rm(target, { force: true }).catch(logged('remove a mount point'))
   space.mountPoints.delete(name)
 }
 
@@ -108,7 +109,7 @@ export async function takeName(space: ScratchSpace, name: string): Promise<void>
 /** Gets the scratch space ready to be mounted at `/tmp`. Call `releaseSlashTmp` afterwards, even if this fails. */
 export function prepareSlashTmp(
   scratch: Scratch,
-  rules: readonly Rule[],
+  rules: readonly AccessRule[],
   command: string,
   isSealed = false,
 ): Promise<SlashTmp> {

@@ -1,17 +1,24 @@
-import { constants, type Dirent, type Stats } from 'node:fs'
-import { lstat, open, readdir, realpath, stat } from 'node:fs/promises'
+// Looks at paths that may be missing or out of the user's reach, and that a command may have tampered with.
+import fs, { constants, type Dirent, type Stats } from 'node:fs'
+import { open, realpath } from 'node:fs/promises'
+import { promisify } from 'node:util'
 import { isInside } from './paths'
 
 const MAX_TEXT_BYTES = 64 * 1024 * 1024
 
+// Each command makes over a thousand of these calls, and those of `node:fs/promises` cost up to 70% more.
+const lstat = promisify(fs.lstat)
+const readdir = promisify(fs.readdir)
+const stat = promisify(fs.stat)
+
 /** Something that exists, by its real path. */
-export interface Place {
+export interface ExistingPath {
   path: string
   isFolder: boolean
 }
 
 /** `null` for what is missing, and for what the user, and so a command, cannot reach either. */
-export async function placeAt(spelled: string): Promise<Place | null> {
+export async function resolveExisting(spelled: string): Promise<ExistingPath | null> {
   try {
     const isFolder = (await stat(spelled)).isDirectory()
     return { path: await realpath(spelled), isFolder }
@@ -20,8 +27,8 @@ export async function placeAt(spelled: string): Promise<Place | null> {
   }
 }
 
-export async function placesAt(paths: readonly string[]): Promise<Place[]> {
-  return (await Promise.all([...new Set(paths)].map(placeAt))).filter((place) => place !== null)
+export async function resolveAllExisting(paths: readonly string[]): Promise<ExistingPath[]> {
+  return (await Promise.all([...new Set(paths)].map(resolveExisting))).filter((place) => place !== null)
 }
 
 export function isUnder(areas: readonly string[], target: string): boolean {
@@ -36,16 +43,16 @@ export function findInnermost(folders: readonly string[], target: string): strin
     .at(-1)
 }
 
-export function entryAt(target: string): Promise<Stats | null> {
+export function tryLstat(target: string): Promise<Stats | null> {
   return lstat(target).catch(() => null)
 }
 
-export function entriesOf(folder: string): Promise<Dirent[]> {
+export function tryReaddir(folder: string): Promise<Dirent[]> {
   return readdir(folder, { withFileTypes: true }).catch((): Dirent[] => [])
 }
 
 /** `null` for all but a plain file: a command may have left a pipe there, which would never end. */
-export async function bytesAt(file: string): Promise<Buffer | null> {
+export async function tryReadBytes(file: string): Promise<Buffer | null> {
   const handle = await open(file, constants.O_RDONLY | constants.O_NONBLOCK).catch(() => null)
   if (!handle) return null
   try {
@@ -56,6 +63,6 @@ export async function bytesAt(file: string): Promise<Buffer | null> {
   }
 }
 
-export async function textAt(file: string): Promise<string> {
-  return (await bytesAt(file))?.toString() ?? ''
+export async function tryReadText(file: string): Promise<string> {
+  return (await tryReadBytes(file))?.toString() ?? ''
 }

@@ -2,8 +2,8 @@ import { setTimeout as delay } from 'node:timers/promises'
 import type { JobSummary } from '#contract/events'
 import type { Exit, ProcessTree } from '../../system/process/process-tree'
 import { waitFor } from '../../system/waiting'
-import type { HeldHistory } from '../../journal/git-copies/git-copies'
-import type { Enclosure } from '../../sandbox/session-sandbox'
+import type { HistoryGuard } from '../../journal/git-copies/git-copies'
+import type { CommandSandbox } from '../../sandbox/session-sandbox'
 import type { JobOutput } from './job-output'
 
 /** Workers, such as a bundler's, often outlive their command by an instant. They are not left behind. */
@@ -18,7 +18,7 @@ export interface JobOrigin {
   /** There is a sandbox, and the job runs outside it. */
   leftSandbox: boolean
   /** Absent for a command that cannot write git's data. */
-  history?: HeldHistory
+  history?: HistoryGuard
 }
 
 /** One command, from its start until the last of its processes has gone. */
@@ -32,7 +32,7 @@ export class Job {
   /** Settles once the job is no longer `running`. */
   readonly finished: Promise<void>
   readonly #tree: ProcessTree
-  readonly #enclosure: Enclosure | undefined
+  readonly #commandSandbox: CommandSandbox | undefined
   readonly #notes: string[] = []
   readonly #startedAt = Date.now()
   #status: JobSummary['status'] = 'running'
@@ -41,13 +41,19 @@ export class Job {
   #leftChildren = false
   #resolveFinished = (): void => {}
 
-  constructor(id: string, origin: JobOrigin, tree: ProcessTree, output: JobOutput, enclosure?: Enclosure) {
+  constructor(
+    id: string,
+    origin: JobOrigin,
+    tree: ProcessTree,
+    output: JobOutput,
+    commandSandbox?: CommandSandbox,
+  ) {
     this.id = id
     this.command = origin.command
     this.origin = origin
     this.output = output
     this.#tree = tree
-    this.#enclosure = enclosure
+    this.#commandSandbox = commandSandbox
     this.finished = new Promise((resolve) => {
       this.#resolveFinished = resolve
     })
@@ -75,7 +81,7 @@ export class Job {
 
   /** Words for the model where the sandbox seems to have stopped something. */
   explainBlock(output: string, failed: boolean): string | null {
-    return this.#enclosure?.explainBlock(output, failed) ?? null
+    return this.#commandSandbox?.explainBlock(output, failed) ?? null
   }
 
   /** What Coppice has put back after this command, in words for the model. Each is given once. */
@@ -84,7 +90,7 @@ export class Job {
   }
 
   async ports(): Promise<number[]> {
-    return [...(this.#enclosure?.forwardedPorts() ?? []), ...(await this.#tree.ports())]
+    return [...(this.#commandSandbox?.forwardedPorts() ?? []), ...(await this.#tree.ports())]
   }
 
   /** Throws, in words for the model, unless the job can be sent input. */
@@ -116,19 +122,19 @@ export class Job {
 
   async #awaitShell(): Promise<void> {
     this.#exit = await this.#tree.exited
-    if (!this.#stopping) await this.#enclosure?.endIfIdle()
+    if (!this.#stopping) await this.#commandSandbox?.endIfIdle()
     await this.output.drain()
     const start = performance.now()
     while (await this.#hasProcesses()) {
       const waited = performance.now() - start
-      if (waited >= DISMANTLE_MS || (waited >= SETTLE_MS && !(await this.#enclosure?.isIdle()))) {
+      if (waited >= DISMANTLE_MS || (waited >= SETTLE_MS && !(await this.#commandSandbox?.isIdle()))) {
         this.#leftChildren = true
         this.#notes.push(...((await this.origin.history?.check()) ?? []))
-        await this.#enclosure?.inspect()
+        await this.#commandSandbox?.inspect()
         return void this.#awaitChildren()
       }
       // A sandbox often takes an instant to go, and the whole wait would slow every such command.
-      await delay(this.#enclosure ? Math.min(SETTLE_MS, 1 + waited / 2) : SETTLE_MS)
+      await delay(this.#commandSandbox ? Math.min(SETTLE_MS, 1 + waited / 2) : SETTLE_MS)
     }
     await (this.#stopping ? this.finished : this.#finish('exited'))
   }
@@ -137,7 +143,7 @@ export class Job {
   async #awaitChildren(): Promise<void> {
     const { output } = this
     // A sandbox lets go of the pipe a moment before its last process is gone.
-    const closed = this.#enclosure ? output.closed.then(() => delay(SETTLE_MS)) : output.closed
+    const closed = this.#commandSandbox ? output.closed.then(() => delay(SETTLE_MS)) : output.closed
     do await (output.isOpen ? waitFor(closed, POLL_MS) : delay(POLL_MS, null, { ref: false }))
     while (await this.#hasProcesses())
     if (!this.#stopping) await this.#finish('exited')
@@ -145,13 +151,13 @@ export class Job {
 
   /** An open pipe counts too: whoever holds it would die of SIGPIPE if we stopped reading. */
   async #hasProcesses(): Promise<boolean> {
-    if (!this.#stopping && this.output.isOpen) await this.#enclosure?.endIfIdle()
+    if (!this.#stopping && this.output.isOpen) await this.#commandSandbox?.endIfIdle()
     return !this.#stopping && ((await this.#tree.isRunning()) || this.output.isOpen)
   }
 
   async #finish(status: 'exited' | 'stopped'): Promise<void> {
     this.#notes.push(...((await this.origin.history?.release()) ?? []))
-    await Promise.all([this.output.close(), this.#enclosure?.close()])
+    await Promise.all([this.output.close(), this.#commandSandbox?.close()])
     if (this.#status === 'running') this.#status = status
     this.#resolveFinished()
   }

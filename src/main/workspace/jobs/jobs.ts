@@ -196,11 +196,11 @@ export class Jobs {
     const history =
       confinement?.network === 'offline'
         ? undefined
-        : await this.#options.gitCopies?.hold([root, ...(options.folders ?? [])], command)
+        : await this.#options.gitCopies?.guard([root, ...(options.folders ?? [])], command)
     const starting = confinement
       ? this.#openSandbox().then((sandbox) => sandbox.start(launch, standIn ?? root, confinement))
       : this.#startOutside(launch)
-    const { tree, enclosure } = await starting.catch(async (error: unknown) => {
+    const { tree, commandSandbox } = await starting.catch(async (error: unknown) => {
       await history?.release()
       throw error
     })
@@ -213,7 +213,7 @@ export class Jobs {
       { command, cwd, leftSandbox: state?.leavesSandbox ?? false, history },
       tree,
       output,
-      enclosure,
+      commandSandbox,
     )
     this.latestStart = Date.now()
     this.#running.add(job)

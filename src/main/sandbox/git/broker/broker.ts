@@ -11,8 +11,8 @@ import type { Processes } from '../../../system/process/processes'
 import type { Environment } from '../../../system/shell/variables'
 import { waitFor } from '../../../system/waiting'
 import { serve } from '../../network/relay'
-import { FRAME, SOCKET_VARIABLE, TOKEN_VARIABLE, WITHHELD, writeFrame } from '../protocol'
-import { type Brokered, Declined, messageSchema, type Program, RequestSource } from './request'
+import { FRAME, SANDBOX_PREFIX, SOCKET_VARIABLE, TOKEN_VARIABLE, writeFrame } from '../protocol'
+import { type BrokerContext, messageSchema, type Program, RequestDeclined, RequestSource } from './request'
 import { saveConfig } from './save-config'
 import { signingProgram } from './signing'
 import { transportProgram } from './transports'
@@ -41,12 +41,12 @@ export class GitBroker {
 
   private constructor(
     readonly socket: string,
-    private readonly brokered: Brokered,
+    private readonly context: BrokerContext,
     private readonly processes: Processes,
   ) {}
 
-  static async open(socket: string, brokered: Brokered, processes: Processes): Promise<GitBroker> {
-    const broker = new GitBroker(socket, brokered, processes)
+  static async open(socket: string, context: BrokerContext, processes: Processes): Promise<GitBroker> {
+    const broker = new GitBroker(socket, context, processes)
     const server = createServer({ allowHalfOpen: true }, (connection) => {
       const answer = broker.#answer(connection).finally(() => broker.#answers.delete(answer))
       broker.#answers.add(answer)
@@ -67,17 +67,17 @@ export class GitBroker {
   }
 
   async #answer(connection: Socket): Promise<void> {
-    const { brokered } = this
+    const { context } = this
     try {
       const { token, cwd, request } = messageSchema.parse(JSON.parse(await firstLine(connection)))
-      if (token !== this.#token) throw new Declined('')
-      await mkdir(brokered.privateFolder, { recursive: true })
-      const source = await RequestSource.at(brokered, cwd)
+      if (token !== this.#token) throw new RequestDeclined('')
+      await mkdir(context.privateFolder, { recursive: true })
+      const source = await RequestSource.at(context, cwd)
       let code = 0
-      if (request.kind === 'config') await saveConfig(brokered, source, request)
+      if (request.kind === 'config') await saveConfig(context, source, request)
       else if (request.kind === 'sign')
-        code = await this.#run(await signingProgram(brokered, source, request), connection)
-      else code = await this.#run(await transportProgram(brokered, source, request), connection)
+        code = await this.#run(await signingProgram(context, source, request), connection)
+      else code = await this.#run(await transportProgram(context, source, request), connection)
       writeFrame(connection, FRAME.exit, String(code))
     } catch (error) {
       writeFrame(connection, FRAME.declined, errorMessage(error))
@@ -86,12 +86,12 @@ export class GitBroker {
   }
 
   async #run({ file, args, variables, guard }: Program, connection: Socket): Promise<number> {
-    const environment = { ...gitEnvironment(this.brokered.environment), ...variables }
+    const environment = { ...gitEnvironment(this.context.environment), ...variables }
     if (connection.destroyed) return 1
     const tree = await this.processes.start({
       file,
       args,
-      cwd: this.brokered.privateFolder,
+      cwd: this.context.privateFolder,
       environment,
       talks: true,
     })
@@ -105,9 +105,9 @@ export class GitBroker {
     let isDeclined = false
     if (tree.input) {
       void pipeline(guard?.(input) ?? input, tree.input).catch((error: unknown) => {
-        if (!(error instanceof Declined)) return
+        if (!(error instanceof RequestDeclined)) return
         isDeclined = true
-        writeFrame(connection, FRAME.errors, `${WITHHELD}${error.message}\n`)
+        writeFrame(connection, FRAME.errors, `${SANDBOX_PREFIX}${error.message}\n`)
         end()
       })
     }
@@ -116,6 +116,7 @@ export class GitBroker {
         if (!writeFrame(connection, kind, chunk)) await Promise.race([once(connection, 'drain'), closed])
       }
     }
+    // A stream fails only where the wrapper has gone or the program was ended.
     const errors = forward(tree.outputs[1], FRAME.errors).catch(() => {})
     await forward(tree.outputs[0], FRAME.output).catch(() => {})
     const { code } = await tree.exited

@@ -2,7 +2,7 @@ import path from 'node:path'
 import { z } from 'zod'
 import { listConfig, parseConfig } from '../../../git/config-command'
 import type { GitConfig } from '../../../git/config-file'
-import { bytesAt, isUnder } from '../../../system/fs/probe'
+import { isUnder, tryReadBytes } from '../../../system/fs/probe'
 import type { Launch } from '../../../system/process/process-tree'
 import type { Environment } from '../../../system/shell/variables'
 import type { Confinement } from '../../confinement'
@@ -50,16 +50,16 @@ const requestSchema = z.discriminatedUnion('kind', [
   }),
 ])
 export type BrokerRequest = z.infer<typeof requestSchema>
-export type RequestOf<Kind extends BrokerRequest['kind']> = Extract<BrokerRequest, { kind: Kind }>
+export type RequestByKind<Kind extends BrokerRequest['kind']> = Extract<BrokerRequest, { kind: Kind }>
 
 /** Any program of the command can send this, so nothing in it is taken on trust. */
 export const messageSchema = z.object({ token: z.string(), cwd: z.string(), request: requestSchema })
 
 /** The broker will not do this outside the sandbox. The message is for the model, and may be empty. */
-export class Declined extends Error {}
+export class RequestDeclined extends Error {}
 
 /** What the broker knows of one command. */
-export interface Brokered {
+export interface BrokerContext {
   plan: SandboxPlan
   confinement: Confinement
   /** The user's own. Nothing that the command has set reaches a program outside. */
@@ -82,7 +82,7 @@ export interface Program extends Pick<Launch, 'file' | 'args'> {
 /** The repository that a request comes from, with its settings as the user's own git sees them. */
 export class RequestSource {
   private constructor(
-    private readonly brokered: Brokered,
+    private readonly context: BrokerContext,
     private readonly cwd: string,
     private readonly repository: Repository | undefined,
     readonly config: GitConfig,
@@ -90,24 +90,24 @@ export class RequestSource {
     readonly trustedConfig: GitConfig,
   ) {}
 
-  static async at(brokered: Brokered, cwd: string): Promise<RequestSource> {
-    const { plan, confinement, environment, privateFolder } = brokered
+  static async at(context: BrokerContext, cwd: string): Promise<RequestSource> {
+    const { plan, confinement, environment, privateFolder } = context
     const outerFirst = plan.git.repositories.toSorted((one, other) => one.top.length - other.top.length)
     const repository = outerFirst.findLast(({ top }) => isUnder([top], cwd)) ?? outerFirst[0]
     const listIn = (folder: string): Promise<GitConfig> =>
       listConfig({ folder, environment: async () => environment })
     const config = await listIn(repository?.top ?? privateFolder)
     const trusted = confinement.isTrusted ? config : await listIn(privateFolder)
-    return new RequestSource(brokered, cwd, repository, config, trusted)
+    return new RequestSource(context, cwd, repository, config, trusted)
   }
 
   /** The place that an address names, if it is one of the repository's remotes or the approved line spells it. */
   async knownAddress(text: string): Promise<Address | undefined> {
     const top = this.repository?.top ?? this.cwd
-    const words = this.brokered.confinement.git?.words ?? []
+    const words = this.context.confinement.git?.words ?? []
     const modules =
-      words.some((word) => word.includes('submodule')) && (await bytesAt(path.join(top, '.gitmodules')))
-    const git = { folder: top, environment: async () => this.brokered.environment }
+      words.some((word) => word.includes('submodule')) && (await tryReadBytes(path.join(top, '.gitmodules')))
+    const git = { folder: top, environment: async () => this.context.environment }
     const submodules = modules ? valuesMatching(await parseConfig(git, modules), REMOTE_KEY) : []
     const origin = this.config.get('remote.origin.url')?.[0] ?? top
     const known = [

@@ -5,9 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { setConfigValues } from '../../../git/config-command'
 import { isHarmlessSetting } from '../../../git/harmless-settings'
 import { errorCode } from '../../../system/errors'
-import { accessAt } from '../../plan/access-rules'
+import { findAccess } from '../../plan/access-rules'
 import { REMOTE_KEY } from '../addresses'
-import { type Brokered, Declined, type RequestOf, type RequestSource } from './request'
+import { type BrokerContext, type RequestByKind, RequestDeclined, type RequestSource } from './request'
 
 const LOCK_TRIES = 100
 
@@ -37,18 +37,18 @@ async function lock(file: string): Promise<string> {
 
 /** Saves what git changed in the wrapper's private copy of a repository's configuration. */
 export async function saveConfig(
-  { plan, environment, privateFolder }: Brokered,
+  { plan, environment, privateFolder }: BrokerContext,
   source: RequestSource,
-  { directory, changes }: RequestOf<'config'>,
+  { directory, changes }: RequestByKind<'config'>,
 ): Promise<void> {
   const isOpen =
     plan.git.repositories.some(({ common }) => common === directory) &&
-    accessAt(plan.reach.rules, directory) === 'write'
-  if (!isOpen) throw new Declined(`The configuration in ${directory} is read-only for commands.`)
+    findAccess(plan.fileAccess.rules, directory) === 'write'
+  if (!isOpen) throw new RequestDeclined(`The configuration in ${directory} is read-only for commands.`)
   const acceptable = await Promise.all(changes.map(([key, values]) => isAcceptable(source, key, values)))
   const refused = changes.filter((_, index) => !acceptable[index]).map(([key]) => key)
   if (refused.length > 0) {
-    throw new Declined(
+    throw new RequestDeclined(
       `${refused.join(', ')} was not saved. Commands may not change settings that could run a program, or add an address that the line does not spell out.`,
     )
   }

@@ -1,6 +1,12 @@
 import { mkdtemp, writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import { type Brokered, Declined, type Program, type RequestOf, type RequestSource } from './request'
+import {
+  type BrokerContext,
+  type Program,
+  type RequestByKind,
+  RequestDeclined,
+  type RequestSource,
+} from './request'
 
 const MAX_OBJECT_BYTES = 4 * 1024 * 1024
 const GIT_OBJECT = /^(tree|object) [0-9a-f]{40,64}\n/
@@ -12,22 +18,22 @@ async function* onlyGitObjects(input: AsyncIterable<Buffer>): AsyncIterable<Buff
   let data = Buffer.alloc(0)
   for await (const chunk of input) {
     data = Buffer.concat([data, chunk])
-    if (data.length > MAX_OBJECT_BYTES) throw new Declined('The commit is too large to sign.')
+    if (data.length > MAX_OBJECT_BYTES) throw new RequestDeclined('The commit is too large to sign.')
   }
   if (!GIT_OBJECT.test(data.toString('latin1', 0, 80)))
-    throw new Declined('Only commits and tags are signed.')
+    throw new RequestDeclined('Only commits and tags are signed.')
   yield data
 }
 
 /** The user's own signing program, with the key that their settings name. */
 export async function signingProgram(
-  { confinement, environment, privateFolder }: Brokered,
+  { confinement, environment, privateFolder }: BrokerContext,
   { config, trustedConfig }: RequestSource,
-  { format, key }: RequestOf<'sign'>,
+  { format, key }: RequestByKind<'sign'>,
 ): Promise<Program> {
   const { git } = confinement
   if (!git)
-    throw new Declined(
+    throw new RequestDeclined(
       "Only a line that shows the git command can sign with the user's key. Run that command by itself.",
     )
   const named = (config.get('user.signingkey')?.at(-1) ?? '').replace(
@@ -39,7 +45,7 @@ export async function signingProgram(
   const isUsers = named
     ? key.trim() === (literal ?? named).trim()
     : format !== 'ssh' && key.includes(`<${config.get('user.email')?.at(-1)}>`)
-  if (!isUsers) throw new Declined('Only the key that user.signingKey names can sign in the sandbox.')
+  if (!isUsers) throw new RequestDeclined('Only the key that user.signingKey names can sign in the sandbox.')
 
   const chosen = (name: string): string | undefined =>
     trustedConfig

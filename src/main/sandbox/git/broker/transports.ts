@@ -8,14 +8,20 @@ import {
   remoteLacksRef,
   sshServiceCommand,
 } from '../../../git/sandbox-transport'
-import { placeAt, placesAt } from '../../../system/fs/probe'
+import { resolveAllExisting, resolveExisting } from '../../../system/fs/probe'
 import { realPath } from '../../../system/fs/real-path'
 import type { Environment } from '../../../system/shell/variables'
-import { accessAt } from '../../plan/access-rules'
+import { findAccess } from '../../plan/access-rules'
 import type { Address } from '../addresses'
-import { type Brokered, Declined, type Program, type RequestOf, type RequestSource } from './request'
+import {
+  type BrokerContext,
+  type Program,
+  type RequestByKind,
+  RequestDeclined,
+  type RequestSource,
+} from './request'
 
-type TransportRequest = RequestOf<'local' | 'ssh' | 'http'>
+type TransportRequest = RequestByKind<'local' | 'ssh' | 'http'>
 
 const NOT_KNOWN =
   "Git gets the user's credentials only for the repository's remotes, and for an address that the approved line spells out."
@@ -26,23 +32,23 @@ const localCandidates = (folder: string): string[] =>
   [folder, `${folder}.git`].flatMap((one) => [path.join(one, '.git'), one])
 
 /** The hooks of a repository that the command can write must not run outside, and a hidden one stays hidden. */
-async function isOnlyReadable({ plan }: Brokered, folder: string): Promise<boolean> {
+async function isOnlyReadable({ plan }: BrokerContext, folder: string): Promise<boolean> {
   const candidates = localCandidates(folder)
   const paths = [
     ...candidates,
     ...(await Promise.all(candidates.map((one) => realPath(one).catch(() => one)))),
   ]
   return (
-    (await placesAt(candidates)).length > 0 &&
-    paths.every((one) => accessAt(plan.reach.rules, one) === 'read')
+    (await resolveAllExisting(candidates)).length > 0 &&
+    paths.every((one) => findAccess(plan.fileAccess.rules, one) === 'read')
   )
 }
 
 function sshProgram(
-  { environment }: Brokered,
+  { environment }: BrokerContext,
   { trustedConfig }: RequestSource,
   address: Extract<Address, { kind: 'ssh' }>,
-  { service, isPush }: RequestOf<'ssh'>,
+  { service, isPush }: RequestByKind<'ssh'>,
 ): Program {
   const remoteCommand = sshServiceCommand(service, address.path, isPush)
   const ssh =
@@ -56,37 +62,37 @@ function sshProgram(
 
 /** The helper reads the repository's settings, so it gets only a repository whose settings commands cannot write. */
 async function repositoryVariables(
-  { plan, confinement, privateFolder }: Brokered,
+  { plan, confinement, privateFolder }: BrokerContext,
   directory: string,
 ): Promise<Environment> {
-  const real = (await placeAt(directory))?.path
+  const real = (await resolveExisting(directory))?.path
   const known = plan.git.repositories.find(({ own }) => own === real)
   if (known?.own && confinement.isTrusted) return { GIT_DIR: known.own, GIT_COMMON_DIR: known.common }
 
   const empty = await mkdtemp(path.join(privateFolder, 'repository-'))
   await writeFile(path.join(empty, 'HEAD'), 'ref: refs/heads/main\n')
   await Promise.all(['refs', 'objects'].map((name) => mkdir(path.join(empty, name))))
-  const objects = real && (await placeAt(path.join(known?.common ?? real, 'objects')))?.path
-  const isWritable = objects && accessAt(plan.reach.rules, objects) === 'write'
+  const objects = real && (await resolveExisting(path.join(known?.common ?? real, 'objects')))?.path
+  const isWritable = objects && findAccess(plan.fileAccess.rules, objects) === 'write'
   return { GIT_DIR: empty, ...(isWritable && { GIT_OBJECT_DIRECTORY: objects }) }
 }
 
 async function httpProgram(
-  brokered: Brokered,
+  context: BrokerContext,
   source: RequestSource,
-  request: RequestOf<'http'>,
+  request: RequestByKind<'http'>,
 ): Promise<Program> {
   const { address, remote } = request
-  const variables = await repositoryVariables(brokered, request.directory)
-  const git = { folder: brokered.privateFolder, environment: async () => brokered.environment, variables }
+  const variables = await repositoryVariables(context, request.directory)
+  const git = { folder: context.privateFolder, environment: async () => context.environment, variables }
   const name = source.config.has(`remote.${remote}.url`) ? remote : address
   return {
-    file: brokered.git,
+    file: context.git,
     args: httpHelperArguments(name, address),
     variables,
     guard: guardHelperCommands(async (ref) => {
-      if (!brokered.confinement.git?.pushes) throw new Declined(NO_PUSH)
-      return mayChange(brokered, source.config, ref) || remoteLacksRef(git, address, ref)
+      if (!context.confinement.git?.pushes) throw new RequestDeclined(NO_PUSH)
+      return mayChange(context, source.config, ref) || remoteLacksRef(git, address, ref)
     }),
   }
 }
@@ -96,35 +102,36 @@ async function httpProgram(
  * so the command can fetch and push but never holds a key or a token.
  */
 export async function transportProgram(
-  brokered: Brokered,
+  context: BrokerContext,
   source: RequestSource,
   request: TransportRequest,
 ): Promise<Program> {
-  const { gate } = brokered
-  const { git } = brokered.confinement
-  if (request.kind === 'local' && !(await isOnlyReadable(brokered, request.address))) throw new Declined('')
+  const { gate } = context
+  const { git } = context.confinement
+  if (request.kind === 'local' && !(await isOnlyReadable(context, request.address)))
+    throw new RequestDeclined('')
   const address = await source.knownAddress(request.address)
-  if (!address || address.kind !== request.kind) throw new Declined(NOT_KNOWN)
+  if (!address || address.kind !== request.kind) throw new RequestDeclined(NOT_KNOWN)
   if (address.kind !== 'local' && gate && !(await gate.permits(address.host, address.port ?? 22))) {
-    throw new Declined('')
+    throw new RequestDeclined('')
   }
-  if (request.kind === 'http') return httpProgram(brokered, source, request)
+  if (request.kind === 'http') return httpProgram(context, source, request)
 
   const { isPush, version } = request
   const program =
     request.kind === 'ssh' && address.kind === 'ssh'
-      ? sshProgram(brokered, source, address, request)
-      : { file: brokered.git, args: localServiceArguments(address.key, isPush) }
-  if (isPush && !git?.pushes) throw new Declined(NO_PUSH)
+      ? sshProgram(context, source, address, request)
+      : { file: context.git, args: localServiceArguments(address.key, isPush) }
+  if (isPush && !git?.pushes) throw new RequestDeclined(NO_PUSH)
   const isLfs = request.kind === 'ssh' && isLfsService(request.service)
   return {
     ...program,
     variables: version ? { GIT_PROTOCOL: version } : {},
-    ...(isPush && !isLfs && { guard: guardPackets((ref) => mayChange(brokered, source.config, ref)) }),
+    ...(isPush && !isLfs && { guard: guardPackets((ref) => mayChange(context, source.config, ref)) }),
   }
 }
 
-const MAX_HELD_BYTES = 64 * 1024
+const MAX_PENDING_BYTES = 64 * 1024
 const UPDATE = /^([0-9a-f]{40,64}) [0-9a-f]{40,64} ([^\0\n]+)(?:\0[^\n]*)?\n?$/
 const PACKET_HEADER = /^[0-9a-f]{4}$/
 const HELPER_COMMAND =
@@ -137,7 +144,7 @@ type InputGuard = (input: AsyncIterable<Buffer>) => AsyncIterable<Buffer>
  * Whether the approved line may change a ref that the remote already has. Another program of the line, such
  * as a test that a hook runs, must not use the push to change other branches.
  */
-function mayChange({ confinement, branchesAtStart }: Brokered, config: GitConfig, ref: string): boolean {
+function mayChange({ confinement, branchesAtStart }: BrokerContext, config: GitConfig, ref: string): boolean {
   const named = confinement.git?.pushes
   if (!named || named === 'any') return named === 'any'
   const shortName = (name: string): string => name.replace(/^refs\/(heads|tags)\//, '')
@@ -148,23 +155,23 @@ function mayChange({ confinement, branchesAtStart }: Brokered, config: GitConfig
   return [...local, ...upstreams.map(shortName)].includes(shortName(ref))
 }
 
-const notApproved = (ref: string): Declined =>
-  new Declined(`The approved line does not push ${ref}. Run git push by itself, and name the branch.`)
+const notApproved = (ref: string): RequestDeclined =>
+  new RequestDeclined(`The approved line does not push ${ref}. Run git push by itself, and name the branch.`)
 
 /** `inspect` gives the length of the first whole item, 0 while there is none, or `null` once the rest is plain data. */
-function guard(inspect: (held: Buffer) => Promise<number | null> | number | null): InputGuard {
+function guard(inspect: (pending: Buffer) => Promise<number | null> | number | null): InputGuard {
   return async function* (input) {
-    let held: Buffer | null = Buffer.alloc(0)
+    let pending: Buffer | null = Buffer.alloc(0)
     for await (const chunk of input) {
-      if (held) held = Buffer.concat([held, chunk])
+      if (pending) pending = Buffer.concat([pending, chunk])
       else yield chunk
-      while (held) {
-        const length: number | null = await inspect(held)
-        if (length === 0 && held.length > MAX_HELD_BYTES)
-          throw new Declined('Git sent a line that is too long.')
+      while (pending) {
+        const length: number | null = await inspect(pending)
+        if (length === 0 && pending.length > MAX_PENDING_BYTES)
+          throw new RequestDeclined('Git sent a line that is too long.')
         if (length === 0) break
-        yield held.subarray(0, length ?? held.length)
-        held = length === null ? null : held.subarray(length)
+        yield pending.subarray(0, length ?? pending.length)
+        pending = length === null ? null : pending.subarray(length)
       }
     }
   }
@@ -172,30 +179,30 @@ function guard(inspect: (held: Buffer) => Promise<number | null> | number | null
 
 /** For `git-receive-pack`, whose input opens with a packet for each ref and then an empty packet. */
 function guardPackets(isAllowed: (ref: string) => boolean): InputGuard {
-  return guard((held) => {
-    const header = held.toString('latin1', 0, 4)
+  return guard((pending) => {
+    const header = pending.toString('latin1', 0, 4)
     if (header === '0000') return null
     const length = PACKET_HEADER.test(header) ? parseInt(header, 16) : 4
-    if (held.length < Math.max(4, length)) return 0
-    const packet = held.toString('utf8', 4, length)
+    if (pending.length < Math.max(4, length)) return 0
+    const packet = pending.toString('utf8', 4, length)
     const [, old = '', ref] = UPDATE.exec(packet) ?? []
     if (ref && /[^0]/.test(old) && !isAllowed(ref)) throw notApproved(ref)
     if (ref || /^shallow [0-9a-f]+\n?$/.test(packet)) return length
-    throw new Declined('A signed push has to run outside the sandbox.')
+    throw new RequestDeclined('A signed push has to run outside the sandbox.')
   })
 }
 
 /** For a remote helper, whose input is a command a line. */
 function guardHelperCommands(isAllowed: (ref: string) => Promise<boolean>): InputGuard {
-  return guard(async (held) => {
+  return guard(async (pending) => {
     // Only a fetch goes on in packets. At any other point, the helper ends on a line that starts like this.
-    if (PACKET_HEADER.test(held.toString('latin1', 0, 4))) return null
-    const end = held.indexOf('\n')
+    if (PACKET_HEADER.test(pending.toString('latin1', 0, 4))) return null
+    const end = pending.indexOf('\n')
     if (end < 0) return 0
-    const line = held.toString('utf8', 0, end)
+    const line = pending.toString('utf8', 0, end)
     const ref = /^push [^:]*:(refs\/[^\s*:]+)$/.exec(line)?.[1]
     if (ref && !(await isAllowed(ref))) throw notApproved(ref)
     if (ref || HELPER_COMMAND.test(line)) return end + 1
-    throw new Declined('That kind of transfer has to run outside the sandbox.')
+    throw new RequestDeclined('That kind of transfer has to run outside the sandbox.')
   })
 }

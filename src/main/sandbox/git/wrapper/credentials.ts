@@ -4,7 +4,7 @@ import { resolve } from 'node:path'
 import { PassThrough } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
 import type { BrokerRequest } from '../broker/request'
-import { WITHHELD } from '../protocol'
+import { SANDBOX_PREFIX } from '../protocol'
 import { askBroker, type RealGit, run } from './programs'
 
 const SSH_SERVICE =
@@ -14,7 +14,7 @@ const SSH_SERVICE =
 async function orInside(answer: number | string, inside: () => Promise<number>): Promise<number> {
   if (typeof answer === 'number') return answer
   const code = await inside()
-  if (code !== 0 && answer) process.stderr.write(`${WITHHELD}${answer}\n`)
+  if (code !== 0 && answer) process.stderr.write(`${SANDBOX_PREFIX}${answer}\n`)
   return code
 }
 

@@ -124,14 +124,14 @@ export async function findHiddenFiles(
   const pathspecs = (patterns: PathPattern[], magic = ''): string[] =>
     patterns.flatMap((pattern) => globsFrom(top, pattern)).map((glob) => `:(${magic}top,glob,icase)${glob}`)
   const scanner = new Scanner(git, search)
-  const ofRules = pathspecs(denied)
-  const ofSecrets = secrets
+  const ruleSpecs = pathspecs(denied)
+  const secretSpecs = secrets
     ? [
         ...SECRET_FILE_GLOBS.map((glob) => `:(top,glob,icase)**/${glob}`),
         ...pathspecs(secrets.opened, 'exclude,'),
       ]
     : []
-  const tracked = ofRules.length > 0 ? await scanner.tracked(ofRules) : []
+  const tracked = ruleSpecs.length > 0 ? await scanner.tracked(ruleSpecs) : []
   const isWhole = search.history === 'all' || tracked.length > 0
   const limit = isWhole ? [] : [`--max-count=${RECENT_COMMITS}`]
   const [commits, emptyTree] = await Promise.all([
@@ -147,7 +147,7 @@ export async function findHiddenFiles(
     }
   }
   const exact = (name: string, magic = ''): string => `:(${magic}top,literal)${name}`
-  if (ofRules.length > 0) note([...tracked, ...(await scanner.stored(ofRules, commits, emptyTree))])
+  if (ruleSpecs.length > 0) note([...tracked, ...(await scanner.stored(ruleSpecs, commits, emptyTree))])
   const matched = new Set(found.names)
   while (found.names.size > 0) {
     const names = await scanner.renamed(found.names)
@@ -163,13 +163,13 @@ export async function findHiddenFiles(
   }
   if (secrets) {
     const changes = await Promise.all([
-      scanner.tracked(ofSecrets),
-      scanner.stored(ofSecrets, commits, emptyTree),
+      scanner.tracked(secretSpecs),
+      scanner.stored(secretSpecs, commits, emptyTree),
     ])
     note(changes.flat().filter(({ name }) => isSecretFile(name)))
   }
 
-  const mayHoldMore = !isWhole && ofRules.length > 0 && commits.split('\n').length === RECENT_COMMITS
+  const mayHoldMore = !isWhole && ruleSpecs.length > 0 && commits.split('\n').length === RECENT_COMMITS
   if (found.names.size === 0 && !mayHoldMore) return found
   const others = [...found.names].filter((name) => !matched.has(name)).map((name) => exact(name, 'exclude,'))
   return { ...found, exclusions: [...pathspecs(denied, 'exclude,'), ...others] }

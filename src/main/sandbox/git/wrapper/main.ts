@@ -1,7 +1,7 @@
 import { access, rm, writeFile } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
-import { WITHHELD } from '../protocol'
+import { SANDBOX_PREFIX } from '../protocol'
 import { httpTransport, localTransport, signWithGpg, signWithSsh, sshTransport } from './credentials'
 import { withoutHiddenFiles } from './printing'
 import { isProtected, mayWriteConfig, runWithPrivateConfig } from './private-config'
@@ -19,7 +19,7 @@ function isScratch(folder: string): boolean {
  * Models add a worktree to try another commit. In the user's repository it would outlive the scratch space,
  * so they get a clone there that borrows the objects.
  */
-async function scratchWorktree(git: RealGit, [action, ...args]: readonly string[]): Promise<number> {
+async function runScratchWorktree(git: RealGit, [action, ...args]: readonly string[]): Promise<number> {
   const [spelled = '', commit = 'HEAD'] = args.filter((arg) => !arg.startsWith('-'))
   const folder = path.resolve(spelled)
   const isCopy = await access(path.join(folder, MARK)).then(
@@ -28,7 +28,7 @@ async function scratchWorktree(git: RealGit, [action, ...args]: readonly string[
   )
   if (action === 'remove' && isCopy) return rm(folder, { recursive: true }).then(() => 0)
   if (action !== 'add' || !isScratch(folder) || args.some((arg) => /^(-[bB]|--orphan)/.test(arg))) {
-    throw new Error(`${WITHHELD}Commands cannot add or remove the repository's worktrees. ${ADVICE}`)
+    throw new Error(`${SANDBOX_PREFIX}Commands cannot add or remove the repository's worktrees. ${ADVICE}`)
   }
   const id = await git.read('rev-parse', '--verify', `${commit}^{commit}`)
   if (!id) throw new Error(`fatal: invalid reference: ${commit}`)
@@ -52,7 +52,7 @@ async function wrapGit(file: string, all: string[]): Promise<number> {
   if (args[0] === 'stash') return (await OwnStash.open(git)).run(args.slice(1))
   if (args.some((arg) => arg.includes('stash@{'))) args = await (await OwnStash.open(git)).withIds(args)
   if (args[0] === 'worktree' && /^(add|remove)$/.test(args[1] ?? '') && (await isProtected(git))) {
-    return scratchWorktree(git, args.slice(1))
+    return runScratchWorktree(git, args.slice(1))
   }
   return (await mayWriteConfig(git, args))
     ? runWithPrivateConfig(git, args)

@@ -179,8 +179,8 @@ export async function showStash(git: RealGit, options: readonly string[], id: st
   const plain = ['stash', 'show', ...options, id]
   if (!hiddenFromGit || !printsContent(plain)) return git.run(plain)
   const isAboutUntracked = (option: string): boolean => /^-(u|-(include|only)-untracked)$/.test(option)
-  const ofDiff = options.filter((option) => !isAboutUntracked(option))
-  const asked = ['diff', ...ofDiff, `${id}^`, id]
+  const diffOptions = options.filter((option) => !isAboutUntracked(option))
+  const asked = ['diff', ...diffOptions, `${id}^`, id]
   const [diff, untracked] = await Promise.all([
     withoutHiddenFiles(git, asked),
     options.some(isAboutUntracked) ? git.read('rev-parse', '--quiet', '--verify', `${id}^3`) : '',
@@ -188,5 +188,5 @@ export async function showStash(git: RealGit, options: readonly string[], id: st
   const code = options.includes('--only-untracked') ? 0 : await git.run(diff)
   return code || !untracked
     ? code
-    : git.run(await withoutHiddenFiles(git, ['show', '--format=', ...ofDiff, untracked]))
+    : git.run(await withoutHiddenFiles(git, ['show', '--format=', ...diffOptions, untracked]))
 }

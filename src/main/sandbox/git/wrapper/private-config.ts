@@ -13,7 +13,7 @@ import {
 import os from 'node:os'
 import path from 'node:path'
 import { diffConfigs, type GitConfig, parseConfigList } from '../../../git/config-file'
-import { COPY_VARIABLE, SOCKET_VARIABLE, WITHHELD } from '../protocol'
+import { COPY_VARIABLE, SANDBOX_PREFIX, SOCKET_VARIABLE } from '../protocol'
 import { askBroker, type RealGit } from './programs'
 
 /** Git follows a link to make these, where they do not exist yet. */
@@ -89,7 +89,7 @@ export async function runWithPrivateConfig(git: RealGit, args: readonly string[]
     const changes = diffConfigs(before, await listConfig(git, copy))
     const answer = changes.length > 0 ? await askBroker({ kind: 'config', directory: common, changes }) : 0
     if (typeof answer === 'number') return code || answer
-    process.stderr.write(`${WITHHELD}${answer}\n`)
+    process.stderr.write(`${SANDBOX_PREFIX}${answer}\n`)
     return code || 1
   } finally {
     await rm(copy, { recursive: true, force: true })

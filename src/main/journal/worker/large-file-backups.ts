@@ -1,12 +1,13 @@
 import { chmodSync, constants, copyFileSync, linkSync, lstatSync, renameSync, rmSync } from 'node:fs'
 import path from 'node:path'
+import { isMissing } from '../../system/errors'
 import { isInside } from '../../system/fs/paths'
 import { makePrivateFolderSync, PRIVATE_FILE_MODE } from '../../system/fs/private-files'
 import { blobFile, sha256 } from '../../system/storage/blobs'
-import type { Coverage, ScannerSetup } from '../protocol'
+import { type Coverage, reportError, type ScannerSetup } from '../protocol'
 import { innermost } from './areas'
 import { type Contents, touch } from './contents'
-import { hashOfFile, statOrNothing } from './small-files'
+import { hashFile, tryStatSync } from './small-files'
 import { isSameLargeFile, type Leaf, leaf, type Stamp } from './tree'
 
 /** Each costs two system calls for each command. Files that the line names do not count. */
@@ -25,7 +26,7 @@ function succeeds(work: () => void): boolean {
  * Holds the files that a snapshot has no copy of, while one command runs. A clone survives everything. A hard
  * link survives a deletion and a replacement, but not a write in place, so a file that the line overwrites is copied.
  */
-export class HeldFiles {
+export class LargeFileBackups {
   readonly #folder: string
   readonly #setup: ScannerSetup
   readonly #contents: Contents
@@ -37,7 +38,7 @@ export class HeldFiles {
   }
 
   /** A file that cannot be held is passed over, and is a gap if the command changes it. */
-  hold(files: readonly { path: string; size: number }[], coverage: Coverage, quotaBytes: number): void {
+  backUp(files: readonly { path: string; size: number }[], coverage: Coverage, quotaBytes: number): void {
     const named = new Map(coverage.named.map(({ path: at, how }) => [at, how]))
     let unnamedLeft = coverage.isComplete ? 0 : MAX_UNNAMED_FILES
     let canClone = true
@@ -45,7 +46,7 @@ export class HeldFiles {
     for (const { path: file, size } of files.toSorted((one, other) => other.size - one.size)) {
       const how = named.get(innermost(named, file) ?? '')
       if (size > quotaBytes || (!how && unnamedLeft-- <= 0)) continue
-      const { link, copy } = this.#namesOf(file)
+      const { link, copy } = this.#backupPaths(file)
       canClone &&= succeeds(() => this.#copy(file, copy, constants.COPYFILE_FICLONE_FORCE))
       if (canClone || (how !== 'overwritten' && succeeds(() => linkSync(file, link)))) continue
       if (how !== 'overwritten' && how !== 'removed') continue
@@ -58,9 +59,9 @@ export class HeldFiles {
 
   /** Makes a blob of what `file` held when it had that stamp. `undefined` where that is lost. */
   keep(file: string, stamp: Stamp): Leaf | undefined {
-    const { link, copy } = this.#namesOf(file)
+    const { link, copy } = this.#backupPaths(file)
     try {
-      const linked = statOrNothing(link)
+      const linked = tryStatSync(link)
       if (linked && !isSameLargeFile(linked, stamp)) return undefined
       // A blob must not share its data with a file that can still be written.
       if (linked && linked.nlink > 1) {
@@ -68,14 +69,15 @@ export class HeldFiles {
         this.#copy(link, copy, constants.COPYFILE_FICLONE)
       } else if (linked) renameSync(link, copy)
 
-      const hash = hashOfFile(copy)
+      const hash = hashFile(copy)
       const blob = blobFile(this.#setup.blobFolder, hash)
       chmodSync(copy, PRIVATE_FILE_MODE)
       touch(copy)
       makePrivateFolderSync(path.dirname(blob))
       renameSync(copy, blob)
       return leaf('file', stamp, hash, false)
-    } catch {
+    } catch (error) {
+      if (!isMissing(error)) reportError(`keep the earlier version of ${file}`, error)
       return undefined
     }
   }
@@ -84,7 +86,7 @@ export class HeldFiles {
     succeeds(() => rmSync(this.#folder, { recursive: true, force: true }))
   }
 
-  #namesOf(file: string): { link: string; copy: string } {
+  #backupPaths(file: string): { link: string; copy: string } {
     // The project may be moved between a crash and the next start.
     const { root } = this.#setup
     const name = path.join(this.#folder, sha256(isInside(root, file) ? path.relative(root, file) : file))
