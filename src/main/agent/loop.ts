@@ -30,7 +30,7 @@ export interface Turn {
   /** Logs advice from Coppice, which the model reads before its next step. */
   advise(text: string): Promise<void>
   /** Asked when the model has finished. `hasActed`: it has called a tool since it last finished. */
-  goesOn(reply: Reply, hasActed: boolean): Promise<boolean>
+  shouldContinue(reply: Reply, hasActed: boolean): Promise<boolean>
 }
 
 /** Asks the model and runs its calls until it calls no tool, is interrupted or has to be paused. */
@@ -52,7 +52,7 @@ export async function runLoop(turn: Turn): Promise<TurnOutcome> {
       await turn.advise(adviceOnEmpty(reply, emptyReplies))
       continue
     }
-    if (reply.calls.length === 0 && !(await turn.goesOn(reply, hasActed))) return 'done'
+    if (reply.calls.length === 0 && !(await turn.shouldContinue(reply, hasActed))) return 'done'
     hasActed = reply.calls.length > 0
 
     const finished: FinishedCall[] = []

@@ -34,7 +34,7 @@ export class Subscriptions {
         this.#sessions.set(at.sessionId, at.root)
         return projects.inSession(at, async (session) => {
           // A session that cannot be written, on a full disk say, can still be read. Sending reports why.
-          if (session.recorder.log.isSaved) await session.recorder.tryClaim().catch(logged('lock a session'))
+          if (session.recorder.log.isSaved) await session.recorder.tryLock().catch(logged('lock a session'))
           const snapshot = session.watch()
           // The client may have left while the log was read.
           if (!this.#isShown(at.sessionId)) session.unwatch()

@@ -13,6 +13,11 @@ export function latest<Type extends Entry['type']>(
   return path.findLast((entry): entry is Entry & EntryOf<Type> => hasType(entry) && matches(entry))
 }
 
+/** The model that the user has chosen for the session, or `null` for the default. */
+export function chosenModel(path: readonly Entry[]): string | null {
+  return latest(path, 'model')?.model ?? null
+}
+
 export function findCall(path: readonly Entry[], callId: string): ToolCall | undefined {
   const isIt = (call: ToolCall): boolean => call.id === callId
   return latest(path, 'assistant', (entry) => entry.calls.some(isIt))?.calls.find(isIt)

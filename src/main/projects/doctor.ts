@@ -16,7 +16,7 @@ import { searchPathOf } from '../system/shell/variables'
 import { runRipgrep } from '../system/process/ripgrep'
 import type { Services } from './services'
 import type { Session } from '../sessions/session'
-import { codeServersOf } from '../sessions/tools'
+import { prepareLanguageServers } from '../sessions/tools'
 
 const LIMIT_MS = 60_000
 const LEAST_GIT = [2, 38] as const
@@ -35,8 +35,8 @@ function unless(problems: readonly string[], status: Outcome['status'], detail: 
 }
 
 const CHECKS: Record<DoctorTopic, Check> = {
-  async model({ context }, { blobs, secrets }, signal) {
-    const model = await context.openModel()
+  async model({ model: chosen }, { blobs, secrets }, signal) {
+    const model = await chosen.open()
     const result = await runCheck({ check: 'tool', open: async () => model, blobs, secrets, signal })
     if (result.outcome === 'failed') throw new TurnError(result.failure)
     return result.outcome === 'passed'
@@ -129,8 +129,8 @@ const CHECKS: Record<DoctorTopic, Check> = {
     )
   },
 
-  async languageServers(session) {
-    const { servers, start } = codeServersOf(session)
+  async languageServers({ project, permissions }) {
+    const { servers, start } = prepareLanguageServers(project, permissions)
     const tried = await servers.tryAll(start)
     const names = tried.map(({ name }) => name).join(', ')
     return unless(

@@ -1,36 +1,36 @@
-import type { Worktree } from '#contract/worktrees'
-import type { Project } from './project'
+import type { Isolation } from '../sessions/dependencies'
+import { logError } from '../system/log'
 import type { Projects } from './projects'
 
-/** A worktree that a subagent has to itself. */
-export interface Isolation {
-  project: Project
-  /** Removes it if it holds no work, and otherwise gives it. */
-  release(hasChanges: boolean): Promise<Worktree | null>
-}
-
-export async function isolate(
-  projects: Projects,
-  { root: source, trusted }: Project,
-  task: string,
-): Promise<Isolation> {
-  if (!trusted) throw new Error('a worktree needs a trusted folder.')
-  const worktree = await projects.worktreesOf(source).create({ source, task })
+/** Makes a worktree of the folder `source` for a subagent, and opens it as a project. */
+export async function isolate(projects: Projects, source: string, task: string): Promise<Isolation> {
+  if (!projects.isTrusted(source)) throw new Error('a worktree needs a trusted folder.')
+  const worktrees = projects.worktreesOf(source)
+  const worktree = await worktrees.create({ source, task })
   const { root } = worktree
-  return {
-    project: await projects.open(root),
-    async release(hasChanges) {
-      try {
-        const { unmerged, saved } = await projects.worktreesOf(root).previewArchive(root)
-        if (hasChanges || unmerged > 0 || (await projects.sessionsOf(root).list()).length > 0) return worktree
-        await projects.whileClosed(root, (worktrees) => worktrees.archive(root))
-        // With files of any other origin, the archive stays.
-        const archive = (await projects.listWorktrees(source)).archives.find((one) => one.root === root)
-        if (archive && saved.length === 0) await projects.worktreesOf(source).deleteArchive(archive.id)
-        return null
-      } catch {
-        return worktree
-      }
-    },
+
+  const release: Isolation['release'] = async (hasChanges) => {
+    try {
+      const { unmerged, saved } = await worktrees.previewArchive(root)
+      if (hasChanges || unmerged > 0) return worktree
+      if (!projects.roots.includes(root)) await worktrees.archive(root)
+      else if ((await projects.sessionsOf(root).list()).length > 0) return worktree
+      else await projects.whileClosed(root, () => worktrees.archive(root))
+      // The archive stays if it holds files that something else has put there.
+      const archive = (await projects.listWorktrees(source)).archives.find((one) => one.root === root)
+      if (archive && saved.length === 0) await worktrees.deleteArchive(archive.id)
+      return null
+    } catch (error) {
+      logError("remove a subagent's worktree", error)
+      return worktree
+    }
+  }
+
+  try {
+    return { project: await projects.open(root), release }
+  } catch (error) {
+    await projects.close(root)
+    await release(false)
+    throw error
   }
 }

@@ -21,6 +21,7 @@ import { WorkspaceSearch } from '../workspace/search/search'
 import { Terminals } from '../terminal/terminals'
 import { ChangeTracker } from '../journal/tracker'
 import type { Worktrees } from '../worktrees/worktrees'
+import type { SessionProject } from '../sessions/dependencies'
 import type { Services } from './services'
 
 /** What a project folder and its worktrees share. */
@@ -33,7 +34,7 @@ export interface Family {
 }
 
 /** An open folder or worktree, and what its sessions share. */
-export class Project {
+export class Project implements SessionProject {
   readonly root: string
   readonly family: Family
   readonly search: WorkspaceSearch
@@ -111,7 +112,7 @@ export class Project {
   }
 
   /** A worktree's ports. */
-  async variables(): Promise<Record<string, string>> {
+  async portVariables(): Promise<Record<string, string>> {
     return this.isWorktree ? this.family.worktrees.variablesOf(this.root) : {}
   }
 
@@ -127,7 +128,7 @@ export class Project {
 
   /** What commands get besides the user's environment. Bash reads `file` before each. */
   async commandVariables(file: string | undefined): Promise<Record<string, string>> {
-    const variables = { ...this.settings.env, ...(await this.variables()) }
+    const variables = { ...this.settings.env, ...(await this.portVariables()) }
     const { programs } = await this.extensions.latest()
     const all = { ...(await this.#environment()), ...variables }
     const usual = searchPathOf(all, delimiter)

@@ -13,16 +13,17 @@ import { SessionLog } from '../history/session-log'
 import { Locks } from '../system/fs/locks'
 import type { Project } from './project'
 import type { Services } from './services'
+import { createMainRole } from '../sessions/role'
 import { Session } from '../sessions/session'
 import { forkTitle } from '#contract/titles'
 
 interface OpenSession {
   session: Session
-  /** Commands that are working with it now. */
+  /** The number of commands that are using the session now. */
   users: number
 }
 
-/** One project's sessions. Each is opened when it is needed, and closed again once it is at rest. */
+/** One project's sessions. Each is opened when it is needed, and closed again once it holds nothing but its log. */
 export class SessionRegistry {
   readonly project: Project
   readonly #services: Services
@@ -89,15 +90,15 @@ export class SessionRegistry {
     await this.#locks.hold([id], async () => {
       const { session } = await this.#ensureOpen(id).catch((error: unknown) => {
         if (!(error instanceof CommandError) || error.code !== 'session-unreadable') throw error
-        return this.#add(SessionLog.begin(this.#fileOf(id), { id, cwd: this.project.root }))
+        return this.#add(SessionLog.begin(this.#logFile(id), { id, cwd: this.project.root }))
       })
-      await session.recorder.claim()
-      // The claim is kept until the file is gone, so no other process can be writing to it.
+      await session.recorder.lock()
+      // The lock is kept until the file is gone, so no other process can be writing to it.
       await session.halt()
       await this.project.hooks.end(id, 'clear')
-      await rm(this.#fileOf(id), { force: true })
+      await rm(this.#logFile(id), { force: true })
       await this.#closeOne(id)
-      await rm(session.outputFolder, { recursive: true, force: true })
+      await rm(session.role.main.outputFolder, { recursive: true, force: true })
     })
     this.#services.emit({ type: 'session-deleted', sessionId: id, root: this.project.root })
   }
@@ -107,11 +108,11 @@ export class SessionRegistry {
     for (const { id } of await listStoredSessions(this.#folder, this.project.root)) {
       const isFree = await this.#locks.hold([id], async () => {
         const open = this.#open.get(id)
-        if (open && (open.users > 0 || !open.session.isUnused)) return open.session.recorder.tryClaim()
+        if (open && (open.users > 0 || !open.session.isUnused)) return open.session.recorder.tryLock()
         await open?.session.recorder.close()
-        const claim = await lockSession(this.#services.storage.own('claims'), id)
-        await claim?.release()
-        return claim !== null
+        const lock = await lockSession(this.#services.storage.own('claims'), id)
+        await lock?.release()
+        return lock !== null
       })
       if (!isFree) return id
     }
@@ -123,7 +124,7 @@ export class SessionRegistry {
     // What else wants the session waits, since reading the whole log would hold this up.
     return this.#locks.hold([id], async () => {
       if (this.#open.has(id) || this.#services.unattended) return
-      const entries = await latestTurns(this.#fileOf(id)).catch(() => [])
+      const entries = await latestTurns(this.#logFile(id)).catch(() => [])
       const { order, byId } = applyEntries(emptyTranscript, entries)
       if (order.length > 0) this.#services.emit({ type: 'latest-rows', sessionId: id, rows: { order, byId } })
     })
@@ -140,7 +141,7 @@ export class SessionRegistry {
       return await work(open.session)
     } finally {
       open.users--
-      await this.#letGo(id)
+      await this.#closeIfUnused(id)
     }
   }
 
@@ -150,28 +151,36 @@ export class SessionRegistry {
     await Promise.all([...this.#open.keys()].map((id) => this.#locks.hold([id], () => this.#closeOne(id))))
   }
 
-  #letGo(id: string): Promise<void> {
+  #closeIfUnused(id: string): Promise<void> {
     return this.#locks.hold([id], async () => {
       const open = this.#open.get(id)
       if (!open || open.users > 0) return
-      if (open.session.isAtRest) await this.#closeOne(id)
+      if (open.session.canClose) await this.#closeOne(id)
       else if (open.session.isUnused) await open.session.recorder.close()
     })
   }
 
-  #fileOf(id: string): string {
+  #logFile(id: string): string {
     return path.join(this.#folder, id + LOG_SUFFIX)
   }
 
   #begin(original: Pick<Session, 'id' | 'path'> | null): SessionLog {
     const header = { id: randomUUID(), cwd: this.project.root, forkedFrom: original?.id }
-    return SessionLog.begin(this.#fileOf(header.id), header, original?.path)
+    return SessionLog.begin(this.#logFile(header.id), header, original?.path)
   }
 
   #add(log: SessionLog): OpenSession {
     if (this.#isClosed) throw new CommandError('bad-request', `${this.project.root} has been closed`)
     const { id } = log.header
-    const session = new Session(log, this.project, this.#services, () => void this.#letGo(id))
+    const { project } = this
+    const services = this.#services
+    const role = createMainRole({
+      log,
+      unattended: services.unattended,
+      outputFolder: services.storage.own('output', id),
+      stepLimit: () => project.options.maxTurns,
+    })
+    const session = new Session({ log, role, project, services, onIdle: () => void this.#closeIfUnused(id) })
     const open = { session, users: 0 }
     this.#open.set(id, open)
     return open
@@ -180,7 +189,7 @@ export class SessionRegistry {
   async #ensureOpen(id: string): Promise<OpenSession> {
     const open = this.#open.get(id)
     if (open) return open
-    const log = await SessionLog.open(this.#fileOf(id), this.project.root)
+    const log = await SessionLog.open(this.#logFile(id), this.project.root)
     if (log.header.cwd !== this.project.root) throw new CommandError('session-missing', log.file)
     if (log.header.id !== id) throw new CommandError('session-unreadable', log.file)
     return this.#add(log)

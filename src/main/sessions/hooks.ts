@@ -5,24 +5,28 @@ import type { EntryBody } from '#contract/entries'
 import { textOf } from '#contract/messages'
 import type { Scope } from '#contract/permissions'
 import { errorMessage } from '#contract/errors'
-import { contextPart } from '../agent/prompt'
+import { contextEntry } from '../agent/prompt'
 import { type Answer, emptyAnswer } from '../extensions/hooks/answers'
 import { selectHooks, type Hook, type HookEvent, matches } from '../extensions/hooks/hook'
 import type { HookCall } from '../extensions/hooks/runner'
-import { latest } from '../history/queries'
+import { chosenModel, latest } from '../history/queries'
+import type { ModelProfiles } from '../models/profiles/profiles'
 import { decide } from '../permissions/decide'
 import type { Settings } from '../settings/settings'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../system/fs/private-files'
 import type { Hooks, Occasion } from '../tools/pipeline/call-hooks'
+import type { Journal } from '../tools/pipeline/journal'
 import { disk } from '../workspace/files/disk'
+import type { SessionProject } from './dependencies'
 import { applyUpdate } from './permission-updates'
-import type { Services } from '../projects/services'
-import type { Session } from './session'
+import type { SessionPermissions } from './permissions'
+import type { Recorder } from './recorder'
+import type { Role } from './role'
 
-/** A Stop hook that the model answers without doing anything is given up on after this many times. */
+/** The turn ends when a Stop hook has blocked this often and the model has done nothing in between. */
 const MAX_IDLE_BLOCKS = 8
-/** What these say with exit code 2 is for the user. */
-const TOLD_TO_USER: HookEvent[] = [
+/** With exit code 2, the hooks of these events speak to the user and not to the model. */
+const SHOWN_TO_USER: HookEvent[] = [
   'UserPromptExpansion',
   'PostToolBatch',
   'ConfigChange',
@@ -42,10 +46,19 @@ const CONFIG_SOURCES: Partial<Record<Scope, string>> = {
 /** Ends a turn. Its reason has been logged as a notice. */
 export class TurnBlocked extends Error {}
 
+export interface SessionHooksOptions {
+  role: Role
+  project: Pick<SessionProject, 'root' | 'settings' | 'extensions' | 'hooks'>
+  models: ModelProfiles
+  recorder: Recorder
+  permissions: SessionPermissions
+  journal: Pick<Journal, 'aroundHooks'>
+  skillHooks(): Hook[]
+}
+
 /** Fires the hooks of one session, and carries what they say into its turn. */
 export class SessionHooks implements Hooks {
-  readonly #session: Session
-  readonly #services: Services
+  readonly #options: SessionHooksOptions
   readonly #spent = new Set<Hook>()
   readonly #context: string[] = []
   /** The messages whose hooks were interrupted. They are checked with the next, before the model sees them. */
@@ -56,9 +69,8 @@ export class SessionHooks implements Hooks {
   #isHalted = false
   #stopBlocks = { total: 0, idle: 0 }
 
-  constructor(session: Session, services: Services) {
-    this.#session = session
-    this.#services = services
+  constructor(options: SessionHooksOptions) {
+    this.#options = options
   }
 
   get hasState(): boolean {
@@ -66,14 +78,14 @@ export class SessionHooks implements Hooks {
   }
 
   async has(event: HookEvent): Promise<boolean> {
-    return (await this.#hooksOf(event)).length > 0
+    return (await this.#findHooks(event)).length > 0
   }
 
   async fire(event: HookEvent, occasion: Occasion, variables = {}): Promise<Answer> {
-    const { project, journal } = this.#session
+    const { project, journal } = this.#options
     const { signal, subject, call, fields } = occasion
     const due: Hook[] = []
-    for (const hook of await this.#hooksOf(event)) {
+    for (const hook of await this.#findHooks(event)) {
       if ((subject === undefined || matches(hook, subject)) && (await this.#meetsCondition(hook, occasion)))
         due.push(hook)
     }
@@ -92,12 +104,12 @@ export class SessionHooks implements Hooks {
     })
     for (const text of [
       ...answer.notices,
-      ...(TOLD_TO_USER.includes(event) ? answer.blocks : []),
+      ...(SHOWN_TO_USER.includes(event) ? answer.blocks : []),
       ...(answer.halt ? [answer.halt] : []),
     ])
-      await this.#tell(event, text)
+      await this.#showNotice(event, text)
     for (const update of answer.updates) {
-      await applyUpdate(update, this.#session.permissions).catch((error: unknown) =>
+      await applyUpdate(update, this.#options.permissions).catch((error: unknown) =>
         answer.blocks.push(`Its updatedPermissions could not be applied. ${errorMessage(error)}`),
       )
     }
@@ -108,11 +120,13 @@ export class SessionHooks implements Hooks {
 
   /** Throws `TurnBlocked` where a hook refuses the message, which then leaves the conversation. */
   async beginTurn(prompt: string | null, signal: AbortSignal): Promise<void> {
-    const { delegation, recorder, project, id, path: entries } = this.#session
+    const { role, recorder, project } = this.#options
+    const { id } = role.main
+    const entries = recorder.log.path
     this.#isHalted = false
     this.#stopBlocks = { total: 0, idle: 0 }
-    if (delegation) {
-      await this.fire('SubagentStart', { signal, subject: delegation.agent.name })
+    if (role.parentCall) {
+      await this.fire('SubagentStart', { signal, subject: role.parentCall.agent })
       return
     }
     if (!project.hooks.hasBegun(id)) {
@@ -142,13 +156,14 @@ export class SessionHooks implements Hooks {
   }
 
   async sessionStarted(source: 'startup' | 'resume' | 'compact', signal: AbortSignal): Promise<void> {
-    const { outputFolder, project, id, delegation } = this.#session
-    if (delegation || !(await this.has('SessionStart'))) return
+    const { role, project, models, recorder } = this.#options
+    const { id, outputFolder } = role.main
+    if (!role.takesUserMessages || !(await this.has('SessionStart'))) return
     const file = path.join(outputFolder, 'environment.sh')
     await makePrivateFolder(outputFolder)
     await writeFile(file, '', { mode: PRIVATE_FILE_MODE, flag: source === 'compact' ? 'a' : 'w' })
     project.hooks.environmentFiles.set(id, file)
-    const model = await this.#services.models.resolve(latest(this.#session.path, 'model')?.model ?? null)
+    const model = await models.resolve(chosenModel(recorder.log.path))
     await this.fire(
       'SessionStart',
       { signal, subject: source, fields: { source, model }, isJournalled: true },
@@ -157,39 +172,35 @@ export class SessionHooks implements Hooks {
   }
 
   /** Says whether a hook wants the agent to keep working. */
-  async mayNotStop(message: string, hasActed: boolean, signal: AbortSignal): Promise<boolean> {
-    const { delegation, recorder } = this.#session
-    const event = delegation ? 'SubagentStop' : 'Stop'
+  async runStopHooks(message: string, hasActed: boolean, signal: AbortSignal): Promise<boolean> {
+    const { role } = this.#options
+    const { stopEvent: event, stopFields } = role.hooks
     const { total, idle } = this.#stopBlocks
-    const fields = {
-      stop_hook_active: total > 0,
-      last_assistant_message: message,
-      ...(delegation && { agent_transcript_path: recorder.log.file }),
-    }
+    const fields = { stop_hook_active: total > 0, last_assistant_message: message, ...stopFields }
     const { blocks, halt } = await this.fire(event, {
       signal,
-      subject: delegation?.agent.name,
+      subject: role.parentCall?.agent,
       fields,
       isJournalled: true,
     })
     if (blocks.length === 0) return false
     if (halt !== undefined) throw new TurnBlocked()
     this.#stopBlocks = { total: total + 1, idle: hasActed ? 1 : idle + 1 }
-    await this.#tell(event, blocks.join('\n'))
+    await this.#showNotice(event, blocks.join('\n'))
     if (this.#stopBlocks.idle > MAX_IDLE_BLOCKS) throw new TurnBlocked()
     this.#context.push(`A ${event} hook does not let you finish yet. Deal with this:\n${blocks.join('\n')}`)
     return true
   }
 
-  /** It does not wait for the hooks, and what they print is not logged, since the session may have closed by then. */
+  /** Does not wait for the hooks or log their output, since the session may have closed by then. */
   notify(type: 'permission_prompt' | 'idle_prompt', message: string): void {
-    const { project } = this.#session
+    const { project } = this.#options
     const firing = this.#firing(
       { notification_type: type, message, title: 'Coppice' },
       {},
       project.hooks.signal,
     )
-    void this.#hooksOf('Notification').then((hooks) =>
+    void this.#findHooks('Notification').then((hooks) =>
       project.hooks.run(
         hooks.filter((hook) => matches(hook, type)),
         firing,
@@ -209,18 +220,16 @@ export class SessionHooks implements Hooks {
     if (blocks.length > 0) throw new TurnBlocked()
   }
 
-  /** What hooks have added for the model's next step. Throws `TurnBlocked` once one has ended the turn. */
-  async briefing(signal: AbortSignal): Promise<EntryBody[]> {
+  /** Context: what hooks have added for the next step. Throws `TurnBlocked` once a hook has ended the turn. */
+  async takeContext(signal: AbortSignal): Promise<EntryBody[]> {
     await this.#afterBatch(signal)
     await this.#checkSettings(signal)
     if (this.#isHalted) throw new TurnBlocked()
-    return this.#context
-      .splice(0)
-      .map((text) => ({ type: 'context', topic: 'hook', parts: [contextPart(text)] }))
+    return this.#context.splice(0).map((text) => contextEntry('hook', text))
   }
 
   async #afterBatch(signal: AbortSignal): Promise<void> {
-    const { path: entries } = this.#session
+    const entries = this.#options.recorder.log.path
     const reply = latest(entries, 'assistant')
     if (!reply || reply.id === this.#lastBatch || !(await this.has('PostToolBatch'))) return
     this.#lastBatch = reply.id
@@ -237,9 +246,9 @@ export class SessionHooks implements Hooks {
     this.#isHalted ||= blocks.length > 0
   }
 
-  /** Coppice always goes by the files as they are, so a change that a hook refuses stops the work instead. */
+  /** Coppice always follows the files as they are, so a change that a hook refuses stops the work instead. */
   async #checkSettings(signal: AbortSignal): Promise<void> {
-    const { files } = this.#session.project.settings
+    const { files } = this.#options.project.settings
     const before = this.#accepted?.files ?? files
     const hashIn = (all: Settings['files'], name: string): string | undefined =>
       all.find(({ file }) => file === name)?.hash
@@ -248,23 +257,22 @@ export class SessionHooks implements Hooks {
       if (!source || hashIn(before, file) === hashIn(files, file)) continue
       const fields = { source, file_path: file }
       if ((await this.fire('ConfigChange', { signal, subject: source, fields })).blocks.length === 0) continue
-      await this.#tell('ConfigChange', `Take back the change to ${file}, or start a new session.`)
+      await this.#showNotice('ConfigChange', `Undo the change to ${file}, or start a new session.`)
       throw new TurnBlocked()
     }
     if (signal.aborted) return
     this.#accepted = null
-    this.#accepted = { files, hooks: await this.#hooksOf('ConfigChange') }
+    this.#accepted = { files, hooks: await this.#findHooks('ConfigChange') }
   }
 
-  async #hooksOf(event: HookEvent): Promise<Hook[]> {
+  async #findHooks(event: HookEvent): Promise<Hook[]> {
     // A change must not get past a hook by removing that hook.
     if (event === 'ConfigChange' && this.#accepted) return this.#accepted.hooks
-    const { project, skills, delegation } = this.#session
+    const { project, role } = this.#options
     const all = [
       ...(await project.extensions.latest()).hooks,
-      ...skills.hooks,
-      ...(delegation?.parent.skills.hooks ?? []),
-      ...(delegation?.agent.hooks ?? []),
+      ...this.#options.skillHooks(),
+      ...role.hooks.extra(),
     ]
     return selectHooks(all, project.settings.extensions.hookScopes, event).filter(
       (hook) => !this.#spent.has(hook),
@@ -274,7 +282,7 @@ export class SessionHooks implements Hooks {
   /** `if` is a permission rule, so it fits just the calls that it would deny. */
   async #meetsCondition({ if: text }: Hook, { call }: Occasion): Promise<boolean> {
     if (text === undefined || !call) return text === undefined
-    const { policy } = await this.#session.permissions.access()
+    const { policy } = await this.#options.permissions.access()
     const decision = await decide(
       call,
       { ...policy, mode: 'bypassPermissions', rules: [{ list: 'deny', text, scope: 'session', file: null }] },
@@ -287,16 +295,14 @@ export class SessionHooks implements Hooks {
   }
 
   #firing(fields: Occasion['fields'], variables: HookCall['variables'], signal: AbortSignal): HookCall {
-    const { delegation, project, permissions, id, path: entries } = this.#session
-    const { models } = this.#services
-    const main = delegation?.parent ?? this.#session
-    const model = latest(entries, 'model')?.model ?? null
+    const { role, project, permissions, models, recorder } = this.#options
+    const model = chosenModel(recorder.log.path)
     const input = {
-      session_id: main.id,
-      transcript_path: main.recorder.log.file,
+      session_id: role.main.id,
+      transcript_path: role.main.logFile,
       cwd: project.root,
       permission_mode: permissions.mode,
-      ...(delegation && { agent_id: id, agent_type: delegation.agent.name }),
+      ...role.hooks.fields,
       ...fields,
     }
     return {
@@ -307,7 +313,7 @@ export class SessionHooks implements Hooks {
     }
   }
 
-  #tell(source: string, text: string): Promise<void> {
-    return this.#session.recorder.record({ type: 'notice', source, text })
+  #showNotice(source: string, text: string): Promise<void> {
+    return this.#options.recorder.record({ type: 'notice', source, text })
   }
 }

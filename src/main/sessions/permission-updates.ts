@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { chosenModeSchema, ruleListSchema, type SaveScope } from '#contract/permissions'
 import type { SessionPermissions } from './permissions'
 
-/** Coppice writes no shared project file, so the local one stands in for it. */
+/** Coppice writes no shared project file, so such an update goes to the local file. */
 const SCOPES = new Map<unknown, SaveScope>([
   ['localSettings', 'local'],
   ['projectSettings', 'local'],

@@ -13,7 +13,7 @@ import {
 } from '#contract/permissions'
 import { CommandError } from '#contract/errors'
 import { namesNoTool, parseRule } from '#contract/rule-syntax'
-import type { Agent } from '../extensions/agents/agent'
+import type { Skill } from '../extensions/skills/skill'
 import { latest } from '../history/queries'
 import type { Policy } from '../permissions/policy'
 import { parseHostPattern } from '../permissions/rules/domains'
@@ -26,36 +26,28 @@ import { pathMatcher } from '../system/fs/path-patterns'
 import { isInside } from '../system/fs/paths'
 import type { Access } from '../tools/pipeline/clearance'
 import { absolutePath } from '../system/fs/real-path'
+import { resolveFolder } from '../system/fs/resolve-folder'
 import type { ScratchSpace } from '../sandbox/scratch/scratch-space'
 import { type Scratch, ScratchView } from '../sandbox/scratch/scratch-view'
-import { resolveFolder } from '../system/fs/resolve-folder'
-import { type Project } from '../projects/project'
+import type { SessionProject, SessionServices } from './dependencies'
 import type { Recorder } from './recorder'
-import type { Services } from '../projects/services'
+import type { Role } from './role'
 
 const SESSION = { scope: 'session', file: null } as const
 
 export interface PermissionsOptions {
-  project: Project
-  services: Services
+  role: Role
+  project: SessionProject
+  services: Pick<SessionServices, 'storage' | 'secrets' | 'sandbox' | 'environment' | 'shell' | 'emit'>
   recorder: Recorder
-  outputFolder: string
-  /** The `allowed-tools` of the skills in force. */
-  granted(): string[]
-  /** Their `disallowed-tools`. */
-  disallowed(): string[]
-  /** A subagent shares its parent's rules and folders. */
-  delegation?: { parent: SessionPermissions; agent: Agent }
+  /** An active skill can allow and disallow tools. */
+  activeSkills(): readonly Skill[]
+  /** A subagent shares its parent's rules, folders and hosts. */
+  parent?: SessionPermissions
 }
 
-/** A subagent gets no way round its parent's plan mode or judge. */
-function subagentMode(parents: Mode, { isReadOnly, mode }: Agent): Mode {
-  if (isReadOnly || mode === 'plan') return 'plan'
-  return ['plan', 'auto', 'bypassPermissions'].includes(parents) ? parents : (mode ?? parents)
-}
-
-/** Where `Bash` runs PowerShell, it takes the restrictions on that tool. The judge may have to see every command. */
-function forCommands(rule: Rule, isPosixShell: boolean, judgesAll: boolean): Rule[] {
+/** Where `Bash` runs PowerShell, restrictions on `PowerShell` apply to it. With `judgesAll`, no rule allows a command. */
+function adaptCommandRule(rule: Rule, isPosixShell: boolean, judgesAll: boolean): Rule[] {
   if (rule.list === 'allow') return judgesAll && parseRule(rule.text)?.tool === 'Bash' ? [] : [rule]
   return [isPosixShell ? rule : { ...rule, text: rule.text.replace(/^\s*PowerShell\b/i, 'Bash') }]
 }
@@ -108,12 +100,12 @@ export class SessionPermissions {
   #isPlanWaiting = false
 
   constructor(options: PermissionsOptions) {
-    const { project, services, recorder } = options
+    const { role, project, services, recorder } = options
     this.#options = options
     this.#tokenFiles = new TokenFiles(services.secrets, project.root, services.storage.userHome)
     // A script gets the mode that it names, whatever was last picked in the window.
-    this.#picked = services.unattended ? null : (latest(recorder.log.entries, 'mode')?.mode ?? null)
-    const stops = [project.changes, options.delegation?.parent.changes].map((source) =>
+    this.#picked = role.canAskUser ? (latest(recorder.log.entries, 'mode')?.mode ?? null) : null
+    const stops = [project.changes, options.parent?.changes].map((source) =>
       source?.add(() => this.changes.notify()),
     )
     this.close = () => stops.forEach((stop) => stop?.())
@@ -125,10 +117,7 @@ export class SessionPermissions {
 
   get mode(): Mode {
     const { defaultMode, disabledModes } = this.#options.project.settings
-    const { delegation } = this.#options
-    const mode = delegation
-      ? subagentMode(delegation.parent.mode, delegation.agent)
-      : (this.#picked ?? defaultMode)
+    const mode = this.#options.role.forcedMode() ?? this.#picked ?? defaultMode
     return disabledModes.includes(mode) ? 'default' : mode
   }
 
@@ -138,12 +127,16 @@ export class SessionPermissions {
   }
 
   async access(): Promise<Access> {
-    const { project, services, outputFolder } = this.#options
+    const { role, project, services } = this.#options
     const settings = await project.readSettings()
+    // A shell that cannot be found is reported by the turn, which needs its name for the system prompt.
     const [sandbox, shell] = await Promise.all([this.#sandbox(settings), services.shell().catch(() => null)])
     const [{ readable }] = await Promise.all([project.extensions.latest(), this.#learnSecrets(settings)])
-    const owner = this.#options.delegation?.parent ?? this
-    const granted = this.#options.granted().map((text): Rule => ({ ...SESSION, list: 'allow', text }))
+    const owner = this.#options.parent ?? this
+    const granted = this.#options
+      .activeSkills()
+      .flatMap(({ allowedTools }) => allowedTools)
+      .map((text): Rule => ({ ...SESSION, list: 'allow', text }))
     const hasSandbox = sandbox.kind !== 'none' && sandbox.kind !== 'off'
     const isRequired = sandbox.kind === 'none' && settings.sandbox.failIfUnavailable
     const isPosixShell = shell?.kind !== 'pwsh' && shell?.kind !== 'windows-powershell'
@@ -152,7 +145,7 @@ export class SessionPermissions {
       root: project.root,
       mainCheckout: project.isWorktree ? project.family.checkout : null,
       folders: [...new Set([...settings.folders, ...owner.#folders].map(({ path }) => path))],
-      readable: [outputFolder, ...readable],
+      readable: [role.main.outputFolder, ...readable],
       memory: settings.memory.isOn ? settings.memory : undefined,
       userHome: services.storage.userHome,
       storageHome: services.storage.home,
@@ -161,14 +154,15 @@ export class SessionPermissions {
         ...owner.#rulesInForce(settings),
         ...(settings.managedRulesOnly ? [] : granted),
         ...[...new Set([this, owner])]
-          .flatMap((one) => one.#options.disallowed())
+          .flatMap((one) => one.#options.activeSkills())
+          .flatMap(({ disallowedTools }) => disallowedTools)
           .map((text): Rule => ({ ...SESSION, list: 'deny', text })),
       ].flatMap((rule) =>
-        forCommands(rule, isPosixShell, this.mode === 'auto' && settings.autoMode.judgesAllCommands),
+        adaptCommandRule(rule, isPosixShell, this.mode === 'auto' && settings.autoMode.judgesAllCommands),
       ),
       isBroken: settings.problems.some(({ isBlocking }) => isBlocking),
       isTrusted: settings.isTrusted,
-      isUnattended: services.unattended,
+      isUnattended: !role.canAskUser,
       isPosixShell,
       sandbox: {
         state: hasSandbox ? 'on' : isRequired ? 'required' : 'off',
@@ -177,7 +171,8 @@ export class SessionPermissions {
         allowUnsandboxed: settings.sandbox.allowUnsandboxedCommands,
       },
     }
-    const space = await services.sandbox.scratchSpaces.open(owner.#options.recorder.log.header.id)
+    const environmentFile = owner.#options.project.hooks.environmentFiles.get(role.main.id)
+    const space = await services.sandbox.scratchSpaces.open(role.main.id)
     const scratch = space ? placeScratch(space, policy, settings, sandbox) : undefined
     return {
       policy: { ...policy, scratch: scratch && scratchPolicy(scratch) },
@@ -196,7 +191,7 @@ export class SessionPermissions {
       baseBranch: await project.recordedBase(),
       extensionFolders: readable,
       variables: {
-        ...(await project.commandVariables(owner.#environmentFile)),
+        ...(await project.commandVariables(environmentFile)),
         ...(space && scratchVariables(space)),
       },
     }
@@ -239,19 +234,19 @@ export class SessionPermissions {
   }
 
   async #pick(mode: ChosenMode | null): Promise<void> {
-    const { services, recorder } = this.#options
+    const { role, recorder } = this.#options
     if (mode && !this.modes.includes(mode)) throw new CommandError('set-by-policy', mode)
     await this.#picking.hold(['mode'], async () => {
       if (mode === this.#picked) return
-      if (!services.unattended) await recorder.record({ type: 'mode', mode })
+      if (role.canAskUser) await recorder.record({ type: 'mode', mode })
       this.#picked = mode
       this.changes.notify()
     })
   }
 
   async addRules(scope: SaveScope, list: RuleList, given: readonly string[]): Promise<void> {
-    const { project, delegation } = this.#options
-    if (delegation) return delegation.parent.addRules(scope, list, given)
+    const { project, parent } = this.#options
+    if (parent) return parent.addRules(scope, list, given)
     const texts = [...new Set(given.map((text) => text.trim()))]
     const bad = texts.length === 0 ? '' : texts.find((text) => !parseRule(text))
     if (bad !== undefined) throw new CommandError(namesNoTool(bad) ? 'rule-names-no-tool' : 'bad-rule', bad)
@@ -286,8 +281,8 @@ export class SessionPermissions {
   }
 
   async addHost(scope: SaveScope, list: ListedHost['list'], typed: string): Promise<void> {
-    const { project, delegation } = this.#options
-    if (delegation) return delegation.parent.addHost(scope, list, typed)
+    const { project, parent } = this.#options
+    if (parent) return parent.addHost(scope, list, typed)
     const text = parseHostPattern(typed)
     if (!text) throw new CommandError('bad-host', typed)
     if (list === 'allow' && project.settings.sandbox.managedDomainsOnly)
@@ -317,11 +312,6 @@ export class SessionPermissions {
     const denied = Object.entries(users).filter(([name]) => sandbox.deniedVariables.includes(name))
     secrets.addVariables([...denied, ...writtenEnv], sandbox.deniedVariables)
     await this.#tokenFiles.read(users)
-  }
-
-  get #environmentFile(): string | undefined {
-    const { project, recorder } = this.#options
-    return project.hooks.environmentFiles.get(recorder.log.header.id)
   }
 
   #rulesInForce({ managedRulesOnly }: Settings): Rule[] {

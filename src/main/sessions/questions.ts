@@ -11,7 +11,7 @@ interface Pending {
   take(answer: Answer): Promise<void>
 }
 
-/** What a session is waiting to hear from the user. It lives in main, so a window reload strands nothing. */
+/** The questions that wait for the user's answer. They are kept in the engine, so a window reload loses none. */
 export class Questions {
   readonly #pending = new Map<string, Pending>()
   readonly #onChange: () => void

@@ -6,22 +6,26 @@ import { closingEntries } from '../history/recovery'
 import type { SessionLog } from '../history/session-log'
 import { Locks } from '../system/fs/locks'
 
-/** The one writer of a session's log. It writes only while this process holds the session's claim. */
+export interface RecorderOptions {
+  log: SessionLog
+  lockFolder: string
+  /** Logs what a killed process left unlogged, before its turn is closed. */
+  recover(append: (body: EntryBody) => Promise<void>): Promise<void>
+  onEntry(entry: Entry): void
+}
+
+/** The one writer of a session's log. It writes only while this process holds the session lock. */
 export class Recorder {
   readonly log: SessionLog
-  readonly #claimFolder: string
-  readonly #onEntry: (entry: Entry) => void
-  readonly #claiming = new Locks()
-  #claim: SessionLock | null = null
+  readonly #options: RecorderOptions
+  readonly #locking = new Locks()
+  #lock: SessionLock | null = null
   #isHeldElsewhere = false
-  /** Logs what a killed process left unlogged, before its turn is closed. */
-  recover?: (append: (body: EntryBody) => Promise<void>) => Promise<void>
   #hasFoundDamage = false
 
-  constructor(log: SessionLog, claimFolder: string, onEntry: (entry: Entry) => void) {
-    this.log = log
-    this.#claimFolder = claimFolder
-    this.#onEntry = onEntry
+  constructor(options: RecorderOptions) {
+    this.log = options.log
+    this.#options = options
   }
 
   get isHeldElsewhere(): boolean {
@@ -33,36 +37,29 @@ export class Recorder {
     return this.#hasFoundDamage
   }
 
-  /** Takes the session if it is free, catches up with the file, and closes a turn that a crash left open. */
-  tryClaim(): Promise<boolean> {
+  /** Locks the session if it is free, catches up with the file, and closes a turn that a crash left open. */
+  tryLock(): Promise<boolean> {
     const { id } = this.log.header
-    return this.#claiming.hold([id], async () => {
-      if (this.#claim) return true
-      const claim = await lockSession(this.#claimFolder, id).catch((error: unknown) => {
+    return this.#locking.hold([id], async () => {
+      if (this.#lock) return true
+      const lock = await lockSession(this.#options.lockFolder, id).catch((error: unknown) => {
         throw new TurnError({ kind: 'storage', detail: errorMessage(error) })
       })
       try {
-        for (const entry of await this.log.catchUp()) this.#onEntry(entry)
-        if (claim) await this.recover?.(async (body) => this.#onEntry(await this.log.append(body)))
-        if (claim)
-          for (const body of closingEntries(this.log.path, this.log.isSaved ? 'interrupted' : 'stopped'))
-            this.#onEntry(await this.log.append(body))
-        for (const entry of claim ? await recordDamage(this.log) : []) {
-          this.#hasFoundDamage = true
-          this.#onEntry(entry)
-        }
+        for (const entry of await this.log.catchUp()) this.#options.onEntry(entry)
+        if (lock) await this.#repair()
       } catch (error) {
-        await claim?.release()
+        await lock?.release()
         throw error
       }
-      this.#claim = claim
-      this.#isHeldElsewhere = claim === null
-      return claim !== null
+      this.#lock = lock
+      this.#isHeldElsewhere = lock === null
+      return lock !== null
     })
   }
 
-  async claim(): Promise<void> {
-    if (!this.#claim && !(await this.tryClaim())) throw new CommandError('session-held', this.log.header.id)
+  async lock(): Promise<void> {
+    if (!this.#lock && !(await this.tryLock())) throw new CommandError('session-held', this.log.header.id)
   }
 
   async record(body: EntryBody): Promise<void> {
@@ -71,24 +68,39 @@ export class Recorder {
 
   /** With `parent`, the entry starts a new branch there. */
   async append(body: EntryBody, parent?: string | null): Promise<Entry> {
-    await this.claim()
+    await this.lock()
     const entry = await this.log.append(body, parent)
-    this.#onEntry(entry)
+    this.#options.onEntry(entry)
     return entry
+  }
+
+  async recordAll(bodies: readonly EntryBody[]): Promise<void> {
+    for (const body of bodies) await this.append(body)
   }
 
   /** Shows what could not be written, so that a full disk does not fail silently. */
   showUnrecorded(body: EntryBody): void {
-    this.#onEntry(this.log.linked(body))
+    this.#options.onEntry(this.log.linked(body))
   }
 
-  /** Gives the claim up. A later write takes it again. */
+  /** Releases the lock. A later write takes it again. */
   close(): Promise<void> {
-    return this.#claiming.hold([this.log.header.id], async () => {
-      const claim = this.#claim
-      this.#claim = null
+    return this.#locking.hold([this.log.header.id], async () => {
+      const lock = this.#lock
+      this.#lock = null
       await this.log.close()
-      await claim?.release()
+      await lock?.release()
     })
+  }
+
+  async #repair(): Promise<void> {
+    const { log } = this
+    const append = async (body: EntryBody): Promise<void> => this.#options.onEntry(await log.append(body))
+    await this.#options.recover(append)
+    for (const body of closingEntries(log.path, log.isSaved ? 'interrupted' : 'stopped')) await append(body)
+    for (const entry of await recordDamage(log)) {
+      this.#hasFoundDamage = true
+      this.#options.onEntry(entry)
+    }
   }
 }

@@ -3,19 +3,21 @@ import type { QueuedMessage, ReturnedMessage } from '#contract/events'
 import { imagesOf, type Part, textOf } from '#contract/messages'
 import { CommandError } from '#contract/errors'
 import type { Interruption } from '../agent/interruption'
+import { latest } from '../history/queries'
 import { Locks } from '../system/fs/locks'
+import { logError } from '../system/log'
+import type { Recorder } from './recorder'
 
-/** How a turn begins: with a message from the user, by going on from where the last one ended, or after a job's end. */
+/** How a turn begins: with a message from the user, by continuing from where the last one ended, or after a job's end. */
 export type Opening = { kind: 'message'; parts: Part[] } | { kind: 'continue' } | { kind: 'wake' }
 
 export interface RunnerOptions {
+  /** The queue is saved in the log. */
+  recorder: Recorder
   /** Logs the opening. When this rejects, no turn starts. */
   open(opening: Opening): Promise<void>
   /** Never rejects. Says whether the turn ran to its natural end. */
   work(opening: Opening, signal: AbortSignal): Promise<boolean>
-  /** The queue as it was last saved. */
-  queued: Part[][]
-  saveQueue(messages: Part[][]): Promise<void>
   /** Whether a job that the agent waits for has ended. */
   shouldWake(): boolean
   /** The user has stopped the agent, or a turn could not start. */
@@ -27,7 +29,7 @@ export interface RunnerOptions {
 interface Queued {
   id: string
   parts: Part[]
-  /** The turn that it was to follow did not run to its end, so it goes back to the user and is never sent. */
+  /** The turn before the message did not finish, so the message goes back to the user and is never sent. */
   isReturned?: boolean
 }
 
@@ -46,14 +48,17 @@ export class Runner {
 
   constructor(options: RunnerOptions) {
     this.#options = options
-    this.#queue = options.queued.map((parts) => ({ id: randomUUID(), parts, isReturned: true }))
+    const { entries, header } = options.recorder.log
+    // A fork copies the entries of the original's queue, which is not its own.
+    const saved = latest(entries, 'queue', ({ at }) => at > header.createdAt)?.messages ?? []
+    this.#queue = saved.map((parts) => ({ id: randomUUID(), parts, isReturned: true }))
   }
 
   get workingSince(): number | null {
     return this.#work?.since ?? null
   }
 
-  /** That of the turn under way. */
+  /** The signal of the running turn. */
   get signal(): AbortSignal | undefined {
     return this.#work?.controller.signal
   }
@@ -68,7 +73,7 @@ export class Runner {
       }))
   }
 
-  /** They stay in the log until the message box has them and calls `unqueue`. */
+  /** Returned messages stay in the log until the message box has them and calls `unqueue`. */
   get returned(): ReturnedMessage[] {
     const returned = this.#queue.filter(({ isReturned }) => isReturned)
     return returned.map(({ id, parts }) => ({ id, text: textOf(parts), images: imagesOf(parts) }))
@@ -119,7 +124,7 @@ export class Runner {
     return this.#inOrder(async () => {
       await this.#interrupt('stop')
       this.#options.onStop()
-      this.#rest()
+      this.#becomeIdle()
       return work()
     })
   }
@@ -133,7 +138,7 @@ export class Runner {
   }
 
   async #setQueue(queue: Queued[]): Promise<void> {
-    await this.#options.saveQueue(queue.map(({ parts }) => parts))
+    await this.#options.recorder.record({ type: 'queue', messages: queue.map(({ parts }) => parts) })
     this.#queue = queue
     this.#options.onChange()
   }
@@ -153,7 +158,7 @@ export class Runner {
       await this.#options.open(opening)
     } catch (error) {
       this.#options.onStop()
-      this.#rest()
+      this.#becomeIdle()
       throw error
     }
     const controller = new AbortController()
@@ -163,24 +168,25 @@ export class Runner {
   #track(controller: AbortController, work: Promise<boolean>): void {
     const finished = work.then((isDone) => {
       if (!isDone && controller.signal.reason !== 'steer') this.#returnQueue()
-      void this.#inOrder(() => this.#follow(controller.signal, isDone))
+      void this.#inOrder(() => this.#startNext(controller.signal, isDone))
     })
     this.#work = { since: Date.now(), controller, finished }
     this.#options.onChange()
   }
 
-  async #follow(ended: AbortSignal, isDone: boolean): Promise<void> {
+  async #startNext(ended: AbortSignal, isDone: boolean): Promise<void> {
     // Whoever interrupted the turn has decided what comes next.
     if (ended.aborted) return
     const next = this.#queue.find(({ isReturned }) => !isReturned)
-    if (!isDone || (!next && !this.#options.shouldWake())) return this.#rest()
+    if (!isDone || (!next && !this.#options.shouldWake())) return this.#becomeIdle()
     try {
       if (!next) return await this.#start({ kind: 'wake' })
       await this.#start({ kind: 'message', parts: next.parts })
       this.#queue = this.#queue.filter((queued) => queued !== next)
       await this.#setQueue(this.#queue)
-    } catch {
-      // The log cannot be written. The message is returned unless its turn began, and that turn reports it.
+    } catch (error) {
+      // The log cannot be written. The message goes back to the user, or its turn reports the failure.
+      logError('start the next turn', error)
     }
   }
 
@@ -188,7 +194,7 @@ export class Runner {
     for (const queued of this.#queue) queued.isReturned = true
   }
 
-  #rest(): void {
+  #becomeIdle(): void {
     if (!this.#work) return
     this.#returnQueue()
     this.#work = null

@@ -4,59 +4,87 @@ import { type Part, textOf, textPart } from '#contract/messages'
 import { errorMessage } from '#contract/errors'
 import { parseSlash } from '#contract/user-commands'
 import { contextPart } from '../agent/prompt'
-import { type Hook, inSubagent } from '../extensions/hooks/hook'
+import type { Hook } from '../extensions/hooks/hook'
 import { fetchPrompt } from '../extensions/mcp/prompts'
 import { expand } from '../extensions/skills/expand'
 import { HELP_SKILL, searchManual } from '../extensions/skills/manual'
 import { findSkill, type Skill } from '../extensions/skills/skill'
-import { latest } from '../history/queries'
+import { chosenModel } from '../history/queries'
 import type { Effect } from '../permissions/effects'
 import { extractOutput } from '../tools/shared/job-report'
 import type { PreparedCall, ToolOutput } from '../tools/pipeline/tool'
 import { findServedModel } from '../models/profiles/claude-ids'
-import { TurnBlocked } from './hooks'
-import { mentionEntries } from './context/mentions'
-import type { Services } from '../projects/services'
-import type { Session } from './session'
+import type { ToolPipeline } from '../tools/pipeline/pipeline'
+import { type MentionReader, readMentions } from './context/mentions'
+import type { SessionProject, SessionServices } from './dependencies'
+import { type SessionHooks, TurnBlocked } from './hooks'
+import type { SessionModel } from './model'
+import type { Recorder } from './recorder'
+import type { Role } from './role'
+import type { Subagents } from './subagents/subagents'
 
 const COMMANDS_OFF = '[A command was here, and the settings turn those off.]'
 
-/** Runs skills and custom commands in one session. What one sets holds until the turn ends. */
-export class SessionSkills {
-  readonly #session: Session
-  readonly #services: Services
-  #active: Skill[] = []
+/** The skills that apply in a session. A skill's model, tools and hooks hold until the turn ends. */
+export class ActiveSkills {
+  readonly #role: Role
+  #skills: readonly Skill[] = []
   /** The `PreToolUse` hooks of earlier turns' skills, which keep guarding the session. */
   #guards: Hook[] = []
-  /** The call that stands for what the user typed. */
-  #typedCall: string | null = null
 
-  constructor(session: Session, services: Services) {
-    this.#session = session
-    this.#services = services
+  constructor(role: Role) {
+    this.#role = role
   }
 
-  get active(): readonly Skill[] {
-    return this.#active
+  get all(): readonly Skill[] {
+    return this.#skills
   }
 
   get hooks(): Hook[] {
-    return [...new Set([...this.#guards, ...this.#active.flatMap(({ hooks }) => hooks)])]
+    return [...new Set([...this.#guards, ...this.#skills.flatMap(({ hooks }) => hooks)])]
+  }
+
+  activate(skill: Skill): void {
+    if (this.#skills.some(({ origin }) => origin === skill.origin)) return
+    this.#skills = [...this.#skills, { ...skill, hooks: this.#role.hooks.adapt(skill.hooks) }]
+  }
+
+  /** Goes back to an earlier value of `all`. */
+  reset(skills: readonly Skill[]): void {
+    this.#skills = skills
   }
 
   endTurn(): void {
     this.#guards = this.hooks.filter(({ event }) => event === 'PreToolUse')
-    this.#active = []
+    this.#skills = []
+  }
+}
+
+export interface SkillRunnerOptions {
+  role: Role
+  project: Pick<SessionProject, 'root' | 'settings' | 'extensions' | 'mcp'>
+  services: Pick<SessionServices, 'blobs' | 'secrets' | 'models'>
+  recorder: Recorder
+  active: ActiveSkills
+  model: Pick<SessionModel, 'open'>
+  hooks: Pick<SessionHooks, 'beforeExpansion'>
+  subagents: Pick<Subagents, 'find' | 'run'>
+  tools: MentionReader & { pipeline: ToolPipeline }
+}
+
+/** Runs skills and custom commands in one session. */
+export class SkillRunner {
+  readonly #options: SkillRunnerOptions
+  /** The call that was made for a skill that the user typed. */
+  #typedCall: string | null = null
+
+  constructor(options: SkillRunnerOptions) {
+    this.#options = options
   }
 
-  activate(skill: Skill): void {
-    if (this.#active.some(({ origin }) => origin === skill.origin)) return
-    this.#active.push(this.#session.delegation ? { ...skill, hooks: inSubagent(skill.hooks) } : skill)
-  }
-
-  /** For the model's `Skill` call. One that is only text needs no approval. */
+  /** Prepares the model's `Skill` call. A skill that is only text needs no approval. */
   async prepare(name: string, args: string, callId: string, signal: AbortSignal): Promise<PreparedCall> {
-    const { skills } = await this.#session.project.extensions.latest()
+    const { skills } = await this.#options.project.extensions.latest()
     const isTyped = callId === this.#typedCall
     const skill = findSkill(
       skills.filter(({ isForModel }) => isForModel || isTyped),
@@ -79,61 +107,60 @@ export class SessionSkills {
 
   /** Logs what a message such as `/deploy staging` stands for. Any other message is left as it is. */
   async runTyped(message: string, signal: AbortSignal): Promise<void> {
-    const { project, recorder } = this.#session
+    const { project, recorder } = this.#options
     const { name = '', argument: args = '' } = parseSlash(message) ?? {}
     const skill = findSkill(
       (await project.extensions.latest()).skills.filter(({ isForUser }) => isForUser),
       name,
     )
     if (skill || name.startsWith('mcp__'))
-      await this.#session.hooks.beforeExpansion(skill?.name ?? name, args, message, signal)
-    if (skill?.agent) return this.#callFor(skill, args, signal)
+      await this.#options.hooks.beforeExpansion(skill?.name ?? name, args, message, signal)
+    if (skill?.agent) return this.#runAsCall(skill, args, signal)
     let parts: Part[] | null = null
     try {
-      if (skill) parts = [textPart(await this.#textOf(skill, args, '', signal))]
+      if (skill) parts = [textPart(await this.#expand(skill, args, '', signal))]
       else if (name === HELP_SKILL.name) parts = [textPart(await searchManual(args))]
       else if (name.startsWith('mcp__'))
-        parts = await fetchPrompt(project.mcp, name, args, this.#services.blobs, signal)
+        parts = await fetchPrompt(project.mcp, name, args, this.#options.services.blobs, signal)
     } catch (error) {
       if (signal.aborted) return
       await recorder.record({
         type: 'notice',
         source: `/${name}`,
-        text: this.#services.secrets.conceal(errorMessage(error)),
+        text: this.#options.services.secrets.conceal(errorMessage(error)),
       })
       throw new TurnBlocked()
     }
-    if (parts) await recorder.record(this.#entryOf(name, parts))
-    for (const entry of await mentionEntries(skill?.body ?? '', this.#session, signal))
-      await recorder.record(entry)
+    if (parts) await recorder.record(this.#toEntry(name, parts))
+    await recorder.recordAll(await readMentions(skill?.body ?? '', this.#options.tools, signal))
   }
 
   /** A fork starts a subagent, so the rules for `Agent` hold for it. */
   async #forkEffects(skill: Skill | undefined): Promise<Effect[]> {
-    const { subagents, delegation } = this.#session
-    if (!skill?.agent || delegation) return []
+    const { subagents, role } = this.#options
+    if (!skill?.agent || !role.canStartSubagents) return []
     const { name: type, isIsolated } = await subagents.find(skill.agent)
     return [{ kind: 'agent', type, isIsolated }]
   }
 
-  /** The text of a skill, with its commands run. It is in force from then on. */
-  async #textOf(skill: Skill, args: string, callId: string, signal: AbortSignal): Promise<string> {
-    const { id, project, pipeline, path } = this.#session
-    const before = [...this.#active]
-    const chosen = latest(path, 'model')?.model ?? null
-    this.activate({
+  /** Activates a skill, runs its commands and returns its text. */
+  async #expand(skill: Skill, args: string, callId: string, signal: AbortSignal): Promise<string> {
+    const { project, recorder, active, tools } = this.#options
+    const before = active.all
+    const chosen = chosenModel(recorder.log.path)
+    active.activate({
       ...skill,
-      model: await findServedModel(skill.model, chosen, this.#services.models, signal),
+      model: await findServedModel(skill.model, chosen, this.#options.services.models, signal),
     })
     const variables = {
       ...skill.variables,
-      CLAUDE_SESSION_ID: id,
+      CLAUDE_SESSION_ID: recorder.log.header.id,
       CLAUDE_SKILL_DIR: skill.folder,
       CLAUDE_PROJECT_DIR: project.root,
     }
     const run = async (command: string): Promise<string> => {
       if (!project.settings.extensions.runsSkillCommands) return COMMANDS_OFF
-      const { status, parts } = await pipeline.runUnasked(
+      const { status, parts } = await tools.pipeline.runUnasked(
         callId,
         { name: 'Bash', input: { command, cwd: project.root } },
         signal,
@@ -145,17 +172,17 @@ export class SessionSkills {
     try {
       return `The files of the skill ${skill.name} are in ${skill.folder}\n\n${await expand(skill, { args, variables, run })}`
     } catch (error) {
-      this.#active = before
+      active.reset(before)
       throw error
     }
   }
 
   async #run(skill: Skill, args: string, callId: string, signal: AbortSignal): Promise<ToolOutput> {
-    const { subagents, delegation } = this.#session
-    const before = [...this.#active]
-    const text = await this.#textOf(skill, args, callId, signal)
-    if (!skill.agent || delegation) return { content: text }
-    this.#active = before
+    const { subagents, role, active } = this.#options
+    const before = active.all
+    const text = await this.#expand(skill, args, callId, signal)
+    if (!skill.agent || !role.canStartSubagents) return { content: text }
+    active.reset(before)
     const agent = await subagents.find(skill.agent)
     return subagents.run(
       { agent, title: skill.name, prompt: text, skill, isIsolated: agent.isIsolated },
@@ -164,15 +191,15 @@ export class SessionSkills {
     )
   }
 
-  /** A subagent's steps hang on a call, so one is made in the model's name. */
-  async #callFor({ name }: Skill, args: string, signal: AbortSignal): Promise<void> {
-    const { recorder, pipeline, context } = this.#session
+  /** A subagent's steps are shown under a call, so a typed skill gets a call in the model's name. */
+  async #runAsCall({ name }: Skill, args: string, signal: AbortSignal): Promise<void> {
+    const { recorder, tools } = this.#options
     const call = {
       id: (this.#typedCall = `call_${randomBytes(6).toString('hex')}`),
       name: 'Skill',
       arguments: JSON.stringify({ skill: name, args }),
     }
-    const { id: model } = await context.openModel()
+    const { id: model } = await this.#options.model.open()
     await recorder.record({
       type: 'assistant',
       text: '',
@@ -182,19 +209,19 @@ export class SessionSkills {
       model,
       host: '',
     })
-    await pipeline.run(call, signal)
+    await tools.pipeline.run(call, signal)
   }
 
-  #entryOf(name: string, parts: readonly Part[]): EntryBody {
-    const text = this.#services.secrets.conceal(textOf(parts)).toWellFormed()
-    const told = contextPart(
+  #toEntry(name: string, parts: readonly Part[]): EntryBody {
+    const text = this.#options.services.secrets.conceal(textOf(parts)).toWellFormed()
+    const instructions = contextPart(
       `The user ran /${name}, which stands for these instructions. Follow them.\n\n${text}`,
     )
     return {
       type: 'context',
       topic: 'skill',
       value: name,
-      parts: [told, ...parts.filter(({ type }) => type === 'image')],
+      parts: [instructions, ...parts.filter(({ type }) => type === 'image')],
     }
   }
 }

@@ -1,6 +1,6 @@
-import { mayUse } from '../extensions/agents/agent'
 import { STARTUP_MS } from '../extensions/mcp/server'
-import { latest } from '../history/queries'
+import { chosenModel } from '../history/queries'
+import type { SessionLog } from '../history/session-log'
 import { isToolHidden } from '../permissions/rules/tool-rules'
 import { createBuiltInTools, ToolCatalogue } from '../tools/catalogue'
 import { createClearance } from '../tools/pipeline/clearance'
@@ -8,26 +8,58 @@ import type { EditCheckOptions } from '../tools/pipeline/edit-check'
 import { resourceTools, createServerTools } from '../tools/mcp'
 import type { Tool } from '../tools/pipeline/tool'
 import { webSearchTool } from '../tools/web-search'
-import type { Services } from '../projects/services'
-import type { Session } from './session'
+import type {
+  CommandEnvironment,
+  ExtensionSource,
+  SessionProject,
+  SessionServices,
+  SettingsSource,
+  WorkspaceParts,
+} from './dependencies'
+import type { SessionPermissions } from './permissions'
+import type { Role } from './role'
+import type { Runner } from './runner'
 
-/** In the window a slow server's tools are told in a later step. A script has only its one turn. */
-const SERVER_WAIT_MS = { window: 2000, script: STARTUP_MS }
+/** In the window a slow server's tools are listed in a later step. A single turn has to wait for them. */
+const SERVER_WAIT_MS = 2000
 
-function usable({ delegation }: Session, tools: readonly Tool[]): Tool[] {
-  return tools.filter(({ name, mainOnly }) => !delegation || (!mainOnly && mayUse(delegation.agent, name)))
+type ToolParts = Parameters<typeof createBuiltInTools>[0]
+
+interface CatalogueParts extends Pick<ToolParts, 'subagents' | 'prepareSkill' | 'languageServers'> {
+  role: Role
+  project: SettingsSource & ExtensionSource & CommandEnvironment & Pick<WorkspaceParts, 'servers'>
+  services: Pick<SessionServices, 'browsers' | 'fetch' | 'webSearch'>
+  log: SessionLog
+  runner: Pick<Runner, 'signal'>
 }
 
-/** The tools that come and go with the settings. Unless the user says otherwise they are deferred, so the declared ones never change. */
-async function addedTools(session: Session, { webSearch, unattended }: Services): Promise<Tool[]> {
-  const { project, delegation, path } = session
-  const agent = delegation?.agent.name
-  await project.connectServers(agent)
-  await project.mcp.whenReady(
-    SERVER_WAIT_MS[unattended || delegation ? 'script' : 'window'],
-    session.runner.signal,
+/** The tools of one session: the built-in ones, and those that need a part of the session. */
+export function createCatalogue(parts: CatalogueParts): ToolCatalogue {
+  const { role, project, log } = parts
+  const { browsers, fetch } = parts.services
+  const tools = createBuiltInTools({
+    subagents: parts.subagents,
+    prepareSkill: parts.prepareSkill,
+    languageServers: parts.languageServers,
+    fetch,
+    browser: browsers && {
+      // A subagent works on the page that the user sees.
+      page: () => browsers.pageOf({ root: role.main.root, sessionId: role.main.id }),
+      servers: project.servers,
+      path: () => log.path,
+    },
+  })
+  return new ToolCatalogue(tools.filter(role.mayUseTool), async () =>
+    (await findAddedTools(parts)).filter(role.mayUseTool),
   )
-  const search = await webSearch.open(latest(path, 'model')?.model ?? null)
+}
+
+/** The tools that come and go with the settings. By default they are deferred, so the declared tools never change. */
+async function findAddedTools({ role, project, services, log, runner }: CatalogueParts): Promise<Tool[]> {
+  const agent = role.parentCall?.agent
+  await project.connectServers(agent)
+  await project.mcp.whenReady(role.isSingleTurn ? STARTUP_MS : SERVER_WAIT_MS, runner.signal)
+  const search = await services.webSearch.open(chosenModel(log.path))
   const servers = project.mcp.all.filter(
     ({ definition }) =>
       [undefined, agent].includes(definition.agent) &&
@@ -37,35 +69,17 @@ async function addedTools(session: Session, { webSearch, unattended }: Services)
   const served = servers
     .flatMap(createServerTools)
     .map((tool) => (loadsAll ? { ...tool, deferred: false } : tool))
-  return usable(session, [...(search ? [webSearchTool(search)] : []), ...resourceTools(servers), ...served])
+  return [...(search ? [webSearchTool(search)] : []), ...resourceTools(servers), ...served]
 }
 
-/** The project's language servers, started under this session's limits and with no network. */
-export function codeServersOf({ project, permissions }: Session): EditCheckOptions {
-  const { root, languageServers: servers } = project
+/** The project's language servers, to be started under the session's limits and with no network. */
+export function prepareLanguageServers(
+  { root, languageServers: servers }: Pick<SessionProject, 'root' | 'languageServers'>,
+  permissions: Pick<SessionPermissions, 'access'>,
+): EditCheckOptions {
   const start = servers.starter(async () => {
     const { sandbox, variables } = createClearance(await permissions.access(), { placement: 'offline' })
     return { confinement: sandbox?.confinement, variables }
   })
   return { root, servers, start }
-}
-
-/** The built-in tools, and those that are joined to this session. */
-export function catalogueOf(session: Session, services: Services): ToolCatalogue {
-  const { browsers } = services
-  const { servers } = session.project
-  // A subagent works on the page that the user sees.
-  const { id: sessionId, project } = session.delegation?.parent ?? session
-  const tools = createBuiltInTools({
-    subagents: session.subagents,
-    prepareSkill: (...call) => session.skills.prepare(...call),
-    browser: browsers && {
-      page: () => browsers.pageOf({ root: project.root, sessionId }),
-      servers,
-      path: () => session.path,
-    },
-    fetch: services.fetch,
-    languageServers: codeServersOf(session),
-  })
-  return new ToolCatalogue(usable(session, tools), () => addedTools(session, services))
 }

@@ -1,183 +1,198 @@
 import type { EntryBody, TurnOutcome } from '#contract/entries'
-import { textOf } from '#contract/messages'
-import { type TurnFailure, TurnError, errorMessage } from '#contract/errors'
-import { DEFAULT_STEP_LIMIT, runLoop } from '../agent/loop'
+import { errorMessage, TurnError, type TurnFailure } from '#contract/errors'
+import { type Reply, textOf } from '#contract/messages'
+import { titleFrom } from '#contract/titles'
+import { DEFAULT_STEP_LIMIT, runLoop, type Tools } from '../agent/loop'
 import type { ReplyListener } from '../agent/model'
-import { contextPart } from '../agent/prompt'
+import { contextEntry } from '../agent/prompt'
+import { currentCommit } from '../git/head'
 import { takeCheckpoint } from '../history/checkpoint'
 import { latest } from '../history/queries'
 import { missingResults } from '../history/recovery'
-import type { Policy } from '../permissions/policy'
 import { prepareParser } from '../permissions/shell/grammar'
-import { requireReadable } from '../settings/turn-checks'
-import type { Settings } from '../settings/settings'
-import { continueBriefing, stepBriefing, turnBriefing, worktreeBriefing } from './context/turn-context'
-import { agentMentions, extensionBriefing } from './context/extension-context'
-import { TurnBlocked } from './hooks'
-import { initBriefing, nestedInstructions } from './context/instructions'
-import { mentionEntries } from './context/mentions'
+import { logged, logError } from '../system/log'
+import type { Journal } from '../tools/pipeline/journal'
+import type { BackgroundJobs } from './background-jobs'
+import type { ContextProviders } from './context/providers'
+import type { SessionContext } from './context/session-context'
+import type { SessionProject, SessionServices } from './dependencies'
+import { type SessionHooks, TurnBlocked } from './hooks'
+import type { SessionModel } from './model'
+import type { SessionPermissions } from './permissions'
+import type { Recorder } from './recorder'
+import type { Role } from './role'
 import type { Opening } from './runner'
-import type { Services } from '../projects/services'
-import type { Session } from './session'
-import { shellContext } from './context/shell-context'
+import type { ActiveSkills, SkillRunner } from './skills'
+import type { Subagents } from './subagents/subagents'
 
 export interface TurnParts {
-  session: Session
-  services: Services
+  role: Role
+  project: Pick<
+    SessionProject,
+    'root' | 'git' | 'settings' | 'tracker' | 'extensions' | 'connectServers' | 'whenFree'
+  >
+  services: Pick<SessionServices, 'blobs' | 'secrets' | 'shell'>
+  recorder: Recorder
   listener: ReplyListener
+  model: SessionModel
+  providers: ContextProviders
+  context: Pick<SessionContext, 'target' | 'createCompactor'>
+  tools: Tools
+  permissions: Pick<SessionPermissions, 'access'>
+  hooks: Pick<SessionHooks, 'beginTurn' | 'runStopHooks' | 'notify'>
+  skills: Pick<SkillRunner, 'runTyped'>
+  activeSkills: Pick<ActiveSkills, 'endTurn'>
+  subagents: Pick<Subagents, 'waitForReport' | 'stopAll'>
+  jobs: Pick<BackgroundJobs, 'afterReply' | 'cancelWait' | 'isWaiting'>
+  journal: Pick<Journal, 'settle'>
 }
 
-function failureOf(error: unknown): TurnFailure {
-  return error instanceof TurnError ? error.failure : { kind: 'internal', detail: errorMessage(error) }
+type Ending = { outcome: TurnOutcome; failure?: TurnFailure }
+
+/** A turn opens: the user's message is logged. If this rejects, `session.send` fails and no turn starts. */
+export async function openTurn({ recorder, journal, project }: TurnParts, opening: Opening): Promise<void> {
+  await recorder.lock()
+  await journal.settle()
+  if (opening.kind !== 'message') return
+  const { parts } = opening
+  if (!latest(recorder.log.entries, 'title')?.title)
+    await recorder.record({ type: 'title', title: titleFrom(textOf(parts)) })
+  await recorder.record({ type: 'user', parts, head: await currentCommit(project.root) })
 }
 
-/** Whether a run with nobody to ask is likely to start a command, so that getting ready for one pays. */
-function mayRunCommands({ rules, defaultMode, sandbox }: Settings): boolean {
-  const isAllowed = rules.some(({ list, text }) => list === 'allow' && text.startsWith('Bash'))
-  return isAllowed || sandbox.autoAllow.isOn || defaultMode === 'auto' || defaultMode === 'bypassPermissions'
+/** Runs the opened turn and logs how it ended. Never rejects. */
+export async function runTurn(turn: TurnParts, opening: Opening, signal: AbortSignal): Promise<TurnOutcome> {
+  const ending = await work(turn, opening, signal).then((outcome) => ({ outcome }), toEnding)
+  return endTurn(turn, ending)
 }
 
-/** For a later fork into a worktree. A script's run is not slowed down for that. */
-async function checkpointEntries(
-  { session: { project, delegation }, services }: TurnParts,
-  signal: AbortSignal,
-): Promise<EntryBody[]> {
-  const { root, git } = project
-  if (!git || services.unattended || delegation) return []
-  const files = await takeCheckpoint({ ...services, root, git, signal }).catch(() => null)
-  return files ? [{ type: 'checkpoint', files }] : []
-}
-
-async function work(parts: TurnParts, opening: Opening, signal: AbortSignal): Promise<TurnOutcome> {
-  const { session, services } = parts
-  const { project, recorder, pipeline, context, hooks, skills, subagents, delegation } = session
+async function work(turn: TurnParts, opening: Opening, signal: AbortSignal): Promise<TurnOutcome> {
+  const { role, project, recorder, model, providers, context } = turn
   const message = opening.kind === 'message' ? textOf(opening.parts) : null
-  const { log } = recorder
-  const recordAll = async (bodies: readonly EntryBody[]): Promise<void> => {
-    for (const body of bodies) await recorder.record(body)
-  }
 
+  // 1. Wait for a worktree's set-up or merge, and load what the turn will use.
   const setup = await project.whenFree(signal)
-  if (!services.unattended || mayRunCommands(project.settings)) {
-    project.tracker.prepare()
-    prepareParser()
-    void services.shell().then(
-      ({ userFunctions }) => userFunctions?.(),
-      () => undefined,
-    )
-  }
-  const checkpoint = opening.kind === 'message' ? checkpointEntries(parts, signal) : null
+  prepareForCommands(turn)
+  const checkpoint = message === null ? null : startCheckpoint(turn, signal)
   // Calls stay open when the turn before could not write its results.
-  await recordAll(missingResults(log.path))
+  await recorder.recordAll(missingResults(recorder.log.path))
   await project.extensions.current()
   await project.connectServers()
-  // This also finds the secrets that the first briefing and the hooks' output have to hide.
-  await session.permissions.access()
-  await hooks.beginTurn(message, signal)
-  const briefTurn = async (): Promise<void> => {
-    await recordAll(await turnBriefing(log.path, project, services, signal))
-    await recordAll(await worktreeBriefing(log.path, project, setup))
-  }
-  const briefStep = async (): Promise<Policy> => {
-    const { policy, settings } = await session.permissions.access()
-    if (services.unattended) requireReadable(settings)
-    await recordAll(await nestedInstructions(log.path, project, services))
-    await recordAll(
-      await stepBriefing(
-        log.path,
-        project,
-        delegation ? { ...policy, mode: 'default' } : policy,
-        session.jobs.takeFinished(),
-      ),
-    )
-    await recordAll(await extensionBriefing(session, policy))
-    await recordAll([
-      ...session.jobWaits.briefing(),
-      ...shellContext(log.path, session.jobs.shell),
-      ...(await hooks.briefing(signal)),
-      ...subagents.briefing(),
-    ])
-    return policy
-  }
-  await briefTurn()
-  // Mentioned files have to fit too. A model that cannot be opened is reported by the first step.
-  await context.target().then(
-    ({ model }) => context.noteWindow(model),
-    () => undefined,
-  )
-  if (opening.kind === 'continue') await recordAll(continueBriefing(log.path))
-  else if (message !== null && !delegation) {
-    await recordAll([
-      ...initBriefing(message),
-      ...(await mentionEntries(message, session, signal)),
-      ...(await agentMentions(message, project)),
-    ])
-    await skills.runTyped(message, signal)
+  // This also finds the secrets that the context and the hooks' output have to hide.
+  await turn.permissions.access()
+
+  // 2. The user's hooks may refuse the message.
+  await turn.hooks.beginTurn(message, signal)
+
+  // 3. Give the model its context, and expand the mentions and the skill that the message names.
+  await providers.addForTurn(setup, signal)
+  await model.refreshWindow()
+  if (opening.kind === 'continue') await providers.addForContinue()
+  else if (message !== null && role.takesUserMessages) {
+    await providers.addForMessage(message, signal)
+    await turn.skills.runTyped(message, signal)
   }
 
-  const compactor = context.compactor(() => briefTurn().then(briefStep), signal)
+  // 4. Ask the model and run its calls, step by step, until it has finished.
+  const compactor = context.createCompactor(signal, async () => {
+    await providers.addForTurn(setup, signal)
+    await providers.addForStep(signal)
+  })
   return runLoop({
-    tools: pipeline,
-    listener: parts.listener,
-    stepLimit: (delegation ? delegation.agent.maxTurns : project.options.maxTurns) ?? DEFAULT_STEP_LIMIT,
+    tools: turn.tools,
+    listener: turn.listener,
+    stepLimit: role.stepLimit() ?? DEFAULT_STEP_LIMIT,
     signal,
+    async nextStep(overflow) {
+      const target = await context.target(await providers.addForStep(signal))
+      const { request, scale } = await compactor.fit(target, overflow)
+      model.noteWindow(target.model, scale)
+      return { model: target.model, request: { ...request, effort: model.effort } }
+    },
     async record(reply) {
-      // It is taken while the model thinks, and has to be whole before any call runs.
-      await recordAll((await checkpoint)?.splice(0) ?? [])
+      // The checkpoint is taken while the model thinks, and has to be complete before any call runs.
+      await recorder.recordAll((await checkpoint)?.splice(0) ?? [])
       await recorder.record({ type: 'assistant', ...reply })
     },
-    advise: (text) => recorder.record({ type: 'context', topic: 'advice', parts: [contextPart(text)] }),
-    goesOn: async ({ text }, hasActed) =>
-      (await subagents.hasMoreToReport(signal)) ||
-      (await session.jobWaits.afterReply(text, services.unattended || delegation !== undefined, signal)) ||
-      (await hooks.mayNotStop(text, hasActed, signal)) ||
-      signal.aborted,
-    async nextStep(overflow) {
-      const target = await context.target(await briefStep())
-      const fitted = await compactor.fit(target, overflow)
-      context.noteWindow(target.model, fitted)
-      return {
-        model: target.model,
-        request: {
-          ...fitted.request,
-          effort:
-            skills.active.findLast(({ effort }) => effort)?.effort ??
-            latest(log.path, 'effort')?.effort ??
-            undefined,
-        },
-      }
-    },
+    advise: (text) => recorder.record(contextEntry('advice', text)),
+    shouldContinue: (reply, hasActed) => shouldContinue(turn, reply, hasActed, signal),
   })
 }
 
-/** Runs one turn and logs how it ended. It never rejects. */
-export async function playTurn(
-  parts: TurnParts,
-  opening: Opening,
+/**
+ * 5. The model has answered without a call. Whatever may keep the turn going is asked here, in order.
+ * A part that says yes gives the model its reason through a step provider (context/providers.ts).
+ */
+async function shouldContinue(
+  { role, subagents, jobs, hooks }: TurnParts,
+  { text }: Reply,
+  hasActed: boolean,
   signal: AbortSignal,
-): Promise<TurnOutcome> {
-  const { journal, recorder, skills, subagents, hooks, delegation, jobWaits } = parts.session
-  const ending = await work(parts, opening, signal).then(
-    (outcome) => ({ outcome }),
-    (error: unknown) =>
-      error instanceof TurnBlocked
-        ? { outcome: 'blocked' as const }
-        : { outcome: 'failed' as const, failure: failureOf(error) },
+): Promise<boolean> {
+  return (
+    (await subagents.waitForReport(signal)) ||
+    (await jobs.afterReply(text, role.isSingleTurn, signal)) ||
+    (await hooks.runStopHooks(text, hasActed, signal)) ||
+    // The loop then ends the turn as stopped or steered.
+    signal.aborted
   )
-  // After steering the work goes on, in the next turn.
+}
+
+/** 6. Every turn ends here, whatever its outcome. */
+async function endTurn(turn: TurnParts, ending: Ending): Promise<TurnOutcome> {
+  const { role, recorder, jobs } = turn
+  // After steering the work continues in the next turn.
   if (ending.outcome !== 'steered') {
-    skills.endTurn()
-    await subagents.stopAll()
+    turn.activeSkills.endTurn()
+    await turn.subagents.stopAll()
   }
-  if (ending.outcome !== 'done') jobWaits.cancel()
-  if (ending.outcome === 'done' && !jobWaits.isWaiting && !delegation && !parts.services.unattended)
-    hooks.notify('idle_prompt', 'Coppice is waiting for your input')
+  if (ending.outcome !== 'done') jobs.cancelWait()
+  else if (!jobs.isWaiting && !role.isSingleTurn)
+    turn.hooks.notify('idle_prompt', 'Coppice is waiting for your input')
   try {
-    await journal.settle()
+    await turn.journal.settle()
     await recorder.record({ type: 'turn-end', ...ending })
     return ending.outcome
   } catch (error) {
-    recorder.showUnrecorded({ type: 'turn-end', outcome: 'failed', failure: failureOf(error) })
+    recorder.showUnrecorded({ type: 'turn-end', outcome: 'failed', failure: toFailure(error) })
     return 'failed'
   }
+}
+
+/** Starts early what a first command would wait for. An unattended run that may run no command skips this. */
+function prepareForCommands({ role, project, services }: TurnParts): void {
+  const { rules, defaultMode, sandbox } = project.settings
+  const mayRunCommands =
+    role.canAskUser ||
+    sandbox.autoAllow.isOn ||
+    ['auto', 'bypassPermissions'].includes(defaultMode) ||
+    rules.some(({ list, text }) => list === 'allow' && text.startsWith('Bash'))
+  if (!mayRunCommands) return
+  project.tracker.prepare()
+  prepareParser()
+  void services.shell().then(({ userFunctions }) => userFunctions?.(), logged('find the shell'))
+}
+
+/** Saves the uncommitted files, for a later fork into a worktree. */
+async function startCheckpoint(
+  { role, project: { root, git }, services: { blobs, secrets } }: TurnParts,
+  signal: AbortSignal,
+): Promise<EntryBody[]> {
+  if (!git || role.isSingleTurn) return []
+  const files = await takeCheckpoint({ root, git, blobs, secrets, signal }).catch((error: unknown) => {
+    if (!signal.aborted) logError('take a checkpoint', error)
+  })
+  return files ? [{ type: 'checkpoint', files }] : []
+}
+
+function toEnding(error: unknown): Ending {
+  return error instanceof TurnBlocked
+    ? { outcome: 'blocked' }
+    : { outcome: 'failed', failure: toFailure(error) }
+}
+
+function toFailure(error: unknown): TurnFailure {
+  if (error instanceof TurnError) return error.failure
+  logError('finish a turn', error)
+  return { kind: 'internal', detail: errorMessage(error) }
 }

@@ -53,8 +53,8 @@ export interface CompactorOptions {
   listener: Pick<ReplyListener, 'retrying'>
   signal: AbortSignal
   record(body: EntryBody): Promise<void>
-  /** Tells the model again what a summary made it forget. */
-  brief(): Promise<unknown>
+  /** Adds the context again that a summary has removed. */
+  addContext(): Promise<unknown>
   beforeSummary(): Promise<unknown>
   showWork(isCompacting: boolean): void
 }
@@ -161,7 +161,7 @@ export class Compactor {
     const areTheCause = now.used > budget.ceiling && now.fixed > budget.ceiling * FACTS_SHARE
     if (facts.length === 0 || !(hasReplaced || areTheCause)) return false
     await this.#clear(target, facts)
-    await this.#options.brief()
+    await this.#options.addContext()
     return true
   }
 
@@ -203,7 +203,7 @@ export class Compactor {
     if (cut !== undefined) {
       await this.#summarise(target, budget, steps[cut], null)
       if (signal.aborted) return
-      await this.#options.brief()
+      await this.#options.addContext()
     } else if (isUnexplained) await this.#clear(target, itemsSaving(steps, held - enough))
 
     const after = this.#measure(target)

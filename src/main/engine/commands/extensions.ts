@@ -5,7 +5,7 @@ import type { extensionCommands as declared, ExtensionProblem, McpServerView } f
 import type { TrustItem } from '#contract/permissions'
 import { errorMessage, CommandError } from '#contract/errors'
 import { applyEntries, emptyTranscript } from '#contract/transcript'
-import { toolsText } from '../../agent/extension-notes'
+import { formatToolNames } from '../../sessions/context/extensions'
 import { tokensIn } from '../../agent/tokens'
 import { saveAgentFile } from '../../extensions/agents/agent-file'
 import { selectHooks, describeHook } from '../../extensions/hooks/hook'
@@ -35,7 +35,7 @@ function serverView(server: McpServer, { secrets }: Services): McpServerView {
     isLoggedIn,
     tools: server.tools.map(({ name }) => name),
     tokens: {
-      names: tools.length > 0 ? tokensIn(toolsText(tools.map(({ name }) => name))) : 0,
+      names: tools.length > 0 ? tokensIn(formatToolNames(tools.map(({ name }) => name))) : 0,
       definitions: tokensIn(JSON.stringify(tools.map(describeTool))),
     },
     log: secrets.conceal(log),
@@ -105,7 +105,7 @@ export function extensionCommands(projects: Projects, services: Services): Handl
     },
     'agents.delete': async ({ root, file }) => changing(root, rm(await agentFile(root, file))),
     async 'agents.steps'({ callId, ...at }) {
-      const entries = await projects.inSession(at, ({ subagents }) => subagents.entriesOf(callId))
+      const entries = await projects.inSession(at, ({ subagents }) => subagents.readEntries(callId))
       return entries && applyEntries(emptyTranscript, entries)
     },
 

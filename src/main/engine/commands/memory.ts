@@ -10,7 +10,7 @@ import {
   readMemoryIndex,
   saveMemory,
 } from '../../settings/memory-files'
-import { instructionsOf } from '../../sessions/context/instructions'
+import { readInstructions } from '../../sessions/context/instructions'
 import type { Project } from '../../projects/project'
 import type { Projects } from '../../projects/projects'
 import type { Services } from '../../projects/services'
@@ -43,7 +43,7 @@ export function memoryCommands(projects: Projects, services: Services): Handlers
       const [files, index, instructions] = await Promise.all([
         listMemory(memory.folder),
         readMemoryIndex(memory),
-        instructionsOf(project, services),
+        readInstructions(project, services),
       ])
       const { isOn, isFixed, folder } = memory
       const inherited = index?.isInherited ? index.file : null

@@ -25,8 +25,8 @@ function entriesOf(session: Session): readonly Entry[] {
   return session.recorder.log.entries
 }
 
-function changesOf(session: Session): Changes {
-  return session.project.review.changesOf(session.id, entriesOf(session), (file) => session.encodings(file))
+function changesOf({ review }: Project, session: Session): Changes {
+  return review.changesOf(session.id, entriesOf(session), (file) => session.encodings(file))
 }
 
 function knownEncoding(written: string): string {
@@ -53,11 +53,11 @@ export function panelCommands(
     projects.sessionsOf(trusted(at.root).root).use(at.sessionId, work)
 
   return {
-    'changes.list': (at) => inSession(at, (session) => changesOf(session).list(at.scope)),
-    'changes.compare': (at) => inSession(at, (session) => changesOf(session).compare(at)),
+    'changes.list': (at) => inSession(at, (session) => changesOf(trusted(at.root), session).list(at.scope)),
+    'changes.compare': (at) => inSession(at, (session) => changesOf(trusted(at.root), session).compare(at)),
     'changes.revertHunk': (at) =>
       inSession(at, async (session) => {
-        const changes = changesOf(session)
+        const changes = changesOf(trusted(at.root), session)
         const versions = await changes.versions(at)
         const { bytes, loss } = await planRevert(versions, await changes.revisions(at), at)
         if (loss && !at.confirmed) return loss
@@ -70,7 +70,7 @@ export function panelCommands(
     'commit.suggest': (at) =>
       inSession(at, async (session) => {
         const isHidden = hiddenFromSearch((await session.permissions.access()).policy)
-        return session.project.review.suggest(changesOf(session), at.paths, {
+        return trusted(at.root).review.suggest(changesOf(trusted(at.root), session), at.paths, {
           openModel: () => models.openSmall(latest(session.path, 'model')?.model ?? null),
           isHidden: (file) => isHidden(path.join(at.root, file)),
         })

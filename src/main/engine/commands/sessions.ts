@@ -21,7 +21,9 @@ export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<
     sessionId: string
     agent?: string
   }): Promise<readonly Entry[]> =>
-    inSession(at, async ({ path, subagents }) => (agent ? ((await subagents.entriesOf(agent)) ?? []) : path))
+    inSession(at, async ({ path, subagents }) =>
+      agent ? ((await subagents.readEntries(agent)) ?? []) : path,
+    )
 
   return {
     'session.list': ({ root }) => projects.sessionsOf(root).list(),

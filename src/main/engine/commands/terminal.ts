@@ -19,7 +19,7 @@ export function terminalCommands(
   function environmentOf(root: string): () => Promise<Environment> {
     const project = projectOf(root)
     if (!project.trusted) throw new CommandError('untrusted', root)
-    return async () => ({ ...(await ownEnvironment()), ...(await project.variables()) })
+    return async () => ({ ...(await ownEnvironment()), ...(await project.portVariables()) })
   }
 
   /** Keys and acknowledgements may still be on their way to a terminal that has been closed. */

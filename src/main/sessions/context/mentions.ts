@@ -1,6 +1,8 @@
 import type { EntryBody } from '#contract/entries'
-import { contextPart } from '../../agent/prompt'
-import type { Session } from '../session'
+import { contextEntry, contextPart } from '../../agent/prompt'
+import type { ToolCatalogue } from '../../tools/catalogue'
+import type { ToolPipeline } from '../../tools/pipeline/pipeline'
+import type { ExtensionSource } from '../dependencies'
 
 const MAX_MENTIONS = 10
 /** Pasted code can hold any number of words with an `@`, which name no file. */
@@ -8,11 +10,16 @@ const MAX_LOOKED_UP = 100
 
 /** `@path` or `@"path with spaces"`, but not the `@` of an e-mail address. */
 const MENTION = /(?<![\w@./-])@(?:"([^"\n]+)"|([^\s"，。；：！？、（）]+))/g
-/** What was sent from the terminal or the preview. A program wrote it, so it attaches nothing. */
+/** Text from the terminal or the preview. A program wrote that text, so an `@` in it is no mention. */
 const QUOTED_BLOCK = /^(`{3,})(?:terminal|element)\n.*?^\1$/gms
 /** `@server:scheme://path` is a resource of an MCP server. */
 const RESOURCE = /^([\w-]+):([a-z][\w+.-]*:.+)$/i
 const SENTENCE_END = /[.,;:!?)'`]+$/
+
+export interface MentionReader {
+  pipeline: Pick<ToolPipeline, 'peek'>
+  catalogue: ToolCatalogue
+}
 
 export function mentionedPaths(text: string): string[] {
   const paths = [...text.replace(QUOTED_BLOCK, '').matchAll(MENTION)].map(
@@ -22,9 +29,9 @@ export function mentionedPaths(text: string): string[] {
 }
 
 /** The mentioned files and folders as the model would read them. Anything else stays a plain word. */
-export async function mentionEntries(
+export async function readMentions(
   text: string,
-  { pipeline, catalogue }: Session,
+  { pipeline, catalogue }: MentionReader,
   signal: AbortSignal,
 ): Promise<EntryBody[]> {
   const entries: EntryBody[] = []
@@ -53,4 +60,19 @@ export async function mentionEntries(
     entries.push({ type: 'context', topic: 'mention', parts, value: path, seen: found.seen })
   }
   return entries
+}
+
+/** For `@agent-NAME` in a message. */
+export async function findAgentMentions(
+  message: string,
+  { extensions }: ExtensionSource,
+): Promise<EntryBody[]> {
+  const named = [...message.matchAll(/(?<![\w@])@agent-([\w:-]*\w)/g)].map(([, name]) => name)
+  const agents = (await extensions.latest()).agents.filter(({ name }) => named.includes(name))
+  return agents.map(({ name }) =>
+    contextEntry(
+      'agents',
+      `The user wants this done by the subagent ${name}. Call Agent with that subagent_type.`,
+    ),
+  )
 }

@@ -1,19 +1,22 @@
 import path from 'node:path'
-import { subagentPrompt } from '../../agent/prompt'
+import subagentTemplate from '#resources/prompts/subagent.md?raw'
 import type { Agent } from '../../extensions/agents/agent'
 import { expand } from '../../extensions/skills/expand'
 import { findSkill } from '../../extensions/skills/skill'
+import { unlessMissing } from '../../system/errors'
 import { isInside } from '../../system/fs/paths'
+import { logged } from '../../system/log'
 import { readStart } from '../../system/fs/read'
 import { realPath } from '../../system/fs/real-path'
 import { decodeText } from '../../workspace/text/text'
-import { systemFacts } from '../context/turn-context'
-import type { Project } from '../../projects/project'
-import type { Services } from '../../projects/services'
+import { fillSystemPrompt } from '../context/environment'
+import type { SessionProject, SessionServices } from '../dependencies'
+
+type Project = Pick<SessionProject, 'root' | 'settings' | 'extensions'>
 
 const MEMORY = { bytes: 25 * 1024, lines: 200 }
 
-async function memoryText({ name, memory }: Agent, project: Project): Promise<string[]> {
+async function readNotes({ name, memory }: Agent, project: Project): Promise<string[]> {
   if (!memory) return []
   const homes =
     memory === 'user'
@@ -31,7 +34,7 @@ async function memoryText({ name, memory }: Agent, project: Project): Promise<st
     const real = await realPath(file)
     const bytes =
       memory === 'user' || (isInside(project.root, real) && real.endsWith('.md'))
-        ? await readStart(real, MEMORY.bytes).catch(() => null)
+        ? await unlessMissing(readStart(real, MEMORY.bytes)).catch(logged("read a subagent's notes"))
         : null
     const text =
       bytes && (decodeText(bytes, { project: project.settings.encoding })?.text ?? bytes.toString())
@@ -44,7 +47,11 @@ async function memoryText({ name, memory }: Agent, project: Project): Promise<st
 }
 
 /** An agent's own text, where it works, the skills that it names, and its notes. */
-export async function systemPromptOf(agent: Agent, project: Project, services: Services): Promise<string> {
+export async function buildSubagentPrompt(
+  agent: Agent,
+  project: Project,
+  services: Pick<SessionServices, 'secrets' | 'shell'>,
+): Promise<string> {
   const { skills } = await project.extensions.latest()
   const named = (agent.skills ?? []).flatMap((name) => findSkill(skills, name) ?? [])
   const texts = named.map(async (skill) => {
@@ -53,9 +60,9 @@ export async function systemPromptOf(agent: Agent, project: Project, services: S
   })
   const parts = [
     agent.prompt,
-    subagentPrompt(await systemFacts(project, services)),
+    await fillSystemPrompt(subagentTemplate, project.root, services),
     ...(await Promise.all(texts)),
-    ...(await memoryText(agent, project)),
+    ...(await readNotes(agent, project)),
   ]
   return services.secrets.conceal(parts.join('\n\n'))
 }

@@ -4,35 +4,48 @@ import type { Entry, EntryBody } from '#contract/entries'
 import { textOf, textPart } from '#contract/messages'
 import { errorMessage, CommandError } from '#contract/errors'
 import { readInterruption } from '../../agent/interruption'
-import { contextPart } from '../../agent/prompt'
+import { contextEntry } from '../../agent/prompt'
 import { cutToTokens } from '../../agent/tokens'
 import type { Agent } from '../../extensions/agents/agent'
 import { byShortName } from '../../extensions/definitions'
 import type { Skill } from '../../extensions/skills/skill'
-import { latest } from '../../history/queries'
+import { chosenModel, latest } from '../../history/queries'
 import { SessionLog } from '../../history/session-log'
+import { logError, logged } from '../../system/log'
 import { waitFor } from '../../system/waiting'
 import type { Delegating, Task } from '../../tools/agent'
 import { type ToolOutput, withRemarks } from '../../tools/pipeline/tool'
 import { findServedModel } from '../../models/profiles/claude-ids'
-import type { Project } from '../../projects/project'
-import type { Services } from '../../projects/services'
-import type { Session } from '../session'
-import { systemPromptOf } from './prompt'
+import type { Isolation, SessionProject, SessionServices } from '../dependencies'
+import type { SessionModel } from '../model'
+import type { Recorder } from '../recorder'
+import type { Assignment } from '../role'
+import type { Runner } from '../runner'
+import { buildSubagentPrompt } from './prompt'
 
 const MAX_RUNNING = 10
 
-/** Makes a session a subagent of another. */
-export interface Delegation {
-  parent: Session
-  /** The parent's call that it works for. */
-  callId: string
-  agent: Agent
+/** A subagent's session, as its parent uses it. */
+interface Child {
+  recorder: Recorder
+  runner: Pick<Runner, 'send'>
+  activeSkills: { activate(skill: Skill): void }
+  close(): Promise<void>
 }
 
-/** `skill` is the one that it was forked for. */
+export interface SubagentsOptions {
+  project: SessionProject
+  services: Pick<SessionServices, 'isolate' | 'models' | 'secrets' | 'shell'>
+  /** The parent's recorder. */
+  recorder: Recorder
+  model: Pick<SessionModel, 'resultTokens'>
+  /** Where the subagents' logs are kept. */
+  outputFolder: string
+  spawn(assignment: Assignment, project: SessionProject, onIdle: () => void): Child
+}
+
+/** `skill` is the skill that the subagent was forked for. */
 type Work = Task & { skill?: Skill }
-type Spawn = (log: SessionLog, project: Project, delegation: Delegation, onIdle: () => void) => Session
 
 interface Running {
   report: Promise<ToolOutput>
@@ -40,7 +53,7 @@ interface Running {
   log?: SessionLog
 }
 
-function reportOf(entries: readonly Entry[], { agent }: Work): ToolOutput {
+function buildReport(entries: readonly Entry[], { agent }: Work): ToolOutput {
   const { outcome, failure } = latest(entries, 'turn-end') ?? {}
   const text = latest(entries, 'assistant', (reply) => reply.text.trim() !== '')?.text ?? ''
   const steps = entries.filter(({ type }) => type === 'result').length
@@ -56,21 +69,17 @@ function reportOf(entries: readonly Entry[], { agent }: Work): ToolOutput {
 
 /** The subagents of one session. Each is a session of its own, and none outlasts its parent's work. */
 export class Subagents implements Delegating {
-  readonly #parent: Session
-  readonly #services: Services
-  readonly #spawn: Spawn
+  readonly #options: SubagentsOptions
   readonly #running = new Map<string, Running>()
   readonly #background = new Set<Running>()
   readonly #unreported: string[] = []
 
-  constructor(parent: Session, services: Services, spawn: Spawn) {
-    this.#parent = parent
-    this.#services = services
-    this.#spawn = spawn
+  constructor(options: SubagentsOptions) {
+    this.#options = options
   }
 
   async find(name: string): Promise<Agent> {
-    const { agents } = await this.#parent.project.extensions.latest()
+    const { agents } = await this.#options.project.extensions.latest()
     const agent =
       agents.find((one) => one.name === name) ??
       agents.find((one) => one.name.toLowerCase() === name.toLowerCase()) ??
@@ -80,17 +89,14 @@ export class Subagents implements Delegating {
     return agent
   }
 
-  /** A new message from the user moves it to the background, as it does a command. */
+  /** A new message from the user moves the subagent to the background, like a command. */
   async run(work: Work, callId: string, signal: AbortSignal): Promise<ToolOutput> {
     if (this.#running.size >= MAX_RUNNING)
       throw new Error(`${MAX_RUNNING} subagents are running. Wait for one to finish.`)
     const stopping = new AbortController()
-    const report = this.#carryOut(work, callId, stopping.signal)
-      .catch((error: unknown): ToolOutput => ({
-        status: 'error',
-        content: `The subagent could not start: ${errorMessage(error)}`,
-      }))
-      .finally(() => this.#running.delete(callId))
+    const report = this.#startAndReport(work, callId, stopping.signal).finally(() =>
+      this.#running.delete(callId),
+    )
     const running: Running = { report, stopping }
     this.#running.set(callId, running)
     const ending = work.isBackground ? 'aborted' : await waitFor(report, null, signal)
@@ -101,13 +107,15 @@ export class Subagents implements Delegating {
       const { content, status = 'ok', details } = output
       const text = cutToTokens(
         typeof content === 'string' ? content : textOf(content),
-        this.#parent.context.resultTokens,
+        this.#options.model.resultTokens,
       )
       this.#unreported.push(
-        `The subagent for "${work.title}" has ended:\n${this.#services.secrets.conceal(text)}`,
+        `The subagent for "${work.title}" has ended:\n${this.#options.services.secrets.conceal(text)}`,
       )
       const steps = details?.kind === 'agent' ? details.steps : 0
-      await this.#parent.recorder.record({ type: 'agent-end', callId, status, steps }).catch(() => undefined)
+      await this.#options.recorder
+        .record({ type: 'agent-end', callId, status, steps })
+        .catch(logged('log the end of a subagent'))
       return output
     })
     this.#background.add(running)
@@ -117,15 +125,13 @@ export class Subagents implements Delegating {
     return { content, details: { kind: 'agent', type: work.agent.name, steps: 0, isBackground: true } }
   }
 
-  /** The reports of those in the background that have ended. Each is given once. */
-  briefing(): EntryBody[] {
-    return this.#unreported
-      .splice(0)
-      .map((text) => ({ type: 'context', topic: 'agents', parts: [contextPart(text)] }))
+  /** Context: the new reports of subagents that ran in the background. */
+  takeReports(): EntryBody[] {
+    return this.#unreported.splice(0).map((text) => contextEntry('agents', text))
   }
 
-  /** Waits for one in the background, and says whether there was any to wait for. */
-  async hasMoreToReport(signal: AbortSignal): Promise<boolean> {
+  /** Waits for a subagent in the background. Returns `false` if no report is to come. */
+  async waitForReport(signal: AbortSignal): Promise<boolean> {
     if (this.#unreported.length > 0) return true
     if (this.#background.size === 0) return false
     await waitFor(Promise.race([...this.#background].map(({ report }) => report)), null, signal)
@@ -138,62 +144,71 @@ export class Subagents implements Delegating {
     await Promise.all(all.map(({ report }) => report))
   }
 
-  /** `null` where they are not on record, as in a fork. */
-  async entriesOf(callId: string): Promise<readonly Entry[] | null> {
+  /** A subagent's entries. `null` where its log is missing, as in a fork. */
+  async readEntries(callId: string): Promise<readonly Entry[] | null> {
     const log =
-      this.#running.get(callId)?.log ?? (await SessionLog.open(this.#fileOf(callId)).catch(() => null))
+      this.#running.get(callId)?.log ??
+      (await SessionLog.open(this.#logFile(callId)).catch((error: unknown) => {
+        const isMissing = error instanceof CommandError && error.code === 'session-missing'
+        if (!isMissing) logError("read a subagent's log", error)
+      }))
     return log?.path ?? null
   }
 
-  #fileOf(callId: string): string {
+  #logFile(callId: string): string {
     if (!/^[\w-]+$/.test(callId)) throw new CommandError('bad-request', callId)
-    return path.join(this.#parent.outputFolder, `agent-${callId}.jsonl`)
+    return path.join(this.#options.outputFolder, `agent-${callId}.jsonl`)
   }
 
-  async #carryOut(work: Work, callId: string, stop: AbortSignal): Promise<ToolOutput> {
-    const own = await (work.isIsolated ? this.#services.isolate(this.#parent.project, work.title) : null)
-    const log = SessionLog.begin(this.#fileOf(callId), {
-      id: randomUUID(),
-      cwd: (own ?? this.#parent).project.root,
-    })
-    const running = this.#running.get(callId)
-    if (running) running.log = log
-    await this.#play(work, callId, log, (own ?? this.#parent).project, stop)
-    const report = reportOf(log.path, work)
-    const kept = await own?.release(latest(log.entries, 'changes') !== undefined)
-    return kept
-      ? withRemarks(report, [
-          `Its work is in the worktree ${kept.root}, on the branch ${kept.branch}. The user can review and merge it there.`,
-        ])
-      : report
+  /** Never rejects. The subagent's worktree is released however the subagent ends. */
+  async #startAndReport(work: Work, callId: string, stop: AbortSignal): Promise<ToolOutput> {
+    const { project: source, services } = this.#options
+    let isolation: Isolation | null = null
+    let log: SessionLog | undefined
+    let report: ToolOutput
+    try {
+      isolation = await (work.isIsolated ? services.isolate(source.root, work.title) : null)
+      const project = isolation?.project ?? source
+      log = SessionLog.begin(this.#logFile(callId), { id: randomUUID(), cwd: project.root })
+      const running = this.#running.get(callId)
+      if (running) running.log = log
+      await this.#runChild(work, { log, callId, agent: work.agent }, project, stop)
+      report = buildReport(log.path, work)
+    } catch (error) {
+      report = { status: 'error', content: `The subagent could not start: ${errorMessage(error)}` }
+    }
+    const kept = await isolation?.release(latest(log?.entries ?? [], 'changes') !== undefined)
+    if (!kept) return report
+    return withRemarks(report, [
+      `Its work is in the worktree ${kept.root}, on the branch ${kept.branch}. The user can review and merge it there.`,
+    ])
   }
 
-  async #play(
+  async #runChild(
     work: Work,
-    callId: string,
-    log: SessionLog,
-    project: Project,
+    assignment: Assignment,
+    project: SessionProject,
     stop: AbortSignal,
   ): Promise<void> {
     const { agent, skill, prompt } = work
-    const { path: earlier } = this.#parent
+    const { recorder, services } = this.#options
     const { CLAUDE_CODE_SUBAGENT_MODEL: forced } = await project.environment()
     const named = [forced, work.model, skill?.model, agent.model].find((name) => name && name !== 'inherit')
-    const chosen = latest(earlier, 'model')?.model ?? null
-    const model = (await findServedModel(named, chosen, this.#services.models, stop)) ?? chosen
-    const effort = agent.effort ?? latest(earlier, 'effort')?.effort
+    const chosen = chosenModel(recorder.log.path)
+    const model = (await findServedModel(named, chosen, services.models, stop)) ?? chosen
+    const effort = agent.effort ?? latest(recorder.log.path, 'effort')?.effort
     let onIdle = (): void => {}
     const idle = new Promise<void>((resolve) => (onIdle = resolve))
-    const child = this.#spawn(log, project, { parent: this.#parent, callId, agent }, onIdle)
+    const child = this.#options.spawn(assignment, project, onIdle)
     try {
       await child.recorder.record({
         type: 'system',
-        text: await systemPromptOf(agent, project, this.#services),
+        text: await buildSubagentPrompt(agent, project, services),
       })
       if (model) await child.recorder.record({ type: 'model', model })
       if (effort) await child.recorder.record({ type: 'effort', effort })
-      // Its model has had its say above.
-      if (skill) child.skills.activate({ ...skill, model: undefined })
+      // The skill's model was already considered above.
+      if (skill) child.activeSkills.activate({ ...skill, model: undefined })
       await child.runner.send([textPart(prompt)], 'now')
       await waitFor(idle, null, stop)
     } finally {

@@ -1,33 +1,45 @@
 import type { EntryBody } from '#contract/entries'
 import type { JobSummary } from '#contract/events'
-import { contextPart } from '../agent/prompt'
+import { contextEntry } from '../agent/prompt'
+import { latest } from '../history/queries'
+import { Locks } from '../system/fs/locks'
+import { logged } from '../system/log'
 import { waitFor } from '../system/waiting'
 import { isCheck, looksEndless } from '../workspace/jobs/command-kinds'
 import type { Job } from '../workspace/jobs/job'
 import type { Jobs } from '../workspace/jobs/jobs'
 import { tailOf } from '../workspace/jobs/output-excerpt'
+import type { Recorder } from './recorder'
 
-/** How long a run stays open for a job: when the agent clearly waits for it, and when that cannot be told. */
+/** How long a run stays open for a job: when the agent clearly waits for it, and when that is unclear. */
 const HOLD_MS = { sure: 3_600_000, unsure: 10_000 }
 /** A server shows what it is only once it listens. */
-const LOOK_EVERY_MS = { atFirst: 500, later: 3000 }
+const POLL_MS = { atFirst: 500, later: 3000 }
 const TAIL_CHARACTERS = 2000
 const SAYS_WAITING =
   /\bwait(ing)?\b(?! for (you|further|the user))|\b(when|once|after|until)\b.{0,40}\b(finish|complete|end|done|exit)|等待|等它|等其|(完成|结束)后/i
 
 async function isEndless(job: Job): Promise<boolean> {
-  return looksEndless(job.command, job.output.latest, await job.ports().catch(() => []))
+  return looksEndless(
+    job.command,
+    job.output.latest,
+    (await job.ports().catch(logged("list a job's ports"))) ?? [],
+  )
 }
 
-/** Lets an agent end its reply to wait for a background job. */
-export class JobWaits {
+/** Logs how background jobs end, and lets the agent end its reply to wait for one. */
+export class BackgroundJobs {
   readonly #jobs: Jobs
+  readonly #recorder: Recorder
   readonly #onChange: () => void
+  readonly #logging = new Locks()
+  readonly #logged = new Set<string>()
   /** For each job whose end wakes the agent, whether the agent is clearly waiting for it. */
   #awaited = new Map<Job, boolean>()
 
-  constructor(jobs: Jobs, onChange: () => void) {
+  constructor(jobs: Jobs, recorder: Recorder, onChange: () => void) {
     this.#jobs = jobs
+    this.#recorder = recorder
     this.#onChange = onChange
   }
 
@@ -47,7 +59,7 @@ export class JobWaits {
   }
 
   /**
-   * Called when the agent has ended its reply. Says whether a job has ended, so that the turn goes on. In the
+   * Called when the agent has ended its reply. Says whether a job has ended, so that the turn continues. In the
    * window the turn otherwise ends, and the job's end starts another. A run or a subagent has no later turn,
    * so `holdsTurn` waits here.
    */
@@ -66,7 +78,7 @@ export class JobWaits {
     return this.shouldWake
   }
 
-  /** Until the wait is over, gives up the jobs that turn out to be servers or, with `hasLimit`, take too long. */
+  /** Until the wait is over, stops waiting for jobs that turn out to be servers or, with `hasLimit`, take too long. */
   async #watch(hasLimit: boolean, signal: AbortSignal): Promise<void> {
     const awaited = this.#awaited
     for (
@@ -74,7 +86,7 @@ export class JobWaits {
       awaited === this.#awaited && this.isWaiting && !this.shouldWake && !signal.aborted;
     ) {
       const running = [...awaited].filter(([{ status }]) => status === 'running')
-      const pause = waited < HOLD_MS.unsure ? LOOK_EVERY_MS.atFirst : LOOK_EVERY_MS.later
+      const pause = waited < HOLD_MS.unsure ? POLL_MS.atFirst : POLL_MS.later
       await waitFor(Promise.race(running.map(([{ finished }]) => finished)), pause, signal)
       waited += pause
       for (const [job, isSure] of running) {
@@ -85,21 +97,57 @@ export class JobWaits {
     }
   }
 
-  /** Ends the wait, and gives the last output of the awaited jobs that have ended. */
-  briefing(): EntryBody[] {
+  /** Context: the last output of the awaited jobs that have ended. This ends the wait. */
+  takeAwaitedOutput(): EntryBody[] {
     const texts = [...this.#awaited.keys()]
       .filter(({ status, output }) => status === 'exited' && output.latest.trim())
       .map(
         ({ id, output }) =>
           `The end of job ${id}'s output (TaskOutput has more):\n${tailOf(output.latest, TAIL_CHARACTERS)}`,
       )
-    this.cancel()
-    return texts.map((text) => ({ type: 'context', topic: 'jobs', parts: [contextPart(text)] }))
+    this.cancelWait()
+    return texts.map((text) => contextEntry('jobs', text))
   }
 
-  cancel(): void {
+  cancelWait(): void {
     if (this.#awaited.size === 0) return
     this.#awaited = new Map()
     this.#onChange()
+  }
+
+  /** Context: a line for each job that has ended since the last step. */
+  takeEndings(): EntryBody[] {
+    const lines = this.#jobs.takeFinished().map(({ id, status, exitCode, command }) => {
+      const ending = status === 'stopped' ? 'was stopped' : `exited with code ${exitCode ?? 'unknown'}`
+      return `Background job ${id} ${ending}: ${command}`
+    })
+    return lines.length > 0 ? [contextEntry('jobs', lines.join('\n'))] : []
+  }
+
+  /** Updates the rows of jobs that have ended. A job whose call has no result yet is logged the next time. */
+  logEndings(): Promise<void> {
+    return this.#logging.hold(['jobs'], async () => {
+      for (const { id, status, exitCode, startedAt } of this.#jobs.list()) {
+        if (status === 'running' || this.#logged.has(id)) continue
+        const started = latest(
+          this.#recorder.log.entries,
+          'result',
+          ({ details }) => details?.kind === 'command' && details.jobId === id,
+        )
+        if (started?.details?.kind !== 'command') continue
+        // A command that only left children behind has its exit code in its result already.
+        if (started.details.ended === 'background') {
+          await this.#recorder.record({
+            type: 'job-end',
+            callId: started.callId,
+            ended: status === 'stopped' ? 'stopped' : 'exit',
+            exitCode,
+            durationMs: Date.now() - startedAt,
+            output: this.#jobs.latestOutput(id),
+          })
+        }
+        this.#logged.add(id)
+      }
+    })
   }
 }

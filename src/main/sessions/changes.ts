@@ -1,0 +1,64 @@
+import { findCall } from '../history/queries'
+import { logged } from '../system/log'
+import { Authorship } from '../tools/pipeline/authorship/authorship'
+import { Journal } from '../tools/pipeline/journal'
+import { Staging } from '../undo/staging'
+import { Undo } from '../undo/undo'
+import type { Jobs } from '../workspace/jobs/jobs'
+import type { Encodings } from '../workspace/text/text'
+import type { SessionProject, SessionServices } from './dependencies'
+import type { Recorder } from './recorder'
+import type { Role } from './role'
+
+interface ChangeParts {
+  role: Role
+  project: Pick<SessionProject, 'root' | 'trusted' | 'tracker'>
+  services: Pick<SessionServices, 'storage' | 'blobs' | 'environment' | 'gitCopies' | 'isUserActive'>
+  recorder: Recorder
+  jobs: Jobs
+  encodings: (file: string) => Encodings
+}
+
+/** Builds the journal, which logs the changes that a session makes to files, and the undo, which reverts them. */
+export function trackChanges(parts: ChangeParts): { journal: Journal; undo: Undo } {
+  const { role, project, services, recorder, jobs, encodings } = parts
+  const { root, tracker } = project
+  const { blobs, environment } = services
+  const { log } = recorder
+  const staging = new Staging({ root, environment, isTrusted: () => project.trusted })
+  const journal = new Journal({
+    authorship: new Authorship({
+      root,
+      home: services.storage.userHome,
+      blobs,
+      staging,
+      isUserActive: services.isUserActive,
+      latestStart: () => jobs.latestStart,
+      findInput: (callId) => findCall(log.path, callId)?.arguments ?? '',
+    }),
+    tracker,
+    blobs,
+    sessionId: log.header.id,
+    parent: role.parentCall && { sessionId: role.main.id, callId: role.parentCall.callId },
+    runningJobs: () => jobs.list().flatMap(({ id, status }) => (status === 'running' ? id : [])),
+    async record(body) {
+      await recorder.record(body)
+      await role.relayChanges?.(body)
+    },
+  })
+  const undo = new Undo({
+    staging,
+    root,
+    blobs,
+    tracker,
+    encodings,
+    entries: () => log.entries,
+    async record(body, parent) {
+      if (body.type === 'restore-end')
+        await services.gitCopies.restoreUnder(root).catch(logged("restore git's files after an undo"))
+      return recorder.append(body, parent)
+    },
+    settle: () => journal.settle(),
+  })
+  return { journal, undo }
+}

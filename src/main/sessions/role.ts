@@ -1,0 +1,146 @@
+import type { Entry, EntryBody } from '#contract/entries'
+import type { Mode } from '#contract/permissions'
+import { newTally, tallied } from '#contract/turn-summary'
+import { type Agent, mayUse } from '../extensions/agents/agent'
+import { type Hook, inSubagent } from '../extensions/hooks/hook'
+import type { SessionLog } from '../history/session-log'
+import { logged } from '../system/log'
+import type { Tool } from '../tools/pipeline/tool'
+import type { Recorder } from './recorder'
+
+/** All that differs between a session with a user, an unattended run (`coppice -p`) and a subagent. */
+export interface Role {
+  /** Somebody can approve calls and answer questions. */
+  canAskUser: boolean
+  /** No later turn will come, so the turn has to wait for its own background jobs and for slow servers. */
+  isSingleTurn: boolean
+  /** The messages are a user's own, so `@` and `/` in them are expanded, and the user's prompt hooks run. */
+  takesUserMessages: boolean
+  /** Otherwise a skill that asks for a subagent runs in the session itself. */
+  canStartSubagents: boolean
+  /** Plan mode ends with a plan for the user, and does not merely keep the session from making changes. */
+  writesPlans: boolean
+  /** The session that the user sees: this one, or a subagent's parent. */
+  main: { id: string; root: string; logFile: string; outputFolder: string }
+  /** The parent's call that a subagent works for, and the name of the subagent's definition. */
+  parentCall?: { callId: string; agent: string }
+  hooks: {
+    stopEvent: 'Stop' | 'SubagentStop'
+    /** Input for every hook, and for the stop event's hooks. */
+    fields: Record<string, string>
+    stopFields: Record<string, string>
+    /** Hooks besides those of the project and of the session's own skills. */
+    extra(): Hook[]
+    /** A skill's hooks as they apply in this session. */
+    adapt(hooks: Hook[]): Hook[]
+  }
+  stepLimit(): number | undefined
+  mayUseTool: (tool: Tool) => boolean
+  /** `null` where the user or the settings choose the mode. */
+  forcedMode(): Mode | null
+  /** The entries that auto mode's judge reads. */
+  judgedPath(): readonly Entry[]
+  /** Called with each entry of the session's log. */
+  relayEntry?(entry: Entry): void
+  /** Called with what the journal has logged. */
+  relayChanges?(body: EntryBody): Promise<void>
+}
+
+export interface MainRoleOptions {
+  log: SessionLog
+  unattended: boolean
+  outputFolder: string
+  stepLimit: Role['stepLimit']
+}
+
+export function createMainRole({ log, unattended, outputFolder, stepLimit }: MainRoleOptions): Role {
+  return {
+    canAskUser: !unattended,
+    isSingleTurn: unattended,
+    takesUserMessages: true,
+    canStartSubagents: true,
+    writesPlans: true,
+    main: { id: log.header.id, root: log.header.cwd, logFile: log.file, outputFolder },
+    hooks: { stopEvent: 'Stop', fields: {}, stopFields: {}, extra: () => [], adapt: (hooks) => hooks },
+    stepLimit,
+    mayUseTool: () => true,
+    forcedMode: () => null,
+    judgedPath: () => log.path,
+  }
+}
+
+interface Parent {
+  role: Role
+  recorder: Recorder
+  mode(): Mode
+  skillHooks(): Hook[]
+}
+
+export interface Assignment {
+  log: SessionLog
+  callId: string
+  agent: Agent
+}
+
+export function createSubagentRole(parent: Parent, { log, callId, agent }: Assignment): Role {
+  const { canAskUser, main } = parent.role
+  const sharesFiles = log.header.cwd === main.root
+  return {
+    canAskUser,
+    isSingleTurn: true,
+    takesUserMessages: false,
+    canStartSubagents: false,
+    writesPlans: false,
+    main,
+    parentCall: { callId, agent: agent.name },
+    hooks: {
+      stopEvent: 'SubagentStop',
+      fields: { agent_id: log.header.id, agent_type: agent.name },
+      stopFields: { agent_transcript_path: log.file },
+      extra: () => [...parent.skillHooks(), ...(agent.hooks ?? [])],
+      adapt: inSubagent,
+    },
+    stepLimit: () => agent.maxTurns,
+    mayUseTool: ({ name, mainOnly }) => !mainOnly && mayUse(agent, name),
+    // A subagent cannot avoid its parent's plan mode or judge.
+    forcedMode() {
+      if (agent.isReadOnly || agent.mode === 'plan') return 'plan'
+      const mode = parent.mode()
+      return ['plan', 'auto', 'bypassPermissions'].includes(mode) ? mode : (agent.mode ?? mode)
+    },
+    // A model wrote the subagent's task, so the task must not count as the user's words.
+    judgedPath: () => [...parent.recorder.log.path, ...log.path.filter(({ type }) => type === 'assistant')],
+    relayEntry: createRelay(parent.recorder, callId, sharesFiles),
+    async relayChanges(body) {
+      if (body.type !== 'changes' || body.memory) return
+      await parent.recorder.record({ ...body, callId, ...(!sharesFiles && { staged: undefined }) })
+    },
+  }
+}
+
+/** Counts a subagent's tokens and checks in the parent's turn. */
+function createRelay(parent: Recorder, callId: string, sharesFiles: boolean): (entry: Entry) => void {
+  let tally = newTally('')
+  let repliedAt = 0
+  const relay = (body: EntryBody): void =>
+    void parent.record(body).catch(logged("log a subagent's tokens or checks"))
+  return (entry) => {
+    if ('usage' in entry && entry.usage) relay({ type: 'usage', callId, usage: entry.usage })
+    if (entry.type === 'assistant') repliedAt = entry.at
+    const earlier = tally.checks
+    tally = tallied(tally, entry)
+    // A check that passes in another worktree says nothing about the parent's files.
+    if (entry.type !== 'result' || !sharesFiles) return
+    const runs = tally.checks.filter((run) => !earlier.includes(run))
+    if (runs.length === 0) return
+    const isOutdated = parent.log.path.some(
+      (other) =>
+        other.type === 'changes' &&
+        other.at >= repliedAt &&
+        other.callId !== callId &&
+        !other.memory &&
+        other.files.length > 0,
+    )
+    relay({ type: 'checks', callId, runs: runs.map((run) => ({ ...run, stale: run.stale || isOutdated })) })
+  }
+}
