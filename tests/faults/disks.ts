@@ -6,7 +6,7 @@ import path from 'node:path'
 import { textOf } from '#contract/messages'
 import { errorMessage, CommandError } from '#contract/errors'
 import { sha256 } from '../../src/main/system/storage/blobs'
-import { diskRefusalOf } from '../../src/main/system/fs/disk-refusal'
+import { toDiskError } from '../../src/main/system/fs/disk-error'
 import { call } from '../support/model-server'
 import { writeFiles } from '../support/scratch'
 import { arrangeMerge, assertLanded, checkoutsOf, land } from './merges'
@@ -45,7 +45,7 @@ const CLEAR =
 
 /** What the window would be told. A refusal of the kind `internal` names no next step. */
 function complaintOf(error: unknown) {
-  const refusal = diskRefusalOf(error) ?? error
+  const refusal = toDiskError(error) ?? error
   assert(
     refusal instanceof CommandError && refusal.code !== 'internal',
     `unexplained: ${errorMessage(error)}`,

@@ -3,8 +3,7 @@ import { z } from 'zod'
 import { type ImagePart, MAX_IMAGE_BYTES, type Part, textPart } from '#contract/messages'
 import { type Box, type BROWSER_ACTIONS, MAX_VIEWPORT_SIDE, viewportSchema } from '#contract/preview'
 import type { ToolDetails } from '#contract/results'
-import { admitImage } from '../system/images/admit'
-import { headerOf } from '../system/images/header'
+import { readImageHeader, storeImage } from '../system/images/images'
 import type { Workspace } from '../workspace/workspace'
 import { enter, pose, reveal, scrollPage, settled, shows, readValue } from './in-page'
 import { click, press, sendInput } from './input'
@@ -179,7 +178,7 @@ export const ACTIONS: Record<Exclude<(typeof BROWSER_ACTIONS)[number], 'navigate
   async screenshot(page, { target, full_page }, { workspace }) {
     await runInPage(page, settled, z.unknown())
     const { bytes, area } = await (full_page && !target ? wholePage(page) : pictureOf(page, target))
-    const image: ImagePart = await admitImage(bytes, workspace.blobs, 'The screenshot')
+    const image: ImagePart = await storeImage(bytes, workspace.blobs, 'The screenshot')
     const { width, height } = area
     return {
       content: [textPart(`${page.state.url}, ${Math.round(width)}×${Math.round(height)} CSS pixels`), image],
@@ -203,7 +202,7 @@ export async function compareWithDesign(
   const bytes = await (typeof design === 'string'
     ? files.read(design, MAX_IMAGE_BYTES + 1)
     : blobs.get((design.original ?? design).blob))
-  const header = bytes && (await headerOf(bytes))
+  const header = bytes && (await readImageHeader(bytes))
   if (!header)
     throw new Error('The design is gone, or is not a PNG, JPEG, WebP or GIF image. Ask the user for it.')
 
@@ -211,11 +210,11 @@ export async function compareWithDesign(
   const { percent, viewport, area, padded } = attempt
   const shown =
     padded || typeof design === 'string'
-      ? await admitImage(Buffer.from(padded?.design ?? bytes), blobs, 'The design')
+      ? await storeImage(Buffer.from(padded?.design ?? bytes), blobs, 'The design')
       : design
   const [result, difference] = await Promise.all([
-    admitImage(Buffer.from(padded?.result ?? attempt.result), blobs, 'The screenshot'),
-    admitImage(Buffer.from(attempt.difference), blobs, 'The difference'),
+    storeImage(Buffer.from(padded?.result ?? attempt.result), blobs, 'The screenshot'),
+    storeImage(Buffer.from(attempt.difference), blobs, 'The difference'),
   ])
   const regions = await describeRegions(page, attempt)
   const lines = [

@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url'
 import { realpath } from 'node:fs/promises'
 import { unescape } from 'node:querystring'
 import { parseHost, classifyAddress } from '../system/network/addresses'
-import { webAddress } from '../web/addresses'
+import { webAddress } from '../web/download'
 
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]']
 

@@ -3,7 +3,7 @@ import { type Box, MAX_VIEWPORT_SIDE, type Viewport } from '#contract/preview'
 import type { Compared, CompareRequest } from '../system/images/compare-thread'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import startThread from '../system/images/compare-thread?nodeWorker'
-import type { ImageHeader } from '../system/images/header'
+import type { ImageHeader } from '../system/images/images'
 import { runInThread } from '../system/process/worker-job'
 import { elementsUnder, pose, reveal, scrollPage, settled } from './in-page'
 import type { BrowserPage } from './page'

@@ -7,7 +7,7 @@ import {
   CommandError,
   type CommandErrorCode,
 } from '#contract/errors'
-import { diskRefusalOf } from '../system/fs/disk-refusal'
+import { toDiskError } from '../system/fs/disk-error'
 
 /** A mistake in how the command was called. It exits with 2. */
 export class UsageError extends Error {}
@@ -109,7 +109,7 @@ export function describeRetry({ failure, at, until }: Retry): string {
 
 export function describeError(error: unknown): string {
   if (error instanceof TurnError) return describeFailure(error.failure)
-  const refusal = diskRefusalOf(error) ?? error
+  const refusal = toDiskError(error) ?? error
   if (refusal instanceof CommandError) return REFUSALS[refusal.code]?.(refusal.detail) ?? refusal.detail
   return errorMessage(error)
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { type PageCommandName, pageCommands as commands, type Handlers } from '#contract/commands'
 import { errorMessage, CommandError } from '#contract/errors'
-import { diskRefusalOf } from '../system/fs/disk-refusal'
+import { toDiskError } from '../system/fs/disk-error'
 import type { Answer } from './page'
 
 function isCommandName(name: unknown): name is PageCommandName {
@@ -18,7 +18,7 @@ function dispatch(handlers: Handlers<PageCommandName>, name: unknown, input: unk
 
 export function refusalOf(error: unknown): CommandError {
   return (
-    diskRefusalOf(error) ??
+    toDiskError(error) ??
     (error instanceof CommandError ? error : new CommandError('internal', errorMessage(error)))
   )
 }

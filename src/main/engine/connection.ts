@@ -10,7 +10,7 @@ import type { EngineClient } from '#contract/engine-client'
 import { CommandError, errorMessage } from '#contract/errors'
 import type { AppEvent } from '#contract/events'
 import type { Projects } from '../projects/projects'
-import { diskRefusalOf } from '../system/fs/disk-refusal'
+import { toDiskError } from '../system/fs/disk-error'
 import { logError } from '../system/log'
 import type { Secrets } from '../system/secrets/secrets'
 import { type ProjectCommandName, projectCommands } from './commands/projects'
@@ -67,7 +67,7 @@ export class Connection implements EngineClient {
     } catch (error) {
       if (!(error instanceof CommandError)) logError(`run the command ${name}`, error)
       const { code, detail } =
-        diskRefusalOf(error) ??
+        toDiskError(error) ??
         (error instanceof CommandError ? error : new CommandError('internal', errorMessage(error)))
       throw new CommandError(code, this.#options.secrets.conceal(detail))
     }

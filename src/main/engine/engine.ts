@@ -30,7 +30,7 @@ import { ProjectSettings } from '../settings/project-settings'
 import { TrustStore } from '../settings/trust'
 import type { BlobStore } from '../system/storage/blobs'
 import { childEnvironment, ownEnvironment } from '../system/shell/environment'
-import { admitImage, admitImageFile } from '../system/images/admit'
+import { storeImage, admitImageFile } from '../system/images/images'
 import { startLog } from '../system/log'
 import { createFetch } from '../system/network/fetch'
 import type { SystemProxy } from '../system/network/proxies'
@@ -163,7 +163,7 @@ export function createEngine(options: EngineOptions): Engine {
     'webSearch.test': () => services.webSearch.test(),
     'store.status': () => store.status(),
     'store.configure': (limits) => store.configure(limits),
-    'image.add': ({ bytes, name }) => admitImage(Buffer.from(bytes), blobs, name),
+    'image.add': ({ bytes, name }) => storeImage(Buffer.from(bytes), blobs, name),
     async 'image.read'({ blob, mediaType }) {
       const bytes = await blobs.get(blob)
       if (!bytes) throw new CommandError('bad-request', `no image ${blob}`)

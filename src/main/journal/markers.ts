@@ -5,7 +5,7 @@ import path from 'node:path'
 import { z } from 'zod'
 import { type Transition, transitionSchema } from '#contract/journal'
 import { unlessMissing } from '../system/errors'
-import { clearLeftovers } from '../system/fs/crash-recovery'
+import { recoverInterruptedWrites } from '../system/fs/crash-recovery'
 import { isInside } from '../system/fs/paths'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../system/fs/private-files'
 import { logged, loggedUnlessMissing } from '../system/log'
@@ -136,7 +136,7 @@ export class Markers {
       if (header && (await this.#isAlive(header.owner))) others.push(header)
       // One that is still being written has yet to look for others, and will find us.
       else if (header || (await isOld(file))) {
-        if (header?.kind === 'write') await clearLeftovers(header.paths, header.owner.pid)
+        if (header?.kind === 'write') await recoverInterruptedWrites(header.paths, header.owner.pid)
         await unlessMissing(unlink(file))
       }
     }

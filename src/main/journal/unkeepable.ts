@@ -1,6 +1,6 @@
 import { access, constants, lstat, readdir, stat, statfs } from 'node:fs/promises'
 import path from 'node:path'
-import { mapSideBySide } from '../system/side-by-side'
+import { mapConcurrently } from '../system/concurrency'
 import { CACHE_MARKERS, isReplaceable, isTooWide, MAX_PATHS, RESERVED_DISK_BYTES } from './folder-kinds'
 import type { NamedPath } from './protocol'
 
@@ -52,7 +52,7 @@ export async function findUnkeepable(
   for (const { path: top, how } of destroyed) {
     if (isTooWide(top, capacity.homes)) return top
     for (let level = [top]; level.length > 0;) {
-      const found = await mapSideBySide(level, (at) => count(at, how))
+      const found = await mapConcurrently(level, (at) => count(at, how))
       if (!fits() || found.includes(null)) return top
       level = found.flatMap((paths) => paths ?? [])
     }

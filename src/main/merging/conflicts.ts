@@ -5,7 +5,7 @@ import { CommandError } from '#contract/errors'
 import { fieldsOf } from '../git/comparisons'
 import { GitError } from '../git/run'
 import { shownPath } from '../system/fs/paths'
-import { mapSideBySide } from '../system/side-by-side'
+import { mapConcurrently } from '../system/concurrency'
 import { checkoutOf, stateFile } from './checkout'
 import { laterWork } from './later-work'
 import { type MergeRecord, type RecordedConflict, writeRecord } from './record'
@@ -85,7 +85,7 @@ export async function isStillStopped(site: Site, record: MergeRecord): Promise<b
 }
 
 export async function resolutionOf(site: Site, record: MergeRecord): Promise<Resolution> {
-  const conflicts = await mapSideBySide(record.conflicts ?? [], async (conflict): Promise<Conflict> => {
+  const conflicts = await mapConcurrently(record.conflicts ?? [], async (conflict): Promise<Conflict> => {
     const { path: file, isText, chosen, own, base } = conflict
     const isSide = chosen === 'own' || chosen === 'base'
     const isResolved = isSide || ((isText || chosen !== null) && !(await hasMarkers(site, file)))

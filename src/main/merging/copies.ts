@@ -3,7 +3,7 @@ import path from 'node:path'
 import { unlessMissing } from '../system/errors'
 import { makeFolders } from '../system/fs/make-folders'
 import { foldersAbove } from '../system/fs/paths'
-import { temporaryFileIn } from '../system/fs/temporary-files'
+import { temporaryFileIn } from '../system/fs/atomic-write'
 
 const AS_IT_IS = { verbatimSymlinks: true }
 

@@ -2,7 +2,7 @@ import { access, constants, lstat, statfs } from 'node:fs/promises'
 import path from 'node:path'
 import type { MergeOutcome } from '#contract/merging'
 import { errorCode } from '../system/errors'
-import { mapSideBySide } from '../system/side-by-side'
+import { mapConcurrently } from '../system/concurrency'
 import type { Checkout } from './checkout'
 import type { Site } from './merge-context'
 
@@ -14,7 +14,7 @@ const SPARE_BYTES = 4 * 1024 * 1024
 export async function bytesFor(site: Site, baseCommit: string, names: readonly string[]): Promise<number> {
   const input = names.map((name) => `${baseCommit}:${name}\n`).join('')
   const onBase = await site.git(['cat-file', '--batch-check=%(objectsize)'], { input })
-  const onDisk = await mapSideBySide(names, (name) => lstat(path.join(site.top, name)).catch(() => null))
+  const onDisk = await mapConcurrently(names, (name) => lstat(path.join(site.top, name)).catch(() => null))
   const sizes = [...onBase.split('\n').map(Number), ...onDisk.map((stats) => stats?.size)]
   return sizes.reduce<number>((sum, size) => sum + (size || 0), names.length * BLOCK_BYTES)
 }
@@ -37,7 +37,7 @@ export async function hindranceIn(
   bytes: number,
 ): Promise<MergeOutcome | null> {
   const folders = new Set([gitDirectory, ...names.map((name) => path.dirname(path.join(top, name)))])
-  const closed = (await mapSideBySide([...folders], closedAt)).find((folder) => folder !== null)
+  const closed = (await mapConcurrently([...folders], closedAt)).find((folder) => folder !== null)
   if (closed) return { kind: 'read-only', output: closed }
   // Some network file systems give no figures.
   const disk = await statfs(top).catch(() => null)

@@ -1,7 +1,7 @@
 import type { MergeOutcome } from '#contract/merging'
 import { fieldsOf, idOf } from '../git/comparisons'
 import { foldersAbove } from '../system/fs/paths'
-import { mapSideBySide } from '../system/side-by-side'
+import { mapConcurrently } from '../system/concurrency'
 import { type LaterEdit, separateEdit } from './later-edits'
 import type { LaterWork, MergeRecord } from './record'
 import type { Site } from './merge-context'
@@ -50,7 +50,7 @@ async function laterEdits(site: Site, record: MergeRecord, files: readonly strin
   // What was changed at an earlier stop of a rebase is in its commits by now.
   const recent = files.filter((file) => !record.later?.lost.includes(file))
   if (!merged) return []
-  return (await mapSideBySide(recent, (file) => separateEdit(site, record, merged, file))).flatMap(
+  return (await mapConcurrently(recent, (file) => separateEdit(site, record, merged, file))).flatMap(
     (edit) => edit ?? [],
   )
 }

@@ -3,7 +3,7 @@ import path from 'node:path'
 import { type FileChange, fieldsOf, pathsOf } from '../git/comparisons'
 import { unlessMissing } from '../system/errors'
 import { foldersAbove } from '../system/fs/paths'
-import { mapSideBySide } from '../system/side-by-side'
+import { mapConcurrently } from '../system/concurrency'
 import { type Checkout, checkoutOf, stateFile } from './checkout'
 import type { Site } from './merge-context'
 
@@ -35,7 +35,7 @@ export async function filesInTheWay(
   const fresh = changes.filter(
     ({ status, isSubmodule }) => !isSubmodule && ['added', 'renamed'].includes(status),
   )
-  const found = await mapSideBySide(fresh, async ({ path: file }) => {
+  const found = await mapConcurrently(fresh, async ({ path: file }) => {
     for (const name of [...foldersAbove(file), file]) {
       const stats = await lstat(path.join(top, name)).catch(() => null)
       if (!stats) return []

@@ -1,7 +1,7 @@
 import path from 'node:path'
 import { idOf } from '../git/comparisons'
 import { asRecords } from '../git/worktree-run'
-import { mapSideBySide } from '../system/side-by-side'
+import { mapConcurrently } from '../system/concurrency'
 import { whileMarked } from '../journal/markers'
 import { unlessGitFails } from '../worktrees/git-failures'
 import { stagedVersions, type Versions, versionsAt, versionsOnDisk } from '../worktrees/versions'
@@ -58,7 +58,7 @@ export async function replaceOriginals(
   result: string,
 ): Promise<void> {
   const [staged, landing] = await Promise.all([stagedVersions(gitAt, top), versionsAt(gitAt, top, result)])
-  const files = await mapSideBySide([...names.entries()], async ([place, name]) => ({
+  const files = await mapConcurrently([...names.entries()], async ([place, name]) => ({
     ...(await saveCopy(top, name, copyAt(site, place))),
     staged: staged.get(name) ?? '',
     landing: landing.get(name) ?? '',

@@ -1,6 +1,6 @@
 import { gitEnvironment } from '../git/run'
 import type { Environment } from '../system/shell/environment'
-import { runToEnd } from '../system/process/run-to-end'
+import { runToEnd } from '../system/process/run-program'
 import { OutputCleaner } from '../workspace/jobs/output-cleaner'
 import type { Run, Site } from './merge-context'
 

@@ -3,8 +3,8 @@ import path from 'node:path'
 import { fieldsOf, idOf } from '../git/comparisons'
 import { foldersAbove } from '../system/fs/paths'
 import { makePrivateFolder } from '../system/fs/private-files'
-import { mapSideBySide } from '../system/side-by-side'
-import { swapIn } from '../system/fs/atomic-write'
+import { mapConcurrently } from '../system/concurrency'
+import { writeAtomically } from '../system/fs/atomic-write'
 import { whileMarked } from '../journal/markers'
 import { branchOf, stateFile } from './checkout'
 import { putIndexBack } from './commits'
@@ -60,7 +60,7 @@ export async function saveWayBack(
   const assumed = fieldsOf(await git(['ls-files', '-z', '-v'])).flatMap((line) =>
     /^[a-z] /.test(line) ? line.slice(2) : [],
   )
-  const files = await mapSideBySide([...[...new Set([...paths, ...assumed])].entries()], ([place, name]) =>
+  const files = await mapConcurrently([...[...new Set([...paths, ...assumed])].entries()], ([place, name]) =>
     saveCopy(top, name, path.join(folder, `${place}`)),
   )
   await copyIndex(path.join(site.gitDirectory, 'index'), path.join(folder, 'index'))
@@ -102,7 +102,7 @@ async function withKept(
     const place = places.get(name) ?? files.length
     const copy = path.join(recordFolder(site), `${place}`)
     const content = edits.find((edit) => edit.path === name)?.content
-    if (content) await swapIn(copy, content, { mode: (await stat(copy)).mode })
+    if (content) await writeAtomically(copy, content, { mode: (await stat(copy)).mode })
     else files[place] = await saveCopy(site.top, name, copy)
   }
   return { ...record, files }

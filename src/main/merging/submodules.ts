@@ -1,7 +1,7 @@
 import path from 'node:path'
 import type { SubmoduleNote } from '#contract/merging'
 import { type FileChange, fieldsOf, type GitCall, idOf } from '../git/comparisons'
-import { mapSideBySide } from '../system/side-by-side'
+import { mapConcurrently } from '../system/concurrency'
 import { exists } from '../worktrees/files'
 import { unlessGitFails } from '../worktrees/git-failures'
 import { fetchCommit, hasCommit, innerGit } from '../worktrees/inner-repositories'
@@ -32,7 +32,7 @@ async function submodulesOf(checkout: Checkout): Promise<Submodule[]> {
   if (!(await exists(path.join(checkout.top, '.gitmodules')))) return []
   const entries = fieldsOf(await checkout.git(['ls-files', '-z', '--stage']))
   const links = entries.filter((entry) => entry.startsWith('160000 '))
-  const found = await mapSideBySide(links, async (entry) => {
+  const found = await mapConcurrently(links, async (entry) => {
     const [, pointer, name] = /^\d+ (\w+) 0\t(.*)$/s.exec(entry) ?? []
     const git = name && (await gitOf(checkout, name))
     const head = git && (await unlessGitFails(git(['rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD'])))

@@ -9,10 +9,10 @@ import { runGit } from '../git/run'
 import { runCheck } from '../models/profiles/connection-test'
 import { Keychain } from '../system/secrets/keychain'
 import { writePrivateFile } from '../system/fs/private-files'
-import { runProgram } from '../system/process/run-program'
+import { runWithInput } from '../system/process/run-program'
 import { shellInvocation } from '../system/shell/shell-invocation'
-import { temporaryFileIn } from '../system/fs/temporary-files'
-import { searchPathOf } from '../system/shell/variables'
+import { temporaryFileIn } from '../system/fs/atomic-write'
+import { parseSearchPath } from '../system/shell/variables'
 import { runRipgrep } from '../system/process/ripgrep'
 import type { Services } from './services'
 import type { Session } from '../sessions/session'
@@ -65,13 +65,13 @@ const CHECKS: Record<DoctorTopic, Check> = {
     const found = await shell()
     const { file, args, variables } = shellInvocation(found, 'echo works')
     const launch = { file, args, cwd: project.root, environment: { ...(await environment()), ...variables } }
-    const { output, errors } = await runProgram(processes, launch, '', { limitMs: LIMIT_MS, signal })
+    const { output, errors } = await runWithInput(processes, launch, '', { limitMs: LIMIT_MS, signal })
     if (!output.includes('works')) throw new Error(`${found.file}: ${errors}`)
     return ok(found.file)
   },
 
   async path(_, { environment }) {
-    const folders = searchPathOf(await environment(), path.delimiter)
+    const folders = parseSearchPath(await environment(), path.delimiter)
     const stats = await Promise.all(folders.map((folder) => stat(folder).catch(() => null)))
     const present = folders.filter((_, index) => stats[index]?.isDirectory())
     return { status: present.length > 0 ? 'ok' : 'failed', detail: present.join(path.delimiter) }

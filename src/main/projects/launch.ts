@@ -3,7 +3,7 @@ import type { Launch } from '#contract/launch'
 import type { ImagePart } from '#contract/messages'
 import { CommandError } from '#contract/errors'
 import type { BlobStore } from '../system/storage/blobs'
-import { admitImageFile } from '../system/images/admit'
+import { admitImageFile } from '../system/images/images'
 import type { Projects } from './projects'
 
 export async function launchImages({ images = [] }: Launch, blobs: BlobStore): Promise<ImagePart[]> {

@@ -12,7 +12,7 @@ import { ProjectReview } from '../review/project-review'
 import type { ProjectSettings } from '../settings/project-settings'
 import type { Settings } from '../settings/settings'
 import { Listeners } from '../system/listeners'
-import { type Environment, searchPathOf, spellingOf } from '../system/shell/variables'
+import { type Environment, parseSearchPath, findVariableName } from '../system/shell/variables'
 import { waitFor } from '../system/waiting'
 import { findRipgrepFolder } from '../system/process/ripgrep'
 import { OwnServers } from '../browser/servers'
@@ -131,12 +131,12 @@ export class Project implements SessionProject {
     const variables = { ...this.settings.env, ...(await this.portVariables()) }
     const { programs } = await this.extensions.latest()
     const all = { ...(await this.#environment()), ...variables }
-    const usual = searchPathOf(all, delimiter)
+    const usual = parseSearchPath(all, delimiter)
     const search = [...usual, ...programs, ...(await findRipgrepFolder())].join(delimiter)
     return {
       ...variables,
       // Without a search path the shell has one of its own, which would be lost.
-      ...(usual.length + programs.length > 0 && { [spellingOf(all, 'PATH')]: search }),
+      ...(usual.length + programs.length > 0 && { [findVariableName(all, 'PATH')]: search }),
       ...(file && { BASH_ENV: file }),
     }
   }

@@ -5,7 +5,7 @@ import { filesAt, type PastFiles } from '../history/checkpoint'
 import { forkedPath, movedPath } from '../history/fork'
 import type { BlobStore } from '../system/storage/blobs'
 import { isInside, movedInto } from '../system/fs/paths'
-import { mapSideBySide } from '../system/side-by-side'
+import { mapConcurrently } from '../system/concurrency'
 import { writeTransitions } from '../undo/write'
 import { readVersion } from '../system/storage/file-state'
 import type { Projects } from './projects'
@@ -20,7 +20,7 @@ async function writeFiles(
   blobs: BlobStore,
 ): Promise<boolean> {
   const inside = [...files].filter(([file]) => isInside(from, file) && file !== from)
-  const transitions = await mapSideBySide(inside, async ([file, after]): Promise<Transition | null> => {
+  const transitions = await mapConcurrently(inside, async ([file, after]): Promise<Transition | null> => {
     const target = movedInto(to, from, file)
     const now = await readVersion(target).catch(() => null)
     return now && { path: target, before: now.state, after }

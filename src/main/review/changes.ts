@@ -5,7 +5,7 @@ import { partlyStaged } from '../git/status'
 import { latestTurn } from '../history/journal'
 import type { BlobStore } from '../system/storage/blobs'
 import { shownPath } from '../system/fs/paths'
-import { mapSideBySide } from '../system/side-by-side'
+import { mapConcurrently } from '../system/concurrency'
 import type { Encodings } from '../workspace/text/text'
 import { authorOf, type TimedChange, timedJournal, type Write } from './authors'
 import type { Baseline, Difference } from './baseline'
@@ -64,7 +64,7 @@ export class Changes {
     const differences = (await baseline.differences()).sort((one, other) => (one.file < other.file ? -1 : 1))
     const listed = differences.slice(0, MAX_LISTED_FILES)
     const traces = await this.#traces(baseline, listed)
-    const files = await mapSideBySide(listed, (difference) =>
+    const files = await mapConcurrently(listed, (difference) =>
       this.#describe(difference, traces.get(difference.file) ?? { changes: [], isInGap: false }),
     )
     const staged = scope.kind === 'uncommitted' ? await partlyStaged(this.#options.git) : null

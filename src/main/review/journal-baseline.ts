@@ -1,6 +1,6 @@
 import { type FileState, hashIn, isSameState } from '#contract/journal'
 import type { BlobStore } from '../system/storage/blobs'
-import { mapSideBySide } from '../system/side-by-side'
+import { mapConcurrently } from '../system/concurrency'
 import type { TimedChange } from './authors'
 import type { Baseline, Difference } from './baseline'
 import type { FileFacts } from './file-facts'
@@ -50,7 +50,7 @@ export class JournalBaseline implements Baseline {
     const spans = new Map<string, Span>()
     for (let start = 0; start < files.length; start += FILES_PER_ROUND) {
       const isChecked = spans.size < MAX_CHECKED_FILES
-      const round = await mapSideBySide(
+      const round = await mapConcurrently(
         files.slice(start, start + FILES_PER_ROUND),
         async ([file, changes]) => ({
           file,

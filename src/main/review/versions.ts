@@ -5,7 +5,7 @@ import { sha256 } from '../system/storage/blobs'
 import { unlessMissing } from '../system/errors'
 import { falseParentOf } from '../undo/real-parents'
 import { MAX_RECORDED_BYTES, PERMISSION_BITS } from '../system/storage/file-state'
-import { imageTypeOf } from '../system/images/header'
+import { detectImageType } from '../system/images/images'
 import { readStart } from '../system/fs/read'
 import { MAX_EDIT_BYTES } from '../workspace/files/files'
 import { withLineFeeds } from '../workspace/text/line-endings'
@@ -46,7 +46,7 @@ export function contentOf(version: Version, encodings: Encodings): Content {
 
   const { bytes, mode } = version
   const size = bytes.length
-  const mediaType = imageTypeOf(bytes)
+  const mediaType = detectImageType(bytes)
   if (mediaType) return { kind: 'image', url: `data:${mediaType};base64,${bytes.toString('base64')}`, size }
   if (size > MAX_EDIT_BYTES) return { kind: 'large', size }
   const decoded = decodeText(bytes, encodings)

@@ -3,10 +3,9 @@ import type { Hunk, HunkLoss, Scope } from '#contract/review'
 import { sha256 } from '../system/storage/blobs'
 import { errorCode } from '../system/errors'
 import { shownPath } from '../system/fs/paths'
-import { withEndingsOf, withHunkReverted } from '../workspace/text/edited-lines'
+import { restoreLineEndings, withHunkReverted, withLineFeeds } from '../workspace/text/line-endings'
 import { encodeOrRefuse } from '../workspace/text/encode-text'
 import { WorkspaceFiles } from '../workspace/files/files'
-import { withLineFeeds } from '../workspace/text/line-endings'
 import { type DecodedText, decodeText, EMPTY_TEXT, type Encodings } from '../workspace/text/text'
 import type { Versions } from './changes'
 import { sharesOf } from './hunk-shares'
@@ -33,7 +32,7 @@ export async function saveText(
   const name = shownPath(root, file)
   const current = await versionOnDisk(file)
   const old = textSeenAs(current, baseHash, name, encodings)
-  const bytes = await encodeOrRefuse(await withEndingsOf(old.text, text), old, name)
+  const bytes = await encodeOrRefuse(await restoreLineEndings(old.text, text), old, name)
 
   // Matching up the lines takes a moment, in which another program may have saved.
   const latest = await versionOnDisk(file)
@@ -77,7 +76,7 @@ export async function planRevert(
 
   const shares = await sharesOf(withLineFeeds(old.text), withLineFeeds(current.text), revisions, revert.hunk)
   const part = revert.scope.kind === 'turn' || revert.scope.kind === 'session' ? shares.withoutAgent : null
-  const text = part === null ? whole : await withEndingsOf(current.text, part)
+  const text = part === null ? whole : await restoreLineEndings(current.text, part)
   const deletesFile = before.kind === 'absent' && text === ''
   const loss = part === null && shares.foreignLines > 0 ? { lines: shares.foreignLines, deletesFile } : null
   if (deletesFile) return { bytes: null, loss }

@@ -5,7 +5,7 @@ import type { SandboxSupport } from '#contract/permissions'
 import { repositoryTop } from '../git/repository'
 import { isInside } from '../system/fs/paths'
 import { canRun } from '../system/process/programs'
-import { type Environment, searchPathOf } from '../system/shell/variables'
+import { type Environment, parseSearchPath } from '../system/shell/variables'
 
 export const SEATBELT = '/usr/bin/sandbox-exec'
 export const ISOLATION = ['--unshare-pid', '--unshare-ipc', '--cap-drop', 'ALL']
@@ -42,7 +42,7 @@ export class SupportProbe {
    */
   async find(name: string, writable: readonly string[] = []): Promise<string | null> {
     const environment = await this.#environment()
-    const folders = searchPathOf(environment, path.delimiter).filter((folder) => path.isAbsolute(folder))
+    const folders = parseSearchPath(environment, path.delimiter).filter((folder) => path.isAbsolute(folder))
     for (const folder of [...SYSTEM_FOLDERS.filter((one) => folders.includes(one)), ...folders]) {
       const file = await realpath(path.join(folder, name)).catch(() => null)
       if (!file || !(await canRun(file))) continue

@@ -8,7 +8,7 @@ import { waitFor } from '../system/waiting'
 import { isCheck, looksEndless } from '../workspace/jobs/command-kinds'
 import type { Job } from '../workspace/jobs/job'
 import type { Jobs } from '../workspace/jobs/jobs'
-import { tailOf } from '../workspace/jobs/output-excerpt'
+import { takeEnd } from '../workspace/jobs/output-excerpt'
 import type { Recorder } from './recorder'
 
 /** How long a run stays open for a job: when the agent clearly waits for it, and when that is unclear. */
@@ -103,7 +103,7 @@ export class BackgroundJobs {
       .filter(({ status, output }) => status === 'exited' && output.latest.trim())
       .map(
         ({ id, output }) =>
-          `The end of job ${id}'s output (TaskOutput has more):\n${tailOf(output.latest, TAIL_CHARACTERS)}`,
+          `The end of job ${id}'s output (TaskOutput has more):\n${takeEnd(output.latest, TAIL_CHARACTERS)}`,
       )
     this.cancelWait()
     return texts.map((text) => contextEntry('jobs', text))

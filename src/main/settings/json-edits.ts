@@ -1,5 +1,5 @@
 import { applyEdits, createScanner, type Edit, type Node } from 'jsonc-parser'
-import { endingsOf } from '../workspace/text/line-endings'
+import { listLineEndings } from '../workspace/text/line-endings'
 import { listMembers, parseJson } from './layer'
 
 // The library's own `modify` reformats the neighbouring lines and deletes the comments beside what
@@ -19,7 +19,7 @@ export class JsonText {
   constructor(text: string, asciiOnly: boolean) {
     this.#text = text
     this.#asciiOnly = asciiOnly
-    this.#ending = endingsOf(text)[0] ?? '\n'
+    this.#ending = listLineEndings(text)[0] ?? '\n'
     this.#step = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  '
   }
 

@@ -14,7 +14,7 @@ import { sha256 } from '../system/storage/blobs'
 import { dashedName, type StoragePaths } from '../system/storage/paths'
 import { MAX_EDIT_BYTES } from '../workspace/files/files'
 import { encodeOrRefuse } from '../workspace/text/encode-text'
-import { adoptEndings, endingsOf, withLineFeeds } from '../workspace/text/line-endings'
+import { adoptEndings, listLineEndings, withLineFeeds } from '../workspace/text/line-endings'
 import { type DecodedText, decodeText, EMPTY_TEXT } from '../workspace/text/text'
 
 export interface MemoryFolders {
@@ -135,7 +135,7 @@ async function loadUnchanged(file: string, hash: string | null): Promise<Decoded
 /** Keeps the file's encoding and line endings. */
 export async function saveMemory(file: string, hash: string | null, text: string): Promise<MemoryFile> {
   const found = await loadUnchanged(file, hash)
-  const [usual] = endingsOf(found?.text ?? '')
+  const [usual] = listLineEndings(found?.text ?? '')
   const bytes = await encodeOrRefuse(
     found && usual ? adoptEndings(found.text, text, usual) : text,
     found ?? EMPTY_TEXT,

@@ -3,8 +3,7 @@ import { open, stat } from 'node:fs/promises'
 import { parse } from 'jsonc-parser'
 import { z } from 'zod'
 import { unlessMissing } from '../system/errors'
-import { findEncoding } from '../workspace/text/encoding-names'
-import { decodeText, type DecodedText } from '../workspace/text/text'
+import { type DecodedText, decodeText, findEncoding } from '../workspace/text/text'
 
 export const MAX_SETTINGS_BYTES = 2 * 1024 * 1024
 /** The coarsest clock that a file system has. Within one tick, a second change may leave no trace. */

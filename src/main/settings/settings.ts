@@ -12,7 +12,7 @@ import {
 } from '#contract/permissions'
 import { parseRule, splitRules } from '#contract/rule-syntax'
 import { sha256 } from '../system/storage/blobs'
-import { findEncoding } from '../workspace/text/encoding-names'
+import { findEncoding } from '../workspace/text/text'
 import { type Entry, type Key, mayHideRestriction, type Merged, serializeEntry } from './entries'
 import { isFromProject, type Place } from './places'
 import {

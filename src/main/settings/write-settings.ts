@@ -8,7 +8,7 @@ import { isInside } from '../system/fs/paths'
 import { writePrivateFile } from '../system/fs/private-files'
 import { SharedLocks } from '../system/fs/shared-locks'
 import type { StoragePaths } from '../system/storage/paths'
-import { endingsOf } from '../workspace/text/line-endings'
+import { listLineEndings } from '../workspace/text/line-endings'
 import { realPath } from '../system/fs/real-path'
 import { encodeText } from '../workspace/text/encode-text'
 import { createFile, FileChanged, replaceFile } from '../workspace/files/replace-file'
@@ -92,6 +92,6 @@ async function keepOutOfGit(folder: string): Promise<void> {
 
   const text = await readFile(file, 'utf8')
   if (text.split('\n').some((line) => line.trim().replace(/^\//, '') === LOCAL_FILE)) return
-  const ending = endingsOf(text)[0] ?? '\n'
+  const ending = listLineEndings(text)[0] ?? '\n'
   await appendFile(file, `${/[^\n]$/.test(text) ? ending : ''}/${LOCAL_FILE}${ending}`)
 }

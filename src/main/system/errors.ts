@@ -1,5 +1,3 @@
-import { errorMessage } from '#contract/errors'
-
 /** The `code` of a system error, such as `ENOENT`. */
 export function errorCode(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined
@@ -23,7 +21,7 @@ export async function unlessMissing<Value>(operation: Promise<Value>): Promise<V
 export function describeCause(error: unknown): string {
   if (error instanceof AggregateError) return [...new Set(error.errors.map(describeCause))].join('; ')
   if (error instanceof Error && error.cause) return describeCause(error.cause)
-  const message = errorMessage(error).trim()
+  const message = (error instanceof Error ? error.message : String(error)).trim()
   const code = errorCode(error)
   return code && !message.includes(code) ? `${message} (${code})` : message
 }

@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream'
 import { CommandError } from '#contract/errors'
-import { latestText } from '../system/process/latest-text'
+import { keepLatestText } from '../system/process/run-program'
 import type { ProcessTree } from '../system/process/process-tree'
 import type { Processes } from '../system/process/processes'
 import { keepVariables } from '../system/shell/variables'
@@ -45,7 +45,7 @@ export class HostProcess {
     this.#tree = tree
     this.#requests = requests
 
-    const complaints = tree.outputs.map((output) => latestText(output, MAX_COMPLAINT_CHARACTERS))
+    const complaints = tree.outputs.map((output) => keepLatestText(output, MAX_COMPLAINT_CHARACTERS))
     onMessage<HostReport>(reports, (report) => {
       if (report.type === 'output') onOutput(report.view, report.data)
       else if (report.type === 'exited') onExit(report.code)

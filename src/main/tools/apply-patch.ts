@@ -4,8 +4,7 @@ import { patchedPaths } from '#contract/patch-command'
 import { PATCH_TOOL } from '#contract/tools'
 import { intendedPath } from '../workspace/files/intended-path'
 import { isNotebookPath } from '../workspace/text/notebook'
-import { type FilePatch, type Hunk, parsePatch } from '../workspace/text/patch-format'
-import { applyHunks, type PatchOutcome } from '../workspace/text/patch-text'
+import { applyHunks, type FilePatch, type Hunk, parsePatch, type PatchOutcome } from '../workspace/text/patch'
 import type { Workspace } from '../workspace/workspace'
 import {
   type ChangeTarget,

@@ -133,13 +133,13 @@ async function run(
       reports: !isBackground,
     },
   })
-  const { job, standIn } = started
+  const { job, fallbackFolder } = started
   job.output.watch((output) => context.showOutput(output))
   const { note, ...ending } = await follow(job, isBackground ? null : limitMs, context)
   job.output.watch(null)
 
   const hasExited = ending.details?.kind === 'command' && ending.details.ended === 'exit'
-  const state = hasExited && !standIn ? await started.report : null
+  const state = hasExited && !fallbackFolder ? await started.report : null
   const isKept = !state || jobs.shell.keep(state)
   const folderNote = await followFolder(jobs.shell, state, { root, folders })
   const output = await readOutput(job)
@@ -151,8 +151,8 @@ async function run(
     note,
     block && `${block} ${sandbox?.canLeave ? ASK_TO_LEAVE : CANNOT_LEAVE}`,
     job.takeNotes(),
-    standIn &&
-      `The project folder ${root} no longer exists, so this ran in an empty temporary folder, ${standIn}. Tell the user, unless you removed it on purpose.`,
+    fallbackFolder &&
+      `The project folder ${root} no longer exists, so this ran in an empty temporary folder, ${fallbackFolder}. Tell the user, unless you removed it on purpose.`,
     failed && call.cwd ? explainDoubleCd(call.command, root, cwd) : null,
     failed ? explainWithheld(output, environment, withholds) : null,
     isKept ? null : 'The variables and functions that this command set are too large to carry over.',

@@ -139,7 +139,7 @@ async function editCell(target: ChangeTarget, original: string, edit: Replacemen
     const next = readFirst(target) ?? 'Add nearby lines to single one out, or set replace_all.'
     throw new Error(`old_string is in several cells of ${target.name} (${ids}). ${next}`)
   }
-  const { replaceCell } = await import('../workspace/text/notebook-edits')
+  const { replaceCell } = await import('../workspace/text/notebook')
   let text = original
   const reports = matches.map(({ cell, index, outcome }) => {
     const edited = accept(

@@ -49,7 +49,7 @@ export const notebookEditTool: Tool<z.infer<typeof input>> = {
     if (!notebook)
       throw new Error(`${name} is not a valid Jupyter notebook of format 4. Change it as a text file.`)
 
-    const { deleteCell, insertCell, replaceCell } = await import('../workspace/text/notebook-edits')
+    const { deleteCell, insertCell, replaceCell } = await import('../workspace/text/notebook')
     const renumbered = notebook.hasCellIds ? '' : ' The cells after it have new numbers.'
     if (edit_mode === 'delete') {
       const { cell, index } = findCell(notebook.cells, cell_id, name)

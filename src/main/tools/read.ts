@@ -4,23 +4,21 @@ import { describeImageError } from '#contract/problem-text'
 import { errorMessage } from '#contract/errors'
 import { tokensIn } from '../agent/tokens'
 import { sha256 } from '../system/storage/blobs'
-import { admitImageFile } from '../system/images/admit'
-import { imageTypeOf } from '../system/images/header'
+import { admitImageFile, detectImageType } from '../system/images/images'
 import { shownPath } from '../system/fs/paths'
-import { requireEncoding } from '../workspace/text/encoding-names'
-import { describeBinary } from '../workspace/files/file-types'
-import { MAX_EDIT_BYTES } from '../workspace/files/files'
-import { lineWindow, type LineWindow } from '../workspace/files/line-window'
-import { isNotebookPath, parseNotebook } from '../workspace/text/notebook'
-import { renderNotebook } from '../workspace/text/notebook-view'
 import {
   chooseFormat,
   decodeChunks,
   decodeText,
+  describeBinary,
   explainUndecoded,
   namedEncoding,
   REPLACEMENT,
+  requireEncoding,
 } from '../workspace/text/text'
+import { MAX_EDIT_BYTES } from '../workspace/files/files'
+import { lineWindow, type LineWindow } from '../workspace/files/line-window'
+import { isNotebookPath, parseNotebook, renderNotebook } from '../workspace/text/notebook'
 import { runInThread } from '../system/process/worker-job'
 import type { PdfPage, PdfRequest, PdfText } from '../workspace/files/pdf-thread'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
@@ -95,7 +93,7 @@ async function read(path: string, request: Input, context: ToolContext): Promise
     seen,
   })
 
-  if (imageTypeOf(bytes)) {
+  if (detectImageType(bytes)) {
     const image = await admitImageFile(path, workspace.blobs).catch((error: unknown) => {
       throw new Error(describeImageError(error) ?? errorMessage(error))
     })

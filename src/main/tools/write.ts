@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { adoptEndings, endingsOf } from '../workspace/text/line-endings'
+import { adoptEndings, listLineEndings } from '../workspace/text/line-endings'
 import { type ChangeTarget, openForChange, proposeChange, requireFreshRead } from './shared/file-change'
 import type { Tool } from './pipeline/tool'
 
@@ -39,6 +39,6 @@ export function replaceWhole(target: ChangeTarget, content: string): string {
   if (!current) return content
   requireFreshRead(target)
   const unmarked = current.bom ? content.replace(/^\ufeff/, '') : content
-  const [usual] = endingsOf(current.text)
+  const [usual] = listLineEndings(current.text)
   return usual ? adoptEndings(current.text, unmarked, usual) : unmarked
 }

@@ -33,7 +33,7 @@ async function contentOf(hash: string, blobs: BlobStore): Promise<Buffer> {
 }
 
 async function isLarge(hash: string, blobs: BlobStore): Promise<boolean> {
-  return ((await blobs.sizeOf(hash)) ?? 0) > MAX_RECORDED_BYTES
+  return ((await blobs.readSize(hash)) ?? 0) > MAX_RECORDED_BYTES
 }
 
 /** A state with a step taken out of it. After a conflict, the step's older side has won where they clash. */

@@ -9,7 +9,7 @@ import {
 } from '#contract/restores'
 import type { BlobStore } from '../system/storage/blobs'
 import { isInside, shownPath } from '../system/fs/paths'
-import { mapSideBySide } from '../system/side-by-side'
+import { mapConcurrently } from '../system/concurrency'
 import { holdCarriers, type Planned } from './carried-text'
 import { type Inverse, inverseOf } from './inverse'
 import { parentsOf } from './real-parents'
@@ -202,7 +202,7 @@ export class RestorePlan {
   }
 
   async #planned<Item extends { steps: Step[] }>(items: readonly Item[]): Promise<(Item & Planned)[]> {
-    const planned = await mapSideBySide(items, async (item) => ({
+    const planned = await mapConcurrently(items, async (item) => ({
       ...item,
       inverse: await this.#inverse(item.steps),
     }))

@@ -6,12 +6,18 @@ import type { KeptFile } from '#contract/restores'
 import type { BlobStore } from '../system/storage/blobs'
 import { errorCode } from '../system/errors'
 import { makeFolders } from '../system/fs/make-folders'
-import { mapSideBySide } from '../system/side-by-side'
-import { type MoveIn, swapIn } from '../system/fs/atomic-write'
+import { mapConcurrently } from '../system/concurrency'
+import { type Rename, writeAtomically } from '../system/fs/atomic-write'
 import { MAX_RECORDED_BYTES, readVersion, type Version } from '../system/storage/file-state'
-import { deleteVersion, renameOver, renameToNew, withHash } from '../workspace/files/guarded-rename'
-import { clearLeftovers } from '../system/fs/crash-recovery'
-import { FileChanged, replaceFile } from '../workspace/files/replace-file'
+import {
+  deleteVersion,
+  FileChanged,
+  renameOver,
+  renameToNew,
+  replaceFile,
+  withHash,
+} from '../workspace/files/replace-file'
+import { recoverInterruptedWrites } from '../system/fs/crash-recovery'
 import { falseParentOf, parentsOf } from './real-parents'
 import { grouped } from './steps'
 
@@ -49,11 +55,11 @@ async function remove(file: Transition): Promise<void> {
 
 async function writeContent({ path, after }: Transition, now: Version, blobs: BlobStore): Promise<void> {
   if (!after || after.kind === 'folder') return
-  const moveIn: MoveIn = (temporary) =>
+  const moveIn: Rename = (temporary) =>
     now.state
       ? renameOver(temporary, path, withHash(hashIn(now.state)), withHash(after.hash))
       : renameToNew(temporary, path)
-  const isLarge = ((await blobs.sizeOf(after.hash)) ?? 0) > MAX_RECORDED_BYTES
+  const isLarge = ((await blobs.readSize(after.hash)) ?? 0) > MAX_RECORDED_BYTES
   if (after.kind === 'file' && (isLarge || (now.state?.kind === 'file' && !now.content))) {
     if (hashIn(now.state) === after.hash) return chmod(path, after.mode)
     if (await blobs.restoreFile(after.hash, path, after, moveIn)) return
@@ -62,7 +68,7 @@ async function writeContent({ path, after }: Transition, now: Version, blobs: Bl
   const content = await blobs.get(after.hash)
   if (!content) throw new Skipped('expired')
   if (after.kind === 'link') return symlink(content, path)
-  if (!now.content) return swapIn(path, content, after, moveIn)
+  if (!now.content) return writeAtomically(path, content, after, moveIn)
 
   const stats = Object.assign(await lstat(path), { mode: after.mode })
   if (hashIn(now.state) !== after.hash) await replaceFile(path, stats, now.content, content)
@@ -125,7 +131,7 @@ export async function writeTransitions(
     // Paths of one depth cannot hold each other, so only the depths have to keep their order.
     const waiting = list.filter(({ path }) => !skipped.has(path))
     for (const level of grouped(waiting, (file) => `${depthOf(file)}`).values())
-      await mapSideBySide(level, attempt)
+      await mapConcurrently(level, attempt)
   }
 
   const outermostFirst = files.toSorted((one, other) => depthOf(one) - depthOf(other))
@@ -153,6 +159,7 @@ export async function writeTransitions(
 export async function removeLeftovers(files: readonly Transition[]): Promise<void> {
   const paths = files.map(({ path }) => path)
   for (const [folder, targets] of grouped(paths, (path) => nodePath.dirname(path))) {
-    if (!(await falseParentOf(nodePath.join(folder, 'any')).catch(() => true))) await clearLeftovers(targets)
+    if (!(await falseParentOf(nodePath.join(folder, 'any')).catch(() => true)))
+      await recoverInterruptedWrites(targets)
   }
 }

@@ -1,7 +1,5 @@
 import { runInThread } from '../system/process/worker-job'
-import { findWebEncoding } from '../workspace/text/encoding-names'
-import { describeBinary } from '../workspace/files/file-types'
-import { decodeText, REPLACEMENT } from '../workspace/text/text'
+import { decodeText, describeBinary, findWebEncoding, REPLACEMENT } from '../workspace/text/text'
 import type { Download } from './download'
 import type { HtmlPage } from './markdown-thread'
 // oxlint-disable-next-line import/default -- The bundler makes this export.

@@ -7,7 +7,7 @@ import { lineOf } from '../git/worktree-run'
 import { ABSENT_MODE, checkoutStatus, type IndexEntry, SUBMODULE_MODE } from '../git/worktree-status'
 import { isInside } from '../system/fs/paths'
 import { makePrivateFolder } from '../system/fs/private-files'
-import { mapSideBySide } from '../system/side-by-side'
+import { mapConcurrently } from '../system/concurrency'
 import {
   archiveFolder,
   archiveRef,
@@ -89,7 +89,7 @@ async function saveFiles(folder: string, top: string, found: readonly Found[]): 
     return { kind: 'file', path: file, mode, ...(await saveContent(folder, name, source)) }
   }
   // Every copy ends before a failure is passed on, so that none writes into an archive that is being removed.
-  const results = await mapSideBySide([...found.entries()], ([index, one]) =>
+  const results = await mapConcurrently([...found.entries()], ([index, one]) =>
     Promise.allSettled([save(one, `${index}`)]),
   )
   return results.map(([result]) => {

@@ -17,7 +17,7 @@ import path from 'node:path'
 import { CommandError } from '#contract/errors'
 import { errorCode, unlessMissing } from '../system/errors'
 import { foldersAbove } from '../system/fs/paths'
-import { mapSideBySide } from '../system/side-by-side'
+import { mapConcurrently } from '../system/concurrency'
 
 /** What Node makes of the bytes of a name that is not UTF-8. No call finds the file by it. */
 export const GARBLED = '\ufffd'
@@ -67,8 +67,8 @@ export async function walk(
     )
 
   for (let folders: Found[] = [{ path: start, stats: null }]; folders.length > 0;) {
-    const names = (await mapSideBySide(folders, namesIn)).flat()
-    const level = (await mapSideBySide(names, look)).filter((found) => found !== null)
+    const names = (await mapConcurrently(folders, namesIn)).flat()
+    const level = (await mapConcurrently(names, look)).filter((found) => found !== null)
     levels.push(level)
     folders = []
     for (const found of level)
@@ -132,7 +132,7 @@ export async function removeFolder(folder: string): Promise<void> {
       )
     // A few at a time: `rm` starts on all at once, and stalls the window. It reports what is left.
     const files = (await walk(folder, open)).filter(({ stats }) => stats?.isFile())
-    await mapSideBySide(files, (file) => unlink(path.join(folder, file.path)).catch(() => undefined))
+    await mapConcurrently(files, (file) => unlink(path.join(folder, file.path)).catch(() => undefined))
   }
   await rm(folder, { recursive: true, force: true, maxRetries: 3 })
 }

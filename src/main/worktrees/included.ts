@@ -5,7 +5,7 @@ import { CommandError } from '#contract/errors'
 import { asRecords, type GitAt, recordsOf } from '../git/worktree-run'
 import { unlessMissing } from '../system/errors'
 import { isInside, shownPath } from '../system/fs/paths'
-import { mapSideBySide } from '../system/side-by-side'
+import { mapConcurrently } from '../system/concurrency'
 import { decodeText, REPLACEMENT } from '../workspace/text/text'
 import { bytesOf, copyExactly, exists, type Found, isBlocked, placeFor, walk } from './files'
 
@@ -61,7 +61,7 @@ export async function findIncluded(top: string, root: string, ignored: readonly 
       exists(path.join(top, folder, marker)).catch(() => true)
     return !(await holds('pyvenv.cfg')) && !(await holds('.git'))
   }
-  const found = await mapSideBySide(ignored, async (entry): Promise<Found[]> => {
+  const found = await mapConcurrently(ignored, async (entry): Promise<Found[]> => {
     if (entry.endsWith('/')) {
       const folder = entry.slice(0, -1)
       return (await enters(folder)) ? walk(top, enters, folder) : []
@@ -85,7 +85,7 @@ export async function copyIncluded(
   to: string,
   included: readonly Found[],
 ): Promise<string[]> {
-  const isFree = await mapSideBySide(
+  const isFree = await mapConcurrently(
     included,
     async ({ path: file }) => !(await isBlocked(to, file)) && !(await exists(path.join(to, file))),
   )

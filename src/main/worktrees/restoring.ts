@@ -4,7 +4,7 @@ import { CommandError } from '#contract/errors'
 import { commitNamed } from '../git/worktree-list'
 import { asRecords } from '../git/worktree-run'
 import { forgetSizes, markIntended, stage } from '../git/worktree-status'
-import { temporaryFileIn } from '../system/fs/temporary-files'
+import { temporaryFileIn } from '../system/fs/atomic-write'
 import {
   archiveFolder,
   leavingFolder,

@@ -12,7 +12,7 @@ import { createTrustItem } from '../../../src/main/settings/trust-items'
 import { BlobStore } from '../../../src/main/system/storage/blobs'
 import { identify } from '../../../src/main/system/process/process-identity'
 import { projectFolderName } from '../../../src/main/system/storage/paths'
-import { clearLeftovers } from '../../../src/main/system/fs/crash-recovery'
+import { recoverInterruptedWrites } from '../../../src/main/system/fs/crash-recovery'
 import { makeWorld, startEngine } from '../../support/engine'
 import { scratchFolder } from '../../support/folder'
 import { results } from '../../support/model-server'
@@ -51,7 +51,7 @@ test.each([
 ])('a version 1 spare makes %j into %j, and another process keeps its file', async (found, mended) => {
   const [spare, others] = ['0000002a', '0000002b'].map((pid) => `.coppice-${pid}${SAMPLE_ID.slice(8)}.tmp`)
   const folder = scratchFolder({ 'a.txt': found, [spare!]: sample('spare-v1.txt'), [others!]: '' })
-  await clearLeftovers([path.join(folder, 'a.txt')], 0x2a)
+  await recoverInterruptedWrites([path.join(folder, 'a.txt')], 0x2a)
   expect(readdirSync(folder).sort()).toEqual([others, 'a.txt'])
   expect(readFileSync(path.join(folder, 'a.txt'), 'utf8')).toBe(mended)
 })

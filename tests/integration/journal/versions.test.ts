@@ -5,10 +5,9 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { hashIn } from '#contract/journal'
 import { defaultChoice } from '#contract/restores'
-import { blobFile, deltaFile } from '../../../src/main/system/storage/blob-files'
+import { applyDelta, blobFile, deltaFile, makeDelta } from '../../../src/main/system/storage/blob-format'
 import { BlobStore, sha256 } from '../../../src/main/system/storage/blobs'
-import { CheckedCopies } from '../../../src/main/system/fs/checked-copies'
-import { applyDelta, makeDelta } from '../../../src/main/system/storage/delta'
+import { CheckedCopies } from '../../../src/main/system/storage/checked-copies'
 import { sweep } from '../../../src/main/system/storage/store-sweep'
 import { makeWorld, startEngine } from '../../support/engine'
 import { scratchFolder } from '../../support/folder'
@@ -139,7 +138,7 @@ test('a version 1 delta opens on a blob that is stored whole', async () => {
     base,
     content,
   ])
-  expect(await blobs.sizeOf(sha256(content))).toBe(content.length)
+  expect(await blobs.readSize(sha256(content))).toBe(content.length)
   expect(await blobs.restoreFile(sha256(content), path.join(folder, 'out'), { mode: 0o600 })).toBe(true)
   expect(readFileSync(path.join(folder, 'out'), 'utf8')).toBe(content)
 })
@@ -225,6 +224,6 @@ test('when undo alone is over the quota, the oldest turns give way', async () =>
   const made = session
     .entries('changes')
     .flatMap(({ files }) => files.flatMap(({ after }) => hashIn(after) ?? []))
-  const sizes = await Promise.all(made.map((hash) => engine.blobs.sizeOf(hash)))
+  const sizes = await Promise.all(made.map((hash) => engine.blobs.readSize(hash)))
   expect(sizes.map(Boolean)).toEqual([false, true, true, true])
 })

@@ -6,7 +6,7 @@ import type { Handlers } from '#contract/commands'
 import type { PageInput, previewCommands as declared } from '#contract/preview'
 import { CommandError } from '#contract/errors'
 import type { Engine } from '../../engine/engine'
-import { admitImage } from '../../system/images/admit'
+import { storeImage } from '../../system/images/images'
 import { Locks } from '../../system/fs/locks'
 import { pageAddress } from '../../browser/addresses'
 import { describeAt, listAt } from '../../browser/in-page'
@@ -100,7 +100,7 @@ export function previewCommands(previews: Previews, engine: Engine): Handlers<ke
         url: page.state.url,
         selector,
         markup,
-        image: await admitImage(picture, engine.blobs, selector),
+        image: await storeImage(picture, engine.blobs, selector),
       }
     },
   }

@@ -7,7 +7,7 @@ import { sendSideRequest } from '../../agent/side-request'
 import { matchesWildcards } from '../../permissions/rules/wildcards'
 import type { Settings } from '../../settings/settings'
 import type { Processes } from '../../system/process/processes'
-import { runProgram } from '../../system/process/run-program'
+import { runWithInput } from '../../system/process/run-program'
 import type { Secrets } from '../../system/secrets/secrets'
 import type { Shell } from '../../system/shell/shell'
 import { shellInvocation } from '../../system/shell/shell-invocation'
@@ -184,7 +184,7 @@ export class HookRunner {
             variables: {},
           }
         : shellInvocation(await shell(), withVariables(hook.command, options))
-    return runProgram(
+    return runWithInput(
       processes,
       {
         file,

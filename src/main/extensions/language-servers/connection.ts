@@ -9,7 +9,7 @@ import {
 import type { ClientCapabilities, InitializeParams } from 'vscode-languageserver-protocol'
 import { z } from 'zod'
 import type { LanguageServerSettings } from '../../settings/settings'
-import { latestText } from '../../system/process/latest-text'
+import { keepLatestText } from '../../system/process/run-program'
 import type { ProcessTree } from '../../system/process/process-tree'
 import { waitFor } from '../../system/waiting'
 
@@ -62,7 +62,7 @@ export class Connection {
     if (!output || !tree.input) throw new Error('It was started without its pipes.')
     this.#tree = tree
     this.#settings = settings
-    this.#complaint = latestText(errors, MAX_COMPLAINT_CHARACTERS)
+    this.#complaint = keepLatestText(errors, MAX_COMPLAINT_CHARACTERS)
     this.#messages = createMessageConnection(
       new StreamMessageReader(output),
       new StreamMessageWriter(tree.input),

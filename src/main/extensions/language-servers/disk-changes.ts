@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises'
 import path from 'node:path'
-import { mapSideBySide } from '../../system/side-by-side'
+import { mapConcurrently } from '../../system/concurrency'
 import type { WorkspaceSearch } from '../../workspace/search/search'
 
 const MAX_FILES = 50_000
@@ -35,7 +35,7 @@ export class DiskChanges {
     const files = items
       .filter((file) => this.#isSource(file) || PROJECT_FILES.test(file))
       .map((file) => path.join(folder, file))
-    const times = await mapSideBySide(files, async (file) => (await stat(file).catch(() => null))?.ctimeMs)
+    const times = await mapConcurrently(files, async (file) => (await stat(file).catch(() => null))?.ctimeMs)
     const now = new Map(files.map((file, index) => [file, times[index]]))
     const before = this.#times ?? now
     this.#times = now

@@ -80,7 +80,7 @@ export class LanguageServers {
     return async ({ command, args = [], env }, cwd) => {
       const { confinement, variables } = await limits()
       const environment = { ...(await this.#options.environment()), ...variables, ...env }
-      const launch = { file: command, args, cwd, environment, talks: true }
+      const launch = { file: command, args, cwd, environment, pipes: 'all' as const }
       if (!confinement) return processes.start(launch)
       const own = await (this.#sandbox ??= sandbox.forSession(null))
       // A server outlives the session that started it, so it has a temporary folder of its own.

@@ -11,7 +11,7 @@ import { z } from 'zod'
 import { version } from '../../../../package.json'
 import type { Processes } from '../../system/process/processes'
 import { findProgram } from '../../system/process/programs'
-import { runProgram } from '../../system/process/run-program'
+import { runWithInput } from '../../system/process/run-program'
 import type { Shell } from '../../system/shell/shell'
 import { shellInvocation } from '../../system/shell/shell-invocation'
 import type { Environment } from '../../system/shell/variables'
@@ -85,7 +85,7 @@ async function headersOf(
     cwd: attempt.root,
     environment: { ...(await attempt.environment()), ...variables },
   }
-  const { output } = await runProgram(attempt.processes, launch, '', {
+  const { output } = await runWithInput(attempt.processes, launch, '', {
     limitMs: HELPER_MS,
     signal: attempt.signal,
   })
@@ -109,7 +109,7 @@ async function transportOf(server: ServerDefinition, attempt: Attempt): Promise<
     const file = await findProgram(server.command, environment, cwd)
     if (!file) throw new Error(`There is no program ${server.command}. Install it, or give its full path.`)
     return new StdioTransport(
-      await attempt.processes.start({ file, args: server.args, cwd, environment, talks: true }),
+      await attempt.processes.start({ file, args: server.args, cwd, environment, pipes: 'all' }),
       (text) => attempt.log(text),
     )
   }

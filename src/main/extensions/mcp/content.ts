@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { type Part, textPart } from '#contract/messages'
 import type { BlobStore } from '../../system/storage/blobs'
-import { admitImage } from '../../system/images/admit'
+import { storeImage } from '../../system/images/images'
 
 const MAX_IMAGES = 10
 
@@ -26,7 +26,7 @@ export async function convertContent(blocks: readonly unknown[], blobs: BlobStor
     const { text, uri, mimeType = '', blob = block.data } = block.resource ?? block
     const image =
       blob && mimeType.startsWith('image/') && images.length < MAX_IMAGES
-        ? await admitImage(Buffer.from(blob, 'base64'), blobs, '').catch(() => null)
+        ? await storeImage(Buffer.from(blob, 'base64'), blobs, '').catch(() => null)
         : null
     if (image) images.push(image)
     else

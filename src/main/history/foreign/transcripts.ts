@@ -5,7 +5,7 @@ import { type ForeignSession, MAX_TRANSCRIPT_BYTES } from '#contract/history'
 import { type Part, textPart } from '#contract/messages'
 import { CommandError } from '#contract/errors'
 import type { BlobStore } from '../../system/storage/blobs'
-import { admitImage } from '../../system/images/admit'
+import { storeImage } from '../../system/images/images'
 import { isInside } from '../../system/fs/paths'
 import { dashedName, MAX_PROJECT_NAME_LENGTH } from '../../system/storage/paths'
 import { runInThread } from '../../system/process/worker-job'
@@ -71,7 +71,7 @@ export async function readTranscript(file: string, blobs: BlobStore): Promise<En
   if (entries.length === 0) throw new CommandError('transcript-empty', file)
   const admitted = new Map<string, Part>()
   for (const [key, bytes] of images)
-    admitted.set(key, await admitImage(Buffer.from(bytes), blobs, file).catch(() => textPart(IMAGE_LOST)))
+    admitted.set(key, await storeImage(Buffer.from(bytes), blobs, file).catch(() => textPart(IMAGE_LOST)))
   const stored = (part: Part): Part => (part.type === 'image' && admitted.get(part.blob)) || part
   return entries.map((entry) => ('parts' in entry ? { ...entry, parts: entry.parts.map(stored) } : entry))
 }

@@ -188,7 +188,7 @@ async function startWithSlashTmp(
       cwd: '/',
       environment: {},
       channels,
-      talks: launch.talks,
+      pipes: launch.pipes,
     })
     const [info, requests] = tree.channels.slice(SET_UP_CHANNELS)
     if (info && requests) network?.attach(tree, info, requests)

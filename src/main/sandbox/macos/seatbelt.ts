@@ -139,7 +139,7 @@ export async function startInSeatbelt(request: LaunchRequest): Promise<Sandboxed
     })
     const tree = await request.processes.start({
       file: SEATBELT,
-      talks: launch.talks,
+      pipes: launch.pipes,
       args: [...options, launch.file, ...launch.args],
       cwd: launch.cwd,
       environment: withProxy(request, proxyPort),

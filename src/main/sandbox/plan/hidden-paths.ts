@@ -1,6 +1,6 @@
 import path from 'node:path'
 import type { Checkout } from '../../git/find-repositories'
-import { type Environment, searchPathOf } from '../../system/shell/variables'
+import { type Environment, parseSearchPath } from '../../system/shell/variables'
 import type { StoragePaths } from '../../system/storage/paths'
 import { SLASH_TMP } from '../scratch/scratch-space'
 
@@ -86,7 +86,7 @@ export function listPrivateAreas(
   const isWide = (folder: string): boolean =>
     [home, path.join(home, '.local'), ...USER_AREAS].includes(folder)
   // A program's libraries lie beside its `bin` folder.
-  const programs = searchPathOf(environment, path.delimiter)
+  const programs = parseSearchPath(environment, path.delimiter)
     .filter((folder) => path.isAbsolute(folder))
     .flatMap((folder) => [folder, ...(path.basename(folder) === 'bin' ? [path.dirname(folder)] : [])])
   const repositories = git.repositories.flatMap(({ top, own, excludes }) => [

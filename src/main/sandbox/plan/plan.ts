@@ -3,7 +3,7 @@ import path from 'node:path'
 import { findRepositories } from '../../git/find-repositories'
 import { isUnder, resolveAllExisting, resolveExisting, tryLstat } from '../../system/fs/probe'
 import { findRipgrepFolder } from '../../system/process/ripgrep'
-import { type Environment, searchPathOf } from '../../system/shell/variables'
+import { type Environment, parseSearchPath } from '../../system/shell/variables'
 import type { StoragePaths } from '../../system/storage/paths'
 import type { Confinement } from '../confinement'
 import { type GitAccess, listSubmoduleFiles, planGitAccess, prepareLocalLfsStores } from '../git/access'
@@ -174,7 +174,7 @@ export async function reachableSearchPath(
   environment: Environment,
   { fileAccess, wrappers }: SandboxPlan,
 ): Promise<string> {
-  const folders = searchPathOf(environment, path.delimiter).map(async (folder) =>
+  const folders = parseSearchPath(environment, path.delimiter).map(async (folder) =>
     findAccess(fileAccess.rules, folder) === 'hidden'
       ? ((await resolveExisting(folder))?.path ?? folder)
       : folder,

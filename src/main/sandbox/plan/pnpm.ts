@@ -1,7 +1,7 @@
 import { access, constants, link, mkdir, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { errorCode } from '../../system/errors'
-import { swapIn } from '../../system/fs/atomic-write'
+import { writeAtomically } from '../../system/fs/atomic-write'
 import { isInside } from '../../system/fs/paths'
 import { makePrivateFolder } from '../../system/fs/private-files'
 import { resolveAllExisting, resolveExisting, tryLstat, tryReaddir, tryReadText } from '../../system/fs/probe'
@@ -125,7 +125,7 @@ export async function prepareWrappers(storage: StoragePaths, environment: Enviro
   try {
     if ((await tryReadText(file)) !== PNPM_WRAPPER) {
       await makePrivateFolder(folder)
-      await swapIn(file, PNPM_WRAPPER, { mode: 0o700 })
+      await writeAtomically(file, PNPM_WRAPPER, { mode: 0o700 })
     }
     return [folder]
   } catch (error) {

@@ -1,6 +1,20 @@
 import { open, rename, unlink } from 'node:fs/promises'
+import { randomUUID } from 'node:crypto'
 import path from 'node:path'
-import { temporaryFileIn } from './temporary-files'
+
+function prefixOf(pid: number): string {
+  return `.coppice-${pid.toString(16).padStart(8, '0')}`
+}
+
+/** A new path for a file that is written first and then renamed into place. It names its process. */
+export function temporaryFileIn(folder: string): string {
+  return path.join(folder, `${prefixOf(process.pid)}${randomUUID().slice(8)}.tmp`)
+}
+
+/** Such a file lives for an instant, unless a kill leaves it behind. With `pid`, only that process's count. */
+export function isTemporaryName(name: string, pid?: number): boolean {
+  return /^\.coppice-[0-9a-f-]{36}\.tmp$/.test(name) && (pid === undefined || name.startsWith(prefixOf(pid)))
+}
 
 export interface Attributes {
   mode: number
@@ -13,17 +27,17 @@ export interface Attributes {
 export type Content = Buffer | string | ((temporary: string) => Promise<void>)
 
 /** Takes the place of a plain rename. It may leave something at the temporary path. */
-export type MoveIn = (temporary: string, file: string) => Promise<void>
+export type Rename = (temporary: string, file: string) => Promise<void>
 
 /**
  * Gives a file new content whole or not at all, through a temporary file beside it.
  * Not `write-file-atomic`: it ignores a short write, so a full disk would swap in half a file.
  */
-export async function swapIn(
+export async function writeAtomically(
   file: string,
   content: Content,
   wanted: Attributes,
-  moveIn: MoveIn = rename,
+  moveIn: Rename = rename,
 ): Promise<void> {
   const temporary = temporaryFileIn(path.dirname(file))
   try {

@@ -2,7 +2,7 @@ import { lstat, readdir, readFile, rm, truncate, writeFile } from 'node:fs/promi
 import path from 'node:path'
 import { unlessMissing } from '../errors'
 import { Locks } from './locks'
-import { isTemporaryName } from './temporary-files'
+import { isTemporaryName } from './atomic-write'
 
 const SPARE_HEADER = /^coppice-spare 1 (\d+) ([0-9a-f]+)\n/
 const MAX_HEADER_BYTES = 4096
@@ -10,7 +10,7 @@ const MAX_HEADER_BYTES = 4096
 const clearing = new Locks()
 
 /** What lies beside a file while it is written in place: its name and both its contents. */
-export function spareOf(file: string, before: Buffer, after: Buffer): Buffer {
+export function formatBackup(file: string, before: Buffer, after: Buffer): Buffer {
   const header = `coppice-spare 1 ${before.length} ${Buffer.from(path.basename(file)).toString('hex')}\n`
   return Buffer.concat([Buffer.from(header), before, after])
 }
@@ -40,7 +40,7 @@ async function mendFrom(temporary: string, targets: ReadonlySet<string>): Promis
 }
 
 /** Clears up after a process that was killed while it wrote these files. Never rejects. */
-export function clearLeftovers(files: readonly string[], pid?: number): Promise<void> {
+export function recoverInterruptedWrites(files: readonly string[], pid?: number): Promise<void> {
   const targets = new Set(files)
   return clearing.hold(['leftovers'], async () => {
     for (const folder of new Set(files.map((file) => path.dirname(file)))) {

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs'
 import path from 'node:path'
 import { makeFolders } from './make-folders'
-import { swapIn } from './atomic-write'
+import { writeAtomically } from './atomic-write'
 
 export const PRIVATE_FILE_MODE = 0o600
 const PRIVATE_FOLDER = { recursive: true, mode: 0o700 }
@@ -18,5 +18,5 @@ export function makePrivateFolderSync(folder: string): void {
 /** Writes one of our own files whole or not at all, readable by the user alone. */
 export async function writePrivateFile(file: string, content: string | Buffer): Promise<void> {
   await makePrivateFolder(path.dirname(file))
-  await swapIn(file, content, { mode: PRIVATE_FILE_MODE })
+  await writeAtomically(file, content, { mode: PRIVATE_FILE_MODE })
 }

@@ -1,7 +1,105 @@
 import { parentPort, workerData } from 'node:worker_threads'
 import pixelmatch from 'pixelmatch'
+import type { Box } from '#contract/preview'
 import { decode, encodePng, flatten, type Pixels, resized } from './pixels'
-import { type Region, regionsOf } from './regions'
+
+const MAX_REGIONS = 5
+const SAMPLES = 200
+const POINTS = 5
+
+/** Differing pixels that lie close together. */
+export interface Region {
+  area: Box
+  count: number
+  /** A few of them. */
+  points: [x: number, y: number][]
+  /** The pair that occurs most. */
+  colours: [design: string, result: string]
+}
+
+/** A square of the grid that has differences. `sample` is the place of one among the pixels. */
+interface Cell {
+  count: number
+  sample: number
+  left: number
+  top: number
+  right: number
+  bottom: number
+}
+
+function cellsOf({ data, width, height }: Pixels, size: number, columns: number): Map<number, Cell> {
+  const cells = new Map<number, Cell>()
+  for (let at = 0; at < width * height; at++) {
+    if (data[at * 4] !== 255 || data[at * 4 + 1] !== 0) continue
+    const [x, y] = [at % width, Math.floor(at / width)]
+    const key = Math.floor(y / size) * columns + Math.floor(x / size)
+    const cell = cells.get(key)
+    if (!cell) cells.set(key, { count: 1, sample: at, left: x, top: y, right: x, bottom: y })
+    else {
+      cell.left = Math.min(cell.left, x)
+      cell.right = Math.max(cell.right, x)
+      cell.bottom = y
+      // A pixel from the middle, since those at an edge are blended.
+      if (++cell.count <= (size * size + size) / 2) cell.sample = at
+    }
+  }
+  return cells
+}
+
+function touchingGroups(cells: Map<number, Cell>, columns: number): Cell[][] {
+  const around = [-columns, 0, columns].flatMap((row) => [row - 1, row, row + 1])
+  const left = new Set(cells.keys())
+  const groups: Cell[][] = []
+  for (const first of left) {
+    const keys = [first]
+    left.delete(first)
+    for (const key of keys) for (const step of around) if (left.delete(key + step)) keys.push(key + step)
+    groups.push(keys.sort((one, other) => one - other).flatMap((key) => cells.get(key) ?? []))
+  }
+  return groups
+}
+
+function spread<Item>(items: readonly Item[], count: number): Item[] {
+  const step = Math.ceil(items.length / count)
+  return items.filter((_, index) => index % step === Math.floor(step / 2))
+}
+
+function colourAt({ data }: Pixels, at: number): string {
+  return `#${Buffer.from(data.subarray(at * 4, at * 4 + 3)).toString('hex')}`
+}
+
+function regionOf(cells: Cell[], count: number, design: Pixels, result: Pixels): Region {
+  const edge = (side: keyof Cell, pick: (one: number, other: number) => number): number =>
+    cells.map((cell) => cell[side]).reduce((one, other) => pick(one, other))
+  const [x, y] = [edge('left', Math.min), edge('top', Math.min)]
+  const tally = new Map<string, number>()
+  for (const { sample } of spread(cells, SAMPLES)) {
+    const pair = `${colourAt(design, sample)} ${colourAt(result, sample)}`
+    tally.set(pair, (tally.get(pair) ?? 0) + 1)
+  }
+  const [wanted = '', found = ''] =
+    [...tally].sort((one, other) => other[1] - one[1])[0]?.[0].split(' ') ?? []
+  return {
+    area: { x, y, width: edge('right', Math.max) - x + 1, height: edge('bottom', Math.max) - y + 1 },
+    count,
+    points: spread(cells, POINTS).map(({ sample }) => [
+      sample % result.width,
+      Math.floor(sample / result.width),
+    ]),
+    colours: [wanted, found],
+  }
+}
+
+/** The largest regions that are red in `marks`, largest first. */
+export function findRegions(marks: Pixels, design: Pixels, result: Pixels, gap: number): Region[] {
+  // A spare column keeps the two edges from touching.
+  const columns = Math.ceil(marks.width / gap) + 1
+  return touchingGroups(cellsOf(marks, gap, columns), columns)
+    .map((cells) => ({ cells, count: cells.reduce((all, cell) => all + cell.count, 0) }))
+    .sort((one, other) => other.count - one.count)
+    .slice(0, MAX_REGIONS)
+    .map(({ cells, count }) => regionOf(cells, count, design, result))
+}
 
 export interface CompareRequest {
   design: Uint8Array
@@ -58,7 +156,7 @@ function compare(request: CompareRequest): Compared {
     percent: (100 * differing) / (width * height),
     pixels: width * height,
     padded: fits ? null : { design: encodePng(design), result: encodePng(result) },
-    regions: regionsOf(marks, design, result, request.gap),
+    regions: findRegions(marks, design, result, request.gap),
     difference: encodePng(marks),
   }
 }

@@ -4,7 +4,7 @@ import os from 'node:os'
 import path from 'node:path'
 import { isInside } from '../fs/paths'
 import { canRun } from './programs'
-import { type Environment, searchPathOf } from '../shell/variables'
+import { type Environment, parseSearchPath } from '../shell/variables'
 
 interface Editor {
   command: string
@@ -61,7 +61,7 @@ export async function launchEditor(
   environment: Environment,
 ): Promise<boolean> {
   const choice = preferred(environment)
-  const folders = [choice?.folder ?? '', ...searchPathOf(environment, path.delimiter)].filter(
+  const folders = [choice?.folder ?? '', ...parseSearchPath(environment, path.delimiter)].filter(
     (folder) => path.isAbsolute(folder) && !isInside(project, folder),
   )
   for (const editor of choice ? [choice.editor, ...EDITORS] : EDITORS) {

@@ -11,7 +11,7 @@ export function isAmong(entry: ProcessEntry, identities: readonly ProcessIdentit
 }
 
 /** The processes that `isRoot` picks, with their descendants and the groups that any of them leads. */
-export function familyOf(table: ProcessEntry[], isRoot: (entry: ProcessEntry) => boolean): ProcessEntry[] {
+export function findFamily(table: ProcessEntry[], isRoot: (entry: ProcessEntry) => boolean): ProcessEntry[] {
   const family = new Set(table.filter(isRoot))
   // A set's iterator also visits what is added on the way.
   for (const { pid } of family) {

@@ -4,7 +4,7 @@ import { Duplex, type Readable, type Writable } from 'node:stream'
 import { promisify } from 'node:util'
 import { listeningPorts } from './listening-ports'
 import { openOutputPipe } from './output-pipe'
-import { endFamily, familyOf, isAmong, sendSignal } from './process-family'
+import { endFamily, findFamily, isAmong, sendSignal } from './process-family'
 import { identify, isAlive, type ProcessIdentity } from './process-identity'
 import { listProcesses, MARK_VARIABLE, pidExists, windowsProgram, type ProcessEntry } from './process-table'
 import type { Environment } from '../shell/variables'
@@ -22,7 +22,7 @@ export interface Launch {
   /** How many two-way connections the program gets, as descriptors 3 and up. */
   channels?: number
   /** It is given an input, and its output and errors come apart. With `input-only` they stay together. */
-  talks?: boolean | 'input-only'
+  pipes?: 'all' | 'input'
 }
 
 export interface Exit {
@@ -57,17 +57,17 @@ export class ProcessTree {
   static async start(launch: Launch, options: TreeOptions): Promise<ProcessTree> {
     const { file, args, cwd, environment } = launch
     const channels = Array.from({ length: launch.channels ?? 0 }, () => 'pipe' as const)
-    const pipe = launch.talks === true ? null : await openOutputPipe()
+    const pipe = launch.pipes === 'all' ? null : await openOutputPipe()
     // On Windows such a program is often a batch file, which takes a shell and its quoting.
     const start =
-      launch.talks === true && process.platform === 'win32' ? (await import('cross-spawn')).default : spawn
+      launch.pipes === 'all' && process.platform === 'win32' ? (await import('cross-spawn')).default : spawn
     const startedAt = Date.now()
     try {
       const child = start(file, args, {
         cwd,
         env: { ...environment, [MARK_VARIABLE]: options.mark },
         stdio: [
-          launch.talks ? 'pipe' : 'ignore',
+          launch.pipes ? 'pipe' : 'ignore',
           pipe?.writer ?? 'pipe',
           pipe?.writer ?? 'pipe',
           ...channels,
@@ -177,7 +177,7 @@ export class ProcessTree {
     const young = Date.now() - this.#startedAt < YOUNG_MS
     const table = await listProcesses(young ? this.#pid : undefined).catch(() => null)
     if (!table) return []
-    const family = familyOf(table, (entry) => this.#isOwn(entry))
+    const family = findFamily(table, (entry) => this.#isOwn(entry))
     if (!family.some(({ group }) => group === this.#pid)) this.#ownsGroup = this.#exitedAt === null
     this.#setMembers(family.map(({ pid, started }) => ({ pid, started })))
     return family

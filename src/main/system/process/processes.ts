@@ -4,7 +4,7 @@ import path from 'node:path'
 import { z } from 'zod'
 import { unlessMissing } from '../errors'
 import { writePrivateFile } from '../fs/private-files'
-import { endFamily, familyOf, isAmong } from './process-family'
+import { endFamily, findFamily, isAmong } from './process-family'
 import { identify, isAlive, processIdentitySchema, type ProcessIdentity } from './process-identity'
 import { listProcesses, type ProcessEntry } from './process-table'
 import { ProcessTree, type Launch } from './process-tree'
@@ -142,10 +142,10 @@ function endLeftovers(marks: string[], recorded: ProcessIdentity[], apps: number
   return endFamily(async () => {
     const table = await listProcesses()
     const groups = table.filter(({ pid }) => apps.includes(pid)).map(({ group }) => group)
-    const spared = new Set(familyOf(table, ({ pid }) => apps.includes(pid)))
+    const spared = new Set(findFamily(table, ({ pid }) => apps.includes(pid)))
     // The leader of an app's group stays too, or the signal to its group would reach the app.
     const others = table.filter((entry) => !spared.has(entry) && !groups.includes(entry.pid))
-    const family = familyOf(others, isLeftover)
+    const family = findFamily(others, isLeftover)
     // A child that outlives TERM is no longer found through its parent.
     known.push(...family.filter((entry) => !isAmong(entry, known)))
     return family

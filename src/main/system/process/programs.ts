@@ -1,6 +1,6 @@
 import { access, constants, stat } from 'node:fs/promises'
 import path from 'node:path'
-import { type Environment, searchPathOf } from '../shell/variables'
+import { type Environment, parseSearchPath } from '../shell/variables'
 
 export function canRun(file: string): Promise<boolean> {
   return access(file, constants.X_OK).then(
@@ -16,7 +16,7 @@ export async function findProgram(
   cwd: string,
   first: readonly string[] = [],
 ): Promise<string | null> {
-  const onPath = searchPathOf(environment, path.delimiter).filter((folder) => path.isAbsolute(folder))
+  const onPath = parseSearchPath(environment, path.delimiter).filter((folder) => path.isAbsolute(folder))
   const endings = process.platform === 'win32' && !path.extname(name) ? ['.exe', '.cmd', '.bat'] : ['']
   for (const folder of /[\\/]/.test(name) ? [cwd] : [...first, ...onPath]) {
     for (const ending of endings) {

@@ -2,8 +2,8 @@ import { execFile } from 'node:child_process'
 import path from 'node:path'
 import { promisify } from 'node:util'
 import { canRun } from '../process/programs'
-import { readUserFunctions, type UserFunctions } from './user-functions'
-import { searchPathOf, spellingOf, type Environment } from './variables'
+import { readUserFunctions, type UserFunctions } from './profile'
+import { parseSearchPath, findVariableName, type Environment } from './variables'
 
 const PROBE_LIMIT_MS = 10_000
 
@@ -33,13 +33,13 @@ export function shellCandidates(platform: NodeJS.Platform, environment: Environm
     folders
       .filter((folder) => paths.isAbsolute(folder))
       .map((folder) => ({ kind, file: paths.join(folder, name) }))
-  const searchPath = searchPathOf(environment, paths.delimiter)
+  const searchPath = parseSearchPath(environment, paths.delimiter)
   if (platform !== 'win32') {
     return [...within('bash', [...searchPath, '/bin', '/usr/bin'], 'bash'), { kind: 'sh', file: '/bin/sh' }]
   }
 
   const under = (variable: string, folder: string): string =>
-    paths.join(environment[spellingOf(environment, variable)] ?? '', folder)
+    paths.join(environment[findVariableName(environment, variable)] ?? '', folder)
   // The `bash.exe` on PATH is usually WSL's, which runs in another system. Git's lies beside its `cmd` folder.
   const gitFolders = [
     ...searchPath.flatMap(
@@ -80,7 +80,7 @@ export function shellLabel(kind: ShellKind, versionOutput: string): string {
 }
 
 /** Reads what `chcp` prints, in any language. UTF-8 needs no fallback. */
-export function codePageOf(chcpOutput: string): string | null {
+export function parseCodePage(chcpOutput: string): string | null {
   const number = /\d{3,5}/.exec(chcpOutput)?.[0]
   return number && number !== '65001' ? `cp${number}` : null
 }
@@ -90,7 +90,7 @@ export async function findShell(environment: Environment): Promise<Shell> {
     if (!(await canRun(file))) continue
     const hasVersionFlag = kind !== 'sh' && kind !== 'windows-powershell'
     const chcp = path.join(
-      environment[spellingOf(environment, 'SystemRoot')] ?? 'C:\\Windows',
+      environment[findVariableName(environment, 'SystemRoot')] ?? 'C:\\Windows',
       'System32/chcp.com',
     )
     const [version, codePage] = await Promise.all([
@@ -102,7 +102,7 @@ export async function findShell(environment: Environment): Promise<Shell> {
       kind,
       file,
       label: shellLabel(kind, version),
-      codePage: codePageOf(codePage),
+      codePage: parseCodePage(codePage),
       ...(isBash(kind) && { userFunctions: () => (functions ??= readUserFunctions(file, environment)) }),
     }
   }

@@ -1,13 +1,13 @@
 export type Environment = Record<string, string>
 
 /** The name as this environment spells it. Windows has `Path`, and a copy of its environment is case-sensitive. */
-export function spellingOf(environment: Environment, name: string): string {
+export function findVariableName(environment: Environment, name: string): string {
   if (name in environment) return name
   return Object.keys(environment).find((key) => key.toUpperCase() === name.toUpperCase()) ?? name
 }
 
-export function searchPathOf(environment: Environment, delimiter: string): string[] {
-  return (environment[spellingOf(environment, 'PATH')] ?? '').split(delimiter).filter(Boolean)
+export function parseSearchPath(environment: Environment, delimiter: string): string[] {
+  return (environment[findVariableName(environment, 'PATH')] ?? '').split(delimiter).filter(Boolean)
 }
 
 export function keepVariables(

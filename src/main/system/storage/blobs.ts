@@ -4,12 +4,19 @@ import { chmod, copyFile, open, readFile, rename, rm, stat, utimes, writeFile } 
 import path from 'node:path'
 import { promisify } from 'node:util'
 import { deflate, inflate } from 'node:zlib'
-import { blobFile, deltaFile, formatDelta, MAX_DEPTH, parseDelta, readDeltaHeader } from './blob-files'
-import { applyDelta, makeDelta } from './delta'
+import {
+  applyDelta,
+  blobFile,
+  deltaFile,
+  formatDelta,
+  makeDelta,
+  MAX_DEPTH,
+  parseDelta,
+  readDeltaHeader,
+} from './blob-format'
 import { unlessMissing } from '../errors'
 import { makePrivateFolder, PRIVATE_FILE_MODE, writePrivateFile } from '../fs/private-files'
-import { type Attributes, type MoveIn, swapIn } from '../fs/atomic-write'
-import { temporaryFileIn } from '../fs/temporary-files'
+import { type Attributes, type Rename, temporaryFileIn, writeAtomically } from '../fs/atomic-write'
 
 export { blobFile }
 
@@ -129,7 +136,7 @@ export class BlobStore {
   }
 
   /** The length of a blob's content, or `null` when it has expired. The content is not read. */
-  async sizeOf(hash: string): Promise<number | null> {
+  async readSize(hash: string): Promise<number | null> {
     if (!HASH.test(hash)) return null
     const whole = await unlessMissing(stat(blobFile(this.#folder, hash)))
     return whole?.size ?? (await readDeltaHeader(deltaFile(this.#folder, hash)))?.length ?? null
@@ -139,11 +146,11 @@ export class BlobStore {
    * Creates or replaces `target` with a blob of any size, whole or not at all.
    * False when the blob has expired or is damaged, and `target` is then unchanged.
    */
-  async restoreFile(hash: string, target: string, attributes: Attributes, moveIn?: MoveIn): Promise<boolean> {
+  async restoreFile(hash: string, target: string, attributes: Attributes, moveIn?: Rename): Promise<boolean> {
     const file = blobFile(this.#folder, hash)
     if (!HASH.test(hash) || !(await markUsed(file))) {
       const content = await this.get(hash)
-      if (content) await swapIn(target, content, attributes, moveIn)
+      if (content) await writeAtomically(target, content, attributes, moveIn)
       return content !== null
     }
     const copy = async (temporary: string): Promise<void> => {
@@ -152,7 +159,7 @@ export class BlobStore {
       if ((await hashFile(temporary)) !== hash) throw new MissingBlob()
     }
     try {
-      await swapIn(target, copy, attributes, moveIn)
+      await writeAtomically(target, copy, attributes, moveIn)
     } catch (error) {
       if (error instanceof MissingBlob) return false
       throw error

@@ -37,7 +37,7 @@ export async function readVersion(path: string): Promise<Version> {
 export async function captureState(path: string, blobs: BlobStore): Promise<FileState> {
   const { state, content } = await readVersion(path)
   if (content) await blobs.put(content, path)
-  else if (state?.kind === 'file' && (await blobs.sizeOf(state.hash)) === null)
+  else if (state?.kind === 'file' && (await blobs.readSize(state.hash)) === null)
     return { ...state, hash: await blobs.putFile(path) }
   return state
 }

@@ -1,13 +1,113 @@
 import { lstat, readdir, rm } from 'node:fs/promises'
 import path from 'node:path'
 import type { StoreLimits } from '#contract/store'
-import { DELTA_SUFFIX, readDeltaHeader } from './blob-files'
+import { DELTA_SUFFIX, readDeltaHeader } from './blob-format'
 import { LATEST } from './blobs'
 import { unlessMissing } from '../errors'
-import { mapSideBySide } from '../side-by-side'
-import { evictForQuota, Evictions, IN_USE_MS, type Needs, sizeOf, type StoredFile } from './store-quota'
+import { mapConcurrently } from '../concurrency'
 
-export { IN_USE_MS }
+/** A scanner marks what it relies on more often than this, and no write takes as long. */
+export const IN_USE_MS = 60 * 60_000
+/** A version is stored just before the log names it. */
+const UNLOGGED_MS = 60_000
+/** Sweeping to just under the quota would call for the next sweep at once. */
+const TARGET_SHARE = 0.9
+
+/** What the session logs say about the stored versions. The sets hold hashes. */
+export interface Needs {
+  /** All that a recorded change names. */
+  logged: Set<string>
+  /** What the undo of a whole turn, or a redo, reads. */
+  forUndo: Set<string>
+  /** What running turns use, and what the undo of the newest turn reads. The quota never takes these. */
+  kept: Set<string>
+  /** Whether a turn is running, in any process. */
+  isRunning: boolean
+  /** Whether a crash has left a turn open. Its undo will come from a snapshot. */
+  isCutOff: boolean
+}
+
+export interface StoredFile {
+  path: string
+  bytes: number
+  usedAt: number
+  /** A version has its hash, and a snapshot's file has none. */
+  hash?: string
+  /** For a delta, the hash of the version that it applies to. */
+  base?: string
+}
+
+export function sumBytes(files: readonly StoredFile[]): number {
+  return files.reduce((sum, { bytes }) => sum + bytes, 0)
+}
+
+/** Collects files to delete. A version that is given up stays until no delta is built on it. */
+export class Evictions {
+  /** Each delta comes before its base. */
+  readonly files: StoredFile[] = []
+  /** The size of all other files. */
+  remainingBytes: number
+  readonly #dependents = new Map<string | undefined, number>()
+  readonly #waiting = new Map<string | undefined, StoredFile>()
+
+  constructor(all: readonly StoredFile[]) {
+    this.remainingBytes = sumBytes(all)
+    for (const { base } of all) if (base) this.#dependents.set(base, (this.#dependents.get(base) ?? 0) + 1)
+  }
+
+  giveUp(file: StoredFile): void {
+    if (this.#dependents.get(file.hash)) return void this.#waiting.set(file.hash, file)
+    this.files.push(file)
+    this.remainingBytes -= file.bytes
+    if (!file.base) return
+    this.#dependents.set(file.base, (this.#dependents.get(file.base) ?? 1) - 1)
+    const base = this.#waiting.get(file.base)
+    this.#waiting.delete(file.base)
+    if (base) this.giveUp(base)
+  }
+}
+
+/** Gives up files until the rest fit. `files` are in the order of last use. */
+export function evictForQuota(
+  files: readonly StoredFile[],
+  needs: Needs,
+  quotaBytes: number,
+  evictions: Evictions,
+): void {
+  const now = Date.now()
+  const isKept = ({ hash, usedAt }: StoredFile): boolean => {
+    if (!hash) return needs.isRunning && now - usedAt <= IN_USE_MS
+    if (needs.logged.has(hash) || needs.forUndo.has(hash)) return needs.kept.has(hash)
+    return now - usedAt <= (needs.isRunning ? IN_USE_MS : UNLOGGED_MS)
+  }
+  const evict = (candidates: readonly StoredFile[], limit: number): void => {
+    for (const file of candidates)
+      if (evictions.remainingBytes > limit && !isKept(file)) evictions.giveUp(file)
+  }
+  const isIdle = ({ usedAt }: StoredFile): boolean => !needs.isCutOff && now - usedAt > IN_USE_MS
+  const caches = files.filter(({ hash }) => !hash)
+  const spare = files.filter(({ hash }) => hash && !needs.forUndo.has(hash))
+  const needed = files.filter(({ hash }) => hash && needs.forUndo.has(hash))
+
+  evict([...caches.filter(isIdle), ...spare], quotaBytes * TARGET_SHARE)
+  evict(
+    caches.filter((file) => !isIdle(file)),
+    quotaBytes,
+  )
+
+  // No undo is lost for what can go when the turn ends, nor for a turn that would not fit even alone.
+  const keptBytes = sumBytes(needed.filter(isKept))
+  const excused =
+    sumBytes(spare.filter(isKept)) +
+    Math.max(0, sumBytes(caches.filter(isKept)) - quotaBytes / 2) +
+    (keptBytes > quotaBytes ? keptBytes : 0)
+  const isOversized = ({ bytes }: StoredFile): number => Number(bytes > quotaBytes)
+  evict(
+    needed.toSorted((one, other) => isOversized(other) - isOversized(one)),
+    quotaBytes + excused,
+  )
+}
+
 export const DAY_MS = 24 * 60 * 60_000
 
 export interface StoreFolders {
@@ -20,7 +120,7 @@ export type FindNeeds = (since: number, signal: AbortSignal) => Promise<Needs>
 
 async function filesIn(folder: string, signal: AbortSignal): Promise<StoredFile[]> {
   const paths = ((await unlessMissing(readdir(folder))) ?? []).map((name) => path.join(folder, name))
-  const files = await mapSideBySide(paths, async (file) => {
+  const files = await mapConcurrently(paths, async (file) => {
     signal.throwIfAborted()
     const stats = await unlessMissing(lstat(file))
     return stats?.isFile() ? { path: file, bytes: stats.size, usedAt: stats.mtimeMs } : null
@@ -43,7 +143,7 @@ async function inventory(
 }
 
 export async function usedBytes(folders: StoreFolders, signal: AbortSignal): Promise<number> {
-  return sizeOf(await inventory(folders, signal))
+  return sumBytes(await inventory(folders, signal))
 }
 
 async function withBase(file: StoredFile): Promise<StoredFile> {
@@ -79,7 +179,7 @@ export async function sweep(
     file.usedAt < (isTemporary(file) ? now - IN_USE_MS : expiredAt)
 
   const listed = await inventory(folders, signal)
-  const files = await mapSideBySide(
+  const files = await mapConcurrently(
     listed.filter((file) => !isTemporary(file) || isStale(file)),
     withBase,
   )

@@ -11,7 +11,7 @@ import { parseSteps } from '../../permissions/shell/steps'
 import type { CommandStep, RedirectStep, Step } from '../../permissions/shell/types'
 import { programName } from '../../permissions/shell/wrappers'
 import { isInside } from '../../system/fs/paths'
-import { mapSideBySide } from '../../system/side-by-side'
+import { mapConcurrently } from '../../system/concurrency'
 import { disk } from '../../workspace/files/disk'
 import { CACHE_MARKERS, isReplaceable } from '../../journal/folder-kinds'
 import type { Coverage, NamedPath } from '../../journal/protocol'
@@ -167,7 +167,7 @@ export async function findCoverage(
     }
     for (const cwd of step.places) {
       const found = await findTargets(step, text, cwd, place)
-      const paths = await mapSideBySide(found.targets, (target) =>
+      const paths = await mapConcurrently(found.targets, (target) =>
         resolveTarget(target, cwd).catch(() => null),
       )
       isComplete &&= found.isComplete
@@ -178,7 +178,7 @@ export async function findCoverage(
       }
     }
   }
-  const kept = await mapSideBySide([...named], async ([at, how]) =>
+  const kept = await mapConcurrently([...named], async ([at, how]) =>
     (await isWorthKeeping(at, [place.root, ...folders], reach)) ? [{ path: at, how }] : [],
   )
   return { folders, named: kept.flat(), isComplete }

@@ -22,7 +22,7 @@ const CAUSES: Record<string, string> = {
 }
 
 /** Rewords a system error as a cause and a next step. Other errors pass unchanged. */
-export async function explaining<Value>(action: string, operation: Promise<Value>): Promise<Value> {
+export async function explainFileError<Value>(action: string, operation: Promise<Value>): Promise<Value> {
   try {
     return await operation
   } catch (error) {

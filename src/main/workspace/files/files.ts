@@ -4,8 +4,7 @@ import path from 'node:path'
 import { unlessMissing } from '../../system/errors'
 import { isInside, shownPath } from '../../system/fs/paths'
 import { readChunks, readStart } from '../../system/fs/read'
-import { explaining } from './file-errors'
-import { nearNames } from './near-names'
+import { explainFileError } from './file-errors'
 import { absolutePath, realPath } from '../../system/fs/real-path'
 import { createFile, replaceFile } from './replace-file'
 import { takeName } from '../../sandbox/scratch/tmp-mount'
@@ -49,7 +48,7 @@ export class WorkspaceFiles {
     if (absolute.startsWith('\\\\') && !isInside(path.parse(this.#root).root, absolute)) {
       throw new Error(`${spelled} is a network or device path. Ask the user to map it to a drive letter.`)
     }
-    return explaining(`open ${spelled}`, scratch ? locate(scratch, absolute) : realPath(absolute))
+    return explainFileError(`open ${spelled}`, scratch ? locate(scratch, absolute) : realPath(absolute))
   }
 
   /**
@@ -146,11 +145,11 @@ export class WorkspaceFiles {
     if (folder === missing) return []
     const names = await unlessMissing(readdir(folder)).catch((): string[] => [])
     if (!names) return this.nearPaths(folder)
-    return nearNames(path.basename(missing), names).map((name) => path.join(folder, name))
+    return findSimilarNames(path.basename(missing), names).map((name) => path.join(folder, name))
   }
 
   #explaining<Value>(verb: string, file: string, operation: Promise<Value>): Promise<Value> {
-    return explaining(`${verb} ${shownPath(this.#root, file)}`, operation)
+    return explainFileError(`${verb} ${shownPath(this.#root, file)}`, operation)
   }
 }
 
@@ -169,4 +168,39 @@ function kindOf(stats: Stats): FileInfo['kind'] {
   if (stats.isDirectory()) return 'folder'
   if (stats.isFIFO()) return 'named pipe'
   return stats.isSocket() ? 'socket' : 'device'
+}
+
+const MAX_NAMES = 5
+
+/** The names that `wanted` may be a slip for: another case, another extension, or a typo. */
+export function findSimilarNames(wanted: string, names: readonly string[]): string[] {
+  const target = wanted.toLowerCase()
+  const allowed = Math.min(3, Math.ceil(target.length / 4))
+  return names
+    .map((name) => {
+      const other = name.toLowerCase()
+      if (other !== target && stemOf(other) === stemOf(target)) return { name, distance: 0.5 }
+      const hopeless = Math.abs(other.length - target.length) > allowed
+      return { name, distance: hopeless ? Infinity : editDistance(target, other) }
+    })
+    .filter(({ distance }) => distance <= allowed)
+    .sort((a, b) => a.distance - b.distance)
+    .slice(0, MAX_NAMES)
+    .map(({ name }) => name)
+}
+
+function stemOf(name: string): string {
+  return name.replace(/(?<=.)\.[^.]*$/, '')
+}
+
+function editDistance(a: string, b: string): number {
+  let row = Array.from({ length: b.length + 1 }, (_, index) => index)
+  for (let i = 0; i < a.length; i++) {
+    const next = [i + 1]
+    for (let j = 0; j < b.length; j++) {
+      next.push(Math.min((row[j] ?? 0) + Number(a[i] !== b[j]), (row[j + 1] ?? 0) + 1, (next[j] ?? 0) + 1))
+    }
+    row = next
+  }
+  return row[b.length] ?? 0
 }

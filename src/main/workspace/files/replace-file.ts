@@ -1,16 +1,13 @@
 import type { Stats } from 'node:fs'
-import { lstat, open, readFile, unlink, writeFile } from 'node:fs/promises'
+import { link, lstat, open, readFile, rename, unlink, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { errorCode, unlessMissing } from '../../system/errors'
 import { Locks } from '../../system/fs/locks'
 import { makeFolders } from '../../system/fs/make-folders'
 import { PRIVATE_FILE_MODE } from '../../system/fs/private-files'
-import { swapIn } from '../../system/fs/atomic-write'
-import { temporaryFileIn } from '../../system/fs/temporary-files'
-import { deleteVersion, FileChanged, renameOver, renameToNew, type VersionCheck } from './guarded-rename'
-import { spareOf } from '../../system/fs/crash-recovery'
-
-export { FileChanged }
+import { temporaryFileIn, writeAtomically } from '../../system/fs/atomic-write'
+import { formatBackup } from '../../system/fs/crash-recovery'
+import { hashFile } from '../../system/storage/blobs'
 
 /** The file may be writable all the same: its folder is not, it has another owner, or it is a mount. */
 const CANNOT_SWAP = new Set(['EACCES', 'EPERM', 'EBUSY', 'EXDEV', 'EINVAL', 'ENOTSUP'])
@@ -42,7 +39,7 @@ export async function createFile(file: string, bytes: Buffer): Promise<void> {
 export async function replaceFile(file: string, stats: Stats, before: Buffer, after: Buffer): Promise<void> {
   if (stats.nlink > 1) return inodes.hold([`${stats.ino}`], () => writeInPlace(file, before, after))
   try {
-    await swapIn(file, after, stats, (temporary) =>
+    await writeAtomically(file, after, stats, (temporary) =>
       renameOver(temporary, file, holding(before), holding(after)),
     )
   } catch (error) {
@@ -60,7 +57,7 @@ export function deleteFile(file: string, before: Buffer): Promise<void> {
 async function writeInPlace(file: string, before: Buffer, after: Buffer): Promise<void> {
   const spare = temporaryFileIn(path.dirname(file))
   try {
-    await writeFile(spare, spareOf(file, before, after), { flag: 'wx', mode: PRIVATE_FILE_MODE }).catch(
+    await writeFile(spare, formatBackup(file, before, after), { flag: 'wx', mode: PRIVATE_FILE_MODE }).catch(
       (error: unknown) => {
         if (!CANNOT_SWAP.has(errorCode(error) ?? '')) throw error
       },
@@ -85,4 +82,94 @@ async function overwrite(file: string, before: Buffer, after: Buffer): Promise<v
   } finally {
     await handle.close()
   }
+}
+
+/** Another program saved the file after it was read. That version is left in place. */
+export class FileChanged extends Error {
+  constructor(file: string) {
+    super(
+      `${file} was saved by another program meanwhile, so nothing was written. Read it again, then retry.`,
+    )
+  }
+}
+
+/** Says whether the file at a path holds one known version. */
+export type VersionCheck = (file: string) => Promise<boolean>
+
+/** For a file of any size. */
+export function withHash(hash: string | undefined): VersionCheck {
+  return async (file) =>
+    (await unlessMissing(lstat(file)))?.isFile() === true && (await hashFile(file)) === hash
+}
+
+/** Exchanges two files in one step. False where the system or the file system cannot. */
+async function exchange(one: string, other: string): Promise<boolean> {
+  if (process.platform === 'win32') return false
+  return import('fs-native-extensions')
+    .then((loaded) => loaded.default.swap(one, other))
+    .then(
+      () => true,
+      () => false,
+    )
+}
+
+/** Moves `temporary` to a path where nothing is. The caller removes `temporary` afterwards. */
+export async function renameToNew(temporary: string, file: string): Promise<void> {
+  await link(temporary, file).catch(async (error: unknown) => {
+    // FAT and some network file systems have no hard links.
+    if (await unlessMissing(lstat(file))) throw error
+    await rename(temporary, file)
+  })
+}
+
+/**
+ * Moves `temporary` over `file`, and then checks what it has replaced. An editor takes no lock, so its save
+ * can come after any earlier check. Such a save is put back. The caller removes `temporary` afterwards.
+ */
+export async function renameOver(
+  temporary: string,
+  file: string,
+  isOld: VersionCheck,
+  isNew: VersionCheck,
+): Promise<void> {
+  if (!(await isOld(file))) throw new FileChanged(file)
+  if (!(await exchange(temporary, file))) return renameWithLinks(temporary, file, isOld, isNew)
+  if (await isOld(temporary).catch(() => false)) return
+  if (!(await exchange(temporary, file))) await rename(temporary, file)
+  // The editor has saved once more, and that version stands.
+  else if (!(await isNew(temporary))) await exchange(temporary, file)
+  throw new FileChanged(file)
+}
+
+/** Without an exchange, hard links hold the file that the rename replaces. */
+async function renameWithLinks(
+  temporary: string,
+  file: string,
+  isOld: VersionCheck,
+  isNew: VersionCheck,
+): Promise<void> {
+  const [early, late] = [temporaryFileIn(path.dirname(file)), temporaryFileIn(path.dirname(file))]
+  try {
+    await link(file, early).catch(() => undefined)
+    // This thread may be busy between the first link and the rename. The second link starts together with it.
+    const linking = link(file, late).catch(() => undefined)
+    await rename(temporary, file).finally(() => linking)
+    for (const replaced of [late, early]) {
+      if (!(await unlessMissing(lstat(replaced))) || (await isOld(replaced)) || (await isNew(replaced)))
+        continue
+      if (await isNew(file)) await rename(replaced, file)
+      throw new FileChanged(file)
+    }
+  } finally {
+    await Promise.allSettled([unlink(early), unlink(late)])
+  }
+}
+
+/** Deletes one known version. The file is moved away first, so that no save can follow the check. */
+export async function deleteVersion(file: string, isOld: VersionCheck): Promise<void> {
+  const moved = temporaryFileIn(path.dirname(file))
+  await rename(file, moved)
+  if (await isOld(moved).catch(() => false)) return unlink(moved)
+  await ((await unlessMissing(lstat(file))) ? unlink(moved) : rename(moved, file))
+  throw new FileChanged(file)
 }

@@ -1,6 +1,6 @@
 import { chmod, stat } from 'node:fs/promises'
 import { errorMessage } from '#contract/errors'
-import { explaining } from './file-errors'
+import { explainFileError } from './file-errors'
 import { PERMISSION_BITS } from '../../system/storage/file-state'
 import type { WorkspaceFiles } from './files'
 import { deleteFile } from './replace-file'
@@ -20,7 +20,7 @@ async function modeOf(path: string): Promise<number> {
 
 async function apply({ path, before, after }: FileWrite, files: WorkspaceFiles): Promise<void> {
   if (after && !before?.equals(after)) await files.write(path, before, after)
-  else if (before && !after) await explaining(`delete ${path}`, deleteFile(path, before))
+  else if (before && !after) await explainFileError(`delete ${path}`, deleteFile(path, before))
 }
 
 /** Makes all the writes. If one fails, those before it are taken back. */

@@ -15,8 +15,7 @@ import { shellInvocation } from '../../system/shell/shell-invocation'
 import type { GitCopies } from '../../journal/git-copies/git-copies'
 import { keepVariables } from '../../system/shell/variables'
 import { Job } from './job'
-import { JobOutput } from './job-output'
-import { OutputFile } from './output-file'
+import { JobOutput, OutputFile } from './job-output'
 import type { Confinement } from '../../sandbox/confinement'
 import type { Sandbox } from '../../sandbox/sandbox'
 import type { SessionSandbox, Started } from '../../sandbox/session-sandbox'
@@ -55,7 +54,7 @@ export interface StartOptions {
 export interface StartedJob {
   job: Job
   /** The temporary folder that the job runs in because the project's is gone, or `null`. */
-  standIn: string | null
+  fallbackFolder: string | null
   /** Settles after the shell has exited. */
   report: Promise<Report | null>
   /** Words for the model where the sandbox seems to have stopped something. */
@@ -72,7 +71,7 @@ export class Jobs {
   readonly #running = new Set<Job>()
   readonly #background = new Map<string, Job>()
   readonly #unreported = new Set<Job>()
-  readonly #standIns: string[] = []
+  readonly #fallbackFolders: string[] = []
   #sandbox: Promise<SessionSandbox> | undefined
   #closed = false
 
@@ -127,7 +126,7 @@ export class Jobs {
     await Promise.all([...this.#running].map((job) => job.stop()))
     await (await this.#sandbox)?.close()
     // A folder that is not empty holds work that the user may want.
-    await Promise.allSettled(this.#standIns.map((folder) => rmdir(folder)))
+    await Promise.allSettled(this.#fallbackFolders.map((folder) => rmdir(folder)))
   }
 
   /** Throws, in words for the model, what `start` would. `cwd` is a real path. */
@@ -186,11 +185,11 @@ export class Jobs {
     const prepared =
       state && isBash(shell.kind) ? await this.shell.prepare(shell, command, original, state) : null
     const { file, args, variables } = shellInvocation(shell, command, prepared?.script)
-    const standIn = (await this.#canEnter(folder)) ? null : await this.#makeStandIn()
-    const cwd = standIn ?? folder
+    const fallbackFolder = (await this.#canEnter(folder)) ? null : await this.#makeFallbackFolder()
+    const cwd = fallbackFolder ?? folder
 
     const environment = { ...(prepared?.environment ?? original), ...variables }
-    const launch: Launch = { file, args, cwd, environment, ...(takesInput && { talks: 'input-only' }) }
+    const launch: Launch = { file, args, cwd, environment, ...(takesInput && { pipes: 'input' }) }
     const { confinement } = options
     // A line that gets no network is one whose every write is known.
     const history =
@@ -198,7 +197,7 @@ export class Jobs {
         ? undefined
         : await this.#options.gitCopies?.guard([root, ...(options.folders ?? [])], command)
     const starting = confinement
-      ? this.#openSandbox().then((sandbox) => sandbox.start(launch, standIn ?? root, confinement))
+      ? this.#openSandbox().then((sandbox) => sandbox.start(launch, fallbackFolder ?? root, confinement))
       : this.#startOutside(launch)
     const { tree, commandSandbox } = await starting.catch(async (error: unknown) => {
       await history?.release()
@@ -219,7 +218,7 @@ export class Jobs {
     this.#running.add(job)
     void job.finished.then(() => this.#running.delete(job))
     const report = tree.exited.then(() => prepared?.takeReport() ?? null)
-    return { job, standIn, report, explainBlock: (text, failed) => job.explainBlock(text, failed) }
+    return { job, fallbackFolder, report, explainBlock: (text, failed) => job.explainBlock(text, failed) }
   }
 
   #openSandbox(): Promise<SessionSandbox> {
@@ -251,9 +250,9 @@ export class Jobs {
   }
 
   /** Never the parent folder: a command such as `rm -rf *` would reach the user's other projects there. */
-  async #makeStandIn(): Promise<string> {
+  async #makeFallbackFolder(): Promise<string> {
     const folder = await realpath(await mkdtemp(path.join(os.tmpdir(), 'coppice-stand-in-')))
-    this.#standIns.push(folder)
+    this.#fallbackFolders.push(folder)
     return folder
   }
 }

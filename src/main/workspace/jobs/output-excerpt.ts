@@ -1,4 +1,3 @@
-import { failureLines } from './failure-lines'
 import { cutAt } from '../files/line-window'
 
 /** `text` is output that the model wants to read, such as a file or a diff. Of a `log` it wants what failed. */
@@ -18,7 +17,7 @@ const LINE_SEARCH = 500
 export const EXCERPT_CHARACTERS = SIZES.text.whole
 
 /** The last characters of a text, never starting with half of a surrogate pair. */
-export function tailOf(text: string, length: number): string {
+export function takeEnd(text: string, length: number): string {
   const tail = text.slice(-length)
   return /^[\udc00-\udfff]/.test(tail) ? tail.slice(1) : tail
 }
@@ -46,7 +45,7 @@ export class OutputExcerpt {
   render(kind: OutputKind, whereIsRest: string): string {
     if (!this.isCut(kind)) return this.#head
     let head = cutAt(this.#head, SIZES[kind].head)
-    let tail = tailOf(this.#tail, SIZES[kind].tail)
+    let tail = takeEnd(this.#tail, SIZES[kind].tail)
     const headEnd = head.lastIndexOf('\n') + 1
     const tailStart = tail.indexOf('\n') + 1
     if (headEnd > head.length - LINE_SEARCH) head = head.slice(0, headEnd)
@@ -58,4 +57,37 @@ export class OutputExcerpt {
       failures && `[Lines from the cut that look like failures:]\n${failures}\n[The end of the output:]\n`
     return `${head}\n${cut}\n${kept || '\n'}${tail}`
   }
+}
+
+const FAILURE =
+  /\b(fail(s|ed|ures?|ing)?|errors?|fatal|panic(ked)?|traceback|not ok|assert(ion)?|segmentation fault|undefined reference)\b|[a-z](Error|Exception)\b|^E {2,}|\bERR[!_]|[✗✕✘×●]|错误|失败/i
+/** A test that passes may have any word in its name. */
+const SUCCESS =
+  /^\W*(ok|pass(ed)?)\b|^\s*[✓✔√]|^=== (RUN|CONT|PAUSE)|^\s*# Subtest|\b(ok|passed)\W*(\[ *\d+%\]|\(?[\d.]+ ?m?s\)?)?$|\b(0|no) (errors?|fail\w*)|-Werror/i
+const LINES_BEFORE = 2
+const LINES_AFTER = 8
+const MAX_LINE_CHARACTERS = 400
+
+/** The lines of a log that tell of a failure, with some around each, numbered from `firstLine`. */
+export function failureLines(text: string, firstLine: number, maxCharacters: number): string {
+  if (!FAILURE.test(text) && !/^E {2,}/m.test(text)) return ''
+  const lines = text.split('\n').map((line) => cutAt(line, MAX_LINE_CHARACTERS))
+  const shown: string[] = []
+  let [room, next, omitted] = [maxCharacters, 0, 0]
+  for (const [index, line] of lines.entries()) {
+    if (!FAILURE.test(line) || SUCCESS.test(line)) continue
+    if (room <= 0) {
+      if (index >= next) omitted++
+      continue
+    }
+    // Once half of the room is used, more failures matter more than their surroundings.
+    const [before, after] = room > maxCharacters / 2 ? [LINES_BEFORE, LINES_AFTER] : [0, 1]
+    const start = Math.max(next, index - before)
+    if (start > next || shown.length === 0) shown.push(`[from line ${firstLine + start}]`)
+    next = Math.max(next, index + after + 1)
+    const around = lines.slice(start, next)
+    shown.push(...around)
+    room -= around.join('\n').length + 20
+  }
+  return [...shown, ...(omitted > 0 ? [`[${omitted} more such lines]`] : [])].join('\n')
 }

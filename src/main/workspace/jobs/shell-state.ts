@@ -8,7 +8,7 @@ import { parseAssignments } from '../../system/secrets/secret-variables'
 import type { Secrets } from '../../system/secrets/secrets'
 import type { Shell } from '../../system/shell/shell'
 import { mayCall, namesIn, parseDumps, type ShellDump } from '../../system/shell/shell-dump'
-import type { UserFunctions } from '../../system/shell/user-functions'
+import type { UserFunctions } from '../../system/shell/profile'
 import { type Environment, keepVariables } from '../../system/shell/variables'
 import { isBuiltin, setupScript } from './shell-script'
 

@@ -1,8 +1,7 @@
 import path from 'node:path'
-import { findWebEncoding } from '../text/encoding-names'
+import { chooseFormat, type Encodings, findWebEncoding } from '../text/text'
 import { readStart } from '../../system/fs/read'
 import { MAX_EDIT_BYTES } from '../files/files'
-import { chooseFormat, type Encodings } from '../text/text'
 
 /** Windows allows a command line of 32,767 characters. */
 const MAX_BATCH_CHARACTERS = 16_000

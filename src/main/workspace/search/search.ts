@@ -1,8 +1,8 @@
 import { access, constants, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { isInside, shownPath } from '../../system/fs/paths'
-import { mapSideBySide } from '../../system/side-by-side'
-import { explaining } from '../files/file-errors'
+import { mapConcurrently } from '../../system/concurrency'
+import { explainFileError } from '../files/file-errors'
 import { runRipgrep, type RipgrepOutcome, type RipgrepRun } from '../../system/process/ripgrep'
 import { batchesByEncoding, NOT_UTF8 } from './search-encodings'
 import type { Encodings } from '../text/text'
@@ -83,7 +83,7 @@ export class WorkspaceSearch {
 
   /** Sorts files under `folder` by the time of their last change. */
   async newestFirst(folder: string, files: readonly string[]): Promise<string[]> {
-    const dated = await mapSideBySide(files, async (file) => {
+    const dated = await mapConcurrently(files, async (file) => {
       const stats = await stat(path.join(folder, file)).catch(() => null)
       return { file, time: stats?.mtimeMs ?? 0 }
     })
@@ -179,7 +179,7 @@ export class WorkspaceSearch {
 
   async #runner({ folder, signal }: SearchScope, timeMs = MAX_SEARCH_SECONDS * 1000): Promise<Run> {
     // Starting in a closed folder fails with an error that blames the program.
-    await explaining(`search ${shownPath(this.#root, folder)}`, access(folder, constants.X_OK))
+    await explainFileError(`search ${shownPath(this.#root, folder)}`, access(folder, constants.X_OK))
     const environment = await this.#environment()
     const deadline = performance.now() + timeMs
     return (args, separator, onRecord) =>

@@ -6,12 +6,12 @@ export interface LinePair {
   actual: string
 }
 
-export function indentOf(line: string): string {
+export function readIndent(line: string): string {
   return /^[ \t]*/.exec(line)?.[0] ?? ''
 }
 
 function columnsOf(line: string): number {
-  return indentOf(line).replaceAll('\t', ' '.repeat(TAB_COLUMNS)).length
+  return readIndent(line).replaceAll('\t', ' '.repeat(TAB_COLUMNS)).length
 }
 
 function usesTabs(lines: readonly string[]): boolean {
@@ -69,10 +69,10 @@ export function reindenter(
   return (line) => {
     const alreadyRight = fileTabs && !quotedTabs && line.startsWith('\t')
     if (line.trim() === '' || alreadyRight) return line
-    const content = line.slice(indentOf(line).length)
+    const content = line.slice(readIndent(line).length)
     const anchor = anchors.findLast((pair) => columnsOf(pair.quoted) <= columnsOf(line)) ?? shallowest
     const deeper = columnsOf(line) - columnsOf(anchor.quoted)
-    if (deeper === 0 || deeper === 1) return indentOf(anchor.actual) + ' '.repeat(deeper) + content
+    if (deeper === 0 || deeper === 1) return readIndent(anchor.actual) + ' '.repeat(deeper) + content
 
     const columns = Math.max(0, columnsOf(anchor.actual) + Math.round(deeper * scale))
     if (!fileTabs) return ' '.repeat(columns) + content

@@ -1,3 +1,5 @@
+import type { Hunk } from '#contract/review'
+
 const ENDINGS = ['\n', '\r\n', '\r'] as const
 export type LineEnding = (typeof ENDINGS)[number]
 
@@ -6,7 +8,7 @@ export function withLineFeeds(text: string): string {
 }
 
 /** The kinds of line ending in a text, the most frequent first. */
-export function endingsOf(text: string): LineEnding[] {
+export function listLineEndings(text: string): LineEnding[] {
   if (!text.includes('\r')) return text.includes('\n') ? ['\n'] : []
   const counts = new Map<string, number>()
   for (const [ending] of text.matchAll(/\r\n?|\n/g)) counts.set(ending, (counts.get(ending) ?? 0) + 1)
@@ -21,7 +23,7 @@ export function endingsOf(text: string): LineEnding[] {
  */
 export function adoptEndings(original: string, replacement: string, usual: string): string {
   const lines = withLineFeeds(replacement).split('\n')
-  if (endingsOf(original).every((ending) => ending === usual)) return lines.join(usual)
+  if (listLineEndings(original).every((ending) => ending === usual)) return lines.join(usual)
 
   const unended = lines.pop() ?? ''
   const old = Array.from(original.matchAll(/([^\r\n]*)(\r\n?|\n|$)/g), ([, line = '', ending = '']) => ({
@@ -56,4 +58,72 @@ export function adoptEndings(original: string, replacement: string, usual: strin
     return line + previous
   })
   return ended.join('') + unended
+}
+
+const DIFF_TIME_LIMIT_MS = 2000
+
+interface Line {
+  text: string
+  /** Empty on the last line, and on a line that is yet to get one. */
+  ending: string
+}
+
+function linesOf(text: string): Line[] {
+  const pieces = text.split(/(\r\n?|\n)/)
+  return pieces.flatMap((piece, index) =>
+    index % 2 === 0 ? { text: piece, ending: pieces[index + 1] ?? '' } : [],
+  )
+}
+
+function joined(lines: readonly Line[], usual: string): string {
+  let previous = ''
+  const ended = lines.map(({ text, ending }, index) => {
+    if (index === lines.length - 1) return text
+    // A line feed straight after a carriage return would fuse with it, and the empty line would be lost.
+    const fuses = previous === '\r' && text === '' && (ending || usual) === '\n'
+    previous = fuses ? '\r\n' : ending || usual
+    return text + previous
+  })
+  return ended.join('')
+}
+
+/** A whole file as an editor hands it back. Each untouched line keeps its ending, and new ones get the usual. */
+export async function restoreLineEndings(original: string, edited: string): Promise<string> {
+  const [usual = '\n', other] = listLineEndings(original)
+  if (!other) return adoptEndings(original, edited, usual)
+
+  const { diffArrays } = await import('diff')
+  const old = linesOf(original)
+  const texts = (lines: Line[]): string[] => lines.map(({ text }) => text)
+  const changes = await new Promise<ReturnType<typeof diffArrays<string>> | undefined>((callback) => {
+    diffArrays(texts(old), texts(linesOf(edited)), { timeout: DIFF_TIME_LIMIT_MS, callback })
+  })
+  if (!changes) return adoptEndings(original, edited, usual)
+
+  let position = 0
+  let replaced: Line[] = []
+  const lines = changes.flatMap(({ added, removed, value }): Line[] => {
+    if (added) return value.map((text, index) => ({ text, ending: replaced[index]?.ending ?? '' }))
+    const own = old.slice(position, (position += value.length))
+    replaced = removed ? own : []
+    return removed ? [] : own
+  })
+  return joined(lines, usual)
+}
+
+/** `after` with one hunk as it was in `before`, or `null` where the hunk does not fit the two texts. */
+export function withHunkReverted(before: string, after: string, hunk: Hunk): string | null {
+  const old = linesOf(before)
+  const current = linesOf(after)
+  const fits = ({ start, end }: Hunk['before'], lines: Line[]): boolean => start <= end && end <= lines.length
+  if (!fits(hunk.before, old) || !fits(hunk.after, current)) return null
+
+  const [was = [], is = []] = [before, after].map(listLineEndings)
+  // A file that has been converted as a whole must not come out mixed.
+  const isConverted = was.length === 1 && is.length === 1
+  const restored = old
+    .slice(hunk.before.start, hunk.before.end)
+    .map((line) => (isConverted ? { ...line, ending: '' } : line))
+  const lines = [...current.slice(0, hunk.after.start), ...restored, ...current.slice(hunk.after.end)]
+  return joined(lines, is[0] ?? was[0] ?? '\n')
 }

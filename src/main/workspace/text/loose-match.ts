@@ -1,5 +1,5 @@
-import { indentOf, nestsAlike, reindenter, type LinePair } from './indentation'
-import { restoreQuotes, straightenQuotes } from './quotes'
+import { type LinePair, nestsAlike, readIndent, reindenter } from './indentation'
+import { cutAt } from '../files/line-window'
 
 /** Enough to tell the model where the rivals are. */
 const MAX_MATCHES = 10
@@ -120,8 +120,94 @@ function fit(quoted: string[], actual: string[], written: string[], around: stri
     const changed = requoted[index] ?? line
     if (startsAtWord && index === 0 && /^\S/.test(line)) {
       const first = actual[0] ?? ''
-      return line === quoted[0] ? first : indentOf(first) + changed
+      return line === quoted[0] ? first : readIndent(first) + changed
     }
     return unchanged.get(line)?.shift() ?? reindent(changed)
   })
+}
+
+const QUOTE = /['"‘’“”]/g
+
+/** Keeps the length of the text, so positions stay valid. */
+export function straightenQuotes(text: string): string {
+  return text.replace(/[‘’]/g, "'").replace(/[“”]/g, '"')
+}
+
+/**
+ * The model wrote `quoted` for the file's `actual` text, with other quote marks. Gives `written`, its
+ * replacement, with the file's marks wherever the model left its own unchanged.
+ */
+export function restoreQuotes(quoted: string, actual: string, written: string): string {
+  if (straightenQuotes(actual) === actual)
+    return straightenQuotes(quoted) === quoted ? written : straightenQuotes(written)
+  const marksIn = (text: string): string[] => text.match(QUOTE) ?? []
+  const [old, real] = [marksIn(quoted), marksIn(actual)]
+  const count = marksIn(written).length
+  let head = 0
+  while (head < quoted.length && quoted[head] === written[head]) head++
+  let tail = 0
+  while (tail < quoted.length - head && quoted.at(-1 - tail) === written.at(-1 - tail)) tail++
+
+  let index = -1
+  return written.replace(QUOTE, (mark, position: number) => {
+    index++
+    const fromEnd = position >= written.length - tail ? index + old.length - count : -1
+    const source = count === old.length || position < head ? index : fromEnd
+    return old[source] === mark ? (real[source] ?? mark) : mark
+  })
+}
+
+const SHOWN_LINES = 12
+const SHOWN_LENGTH = 300
+const COMPARED_LINES = 50
+
+/** The numbered lines of `text` that are most like `wanted`, with their whitespace made visible. */
+export function findNearestLines(text: string, wanted: string): string | null {
+  const lines = text.replace(/\n$/, '').split('\n')
+  const bare = lines.map(withoutSpacing)
+  const quoted = wanted.trim().split('\n').map(withoutSpacing)
+  const start = byEqualLines(bare, quoted) ?? bySharedWords(bare, quoted)
+  if (start === null) return null
+
+  const firstDifference = quoted.findIndex((line, offset) => bare[start + offset] !== line)
+  const from = Math.max(0, start - 1, start + firstDifference - SHOWN_LINES / 2)
+  return lines
+    .slice(from, Math.max(from + 1, Math.min(from + SHOWN_LINES, start + quoted.length + 1)))
+    .map((line, offset) => `${from + offset + 1}\t${visible(line)}`)
+    .join('\n')
+}
+
+/** Each line that is in both votes, by its length, for where the quote would start. */
+function byEqualLines(lines: string[], quoted: string[]): number | null {
+  const offsets = new Map(quoted.slice(0, COMPARED_LINES).map((line, offset) => [line, offset]))
+  const votes = new Map<number, number>()
+  lines.forEach((line, index) => {
+    const offset = line.length > 3 ? offsets.get(line) : undefined
+    if (offset !== undefined) votes.set(index - offset, (votes.get(index - offset) ?? 0) + line.length)
+  })
+  return [...votes].sort((a, b) => b[1] - a[1])[0]?.[0] ?? null
+}
+
+function bySharedWords(lines: string[], quoted: string[]): number | null {
+  const longest = quoted.reduce((a, b) => (b.length > a.length ? b : a))
+  const words = [...new Set(longest.match(/\w+|\p{L}/gu))].slice(0, 30)
+  let best: number | null = null
+  let bestScore = words.join('').length / 3
+  for (const [index, line] of lines.entries()) {
+    const score = words.reduce((sum, word) => sum + (line.includes(word) ? word.length : 0), 0)
+    if (score > bestScore) [best, bestScore] = [index, score]
+  }
+  return best === null ? null : best - quoted.indexOf(longest)
+}
+
+function visible(line: string): string {
+  const shown = cutAt(line, SHOWN_LENGTH)
+  const marked = shown
+    .replace(/^\s+|\s+$| {2,}/g, (spacing) => spacing.replaceAll(' ', '·'))
+    .replaceAll('\t', '→')
+    .replace(
+      /[^\S ]|\p{Cf}/gu,
+      (odd) => `<U+${odd.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}>`,
+    )
+  return shown.length < line.length ? `${marked}…` : marked
 }

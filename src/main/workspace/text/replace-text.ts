@@ -1,7 +1,5 @@
-import { adoptEndings, endingsOf, withLineFeeds } from './line-endings'
-import { looseMatches, type Splice } from './loose-match'
-import { nearestLines } from './nearest-lines'
-import { restoreQuotes, straightenQuotes } from './quotes'
+import { adoptEndings, listLineEndings, withLineFeeds } from './line-endings'
+import { findNearestLines, looseMatches, restoreQuotes, type Splice, straightenQuotes } from './loose-match'
 
 const LISTED_MATCHES = 10
 /** Text with fewer letters and digits, such as a closing bracket, can be in a file by chance. */
@@ -36,7 +34,7 @@ export function replaceText(original: string, replacement: Replacement): Replace
   const count = splices.length
   const lines = lineNumbers(text, splices.slice(0, LISTED_MATCHES))
   const [line] = lines
-  if (line === undefined) return { kind: 'absent', nearest: nearestLines(text, oldText) }
+  if (line === undefined) return { kind: 'absent', nearest: findNearestLines(text, oldText) }
   if (count > 1 && (loose || !replacement.all)) return { kind: 'ambiguous', count, lines, loose }
   if (count * newText.length > replacement.maxLength) return { kind: 'too-long' }
   return { kind: 'replaced', text: applySplices(original, splices), count, line, loose }
@@ -92,7 +90,7 @@ function lineNumbers(text: string, splices: Splice[]): number[] {
 
 /** The splices are in order, with positions in the line-feed form of `original`. */
 export function applySplices(original: string, splices: Splice[]): string {
-  const endings = endingsOf(original)
+  const endings = listLineEndings(original)
   const positionOf = originalPositions(original)
   let result = ''
   let copied = 0

@@ -2,8 +2,12 @@ import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { editTool } from '../../../../src/main/tools/edit'
 import { notebookEditTool } from '../../../../src/main/tools/notebook-edit'
-import { parseNotebook } from '../../../../src/main/workspace/text/notebook'
-import { deleteCell, insertCell, replaceCell } from '../../../../src/main/workspace/text/notebook-edits'
+import {
+  deleteCell,
+  insertCell,
+  parseNotebook,
+  replaceCell,
+} from '../../../../src/main/workspace/text/notebook'
 import { fileTools } from '../../../support/file-tools'
 import { pdf } from '../../../support/pdf'
 

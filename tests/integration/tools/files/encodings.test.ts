@@ -3,8 +3,7 @@ import fc from 'fast-check'
 import iconv from 'iconv-lite'
 import { describe, expect, test } from 'vitest'
 import { writeTool } from '../../../../src/main/tools/write'
-import { findEncoding } from '../../../../src/main/workspace/text/encoding-names'
-import { decodeText } from '../../../../src/main/workspace/text/text'
+import { decodeText, findEncoding } from '../../../../src/main/workspace/text/text'
 import { fileTools } from '../../../support/file-tools'
 
 const source = (comment: string, value = 1) => `// ${comment}\nint retries = ${value};\n`

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest'
 import { editTool } from '../../../../src/main/tools/edit'
 import { readTool } from '../../../../src/main/tools/read'
 import { writeTool } from '../../../../src/main/tools/write'
-import { explaining } from '../../../../src/main/workspace/files/file-errors'
+import { explainFileError } from '../../../../src/main/workspace/files/file-errors'
 import { MAX_EDIT_BYTES } from '../../../../src/main/workspace/files/files'
 import { fileTools } from '../../../support/file-tools'
 import { scratchFolder } from '../../../support/folder'
@@ -171,5 +171,5 @@ test.each([
   ['EACCES', 'permission was denied'],
 ])('%s comes with a next step', async (code, advice) => {
   const failure = Promise.reject(Object.assign(new Error(code), { code }))
-  await expect(explaining('write f', failure)).rejects.toThrow(advice)
+  await expect(explainFileError('write f', failure)).rejects.toThrow(advice)
 })

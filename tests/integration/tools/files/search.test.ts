@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { globTool } from '../../../../src/main/tools/glob'
 import { MAX_RESULT_CHARACTERS } from '../../../../src/main/tools/pipeline/tool'
 import { FileIndex } from '../../../../src/main/workspace/search/file-index'
-import { PathShortlist } from '../../../../src/main/workspace/search/path-shortlist'
+import { PathShortlist } from '../../../../src/main/workspace/search/completion-thread'
 import { fileTools } from '../../../support/file-tools'
 import { scratchFolder } from '../../../support/folder'
 

@@ -3,8 +3,11 @@ import path from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { bashTool } from '../../../../src/main/tools/bash'
 import { MAX_RESULT_CHARACTERS } from '../../../../src/main/tools/pipeline/tool'
-import { LATEST_CHARACTERS } from '../../../../src/main/workspace/jobs/job-output'
-import { MAX_OUTPUT_FILE_BYTES, MAX_OUTPUT_FILES } from '../../../../src/main/workspace/jobs/output-file'
+import {
+  LATEST_CHARACTERS,
+  MAX_OUTPUT_FILE_BYTES,
+  MAX_OUTPUT_FILES,
+} from '../../../../src/main/workspace/jobs/job-output'
 import { scratchFolder } from '../../../support/folder'
 import { gate, shellTools } from '../../../support/shell-tools'
 

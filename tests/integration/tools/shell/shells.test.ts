@@ -1,7 +1,12 @@
 import { existsSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { parsePsTable, parseWindowsTable } from '../../../../src/main/system/process/process-table'
-import { codePageOf, findShell, shellCandidates, shellLabel } from '../../../../src/main/system/shell/shell'
+import {
+  parseCodePage,
+  findShell,
+  shellCandidates,
+  shellLabel,
+} from '../../../../src/main/system/shell/shell'
 import { shellInvocation } from '../../../../src/main/system/shell/shell-invocation'
 import { shellTools } from '../../../support/shell-tools'
 
@@ -43,7 +48,7 @@ describe('choosing a shell', () => {
 
   test('the code page is read in any language', () => {
     expect(
-      ['活动代码页: 936', 'Aktive Codepage: 850.', 'Active code page: 65001', ''].map(codePageOf),
+      ['活动代码页: 936', 'Aktive Codepage: 850.', 'Active code page: 65001', ''].map(parseCodePage),
     ).toEqual(['cp936', 'cp850', null, null])
   })
 })

@@ -93,7 +93,7 @@ export class GitBroker {
       args,
       cwd: this.context.privateFolder,
       environment,
-      talks: true,
+      pipes: 'all',
     })
     this.#trees.add(tree)
     // An agent that a finished program leaves running, such as GnuPG's, is the user's and stays.

@@ -6,7 +6,7 @@ import type { Effect } from '../../../permissions/effects'
 import type { BlobStore } from '../../../system/storage/blobs'
 import type { Staging } from '../../../undo/staging'
 import type { Findings } from '../../../journal/protocol'
-import { mapSideBySide } from '../../../system/side-by-side'
+import { mapConcurrently } from '../../../system/concurrency'
 import { foldersAbove } from '../../../journal/attribution'
 import { claimStaged } from './file-commands'
 import { isTool, type LineContext, type LinePart, readLine, readUnknown } from './line-parts'
@@ -145,7 +145,8 @@ async function changesOnlyLayout({ before, after }: FileChange, blobs: BlobStore
   const [old, now] = await Promise.all(
     [before, after].map(async (state) => {
       const hash = hashIn(state) ?? ''
-      const bytes = ((await blobs.sizeOf(hash)) ?? Infinity) <= MAX_COMPARED_BYTES && (await blobs.get(hash))
+      const bytes =
+        ((await blobs.readSize(hash)) ?? Infinity) <= MAX_COMPARED_BYTES && (await blobs.get(hash))
       return bytes
         ? (
             bytes
@@ -227,7 +228,7 @@ async function findAccounted(files: readonly FileChange[], run: CommandRun): Pro
   const parts = cwd === undefined ? readUnknown(command) : await readLine(command, cwd, run)
   // Anyone may have written between the kill and now.
   if (endedAt === undefined) parts.push({ kind: 'wait', isIdle: true })
-  const dated = await mapSideBySide(files, (change) => dateChange(change, startedAt))
+  const dated = await mapConcurrently(files, (change) => dateChange(change, startedAt))
   const isClaimed = ({ change }: Dated, kind: LinePart['kind'], some: readonly LinePart[] = parts): boolean =>
     some.some((part) => part.kind === kind && 'claims' in part && part.claims(change, files))
 
@@ -262,7 +263,7 @@ async function findAccounted(files: readonly FileChange[], run: CommandRun): Pro
     if (isClaimed(one, 'formatter') && (await changesOnlyLayout(change, blobs))) return true
     return isInTime && (isClaimed(one, 'tool') || (hasUnknown && ranAlone(parts, time, run)))
   }
-  const verdicts = await mapSideBySide(dated, isAccounted)
+  const verdicts = await mapConcurrently(dated, isAccounted)
   const inodes = new Set(dated.flatMap(({ inode }, at) => (verdicts[at] && inode) || []))
   const accounted = new Set(
     dated.filter(({ inode }, at) => verdicts[at] || inodes.has(inode ?? 0)).map(({ change }) => change),

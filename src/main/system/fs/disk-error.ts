@@ -1,7 +1,7 @@
-import { errorMessage, CommandError } from '#contract/errors'
+import { CommandError, errorMessage } from '#contract/errors'
 
-/** `null` unless a disk is full or a place is read-only. By the message, since that outlives rewrapping. */
-export function diskRefusalOf(error: unknown): CommandError | null {
+/** `null` unless a disk is full or a place is read-only. The message is tested, since wrapping an error loses its code. */
+export function toDiskError(error: unknown): CommandError | null {
   if (error instanceof CommandError && error.code !== 'internal') return null
   const detail = error instanceof CommandError ? error.detail : errorMessage(error)
   if (/^(ENOSPC|EDQUOT):/.test(detail)) return new CommandError('disk-full', detail)

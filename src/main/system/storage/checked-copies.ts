@@ -1,10 +1,9 @@
 import { existsSync, readFileSync, statSync, utimesSync } from 'node:fs'
 import path from 'node:path'
 import { inflateSync } from 'node:zlib'
-import { blobFile, deltaFile, MAX_DEPTH, parseDelta } from '../storage/blob-files'
-import { sha256 } from '../storage/blobs'
-import { applyDelta } from '../storage/delta'
-import type { StoreFolders } from '../storage/store-sweep'
+import { applyDelta, blobFile, deltaFile, MAX_DEPTH, parseDelta } from './blob-format'
+import { sha256 } from './blobs'
+import type { StoreFolders } from './store-sweep'
 
 interface Copy {
   content: Buffer

@@ -1,0 +1,28 @@
+/** The bundler builds such a module as a program of its own, and gives its path. */
+declare module '*?modulePath' {
+  const file: string
+  export default file
+}
+
+/** The bundler builds such a module as the entry of a thread. */
+declare module '*?nodeWorker' {
+  import type { Worker, WorkerOptions } from 'node:worker_threads'
+  export default function startWorker(options: WorkerOptions): Worker
+}
+
+// These packages have no types. Only what Coppice uses is declared.
+
+declare module 'fs-native-extensions' {
+  const extensions: { swap(one: string, other: string): Promise<void> }
+  export default extensions
+}
+
+declare module '@joplin/turndown-plugin-gfm' {
+  import type TurndownService from 'turndown'
+  export const gfm: TurndownService.Plugin
+}
+
+declare module '@xterm/headless/lib-headless/xterm-headless.js' {
+  import * as headless from '@xterm/headless'
+  export default headless
+}
