@@ -2,27 +2,31 @@ import { existsSync, statSync } from 'node:fs'
 import path from 'node:path'
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
 import { z } from 'zod'
+import type { Launch, RunOptions } from '#contract/launch'
 import { MAX_MESSAGE_IMAGES } from '#contract/messages'
 import { EFFORT_NAMES, parseEffort } from '#contract/model-options'
 import { type Mode, modeSchema } from '#contract/permissions'
 import { namesNoTool, parseRule, splitRules } from '#contract/rule-syntax'
 import { version } from '../../../package.json'
-import type { Launch } from '#contract/launch'
-import type { RunOptions } from '#contract/launch'
 import { absolutePath } from '../system/fs/real-path'
-import { withRulesJoined } from './rule-lists'
 
 export const BAD_USAGE = 2
 
-/** A running app is handed these twice over, in a message of at most 32 KB. */
+/** A running app receives the options twice, in one message of at most 32 KB. */
 const MAX_WINDOW_BYTES = 10_000
 
 const OUTPUT_FORMATS = ['text', 'json', 'stream-json'] as const
 export type OutputFormat = (typeof OUTPUT_FORMATS)[number]
 
-export type Request =
-  | { kind: 'window'; launch: Launch }
-  | { kind: 'print'; launch: Launch; task: string; format: OutputFormat; verbose: boolean }
+export interface PrintRequest {
+  kind: 'print'
+  launch: Launch
+  task: string
+  format: OutputFormat
+  verbose: boolean
+}
+
+type Request = PrintRequest | { kind: 'window'; launch: Launch }
 
 type Flags = {
   print?: true
@@ -47,17 +51,17 @@ type Flags = {
   verbose?: true
 }
 
-function positiveInteger(value: string): number {
+function parsePositiveInteger(value: string): number {
   if (!/^[1-9]\d{0,8}$/.test(value)) throw new InvalidArgumentError('Give a whole number of at least 1.')
   return Number(value)
 }
 
-function nonBlank(value: string): string {
+function parseNonBlank(value: string): string {
   if (!value.trim()) throw new InvalidArgumentError('It cannot be empty.')
   return value.trim()
 }
 
-function rules(value: string, earlier: string[] = []): string[] {
+function parseRules(value: string, earlier: string[] = []): string[] {
   const given = splitRules(value)
   const bad = given.find((rule) => !parseRule(rule))
   if (bad !== undefined) {
@@ -68,19 +72,19 @@ function rules(value: string, earlier: string[] = []): string[] {
   return [...earlier, ...given]
 }
 
-function mode(value: string): Mode {
+function parseMode(value: string): Mode {
   const parsed = modeSchema.safeParse(value === 'manual' ? 'default' : value)
   if (!parsed.success) throw new InvalidArgumentError(`Give one of ${modeSchema.options.join(', ')}.`)
   return parsed.data
 }
 
-function effortName(value: string): string {
+function parseEffortName(value: string): string {
   if (parseEffort(value) === undefined)
     throw new InvalidArgumentError(`Give one of ${EFFORT_NAMES.join(', ')}.`)
   return value
 }
 
-function agentsJson(value: string): RunOptions['agents'] {
+function parseAgents(value: string): RunOptions['agents'] {
   try {
     return z.record(z.string(), z.looseObject({})).parse(JSON.parse(value))
   } catch {
@@ -88,7 +92,7 @@ function agentsJson(value: string): RunOptions['agents'] {
   }
 }
 
-function existing(kind: 'file' | 'folder', cwd: string, value: string): string {
+function requireExisting(kind: 'file' | 'folder', cwd: string, value: string): string {
   const target = absolutePath(cwd, value)
   const stats = existsSync(target) ? statSync(target) : null
   if (stats?.isDirectory() !== (kind === 'folder'))
@@ -102,17 +106,17 @@ function describeCommand(cwd: string): Command {
     .usage('[options] [FOLDER]\n       coppice -p [options] "TASK"')
     .argument('[words...]')
     .option('-p, --print', 'run one turn without a window; piped input joins the task')
-    .addOption(new Option('-c, --continue', "go on with this folder's latest session").conflicts('resume'))
-    .option('-r, --resume <id>', 'go on with the session that has this id or title', nonBlank)
+    .addOption(new Option('-c, --continue', "continue this folder's latest session").conflicts('resume'))
+    .option('-r, --resume <id>', 'continue the session that has this id or title', parseNonBlank)
     .option('--fork-session', 'with -c or -r: work in a copy that has a new id')
     .addOption(new Option('--output-format <format>', 'with -p: what goes to stdout').choices(OUTPUT_FORMATS))
     .option(
       '--allowed-tools, --allowedTools <rules>',
       'what runs without asking, such as "Edit,Bash(npm test *)"',
-      rules,
+      parseRules,
     )
-    .option('--disallowed-tools, --disallowedTools <rules>', 'what is denied', rules)
-    .option('--permission-mode <mode>', modeSchema.options.join(', '), mode)
+    .option('--disallowed-tools, --disallowedTools <rules>', 'what is denied', parseRules)
+    .option('--permission-mode <mode>', modeSchema.options.join(', '), parseMode)
     .addOption(
       new Option(
         '--dangerously-skip-permissions',
@@ -122,25 +126,25 @@ function describeCommand(cwd: string): Command {
     .option(
       '--add-dir <folder>',
       'add a folder to the workspace; can be repeated',
-      (value, earlier: string[] | undefined) => [...(earlier ?? []), existing('folder', cwd, value)],
+      (value, earlier: string[] | undefined) => [...(earlier ?? []), requireExisting('folder', cwd, value)],
     )
     .option('--image <file>', 'attach a picture; can be repeated', (value, earlier: string[] | undefined) => [
       ...(earlier ?? []),
-      existing('file', cwd, value),
+      requireExisting('file', cwd, value),
     ])
     .option(
       '--plugin-dir <folder>',
       'load a plugin for this run; can be repeated',
-      (value, earlier: string[] | undefined) => [...(earlier ?? []), existing('folder', cwd, value)],
+      (value, earlier: string[] | undefined) => [...(earlier ?? []), requireExisting('folder', cwd, value)],
     )
-    .option('--agents <JSON>', 'subagents for this run, by name', agentsJson)
+    .option('--agents <JSON>', 'subagents for this run, by name', parseAgents)
     .option('--settings <file or JSON>', 'settings for this run', (value) =>
-      value.trimStart().startsWith('{') ? value : existing('file', cwd, value),
+      value.trimStart().startsWith('{') ? value : requireExisting('file', cwd, value),
     )
-    .option('--max-turns <n>', 'the most model requests in a turn (default: 200)', positiveInteger)
-    .option('--model <id>', 'the model for this session', nonBlank)
-    .option('--effort <level>', `how hard the model reasons: ${EFFORT_NAMES.join(', ')}`, effortName)
-    .option('-w, --worktree <name>', 'work in that git worktree, making it if needed', nonBlank)
+    .option('--max-turns <n>', 'the most model requests in a turn (default: 200)', parsePositiveInteger)
+    .option('--model <id>', 'the model for this session', parseNonBlank)
+    .option('--effort <level>', `how hard the model reasons: ${EFFORT_NAMES.join(', ')}`, parseEffortName)
+    .option('-w, --worktree <name>', 'work in that git worktree, making it if needed', parseNonBlank)
     .option('--trust', 'trust the folder for this run')
     .option('--verbose', 'with -p: print tool results to stderr too')
     .version(version, '-v, --version')
@@ -149,7 +153,7 @@ function describeCommand(cwd: string): Command {
     .exitOverride()
 }
 
-function requestOf(command: Command, cwd: string): Request {
+function toRequest(command: Command, cwd: string): Request {
   const flags = command.opts<Flags>()
   const { trust, allowedTools, disallowedTools, addDir, settings, maxTurns, model } = flags
   const permissionMode = flags.dangerouslySkipPermissions ? 'bypassPermissions' : flags.permissionMode
@@ -194,14 +198,14 @@ function requestOf(command: Command, cwd: string): Request {
 /** What the arguments ask for, or an exit code once the help, the version or a mistake has been printed. */
 export function parseArguments(args: readonly string[], cwd: string): Request | number {
   try {
-    return requestOf(describeCommand(cwd).parse(withRulesJoined(args), { from: 'user' }), cwd)
+    return toRequest(describeCommand(cwd).parse(withRulesJoined(args), { from: 'user' }), cwd)
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error
     return error.exitCode === 0 ? 0 : BAD_USAGE
   }
 }
 
-/** As `parseArguments`, for the desktop app. Switches that are not ours are Chromium's, which reads them itself. */
+/** As `parseArguments`, for the desktop app. Unknown switches belong to Chromium, which reads them itself. */
 export function parseWindowArguments(args: readonly string[], cwd: string): Launch | number {
   const ours = describeCommand(cwd).options.flatMap((option) => [option.short, option.long])
   const isChromiums = (arg: string): boolean =>
@@ -214,4 +218,38 @@ export function parseWindowArguments(args: readonly string[], cwd: string): Laun
   if (request.kind === 'window') return request.launch
   console.error('error: -p needs no window. Run it with the coppice command.')
   return BAD_USAGE
+}
+
+const RULE_FLAG = /^--(dis)?allowed(Tools|-tools)$/
+const TOOL_NAMES =
+  'Bash|Read|Edit|MultiEdit|NotebookEdit|Write|LS|Glob|Grep|WebFetch|WebSearch|Agent|Task|Skill|TodoWrite|Undo'
+const RULE = new RegExp(String.raw`^((${TOOL_NAMES})(\(.*\))?|mcp__\S+),?$`, 's')
+
+/**
+ * CSC takes a flag's rules as separate words, which here would become part of the task. They are joined to the
+ * flag's value, unless they are followed by more words than a quoted task: `Read the file` is a task.
+ */
+function withRulesJoined(args: readonly string[]): string[] {
+  const joined = [...args]
+  for (let at = 0; at < joined.length && joined[at] !== '--'; at++) {
+    if (!RULE_FLAG.test(joined[at] ?? '')) continue
+    const after = joined.slice(at + 2)
+    const words = after.slice(
+      0,
+      [...after, '-'].findIndex((arg) => arg.startsWith('-')),
+    )
+    const rules = words.slice(
+      0,
+      [...words, ''].findIndex((word) => !RULE.test(word)),
+    )
+    const task = words.slice(rules.length)
+    const isSentence =
+      rules.length === 1 &&
+      /^\w+$/.test(rules[0] ?? '') &&
+      task.length > 0 &&
+      !/[\s\P{ASCII}]/u.test(task[0] ?? '')
+    if (rules.length > 0 && !isSentence)
+      joined.splice(at + 1, rules.length + 1, [joined[at + 1], ...rules].join(','))
+  }
+  return joined
 }

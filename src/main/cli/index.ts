@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import path from 'node:path'
 import { BAD_USAGE, parseArguments } from './arguments'
-import { describeError, tell, UsageError } from './words'
+import { describeError, printNote, UsageError } from './messages'
 
 async function main(args: readonly string[]): Promise<number> {
   try {
@@ -13,12 +13,12 @@ async function main(args: readonly string[]): Promise<number> {
     await openWindow(path.join(import.meta.dirname, '..', '..'), request.launch, args)
     return 0
   } catch (error) {
-    tell(describeError(error))
+    printNote(describeError(error))
     return error instanceof UsageError ? BAD_USAGE : 1
   }
 }
 
-// A reader that has gone away is no reason to crash.
+// The program that reads the output may exit first, as `head` does.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined)
 const exitCode = await main(process.argv.slice(2))
 

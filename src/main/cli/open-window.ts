@@ -7,7 +7,7 @@ import { resolveFolder } from '../system/fs/resolve-folder'
 import type { Launch } from '#contract/launch'
 import { waitFor } from '../system/waiting'
 
-/** An app that cannot reach the display or set up its sandbox has died by then. */
+/** An app that cannot reach the display or set up its sandbox has exited within this time. */
 const START_MS = 1500
 
 const requireFromHere = createRequire(import.meta.url)
@@ -33,7 +33,7 @@ async function windowCommand(appFolder: string): Promise<[string, ...string[]]> 
   return [await installedElectron(appFolder), ...switches, path.resolve(appFolder)]
 }
 
-/** Starts the desktop app with the same arguments. If it is running, the new process hands them over. */
+/** Starts the desktop app with the same arguments. If it is running, the new process passes them on. */
 export async function openWindow(appFolder: string, launch: Launch, args: readonly string[]): Promise<void> {
   if (launch.folder) await resolveFolder(launch.folder)
   if (process.platform === 'linux' && !process.env.DISPLAY && !process.env.WAYLAND_DISPLAY) {

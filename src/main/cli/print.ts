@@ -1,134 +1,164 @@
+import type { EngineClient } from '#contract/engine-client'
 import type { EntryOf } from '#contract/entries'
+import { CommandError, TurnError } from '#contract/errors'
 import type { SessionEvent } from '#contract/events'
-import { CommandError } from '#contract/errors'
-import { createEngine, type Engine } from '../engine/engine'
-import { isToolHidden } from '../permissions/rules/tool-rules'
-import { launchImages, launchSession } from '../projects/launch'
-import { resolveFolder } from '../system/fs/resolve-folder'
-import { requireReadable } from '../settings/turn-checks'
-import { describeImageError } from '#contract/problem-text'
-import { holdYoungHeap } from '../system/young-heap'
-import type { Request } from './arguments'
+import type { ImagePart } from '#contract/messages'
+import { describeImageError, describeSettingsProblem } from '#contract/problem-text'
+import { parseUserCommand } from '#contract/user-commands'
+import { startLocalEngine } from '../engine/local'
+import { logged } from '../system/log'
+import type { PrintRequest } from './arguments'
+import { describeError, describeRetry, printNote, UsageError } from './messages'
 import { decodePipedInput, readPipedInput } from './piped-input'
 import { Report } from './report'
-import { slashCommandOf } from './slash-commands'
-import { extensionWarnings, warningsOf } from './warnings'
-import { describeError, describeRetry, tell, UsageError } from './words'
-import { reportWorktree } from './worktree-report'
+import { prepareCommand, type PreparedCommand } from './user-commands'
+import { listExtensionWarnings, listRunWarnings } from './warnings'
 
-type PrintRequest = Extract<Request, { kind: 'print' }>
-type Listen = (listener: (event: SessionEvent) => void) => void
+type SessionAddress = { root: string; sessionId: string }
 
 const OLLAMA_WARNING =
-  'Ollama gave the model a small context window, and cuts what does not fit. Start it with OLLAMA_CONTEXT_LENGTH=64000 or more.'
+  'Ollama gave the model a small context window, and drops what does not fit. Start it with OLLAMA_CONTEXT_LENGTH=64000 or more.'
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
 
-function wholeTask(task: string, piped: string): string {
-  const text = [task, piped].filter((part) => part.trim()).join('\n\n')
-  if (!text) throw new UsageError('Give a task: coppice -p "TASK", or pipe one in.')
-  return text
-}
-
-function turnEnding(listen: Listen, report: Report): Promise<EntryOf<'turn-end'>> {
-  let toldAt = 0
-  return new Promise((resolve) => {
-    listen((event) => {
-      if (event.type === 'entry') {
-        report.add(event.entry)
-        for (const file of (event.entry.type === 'context' && event.entry.leftOut) || [])
-          tell(`${file} was not loaded. To see why: coppice -p /memory`)
-        if (event.entry.type === 'turn-end') resolve(event.entry)
-      } else if (event.type === 'state') {
-        const { retry } = event.state
-        if (retry && retry.at !== toldAt) tell(describeRetry(retry))
-        toldAt = retry?.at ?? 0
-      }
-    })
-  })
-}
-
-async function runTask(
-  engine: Engine,
-  request: PrintRequest,
-  report: Report,
-  listen: Listen,
-): Promise<number> {
-  const { commands, projects } = engine
-  const slashCommand = slashCommandOf(request.task, request.launch.resume !== undefined)
-  const piped = slashCommand ? null : await readPipedInput(request.task.trim() !== '')
-
-  const images = await launchImages(request.launch, engine.blobs).catch((error: unknown) => {
-    throw new UsageError(describeImageError(error) ?? describeError(error))
-  })
-
-  const folder = await resolveFolder(process.cwd())
-  const opened = await projects.open(folder, request.launch.options)
-  const text = piped
-    ? wholeTask(request.task, decodePipedInput(piped, opened.settings.encoding))
-    : request.task
-  if (!slashCommand) requireReadable(opened.settings)
-
-  const at = await launchSession(projects, folder, request.launch)
-  const { root } = at
-  const { settings, family } = projects.sessionsOf(root).project
-  const toolNames = await projects.inSession(at, async ({ catalogue }) => {
-    if (!slashCommand) await catalogue.refresh()
-    return catalogue.names
-  })
-  if (!slashCommand)
-    for (const warning of await extensionWarnings(projects.sessionsOf(root).project)) tell(warning)
-  for (const warning of warningsOf(settings, request.launch.options, toolNames)) tell(warning)
-  if (root !== folder) await reportWorktree(family.worktrees, root)
-  const { transcript, state } = await commands['session.subscribe'](at)
-  if (state.heldElsewhere) throw new CommandError('session-held', at.sessionId)
-  await projects.inSession(at, ({ recorder }) => {
-    if (recorder.hasFoundDamage)
-      tell(
-        `Part of ${recorder.log.file} is damaged. The rest is used. Changes recorded in that part cannot be undone.`,
-      )
-  })
-  const model = await engine.models.resolve(transcript.model)
-  const tools = toolNames.filter((name) => !isToolHidden(name, settings.rules))
-  report.begin(at.sessionId, { cwd: root, model, tools, permissionMode: state.mode })
-  if (slashCommand) {
-    // The tokens of a summary count.
-    listen((event) => event.type === 'entry' && event.entry.type === 'summary' && report.add(event.entry))
-    const outcome = await slashCommand(engine, at, { model, transcript })
-    if (outcome.isReport && request.format === 'text')
-      return report.succeed(outcome.text) + Number(!outcome.ok)
-    return outcome.ok ? report.succeed(outcome.text) : report.fail(outcome.text)
-  }
-
-  // Loading has grown it enough. The process ends with the turn, so nothing lets go.
-  holdYoungHeap()
-  const ending = turnEnding(listen, report)
-  const stop = (): void => void commands['session.stop'](at)
-  for (const signal of STOP_SIGNALS) process.once(signal, stop)
-  // The reader has gone, as after `| head`.
-  process.stdout.on('error', stop)
-  await commands['session.send']({ ...at, text, images, when: 'now' })
-  const ended = await ending
-  if (engine.models.isCrampedByOllama) tell(OLLAMA_WARNING)
-  return report.endTurn(ended)
-}
-
-/** Runs one turn without a window and gives the exit code. */
+/** Runs one turn or one user command without a window, and returns the exit code. */
 export async function print(request: PrintRequest): Promise<number> {
   const report = new Report(request.format, request.verbose)
-  let listener: ((event: SessionEvent) => void) | undefined
-  const engine = createEngine({
-    environment: process.env,
-    unattended: true,
-    loginShell: false,
-    onEvent: (event) => event.type === 'session' && listener?.(event.event),
-    onSetAside: (file) => tell(`A file could not be understood and was set aside as ${file}`),
+  const engine = startLocalEngine({ environment: process.env, unattended: true, loginShell: false })
+  engine.onEvent((event) => {
+    if (event.type === 'file-set-aside')
+      printNote(`A file could not be read and was renamed to ${event.file}`)
   })
   try {
-    return await runTask(engine, request, report, (next) => (listener = next))
+    return await run(engine, request, report)
   } catch (error) {
     if (error instanceof UsageError) throw error
     return report.fail(describeError(error))
   } finally {
     await engine.close()
   }
+}
+
+async function run(engine: EngineClient, request: PrintRequest, report: Report): Promise<number> {
+  const { launch } = request
+  const { folder, text, images, command } = await readInput(engine, request)
+  if (!command) await requireReadableSettings(engine, folder)
+
+  const at = await engine.invoke('project.launch', { root: folder, launch })
+  const { root, sessionId } = at
+  if (root !== folder) await waitForWorktree(engine, root)
+  const { transcript, state } = await engine.invoke('session.subscribe', at)
+  if (state.heldElsewhere) throw new CommandError('session-held', sessionId)
+
+  const details = await engine.invoke('project.describeSession', { ...at, connect: !command })
+  const settings = await engine.invoke('project.settings', { root })
+  if (!command) listExtensionWarnings(details).forEach(printNote)
+  listRunWarnings(settings, launch.options, details).forEach(printNote)
+  const { model } = details
+  const tools = details.tools.flatMap(({ name, isHidden }) => (isHidden ? [] : name))
+  report.begin(sessionId, { cwd: root, model, tools, permissionMode: state.mode })
+
+  if (command) {
+    // The tokens that `/compact` uses are counted.
+    onSessionEvent(engine, (event) => {
+      if (event.type === 'entry' && event.entry.type === 'summary') report.add(event.entry)
+    })
+    return report.endCommand(await command({ engine, at, model, transcript }))
+  }
+  const ended = await runTurn(engine, at, { text, images }, report)
+  if (ended.outcome !== 'stopped' && ended.outcome !== 'blocked') {
+    const described = await engine.invoke('model.describe', { model: transcript.model })
+    if (described?.isCrampedByOllama) printNote(OLLAMA_WARNING)
+  }
+  return report.endTurn(ended)
+}
+
+/** Opens the current folder, and reads the task from the arguments and the pipe. */
+async function readInput(
+  engine: EngineClient,
+  { task, launch }: PrintRequest,
+): Promise<{ folder: string; text: string; images: ImagePart[]; command: PreparedCommand | null }> {
+  const isResuming = launch.resume !== undefined
+  const call = parseUserCommand(task)
+  const command = call && prepareCommand(call, isResuming)
+  const bytes = command ? null : await readPipedInput(task.trim() !== '')
+
+  const images: ImagePart[] = []
+  try {
+    for (const path of launch.images ?? []) images.push(await engine.invoke('image.addFile', { path }))
+  } catch (error) {
+    throw new UsageError(describeImageError(error) ?? describeError(error))
+  }
+
+  const { root: folder } = await engine.invoke('project.open', {
+    path: process.cwd(),
+    options: launch.options,
+  })
+  const piped = bytes ? await decodePipedInput(engine, folder, bytes) : ''
+  const text = [task, piped].filter((part) => part.trim()).join('\n\n')
+  if (!text) throw new UsageError('Give a task: coppice -p "TASK", or pipe one in.')
+  // A command may be piped in too, but a piped document that only starts like a command is a task.
+  const pipedCall = task.trim() ? null : parseUserCommand(piped)
+  return {
+    folder,
+    text,
+    images,
+    command: pipedCall?.isWellFormed ? prepareCommand(pipedCall, isResuming) : command,
+  }
+}
+
+/** Nobody can be asked for approval, so a run stops while its deny rules are unknown. */
+async function requireReadableSettings(engine: EngineClient, root: string): Promise<void> {
+  const { problems } = await engine.invoke('project.settings', { root })
+  const blocking = problems.filter(({ isBlocking }) => isBlocking).map(describeSettingsProblem)
+  if (blocking.length > 0) throw new TurnError({ kind: 'settings', detail: blocking.join('\n') })
+}
+
+/** Says where the run works, and waits for the worktree's set-up if one is running. */
+async function waitForWorktree(engine: EngineClient, root: string): Promise<void> {
+  const worktree = await engine.invoke('worktree.find', { root })
+  printNote(`Working in ${root}${worktree?.branch ? `, on ${worktree.branch}` : ''}.`)
+  if (worktree?.setup?.status !== 'running') return
+
+  printNote(`> Set-up: ${worktree.setup.command}`)
+  let stop = (): void => {}
+  const stopped = new Promise<never>((_resolve, reject) => {
+    stop = () => reject(new Error('Stopped during the set-up. The worktree is kept.'))
+  })
+  process.once('SIGINT', stop)
+  const waiting = Promise.race([engine.invoke('worktree.waitForSetup', { root }), stopped])
+  const setup = await waiting.finally(() => process.off('SIGINT', stop))
+  printNote((await engine.invoke('worktree.setupOutput', { root })).trimEnd())
+  if (setup?.status !== 'passed') printNote('The set-up failed. The task continues without it.')
+}
+
+function onSessionEvent(engine: EngineClient, listener: (event: SessionEvent) => void): void {
+  engine.onEvent((event) => event.type === 'session' && listener(event.event))
+}
+
+/** Sends the message, prints the turn's progress, and resolves with the entry that ends the turn. */
+function runTurn(
+  engine: EngineClient,
+  at: SessionAddress,
+  message: { text: string; images: ImagePart[] },
+  report: Report,
+): Promise<EntryOf<'turn-end'>> {
+  const stop = (): void => void engine.invoke('session.stop', at).catch(logged('stop the turn'))
+  for (const signal of STOP_SIGNALS) process.once(signal, stop)
+  // The program that reads the output has exited, as after `| head`.
+  process.stdout.on('error', stop)
+
+  let reportedRetry = 0
+  return new Promise((resolve, reject) => {
+    onSessionEvent(engine, (event) => {
+      if (event.type === 'entry') {
+        report.add(event.entry)
+        if (event.entry.type === 'turn-end') resolve(event.entry)
+      } else if (event.type === 'state') {
+        const { retry } = event.state
+        if (retry && retry.at !== reportedRetry) printNote(describeRetry(retry))
+        reportedRetry = retry?.at ?? 0
+      }
+    })
+    engine.invoke('session.send', { ...at, ...message, when: 'now' }).catch(reject)
+  })
 }

@@ -4,7 +4,15 @@ import { textOf, type Usage } from '#contract/messages'
 import type { Mode } from '#contract/permissions'
 import { REPLY_WARNINGS } from '#contract/problem-text'
 import type { OutputFormat } from './arguments'
-import { describeEnding, tell } from './words'
+import { describeEnding, printNote } from './messages'
+
+/** The result of a user command. */
+export interface CommandOutcome {
+  text: string
+  ok: boolean
+  /** The text goes to stdout even when `ok` is false. */
+  isReport?: boolean
+}
 
 interface Denial {
   tool_name: string
@@ -12,7 +20,7 @@ interface Denial {
   tool_input: Record<string, unknown>
 }
 
-function usageJson(usages: readonly (Usage | undefined)[]): Record<string, number> {
+function sumUsage(usages: readonly (Usage | undefined)[]): Record<string, number> {
   const total = (field: 'input' | 'output' | 'cached'): number =>
     usages.reduce((sum, usage) => sum + (usage?.[field] ?? 0), 0)
   // As in CSC's output, `input_tokens` leaves out those that came from the cache.
@@ -23,8 +31,8 @@ function usageJson(usages: readonly (Usage | undefined)[]): Record<string, numbe
   }
 }
 
-/** `null` unless the price of every request is known, since a part would pass for the whole. */
-function costOf(usages: readonly (Usage | undefined)[]): number | null {
+/** `null` unless the price of every request is known, because a partial sum would look like the total. */
+function sumCosts(usages: readonly (Usage | undefined)[]): number | null {
   const costs = usages.flatMap((usage) => (usage ? [usage.cost] : []))
   if (costs.length === 0 || costs.includes(undefined)) return null
   return Number(costs.reduce((sum: number, cost = 0) => sum + cost, 0).toFixed(10))
@@ -63,14 +71,17 @@ export class Report {
     if (entry.type === 'approval' && !entry.host) this.#approvals.set(entry.callId, entry)
     if (entry.type === 'summary') {
       this.#summaries.push(entry)
-      tell(`Summarised the conversation from ${entry.before} to ${entry.after} tokens.`)
+      printNote(`Summarised the conversation from ${entry.before} to ${entry.after} tokens.`)
     }
+    if (entry.type === 'context')
+      for (const file of entry.leftOut ?? [])
+        printNote(`${file} was not loaded. To see why: coppice -p /memory`)
     if (entry.type === 'usage') this.#subagentUsages.push(entry.usage)
-    if (entry.type === 'notice') tell(`${entry.source}: ${entry.text}`)
+    if (entry.type === 'notice') printNote(`${entry.source}: ${entry.text}`)
     if (entry.type === 'result') this.#addResult(entry)
   }
 
-  /** Each of these three ends the run and gives its exit code. */
+  /** `endTurn`, `endCommand` and `fail` each end the run and return its exit code. */
   endTurn({ outcome, failure }: EntryOf<'turn-end'>): number {
     if (outcome !== 'done') {
       return this.fail(
@@ -79,19 +90,24 @@ export class Report {
       )
     }
     const last = this.#replies.at(-1)
-    if (last?.finish === 'length') tell('The reply was cut short by the model’s output limit.')
-    if (last?.finish === 'filtered') tell('The reply was cut short by the provider’s content filter.')
-    return this.succeed(last?.text ?? '')
+    if (last?.finish === 'length') printNote('The reply was cut short by the model’s output limit.')
+    if (last?.finish === 'filtered') printNote('The reply was cut short by the provider’s content filter.')
+    return this.#succeed(last?.text ?? '')
   }
 
-  succeed(answer: string): number {
+  endCommand({ text, ok, isReport }: CommandOutcome): number {
+    if (isReport && this.#format === 'text') return this.#succeed(text) + Number(!ok)
+    return ok ? this.#succeed(text) : this.fail(text)
+  }
+
+  #succeed(answer: string): number {
     if (this.#format === 'text') process.stdout.write(answer.endsWith('\n') ? answer : `${answer}\n`)
     else this.#printResult('success', answer)
     return 0
   }
 
   fail(message: string, subtype = 'error_during_execution'): number {
-    tell(message)
+    printNote(message)
     if (this.#format !== 'text') this.#printResult(subtype, message)
     return 1
   }
@@ -99,43 +115,43 @@ export class Report {
   #addReply(entry: EntryOf<'assistant'>): void {
     this.#replies.push(entry)
     for (const { kind, detail } of entry.warnings ?? [])
-      tell(REPLY_WARNINGS[kind].replace('{{detail}}', () => detail))
+      printNote(REPLY_WARNINGS[kind].replace('{{detail}}', () => detail))
     const content: object[] = []
     if (entry.reasoning) content.push({ type: 'thinking', thinking: entry.reasoning })
     if (entry.text) content.push({ type: 'text', text: entry.text })
-    if (entry.text.trim() && entry.calls.length > 0) tell(entry.text.trim())
+    if (entry.text.trim() && entry.calls.length > 0) printNote(entry.text.trim())
     for (const call of entry.calls) {
       const invocation = parseCall(call)
       this.#calls.set(call.id, invocation)
       content.push({ type: 'tool_use', id: call.id, ...invocation })
-      tell(`> ${invocation.name} ${findSubject(invocation)}`.trimEnd())
+      printNote(`> ${invocation.name} ${findSubject(invocation)}`.trimEnd())
     }
-    const message = { role: 'assistant', model: entry.model, content, usage: usageJson([entry.usage]) }
+    const message = { role: 'assistant', model: entry.model, content, usage: sumUsage([entry.usage]) }
     this.#stream({ type: 'assistant', message })
   }
 
   #addResult({ callId, tool, status, parts }: EntryOf<'result'>): void {
     const text = textOf(parts)
-    if (this.#isVerbose) tell(text)
+    if (this.#isVerbose) printNote(text)
     if (status === 'denied') {
       this.#denials.push({
         tool_name: tool,
         tool_use_id: callId,
         tool_input: this.#calls.get(callId)?.input ?? {},
       })
-      tell(`  ${tool} was denied: ${this.#causeOfDenial(callId)}`)
+      printNote(`  ${tool} was denied: ${this.#describeDenial(callId)}`)
     }
     const result = { type: 'tool_result', tool_use_id: callId, content: text, is_error: status !== 'ok' }
     this.#stream({ type: 'user', message: { role: 'user', content: [result] } })
   }
 
-  #causeOfDenial(callId: string): string {
+  #describeDenial(callId: string): string {
     const { by, rules = [], note = '' } = this.#approvals.get(callId) ?? {}
     if (by === 'rule') return `a rule forbids it: ${rules.join(', ')}`
     if (by === 'hook') return `a hook blocked it. ${note}`
     if (by === 'auto') return `auto mode blocked it. ${note}`
     if (this.#mode === 'plan') return 'plan mode allows only reading.'
-    return 'it needs approval. See --allowedTools, or go on in the window with: coppice -c'
+    return 'it needs approval. See --allowedTools, or continue in the window with: coppice -c'
   }
 
   #printResult(subtype: string, result: string): void {
@@ -149,8 +165,8 @@ export class Report {
       result,
       num_turns: this.#replies.length,
       duration_ms: Date.now() - this.#startedAt,
-      total_cost_usd: costOf(usages),
-      usage: usageJson(usages),
+      total_cost_usd: sumCosts(usages),
+      usage: sumUsage(usages),
       permission_denials: this.#denials,
     })
   }

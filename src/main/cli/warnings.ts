@@ -1,15 +1,14 @@
-import { parseRule } from '#contract/rule-syntax'
-import { describeExtensionProblem, describeSettingsProblem } from '#contract/problem-text'
 import type { RunOptions } from '#contract/launch'
-import type { Project } from '../projects/project'
-import type { Settings } from '../settings/settings'
+import type { RunSettings, SessionDetails } from '#contract/print-commands'
+import { describeExtensionProblem, describeSettingsProblem } from '#contract/problem-text'
+import { parseRule } from '#contract/rule-syntax'
 
 const MAX_NAMED_ITEMS = 5
 
-function trustWarnings({ isTrusted, untrusted }: Settings): string[] {
+function listTrustWarnings({ isTrusted, untrusted }: RunSettings): string[] {
   const named = untrusted.slice(0, MAX_NAMED_ITEMS).map(({ file, text }) => `  ${file}: ${text}`)
   const more = untrusted.length > named.length ? [`  and ${untrusted.length - named.length} more`] : []
-  const ignored = untrusted.length > 0 ? [...named, ...more] : []
+  const ignored = [...named, ...more]
   if (!isTrusted) {
     const also = ignored.length > 0 ? ' These of its settings are ignored:' : ''
     return [
@@ -25,11 +24,15 @@ function trustWarnings({ isTrusted, untrusted }: Settings): string[] {
 }
 
 /** What a `-p` run was given and will not use. */
-export function warningsOf(settings: Settings, options: RunOptions, toolNames: readonly string[]): string[] {
+export function listRunWarnings(
+  settings: RunSettings,
+  options: RunOptions,
+  { tools, damagedLog }: SessionDetails,
+): string[] {
   const { allowedTools = [], permissionMode } = options
   const unknown = allowedTools
     .map((rule) => parseRule(rule)?.tool ?? rule)
-    .filter((tool) => !toolNames.includes(tool) && !/^(mcp__|WebSearch$)/.test(tool))
+    .filter((tool) => !tools.some(({ name }) => name === tool) && !/^(mcp__|WebSearch$)/.test(tool))
   return [
     ...unknown.map((tool) => `--allowedTools: there is no tool ${tool}, so it is ignored.`),
     ...(settings.managedRulesOnly && allowedTools.length > 0
@@ -41,17 +44,19 @@ export function warningsOf(settings: Settings, options: RunOptions, toolNames: r
     ...settings.problems
       .filter(({ isBlocking }) => !isBlocking)
       .map((problem) => `Ignored: ${describeSettingsProblem(problem)}`),
-    ...trustWarnings(settings),
+    ...listTrustWarnings(settings),
+    ...(damagedLog
+      ? [
+          `Part of ${damagedLog} is damaged. The rest is used. Changes recorded in that part cannot be undone.`,
+        ]
+      : []),
   ]
 }
 
-/** The extensions that a `-p` run goes without. */
-export async function extensionWarnings({ extensions, mcp }: Project): Promise<string[]> {
-  const problems = Object.values((await extensions.latest()).problems).flat()
+/** The extensions that a `-p` run cannot use. */
+export function listExtensionWarnings({ extensionProblems, failedServers }: SessionDetails): string[] {
   return [
-    ...problems.map((problem) => `Ignored: ${describeExtensionProblem(problem)}`),
-    ...mcp.all.flatMap(({ definition, failure }) =>
-      failure ? `The MCP server ${definition.name} is not connected: ${failure}` : [],
-    ),
+    ...extensionProblems.map((problem) => `Ignored: ${describeExtensionProblem(problem)}`),
+    ...failedServers.map(({ name, failure }) => `The MCP server ${name} is not connected: ${failure}`),
   ]
 }

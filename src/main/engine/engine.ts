@@ -20,6 +20,7 @@ import { createMerging } from './commands/merging'
 import { KnownFolders } from '../projects/moves/known-folders'
 import { panelCommands } from './commands/panels'
 import { permissionCommands } from './commands/permissions'
+import { printCommands } from './commands/print'
 import { Projects } from '../projects/projects'
 import type { Services } from '../projects/services'
 import { storageCommands } from './commands/storage'
@@ -149,6 +150,7 @@ export function createEngine(options: EngineOptions): Engine {
     ...sessionCommands(projects, blobs),
     ...modelCommands(services, options.environment),
     ...contextCommands(projects),
+    ...printCommands(projects, services),
     ...permissionCommands(projects, settingsOptions),
     ...extensionCommands(projects, services),
     ...historyCommands(projects, services, options.environment),

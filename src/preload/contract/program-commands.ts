@@ -3,6 +3,7 @@ import type { ModelStatus, ProjectStatus } from './app-state'
 import { command, nothing, project } from './command'
 import { launchSchema, runOptionsSchema } from './launch'
 import type { ImagePart } from './messages'
+import { printCommands } from './print-commands'
 
 /** A project folder that has been moved. With `isReplaced`, another folder is now at `from`. */
 export interface FolderMove {
@@ -24,6 +25,8 @@ export interface RunningWork {
 
 /** The engine's commands for a client program. The window's page cannot send them: they set flags and name any file. */
 export const programCommands = {
+  ...printCommands,
+
   /** Runs nothing in the folder. Opening it again only adds the options, which hold in all its worktrees. */
   'project.open': command(
     z.object({ path: z.string().min(1), options: runOptionsSchema.optional() }),

@@ -9,10 +9,10 @@ import {
 } from '#contract/errors'
 import { toDiskError } from '../system/fs/disk-error'
 
-/** A mistake in how the command was called. It exits with 2. */
+/** A mistake in how the command was called. The exit code is 2. */
 export class UsageError extends Error {}
 
-const GO_ON = 'Go on with: coppice -p -c "continue"'
+const CONTINUE_HINT = 'Continue with: coppice -p -c "continue"'
 
 const FAILURES: Record<TurnFailure['kind'], [cause: string, next: string]> = {
   'no-model': [
@@ -20,7 +20,7 @@ const FAILURES: Record<TurnFailure['kind'], [cause: string, next: string]> = {
     'Set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL, or set one up in the window.',
   ],
   auth: ['The API key was not accepted', 'Correct OPENAI_API_KEY, or the key in the window’s settings.'],
-  quota: ['The account is out of credit or allowance', 'Top it up, or use another endpoint.'],
+  quota: ['The account is out of credit or allowance', 'Add credit, or use another endpoint.'],
   'rate-limit': ['The endpoint is limiting requests', 'Wait a little and try again.'],
   'not-found': [
     'The model or address was not found',
@@ -36,7 +36,7 @@ const FAILURES: Record<TurnFailure['kind'], [cause: string, next: string]> = {
     'Check that the server is running, and check OPENAI_BASE_URL.',
   ],
   server: ['The endpoint failed', 'Try again later.'],
-  incomplete: ['The reply broke off', 'Check the connection and try again.'],
+  incomplete: ['The reply was incomplete', 'Check the connection and try again.'],
   empty: ['The model gave no answer', `Try another --model. Or ask it again: coppice -p -c "continue"`],
   endless: [
     'The model’s reply did not end',
@@ -49,21 +49,21 @@ const FAILURES: Record<TurnFailure['kind'], [cause: string, next: string]> = {
   ],
   settings: [
     'The settings cannot be read, so their deny rules are unknown',
-    'Mend the file and run this again.',
+    'Fix the file and run this again.',
   ],
-  internal: ['Coppice ran into an error', 'Try again, and report it if it comes back.'],
+  internal: ['Coppice ran into an error', 'Try again, and report it if it happens again.'],
 }
 
-const REFUSALS: Partial<Record<CommandErrorCode, (detail: string) => string>> = {
+const COMMAND_ERRORS: Partial<Record<CommandErrorCode, (detail: string) => string>> = {
   'folder-missing': (folder) => `There is no folder ${folder}. Check the path, or pass -p to run a task.`,
-  'not-a-folder': (file) => `${file} is a file. Give the folder that holds it.`,
+  'not-a-folder': (file) => `${file} is a file. Give the folder that contains it.`,
   'session-missing': (wanted) =>
     `No session of this folder was found for ${wanted}. Leave out -c and -r to start one.`,
   'session-unreadable': (file) =>
     `${file} is not a readable session log. It was left as it is; start a new session.`,
   'session-too-new': (file) => `${file} was written by a newer Coppice. Update Coppice to open it.`,
   'session-held': (id) =>
-    `Session ${id} is open in another Coppice process. Add --fork-session to go on in a copy.`,
+    `Session ${id} is open in another Coppice process. Add --fork-session to continue in a copy.`,
   'moved-while-open': (folder) =>
     `${folder} was moved or replaced while another Coppice process had it open. Close it there, then try again.`,
   untrusted: (folder) =>
@@ -71,27 +71,29 @@ const REFUSALS: Partial<Record<CommandErrorCode, (detail: string) => string>> = 
   'no-git': () => 'Worktrees need git, which is not installed. Install it, or leave out -w.',
   'no-repository': () => 'This folder is not a git repository. Run git init and commit, or leave out -w.',
   'no-commit': () => 'This repository has no commit to branch from. Make a first commit, or leave out -w.',
-  'bad-worktree-name': (name) => `${name} cannot name a folder and a branch. Use letters, digits and dashes.`,
+  'bad-worktree-name': (name) =>
+    `${name} is not a valid name for a folder and a branch. Use letters, digits and dashes.`,
   'too-much-to-copy': (limit) =>
     `The ignored files to copy are over the limit (${limit} files). Name fewer in .worktreeinclude.`,
   'worktree-missing': (folder) =>
     `The worktree ${folder} has been deleted. Recreate it in the window, or use another name.`,
-  'worktree-in-the-way': (folder) => `${folder} is in the way. Move it, or use another name.`,
+  'worktree-in-the-way': (folder) => `${folder} already exists. Move it, or use another name.`,
   'disk-full': (cause) => `The disk is full (${cause}). Free some space, then try again.`,
-  'no-access': (cause) => `A file or folder is read-only or closed to you (${cause}). Check its permissions.`,
-  'git-failed': (words) => `Git failed: ${words}`,
-  'settings-broken': (file) => `${file} cannot be read, so it was not changed. Mend it first.`,
+  'no-access': (cause) =>
+    `Permission denied, or a file or folder is read-only (${cause}). Check its permissions.`,
+  'git-failed': (output) => `Git failed: ${output}`,
+  'settings-broken': (file) => `${file} cannot be read, so it was not changed. Fix it first.`,
   'settings-not-saved': (cause) => `The settings could not be saved: ${cause}`,
   'nothing-to-compact': () => 'There is nothing to summarise yet.',
-  'compaction-failed': (cause) => `No summary was made, and the conversation is as it was: ${cause}`,
+  'compaction-failed': (cause) => `No summary was made, and the conversation is unchanged: ${cause}`,
   'message-too-long': (limit) =>
     `The task is over ${limit} characters. Save the text in a file and name it in the task.`,
 }
 
 const ENDINGS: Partial<Record<TurnOutcome, string>> = {
   blocked: 'A hook or a skill ended the turn, for the reason above.',
-  'step-limit': `Paused at the step limit (--max-turns). ${GO_ON}`,
-  repeating: `Paused: the model kept repeating the same calls with the same results, even after a warning. ${GO_ON}`,
+  'step-limit': `Paused at the step limit (--max-turns). ${CONTINUE_HINT}`,
+  repeating: `Paused: the model kept repeating the same calls with the same results, even after a warning. ${CONTINUE_HINT}`,
 }
 
 function describeFailure({ kind, detail, endpoint }: TurnFailure): string {
@@ -101,25 +103,23 @@ function describeFailure({ kind, detail, endpoint }: TurnFailure): string {
 
 export function describeRetry({ failure, at, until }: Retry): string {
   const seconds = Math.max(1, Math.round((at - Date.now()) / 1000))
-  const patience = until
-    ? `, and for up to ${Math.max(1, Math.round((until - Date.now()) / 60_000))} min`
-    : ''
-  return `${FAILURES[failure.kind][0]}: ${failure.detail.replace(/\.$/, '')}. Trying again in ${seconds} s${patience}…`
+  const limit = until ? `, and for up to ${Math.max(1, Math.round((until - Date.now()) / 60_000))} min` : ''
+  return `${FAILURES[failure.kind][0]}: ${failure.detail.replace(/\.$/, '')}. Trying again in ${seconds} s${limit}…`
 }
 
 export function describeError(error: unknown): string {
   if (error instanceof TurnError) return describeFailure(error.failure)
-  const refusal = toDiskError(error) ?? error
-  if (refusal instanceof CommandError) return REFUSALS[refusal.code]?.(refusal.detail) ?? refusal.detail
+  const cause = toDiskError(error) ?? error
+  if (cause instanceof CommandError) return COMMAND_ERRORS[cause.code]?.(cause.detail) ?? cause.detail
   return errorMessage(error)
 }
 
 /** Why a turn did not run to its end. */
 export function describeEnding(outcome: TurnOutcome, failure?: TurnFailure): string {
-  return failure ? describeFailure(failure) : (ENDINGS[outcome] ?? `Stopped. ${GO_ON}`)
+  return failure ? describeFailure(failure) : (ENDINGS[outcome] ?? `Stopped. ${CONTINUE_HINT}`)
 }
 
-/** Progress and errors go to stderr. Text from a model or a file must not be able to drive the terminal. */
-export function tell(text: string): void {
+/** Progress and errors go to stderr. Text from a model or a file must not be able to control the terminal. */
+export function printNote(text: string): void {
   process.stderr.write(`${text.replace(/[^\P{Cc}\n\t]/gu, '')}\n`)
 }

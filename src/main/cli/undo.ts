@@ -1,14 +1,18 @@
 import { isLoss } from '#contract/journal'
 import { defaultChoice, type KeptFile, type RestorePreview, type RestoreReport } from '#contract/restores'
-import { titleFrom } from '#contract/titles'
+import type { EngineClient } from '#contract/engine-client'
 import { describeGap } from '#contract/problem-text'
-import type { SlashCommand, SlashOutcome } from './slash-commands'
+import { titleFrom } from '#contract/titles'
+import type { Transcript } from '#contract/transcript'
+import type { CommandOutcome } from './report'
+
+type SessionAddress = { root: string; sessionId: string }
 
 const KEPT: Record<KeptFile['reason'], string> = {
   uncertain:
     'skipped, uncertain: it may be your change or another session’s, or the only copy. Choose in the window: coppice -c',
-  conflict: 'conflict: it was edited since in the same place. Choose in the window: coppice -c',
-  'holds-text': 'conflict: it holds text from another file that could not be restored',
+  conflict: 'conflict: the same lines were edited later. Choose in the window: coppice -c',
+  'holds-text': 'conflict: it contains text from another file that could not be restored',
   'behind-link': 'one of its folders is now a link or a file',
   unreadable: 'it cannot be read',
   expired: 'its saved copy has expired or is damaged',
@@ -16,7 +20,7 @@ const KEPT: Record<KeptFile['reason'], string> = {
   failed: 'it could not be written',
 }
 
-function caveats({ gaps, headMoved }: RestorePreview): string[] {
+function listCaveats({ gaps, headMoved }: RestorePreview): string[] {
   return [
     ...gaps.map((gap) => `Not recorded: ${describeGap(gap)}`),
     ...(headMoved
@@ -25,11 +29,11 @@ function caveats({ gaps, headMoved }: RestorePreview): string[] {
   ]
 }
 
-function outcomeOf(
+function describeRestore(
   verb: string,
   { restored, index, kept, conversation }: RestoreReport,
   notes: string[],
-): SlashOutcome {
+): CommandOutcome {
   const lines = [
     restored.length > 0
       ? `${verb} ${restored.length} ${restored.length === 1 ? 'file' : 'files'}:`
@@ -38,7 +42,7 @@ function outcomeOf(
     ...(index ? [`Restored in git’s index: ${index.join(', ')}`] : []),
     ...(conversation ? ['The conversation was restored too.'] : []),
     ...kept.map(
-      ({ path, reason, detail }) => `Left alone: ${path} (${KEPT[reason]}${detail ? `: ${detail}` : ''})`,
+      ({ path, reason, detail }) => `Not restored: ${path} (${KEPT[reason]}${detail ? `: ${detail}` : ''})`,
     ),
     ...notes,
   ]
@@ -47,28 +51,40 @@ function outcomeOf(
 }
 
 /** Finishes a restore that was killed, or else reverts the last turn that changed files. */
-export const undo: SlashCommand = async ({ commands }, at, { transcript }) => {
+export async function undo(
+  engine: EngineClient,
+  at: SessionAddress,
+  transcript: Transcript,
+): Promise<CommandOutcome> {
   const last = transcript.byId[transcript.order.at(-1) ?? '']
   if (last?.kind === 'restore' && last.interrupted) {
-    return outcomeOf('Finished the interrupted restore of', await commands['restore.finish'](at), [])
+    return describeRestore(
+      'Finished the interrupted restore of',
+      await engine.invoke('restore.finish', at),
+      [],
+    )
   }
-  const preview = await commands['restore.preview']({ ...at, target: { kind: 'turn' } })
+  const preview = await engine.invoke('restore.preview', { ...at, target: { kind: 'turn' } })
   if (!preview) return { text: 'There is nothing to undo.', ok: true }
-  const report = await commands['restore.apply']({ ...at, ...defaultChoice(preview) })
+  const report = await engine.invoke('restore.apply', { ...at, ...defaultChoice(preview) })
   const asked = preview.target.kind === 'turn' ? transcript.byId[preview.target.turn ?? ''] : undefined
   const title = asked?.kind === 'user' ? `: ${titleFrom(asked.text)}` : '.'
   const which = preview.skipsTurns
     ? [`The latest turn had no recorded change left, so this undid an earlier one${title}`]
     : []
   const advice =
-    report.restored.length > 0 || report.index ? ['Take this back with: coppice -p -c /redo'] : []
-  const { text, ok } = outcomeOf('Undid the changes to', report, [...which, ...caveats(preview), ...advice])
+    report.restored.length > 0 || report.index ? ['To reverse this, run: coppice -p -c /redo'] : []
+  const { text, ok } = describeRestore('Undid the changes to', report, [
+    ...which,
+    ...listCaveats(preview),
+    ...advice,
+  ])
   return { text, ok: ok && !preview.gaps.some(isLoss) }
 }
 
-export const redo: SlashCommand = async ({ commands }, at) => {
-  const preview = await commands['restore.preview']({ ...at, target: { kind: 'redo' } })
+export async function redo(engine: EngineClient, at: SessionAddress): Promise<CommandOutcome> {
+  const preview = await engine.invoke('restore.preview', { ...at, target: { kind: 'redo' } })
   if (!preview) return { text: 'There is nothing to redo.', ok: true }
-  const report = await commands['restore.apply']({ ...at, ...defaultChoice(preview) })
-  return outcomeOf('Redid the changes to', report, caveats(preview))
+  const report = await engine.invoke('restore.apply', { ...at, ...defaultChoice(preview) })
+  return describeRestore('Redid the changes to', report, listCaveats(preview))
 }

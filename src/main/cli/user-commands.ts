@@ -1,0 +1,218 @@
+import { writeFile } from 'node:fs/promises'
+import { engineCommands } from '#contract/commands'
+import type { EngineClient } from '#contract/engine-client'
+import { errorMessage } from '#contract/errors'
+import { EFFORT_NAMES, parseEffort } from '#contract/model-options'
+import type { Transcript } from '#contract/transcript'
+import {
+  USER_COMMAND_NAMES,
+  USER_COMMANDS,
+  type UserCommandCall,
+  type UserCommandName,
+} from '#contract/user-commands'
+import { absolutePath } from '../system/fs/real-path'
+import {
+  formatContext,
+  formatExtensions,
+  formatFinding,
+  formatMemory,
+  formatNumber,
+  formatPermissions,
+  formatSource,
+} from './listings'
+import { UsageError } from './messages'
+import type { CommandOutcome } from './report'
+import { redo, undo } from './undo'
+
+interface Context {
+  engine: EngineClient
+  at: { root: string; sessionId: string }
+  argument: string
+  model: string
+  transcript: Transcript
+}
+
+interface Runner {
+  /** The command acts on an earlier conversation, so it needs `-c` or `-r`. */
+  needsSession?: true
+  /** Returns what is wrong with the argument. It is called before any session or worktree is created. */
+  check?: (argument: string) => string | false
+  /** A plain text means success. */
+  run: (context: Context) => Promise<string | CommandOutcome> | string
+}
+
+/**
+ * What a user command does without a window. `windowOnly` says what to use instead.
+ * `expanded-by-engine` is sent as a message, which the engine turns into a task.
+ */
+type TextHandler = Runner | { windowOnly: string } | 'expanded-by-engine'
+
+const PERMISSIONS: Runner = {
+  async run({ engine, at }) {
+    const view = await engine.invoke('permissions.view', at)
+    return { text: formatPermissions(view), ok: !view.problems.some(({ isBlocking }) => isBlocking) }
+  },
+}
+
+async function exportSession({ engine, at, argument }: Context): Promise<string | CommandOutcome> {
+  const { text } = await engine.invoke('history.markdown', at)
+  if (!argument) return text
+  const file = absolutePath(process.cwd(), argument.replace(/^(["'])(.*)\1$/, '$2'))
+  try {
+    await writeFile(file, text, { flag: 'wx' })
+    return `Exported the conversation to ${file}`
+  } catch (error) {
+    const next = 'Give the name of a new file in an existing folder, or leave it out to print the Markdown.'
+    return { text: `Could not export the conversation: ${errorMessage(error)}\n${next}`, ok: false }
+  }
+}
+
+function formatHelp(): string {
+  const lines = USER_COMMAND_NAMES.flatMap((name) => {
+    const handler = TEXT_HANDLERS[name]
+    const { argument = '', description } = USER_COMMANDS[name]
+    const isWindowOnly = typeof handler === 'object' && 'windowOnly' in handler
+    return isWindowOnly ? [] : `  ${`/${name} ${argument}`.padEnd(24)}${description}`
+  })
+  return [
+    'Give a task, a skill as "/NAME ARGUMENTS", or one of these:',
+    ...lines,
+    '  /coppice-help QUESTION  Answer from the manual',
+    'For the flags, run: coppice --help',
+  ].join('\n')
+}
+
+const TEXT_HANDLERS: Record<UserCommandName, TextHandler> = {
+  clear: { windowOnly: 'Each -p run without -c or -r starts a new session.' },
+  resume: { windowOnly: 'With -p, use --continue or --resume ID.' },
+  rename: {
+    check: (title) =>
+      !engineCommands['session.rename'].input.shape.title.safeParse(title).success &&
+      'Give a title of up to 200 characters: coppice -p -c "/rename TITLE"',
+    async run({ engine, at, argument: title }) {
+      await engine.invoke('session.rename', { ...at, title })
+      return `Renamed the session to "${title}".`
+    },
+  },
+  model: {
+    async run({ engine, at, argument, model }) {
+      if (argument) await engine.invoke('session.setModel', { ...at, model: argument })
+      return `The session uses ${argument || model || 'no model yet'}.`
+    },
+  },
+  effort: {
+    check: (word) =>
+      word !== '' && parseEffort(word) === undefined && `Give /effort one of ${EFFORT_NAMES.join(', ')}.`,
+    async run({ engine, at, argument, transcript }) {
+      const effort = parseEffort(argument)
+      if (effort !== undefined) await engine.invoke('session.setEffort', { ...at, effort })
+      return `The session's reasoning effort is ${(argument ? effort : transcript.effort) ?? 'auto'}.`
+    },
+  },
+  plan: { windowOnly: 'With -p, use --permission-mode plan.' },
+  permissions: PERMISSIONS,
+  sandbox: PERMISSIONS,
+  'add-dir': {
+    check: (path) => !path && 'Give a folder: coppice -p "/add-dir FOLDER". For one run, use --add-dir.',
+    async run({ engine, at, argument: path }) {
+      const added = await engine.invoke('permissions.addFolder', { ...at, path, scope: 'local' })
+      return `Added ${added} to this project's workspace.`
+    },
+  },
+  memory: {
+    check: (word) => !['', 'on', 'off'].includes(word) && 'Use /memory, /memory on or /memory off.',
+    async run({ engine, at: { root }, argument }) {
+      if (argument) await engine.invoke('memory.setOn', { root, isOn: argument === 'on' })
+      return formatMemory(await engine.invoke('memory.view', { root }))
+    },
+  },
+  init: 'expanded-by-engine',
+  compact: {
+    needsSession: true,
+    async run({ engine, at, argument: focus }) {
+      const sizes = await engine.invoke('context.compact', { ...at, focus })
+      if (!sizes) return { text: 'Stopped. The conversation is unchanged.', ok: false }
+      return `Compacted. The context now holds ${formatNumber(sizes.after)} tokens.`
+    },
+  },
+  context: { run: async ({ engine, at }) => formatContext(await engine.invoke('context.view', at)) },
+  skills: {
+    run: async ({ engine, at }) =>
+      formatExtensions(await engine.invoke('skills.list', at), (one) => [
+        `/${one.name}`,
+        one.description,
+        formatSource(one.origin),
+      ]),
+  },
+  agents: {
+    run: async ({ engine, at }) =>
+      formatExtensions(await engine.invoke('agents.list', at), (one) => [
+        one.name,
+        one.description,
+        formatSource(one.origin),
+      ]),
+  },
+  mcp: {
+    run: async ({ engine, at }) =>
+      formatExtensions(await engine.invoke('mcp.list', at), (one) => [
+        one.name,
+        one.state,
+        one.failure ?? `${one.tools.length} tools`,
+        formatSource(one.origin),
+      ]),
+  },
+  hooks: {
+    run: async ({ engine, at }) =>
+      formatExtensions(await engine.invoke('hooks.list', at), (one) => [
+        one.event,
+        one.matcher,
+        one.text,
+        formatSource(one.origin),
+      ]),
+  },
+  plugins: {
+    run: async ({ engine, at }) =>
+      formatExtensions(await engine.invoke('plugins.list', at), (one) => [
+        one.id,
+        one.isOn ? 'on' : 'off',
+        one.folder,
+      ]),
+  },
+  undo: { needsSession: true, run: ({ engine, at, transcript }) => undo(engine, at, transcript) },
+  redo: { needsSession: true, run: ({ engine, at }) => redo(engine, at) },
+  rewind: { windowOnly: 'With -p, use /undo.' },
+  fork: { windowOnly: 'With -p, use --fork-session.' },
+  worktree: { windowOnly: 'With -p, use: coppice -p --worktree NAME "TASK"' },
+  export: { needsSession: true, run: exportSession },
+  help: { run: formatHelp },
+  doctor: {
+    async run({ engine, at }) {
+      const findings = await engine.invoke('doctor.run', at)
+      const ok = findings.every(({ status }) => status !== 'failed')
+      return { text: findings.map(formatFinding).join('\n'), ok, isReport: true }
+    },
+  },
+}
+
+export type PreparedCommand = (context: Omit<Context, 'argument'>) => Promise<CommandOutcome>
+
+/** Throws a `UsageError` for a call that cannot run. Returns `null` where the text is to be sent as a message. */
+export function prepareCommand(call: UserCommandCall, isResuming: boolean): PreparedCommand | null {
+  const { name, argument } = call
+  const handler = TEXT_HANDLERS[name]
+  if (handler === 'expanded-by-engine') return null
+  if ('windowOnly' in handler) throw new UsageError(`/${name} is for the window. ${handler.windowOnly}`)
+  if (!call.isWellFormed) {
+    const takes = USER_COMMANDS[name].argument ? 'takes one line' : 'takes nothing after it'
+    throw new UsageError(`/${name} ${takes}. To send this text as a task, start it with another word.`)
+  }
+  if (handler.needsSession && !isResuming)
+    throw new UsageError(`/${name} needs a session. Add --continue or --resume ID.`)
+  const problem = handler.check?.(argument)
+  if (problem) throw new UsageError(problem)
+
+  return async (context) => {
+    const outcome = await handler.run({ ...context, argument })
+    return typeof outcome === 'string' ? { text: outcome, ok: true } : outcome
+  }
+}
