@@ -1,7 +1,7 @@
 import { chmod } from 'node:fs/promises'
 import react from '@vitejs/plugin-react'
 import { defineConfig } from 'electron-vite'
-import { engineInOneFile, firstScreenCompiledWhole, firstScreenInOneFile } from './scripts/start-up.mjs'
+import { engineInOneFile, pageInOneFile } from './scripts/start-up.mjs'
 
 export default defineConfig({
   main: {
@@ -9,7 +9,13 @@ export default defineConfig({
       // The command-line entry runs on plain Node, which may be older than Electron's.
       target: 'node20.19',
       rollupOptions: {
-        input: { index: 'src/main/index.ts', coppice: 'src/main/cli/index.ts' },
+        input: {
+          index: 'src/main/index.ts',
+          coppice: 'src/main/cli/index.ts',
+          // With these two, another entry can start the window on an engine in another process.
+          'start-desktop': 'src/main/desktop/start.ts',
+          'stdio-client': 'src/main/engine/stdio-client.ts',
+        },
         output: { codeSplitting: engineInOneFile },
         preserveEntrySignatures: 'allow-extension',
         // Its loader keeps an `eval` for JavaScript within a grammar, and the bash grammar has none.
@@ -23,11 +29,11 @@ export default defineConfig({
   // A sandboxed preload script has to be CommonJS.
   preload: { build: { rollupOptions: { output: { format: 'cjs' } } } },
   renderer: {
-    plugins: [react(), firstScreenCompiledWhole],
+    plugins: [react()],
     build: {
       minify: true,
       chunkSizeWarningLimit: 6000,
-      rollupOptions: { output: { codeSplitting: firstScreenInOneFile } },
+      rollupOptions: { output: { codeSplitting: pageInOneFile } },
     },
   },
 })

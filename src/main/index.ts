@@ -1,5 +1,6 @@
 import path from 'node:path'
 import { app } from 'electron'
+import type { Connect } from './desktop/engines'
 import { keepCompiledCode } from './system/compiled-code'
 import { makePrivateFolderSync } from './system/fs/private-files'
 import { StoragePaths } from './system/storage/paths'
@@ -10,11 +11,17 @@ function ownArguments(): string[] {
   return process.defaultApp ? args.slice(args.findIndex((arg) => !arg.startsWith('-')) + 1) : args
 }
 
-const storage = new StoragePaths(process.env)
-const userData = storage.own('window')
+/** The engine of this machine runs in this process. */
+const connect: Connect = async (host, services) => {
+  if (host !== undefined) throw new Error(`This version of Coppice cannot open projects on ${host}.`)
+  const { startLocalEngine } = await import('./engine/local')
+  return startLocalEngine({ environment: process.env, unattended: false, loginShell: true }, services)
+}
+
+const userData = new StoragePaths(process.env).own('window')
 makePrivateFolderSync(userData)
 app.setPath('userData', userData)
-// Only what is imported after this gains by it.
+// Only the modules that are imported after this line are cached.
 keepCompiledCode(path.join(userData, 'compile-cache'))
 const args = ownArguments()
 const launch =
@@ -22,4 +29,4 @@ const launch =
     ? (await import('./cli/arguments')).parseWindowArguments(args, process.cwd())
     : { options: {} }
 if (typeof launch === 'number') app.exit(launch)
-else await (await import('./desktop/start')).startDesktop(launch, storage, import.meta.dirname)
+else await (await import('./desktop/start')).startDesktop(launch, import.meta.dirname, connect)

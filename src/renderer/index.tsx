@@ -8,19 +8,21 @@ import { App } from './app/App'
 import { shieldComposition } from './app/composition'
 import { loadLater } from './app/later'
 import { startTranslations } from './i18n/translations'
+import { logError, logUncaughtErrors } from './state/core/bridge'
 import { connect, followTabs } from './state/core/connection'
 
 /** A hidden window draws no frame. */
 const FRAME_WAIT_MS = 200
 
+logUncaughtErrors()
 shieldComposition()
-// Otherwise the first screen is laid out twice, first in a stand-in.
+// Otherwise the first screen is laid out twice, first in a fallback font.
 void document.fonts.load(`1em 'Inter Variable'`)
 await connect()
 await startTranslations()
 
 const container = document.getElementById('root')
-if (container) flushSync(() => createRoot(container).render(<App />))
+if (container) flushSync(() => createRoot(container, { onCaughtError: logError }).render(<App />))
 
 void new Promise((drawn) => {
   requestAnimationFrame(() => setTimeout(drawn))

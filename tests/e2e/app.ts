@@ -83,6 +83,8 @@ export class App {
 }
 
 interface Fixtures {
+  /** Where the engine runs. `ENGINE=child` runs any test on an engine in a child process. */
+  engine: 'main' | 'child'
   /** A scratch home, which outlives a restart of the app. */
   home: string
   /** An empty folder named `storefront`. */
@@ -95,6 +97,8 @@ interface Fixtures {
 }
 
 export const test = base.extend<Fixtures, { display: void }>({
+  engine: [process.env.ENGINE === 'child' ? 'child' : 'main', { option: true }],
+
   display: [
     // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
     async ({}, provide) => {
@@ -135,14 +139,14 @@ export const test = base.extend<Fixtures, { display: void }>({
       OPENAI_MODEL: 'test-model',
     }),
 
-  launch: async ({ project, environment }, provide) => {
+  launch: async ({ project, environment, engine }, provide) => {
     const apps: App[] = []
     const pageErrors: string[] = []
     await provide(async ({ args = [project], env } = {}) => {
       const variables = Object.entries({ ...environment, ...env }).filter(([, value]) => value !== undefined)
       const electron = await _electron.launch({
         executablePath: createRequire(import.meta.url)('electron'),
-        args: [APP_FOLDER, ...args],
+        args: [engine === 'child' ? path.join(import.meta.dirname, 'stdio-app') : APP_FOLDER, ...args],
         env: Object.fromEntries(variables) as Record<string, string>,
         // The app's own theme setting decides, as it does for a user.
         colorScheme: null,

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import { readdirSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { call, lastResult, messageText, results } from '../support/model-server'
@@ -9,46 +10,57 @@ import { expect, processesIn, test } from './app'
 
 const bash = (command: string, more = {}) => ({ calls: [call('Bash', { command, ...more })] })
 
-test('fixes the failing tests through the diff dialog, and carries on after a restart', async ({
-  launch,
-  model,
-  project,
-  home,
-}) => {
-  writeFiles(project, FAILING_PROJECT)
-  commitAll(project)
-  model.script(
-    { text: 'First I will see what fails.', ...bash('npm test') },
-    { calls: [call('Read', { file_path: 'add.test.js' }), call('Read', { file_path: 'src/add.js' })] },
-    { calls: [call('Edit', { file_path: 'src/add.js', old_string: 'a - b', new_string: 'a + b' })] },
-    bash('npm test'),
-    (request) => ({ text: /fail 0/.test(lastResult(request)) ? 'The tests are **green**.' : 'Still red.' }),
-    { text: 'It subtracted.' },
-  )
-  const app = await launch()
-  await app.trust()
-  await app.send('Fix the failing tests')
-  await app.allow('npm test')
+for (const engine of ['main', 'child'] as const) {
+  test.describe(`with the engine in the ${engine} process`, () => {
+    test.use({ engine })
 
-  const diff = app.permission.locator('.monaco-diff-editor')
-  await expect(diff).toContainText(/return\sa\s-\sb/)
-  await expect(diff).toContainText(/return\sa\s\+\sb/)
-  await expect(app.conversation).toContainText('exit 1')
-  expect(readFileSync(path.join(project, 'src/add.js'), 'utf8')).toContain('a - b')
-  await app.allow('src/add.js')
-  await app.allow('npm test')
-  await expect(app.conversation).toContainText('The tests are green.')
-  await expect(app.conversation).toContainText('exit 0')
-  await expect(app.page.getByRole('tablist', { name: 'Panel' })).toContainText(/Changes\s*1/)
-  await app.quit()
+    test('fixes the failing tests through the diff dialog, and carries on after a restart', async ({
+      launch,
+      model,
+      project,
+      home,
+    }) => {
+      writeFiles(project, FAILING_PROJECT)
+      commitAll(project)
+      model.script(
+        { text: 'First I will see what fails.', ...bash('npm test') },
+        { calls: [call('Read', { file_path: 'add.test.js' }), call('Read', { file_path: 'src/add.js' })] },
+        { calls: [call('Edit', { file_path: 'src/add.js', old_string: 'a - b', new_string: 'a + b' })] },
+        bash('npm test'),
+        (request) => ({
+          text: /fail 0/.test(lastResult(request)) ? 'The tests are **green**.' : 'Still red.',
+        }),
+        { text: 'It subtracted.' },
+      )
+      const app = await launch()
+      await app.trust()
+      await app.send('Fix the failing tests')
+      await app.allow('npm test')
 
-  const reopened = await launch({ args: [] })
-  await expect(reopened.conversation).toContainText('The tests are green.')
-  await reopened.send('What was wrong?')
-  await expect(reopened.conversation).toContainText('It subtracted.')
-  expect(model.requests[5]!.messages.map(messageText)).toContain('The tests are **green**.')
-  expect(logFiles(home)).toHaveLength(1)
-})
+      const diff = app.permission.locator('.monaco-diff-editor')
+      await expect(diff).toContainText(/return\sa\s-\sb/)
+      await expect(diff).toContainText(/return\sa\s\+\sb/)
+      await expect(app.conversation).toContainText('exit 1')
+      expect(readFileSync(path.join(project, 'src/add.js'), 'utf8')).toContain('a - b')
+      await app.allow('src/add.js')
+      await app.allow('npm test')
+      await expect(app.conversation).toContainText('The tests are green.')
+      await expect(app.conversation).toContainText('exit 0')
+      await expect(app.page.getByRole('tablist', { name: 'Panel' })).toContainText(/Changes\s*1/)
+      const children = execFileSync('ps', ['-A', '-o', 'ppid=,args='], { encoding: 'utf8' })
+      const isServed = new RegExp(`^ *${app.electron.process().pid} .* serve --stdio$`, 'm').test(children)
+      expect(isServed).toBe(engine === 'child')
+      await app.quit()
+
+      const reopened = await launch({ args: [] })
+      await expect(reopened.conversation).toContainText('The tests are green.')
+      await reopened.send('What was wrong?')
+      await expect(reopened.conversation).toContainText('It subtracted.')
+      expect(model.requests[5]!.messages.map(messageText)).toContain('The tests are **green**.')
+      expect(logFiles(home)).toHaveLength(1)
+    })
+  })
+}
 
 const TODO_APP = `import { useState } from 'react'
 

@@ -1,37 +1,32 @@
 import { randomUUID } from 'node:crypto'
-import { stat } from 'node:fs/promises'
 import path from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { app, nativeTheme } from 'electron'
 import type { AppState, Language, Notice, Project } from '#contract/app-state'
 import { errorMessage } from '#contract/errors'
-import type { Engine } from '../engine/engine'
 import { Locks } from '../system/fs/locks'
+import { logged } from '../system/log'
 import type { VersionedJsonFile } from '../system/storage/versioned-json'
-import { firstState, type StoredState, storedStateFile } from './stored-state'
+import type { Engines } from './engines'
+import { firstState, type StoredState, storedStateFile, type Tab } from './stored-state'
 
 const PLATFORMS: Partial<Record<NodeJS.Platform, AppState['platform']>> = { darwin: 'mac', win32: 'windows' }
 
-export interface EngineFacts {
-  projects: Pick<Engine['projects'], 'isTrusted' | 'untrusted' | 'originOf'>
-  models: Pick<Engine['models'], 'status'>
-}
-
-export function nameOf(root: string): string {
+export function folderName(root: string): string {
   return path.basename(root) || root
 }
 
 /** The state of the app outside its sessions: kept here, stored on each change and sent to the window. */
 export class AppModel {
-  readonly #engine: () => Promise<EngineFacts>
+  readonly #engines: () => Promise<Engines>
   readonly #file: VersionedJsonFile<StoredState>
   readonly #onChange: (state: AppState) => void
   readonly #publishing = new Locks()
   #stored = firstState
   #notices: Notice[] = []
 
-  constructor(engine: () => Promise<EngineFacts>, file: string, onChange: (state: AppState) => void) {
-    this.#engine = engine
+  constructor(engines: () => Promise<Engines>, file: string, onChange: (state: AppState) => void) {
+    this.#engines = engines
     this.#file = storedStateFile(file, (aside) => this.#add('file-set-aside', aside))
     this.#onChange = onChange
   }
@@ -56,14 +51,14 @@ export class AppModel {
     return spoken.some((locale) => locale.toLowerCase().startsWith('zh')) ? 'zh' : 'en'
   }
 
-  async state(assumed?: EngineFacts): Promise<AppState> {
-    const engine = assumed ?? (await this.#engine())
+  async state(): Promise<AppState> {
+    const engines = await this.#engines()
     const { tabs, activeRoot, recent, preferences } = this.#stored
     return {
-      projects: await Promise.all(tabs.map((tab) => this.#describe(engine, tab))),
+      projects: await Promise.all(tabs.map((tab) => this.#describe(engines, tab))),
       activeRoot,
-      recent: recent.map((root) => ({ root, name: nameOf(root) })),
-      model: await engine.models.status(),
+      recent: recent.map((root) => ({ root, name: folderName(root) })),
+      model: await engines.local.invoke('model.status', {}),
       preferences,
       language: this.language,
       platform: PLATFORMS[process.platform] ?? 'linux',
@@ -76,7 +71,7 @@ export class AppModel {
     await this.publish()
   }
 
-  /** Without telling the window, which goes on working when its state cannot be stored, and says so. */
+  /** Stores a change without sending it to the window. A failure to store it becomes a notice. */
   async remember(change: Partial<StoredState>): Promise<void> {
     const stored = { ...this.#stored, ...change }
     if (isDeepStrictEqual(stored, this.#stored)) return
@@ -90,7 +85,7 @@ export class AppModel {
   notify(code: Notice['code'], detail: string): void {
     this.#add(code, detail)
     // A failure here must not be reported in turn. The notice goes out with the next state instead.
-    this.publish().catch(() => undefined)
+    this.publish().catch(logged('show a notice'))
   }
 
   dismiss(id: string): Promise<void> {
@@ -108,24 +103,13 @@ export class AppModel {
     this.#notices = [...others, { id: randomUUID(), code, detail }]
   }
 
-  async #describe(
-    { projects }: EngineFacts,
-    { root, sessionId }: StoredState['tabs'][number],
-  ): Promise<Project> {
-    const stats = await stat(root).catch(() => null)
-    const untrusted = await projects.untrusted(root)
-    const trusted = projects.isTrusted(root)
-    const isAmbiguous = this.#stored.tabs.some(
-      (tab) => tab.root !== root && nameOf(tab.root) === nameOf(root),
-    )
-    const name = isAmbiguous ? `${nameOf(path.dirname(root))}/${nameOf(root)}` : nameOf(root)
+  async #describe(engines: Engines, { host, root, sessionId }: Tab): Promise<Project> {
+    const name = folderName(root)
+    const isAmbiguous = this.#stored.tabs.some((tab) => tab.root !== root && folderName(tab.root) === name)
     return {
-      root,
-      name,
-      origin: projects.originOf(root),
-      trusted,
-      untrusted,
-      missing: !stats?.isDirectory(),
+      ...(await engines.on(host).invoke('project.status', { root })),
+      host,
+      name: isAmbiguous ? `${folderName(path.dirname(root))}/${name}` : name,
       sessionId,
     }
   }

@@ -1,28 +1,25 @@
 import path from 'node:path'
-import { app } from 'electron'
+import { app, shell } from 'electron'
 import type { AppState, Language } from '#contract/app-state'
 import icon from '#resources/icon-128.png?asset'
 import type { Launch } from '#contract/launch'
 import type { StoragePaths } from '../system/storage/paths'
-import { waitFor } from '../system/waiting'
+import { logError, logged } from '../system/log'
 import { AppModel } from './app-model'
-import { showTextMenu } from './context-menu'
 import type { Desktop } from './desktop'
-import { setMenu } from './menu'
+import type { Connect, Engines } from './engines'
+import { setMenu, showTextMenu } from './menu'
 import { serveCommands, servePage } from './page'
 import type { Placement } from './placement'
 import { Quitting } from './quitting'
 import { MainWindow } from './window'
 import { words } from './words'
 
-/** The engine waits no longer for a page that is slow, or for a long list of sessions. */
-const PAGE_WAIT_MS = 400
-
 /** The window and its menu. They come first, so that the page starts while the engine loads. */
 export class Frame {
   readonly window: MainWindow
   /** Settles when the stored size and theme are known. */
-  readonly recalled: Promise<void>
+  readonly stateLoaded: Promise<void>
   /** Settles when the engine has loaded and the tabs are restored. */
   readonly started: Promise<Desktop>
   readonly #loaded: Promise<Desktop>
@@ -35,11 +32,11 @@ export class Frame {
   #menuLanguage: Language | undefined
 
   /** `builtFolder` holds the built `main`, `preload` and `renderer`. */
-  constructor(storage: StoragePaths, builtFolder: string, launch: Launch) {
+  constructor(storage: StoragePaths, builtFolder: string, launch: Launch, connect: Connect) {
     this.#builtFolder = builtFolder
     this.#dataFolder = storage.home
-    const engine = async (): Promise<Desktop['engine']> => (await this.#loaded).engine
-    this.#model = new AppModel(engine, storage.own('window.json'), (state) => this.#publish(state))
+    const engines = async (): Promise<Engines> => (await this.#loaded).engines
+    this.#model = new AppModel(engines, storage.own('window.json'), (state) => this.#publish(state))
     this.window = new MainWindow(
       path.join(builtFolder, 'preload', 'index.cjs'),
       { recall: () => this.#model.stored.placement, keep: (placement) => this.#keepPlacement(placement) },
@@ -48,47 +45,39 @@ export class Frame {
     this.#quitting = new Quitting({
       window: this.window,
       words: () => words[this.#model.language],
-      runningWork: async () => (await engine()).projects.runningWork(),
+      runningWork: async () =>
+        (await engines()).each('count the running work', (engine) => engine.invoke('engine.runningWork', {})),
       close: async () => {
         await Promise.all([this.#placementKept, this.#loaded.then((desktop) => desktop.close())])
       },
     })
-    this.recalled = this.#model.load().catch((error: unknown) => this.report(error))
-    this.#loaded = this.#load(storage, launch)
+    this.stateLoaded = this.#model.load().catch((error: unknown) => this.report(error))
+    this.#loaded = this.#load(connect)
     this.started = this.#loaded.then(async (desktop) => {
+      await desktop.engines.connect(undefined)
       await desktop.start(launch)
       this.#hasStarted = true
       return desktop
     })
   }
 
+  /** Logs an error that nothing else has handled, and shows it as a notice. */
   report(error: unknown): void {
-    this.#loaded.then((desktop) => desktop.report(error)).catch(() => undefined)
+    logError('handle an error', error)
+    this.#loaded.then((desktop) => desktop.showError(error)).catch(logged('show an error'))
   }
 
-  async #load(storage: StoragePaths, launch: Launch): Promise<Desktop> {
-    await Promise.all([this.recalled, app.whenReady()])
+  async #load(connect: Connect): Promise<Desktop> {
+    await Promise.all([this.stateLoaded, app.whenReady()])
     this.#model.applyTheme()
-    const served = this.#show()
-    // Until then the page needs this thread for each of its steps.
-    const screen = served
-      .then(() => import('./first-screen'))
-      .then(({ firstScreen }) => firstScreen(this.#model, storage, launch))
-      // The engine meets the same trouble, and reports it.
-      .catch(() => null)
-    const sent = screen.then((event) => {
-      if (event && !this.#hasStarted) this.window.send(event)
-    })
-    // Main serves nothing while the engine loads.
-    await waitFor(sent, PAGE_WAIT_MS)
+    this.#show()
     const { Desktop } = await import('./desktop')
-    return new Desktop(this.#model, this.window)
+    return new Desktop(this.#model, this.window, connect)
   }
 
-  /** Resolves once the page has the files that it starts with. */
-  #show(): Promise<void> {
+  #show(): void {
     this.#quitting.watch()
-    const served = servePage(path.join(this.#builtFolder, 'renderer'))
+    servePage(path.join(this.#builtFolder, 'renderer'))
     serveCommands(
       () => this.window.current?.webContents,
       this.started.then((desktop) => desktop.answer),
@@ -106,7 +95,6 @@ export class Frame {
       copyright: 'MIT License',
       iconPath: icon,
     })
-    return served
   }
 
   #keepPlacement(placement: Placement): void {
@@ -123,14 +111,21 @@ export class Frame {
     const { language } = this.#model
     if (language === this.#menuLanguage) return
     this.#menuLanguage = language
-    const open = (target: string): void => void this.started.then((desktop) => desktop.openPath(target))
+    const attempt = (work: (desktop: Desktop) => unknown): void =>
+      void this.started.then((desktop) => desktop.attempt(() => work(desktop)))
+    const open = (target: string): void =>
+      attempt(async () => {
+        const failure = await shell.openPath(target)
+        if (failure) throw new Error(`${target}: ${failure}`)
+      })
     setMenu(words[language], {
       send: (action) => {
         // On macOS the menu outlasts the window.
         this.window.show()
         this.window.send({ type: 'menu', action })
       },
-      openFolder: () => void this.started.then((desktop) => desktop.pickFolder()),
+      openFolder: () => attempt(({ handlers }) => handlers['tab.pick']({})),
+      copyDiagnostics: () => attempt(({ handlers }) => handlers['app.copyDiagnostics']({})),
       openManual: () => open(path.join(this.#builtFolder, '..', 'README.md')),
       showData: () => open(this.#dataFolder),
       quit: () => void this.#quitting.request(),

@@ -1,4 +1,4 @@
-import { Menu, type MenuItemConstructorOptions as Item } from 'electron'
+import { type ContextMenuParams, Menu, type MenuItemConstructorOptions as Item } from 'electron'
 import type { MenuAction } from '#contract/events'
 import type { Words } from './words'
 
@@ -10,6 +10,7 @@ export interface MenuCommands {
   openFolder: () => void
   openManual: () => void
   showData: () => void
+  copyDiagnostics: () => void
   quit: () => void
 }
 
@@ -74,6 +75,7 @@ export function setMenu(words: Words, commands: MenuCommands): void {
   const help = [
     item(words.manual, commands.openManual),
     item(words.showData, commands.showData),
+    item(words.copyDiagnostics, commands.copyDiagnostics),
     ...(isMac ? [] : [separator, ...roles('about')]),
   ]
 
@@ -87,4 +89,20 @@ export function setMenu(words: Words, commands: MenuCommands): void {
       { label: words.help, submenu: help, ...(isMac && { role: 'help' }) },
     ]),
   )
+}
+
+/** Electron has no menu of its own for a right click on text. */
+export function showTextMenu(
+  words: Words,
+  { isEditable, selectionText, editFlags }: ContextMenuParams,
+): void {
+  const copy = { role: 'copy', label: words.copy, enabled: editFlags.canCopy } as const
+  if (isEditable) {
+    Menu.buildFromTemplate([
+      { role: 'cut', label: words.cut, enabled: editFlags.canCut },
+      copy,
+      { role: 'paste', label: words.paste, enabled: editFlags.canPaste },
+      { role: 'selectAll', label: words.selectAll },
+    ]).popup()
+  } else if (selectionText) Menu.buildFromTemplate([copy]).popup()
 }

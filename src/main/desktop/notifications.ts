@@ -1,20 +1,21 @@
 import { Notification } from 'electron'
 import type { SessionSummary } from '#contract/events'
-import { nameOf } from './app-model'
+import { folderName } from './app-model'
+import type { Host } from './engines'
 import type { Words } from './words'
 
 export interface NotifierOptions {
   words(): Words
   /** Whether the user is looking at this session right now. */
   isInView(sessionId: string): boolean
-  show(summary: SessionSummary): void
+  show(host: Host, summary: SessionSummary): void
 }
 
 /** Tells the user when a session that they cannot see has finished or needs them. */
 export class Notifier {
   readonly #options: NotifierOptions
   readonly #working = new Set<string>()
-  /** One a session. A notification that is garbage collected loses its click handler. */
+  /** One for each session. A notification that is garbage collected loses its click handler. */
   readonly #shown = new Map<string, Notification>()
   #isSilent = false
 
@@ -22,12 +23,12 @@ export class Notifier {
     this.#options = options
   }
 
-  /** Quitting stops every turn, which is no news. */
+  /** Quitting stops every turn, which needs no notification. */
   silence(): void {
     this.#isSilent = true
   }
 
-  observe(summary: SessionSummary): void {
+  observe(host: Host, summary: SessionSummary): void {
     const { id, status } = summary
     if (status === 'working') {
       this.#working.add(id)
@@ -38,9 +39,9 @@ export class Notifier {
     const wasWorking = this.#working.delete(id)
     if (!wasWorking || this.#isSilent || this.#options.isInView(id) || !Notification.isSupported()) return
 
-    const body = `${this.#options.words()[status]} · ${nameOf(summary.root)}`
+    const body = `${this.#options.words()[status]} · ${folderName(summary.root)}`
     const notification = new Notification({ title: summary.title, body })
-    notification.on('click', () => this.#options.show(summary))
+    notification.on('click', () => this.#options.show(host, summary))
     notification.show()
     this.#shown.set(id, notification)
   }

@@ -22,27 +22,20 @@ export function registerPageScheme(): void {
   ])
 }
 
-/**
- * Serves the built page, and gives it no device, permission or spelling dictionary download. Resolves once the
- * page has been given the files that it starts with.
- */
-export function servePage(folder: string): Promise<void> {
+/** Serves the built page, and gives it no device, permission or spelling dictionary download. */
+export function servePage(folder: string): void {
   session.defaultSession.setPermissionRequestHandler((_contents, _permission, allow) => allow(false))
   session.defaultSession.setPermissionCheckHandler(() => false)
   session.defaultSession.setSpellCheckerLanguages([])
   session.defaultSession.setSpellCheckerEnabled(false)
-  return new Promise((resolve) => {
-    // Its successor, `protocol.handle`, loads Node's HTTP client and passes every byte through this thread.
-    protocol.registerFileProtocol(SCHEME, ({ url }, respond) => {
-      const file = path.join(folder, new URL(url).pathname)
-      respond(isInside(folder, file) ? { path: file } : { error: FILE_NOT_FOUND })
-      // The style sheet is the last file that the page names.
-      if (file.endsWith('.css')) setTimeout(resolve)
-    })
+  // Its successor, `protocol.handle`, loads Node's HTTP client and passes every byte through this thread.
+  protocol.registerFileProtocol(SCHEME, ({ url }, respond) => {
+    const file = path.join(folder, new URL(url).pathname)
+    respond(isInside(folder, file) ? { path: file } : { error: FILE_NOT_FOUND })
   })
 }
 
-/** Passes on the commands of that page, and of no other. */
+/** Passes on the commands of the window's own page, and of no other. */
 export function serveCommands(page: () => WebContents | undefined, answer: Promise<Answer>): void {
   ipcMain.handle(
     COMMAND_CHANNEL,

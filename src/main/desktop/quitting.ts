@@ -8,7 +8,8 @@ const KINDS = ['turns', 'jobs', 'terminals', 'setups', 'merges'] as const
 export interface QuittingOptions {
   window: MainWindow
   words(): Words
-  runningWork(): Promise<RunningWork>
+  /** One for each engine. */
+  runningWork(): Promise<RunningWork[]>
   /** Settles when every turn is logged and every child process has ended. */
   close(): Promise<void>
 }
@@ -68,7 +69,8 @@ export class Quitting {
   async #mayQuit(): Promise<boolean> {
     const { window } = this.#options
     const work = await this.#options.runningWork()
-    const running = KINDS.filter((kind) => work[kind] > 0)
+    const count = (kind: keyof RunningWork): number => work.reduce((sum, one) => sum + one[kind], 0)
+    const running = KINDS.filter((kind) => count(kind) > 0)
     if (running.length === 0 || this.#decided.signal.aborted) return true
 
     window.show()
@@ -78,7 +80,7 @@ export class Quitting {
       type: 'warning',
       title: 'Coppice',
       message: words.quitQuestion,
-      detail: [...running.map((kind) => words[kind](work[kind])), '', words.quitEffect].join('\n'),
+      detail: [...running.map((kind) => words[kind](count(kind))), '', words.quitEffect].join('\n'),
       buttons: [words.stopAndQuit, words.cancel],
       defaultId: 1,
       cancelId: 1,

@@ -3,17 +3,25 @@ import { preferencesSchema } from '#contract/app-state'
 import { VersionedJsonFile } from '../system/storage/versioned-json'
 import { placementSchema } from './placement'
 
+const tabSchema = z.object({
+  /** Absent for this machine. */
+  host: z.string().optional(),
+  root: z.string(),
+  sessionId: z.string().nullable(),
+  /** Only a worktree's tab has one: its project folder. */
+  origin: z.string().optional(),
+})
+export type Tab = z.infer<typeof tabSchema>
+
 const storedStateSchema = z.object({
   version: z.literal(1),
-  /** Only a worktree's tab has an `origin`: its project folder. */
-  tabs: z.array(
-    z.object({ root: z.string(), sessionId: z.string().nullable(), origin: z.string().optional() }),
-  ),
+  tabs: z.array(tabSchema),
+  activeHost: z.string().optional(),
   activeRoot: z.string().nullable(),
-  /** Newest first. */
+  /** Folders on this machine, newest first. */
   recent: z.array(z.string()),
   preferences: preferencesSchema,
-  /** One that makes no sense is not worth losing the tabs over. */
+  /** An invalid placement is not worth losing the tabs over. */
   placement: placementSchema.optional().catch(undefined),
 })
 

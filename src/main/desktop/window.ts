@@ -2,6 +2,7 @@ import { BrowserWindow, nativeTheme, screen, type WebContents } from 'electron'
 import { EVENT_CHANNEL } from '#contract/channels'
 import type { AppEvent } from '#contract/events'
 import icon from '#resources/icon-128.png?asset'
+import { logError, logInfo } from '../system/log'
 import { PAGE_URL } from './page'
 import { type Placement, SMALLEST, visibleBounds } from './placement'
 
@@ -99,14 +100,17 @@ export class MainWindow {
     let lastCrash = 0
     contents.on('render-process-gone', (_event, { reason }) => {
       if (reason === 'clean-exit') return
+      logInfo(`The window's page has ended (${reason}) and is reloaded.`)
       this.#onPageGone()
       const wait = Date.now() - lastCrash < CRASH_LOOP_MS ? CRASH_LOOP_MS : 0
       lastCrash = Date.now() + wait
       setTimeout(() => !window.isDestroyed() && contents.reload(), wait)
     })
-    // A load is aborted when the window closes first, which needs no handling.
-    window.loadURL(PAGE_URL).catch(() => undefined)
-    // Scaling it takes a moment, which the page need not wait for.
+    // A load is aborted when the window closes first.
+    window
+      .loadURL(PAGE_URL)
+      .catch((error: unknown) => window.isDestroyed() || logError('load the page', error))
+    // Scaling the icon takes a moment, which the page need not wait for.
     if (process.platform !== 'darwin') contents.once('dom-ready', () => window.setIcon(icon))
   }
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import type { ClientServices } from '#contract/client-services'
 import {
   type CommandInput,
   type CommandOutput,
@@ -7,50 +8,44 @@ import {
   type Handlers,
 } from '#contract/commands'
 import type { EngineClient } from '#contract/engine-client'
-import { CommandError, errorMessage } from '#contract/errors'
+import { CommandError } from '#contract/errors'
 import type { AppEvent } from '#contract/events'
 import type { Projects } from '../projects/projects'
-import { toDiskError } from '../system/fs/disk-error'
+import { toCommandError } from '../system/command-error'
 import { logError } from '../system/log'
 import type { Secrets } from '../system/secrets/secrets'
-import { type ProjectCommandName, projectCommands } from './commands/projects'
-import { type SubscriptionCommandName, Subscriptions } from './subscriptions'
-
-/** The handlers that do not depend on which client asks. */
-export type SharedHandlers = Handlers<
-  Exclude<EngineCommandName, ProjectCommandName | SubscriptionCommandName>
->
+import { ClientBrowser } from './browser/client-browser'
+import { ServiceCaller } from './client-services'
+import { Subscriptions } from './subscriptions'
 
 export interface ConnectionOptions {
-  handlers: SharedHandlers
+  services: ClientServices
   projects: Projects
   secrets: Secrets
   /** The engine's open connections. Each adds and removes itself. */
   connections: Set<Connection>
+  createHandlers(connection: Connection): Handlers<EngineCommandName>
 }
 
 /** The engine's side of one client. It validates the client's commands, and knows what to clean up afterwards. */
 export class Connection implements EngineClient {
+  readonly services: ServiceCaller
+  readonly subscriptions: Subscriptions
+  readonly browser: ClientBrowser
   readonly #options: ConnectionOptions
   readonly #handlers: Handlers<EngineCommandName>
-  readonly #subscriptions: Subscriptions
   readonly #listeners = new Set<(event: AppEvent) => void>()
   /** The projects that this client has opened. */
   readonly #roots = new Set<string>()
   #closing: Promise<void> | undefined
 
   constructor(options: ConnectionOptions) {
-    const { handlers, projects, connections } = options
+    const { projects, connections } = options
     this.#options = options
-    this.#subscriptions = new Subscriptions(projects, () => [...connections].map((one) => one.#subscriptions))
-    this.#handlers = {
-      ...handlers,
-      ...this.#subscriptions.commands,
-      ...projectCommands(projects, {
-        hold: (root) => this.#hold(root),
-        release: (root) => this.#release(root),
-      }),
-    }
+    this.services = new ServiceCaller(options.services)
+    this.subscriptions = new Subscriptions(projects, () => [...connections].map((one) => one.subscriptions))
+    this.browser = new ClientBrowser(this.services, projects)
+    this.#handlers = options.createHandlers(this)
     connections.add(this)
   }
 
@@ -66,9 +61,7 @@ export class Connection implements EngineClient {
       return await this.#handlers[name](parsed.data as CommandInput<Name>)
     } catch (error) {
       if (!(error instanceof CommandError)) logError(`run the command ${name}`, error)
-      const { code, detail } =
-        toDiskError(error) ??
-        (error instanceof CommandError ? error : new CommandError('internal', errorMessage(error)))
+      const { code, detail } = toCommandError(error)
       throw new CommandError(code, this.#options.secrets.conceal(detail))
     }
   }
@@ -80,7 +73,7 @@ export class Connection implements EngineClient {
 
   /** Passes an event of the engine's on, if it is for this client. */
   send(event: AppEvent): void {
-    if (this.#subscriptions.accepts(event)) for (const listener of this.#listeners) listener(event)
+    if (this.subscriptions.accepts(event)) for (const listener of this.#listeners) listener(event)
   }
 
   close(): Promise<void> {
@@ -89,17 +82,18 @@ export class Connection implements EngineClient {
 
   async #cleanUp(): Promise<void> {
     this.#options.connections.delete(this)
-    await this.#subscriptions.clear()
-    await Promise.all([...this.#roots].map((root) => this.#release(root)))
+    await this.subscriptions.clear()
+    await Promise.all([...this.#roots].map((root) => this.release(root)))
   }
 
-  async #hold(root: string): Promise<void> {
+  /** A project stays open while any client holds it. */
+  async hold(root: string): Promise<void> {
     this.#roots.add(root)
     // The client may have left while the project was opening.
-    if (this.#closing) await this.#release(root)
+    if (this.#closing) await this.release(root)
   }
 
-  #release(root: string): Promise<void> {
+  release(root: string): Promise<void> {
     const { projects, connections } = this.#options
     this.#roots.delete(root)
     return projects.closeUnused(root, new Set([...connections].flatMap((one) => [...one.#roots])))

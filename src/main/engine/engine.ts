@@ -1,4 +1,5 @@
 import { type EngineCommandName, engineCommands, type Handlers } from '#contract/commands'
+import type { ClientServices, ServiceName } from '#contract/client-services'
 import type { EngineClient } from '#contract/engine-client'
 import type { AppEvent } from '#contract/events'
 import { CommandError } from '#contract/errors'
@@ -9,7 +10,11 @@ import { findUndoNeeds } from '../history/undo-needs'
 import { modelCommands } from './commands/models'
 import { ModelProfiles } from '../models/profiles/profiles'
 import { WebSearch } from '../models/search/web-search'
-import { Connection, type SharedHandlers } from './connection'
+import { createKeychain } from './client-services'
+import { Connection } from './connection'
+import { previewCommands } from './commands/preview'
+import { projectCommands } from './commands/projects'
+import { buildDiagnostics } from '../system/diagnostics'
 import { sessionCommands } from './commands/sessions'
 import { contextCommands } from './commands/context'
 import { extensionCommands } from './commands/extensions'
@@ -32,9 +37,8 @@ import { TrustStore } from '../settings/trust'
 import type { BlobStore } from '../system/storage/blobs'
 import { childEnvironment, ownEnvironment } from '../system/shell/environment'
 import { storeImage, admitImageFile } from '../system/images/images'
-import { startLog } from '../system/log'
+import { flushLog, logged, startLog } from '../system/log'
 import { createFetch } from '../system/network/fetch'
-import type { SystemProxy } from '../system/network/proxies'
 import { Processes } from '../system/process/processes'
 import { Secrets } from '../system/secrets/secrets'
 import { SharedLocks } from '../system/fs/shared-locks'
@@ -55,11 +59,6 @@ export interface EngineOptions {
   loginShell: boolean
   /** Where the organisation's policy is looked for. By default, the system's own places. */
   policyFolders?: readonly string[]
-  /** Without it, only the environment can name a proxy. */
-  systemProxy?: SystemProxy
-  /** Without them, the `Browser` tool is not offered. */
-  browsers?: Browsers
-  isUserActive?: Services['isUserActive']
   onEvent?: (event: AppEvent) => void
   /** Told the new name of a file of ours that could not be understood. */
   onSetAside?: (file: string) => void
@@ -67,7 +66,7 @@ export interface EngineOptions {
 
 /** The whole product without a window. The desktop app and the command line are its two clients. */
 export interface Engine {
-  connect(): EngineClient
+  connect(services?: ClientServices): EngineClient
   commands: Handlers<EngineCommandName>
   projects: Projects
   models: ModelProfiles
@@ -81,6 +80,23 @@ export function createEngine(options: EngineOptions): Engine {
   const connections = new Set<Connection>()
   const emit = (event: AppEvent): void => connections.forEach((connection) => connection.send(event))
   const onSetAside = (file: string): void => emit({ type: 'file-set-aside', file })
+  /** The client that has offered the service for the longest. */
+  const findClient = (service: ServiceName): Connection | undefined =>
+    [...connections].find((connection) => connection.services.offers(service))
+  const keychain = createKeychain(() => findClient('keychain')?.services)
+  const systemProxy = async (url: string): Promise<string> =>
+    (await findClient('proxy')?.services.call('proxy.resolve', { url })) ?? 'DIRECT'
+  const isUserActive = async (): Promise<boolean | undefined> =>
+    findClient('activity')?.services.call('activity.check', {}).catch(logged("check the user's activity"))
+  const browsers: Browsers = {
+    async pageOf(session) {
+      const client = findClient('browser')
+      if (!client) throw new Error('The window that had the browser has closed.')
+      return client.browser.pageOf(session)
+    },
+    closeAllIn: (root) => connections.forEach(({ browser }) => browser.closeAllIn(root)),
+  }
+
   const storage = new StoragePaths(options.environment)
   const secrets = new Secrets()
   startLog(storage.own('logs'), (text) => secrets.conceal(text))
@@ -90,11 +106,12 @@ export function createEngine(options: EngineOptions): Engine {
   const environmentOptions = { inherited: options.environment, loginShell: options.loginShell, secrets }
   const environment = childEnvironment(environmentOptions)
   const usersEnvironment = ownEnvironment(environmentOptions)
-  const fetch = createFetch({ environment: usersEnvironment, systemProxy: options.systemProxy })
+  const fetch = createFetch({ environment: usersEnvironment, systemProxy })
   const models = new ModelProfiles({
     file,
     environment: options.environment,
     secrets,
+    keychain,
     blobs,
     fetch,
     onSetAside,
@@ -130,42 +147,56 @@ export function createEngine(options: EngineOptions): Engine {
     worktreeRecords: new WorktreeRecords(storage, onSetAside),
     models,
     fetch,
-    webSearch: new WebSearch({ file: storage.own('search.json'), models, secrets, fetch, onSetAside }),
+    webSearch: new WebSearch({
+      file: storage.own('search.json'),
+      models,
+      secrets,
+      keychain,
+      fetch,
+      onSetAside,
+    }),
     environment,
     shell: () => (shell ??= environment().then(findShell)),
     compaction: compactionSettings(options.environment),
     fileLocks: new SharedLocks(storage.own('locks')),
     addedPlugins: new AddedPlugins(storage, environment, onSetAside),
-    logins: new Logins(secrets),
+    logins: new Logins(secrets, keychain),
+    keychain,
     isolate: (source, task) => isolate(projects, source, task),
-    browsers: options.browsers,
-    isUserActive: options.isUserActive,
+    get browsers() {
+      return findClient('browser') && browsers
+    },
+    isUserActive,
     emit,
   }
   const folders = new KnownFolders({ ...services, trust: settingsOptions.trust }, onSetAside)
   const projects: Projects = new Projects(services, folders)
   const merging = createMerging(projects, services)
 
-  const handlers: SharedHandlers = {
+  const createHandlers = (client: Connection): Handlers<EngineCommandName> => ({
+    ...client.subscriptions.commands,
+    ...projectCommands(projects, client),
+    ...previewCommands(projects, services, client.browser),
     ...sessionCommands(projects, blobs),
     ...modelCommands(services, options.environment),
     ...contextCommands(projects),
     ...printCommands(projects, services),
     ...permissionCommands(projects, settingsOptions),
-    ...extensionCommands(projects, services),
+    ...extensionCommands(projects, services, client.services),
     ...historyCommands(projects, services, options.environment),
     ...storageCommands(projects, services),
     ...memoryCommands(projects, services),
     ...merging.commands,
     ...worktreeCommands(projects, services),
-    ...panelCommands(projects, services, usersEnvironment),
+    ...panelCommands(projects, services, usersEnvironment, client.services),
     ...terminalCommands(projects, secrets, usersEnvironment),
     'webSearch.status': () => services.webSearch.status(),
     'webSearch.save': (choice) => services.webSearch.save(choice),
     'webSearch.test': () => services.webSearch.test(),
     'store.status': () => store.status(),
     'store.configure': (limits) => store.configure(limits),
-    'image.add': ({ bytes, name }) => storeImage(Buffer.from(bytes), blobs, name),
+    'image.add': ({ bytes, name }) =>
+      storeImage(typeof bytes === 'string' ? Buffer.from(bytes, 'base64') : Buffer.from(bytes), blobs, name),
     async 'image.read'({ blob, mediaType }) {
       const bytes = await blobs.get(blob)
       if (!bytes) throw new CommandError('bad-request', `no image ${blob}`)
@@ -174,8 +205,11 @@ export function createEngine(options: EngineOptions): Engine {
     'image.addFile': ({ path }) => admitImageFile(path, blobs),
     'model.status': () => models.status(),
     'engine.runningWork': () => projects.runningWork(),
-  }
-  const connect = (): EngineClient => new Connection({ handlers, projects, secrets, connections })
+    'secrets.conceal': ({ text }) => secrets.conceal(text),
+    'diagnostics.read': () => buildDiagnostics(storage.userHome),
+  })
+  const connect = (offered: ClientServices = {}): EngineClient =>
+    new Connection({ services: offered, createHandlers, projects, secrets, connections })
   const first = connect()
   first.onEvent((event) =>
     event.type === 'file-set-aside' ? options.onSetAside?.(event.file) : options.onEvent?.(event),
@@ -198,6 +232,7 @@ export function createEngine(options: EngineOptions): Engine {
       await Promise.all([store.close(), sandbox.close()])
       await Promise.all([historyChecked, writesCleared])
       await processes.close()
+      await flushLog()
     },
   }
 }

@@ -7,7 +7,6 @@ import { STARTUP_MS } from '../extensions/mcp/server'
 import { describeExtensionProblem, describeSettingsProblem } from '#contract/problem-text'
 import { runGit } from '../git/run'
 import { runCheck } from '../models/profiles/connection-test'
-import { Keychain } from '../system/secrets/keychain'
 import { writePrivateFile } from '../system/fs/private-files'
 import { runWithInput } from '../system/process/run-program'
 import { shellInvocation } from '../system/shell/shell-invocation'
@@ -44,8 +43,7 @@ const CHECKS: Record<DoctorTopic, Check> = {
       : { status: 'failed', detail: `${model.id} made no proper tool call (${result.outcome})` }
   },
 
-  async keychain() {
-    const keychain = new Keychain()
+  async keychain(_, { keychain }) {
     const word = randomUUID()
     const works = (await keychain.set('doctor', word)) && (await keychain.get('doctor')) === word
     await keychain.delete('doctor')

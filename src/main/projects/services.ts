@@ -3,6 +3,7 @@ import type { AddedPlugins } from '../extensions/plugins/added'
 import type { SessionServices } from '../sessions/dependencies'
 import type { ProjectSettings } from '../settings/project-settings'
 import type { Locks } from '../system/fs/locks'
+import type { KeyStore } from '../system/secrets/keychain'
 import type { UndoStore } from '../system/storage/undo-store'
 import type { WorktreeRecords } from '../worktrees/records'
 
@@ -17,4 +18,5 @@ export interface Services extends SessionServices {
   fileLocks: Locks
   addedPlugins: AddedPlugins
   logins: Logins
+  keychain: KeyStore
 }

@@ -94,10 +94,10 @@ export interface SessionServices {
   compaction: CompactionSettings
   /** Makes a worktree of the folder `root` for a subagent. */
   isolate: (root: string, task: string) => Promise<Isolation>
-  /** Absent without a window. */
+  /** Absent while no client offers a browser. */
   browsers?: Browsers
-  /** Whether the user has just been typing or clicking in another program. Absent without a window. */
-  isUserActive?: () => boolean
+  /** Whether the user has just been typing or clicking in another program. `undefined` where no client can tell. */
+  isUserActive?: () => Promise<boolean | undefined>
   environment: () => Promise<Environment>
   shell: () => Promise<Shell>
   emit: (event: AppEvent) => void

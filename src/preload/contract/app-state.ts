@@ -23,6 +23,8 @@ export interface ProjectStatus {
 
 /** A tab of the window. */
 export interface Project extends ProjectStatus {
+  /** Absent for this machine. */
+  host?: string
   name: string
   /** The session on screen in this tab. It may work in any of the project's worktrees. */
   sessionId: string | null

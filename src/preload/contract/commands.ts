@@ -11,8 +11,8 @@ import { effortSchema, type ImagePart, imagePartSchema, messageSchema } from './
 import { modelCommands } from './model-commands'
 import { panelCommands } from './panel-commands'
 import { permissionCommands } from './permission-commands'
-import { previewCommands } from './preview'
-import { programCommands } from './program-commands'
+import { browserCommands, type PageState, previewCommands } from './preview'
+import { errorReportSchema, programCommands } from './program-commands'
 import type { CommandErrorCode } from './errors'
 import { answerSchema, type FileDiff } from './questions'
 import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTargetSchema } from './restores'
@@ -41,6 +41,7 @@ const commonCommands = {
   ...modelCommands,
   ...panelCommands,
   ...permissionCommands,
+  ...previewCommands,
   ...terminalCommands,
   ...webSearchCommands,
   ...worktreeCommands,
@@ -104,15 +105,24 @@ const commonCommands = {
   'store.status': command(nothing).returns<StoreStatus>(),
   /** Sweeps the store to the new limits before it answers. */
   'store.configure': command(storeLimitsSchema).returns<StoreStatus>(),
-  /** Checks, shrinks and stores a picture for a message. */
-  'image.add': command(z.object({ name: z.string(), bytes: z.instanceof(Uint8Array) })).returns<ImagePart>(),
+  /** Checks, shrinks and stores a picture for a message. In JSON, `bytes` is base64. */
+  'image.add': command(
+    z.object({ name: z.string(), bytes: z.union([z.instanceof(Uint8Array), z.base64()]) }),
+  ).returns<ImagePart>(),
   /** A logged image as a `data:` address. */
   'image.read': command(imagePartSchema).returns<string>(),
 }
 
+const host = z.string().min(1).optional()
+/** Any command of the page's may name a `host`, and then goes to that host's engine. */
+export const hostSchema = z.object({ host })
+const tab = project.extend({ host })
+
 /** What only the desktop app does. Each change of state is also sent as an `app` event. */
 export const desktopCommands = {
-  ...previewCommands,
+  /** Starts the frames of the session's page, and stops any other's. */
+  'preview.show': command(session.extend({ host })).returns<PageState>(),
+  'preview.hide': command(session).returns<void>(),
 
   'app.state': command(nothing).returns<AppState>(),
   'app.setPreferences': command(preferencesSchema).returns<void>(),
@@ -120,29 +130,33 @@ export const desktopCommands = {
   /** Opens an http, https or mailto address in the user's own program. */
   'app.openLink': command(z.object({ url: z.string() })).returns<void>(),
   'app.copy': command(z.object({ text: z.string() })).returns<void>(),
+  /** Puts the text for a bug report on the clipboard. */
+  'app.copyDiagnostics': command(nothing).returns<void>(),
+  /** Writes an uncaught error of the page's to the diagnostic log. */
+  'app.logError': command(errorReportSchema).returns<void>(),
 
   /** Asks where to save the conversation as Markdown. */
-  'export.session': command(session).returns<void>(),
+  'export.session': command(session.extend({ host })).returns<void>(),
 
   /** Shows the system's folder dialog and opens the choice. */
   'tab.pick': command(nothing).returns<void>(),
-  'tab.open': command(z.object({ path: z.string().min(1) })).returns<void>(),
+  'tab.open': command(z.object({ host, path: z.string().min(1) })).returns<void>(),
   /** `null` shows the welcome screen. */
-  'tab.activate': command(z.object({ root: z.string().nullable() })).returns<void>(),
+  'tab.activate': command(z.object({ host, root: z.string().nullable() })).returns<void>(),
   /** Stops the project's sessions and ends their processes. */
-  'tab.close': command(project).returns<void>(),
+  'tab.close': command(tab).returns<void>(),
   /** Takes a folder off the recent list. */
   'app.forgetRecent': command(project).returns<void>(),
   /** `items` are the ids of those that the user was shown. */
-  'tab.trust': command(project.extend({ items: z.array(z.string()) })).returns<void>(),
+  'tab.trust': command(tab.extend({ items: z.array(z.string()) })).returns<void>(),
   /** Shows the system's folder dialog and gives the choice. */
   'app.chooseFolder': command(nothing).returns<string | null>(),
   /** The pictures that `--image` gave a session for its next message. Each is given once. */
   'tab.takeImages': command(z.object({ sessionId: z.uuid() })).returns<ImagePart[]>(),
-  'tab.showSession': command(project.extend({ sessionId: z.uuid().nullable() })).returns<void>(),
+  'tab.showSession': command(tab.extend({ sessionId: z.uuid().nullable() })).returns<void>(),
 }
 
-export const engineCommands = { ...commonCommands, ...programCommands }
+export const engineCommands = { ...commonCommands, ...programCommands, ...browserCommands }
 /** All that the window's page may send. */
 export const pageCommands = { ...commonCommands, ...desktopCommands }
 

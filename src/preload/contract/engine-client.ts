@@ -1,6 +1,9 @@
 import type { CommandInput, CommandOutput, EngineCommandName } from './commands'
 import type { AppEvent } from './events'
 
+/** Raised by a change that an older client or engine would misread. */
+export const PROTOCOL_VERSION = 1
+
 /** One connection to an engine, in this process or another. A client sees nothing else of the engine. */
 export interface EngineClient {
   /** Rejects with a `CommandError`. */

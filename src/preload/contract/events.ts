@@ -138,6 +138,4 @@ export type AppEvent =
   | TerminalEvent
   | PreviewEvent
   | { type: 'app'; state: AppState }
-  /** Comes before the engine has loaded. The state names no model yet. */
-  | { type: 'first-screen'; state: AppState; sessions: SessionSummary[] }
   | { type: 'menu'; action: MenuAction }

@@ -60,7 +60,7 @@ export const panelCommands = {
   'files.setEncoding': command(project.extend({ encoding: z.string() })).returns<void>(),
   /** The path as shown if it names a file that can be opened, or else `null`. */
   'files.locate': command(file).returns<string | null>(),
-  /** Where no editor is found, the desktop app reveals `file` in the file manager. */
+  /** Where no editor is found, the client's `file` service reveals `file`. */
   'files.openInEditor': command(file.extend({ line: z.number().int().positive() })).returns<{
     launched: boolean
     file: string

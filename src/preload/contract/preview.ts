@@ -19,16 +19,43 @@ export const DEVICES = {
 export const boxSchema = z.object({ x: z.number(), y: z.number(), width: z.number(), height: z.number() })
 export type Box = z.infer<typeof boxSchema>
 
-export interface PageState {
-  url: string
-  title: string
-  isLoading: boolean
-  canGoBack: boolean
-  canGoForward: boolean
-  viewport: Viewport
+const pageStateSchema = z.object({
+  url: z.string(),
+  title: z.string(),
+  isLoading: z.boolean(),
+  canGoBack: z.boolean(),
+  canGoForward: z.boolean(),
+  viewport: viewportSchema,
   /** Chromium's name for why the page did not load, or `CRASHED`. */
-  failure: string | null
+  failure: z.string().nullable(),
+})
+export type PageState = z.infer<typeof pageStateSchema>
+
+export const BLANK_STATE: PageState = {
+  url: BLANK_PAGE,
+  title: '',
+  isLoading: false,
+  canGoBack: false,
+  canGoForward: false,
+  viewport: DEVICES.desktop,
+  failure: null,
 }
+
+/** `loadedAt` is when the document was asked for, in epoch milliseconds. */
+export const pageReportSchema = z.object({ state: pageStateSchema, loadedAt: z.number() })
+export type PageReport = z.infer<typeof pageReportSchema>
+
+const pageRequestSchema = z.object({
+  url: z.string(),
+  kind: z.enum(['page', 'frame', 'part']),
+  /** The address that the user or the agent has asked for, until the page is there or has gone elsewhere. */
+  asked: z.string().nullable(),
+})
+export type PageRequest = z.infer<typeof pageRequestSchema>
+/** `blocked` fails the request. `refused` also keeps the page where it is. */
+export type RequestVerdict = 'allowed' | 'blocked' | 'refused'
+
+export const listOptionSchema = z.object({ label: z.string(), selected: z.boolean(), disabled: z.boolean() })
 
 /** A page against a design. */
 export const comparisonSchema = z.object({
@@ -71,10 +98,17 @@ export type PreviewEvent =
   | { type: 'preview-frame'; sessionId: string; frame: string }
   | { type: 'preview-cursor'; sessionId: string; cursor: string }
 
+/** What a client with the `browser` service tells the engine about a page. */
+export const browserCommands = {
+  'browser.report': command(session.extend(pageReportSchema.shape)).returns<void>(),
+  /** A console error or warning, an uncaught exception or a failed request. */
+  'browser.addProblem': command(session.extend({ problem: z.string() })).returns<void>(),
+  /** Sent before each request that the page makes. */
+  'browser.checkRequest': command(session.extend(pageRequestSchema.shape)).returns<RequestVerdict>(),
+}
+
+/** What the user does in the Preview panel. */
 export const previewCommands = {
-  /** Starts the page's frames, and stops any other's. */
-  'preview.show': command(session).returns<PageState>(),
-  'preview.hide': command(session).returns<void>(),
   /** The addresses of the servers that this worktree's jobs and terminals have started. */
   'preview.servers': command(session).returns<string[]>(),
   /** Takes an address as people type it, or the path of a file in the workspace. */

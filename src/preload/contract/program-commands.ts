@@ -23,6 +23,8 @@ export interface RunningWork {
   merges: number
 }
 
+export const errorReportSchema = z.object({ message: z.string(), stack: z.string().optional() })
+
 /** The engine's commands for a client program. The window's page cannot send them: they set flags and name any file. */
 export const programCommands = {
   ...printCommands,
@@ -48,6 +50,10 @@ export const programCommands = {
 
   'image.addFile': command(z.object({ path: z.string().min(1) })).returns<ImagePart>(),
   'model.status': command(nothing).returns<ModelStatus>(),
+  /** The text for a bug report: versions, the sandbox's status and the end of the diagnostic log. */
+  'diagnostics.read': command(nothing).returns<string>(),
+  /** The text with the keys that the engine knows taken out. */
+  'secrets.conceal': command(z.object({ text: z.string() })).returns<string>(),
   'engine.runningWork': command(nothing).returns<RunningWork>(),
   /** Ends this client's subscriptions to sessions, files and terminals. Its projects stay open. */
   'engine.unsubscribeAll': command(nothing).returns<void>(),

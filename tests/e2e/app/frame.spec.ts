@@ -1,5 +1,5 @@
 import { call } from '../../support/model-server'
-import { expect, test } from '.'
+import { expect, test } from '../app'
 
 test('sessions keep their drafts, and are forked, renamed and deleted', async ({ app, model }) => {
   const { page } = app

@@ -6,7 +6,7 @@ import { commitAll, FAILING_PROJECT } from '../../support/repository'
 import { writeFiles } from '../../support/scratch'
 import { bash } from '../../support/steps'
 import { expectAccessible } from '../accessibility'
-import { expect, test } from '.'
+import { expect, test } from '../app'
 
 test('the main job needs no mouse, and axe finds nothing serious on the way', async ({
   launch,

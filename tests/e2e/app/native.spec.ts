@@ -3,7 +3,7 @@ import path from 'node:path'
 import { startCoppice } from '../../support/command-line'
 import { call } from '../../support/model-server'
 import { writeFiles } from '../../support/scratch'
-import { expect, processesIn, test } from '.'
+import { expect, processesIn, test } from '../app'
 import { samplePath } from '../../support/samples'
 
 test.skip(process.platform !== 'linux', 'The menus and the shell are those of Linux.')

@@ -1,22 +1,27 @@
 import type { Session, WebContents, WebContentsView } from 'electron'
 import { z } from 'zod'
-import { BLANK_PAGE, type Box, type PageState, type Viewport } from '#contract/preview'
-import type { BrowserPage, Gate } from '../../browser/page'
-import { guardedStorage } from './guard'
-import { type RequestKind, Steering } from './steering'
-import { closeView, makeView, responds } from './view'
+import {
+  BLANK_PAGE,
+  type Box,
+  type PageReport,
+  type PageRequest,
+  type PageState,
+  type RequestVerdict,
+  type Viewport,
+} from '#contract/preview'
+import { logError } from '../../system/log'
+import { closeView, createGuardedStorage, createView, responds } from './view'
 
-const MAX_PROBLEMS = 100
-const MAX_PROBLEM_CHARACTERS = 500
+const PAGE_PROTOCOLS = /^(https?|file|about|blob|data):/
 const ABORTED = -3
 const FRAME_RATE = { shown: 30, hidden: 10 }
 
 export interface PreviewPageOptions {
   sessionId: string
   viewport: Viewport
-  mayOpen(file: string): Promise<boolean>
-  objectionTo(url: URL, heedsDenials: boolean): Promise<string | null>
-  onState(state: PageState): void
+  checkRequest(request: PageRequest): Promise<RequestVerdict>
+  onChange(report: PageReport): void
+  onProblem(problem: string): void
   onFrame(frame: string): void
   onCursor(cursor: string): void
 }
@@ -25,19 +30,17 @@ const pictureSchema = z.object({ data: z.string() })
 const frameSchema = pictureSchema.extend({ sessionId: z.number() })
 
 /** The panel shows a page's frames, so menus and dialogs can lie over it too. */
-export class PreviewPage implements BrowserPage {
-  problems: string[] = []
-  loadedAt = 0
+export class PreviewPage {
   readonly #options: PreviewPageOptions
   readonly #storage: Session
-  readonly #steering = new Steering()
   #view: WebContentsView
   #contents: WebContents
   #viewport: Viewport
   #url: string = BLANK_PAGE
   /** The latest navigation that waits to learn whether the view still responds. */
   #starting: Promise<void> | null = null
-  #newProblems: string[] = []
+  #loadedAt = 0
+  #asked: PageRequest['asked'] = null
   #failure: { url: string; cause: string } | null = null
   #isShown = false
   #isClosed = false
@@ -51,12 +54,12 @@ export class PreviewPage implements BrowserPage {
   private constructor(options: PreviewPageOptions) {
     this.#options = options
     this.#viewport = options.viewport
-    this.#storage = guardedStorage({
-      ...options,
+    this.#storage = createGuardedStorage({
+      sessionId: options.sessionId,
       mayRequest: (url, kind) => this.#mayRequest(url, kind),
-      onFailure: (line) => this.#note(line),
+      onFailure: (line) => options.onProblem(line),
     })
-    this.#view = makeView(this.#storage)
+    this.#view = createView(this.#storage)
     this.#contents = this.#view.webContents
   }
 
@@ -75,21 +78,8 @@ export class PreviewPage implements BrowserPage {
     }
   }
 
-  takeNewProblems(): string[] {
-    return this.#newProblems.splice(0)
-  }
-
-  takeRefused(): { url: string; isDocument: boolean }[] {
-    return this.#steering.takeRefused()
-  }
-
-  /** `null` hands the page back to the user. */
-  steer(gate: Gate | null): void {
-    this.#steering.steer(gate)
-  }
-
-  touch(): void {
-    this.#steering.touch()
+  get report(): PageReport {
+    return { state: this.state, loadedAt: this.#loadedAt }
   }
 
   async send(method: string, params?: object): Promise<unknown> {
@@ -111,12 +101,12 @@ export class PreviewPage implements BrowserPage {
     const { navigationHistory: history } = contents
     const index = history.getActiveIndex() + (to === 'back' ? -1 : 1)
     const url = index > 0 && index < history.length() ? history.getEntryAtIndex(index).url : null
-    if (url && this.#steering.passes(url, 'page')) this.#start(url, () => history.goToIndex(index))
+    if (url) this.#start(url, () => history.goToIndex(index))
   }
 
   async resize(viewport: Viewport): Promise<void> {
     const { width, height, scale } = (this.#viewport = viewport)
-    this.#options.onState(this.state)
+    this.#options.onChange(this.report)
     if (this.#contents.isDestroyed()) return
     this.#view.setBounds({ x: 0, y: 0, width, height })
     await this.send('Emulation.setDeviceMetricsOverride', {
@@ -127,7 +117,8 @@ export class PreviewPage implements BrowserPage {
     })
   }
 
-  async capture(area?: Box): Promise<Buffer> {
+  /** A PNG as base64. */
+  async capture(area?: Box): Promise<string> {
     const { width, height } = this.#viewport
     const captureBeyondViewport =
       area !== undefined && (area.x + area.width > width || area.y + area.height > height)
@@ -137,16 +128,16 @@ export class PreviewPage implements BrowserPage {
       captureBeyondViewport,
       clip: area && { ...area, scale: 1 },
     }
-    return Buffer.from(pictureSchema.parse(await this.send('Page.captureScreenshot', params)).data, 'base64')
+    return pictureSchema.parse(await this.send('Page.captureScreenshot', params)).data
   }
 
-  /** It does not wait, since a page that hangs never answers. */
+  /** Does not wait, since a page that hangs never answers. */
   setShown(isShown: boolean): void {
     this.#isShown = isShown
     if (this.#contents.isDestroyed() || this.#contents.isCrashed()) return
     this.#contents.setFrameRate(FRAME_RATE[isShown ? 'shown' : 'hidden'])
-    this.send('Page.stopScreencast').catch(() => undefined)
-    if (isShown) this.send('Page.startScreencast', { format: 'jpeg', quality: 90 }).catch(() => undefined)
+    this.#sendUnlessGone('Page.stopScreencast')
+    if (isShown) this.#sendUnlessGone('Page.startScreencast', { format: 'jpeg', quality: 90 })
   }
 
   close(): void {
@@ -155,7 +146,7 @@ export class PreviewPage implements BrowserPage {
   }
 
   #loadNow(url: string): void {
-    // How it ends comes as events.
+    // The outcome, a failure included, comes as events.
     this.#contents.loadURL(url).catch(() => undefined)
   }
 
@@ -167,24 +158,27 @@ export class PreviewPage implements BrowserPage {
       if (this.#isClosed || this.#starting !== starting) return
       if (!isAlive) {
         const old = this.#contents
-        this.#view = makeView(this.#storage)
+        this.#view = createView(this.#storage)
         this.#contents = this.#view.webContents
         closeView(old)
         await this.#prepare()
       }
-      this.#steering.asked = url
+      this.#asked = url
       if (contents === this.#contents) navigate()
       else this.#loadNow(url)
     }
     const starting: Promise<void> = (this.#starting ?? Promise.resolve())
       .then(work)
-      .catch(() => void (this.#failure = { url, cause: 'CRASHED' }))
+      .catch((error: unknown) => {
+        logError('start a navigation', error)
+        this.#failure = { url, cause: 'CRASHED' }
+      })
       .then(() => {
         if (this.#starting === starting) this.#starting = null
-        if (!this.#isClosed) this.#options.onState(this.state)
+        if (!this.#isClosed) this.#options.onChange(this.report)
       })
     this.#starting = starting
-    this.#options.onState(this.state)
+    this.#options.onChange(this.report)
   }
 
   async #prepare(): Promise<void> {
@@ -203,26 +197,25 @@ export class PreviewPage implements BrowserPage {
     this.setShown(this.#isShown)
   }
 
-  async #mayRequest(url: URL, kind: RequestKind): Promise<boolean> {
-    if (kind === 'part' && !this.#steering.passes(url.href, kind)) return false
-    if (!/^(http|ws)s?:$/.test(url.protocol)) return true
-    const objection = await this.#options.objectionTo(url, this.#steering.heedsDenials(url, kind, this.#url))
-    if (objection) this.#note(`Blocked, since ${objection}: ${url.href}`)
-    return objection === null
+  async #mayRequest(url: string, kind: PageRequest['kind']): Promise<boolean> {
+    if (this.#isClosed) return false
+    const verdict = await this.#options.checkRequest({ url, kind, asked: this.#asked })
+    // A navigation that only failed would replace the page with an error page.
+    if (verdict === 'refused' && kind === 'page' && !this.#contents.isDestroyed()) this.#contents.stop()
+    return verdict === 'allowed'
   }
 
   #guardNavigation(): void {
-    const steering = this.#steering
-    const check = (event: { url: string; isMainFrame: boolean; preventDefault(): void }): void => {
-      if (!steering.passes(event.url, event.isMainFrame ? 'page' : 'frame')) event.preventDefault()
+    const check = (event: { url: string; preventDefault(): void }): void => {
+      if (!PAGE_PROTOCOLS.test(event.url)) event.preventDefault()
     }
     this.#contents
       .on('will-frame-navigate', check)
       .on('will-redirect', check)
-      .on('will-navigate', () => (steering.asked = null))
+      .on('will-navigate', () => (this.#asked = null))
       .setWindowOpenHandler(({ url }) => {
-        steering.asked = null
-        if (/^https?:/.test(url) && steering.passes(url, 'page')) this.#loadNow(url)
+        this.#asked = null
+        if (/^https?:/.test(url)) this.#loadNow(url)
         return { action: 'deny' }
       })
   }
@@ -231,14 +224,17 @@ export class PreviewPage implements BrowserPage {
     const contents = this.#contents
     const isCurrent = (): boolean => contents === this.#contents && !this.#isClosed
     const changed = (): void => {
-      if (isCurrent()) this.#options.onState(this.state)
+      if (isCurrent()) this.#options.onChange(this.report)
     }
     const fail = (url: string, cause: string): void => {
       if (isCurrent()) this.#failure = { url, cause }
       changed()
     }
     let startedAt = 0
-    contents.on('did-start-loading', changed).on('did-stop-loading', changed)
+    contents
+      .on('did-start-loading', changed)
+      .on('did-stop-loading', changed)
+      .on('page-title-updated', changed)
     contents.on('did-start-navigation', ({ isMainFrame }) => isMainFrame && (startedAt = Date.now()))
     contents.on('did-navigate-in-page', (_event, url, isMainFrame) => {
       if (isMainFrame) this.#url = url
@@ -246,9 +242,8 @@ export class PreviewPage implements BrowserPage {
     })
     contents.on('did-navigate', (_event, url) => {
       this.#url = url
-      this.loadedAt = startedAt
-      this.#steering.asked = this.#failure = null
-      this.problems = []
+      this.#loadedAt = startedAt
+      this.#asked = this.#failure = null
       changed()
     })
     contents.on(
@@ -261,20 +256,18 @@ export class PreviewPage implements BrowserPage {
     contents.on('console-message', ({ level, message, sourceId, lineNumber }) => {
       const isOwn = !sourceId.startsWith('node:electron') && !message.includes('Electron Security Warning')
       if (isOwn && (level === 'error' || level === 'warning'))
-        this.#note(`${level}: ${message}${sourceId && ` (${sourceId}:${lineNumber})`}`)
+        this.#options.onProblem(`${level}: ${message}${sourceId && ` (${sourceId}:${lineNumber})`}`)
     })
     contents.debugger.on('message', (_event, method, params) => {
       if (method !== 'Page.screencastFrame') return
       const { data, sessionId } = frameSchema.parse(params)
       if (this.#isShown) this.#options.onFrame(data)
-      this.send('Page.screencastFrameAck', { sessionId }).catch(() => undefined)
+      this.#sendUnlessGone('Page.screencastFrameAck', { sessionId })
     })
   }
 
-  #note(problem: string): void {
-    const line = problem.slice(0, MAX_PROBLEM_CHARACTERS)
-    if (this.problems.includes(line)) return
-    this.problems = [...this.problems, line].slice(-MAX_PROBLEMS)
-    this.#newProblems = [...this.#newProblems, line].slice(-MAX_PROBLEMS)
+  /** For a command that only a page that has closed or been replaced refuses. */
+  #sendUnlessGone(method: string, params?: object): void {
+    this.send(method, params).catch(() => undefined)
   }
 }

@@ -1,64 +1,92 @@
+import { Menu } from 'electron'
+import type { ServiceHandlers, ServiceInput } from '#contract/client-services'
 import type { AppEvent } from '#contract/events'
-import { BLANK_PAGE, DEVICES, type PageState } from '#contract/preview'
-import type { Browsers, SessionRef } from '../../browser/page'
+import { BLANK_STATE, type PageState } from '#contract/preview'
+import { logged } from '../../system/log'
+import type { Engines, Host } from '../engines'
 import { PreviewPage } from './preview-page'
 
 /** Each page is a process. Past this many, hidden ones that have been unused for a while are closed. */
 const MAX_PAGES = 4
 const UNUSED_MS = 5 * 60_000
+/** A menu may report that it has closed before it reports the click. */
+const CLICK_MS = 500
 
-export interface PreviewsOptions {
-  mayOpen(session: SessionRef, file: string): Promise<boolean>
-  objectionTo(session: SessionRef, url: URL, heedsDenials: boolean): Promise<string | null>
-  emit(event: AppEvent): void
+interface PageRef {
+  host?: Host
+  root: string
+  sessionId: string
 }
 
-interface Slot {
-  root: string
+interface Slot extends PageRef {
   usedAt: number
   page?: Promise<PreviewPage>
-  /** It outlasts the page. */
+  /** Kept after the page has been closed. */
   state: PageState
 }
 
-const BLANK: PageState = {
-  url: BLANK_PAGE,
-  title: '',
-  isLoading: false,
-  canGoBack: false,
-  canGoForward: false,
-  viewport: DEVICES.desktop,
-  failure: null,
+function chooseFromMenu({ options }: ServiceInput<'browser.choose'>): Promise<number | null> {
+  return new Promise((resolve) => {
+    const items = options.map(({ label, selected, disabled }, index) => ({
+      type: 'checkbox' as const,
+      label,
+      checked: selected,
+      enabled: !disabled,
+      click: () => resolve(index),
+    }))
+    Menu.buildFromTemplate(items).popup({ callback: () => setTimeout(resolve, CLICK_MS, null) })
+  })
 }
 
 /** Every session's page. At most one is on screen. */
-export class Previews implements Browsers {
-  readonly #options: PreviewsOptions
+export class Previews {
+  readonly #engines: Engines
+  readonly #emit: (event: AppEvent) => void
   readonly #slots = new Map<string, Slot>()
   #shown: string | null = null
 
-  constructor(options: PreviewsOptions) {
-    this.#options = options
+  constructor(engines: Engines, emit: (event: AppEvent) => void) {
+    this.#engines = engines
+    this.#emit = emit
   }
 
-  pageOf(session: SessionRef): Promise<PreviewPage> {
-    const { root, sessionId } = session
-    const slot = this.#slots.get(sessionId) ?? { root, usedAt: 0, state: BLANK }
+  /** The `browser` service for one host's engine. */
+  createService(host: Host): ServiceHandlers<'browser'> {
+    const open = ({ root, sessionId }: PageRef): Promise<PreviewPage> =>
+      this.#ensureOpen({ host, root, sessionId })
+    return {
+      'browser.open': async (at) => (await open(at)).report,
+      'browser.load': async (at) => (await open(at)).load(at.url),
+      'browser.go': async (at) => (await open(at)).go(at.to),
+      'browser.resize': async (at) => (await open(at)).resize(at.viewport),
+      'browser.send': async (at) => (await open(at)).send(at.method, at.params),
+      'browser.capture': async (at) => (await open(at)).capture(at.area),
+      'browser.choose': chooseFromMenu,
+      'browser.closeAll': ({ root }) => {
+        for (const slot of this.#slots.values())
+          if (slot.host === host && slot.root === root) this.close(slot.sessionId)
+      },
+    }
+  }
+
+  #ensureOpen(session: PageRef): Promise<PreviewPage> {
+    const { sessionId } = session
+    const slot = this.#slots.get(sessionId) ?? { ...session, usedAt: 0, state: BLANK_STATE }
     this.#slots.set(sessionId, slot)
     slot.usedAt = Date.now()
-    slot.page ??= this.#open(session, slot)
+    slot.page ??= this.#open(slot)
     this.#closeUnused()
     return slot.page
   }
 
   /** An empty panel costs no process. */
-  async show(session: SessionRef): Promise<PageState> {
+  async show(session: PageRef): Promise<PageState> {
     this.hide()
     this.#shown = session.sessionId
     const slot = this.#slots.get(session.sessionId)
-    if (!slot) return BLANK
+    if (!slot) return BLANK_STATE
     const closedAt = slot.page ? null : slot.state.url
-    const page = await this.pageOf(session)
+    const page = await this.#ensureOpen(session)
     page.setShown(this.#shown === session.sessionId)
     if (closedAt) page.load(closedAt)
     return page.state
@@ -70,7 +98,7 @@ export class Previews implements Browsers {
     this.#slots
       .get(sessionId)
       ?.page?.then((page) => page.setShown(false))
-      .catch(() => undefined)
+      .catch(logged('hide a preview'))
   }
 
   close(sessionId: string): void {
@@ -78,22 +106,23 @@ export class Previews implements Browsers {
     this.#slots.delete(sessionId)
   }
 
-  closeAllIn(root: string): void {
-    for (const [sessionId, slot] of this.#slots) if (slot.root === root) this.close(sessionId)
-  }
-
-  async #open(session: SessionRef, slot: Slot): Promise<PreviewPage> {
-    const { sessionId } = session
-    const options = this.#options
+  async #open(slot: Slot): Promise<PreviewPage> {
+    const { host, root, sessionId } = slot
+    const engine = this.#engines.on(host)
+    const at = { root, sessionId }
+    const failed = logged("report a preview's state")
     try {
       const page = await PreviewPage.open({
         sessionId,
         viewport: slot.state.viewport,
-        mayOpen: (file) => options.mayOpen(session, file),
-        objectionTo: (url, heedsDenials) => options.objectionTo(session, url, heedsDenials),
-        onState: (state) => options.emit({ type: 'preview-state', sessionId, state: (slot.state = state) }),
-        onFrame: (frame) => options.emit({ type: 'preview-frame', sessionId, frame }),
-        onCursor: (cursor) => options.emit({ type: 'preview-cursor', sessionId, cursor }),
+        checkRequest: (request) => engine.invoke('browser.checkRequest', { ...at, ...request }),
+        onProblem: (problem) => void engine.invoke('browser.addProblem', { ...at, problem }).catch(failed),
+        onChange: (report) => {
+          this.#emit({ type: 'preview-state', sessionId, state: (slot.state = report.state) })
+          engine.invoke('browser.report', { ...at, ...report }).catch(failed)
+        },
+        onFrame: (frame) => this.#emit({ type: 'preview-frame', sessionId, frame }),
+        onCursor: (cursor) => this.#emit({ type: 'preview-cursor', sessionId, cursor }),
       })
       if (this.#shown === sessionId) page.setShown(true)
       return page
@@ -104,7 +133,7 @@ export class Previews implements Browsers {
   }
 
   #closePage(slot: Slot | undefined): void {
-    slot?.page?.then((page) => page.close()).catch(() => undefined)
+    slot?.page?.then((page) => page.close()).catch(logged('close a preview'))
     if (slot) slot.page = undefined
   }
 

@@ -20,6 +20,7 @@ import { describeTool } from '../../tools/pipeline/tool'
 import type { Project } from '../../projects/project'
 import type { Projects } from '../../projects/projects'
 import type { Services } from '../../projects/services'
+import type { ServiceCaller } from '../client-services'
 
 function serverView(server: McpServer, { secrets }: Services): McpServerView {
   const { definition, state, failure, isLoggedIn, log } = server
@@ -42,7 +43,11 @@ function serverView(server: McpServer, { secrets }: Services): McpServerView {
   }
 }
 
-export function extensionCommands(projects: Projects, services: Services): Handlers<keyof typeof declared> {
+export function extensionCommands(
+  projects: Projects,
+  services: Services,
+  client: ServiceCaller,
+): Handlers<keyof typeof declared> {
   const { storage, addedPlugins } = services
   const of = (root: string): Project => projects.sessionsOf(root).project
   const whereIn = (root: string): ServerLocation => ({ root, origin: of(root).family.origin, storage })
@@ -149,12 +154,15 @@ export function extensionCommands(projects: Projects, services: Services): Handl
     'mcp.remove': ({ root, name }) =>
       changing(root, removeServer(serverIn(root, name).definition, whereIn(root))),
     'mcp.reconnect': ({ root, name }) => serverIn(root, name).reconnect(),
-    'mcp.login': ({ root, name }) =>
-      serverIn(root, name)
+    async 'mcp.login'({ root, name }) {
+      const url = await serverIn(root, name)
         .login()
         .catch((error: unknown) => {
           throw new CommandError('login-failed', errorMessage(error))
-        }),
+        })
+      if (url && client.offers('link')) await client.call('link.open', { url })
+      return url
+    },
     'mcp.logout': ({ root, name }) => serverIn(root, name).logout(),
 
     async 'plugins.list'({ root }) {

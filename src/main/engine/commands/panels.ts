@@ -14,6 +14,7 @@ import type { Environment } from '../../system/shell/environment'
 import { type Encodings, findEncoding } from '../../workspace/text/text'
 import type { Project } from '../../projects/project'
 import type { Projects } from '../../projects/projects'
+import type { ServiceCaller } from '../client-services'
 import type { SubscriptionCommandName } from '../subscriptions'
 import type { Services } from '../../projects/services'
 import type { Session } from '../../sessions/session'
@@ -43,6 +44,7 @@ export function panelCommands(
   projects: Projects,
   { models }: Services,
   editorEnvironment: () => Promise<Environment>,
+  client: ServiceCaller,
 ): Handlers<Exclude<PanelCommandName, SubscriptionCommandName>> {
   function trusted(root: string): Project {
     if (!projects.isTrusted(root)) throw new CommandError('untrusted', root)
@@ -97,7 +99,12 @@ export function panelCommands(
     'files.openInEditor': (at) =>
       inSession(at, async (session) => {
         const file = await reachableTarget(at.root, entriesOf(session), at.path)
-        return { file, launched: await launchEditor(file, at.line, at.root, await editorEnvironment()) }
+        const launched = client.offers('editor')
+          ? await client.call('editor.open', { file, line: at.line, root: at.root })
+          : await launchEditor(file, at.line, at.root, await editorEnvironment())
+        // Asking the system to open a file would run it if it is a program.
+        if (!launched && client.offers('file')) await client.call('file.reveal', { file })
+        return { file, launched }
       }),
   }
 }

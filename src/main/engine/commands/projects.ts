@@ -3,12 +3,11 @@ import { launchSession } from '../../projects/launch'
 import type { Projects } from '../../projects/projects'
 import { resolveFolder } from '../../system/fs/resolve-folder'
 
-export type ProjectCommandName = Extract<
+type ProjectCommandName = Extract<
   EngineCommandName,
   `project.${'open' | 'reopen' | 'close' | 'followMoves' | 'status' | 'trust' | 'launch' | 'branch' | 'files'}`
 >
 
-/** A project stays open while any client holds it. */
 interface Client {
   hold(root: string): Promise<void>
   release(root: string): Promise<void>

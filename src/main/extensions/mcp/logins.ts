@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { Keychain } from '../../system/secrets/keychain'
+import { Keychain, type KeyStore } from '../../system/secrets/keychain'
 import type { Secrets } from '../../system/secrets/secrets'
 
 const loginSchema = z.object({
@@ -22,11 +22,12 @@ export function parseLogin(text: string | null): Login | null {
 
 /** OAuth tokens by server address: in the keychain, or without one until the app quits. */
 export class Logins {
-  readonly #keychain = new Keychain()
+  readonly #keychain: KeyStore
   readonly #held = new Map<string, Login | null>()
   readonly #secrets: Secrets
 
-  constructor(secrets: Secrets) {
+  constructor(secrets: Secrets, keychain: KeyStore = new Keychain()) {
+    this.#keychain = keychain
     this.#secrets = secrets
   }
 

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import type { ModelStatus } from '#contract/app-state'
-import { Keychain } from '../../system/secrets/keychain'
+import { Keychain, type KeyStore } from '../../system/secrets/keychain'
 import type { Secrets } from '../../system/secrets/secrets'
 
 /** Where a key was when its endpoint was saved. It tells a lost key from a server that needs none. */
@@ -15,11 +15,12 @@ export interface Key {
 
 /** The keys of this process, each bound to one origin and given out for no other. */
 export class Keys {
-  readonly #keychain = new Keychain()
+  readonly #keychain: KeyStore
   readonly #secrets: Secrets
   readonly #held = new Map<string, Key>()
 
-  constructor(secrets: Secrets) {
+  constructor(secrets: Secrets, keychain: KeyStore = new Keychain()) {
+    this.#keychain = keychain
     this.#secrets = secrets
   }
 

@@ -4,6 +4,7 @@ import { type ModelOptions, type Override, resolveModel } from '#contract/model-
 import { type TurnFailure, TurnError } from '#contract/errors'
 import type { BlobStore } from '../../system/storage/blobs'
 import { Locks } from '../../system/fs/locks'
+import type { KeyStore } from '../../system/secrets/keychain'
 import type { Secrets } from '../../system/secrets/secrets'
 import { VersionedJsonFile } from '../../system/storage/versioned-json'
 import { type Endpoint, originOf, parseAddress, parseKey } from './endpoint'
@@ -26,6 +27,7 @@ interface ModelProfilesOptions {
   file: string
   environment: NodeJS.ProcessEnv
   secrets: Secrets
+  keychain?: KeyStore
   blobs: BlobStore
   onSetAside(file: string): void
   fetch?: typeof fetch
@@ -66,7 +68,7 @@ export class ModelProfiles {
       empty: NO_PROFILES,
       onSetAside: (file) => options.onSetAside(file),
     })
-    this.#keys = new Keys(options.secrets)
+    this.#keys = new Keys(options.secrets, options.keychain)
     this.#opened = new OpenedModels(options)
     this.#environment = readEnvironment(options.environment)
 

@@ -4,6 +4,7 @@ import type { CommandInput, CommandOutput } from '#contract/commands'
 import { errorMessage, CommandError } from '#contract/errors'
 import { SEARCH_SERVICES, searchServiceSchema, type WebSearchStatus } from '#contract/web-search'
 import { parseHost, classifyAddress } from '../../system/network/addresses'
+import type { KeyStore } from '../../system/secrets/keychain'
 import type { Secrets } from '../../system/secrets/secrets'
 import { VersionedJsonFile } from '../../system/storage/versioned-json'
 import { parseKey } from '../profiles/endpoint'
@@ -28,6 +29,7 @@ export interface WebSearchOptions {
   file: string
   models: ModelProfiles
   secrets: Secrets
+  keychain?: KeyStore
   fetch: typeof fetch
   onSetAside(file: string): void
 }
@@ -68,7 +70,7 @@ export class WebSearch {
       schema: storedSearchSchema,
       empty: { version: 1, chosen: null },
     })
-    this.#keys = new Keys(options.secrets)
+    this.#keys = new Keys(options.secrets, options.keychain)
   }
 
   async status(): Promise<WebSearchStatus> {

@@ -6,6 +6,8 @@ const SERVICE = 'Coppice'
 /** Long enough to answer the system's unlock prompt. */
 const PATIENCE_MS = 30_000
 
+export type KeyStore = Pick<Keychain, 'get' | 'set' | 'delete'>
+
 /** The system's store for keys. A missing, locked or silent one is reported, never thrown or waited out. */
 export class Keychain {
   /** A call that never returns holds one of Node's few worker threads, so no more are made meanwhile. */

@@ -90,13 +90,11 @@ function ServerRow({
   const { t } = useTranslation()
   const [open, onToggle] = useState(false)
   const { name, origin, state, failure, tools, tokens, target, log, isLoggedIn } = server
-  async function signIn(): Promise<void> {
-    const reply = await change('mcp.login', { root, name })
-    if (reply.ok && reply.value) await change('app.openLink', { url: reply.value })
-  }
   const actions = (
     <>
-      {state === 'needs-login' && <Button onClick={() => void signIn()}>{t('mcp.signIn')}</Button>}
+      {state === 'needs-login' && (
+        <Button onClick={() => void change('mcp.login', { root, name })}>{t('mcp.signIn')}</Button>
+      )}
       {isLoggedIn && (
         <Button variant="quiet" onClick={() => void change('mcp.logout', { root, name })}>
           {t('mcp.signOut')}

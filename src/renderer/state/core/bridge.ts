@@ -31,3 +31,16 @@ export function onEvent(listener: (event: AppEvent) => void): () => void {
 export function pathOf(file: File): string {
   return window.coppice.pathOf(file)
 }
+
+/** Sends every uncaught error of the page's to the diagnostic log. */
+export function logUncaughtErrors(): void {
+  window.addEventListener('error', (event) => logError(event.error ?? event.message))
+  window.addEventListener('unhandledrejection', (event) => logError(event.reason))
+}
+
+export function logError(error: unknown): void {
+  void request('app.logError', {
+    message: errorMessage(error),
+    stack: error instanceof Error ? error.stack : undefined,
+  })
+}

@@ -65,9 +65,6 @@ function receive(event: AppEvent): void {
   switch (event.type) {
     case 'app':
       return useApp.setState(event.state)
-    case 'first-screen':
-      event.sessions.forEach(putSummary)
-      return useApp.setState(event.state)
     case 'files-changed':
       void loadBranch(event.root)
       return receiveFilesChanged(event.isComplete)
@@ -121,19 +118,14 @@ async function loadState(): Promise<void> {
 
 /** Routes main's events to the stores, and resolves once the first screen can be drawn. */
 export async function connect(): Promise<void> {
-  const hasFirstScreen = new Promise<void>((drawable) =>
-    onEvent((event) => {
-      receive(event)
-      if (event.type === 'first-screen') drawable()
-    }),
-  )
+  onEvent(receive)
   useWorktrees.subscribe(listNewWorktrees)
   // The command line and git change things behind the window's back.
   window.addEventListener('focus', () => usableTabs().forEach(refreshProject))
   window.addEventListener('focus', rereadDisk)
   // The user may have been away to install the sandbox.
   window.addEventListener('focus', () => void reloadPermissions())
-  await Promise.race([hasFirstScreen, loadState()])
+  await loadState()
 }
 
 /** Lists the tabs' worktrees, sessions and branches. That runs git, so it waits for the first frame. */

@@ -19,7 +19,7 @@ interface AuthorshipOptions {
   blobs: BlobStore
   staging: Staging
   /** Whether the user has just been typing or clicking in another program. Absent without a window. */
-  isUserActive?: () => boolean
+  isUserActive?: () => Promise<boolean | undefined>
   /** When the session's newest shell was started. */
   latestStart(): number
   /** The arguments of a call, as text. */
@@ -65,8 +65,8 @@ export class Authorship {
     const isStagedByLine = line && (await claimStaged(line.command, line.cwd, home))
     const findStaged = isStagedByLine && (await staging.follow(isStagedByLine))
 
-    let wasUserActive = isUserActive?.()
-    const sample = (): void => void (wasUserActive ||= isUserActive?.())
+    let activity = isUserActive?.()
+    const sample = (): void => void (activity = activity?.then((wasActive) => wasActive || isUserActive?.()))
     const timer = isUserActive && setInterval(sample, SAMPLE_MS)
     const askedAt = Date.now()
     let endedAt = askedAt
@@ -79,6 +79,7 @@ export class Authorship {
       attribute: async (findings) => {
         const command = line?.command ?? this.#options.findInput(callId)
         const startedAt = Math.max(askedAt, this.#options.latestStart())
+        const wasUserActive = await activity
         const run = { command, cwd: line?.cwd, ...this.#describeRun(startedAt), endedAt, wasUserActive }
         const staged = findStaged ? await findStaged() : []
         const files = await markUnaccounted(findings.files, run)

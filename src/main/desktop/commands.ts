@@ -1,0 +1,143 @@
+import { writeFile } from 'node:fs/promises'
+import path from 'node:path'
+import { app, clipboard, dialog } from 'electron'
+import { z } from 'zod'
+import { project } from '#contract/command'
+import {
+  type CommandInput,
+  type DesktopCommandName,
+  desktopCommands,
+  type EngineCommandName,
+  type Handlers,
+  hostSchema,
+  pageCommands,
+} from '#contract/commands'
+import { CommandError, errorMessage } from '#contract/errors'
+import { toCommandError } from '../system/command-error'
+import { logError } from '../system/log'
+import type { AppModel } from './app-model'
+import type { Engines } from './engines'
+import type { Answer } from './page'
+import type { Previews } from './preview/previews'
+import { type DesktopServices, openLink } from './services'
+import type { Tabs } from './tabs'
+import type { MainWindow } from './window'
+
+export interface DesktopParts {
+  engines: Engines
+  model: AppModel
+  previews: Previews
+  services: DesktopServices
+  tabs: Tabs
+  window: MainWindow
+}
+
+function parse<Value>(schema: z.ZodType<Value>, input: unknown): Value {
+  const parsed = schema.safeParse(input)
+  if (!parsed.success) throw new CommandError('bad-request', z.prettifyError(parsed.error))
+  return parsed.data
+}
+
+async function chooseFolder(window: MainWindow): Promise<string | null> {
+  window.show()
+  if (!window.current) return null
+  const { canceled, filePaths } = await dialog.showOpenDialog(window.current, {
+    properties: ['openDirectory', 'createDirectory'],
+  })
+  return canceled ? null : (filePaths[0] ?? null)
+}
+
+async function saveMarkdown(
+  window: MainWindow,
+  { title, text }: { title: string; text: string },
+): Promise<void> {
+  if (!window.current) return
+  const name = title.replace(/[^\p{L}\p{N}]+/gu, '-').replace(/^-|-$/g, '') || 'session'
+  const { canceled, filePath } = await dialog.showSaveDialog(window.current, {
+    defaultPath: path.join(app.getPath('downloads'), `${name}.md`),
+    filters: [{ name: 'Markdown', extensions: ['md'] }],
+    properties: ['showOverwriteConfirmation', 'createDirectory'],
+  })
+  if (canceled) return
+  await writeFile(filePath, text).catch((error: unknown) => {
+    throw new CommandError('export-failed', errorMessage(error))
+  })
+}
+
+export function createHandlers({
+  engines,
+  model,
+  previews,
+  tabs,
+  window,
+}: DesktopParts): Handlers<DesktopCommandName> {
+  return {
+    'app.state': () => model.state(),
+    'app.setPreferences': (preferences) => model.update(() => ({ preferences })),
+    'app.dismissNotice': ({ id }) => model.dismiss(id),
+    'app.forgetRecent': ({ root }) =>
+      model.update(({ recent }) => ({ recent: recent.filter((other) => other !== root) })),
+    'app.chooseFolder': () => chooseFolder(window),
+    'app.openLink': openLink,
+    'app.copy': ({ text }) => clipboard.writeText(text),
+    'app.copyDiagnostics': async () =>
+      clipboard.writeText(await engines.local.invoke('diagnostics.read', {})),
+    'app.logError': ({ message, stack }) =>
+      logError('handle an error in the window', Object.assign(new Error(message), { stack })),
+    'export.session': async ({ host, ...at }) =>
+      saveMarkdown(window, await engines.on(host).invoke('history.markdown', at)),
+    'preview.show': (at) => previews.show(at),
+    'preview.hide': ({ sessionId }) => previews.hide(sessionId),
+
+    async 'tab.pick'() {
+      const folder = await chooseFolder(window)
+      if (folder) await tabs.open({ root: folder })
+    },
+    'tab.open': ({ host, path: root }) => tabs.open({ host, root }),
+    'tab.activate': (tab) => tabs.activate(tab),
+    'tab.close': (tab) => tabs.close(tab),
+    'tab.trust': ({ items, ...tab }) => tabs.trust(tab, items),
+    'tab.takeImages': ({ sessionId }) => tabs.takeImages(sessionId),
+    'tab.showSession': ({ sessionId, ...tab }) => tabs.showSession(tab, sessionId),
+  }
+}
+
+/** The engine validates the input. A few of its commands also change what the window shows. */
+async function forward(
+  { engines, model, services, tabs }: DesktopParts,
+  name: EngineCommandName,
+  input: unknown,
+): Promise<unknown> {
+  const { host } = parse(hostSchema, input)
+  const send = (): Promise<unknown> => engines.on(host).invoke(name, input as CommandInput<typeof name>)
+  if (name === 'worktree.archive' || name === 'worktree.forget')
+    return tabs.removeWorktree({ host, ...parse(project, input) }, send)
+  if (name === 'terminal.write') services.noteTerminalInput()
+  const value = await send()
+  if (name === 'model.save') await model.publish()
+  return value
+}
+
+/** Runs the desktop's own commands, and forwards the others that the page may send to their host's engine. */
+export function answerPage(parts: DesktopParts, handlers: Handlers<DesktopCommandName>): Answer {
+  function run(name: unknown, input: unknown): unknown {
+    if (typeof name !== 'string' || !Object.hasOwn(pageCommands, name))
+      throw new CommandError('bad-request', 'unknown command')
+    if (!Object.hasOwn(desktopCommands, name)) return forward(parts, name as EngineCommandName, input)
+    const own = name as DesktopCommandName
+    // The table ties each name to its input, but the compiler cannot follow that through a union.
+    return (handlers[own] as (checked: unknown) => unknown)(parse<unknown>(desktopCommands[own].input, input))
+  }
+
+  return async (name, input) => {
+    try {
+      const reply = { ok: true as const, value: await run(name, input) }
+      // Objects are copied one by one, twice over, on their way to the page. A transcript has thousands.
+      return name === 'session.subscribe' ? JSON.stringify(reply) : reply
+    } catch (error) {
+      if (!(error instanceof CommandError)) logError(`run the command ${String(name)}`, error)
+      const { code, detail } = toCommandError(error)
+      return { ok: false, code, detail }
+    }
+  }
+}

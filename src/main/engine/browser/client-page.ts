@@ -1,0 +1,131 @@
+import {
+  BLANK_STATE,
+  type Box,
+  type PageReport,
+  type PageRequest,
+  type PageState,
+  type RequestVerdict,
+  type Viewport,
+} from '#contract/preview'
+import { isElsewhere } from '../../browser/addresses'
+import type { BrowserPage, Gate, SessionRef } from '../../browser/page'
+import { logged } from '../../system/log'
+import type { ServiceCaller } from '../client-services'
+import type { PageRules } from './page-rules'
+
+const MAX_PROBLEMS = 100
+const MAX_PROBLEM_CHARACTERS = 500
+const MAX_REFUSED = 100
+
+/** A session's page in a client's browser. It keeps what the client reports, and decides where the page may go. */
+export class ClientPage implements BrowserPage {
+  problems: string[] = []
+  readonly session: SessionRef
+  readonly #client: ServiceCaller
+  readonly #rules: PageRules
+  #report: PageReport = { state: BLANK_STATE, loadedAt: 0 }
+  /** Navigations that the client has not begun yet. */
+  #starting = 0
+  #newProblems: string[] = []
+  #refused: { url: string; isDocument: boolean }[] = []
+  #gate: Gate | null = null
+  #isTouched = false
+
+  constructor(session: SessionRef, client: ServiceCaller, rules: PageRules) {
+    this.session = session
+    this.#client = client
+    this.#rules = rules
+  }
+
+  get state(): PageState {
+    const { state } = this.#report
+    return { ...state, isLoading: state.isLoading || this.#starting > 0 }
+  }
+
+  get loadedAt(): number {
+    return this.#report.loadedAt
+  }
+
+  update(report: PageReport): void {
+    if (report.loadedAt !== this.loadedAt) this.problems = []
+    this.#report = report
+  }
+
+  addProblem(problem: string): void {
+    const line = problem.slice(0, MAX_PROBLEM_CHARACTERS)
+    if (this.problems.includes(line)) return
+    this.problems = [...this.problems, line].slice(-MAX_PROBLEMS)
+    this.#newProblems = [...this.#newProblems, line].slice(-MAX_PROBLEMS)
+  }
+
+  takeNewProblems(): string[] {
+    return this.#newProblems.splice(0)
+  }
+
+  takeRefused(): { url: string; isDocument: boolean }[] {
+    return this.#refused.splice(0)
+  }
+
+  /** `null` hands the page back to the user. */
+  steer(gate: Gate | null): void {
+    this.#gate = gate
+    this.#isTouched = false
+  }
+
+  /** After the user's click or key, links may be followed. What the page loads must still pass the gate. */
+  touch(): void {
+    this.#isTouched = true
+  }
+
+  send(method: string, params?: object): Promise<unknown> {
+    return this.#client.call('browser.send', { ...this.session, method, params: { ...params } })
+  }
+
+  load(url: string): void {
+    this.#navigate(this.#client.call('browser.load', { ...this.session, url }))
+  }
+
+  go(to: 'back' | 'forward' | 'reload'): void {
+    this.#navigate(this.#client.call('browser.go', { ...this.session, to }))
+  }
+
+  async resize(viewport: Viewport): Promise<void> {
+    await this.#client.call('browser.resize', { ...this.session, viewport })
+  }
+
+  async capture(area?: Box): Promise<Buffer> {
+    return Buffer.from(await this.#client.call('browser.capture', { ...this.session, area }), 'base64')
+  }
+
+  async checkRequest(request: PageRequest): Promise<RequestVerdict> {
+    const url = new URL(request.url)
+    if (url.protocol === 'file:') return (await this.#rules.mayOpen(url)) ? 'allowed' : 'blocked'
+    if (!this.#passesGate(url, request.kind)) return 'refused'
+    if (!/^(http|ws)s?:$/.test(url.protocol)) return 'allowed'
+    const objection = await this.#rules.findObjection(url, this.#appliesDenyRules(url, request))
+    if (objection) this.addProblem(`Blocked, since ${objection}: ${url.href}`)
+    return objection ? 'blocked' : 'allowed'
+  }
+
+  #navigate(started: Promise<unknown>): void {
+    this.#starting++
+    void started.catch(logged('start a navigation')).then(() => this.#starting--)
+  }
+
+  #passesGate(url: URL, kind: PageRequest['kind']): boolean {
+    if (this.#isTouched && kind === 'page') return true
+    const isDocument = kind !== 'part' && !this.#isTouched
+    if (this.#gate?.(url, isDocument) !== false) return true
+    this.#refused = [...this.#refused, { url: url.href, isDocument }].slice(-MAX_REFUSED)
+    return false
+  }
+
+  /** Deny rules spare only what was asked for by its address, and other sites while the user is browsing them. */
+  #appliesDenyRules(url: URL, request: PageRequest): boolean {
+    const asked = request.kind === 'page' ? request.asked : null
+    if (url.href.split('#')[0] === asked?.split('#')[0]) return false
+    const from = URL.parse(asked ?? this.state.url)
+    if (request.kind === 'part' && url.host === from?.host) return false
+    return this.#gate !== null || !from || !isElsewhere(from)
+  }
+}

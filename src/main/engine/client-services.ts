@@ -1,0 +1,62 @@
+import {
+  type ClientServices,
+  listOffered,
+  type ServiceHandlers,
+  type ServiceInput,
+  type ServiceMethod,
+  serviceMethods,
+  type ServiceName,
+  type ServiceOutput,
+} from '#contract/client-services'
+import { CommandError } from '#contract/errors'
+import { logged } from '../system/log'
+import { Keychain, type KeyStore } from '../system/secrets/keychain'
+
+/** Calls the services of one client, and validates its replies. */
+export class ServiceCaller {
+  readonly #services: ClientServices
+  readonly #offered: readonly string[]
+
+  constructor(services: ClientServices) {
+    this.#services = services
+    this.#offered = listOffered(services)
+  }
+
+  offers(service: ServiceName): boolean {
+    return this.#offered.includes(service)
+  }
+
+  async call<Name extends ServiceMethod>(
+    name: Name,
+    input: ServiceInput<Name>,
+  ): Promise<ServiceOutput<Name>> {
+    const method = this.#services[name] as ServiceHandlers[Name] | undefined
+    if (!method) throw new CommandError('bad-request', `This needs a client that offers ${name}.`)
+    const reply = serviceMethods[name].output.safeParse(await method(input))
+    if (!reply.success) throw new CommandError('bad-request', `The client's reply to ${name} is not valid.`)
+    return reply.data as ServiceOutput<Name>
+  }
+}
+
+/** A client's keychain while one is offered, or else this machine's. A keychain that fails counts as missing. */
+export function createKeychain(findClient: () => ServiceCaller | undefined): KeyStore {
+  const own = new Keychain()
+  const failed = logged("use the client's keychain")
+  return {
+    async get(account) {
+      const client = findClient()
+      return client
+        ? ((await client.call('keychain.get', { account }).catch(failed)) ?? null)
+        : own.get(account)
+    },
+    async set(account, key) {
+      const client = findClient()
+      return client
+        ? ((await client.call('keychain.set', { account, key }).catch(failed)) ?? false)
+        : own.set(account, key)
+    },
+    async delete(account) {
+      await (findClient()?.call('keychain.delete', { account }).catch(failed) ?? own.delete(account))
+    },
+  }
+}
