@@ -3,6 +3,7 @@ import os from 'node:os'
 import path from 'node:path'
 import type { EntryOf } from '#contract/entries'
 import { type FileState } from '#contract/journal'
+import type { RunOptions } from '#contract/launch'
 import { BlobStore } from '../../src/main/system/storage/blobs'
 import { makeWorld, startEngine, until, type World } from './engine'
 import { call, type ScriptStep } from './model-server'
@@ -28,9 +29,13 @@ export function makeGate() {
 }
 
 /** A session that may edit and run unasked, and what its journal says in short. */
-export async function journalIn(world: World) {
+export async function journalIn(world: World, options: RunOptions = {}) {
   const { root, model, home } = world
-  const started = await startEngine(world, { allowedTools: ['Read', 'Edit', 'Bash'], addDirs: [GATES] })
+  const started = await startEngine(world, {
+    allowedTools: ['Read', 'Edit', 'Bash'],
+    addDirs: [GATES],
+    ...options,
+  })
   const session = await started.open()
   const stored = (...names: string[]) => path.join(home, '.costrict', 'coppice', ...names)
   const blobs = new BlobStore(stored('blobs'))

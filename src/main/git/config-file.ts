@@ -5,7 +5,7 @@ import { isHarmlessSetting } from './harmless-settings'
 const MAX_FILES = 20
 const SETTING = /^[ \t]*(?:\[([\w.-]+)[^\n]*?\][ \t]*)?(?:([\w-]+)[ \t]*=[ \t]*((?:"[^"\n]*"|[^"#;\n])*))?/gm
 
-/** What `git init` and `clone` write besides. They are harmless in a repository that the command has made. */
+/** Other settings that `git init` and `clone` write. These settings are harmless in a repository that the command has made. */
 const OF_NEW_REPOSITORY =
   /^(core\.(repositoryformatversion|bare|logallrefupdates|sparsecheckout(cone)?)|extensions\.(objectformat|refstorage|worktreeconfig)|remote\.mirror|commit\.gpgsign|push\.default)$/i
 

@@ -99,7 +99,7 @@ const GITLINK_MODE = Buffer.from([0, 0, 0xe0, 0])
 /** From an entry's mode to the name, with SHA-1 and SHA-256, without and with extended flags. */
 const NAME_OFFSETS = [38, 40, 50, 52]
 
-/** By index file. Each command asks twice, and a large project's index takes megabytes. */
+/** The gitlinks of each index file. Each command asks several times, and a large project's index takes megabytes. */
 const remembered = new LRUCache<string, { stamp: string; names: string[] }>({ max: 64 })
 
 /** Searching for their mode is far cheaper than reading each entry, and a false find names no repository. */

@@ -41,7 +41,7 @@ export function withBranchCheck(
   return { ...launch, file: '/bin/sh', args }
 }
 
-/** What the line's plainly spelled git commands would bring into the working tree. */
+/** The commit ranges that the line's plain git commands would bring into the working tree. */
 function parseIncomingRanges(command: string): string[] {
   if (/<<|\b(cd|pushd)\s/.test(command)) return []
   const unquoted = command.replace(/"[^"]*"|'[^']*'/g, (text) =>

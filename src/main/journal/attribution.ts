@@ -15,7 +15,7 @@ function writesByPath(overlaps: readonly Activity[]): Writes {
   return writes
 }
 
-/** What is left of a change once the writes that lead from its start, or up to its end, are taken off. */
+/** Takes from a change the writes that explain its start or its end, and gives the rest. */
 function subtractWrites(change: FileChange, writes: readonly (Written | null)[]): FileChange | null {
   let { before, after } = change
   const unexplained: Written[] = []
@@ -51,7 +51,7 @@ function findUncertainty(own: Activity['kind'], overlaps: readonly Activity[]): 
   return overlaps.some(({ kind }) => kind === 'job') ? 'job' : undefined
 }
 
-/** Takes our own writes out of what a command or job seems to have changed, and marks what is in doubt. */
+/** Takes Coppice's own writes out of the changes of a command or job, and marks the uncertain changes. */
 export function attribute(
   changes: readonly FileChange[],
   own: Activity['kind'],

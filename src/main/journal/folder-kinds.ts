@@ -1,7 +1,7 @@
 import path from 'node:path'
 import { isInside } from '../system/fs/paths'
 
-/** Dependencies and caches. They are large, and a tool makes them again. */
+/** Folders of dependencies and caches, which are large and which a tool can make again. */
 export const REPLACEABLE = [
   ['node_modules', 'bower_components', '.pnpm-store', '.next', '.nuxt', '.svelte-kit', '.turbo'],
   ['.parcel-cache', '.venv', 'venv', '__pycache__', '.tox', '.mypy_cache', '.pytest_cache', '.ruff_cache'],

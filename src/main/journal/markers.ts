@@ -4,6 +4,7 @@ import { appendFile, readdir, readFile, stat, unlink, writeFile } from 'node:fs/
 import path from 'node:path'
 import { z } from 'zod'
 import { type Transition, transitionSchema } from '#contract/journal'
+import { parseJson } from '#contract/json'
 import { unlessMissing } from '../system/errors'
 import { recoverInterruptedWrites } from '../system/fs/crash-recovery'
 import { isInside } from '../system/fs/paths'
@@ -26,7 +27,7 @@ const activitySchema = z.object({
   kind: z.enum(['command', 'job', 'write']),
   /** The project's root, or the paths of a write. */
   paths: z.array(z.string()),
-  /** What a write did, once it has finished. `before` is left out where it was not looked at. */
+  /** The result of a finished write. `before` is absent where the earlier state was not read. */
   wrote: z.array(transitionSchema.partial({ before: true })).optional(),
 })
 export type Activity = z.infer<typeof activitySchema>
@@ -34,17 +35,9 @@ export type Written = Omit<Transition, 'before'> & Partial<Transition>
 
 const headerSchema = activitySchema.extend({ version: z.literal(1), owner: processIdentitySchema })
 
-function parseLine<Value>(schema: z.ZodType<Value>, line: string): Value | null {
-  try {
-    return schema.parse(JSON.parse(line))
-  } catch {
-    return null
-  }
-}
-
 function concerns(listener: Activity, other: Activity): boolean {
   if (listener.kind === 'write') return false
-  // All that a job changes is uncertain already, so only writes make a difference to it.
+  // All of a job's changes are uncertain already, so only writes matter to a job.
   if (listener.kind === 'job' && other.kind !== 'write') return false
   return listener.paths.some((root) => other.paths.some((at) => isInside(root, at) || isInside(at, root)))
 }
@@ -52,21 +45,21 @@ function concerns(listener: Activity, other: Activity): boolean {
 /** One command, job or write that is under way. */
 export interface Marker {
   id: string
-  /** When it began, by the clock that stamps files, which lags behind `Date.now()`. */
+  /** When the activity began, by the clock that stamps files, which lags behind `Date.now()`. */
   since: number
-  /** Whether a command or job that would see its changes was under way when it began. */
+  /** Whether a command or job that would see this activity's changes was under way at the start. */
   isWatched: boolean
-  /** All that has overlapped it so far. */
+  /** The activities that have overlapped so far. */
   overlaps(): Promise<Activity[]>
-  /** Tells those who would see its changes what they were. `look` runs only if there are any. */
+  /** Reports this write's changes to the commands and jobs that overlap. `look` runs only if there are any. */
   report(look: () => Promise<Written[]>): Promise<void>
   remove(): Promise<void>
 }
 
 /**
- * Lets work in one folder learn of other work there, in any process. Each piece announces itself in a
- * file and then looks for others, so of two that overlap the later always finds the earlier. It adds
- * a line to the earlier one's file, which therefore needs no clock and no history beyond its own end.
+ * Lets commands, jobs and writes in one folder find each other, across processes. Each activity writes a marker
+ * file and then reads the other markers, so the later of two always finds the earlier. The later activity appends
+ * a line to the earlier marker, so no clock and no history is needed.
  */
 export class Markers {
   readonly #folder: string
@@ -117,7 +110,7 @@ export class Markers {
   }
 
   async #announce(own: Activity): Promise<void> {
-    // Where the system cannot tell a start time, the pid alone has to do.
+    // Where the system gives no start time, only the pid identifies the process.
     this.#owner ??= identify(process.pid).catch(logged('identify this process'))
     const owner = (await this.#owner) ?? { pid: process.pid, started: '' }
     const header = `${JSON.stringify({ version: 1, owner, ...own })}\n`
@@ -132,9 +125,9 @@ export class Markers {
       if ((own && name === own.id + SUFFIX) || !name.endsWith(SUFFIX)) continue
       const file = path.join(this.#folder, name)
       const text = (await unlessMissing(readFile(file, 'utf8'))) ?? ''
-      const header = parseLine(headerSchema, text.split('\n', 1)[0] ?? '')
+      const header = headerSchema.safeParse(parseJson(text.split('\n', 1)[0] ?? '')).data
       if (header && (await this.#isAlive(header.owner))) others.push(header)
-      // One that is still being written has yet to look for others, and will find us.
+      // The owner of a half-written marker has yet to read the other markers, and will find this activity then.
       else if (header || (await isOld(file))) {
         if (header?.kind === 'write') await recoverInterruptedWrites(header.paths, header.owner.pid)
         await unlessMissing(unlink(file))
@@ -165,7 +158,7 @@ export class Markers {
   }
 }
 
-/** For a write to the user's files that passes no tracker, so that a start after a kill knows where to look. */
+/** Marks a write to the user's files that passes no tracker, so that crash recovery knows which paths to check. */
 export async function whileMarked<Value>(
   storage: StoragePaths,
   paths: readonly string[],
@@ -188,7 +181,7 @@ async function isOld(file: string): Promise<boolean> {
 
 async function readNotes(file: string): Promise<Activity[]> {
   const lines = (await readFile(file, 'utf8')).split('\n').slice(1, -1)
-  return lines.flatMap((line) => parseLine(activitySchema, line) ?? [])
+  return lines.flatMap((line) => activitySchema.safeParse(parseJson(line)).data ?? [])
 }
 
 function keepLatest(notes: readonly Activity[]): Activity[] {

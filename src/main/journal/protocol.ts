@@ -2,20 +2,20 @@ import { parentPort } from 'node:worker_threads'
 import type { FileChange, Gap } from '#contract/journal'
 import type { Environment } from '../system/shell/variables'
 
-/** What the scanner's thread is started with. */
+/** The data that the scanner's thread starts with. */
 export interface ScannerSetup {
   root: string
-  /** Our own storage, should it lie in the project. */
+  /** Coppice's own storage, in case the storage lies in the project. */
   skipped: string[]
-  /** Home folders. They and their parents are too wide to scan. */
+  /** Home folders. A home folder and its parents are too large to scan. */
   homes: string[]
   blobFolder: string
   snapshotFolder: string
-  /** Where files that are too large to copy are held while a command runs. */
+  /** The folder for backups of files that are too large to copy. A backup lasts while a command runs. */
   heldFolder: string
   /** Where the thread saves its snapshots, so that another process can compare them after a crash. */
   savedFile: string
-  /** The one file that the thread writes to before a rename, so that ending it leaves a known leftover. */
+  /** The only file that the thread writes before a rename, so that the file can be removed after the thread ends. */
   temporary: string
 }
 
@@ -30,7 +30,7 @@ export interface NamedPath {
   how: 'removed' | 'overwritten' | 'changed'
 }
 
-/** What a snapshot must be able to bring back, besides the project. */
+/** The paths that a snapshot must be able to restore, besides the project. */
 export interface Coverage {
   /** The added folders. */
   folders: string[]
@@ -43,13 +43,13 @@ export interface Coverage {
 export interface SavedSnapshot {
   file: string
   line: number
-  /** Where the project was then, if it has been moved since. */
+  /** The project's earlier path, if the project has been moved since. */
   movedFrom?: string
 }
 
 export interface ScanRequest {
   type: 'scan'
-  /** The snapshot is held under this number until it is released. */
+  /** The id of the snapshot, until the snapshot is released. */
   snapshot: number
   /** The snapshot that it will be compared with. */
   earlier?: number
@@ -67,7 +67,7 @@ export type ScannerRequest =
   | { type: 'compare'; before: number; after: number; since: number; environment: Environment }
   | { type: 'release'; snapshot: number }
 
-/** Each request gets one, in order. A request that failed gives a gap that says why. */
+/** Each request gets one reply, in order. A request that failed gives a gap that says why. */
 export interface ScannerReply extends Findings {
   storedBytes: number
   saved?: SavedSnapshot

@@ -3,6 +3,7 @@ import { readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
 import { fileStateSchema } from '#contract/journal'
+import { parseJson } from '#contract/json'
 import { unlessMissing } from '../system/errors'
 import { movedInto } from '../system/fs/paths'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../system/fs/private-files'
@@ -29,7 +30,7 @@ const runningCallSchema = z.discriminatedUnion('by', [
     earlier: z.array(z.tuple([z.string(), fileStateSchema])),
   }),
 ])
-/** What the next process needs to record a call, should this one be killed. */
+/** The data that the next process needs to record a call, if this process is killed. */
 export type RunningCall = z.infer<typeof runningCallSchema>
 
 /** The call as if it had run where the project is now. */
@@ -45,7 +46,7 @@ export function relocateCall(call: RunningCall, root: string): RunningCall {
 /** Takes a call off the list, once its changes are logged. Never rejects. */
 export type Forget = () => Promise<void>
 
-/** The files of this process, whose calls have not been cut off. A hook can run before its session is claimed. */
+/** The records of this process, whose calls still run. A hook can run before the session is locked. */
 const ownFiles = new Set<string>()
 
 /** The calls of one session whose changes are not logged yet, in a file each. */
@@ -69,27 +70,21 @@ export class RunningCalls {
     return () => remove(file).then(() => void ownFiles.delete(file))
   }
 
-  /** Oldest first. Only for the process that has just claimed the session. */
+  /** Oldest first. Only for the process that has just locked the session. */
   async list(): Promise<{ call: RunningCall; forget: Forget }[]> {
     const names = (await readdir(this.#folder).catch(loggedUnlessMissing('list running calls'))) ?? []
     const found: { call: RunningCall; forget: Forget }[] = []
     for (const name of names.filter((one) => one.startsWith(this.#prefix))) {
       const file = path.join(this.#folder, name)
       if (ownFiles.has(file)) continue
-      const call = parseCall((await unlessMissing(readFile(file, 'utf8'))) ?? '')
+      const call = runningCallSchema.safeParse(
+        parseJson((await unlessMissing(readFile(file, 'utf8'))) ?? ''),
+      ).data
       // A call starts only after its file is whole.
       if (call) found.push({ call, forget: () => remove(file) })
       else await remove(file)
     }
     return found.sort((one, other) => one.call.startedAt - other.call.startedAt)
-  }
-}
-
-function parseCall(text: string): RunningCall | null {
-  try {
-    return runningCallSchema.parse(JSON.parse(text))
-  } catch {
-    return null
   }
 }
 

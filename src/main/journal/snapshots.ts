@@ -61,7 +61,7 @@ export class Snapshots {
     return [this.#options.storage.userHome, os.homedir()]
   }
 
-  /** Each must be released. `coverage` is for the work that follows, and `earlier` is what it will be compared with. */
+  /** Release each snapshot after use. `coverage` is for the work that follows, and `earlier` is the snapshot to compare with. */
   take(coverage?: Coverage, earlier?: Snapshot): Promise<Snapshot> {
     const { store, secrets } = this.#options
     return this.#acquire(async (snapshot) => ({
@@ -74,7 +74,7 @@ export class Snapshots {
     }))
   }
 
-  /** A snapshot that a killed process took. It must be released too. */
+  /** Loads a snapshot that a killed process took. Release the snapshot after use. */
   load(saved: SavedSnapshot): Promise<Snapshot> {
     return this.#acquire((snapshot) => Promise.resolve({ type: 'load', snapshot, saved }))
   }
@@ -150,7 +150,7 @@ const END_LIMIT_MS = 1000
 /** A scan makes much short-lived garbage, for which V8 would otherwise reserve 48 MB. */
 const YOUNG_GENERATION_MB = 6
 
-/** The main thread's end of one scanning thread. Its requests never reject. */
+/** The main thread's end of one scanning thread. Requests never reject. */
 class Scanner {
   readonly #worker: Worker
   readonly #temporary: string
@@ -181,7 +181,7 @@ class Scanner {
       logError('run the scanner thread', error)
       this.#fail(errorMessage(error))
     })
-    this.#worker.on('exit', () => this.#fail('The scan was cut short.'))
+    this.#worker.on('exit', () => this.#fail('The scan was stopped.'))
   }
 
   get hasEnded(): boolean {
@@ -195,7 +195,7 @@ class Scanner {
   }
 
   async end(): Promise<void> {
-    this.#fail('The scan was cut short.')
+    this.#fail('The scan was stopped.')
     await waitFor(this.#worker.terminate(), END_LIMIT_MS)
     for (const own of [this.#temporary, this.#savedFile, this.#heldFolder])
       await rm(own, { force: true, recursive: true }).catch(logged('remove the files of a scanner'))
@@ -208,8 +208,8 @@ class Scanner {
 }
 
 /**
- * Lets go of the files that killed processes were holding. A file that has no other name any more may
- * be wanted when its session is next opened, so it stays until versions expire.
+ * Removes the large-file backups of killed processes. A backup whose file is gone may be needed
+ * when its session is next opened, so that backup stays until versions expire.
  */
 async function removeAbandonedBackups(heldFolder: string, expiryDays: number): Promise<void> {
   for (const name of await readdir(heldFolder)) {

@@ -17,7 +17,7 @@ export interface TrackerOptions extends SnapshotsOptions {
   fileLocks: Locks
 }
 
-/** Finds out what commands change in one project. Its sessions share it. */
+/** Finds out what commands change in one project. All sessions of the project share one tracker. */
 export class ChangeTracker {
   readonly #options: TrackerOptions
   readonly #snapshots: Snapshots
@@ -35,7 +35,7 @@ export class ChangeTracker {
     if (!snapshots.isWarm) void snapshots.take().then((snapshot) => snapshots.release(snapshot))
   }
 
-  /** One for each session. */
+  /** Each session needs a watch of its own. */
   watch(): Watch {
     return new Watch({ root: this.#options.root, snapshots: this.#snapshots, markers: this.#markers })
   }
@@ -65,7 +65,7 @@ export class ChangeTracker {
     }
   }
 
-  /** The first of the paths that a command would destroy for good, since the store cannot take it. */
+  /** The first path that a command would destroy permanently, because the store cannot keep a copy. */
   async findUnkeepable(named: readonly NamedPath[]): Promise<string | null> {
     const { store, storage } = this.#options
     const destroyed = named.filter(({ how }) => how !== 'changed')
@@ -77,8 +77,8 @@ export class ChangeTracker {
   }
 
   /**
-   * Runs a write of our own with its paths locked: a file tool's, an undo's or a save from the window.
-   * Commands and jobs that overlap it are told, so that they do not take it for theirs.
+   * Runs one of Coppice's own writes with its paths locked: a file tool's, an undo's or a save from the window.
+   * Overlapping commands and jobs are notified, so that the write is not counted as their change.
    */
   writing<Value>(paths: readonly string[], work: () => Promise<Value>): Promise<Value> {
     if (paths.length === 0) return work()

@@ -26,7 +26,7 @@ export async function findUnkeepable(
   const fits = (): boolean =>
     used.paths <= MAX_PATHS && used.bytes <= capacity.quotaBytes && used.copiedBytes <= freeBytes
 
-  /** Counts one path, and gives the paths in it. `null` where it cannot be read. */
+  /** Counts one path, and gives the paths inside. `null` for a path that cannot be read. */
   const count = async (at: string, how: NamedPath['how']): Promise<string[] | null> => {
     const stats = await lstat(at).catch(() => null)
     used.paths++

@@ -15,8 +15,8 @@ export interface WatchOptions {
 type MarkerOrError = Marker | Error
 
 /**
- * Follows one session's commands and jobs. While any runs it holds a snapshot, and each look reports
- * what has changed since the last, so a change is found once. Its methods must not overlap.
+ * Follows one session's commands and jobs. While any of them runs, the watch keeps a snapshot. Each check reports
+ * the changes since the last check, so a change is found once. Calls must not overlap.
  */
 export class Watch {
   readonly #options: WatchOptions
@@ -35,7 +35,7 @@ export class Watch {
     return this.#job !== null
   }
 
-  /** What another process needs to find the changes since the last look. `null` while nothing runs. */
+  /** The data that another process needs to find the changes since the last check. `null` while nothing runs. */
   get baseline(): { saved: SavedSnapshot; since: number } | null {
     const saved = this.#baseline && 'id' in this.#baseline ? this.#baseline.saved : undefined
     const marker = this.#command ?? this.#job

@@ -5,7 +5,7 @@ export interface HostFilter {
   allows(host: string): boolean
   /** Allowed names, among which `localhost:PORT` opens that port of this machine. */
   localHosts?(command: string): Promise<string[]>
-  /** For any other host. It may wait for the judge or the user, and gives the reason for refusing, or `null`. */
+  /** Decides on any other host, and may wait for the judge or the user. Gives the reason for refusing, or `null`. */
   decide?(host: string, signal: AbortSignal): Promise<string | null>
 }
 
@@ -19,9 +19,9 @@ export interface Confinement {
   allowWrite: readonly PathPattern[]
   denyWrite: readonly PathPattern[]
   denyRead: readonly PathPattern[]
-  /** Beats `denyRead`, and the hiding of credentials. */
+  /** Overrides `denyRead`, and the hiding of credentials. */
   allowRead: readonly PathPattern[]
-  /** From `Read` deny rules, which nothing beats. */
+  /** From `Read` deny rules, which nothing overrides. */
   neverRead: readonly PathPattern[]
   /** For a line that searches folders: which of the secret files there it must not see. */
   hidesSecretFile?: (file: string) => boolean
@@ -42,6 +42,6 @@ export interface Confinement {
   isReadOnly?: boolean
   /** With `isReadOnly`: the package caches are read-only too, and the user's other files are hidden. */
   isSealed?: boolean
-  /** The session's scratch space. Without it, the program gets a temporary folder of its own. */
+  /** The session's scratch space. Without a scratch space, the program gets a temporary folder of its own. */
   scratch?: Scratch
 }

@@ -35,11 +35,11 @@ export interface BlockContext {
   cwd: string
   home: string
   network: 'shared' | 'none' | 'no-socat' | 'filtered'
-  /** What the inspection set aside. */
+  /** What the inspection renamed or restored. */
   findings: readonly string[]
   /** Protected files that were replaced from outside, and could not be protected again. */
   uncovered: readonly string[]
-  /** Each with the reason. */
+  /** Each host with the reason. */
   refusedHosts: readonly [string, string][]
   takenPorts: readonly number[]
 }
@@ -49,7 +49,7 @@ function formatList(items: readonly (string | number)[], separator = ', '): stri
   return items.slice(0, MAX_LISTED).join(separator) + more
 }
 
-/** What is known to have been stopped, and then at most one guess from the output. */
+/** Explains what the sandbox is known to have stopped, and adds at most one guess from the output. */
 export function explainBlock(output: string, failed: boolean, context: BlockContext): string | null {
   const { findings, uncovered, refusedHosts, takenPorts, edited, command } = context
   const sentences = [
@@ -93,7 +93,7 @@ function explainGitBlock(output: string): string | null {
     : null
 }
 
-/** A program seldom says that it was denied a file: a module in a closed folder is just not found. */
+/** A program seldom says that access was denied: a module in a hidden folder is just "not found". */
 function explainDenyRules(output: string, { denied, fileAccess }: BlockContext): string | null {
   const isNotLoaded = NOT_LOADED.test(output)
   if (!isNotLoaded && !NOT_FOUND.test(output)) return null
@@ -151,7 +151,7 @@ function findHiddenPath(
   { fileAccess, cwd, home }: BlockContext,
 ): string | undefined {
   const lines = output.split('\n').filter((line) => DENIED.test(line) || NOT_PERMITTED.test(line))
-  // Git and grep warn about a closed folder whenever they pass it.
+  // Git and grep warn about every hidden folder that they meet.
   const complaints = lines.filter((line) => failed || !line.startsWith('warning: '))
   const names = complaints.slice(0, 200).flatMap((line) => line.match(/[^\s'"`‘’:(),]+/g) ?? [])
   const paths = new Set(

@@ -12,10 +12,10 @@ import { BranchWatch } from './git/protected-branches'
 import { findAccess } from './plan/access-rules'
 import type { SandboxPlan } from './plan/plan'
 
-/** File times come from a coarser clock than ours. */
+/** File times come from a coarser clock than `Date.now()`. */
 const CLOCK_SLACK_MS = 10
 
-/** Finds what a command made where no mount could stop it, and makes that harmless without deleting it. */
+/** Finds protected files that a command made where no mount could prevent that, and renames them to harmless names. */
 export class Inspection {
   readonly #plan: SandboxPlan
   /** The watched paths that were missing, or else links to this target. */
@@ -34,7 +34,7 @@ export class Inspection {
     this.#opened = new OpenedFiles(plan, known, environment)
   }
 
-  /** Takes what is there now for the user's own. */
+  /** Accepts the current files as the user's own. */
   accept(): Promise<void> {
     return this.#inOrder(async () => {
       this.#since = Date.now() - (this.#since ? 0 : CLOCK_SLACK_MS)
@@ -54,14 +54,14 @@ export class Inspection {
     return this.#inOrder(async () => {
       await this.#each([...this.#expected], ([target, link]) => this.#checkWatched(target, link))
       await this.#checkNewRepositories()
-      // These run git, so they wait until no planted pointer is left.
+      // These checks run git, so they come after every planted pointer file has been renamed.
       await this.#each([...this.#branches, this.#opened], async (watch) => {
-        this.#findings.push(...(await watch.check((file) => this.#setAside(file))))
+        this.#findings.push(...(await watch.check((file) => this.#block(file))))
       })
     })
   }
 
-  /** Each is given once. */
+  /** Each finding is given once. */
   takeFindings(): string[] {
     return this.#findings.splice(0)
   }
@@ -88,10 +88,10 @@ export class Inspection {
         `${target} appeared meanwhile and was left, so tell the user if the command made it`,
       )
     }
-    if (entry) await this.#setAside(target)
+    if (entry) await this.#block(target)
     if (link === null) return
     await symlink(link, target)
-    this.#findings.push(`the link ${target} was put back`)
+    this.#findings.push(`the link ${target} was restored`)
   }
 
   async #checkNewRepositories(): Promise<void> {
@@ -110,7 +110,7 @@ export class Inspection {
     await this.#each(checkouts, async ({ top, own }) => {
       const dotGit = path.join(top, '.git')
       if (git.checkouts.includes(top) || (own && directories.has(own))) return
-      if (await this.#isNew(dotGit)) await this.#setAside(dotGit)
+      if (await this.#isNew(dotGit)) await this.#block(dotGit)
     })
     const unguarded = [...directories].filter(
       (one) => !git.directories.includes(one) && findAccess(fileAccess.rules, one) === 'write',
@@ -123,7 +123,7 @@ export class Inspection {
     for (const name of POINTERS) {
       const file = path.join(directory, name)
       const isUsual = isWorktree && (name === 'gitdir' || (await tryReadText(file)) === '../..\n')
-      if (!isUsual && (await this.#isNew(file))) await this.#setAside(file)
+      if (!isUsual && (await this.#isNew(file))) await this.#block(file)
     }
     for (const name of CONFIGS) {
       const file = path.join(directory, name)
@@ -133,12 +133,12 @@ export class Inspection {
         isUnder(this.#plan.workspace, path.resolve(directory, spelled)),
       )
       if (kept === text && text && (await tryLstat(file))?.isFile()) continue
-      await this.#setAside(file)
+      await this.#block(file)
       await writeFile(file, kept, { flag: 'wx' })
     }
     const hooks = path.join(directory, 'hooks')
     if ((await tryLstat(hooks))?.isSymbolicLink()) {
-      if (await this.#isNew(hooks)) await this.#setAside(hooks)
+      if (await this.#isNew(hooks)) await this.#block(hooks)
       return
     }
     const isNewFolder = await this.#isNew(hooks)
@@ -146,7 +146,7 @@ export class Inspection {
     // Git runs no hook with a dot in its name.
     for (const { name } of (await tryReaddir(hooks)).filter((entry) => !entry.name.includes('.'))) {
       const hook = path.join(hooks, name)
-      if (isNewFolder || (await this.#isNew(hook))) await this.#setAside(hook)
+      if (isNewFolder || (await this.#isNew(hook))) await this.#block(hook)
     }
   }
 
@@ -154,7 +154,7 @@ export class Inspection {
     return ((await tryLstat(target))?.ctimeMs ?? 0) >= this.#since
   }
 
-  async #setAside(target: string): Promise<void> {
+  async #block(target: string): Promise<void> {
     const taken = await tryLstat(`${target}.blocked`)
     const kept = `${target}${taken ? `.${randomBytes(4).toString('hex')}` : ''}.blocked`
     await rename(target, kept).catch(async (error: unknown) => {
@@ -163,6 +163,6 @@ export class Inspection {
       await chmod(path.dirname(target), 0o700).catch(() => Promise.reject(error))
       await rename(target, kept)
     })
-    this.#findings.push(`${target} was set aside as ${path.relative(path.dirname(target), kept)}`)
+    this.#findings.push(`${target} was renamed to ${path.relative(path.dirname(target), kept)}`)
   }
 }

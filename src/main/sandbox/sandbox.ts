@@ -6,7 +6,7 @@ import { isOwnFolder, TemporaryFolders } from './scratch/temporary-folders'
 import type { SessionSandbox, SessionSandboxOptions } from './session-sandbox'
 import { SupportProbe } from './support'
 
-/** The scratch spaces of one engine's sessions. They last until the engine closes, also for a closed session. */
+/** The scratch spaces of one engine's sessions. A space lasts until the engine closes, also for a closed session. */
 class ScratchSpaces {
   readonly #folders: TemporaryFolders
   readonly #spaces = new Map<string, ScratchSpace>()

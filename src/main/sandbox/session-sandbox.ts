@@ -24,7 +24,7 @@ import type { Scratch } from './scratch/scratch-view'
 import type { SessionFolders, TemporaryFolders } from './scratch/temporary-folders'
 import type { SupportProbe } from './support'
 
-/** They name what is out of reach, and a program does better without them than with a dead end. */
+/** These variables name services that the sandbox hides, and programs cope better when the variables are unset. */
 const DESKTOP_VARIABLES = /^(DBUS_SESSION_BUS_ADDRESS|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY)$/
 const MAX_ATTEMPTS = 3
 
@@ -60,7 +60,7 @@ interface Own {
   scratch: Scratch
 }
 
-/** What the sandboxed commands of one session share. */
+/** Starts the sandboxed commands of one session, and keeps the state that they share. */
 export class SessionSandbox {
   readonly #options: SessionSandboxOptions
   readonly #inspections = new Set<Inspection>()
@@ -94,7 +94,7 @@ export class SessionSandbox {
     }
   }
 
-  /** Gives the environment for a command that runs outside. Its git, too, keeps to the agent's own stash entries. */
+  /** Gives the environment for a command that runs outside. That command's git also sees only the agent's own stash entries. */
   async beforeOutsideCommand(environment: Environment): Promise<Environment> {
     // A job that is still running may have left something for that command's git to run.
     await Promise.all([...this.#inspections].map((inspection) => inspection.run()))
@@ -102,7 +102,7 @@ export class SessionSandbox {
     return own ? this.#git.wrap(environment, own.folders) : environment
   }
 
-  /** What the user let a command do outside is not held against the jobs that ran meanwhile. */
+  /** The changes of an approved command outside the sandbox are not blamed on the jobs that ran meanwhile. */
   followOutsideCommand(exited: Promise<unknown>): void {
     void exited.then(() => {
       for (const inspection of this.#inspections) void inspection.accept()
@@ -152,7 +152,7 @@ export class SessionSandbox {
     const keepsDesktop = confinement.allowUnixSockets === 'all'
     const variables = {
       ...keepVariables(launch.environment, (name) => keepsDesktop || !DESKTOP_VARIABLES.test(name)),
-      // A cache that the settings moved stays where they put it.
+      // A cache that the settings moved stays in the place that the settings give.
       ...keepVariables(plan.variables, (name) => launch.environment[name] === environment[name]),
       ...(launch.environment.PATH && { PATH: await reachableSearchPath(launch.environment, plan) }),
       TMPDIR: folders.temporary,
@@ -183,7 +183,7 @@ export class SessionSandbox {
       copies: git.copies,
       socket: git.socket,
     }
-    // What appears beside a program that cannot write is the user's own.
+    // A read-only program cannot create files, so any new file is the user's.
     const inspection = new Inspection(plan, this.#git.known, environment)
     if (!confinement.isReadOnly) await inspection.accept()
     const start = support.kind === 'seatbelt' ? startInSeatbelt : startInBubblewrap

@@ -248,7 +248,9 @@ test('in a project large enough for several threads, a change anywhere is found'
 })
 
 test('random file operations are reported exactly', async () => {
-  const { run, root, session, shown } = await journalOn()
+  // The sandbox plays no part in this, and would take most of the time of 40 commands.
+  const settings = JSON.stringify({ sandbox: { enabled: false } })
+  const { run, root, session, shown } = await journalIn(await makeWorld(), { settings })
   const name = fc.constantFrom('a', 'b', '文', 'd', 'd/a', 'd/e', 'd/e/b')
   const operation = fc
     .tuple(fc.nat(8), name, name, fc.nat(3))

@@ -79,7 +79,7 @@ test.each([
   expect(readdirSync(root).sort()).toEqual(['.gitignore', 'a.bin', 'data'])
 })
 
-test('a file that was only held is left as it was, with one name', async () => {
+test('a large file that was only backed up is left as it was, with one name', async () => {
   const { root, turn, session } = await withSmallQuota(DATA)
   const file = makeLargeFile(root, 'a.bin', 2)
   await turn(bash('sh -c "$(echo true)"'), bash('ls'))

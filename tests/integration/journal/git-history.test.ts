@@ -50,7 +50,7 @@ test.skipIf(!hasBubblewrap)(
     writeScript(root, 'clean', `rm -rf ${main}/.git/objects/* ${main}/.git/refs/heads/*`)
     const before = history(main)
     const { text } = await run('./clean')
-    expect(text).toContain('has put it back')
+    expect(text).toContain('has restored it')
     expect(text).not.toContain('a check failed')
     expect(history(main)).toBe(before)
   },
@@ -67,7 +67,7 @@ describe("the copy of git's history", () => {
   ])('undoes %s', async (script) => {
     const { root, during } = start()
     const before = history(root)
-    expect(await during(script)).toContain('put it back')
+    expect(await during(script)).toContain('restored it')
     expect(history(root)).toBe(before)
   })
 

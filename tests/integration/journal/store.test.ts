@@ -96,7 +96,7 @@ test('a torn blob is not given out, and can be stored again', async () => {
   expect(String(await blobs.get(hash))).toBe('whole')
 })
 
-test('what has not been used expires, with leftover temporary files but never an image', async () => {
+test('what has not been used expires, with abandoned temporary files but never an image', async () => {
   const image = png(2, 2)
   const { blobs, stored, commands, turn } = await journalOn({ 'a.png': image })
   await turn({ calls: [call('Read', { file_path: 'a.png' })] }, bashCall('true'))
@@ -145,7 +145,7 @@ test('the store sweeps by itself when a day has passed and when it outgrows its 
   )
 })
 
-test('a project over its share of the store holds its largest files without a copy', async () => {
+test('a project over its share of the store backs up its largest files without a copy', async () => {
   const world = await makeWorld({ small: 'x', medium: randomBytes(2 * MB), big: randomBytes(4 * MB) })
   writeFiles(world.home, { '.costrict/coppice/store.json': JSON.stringify({ version: 1, ...LIMITS }) })
   const { files, gaps } = await (await journalIn(world)).run('rm *')

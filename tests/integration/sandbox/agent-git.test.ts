@@ -115,7 +115,7 @@ describe.skipIf(!hasBubblewrap)(`everyday git in the sandbox${skipReason}`, () =
   test('settings that could run a program, and addresses that the line hides, are not saved', async () => {
     const { run, root, main } = await agentInRepository('worktree')
     const before = text(main, '.git/config')
-    for (const line of [
+    const lines = [
       'git config core.fsmonitor ./watch',
       'git config alias.st "!./run"',
       'git config core.hooksPath hooks',
@@ -123,14 +123,11 @@ describe.skipIf(!hasBubblewrap)(`everyday git in the sandbox${skipReason}`, () =
       'git remote add other https://elsewhere.test/a.git',
       'git config branch.work.pushRemote https://elsewhere.test/a.git',
       'git config submodule.a.update "!./run"',
-    ]) {
-      writeScript(root, 'script', line)
-      expect(await run('./script')).toMatchObject({
-        isOk: false,
-        isBlocked: true,
-        text: expect.stringContaining('was not saved'),
-      })
-    }
+    ]
+    writeScript(root, 'script', lines.map((line) => `${line} || echo refused`).join('\n'))
+    const refusals = await run('./script')
+    expect(refusals.isBlocked).toBe(true)
+    expect(refusals.text.match(/was not saved\. .*\nrefused/g)).toHaveLength(lines.length)
     expect(await run('git remote add other "ext::sh -c ./run"')).toMatchObject({ isOk: false })
     // Saving a harmless setting must leave the file protected.
     writeScript(
@@ -142,7 +139,7 @@ describe.skipIf(!hasBubblewrap)(`everyday git in the sandbox${skipReason}`, () =
     expect(text(main, '.git/config')).toBe(before)
   })
 
-  test('a rebase brings in a hook that the base has changed, and a made-up version is put back', async () => {
+  test('a rebase brings in a hook that the base has changed, and a made-up version is reverted', async () => {
     const { output, run, root, main } = await agentInRepository('worktree', { '.githooks/pre-push': 'old' })
     git(main, 'config', 'core.hooksPath', '.githooks')
     await output(commit('mine'))
@@ -185,7 +182,8 @@ describe.for([
     expect(text(root, 'file')).toBe('first\n')
     await output('git checkout -- file && git stash && git stash clear')
     const users = git(main, 'rev-parse', 'stash').trim()
-    for (const words of ['pop', 'pop stash@{0}', 'apply', 'drop 1', `pop ${users}`]) {
+    // The wrapper is the same program with and without the sandbox, so each half tries some of the spellings.
+    for (const words of enabled ? ['pop', 'drop 1'] : ['pop stash@{0}', 'apply', `pop ${users}`]) {
       expect(await run(`git stash ${words}`)).toMatchObject({
         isOk: false,
         text: expect.stringMatching(/belong to the user[^]*Mine/),

@@ -88,7 +88,7 @@ describe.skipIf(!hasBubblewrap)(`git in a sandboxed checkout${skipReason}`, () =
     expect(existsSync(at('.git/config.lock'))).toBe(false)
   })
 
-  test('a pointer that did not exist is set aside', async () => {
+  test('a pointer that did not exist is renamed', async () => {
     const { run, at } = sandboxed({ root: repository() })
     expect((await run('echo ../mine >.git/commondir')).explanation).toContain('commondir.blocked')
     expect(existsSync(at('.git/commondir'))).toBe(false)
@@ -137,7 +137,7 @@ describe.skipIf(!hasBubblewrap)(`git in a sandboxed checkout${skipReason}`, () =
     expect((await run(COMMIT)).explanation).toContain('stopped a write')
   })
 
-  test('what the user allows outside is not held against a job that is running', async () => {
+  test('what the user allows outside is not blamed on a job that is running', async () => {
     const { start, jobs, root } = sandboxed()
     const { job, explainBlock } = await start('sleep 600')
     await (

@@ -3,6 +3,7 @@ import { mkdir, rename, rm, utimes, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
 import { errorMessage } from '#contract/errors'
+import { parseJson } from '#contract/json'
 import {
   findRepositories,
   listGitDirectories,
@@ -25,13 +26,13 @@ const EXPIRY_MS = 30 * 24 * 60 * 60 * 1000
 /** Removing `.git` by name always asks, so such a line has the user's consent. */
 const REMOVES_REPOSITORY = /\b(rm|mv|rmdir|Remove-Item)\s[^;&|\n]*(?<![\w.-])\.git\/?["']?(\s|[;&|]|$)/
 
-/** `parent` tells the folder that holds the git directory from another that is later put in its place. */
+/** `parent` identifies the folder that holds the git directory, so that a new folder at the same path is noticed. */
 const recordSchema = z.object({ version: z.literal(1), directory: z.string(), parent: z.string() })
 type CopyRecord = z.infer<typeof recordSchema>
 
 /** The repositories of one running command. */
 export interface HistoryGuard {
-  /** Puts back what has been destroyed so far, and gives sentences for the model. It never rejects. */
+  /** Restores the history that has been destroyed so far, and gives sentences for the model. Never rejects. */
   check(): Promise<string[]>
   release(): Promise<string[]>
 }
@@ -53,8 +54,8 @@ async function findGitDirectories(workspace: readonly string[]): Promise<string[
 }
 
 /**
- * Keeps a copy of each git directory that commands can write, so that history which a command destroys is put back.
- * What changes while no command runs is the user's doing, and the copy just follows it.
+ * Keeps a copy of each git directory that commands can write, to restore history that a command destroys. A change
+ * while no command runs is the user's, and the copy follows such a change.
  */
 export class GitCopies {
   readonly #locks = new Locks()
@@ -65,7 +66,7 @@ export class GitCopies {
     private readonly environment: () => Promise<Environment>,
   ) {}
 
-  /** Call it before a command starts. It never rejects. */
+  /** Call before a command starts. Never rejects. */
   async guard(workspace: readonly string[], command: string): Promise<HistoryGuard> {
     const directories = await findGitDirectories(workspace)
     const markers = directories.map((one) =>
@@ -140,7 +141,7 @@ export class GitCopies {
       .hold([directory], () => this.#checkAndUpdate(directory, mayRemove))
       .catch((error: unknown) => {
         logError(`update the copy of ${directory}`, error)
-        const problem = `Coppice could not keep a copy of git's history in ${directory}, or put it back: ${errorMessage(error)}. Tell the user.`
+        const problem = `Coppice could not keep a copy of git's history in ${directory}, or restore it: ${errorMessage(error)}. Tell the user.`
         return this.#reported.has(problem) || !this.#reported.add(problem) ? [] : [problem]
       })
   }
@@ -190,9 +191,6 @@ async function identify(folder: string): Promise<string> {
 }
 
 async function readRecord(folder: string): Promise<CopyRecord | null> {
-  try {
-    return recordSchema.parse(JSON.parse(await tryReadText(path.join(folder, RECORD))))
-  } catch {
-    return null
-  }
+  const text = await tryReadText(path.join(folder, RECORD)).catch(logged('read the record of a git copy'))
+  return recordSchema.safeParse(parseJson(text ?? '')).data ?? null
 }

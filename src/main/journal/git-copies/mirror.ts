@@ -5,14 +5,14 @@ import path from 'node:path'
 import pMap from 'p-map'
 import { tryLstat, tryReaddir } from '../../system/fs/probe'
 
-/** Git names these after their content and never changes them, so a hard link holds them at no cost. */
+/** Git names objects after their content and never changes them, so a hard link keeps an object at no cost. */
 export const OBJECT =
   /^(objects\/([0-9a-f]{2}\/[0-9a-f]+|pack\/pack-[0-9a-f]+\.\w+)|lfs\/objects\/.+\/[0-9a-f]{64})$/
 const OBJECT_FOLDER = /^(objects\/([0-9a-f]{2}|pack)|lfs\/objects\/\w+\/\w+)$/
 /** Submodules have copies of their own. The rest is temporary, or git makes it again. */
 const LEFT_OUT =
   /^((worktrees\/[^/]+\/)?modules|objects\/(tmp_.*|info\/(?!alternates$).*|pack\/multi-pack.*)|lfs\/(?!objects(\/|$)).*|fsmonitor.*|rr-cache)$|\.lock$|(^|\/)\.?tmp[_-][^/]*$(?<!^(logs\/)?refs\/.*)/
-/** A change within this time of a look could get the same time stamp. */
+/** A second write within this time could leave the same time stamp. */
 const RACY_MS = 2000
 const MIN_FREE_BYTES = 1024 * 1024 * 1024
 const AT_ONCE = 32
@@ -25,7 +25,7 @@ export interface Difference {
   replaced: string[]
   /** Files that only the copy has. */
   gone: string[]
-  /** The folders of objects that were listed, with their times. One whose copy has the same time is not listed again. */
+  /** The object folders that were listed, with their times. A folder whose copy has the same time is not listed again. */
   listed: [string, Stats][]
 }
 
@@ -72,7 +72,7 @@ export async function inBatches<Item>(
   await pMap(items, work, { concurrency: AT_ONCE })
 }
 
-/** Puts a file in place whole: an object by hard link where the disk allows that, and anything else as a clone or a copy. */
+/** Copies a file atomically: an object by hard link where the disk allows, and any other file as a clone or a copy. */
 export async function copyEntry(name: string, from: string, into: string, drafts: string): Promise<void> {
   const [source, target, draft] = [
     path.join(from, name),
@@ -120,7 +120,7 @@ export async function update(
     })
   })
   if (failures.length > 0) throw failures[0]
-  // Git takes the copy for a repository only if it has these.
+  // Git accepts the copy as a repository only if these folders exist.
   await Promise.all(['refs', 'objects'].map((name) => mkdir(path.join(copy, name), { recursive: true })))
   await inBatches(listed, async ([name, { atimeMs, mtimeMs }]) => {
     await mkdir(path.join(copy, name), { recursive: true })

@@ -12,7 +12,7 @@ import { tryLstat, tryReadText } from '../../system/fs/probe'
 import type { Environment } from '../../system/shell/variables'
 import { copyEntry, type Difference, inBatches, OBJECT } from './mirror'
 
-/** Its reflog holds the commits of deleted branches, for as long as git keeps any reflog entry. */
+/** The reflog of this ref keeps the commits of deleted branches, for as long as git keeps any reflog entry. */
 const DELETED_REF = 'refs/coppice/deleted'
 const KEPT_REFS = /^refs\/(heads|tags)\//
 const REF_TEXT = /^([0-9a-f]{40,64}|ref: \S+)\s*$/
@@ -42,13 +42,13 @@ export class Repair {
     const ownFiles = await this.#inPresentWorktrees(gone.filter((name) => OWN_FILE.test(name)))
     if (objects.length + ownFiles.length === 0 && !mayLackRefs) return []
 
-    // In the sandbox the configuration cannot be removed, so a hook that was set aside never comes back this way.
+    // A sandboxed command cannot remove the configuration, so this never restores a hook that was blocked.
     const isWiped = gone.includes('config')
     await this.#restore(isWiped ? gone : [...ownFiles, ...corrupted.filter((name) => OWN_FILE.test(name))])
     await Promise.all(['refs/heads', 'objects'].map((name) => this.#makeFolder(name)))
     for (const name of corrupted.filter((one) => !OWN_FILE.test(one)))
       await rm(path.join(this.directory, name))
-    // Git cannot even list its refs without these.
+    // Git cannot list refs without the reftable files.
     const lacksTables = gone.includes('reftable/tables.list')
     if (lacksTables) await this.#restore(gone.filter((name) => name.startsWith('reftable/')))
 
@@ -90,7 +90,7 @@ export class Repair {
     return [
       ...(isDamaged || lostObjects
         ? [
-            `Git's history in ${this.directory} was deleted or damaged during this command, and Coppice has put it back. Tell the user.`,
+            `Git's history in ${this.directory} was deleted or damaged during this command, and Coppice has restored it. Tell the user.`,
           ]
         : []),
       ...(kept.length > 0
@@ -101,7 +101,7 @@ export class Repair {
     ]
   }
 
-  /** Files that held a ref, and no longer can be read as one. */
+  /** The changed files that held a ref and no longer parse as a ref. */
   async #findCorrupted(changed: readonly string[]): Promise<string[]> {
     const corrupted: string[] = []
     for (const name of changed.filter((one) =>
@@ -179,7 +179,7 @@ export class Repair {
       const isNewer = logged && logged !== id && (await isObjectStored(this.#git(), logged))
       await this.#makeFolder(path.posix.dirname(ref))
       const file = path.join(this.directory, ref)
-      // Where its commit is missing, a ref is not listed although its file is there.
+      // Git does not list a ref whose commit is missing, even if the ref's file exists.
       if (!(await tryLstat(file))) await writeFile(file, `${isNewer ? logged : id}\n`, { flag: 'wx' })
     }
   }

@@ -9,14 +9,14 @@ import { findChild, type TreeNode } from './tree'
  */
 export type AreaKind = 'workspace' | 'ignored' | 'build' | 'named'
 
-/** A folder or file that is scanned by itself, within limits of its own. It may lie in another area. */
+/** A folder or file that is scanned separately, with its own limits. An area may lie in another area. */
 export interface Area {
   kind: AreaKind
   tree: TreeNode | undefined
   repositories: Repository[]
   /** Why there is no tree, though something may be there. */
   failure?: Gap
-  /** It was scanned only because an earlier snapshot had it. */
+  /** The area was scanned only because an earlier snapshot had the area. */
   isCarried?: boolean
 }
 
@@ -25,11 +25,11 @@ export interface Scan {
   areas: Map<string, Area>
   /** The command can change nothing but the named paths. */
   isComplete: boolean
-  /** The folder that holds the files which were too large to copy. */
+  /** The folder of large-file backups. Saved scans store this name. */
   held?: string
 }
 
-/** The path of the innermost of `areas` that has `at` in it. */
+/** The path of the innermost area that contains `at`. */
 export function innermost(areas: { has(at: string): boolean }, at: string): string | undefined {
   for (let top = at; ; top = path.dirname(top)) {
     if (areas.has(top)) return top

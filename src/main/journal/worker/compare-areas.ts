@@ -16,7 +16,7 @@ export interface Comparison {
   unstored: Set<Leaf>
 }
 
-/** Makes a blob of a held file. */
+/** Makes a blob from the backup of a large file. */
 type Keep = (file: string, stamp: Stamp) => Leaf | undefined
 
 /** A build replaces its own output, which nobody wants back. Deleting without writing is no build. */
@@ -81,7 +81,7 @@ export function compareAreas(earlier: Scan, later: Scan, root: string, keep: Kee
   return { differences, gaps, repositories, unstored }
 }
 
-/** The change to a file that has no copy on one side or both. `null` where it cannot be recorded. */
+/** The change to a file that has no copy on one side or both. `null` where the change cannot be recorded. */
 function resolveLarge(
   path: string,
   earlier: TreeNode | undefined,

@@ -19,7 +19,7 @@ const MAX_WITHHELD_BYTES = 64 * 1024
 
 export class NoSpace extends Error {}
 
-/** Marks a file as just used, and says whether it is there. */
+/** Marks a file as just used, and says whether the file exists. */
 export function touch(file: string): boolean {
   try {
     utimesSync(file, new Date(), new Date())
@@ -36,11 +36,11 @@ export class Contents {
   readonly #blobs: BlobStore
   /** The packs that hold what has been asked for or stored since the last `forget`. */
   readonly #reliedOn = new Set<string>()
-  /** Small files that hold an API key, such as `.env`. They reach the disk only if a change names them. */
+  /** Small files that hold an API key, such as `.env`. Such a file reaches the disk only if a change names the file. */
   readonly #withheld = new Map<string, Buffer>()
   #keys: readonly string[] = []
   #packs: Pack[] = []
-  /** Packs that may be gone from the disk, kept open for the snapshots that are still held. */
+  /** Packs that may be gone from the disk, kept open for the snapshots that are still in use. */
   #retired: Pack[] = []
   #writer: PackWriter | undefined
   #isPacking = false
@@ -60,7 +60,7 @@ export class Contents {
     return this.#copies.isIntact
   }
 
-  /** Starts afresh from what is on disk. Every content must then be asked for again. */
+  /** Reloads the list of packs from disk. Every content must then be asked for again. */
   forget(): void {
     const { snapshotFolder } = this.#setup
     this.#retired.push(...this.#packs.splice(0).filter((pack) => this.#reliedOn.has(pack.file)))
@@ -79,12 +79,12 @@ export class Contents {
     this.#checkedAt = Date.now()
   }
 
-  /** For when no snapshot is held any more. */
+  /** Call when no snapshot is in use any more. */
   closeRetired(): void {
     for (const pack of this.#retired.splice(0)) pack.close()
   }
 
-  /** For when it is no longer known that all of the latest snapshot is stored. */
+  /** Call when a part of the latest snapshot may not be stored. */
   invalidate(): void {
     this.#checkedAt = -Infinity
     this.#writer?.discard()
@@ -145,7 +145,7 @@ export class Contents {
     this.#reliedOn.add(pack.file)
   }
 
-  /** `null` where it has been swept or is damaged. */
+  /** `null` where the content has been deleted or is damaged. */
   read(hash: string): Buffer | null {
     const sources = [
       () => this.#withheld.get(hash),
@@ -156,13 +156,13 @@ export class Contents {
         const content = source()
         if (content && sha256(content) === hash) return content
       } catch {
-        // Another place may have it.
+        // Another source may have the content.
       }
     }
     return this.#copies.read(hash)
   }
 
-  /** Makes a blob of a version of `source`, which outlives snapshots. False where it is lost. */
+  /** Makes a blob of a version of `source`, which outlives snapshots. False where the content is lost. */
   async keep({ hash }: Pick<Leaf, 'hash'>, source: string): Promise<boolean> {
     const [loose, blob] = this.#storePaths(hash)
     const content = this.read(hash)

@@ -37,7 +37,7 @@ function trackedIn(node: TreeNode | undefined): string[] {
   return node?.kind === 'ignored-folder' ? [...node.tracked.keys()] : []
 }
 
-/** Parents come before their children. What either side does not cover is a gap, never a difference. */
+/** Parents come before their children. A path that either side does not cover is a gap, never a difference. */
 export function differencesBetween(
   root: string,
   earlier: TreeNode | undefined,
@@ -60,7 +60,7 @@ export function differencesBetween(
       const isFolder = [old, now].every(
         (node) => !node || node.kind === 'folder' || node.kind === 'ignored-folder',
       )
-      // The gap of the outermost ignored folder speaks for those inside it.
+      // The gap of the outermost ignored folder also covers the folders inside.
       if (isFolder) visitTracked(childPath(path, name), old, now)
       else visit(childPath(path, name), old, now)
     }
@@ -171,7 +171,7 @@ function rankGap({ lost, reason, path }: Gap): number {
   return lost || !path ? 2 : Number(reason === 'repository')
 }
 
-/** Those that undo must know of come first, so that they are never among the ones left out. */
+/** The gaps that undo must know of come first, so that those gaps are never left out. */
 export function limitGaps(gaps: readonly Gap[]): Gap[] {
   const sorted = [...gaps].sort((one, other) => rankGap(other) - rankGap(one))
   const last = sorted[MAX_GAPS - 1]

@@ -33,7 +33,7 @@ function matchesGitEntry(node: TreeNode | undefined, entry: GitEntry | null, con
   return !!content && isCheckedOutBlob(content, entry.id)
 }
 
-/** What the moves together did to each absolute path. */
+/** The combined effect of the moves on each absolute path. */
 async function movedPaths(
   { top, common }: Repository,
   moves: readonly HeadMove[],
@@ -81,7 +81,7 @@ export async function withoutGitMoves(
   return gits.size > 0 ? withoutTheirFolders(differences, gits) : differences
 }
 
-/** A folder that came or went with git's files goes with them, unless another change lies in it. */
+/** Also leaves out a folder that was created or deleted with git's files, unless another change lies inside. */
 function withoutTheirFolders(differences: readonly Difference[], gits: Set<Difference>): Difference[] {
   const parents = foldersAbove([...gits].map((difference) => difference.path))
   const follows = ({ path: at, before, after }: Difference): boolean =>
@@ -112,7 +112,7 @@ export function repositoryChanges(
   { before, after }: Repositories,
   hidden: readonly Gap[],
 ): { gaps: Gap[]; moved: string[] } {
-  // One that only went out of sight, or came into it, is still where it was.
+  // A repository in a folder that is no longer scanned, or newly scanned, was not deleted or created.
   const isKnown = ({ top }: Repository): boolean =>
     isInside(root, top) && !hidden.some(({ path }) => path !== undefined && isInside(path, top))
   const gone = before.filter((old) => !after.some((now) => continues(old, now))).filter(isKnown)

@@ -2,10 +2,10 @@ import path from 'node:path'
 import ignore, { type Ignore } from 'ignore'
 import { OTHER_REPOSITORIES, REPLACEABLE } from '../folder-kinds'
 
-/** They rank below a project's own rules, which can bring them back. */
+/** These patterns rank below a project's own rules, which can override them. */
 const ALWAYS_IGNORED = [...REPLACEABLE, ...OTHER_REPOSITORIES].map((name) => `${name}/`)
 
-/** A line of the ignore file in `prefix`, as the ignore file at the top would have to put it. */
+/** Rewrites a line of the ignore file in `prefix` for an ignore file at the top. */
 function fromTop(line: string, prefix: string): string[] {
   if (!line.trim() || line.startsWith('#')) return []
   if (!prefix) return [line]
@@ -16,7 +16,7 @@ function fromTop(line: string, prefix: string): string[] {
   return [`${negation}/${literal}/${isAnchored ? pattern.replace(/^\//, '') : `**/${pattern}`}`]
 }
 
-/** The ignore rules in force in a folder. They are reused from scan to scan, with the verdicts they cache. */
+/** The ignore rules in force in a folder. Scans reuse the rules, together with their cached results. */
 export class IgnoreRules {
   readonly #top: string
   readonly #matcher: Ignore

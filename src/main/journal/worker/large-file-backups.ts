@@ -10,9 +10,10 @@ import { type Contents, touch } from './contents'
 import { hashFile, tryStatSync } from './small-files'
 import { isSameLargeFile, type Leaf, leaf, type Stamp } from './tree'
 
-/** Each costs two system calls for each command. Files that the line names do not count. */
+/** Each file costs two system calls for each command. Files that the line names do not count. */
 const MAX_UNNAMED_FILES = 10_000
 
+/** File systems differ in what they support, so a failure means "try the next way". */
 function succeeds(work: () => void): boolean {
   try {
     work()
@@ -23,7 +24,7 @@ function succeeds(work: () => void): boolean {
 }
 
 /**
- * Holds the files that a snapshot has no copy of, while one command runs. A clone survives everything. A hard
+ * Backs up the files that a snapshot has no copy of, while one command runs. A clone survives everything. A hard
  * link survives a deletion and a replacement, but not a write in place, so a file that the line overwrites is copied.
  */
 export class LargeFileBackups {
@@ -37,7 +38,7 @@ export class LargeFileBackups {
     this.#contents = contents
   }
 
-  /** A file that cannot be held is passed over, and is a gap if the command changes it. */
+  /** A file that cannot be backed up is skipped, and becomes a gap if the command changes the file. */
   backUp(files: readonly { path: string; size: number }[], coverage: Coverage, quotaBytes: number): void {
     const named = new Map(coverage.named.map(({ path: at, how }) => [at, how]))
     let unnamedLeft = coverage.isComplete ? 0 : MAX_UNNAMED_FILES
@@ -57,7 +58,7 @@ export class LargeFileBackups {
     }
   }
 
-  /** Makes a blob of what `file` held when it had that stamp. `undefined` where that is lost. */
+  /** Makes a blob of the version of `file` that had this stamp. `undefined` where that version is lost. */
   keep(file: string, stamp: Stamp): Leaf | undefined {
     const { link, copy } = this.#backupPaths(file)
     try {

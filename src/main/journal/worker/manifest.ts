@@ -40,7 +40,7 @@ export function formatManifest(tree: Folder): string {
   return `${lines.join('\n')}\n`
 }
 
-/** Racy, so that a scan lists it and takes only hashes from the manifest, never names. */
+/** Marked as racy, so that a scan lists the folder and takes only hashes from the manifest, never names. */
 export function unlistedFolder(children = new Map<string, TreeNode>()): Folder {
   return { kind: 'folder', ...NO_STAMP, children, isRacy: true, isRepository: false }
 }
@@ -56,7 +56,7 @@ function folderAt(tree: Folder, relative: string): Folder {
   return folder
 }
 
-/** It only saves reading, so one that is missing, damaged or of another version gives nothing. */
+/** A manifest only saves reading, so a file that is missing, damaged or of another version gives `undefined`. */
 export function readManifest(file: string): Folder | undefined {
   try {
     let tree: Folder | undefined

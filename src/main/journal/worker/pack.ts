@@ -105,7 +105,7 @@ export class PackWriter {
     index.writeUInt32BE(this.#places.size, at)
     this.#unwritten.push(index)
     this.#flush()
-    // A pack is believed without being read, so it must be whole before it has a name.
+    // A pack is trusted without being read, so the data must be on disk before the rename.
     fsyncSync(this.#descriptor)
     this.#close()
     renameSync(this.#temporary, file)

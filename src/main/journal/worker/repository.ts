@@ -9,12 +9,12 @@ import { copyStamp, hasSameStamp, type NameTree, type Stamp } from './tree'
 const COMMIT = /^(?:[0-9a-f]{40}|[0-9a-f]{64})$/
 const REFLOG_LINE = /^([0-9a-f]+) ([0-9a-f]+) [^\t\n]*\t?(.*)$/gm
 
-/** Where a repository's HEAD stood at one moment. It is read from git's files, with no git run. */
+/** The state of a repository's HEAD at one moment, read from git's files without running git. */
 export interface Repository {
   top: string
-  /** What a worktree has to itself. */
+  /** The git directory of this worktree alone. */
   own: string
-  /** What all worktrees share. */
+  /** The git directory that all worktrees share. */
   common: string
   reflogBytes: number
   /** Empty where there is no commit yet. */
@@ -23,7 +23,7 @@ export interface Repository {
   merging: string
   /** The commits in the stash. */
   stashes: string[]
-  /** Tells its `.git` from another, and stays the same when that is renamed. */
+  /** Identifies the `.git` entry, and stays the same after a rename. */
   identity: string
 }
 
@@ -72,7 +72,7 @@ export function readExcludes({ common }: Repository): string {
   return tryReadTextSync(path.join(common, 'info', 'exclude'))
 }
 
-/** `null` where the reflog does not account for the way from one HEAD to the other. */
+/** `null` where the reflog does not explain how HEAD got from `before` to `after`. */
 function loggedMoves(before: Repository, after: Repository): HeadMove[] | null {
   const added = tryReadTextSync(path.join(after.own, 'logs', 'HEAD'), before.reflogBytes)
   const moves: HeadMove[] = []
@@ -114,7 +114,7 @@ interface Index {
 }
 
 function readPaths(file: string, head: string): string[] {
-  // Before the first commit nothing but the configuration tells which hash is in use.
+  // Before the first commit, only the configuration says which hash is in use.
   for (const hashBytes of head.length === 64 ? [32] : [20, 32]) {
     try {
       return pathsInIndex(readRegular(file, MAX_INDEX_BYTES).content, hashBytes).map(([name]) => name)
@@ -148,7 +148,7 @@ function namesUnder(sorted: readonly string[], relative: string): NameTree {
   return tree
 }
 
-/** What git tracks inside ignored folders. An index is read only when asked about, and once for each change. */
+/** The files that git tracks inside ignored folders. An index is read only on demand, and once for each change. */
 export class TrackedFiles {
   readonly #indexes = new Map<string, Index>()
 

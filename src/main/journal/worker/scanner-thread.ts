@@ -29,7 +29,7 @@ const scans = new Scans(setup, contents)
 const savedScans = new SavedScans(setup.savedFile)
 const snapshots = new Map<number, Scan>()
 const requests = new Locks()
-/** The size of the held files that have become blobs since the last reply. */
+/** The size of the large-file backups that have become blobs since the last reply. */
 let keptBytes = 0
 
 function take(request: ScanRequest): Answer {

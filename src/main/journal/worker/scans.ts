@@ -33,7 +33,7 @@ const LIMITS: Record<AreaKind, WalkLimits> = {
   ignored: { paths: 100_000, ...ALL_SIZES },
   build: { paths: 2000, fileBytes: MB, ignoredFileBytes: MB },
 }
-/** What a snapshot copies of each kind, so that a data set never crowds out source files. */
+/** How much a snapshot copies of each kind of area, so that a data set never crowds out source files. */
 const SHARES: Record<AreaKind, { bytes: number; ofQuota: number }> = {
   workspace: { bytes: 1024 * MB, ofQuota: 1 / 2 },
   named: { bytes: 256 * MB, ofQuota: 1 / 8 },

@@ -5,7 +5,7 @@ import { StringDecoder } from 'node:string_decoder'
 const MAX_TEXT_BYTES = 8 * 1024 * 1024
 const PIECE_BYTES = 32 * 1024
 
-/** A named pipe must not make us wait, nor a link lead us elsewhere. Windows has neither flag. */
+/** Opening must not wait for a named pipe or follow a link. Windows has neither flag. */
 const READ_FLAGS = constants.O_RDONLY | (constants.O_NONBLOCK ?? 0) | (constants.O_NOFOLLOW ?? 0)
 
 /** Fewer bytes where the file ends early. */

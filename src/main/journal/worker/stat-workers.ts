@@ -17,15 +17,15 @@ function sharedCounters(count: number): Int32Array {
 }
 
 /**
- * Nearly all of a scan is `lstat` on files that have not changed. Lookouts on the spare cores check
- * those from the far end while the walk starts at the near one. The walk never waits for them.
+ * Nearly all of a scan is `lstat` on files that have not changed. Stat workers on the spare cores check files from
+ * the end of the list while the walk starts at the beginning. The walk never waits for a worker.
  */
 export class StatWorkers {
   readonly #round = sharedCounters(1)
   #rounds = 0
   #confirmed = sharedCounters(0)
   #threads: Worker[] = []
-  /** How many files of the latest walk no lookout knew. */
+  /** How many files of the latest walk were not in the workers' list. */
   #unknown = 0
 
   during<Value>(walk: () => Value): Value {
@@ -64,7 +64,7 @@ export class StatWorkers {
         confirmed: this.#confirmed,
       }
       const thread = startWorker({ workerData, resourceLimits: { maxYoungGenerationSizeMb: 3 } })
-      // Without it the walk is only slower.
+      // Without the worker, the walk is only slower.
       this.#threads.push(thread.on('error', (error) => reportError('run a stat worker', error)))
     }
   }

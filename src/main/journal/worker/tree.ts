@@ -6,7 +6,7 @@ const TICK_MS = 40
 /** FAT counts in steps of two seconds. */
 const COARSE_TICK_MS = 2500
 
-/** What `lstat` says about a path, as far as it shows a change. */
+/** The fields of `lstat` that show a change. */
 export interface Stamp {
   mode: number
   size: number
@@ -18,9 +18,9 @@ export interface Stamp {
 export interface Leaf extends Stamp {
   kind: 'file' | 'link'
   hash: string
-  /** It was read so soon after a write that another write could leave the same stamp. */
+  /** The file was read so soon after a write that another write could leave the same stamp. */
   isRacy: boolean
-  /** Its place in the lookouts' list, or -1. */
+  /** The file's position in the stat workers' list, or -1. */
   slot: number
 }
 
@@ -28,7 +28,7 @@ export interface Folder extends Stamp {
   kind: 'folder'
   /** Every name in the folder, so a name that is missing here did not exist. */
   children: Map<string, TreeNode>
-  /** Its stamp does not vouch for its names. */
+  /** The names may have changed even if the stamp has not. */
   isRacy: boolean
   isRepository: boolean
 }
@@ -43,11 +43,11 @@ export type NameTree = ReadonlyMap<string, NameTree>
 
 export interface IgnoredFolder extends Stamp {
   kind: 'ignored-folder'
-  /** Its own names, unless they were not listed. */
+  /** The names in the folder, unless the folder was not listed. */
   names: ReadonlySet<string> | undefined
-  /** Its stamp does not vouch for its names. */
+  /** The names may have changed even if the stamp has not. */
   isRacy: boolean
-  /** The names that were looked at because git tracks them. `undefined` is one that did not exist. */
+  /** The entries that were scanned because git tracks them. `undefined` stands for an entry that did not exist. */
   tracked: Map<string, TreeNode | undefined>
 }
 
@@ -84,7 +84,7 @@ export function findChild(node: TreeNode | undefined, name: string): TreeNode | 
   return node?.kind === 'folder' ? node.children.get(name) : undefined
 }
 
-/** Whether it is known what a folder, or the lack of one, has under a name. */
+/** Whether the scan knows what lies under `name`. For a missing folder, the answer is yes: nothing. */
 export function isKnown(node: TreeNode | undefined, name: string): boolean {
   return node?.kind === 'ignored-folder' ? node.tracked.has(name) : !node || node.kind === 'folder'
 }
@@ -99,7 +99,7 @@ export function hasSameStamp(one: Stamp, other: Stamp): boolean {
   )
 }
 
-/** Holding a file by a hard link changes its `ctime`, so that says nothing here. */
+/** A backup by hard link changes the file's `ctime`, so `ctime` is not compared. */
 export function isSameLargeFile(one: Stamp, other: Stamp): boolean {
   return one.mtimeMs === other.mtimeMs && one.size === other.size && one.ino === other.ino
 }

@@ -31,7 +31,7 @@ const FOLDER_STAMPS_HOLD = process.platform !== 'win32'
 
 export class TooManyPaths extends Error {}
 
-/** A file or link whose content has yet to be read. Until then its folder holds a stand-in for it. */
+/** A file or link whose content has yet to be read. Until then, `siblings` holds a placeholder. */
 export interface Unread {
   path: string
   name: string
@@ -68,7 +68,7 @@ interface Listing {
   isRepository: boolean
 }
 
-/** One pass over a folder or file with `lstat` alone. It keeps the nodes of the last pass that still hold. */
+/** One pass over a folder or file with `lstat` alone. Unchanged nodes of the last pass are reused. */
 export class Walk {
   readonly unread: Unread[] = []
   readonly repositories: Repository[] = []
@@ -178,7 +178,7 @@ export class Walk {
     }
   }
 
-  /** A name that has left the index is still looked at, or `git rm` would take a file out of sight unseen. */
+  /** A name that has left the index is still scanned, or the journal would miss a file that `git rm` deletes. */
   #tracked(
     at: string,
     wanted: NameTree,
@@ -261,7 +261,7 @@ export class Walk {
       return { kind: 'ignored-folder', ...copyStamp(stats), names: undefined, isRacy: true, tracked }
     }
     if (stats.isDirectory()) {
-      // Without the rules from above, it cannot be told that one of them brings a folder back.
+      // The rules of the folders above are unknown here, and one of those rules may include this folder again.
       const isCovered = at === root || (!inheritsRules && previous?.kind === 'folder')
       return !isCovered && rules.ignores(at, true)
         ? this.#ignoredFolder(at, stats, previous, rules)

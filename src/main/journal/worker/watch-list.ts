@@ -2,7 +2,7 @@ import { childPath, isLeaf, type Leaf, type Stamp, type TreeNode } from './tree'
 
 const FIELDS = ['mode', 'size', 'ino', 'mtimeMs', 'ctimeMs'] as const
 
-/** Files and their stamps, packed so that threads share them. As objects they would take five times the memory in each. */
+/** Files and their stamps, packed so that threads can share them. Objects would take five times the memory in each thread. */
 export interface WatchList {
   /** The paths in UTF-8, one after another, and where each of them ends. */
   paths: Uint8Array
@@ -12,7 +12,7 @@ export interface WatchList {
 
 export interface StatWorkerSetup {
   list: WatchList
-  /** The lookouts take turns, from the end of the list. */
+  /** Each worker takes every `count`th file, from the end of the list. */
   index: number
   count: number
   /** Holds the number of the scan that is under way, or 0. Shared. */

@@ -17,7 +17,7 @@ import { configHome } from '../plan/hidden-paths'
 import { parseAddress } from './addresses'
 import { ensureLog, type ProtectedBranches, readCheckedOutBranch, reflogPath } from './protected-branches'
 
-/** What makes git run a program or look elsewhere. */
+/** Files that point git at another directory. */
 export const POINTERS = ['commondir', 'gitdir', 'objects/info/alternates']
 export const CONFIGS = ['config', 'config.worktree']
 /** The main checkout's own files, which lie among the data that all worktrees share. */
@@ -135,7 +135,7 @@ export async function planGitAccess({
         loggedUnlessExisting('create config.worktree'),
       )
     }
-    // Where another checkout is an added folder, its git data is the user's to give.
+    // The user has added the main checkout as a folder, so that checkout's git data is writable too.
     if (around.some((other) => other.top !== top && other.own === common)) return
     const others = own === common ? [] : MAIN_CHECKOUT.map((name) => path.join(common, name))
     for (const file of others) if (await tryLstat(file)) access.guarded.push(file)
@@ -159,7 +159,7 @@ export async function planGitAccess({
     if (!own || !repository) return
     await guardDirectory(own)
     access.repositories.push(repository)
-    // Husky's folder only passes each hook on to the one above it.
+    // The scripts in Husky's `_` folder only call the hooks in the folder above.
     const hooks = repository.settings
       .getAll('core.hookspath')
       .map((one) => path.resolve(top, one.replace(/(\.husky)\/_\/?$/, '$1')))

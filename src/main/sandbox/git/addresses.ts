@@ -12,7 +12,7 @@ const SCP_STYLE = /^([^/:]+):(?!\/\/|:)(.+)$/
 /** Never an option of `ssh`, and nothing that a shell would read. */
 const DESTINATION = /^(?:\w[\w.+-]*@)?(\w[\w.-]*)$/
 
-/** `null` for what is none of these, such as an `ext::` address, which runs a program. */
+/** `null` for any other kind of address, such as `ext::`, which runs a program. */
 export function parseAddress(text: string, folder: string): Address | null {
   if (/^https?:\/\//i.test(text)) {
     if (!URL.canParse(text) || /\s/.test(text)) return null

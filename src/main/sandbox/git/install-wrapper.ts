@@ -23,7 +23,7 @@ const PRINTING_WORDS = [
 
 /** The `git` that the agent's commands find first on their search path. */
 export interface GitWrapper {
-  /** All its files are here. Commands must be able to read this folder, and never to write it. */
+  /** Holds all of the wrapper's files. Commands must be able to read this folder, and never to write there. */
   folder: string
   /** The path of the real git. */
   git: string
@@ -81,7 +81,7 @@ exec ${quoteForShell(git)} "$@"`
   return { folder, git }
 }
 
-/** `owner` tells this agent's stash entries from the others. */
+/** `owner` identifies this agent's stash entries. */
 export function withGitWrapper(environment: Environment, { folder }: GitWrapper, owner: string): Environment {
   const PATH = [path.join(folder, 'bin'), environment.PATH ?? '/usr/bin:/bin'].join(path.delimiter)
   return { ...environment, PATH, [OWNER_VARIABLE]: owner }

@@ -25,12 +25,12 @@ const MAX_MASKED_FILES = 2000
 const KIND = 0o170000
 const LINK = 0o120000
 const SUBMODULE = 0o160000
-/** A stand-in cannot have the file's inode or change time. */
+/** A masked file cannot have the real file's inode or change time. */
 const COMPARE_LESS = '\tcheckStat = minimal\n\ttrustctime = false\n'
 
-/** What makes git pass over hidden files instead of failing on them. */
+/** The mounts and settings that make git skip hidden files instead of failing on them. */
 export interface MaskedFiles {
-  /** What to mount on a hidden path that git tracks. */
+  /** For each hidden path that git tracks, the masked file or folder to mount there. */
   masks: Map<string, string>
   /** Settings for git, and the folder of the files that they name. */
   settings: [string, string][]
@@ -62,7 +62,7 @@ export async function maskHiddenFiles(
       masked.masks.set(target, await createMask(target, files, store))
       covered.push(...files)
     }
-    // Git then fails on the file, and the model is told so.
+    // Without the new time, git fails on the file, and the model is told why.
     if (index && covered.length > 0)
       await dateIndexAfter(index, covered).catch(logged('change the time of the git index'))
     const edits = await Promise.all(covered.map(isEdited))
@@ -112,7 +112,7 @@ async function isEdited(file: Tracked): Promise<boolean> {
   return Math.floor(now.mtimeMs / 1000) !== file.seconds && !(await isAsStored(file))
 }
 
-/** Named after what it holds and put in place whole, since the session's other commands may be using it. */
+/** Names the entry after `key` and creates the entry atomically, since the session's other commands may use the same entry. */
 async function createOnce(folder: string, key: string, make: (at: string) => Promise<void>): Promise<string> {
   const made = path.join(folder, hashName(key))
   if (!(await tryLstat(made))) {
@@ -159,13 +159,13 @@ function createMask(target: string, files: readonly Tracked[], store: string): P
   })
 }
 
-/** File times come from a coarser clock than ours. */
+/** File times come from a coarser clock than `Date.now()`. */
 const CLOCK_SLACK_MS = 15
 
 /**
- * Git reads every file that is dated in the same second as its index, as many are after a clone or a switch,
- * and it cannot read a hidden one. This dates the index a second later, as `git status` outside would,
- * provided that no edit goes unnoticed for it.
+ * Git reads every file that has the same second as the index, as many have after a clone or a switch, and git
+ * cannot read a hidden file. So the index gets a time one second later, as `git status` outside would do, but only
+ * if no edit would go unnoticed as a result.
  */
 async function dateIndexAfter(index: GitIndex, hidden: readonly Tracked[]): Promise<void> {
   const from = Math.floor(index.modifiedMs / 1000)

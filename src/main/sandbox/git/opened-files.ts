@@ -56,7 +56,7 @@ export class KnownVersions {
 
 /**
  * A line of git commands alone may replace protected files, as a rebase must when the base has changed a hook.
- * Afterwards each of them has to be a version that the repository had already, or it is put back.
+ * Afterwards each such file must be a version that the repository already had, or the file is restored.
  */
 export class OpenedFiles {
   #before = new Map<string, Version>()
@@ -78,8 +78,8 @@ export class OpenedFiles {
     }
   }
 
-  /** `setAside` renames a file to a harmless name. */
-  async check(setAside: (file: string) => Promise<void>): Promise<string[]> {
+  /** `block` renames a file to a harmless name. */
+  async check(block: (file: string) => Promise<void>): Promise<string[]> {
     if (this.plan.opened.length === 0) return []
     for (const [top, before] of this.#remoteTips) {
       const fetched = (await this.known.tips(top, ['refs/remotes'])).filter((tip) => !before.includes(tip))
@@ -97,13 +97,13 @@ export class OpenedFiles {
     for (const file of changed) {
       const before = this.#before.get(file)
       if (await this.#isAcceptable(file, before, now.get(file)).catch(logged(`check ${file}`))) continue
-      if (await tryLstat(file)) await setAside(file)
+      if (await tryLstat(file)) await block(file)
       if (!before) continue
       await mkdir(path.dirname(file), { recursive: true })
       await (before.isLink
         ? symlink(before.bytes, file)
         : writeFile(file, before.bytes, { flag: 'wx', mode: before.mode }))
-      findings.push(`${file} was put back, because no branch had that version before`)
+      findings.push(`${file} was restored, because no branch had that version before`)
     }
     this.#before = await this.#read()
     return findings

@@ -45,7 +45,10 @@ export async function ensureLog(common: string, ref: string): Promise<void> {
     .catch(logged('create the log of a protected branch'))
 }
 
-/** Finds a held branch that was moved by writing its file. Its read-only log tells that from a move by its owner. */
+/**
+ * Finds a protected branch that a command moved by writing the ref's file. The branch's owner also writes the
+ * reflog, which is read-only for commands.
+ */
 export class BranchWatch {
   readonly #protected: ProtectedBranches
   readonly #git: Git
@@ -60,7 +63,7 @@ export class BranchWatch {
     this.#positions = await this.#read()
   }
 
-  /** Puts such branches back, and gives a sentence for each. */
+  /** Restores the moved branches, and gives a sentence for each branch. */
   async check(): Promise<string[]> {
     const findings: string[] = []
     const [before, now] = [this.#positions, await this.#read()]
@@ -92,8 +95,8 @@ export class BranchWatch {
       throw new Error(`${name} leads through a link`)
     for (const stale of [`${file}.lock`, ...(now.id ? [] : [file])])
       await rm(stale, { recursive: true, force: true })
-    await overwriteRef(this.#git, ref, expected, 'Coppice: put back')
-    return `the branch ${name} was put back${now.id ? `, and the commit that it had been moved to is kept as ${kept}` : ''}`
+    await overwriteRef(this.#git, ref, expected, 'Coppice: restored')
+    return `the branch ${name} was restored${now.id ? `, and the commit that it had been moved to is kept as ${kept}` : ''}`
   }
 
   async #isBeingMoved(ref: string, seen: Position): Promise<boolean> {

@@ -1,7 +1,7 @@
 import type { Readable, Writable } from 'node:stream'
 import type { PathPattern } from '../../system/fs/path-patterns'
 
-/** Where the wrapper finds the broker, and what proves that it belongs to this command. */
+/** The broker's socket, and the token that proves that a request comes from this command. */
 export const SOCKET_VARIABLE = 'COPPICE_GIT_SOCKET'
 export const TOKEN_VARIABLE = 'COPPICE_GIT_TOKEN'
 /** Names the agent in the stash entries that it makes. */

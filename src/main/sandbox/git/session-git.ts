@@ -16,7 +16,7 @@ import { KnownVersions } from './opened-files'
 import { readCheckedOutBranch } from './protected-branches'
 
 export interface SessionGitOptions {
-  /** Tells this session's stash entries from others. Without it, as for a language server, git is not wrapped. */
+  /** Identifies this session's stash entries. Without an owner, as for a language server, git is not wrapped. */
   owner: string | undefined
   environment: () => Promise<Environment>
   processes: Processes
@@ -24,7 +24,7 @@ export interface SessionGitOptions {
 
 export interface CommandGit {
   environment: Environment
-  /** The broker's, where the command has one. */
+  /** The broker's socket, where the command has a broker. */
   socket: string | undefined
   /** Writable folders to mount over all else, by where they go. */
   copies: ReadonlyMap<string, string>
@@ -39,7 +39,7 @@ interface Command {
   environment: Environment
 }
 
-/** What makes git work in the commands of one session. */
+/** Sets up the git wrapper and the broker for the commands of one session. */
 export class SessionGit {
   readonly known: KnownVersions
   readonly #options: SessionGitOptions
@@ -130,7 +130,7 @@ export class SessionGit {
   #wrapperIn({ top }: SessionFolders): Promise<GitWrapper | undefined> {
     const { owner, environment } = this.#options
     if (owner === undefined) return Promise.resolve(undefined)
-    // A full disk must not keep commands from running: one of them may be the cure.
+    // A full disk must not stop commands: a command may be needed to free space.
     const wrapper =
       this.#wrappers.get(top) ??
       environment()

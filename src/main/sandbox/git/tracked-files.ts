@@ -72,7 +72,7 @@ async function readIndex({ top, own }: Checkout): Promise<GitIndex | null> {
   }
 }
 
-/** Whether the file's very bytes are what git has stored for it. */
+/** Whether the file has exactly the bytes that git has stored. */
 export async function isAsStored({ path: file, id }: Tracked): Promise<boolean> {
   const bytes = await tryReadBytes(file)
   return bytes !== null && isBlob(bytes, id)
@@ -93,7 +93,7 @@ function between(offsets: IndexedPath[], from: string, to: string): IndexedPath[
   return offsets.slice(firstAt(from), firstAt(to)).filter(([name]) => name >= from && name < to)
 }
 
-/** Past these, opening a folder for git would cost more than it is worth, and it stays closed. */
+/** Past these limits, opening a folder for git would cost too much, and the folder stays protected. */
 const MAX_TRACKED = 2000
 const MAX_LEFT = 200
 
@@ -122,8 +122,8 @@ export function groupTrackedFiles<Repository extends Checkout>(
 }
 
 /**
- * The denied paths less the files that git tracks. A hidden one must also be just as git stored it: git
- * would otherwise copy what is secret into its objects, which every command can read.
+ * The denied paths without the files that git tracks. A hidden file must also be exactly as git stored it, or git
+ * would copy the secret into its objects, which every command can read.
  */
 export async function withoutTracked(
   paths: readonly string[],

@@ -61,7 +61,7 @@ function bubblewrapOptions(
       .filter(([name]) => name !== MARK_VARIABLE)
       .map(([name, value]) => ['--setenv', name, value]),
   ].flat()
-  // It would end one option and start another.
+  // A NUL character would end one option and start another.
   if (options.some((option) => option.includes('\0'))) {
     throw new Error('a variable or a path in the settings holds a NUL character. Ask the user to remove it')
   }
@@ -75,7 +75,7 @@ function mount({ path: target, access, isFolder }: AccessRule, mask: string | un
   return isFolder ? ['--tmpfs', target] : ['--ro-bind', '/dev/null', target]
 }
 
-/** Closed rather than empty, so that git does not take the files in it for deleted. */
+/** Makes a hidden folder unreadable. With an empty folder, git would take the files for deleted. */
 function closeFolder(folder: AccessRule, rules: readonly AccessRule[]): string[] {
   const hasException = rules.some((rule) => rule !== folder && isUnder([folder.path], rule.path))
   return ['--chmod', hasException ? '0111' : '0000', folder.path, '--remount-ro', folder.path]
@@ -224,7 +224,7 @@ async function setUp(tree: ProcessTree, options: Buffer): Promise<void> {
   const [settings, receipt, release] = tree.channels
   if (!settings || !receipt || !release) throw new Error('bubblewrap was started without its channels')
   let hasFailed = false
-  // Reading this is its last step. A connection that is closed with something unread ends in an error.
+  // Reading this channel is bubblewrap's last step. A connection that is closed with unread data ends in an error.
   const read = once(receipt.resume(), 'end').catch(() => (hasFailed = true))
   receipt.end('.')
   settings.end(options)

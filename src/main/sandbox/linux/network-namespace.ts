@@ -21,7 +21,7 @@ const POLL_MS = 150
 const MAX_PORTS = 64
 const HELPER_MARK = '.helper'
 
-/** Opens the given ports towards us, says so once they listen, and then calls back whenever it is asked to. */
+/** Opens the given ports towards Coppice, closes its output once they listen, and then connects back on each request. */
 const HELPER = `
 socat=$1; shift; cd ${SOCKETS_INSIDE} || exit
 for port; do
@@ -61,7 +61,7 @@ export class NetworkNamespace {
   #tree: ProcessTree | undefined
   /** Process 1 of the sandbox, by its pid outside. */
   #init: Promise<number> = Promise.resolve(0)
-  /** One of the command's own processes. While it lives, no listing is needed. */
+  /** One of the command's own processes. While that process lives, no listing is needed. */
   #busy: ProcessIdentity | undefined
   #timer: NodeJS.Timeout | undefined
   #polling: Promise<void> | undefined
@@ -83,7 +83,7 @@ export class NetworkNamespace {
     this.#outward = [...new Set([PROXY_PORT, ...options.sessionPorts, ...options.machinePorts])]
   }
 
-  /** What goes between bubblewrap's options and the command. Descriptors 6 and 7 are for `attach`. */
+  /** The arguments between bubblewrap's options and the command. Descriptors 6 and 7 are for `attach`. */
   get arguments(): string[] {
     const { socat } = this.#options
     return ['--info-fd', '6', '/bin/sh', '-c', STARTER, 'sh', HELPER, socat, this.#outward.join(' ')]
@@ -200,13 +200,13 @@ export async function listListeners(pid: number): Promise<Map<number, string>> {
 
 interface ForwardOptions {
   port: number
-  /** Where the sandbox calls back. We never connect to a path that a command could swap for another. */
+  /** The socket that the sandbox connects to. Coppice never connects to a path that a command could replace. */
   socket: string
   /** Asks the sandbox for one connection to `socket`. */
   requestCall: () => void
 }
 
-/** Opens a port of the sandbox on the machine's loopback, and gives the way to close it. `null` if it is taken. */
+/** Opens a port of the sandbox on the machine's loopback, and gives a function that closes the port. `null` if the port is taken. */
 async function forwardPort({ port, socket, requestCall }: ForwardOptions): Promise<(() => void) | null> {
   const waiting: Socket[] = []
   const closers: (() => void)[] = []
@@ -228,7 +228,7 @@ async function forwardPort({ port, socket, requestCall }: ForwardOptions): Promi
       await serve(server, { host, port }).then(
         (closeOne) => closers.push(closeOne),
         (error: unknown) => {
-          // A machine may have no IPv6. But holding half of a taken port would divert `localhost` to us.
+          // A machine may have no IPv6. But listening on half of a taken port would divert `localhost` to the sandbox.
           if (host !== '::1' || errorCode(error) === 'EADDRINUSE') throw error
         },
       )

@@ -14,8 +14,8 @@ import type { SupportProbe } from '../support'
 const LIMIT_MS = 5000
 
 /**
- * Joins the sandbox's mount namespace, and first the user namespace that owns it. Only an `ioctl` can name
- * that one, and Node cannot make the call. Root is in that user namespace already.
+ * Joins the sandbox's mount namespace, and first the user namespace that owns the mount namespace. Only an `ioctl`
+ * can find that user namespace, and Node cannot make the call. Root is in that namespace already.
  */
 const ENTER = `my ($pid, $nsenter, @command) = @ARGV; $^F = 99;
 open my $mounts, "<", "/proc/$pid/ns/mnt" or die $!; my $owner = ioctl($mounts, 0xb701, 0) or die $!;
@@ -36,8 +36,8 @@ async function findInitProcess(tree: ProcessTree): Promise<number | undefined> {
 }
 
 /**
- * Linux lifts a mount when a program outside the sandbox replaces the file under it, as git does with its
- * configuration and an editor with `.env`. This covers such a file again, and credentials that appear meanwhile.
+ * Linux removes a mount when a program outside the sandbox replaces the file under the mount, as git does with its
+ * configuration and an editor with `.env`. This class mounts over such a file again, and over new credentials.
  */
 export class Remounts {
   readonly #watchers: FSWatcher[] = []
@@ -75,7 +75,7 @@ export class Remounts {
     }
   }
 
-  /** The files that could not be covered again, for which the command was ended. Each is given once. */
+  /** The files that could not be protected again, for which the command was ended. Each file is given once. */
   takeFailures(): string[] {
     return this.#failed.splice(0)
   }

@@ -60,7 +60,7 @@ export function seatbeltOptions({ fileAccess, watched, network, sockets }: Seatb
   }
   const services = network === 'network' ? [...SERVICES, ...NETWORK_SERVICES] : SERVICES
 
-  // A later line beats an earlier one, and the rules come parents first.
+  // A later line overrides an earlier line, and the rules come parents first.
   const profile = [
     BASICS,
     `(allow mach-lookup ${services.map((name) => `(global-name "${name}")`).join(' ')})`,

@@ -3,12 +3,12 @@ import { errorMessage } from '#contract/errors'
 import { classifyAddress } from '../../system/network/addresses'
 import type { HostFilter } from '../confinement'
 
-/** Each costs a question, so a command that tries many more is refused the rest. */
+/** Each host costs a question, so a command that tries more hosts is refused the rest. */
 const MAX_HOSTS = 50
 const OWN_NAMES = new Set(['localhost', '127.0.0.1', '::1'])
 const LOCAL_PORT = /(?:localhost|127\.0\.0\.1|\[::1\]):(\d{2,5})\b/g
 
-/** What is allowed or refused as one: a host, or a single port of this machine. */
+/** The name that a decision applies to: a host, or a single port of this machine. */
 export function hostName(host: string, port: number): string {
   if (OWN_NAMES.has(host)) return `localhost:${port}`
   const isLocal = isIP(host) ? classifyAddress(host) === 'this-machine' : host.endsWith('.localhost')

@@ -25,7 +25,7 @@ class BlockedRequest extends Error {}
 
 type Route = { proxy: URL } | { proxy: null; socket: Socket }
 
-/** What makes programs use the proxy. Loopback is the command's own, unless the machine's is allowed. */
+/** The variables that make programs use the proxy. Loopback is the command's own, unless the machine's is allowed. */
 export function proxyVariables(port: number, allows: (host: string) => boolean): Environment {
   const address = `http://127.0.0.1:${port}`
   const direct = LOOPBACK_NAMES.filter((name) => !allows(name)).join(',')
@@ -33,7 +33,7 @@ export function proxyVariables(port: number, allows: (host: string) => boolean):
   return {
     ...values,
     ...Object.fromEntries(Object.entries(values).map(([name, value]) => [name.toUpperCase(), value])),
-    // These beat a proxy in `.npmrc`, which the command could not reach.
+    // These variables override a proxy in `.npmrc`, which the command could not reach.
     npm_config_proxy: address,
     npm_config_https_proxy: address,
     YARN_HTTP_PROXY: address,
@@ -42,7 +42,7 @@ export function proxyVariables(port: number, allows: (host: string) => boolean):
   }
 }
 
-/** An HTTP proxy that lets through only the allowed hosts. It is not listening yet. */
+/** Creates an HTTP proxy that lets through only the allowed hosts. The server is not listening yet. */
 export function filteringProxy(options: ProxyOptions): http.Server {
   const server = http.createServer({ requestTimeout: 0 }, (request, response) => {
     forward(request, response, options).catch((error: unknown) => {

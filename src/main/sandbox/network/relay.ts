@@ -3,7 +3,7 @@ import type { ListenOptions, Server } from 'node:net'
 import type { Duplex } from 'node:stream'
 import { logged } from '../../system/log'
 
-/** Joins two connections. Each may finish sending while it still receives. */
+/** Joins two connections. Each side may finish sending while still receiving. */
 export function join(one: Duplex, other: Duplex): void {
   for (const [from, to] of [
     [one, other],
@@ -15,7 +15,7 @@ export function join(one: Duplex, other: Duplex): void {
   }
 }
 
-/** Starts a server, and gives the way to end it together with its connections. */
+/** Starts a server, and gives a function that closes the server and its connections. */
 export async function serve(server: Server, address: ListenOptions): Promise<() => void> {
   const connections = new Set<Duplex>()
   server.on('connection', (socket) => {

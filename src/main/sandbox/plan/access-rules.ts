@@ -10,7 +10,7 @@ import {
 
 export type Access = 'write' | 'read' | 'hidden'
 
-/** Holds for all under its path, up to a deeper rule. Where there is no rule, a command may read. */
+/** Applies to everything under the path, up to a deeper rule. Where there is no rule, a command may read. */
 export interface AccessRule extends ExistingPath {
   access: Access
 }
@@ -38,11 +38,11 @@ export interface RequestedAccess {
 }
 
 export interface FileAccess {
-  /** Parents first, and each changes something. */
+  /** Parents first, and each rule differs from its parent. */
   rules: AccessRule[]
   /** Writable folders that must keep their names, or the next command would not find what they protect. */
   pinned: string[]
-  /** What should not be written but cannot be mounted over, being missing or a symbolic link. */
+  /** Paths that must not be written but cannot be mounted over, because they are missing or are symbolic links. */
   unguarded: string[]
 }
 
@@ -54,7 +54,7 @@ export function listWritable(rules: readonly AccessRule[]): string[] {
   return rules.filter(({ access }) => access === 'write').map((rule) => rule.path)
 }
 
-/** Settles what wins where. */
+/** Decides which of the requested kinds of access applies to each path. */
 export async function resolveAccess(requested: RequestedAccess): Promise<FileAccess> {
   const [workspace, writable, guarded, credentials, exposed, denyWrite, denyRead, allowRead, neverRead] =
     await Promise.all([

@@ -8,19 +8,19 @@ import type { Environment } from '../../system/shell/variables'
 import type { StoragePaths } from '../../system/storage/paths'
 import { findPnpmStore, pnpmHome } from './pnpm'
 
-/** How to tell that a tool is in use: the command names it, or the project has one of its files. */
+/** A tool is in use if the command names one of `programs`, or the project has `file`. */
 interface Usage {
   programs: RegExp
   file?: string
 }
 
 interface Cache {
-  /** The variable that moves it. */
+  /** The variable that moves the cache. */
   variable?: string
   folder: string
-  /** Where the folder also holds programs or configuration, the parts of it that are caches. */
+  /** The subfolders that are caches, where the folder also holds programs or configuration. */
   parts?: string[]
-  /** For a folder that the user's own runs must share, or that cannot be moved. It is created on first use. */
+  /** For a folder that the user's own runs must share, or that cannot be moved. The folder is created on first use. */
   usage?: Usage
 }
 
@@ -94,8 +94,8 @@ function knownCaches(home: string, environment: Environment): Cache[] {
 }
 
 /**
- * The package caches to make writable. A tool that has none yet could not make it in a read-only home,
- * so it is pointed at a folder of ours, or gets its usual one where projects keep paths into the cache.
+ * The package caches to make writable. A tool cannot create its cache in a read-only home. So the tool is pointed
+ * at a folder of Coppice's, or gets its usual folder where projects keep paths into the cache.
  */
 export async function prepareCaches({ root, command, storage, environment }: CacheRequest): Promise<Caches> {
   const home = storage.userHome

@@ -67,15 +67,15 @@ export function skillFolders({ home, userHome }: StoragePaths): string[] {
   return [path.join(home, 'skills'), path.join(userHome, '.claude', 'skills')]
 }
 
-/** What later runs outside the sandbox. It matters where the home folder itself is writable. */
+/** Start-up files, which later run outside the sandbox. They need protection where the home folder is writable. */
 export function startUpPaths({ userHome }: StoragePaths): string[] {
   return under(userHome, START_UP)
 }
 
-/** Where people keep their files. */
+/** The folders in which people keep their files. */
 const USER_AREAS = ['/home', '/Users', '/root', '/mnt', '/media', '/Volumes', '/srv']
 
-/** What a sealed command does not see, and what it still needs there: its programs and git's data. */
+/** For `isSealed`: the user's other files to hide, and the programs and git data that the command still needs there. */
 export function listPrivateAreas(
   root: string,
   home: string,

@@ -9,8 +9,8 @@ const WRITTEN = /(?:>|\btee\s+(?:-a\s+)?)\s*("[^"]+"|'[^']+'|[^\s;&|<>()]+)/g
 const UNTOUCHED = new Date(0)
 
 /**
- * A mount needs something to cover. So an allowed file that is missing, and that the line redirects to,
- * is made beforehand. Gives the files that were made.
+ * A mount needs an existing file. So an allowed file that is missing, and that the line redirects to, is created
+ * first. Gives the files that were created.
  */
 export async function makeNewFiles(
   allowed: readonly PathPattern[],
@@ -31,7 +31,7 @@ export async function makeNewFiles(
       made.push(file)
       await utimes(file, UNTOUCHED, UNTOUCHED)
     } catch {
-      // It is there already, or the command will say why it cannot be made.
+      // The file exists already, or the command will report why the file cannot be created.
     }
   }
   return made

@@ -10,7 +10,7 @@ import type { Environment } from '../../system/shell/variables'
 const MAX_PATHS = 1000
 const MAX_MOUNTS = 1500
 const MAX_MATCHES = 50_000
-/** Up to here, matches are covered one by one, which leaves their folders open for new files. */
+/** Up to this number, matches are covered one by one, which leaves their folders open for new files. */
 const FEW = 50
 const MAX_FOLDERS = 5000
 const SEARCH_MS = 10_000
@@ -49,7 +49,7 @@ function isAnchored(pattern: string): boolean {
   return pattern === '' || pattern.replace(/\/$/, '').includes('/')
 }
 
-/** The paths that the patterns name now. One without wildcards is given even if it is missing. */
+/** The paths that the patterns name now. A pattern without wildcards gives its path even if the path is missing. */
 export async function pathsMatching(
   patterns: readonly PathPattern[],
   search: PatternSearch,
@@ -94,7 +94,7 @@ async function byFolder(found: Match[], workspace: readonly string[]): Promise<M
       const entries = await tryReaddir(folder)
       const paths = entries.map(({ name }) => path.join(folder, name))
       if (paths.length === 0 || !paths.every((one) => matches.has(one))) continue
-      // What a link leads to lies elsewhere, and still has to be covered.
+      // A link's target lies elsewhere, and still has to be covered.
       for (const entry of entries) if (!entry.isSymbolicLink()) matches.delete(path.join(folder, entry.name))
       matches.set(folder, { path: folder, rule })
       level.push({ path: folder, rule })
@@ -127,7 +127,7 @@ function isDiskWide({ base, pattern }: PathPattern, { HOME: home }: Environment)
   return top === '/' || (home !== undefined && isUnder([top], home))
 }
 
-/** The workspace is searched whole. The rest of the disk gets only a shallow look, which never fails a command. */
+/** The whole workspace is searched. The rest of the disk gets only a shallow search, which never fails a command. */
 async function searchWide(
   top: string,
   patterns: Deep[],
@@ -203,7 +203,7 @@ async function searchBelow(
   globs.push(...skipped.map((name) => `!${name}/`))
   if (depth !== undefined) globs.push('!.git/', '!.cache/')
   if (folder === '/') globs.push('!/proc', '!/sys', '!/dev')
-  // What lies there comes and goes, and a path that is gone cannot be covered.
+  // Files in these folders come and go, and a path that is gone cannot be mounted over.
   if (folder === '/' && depth !== undefined) globs.push('!/tmp', '!/run')
   const outcome = await runRipgrep({
     args: [

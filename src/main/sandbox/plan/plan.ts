@@ -35,15 +35,15 @@ export interface SandboxPlan {
   fileAccess: FileAccess
   git: GitAccess
   masked: MaskedFiles
-  /** What the deny rules for reading matched. */
+  /** The matches of the deny rules for reading. */
   denied: Match[]
   /** Paths that must not appear or change, among those that a mount cannot cover. */
   watched: string[]
   /** The same for `denyWrite`. The user may well make these meanwhile, so they are only reported. */
   reported: string[]
-  /** Protected paths that git may change in this command. They are checked afterwards. */
+  /** Protected paths that git may change in this command, and that are checked afterwards. */
   opened: string[]
-  /** Where credentials would be, and are not yet. */
+  /** The paths of credentials that do not exist yet. */
   missingCredentials: string[]
   /** Defaults for the command's environment. */
   variables: Environment
@@ -131,7 +131,7 @@ export async function planSandbox(request: PlanRequest): Promise<SandboxPlan> {
     neverRead: [...neverRead, ...secrets],
     checkouts: git.checkouts,
   })
-  // Git would take an empty file for an edit, so a line that runs it gets git's own stand-ins for tracked ones.
+  // Git would take an empty file for an edit, so a line that runs git gets masked files for the tracked secrets.
   const runsGit = /\bgit\b/.test(request.command)
   const seenByGit = fileAccess.rules.filter((rule) => runsGit || !secrets.includes(rule.path))
   const masked = await maskHiddenFiles(seenByGit, git.repositories, folders.top)

@@ -11,12 +11,12 @@ import type { Environment } from '../../system/shell/variables'
 import type { StoragePaths } from '../../system/storage/paths'
 import { configHome, dataHome } from './hidden-paths'
 
-/** As `.npmrc` and pnpm's YAML files spell it. */
+/** The store's setting, as `.npmrc` and pnpm's YAML files spell it. */
 const STORE_SETTING = /^\uFEFF?(?:store-dir\s*=|storeDir:)[ \t]*["']?(.+?)["']?(?:[ \t]+[#;].*)?[ \t]*$/m
 
 export interface PnpmStore {
   writable: string[]
-  /** What pnpm has to be told. `null` where its own settings lead it to the same store in the sandbox. */
+  /** The store to pass to pnpm. `null` where pnpm's own settings lead to the same store in the sandbox. */
   forced: string | null
 }
 
@@ -83,7 +83,7 @@ async function chooseStore(root: string, base: string, name: string): Promise<st
   return usual
 }
 
-/** Whether a file in `from` could be hard-linked into `to`. It creates nothing. */
+/** Whether a file in `from` could be hard-linked into `to`. Creates nothing. */
 async function canLink(from: string, to: string): Promise<boolean> {
   try {
     const [source, target] = await Promise.all([stat(from), stat(to), access(to, constants.W_OK)])

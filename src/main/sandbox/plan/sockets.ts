@@ -27,7 +27,7 @@ const CLOSE_ABSTRACT = `$SIG{__WARN__} = sub {}; delete $ENV{PERL_BADLANG};
 my $scope = pack "QQQ", 0, 0, 1; my $rules = syscall 444, $scope, 24, 0;
 syscall 446, $rules, 0 if $rules >= 0; exec { $ARGV[0] } @ARGV; print STDERR "bwrap: $ARGV[0]: $!\\n"; exit 1`
 
-/** What goes between bubblewrap's options and the command. With `-t`, Perl ignores `PERL5OPT`. */
+/** The arguments between bubblewrap's options and the command. With `-t`, Perl ignores `PERL5OPT`. */
 export function withoutAbstractSockets(perl: string): string[] {
   return ['--setenv', 'PERL_BADLANG', '0', perl, '-t', '-e', CLOSE_ABSTRACT, '--']
 }

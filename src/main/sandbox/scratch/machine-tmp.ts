@@ -12,7 +12,7 @@ async function isLinked({ folder, machineTmp }: ScratchSpace, name: string): Pro
   return (await readlink(path.join(machineTmp, name)).catch(() => null)) === path.join(folder, name)
 }
 
-/** Those of `names` that a call without the mount would make in the machine's `/tmp`, or has made there. */
+/** The names that a call without the mount would create in the machine's `/tmp`, or has created there. */
 export async function adoptableNames(scratch: Scratch, names: readonly string[]): Promise<string[]> {
   const view = new ScratchView({ ...scratch, isMounted: false })
   const owners = await Promise.all(names.map((name) => view.owner(name)))

@@ -13,7 +13,7 @@ export interface Scratch {
   space: ScratchSpace
   /** Sandboxed commands have the folder mounted at `/tmp`. */
   isMounted: boolean
-  /** The workspace, the home and the like. Where they lie in `/tmp`, nothing hides them. */
+  /** The workspace, the home and similar folders, which stay visible even if they lie in `/tmp`. */
   kept: readonly string[]
 }
 
@@ -79,7 +79,7 @@ export class ScratchView {
         rest.unshift(...link.slice(root.length).split(path.sep))
       }
     }
-    // This corrects the spelling of a name: its letter case, or its Unicode form.
+    // `realPath` corrects the spelling of a name: the letter case, or the Unicode form.
     return (await this.onDisk(current)) === current ? realPath(current) : current
   }
 

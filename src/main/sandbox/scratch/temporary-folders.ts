@@ -73,7 +73,7 @@ export class TemporaryFolders {
     this.#records = records
   }
 
-  /** They lie in the system's temporary folder, because the path of a socket must be short. */
+  /** The folders lie in the system's temporary folder, because the path of a socket must be short. */
   async make(): Promise<SessionFolders> {
     const top = await this.#makeRecorded(FOLDER_PREFIX)
     const inside = {
@@ -107,7 +107,7 @@ export class TemporaryFolders {
     const top = await makeTemporaryFolder(prefix)
     this.#made.add(top)
     const record = { version: 1, owner: await identify(process.pid), folder: top }
-    // A full disk must not keep commands from running: one of them may be the cure.
+    // A full disk must not stop commands: a command may be needed to free space.
     await writePrivateFile(this.#recordFile(top), `${JSON.stringify(record)}\n`).catch(
       logged('record a temporary folder'),
     )

@@ -9,17 +9,17 @@ import { type ScratchSpace, SLASH_TMP } from './scratch-space'
 import { type Scratch, ScratchView } from './scratch-view'
 import { createdNames, isMentioned, usesWholeFolder } from './tmp-names'
 
-/** Each costs a mount. */
+/** Each entry costs a mount. */
 const MAX_UNNAMED = 24
 /** Displays' sockets and locks, and Coppice's own folders. */
 const NEVER_SHOWN = /^(\.|coppice-(sandbox-|pipes-|\d+$))/
 
 export interface SlashTmp {
-  /** What the command sees as `/tmp`. */
+  /** The folder that the command sees as `/tmp`. */
   folder: string
-  /** The entries of the machine's `/tmp` that are mounted in it. */
+  /** The entries of the machine's `/tmp` that are mounted in the folder. */
   shown: readonly string[]
-  /** Those of them that the session has made. */
+  /** The mounted entries that the session has made. */
   writable: readonly string[]
 }
 
@@ -67,7 +67,7 @@ async function entriesToShow(
   const rest =
     isSealed || usesWholeFolder(command, space.folder) ? [] : others.filter((entry) => !isNamed(entry))
   const earlier = rest.filter(({ name }) => space.mentioned.has(name))
-  // One that holds a socket, say, is cheaper to leave out than to show and then cover.
+  // A folder that has a rule inside, such as for a socket, is cheaper to leave out than to show and then cover.
   const folders = rest.filter(
     (one) => one.isDirectory() && !earlier.includes(one) && !ruled.includes(one.name),
   )
@@ -91,7 +91,7 @@ async function makeMountPoint(space: ScratchSpace, entry: Dirent): Promise<void>
   await (entry.isDirectory() ? mkdir(target, 0o700) : writeFile(target, '', { flag: 'wx', mode: 0o600 }))
 }
 
-/** One that was written to, by way of `$TMPDIR`, stays as a scratch file. */
+/** A mount point that was written to through `$TMPDIR` stays as a scratch file. */
 async function removeMountPoint(space: ScratchSpace, name: string): Promise<void> {
   const target = path.join(space.folder, name)
   const entry = await tryLstat(target)

@@ -1,6 +1,6 @@
 /**
- * What a command line says about the top level of `/tmp`. These are guesses from the text. A wrong guess is
- * safe, because the rules and the sandbox go by the same one.
+ * Guesses from a command line's text which top-level names of `/tmp` the line uses. A wrong guess is safe, because
+ * the rules and the sandbox use the same guess.
  */
 
 const TOP = String.raw`(?<![\w./-])(?:/tmp|\$TMPDIR|\$\{TMPDIR(?::-/tmp)?\})`
@@ -33,7 +33,7 @@ export function mentionedNames(command: string): string[] {
   return [...new Set([...captures(command, NAMED), ...words])]
 }
 
-/** Tells the names that the line mentions, also with blanks or quotes in them, and `others`. */
+/** Gives a test for `others` and for the names that the line mentions, also with blanks or quotes in them. */
 export function isMentioned(command: string, others: Iterable<string>): (name: string) => boolean {
   const names = new Set([...others, ...mentionedNames(command)])
   return (name) => names.has(name) || (/[^\w.-]/.test(name) && command.includes(name))

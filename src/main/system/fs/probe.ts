@@ -6,7 +6,7 @@ import { isInside } from './paths'
 
 const MAX_TEXT_BYTES = 64 * 1024 * 1024
 
-// Each command makes over a thousand of these calls, and those of `node:fs/promises` cost up to 70% more.
+// Each command makes over a thousand of these calls, and the versions in `node:fs/promises` cost up to 70% more.
 const lstat = promisify(fs.lstat)
 const readdir = promisify(fs.readdir)
 const stat = promisify(fs.stat)

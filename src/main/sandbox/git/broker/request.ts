@@ -58,7 +58,7 @@ export const messageSchema = z.object({ token: z.string(), cwd: z.string(), requ
 /** The broker will not do this outside the sandbox. The message is for the model, and may be empty. */
 export class RequestDeclined extends Error {}
 
-/** What the broker knows of one command. */
+/** The facts about one command that the broker decides by. */
 export interface BrokerContext {
   plan: SandboxPlan
   confinement: Confinement
@@ -73,7 +73,7 @@ export interface BrokerContext {
   branchesAtStart: readonly string[]
 }
 
-/** A program to run outside the sandbox for one request. It starts in a folder that commands cannot write. */
+/** A program to run outside the sandbox for one request. The program starts in a folder that commands cannot write. */
 export interface Program extends Pick<Launch, 'file' | 'args'> {
   variables?: Environment
   guard?: (input: AsyncIterable<Buffer>) => AsyncIterable<Buffer>

@@ -137,7 +137,7 @@ const PACKET_HEADER = /^[0-9a-f]{4}$/
 const HELPER_COMMAND =
   /^(|capabilities|list( for-push)?|(option|fetch) .*|stateless-connect git-upload-pack)$/
 
-/** Takes a program's input, and gives what may reach it. It throws at the first thing that may not. */
+/** Takes a program's input, and passes on the allowed part. Throws at the first item that is not allowed. */
 type InputGuard = (input: AsyncIterable<Buffer>) => AsyncIterable<Buffer>
 
 /**

@@ -10,7 +10,7 @@ import { askBroker, type RealGit, run } from './programs'
 const SSH_SERVICE =
   /^git-(upload-pack|receive-pack|lfs-authenticate|lfs-transfer) '?(.+?)'?(?: (upload|download))?$/
 
-/** What the broker declines is tried in the sandbox, which is enough for public addresses and a test's own keys. */
+/** A request that the broker declines is tried in the sandbox, which is enough for public addresses and a test's own keys. */
 async function orInside(answer: number | string, inside: () => Promise<number>): Promise<number> {
   if (typeof answer === 'number') return answer
   const code = await inside()
@@ -24,7 +24,7 @@ async function relay(request: BrokerRequest | null, inside: () => Promise<number
 
 const protocolVersion = (): string | undefined => process.env.GIT_PROTOCOL
 
-/** Stands in for `git-upload-pack` and `git-receive-pack`, which git starts for a remote on this machine. */
+/** Replaces `git-upload-pack` and `git-receive-pack`, which git starts for a remote on this machine. */
 export async function localTransport(git: RealGit, service: string, args: string[]): Promise<number> {
   const inside = (): Promise<number> => git.run([service, ...args])
   const [folder] = args
@@ -41,14 +41,14 @@ export async function localTransport(git: RealGit, service: string, args: string
   return orInside(answer, isPush && answer ? async () => 1 : inside)
 }
 
-/** Stands in for `git-remote-http` and `git-remote-https`. */
+/** Replaces `git-remote-http` and `git-remote-https`. */
 export async function httpTransport(git: RealGit, helper: string, args: string[]): Promise<number> {
   const [remote = '', address = remote] = args
   const directory = await git.directory('git-dir')
   return relay({ kind: 'http', remote, address, directory }, () => run(helper, args))
 }
 
-/** Stands in for `ssh`, as git and Git LFS call it. */
+/** Replaces `ssh`, as git and Git LFS call it. */
 export function sshTransport(git: RealGit, args: string[]): Promise<number> {
   const [, service, path, operation] = SSH_SERVICE.exec(args.at(-1) ?? '') ?? []
   const port = args.includes('-p') ? `:${args[args.indexOf('-p') + 1]}` : ''
@@ -69,14 +69,14 @@ export function sshTransport(git: RealGit, args: string[]): Promise<number> {
   })
 }
 
-/** Stands in for `gpg` and `gpgsm`, which sign their input. */
+/** Replaces `gpg` and `gpgsm`, which sign their input. */
 export function signWithGpg(program: string, args: string[]): Promise<number> {
   const key = args.at(-2) === '-bsau' && args.at(-1)
   const format = program === 'gpg' ? 'openpgp' : 'x509'
   return relay(key ? { kind: 'sign', format, key } : null, () => run(program, args))
 }
 
-/** Stands in for `ssh-keygen`, which signs a file and writes the signature beside it. */
+/** Replaces `ssh-keygen`, which signs a file and writes the signature beside the file. */
 export async function signWithSsh(args: string[]): Promise<number> {
   const inside = (): Promise<number> => run('ssh-keygen', args)
   const [keyFile, file] = [args[args.indexOf('-f') + 1], args.at(-1)]

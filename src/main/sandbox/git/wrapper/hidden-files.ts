@@ -10,7 +10,7 @@ const RECENT_COMMITS = 1000
 const CHANGE = /:\d+ \d+ (\w+) (\w+) ([A-Z]\d*)\0([^\0]*)\0(?:(?<=R\d+\0[^\0]*\0)([^\0]*)\0)?/g
 const RAW = ['-r', '-z', '--raw', '--no-abbrev']
 
-/** What has to stay unprinted in one repository. */
+/** The files of one repository that git must not print. */
 interface HiddenFiles {
   /** Paths from the top, now or in the history. */
   names: Set<string>

@@ -59,7 +59,11 @@ async function wrapGit(file: string, all: string[]): Promise<number> {
     : git.run(await withoutHiddenFiles(git, args))
 }
 
-/** The program behind the scripts of `install.ts`. It runs as part of the agent's command, with no more rights. */
+/**
+ * The program behind the scripts of `install-wrapper.ts`, which runs as part of the agent's command with no more
+ * rights. The wrapper passes on the agent's own git calls and has no log, so its git command lines are not in
+ * `git/`.
+ */
 function main([file = '', role = '', ...args]: string[]): Promise<number> {
   const git = new RealGit(file, [])
   switch (role) {

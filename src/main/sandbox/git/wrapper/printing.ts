@@ -47,7 +47,7 @@ function describe(names: readonly string[]): string {
 /** One call of git that may print what files hold. */
 class PrintingCall {
   readonly subcommand: string
-  /** What comes before `--`, and after it. */
+  /** The arguments before and after `--`. */
   readonly head: string[]
   readonly tail: string[]
   readonly operands: string[]
@@ -114,7 +114,7 @@ class PrintingCall {
     const isShown = subcommand === 'reflog' && rest[0] === 'show' ? rest.splice(0, 1) : []
     // Without paths of its own, the command still has to list every commit.
     const everyCommit = walks && !(await this.namesPaths(objects)) ? ['--full-history', '--sparse'] : []
-    // The first one is given twice, in case the last option lacks its value and takes it.
+    // The first exclusion is given twice, in case the last option lacks its value and takes that exclusion.
     return [action, ...isShown, ...everyCommit, ...rest, ...found.exclusions.slice(0, 1), ...found.exclusions]
   }
 

@@ -16,7 +16,7 @@ import { diffConfigs, type GitConfig, parseConfigList } from '../../../git/confi
 import { COPY_VARIABLE, SANDBOX_PREFIX, SOCKET_VARIABLE } from '../protocol'
 import { askBroker, type RealGit } from './programs'
 
-/** Git follows a link to make these, where they do not exist yet. */
+/** Git follows a link to create these files where they do not exist yet. */
 const MADE_ON_DEMAND = ['packed-refs', 'shallow']
 
 export async function mayWriteConfig(

@@ -41,12 +41,12 @@ export class RealGit {
     return run(this.file, [...this.options, ...args], options)
   }
 
-  /** What git prints, or an empty string where it fails. */
+  /** Git's output, or an empty string where git fails. */
   read(...args: string[]): Promise<string> {
     return this.query(args).catch(() => '')
   }
 
-  /** What git prints for this input. It rejects where git fails. */
+  /** Git's output for this input. Rejects where git fails. */
   query(args: readonly string[], input = ''): Promise<string> {
     return new Promise((resolve, reject) => {
       const child = execFile(
@@ -55,6 +55,7 @@ export class RealGit {
         { maxBuffer: Infinity },
         (error, output) => (error ? reject(error) : resolve(output.replace(/\n$/, ''))),
       )
+      // Git may exit without reading its input.
       child.stdin?.on('error', () => {}).end(input)
     })
   }

@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto'
 import { mkdir, rmdir, stat, utimes } from 'node:fs/promises'
 import path from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { errorCode } from '../../../system/errors'
 import { OWNER_VARIABLE } from '../protocol'
 import { showStash, withoutHiddenFiles } from './printing'
 import type { RealGit } from './programs'
@@ -11,9 +10,12 @@ const STALE_LOCK_MS = 5000
 const MAX_LISTED = 10
 const BY_POSITION = /(?<=^\^?|\.\.|^--source=)(?:refs\/)?stash@\{(\d+)\}(?!.*\s)/g
 
+/** `system/errors` would bring zod into this program, which starts for each wrapped git call. */
+const errorCode = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code
+
 interface Entry {
   id: string
-  /** Its place in the whole stash. */
+  /** The entry's position in the whole stash. */
   position: number
   message: string
   isOwn: boolean
@@ -135,6 +137,7 @@ export class OwnStash {
     const lock = path.join(common, 'coppice-stash.lock')
     // Where the lock cannot be made, git cannot write either, and says why.
     if (!common || !(await acquire(lock))) return work()
+    // A lock that cannot be refreshed or removed goes stale, and the next caller removes the lock.
     const timer = setInterval(
       () => void utimes(lock, new Date(), new Date()).catch(() => {}),
       STALE_LOCK_MS / 5,
