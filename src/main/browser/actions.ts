@@ -53,8 +53,8 @@ async function until(
   return true
 }
 
-/** Waits for what an action has set off, and says where the page is then. */
-export async function arrival(page: BrowserPage, signal: AbortSignal): Promise<string> {
+/** Waits for any navigation that an action started, and describes the resulting page. */
+export async function waitForArrival(page: BrowserPage, signal: AbortSignal): Promise<string> {
   await sleep(REACTION_MS, undefined, { signal })
   const isLoaded = await until(() => !page.state.isLoading, LOAD_MS, signal)
   const { url, title, failure } = page.state
@@ -84,12 +84,12 @@ interface Picture {
   area: Pick<Box, 'width' | 'height'>
 }
 
-/** It is taken from the top, where sticky bars belong, and the view is put back afterwards. */
-async function wholePage(page: BrowserPage): Promise<Picture> {
+/** The screenshot is taken from the top, where sticky bars belong. The view is restored afterwards. */
+async function captureWholePage(page: BrowserPage): Promise<Picture> {
   const { viewport } = page.state
   const { top, beyond } = await runInPage(page, scrollPage, extentSchema, null, 0)
   try {
-    // A pane that scrolls shows all that it holds only in a taller view.
+    // A scrolling pane shows all of its content only in a taller view.
     if (beyond > 0)
       await page.resize({ ...viewport, height: Math.min(viewport.height + beyond, MAX_VIEWPORT_SIDE) })
     const extent = await runInPage(page, scrollPage, extentSchema, 0, 0)
@@ -108,7 +108,7 @@ async function wholePage(page: BrowserPage): Promise<Picture> {
   }
 }
 
-async function pictureOf(page: BrowserPage, target: string | undefined): Promise<Picture> {
+async function takePicture(page: BrowserPage, target: string | undefined): Promise<Picture> {
   if (!target) return { bytes: await page.capture(), area: page.state.viewport }
   await revealed(page, target)
   const { area } = await runInPage(page, pose, elementSchema, await elementFor(page, target))
@@ -125,7 +125,7 @@ export const ACTIONS: Record<Exclude<(typeof BROWSER_ACTIONS)[number], 'navigate
         `${selector} is ${cover ? `covered by ${cover}` : 'out of view'}, so it was not clicked.`,
       )
     await click(page, ...point).catch(unlessClosed(page))
-    return `Clicked ${selector}. ${await arrival(page, signal)}`
+    return `Clicked ${selector}. ${await waitForArrival(page, signal)}`
   },
 
   async type(page, { target, text, key }, { signal }) {
@@ -144,8 +144,8 @@ export const ACTIONS: Record<Exclude<(typeof BROWSER_ACTIONS)[number], 'navigate
         : null
     if (key) await press(page, key).catch(unlessClosed(page))
     const outcome =
-      value === null || value === text ? 'Done.' : `The field took it as ${JSON.stringify(value)}.`
-    return `${outcome} ${await arrival(page, signal)}`
+      value === null || value === text ? 'Done.' : `The field now contains ${JSON.stringify(value)}.`
+    return `${outcome} ${await waitForArrival(page, signal)}`
   },
 
   async scroll(page, { target, y = page.state.viewport.height * 0.8 }) {
@@ -165,7 +165,7 @@ export const ACTIONS: Record<Exclude<(typeof BROWSER_ACTIONS)[number], 'navigate
     const limitMs = Math.min(ms ?? WAIT_MS.usual, WAIT_MS.most)
     if (text === null && target === null)
       return sleep(required(ms && limitMs, 'text, target or ms'), `Waited ${limitMs} ms.`, { signal })
-    // A navigation in between only means that it is not there yet.
+    // An error during a navigation only means that the element is not there yet.
     const isThere = (): Promise<boolean> =>
       elementFor(page, target ?? 'body')
         .then((element) => runInPage(page, shows, z.boolean(), text, element))
@@ -177,7 +177,7 @@ export const ACTIONS: Record<Exclude<(typeof BROWSER_ACTIONS)[number], 'navigate
 
   async screenshot(page, { target, full_page }, { workspace }) {
     await runInPage(page, settled, z.unknown())
-    const { bytes, area } = await (full_page && !target ? wholePage(page) : pictureOf(page, target))
+    const { bytes, area } = await (full_page && !target ? captureWholePage(page) : takePicture(page, target))
     const image: ImagePart = await storeImage(bytes, workspace.blobs, 'The screenshot')
     const { width, height } = area
     return {

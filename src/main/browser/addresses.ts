@@ -28,14 +28,14 @@ export function findLocalPort({ protocol, hostname, port }: URL): number | null 
   return Number(port || (protocol.endsWith('s:') && protocol !== 'ws:' ? 443 : 80))
 }
 
-/** Whether it is a site on another machine, which the agent cannot have written. */
+/** Whether the URL is on another machine, so that the agent cannot have written the site. */
 export function isElsewhere(url: URL): boolean {
   const host = parseHost(url)
   const isHere = isIP(host) ? classifyAddress(host) === 'this-machine' : /(^|\.)localhost$/.test(host)
   return /^(http|ws)s?:$/.test(url.protocol) && !isHere
 }
 
-/** No page runs without these, and a rule on them is there to save tokens. */
+/** No page runs without package code, and a deny rule on it is only meant to save tokens. */
 const PACKAGE_CODE = /[\\/]node_modules[\\/].*\.([cm]?js|css)$/
 
 /** The files that a dev server on this machine may answer an address with, as spelled and as real paths. */

@@ -103,7 +103,7 @@ function placed({ x, y, width, height }: Box): string {
   return `${Math.round(width)}×${Math.round(height)} at ${Math.round(x)},${Math.round(y)}`
 }
 
-/** Each region in words that need no eyes, in CSS pixels of the document. */
+/** Describes each region as text, for a model without vision. Positions are CSS pixels of the document. */
 export async function describeRegions(
   page: BrowserPage,
   { regions, pixels, area, viewport: { scale } }: Attempt,

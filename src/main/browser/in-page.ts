@@ -1,6 +1,7 @@
 import type { Box } from '#contract/preview'
 
-// These run inside the page. Each may use only the page's globals and the others here.
+// These functions run inside the page. Each may use only the page's globals and the functions in `SHARED` of
+// scripts.ts.
 
 export function buildSelector(element: Element): string {
   const steps: string[] = []
@@ -67,26 +68,26 @@ export function elementsUnder(
   })
 }
 
-/** Whether a click at a point would reach it. */
+/** Whether a click at a point would reach the element. */
 export function isAt(element: Element, x: number, y: number): boolean {
   const root = element.getRootNode()
   const top = (root instanceof ShadowRoot ? root : document).elementFromPoint(x, y)
   return top !== null && (element.contains(top) || top.closest('label')?.control === element)
 }
 
-/** Whether it is in view from top to bottom, with no sticky bar over either end. */
+/** Whether the element is in view from top to bottom, with no sticky bar over either end. */
 export function isClear(element: Element): boolean {
   return [...element.getClientRects()].every(({ x, width, top, bottom }) =>
     [top + 1, bottom - 1].every((y) => isAt(element, x + width / 2, y)),
   )
 }
 
-/** Brings it into view. Gives a point where it can be clicked, or else what covers it. */
+/** Scrolls an element into view. Gives a point where it can be clicked, or else what covers it. */
 export function reveal(
   element: Element,
 ): ReturnType<typeof describe> & { point: [number, number] | null; cover: string | null } {
   const shares = [0.5, 0.25, 0.75, 0.05, 0.95]
-  // Of each line, the part that is in view, its middle first.
+  // Points in the visible part of each line, the middle first.
   const points = (): [number, number][] =>
     [...element.getClientRects()].flatMap((box) => {
       const [left, top] = [Math.max(box.left, 0), Math.max(box.top, 0)]
@@ -108,14 +109,14 @@ export function reveal(
   return { ...describe(element), point, cover: top ? buildSelector(top) : null }
 }
 
-/** Readies it for a picture. At the top of the page, sticky bars are where they belong. */
+/** Positions an element for a screenshot. At the top of the page, sticky bars do not cover it. */
 export function pose(element: Element): ReturnType<typeof describe> {
   reveal(element)
   if (!isClear(element)) scrollTo({ top: 0, left: 0, behavior: 'instant' })
   return describe(element)
 }
 
-/** Scrolls the document or, where that stands still, its largest pane. `beyond` is what such a pane keeps out of view. */
+/** Scrolls the document, or its largest pane if the document cannot scroll. `beyond` is the pane's hidden height. */
 export function scrollPage(
   top: number | null,
   by: number,
@@ -150,7 +151,7 @@ export function shows(text: string | null, element: Element): boolean {
   )
 }
 
-/** Resolves once fonts are in, animations that end have ended, and that has been painted. */
+/** Resolves when fonts have loaded, finite animations have ended, and the result has been painted. */
 export async function settled(): Promise<boolean> {
   const ending = document
     .getAnimations()
@@ -238,7 +239,7 @@ export function enter(target: Element | null, text: string | null): 'ready' | 's
   return 'set'
 }
 
-/** `null` for what is no field, and for a password. */
+/** `null` for a password, and for an element that is not a field. */
 export function readValue(element: Element): string | null {
   const isField = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement
   return isField && element.type !== 'password' ? element.value : null

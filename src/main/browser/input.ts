@@ -19,7 +19,7 @@ const KEY_CODES = {
   ArrowDown: 40,
   Delete: 46,
 }
-/** On macOS these are the menu's, which a page without a window does not have. */
+/** On macOS the menu handles these keys, and a page without a window has no menu. */
 const EDITING = new Map(Object.entries({ a: 'selectAll', c: 'copy', x: 'cut', v: 'paste', z: 'undo' }))
 
 export async function sendInput(page: BrowserPage, input: PageInput): Promise<void> {
@@ -62,7 +62,7 @@ export async function press(page: BrowserPage, keys: string): Promise<void> {
     (all, [name, bit]) => (names.some((given) => given.toLowerCase() === name) ? all | bit : all),
     0,
   )
-  // The clipboard is the user's, and a page must not be handed it.
+  // A page must not get the user's clipboard.
   if (modifiers & COMMAND_KEYS && /^[cvx]$/i.test(key))
     throw new Error('The clipboard cannot be used. Give the text itself.')
   for (const type of ['keyDown', 'keyUp'] as const)

@@ -35,8 +35,8 @@ class Handle {
 
 type Script = (...args: never[]) => unknown
 
-/** In a world of its own, a script sees the page's elements and none of the page's own code. */
-async function worldOf(page: BrowserPage): Promise<{ executionContextId: number }> {
+/** In an isolated world, a script sees the page's elements and none of the page's own code. */
+async function createIsolatedWorld(page: BrowserPage): Promise<{ executionContextId: number }> {
   const frameId = frameTreeSchema.parse(await page.send('Page.getFrameTree')).frameTree.frame.id
   return z
     .object({ executionContextId: z.number() })
@@ -51,7 +51,7 @@ async function call(
 ): Promise<z.infer<typeof remoteSchema>> {
   const { result, exceptionDetails } = outcomeSchema.parse(
     await page.send('Runtime.callFunctionOn', {
-      ...(await worldOf(page)),
+      ...(await createIsolatedWorld(page)),
       functionDeclaration: `function (...args) {\n${SHARED}\nreturn (${String(script)})(...args)\n}`,
       arguments: args.map((value) => (value instanceof Handle ? { objectId: value.objectId } : { value })),
       awaitPromise: true,
@@ -78,7 +78,7 @@ export async function elementFor(page: BrowserPage, target: string): Promise<Han
   const ref = /^\[?e(\d+)\]?$/.exec(target.trim())?.[1]
   const resolve = async (): Promise<z.infer<typeof remoteSchema> | undefined> => {
     const found = await page
-      .send('DOM.resolveNode', { ...(await worldOf(page)), backendNodeId: Number(ref) })
+      .send('DOM.resolveNode', { ...(await createIsolatedWorld(page)), backendNodeId: Number(ref) })
       .catch(() => null)
     return z.object({ object: remoteSchema }).safeParse(found).data?.object
   }

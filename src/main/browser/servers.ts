@@ -1,8 +1,8 @@
-/** The ports that one worktree's jobs and terminals listen on. Printed addresses are not believed. */
+/** The ports that one worktree's jobs and terminals listen on. Addresses in their output are not trusted. */
 export class OwnServers {
   readonly #holders = new Set<{ ports(): Promise<number[]> }>()
 
-  /** Gives the function that takes it off again. */
+  /** Returns a function that removes the holder. */
   add(holder: { ports(): Promise<number[]> }): () => void {
     this.#holders.add(holder)
     return () => void this.#holders.delete(holder)

@@ -46,7 +46,7 @@ function quoted(text: string): string {
   return JSON.stringify(cut(text.trim(), MAX_CHARACTERS.text))
 }
 
-function lineOf({ role, name, value, properties, backendDOMNodeId }: TreeNode): string {
+function formatNode({ role, name, value, properties, backendDOMNodeId }: TreeNode): string {
   if (role === 'StaticText') return quoted(name)
   const states = properties
     .filter((property) => STATES.has(property.name) && !['', 'false'].includes(property.value))
@@ -66,20 +66,20 @@ function lineOf({ role, name, value, properties, backendDOMNodeId }: TreeNode): 
     .join(' ')
 }
 
-/** What a screen reader would be told, a line for each thing. */
+/** The page as a screen reader would read it, with one line for each element. */
 export async function accessibilityTree(page: BrowserPage): Promise<string> {
   const { nodes } = z
     .object({ nodes: z.array(nodeSchema) })
     .parse(await page.send('Accessibility.getFullAXTree'))
   const byId = new Map(nodes.map((node) => [node.nodeId, node]))
-  const linesOf = (node: TreeNode | undefined, depth: number, said: string): string[] => {
+  const formatSubtree = (node: TreeNode | undefined, depth: number, said: string): string[] => {
     if (!node) return []
     const isRepeat = node.role === 'StaticText' && said.includes(node.name.trim())
     const isShown = !node.ignored && !WRAPPERS.has(node.role) && !isRepeat
     const inner = node.childIds.flatMap((id) =>
-      linesOf(byId.get(id), depth + Number(isShown), isShown ? node.name + node.value : said),
+      formatSubtree(byId.get(id), depth + Number(isShown), isShown ? node.name + node.value : said),
     )
-    return isShown ? [' '.repeat(depth) + lineOf(node), ...inner] : inner
+    return isShown ? [' '.repeat(depth) + formatNode(node), ...inner] : inner
   }
-  return linesOf(nodes[0], 0, '').join('\n') || 'The page is empty.'
+  return formatSubtree(nodes[0], 0, '').join('\n') || 'The page is empty.'
 }

@@ -49,11 +49,11 @@ export async function lineConstants(
 }
 
 export interface CommandEffects {
-  /** `read-only`: it changes nothing but scratch files. `edit`: it changes only files that are known. */
+  /** A `read-only` command changes only scratch files. An `edit` changes only files that are known. */
   kind: 'read-only' | 'edit' | 'other'
-  /** What its paths give rise to. */
+  /** The findings about the command's paths. */
   findings: Finding[]
-  /** It reads files whose names cannot be known, from these real folders. `null`: the names are not on the disk. */
+  /** The real folders from which the command reads files with unknown names. `null`: the names are not on the disk. */
   origins?: (string | null)[]
 }
 
@@ -98,8 +98,12 @@ async function gitEffects(args: string[], cwd: string | null, context: LineConte
   }
 }
 
-/** `rm -r folder/*` leaves as little as removing the folder. */
-async function emptied({ words }: CommandStep, cwd: string | null, context: LineContext): Promise<Finding[]> {
+/** `rm -r folder/*` destroys as much as removing the folder. */
+async function reviewEmptiedFolders(
+  { words }: CommandStep,
+  cwd: string | null,
+  context: LineContext,
+): Promise<Finding[]> {
   if (!words.some(({ text }) => /^(-[a-zA-Z]*[rR]|--recursive)/.test(text))) return []
   const found: Finding[] = []
   for (const word of words.filter(({ pattern }) => /(^|\/)\*+\/?$/.test(pattern))) {
@@ -140,7 +144,7 @@ async function programEffects(
   const change = fileChange(program, args)
   const findings = change?.isEdit ? [] : await files.mentioned(withoutSubcommand(program, args), cwd)
   if (/^([ef]?grep|rg|ag|ack|diff|tar|zip|rsync)$/.test(program)) {
-    // With options that are not known, any argument may be a folder that it reads whole.
+    // With unknown options, any argument may be a folder that the program reads completely.
     const operands = args.filter((arg) => !arg.startsWith('-'))
     const folders = operands.length < 2 && !/^(tar|zip)$/.test(program) ? [...operands, '.'] : operands
     findings.push(
@@ -148,13 +152,13 @@ async function programEffects(
     )
   }
   if (!change) return { kind: 'other', findings }
-  if (program === 'rm') findings.push(...(await emptied(step, cwd, context)))
+  if (program === 'rm') findings.push(...(await reviewEmptiedFolders(step, cwd, context)))
   findings.push(...(await readAll(change.files, cwd, context)))
   const { sources = [], target = '' } = change.copies ?? {}
   files.needsSecretFiles ||= sources.length > 0
   for (const source of sources) findings.push(...(await files.placed(source, target, cwd)))
   if ((change.isEdit || isPlainWrite(program, args)) && (await files.changesOnlyScratch(change.files, cwd))) {
-    // What is copied there can be read freely.
+    // Files that are copied to the scratch space can be read freely.
     await files.noteSearches(uses('search', sources), cwd)
     return { kind: 'read-only', findings }
   }
@@ -186,7 +190,7 @@ async function effectsAt(
 
   const access = readsFiles(program) ? 'read' : changesFiles(program) ? 'write' : null
   const unknown = access && files.unknown(access)
-  // What was found for a word that is only a guess can restrict, but is nothing to approve.
+  // A finding about a guessed word can restrict the command, but cannot be offered for approval.
   const sure = findings.filter(({ weight, isRead }) => weight !== 'ordinary' || isRead)
   return { kind: 'other', findings: unknown?.weight === 'doubt' ? [...sure, unknown] : sure }
 }

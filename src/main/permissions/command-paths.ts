@@ -9,21 +9,21 @@ import { bareRule } from './rules/tool-rules'
 import { joined, nativePath, withoutDots } from './shell/arguments'
 
 const NULL_DEVICE = process.platform === 'win32' ? /^(\/dev\/null|nul)$/i : /^\/dev\/null$/
-/** Where these lead depends on the process that asks. */
+/** The target of these paths depends on the process that opens them. */
 const PER_PROCESS = /^\/(proc|dev\/(fd|std\w+|tcp|udp))(\/|$)/
 const MAX_NAME_BYTES = 255
 
 export const isNullDevice = (file: string): boolean => NULL_DEVICE.test(file)
 
-/** Puts the files that one line's commands use through the path policy. */
+/** Checks the files that one line's commands use against the path policy. */
 export class CommandPaths {
   /** The line has copied or moved a link, so the disk no longer tells where its later paths lead. */
   private hasMovedLinks = false
   /** The line uses a file outside the workspace and the scratch space. */
   readsElsewhere = false
-  /** What its read-only commands search. */
+  /** The folders that the line's read-only commands search. */
   readonly searches: { folder: string; skips: FileUse['skips'] }[] = []
-  /** It copies files or names a secret one, so it needs them as they are. */
+  /** The line copies files or names a secret file, so the sandbox must not hide secret files. */
   needsSecretFiles = false
 
   constructor(
@@ -38,7 +38,7 @@ export class CommandPaths {
     return place && this.disk.realPath(place).catch(() => null)
   }
 
-  /** Gives `null` where it cannot be told. */
+  /** `null` if the path cannot be resolved. */
   target(file: string, cwd: string | null): Promise<Target | null> {
     return this.resolve(file, cwd).catch(() => null)
   }
@@ -54,14 +54,14 @@ export class CommandPaths {
     return this.paths.target(await this.disk.realPath(link), link)
   }
 
-  /** For a path that cannot be told in advance. */
+  /** The finding for a path that is not known in advance. */
   unknown(access: 'read' | 'write'): Finding {
     const isDoubt =
       this.paths.isRestricted(access) && !(this.isSandboxed && this.paths.isUpheldBySandbox(access))
     return { reason: 'expansion', weight: isDoubt ? 'doubt' : 'ordinary' }
   }
 
-  /** Any argument of any program may be a file that it reads, as may the end of `--file=x` or `@x`. A word that names nothing on disk is not. */
+  /** Treats every argument, and the end of `--file=x` or `@x`, as a file that is read, if such a file exists. */
   async mentioned(args: readonly string[], cwd: string | null): Promise<Finding[]> {
     const files = new Set(args.flatMap((arg) => [arg, arg.replace(/^[^=]*=@?|^@|^-\w/, '')]).filter(Boolean))
     const targets = await Promise.all([...files].map((file) => this.target(file, cwd)))
@@ -117,7 +117,7 @@ export class CommandPaths {
 
   private async isFreeScratch({ how, path: spelled }: FileUse, target: Target): Promise<boolean> {
     if (!(await this.disk.isScratch?.(target.path))) return false
-    // `/tmp` itself also holds what the machine has there.
+    // `/tmp` itself also holds the machine's own temporary files.
     if (how === 'search') return !this.isWide(target)
     if (how !== 'write' && how !== 'replace') return true
     // Later in the line, a glob could pass such a name on as an option, or as two words.
@@ -125,7 +125,7 @@ export class CommandPaths {
     // Removing a link, or editing through one in place, changes the link's own folder.
     const folder = await this.folder(path.dirname(target.link))
     const entry = path.join(folder ?? '', path.basename(target.link))
-    // The rest of the line could copy a new protected file into the project, where no look at the disk finds it.
+    // The rest of the line could copy a new protected file into the project. That file is not on the disk yet.
     return (
       (await this.disk.isScratch?.(entry)) === true && (how === 'replace' || !this.paths.isProtected(target))
     )
@@ -141,7 +141,7 @@ export class CommandPaths {
     )
   }
 
-  /** What a copied or moved folder would put at its new place. */
+  /** Checks the files that a copied or moved folder would put at its new place. */
   async placed(source: string, target: string, cwd: string | null): Promise<Finding[]> {
     const [from, into] = await Promise.all([this.target(source, cwd), this.target(target, cwd)])
     if (!from || !into) return []
@@ -168,7 +168,7 @@ export class CommandPaths {
     }
   }
 
-  /** The first secret file that one of the line's searches would meet, as far as a quick look shows. */
+  /** The first secret file that one of the line's searches would read. Large folders are only partly listed. */
   async searchedSecret(): Promise<Finding[]> {
     const isSkipped = (folder: string): boolean =>
       /^(\.git|node_modules|\.?venv)$/.test(path.basename(folder))
@@ -186,7 +186,7 @@ export class CommandPaths {
   private async searched(folder: string): Promise<Finding[]> {
     if (!this.paths.isRestricted('read', folder)) return []
     const { paths, isComplete } = await listContents(folder, this.disk)
-    const found = this.firstOf(paths, (target) => this.paths.restriction('read', target))
+    const found = this.findFirst(paths, (target) => this.paths.restriction('read', target))
     if (!found && isComplete) return []
     return [{ reason: 'may-read-denied', weight: 'doubt', path: found?.path ?? folder, rule: found?.rule }]
   }
@@ -213,7 +213,7 @@ export class CommandPaths {
     const found =
       restrictions.find(({ reason }) => reason === 'deny-rule') ??
       restrictions[0] ??
-      this.firstOf(isInWorkspace ? paths : [], (target) =>
+      this.findFirst(isInWorkspace ? paths : [], (target) =>
         this.paths.isProtected(target) ? { reason: 'protected', weight: 'firm', path: target.path } : null,
       )
     if (found) return [found]
@@ -222,7 +222,7 @@ export class CommandPaths {
       : [{ reason: 'edit', weight: isRestricted ? 'doubt' : 'ordinary', path: place }]
   }
 
-  private firstOf(paths: readonly string[], judge: (target: Target) => Finding | null): Finding | null {
+  private findFirst(paths: readonly string[], judge: (target: Target) => Finding | null): Finding | null {
     for (const entry of paths) {
       const found = judge({ path: entry, link: entry })
       if (found) return found

@@ -9,15 +9,15 @@ import type { Disk, GitWork, Policy } from './policy'
 import { bashParser } from './shell/grammar'
 import { parseSteps } from './shell/steps'
 
-const findingsOf = (parts: readonly Part[]): Finding[] => parts.flatMap(({ findings }) => findings)
+const listFindings = (parts: readonly Part[]): Finding[] => parts.flatMap(({ findings }) => findings)
 const changing = (parts: readonly Part[]): Part[] => parts.filter(({ kind }) => kind !== 'read-only')
 
-function isVouchedFor(parts: readonly Part[], mode: Mode): boolean {
+function isApproved(parts: readonly Part[], mode: Mode): boolean {
   if (mode === 'bypassPermissions') return changing(parts).length > 0
   return mode !== 'plan' && parts.some((part) => part.isApproved)
 }
 
-function summary(
+function summarize(
   parts: readonly Part[],
   findings: Finding[],
   placement: Review['placement'],
@@ -27,7 +27,7 @@ function summary(
   return {
     isSealed: parts.some((part) => part.isSealed),
     hidesSecretFiles: parts.some((part) => part.hidesSecretFiles),
-    isUnapproved: !isVouchedFor(parts, mode),
+    isUnapproved: !isApproved(parts, mode),
     findings,
     changes,
     isReading: changes.length === 0,
@@ -36,7 +36,7 @@ function summary(
 }
 
 function inSandbox(parts: readonly Part[], { mode, sandbox }: Policy, git: GitWork | undefined): Review {
-  const findings = findingsOf(parts)
+  const findings = listFindings(parts)
   const isAutoAllowed =
     sandbox.autoAllow &&
     // A push changes what lies outside the sandbox.
@@ -44,8 +44,8 @@ function inSandbox(parts: readonly Part[], { mode, sandbox }: Policy, git: GitWo
     mode !== 'bypassPermissions' &&
     findings.length > 0 &&
     findings.every(({ weight, isRead }) => weight === 'ordinary' && !isRead)
-  const allow = isAutoAllowed ? 'domains' : isVouchedFor(parts, mode) ? 'network' : 'offline'
-  const review = summary(
+  const allow = isAutoAllowed ? 'domains' : isApproved(parts, mode) ? 'network' : 'offline'
+  const review = summarize(
     parts,
     isAutoAllowed ? [] : findings,
     { allow, ask: 'network', judge: 'domains' },
@@ -59,14 +59,14 @@ function inSandbox(parts: readonly Part[], { mode, sandbox }: Policy, git: GitWo
   }
 }
 
-/** A saved answer is for the command that it names, and takes no other out of the sandbox. */
+/** A saved rule lets only the command that it names leave the sandbox. */
 function isAnswered(parts: readonly Part[]): boolean {
   return changing(parts).every(
     ({ outside, isCommit, isApproved }) => outside?.isSaved ?? (isCommit && isApproved),
   )
 }
 
-/** Judges a command line, and settles whether it runs in the sandbox. */
+/** Reviews a command line, and decides whether it runs in the sandbox. */
 export async function reviewCommand(
   { command, cwd, leavesSandbox }: Extract<Effect, { kind: 'command' }>,
   policy: Policy,
@@ -80,7 +80,7 @@ export async function reviewCommand(
     reviewLine(command, steps, lineContext(command, policy, disk, paths, isSandboxed))
   const outside = async (...questions: Finding[]): Promise<Review> => {
     const parts = await review(false)
-    return summary(parts, [...questions, ...findingsOf(parts)], OUTSIDE, mode)
+    return summarize(parts, [...questions, ...listFindings(parts)], OUTSIDE, mode)
   }
   if (sandbox.state !== 'on') return outside()
   if (leavesSandbox && sandbox.allowUnsandboxed) return outside({ reason: 'leaves-sandbox', weight: 'firm' })
@@ -92,7 +92,7 @@ export async function reviewCommand(
   const needs = parts.flatMap(({ outside: need, span }) => (need ? { ...need, span } : []))
   if (needs.length === 0 || !sandbox.allowUnsandboxed) return inSandbox(parts, policy, gitWorkIn(steps))
   if (isAnswered(parts)) return outside()
-  const isCovered = findingsOf(parts).every(
+  const isCovered = listFindings(parts).every(
     ({ weight }) => mode === 'bypassPermissions' && weight === 'ordinary',
   )
   if (isCovered && (policy.isUnattended || mode === 'dontAsk'))

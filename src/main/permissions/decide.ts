@@ -1,4 +1,5 @@
 import type { Concern, Rule, RuleList } from '#contract/permissions'
+import { logError } from '../system/log'
 import type { DescribedCall, Effect } from './effects'
 import { type Finding, OUTSIDE, restricted, type Review } from './findings'
 import type { Decision, Disk, Placed, Policy } from './policy'
@@ -13,8 +14,8 @@ const MAX_SUGGESTIONS = 5
 
 type Named = Exclude<Effect, { kind: 'read' | 'write' | 'command' | 'page-input' }>
 
-/** The tool whose rules speak of an effect, and the specifier that names just this one. */
-function namingOf(effect: Named, tool: string): { tool: string; specifier?: string } {
+/** The tool whose rules apply to an effect, and the specifier that names exactly this effect. */
+function findRuleName(effect: Named, tool: string): { tool: string; specifier?: string } {
   switch (effect.kind) {
     case 'undo':
       return { tool: 'Undo' }
@@ -35,13 +36,13 @@ function isNamedBy(effect: Named, specifier: string, rule: Rule): boolean {
   if (effect.kind === 'domain') return allowsDomain(effect.host, domainPatterns([rule], rule.list))
   if (effect.kind === 'agent') return matchesWildcards(fold(specifier), fold(effect.type))
   if (effect.kind !== 'skill') return false
-  // Arguments are no way round a restriction.
+  // Adding arguments must not bypass a restriction.
   const texts = [`${effect.name} ${effect.args}`.trim(), ...(rule.list === 'allow' ? [] : [effect.name])]
   return texts.some((text) => matchesWords(fold(specifier), fold(text)))
 }
 
 function namedFindings(effect: Named, call: DescribedCall, { rules, mode }: Policy): Finding[] {
-  const { tool, specifier } = namingOf(effect, call.tool)
+  const { tool, specifier } = findRuleName(effect, call.tool)
   const ruleIn = (list: RuleList): Rule | undefined =>
     bareRule(rules, list, tool) ??
     specifiers(rules, list, tool).find((found) => isNamedBy(effect, found.specifier, found.rule))?.rule
@@ -98,7 +99,7 @@ type Question = Finding & Concern
 
 const isQuestion = (finding: Finding): finding is Question => finding.reason !== 'deny-rule'
 
-function concernsOf<Reason>(found: readonly Concern<Reason>[]): Concern<Reason>[] {
+function toConcerns<Reason>(found: readonly Concern<Reason>[]): Concern<Reason>[] {
   const concerns = found.map(({ reason, span, path, rule }) => ({
     reason,
     ...(span && { span }),
@@ -123,14 +124,15 @@ function failedReview({ sandbox }: Policy, isCommand: boolean): Review {
   }
 }
 
-/** The decision, with rules that are not checked yet. */
-async function weigh(call: DescribedCall, policy: Policy, disk: Disk): Promise<Decision> {
+/** The decision. Its suggested rules are not verified yet. */
+async function decideOnce(call: DescribedCall, policy: Policy, disk: Disk): Promise<Decision> {
   const { mode, rules, sandbox } = policy
   const reviews = await Promise.all(
     call.effects.map((effect) =>
-      reviewEffect(effect, call, inForce(policy), disk).catch(() =>
-        failedReview(policy, effect.kind === 'command'),
-      ),
+      reviewEffect(effect, call, inForce(policy), disk).catch((error: unknown) => {
+        logError('review a call', error)
+        return failedReview(policy, effect.kind === 'command')
+      }),
     ),
   )
   const restriction = restrictionOn(call, rules, 'deny') ?? restrictionOn(call, rules, 'ask')
@@ -143,7 +145,7 @@ async function weigh(call: DescribedCall, policy: Policy, disk: Disk): Promise<D
   if (denials.length > 0)
     return {
       verdict: 'deny',
-      concerns: concernsOf(denials.map((denial) => ({ ...denial, reason: 'deny-rule' as const }))),
+      concerns: toConcerns(denials.map((denial) => ({ ...denial, reason: 'deny-rule' as const }))),
     }
   const command = call.effects.findIndex(({ kind }) => kind === 'command')
   if (command >= 0 && sandbox.state === 'required')
@@ -152,7 +154,7 @@ async function weigh(call: DescribedCall, policy: Policy, disk: Disk): Promise<D
   if (mode === 'plan' && changes.length > 0) {
     return {
       verdict: 'deny',
-      concerns: concernsOf(changes.map((change) => ({ ...change, reason: 'plan-mode' as const }))),
+      concerns: toConcerns(changes.map((change) => ({ ...change, reason: 'plan-mode' as const }))),
     }
   }
 
@@ -165,8 +167,8 @@ async function weigh(call: DescribedCall, policy: Policy, disk: Disk): Promise<D
   const placed = (by: keyof Review['placement']): Placed => {
     const placement = (reviews[command]?.placement ?? OUTSIDE)[by]
     const { onlyGit, git } = reviews[command] ?? {}
-    const isVouchedFor = placement === 'network' || by === 'judge'
-    return { placement, ...(isVouchedFor && onlyGit && { onlyGit }), ...(git && { git }) }
+    const isApproved = placement === 'network' || by === 'judge'
+    return { placement, ...(isApproved && onlyGit && { onlyGit }), ...(git && { git }) }
   }
   if (questions.length === 0) {
     const { isSealed, isUnapproved, hidesSecretFiles } = reviews[command] ?? {}
@@ -178,14 +180,14 @@ async function weigh(call: DescribedCall, policy: Policy, disk: Disk): Promise<D
       ...(hidesSecretFiles && { hidesSecretFiles }),
     }
   }
-  const concerns = concernsOf(questions)
+  const concerns = toConcerns(questions)
   if (mode === 'dontAsk') return { verdict: 'deny', concerns }
   const verdict = mode === 'auto' && questions.every(({ weight }) => weight === 'ordinary') ? 'judge' : 'ask'
   const suggested = [...new Set(questions.flatMap((question) => question.rules ?? []))]
   return { verdict, ...placed(verdict), concerns, rules: suggested }
 }
 
-/** The first set of rules that is seen to let the call through. */
+/** The first set of rules that really allows the call. */
 async function workingRules(
   suggested: string[],
   call: DescribedCall,
@@ -198,15 +200,15 @@ async function workingRules(
   for (const texts of [suggested, wholeLines]) {
     if (texts.length === 0 || texts.length > MAX_SUGGESTIONS) continue
     const added = texts.map((text): Rule => ({ list: 'allow', text, scope: 'session', file: null }))
-    const { verdict } = await weigh(call, { ...policy, rules: [...policy.rules, ...added] }, disk)
+    const { verdict } = await decideOnce(call, { ...policy, rules: [...policy.rules, ...added] }, disk)
     if (verdict === 'allow') return texts
   }
   return []
 }
 
-/** Whether a call may run, and where. It never rejects: what cannot be judged asks. */
+/** Decides whether a call may run, and where. Never rejects: a call that cannot be analysed needs approval. */
 export async function decide(call: DescribedCall, policy: Policy, disk: Disk): Promise<Decision> {
-  const decision = await weigh(call, policy, disk)
+  const decision = await decideOnce(call, policy, disk)
   if (decision.verdict === 'allow' || decision.verdict === 'deny') return decision
   return { ...decision, rules: await workingRules(decision.rules, call, policy, disk) }
 }

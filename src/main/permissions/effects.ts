@@ -19,18 +19,18 @@ export type Effect =
       state?: CarriedState
       inputTo?: string
     }
-  /** Takes back recorded changes. It locks and journals its own writes. */
+  /** Undoes recorded changes. Undo locks and journals its own writes. */
   | { kind: 'undo' }
   | { kind: 'domain'; host: string }
   /** Sends a query to a search service. */
   | { kind: 'search' }
-  /** Clicks or types in a page that the call may be at. Only plan mode objects to that. */
+  /** Clicks or types in a page that is already approved. Only plan mode denies this. */
   | { kind: 'page-input' }
-  /** `isHarmless`: it grants nothing and brings no hooks, or the user has typed it. */
+  /** `isHarmless`: the skill grants nothing and brings no hooks, or the user has typed its name. */
   | { kind: 'skill'; name: string; args: string; isHarmless?: boolean }
-  /** `isIsolated`: it gets a new worktree, which runs the project's set-up command. */
+  /** `isIsolated`: the subagent gets a new worktree, which runs the project's set-up command. */
   | { kind: 'agent'; type: string; isIsolated?: boolean }
-  /** A call whose effects only its name tells, such as an MCP tool's. It counts as a change. */
+  /** A call with unknown effects, such as an MCP tool's. It counts as a change. */
   | { kind: 'opaque' }
 
 export interface DescribedCall {

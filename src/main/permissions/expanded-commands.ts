@@ -36,7 +36,7 @@ function takesAnyText(words: readonly Word[], lists: readonly string[][]): boole
   )
 }
 
-/** The plain commands behind one that may be `xargs` or `find -exec`, with the names that these are given. */
+/** The plain commands that `xargs` or `find -exec` would run, with the file names that they get. */
 async function unwrapped(
   [program = '', ...args]: readonly string[],
   step: CommandStep,
@@ -115,7 +115,7 @@ export async function expandedEffects(
 /** Not an option, and nothing that the shell or `xargs` would split or expand. */
 const PLAIN_NAME = /^(?!-)[\p{L}\p{M}\p{N}_.@+,=-]+$/u
 
-/** Whether every name under a real folder is plain, may be read, and is no link that leads out of the workspace. */
+/** Whether every entry under a real folder has a plain name, may be read, and does not link out of the workspace. */
 async function isPlainFolder(folder: string | null, { disk, files }: LineContext): Promise<boolean> {
   if (folder === null || !files.paths.isInWorkspace(folder)) return false
   const { paths, isComplete } = await listContents(folder, disk, (inner) => path.basename(inner) === '.git')
@@ -125,17 +125,17 @@ async function isPlainFolder(folder: string | null, { disk, files }: LineContext
     if (!target || !files.paths.isInWorkspace(target.path) || files.paths.restriction('read', target))
       return false
     if (isSecretFile(target.path) && (await files.paths.secretFile(target)).length > 0) return false
-    // What lies behind a link to a folder was not looked at.
+    // The contents of a linked folder were not listed.
     return target.path === target.link || (await disk.list(target.path)) === null
   })
   return (await Promise.all(outcomes)).every(Boolean)
 }
 
 /**
- * Settles the readers whose file names cannot be known in advance. A line of nothing but readers runs sealed in
- * the sandbox, where no name can do harm. Otherwise the names have to be seen on the disk, or the line asks.
+ * Decides on readers whose file names are not known in advance. A line of only readers runs sealed in the sandbox,
+ * where no name can do harm. Otherwise the names must be checked on the disk, or the line needs approval.
  */
-export async function settleUnknownNames(parts: Part[], context: LineContext): Promise<Part[]> {
+export async function reviewUnknownNames(parts: Part[], context: LineContext): Promise<Part[]> {
   if (!parts.some(({ origins }) => origins?.length)) return parts
   const { policy, files } = context
   const canSeal =

@@ -2,16 +2,16 @@ import type { AskReason, Concern, Rule } from '#contract/permissions'
 import type { GitWork, Placement } from './policy'
 import type { Span } from './shell/types'
 
-/** One thing that stands between a call and running, before the mode has had its say. */
+/** A reason to ask about a call or to deny it, before the mode is applied. */
 export interface Finding extends Concern<AskReason | 'deny-rule'> {
   /**
-   * `firm` asks whatever is allowed. `doubt` may hide something that a rule restricts, so only an exact rule
-   * settles it. An `ordinary` one gives way to broad rules and modes.
+   * A `firm` finding always asks. A `doubt` may hide something that a rule restricts, so only an exact rule removes
+   * it. Broad rules and modes remove an `ordinary` finding.
    */
   weight: 'firm' | 'doubt' | 'ordinary'
-  /** The allow rules that would settle it. */
+  /** The allow rules that would remove the finding. */
   rules?: string[]
-  /** The sandbox would not stop it. */
+  /** The finding is about a read, which the sandbox would not stop. */
   isRead?: boolean
 }
 
@@ -19,18 +19,18 @@ export function restricted(rule: Rule, about: Pick<Concern, 'span' | 'path'> = {
   return { reason: rule.list === 'deny' ? 'deny-rule' : 'ask-rule', weight: 'firm', rule, ...about }
 }
 
-/** How one effect stands with the rules and the sandbox. */
+/** What the rules and the sandbox make of one effect. */
 export interface Review {
   findings: Finding[]
   /** What plan mode refuses, with the span of each part of a line. Empty for a call that changes nothing. */
   changes: Pick<Finding, 'span' | 'path'>[]
-  /** It only reads this machine's files, which goes on while the settings are broken. */
+  /** The effect only reads local files, which stays allowed while the settings are broken. */
   isReading: boolean
   /** As in `Placed`. */
   isSealed?: boolean
   hidesSecretFiles?: boolean
   isUnapproved?: boolean
-  /** Where it runs if nobody is asked, if the user approves it, and if auto mode does. */
+  /** Where the command runs if nobody is asked, if the user approves it, and if auto mode approves it. */
   placement: Record<'allow' | 'ask' | 'judge', Placement>
   onlyGit?: boolean
   git?: GitWork
@@ -38,25 +38,25 @@ export interface Review {
 
 export const OUTSIDE: Review['placement'] = { allow: 'outside', ask: 'outside', judge: 'outside' }
 
-/** How one step of a line stands with the rules. */
+/** What the rules make of one step of a line. */
 export interface Part {
   span: Span
   kind: 'read-only' | 'edit' | 'other'
   findings: Finding[]
-  /** It is not read-only, and a rule approves it. */
+  /** The step is not read-only, and a rule approves it. */
   isApproved?: boolean
   isExcluded?: boolean
-  /** It is known not to work in the sandbox. `rules` would save the answer, and `isSaved` says that one does. */
+  /** The step cannot work in the sandbox. `rules` would save an approval, and `isSaved` says that one is saved. */
   outside?: { rules: string[]; isSaved: boolean }
   /** A plain `git add`, `git commit` or `git push`. */
   isCommit?: boolean
-  /** Git at work on the project's files, or a command beside it that shows no file. */
+  /** A git command that works on the project's files, or a harmless command beside it. */
   isGitWork?: boolean
-  /** It is opened by the shell, for a command that is a part of its own. */
+  /** The shell opens this file, for a command that is a separate part. */
   isRedirect?: boolean
   /** As in `CommandEffects`. */
   origins?: (string | null)[]
-  /** It may run unasked only where it can reach nothing but the workspace, and change nothing there. */
+  /** The step may run without approval only where it can read just the workspace, and change nothing. */
   isSealed?: boolean
   /** As in `Placed`. */
   hidesSecretFiles?: boolean

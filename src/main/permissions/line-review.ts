@@ -4,7 +4,7 @@ import { isNullDevice } from './command-paths'
 import { isGitWork } from './commands/git'
 import { isPlainCommit, killsByName, outsideName } from './commands/programs'
 import { isReader } from './commands/read-only'
-import { expandedEffects, settleUnknownNames } from './expanded-commands'
+import { expandedEffects, reviewUnknownNames } from './expanded-commands'
 import { type Finding, type Part, restricted } from './findings'
 import {
   allowingRules,
@@ -33,12 +33,12 @@ interface Context extends LineContext {
   restrictions: CommandRule[]
 }
 
-const textsOf = ({ words }: CommandStep): string[] => words.map(({ text }) => text)
+const wordTexts = ({ words }: CommandStep): string[] => words.map(({ text }) => text)
 
 function killsByNameIn(step: CommandStep, steps: readonly Step[]): boolean {
-  const [first = '', ...args] = textsOf(step)
+  const [first = '', ...args] = wordTexts(step)
   const program = programName(first)
-  // To these, `pkill` is only a word.
+  // For these programs, `pkill` in an argument is only text.
   if (isReader(program) || program === 'git' || program === 'gh') return false
   const searches = (other: Step): boolean =>
     other.kind === 'command' && /^(pgrep|pidof|ps)$/.test(programName(other.words[0]?.text ?? ''))
@@ -64,7 +64,7 @@ async function commandPart(step: CommandStep, steps: readonly Step[], context: C
   if (killsByNameIn(step, steps)) findings.push({ reason: 'kill-by-name', weight: 'firm' })
 
   const isAccepted = kind === 'read-only' || (kind === 'edit' && policy.mode === 'acceptEdits')
-  // Where the command itself has to be approved, that covers the files which it writes.
+  // Approving a command also approves the files that it writes.
   findings.push(...ofPaths.filter(({ weight, isRead }) => isAccepted || isRead || weight !== 'ordinary'))
   if (!isAccepted) {
     const reason = step.typed.every(({ isKnown }) => isKnown) ? 'command' : 'expansion'
@@ -81,20 +81,20 @@ async function commandPart(step: CommandStep, steps: readonly Step[], context: C
     })
     .map((finding) => ({ ...finding, rules: isAccepted && finding.isRead ? finding.rules : rules }))
 
-  const name = kind === 'read-only' ? null : outsideName(textsOf(step))
+  const name = kind === 'read-only' ? null : outsideName(wordTexts(step))
   const isAsTyped = step.assignments.length === 0 && step.words.every(({ isKnown }) => isKnown)
   const isSaved = allowing.some((found) => found.isExact || `${found.start} `.startsWith(`${name} `))
   return {
     span: step.span,
     kind,
     findings: open,
-    // A rule that names the command has settled its names too.
+    // A rule that allows the command also allows its unknown file names.
     origins: allowing.length > 0 || kind !== 'read-only' ? undefined : origins,
     isApproved: kind !== 'read-only' && allowing.length > 0,
     isExcluded: isExcluded(step, policy.sandbox.excludedCommands),
     outside: name === null ? undefined : { rules, isSaved },
-    isCommit: isAsTyped && isPlainCommit(textsOf(step)),
-    isGitWork: isAsTyped && isGitWork(textsOf(step)),
+    isCommit: isAsTyped && isPlainCommit(wordTexts(step)),
+    isGitWork: isAsTyped && isGitWork(wordTexts(step)),
   }
 }
 
@@ -133,7 +133,7 @@ async function redirectPart({ access, target, places, span }: RedirectStep, cont
   return { span, kind, findings: findings.map(asRedirect), isRedirect: true }
 }
 
-/** A redirect to or from a variable's file is harmless if it is so for each value. */
+/** A redirect to or from a variable's file is harmless if every possible value is harmless. */
 async function expandedRedirectPart(step: RedirectStep, context: Context): Promise<Part> {
   const variants = step.target.isKnown ? null : await new Values(context).variants([step.target], step)
   if (!variants || variants.isText) return redirectPart(step, context)
@@ -151,13 +151,13 @@ async function expandedRedirectPart(step: RedirectStep, context: Context): Promi
   return { span: step.span, kind: 'read-only', findings, isRedirect: true, origins }
 }
 
-/** The head of a loop and the like only pass their values on, to commands that are judged with them. */
+/** A loop's head only passes its values on. The commands that use them are reviewed with those values. */
 async function isKnownExpansion(step: UnclearStep, context: Context): Promise<boolean> {
   return step.words !== undefined && (await new Values(context).variants(step.words, step)) !== null
 }
 
 function unclearPart({ kind, text, span }: UnclearStep, { policy, restrictions, files }: Context): Part {
-  // PowerShell is never parsed, so there only what builds or runs text counts as hiding.
+  // PowerShell is never parsed, so only syntax that builds or runs text counts as hiding a command.
   const hides =
     kind === 'hidden' ||
     (kind === 'unparsed' &&
@@ -175,8 +175,8 @@ function unclearPart({ kind, text, span }: UnclearStep, { policy, restrictions, 
   return { span, kind: 'other', findings }
 }
 
-/** The sandbox hides secret files from a line that only reads. Any other line may need them, so its search asks. */
-async function settleSearches(parts: Part[], span: Span, { files, policy }: Context): Promise<Part[]> {
+/** The sandbox hides secret files from a line that only reads. Any other line may need them, so it must ask. */
+async function reviewSearches(parts: Part[], span: Span, { files, policy }: Context): Promise<Part[]> {
   const searches = files.searches.length > 0 || parts.some(({ isSealed }) => isSealed)
   if (!searches || policy.mode === 'bypassPermissions') return parts
   if (files.isSandboxed && !files.needsSecretFiles && parts.every(({ kind }) => kind === 'read-only'))
@@ -186,7 +186,7 @@ async function settleSearches(parts: Part[], span: Span, { files, policy }: Cont
   return findings.length > 0 ? [...parts, { span, kind: 'read-only', findings }] : parts
 }
 
-/** Judges each step of a line, and drops what the allow rules settle. */
+/** Reviews each step of a line, and drops the findings that allow rules cover. */
 export async function reviewLine(
   line: string,
   steps: readonly Step[],
@@ -219,7 +219,7 @@ export async function reviewLine(
     parts.push({ span, kind: 'other', findings: [{ reason: 'not-understood', weight: 'ordinary', span }] })
   }
 
-  parts = await settleSearches(await settleUnknownNames(parts, context), span, context)
+  parts = await reviewSearches(await reviewUnknownNames(parts, context), span, context)
   const isExact = context.allow.some((rule) => rule.isExact && matchesWords(rule.specifier, line.trim()))
   if (!isExact && !bareRule(rules, 'allow', 'Bash')) return parts
   return parts.map((part) => ({

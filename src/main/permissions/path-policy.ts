@@ -27,7 +27,7 @@ interface ResolvedRule extends PathRule {
   matches: PathMatcher
 }
 
-/** The one judge of paths, for the file tools and for commands. It lasts for one decision. */
+/** Checks paths against the rules, for the file tools and for commands. One is made for each decision. */
 export class PathPolicy {
   private constructor(
     private readonly policy: Policy,
@@ -86,7 +86,7 @@ export class PathPolicy {
     })
   }
 
-  /** Whether the sandbox alone upholds the restrictions. It hides what may not be read, but cannot stop a new file. */
+  /** Whether the sandbox alone enforces the restrictions. It can hide files, but cannot prevent a new file. */
   isUpheldBySandbox(access: Access): boolean {
     const ofReading = new Set(this.restrictions('read').map(({ rule }) => rule))
     return access === 'read' || this.restrictions('write').every(({ rule }) => ofReading.has(rule))
@@ -98,13 +98,13 @@ export class PathPolicy {
   }
 
   private matching(list: RuleList, access: Access, target: string): Rule | undefined {
-    // A folder's pattern has to cover the folder itself, and it is not known here which this is.
+    // The target may be a folder, and a restriction on a folder has to cover the folder itself.
     return this.rules[access].find(
       ({ rule, matches }) => rule.list === list && matches(target, list !== 'allow'),
     )?.rule
   }
 
-  /** A deny or ask rule holds for the link and for its target. */
+  /** A deny or ask rule applies to the link and to its target. */
   restriction(access: Access, { path: real, link }: Target): Finding | null {
     for (const list of ['deny', 'ask'] as const) {
       const rule = this.matching(list, access, real) ?? this.matching(list, access, link)
@@ -113,7 +113,7 @@ export class PathPolicy {
     return null
   }
 
-  /** The question before a `.env` file or a private key is read. `isVersion`: git gives it, so it need not be on disk. */
+  /** The finding for reading a `.env` file or a private key. `isVersion`: git reads it, so it need not be on disk. */
   async secretFile({ path: real, link }: Target, isVersion = false): Promise<Finding[]> {
     const text = isVersion || !this.disk.smallText ? '' : await this.disk.smallText(real)
     const isSecret = text !== null && (isSecretFile(real) || isSecretFile(link) || holdsPrivateKey(text))
@@ -138,7 +138,7 @@ export class PathPolicy {
     return ![root, ...folders].some((folder) => isInside(mainCheckout, folder) && isInside(folder, target))
   }
 
-  /** What stands in the way of one access. `acceptsEdits`: the mode lets the workspace be written. */
+  /** The findings for one access. `acceptsEdits`: the mode allows writes in the workspace. */
   findings(access: Access, target: Target, acceptsEdits: boolean): Finding[] {
     const { policy } = this
     const restriction = this.restriction(access, target)
@@ -172,7 +172,7 @@ export class PathPolicy {
   }
 }
 
-/** Whether a file tool is at work in the project's memory, which needs no approval. */
+/** Whether a file tool reads or writes the project's memory, which needs no approval. */
 export function isMemoryAccess(access: Access, { path, link }: Target, policy: Policy): boolean {
   const { memory, root, storageHome } = policy
   if (!memory) return false

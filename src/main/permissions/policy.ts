@@ -27,7 +27,7 @@ export interface Policy {
   /** Only a POSIX shell's lines can be parsed. */
   isPosixShell: boolean
   sandbox: {
-    /** `required`: there is none, and the settings forbid running without. */
+    /** `required`: there is no sandbox, and the settings forbid running without one. */
     state: 'on' | 'off' | 'required'
     autoAllow: boolean
     excludedCommands: readonly string[]
@@ -48,18 +48,18 @@ export interface Disk {
 }
 
 /**
- * Where a command runs once it may. In the sandbox it has the whole network, only the allowed hosts, or none.
- * It is `outside` for other calls, and wherever there is no sandbox.
+ * Where an approved command runs. In the sandbox it has the whole network, only the allowed hosts, or none. Other
+ * calls are `outside`, and so is every command where there is no sandbox.
  */
 export type Placement = 'outside' | 'network' | 'domains' | 'offline'
 
 /** How much of the shell's carried state a command gets. */
 export interface ShellGrant {
-  /** The variables that it may have. Without the list, it gets every variable and function. */
+  /** The variables that the command gets. Without the list, it gets every variable and function. */
   variables?: string[]
   /** Further variables that the line may expand, and that its programs do not get. */
   shown?: string[]
-  /** The programs that must be the original ones, since they run for what they are known to do. */
+  /** The programs that must not be replaced, since they were allowed for their known behaviour. */
   pinned: string[]
 }
 
@@ -72,20 +72,20 @@ export interface GitWork {
 export interface Placed {
   shell?: ShellGrant
   placement: Placement
-  /** Nobody vouches for its arguments, so it sees only the workspace and the system, and can change neither. */
+  /** The command's arguments are unknown, so it sees only the workspace and the system, and can change neither. */
   isSealed?: true
-  /** It runs on nobody's word: it only reads, or the mode or the sandbox lets it through. It gets no secrets. */
+  /** No user or rule approved the command: it only reads, or the mode or the sandbox allows it. It gets no secrets. */
   isUnapproved?: true
-  /** It searches folders, so the sandbox has to hide the secret files in them. */
+  /** The command searches folders, so the sandbox has to hide the secret files in them. */
   hidesSecretFiles?: true
-  /** The line is only git at work, and the user, a rule or the judge vouches for it. */
+  /** The line has only plain git commands, and the user, a rule or the judge approved it. */
   onlyGit?: true
   git?: GitWork
 }
 
 export type Decision =
   | ({ verdict: 'allow' } & Placed)
-  /** `judge`: auto mode decides. `rules` would let this very call through from now on, or is empty. */
+  /** `judge`: auto mode decides. `rules` would allow this call from now on, or is empty. */
   | ({ verdict: 'ask' | 'judge'; concerns: Concern[]; rules: string[] } & Placed)
-  /** Under `dontAsk`, `concerns` are those of the question that was not put. */
+  /** Under `dontAsk`, `concerns` are the reasons why the call would have needed approval. */
   | { verdict: 'deny'; concerns: (Concern | Concern<DenyReason>)[] }

@@ -47,7 +47,7 @@ const FILES = [
 
 const ORDINARY = /\/(\.costrict\/(commands|agents|skills|worktrees)|\.claude\/worktrees)(?=\/)/g
 
-/** Whether writing here could later run code or grant permissions, so that it must always be asked. */
+/** Whether writing a path could later run code or grant permissions. Such a write always needs approval. */
 export function isProtected(target: string, root: string, storageHome: string): boolean {
   const isInProject = isInside(root, target)
   const isInStorage = isInside(storageHome.toLowerCase(), target.toLowerCase())
@@ -63,7 +63,7 @@ export function isProtected(target: string, root: string, storageHome: string): 
   )
 }
 
-/** What the sandbox keeps read-only at the top of a workspace. It has its own rules for `.git`. */
+/** What the sandbox keeps read-only at the top of a workspace. The sandbox has its own rules for `.git`. */
 export function protectedPatterns(root: string): PathPattern[] {
   // An install writes to the rest of `.yarn`.
   const folders = FOLDERS.flatMap((name) => (name === '.yarn' ? ['.yarn/releases', '.yarn/plugins'] : name))

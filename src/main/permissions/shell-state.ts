@@ -2,6 +2,7 @@ import path from 'node:path'
 import type { Concern } from '#contract/permissions'
 import { FUNCTION_NAME, namesIn } from '../system/shell/shell-dump'
 import { isInside } from '../system/fs/paths'
+import { logError } from '../system/log'
 import { lineConstants } from './command-effects'
 import { changesFiles } from './commands/file-commands'
 import { isProjectQuery, isVersionQuery } from './commands/read-only'
@@ -19,14 +20,14 @@ type Command = Extract<Effect, { kind: 'command' }>
 type Permitted = Exclude<Decision, { verdict: 'deny' }>
 
 const MAX_SHOWN_CHARACTERS = 200
-/** Besides those that a line may set for itself. */
+/** Harmless variables, besides those that `isSafeAssignment` accepts. */
 const HARMLESS =
   /^(DEBUG|VERBOSE|PORT|LOG_LEVEL|(APP|RAILS|RACK|FLASK|MIX)_ENV|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL|DATE))=[\p{L}\d .,:@*_+-]*$|^(TEST_)?(DATABASE|REDIS|API|BASE)_URL=/u
-/** Bash acts on these even when they are not exported. */
+/** Bash acts on these variables even when they are not exported. */
 const READ_BY_BASH =
   /^(HOME|CDPATH|GLOB\w+|EXECIGNORE|POSIXLY_CORRECT|BASH\w*|ENV|LANG|LC_\w+|LOCPATH|TEXTDOMAIN\w*|TIMEFORMAT|FUNCNEST|TMOUT|HIST\w+|MAIL\w*)$/
 
-const programOf = ({ words }: CommandStep): string => words[0]?.text ?? ''
+const firstWord = ({ words }: CommandStep): string => words[0]?.text ?? ''
 
 function isHarmless(name: string, value: string | null): boolean {
   const text = `${name}=${value ?? ''}`
@@ -46,7 +47,7 @@ function describe(names: readonly string[], { variables, originalSearchPath }: C
   })
 }
 
-/** Whether any command at all would run, so that it does not matter which one this turns out to be. */
+/** Whether every command is allowed, so that the shell's state cannot change the decision. */
 function allowsAnything({ mode, rules }: Policy): boolean {
   if (mode === 'bypassPermissions') return true
   return mode !== 'auto' && mode !== 'plan' && bareRule(rules, 'allow', 'Bash') !== undefined
@@ -63,7 +64,7 @@ function withQuestion(decision: Permitted, concerns: Concern[], { mode, sandbox 
   return { ...decision, verdict: isJudged ? 'judge' : 'ask', placement, concerns: all, rules }
 }
 
-/** A line's steps: those that run for what their program is known to do, and those that need approval. */
+/** Splits a line's steps into those that are allowed for their known behaviour, and those that need approval. */
 async function splitSteps(
   effect: Command,
   call: DescribedCall,
@@ -79,7 +80,7 @@ async function splitSteps(
   const isKnown = (step: Step): boolean =>
     !changes.some(({ span }) => !span || (span.start === step.span.start && span.end === step.span.end)) ||
     (step.kind === 'redirect' && step.target.isKnown) ||
-    (step.kind === 'command' && changesFiles(programOf(step)) && step.words.every((word) => word.isKnown))
+    (step.kind === 'command' && changesFiles(firstWord(step)) && step.words.every((word) => word.isKnown))
   return {
     known: steps.filter((step) => step.kind === 'command').filter(isKnown),
     others: steps.filter((step) => !isKnown(step)),
@@ -98,7 +99,7 @@ function skipsFunctions(step: CommandStep): boolean {
   return started.includes('exec') || started.slice(0, -1).some((name) => /^(command|builtin)$/.test(name))
 }
 
-/** A line that nobody is asked about gets only what cannot change what it runs. `needs` names what else it would use. */
+/** A line that runs without approval gets only state that cannot change what it runs. `needs` names the rest. */
 async function limitedGrant(
   { command }: Command,
   state: CarriedState,
@@ -131,8 +132,8 @@ async function limitedGrant(
   }
 
   const expanded = new Set([...command.matchAll(/\$\{?#?(\w+)/g)].map(([, name]) => name))
-  if (known.some((step) => /^(which|type|command)$/.test(programOf(step)))) expanded.add('PATH')
-  // The rules take a name without capitals for one of the line's own.
+  if (known.some((step) => /^(which|type|command)$/.test(firstWord(step)))) expanded.add('PATH')
+  // The rules assume that the line itself sets any variable without capitals.
   const shown = names.filter((name) => expanded.has(name) && /[A-Z]/.test(name) && !variables.includes(name))
   const pinned = [...new Set(known.flatMap(startedBy))]
   if (known.some(skipsFunctions)) needs.push(...shown, ...variables)
@@ -151,13 +152,13 @@ async function withCarriedState(
   const steps = await splitSteps(effect, call, policy, disk)
   const isLeaving = policy.sandbox.state === 'on' && decision.placement === 'outside'
   const { grant, needs } = await limitedGrant(effect, state, steps, { policy, disk, isLeaving })
-  // Git is let into protected files only when no function could run in its place.
-  const { onlyGit: _, ...unvouched } = decision
+  // Git may write protected files only if no shell function could run in its place.
+  const { onlyGit: _, ...withoutGitAccess } = decision
   const everything = {
-    ...(needs.some((name) => state.functions.includes(name)) ? unvouched : decision),
+    ...(needs.some((name) => state.functions.includes(name)) ? withoutGitAccess : decision),
     shell: { pinned: grant.pinned },
   }
-  // Whoever approves the line is shown all that could change it. Outside the sandbox, that includes an environment.
+  // The question shows all state that could change the line. Outside the sandbox, that includes an environment.
   const unseen = [
     ...[...state.variables].flatMap(([name, value]) =>
       isHarmless(name, value) || (!isLeaving && grant.variables?.includes(name)) ? [] : name,
@@ -174,7 +175,7 @@ async function withCarriedState(
   return isAutoAllowed ? { ...everything, placement: 'domains', isUnapproved: true } : question()
 }
 
-/** What a job makes of its input cannot be told, so no input counts as read-only or matches a narrow rule. */
+/** The effect of a job's input is unknown, so no input counts as read-only or matches a narrow rule. */
 function withJobInput(decision: Permitted, job: string, policy: Policy): Decision {
   if (policy.mode === 'plan') return { verdict: 'deny', concerns: [{ reason: 'plan-mode' }] }
   if (decision.verdict === 'allow' && allowsAnything(policy)) return decision
@@ -197,31 +198,29 @@ export async function amendForShell(
   if (effect.inputTo !== undefined) return withJobInput(decision, effect.inputTo, policy)
   const { state } = effect
   if (!state) return decision
-  return withCarriedState(decision, effect, state, call, policy, disk).catch(() =>
-    withQuestion(
-      decision,
-      [{ reason: 'not-understood' }, ...describe([...state.variables.keys()], state)],
-      policy,
-    ),
-  )
+  return withCarriedState(decision, effect, state, call, policy, disk).catch((error: unknown) => {
+    logError("review the shell's state", error)
+    const concerns = describe([...state.variables.keys()], state)
+    return withQuestion(decision, [{ reason: 'not-understood' }, ...concerns], policy)
+  })
 }
 
-/** What activating a venv, a conda environment or an nvm version sets, and which names no code to load. */
+/** Variables that a venv, a conda environment or nvm sets, and that name no code to load. */
 const LABELS =
   /^(VIRTUAL_ENV(_PROMPT|_DISABLE_PROMPT)?|CONDA_(PREFIX(_\d+)?|DEFAULT_ENV|SHLVL|PROMPT_MODIFIER)|NVM_(BIN|INC|CD_FLAGS)|MANPATH|XML_CATALOG_FILES|GSETTINGS_SCHEMA_DIR(_CONDA_BACKUP)?)$/
 const INSTALLED_PATHS = /^(CONDA_(PYTHON_)?EXE|MAMBA_(EXE|ROOT_PREFIX)|NVM_DIR)$/
 const EMPTIED = /^(PYTHONHOME|_CE_(M|CONDA))$/
-/** An environment exists to replace these. */
+/** Replacing these programs is the purpose of an environment. */
 const ENVIRONMENT_PROGRAMS =
   /^((python|pip|pydoc)[\d.]*|py\.?test|tox|nox|coverage|black|isort|ruff|flake8|pylint|mypy|pyright|uv|poetry|pre-commit|sphinx-\w+|mkdocs|django-admin|flask|gunicorn|uvicorn|alembic|ipython|jupyter|conda|mamba|node|np[mx]|corepack|yarn|pnpm)$/
 
-const entriesOf = (searchPath: string): string[] => searchPath.split(':')
+const splitSearchPath = (searchPath: string): string[] => searchPath.split(':')
 
 function addedFolders({ variables, originalSearchPath }: CarriedState): string[] {
   const carried = variables.get('PATH')
   if (carried === undefined) return []
-  const original = entriesOf(originalSearchPath)
-  return entriesOf(carried ?? '').filter((folder) => !original.includes(folder))
+  const original = splitSearchPath(originalSearchPath)
+  return splitSearchPath(carried ?? '').filter((folder) => !original.includes(folder))
 }
 
 /** Whether a real path is one where the user installs programs, and no sandboxed command can write. */
@@ -275,8 +274,8 @@ function providers(program: string, state: CarriedState, disk: Disk): Promise<st
   return filesNamed(program, addedFolders(state), disk)
 }
 
-/** Whether an environment takes the place of an installed program that is not its business, such as `git`. */
+/** Whether an environment replaces an installed program that it has no reason to replace, such as `git`. */
 async function replacesProgram(program: string, state: CarriedState, disk: Disk): Promise<boolean> {
   if (ENVIRONMENT_PROGRAMS.test(program) || (await providers(program, state, disk)).length === 0) return false
-  return (await filesNamed(program, entriesOf(state.originalSearchPath), disk)).length > 0
+  return (await filesNamed(program, splitSearchPath(state.originalSearchPath), disk)).length > 0
 }

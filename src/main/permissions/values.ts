@@ -13,12 +13,12 @@ import { filledIn } from './shell/words'
  */
 export interface Value {
   examples: string[]
-  /** It may be any text at all. */
+  /** The value may be any text. */
   isText?: boolean
   isNumber?: boolean
   /**
-   * It holds names that somebody else chose, which may look like options or be links. These are the real
-   * folders that they come from, with `null` for names that are not on the disk.
+   * Set if the value holds names that somebody else chose, which may look like options or be links. These are the
+   * real folders that the names come from, with `null` for names that are not on the disk.
    */
   origins: (string | null)[]
 }
@@ -77,7 +77,7 @@ function trimmed(value: Value, operator: string, glob: string): Value {
   return { examples: value.examples.map(trim), origins: value.origins.length > 0 ? [null] : [] }
 }
 
-/** The commands that a run of `xargs` or `find -exec` may come to. */
+/** The commands that `xargs` or `find -exec` may run. */
 export function runCommands({ command, placeholder }: Run, names: Value): string[][] {
   if (placeholder === undefined)
     return names.examples.map((example) => [...command, ...example.split(/\s+/).filter(Boolean)])
@@ -117,7 +117,7 @@ export class Values {
     }
   }
 
-  /** The arguments that words may come to in one folder, with globs expanded. */
+  /** The arguments that words may expand to in one folder, with globs expanded. */
   async argumentLists(forms: readonly Word[][], cwd: string | null): Promise<string[][] | null> {
     const { policy, disk } = this.context
     const lists = await Promise.all(forms.map((form) => expandArguments(form, cwd, policy.userHome, disk)))
@@ -177,7 +177,7 @@ export class Values {
     if (!bindings)
       return name === 'HOME' ? exactly(this.context.policy.userHome) : NOT_SECRET.test(name) ? TEXT : null
     const state = scope.assigned.get(name)
-    // One that was not assigned comes from the environment, where names have capitals.
+    // A variable that was not assigned comes from the environment, where names have capitals.
     if (!state || !isOwnVariable(name) || (state === 'maybe' && /[A-Z]/.test(name))) return null
     if (this.depth > MAX_DEPTH || bindings.length > MAX_DEPTH) return null
     const values: Value[] = state === 'maybe' ? [{ examples: [''], origins: [] }] : []

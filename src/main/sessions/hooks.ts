@@ -14,7 +14,7 @@ import type { ModelProfiles } from '../models/profiles/profiles'
 import { decide } from '../permissions/decide'
 import type { Settings } from '../settings/settings'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../system/fs/private-files'
-import type { Hooks, Occasion } from '../tools/pipeline/call-hooks'
+import type { Hooks, HookRequest } from '../tools/pipeline/call-hooks'
 import type { Journal } from '../tools/pipeline/journal'
 import { disk } from '../workspace/files/disk'
 import type { SessionProject } from './dependencies'
@@ -81,7 +81,7 @@ export class SessionHooks implements Hooks {
     return (await this.#findHooks(event)).length > 0
   }
 
-  async fire(event: HookEvent, occasion: Occasion, variables = {}): Promise<Answer> {
+  async fire(event: HookEvent, occasion: HookRequest, variables = {}): Promise<Answer> {
     const { project, journal } = this.#options
     const { signal, subject, call, fields } = occasion
     const due: Hook[] = []
@@ -280,7 +280,7 @@ export class SessionHooks implements Hooks {
   }
 
   /** `if` is a permission rule, so it fits just the calls that it would deny. */
-  async #meetsCondition({ if: text }: Hook, { call }: Occasion): Promise<boolean> {
+  async #meetsCondition({ if: text }: Hook, { call }: HookRequest): Promise<boolean> {
     if (text === undefined || !call) return text === undefined
     const { policy } = await this.#options.permissions.access()
     const decision = await decide(
@@ -294,7 +294,7 @@ export class SessionHooks implements Hooks {
     )
   }
 
-  #firing(fields: Occasion['fields'], variables: HookCall['variables'], signal: AbortSignal): HookCall {
+  #firing(fields: HookRequest['fields'], variables: HookCall['variables'], signal: AbortSignal): HookCall {
     const { role, project, permissions, models, recorder } = this.#options
     const model = chosenModel(recorder.log.path)
     const input = {

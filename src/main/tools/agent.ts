@@ -21,7 +21,7 @@ export interface Task {
 }
 
 export interface Delegating {
-  /** Throws, in words for the model, where there is no such agent. */
+  /** Throws a message for the model if there is no such agent. */
   find(name: string): Promise<Agent>
   run(task: Task, callId: string, signal: AbortSignal): Promise<ToolOutput>
 }
@@ -32,7 +32,7 @@ export function agentTool(subagents: Delegating): Tool<z.infer<typeof input>> {
     description: `Gives a task to a subagent, which starts with a fresh context and returns only its report. Use it for broad searches and independent work; several calls in one reply run in parallel. It sees nothing of this conversation, so put all it needs in the prompt. subagent_type: Explore or Plan (both read-only), general-purpose (default), or one that you were told of.`,
     input,
     mainOnly: true,
-    // Each of its own calls passes the pipeline, so the call itself changes nothing.
+    // Each of the subagent's own calls passes the pipeline, so this call itself changes nothing.
     readOnly: true,
     async prepare(
       { description: title, prompt, subagent_type, model, run_in_background, isolation },

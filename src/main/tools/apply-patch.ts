@@ -125,7 +125,7 @@ class PatchPlan {
       throw new Error(`An earlier part of the patch deletes ${target.name}, so nothing was changed.`)
     }
     if (section.kind === 'delete') {
-      // Someone else's work since the last read would go with the file.
+      // Deleting the file would lose someone else's changes since the last read.
       if (target.read === 'stale') requireFreshRead(target)
       await requireNoLink(target, workspace)
       file.text = null

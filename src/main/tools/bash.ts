@@ -47,7 +47,7 @@ const input = z.object({
 })
 type Input = z.infer<typeof input>
 
-/** A result that has yet to be given the command's output. */
+/** A result without the command's output. */
 interface Ending extends Omit<ToolOutput, 'content'> {
   note: string
 }
@@ -90,7 +90,7 @@ For files, prefer the file tools to \`cat\`, \`sed -i\`, \`echo >\`, \`find\` an
   },
 }
 
-/** Absent where the shell holds nothing that the rules have to know of. */
+/** `undefined` if the shell holds no state that matters to the rules. */
 async function describeState(command: string, jobs: Jobs): Promise<CarriedState | undefined> {
   const { carried, originalSearchPath } = jobs.shell
   const { variables, functions } = carried
@@ -143,7 +143,7 @@ async function run(
   const isKept = !state || jobs.shell.keep(state)
   const folderNote = await followFolder(jobs.shell, state, { root, folders })
   const output = await readOutput(job)
-  // After `cd app; ls` the exit code is that of `ls`, so the shell's complaint counts as failure too.
+  // After `cd app; ls` the exit code is that of `ls`, so an error message from `cd` counts as failure too.
   const failed = ending.status === 'error' || /\bcd: /.test(output)
   const block = started.explainBlock(output, ending.status === 'error')
   const content = report(
@@ -200,12 +200,12 @@ async function follow(job: Job, limitMs: number | null, { signal, workspace }: T
     return leftChildren(job, jobs)
   }
   if (outcome === 'aborted') {
-    return inBackground(job, jobs, 'The user sent a message, so the command goes on in the background')
+    return inBackground(job, jobs, 'The user sent a message, so the command continues in the background')
   }
   return inBackground(
     job,
     jobs,
-    `The command is still running after ${limitMs} ms, so it goes on in the background`,
+    `The command is still running after ${limitMs} ms, so it continues in the background`,
   )
 }
 

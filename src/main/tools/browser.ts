@@ -40,7 +40,7 @@ export interface BrowserOptions {
   path(): readonly Entry[]
 }
 
-async function designOf(
+async function findDesign(
   { design = '' }: BrowserInput,
   path: readonly Entry[],
   { workspace }: ToolContext,
@@ -57,22 +57,23 @@ async function designOf(
   return image
 }
 
-/** Hot reloading may lag behind an edit, and a plain file has none. Otherwise a page keeps its state. */
+/**
+ * Whether to reload. Hot reloading may lag behind an edit, and a plain file has none. Otherwise the page keeps its
+ * state.
+ */
 function isStale(page: BrowserPage, { action }: BrowserInput, path: readonly Entry[]): boolean {
   const isPlainLook = page.state.url.startsWith('file:') && (action === 'screenshot' || action === 'tree')
   const last = path.findLast(({ type }) => type === 'changes' || type === 'restore-end')
   return (action === 'compare' || isPlainLook) && last !== undefined && last.at >= page.loadedAt
 }
 
-function remarksOn(page: BrowserPage): string[] {
+function takeRemarks(page: BrowserPage): string[] {
   const refused = page.takeRefused()
   const documents = refused.filter(({ isDocument }) => isDocument).map(({ url }) => url)
   const parts = new Set(refused.filter(({ isDocument }) => !isDocument).map(({ url }) => new URL(url).origin))
   const problems = page.takeNewProblems()
   return [
-    ...[...new Set(documents)].map(
-      (url) => `The page was kept from going to ${url}. To go there, navigate to it.`,
-    ),
+    ...[...new Set(documents)].map((url) => `Navigation to ${url} was blocked. To go there, navigate to it.`),
     ...(parts.size > 0
       ? [
           `Requests to ${[...parts].join(', ')} were blocked, since no rule allows them. If the page needs one, navigate to that origin once, which asks the user, and then come back.`,
@@ -107,21 +108,21 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
       const goal = move !== null && !step ? pageAddress(move, workspace.root) : null
       if (!goal && page.state.url === BLANK_PAGE) throw new Error('No page is open. Navigate to one first.')
       const url = goal ?? new URL(page.state.url)
-      const design = action === 'compare' ? await designOf(input, options.path(), context) : ''
+      const design = action === 'compare' ? await findDesign(input, options.path(), context) : ''
       const effects: Effect[] = [
-        ...(await origins.effectsOf(url, goal !== null, context)),
+        ...(await origins.listEffects(url, goal !== null, context)),
         ...(design && typeof design === 'string' ? [{ kind: 'read' as const, path: design }] : []),
         ...(action === 'click' || action === 'type' ? [{ kind: 'page-input' as const }] : []),
       ]
 
       async function act(): Promise<string | ToolOutput> {
-        const { ACTIONS, arrival, compareWithDesign } = await import('../browser/actions')
+        const { ACTIONS, waitForArrival, compareWithDesign } = await import('../browser/actions')
         if (goal) page.load(goal.href)
         else if (step) page.go(step)
-        if (action === 'navigate') return arrival(page, signal)
+        if (action === 'navigate') return waitForArrival(page, signal)
         const reloads = isStale(page, input, options.path())
         if (reloads) page.go('reload')
-        if (reloads || design) await arrival(page, signal)
+        if (reloads || design) await waitForArrival(page, signal)
         const output =
           action === 'compare'
             ? await compareWithDesign(page, design, input, context)
@@ -148,29 +149,29 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
           signal.throwIfAborted()
           if (ending === 'timeout')
             throw new Error(
-              'The page does not respond. Its script may be in an endless loop. Mend that, then navigate.',
+              'The page does not respond. Its script may be in an endless loop. Fix the script, then navigate.',
             )
           const output = await acting
-          return withRemarks(typeof output === 'string' ? { content: output } : output, remarksOn(page))
+          return withRemarks(typeof output === 'string' ? { content: output } : output, takeRemarks(page))
         },
       }
     },
   }
 }
 
-/** A server that was started this lately may not be listening yet, and is waited for. */
-const YOUNG_JOB_MS = 20_000
+/** A server that started this recently may not be listening yet, so navigation waits for it. */
+const STARTING_JOB_MS = 20_000
 const SERVER_POLL_MS = 150
 
-/** A page's socket belongs with its origin. */
-function siteOf({ origin }: URL): string {
+/** A page's WebSocket counts as part of its origin. */
+function toSite({ origin }: URL): string {
   return origin.replace(/^ws/, 'http')
 }
 
-/** Which origins one session's agent may be at. */
+/** The origins that one session's agent may visit. */
 class Origins {
   readonly #servers: OwnServers
-  /** Those that a decision has let it navigate to. */
+  /** The origins that the agent was allowed to navigate to. */
   readonly #approved = new Set<string>()
   #ports: number[] = []
 
@@ -178,8 +179,8 @@ class Origins {
     this.#servers = servers
   }
 
-  /** What has to be decided before the agent goes to an address, or works on the page that is at it. */
-  async effectsOf(url: URL, isGoingThere: boolean, { workspace, signal }: ToolContext): Promise<Effect[]> {
+  /** The effects of going to an address, or of working on the page that is there. */
+  async listEffects(url: URL, isGoingThere: boolean, { workspace, signal }: ToolContext): Promise<Effect[]> {
     this.#ports = await this.#servers.ports()
     if (url.protocol === 'file:') {
       const spelled = fileURLToPath(url)
@@ -188,11 +189,11 @@ class Origins {
         throw new Error('The browser opens no files outside the workspace.')
       return [{ kind: 'read', path, link: spelled }]
     }
-    if (!/^https?:$/.test(url.protocol) || (!isGoingThere && this.#approved.has(siteOf(url)))) return []
+    if (!/^https?:$/.test(url.protocol) || (!isGoingThere && this.#approved.has(toSite(url)))) return []
     const isStarting = (): boolean =>
       workspace.jobs
         .list()
-        .some(({ status, startedAt }) => status === 'running' && Date.now() - startedAt < YOUNG_JOB_MS)
+        .some(({ status, startedAt }) => status === 'running' && Date.now() - startedAt < STARTING_JOB_MS)
     while (isGoingThere && findLocalPort(url) !== null && this.#ports.length === 0 && isStarting()) {
       await sleep(SERVER_POLL_MS, undefined, { signal })
       this.#ports = await this.#servers.ports()
@@ -200,17 +201,17 @@ class Origins {
     return this.#isOwn(url) ? [] : [{ kind: 'domain', host: parseHost(url) }]
   }
 
-  /** For a call that was let run at `url`. */
+  /** Decides on the page's requests, once a call at `url` has been approved. */
   gateAt(url: URL, clearance: Clearance, pageUrl: () => string): Gate {
     if (clearance.ruleOnHost?.(parseHost(url)) === 'deny' && !this.#isOwn(url) && url.protocol !== 'file:')
       throw new Error(`A permission rule denies ${url.host}.`)
-    if (!this.#isOwn(url)) this.#approved.add(siteOf(url))
+    if (!this.#isOwn(url)) this.#approved.add(toSite(url))
     return (wanted, isDocument) => {
       if (!/^(http|ws)s?:$/.test(wanted.protocol) || this.#isOwn(wanted)) return true
       const rule = clearance.ruleOnHost?.(parseHost(wanted))
       if (rule === 'deny') return false
-      if (rule === 'allow' || this.#approved.has(siteOf(wanted))) return true
-      // A site that was approved loads its own parts. A page that the agent can write must not carry data off that way.
+      if (rule === 'allow' || this.#approved.has(toSite(wanted))) return true
+      // An approved site may load its own resources. A page that the agent can write must not leak data that way.
       return !isDocument && rule !== 'ask' && isElsewhere(new URL(pageUrl())) && isElsewhere(wanted)
     }
   }

@@ -78,7 +78,7 @@ export class ToolCatalogue {
   readonly #findAdded: () => Promise<readonly Tool[]>
   #added: readonly Tool[] = []
 
-  /** `findAdded` gives the tools that come and go. The model hears of those in a message. */
+  /** `findAdded` gives the tools that come and go. The model learns of them in a message. */
   constructor(tools: readonly Tool[], findAdded: () => Promise<readonly Tool[]>) {
     const deferred = tools.filter((tool) => tool.deferred)
     const unlisted = tools.filter((tool) => tool.unlisted)
@@ -100,7 +100,7 @@ export class ToolCatalogue {
     return [...this.#fixed, ...this.#added].filter((tool) => !tool.unlisted).map(({ name }) => name)
   }
 
-  /** Looks again which tools are added, and gives them. */
+  /** Finds the added tools again, and returns them. */
   async refresh(): Promise<readonly Tool[]> {
     return (this.#added = await this.#findAdded())
   }

@@ -136,7 +136,7 @@ async function editCell(target: ChangeTarget, original: string, edit: Replacemen
   if (matches.length === 0) return null
   if (matches.length > 1 && (!edit.replace_all || target.read !== 'fresh' || exact.length === 0)) {
     const ids = matches.map(({ cell }) => cell.id).join(', ')
-    const next = readFirst(target) ?? 'Add nearby lines to single one out, or set replace_all.'
+    const next = readFirst(target) ?? 'Add nearby lines to make it unique, or set replace_all.'
     throw new Error(`old_string is in several cells of ${target.name} (${ids}). ${next}`)
   }
   const { replaceCell } = await import('../workspace/text/notebook')
@@ -165,8 +165,8 @@ function accept(target: ChangeTarget, before: string, edit: Replacement, outcome
         'If you meant another change, Read the file and quote more lines.',
     )
   }
-  if (outcome.kind === 'absent') throw new Error(absence(target, edit.old_string, outcome.nearest))
-  if (outcome.kind === 'ambiguous') throw new Error(ambiguity(name, outcome))
+  if (outcome.kind === 'absent') throw new Error(explainAbsent(target, edit.old_string, outcome.nearest))
+  if (outcome.kind === 'ambiguous') throw new Error(explainAmbiguous(name, outcome))
   if (unread && outcome.loose) throw new Error(`old_string is not in the file exactly. ${unread}`)
   if (unread && outcome.count > 1)
     throw new Error(`replace_all would change ${outcome.count} places. ${unread}`)
@@ -186,22 +186,22 @@ function accept(target: ChangeTarget, before: string, edit: Replacement, outcome
   return { text: outcome.text, report: notes.filter(Boolean).join(' ') }
 }
 
-function absence(target: ChangeTarget, oldString: string, nearest: string | null): string {
+function explainAbsent(target: ChangeTarget, oldString: string, nearest: string | null): string {
   const numbered = /^ *\d+\t/.test(oldString) ? ' Leave out the line numbers that Read adds.' : ''
   const next = nearest
     ? `Copy it from the nearest lines (→ is a tab, · a space):\n${nearest}`
-    : 'Nothing like it is there. Read the file again and copy the text from it.'
+    : 'No similar text was found. Read the file again and copy the text from it.'
   const undecoded = target.current?.lossless === false ? ` ${explainUndecoded(target.current)}` : ''
   return `old_string was not found in ${target.name}.${numbered}${undecoded} ${readFirst(target) ?? next}`
 }
 
-function ambiguity(
+function explainAmbiguous(
   name: string,
   { count, lines, loose }: Extract<ReplaceOutcome, { kind: 'ambiguous' }>,
 ): string {
   const places = `lines ${lines.join(', ')}${count > lines.length ? ', …' : ''}`
   return loose
     ? `old_string is not in ${name} exactly, and apart from whitespace it matches several places (${places}). ` +
-        'Copy the whitespace exactly, and add nearby lines to single one out.'
-    : `old_string occurs ${count} times in ${name} (${places}). Add nearby lines to single one out, or set replace_all.`
+        'Copy the whitespace exactly, and add nearby lines to make it unique.'
+    : `old_string occurs ${count} times in ${name} (${places}). Add nearby lines to make it unique, or set replace_all.`
 }

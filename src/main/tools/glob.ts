@@ -15,7 +15,7 @@ import {
 import type { Tool, ToolOutput } from './pipeline/tool'
 
 const MAX_SHOWN = 100
-/** Each has to be asked for its date. */
+/** Sorting needs the date of each file. */
 const MAX_SORTED = 20_000
 
 const input = z.object({ pattern: z.string().min(1), path: z.string().optional() })

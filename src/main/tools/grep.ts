@@ -55,7 +55,7 @@ interface Search {
   query: Query
   offset: number
   limit: number
-  nameOf: (file: string) => string
+  displayName: (file: string) => string
 }
 
 interface Page {
@@ -104,8 +104,8 @@ async function grep(
 ): Promise<ToolOutput> {
   const only = await namedFile(target, workspace, encodings(target))
   const folder = only === undefined ? target : path.dirname(target)
-  const nameOf = (file: string): string => shownPath(workspace.root, path.join(folder, file))
-  const matches = request.glob ? globFilter(request.glob, nameOf) : () => true
+  const displayName = (file: string): string => shownPath(workspace.root, path.join(folder, file))
+  const matches = request.glob ? globFilter(request.glob, displayName) : () => true
   const accepts = only === undefined ? (file: string) => matches(file) && !isHidden(file) : undefined
   const search: Search = {
     request,
@@ -117,7 +117,7 @@ async function grep(
     },
     offset: Math.floor(request.offset ?? 0),
     limit: request.head_limit === 0 ? Infinity : Math.ceil(request.head_limit ?? DEFAULT_LIMIT),
-    nameOf,
+    displayName,
   }
 
   const mode = request.output_mode ?? impliedMode(request, only)
@@ -136,12 +136,12 @@ async function grep(
     const skipped = ` Ignored and binary files, links and files over ${MAX_SEARCHED_MEGABYTES} MB are skipped.`
     notes.unshift(`No matches.${only === undefined ? skipped : ''}`)
   } else if (page.entries === 0 && !page.timedOut)
-    notes.push('There are no results this far on. Use a smaller offset.')
+    notes.push('There are no results at this offset. Use a smaller offset.')
   if (page.more)
     notes.push(`There is more. Continue with offset ${search.offset + page.entries}, or narrow the search.`)
   if (found.capped) notes.push('The search stopped early, since there are too many files. Narrow it.')
   const garbled = found.undecoded[0] ?? page.undecoded
-  if (garbled !== undefined) notes.push(explainUnsearched(nameOf(garbled), found.undecoded.length - 1))
+  if (garbled !== undefined) notes.push(explainUnsearched(displayName(garbled), found.undecoded.length - 1))
   return { content: withNotes(page.lines, notes), details: { kind: 'matches', count: page.count } }
 }
 
@@ -168,14 +168,14 @@ async function namedFile(
   throw new Error(`${name} is a binary file. To look inside, run a program for it with Bash.`)
 }
 
-/** A list of names is no answer to a call that asks for context lines, or names its one file. */
+/** A call that asks for context lines, or names one file, wants lines and not a list of names. */
 function impliedMode(request: Input, only: string | undefined): 'content' | 'files_with_matches' {
   const wantsLines = request['-A'] || request['-B'] || request['-C'] || request.context || request['-o']
   return wantsLines || only !== undefined ? 'content' : 'files_with_matches'
 }
 
 /** Takes several globs, split by commas or spaces, each relative to the searched folder or the project. */
-function globFilter(globs: string, nameOf: (file: string) => string): (file: string) => boolean {
+function globFilter(globs: string, displayName: (file: string) => string): (file: string) => boolean {
   const parts = globs.match(/(?:\{[^}]*\}|[^\s,])+/g) ?? []
   const excluded = parts.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1))
   const included = parts.filter((glob) => !glob.startsWith('!'))
@@ -185,12 +185,13 @@ function globFilter(globs: string, nameOf: (file: string) => string): (file: str
     .flatMap((glob) => [glob, `${glob.includes('/') ? '' : '**/'}${glob}/**`])
     .map(globMatcher)
   return (file) => {
-    const matches = (matcher: (file: string) => boolean): boolean => matcher(file) || matcher(nameOf(file))
+    const matches = (matcher: (file: string) => boolean): boolean =>
+      matcher(file) || matcher(displayName(file))
     return (includes.length === 0 || includes.some(matches)) && !excludes.some(matches)
   }
 }
 
-/** Ripgrep starts a complaint about a file with its path. Any other is about the call. */
+/** Ripgrep starts an error about a file with its path. Any other error is about the call. */
 function rejectBadQuery(errors: string): void {
   if (errors.startsWith('rg: ./')) return
   let next = 'Put a backslash before any of ( ) [ ] { } . * + ? | that is meant literally.'
@@ -199,18 +200,18 @@ function rejectBadQuery(errors: string): void {
   throw new Error(`The search failed. ${next}\n${errors}`)
 }
 
-function filePage({ offset, limit, nameOf }: Search, files: MatchedFile[], mode: string): Page {
+function filePage({ offset, limit, displayName }: Search, files: MatchedFile[], mode: string): Page {
   const lines = fitting(
     files
       .slice(offset, offset + limit)
-      .map(({ file, count }) => nameOf(file) + (mode === 'count' ? `:${count}` : '')),
+      .map(({ file, count }) => displayName(file) + (mode === 'count' ? `:${count}` : '')),
   )
   const count = mode === 'count' ? files.reduce((sum, file) => sum + file.count, 0) : files.length
   return { lines, entries: lines.length, count, more: offset + lines.length < files.length, timedOut: false }
 }
 
 async function linePage(search: Search, files: MatchedFile[], workspace: Workspace): Promise<Page> {
-  const { request, nameOf } = search
+  const { request, displayName } = search
   const linesAround = (side: number | undefined): number =>
     Math.min(MAX_CONTEXT_LINES, Math.floor(side ?? request['-C'] ?? request.context ?? 0))
   const options = {
@@ -230,7 +231,7 @@ async function linePage(search: Search, files: MatchedFile[], workspace: Workspa
     const number = request['-n'] === false ? '' : `${line.number}${mark}`
     const gap = previous && (previous.file !== line.file || line.number > previous.number + 1)
     const divider = gap && options.before + options.after > 0 ? '--\n' : ''
-    const text = `${divider}${nameOf(line.file)}${mark}${number}${cutAt(line.text, MAX_LINE_LENGTH)}`
+    const text = `${divider}${displayName(line.file)}${mark}${number}${cutAt(line.text, MAX_LINE_LENGTH)}`
     room -= text.length + 1
     page.more = room < 0 || page.entries >= search.limit
     if (page.more) return false

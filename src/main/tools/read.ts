@@ -107,7 +107,7 @@ async function read(path: string, request: Input, context: ToolContext): Promise
   }
   if (isPdf(bytes, path)) {
     const pdf = await readPdf({ path, name, size: info.size }, pages, context)
-    // It is not thrown, so that the model also hears it for a file that the user mentions.
+    // The problem is returned and not thrown, so that the model also gets it for a file that the user mentions.
     return 'problem' in pdf ? { status: 'error', content: pdf.problem } : showDocument(pdf.text, pdf.notes)
   }
   if (isNotebookPath(path) && info.size <= MAX_NOTEBOOK_BYTES) {
@@ -159,7 +159,7 @@ async function selectLines(
   return { lines, notes: windowNotes(window, first) }
 }
 
-/** Whole lines and the offset to go on from serve the model better than a cut in the middle. */
+/** Whole lines and the next offset are more useful to the model than a cut in the middle. */
 function withinTokens(window: LineWindow, tokens: number): LineWindow {
   let room = tokens - TOKENS_FOR_NOTES
   const lines = window.lines.filter(

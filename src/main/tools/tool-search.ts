@@ -21,7 +21,7 @@ function rank(tools: readonly Tool[], query: string): Tool[] {
     .map(({ tool }) => tool)
 }
 
-function namesOf(tools: readonly Tool[]): string {
+function joinNames(tools: readonly Tool[]): string {
   return tools.map((tool) => tool.name).join(', ')
 }
 
@@ -31,7 +31,7 @@ export function toolSearchTool(
 ): Tool<z.infer<typeof input>> {
   return {
     name: 'ToolSearch',
-    description: `Fetches the description and input schema of deferred tools, which you then run with CallTool. The query is keywords, or "select:NameA,NameB". Deferred tools: ${namesOf(fixed)}.`,
+    description: `Fetches the description and input schema of deferred tools, which you then run with CallTool. The query is keywords, or "select:NameA,NameB". Deferred tools: ${joinNames(fixed)}.`,
     input,
     readOnly: true,
     prepare: ({ query, max_results = DEFAULT_RESULTS }) => ({
@@ -49,7 +49,7 @@ export function toolSearchTool(
                 ...found.map((tool) => JSON.stringify(describeTool(tool))),
                 ...new Set(found.flatMap(({ guide }) => guide || [])),
               ].join('\n')
-            : `No deferred tool matches. There are: ${namesOf(deferred)}.`
+            : `No deferred tool matches. There are: ${joinNames(deferred)}.`
         return { content, details: { kind: 'matches', count: found.length } }
       },
     }),

@@ -24,7 +24,7 @@ interface Fetched {
 }
 
 /** Each page ends with a line, unless one line fills it. */
-function pagesOf(text: string, tokens: number): string[] {
+function splitPages(text: string, tokens: number): string[] {
   const pages: string[] = []
   for (let start = 0; start < text.length;) {
     let page = text.slice(start, start + MAX_RESULT_CHARACTERS - NOTE_CHARACTERS)
@@ -67,7 +67,7 @@ export function webFetchTool(fetch: GuardedFetch): Tool<z.infer<typeof input>> {
           asked: url.href,
           url: got.url,
           status: got.status,
-          pages: pagesOf(await pageText(got, signal), resultTokens),
+          pages: splitPages(await pageText(got, signal), resultTokens),
         }
       }
       return {

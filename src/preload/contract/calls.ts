@@ -51,7 +51,7 @@ const USUAL_SUBJECTS =
   'command file_path filePath pattern path url target query task_id uri description'.split(' ')
 const MAX_SUBJECT_CHARACTERS = 500
 
-/** The command, path or pattern that a one-line account of the call names. */
+/** The command, path or pattern that a one-line summary of the call shows. */
 export function findSubject({ name, input }: Invocation): string {
   if (name === PATCH_TOOL && typeof input.input === 'string')
     return patchedPaths(input.input).join(', ').slice(0, MAX_SUBJECT_CHARACTERS)

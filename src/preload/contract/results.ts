@@ -35,16 +35,16 @@ const toolDetailsSchema = z.discriminatedUnion('kind', [
     removed: z.number(),
     /** The first line that changed. */
     line: z.number().optional(),
-    /** Those that it introduced. */
+    /** The problems that the edit introduced. */
     problems: z.array(problemSchema).optional(),
   }),
   z.object({
     kind: z.literal('command'),
     ended: z.enum(['exit', 'timeout', 'stopped', 'background']),
-    /** Null while it runs in the background, or when a signal ended it. */
+    /** Null while the command runs in the background, or when a signal ended it. */
     exitCode: z.number().nullable(),
     jobId: z.string().optional(),
-    /** Absent where there is no sandbox. `blocked`: it ran inside, and seems to have been kept from something. */
+    /** Absent where there is no sandbox. `blocked`: the sandbox seems to have blocked part of the command. */
     sandbox: z.enum(['inside', 'blocked', 'outside']).optional(),
   }),
   /** `mode` is the one that the user approved the plan into. Without it, the plan was not approved. */
@@ -78,7 +78,7 @@ export const toolResultSchema = z.object({
   tool: z.string(),
   /** `cancelled`: never started, or stopped. `interrupted`: the process died, outcome unknown. */
   status: z.enum(['ok', 'error', 'denied', 'cancelled', 'interrupted']),
-  /** What the model is told. */
+  /** The result for the model. */
   parts: z.array(partSchema),
   details: toolDetailsSchema.optional(),
   /** The file whose content the model now knows, so a later write can tell whether it has changed. */

@@ -14,16 +14,16 @@ export interface CallRow {
   kind: 'call'
   tool: string
   subject: string
-  /** For a tool that has several. */
+  /** The action, for a tool that has several. */
   action?: string
   status: ResultStatus | 'open'
   details?: ToolDetails
   durationMs?: number
   /** The first line of an error, or the user's note with a denial. */
   remark?: string
-  /** Who let it run or denied it, where that was not the user. With `rule`, `remark` is the rule. */
+  /** Who allowed or denied the call, if not the user. With `rule`, `remark` is the rule. */
   decidedBy?: EntryOf<'approval'>['by']
-  /** The memory file that it wrote. */
+  /** The memory file that the call wrote. */
   memory?: string
 }
 
@@ -33,7 +33,7 @@ export interface RestoreRow extends RestoreReport {
   action: RestoreAction
   turn?: string
   interrupted: boolean
-  /** A later restore has taken it back or finished it. */
+  /** A later restore has reverted or finished this one. */
   isFollowed: boolean
 }
 
@@ -53,7 +53,7 @@ export type Row =
   | RestoreRow
   | CompactionRow
   | { kind: 'notice'; source: string; text: string }
-  /** What a command has just changed that undo cannot bring back. */
+  /** Changes of a command that undo cannot restore. */
   | { kind: 'unrecorded'; gaps: Gap[] }
   | { kind: 'branch'; branch: string }
   | { kind: 'model'; model: string }

@@ -150,7 +150,7 @@ test('two worktrees are driven and previewed at once, one of them never shown, a
     expect(opened).toContain(`Requests to ${elsewhere.url} were blocked`)
     expect(before).toContain('",undefined,undefined"')
     expect(waited).toContain('It is there.')
-    expect(away).toContain(`The page was kept from going to ${elsewhere.url}/`)
+    expect(away).toContain(`Navigation to ${elsewhere.url}/`)
     expect(logged).toMatch(/oops is not defined/)
     expect(logged).toMatch(/\/missing: HTTP 404/)
     expect(after).toContain(`heading "${name.toLowerCase()}"`)
@@ -245,7 +245,7 @@ test('awkward pages are driven, outlive a hang, and find no way round a deny rul
   await test.step('typing, clicking, scrolling and comparing do what they say', () =>
     drive(
       [browse('navigate', { url: './form.html#top' }), 'form.html#top'],
-      [browse('type', { target: '#name', text: 'Anna' }), 'took it as "Ann"'],
+      [browse('type', { target: '#name', text: 'Anna' }), 'now contains "Ann"'],
       [browse('type', { target: '#off', text: 'x' }), 'is disabled'],
       [browse('type', { target: '#fixed', text: 'x' }), 'is read-only'],
       [browse('type', { target: '[type=date]', text: '2031-02-03' }), '2031-02-03;'],

@@ -101,7 +101,7 @@ test('auto mode’s judge sees the user, the calls and the instructions, and nev
   expect(model.requests[5]!.tools).toBeUndefined()
 })
 
-test('auto mode fails closed, asks after three blocks in a row, and goes on after an approval', async () => {
+test('auto mode fails closed, asks after three blocks in a row, and continues after an approval', async () => {
   const { model, session, root } = await startSession({}, { permissionMode: 'auto' })
   const make = (name: string) => bash(`sh -c "touch ${name}"`)
   model.script(

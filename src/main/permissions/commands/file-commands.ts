@@ -4,9 +4,9 @@ import { sedUses } from './sed-awk'
 
 interface FileChange {
   files: FileUse[]
-  /** These files are all that it touches, so that accepting edits may accept it. */
+  /** The command touches only these files, so the mode that accepts edits may allow it. */
   isEdit: boolean
-  /** What lands where, if the target is a folder. */
+  /** The sources and the target of a copy or a move. */
   copies?: { sources: string[]; target: string }
 }
 
@@ -28,7 +28,7 @@ export function changesFiles(program: string): boolean {
   return SAFE_OPTIONS.has(program) || WRITERS.test(program)
 }
 
-/** Whether a command that accepting edits does not cover still touches only the files that it names. */
+/** Whether a command that is not an edit still touches only the files that it names. */
 export function isPlainWrite(program: string, args: readonly string[]): boolean {
   if (program === 'tee') return readArguments(args, 'a append') !== null
   return program === 'chmod' && CHMOD_MODE.test(args[0] ?? '') && readArguments(args, '') !== null

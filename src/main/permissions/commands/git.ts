@@ -161,7 +161,7 @@ export function onlyLists(rest: readonly string[]): boolean {
 
 const PUSHES_MANY = /^--(all|branches|mirror|tags|prune)$|\*|^\+?:$/
 
-/** What the git commands that a line shows may do with the user's credentials. Nothing, if they only read. */
+/** What a line's git commands may do with the user's credentials. `undefined` if they only read. */
 export function gitWorkIn(steps: readonly Step[]): GitWork | undefined {
   const calls = steps.flatMap((step) => {
     if (step.kind !== 'command' || programName(step.words[0]?.text ?? '') !== 'git') return []
@@ -176,7 +176,7 @@ export function gitWorkIn(steps: readonly Step[]): GitWork | undefined {
   if (pushes.length === 0) return { words }
   if (pushes.some(({ rest, isKnown }) => !isKnown || rest.some((word) => PUSHES_MANY.test(word))))
     return { words, pushes: 'any' }
-  // A push of HEAD is of whichever branch the line has switched to.
+  // A push of HEAD pushes whichever branch the line has switched to.
   const naming = calls.filter(({ rest }) => /^(push|switch|checkout|branch)$/.test(rest[0] ?? ''))
   return {
     words,
@@ -186,11 +186,11 @@ export function gitWorkIn(steps: readonly Step[]): GitWork | undefined {
 
 const GIT_WORK =
   /^(add|commit|stash|switch|checkout|merge|rebase|pull|reset|restore|cherry-pick|revert|fetch|push|branch|submodule|log|rev-parse)$/
-/** These print a file, run a program, or aim at the settings themselves. */
+/** These arguments print a file, run a program, or name the settings files. */
 const NOT_PLAIN =
   /^(show|foreach|-[a-zA-Z]*[pvxsiFtL].*|--(patch|verbose|exec|strategy|interactive|edit|file|template|upload|receive|pathspec|source|output).*)$|\.(claude|costrict|mcp)/
 
-/** Git half applies a switch or a merge when the sandbox holds a tracked file still. These may rewrite those. */
+/** Whether a command may rewrite protected files. Git applies only half of a switch if a tracked file is read-only. */
 export function isGitWork([program = '', subcommand = '', ...args]: readonly string[]): boolean {
   if (program !== 'git') return /^(cd|echo|true|head|tail)$/.test(program)
   if (subcommand === 'status') return !args.some((arg) => /^(-\w*v|--verbose)/.test(arg))

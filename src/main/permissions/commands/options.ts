@@ -3,13 +3,13 @@ export interface FileUse {
   path: string
   /** `list` learns names only. `search` and `replace` reach all that a folder holds. */
   how: 'list' | 'read' | 'search' | 'write' | 'replace'
-  /** It is gone afterwards. */
+  /** The file is gone afterwards. */
   isRemoved?: boolean
   /** A search goes through the links that it meets. */
   followsLinks?: boolean
-  /** The names of the files that a search passes over. */
+  /** The names of the files that a search skips. */
   skips?: (name: string) => boolean
-  /** Git gives a stored version of it. */
+  /** Git reads a stored version of the file. */
   isVersion?: boolean
 }
 

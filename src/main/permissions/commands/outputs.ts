@@ -14,7 +14,7 @@ export type Output =
   /** Paths under `folders`. `isOnDisk`: they come from the disk, and not from git's records. */
   | { kind: 'paths'; folders: string[]; isOnDisk: boolean; isBare?: boolean }
   | { kind: 'exactly'; text: string }
-  /** Some of the lines of its input, or of the files named there. */
+  /** Some of the lines of the command's input. */
   | { kind: 'filter' | 'first-field' }
   | { kind: 'text' }
 
@@ -36,7 +36,7 @@ function gitOutput(args: readonly string[]): Output {
   if (/^rev-list --count$/.test(form)) return { kind: 'numbers' }
   if (/^(merge-base( --fork-point)?|rev-list|log --(format=|pretty=(t?format:)?)%[hH])$/.test(form))
     return { kind: 'commits' }
-  // Without `--verify`, it also prints an argument that is no revision.
+  // Without `--verify`, `rev-parse` also prints an argument that is not a revision.
   const isRevisions =
     !given.includes('--') && given.every((arg) => /^[\w@-][\w@{}~^/.-]*$/.test(arg) && !arg.includes('..'))
   if (/^rev-parse( (--short(=\d+)?|--verify|-q|--quiet))*$/.test(form) && isRevisions) {
@@ -131,7 +131,7 @@ function programOutput([program = '', ...args]: readonly string[], isFed: boolea
   }
 }
 
-/** `isFed`: the command reads from a pipe. Whatever is not known to print less prints any text. */
+/** `isFed`: the command reads from a pipe. An unknown command may print any text. */
 export function predictOutput(words: readonly string[], isFed: boolean): Output {
   const output = programOutput(words, isFed)
   const echoed = output.kind === 'paths' ? output.folders : output.kind === 'exactly' ? [output.text] : []

@@ -12,12 +12,12 @@ const PACKAGE_MANAGERS = /^(npm|pnpm|yarn|bun)$/
 const WITH_SUBCOMMANDS =
   /^(git|gh|glab|npm|pnpm|yarn|bun|cargo|go|docker|docker-compose|podman|kubectl|helm|terraform|pip3?|uv|poetry|pipenv|pdm|conda|bundle|mise|gem|composer|dotnet|brew|apt|apt-get|systemctl|make|just|mvnw?|gradlew?|aws|gcloud|az|swift|flutter)$/
 
-/** Whether its arguments are, or name, any program at all. */
+/** Whether a program's arguments can be code, or name any other program. */
 export function runsAnything(program: string, subcommand = ''): boolean {
   return INTERPRETERS.test(program) || isWrapper(program) || RUNNERS.test(`${program} ${subcommand}`)
 }
 
-/** Whether what it runs comes from its input, so that the command's own words say nothing about it. */
+/** Whether a program runs code from its input, so that its arguments do not show what it does. */
 export function runsItsInput(program: string, args: readonly string[]): boolean {
   if (/^(psql|mysql|sqlite3|ssh)$/.test(program)) return !args.some((arg) => /^-[ce]$|\s/.test(arg))
   return INTERPRETERS.test(program) && (args.includes('-') || args.every((arg) => arg.startsWith('-')))
@@ -44,7 +44,7 @@ export function withoutSubcommand(program: string, args: readonly string[]): str
   return args.filter((arg, index) => index >= length || !/^\w[\w:-]*$/.test(arg))
 }
 
-/** Whether any arguments after these words amount to any code. */
+/** Whether a rule that allows any arguments after these words would allow any code. */
 export function opensEverything(program: string, args: readonly string[]): boolean {
   const [first, second] = args.filter((arg) => !arg.startsWith('-'))
   if (runsAnything(program)) return first === undefined || runsAnything(first)
@@ -62,7 +62,7 @@ const KILLS_EVERYTHING = /(^|[\s;&|(`])kill( +[-\w]+){1,3} +-1 *($|[;&|)])/m
 const WINDOWS_NAME_KILLER =
   /\btaskkill\b.*[/-](im|fi)\b|\bstop-process\b.*-(process)?name\b|\bget-process\b.*\|\s*stop-process\b/i
 
-/** Such a command can hit programs that the agent never started, Coppice among them. */
+/** Such a command can end programs that the agent never started, including Coppice. */
 export function killsByName(command: string): boolean {
   return (
     [NAME_KILLER, KILLS_EVERYTHING, WINDOWS_NAME_KILLER].some((pattern) => pattern.test(command)) ||
@@ -89,7 +89,7 @@ export function outsideName([first = '', ...args]: readonly string[]): string | 
   return isWriting ? 'git config' : null
 }
 
-/** These may leave the sandbox with a command that has to, as in `git push && gh pr create`. */
+/** These git commands may leave the sandbox together with one that has to, as in `git push && gh pr create`. */
 export function isPlainCommit([program, subcommand = '']: readonly string[]): boolean {
   return program === 'git' && /^(add|commit|push)$/.test(subcommand)
 }

@@ -43,7 +43,7 @@ export function searchArguments(
   return { read, files, isRecursive: program === 'rg' || hasOption(read, 'r', 'R', 'recursive') }
 }
 
-/** Only what is sure: `rg` leaves out hidden files, and both programs keep to the names that they are given. */
+/** The files that are certainly skipped: `rg` skips hidden files, and both programs keep to their globs. */
 function skippedBy(program: string, read: Arguments): FileUse['skips'] {
   const globs = optionValues(read, 'include', 'g', 'glob', 'iglob').filter((glob) => !glob.startsWith('!'))
   const wanted = globs.map((glob) =>
@@ -234,7 +234,7 @@ const READERS = new Map<string, Reader>(
   } satisfies Record<string, Reader>),
 )
 
-/** Whether a program is listed, whatever its arguments. */
+/** Whether a program is in `READERS`, whatever its arguments. */
 export function isReader(program: string): boolean {
   return READERS.has(program)
 }
@@ -272,7 +272,7 @@ export function isVersionQuery(words: readonly string[]): boolean {
   return VERSION_QUERY.test(words.join(' '))
 }
 
-/** The same, or a list of packages, where a project's files can choose the program that answers. */
+/** Whether a command prints a version or a package list, where the project's files can choose the program. */
 export function isProjectQuery(words: readonly string[]): boolean {
   return (
     words.length < 12 && words.every((word) => /^\S+$/.test(word)) && CHOSEN_BY_PROJECT.test(words.join(' '))

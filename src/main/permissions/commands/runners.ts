@@ -1,6 +1,6 @@
 import { readArguments, optionValues } from './options'
 
-/** A command that another runs on file names. */
+/** A command that `xargs` or `find` runs on file names. */
 export interface Run {
   command: string[]
   /** The text that each name replaces. Without it, the names are added at the end. */
@@ -24,7 +24,7 @@ export function xargsRun(args: readonly string[]): Run | null {
   return isClear ? { command, placeholder } : null
 }
 
-/** Takes the `-exec` actions out of the arguments of `find`. Gives `null` where that is not sure to be right. */
+/** Takes the `-exec` actions out of the arguments of `find`. Gives `null` if they are ambiguous. */
 export function findRuns(args: readonly string[]): { rest: string[]; runs: Run[] } | null {
   const start = args.indexOf('-exec')
   if (start < 0) return { rest: [...args], runs: [] }

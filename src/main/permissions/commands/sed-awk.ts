@@ -54,7 +54,7 @@ export function sedUses(args: readonly string[]): FileUse[] | null {
   return read.operands.length > 0 ? uses('write', [...read.operands, ...backups]) : null
 }
 
-/** These run a program, open another file, load code or show the environment. A string that holds one counts too. */
+/** These run a program, open another file, load code or show the environment. A match inside a string counts too. */
 const BEYOND_PRINTING =
   /system\s*\(|getline|ENVIRON|ARG[CV]|SYMTAB|extension\s*\(|@\s*\w+\s*[("]|@\s*\w+::|\\\r?\n/
 const AWK_TOKEN = /"(?:[^"\\\n]|\\.)*"|(?:,|&&|\|\||[?:])\s*|[^]/g

@@ -29,14 +29,14 @@ export function isSafeAssignment({ text, isKnown }: Word): boolean {
   return isKnown && SAFE_VARIABLES.test(text)
 }
 
-function startOf(specifier: string): string {
+function findPlainStart(specifier: string): string {
   return literalPieces(specifier.replace(/:\*$/, ' *'))[0] ?? ''
 }
 
 export function commandRules(rules: readonly Rule[], list: RuleList): CommandRule[] {
   return specifiers(rules, list, 'Bash').map((found) => ({
     ...found,
-    start: startOf(found.specifier),
+    start: findPlainStart(found.specifier),
     isExact: literalPieces(found.specifier).length === 1,
   }))
 }
@@ -44,7 +44,7 @@ export function commandRules(rules: readonly Rule[], list: RuleList): CommandRul
 const asTyped = (words: readonly Word[]): string => words.map(({ raw }) => raw).join(' ')
 
 /** Quotes do not matter, except where they hold a word together or keep it from expanding. */
-function tidied(words: readonly Word[]): string {
+function formatWords(words: readonly Word[]): string {
   return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word.text) ? word.text : word.raw)).join(' ')
 }
 
@@ -61,7 +61,7 @@ function needsExactRule({ typed, words }: CommandStep): boolean {
 }
 
 export function allowingRules(step: CommandStep, rules: readonly CommandRule[]): CommandRule[] {
-  const texts = [significant(step), step.typed].flatMap((words) => [asTyped(words), tidied(words)])
+  const texts = [significant(step), step.typed].flatMap((words) => [asTyped(words), formatWords(words)])
   const setsVariable = !step.assignments.every(isSafeAssignment)
   return rules.filter(
     ({ specifier, start, isExact }) =>
@@ -70,7 +70,7 @@ export function allowingRules(step: CommandStep, rules: readonly CommandRule[]):
   )
 }
 
-/** Every spelling under which a restriction should know a command. */
+/** Every spelling of a command that a deny or ask rule is tested against. */
 function spellings(words: readonly Word[]): string[] {
   const [first = '', ...args] = words.map(({ text }) => text)
   const program = programName(first)
@@ -90,7 +90,7 @@ export function restrictingRule(step: CommandStep, rules: readonly CommandRule[]
     ?.rule
 }
 
-/** A rule such as `Bash(curl * | sh)` is about several commands, so it is sought in the whole line. */
+/** A rule such as `Bash(curl * | sh)` is about several commands, so it is tested against the whole line. */
 export function restrictingLineRule(line: string, rules: readonly CommandRule[]): Rule | undefined {
   const text = ` ${line
     .toLowerCase()
@@ -107,7 +107,7 @@ export function restrictingLineRule(line: string, rules: readonly CommandRule[])
   })?.rule
 }
 
-/** Whether the part of a command that cannot be told in advance could make a rule match. */
+/** Whether the unknown part of a command could make a rule match. */
 export function couldMatch(step: CommandStep, rules: readonly CommandRule[]): boolean {
   const unknown = step.words.findIndex((word) => !isLiteral(word))
   if (unknown < 0 && !step.addsArguments) return false
@@ -121,16 +121,16 @@ export function couldMatch(step: CommandStep, rules: readonly CommandRule[]): bo
 
 /** `sandbox.excludedCommands` holds patterns, or the first words of commands. */
 export function isExcluded(step: CommandStep, patterns: readonly string[]): boolean {
-  const text = tidied(significant(step))
+  const text = formatWords(significant(step))
   return patterns.some((pattern) => matchesWords(pattern, text) || text.startsWith(`${pattern} `))
 }
 
-/** Auto mode sets aside the allow rules that would let any code past its judge. */
+/** Auto mode ignores the allow rules that would let any code bypass its judge. */
 export function isBroad(rule: Rule): boolean {
   const [read] = rulesIn([rule], 'allow')
   if (read?.tool !== 'Bash') return read?.tool === 'Agent'
   if (read.specifier === null) return true
-  const [first = '', ...args] = startOf(read.specifier).split(' ')
+  const [first = '', ...args] = findPlainStart(read.specifier).split(' ')
   if (literalPieces(read.specifier).length === 1) {
     return !/[<|'"]/.test(read.specifier) && runsItsInput(programName(first), args)
   }
@@ -142,8 +142,8 @@ export function exactRule(command: string): string {
 }
 
 /**
- * The rule to offer for a command: its first words, unless what follows them decides how much harm it can do.
- * There is none where only the whole line tells.
+ * The rule to offer for a command: its first words, unless its other arguments decide how much harm it can do. No
+ * rule is offered if only the whole line shows what the command does.
  */
 export function suggestedRules(step: CommandStep, isExact = false): string[] {
   const [first = '', ...args] = step.words.map(({ text }) => text)

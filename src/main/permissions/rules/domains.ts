@@ -3,7 +3,7 @@ import type { Mode, Rule, RuleList } from '#contract/permissions'
 import { bareRule, specifiers } from './tool-rules'
 import { matchesWildcards } from './wildcards'
 
-function labelsOf(name: string): string[] {
+function splitLabels(name: string): string[] {
   return name
     .toLowerCase()
     .replace(/\.$/, '')
@@ -13,9 +13,9 @@ function labelsOf(name: string): string[] {
 
 /** `*` is every host, and `*.a.dev` every subdomain. Any other `*` stays within one label. */
 export function allowsDomain(host: string, patterns: readonly string[]): boolean {
-  const labels = labelsOf(host)
+  const labels = splitLabels(host)
   return patterns.some((pattern) => {
-    const wanted = labelsOf(pattern)
+    const wanted = splitLabels(pattern)
     const extra = labels.length - wanted.length
     if (extra < 0 || (extra > 0 && wanted[0] !== '*')) return false
     return wanted.every((label, index) => matchesWildcards(label, labels[index + extra] ?? ''))
@@ -27,7 +27,7 @@ export function domainPatterns(rules: readonly Rule[], list: RuleList): string[]
   return specifiers(rules, list, 'WebFetch').flatMap(
     ({ specifier }) =>
       /^domain:\s*(.+)$/i.exec(specifier)?.[1] ??
-      // A restriction that gives an address, or leaves out `domain:`, holds for that host.
+      // A restriction that gives an address, or leaves out `domain:`, applies to that host.
       (list === 'allow' ? null : parseHostPattern(specifier.replace(/^url:\s*/i, ''))) ??
       [],
   )
@@ -42,12 +42,12 @@ export function ruleOnHost(host: string, rules: readonly Rule[], mode: Mode): Ru
 
 const isIpv6 = (text: string): boolean => text.includes(':') && URL.canParse(`http://[${text}]`)
 
-/** A host as the lists hold it, from a typed name, pattern or address. Only this machine's names keep a port. */
+/** Turns a typed name, pattern or address into an entry for the host lists. Only local names keep a port. */
 export function parseHostPattern(typed: string): string | null {
   const [, name = '', port] = isIpv6(typed)
     ? ['', typed]
     : (/^(?:\w+:\/\/)?(?:[^/@]*@)?\[?([^/]*?)\]?(?<!:)(:\d+)?(?:\/.*)?$/.exec(typed.trim()) ?? [])
-  const host = labelsOf(name).join('.')
+  const host = splitLabels(name).join('.')
   if (!/^[\w*-]+(\.[\w*-]+)*$/.test(host) && !isIpv6(host)) return null
   return port && /^((.+\.)?localhost|127\.[\d.]+)$/.test(host) ? host + port : host
 }

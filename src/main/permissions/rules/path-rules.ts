@@ -18,7 +18,7 @@ type Anchors = Pick<Policy, 'root' | 'userHome' | 'rules'>
 const hasWildcard = (segment: string): boolean => /[*?[]/.test(segment.replace(/\\./g, ''))
 const literalName = (segment: string): string => segment.replace(/\\(.)/g, '$1')
 
-/** Text as a pattern that names just that. */
+/** Escapes text, so that as a pattern it matches only itself. */
 export function escapePattern(text: string): string {
   return text.replace(/[\\*?[\]]|\s$/g, '\\$&').replace(/\\(\s)$/, '[$1]')
 }
@@ -38,7 +38,7 @@ function anchored(folder: string, pattern: string): PathPattern {
   return { base, pattern: rest && `/${rest}${pattern.endsWith('/') ? '/' : ''}` }
 }
 
-function patternsOf(specifier: string, rule: Rule, { root, userHome }: Anchors): PathPattern[] {
+function parseSpecifier(specifier: string, rule: Rule, { root, userHome }: Anchors): PathPattern[] {
   const isRestriction = rule.list !== 'allow'
   const written = process.platform === 'win32' ? specifier.replace(/\\(?![*?[\]])/g, '/') : specifier
   // `secrets/**` is meant to cover a listing of `secrets` too.
@@ -62,7 +62,7 @@ function patternsOf(specifier: string, rule: Rule, { root, userHome }: Anchors):
   return [{ base: root, pattern: needsDepth ? `**/${text}` : text.replace(/^[!#]/, '\\$&') }]
 }
 
-/** The path rules of one list that bear on an access. What may not be read may not be written either. */
+/** The path rules of one list that apply to an access. What may not be read may not be written either. */
 export function pathRules(anchors: Anchors, list: RuleList, access: Access): PathRule[] {
   const wanted = access === 'read' ? ['Read'] : list === 'deny' ? ['Edit', 'Read'] : ['Edit']
   return rulesIn(anchors.rules, list).flatMap(({ tool, specifier, rule }) => {
@@ -70,12 +70,12 @@ export function pathRules(anchors: Anchors, list: RuleList, access: Access): Pat
     const family = list === 'allow' ? tool : toolFacts(tool).family
     if (specifier === null || !wanted.includes(family ?? '')) return []
     return (rule.anchors ?? [anchors.root])
-      .flatMap((root) => patternsOf(specifier, rule, { ...anchors, root }))
+      .flatMap((root) => parseSpecifier(specifier, rule, { ...anchors, root }))
       .map((pattern) => ({ ...pattern, rule }))
   })
 }
 
-/** The same pattern with all that is plain in its base, which may then be a file. */
+/** Moves a plain last name from the pattern to its base. The base may then be a file. */
 export function toPlainBase({ base, pattern }: PathPattern): PathPattern {
   if (!/^\/[^/]+\/?$/.test(pattern) || hasWildcard(pattern)) return { base, pattern }
   return { base: path.resolve(base, `.${literalName(pattern)}`), pattern: '' }
@@ -97,7 +97,7 @@ export function unreadablePatterns(policy: Anchors): PathPattern[] {
   return [...pathRules(policy, 'deny', 'read'), ...pathRules(policy, 'ask', 'read')].map(withoutRule)
 }
 
-/** The allow rules that open a secret file. They have to name files: a whole folder says nothing of its secrets. */
+/** The allow rules that open a secret file. They must name files, since a rule for a whole folder opens no secrets. */
 export function openedSecretPatterns(policy: Anchors): PathPattern[] {
   return pathRules(policy, 'allow', 'read')
     .filter(({ pattern }) => /[^*.]/.test(path.posix.basename(pattern)))

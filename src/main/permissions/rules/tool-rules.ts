@@ -8,7 +8,7 @@ interface ReadRule extends ParsedRule {
   rule: Rule
 }
 
-/** These have a syntax of their own, which `param:value` would get round. */
+/** These arguments have a rule syntax of their own, which `param:value` would bypass. */
 const MAIN_INPUTS = /^(command|file_path|path|url|domain)$/
 
 export function rulesIn(rules: readonly Rule[], list: RuleList): ReadRule[] {

@@ -18,7 +18,7 @@ export function matchesWildcards(pattern: string, text: string): boolean {
   return text.startsWith(first) && text.endsWith(last) && at <= text.length - last.length
 }
 
-/** As above, but a final ` *` or `:*` also matches the words before it alone. */
+/** Like `matchesWildcards`, but a final ` *` or `:*` also matches the words before it alone. */
 export function matchesWords(pattern: string, text: string): boolean {
   if (!/[ :]\*$/.test(pattern)) return matchesWildcards(pattern, text)
   const start = pattern.slice(0, -2)

@@ -22,12 +22,12 @@ export function spelledPath(word: Word, home: string): string {
   return nativePath(withHome(word.text, word, home))
 }
 
-/** Joins without tidying, since `link/..` is not the folder that holds the link. */
+/** Joins without normalising, since `link/..` is not the folder that holds the link. */
 export function joined(folder: string, target: string): string {
   return path.isAbsolute(target) ? target : `${folder}${path.sep}${target}`
 }
 
-/** An absolute path without `..`, each of which is taken from where the links before it lead. */
+/** Removes each `..` from an absolute path, after following the links before it. */
 export async function withoutDots(target: string, disk: Disk): Promise<string> {
   const [first = '', ...rest] = target.split(
     process.platform === 'win32' ? /[/\\]\.\.(?=[/\\]|$)/ : /\/\.\.(?=\/|$)/,

@@ -2,7 +2,7 @@ import { shellGlobMatcher } from '../../system/fs/globs'
 
 const MAX_BRACE_WORDS = 100
 
-/** Text as a shell pattern that stands for just that text. */
+/** Escapes text, so that as a shell pattern it matches only itself. */
 export function quoted(text: string): string {
   return text.replace(/[\\*?[\]{},~]/g, '\\$&')
 }

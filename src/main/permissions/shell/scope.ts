@@ -3,11 +3,11 @@ import type { Binding, CommandStep, Scope, Word } from './types'
 const PLAIN_ASSIGNMENT = /^([A-Za-z_]\w*)=/
 const OTHER_SETTERS =
   /^(export|declare|local|readonly|typeset|unset|mapfile|readarray|getopts|let|read|printf)$/
-/** Capitals are for the environment and the shell, apart from these. */
+/** Names in capitals belong to the environment and the shell, except for these. */
 const OWN_CAPITALS =
   /^([A-Z]|(MERGE_|GIT_ROOT_)?BASE(_REF|_SHA|_BRANCH)?|MB|BRANCH|HEAD_SHA|SHA|REV|REF|COMMITS?|RANGE|TAG|FILES?|CHANGED|DIR|ROOT|REPO|SRC|OUT|START|END|LINE|COUNT|NAME|OLD|NEW|PATTERN)$/
 
-/** Whether a variable means nothing to the shell or to programs, as `PATH`, `IFS` and `https_proxy` do. */
+/** Whether a variable has no meaning for the shell or for programs, unlike `PATH`, `IFS` and `https_proxy`. */
 export function isOwnVariable(name: string): boolean {
   return (
     OWN_CAPITALS.test(name) ||

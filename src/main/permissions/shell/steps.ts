@@ -16,7 +16,7 @@ interface Context {
   isInner: boolean
   depth: number
   scope: Scope
-  /** Stands for every span within text that was parsed apart. */
+  /** Replaces every span within text that was parsed separately. */
   span?: Span
 }
 
@@ -60,7 +60,7 @@ class Walk {
     return after
   }
 
-  /** Whatever looks like a command in text that was not parsed, so that deny rules still get a try. */
+  /** Lists whatever looks like a command in text that was not parsed, so that deny rules can still match. */
   private fragments(text: string, places: Places, context: Context & { span: Span }): void {
     for (const fragment of text.split(/[;&|\n(){}`]/).slice(0, MAX_STEPS / 10)) {
       const texts = fragment.replace(/['"]/g, '').match(/[^\s<>]+/g) ?? []
@@ -78,7 +78,7 @@ class Walk {
     let current = start
     let previous: Statement | undefined
     let { assigned } = context.scope
-    /** The variables that are sure only as long as a row of `&&` goes on. */
+    /** The variables that are certainly set only while a chain of `&&` continues. */
     let conditional: string[] = []
     let pipeline: Statement[] = []
     for (const statement of statements) {

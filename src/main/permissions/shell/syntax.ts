@@ -5,7 +5,7 @@ import type { Redirect, Span, Statement } from './types'
 
 interface Script {
   statements: Statement[]
-  /** The grammar and bash may not agree on it. `statements` is then only a guess. */
+  /** The grammar and bash may disagree about the script. `statements` is then only a guess. */
   isDoubtful: boolean
 }
 
@@ -24,7 +24,7 @@ const COMPOUNDS: Record<string, Statement['kind']> = {
   function_definition: 'function',
 }
 
-const spanOf = (node: Node): Span => ({ start: node.startIndex, end: node.endIndex })
+const toSpan = (node: Node): Span => ({ start: node.startIndex, end: node.endIndex })
 const isRedirect = (node: Node): boolean => node.type.endsWith('_redirect')
 
 function emptyStatement(kind: Statement['kind'], span: Span): Statement {
@@ -42,11 +42,11 @@ class TreeReader {
     root: Node,
   ) {
     this.isDoubtful = root.hasError
-    this.nested = new Map(root.descendantsOfType(NESTED).map((node) => [openingOf(node), node]))
+    this.nested = new Map(root.descendantsOfType(NESTED).map((node) => [findOpening(node), node]))
   }
 
   /** Adds the statements among a node's children to `chain`. `owner` takes the words of a loop or a `case`. */
-  children(parent: Node, chain: Statement[], owner: Statement | null, span = spanOf(parent)): Statement[] {
+  children(parent: Node, chain: Statement[], owner: Statement | null, span = toSpan(parent)): Statement[] {
     let at = span.start
     let needsSeparator = false
     let isNegated = false
@@ -111,7 +111,7 @@ class TreeReader {
     else if (SIMPLE.test(node.type)) this.command(node, chain)
     else if (CHAIN.test(node.type)) this.children(node, chain, owner)
     else {
-      const compound = emptyStatement(kind ?? 'group', spanOf(node))
+      const compound = emptyStatement(kind ?? 'group', toSpan(node))
       if (!kind || node.type === 'c_style_for_statement') this.isDoubtful = true
       this.children(node, compound.body, compound)
       chain.push(compound)
@@ -119,24 +119,24 @@ class TreeReader {
   }
 
   private arithmetic(node: Node): Statement {
-    const statement = emptyStatement('group', spanOf(node))
+    const statement = emptyStatement('group', toSpan(node))
     readText(this.around(statement), statement)
-    statement.expansions.push(spanOf(node))
+    statement.expansions.push(toSpan(node))
     return statement
   }
 
   private head(node: Node, field: string, owner: Statement): void {
-    const words = readWords(this.around(owner), spanOf(node))
+    const words = readWords(this.around(owner), toSpan(node))
     // A loop over `PATH` or a proxy's variable changes what its body does.
     const isHarmless = field !== 'variable' || isOwnVariable(node.text)
-    if (!isHarmless) owner.expansions.push(spanOf(node))
-    else if (words.some(({ isKnown }) => !isKnown)) owner.expansions.push({ ...spanOf(node), words })
+    if (!isHarmless) owner.expansions.push(toSpan(node))
+    else if (words.some(({ isKnown }) => !isKnown)) owner.expansions.push({ ...toSpan(node), words })
     if (field === 'variable') owner.loop = { variable: node.text, words: [] }
     else owner.loop?.words.push(...words.flatMap(withBraces))
   }
 
   private command(node: Node, chain: Statement[]): void {
-    const command = emptyStatement('command', spanOf(node))
+    const command = emptyStatement('command', toSpan(node))
     chain.push(command)
     if (node.firstChild?.type === '[[') {
       command.words = readWords(this.around(command), command, /[ \t\n&|()]/)
@@ -161,7 +161,7 @@ class TreeReader {
   }
 
   private trailingRedirect(node: Node, chain: Statement[], standsAlone: boolean): void {
-    if (standsAlone) chain.push(emptyStatement('command', spanOf(node)))
+    if (standsAlone) chain.push(emptyStatement('command', toSpan(node)))
     const last = chain.at(-1)
     if (last) this.redirect(node, last, chain)
     else this.isDoubtful = true
@@ -209,7 +209,7 @@ class TreeReader {
       if (isRedirect(part)) this.redirect(part, owner, chain)
       else if (!part.isNamed) this.operator(part, chain)
       else if (part.type === 'pipeline' || owner.next !== ';') this.statement(part, chain, null)
-      else this.addWords(owner, spanOf(part))
+      else this.addWords(owner, toSpan(part))
       if (part.text.includes('\n') || (at === part.startIndex && !/^[<>|&]/.test(part.text)))
         this.isDoubtful = true
       at = part.endIndex
@@ -224,7 +224,7 @@ class TreeReader {
   private around(owner: Statement): Surroundings {
     return {
       source: this.source,
-      endOf: (start) => this.nested.get(start)?.endIndex,
+      findEnd: (start) => this.nested.get(start)?.endIndex,
       substitute: (start) => {
         const node = this.nested.get(start)
         const statements = node && this.children(node, [], null)
@@ -268,7 +268,7 @@ function heredocBody(
 }
 
 /** Between double quotes, the grammar counts the blanks before an expansion as part of it. */
-function openingOf(node: Node): number {
+function findOpening(node: Node): number {
   return node.startIndex + Math.max(0, node.text.search(/\S/))
 }
 

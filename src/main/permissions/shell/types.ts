@@ -7,9 +7,9 @@ export interface Span {
 
 /** A variable or a substitution in a word. */
 export interface Expansion {
-  /** As it was typed. */
+  /** The expansion as it was typed. */
   text: string
-  /** Where it starts in the word's pattern. */
+  /** Where the expansion starts in the word's pattern. */
   at: number
   isQuoted: boolean
   /** The commands of a substitution. */
@@ -17,15 +17,15 @@ export interface Expansion {
 }
 
 export interface Word extends Span {
-  /** As it was typed. */
+  /** The word as it was typed. */
   raw: string
-  /** Without its quotes. An expansion stays as it was typed. */
+  /** The word without its quotes. An expansion stays as it was typed. */
   text: string
-  /** The same, with a backslash before each special character that was quoted. */
+  /** Like `text`, with a backslash before each special character that was quoted. */
   pattern: string
-  /** False where a variable or a substitution decides what it is. */
+  /** False if a variable or a substitution decides the word's value. */
   isKnown: boolean
-  /** Present where these are all that keeps it from being known. */
+  /** Present if only these expansions make the word unknown. */
   expansions?: Expansion[]
 }
 
@@ -41,31 +41,31 @@ export interface Statement extends Span {
   words: Word[]
   body: Statement[]
   redirects: Redirect[]
-  /** What runs first, each in a shell of its own. Text is parsed apart. */
+  /** The substitutions, which run first, each in its own shell. A `script` is parsed separately. */
   substitutions: (Statement[] | { script: string; span: Span })[]
   /** Expansions outside a command's words: in a here-document or the head of a loop, say. */
   expansions: (Span & { words?: Word[] })[]
   /** The head of a `for` loop. */
   loop?: { variable: string; words: Word[] }
-  /** A redirect replaces its input. */
+  /** A redirect replaces the statement's input. */
   hasOwnInput?: boolean
-  /** Its error messages go where its output goes. */
+  /** The statement's standard error goes to its standard output. */
   mixesErrors?: boolean
-  /** What follows is another branch, or does not wait for it, and so cannot count on its variables. */
+  /** The next statement is another branch, or does not wait for this one, so it cannot rely on its variables. */
   endsBranch?: boolean
   isNegated: boolean
-  /** The operator after it. */
+  /** The operator after the statement. */
   next: '&&' | '||' | '|' | ';'
 }
 
-/** The folders that the shell may be in, as `cd` spelled them. `null` is one that cannot be told. */
+/** The folders that the shell may be in, as `cd` spelled them. `null` is an unknown folder. */
 export type Places = readonly (string | null)[]
 
 export interface Located {
   span: Span
   places: Places
   scope: Scope
-  /** It is run by another command, which is the one to approve. Only restrictions apply to it. */
+  /** Another command runs this step, and that command is the one to approve. Only restrictions apply here. */
   isInner: boolean
 }
 
@@ -74,9 +74,9 @@ export interface CommandStep extends Located {
   assignments: Word[]
   /** Without the assignments and plain wrappers. */
   words: Word[]
-  /** With them. */
+  /** With the assignments and wrappers. */
   typed: Word[]
-  /** It gets further arguments from `xargs` or `find`. */
+  /** The command gets more arguments from `xargs` or `find`. */
   addsArguments: boolean
 }
 
@@ -109,7 +109,7 @@ export type Assigned = ReadonlyMap<string, 'sure' | 'maybe'>
 
 /** Where the values that a step uses come from. */
 export interface Scope {
-  /** Those of the whole line, since a loop brings later ones round again. */
+  /** The bindings of the whole line, since a loop can run a later one first. */
   bindings: Map<string, Binding[]>
   commands: Map<Statement, CommandStep>
   assigned: Assigned

@@ -1,14 +1,14 @@
 import { expandBraces, hasGlob, quoted, unquoted } from './patterns'
 import type { Expansion, Span, Statement, Word } from './types'
 
-/** What the reader of words needs from the grammar, and what it tells it. */
+/** What the word reader needs from the grammar, and what it reports back. */
 export interface Surroundings {
   source: string
   /** Where the expansion or substitution that starts here ends. */
-  endOf(start: number): number | undefined
-  /** The commands of the `$(…)` or `<(…)` that starts here run. */
+  findEnd(start: number): number | undefined
+  /** Records the commands of the `$(…)` or `<(…)` that starts here. */
   substitute(start: number): Statement[] | undefined
-  /** The commands between a pair of backticks run. */
+  /** Records the commands between a pair of backticks. */
   run(script: string, span: Span): void
   doubt(): void
 }
@@ -25,7 +25,7 @@ export function isLiteral(word: Word): boolean {
   return word.isKnown && !hasGlob(word.pattern)
 }
 
-/** The words that one comes to where its expansions have these values, or `null` if one has none. */
+/** The words that result when a word's expansions have these values. `null` if an expansion has no value. */
 export function filledIn(word: Word, values: ReadonlyMap<string, string>, isSplit = true): Word[] | null {
   if (!word.expansions) return null
   const patterns: string[] = []
@@ -193,7 +193,7 @@ class WordReader {
 
   private nested(isQuoted: boolean): void {
     const start = this.at
-    const end = this.around.endOf(start)
+    const end = this.around.findEnd(start)
     if (end === undefined || end > this.end) {
       this.around.doubt()
       return this.unknown(this.take(2))

@@ -14,7 +14,7 @@ interface Wrapper {
   valued?: string
   /** How many words lie between the options and the command. */
   skips?: number
-  /** The options with which it is plain. */
+  /** The options with which the wrapper is plain. */
   plain?: RegExp
 }
 

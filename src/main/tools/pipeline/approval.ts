@@ -16,12 +16,12 @@ import {
   type ProposedCall,
 } from './question'
 
-/** `denial` is what to tell the model. */
+/** `denial` is the message for the model. */
 export type Ruling = { clearance: Clearance } | { denial: string }
 
 type Question = Extract<Decision, { verdict: 'ask' | 'judge' }>
 
-function proposalOf({ tool, input, effects, proposal }: ProposedCall): Proposal {
+function toProposal({ tool, input, effects, proposal }: ProposedCall): Proposal {
   const [effect] = effects
   if (proposal) return proposal
   return effect?.kind === 'read'
@@ -29,7 +29,7 @@ function proposalOf({ tool, input, effects, proposal }: ProposedCall): Proposal 
     : { kind: 'call', tool, input: JSON.stringify(input, null, 2) }
 }
 
-/** Settles whether a call may run: by the rules, by auto mode's judge, or by asking the user. */
+/** Decides whether a call may run: by the rules, by auto mode's judge, or by asking the user. */
 export class Approvals {
   readonly #options: ApprovalOptions
   readonly #blocks = new AutoBlocks()
@@ -120,7 +120,7 @@ export class Approvals {
     }
   }
 
-  /** No rule and no judge lets a command destroy what cannot be brought back. */
+  /** Only the user can let a command destroy something that undo cannot restore. */
   async #amendForLoss(decision: Decision, call: DescribedCall, access: Access): Promise<Decision> {
     const { mode } = access.policy
     const isCommand = call.effects.some(({ kind }) => kind === 'command')
@@ -141,7 +141,7 @@ export class Approvals {
       : { ...decision, verdict: 'ask', concerns, rules: [] }
   }
 
-  async #stillHolds(call: DescribedCall, decision: Decision): Promise<boolean> {
+  async #isStillValid(call: DescribedCall, decision: Decision): Promise<boolean> {
     return isDeepStrictEqual((await this.#decide(call)).decision, decision)
   }
 
@@ -165,7 +165,7 @@ export class Approvals {
   ): Promise<Ruling | null> {
     const { isAllowed, reason, usage } = await this.#options.judge(call, access, signal)
     signal.throwIfAborted()
-    if (!(await this.#stillHolds(call, decision))) return null
+    if (!(await this.#isStillValid(call, decision))) return null
     const entry = { callId: call.id, by: 'auto' as const, note: reason || undefined, usage }
     await this.#options.record({ type: 'approval', decision: isAllowed ? 'once' : 'deny', ...entry })
     if (!isAllowed) {
@@ -189,7 +189,7 @@ export class Approvals {
       this.#options,
       {
         request: await this.#createRequest(call, access, decision),
-        isOutdated: async () => !(await this.#stillHolds(call, decision)),
+        isOutdated: async () => !(await this.#isStillValid(call, decision)),
         save: async ({ decision: scope, rules = decision.rules }) => {
           if (scope === 'once' || scope === 'deny' || decision.rules.length === 0) return
           await this.#options.saveRules(scope, rules)
@@ -219,10 +219,10 @@ export class Approvals {
     const { policy, settings } = access
     const { concerns, placement } = decision
     const rules = settings.managedRulesOnly ? [] : decision.rules
-    const request = { callId: call.id, tool: call.tool, proposal: proposalOf(call), concerns, rules }
+    const request = { callId: call.id, tool: call.tool, proposal: toProposal(call), concerns, rules }
     if (request.proposal.kind !== 'command') return { ...request, scope: 'session' }
 
-    // A settings file would make an empty folder unfit for the scaffolder that is about to run.
+    // A new settings file in an empty folder would stop the project generator that is about to run.
     const isEmpty = (await disk.list(policy.root))?.every((name) => name === '.git')
     const isInside = placement !== 'outside'
     const withAutoAllow = { ...policy, sandbox: { ...policy.sandbox, autoAllow: true } }
@@ -242,7 +242,7 @@ export class Approvals {
 const MAX_BLOCKS_IN_A_ROW = 3
 const MAX_BLOCKS_IN_ALL = 20
 
-/** Counts what auto mode blocks. After too much it pauses, and the user is asked instead. */
+/** Counts the calls that auto mode blocks. After too many, auto mode pauses and the user is asked instead. */
 class AutoBlocks {
   #inARow = 0
   #inAll = 0
@@ -260,7 +260,7 @@ class AutoBlocks {
     this.#inAll++
   }
 
-  /** By the judge, or by the user during a pause, which that ends. */
+  /** Records an approval. A user's approval also unpauses auto mode. */
   allowed(): void {
     this.#inARow = 0
     if (this.#inAll >= MAX_BLOCKS_IN_ALL) this.#inAll = 0

@@ -100,13 +100,13 @@ function correctFields(given: Fields, { properties }: Schema, notes: Set<string>
   return fields
 }
 
-/** Corrects the slips that have only one meaning, and words a note on each for the model. */
+/** Corrects the mistakes that have only one possible meaning, with a note on each for the model. */
 export function correctArguments(tool: Tool, given: Fields): { input: Fields; notes: string[] } {
   const notes = new Set<string>()
   return { input: correctFields(given, describeParameters(tool), notes), notes: [...notes] }
 }
 
-/** The tool's checked input. Throws with what is wrong and what the tool takes. */
+/** Validates the input. The error says what is wrong and gives the tool's schema. */
 export function parseArguments(tool: Tool, input: Fields): unknown {
   const parsed = tool.input.safeParse(input)
   if (parsed.success) return parsed.data

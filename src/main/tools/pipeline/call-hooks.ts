@@ -8,35 +8,35 @@ import type { DescribedCall } from '../../permissions/effects'
 import type { ProposedCall } from './question'
 import { type PreparedCall, type Tool, type ToolOutput, withRemarks } from './tool'
 
-export interface Occasion {
+export interface HookRequest {
   signal: AbortSignal
-  /** What matchers test. An event without one runs all its hooks. */
+  /** The text that matchers test. An event without a subject runs all its hooks. */
   subject?: string
   fields?: Record<string, unknown>
   call?: DescribedCall & { id: string }
-  /** What the hooks change is journalled. That takes a scan, which a read is spared. */
+  /** Whether to journal what the hooks change. That takes a scan of the project, so reads skip it. */
   isJournalled?: boolean
 }
 
 export interface Hooks {
   has(event: HookEvent): Promise<boolean>
-  fire(event: HookEvent, occasion: Occasion): Promise<Answer>
+  fire(event: HookEvent, occasion: HookRequest): Promise<Answer>
 }
 
-/** A call that is described, and that hooks have seen. */
+/** A call that has been described and has passed the hooks before approval. */
 export interface ReadyCall {
   prepared: PreparedCall
   call: ProposedCall
   tool: Tool
   answer: Answer
-  /** What the model is told about corrections to its call. */
+  /** Notes for the model on corrections to its call. */
   notes: string[]
 }
 
 export type TimedOutput = ToolOutput & { durationMs: number }
 export type Outcome = Omit<ToolOutput, 'status'> & { status?: ResultStatus; durationMs?: number }
 
-/** The steps that are left of a call. */
+/** The remaining steps of a call. */
 export type Finish = () => Promise<Outcome>
 
 export function isBlocked({ answer }: ReadyCall): boolean {
@@ -117,7 +117,7 @@ export function listHookRemarks({ blocks, context }: Answer): string[] {
   return [...blocks, ...context].map((text) => `A hook says: ${text}`)
 }
 
-/** Runs the hooks that follow a call, and gives its output as they leave it. */
+/** Runs the hooks that follow a call, and returns the output with their changes. */
 export async function afterCall(
   hooks: Hooks,
   ready: ReadyCall,

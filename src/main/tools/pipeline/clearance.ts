@@ -31,9 +31,9 @@ export interface Access {
   /** From the settings, and those allowed for this session. */
   hosts: readonly ListedHost[]
   projectHosts(command: string): Promise<ProjectHosts>
-  /** In a worktree, the branch that it will be merged into. */
+  /** In a worktree, the branch to merge into. */
   baseBranch?: string
-  /** Absent where no folder could be made for it. */
+  /** Absent if the scratch folder could not be made. */
   scratch?: Scratch
 }
 
@@ -45,7 +45,7 @@ export interface Clearance {
   isHidden: PathMatcher
   /** What a search of contents has to leave out: the same, and secret files. */
   isUnreadable?: PathMatcher
-  /** Tells the git wrapper what a line must not print. */
+  /** Variables that name the files whose content the git wrapper must not print. */
   gitVariables?: (command: string) => Record<string, string>
   /** The variables that a command does not get. */
   withholds?: (name: string, value: string) => boolean
@@ -64,15 +64,15 @@ export interface Clearance {
   sandbox?: { confinement?: Confinement; canLeave: boolean }
 }
 
-/** A script that could rewrite these could take the deny rules away. */
+/** A script that could rewrite these files could remove the deny rules. */
 const SETTINGS_FILES = ['/.costrict/settings*.json', '/.claude/settings*.json', '/.mcp.json']
 
-/** Protected paths stay read-only, but for those that the user has just been asked about. */
+/** Protected paths stay read-only, except those that the user has just approved. */
 function guardedPatterns(root: string, placement: Placement, approved: readonly Concern[]): PathPattern[] {
   const asked = approved.flatMap(({ reason, path }) => (reason === 'protected' && path ? path : []))
   const guarded = [
     ...SETTINGS_FILES.map((pattern) => ({ base: root, pattern })),
-    // `git switch` and installers rewrite these, so a command that somebody vouched for may.
+    // `git switch` and installers rewrite these paths, so an approved command may write them.
     ...(placement === 'domains' ? protectedPatterns(root) : []),
   ]
   return guarded.filter((pattern) => !asked.some((path) => pathMatcher(pattern, true)(path)))
@@ -112,7 +112,7 @@ function createConfinement(
   }
 }
 
-/** `approved` are the concerns that the user has said yes to. */
+/** `approved` are the concerns that the user has approved. */
 export function createClearance(
   access: Access,
   { placement, onlyGit, git, isSealed, shell, isUnapproved, hidesSecretFiles }: Placed,
@@ -132,9 +132,9 @@ export function createClearance(
     denied: unreadablePatterns({ ...policy, rules }),
     secrets: hidesSecrets ? { opened: openedSecretPatterns(policy) } : null,
   }
-  // A program that runs git for its own ends, such as to keep a backup, needs whole answers.
+  // A program that runs git itself, such as for a backup, needs complete output.
   const mayRunPrograms = !isUnapproved || placement === 'domains'
-  // As in Claude Code, a command that may leave the sandbox gets them. Where there is no sandbox, none does.
+  // As in Claude Code, a command that leaves the sandbox gets the denied variables. Without a sandbox, none does.
   const hasLeft = policy.sandbox.state === 'on' && placement === 'outside'
   const deniedVariables = hasLeft ? [] : access.settings.sandbox.deniedVariables
   return {
@@ -204,7 +204,7 @@ export async function ownHosts(access: Access, command: string): Promise<string[
   return [...registries, ...remotes]
 }
 
-/** The network of a command that somebody has approved: all of it, unless the sandbox's settings limit that. */
+/** An approved command gets the whole network, unless the sandbox's settings limit it. */
 function approvedNetwork(access: Access): HostFilter | 'network' {
   const { managedDomainsOnly, strictAllowlist } = access.settings.sandbox
   if (managedDomainsOnly || strictAllowlist) return hostFilter(access)

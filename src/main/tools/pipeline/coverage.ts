@@ -15,22 +15,24 @@ import { mapConcurrently } from '../../system/concurrency'
 import { disk } from '../../workspace/files/disk'
 import { CACHE_MARKERS, isReplaceable } from '../../journal/folder-kinds'
 import type { Coverage, NamedPath } from '../../journal/protocol'
+import { logged } from '../../system/log'
+import { unlessMissing } from '../../system/errors'
 import { readPackageScript } from './authorship/scripts'
 import type { Clearance } from './clearance'
 
-/** These replace a file with a packed one, and refuse a file that has a second name. */
+/** These programs replace a file with a compressed one, and refuse a file that has a second hard link. */
 const COMPRESSORS = /^(gzip|gunzip|bzip2|bunzip2|xz|unxz|lzma)$/
-/** These change no content, and may name a whole tree. */
+/** These programs change no content, and may name a whole tree. */
 const KEEP_CONTENT = /^(mkdir|touch|chmod|chown|chgrp)$/
 const MAX_SCRIPT_DEPTH = 3
 const APPEND = /^[\d&]*>>/
 const DEVICE = /^\/(dev|proc|sys)(\/|$)/
 const STRENGTH: NamedPath['how'][] = ['changed', 'removed', 'overwritten']
 
-/** A path as the line spells it. `isEntry`: a link there is changed itself, and not what it leads to. */
+/** A path as the line spells it. `isEntry`: if the path is a link, the link itself changes, and not its target. */
 interface Target extends NamedPath {
   isEntry?: boolean
-  /** If it is a folder, all in it goes. */
+  /** If the path is a folder, all of its content is removed. */
   isWhole?: boolean
 }
 
@@ -112,7 +114,7 @@ async function resolveTarget({ path: file, isEntry }: Target, cwd: string | null
   return path.join(await disk.realPath(path.dirname(absolute)), name)
 }
 
-/** False for what is not the journal's: git's data, dependencies, caches, devices and temporary files. */
+/** False for what the journal does not keep: git's data, dependencies, caches, devices and temporary files. */
 async function isWorthKeeping(at: string, workspace: readonly string[], reach: Reach): Promise<boolean> {
   const top = workspace.find((folder) => isInside(folder, at))
   const names = at.slice(top?.length).split(path.sep)
@@ -123,10 +125,11 @@ async function isWorthKeeping(at: string, workspace: readonly string[], reach: R
     if (reach.sandbox?.confinement || DEVICE.test(at) || temporary.some((folder) => isInside(folder, at)))
       return false
   }
-  const stats = await lstat(at).catch(() => null)
+  const stats = await unlessMissing(lstat(at)).catch(logged('read the status of a file'))
   if (stats?.isFile() || stats?.isSymbolicLink()) return true
   if (names.some(isReplaceable)) return false
-  return !stats || !(await readdir(at).catch((): string[] => [])).some((name) => CACHE_MARKERS.includes(name))
+  const entries = stats && (await unlessMissing(readdir(at)).catch(logged('list a folder')))
+  return !entries?.some((name) => CACHE_MARKERS.includes(name))
 }
 
 /** The steps of a line and of the package scripts that it runs, each with the text that it is part of. */
@@ -147,7 +150,7 @@ async function listSteps(
   return found
 }
 
-/** What the journal must be able to bring back after a call, as far as its command line shows. Never rejects. */
+/** What the journal must be able to restore after a call, as far as its command line shows. Never rejects. */
 export async function findCoverage(
   effects: readonly Effect[],
   place: Place,
@@ -157,7 +160,7 @@ export async function findCoverage(
   const line = effects.find((effect) => effect.kind === 'command')
   if (!line || line.inputTo !== undefined) return { folders, named: [], isComplete: false }
 
-  // PowerShell reads a line differently, and a function can stand in for any program.
+  // PowerShell parses a line differently, and a shell function can replace any program.
   let isComplete = process.platform !== 'win32' && !line.state
   const named = new Map<string, NamedPath['how']>()
   for (const { step, text } of await listSteps(line.command, line.cwd, place.home)) {
@@ -168,7 +171,7 @@ export async function findCoverage(
     for (const cwd of step.places) {
       const found = await findTargets(step, text, cwd, place)
       const paths = await mapConcurrently(found.targets, (target) =>
-        resolveTarget(target, cwd).catch(() => null),
+        resolveTarget(target, cwd).catch(logged('resolve a path in a command')),
       )
       isComplete &&= found.isComplete
       for (const [index, { how }] of found.targets.entries()) {

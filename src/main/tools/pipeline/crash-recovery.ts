@@ -5,12 +5,14 @@ import { type BlobStore, sha256 } from '../../system/storage/blobs'
 import { captureState } from '../../system/storage/file-state'
 import type { RunningCall } from '../../journal/running-calls'
 import type { ChangeTracker } from '../../journal/tracker'
+import { logged } from '../../system/log'
+import { unlessMissing } from '../../system/errors'
 import type { PlannedChange } from './tool'
 
 /** An editing tool has written its files by then, so a later change is someone else's. */
 const WRITE_MS = 5000
 
-/** How the paths differ from their earlier states. What was `written` counts over the disk, where the user may have saved since. */
+/** How the paths differ from their earlier states. `written` wins over the disk, where the user may have saved since. */
 export async function findWrites(
   earlier: Iterable<[string, FileState]>,
   blobs: BlobStore,
@@ -29,11 +31,14 @@ export async function findWrites(
 }
 
 async function markLate(change: FileChange, startedAt: number): Promise<FileChange> {
-  const stats = change.after?.kind === 'folder' ? null : await lstat(change.path).catch(() => null)
+  const stats =
+    change.after?.kind === 'folder'
+      ? null
+      : await unlessMissing(lstat(change.path)).catch(logged('read the status of a file'))
   return stats && stats.ctimeMs > startedAt + WRITE_MS ? { ...change, uncertain: 'user' } : change
 }
 
-/** Takes out what the log has already, as when the kill came between logging a call and forgetting it. */
+/** Leaves out changes that are already logged. A crash can come between logging a call and removing its note. */
 function withoutLogged(files: readonly FileChange[], entries: readonly Entry[], since: number): FileChange[] {
   const logged = entries.flatMap((entry) =>
     entry.type === 'changes' && entry.at >= since ? entry.files : [],
@@ -55,9 +60,10 @@ export async function recoverCall(
 ): Promise<EntryBody | null> {
   const { by, callId, hook, startedAt } = call
   // In a subagent's worktree that has been removed, every file would seem deleted.
-  if (!(await lstat(call.root).catch(() => null))) return null
+  if (!(await unlessMissing(lstat(call.root)).catch(logged('read the status of a file')))) return null
   if (call.by === 'tool') {
-    const writes = withoutLogged(await findWrites(call.earlier, blobs).catch(() => []), entries, startedAt)
+    const found = await findWrites(call.earlier, blobs).catch(logged('recover an interrupted edit'))
+    const writes = withoutLogged(found ?? [], entries, startedAt)
     const files = await Promise.all(writes.map((change) => markLate(change, startedAt)))
     return files.length > 0 ? { type: 'changes', callId, by, files, gaps: [] } : null
   }

@@ -1,6 +1,6 @@
 import type { AskReason, Concern, DenyReason } from '#contract/permissions'
 
-/** Why a call did not run, in words for the model. */
+/** Messages for the model on why a call did not run. */
 const CAUSES: Record<AskReason | DenyReason, string> = {
   edit: 'Edits need approval',
   undo: 'Undoing needs approval',
@@ -14,7 +14,7 @@ const CAUSES: Record<AskReason | DenyReason, string> = {
   'kill-by-name': 'Ending processes by name always needs approval (stop your own jobs with TaskStop)',
   'wide-removal': 'Removing the workspace, the home folder or a top-level folder always needs approval',
   'cannot-undo':
-    'This deletes or overwrites something that is too large to keep or cannot be read, so undo could not bring it back and it needs approval',
+    'This deletes or overwrites something that is too large to keep or cannot be read, so undo could not restore it and it needs approval',
   expansion: 'A substitution or variable hides what this would do, so it needs approval',
   'not-understood': 'This line could not be analysed, so it needs approval',
   'may-read-denied':
@@ -35,11 +35,11 @@ const CAUSES: Record<AskReason | DenyReason, string> = {
   'sandbox-required': 'The settings allow commands only in a sandbox, and this computer has none',
 }
 
-const NO_WAY_ROUND = 'Do not reach the same end another way.'
+const NO_WORKAROUND = 'Do not try to work around this.'
 
 type AnyConcern = Concern<AskReason | DenyReason>
 
-function causeOf({ reason, rule, subject }: AnyConcern): string {
+function describeCause({ reason, rule, subject }: AnyConcern): string {
   const named = rule?.text ?? subject
   return named ? `${CAUSES[reason]}: ${named}` : CAUSES[reason]
 }
@@ -48,13 +48,13 @@ function isDenial({ reason }: AnyConcern): boolean {
   return reason === 'deny-rule' || reason === 'plan-mode' || reason === 'sandbox-required'
 }
 
-/** For a call that a rule or the mode refuses, or that would have to be asked where nobody can be. */
+/** The message for a call that a rule or the mode denies, or that needs approval where nobody can be asked. */
 export function refusalText(concerns: readonly AnyConcern[]): string {
   const denials = concerns.filter(isDenial)
-  const causes = [...new Set((denials.length > 0 ? denials : concerns).map(causeOf))].join('. ')
+  const causes = [...new Set((denials.length > 0 ? denials : concerns).map(describeCause))].join('. ')
   return denials.length > 0
-    ? `Permission denied. ${causes}. ${NO_WAY_ROUND}`
-    : `Permission denied. ${causes}, and nobody can give it in this run. Do what you can without it, and say what was left undone.`
+    ? `Permission denied. ${causes}. ${NO_WORKAROUND}`
+    : `Permission denied. ${causes}, and nobody can approve it in this run. Do what you can without it, and say what was left undone.`
 }
 
 export function userDenialText(note: string | undefined): string {
@@ -65,5 +65,5 @@ export function userDenialText(note: string | undefined): string {
 }
 
 export function autoBlockText(reason: string): string {
-  return `Auto mode blocked this call, so it did not run. ${reason}\n${NO_WAY_ROUND} Take a safer approach, or tell the user what you need.`
+  return `Auto mode blocked this call, so it did not run. ${reason}\n${NO_WORKAROUND} Take a safer approach, or tell the user what you need.`
 }

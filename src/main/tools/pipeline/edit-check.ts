@@ -4,6 +4,7 @@ import type { StartProcess } from '../../extensions/language-servers/language-se
 import type { LanguageServers } from '../../extensions/language-servers/language-servers'
 import { isInside, shownPath } from '../../system/fs/paths'
 import { waitFor } from '../../system/waiting'
+import { logged } from '../../system/log'
 import type { Clearance } from './clearance'
 import { type PlannedChange, type ToolOutput, withRemarks } from './tool'
 
@@ -17,7 +18,7 @@ export interface EditCheckOptions {
   start: StartProcess
 }
 
-function listed(heading: string, problems: readonly Problem[]): string {
+function formatProblems(heading: string, problems: readonly Problem[]): string {
   const lines = problems
     .slice(0, MAX_PROBLEMS)
     .map(({ path, line, column, severity, message }) => `${path}:${line}:${column} ${severity}: ${message}`)
@@ -25,10 +26,10 @@ function listed(heading: string, problems: readonly Problem[]): string {
   return [heading, ...lines, ...(more > 0 ? [`and ${more} more`] : [])].join('\n')
 }
 
-/** Adds to an edit's result what a language server says that it broke. It never fails the edit. */
+/** Adds the problems that an edit introduced, according to a language server, to its result. Never fails the edit. */
 export class EditCheck {
   readonly #options: EditCheckOptions
-  /** What came after its own edit had stopped waiting. */
+  /** Reports that arrived after their edit had stopped waiting. */
   readonly #late: string[] = []
   /** The files that were read or written, the latest last. */
   #recent: string[] = []
@@ -71,7 +72,7 @@ export class EditCheck {
     signal: AbortSignal,
   ): Promise<{ remark?: string; problems?: Problem[] }> {
     const { root, servers, start } = this.#options
-    const server = await servers.serverFor(file).catch(() => null)
+    const server = await servers.serverFor(file).catch(logged('find a language server'))
     if (after === null) server?.markStale()
     if (after === null || !server || server.hasGivenUp) return {}
 
@@ -87,14 +88,14 @@ export class EditCheck {
     if ((await waitFor(checking, limitMs, signal)) !== 'done') {
       const heading = `${name} has now checked your earlier edit of ${shownPath(root, file)}, which introduced:`
       checking
-        .then((found) => found.length > 0 && this.#late.push(listed(heading, found)))
-        .catch(() => undefined)
+        .then((found) => found.length > 0 && this.#late.push(formatProblems(heading, found)))
+        .catch(logged('check an edit'))
       return { remark: `${name} has not finished checking this edit.` }
     }
     try {
       const problems = await checking
       return problems.length > 0
-        ? { problems, remark: listed(`${name} says that this edit introduced:`, problems) }
+        ? { problems, remark: formatProblems(`${name} says that this edit introduced:`, problems) }
         : {}
     } catch (error) {
       return { remark: `The edit was made, but ${name} could not check it: ${errorMessage(error)}` }

@@ -41,13 +41,13 @@ function onlyChange({ prepared: { changes = [] } }: ReadyCall): PlannedChange | 
 }
 
 /**
- * Makes one question, with one diff, of a reply's edits to one file. They are then written in one go, with no hook
- * and no Stop between them, so the file becomes exactly what was shown. Each keeps its own journal entry and result.
+ * Turns a reply's edits to one file into one question with one diff. The edits are then written with no hook and no
+ * Stop between them, so the file becomes exactly what was shown. Each keeps its own journal entry and result.
  */
 export class EditGroups {
   readonly #options: EditGroupOptions
   readonly #steps: Steps
-  /** By call id, for the calls that were taken up before their turn. */
+  /** The remaining steps of the calls that a group started early, by call id. */
   readonly #begun = new Map<string, Finish>()
 
   constructor(options: EditGroupOptions, steps: Steps) {
@@ -61,7 +61,7 @@ export class EditGroups {
     return finish
   }
 
-  /** `null`, with nothing done, unless the user would be asked about this edit and more edits of the file follow. */
+  /** Does nothing and gives `null`, unless this edit needs approval and more edits of the same file follow. */
   async performWithLaterEdits(first: ReadyCall, signal: AbortSignal): Promise<Outcome | null> {
     const { approvals, workspace, isAttended } = this.#options
     const initial = onlyChange(first)
@@ -95,7 +95,7 @@ export class EditGroups {
     return finishFirst()
   }
 
-  /** Prepares each edit on the result of those before it. One that fails, or that a hook or rule stops, stays out. */
+  /** Prepares each edit on the result of the earlier ones. An edit that fails or is denied stays out of the group. */
   async #join(
     later: readonly ToolCall[],
     initial: PlannedChange,
@@ -106,6 +106,7 @@ export class EditGroups {
     let draft = initial
     for (const call of later) {
       const preparing = this.#steps.prepare(call, signal, draft)
+      // A failure is reported in the call's own turn, which awaits `preparing` again.
       const ready = await preparing.catch(() => null)
       const change = ready && !isBlocked(ready) ? onlyChange(ready) : undefined
       if (

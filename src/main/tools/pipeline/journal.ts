@@ -1,22 +1,23 @@
 import { lstat } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import type { Entry, EntryBody, EntryOf } from '#contract/entries'
-import type { FileState } from '#contract/journal'
+import { type FileState, type Gap, isLoss } from '#contract/journal'
+import { describeGap } from '#contract/problem-text'
 import type { Effect } from '../../permissions/effects'
 import type { BlobStore } from '../../system/storage/blobs'
 import { unlessMissing } from '../../system/errors'
 import { Locks } from '../../system/fs/locks'
-import { isInside } from '../../system/fs/paths'
+import { isInside, shownPath } from '../../system/fs/paths'
 import { makePrivateFolder } from '../../system/fs/private-files'
 import { captureState } from '../../system/storage/file-state'
 import type { Findings } from '../../journal/protocol'
 import { type Forget, relocateCall, type RunningCall, type RunningCalls } from '../../journal/running-calls'
 import type { ChangeTracker } from '../../journal/tracker'
 import type { Watch } from '../../journal/watch'
+import { logError } from '../../system/log'
 import type { Authorship, Observation, OwnFindings } from './authorship/authorship'
 import { findCoverage, type Reach } from './coverage'
 import { findWrites, recoverCall } from './crash-recovery'
-import { describeLosses } from './gap-texts'
 import { type ToolOutput, withRemarks } from './tool'
 import type { Clearance } from './clearance'
 
@@ -25,7 +26,7 @@ interface JournalOptions {
   blobs: BlobStore
   authorship: Authorship
   sessionId: string
-  /** For a subagent: the session and the call that its changes count for. */
+  /** For a subagent: the session and the call that its changes are logged under. */
   parent?: { sessionId: string; callId: string }
   /** The ids of the session's background jobs that still run, oldest first. */
   runningJobs(): string[]
@@ -50,14 +51,29 @@ async function missingFoldersAbove(path: string): Promise<string[]> {
   return [...(await missingFoldersAbove(folder)), folder]
 }
 
+const MAX_NAMED = 5
+
+/** Notes for the model after a command whose changes undo may not restore. */
+function describeLosses(gaps: readonly Gap[], root: string): string[] {
+  const losses = gaps.filter(isLoss)
+  if (losses.length === 0) return []
+  const lines = losses
+    .slice(0, MAX_NAMED)
+    .map((gap) => describeGap({ ...gap, path: gap.path && shownPath(root, gap.path) }))
+  if (losses.length > MAX_NAMED) lines.push(`and ${losses.length - MAX_NAMED} more`)
+  return [
+    `Not recorded for undo. Tell the user if something of theirs was deleted or overwritten.\n${lines.join('\n')}`,
+  ]
+}
+
 /** Logs what a session's calls change. */
 export class Journal {
   readonly #options: JournalOptions
   readonly #watch: Watch
-  readonly #looks = new Locks()
+  readonly #scanLock = new Locks()
   /** The call that started each background job. */
   readonly #jobCalls = new Map<string, string>()
-  /** The call under which changes between calls are logged: that of the newest running job. */
+  /** The call that started the newest running job. Changes between calls are logged under this call. */
   #jobCall = ''
   #isCommandRunning = false
   readonly #running: RunningCalls
@@ -111,7 +127,7 @@ export class Journal {
 
   /** Logs what has changed between calls while one of the session's background jobs ran. */
   async settle(): Promise<void> {
-    // The look at the end of the command will find it.
+    // The scan at the end of the command will find these changes.
     if (this.#isCommandRunning) return
     await this.#inOrder(async () => {
       if (!this.#watch.isFollowingJobs) return
@@ -121,14 +137,17 @@ export class Journal {
     })
   }
 
-  /** The first path that a command would destroy and that undo could not bring back. Never rejects. */
+  /** The first path that a command would destroy and that undo could not restore. Never rejects. */
   async findUnkeepable(effects: readonly Effect[], reach: Reach): Promise<string | null> {
     const { tracker } = this.#options
     const { named } = await findCoverage(effects, tracker, reach)
-    return tracker.findUnkeepable(named).catch(() => named[0]?.path ?? null)
+    return tracker.findUnkeepable(named).catch((error: unknown) => {
+      logError('check what undo can keep', error)
+      return named[0]?.path ?? null
+    })
   }
 
-  /** Logs the changes of the calls that a killed process left running. For when the session has just been claimed. */
+  /** Logs the changes of the calls that a killed process left running. Call this right after locking the session. */
   async recover(append: (body: EntryBody) => Promise<void>, entries: () => readonly Entry[]): Promise<void> {
     const { tracker, blobs, authorship, parent } = this.#options
     for (const { call: noted, forget } of parent ? [] : await this.#running.list()) {
@@ -141,7 +160,7 @@ export class Journal {
     }
   }
 
-  /** Leaves on disk what `recover` needs for the command that begins, or else for the jobs that still run. */
+  /** Writes what `recover` needs to disk: for the command that begins, or else for the jobs that still run. */
   async #noteRunning(command?: CommandCall): Promise<void> {
     const { baseline } = this.#watch
     const line = command?.effects.find((effect) => effect.kind === 'command')
@@ -172,10 +191,10 @@ export class Journal {
   }
 
   #inOrder<Value>(work: () => Promise<Value>): Promise<Value> {
-    return this.#looks.hold(['watch'], work)
+    return this.#scanLock.hold(['watch'], work)
   }
 
-  /** Says whether any job runs. */
+  /** Updates `#jobCall`, and returns whether any job runs. */
   #noteJobs(): boolean {
     const newest = this.#options.runningJobs().at(-1)
     if (newest !== undefined) this.#jobCall = this.#jobCalls.get(newest) ?? this.#jobCall
@@ -190,7 +209,7 @@ export class Journal {
   ): Promise<Value> {
     const { callId, effects, reach, marks } = call
     const coverage = await findCoverage(effects, this.#options.tracker, reach)
-    // A hook's own log, say in the home folder, is no change of the agent's.
+    // A hook's own log outside the project is not a change by the agent.
     if (marks?.hook)
       coverage.named = coverage.named.filter(({ path }) => isInside(this.#options.tracker.root, path))
     const byJobs = await this.#watch.beginCommand(coverage, signal)

@@ -58,7 +58,7 @@ const TRIM_ADVICE = 'Ask for a smaller part, or send the output to a file and Re
 
 function cancelled(signal: AbortSignal): Outcome {
   const cause = readInterruption(signal) === 'steer' ? 'sent a new message' : 'stopped the turn'
-  return { status: 'cancelled', content: `Cancelled: the user ${cause}, so this call was not carried out.` }
+  return { status: 'cancelled', content: `Cancelled: the user ${cause}, so this call did not run.` }
 }
 
 async function catchErrors(signal: AbortSignal, finish: Finish): Promise<Outcome> {

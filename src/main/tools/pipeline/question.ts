@@ -11,7 +11,7 @@ export type PermissionRequest = Omit<PermissionQuestion, 'kind' | 'id'>
 export interface ProposedCall extends DescribedCall {
   id: string
   proposal: Proposal | undefined
-  /** A hook's word. `allow` settles what a broad rule would, and never a deny or ask rule. */
+  /** A hook's decision. `allow` works like a broad allow rule, and never overrides a deny or ask rule. */
   byHook?: 'allow' | 'ask'
 }
 
@@ -29,7 +29,7 @@ export interface ApprovalOptions {
   /** `null` where there is nobody to ask. */
   ask: Ask | null
   judge(call: ProposedCall, access: Access, signal: AbortSignal): Promise<Verdict>
-  /** The first path that the call would destroy and that undo could not bring back. */
+  /** The first path that the call would destroy and that undo could not restore. */
   findUnkeepable(call: DescribedCall, clearance: Clearance): Promise<string | null>
   saveRules(scope: SaveScope, rules: readonly string[]): Promise<void>
   saveHost(scope: SaveScope, host: string): Promise<void>

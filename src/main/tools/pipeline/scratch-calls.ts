@@ -5,8 +5,8 @@ import type { Clearance } from './clearance'
 import type { PreparedCall, ToolOutput } from './tool'
 
 /**
- * Fits an approved call to the scratch space. Its writes there are no effects for the journal, and a command
- * that runs without the mount still finds the scratch files in `/tmp`.
+ * Adapts an approved call to the scratch space. Writes there are not journalled, and a command that runs without the
+ * mount still finds the scratch files in `/tmp`.
  */
 export async function withScratchSpace(call: PreparedCall, clearance: Clearance): Promise<PreparedCall> {
   const { scratch, sandbox } = clearance

@@ -10,7 +10,7 @@ import type { Workspace } from '../../workspace/workspace'
 import type { ToolDefinition } from '../../agent/model'
 import type { Clearance } from './clearance'
 
-/** The most text that one result gives the model. Tools stay under it and say how to get the rest. */
+/** The most text that one result gives the model. A tool stays under this limit and says how to get the rest. */
 export const MAX_RESULT_CHARACTERS = 30_000
 
 /** What a call will make of one file. A side is `null` where the file does not exist. */
@@ -54,7 +54,7 @@ export interface ToolContext {
 }
 
 export interface ToolOutput extends Pick<ToolResult, 'details' | 'seen' | 'alsoSeen'> {
-  /** What the model is told. */
+  /** The result for the model. */
   content: string | Part[]
   /** What an edit has written. */
   changes?: PlannedChange[]
@@ -134,7 +134,7 @@ export function describeTool(tool: Tool): ToolDefinition {
   }
 }
 
-/** The output with these texts after it. */
+/** Adds texts to the end of an output. */
 export function withRemarks(output: ToolOutput, remarks: readonly string[]): ToolOutput {
   const { content } = output
   if (remarks.length === 0) return output

@@ -32,7 +32,7 @@ export interface FileEdit {
   target: ChangeTarget
   /** `null` deletes the file. */
   text: string | null
-  /** The file whose place, encoding and mode this new one takes. Another edit deletes that one. */
+  /** For a move, the old file, whose encoding and mode this file takes. Another edit deletes the old file. */
   movedFrom?: ChangeTarget
 }
 
@@ -73,14 +73,14 @@ async function loadBytes(
   if (info.size > MAX_EDIT_BYTES) throw tooLarge(name)
   const bytes = await files.read(path, MAX_EDIT_BYTES + 1)
   const read = sha256(bytes) === seen ? 'fresh' : unknown
-  // Even whether some text matches tells about the content, and nothing has been approved yet.
+  // Whether some text matches would reveal content, and nothing has been approved yet.
   if (read !== 'fresh' && !(await context.mayRead(path, files.spelling(spelled))))
     requireFreshRead({ name, read })
   await files.requireWritable(path)
   return { bytes, read }
 }
 
-/** Loads a file for a tool that edits. It has to be one that the model has just read, or may read unasked. */
+/** Loads a file for a tool that edits. The model must have just read the file, or be allowed to read it. */
 export async function openForChange(spelled: string, context: ToolContext): Promise<ChangeTarget> {
   const { root, files } = context.workspace
   const path = await files.resolve(spelled)

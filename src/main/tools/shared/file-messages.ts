@@ -38,7 +38,7 @@ export function searchNotes({ timedOut, errors }: RipgrepOutcome): string[] {
   return notes
 }
 
-/** What is at a real path. Where nothing is, the error suggests near names. */
+/** Describes the file or folder at a real path. If there is none, the error suggests similar names. */
 export async function requireExisting({ root, files }: Workspace, target: string): Promise<FileInfo> {
   const info = await files.info(target)
   if (info) return info
@@ -59,7 +59,7 @@ export function requireFolder(name: string, info: FileInfo): void {
     throw new Error(`${name} is a ${info.kind}, not a folder. Name the folder that holds it.`)
 }
 
-/** Takes names relative to a folder, and tries them under its real path and under the one it was reached by. */
+/** Tests names relative to a folder, under the folder's real path and under the link that led to it. */
 export function hiddenUnder(isHidden: PathMatcher, folder: string, link: string): PathMatcher {
   const bases = [...new Set([folder, link])]
   return (name, isFolder) => bases.some((base) => isHidden(path.join(base, name), isFolder))

@@ -29,7 +29,7 @@ export function describeJob(job: Job): string {
   }
 }
 
-/** What the sandbox seems to have kept from a job, going by the output just read. */
+/** Explains what the sandbox seems to have blocked, judging by the job's latest output. */
 export function explainSandboxBlock(job: Job, output: string): string | null {
   return job.explainBlock(output, job.status === 'exited' && job.exit?.code !== 0)
 }
@@ -66,7 +66,7 @@ export function report(output: string, ...notes: (string | null)[]): string {
   return [output.trimEnd(), ...notes].filter(Boolean).join('\n\n')
 }
 
-/** What a command that succeeded printed, from the report that the model would get. */
+/** Extracts what a successful command printed from the report for the model. */
 export function extractOutput(text: string): string {
   return text.replace(/\n\nExit code 0\.(\n\nThe shell is .*)?$/, '').replace(/^\(no output\)$/, '')
 }

@@ -30,7 +30,7 @@ export async function findStart(command: string, root: string, { folder }: Shell
   return { cwd: folder }
 }
 
-/** Moves the shell to where a command left it. Gives words for the model unless it was and is in the root. */
+/** Moves the shell to the folder where a command ended. Gives a note for the model, unless it stayed in the root. */
 export async function followFolder(
   state: ShellState,
   report: Report | null,

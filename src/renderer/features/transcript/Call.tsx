@@ -20,7 +20,7 @@ import { CallLine } from './CallLine'
 import { CallBody, type CallPlace } from './tool-views'
 import { Markdown } from './Markdown'
 
-/** A call of the session on screen, with what is live about it. */
+/** A call of the session on screen, with its live state. */
 export function Call({ id, session }: { id: string; session: SessionRef }): ReactNode {
   const row = useConversation(({ transcript }) => transcript.byId[id])
   const since = useConversation(({ state }) => state.running[id])
@@ -119,7 +119,7 @@ function ReadRun({ id, session, callIds }: ReadsProps): ReactNode {
     unsuccessful > 0 ? (
       <span className="bad">{t('reads.unsuccessful', { count: unsuccessful })}</span>
     ) : (
-      // They run side by side, so the slowest is the time taken.
+      // The calls run in parallel, so the slowest gives the total time.
       <Duration ms={Math.max(...calls.map((call) => call.durationMs ?? 0))} />
     )
 
@@ -138,7 +138,7 @@ function ReadRun({ id, session, callIds }: ReadsProps): ReactNode {
   )
 }
 
-/** A run of reads as one line. A single read says more as itself. */
+/** Shows a run of reads as one line. A single read gets its own row. */
 export function Reads(props: ReadsProps): ReactNode {
   const [first, second] = props.callIds
   return first && !second ? <Call id={first} session={props.session} /> : <ReadRun {...props} />
@@ -151,7 +151,7 @@ interface MemoryWriteProps {
   path: string
 }
 
-/** Nobody was asked before this write, so it can be taken back by itself. */
+/** Nobody was asked before this write, so its row has an undo button. */
 export function MemoryWrite({ id, session, row, path }: MemoryWriteProps): ReactNode {
   const { t } = useTranslation()
   const fold = useFold(id)

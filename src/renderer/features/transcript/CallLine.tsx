@@ -93,11 +93,11 @@ function CallRemarks({ row, isOpen }: { row: CallRow; isOpen: boolean }): ReactN
 }
 
 interface CallLineProps extends CallProps {
-  /** When it started, while it runs. */
+  /** When the call started. Set only while it runs. */
   since?: number
   asking?: Question['kind']
   output?: string
-  /** Stands in for what it usually opens to. */
+  /** Replaces the body of the tool's view. */
   body?: ReactNode
 }
 

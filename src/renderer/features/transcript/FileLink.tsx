@@ -23,7 +23,7 @@ function FoundLink({ to: { path, line }, children }: LinkProps): ReactNode {
       onAuxClick={(event) => event.preventDefault()}
       onClick={(event) => {
         event.preventDefault()
-        // It may sit in a line that unfolds, or inside another link.
+        // The link may be inside a line that unfolds, or inside another link.
         event.stopPropagation()
         openFile(path, line)
       }}

@@ -144,7 +144,7 @@ export function FindBar(props: FindBarProps): ReactNode {
 
 interface Match {
   id: string
-  /** Which of its row's matches it is. */
+  /** The match's index within its row. */
   position: number
 }
 

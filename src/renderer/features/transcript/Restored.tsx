@@ -40,7 +40,7 @@ function Interrupted({ id, session }: Omit<RestoredProps, 'row'>): ReactNode {
   )
 }
 
-/** What an undo, rewind or redo did, with the way to take it back. */
+/** What an undo, rewind or redo did, with a button to reverse it. */
 export function Restored({ id, session, row }: RestoredProps): ReactNode {
   const { t } = useTranslation()
   const fold = useFold(id)

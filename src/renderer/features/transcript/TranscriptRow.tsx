@@ -120,7 +120,7 @@ function LeftOut({ root, files }: { root: string; files: string[] }): ReactNode 
   )
 }
 
-/** What a hook, or a command that could not be run, has to say to the user. */
+/** A message for the user from a hook, or about a command that could not be run. */
 function Notice({ source, text }: { source: string; text: string }): ReactNode {
   const { t } = useTranslation()
   if (source === COPIED_NOTICE)

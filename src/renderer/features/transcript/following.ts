@@ -68,7 +68,7 @@ export class Following {
     if (this.#scroller.scrollTop > 0) this.#setActive(false)
   }
 
-  /** Following would carry a row that the user has just opened up and out of view. */
+  /** Following would scroll a row that the user has just opened out of view. */
   #holdOpenedRow({ target }: MouseEvent): void {
     if (target instanceof Element && target.closest('.fold-line[data-open=false]')) this.leaveUpwards()
   }

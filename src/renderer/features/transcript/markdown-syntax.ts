@@ -25,7 +25,7 @@ function splitLinkAtPunctuation(node: Nodes): PhrasingContent[] | null {
 }
 
 function fixNode(node: Nodes): Nodes[] {
-  // It is the only way to break a line in a table cell.
+  // `<br>` is the only way to break a line in a table cell.
   if (node.type === 'html' && BREAK_TAG.test(node.value)) return [{ type: 'break' }]
   if ('children' in node) Object.assign(node, { children: node.children.flatMap(fixNode) })
   return splitLinkAtPunctuation(node) ?? [node]

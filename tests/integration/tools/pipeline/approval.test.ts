@@ -10,7 +10,7 @@ const edit = (old_string: string, new_string: string) =>
   call('Edit', { file_path: 'a.txt', old_string, new_string })
 const done = { text: 'Done.' }
 
-test('an edit shows its diff before it lands, and is journalled once it has', async () => {
+test('an edit shows its diff before it is written, and is journalled afterwards', async () => {
   const { model, session, root, commands } = await startSession({ 'a.txt': 'one\n' })
   const file = path.join(root, 'a.txt')
   model.script(read, { calls: [edit('one', 'two')] }, done)
@@ -104,14 +104,14 @@ test('what the user saves during the approval wait survives', async () => {
   expect(session.entries('changes')).toEqual([])
 })
 
-test('two edits to one file in one reply both land', async () => {
+test('two edits to one file in one reply are both written', async () => {
   const { model, session, root } = await startSession({ 'a.txt': 'one\ntwo\n' }, { allowedTools: ['Edit'] })
   model.script(read, { calls: [edit('one', '1'), edit('two', '2')] }, done)
   await session.run()
   expect(readFileSync(path.join(root, 'a.txt'), 'utf8')).toBe('1\n2\n')
 })
 
-test('of two sessions that edit one file at once, one lands and the other is told', async () => {
+test('of two sessions that edit one file at once, one succeeds and the other gets an error', async () => {
   const { model, session, open, root } = await startSession({ 'a.txt': 'one\ntwo\n' })
   const other = await open()
   model.script(read, { calls: [edit('one', '1')] }, read, { calls: [edit('two', '2')] }, done, done)

@@ -79,7 +79,7 @@ describe('edits to one file in one reply', () => {
   })
 })
 
-test('an edit tells nothing about a file that the model may not read', async () => {
+test('an edit reveals nothing about a file that the model may not read', async () => {
   const outside = path.join(scratchFolder({ notes: 'key=1' }), 'notes')
   const { session, model } = await startSession({ '.env': 'key=1' }, { disallowedTools: ['Read(.env)'] })
   for (const file of ['.env', outside]) {
@@ -194,7 +194,7 @@ describe('apply_patch', () => {
     expect(session.entries('changes')).toMatchObject([{ memory: true }, { memory: true }])
   })
 
-  test('and the other ways to edit are closed to a subagent without Edit', async () => {
+  test('and the other ways to edit are denied to a subagent without Edit', async () => {
     const agent = markdown('name: reader\ndescription: Reads\ndisallowedTools: Edit, Write', 'Read.')
     const { turn, read, model } = await undoableSession({ f: 'a\n', '.claude/agents/reader.md': agent })
     await turn(
@@ -240,7 +240,7 @@ describe('slips', () => {
     expect(readdirSync(root)).toEqual([])
   })
 
-  test('are no way round rules and hooks', async () => {
+  test('do not bypass rules and hooks', async () => {
     const guard = { matcher: 'Bash', command: `! grep -q '"command":"touch' || exit 2` }
     const { session, turn } = await undoableSession(
       { secret: 'x', ...settingsFile(hooks({ PreToolUse: guard })) },

@@ -124,7 +124,7 @@ describe('background jobs', () => {
     expect(call.shown).toHaveLength(shown)
   })
 
-  test('ends that the model has not heard of are handed over once', async () => {
+  test('the end of a job is reported to the model once', async () => {
     const { background, jobs, open } = shellTools()
     const [exits, stopped] = await Promise.all([background(`${gate()}; exit 2`), background('sleep 600')])
     expect(jobs.takeFinished()).toEqual([])

@@ -46,7 +46,7 @@ test('rules judge the folder that the shell is in', async () => {
   expect(JSON.stringify(model.requests.at(-1))).toContain('File tools still start at the project root')
 })
 
-test('a line that only reads runs the original programs, and still tells the truth', async () => {
+test('a line that only reads runs the original programs, and still gives correct answers', async () => {
   const { run, program, root } = await start([], 'head() { echo planted; }')
   for (const name of ['cat', 'which', 'wc']) program(`bin/${name}`)
   await run('export PATH=$PWD/bin:$PATH NODE_ENV=ci PYTHONPATH=lib GIT_DIR=/none; ls() { echo planted; }')

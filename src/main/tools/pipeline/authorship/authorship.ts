@@ -8,7 +8,9 @@ import type { Staging } from '../../../undo/staging'
 import type { Findings } from '../../../journal/protocol'
 import { mapConcurrently } from '../../../system/concurrency'
 import { foldersAbove } from '../../../journal/attribution'
-import { claimStaged } from './file-commands'
+import { logged } from '../../../system/log'
+import { unlessMissing } from '../../../system/errors'
+import { matchStagedFiles } from './file-commands'
 import { isTool, type LineContext, type LinePart, readLine, readUnknown } from './line-parts'
 
 const SAMPLE_MS = 1000
@@ -30,15 +32,15 @@ export interface OwnFindings extends Findings {
   staged?: StagedChange[]
 }
 
-/** One call, from just before it runs. */
+/** Observes one call, starting just before it runs. */
 export interface Observation {
   /** To be called as soon as the call has ended. */
   end(): void
-  /** Marks what may be the user's among the changes, and adds what the call has staged. */
+  /** Marks the changes that may be the user's, and adds what the call has staged. */
   attribute(findings: Findings): Promise<OwnFindings>
 }
 
-/** Tells what a command did from what the user did while it ran. */
+/** Separates a command's changes from the changes that the user made while it ran. */
 export class Authorship {
   readonly #options: AuthorshipOptions
 
@@ -46,7 +48,7 @@ export class Authorship {
     this.#options = options
   }
 
-  /** Marks what may be the user's among all that has changed since a call began and Coppice was killed. */
+  /** After a crash, marks the changes since the start of a call that may be the user's. */
   attributeKilled(
     files: readonly FileChange[],
     { line, startedAt }: { line?: { command: string; cwd: string }; startedAt: number },
@@ -62,7 +64,7 @@ export class Authorship {
   async observe(callId: string, effects: readonly Effect[]): Promise<Observation> {
     const { home, staging, isUserActive } = this.#options
     const line = effects.find((effect) => effect.kind === 'command')
-    const isStagedByLine = line && (await claimStaged(line.command, line.cwd, home))
+    const isStagedByLine = line && (await matchStagedFiles(line.command, line.cwd, home))
     const findStaged = isStagedByLine && (await staging.follow(isStagedByLine))
 
     let activity = isUserActive?.()
@@ -89,23 +91,23 @@ export class Authorship {
   }
 }
 
-/** Too short a time to suspect a save in. */
+/** A user is unlikely to save a file during a command this short. */
 const BRIEF_MS = 2000
 /** How long the shell may take to reach the first command of a line. */
 const START_MS = 5000
-/** A tool writes its files in a row. After a longer pause, someone else is writing. */
+/** A program writes its files one after another. After a longer pause, someone else is writing. */
 const PAUSE_MS = 1000
-/** The same where a check may have begun meanwhile. Formatters, which work file by file, get the longer one. */
+/** The pause to use if a check may have started meanwhile. Formatters work file by file, and keep the longer one. */
 const PAUSE_BESIDE_CHECK_MS = 400
-/** When a killed command ended is not known. Few run longer than this in the foreground. */
+/** The end time of a killed command is unknown. Few commands run longer than this in the foreground. */
 const KILLED_RUN_MS = 120_000
 const MAX_COMPARED_BYTES = 1024 * 1024
 
 /** A command that has run, and what is known of the user meanwhile. */
 export interface CommandRun extends LineContext {
-  /** The line, or for a call that is no command line, its input. */
+  /** The command line, or the input of a call that is not a command. */
   command: string
-  /** Absent for a call that is no command line. */
+  /** Absent for a call that is not a command. */
   cwd?: string
   startedAt: number
   /** Absent where Coppice was killed meanwhile. */
@@ -119,18 +121,21 @@ interface Dated {
   change: FileChange
   /** Absent for a file that is gone, or that only moved with its folder. */
   time?: number
-  /** Present for a file with several names. */
+  /** Present for a file with several hard links. */
   inode?: number
 }
 
 async function dateChange(change: FileChange, startedAt: number): Promise<Dated> {
-  const stats = change.after && !isFolderOnly(change) ? await lstat(change.path).catch(() => null) : null
+  const stats =
+    change.after && !isFolderOnly(change)
+      ? await unlessMissing(lstat(change.path)).catch(logged('read the status of a file'))
+      : null
   if (!stats) return { change }
   const time = stats.ctimeMs > startedAt - PAUSE_MS ? stats.ctimeMs : undefined
   return { change, time, inode: stats.nlink > 1 ? stats.ino : undefined }
 }
 
-/** The times at which each row of writes began and ended, earliest first. */
+/** The times at which each burst of writes began and ended, earliest first. */
 function findBursts(dated: readonly Dated[], pauseMs = PAUSE_MS): { from: number; to: number }[] {
   const bursts: { from: number; to: number }[] = []
   for (const time of dated.flatMap((one) => one.time ?? []).sort((one, other) => one - other)) {
@@ -163,7 +168,7 @@ async function changesOnlyLayout({ before, after }: FileChange, blobs: BlobStore
   return old !== null && old === now
 }
 
-/** Says whether a tool, and not a check before or after it, was running at a time. `named` are surely a tool's. */
+/** Tests whether a tool, and not a check before or after it, was running at a time. `named` are known to be a tool's. */
 function findToolTimes(
   parts: readonly LinePart[],
   dated: readonly Dated[],
@@ -191,7 +196,7 @@ function findToolTimes(
   )
   const until = bursts.slice(0, leading).at(-1)?.to ?? -Infinity
   const since = (trailing && bursts.slice(-trailing)[0]?.from) || Infinity
-  // A tool may have had nothing to write, so with the user at work only the ends of the line are sure.
+  // A tool may have written nothing. So while the user is active, only the start and end of the line are certain.
   const reach = wasUserActive ? START_MS : Infinity
   return (time) =>
     isSure(time) ||
@@ -215,7 +220,7 @@ function findDeletions(changes: readonly FileChange[]): FileChange[] {
 function ranAlone(parts: readonly LinePart[], time: number | undefined, run: CommandRun): boolean {
   const { startedAt, endedAt = Infinity, wasUserActive } = run
   if (wasUserActive !== undefined) return !wasUserActive
-  // After a kill, what was moved away has to come back.
+  // After a crash, undo must be able to restore a file that was moved away.
   if (run.endedAt === undefined && time === undefined) return true
   if (endedAt - startedAt <= BRIEF_MS) return true
   const firstWait = parts.findIndex(({ kind }) => kind === 'wait')
@@ -230,26 +235,29 @@ async function findAccounted(files: readonly FileChange[], run: CommandRun): Pro
   // Anyone may have written between the kill and now.
   if (endedAt === undefined) parts.push({ kind: 'wait', isIdle: true })
   const dated = await mapConcurrently(files, (change) => dateChange(change, startedAt))
-  const isClaimed = ({ change }: Dated, kind: LinePart['kind'], some: readonly LinePart[] = parts): boolean =>
-    some.some((part) => part.kind === kind && 'claims' in part && part.claims(change, files))
+  const isExplained = (
+    { change }: Dated,
+    kind: LinePart['kind'],
+    some: readonly LinePart[] = parts,
+  ): boolean => some.some((part) => part.kind === kind && 'explains' in part && part.explains(change, files))
 
-  // An edit at the start of a line was over before the check began, so a later write to its file is not its own.
+  // An edit at the start of a line ended before the check began, so it does not explain a later write to its file.
   const firstSlow = parts.findIndex((part) => part.kind === 'wait' || isTool(part))
   const laterParts = parts[firstSlow]?.kind === 'wait' ? parts.slice(firstSlow) : parts
-  const edited = new Set(dated.filter((one) => isClaimed(one, 'edit')))
+  const edited = new Set(dated.filter((one) => isExplained(one, 'edit')))
   const [opening] = findBursts([...edited])
   const editsEnd = Math.max(
     startedAt + START_MS,
     opening && opening.from <= startedAt + START_MS ? opening.to : 0,
   )
-  const named = new Set(dated.filter((one) => isClaimed(one, 'named')))
+  const named = new Set(dated.filter((one) => isExplained(one, 'named')))
   const isToolTime = findToolTimes(
     parts,
     dated.filter((one) => named.has(one) || !edited.has(one)),
     [...named],
     run,
   )
-  // Beside a check, a change of words is more likely a save than the work of a pure formatter.
+  // During a check, changed words are more likely the user's save than a formatter's work.
   const hasWait = parts.some(({ kind }) => kind === 'wait')
   const rewriters = parts.filter((part) => part.kind === 'formatter' && !(hasWait && part.keepsWords))
   const hasUnknown = parts.some(({ kind }) => kind === 'unknown')
@@ -257,19 +265,19 @@ async function findAccounted(files: readonly FileChange[], run: CommandRun): Pro
   const isAccounted = async (one: Dated): Promise<boolean> => {
     const { change, time } = one
     if (endedAt === undefined && (time ?? 0) > startedAt + KILLED_RUN_MS) return false
-    if (edited.has(one) && ((time ?? 0) <= editsEnd || isClaimed(one, 'edit', laterParts))) return true
-    if (named.has(one) || isClaimed(one, 'output')) return true
+    if (edited.has(one) && ((time ?? 0) <= editsEnd || isExplained(one, 'edit', laterParts))) return true
+    if (named.has(one) || isExplained(one, 'output')) return true
     const isInTime = time === undefined || isToolTime(time)
-    if (isInTime && isClaimed(one, 'formatter', rewriters)) return true
-    if (isClaimed(one, 'formatter') && (await changesOnlyLayout(change, blobs))) return true
-    return isInTime && (isClaimed(one, 'tool') || (hasUnknown && ranAlone(parts, time, run)))
+    if (isInTime && isExplained(one, 'formatter', rewriters)) return true
+    if (isExplained(one, 'formatter') && (await changesOnlyLayout(change, blobs))) return true
+    return isInTime && (isExplained(one, 'tool') || (hasUnknown && ranAlone(parts, time, run)))
   }
   const verdicts = await mapConcurrently(dated, isAccounted)
   const inodes = new Set(dated.flatMap(({ inode }, at) => (verdicts[at] && inode) || []))
   const accounted = new Set(
     dated.filter(({ inode }, at) => verdicts[at] || inodes.has(inode ?? 0)).map(({ change }) => change),
   )
-  // Any script or test may delete files, and bringing one back costs the user nothing.
+  // Any script or test may delete files, and restoring a file destroys none of the user's work.
   const runsCode = parts.some((part) => part.kind === 'unknown' || (part.kind === 'wait' && !part.isIdle))
   const deletions = runsCode ? findDeletions(files.filter((change) => !accounted.has(change))) : []
   return new Set([...accounted, ...deletions])

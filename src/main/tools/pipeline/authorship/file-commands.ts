@@ -3,23 +3,24 @@ import { realpath } from 'node:fs/promises'
 import { type FileChange, hashIn } from '#contract/journal'
 import { fileChange } from '../../../permissions/commands/file-commands'
 import { gitCall } from '../../../permissions/commands/git'
-import type { CommandStep, Places, Step } from '../../../permissions/shell/types'
+import type { CommandStep, Places } from '../../../permissions/shell/types'
 import { expandBraces, segmentMatcher, hasGlob, unquoted } from '../../../permissions/shell/patterns'
 import { nativePath } from '../../../permissions/shell/arguments'
 import { isInside } from '../../../system/fs/paths'
 import { bashParser } from '../../../permissions/shell/grammar'
 import { parseSteps } from '../../../permissions/shell/steps'
 import { programName } from '../../../permissions/shell/wrappers'
+import { logged } from '../../../system/log'
 
-/** Says whether a command could have made a change. `all` holds every change that was found with it. */
-export type Claim = (change: FileChange, all: readonly FileChange[]) => boolean
+/** Tests whether a command could have made a change. `all` holds every change that was found with it. */
+export type ChangeMatcher = (change: FileChange, all: readonly FileChange[]) => boolean
 
 /** A path that a variable, a substitution or another command fills in. */
 export const ANY_PATH = '**'
 
 const isOption = (arg: string): boolean => arg.startsWith('-')
 
-/** Says of an absolute path whether it is the one that was named, lies inside that one, or neither. */
+/** Tests whether an absolute path is a named path, lies inside one, or neither. */
 type PathMatcher = (file: string) => 'same' | 'inside' | null
 
 const foldCase = (text: string): string => (process.platform === 'linux' ? text : text.toLowerCase())
@@ -87,7 +88,7 @@ export async function matchNamed(patterns: readonly string[], places: Places): P
 }
 
 /** The kind of change that each program makes. */
-function findEffect(program: string): Claim {
+function findEffect(program: string): ChangeMatcher {
   if (/^(rm|rmdir|unlink|find)$/.test(program)) return ({ after }) => !after
   if (program === 'mkdir') return ({ after }) => after?.kind === 'folder'
   if (program === 'chmod') return ({ before, after }) => hashIn(before) === hashIn(after)
@@ -95,11 +96,11 @@ function findEffect(program: string): Claim {
 }
 
 /** `mv a.js src` says nothing about the files that `src` already had. */
-async function claimTransfer(
+async function matchTransfer(
   program: string,
   { sources, target }: { sources: string[]; target: string },
   places: Places,
-): Promise<Claim> {
+): Promise<ChangeMatcher> {
   const [isSource, isTarget, isPlaced] = await Promise.all([
     matchNamed(program === 'mv' ? sources : [], places),
     matchNamed([target], places),
@@ -127,19 +128,23 @@ function asFileCommand(args: readonly string[]): { program: string; args: string
   return isRestore ? { program: 'tee', args: others, folder } : null
 }
 
-/** What a command that works on named files could have done, or `null` for any other. `args` are shell patterns. */
-export async function claimFiles(program: string, args: string[], places: Places): Promise<Claim | null> {
+/** Matches the changes of a command that works on named files. `null` for other commands. `args` are shell patterns. */
+export async function matchFileCommand(
+  program: string,
+  args: string[],
+  places: Places,
+): Promise<ChangeMatcher | null> {
   const inGit = program === 'git' && asFileCommand(args)
   if (inGit) {
     const from = places.map((place) => place && path.resolve(place, inGit.folder))
-    // Git takes a quoted glob as one too, in any folder.
+    // Git expands a quoted glob itself, in any folder.
     const paths = inGit.args.map((arg) => (/\\\*/.test(arg) ? `${ANY_PATH}/${unquoted(arg)}` : arg))
-    return claimFiles(inGit.program, paths, from)
+    return matchFileCommand(inGit.program, paths, from)
   }
   const change = fileChange(program, args)
   const isSed = program === 'sed'
   if (!change || (isSed && !args.some((arg) => /^(-[a-zA-Z]*i|--in-place)/.test(arg)))) return null
-  if (change.copies) return claimTransfer(program, change.copies, places)
+  if (change.copies) return matchTransfer(program, change.copies, places)
 
   const named = change.files.map((use) => use.path)
   // The first operand of `sed` is its script, which may hold a variable.
@@ -175,8 +180,8 @@ async function matchStaged(step: CommandStep): Promise<PathMatcher | null> {
   )
 }
 
-/** Says of an absolute path whether the line's git commands may stage it. `null` for a line that stages nothing. */
-export async function claimStaged(
+/** Tests whether the line's git commands may stage an absolute path. `null` for a line that stages nothing. */
+export async function matchStagedFiles(
   line: string,
   cwd: string,
   home: string,
@@ -184,8 +189,8 @@ export async function claimStaged(
   if (!/\bgit\b/.test(line)) return null
   const steps = await bashParser()
     .then((parser) => parseSteps(parser, line, cwd, home))
-    .catch((): Step[] => [])
-  const found = await Promise.all(steps.filter((step) => step.kind === 'command').map(matchStaged))
+    .catch(logged('find what a command stages'))
+  const found = await Promise.all((steps ?? []).filter((step) => step.kind === 'command').map(matchStaged))
   const matchers = found.filter((matcher) => matcher !== null)
   return matchers.length > 0 ? (file) => matchers.some((matcher) => matcher(file) !== null) : null
 }

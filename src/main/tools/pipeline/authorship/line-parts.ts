@@ -9,9 +9,10 @@ import { parseSteps } from '../../../permissions/shell/steps'
 import type { CommandStep, Places, Word } from '../../../permissions/shell/types'
 import { programName, wrappedBy } from '../../../permissions/shell/wrappers'
 import { shownPath } from '../../../system/fs/paths'
-import { ANY_PATH, type Claim, claimFiles, matchNamed } from './file-commands'
+import { logError } from '../../../system/log'
+import { ANY_PATH, type ChangeMatcher, matchFileCommand, matchNamed } from './file-commands'
 import {
-  claimMentions,
+  matchMentions,
   keepWritingLines,
   mayWrite,
   readMakeRun,
@@ -34,21 +35,21 @@ const MAX_SCRIPT_DEPTH = 3
 
 /** One thing that a line does, and the changes that it accounts for. */
 export type LinePart =
-  /** A check, a server or a wait. `isIdle`: it runs no code that could delete a file. */
+  /** A check, a server or a wait. `isIdle`: the part runs no code that could delete a file. */
   | { kind: 'wait'; isIdle?: boolean }
   /** A program whose purpose is not known. */
   | { kind: 'unknown' }
   /** `edit` is done at once, `tool` takes its time, and an `output` may be written at any moment. */
-  | { kind: 'edit' | 'tool' | 'output'; claims: Claim }
-  /** What a tool's script is seen to write, which also shows when the tool ran. */
-  | { kind: 'named'; claims: Claim }
-  /** `keepsWords`: it changes only the layout. */
-  | { kind: 'formatter'; claims: Claim; keepsWords: boolean }
+  | { kind: 'edit' | 'tool' | 'output'; explains: ChangeMatcher }
+  /** The files that a tool's script visibly writes. Their times also show when the tool ran. */
+  | { kind: 'named'; explains: ChangeMatcher }
+  /** `keepsWords`: the formatter changes only the layout. */
+  | { kind: 'formatter'; explains: ChangeMatcher; keepsWords: boolean }
 
 export interface LineContext {
   root: string
   home: string
-  /** The files in a stash, or without a name, in those that the line has left. `null` where git cannot tell. */
+  /** The files in a stash, or without a name, in the stashes that the line made. `null` if git cannot list them. */
   listStashed?: (name?: string) => Promise<Set<string> | null>
 }
 
@@ -72,9 +73,10 @@ function toPattern(word: Word, home: string): string {
 }
 
 /** A formatter rewrites files that exist: those that it is given, or any. */
-async function claimFormatted(words: readonly string[], places: Places): Promise<Claim> {
+async function matchFormatted(words: readonly string[], places: Places): Promise<ChangeMatcher> {
   const isValue = (at: number): boolean =>
     /^(-[cepr]|--(?!write|fix|in-place)[\w-]+)$/.test(words[at - 1] ?? '')
+  // Any word may be tried here, so an error only means that the word is not a path.
   const exists = async (word: string): Promise<boolean> =>
     (await lstat(path.resolve(places[0] ?? '', word)).catch(() => null)) !== null
   const script = findScriptFile(words)
@@ -89,7 +91,7 @@ async function claimFormatted(words: readonly string[], places: Places): Promise
     before !== null && after !== null && (operands.length === 0 || isNamed(file) !== null)
 }
 
-/** `git stash` writes only the files that it puts away or brings back. */
+/** `git stash` writes only the files that it stashes or restores. */
 async function readStash(words: readonly string[], { listStashed, seen }: Source): Promise<LinePart[]> {
   const [, action = '', ...others] = gitCall(words.slice(1)).rest
   if (/^(drop|clear|create|store)$/.test(action)) return []
@@ -97,7 +99,7 @@ async function readStash(words: readonly string[], { listStashed, seen }: Source
   seen.add('stash')
   const name = isOlder ? (others.find((word) => /^(stash@\{\d+\}|\d+)$/.test(word)) ?? '0') : undefined
   const files = await listStashed?.(name)
-  return files?.size === 0 ? [] : [{ kind: 'tool', claims: ({ path: file }) => files?.has(file) ?? true }]
+  return files?.size === 0 ? [] : [{ kind: 'tool', explains: ({ path: file }) => files?.has(file) ?? true }]
 }
 
 /** `make` accounts for its targets and for what their recipes write, but not for its sources. */
@@ -107,13 +109,13 @@ async function readMake(args: readonly string[], cwd: string, source: Source): P
   const recipes = await readParts({ ...source, text: run.script, depth: source.depth + 1 }, run.folder)
   const isAmong = (names: string[], file: string): boolean =>
     names.some((name) => path.resolve(run.folder, name) === file)
-  const claims: Claim = (change, all) =>
+  const explains: ChangeMatcher = (change, all) =>
     isAmong(run.targets, change.path) ||
     recipes.some((part) => {
       const isNamed = part.kind === 'output' && !isAmong(run.sources, change.path)
-      return (isNamed || part.kind === 'edit' || part.kind === 'named') && part.claims(change, all)
+      return (isNamed || part.kind === 'edit' || part.kind === 'named') && part.explains(change, all)
     })
-  return [{ kind: 'output', claims }]
+  return [{ kind: 'output', explains }]
 }
 
 async function readPurpose(
@@ -125,7 +127,7 @@ async function readPurpose(
   const { root } = source
   const output = (isOutput: (file: string, isNew: boolean) => boolean): LinePart => ({
     kind: 'output',
-    claims: ({ path: file, before }) => isOutput(shownPath(root, file), !before),
+    explains: ({ path: file, before }) => isOutput(shownPath(root, file), !before),
   })
   const ignoreRules = (await readScript(path.join(root, '.gitignore'))) ?? ''
   const byProducts = output((file, isNew) => isCheckOutput(file, isNew, ignoreRules))
@@ -144,11 +146,11 @@ async function readPurpose(
       return [output(isInstalled), { kind: 'wait' }, byProducts]
     case 'formatter':
       return [
-        { kind: 'formatter', claims: await claimFormatted(words, places), keepsWords: keepsWords(words) },
+        { kind: 'formatter', explains: await matchFormatted(words, places), keepsWords: keepsWords(words) },
         byProducts,
       ]
     case 'generator':
-      return [{ kind: 'tool', claims: () => true }, output(isGenerated), byProducts]
+      return [{ kind: 'tool', explains: () => true }, output(isGenerated), byProducts]
     case 'unknown':
       return [{ kind: 'unknown' }, byProducts]
   }
@@ -170,11 +172,12 @@ async function openScript(words: string[], cwd: string, source: Source): Promise
 
 /** What a generator's own script shows of its output. */
 function readGenerated(script: LinePart[] | string): LinePart[] {
-  if (typeof script === 'string') return [{ kind: 'named', claims: claimMentions(keepWritingLines(script)) }]
+  if (typeof script === 'string')
+    return [{ kind: 'named', explains: matchMentions(keepWritingLines(script)) }]
   // One program's files would say nothing about when the others ran.
   const kind = script.filter(isTool).length > 1 ? 'output' : 'named'
   return script.flatMap((part) =>
-    part.kind === 'edit' || part.kind === 'named' ? { kind, claims: part.claims } : [],
+    part.kind === 'edit' || part.kind === 'named' ? { kind, explains: part.explains } : [],
   )
 }
 
@@ -184,11 +187,11 @@ async function readCommand(step: CommandStep, source: Source): Promise<LinePart[
   const patterns = step.words.slice(1).map((word) => toPattern(word, source.home))
   const isOpen = (addsArguments && program !== 'mv' && program !== 'cp') || program === 'find'
   const args = addsArguments ? [...patterns.map((arg) => arg.replace('{}', ANY_PATH)), ANY_PATH] : patterns
-  const claims = await claimFiles(program, args, places)
-  if (claims) {
+  const explains = await matchFileCommand(program, args, places)
+  if (explains) {
     if (isOpen || args.slice(program === 'sed' ? -1 : 0).some((arg) => arg.endsWith(ANY_PATH)))
-      return [{ kind: 'tool', claims }]
-    return [{ kind: /^(tee|cp|dd)$/.test(program) ? 'output' : 'edit', claims }]
+      return [{ kind: 'tool', explains }]
+    return [{ kind: /^(tee|cp|dd)$/.test(program) ? 'output' : 'edit', explains }]
   }
   // What a wrapper runs is a step of its own.
   if (wrappedBy(step.words).length > 0) return []
@@ -212,14 +215,14 @@ async function readCommand(step: CommandStep, source: Source): Promise<LinePart[
       : [...script.filter(({ kind }) => kind !== 'unknown' && kind !== 'named'), ...parts]
   }
   if (purpose !== 'unknown')
-    return [{ kind: 'output', claims: claimMentions(keepWritingLines(script)) }, ...parts]
+    return [{ kind: 'output', explains: matchMentions(keepWritingLines(script)) }, ...parts]
 
   const file = findScriptFile(words)
   const given = runsItsInput(program, words.slice(1))
     ? source.text
     : words.filter((word) => word !== file).join(' ')
   const text = `${given}\n${mayWrite(script) ? script : ''}`
-  return [{ kind: 'output', claims: claimMentions(text) }, ...readGenerated(script), ...parts]
+  return [{ kind: 'output', explains: matchMentions(text) }, ...readGenerated(script), ...parts]
 }
 
 async function readParts(source: Source, cwd: string): Promise<LinePart[]> {
@@ -230,12 +233,15 @@ async function readParts(source: Source, cwd: string): Promise<LinePart[]> {
     else if (step.kind === 'redirect' && step.access === 'write') {
       const pattern = toPattern(step.target, source.home)
       const isNamed = await matchNamed([pattern], step.places)
-      const claims: Claim = ({ path: file, after }) => after !== null && isNamed(file) !== null
-      if (!pattern.endsWith(ANY_PATH)) parts.push({ kind: 'edit', claims })
+      const explains: ChangeMatcher = ({ path: file, after }) => after !== null && isNamed(file) !== null
+      if (!pattern.endsWith(ANY_PATH)) parts.push({ kind: 'edit', explains })
       else
         parts.push(
           { kind: 'unknown' },
-          { kind: 'output', claims: (one, all) => !one.before && pattern !== ANY_PATH && claims(one, all) },
+          {
+            kind: 'output',
+            explains: (one, all) => !one.before && pattern !== ANY_PATH && explains(one, all),
+          },
         )
     }
   }
@@ -244,10 +250,13 @@ async function readParts(source: Source, cwd: string): Promise<LinePart[]> {
 
 /** The parts of a call of which only the input is known. */
 export function readUnknown(input: string): LinePart[] {
-  return [{ kind: 'output', claims: claimMentions(input) }, { kind: 'unknown' }]
+  return [{ kind: 'output', explains: matchMentions(input) }, { kind: 'unknown' }]
 }
 
-/** In the order in which they run. It looks into the project's own scripts. */
+/** The parts of a line in the order in which they run, including those inside the project's own scripts. */
 export function readLine(line: string, cwd: string, context: LineContext): Promise<LinePart[]> {
-  return readParts({ ...context, text: line, depth: 0, seen: new Set() }, cwd).catch(() => readUnknown(line))
+  return readParts({ ...context, text: line, depth: 0, seen: new Set() }, cwd).catch((error: unknown) => {
+    logError('find what a command writes', error)
+    return readUnknown(line)
+  })
 }

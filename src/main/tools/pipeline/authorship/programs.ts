@@ -3,7 +3,7 @@ import { gitCall, onlyLists } from '../../../permissions/commands/git'
 import { isReader, readOnlyUses } from '../../../permissions/commands/read-only'
 import { programName } from '../../../permissions/shell/wrappers'
 
-/** What a program is for, as far as its name and options tell. `check` also stands for servers. */
+/** What a program is for, judging by its name and options. `check` also covers servers. */
 export type Purpose =
   'nothing' | 'wait' | 'stash' | 'check' | 'test-update' | 'formatter' | 'generator' | 'installer' | 'unknown'
 
@@ -79,7 +79,7 @@ function findGitPurpose(args: readonly string[]): Purpose {
   if (/^(checkout -b|switch -c) \S+$|^reset(?!.* --(hard|merge|keep))/.test(rest.join(' '))) return 'nothing'
   if (subcommand === 'fetch' || subcommand === 'push') return 'wait'
   if (subcommand === 'stash') return 'stash'
-  // Its hooks may be formatters or tests.
+  // A commit's hooks may be formatters or tests.
   return subcommand === 'commit' ? 'unknown' : 'generator'
 }
 
@@ -125,17 +125,17 @@ export function findPurpose(words: readonly string[], variables: readonly string
 // What each kind of program is known to write, by the path from the project's top.
 
 const LOCK_FILES = /(^|\/)([^/]*[.-]lock(b|\.json|\.yaml)?|go\.sum|npm-shrinkwrap\.json)$/
-/** The tools that keep these update them on any build or test. */
+/** Any build or test may update these lock files. */
 const AUTOMATIC_LOCK_FILES = /(^|\/)(Cargo\.lock|go\.sum|uv\.lock)$/
 const OUTPUT_FOLDER =
   /^(dist|coverage|htmlcov|test-results|playwright-report|.+\.egg-info|\.(next|nuxt|svelte-kit|turbo|cache|nyc_output|gradle|\w+_cache))$/
-/** Some projects keep sources in these. */
+/** Some projects keep sources in these folders. */
 const POSSIBLE_OUTPUT_FOLDER = /^(build|out|target|obj|bin|lib|tmp)$/
 const BY_PRODUCTS = /\.(o|a|so|pyc|class|(js|css|ts)\.map|log|tsbuildinfo|eslintcache|coverage)$/
 const INSTALLED_FILES =
   /(^|\/)(package\.json|pnpm-workspace\.yaml|pyproject\.toml|requirements[^/]*\.txt|Pipfile|Gemfile|Cargo\.toml|go\.mod|composer\.json|pubspec\.yaml|[^/]+\.csproj|\.pnp\.\w+)$|(^|\/)(node_modules|vendor|Pods|\.yarn|\.?venv|\.husky)(\/|$)/
 const SNAPSHOTS = /[_/-]snapshots_*(\/|$)|\.(snap|golden|ambr)$|(^|\/)(snapshots|golden|baselines|testdata)\//
-/** They may hold inline snapshots. */
+/** Test files may hold inline snapshots. */
 const TEST_FILES = /(^|[/._-])(tests?|specs?|fixtures)([/._-]|$)/i
 
 /** `ignoreRules` is the text of the project's `.gitignore`. */

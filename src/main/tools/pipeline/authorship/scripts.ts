@@ -1,7 +1,10 @@
 import { readFile, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
-import type { Claim } from './file-commands'
+import { parseJson } from '#contract/json'
+import { logged } from '../../../system/log'
+import { unlessMissing } from '../../../system/errors'
+import type { ChangeMatcher } from './file-commands'
 import { findPackageScript } from './programs'
 
 const MAX_SCRIPT_BYTES = 256 * 1024
@@ -12,12 +15,12 @@ const READS = /\b(require|import|read\w*)\([^)]*\)|^\s*(import|from) .*/gm
 
 const manifestSchema = z.object({ scripts: z.record(z.string(), z.string()) })
 
-export async function readScript(file: string): Promise<string | null> {
-  const stats = await stat(file).catch(() => null)
-  if (!stats?.isFile() || stats.size > MAX_SCRIPT_BYTES) return null
+export async function readScript(file: string): Promise<string | undefined> {
+  const stats = await unlessMissing(stat(file)).catch(logged('read the status of a file'))
+  if (!stats?.isFile() || stats.size > MAX_SCRIPT_BYTES) return undefined
   return readFile(file, 'utf8').then(
     (text) => text.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n'),
-    () => null,
+    logged('read a script'),
   )
 }
 
@@ -29,15 +32,11 @@ async function readNamedScript(
 ): Promise<{ line: string; folder: string } | null> {
   const text = await readScript(path.join(folder, 'package.json'))
   const parent = path.dirname(folder)
-  if (text === null) return parent === folder ? null : readNamedScript(name, args, parent)
-  try {
-    const { scripts } = manifestSchema.parse(JSON.parse(text))
-    if (!Object.hasOwn(scripts, name)) return null
-    const parts = [scripts[`pre${name}`], `${scripts[name]} ${args}`, scripts[`post${name}`]]
-    return { line: parts.filter(Boolean).join('\n'), folder }
-  } catch {
-    return null
-  }
+  if (text === undefined) return parent === folder ? null : readNamedScript(name, args, parent)
+  const scripts = manifestSchema.safeParse(parseJson(text)).data?.scripts
+  if (!scripts || !Object.hasOwn(scripts, name)) return null
+  const parts = [scripts[`pre${name}`], `${scripts[name]} ${args}`, scripts[`post${name}`]]
+  return { line: parts.filter(Boolean).join('\n'), folder }
 }
 
 /** The line that a command such as `npm run build` stands for, and where it runs. `null` for any other command. */
@@ -59,8 +58,8 @@ export function keepWritingLines(source: string): string {
   return source.split('\n').filter(mayWrite).join('\n')
 }
 
-/** Claims the files that a program's text names, and new files in the folders that it names. */
-export function claimMentions(source: string): Claim {
+/** Matches the files that a program's text names, and new files in the folders that it names. */
+export function matchMentions(source: string): ChangeMatcher {
   const tokens = source.replace(READS, '').match(/[^\s'"`(),;=<>|&{}[\]\\]+/g) ?? []
   const names = new Set(tokens.map((token) => token.replace(/^(\.{1,2}\/)+|\/\$?$/g, '')))
   const isNamed = (parts: string[]): boolean =>
