@@ -1,118 +1,112 @@
-import { lstat, mkdtemp, rm, writeFile } from 'node:fs/promises'
-import os from 'node:os'
+import { writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import type { CommitOutcome } from '#contract/panel-commands'
-import type { Environment } from '../system/shell/environment'
-import type { Processes } from '../system/process/processes'
-import { runToEnd } from '../system/process/run-program'
-import { emptyTree, headCommit } from './base'
-import { fieldsOf } from './comparisons'
-import { untrackedFiles } from './differences'
-import { type Git, gitEnvironment, withoutPlantedPointer } from './run'
-import { asRecords } from './worktree-run'
+import { listFilesInLastCommit, listStagedFiles } from './diff'
+import {
+  type Git,
+  type ProgramResult,
+  type StartProgram,
+  unlessGitFails,
+  withEmptyIndex,
+  withScratchFolder,
+  withVariables,
+} from './git'
+import { findHeadCommit } from './log'
+import { listUntrackedFiles } from './ls-files'
+import { joinRecords, readLine, runGit, runWithHooks } from './runner'
+import { markIntended, stageFiles, toPathspec, unstage, untrackFiles } from './staging'
 
-/** Hooks may run a whole test suite. */
-const TIME_LIMIT_MS = 15 * 60_000
-const MAX_OUTPUT_CHARACTERS = 20_000
+/** The same files always give the same commit, and the user needs no identity for it. */
+const FIXED_IDENTITY = Object.fromEntries(
+  ['AUTHOR', 'COMMITTER'].flatMap((role) => [
+    [`GIT_${role}_NAME`, 'Coppice'],
+    [`GIT_${role}_EMAIL`, 'coppice@localhost'],
+    [`GIT_${role}_DATE`, '4000000000 +0000'],
+  ]),
+)
 
-export interface CommitRequest {
-  folder: string
-  /** Relative to the folder. */
-  paths: readonly string[]
-  message: string
-  git: Git
-  processes: Processes
-  environment: Environment
-  signal: AbortSignal
+export async function initRepository(git: Git): Promise<void> {
+  await runGit(git, ['init', '--quiet'])
 }
 
-/** Not `--literal-pathspecs`, which the hooks' own git commands would inherit. */
-function literally(files: readonly string[]): string[] {
-  return files.map((file) => `:(literal)${file}`)
+/** An identity can depend on where the repository is, so ask inside one. */
+export async function hasIdentity(git: Git): Promise<boolean> {
+  return (await readLine(git, ['var', 'GIT_AUTHOR_IDENT'], { expected: [128] })) !== ''
 }
 
-/** These two give paths from the top of the repository. */
-const NAMES = ['-z', '--name-only', '--no-renames', '--no-relative']
-
-async function stagedFiles(git: Git): Promise<string[]> {
-  const head = (await headCommit(git)) ?? (await emptyTree(git))
-  return fieldsOf(await git(['diff-index', '--cached', ...NAMES, head, '--']))
+/** Commits only these files. A failure stages nothing, and a key that is staged already is not committed. */
+export async function commitFirstFiles(git: Git, paths: readonly string[]): Promise<void> {
+  await withEmptyIndex(git, async (own) => {
+    await stageFiles(own, paths)
+    await runGit(own, ['commit', '--quiet', '--allow-empty', '--message=First commit'])
+  })
+  await unstage(git, ['.'])
 }
 
-async function committedFiles(git: Git): Promise<string[]> {
-  return fieldsOf(await git(['diff-tree', '-r', '--root', '--no-commit-id', ...NAMES, 'HEAD', '--']))
+/** A commit by the user, on no branch. `commit-tree` does not look up by itself whether to sign. */
+export async function commitTree(
+  git: Git,
+  tree: string,
+  parents: string[],
+  message: string,
+): Promise<string> {
+  const signs = await readLine(git, ['config', '--type=bool', '--default=false', 'commit.gpgSign'])
+  const options = [...(signs === 'true' ? ['-S'] : []), ...parents.flatMap((id) => ['-p', id])]
+  return readLine(git, ['commit-tree', ...options, tree], { input: `${message.trim()}\n` })
+}
+
+/** An unsigned commit by Coppice, on no branch, that stands for uncommitted work. */
+export function commitSnapshot(git: Git, tree: string, parent: string): Promise<string> {
+  const args = ['commit-tree', '--no-gpg-sign', '-p', parent, '-m', 'Uncommitted work', tree]
+  return readLine(withVariables(git, FIXED_IDENTITY), args)
+}
+
+/** Commits with the user's hooks: what is staged, or only `paths` as they are on disk. */
+export function commitWithHooks(
+  git: Git,
+  message: string,
+  start: StartProgram,
+  paths?: readonly string[],
+): Promise<ProgramResult> {
+  return withScratchFolder(async (scratch) => {
+    const [messageFile, pathsFile] = [path.join(scratch, 'message'), path.join(scratch, 'paths')]
+    await writeFile(messageFile, message)
+    // Not `--literal-pathspecs`, which the hooks' own git commands would inherit.
+    if (paths) await writeFile(pathsFile, joinRecords(paths.map(toPathspec)))
+    const options = paths
+      ? ['--only', `--pathspec-from-file=${pathsFile}`, '--pathspec-file-nul']
+      : ['--quiet']
+    return runWithHooks(git, ['commit', '--cleanup=whitespace', `--file=${messageFile}`, ...options], start)
+  })
 }
 
 /** Commits the files as they are on disk. What else is staged stays staged, and a failure stages nothing. */
-export async function commitOnly(request: CommitRequest): Promise<CommitOutcome> {
-  const { git, paths } = request
-  const scratch = await mkdtemp(path.join(os.tmpdir(), 'coppice-commit-'))
-  const saved = async (name: string, content: string): Promise<string> => {
-    await writeFile(path.join(scratch, name), content)
-    return path.join(scratch, name)
-  }
-  const naming = async (name: string, pathspecs: readonly string[]): Promise<string[]> => [
-    `--pathspec-from-file=${await saved(name, asRecords(pathspecs))}`,
-    '--pathspec-file-nul',
-  ]
-
+export async function commitOnly(
+  git: Git,
+  paths: readonly string[],
+  message: string,
+  start: StartProgram,
+): Promise<CommitOutcome> {
+  const untracked = new Set(await listUntrackedFiles(git))
+  const newFiles = paths.filter((file) => untracked.has(file))
+  const staged = new Set(await listStagedFiles(git))
+  const headBefore = await findHeadCommit(git)
+  // `--only` takes no file that is not in the index.
+  await markIntended(git, newFiles)
+  let isCommitted = false
   try {
-    const untracked = new Set(await untrackedFiles(git))
-    const fresh = paths.filter((file) => untracked.has(file))
-    const commit = [
-      'commit',
-      '--only',
-      '--cleanup=whitespace',
-      `--file=${await saved('message', request.message)}`,
-    ]
-    commit.push(...(await naming('chosen', literally(paths))))
-    const staged = new Set(await stagedFiles(git))
-    // `--only` takes no file that the index has never heard of.
-    const freshFiles = await naming('fresh', literally(fresh))
-    if (fresh.length > 0) await git(['add', '--intent-to-add', ...freshFiles])
-    let outcome: CommitOutcome | undefined
-    try {
-      outcome = await runWithHooks(request, commit)
-    } finally {
-      if (!outcome?.ok && fresh.length > 0)
-        await git(['rm', '--cached', '--quiet', '--force', '--ignore-unmatch', ...freshFiles])
-    }
-    if (!outcome.ok) return outcome
-
-    // Hooks stage into a temporary index, so the real one still has the files from before they ran.
-    const unstaged = (await committedFiles(git)).filter((file) => !staged.has(file))
-    const stale = [...literally(paths), ...unstaged.map((file) => `:(top,literal)${file}`)]
-    // The commit is made, also where another git holds the index just now.
-    await git(['reset', '--quiet', ...(await naming('stale', stale))]).catch(() => undefined)
-    return outcome
+    const { ending, code, output } = await commitWithHooks(git, message, start, paths)
+    // A commit that is stopped during its `post-commit` hook has been made.
+    isCommitted = code === 0 || (ending !== 'done' && (await findHeadCommit(git)) !== headBefore)
+    if (!isCommitted) return { ok: false, reason: ending === 'done' ? 'refused' : ending, output }
   } finally {
-    await rm(scratch, { recursive: true, force: true })
+    if (!isCommitted) await untrackFiles(git, newFiles)
   }
-}
 
-async function runWithHooks(request: CommitRequest, args: string[]): Promise<CommitOutcome> {
-  const { folder, git, processes, environment, signal } = request
-
-  const headBefore = await headCommit(git)
-  const pinned = await withoutPlantedPointer(folder)
-  // Hooks inherit the variable, so it is set only where there is a pointer to get past.
-  const isPlanted =
-    pinned.GIT_COMMON_DIR && (await lstat(path.join(pinned.GIT_COMMON_DIR, 'commondir')).catch(() => null))
-  const tree = await processes.start({
-    file: 'git',
-    args,
-    cwd: folder,
-    environment: { ...gitEnvironment(environment), ...(isPlanted && pinned) },
-  })
-  let output = ''
-  for (const stream of tree.outputs) {
-    stream
-      .setEncoding('utf8')
-      .on('data', (text: string) => (output = (output + text).slice(-MAX_OUTPUT_CHARACTERS)))
-  }
-  const { ending, code } = await runToEnd(tree, { limitMs: TIME_LIMIT_MS, signal })
-
-  // A commit that is stopped during its `post-commit` hook has been made.
-  if (code === 0 || (ending !== 'done' && (await headCommit(git)) !== headBefore)) return { ok: true }
-  return { ok: false, reason: ending === 'done' ? 'refused' : ending, output: output.trim() }
+  // Hooks stage into a temporary index, so the real one still has the files from before they ran.
+  const unstaged = (await listFilesInLastCommit(git)).filter((file) => !staged.has(file))
+  const stale = [...paths.map(toPathspec), ...unstaged.map((file) => `:(top,literal)${file}`)]
+  // The commit is made, also where another git holds the index just now.
+  await unlessGitFails(unstage(git, stale))
+  return { ok: true }
 }

@@ -2,7 +2,7 @@ import path from 'node:path'
 import { LRUCache } from 'lru-cache'
 import { isUnder, resolveExisting, tryLstat, tryReadBytes, tryReaddir, tryReadText } from '../system/fs/probe'
 import { readGitSettings } from './config-file'
-import { directoryNamedIn } from './gitfile'
+import { directoryNamedIn } from './repository'
 
 const MAX_DEPTH = 4
 const MAX_FOLDERS = 150

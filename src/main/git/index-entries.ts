@@ -1,11 +1,10 @@
+// Compares and restores single entries of the index, for undo. Git runs at the top of the repository.
 import type { IndexEntry } from '#contract/staging'
-import type { GitOptions } from './run'
-
-/** Runs git at the top of a repository. */
-export type IndexGit = (args: readonly string[], options?: GitOptions) => Promise<string>
-
-/** Keeps a command line within the limit of Windows. */
-const NAMES_AT_A_TIME = 100
+import type { Git } from './git'
+import { listIndex, SUBMODULE_MODE } from './ls-files'
+import { measureObjects } from './objects'
+import { inBatches, readText } from './runner'
+import { stageVersions } from './staging'
 
 export interface PathEntries {
   committed: IndexEntry
@@ -16,9 +15,9 @@ export interface PathEntries {
 const toEntry = (mode = '', object = ''): IndexEntry => (/^0+$/.test(mode) ? null : `${mode} ${object}`)
 
 /** The paths at which the index differs from HEAD. */
-export async function listStaged(git: IndexGit): Promise<Map<string, PathEntries>> {
+export async function listStaged(git: Git): Promise<Map<string, PathEntries>> {
   const options = ['--raw', '-z', '--no-renames', '--no-abbrev', '--no-ext-diff', '--ignore-submodules=none']
-  const output = await git(['diff', '--cached', ...options])
+  const output = await readText(git, ['diff', '--cached', ...options])
   const lines = [...output.matchAll(/:(\d+) (\d+) (\w+) (\w+) (\w+)\0([^\0]+)\0/g)]
   return new Map(
     lines.map(([, oldMode, newMode, oldObject, newObject, status, name = '']) => [
@@ -33,17 +32,15 @@ export async function listStaged(git: IndexGit): Promise<Map<string, PathEntries
 
 /** What HEAD and the index have for each of these paths. `staged` is the result of `listStaged`. */
 export async function readEntries(
-  git: IndexGit,
+  git: Git,
   names: readonly string[],
   staged: ReadonlyMap<string, PathEntries>,
 ): Promise<Map<string, PathEntries>> {
   const unstaged = names.filter((name) => !staged.has(name))
   const indexed = new Map<string, IndexEntry>()
-  for (let start = 0; start < unstaged.length; start += NAMES_AT_A_TIME) {
-    const some = unstaged.slice(start, start + NAMES_AT_A_TIME)
-    const output = await git(['--literal-pathspecs', 'ls-files', '--stage', '-z', '--', ...some])
-    for (const [, mode, object, name = ''] of output.matchAll(/(\d+) (\w+) 0\t([^\0]+)\0/g))
-      indexed.set(name, toEntry(mode, object))
+  for (const batch of inBatches(unstaged)) {
+    for (const { path, mode, id, stage } of await listIndex(git, batch))
+      if (stage === 0) indexed.set(path, toEntry(mode, id))
   }
   return new Map(
     names.map((name) => {
@@ -54,17 +51,12 @@ export async function readEntries(
 }
 
 /** Sets all of these entries in one step, or none. */
-export async function writeEntries(git: IndexGit, entries: ReadonlyMap<string, IndexEntry>): Promise<void> {
-  const kept = [...entries].flatMap(([name, entry]) => (entry ? { name, entry } : []))
-  const removed = [...entries.keys()].filter((name) => !entries.get(name))
-  // Git prunes what is staged no more, and would accept an entry for an object that is gone.
-  const objects = kept
-    .filter(({ entry }) => !entry.startsWith('160000'))
-    .map(({ entry }) => `${entry.slice(7)}\n`)
-  if (/ missing$/m.test(await git(['cat-file', '--batch-check'], { input: objects.join('') })))
+export async function writeEntries(git: Git, entries: ReadonlyMap<string, IndexEntry>): Promise<void> {
+  const ids = [...entries.values()].flatMap((entry) =>
+    entry && !entry.startsWith(SUBMODULE_MODE) ? entry.slice(entry.indexOf(' ') + 1) : [],
+  )
+  // Git prunes what is no longer staged, and would accept an entry for an object that is gone.
+  if ((await measureObjects(git, ids)).includes(null))
     throw new Error('Git no longer has the version that was staged. Stage the file again with git add.')
-  const nothing = (await git(['hash-object', '--stdin'], { input: '' })).trim().replace(/./g, '0')
-  const lines = [...removed.map((name) => ({ name, entry: `0 ${nothing}` })), ...kept]
-  const input = lines.map(({ name, entry }) => `${entry}\t${name}\0`).join('')
-  await git(['update-index', '-z', '--index-info'], { input })
+  await stageVersions(git, [...entries])
 }

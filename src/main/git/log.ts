@@ -1,8 +1,109 @@
-import { fieldsOf } from './comparisons'
-import type { Git } from './run'
+// Questions about history: `log`, `rev-list` and `merge-base`.
+import { type Git, unlessGitFails } from './git'
+import { findId } from './rev-parse'
+import { readLine, readRecords, runGit } from './runner'
 
-/** One line a commit, newest first. Empty in a repository that has none. */
-export async function recentCommits(git: Git, count: number, signal?: AbortSignal): Promise<string[]> {
-  const args = ['log', '-z', '--no-show-signature', '--format=%h %s', `--max-count=${count}`]
-  return fieldsOf(await git([...args, '--ignore-missing', 'HEAD', '--'], signal))
+const MAX_TIMED_COMMITS = 200
+const LOG = ['log', '-z', '--no-show-signature']
+
+/** `null` before the first commit. */
+export async function findHeadCommit(git: Git): Promise<string | null> {
+  return (await readLine(git, ['rev-list', '--max-count=1', '--ignore-missing', 'HEAD', '--'])) || null
+}
+
+/** `null` where the two share no history. */
+export async function findMergeBase(git: Git, one: string, other: string): Promise<string | null> {
+  return (await readLine(git, ['merge-base', one, other], { expected: [1] })) || null
+}
+
+/** False also where either commit is missing. */
+export async function isAncestor(git: Git, earlier: string, commit: string): Promise<boolean> {
+  return (await unlessGitFails(runGit(git, ['merge-base', '--is-ancestor', earlier, commit]))) !== null
+}
+
+async function findsAnyCommit(git: Git, selection: readonly string[]): Promise<boolean> {
+  return (await readLine(git, ['rev-list', '--max-count=1', ...selection, '--'])) !== ''
+}
+
+/** Whether the history of `commit` has a commit that none of `others` has. */
+export function hasCommitsBeyond(git: Git, commit: string, others: readonly string[]): Promise<boolean> {
+  return findsAnyCommit(git, [commit, '--not', ...others])
+}
+
+/** Whether no branch, tag or remote branch holds the commit. */
+export function isUnreferenced(git: Git, commit: string): Promise<boolean> {
+  return hasCommitsBeyond(git, commit, ['--branches', '--tags', '--remotes'])
+}
+
+/** Whether no remote branch holds the commit. */
+export function isUnpushed(git: Git, commit: string): Promise<boolean> {
+  return hasCommitsBeyond(git, commit, ['--remotes'])
+}
+
+/** The same for HEAD, the stash and all local branches. */
+export function hasUnpushedCommits(git: Git): Promise<boolean> {
+  return findsAnyCommit(git, ['--ignore-missing', 'HEAD', 'refs/stash', '--branches', '--not', '--remotes'])
+}
+
+export function hasMergeCommits(git: Git, range: string): Promise<boolean> {
+  return findsAnyCommit(git, ['--merges', range])
+}
+
+export async function countCommits(git: Git, range: string): Promise<number> {
+  return Number(await readLine(git, ['rev-list', '--count', range, '--']))
+}
+
+export async function countAheadAndBehind(git: Git, head: string, base: string): Promise<[number, number]> {
+  const counts = await readLine(git, ['rev-list', '--left-right', '--count', `${head}...${base}`])
+  const [ahead, behind] = counts.split('\t')
+  return [Number(ahead), Number(behind)]
+}
+
+export interface CommitSummary {
+  /** Abbreviated. */
+  id: string
+  subject: string
+}
+
+/** Newest first. `HEAD` gives none before the first commit. */
+export async function listCommits(git: Git, range: string, limit: number): Promise<CommitSummary[]> {
+  const options = ['--encoding=UTF-8', '--format=%h %s', `--max-count=${limit}`, '--ignore-missing']
+  return (await readRecords(git, [...LOG, ...options, range, '--'])).map((line) => {
+    const [id = '', ...words] = line.split(' ')
+    return { id, subject: words.join(' ') }
+  })
+}
+
+/** Every path that a commit in the range changed, relative to the top. */
+export function listPathsInCommits(git: Git, range: string): Promise<string[]> {
+  return readRecords(git, [...LOG, '--format=', '--name-only', '--no-renames', '--no-relative', range, '--'])
+}
+
+/** When each file was last committed, in epoch milliseconds, for those committed after `since`. */
+export async function readCommitTimes(git: Git, commit: string, since: number): Promise<Map<string, number>> {
+  const limits = [`--since=${new Date(since).toISOString()}`, `--max-count=${MAX_TIMED_COMMITS}`]
+  const options = ['--format=/%ct', '--name-only', '--no-renames', '--relative']
+  const records = await readRecords(git, [...LOG, ...limits, ...options, commit, '--'])
+
+  const times = new Map<string, number>()
+  let time = 0
+  // No relative path starts with a slash, so a slash marks a commit's time.
+  for (const field of records.map((text) => text.replace(/^\n/, ''))) {
+    if (field.startsWith('/')) time = Number(field.slice(1)) * 1000
+    else if (field && !times.has(field)) times.set(field, time)
+  }
+  return times
+}
+
+/** Whether the branch, or one that is being merged into it, ever had the submodule at this commit. */
+export async function hasPointedAt(git: Git, submodule: string, commit: string): Promise<boolean> {
+  const tips = (await findId(git, 'MERGE_HEAD')) ? ['HEAD', 'MERGE_HEAD'] : ['HEAD']
+  const search = [
+    '-1',
+    '--format=%H',
+    '--full-history',
+    `--find-object=${commit}`,
+    '--ignore-submodules=none',
+  ]
+  return (await readLine(git, [...LOG, ...search, ...tips, '--', `:(literal)${submodule}`])) !== ''
 }

@@ -15,3 +15,9 @@ export async function foldersUpToRepository(folder: string): Promise<string[] | 
 export async function repositoryTop(folder: string): Promise<string | undefined> {
   return (await foldersUpToRepository(folder))?.at(-1)
 }
+
+/** The git directory that the text of a `.git` file in `top` names. */
+export function directoryNamedIn(text: string, top: string): string | null {
+  const named = /^gitdir: (.+)/.exec(text)?.[1]?.trim()
+  return named ? path.resolve(top, named) : null
+}

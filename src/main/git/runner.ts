@@ -7,11 +7,13 @@ import { promisify } from 'node:util'
 import { unlessMissing } from '../system/errors'
 import { logInfo } from '../system/log'
 import type { Environment } from '../system/shell/variables'
-import { type Git, gitEnvironment, GitError } from './git'
+import { type Git, gitEnvironment, GitError, type ProgramResult, type StartProgram } from './git'
 import { repositoryTop } from './repository'
 
 const TIME_LIMIT_MS = 10_000
-const MAX_OUTPUT_BYTES = 32 * 1024 * 1024
+const MAX_OUTPUT_BYTES = 128 * 1024 * 1024
+/** Keeps a command line well under the 32,767 characters that Windows allows. */
+const PATHS_PER_CALL = 100
 
 /** A repository's configuration can name programs. Coppice's own calls switch off those that git allows. */
 const GUARDS = [
@@ -31,7 +33,7 @@ export function withSettings(...settings: string[]): string[] {
 }
 
 /** A command that still runs in the sandbox can add `.git/commondir`, and so swap in a configuration of its own. */
-export async function pinCommonDirectory(folder: string): Promise<Environment> {
+async function pinCommonDirectory(folder: string): Promise<Environment> {
   const top = await repositoryTop(folder)
   if (!top) return {}
   const directory = path.join(top, '.git')
@@ -48,7 +50,7 @@ function describeCall(args: readonly string[]): string {
 }
 
 /** Starts timing a call. Give the returned function the exit code, or else why there is none. */
-export function logCall(folder: string, args: readonly string[]): (ending: number | string) => void {
+function logCall(folder: string, args: readonly string[]): (ending: number | string) => void {
   const start = performance.now()
   return (ending) => {
     const result = typeof ending === 'number' ? `exit code ${ending}` : ending
@@ -106,6 +108,18 @@ export async function runGit(
   }
 }
 
+/** Runs git as the user would, with their hooks and without the guards. A failure is a result and not an error. */
+export async function runWithHooks(git: Git, args: string[], start: StartProgram): Promise<ProgramResult> {
+  const pinned = await pinCommonDirectory(git.folder)
+  // Hooks inherit the variable, so it is set only where there is a `commondir` to get past.
+  const isNeeded =
+    pinned.GIT_COMMON_DIR && (await unlessMissing(lstat(path.join(pinned.GIT_COMMON_DIR, 'commondir'))))
+  const logEnding = logCall(git.folder, args)
+  const result = await start({ file: 'git', args, variables: isNeeded ? pinned : {} })
+  logEnding(result.code ?? result.ending)
+  return result
+}
+
 export async function readText(git: Git, args: readonly string[], options?: GitOptions): Promise<string> {
   return (await runGit(git, args, options)).output.toString()
 }
@@ -127,4 +141,9 @@ export async function readRecords(
 /** The input for a command that is given `-z`. */
 export function joinRecords(records: readonly string[]): string {
   return records.map((record) => `${record}\0`).join('')
+}
+
+export function* inBatches(paths: readonly string[]): Generator<string[]> {
+  for (let start = 0; start < paths.length; start += PATHS_PER_CALL)
+    yield paths.slice(start, start + PATHS_PER_CALL)
 }

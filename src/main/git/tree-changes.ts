@@ -23,7 +23,7 @@ export interface TreeChange {
   after: GitEntry | null
 }
 
-function entryOf(mode = '', id = ''): GitEntry | null {
+function toEntry(mode = '', id = ''): GitEntry | null {
   return NOT_A_BLOB.includes(mode) ? null : { mode, id }
 }
 
@@ -58,8 +58,8 @@ export async function treeChanges(
     const { stdout } = await promisify(execFile)('git', args, { ...LIMITS, cwd: folder, env })
     return [...stdout.matchAll(RECORD)].map(([, oldMode, newMode, oldId, newId, name = '']) => ({
       path: name,
-      before: entryOf(oldMode, oldId),
-      after: entryOf(newMode, newId),
+      before: toEntry(oldMode, oldId),
+      after: toEntry(newMode, newId),
     }))
   } finally {
     await rm(folder, { recursive: true, force: true })

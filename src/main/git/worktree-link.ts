@@ -1,7 +1,9 @@
 import { readdir, realpath } from 'node:fs/promises'
 import path from 'node:path'
 import { unlessMissing } from '../system/errors'
+import { movedInto } from '../system/fs/paths'
 import { namedDirectory, readPointer } from './head'
+import { repositoryTop } from './repository'
 
 const realOrNull = (target: string): Promise<string | null> => realpath(target).catch(() => null)
 
@@ -35,7 +37,7 @@ export async function registeredDirectory(common: string, top: string): Promise<
 }
 
 /** The top of the main checkout, for the top of a linked worktree. A bare repository has none. */
-export async function mainCheckoutOf(top: string): Promise<string | null> {
+export async function findMainCheckout(top: string): Promise<string | null> {
   const directory = await linkedDirectory(top)
   if (!directory) return null
   const common = path.dirname(path.dirname(directory))
@@ -47,4 +49,17 @@ export async function mainCheckoutOf(top: string): Promise<string | null> {
   const named = /^\s*worktree\s*=\s*(.+?)\s*$/m.exec(config)?.[1]
   const checkout = named ? await realOrNull(path.resolve(common, named)) : null
   return checkout && (await pointedDirectory(checkout)) === common ? checkout : null
+}
+
+/**
+ * For a folder in a linked worktree, the same folder in the main checkout. Any other, or one whose
+ * links cannot be read, is its own origin.
+ * It decides whose trust applies, and so runs no git.
+ */
+export async function findOrigin(root: string): Promise<string> {
+  const top = await repositoryTop(root)
+  const main = top && (await findMainCheckout(top).catch(() => null))
+  if (!top || !main) return root
+  const origin = movedInto(main, top, root)
+  return (await realpath(origin).catch(() => null)) === origin ? origin : root
 }

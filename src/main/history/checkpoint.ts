@@ -3,8 +3,8 @@ import { z } from 'zod'
 import type { Entry } from '#contract/entries'
 import { type FileState, fileStateSchema } from '#contract/journal'
 import { repositoryTop } from '../git/repository'
-import type { Git } from '../git/run'
-import { uncommittedChanges } from '../git/status'
+import type { Git } from '../git/git'
+import { listUncommitted } from '../git/status'
 import type { BlobStore } from '../system/storage/blobs'
 import type { Secrets } from '../system/secrets/secrets'
 import { readVersion } from '../system/storage/file-state'
@@ -38,7 +38,7 @@ export async function takeCheckpoint({
 }: CheckpointOptions): Promise<string | null> {
   const top = await repositoryTop(root)
   if (!top) return null
-  const changes = await uncommittedChanges(git, signal, { everyFile: true })
+  const changes = await listUncommitted({ ...git, signal }, { everyFile: true })
   const files: Checkpoint['files'] = []
   let room = MAX_BYTES
   for (const change of changes.slice(0, MAX_FILES)) {

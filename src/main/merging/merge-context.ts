@@ -1,10 +1,45 @@
+import { lstat } from 'node:fs/promises'
+import path from 'node:path'
+import { CommandError } from '#contract/errors'
 import type { MergeStep } from '#contract/merging'
-import type { Environment } from '../system/shell/environment'
+import { type Git, unattendedGit } from '../git/git'
+import { findGitDirectory, readPointer } from '../git/head'
+import { repositoryTop } from '../git/repository'
+import { unlessMissing } from '../system/errors'
 import type { Processes } from '../system/process/processes'
 import type { Secrets } from '../system/secrets/secrets'
+import type { Environment } from '../system/shell/environment'
 import type { Shell } from '../system/shell/shell'
 import type { StoragePaths } from '../system/storage/paths'
-import type { Checkout } from './checkout'
+
+/** A large checkout takes its time, and so does someone who is asked for a signing key. */
+const TIME_LIMIT_MS = 5 * 60_000
+
+export interface Checkout {
+  top: string
+  /** Holds its HEAD and its index. */
+  gitDirectory: string
+  git: Git
+  /** Files that are no part of its work for as long as they are untracked. */
+  leftOut?: () => Promise<string[]>
+}
+
+export async function openCheckout(root: string, environment: () => Promise<Environment>): Promise<Checkout> {
+  const top = (await unlessMissing(lstat(root))) && (await repositoryTop(root))
+  const gitDirectory = top && (await findGitDirectory(top))
+  if (!top || !gitDirectory) throw new CommandError('worktree-missing', root)
+  return { top, gitDirectory, git: { folder: top, environment, timeLimitMs: TIME_LIMIT_MS } }
+}
+
+/** One of git's small state files. Empty where there is none. */
+export function readStateFile({ gitDirectory }: Checkout, name: string): Promise<string> {
+  return readPointer(path.join(gitDirectory, name))
+}
+
+/** For long work, and for filters that may use the network. Its objects never go to a trial store. */
+export function unattended({ top, git }: Checkout): Git {
+  return unattendedGit(top, git.environment)
+}
 
 export interface MergingServices {
   storage: StoragePaths
@@ -15,7 +50,7 @@ export interface MergingServices {
 }
 
 /** The worktree that is being merged. */
-export interface Site extends Checkout {
+export interface MergeContext extends Checkout {
   /** Where its sessions work: the top, or a folder under it. */
   root: string
   name: string
@@ -33,7 +68,7 @@ export interface Site extends Checkout {
 }
 
 /** A piece of work that the user watches and can stop. */
-export interface Run {
+export interface MergeRun {
   signal: AbortSignal
   report: (step: MergeStep | 'push', output: string) => void
 }

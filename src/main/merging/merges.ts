@@ -1,31 +1,32 @@
-import type { MergeState } from '#contract/merging'
 import { CommandError } from '#contract/errors'
-import { idOf, partingOf } from '../git/comparisons'
+import type { MergeState } from '#contract/merging'
+import { findMergeBase } from '../git/log'
+import { readHeadRef } from '../git/refs'
+import { findId } from '../git/rev-parse'
 import { Locks } from '../system/fs/locks'
-import { branchOf } from './checkout'
-import { isStillStopped, resolutionOf, withLatestStop } from './conflicts'
-import { planOf } from './plan'
+import { catchUpWithRebase, isStillStopped, readResolution } from './conflicts'
+import type { MergeContext, MergeRun } from './merge-context'
+import { planMerge } from './plan'
 import { type MergeRecord, readRecord } from './record'
-import type { Run, Site } from './merge-context'
-import { dropWayBack } from './rollback'
+import { dropRollback } from './rollback'
 
 /** Whether going back still makes sense: the user may have gone on with git, or it may have landed after all. */
-async function isCurrent(site: Site, record: MergeRecord): Promise<boolean> {
-  if (await isStillStopped(site, record)) return true
-  if (record.conflicts || (await branchOf(site)) !== record.branch) return false
-  const head = await idOf(site.git, 'HEAD')
+async function isCurrent(context: MergeContext, record: MergeRecord): Promise<boolean> {
+  if (await isStillStopped(context, record)) return true
+  if (record.conflicts || (await readHeadRef(context.git)) !== record.branch) return false
+  const head = await findId(context.git, 'HEAD')
   if (head === record.head) return true
   const isOwn = record.result
     ? head === record.result
-    : (record.planned ?? []).includes((await idOf(site.git, 'HEAD^{tree}')) ?? '')
-  return isOwn && (await partingOf(site.git, 'HEAD', `refs/heads/${site.base}`)) !== head
+    : (record.planned ?? []).includes((await findId(context.git, 'HEAD^{tree}')) ?? '')
+  return isOwn && (await findMergeBase(context.git, 'HEAD', `refs/heads/${context.base}`)) !== head
 }
 
-async function currentRecord(site: Site): Promise<MergeRecord | null> {
-  const record = await readRecord(site)
+async function readCurrentRecord(context: MergeContext): Promise<MergeRecord | null> {
+  const record = await readRecord(context)
   if (!record) return null
-  if (await isCurrent(site, record)) return withLatestStop(site, record)
-  await dropWayBack(site)
+  if (await isCurrent(context, record)) return catchUpWithRebase(context, record)
+  await dropRollback(context)
   return null
 }
 
@@ -34,36 +35,40 @@ export class Merges {
   readonly #locks = new Locks()
   readonly #running = new Map<string, AbortController>()
 
-  async stateOf(site: Site, check: string): Promise<MergeState> {
-    if (this.#running.has(site.root)) return { kind: 'running' }
-    return this.#locks.hold([site.root], async () => {
-      const record = await currentRecord(site)
-      if (!record) return { kind: 'preview', preview: { ...(await planOf(site)).preview, check } }
+  async readState(context: MergeContext, check: string): Promise<MergeState> {
+    if (this.#running.has(context.root)) return { kind: 'running' }
+    return this.#locks.hold([context.root], async () => {
+      const record = await readCurrentRecord(context)
+      if (!record) return { kind: 'preview', preview: { ...(await planMerge(context)).preview, check } }
       if (!record.conflicts) return { kind: 'interrupted' }
-      return { kind: 'conflicts', resolution: await resolutionOf(site, record) }
+      return { kind: 'conflicts', resolution: await readResolution(context, record) }
     })
   }
 
   /** For work that needs a worktree in which no merge is under way. */
-  async begin<Value>(site: Site, report: Run['report'], work: (run: Run) => Promise<Value>): Promise<Value> {
-    if (this.#running.has(site.root)) throw new CommandError('merge-under-way', site.name)
+  async begin<Value>(
+    context: MergeContext,
+    report: MergeRun['report'],
+    work: (run: MergeRun) => Promise<Value>,
+  ): Promise<Value> {
+    if (this.#running.has(context.root)) throw new CommandError('merge-under-way', context.name)
     const stopping = new AbortController()
-    this.#running.set(site.root, stopping)
+    this.#running.set(context.root, stopping)
     try {
-      return await this.#locks.hold([site.root], async () => {
-        if (await currentRecord(site)) throw new CommandError('merge-under-way', site.name)
+      return await this.#locks.hold([context.root], async () => {
+        if (await readCurrentRecord(context)) throw new CommandError('merge-under-way', context.name)
         return work({ signal: stopping.signal, report })
       })
     } finally {
-      this.#running.delete(site.root)
+      this.#running.delete(context.root)
     }
   }
 
   /** For work on the merge that waits in a worktree. */
-  resume<Value>(site: Site, work: (record: MergeRecord) => Promise<Value>): Promise<Value> {
-    return this.#locks.hold([site.root], async () => {
-      const record = await currentRecord(site)
-      if (!record) throw new CommandError('no-merge', site.name)
+  resume<Value>(context: MergeContext, work: (record: MergeRecord) => Promise<Value>): Promise<Value> {
+    return this.#locks.hold([context.root], async () => {
+      const record = await readCurrentRecord(context)
+      if (!record) throw new CommandError('no-merge', context.name)
       return work(record)
     })
   }

@@ -1,31 +1,37 @@
-import { lstat } from 'node:fs/promises'
+import { access, constants, lstat, statfs } from 'node:fs/promises'
 import path from 'node:path'
-import { type FileChange, fieldsOf, pathsOf } from '../git/comparisons'
-import { unlessMissing } from '../system/errors'
+import type { MergeOutcome } from '#contract/merging'
+import { type FileChange, listPaths } from '../git/diff'
+import { listUntrackedIn } from '../git/ls-files'
+import { measureObjects } from '../git/objects'
+import { listEdited } from '../git/status'
+import { listCheckouts } from '../git/worktree'
+import { errorCode, unlessMissing } from '../system/errors'
 import { foldersAbove } from '../system/fs/paths'
 import { mapConcurrently } from '../system/concurrency'
-import { type Checkout, checkoutOf, stateFile } from './checkout'
-import type { Site } from './merge-context'
+import { type Checkout, type MergeContext, openCheckout, readStateFile } from './merge-context'
+
+const BLOCK_BYTES = 4096
+/** For the index, trees, commits and logs. */
+const SPARE_BYTES = 4 * 1024 * 1024
 
 /** The checkout that has the base branch checked out, or is rebasing it. */
-export async function holderOfBase({ git, base, services }: Site): Promise<Checkout | null> {
-  const ref = `refs/heads/${base}`
-  for (const record of (await git(['worktree', 'list', '--porcelain', '-z'])).split('\0\0')) {
-    const [first = '', ...facts] = record.split('\0')
-    const isOnBase = facts.includes(`branch ${ref}`)
-    if (!isOnBase && !facts.includes('detached')) continue
-    const folder = path.resolve(first.slice('worktree '.length))
+export async function findBaseCheckout({ git, base, services }: MergeContext): Promise<Checkout | null> {
+  for (const { top: folder, branch } of await listCheckouts(git, '\0')) {
+    const isOnBase = branch === base
+    if (!isOnBase && branch !== null) continue
     const found = unlessMissing(lstat(path.join(folder, '.git')))
     // Moving the branch under a checkout that is only out of reach would leave its files behind.
     if (!(await (isOnBase ? found : found.catch(() => null)))) continue
-    const checkout = await checkoutOf(folder, services.environment)
-    if (isOnBase || (await stateFile(checkout, 'rebase-merge/head-name')) === ref) return checkout
+    const checkout = await openCheckout(folder, services.environment)
+    if (isOnBase || (await readStateFile(checkout, 'rebase-merge/head-name')) === `refs/heads/${base}`)
+      return checkout
   }
   return null
 }
 
 /** What lies, untracked or ignored, where the changes would put a new file or one of its folders. */
-export async function filesInTheWay(
+export async function findUntrackedCollisions(
   { top, git }: Checkout,
   changes: readonly FileChange[],
 ): Promise<string[]> {
@@ -41,24 +47,63 @@ export async function filesInTheWay(
       if (!stats) return []
       if (!stats.isDirectory()) return tracked.has(name) ? [] : [name]
     }
-    return fieldsOf(await git(['ls-files', '-z', '--others', '--', `:(literal)${file}`]))
+    return listUntrackedIn(git, file)
   })
   return [...new Set(found.flat())]
 }
 
 /** The files that the changes would overwrite although their content is in no commit. */
-export async function workInTheWay(checkout: Checkout, changes: readonly FileChange[]): Promise<string[]> {
-  const status = [
-    'status',
-    '--porcelain',
-    '-z',
-    '--no-renames',
-    '--untracked-files=no',
-    '--ignore-submodules',
-  ]
-  const touched = new Set(pathsOf(changes))
-  const edited = fieldsOf(await checkout.git(status)).map((record) => record.slice(3))
+export async function findOverwrittenWork(
+  checkout: Checkout,
+  changes: readonly FileChange[],
+): Promise<string[]> {
+  const touched = new Set(listPaths(changes))
+  const edited = await listEdited(checkout.git)
   return [
-    ...new Set([...edited.filter((file) => touched.has(file)), ...(await filesInTheWay(checkout, changes))]),
+    ...new Set([
+      ...edited.filter((file) => touched.has(file)),
+      ...(await findUntrackedCollisions(checkout, changes)),
+    ]),
   ]
+}
+
+/** At least what these files take once merged: their size in the worktree and on the base together. */
+export async function estimateBytes(
+  context: MergeContext,
+  baseCommit: string,
+  names: readonly string[],
+): Promise<number> {
+  const onBase = await measureObjects(
+    context.git,
+    names.map((name) => `${baseCommit}:${name}`),
+  )
+  const onDisk = await mapConcurrently(names, (name) => lstat(path.join(context.top, name)).catch(() => null))
+  const sizes = [...onBase, ...onDisk.map((stats) => stats?.size)]
+  return sizes.reduce<number>((sum, size) => sum + (size || 0), names.length * BLOCK_BYTES)
+}
+
+/** The folder, or the nearest above it that exists, if nothing can be made in it. */
+async function findReadOnlyFolder(folder: string): Promise<string | null> {
+  try {
+    await access(folder, constants.W_OK)
+    return null
+  } catch (error) {
+    const isMissing = ['ENOENT', 'ENOTDIR'].includes(errorCode(error) ?? '')
+    return isMissing && folder !== path.dirname(folder) ? findReadOnlyFolder(path.dirname(folder)) : folder
+  }
+}
+
+/** Git stops half way through a checkout that it cannot write, so this is asked first. `null` if it can. */
+export async function findWriteObstacle(
+  { top, gitDirectory }: Checkout,
+  names: readonly string[],
+  bytes: number,
+): Promise<MergeOutcome | null> {
+  const folders = new Set([gitDirectory, ...names.map((name) => path.dirname(path.join(top, name)))])
+  const readOnly = (await mapConcurrently([...folders], findReadOnlyFolder)).find((folder) => folder !== null)
+  if (readOnly) return { kind: 'read-only', output: readOnly }
+  // Some network file systems give no figures.
+  const disk = await statfs(top).catch(() => null)
+  const isFull = disk !== null && disk.blocks > 0 && disk.bavail * disk.bsize < bytes + SPARE_BYTES
+  return isFull ? { kind: 'disk-full', output: top } : null
 }

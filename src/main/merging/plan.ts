@@ -1,23 +1,19 @@
 import path from 'node:path'
-import type { MergePreview, Obstacle, Some } from '#contract/merging'
 import { CommandError } from '#contract/errors'
-import {
-  aheadAndBehind,
-  changesBetween,
-  commitsIn,
-  type FileChange,
-  idOf,
-  partingOf,
-} from '../git/comparisons'
-import { canMergeTrees, mergeTrees, OLDEST_GIT, type TreeMerge } from '../git/merge-tree'
-import { isMidOperation } from '../git/operations'
-import { type Checkout, checkoutOf } from './checkout'
-import { filesInTheWay, holderOfBase, workInTheWay } from './obstacles'
-import { originalsAmong } from './originals'
-import type { Site } from './merge-context'
-import { filesLeftOut } from './staging'
-import { isInitialised, leftInSubmodules, unpushedPointers } from './submodules'
-import { TrialStore, unsignedCommit } from './trial-store'
+import type { MergePreview, Obstacle, Some } from '#contract/merging'
+import { commitSnapshot } from '../git/commit'
+import { diffTrees, type FileChange } from '../git/diff'
+import { isMidOperation } from '../git/head'
+import { countAheadAndBehind, findMergeBase, hasMergeCommits, listCommits } from '../git/log'
+import { mergeTrees, type TreeMerge } from '../git/merge'
+import { findId } from '../git/rev-parse'
+import { OLDEST_GIT, readGitVersion } from '../git/version'
+import { type Checkout, type MergeContext, openCheckout } from './merge-context'
+import { findBaseCheckout, findOverwrittenWork, findUntrackedCollisions } from './obstacles'
+import { selectOriginals } from './originals'
+import { isInitialised, listSubmoduleNotes, listUnpushedPointers } from './submodules'
+import { TrialStore } from './trial-store'
+import { listLeftOut } from './uncommitted-work'
 
 const MAX_FILES = 300
 const MAX_COMMITS = 50
@@ -43,97 +39,98 @@ function some<Item>(items: Item[]): Some<Item> {
   return { items: items.slice(0, MAX_FILES), count: items.length }
 }
 
-function overwriting(folder: string, files: string[]): Obstacle[] {
+function toOverwriteObstacles(folder: string, files: string[]): Obstacle[] {
   return files.length > 0 ? [{ kind: 'overwrite', folder, files: some(files) }] : []
 }
 
-async function obstaclesOf(
-  site: Site,
-  changes: Record<'uncommitted' | 'arriving' | 'landing', FileChange[]>,
+async function findObstacles(
+  context: MergeContext,
+  changes: Record<'uncommitted' | 'arriving' | 'outgoing', FileChange[]>,
   { merged, project, unpushed }: Pick<MergePlan, 'merged' | 'project' | 'unpushed'>,
 ): Promise<Pick<MergePreview, 'obstacles' | 'originals'>> {
-  const update = overwriting(site.top, await filesInTheWay(site, changes.arriving))
-  if (await site.isSessionWorking()) update.push({ kind: 'session-working' })
-  if (await isMidOperation(site.gitDirectory)) update.push({ kind: 'operation', folder: site.top })
+  const update = toOverwriteObstacles(context.top, await findUntrackedCollisions(context, changes.arriving))
+  if (await context.isSessionWorking()) update.push({ kind: 'session-working' })
+  if (await isMidOperation(context.gitDirectory)) update.push({ kind: 'operation', folder: context.top })
   if (!changes.uncommitted.some((change) => change.path === '.gitmodules')) {
     for (const change of changes.uncommitted) {
       if (change.isSubmodule && change.status === 'added')
-        update.push({ kind: 'nested-repository', folder: path.join(site.top, change.path) })
+        update.push({ kind: 'nested-repository', folder: path.join(context.top, change.path) })
     }
   }
 
-  const land = [...update]
+  const blockingMerge = [...update]
   for (const { path: name } of unpushed) {
     if (!(await isInitialised(project, name)))
-      land.push({ kind: 'submodule-commit', folder: path.join(site.top, name) })
+      blockingMerge.push({ kind: 'submodule-commit', folder: path.join(context.top, name) })
   }
-  const obstacles = { land, update }
-  const holder = await holderOfBase(site)
-  if (!holder) return { obstacles, originals: null }
-  if (await isMidOperation(holder.gitDirectory)) {
-    land.push({ kind: 'operation', folder: holder.top })
+  const obstacles = { land: blockingMerge, update }
+  const baseCheckout = await findBaseCheckout(context)
+  if (!baseCheckout) return { obstacles, originals: null }
+  if (await isMidOperation(baseCheckout.gitDirectory)) {
+    blockingMerge.push({ kind: 'operation', folder: baseCheckout.top })
     return { obstacles, originals: null }
   }
-  const inTheWay = await workInTheWay(holder, changes.landing)
-  const originals = new Set(await originalsAmong(site, holder, inTheWay, merged.tree))
-  land.push(
-    ...overwriting(
-      holder.top,
-      inTheWay.filter((file) => !originals.has(file)),
+  const overwritten = await findOverwrittenWork(baseCheckout, changes.outgoing)
+  const originals = new Set(await selectOriginals(context, baseCheckout, overwritten, merged.tree))
+  blockingMerge.push(
+    ...toOverwriteObstacles(
+      baseCheckout.top,
+      overwritten.filter((file) => !originals.has(file)),
     ),
   )
   return {
     obstacles,
-    originals: originals.size > 0 ? { folder: holder.top, files: some([...originals]) } : null,
+    originals: originals.size > 0 ? { folder: baseCheckout.top, files: some([...originals]) } : null,
   }
 }
 
-export async function planOf(site: Site): Promise<MergePlan> {
-  if (!(await canMergeTrees(site.git))) throw new CommandError('git-too-old', OLDEST_GIT.join('.'))
+export async function planMerge(context: MergeContext): Promise<MergePlan> {
+  if (!(await readGitVersion(context.git)).canMergeTrees)
+    throw new CommandError('git-too-old', OLDEST_GIT.join('.'))
   const [head, baseCommit] = await Promise.all([
-    idOf(site.git, 'HEAD'),
-    idOf(site.git, `refs/heads/${site.base}`),
+    findId(context.git, 'HEAD'),
+    findId(context.git, `refs/heads/${context.base}`),
   ])
-  const parting = head && baseCommit && (await partingOf(site.git, head, baseCommit))
-  if (!head || !baseCommit || !parting) throw new CommandError('no-base', site.name)
+  const mergeBase = head && baseCommit && (await findMergeBase(context.git, head, baseCommit))
+  if (!head || !baseCommit || !mergeBase) throw new CommandError('no-base', context.name)
 
-  const store = await TrialStore.open(site.services.storage.own('trial-merges'), site)
+  const store = await TrialStore.open(context.services.storage.own('trial-merges'), context)
   try {
-    const trial = { ...site, ...store.enter(site) }
+    const trial = { ...context, ...store.enter(context) }
     const { git } = trial
-    const tree = await store.treeOf(site)
-    const merged = await mergeTrees(git, baseCommit, await unsignedCommit(git, tree, head))
-    const [uncommitted, files, incoming, arriving, landing, counts, ahead, behind] = await Promise.all([
-      changesBetween(git, head, tree),
-      changesBetween(git, parting, tree),
-      changesBetween(git, parting, baseCommit),
-      changesBetween(git, tree, merged.tree),
-      changesBetween(git, baseCommit, merged.tree),
-      aheadAndBehind(git, head, baseCommit),
-      commitsIn(git, `${baseCommit}..${head}`, MAX_COMMITS),
-      commitsIn(git, `${head}..${baseCommit}`, MAX_COMMITS),
+    const tree = await store.writeTree(context)
+    const merged = await mergeTrees(git, baseCommit, await commitSnapshot(git, tree, head))
+    const [uncommitted, files, incoming, arriving, outgoing, counts, ahead, behind] = await Promise.all([
+      diffTrees(git, head, tree),
+      diffTrees(git, mergeBase, tree),
+      diffTrees(git, mergeBase, baseCommit),
+      diffTrees(git, tree, merged.tree),
+      diffTrees(git, baseCommit, merged.tree),
+      countAheadAndBehind(git, head, baseCommit),
+      listCommits(git, `${baseCommit}..${head}`, MAX_COMMITS),
+      listCommits(git, `${head}..${baseCommit}`, MAX_COMMITS),
     ])
-    const project = await checkoutOf(site.origin, site.services.environment)
-    const unpushed = await unpushedPointers(trial, merged.tree, landing)
-    const hasMerges = (await git(['rev-list', '-1', '--merges', `${baseCommit}..${head}`, '--'])) !== ''
+    const project = await openCheckout(context.origin, context.services.environment)
+    const unpushed = await listUnpushedPointers(trial, merged.tree, outgoing)
+    const hasMerges = await hasMergeCommits(git, `${baseCommit}..${head}`)
     const replayed = counts[0] + Math.min(uncommitted.length, 1)
     const preview = {
       token: `${baseCommit} ${head} ${tree}`,
-      name: site.name,
-      base: site.base,
+      name: context.name,
+      base: context.base,
       ahead: { items: ahead, count: counts[0] },
       behind: { items: behind, count: counts[1] },
       files: some(files),
       incoming: some(incoming),
       uncommitted: some(uncommitted),
-      leftOut: some(await filesLeftOut(site)),
+      leftOut: some(await listLeftOut(context)),
       conflicts: merged.conflicts,
       mayRebaseStop: hasMerges || (counts[1] > 0 && replayed > 1),
       submodules: [
-        ...(await leftInSubmodules(site)),
+        ...(await listSubmoduleNotes(context)),
         ...unpushed.map((one) => ({ kind: 'unpushed' as const, path: one.path })),
       ],
-      ...(await obstaclesOf(trial, { uncommitted, arriving, landing }, { merged, project, unpushed })),
+      ...(await findObstacles(trial, { uncommitted, arriving, outgoing }, { merged, project, unpushed })),
     }
     return { head, baseCommit, tree, merged, uncommitted, arriving, project, unpushed, preview }
   } finally {

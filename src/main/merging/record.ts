@@ -1,13 +1,13 @@
 import { readFile } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
-import { goalSchema, methodSchema, sideSchema } from '#contract/merging'
 import { CommandError } from '#contract/errors'
-import { sha256 } from '../system/storage/blobs'
+import { goalSchema, methodSchema, sideSchema } from '#contract/merging'
 import { unlessMissing } from '../system/errors'
 import { writePrivateFile } from '../system/fs/private-files'
+import { sha256 } from '../system/storage/blobs'
 import { exists } from '../worktrees/files'
-import type { Site } from './merge-context'
+import type { MergeContext } from './merge-context'
 
 const entrySchema = z.object({ mode: z.string(), id: z.string() }).nullable()
 const conflictSchema = z.object({
@@ -61,19 +61,24 @@ export const recordSchema = z.object({
 })
 export type MergeRecord = z.infer<typeof recordSchema>
 
-type Place = { top: string; services: Pick<Site['services'], 'storage'> }
+type RecordLocation = { top: string; services: Pick<MergeContext['services'], 'storage'> }
 
-export function recordFolder({ top, services }: Place): string {
+export function recordFolder({ top, services }: RecordLocation): string {
   return services.storage.own('merges', sha256(top).slice(0, 16))
 }
 
-export function recordFile(site: Place): string {
-  return path.join(recordFolder(site), 'merge.json')
+export function recordFile(context: RecordLocation): string {
+  return path.join(recordFolder(context), 'merge.json')
+}
+
+/** Where the record keeps its copy of a file. */
+export function locateCopy(context: RecordLocation, name: number | string): string {
+  return path.join(recordFolder(context), `${name}`)
 }
 
 /** One that cannot be understood stays where it is, since the files beside it may be the only copies. */
-export async function readRecord(site: Site): Promise<MergeRecord | null> {
-  const file = recordFile(site)
+export async function readRecord(context: MergeContext): Promise<MergeRecord | null> {
+  const file = recordFile(context)
   const text = await unlessMissing(readFile(file, 'utf8'))
   try {
     return text === null ? null : recordSchema.parse(JSON.parse(text))
@@ -82,10 +87,19 @@ export async function readRecord(site: Site): Promise<MergeRecord | null> {
   }
 }
 
-export function hasRecord(site: Place): Promise<boolean> {
-  return exists(recordFile(site))
+export function hasRecord(context: RecordLocation): Promise<boolean> {
+  return exists(recordFile(context))
 }
 
-export function writeRecord(site: Site, record: MergeRecord): Promise<void> {
-  return writePrivateFile(recordFile(site), `${JSON.stringify(record)}\n`)
+export function writeRecord(context: MergeContext, record: MergeRecord): Promise<void> {
+  return writePrivateFile(recordFile(context), `${JSON.stringify(record)}\n`)
+}
+
+/** What going back leaves of a file that the merge wrote and that was changed afterwards. */
+export interface LaterEdit {
+  path: string
+  /** The file without the merge's changes. Absent where it stays as it is on disk. */
+  content?: Buffer
+  /** The later change replaced some of the merge's own, so the two cannot be told apart. */
+  hasConflict: boolean
 }

@@ -5,7 +5,7 @@ import { DOCTOR_TOPICS, type DoctorTopic, type Finding } from '#contract/doctor'
 import { TurnError, errorMessage } from '#contract/errors'
 import { STARTUP_MS } from '../extensions/mcp/server'
 import { describeExtensionProblem, describeSettingsProblem } from '#contract/problem-text'
-import { runGit } from '../git/run'
+import { readGitVersion } from '../git/version'
 import { runCheck } from '../models/profiles/connection-test'
 import { writePrivateFile } from '../system/fs/private-files'
 import { runWithInput } from '../system/process/run-program'
@@ -18,7 +18,6 @@ import type { Session } from '../sessions/session'
 import { prepareLanguageServers } from '../sessions/tools'
 
 const LIMIT_MS = 60_000
-const LEAST_GIT = [2, 38] as const
 const LEAST_FREE_BYTES = 1024 ** 3
 
 type Outcome = Omit<Finding, 'topic'>
@@ -51,12 +50,8 @@ const CHECKS: Record<DoctorTopic, Check> = {
   },
 
   async git(_, { storage, environment }) {
-    const detail = (await runGit(storage.userHome, environment, ['--version'])).output.toString().trim()
-    const [major = 0, minor = 0] = detail.match(/\d+/g)?.map(Number) ?? []
-    return {
-      status: major > LEAST_GIT[0] || (major === LEAST_GIT[0] && minor >= LEAST_GIT[1]) ? 'ok' : 'warning',
-      detail,
-    }
+    const { text, canMergeTrees } = await readGitVersion({ folder: storage.userHome, environment })
+    return { status: canMergeTrees ? 'ok' : 'warning', detail: text }
   },
 
   async shell({ project }, { shell, environment, processes }, signal) {

@@ -7,7 +7,7 @@ import { LanguageServers } from '../extensions/language-servers/language-servers
 import { McpServers } from '../extensions/mcp/servers'
 import { ProjectExtensions } from '../extensions/project-extensions'
 import { currentBranch } from '../git/head'
-import { type Git, gitIn } from '../git/run'
+import type { Git } from '../git/git'
 import { ProjectReview } from '../review/project-review'
 import type { ProjectSettings } from '../settings/project-settings'
 import type { Settings } from '../settings/settings'
@@ -72,7 +72,7 @@ export class Project implements SessionProject {
       encoding: () => this.settings.encoding,
       configured: async () => (this.trusted ? (await this.extensions.latest()).languageServers : null),
     })
-    this.#git = gitIn(root, environment)
+    this.#git = { folder: root, environment }
     this.#settingsFiles = services.settingsOf(root, family.origin, () => void this.readSettings())
     this.#settingsFiles.setFlags(family.options)
     const extensionsChanged = (): void => services.emit({ type: 'extensions-changed', root })
@@ -113,7 +113,7 @@ export class Project implements SessionProject {
 
   /** A worktree's ports. */
   async portVariables(): Promise<Record<string, string>> {
-    return this.isWorktree ? this.family.worktrees.variablesOf(this.root) : {}
+    return this.isWorktree ? this.family.worktrees.readVariables(this.root) : {}
   }
 
   /** The branch that a worktree was started from or given. It runs no git. */

@@ -5,7 +5,7 @@ import { CommandError } from '#contract/errors'
 import type { WorktreeList } from '#contract/worktrees'
 import { repositoryTop } from '../git/repository'
 import { isInside } from '../system/fs/paths'
-import { originOf } from '../worktrees/origin'
+import { findOrigin } from '../git/worktree-link'
 import { Worktrees } from '../worktrees/worktrees'
 import { ASIDE, type KnownFolders } from './moves/known-folders'
 import type { RunOptions } from '#contract/launch'
@@ -49,7 +49,7 @@ export class Projects {
   /** Runs nothing in the folder. Opening it again only adds the options, which hold in all its worktrees. */
   async open(root: string, options: RunOptions = {}): Promise<Project> {
     await this.follow(root)
-    const family = this.#open.get(root)?.project.family ?? (await this.#familyOf(await originOf(root)))
+    const family = this.#open.get(root)?.project.family ?? (await this.#familyOf(await findOrigin(root)))
     family.options = { ...family.options, ...options }
     const project = this.#add(root, family)
     await Promise.all(this.#membersOf(family).map((member) => member.applyOptions()))

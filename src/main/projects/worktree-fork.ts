@@ -1,35 +1,61 @@
 import type { SessionSummary } from '#contract/events'
-import type { Transition } from '#contract/journal'
+import type { FileState } from '#contract/journal'
 import { repositoryTop } from '../git/repository'
 import { filesAt, type PastFiles } from '../history/checkpoint'
 import { forkedPath, movedPath } from '../history/fork'
 import type { BlobStore } from '../system/storage/blobs'
-import { isInside, movedInto } from '../system/fs/paths'
-import { mapConcurrently } from '../system/concurrency'
-import { writeTransitions } from '../undo/write'
-import { readVersion } from '../system/storage/file-state'
+import { isInside, shownPath } from '../system/fs/paths'
+import { logError } from '../system/log'
+import { clearPaths, type FileEntry, writeFileSet } from '../worktrees/file-set'
 import type { Projects } from './projects'
 import type { Session } from '../sessions/session'
 import { forkTitle } from '#contract/titles'
 
-/** Says whether every file could be written. */
-async function writeFiles(
+/** `null` where the saved content has expired. */
+async function toFileEntry(
+  name: string,
+  state: NonNullable<FileState>,
+  blobs: BlobStore,
+): Promise<FileEntry | null> {
+  if (state.kind === 'folder') return { path: name, ...state }
+  if (state.kind === 'link') {
+    const target = await blobs.get(state.hash)
+    return target && { path: name, kind: 'link', target }
+  }
+  const copyTo = async (target: string): Promise<void> => {
+    if (!(await blobs.restoreFile(state.hash, target, state)))
+      throw new Error(`The copy of ${name} is damaged.`)
+  }
+  return (await blobs.readSize(state.hash)) === null
+    ? null
+    : { path: name, kind: 'file', mode: state.mode, copyTo }
+}
+
+/** Writes the past files of the checkout at `from` into the new one at `to`. Says whether all could be written. */
+async function writePastFiles(
   { files }: PastFiles,
   from: string,
   to: string,
   blobs: BlobStore,
 ): Promise<boolean> {
   const inside = [...files].filter(([file]) => isInside(from, file) && file !== from)
-  const transitions = await mapConcurrently(inside, async ([file, after]): Promise<Transition | null> => {
-    const target = movedInto(to, from, file)
-    const now = await readVersion(target).catch(() => null)
-    return now && { path: target, before: now.state, after }
-  })
-  const { kept } = await writeTransitions(
-    transitions.flatMap((one) => (one ? [[one]] : [])),
-    blobs,
-  )
-  return kept.length === 0 && !transitions.includes(null)
+  const deleted = inside.flatMap(([file, state]) => (state ? [] : shownPath(from, file)))
+  const entries: FileEntry[] = []
+  for (const [file, state] of inside) {
+    const entry = state && (await toFileEntry(shownPath(from, file), state, blobs))
+    if (entry) entries.push(entry)
+  }
+  await clearPaths(to, [...deleted, ...entries.map((entry) => entry.path)])
+
+  let isComplete = deleted.length + entries.length === inside.length
+  // One at a time, so that a failure costs only one file. A folder comes after its contents, as it may be read-only.
+  for (const entry of entries.sort((one, other) => other.path.length - one.path.length)) {
+    await writeFileSet(to, [entry]).catch((error: unknown) => {
+      logError('write a file into a fork', error)
+      isComplete = false
+    })
+  }
+  return isComplete
 }
 
 /** Copies a session into a new worktree that holds the files as they were at a message, or as they are. */
@@ -59,7 +85,7 @@ export async function forkIntoWorktree(
       ? {
           from: past.head,
           async prepare(top) {
-            if (!(await writeFiles(past, checkout, top, blobs))) isExact = false
+            if (!(await writePastFiles(past, checkout, top, blobs))) isExact = false
           },
         }
       : { takeChanges: true }),

@@ -1,10 +1,11 @@
-import { parseCall, findSubject } from '#contract/calls'
+import { findSubject, parseCall } from '#contract/calls'
 import type { Entry } from '#contract/entries'
 import { type FileChange, type FileState, hashIn, isFolderOnly } from '#contract/journal'
 import type { Author } from '#contract/review'
-import { type JournalChange, buildJournal } from '../history/journal'
+import { buildJournal, type JournalChange } from '../history/journal'
 import { findCall } from '../history/queries'
-import type { Difference } from './baseline'
+import { listParents } from '../undo/real-parents'
+import type { Difference } from './versions'
 
 /** A change to a file by a call or, without `callId`, by a restore. */
 export interface Write extends FileChange, Partial<Pick<JournalChange, 'by' | 'callId'>> {
@@ -16,7 +17,7 @@ export interface Write extends FileChange, Partial<Pick<JournalChange, 'by' | 'c
 export type TimedChange = JournalChange & Write
 
 /** A log's changes to files and links. Notes in memory are no part of the project. */
-export function timedJournal(entries: readonly Entry[], session?: string): TimedChange[] {
+export function buildTimedJournal(entries: readonly Entry[], session?: string): TimedChange[] {
   const times = new Map(
     entries.filter((entry) => entry.type === 'changes' && !entry.memory).map(({ id, at }) => [id, at]),
   )
@@ -37,7 +38,7 @@ export interface Evidence {
 }
 
 /** Whatever no session recorded, and whatever a command does not account for, is the user's. */
-export async function authorOf({
+export async function findAuthor({
   difference,
   now,
   changes: all,
@@ -85,4 +86,21 @@ async function sinceEarlierVersion(
     if (await difference.isEarlier(change.after)) return changes.slice(index + 1)
   }
   return changes
+}
+
+/** For those of `files` at or under a gap in the log, when a command last left one there. */
+export function findGapTimes(entries: readonly Entry[], files: readonly string[]): Map<string, number> {
+  const gaps = new Map<string, number>()
+  for (const entry of entries) {
+    if (entry.type !== 'changes') continue
+    // A `.git` that came or went says nothing about the files beside it.
+    for (const { path, reason } of entry.gaps) if (path && reason !== 'repository') gaps.set(path, entry.at)
+  }
+
+  const times = new Map<string, number>()
+  for (const file of gaps.size > 0 ? files : []) {
+    const found = [...listParents(file), file].flatMap((path) => gaps.get(path) ?? [])
+    if (found.length > 0) times.set(file, Math.max(...found))
+  }
+  return times
 }

@@ -5,7 +5,7 @@ import { unlessMissing } from '../system/errors'
 import { shownPath } from '../system/fs/paths'
 import type { Encodings } from '../workspace/text/text'
 import { reachablePath, reachableTarget } from './reach'
-import { contentOf, versionOnDisk } from './versions'
+import { readDiskVersion, toContent } from './versions'
 
 const MAX_ENTRIES = 5000
 
@@ -35,11 +35,11 @@ export async function readContent(
   encodings: (file: string) => Encodings,
 ): Promise<Content> {
   const file = reachablePath(root, entries, shown)
-  const link = (await lstat(file).catch(() => null))?.isSymbolicLink() ? await versionOnDisk(file) : null
+  const link = (await lstat(file).catch(() => null))?.isSymbolicLink() ? await readDiskVersion(file) : null
   const target = reachableTarget(root, entries, shown)
-  const version = target.then(versionOnDisk)
-  if (link && (await version.catch(() => link)).kind !== 'file') return contentOf(link, {})
-  return contentOf(await version, encodings(await target))
+  const version = target.then(readDiskVersion)
+  if (link && (await version.catch(() => link)).kind !== 'file') return toContent(link, {})
+  return toContent(await version, encodings(await target))
 }
 
 export async function locateFile(

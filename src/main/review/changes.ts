@@ -1,22 +1,19 @@
 import type { Entry } from '#contract/entries'
 import { CommandError } from '#contract/errors'
 import type { ChangedFile, ChangeList, Comparison, Scope, Unavailable } from '#contract/review'
-import { partlyStaged } from '../git/status'
+import { listPartlyStaged } from '../git/status'
 import { latestTurn } from '../history/journal'
-import type { BlobStore } from '../system/storage/blobs'
 import { shownPath } from '../system/fs/paths'
 import { mapConcurrently } from '../system/concurrency'
+import type { BlobStore } from '../system/storage/blobs'
 import type { Encodings } from '../workspace/text/text'
-import { authorOf, type TimedChange, timedJournal, type Write } from './authors'
-import type { Baseline, Difference } from './baseline'
-import { gapTimes } from './gap-times'
+import { buildTimedJournal, findAuthor, findGapTimes, type TimedChange, type Write } from './authors'
 import { GitBaseline, type Repository } from './git-baseline'
 import { JournalBaseline } from './journal-baseline'
-import type { Revision } from './line-history'
+import { listRevisions, type Revision } from './line-history'
+import { listOthersWrites, type SessionWork } from './other-sessions'
 import { reachablePath } from './reach'
-import { revisionsOf } from './revisions'
-import { newsIn, type SessionWork } from './session-work'
-import { contentOf, type Version, versionOnDisk } from './versions'
+import { type Baseline, type Difference, readDiskVersion, toContent, type Version } from './versions'
 
 const MAX_LISTED_FILES = 2000
 
@@ -54,11 +51,11 @@ export class Changes {
 
   constructor(options: ChangesOptions) {
     this.#options = options
-    this.#journal = timedJournal(options.entries)
+    this.#journal = buildTimedJournal(options.entries)
   }
 
   async list(scope: Scope): Promise<ChangeList> {
-    const baseline = await this.#baselineOf(scope)
+    const baseline = await this.#openBaseline(scope)
     if (typeof baseline === 'string') return { files: [], omitted: 0, unavailable: baseline }
 
     const differences = (await baseline.differences()).sort((one, other) => (one.file < other.file ? -1 : 1))
@@ -67,12 +64,12 @@ export class Changes {
     const files = await mapConcurrently(listed, (difference) =>
       this.#describe(difference, traces.get(difference.file) ?? { changes: [], isInGap: false }),
     )
-    const staged = scope.kind === 'uncommitted' ? await partlyStaged(this.#options.git) : null
+    const staged = scope.kind === 'uncommitted' ? await listPartlyStaged(this.#options.git) : null
     for (const file of files) if (staged?.has(file.path)) file.isPartlyStaged = true
     return {
       files,
       omitted: differences.length - listed.length,
-      turn: this.#turnOf(scope),
+      turn: this.#findTurn(scope),
       base: baseline instanceof GitBaseline ? baseline.branch : undefined,
     }
   }
@@ -80,19 +77,19 @@ export class Changes {
   async versions({ scope, path, from = path }: ComparedFile): Promise<Versions> {
     const { root, entries } = this.#options
     const file = reachablePath(root, entries, path)
-    const baseline = await this.#baselineOf(scope)
+    const baseline = await this.#openBaseline(scope)
     if (typeof baseline === 'string') throw new CommandError('bad-request', baseline)
     return {
       file,
       before: await baseline.earlier(reachablePath(root, entries, from)),
-      after: await versionOnDisk(file),
+      after: await readDiskVersion(file),
       encodings: this.#options.encodings(file),
     }
   }
 
   async compare(compared: ComparedFile): Promise<Comparison> {
     const { before, after, encodings } = await this.versions(compared)
-    const comparison = { before: contentOf(before, encodings), after: contentOf(after, encodings) }
+    const comparison = { before: toContent(before, encodings), after: toContent(after, encodings) }
     if (before.kind !== 'file' || after.kind !== 'file') return comparison
     // Git keeps only whether the owner may run a file, and Windows does not show even that.
     const gitBits = process.platform === 'win32' ? 0 : 0o100
@@ -106,23 +103,23 @@ export class Changes {
     const { root, entries, blobs, encodings } = this.#options
     const files = [path, from].map((shown) => reachablePath(root, entries, shown))
     const changes = this.#journal.filter((change) => files.includes(change.path))
-    const turn = this.#turnOf(scope)
+    const turn = this.#findTurn(scope)
     const start = changes.findIndex((change) => turn === undefined || change.turn === turn)
     // Moving a file is not writing its lines.
     const written = changes
       .slice(Math.max(start, 0))
       .filter(({ before, after }) => from === path || (before && after))
-    return revisionsOf(written, blobs, encodings(reachablePath(root, entries, path)))
+    return listRevisions(written, blobs, encodings(reachablePath(root, entries, path)))
   }
 
-  #turnOf(scope: Scope): string | undefined {
+  #findTurn(scope: Scope): string | undefined {
     return scope.kind === 'turn' ? (scope.turn ?? latestTurn(this.#journal)) : undefined
   }
 
-  async #baselineOf(scope: Scope): Promise<Baseline | Unavailable> {
+  async #openBaseline(scope: Scope): Promise<Baseline | Unavailable> {
     if (scope.kind === 'uncommitted' || scope.kind === 'base')
-      return GitBaseline.of(this.#options, scope.kind)
-    const turn = this.#turnOf(scope)
+      return GitBaseline.open(this.#options, scope.kind)
+    const turn = this.#findTurn(scope)
     const changes =
       scope.kind === 'turn' ? this.#journal.filter((change) => change.turn === turn) : this.#journal
     return new JournalBaseline(changes, this.#options.blobs, this.#options.facts)
@@ -133,18 +130,18 @@ export class Changes {
     const { entries } = this.#options
     const byFile = new Map<string, Traces>(listed.map(({ file }) => [file, { changes: [], isInGap: false }]))
     if (byFile.size === 0) return byFile
-    const others = newsIn(await this.#options.otherSessions(), entries, this.#journal)
+    const others = listOthersWrites(await this.#options.otherSessions(), entries, this.#journal)
     const changes = [...this.#journal.filter(({ reverted }) => !reverted), ...others]
       .filter((change) => byFile.has(change.path))
       .sort((one, other) => one.at - other.at)
-    const gaps = gapTimes(entries, [...byFile.keys()])
+    const gaps = findGapTimes(entries, [...byFile.keys()])
     const oldest = Math.min(changes[0]?.at ?? Infinity, ...gaps.values())
     if (oldest === Infinity) return byFile
 
-    const startOf = await baseline.startTimes(oldest)
+    const findStart = await baseline.startTimes(oldest)
     for (const change of changes)
-      if (change.at >= startOf(change.path)) byFile.get(change.path)?.changes.push(change)
-    for (const [file, traces] of byFile) traces.isInGap = (gaps.get(file) ?? -1) >= startOf(file)
+      if (change.at >= findStart(change.path)) byFile.get(change.path)?.changes.push(change)
+    for (const [file, traces] of byFile) traces.isInGap = (gaps.get(file) ?? -1) >= findStart(file)
     return byFile
   }
 
@@ -152,7 +149,7 @@ export class Changes {
     const { root, entries } = this.#options
     const { file, from, status } = difference
     const now = await difference.state()
-    const author = await authorOf({ difference, now, changes, isInGap, entries })
+    const author = await findAuthor({ difference, now, changes, isInGap, entries })
     return {
       path: shownPath(root, file),
       status,

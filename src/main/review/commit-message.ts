@@ -1,5 +1,5 @@
-import type { Suggestion } from '#contract/panel-commands'
 import { errorMessage } from '#contract/errors'
+import type { Suggestion } from '#contract/panel-commands'
 import type { ChangedFile, Content } from '#contract/review'
 import instructions from '#resources/prompts/commit-message.md?raw'
 import type { Model } from '../agent/model'
@@ -23,7 +23,7 @@ export interface MessageRequest {
   signal: AbortSignal
 }
 
-async function patchOf(changes: Changes, { path, from }: ChangedFile): Promise<string> {
+async function makePatch(changes: Changes, { path, from }: ChangedFile): Promise<string> {
   const { before, after } = await changes.compare({ scope: { kind: 'uncommitted' }, path, from })
   if (before.kind !== 'text' && after.kind !== 'text') return ''
   const textIn = (content: Content): string => (content.kind === 'text' ? content.text : '')
@@ -41,7 +41,7 @@ async function requestText(request: MessageRequest): Promise<string> {
     ({ path, from }) => ![path, from ?? path].some((name) => request.isHidden(name)),
   )
   for (const file of readable.slice(0, Math.floor(MAX_DIFF_CHARACTERS / share))) {
-    const patch = request.conceal(await patchOf(changes, file))
+    const patch = request.conceal(await makePatch(changes, file))
     if (patch) patches.push(patch.length > share ? `${patch.slice(0, share)}\n[cut]` : patch)
   }
   const named = files.slice(0, MAX_NAMED_FILES).map(({ status, path }) => `${status}: ${path}`)

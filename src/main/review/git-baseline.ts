@@ -1,38 +1,32 @@
 import path from 'node:path'
 import { hashIn } from '#contract/journal'
 import type { Unavailable } from '#contract/review'
-import { baseOn, emptyTree, findBase, headCommit } from '../git/base'
-import {
-  differencesFrom,
-  LINK_MODE,
-  objectIds,
-  SUBMODULE_MODE,
-  type TreeDifference,
-  untrackedFiles,
-} from '../git/differences'
+import { diffWithDisk, type TreeDifference } from '../git/diff'
+import { type Git, GitError } from '../git/git'
+import { findHeadCommit, readCommitTimes } from '../git/log'
+import { listUntrackedFiles, SUBMODULE_MODE } from '../git/ls-files'
+import { findInCommit, hashEmptyTree, hashFiles, readAsCheckedOut, readBlob } from '../git/objects'
+import { findBase, findDefaultBase } from '../git/refs'
 import { foldersUpToRepository } from '../git/repository'
-import { type Git, type GitBytes, GitError } from '../git/run'
-import { checkedOutBytes, commitTimes, fileInCommit } from '../git/tree'
 import { isInside, shownPath } from '../system/fs/paths'
 import { MAX_RECORDED_BYTES } from '../system/storage/file-state'
-import type { Baseline, Difference } from './baseline'
 import type { FileFacts } from './file-facts'
-import { ABSENT, type Version } from './versions'
+import { ABSENT, type Baseline, type Difference, type Version } from './versions'
 
 /** Past this many new files, none is checked for being a moved one. */
 const MAX_RENAME_CANDIDATES = 1000
+const LINK_MODE = 0o120000
 const NO_LINES = { added: 0, removed: 0 }
 
 export interface Repository {
   root: string
   git: Git
-  gitBytes: GitBytes
   facts: FileFacts
   /** The branch that a worktree lands on. */
   ownBase?: () => Promise<string | null>
 }
 
-function statusOf({ from, oldMode, newMode, counts }: TreeDifference): Difference['status'] {
+function toStatus({ from, oldMode, newMode, counts }: TreeDifference): Difference['status'] {
   if (from) return 'renamed'
   if (oldMode === 0) return 'added'
   if (newMode === 0) return 'deleted'
@@ -52,15 +46,18 @@ export class GitBaseline implements Baseline {
     this.branch = branch
   }
 
-  static async of(repository: Repository, scope: 'uncommitted' | 'base'): Promise<GitBaseline | Unavailable> {
+  static async open(
+    repository: Repository,
+    scope: 'uncommitted' | 'base',
+  ): Promise<GitBaseline | Unavailable> {
     const { root, git } = repository
     if (!(await foldersUpToRepository(root))) return 'no-repository'
     try {
-      const head = await headCommit(git)
-      if (scope === 'uncommitted') return new GitBaseline(repository, head ?? (await emptyTree(git)))
+      const head = await findHeadCommit(git)
+      if (scope === 'uncommitted') return new GitBaseline(repository, head ?? (await hashEmptyTree(git)))
       if (!head) return 'no-commit'
       const own = await repository.ownBase?.()
-      const base = own ? await baseOn(git, own) : await findBase(git)
+      const base = own ? await findBase(git, `refs/heads/${own}`) : await findDefaultBase(git)
       return base ? new GitBaseline(repository, base.commit, base.branch) : 'no-base'
     } catch (error) {
       if (error instanceof GitError && error.kind === 'not-installed') return 'no-git'
@@ -70,14 +67,14 @@ export class GitBaseline implements Baseline {
 
   async differences(): Promise<Difference[]> {
     const { git } = this.#repository
-    const [listed, untracked] = await Promise.all([differencesFrom(git, this.#commit), untrackedFiles(git)])
+    const [listed, untracked] = await Promise.all([diffWithDisk(git, this.#commit), listUntrackedFiles(git)])
     const tracked = await this.#withoutTouched(listed)
 
     // To git, a file that was moved without `git mv` is one deletion and one untracked file.
     const deleted = new Map(tracked.filter(({ newMode }) => newMode === 0).map((one) => [one.path, one]))
     const deletedById = new Map([...deleted.values()].map((one) => [one.oldId, one]))
     const mayBeMoved = deleted.size > 0 && untracked.length <= MAX_RENAME_CANDIDATES
-    const ids = await objectIds(git, mayBeMoved ? untracked : [])
+    const ids = await hashFiles(git, mayBeMoved ? untracked : [])
     const paired = new Set<TreeDifference>()
     const fresh = untracked.flatMap((file) => {
       const id = ids.get(file) ?? ''
@@ -92,31 +89,30 @@ export class GitBaseline implements Baseline {
   }
 
   async earlier(file: string): Promise<Version> {
-    const { root, git, gitBytes } = this.#repository
+    const { root, git } = this.#repository
     const name = shownPath(root, file)
-    const stored = isInside(root, file) ? await fileInCommit(git, this.#commit, name) : null
+    const stored = isInside(root, file) ? await findInCommit(git, this.#commit, name) : null
     if (!stored) return ABSENT
-    if (stored.mode === SUBMODULE_MODE) return { kind: 'folder' }
-    if (stored.mode === LINK_MODE)
-      return { kind: 'link', bytes: await gitBytes(['cat-file', 'blob', stored.id]) }
+    if (stored.mode === parseInt(SUBMODULE_MODE, 8)) return { kind: 'folder' }
+    if (stored.mode === LINK_MODE) return { kind: 'link', bytes: await readBlob(git, stored.id) }
     if (stored.size > MAX_RECORDED_BYTES) return { kind: 'large', size: stored.size }
     return {
       kind: 'file',
-      bytes: await checkedOutBytes(gitBytes, this.#commit, name),
+      bytes: await readAsCheckedOut(git, this.#commit, name),
       mode: stored.mode & 0o777,
     }
   }
 
   async startTimes(oldest: number): Promise<(file: string) => number> {
     const { root, git } = this.#repository
-    const times = await commitTimes(git, this.#commit, oldest)
+    const times = await readCommitTimes(git, this.#commit, oldest)
     return (file) => times.get(shownPath(root, file)) ?? 0
   }
 
   /** Git's listing cannot say whether a binary file's content differs. */
   async #withoutTouched(listed: TreeDifference[]): Promise<TreeDifference[]> {
     const unsure = listed.filter((one) => !one.counts && !one.from && one.oldMode !== 0 && one.newMode !== 0)
-    const ids = await objectIds(
+    const ids = await hashFiles(
       this.#repository.git,
       unsure.map((one) => one.path),
     )
@@ -132,9 +128,9 @@ export class GitBaseline implements Baseline {
     return {
       file: path.join(root, difference.path),
       from: from && path.join(root, from),
-      status: statusOf(difference),
+      status: toStatus(difference),
       isLink: (newMode || oldMode) === LINK_MODE,
-      state: () => facts.stateOf(path.join(root, difference.path)),
+      state: () => facts.readState(path.join(root, difference.path)),
       counts: async () => counts ?? NO_LINES,
       async isEarlier(state) {
         const hash = hashIn(state)
@@ -150,7 +146,7 @@ export class GitBaseline implements Baseline {
       file,
       status: 'added',
       isLink: false,
-      state: () => facts.stateOf(file),
+      state: () => facts.readState(file),
       counts: (now) => facts.countsSince(null, file, now),
       isEarlier: async (state) => hashIn(state) === undefined,
     }

@@ -1,10 +1,9 @@
 import { type FileState, hashIn, isSameState } from '#contract/journal'
-import type { BlobStore } from '../system/storage/blobs'
 import { mapConcurrently } from '../system/concurrency'
+import type { BlobStore } from '../system/storage/blobs'
 import type { TimedChange } from './authors'
-import type { Baseline, Difference } from './baseline'
 import type { FileFacts } from './file-facts'
-import { ABSENT, type Version } from './versions'
+import { ABSENT, type Baseline, type Difference, type Version } from './versions'
 
 /** More than a list holds. Past these, the journal's last word on a file stands in for a look at it. */
 const MAX_CHECKED_FILES = 3000
@@ -21,7 +20,7 @@ function withoutFolder(state: FileState): FileState {
   return state?.kind === 'folder' ? null : state
 }
 
-function statusOf({ before, now }: Span): Difference['status'] {
+function toStatus({ before, now }: Span): Difference['status'] {
   if (!before) return 'added'
   if (!now) return 'deleted'
   return before.kind === now.kind && hashIn(before) === hashIn(now) ? 'mode' : 'modified'
@@ -56,13 +55,13 @@ export class JournalBaseline implements Baseline {
           file,
           before: withoutFolder(changes[0]?.before ?? null),
           after: withoutFolder(changes[0]?.after ?? null),
-          now: isChecked ? await this.#facts.stateOf(file) : withoutFolder(changes.at(-1)?.after ?? null),
+          now: isChecked ? await this.#facts.readState(file) : withoutFolder(changes.at(-1)?.after ?? null),
         }),
       )
       for (const { file, ...span } of round) if (!isSameState(span.before, span.now)) spans.set(file, span)
     }
 
-    const renames = renamesAmong(spans)
+    const renames = findRenames(spans)
     const sources = new Set(renames.values())
     return [...spans].flatMap(([file, span]) => {
       if (sources.has(file)) return []
@@ -71,7 +70,7 @@ export class JournalBaseline implements Baseline {
       return {
         file,
         from,
-        status: from ? 'renamed' : statusOf(span),
+        status: from ? 'renamed' : toStatus(span),
         isLink: (span.now ?? before)?.kind === 'link',
         state: async () => span.now,
         counts: () => this.#facts.countsSince(before, file, span.now),
@@ -94,7 +93,7 @@ export class JournalBaseline implements Baseline {
 }
 
 /** New path to old, where a file appeared with the content of one that has gone. It may have been edited since. */
-function renamesAmong(spans: ReadonlyMap<string, Span>): Map<string, string> {
+function findRenames(spans: ReadonlyMap<string, Span>): Map<string, string> {
   const gone = new Map<string | undefined, string>()
   for (const [file, { before, now }] of spans) if (before && !now) gone.set(hashIn(before), file)
 

@@ -1,26 +1,29 @@
 import type { Entry } from '#contract/entries'
+import { CommandError } from '#contract/errors'
 import type { AppEvent } from '#contract/events'
 import type { CommitOutcome, Suggestion } from '#contract/panel-commands'
-import { CommandError } from '#contract/errors'
 import { commitOnly } from '../git/commit'
-import { recentCommits } from '../git/log'
-import { gitBytesIn, GitError, gitIn } from '../git/run'
-import type { BlobStore } from '../system/storage/blobs'
-import type { Environment } from '../system/shell/environment'
+import { gitEnvironment, GitError, type StartProgram } from '../git/git'
+import { listCommits } from '../git/log'
 import { Locks } from '../system/fs/locks'
 import { shownPath } from '../system/fs/paths'
 import type { Processes } from '../system/process/processes'
+import { runToEnd } from '../system/process/run-program'
 import type { Secrets } from '../system/secrets/secrets'
+import type { Environment } from '../system/shell/environment'
+import type { BlobStore } from '../system/storage/blobs'
 import type { StoragePaths } from '../system/storage/paths'
 import { Changes, type ChangesOptions } from './changes'
 import { type MessageRequest, suggestMessage } from './commit-message'
 import { FileFacts } from './file-facts'
 import { GitBaseline, type Repository } from './git-baseline'
-import { RecentLogs } from './recent-logs'
+import { OtherSessions, type SessionWork } from './other-sessions'
 import { ScreenWatch } from './screen-watch'
-import type { SessionWork } from './session-work'
 
 const RECENT_SUBJECTS = 10
+/** Hooks may run a whole test suite. */
+const COMMIT_LIMIT_MS = 15 * 60_000
+const MAX_OUTPUT_CHARACTERS = 20_000
 
 export interface ReviewOptions {
   root: string
@@ -38,46 +41,30 @@ export class ProjectReview {
   readonly watch: ScreenWatch
   readonly #options: ReviewOptions
   readonly #repository: Repository
-  readonly #logs: RecentLogs
+  readonly #logs: OtherSessions
   readonly #committing = new Locks()
   #stopping = new AbortController()
 
   constructor(options: ReviewOptions) {
     const { root, environment, emit } = options
-    const git = gitIn(root, environment)
+    const git = { folder: root, environment }
     this.#options = options
-    this.#repository = {
-      root,
-      git,
-      gitBytes: gitBytesIn(root, environment),
-      facts: new FileFacts(options.blobs),
-      ownBase: options.ownBase,
-    }
-    this.#logs = new RecentLogs(options.storage.project(root))
+    this.#repository = { root, git, facts: new FileFacts(options.blobs), ownBase: options.ownBase }
+    this.#logs = new OtherSessions(options.storage.project(root))
     this.watch = new ScreenWatch(root, git, (isComplete) => emit({ type: 'files-changed', root, isComplete }))
   }
 
-  changesOf(sessionId: string, entries: readonly Entry[], encodings: ChangesOptions['encodings']): Changes {
-    const otherSessions = (): Promise<SessionWork[]> => this.#logs.workExcept(sessionId)
+  openChanges(sessionId: string, entries: readonly Entry[], encodings: ChangesOptions['encodings']): Changes {
+    const otherSessions = (): Promise<SessionWork[]> => this.#logs.readWorkExcept(sessionId)
     return new Changes({ ...this.#repository, blobs: this.#options.blobs, entries, otherSessions, encodings })
   }
 
   commit(chosen: readonly string[], message: string): Promise<CommitOutcome> {
-    const { root, processes, environment } = this.#options
-    const { git } = this.#repository
     const { signal } = this.#stopping
-    return this.#committing.hold([root], async () => {
+    return this.#committing.hold([this.#options.root], async () => {
       try {
         const paths = await this.#pathsToCommit(chosen)
-        return await commitOnly({
-          folder: root,
-          paths,
-          message,
-          git,
-          processes,
-          environment: await environment(),
-          signal,
-        })
+        return await commitOnly(this.#repository.git, paths, message, this.#startCommit(signal))
       } catch (error) {
         if (error instanceof GitError) return { ok: false, reason: 'refused', output: error.message }
         throw error
@@ -94,8 +81,8 @@ export class ProjectReview {
     const chosen = new Set(paths)
     const files = (await changes.list({ kind: 'uncommitted' })).files.filter(({ path }) => chosen.has(path))
     if (files.length === 0) throw new CommandError('not-uncommitted', paths[0] ?? '')
-    const commits = await recentCommits(this.#repository.git, RECENT_SUBJECTS)
-    const recentSubjects = commits.map((line) => line.replace(/^\S+ /, ''))
+    const commits = await listCommits(this.#repository.git, 'HEAD', RECENT_SUBJECTS)
+    const recentSubjects = commits.map(({ subject }) => subject)
     const conceal = (text: string): string => this.#options.secrets.conceal(text)
     return suggestMessage({ files, changes, recentSubjects, conceal, signal, ...asking })
   }
@@ -112,10 +99,22 @@ export class ProjectReview {
     await this.#committing.hold([this.#options.root], () => this.watch.show(null))
   }
 
+  #startCommit(signal: AbortSignal): StartProgram {
+    const { root, processes } = this.#options
+    return async ({ file, args, variables }) => {
+      const environment = { ...gitEnvironment(await this.#options.environment()), ...variables }
+      const tree = await processes.start({ file, args, cwd: root, environment })
+      let output = ''
+      const keep = (text: string): void => void (output = (output + text).slice(-MAX_OUTPUT_CHARACTERS))
+      for (const stream of tree.outputs) stream.setEncoding('utf8').on('data', keep)
+      return { ...(await runToEnd(tree, { limitMs: COMMIT_LIMIT_MS, signal })), output: output.trim() }
+    }
+  }
+
   /** Git is given only paths that it has itself reported, and both those of a rename. */
   async #pathsToCommit(chosen: readonly string[]): Promise<string[]> {
     const { root } = this.#options
-    const baseline = await GitBaseline.of(this.#repository, 'uncommitted')
+    const baseline = await GitBaseline.open(this.#repository, 'uncommitted')
     const differences = typeof baseline === 'string' ? [] : await baseline.differences()
     const byPath = new Map(differences.map((difference) => [shownPath(root, difference.file), difference]))
     return chosen.flatMap((path) => {

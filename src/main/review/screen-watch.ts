@@ -1,8 +1,8 @@
 import { readdir, realpath } from 'node:fs/promises'
 import path from 'node:path'
-import { ignoredPaths } from '../git/differences'
-import { gitDirectoryOf } from '../git/head'
-import type { Git } from '../git/run'
+import { type Git, unlessGitFails } from '../git/git'
+import { findGitDirectory } from '../git/head'
+import { listIgnored } from '../git/ls-files'
 import { Locks } from '../system/fs/locks'
 import { isInside } from '../system/fs/paths'
 import { FolderWatcher } from '../workspace/files/folder-watcher'
@@ -81,8 +81,8 @@ export class ScreenWatch {
 
   /** What is on screen comes first, then the rest of the project from the top down, until the limits are reached. */
   async #plan({ files, folders, repository }: Screen): Promise<Set<string>> {
-    const gitDirectory = await gitDirectoryOf(this.#root)
-    const ignored = gitDirectory ? await ignoredPaths(this.#git).catch(() => []) : []
+    const gitDirectory = await findGitDirectory(this.#root)
+    const ignored = gitDirectory ? ((await unlessGitFails(listIgnored(this.#git))) ?? []) : []
     this.#ignored = new Set(ignored.map((name) => path.resolve(this.#root, name)))
 
     const history = repository && gitDirectory ? [gitDirectory, path.join(gitDirectory, 'logs')] : []

@@ -1,13 +1,15 @@
 import type { Stats } from 'node:fs'
 import { lstat, readlink } from 'node:fs/promises'
-import type { Content } from '#contract/review'
-import { sha256 } from '../system/storage/blobs'
+import type { FileState } from '#contract/journal'
+import type { ChangedFile, Content } from '#contract/review'
 import { unlessMissing } from '../system/errors'
-import { falseParentOf } from '../undo/real-parents'
-import { MAX_RECORDED_BYTES, PERMISSION_BITS } from '../system/storage/file-state'
-import { detectImageType } from '../system/images/images'
 import { readStart } from '../system/fs/read'
+import { detectImageType } from '../system/images/images'
+import { sha256 } from '../system/storage/blobs'
+import { MAX_RECORDED_BYTES, PERMISSION_BITS } from '../system/storage/file-state'
+import { findFalseParent } from '../undo/real-parents'
 import { MAX_EDIT_BYTES } from '../workspace/files/files'
+import type { ChangeCounts } from '../workspace/text/diffs'
 import { withLineFeeds } from '../workspace/text/line-endings'
 import { decodeText, type Encodings } from '../workspace/text/text'
 
@@ -20,18 +22,18 @@ export type Version =
 
 export const ABSENT: Version = { kind: 'absent' }
 
-export function bytesOf(version: Version): Buffer | null {
+export function getBytes(version: Version): Buffer | null {
   return 'bytes' in version ? version.bytes : null
 }
 
 /** It follows no link, not even one that has taken a folder's place. */
-export async function versionOnDisk(file: string): Promise<Version> {
-  const stats = (await falseParentOf(file)) ? null : await unlessMissing(lstat(file))
-  return stats ? versionFound(file, stats) : ABSENT
+export async function readDiskVersion(file: string): Promise<Version> {
+  const stats = (await findFalseParent(file)) ? null : await unlessMissing(lstat(file))
+  return stats ? readFoundVersion(file, stats) : ABSENT
 }
 
 /** The same for a caller that has looked at the file, and at the folders above it. */
-export async function versionFound(file: string, stats: Stats): Promise<Version> {
+export async function readFoundVersion(file: string, stats: Stats): Promise<Version> {
   if (stats.isDirectory()) return { kind: 'folder' }
   if (stats.isSymbolicLink()) return { kind: 'link', bytes: await readlink(file, 'buffer') }
   if (!stats.isFile()) return { kind: 'binary', size: stats.size }
@@ -40,7 +42,7 @@ export async function versionFound(file: string, stats: Stats): Promise<Version>
   return bytes ? { kind: 'file', bytes, mode: stats.mode & PERMISSION_BITS } : ABSENT
 }
 
-export function contentOf(version: Version, encodings: Encodings): Content {
+export function toContent(version: Version, encodings: Encodings): Content {
   if (version.kind === 'link') return { kind: 'link', target: version.bytes.toString() }
   if (version.kind !== 'file') return version
 
@@ -54,4 +56,25 @@ export function contentOf(version: Version, encodings: Encodings): Content {
   const { text, encoding, bom, lossless } = decoded
   const editable = lossless && (mode & 0o222) !== 0
   return { kind: 'text', text: withLineFeeds(text), hash: sha256(bytes), editable, encoding, bom, lossless }
+}
+
+/** A file that is not as it was. Paths are absolute. */
+export interface Difference {
+  file: string
+  from?: string
+  status: ChangedFile['status']
+  isLink: boolean
+  /** The file on disk. */
+  state(): Promise<FileState>
+  counts(now: FileState): Promise<ChangeCounts>
+  /** Whether a recorded state of the file is the earlier version. */
+  isEarlier(state: FileState): Promise<boolean>
+}
+
+/** The earlier side of a scope. */
+export interface Baseline {
+  differences(): Promise<Difference[]>
+  earlier(file: string): Promise<Version>
+  /** For each file, the time before which its changes are part of the baseline. None precedes `oldest`. */
+  startTimes(oldest: number): Promise<(file: string) => number>
 }

@@ -1,19 +1,23 @@
 import { CommandError } from '#contract/errors'
 import type { Hunk, HunkLoss, Scope } from '#contract/review'
-import { sha256 } from '../system/storage/blobs'
 import { errorCode } from '../system/errors'
 import { shownPath } from '../system/fs/paths'
+import { sha256 } from '../system/storage/blobs'
+import { WorkspaceFiles } from '../workspace/files/files'
 import { restoreLineEndings, withHunkReverted, withLineFeeds } from '../workspace/text/line-endings'
 import { encodeOrRefuse } from '../workspace/text/encode-text'
-import { WorkspaceFiles } from '../workspace/files/files'
 import { type DecodedText, decodeText, EMPTY_TEXT, type Encodings } from '../workspace/text/text'
 import type { Versions } from './changes'
-import { sharesOf } from './hunk-shares'
-import type { Revision } from './line-history'
-import { type Version, versionOnDisk } from './versions'
+import { type Revision, splitHunk } from './line-history'
+import { readDiskVersion, type Version } from './versions'
 
 /** The text of a version that the window has seen under `hash`. */
-function textSeenAs(version: Version, hash: string | null, name: string, encodings: Encodings): DecodedText {
+function decodeUnchanged(
+  version: Version,
+  hash: string | null,
+  name: string,
+  encodings: Encodings,
+): DecodedText {
   if (version.kind === 'absent' && hash === null) return EMPTY_TEXT
   if (version.kind !== 'file' || sha256(version.bytes) !== hash) throw new CommandError('file-changed', name)
   const decoded = decodeText(version.bytes, encodings)
@@ -30,13 +34,13 @@ export async function saveText(
   encodings: Encodings,
 ): Promise<string> {
   const name = shownPath(root, file)
-  const current = await versionOnDisk(file)
-  const old = textSeenAs(current, baseHash, name, encodings)
+  const current = await readDiskVersion(file)
+  const old = decodeUnchanged(current, baseHash, name, encodings)
   const bytes = await encodeOrRefuse(await restoreLineEndings(old.text, text), old, name)
 
   // Matching up the lines takes a moment, in which another program may have saved.
-  const latest = await versionOnDisk(file)
-  textSeenAs(latest, baseHash, name, encodings)
+  const latest = await readDiskVersion(file)
+  decodeUnchanged(latest, baseHash, name, encodings)
   const files = new WorkspaceFiles(root)
   try {
     if (latest.kind === 'file') await files.requireWritable(file)
@@ -69,16 +73,16 @@ export async function planRevert(
   revisions: readonly Revision[],
   revert: HunkRevert,
 ): Promise<RevertPlan> {
-  const old = textSeenAs(before, revert.beforeHash, revert.path, encodings)
-  const current = textSeenAs(after, revert.afterHash, revert.path, encodings)
+  const old = decodeUnchanged(before, revert.beforeHash, revert.path, encodings)
+  const current = decodeUnchanged(after, revert.afterHash, revert.path, encodings)
   const whole = withHunkReverted(old.text, current.text, revert.hunk)
   if (whole === null) throw new CommandError('bad-request', `no such hunk in ${revert.path}`)
 
-  const shares = await sharesOf(withLineFeeds(old.text), withLineFeeds(current.text), revisions, revert.hunk)
-  const part = revert.scope.kind === 'turn' || revert.scope.kind === 'session' ? shares.withoutAgent : null
+  const parts = await splitHunk(withLineFeeds(old.text), withLineFeeds(current.text), revisions, revert.hunk)
+  const part = revert.scope.kind === 'turn' || revert.scope.kind === 'session' ? parts.withoutAgent : null
   const text = part === null ? whole : await restoreLineEndings(current.text, part)
   const deletesFile = before.kind === 'absent' && text === ''
-  const loss = part === null && shares.foreignLines > 0 ? { lines: shares.foreignLines, deletesFile } : null
+  const loss = part === null && parts.foreignLines > 0 ? { lines: parts.foreignLines, deletesFile } : null
   if (deletesFile) return { bytes: null, loss }
   // Plain ASCII reads as UTF-8, which says nothing against the encoding that the restored lines had.
   const isAscii = current.encoding === 'utf-8' && !current.bom && !/\P{ASCII}/u.test(current.text)

@@ -3,7 +3,7 @@ import path from 'node:path'
 import { MEMORY_INDEX, type MemoryFile, type MemoryView } from '#contract/memory'
 import { CommandError, errorMessage } from '#contract/errors'
 import { repositoryTop } from '../git/repository'
-import { mainCheckoutOf } from '../git/worktree-link'
+import { findMainCheckout } from '../git/worktree-link'
 import { unlessMissing } from '../system/errors'
 import { isInside } from '../system/fs/paths'
 import { writePrivateFile } from '../system/fs/private-files'
@@ -27,7 +27,7 @@ export interface MemoryFolders {
 /** The top of the main checkout, which a repository's worktrees and subfolders share. */
 export async function findMainFolder(folder: string): Promise<string> {
   const top = (await repositoryTop(folder)) ?? folder
-  return (await mainCheckoutOf(top).catch(logged('find the main checkout'))) ?? top
+  return (await findMainCheckout(top).catch(logged('find the main checkout'))) ?? top
 }
 
 const real = (folder: string): Promise<string> => realPath(folder).catch(() => folder)

@@ -3,7 +3,7 @@ import path from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { errorMessage } from '#contract/errors'
 import { foldersUpToRepository } from '../git/repository'
-import { mainCheckoutOf } from '../git/worktree-link'
+import { findMainCheckout } from '../git/worktree-link'
 import { unlessMissing } from '../system/errors'
 import { isInside, movedInto } from '../system/fs/paths'
 import { realPath } from '../system/fs/real-path'
@@ -162,7 +162,7 @@ async function findPlaces({ root, origin }: Checkouts): Promise<Place[]> {
   ])
   const top = folders?.at(-1)
   if (!folders || !top) return []
-  const main = await mainCheckoutOf(top).catch(logged('find the main checkout'))
+  const main = await findMainCheckout(top).catch(logged('find the main checkout'))
   // The project folder comes first, since a hook is trusted by the name of its file.
   const checkouts = [...new Set([originFolders?.at(-1) ?? top, main ?? top, top])]
   return folders.flatMap((folder) => {

@@ -3,7 +3,7 @@ import type { Obstacle } from '#contract/restores'
 import type { BlobStore } from '../system/storage/blobs'
 import { captureState, MAX_RECORDED_BYTES } from '../system/storage/file-state'
 import { mergeFavouringTheirs } from './merge'
-import { falseParentOf } from './real-parents'
+import { findFalseParent } from './real-parents'
 import type { Step } from './steps'
 
 /** HEAD, refs, the index and the stash. */
@@ -26,7 +26,7 @@ class Obstructed extends Error {
   }
 }
 
-async function contentOf(hash: string, blobs: BlobStore): Promise<Buffer> {
+async function readContent(hash: string, blobs: BlobStore): Promise<Buffer> {
   const content = await blobs.get(hash)
   if (!content) throw new Obstructed('expired')
   return content
@@ -37,12 +37,12 @@ async function isLarge(hash: string, blobs: BlobStore): Promise<boolean> {
 }
 
 /** A state with a step taken out of it. After a conflict, the step's older side has won where they clash. */
-interface Without {
+interface Reverted {
   state: FileState
   isConflict: boolean
 }
 
-async function mergedHash(
+async function mergeContent(
   before: string,
   after: string,
   now: string,
@@ -52,16 +52,20 @@ async function mergedHash(
   if (now === after) return [before, false]
   if (now === before || before === after) return [now, false]
   for (const hash of [before, after, now]) if (await isLarge(hash, blobs)) return [before, true]
-  const [base, ours] = [await contentOf(after, blobs), await contentOf(now, blobs)]
-  const merged = await mergeFavouringTheirs(base, ours, await contentOf(before, blobs))
-  return merged ? [await blobs.put(merged.content, path), merged.hasClash] : [before, true]
+  const [base, ours] = [await readContent(after, blobs), await readContent(now, blobs)]
+  const merged = await mergeFavouringTheirs(base, ours, await readContent(before, blobs))
+  return merged ? [await blobs.put(merged.content, path), merged.hasConflict] : [before, true]
 }
 
-async function without({ from, before, after }: Step, now: FileState, blobs: BlobStore): Promise<Without> {
+async function revertStep(
+  { from, before, after }: Step,
+  now: FileState,
+  blobs: BlobStore,
+): Promise<Reverted> {
   if (isSameState(now, after)) return { state: before, isConflict: false }
   if (isSameState(now, before) || isSameState(before, after)) return { state: now, isConflict: false }
   if (before?.kind === 'file' && after?.kind === 'file' && now?.kind === 'file') {
-    const [hash, isConflict] = await mergedHash(before.hash, after.hash, now.hash, from, blobs)
+    const [hash, isConflict] = await mergeContent(before.hash, after.hash, now.hash, from, blobs)
     return {
       state: { kind: 'file', hash, mode: now.mode === after.mode ? before.mode : now.mode },
       isConflict,
@@ -73,7 +77,7 @@ async function without({ from, before, after }: Step, now: FileState, blobs: Blo
 }
 
 /** Where nobody came between two steps they count as one, so what was changed and changed back is no conflict. */
-function joined(steps: readonly Step[]): Step[] {
+function joinSteps(steps: readonly Step[]): Step[] {
   const result: Step[] = []
   for (const step of steps) {
     const last = result.at(-1)
@@ -93,12 +97,12 @@ async function replay(
   blobs: BlobStore,
 ): Promise<boolean> {
   let hasConflict = false
-  for (const step of joined(steps).toReversed()) {
+  for (const step of joinSteps(steps).toReversed()) {
     const [source, now] = [states.get(step.from) ?? null, states.get(step.to) ?? null]
     const isMove = step.from !== step.to
     // Someone has moved it back already.
     if (isMove && source && !now) continue
-    const { state, isConflict } = await without(step, now, blobs)
+    const { state, isConflict } = await revertStep(step, now, blobs)
     const isTaken = isMove && source !== null && !isSameState(source, step.before)
     hasConflict ||= isConflict || isTaken
     states.set(step.to, null).set(step.from, state)
@@ -115,14 +119,14 @@ async function currentState(
   const unreadable = (): never => {
     throw new Obstructed('unreadable')
   }
-  const falseParent = await falseParentOf(file).catch(unreadable)
+  const falseParent = await findFalseParent(file).catch(unreadable)
   if (!falseParent) return captureState(file, blobs).catch(unreadable)
   if (restoring.has(falseParent)) return null
   throw new Obstructed('behind-link')
 }
 
 /** Changes no file of the user's. `restoring` holds every path of the restore that this is part of. */
-export async function inverseOf(
+export async function invertSteps(
   steps: readonly Step[],
   restoring: ReadonlySet<string>,
   blobs: BlobStore,
@@ -136,7 +140,7 @@ export async function inverseOf(
   try {
     for (const path of current.keys()) current.set(path, await currentState(path, restoring, blobs))
     for (const hash of [...original.values()].flatMap((state) => hashIn(state) ?? []))
-      if (!(await isLarge(hash, blobs))) await contentOf(hash, blobs)
+      if (!(await isLarge(hash, blobs))) await readContent(hash, blobs)
     const states = new Map(current)
     if (await replay(steps, states, blobs))
       return { files: leadingTo(states), merged: false, obstacle: 'conflict' }

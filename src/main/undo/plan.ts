@@ -7,15 +7,15 @@ import {
   type RestoreItem,
   type RestoreUnit,
 } from '#contract/restores'
-import type { BlobStore } from '../system/storage/blobs'
 import { isInside, shownPath } from '../system/fs/paths'
 import { mapConcurrently } from '../system/concurrency'
-import { holdCarriers, type Planned } from './carried-text'
-import { type Inverse, inverseOf } from './inverse'
-import { parentsOf } from './real-parents'
+import type { BlobStore } from '../system/storage/blobs'
+import { holdBackDestinations, type Planned } from './carried-text'
+import { type Inverse, invertSteps } from './inverse'
+import { listParents } from './real-parents'
 import type { Scope } from './scope'
 import type { Unstaging } from './staging'
-import { historiesOf, type Recorded, type Step } from './steps'
+import { buildHistories, type Recorded, type Step } from './steps'
 
 /** What one tick of the preview stands for. */
 interface Part {
@@ -32,13 +32,13 @@ export interface ChosenPlan {
   kept: KeptFile[]
 }
 
-const changesOf = (steps: readonly Step[]): Recorded[] => steps.flatMap((step) => step.changes)
-const pathsOf = (steps: readonly Step[]): string[] => changesOf(steps).map((change) => change.path)
+const listChanges = (steps: readonly Step[]): Recorded[] => steps.flatMap((step) => step.changes)
+const listPaths = (steps: readonly Step[]): string[] => listChanges(steps).map((change) => change.path)
 const isCertain = (step: Step): boolean => step.changes.every((change) => !change.uncertain)
 const isWrite = ({ before, after }: Transition): boolean => !isSameState(before, after)
 
-function partsOf(history: Step[]): Part[] {
-  const [name] = pathsOf(history)
+function splitParts(history: Step[]): Part[] {
+  const [name] = listPaths(history)
   const [certain, uncertain] = [history.filter(isCertain), history.filter((step) => !isCertain(step))]
   return [
     { id: `certain:${name}`, steps: certain, withCertain: certain },
@@ -57,11 +57,11 @@ function mainTransition(files: readonly Transition[]): MainTransition {
   return written[0] ?? files[0] ?? { path: '', before: null, after: null }
 }
 
-function versionOf(id: string, files: readonly Transition[]): string {
+function toVersion(id: string, files: readonly Transition[]): string {
   return [id, ...files.map(({ before }) => hashIn(before) ?? '')].join('@')
 }
 
-function actionOf(main: MainTransition): RestoreItem['action'] {
+function toAction(main: MainTransition): RestoreItem['action'] {
   if (main.movesTo) return 'move'
   if (!isWrite(main)) return 'none'
   if (!main.after) return 'delete'
@@ -94,33 +94,33 @@ export class RestorePlan {
     this.#root = root
     this.#scope = scope
     this.#blobs = blobs
-    this.#paths = new Set(histories.flatMap(pathsOf))
+    this.#paths = new Set(histories.flatMap(listPaths))
     const earlier = scope.takesBack?.units ?? []
     this.#earlierUnits = new Map(
       earlier.flatMap((unit) => unit.files.map(({ path }) => [path, unit] as const)),
     )
     this.#earlierIndexUnits = new Map(earlier.map((unit) => [unit.staged?.name, unit]))
-    const parents = new Set([...this.#paths].flatMap(parentsOf))
+    const parents = new Set([...this.#paths].flatMap(listParents))
     const isContainer = (history: Step[]): boolean =>
-      changesOf(history).every((change) => isFolderOnly(change) && parents.has(change.path))
+      listChanges(history).every((change) => isFolderOnly(change) && parents.has(change.path))
     this.#containers = histories.filter(isContainer)
 
     const { target } = scope
     const only = target.kind === 'file' ? nodePath.resolve(root, target.path) : null
     const isWanted = (history: Step[]): boolean =>
-      !only || pathsOf(history).some((path) => isInside(only, path))
+      !only || listPaths(history).some((path) => isInside(only, path))
     this.#listed = histories.filter((history) => !isContainer(history) && isWanted(history))
-    const listed = new Set(this.#listed.flatMap(pathsOf))
+    const listed = new Set(this.#listed.flatMap(listPaths))
     this.#unstagings = unstagings.filter(({ path }) => !only || isInside(only, path) || listed.has(path))
   }
 
-  static async of(
+  static async create(
     root: string,
     scope: Scope,
     blobs: BlobStore,
     unstagings: Unstaging[],
   ): Promise<RestorePlan> {
-    return new RestorePlan(root, scope, blobs, await historiesOf(scope.changes, blobs), unstagings)
+    return new RestorePlan(root, scope, blobs, await buildHistories(scope.changes, blobs), unstagings)
   }
 
   get paths(): string[] {
@@ -128,7 +128,7 @@ export class RestorePlan {
   }
 
   async items(): Promise<RestoreItem[]> {
-    const parts = this.#listed.flatMap(partsOf).map((part) => ({ part, steps: part.withCertain }))
+    const parts = this.#listed.flatMap(splitParts).map((part) => ({ part, steps: part.withCertain }))
     const items = (await this.#planned(parts)).map(({ part, inverse }) => this.#describe(part, inverse))
     const certain = this.#certainPaths
     items.push(
@@ -137,8 +137,8 @@ export class RestorePlan {
     return items.sort((one, other) => one.path.localeCompare(other.path))
   }
 
-  async transitionOf(itemId: string): Promise<Transition | null> {
-    const part = this.#listed.flatMap(partsOf).find(({ id }) => id === itemId)
+  async findTransition(itemId: string): Promise<Transition | null> {
+    const part = this.#listed.flatMap(splitParts).find(({ id }) => id === itemId)
     return part ? mainTransition((await this.#inverse(part.withCertain)).files) : null
   }
 
@@ -150,10 +150,10 @@ export class RestorePlan {
     const leave = (steps: readonly Step[], reason: KeptFile['reason']): void =>
       void plan.kept.push({ path: shownPath(this.#root, steps.at(-1)?.to ?? ''), reason })
     const passOver = (steps: readonly Step[]): void =>
-      void plan.passesOver.push(...changesOf(steps).map(({ id }) => id))
+      void plan.passesOver.push(...listChanges(steps).map(({ id }) => id))
 
     const chosen = this.#listed.flatMap((history) => {
-      const parts = partsOf(history)
+      const parts = splitParts(history)
       const declined = parts.filter(({ id }) => !ticked.has(id)).flatMap((part) => part.steps)
       if (!declined.every(isCertain)) leave(declined, 'uncertain')
       passOver(declined)
@@ -162,7 +162,7 @@ export class RestorePlan {
     })
     for (const { steps, parts, inverse } of await this.#planned(chosen)) {
       const { files, obstacle } = inverse
-      const isOverruled = parts.some(({ id }) => overwritten.has(versionOf(id, files)))
+      const isOverruled = parts.some(({ id }) => overwritten.has(toVersion(id, files)))
       if (obstacle && !(isOverruled && canOverrule(obstacle))) {
         leave(steps, obstacle)
         // A conflict may be gone the next time. The other obstacles will not be.
@@ -170,7 +170,7 @@ export class RestorePlan {
         continue
       }
       plan.units.push(this.#unit(steps, files))
-      for (const parent of pathsOf(steps).flatMap(parentsOf)) touched.add(parent)
+      for (const parent of listPaths(steps).flatMap(listParents)) touched.add(parent)
     }
 
     // The index follows a file that has a line of its own.
@@ -190,7 +190,7 @@ export class RestorePlan {
     for (const history of this.#containers) {
       // A folder that the user has put files in stays, and must not hold up the next undo.
       passOver(history)
-      if (!pathsOf(history).some((path) => touched.has(path))) continue
+      if (!listPaths(history).some((path) => touched.has(path))) continue
       const { files, obstacle } = await this.#inverse(history)
       if (!obstacle) plan.units.push(this.#unit(history, files))
     }
@@ -198,7 +198,7 @@ export class RestorePlan {
   }
 
   get #certainPaths(): Set<string> {
-    return new Set(pathsOf(this.#listed.flat().filter(isCertain)))
+    return new Set(listPaths(this.#listed.flat().filter(isCertain)))
   }
 
   async #planned<Item extends { steps: Step[] }>(items: readonly Item[]): Promise<(Item & Planned)[]> {
@@ -206,20 +206,23 @@ export class RestorePlan {
       ...item,
       inverse: await this.#inverse(item.steps),
     }))
-    await holdCarriers(planned, this.#blobs)
+    await holdBackDestinations(planned, this.#blobs)
     return planned
   }
 
   #inverse(steps: readonly Step[]): Promise<Inverse> {
-    return inverseOf(steps, this.#paths, this.#blobs)
+    return invertSteps(steps, this.#paths, this.#blobs)
   }
 
   /** Taking a restore back also swaps what that restore had put out of force and back into it. */
   #unit(steps: readonly Step[], files: readonly Transition[]): RestoreUnit {
-    const earlier = new Set(pathsOf(steps).flatMap((path) => this.#earlierUnits.get(path) ?? []))
+    const earlier = new Set(listPaths(steps).flatMap((path) => this.#earlierUnits.get(path) ?? []))
     return {
       files: files.filter(isWrite),
-      reverts: [...changesOf(steps).map(({ id }) => id), ...[...earlier].flatMap((unit) => unit.reinstates)],
+      reverts: [
+        ...listChanges(steps).map(({ id }) => id),
+        ...[...earlier].flatMap((unit) => unit.reinstates),
+      ],
       reinstates: [...earlier].flatMap((unit) => unit.reverts),
     }
   }
@@ -243,15 +246,15 @@ export class RestorePlan {
 
   #describe({ id, steps }: Part, { files, merged, obstacle }: Inverse): RestoreItem {
     const main = mainTransition(files)
-    const changes = changesOf(steps)
+    const changes = listChanges(steps)
     const others = files.filter(
       (file) => isWrite(file) && file.path !== main.path && file.path !== main.movesTo,
     )
     return {
       id,
-      version: versionOf(id, files),
+      version: toVersion(id, files),
       path: shownPath(this.#root, main.path),
-      action: actionOf(main),
+      action: toAction(main),
       movesTo: main.movesTo && shownPath(this.#root, main.movesTo),
       others: others.map(({ path }) => shownPath(this.#root, path)),
       isFolder: changes.every(isFolderOnly),

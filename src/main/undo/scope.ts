@@ -1,16 +1,16 @@
-import { parseCall, findSubject } from '#contract/calls'
+import { findSubject, parseCall } from '#contract/calls'
 import type { Entry, EntryOf } from '#contract/entries'
 import { type Gap, hashIn } from '#contract/journal'
 import type { RestoreAction, RestoreTarget } from '#contract/restores'
 import {
+  buildJournal,
   changeId,
   type JournalChange,
-  buildJournal,
   latestTurn,
-  type Restore,
   listRestores,
-  revertedIds,
   mapTurns,
+  type Restore,
+  revertedIds,
 } from '../history/journal'
 import type { RecordedStaging } from './staging'
 import type { Recorded } from './steps'
@@ -39,7 +39,7 @@ export interface History {
   staged: readonly RecordedStaging[]
 }
 
-function commandsOf(entries: readonly Entry[]): Map<string, string> {
+function mapCommands(entries: readonly Entry[]): Map<string, string> {
   const calls = entries.flatMap((entry) => (entry.type === 'assistant' ? entry.calls : []))
   const invocations = calls.map((call) => ({ id: call.id, ...parseCall(call) }))
   return new Map(
@@ -65,9 +65,12 @@ function withOnlyCopies(journal: readonly JournalChange[], entries: readonly Ent
 }
 
 /** The calls' part of a scope, from the entries that it spans. */
-function spanning({ entries, staged }: History, span: readonly Entry[]): Omit<Scope, 'target' | 'action'> {
+function buildSpanScope(
+  { entries, staged }: History,
+  span: readonly Entry[],
+): Omit<Scope, 'target' | 'action'> {
   const ids = new Set(span.map((entry) => entry.id))
-  const commands = commandsOf(entries)
+  const commands = mapCommands(entries)
   const results = span.flatMap((entry) =>
     entry.type === 'result' && commands.has(entry.callId) ? entry : [],
   )
@@ -90,7 +93,7 @@ function spanning({ entries, staged }: History, span: readonly Entry[]): Omit<Sc
   }
 }
 
-function entriesOfTurn(entries: readonly Entry[], turn: string): Entry[] {
+function listTurnEntries(entries: readonly Entry[], turn: string): Entry[] {
   const turns = mapTurns(entries)
   return entries.filter((entry) => turns.get(entry.id) === turn)
 }
@@ -117,7 +120,7 @@ function turnScope(history: History, turn = lastChangingTurn(history)): Scope | 
   return {
     target: { kind: 'turn', turn },
     action: 'undo',
-    ...spanning(history, entriesOfTurn(history.entries, turn)),
+    ...buildSpanScope(history, listTurnEntries(history.entries, turn)),
   }
 }
 
@@ -126,7 +129,7 @@ function messageScope(history: History, message: string): Scope | null {
   const position = entries.findIndex((entry) => entry.type === 'user' && entry.id === message)
   const entry = entries[position]
   if (!entry) return null
-  const scope = spanning(history, entries.slice(position))
+  const scope = buildSpanScope(history, entries.slice(position))
   return {
     target: { kind: 'message', message },
     action: 'rewind',
@@ -137,8 +140,8 @@ function messageScope(history: History, message: string): Scope | null {
 
 function fileScope(history: History, turn?: string, call?: string): Omit<Scope, 'target'> {
   const { entries } = history
-  const span = turn ? entriesOfTurn(entries, turn) : entries
-  const scope = spanning(
+  const span = turn ? listTurnEntries(entries, turn) : entries
+  const scope = buildSpanScope(
     history,
     call ? span.filter((entry) => 'callId' in entry && entry.callId === call) : span,
   )
@@ -146,7 +149,7 @@ function fileScope(history: History, turn?: string, call?: string): Omit<Scope, 
 }
 
 /** A restore's writes in the order that gives them their ids. */
-function writesOf({ id, units }: EntryOf<'restore'>): Recorded[] {
+function listWrites({ id, units }: EntryOf<'restore'>): Recorded[] {
   return units.flatMap((unit) => unit.files).map((file, at) => ({ ...file, id: changeId(id, at), entry: id }))
 }
 
@@ -156,13 +159,13 @@ function redoScope({ entries, staged: allStaged }: History, wanted: string | und
   const lastMessage = entries.findLastIndex((entry) => entry.type === 'user')
   const sinceLastMessage = new Set(entries.slice(lastMessage + 1).map((entry) => entry.id))
 
-  const scopeOf = ({ intent, end }: Restore): Scope | null => {
+  const toScope = ({ intent, end }: Restore): Scope | null => {
     const later = restores.filter(
       (other) => other.intent.resumes === intent.id || other.intent.takesBack === intent.id,
     )
     if (later.some((other) => other.intent.resumes)) return null
     const skipped = new Set(end.skipped)
-    const changes = writesOf(intent).filter(({ id, path }) => !reverted.has(id) && !skipped.has(path))
+    const changes = listWrites(intent).filter(({ id, path }) => !reverted.has(id) && !skipped.has(path))
     // After a new message, going back to the old branch would drop that message.
     const canReturn =
       end.conversation && sinceLastMessage.has(end.id) && !later.some((other) => other.end.conversation)
@@ -183,14 +186,14 @@ function redoScope({ entries, staged: allStaged }: History, wanted: string | und
 
   for (const restore of restores.toReversed()) {
     const isWanted = wanted ? restore.intent.id === wanted : restore.intent.action !== 'redo'
-    const scope = isWanted ? scopeOf(restore) : null
+    const scope = isWanted ? toScope(restore) : null
     if (scope) return scope
   }
   return null
 }
 
 /** `null` where there is nothing that the target could mean. */
-export function scopeOf(history: History, target: RestoreTarget): Scope | null {
+export function findScope(history: History, target: RestoreTarget): Scope | null {
   switch (target.kind) {
     case 'turn':
       return turnScope(history, target.turn)

@@ -1,12 +1,13 @@
 import path from 'node:path'
 import type { Entry } from '#contract/entries'
 import type { StagedChange } from '#contract/staging'
-import { type IndexGit, listStaged, readEntries, writeEntries } from '../git/index-entries'
+import { type Git, unlessGitFails } from '../git/git'
+import { listStaged, readEntries, writeEntries } from '../git/index-entries'
 import { repositoryTop } from '../git/repository'
-import { runGit } from '../git/run'
+import { listStashedFiles, listStashesSince } from '../git/stash'
 import { changeId, listRestores, revertedIds } from '../history/journal'
-import type { Environment } from '../system/shell/variables'
 import { foldersAbove } from '../journal/attribution'
+import type { Environment } from '../system/shell/variables'
 import { grouped } from './steps'
 
 /** Stands among a restore's skipped paths where the index could not be written. */
@@ -50,14 +51,13 @@ export class Staging {
 
   /** Reads the index, and gives a function that finds how it has changed since at the paths that `isOwn` accepts. */
   async follow(isOwn: (file: string) => boolean): Promise<() => Promise<StagedChange[]>> {
-    const repository = await this.#open()
-    const earlier = await (repository && listStaged(repository.git).catch(() => null))
-    if (!repository || !earlier) return async () => []
-    const { git, top } = repository
+    const git = await this.#open()
+    const earlier = git && (await unlessGitFails(listStaged(git)))
+    if (!git || !earlier) return async () => []
     const findChanges = async (): Promise<StagedChange[]> => {
       const later = await listStaged(git)
       const names = [...new Set([...earlier.keys(), ...later.keys()])].filter((name) =>
-        isOwn(path.join(top, name)),
+        isOwn(path.join(git.folder, name)),
       )
       return [...(await readEntries(git, names, later))].flatMap(([name, { committed, staged: after }]) => {
         const was = earlier.get(name)
@@ -67,27 +67,18 @@ export class Staging {
         return hasConflict || before === after ? [] : { name, before, after, committed }
       })
     }
-    return () => findChanges().catch(() => [])
+    return async () => (await unlessGitFails(findChanges())) ?? []
   }
 
   /** The absolute paths in the named stash, or else in those made since a time. `null` where git cannot tell. */
   async listStashed(since: number, name?: string): Promise<Set<string> | null> {
-    const repository = await this.#open()
-    if (!repository) return null
-    const { git, top } = repository
-    try {
-      const all = name ? '' : await git(['stash', 'list', '--format=%H %ct'])
-      const made = [...all.matchAll(/^(\w+) (\d+)$/gm)].flatMap(([, commit = '', seconds]) =>
-        Number(seconds) >= Math.floor(since / 1000) ? commit : [],
-      )
-      const show = ['stash', 'show', '--name-only', '-z', '--no-renames', '--include-untracked']
-      const lists = await Promise.all((name ? [name] : made).map((stash) => git([...show, stash])))
-      const names = lists.flatMap((list) => list.split('\0')).filter(Boolean)
-      const files = names.map((file) => path.join(top, file))
-      return new Set([...files, ...foldersAbove(files)])
-    } catch {
-      return null
-    }
+    const git = await this.#open()
+    const stashes = git && (name ? [name] : await unlessGitFails(listStashesSince(git, since)))
+    const lists =
+      stashes && (await unlessGitFails(Promise.all(stashes.map((one) => listStashedFiles(git, one)))))
+    if (!lists) return null
+    const files = lists.flat().map((file) => path.join(git.folder, file))
+    return new Set([...files, ...foldersAbove(files)])
   }
 
   /** The recorded changes that have been neither undone, committed nor staged over, oldest first. */
@@ -138,13 +129,12 @@ export class Staging {
       throw new Error(
         'Git’s index was not restored, since the folder is not trusted. Run this again with --trust.',
       )
-    const repository = changes.length > 0 && (await this.#open())
-    if (!repository) return []
+    const git = changes.length > 0 && (await this.#open())
+    if (!git) return []
     const now = await this.#read(changes)
     const due = changes.filter(({ name, before }) => now.get(name)?.staged === before)
-    if (due.length > 0)
-      await writeEntries(repository.git, new Map(due.map(({ name, after }) => [name, after])))
-    return due.map(({ name }) => path.join(repository.top, name))
+    if (due.length > 0) await writeEntries(git, new Map(due.map(({ name, after }) => [name, after])))
+    return due.map(({ name }) => path.join(git.folder, name))
   }
 
   /** Empty where git cannot read the repository, so that the files can still be restored. */
@@ -152,21 +142,18 @@ export class Staging {
     // Git may not be asked, so the index is taken to be as the log left it.
     if (!this.#options.isTrusted())
       return new Map(changes.map(({ name, committed, after }) => [name, { committed, staged: after }]))
-    const repository = changes.length > 0 && (await this.#open())
-    if (!repository) return new Map()
+    const git = changes.length > 0 && (await this.#open())
+    if (!git) return new Map()
     const names = [...new Set(changes.map(({ name }) => name))]
-    return listStaged(repository.git)
-      .then((staged) => readEntries(repository.git, names, staged))
-      .catch(() => new Map())
+    return (
+      (await unlessGitFails(listStaged(git).then((staged) => readEntries(git, names, staged)))) ?? new Map()
+    )
   }
 
-  async #open(): Promise<{ top: string; git: IndexGit } | null> {
+  /** Git at the top of the repository. */
+  async #open(): Promise<Git | null> {
     const { root, environment } = this.#options
     const top = this.#options.isTrusted() && (await repositoryTop(root))
-    if (!top) return null
-    return {
-      top,
-      git: async (args, options) => (await runGit(top, environment, args, options)).output.toString(),
-    }
+    return top ? { folder: top, environment } : null
   }
 }

@@ -1,7 +1,7 @@
 import path from 'node:path'
 import { type FileChange, type FileState, hashIn } from '#contract/journal'
 import type { BlobStore } from '../system/storage/blobs'
-import { isMergeable, linesOf } from './merge'
+import { isMergeable, splitLines } from './merge'
 
 /** Comparing contents is tried only while there are at most this many pairs left to compare. */
 const MAX_COMPARED_PAIRS = 100
@@ -23,10 +23,10 @@ export interface Step {
   changes: Recorded[]
 }
 
-export function grouped<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
+export function grouped<Item>(items: readonly Item[], toKey: (item: Item) => string): Map<string, Item[]> {
   const groups = new Map<string, Item[]>()
   for (const item of items) {
-    const key = keyOf(item)
+    const key = toKey(item)
     const group = groups.get(key)
     if (group) group.push(item)
     else groups.set(key, [item])
@@ -39,7 +39,7 @@ async function isAlike(gone: Recorded, made: Recorded, blobs: BlobStore): Promis
     [gone.before, made.after].map((state) => blobs.get(hashIn(state) ?? '')),
   )
   if (!old || !now || !isMergeable(old) || !isMergeable(now)) return false
-  const filled = (bytes: Buffer): string[] => linesOf(bytes).filter((line) => line.trim())
+  const filled = (bytes: Buffer): string[] => splitLines(bytes).filter((line) => line.trim())
   const [known, lines] = [new Set(filled(old)), filled(now)]
   return (
     lines.length > 0 &&
@@ -48,7 +48,7 @@ async function isAlike(gone: Recorded, made: Recorded, blobs: BlobStore): Promis
 }
 
 /** For each file that one call made by moving another, the deletion that it came from. */
-async function movesIn(changes: readonly Recorded[], blobs: BlobStore): Promise<Map<Recorded, Recorded>> {
+async function findMoves(changes: readonly Recorded[], blobs: BlobStore): Promise<Map<Recorded, Recorded>> {
   const gone = new Set(changes.filter(({ before, after }) => before?.kind === 'file' && !after))
   const made = changes.filter(({ before, after }) => !before && after?.kind === 'file')
   const moves = new Map<Recorded, Recorded>()
@@ -60,9 +60,9 @@ async function movesIn(changes: readonly Recorded[], blobs: BlobStore): Promise<
   }
 
   const content = ({ before, after }: Recorded): string => hashIn(before ?? after) ?? ''
-  for (const keyOf of [(change: Recorded) => content(change) + path.basename(change.path), content]) {
-    const sources = grouped([...gone].toReversed(), keyOf)
-    for (const target of unpaired()) pair(target, sources.get(keyOf(target))?.pop())
+  for (const toKey of [(change: Recorded) => content(change) + path.basename(change.path), content]) {
+    const sources = grouped([...gone].toReversed(), toKey)
+    for (const target of unpaired()) pair(target, sources.get(toKey(target))?.pop())
   }
   if (gone.size * unpaired().length > MAX_COMPARED_PAIRS) return moves
   for (const target of unpaired()) {
@@ -73,8 +73,8 @@ async function movesIn(changes: readonly Recorded[], blobs: BlobStore): Promise<
   return moves
 }
 
-async function stepsOf(changes: readonly Recorded[], blobs: BlobStore): Promise<Step[]> {
-  const moves = await movesIn(changes, blobs)
+async function buildSteps(changes: readonly Recorded[], blobs: BlobStore): Promise<Step[]> {
+  const moves = await findMoves(changes, blobs)
   const sources = new Set(moves.values())
   return changes
     .filter((change) => !sources.has(change))
@@ -92,18 +92,18 @@ async function stepsOf(changes: readonly Recorded[], blobs: BlobStore): Promise<
 }
 
 /** The steps of each file, oldest first. Paths that a move ties together share one list. */
-export async function historiesOf(changes: readonly Recorded[], blobs: BlobStore): Promise<Step[][]> {
+export async function buildHistories(changes: readonly Recorded[], blobs: BlobStore): Promise<Step[][]> {
   const steps: Step[][] = []
   for (const together of grouped(changes, ({ entry }) => entry).values())
-    steps.push(await stepsOf(together, blobs))
+    steps.push(await buildSteps(together, blobs))
 
   const tiedTo = new Map<string, string>()
-  const leaderOf = (file: string): string => {
+  const findLeader = (file: string): string => {
     const next = tiedTo.get(file)
-    return next === undefined ? file : leaderOf(next)
+    return next === undefined ? file : findLeader(next)
   }
   for (const { from, to } of steps.flat()) {
-    if (leaderOf(from) !== leaderOf(to)) tiedTo.set(leaderOf(to), leaderOf(from))
+    if (findLeader(from) !== findLeader(to)) tiedTo.set(findLeader(to), findLeader(from))
   }
-  return [...grouped(steps.flat(), ({ to }) => leaderOf(to)).values()]
+  return [...grouped(steps.flat(), ({ to }) => findLeader(to)).values()]
 }

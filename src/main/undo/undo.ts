@@ -1,7 +1,7 @@
 import nodePath from 'node:path'
 import type { Entry, EntryBody, EntryOf } from '#contract/entries'
+import { CommandError, errorMessage } from '#contract/errors'
 import { hashIn, isFolderOnly } from '#contract/journal'
-import { errorMessage, CommandError } from '#contract/errors'
 import type { FileDiff } from '#contract/questions'
 import type {
   KeptFile,
@@ -12,17 +12,17 @@ import type {
 } from '#contract/restores'
 import { currentCommit } from '../git/head'
 import { listRestores } from '../history/journal'
-import type { BlobStore } from '../system/storage/blobs'
+import type { ChangeTracker } from '../journal/tracker'
 import { Locks } from '../system/fs/locks'
 import { shownPath } from '../system/fs/paths'
+import type { BlobStore } from '../system/storage/blobs'
+import { captureState } from '../system/storage/file-state'
 import { fileDiff } from '../workspace/text/diffs'
 import type { Encodings } from '../workspace/text/text'
-import { captureState } from '../system/storage/file-state'
-import type { ChangeTracker } from '../journal/tracker'
 import { RestorePlan } from './plan'
-import { type Scope, scopeOf } from './scope'
+import { findScope, type Scope } from './scope'
 import { INDEX, type Staging } from './staging'
-import { removeLeftovers, writeTransitions } from './write'
+import { removeTemporaryFiles, writeTransitions } from './write'
 
 type Intent = Extract<EntryBody, { type: 'restore' }>
 
@@ -79,7 +79,7 @@ export class Undo {
   /** An item of the preview, from the file as it is now to what the restore would make of it. */
   async diff(target: RestoreTarget, itemId: string): Promise<FileDiff> {
     const { root, blobs } = this.#options
-    const file = await (await this.#plan(await this.#scopeOf(target))).transitionOf(itemId)
+    const file = await (await this.#plan(await this.#requireScope(target))).findTransition(itemId)
     if (!file) throw new CommandError('nothing-to-restore', itemId)
     const [now, then] = [hashIn(file.before), hashIn(file.after)]
     return fileDiff(
@@ -93,15 +93,15 @@ export class Undo {
   /** Plans again, since files may have changed while the preview was open. */
   apply(choice: RestoreChoice): Promise<RestoreReport> {
     const { tracker } = this.#options
-    return this.#alone(async () => {
-      const scope = await this.#scopeOf(choice.target)
+    return this.#exclusively(async () => {
+      const scope = await this.#requireScope(choice.target)
       const plan = await this.#plan(scope)
       return tracker.writing(plan.paths, async () => {
         const { kept, ...chosen } = await plan.choose(choice)
         const conversation = choice.conversation ? scope.conversation : undefined
         const takesBack = scope.takesBack?.id
         const turn = scope.target.kind === 'turn' ? scope.target.turn : undefined
-        return this.#carryOut(
+        return this.#write(
           { type: 'restore', action: scope.action, ...chosen, conversation, takesBack, turn },
           kept,
         )
@@ -111,7 +111,7 @@ export class Undo {
 
   /** Writes what an interrupted restore had not got to. */
   finish(): Promise<RestoreReport> {
-    return this.#alone(() => {
+    return this.#exclusively(() => {
       const { interrupted } = this
       if (!interrupted) throw new CommandError('nothing-to-restore', '')
       const { id, parent: _parent, at: _at, ...intent } = interrupted
@@ -121,7 +121,7 @@ export class Undo {
         this.#options.entries().findLast((entry) => entry.type === 'user' || entry.id === id)?.id === id
       const conversation = isStillLast ? intent.conversation : undefined
       return this.#options.tracker.writing(paths, () =>
-        this.#carryOut({ ...intent, conversation, resumes: id }, []),
+        this.#write({ ...intent, conversation, resumes: id }, []),
       )
     })
   }
@@ -135,7 +135,7 @@ export class Undo {
   ): Promise<void> {
     const { root, blobs, tracker } = this.#options
     const changed = new CommandError('file-changed', shownPath(root, path))
-    const { kept } = await this.#alone(() =>
+    const { kept } = await this.#exclusively(() =>
       tracker.writing([path], async () => {
         const before = await captureState(path, blobs)
         if ((hashIn(before) ?? null) !== expectedHash || (before && before.kind !== 'file')) throw changed
@@ -145,7 +145,7 @@ export class Undo {
           mode: before?.mode ?? newMode,
         }
         const units = [{ files: [{ path, before, after }], reverts: [], reinstates: [] }]
-        return this.#carryOut({ type: 'restore', action: 'revert', units, passesOver: [] }, [])
+        return this.#write({ type: 'restore', action: 'revert', units, passesOver: [] }, [])
       }),
     )
     const [failure] = kept
@@ -154,29 +154,29 @@ export class Undo {
 
   async #plan(scope: Scope): Promise<RestorePlan> {
     const { root, blobs, staging } = this.#options
-    return RestorePlan.of(root, scope, blobs, await staging.plan(scope.staged))
+    return RestorePlan.create(root, scope, blobs, await staging.plan(scope.staged))
   }
 
   async #findScope(target: RestoreTarget): Promise<Scope | null> {
     const entries = this.#options.entries()
-    return scopeOf({ entries, staged: await this.#options.staging.findInForce(entries) }, target)
+    return findScope({ entries, staged: await this.#options.staging.findInForce(entries) }, target)
   }
 
-  async #scopeOf(target: RestoreTarget): Promise<Scope> {
+  async #requireScope(target: RestoreTarget): Promise<Scope> {
     const scope = await this.#findScope(target)
     if (!scope) throw new CommandError('nothing-to-restore', '')
     return scope
   }
 
-  #alone(restore: () => Promise<RestoreReport>): Promise<RestoreReport> {
+  #exclusively(restore: () => Promise<RestoreReport>): Promise<RestoreReport> {
     return this.#restoring.hold(['restore'], async () => {
-      await removeLeftovers(this.interrupted?.units.flatMap((unit) => unit.files) ?? [])
+      await removeTemporaryFiles(this.interrupted?.units.flatMap((unit) => unit.files) ?? [])
       return restore()
     })
   }
 
   /** The log has every old and new version before the first file is written. */
-  async #carryOut(intent: Intent, keptBefore: readonly KeptFile[]): Promise<RestoreReport> {
+  async #write(intent: Intent, keptBefore: readonly KeptFile[]): Promise<RestoreReport> {
     const { root, blobs } = this.#options
     const logged = await this.#options.record({ ...intent, head: await currentCommit(root) })
     const files = intent.units.flatMap((unit) => unit.files)

@@ -1,13 +1,14 @@
 import { chmod, lstat, rmdir, symlink, unlink } from 'node:fs/promises'
 import nodePath from 'node:path'
-import { hashIn, isFolderOnly, isSameState, type Transition } from '#contract/journal'
 import { errorMessage } from '#contract/errors'
+import { hashIn, isFolderOnly, isSameState, type Transition } from '#contract/journal'
 import type { KeptFile } from '#contract/restores'
-import type { BlobStore } from '../system/storage/blobs'
 import { errorCode } from '../system/errors'
+import { type Rename, writeAtomically } from '../system/fs/atomic-write'
+import { recoverInterruptedWrites } from '../system/fs/crash-recovery'
 import { makeFolders } from '../system/fs/make-folders'
 import { mapConcurrently } from '../system/concurrency'
-import { type Rename, writeAtomically } from '../system/fs/atomic-write'
+import type { BlobStore } from '../system/storage/blobs'
 import { MAX_RECORDED_BYTES, readVersion, type Version } from '../system/storage/file-state'
 import {
   deleteVersion,
@@ -17,8 +18,7 @@ import {
   replaceFile,
   withHash,
 } from '../workspace/files/replace-file'
-import { recoverInterruptedWrites } from '../system/fs/crash-recovery'
-import { falseParentOf, parentsOf } from './real-parents'
+import { findFalseParent, listParents } from './real-parents'
 import { grouped } from './steps'
 
 class Skipped extends Error {
@@ -30,7 +30,7 @@ class Skipped extends Error {
   }
 }
 
-function depthOf({ path }: Transition): number {
+function countDepth({ path }: Transition): number {
   return path.split(nodePath.sep).length
 }
 
@@ -41,7 +41,7 @@ function needsRemoval({ before, after }: Transition): boolean {
 
 /** Removes links without entering them, and folders only when they are empty. */
 async function remove(file: Transition): Promise<void> {
-  if (!needsRemoval(file) || (await falseParentOf(file.path))) return
+  if (!needsRemoval(file) || (await findFalseParent(file.path))) return
   const { state } = await readVersion(file.path)
   if (!state || isSameState(state, file.after)) return
   if (state.kind === 'folder' && file.before?.kind === 'folder') return rmdir(file.path)
@@ -78,7 +78,7 @@ async function writeContent({ path, after }: Transition, now: Version, blobs: Bl
 async function create(file: Transition, blobs: BlobStore): Promise<void> {
   const { path, before, after } = file
   if (!after) return
-  if (await falseParentOf(path)) throw new Skipped('behind-link')
+  if (await findFalseParent(path)) throw new Skipped('behind-link')
   const now = await readVersion(path)
   if (isSameState(now.state, after)) return
   // Its own mode comes last, since that may forbid writing into it.
@@ -130,15 +130,15 @@ export async function writeTransitions(
     }
     // Paths of one depth cannot hold each other, so only the depths have to keep their order.
     const waiting = list.filter(({ path }) => !skipped.has(path))
-    for (const level of grouped(waiting, (file) => `${depthOf(file)}`).values())
+    for (const level of grouped(waiting, (file) => `${countDepth(file)}`).values())
       await mapConcurrently(level, attempt)
   }
 
-  const outermostFirst = files.toSorted((one, other) => depthOf(one) - depthOf(other))
+  const outermostFirst = files.toSorted((one, other) => countDepth(one) - countDepth(other))
   const innermostFirst = outermostFirst.toReversed()
   const replaced = new Set(files.filter((file) => file.after && needsRemoval(file)).map(({ path }) => path))
   const isInTheWay = ({ path }: Transition): boolean =>
-    [path, ...parentsOf(path)].some((candidate) => replaced.has(candidate))
+    [path, ...listParents(path)].some((candidate) => replaced.has(candidate))
 
   // A moved file is written in its old place before it leaves the new one, so a crash never finds it in neither.
   await each(innermostFirst.filter(isInTheWay), remove)
@@ -156,10 +156,10 @@ export async function writeTransitions(
 }
 
 /** Clears up what a killed restore may have left beside its targets. */
-export async function removeLeftovers(files: readonly Transition[]): Promise<void> {
+export async function removeTemporaryFiles(files: readonly Transition[]): Promise<void> {
   const paths = files.map(({ path }) => path)
   for (const [folder, targets] of grouped(paths, (path) => nodePath.dirname(path))) {
-    if (!(await falseParentOf(nodePath.join(folder, 'any')).catch(() => true)))
+    if (!(await findFalseParent(nodePath.join(folder, 'any')).catch(() => true)))
       await recoverInterruptedWrites(targets)
   }
 }

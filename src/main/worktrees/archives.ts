@@ -1,15 +1,16 @@
-import { createHash } from 'node:crypto'
-import { constants, createReadStream } from 'node:fs'
-import { chmod, copyFile, open, readdir, readFile, rm } from 'node:fs/promises'
+import { chmod, open, readdir, readFile, rm, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
 import type { Archive } from '#contract/worktrees'
-import { sha256 } from '../system/storage/blobs'
+import { unlessGitFails } from '../git/git'
+import { deleteRef } from '../git/refs'
 import { unlessMissing } from '../system/errors'
 import { PRIVATE_FILE_MODE, writePrivateFile } from '../system/fs/private-files'
+import { hashFile, sha256 } from '../system/storage/blobs'
+import { cloneFile, type FileEntry } from './file-set'
 import { exists, removeFolder } from './files'
 import { worktreeRecordSchema } from './records'
-import type { Parts } from './repository'
+import type { WorktreeServices } from './repository'
 
 const MANIFEST = 'archive.json'
 
@@ -22,7 +23,7 @@ const savedSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('link'), path: inner, target: z.string() }),
   z.object({ kind: z.literal('folder'), path: inner, mode: z.number() }),
 ])
-export type Saved = z.infer<typeof savedSchema>
+export type SavedFile = z.infer<typeof savedSchema>
 
 const manifestSchema = z.object({
   version: z.literal(1),
@@ -54,10 +55,10 @@ export interface Content {
   size: number
 }
 
-type Place = Pick<Parts, 'origin' | 'storage'>
+type ArchiveLocation = Pick<WorktreeServices, 'origin' | 'storage'>
 
 /** Not `projectFolderName`, which `my app` and `my-app` share. */
-export function archiveFolder({ origin, storage }: Place, id = ''): string {
+export function archiveFolder({ origin, storage }: ArchiveLocation, id = ''): string {
   return storage.own('archives', sha256(origin).slice(0, 16), id)
 }
 
@@ -67,12 +68,12 @@ export function archiveRef(id: string): string {
 }
 
 /** Where a worktree lies between leaving its path and being deleted. */
-export function leavingFolder({ top, id }: Manifest): string {
+export function trashFolder({ top, id }: Manifest): string {
   return path.join(path.dirname(top), `.coppice-archived-${id}`)
 }
 
 /** Newest first. A folder without a manifest that we can read is passed over and left alone. */
-export async function readArchives(place: Place): Promise<Manifest[]> {
+export async function readArchives(place: ArchiveLocation): Promise<Manifest[]> {
   const manifests: Manifest[] = []
   for (const id of (await unlessMissing(readdir(archiveFolder(place)))) ?? []) {
     const manifest = await readFile(path.join(archiveFolder(place, id), MANIFEST), 'utf8')
@@ -83,20 +84,10 @@ export async function readArchives(place: Place): Promise<Manifest[]> {
   return manifests.toSorted((one, other) => other.archivedAt - one.archivedAt)
 }
 
-export function summaryOf({ id, top, root, branch, archivedAt, saved, packs }: Manifest): Archive {
+export function summarise({ id, top, root, branch, archivedAt, saved, packs }: Manifest): Archive {
   const files = saved.filter((one) => one.kind !== 'folder')
   const bytes = [...files, ...packs].reduce((sum, one) => sum + ('size' in one ? one.size : 0), 0)
   return { id, name: path.basename(top), root, branch, archivedAt, files: files.length, bytes }
-}
-
-async function measure(file: string): Promise<Omit<Content, 'content'>> {
-  const hash = createHash('sha256')
-  let size = 0
-  for await (const chunk of createReadStream(file) as AsyncIterable<Buffer>) {
-    hash.update(chunk)
-    size += chunk.length
-  }
-  return { hash: hash.digest('hex'), size }
 }
 
 async function flush(target: string, flags: string): Promise<void> {
@@ -106,10 +97,10 @@ async function flush(target: string, flags: string): Promise<void> {
 
 /** Copies to a new file, waits for the disk, and reads the copy back. */
 async function copyChecked(source: string, target: string, hash: string): Promise<void> {
-  await copyFile(source, target, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE)
+  await cloneFile(source, target)
   await chmod(target, PRIVATE_FILE_MODE)
   await flush(target, 'r+')
-  if ((await measure(target)).hash !== hash) throw new ContentMismatch(source)
+  if ((await hashFile(target)) !== hash) throw new ContentMismatch(source)
 }
 
 export class ContentMismatch extends Error {
@@ -122,13 +113,16 @@ export class ContentMismatch extends Error {
 }
 
 export async function saveContent(folder: string, name: string, source: string): Promise<Content> {
-  const measured = await measure(source)
-  await copyChecked(source, path.join(folder, 'files', name), measured.hash)
-  return { content: name, ...measured }
+  const [hash, copy] = [await hashFile(source), path.join(folder, 'files', name)]
+  await copyChecked(source, copy, hash)
+  return { content: name, hash, size: (await stat(copy)).size }
 }
 
-export function restoreContent(folder: string, saved: Content, target: string): Promise<void> {
-  return copyChecked(path.join(folder, 'files', saved.content), target, saved.hash)
+/** The entry that restores saved content, and checks it against its hash. */
+export function toFileEntry(folder: string, saved: Content, name: string, mode: number): FileEntry {
+  const copyTo = (target: string): Promise<void> =>
+    copyChecked(path.join(folder, 'files', saved.content), target, saved.hash)
+  return { path: name, kind: 'file', mode, copyTo }
 }
 
 /** The last step of saving: an archive exists once it has a manifest. */
@@ -139,16 +133,21 @@ export async function writeManifest(folder: string, manifest: Manifest): Promise
   await Promise.allSettled(folders.map((one) => flush(one, 'r')))
 }
 
-export async function removeArchive(place: Place & Pick<Parts, 'git'>, id: string): Promise<void> {
+export async function removeArchive(
+  place: ArchiveLocation & Pick<WorktreeServices, 'git'>,
+  id: string,
+): Promise<void> {
   const folder = archiveFolder(place, id)
   await rm(path.join(folder, MANIFEST), { force: true })
   await removeFolder(folder)
   // A ref that stays costs nothing, and the repository may be gone.
-  await place.git(place.origin, ['update-ref', '-d', archiveRef(id)]).catch(() => undefined)
+  await unlessGitFails(deleteRef(place.git, archiveRef(id)))
 }
 
 /** Removes what a crash left half saved or half deleted. The caller holds the repository, so none is being written. */
-export async function removeUnfinished(place: Place & Pick<Parts, 'git'>): Promise<void> {
+export async function removeUnfinished(
+  place: ArchiveLocation & Pick<WorktreeServices, 'git'>,
+): Promise<void> {
   for (const id of (await unlessMissing(readdir(archiveFolder(place)))) ?? []) {
     const isOurs = z.uuid().safeParse(id).success
     if (isOurs && !(await exists(path.join(archiveFolder(place, id), MANIFEST))))

@@ -1,34 +1,44 @@
 import { randomUUID } from 'node:crypto'
 import { readlink, rename, writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import { errorMessage, CommandError } from '#contract/errors'
+import { CommandError, errorMessage } from '#contract/errors'
 import type { ArchivePreview } from '#contract/worktrees'
-import { lineOf } from '../git/worktree-run'
-import { ABSENT_MODE, checkoutStatus, type IndexEntry, SUBMODULE_MODE } from '../git/worktree-status'
+import { inFolder, withVariables } from '../git/git'
+import { countCommits } from '../git/log'
+import { SUBMODULE_MODE } from '../git/ls-files'
+import { packObjects } from '../git/objects'
+import { setRef } from '../git/refs'
+import { ABSENT_MODE, type StagedFile } from '../git/staging'
+import { readCheckoutStatus } from '../git/status'
 import { isInside } from '../system/fs/paths'
 import { makePrivateFolder } from '../system/fs/private-files'
+import { logged } from '../system/log'
 import { mapConcurrently } from '../system/concurrency'
 import {
   archiveFolder,
   archiveRef,
   ContentMismatch,
-  leavingFolder,
   type Manifest,
   removeArchive,
   removeUnfinished,
-  type Saved,
   saveContent,
+  type SavedFile,
+  trashFolder,
   writeManifest,
 } from './archives'
 import { unregister } from './checkout'
-import { type Found, removeFolder } from './files'
-import { baseOf } from './listing'
-import type { Linked, Repository } from './repository'
-import { changedSince, type Survey, surveyWorktree } from './survey'
+import { MODE_BITS } from './file-set'
+import { type FoundFile, removeFolder } from './files'
+import { chooseBaseBranch } from './listing'
+import type { LinkedCheckout, Repository } from './repository'
+import { findChangeSince, type Survey, surveyWorktree } from './survey'
 
 export const SHOWN_PATHS = 50
 
-async function archivable(repository: Repository, root: string): Promise<Linked & { head: string }> {
+async function requireArchivable(
+  repository: Repository,
+  root: string,
+): Promise<LinkedCheckout & { head: string }> {
   if (root === repository.origin) throw new CommandError('not-archivable', root)
   const checkout = await repository.linkedAt(root)
   const { top, head } = checkout
@@ -40,50 +50,47 @@ async function archivable(repository: Repository, root: string): Promise<Linked 
 
 export async function previewArchive(repository: Repository, root: string): Promise<ArchivePreview> {
   const { git, records } = repository
-  const checkout = await archivable(repository, root)
+  const checkout = await requireArchivable(repository, root)
   const { saved, status, dropped, obstacles } = await surveyWorktree(repository, checkout)
   const [{ own }, branches] = await Promise.all([repository.checkouts(), repository.branches()])
-  const base = await baseOf(repository, checkout, await records.of(checkout.top), { own, branches })
-  const landed = base ? branches.get(base) : own?.head
-  const count = ['rev-list', '--count', checkout.head, ...(landed ? [`^${landed}`] : []), '--']
+  const base = await chooseBaseBranch(repository, checkout, await records.get(checkout.top), {
+    own,
+    branches,
+  })
+  const merged = base ? branches.get(base) : own?.head
   const files = saved.flatMap((one) => (one.stats?.isDirectory() ? [] : one.path))
   const paths = [...new Set([...status.changed, ...files])]
-  const unmerged = Number(lineOf(await git(repository.top, count)))
+  const unmerged = await countCommits(git, merged ? `${merged}..${checkout.head}` : checkout.head)
   return { saved: paths.slice(0, SHOWN_PATHS), savedCount: paths.length, dropped, unmerged, obstacles }
 }
 
 /** Nothing else keeps staged contents from `git gc`. The pack is built outside the user's repository. */
 async function packStaged(
-  { git, top, common }: Repository,
+  { git, common }: Repository,
   folder: string,
-  staged: readonly IndexEntry[],
+  staged: readonly StagedFile[],
 ): Promise<Manifest['packs']> {
   const ids = staged.flatMap(({ mode, id }) => (mode === ABSENT_MODE || mode === SUBMODULE_MODE ? [] : id))
   if (ids.length === 0) return []
   const objects = path.join(folder, 'objects')
   await Promise.all(['info', 'pack'].map((name) => makePrivateFolder(path.join(objects, name))))
   await writeFile(path.join(objects, 'info', 'alternates'), `${path.join(common, 'objects')}\n`)
-  const options = { input: `${ids.join('\n')}\n`, variables: { GIT_OBJECT_DIRECTORY: objects } }
-  const output = await git(top, ['pack-objects', '--quiet', path.join(objects, 'pack', 'pack')], options)
-
+  const packFolder = path.join(objects, 'pack')
   const packs: Manifest['packs'] = []
-  for (const id of lineOf(output).split('\n')) {
-    await git(top, ['verify-pack', path.join(objects, 'pack', `pack-${id}.idx`)])
-    for (const name of [`pack-${id}.pack`, `pack-${id}.idx`]) {
-      packs.push({
-        name,
-        ...(await saveContent(folder, `staged${packs.length}`, path.join(objects, 'pack', name))),
-      })
-    }
-  }
+  for (const name of await packObjects(
+    withVariables(git, { GIT_OBJECT_DIRECTORY: objects }),
+    ids,
+    packFolder,
+  ))
+    packs.push({ name, ...(await saveContent(folder, `staged${packs.length}`, path.join(packFolder, name))) })
   await removeFolder(objects)
   return packs
 }
 
-async function saveFiles(folder: string, top: string, found: readonly Found[]): Promise<Saved[]> {
-  const save = async ({ path: file, stats }: Found, name: string): Promise<Saved> => {
+async function saveFiles(folder: string, top: string, found: readonly FoundFile[]): Promise<SavedFile[]> {
+  const save = async ({ path: file, stats }: FoundFile, name: string): Promise<SavedFile> => {
     const source = path.join(top, file)
-    const mode = (stats?.mode ?? 0) & 0o7777
+    const mode = (stats?.mode ?? 0) & MODE_BITS
     if (stats?.isDirectory()) return { kind: 'folder', path: file, mode }
     if (stats?.isSymbolicLink()) return { kind: 'link', path: file, target: await readlink(source) }
     return { kind: 'file', path: file, mode, ...(await saveContent(folder, name, source)) }
@@ -104,7 +111,7 @@ async function saveFiles(folder: string, top: string, found: readonly Found[]): 
 async function save(
   repository: Repository,
   id: string,
-  { top, head, branch }: Linked & { head: string },
+  { top, head, branch }: LinkedCheckout & { head: string },
   { status, tracked, saved, submodules }: Survey,
 ): Promise<Manifest> {
   const folder = archiveFolder(repository, id)
@@ -112,7 +119,9 @@ async function save(
   const assumedUnchanged = tracked.flatMap((one) => (one.isAssumedUnchanged ? one.path : []))
   const skipped = tracked.flatMap((one) => (one.isSkipped ? one.path : []))
   const isSaved = new Set(saved.map((one) => one.path))
-  const replaced = tracked.flatMap((one) => (isSaved.has(one.path) && !one.isSubmodule ? one.path : []))
+  const replaced = tracked.flatMap((one) =>
+    isSaved.has(one.path) && one.mode !== SUBMODULE_MODE ? one.path : [],
+  )
   const manifest: Manifest = {
     version: 1,
     id,
@@ -121,7 +130,7 @@ async function save(
     root: repository.rootIn(top),
     head,
     branch,
-    record: await repository.records.of(top),
+    record: await repository.records.get(top),
     cleared: [...new Set([...status.changed, ...assumedUnchanged, ...skipped, ...replaced])],
     saved: await saveFiles(folder, top, saved),
     staged: status.staged,
@@ -131,22 +140,22 @@ async function save(
     skipped,
     submodules,
   }
-  await repository.git(repository.top, ['-c', 'core.fsync=reference', 'update-ref', archiveRef(id), head])
+  await setRef(repository.git, archiveRef(id), head, { flush: true })
   await writeManifest(folder, manifest)
   return manifest
 }
 
 /** Moves the folder off its path, in one step, if it is still what was saved. */
-async function setAside(repository: Repository, manifest: Manifest, survey: Survey): Promise<void> {
+async function moveToTrash(repository: Repository, manifest: Manifest, survey: Survey): Promise<void> {
   const { top, root, head, branch, staged } = manifest
   const now = await repository.linkedAt(root)
-  const status = await checkoutStatus(repository.git, top)
+  const status = await readCheckoutStatus(inFolder(repository.git, top))
   const isSame =
     JSON.stringify([now.head, now.branch, status.staged]) === JSON.stringify([head, branch, staged])
-  const changed = isSame ? await changedSince(survey, top) : ''
+  const changed = isSame ? await findChangeSince(survey, top) : ''
   if (changed !== undefined) throw new CommandError('file-changed', path.join(top, changed))
   // Windows refuses while a program has a file in it open.
-  await rename(top, leavingFolder(manifest)).catch((error: unknown) => {
+  await rename(top, trashFolder(manifest)).catch((error: unknown) => {
     throw new CommandError('not-archivable', errorMessage(error))
   })
 }
@@ -155,9 +164,9 @@ async function setAside(repository: Repository, manifest: Manifest, survey: Surv
 export async function archiveWorktree(
   repository: Repository,
   root: string,
-  onLeave: (top: string) => void,
+  onRemove: (top: string) => void,
 ): Promise<void> {
-  const checkout = await archivable(repository, root)
+  const checkout = await requireArchivable(repository, root)
   const { top } = checkout
   const survey = await surveyWorktree(repository, checkout)
   const [obstacle] = survey.obstacles
@@ -168,21 +177,21 @@ export async function archiveWorktree(
   let manifest: Manifest
   try {
     manifest = await save(repository, id, checkout, survey)
-    onLeave(top)
-    await setAside(repository, manifest, survey)
+    onRemove(top)
+    await moveToTrash(repository, manifest, survey)
   } catch (error) {
     await removeArchive(repository, id)
     throw error
   }
-  const leaving = leavingFolder(manifest)
-  const changed = await changedSince(survey, leaving)
+  const trash = trashFolder(manifest)
+  const changed = await findChangeSince(survey, trash)
   if (changed !== undefined) {
-    await rename(leaving, top)
+    await rename(trash, top)
     await removeArchive(repository, id)
     throw new CommandError('file-changed', path.join(top, changed))
   }
   await unregister(repository, top)
   await repository.records.remove(top)
   // It is archived either way. Deleting the archive tries again, and says what stands in the way.
-  await removeFolder(leaving).catch(() => undefined)
+  await removeFolder(trash).catch(logged('remove an archived worktree'))
 }

@@ -1,23 +1,20 @@
 import { mkdir, readdir, rm, rmdir } from 'node:fs/promises'
 import path from 'node:path'
 import { CommandError } from '#contract/errors'
+import { hasCommitsBeyond, isUnreferenced } from '../git/log'
+import { createBranch, deleteBranch, deleteRef } from '../git/refs'
+import { addWorktree, type NewCheckout } from '../git/worktree'
 import { registeredDirectory } from '../git/worktree-link'
 import { errorCode } from '../system/errors'
 import { shownPath } from '../system/fs/paths'
 import { realPath } from '../system/fs/real-path'
-import { makeFolderIn, removeFolder } from './files'
+import { makeFolderIn } from './file-set'
+import { removeFolder } from './files'
+import { BRANCH_PREFIX, findFreeBranch, nameFromTask } from './names'
 import type { Repository } from './repository'
 
-export interface NewCheckout {
-  top: string
-  commit: string
-  /** `null` for a detached HEAD. */
-  branch: string | null
-  isNewBranch: boolean
-}
-
 /** Makes the folder, or takes an empty one. A link on the way would put the worktree somewhere else. */
-export async function claimFolder(top: string): Promise<void> {
+export async function makeEmptyFolder(top: string): Promise<void> {
   const inTheWay = new CommandError('worktree-in-the-way', top)
   if ((await realPath(top)) !== top) throw inTheWay
   await mkdir(top, { recursive: true }).catch((error: unknown) => {
@@ -33,6 +30,7 @@ export async function unregister({ common }: Repository, top: string): Promise<v
   // Without this file git no longer lists it, however far the rest gets.
   await rm(path.join(directory, 'gitdir'))
   await removeFolder(directory)
+  // Fails, as expected, while other worktrees remain.
   await rmdir(path.dirname(directory)).catch(() => undefined)
 }
 
@@ -41,26 +39,17 @@ export async function discardCheckout(repository: Repository, checkout: NewCheck
   const { top, commit, branch, isNewBranch } = checkout
   await unregister(repository, top)
   await removeFolder(top)
-  if (isNewBranch) {
-    // It fails where the branch was never made, or has moved on.
-    const remove = ['update-ref', '-d', `refs/heads/${branch}`, commit]
-    await repository.git(repository.top, remove, { expected: [1, 128] })
-  }
+  if (isNewBranch) await deleteRef(repository.git, `refs/heads/${branch}`, commit)
   await repository.records.remove(top)
 }
 
 /** The caller holds the repository. A failure leaves nothing. */
 export async function addCheckout(repository: Repository, checkout: NewCheckout): Promise<void> {
-  const { top, commit, branch, isNewBranch } = checkout
+  const { top } = checkout
   if (await registeredDirectory(repository.common, top)) throw new CommandError('worktree-in-the-way', top)
-  await claimFolder(top)
-  const how = !branch
-    ? ['--detach', '--', top, commit]
-    : isNewBranch
-      ? ['--no-track', '-b', branch, '--', top, commit]
-      : ['--', top, branch]
+  await makeEmptyFolder(top)
   try {
-    await repository.git(repository.top, ['worktree', 'add', '--quiet', ...how])
+    await addWorktree(repository.git, checkout)
   } catch (error) {
     await discardCheckout(repository, checkout)
     throw error
@@ -68,7 +57,7 @@ export async function addCheckout(repository: Repository, checkout: NewCheckout)
 }
 
 /** Runs the steps that complete a new checkout, and takes it back if one fails. */
-export async function completing(
+export async function completeCheckout(
   repository: Repository,
   checkout: NewCheckout,
   steps: () => Promise<void>,
@@ -81,4 +70,24 @@ export async function completing(
     await repository.exclusively(() => discardCheckout(repository, checkout))
     throw error
   }
+}
+
+/** Gives a commit a branch, unless a branch or a tag already holds it. */
+export async function keepCommits(repository: Repository, commit: string, name: string): Promise<void> {
+  if (!(await isUnreferenced(repository.git, commit))) return
+  const branch = findFreeBranch(BRANCH_PREFIX + nameFromTask(name), (await repository.branches()).keys())
+  await createBranch(repository.git, branch, commit)
+}
+
+/** Deletes a branch that Coppice made, if it is not checked out and its base has all its commits. */
+export async function deleteIfMerged(
+  repository: Repository,
+  branch: string,
+  base?: string | null,
+): Promise<void> {
+  const [{ all, own }, branches] = await Promise.all([repository.checkouts(), repository.branches()])
+  const tip = branches.get(branch)
+  const bases = [base, own?.branch].flatMap((name) => (name && name !== branch && branches.get(name)) || [])
+  if (!tip || !branch.startsWith(BRANCH_PREFIX) || all.some((checkout) => checkout.branch === branch)) return
+  if (!(await hasCommitsBeyond(repository.git, tip, bases))) await deleteBranch(repository.git, branch)
 }

@@ -2,17 +2,19 @@ import { readdir } from 'node:fs/promises'
 import path from 'node:path'
 import { CommandError } from '#contract/errors'
 import type { NewWorktree } from '#contract/worktrees'
-import { commitNamed } from '../git/worktree-list'
-import { lineOf } from '../git/worktree-run'
-import { checkoutStatus } from '../git/worktree-status'
+import { inFolder } from '../git/git'
+import { findCommit, findFullName } from '../git/rev-parse'
+import { readCheckoutStatus } from '../git/status'
+import type { NewCheckout } from '../git/worktree'
 import { unlessMissing } from '../system/errors'
 import { makePrivateFolder } from '../system/fs/private-files'
+import { logError } from '../system/log'
 import { readArchives } from './archives'
-import { addCheckout, completing, type NewCheckout } from './checkout'
+import { addCheckout, completeCheckout } from './checkout'
 import { exists } from './files'
 import { copyIncluded, findIncluded, requireWithinLimits } from './included'
-import { baseOf } from './listing'
-import { BRANCH_PREFIX, folded, isWorktreeName, nameFromTask, numbered } from './names'
+import { chooseBaseBranch } from './listing'
+import { BRANCH_PREFIX, foldName, isWorktreeName, nameFromTask, numbered } from './names'
 import type { Repository } from './repository'
 import { initSubmodules } from './submodules'
 import { takeChanges } from './take-changes'
@@ -28,7 +30,7 @@ export interface CreateOptions extends NewWorktree {
   prepare?(top: string): Promise<void>
 }
 
-export interface Making {
+export interface Creation {
   signal: AbortSignal
   /** Told the top before anything is there. */
   onBegin: (top: string) => void
@@ -38,18 +40,17 @@ export interface Making {
 async function chooseBase(repository: Repository, sourceTop: string, from?: string): Promise<string | null> {
   const [{ own, linked }, branches] = await Promise.all([repository.checkouts(), repository.branches()])
   if (from && !['HEAD', '@'].includes(from)) {
-    const query = ['rev-parse', '--quiet', '--verify', '--symbolic-full-name', from]
-    const ref = lineOf(await repository.git(sourceTop, query, { expected: [1, 128] }))
+    const ref = await findFullName(inFolder(repository.git, sourceTop), from)
     const name = /^refs\/(?:heads|remotes\/[^/]+)\/(.+)$/.exec(ref)?.[1]
     if (name && branches.has(name)) return name
   }
   const source = linked.find(({ top }) => top === sourceTop)
   if (!source) return own?.branch ?? null
-  const record = await repository.records.of(sourceTop)
-  return (await baseOf(repository, source, record, { own, branches })) ?? source.branch
+  const record = await repository.records.get(sourceTop)
+  return (await chooseBaseBranch(repository, source, record, { own, branches })) ?? source.branch
 }
 
-async function choosePlace(
+async function planCheckout(
   repository: Repository,
   { name, task = '' }: CreateOptions,
   commit: string,
@@ -66,23 +67,23 @@ async function choosePlace(
     ...((await unlessMissing(readdir(folder))) ?? []),
     ...[...all.slice(1), ...archives].map(({ top }) => path.basename(top)),
     ...(reusesBranch ? [] : ours.map((branch) => branch.split('/')[1] ?? '')),
-  ].map(folded)
-  const placeOf = (chosen: string): NewCheckout => {
+  ].map(foldName)
+  const toCheckout = (chosen: string): NewCheckout => {
     const branch = BRANCH_PREFIX + chosen
     const existing = branches.get(branch)
     return { top: path.join(folder, chosen), commit: existing ?? commit, branch, isNewBranch: !existing }
   }
 
   if (name !== undefined) {
-    if (taken.includes(folded(name))) throw new CommandError('worktree-in-the-way', placeOf(name).top)
-    return placeOf(name)
+    if (taken.includes(foldName(name))) throw new CommandError('worktree-in-the-way', toCheckout(name).top)
+    return toCheckout(name)
   }
   const names = numbered(nameFromTask(task))
   for (;;) {
     const { value } = names.next()
     // Sessions are stored by path, and a new task should not inherit those of a deleted worktree.
-    const sessions = repository.storage.project(repository.rootIn(placeOf(value).top))
-    if (!taken.includes(folded(value)) && !(await exists(sessions))) return placeOf(value)
+    const sessions = repository.storage.project(repository.rootIn(toCheckout(value).top))
+    if (!taken.includes(foldName(value)) && !(await exists(sessions))) return toCheckout(value)
   }
 }
 
@@ -90,40 +91,42 @@ async function choosePlace(
 export async function createWorktree(
   repository: Repository,
   options: CreateOptions,
-  { signal, onBegin }: Making,
+  { signal, onBegin }: Creation,
   reusesBranch = false,
 ): Promise<string> {
-  const { git, records } = repository
+  const { records } = repository
   const { source, name, from, trial } = options
   if (name !== undefined && !isWorktreeName(name)) throw new CommandError('bad-worktree-name', name)
   const sourceTop = await repository.presentTop(source)
-  const head = await commitNamed(git, sourceTop, 'HEAD')
-  const commit = from === undefined ? head : await commitNamed(git, sourceTop, from)
+  const git = inFolder(repository.git, sourceTop)
+  const head = await findCommit(git, 'HEAD')
+  const commit = from === undefined ? head : await findCommit(git, from)
   if (!commit)
     throw head && from !== undefined
       ? new CommandError('bad-ref', from)
       : new CommandError('no-commit', source)
 
   const base = options.base ?? (await chooseBase(repository, sourceTop, from))
-  const status = await checkoutStatus(git, sourceTop)
+  const status = await readCheckoutStatus(git)
   const included = await findIncluded(sourceTop, source, status.ignored)
   requireWithinLimits(included)
 
   const checkout = await repository.exclusively(async () => {
-    const place = await choosePlace(repository, options, commit, reusesBranch)
+    const place = await planCheckout(repository, options, commit, reusesBranch)
     onBegin(place.top)
     await makePrivateFolder(path.dirname(place.top))
     await addCheckout(repository, place)
     return place
   })
   const { top } = checkout
-  await completing(repository, checkout, async () => {
-    const taking = { git, from: sourceTop, to: top, status }
-    const taken = options.takeChanges ? await takeChanges(taking, commit === head) : undefined
+  await completeCheckout(repository, checkout, async () => {
+    const transfer = { git, from: sourceTop, to: top, status }
+    const taken = options.takeChanges ? await takeChanges(transfer, commit === head) : undefined
     if (options.submodules) {
       // The task can start without them, and the list offers them again.
       await initSubmodules(repository, top, signal).catch((error: unknown) => {
         if (signal.aborted) throw error
+        logError('initialise the submodules of a new worktree', error)
       })
     }
     await options.prepare?.(top)

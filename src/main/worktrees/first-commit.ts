@@ -1,11 +1,13 @@
 import { appendFile, mkdir } from 'node:fs/promises'
 import path from 'node:path'
 import { CommandError } from '#contract/errors'
-import { headCommit } from '../git/base'
+import { commitFirstFiles, hasIdentity, initRepository } from '../git/commit'
+import { inFolder, withScratchFolder, withVariables } from '../git/git'
+import { findHeadCommit } from '../git/log'
+import { listUntrackedFiles } from '../git/ls-files'
 import { foldersUpToRepository } from '../git/repository'
-import { asRecords, lineOf, recordsOf } from '../git/worktree-run'
-import { inScratch } from './files'
-import type { Parts } from './repository'
+import { locateGitFile } from '../git/rev-parse'
+import type { WorktreeServices } from './repository'
 
 /** Keys and installed packages, which stay out whatever `.gitignore` says. */
 const LEFT_OUT = ['.env*', 'node_modules/', '.venv/', '__pycache__/', '**/.costrict/settings.local.json']
@@ -15,43 +17,26 @@ const NO_IDENTITY =
   'git config --global user.email you@example.com, then try again.'
 
 /** Relative to the project folder, which it leaves as it is. Nested repositories stay out. */
-export function firstFiles({ origin, git }: Parts): Promise<string[]> {
-  return inScratch(async (scratch) => {
+export function listFirstFiles({ origin, git }: WorktreeServices): Promise<string[]> {
+  return withScratchFolder(async (scratch) => {
     const isRepository = (await foldersUpToRepository(origin)) !== null
-    if (!isRepository) await git(scratch, ['init', '--quiet'])
+    if (!isRepository) await initRepository(inFolder(git, scratch))
     const borrowed = { GIT_DIR: path.join(scratch, '.git'), GIT_WORK_TREE: origin }
     const variables = { GIT_INDEX_FILE: path.join(scratch, 'index'), ...(isRepository ? {} : borrowed) }
-    const list = [
-      'ls-files',
-      '-z',
-      '--others',
-      '--exclude-standard',
-      ...LEFT_OUT.map((one) => `--exclude=${one}`),
-    ]
-    return recordsOf(await git(origin, list, { variables })).filter((file) => !file.endsWith('/'))
+    return listUntrackedFiles(withVariables(git, variables), LEFT_OUT)
   })
 }
 
-export async function makeFirstCommit(parts: Parts): Promise<void> {
-  const { origin, git } = parts
+export async function makeFirstCommit(services: WorktreeServices): Promise<void> {
+  const { origin, git } = services
   const isRepository = (await foldersUpToRepository(origin)) !== null
-  if (isRepository && (await headCommit(async (args) => lineOf(await git(origin, args))))) return
-  if (!isRepository) await git(origin, ['init', '--quiet'])
-  // An identity can depend on where the repository is, so it is asked for inside one.
-  const identity = await git(origin, ['var', 'GIT_AUTHOR_IDENT'], { expected: [128] })
-  if (identity.length === 0) throw new CommandError('git-failed', NO_IDENTITY)
-
-  const input = asRecords(await firstFiles(parts))
-  await inScratch(async (scratch) => {
-    // An index of our own: a failure stages nothing, and a key that is staged already is not committed.
-    const variables = { GIT_INDEX_FILE: path.join(scratch, 'index') }
-    await git(origin, ['update-index', '--add', '-z', '--stdin'], { input, variables })
-    await git(origin, ['commit', '--quiet', '--allow-empty', '--message=First commit'], { variables })
-  })
-  await git(origin, ['reset', '--quiet', '--', '.'])
+  if (isRepository && (await findHeadCommit(git))) return
+  if (!isRepository) await initRepository(git)
+  if (!(await hasIdentity(git))) throw new CommandError('git-failed', NO_IDENTITY)
+  await commitFirstFiles(git, await listFirstFiles(services))
 
   // Ignoring them keeps them out of later commits too, and gets `.env` copied to worktrees.
-  const exclude = path.resolve(origin, lineOf(await git(origin, ['rev-parse', '--git-path', 'info/exclude'])))
+  const exclude = await locateGitFile(git, 'info/exclude')
   await mkdir(path.dirname(exclude), { recursive: true })
   await appendFile(exclude, `\n# Left out of the first commit by Coppice\n${LEFT_OUT.join('\n')}\n`)
 }

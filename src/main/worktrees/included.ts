@@ -1,13 +1,15 @@
-import { lstat, readFile, readlink, symlink } from 'node:fs/promises'
+import { lstat, readFile, readlink } from 'node:fs/promises'
 import path from 'node:path'
 import ignore from 'ignore'
 import { CommandError } from '#contract/errors'
-import { asRecords, type GitAt, recordsOf } from '../git/worktree-run'
+import { type Git, inFolder } from '../git/git'
+import { selectIgnored } from '../git/ls-files'
 import { unlessMissing } from '../system/errors'
 import { isInside, shownPath } from '../system/fs/paths'
 import { mapConcurrently } from '../system/concurrency'
 import { decodeText, REPLACEMENT } from '../workspace/text/text'
-import { bytesOf, copyExactly, exists, type Found, isBlocked, placeFor, walk } from './files'
+import { type FileEntry, isBlocked, readEntry, writeFileSet } from './file-set'
+import { exists, type FoundFile, sumSizes, walk } from './files'
 
 const LIST_NAME = '.worktreeinclude'
 const DEFAULT_PATTERNS = ['.env*']
@@ -40,7 +42,11 @@ async function readList(top: string, folder: string): Promise<IncludeList[]> {
 }
 
 /** The files among a checkout's ignored paths that `.worktreeinclude` names, at its top or in the project folder. */
-export async function findIncluded(top: string, root: string, ignored: readonly string[]): Promise<Found[]> {
+export async function findIncluded(
+  top: string,
+  root: string,
+  ignored: readonly string[],
+): Promise<FoundFile[]> {
   const read = (await Promise.all([...new Set([top, root])].map((folder) => readList(top, folder)))).flat()
   const lists = read.length > 0 ? read : [{ prefix: '', patterns: DEFAULT_PATTERNS }]
   const matchers = lists.map(({ prefix, patterns }) => {
@@ -61,7 +67,7 @@ export async function findIncluded(top: string, root: string, ignored: readonly 
       exists(path.join(top, folder, marker)).catch(() => true)
     return !(await holds('pyvenv.cfg')) && !(await holds('.git'))
   }
-  const found = await mapConcurrently(ignored, async (entry): Promise<Found[]> => {
+  const found = await mapConcurrently(ignored, async (entry): Promise<FoundFile[]> => {
     if (entry.endsWith('/')) {
       const folder = entry.slice(0, -1)
       return (await enters(folder)) ? walk(top, enters, folder) : []
@@ -73,17 +79,17 @@ export async function findIncluded(top: string, root: string, ignored: readonly 
     .filter(({ path: file, stats }) => (stats?.isFile() || stats?.isSymbolicLink()) && matches(file))
 }
 
-export function requireWithinLimits(included: readonly Found[]): void {
-  if (included.length <= MAX_COPIED_FILES && bytesOf(included) <= MAX_COPIED_MB * 1024 * 1024) return
+export function requireWithinLimits(included: readonly FoundFile[]): void {
+  if (included.length <= MAX_COPIED_FILES && sumSizes(included) <= MAX_COPIED_MB * 1024 * 1024) return
   throw new CommandError('too-much-to-copy', `${MAX_COPIED_MB} MB / ${MAX_COPIED_FILES}`)
 }
 
 /** Gives the paths that it copied. A file that the new checkout does not ignore stays out, or it would be committed. */
 export async function copyIncluded(
-  git: GitAt,
+  git: Git,
   from: string,
   to: string,
-  included: readonly Found[],
+  included: readonly FoundFile[],
 ): Promise<string[]> {
   const isFree = await mapConcurrently(
     included,
@@ -91,18 +97,20 @@ export async function copyIncluded(
   )
   const free = included.filter((_found, index) => isFree[index])
   if (free.length === 0) return []
-  const input = asRecords(free.map((found) => `./${found.path}`))
-  const check = ['check-ignore', '--no-index', '-z', '--stdin']
-  const ignored = new Set(recordsOf(await git(to, check, { input, expected: [1] })))
+  const ignored = await selectIgnored(
+    inFolder(git, to),
+    free.map((found) => found.path),
+  )
 
-  const copied = free.filter((found) => ignored.has(`./${found.path}`))
-  for (const { path: file, stats } of copied) {
+  const entries: FileEntry[] = []
+  for (const { path: file, stats } of free) {
+    if (!stats || !ignored.has(file)) continue
     const source = path.join(from, file)
-    const target = await placeFor(to, file)
-    const linked = stats?.isSymbolicLink() ? path.resolve(path.dirname(source), await readlink(source)) : null
+    const linked = stats.isSymbolicLink() ? path.resolve(path.dirname(source), await readlink(source)) : null
     // A relative link that leaves the checkout would dangle in the new place.
-    if (linked && !isInside(from, linked)) await symlink(linked, target)
-    else if (stats) await copyExactly(source, target, stats)
+    if (linked && !isInside(from, linked)) entries.push({ path: file, kind: 'link', target: linked })
+    else entries.push(await readEntry(file, source, stats))
   }
-  return copied.map((found) => found.path)
+  await writeFileSet(to, entries)
+  return entries.map((entry) => entry.path)
 }

@@ -1,13 +1,15 @@
 import path from 'node:path'
 import type { Worktree } from '#contract/worktrees'
-import { findBase } from '../git/base'
+import { inFolder, unlessGitFails } from '../git/git'
 import { namedDirectory } from '../git/head'
-import type { Checkout } from '../git/worktree-list'
+import { findDefaultBase } from '../git/refs'
+import type { ListedCheckout } from '../git/worktree'
 import { isInside } from '../system/fs/paths'
+import { logged } from '../system/log'
 import { exists } from './files'
 import { BRANCH_PREFIX } from './names'
 import type { WorktreeRecord } from './records'
-import type { Linked, Repository } from './repository'
+import type { LinkedCheckout, Repository } from './repository'
 import type { Setups } from './setups'
 import { hasEmptySubmodules } from './submodules'
 
@@ -26,24 +28,24 @@ export function projectFolder(origin: string): Worktree {
   }
 }
 
-export interface Surroundings {
+export interface BaseCandidates {
   /** The project folder's checkout. */
-  own: Checkout | undefined
+  own: ListedCheckout | undefined
   branches: ReadonlyMap<string, string>
 }
 
 /** The branch that it started from while that exists, or else the project folder's, or else the default branch. */
-export async function baseOf(
+export async function chooseBaseBranch(
   { git }: Repository,
-  { top, branch, directory }: Linked,
+  { top, branch, directory }: LinkedCheckout,
   record: WorktreeRecord,
-  { own, branches }: Surroundings,
+  { own, branches }: BaseCandidates,
 ): Promise<string | null> {
   const fits = (name: string | null | undefined): name is string =>
     !!name && name !== branch && branches.has(name)
   const known = [record.base, own?.branch].find(fits)
   if (known || record.base !== undefined || !directory) return known ?? null
-  const usual = (await findBase(async (args) => (await git(top, args)).toString()).catch(() => null))?.branch
+  const usual = (await unlessGitFails(findDefaultBase(inFolder(git, top))))?.branch
   return [usual, usual?.replace(/^[^/]+\//, '')].find(fits) ?? null
 }
 
@@ -67,25 +69,25 @@ export async function listWorktrees(
     repository.branches(),
     repository.folder(),
   ])
-  const describe = async (checkout: Linked): Promise<Worktree[]> => {
+  const describe = async (checkout: LinkedCheckout): Promise<Worktree[]> => {
     const { top, branch, directory } = checkout
     const root = repository.rootIn(top)
     // A worktree of a monorepo need not hold this project at all.
     // A copy of a repository lists the worktrees of the original.
     const isForeign = directory
       ? !isInside(folder, top) && !(await exists(root))
-      : (await namedDirectory(top).catch(() => null)) !== null
+      : !!(await namedDirectory(top).catch(logged('read the link of a worktree')))
     if (isForeign || isHidden(top)) return []
-    const record = await records.of(top)
+    const record = await records.get(top)
     const worktree: Worktree = {
       root,
       name: path.basename(top),
       kind: isInside(path.dirname(folder), top) ? 'made' : 'other',
       branch,
-      base: await baseOf(repository, checkout, record, { own, branches }),
+      base: await chooseBaseBranch(repository, checkout, record, { own, branches }),
       isMissing: !directory,
       ports: record.ports,
-      setup: await setups.stateOf(root, record),
+      setup: await setups.readState(root, record),
       trial: record.trial ?? null,
       hasEmptySubmodules: !!directory && (await hasEmptySubmodules(git, top)),
     }

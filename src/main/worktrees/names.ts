@@ -16,7 +16,7 @@ export function isWorktreeName(name: string): boolean {
   )
 }
 
-const widthOf = (text: string): number => text.replace(/[\u0800-\u{10ffff}]/gu, '..').length
+const measureWidth = (text: string): number => text.replace(/[\u0800-\u{10ffff}]/gu, '..').length
 
 /** The first words of a task, in any script. */
 export function nameFromTask(task: string): string {
@@ -24,18 +24,18 @@ export function nameFromTask(task: string): string {
   const [first = '', ...rest] = start.match(/[\p{L}\p{N}][\p{L}\p{M}\p{N}]*/gu) ?? []
   let name = ''
   for (const character of first) {
-    if (widthOf(name + character) > MAX_SLUG_WIDTH) break
+    if (measureWidth(name + character) > MAX_SLUG_WIDTH) break
     name += character
   }
   for (const word of rest.slice(0, MAX_WORDS - 1)) {
-    if (widthOf(`${name}-${word}`) > MAX_SLUG_WIDTH) break
+    if (measureWidth(`${name}-${word}`) > MAX_SLUG_WIDTH) break
     name += `-${word}`
   }
   return isWorktreeName(name) ? name : 'task'
 }
 
 /** Many file systems, and so git's branches, ignore case and Unicode form. */
-export function folded(name: string): string {
+export function foldName(name: string): string {
   return name.normalize('NFC').toLowerCase()
 }
 
@@ -45,11 +45,11 @@ export function* numbered(name: string): Generator<string, never> {
 }
 
 /** A branch of that name, or the first numbered one, that neither exists nor is a folder of branches. */
-export function freeBranch(wanted: string, branches: Iterable<string>): string {
-  const taken = [...branches].map((branch) => `${folded(branch)}/`)
+export function findFreeBranch(wanted: string, branches: Iterable<string>): string {
+  const taken = [...branches].map((branch) => `${foldName(branch)}/`)
   const names = numbered(wanted)
   for (;;) {
     const { value } = names.next()
-    if (!taken.some((branch) => branch.startsWith(`${folded(value)}/`))) return value
+    if (!taken.some((branch) => branch.startsWith(`${foldName(value)}/`))) return value
   }
 }

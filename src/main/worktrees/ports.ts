@@ -1,6 +1,6 @@
 import { createServer } from 'node:net'
-import { sha256 } from '../system/storage/blobs'
 import { errorCode } from '../system/errors'
+import { sha256 } from '../system/storage/blobs'
 
 export type Ports = [number, number]
 

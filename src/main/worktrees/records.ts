@@ -1,10 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import { z } from 'zod'
 import { lockSession } from '../history/session-lock'
-import { sha256 } from '../system/storage/blobs'
 import { Locks } from '../system/fs/locks'
 import { type Move, withMovedKeys } from '../system/fs/moves'
 import { processIdentitySchema } from '../system/process/process-identity'
+import { sha256 } from '../system/storage/blobs'
 import type { StoragePaths } from '../system/storage/paths'
 import { VersionedJsonFile } from '../system/storage/versioned-json'
 import { freePorts, type Ports } from './ports'
@@ -52,30 +52,30 @@ type Stored = z.infer<typeof schema>
 /** What git does not know about the worktrees of all projects. Several processes may use it at once. */
 export class WorktreeRecords {
   readonly #file: VersionedJsonFile<Stored>
-  readonly #claims: string
+  readonly #lockFolder: string
   readonly #locks = new Locks()
 
   constructor(storage: StoragePaths, onSetAside: (file: string) => void) {
     const empty: Stored = { version: 1, projects: {}, worktrees: {} }
     this.#file = new VersionedJsonFile({ file: storage.own('worktrees.json'), schema, empty, onSetAside })
-    this.#claims = storage.own('claims')
+    this.#lockFolder = storage.own('claims')
   }
 
   /** Runs work that shares a key one piece at a time, across processes. */
   exclusively<Value>(key: string, work: () => Promise<Value>): Promise<Value> {
     return this.#locks.hold([key], async () => {
       const name = `worktrees-${sha256(key).slice(0, 16)}`
-      let claim = await lockSession(this.#claims, name)
-      while (!claim) claim = await delay(RETRY_MS).then(() => lockSession(this.#claims, name))
+      let lock = await lockSession(this.#lockFolder, name)
+      while (!lock) lock = await delay(RETRY_MS).then(() => lockSession(this.#lockFolder, name))
       try {
         return await work()
       } finally {
-        await claim.release()
+        await lock.release()
       }
     })
   }
 
-  async commandsOf(origin: string): Promise<RememberedCommands> {
+  async readCommands(origin: string): Promise<RememberedCommands> {
     return (await this.#file.read()).projects[origin] ?? {}
   }
 
@@ -90,7 +90,7 @@ export class WorktreeRecords {
   }
 
   /** A worktree that is new to us gets its ports here. */
-  async of(top: string): Promise<WorktreeRecord> {
+  async get(top: string): Promise<WorktreeRecord> {
     return (await this.find(top)) ?? this.#put(top, (known) => known ?? {})
   }
 

@@ -1,64 +1,71 @@
 import path from 'node:path'
 import { CommandError } from '#contract/errors'
+import { type Git, inFolder } from '../git/git'
+import { listBranches } from '../git/refs'
 import { foldersUpToRepository, repositoryTop } from '../git/repository'
+import { locateCommonDirectory } from '../git/rev-parse'
+import { readGitVersion } from '../git/version'
+import { listCheckouts, type ListedCheckout } from '../git/worktree'
 import { linkedDirectory } from '../git/worktree-link'
-import { type Checkout, listCheckouts, localBranches } from '../git/worktree-list'
-import { type GitAt, lineOf } from '../git/worktree-run'
 import { isInside, movedInto } from '../system/fs/paths'
-import { projectFolderName, type StoragePaths } from '../system/storage/paths'
 import { realPath } from '../system/fs/real-path'
+import { logged } from '../system/log'
+import { projectFolderName, type StoragePaths } from '../system/storage/paths'
 import { exists } from './files'
 import type { WorktreeRecords } from './records'
 
-export interface Parts {
+export interface WorktreeServices {
   /** The project folder. */
   origin: string
   storage: StoragePaths
   records: WorktreeRecords
-  git: GitAt
+  /** Runs in the project folder. */
+  git: Git
 }
 
-export interface Linked extends Checkout {
+export interface LinkedCheckout extends ListedCheckout {
   /** Its own git directory. `null` where the folder is gone or unreadable, or is no worktree of this repository. */
   directory: string | null
 }
 
 /** The top of the checkout whose project folder is `root`. It need not exist. */
-export async function topOf(origin: string, root: string): Promise<string> {
+export async function locateTop(origin: string, root: string): Promise<string> {
   const depth = ((await foldersUpToRepository(origin))?.length ?? 1) - 1
   return path.resolve(root, '../'.repeat(depth))
 }
 
 /** The repository that a project folder lies in. */
-export class Repository implements Parts {
+export class Repository implements WorktreeServices {
   readonly origin: string
   readonly storage: StoragePaths
   readonly records: WorktreeRecords
-  readonly git: GitAt
+  /** Runs at `top`. */
+  readonly git: Git
   /** The top of the project folder's own checkout. */
   readonly top: string
   /** The git directory that all its worktrees share. */
   readonly common: string
 
-  private constructor({ origin, storage, records, git }: Parts, top: string, common: string) {
+  private constructor({ origin, storage, records, git }: WorktreeServices, top: string, common: string) {
     this.origin = origin
     this.storage = storage
     this.records = records
-    this.git = git
+    this.git = inFolder(git, top)
     this.top = top
     this.common = common
   }
 
-  static async open(parts: Parts): Promise<Repository> {
-    const { origin, git } = parts
+  static async open(services: WorktreeServices): Promise<Repository> {
+    const { origin, git } = services
     if (!(await exists(origin))) throw new CommandError('folder-missing', origin)
     const top = await repositoryTop(origin)
     if (!top) {
-      await git(origin, ['--version'])
+      // A missing git is the first thing to report.
+      await readGitVersion(git)
       throw new CommandError('no-repository', origin)
     }
-    const common = path.resolve(top, lineOf(await git(top, ['rev-parse', '--git-common-dir'])))
-    return new Repository(parts, top, await realPath(common))
+    const common = await locateCommonDirectory(inFolder(git, top))
+    return new Repository(services, top, await realPath(common))
   }
 
   rootIn(top: string): string {
@@ -76,15 +83,19 @@ export class Repository implements Parts {
   }
 
   branches(): Promise<Map<string, string>> {
-    return localBranches(this.git, this.top)
+    return listBranches(this.git)
   }
 
-  async checkouts(): Promise<{ all: Checkout[]; own: Checkout | undefined; linked: Linked[] }> {
-    const all = await listCheckouts(this.git, this.top)
+  async checkouts(): Promise<{
+    all: ListedCheckout[]
+    own: ListedCheckout | undefined
+    linked: LinkedCheckout[]
+  }> {
+    const all = await listCheckouts(this.git)
     const others = all.slice(1).filter(({ top }) => top !== this.top)
     const linked = await Promise.all(
       others.map(async (checkout) => {
-        const directory = await linkedDirectory(checkout.top).catch(() => null)
+        const directory = await linkedDirectory(checkout.top).catch(logged('read the link of a worktree'))
         return { ...checkout, directory: directory && isInside(this.common, directory) ? directory : null }
       }),
     )
@@ -92,7 +103,7 @@ export class Repository implements Parts {
     return { all, own: all.find(({ top }) => top === this.top) ?? all[0], linked }
   }
 
-  async linkedAt(root: string): Promise<Linked> {
+  async linkedAt(root: string): Promise<LinkedCheckout> {
     const found = (await this.checkouts()).linked.find(({ top }) => this.rootIn(top) === root)
     if (!found) throw new CommandError('worktree-missing', root)
     return found

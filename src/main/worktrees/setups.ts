@@ -76,7 +76,7 @@ export class Setups {
       try {
         const { records } = this.#options
         await records.update(top, { setup: { ...setup, owner: (await identify(process.pid)) ?? undefined } })
-        const variables = portVariables(await records.of(top))
+        const variables = portVariables(await records.get(top))
         run.job = (await this.#jobs.start(command, root, { variables })).job
         run.job.output.watch(() => this.#announceSoon())
       } catch (error) {
@@ -103,7 +103,7 @@ export class Setups {
     return (run?.job?.output.latest ?? '') + (run?.problem ?? '')
   }
 
-  async stateOf(root: string, record: WorktreeRecord | undefined): Promise<Setup | null> {
+  async readState(root: string, record: WorktreeRecord | undefined): Promise<Setup | null> {
     const run = this.#runs.get(root)
     if (run || !record?.setup) return run?.setup ?? null
     const { owner, isCutShort: _isCutShort, ...setup } = record.setup
@@ -113,10 +113,10 @@ export class Setups {
 
   /** Gives the state as it is when the signal aborts. Another process may be the one that runs it. */
   async whenEnded(root: string, top: string, signal: AbortSignal): Promise<Setup | null> {
-    if (!signal.aborted) await this.#makeUp(root, top)
+    if (!signal.aborted) await this.#rerunIfInterrupted(root, top)
     for (;;) {
       const state = await this.#locks.hold([root], async () =>
-        this.stateOf(root, await this.#options.records.find(top)),
+        this.readState(root, await this.#options.records.find(top)),
       )
       if (state?.status !== 'running' || signal.aborted) return state
       await waitFor(this.#runs.get(root)?.ended ?? delay(POLL_MS), 60_000, signal)
@@ -132,17 +132,17 @@ export class Setups {
   }
 
   /** The command of a set-up that a quit or a crash interrupted. */
-  async #owed(root: string, top: string): Promise<string | undefined> {
+  async #findInterruptedCommand(root: string, top: string): Promise<string | undefined> {
     const record = await this.#options.records.find(top)
-    if (this.#isClosed || (await this.stateOf(root, record))?.status !== 'interrupted') return undefined
+    if (this.#isClosed || (await this.readState(root, record))?.status !== 'interrupted') return undefined
     return record?.setup?.isCutShort || record?.setup?.status === 'running' ? record.setup.command : undefined
   }
 
-  async #makeUp(root: string, top: string): Promise<void> {
-    if (!(await this.#owed(root, top))) return
+  async #rerunIfInterrupted(root: string, top: string): Promise<void> {
+    if (!(await this.#findInterruptedCommand(root, top))) return
     // Several sessions, also of other processes, may begin a turn at once.
     await this.#options.records.exclusively(`set-up\0${top}`, async () => {
-      const command = await this.#owed(root, top)
+      const command = await this.#findInterruptedCommand(root, top)
       if (command) await this.start(root, top, command)
     })
   }

@@ -2,19 +2,15 @@ import { lstat } from 'node:fs/promises'
 import path from 'node:path'
 import { CommandError } from '#contract/errors'
 import type { ArchivePreview } from '#contract/worktrees'
-import { isMidOperation } from '../git/operations'
-import {
-  type CheckoutStatus,
-  checkoutStatus,
-  filteredPaths,
-  type TrackedPath,
-  trackedPaths,
-} from '../git/worktree-status'
+import { inFolder } from '../git/git'
+import { isMidOperation } from '../git/head'
+import { listFiltered, listIndex, SUBMODULE_MODE, type TrackedFile } from '../git/ls-files'
+import { type CheckoutStatus, readCheckoutStatus } from '../git/status'
 import { foldersAbove } from '../system/fs/paths'
-import { bytesOf, type Found, walk } from './files'
+import { type FoundFile, sumSizes, walk } from './files'
 import { findIncluded } from './included'
-import { ignoredIfSaved, repositoriesAmong, unpushedModules } from './inner-repositories'
-import type { Linked, Repository } from './repository'
+import type { LinkedCheckout, Repository } from './repository'
+import { listIgnoredIfSaved, listUnpushedModules, selectRepositories } from './submodules'
 
 const MB = 1024 * 1024
 /** For all that must be saved. */
@@ -26,10 +22,10 @@ const MAX_IGNORED_FILES = 5000
 /** What is in a worktree that a checkout of its HEAD would not bring back. */
 export interface Survey extends Pick<ArchivePreview, 'dropped' | 'obstacles'> {
   status: CheckoutStatus
-  tracked: TrackedPath[]
+  tracked: TrackedFile[]
   /** All that is there, and the part of it to save. */
-  found: Found[]
-  saved: Found[]
+  found: FoundFile[]
+  saved: FoundFile[]
   /** Those that are initialised. */
   submodules: string[]
 }
@@ -37,7 +33,7 @@ export interface Survey extends Pick<ArchivePreview, 'dropped' | 'obstacles'> {
 const withoutSlash = (file: string): string => file.replace(/\/$/, '')
 
 /** The outermost of `roots` that is the path or holds it. */
-function rootOf(file: string, roots: ReadonlySet<string>): string | undefined {
+function findRoot(file: string, roots: ReadonlySet<string>): string | undefined {
   for (let end = file.indexOf('/'); end !== -1; end = file.indexOf('/', end + 1)) {
     if (roots.has(file.slice(0, end))) return file.slice(0, end)
   }
@@ -45,9 +41,12 @@ function rootOf(file: string, roots: ReadonlySet<string>): string | undefined {
 }
 
 /** Keeps whole ignored files and folders, smallest first, while they fit. */
-function fitIgnored(groups: ReadonlyMap<string, Found[]>): { kept: Found[]; dropped: Survey['dropped'] } {
-  const sized = [...groups].map(([root, found]) => ({ root, found, bytes: bytesOf(found) }))
-  const kept: Found[][] = []
+function fitIgnored(groups: ReadonlyMap<string, FoundFile[]>): {
+  kept: FoundFile[]
+  dropped: Survey['dropped']
+} {
+  const sized = [...groups].map(([root, found]) => ({ root, found, bytes: sumSizes(found) }))
+  const kept: FoundFile[][] = []
   const dropped: Survey['dropped'] = []
   let [bytesLeft, filesLeft] = [MAX_IGNORED_BYTES, MAX_IGNORED_FILES]
   for (const { root, found, bytes } of sized.toSorted((one, other) => one.bytes - other.bytes)) {
@@ -63,61 +62,72 @@ function fitIgnored(groups: ReadonlyMap<string, Found[]>): { kept: Found[]; drop
 }
 
 /** The tracked files that a checkout gives back as they are, and the folders that hold them. */
-async function restorable(
+async function listRestorable(
   { git }: Repository,
   top: string,
   { found, status, tracked }: Pick<Survey, 'found' | 'status' | 'tracked'>,
 ): Promise<Set<string>> {
-  const doubtful = new Set([...status.changed, ...(await filteredPaths(git, top))])
-  const statsOf = new Map(found.map((one) => [one.path, one.stats]))
+  const doubtful = new Set([...status.changed, ...(await listFiltered(inFolder(git, top)))])
+  const statsByPath = new Map(found.map((one) => [one.path, one.stats]))
   const usualMode = (await lstat(path.join(top, '.git'))).mode & 0o666
   const folderMode = (await lstat(top)).mode
   const paths = new Set<string>()
-  for (const { path: file, isSubmodule, isExecutable, isAssumedUnchanged, isSkipped } of tracked) {
-    const stats = statsOf.get(file)
-    if (stats === undefined || isSubmodule || isAssumedUnchanged || isSkipped || doubtful.has(file)) continue
+  for (const { path: file, mode, isAssumedUnchanged, isSkipped } of tracked) {
+    const stats = statsByPath.get(file)
+    if (
+      stats === undefined ||
+      mode === SUBMODULE_MODE ||
+      isAssumedUnchanged ||
+      isSkipped ||
+      doubtful.has(file)
+    )
+      continue
     const hasOwnMode =
       stats?.isFile() &&
       process.platform !== 'win32' &&
-      ((stats.mode & 0o666) !== usualMode || (stats.mode & 0o100) > 0 !== isExecutable)
+      ((stats.mode & 0o666) !== usualMode || (stats.mode & 0o100) > 0 !== (mode === '100755'))
     if (hasOwnMode) continue
     paths.add(file)
-    for (const folder of foldersAbove(file)) if (statsOf.get(folder)?.mode === folderMode) paths.add(folder)
+    for (const folder of foldersAbove(file))
+      if (statsByPath.get(folder)?.mode === folderMode) paths.add(folder)
   }
   return paths
 }
 
 /** It goes by what is on the disk, so that a file which git does not mention is saved and not lost. */
-export async function surveyWorktree(repository: Repository, checkout: Linked): Promise<Survey> {
-  const { git, records } = repository
+export async function surveyWorktree(repository: Repository, checkout: LinkedCheckout): Promise<Survey> {
   const { top, directory } = checkout
+  const git = inFolder(repository.git, top)
   if (!directory) throw new CommandError('worktree-missing', repository.rootIn(top))
   // The files are looked at first: whatever changes after that is noticed before anything is removed.
   const found = (await walk(top)).filter((one) => one.path !== '.git')
-  const [status, tracked] = await Promise.all([checkoutStatus(git, top), trackedPaths(git, top)])
+  const [status, tracked] = await Promise.all([readCheckoutStatus(git), listIndex(git)])
 
-  const repositories = repositoriesAmong(found)
+  const repositories = selectRepositories(found)
   const submodules = tracked.flatMap((one) =>
-    one.isSubmodule && repositories.includes(one.path) ? one.path : [],
+    one.mode === SUBMODULE_MODE && repositories.includes(one.path) ? one.path : [],
   )
   const inSubmodules = new Set(submodules)
   const ignored = new Set(status.ignored.map(withoutSlash))
   const unsaved = new Set(status.movedSubmodules)
   for (const folder of repositories) {
-    const itsIgnored = await ignoredIfSaved(git, path.join(top, folder))
+    const itsIgnored = await listIgnoredIfSaved(git, path.join(top, folder))
     if (!itsIgnored) unsaved.add(folder)
-    else if (rootOf(folder, inSubmodules))
+    else if (findRoot(folder, inSubmodules))
       for (const one of itsIgnored) ignored.add(`${folder}/${withoutSlash(one)}`)
   }
-  for (const name of await unpushedModules(git, directory)) unsaved.add(name)
+  for (const name of await listUnpushedModules(git, directory)) unsaved.add(name)
 
   const included = await findIncluded(top, repository.rootIn(top), status.ignored)
-  const always = new Set([...((await records.find(top))?.copied ?? []), ...included.map((one) => one.path)])
-  const known = await restorable(repository, top, { found, status, tracked })
+  const always = new Set([
+    ...((await repository.records.find(top))?.copied ?? []),
+    ...included.map((one) => one.path),
+  ])
+  const known = await listRestorable(repository, top, { found, status, tracked })
   const isTracked = new Set([...status.changed, ...tracked.map((one) => one.path)])
   const { dev } = await lstat(top)
-  const required: Found[] = []
-  const groups = new Map<string, Found[]>()
+  const required: FoundFile[] = []
+  const groups = new Map<string, FoundFile[]>()
   for (const one of found) {
     const { path: file, stats } = one
     // Removing the worktree would empty a drive that is mounted in it.
@@ -126,9 +136,9 @@ export async function surveyWorktree(repository: Repository, checkout: Linked): 
     if (!stats) throw new CommandError('not-archivable', file)
     // Sockets and pipes hold nothing.
     if (!stats.isFile() && !stats.isDirectory() && !stats.isSymbolicLink()) continue
-    const root = always.has(file) || isTracked.has(file) ? undefined : rootOf(file, ignored)
+    const root = always.has(file) || isTracked.has(file) ? undefined : findRoot(file, ignored)
     if (root) (groups.get(root) ?? groups.set(root, []).get(root))?.push(one)
-    else if (inSubmodules.has(file) || !rootOf(file, inSubmodules)) required.push(one)
+    else if (inSubmodules.has(file) || !findRoot(file, inSubmodules)) required.push(one)
   }
   const { kept, dropped } = fitIgnored(groups)
 
@@ -136,28 +146,28 @@ export async function surveyWorktree(repository: Repository, checkout: Linked): 
   if (checkout.isLocked) obstacles.push({ kind: 'locked' })
   if (status.conflicted.length > 0 || (await isMidOperation(directory))) obstacles.push({ kind: 'operation' })
   for (const folder of unsaved) obstacles.push({ kind: 'unsaved-repository', path: folder })
-  if (bytesOf(required) > MAX_SAVED_BYTES) obstacles.push({ kind: 'too-large' })
+  if (sumSizes(required) > MAX_SAVED_BYTES) obstacles.push({ kind: 'too-large' })
   return { status, tracked, found, saved: [...required, ...kept], submodules, dropped, obstacles }
 }
 
 /** The first path that has come, gone or changed since the survey. `top` is where the folder is now. */
-export async function changedSince(
+export async function findChangeSince(
   { found, saved, dropped }: Survey,
   top: string,
 ): Promise<string | undefined> {
   const holdsSaved = new Set(saved.flatMap((one) => foldersAbove(one.path)))
   const isSaved = new Set(saved.map((one) => one.path))
   const left = new Set(dropped.map((one) => one.path))
-  const stamps = (all: readonly Found[]): Map<string, string> =>
+  const stamps = (all: readonly FoundFile[]): Map<string, string> =>
     new Map(
       all
-        .filter((one) => one.path !== '.git' && (isSaved.has(one.path) || !rootOf(one.path, left)))
+        .filter((one) => one.path !== '.git' && (isSaved.has(one.path) || !findRoot(one.path, left)))
         .map(({ path: file, stats }) => [
           file,
           stats?.isDirectory() ? 'folder' : [stats?.mode, stats?.size, stats?.mtimeMs, stats?.ctimeMs].join(),
         ]),
     )
   const before = stamps(found)
-  const after = stamps(await walk(top, (folder) => holdsSaved.has(folder) || !rootOf(folder, left)))
+  const after = stamps(await walk(top, (folder) => holdsSaved.has(folder) || !findRoot(folder, left)))
   return [...before.keys(), ...after.keys()].find((file) => before.get(file) !== after.get(file))
 }

@@ -1,68 +1,54 @@
-import { lstat, mkdir, readFile } from 'node:fs/promises'
+import { lstat, readFile } from 'node:fs/promises'
 import path from 'node:path'
 import { CommandError } from '#contract/errors'
-import { GitError } from '../git/run'
-import { type GitAt, lineOf } from '../git/worktree-run'
-import { type CheckoutStatus, markIntended, stage } from '../git/worktree-status'
+import { applyUncommitted } from '../git/diff'
+import { type Git, GitError, inFolder, unlessGitFails } from '../git/git'
+import { listDiskVersions, listStagedVersions, markIntended, stageEntries } from '../git/staging'
+import type { CheckoutStatus } from '../git/status'
 import { unlessMissing } from '../system/errors'
-import { clearPaths, copyExactly, exists, GARBLED, isBlocked, placeFor } from './files'
-import { stagedVersions, versionsOnDisk } from './versions'
+import { clearPaths, type FileEntry, isBlocked, readEntry, writeFileSet } from './file-set'
+import { exists, GARBLED } from './files'
 
-const PATCH = ['--patch', '--binary', '--full-index', '--no-ext-diff', '--no-textconv', '--ignore-submodules']
-
-export interface Taking {
-  git: GitAt
+export interface Transfer {
+  /** Runs at `from`. */
+  git: Git
   /** The tops of the two checkouts. The first is only read. */
   from: string
   to: string
   status: CheckoutStatus
 }
 
-function notTaken(cause: string): CommandError {
+function cannotTake(cause: string): CommandError {
   return new CommandError(
     'git-failed',
     `The uncommitted changes cannot be taken along. Start without them.\n${cause}`,
   )
 }
 
-async function holdSame(one: string, other: string): Promise<boolean> {
+async function haveSameContent(one: string, other: string): Promise<boolean> {
   const [first, second] = await Promise.all([one, other].map((file) => readFile(file).catch(() => null)))
   return !!first && !!second && first.equals(second)
 }
 
-async function copyPaths({ from, to }: Taking, files: readonly string[]): Promise<void> {
+async function copyPaths({ from, to }: Transfer, files: readonly string[]): Promise<void> {
+  const entries: FileEntry[] = []
   for (const file of new Set(files)) {
     const source = path.join(from, file)
     const stats = (await isBlocked(from, file)) ? null : await unlessMissing(lstat(source))
-    if (!stats && file.includes(GARBLED)) throw notTaken(`The name of ${file} is not UTF-8.`)
+    if (!stats && file.includes(GARBLED)) throw cannotTake(`The name of ${file} is not UTF-8.`)
     if (!stats) continue
     if (await isBlocked(to, file))
-      throw notTaken(`The starting point has a file in place of the folder of ${file}.`)
-    const target = await placeFor(to, file)
-    if (stats.isDirectory()) await mkdir(target, { recursive: true })
-    else if (!(await exists(target))) await copyExactly(source, target, stats)
-    else if (!(await holdSame(source, target))) throw notTaken(`The starting point has another ${file}.`)
+      throw cannotTake(`The starting point has a file in place of the folder of ${file}.`)
+    const target = path.join(to, file)
+    if (stats.isDirectory() || !(await exists(target))) entries.push(await readEntry(file, source, stats))
+    else if (!(await haveSameContent(source, target)))
+      throw cannotTake(`The starting point has another ${file}.`)
   }
+  await writeFileSet(to, entries)
 }
 
-async function applyThreeWay({ git, from, to }: Taking): Promise<void> {
-  const apply = async (diff: string[]): Promise<void> => {
-    const input = await git(from, diff)
-    if (input.length > 0) await git(to, ['apply', '--3way', '--whitespace=nowarn'], { input })
-  }
-  try {
-    await apply(['diff-index', '--cached', '--ita-invisible-in-index', ...PATCH, 'HEAD', '--'])
-    const staged = lineOf(await git(to, ['write-tree']))
-    await apply(['diff-files', ...PATCH])
-    // A three-way apply stages all that it does.
-    await git(to, ['read-tree', '--reset', staged])
-  } catch (error) {
-    throw error instanceof GitError ? notTaken(error.message) : error
-  }
-}
-
-async function versionsOf({ git, from }: Taking, files: string[]): Promise<Record<string, string[]>> {
-  const [onDisk, staged] = [await versionsOnDisk(git, from, files), await stagedVersions(git, from)]
+async function readVersions(git: Git, files: string[]): Promise<Record<string, string[]>> {
+  const [onDisk, staged] = [await listDiskVersions(git, files), await listStagedVersions(git)]
   return Object.fromEntries(files.map((file) => [file, [onDisk.get(file) ?? '', staged.get(file) ?? '']]))
 }
 
@@ -70,20 +56,26 @@ async function versionsOf({ git, from }: Taking, files: string[]): Promise<Recor
  * Copies the staged, unstaged and untracked changes into a new checkout, and gives the versions that it took.
  * Nested repositories stay behind.
  */
-export async function takeChanges(taking: Taking, isSameCommit: boolean): Promise<Record<string, string[]>> {
-  const { git, to, status } = taking
-  if (status.conflicted.length > 0) throw notTaken(`${status.conflicted[0]} has an unresolved conflict.`)
+export async function takeChanges(
+  transfer: Transfer,
+  isSameCommit: boolean,
+): Promise<Record<string, string[]>> {
+  const { git, to, status } = transfer
+  const target = inFolder(git, to)
+  if (status.conflicted.length > 0) throw cannotTake(`${status.conflicted[0]} has an unresolved conflict.`)
   const untracked = status.untracked.filter((file) => !file.endsWith('/'))
   // Read first, so that an edit made during the copying never counts as taken.
-  const taken = await versionsOf(taking, [...status.changed, ...untracked]).catch(() => ({}))
+  const taken = (await unlessGitFails(readVersions(git, [...status.changed, ...untracked]))) ?? {}
   if (isSameCommit) {
     await clearPaths(to, status.changed)
-    await copyPaths(taking, [...status.changed, ...untracked])
-    await stage(git, to, status.staged)
+    await copyPaths(transfer, [...status.changed, ...untracked])
+    await stageEntries(target, status.staged)
   } else {
-    await applyThreeWay(taking)
-    await copyPaths(taking, untracked)
+    await applyUncommitted(git, target).catch((error: unknown) => {
+      throw error instanceof GitError ? cannotTake(error.message) : error
+    })
+    await copyPaths(transfer, untracked)
   }
-  await markIntended(git, to, status.intended)
+  await markIntended(target, status.intended)
   return taken
 }

@@ -1,31 +1,31 @@
 import { CommandError } from '#contract/errors'
 import type { ArchivePreview, Setup, StartChoices, Worktree, WorktreeList } from '#contract/worktrees'
+import { toCommandError, unattendedGit } from '../git/git'
 import { repairWorktrees } from '../git/worktree-repair'
-import { gitAt } from '../git/worktree-run'
-import { readArchives, summaryOf } from './archives'
+import { logged } from '../system/log'
+import { readArchives, summarise } from './archives'
 import { archiveWorktree, previewArchive, SHOWN_PATHS } from './archiving'
 import { discardCheckout } from './checkout'
-import { type CreateOptions, createWorktree, type Making } from './creation'
-import { bytesOf, walk } from './files'
-import { firstFiles, makeFirstCommit } from './first-commit'
-import { asRefusal } from './git-failures'
+import { type CreateOptions, createWorktree, type Creation } from './creation'
+import { sumSizes, walk } from './files'
+import { listFirstFiles, makeFirstCommit } from './first-commit'
 import { listWorktrees, possibleBases, projectFolder } from './listing'
 import { forgetWorktree, recreateWorktree } from './missing'
 import { BRANCH_PREFIX } from './names'
-import { type Parts, Repository, topOf } from './repository'
+import { locateTop, Repository, type WorktreeServices } from './repository'
 import { deleteArchive, findArchive, restoreWorktree } from './restoring'
 import { portVariables, Setups, type SetupsOptions } from './setups'
-import { startChoices } from './start-choices'
+import { listStartChoices } from './start-choices'
 import { initSubmodules } from './submodules'
 
-function refuse(error: unknown): never {
-  throw asRefusal(error)
+function throwCommandError(error: unknown): never {
+  throw toCommandError(error)
 }
 
 /** The worktrees of one project folder, which must be trusted: nearly all of this runs git. */
 export class Worktrees {
   readonly #options: SetupsOptions
-  readonly #parts: Parts
+  readonly #services: WorktreeServices
   readonly #setups: Setups
   readonly #closing = new AbortController()
   /** Each change under way, with the tops that it has half made or half removed. */
@@ -34,37 +34,40 @@ export class Worktrees {
   constructor(options: SetupsOptions) {
     const { origin, storage, records, environment } = options
     this.#options = options
-    this.#parts = { origin, storage, records, git: gitAt(environment) }
+    this.#services = { origin, storage, records, git: unattendedGit(origin, environment) }
     this.#setups = new Setups(options)
   }
 
   async list(): Promise<WorktreeList> {
-    const { origin } = this.#parts
-    const archives = (await readArchives(this.#parts)).map(summaryOf)
-    const repository = await Repository.open(this.#parts).catch(asRefusal)
+    const { origin } = this.#services
+    const archives = (await readArchives(this.#services)).map(summarise)
+    const repository = await Repository.open(this.#services).catch(toCommandError)
     if (!(repository instanceof Repository)) {
       if (!(repository instanceof CommandError)) throw repository
       const unavailable = repository.code === 'no-git' ? 'no-git' : 'no-repository'
       return { origin, unavailable, worktrees: [projectFolder(origin)], archives }
     }
     // A move to another disk is a copy, which is not recognised when the folder is opened.
-    if (this.#changes.size === 0) await repairWorktrees(repository.common).catch(() => undefined)
+    if (this.#changes.size === 0)
+      await repairWorktrees(repository.common).catch(logged('repair the links of worktrees'))
     // A change that ends meanwhile is announced, and the list is then asked for again.
     const earlier = [...this.#changes.values()]
     const isHidden = (top: string): boolean =>
       [...earlier, ...this.#changes.values()].some((tops) => tops.has(top))
-    const { worktrees, hasCommit } = await listWorktrees(repository, this.#setups, isHidden).catch(refuse)
+    const { worktrees, hasCommit } = await listWorktrees(repository, this.#setups, isHidden).catch(
+      throwCommandError,
+    )
     return { origin, ...(hasCommit ? {} : { unavailable: 'no-commit' }), worktrees, archives }
   }
 
   choices(source: string): Promise<StartChoices> {
-    return this.#read(async (repository) => startChoices(repository, source, await this.#options.shell()))
+    return this.#read(async (repository) => listStartChoices(repository, source, await this.#options.shell()))
   }
 
   /** Starts the set-up and does not wait for it. */
   create(options: CreateOptions): Promise<Worktree> {
-    return this.#bring(async (repository, making) => ({
-      top: await createWorktree(repository, options, making),
+    return this.#add(async (repository, creation) => ({
+      top: await createWorktree(repository, options, creation),
       setup: options.setup?.trim(),
     }))
   }
@@ -82,7 +85,7 @@ export class Worktrees {
 
   /** The worktree of that name: as it is, out of its archive, on its old branch, or new. */
   ensure(source: string, name: string): Promise<Worktree> {
-    return this.#parts.records.exclusively(`${this.#parts.origin}\0${name}`, async () => {
+    return this.#services.records.exclusively(`${this.#services.origin}\0${name}`, async () => {
       const { worktrees, archives } = await this.list()
       const linked = worktrees.slice(1)
       const named = linked.filter((one) => one.name === name)
@@ -94,36 +97,36 @@ export class Worktrees {
       if (found && !found.isMissing) return found
       if (found && found.root !== archive?.root) throw new CommandError('worktree-missing', found.root)
       if (archive) return this.restore(archive.id)
-      return this.#bring(async (repository, making) => ({
-        top: await createWorktree(repository, { source, name }, making, true),
+      return this.#add(async (repository, creation) => ({
+        top: await createWorktree(repository, { source, name }, creation, true),
       }))
     })
   }
 
   /** It runs no git. */
-  async variablesOf(root: string): Promise<Record<string, string>> {
-    const { origin, records } = this.#parts
-    return root === origin ? {} : portVariables(await records.of(await topOf(origin, root)))
+  async readVariables(root: string): Promise<Record<string, string>> {
+    const { origin, records } = this.#services
+    return root === origin ? {} : portVariables(await records.get(await locateTop(origin, root)))
   }
 
   async recordedBase(root: string): Promise<string | undefined> {
-    const { origin, records } = this.#parts
-    return (await records.find(await topOf(origin, root)))?.base ?? undefined
+    const { origin, records } = this.#services
+    return (await records.find(await locateTop(origin, root)))?.base ?? undefined
   }
 
   async takenInto(root: string): Promise<Record<string, string[]>> {
-    const { origin, records } = this.#parts
-    return (await records.find(await topOf(origin, root)))?.taken ?? {}
+    const { origin, records } = this.#services
+    return (await records.find(await locateTop(origin, root)))?.taken ?? {}
   }
 
   async leftOut(root: string): Promise<string[]> {
-    const { origin, records } = this.#parts
-    return (await records.find(await topOf(origin, root)))?.leftOut ?? []
+    const { origin, records } = this.#services
+    return (await records.find(await locateTop(origin, root)))?.leftOut ?? []
   }
 
   async setLeftOut(root: string, leftOut: string[]): Promise<void> {
-    const { origin, records } = this.#parts
-    await records.update(await topOf(origin, root), { leftOut })
+    const { origin, records } = this.#services
+    await records.update(await locateTop(origin, root), { leftOut })
   }
 
   possibleBases(root: string): Promise<string[]> {
@@ -139,8 +142,8 @@ export class Worktrees {
 
   /** Runs one again that closing cut short. An abort ends the wait alone, and the set-up is then given as it is. */
   async whenSetUp(root: string, signal: AbortSignal): Promise<Setup | null> {
-    const { origin } = this.#parts
-    return root === origin ? null : this.#setups.whenEnded(root, await topOf(origin, root), signal)
+    const { origin } = this.#services
+    return root === origin ? null : this.#setups.whenEnded(root, await locateTop(origin, root), signal)
   }
 
   get runningSetups(): number {
@@ -175,8 +178,8 @@ export class Worktrees {
   async diskUse(): Promise<Record<string, number>> {
     const sizes: Record<string, number> = {}
     for (const { root } of (await this.list()).worktrees.slice(1)) {
-      const top = await topOf(this.#parts.origin, root)
-      sizes[root] = bytesOf(await walk(top, () => !this.#closing.signal.aborted))
+      const top = await locateTop(this.#services.origin, root)
+      sizes[root] = sumSizes(await walk(top, () => !this.#closing.signal.aborted))
     }
     return sizes
   }
@@ -194,10 +197,10 @@ export class Worktrees {
   }
 
   restore(id: string): Promise<Worktree> {
-    return this.#bring((repository, making) =>
+    return this.#add((repository, creation) =>
       repository.records.exclusively(id, async () => {
         const manifest = await findArchive(repository, id)
-        await restoreWorktree(repository, manifest, making)
+        await restoreWorktree(repository, manifest, creation)
         return { top: manifest.top, setup: manifest.record.setup?.command }
       }),
     )
@@ -212,39 +215,39 @@ export class Worktrees {
   }
 
   async recreate(root: string): Promise<void> {
-    await this.#bring(async (repository, { onBegin }) => {
+    await this.#add(async (repository, { onBegin }) => {
       const top = await repository.exclusively(() => recreateWorktree(repository, root, onBegin))
-      return { top, setup: (await repository.records.of(top)).setup?.command }
+      return { top, setup: (await repository.records.get(top)).setup?.command }
     })
   }
 
   forget(root: string): Promise<void> {
     return this.#change(async (repository, { onBegin }) => {
       await this.#setups.forget(root)
-      onBegin(await topOf(repository.origin, root))
+      onBegin(await locateTop(repository.origin, root))
       await repository.exclusively(() => forgetWorktree(repository, root))
     })
   }
 
   async previewFirstCommit(): Promise<{ files: string[]; count: number }> {
-    const files = await firstFiles(this.#parts).catch(refuse)
+    const files = await listFirstFiles(this.#services).catch(throwCommandError)
     return { files: files.slice(0, SHOWN_PATHS), count: files.length }
   }
 
   async firstCommit(): Promise<void> {
-    const { records, origin } = this.#parts
+    const { records, origin } = this.#services
     await this.#track(
       new Set(),
-      records.exclusively(origin, () => makeFirstCommit(this.#parts)),
+      records.exclusively(origin, () => makeFirstCommit(this.#services)),
     )
   }
 
   async rememberedCheck(): Promise<string> {
-    return (await this.#parts.records.commandsOf(this.#parts.origin)).check ?? ''
+    return (await this.#services.records.readCommands(this.#services.origin)).check ?? ''
   }
 
   rememberCheck(command: string): Promise<void> {
-    return this.#parts.records.remember(this.#parts.origin, { check: command })
+    return this.#services.records.remember(this.#services.origin, { check: command })
   }
 
   /** Lets the changes under way finish, and ends the set-ups. */
@@ -255,22 +258,22 @@ export class Worktrees {
   }
 
   #read<Value>(work: (repository: Repository) => Promise<Value>): Promise<Value> {
-    return Repository.open(this.#parts).then(work).catch(refuse)
+    return Repository.open(this.#services).then(work).catch(throwCommandError)
   }
 
-  #change<Value>(work: (repository: Repository, making: Making) => Promise<Value>): Promise<Value> {
+  #change<Value>(work: (repository: Repository, creation: Creation) => Promise<Value>): Promise<Value> {
     const tops = new Set<string>()
-    const making: Making = { signal: this.#closing.signal, onBegin: (top) => void tops.add(top) }
+    const creation: Creation = { signal: this.#closing.signal, onBegin: (top) => void tops.add(top) }
     return this.#track(
       tops,
-      this.#read((repository) => work(repository, making)),
+      this.#read((repository) => work(repository, creation)),
     )
   }
 
   async #track<Value>(tops: Set<string>, change: Promise<Value>): Promise<Value> {
     this.#changes.set(change, tops)
     try {
-      return await change.catch(refuse)
+      return await change.catch(throwCommandError)
     } finally {
       this.#changes.delete(change)
       this.#options.onChange()
@@ -278,13 +281,13 @@ export class Worktrees {
   }
 
   /** Brings a worktree into being, and starts its own set-up or else the remembered one. */
-  #bring(
-    make: (repository: Repository, making: Making) => Promise<{ top: string; setup?: string }>,
+  #add(
+    make: (repository: Repository, creation: Creation) => Promise<{ top: string; setup?: string }>,
   ): Promise<Worktree> {
-    return this.#change(async (repository, making) => {
-      const { top, setup } = await make(repository, making)
+    return this.#change(async (repository, creation) => {
+      const { top, setup } = await make(repository, creation)
       const root = repository.rootIn(top)
-      const command = setup ?? (await repository.records.commandsOf(repository.origin)).setup
+      const command = setup ?? (await repository.records.readCommands(repository.origin)).setup
       await this.#setups.forget(root)
       if (command) await this.#setups.start(root, top, command)
       const [, worktree] = (await listWorktrees(repository, this.#setups, (other) => other !== top)).worktrees

@@ -12,10 +12,9 @@ import {
 import { createServer } from 'node:net'
 import path from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { isMidOperation } from '../../../src/main/git/operations'
-import { registeredDirectory } from '../../../src/main/git/worktree-link'
+import { isMidOperation } from '../../../src/main/git/head'
+import { registeredDirectory, findOrigin } from '../../../src/main/git/worktree-link'
 import { isWorktreeName, nameFromTask } from '../../../src/main/worktrees/names'
-import { originOf } from '../../../src/main/worktrees/origin'
 import { freePorts } from '../../../src/main/worktrees/ports'
 import { scratchFolder } from '../../support/folder'
 import { commitAll, git } from '../../support/repository'
@@ -210,8 +209,8 @@ test('a project that is a folder of its repository has that folder in each workt
     setup: 'cd ../.. && pnpm install --frozen-lockfile && uv sync',
   })
   const { root, ports } = await create({ name: 'x' })
-  expect([root.endsWith('/x/包/web'), await originOf(root)]).toEqual([true, origin])
-  expect(await worktrees.variablesOf(root)).toEqual({ PORT: `${ports![0]}`, COPPICE_PORT: `${ports![1]}` })
+  expect([root.endsWith('/x/包/web'), await findOrigin(root)]).toEqual([true, origin])
+  expect(await worktrees.readVariables(root)).toEqual({ PORT: `${ports![0]}`, COPPICE_PORT: `${ports![1]}` })
   writeFiles(root, { '../../a.txt': 'outside the project' })
   expect(await worktrees.restore((await archived(root)).id)).toMatchObject({ root, ports })
   expect([textOf(root, '../../a.txt'), textOf(root, '../../.env')]).toEqual(['outside the project', 'KEY'])
@@ -222,7 +221,7 @@ test('a made-up .git file borrows no other project’s trust, and hooks do not r
   writeFiles(top, { '.git/hooks/post-checkout': `#!/bin/sh\ntouch "${scratch}/ran"\n` })
   chmodSync(path.join(top, '.git/hooks/post-checkout'), 0o755)
   const { root } = await create()
-  expect([await originOf(root), await originOf(top), existsSync(path.join(scratch, 'ran'))]).toEqual([
+  expect([await findOrigin(root), await findOrigin(top), existsSync(path.join(scratch, 'ran'))]).toEqual([
     top,
     top,
     false,
@@ -238,7 +237,7 @@ test('a made-up .git file borrows no other project’s trust, and hooks do not r
   })
   symlinkSync(path.join(root, '.git'), path.join(scratch, 'linked/.git'))
   const received = ['copied', 'pointing', 'own', 'linked'].map((name) => path.join(scratch, name))
-  expect(await Promise.all(received.map(originOf))).toEqual(received)
+  expect(await Promise.all(received.map(findOrigin))).toEqual(received)
 })
 
 test('a submodule and a bare repository’s worktree are projects of their own', async () => {
@@ -249,7 +248,7 @@ test('a submodule and a bare repository’s worktree are projects of their own',
   for (const origin of [path.join(top, 'lib'), path.join(scratch, 'bare/first')]) {
     const { worktrees, create } = openWorktrees(origin, home)
     const { root } = await create()
-    expect([await originOf(origin), await originOf(root)]).toEqual([
+    expect([await findOrigin(origin), await findOrigin(root)]).toEqual([
       origin,
       origin.endsWith('lib') ? origin : root,
     ])
@@ -267,7 +266,7 @@ test('a worktree made elsewhere is listed with a base, and keeps its ports acros
   const [, other] = (await worktrees.list()).worktrees
   expect(other).toMatchObject({ root, name: '手动 one', kind: 'other', branch: 'by-hand', base: 'main' })
   const later = openWorktrees(top, home, { PATH: scratch }).worktrees
-  expect([(await later.variablesOf(root)).PORT, await later.variablesOf(top)]).toEqual([
+  expect([(await later.readVariables(root)).PORT, await later.readVariables(top)]).toEqual([
     `${other!.ports![0]}`,
     {},
   ])
@@ -359,7 +358,7 @@ test('version 1 records open whole, and a set-up whose process died is interrupt
   const sample = textOf(samplePath('worktrees-v1.json'))
   writeFiles(home, { '.costrict/coppice/worktrees.json': sample })
   const { worktrees, storage } = openWorktrees('/srv/app', home)
-  expect(await worktrees.variablesOf('/srv/by-hand')).toEqual({ PORT: '23016', COPPICE_PORT: '23017' })
+  expect(await worktrees.readVariables('/srv/by-hand')).toEqual({ PORT: '23016', COPPICE_PORT: '23017' })
   expect(
     await worktrees.whenSetUp('/home/me/.costrict/worktrees/-srv-app/fix-login', AbortSignal.abort()),
   ).toMatchObject({

@@ -1,18 +1,17 @@
 import type { Handlers } from '#contract/commands'
 import type { mergeCommands as declared } from '#contract/merge-commands'
 import { CommandError } from '#contract/errors'
-import { GitError } from '../../git/run'
-import { checkoutOf } from '../../merging/checkout'
-import { chooseSide, conflictAt, finishResolving } from '../../merging/conflicts'
-import { merge } from '../../merging/landing'
-import { abort } from '../../merging/later-work'
+import { toCommandError } from '../../git/git'
+import { type MergeContext, type MergeRun, openCheckout } from '../../merging/merge-context'
+import { chooseSide, findConflict, finishResolving } from '../../merging/conflicts'
+import { merge } from '../../merging/merge'
+import { abortMerge } from '../../merging/later-work'
 import { Merges } from '../../merging/merges'
-import { putOriginalsBack } from '../../merging/originals'
+import { restoreOriginals } from '../../merging/originals'
 import { draftPullRequest, openPullRequest } from '../../merging/pull-request'
 import type { MergeRecord } from '../../merging/record'
-import type { Run, Site } from '../../merging/merge-context'
-import { StandingsReader } from '../../merging/conflict-status'
-import { dropWayBack } from '../../merging/rollback'
+import { ConflictStatusReader } from '../../merging/conflict-status'
+import { dropRollback } from '../../merging/rollback'
 import { readContent } from '../../review/browsing'
 import { reachableTarget } from '../../review/reach'
 import { saveText } from '../../review/writes'
@@ -27,7 +26,7 @@ export interface Merging {
   close(): Promise<void>
 }
 
-async function siteOf(projects: Projects, services: Services, root: string): Promise<Site> {
+async function openContext(projects: Projects, services: Services, root: string): Promise<MergeContext> {
   const worktrees = projects.worktreesOf(root)
   const { origin, worktrees: all } = await worktrees.list()
   const worktree = all.find((one) => one.root === root)
@@ -35,7 +34,7 @@ async function siteOf(projects: Projects, services: Services, root: string): Pro
   const { name, base } = worktree
   if (!base) throw new CommandError('no-base', name)
   return {
-    ...(await checkoutOf(root, services.environment)),
+    ...(await openCheckout(root, services.environment)),
     root,
     name,
     base,
@@ -44,7 +43,7 @@ async function siteOf(projects: Projects, services: Services, root: string): Pro
     leftOut: () => worktrees.leftOut(root),
     setLeftOut: (files) => worktrees.setLeftOut(root, files),
     services,
-    variables: () => worktrees.variablesOf(root),
+    variables: () => worktrees.readVariables(root),
     async isSessionWorking() {
       const sessions = projects.sessionsOf(root)
       const isAtWork = (await sessions.list()).some(
@@ -57,32 +56,35 @@ async function siteOf(projects: Projects, services: Services, root: string): Pro
 
 export function createMerging(projects: Projects, services: Services): Merging {
   const merges = new Merges()
-  const standings = new StandingsReader(services)
+  const standings = new ConflictStatusReader(services)
   const encodingsIn = (root: string): Encodings => ({
     project: projects.sessionsOf(root).project.settings.encoding,
   })
 
-  async function at<Value>(root: string, work: (site: Site) => Promise<Value>): Promise<Value> {
+  async function at<Value>(root: string, work: (context: MergeContext) => Promise<Value>): Promise<Value> {
     try {
-      return await work(await siteOf(projects, services, root))
+      return await work(await openContext(projects, services, root))
     } catch (error) {
-      throw error instanceof GitError ? new CommandError('git-failed', error.message) : error
+      throw toCommandError(error)
     }
   }
-  const begin = <Value>(root: string, work: (site: Site, run: Run) => Promise<Value>): Promise<Value> =>
-    at(root, (site) =>
+  const begin = <Value>(
+    root: string,
+    work: (context: MergeContext, run: MergeRun) => Promise<Value>,
+  ): Promise<Value> =>
+    at(root, (context) =>
       projects.sessionsOf(root).project.merging(
         merges.begin(
-          site,
+          context,
           (step, output) => services.emit({ type: 'merge-progress', root, step, output }),
-          (run) => work(site, run),
+          (run) => work(context, run),
         ),
       ),
     )
   const resume = <Value>(
     root: string,
-    work: (site: Site, record: MergeRecord) => Promise<Value>,
-  ): Promise<Value> => at(root, (site) => merges.resume(site, (record) => work(site, record)))
+    work: (context: MergeContext, record: MergeRecord) => Promise<Value>,
+  ): Promise<Value> => at(root, (context) => merges.resume(context, (record) => work(context, record)))
 
   const commands: Merging['commands'] = {
     'merge.standings': async ({ root }) =>
@@ -92,7 +94,7 @@ export function createMerging(projects: Projects, services: Services): Merging {
       const worktree = (await worktrees.list()).worktrees.find((one) => one.root === root)
       if (worktree && worktree.kind !== 'main' && !worktree.isMissing && !worktree.base)
         return { kind: 'no-base', branches: await worktrees.possibleBases(root) }
-      return at(root, async (site) => merges.stateOf(site, await worktrees.rememberedCheck()))
+      return at(root, async (context) => merges.readState(context, await worktrees.rememberedCheck()))
     },
     'merge.setBase': ({ root, base }) => projects.worktreesOf(root).setBase(root, base),
     async 'merge.include'({ root, paths }) {
@@ -101,46 +103,46 @@ export function createMerging(projects: Projects, services: Services): Merging {
       await worktrees.setLeftOut(root, others)
     },
     'merge.run': ({ root, ...request }) =>
-      begin(root, async (site, run) => {
+      begin(root, async (context, run) => {
         if (request.check !== undefined) await projects.worktreesOf(root).rememberCheck(request.check.trim())
-        return merge(site, run, request)
+        return merge(context, run, request)
       }),
     'merge.stop': ({ root }) => merges.stop(root),
 
     'merge.readConflict': (input) =>
-      resume(input.root, (site, record) =>
-        readContent(site.top, [], conflictAt(record, input.path).path, () => encodingsIn(input.root)),
+      resume(input.root, (context, record) =>
+        readContent(context.top, [], findConflict(record, input.path).path, () => encodingsIn(input.root)),
       ),
     'merge.saveConflict': (input) =>
-      resume(input.root, async (site, record) => {
-        const file = await reachableTarget(site.top, [], conflictAt(record, input.path).path)
+      resume(input.root, async (context, record) => {
+        const file = await reachableTarget(context.top, [], findConflict(record, input.path).path)
         const save = (): Promise<string> =>
-          saveText(site.top, file, input.text, input.baseHash, encodingsIn(input.root))
+          saveText(context.top, file, input.text, input.baseHash, encodingsIn(input.root))
         const hash = await services.fileLocks.hold([file], () => whileMarked(services.storage, [file], save))
-        await chooseSide(site, record, input.path, 'disk')
+        await chooseSide(context, record, input.path, 'disk')
         return hash
       }),
     'merge.chooseSide': (input) =>
-      resume(input.root, (site, record) => chooseSide(site, record, input.path, input.side)),
+      resume(input.root, (context, record) => chooseSide(context, record, input.path, input.side)),
     'merge.finish': ({ root }) =>
-      resume(root, async (site, record) => {
-        if (!record.conflicts) throw new CommandError('no-merge', site.name)
-        return finishResolving(site, record)
+      resume(root, async (context, record) => {
+        if (!record.conflicts) throw new CommandError('no-merge', context.name)
+        return finishResolving(context, record)
       }),
     'merge.abort': ({ root, discard = [] }) =>
-      resume(root, async (site, record) => {
-        if (await site.isSessionWorking()) throw new CommandError('session-working', site.name)
-        return abort(site, record, discard)
+      resume(root, async (context, record) => {
+        if (await context.isSessionWorking()) throw new CommandError('session-working', context.name)
+        return abortMerge(context, record, discard)
       }),
     'merge.keep': ({ root }) =>
-      resume(root, async (site, record) => {
-        await putOriginalsBack(site, record)
-        await dropWayBack(site)
+      resume(root, async (context, record) => {
+        await restoreOriginals(context, record)
+        await dropRollback(context)
       }),
 
     'merge.draftPullRequest': ({ root }) => at(root, draftPullRequest),
     'merge.openPullRequest': ({ root, ...request }) =>
-      begin(root, (site, run) => openPullRequest(site, run, request)),
+      begin(root, (context, run) => openPullRequest(context, run, request)),
   }
   return {
     commands,

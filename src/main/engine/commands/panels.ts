@@ -26,7 +26,7 @@ function entriesOf(session: Session): readonly Entry[] {
 }
 
 function changesOf({ review }: Project, session: Session): Changes {
-  return review.changesOf(session.id, entriesOf(session), (file) => session.encodings(file))
+  return review.openChanges(session.id, entriesOf(session), (file) => session.encodings(file))
 }
 
 function knownEncoding(written: string): string {

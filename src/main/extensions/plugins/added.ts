@@ -3,7 +3,7 @@ import { readdir, rm } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
 import { errorMessage, CommandError } from '#contract/errors'
-import { runGit } from '../../git/run'
+import { cloneLatest } from '../../git/remotes'
 import { isInside } from '../../system/fs/paths'
 import { makePrivateFolder } from '../../system/fs/private-files'
 import type { StoragePaths } from '../../system/storage/paths'
@@ -106,9 +106,8 @@ export class AddedPlugins {
 
   async #clone(address: string, folder: string): Promise<void> {
     await makePrivateFolder(this.#clones)
-    await runGit(this.#clones, this.#environment, ['clone', '--quiet', '--depth=1', '--', address, folder], {
-      timeLimitMs: CLONE_MS,
-    }).catch((error: unknown) => {
+    const git = { folder: this.#clones, environment: this.#environment, timeLimitMs: CLONE_MS }
+    await cloneLatest(git, address, folder).catch((error: unknown) => {
       throw new CommandError('git-failed', errorMessage(error).replace(/(:\/\/)[^\s/]*@/g, '$1'))
     })
   }

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import path from 'node:path'
-import { directoryNamedIn } from '../../git/gitfile'
+import { directoryNamedIn } from '../../git/repository'
 import { pathsInIndex } from '../../git/index-file'
 import { countLeading } from '../../system/binary-search'
 import { readRegular, tryReadTextSync, tryStatSync } from './small-files'

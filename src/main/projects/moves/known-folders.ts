@@ -2,9 +2,9 @@ import { readdir, readFile, realpath, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
 import { CommandError } from '#contract/errors'
-import { gitDirectoryOf, namedDirectory } from '../../git/head'
+import { findGitDirectory, namedDirectory } from '../../git/head'
 import { repositoryTop } from '../../git/repository'
-import { linkedDirectory } from '../../git/worktree-link'
+import { linkedDirectory, findOrigin } from '../../git/worktree-link'
 import { relink, repairWorktrees } from '../../git/worktree-repair'
 import { lockSession } from '../../history/session-lock'
 import { LOG_SUFFIX } from '../../history/log-format'
@@ -15,7 +15,6 @@ import { isInside, shownPath } from '../../system/fs/paths'
 import { makePrivateFolder } from '../../system/fs/private-files'
 import { VersionedJsonFile } from '../../system/storage/versioned-json'
 import { exists } from '../../worktrees/files'
-import { originOf } from '../../worktrees/origin'
 import { findLogs, moveLog, readHeader } from './logs'
 import { moveData, type Stores } from './move-data'
 import { findUnrecordedMove, likelyParentMoves } from './unrecorded'
@@ -84,7 +83,7 @@ export class KnownFolders {
   async follow(root: string, close: Close): Promise<Move[]> {
     const top = (await repositoryTop(root)) ?? root
     const own = await this.#follow(root, top, close)
-    const origin = await originOf(root)
+    const origin = await findOrigin(root)
     return origin === root ? own : [...own, ...(await this.follow(origin, close))]
   }
 
@@ -162,7 +161,7 @@ export class KnownFolders {
   /** Git removes and makes tracked folders and worktrees, and they are still the same project. */
   async #isRemade(folder: string, top: string): Promise<boolean> {
     if (folder !== top) {
-      const index = await unlessMissing(readFile(path.join((await gitDirectoryOf(top)) ?? top, 'index')))
+      const index = await unlessMissing(readFile(path.join((await findGitDirectory(top)) ?? top, 'index')))
       return index?.includes(`${shownPath(top, folder)}/`) === true
     }
     const directory = await linkedDirectory(top)

@@ -7,8 +7,8 @@ import planModeNote from '#resources/prompts/plan-mode.md?raw'
 import systemTemplate from '#resources/prompts/system.md?raw'
 import unattendedNote from '#resources/prompts/unattended.md?raw'
 import { contextEntry, type Topic } from '../../agent/prompt'
-import { recentCommits } from '../../git/log'
-import { uncommittedChanges } from '../../git/status'
+import { listCommits } from '../../git/log'
+import { listUncommitted } from '../../git/status'
 import { entriesInContext, latest } from '../../history/queries'
 import { sha256 } from '../../system/storage/blobs'
 import type { ShellState } from '../../workspace/jobs/shell-state'
@@ -57,8 +57,8 @@ async function describeRepository({ git }: WorkFolder, signal: AbortSignal): Pro
   if (!git) return [`${unknown} the folder is not trusted, so git was not run.`]
   try {
     const [changes, commits] = await Promise.all([
-      uncommittedChanges(git, signal),
-      recentCommits(git, RECENT_COMMITS, signal),
+      listUncommitted({ ...git, signal }),
+      listCommits({ ...git, signal }, 'HEAD', RECENT_COMMITS),
     ])
     const unlisted = changes.length - MAX_LISTED_CHANGES
     return [
@@ -66,7 +66,7 @@ async function describeRepository({ git }: WorkFolder, signal: AbortSignal): Pro
       ...changes.slice(0, MAX_LISTED_CHANGES).map(({ code, path }) => `${code} ${path}`),
       ...(unlisted > 0 ? [`and ${unlisted} more`] : []),
       commits.length > 0 ? 'Recent commits:' : 'No commits yet.',
-      ...commits.map((commit) => commit.slice(0, MAX_COMMIT_CHARACTERS)),
+      ...commits.map(({ id, subject }) => `${id} ${subject}`.slice(0, MAX_COMMIT_CHARACTERS)),
     ]
   } catch (error) {
     return [`${unknown} ${errorMessage(error)}`]

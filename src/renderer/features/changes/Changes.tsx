@@ -16,7 +16,7 @@ import type { ChangedFile, ChangeList, Scope } from '#contract/review'
 import type { Reply } from '../../state/core/bridge'
 import { setPanelView, usePanelView } from '../../state/core/panel'
 import { useBranches } from '../../state/core/projects'
-import { dropComments, sendComments, useComments, wordsOf } from '../../state/review/comments'
+import { dropComments, sendComments, useComments, getCommentText } from '../../state/review/comments'
 import { rereadDisk, useIsOutdated } from '../../state/review/disk'
 import { useUnsavedPaths } from '../../state/review/edits'
 import type { SessionRef } from '../../state/session/sessions'
@@ -96,7 +96,7 @@ function ChangedFiles({ session, list, shown }: ChangedFilesProps): ReactNode {
   const unsaved = useUnsavedPaths(session.root)
   const commented = new Set(
     useComments(session.sessionId)
-      .filter(wordsOf)
+      .filter(getCommentText)
       .map(({ path }) => path),
   )
   const choose = ({ path }: ChangedFile): void => setPanelView(session.sessionId, { changed: path })
@@ -178,7 +178,7 @@ interface ChangesProps {
 
 export function Changes({ session, list, version }: ChangesProps): ReactNode {
   const { t } = useTranslation()
-  const commentCount = useComments(session.sessionId).filter(wordsOf).length
+  const commentCount = useComments(session.sessionId).filter(getCommentText).length
   const hasRepository = useBranches((branches) => Boolean(branches[session.root]))
   const [isCommitting, setCommitting] = useState(false)
   const listed = list?.ok ? list.value : undefined

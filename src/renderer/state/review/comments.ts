@@ -38,7 +38,7 @@ function update(sessionId: string, change: (comments: LineComment[]) => LineComm
   }, true)
 }
 
-export function wordsOf({ draft, text }: LineComment): string {
+export function getCommentText({ draft, text }: LineComment): string {
   return (draft ?? text).trim()
 }
 
@@ -106,14 +106,14 @@ export function followCode(sessionId: string, path: string, previous: string, te
 
 /** Sends them as one message, which waits for the end of a running turn. A refusal puts them back. */
 export async function sendComments(session: SessionRef): Promise<void> {
-  const comments = (useAllComments.getState()[session.sessionId] ?? NONE).filter(wordsOf)
+  const comments = (useAllComments.getState()[session.sessionId] ?? NONE).filter(getCommentText)
   if (comments.length === 0) return
   const paragraphs = comments
     .sort((one, other) => one.path.localeCompare(other.path) || one.first - other.first)
     .map((comment) => {
       const { path, first, last, quote } = comment
       const place = first === last ? `${path}:${first}` : `${path}:${first}-${last}`
-      return [place, ...quote.map((line) => `> ${line}`), wordsOf(comment)].join('\n')
+      return [place, ...quote.map((line) => `> ${line}`), getCommentText(comment)].join('\n')
     })
   const text = [i18next.t('comments.lead', { count: comments.length }), ...paragraphs].join('\n\n')
 

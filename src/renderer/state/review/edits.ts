@@ -3,9 +3,9 @@ import { useEffect, useState } from 'react'
 import { create } from 'zustand'
 import { useShallow } from 'zustand/react/shallow'
 import type { Content } from '#contract/review'
+import { mergeWithMarkers } from '#contract/three-way-merge'
 import { type Refused, request } from '../core/bridge'
 import { rereadDisk } from './disk'
-import { mergeEdits } from './merge-edits'
 import type { SessionRef } from '../session/sessions'
 
 const STORAGE_KEY = 'edits'
@@ -25,7 +25,7 @@ interface Edit {
 /** By project and path, so that every session and both tabs show the same edit. */
 const useEdits = create<Record<string, Edit>>(storedEdits)
 
-function keyOf(root: string, path: string): string {
+function toKey(root: string, path: string): string {
   return `${root}\0${path}`
 }
 
@@ -61,7 +61,7 @@ function setEdit(key: string, edit: Edit | null): void {
 }
 
 export function useUnsavedPaths(root: string): string[] {
-  const prefix = keyOf(root, '')
+  const prefix = toKey(root, '')
   return useEdits(
     useShallow((edits) =>
       Object.entries(edits)
@@ -94,7 +94,7 @@ export function useEditedFile(
   content: Content,
   version: number,
 ): EditedFile {
-  const key = keyOf(session.root, path)
+  const key = toKey(session.root, path)
   const stored = useEdits((edits) => edits[key])
   const [problem, setProblem] = useState<Refused | null>(null)
   const [isSaving, setSaving] = useState(false)
@@ -134,8 +134,8 @@ export function useEditedFile(
   async function merge(): Promise<void> {
     if (!edit) return
     setProblem(null)
-    const labels = { mine: i18next.t('editing.mine'), theirs: i18next.t('editing.theirs') }
-    const text = disk ? await mergeEdits(edit.baseText, edit.text, disk.text, labels) : edit.text
+    const labels = { ours: i18next.t('editing.mine'), theirs: i18next.t('editing.theirs') }
+    const text = disk ? await mergeWithMarkers(edit.baseText, edit.text, disk.text, labels) : edit.text
     if (useEdits.getState()[key] === edit) setEdit(key, { ...base, text })
   }
 

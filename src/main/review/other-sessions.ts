@@ -1,11 +1,62 @@
 import { open, readdir, stat } from 'node:fs/promises'
 import path from 'node:path'
 import type { Entry } from '#contract/entries'
+import { isFolderOnly, type Transition } from '#contract/journal'
+import { listRestores } from '../history/journal'
 import { LOG_SUFFIX, parseEntry } from '../history/log-format'
 import { latest } from '../history/queries'
 import { unlessMissing } from '../system/errors'
 import { Locks } from '../system/fs/locks'
-import { type SessionWork, workOf } from './session-work'
+import { buildTimedJournal, type TimedChange, type Write } from './authors'
+
+/** What an undo, redo or revert wrote to one file. */
+interface RestoreWrite extends Transition {
+  entry: string
+  at: number
+  session: string
+  /** The ids of the changes that it took out of force or put back. */
+  concerns: string[]
+}
+
+/** What another session has done to files. */
+export interface SessionWork {
+  changes: TimedChange[]
+  restores: RestoreWrite[]
+}
+
+function readWork(entries: readonly Entry[], session: string): SessionWork {
+  const restores = listRestores(entries).flatMap(({ intent, end }) => {
+    const skipped = new Set(end.skipped)
+    return (end.interrupted ? [] : intent.units).flatMap(({ files, reverts, reinstates }) => {
+      const shared = { entry: intent.id, at: end.at, session, concerns: [...reverts, ...reinstates] }
+      return files
+        .filter((file) => !skipped.has(file.path) && !isFolderOnly(file))
+        .map((file) => ({ ...file, ...shared }))
+    })
+  })
+  return { changes: buildTimedJournal(entries, session), restores }
+}
+
+/** What of others' work is news to a session. A fork's log repeats the entries of its original. */
+export function listOthersWrites(
+  work: readonly SessionWork[],
+  entries: readonly Entry[],
+  journal: readonly TimedChange[],
+): Write[] {
+  const known = new Set(
+    entries.filter(({ type }) => type === 'changes' || type === 'restore').map(({ id }) => id),
+  )
+  const own = new Set(journal.map(({ id }) => id))
+  // An undo of changes that only its own session has cancels out with them.
+  const counts = ({ concerns }: RestoreWrite): boolean =>
+    concerns.length === 0 || concerns.some((id) => own.has(id))
+  return work
+    .flatMap(({ changes, restores }) => [
+      ...changes.filter(({ reverted }) => !reverted),
+      ...restores.filter(counts),
+    ])
+    .filter(({ entry }) => !known.has(entry))
+}
 
 const MAX_LOGS = 12
 /** An entry's type comes first in its line, so the rest need not be parsed. */
@@ -19,7 +70,7 @@ interface Digest {
 }
 
 /** What a project's latest sessions have changed, in this process or another. */
-export class RecentLogs {
+export class OtherSessions {
   readonly #folder: string
   readonly #reading = new Locks()
   #digests = new Map<string, Digest>()
@@ -28,13 +79,13 @@ export class RecentLogs {
     this.#folder = folder
   }
 
-  workExcept(sessionId: string): Promise<SessionWork[]> {
+  readWorkExcept(sessionId: string): Promise<SessionWork[]> {
     return this.#reading.hold([this.#folder], async () => {
       const digests = new Map<string, Digest>()
       for (const { file, size } of await this.#newest(sessionId + LOG_SUFFIX)) {
         const digest = this.#digests.get(file) ?? { offset: 0, entries: [] }
         // A log that cannot be read only costs its files their label.
-        if (size > digest.offset) await readOn(file, size, digest).catch(() => undefined)
+        if (size > digest.offset) await readNewLines(file, size, digest).catch(() => undefined)
         digests.set(file, digest)
       }
       this.#digests = digests
@@ -55,7 +106,7 @@ export class RecentLogs {
   }
 }
 
-async function readOn(file: string, size: number, digest: Digest): Promise<void> {
+async function readNewLines(file: string, size: number, digest: Digest): Promise<void> {
   const handle = await open(file)
   try {
     for await (const line of handle.readLines({ start: digest.offset, end: size - 1, encoding: 'latin1' })) {
@@ -68,5 +119,5 @@ async function readOn(file: string, size: number, digest: Digest): Promise<void>
   } finally {
     await handle.close()
   }
-  digest.work = workOf(digest.entries, latest(digest.entries, 'title')?.title ?? '')
+  digest.work = readWork(digest.entries, latest(digest.entries, 'title')?.title ?? '')
 }

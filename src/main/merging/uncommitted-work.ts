@@ -1,0 +1,67 @@
+import { rename } from 'node:fs/promises'
+import path from 'node:path'
+import { commitWithHooks } from '../git/commit'
+import type { FileChange } from '../git/diff'
+import { withScratchFolder } from '../git/git'
+import { listUntracked } from '../git/ls-files'
+import { findId } from '../git/rev-parse'
+import { copyIndex, stageAll, writeTreeFromDisk } from '../git/staging'
+import type { Checkout, MergeContext, MergeRun } from './merge-context'
+import { startAsStep } from './program'
+import { listOutOfStep } from './submodules'
+
+/** Staging a file that was left out chooses it. */
+export async function listLeftOut({ git, leftOut }: Checkout): Promise<string[]> {
+  const files = new Set(await leftOut?.())
+  if (files.size === 0) return []
+  return (await listUntracked(git)).filter((file) => files.has(file))
+}
+
+/** The paths whose changes are no part of the checkout's work. */
+export async function listExcluded(checkout: Checkout): Promise<string[]> {
+  return [...(await listOutOfStep(checkout)), ...(await listLeftOut(checkout))]
+}
+
+/** The tree of all work on disk, made through a copy of the index at `index`. */
+export async function writeWorkTree(checkout: Checkout, index: string): Promise<string> {
+  await copyIndex(path.join(checkout.gitDirectory, 'index'), index)
+  return writeTreeFromDisk(checkout.git, index, await listExcluded(checkout))
+}
+
+export async function restoreIndex({ gitDirectory }: Checkout, copy: string): Promise<void> {
+  const index = path.join(gitDirectory, 'index')
+  await copyIndex(copy, `${index}.coppice`)
+  await rename(`${index}.coppice`, index)
+}
+
+export type CommitFailure = { kind: 'moved' } | { kind: 'commit-failed' | 'stopped'; output: string }
+
+/**
+ * Commits all uncommitted work with the user's hooks, and gives the new HEAD. A failure stages nothing.
+ * Where a hook changes what is committed, the commit stays but is not what was previewed.
+ */
+export function commitWork(
+  context: MergeContext,
+  run: MergeRun,
+  plan: { head: string; tree: string; uncommitted: readonly FileChange[] },
+  message: string,
+): Promise<string | CommitFailure> {
+  const { git } = context
+  return withScratchFolder(async (scratch) => {
+    const index = path.join(scratch, 'index')
+    await copyIndex(path.join(context.gitDirectory, 'index'), index)
+    // With nothing to commit, this still drops what is staged and no longer on disk.
+    await stageAll(git, 'all', await listExcluded(context))
+    if (plan.uncommitted.length === 0) return plan.head
+
+    const { output } = await commitWithHooks(git, message, startAsStep(context, run, 'commit'))
+    const head = await findId(git, 'HEAD')
+    if (!head || head === plan.head) {
+      await restoreIndex(context, index)
+      return { kind: run.signal.aborted ? 'stopped' : 'commit-failed', output }
+    }
+    const isAsPreviewed =
+      (await findId(git, 'HEAD^{tree}')) === plan.tree && (await findId(git, 'HEAD^')) === plan.head
+    return isAsPreviewed ? head : { kind: 'moved' }
+  })
+}
