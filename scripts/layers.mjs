@@ -56,6 +56,8 @@ function checkFile(from, to) {
   if (to.side === '..') return null
   if (to.side !== from.side) return 'Main and the renderer share only the contract: import it as #contract/….'
   if (to.rank < from.rank) return `${from.id} is below ${to.id}, and imports point down.`
+  if (to.id === 'main/git' && to.part === 'runner' && from.id !== to.id)
+    return 'Git command lines live in git/: add a named function there, and call that.'
   if (from.id === 'renderer/features' && to.id === from.id && to.part !== from.part)
     return 'Features do not import each other.'
   return null
