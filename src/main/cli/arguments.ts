@@ -26,7 +26,7 @@ export interface PrintRequest {
   verbose: boolean
 }
 
-type Request = PrintRequest | { kind: 'window'; launch: Launch }
+type Request = PrintRequest | { kind: 'window'; launch: Launch } | { kind: 'serve' }
 
 type Flags = {
   print?: true
@@ -49,6 +49,7 @@ type Flags = {
   worktree?: string
   trust?: true
   verbose?: true
+  stdio?: true
 }
 
 function parsePositiveInteger(value: string): number {
@@ -103,7 +104,7 @@ function requireExisting(kind: 'file' | 'folder', cwd: string, value: string): s
 function describeCommand(cwd: string): Command {
   const command = new Command('coppice')
     .description('A coding agent. It opens FOLDER in the window, or with -p runs TASK in the current folder.')
-    .usage('[options] [FOLDER]\n       coppice -p [options] "TASK"')
+    .usage('[options] [FOLDER]\n       coppice -p [options] "TASK"\n       coppice serve --stdio')
     .argument('[words...]')
     .option('-p, --print', 'run one turn without a window; piped input joins the task')
     .addOption(new Option('-c, --continue', "continue this folder's latest session").conflicts('resume'))
@@ -147,6 +148,7 @@ function describeCommand(cwd: string): Command {
     .option('-w, --worktree <name>', 'work in that git worktree, making it if needed', parseNonBlank)
     .option('--trust', 'trust the folder for this run')
     .option('--verbose', 'with -p: print tool results to stderr too')
+    .option('--stdio', 'with serve: serve the engine as JSON-RPC on standard input and output')
     .version(version, '-v, --version')
   return command
     .showHelpAfterError('Run coppice --help for the options. Put -- before a task that starts with a dash.')
@@ -155,6 +157,15 @@ function describeCommand(cwd: string): Command {
 
 function toRequest(command: Command, cwd: string): Request {
   const flags = command.opts<Flags>()
+  if (!flags.print && command.args[0] === 'serve') {
+    if (!flags.stdio || command.args.length + Object.keys(flags).length > 2)
+      command.error(
+        'error: run coppice serve --stdio, with nothing else. To open a folder called serve, give ./serve',
+      )
+    return { kind: 'serve' }
+  }
+  if (flags.stdio) command.error('error: --stdio belongs to: coppice serve --stdio')
+
   const { trust, allowedTools, disallowedTools, addDir, settings, maxTurns, model } = flags
   const permissionMode = flags.dangerouslySkipPermissions ? 'bypassPermissions' : flags.permissionMode
   const launch: Launch = {
@@ -216,7 +227,9 @@ export function parseWindowArguments(args: readonly string[], cwd: string): Laun
   )
   if (typeof request === 'number') return request
   if (request.kind === 'window') return request.launch
-  console.error('error: -p needs no window. Run it with the coppice command.')
+  console.error(
+    `error: ${request.kind === 'print' ? '-p' : 'serve'} needs no window. Run it with the coppice command.`,
+  )
   return BAD_USAGE
 }
 

@@ -8,6 +8,7 @@ async function main(args: readonly string[]): Promise<number> {
     const request = parseArguments(args, process.cwd())
     if (typeof request === 'number') return request
     if (request.kind === 'print') return await (await import('./print')).print(request)
+    if (request.kind === 'serve') return await (await import('../engine/serve')).serveStdio()
 
     const { openWindow } = await import('./open-window')
     await openWindow(path.join(import.meta.dirname, '..', '..'), request.launch, args)

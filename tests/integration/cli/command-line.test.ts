@@ -160,6 +160,8 @@ test.each([
   [['-p', 'Go', '--add-dir', 'nowhere'], 'There is no folder'],
   [['-p', '/undo'], 'needs a session'],
   [['-p', '/clear'], 'for the window'],
+  [['serve'], './serve'],
+  [['serve', '--stdio', '--trust'], 'nothing else'],
   [['--no-such-flag'], 'unknown option'],
 ])('%j is bad usage', async (args, cause) => {
   const { run, model } = await commandLine()

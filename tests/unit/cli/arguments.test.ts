@@ -17,6 +17,14 @@ test.each([
   expect(parseArguments(['-p', ...args], '/')).toMatchObject({ task, launch: { options: { allowedTools } } })
 })
 
+test.each([
+  [['serve', '--stdio'], { kind: 'serve' }],
+  [['./serve'], { kind: 'window', launch: { folder: expect.stringMatching(/serve$/) } }],
+  [['-p', 'serve', 'the', 'docs'], { kind: 'print', task: 'serve the docs' }],
+])('only the bare word serve starts the server: %j', (args, request) => {
+  expect(parseArguments(args, '/')).toMatchObject(request)
+})
+
 test.for([
   [['bash', '-lc', 'echo hi | wc'], 'echo hi | wc'],
   [['git', 'commit', '-m', "It's $done"], "git commit -m 'It'\\''s $done'"],
