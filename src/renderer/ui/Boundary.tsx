@@ -5,7 +5,7 @@ interface BoundaryProps {
   children: ReactNode
 }
 
-/** Keeps a part that fails to draw from blanking the whole window. */
+/** Keeps a component that fails to render from blanking the whole window. */
 export class Boundary extends Component<BoundaryProps, { failed: boolean }> {
   override state = { failed: false }
 

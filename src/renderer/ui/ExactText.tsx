@@ -1,7 +1,7 @@
 import './exact-text.css'
 import { Fragment, type ReactNode } from 'react'
 
-/** Controls, direction marks, and characters that are invisible or pass for a plain space. */
+/** Controls, direction marks, and characters that are invisible or look like a plain space. */
 const HIDDEN = /((?![\n\t ])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])/u
 
 interface Stretch {
@@ -54,7 +54,7 @@ function revealed(text: string): ReactNode {
   )
 }
 
-/** Text that the user is asked to vouch for: nothing in it can hide or be reordered. */
+/** Text that the user is asked to approve. No character in it can be hidden or reordered. */
 export function ExactText({ text, marks = [] }: { text: string; marks?: readonly Span[] }): ReactNode {
   return (
     <code className="exact-text">

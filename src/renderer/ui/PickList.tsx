@@ -5,7 +5,7 @@ import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { CommandOutput, CommandReply } from '#contract/commands'
 
-/** Words in a list of choices. A screen reader passes over anything there that is not an option. */
+/** A note in a list of choices. A screen reader skips anything there that is not an option. */
 export function ListNote({ children }: { children: ReactNode }): ReactNode {
   return (
     <div className="menu-note" role="option" aria-selected={false} aria-disabled>
@@ -24,7 +24,7 @@ interface PickListProps {
   onPick: (name: string) => void
 }
 
-/** A list to search, which also takes a name that it does not hold. */
+/** A searchable list that also accepts a name which is not listed. */
 export function PickList({ label, current, names, note, onPick }: PickListProps): ReactNode {
   const { t } = useTranslation()
   const [search, setSearch] = useState('')

@@ -4,7 +4,7 @@ import { useTranslation } from 'react-i18next'
 import type { Gap } from '#contract/journal'
 import type { RestoreItem, RestorePreview } from '#contract/restores'
 
-/** The lines that need a decision come first, so that the cut never hides one before an ordinary line. */
+/** The lines that need a decision come first, so that the limit hides ordinary lines first. */
 export function linesToShow(items: readonly RestoreItem[], limit: number): RestoreItem[] {
   const needsDecision = (item: RestoreItem): number => (item.obstacle || item.uncertain ? 0 : 1)
   const shown = items.toSorted((one, other) => needsDecision(one) - needsDecision(other)).slice(0, limit)
@@ -22,7 +22,7 @@ export function RestorePath({ item }: { item: RestoreItem }): ReactNode {
   )
 }
 
-/** Where a change came from, and anything about it that the user should know before it is taken back. */
+/** Where a change came from, and anything about it that the user should know before it is undone. */
 export function RestoreRemarks({ item }: { item: RestoreItem }): ReactNode {
   const { t } = useTranslation()
   const { obstacle, uncertain, merged, commands, others } = item
@@ -70,7 +70,7 @@ export function GapList({ gaps }: { gaps: readonly Gap[] }): ReactNode {
   )
 }
 
-/** What a restore cannot do, said where the user decides on it. */
+/** The limits of a restore, shown where the user confirms it. */
 export function RestoreNotes({ preview }: { preview: RestorePreview }): ReactNode {
   const { t } = useTranslation()
   const { gaps, headMoved, ranCommands } = preview

@@ -10,7 +10,7 @@ interface ThumbnailProps {
   onFocusLost: () => void
 }
 
-/** A small picture that opens to the whole. */
+/** A small image that opens at full size. */
 export function Thumbnail({ source, onFocusLost }: ThumbnailProps): ReactNode {
   const { t } = useTranslation()
   const [enlarged, setEnlarged] = useState(false)

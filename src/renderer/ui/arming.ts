@@ -2,7 +2,7 @@ import { useEffect, useState } from 'react'
 
 /**
  * False for a moment after `subject` changes, since a click or key may still come that was meant for
- * what stood there before. `atOnce` spares the first subject the wait.
+ * the previous content. With `atOnce`, the first subject has no delay.
  */
 export function useArmed(subject: string, delayMs: number, atOnce = false): boolean {
   const [armedFor, setArmedFor] = useState(atOnce ? subject : null)

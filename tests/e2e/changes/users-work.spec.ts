@@ -29,6 +29,12 @@ test('a save during a command, a queued message and rewound messages are all kep
     /1 file changed.*maybe by you: app\.js, notes\.md/,
   )
 
+  await app.button('Review').click()
+  await app.page.getByTitle('Choose what to compare with').click()
+  await app.page.getByRole('menuitemradio', { name: 'Uncommitted' }).click()
+  await expect(app.page.getByRole('option', { name: /notes\.md/ })).toContainText('maybe you')
+  await expect(app.page.getByRole('option', { name: /b\.js/ })).not.toContainText('maybe')
+
   await app.send('/rewind')
   const dialog = app.page.getByRole('dialog', { name: 'Rewind' })
   await dialog.getByRole('option', { name: 'Tidy up' }).click()
@@ -37,6 +43,7 @@ test('a save during a command, a queued message and rewound messages are all kep
   await expect(dialog).toContainText('You may have saved this while the command ran.')
   await dialog.getByRole('button', { name: 'Rewind' }).click()
   await expect(app.message).toHaveValue('Tidy up')
+  await expect(app.conversation).toContainText('2 files not restored · Conversation rewound to here')
   expect(readFileSync(path.join(project, 'app.js'), 'utf8')).toBe('mine\n')
   expect(git(project, 'status', '--short')).toBe(' M app.js\n M b.js\n?? notes.md\n')
 

@@ -133,3 +133,21 @@ test('@ completes files and / runs commands', async ({ launch, project, model })
   await expect(app.conversation).toContainText('Seen both')
   await expect(app.sessions.getByRole('link')).toHaveCount(2)
 })
+
+test('the palette runs slash commands and keeps the draft, and a sentence is not a command', async ({
+  app,
+  model,
+}) => {
+  const { page } = app
+  await app.message.fill('/export returns a 500')
+  await page.keyboard.press('ControlOrMeta+k')
+  await page.getByRole('combobox').fill('/effort')
+  await page.getByRole('option', { name: /reasoning effort/ }).click()
+  await page.getByRole('radio', { name: 'High' }).click()
+  await page.keyboard.press('Escape')
+  await expect(page.getByRole('button', { name: /High/ })).toBeVisible()
+
+  model.script({ text: 'Looking at the route.' })
+  await app.message.press('Enter')
+  await expect(app.conversation).toContainText(/export returns a 500.*Looking at the route/s)
+})

@@ -105,6 +105,7 @@ test('modes cycle, and a plan is sent back, edited and approved', async ({ app, 
   await plan.getByRole('textbox', { name: 'Comments' }).fill('Add a test')
   await app.button('Send back').click()
   await expect(plan).toContainText('Two steps')
+  await expect(page.getByText('Plan mode stays on while a plan waits')).toBeHidden()
   expect(lastResult(model.requests[2]!)).toContain('Add a test')
 
   await app.button('Edit').click()

@@ -172,7 +172,7 @@ function Listed({ session, list }: { session: SessionRef; list: ChangeList }): R
 interface ChangesProps {
   session: SessionRef
   list: Reply<'changes.list'> | null
-  /** The disk's version that the list is of. */
+  /** The disk version that the list was read at. */
   version: number
 }
 

@@ -20,7 +20,7 @@ import { loadMonaco } from '../../ui/editor/load-monaco'
 import { Loaded } from '../../ui/Loaded'
 import { Comment } from './Comment'
 
-/** A hunk revert that waits for the user's word. */
+/** A hunk revert that waits for confirmation. */
 interface RevertQuestion {
   kind: 'lines' | 'file' | 'unsaved'
   lines: number

@@ -23,7 +23,7 @@ function TaskList({ session }: { session: SessionRef }): ReactNode {
   const asking = useConversation(({ state }) => state.questions.length > 0)
   const done = todos.filter((todo) => todo.status === 'completed').length
   const current = todos.find((todo) => todo.status === 'in_progress')
-  // A question needs the room more.
+  // A question has priority for the space.
   const fold = useFold(`tasks:${session.sessionId}`, done < todos.length && !asking)
   if (todos.length === 0) return null
 

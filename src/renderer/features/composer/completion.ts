@@ -45,7 +45,7 @@ export type Suggestion =
 
 export interface Completion {
   open: boolean
-  /** The files on show belong to an earlier query, so none may be taken by a key yet. */
+  /** The listed files belong to an earlier query, so a key cannot pick one yet. */
   loading: boolean
   suggestions: Suggestion[]
   active: number

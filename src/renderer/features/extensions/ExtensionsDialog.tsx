@@ -25,7 +25,7 @@ const SECTIONS: Record<ExtensionSection, ComponentType<{ root: string }>> = {
   plugins: Plugins,
 }
 
-/** A stray Esc or click must not take a half-filled form with it. Cancel does that. */
+/** An accidental Esc or click must not discard a half-filled form. Only Cancel discards it. */
 function hasUnsavedForm(): boolean {
   return document.querySelector('.extension-form[data-unsaved=true]') !== null
 }

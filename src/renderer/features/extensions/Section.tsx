@@ -96,7 +96,7 @@ export function Intro({ text, children }: { text: string; children?: ReactNode }
   )
 }
 
-/** It takes a second click, and leaving the button takes the first back. */
+/** Needs a second click to confirm. Moving the focus away cancels. */
 export function RemoveButton({ name, onRemove }: { name: string; onRemove: () => void }): ReactNode {
   const { t } = useTranslation()
   const [isAsking, setAsking] = useState(false)

@@ -22,7 +22,7 @@ function FileTree({ session, listings }: { session: SessionRef; listings: Listin
   const { folders, opened } = usePanelView(session.sessionId)
   const unsaved = useUnsavedPaths(session.root)
   const rows = useMemo(() => treeRows(listings, folders), [listings, folders])
-  // Opening another file from anywhere takes the keys to its row.
+  // Opening another file from anywhere makes its row the active one.
   const [moved, setMoved] = useState<{ path: string; opened: string | null } | null>(null)
   const activePath = moved?.opened === opened ? moved.path : opened
   const active = Math.max(

@@ -2,8 +2,10 @@ import './help.css'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { USER_COMMAND_NAMES } from '#contract/user-commands'
+import { copyDiagnostics } from '../../state/core/actions'
 import { useApp } from '../../state/core/app-state'
 import { closeOverlay, focusComposer } from '../../state/core/view'
+import { Button } from '../../ui/Button'
 import { Modal } from '../../ui/Modal'
 
 /** `Mod` is Cmd on a Mac, and otherwise Ctrl. */
@@ -38,7 +40,10 @@ export function Help(): ReactNode {
   return (
     <Modal title={t('help.title')} onClose={closeOverlay} onFocusLost={focusComposer}>
       <div className="help help-wide">
-        <p className="muted">{t('help.ask')}</p>
+        <div className="help-intro">
+          <p className="muted">{t('help.ask')}</p>
+          <Button onClick={() => void copyDiagnostics()}>{t('help.copyDiagnostics')}</Button>
+        </div>
         <div className="help-columns">
           <section>
             <h3>{t('help.commands')}</h3>

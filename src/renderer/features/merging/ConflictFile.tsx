@@ -56,7 +56,7 @@ function EditedText(props: ConflictFileProps & { content: TextContent; version: 
     }
     state.isBusy = false
     setRefusal(refused)
-    // Text that could not be saved stays on screen to be mended, unless the file has changed under it.
+    // Text that could not be saved stays on screen to be fixed, unless the file has changed under it.
     if (refused && refused.code !== 'file-changed') return
     setDraft({ text: latest, savedAt: rereadDisk() })
     onUnsaved(false)

@@ -24,7 +24,7 @@ interface DiscardQuestionProps {
   attempts: Attempts
 }
 
-/** Asks before an abort takes out more than the resolutions. */
+/** Asks before an abort discards more than the conflict resolutions. */
 function DiscardQuestion({ root, files, attempts }: DiscardQuestionProps): ReactNode {
   const { t } = useTranslation()
   return (
@@ -117,16 +117,16 @@ export function MergeDialog({ root, goal }: { root: string; goal: Goal }): React
   const [action, setAction] = useState<Action>(goal)
   const outcome = attempts.ended?.ok ? attempts.ended.value : undefined
 
-  // A merge that was begun earlier goes on as it was meant to.
+  // A merge that was started earlier continues with its original goal and method.
   const waiting =
     attempts.state?.ok && attempts.state.value.kind === 'conflicts' ? attempts.state.value.resolution : null
   if (waiting && waiting.goal !== action) setAction(waiting.goal)
   const method = waiting?.method
   useEffect(() => method && setMergeDraft(root, { method }), [root, method])
-  const hasLanded = outcome?.kind === 'landed'
+  const isMerged = outcome?.kind === 'landed'
   useEffect(() => {
-    if (hasLanded) setMergeDraft(root, { message: undefined, check: undefined })
-  }, [root, hasLanded])
+    if (isMerged) setMergeDraft(root, { message: undefined, check: undefined })
+  }, [root, isMerged])
 
   function body(state: MergeState): ReactNode {
     switch (state.kind) {
@@ -170,7 +170,7 @@ export function MergeDialog({ root, goal }: { root: string; goal: Goal }): React
   }
 
   function content(): ReactNode {
-    if (hasLanded) {
+    if (isMerged) {
       const archive = (
         <Button icon={Archive} onClick={() => askToArchive(root)}>
           {t('merge.archive')}

@@ -12,7 +12,7 @@ export function Progress({ root, attempts }: { root: string; attempts: Attempts 
   const { step = 'merge', output = '' } = attempts.progress ?? {}
   const stop = (): void => {
     const stopping = request('merge.stop', { root })
-    // It may have been begun before the page was reloaded.
+    // The merge may have started before the page was reloaded.
     if (!attempts.isBusy) attempts.make(stopping)
   }
   return (
@@ -33,7 +33,7 @@ export function Progress({ root, attempts }: { root: string; attempts: Attempts 
 
 const CALM = ['updated', 'aborted', 'stopped']
 
-/** How the latest attempt ended, where the dialog goes on after it. */
+/** How the latest attempt ended, when the dialog stays open after it. */
 export function Outcome({ ended, base }: { ended: Ended | null; base: string }): ReactNode {
   const { t } = useTranslation()
   if (!ended) return null

@@ -21,21 +21,21 @@ export function Resolver({ root, resolution, attempts }: ResolverProps): ReactNo
   const left = conflicts.filter(({ isResolved }) => !isResolved)
   const [path, setPath] = useState(left[0]?.path)
   const [isUnsaved, setUnsaved] = useState(false)
-  const [isHanding, setHanding] = useState(false)
+  const [isSending, setSending] = useState(false)
   const shown = conflicts.find((conflict) => conflict.path === path) ?? conflicts[0]
-  const isHeld = attempts.isBusy || isSessionWorking || isHanding
+  const isHeld = attempts.isBusy || isSessionWorking || isSending
 
-  async function hand(): Promise<void> {
+  async function askAgent(): Promise<void> {
     const files = left.map(
       (conflict) => `- ${conflict.shown}${conflict.isText ? '' : ` ${t('merge.agentWhole')}`}`,
     )
     const [upper, lower] = first === 'own' ? [name, base] : [base, name]
-    setHanding(true)
+    setSending(true)
     await sendToWorktreeAgent(
       root,
       t('merge.agentTask', { name, base, upper, lower, files: files.join('\n') }),
     )
-    setHanding(false)
+    setSending(false)
   }
   function show(conflict: { path: string }): void {
     if (conflict.path !== shown?.path) setUnsaved(false)
@@ -94,7 +94,7 @@ export function Resolver({ root, resolution, attempts }: ResolverProps): ReactNo
           variant="quiet"
           icon={Sparkles}
           disabled={isHeld || left.length === 0}
-          onClick={() => void hand()}
+          onClick={() => void askAgent()}
         >
           {t('merge.hand')}
         </Button>

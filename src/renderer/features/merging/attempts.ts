@@ -9,7 +9,7 @@ import { useSessions } from '../../state/session/sessions'
 export type Ended = CommandReply<MergeOutcome | PullRequestOutcome | void>
 
 export interface Attempts {
-  /** While an attempt runs, it is the state from before. */
+  /** While an attempt runs, this is the state before the attempt. */
   state: CommandReply<MergeState> | null
   /** Until the state after the attempt has been read. */
   isBusy: boolean
@@ -19,7 +19,7 @@ export interface Attempts {
   forget: () => void
 }
 
-/** A worktree's merge, and how the latest attempt at it went. Leaving stops one that is running. */
+/** A worktree's merge, and the result of the latest attempt. Unmounting stops a running attempt. */
 export function useAttempts(root: string): Attempts {
   const { reply, version } = useDiskQuery('merge.state', { root })
   const [latest, setLatest] = useState<{

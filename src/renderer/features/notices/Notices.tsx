@@ -1,48 +1,62 @@
 import './notices.css'
 import { CircleAlert, CircleCheck, X } from 'lucide-react'
-import { type ReactNode, useEffect } from 'react'
+import { type ReactNode, useEffect, useEffectEvent } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Notice } from '#contract/app-state'
+import { useHasCopiedDiagnostics } from '../../state/core/actions'
 import { dismissNotice, useApp } from '../../state/core/app-state'
 import { dismissAddedFolder, usePermissions } from '../../state/core/permissions'
 import { dismissRefusal, useRefusals } from '../../state/core/refusals'
+import { useConversation } from '../../state/session/conversation'
 import { IconButton } from '../../ui/Button'
 import { RefusalText } from '../../ui/RefusalText'
 
 const CONFIRMATION_MS = 8000
+const HINT_MS = 5000
+/** These say why a key or a command did nothing. They are no failures, so they close by themselves. */
+const HINTS: Notice['code'][] = ['plan-waiting', 'nothing-to-restore', 'nothing-to-compact']
 
-function NoticeCard({ notice, onDismiss }: { notice: Notice; onDismiss: (id: string) => void }): ReactNode {
+interface ToastProps {
+  isProblem?: boolean
+  /** Without it, the toast stays until the user dismisses it. */
+  lifetimeMs?: number
+  onDismiss: () => void
+  children: ReactNode
+}
+
+function Toast({ isProblem = false, lifetimeMs, onDismiss, children }: ToastProps): ReactNode {
   const { t } = useTranslation()
+  const expire = useEffectEvent(onDismiss)
+  useEffect(() => {
+    if (lifetimeMs === undefined) return undefined
+    const timer = setTimeout(() => expire(), lifetimeMs)
+    return () => clearTimeout(timer)
+  }, [lifetimeMs])
+  const Icon = isProblem ? CircleAlert : CircleCheck
   return (
-    <div className="notice" role="alert">
-      <CircleAlert className="bad" size={16} aria-hidden />
-      <RefusalText refusal={notice} />
-      <IconButton icon={X} label={t('common.dismiss')} onClick={() => onDismiss(notice.id)} />
+    <div className="notice" role={isProblem ? 'alert' : 'status'}>
+      <Icon className={isProblem ? 'bad' : 'good'} size={16} aria-hidden />
+      {children}
+      <IconButton icon={X} label={t('common.dismiss')} onClick={onDismiss} />
     </div>
   )
 }
 
-function AddedFolder(): ReactNode {
-  const { t } = useTranslation()
-  const path = usePermissions((permissions) => permissions.addedFolder)
-  useEffect(() => {
-    if (path === null) return undefined
-    const timer = setTimeout(dismissAddedFolder, CONFIRMATION_MS)
-    return () => clearTimeout(timer)
-  }, [path])
-  if (path === null) return null
+function NoticeCard({ notice, onDismiss }: { notice: Notice; onDismiss: (id: string) => void }): ReactNode {
+  const hasPlan = useConversation(({ state }) => state.questions.some(({ kind }) => kind === 'plan'))
+  const isOutdated = notice.code === 'plan-waiting' && !hasPlan
+  const lifetimeMs = isOutdated ? 0 : HINTS.includes(notice.code) ? HINT_MS : undefined
   return (
-    <div className="notice" role="status">
-      <CircleCheck className="good" size={16} aria-hidden />
-      <p>
-        {t('folders.added')} <code className="detail">{path}</code>
-      </p>
-      <IconButton icon={X} label={t('common.dismiss')} onClick={dismissAddedFolder} />
-    </div>
+    <Toast isProblem lifetimeMs={lifetimeMs} onDismiss={() => onDismiss(notice.id)}>
+      <RefusalText refusal={notice} />
+    </Toast>
   )
 }
 
 export function Notices(): ReactNode {
+  const { t } = useTranslation()
+  const addedFolder = usePermissions((permissions) => permissions.addedFolder)
+  const hasCopied = useHasCopiedDiagnostics()
   const notices = useApp((state) => state.notices)
   const refusals = useRefusals((state) => state.refusals)
   return (
@@ -53,7 +67,18 @@ export function Notices(): ReactNode {
       {refusals.map((notice) => (
         <NoticeCard key={notice.id} notice={notice} onDismiss={dismissRefusal} />
       ))}
-      <AddedFolder />
+      {hasCopied && (
+        <Toast lifetimeMs={HINT_MS} onDismiss={() => useHasCopiedDiagnostics.setState(false, true)}>
+          <p>{t('help.copiedDiagnostics')}</p>
+        </Toast>
+      )}
+      {addedFolder !== null && (
+        <Toast key={addedFolder} lifetimeMs={CONFIRMATION_MS} onDismiss={dismissAddedFolder}>
+          <p>
+            {t('folders.added')} <code className="detail">{addedFolder}</code>
+          </p>
+        </Toast>
+      )}
     </div>
   )
 }

@@ -52,7 +52,7 @@ function Item({ id, words, run, children }: ItemProps): ReactNode {
 const TYPING_PAUSE_MS = 150
 const MIN_QUERY_CHARACTERS = 2
 
-/** The sessions in which the search was said. */
+/** The sessions whose messages contain the search text. */
 function Hits({ roots, search }: { roots: string[]; search: string }): ReactNode {
   const { t } = useTranslation()
   const byId = useSessions((state) => state.byId)

@@ -1,6 +1,7 @@
 import {
   Archive,
   CircleHelp,
+  ClipboardCopy,
   Columns3,
   Database,
   FolderOpen,
@@ -21,7 +22,7 @@ import {
 } from 'lucide-react'
 import { useTranslation } from 'react-i18next'
 import { USER_COMMAND_NAMES, USER_COMMANDS } from '#contract/user-commands'
-import { newWorktree, runMenuAction } from '../../state/core/actions'
+import { copyDiagnostics, newWorktree, runMenuAction } from '../../state/core/actions'
 import { setPreferences, useApp } from '../../state/core/app-state'
 import { useConversation } from '../../state/session/conversation'
 import { openFind } from '../../state/session/find'
@@ -156,6 +157,7 @@ export function usePaletteCommands(): PaletteCommand[] {
   })
   commands.push({ label: t('storage.title'), icon: Database, run: () => openOverlay({ kind: 'storage' }) })
   commands.push({ label: t('help.title'), icon: CircleHelp, run: () => openOverlay({ kind: 'help' }) })
+  commands.push({ label: t('help.copyDiagnostics'), icon: ClipboardCopy, run: () => void copyDiagnostics() })
   for (const other of ['light', 'dark', 'system'] as const) {
     if (other === theme) continue
     commands.push({

@@ -173,7 +173,7 @@ export function PermissionDialog({
           onChange={(event) => changeAnswerDraft(session, question, { note: event.target.value })}
           onKeyDown={(event) => {
             if (event.key !== 'Enter' || !note.trim()) return
-            // Or the same key would break a line in the message box, which gets the focus.
+            // Otherwise the same key would add a line break in the message box, which gets the focus.
             event.preventDefault()
             choose('deny')
           }}

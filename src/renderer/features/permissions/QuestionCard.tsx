@@ -6,7 +6,7 @@ import type { SessionRef } from '../../state/session/sessions'
 import { focusComposer } from '../../state/core/view'
 import { InlineRefusal } from '../../ui/RefusalText'
 
-/** A request takes the place of the one before it, under a click or key that was meant for that one. */
+/** A new question ignores input this long, because a click or key may have been meant for the previous question. */
 export const ARMING_MS = 400
 
 export interface QuestionProps<Asked> {
@@ -18,7 +18,7 @@ export interface QuestionProps<Asked> {
 interface QuestionCardProps extends Omit<ComponentProps<'section'>, 'onKeyDown'> {
   label: string
   heading: ReactNode
-  /** How many more questions stand behind this one. */
+  /** How many more questions wait after this one. */
   waiting: number
   /** Why the last answer was not taken. */
   refusal: Refused | undefined

@@ -6,7 +6,7 @@ import { ExactText } from '../../ui/ExactText'
 import { relativeTo } from '../../ui/paths'
 import { SourceText } from './SourceText'
 
-/** One sentence of the dialog, with all that it is about. */
+/** One sentence of the dialog, with the paths and rules that it refers to. */
 interface Reason {
   reason: AskReason
   /** Paths, or parts of the command. */
@@ -19,7 +19,7 @@ function shownPath(proposal: Proposal): string | null {
   return proposal.kind === 'read' ? proposal.path : null
 }
 
-/** That no rule allows a command goes without saying where there is more to say about it. */
+/** "No rule allows this command" is left out when the same part has a more specific reason. */
 function isImplied({ reason, span }: Concern, all: Concern[]): boolean {
   return (
     reason === 'command' &&

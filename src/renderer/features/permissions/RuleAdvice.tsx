@@ -7,7 +7,7 @@ const RUNNER =
   /^(?:(?:ba|z|da|k|fi)?sh|pwsh|powershell|cmd|python[\d.]*|py|node|deno|bun|tsx|ruby|perl|php|lua|osascript|eval|exec|env|xargs|sudo|doas|ssh|npx|bunx|uvx|(?:npm|pnpm|yarn) (?:exec|dlx)|(?:uv|deno) run)(?:\.exe)?$/
 const EVERY_PATH = /^(?:\/\/|~\/)\*{0,2}(?:\/\*)?$/
 
-/** Whether allowing this rule allows next to everything that its tool can do. */
+/** Whether allowing this rule allows almost everything that its tool can do. */
 export function isBlanket(text: string): boolean {
   const rule = parseRule(text)
   if (!rule) return false

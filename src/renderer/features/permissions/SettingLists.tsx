@@ -30,7 +30,7 @@ interface SettingRowProps {
   onRemove: () => void
 }
 
-/** A rule or a folder, where it comes from, and the way to take it back. */
+/** A rule, host or folder, with its source and a button to remove it. */
 function SettingRow({ text, source, root, ignored, removeLabel, onRemove }: SettingRowProps): ReactNode {
   const { t } = useTranslation()
   return (

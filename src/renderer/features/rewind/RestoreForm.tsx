@@ -130,7 +130,7 @@ const EXTENTS: Extent[] = ['both', 'code', 'conversation']
 
 function buildChoice(preview: RestorePreview, ticked: ReadonlySet<string>, extent: Extent): RestoreChoice {
   const offered = extent === 'conversation' ? [] : preview.items
-  // What is in the way is still asked for, so that the outcome names it as left alone.
+  // Items with an obstacle are still requested, so that the result lists them as not restored.
   const asked = offered.filter(
     (item) => ticked.has(item.id) || (item.obstacle !== undefined && !item.uncertain),
   )

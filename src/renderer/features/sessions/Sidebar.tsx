@@ -85,7 +85,7 @@ function moveFocus(event: KeyboardEvent<HTMLElement>): void {
   rows[index + (event.key === 'ArrowUp' ? -1 : 1)]?.focus()
 }
 
-/** Stands for the tab's own folder until git has been asked. */
+/** A placeholder for the tab's own folder until the worktrees are listed. */
 function unlisted({ root, name, origin }: Project): Worktree {
   const blank = { branch: null, base: null, ports: null, setup: null, trial: null }
   return {

@@ -15,7 +15,7 @@ import { WorktreeName } from '../../ui/WorktreeName'
 import { SessionRow } from './SessionRow'
 import { WorktreeMenu } from './WorktreeMenu'
 
-/** Beside other groups, so that one long history cannot push the rest out of sight. */
+/** The limit applies beside other groups, so that one long history cannot push them out of view. */
 const FOLDED_SESSIONS = 4
 
 function Conflicts({ clashes }: { clashes: Clash[] }): ReactNode {

@@ -20,7 +20,7 @@ interface ConnectionTest {
   start: () => Promise<void>
 }
 
-/** Runs the checks in turn. A change to the profile stops them and hides what no longer holds. */
+/** Runs the checks in turn. A change to the profile stops them and hides their results. */
 export function useConnectionTest(profile: CommandInput<'model.save'>): ConnectionTest {
   const identity = JSON.stringify(profile)
   const [test, setTest] = useState<{ identity: string; lines: CheckLine[] } | null>(null)

@@ -91,13 +91,13 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
 
   const sameHost = parseHost(baseUrl) === parseHost(status.baseUrl)
   const hasKey = sameHost && status.key !== 'none' && status.key !== 'lost'
-  // An empty field keeps the host's stored key. Where that was lost, it says that none is needed.
+  // An empty field keeps the host's stored key. If the stored key was lost, an empty field means that no key is needed.
   const endpoint = {
     baseUrl: baseUrl.trim(),
     key: key.trim() || (sameHost && status.key === 'lost' ? '' : undefined),
   }
 
-  // Options belong to a host. Until they are edited, none are sent and the saved ones hold.
+  // Options belong to a host. Until they are edited, none are sent and the saved ones apply.
   const options = edited?.host === parseHost(baseUrl) ? edited?.options : undefined
   const profile = { ...endpoint, model: model.trim(), options }
   const hasAddress = endpoint.baseUrl !== '' && !baseUrl.includes(ADDRESS_BLANK)

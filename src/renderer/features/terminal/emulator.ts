@@ -26,7 +26,7 @@ function handleKeys(xterm: Terminal, isMac: boolean, { onSend, onEnter }: Emulat
     if (event.type !== 'keydown') return true
     const key = event.key.toLowerCase()
     const isCommand = !event.altKey && (isMac ? event.metaKey : event.ctrlKey && event.shiftKey)
-    // The browser pastes by itself, so the page needs no leave to read the clipboard.
+    // The browser pastes by itself, so the page needs no permission to read the clipboard.
     if (isCommand && key === 'v') return false
     if (isCommand && key === 'c') {
       if (xterm.hasSelection()) void copyText(xterm.getSelection())
@@ -78,7 +78,7 @@ export function openEmulator(element: HTMLElement, at: TerminalRef, listener: Em
   xterm.onSelectionChange(() => listener.onSelection(xterm.hasSelection()))
 
   let hide: (() => void) | undefined
-  /** A window that is out of sight draws slowly, which would hold up the program. */
+  /** A window that is out of sight draws slowly, which would slow down the program. */
   function followVisibility(): void {
     hide?.()
     hide = undefined

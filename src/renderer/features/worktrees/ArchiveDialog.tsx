@@ -57,7 +57,7 @@ function getWorktreeName(root: string): string {
 
 export function ArchiveDialog({ roots, kept }: { roots: string[]; kept?: string }): ReactNode {
   const { t } = useTranslation()
-  // They leave the list one by one while the dialog is up.
+  // Archived worktrees leave the list while the dialog is open, so their names are kept here.
   const [names] = useState(() => roots.map(getWorktreeName))
   const previews = useArchivePreviews(roots)
   const [isBusy, setBusy] = useState(false)

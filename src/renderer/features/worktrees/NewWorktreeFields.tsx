@@ -99,7 +99,7 @@ function Fields({ session, plan, choices }: FieldsProps & { choices: StartChoice
   const head = useBranches((branches) => branches[root]) ?? 'HEAD'
   const change = (part: Partial<StartPlan>): void => changePlan(sessionId, part)
 
-  // A suggested command joins the plan only here, where it is in sight.
+  // A suggested command is added to the plan only here, where the user can see it.
   const isUnfilled = plan.setup === undefined
   useEffect(() => {
     if (isUnfilled) changePlan(sessionId, { setup: choices.setup, submodules: hasSubmodules })

@@ -81,7 +81,7 @@ export function StartOptions({ session }: { session: SessionRef }): ReactNode {
     ({ byId }) => byId[sessionId]?.title === '' && byId[sessionId].status === 'idle',
   )
   const isMaking = useSessions(({ making }) => making[sessionId] === true)
-  // A plan stays in sight for as long as it decides where a message goes.
+  // A plan stays visible for as long as it decides where a message goes.
   if (!list || !here || isMaking || (!isEmpty && !plan)) return null
   const others = list.worktrees.filter((worktree) => worktree.root !== root && !worktree.isMissing)
 

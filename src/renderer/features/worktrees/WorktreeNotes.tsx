@@ -160,7 +160,7 @@ function RecoveryActions({ root }: { root: string }): ReactNode {
   )
 }
 
-/** Stands in for the message box, so the conversation can still be read. */
+/** Replaces the message box, so the conversation can still be read. */
 export function MissingWorktree({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
   return (

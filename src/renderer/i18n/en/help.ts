@@ -4,6 +4,8 @@ export const helpEn = {
   help: {
     title: 'Help',
     ask: 'For anything else, ask the agent, as in “How do I set up a hook?”. It reads the manual.',
+    copyDiagnostics: 'Copy diagnostics',
+    copiedDiagnostics: 'Diagnostics copied. Read them, then paste them into your bug report.',
     commands: 'Commands',
     keys: 'Keys',
     key: {

@@ -5,6 +5,8 @@ export const helpZh: Translated<typeof helpEn> = {
   help: {
     title: '帮助',
     ask: '其他问题可以直接问智能体，例如“怎么配置钩子？”。它会查阅手册。',
+    copyDiagnostics: '复制诊断信息',
+    copiedDiagnostics: '已复制诊断信息。请先查看内容，再粘贴到问题报告中。',
     commands: '命令',
     keys: '快捷键',
     key: {

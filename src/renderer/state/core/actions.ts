@@ -1,19 +1,21 @@
+import { create } from 'zustand'
 import type { MenuAction } from '#contract/events'
 import { useApp } from './app-state'
 import { togglePane } from './panes'
 import { activateNeighbour, closeProject, usableProject } from './projects'
 import { sessionsInTab } from '../session/sessions'
 import { enterOrLeaveTerminal, useTerminals } from './terminal'
+import { perform } from './refusals'
 import { closeOverlay, openOverlay } from './view'
 import { newSessionIn, newWorktreeSession } from '../worktrees/worktree-start'
 import { listRoots, useWorktrees } from '../worktrees/worktrees'
 
-/** Ctrl+W is a slip of the hand for anyone who deletes words with it, so work that would end is asked about. */
+/** People who delete words with Ctrl+W press it by mistake, so closing asks first if work is running. */
 export function askToCloseProject(root: string): void {
   const { projects } = useApp.getState()
   const closing = projects.find((project) => project.root === root)
   const staying = new Set(projects.filter((project) => project !== closing).flatMap(sessionsInTab))
-  const isAtWork = (closing ? sessionsInTab(closing) : []).some(
+  const isBusy = (closing ? sessionsInTab(closing) : []).some(
     (summary) =>
       !staying.has(summary) && (summary.status === 'working' || summary.status.startsWith('needs-')),
   )
@@ -22,8 +24,15 @@ export function askToCloseProject(root: string): void {
   const hasShell = (closing ? listRoots(worktrees, closing) : []).some(
     (folder) => !kept.includes(folder) && useTerminals.getState().lists[folder]?.some(({ exit }) => !exit),
   )
-  if (isAtWork || hasShell) openOverlay({ kind: 'close-project', root })
+  if (isBusy || hasShell) openOverlay({ kind: 'close-project', root })
   else closeProject(root)
+}
+
+/** True while the confirmation of "Copy diagnostics" is shown. */
+export const useHasCopiedDiagnostics = create<boolean>(() => false)
+
+export async function copyDiagnostics(): Promise<void> {
+  useHasCopiedDiagnostics.setState((await perform('app.copyDiagnostics', {})).ok, true)
 }
 
 export function newWorktree(): void {

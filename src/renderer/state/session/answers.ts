@@ -21,7 +21,7 @@ export interface AnswerDraft {
   refusal?: Refused
 }
 
-/** One for each session. It goes by the call, whose question may be asked anew when the rules change. */
+/** One draft for each session. It is tied to the call, because a rule change can make the question be asked again. */
 const useDrafts = create<Record<string, { callId: string; draft: AnswerDraft } | undefined>>(() => ({}))
 
 const untouched: AnswerDraft = {}

@@ -23,7 +23,7 @@ function readStoredImages(): Record<string, ImagePart[]> {
   )
 }
 
-/** By session id: the images that go with its next message, and how many are still being taken in. */
+/** By session id: the images that go with its next message, and how many are still being added. */
 const useImages = create<Record<string, ImagePart[] | undefined>>(readStoredImages)
 const usePending = create<Record<string, number | undefined>>(() => ({}))
 
@@ -31,7 +31,7 @@ export function getAttachments(sessionId: string): ImagePart[] {
   return useImages.getState()[sessionId] ?? NONE
 }
 
-/** Those of all drafts. */
+/** The image blobs of all drafts. */
 export function attachedBlobs(): string[] {
   return Object.values(useImages.getState()).flatMap((images = []) =>
     images.flatMap(({ blob, original }) => (original ? [blob, original.blob] : blob)),
@@ -70,7 +70,7 @@ export function takeAttachments(sessionId: string): ImagePart[] {
   return images
 }
 
-/** A message that is sent meanwhile has to wait, or it would go without them. */
+/** Resolves when no image is being added. A message waits for this, or it would be sent without its images. */
 export function whenAttached(sessionId: string): Promise<void> {
   return new Promise((resolve) => {
     if (!usePending.getState()[sessionId]) return resolve()

@@ -9,7 +9,7 @@ import { showLatest } from '../core/view'
 
 type SummaryDraft = { id: string; text: string } | undefined
 
-/** By session, so that an edit outlasts a look at another tab. */
+/** By session, so that switching to another tab keeps the edit. */
 export const useSummaryDrafts = create<Record<string, SummaryDraft>>(() => ({}))
 
 export function setSummaryDraft(sessionId: string, draft: SummaryDraft): void {

@@ -10,14 +10,14 @@ import { getDraft, joinMessages, prependDraft } from './drafts'
 import { SessionFeed } from './session-feed'
 import type { SessionRef } from './sessions'
 
-/** The ids of those that are in a box already, though the engine may still list them. */
+/** The ids of returned messages that are already in a message box. The engine may still list them. */
 const taken = new Set<string>()
 
-/** Puts what the engine has returned into the box, ahead of what was typed since. Only then may the engine forget it. */
+/** Puts returned messages into the message box, before the typed text, and then removes them from the engine. */
 function takeReturned(session: SessionRef, { returned, heldElsewhere }: SessionState): void {
   if (heldElsewhere || returned.length === 0) return
   let room = MAX_MESSAGE_IMAGES - getAttachments(session.sessionId).length
-  // Those whose images do not fit come once the box has been sent.
+  // Messages whose images do not fit wait until the current draft has been sent.
   const messages = returned.filter(({ id, images }) => !taken.has(id) && (room -= images.length) >= 0)
   if (messages.length === 0) return
 
@@ -92,7 +92,7 @@ export function watchSession(session: SessionRef): () => void {
   }
 }
 
-/** What works through a session's whole log waits for this, so that the conversation is shown first. */
+/** Queries that read a session's whole log wait for this, so that the conversation is shown first. */
 export function useIsAnswered({ sessionId }: SessionRef): boolean {
   return useConversation(({ answeredFor }) => answeredFor === sessionId)
 }
@@ -133,7 +133,7 @@ export function isWorking(conversation: Conversation): boolean {
   return conversation.state.workingSince !== null
 }
 
-/** What the user has said in this session, oldest first. */
+/** The user's messages in this session, oldest first. */
 export function sentMessages(): string[] {
   const { order, byId } = useConversation.getState().transcript
   return order.flatMap((id) => (byId[id]?.kind === 'user' ? [byId[id].text] : []))

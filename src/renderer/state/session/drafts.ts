@@ -44,7 +44,7 @@ export function moveDraft(from: string, to: string): void {
   setDraft(from, '')
 }
 
-/** What is typed next must not land on the line of the block's closing fence. */
+/** Ends with a line break, so that the next typed text is not on the closing fence's line. */
 export function appendBlock(sessionId: string, block: string): void {
   setDraft(sessionId, `${joinMessages(getDraft(sessionId).trimEnd(), block)}\n`)
 }

@@ -12,12 +12,12 @@ interface Choice {
 /** A choice that main has not confirmed yet. The next Shift+Tab counts on from it. */
 const usePending = create<{ choice: Choice | null }>(() => ({ choice: null }))
 
-/** Changes go to main one at a time, so that the last one made is the one that holds. */
+/** Changes go to main one at a time, so that the last change wins. */
 let lastChange: Promise<unknown> = Promise.resolve()
 /** A Shift+Tab waits until the session's modes are known. */
 let lastCycle: Promise<void> = Promise.resolve()
 
-/** A message that follows Shift+Tab must not overtake it. */
+/** A message that is sent after Shift+Tab has to wait for the mode change. */
 export async function modeChangesSent(): Promise<void> {
   await lastCycle
   await lastChange
@@ -40,7 +40,7 @@ export async function setMode(session: SessionRef, mode: ChosenMode): Promise<bo
     settle()
     return ok
   }
-  // The reply has overtaken the event with the new state.
+  // The reply arrived before the event with the new state.
   const stop = useConversation.subscribe(({ state }, before) => {
     if (state === before.state) return
     stop()

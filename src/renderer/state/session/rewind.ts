@@ -13,7 +13,7 @@ const MAX_UNASKED_FILES = 200
 /** Whether a restore is being written. */
 export const useRestoring = create<boolean>(() => false)
 
-/** Previews what would be taken back in the session on screen. Without a target it first asks for a message. */
+/** Previews a restore in the session on screen. Without a target it first asks for a message. */
 export function openRewind(target?: RestoreTarget): void {
   openOverlay({ kind: 'rewind', target })
 }
@@ -23,7 +23,7 @@ function userMessage(messageId: string): [text: string, images: ImagePart[]] {
   return row?.kind === 'user' ? [row.text, row.images] : ['', []]
 }
 
-/** Says whether it was carried out. The message that was rewound to goes back into the box. */
+/** Returns whether the restore ran. After a rewind, the chosen message goes back into the message box. */
 export async function applyRestore(session: SessionRef, choice: RestoreChoice): Promise<boolean> {
   const message = userMessage(choice.target.kind === 'message' ? choice.target.message : '')
   useRestoring.setState(true, true)
@@ -39,14 +39,14 @@ export function redo(session: SessionRef, restore?: string): Promise<void> {
   return restoreAtOnce(session, { kind: 'redo', restore })
 }
 
-/** Skips the preview, unless something is in the way that the user has to choose about. */
+/** Skips the preview, unless a conflict or another obstacle needs the user's decision. */
 export async function restoreAtOnce(session: SessionRef, target: RestoreTarget): Promise<void> {
   if (isWorking(useConversation.getState())) return openRewind(target)
   const reply = await perform('restore.preview', { ...session, target })
   if (!reply.ok) return
   const preview = reply.value
   if (!preview) return showRefusal({ code: 'nothing-to-restore', detail: '' })
-  // A long one is better watched in the dialog than waited for with nothing to see.
+  // A long restore runs in the dialog, which shows that it is working.
   if (
     preview.items.length > MAX_UNASKED_FILES ||
     preview.headMoved ||
@@ -61,7 +61,7 @@ export function finishRestore(session: SessionRef): void {
   void perform('restore.finish', session)
 }
 
-/** A message of the user's is not copied: it waits in the fork's box, to be changed and sent. */
+/** A user message is not copied. It goes into the fork's message box, to be edited and sent. */
 export async function forkFrom(session: SessionRef, messageId: string): Promise<void> {
   const message = userMessage(messageId)
   const copy = await forkSession(session, messageId)

@@ -20,7 +20,7 @@ export class SessionFeed {
   readonly #subscribe: () => Promise<Update>
   readonly #publish: (update: Update) => void
   #snapshot: SessionSnapshot | null = null
-  /** Events that overtook the snapshot being fetched; `null` when none is. */
+  /** Events that arrived while the snapshot was being fetched. `null` when no fetch is running. */
   #early: { seq: number; event: SessionEvent }[] | null = null
   #closed = false
 

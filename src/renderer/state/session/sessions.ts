@@ -26,7 +26,7 @@ interface Sessions {
   byId: Record<string, SessionSummary>
   /** Sessions from which a worktree is being made, by id. */
   making: Record<string, boolean>
-  /** Tabs whose next session is being made. They show no message box, so no text lands in the old one. */
+  /** Tabs whose next session is being created. They show no message box, so nothing is typed into the old session. */
   opening: Record<string, boolean>
   /** Why a tab has no session to show. */
   problems: Record<string, Refused | undefined>
@@ -34,7 +34,7 @@ interface Sessions {
 
 export const useSessions = create<Sessions>(() => ({ byId: {}, making: {}, opening: {}, problems: {} }))
 
-/** For each listing under way, the sessions that events have reported since, which it must not undo. */
+/** For each running `session.list`, the sessions that events have updated since. Its reply must not overwrite them. */
 const listings = new Set<Set<string>>()
 
 export function toSessionRef(summary: SessionSummary): SessionRef {
@@ -94,7 +94,7 @@ export async function listSessions(root: string): Promise<Reply<'session.list'>>
   return reply
 }
 
-/** Lists a tab's worktrees, and then the sessions in each. Gives the reply for the tab's own folder. */
+/** Lists a tab's worktrees, and then the sessions in each. Returns the reply for the tab's own folder. */
 export async function listTab(project: Pick<Project, 'root' | 'origin'>): Promise<Reply<'session.list'>> {
   const [own] = await Promise.all([listSessions(project.root), loadWorktrees(project.root)])
   await Promise.all(listRoots(useWorktrees.getState(), project).slice(1).map(listSessions))
@@ -122,14 +122,14 @@ export async function showCheckout(root: string): Promise<void> {
   await (newest ? showSession(toSessionRef(newest)) : newSession(root))
 }
 
-/** The session on screen goes along if it works there. */
+/** Opens a tab for a checkout, and shows the current session there if it belongs to that checkout. */
 export async function openInTab(root: string): Promise<void> {
   const shown = shownSession(useApp.getState())
   const { ok } = await perform('tab.open', { path: root })
   if (ok && shown?.root === root) await perform('tab.showSession', shown)
 }
 
-/** Goes down or up the sidebar. */
+/** Shows the next or previous session in the sidebar. */
 export function showNeighbour(step: 1 | -1): void {
   const project = usableProject(useApp.getState())
   if (!project) return
@@ -226,7 +226,7 @@ export function forkRewound(session: SessionRef, restore: string): void {
   void showMade(session.root, () => perform('session.forkRewound', { ...session, restore }))
 }
 
-/** Goes on in a copy of a session of CSC or Claude Code. */
+/** Continues in a copy of a session of CSC or Claude Code. */
 export function copyTranscript(root: string, file: string): Promise<SessionRef | null> {
   return showMade(root, () => perform('history.copy', { root, file }))
 }

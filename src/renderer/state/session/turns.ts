@@ -26,7 +26,7 @@ export async function sendDraft(session: SessionRef, when: 'now' | 'queue'): Pro
   await sendMessage(session, text, when)
 }
 
-/** The task is sent only once plan mode holds. */
+/** The task is sent only after plan mode is on. */
 export async function planTask(session: SessionRef, task: string, when: 'now' | 'queue'): Promise<void> {
   const isPlanning = await setMode(session, 'plan')
   if (!task) return

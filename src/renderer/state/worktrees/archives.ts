@@ -24,13 +24,13 @@ export function useArchivePreviews(roots: string[]): Reply<'worktree.previewArch
   return previews
 }
 
-/** Gives the refusal, if there is one. */
+/** Returns the error, if there is one. */
 export async function archiveWorktree(root: string): Promise<Refused | undefined> {
   const origin = tabFor(root)?.origin ?? root
   const reply = await request('worktree.archive', { root })
   await loadWorktrees(origin)
   if (reply.ok) return undefined
-  // Its sessions may have been closed on the way.
+  // The failed attempt may have closed the worktree's sessions.
   void listSessions(root)
   reloadConversation()
   return reply

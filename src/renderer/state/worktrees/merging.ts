@@ -42,7 +42,7 @@ function watchStandings(origin: string): () => void {
     const reply = await request('merge.standings', { root: origin })
     const isNew = reply.ok && JSON.stringify(reply.value) !== JSON.stringify(useStandings.getState()[origin])
     if (isNew) useStandings.setState({ [origin]: reply.value })
-    // In a large repository, git rests for at least as long as it worked.
+    // In a large repository, wait at least as long as the git commands took.
     await new Promise((resolve) => setTimeout(resolve, Math.max(REST_MS, performance.now() - began)))
     isReading = false
     if (isStale) await read()
@@ -82,7 +82,7 @@ export function openMerge(root: string, goal: Goal = 'land'): void {
 
 export type MergeProgress = Extract<AppEvent, { type: 'merge-progress' }>
 
-/** What the user has filled in. It outlasts the dialog, which closes while the agent resolves conflicts. */
+/** What the user has filled in. The draft is kept after the dialog closes, as happens while the agent resolves conflicts. */
 interface MergeDraft {
   method?: Method
   message?: string
@@ -95,7 +95,7 @@ export function setMergeDraft(root: string, change: MergeDraft): void {
   useMergeDrafts.setState((drafts) => ({ [root]: { ...drafts[root], ...change } }))
 }
 
-/** The latest report of a worktree's merge. A new `attempt` starts afresh. */
+/** The latest report of a worktree's merge. A new `attempt` clears it. */
 export function useMergeProgress(root: string, attempt: number): MergeProgress | null {
   const [latest, setLatest] = useState<{ attempt: number; progress: MergeProgress } | null>(null)
   useEffect(

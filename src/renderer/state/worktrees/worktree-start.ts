@@ -45,12 +45,12 @@ function setupKey(root: string): string {
   return `setup:${tabFor(root)?.origin ?? root}`
 }
 
-/** A task is held back for a set-up command that the user has not seen, and for what it might lack. */
+/** The user chooses first if the set-up command is new, or if the worktree would lack uncommitted changes or submodules. */
 function needsChoosing(root: string, { setup, uncommitted, hasSubmodules }: StartChoices): boolean {
   return uncommitted > 0 || hasSubmodules || (setup !== '' && setup !== localStorage.getItem(setupKey(root)))
 }
 
-/** Making a worktree takes a while, and whoever has gone elsewhere meanwhile is left there. */
+/** Making a worktree takes a while, and a user who has switched sessions meanwhile is not switched back. */
 function isOnScreen({ sessionId }: SessionRef): boolean {
   return shownSession(useApp.getState())?.sessionId === sessionId
 }
@@ -71,7 +71,7 @@ export async function startInWorktrees(
     if (plan.setup !== undefined) localStorage.setItem(setupKey(root), plan.setup.trim())
     await loadWorktrees(root)
     for (const summary of reply.value) {
-      // Its events may have overtaken the reply.
+      // The session's events may have arrived before the reply.
       if (!(summary.id in useSessions.getState().byId)) putSummary(summary)
       showSetup(summary.root, true)
     }
@@ -82,13 +82,13 @@ export async function startInWorktrees(
       moveDraft(sessionId, first.id)
       await showSession(toSessionRef(first))
     }
-    // Until it is gone it has to count as busy, or the next new session would be this very one.
+    // The empty session counts as busy until it is deleted, or the next new session would reuse it.
     if (!useSessions.getState().byId[sessionId]?.title && !getDraft(sessionId))
       await perform('session.delete', session)
   })
 }
 
-/** The empty session that is shown may have been set to start elsewhere. Without a task, that is forgotten. */
+/** Shows an empty session. If it has no draft, an earlier choice to start in a worktree is cleared. */
 export async function newSessionIn(root: string): Promise<void> {
   const session = await newSession(root)
   if (session && !getDraft(session.sessionId)) planStart(session.sessionId, undefined)

@@ -84,7 +84,7 @@ async function readList(root: string): Promise<void> {
   )
 }
 
-/** By tab. Readings go one at a time, and all who ask meanwhile share the next one. */
+/** By tab. One request runs at a time, and all callers in the meantime share the next request. */
 const readings = new Map<string, { done: Promise<void>; hasBegun: boolean }>()
 
 /** Resolves once the list is at least as new as this call. */

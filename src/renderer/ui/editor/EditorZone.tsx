@@ -16,7 +16,7 @@ interface EditorZoneProps {
 
 /**
  * Puts content between an editor's lines. Monaco hides its view zones from the keyboard and from screen
- * readers, so the zone only makes the room, and the content floats over it as an overlay.
+ * readers, so the zone only reserves the space, and the content floats over it as an overlay.
  */
 export function EditorZone({ view, afterLine, source, ordinal, children }: EditorZoneProps): ReactNode {
   const [node] = useState(() => Object.assign(document.createElement('div'), { className: 'editor-zone' }))

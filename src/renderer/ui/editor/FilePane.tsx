@@ -39,7 +39,7 @@ export function UnsavedMark(): ReactNode {
   )
 }
 
-/** One file in the panel: its name, its tools, and what there is to say about unsaved edits. */
+/** One file in the panel: its name, its tools, and the state of unsaved edits. */
 export function FilePane({ path, editing, isGone, saveKeys, tools, children }: FilePaneProps): ReactNode {
   const { t } = useTranslation()
   const bar = useRef<HTMLElement>(null)

@@ -36,21 +36,21 @@ export default function MonacoDiff({ path, before, after }: MonacoDiffProps): Re
     const shown = view.getModifiedEditor()
     const fit = (): void => element.style.setProperty('--content-height', `${shown.getContentHeight()}px`)
     // Wrapped lines of context can fill the whole box. Until the user scrolls, the first change stays in view.
-    let isUsers = false
+    let hasUserScrolled = false
     const reveal = (): void => {
       const [first] = view.getLineChanges() ?? []
-      if (!first || isUsers) return
+      if (!first || hasUserScrolled) return
       const lineAbove =
         first.modifiedEndLineNumber === 0 ? first.modifiedStartLineNumber : first.modifiedStartLineNumber - 1
       const top = lineAbove > 0 ? shown.getBottomForLineNumber(lineAbove) : 0
       shown.setScrollTop(top > shown.getLayoutInfo().height / 2 ? top - CONTEXT_PIXELS : 0)
     }
-    const handOver = new AbortController()
+    const listening = new AbortController()
     for (const type of ['wheel', 'pointerdown', 'keydown']) {
-      element.addEventListener(type, () => (isUsers = true), {
+      element.addEventListener(type, () => (hasUserScrolled = true), {
         capture: true,
         passive: true,
-        signal: handOver.signal,
+        signal: listening.signal,
       })
     }
     const update = (): void => {
@@ -64,7 +64,7 @@ export default function MonacoDiff({ path, before, after }: MonacoDiffProps): Re
     ]
 
     return () => {
-      handOver.abort()
+      listening.abort()
       view.setModel(null)
       for (const part of [...listeners, comparison, view, original, modified]) part.dispose()
     }

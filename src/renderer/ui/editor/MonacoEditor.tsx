@@ -3,7 +3,7 @@ import { editor, EDITOR_OPTIONS, detectLanguage } from './monaco'
 import { createModel, type EditingProps, useEditing } from './monaco-editing'
 
 interface MonacoEditorProps extends EditingProps {
-  /** A line to go to. `onLineShown` says that it has been. */
+  /** A line to go to. `onLineShown` is called once the line is shown. */
   line?: number
   onLineShown: () => void
 }

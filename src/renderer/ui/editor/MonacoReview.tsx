@@ -16,7 +16,7 @@ import {
 } from './monaco'
 import { createModel, type EditingProps, selectedLines, showText, useEditing } from './monaco-editing'
 
-/** Each control makes Monaco lay the diff out again. The keys reach the rest. */
+/** Each control makes Monaco lay the diff out again. Further hunks can be reverted with the keyboard. */
 const MAX_HUNK_CONTROLS = 200
 const COMMENT_MARK = 'comment-mark'
 

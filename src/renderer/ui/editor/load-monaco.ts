@@ -1,4 +1,4 @@
-/** Monaco has a few words of its own, and takes its language once, as it loads. */
+/** Monaco has some text of its own, and reads its language only once, as it loads. */
 export async function loadMonaco<Module>(load: () => Promise<Module>): Promise<Module> {
   if (document.documentElement.lang.startsWith('zh')) await import('monaco-editor/nls/lang/zh-cn.js')
   return load()

@@ -19,7 +19,7 @@ export function createModel(text: string, language: string): editor.ITextModel {
   return model
 }
 
-/** Replaces only the stretch that differs, so the cursor and the view stay where they are. */
+/** Replaces only the range that differs, so the cursor and the view stay where they are. */
 export function showText(model: editor.ITextModel, text: string): void {
   const old = model.getValue()
   if (old === text) return
