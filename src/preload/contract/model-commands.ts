@@ -13,7 +13,7 @@ export interface ModelDescription {
   contextWindow: number | null
   /** Ollama gave the model a small window. */
   isCrampedByOllama: boolean
-  /** Absent while nobody has said. */
+  /** Absent while it is not known. */
   hasVision?: boolean
 }
 
@@ -25,7 +25,7 @@ export type CheckResult =
   | { outcome: 'stopped' }
 
 export interface LocalServer {
-  /** The program, where it can be told. */
+  /** The server program, where it is recognised. */
   name: string | null
   baseUrl: string
   models: string[]
@@ -38,7 +38,7 @@ export interface Importable {
   baseUrl: string
   model: string
   hasKey: boolean
-  /** `mapped`: `baseUrl` stands in for an Anthropic-style address. `unknown`: no stand-in is known. */
+  /** `mapped`: `baseUrl` replaces an Anthropic-style address. `unknown`: no replacement is known. */
   address: 'same' | 'mapped' | 'unknown'
 }
 

@@ -4,10 +4,19 @@ import { type Effort, effortSchema } from './messages'
 export const MODEL_ALIASES = ['haiku', 'sonnet', 'opus'] as const
 export const MIN_CONTEXT_WINDOW = 1000
 
+/** The wire protocols. Each has an adapter in main's `models/protocols/registry.ts`. `path` follows the base URL. */
+export const PROTOCOLS = {
+  chat: { label: 'Chat Completions', path: '/chat/completions' },
+  responses: { label: 'Responses', path: '/responses' },
+}
+export type ProtocolName = keyof typeof PROTOCOLS
+export type ProtocolChoice = 'auto' | ProtocolName
+export const PROTOCOL_NAMES = Object.keys(PROTOCOLS) as ProtocolName[]
+
 const name = z.string().trim().optional()
 const price = z.number().nonnegative().optional()
 
-/** What the user says of one model. Prices are in US dollars for a million tokens. */
+/** The user's own values for one model. Prices are in US dollars for a million tokens. */
 export const overrideSchema = z.object({
   contextWindow: z.number().int().min(MIN_CONTEXT_WINDOW).optional(),
   vision: z.boolean().optional(),
@@ -19,7 +28,7 @@ export type Override = z.infer<typeof overrideSchema>
 
 /** An endpoint's settings beyond its address, key and model. */
 export const modelOptionsSchema = z.object({
-  protocol: z.enum(['auto', 'chat', 'responses']).optional(),
+  protocol: z.enum(['auto', ...PROTOCOL_NAMES]).optional(),
   small: name,
   haiku: name,
   sonnet: name,

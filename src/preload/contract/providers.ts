@@ -41,7 +41,7 @@ export const PRESETS: readonly Preset[] = [
   { id: 'vllm', name: 'vLLM', addresses: ['http://127.0.0.1:8000/v1'], isLocal: true },
 ]
 
-function siteOf(address: string): string | undefined {
+function parseSite(address: string): string | undefined {
   return URL.parse(address.trim())
     ?.host.replace(/^localhost:/, '127.0.0.1:')
     .replace(/^[^.]+(?=\.openai\.azure\.com$)/, '')
@@ -49,6 +49,6 @@ function siteOf(address: string): string | undefined {
 
 /** The preset that an address belongs to. */
 export function presetAt(address: string): Preset | undefined {
-  const site = siteOf(address)
-  return PRESETS.find(({ addresses }) => addresses.some((one) => siteOf(one) === site))
+  const site = parseSite(address)
+  return PRESETS.find(({ addresses }) => addresses.some((one) => parseSite(one) === site))
 }

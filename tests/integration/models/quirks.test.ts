@@ -1,8 +1,8 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import type { Message } from '../../../src/main/agent/model'
-import { plainSchema } from '../../../src/main/models/protocols/plain-schema'
-import { Writing } from '../../../src/main/models/protocols/writing'
+import { simplifySchema } from '../../../src/main/models/protocols/wire-tools'
+import { TextAssembler } from '../../../src/main/models/protocols/text-assembler'
 import { call, messageText, type Step } from '../../support/model-server'
 import { answered, chunk, connectedModel, failureFrom, providerModel, user } from '../../support/remote-model'
 
@@ -132,7 +132,7 @@ describe('markup in the text', () => {
     ].map((text) => [text, '', text]),
   ])('%j is read alike however it is split', (written, reasoning, text) => {
     const property = fc.property(fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1 }), (sizes) => {
-      const writing = new Writing(() => {})
+      const writing = new TextAssembler(() => {})
       for (let at = 0, turn = 0; at < written.length;) {
         writing.addText(written.slice(at, (at += sizes[turn++ % sizes.length]!)))
       }
@@ -201,8 +201,8 @@ describe('tools from elsewhere', () => {
   })
 
   test('Gemini and Kimi get their own forms', () => {
-    expect(JSON.stringify(plainSchema(schema, 'google/gemini-3'))).not.toContain('additionalProperties')
-    expect(plainSchema(schema, 'kimi-k2')).toHaveProperty('properties.either', {
+    expect(JSON.stringify(simplifySchema(schema, 'google/gemini-3'))).not.toContain('additionalProperties')
+    expect(simplifySchema(schema, 'kimi-k2')).toHaveProperty('properties.either', {
       anyOf: [{ type: 'string', minLength: 1 }, { type: 'null' }],
     })
   })

@@ -1,9 +1,10 @@
 import type { Usage } from '#contract/messages'
+import { logError } from '../../system/log'
 
 export interface CatalogueEntry {
   contextWindow: number | undefined
   /** `undefined` where the model is known but this endpoint's price for it is not. */
-  costOf(usage: Usage): number | undefined
+  computeCost(usage: Usage): number | undefined
 }
 
 /** The catalogue's name for the maker of each family of models that gateways pass on. */
@@ -33,7 +34,7 @@ export async function lookUp(baseUrl: string, model: string): Promise<CatalogueE
   const made = maker ? calcPrice({}, bareName, { providerId: maker }) : null
   return {
     contextWindow: sold?.model.context_window ?? made?.model.context_window,
-    costOf({ input, output, cached }) {
+    computeCost({ input, output, cached }) {
       if (!sold || Object.keys(sold.model_price).length === 0 || FLAT_RATE.test(baseUrl)) return undefined
       const tokens = {
         input_tokens: input,
@@ -42,8 +43,9 @@ export async function lookUp(baseUrl: string, model: string): Promise<CatalogueE
       }
       try {
         return calcPrice(tokens, model, { provider })?.total_price
-      } catch {
-        // It refuses counts that make no sense, and those are no reason to lose a reply.
+      } catch (error) {
+        // The library refuses impossible counts, which are no reason to lose a reply.
+        logError('compute the cost of a reply', error)
         return undefined
       }
     },

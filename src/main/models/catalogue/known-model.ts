@@ -1,8 +1,129 @@
-import type { Reply } from '#contract/messages'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Reply, Usage } from '#contract/messages'
 import type { Override } from '#contract/model-options'
+import { presetAt } from '#contract/providers'
 import type { Model, ModelLimits, ModelRequest, ReplyListener } from '../../agent/model'
-import type { KnownFacts } from './model-facts'
+import { logged } from '../../system/log'
+import type { Endpoint } from '../profiles/endpoint'
 import type { RemoteModel } from '../request/remote-model'
+import { type CatalogueEntry, lookUp } from './catalogue'
+import {
+  detectServerKind,
+  fetchLoadedFacts,
+  fetchModelList,
+  type Listed,
+  type ModelFacts,
+  type Prices,
+  type Probe,
+  readListedFacts,
+  type ServerKind,
+} from './server-facts'
+
+/** How long a request waits for the server's facts. What comes later counts from the next request on. */
+const WAIT_MS = { http: 500, https: 1500 }
+const GIVE_UP_MS = 10_000
+const ASK_AGAIN_MS = 60_000
+/** The model lists of these providers hold only names. */
+const PROVIDERS_WITHOUT_FACTS = new Set(['openai', 'azure', 'deepseek', 'qwen', 'glm', 'gemini', 'anthropic'])
+
+function applyPrices({ inputPrice, cachedPrice, outputPrice }: Prices, usage: Usage): number | undefined {
+  if (inputPrice === undefined || outputPrice === undefined) return undefined
+  const cached = Math.min(usage.cached, usage.input)
+  const input = (usage.input - cached) * inputPrice + cached * (cachedPrice ?? inputPrice)
+  return (input + usage.output * outputPrice) / 1e6
+}
+
+/** Finds the facts about one model at one endpoint: from the user, else the server, else the catalogue. */
+export class FactFinder {
+  readonly #endpoint: Endpoint
+  readonly #model: string
+  readonly #fetch: typeof fetch
+  readonly #closing: AbortSignal
+  #list: Listed[] | undefined
+  #listAskedAt = -Infinity
+  #loaded: ModelFacts = {}
+  #catalogue: CatalogueEntry | null | undefined
+  #asking: Promise<void> | undefined
+
+  constructor(endpoint: Endpoint, model: string, send: typeof fetch, closing: AbortSignal) {
+    this.#endpoint = endpoint
+    this.#model = model
+    this.#fetch = send
+    this.#closing = closing
+  }
+
+  get serverKind(): ServerKind | undefined {
+    // A gateway lists the models of many kinds of server.
+    const own = this.#list?.find(({ id }) => id === this.#model)
+    return detectServerKind(this.#endpoint.baseUrl, own ? [own] : (this.#list ?? []))
+  }
+
+  /** Never fails, and waits only briefly. */
+  async refresh(): Promise<void> {
+    const { baseUrl } = this.#endpoint
+    this.#asking ??= this.#askServer()
+    await this.#asking
+    if (this.#catalogue !== undefined || this.serverKind) return
+    this.#catalogue =
+      (await lookUp(baseUrl, this.#model).catch(logged('look up the model in the catalogue'))) ?? null
+  }
+
+  with(override: Override): ModelFacts {
+    const listed = readListedFacts(this.#list ?? [], this.#model)
+    // A model's maximum says nothing of the window that a local server gave it.
+    const catalogued = this.serverKind ? undefined : this.#catalogue?.contextWindow
+    return {
+      contextWindow:
+        override.contextWindow ?? this.#loaded.contextWindow ?? listed.contextWindow ?? catalogued,
+      maxOutputTokens: listed.maxOutputTokens,
+      vision: override.vision ?? this.#loaded.vision ?? listed.vision,
+      inputPrice: override.inputPrice ?? listed.inputPrice,
+      cachedPrice:
+        override.cachedPrice ?? (override.inputPrice === undefined ? listed.cachedPrice : undefined),
+      outputPrice: override.outputPrice ?? listed.outputPrice,
+    }
+  }
+
+  /** The limits change as more facts arrive. */
+  limitsWith(override: Override): ModelLimits {
+    const now = (): ModelFacts => this.with(override)
+    return {
+      get contextWindow() {
+        return now().contextWindow ?? null
+      },
+      get maxOutputTokens() {
+        return now().maxOutputTokens ?? null
+      },
+    }
+  }
+
+  computeCost(usage: Usage, override: Override): number | undefined {
+    return usage.cost ?? applyPrices(this.with(override), usage) ?? this.#catalogue?.computeCost(usage)
+  }
+
+  /** Only the first of the requests that meet a slow answer waits for it. */
+  async #askServer(): Promise<void> {
+    const answered = this.#readServer().finally(() => (this.#asking = undefined))
+    const waitMs = WAIT_MS[this.#endpoint.baseUrl.startsWith('https:') ? 'https' : 'http']
+    await Promise.race([answered, sleep(waitMs, undefined, { ref: false })])
+  }
+
+  async #readServer(): Promise<void> {
+    const endpoint = this.#endpoint
+    if (PROVIDERS_WITHOUT_FACTS.has(presetAt(endpoint.baseUrl)?.id ?? '')) return
+    const signal = AbortSignal.any([this.#closing, AbortSignal.timeout(GIVE_UP_MS)])
+    const probe: Probe = { endpoint, fetch: this.#fetch, signal }
+    if (!this.#list && Date.now() - this.#listAskedAt > ASK_AGAIN_MS) {
+      this.#listAskedAt = Date.now()
+      this.#list = await fetchModelList(probe)
+    }
+    const kind = this.serverKind
+    if (!kind) return
+    // Asked each time: a model is loaded by its first request, and may be loaded again with another size.
+    const loaded = await fetchLoadedFacts(probe, kind, this.#model)
+    if (loaded.contextWindow) this.#loaded = loaded
+  }
+}
 
 /** What Ollama advises for agents is 64,000. Below this, the prompt and tools leave little room to work. */
 const SMALL_WINDOW = 32_000
@@ -10,10 +131,10 @@ const SMALL_WINDOW = 32_000
 /** A model with its limits, whose replies carry their cost. */
 export class KnownModel implements Model {
   readonly #remote: RemoteModel
-  readonly #facts: KnownFacts
+  readonly #facts: FactFinder
   readonly #override: Override
 
-  constructor(remote: RemoteModel, facts: KnownFacts, override: Override) {
+  constructor(remote: RemoteModel, facts: FactFinder, override: Override) {
     this.#remote = remote
     this.#facts = facts
     this.#override = override
@@ -40,7 +161,7 @@ export class KnownModel implements Model {
   async reply(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply> {
     const reply = await this.#remote.reply(request, listener, signal)
     if (!reply.usage) return reply
-    const cost = this.#facts.costOf(reply.usage, this.#override)
+    const cost = this.#facts.computeCost(reply.usage, this.#override)
     return cost === undefined ? reply : { ...reply, usage: { ...reply.usage, cost } }
   }
 }

@@ -3,7 +3,7 @@ import { parseJson } from '#contract/json'
 import { MIN_CONTEXT_WINDOW } from '#contract/model-options'
 import { presetAt } from '#contract/providers'
 import type { Endpoint } from '../profiles/endpoint'
-import { listOf, maybe, maybeText } from '../protocols/lenient'
+import { maybe, maybeText, modelListSchema } from '../protocols/lenient'
 
 export interface Prices {
   /** Each in US dollars for a million tokens. */
@@ -20,7 +20,7 @@ export interface ModelFacts extends Prices {
 
 export type ServerKind = 'ollama' | 'lmstudio' | 'llamacpp' | 'vllm'
 
-export interface Asking {
+export interface Probe {
   endpoint: Endpoint
   fetch: typeof fetch
   signal: AbortSignal
@@ -47,7 +47,7 @@ const listedSchema = z.object({
   pricing: maybe(z.object({ prompt: price, completion: price, input_cache_read: price })),
 })
 export type Listed = z.infer<typeof listedSchema>
-const listSchema = listOf(listedSchema)
+const listSchema = modelListSchema(listedSchema)
 
 const ollamaSchema = z.object({ models: z.array(z.object({ name: maybeText, context_length: size })) })
 const llamaSchema = z.object({
@@ -62,9 +62,9 @@ const KIND_BY_OWNER = new Map<string | undefined, ServerKind>([
   ['vllm', 'vllm'],
 ])
 
-/** `undefined` for any failure, since all that is asked here can be done without. */
-async function ask<Value>(
-  { endpoint, fetch: send, signal }: Asking,
+/** `undefined` for any failure: many servers lack these routes or are not running, and the facts are optional. */
+async function fetchOptional<Value>(
+  { endpoint, fetch: send, signal }: Probe,
   route: (basePath: string) => string,
   schema: z.ZodType<Value>,
 ): Promise<Value | undefined> {
@@ -84,18 +84,18 @@ function besideV1(route: string): (basePath: string) => string {
   return (basePath) => basePath.replace(/\/v1$/, '') + route
 }
 
-export function askForList(asking: Asking): Promise<Listed[] | undefined> {
-  return ask(asking, (basePath) => `${basePath}/models`, listSchema)
+export function fetchModelList(probe: Probe): Promise<Listed[] | undefined> {
+  return fetchOptional(probe, (basePath) => `${basePath}/models`, listSchema)
 }
 
 /** Ports 8000 and 8080 are too common to tell anything. */
-export function kindOf(baseUrl: string, list: readonly Listed[]): ServerKind | undefined {
+export function detectServerKind(baseUrl: string, list: readonly Listed[]): ServerKind | undefined {
   const byOwner = list.map(({ owned_by }) => KIND_BY_OWNER.get(owned_by)).find(Boolean)
   const byPort = presetAt(baseUrl)?.id
   return byOwner ?? (byPort === 'ollama' || byPort === 'lmstudio' ? byPort : undefined)
 }
 
-export function listedFacts(list: readonly Listed[], model: string): ModelFacts {
+export function readListedFacts(list: readonly Listed[], model: string): ModelFacts {
   const entry = list.find(({ id }) => id === model)
   if (!entry) return {}
   return {
@@ -110,19 +110,19 @@ export function listedFacts(list: readonly Listed[], model: string): ModelFacts 
 }
 
 /** The window that a local server has loaded the model with, which is often far below the model's maximum. */
-export async function loadedFacts(asking: Asking, kind: ServerKind, model: string): Promise<ModelFacts> {
+export async function fetchLoadedFacts(probe: Probe, kind: ServerKind, model: string): Promise<ModelFacts> {
   switch (kind) {
     case 'ollama': {
-      const running = await ask(asking, besideV1('/api/ps'), ollamaSchema)
+      const running = await fetchOptional(probe, besideV1('/api/ps'), ollamaSchema)
       const loaded = running?.models.find(({ name }) => name === model || name === `${model}:latest`)
       return { contextWindow: loaded?.context_length }
     }
     case 'lmstudio': {
-      const list = await ask(asking, besideV1('/api/v0/models'), listSchema)
+      const list = await fetchOptional(probe, besideV1('/api/v0/models'), listSchema)
       return { contextWindow: list?.find(({ id }) => id === model)?.loaded_context_length }
     }
     case 'llamacpp': {
-      const props = await ask(asking, besideV1('/props'), llamaSchema)
+      const props = await fetchOptional(probe, besideV1('/props'), llamaSchema)
       return { contextWindow: props?.default_generation_settings?.n_ctx, vision: props?.modalities?.vision }
     }
     case 'vllm':

@@ -1,17 +1,17 @@
 import { MODEL_ALIASES } from '#contract/model-options'
-import type { ModelProfiles } from './profiles'
 import { waitFor } from '../../system/waiting'
+import type { ModelProfiles } from './profiles'
 
 const CLAUDE_ID = /\bclaude-/i
 
 /** Anthropic lists only the dated form of an id. */
-function undated(id: string): string {
+function stripDate(id: string): string {
   return id.replace(/-(\d{8}|latest|0)$/, '')
 }
 
 /**
  * Agents and skills that were written for Claude Code name its models. Where the provider lacks one, its
- * family's alias stands in if that is set. `undefined` leaves it to the session's own model, `chosen`.
+ * family's alias is used if that is set. `undefined` means the session's own model, `chosen`.
  */
 export async function findServedModel(
   named: string | undefined,
@@ -32,7 +32,7 @@ export async function findServedModel(
   if (ids.includes(named) || (ids.length === 0 && CLAUDE_ID.test(own))) return named
   const options = await models.optionsAt((await models.endpoint()).baseUrl)
   return (
-    ids.findLast((id) => undated(id) === undated(named)) ??
+    ids.findLast((id) => stripDate(id) === stripDate(named)) ??
     MODEL_ALIASES.find((alias) => options[alias] && named.toLowerCase().includes(alias))
   )
 }

@@ -1,10 +1,10 @@
 import { isRecord, parseJson } from '#contract/json'
 import { type Part, type Reply, textPart } from '#contract/messages'
 import type { Check, CheckResult } from '#contract/model-commands'
-import { type TurnFailure, TurnError } from '#contract/errors'
+import { TurnError, type TurnFailure } from '#contract/errors'
 import type { ModelRequest, ToolDefinition } from '../../agent/model'
-import type { BlobStore } from '../../system/storage/blobs'
 import type { Secrets } from '../../system/secrets/secrets'
+import type { BlobStore } from '../../system/storage/blobs'
 import type { KnownModel } from '../catalogue/known-model'
 
 const GREEN_SQUARE =
@@ -18,7 +18,7 @@ const TOOL: ToolDefinition = {
   parameters: { type: 'object', properties: { word: { type: 'string' } }, required: ['word'] },
 }
 
-interface Trial {
+interface ConnectionCheck {
   check: Check
   open(): Promise<KnownModel>
   blobs: BlobStore
@@ -26,20 +26,20 @@ interface Trial {
   signal: AbortSignal
 }
 
-async function requestFor({ check, blobs }: Trial): Promise<ModelRequest> {
-  const asking = (parts: Part[], tools: ToolDefinition[] = []): ModelRequest => ({
+async function buildRequest({ check, blobs }: ConnectionCheck): Promise<ModelRequest> {
+  const build = (parts: Part[], tools: ToolDefinition[] = []): ModelRequest => ({
     system: 'This is a connection test. Do as you are asked, briefly.',
     messages: [{ role: 'user', parts }],
     tools,
   })
-  if (check === 'stream') return asking([textPart('Say "ready".')])
-  if (check === 'tool') return asking([textPart(`Call ${TOOL.name} with the word "ready".`)], [TOOL])
+  if (check === 'stream') return build([textPart('Say "ready".')])
+  if (check === 'tool') return build([textPart(`Call ${TOOL.name} with the word "ready".`)], [TOOL])
   const blob = await blobs.put(Buffer.from(GREEN_SQUARE, 'base64'))
   const question = textPart('What colour is this image? Answer with one English word.')
-  return asking([question, { type: 'image', blob, mediaType: 'image/png' }])
+  return build([question, { type: 'image', blob, mediaType: 'image/png' }])
 }
 
-function flawIn(check: Check, reply: Reply): Extract<CheckResult, { said: string }>['outcome'] | null {
+function findFlaw(check: Check, reply: Reply): Extract<CheckResult, { said: string }>['outcome'] | null {
   if (check === 'stream') return reply.text.trim() || reply.reasoning.trim() ? null : 'empty'
   if (check === 'image') return /green|lime|绿/i.test(reply.text) ? null : 'image-unseen'
   const [call] = reply.calls
@@ -49,33 +49,33 @@ function flawIn(check: Check, reply: Reply): Extract<CheckResult, { said: string
 }
 
 /** Sends one real request. The first failure is the answer, since the user is waiting. */
-export async function runCheck(trial: Trial): Promise<CheckResult> {
-  const givingUp = new AbortController()
+export async function runCheck(test: ConnectionCheck): Promise<CheckResult> {
+  const firstFailure = new AbortController()
   const failures: TurnFailure[] = []
   let streamed = ''
-  const quoted = (text: string): string => trial.secrets.conceal(text).trim().slice(0, MAX_SAID_CHARACTERS)
+  const quoted = (text: string): string => test.secrets.conceal(text).trim().slice(0, MAX_SAID_CHARACTERS)
   try {
-    const model = await trial.open()
+    const model = await test.open()
     const reply = await model.reply(
-      await requestFor(trial),
+      await buildRequest(test),
       {
         delta: ({ text = '' }) => void (streamed += text),
         retrying({ failure }) {
           failures.push(failure)
-          givingUp.abort()
+          firstFailure.abort()
         },
       },
-      AbortSignal.any([trial.signal, givingUp.signal]),
+      AbortSignal.any([test.signal, firstFailure.signal]),
     )
-    if (trial.signal.aborted) return { outcome: 'stopped' }
-    if (trial.check === 'tool' && reply.calls.length === 0 && CALL_MARKUP.test(streamed + reply.reasoning)) {
+    if (test.signal.aborted) return { outcome: 'stopped' }
+    if (test.check === 'tool' && reply.calls.length === 0 && CALL_MARKUP.test(streamed + reply.reasoning)) {
       return { outcome: 'call-as-text', said: quoted(streamed) }
     }
     if (failures[0]) return { outcome: 'failed', failure: failures[0] }
-    const flaw = flawIn(trial.check, reply)
+    const flaw = findFlaw(test.check, reply)
     if (flaw) return { outcome: flaw, said: quoted(reply.text) }
     // Opened again, because a local server knows the window only once it has loaded the model.
-    const { limits, isCrampedByOllama } = await trial.open()
+    const { limits, isCrampedByOllama } = await test.open()
     return { outcome: 'passed', contextWindow: limits.contextWindow, isCrampedByOllama }
   } catch (error) {
     if (error instanceof TurnError) return { outcome: 'failed', failure: error.failure }

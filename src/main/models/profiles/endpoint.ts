@@ -1,5 +1,5 @@
 import { CommandError } from '#contract/errors'
-import { isAzureDeployment, isLocalHost, providerAt } from './hosts'
+import { PROTOCOLS } from '#contract/model-options'
 
 export interface Endpoint {
   /** As `parseAddress` gives it. */
@@ -15,7 +15,7 @@ const EXAMPLE = 'such as https://api.openai.com/v1 or localhost:11434'
 const SERVES_UNDER_V1 = /^api\.openai\.com$|:(11434|1234)$/
 const CREDENTIAL_PARAMETER = /key|token|secret|pass|auth|^sig|^code$/i
 
-/** Turns an address as people type it into a base URL. A refusal never repeats it: it may be a pasted key. */
+/** Turns an address as people type it into a base URL. An error never repeats the text, which may be a pasted key. */
 export function parseAddress(typed: string): string {
   const text = typed.trim()
   const hasScheme = /^[a-z][a-z\d+.-]*:\//i.test(text)
@@ -42,12 +42,11 @@ export function parseAddress(typed: string): string {
   const isAzureResource = providerAt(origin) === 'azure' && /^(\/openai(\/.*)?)?$/.test(typedPath)
   if (isAzureResource && !isAzureDeployment(url.href)) return `${origin}/openai/v1`
   const needsVersion = typedPath === '' && (!hasScheme || SERVES_UNDER_V1.test(url.host))
-  return (
-    origin + (needsVersion ? '/v1' : typedPath.replace(/\/(chat\/completions|responses)$/, '')) + url.search
-  )
+  const route = Object.values(PROTOCOLS).find(({ path }) => typedPath.endsWith(path))?.path ?? ''
+  return origin + (needsVersion ? '/v1' : typedPath.slice(0, typedPath.length - route.length)) + url.search
 }
 
-/** For an address that was found and not typed, where a bad one is passed over. */
+/** For an address that was found and not typed, where a bad address is skipped. */
 export function addressOrNull(found: string): string | null {
   try {
     return parseAddress(found)
@@ -65,11 +64,32 @@ export function parseKey(typed: string): string {
   return key
 }
 
-/** What a key is bound to. */
-export function originOf(baseUrl: string): string {
+/** A key is bound to an origin. */
+export function parseOrigin(baseUrl: string): string {
   return new URL(baseUrl).origin
 }
 
-export function hostOf(baseUrl: string): string {
-  return new URL(baseUrl).host
+const AZURE = /\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)$/
+const LOCAL =
+  /^([^.]+|.+\.(local|localhost|lan|internal)|(0|10|127|192\.168|172\.(1[6-9]|2\d|3[01]))(\.\d+)+)$/
+
+type Provider = 'openai' | 'azure' | 'openrouter' | 'anthropic' | 'other'
+
+/** The providers whose requests differ from the start. All others are learnt from their errors. */
+export function providerAt(address: string): Provider {
+  const { hostname } = new URL(address)
+  if (/(^|\.)api\.openai\.com$/.test(hostname)) return 'openai'
+  if (AZURE.test(hostname)) return 'azure'
+  if (/(^|\.)openrouter\.ai$/.test(hostname)) return 'openrouter'
+  return hostname === 'api.anthropic.com' ? 'anthropic' : 'other'
+}
+
+/** On this machine or its own network. */
+export function isLocalHost(hostname: string): boolean {
+  return LOCAL.test(hostname)
+}
+
+/** Azure's older kind of address, which names one deployment and has no Responses route. */
+export function isAzureDeployment(address: string): boolean {
+  return providerAt(address) === 'azure' && new URL(address).pathname.startsWith('/openai/deployments/')
 }

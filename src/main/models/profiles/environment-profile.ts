@@ -1,5 +1,5 @@
 import { MIN_CONTEXT_WINDOW } from '#contract/model-options'
-import { type TurnFailure, TurnError, CommandError } from '#contract/errors'
+import { CommandError, TurnError, type TurnFailure } from '#contract/errors'
 import { OPENAI_ADDRESS, parseAddress, parseKey } from './endpoint'
 
 /** What the environment says about the model. Each text is empty where it says nothing usable. */

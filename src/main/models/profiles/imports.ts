@@ -3,8 +3,8 @@ import { z } from 'zod'
 import type { Importable } from '#contract/model-commands'
 import { type ModelOptions, resolveModel } from '#contract/model-options'
 import { readSettingsFile } from '../../settings/settings-file'
-import { addressOrNull, OPENAI_ADDRESS } from './endpoint'
 import { maybe, maybeText } from '../protocols/lenient'
+import { addressOrNull, OPENAI_ADDRESS } from './endpoint'
 
 /** Only `offer` may go to the window. */
 export interface FoundImport {
@@ -35,10 +35,10 @@ function compatibleAddress(baseUrl: string): string | null {
   return match ? origin + match[1] : null
 }
 
-function importsIn(file: string, { model: chosen, env = {} }: Settings): FoundImport[] {
+function readImports(file: string, { model: chosen, env = {} }: Settings): FoundImport[] {
   const value = (name: string): string => env[name]?.trim() ?? ''
   // A suffix such as `[1m]` is an instruction to the client, and no part of the id.
-  const idIn = (text = ''): string | undefined => text.trim().replace(/\[\w+]$/, '') || undefined
+  const parseId = (text = ''): string | undefined => text.trim().replace(/\[\w+]$/, '') || undefined
   const found: FoundImport[] = []
   const add = (
     style: string,
@@ -56,12 +56,12 @@ function importsIn(file: string, { model: chosen, env = {} }: Settings): FoundIm
   const anthropic = addressOrNull(value('ANTHROPIC_BASE_URL') || (apiKey && 'https://api.anthropic.com'))
   if (!anthropic) return found
   const options: ModelOptions = {
-    haiku: idIn(env.ANTHROPIC_DEFAULT_HAIKU_MODEL),
-    sonnet: idIn(env.ANTHROPIC_DEFAULT_SONNET_MODEL),
-    opus: idIn(env.ANTHROPIC_DEFAULT_OPUS_MODEL),
-    small: idIn(env.ANTHROPIC_SMALL_FAST_MODEL) ?? idIn(env.ANTHROPIC_DEFAULT_HAIKU_MODEL),
+    haiku: parseId(env.ANTHROPIC_DEFAULT_HAIKU_MODEL),
+    sonnet: parseId(env.ANTHROPIC_DEFAULT_SONNET_MODEL),
+    opus: parseId(env.ANTHROPIC_DEFAULT_OPUS_MODEL),
+    small: parseId(env.ANTHROPIC_SMALL_FAST_MODEL) ?? parseId(env.ANTHROPIC_DEFAULT_HAIKU_MODEL),
   }
-  const named = resolveModel(idIn(env.ANTHROPIC_MODEL) ?? idIn(chosen) ?? 'sonnet', '', options)
+  const named = resolveModel(parseId(env.ANTHROPIC_MODEL) ?? parseId(chosen) ?? 'sonnet', '', options)
   const model = /^(haiku|sonnet|opus|opusplan|default)$/i.test(named) ? (options.sonnet ?? '') : named
   const mapped = compatibleAddress(anthropic)
   const offer = { baseUrl: mapped ?? anthropic, model, address: mapped ? 'mapped' : 'unknown' } as const
@@ -74,7 +74,7 @@ export async function findImports(files: readonly string[]): Promise<FoundImport
   const found = files.map(async (file) => {
     const text = (await readSettingsFile(file).catch(() => null))?.text ?? ''
     const settings = settingsSchema.safeParse(parse(text, [], { allowTrailingComma: true }))
-    return settings.success ? importsIn(file, settings.data) : []
+    return settings.success ? readImports(file, settings.data) : []
   })
   return (await Promise.all(found)).flat()
 }

@@ -1,7 +1,7 @@
 import type { LocalServer } from '#contract/model-commands'
 import { PRESETS } from '#contract/providers'
+import { detectServerKind, fetchModelList } from '../catalogue/server-facts'
 import { addressOrNull } from './endpoint'
-import { askForList, kindOf } from '../catalogue/server-facts'
 
 const WAIT_MS = 1500
 const OLLAMA_PORT = 11434
@@ -35,9 +35,9 @@ export async function findServers(
 ): Promise<LocalServer[]> {
   const signal = AbortSignal.timeout(WAIT_MS)
   const found = addressesToTry(environment).map(async (baseUrl): Promise<LocalServer[]> => {
-    const list = await askForList({ endpoint: { baseUrl, key: '' }, fetch: send, signal })
+    const list = await fetchModelList({ endpoint: { baseUrl, key: '' }, fetch: send, signal })
     if (!list) return []
-    const kind = kindOf(baseUrl, list)
+    const kind = detectServerKind(baseUrl, list)
     const models = list.flatMap(({ id }) => (id && !CANNOT_CHAT.test(id) ? id : []))
     if (!kind && models.length === 0) return []
     return [{ name: PRESETS.find(({ id }) => id === kind)?.name ?? null, baseUrl, models }]

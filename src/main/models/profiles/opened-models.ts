@@ -1,66 +1,65 @@
 import { type ModelOptions, type Override, overrideFor } from '#contract/model-options'
-import type { BlobStore } from '../../system/storage/blobs'
 import type { Secrets } from '../../system/secrets/secrets'
-import type { Endpoint } from './endpoint'
+import type { BlobStore } from '../../system/storage/blobs'
+import { FactFinder, KnownModel } from '../catalogue/known-model'
 import { readIdleMs } from '../request/exchange'
-import { KnownModel } from '../catalogue/known-model'
-import { KnownFacts } from '../catalogue/model-facts'
 import { RemoteModel } from '../request/remote-model'
 import { readOutageMs } from '../request/retries'
+import type { Endpoint } from './endpoint'
 
-interface Parts {
+interface Options {
   environment: NodeJS.ProcessEnv
   blobs: BlobStore
   secrets: Secrets
   fetch?: typeof fetch
 }
 
-function kept<Value>(all: Map<string, Value>, identity: unknown, make: () => Value): Value {
+function getOrCreate<Value>(all: Map<string, Value>, identity: unknown, make: () => Value): Value {
   const key = JSON.stringify(identity)
   const value = all.get(key) ?? make()
   all.set(key, value)
   return value
 }
 
-/** The models in use. They are kept, because each remembers what its server has said and refused. */
+/** The models in use. They are kept, because each remembers its server's facts and quirks. */
 export class OpenedModels {
-  readonly #parts: Parts
-  readonly #facts = new Map<string, KnownFacts>()
+  readonly #options: Options
+  readonly #facts = new Map<string, FactFinder>()
   readonly #models = new Map<string, KnownModel>()
   readonly #answered = new Set<string>()
   readonly #closing = new AbortController()
 
-  constructor(parts: Parts) {
-    this.#parts = parts
+  constructor(options: Options) {
+    this.#options = options
   }
 
   get all(): KnownModel[] {
     return [...this.#models.values()]
   }
 
-  /** `forced` goes above the user's saved override. */
+  /** `forced` takes precedence over the user's saved override. */
   async open(
     endpoint: Endpoint,
     model: string,
     options: ModelOptions,
     forced: Override,
   ): Promise<KnownModel> {
-    const { blobs, secrets, fetch: send } = this.#parts
-    const facts = kept(
+    const { blobs, secrets, fetch: send } = this.#options
+    const facts = getOrCreate(
       this.#facts,
       [endpoint, model],
-      () => new KnownFacts(endpoint, model, send ?? fetch, this.#closing.signal),
+      () => new FactFinder(endpoint, model, send ?? fetch, this.#closing.signal),
     )
     await facts.refresh()
 
     const override = { ...overrideFor(options, model), ...forced }
     const { protocol } = options
     const { vision } = facts.with(override)
-    return kept(this.#models, [endpoint, model, protocol, vision, override], () => {
+    return getOrCreate(this.#models, [endpoint, model, protocol, vision, override], () => {
       const limits = facts.limitsWith(override)
       const remote = new RemoteModel({
-        idleMs: readIdleMs(this.#parts.environment),
-        outage: { ms: readOutageMs(this.#parts.environment), answered: this.#answered },
+        idleMs: readIdleMs(this.#options.environment),
+        outage: { ms: readOutageMs(this.#options.environment), answered: this.#answered },
         endpoint,
         model,
         limits,
@@ -74,7 +73,7 @@ export class OpenedModels {
     })
   }
 
-  /** Drops the questions that servers have not answered, which would keep the process alive. */
+  /** Cancels the requests for facts that servers have not answered, which would keep the process alive. */
   close(): void {
     this.#closing.abort()
   }

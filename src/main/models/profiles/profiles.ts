@@ -1,27 +1,54 @@
+import { randomUUID } from 'node:crypto'
+import { z } from 'zod'
+import { type ModelOptions, modelOptionsSchema, type Override, resolveModel } from '#contract/model-options'
 import type { ModelStatus } from '#contract/app-state'
 import type { ModelList } from '#contract/model-commands'
-import { type ModelOptions, type Override, resolveModel } from '#contract/model-options'
-import { type TurnFailure, TurnError } from '#contract/errors'
-import type { BlobStore } from '../../system/storage/blobs'
+import { TurnError, type TurnFailure } from '#contract/errors'
 import { Locks } from '../../system/fs/locks'
 import type { KeyStore } from '../../system/secrets/keychain'
 import type { Secrets } from '../../system/secrets/secrets'
+import type { BlobStore } from '../../system/storage/blobs'
 import { VersionedJsonFile } from '../../system/storage/versioned-json'
-import { type Endpoint, originOf, parseAddress, parseKey } from './endpoint'
-import { type EnvironmentProfile, readContextWindow, readEnvironment } from './environment-profile'
-import { failureOf } from '../request/request-error'
-import { type Key, Keys } from './keys'
 import type { KnownModel } from '../catalogue/known-model'
-import { listModels } from '../catalogue/model-list'
+import { ADAPTERS, chooseProtocol } from '../protocols/registry'
+import { logFailedRequest, toTurnFailure } from '../request/request-error'
+import { type Endpoint, parseAddress, parseKey, parseOrigin } from './endpoint'
+import { type EnvironmentProfile, readContextWindow, readEnvironment } from './environment-profile'
+import { type Key, Keys, keySourceSchema } from './keys'
 import { OpenedModels } from './opened-models'
-import {
-  activeProfile,
-  NO_PROFILES,
-  profileAt,
-  type StoredProfiles,
-  storedProfilesSchema,
-  withActive,
-} from './stored-profiles'
+
+const profileSchema = z.object({
+  id: z.string(),
+  baseUrl: z.url({ protocol: /^https?$/ }),
+  model: z.string(),
+  keySource: keySourceSchema,
+  options: modelOptionsSchema.optional(),
+})
+type StoredProfile = z.infer<typeof profileSchema>
+
+const storedProfilesSchema = z.object({
+  version: z.literal(1),
+  active: z.string().nullable(),
+  profiles: z.array(profileSchema),
+})
+type StoredProfiles = z.infer<typeof storedProfilesSchema>
+
+const NO_PROFILES: StoredProfiles = { version: 1, active: null, profiles: [] }
+
+function activeProfile({ active, profiles }: StoredProfiles): StoredProfile | undefined {
+  return profiles.find(({ id }) => id === active)
+}
+
+/** An origin has one key, and so one profile. */
+function profileAt({ profiles }: StoredProfiles, origin: string): StoredProfile | undefined {
+  return profiles.find(({ baseUrl }) => parseOrigin(baseUrl) === origin)
+}
+
+function withActive(stored: StoredProfiles, profile: Omit<StoredProfile, 'id'>): StoredProfiles {
+  const id = profileAt(stored, parseOrigin(profile.baseUrl))?.id ?? randomUUID()
+  const others = stored.profiles.filter((other) => other.id !== id)
+  return { ...stored, active: id, profiles: [...others, { id, ...profile }] }
+}
 
 interface ModelProfilesOptions {
   file: string
@@ -41,13 +68,14 @@ interface Profile {
 }
 
 /** An endpoint as the user has typed it. An absent key or options mean the saved ones. */
-interface Typed {
+interface ProfileInput {
   baseUrl: string
   key?: string
   model: string
   options?: ModelOptions
 }
 
+const LIST_IDLE_MS = 15_000
 const NO_KEY: Key = { value: '', source: 'none' }
 
 /** Decides which endpoint, key and model are in use, from the environment and what the user has saved. */
@@ -75,7 +103,7 @@ export class ModelProfiles {
     // Even a key that cannot be used must not show in a command's output.
     options.secrets.add(options.environment.OPENAI_API_KEY?.trim() ?? '')
     const { baseUrl, key } = this.#environment
-    if (key) this.#keys.hold(originOf(baseUrl), { value: key, source: 'environment' })
+    if (key) this.#keys.hold(parseOrigin(baseUrl), { value: key, source: 'environment' })
   }
 
   async status(): Promise<ModelStatus> {
@@ -84,10 +112,10 @@ export class ModelProfiles {
   }
 
   /** An absent key keeps the one known for this origin, and an empty one removes it. */
-  async save(input: Typed): Promise<ModelStatus> {
+  async save(input: ProfileInput): Promise<ModelStatus> {
     const baseUrl = parseAddress(input.baseUrl)
-    const key = this.#learn(input.key)
-    const origin = originOf(baseUrl)
+    const key = this.#registerKey(input.key)
+    const origin = parseOrigin(baseUrl)
 
     return this.#saves.hold([this.#options.file], async () => {
       const saved = profileAt(await this.#stored.read(), origin)
@@ -105,22 +133,31 @@ export class ModelProfiles {
     })
   }
 
-  /** Asks the given endpoint, or else the one in use. */
+  /** Asks the given endpoint, or else the one in use. The user is waiting, so there are no retries. */
   async list(endpoint?: { baseUrl: string; key?: string }): Promise<ModelList> {
-    const profile = endpoint ? await this.#typed(endpoint) : await this.#current()
-    const problem = problemOf(profile)
+    const profile = endpoint ? await this.#fromInput(endpoint) : await this.#current()
+    const problem = findProblem(profile)
     if (problem) return { ok: false, failure: problem }
+    const { baseUrl } = profile
+    const adapter = ADAPTERS[chooseProtocol(baseUrl, (await this.optionsAt(baseUrl)).protocol)]
+    const connection = {
+      endpoint: toEndpoint(profile),
+      fetch: this.#options.fetch ?? fetch,
+      idleMs: LIST_IDLE_MS,
+    }
+    const startedAt = performance.now()
     try {
-      return { ok: true, models: await listModels(endpointOf(profile), this.#options.fetch ?? fetch) }
+      return { ok: true, models: [...new Set(await adapter.listModels(connection))].sort() }
     } catch (error) {
-      return { ok: false, failure: failureOf(error, endpointOf(profile), this.#options.secrets) }
+      logFailedRequest(`the model list of ${parseOrigin(baseUrl)}`, error, startedAt)
+      return { ok: false, failure: toTurnFailure(error, toEndpoint(profile), this.#options.secrets) }
     }
   }
 
   /** What is saved for the origin of this address. It holds for an endpoint from the environment too. */
   async optionsAt(baseUrl: string): Promise<ModelOptions> {
     if (!baseUrl) return {}
-    return profileAt(await this.#stored.read(), originOf(parseAddress(baseUrl)))?.options ?? {}
+    return profileAt(await this.#stored.read(), parseOrigin(parseAddress(baseUrl)))?.options ?? {}
   }
 
   /** The id that a model's name or alias stands for. `null` is the profile's own model. */
@@ -131,7 +168,7 @@ export class ModelProfiles {
 
   /** The endpoint in use, with its key. */
   async endpoint(): Promise<Endpoint> {
-    return endpointOf(await this.#current())
+    return toEndpoint(await this.#current())
   }
 
   /** `null` opens the profile's own model. */
@@ -147,13 +184,13 @@ export class ModelProfiles {
     return this.#open(profile, options.small || sessionModel, options, this.#opened)
   }
 
-  /** Lends a model that need not be saved, and that has learnt nothing from earlier requests. */
+  /** Runs `work` with a model that need not be saved, and that remembers nothing from earlier requests. */
   async withUnsaved<Result>(
-    typed: Typed,
+    typed: ProfileInput,
     forced: Override,
     work: (open: () => Promise<KnownModel>) => Promise<Result>,
   ): Promise<Result> {
-    const profile = { ...(await this.#typed(typed)), model: typed.model }
+    const profile = { ...(await this.#fromInput(typed)), model: typed.model }
     const options = typed.options ?? (await this.optionsAt(profile.baseUrl))
     const opened = new OpenedModels(this.#options)
     try {
@@ -178,13 +215,13 @@ export class ModelProfiles {
     opened: OpenedModels,
     forced: Override = {},
   ): Promise<KnownModel> {
-    const problem = problemOf(profile)
+    const problem = findProblem(profile)
     if (problem) throw new TurnError(problem)
     const id = resolveModel(model, profile.model, options)
     if (!id) throw new TurnError({ kind: 'no-model', detail: `No model is chosen for ${profile.baseUrl}.` })
     const contextWindow = readContextWindow(this.#options.environment)
     return opened.open(
-      endpointOf(profile),
+      toEndpoint(profile),
       id,
       options,
       contextWindow ? { ...forced, contextWindow } : forced,
@@ -193,28 +230,29 @@ export class ModelProfiles {
 
   async #current(): Promise<Profile> {
     const environment = this.#environment
-    if (environment?.model && (environment.namesAddress || environment.baseUrl)) return profileOf(environment)
+    if (environment?.model && (environment.namesAddress || environment.baseUrl))
+      return fromEnvironment(environment)
 
     const stored = activeProfile(await this.#stored.read())
-    if (!stored) return environment ? profileOf(environment) : { baseUrl: '', model: '', key: NO_KEY }
+    if (!stored) return environment ? fromEnvironment(environment) : { baseUrl: '', model: '', key: NO_KEY }
     // Many people export a key alone for other programs, and that is no reason to leave the saved endpoint.
     if (environment?.namesAddress && (environment.problem || environment.baseUrl !== stored.baseUrl)) {
-      return profileOf(environment)
+      return fromEnvironment(environment)
     }
-    const key = await this.#keys.find(originOf(stored.baseUrl), stored.keySource)
+    const key = await this.#keys.find(parseOrigin(stored.baseUrl), stored.keySource)
     return { baseUrl: stored.baseUrl, model: environment?.model || stored.model, key }
   }
 
-  async #typed(typed: { baseUrl: string; key?: string }): Promise<Profile> {
+  async #fromInput(typed: { baseUrl: string; key?: string }): Promise<Profile> {
     const baseUrl = parseAddress(typed.baseUrl)
-    const value = this.#learn(typed.key)
+    const value = this.#registerKey(typed.key)
     if (value !== undefined) return { baseUrl, model: '', key: { value, source: 'memory' } }
-    const origin = originOf(baseUrl)
+    const origin = parseOrigin(baseUrl)
     const saved = profileAt(await this.#stored.read(), origin)?.keySource
     return { baseUrl, model: '', key: await this.#keys.find(origin, saved) }
   }
 
-  #learn(typedKey: string | undefined): string | undefined {
+  #registerKey(typedKey: string | undefined): string | undefined {
     if (typedKey === undefined) return undefined
     const key = parseKey(typedKey)
     this.#options.secrets.add(key)
@@ -222,18 +260,18 @@ export class ModelProfiles {
   }
 }
 
-function profileOf({ baseUrl, model, key, problem }: EnvironmentProfile): Profile {
+function fromEnvironment({ baseUrl, model, key, problem }: EnvironmentProfile): Profile {
   return { baseUrl, model, problem, key: key ? { value: key, source: 'environment' } : NO_KEY }
 }
 
-function endpointOf({ baseUrl, key }: Profile): Endpoint {
+function toEndpoint({ baseUrl, key }: Profile): Endpoint {
   return { baseUrl, key: key.value }
 }
 
-function problemOf({ baseUrl, key, problem }: Profile): TurnFailure | null {
+function findProblem({ baseUrl, key, problem }: Profile): TurnFailure | null {
   if (problem) return problem
   if (!baseUrl) return { kind: 'no-model', detail: 'No model endpoint is set up.' }
   if (key.source !== 'lost') return null
-  const detail = `The key for ${originOf(baseUrl)} is not in the system keychain, or the keychain is locked or missing. Enter the key again.`
+  const detail = `The key for ${parseOrigin(baseUrl)} is not in the system keychain, or the keychain is locked or missing. Enter the key again.`
   return { kind: 'auth', detail, endpoint: baseUrl }
 }

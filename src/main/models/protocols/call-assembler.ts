@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { isRecord, parseJson } from '#contract/json'
 import type { ToolCall } from '#contract/messages'
-import { checkReplyLimit } from '../request/reply-limit'
+import { checkReplyLimit } from '../request/request-error'
 
 export interface CallFragment {
   index?: number
@@ -45,7 +45,7 @@ export class CallAssembler {
   finish(cutOff: boolean): ToolCall[] {
     const drafts = this.#drafts.filter((draft) => (draft.name || draft.pieces.length > 0) && !isRepeat(draft))
     return drafts.map((draft) => {
-      const json = argumentsOf(draft.pieces, cutOff && draft === drafts.at(-1))
+      const json = joinArguments(draft.pieces, cutOff && draft === drafts.at(-1))
       return {
         id: `call_${randomBytes(8).toString('hex')}`,
         ...(draft.wireId && { wireId: draft.wireId }),
@@ -78,7 +78,7 @@ function startsAnother({ id, index, function: called }: CallFragment, draft: Dra
   if (!called?.name || !draft.name || (id && index !== undefined && index === draft.index)) return false
   if (called.name !== draft.name && (index === undefined || index !== draft.index)) return true
   if (!draft.pieces.at(-1)?.trimEnd().endsWith('}')) return false
-  const json = argumentsOf(draft.pieces, false)
+  const json = joinArguments(draft.pieces, false)
   // Some servers open every call with `{}` and send the real arguments afterwards.
   return json !== null && (json !== '{}' || called.name !== draft.name)
 }
@@ -88,11 +88,11 @@ function isRepeat({ follows, name, pieces }: Draft): boolean {
   if (pieces.length === 0) return true
   let original = follows
   while (original.pieces.length === 0 && original.follows) original = original.follows
-  return argumentsOf(pieces, false) === argumentsOf(original.pieces, false)
+  return joinArguments(pieces, false) === joinArguments(original.pieces, false)
 }
 
 /** `null` when they are not a whole JSON object. They are never completed: that could write half a file. */
-function argumentsOf(pieces: string[], cutOff: boolean): string | null {
+function joinArguments(pieces: string[], cutOff: boolean): string | null {
   const opensEmpty = pieces.length > 1 && pieces[0] === '{}'
   const joined = pieces
     .slice(opensEmpty ? 1 : 0)

@@ -9,7 +9,7 @@ export const maybeText = maybe(z.string())
 export const maybeNumber = maybe(z.number())
 
 /** A list of models. Together sends a bare array, and Ollama sends `null` when it has none. */
-export function listOf<Entry>(entry: z.ZodType<Entry>): z.ZodType<Entry[]> {
+export function modelListSchema<Entry>(entry: z.ZodType<Entry>): z.ZodType<Entry[]> {
   const entries = z.array(entry)
   return z.union([entries, z.object({ data: entries.nullable() }).transform(({ data }) => data ?? [])])
 }

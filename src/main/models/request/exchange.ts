@@ -1,13 +1,9 @@
-import type { OpenAI } from 'openai'
 import type { Effort } from '#contract/messages'
 import { TurnError } from '#contract/errors'
 import { describeCause, errorCode } from '../../system/errors'
-import type { Endpoint } from '../profiles/endpoint'
-import { isLocalHost } from '../profiles/hosts'
-import { embeddedFault, httpFault, unexpectedBodyFault } from './classify'
-import { checkReplyLimit } from './reply-limit'
-import { RequestError } from './request-error'
-import { createClient } from './sdk-client'
+import { type Endpoint, isLocalHost } from '../profiles/endpoint'
+import { classifyHttpError, classifyUnexpectedBody } from './classify'
+import { checkReplyLimit, RequestError } from './request-error'
 
 export interface Connection {
   endpoint: Endpoint
@@ -17,50 +13,51 @@ export interface Connection {
 }
 
 /**
- * One request through the SDK, in any protocol. The SDK drops error bodies and causes, and ends a stalled or
- * aborted stream as if it were whole, so the traffic is watched here and every failure becomes a `RequestError`.
+ * One request, in any protocol and with any SDK or none. The caller is given a `fetch` that enforces the limits.
+ * SDKs drop error bodies and causes, and end a stalled stream as if it were whole, so that `fetch` records each
+ * failure as a `RequestError`.
  */
 export class Exchange {
   readonly #connection: Connection
   readonly #closing = new AbortController()
   #idleTimer: NodeJS.Timeout | undefined
-  /** The first thing that went wrong, which the SDK's own error would only obscure. */
-  #fault: RequestError | undefined
+  /** The first failure. An SDK's own error would hide the cause. */
+  #error: RequestError | undefined
 
   constructor(connection: Connection) {
     this.#connection = connection
   }
 
-  /** The body of a GET request, as text. */
-  async get(path: string): Promise<string> {
-    const { signal } = this.#closing
+  /** The body of a response that is not streamed. */
+  async read(open: (send: typeof fetch, signal: AbortSignal) => Promise<Response>): Promise<string> {
     try {
-      const client = await createClient(this.#connection.endpoint, (url, init) => this.#send(url, init))
-      const response = await client.get(path, { signal }).asResponse()
-      return await response.text()
+      return await (await open((url, init) => this.#send(url, init), this.#closing.signal)).text()
     } catch (error) {
-      throw this.#fault ?? new RequestError('unreachable', describeCause(error))
+      throw this.#error ?? new RequestError('unreachable', describeCause(error))
     } finally {
       this.#close()
     }
   }
 
-  /** The payloads of a streamed response, unchecked. It ends quietly when `stop` aborts. */
+  /** The unchecked events that `open` parses from a stream of server-sent events. Ends quietly when `stop` aborts. */
   async *stream(
-    open: (client: OpenAI, signal: AbortSignal) => Promise<AsyncIterable<unknown>>,
+    open: (send: typeof fetch, signal: AbortSignal) => Promise<AsyncIterable<unknown>>,
     stop: AbortSignal,
   ): AsyncGenerator<unknown, void> {
     const close = (): void => this.#close()
     stop.addEventListener('abort', close)
     try {
-      const client = await createClient(this.#connection.endpoint, async (url, init) =>
-        this.#filtered(await this.#send(url, init)),
-      )
       if (stop.aborted) return
-      yield* await open(client, this.#closing.signal)
-      if (this.#fault) throw this.#fault
+      yield* await open(
+        async (url, init) => this.#filterEvents(await this.#send(url, init)),
+        this.#closing.signal,
+      )
+      if (this.#error) throw this.#error
     } catch (error) {
-      if (!stop.aborted) throw this.#fault ?? faultOfSdkError(error)
+      if (stop.aborted) return
+      if (error instanceof SyntaxError)
+        this.#record(new RequestError('incomplete', 'The reply was cut short or garbled.'))
+      throw this.#error ?? error
     } finally {
       stop.removeEventListener('abort', close)
       close()
@@ -70,21 +67,23 @@ export class Exchange {
   async #send(url: string | URL | Request, init: RequestInit | undefined): Promise<Response> {
     const { fetch: send, idleMs } = this.#connection
     this.#idleTimer = setTimeout(() => {
-      this.#fault ??= this.#stall()
+      this.#error ??= this.#createStallError()
       this.#close()
     }, idleMs)
 
     const response = await send(url, init).catch((error: unknown) => {
       throw this.#record(
-        isTimeout(error) ? this.#stall() : new RequestError('unreachable', describeCause(error)),
+        isTimeout(error) ? this.#createStallError() : new RequestError('unreachable', describeCause(error)),
       )
     })
     this.#idleTimer.refresh()
     if (response.ok) return response
-    throw this.#record(httpFault(response.status, response.headers, await response.text().catch(() => '')))
+    throw this.#record(
+      classifyHttpError(response.status, response.headers, await response.text().catch(() => '')),
+    )
   }
 
-  #filtered(response: Response): Response {
+  #filterEvents(response: Response): Response {
     const reader = (response.body ?? new Blob().stream()).getReader()
     const filter = new EventFilter()
     const encoder = new TextEncoder()
@@ -98,7 +97,7 @@ export class Exchange {
               'incomplete',
               `The connection broke during the reply: ${describeCause(error)}`,
             )
-            throw this.#record(isTimeout(error) ? this.#stall() : broken)
+            throw this.#record(isTimeout(error) ? this.#createStallError() : broken)
           })
           this.#idleTimer?.refresh()
           bytes += value?.length ?? 0
@@ -106,7 +105,8 @@ export class Exchange {
           checkReplyLimit((performance.now() - startedAt) / 3600_000, 'hours')
           output.enqueue(encoder.encode(done ? filter.end() : filter.push(value)))
           if (!done) return
-          if (filter.foreignBody) this.#record(unexpectedBodyFault(filter.foreignBody, 'a streamed reply'))
+          if (filter.nonEventBody)
+            this.#record(classifyUnexpectedBody(filter.nonEventBody, 'a streamed reply'))
           output.close()
         },
         cancel: () => reader.cancel(),
@@ -117,11 +117,11 @@ export class Exchange {
     return new Response(body, { headers: response.headers })
   }
 
-  #record(fault: RequestError): RequestError {
-    return (this.#fault ??= fault)
+  #record(error: RequestError): RequestError {
+    return (this.#error ??= error)
   }
 
-  #stall(): RequestError {
+  #createStallError(): RequestError {
     const seconds = Math.ceil(this.#connection.idleMs / 1000)
     return new RequestError('incomplete', `The server sent nothing for ${seconds} seconds.`, {
       stalled: true,
@@ -134,31 +134,24 @@ export class Exchange {
   }
 }
 
-function faultOfSdkError(error: unknown): unknown {
-  if (error instanceof SyntaxError)
-    return new RequestError('incomplete', 'The reply was cut short or garbled.')
-  // Checked by shape, since importing the SDK's error class would load the SDK at start-up.
-  return error instanceof Error && 'error' in error && error.error ? embeddedFault(error.error) : error
-}
-
 /** Node's `fetch` has idle limits of its own. */
 function isTimeout(error: unknown): boolean {
   return error instanceof Error && /^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(errorCode(error.cause) ?? '')
 }
 
-const MAX_STRAY_CHARACTERS = 64_000
+const MAX_OTHER_CHARACTERS = 64_000
 
 /**
- * Stands between the network and the SDK's event parser, which throws on an event without data and says
+ * Cleans the stream for an event parser. An SDK's parser throws on an event without data and says
  * nothing about a body that is no event stream. Content types are too often wrong to go by.
  */
-export class EventFilter {
+class EventFilter {
   readonly #decoder = new TextDecoder()
   #unfinishedLine = ''
   #event = ''
   #eventHasData = false
   #sawData = false
-  #stray = ''
+  #otherText = ''
 
   /** The events that these bytes complete. */
   push(bytes: Uint8Array): string {
@@ -174,8 +167,8 @@ export class EventFilter {
   }
 
   /** The start of the body, if it held text but no events. */
-  get foreignBody(): string {
-    return this.#sawData ? '' : this.#stray.trim()
+  get nonEventBody(): string {
+    return this.#sawData ? '' : this.#otherText.trim()
   }
 
   #take(rawLine: string): string {
@@ -191,8 +184,8 @@ export class EventFilter {
       this.#eventHasData = this.#sawData = true
     } else if (line.startsWith('event:')) {
       this.#event += `${line}\n`
-    } else if (!/^(data|id|retry)?:/.test(line) && this.#stray.length < MAX_STRAY_CHARACTERS) {
-      this.#stray += `${line.slice(0, MAX_STRAY_CHARACTERS)}\n`
+    } else if (!/^(data|id|retry)?:/.test(line) && this.#otherText.length < MAX_OTHER_CHARACTERS) {
+      this.#otherText += `${line.slice(0, MAX_OTHER_CHARACTERS)}\n`
     }
     return ''
   }

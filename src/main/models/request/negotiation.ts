@@ -1,95 +1,132 @@
+import type { ProtocolChoice, ProtocolName } from '#contract/model-options'
 import type { ModelRequest } from '../../agent/model'
-import { askChat } from '../protocols/chat/chat-protocol'
-import { RequestError } from './request-error'
-import { isAzureDeployment, providerAt } from '../profiles/hosts'
-import { refusedEarlier, withinImageLimits } from '../catalogue/image-limits'
-import type { Answer, Delta, Protocol, Recipient } from '../protocols/protocol'
-import { adapt, type Quirks } from './quirks'
-import { askResponses } from '../protocols/responses/responses-protocol'
+import {
+  type Answer,
+  type Delta,
+  effortFor,
+  matchQuirk,
+  type Quirks,
+  type RequestTarget,
+} from '../protocols/protocol'
+import { ADAPTERS, chooseProtocol } from '../protocols/registry'
 import { WireTools } from '../protocols/wire-tools'
+import { applyImageLimits, imagesIn, refusedEarlier } from './image-limits'
+import { logFailedRequest, RequestError } from './request-error'
 
-export type ProtocolChoice = 'auto' | Quirks['protocol']
-
-const PROTOCOLS: Record<Quirks['protocol'], Protocol> = { chat: askChat, responses: askResponses }
 const REFUSALS = ['rejected', 'not-found', 'not-a-model', 'server']
-/** The code is Azure's, for a model that lacks the operation. */
-const ASKS_FOR_RESPONSES = /v1\/responses|\bresponses (api|endpoint)|OperationNotSupported/i
-const ASKS_FOR_CHAT =
-  /chat\/completions|(not supported|unsupported).{0,30}responses|responses api is (not|enabled only)|OperationNotSupported/i
+/** Does not match every mention of an image: one damaged image must not hide all others from the model. */
+const NO_VISION =
+  /unknown variant .image_url|image_url is only supported|(not|n't) support.{0,40}(images|image input|vision|multimodal)|support image input|image inputs? (is|are) not|not a multimodal/i
 
-/** Finds the protocol and the form of request that one model's server takes, and remembers them. */
+/** Finds the protocol and the form of request that one model's server accepts, and remembers them. */
 export class Negotiation {
-  readonly #choice: ProtocolChoice
-  #quirks: Quirks
+  protocol: ProtocolName
+  quirks: Quirks
+  readonly #maySwitch: boolean
 
   constructor(baseUrl: string, choice: ProtocolChoice, vision: boolean | undefined) {
-    const isOpenAi = ['openai', 'azure'].includes(providerAt(baseUrl))
-    const usual = isOpenAi && !isAzureDeployment(baseUrl) ? 'responses' : 'chat'
-    this.#choice = choice
-    this.#quirks = {
-      protocol: choice === 'auto' ? usual : choice,
-      capField: isOpenAi ? 'max_completion_tokens' : 'max_tokens',
-      noImages: vision === false,
-    }
-  }
-
-  get quirks(): Quirks {
-    return this.#quirks
+    this.protocol = chooseProtocol(baseUrl, choice)
+    this.quirks = { noImages: vision === false }
+    this.#maySwitch = choice === 'auto'
   }
 
   /** Sends the request, and again at once for as long as a refusal names something to change. */
-  async attempt(
+  async send(
     request: ModelRequest,
-    recipient: Omit<Recipient, 'quirks'>,
+    server: Omit<RequestTarget, 'quirks'>,
+    attempt: number,
     onDelta: (delta: Delta) => void,
     stop: AbortSignal,
   ): Promise<Answer> {
-    let quirks = this.#quirks
-    let shown = false
-    /** The refusal that made this attempt change protocol. It does so only once. */
+    let { protocol, quirks } = this
+    let hasStreamed = false
+    /** The refusal that made this attempt change protocol, which happens at most once. */
     let switchedBy: RequestError | undefined
     for (;;) {
-      const refused = [...refusedEarlier(request.messages, recipient.model), ...(quirks.refusedImages ?? [])]
-      const tools = new WireTools(withinImageLimits(request, refused), recipient.model, quirks.refusedTools)
+      const adapter = ADAPTERS[protocol]
+      const refused = [...refusedEarlier(request.messages, server.model), ...(quirks.refusedImages ?? [])]
+      const tools = new WireTools(applyImageLimits(request, refused), server.model, quirks.refusedTools)
       const show = (delta: Delta): void => {
-        shown = true
+        hasStreamed = true
         onDelta(delta.calling ? { ...delta, calling: tools.ownName(delta.calling) } : delta)
       }
+      const startedAt = performance.now()
       try {
-        const answer = await PROTOCOLS[quirks.protocol](tools.request, { ...recipient, quirks }, show, stop)
+        const answer = await adapter.send(tools.request, { ...server, quirks }, show, stop)
         // Kept only now, so that a wrong guess about a refusal does not last.
-        this.#quirks = quirks
+        this.protocol = protocol
+        this.quirks = quirks
         return { ...answer, calls: answer.calls.map((call) => ({ ...call, name: tools.ownName(call.name) })) }
       } catch (error) {
+        if (!stop.aborted)
+          logFailedRequest(
+            `${server.model} at ${server.host} (${protocol}, attempt ${attempt})`,
+            error,
+            startedAt,
+          )
         if (!(error instanceof RequestError)) throw error
-        const isRefusal = !shown && REFUSALS.includes(error.kind)
-        if (isRefusal && wantsOtherProtocol(error, quirks)) {
+        const isRefusal = !hasStreamed && REFUSALS.includes(error.kind)
+        const suggested = isRefusal && adapter.suggestProtocol(error)
+        if (suggested) {
           if (switchedBy) throw error.kind === 'rejected' ? error : switchedBy
-          if (this.#choice !== 'auto') throw error
+          if (!this.#maySwitch) throw error
           switchedBy = error
-          quirks = { ...quirks, protocol: quirks.protocol === 'chat' ? 'responses' : 'chat' }
+          protocol = suggested
           continue
         }
-        const adapted = isRefusal ? adapt(quirks, wordsOf(error), tools.request) : null
-        if (adapted) quirks = adapted
-        else {
-          if (switchedBy && error.kind !== 'not-found')
-            this.#quirks = { ...this.#quirks, protocol: quirks.protocol }
+        const change =
+          isRefusal &&
+          (adapter.adapt(error.text, tools.request, quirks) ?? adaptShared(quirks, error.text, tools.request))
+        if (!change) {
+          if (switchedBy && error.kind !== 'not-found') this.protocol = protocol
           throw error
         }
+        quirks = { ...quirks, ...change }
       }
     }
   }
 }
 
-function wordsOf({ message, advice }: RequestError): string {
-  return [message, ...(advice.labels ?? [])].join('\n')
+/** The quirks to try after a refusal, or `null` when the refusal names nothing that is left to change. */
+type Change = Quirks | null
+
+function adaptShared(quirks: Quirks, refusal: string, request: ModelRequest): Change {
+  const noCap = request.maxOutputTokens ? /max_(completion_|output_)?tokens/ : undefined
+  return (
+    matchQuirk({ noImages: NO_VISION, noCap }, quirks, refusal) ??
+    adaptEffort(quirks, refusal, request) ??
+    adaptTools(quirks, refusal, request) ??
+    adaptImages(quirks, refusal, request)
+  )
 }
 
-function wantsOtherProtocol(fault: RequestError, { protocol }: Quirks): boolean {
-  const words = wordsOf(fault)
-  if (protocol === 'chat') return ASKS_FOR_RESPONSES.test(words)
-  const lacksSomethingElse = /model_not_found|DeploymentNotFound|\bitem\b|image/i.test(words)
-  const lacksRoute = fault.kind === 'not-a-model' || (fault.kind === 'not-found' && !lacksSomethingElse)
-  return lacksRoute || ASKS_FOR_CHAT.test(words)
+/** A refused level never becomes `none`, which would turn reasoning off without the user's choice. */
+function adaptEffort(quirks: Quirks, refusal: string, request: ModelRequest): Change {
+  const sent = effortFor(request, quirks)
+  const names = /reasoning.effort|\breasoning['"`]|^reasoning$|not support (thinking|reasoning)/im
+  if (!request.effort || !sent || !names.test(refusal)) return null
+  const replacement = sent === 'none' && /\b(none|low)\b/.test(refusal) ? 'low' : null
+  return { efforts: { ...quirks.efforts, [request.effort]: replacement } }
+}
+
+/** The images that the server has not answered to yet are the likely cause. If there are none, all images are left out. */
+function adaptImages(
+  { noImages, refusedImages = [] }: Quirks,
+  refusal: string,
+  { messages }: ModelRequest,
+): Change {
+  if (noImages || !/image|base64|media.type|entity too large|payload too large|图[片像]/i.test(refusal))
+    return null
+  const fresh = imagesIn(messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1))
+  const suspects = (fresh.length > 0 ? fresh : imagesIn(messages)).map(({ blob }) => blob)
+  return suspects.length > 0 ? { refusedImages: [...refusedImages, ...suspects] } : null
+}
+
+function adaptTools({ refusedTools = [] }: Quirks, refusal: string, { tools }: ModelRequest): Change {
+  if (!/schema|parameters/i.test(refusal)) return null
+  const position = /function_declarations\[(\d+)\]/.exec(refusal) ?? /tools[[.](\d+)/.exec(refusal)
+  const name = /(?:function|tool) ['"`]([\w-]+)/i.exec(refusal)?.[1]
+  const tool = tools.find((each) => each.name === name) ?? (position ? tools[Number(position[1])] : undefined)
+  // With no tool left, the cause is the server and not one schema.
+  return tool && tools.length > 1 ? { refusedTools: [...refusedTools, tool.name] } : null
 }

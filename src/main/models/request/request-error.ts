@@ -1,10 +1,13 @@
-import { type TurnFailure, TurnError, errorMessage } from '#contract/errors'
+import { errorMessage, TurnError, type TurnFailure } from '#contract/errors'
+import { logError, logInfo } from '../../system/log'
 import { CONCEALED, type Secrets } from '../../system/secrets/secrets'
 import type { Endpoint } from '../profiles/endpoint'
 
 const MAX_DETAIL_CHARACTERS = 1000
 
-export interface RetryAdvice {
+interface ErrorDetails {
+  /** The HTTP status, where the server sent an error. */
+  status?: number
   /** The wait that the server asked for. */
   afterMs?: number
   /** The attempt used up the whole idle time. */
@@ -15,20 +18,33 @@ export interface RetryAdvice {
   contextWindow?: number
 }
 
-/** Why one attempt failed. Its message may echo the key, so it leaves this layer only through `failureOf`. */
+/** Why one attempt failed. The message may repeat the key, so the error leaves this layer only through `toTurnFailure`. */
 export class RequestError extends Error {
   readonly kind: TurnFailure['kind']
-  readonly advice: RetryAdvice
+  readonly details: ErrorDetails
 
-  constructor(kind: TurnFailure['kind'], detail: string, advice: RetryAdvice = {}) {
+  constructor(kind: TurnFailure['kind'], detail: string, details: ErrorDetails = {}) {
     super(detail)
     this.kind = kind
-    this.advice = advice
+    this.details = details
+  }
+
+  /** The message and labels, for matching against patterns. */
+  get text(): string {
+    return [this.message, ...(this.details.labels ?? [])].join('\n')
   }
 }
 
-/** An error as it may be shown and logged. */
-export function failureOf(error: unknown, endpoint: Endpoint, secrets: Secrets): TurnFailure {
+/** Leaves out the server's message, which may repeat the key or the prompt. */
+export function logFailedRequest(subject: string, error: unknown, startedAt: number): void {
+  if (!(error instanceof RequestError)) return logError(`request ${subject}`, error)
+  const status = error.details.status ? `, status ${error.details.status}` : ''
+  const ms = Math.round(performance.now() - startedAt)
+  logInfo(`Model request failed: ${subject}: ${error.kind}${status}, after ${ms} ms`)
+}
+
+/** An error as it may be shown and stored. */
+export function toTurnFailure(error: unknown, endpoint: Endpoint, secrets: Secrets): TurnFailure {
   if (error instanceof TurnError) return error.failure
   const kind = error instanceof RequestError ? error.kind : 'internal'
   const { origin, pathname } = new URL(endpoint.baseUrl)
@@ -41,7 +57,7 @@ export function failureOf(error: unknown, endpoint: Endpoint, secrets: Secrets):
   if (pathname === '/' && (kind === 'not-found' || kind === 'not-a-model')) {
     detail += ' (The address of most servers ends in /v1.)'
   }
-  const contextWindow = error instanceof RequestError ? error.advice.contextWindow : undefined
+  const contextWindow = error instanceof RequestError ? error.details.contextWindow : undefined
   return {
     kind,
     detail: detail.toWellFormed(),
@@ -60,4 +76,14 @@ function concealEchoes(text: string, key: string): string {
     const masked = rest.length > 0 && (start + end).length >= 3 && key.startsWith(start) && key.endsWith(end)
     return word === key || masked || (word.length >= 8 && key.includes(word)) ? CONCEALED : word
   })
+}
+
+/** Each limit is about twice what the longest real reply needs. Only a reply that never ends reaches one. */
+const LIMITS = { characters: 1_000_000, megabytes: 64, hours: 2 }
+
+/** Throws when a reply has gone past its limit in that unit. */
+export function checkReplyLimit(amount: number, unit: keyof typeof LIMITS): void {
+  if (amount <= LIMITS[unit]) return
+  const limit = `${LIMITS[unit].toLocaleString('en')} ${unit}`
+  throw new RequestError('endless', `The reply was cut at the limit of ${limit}. None of it was kept or run.`)
 }

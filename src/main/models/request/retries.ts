@@ -1,4 +1,4 @@
-import { TurnError, isOutage } from '#contract/errors'
+import { isOutage, TurnError } from '#contract/errors'
 import { RequestError } from './request-error'
 
 /** Each list holds the waits before the second attempt, the third and so on, in milliseconds. */
@@ -21,7 +21,7 @@ export const RETRY_DELAYS: RetryDelays = {
 }
 
 const DEFAULT_OUTAGE_MS = 1800_000
-/** After the lists, each wait is a share of the outage so far, so work goes on soon after a short outage. */
+/** After the lists, each wait is a share of the outage so far, so work continues soon after a short outage. */
 const BACK_OFF = { share: 0.2, least: 2000, most: 15_000 }
 /** One request that is larger than a whole minute's allowance. It comes as a rate limit, but never passes. */
 const OVER_ALLOWANCE = /request too large/i
@@ -59,10 +59,10 @@ export class Retries {
   /** Uses up a retry and gives the wait before it, or `null` when trying again cannot help. */
   next(error: unknown): number | null {
     if (!(error instanceof RequestError)) return null
-    const schedule = scheduleOf(error)
+    const schedule = chooseSchedule(error)
     if (!schedule) return null
     this.#firstFailedAt ??= performance.now()
-    const { afterMs } = error.advice
+    const { afterMs } = error.details
     const listed = this.#delays[schedule][this.#used[schedule]++]
     const quick = listed === undefined ? null : (afterMs ?? listed)
     if (this.#outageMs === 0 || OVER_ALLOWANCE.test(error.message))
@@ -76,8 +76,8 @@ export class Retries {
   }
 }
 
-function scheduleOf({ kind, advice }: RequestError): Schedule | null {
-  if (advice.stalled) return 'stalled'
+function chooseSchedule({ kind, details }: RequestError): Schedule | null {
+  if (details.stalled) return 'stalled'
   if (kind === 'unreachable') return 'unreachable'
   return isOutage(kind) ? 'transient' : null
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import type { SearchService } from '#contract/web-search'
-import { providerAt } from '../profiles/hosts'
+import { providerAt } from '../profiles/endpoint'
 
 const COUNT = 10
 

@@ -1,9 +1,9 @@
 import { isIP } from 'node:net'
 import { z } from 'zod'
 import type { CommandInput, CommandOutput } from '#contract/commands'
-import { errorMessage, CommandError } from '#contract/errors'
 import { SEARCH_SERVICES, searchServiceSchema, type WebSearchStatus } from '#contract/web-search'
-import { parseHost, classifyAddress } from '../../system/network/addresses'
+import { CommandError, errorMessage } from '#contract/errors'
+import { classifyAddress, parseHost } from '../../system/network/addresses'
 import type { KeyStore } from '../../system/secrets/keychain'
 import type { Secrets } from '../../system/secrets/secrets'
 import { VersionedJsonFile } from '../../system/storage/versioned-json'
@@ -43,7 +43,7 @@ interface Target {
 }
 
 /** A gateway may serve the model at the same origin, with another key. */
-function accountOf(address: string): string {
+function keychainAccount(address: string): string {
   return `search ${new URL(address).origin}`
 }
 
@@ -51,10 +51,10 @@ function accountOf(address: string): string {
 function withScheme(typed: string): string {
   if (/^[a-z][\w+.-]*:(?!\d)/i.test(typed) || !URL.canParse(`http://${typed}`)) return typed
   const host = parseHost(new URL(`http://${typed}`))
-  const isNear = isIP(host)
+  const isLocal = isIP(host)
     ? classifyAddress(host) !== 'public'
     : /^[^.]+$|\.(localhost|local|lan)$/.test(host)
-  return `${isNear ? 'http' : 'https'}://${typed}`
+  return `${isLocal ? 'http' : 'https'}://${typed}`
 }
 
 /** The search service that the user chose, or else the one of the model's provider. */
@@ -78,7 +78,9 @@ export class WebSearch {
     return {
       service: chosen?.service ?? null,
       address: chosen?.address ?? '',
-      key: chosen ? (await this.#keys.find(accountOf(chosen.address), chosen.keySource)).source : 'none',
+      key: chosen
+        ? (await this.#keys.find(keychainAccount(chosen.address), chosen.keySource)).source
+        : 'none',
       provider: findProviderEngine((await this.#options.models.endpoint()).baseUrl)?.name ?? null,
     }
   }
@@ -89,9 +91,9 @@ export class WebSearch {
       throw new CommandError('bad-search-address', typed)
     const value = key === undefined ? undefined : parseKey(key)
     const { chosen: before } = await this.#stored.read()
-    const account = service && accountOf(address)
-    const isSame = before !== null && accountOf(before.address) === account
-    if (before && !isSame) await this.#keys.store(accountOf(before.address), '', before.keySource)
+    const account = service && keychainAccount(address)
+    const isSame = before !== null && keychainAccount(before.address) === account
+    if (before && !isSame) await this.#keys.store(keychainAccount(before.address), '', before.keySource)
     let keySource = isSame ? before.keySource : 'none'
     if (account && value !== undefined) keySource = await this.#keys.store(account, value, keySource)
     await this.#stored.update(() => ({ version: 1, chosen: service && { service, address, keySource } }))
@@ -115,7 +117,7 @@ export class WebSearch {
   async open(sessionModel: string | null): Promise<Search | null> {
     const { models } = this.#options
     const { chosen } = await this.#stored.read()
-    if (chosen) return async (query, signal) => this.#ask(await this.#targetOf(chosen), query, signal)
+    if (chosen) return async (query, signal) => this.#ask(await this.#buildTarget(chosen), query, signal)
     const { baseUrl: address, key } = await models.endpoint()
     const own = findProviderEngine(address)
     return (
@@ -125,9 +127,9 @@ export class WebSearch {
     )
   }
 
-  async #targetOf({ service, address, keySource }: Chosen): Promise<Target> {
+  async #buildTarget({ service, address, keySource }: Chosen): Promise<Target> {
     const { name } = SEARCH_SERVICES[service]
-    const { value: key, source } = await this.#keys.find(accountOf(address), keySource)
+    const { value: key, source } = await this.#keys.find(keychainAccount(address), keySource)
     if (source === 'lost')
       throw new Error(`The key for ${name} is not in the keychain. Enter it again in the settings.`)
     return { name, engine: SERVICES[service], address, key, model: '' }

@@ -6,6 +6,9 @@ import {
   type ModelOptions,
   type Override,
   overrideFor,
+  PROTOCOL_NAMES,
+  type ProtocolName,
+  PROTOCOLS,
 } from '#contract/model-options'
 import { Select } from '../../ui/Select'
 
@@ -115,8 +118,7 @@ export function OptionFields({ model, listed, options, onChange }: OptionFieldsP
               value={options.protocol ?? 'auto'}
               options={[
                 ['auto', t('modelOptions.auto')],
-                ['chat', 'Chat Completions'],
-                ['responses', 'Responses'],
+                ...PROTOCOL_NAMES.map((name): [ProtocolName, string] => [name, PROTOCOLS[name].label]),
               ]}
               onChange={(protocol) => onChange({ ...options, protocol })}
             />

@@ -1,28 +1,39 @@
 import type { OpenAI } from 'openai'
+import { z } from 'zod'
 import type { Part, Reply } from '#contract/messages'
 import type { Message } from '../../../agent/model'
-import { hostOf } from '../../profiles/endpoint'
-import type { Recipient } from '../protocol'
-import { imageFor, NO_OUTPUT, safeName, WireIds } from '../replay'
-import { type PlacedReasoning, reasoningItemsOf } from './reasoning-items'
+import type { Quirks, RequestTarget } from '../protocol'
+import { loadImage, NO_OUTPUT, safeName, WireIds } from '../wire-format'
 
 type InputItem = OpenAI.Responses.ResponseInputItem
 type InputPart = OpenAI.Responses.ResponseInputText | OpenAI.Responses.ResponseInputImage
 
+export interface ResponsesQuirks extends Quirks {
+  noSummary?: boolean
+  noInclude?: boolean
+  noStrict?: boolean
+  noItemIds?: boolean
+  /** Encrypted reasoning that the server could not read, as after a change of account. */
+  unreadable?: ReadonlySet<string>
+}
+
 /** Each item depends only on those before it, so a longer history extends the cached prefix. */
-export async function inputItems(messages: Message[], recipient: Recipient): Promise<InputItem[]> {
+export async function inputItems(
+  messages: Message[],
+  target: RequestTarget<ResponsesQuirks>,
+): Promise<InputItem[]> {
   const items: InputItem[] = []
   const ids = new WireIds()
   for (const message of messages) {
     if (message.role === 'assistant') {
-      items.push(...replyItems(message.reply, ids, recipient))
+      items.push(...replyItems(message.reply, ids, target))
       continue
     }
-    const content = await contentOf(message.parts, recipient)
+    const content = await convertParts(message.parts, target)
     if (message.role === 'tool') {
       items.push({
         type: 'function_call_output',
-        call_id: ids.of(message.callId),
+        call_id: ids.find(message.callId),
         output: content || NO_OUTPUT,
       })
     } else if (content) items.push({ type: 'message', role: 'user', content })
@@ -31,9 +42,13 @@ export async function inputItems(messages: Message[], recipient: Recipient): Pro
 }
 
 /** Text and calls go without item ids, which the server would look up among responses that it has not kept. */
-function replyItems(reply: Reply, ids: WireIds, { connection, model, quirks }: Recipient): InputItem[] {
-  const own = reply.host === hostOf(connection.endpoint.baseUrl) && reply.model === model
-  const reasoning = own ? reasoningItemsOf(reply) : []
+function replyItems(
+  reply: Reply,
+  ids: WireIds,
+  { host, model, quirks }: RequestTarget<ResponsesQuirks>,
+): InputItem[] {
+  const own = reply.host === host && reply.model === model
+  const reasoning = own ? readReasoningItems(reply) : []
   const reasoningBefore = (place: PlacedReasoning['before']): InputItem[] =>
     reasoning
       .filter(({ item, before }) => before === place && !quirks.unreadable?.has(item.encrypted_content))
@@ -65,12 +80,31 @@ function replyItems(reply: Reply, ids: WireIds, { connection, model, quirks }: R
 }
 
 /** Text alone goes as a plain string, which is all that some servers take. */
-async function contentOf(parts: Part[], recipient: Recipient): Promise<string | InputPart[]> {
+async function convertParts(
+  parts: Part[],
+  target: RequestTarget<ResponsesQuirks>,
+): Promise<string | InputPart[]> {
   const wire: InputPart[] = []
   for (const part of parts) {
-    const given = part.type === 'image' ? await imageFor(part, recipient) : { note: part.text }
+    const given = part.type === 'image' ? await loadImage(part, target) : { note: part.text }
     if ('url' in given) wire.push({ type: 'input_image', image_url: given.url, detail: 'auto' })
     else if (given.note.trim()) wire.push({ type: 'input_text', text: given.note })
   }
   return wire.every((part) => part.type === 'input_text') ? wire.map(({ text }) => text).join('\n\n') : wire
+}
+
+/** Nothing is stored on the server, so an item without its encrypted content cannot be sent back. */
+export const reasoningItemSchema = z.looseObject({
+  type: z.literal('reasoning'),
+  encrypted_content: z.string().min(1),
+})
+
+/** `before` is the reply's text, or the position of one of its calls. */
+const placedSchema = z.object({ item: reasoningItemSchema, before: z.union([z.literal('text'), z.number()]) })
+export type PlacedReasoning = z.infer<typeof placedSchema>
+
+const storedSchema = z.array(placedSchema).catch([])
+
+export function readReasoningItems({ opaque }: Reply): PlacedReasoning[] {
+  return opaque?.reasoning_items ? storedSchema.parse(opaque.reasoning_items) : []
 }

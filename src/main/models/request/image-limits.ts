@@ -46,7 +46,7 @@ function countToDrop(images: readonly ImagePart[]): number {
 }
 
 /** The request with a note in place of each image that was refused or is one too many. */
-export function withinImageLimits(request: ModelRequest, refused: readonly string[]): ModelRequest {
+export function applyImageLimits(request: ModelRequest, refused: readonly string[]): ModelRequest {
   const images = imagesIn(request.messages)
   if (images.length === 0) return request
   let toDrop = countToDrop(images.filter(({ blob }) => !refused.includes(blob)))

@@ -1,14 +1,63 @@
+import { z } from 'zod'
 import type { ToolCall, Usage } from '#contract/messages'
+import { classifyEmbeddedError } from '../../request/classify'
+import { checkReplyLimit, RequestError } from '../../request/request-error'
 import { CallAssembler } from '../call-assembler'
-import { embeddedFault } from '../../request/classify'
-import { RequestError } from '../../request/request-error'
+import { maybe, maybeNumber, maybeText } from '../lenient'
 import type { Answer, Delta } from '../protocol'
-import { checkReplyLimit } from '../../request/reply-limit'
-import { Writing } from '../writing'
-import { type Ending, eventSchema, type Item, itemSchema, type WireEvent } from './event'
-import { type PlacedReasoning, reasoningItemSchema } from './reasoning-items'
+import { TextAssembler } from '../text-assembler'
+import { type PlacedReasoning, reasoningItemSchema } from './messages'
 
-/** One output item, as far as it has come. */
+const partsSchema = maybe(z.array(maybe(z.object({ text: maybeText, refusal: maybeText }))))
+
+const itemSchema = z
+  .object({
+    type: maybeText,
+    id: maybeText,
+    status: maybeText,
+    phase: maybeText,
+    call_id: maybeText,
+    name: maybeText,
+    arguments: z.unknown().optional(),
+    content: partsSchema,
+    summary: partsSchema,
+  })
+  .partial()
+  .catch({})
+type Item = z.infer<typeof itemSchema>
+
+const responseSchema = z.object({
+  status: maybeText,
+  error: z.unknown().optional(),
+  incomplete_details: maybe(z.object({ reason: maybeText })),
+  output: maybe(z.array(z.unknown())),
+  usage: maybe(
+    z.object({
+      input_tokens: maybeNumber,
+      output_tokens: maybeNumber,
+      input_tokens_details: maybe(z.object({ cached_tokens: maybeNumber })),
+    }),
+  ),
+})
+type Ending = Partial<z.infer<typeof responseSchema>>
+
+/** Accepts anything. Items stay as they came, since reasoning has to go back whole. */
+const eventSchema = z
+  .object({
+    type: maybeText,
+    output_index: maybeNumber,
+    item_id: maybeText,
+    summary_index: maybeNumber,
+    delta: maybeText,
+    arguments: maybeText,
+    item: z.unknown(),
+    response: maybe(responseSchema),
+  })
+  .partial()
+  .catch({})
+type WireEvent = z.infer<typeof eventSchema>
+
+/** One output item, as far as it has been streamed. */
 interface Draft {
   index: number | undefined
   item: Item
@@ -21,13 +70,13 @@ interface Draft {
 /** Builds one reply from the events of a Responses stream. Servers leave out deltas, closing events or both. */
 export class ResponseAssembler {
   readonly #onDelta: (delta: Delta) => void
-  readonly #writing: Writing
+  readonly #text: TextAssembler
   readonly #drafts: Draft[] = []
   #ending: Ending | undefined
 
   constructor(onDelta: (delta: Delta) => void) {
     this.#onDelta = onDelta
-    this.#writing = new Writing(onDelta)
+    this.#text = new TextAssembler(onDelta)
   }
 
   /** Only a closing event tells a whole reply from a connection that ended early. */
@@ -38,30 +87,33 @@ export class ResponseAssembler {
   add(payload: unknown): void {
     const event = eventSchema.parse(payload)
     const { type, response, delta = '' } = event
-    if (type === 'error' || type === 'response.error') throw embeddedFault(payload)
+    if (type === 'error' || type === 'response.error') throw classifyEmbeddedError(payload)
     if (type === 'response.failed' || response?.status === 'failed') {
-      throw embeddedFault(response?.error ?? 'The server could not finish the reply.')
+      throw classifyEmbeddedError(response?.error ?? 'The server could not finish the reply.')
     }
     switch (type) {
       case 'response.output_item.added':
-        return this.#take(event.item, event.output_index, false)
+        return this.#addItem(event.item, event.output_index, false)
       case 'response.output_item.done':
-        return this.#take(event.item, event.output_index, true)
+        return this.#addItem(event.item, event.output_index, true)
       case 'response.output_text.delta':
       case 'response.refusal.delta':
-        return this.#write(this.#draftOf(event, 'message'), delta)
+        return this.#write(this.#findOrOpen(event, 'message'), delta)
       case 'response.reasoning_text.delta':
       case 'response.reasoning.delta':
       case 'response.reasoning_summary_text.delta': {
-        const draft = this.#draftOf(event, 'reasoning')
+        const draft = this.#findOrOpen(event, 'reasoning')
         const gap = draft.streamed && draft.summaryIndex !== event.summary_index ? '\n\n' : ''
         draft.summaryIndex = event.summary_index
         return this.#write(draft, gap + delta)
       }
       case 'response.function_call_arguments.delta':
-        return checkReplyLimit((this.#draftOf(event, 'function_call').streamed += delta).length, 'characters')
+        return checkReplyLimit(
+          (this.#findOrOpen(event, 'function_call').streamed += delta).length,
+          'characters',
+        )
       case 'response.function_call_arguments.done':
-        if (event.arguments) this.#draftOf(event, 'function_call').streamed = event.arguments
+        if (event.arguments) this.#findOrOpen(event, 'function_call').streamed = event.arguments
         return
       case 'response.incomplete':
         return this.#end({ ...response, status: 'incomplete' })
@@ -91,15 +143,15 @@ export class ResponseAssembler {
       placed.push(...waiting.map((item): PlacedReasoning => ({ item, before })))
       waiting = []
       if (before !== 'text')
-        calls.push(...callOf(draft, finish !== 'complete' && draft === this.#drafts.at(-1)))
+        calls.push(...assembleCall(draft, finish !== 'complete' && draft === this.#drafts.at(-1)))
     }
     const phase = this.#drafts.findLast(({ item }) => item.phase)?.item.phase
     const opaque = { ...(placed.length > 0 && { reasoning_items: placed }), ...(phase && { phase }) }
     return {
-      ...this.#writing.finish(),
+      ...this.#text.finish(),
       calls,
       finish,
-      usage: usageOf(ending),
+      usage: readUsage(ending),
       ...(Object.keys(opaque).length > 0 && { opaque }),
     }
   }
@@ -120,7 +172,7 @@ export class ResponseAssembler {
     this.#ending = ending
   }
 
-  #take(raw: unknown, index: number | undefined, isWhole: boolean): void {
+  #addItem(raw: unknown, index: number | undefined, isWhole: boolean): void {
     const item = itemSchema.parse(raw)
     const known = isWhole ? this.#find(item.type, item.id, index) : undefined
     const isAnother = known?.raw && known.item.call_id !== item.call_id
@@ -142,11 +194,11 @@ export class ResponseAssembler {
     const { type } = draft.item
     const follows = !draft.streamed && this.#drafts.some((each) => each.item.type === type && each.streamed)
     draft.streamed += piece
-    if (type === 'message') this.#writing.addText(follows ? `\n\n${piece}` : piece)
-    else this.#writing.addReasoning(follows ? `\n\n${piece}` : piece)
+    if (type === 'message') this.#text.addText(follows ? `\n\n${piece}` : piece)
+    else this.#text.addReasoning(follows ? `\n\n${piece}` : piece)
   }
 
-  #draftOf({ item_id: id, output_index: index }: WireEvent, type: string): Draft {
+  #findOrOpen({ item_id: id, output_index: index }: WireEvent, type: string): Draft {
     return this.#find(type, id, index) ?? this.#open(index, { type, id })
   }
 
@@ -164,7 +216,7 @@ export class ResponseAssembler {
   }
 }
 
-function callOf({ item, streamed }: Draft, cutOff: boolean): ToolCall[] {
+function assembleCall({ item, streamed }: Draft, cutOff: boolean): ToolCall[] {
   const assembler = new CallAssembler()
   const called = { name: item.name, arguments: item.arguments || streamed }
   assembler.add({ id: item.call_id, function: called })
@@ -172,7 +224,7 @@ function callOf({ item, streamed }: Draft, cutOff: boolean): ToolCall[] {
 }
 
 /** Servers that do not count send zeros. */
-function usageOf({ usage }: Ending): Usage | undefined {
+function readUsage({ usage }: Ending): Usage | undefined {
   if (!usage?.input_tokens) return undefined
   const cached = usage.input_tokens_details?.cached_tokens ?? 0
   return { input: usage.input_tokens, output: usage.output_tokens ?? 0, cached }

@@ -1,10 +1,61 @@
+import { z } from 'zod'
 import type { Usage } from '#contract/messages'
-import { CallAssembler } from '../call-assembler'
-import { embeddedFault } from '../../request/classify'
+import { classifyEmbeddedError } from '../../request/classify'
 import { RequestError } from '../../request/request-error'
+import { CallAssembler } from '../call-assembler'
+import { maybe, maybeNumber, maybeText } from '../lenient'
 import type { Answer, Delta } from '../protocol'
-import { Writing } from '../writing'
-import { chunkSchema, type WireDelta, type WireUsage } from './chunk'
+import { TextAssembler } from '../text-assembler'
+
+const recordSchema = z.record(z.string(), z.unknown())
+
+const usageSchema = z.object({
+  prompt_tokens: maybeNumber,
+  completion_tokens: maybeNumber,
+  prompt_tokens_details: maybe(z.object({ cached_tokens: maybeNumber })),
+  // Kimi's and DeepSeek's names for the same count.
+  cached_tokens: maybeNumber,
+  prompt_cache_hit_tokens: maybeNumber,
+  /** What OpenRouter charged, in US dollars. */
+  cost: maybe(z.number().nonnegative()),
+})
+type WireUsage = z.infer<typeof usageSchema>
+
+const fragmentSchema = z.object({
+  index: maybeNumber,
+  id: maybeText,
+  function: maybe(z.object({ name: maybeText, arguments: z.unknown().optional() })),
+  extra_content: maybe(recordSchema),
+})
+
+/** Mistral sends content as parts, with its reasoning among them. */
+const contentPartSchema = z.object({
+  text: maybeText,
+  thinking: maybe(z.union([z.string(), z.array(z.object({ text: maybeText }))])),
+})
+
+const deltaSchema = z.object({
+  content: maybe(z.union([z.string(), z.array(maybe(contentPartSchema))])),
+  refusal: maybeText,
+  reasoning_content: maybeText,
+  reasoning: maybeText,
+  reasoning_details: maybe(z.array(recordSchema)),
+  extra_content: maybe(recordSchema),
+  tool_calls: maybe(z.array(maybe(fragmentSchema))),
+})
+type WireDelta = z.infer<typeof deltaSchema>
+
+const choiceSchema = z.object({
+  delta: maybe(deltaSchema),
+  finish_reason: maybeText,
+  usage: maybe(usageSchema),
+  error: maybe(recordSchema),
+})
+
+/** Accepts anything: some server or other leaves out every level. */
+const chunkSchema = z
+  .object({ object: maybeText, choices: maybe(z.array(maybe(choiceSchema))), usage: maybe(usageSchema) })
+  .catch({ object: undefined, choices: undefined, usage: undefined })
 
 const FINISHES = new Map<string, Answer['finish']>([
   ['length', 'length'],
@@ -20,7 +71,7 @@ export class ReplyAssembler {
   readonly #onDelta: (delta: Delta) => void
   readonly #calls = new CallAssembler()
   readonly #details: Record<string, unknown>[] = []
-  readonly #writing: Writing
+  readonly #text: TextAssembler
   #calling = ''
   #finishReason = ''
   #usage: Usage | undefined
@@ -29,7 +80,7 @@ export class ReplyAssembler {
 
   constructor(onDelta: (delta: Delta) => void) {
     this.#onDelta = onDelta
-    this.#writing = new Writing(onDelta)
+    this.#text = new TextAssembler(onDelta)
   }
 
   /** Only a finish reason tells a whole reply from a connection that ended early. */
@@ -40,9 +91,9 @@ export class ReplyAssembler {
   add(payload: unknown): void {
     const chunk = chunkSchema.parse(payload)
     const choice = chunk.choices?.[0]
-    if (chunk.object === 'error' || choice?.error) throw embeddedFault(choice?.error ?? payload)
+    if (chunk.object === 'error' || choice?.error) throw classifyEmbeddedError(choice?.error ?? payload)
 
-    this.#usage = usageOf(chunk.usage) ?? usageOf(choice?.usage) ?? this.#usage
+    this.#usage = readUsage(chunk.usage) ?? readUsage(choice?.usage) ?? this.#usage
     if (choice?.finish_reason) this.#finishReason = choice.finish_reason.toLowerCase()
     if (choice?.delta) this.#addDelta(choice.delta)
   }
@@ -62,7 +113,7 @@ export class ReplyAssembler {
       ...(this.#extraContent && { extra_content: this.#extraContent }),
     }
     return {
-      ...this.#writing.finish(),
+      ...this.#text.finish(),
       calls: this.#calls.finish(finish !== 'complete'),
       finish,
       usage: this.#usage,
@@ -79,8 +130,8 @@ export class ReplyAssembler {
     if (delta.extra_content) this.#extraContent = { ...this.#extraContent, ...delta.extra_content }
     for (const detail of delta.reasoning_details ?? []) this.#addDetail(detail)
 
-    this.#writing.addReasoning(reasoning)
-    this.#writing.addText(text)
+    this.#text.addReasoning(reasoning)
+    this.#text.addText(text)
 
     for (const fragment of delta.tool_calls ?? []) {
       const calling = fragment ? this.#calls.add(fragment) : this.#calling
@@ -112,7 +163,7 @@ function splitContent(content: WireDelta['content']): { text: string; thinking: 
 }
 
 /** Servers that do not count send zeros. */
-function usageOf(usage: WireUsage | undefined): Usage | undefined {
+function readUsage(usage: WireUsage | undefined): Usage | undefined {
   if (!usage?.prompt_tokens) return undefined
   return {
     input: usage.prompt_tokens,

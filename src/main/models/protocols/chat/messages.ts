@@ -1,24 +1,38 @@
 import type { OpenAI } from 'openai'
 import { type ImagePart, imagesOf, type Part, type Reply, textOf, textPart } from '#contract/messages'
 import type { Message } from '../../../agent/model'
-import { hostOf } from '../../profiles/endpoint'
-import type { Recipient } from '../protocol'
-import { imageFor, NO_OUTPUT, safeName, WireIds } from '../replay'
+import type { Quirks, RequestTarget } from '../protocol'
+import { loadImage, NO_OUTPUT, safeName, WireIds } from '../wire-format'
 
 type WireMessage = OpenAI.ChatCompletionMessageParam
 type WirePart = OpenAI.ChatCompletionContentPartText | OpenAI.ChatCompletionContentPartImage
 
+export interface ChatQuirks extends Quirks {
+  /** The server wants the other of `max_tokens` and `max_completion_tokens`. */
+  capSwapped?: boolean
+  /** What to send as `reasoning_content` for a reply that has none. DeepSeek and Kimi demand the field. */
+  reasoningFiller?: string
+  noReasoning?: boolean
+  /** Gemini demands a signature even on calls that another model made. */
+  signsCalls?: boolean
+  noStreamOptions?: boolean
+  noCacheMarks?: boolean
+}
+
 const UNSIGNED = { google: { thought_signature: 'skip_thought_signature_validator' } }
 
 /** Each message depends only on those before it, so a longer history extends the cached prefix. */
-export async function wireMessages(messages: Message[], recipient: Recipient): Promise<WireMessage[]> {
+export async function wireMessages(
+  messages: Message[],
+  target: RequestTarget<ChatQuirks>,
+): Promise<WireMessage[]> {
   const wire: WireMessage[] = []
   const ids = new WireIds()
   /** User content waits here, so that it merges and never comes between the results of one batch. */
   let waiting: Part[] = []
 
   async function flush(): Promise<void> {
-    const content = await userContent(waiting, recipient)
+    const content = await userContent(waiting, target)
     if (content.length > 0) wire.push({ role: 'user', content })
     waiting = []
   }
@@ -27,7 +41,7 @@ export async function wireMessages(messages: Message[], recipient: Recipient): P
     if (message.role === 'user') {
       waiting.push(...message.parts)
     } else if (message.role === 'tool') {
-      const id = ids.of(message.callId)
+      const id = ids.find(message.callId)
       const images = imagesOf(message.parts)
       const text = textOf(message.parts)
       const placeholder = images.length > 0 ? '(The image follows.)' : NO_OUTPUT
@@ -36,15 +50,19 @@ export async function wireMessages(messages: Message[], recipient: Recipient): P
       if (images.length > 0) waiting.push(textPart(`From the result of tool call ${id}:`), ...images)
     } else if (message.reply.text.trim() || message.reply.calls.length > 0) {
       await flush()
-      wire.push(assistantMessage(message.reply, ids, recipient))
+      wire.push(assistantMessage(message.reply, ids, target))
     }
   }
   await flush()
   return wire
 }
 
-function assistantMessage(reply: Reply, ids: WireIds, { connection, quirks }: Recipient): WireMessage {
-  const own = reply.host === hostOf(connection.endpoint.baseUrl)
+function assistantMessage(
+  reply: Reply,
+  ids: WireIds,
+  { host, quirks }: RequestTarget<ChatQuirks>,
+): WireMessage {
+  const own = reply.host === host
   const opaque = own ? reply.opaque : undefined
   const calls = reply.calls.map((call, position) => ({
     id: ids.assign(call),
@@ -72,16 +90,39 @@ function assistantMessage(reply: Reply, ids: WireIds, { connection, quirks }: Re
 }
 
 /** Text alone goes as a plain string, which is all that some servers take. */
-async function userContent(parts: Part[], recipient: Recipient): Promise<string | WirePart[]> {
+async function userContent(parts: Part[], target: RequestTarget<ChatQuirks>): Promise<string | WirePart[]> {
   const wire: WirePart[] = []
   for (const part of parts) {
-    if (part.type === 'image') wire.push(await imagePart(part, recipient))
+    if (part.type === 'image') wire.push(await imagePart(part, target))
     else if (part.text.trim()) wire.push({ type: 'text', text: part.text })
   }
   return wire.every((part) => part.type === 'text') ? textOf(wire) : wire
 }
 
-async function imagePart(part: ImagePart, recipient: Recipient): Promise<WirePart> {
-  const image = await imageFor(part, recipient)
+async function imagePart(part: ImagePart, target: RequestTarget<ChatQuirks>): Promise<WirePart> {
+  const image = await loadImage(part, target)
   return 'url' in image ? { type: 'image_url', image_url: image } : { type: 'text', text: image.note }
+}
+
+const MARK = { cache_control: { type: 'ephemeral' } }
+
+/**
+ * Claude caches only up to a mark, and refuses a fifth. Three are set: on the system prompt, where the last
+ * request ended, which is read from the cache, and at the end, which is written to it.
+ */
+export function addCacheMarks(messages: WireMessage[]): WireMessage[] {
+  const ends = [messages.findLastIndex(({ role }) => role === 'assistant') - 1, messages.length - 1]
+  return messages.map((message, index) =>
+    message.role === 'system' || ends.includes(index) ? addMark(message) : message,
+  )
+}
+
+function addMark(message: WireMessage): WireMessage {
+  if (message.role !== 'system' && message.role !== 'user' && message.role !== 'tool') return message
+  if (typeof message.content === 'string') {
+    return { ...message, content: [{ type: 'text', text: message.content, ...MARK }] }
+  }
+  if (message.role !== 'user') return message
+  const last = message.content.findLast((part) => part.type === 'text')
+  return { ...message, content: message.content.map((part) => (part === last ? { ...part, ...MARK } : part)) }
 }
