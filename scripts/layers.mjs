@@ -35,12 +35,23 @@ const LAYERS = {
 
 const USES_ELECTRON = ['main/index', 'main/desktop', 'preload/index']
 const DOES_NO_IO = ['main/agent', 'main/permissions']
+/** The clients see an engine only through `EngineClient`. Outside their own folders and the contract, they import only these. */
+const CLIENTS = ['main/index', 'main/desktop', 'main/cli']
+const OPEN_TO_CLIENTS = [
+  // The ways to get an `EngineClient`, or to serve one.
+  /^engine\/(local|serve|stdio-client)$/,
+  // Plumbing that holds no state of the engine's.
+  /^system\/(command-error|compiled-code|errors|log|waiting|fs\/.+)$/,
+  /^system\/(network\/addresses|secrets\/keychain|storage\/(paths|versioned-json))$/,
+]
 const SOURCE = path.resolve(import.meta.dirname, '../src')
 
 function locate(file) {
-  const [side, layer = '', part] = path.relative(SOURCE, file).split(path.sep)
+  const [side, ...folders] = path.relative(SOURCE, file).split(path.sep)
+  const [layer = '', part] = folders
   const name = layer.replace(/[.?].*/, '')
-  return { side, layer: name, part, id: `${side}/${name}`, rank: LAYERS[side]?.indexOf(name) ?? -1 }
+  const module = folders.join('/')
+  return { side, layer: name, part, module, id: `${side}/${name}`, rank: LAYERS[side]?.indexOf(name) ?? -1 }
 }
 
 function checkPackage(from, name) {
@@ -58,6 +69,12 @@ function checkFile(from, to) {
   if (to.rank < from.rank) return `${from.id} is below ${to.id}, and imports point down.`
   if (to.id === 'main/git' && to.part === 'runner' && from.id !== to.id)
     return 'Git command lines live in git/: add a named function there, and call that.'
+  if (
+    CLIENTS.includes(from.id) &&
+    !CLIENTS.includes(to.id) &&
+    !OPEN_TO_CLIENTS.some((open) => open.test(to.module))
+  )
+    return `A client reaches ${to.id} only through EngineClient: add a command to the contract.`
   if (from.id === 'renderer/features' && to.id === from.id && to.part !== from.part)
     return 'Features do not import each other.'
   return null

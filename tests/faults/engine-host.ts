@@ -1,6 +1,6 @@
 // An engine in a process of its own, which a test drives over IPC and may kill.
 import type { EngineCommandName } from '#contract/commands'
-import { createEngine } from '../../src/main/engine/engine'
+import { startLocalEngine } from '../../src/main/engine/local'
 
 export interface Request {
   id: number
@@ -8,15 +8,15 @@ export interface Request {
   input: { root: string }
 }
 
-const engine = createEngine({
+const engine = startLocalEngine({
   environment: process.env,
   unattended: true,
   loginShell: false,
   policyFolders: [],
-  onEvent: (event) => {
-    if (event.type === 'summary') process.send!({ summary: event.summary })
-  },
-  onSetAside: (file) => console.error(`${file} was set aside`),
+})
+engine.onEvent((event) => {
+  if (event.type === 'summary') process.send!({ summary: event.summary })
+  if (event.type === 'file-set-aside') console.error(`${event.file} was set aside`)
 })
 
 async function serve({ name, input }: Request): Promise<unknown> {
@@ -26,9 +26,9 @@ async function serve({ name, input }: Request): Promise<unknown> {
     allowedTools: ['Read', 'Edit', 'Bash'],
     settings: '{"sandbox":{"enabled":false}}',
   }
-  if (name === 'open') return engine.projects.open(input.root, options).then(() => null)
-  if (name === 'close') return engine.projects.close(input.root)
-  return name === 'quit' ? engine.close() : engine.commands[name](input as never)
+  if (name === 'open') return engine.invoke('project.open', { path: input.root, options })
+  if (name === 'close') return engine.invoke('project.close', input)
+  return name === 'quit' ? engine.close() : engine.invoke(name, input as never)
 }
 
 process.on('message', (request: Request) => {

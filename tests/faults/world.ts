@@ -4,6 +4,7 @@ import path from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import type { Entry, EntryOf } from '#contract/entries'
 import { createEngine } from '../../src/main/engine/engine'
+import { commandsFor } from '../support/commands'
 import { type ScriptStep, startModelServer } from '../support/model-server'
 import { cleanEnvironment } from '../support/scratch'
 
@@ -70,17 +71,21 @@ export async function startApp(places: Places) {
     unattended: false,
     loginShell: false,
     policyFolders: [],
-    onEvent(event) {
-      if (event.type !== 'session') return
-      if (event.event.type === 'state') isWorking = event.event.state.workingSince !== null
-      if (event.event.type !== 'entry') return
-      entries.push(event.event.entry)
-      appendFileSync(places.shown, `${event.event.entry.id}\n`)
-    },
-    onSetAside: (file) => assert.fail(`${file} was set aside`),
   })
-  await engine.projects.open(root, { trust: true, allowedTools: ['Read', 'Edit', 'Bash'] })
-  const { commands } = engine
+  const client = engine.connect()
+  client.onEvent((event) => {
+    if (event.type === 'file-set-aside') assert.fail(`${event.file} was set aside`)
+    if (event.type !== 'session') return
+    if (event.event.type === 'state') isWorking = event.event.state.workingSince !== null
+    if (event.event.type !== 'entry') return
+    entries.push(event.event.entry)
+    appendFileSync(places.shown, `${event.event.entry.id}\n`)
+  })
+  const commands = commandsFor(client)
+  await commands['project.open']({
+    path: root,
+    options: { trust: true, allowedTools: ['Read', 'Edit', 'Bash'] },
+  })
 
   let opened: { root: string; sessionId: string } | undefined
   /** The project's one session, on screen. */

@@ -1,12 +1,11 @@
 import { expect, onTestFinished, vi } from 'vitest'
-import type { CommandInput, CommandOutput, EngineCommandName } from '#contract/commands'
-import type { EngineClient } from '#contract/engine-client'
 import type { Entry, EntryOf } from '#contract/entries'
 import type { AppEvent, SessionState } from '#contract/events'
 import { textOf } from '#contract/messages'
 import type { PermissionAnswer, Question } from '#contract/questions'
 import { createEngine } from '../../src/main/engine/engine'
 import type { RunOptions } from '#contract/launch'
+import { commandsFor } from './commands'
 import { scratchFolder } from './folder'
 import { type ModelServer } from './model-server'
 import { strictServer } from './remote-model'
@@ -41,15 +40,6 @@ export function environmentOf({ home, model, variables }: World): Record<string,
     OPENAI_MODEL: 'test-model',
     ...variables,
   }
-}
-
-type Commands = { [Name in EngineCommandName]: (input: CommandInput<Name>) => Promise<CommandOutput<Name>> }
-
-/** `commands[name](input)` is `client.invoke(name, input)`. */
-export function commandsFor(client: EngineClient): Commands {
-  return new Proxy({} as Commands, {
-    get: (_, name: EngineCommandName) => (input: never) => client.invoke(name, input ?? {}),
-  })
 }
 
 /** The real engine on a trusted project, driven through its commands as the window drives it. */

@@ -9,7 +9,9 @@ import {
   type ServiceOutput,
 } from '#contract/client-services'
 import { CommandError } from '#contract/errors'
+import type { Browsers } from '../browser/page'
 import { logged } from '../system/log'
+import type { SystemProxy } from '../system/network/proxies'
 import { Keychain, type KeyStore } from '../system/secrets/keychain'
 
 /** Calls the services of one client, and validates its replies. */
@@ -39,7 +41,7 @@ export class ServiceCaller {
 }
 
 /** A client's keychain while one is offered, or else this machine's. A keychain that fails counts as missing. */
-export function createKeychain(findClient: () => ServiceCaller | undefined): KeyStore {
+function createKeychain(findClient: () => ServiceCaller | undefined): KeyStore {
   const own = new Keychain()
   const failed = logged("use the client's keychain")
   return {
@@ -58,5 +60,38 @@ export function createKeychain(findClient: () => ServiceCaller | undefined): Key
     async delete(account) {
       await (findClient()?.call('keychain.delete', { account }).catch(failed) ?? own.delete(account))
     },
+  }
+}
+
+interface Client {
+  services: ServiceCaller
+  browser: Browsers
+}
+
+interface SharedServices {
+  keychain: KeyStore
+  systemProxy: SystemProxy
+  isUserActive: () => Promise<boolean | undefined>
+  findBrowsers: () => Browsers | undefined
+}
+
+/** The services that the engine's own work needs. Each call goes to the oldest client that offers the service. */
+export function shareServices(clients: ReadonlySet<Client>): SharedServices {
+  const find = (service: ServiceName): Client | undefined =>
+    [...clients].find(({ services }) => services.offers(service))
+  const browsers: Browsers = {
+    async pageOf(session) {
+      const client = find('browser')
+      if (!client) throw new Error('The window that had the browser has closed.')
+      return client.browser.pageOf(session)
+    },
+    closeAllIn: (root) => clients.forEach(({ browser }) => browser.closeAllIn(root)),
+  }
+  return {
+    keychain: createKeychain(() => find('keychain')?.services),
+    systemProxy: async (url) => (await find('proxy')?.services.call('proxy.resolve', { url })) ?? 'DIRECT',
+    isUserActive: async () =>
+      find('activity')?.services.call('activity.check', {}).catch(logged("check the user's activity")),
+    findBrowsers: () => find('browser') && browsers,
   }
 }

@@ -9,6 +9,6 @@ export function startLocalEngine(options: EngineOptions, services: ClientService
   return {
     invoke: (name, input) => connection.invoke(name, input),
     onEvent: (listener) => connection.onEvent(listener),
-    close: () => engine.close(),
+    close: () => engine.close().finally(() => connection.close()),
   }
 }

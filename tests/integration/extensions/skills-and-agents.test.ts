@@ -344,7 +344,11 @@ test('a Claude model that the provider lacks gives way to its family’s alias, 
   })
   const model = await strictServer({ key: KEY, models: ['test-model', 'claude-sonnet-4-5-20250929'] })
   const { engine, commands, open } = await startEngine({ ...world, model })
-  await engine.models.save({ baseUrl: model.url, model: 'test-model', options: { haiku: 'quick-model' } })
+  await engine.services.models.save({
+    baseUrl: model.url,
+    model: 'test-model',
+    options: { haiku: 'quick-model' },
+  })
   const session = await open()
   await commands['session.setModel']({ ...session.at, model: 'chosen-model' })
   const calls = [

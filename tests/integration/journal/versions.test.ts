@@ -224,6 +224,6 @@ test('when undo alone is over the quota, the oldest turns give way', async () =>
   const made = session
     .entries('changes')
     .flatMap(({ files }) => files.flatMap(({ after }) => hashIn(after) ?? []))
-  const sizes = await Promise.all(made.map((hash) => engine.blobs.readSize(hash)))
+  const sizes = await Promise.all(made.map((hash) => engine.services.blobs.readSize(hash)))
   expect(sizes.map(Boolean)).toEqual([false, true, true, true])
 })

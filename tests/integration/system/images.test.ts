@@ -30,7 +30,9 @@ test('a picture is shrunk, turned upright and kept whole, and a bad one is refus
     [6, true],
     [8, false],
   ] as const) {
-    const turned = decode((await engine.blobs.get((await add(jpeg(leftIsWhite, orientation))).blob))!)
+    const turned = decode(
+      (await engine.services.blobs.get((await add(jpeg(leftIsWhite, orientation))).blob))!,
+    )
     expect([turned.width, turned.height, turned.data[0]! > 200]).toEqual([32, 64, topIsWhite])
   }
 

@@ -1,26 +1,17 @@
 import type { Handlers } from '#contract/commands'
 import type { modelCommands as contract } from '#contract/model-commands'
 import { TurnError, CommandError } from '#contract/errors'
+import type { webSearchCommands } from '#contract/web-search'
+import type { Services } from '../../projects/services'
 import { ownPlaces } from '../../settings/places'
-import type { BlobStore } from '../../system/storage/blobs'
-import type { Secrets } from '../../system/secrets/secrets'
-import type { StoragePaths } from '../../system/storage/paths'
 import { runCheck } from '../../models/profiles/connection-test'
 import { findImports, type FoundImport } from '../../models/profiles/imports'
 import { findServers } from '../../models/profiles/local-servers'
-import type { ModelProfiles } from '../../models/profiles/profiles'
-
-interface Parts {
-  models: ModelProfiles
-  blobs: BlobStore
-  secrets: Secrets
-  storage: StoragePaths
-}
 
 export function modelCommands(
-  { models, blobs, secrets, storage }: Parts,
+  { models, blobs, secrets, storage, webSearch }: Services,
   environment: NodeJS.ProcessEnv,
-): Handlers<keyof typeof contract> {
+): Handlers<keyof typeof contract | keyof typeof webSearchCommands | 'model.status'> {
   let checking = new AbortController()
 
   /** Never a project's files: whoever wrote the project would choose where the user's code is sent. */
@@ -32,6 +23,11 @@ export function modelCommands(
   }
 
   return {
+    'webSearch.status': () => webSearch.status(),
+    'webSearch.save': (choice) => webSearch.save(choice),
+    'webSearch.test': () => webSearch.test(),
+
+    'model.status': () => models.status(),
     'model.save': (input) => models.save(input),
     'model.list': ({ endpoint }) => models.list(endpoint),
     'model.options': ({ baseUrl }) => models.optionsAt(baseUrl),

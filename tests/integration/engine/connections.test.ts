@@ -1,0 +1,106 @@
+import { randomUUID } from 'node:crypto'
+import { expect, test } from 'vitest'
+import type { ClientServices } from '#contract/client-services'
+import type { AppEvent } from '#contract/events'
+import { commandsFor } from '../../support/commands'
+import { KEY, startSession, until } from '../../support/engine'
+import { scratchFolder } from '../../support/folder'
+import { writeFiles } from '../../support/scratch'
+import { done } from '../../support/steps'
+
+type Started = Awaited<ReturnType<typeof startSession>>
+
+const countWatches = () => process.getActiveResourcesInfo().filter((name) => name === 'FSEventWrap').length
+
+function attach({ engine }: Started, services?: ClientServices) {
+  const client = engine.connect(services)
+  const events: AppEvent[] = []
+  client.onEvent((event) => events.push(event))
+  return { client, commands: commandsFor(client), events }
+}
+
+test('a session is sent to the clients that subscribed, and one that leaves hides it from no other', async () => {
+  const started = await startSession()
+  const { session, model, commands, root } = started
+  const [watching, idle] = [attach(started), attach(started)]
+  await watching.commands['session.subscribe'](session.at)
+  model.script(done, done)
+  await session.run()
+  expect(watching.events.filter(({ type }) => type === 'session')).toEqual(session.numbered())
+  expect(idle.events.map(({ type }) => type)).toContain('summary')
+  expect(idle.events.map(({ type }) => type)).not.toContain('session')
+
+  await idle.commands['session.unsubscribe'](session.at)
+  await watching.client.close()
+  const count = watching.events.length
+  await session.run()
+  expect(session.entries('turn-end')).toHaveLength(2)
+  expect(await commands['session.list']({ root })).toMatchObject([{ unread: false }])
+  expect(watching.events).toHaveLength(count)
+  await expect(watching.commands['session.list']({ root })).rejects.toThrow('has been closed')
+})
+
+test('files and terminals stay watched for one client when another stops watching them', async () => {
+  const started = await startSession({ 'one/a.txt': 'a', 'other/b.txt': 'b' })
+  const { root, commands, events } = started
+  const other = attach(started)
+  const terminal = { root, id: (await commands['terminal.open']({ root })).id }
+  const size = { cols: 80, rows: 24 }
+  await commands['files.watch']({ root, files: ['one/a.txt'], folders: [], repository: false })
+  await commands['terminal.show']({ ...terminal, size, view: randomUUID() })
+  await other.commands['files.watch']({ root, files: ['other/b.txt'], folders: [], repository: false })
+  await other.commands['terminal.show']({ ...terminal, size, view: randomUUID() })
+  await until(() => other.events.some(({ type }) => type === 'files-changed'))
+  await other.client.close()
+
+  events.length = 0
+  writeFiles(root, { 'one/a.txt': 'changed' })
+  await until(() => events.some(({ type }) => type === 'files-changed'))
+  await commands['terminal.write']({ ...terminal, data: 'echo still$((1+1))\r' })
+  const output = () => events.map((event) => (event.type === 'terminal-output' ? event.data : '')).join('')
+  await until(() => output().includes('still2'))
+})
+
+test('a project closes with the last client that has it open, and leaves no watcher', async () => {
+  const started = await startSession({ 'a.txt': 'a' })
+  const { root, engine, client, commands } = started
+  const other = attach(started)
+  const own = scratchFolder()
+  await other.commands['project.open']({ path: root })
+  await other.commands['project.open']({ path: own })
+  await other.commands['files.watch']({ root, files: ['a.txt'], folders: [], repository: false })
+
+  await commands['project.close']({ root })
+  await client.close()
+  expect(engine.projects.roots).toEqual([root, own])
+  await other.client.close()
+  expect(engine.projects.roots).toEqual([])
+  await until(() => countWatches() === 0)
+})
+
+test('input is validated, and an error never holds a key', async () => {
+  const { client, commands, root } = await startSession()
+  await expect(client.invoke('constructor' as never, {} as never)).rejects.toMatchObject({
+    code: 'bad-request',
+  })
+  await expect(commands['session.delete']({ root, sessionId: '../x' })).rejects.toThrow('sessionId')
+  await commands['model.status']({})
+  await expect(commands['project.open']({ path: `${root}/${KEY}` })).rejects.toMatchObject({
+    code: 'folder-missing',
+    detail: `${root}/[key hidden]`,
+  })
+})
+
+test('a file opens in the editor of the client that asked, or else in its file manager', async () => {
+  const started = await startSession({ 'a.txt': 'a' })
+  const asked: unknown[] = []
+  const { commands } = attach(started, {
+    'editor.open': (input) => asked.push(input) === 1,
+    'file.reveal': (input) => asked.push(input),
+  })
+  const { root, session } = started
+  const open = () => commands['files.openInEditor']({ ...session.at, path: 'a.txt', line: 3 })
+  expect([await open(), await open()]).toMatchObject([{ launched: true }, { launched: false }])
+  const file = `${root}/a.txt`
+  expect(asked).toEqual([{ file, line: 3, root }, { file, line: 3, root }, { file }])
+})
