@@ -83,7 +83,7 @@ export class App {
 }
 
 interface Fixtures {
-  /** Where the engine runs. `ENGINE=child` runs any test on an engine in a child process. */
+  /** Where the engine runs. */
   engine: 'main' | 'child'
   /** A scratch home, which outlives a restart of the app. */
   home: string
@@ -97,7 +97,7 @@ interface Fixtures {
 }
 
 export const test = base.extend<Fixtures, { display: void }>({
-  engine: [process.env.ENGINE === 'child' ? 'child' : 'main', { option: true }],
+  engine: ['main', { option: true }],
 
   display: [
     // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.

@@ -1,6 +1,7 @@
 // The built desktop app, with its engine in a child process: `coppice serve --stdio`.
 import { spawn } from 'node:child_process'
 import path from 'node:path'
+import { parseArgs } from 'node:util'
 import { app } from 'electron'
 import { startDesktop } from '../../../out/main/start-desktop.js'
 import { connectOverStdio } from '../../../out/main/stdio-client.js'
@@ -15,6 +16,14 @@ function connect(_host, services) {
   return connectOverStdio(child, { loginShell: true }, services)
 }
 
-const [, folder] = process.argv.slice(1).filter((arg) => !arg.startsWith('-'))
+// Only a folder, `--trust` and `--permission-mode` are read here.
+const args = process.argv.slice(process.argv.indexOf(import.meta.dirname) + 1)
+const { positionals, values } = parseArgs({
+  args,
+  allowPositionals: true,
+  options: { trust: { type: 'boolean' }, 'permission-mode': { type: 'string' } },
+})
+const options = { trust: values.trust, permissionMode: values['permission-mode'] }
+
 app.setPath('userData', path.join(process.env.HOME, 'window'))
-await startDesktop({ folder, options: {} }, built, connect)
+await startDesktop({ folder: positionals[0], options }, built, connect)
