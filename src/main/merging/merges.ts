@@ -4,8 +4,10 @@ import { findMergeBase } from '../git/log'
 import { readHeadRef } from '../git/refs'
 import { findId } from '../git/rev-parse'
 import { Locks } from '../system/fs/locks'
+import { logged } from '../system/log'
 import { catchUpWithRebase, isStillStopped, readResolution } from './conflicts'
 import type { MergeContext, MergeRun } from './merge-context'
+import { waitForOrphanedGit } from './orphaned-git'
 import { planMerge } from './plan'
 import { type MergeRecord, readRecord } from './record'
 import { dropRollback } from './rollback'
@@ -25,6 +27,9 @@ async function isCurrent(context: MergeContext, record: MergeRecord): Promise<bo
 async function readCurrentRecord(context: MergeContext): Promise<MergeRecord | null> {
   const record = await readRecord(context)
   if (!record) return null
+  // A crash may have left the commit's hooks or the check running.
+  if (!record.conflicts) await context.services.processes.endOrphans().catch(logged('end orphaned processes'))
+  await waitForOrphanedGit(context)
   if (await isCurrent(context, record)) return catchUpWithRebase(context, record)
   await dropRollback(context)
   return null

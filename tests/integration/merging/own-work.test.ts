@@ -106,7 +106,7 @@ describe('what is saved during a merge', () => {
 })
 
 test.each(['merge', 'rebase'] as const)(
-  'a file made while a %s is resolved lands only if chosen',
+  'a file made while a %s is resolved is merged only if chosen',
   async (method) => {
     const { root, form, at, run, preview, commands } = await startMerge(
       { 'a.txt': 'own' },

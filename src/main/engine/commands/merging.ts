@@ -7,6 +7,7 @@ import { chooseSide, findConflict, finishResolving } from '../../merging/conflic
 import { merge } from '../../merging/merge'
 import { abortMerge } from '../../merging/later-work'
 import { Merges } from '../../merging/merges'
+import { markGitCalls } from '../../merging/orphaned-git'
 import { restoreOriginals } from '../../merging/originals'
 import { draftPullRequest, openPullRequest } from '../../merging/pull-request'
 import type { MergeRecord } from '../../merging/record'
@@ -63,7 +64,7 @@ export function createMerging(projects: Projects, services: Services): Merging {
 
   async function at<Value>(root: string, work: (context: MergeContext) => Promise<Value>): Promise<Value> {
     try {
-      return await work(await openContext(projects, services, root))
+      return await work(await markGitCalls(await openContext(projects, services, root)))
     } catch (error) {
       throw toCommandError(error)
     }
