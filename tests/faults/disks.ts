@@ -179,7 +179,7 @@ async function merges(places: Places) {
     const end = close(path.join(app.root, 'src'))
     assert.match(await attempt(app).finally(end), /^read-only .*src$/)
     assert.deepEqual(checkoutsOf(places), before)
-    assert.equal((await land(app, 'merge')).kind, 'landed')
+    assert.equal((await land(app, 'merge')).kind, 'merged')
     assertLanded(places)
   })
 }

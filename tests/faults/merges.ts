@@ -100,7 +100,7 @@ function mergeOf({ method, hasConflict, failsCheck, isAborted }: Merge): Scenari
     async play(app) {
       if (isAborted) return abort(app)
       const { kind } = await land(app, method, failsCheck ? 'false' : 'true')
-      assert.equal(kind, failsCheck ? 'check-failed' : 'landed')
+      assert.equal(kind, failsCheck ? 'check-failed' : 'merged')
     },
     async recover(app) {
       const before = JSON.parse(readFileSync(path.join(app.folder, 'checkouts'), 'utf8'))
@@ -114,7 +114,7 @@ function mergeOf({ method, hasConflict, failsCheck, isAborted }: Merge): Scenari
       const now = checkoutsOf(app)
       assert.deepEqual(now[0], before[0], 'the project folder was not put back')
       assert(isResolved || isDeepStrictEqual(now, before), `the worktree was not put back\n${now[1]!.status}`)
-      assert.equal((await land(app, method)).kind, 'landed')
+      assert.equal((await land(app, method)).kind, 'merged')
       assertLanded(app)
     },
   }

@@ -84,8 +84,8 @@ export async function startMerging(files: Files = {}, variables?: Record<string,
     const text = resolveBlock(content.text, findConflictBlocks(content.text)[0]!, kept)
     await running.commands['merge.saveConflict']({ root: at, path: file, text, baseHash: content.hash })
   }
-  async function standing(at: string) {
-    return (await running.commands['merge.standings']({ root })).standings.find((one) => one.root === at)!
+  async function conflictStatus(at: string) {
+    return (await running.commands['merge.conflictStatus']({ root })).statuses.find((one) => one.root === at)!
   }
   async function restart() {
     await running.engine.close()
@@ -93,5 +93,5 @@ export async function startMerging(files: Files = {}, variables?: Record<string,
     await running.commands['worktree.list']({ root })
     return running.commands
   }
-  return { ...world, ...running, worktree, state, preview, conflicts, run, accept, standing, restart }
+  return { ...world, ...running, worktree, state, preview, conflicts, run, accept, conflictStatus, restart }
 }

@@ -81,7 +81,7 @@ export function gitEnvironment(environment: Environment): Environment {
 }
 
 /** With `failed`, git ran and reported an error, and the message is git's own text. */
-export type GitErrorKind =
+type GitErrorKind =
   'not-installed' | 'folder-missing' | 'stopped' | 'timed-out' | 'too-much-output' | 'failed'
 
 /** Decide by `kind`. The message is for people, and git may have translated it. */

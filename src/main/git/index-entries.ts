@@ -6,7 +6,7 @@ import { measureObjects } from './objects'
 import { inBatches, readText } from './runner'
 import { stageVersions } from './staging'
 
-export interface PathEntries {
+interface PathEntries {
   committed: IndexEntry
   /** Absent while the path has a conflict. */
   staged?: IndexEntry

@@ -59,7 +59,7 @@ export async function countAheadAndBehind(git: Git, head: string, base: string):
   return [Number(ahead), Number(behind)]
 }
 
-export interface CommitSummary {
+interface CommitSummary {
   /** Abbreviated. */
   id: string
   subject: string

@@ -5,7 +5,7 @@ import os from 'node:os'
 import path from 'node:path'
 import { promisify } from 'node:util'
 import { unlessMissing } from '../system/errors'
-import { logInfo } from '../system/log'
+import { loggedUnlessMissing, logInfo } from '../system/log'
 import type { Environment } from '../system/shell/variables'
 import { type Git, gitEnvironment, GitError, type ProgramResult, type StartProgram } from './git'
 import { repositoryTop } from './repository'
@@ -21,7 +21,7 @@ const GUARDS = [
   ...withSettings('core.fsmonitor=false', `core.hooksPath=${os.devNull}`, 'safe.bareRepository=explicit'),
 ]
 
-export interface GitOptions {
+interface GitOptions {
   input?: string | Buffer
   /** Exit codes besides 0 that are an answer and not a failure. */
   expected?: readonly number[]
@@ -37,8 +37,10 @@ async function pinCommonDirectory(folder: string): Promise<Environment> {
   const top = await repositoryTop(folder)
   if (!top) return {}
   const directory = path.join(top, '.git')
-  const hasConfig = (await lstat(path.join(directory, 'config')).catch(() => null)) !== null
-  return hasConfig ? { GIT_COMMON_DIR: directory } : {}
+  const config = await lstat(path.join(directory, 'config')).catch(
+    loggedUnlessMissing('look at a git directory'),
+  )
+  return config ? { GIT_COMMON_DIR: directory } : {}
 }
 
 /** The subcommand and the names of its options. Values and operands can hold messages and credentials. */

@@ -6,7 +6,7 @@ import { ABSENT_MODE, type StagedFile } from './staging'
 /** How many space-separated fields stand before the path, by the kind of porcelain v2 record. */
 const FIELDS_BEFORE_PATH: Record<string, number> = { '1': 8, u: 10, '?': 1, '!': 1 }
 
-export interface UncommittedChange {
+interface UncommittedChange {
   /** Git's two letters for the index and the working tree: `??` for an untracked path, `!!` for an ignored one. */
   code: string
   /** Relative to the top of the repository, with `/`. */

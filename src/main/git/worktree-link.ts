@@ -2,10 +2,13 @@ import { readdir, realpath } from 'node:fs/promises'
 import path from 'node:path'
 import { unlessMissing } from '../system/errors'
 import { movedInto } from '../system/fs/paths'
+import { logged, loggedUnlessMissing } from '../system/log'
 import { namedDirectory, readPointer } from './head'
 import { repositoryTop } from './repository'
 
-const realOrNull = (target: string): Promise<string | null> => realpath(target).catch(() => null)
+async function realOrNull(target: string): Promise<string | null> {
+  return (await realpath(target).catch(loggedUnlessMissing('resolve the link of a worktree'))) ?? null
+}
 
 async function pointedDirectory(top: string): Promise<string | null> {
   const named = await namedDirectory(top)
@@ -27,7 +30,7 @@ export async function linkedDirectory(top: string): Promise<string | null> {
   return (await registeredTop(directory)) === (await realOrNull(top)) ? directory : null
 }
 
-/** The same as the repository knows it, also where the folder is gone. */
+/** The same directory as the repository lists it, also where the folder is gone. */
 export async function registeredDirectory(common: string, top: string): Promise<string | null> {
   const folder = path.join(common, 'worktrees')
   for (const id of (await unlessMissing(readdir(folder))) ?? []) {
@@ -58,8 +61,8 @@ export async function findMainCheckout(top: string): Promise<string | null> {
  */
 export async function findOrigin(root: string): Promise<string> {
   const top = await repositoryTop(root)
-  const main = top && (await findMainCheckout(top).catch(() => null))
+  const main = top && (await findMainCheckout(top).catch(logged('find the main checkout')))
   if (!top || !main) return root
   const origin = movedInto(main, top, root)
-  return (await realpath(origin).catch(() => null)) === origin ? origin : root
+  return (await realOrNull(origin)) === origin ? origin : root
 }

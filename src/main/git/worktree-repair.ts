@@ -3,6 +3,7 @@ import path from 'node:path'
 import { unlessMissing } from '../system/errors'
 import { afterMoves, type Move } from '../system/fs/moves'
 import { isInside } from '../system/fs/paths'
+import { logged, loggedUnlessMissing } from '../system/log'
 import { namedDirectory, readPointer } from './head'
 import { registeredTop } from './worktree-link'
 
@@ -33,7 +34,8 @@ export async function registeredAt(directory: string): Promise<number> {
 /** A submodule and its git directory name each other by relative paths, which `git worktree repair` leaves broken. */
 async function repairSubmodules(folder: string, directory: Move, top: Move): Promise<void> {
   const configFile = path.join(folder, 'config')
-  const config = (await unlessMissing(readFile(configFile, 'utf8')).catch(() => null)) ?? ''
+  const config =
+    (await readFile(configFile, 'utf8').catch(loggedUnlessMissing('read the settings of a submodule'))) ?? ''
   const named = MODULE_CHECKOUT.exec(config)?.[2]
   if (named) {
     const before = afterMoves([{ from: directory.to, to: directory.from }], folder)
@@ -66,10 +68,10 @@ export async function relink(directory: Move, top: Move): Promise<void> {
 export async function repairWorktrees(common: string, moves: readonly Move[] = []): Promise<Move[]> {
   const repaired: Move[] = []
   for (const directory of await worktreeDirectories(common)) {
-    const from = await registeredTop(directory).catch(() => null)
+    const from = await registeredTop(directory).catch(logged('read where a worktree is'))
     for (const to of from ? new Set([afterMoves(moves, from), from]) : []) {
       // A worktree that cannot be read now is repaired by a later listing.
-      const named = await namedDirectory(to).catch(() => null)
+      const named = await namedDirectory(to).catch(logged('read the link of a worktree'))
       if (!from || !named?.endsWith(path.join(path.sep, 'worktrees', path.basename(directory)))) continue
       // A copy of the repository lists the same worktrees. They belong to the older of the two.
       const isOurs =

@@ -1,4 +1,4 @@
-import type { Clash, Standing, Standings } from '#contract/merging'
+import type { CheckoutConflict, ConflictStatus, ConflictStatuses } from '#contract/merging'
 import type { Worktree } from '#contract/worktrees'
 import { commitSnapshot } from '../git/commit'
 import { diffTrees, type FileChange, listPaths } from '../git/diff'
@@ -32,7 +32,7 @@ interface ComparedCheckout {
   worktree: Worktree
   checkout: Checkout
   work: Work
-  clashes: Clash[]
+  conflicts: CheckoutConflict[]
   isUnfinished: boolean
 }
 
@@ -44,7 +44,7 @@ interface Cache {
   pairs: Map<string, string[]>
 }
 
-/** Besides a shared path: a file where the other has a folder, or a new file in a folder that the other moved. */
+/** Whether the changes may conflict: a shared path, a file where the other has a folder, or a new file in a folder that the other moved. */
 function overlaps(one: readonly FileChange[], other: readonly FileChange[]): boolean {
   const paths = new Set(listPaths(one))
   const left = new Set(one.flatMap(({ from }) => (from ? foldersAbove(from) : [])))
@@ -58,19 +58,19 @@ function overlaps(one: readonly FileChange[], other: readonly FileChange[]): boo
 
 function describeConflict(
   { worktree, checkout }: ComparedCheckout,
-  other: Omit<Clash, 'files'>,
+  other: Omit<CheckoutConflict, 'files'>,
   files: string[],
-): Clash[] {
+): CheckoutConflict[] {
   const shown = (file: string): string => relativeTo(worktree.root, checkout.top, file)
   return files.length > 0 ? [{ ...other, files: files.map(shown) }] : []
 }
 
-/** A conflict with the base also shows against every checkout that has the base's commits. It is not theirs. */
+/** A conflict with the base also shows against every checkout that has the base's commits. Those checkouts did not cause it. */
 function isBaseConflict(file: string, one: Work, other: Work): boolean {
   return one.baseConflicts.includes(file) && !listPaths(other.changes).includes(file)
 }
 
-/** Finds out by trial merges how the checkouts of a repository stand. One reading runs at a time. */
+/** Finds out by trial merges which checkouts of a repository conflict. One reading runs at a time. */
 export class ConflictStatusReader {
   readonly #services: MergingServices
   readonly #reading = new Locks()
@@ -81,14 +81,14 @@ export class ConflictStatusReader {
   }
 
   /** The project folder comes first in `worktrees`. */
-  read(worktrees: readonly Worktree[]): Promise<Standings> {
+  read(worktrees: readonly Worktree[]): Promise<ConflictStatuses> {
     return this.#reading.hold([''], async () => {
       const [main, ...others] = worktrees.filter(({ isMissing }) => !isMissing)
-      if (!main || others.length === 0) return { standings: [], isGitTooOld: false }
+      if (!main || others.length === 0) return { statuses: [], isGitTooOld: false }
       const cache = await this.#openCache(main.root)
       const all: ComparedCheckout[] = []
       for (const worktree of [main, ...others]) {
-        // One that is being made or taken away just now must not hide the rest.
+        // A worktree that is being made or removed just now must not hide the rest.
         const compared = await this.#measure(cache, worktree).catch(
           logged('compare a worktree with its base'),
         )
@@ -96,7 +96,7 @@ export class ConflictStatusReader {
         if (cache.canMerge) for (const earlier of all) await this.#compare(cache, earlier, compared)
         all.push(compared)
       }
-      return { standings: all.map(toStatus), isGitTooOld: !cache.canMerge }
+      return { statuses: all.map(toStatus), isGitTooOld: !cache.canMerge }
     })
   }
 
@@ -141,8 +141,8 @@ export class ConflictStatusReader {
       works.set(key, work)
     }
     const isUnfinished = await hasRecord({ top: checkout.top, services: this.#services })
-    const compared: ComparedCheckout = { worktree, checkout, work, clashes: [], isUnfinished }
-    compared.clashes = describeConflict(
+    const compared: ComparedCheckout = { worktree, checkout, work, conflicts: [], isUnfinished }
+    compared.conflicts = describeConflict(
       compared,
       { root: null, name: worktree.base ?? '' },
       work.baseConflicts,
@@ -151,7 +151,7 @@ export class ConflictStatusReader {
   }
 
   async #compare({ pairs }: Cache, one: ComparedCheckout, other: ComparedCheckout): Promise<void> {
-    // Only one attempt at a task will land.
+    // Only one attempt at a task will be merged.
     if (one.worktree.trial && one.worktree.trial === other.worktree.trial) return
     if (!overlaps(one.work.changes, other.work.changes) && !overlaps(other.work.changes, one.work.changes))
       return
@@ -165,16 +165,21 @@ export class ConflictStatusReader {
     const files = conflicts.filter(
       (file) => !isBaseConflict(file, one.work, other.work) && !isBaseConflict(file, other.work, one.work),
     )
-    one.clashes.push(
+    one.conflicts.push(
       ...describeConflict(one, { root: other.worktree.root, name: other.worktree.name }, files),
     )
-    other.clashes.push(
+    other.conflicts.push(
       ...describeConflict(other, { root: one.worktree.root, name: one.worktree.name }, files),
     )
   }
 }
 
-function toStatus({ worktree: { root, base }, work, clashes, isUnfinished }: ComparedCheckout): Standing {
+function toStatus({
+  worktree: { root, base },
+  work,
+  conflicts,
+  isUnfinished,
+}: ComparedCheckout): ConflictStatus {
   const total = (count: 'added' | 'removed'): number =>
     work.changes.reduce((sum, change) => sum + change[count], 0)
   const { ahead, behind } = work
@@ -185,7 +190,7 @@ function toStatus({ worktree: { root, base }, work, clashes, isUnfinished }: Com
     removed: total('removed'),
     ahead,
     behind,
-    conflicts: clashes,
+    conflicts,
     isUnfinished,
   }
 }

@@ -6,9 +6,9 @@ import { GitError } from '../git/git'
 import { listUnmerged } from '../git/ls-files'
 import { commitMerge, continueRebase } from '../git/merge'
 import { stageAll, stageFiles, takeSide } from '../git/staging'
+import { mapConcurrently } from '../system/concurrency'
 import { unlessMissing } from '../system/errors'
 import { shownPath } from '../system/fs/paths'
-import { mapConcurrently } from '../system/concurrency'
 import { findLaterWork } from './later-work'
 import { type MergeContext, openCheckout, readStateFile } from './merge-context'
 import { type MergeRecord, type RecordedConflict, writeRecord } from './record'
@@ -78,7 +78,7 @@ export async function catchUpWithRebase(context: MergeContext, record: MergeReco
   return latest
 }
 
-/** False once it has been finished or aborted with git itself. */
+/** False once the merge has been finished or aborted with git itself. */
 export async function isStillStopped(context: MergeContext, record: MergeRecord): Promise<boolean> {
   return (
     (await readStateFile(context, record.method === 'rebase' ? 'rebase-merge/onto' : 'MERGE_HEAD')) ===

@@ -5,9 +5,9 @@ import { listDifferingFiles } from '../git/diff'
 import { unlessGitFails } from '../git/git'
 import { readAsCheckedOut } from '../git/objects'
 import { findId } from '../git/rev-parse'
+import { mapConcurrently } from '../system/concurrency'
 import { unlessMissing } from '../system/errors'
 import { foldersAbove } from '../system/fs/paths'
-import { mapConcurrently } from '../system/concurrency'
 import { mergeFavouringTheirs } from '../undo/merge'
 import { type MergeContext, unattended } from './merge-context'
 import { type LaterEdit, type LaterWork, locateCopy, type MergeRecord } from './record'
@@ -95,7 +95,7 @@ function keepEdited({ kept, lost }: LaterWork, edits: readonly LaterEdit[]): Lat
   return { kept: [...kept, ...edited], lost: lost.filter((file) => !edited.includes(file)) }
 }
 
-/** Changes nothing while it would lose later work in a file that `discard` does not name. */
+/** Changes nothing while the abort would lose later work in a file that `discard` does not name. */
 export async function abortMerge(
   context: MergeContext,
   record: MergeRecord,
@@ -110,7 +110,7 @@ export async function abortMerge(
   return { kind: 'aborted', setAside: aside, files: later.kept }
 }
 
-/** After a failure or a stop. Where later work and the merge touch the same lines, the later work stays. */
+/** Rolls back after a failure or a stop. Where later work and the merge touch the same lines, the later work stays. */
 export async function undoFailedMerge(
   context: MergeContext,
   record: MergeRecord,
@@ -118,7 +118,7 @@ export async function undoFailedMerge(
   const found = await findLaterWork(context, record)
   const edits = await separateEdits(context, record, found.lost)
   const later = keepEdited(found, edits)
-  // Not all of it can stay, so the merge is left as interrupted, and the dialog asks.
+  // Not all later work can stay, so the merge is left as interrupted, and the dialog asks.
   if (later.lost.length > 0 && record.result) return {}
   // Before there is a result, these are the files that git had half written.
   const aside = later.lost.length > 0 ? await commitDiscarded(context) : undefined

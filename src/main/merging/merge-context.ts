@@ -17,10 +17,10 @@ const TIME_LIMIT_MS = 5 * 60_000
 
 export interface Checkout {
   top: string
-  /** Holds its HEAD and its index. */
+  /** Holds the checkout's HEAD and index. */
   gitDirectory: string
   git: Git
-  /** Files that are no part of its work for as long as they are untracked. */
+  /** Files that are no part of the checkout's work for as long as they are untracked. */
   leftOut?: () => Promise<string[]>
 }
 
@@ -36,7 +36,7 @@ export function readStateFile({ gitDirectory }: Checkout, name: string): Promise
   return readPointer(path.join(gitDirectory, name))
 }
 
-/** For long work, and for filters that may use the network. Its objects never go to a trial store. */
+/** Git for long work, and for filters that may use the network. It never writes to a trial store. */
 export function unattended({ top, git }: Checkout): Git {
   return unattendedGit(top, git.environment)
 }
@@ -51,19 +51,19 @@ export interface MergingServices {
 
 /** The worktree that is being merged. */
 export interface MergeContext extends Checkout {
-  /** Where its sessions work: the top, or a folder under it. */
+  /** Where the worktree's sessions work: the top, or a folder under it. */
   root: string
   name: string
-  /** The local branch that it lands on. */
+  /** The local branch that the worktree is merged into. */
   base: string
   /** The project folder. */
   origin: string
-  /** The versions of the files that were taken along into it. */
+  /** The versions of the files that were taken along into the worktree. */
   taken: Record<string, string[]>
   setLeftOut: (files: string[]) => Promise<void>
   services: MergingServices
   isSessionWorking: () => Promise<boolean>
-  /** What its commands get on top of the environment. */
+  /** The variables that the worktree's commands get, such as `PORT`. */
   variables: () => Promise<Environment>
 }
 

@@ -23,7 +23,7 @@ import { dropRollback, matchesAny, saveRollback, writeLatestTree } from './rollb
 import { copySubmoduleCommits, readPositions, updateSubmodules } from './submodules'
 import { commitWork } from './uncommitted-work'
 
-export interface MergeRequest {
+interface MergeRequest {
   token: string
   goal: Goal
   method: Method
@@ -33,7 +33,7 @@ export interface MergeRequest {
 }
 
 /** How an attempt ended, and what becomes of the worktree. */
-interface Ending {
+interface AttemptEnd {
   outcome: MergeOutcome
   worktree: 'stays' | 'rolls-back' | 'waits'
 }
@@ -46,9 +46,9 @@ interface Attempt {
   request: MergeRequest
 }
 
-const WAITING: Ending = { outcome: { kind: 'conflicts' }, worktree: 'waits' }
+const WAITING: AttemptEnd = { outcome: { kind: 'conflicts' }, worktree: 'waits' }
 
-function rollingBack(outcome: MergeOutcome): Ending {
+function rollingBack(outcome: MergeOutcome): AttemptEnd {
   return { outcome, worktree: 'rolls-back' }
 }
 
@@ -68,8 +68,8 @@ async function makeResultCommit({ context, plan, request }: Attempt, head: strin
   return isEmpty ? baseCommit : commitTree(context.git, tree, [baseCommit], request.message)
 }
 
-/** Brings the worktree to the merged result. `null` where it is there. */
-async function mergeInWorktree(attempt: Attempt, head: string): Promise<Ending | null> {
+/** Brings the worktree to the merged result. `null` on success. */
+async function mergeInWorktree(attempt: Attempt, head: string): Promise<AttemptEnd | null> {
   const { context, plan, record, request } = attempt
   if (request.method === 'rebase') {
     if (await stopsAtConflicts(context, record, startRebase(context.git, plan.baseCommit))) return WAITING
@@ -83,8 +83,8 @@ async function mergeInWorktree(attempt: Attempt, head: string): Promise<Ending |
   return rollingBack(request.method === 'rebase' ? { kind: 'rebase-differs' } : { kind: 'moved' })
 }
 
-/** Git refuses by itself too, should anything change between the look and the move. */
-async function advanceBase({ context, plan, record, request }: Attempt, result: string): Promise<Ending> {
+/** Moves the base to the result. Git refuses too, should anything change after these checks. */
+async function advanceBase({ context, plan, record, request }: Attempt, result: string): Promise<AttemptEnd> {
   const ref = `refs/heads/${context.base}`
   if ((await findId(context.git, ref)) !== plan.baseCommit) return rollingBack({ kind: 'moved' })
   const baseCheckout = await findBaseCheckout(context)
@@ -114,7 +114,7 @@ async function advanceBase({ context, plan, record, request }: Attempt, result: 
       logged('update the submodules after a merge'),
     )
   } else await moveRef(context.git, ref, plan.baseCommit, result, `merge ${context.name}`)
-  return { outcome: { kind: 'landed' }, worktree: 'stays' }
+  return { outcome: { kind: 'merged' }, worktree: 'stays' }
 }
 
 /** Hooks can run for minutes, and git cannot merge over a file that was saved meanwhile. */
@@ -125,7 +125,7 @@ async function isEditedSincePreview({ context, plan }: Attempt): Promise<boolean
   return changed.some((file) => needed.has(file))
 }
 
-async function runMerge(attempt: Attempt): Promise<Ending> {
+async function runMerge(attempt: Attempt): Promise<AttemptEnd> {
   const { context, run, plan, record, request } = attempt
   const head = await commitWork(context, run, plan, request.message)
   if (typeof head !== 'string') return { outcome: head, worktree: 'stays' }
@@ -150,16 +150,16 @@ async function runMerge(attempt: Attempt): Promise<Ending> {
     const invocation = shellInvocation(await context.services.shell(), request.check)
     const variables = { ...(await context.variables()), ...invocation.variables }
     const check = await startAsStep(context, run, 'check')({ ...invocation, variables })
-    // Going back would drop a commit that someone made meanwhile.
+    // A rollback would drop a commit that someone made meanwhile.
     if ((await findId(context.git, 'HEAD')) !== result || (await readHeadRef(context.git)) !== record.branch)
       return { outcome: { kind: 'moved' }, worktree: 'stays' }
     if (!hasPassed(check))
       return rollingBack({ kind: run.signal.aborted ? 'stopped' : 'check-failed', output: check.output })
-    // What passed is then not the result. The edits may be the user's, so they stay for the next preview.
+    // With edits on disk, the check did not run on the result. The edits may be the user's, so they stay for the next preview.
     if ((await listEdited(context.git)).length > 0) return { outcome: { kind: 'moved' }, worktree: 'stays' }
   }
   if (run.signal.aborted) return rollingBack({ kind: 'stopped', output: '' })
-  run.report('land', '')
+  run.report('update-base', '')
   return advanceBase(attempt, result)
 }
 
@@ -184,7 +184,7 @@ export async function merge(
   if (endangered.size > 0) return { kind: 'rebase-overwrites', output: [...endangered].join('\n') }
 
   const names = [...new Set([...changed, ...passed])]
-  // Once for the commit, and once for the merged files or for going back.
+  // Once for the commit, and once for the merged files or for a rollback.
   const obstacle = await findWriteObstacle(
     context,
     names,

@@ -12,7 +12,7 @@ import { planMerge } from './plan'
 import { type MergeRecord, readRecord } from './record'
 import { dropRollback } from './rollback'
 
-/** Whether going back still makes sense: the user may have gone on with git, or it may have landed after all. */
+/** Whether a rollback still makes sense: the user may have gone on with git, or the merge may have completed. */
 async function isCurrent(context: MergeContext, record: MergeRecord): Promise<boolean> {
   if (await isStillStopped(context, record)) return true
   if (record.conflicts || (await readHeadRef(context.git)) !== record.branch) return false

@@ -6,9 +6,10 @@ import { listUntrackedIn } from '../git/ls-files'
 import { measureObjects } from '../git/objects'
 import { listEdited } from '../git/status'
 import { listCheckouts } from '../git/worktree'
+import { mapConcurrently } from '../system/concurrency'
 import { errorCode, unlessMissing } from '../system/errors'
 import { foldersAbove } from '../system/fs/paths'
-import { mapConcurrently } from '../system/concurrency'
+import { logged, loggedUnlessMissing } from '../system/log'
 import { type Checkout, type MergeContext, openCheckout, readStateFile } from './merge-context'
 
 const BLOCK_BYTES = 4096
@@ -21,8 +22,8 @@ export async function findBaseCheckout({ git, base, services }: MergeContext): P
     const isOnBase = branch === base
     if (!isOnBase && branch !== null) continue
     const found = unlessMissing(lstat(path.join(folder, '.git')))
-    // Moving the branch under a checkout that is only out of reach would leave its files behind.
-    if (!(await (isOnBase ? found : found.catch(() => null)))) continue
+    // Moving the branch under a checkout that is only unreadable would leave its files behind.
+    if (!(await (isOnBase ? found : found.catch(logged('look at a detached worktree'))))) continue
     const checkout = await openCheckout(folder, services.environment)
     if (isOnBase || (await readStateFile(checkout, 'rebase-merge/head-name')) === `refs/heads/${base}`)
       return checkout
@@ -43,7 +44,7 @@ export async function findUntrackedCollisions(
   )
   const found = await mapConcurrently(fresh, async ({ path: file }) => {
     for (const name of [...foldersAbove(file), file]) {
-      const stats = await lstat(path.join(top, name)).catch(() => null)
+      const stats = await lstat(path.join(top, name)).catch(loggedUnlessMissing('look at a file to merge'))
       if (!stats) return []
       if (!stats.isDirectory()) return tracked.has(name) ? [] : [name]
     }
@@ -77,7 +78,9 @@ export async function estimateBytes(
     context.git,
     names.map((name) => `${baseCommit}:${name}`),
   )
-  const onDisk = await mapConcurrently(names, (name) => lstat(path.join(context.top, name)).catch(() => null))
+  const onDisk = await mapConcurrently(names, (name) =>
+    lstat(path.join(context.top, name)).catch(loggedUnlessMissing('measure a file to merge')),
+  )
   const sizes = [...onBase, ...onDisk.map((stats) => stats?.size)]
   return sizes.reduce<number>((sum, size) => sum + (size || 0), names.length * BLOCK_BYTES)
 }
@@ -93,7 +96,7 @@ async function findReadOnlyFolder(folder: string): Promise<string | null> {
   }
 }
 
-/** Git stops half way through a checkout that it cannot write, so this is asked first. `null` if it can. */
+/** Git stops half way through a checkout that it cannot write, so space and permissions are checked first. */
 export async function findWriteObstacle(
   { top, gitDirectory }: Checkout,
   names: readonly string[],

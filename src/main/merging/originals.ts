@@ -8,7 +8,7 @@ import { removeFile, restoreCopy, saveCopy } from '../worktrees/file-set'
 import { type Checkout, type MergeContext, unattended } from './merge-context'
 import { locateCopy, type MergeRecord, writeRecord } from './record'
 
-/** Among the files in the way, those that hold only what lands, or what was taken along into the worktree. */
+/** An original is an uncommitted file in the base's checkout that holds only the merged content, or what was taken along into the worktree. */
 export async function selectOriginals(
   context: MergeContext,
   baseCheckout: Checkout,
@@ -26,7 +26,7 @@ export async function selectOriginals(
       listDiskVersions(git, files),
     ]),
   )
-  // What git cannot read stays in the way.
+  // A file that git cannot read still blocks the merge.
   if (!read) return []
   const [merged, committed, staged, onDisk] = read
   const taken = new Map(Object.entries(context.taken))
@@ -38,7 +38,7 @@ export async function selectOriginals(
   })
 }
 
-/** Saves them, then gives them the result's content, over which git is willing to fast-forward. */
+/** Saves the originals, then gives them the result's content, over which git is willing to fast-forward. */
 export async function replaceOriginals(
   context: MergeContext,
   record: MergeRecord,
@@ -67,7 +67,7 @@ export async function replaceOriginals(
   )
 }
 
-/** For when the base did not move after all. One that has been edited since stays as it is. */
+/** For when the base did not move after all. An original that has been edited since stays as it is. */
 export async function restoreOriginals(context: MergeContext, { originals }: MergeRecord): Promise<void> {
   if (!originals) return
   const { top, files } = originals

@@ -27,7 +27,7 @@ export async function markGitCalls(context: MergeContext): Promise<MergeContext>
   return { ...context, git: { ...git, environment }, services: { ...services, environment } }
 }
 
-/** Call it before reading the state of a merge that may have been interrupted. */
+/** Call this before reading the state of a merge that may have been interrupted. */
 export async function waitForOrphanedGit({ top, name }: MergeContext): Promise<void> {
   if (process.platform === 'win32') return
   const [prefix, deadline] = [toMarkPrefix(top), Date.now() + WAIT_LIMIT_MS]

@@ -22,7 +22,7 @@ const MAX_COMMITS = 50
 export interface MergePlan {
   head: string
   baseCommit: string
-  /** Of the files on disk. */
+  /** The tree of the files on disk. */
   tree: string
   merged: TreeMerge
   uncommitted: FileChange[]
@@ -30,7 +30,7 @@ export interface MergePlan {
   arriving: FileChange[]
   /** The project folder's checkout. */
   project: Checkout
-  /** The submodule commits that land and are on no remote branch. */
+  /** The submodule commits to be merged that are on no remote branch. */
   unpushed: { path: string; commit: string }[]
   preview: Omit<MergePreview, 'check'>
 }

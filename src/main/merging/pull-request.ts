@@ -9,7 +9,7 @@ import { commitWork } from './uncommitted-work'
 
 const MAX_LISTED_COMMITS = 30
 
-export interface PullRequest {
+interface PullRequest {
   token: string
   message: string
   title: string

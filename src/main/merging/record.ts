@@ -35,15 +35,15 @@ export const recordSchema = z.object({
   baseCommit: z.string(),
   /** The merged commit, once the worktree is at it. */
   result: z.string().optional(),
-  /** The trees of the commits that it is to make. A crash can come before one of them is noted. */
+  /** The trees of the commits that the merge is to make. A crash can come before one of them is noted. */
   planned: z.array(z.string()).optional(),
-  /** The copy of each that existed is named by its place in this list. */
+  /** The copy of each file that existed is named by its position in this list. */
   files: z.array(copySchema),
-  /** They stay out of every commit and clean-up, even where the merge changes the ignore rules. */
+  /** These paths stay out of every commit and clean-up, even where the merge changes the ignore rules. */
   ignored: z.array(z.string()),
-  /** `null` unless it waits for them to be resolved. */
+  /** `null` unless the merge waits for conflicts to be resolved. */
   conflicts: z.array(conflictSchema).nullable(),
-  /** The trees of the files on disk when it began, and when it last stopped at conflicts. */
+  /** The trees of the files on disk when the merge began, and when it last stopped at conflicts. */
   start: z.string().optional(),
   stop: z.string().optional(),
   /** From the earlier stops of a rebase. */
@@ -51,7 +51,7 @@ export const recordSchema = z.object({
   submodules: z
     .array(z.object({ path: z.string(), commit: z.string(), branch: z.string().nullable() }))
     .optional(),
-  /** Files beside the base that were replaced so that it could move. */
+  /** Files in the base's checkout that were replaced so that the base could move. */
   originals: z
     .object({
       top: z.string(),
@@ -76,7 +76,7 @@ export function locateCopy(context: RecordLocation, name: number | string): stri
   return path.join(recordFolder(context), `${name}`)
 }
 
-/** One that cannot be understood stays where it is, since the files beside it may be the only copies. */
+/** A record that cannot be parsed stays where it is, since the files beside it may be the only copies. */
 export async function readRecord(context: MergeContext): Promise<MergeRecord | null> {
   const file = recordFile(context)
   const text = await unlessMissing(readFile(file, 'utf8'))
@@ -95,7 +95,7 @@ export function writeRecord(context: MergeContext, record: MergeRecord): Promise
   return writePrivateFile(recordFile(context), `${JSON.stringify(record)}\n`)
 }
 
-/** What going back leaves of a file that the merge wrote and that was changed afterwards. */
+/** What a rollback leaves of a file that the merge wrote and that was changed afterwards. */
 export interface LaterEdit {
   path: string
   /** The file without the merge's changes. Absent where it stays as it is on disk. */

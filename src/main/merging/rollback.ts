@@ -7,10 +7,10 @@ import { deleteRef, readHeadRef, setRef } from '../git/refs'
 import { findId } from '../git/rev-parse'
 import { copyIndex, refreshIndex, untrackFiles, writeTree } from '../git/staging'
 import { whileMarked } from '../journal/markers'
+import { mapConcurrently } from '../system/concurrency'
 import { writeAtomically } from '../system/fs/atomic-write'
 import { foldersAbove } from '../system/fs/paths'
 import { makePrivateFolder } from '../system/fs/private-files'
-import { mapConcurrently } from '../system/concurrency'
 import { removeFile, restoreCopy, saveCopy } from '../worktrees/file-set'
 import { type MergeContext, readStateFile } from './merge-context'
 import { restoreOriginals } from './originals'
@@ -77,14 +77,14 @@ export function writeLatestTree(context: MergeContext): Promise<string> {
   return writeWorkTree(context, path.join(recordFolder(context), 'latest-index'))
 }
 
-/** Puts what going back discards in a loose commit. */
+/** Puts what a rollback discards in a loose commit. */
 export async function commitDiscarded(context: MergeContext): Promise<string | undefined> {
   const tree = await writeLatestTree(context)
   if (tree === (await findId(context.git, 'HEAD^{tree}'))) return undefined
   return (await commitSnapshot(context.git, tree, 'HEAD')).slice(0, 12)
 }
 
-/** Makes these files, as they are now or as `edits` has them, part of what is put back. */
+/** Makes these files, as they are now or as `edits` has them, part of what a rollback restores. */
 async function saveKeptFiles(
   context: MergeContext,
   record: MergeRecord,
@@ -103,7 +103,7 @@ async function saveKeptFiles(
   return { ...record, files }
 }
 
-/** Puts the branch, the index and the files back, and keeps later work. It can be repeated after a crash. */
+/** Restores the branch, the index and the files, and keeps later work. It can be repeated after a crash. */
 export async function rollBack(
   context: MergeContext,
   begun: MergeRecord,

@@ -28,13 +28,13 @@ interface Submodule extends Position {
   git: Git
 }
 
-/** `null` where it is not initialised. */
+/** `null` where the submodule is not initialised. */
 async function openSubmodule({ top, git }: Checkout, name: string): Promise<Git | null> {
   const folder = path.join(top, name)
   return (await exists(path.join(folder, '.git'))) ? unlessGitFails(openInnerRepository(git, folder)) : null
 }
 
-/** Those that are initialised and have no conflict. */
+/** The submodules that are initialised and have no conflict. */
 async function listSubmodules(checkout: Checkout): Promise<Submodule[]> {
   if (!(await exists(path.join(checkout.top, '.gitmodules')))) return []
   const links = (await listIndex(checkout.git)).filter(
@@ -79,7 +79,7 @@ export async function readPositions(checkout: Checkout): Promise<Position[]> {
   return positions
 }
 
-/** Moves the clean ones to their pointers, with commits from `source` and never from the network. */
+/** Moves the clean submodules to their pointers, with commits from `source` and never from the network. */
 export async function updateSubmodules(
   checkout: Checkout,
   positions: readonly Position[],

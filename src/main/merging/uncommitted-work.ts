@@ -10,7 +10,7 @@ import type { Checkout, MergeContext, MergeRun } from './merge-context'
 import { startAsStep } from './program'
 import { listOutOfStep } from './submodules'
 
-/** Staging a file that was left out chooses it. */
+/** The left-out files that are still untracked. Staging one makes it part of the work. */
 export async function listLeftOut({ git, leftOut }: Checkout): Promise<string[]> {
   const files = new Set(await leftOut?.())
   if (files.size === 0) return []
@@ -34,7 +34,7 @@ export async function restoreIndex({ gitDirectory }: Checkout, copy: string): Pr
   await rename(`${index}.coppice`, index)
 }
 
-export type CommitFailure = { kind: 'moved' } | { kind: 'commit-failed' | 'stopped'; output: string }
+type CommitFailure = { kind: 'moved' } | { kind: 'commit-failed' | 'stopped'; output: string }
 
 /**
  * Commits all uncommitted work with the user's hooks, and gives the new HEAD. A failure stages nothing.

@@ -26,7 +26,7 @@ export function buildTimedJournal(entries: readonly Entry[], session?: string): 
     .map((change) => ({ ...change, at: times.get(change.entry) ?? 0, session }))
 }
 
-export interface Evidence {
+interface Evidence {
   difference: Difference
   now: FileState
   /** What all sessions have done to the file since the baseline, oldest first. */

@@ -3,6 +3,7 @@ import type { Entry } from '#contract/entries'
 import type { Content, FolderListing, TreeEntry } from '#contract/review'
 import { unlessMissing } from '../system/errors'
 import { shownPath } from '../system/fs/paths'
+import { loggedUnlessMissing } from '../system/log'
 import type { Encodings } from '../workspace/text/text'
 import { reachablePath, reachableTarget } from './reach'
 import { readDiskVersion, toContent } from './versions'
@@ -35,7 +36,9 @@ export async function readContent(
   encodings: (file: string) => Encodings,
 ): Promise<Content> {
   const file = reachablePath(root, entries, shown)
-  const link = (await lstat(file).catch(() => null))?.isSymbolicLink() ? await readDiskVersion(file) : null
+  const link = (await lstat(file).catch(loggedUnlessMissing('look at a file')))?.isSymbolicLink()
+    ? await readDiskVersion(file)
+    : null
   const target = reachableTarget(root, entries, shown)
   const version = target.then(readDiskVersion)
   if (link && (await version.catch(() => link)).kind !== 'file') return toContent(link, {})
@@ -47,6 +50,7 @@ export async function locateFile(
   entries: readonly Entry[],
   written: string,
 ): Promise<string | null> {
+  // The text comes from a reply, and often names no file.
   const target = await reachableTarget(root, entries, written).catch(() => null)
   const stats = target && (await stat(target).catch(() => null))
   return target && stats && stats.isFile() ? shownPath(root, target) : null

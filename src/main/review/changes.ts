@@ -3,8 +3,8 @@ import { CommandError } from '#contract/errors'
 import type { ChangedFile, ChangeList, Comparison, Scope, Unavailable } from '#contract/review'
 import { listPartlyStaged } from '../git/status'
 import { latestTurn } from '../history/journal'
-import { shownPath } from '../system/fs/paths'
 import { mapConcurrently } from '../system/concurrency'
+import { shownPath } from '../system/fs/paths'
 import type { BlobStore } from '../system/storage/blobs'
 import type { Encodings } from '../workspace/text/text'
 import { buildTimedJournal, findAuthor, findGapTimes, type TimedChange, type Write } from './authors'
@@ -25,7 +25,7 @@ export interface ChangesOptions extends Repository {
   encodings: (file: string) => Encodings
 }
 
-export interface ComparedFile {
+interface ComparedFile {
   scope: Scope
   path: string
   from?: string

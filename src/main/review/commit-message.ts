@@ -52,7 +52,7 @@ async function requestText(request: MessageRequest): Promise<string> {
   ].join('\n\n')
 }
 
-/** It makes one attempt: the user is waiting, and already has a message to start from. */
+/** Makes one attempt: the user is waiting, and already has a message to start from. */
 export async function suggestMessage(request: MessageRequest): Promise<Suggestion> {
   const text = await requestText(request).catch((error: unknown) => new Error(errorMessage(error)))
   if (text instanceof Error) return { ok: false, failure: { kind: 'internal', detail: text.message } }

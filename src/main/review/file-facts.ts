@@ -3,6 +3,7 @@ import path from 'node:path'
 import { LRUCache } from 'lru-cache'
 import { type FileState, hashIn } from '#contract/journal'
 import { isCheckedOutBlob } from '../git/blob-id'
+import { logged, loggedUnlessMissing } from '../system/log'
 import { type BlobStore, sha256 } from '../system/storage/blobs'
 import { findFalseParent } from '../undo/real-parents'
 import { type ChangeCounts, countChanges, fileDiff } from '../workspace/text/diffs'
@@ -26,7 +27,7 @@ function createMemo<Value>(): (key: string, compute: () => Promise<Value>) => Pr
   }
 }
 
-/** What a list needs to know about files. It is drawn again after every edit, and few of them are new. */
+/** What a list needs to know about files. The list is drawn again after every edit, and few of them are new. */
 export class FileFacts {
   readonly #blobs: BlobStore
   readonly #states = createMemo<FileState>()
@@ -41,13 +42,13 @@ export class FileFacts {
 
   /** A folder counts as nothing. A file that is too large or cannot be read gets a hash that no content has. */
   async readState(file: string): Promise<FileState> {
-    const stats = await lstat(file).catch(() => null)
+    const stats = await lstat(file).catch(loggedUnlessMissing('look at a changed file'))
     if (!stats || stats.isDirectory()) return null
     const signature = [file, stats.ino, stats.size, stats.mode, stats.mtimeMs, stats.ctimeMs].join('\0')
     const read = async (): Promise<FileState> => {
       const version = await this.#findFalseParent(file)
         .then((parent) => (parent ? ABSENT : readFoundVersion(file, stats)))
-        .catch(() => null)
+        .catch(loggedUnlessMissing('read a changed file'))
       if (version?.kind === 'absent') return null
       if (version?.kind === 'link') return { kind: 'link', hash: sha256(version.bytes) }
       if (version?.kind === 'file')
@@ -63,9 +64,10 @@ export class FileFacts {
     return this.#counts(`${was}:${hashIn(now)}`, async () => {
       const old = was ? await this.#blobs.get(was) : null
       const kept = this.#smallContents.get(hashIn(now) ?? '')
-      const current = now && (kept ?? (await readDiskVersion(file).then(getBytes, () => null)))
+      const current =
+        now && (kept ?? (await readDiskVersion(file).then(getBytes).catch(logged('read a changed file'))))
       // Latin-1 has a character for each byte, so lines are counted rightly in any encoding.
-      const diff = fileDiff(file, old, current, { project: 'latin1' })
+      const diff = fileDiff(file, old, current ?? null, { project: 'latin1' })
       if (diff.kind !== 'text' || (was && !old) || (now && !current)) return { added: 0, removed: 0 }
       const [from = '', to = ''] = [diff.before, diff.after].map((text) => withLineFeeds(text ?? ''))
       return countChanges({ ...diff, before: from, after: to })

@@ -22,7 +22,7 @@ export interface Repository {
   root: string
   git: Git
   facts: FileFacts
-  /** The branch that a worktree lands on. */
+  /** The branch that a worktree is merged into. */
   ownBase?: () => Promise<string | null>
 }
 

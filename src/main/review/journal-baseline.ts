@@ -5,7 +5,7 @@ import type { TimedChange } from './authors'
 import type { FileFacts } from './file-facts'
 import { ABSENT, type Baseline, type Difference, type Version } from './versions'
 
-/** More than a list holds. Past these, the journal's last word on a file stands in for a look at it. */
+/** More than a list holds. Past these, a file's last recorded state is used, and the disk is not read. */
 const MAX_CHECKED_FILES = 3000
 const FILES_PER_ROUND = 500
 

@@ -109,7 +109,7 @@ export async function listRevisions(
   return revisions
 }
 
-export interface HunkParts {
+interface HunkParts {
   /** How many lines that the agent did not write go with the whole hunk. */
   foreignLines: number
   /** The text without the agent's part, where the hunk has two parts that can be told apart. */

@@ -7,6 +7,7 @@ import { LOG_SUFFIX, parseEntry } from '../history/log-format'
 import { latest } from '../history/queries'
 import { unlessMissing } from '../system/errors'
 import { Locks } from '../system/fs/locks'
+import { logged, loggedUnlessMissing } from '../system/log'
 import { buildTimedJournal, type TimedChange, type Write } from './authors'
 
 /** What an undo, redo or revert wrote to one file. */
@@ -37,7 +38,7 @@ function readWork(entries: readonly Entry[], session: string): SessionWork {
   return { changes: buildTimedJournal(entries, session), restores }
 }
 
-/** What of others' work is news to a session. A fork's log repeats the entries of its original. */
+/** The writes of other sessions that this session's log does not have. A fork's log repeats the entries of its original. */
 export function listOthersWrites(
   work: readonly SessionWork[],
   entries: readonly Entry[],
@@ -85,7 +86,8 @@ export class OtherSessions {
       for (const { file, size } of await this.#newest(sessionId + LOG_SUFFIX)) {
         const digest = this.#digests.get(file) ?? { offset: 0, entries: [] }
         // A log that cannot be read only costs its files their label.
-        if (size > digest.offset) await readNewLines(file, size, digest).catch(() => undefined)
+        if (size > digest.offset)
+          await readNewLines(file, size, digest).catch(logged('read the log of another session'))
         digests.set(file, digest)
       }
       this.#digests = digests
@@ -99,7 +101,7 @@ export class OtherSessions {
       .filter((name) => name.endsWith(LOG_SUFFIX) && name !== except)
       .map(async (name) => {
         const file = path.join(this.#folder, name)
-        const stats = await stat(file).catch(() => null)
+        const stats = await stat(file).catch(loggedUnlessMissing('look at a session log'))
         return { file, size: stats?.size ?? 0, time: stats?.mtimeMs ?? 0 }
       })
     return (await Promise.all(logs)).sort((one, other) => other.time - one.time).slice(0, MAX_LOGS)

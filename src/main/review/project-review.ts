@@ -25,7 +25,7 @@ const RECENT_SUBJECTS = 10
 const COMMIT_LIMIT_MS = 15 * 60_000
 const MAX_OUTPUT_CHARACTERS = 20_000
 
-export interface ReviewOptions {
+interface ReviewOptions {
   root: string
   storage: StoragePaths
   blobs: BlobStore
@@ -36,7 +36,7 @@ export interface ReviewOptions {
   ownBase?: Repository['ownBase']
 }
 
-/** What the panels of a project's sessions share. It runs git, so it is only for a trusted project. */
+/** What the panels of a project's sessions share. This runs git, so it is only for a trusted project. */
 export class ProjectReview {
   readonly watch: ScreenWatch
   readonly #options: ReviewOptions
@@ -93,7 +93,7 @@ export class ProjectReview {
     this.#stopping = new AbortController()
   }
 
-  /** It waits for a stopped commit, which has the index to put right. */
+  /** Waits for a stopped commit, which still has to restore the index. */
   async close(): Promise<void> {
     this.stop()
     await this.#committing.hold([this.#options.root], () => this.watch.show(null))

@@ -5,6 +5,7 @@ import { findGitDirectory } from '../git/head'
 import { listIgnored } from '../git/ls-files'
 import { Locks } from '../system/fs/locks'
 import { isInside } from '../system/fs/paths'
+import { logError, loggedUnlessMissing } from '../system/log'
 import { FolderWatcher } from '../workspace/files/folder-watcher'
 
 /** A folder costs one of the system's watches, and each entry in it a look when the watch starts. */
@@ -21,7 +22,7 @@ export interface Screen {
   repository: boolean
 }
 
-/** Tells of outside changes to what a project's panel shows. `isComplete` is false where some may be missed. */
+/** Reports outside changes to what a project's panel shows. `isComplete` is false where some may be missed. */
 export class ScreenWatch {
   readonly #root: string
   readonly #git: Git
@@ -74,7 +75,11 @@ export class ScreenWatch {
       this.#timer = undefined
       if (!this.#screen) return
       this.#report(!this.#isCapped && !this.#hasFailed)
-      if (this.#isPlanStale) this.show(this.#screen).catch(() => (this.#hasFailed = true))
+      if (this.#isPlanStale)
+        this.show(this.#screen).catch((error: unknown) => {
+          logError('watch the files on screen', error)
+          this.#hasFailed = true
+        })
       this.#isPlanStale = false
     }, GATHER_MS)
   }
@@ -91,14 +96,15 @@ export class ScreenWatch {
     const open = [...folders, ...(repository ? [this.#root] : [])].filter((folder) => this.#isWanted(folder))
     const queue = new Set([...history, ...parents, ...open])
 
+    const unreadable = loggedUnlessMissing('read a folder to watch')
     const planned = new Set<string>()
     let entryCount = 0
     this.#isCapped = false
     for (const folder of queue) {
       this.#isCapped ||= planned.size >= MAX_FOLDERS
       if (planned.size >= MAX_FOLDERS) break
-      const isReal = history.includes(folder) || (await realpath(folder).catch(() => null)) === folder
-      const entries = isReal ? await readdir(folder, { withFileTypes: true }).catch(() => null) : null
+      const isReal = history.includes(folder) || (await realpath(folder).catch(unreadable)) === folder
+      const entries = isReal ? await readdir(folder, { withFileTypes: true }).catch(unreadable) : null
       if (!entries) {
         // Its parent sees it come back.
         if (this.#isWanted(path.dirname(folder))) queue.add(path.dirname(folder))

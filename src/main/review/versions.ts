@@ -26,7 +26,7 @@ export function getBytes(version: Version): Buffer | null {
   return 'bytes' in version ? version.bytes : null
 }
 
-/** It follows no link, not even one that has taken a folder's place. */
+/** Follows no link, not even one that has taken a folder's place. */
 export async function readDiskVersion(file: string): Promise<Version> {
   const stats = (await findFalseParent(file)) ? null : await unlessMissing(lstat(file))
   return stats ? readFoundVersion(file, stats) : ABSENT

@@ -4,8 +4,8 @@ import { errorCode } from '../system/errors'
 import { shownPath } from '../system/fs/paths'
 import { sha256 } from '../system/storage/blobs'
 import { WorkspaceFiles } from '../workspace/files/files'
-import { restoreLineEndings, withHunkReverted, withLineFeeds } from '../workspace/text/line-endings'
 import { encodeOrRefuse } from '../workspace/text/encode-text'
+import { restoreLineEndings, withHunkReverted, withLineFeeds } from '../workspace/text/line-endings'
 import { type DecodedText, decodeText, EMPTY_TEXT, type Encodings } from '../workspace/text/text'
 import type { Versions } from './changes'
 import { type Revision, splitHunk } from './line-history'
@@ -53,7 +53,7 @@ export async function saveText(
   return sha256(bytes)
 }
 
-export interface HunkRevert {
+interface HunkRevert {
   scope: Scope
   path: string
   hunk: Hunk
@@ -61,7 +61,7 @@ export interface HunkRevert {
   afterHash: string | null
 }
 
-export interface RevertPlan {
+interface RevertPlan {
   /** `null` where nothing is left of a new file. */
   bytes: Buffer | null
   loss: HunkLoss | null

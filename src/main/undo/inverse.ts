@@ -36,7 +36,7 @@ async function isLarge(hash: string, blobs: BlobStore): Promise<boolean> {
   return ((await blobs.readSize(hash)) ?? 0) > MAX_RECORDED_BYTES
 }
 
-/** A state with a step taken out of it. After a conflict, the step's older side has won where they clash. */
+/** A state with a step taken out of it. After a conflict, the step's older side has won. */
 interface Reverted {
   state: FileState
   isConflict: boolean

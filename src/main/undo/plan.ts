@@ -7,8 +7,8 @@ import {
   type RestoreItem,
   type RestoreUnit,
 } from '#contract/restores'
-import { isInside, shownPath } from '../system/fs/paths'
 import { mapConcurrently } from '../system/concurrency'
+import { isInside, shownPath } from '../system/fs/paths'
 import type { BlobStore } from '../system/storage/blobs'
 import { holdBackDestinations, type Planned } from './carried-text'
 import { type Inverse, invertSteps } from './inverse'
@@ -25,7 +25,7 @@ interface Part {
   withCertain: Step[]
 }
 
-export interface ChosenPlan {
+interface ChosenPlan {
   units: RestoreUnit[]
   /** Changes that stay in force without being asked about again by the next undo. */
   passesOver: string[]

@@ -13,7 +13,7 @@ import { grouped } from './steps'
 /** Stands among a restore's skipped paths where the index could not be written. */
 export const INDEX = 'index'
 
-export interface StagingOptions {
+interface StagingOptions {
   root: string
   environment: () => Promise<Environment>
   /** Git is run only in a trusted folder. */
@@ -123,7 +123,7 @@ export class Staging {
     })
   }
 
-  /** Passes over each entry that is no longer as it was, so running the same list again is safe. Gives the paths that it wrote. */
+  /** Skips each entry that is no longer as it was, so running the same list again is safe. Gives the paths that it wrote. */
   async write(changes: readonly StagedChange[]): Promise<string[]> {
     if (changes.length > 0 && !this.#options.isTrusted())
       throw new Error(

@@ -26,7 +26,7 @@ import { removeTemporaryFiles, writeTransitions } from './write'
 
 type Intent = Extract<EntryBody, { type: 'restore' }>
 
-export interface UndoOptions {
+interface UndoOptions {
   root: string
   blobs: BlobStore
   tracker: ChangeTracker

@@ -3,11 +3,12 @@ import nodePath from 'node:path'
 import { errorMessage } from '#contract/errors'
 import { hashIn, isFolderOnly, isSameState, type Transition } from '#contract/journal'
 import type { KeptFile } from '#contract/restores'
+import { mapConcurrently } from '../system/concurrency'
 import { errorCode } from '../system/errors'
 import { type Rename, writeAtomically } from '../system/fs/atomic-write'
 import { recoverInterruptedWrites } from '../system/fs/crash-recovery'
 import { makeFolders } from '../system/fs/make-folders'
-import { mapConcurrently } from '../system/concurrency'
+import { logged } from '../system/log'
 import type { BlobStore } from '../system/storage/blobs'
 import { MAX_RECORDED_BYTES, readVersion, type Version } from '../system/storage/file-state'
 import {
@@ -96,13 +97,13 @@ async function setFolderMode({ path, after }: Transition): Promise<void> {
 export interface Written {
   /** Every path that was not written. */
   skipped: string[]
-  /** Those of them that the user should hear of. */
+  /** The skipped paths that are reported to the user. */
   kept: KeptFile[]
 }
 
 /**
  * Takes each listed path from `before` to `after`, and touches no other. Each is checked just before it
- * is written and passed over if it is there already, so running the same list again finishes a restore.
+ * is written and skipped if it is there already, so running the same list again finishes a restore.
  */
 export async function writeTransitions(
   units: readonly (readonly Transition[])[],
@@ -155,11 +156,11 @@ export async function writeTransitions(
   return { skipped: [...skipped], kept }
 }
 
-/** Clears up what a killed restore may have left beside its targets. */
+/** Removes what a killed restore may have left beside its targets. */
 export async function removeTemporaryFiles(files: readonly Transition[]): Promise<void> {
   const paths = files.map(({ path }) => path)
   for (const [folder, targets] of grouped(paths, (path) => nodePath.dirname(path))) {
-    if (!(await findFalseParent(nodePath.join(folder, 'any')).catch(() => true)))
-      await recoverInterruptedWrites(targets)
+    const falseParent = await findFalseParent(nodePath.join(folder, 'any')).catch(logged('look at a folder'))
+    if (falseParent === null) await recoverInterruptedWrites(targets)
   }
 }

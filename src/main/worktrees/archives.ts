@@ -6,6 +6,7 @@ import { unlessGitFails } from '../git/git'
 import { deleteRef } from '../git/refs'
 import { unlessMissing } from '../system/errors'
 import { PRIVATE_FILE_MODE, writePrivateFile } from '../system/fs/private-files'
+import { loggedUnlessMissing } from '../system/log'
 import { hashFile, sha256 } from '../system/storage/blobs'
 import { cloneFile, type FileEntry } from './file-set'
 import { exists, removeFolder } from './files'
@@ -43,13 +44,13 @@ const manifestSchema = z.object({
   intended: z.array(inner),
   assumedUnchanged: z.array(inner),
   skipped: z.array(inner),
-  /** Those that were initialised. */
+  /** The submodules that were initialised. */
   submodules: z.array(inner),
 })
 export type Manifest = z.infer<typeof manifestSchema>
 
 export interface Content {
-  /** The name of its copy in the archive's `files` folder. */
+  /** The name of the copy in the archive's `files` folder. */
   content: string
   hash: string
   size: number
@@ -72,13 +73,13 @@ export function trashFolder({ top, id }: Manifest): string {
   return path.join(path.dirname(top), `.coppice-archived-${id}`)
 }
 
-/** Newest first. A folder without a manifest that we can read is passed over and left alone. */
+/** Newest first. A folder without a manifest that we can read is skipped and left alone. */
 export async function readArchives(place: ArchiveLocation): Promise<Manifest[]> {
   const manifests: Manifest[] = []
   for (const id of (await unlessMissing(readdir(archiveFolder(place)))) ?? []) {
     const manifest = await readFile(path.join(archiveFolder(place, id), MANIFEST), 'utf8')
       .then((text) => manifestSchema.parse(JSON.parse(text)))
-      .catch(() => null)
+      .catch(loggedUnlessMissing('read an archive'))
     if (manifest?.id === id) manifests.push(manifest)
   }
   return manifests.toSorted((one, other) => other.archivedAt - one.archivedAt)
@@ -144,7 +145,7 @@ export async function removeArchive(
   await unlessGitFails(deleteRef(place.git, archiveRef(id)))
 }
 
-/** Removes what a crash left half saved or half deleted. The caller holds the repository, so none is being written. */
+/** Removes what a crash left half saved or half deleted. The caller holds the repository's lock, so none is being written. */
 export async function removeUnfinished(
   place: ArchiveLocation & Pick<WorktreeServices, 'git'>,
 ): Promise<void> {

@@ -10,10 +10,10 @@ import { packObjects } from '../git/objects'
 import { setRef } from '../git/refs'
 import { ABSENT_MODE, type StagedFile } from '../git/staging'
 import { readCheckoutStatus } from '../git/status'
+import { mapConcurrently } from '../system/concurrency'
 import { isInside } from '../system/fs/paths'
 import { makePrivateFolder } from '../system/fs/private-files'
 import { logged } from '../system/log'
-import { mapConcurrently } from '../system/concurrency'
 import {
   archiveFolder,
   archiveRef,
@@ -160,7 +160,7 @@ async function moveToTrash(repository: Repository, manifest: Manifest, survey: S
   })
 }
 
-/** The caller holds the repository. At every step the work is whole in the worktree, in the archive or in both. */
+/** The caller holds the repository's lock. At every step the work is whole in the worktree, in the archive or in both. */
 export async function archiveWorktree(
   repository: Repository,
   root: string,
@@ -192,6 +192,6 @@ export async function archiveWorktree(
   }
   await unregister(repository, top)
   await repository.records.remove(top)
-  // It is archived either way. Deleting the archive tries again, and says what stands in the way.
+  // The worktree is archived either way. Deleting the archive tries again, and says what stands in the way.
   await removeFolder(trash).catch(logged('remove an archived worktree'))
 }

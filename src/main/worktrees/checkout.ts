@@ -27,14 +27,14 @@ export async function makeEmptyFolder(top: string): Promise<void> {
 export async function unregister({ common }: Repository, top: string): Promise<void> {
   const directory = await registeredDirectory(common, top)
   if (!directory) return
-  // Without this file git no longer lists it, however far the rest gets.
+  // Without this file git no longer lists the worktree, however far the rest gets.
   await rm(path.join(directory, 'gitdir'))
   await removeFolder(directory)
   // Fails, as expected, while other worktrees remain.
   await rmdir(path.dirname(directory)).catch(() => undefined)
 }
 
-/** Takes back a checkout that nobody has worked in yet. The caller holds the repository. */
+/** Removes a checkout that nobody has worked in yet. The caller holds the repository's lock. */
 export async function discardCheckout(repository: Repository, checkout: NewCheckout): Promise<void> {
   const { top, commit, branch, isNewBranch } = checkout
   await unregister(repository, top)
@@ -43,7 +43,7 @@ export async function discardCheckout(repository: Repository, checkout: NewCheck
   await repository.records.remove(top)
 }
 
-/** The caller holds the repository. A failure leaves nothing. */
+/** The caller holds the repository's lock. A failure leaves nothing. */
 export async function addCheckout(repository: Repository, checkout: NewCheckout): Promise<void> {
   const { top } = checkout
   if (await registeredDirectory(repository.common, top)) throw new CommandError('worktree-in-the-way', top)
@@ -56,7 +56,7 @@ export async function addCheckout(repository: Repository, checkout: NewCheckout)
   }
 }
 
-/** Runs the steps that complete a new checkout, and takes it back if one fails. */
+/** Runs the steps that complete a new checkout, and removes the checkout if one fails. */
 export async function completeCheckout(
   repository: Repository,
   checkout: NewCheckout,

@@ -20,7 +20,7 @@ import { initSubmodules } from './submodules'
 import { takeChanges } from './take-changes'
 
 export interface CreateOptions extends NewWorktree {
-  /** The root of the checkout that it is started from. */
+  /** The root of the checkout that the worktree is started from. */
   source: string
   task?: string
   name?: string
@@ -32,11 +32,11 @@ export interface CreateOptions extends NewWorktree {
 
 export interface Creation {
   signal: AbortSignal
-  /** Told the top before anything is there. */
+  /** Called with the top before anything is made or removed there. */
   onBegin: (top: string) => void
 }
 
-/** The local branch that `from` names or, for a remote one, mirrors. Otherwise what the source would land on. */
+/** The local branch that `from` names or, for a remote one, mirrors. Otherwise the source's own base. */
 async function chooseBase(repository: Repository, sourceTop: string, from?: string): Promise<string | null> {
   const [{ own, linked }, branches] = await Promise.all([repository.checkouts(), repository.branches()])
   if (from && !['HEAD', '@'].includes(from)) {
@@ -123,7 +123,7 @@ export async function createWorktree(
     const transfer = { git, from: sourceTop, to: top, status }
     const taken = options.takeChanges ? await takeChanges(transfer, commit === head) : undefined
     if (options.submodules) {
-      // The task can start without them, and the list offers them again.
+      // The task can start without submodules, and the list offers them again.
       await initSubmodules(repository, top, signal).catch((error: unknown) => {
         if (signal.aborted) throw error
         logError('initialise the submodules of a new worktree', error)

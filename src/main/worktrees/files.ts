@@ -1,8 +1,8 @@
 import type { Stats } from 'node:fs'
 import { chmod, lstat, readdir, rm, unlink } from 'node:fs/promises'
 import path from 'node:path'
-import { errorCode, unlessMissing } from '../system/errors'
 import { mapConcurrently } from '../system/concurrency'
+import { errorCode, unlessMissing } from '../system/errors'
 
 /** What Node makes of the bytes of a name that is not UTF-8. No call finds the file by it. */
 export const GARBLED = '\ufffd'
@@ -71,7 +71,7 @@ export async function removeFolder(folder: string): Promise<void> {
         () => true,
         () => true,
       )
-    // A few at a time: `rm` starts on all at once, and stalls the window. It reports what is left.
+    // A few at a time: `rm` starts on all at once, and stalls the window. `rm` then reports what is left.
     const files = (await walk(folder, open)).filter(({ stats }) => stats?.isFile())
     await mapConcurrently(files, (file) => unlink(path.join(folder, file.path)).catch(() => undefined))
   }

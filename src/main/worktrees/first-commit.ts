@@ -16,7 +16,7 @@ const NO_IDENTITY =
   'Git does not know who you are. Run git config --global user.name "Your Name" and ' +
   'git config --global user.email you@example.com, then try again.'
 
-/** Relative to the project folder, which it leaves as it is. Nested repositories stay out. */
+/** The files of a first commit, relative to the project folder, which stays unchanged. Nested repositories stay out. */
 export function listFirstFiles({ origin, git }: WorktreeServices): Promise<string[]> {
   return withScratchFolder(async (scratch) => {
     const isRepository = (await foldersUpToRepository(origin)) !== null

@@ -4,9 +4,10 @@ import ignore from 'ignore'
 import { CommandError } from '#contract/errors'
 import { type Git, inFolder } from '../git/git'
 import { selectIgnored } from '../git/ls-files'
+import { mapConcurrently } from '../system/concurrency'
 import { unlessMissing } from '../system/errors'
 import { isInside, shownPath } from '../system/fs/paths'
-import { mapConcurrently } from '../system/concurrency'
+import { logged } from '../system/log'
 import { decodeText, REPLACEMENT } from '../workspace/text/text'
 import { type FileEntry, isBlocked, readEntry, writeFileSet } from './file-set'
 import { exists, type FoundFile, sumSizes, walk } from './files'
@@ -24,7 +25,7 @@ const GENERATED = new Set(
 )
 
 interface IncludeList {
-  /** The folder that it lies in, relative to the top: empty, or ending in `/`. */
+  /** The folder of the list, relative to the top: empty, or ending in `/`. */
   prefix: string
   patterns: string[]
 }
@@ -64,7 +65,9 @@ export async function findIncluded(
     if (name === '.git' || (GENERATED.has(name) && !matches(`${folder}/`))) return false
     // `.env` is also a common name for a Python environment, which works only where it was made.
     const holds = (marker: string): Promise<boolean> =>
-      exists(path.join(top, folder, marker)).catch(() => true)
+      exists(path.join(top, folder, marker)).catch(
+        (error: unknown) => logged('look into an ignored folder')(error) ?? true,
+      )
     return !(await holds('pyvenv.cfg')) && !(await holds('.git'))
   }
   const found = await mapConcurrently(ignored, async (entry): Promise<FoundFile[]> => {

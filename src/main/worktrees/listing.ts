@@ -28,13 +28,13 @@ export function projectFolder(origin: string): Worktree {
   }
 }
 
-export interface BaseCandidates {
+interface BaseCandidates {
   /** The project folder's checkout. */
   own: ListedCheckout | undefined
   branches: ReadonlyMap<string, string>
 }
 
-/** The branch that it started from while that exists, or else the project folder's, or else the default branch. */
+/** The branch that the worktree started from while that exists, or else the project folder's, or else the default branch. */
 export async function chooseBaseBranch(
   { git }: Repository,
   { top, branch, directory }: LinkedCheckout,

@@ -27,7 +27,7 @@ async function requireMissing(
   return { checkout, directory }
 }
 
-/** Checks out the index that git still has, so what was staged comes back too. The caller holds the repository. */
+/** Checks out the index that git still has, so what was staged comes back too. The caller holds the repository's lock. */
 export async function recreateWorktree(
   repository: Repository,
   root: string,
@@ -58,7 +58,7 @@ export async function recreateWorktree(
   return top
 }
 
-/** Its branch and its git data stay, and commits on no branch get one. The caller holds the repository. */
+/** The worktree's branch and git data stay, and commits on no branch get one. The caller holds the repository's lock. */
 export async function forgetWorktree(repository: Repository, root: string): Promise<void> {
   const { checkout, directory } = await requireMissing(repository, root)
   const { top, head, isLocked } = checkout

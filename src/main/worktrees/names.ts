@@ -6,7 +6,7 @@ const MAX_SLUG_WIDTH = 32
 const MAX_NAME_BYTES = 100
 const RESERVED_ON_WINDOWS = /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i
 
-/** Whether it can name a folder on every system, and a branch. */
+/** Whether the name is valid for a folder on every system, and for a branch. */
 export function isWorktreeName(name: string): boolean {
   return (
     /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.+-]*$/u.test(name) &&

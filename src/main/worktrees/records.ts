@@ -1,13 +1,48 @@
+import { createServer } from 'node:net'
 import { setTimeout as delay } from 'node:timers/promises'
 import { z } from 'zod'
 import { lockSession } from '../history/session-lock'
+import { errorCode } from '../system/errors'
 import { Locks } from '../system/fs/locks'
 import { type Move, withMovedKeys } from '../system/fs/moves'
 import { processIdentitySchema } from '../system/process/process-identity'
 import { sha256 } from '../system/storage/blobs'
 import type { StoragePaths } from '../system/storage/paths'
 import { VersionedJsonFile } from '../system/storage/versioned-json'
-import { freePorts, type Ports } from './ports'
+
+type Ports = [number, number]
+
+/** Below the ports that any system gives to outgoing connections, and away from the usual servers'. */
+const FIRST_PORT = 21_000
+const PAIRS = 2000
+
+function canListen(port: number, host: string): Promise<boolean> {
+  return new Promise((resolve) => {
+    const server = createServer((socket) => socket.destroy())
+    // Any other error says that the machine has no such address, as without IPv6.
+    server.once('error', (error) => resolve(!['EADDRINUSE', 'EACCES'].includes(errorCode(error) ?? '')))
+    server.listen({ port, host, exclusive: true }, () => server.close(() => resolve(true)))
+  })
+}
+
+async function areFree(ports: Ports, taken: ReadonlySet<number>): Promise<boolean> {
+  for (const port of ports) {
+    if (taken.has(port) || !(await canListen(port, '127.0.0.1')) || !(await canListen(port, '::1')))
+      return false
+  }
+  return true
+}
+
+/** The search starts at a place that the folder decides, so an archived worktree's ports tend to stay free. */
+export async function freePorts(top: string, taken: ReadonlySet<number>, wanted?: Ports): Promise<Ports> {
+  if (wanted && (await areFree(wanted, taken))) return wanted
+  const start = Number.parseInt(sha256(top).slice(0, 8), 16)
+  for (let step = 0; step < PAIRS; step++) {
+    const port = FIRST_PORT + 2 * ((start + step) % PAIRS)
+    if (await areFree([port, port + 1], taken)) return [port, port + 1]
+  }
+  throw new Error(`No ports are free from ${FIRST_PORT} on. Archive some worktrees.`)
+}
 
 const RETRY_MS = 50
 
@@ -17,7 +52,7 @@ export const worktreeRecordSchema = z.object({
   ports: z.tuple([port, port]),
   base: z.string().nullable().optional(),
   trial: z.string().optional(),
-  /** The ignored files that it was given, relative to its top. */
+  /** The ignored files that were copied into the worktree, relative to its top. */
   copied: z.array(z.string()).optional(),
   /** By path, the uncommitted files that were taken along: their versions on disk and in the index. */
   taken: z.record(z.string(), z.array(z.string())).optional(),
@@ -28,9 +63,9 @@ export const worktreeRecordSchema = z.object({
       command: z.string(),
       status: z.enum(['running', 'passed', 'failed', 'interrupted']),
       exitCode: z.number().nullable(),
-      /** The Coppice process that runs it. */
+      /** The Coppice process that runs the set-up. */
       owner: processIdentitySchema.optional(),
-      /** It was interrupted by Coppice closing, and not by the user. */
+      /** The set-up was interrupted by Coppice closing, and not by the user. */
       isCutShort: z.boolean().optional(),
     })
     .optional(),
@@ -38,7 +73,7 @@ export const worktreeRecordSchema = z.object({
 export type WorktreeRecord = z.infer<typeof worktreeRecordSchema>
 
 const commandsSchema = z.object({ setup: z.string().optional(), check: z.string().optional() })
-export type RememberedCommands = z.infer<typeof commandsSchema>
+type RememberedCommands = z.infer<typeof commandsSchema>
 
 const schema = z.object({
   version: z.literal(1),
@@ -94,7 +129,7 @@ export class WorktreeRecords {
     return (await this.find(top)) ?? this.#put(top, (known) => known ?? {})
   }
 
-  /** Replaces what an earlier worktree at that path left. The ports that it names are kept if they are free. */
+  /** Replaces what an earlier worktree at that path left. The ports in `record` are kept if they are free. */
   begin(top: string, record: Partial<WorktreeRecord>): Promise<WorktreeRecord> {
     return this.#put(top, () => record)
   }

@@ -24,7 +24,7 @@ export interface WorktreeServices {
 }
 
 export interface LinkedCheckout extends ListedCheckout {
-  /** Its own git directory. `null` where the folder is gone or unreadable, or is no worktree of this repository. */
+  /** The worktree's own git directory. `null` where the folder is gone or unreadable, or is no worktree of this repository. */
   directory: string | null
 }
 

@@ -28,7 +28,7 @@ export async function findArchive(services: WorktreeServices, id: string): Promi
   return manifest
 }
 
-/** The saved work fits one commit, so a branch that has moved or is in use elsewhere gets a namesake. */
+/** The saved work fits one commit, so a branch that has moved or is in use elsewhere is replaced by a new one with a similar name. */
 async function planCheckout(repository: Repository, { top, head, branch }: Manifest): Promise<NewCheckout> {
   if (!branch) return { top, commit: head, branch, isNewBranch: false }
   const [{ all }, branches] = await Promise.all([repository.checkouts(), repository.branches()])
@@ -89,7 +89,7 @@ export async function restoreWorktree(
   await removeFolder(trashFolder(manifest)).catch(logged('remove an archived worktree'))
 }
 
-/** No commit is lost by it. The caller holds the repository. */
+/** Deleting an archive loses no commit. The caller holds the repository's lock. */
 export async function deleteArchive(repository: Repository, manifest: Manifest): Promise<void> {
   const { id, top, head, branch, record } = manifest
   if (await findCommit(repository.git, head)) await keepCommits(repository, head, path.basename(top))

@@ -24,7 +24,7 @@ export interface SetupsOptions extends Pick<
 
 interface Run {
   job: Job | null
-  /** Why it could not be started or recorded. */
+  /** Why the set-up could not be started or recorded. */
   problem: string
   setup: Setup
   isStopped: boolean
@@ -62,12 +62,12 @@ export class Setups {
     })
   }
 
-  /** Only those of this process. */
+  /** Counts only the set-ups of this process. */
   get running(): number {
     return [...this.#runs.values()].filter(({ setup }) => setup.status === 'running').length
   }
 
-  /** Resolves once it has started, in place of an earlier one. One that cannot start has failed. */
+  /** Replaces an earlier set-up, and resolves once the new one has started or has failed to start. */
   start(root: string, top: string, command: string): Promise<void> {
     return this.#locks.hold([root], async () => {
       await this.#stop(root)

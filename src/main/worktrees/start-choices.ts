@@ -11,7 +11,7 @@ import { findIncluded } from './included'
 import type { Repository } from './repository'
 import { listSubmoduleFolders } from './submodules'
 
-/** For each language, its lock files in the order that they are believed. */
+/** For each language, its lock files, of which the first that exists counts. */
 const INSTALLERS: Record<string, string>[] = [
   {
     'pnpm-lock.yaml': 'pnpm install --frozen-lockfile',

@@ -62,6 +62,7 @@ async function initSubmodule(
         FROM_PROJECT,
       )
     } catch {
+      // The first failure is the one to report, and the runner has logged this one.
       throw error
     }
     await leaveEmpty(folder)
@@ -70,8 +71,8 @@ async function initSubmodule(
 }
 
 /**
- * Without `paths`, all that are empty: an update would move the others off the commits that they are at.
- * One that fails stays empty, and its error is thrown once the rest are done.
+ * Without `paths`, initialises all empty submodules: an update would move the others off the commits that they are at.
+ * A submodule that fails stays empty, and its error is thrown once the rest are done.
  */
 export async function initSubmodules(
   repository: Repository,
@@ -100,7 +101,7 @@ export function selectRepositories(found: readonly FoundFile[]): string[] {
   })
 }
 
-/** Its ignored paths, or `null` where it has unsaved work or git cannot tell. */
+/** An inner repository's ignored paths, or `null` where it has unsaved work or git cannot tell. */
 export async function listIgnoredIfSaved(git: Git, folder: string): Promise<string[] | null> {
   const inspect = async (inner: Git): Promise<string[] | null> => {
     const { changed, conflicted, untracked, ignored } = await readCheckoutStatus(inner)

@@ -26,7 +26,7 @@ export interface Survey extends Pick<ArchivePreview, 'dropped' | 'obstacles'> {
   /** All that is there, and the part of it to save. */
   found: FoundFile[]
   saved: FoundFile[]
-  /** Those that are initialised. */
+  /** The submodules that are initialised. */
   submodules: string[]
 }
 
@@ -94,7 +94,7 @@ async function listRestorable(
   return paths
 }
 
-/** It goes by what is on the disk, so that a file which git does not mention is saved and not lost. */
+/** The survey goes by what is on the disk, so that a file which git does not mention is saved and not lost. */
 export async function surveyWorktree(repository: Repository, checkout: LinkedCheckout): Promise<Survey> {
   const { top, directory } = checkout
   const git = inFolder(repository.git, top)

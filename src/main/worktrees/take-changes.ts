@@ -6,10 +6,11 @@ import { type Git, GitError, inFolder, unlessGitFails } from '../git/git'
 import { listDiskVersions, listStagedVersions, markIntended, stageEntries } from '../git/staging'
 import type { CheckoutStatus } from '../git/status'
 import { unlessMissing } from '../system/errors'
+import { loggedUnlessMissing } from '../system/log'
 import { clearPaths, type FileEntry, isBlocked, readEntry, writeFileSet } from './file-set'
 import { exists, GARBLED } from './files'
 
-export interface Transfer {
+interface Transfer {
   /** Runs at `from`. */
   git: Git
   /** The tops of the two checkouts. The first is only read. */
@@ -26,7 +27,9 @@ function cannotTake(cause: string): CommandError {
 }
 
 async function haveSameContent(one: string, other: string): Promise<boolean> {
-  const [first, second] = await Promise.all([one, other].map((file) => readFile(file).catch(() => null)))
+  const [first, second] = await Promise.all(
+    [one, other].map((file) => readFile(file).catch(loggedUnlessMissing('compare a file to take along'))),
+  )
   return !!first && !!second && first.equals(second)
 }
 

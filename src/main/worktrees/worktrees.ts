@@ -72,7 +72,7 @@ export class Worktrees {
     }))
   }
 
-  /** Takes back a worktree that `create` has just made, before any session has worked in it. */
+  /** Removes a worktree that `create` has just made, before any session has worked in it. */
   discard(root: string): Promise<void> {
     return this.#change(async (repository, { onBegin }) => {
       await this.#setups.forget(root)
@@ -103,7 +103,7 @@ export class Worktrees {
     })
   }
 
-  /** It runs no git. */
+  /** The variables for the worktree's commands. This runs no git. */
   async readVariables(root: string): Promise<Record<string, string>> {
     const { origin, records } = this.#services
     return root === origin ? {} : portVariables(await records.get(await locateTop(origin, root)))
@@ -140,7 +140,7 @@ export class Worktrees {
     })
   }
 
-  /** Runs one again that closing cut short. An abort ends the wait alone, and the set-up is then given as it is. */
+  /** Waits for the set-up, and runs it again if closing interrupted it. An abort ends only the wait. */
   async whenSetUp(root: string, signal: AbortSignal): Promise<Setup | null> {
     const { origin } = this.#services
     return root === origin ? null : this.#setups.whenEnded(root, await locateTop(origin, root), signal)
@@ -174,7 +174,7 @@ export class Worktrees {
     )
   }
 
-  /** Of each worktree but the project folder. */
+  /** The size in bytes of each worktree but the project folder. */
   async diskUse(): Promise<Record<string, number>> {
     const sizes: Record<string, number> = {}
     for (const { root } of (await this.list()).worktrees.slice(1)) {
@@ -188,7 +188,7 @@ export class Worktrees {
     return this.#read((repository) => previewArchive(repository, root))
   }
 
-  /** The caller has ended its sessions and terminals. */
+  /** The caller has ended the worktree's sessions and terminals. */
   archive(root: string): Promise<void> {
     return this.#change(async (repository, { onBegin }) => {
       await this.#setups.forget(root)
@@ -280,7 +280,7 @@ export class Worktrees {
     }
   }
 
-  /** Brings a worktree into being, and starts its own set-up or else the remembered one. */
+  /** Creates or restores a worktree, and starts its own set-up or else the remembered one. */
   #add(
     make: (repository: Repository, creation: Creation) => Promise<{ top: string; setup?: string }>,
   ): Promise<Worktree> {

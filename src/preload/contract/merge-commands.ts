@@ -8,7 +8,7 @@ import {
   type PullRequestDraft,
   type PullRequestOutcome,
   sideSchema,
-  type Standings,
+  type ConflictStatuses,
 } from './merging'
 import { hashSchema } from './messages'
 import type { Content } from './review'
@@ -21,13 +21,13 @@ const conflicted = project.extend({ path: z.string().min(1) })
 /** `root` is the worktree. Long ones report through `merge-progress`. */
 export const mergeCommands = {
   /** Of all checkouts of the repository that `root` is one of. */
-  'merge.standings': command(project).returns<Standings>(),
+  'merge.conflictStatus': command(project).returns<ConflictStatuses>(),
   'merge.state': command(project).returns<MergeState>(),
   /** It is remembered. */
   'merge.setBase': command(project.extend({ base: text })).returns<void>(),
   /** Makes files of the preview's `leftOut` part of the work. */
   'merge.include': command(project.extend({ paths: z.array(text) })).returns<void>(),
-  /** `check` must pass on the merged files before they land. It is remembered, also when empty. */
+  /** `check` must pass on the merged files before the base moves. It is remembered, also when empty. */
   'merge.run': command(
     previewed.extend({
       goal: goalSchema,

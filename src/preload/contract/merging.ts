@@ -1,30 +1,30 @@
 import { z } from 'zod'
 
 /** Files that could not be merged with another checkout, or with the base branch. */
-export interface Clash {
+export interface CheckoutConflict {
   /** The other checkout, or `null` for the base branch. */
   root: string | null
   name: string
-  /** Relative to the root of the checkout whose standing this is. */
+  /** Relative to the root of the checkout whose status this is. */
   files: string[]
 }
 
-/** How a checkout stands, with its uncommitted work. The project folder is compared with its own HEAD. */
-export interface Standing {
+/** How a checkout compares with the others, with its uncommitted work. The project folder is compared with its own HEAD. */
+export interface ConflictStatus {
   root: string
   base: string | null
   added: number
   removed: number
   ahead: number
   behind: number
-  conflicts: Clash[]
+  conflicts: CheckoutConflict[]
   /** A merge that Coppice began here has been neither finished nor aborted. */
   isUnfinished: boolean
 }
 
-export interface Standings {
+export interface ConflictStatuses {
   /** Empty where the project has no worktrees. */
-  standings: Standing[]
+  statuses: ConflictStatus[]
   /** Git is older than 2.38, so conflicts are not looked for. */
   isGitTooOld: boolean
 }
@@ -32,7 +32,7 @@ export interface Standings {
 export const methodSchema = z.enum(['merge', 'squash', 'rebase'])
 export type Method = z.infer<typeof methodSchema>
 
-/** `land` puts the worktree's work on its base. `update` brings the base's commits into the worktree. */
+/** `land`, a name in stored records, merges the worktree into its base. `update` brings the base's commits into the worktree. */
 export const goalSchema = z.enum(['land', 'update'])
 export type Goal = z.infer<typeof goalSchema>
 
@@ -59,10 +59,10 @@ export type Obstacle =
   | { kind: 'overwrite'; folder: string; files: Some<string> }
   /** A commit would hold only a pointer to it. */
   | { kind: 'nested-repository'; folder: string }
-  /** Only this submodule has the commit that would land, and the project folder has none to take it. */
+  /** Only this submodule has the commit that would be merged, and the project folder has none to take it. */
   | { kind: 'submodule-commit'; folder: string }
 
-/** Uncommitted `edits` in it and a checkout that is `out-of-step` with its pointer do not land. An `unpushed` commit does. */
+/** Uncommitted `edits` in it and a checkout that is `out-of-step` with its pointer are not merged. An `unpushed` commit is. */
 export interface SubmoduleNote {
   kind: 'edits' | 'out-of-step' | 'unpushed'
   path: string
@@ -86,7 +86,7 @@ export interface MergePreview {
   mayRebaseStop: boolean
   submodules: SubmoduleNote[]
   obstacles: Record<Goal, Obstacle[]>
-  /** Uncommitted files beside the base that hold only what lands, or what was taken along into the worktree. */
+  /** Uncommitted files beside the base that hold only the merged content, or what was taken along into the worktree. */
   originals: { folder: string; files: Some<string> } | null
   /** The remembered check command. */
   check: string
@@ -126,12 +126,12 @@ export type MergeState =
   /** `interrupted`: Coppice closed in the middle of it. */
   | { kind: 'running' | 'interrupted' }
 
-export type MergeStep = 'commit' | 'merge' | 'check' | 'land' | 'restore'
+export type MergeStep = 'commit' | 'merge' | 'check' | 'update-base' | 'restore'
 
 export interface MergeOutcome {
   /** `moved`: the base or the worktree is no longer as previewed. `blocked`: an obstacle has come up. */
   kind:
-    | 'landed'
+    | 'merged'
     | 'updated'
     | 'conflicts'
     | 'aborted'

@@ -21,7 +21,7 @@ export interface Worktree {
   kind: 'main' | 'made' | 'other'
   /** `null` for a detached HEAD. */
   branch: string | null
-  /** The local branch that it lands on. `null` for the project folder, and where there is none. */
+  /** The local branch that it is merged into. `null` for the project folder, and where there is none. */
   base: string | null
   /** Its folder has been deleted or moved from outside. */
   isMissing: boolean

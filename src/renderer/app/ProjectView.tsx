@@ -3,7 +3,7 @@ import { type ReactNode, useEffect, useMemo } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
 import { Sidebar } from '../features/sessions/Sidebar'
-import { useWatchStandings } from '../state/worktrees/merging'
+import { useWatchConflicts } from '../state/worktrees/merging'
 import { ensureSession, type SessionRef, useSessions } from '../state/session/sessions'
 import { useRoots, useWorktree } from '../state/worktrees/worktrees'
 import { Button } from '../ui/Button'
@@ -50,7 +50,7 @@ function NoSession({ project: { root, origin } }: { project: Project }): ReactNo
 export function ProjectView({ project }: { project: Project }): ReactNode {
   const session = useTabSession(project)
   const later = useLater()
-  useWatchStandings(project.origin)
+  useWatchConflicts(project.origin)
   const isMissing = useWorktree(session?.root ?? project.root)?.isMissing === true
   return (
     <>

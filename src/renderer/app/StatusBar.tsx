@@ -1,7 +1,7 @@
 import { GitBranch } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { StandingStatus } from '../features/merging/MergeEntries'
+import { BaseStatus } from '../features/merging/MergeEntries'
 import { SandboxStatusItem } from '../features/permissions/SandboxText'
 import { useConversation } from '../state/session/conversation'
 import { useBranches } from '../state/core/projects'
@@ -85,7 +85,7 @@ export function StatusBar({ root }: { root: string }): ReactNode {
           <span className="truncate">{branch}</span>
         </span>
       )}
-      <StandingStatus root={root} />
+      <BaseStatus root={root} />
       {!isMade && (
         <span className="truncate" title={root}>
           {root}

@@ -7,7 +7,7 @@ import { expect, test } from '../app'
 
 const cart = (total: string) => `export function total(items) {\r\n  return ${total}\r\n}\r\n`
 
-test('warns of a conflict, has it resolved by the agent and in the editor, and lands after a check', async ({
+test('warns of a conflict, has it resolved by the agent and in the editor, and merges after a check', async ({
   launch,
   model,
   project,

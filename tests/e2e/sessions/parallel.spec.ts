@@ -12,7 +12,7 @@ createServer((_, response) => response.end(readFileSync('shop.txt'))).listen(pro
 const shop = (title = 'Shop', footer = 'Bye') => `${title}\n\nOne\nTwo\nThree\n\n${footer}\n`
 const one = (name: string, input: object): Step => ({ calls: [call(name, input)] })
 
-test('three tasks run at once in three worktrees, and all land without a terminal', async ({
+test('three tasks run at once in three worktrees, and all are merged without a terminal', async ({
   launch,
   model,
   project,

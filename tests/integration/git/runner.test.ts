@@ -1,4 +1,3 @@
-import { existsSync, readFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, test } from 'vitest'
 import { commitTree } from '../../../src/main/git/commit'
@@ -6,8 +5,7 @@ import type { Git } from '../../../src/main/git/git'
 import { commitMerge } from '../../../src/main/git/merge'
 import { cloneLatest } from '../../../src/main/git/remotes'
 import { readGitVersion } from '../../../src/main/git/version'
-import { startLog } from '../../../src/main/system/log'
-import { until } from '../../support/engine'
+import { flushLog, readLogEnd, startLog } from '../../../src/main/system/log'
 import { scratchFolder } from '../../support/folder'
 import { commitAll } from '../../support/repository'
 import { cleanEnvironment } from '../../support/scratch'
@@ -36,15 +34,14 @@ test('each cause of a failure has a kind of its own', async () => {
 })
 
 test('the log has each call with its exit code and time, and no message or address', async () => {
-  const [git, logs] = [openRepository(), scratchFolder()]
-  startLog(logs, (text) => text)
+  const git = openRepository()
+  startLog(scratchFolder())
   await commitTree(git, 'HEAD^{tree}', ['HEAD'], 'A s3cret message')
   await expect(commitMerge(git, '--s3cret message')).rejects.toMatchObject({ kind: 'failed' })
   await expect(cloneLatest(git, 'file://mei:s3cret@/none', 'clone')).rejects.toMatchObject({ kind: 'failed' })
 
-  const file = path.join(logs, 'coppice.log')
-  await until(() => existsSync(file) && readFileSync(file, 'utf8').includes('git clone'))
-  const log = readFileSync(file, 'utf8')
+  await flushLog()
+  const log = await readLogEnd(10_000)
   expect(log).toMatch(/git commit-tree -p in .*: exit code 0, \d+ ms/)
   expect(log).toMatch(/git commit --message in .*: exit code 1, \d+ ms/)
   expect(log).not.toContain('s3cret')

@@ -7,7 +7,7 @@ import { writeFiles } from '../../support/scratch'
 import { bytesUnder, commit, edited, PAGE, script, startMerging } from '../../support/merging'
 
 test('finds conflicts in uncommitted and untracked work, and leaves all of git as it was', async () => {
-  const { root, home, worktree, standing, engine } = await startMerging()
+  const { root, home, worktree, conflictStatus, engine } = await startMerging()
   const [form, cards, apart] = [await worktree('form'), await worktree('cards'), await worktree('apart')]
   commit(form, { [PAGE]: edited('one', 'form') })
   writeFiles(form, { 'new.txt': 'form\n' })
@@ -19,27 +19,27 @@ test('finds conflicts in uncommitted and untracked work, and leaves all of git a
   rmSync(path.join(home, '.gitconfig'))
   const before = [root, form, cards, apart].map(bytesUnder)
 
-  expect(await standing(form)).toMatchObject({
+  expect(await conflictStatus(form)).toMatchObject({
     added: 2,
     removed: 1,
     ahead: 1,
     behind: 0,
     conflicts: [{ root: cards, name: 'cards', files: ['new.txt', PAGE] }],
   })
-  expect((await standing(apart)).conflicts).toMatchObject([{ root, files: ['a.txt'] }])
+  expect((await conflictStatus(apart)).conflicts).toMatchObject([{ root, files: ['a.txt'] }])
   expect([root, form, cards, apart].map(bytesUnder)).toEqual(before)
   await engine.close()
   expect(readdirSync(path.join(home, '.costrict/coppice/trial-merges'))).toEqual([])
 })
 
 test('follows renames, and blames the base rather than a worktree that has its commits', async () => {
-  const { root, worktree, standing } = await startMerging()
+  const { root, worktree, conflictStatus } = await startMerging()
   const old = await worktree('old')
   git(old, 'mv', 'a.txt', 'b.txt')
   writeFiles(old, { 'b.txt': edited('one', 'old'), [PAGE]: edited('one', 'old') })
   commit(root, { 'a.txt': edited('one', 'main') })
   writeFiles(await worktree('fresh'), { [PAGE]: edited('eight', 'fresh') })
-  expect(await standing(old)).toMatchObject({
+  expect(await conflictStatus(old)).toMatchObject({
     behind: 1,
     conflicts: [{ root: null, name: 'main', files: ['b.txt'] }],
   })
@@ -53,6 +53,6 @@ test('says when git is too old', async () => {
   )
   const { root, worktree, commands, state } = await startMerging({}, { PATH: `${bin}:${process.env.PATH}` })
   const form = await worktree('form')
-  expect(await commands['merge.standings']({ root })).toMatchObject({ isGitTooOld: true })
+  expect(await commands['merge.conflictStatus']({ root })).toMatchObject({ isGitTooOld: true })
   await expect(state(form)).rejects.toMatchObject({ code: 'git-too-old', detail: '2.38' })
 })

@@ -54,7 +54,7 @@ test('resolves text, binary and deleted files, keeps GBK and CRLF, and merges', 
   expect(await commands['merge.finish']({ root: form })).toEqual({ kind: 'updated' })
   expect(bytesUnder(path.join(root, '文档'))).toEqual(project)
 
-  expect(await run(form, { method: 'squash' })).toEqual({ kind: 'landed' })
+  expect(await run(form, { method: 'squash' })).toEqual({ kind: 'merged' })
   expect(readFileSync(path.join(root, PAGE))).toEqual(gbk('表单\r\n主干'))
   expect(readFileSync(path.join(root, 'logo.bin'))).toEqual(binary(3))
   expect(read(root, 'a.txt')).toBe(edited('one', 'form'))
@@ -77,7 +77,7 @@ test('a rebase stops at each commit that conflicts, with the base first', async 
   expect(await commands['merge.finish']({ root: form })).toEqual({ kind: 'conflicts' })
   await accept(form, PAGE, 'first')
   expect(await commands['merge.finish']({ root: form })).toEqual({ kind: 'updated' })
-  expect(await run(form, { method: 'rebase' })).toEqual({ kind: 'landed' })
+  expect(await run(form, { method: 'rebase' })).toEqual({ kind: 'merged' })
   expect(subjects(root)).toEqual(['First', 'Moved on', 'Start'])
   expect([read(root, 'a.txt'), read(root, PAGE)]).toEqual([edited('one', 'form'), edited('one', 'main')])
 })
@@ -85,7 +85,7 @@ test('a rebase stops at each commit that conflicts, with the base first', async 
 test.each(['merge', 'rebase'] as const)(
   'aborting a %s after a restart restores everything',
   async (method) => {
-    const { root, worktree, run, restart, standing } = await startMerging({
+    const { root, worktree, run, restart, conflictStatus } = await startMerging({
       'gone.txt': 'x',
       'dir/x': 'x',
       'quiet.txt': 'x',
@@ -111,7 +111,7 @@ test.each(['merge', 'rebase'] as const)(
     writeFiles(form, { 'a.txt': 'half resolved', 'scratch.txt': 'by the agent' })
     git(form, 'add', '-A')
     const commands = await restart()
-    expect((await standing(form)).isUnfinished).toBe(true)
+    expect((await conflictStatus(form)).isUnfinished).toBe(true)
     const { setAside } = await commands['merge.abort']({ root: form })
     expect(read(form, 'scratch.txt')).toBe('by the agent')
     rmSync(path.join(form, 'scratch.txt'))

@@ -23,7 +23,7 @@ test.each([
   ['squash', ['The work', 'Moved on', 'Start']],
   ['rebase', ['The work', 'First', 'Moved on', 'Start']],
 ] as const)('by %s, beside unrelated work in the project folder', async (method, history) => {
-  const { root, worktree, preview, run, standing } = await startMerging({ 'mine.txt': '1' })
+  const { root, worktree, preview, run, conflictStatus } = await startMerging({ 'mine.txt': '1' })
   const form = await worktree('form')
   commit(form, { 'a.txt': edited('one', 'form') }, 'First')
   git(form, 'mv', PAGE, '页.txt')
@@ -43,12 +43,12 @@ test.each([
     },
   })
 
-  expect(await run(form, { method })).toEqual({ kind: 'landed' })
+  expect(await run(form, { method })).toEqual({ kind: 'merged' })
   expect(subjects(root)).toEqual(history)
   expect(git(root, 'log', '-1', '--format=%an %cn')).toBe('Mei Mei\n')
   expect(read(root, 'a.txt')).toBe(edited('one', 'form').replace('eight', 'main'))
   expect(git(root, 'status', '--porcelain')).toBe(status)
-  expect(await standing(form)).toMatchObject({
+  expect(await conflictStatus(form)).toMatchObject({
     added: 0,
     ahead: 0,
     behind: 0,
@@ -57,7 +57,7 @@ test.each([
   })
 
   writeFiles(form, { 'a.txt': read(form, 'a.txt').replace('form', 'more') })
-  expect(await run(form, { method })).toEqual({ kind: 'landed' })
+  expect(await run(form, { method })).toEqual({ kind: 'merged' })
   expect(read(root, 'a.txt')).toContain('more')
 })
 
@@ -90,11 +90,11 @@ test('merges into a base that is checked out nowhere or elsewhere, which the Cha
   })
 
   git(root, 'switch', '-q', '--detach')
-  expect(await run(at.root)).toEqual({ kind: 'landed' })
+  expect(await run(at.root)).toEqual({ kind: 'merged' })
   expect(head(root, 'release')).toBe(head(at.root))
   git(form, 'switch', '-q', 'release')
   writeFiles(at.root, { 'fix.txt': 'again' })
-  expect(await run(at.root)).toEqual({ kind: 'landed' })
+  expect(await run(at.root)).toEqual({ kind: 'merged' })
   expect(read(form, 'fix.txt')).toBe('again')
   expect(existsSync(path.join(root, 'fix.txt'))).toBe(false)
 })
@@ -146,7 +146,7 @@ test('checks the merged files with the ignored ones, and takes the merge out aft
     kind: 'moved',
   })
   expect(readCheckout(form).files).toEqual(before.files)
-  expect(await run(form, { check: 'test -f base.txt' })).toEqual({ kind: 'landed' })
+  expect(await run(form, { check: 'test -f base.txt' })).toEqual({ kind: 'merged' })
   expect((await preview(form)).check).toBe('test -f base.txt')
 })
 
@@ -204,7 +204,7 @@ test("runs the user's pre-commit hook, and signs as their settings say", async (
   git(root, 'config', 'commit.gpgSign', 'true')
   script(hook, 'echo tidy > new.txt; git add new.txt')
   expect(await run(form)).toEqual({ kind: 'moved' })
-  expect(await run(form, { method: 'squash' })).toEqual({ kind: 'landed' })
+  expect(await run(form, { method: 'squash' })).toEqual({ kind: 'merged' })
   expect(read(root, 'new.txt')).toBe('tidy\n')
   expect(git(root, 'cat-file', 'commit', 'main')).toContain('gpgsig SIGNED')
 })
@@ -246,7 +246,7 @@ test('replaces the originals of files that were taken along, once agreed and unl
   expect(await run(form, { replacesOriginals: true })).toMatchObject({ kind: 'git-failed' })
   expect([contentsOf(root), statusOf(root)]).toEqual(before)
   git(root, 'config', '--unset', 'branch.main.mergeOptions')
-  expect(await run(form, { replacesOriginals: true })).toEqual({ kind: 'landed' })
+  expect(await run(form, { replacesOriginals: true })).toEqual({ kind: 'merged' })
   expect([read(root, 'a.txt'), read(root, '新.txt'), git(root, 'status', '-s')]).toEqual([
     'better',
     'better',
@@ -266,6 +266,6 @@ test('a worktree from a detached HEAD merges into the base that is chosen for it
   })
   await commands['merge.setBase']({ root: form, base: 'main' })
   await restart()
-  expect(await run(form)).toEqual({ kind: 'landed' })
+  expect(await run(form)).toEqual({ kind: 'merged' })
   expect(head(root, 'main')).toBe(head(form))
 })

@@ -118,7 +118,7 @@ test.each(['merge', 'rebase'] as const)(
     expect(await preview()).toMatchObject({ uncommitted: { count: 0 }, leftOut: { count: 2 } })
 
     await commands['merge.include']({ ...at, paths: ['helper.txt'] })
-    expect(await run({ method })).toEqual({ kind: 'landed' })
+    expect(await run({ method })).toEqual({ kind: 'merged' })
     expect(git(root, 'ls-files')).toBe('a.txt\nb.txt\nc.txt\nhelper.txt\n')
     expect(git(form, 'status', '--short')).toBe('?? a.txt.orig\n')
   },

@@ -30,12 +30,12 @@ test('a clean one follows the merge, and goes back with a failed check', async (
   expect(head(own)).toBe(old)
   expect(await run(form, { goal: 'update' })).toEqual({ kind: 'updated' })
   expect([head(own), (await preview(form)).submodules]).toEqual([newer, []])
-  expect(await run(form)).toEqual({ kind: 'landed' })
+  expect(await run(form)).toEqual({ kind: 'merged' })
   expect(head(root, 'main:lib')).toBe(newer)
 })
 
 test('a stale pointer is never work, and edits inside are said not to be merged', async () => {
-  const { root, form, own, bump, run, preview, standing, accept, commands } = await withLibrary()
+  const { root, form, own, bump, run, preview, conflictStatus, accept, commands } = await withLibrary()
   writeFiles(own, { 'lib.txt': 'edited' })
   expect((await preview(form)).submodules).toEqual([{ kind: 'edits', path: 'lib' }])
   const newer = bump({ 'a.txt': edited('one', 'main') })
@@ -47,9 +47,9 @@ test('a stale pointer is never work, and edits inside are said not to be merged'
     uncommitted: { count: 0 },
     submodules: [{ kind: 'edits' }, { kind: 'out-of-step' }],
   })
-  expect(await standing(form)).toMatchObject({ added: 0, removed: 0 })
+  expect(await conflictStatus(form)).toMatchObject({ added: 0, removed: 0 })
   writeFiles(form, { 'new.txt': 'new' })
-  expect(await run(form)).toEqual({ kind: 'landed' })
+  expect(await run(form)).toEqual({ kind: 'merged' })
   expect([head(root, 'main:lib'), read(own, 'lib.txt')]).toEqual([newer, 'edited'])
 })
 
@@ -81,7 +81,7 @@ test('a commit made inside one reaches the project folder and new worktrees', as
   expect((await preview(form)).obstacles.land).toEqual([{ kind: 'submodule-commit', folder: own }])
   git(root, 'submodule', 'update', '-q', '--init')
   expect((await preview(form)).submodules).toEqual([{ kind: 'unpushed', path: 'lib' }])
-  expect(await run(form)).toEqual({ kind: 'landed' })
+  expect(await run(form)).toEqual({ kind: 'merged' })
   expect([head(library), git(root, 'status', '-s')]).toEqual([head(own), ''])
   expect(read((await create()).root, 'lib/lib.txt')).toBe('by the agent')
 

@@ -57,7 +57,7 @@ async function openContext(projects: Projects, services: Services, root: string)
 
 export function createMerging(projects: Projects, services: Services): Merging {
   const merges = new Merges()
-  const standings = new ConflictStatusReader(services)
+  const conflictStatus = new ConflictStatusReader(services)
   const encodingsIn = (root: string): Encodings => ({
     project: projects.sessionsOf(root).project.settings.encoding,
   })
@@ -88,8 +88,8 @@ export function createMerging(projects: Projects, services: Services): Merging {
   ): Promise<Value> => at(root, (context) => merges.resume(context, (record) => work(context, record)))
 
   const commands: Merging['commands'] = {
-    'merge.standings': async ({ root }) =>
-      standings.read((await projects.worktreesOf(root).list()).worktrees),
+    'merge.conflictStatus': async ({ root }) =>
+      conflictStatus.read((await projects.worktreesOf(root).list()).worktrees),
     async 'merge.state'({ root }) {
       const worktrees = projects.worktreesOf(root)
       const worktree = (await worktrees.list()).worktrees.find((one) => one.root === root)
@@ -148,7 +148,7 @@ export function createMerging(projects: Projects, services: Services): Merging {
   return {
     commands,
     async close() {
-      await Promise.all([merges.close(), standings.close()])
+      await Promise.all([merges.close(), conflictStatus.close()])
     },
   }
 }

@@ -20,7 +20,7 @@ import { dropComments, sendComments, useComments, getCommentText } from '../../s
 import { rereadDisk, useIsOutdated } from '../../state/review/disk'
 import { useUnsavedPaths } from '../../state/review/edits'
 import type { SessionRef } from '../../state/session/sessions'
-import { useStanding } from '../../state/worktrees/merging'
+import { useConflictStatus } from '../../state/worktrees/merging'
 import { Button, IconButton } from '../../ui/Button'
 import { UnsavedMark } from '../../ui/editor/FilePane'
 import { Loading } from '../../ui/Loaded'
@@ -78,11 +78,11 @@ interface ChangedFilesProps {
 
 function ConflictMark({ root, file }: { root: string; file: ChangedFile }): ReactNode {
   const { t, i18n } = useTranslation()
-  const clashes = useStanding(root)?.conflicts.filter(({ files }) =>
+  const conflicts = useConflictStatus(root)?.conflicts.filter(({ files }) =>
     files.some((path) => path === file.path || path === file.from),
   )
-  if (!clashes?.length) return null
-  const names = new Intl.ListFormat(i18n.language).format(new Set(clashes.map(({ name }) => name)))
+  if (!conflicts?.length) return null
+  const names = new Intl.ListFormat(i18n.language).format(new Set(conflicts.map(({ name }) => name)))
   const text = t('merge.conflictsWith', { names })
   return (
     <span className="changed-conflict needs-you truncate" title={text}>

@@ -123,7 +123,7 @@ export function MergeDialog({ root, goal }: { root: string; goal: Goal }): React
   if (waiting && waiting.goal !== action) setAction(waiting.goal)
   const method = waiting?.method
   useEffect(() => method && setMergeDraft(root, { method }), [root, method])
-  const isMerged = outcome?.kind === 'landed'
+  const isMerged = outcome?.kind === 'merged'
   useEffect(() => {
     if (isMerged) setMergeDraft(root, { message: undefined, check: undefined })
   }, [root, isMerged])
@@ -177,8 +177,8 @@ export function MergeDialog({ root, goal }: { root: string; goal: Goal }): React
         </Button>
       )
       return (
-        <Success text={t('merge.landed', names)} action={archive}>
-          {t('merge.landedNext')}
+        <Success text={t('merge.merged', names)} action={archive}>
+          {t('merge.mergedNext')}
         </Success>
       )
     }

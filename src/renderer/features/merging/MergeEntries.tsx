@@ -2,18 +2,18 @@ import './merging.css'
 import { GitMerge } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import { openMerge, useIsGitTooOld, useStanding } from '../../state/worktrees/merging'
+import { openMerge, useIsGitTooOld, useConflictStatus } from '../../state/worktrees/merging'
 import { useView } from '../../state/core/view'
 import { useWorktree } from '../../state/worktrees/worktrees'
 import { Button } from '../../ui/Button'
 
-export function StandingStatus({ root }: { root: string }): ReactNode {
+export function BaseStatus({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
-  const standing = useStanding(root)
+  const conflictStatus = useConflictStatus(root)
   const isGitTooOld = useIsGitTooOld()
   const worktree = useWorktree(root)
-  if (!standing) return null
-  const { base, ahead, behind } = standing
+  if (!conflictStatus) return null
+  const { base, ahead, behind } = conflictStatus
   return (
     <>
       {base && ahead + behind > 0 && (
@@ -41,7 +41,7 @@ export function StandingStatus({ root }: { root: string }): ReactNode {
 
 export function MergeBanner({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
-  const isUnfinished = useStanding(root)?.isUnfinished
+  const isUnfinished = useConflictStatus(root)?.isUnfinished
   const isOpen = useView(({ overlay }) => overlay?.kind === 'merge')
   if (!isUnfinished || isOpen) return null
   return (

@@ -67,7 +67,7 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
         }}
       />
       <span className="muted small-print figures">
-        {t('merge.standing', { ahead: ahead.count, behind: behind.count })}
+        {t('merge.aheadAndBehind', { ahead: ahead.count, behind: behind.count })}
       </span>
     </fieldset>
   )

@@ -23,7 +23,7 @@ export function Progress({ root, attempts }: { root: string; attempts: Attempts 
           <LoaderCircle className="spinner" size={14} aria-hidden />
           {t(`merge.step.${step}`)}
         </p>
-        <Button autoFocus disabled={step === 'restore' || step === 'land'} onClick={stop}>
+        <Button autoFocus disabled={step === 'restore' || step === 'update-base'} onClick={stop}>
           {t('merge.stop')}
         </Button>
       </div>
@@ -39,7 +39,7 @@ export function Outcome({ ended, base }: { ended: Ended | null; base: string }):
   if (!ended) return null
   if (!ended.ok) return <InlineRefusal refusal={ended} />
   const outcome = ended.value
-  if (!outcome || outcome.kind === 'landed' || outcome.kind === 'opened' || outcome.kind === 'conflicts')
+  if (!outcome || outcome.kind === 'merged' || outcome.kind === 'opened' || outcome.kind === 'conflicts')
     return null
   if (outcome.kind === 'would-discard') return null
   const kept = ('files' in outcome && outcome.files) || []

@@ -2,9 +2,9 @@ import { Columns3, FolderX, TriangleAlert } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { SessionSummary } from '#contract/events'
-import type { Clash } from '#contract/merging'
+import type { CheckoutConflict } from '#contract/merging'
 import type { Worktree } from '#contract/worktrees'
-import { useStanding } from '../../state/worktrees/merging'
+import { useConflictStatus } from '../../state/worktrees/merging'
 import { useBranches } from '../../state/core/projects'
 import { useFold } from '../../state/core/reading'
 import { newSessionIn } from '../../state/worktrees/worktree-start'
@@ -18,12 +18,12 @@ import { WorktreeMenu } from './WorktreeMenu'
 /** The limit applies beside other groups, so that one long history cannot push them out of view. */
 const FOLDED_SESSIONS = 4
 
-function Conflicts({ clashes }: { clashes: Clash[] }): ReactNode {
+function Conflicts({ conflicts }: { conflicts: CheckoutConflict[] }): ReactNode {
   const { t } = useTranslation()
-  const [first] = clashes
+  const [first] = conflicts
   if (!first) return null
-  const files = [...new Set(clashes.flatMap((clash) => clash.files))].join(', ')
-  const detail = clashes.map(({ name, files: own }) =>
+  const files = [...new Set(conflicts.flatMap((conflict) => conflict.files))].join(', ')
+  const detail = conflicts.map(({ name, files: own }) =>
     [t('worktrees.conflict', { name }), ...own].join('\n  '),
   )
   return (
@@ -31,8 +31,8 @@ function Conflicts({ clashes }: { clashes: Clash[] }): ReactNode {
       <TriangleAlert size={12} aria-hidden />
       <span className="sidebar-conflict">
         <span className="truncate">{t('worktrees.conflict', { name: first.name })}</span>{' '}
-        {clashes.length > 1 && (
-          <span className="figures">{t('worktrees.andOthers', { count: clashes.length - 1 })}</span>
+        {conflicts.length > 1 && (
+          <span className="figures">{t('worktrees.andOthers', { count: conflicts.length - 1 })}</span>
         )}
       </span>{' '}
       <code className="truncate sidebar-files">{files}</code>
@@ -51,12 +51,12 @@ export function WorktreeGroup({ worktree, sessions, current, isAlone }: Worktree
   const { t } = useTranslation()
   const { root, kind, isMissing } = worktree
   const branch = useBranches((branches) => branches[root]) ?? worktree.branch
-  const standing = useStanding(root)
+  const conflictStatus = useConflictStatus(root)
   const rivals = useTrialWorktrees(root)
   const { open, onToggle } = useFold(`sessions:${root}`)
   const [menuOpen, setMenuOpen] = useState(false)
   const name = kind === 'main' ? (branch ?? worktree.name) : worktree.name
-  const clashes = standing?.conflicts ?? []
+  const conflicts = conflictStatus?.conflicts ?? []
   const folded = sessions.filter(
     (summary, index) =>
       isAlone || index < FOLDED_SESSIONS || summary.id === current || getTone(summary) !== 'idle',
@@ -73,18 +73,18 @@ export function WorktreeGroup({ worktree, sessions, current, isAlone }: Worktree
       >
         <h2 className="sidebar-group">
           <WorktreeName name={name} /> {kind === 'main' && <span>{t('sessions.projectFolder')}</span>}
-          {kind !== 'main' && standing && (
+          {kind !== 'main' && conflictStatus && (
             <span className="figures">
-              {standing.ahead > 0 && (
+              {conflictStatus.ahead > 0 && (
                 <span
                   role="img"
-                  aria-label={t('worktrees.ahead', { count: standing.ahead })}
-                  title={t('worktrees.ahead', { count: standing.ahead })}
+                  aria-label={t('worktrees.ahead', { count: conflictStatus.ahead })}
+                  title={t('worktrees.ahead', { count: conflictStatus.ahead })}
                 >
-                  ↑{standing.ahead}
+                  ↑{conflictStatus.ahead}
                 </span>
               )}{' '}
-              <LineCounts added={standing.added} removed={standing.removed} />
+              <LineCounts added={conflictStatus.added} removed={conflictStatus.removed} />
             </span>
           )}
         </h2>
@@ -111,7 +111,7 @@ export function WorktreeGroup({ worktree, sessions, current, isAlone }: Worktree
           {t('worktrees.startHere')}
         </button>
       )}
-      <Conflicts clashes={clashes} />
+      <Conflicts conflicts={conflicts} />
       {rivals.at(-1)?.root === root && (
         <button type="button" className="sidebar-remark sidebar-compare" onClick={() => openComparison(root)}>
           <Columns3 size={12} aria-hidden />

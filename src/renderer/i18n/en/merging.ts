@@ -16,7 +16,7 @@ export const mergingEn = {
     title: 'Merge {{name}}',
     action: 'Action',
     actions: { land: 'Merge into {{base}}', update: 'Update from {{base}}', request: 'Pull request' },
-    standing: '{{ahead}} ahead, {{behind}} behind',
+    aheadAndBehind: '{{ahead}} ahead, {{behind}} behind',
     nothing: {
       land: '{{base}} has all of this worktree’s work. There is nothing to merge.',
       outside: '{{base}} has all of this worktree’s work outside its submodules.',
@@ -95,7 +95,7 @@ export const mergingEn = {
       commit: 'Committing…',
       merge: 'Merging…',
       check: 'Checking the merged files…',
-      land: 'Updating the base branch…',
+      'update-base': 'Updating the base branch…',
       restore: 'Rolling back the worktree…',
       push: 'Pushing and opening the pull request…',
     },
@@ -120,8 +120,8 @@ export const mergingEn = {
         'The branch is pushed, but gh did not open the pull request. Fix the error below, then try again.',
     },
     setAside: 'The rolled-back changes are saved. To see it, run git show {{commit}}.',
-    landed: '{{name}} was merged into {{base}}.',
-    landedNext: 'You can continue working in this worktree, or archive it.',
+    merged: '{{name}} was merged into {{base}}.',
+    mergedNext: 'You can continue working in this worktree, or archive it.',
     archive: 'Archive worktree…',
     interrupted:
       'A merge was interrupted here. {{base}} has not changed, but the worktree may contain the merged files.',

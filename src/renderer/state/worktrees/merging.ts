@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'react'
 import { create } from 'zustand'
 import type { AppEvent } from '#contract/events'
-import type { Goal, Method, Standing, Standings } from '#contract/merging'
+import type { Goal, Method, ConflictStatus, ConflictStatuses } from '#contract/merging'
 import { useApp } from '../core/app-state'
 import { onEvent, request } from '../core/bridge'
 import { perform } from '../core/refusals'
@@ -14,21 +14,21 @@ const REST_MS = 1000
 const SLOW_MS = 20_000
 
 /** By project folder. */
-const useStandings = create<Record<string, Standings>>(() => ({}))
+const useStatuses = create<Record<string, ConflictStatuses>>(() => ({}))
 
-export function useStanding(root: string): Standing | undefined {
-  return useStandings((all) =>
+export function useConflictStatus(root: string): ConflictStatus | undefined {
+  return useStatuses((all) =>
     Object.values(all)
-      .flatMap(({ standings }) => standings)
-      .find((standing) => standing.root === root),
+      .flatMap(({ statuses }) => statuses)
+      .find((conflictStatus) => conflictStatus.root === root),
   )
 }
 
 export function useIsGitTooOld(): boolean {
-  return useStandings((all) => Object.values(all).some(({ isGitTooOld }) => isGitTooOld))
+  return useStatuses((all) => Object.values(all).some(({ isGitTooOld }) => isGitTooOld))
 }
 
-function watchStandings(origin: string): () => void {
+function watchConflicts(origin: string): () => void {
   let isWatching = true
   let isReading = false
   let isStale = false
@@ -39,16 +39,16 @@ function watchStandings(origin: string): () => void {
     isReading = true
     isStale = false
     const began = performance.now()
-    const reply = await request('merge.standings', { root: origin })
-    const isNew = reply.ok && JSON.stringify(reply.value) !== JSON.stringify(useStandings.getState()[origin])
-    if (isNew) useStandings.setState({ [origin]: reply.value })
+    const reply = await request('merge.conflictStatus', { root: origin })
+    const isNew = reply.ok && JSON.stringify(reply.value) !== JSON.stringify(useStatuses.getState()[origin])
+    if (isNew) useStatuses.setState({ [origin]: reply.value })
     // In a large repository, wait at least as long as the git commands took.
     await new Promise((resolve) => setTimeout(resolve, Math.max(REST_MS, performance.now() - began)))
     isReading = false
     if (isStale) await read()
   }
   const refresh = (): void => {
-    if (useStandings.getState()[origin]?.standings.length !== 0) void read()
+    if (useStatuses.getState()[origin]?.statuses.length !== 0) void read()
   }
   const look = (): void => void read()
 
@@ -71,9 +71,9 @@ function watchStandings(origin: string): () => void {
   }
 }
 
-/** Keeps the standings of a project's checkouts live for as long as it is mounted. */
-export function useWatchStandings(origin: string): void {
-  useEffect(() => watchStandings(origin), [origin])
+/** Keeps the statuses of a project's checkouts live for as long as it is mounted. */
+export function useWatchConflicts(origin: string): void {
+  useEffect(() => watchConflicts(origin), [origin])
 }
 
 export function openMerge(root: string, goal: Goal = 'land'): void {
