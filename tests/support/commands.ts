@@ -6,6 +6,8 @@ type Commands = { [Name in EngineCommandName]: (input: CommandInput<Name>) => Pr
 /** `commands[name](input)` is `client.invoke(name, input)`. */
 export function commandsFor(client: EngineClient): Commands {
   return new Proxy({} as Commands, {
-    get: (_, name: EngineCommandName) => (input: never) => client.invoke(name, input ?? {}),
+    // With a `then`, `await` would take the object for a promise.
+    get: (_, name: EngineCommandName | 'then') =>
+      name === 'then' ? undefined : (input: never) => client.invoke(name, input ?? {}),
   })
 }
