@@ -1,8 +1,8 @@
-/** Those who want to hear that something has changed. */
+/** Callbacks for one kind of change. */
 export class Listeners {
   readonly #listeners = new Set<() => void>()
 
-  /** Gives the function that takes the listener off again. */
+  /** Returns a function that removes the listener. */
   add(listener: () => void): () => void {
     this.#listeners.add(listener)
     return () => void this.#listeners.delete(listener)

@@ -1,17 +1,19 @@
+import { once } from 'node:events'
 import { appendFileSync, readdirSync } from 'node:fs'
-import { open, readdir, readFile, rm } from 'node:fs/promises'
+import { readdir, readFile } from 'node:fs/promises'
 import path from 'node:path'
+import type { RollingFile } from 'pino-roll'
 import { errorCode, isMissing, unlessMissing } from './errors'
 import { makePrivateFolder, makePrivateFolderSync, PRIVATE_FILE_MODE } from './fs/private-files'
 import { describeError, formatEntry, type LogEntry } from './log-format'
 
-const MAX_FILE_BYTES = 2 * 1024 * 1024
-const KEPT_FILES = 3
+const ROTATION = { size: '2m', limit: { count: 3, removeOtherLogFiles: true } }
 const WRITE_DELAY_MS = 100
 const MAX_WAITING_ENTRIES = 2000
 
 let folder: string | undefined
 let hideKnownSecrets = (text: string): string => text
+let stream: RollingFile | undefined
 let timer: NodeJS.Timeout | undefined
 let writing = Promise.resolve()
 const waiting: LogEntry[] = []
@@ -22,6 +24,7 @@ const waiting: LogEntry[] = []
  */
 export function startLog(logFolder: string, hideSecrets?: (text: string) => string): void {
   if (!folder) process.on('exit', writeAtExit)
+  else if (folder !== logFolder) writing = writing.then(closeFile)
   folder = logFolder
   if (hideSecrets) hideKnownSecrets = hideSecrets
   scheduleWrite()
@@ -53,12 +56,10 @@ export function loggedUnlessExisting(action: string): (error: unknown) => undefi
   return (error) => void (errorCode(error) === 'EEXIST' || logError(action, error))
 }
 
-/** Writes the waiting entries now. Never rejects: on a full or read-only disk they are dropped. */
-export function flushLog(): Promise<void> {
-  clearTimeout(timer)
-  timer = undefined
-  writing = writing.then(write).catch(() => void waiting.splice(0))
-  return writing
+/** Writes the waiting entries now, and closes the file until the next entry. Never rejects. */
+export async function flushLog(): Promise<void> {
+  await writeInOrder()
+  await (writing = writing.then(closeFile))
 }
 
 /** The last whole lines of the log, from all processes. */
@@ -79,7 +80,7 @@ function add(level: LogEntry['level'], lines: string[]): void {
 }
 
 function scheduleWrite(): void {
-  if (folder) timer ??= setTimeout(() => void flushLog(), WRITE_DELAY_MS).unref()
+  if (folder) timer ??= setTimeout(() => void writeInOrder(), WRITE_DELAY_MS).unref()
 }
 
 function takeWaiting(): string {
@@ -89,39 +90,54 @@ function takeWaiting(): string {
     .join('')
 }
 
-const logFile = (logFolder: string, number = 1): string => path.join(logFolder, `coppice-${number}.log`)
+const logFile = (logFolder: string, number = 1): string => path.join(logFolder, `coppice.${number}.log`)
 
 /** The numbers of the log's files, newest first. */
 function parseNumbers(names: readonly string[]): number[] {
   return names
-    .flatMap((name) => /^coppice-(\d{1,15})\.log$/.exec(name)?.[1] ?? [])
+    .flatMap((name) => /^coppice\.(\d{1,15})\.log$/.exec(name)?.[1] ?? [])
     .map(Number)
     .sort((one, other) => other - one)
 }
 
-/**
- * Every process appends to the file with the highest number, and starts the next file when that one is full.
- * Nothing is renamed, so two processes that rotate the log together cannot lose each other's lines.
- */
-async function write(): Promise<void> {
-  const logFolder = folder
-  if (!logFolder || waiting.length === 0) return
-  await makePrivateFolder(logFolder)
-  const numbers = parseNumbers(await readdir(logFolder))
-  const [newest = 1] = numbers
-  const handle = await open(logFile(logFolder, newest), 'a', PRIVATE_FILE_MODE)
-  try {
-    // The entries wait until this last moment, so that `writeAtExit` still finds them.
-    await handle.write(takeWaiting())
-    if ((await handle.stat()).size < MAX_FILE_BYTES) return
-  } finally {
-    await handle.close()
-  }
-  await (await open(logFile(logFolder, newest + 1), 'a', PRIVATE_FILE_MODE)).close()
-  for (const number of numbers.slice(KEPT_FILES - 1)) await rm(logFile(logFolder, number), { force: true })
+/** On a full or read-only disk the entries are dropped, and the next entry tries again. */
+function writeInOrder(): Promise<void> {
+  clearTimeout(timer)
+  timer = undefined
+  return (writing = writing.then(write).catch(() => {
+    waiting.length = 0
+    stream?.destroy()
+    stream = undefined
+  }))
 }
 
-/** Only synchronous calls finish while a process exits. */
+async function write(): Promise<void> {
+  if (!folder || waiting.length === 0) return
+  stream ??= await openFile(folder)
+  stream.write(takeWaiting())
+  await once(stream, 'drain')
+}
+
+/** Pino-roll appends to numbered files and never renames one, so several processes can share the folder. */
+async function openFile(logFolder: string): Promise<RollingFile> {
+  const [{ default: roll }] = await Promise.all([import('pino-roll'), makePrivateFolder(logFolder)])
+  const opened = await roll({
+    ...ROTATION,
+    file: path.join(logFolder, 'coppice.log'),
+    mode: PRIVATE_FILE_MODE,
+  })
+  // An error reaches `write` through `once`, or concerns only the removal of an old file.
+  opened.on('error', () => {})
+  await once(opened, 'ready')
+  return opened
+}
+
+function closeFile(): void {
+  stream?.end()
+  stream = undefined
+}
+
+/** Only synchronous calls finish during an exit. The stream's own `flushSync` never returns on a full disk. */
 function writeAtExit(): void {
   if (!folder || waiting.length === 0) return
   try {

@@ -1,10 +1,10 @@
-/** The bundler builds such a module as a program of its own, and gives its path. */
+/** The bundler builds a `?modulePath` import as a separate program, and gives its path. */
 declare module '*?modulePath' {
   const file: string
   export default file
 }
 
-/** The bundler builds such a module as the entry of a thread. */
+/** The bundler builds a `?nodeWorker` import as the entry of a worker thread. */
 declare module '*?nodeWorker' {
   import type { Worker, WorkerOptions } from 'node:worker_threads'
   export default function startWorker(options: WorkerOptions): Worker
@@ -25,4 +25,19 @@ declare module '@joplin/turndown-plugin-gfm' {
 declare module '@xterm/headless/lib-headless/xterm-headless.js' {
   import * as headless from '@xterm/headless'
   export default headless
+}
+
+declare module 'pino-roll' {
+  import type { EventEmitter } from 'node:events'
+  export interface RollingFile extends EventEmitter {
+    write(text: string): boolean
+    end(): void
+    destroy(): void
+  }
+  export default function roll(options: {
+    file: string
+    mode: number
+    size: string
+    limit: { count: number; removeOtherLogFiles: boolean }
+  }): Promise<RollingFile>
 }

@@ -1,6 +1,6 @@
 export type WaitOutcome = 'done' | 'timeout' | 'aborted'
 
-/** A limit is counted in steps, so that a suspension of the app or the computer uses up one step at most. */
+/** A time limit is counted in steps, so that a computer's sleep uses up one step at most. */
 const STEP_MS = 1000
 
 /** Waits for `work` to settle, but no longer than the limit or the signal allow. Leaves no timer behind. */

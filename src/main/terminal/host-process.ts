@@ -8,9 +8,9 @@ import { keepVariables } from '../system/shell/variables'
 import hostProgram from './host/index?modulePath'
 import { type HostReport, onMessage, sendMessage, type ShellLaunch, type ViewRequest } from './protocol'
 
-const MAX_COMPLAINT_CHARACTERS = 2000
+const MAX_ERROR_CHARACTERS = 2000
 
-export interface HostListener {
+interface HostListener {
   onOutput: (view: string, data: string) => void
   onExit: (code: number | null) => void
 }
@@ -45,7 +45,7 @@ export class HostProcess {
     this.#tree = tree
     this.#requests = requests
 
-    const complaints = tree.outputs.map((output) => keepLatestText(output, MAX_COMPLAINT_CHARACTERS))
+    const errorOutputs = tree.outputs.map((output) => keepLatestText(output, MAX_ERROR_CHARACTERS))
     onMessage<HostReport>(reports, (report) => {
       if (report.type === 'output') onOutput(report.view, report.data)
       else if (report.type === 'exited') onExit(report.code)
@@ -53,8 +53,8 @@ export class HostProcess {
     })
     void tree.exited.then(({ code, signal }) => {
       this.#isGone = true
-      const complaint = complaints.map((read) => read()).join('')
-      this.#answer?.(complaint.trim() || `Its process ended with ${signal ?? code}`)
+      const errors = errorOutputs.map((read) => read()).join('')
+      this.#answer?.(errors.trim() || `Its process ended with ${signal ?? code}`)
       onExit(null)
     })
   }
@@ -87,7 +87,7 @@ export class HostProcess {
     sendMessage(this.#requests, request)
   }
 
-  /** The shell ignores TERM, but is hung up on as the host goes, and so saves its history. */
+  /** The shell ignores TERM, but gets SIGHUP when the host exits, and so saves its history. */
   async end(): Promise<void> {
     await this.#tree.end()
     for (const stream of [...this.#tree.channels, ...this.#tree.outputs]) stream.destroy()

@@ -32,7 +32,7 @@ export function sendMessage(channel: Writable, message: HostRequest | HostReport
 /** One line of JSON each. Both ends are ours, so only the last line of a process that was killed can be wrong. */
 export function onMessage<Message>(channel: Readable, receive: (message: Message) => void): void {
   const lines = createInterface({ input: channel })
-  // The channel's end tells that the other side has gone.
+  // The channel's end shows that the other side has gone.
   lines.on('error', () => {})
   lines.on('line', (line) => {
     let message: Message

@@ -12,7 +12,7 @@ import type { ShellLaunch, ViewRequest } from './protocol'
 import { canRun } from '../system/process/programs'
 import { shellCandidates } from '../system/shell/shell'
 
-export interface TerminalOptions {
+interface TerminalOptions {
   root: string
   number: number
   processes: Processes
@@ -54,14 +54,15 @@ export class Terminal {
 
   async close(): Promise<void> {
     this.#isClosed = true
-    await this.#starting?.catch(() => {})
+    // The caller of `start` gets its error.
+    await Promise.allSettled([this.#starting])
     await this.#host?.end()
   }
 
   async #start(environment: () => Promise<Environment>): Promise<void> {
     const { root, processes, onOutput, onChange } = this.#options
     if (!(await unlessMissing(stat(root)))) throw new CommandError('folder-missing', root)
-    const shell = await userShell(root, await environment())
+    const shell = await findUserShell(root, await environment())
     if (this.#isClosed) throw new CommandError('terminal-missing', '')
     if (!this.#host || this.#host.isGone) {
       await this.#host?.end()
@@ -72,7 +73,7 @@ export class Terminal {
       })
     }
 
-    // Set first, since the news of a quick exit may come with the answer.
+    // Set first, since a quick exit may be reported together with the answer.
     this.summary.exit = null
     try {
       await this.#host.startShell(shell)
@@ -93,7 +94,7 @@ export class Terminal {
 }
 
 /** These describe the terminal that the app was started from. */
-const OF_ANOTHER_TERMINAL =
+const PARENT_TERMINAL_VARIABLES =
   /^(TMUX(_PANE)?|STY|WINDOW(ID)?|TERMCAP|COLUMNS|LINES|COLORFGBG|TERM_(PROGRAM_VERSION|SESSION_ID)|VTE_VERSION|WT_SESSION|(ITERM|KITTY|WEZTERM)_\w+)$/
 
 function accountShell(): string {
@@ -105,7 +106,7 @@ function accountShell(): string {
   }
 }
 
-function candidates(environment: Environment): string[] {
+function listShells(environment: Environment): string[] {
   const known = shellCandidates(process.platform, environment)
   if (process.platform === 'win32')
     return known.flatMap(({ kind, file }) => (kind === 'git-bash' ? [] : file))
@@ -114,18 +115,18 @@ function candidates(environment: Environment): string[] {
 }
 
 /** The shell as the system's own terminal would start it. */
-export async function userShell(cwd: string, users: Environment): Promise<ShellLaunch> {
+async function findUserShell(cwd: string, users: Environment): Promise<ShellLaunch> {
   const isMac = process.platform === 'darwin'
   const environment = {
     // An app started from the Dock has no locale, and a shell without one garbles Chinese.
     ...(isMac && { LANG: 'en_US.UTF-8' }),
-    ...keepVariables(users, (name) => !OF_ANOTHER_TERMINAL.test(name)),
+    ...keepVariables(users, (name) => !PARENT_TERMINAL_VARIABLES.test(name)),
     TERM: 'xterm-256color',
     COLORTERM: 'truecolor',
     TERM_PROGRAM: 'Coppice',
   }
   const args = isMac ? ['-l'] : process.platform === 'win32' ? ['-NoLogo'] : []
-  const files = candidates(users)
+  const files = listShells(users)
   for (const file of files) if (await canRun(file)) return { file, args, cwd, environment }
   throw new CommandError('terminal-failed', `No shell was found at ${files.join(', ')}`)
 }

@@ -4,7 +4,7 @@ import type { Processes } from '../system/process/processes'
 import type { Environment } from '../system/shell/variables'
 import { Terminal } from './terminal'
 
-export interface TerminalsOptions {
+interface TerminalsOptions {
   root: string
   processes: Processes
   emit: (event: TerminalEvent) => void

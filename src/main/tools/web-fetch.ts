@@ -60,7 +60,7 @@ export function webFetchTool(fetch: GuardedFetch): Tool<z.infer<typeof input>> {
         const got = await download(url, {
           fetch,
           signal,
-          isNamed: (host) => clearance.namesHost?.(host) === true,
+          isAllowedByRule: (host) => clearance.namesHost?.(host) === true,
           checkRedirect: (to) => checkRedirect(to, clearance),
         })
         return {

@@ -17,8 +17,8 @@ const TOO_LARGE = `The page is over ${MAX_BYTES / 2 ** 20} MB. Look for a smalle
 interface DownloadOptions {
   fetch: GuardedFetch
   signal: AbortSignal
-  /** Whether a rule names the host, which alone opens a private address. */
-  isNamed(host: string): boolean
+  /** Whether a rule names the host. Only such a rule allows a private address. */
+  isAllowedByRule(host: string): boolean
   /** Throws where a redirect may not be followed. */
   checkRedirect(to: URL): void
 }
@@ -61,7 +61,7 @@ export async function download(start: URL, options: DownloadOptions): Promise<Do
         headers: HEADERS,
         redirect: 'manual',
         signal,
-        checkAddress: (address) => checkAddress(host, address, options.isNamed(host)),
+        checkAddress: (address) => checkAddress(host, address, options.isAllowedByRule(host)),
       })
       const { status, headers } = response
       const location = status >= 300 && status < 400 ? headers.get('location') : null
@@ -96,11 +96,11 @@ export function webAddress(text: string, base?: URL): URL {
   return url
 }
 
-export function checkAddress(host: string, address: string, isNamed: boolean): void {
+export function checkAddress(host: string, address: string, isAllowedByRule: boolean): void {
   const reach = classifyAddress(address)
   if (reach === 'link-local')
     throw new Error(`${host} is a link-local or cloud metadata address, which is never opened.`)
-  if (reach === 'public' || isNamed) return
+  if (reach === 'public' || isAllowedByRule) return
   throw new Error(
     `${host} is on this machine or a private network, so it was not fetched. The user can allow it with the rule WebFetch(domain:${host}).`,
   )

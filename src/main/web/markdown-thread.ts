@@ -12,17 +12,17 @@ export interface HtmlPage {
 const UNREAD = 'script, style, noscript, template, svg, iframe, title'
 /** Tabs and folded sections are hidden only until the reader asks. */
 const HIDDEN = '[hidden]:not([role=tabpanel], [class*=tab], [class*=Tab], [hidden=until-found])'
-const AROUND = 'nav, body > header, body > footer, [role=navigation], [role=banner], [role=contentinfo]'
-/** Readability is made for articles. Where it keeps less of a page than this, it has lost the point. */
+const NAVIGATION = 'nav, body > header, body > footer, [role=navigation], [role=banner], [role=contentinfo]'
+/** Readability is made for articles. Where it keeps less of a page than this, its result is not used. */
 const LEAST_SHARE = 0.4
 
-function documentOf(html: string): Document {
+function parseDocument(html: string): Document {
   // Unlike a browser, this parser loses text where a page leaves out or misplaces these tags.
   const inner = html.replace(/<(!doctype|\/?(html|head|body))(\s[^<>]*)?>/gi, '')
   return parseHTML(`<html><body>${inner}</body></html>`).document
 }
 
-function lengthOf(text: string | null | undefined): number {
+function countCharacters(text: string | null | undefined): number {
   return text?.replace(/\s+/g, '').length ?? 0
 }
 
@@ -39,7 +39,7 @@ function resolveLinks(document: Document, url: string): void {
 }
 
 /** Only a `pre` that holds one `code` and nothing else is fenced. */
-function plainCode(document: Document): void {
+function simplifyCodeBlocks(document: Document): void {
   for (const pre of document.querySelectorAll('pre')) {
     for (const lineBreak of pre.querySelectorAll('br')) lineBreak.replaceWith('\n')
     for (const line of pre.querySelectorAll('div')) if (!line.textContent.endsWith('\n')) line.append('\n')
@@ -51,37 +51,37 @@ function plainCode(document: Document): void {
 }
 
 /** What the page itself marks as its content is taken whole. Readability guesses only where nothing is. */
-function contentOf(document: Document): string {
+function extractContent(document: Document): string {
   const marked = [...document.querySelectorAll('main, [role=main]')].find(
-    (one) => lengthOf(one.textContent) > 0,
+    (one) => countCharacters(one.textContent) > 0,
   )
   const isEnough = (text: string | null | undefined): boolean =>
-    lengthOf(text) >= lengthOf(document.body.textContent) * LEAST_SHARE
+    countCharacters(text) >= countCharacters(document.body.textContent) * LEAST_SHARE
   const [only, another] = document.querySelectorAll('article')
   const main = marked ?? (only && !another && isEnough(only.textContent) ? only : null)
   if (main) return main.innerHTML
   for (const aside of document.querySelectorAll('aside')) aside.remove()
-  // It would take these names for those of a page's frame.
+  // Readability would mistake these ids and classes for navigation.
   for (const element of document.querySelectorAll('h1, h2, h3, h4, h5, h6, section'))
     for (const name of ['id', 'class']) element.removeAttribute(name)
   const whole = document.body.innerHTML
-  const article = new Readability(documentOf(whole), { keepClasses: true }).parse()
+  const article = new Readability(parseDocument(whole), { keepClasses: true }).parse()
   return (isEnough(article?.textContent) && article?.content) || whole
 }
 
-function markdownOf({ url, html }: HtmlPage): string {
-  const document = documentOf(html)
+function toMarkdown({ url, html }: HtmlPage): string {
+  const document = parseDocument(html)
   const title = document.querySelector('title')?.textContent.trim() ?? ''
-  for (const element of document.querySelectorAll(`${UNREAD}, ${HIDDEN}, ${AROUND}`)) element.remove()
+  for (const element of document.querySelectorAll(`${UNREAD}, ${HIDDEN}, ${NAVIGATION}`)) element.remove()
   resolveLinks(document, url)
-  plainCode(document)
+  simplifyCodeBlocks(document)
   const turndown = new TurndownService({
     headingStyle: 'atx',
     codeBlockStyle: 'fenced',
     bulletListMarker: '-',
   })
-  const body = turndown.use(gfm).turndown(contentOf(document))
+  const body = turndown.use(gfm).turndown(extractContent(document))
   return title && !body.startsWith('# ') ? `# ${title}\n\n${body}` : body
 }
 
-parentPort?.postMessage(markdownOf(workerData as HtmlPage))
+parentPort?.postMessage(toMarkdown(workerData as HtmlPage))

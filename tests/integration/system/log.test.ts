@@ -1,12 +1,12 @@
 import { execFileSync } from 'node:child_process'
-import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { parse } from 'yaml'
 import { buildDiagnostics } from '../../../src/main/system/diagnostics'
 import { flushLog, logError, logInfo, readLogEnd, startLog } from '../../../src/main/system/log'
 import { startCoppice } from '../../support/command-line'
-import { environmentOf, KEY, makeWorld, startSession } from '../../support/engine'
+import { environmentOf, KEY, makeWorld, startSession, until } from '../../support/engine'
 import { call } from '../../support/model-server'
 import { makeFolder, removeFolder } from '../../support/scratch'
 import { done } from '../../support/steps'
@@ -59,22 +59,24 @@ test('text from outside cannot pass for an entry', async () => {
   expect(text).not.toContain('\u001b')
 })
 
-test('three private files are kept, and a file that another process started is used', async () => {
+test('the files are private and rotated, and a file that another process started is used', async () => {
   const { folder } = await startScratchLog()
   mkdirSync(folder)
-  for (const number of [8, 9, 10])
-    writeFileSync(path.join(folder, `coppice-${number}.log`), 'old\n'.repeat(2 ** 19))
-  for (const word of ['first', 'second']) {
-    logInfo(word)
-    await flushLog()
-  }
-  expect(readdirSync(folder).sort()).toEqual(['coppice-10.log', 'coppice-11.log', 'coppice-9.log'])
-  if (process.platform !== 'win32') expect(statSync(path.join(folder, 'coppice-11.log')).mode & 0o77).toBe(0)
+  for (const number of [7, 8, 9, 10])
+    writeFileSync(path.join(folder, `coppice.${number}.log`), 'old\n'.repeat(2 ** 19))
+  logInfo('first')
+  await until(
+    () => existsSync(path.join(folder, 'coppice.11.log')) && !existsSync(path.join(folder, 'coppice.7.log')),
+  )
+  logInfo('second')
+  await flushLog()
+  expect(readFileSync(path.join(folder, 'coppice.11.log'), 'utf8')).toMatch(/^.* second\n$/)
+  if (process.platform !== 'win32') expect(statSync(path.join(folder, 'coppice.11.log')).mode & 0o77).toBe(0)
 
-  writeFileSync(path.join(folder, 'coppice-12.log'), '')
+  writeFileSync(path.join(folder, 'coppice.12.log'), '')
   logInfo('third')
   expect(await readLogEnd(200)).toMatch(/^(old\n)+.*first\n.*second\n.*third\n$/)
-  expect(readFileSync(path.join(folder, 'coppice-12.log'), 'utf8')).toContain('third')
+  expect(readFileSync(path.join(folder, 'coppice.12.log'), 'utf8')).toContain('third')
 })
 
 test('a log that cannot be written stops nothing, and goes on when it can', async () => {
@@ -104,7 +106,7 @@ test('coppice -p logs git calls and its last failed request, without the key or 
   const env = { ...environmentOf(world), OPENAI_BASE_URL: `${server.url}/${KEY}` }
   await startCoppice(['-p', 'A private task'], { cwd: world.root, env }).finished
 
-  const text = readFileSync(path.join(world.home, '.costrict/coppice/logs/coppice-1.log'), 'utf8')
+  const text = readFileSync(path.join(world.home, '.costrict/coppice/logs/coppice.1.log'), 'utf8')
   expect(text).toMatch(/ info git .* \d+ ms\n/)
   expect(text).toMatch(
     / info POST http:\/\/127\.0\.0\.1:\d+\/…\/chat\/completions failed: HTTP 401, \d+ ms\n/,
@@ -116,7 +118,7 @@ test('the agent reaches the log no more than the rest of Coppice’s data', asyn
   const { session, model, home } = await startSession({}, { permissionMode: 'acceptEdits' })
   logInfo('a line of the log')
   await flushLog()
-  const file = path.join(home, '.costrict/coppice/logs/coppice-1.log')
+  const file = path.join(home, '.costrict/coppice/logs/coppice.1.log')
   for (const step of [
     call('Read', { file_path: file }),
     call('Write', { file_path: `${file}.new`, content: '' }),
@@ -127,5 +129,5 @@ test('the agent reaches the log no more than the rest of Coppice’s data', asyn
     await session.idle()
   }
   expect(JSON.stringify(model.requests)).not.toContain('a line of the log')
-  expect(readdirSync(path.dirname(file))).toEqual(['coppice-1.log'])
+  expect(readdirSync(path.dirname(file))).toEqual(['coppice.1.log'])
 })

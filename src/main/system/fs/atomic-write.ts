@@ -1,43 +1,46 @@
 import { open, rename, unlink } from 'node:fs/promises'
 import { randomUUID } from 'node:crypto'
 import path from 'node:path'
+import { loggedUnlessMissing } from '../log'
 
-function prefixOf(pid: number): string {
+function namePrefix(pid: number): string {
   return `.coppice-${pid.toString(16).padStart(8, '0')}`
 }
 
-/** A new path for a file that is written first and then renamed into place. It names its process. */
+/** A new path for a file that is written first and then renamed into place. The name holds the pid. */
 export function temporaryFileIn(folder: string): string {
-  return path.join(folder, `${prefixOf(process.pid)}${randomUUID().slice(8)}.tmp`)
+  return path.join(folder, `${namePrefix(process.pid)}${randomUUID().slice(8)}.tmp`)
 }
 
-/** Such a file lives for an instant, unless a kill leaves it behind. With `pid`, only that process's count. */
+/** A temporary file remains only after a crash. With `pid`, only the files of that process match. */
 export function isTemporaryName(name: string, pid?: number): boolean {
-  return /^\.coppice-[0-9a-f-]{36}\.tmp$/.test(name) && (pid === undefined || name.startsWith(prefixOf(pid)))
+  return (
+    /^\.coppice-[0-9a-f-]{36}\.tmp$/.test(name) && (pid === undefined || name.startsWith(namePrefix(pid)))
+  )
 }
 
 export interface Attributes {
   mode: number
-  /** Without them the file belongs to whoever writes it. */
+  /** Without `uid` and `gid`, the current user owns the file. */
   uid?: number
   gid?: number
 }
 
 /** The new content, or a function that creates a file with it at the path that it is given. */
-export type Content = Buffer | string | ((temporary: string) => Promise<void>)
+type Content = Buffer | string | ((temporary: string) => Promise<void>)
 
-/** Takes the place of a plain rename. It may leave something at the temporary path. */
+/** Used in place of a plain rename. A file may remain at the temporary path. */
 export type Rename = (temporary: string, file: string) => Promise<void>
 
 /**
  * Gives a file new content whole or not at all, through a temporary file beside it.
- * Not `write-file-atomic`: it ignores a short write, so a full disk would swap in half a file.
+ * Not `write-file-atomic`: it ignores a short write, so a full disk would leave half a file.
  */
 export async function writeAtomically(
   file: string,
   content: Content,
   wanted: Attributes,
-  moveIn: Rename = rename,
+  renameFile: Rename = rename,
 ): Promise<void> {
   const temporary = temporaryFileIn(path.dirname(file))
   try {
@@ -53,8 +56,13 @@ export async function writeAtomically(
     } finally {
       await handle.close()
     }
-    await moveIn(temporary, file)
+    await renameFile(temporary, file)
   } finally {
-    await unlink(temporary).catch(() => undefined)
+    await removeTemporaryFile(temporary)
   }
+}
+
+/** Never rejects, so that a failed clean-up cannot hide the result of the work. */
+export function removeTemporaryFile(file: string): Promise<void> {
+  return unlink(file).catch(loggedUnlessMissing('remove a temporary file'))
 }

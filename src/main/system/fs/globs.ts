@@ -12,7 +12,7 @@ const RANGE = /(?<!\\)\{(?:(-?\d{1,15})\.\.(-?\d{1,15})|([a-z])\.\.([a-z]))\}/i
 /** Web frameworks name folders like `[user-id]`, which is not a range of characters. */
 const ROUTE_FOLDER = /^\[[\w.[]*[a-z]{2}-[a-z]{2}[\w-]*\]$/i
 
-export type GlobMatcher = (path: string) => boolean
+type GlobMatcher = (path: string) => boolean
 
 /** Splits off the folders that a pattern starts with: `../src/*.ts` is `/*.ts` under `../src/`. */
 export function splitGlob(pattern: string): { folder: string; rest: string } {

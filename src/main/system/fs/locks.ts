@@ -2,7 +2,7 @@
 export class Locks {
   readonly #last = new Map<string, Promise<unknown>>()
 
-  /** All keys are queued for in one step, so two holders can never wait for each other. */
+  /** All keys are queued for in one step, so two holders cannot deadlock. */
   async hold<Value>(keys: readonly string[], work: () => Promise<Value>): Promise<Value> {
     const earlier = keys.flatMap((key) => this.#last.get(key) ?? [])
     const turn = Promise.allSettled(earlier).then(work)

@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises'
 import path from 'node:path'
 import { errorCode } from '../errors'
 
-/** Makes a folder with those above it. Node alone reports a full or read-only disk here as `ENOENT`. */
+/** Makes a folder and its parents. Node's recursive `mkdir` reports a full or read-only disk as `ENOENT`. */
 export async function makeFolders(folder: string, mode?: number): Promise<void> {
   try {
     await mkdir(folder, { recursive: true, mode })

@@ -1,12 +1,12 @@
 import path from 'node:path'
 
-/** A folder that has a new path, with all that is in it. */
+/** A folder's old and new path. */
 export interface Move {
   from: string
   to: string
 }
 
-/** Where a path is after the first of the moves that holds it. Any other text stays as it is. */
+/** Applies the first move whose folder contains the path. Any other text is unchanged. */
 export function afterMoves(moves: readonly Move[], text: string): string {
   const move = moves.find(({ from }) => text === from || text.startsWith(from + path.sep))
   return move ? move.to + text.slice(move.from.length) : text

@@ -2,16 +2,16 @@ import path from 'node:path'
 import ignore from 'ignore'
 import { isInside } from './paths'
 
-/** Paths under the absolute folder `base` that one line of gitignore syntax names, and all inside them. */
+/** Paths under the absolute folder `base` that one line of gitignore syntax matches, with their contents. */
 export interface PathPattern {
   base: string
-  /** A leading `/` ties it to `base`. Empty: `base` itself. */
+  /** A leading `/` anchors the pattern at `base`. An empty pattern means `base` itself. */
   pattern: string
 }
 
 export type PathMatcher = (target: string, isFolder?: boolean) => boolean
 
-/** A restriction ignores case, since the file system may. A matcher remembers its answers, so do not keep it. */
+/** Restrictions set `ignoreCase`, since the file system may ignore case. A matcher caches every answer, so do not keep one. */
 export function pathMatcher({ base, pattern }: PathPattern, ignoreCase: boolean): PathMatcher {
   const fold = (text: string): string => (ignoreCase ? text.toLowerCase() : text).normalize('NFC')
   const line = ignore({ ignorecase: false, allowRelativePaths: true }).add([fold(pattern)])

@@ -12,12 +12,12 @@ export function shownPath(root: string, target: string): string {
   return path.relative(root, target).split(path.sep).join('/') || '.'
 }
 
-/** The same place under `to`, for a path that lies under `from`. Any other stays as it is. */
+/** Maps a path under `from` to the same place under `to`. Other paths are unchanged. */
 export function movedInto(to: string, from: string, target: string): string {
   return isInside(from, target) ? path.join(to, path.relative(from, target)) : target
 }
 
-/** The folders that a relative path with `/` lies in: `a/b/c` gives `a` and `a/b`. */
+/** The parent folders of a relative path with `/`: `a/b/c` gives `a` and `a/b`. */
 export function foldersAbove(file: string): string[] {
   return [...file.matchAll(/\//g)].map(({ index }) => file.slice(0, index))
 }

@@ -8,7 +8,7 @@ const WINDOWS = process.platform === 'win32'
 
 /** Makes a path absolute, as a person, a model or git may have spelled it. */
 export function absolutePath(root: string, spelled: string): string {
-  const plain = withoutGitQuoting(spelled)
+  const plain = removeGitQuoting(spelled)
   if (plain === '~' || plain.startsWith('~/') || plain.startsWith(`~${path.sep}`)) {
     return path.resolve(os.homedir(), `.${plain.slice(1)}`)
   }
@@ -17,7 +17,7 @@ export function absolutePath(root: string, spelled: string): string {
 }
 
 /** Git prints a non-ASCII name in quotes, with each byte as an octal escape. */
-function withoutGitQuoting(spelled: string): string {
+function removeGitQuoting(spelled: string): string {
   const quoted = /^"(.*)"$/.exec(spelled)?.[1]
   if (WINDOWS && quoted === undefined) return spelled
   const name = quoted ?? spelled
@@ -40,7 +40,7 @@ async function follow(target: string, links: number): Promise<{ real: string; ex
 
   const parent = await follow(path.dirname(target), links)
   if (!parent.exists) return { real: path.join(parent.real, path.basename(target)), exists: false }
-  const entry = path.join(parent.real, await nameOnDisk(parent.real, path.basename(target)))
+  const entry = path.join(parent.real, await findNameOnDisk(parent.real, path.basename(target)))
   const stats = await unlessMissing(lstat(entry))
   if (!stats?.isSymbolicLink()) return { real: entry, exists: stats !== null }
   if (links >= MAX_LINKS) throw Object.assign(new Error('Too many symbolic links'), { code: 'ELOOP' })
@@ -48,15 +48,16 @@ async function follow(target: string, links: number): Promise<{ real: string; ex
 }
 
 /** The one entry that looks the same as `name` on screen, when `name` itself is not there. */
-async function nameOnDisk(folder: string, name: string): Promise<string> {
+async function findNameOnDisk(folder: string, name: string): Promise<string> {
   if (/^[\w.-]+$/.test(name)) return name
+  // A folder can be entered without permission to list it.
   const names = await readdir(folder).catch((): string[] => [])
   if (names.includes(name)) return name
-  const [only, second] = names.filter((other) => appearance(other) === appearance(name))
+  const [only, second] = names.filter((other) => normaliseLookalikes(other) === normaliseLookalikes(name))
   return only !== undefined && second === undefined ? only : name
 }
 
-function appearance(name: string): string {
+function normaliseLookalikes(name: string): string {
   return name
     .normalize('NFC')
     .replace(/\p{Zs}/gu, ' ')

@@ -9,19 +9,20 @@ import { Locks } from './locks'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from './private-files'
 import { identify, isAlive } from '../process/process-identity'
 import { pidExists } from '../process/process-table'
+import { logged, loggedUnlessMissing } from '../log'
 
-/** The file's name starts with the holder's pid, so that a kill before the first byte leaves nothing unknown. */
+/** The file's name starts with the holder's pid, so even an empty file shows whose it is. */
 const lockSchema = z.object({ version: z.literal(1), started: z.string(), keys: z.array(z.string()) })
 /** A process that is suspended keeps its locks. */
 const WAIT_LIMIT_MS = 60_000
 
 let ownStart: Promise<string> | undefined
 
-const remove = (file: string): Promise<void> => unlink(file).catch(() => undefined)
+const remove = (file: string): Promise<void> => unlink(file).catch(loggedUnlessMissing('remove a lock file'))
 
 /**
- * Locks that also hold between the processes that share `folder`. Each contender announces its keys in a
- * file of its own and then looks for others, so removing a dead holder's file can never free a live lock.
+ * Locks that also hold between the processes that share `folder`. Each process writes its keys to its own
+ * file and then reads the other files, so removing a dead holder's file can never free a live lock.
  */
 export class SharedLocks extends Locks {
   readonly #folder: string
@@ -44,23 +45,22 @@ export class SharedLocks extends Locks {
   }
 
   async #acquire(file: string, keys: readonly string[]): Promise<void> {
-    ownStart ??= identify(process.pid).then(
-      (identity) => identity?.started ?? '',
-      () => '',
-    )
+    ownStart ??= identify(process.pid)
+      .catch(logged('identify this process'))
+      .then((identity) => identity?.started ?? '')
     const content = JSON.stringify({ version: 1, started: await ownStart, keys })
     for (let waited = 0; ;) {
       // Storage that is full or read-only must not keep the user from saving.
-      const rival = await this.#announce(file, content)
-        .then(() => this.#findRival(file, new Set(keys)))
-        .catch(() => null)
-      if (!rival) return
+      const holder = await this.#announce(file, content)
+        .then(() => this.#findHolder(file, new Set(keys)))
+        .catch(logged('take a lock'))
+      if (!holder) return
       if (waited > WAIT_LIMIT_MS) {
         throw new Error(
-          `Another Coppice process (pid ${rival.pid}) is still writing ${rival.key}. Let it finish or end it, then try again.`,
+          `Another Coppice process (pid ${holder.pid}) is still writing ${holder.key}. Let it finish or end it, then try again.`,
         )
       }
-      // Two that arrive together both step back. A random wait lets one of them through.
+      // Two processes that arrive together both give way. A random wait lets one of them go first.
       await remove(file)
       const pause = randomInt(2, 30)
       await delay(pause)
@@ -73,19 +73,21 @@ export class SharedLocks extends Locks {
     if ((await unlessMissing(write())) === null) await makePrivateFolder(this.#folder).then(write)
   }
 
-  async #findRival(own: string, keys: ReadonlySet<string>): Promise<{ pid: number; key: string } | null> {
+  async #findHolder(own: string, keys: ReadonlySet<string>): Promise<{ pid: number; key: string } | null> {
     for (const name of await readdir(this.#folder)) {
       const file = path.join(this.#folder, name)
       const pid = Number(/^[1-9]\d*(?=-)/.exec(name)?.[0])
       if (file === own || !pid) continue
       if (pidExists(pid)) {
-        const text = await readFile(file, 'utf8').catch(() => '')
-        // A contender whose file is not whole yet has still to look for others, and will find this one.
+        const text = (await readFile(file, 'utf8').catch(loggedUnlessMissing('read a lock file'))) ?? ''
+        // A process whose file is incomplete has not read the other files yet, and will find ours.
         const lock = lockSchema.safeParse(parseJson(text), { jitless: true }).data
         const key = lock?.keys.find((held) => keys.has(held))
         if (!lock || key === undefined) continue
-        if (!lock.started || (await isAlive({ pid, started: lock.started }).catch(() => true)))
-          return { pid, key }
+        const isRunning = lock.started
+          ? await isAlive({ pid, started: lock.started }).catch(logged('check a lock’s holder'))
+          : true
+        if (isRunning !== false) return { pid, key }
       }
       await remove(file)
     }

@@ -8,12 +8,12 @@ const SAMPLES = 200
 const POINTS = 5
 
 /** Differing pixels that lie close together. */
-export interface Region {
+interface Region {
   area: Box
   count: number
-  /** A few of them. */
+  /** A few of the pixels. */
   points: [x: number, y: number][]
-  /** The pair that occurs most. */
+  /** The most frequent pair of colours. */
   colours: [design: string, result: string]
 }
 
@@ -27,7 +27,7 @@ interface Cell {
   bottom: number
 }
 
-function cellsOf({ data, width, height }: Pixels, size: number, columns: number): Map<number, Cell> {
+function findCells({ data, width, height }: Pixels, size: number, columns: number): Map<number, Cell> {
   const cells = new Map<number, Cell>()
   for (let at = 0; at < width * height; at++) {
     if (data[at * 4] !== 255 || data[at * 4 + 1] !== 0) continue
@@ -46,7 +46,7 @@ function cellsOf({ data, width, height }: Pixels, size: number, columns: number)
   return cells
 }
 
-function touchingGroups(cells: Map<number, Cell>, columns: number): Cell[][] {
+function groupTouchingCells(cells: Map<number, Cell>, columns: number): Cell[][] {
   const around = [-columns, 0, columns].flatMap((row) => [row - 1, row, row + 1])
   const left = new Set(cells.keys())
   const groups: Cell[][] = []
@@ -68,7 +68,7 @@ function colourAt({ data }: Pixels, at: number): string {
   return `#${Buffer.from(data.subarray(at * 4, at * 4 + 3)).toString('hex')}`
 }
 
-function regionOf(cells: Cell[], count: number, design: Pixels, result: Pixels): Region {
+function describeRegion(cells: Cell[], count: number, design: Pixels, result: Pixels): Region {
   const edge = (side: keyof Cell, pick: (one: number, other: number) => number): number =>
     cells.map((cell) => cell[side]).reduce((one, other) => pick(one, other))
   const [x, y] = [edge('left', Math.min), edge('top', Math.min)]
@@ -91,14 +91,14 @@ function regionOf(cells: Cell[], count: number, design: Pixels, result: Pixels):
 }
 
 /** The largest regions that are red in `marks`, largest first. */
-export function findRegions(marks: Pixels, design: Pixels, result: Pixels, gap: number): Region[] {
-  // A spare column keeps the two edges from touching.
+function findRegions(marks: Pixels, design: Pixels, result: Pixels, gap: number): Region[] {
+  // An extra column keeps the two edges from touching.
   const columns = Math.ceil(marks.width / gap) + 1
-  return touchingGroups(cellsOf(marks, gap, columns), columns)
+  return groupTouchingCells(findCells(marks, gap, columns), columns)
     .map((cells) => ({ cells, count: cells.reduce((all, cell) => all + cell.count, 0) }))
     .sort((one, other) => other.count - one.count)
     .slice(0, MAX_REGIONS)
-    .map(({ cells, count }) => regionOf(cells, count, design, result))
+    .map(({ cells, count }) => describeRegion(cells, count, design, result))
 }
 
 export interface CompareRequest {
@@ -113,7 +113,7 @@ export interface CompareRequest {
 
 export interface Compared {
   percent: number
-  /** How many were compared. */
+  /** The number of pixels compared. */
   pixels: number
   /** Where the sizes differ, PNGs of both, filled up with magenta to one size. */
   padded: { design: Uint8Array; result: Uint8Array } | null

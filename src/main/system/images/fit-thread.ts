@@ -10,7 +10,7 @@ export interface FitRequest {
   maxBytes: number
 }
 
-/** `null` where the picture can go as it is. */
+/** `null` where the picture can be sent unchanged. */
 export type Fitted = {
   bytes: Uint8Array
   mediaType: ImagePart['mediaType']
@@ -23,7 +23,7 @@ const JPEG_QUALITIES = [88, 70, 50]
 function fit({ bytes, mediaType, orientation, maxSide, maxBytes }: FitRequest): Fitted {
   const whole = decode(bytes, orientation)
   const share = Math.min(1, maxSide / Math.max(whole.width, whole.height))
-  // Some providers take no GIF, and others none that moves.
+  // Some providers reject every GIF, and others reject animated ones.
   if (share === 1 && bytes.length <= maxBytes && orientation <= 1 && mediaType !== 'image/gif') return null
 
   const side = (length: number): number => Math.max(1, Math.round(length * share))
@@ -35,7 +35,7 @@ function fit({ bytes, mediaType, orientation, maxSide, maxBytes }: FitRequest): 
     const jpeg = encodeJpeg(pixels, quality)
     if (jpeg.length <= maxBytes) return { bytes: jpeg, mediaType: 'image/jpeg', width, height }
   }
-  throw new Error('It does not compress.')
+  throw new Error('The image is still too large after compression.')
 }
 
 parentPort?.postMessage(fit(workerData as FitRequest))

@@ -6,6 +6,7 @@ import { runInThread } from '../process/worker-job'
 import type { FitRequest, Fitted } from './fit-thread'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import startThread from './fit-thread?nodeWorker'
+import { logError } from '../log'
 
 const SIGNATURES: [ImagePart['mediaType'], RegExp][] = [
   ['image/png', /^89504e470d0a1a0a/],
@@ -23,13 +24,13 @@ export interface ImageHeader {
   orientation: number
 }
 
-/** Goes by the first bytes, since providers reject an image whose name lies about its type. */
+/** Uses the first bytes, since providers reject an image whose name gives the wrong type. */
 export function detectImageType(bytes: Buffer): ImagePart['mediaType'] | undefined {
   const start = bytes.toString('hex', 0, 16)
   return SIGNATURES.find(([, signature]) => signature.test(start))?.[0]
 }
 
-/** `null` for anything but a PNG, JPEG, GIF or WebP with a sound header. */
+/** `null` for anything but a PNG, JPEG, GIF or WebP with a valid header. */
 export async function readImageHeader(bytes: Buffer): Promise<ImageHeader | null> {
   const mediaType = detectImageType(bytes)
   if (!mediaType) return null
@@ -53,7 +54,7 @@ const MAX_SIDE = 2000
 const MAX_SENT_BYTES = 3.5 * 1024 * 1024
 const LIMIT_MS = 60_000
 
-/** Stores a picture in a form that any provider takes. `name` is what a refusal calls it. */
+/** Stores a picture in a form that any provider takes. `name` is used in errors. */
 export async function storeImage(bytes: Buffer, blobs: BlobStore, name: string): Promise<ImagePart> {
   if (bytes.length > MAX_IMAGE_BYTES) throw new CommandError('image-too-large', name)
   const header = await readImageHeader(bytes)
@@ -62,9 +63,12 @@ export async function storeImage(bytes: Buffer, blobs: BlobStore, name: string):
   if (width * height > MAX_IMAGE_PIXELS) throw new CommandError('image-too-large', name)
 
   const request: FitRequest = { bytes, mediaType, orientation, maxSide: MAX_SIDE, maxBytes: MAX_SENT_BYTES }
-  const fitted = await runInThread<Fitted>(startThread, request, { limitMs: LIMIT_MS }).catch(() => {
-    throw new CommandError('image-unreadable', name)
-  })
+  const fitted = await runInThread<Fitted>(startThread, request, { limitMs: LIMIT_MS }).catch(
+    (error: unknown) => {
+      logError('decode an image', error)
+      throw new CommandError('image-unreadable', name)
+    },
+  )
   const whole = { blob: await blobs.putPermanent(bytes), width, height }
   if (!fitted) return { type: 'image', mediaType, ...whole, bytes: bytes.length }
   const blob = await blobs.putPermanent(Buffer.from(fitted.bytes))

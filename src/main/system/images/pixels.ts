@@ -1,6 +1,6 @@
 import photon from '@silvia-odwyer/photon-node'
 
-/** RGBA, row by row. All that works on them takes long, so it belongs in a thread. */
+/** RGBA, row by row. Work on pixels is slow, so do it in a worker thread. */
 export interface Pixels {
   data: Uint8Array
   width: number
@@ -9,13 +9,16 @@ export interface Pixels {
 
 const TRIANGLE_FILTER = 2
 
-function pixelsOf(image: photon.PhotonImage): Pixels {
+function takePixels(image: photon.PhotonImage): Pixels {
   const pixels = { data: image.get_raw_pixels(), width: image.get_width(), height: image.get_height() }
   image.free()
   return pixels
 }
 
-function using<Value>({ data, width, height }: Pixels, work: (image: photon.PhotonImage) => Value): Value {
+function withImage<Value>(
+  { data, width, height }: Pixels,
+  work: (image: photon.PhotonImage) => Value,
+): Value {
   const image = new photon.PhotonImage(data, width, height)
   const value = work(image)
   image.free()
@@ -23,7 +26,7 @@ function using<Value>({ data, width, height }: Pixels, work: (image: photon.Phot
 }
 
 /** EXIF's orientations 5 to 8 swap the axes, and the others only mirror. */
-function upright({ data, width, height }: Pixels, orientation: number): Pixels {
+function applyOrientation({ data, width, height }: Pixels, orientation: number): Pixels {
   const isSwapped = orientation >= 5
   const mirrorsX = [2, 3, 7, 8].includes(orientation)
   const mirrorsY = [3, 4, 6, 7].includes(orientation)
@@ -42,18 +45,18 @@ function upright({ data, width, height }: Pixels, orientation: number): Pixels {
   }
 }
 
-/** Of a GIF, the first frame. Throws where the picture is damaged. */
+/** A GIF gives its first frame. Throws where the picture is damaged. */
 export function decode(bytes: Uint8Array, orientation = 1): Pixels {
-  const pixels = pixelsOf(photon.PhotonImage.new_from_byteslice(bytes))
-  return orientation > 1 ? upright(pixels, orientation) : pixels
+  const pixels = takePixels(photon.PhotonImage.new_from_byteslice(bytes))
+  return orientation > 1 ? applyOrientation(pixels, orientation) : pixels
 }
 
 export function resized(pixels: Pixels, width: number, height: number): Pixels {
   if (width === pixels.width && height === pixels.height) return pixels
-  return using(pixels, (image) => pixelsOf(photon.resize(image, width, height, TRIANGLE_FILTER)))
+  return withImage(pixels, (image) => takePixels(photon.resize(image, width, height, TRIANGLE_FILTER)))
 }
 
-/** Lays the picture on white, in place. */
+/** Blends the picture onto a white background, in place. */
 export function flatten(pixels: Pixels): Pixels {
   const { data } = pixels
   for (let at = 0; at < data.length; at += 4) {
@@ -67,9 +70,9 @@ export function flatten(pixels: Pixels): Pixels {
 }
 
 export function encodePng(pixels: Pixels): Uint8Array {
-  return using(pixels, (image) => image.get_bytes())
+  return withImage(pixels, (image) => image.get_bytes())
 }
 
 export function encodeJpeg(pixels: Pixels, quality: number): Uint8Array {
-  return using(flatten(pixels), (image) => image.get_bytes_jpeg(quality))
+  return withImage(flatten(pixels), (image) => image.get_bytes_jpeg(quality))
 }

@@ -35,7 +35,10 @@ const EDITORS: Editor[] = [
   ...['bbedit', 'mvim', 'gvim', 'gnome-text-editor', 'gedit'].map((command) => ({ command, args: plus })),
 ]
 
-async function programOf({ command, windowsProgram }: Editor, folder: string): Promise<string | undefined> {
+async function findEditorProgram(
+  { command, windowsProgram }: Editor,
+  folder: string,
+): Promise<string | undefined> {
   const file = path.join(folder, command)
   const candidates = process.platform === 'win32' ? [`${file}.exe`] : [file]
   if (process.platform === 'win32' && windowsProgram) {
@@ -65,7 +68,7 @@ export async function launchEditor(
     (folder) => path.isAbsolute(folder) && !isInside(project, folder),
   )
   for (const editor of choice ? [choice.editor, ...EDITORS] : EDITORS) {
-    const programs = await Promise.all(folders.map((folder) => programOf(editor, folder)))
+    const programs = await Promise.all(folders.map((folder) => findEditorProgram(editor, folder)))
     const program = programs.find((found) => found !== undefined)
     if (!program) continue
     // The editor is the user's, so it outlives the app.

@@ -5,12 +5,13 @@ import { Socket } from 'node:net'
 import os from 'node:os'
 import path from 'node:path'
 import { promisify } from 'node:util'
+import { logError } from '../log'
 
-export interface OutputPipe {
+interface OutputPipe {
   reader: Socket
   /** The descriptor to hand to the child. */
   writer: number
-  /** Call it once the child has its copy, or the reader never sees the end. */
+  /** Call this once the child has its copy, or the reader never sees the end. */
   closeWriter(): void
 }
 
@@ -21,21 +22,22 @@ interface Ends {
 
 /** Making pipes takes a process of its own, so they are made several at a time. */
 const BATCH = 8
-const spare: Ends[] = []
+const unused: Ends[] = []
 
 /**
  * Node gives children sockets, which Linux cannot open by name, so `echo x > /dev/stderr` would fail.
- * One true pipe for both outputs mends that and keeps them in order. `null` where it is not to be had.
+ * One real pipe for both outputs fixes this and keeps them in order. `null` if no pipe can be made.
  */
 export async function openOutputPipe(): Promise<OutputPipe | null> {
   if (process.platform !== 'linux') return null
   try {
     // Commands that start together may use up a batch between them.
-    while (spare.length === 0) await makePipes()
-  } catch {
+    while (unused.length === 0) await makePipes()
+  } catch (error) {
+    logError('make pipes for a command', error)
     return null
   }
-  const ends = spare.pop()
+  const ends = unused.pop()
   if (!ends) return null
   const reader = new Socket({ fd: ends.reader, readable: true, writable: false })
   return { reader, writer: ends.writer, closeWriter: () => close(ends.writer, () => {}) }
@@ -46,7 +48,7 @@ async function makePipes(): Promise<void> {
   try {
     const files = Array.from({ length: BATCH }, (_, index) => path.join(folder, String(index)))
     await promisify(execFile)('mkfifo', files, { env: { PATH: '/usr/bin:/bin' } })
-    for (const file of files) spare.push(await openEnds(file))
+    for (const file of files) unused.push(await openEnds(file))
   } finally {
     await rm(folder, { recursive: true, force: true })
   }

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises'
 import type { ProcessIdentity } from './process-identity'
 import type { ProcessEntry } from './process-table'
 
-/** How long processes get to tidy up after TERM, and then to disappear after KILL. */
+/** How long processes get to clean up after TERM, and then to disappear after KILL. */
 const GRACE_MS = 1000
 const POLL_MS = 25
 
@@ -20,7 +20,7 @@ export function findFamily(table: ProcessEntry[], isRoot: (entry: ProcessEntry) 
   return [...family]
 }
 
-/** TERM, then KILL for what remains. It gives up on a process that survives both, such as one run by sudo. */
+/** TERM, then KILL for what remains. Gives up on a process that survives both, such as one run by sudo. */
 export async function endFamily(find: () => Promise<ProcessEntry[]>): Promise<void> {
   let members = await find()
   signalAll(members, 'SIGTERM')
@@ -53,6 +53,6 @@ export function sendSignal(target: number, signal: NodeJS.Signals): void {
   try {
     process.kill(target, signal)
   } catch {
-    // It has ended already, or it runs as another user.
+    // The process has ended already, or runs as another user.
   }
 }

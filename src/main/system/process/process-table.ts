@@ -4,7 +4,7 @@ import path from 'node:path'
 import { promisify } from 'node:util'
 import { errorCode } from '../errors'
 
-/** Set for each command. Descendants inherit it, so it finds those that left their group and lost their parent. */
+/** Set for each command. Descendants inherit it, so it identifies processes that left their group and lost their parent. */
 export const MARK_VARIABLE = 'COPPICE_PROCESS_MARK'
 
 const MARK = new RegExp(`(?:^|[\\0 ])${MARK_VARIABLE}=([\\w.-]+)`)
@@ -17,7 +17,7 @@ export interface ProcessEntry {
   parent: number
   /** The process group. Windows has none, so there it is the pid. */
   group: number
-  /** With the pid, it names one process for good. On Windows it counts milliseconds since 1970. */
+  /** The start time, which with the pid identifies one process. On Windows it counts milliseconds since 1970. */
   started: string
   mark?: string
 }
@@ -25,17 +25,17 @@ export interface ProcessEntry {
 export async function readProcess(pid: number): Promise<ProcessEntry | null> {
   if (process.platform === 'linux') return readFromProc(pid)
   if (!pidExists(pid)) return null
-  const entries = process.platform === 'win32' ? await askWindows(pid) : await askPs(pid)
+  const entries = process.platform === 'win32' ? await queryWindows(pid) : await queryPs(pid)
   return entries[0] ?? null
 }
 
 /** All processes. With `firstPid`, a process started a moment ago, those older than it may be left out. */
 export function listProcesses(firstPid?: number): Promise<ProcessEntry[]> {
   if (process.platform === 'linux') return listFromProc(firstPid)
-  return process.platform === 'win32' ? askWindows() : askPs()
+  return process.platform === 'win32' ? queryWindows() : queryPs()
 }
 
-/** Costs no process and no file. A negative number asks about a group. */
+/** Starts no process and reads no file. A negative number asks about a group. */
 export function pidExists(pid: number): boolean {
   try {
     return process.kill(pid, 0)
@@ -67,7 +67,7 @@ async function listFromProc(firstPid?: number): Promise<ProcessEntry[]> {
   const seen = new Set<number>()
   // A daemon forks and exits, so its child may be missing from the listing that held the parent.
   for (let round = 0; round < 3; round++) {
-    const pids = (await pidsFrom(firstPid)).filter((pid) => !seen.has(pid))
+    const pids = (await listPids(firstPid)).filter((pid) => !seen.has(pid))
     if (pids.length === 0) break
     for (const pid of pids) seen.add(pid)
     for (let index = 0; index < pids.length; index += PARALLEL_READS) {
@@ -78,7 +78,7 @@ async function listFromProc(firstPid?: number): Promise<ProcessEntry[]> {
   return entries
 }
 
-async function pidsFrom(firstPid?: number): Promise<number[]> {
+async function listPids(firstPid?: number): Promise<number[]> {
   const pids = (await readdir('/proc')).map(Number).filter(Number.isInteger)
   if (firstPid === undefined) return pids
   // Pids are handed out in order, unless the counter has just wrapped.
@@ -101,7 +101,7 @@ async function readProcFile(name: string): Promise<string> {
   }
 }
 
-async function askPs(pid?: number): Promise<ProcessEntry[]> {
+async function queryPs(pid?: number): Promise<ProcessEntry[]> {
   const columns = 'pid=,ppid=,pgid=,state=,lstart=,command='
   const all = process.platform === 'darwin' ? '-axwwE' : '-axwwe'
   const args = pid === undefined ? [all, '-o', columns] : ['-o', columns, '-p', String(pid)]
@@ -133,7 +133,7 @@ export function windowsProgram(name: string): string {
   return path.join(process.env.SystemRoot ?? 'C:\\Windows', 'System32', name)
 }
 
-async function askWindows(pid?: number): Promise<ProcessEntry[]> {
+async function queryWindows(pid?: number): Promise<ProcessEntry[]> {
   const filter = pid === undefined ? '' : `-Filter 'ProcessId=${pid}'`
   const row =
     "'{0} {1} {2}' -f $_.ProcessId, $_.ParentProcessId, ([DateTimeOffset]$_.CreationDate).ToUnixTimeMilliseconds()"
@@ -151,7 +151,7 @@ export function parseWindowsTable(output: string): ProcessEntry[] {
     started,
   }))
   const starts = new Map(entries.map(({ pid, started }) => [pid, Number(started)]))
-  // Windows keeps the number of a dead parent, and soon gives that number to a stranger.
+  // Windows keeps the number of a dead parent, and soon gives that number to another process.
   return entries.map((entry) =>
     (starts.get(entry.parent) ?? 0) > Number(entry.started) ? { ...entry, parent: 0 } : entry,
   )

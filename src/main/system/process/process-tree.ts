@@ -8,10 +8,11 @@ import { endFamily, findFamily, isAmong, sendSignal } from './process-family'
 import { identify, isAlive, type ProcessIdentity } from './process-identity'
 import { listProcesses, MARK_VARIABLE, pidExists, windowsProgram, type ProcessEntry } from './process-table'
 import type { Environment } from '../shell/variables'
+import { logged } from '../log'
 
-/** Most commands are over by then, and cost no write to the record. */
+/** Most commands end sooner, and so need no write to the record. */
 const RECORD_AFTER_MS = 250
-/** The pid counter cannot come full circle in this time. */
+/** The pid counter cannot wrap around in this time. */
 const YOUNG_MS = 1000
 
 export interface Launch {
@@ -21,7 +22,7 @@ export interface Launch {
   environment: Environment
   /** How many two-way connections the program gets, as descriptors 3 and up. */
   channels?: number
-  /** It is given an input, and its output and errors come apart. With `input-only` they stay together. */
+  /** `input` gives the program a standard input. `all` also gives its output and its errors separate pipes. */
   pipes?: 'all' | 'input'
 }
 
@@ -30,7 +31,7 @@ export interface Exit {
   signal: NodeJS.Signals | null
 }
 
-export interface TreeOptions {
+interface TreeOptions {
   mark: string
   /** The tree's `members` have changed, or it is `over`. */
   onChange(tree: ProcessTree): void
@@ -40,7 +41,7 @@ export interface TreeOptions {
 export class ProcessTree {
   readonly input: Writable | null
   readonly outputs: Readable[]
-  /** Whoever asked for them closes them. */
+  /** The caller closes these. */
   readonly channels: Duplex[]
   /** Settles when the first process exits. Its descendants may live on. */
   readonly exited: Promise<Exit>
@@ -49,7 +50,7 @@ export class ProcessTree {
   readonly #startedAt: number
   #exitedAt: number | null = null
   #members: ProcessIdentity[] = []
-  /** Once the group has been empty, its number may go to a stranger. */
+  /** Once the group has been empty, its number may go to another process. */
   #ownsGroup = true
   #over = false
   #ending: Promise<void> | undefined
@@ -92,7 +93,7 @@ export class ProcessTree {
     this.input = child.stdin
     this.outputs = outputs
     this.channels = child.stdio.slice(3).filter((channel) => channel instanceof Duplex)
-    // The program may exit without reading them, which its exit code tells.
+    // The program may exit without reading them, and its exit code shows the failure.
     for (const channel of [...this.channels, this.input]) channel?.on('error', () => {})
     this.#pid = child.pid
     this.#startedAt = startedAt
@@ -130,7 +131,7 @@ export class ProcessTree {
     return this.#over ? [] : this.#search()
   }
 
-  /** The TCP ports that it listens on. */
+  /** The TCP ports that the tree listens on. */
   async ports(): Promise<number[]> {
     return listeningPorts((await this.list()).map(({ pid }) => pid))
   }
@@ -145,16 +146,18 @@ export class ProcessTree {
     if (this.#over) return
     if (process.platform === 'win32' && this.#exitedAt === null) {
       const args = ['/pid', String(this.#pid), '/t', '/f']
-      await promisify(execFile)(windowsProgram('taskkill.exe'), args, { windowsHide: true }).catch(() => {})
+      await promisify(execFile)(windowsProgram('taskkill.exe'), args, { windowsHide: true }).catch(
+        logged('end a process tree'),
+      )
     }
     await endFamily(() => this.#search())
-    // Where processes cannot be listed, the group is all there is to go by.
+    // Where processes cannot be listed, only the group can be signalled.
     if (process.platform !== 'win32' && this.#ownsGroup) sendSignal(-this.#pid, 'SIGKILL')
     this.#setOver()
   }
 
   async #noteFirstProcess(): Promise<void> {
-    const identity = await identify(this.#pid).catch(() => null)
+    const identity = await identify(this.#pid).catch(logged('identify a process'))
     if (identity && this.#exitedAt === null && this.#members.length === 0) this.#setMembers([identity])
   }
 
@@ -162,12 +165,13 @@ export class ProcessTree {
     for (const member of this.#members) {
       if (member.pid === this.#pid || !pidExists(member.pid)) continue
       // Only Linux can tell a start time without starting a process.
-      if (process.platform !== 'linux' || (await isAlive(member).catch(() => false))) return true
+      if (process.platform !== 'linux' || (await isAlive(member).catch(logged('identify a process'))))
+        return true
     }
     return false
   }
 
-  /** Outside Linux a listing is too slow to follow every command, so it takes a sign of life. */
+  /** Outside Linux a listing is too slow to follow every command, so one is made only if something seems to run. */
   #worthSearching(): boolean {
     if (process.platform === 'linux' || this.outputs.some((output) => !output.closed)) return true
     return process.platform !== 'win32' && pidExists(-this.#pid)
@@ -175,7 +179,7 @@ export class ProcessTree {
 
   async #search(): Promise<ProcessEntry[]> {
     const young = Date.now() - this.#startedAt < YOUNG_MS
-    const table = await listProcesses(young ? this.#pid : undefined).catch(() => null)
+    const table = await listProcesses(young ? this.#pid : undefined).catch(logged('list processes'))
     if (!table) return []
     const family = findFamily(table, (entry) => this.#isOwn(entry))
     if (!family.some(({ group }) => group === this.#pid)) this.#ownsGroup = this.#exitedAt === null

@@ -2,12 +2,14 @@ import { randomUUID } from 'node:crypto'
 import { readdir, readFile, rm } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
+import { parseJson } from '#contract/json'
 import { unlessMissing } from '../errors'
 import { writePrivateFile } from '../fs/private-files'
 import { endFamily, findFamily, isAmong } from './process-family'
 import { identify, isAlive, processIdentitySchema, type ProcessIdentity } from './process-identity'
 import { listProcesses, type ProcessEntry } from './process-table'
 import { ProcessTree, type Launch } from './process-tree'
+import { logError, logged, loggedUnlessMissing } from '../log'
 
 const recordSchema = z.object({
   version: z.literal(1),
@@ -48,7 +50,7 @@ export class Processes {
     }
   }
 
-  /** Ends what app processes that have died left running. */
+  /** Ends the commands that a crashed app process left running. */
   async endOrphans(): Promise<void> {
     const living = [process.pid]
     const abandoned = new Map<string, ProcessRecord>()
@@ -63,7 +65,7 @@ export class Processes {
 
     const records = [...abandoned.values()]
     const marks = records.map(({ mark }) => mark)
-    await endLeftovers(
+    await endMarkedProcesses(
       marks,
       records.flatMap(({ processes }) => processes),
       living,
@@ -78,11 +80,12 @@ export class Processes {
     if (!this.#firstSave) return
     await this.#saving
     try {
-      // A daemon that slipped away from its command still carries the mark. Windows does not show marks.
-      if (process.platform !== 'win32') await endLeftovers([this.#mark], [], [])
+      // A daemon that detached from its command still carries the mark. Windows does not show marks.
+      if (process.platform !== 'win32') await endMarkedProcesses([this.#mark], [], [])
       await rm(this.#file, { force: true })
-    } catch {
+    } catch (error) {
       // The record stays, so the next start finishes the work.
+      logError('end the remaining processes', error)
     }
   }
 
@@ -105,10 +108,10 @@ export class Processes {
   }
 
   #save(): Promise<void> {
-    // A full or read-only disk must not keep commands from running: one of them may be the cure.
+    // A full or read-only disk must not keep commands from running: one of them may fix the disk.
     this.#saving = Promise.resolve(this.#saving)
       .then(() => this.#write())
-      .catch(() => {})
+      .catch(logged('record the running processes'))
     return this.#saving
   }
 
@@ -124,19 +127,16 @@ export class Processes {
   }
 }
 
-/** `null` for a damaged record or one from a newer version. Neither is grounds for ending anything. */
+/** `null` for a damaged record or one from a newer version. No process is ended for such a record. */
 async function readRecord(file: string): Promise<ProcessRecord | null> {
-  try {
-    return recordSchema.parse(JSON.parse(await readFile(file, 'utf8')))
-  } catch {
-    return null
-  }
+  const text = await readFile(file, 'utf8').catch(loggedUnlessMissing('read a record of processes'))
+  return recordSchema.safeParse(parseJson(text ?? '')).data ?? null
 }
 
-/** `apps` are spared with all that is theirs, since an abandoned command may have started one of them. */
-function endLeftovers(marks: string[], recorded: ProcessIdentity[], apps: number[]): Promise<void> {
+/** `apps` and their descendants keep running, since an abandoned command may have started one of them. */
+function endMarkedProcesses(marks: string[], recorded: ProcessIdentity[], apps: number[]): Promise<void> {
   const known = [...recorded]
-  const isLeftover = (entry: ProcessEntry): boolean =>
+  const isTarget = (entry: ProcessEntry): boolean =>
     isAmong(entry, known) || marks.some((mark) => entry.mark?.startsWith(`${mark}.`))
 
   return endFamily(async () => {
@@ -145,7 +145,7 @@ function endLeftovers(marks: string[], recorded: ProcessIdentity[], apps: number
     const spared = new Set(findFamily(table, ({ pid }) => apps.includes(pid)))
     // The leader of an app's group stays too, or the signal to its group would reach the app.
     const others = table.filter((entry) => !spared.has(entry) && !groups.includes(entry.pid))
-    const family = findFamily(others, isLeftover)
+    const family = findFamily(others, isTarget)
     // A child that outlives TERM is no longer found through its parent.
     known.push(...family.filter((entry) => !isAmong(entry, known)))
     return family

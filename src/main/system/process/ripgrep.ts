@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process'
 import path from 'node:path'
+import { logged } from '../log'
 
 /** Paths and cut lines are far shorter than this. */
 const MAX_RECORD_LENGTH = 64 * 1024
@@ -27,7 +28,7 @@ export interface RipgrepOutcome {
 export function findRipgrepFolder(): Promise<string[]> {
   return import('@vscode/ripgrep').then(
     ({ rgPath }) => [path.dirname(rgPath)],
-    () => [],
+    (error: unknown) => logged('find ripgrep')(error) ?? [],
   )
 }
 

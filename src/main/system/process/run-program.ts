@@ -7,7 +7,7 @@ import { waitFor, type WaitOutcome } from '../waiting'
 /** A daemon that the program started, such as a signing agent, may hold the output open. */
 const DRAIN_MS = 500
 
-export interface RunLimits {
+interface RunLimits {
   limitMs: number
   signal: AbortSignal
   /** Also ends what a program that has exited leaves running. */

@@ -1,6 +1,6 @@
 import type { Worker, WorkerOptions } from 'node:worker_threads'
 
-export interface JobLimits {
+interface JobLimits {
   limitMs: number
   signal?: AbortSignal
 }

@@ -49,7 +49,10 @@ export class Secrets {
 
   conceal(text: string): string {
     this.#longestFirst ??= [...this.#hidden].sort(([one], [other]) => other.length - one.length)
-    return this.#longestFirst.reduce((shown, [secret, standIn]) => shown.replaceAll(secret, standIn), text)
+    return this.#longestFirst.reduce(
+      (shown, [secret, replacement]) => shown.replaceAll(secret, replacement),
+      text,
+    )
   }
 
   /** A secret that could be an ordinary word is hidden only between `before` and `after`. */

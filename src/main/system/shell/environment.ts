@@ -2,6 +2,7 @@ import path from 'node:path'
 import { readLoginEnvironment } from './profile'
 import type { Secrets } from '../secrets/secrets'
 import { type Environment, findVariableName, keepVariables, parseSearchPath } from './variables'
+import { logged } from '../log'
 
 export type { Environment }
 
@@ -27,9 +28,9 @@ const UNATTENDED: Environment = {
 }
 
 /** These describe the shell or terminal that the app came from, not the one that a child runs in. */
-const OF_ANOTHER_SHELL = new Set(['PWD', 'OLDPWD', 'SHLVL', '_', 'GPG_TTY'])
+const PARENT_SHELL_VARIABLES = new Set(['PWD', 'OLDPWD', 'SHLVL', '_', 'GPG_TTY'])
 
-export interface EnvironmentOptions {
+interface EnvironmentOptions {
   inherited: NodeJS.ProcessEnv
   /** An app started from the Dock or a launcher has not been through the user's profile files. */
   loginShell: boolean
@@ -40,22 +41,22 @@ export interface EnvironmentOptions {
 export function ownEnvironment(options: EnvironmentOptions): () => Promise<Environment> {
   let users: Promise<Environment> | undefined
   return async () => {
-    users ??= usersEnvironment(options).then((found) => {
+    users ??= readUserEnvironment(options).then((found) => {
       options.secrets.addVariables(Object.entries(found))
       return found
     })
-    const environment = keepVariables(await users, (name) => !OF_ANOTHER_SHELL.has(name))
+    const environment = keepVariables(await users, (name) => !PARENT_SHELL_VARIABLES.has(name))
     return withoutKeys(environment, options.secrets)
   }
 }
 
-/** Gives the environment for every child process that nobody sits in front of. */
+/** Gives the environment for child processes that run without a user. */
 export function childEnvironment(options: EnvironmentOptions): () => Promise<Environment> {
   const own = ownEnvironment(options)
   return async () => ({ ...(await own()), ...UNATTENDED })
 }
 
-async function usersEnvironment({
+async function readUserEnvironment({
   inherited,
   loginShell,
   secrets,
@@ -65,7 +66,9 @@ async function usersEnvironment({
   secrets.addVariables(Object.entries(own))
   if (!loginShell || process.platform === 'win32') return own
 
-  const login = await readLoginEnvironment(withoutKeys(own, secrets)).catch(() => null)
+  const login = await readLoginEnvironment(withoutKeys(own, secrets)).catch(
+    logged('read the login shell’s environment'),
+  )
   if (!login) return own
   // Some profiles replace PATH outright, which would lose what the launching terminal had added.
   const folders = new Set([
@@ -95,7 +98,7 @@ const NPM_RUN_SETTINGS =
   /^npm_config_(local_prefix|global_prefix|npm_version|user_agent|node_gyp|argv|call|package|omit_lockfile_registry_resolved)$/i
 
 /** The environment as it was before Electron, electron-vite and `npm start` added to it. */
-export function withoutLaunchVariables(inherited: NodeJS.ProcessEnv): Environment {
+function withoutLaunchVariables(inherited: NodeJS.ProcessEnv): Environment {
   const all = keepVariables(inherited, () => true)
   const byVite = 'NODE_ENV_ELECTRON_VITE' in all
   const byNpm =
@@ -114,8 +117,8 @@ export function withoutLaunchVariables(inherited: NodeJS.ProcessEnv): Environmen
 }
 
 /**
- * npm exports these whether or not the user set them, so only the value tells. The defaults are not
- * harmless: they outrank a project's `.npmrc`, and nvm refuses to load while a prefix is set.
+ * npm exports these whether or not the user set them, so only the value shows which. The defaults are not
+ * harmless: they override a project's `.npmrc`, and nvm refuses to load while a prefix is set.
  */
 function npmDefaults(environment: Environment): Environment {
   const windows = process.platform === 'win32'

@@ -7,6 +7,7 @@ import { sendSignal } from '../process/process-family'
 import { dumpScript, namesIn, parseDumps, type ShellDump, zshDumpScript } from './shell-dump'
 import type { Environment } from './variables'
 import { waitFor } from '../waiting'
+import { logError, logged, loggedUnlessMissing, logInfo } from '../log'
 
 export const LOGIN_SHELL_LIMIT_MS = 10_000
 const MAX_OUTPUT_CHARACTERS = 4_000_000
@@ -25,14 +26,14 @@ export async function readLoginEnvironment(environment: Environment): Promise<En
   return variables
 }
 
-export async function dumpLoginShell(shell: string, environment: Environment): Promise<ShellDump[]> {
+async function dumpLoginShell(shell: string, environment: Environment): Promise<ShellDump[]> {
   return (
     loginDumps.get(loginKey(shell, environment)) ?? (await runProfile(shell, ['-i', '-l'], environment)).dumps
   )
 }
 
 /** What a shell holds after its profile files have run. Only bash and zsh give a dump. */
-export async function runProfile(
+async function runProfile(
   shell: string,
   flags: readonly string[],
   environment: Environment,
@@ -41,13 +42,13 @@ export async function runProfile(
   const name = path.basename(shell, '.exe')
   const dump =
     name === 'bash' ? `; (${dumpScript(mark)})` : name === 'zsh' ? `; (${zshDumpScript(mark)})` : ''
-  const answer = await askInteractiveShell(shell, flags, `/usr/bin/env -0${dump}`, environment)
+  const answer = await runInteractiveShell(shell, flags, `/usr/bin/env -0${dump}`, environment)
   const [listing] = answer?.split(mark, 1) ?? []
   return { variables: listing ? parseVariables(listing) : null, dumps: parseDumps(answer ?? '', mark) }
 }
 
 /** What `script` prints after the user's profile files have run, without what those print themselves. */
-async function askInteractiveShell(
+async function runInteractiveShell(
   shell: string,
   flags: readonly string[],
   script: string,
@@ -66,7 +67,9 @@ async function askInteractiveShell(
   let output = ''
   const listing = (): string | undefined => output.split(`${marker}\n`).slice(1, -1).at(-1)
   const answered = new Promise<void>((resolve) => {
-    child.on('error', () => resolve()).on('close', () => resolve())
+    child
+      .on('error', (error) => resolve(logError('start the login shell', error)))
+      .on('close', () => resolve())
     // An agent that the profile starts may hold the pipe open, so the second marker is the end.
     child.stdout.setEncoding('utf8').on('data', (text: string) => {
       output += text
@@ -79,6 +82,7 @@ async function askInteractiveShell(
 
   const answer = listing()
   if (answer) return answer
+  logInfo(`The profile of ${shell} failed or took too long, so its variables and functions are not used.`)
   if (child.pid !== undefined) sendSignal(-child.pid, 'SIGKILL')
   return null
 }
@@ -106,9 +110,11 @@ const COMPLETION = /^_(?!_)/
 async function readProfiles(folder: string | undefined, names: readonly string[]): Promise<string[]> {
   if (!folder) return []
   const texts = await Promise.all(
-    names.map((name) => readFile(path.join(folder, name), 'utf8').catch(() => null)),
+    names.map((name) =>
+      readFile(path.join(folder, name), 'utf8').catch(loggedUnlessMissing('read a shell profile')),
+    ),
   )
-  return texts.filter((text) => text !== null)
+  return texts.filter((text) => text !== undefined)
 }
 
 async function dumpBash(bash: string, environment: Environment): Promise<ShellDump[]> {
@@ -135,9 +141,12 @@ async function dumpZsh(zsh: string, environment: Environment): Promise<ShellDump
 export async function readUserFunctions(bash: string, environment: Environment): Promise<UserFunctions> {
   const own = environment.SHELL ?? ''
   const usesZsh = path.isAbsolute(own) && path.basename(own) === 'zsh'
-  const dumps = (
-    await Promise.all([dumpBash(bash, environment), usesZsh ? dumpZsh(own, environment) : []]).catch(() => [])
-  ).flat()
+  const dumps =
+    (
+      await Promise.all([dumpBash(bash, environment), usesZsh ? dumpZsh(own, environment) : []]).catch(
+        logged('read the user’s shell functions'),
+      )
+    )?.flat() ?? []
 
   const all = dumps.flatMap((dump) => [...dump.functions])
   const functions = new Map(all.filter(([name]) => name !== 'command_not_found_handle'))

@@ -26,7 +26,7 @@ const recordSchema = z.tuple([z.enum(['folder', 'exports', 'variable', 'function
 export function dumpScript(mark: string, folderOption: '-P' | '-W' = '-P'): string {
   const print = (kind: string, name: string, value = ''): string =>
     `builtin printf '${mark}R%s${mark}F%s${mark}F%s' ${kind} ${name} ${value}`
-  // These hold this very script, and so the mark.
+  // These variables hold this script, and so the mark.
   const isOwn = '[[ $__coppice_n == _ || $__coppice_n == __coppice* || $__coppice_n == BASH_[CE][OX]* ]]'
   return [
     'set +aeuvx -f',
@@ -39,7 +39,7 @@ export function dumpScript(mark: string, folderOption: '-P' | '-W' = '-P'): stri
   ].join('; ')
 }
 
-/** The same for zsh. */
+/** Like `dumpScript`, for zsh. */
 export const zshDumpScript = (mark: string): string =>
   [
     `printf '${mark}Rexports${mark}F-${mark}F'; print -rl -- \${(k)parameters[(R)*export*]}`,

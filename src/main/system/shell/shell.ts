@@ -1,13 +1,9 @@
-import { execFile } from 'node:child_process'
 import path from 'node:path'
-import { promisify } from 'node:util'
-import { canRun } from '../process/programs'
+import { canRun, probeProgram } from '../process/programs'
 import { readUserFunctions, type UserFunctions } from './profile'
 import { parseSearchPath, findVariableName, type Environment } from './variables'
 
-const PROBE_LIMIT_MS = 10_000
-
-export type ShellKind = 'bash' | 'sh' | 'git-bash' | 'pwsh' | 'windows-powershell'
+type ShellKind = 'bash' | 'sh' | 'git-bash' | 'pwsh' | 'windows-powershell'
 
 export interface ShellCandidate {
   kind: ShellKind
@@ -19,7 +15,7 @@ export interface Shell extends ShellCandidate {
   label: string
   /** The Windows console's code page, such as `cp936`, for programs that do not write UTF-8. */
   codePage: string | null
-  /** Reads the user's profile files the first time. Only bash has it. */
+  /** Reads the user's profile files the first time. Only set for bash. */
   userFunctions?: () => Promise<UserFunctions>
 }
 
@@ -94,8 +90,8 @@ export async function findShell(environment: Environment): Promise<Shell> {
       'System32/chcp.com',
     )
     const [version, codePage] = await Promise.all([
-      hasVersionFlag ? outputOf(file, ['--version'], environment) : '',
-      process.platform === 'win32' ? outputOf(chcp, [], environment) : '',
+      hasVersionFlag ? probeProgram(file, ['--version'], environment) : '',
+      process.platform === 'win32' ? probeProgram(chcp, [], environment) : '',
     ])
     let functions: Promise<UserFunctions> | undefined
     return {
@@ -107,12 +103,4 @@ export async function findShell(environment: Environment): Promise<Shell> {
     }
   }
   throw new Error('No shell was found to run commands in. Install bash (on Windows, Git for Windows).')
-}
-
-/** A shell is still of use when a probe fails. */
-function outputOf(file: string, args: string[], env: Environment): Promise<string> {
-  return promisify(execFile)(file, args, { env, timeout: PROBE_LIMIT_MS, windowsHide: true }).then(
-    ({ stdout }) => stdout,
-    () => '',
-  )
 }

@@ -11,7 +11,7 @@ const HEADER = /^coppice-delta 1 ([0-9a-f]{64}) (\d{1,8}) (\d{1,9})\n/
 const MAX_HEADER_BYTES = 128
 
 /** The first line of a delta file. The compressed delta follows. */
-export interface DeltaHeader {
+interface DeltaHeader {
   /** The hash of the blob that the delta applies to. */
   base: string
   /** The length of the content. */

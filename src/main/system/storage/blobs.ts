@@ -17,8 +17,7 @@ import {
 import { unlessMissing } from '../errors'
 import { makePrivateFolder, PRIVATE_FILE_MODE, writePrivateFile } from '../fs/private-files'
 import { type Attributes, type Rename, temporaryFileIn, writeAtomically } from '../fs/atomic-write'
-
-export { blobFile }
+import { logError, logged, loggedUnlessMissing } from '../log'
 
 /** The folder among the blobs that is never swept. */
 export const PERMANENT = 'permanent'
@@ -41,7 +40,7 @@ export function sha256(content: Buffer | string): string {
   return createHash('sha256').update(content).digest('hex')
 }
 
-async function hashAside(content: Buffer): Promise<string> {
+async function hashInBackground(content: Buffer): Promise<string> {
   if (content.length <= QUICK_HASH_BYTES) return sha256(content)
   return Buffer.from(await subtle.digest('SHA-256', content)).toString('hex')
 }
@@ -72,7 +71,7 @@ function markUsed(file: string): Promise<boolean> {
   )
 }
 
-/** False where the sweep has taken a file of the chain meanwhile. */
+/** False where the sweep has deleted a file of the chain meanwhile. */
 async function markChainUsed({ chain }: Stored): Promise<boolean> {
   return (await Promise.all(chain.map(({ file }) => markUsed(file)))).every(Boolean)
 }
@@ -97,15 +96,20 @@ export class BlobStore {
    * path that it is a version of: versions of one path share their content.
    */
   async put(content: Buffer, source?: string): Promise<string> {
-    const hash = await hashAside(content)
+    const hash = await hashInBackground(content)
     const canShare = source && content.length >= DELTA_BYTES.min && content.length <= DELTA_BYTES.max
     const latestFile = canShare ? path.join(this.#folder, LATEST, sha256(source)) : null
-    const latest = latestFile && (await readFile(latestFile, 'latin1').catch(() => null))
+    const latest =
+      latestFile &&
+      (await readFile(latestFile, 'latin1').catch(loggedUnlessMissing('read a file’s latest hash')))
 
-    const stored = await this.#assemble(hash).catch(() => null)
+    const stored = await this.#assemble(hash).catch(logged('read a stored version'))
     if (!stored?.content.equals(content) || !(await markChainUsed(stored))) {
-      // What is damaged is written whole, since its base may be the cause.
-      const delta = latest && !stored ? await this.#deltaAfter(latest, hash, content).catch(() => null) : null
+      // A damaged version is written whole, since its base may be the cause.
+      const delta =
+        latest && !stored
+          ? await this.#deltaAfter(latest, hash, content).catch(logged('store a version as a delta'))
+          : null
       const [whole, partial] = [blobFile(this.#folder, hash), deltaFile(this.#folder, hash)]
       await this.#write(delta ? partial : whole, delta ?? content)
       if (!delta) await rm(partial, { force: true })
@@ -146,11 +150,16 @@ export class BlobStore {
    * Creates or replaces `target` with a blob of any size, whole or not at all.
    * False when the blob has expired or is damaged, and `target` is then unchanged.
    */
-  async restoreFile(hash: string, target: string, attributes: Attributes, moveIn?: Rename): Promise<boolean> {
+  async restoreFile(
+    hash: string,
+    target: string,
+    attributes: Attributes,
+    renameFile?: Rename,
+  ): Promise<boolean> {
     const file = blobFile(this.#folder, hash)
     if (!HASH.test(hash) || !(await markUsed(file))) {
       const content = await this.get(hash)
-      if (content) await writeAtomically(target, content, attributes, moveIn)
+      if (content) await writeAtomically(target, content, attributes, renameFile)
       return content !== null
     }
     const copy = async (temporary: string): Promise<void> => {
@@ -159,7 +168,7 @@ export class BlobStore {
       if ((await hashFile(temporary)) !== hash) throw new MissingBlob()
     }
     try {
-      await writeAtomically(target, copy, attributes, moveIn)
+      await writeAtomically(target, copy, attributes, renameFile)
     } catch (error) {
       if (error instanceof MissingBlob) return false
       throw error
@@ -167,9 +176,9 @@ export class BlobStore {
     return true
   }
 
-  /** For what a conversation cannot do without, such as its images. */
+  /** Stores content that never expires, such as a conversation's images. */
   async putPermanent(content: Buffer): Promise<string> {
-    const hash = await hashAside(content)
+    const hash = await hashInBackground(content)
     const file = this.#permanentFile(hash)
     if (!(await unlessMissing(readFile(file)))?.equals(content)) await writePrivateFile(file, content)
     return hash
@@ -181,12 +190,12 @@ export class BlobStore {
     const stored = await this.#read(hash)
     if (stored) return markChainUsed(stored).then(() => stored.content)
     const image = await unlessMissing(readFile(this.#permanentFile(hash)))
-    return image && (await hashAside(image)) === hash ? image : null
+    return image && (await hashInBackground(image)) === hash ? image : null
   }
 
   async #read(hash: string): Promise<Stored | null> {
     const stored = await this.#assemble(hash)
-    return stored && (await hashAside(stored.content)) === hash ? stored : null
+    return stored && (await hashInBackground(stored.content)) === hash ? stored : null
   }
 
   /** The content is not checked. */
@@ -205,7 +214,8 @@ export class BlobStore {
       const steps = await promisify(inflate)(delta.compressed)
       const chain = [{ hash, file }, ...base.chain]
       return { content: applyDelta(base.content, steps, delta.length), chain }
-    } catch {
+    } catch (error) {
+      logError('apply a stored delta', error)
       return null
     }
   }
@@ -228,12 +238,12 @@ export class BlobStore {
     if (!base || base.chain.length >= MAX_DEPTH || base.chain.some((link) => link.hash === hash)) return null
     const compressed = await promisify(deflate)(await makeDelta(base.content, content), { level: 1 })
     if (compressed.length > content.length / 2 || !(await markChainUsed(base))) return null
-    // A power cut must not take a version that others are built on.
+    // A power cut must not lose a version that others are built on.
     for (const { file } of base.chain.slice(0, 1)) await flush(file)
     return formatDelta({ base: baseHash, length: content.length, number }, compressed)
   }
 
-  /** Does not wait for the disk: a read notices what a power cut has torn. */
+  /** Does not wait for the disk: a read detects damage from a power cut. */
   async #write(file: string, bytes: Buffer): Promise<void> {
     const temporary = temporaryFileIn(path.dirname(file))
     try {

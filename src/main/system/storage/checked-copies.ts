@@ -86,7 +86,7 @@ export class CheckedCopies {
     )
   }
 
-  /** Also marks the file as used, which keeps the sweep from it. `digest` is the hash of its bytes. */
+  /** Also marks the file as used, so that the sweep keeps it. `digest` is the hash of its bytes. */
   relyOnFile(file: string, digest: string): boolean {
     attempt(() => utimesSync(file, new Date(), new Date()))
     const mtimeMs = attempt(() => statSync(file).mtimeMs)

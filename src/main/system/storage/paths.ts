@@ -18,10 +18,10 @@ export function projectFolderName(root: string): string {
 }
 
 /** Permissions compare real paths, and a home or a dotfiles folder is often a link. For start-up only. */
-function realPathOf(folder: string): string {
+function resolveRealPath(folder: string): string {
   const parent = path.dirname(folder)
   if (existsSync(folder)) return realpathSync.native(folder)
-  return parent === folder ? folder : path.join(realPathOf(parent), path.basename(folder))
+  return parent === folder ? folder : path.join(resolveRealPath(parent), path.basename(folder))
 }
 
 /** Where everything that Coppice stores lives. */
@@ -34,11 +34,11 @@ export class StoragePaths {
     const userHome =
       (process.platform === 'win32' ? environment.USERPROFILE : environment.HOME) || os.homedir()
     const moved = environment.COSTRICT_CONFIG_DIR?.replace(/^~(?=$|[\\/])/, () => userHome)
-    this.userHome = realPathOf(path.resolve(userHome))
-    this.home = realPathOf(moved ? path.resolve(moved) : path.join(userHome, '.costrict'))
+    this.userHome = resolveRealPath(path.resolve(userHome))
+    this.home = resolveRealPath(moved ? path.resolve(moved) : path.join(userHome, '.costrict'))
   }
 
-  /** A file or folder that is Coppice's alone. */
+  /** A file or folder that only Coppice uses. */
   own(...segments: string[]): string {
     return path.join(this.home, 'coppice', ...segments)
   }

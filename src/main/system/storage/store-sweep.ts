@@ -5,6 +5,7 @@ import { DELTA_SUFFIX, readDeltaHeader } from './blob-format'
 import { LATEST } from './blobs'
 import { unlessMissing } from '../errors'
 import { mapConcurrently } from '../concurrency'
+import { logged } from '../log'
 
 /** A scanner marks what it relies on more often than this, and no write takes as long. */
 export const IN_USE_MS = 60 * 60_000
@@ -19,7 +20,7 @@ export interface Needs {
   logged: Set<string>
   /** What the undo of a whole turn, or a redo, reads. */
   forUndo: Set<string>
-  /** What running turns use, and what the undo of the newest turn reads. The quota never takes these. */
+  /** What running turns use, and what the undo of the newest turn reads. The quota never evicts these. */
   kept: Set<string>
   /** Whether a turn is running, in any process. */
   isRunning: boolean
@@ -27,7 +28,7 @@ export interface Needs {
   isCutOff: boolean
 }
 
-export interface StoredFile {
+interface StoredFile {
   path: string
   bytes: number
   usedAt: number
@@ -37,12 +38,12 @@ export interface StoredFile {
   base?: string
 }
 
-export function sumBytes(files: readonly StoredFile[]): number {
+function sumBytes(files: readonly StoredFile[]): number {
   return files.reduce((sum, { bytes }) => sum + bytes, 0)
 }
 
-/** Collects files to delete. A version that is given up stays until no delta is built on it. */
-export class Evictions {
+/** Collects files to delete. An evicted version stays until no delta is built on it. */
+class Evictions {
   /** Each delta comes before its base. */
   readonly files: StoredFile[] = []
   /** The size of all other files. */
@@ -55,7 +56,7 @@ export class Evictions {
     for (const { base } of all) if (base) this.#dependents.set(base, (this.#dependents.get(base) ?? 0) + 1)
   }
 
-  giveUp(file: StoredFile): void {
+  evict(file: StoredFile): void {
     if (this.#dependents.get(file.hash)) return void this.#waiting.set(file.hash, file)
     this.files.push(file)
     this.remainingBytes -= file.bytes
@@ -63,12 +64,12 @@ export class Evictions {
     this.#dependents.set(file.base, (this.#dependents.get(file.base) ?? 1) - 1)
     const base = this.#waiting.get(file.base)
     this.#waiting.delete(file.base)
-    if (base) this.giveUp(base)
+    if (base) this.evict(base)
   }
 }
 
-/** Gives up files until the rest fit. `files` are in the order of last use. */
-export function evictForQuota(
+/** Evicts files until the rest fit. `files` are in the order of last use. */
+function evictForQuota(
   files: readonly StoredFile[],
   needs: Needs,
   quotaBytes: number,
@@ -80,31 +81,31 @@ export function evictForQuota(
     if (needs.logged.has(hash) || needs.forUndo.has(hash)) return needs.kept.has(hash)
     return now - usedAt <= (needs.isRunning ? IN_USE_MS : UNLOGGED_MS)
   }
-  const evict = (candidates: readonly StoredFile[], limit: number): void => {
+  const evictDownTo = (candidates: readonly StoredFile[], limit: number): void => {
     for (const file of candidates)
-      if (evictions.remainingBytes > limit && !isKept(file)) evictions.giveUp(file)
+      if (evictions.remainingBytes > limit && !isKept(file)) evictions.evict(file)
   }
   const isIdle = ({ usedAt }: StoredFile): boolean => !needs.isCutOff && now - usedAt > IN_USE_MS
   const caches = files.filter(({ hash }) => !hash)
-  const spare = files.filter(({ hash }) => hash && !needs.forUndo.has(hash))
+  const unneeded = files.filter(({ hash }) => hash && !needs.forUndo.has(hash))
   const needed = files.filter(({ hash }) => hash && needs.forUndo.has(hash))
 
-  evict([...caches.filter(isIdle), ...spare], quotaBytes * TARGET_SHARE)
-  evict(
+  evictDownTo([...caches.filter(isIdle), ...unneeded], quotaBytes * TARGET_SHARE)
+  evictDownTo(
     caches.filter((file) => !isIdle(file)),
     quotaBytes,
   )
 
-  // No undo is lost for what can go when the turn ends, nor for a turn that would not fit even alone.
+  // Undo data is not evicted to make room for files that go when the turn ends, or for a turn larger than the quota.
   const keptBytes = sumBytes(needed.filter(isKept))
-  const excused =
-    sumBytes(spare.filter(isKept)) +
+  const allowance =
+    sumBytes(unneeded.filter(isKept)) +
     Math.max(0, sumBytes(caches.filter(isKept)) - quotaBytes / 2) +
     (keptBytes > quotaBytes ? keptBytes : 0)
   const isOversized = ({ bytes }: StoredFile): number => Number(bytes > quotaBytes)
-  evict(
+  evictDownTo(
     needed.toSorted((one, other) => isOversized(other) - isOversized(one)),
-    quotaBytes + excused,
+    quotaBytes + allowance,
   )
 }
 
@@ -118,7 +119,7 @@ export interface StoreFolders {
 /** Looks at what has been logged since a time. */
 export type FindNeeds = (since: number, signal: AbortSignal) => Promise<Needs>
 
-async function filesIn(folder: string, signal: AbortSignal): Promise<StoredFile[]> {
+async function listFiles(folder: string, signal: AbortSignal): Promise<StoredFile[]> {
   const paths = ((await unlessMissing(readdir(folder))) ?? []).map((name) => path.join(folder, name))
   const files = await mapConcurrently(paths, async (file) => {
     signal.throwIfAborted()
@@ -129,24 +130,24 @@ async function filesIn(folder: string, signal: AbortSignal): Promise<StoredFile[
 }
 
 /** The journal's versions, and the caches from which scanners take earlier versions. */
-async function inventory(
+async function listStoredFiles(
   { blobFolder, snapshotFolder }: StoreFolders,
   signal: AbortSignal,
 ): Promise<StoredFile[]> {
-  const lists = [await filesIn(snapshotFolder, signal), await filesIn(blobFolder, signal)]
+  const lists = [await listFiles(snapshotFolder, signal), await listFiles(blobFolder, signal)]
   for (const name of (await unlessMissing(readdir(blobFolder))) ?? []) {
     if (!/^[0-9a-f]{2}$/.test(name)) continue
-    const files = await filesIn(path.join(blobFolder, name), signal)
+    const files = await listFiles(path.join(blobFolder, name), signal)
     lists.push(files.map((file) => ({ ...file, hash: name + path.basename(file.path, DELTA_SUFFIX) })))
   }
   return lists.flat()
 }
 
 export async function usedBytes(folders: StoreFolders, signal: AbortSignal): Promise<number> {
-  return sumBytes(await inventory(folders, signal))
+  return sumBytes(await listStoredFiles(folders, signal))
 }
 
-async function withBase(file: StoredFile): Promise<StoredFile> {
+async function addBase(file: StoredFile): Promise<StoredFile> {
   if (!file.path.endsWith(DELTA_SUFFIX)) return file
   return { ...file, base: (await readDeltaHeader(file.path))?.base }
 }
@@ -157,13 +158,13 @@ async function removeUnused(files: readonly StoredFile[], signal: AbortSignal): 
     signal.throwIfAborted()
     // Another process may have used it since it was listed.
     const isUnused = !stillNeeded.has(hash) && (await unlessMissing(lstat(file)))?.mtimeMs === usedAt
-    if (isUnused) await rm(file, { force: true }).catch(() => undefined)
+    if (isUnused) await rm(file, { force: true }).catch(logged('delete a stored version'))
     else if (base) stillNeeded.add(base)
   }
 }
 
 /**
- * Deletes leftovers, what has expired and what does not fit, and says whether the rest is within the quota.
+ * Deletes old temporary files, expired files and files over the quota, and says whether the rest is within the quota.
  * Several processes may do so at once.
  */
 export async function sweep(
@@ -178,18 +179,18 @@ export async function sweep(
   const isStale = (file: StoredFile): boolean =>
     file.usedAt < (isTemporary(file) ? now - IN_USE_MS : expiredAt)
 
-  const listed = await inventory(folders, signal)
+  const listed = await listStoredFiles(folders, signal)
   const files = await mapConcurrently(
     listed.filter((file) => !isTemporary(file) || isStale(file)),
-    withBase,
+    addBase,
   )
   const evictions = new Evictions(files)
-  for (const file of files.filter(isStale)) evictions.giveUp(file)
+  for (const file of files.filter(isStale)) evictions.evict(file)
   if (evictions.remainingBytes > quotaBytes) {
     const fresh = files.filter((file) => !isStale(file)).sort((one, other) => one.usedAt - other.usedAt)
     evictForQuota(fresh, await findNeeds(expiredAt, signal), quotaBytes, evictions)
   }
-  const pointers = await filesIn(path.join(folders.blobFolder, LATEST), signal)
+  const pointers = await listFiles(path.join(folders.blobFolder, LATEST), signal)
   await removeUnused([...evictions.files, ...pointers.filter(isStale)], signal)
   return evictions.remainingBytes <= quotaBytes
 }

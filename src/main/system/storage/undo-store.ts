@@ -8,6 +8,7 @@ import { writePrivateFile } from '../fs/private-files'
 import type { StoragePaths } from './paths'
 import { DAY_MS, type FindNeeds, IN_USE_MS, type StoreFolders, sweep, usedBytes } from './store-sweep'
 import { VersionedJsonFile } from './versioned-json'
+import { logError } from '../log'
 
 const storedSchema = storeLimitsSchema.extend({ version: z.literal(1) })
 const DEFAULTS = { version: 1, quotaBytes: 5 * 1024 ** 3, expiryDays: 30 } as const
@@ -56,7 +57,7 @@ export class UndoStore {
     return this.status()
   }
 
-  /** Told of all that is added. It starts a sweep in the background when one is due. */
+  /** Counts added bytes, and starts a sweep in the background when one is due. */
   grew(bytes: number): void {
     this.#growth += bytes
     if (this.#isWaiting || (!this.#mayBeFull() && Date.now() < this.#nextCheck)) return
@@ -69,7 +70,7 @@ export class UndoStore {
       if (!mustSweep) return
       this.#growth = 0
       await this.#sweep()
-    }).catch(() => undefined)
+    }).catch((error: unknown) => this.#closing.signal.aborted || logError('sweep the undo store', error))
   }
 
   async close(): Promise<void> {

@@ -7,25 +7,25 @@ import { Locks } from '../fs/locks'
 import { writePrivateFile } from '../fs/private-files'
 import { SharedLocks } from '../fs/shared-locks'
 
-/** Compiling a schema costs more than these small files repay. */
+/** Compiling a schema takes longer than it saves on these small files. */
 const ONCE = { jitless: true }
 
-export interface StoredJsonOptions<Value> {
+interface VersionedJsonOptions<Value> {
   file: string
   /** Includes the format's `version`. */
   schema: z.ZodType<Value>
   empty: Value
-  /** Told the new name of a file that could not be understood. */
+  /** Called with the new name of a file that could not be understood. */
   onSetAside(file: string): void
 }
 
-/** One small JSON file of our own: read afresh, written atomically, and never overwritten unread. */
+/** One small JSON file of our own: read again each time, written atomically, and never overwritten unread. */
 export class VersionedJsonFile<Value> {
-  readonly #options: StoredJsonOptions<Value>
+  readonly #options: VersionedJsonOptions<Value>
   readonly #inOrder = new Locks()
   readonly #shared: SharedLocks
 
-  constructor(options: StoredJsonOptions<Value>) {
+  constructor(options: VersionedJsonOptions<Value>) {
     this.#options = options
     this.#shared = new SharedLocks(path.join(path.dirname(options.file), 'locks'))
   }

@@ -55,7 +55,7 @@ onMessage<HostRequest>(requests, (request) => {
   }
 })
 
-// The app has gone. Leaving closes the PTY, which hangs up on the shell.
-const leave = (): void => void process.kill(process.pid, 'SIGKILL')
-requests.on('close', leave).on('error', leave)
-reports.on('error', leave)
+// The app has gone. Exiting closes the PTY, which sends the shell SIGHUP.
+const exit = (): void => void process.kill(process.pid, 'SIGKILL')
+requests.on('close', exit).on('error', exit)
+reports.on('error', exit)

@@ -10,7 +10,7 @@ const HOLD_ABOVE = 128 * 1024
 const RESUME_BELOW = 32 * 1024
 /** The serializer leaves out whether the cursor shows, and how the mouse is reported. */
 const UNSAVED_MODES = [25, 1006]
-const OTHER_SCREEN = '\x1b[?1049h'
+const ALTERNATE_SCREEN = '\x1b[?1049h'
 
 interface ScreenListener {
   onOutput: (view: string, data: string) => void
@@ -20,7 +20,6 @@ interface ScreenListener {
 }
 
 interface View {
-  id: string
   unsent: string
   /** Characters that it has not acknowledged, sent or not. */
   undrawn: number
@@ -36,7 +35,8 @@ export class Screen {
   readonly #serializer = new SerializeAddon()
   readonly #modes = new Map<number, string>()
   readonly #listener: ScreenListener
-  #view: View | null = null
+  /** By id. Each client that shows the terminal has one. */
+  readonly #views = new Map<string, View>()
   #isBatching = false
   #unparsed = 0
   #isBehind = false
@@ -48,7 +48,7 @@ export class Screen {
     terminal.loadAddon(new Unicode11Addon())
     terminal.unicode.activeVersion = '11'
     // A view gives its own answers.
-    terminal.onData((data) => this.#view ?? listener.onReply(data))
+    terminal.onData((data) => this.#views.size > 0 || listener.onReply(data))
     for (const final of ['h', 'l']) {
       terminal.parser.registerCsiHandler({ prefix: '?', final }, (modes) => {
         for (const mode of UNSAVED_MODES)
@@ -68,12 +68,12 @@ export class Screen {
     return { cols: this.#terminal.cols, rows: this.#terminal.rows }
   }
 
-  /** Output goes to the view once it is on this screen, so a new view misses and repeats nothing. */
+  /** Output goes to the views once it is on this screen, so a new view misses and repeats nothing. */
   write(data: string): void {
     this.#unparsed += data.length
     this.#terminal.write(data, () => {
       this.#unparsed -= data.length
-      this.#send(data)
+      this.#send(data, this.#views.values())
     })
     this.#checkBacklog()
   }
@@ -83,26 +83,28 @@ export class Screen {
   }
 
   show(id: string): void {
-    this.#view = { id, unsent: '', undrawn: 0 }
-    // The serializer would let the current colour run on into the start of the other screen.
-    const drawing = this.#serializer.serialize().replace(OTHER_SCREEN, `\x1b[0m${OTHER_SCREEN}`)
-    this.#send(drawing + [...this.#modes.values()].join(''))
+    const view = { unsent: '', undrawn: 0 }
+    this.#views.set(id, view)
+    // The serializer would let the current colour run on into the start of the alternate screen.
+    const drawing = this.#serializer.serialize().replace(ALTERNATE_SCREEN, `\x1b[0m${ALTERNATE_SCREEN}`)
+    this.#send(drawing + [...this.#modes.values()].join(''), [view])
   }
 
   hide(id: string): void {
-    if (this.#view?.id === id) this.#view = null
+    this.#views.delete(id)
     this.#checkBacklog()
   }
 
   acknowledge(id: string, characters: number): void {
-    if (this.#view?.id === id) this.#view.undrawn = Math.max(0, this.#view.undrawn - characters)
+    const view = this.#views.get(id)
+    if (view) view.undrawn = Math.max(0, view.undrawn - characters)
     this.#checkBacklog()
   }
 
-  #send(data: string): void {
-    if (this.#view) {
-      this.#view.unsent += data
-      this.#view.undrawn += data.length
+  #send(data: string, views: Iterable<View>): void {
+    for (const view of views) {
+      view.unsent += data
+      view.undrawn += data.length
       if (!this.#isBatching) setTimeout(() => this.#sendBatch(), BATCH_MS)
       this.#isBatching = true
     }
@@ -111,13 +113,15 @@ export class Screen {
 
   #sendBatch(): void {
     this.#isBatching = false
-    if (!this.#view) return
-    this.#listener.onOutput(this.#view.id, this.#view.unsent)
-    this.#view.unsent = ''
+    for (const [id, view] of this.#views) {
+      this.#listener.onOutput(id, view.unsent)
+      view.unsent = ''
+    }
   }
 
   #checkBacklog(): void {
-    const backlog = this.#unparsed + (this.#view?.undrawn ?? 0)
+    const backlog =
+      this.#unparsed + Math.max(0, ...Array.from(this.#views.values(), ({ undrawn }) => undrawn))
     const isBehind = backlog > (this.#isBehind ? RESUME_BELOW : HOLD_ABOVE)
     if (isBehind === this.#isBehind) return
     this.#isBehind = isBehind

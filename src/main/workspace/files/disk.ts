@@ -9,7 +9,7 @@ async function smallText(file: string): Promise<string | null> {
   return stats.size > 0 && stats.size <= MAX_KEY_BYTES ? readFile(file, 'latin1') : ''
 }
 
-/** What a permission decision may ask of the disk. */
+/** The disk, for permission decisions. `null` means missing or unreadable, and the decision handles both. */
 export const disk = {
   realPath: (target: string): Promise<string> => realPath(target),
   list: (folder: string): Promise<string[] | null> => readdir(folder).catch(() => null),

@@ -9,6 +9,7 @@ import { absolutePath, realPath } from '../../system/fs/real-path'
 import { createFile, replaceFile } from './replace-file'
 import { takeName } from '../../sandbox/scratch/tmp-mount'
 import { type Scratch, ScratchView } from '../../sandbox/scratch/scratch-view'
+import { logged } from '../../system/log'
 
 /** The largest file that is held whole: to edit it, to overwrite it, or to show its diff. */
 export const MAX_EDIT_BYTES = 5 * 1024 * 1024
@@ -85,13 +86,13 @@ export class WorkspaceFiles {
 
   /** `null` where nothing is there. */
   async info(file: string): Promise<FileInfo | null> {
-    const stats = await this.#explaining('open', file, unlessMissing(stat(file)))
-    return stats && { kind: kindOf(stats), size: stats.size }
+    const stats = await this.#explainErrors('open', file, unlessMissing(stat(file)))
+    return stats && { kind: describeKind(stats), size: stats.size }
   }
 
   /** At most `maxBytes` from the start of a regular file. */
   read(file: string, maxBytes: number): Promise<Buffer> {
-    return this.#explaining('read', file, readStart(file, maxBytes))
+    return this.#explainErrors('read', file, readStart(file, maxBytes))
   }
 
   /** A whole regular file in pieces. It is closed when the loop over them ends. */
@@ -99,16 +100,16 @@ export class WorkspaceFiles {
     return readChunks(file, signal)
   }
 
-  /** Swapping in a new file would succeed on a read-only one, so the mode is checked too. */
+  /** Replacing a read-only file by a rename would succeed, so the mode is checked too. */
   async requireWritable(file: string): Promise<void> {
-    const { mode } = await this.#explaining('write', file, stat(file))
+    const { mode } = await this.#explainErrors('write', file, stat(file))
     if ((mode & 0o222) === 0) {
       const name = shownPath(this.#root, file)
       throw new Error(
         `${name} is read-only. If it is meant to change, ask the user or make it writable first.`,
       )
     }
-    await this.#explaining('write', file, access(file, constants.W_OK))
+    await this.#explainErrors('write', file, access(file, constants.W_OK))
   }
 
   /** Replaces the content `before` with `after`, or creates the file and its folders where that is `null`. */
@@ -121,11 +122,11 @@ export class WorkspaceFiles {
     const writing = before
       ? stat(file).then((stats) => replaceFile(file, stats, before, after))
       : createFile(file, after)
-    await this.#explaining('write', file, writing)
+    await this.#explainErrors('write', file, writing)
   }
 
   async list(folder: string): Promise<FolderEntry[]> {
-    const entries = await this.#explaining('list', folder, readdir(folder, { withFileTypes: true }))
+    const entries = await this.#explainErrors('list', folder, readdir(folder, { withFileTypes: true }))
     const space = this.#scratch?.space
     const shown = entries.filter(({ name }) => folder !== space?.folder || !space.mountPoints.has(name))
     return shown.map((entry): FolderEntry => {
@@ -136,19 +137,21 @@ export class WorkspaceFiles {
 
   /** What a symbolic link says, without following it. */
   linkTarget(link: string): Promise<string> {
-    return this.#explaining('read', link, readlink(link))
+    return this.#explainErrors('read', link, readlink(link))
   }
 
   /** Existing paths that differ a little from a missing one, in its first missing part. */
   async nearPaths(missing: string): Promise<string[]> {
     const folder = path.dirname(missing)
     if (folder === missing) return []
-    const names = await unlessMissing(readdir(folder)).catch((): string[] => [])
+    const names = await unlessMissing(readdir(folder)).catch(
+      (error: unknown) => logged('look for similar names')(error) ?? [],
+    )
     if (!names) return this.nearPaths(folder)
     return findSimilarNames(path.basename(missing), names).map((name) => path.join(folder, name))
   }
 
-  #explaining<Value>(verb: string, file: string, operation: Promise<Value>): Promise<Value> {
+  #explainErrors<Value>(verb: string, file: string, operation: Promise<Value>): Promise<Value> {
     return explainFileError(`${verb} ${shownPath(this.#root, file)}`, operation)
   }
 }
@@ -163,7 +166,7 @@ async function locate(scratch: Scratch, absolute: string): Promise<string> {
   return real
 }
 
-function kindOf(stats: Stats): FileInfo['kind'] {
+function describeKind(stats: Stats): FileInfo['kind'] {
   if (stats.isFile()) return 'file'
   if (stats.isDirectory()) return 'folder'
   if (stats.isFIFO()) return 'named pipe'
@@ -172,14 +175,15 @@ function kindOf(stats: Stats): FileInfo['kind'] {
 
 const MAX_NAMES = 5
 
-/** The names that `wanted` may be a slip for: another case, another extension, or a typo. */
-export function findSimilarNames(wanted: string, names: readonly string[]): string[] {
+/** The names that `wanted` may be a mistake for: another case, another extension, or a typo. */
+function findSimilarNames(wanted: string, names: readonly string[]): string[] {
   const target = wanted.toLowerCase()
   const allowed = Math.min(3, Math.ceil(target.length / 4))
   return names
     .map((name) => {
       const other = name.toLowerCase()
-      if (other !== target && stemOf(other) === stemOf(target)) return { name, distance: 0.5 }
+      if (other !== target && removeExtension(other) === removeExtension(target))
+        return { name, distance: 0.5 }
       const hopeless = Math.abs(other.length - target.length) > allowed
       return { name, distance: hopeless ? Infinity : editDistance(target, other) }
     })
@@ -189,7 +193,7 @@ export function findSimilarNames(wanted: string, names: readonly string[]): stri
     .map(({ name }) => name)
 }
 
-function stemOf(name: string): string {
+function removeExtension(name: string): string {
   return name.replace(/(?<=.)\.[^.]*$/, '')
 }
 

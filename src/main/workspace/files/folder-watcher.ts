@@ -4,8 +4,8 @@ import { waitFor } from '../../system/waiting'
 /** A network drive that hangs must not keep a project from closing. */
 const START_LIMIT_MS = 5000
 
-export interface WatchListener {
-  /** `isFolder`: a folder has come or gone, so the set to watch may be another now. */
+interface WatchListener {
+  /** `isFolder`: a folder has come or gone, so the set to watch may have changed. */
   changed(path: string, isFolder: boolean): void
   /** The system refused a watch, usually because it has none left. */
   failed(): void
@@ -20,7 +20,7 @@ export class FolderWatcher {
     this.#listener = listener
   }
 
-  /** Resolves once the new folders are watched, and tells whether there were any. Calls must not overlap. */
+  /** Resolves once the new folders are watched, and returns whether there were any. Calls must not overlap. */
   async watchOnly(folders: ReadonlySet<string>): Promise<boolean> {
     await Promise.all(
       [...this.#watchers.keys()].filter((old) => !folders.has(old)).map((old) => this.#drop(old)),

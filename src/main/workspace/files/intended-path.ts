@@ -9,10 +9,10 @@ function withoutSpaces(name: string): string {
   return name.normalize('NFC').replace(SPACE_BESIDE_CJK, '')
 }
 
-async function respell(absolute: string, files: WorkspaceFiles): Promise<string> {
+async function correctSpacing(absolute: string, files: WorkspaceFiles): Promise<string> {
   if (!HAS_CJK.test(absolute) || (await files.info(await files.resolve(absolute)))) return absolute
   if (path.dirname(absolute) === absolute) return absolute
-  const folder = await respell(path.dirname(absolute), files)
+  const folder = await correctSpacing(path.dirname(absolute), files)
   const name = path.basename(absolute)
   const entries = await files.list(await files.resolve(folder)).catch(() => [])
   const alike = entries
@@ -30,6 +30,6 @@ async function respell(absolute: string, files: WorkspaceFiles): Promise<string>
 export async function intendedPath(spelled: string, files: WorkspaceFiles): Promise<string> {
   if (!HAS_CJK.test(spelled)) return spelled
   const absolute = files.spelling(spelled)
-  const respelled = await respell(absolute, files)
-  return respelled === absolute ? spelled : respelled
+  const corrected = await correctSpacing(absolute, files)
+  return corrected === absolute ? spelled : corrected
 }

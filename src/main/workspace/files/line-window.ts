@@ -1,4 +1,4 @@
-export interface WindowRequest {
+interface WindowRequest {
   /** The number of the first line wanted, from 1. */
   first: number
   maxLines: number
@@ -6,7 +6,7 @@ export interface WindowRequest {
   maxCharacters: number
 }
 
-export interface NumberedLine {
+interface NumberedLine {
   number: number
   text: string
   /** How many characters were cut from its end. */
@@ -19,7 +19,7 @@ export interface LineWindow {
   total: number | null
 }
 
-/** Room for a line's number, and for the note on a line that was cut. */
+/** Space for a line's number, and for the note on a line that was cut. */
 const LINE_OVERHEAD = 10
 const CUT_OVERHEAD = 40
 
@@ -29,7 +29,7 @@ export async function lineWindow(
   request: WindowRequest,
 ): Promise<LineWindow> {
   const lines: NumberedLine[] = []
-  let room = request.maxCharacters
+  let remaining = request.maxCharacters
   let full = false
   let number = 1
   let text = ''
@@ -44,9 +44,9 @@ export async function lineWindow(
   function endLine(): void {
     if (number >= request.first && !full) {
       const kept = cutAt(text, request.maxLineLength)
-      room -= kept.length + LINE_OVERHEAD + (length > kept.length ? CUT_OVERHEAD : 0)
-      if (room >= 0) lines.push({ number, text: kept, cut: length - kept.length })
-      full = room < 0 || lines.length >= request.maxLines
+      remaining -= kept.length + LINE_OVERHEAD + (length > kept.length ? CUT_OVERHEAD : 0)
+      if (remaining >= 0) lines.push({ number, text: kept, cut: length - kept.length })
+      full = remaining < 0 || lines.length >= request.maxLines
     }
     number++
     text = ''

@@ -29,12 +29,12 @@ async function extract({ bytes, ranges, maxCharacters, maxPages }: PdfRequest): 
       .trim()
   }
   const pages: PdfPage[] = []
-  let room = maxCharacters
-  for (let number = 1; number <= document.numPages && room > 0 && pages.length < maxPages; number++) {
+  let remaining = maxCharacters
+  for (let number = 1; number <= document.numPages && remaining > 0 && pages.length < maxPages; number++) {
     if (!ranges.some(([first, last]) => first <= number && number <= last)) continue
     const text = await readPage(number).catch(() => null)
     pages.push({ number, text })
-    room -= text?.length ?? 0
+    remaining -= text?.length ?? 0
   }
   return { total: document.numPages, pages }
 }

@@ -5,17 +5,18 @@ import { errorCode, unlessMissing } from '../../system/errors'
 import { Locks } from '../../system/fs/locks'
 import { makeFolders } from '../../system/fs/make-folders'
 import { PRIVATE_FILE_MODE } from '../../system/fs/private-files'
-import { temporaryFileIn, writeAtomically } from '../../system/fs/atomic-write'
+import { removeTemporaryFile, temporaryFileIn, writeAtomically } from '../../system/fs/atomic-write'
 import { formatBackup } from '../../system/fs/crash-recovery'
 import { hashFile } from '../../system/storage/blobs'
+import { logged } from '../../system/log'
 
-/** The file may be writable all the same: its folder is not, it has another owner, or it is a mount. */
-const CANNOT_SWAP = new Set(['EACCES', 'EPERM', 'EBUSY', 'EXDEV', 'EINVAL', 'ENOTSUP'])
+/** The file may still be writable: its folder is not, it has another owner, or it is a mount. */
+const CANNOT_RENAME = new Set(['EACCES', 'EPERM', 'EBUSY', 'EXDEV', 'EINVAL', 'ENOTSUP'])
 
 /** An undo writes all the names of a file with hard links at once. */
 const inodes = new Locks()
 
-function holding(content: Buffer): VersionCheck {
+function withContent(content: Buffer): VersionCheck {
   return async (file) => {
     const stats = await unlessMissing(lstat(file))
     if (!stats?.isFile() || stats.size !== content.length) return false
@@ -31,41 +32,41 @@ export async function createFile(file: string, bytes: Buffer): Promise<void> {
     await writeFile(temporary, bytes, { flag: 'wx' })
     await renameToNew(temporary, file)
   } finally {
-    await unlink(temporary).catch(() => undefined)
+    await removeTemporaryFile(temporary)
   }
 }
 
-/** Changes a file's content and keeps its mode, owner and hard links. It replaces nothing but `before`. */
+/** Changes a file's content and keeps its mode, owner and hard links. Throws unless the file still holds `before`. */
 export async function replaceFile(file: string, stats: Stats, before: Buffer, after: Buffer): Promise<void> {
   if (stats.nlink > 1) return inodes.hold([`${stats.ino}`], () => writeInPlace(file, before, after))
   try {
     await writeAtomically(file, after, stats, (temporary) =>
-      renameOver(temporary, file, holding(before), holding(after)),
+      renameOver(temporary, file, withContent(before), withContent(after)),
     )
   } catch (error) {
-    if (!CANNOT_SWAP.has(errorCode(error) ?? '')) throw error
+    if (!CANNOT_RENAME.has(errorCode(error) ?? '')) throw error
     await writeInPlace(file, before, after)
   }
 }
 
-/** Deletes nothing but `before`. */
+/** Deletes the file only if it still holds `before`. */
 export function deleteFile(file: string, before: Buffer): Promise<void> {
-  return deleteVersion(file, holding(before))
+  return deleteVersion(file, withContent(before))
 }
 
-/** A kill can tear this write, so the next start needs a spare to mend the file from. */
+/** A crash can interrupt this write, so the next start needs a backup to repair the file from. */
 async function writeInPlace(file: string, before: Buffer, after: Buffer): Promise<void> {
-  const spare = temporaryFileIn(path.dirname(file))
+  const backup = temporaryFileIn(path.dirname(file))
   try {
-    await writeFile(spare, formatBackup(file, before, after), { flag: 'wx', mode: PRIVATE_FILE_MODE }).catch(
+    await writeFile(backup, formatBackup(file, before, after), { flag: 'wx', mode: PRIVATE_FILE_MODE }).catch(
       (error: unknown) => {
-        if (!CANNOT_SWAP.has(errorCode(error) ?? '')) throw error
+        if (!CANNOT_RENAME.has(errorCode(error) ?? '')) throw error
       },
     )
-    if (await holding(before)(file)) await overwrite(file, before, after)
-    else if (!(await holding(after)(file))) throw new FileChanged(file)
+    if (await withContent(before)(file)) await overwrite(file, before, after)
+    else if (!(await withContent(after)(file))) throw new FileChanged(file)
   } finally {
-    await unlink(spare).catch(() => undefined)
+    await removeTemporaryFile(backup)
   }
 }
 
@@ -94,7 +95,7 @@ export class FileChanged extends Error {
 }
 
 /** Says whether the file at a path holds one known version. */
-export type VersionCheck = (file: string) => Promise<boolean>
+type VersionCheck = (file: string) => Promise<boolean>
 
 /** For a file of any size. */
 export function withHash(hash: string | undefined): VersionCheck {
@@ -124,7 +125,7 @@ export async function renameToNew(temporary: string, file: string): Promise<void
 
 /**
  * Moves `temporary` over `file`, and then checks what it has replaced. An editor takes no lock, so its save
- * can come after any earlier check. Such a save is put back. The caller removes `temporary` afterwards.
+ * can come after any earlier check. Such a save is restored. The caller removes `temporary` afterwards.
  */
 export async function renameOver(
   temporary: string,
@@ -134,9 +135,9 @@ export async function renameOver(
 ): Promise<void> {
   if (!(await isOld(file))) throw new FileChanged(file)
   if (!(await exchange(temporary, file))) return renameWithLinks(temporary, file, isOld, isNew)
-  if (await isOld(temporary).catch(() => false)) return
+  if (await isOld(temporary).catch(logged('check a replaced file'))) return
   if (!(await exchange(temporary, file))) await rename(temporary, file)
-  // The editor has saved once more, and that version stands.
+  // The editor has saved once more, and that version is kept.
   else if (!(await isNew(temporary))) await exchange(temporary, file)
   throw new FileChanged(file)
 }
@@ -150,6 +151,7 @@ async function renameWithLinks(
 ): Promise<void> {
   const [early, late] = [temporaryFileIn(path.dirname(file)), temporaryFileIn(path.dirname(file))]
   try {
+    // Some file systems have no hard links. The check before the rename is then the only one.
     await link(file, early).catch(() => undefined)
     // This thread may be busy between the first link and the rename. The second link starts together with it.
     const linking = link(file, late).catch(() => undefined)
@@ -169,7 +171,7 @@ async function renameWithLinks(
 export async function deleteVersion(file: string, isOld: VersionCheck): Promise<void> {
   const moved = temporaryFileIn(path.dirname(file))
   await rename(file, moved)
-  if (await isOld(moved).catch(() => false)) return unlink(moved)
+  if (await isOld(moved).catch(logged('check a deleted file'))) return unlink(moved)
   await ((await unlessMissing(lstat(file))) ? unlink(moved) : rename(moved, file))
   throw new FileChanged(file)
 }

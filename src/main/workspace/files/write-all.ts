@@ -6,7 +6,7 @@ import type { WorkspaceFiles } from './files'
 import { deleteFile } from './replace-file'
 
 /** A side is `null` where the file does not exist. */
-export interface FileWrite {
+interface FileWrite {
   path: string
   before: Buffer | null
   after: Buffer | null
@@ -14,7 +14,7 @@ export interface FileWrite {
   modeFrom?: string
 }
 
-async function modeOf(path: string): Promise<number> {
+async function readMode(path: string): Promise<number> {
   return (await stat(path)).mode & PERMISSION_BITS
 }
 
@@ -23,20 +23,20 @@ async function apply({ path, before, after }: FileWrite, files: WorkspaceFiles):
   else if (before && !after) await explainFileError(`delete ${path}`, deleteFile(path, before))
 }
 
-/** Makes all the writes. If one fails, those before it are taken back. */
+/** Makes all the writes. If one fails, the earlier writes are undone. */
 export async function writeAll(writes: readonly FileWrite[], files: WorkspaceFiles): Promise<void> {
   const rollback: (() => Promise<void>)[] = []
   try {
     // Deleting comes last, so that a crash during a move leaves two copies rather than none.
     for (const write of writes.toSorted((a, b) => Number(!a.after) - Number(!b.after))) {
       const { path, before, after, modeFrom } = write
-      const deletedMode = after ? null : await modeOf(path)
+      const deletedMode = after ? null : await readMode(path)
       await apply(write, files)
       rollback.unshift(async () => {
         await apply({ path, before: after, after: before }, files)
         if (deletedMode !== null) await chmod(path, deletedMode)
       })
-      if (modeFrom) await chmod(path, await modeOf(modeFrom))
+      if (modeFrom) await chmod(path, await readMode(modeFrom))
     }
   } catch (error) {
     if (rollback.length === 0) throw error

@@ -9,15 +9,16 @@ import { OutputCleaner } from './output-cleaner'
 import { EXCERPT_CHARACTERS, OutputExcerpt, type OutputKind, takeEnd } from './output-excerpt'
 import { unlessMissing } from '../../system/errors'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../../system/fs/private-files'
+import { logError } from '../../system/log'
 
 export const LATEST_CHARACTERS = 8000
 const SHOW_EVERY_MS = 100
-/** Nobody reads this much as it passes, and drawing it costs the window time and memory. */
+/** Beyond this much output the window is updated less often, which saves time and memory. */
 const FLOOD_CHARACTERS = 10_000_000
 const SHOW_FLOOD_EVERY_MS = 1000
 const DRAIN_MS = 100
 
-export interface JobOutputOptions {
+interface JobOutputOptions {
   pipes: Readable[]
   file: OutputFile
   secrets: Secrets
@@ -114,7 +115,7 @@ export class JobOutput {
       setImmediate(() => pipe.resume())
     })
     return new Promise((resolve) => {
-      // A broken pipe is closed next, and that is all there is to do about it.
+      // A broken pipe is closed next, so the error needs no handling.
       pipe.on('error', () => {})
       pipe.once('close', () => {
         this.#add(cleaner.end())
@@ -158,7 +159,7 @@ const NAME = /^output-\w+\.log$/
 export class OutputFile {
   readonly #file: string
   #queue: Buffer[] = []
-  #room = MAX_OUTPUT_FILE_BYTES
+  #remainingBytes = MAX_OUTPUT_FILE_BYTES
   #full = false
   #failed = false
   #writing: Promise<void> | undefined
@@ -170,26 +171,27 @@ export class OutputFile {
   add(text: string): void {
     if (this.#full || this.#failed) return
     let bytes = Buffer.from(text)
-    if (bytes.length > this.#room) {
+    if (bytes.length > this.#remainingBytes) {
       this.#full = true
-      let end = this.#room
+      let end = this.#remainingBytes
       while (end > 0 && (bytes.readUInt8(end) & 0xc0) === 0x80) end--
       bytes = bytes.subarray(0, end)
     }
-    this.#room -= bytes.length
+    this.#remainingBytes -= bytes.length
     this.#queue.push(bytes)
   }
 
   /** Writes what has been added. Until the first call there is no file. Never rejects. */
   flush(): Promise<void> {
-    this.#writing = (this.#writing ?? makeRoom(path.dirname(this.#file)))
+    this.#writing = (this.#writing ?? prepareFolder(path.dirname(this.#file)))
       .then(async () => {
         const queue = this.#queue
         this.#queue = []
         if (this.#failed || queue.length === 0) return
         await appendFile(this.#file, Buffer.concat(queue), { mode: PRIVATE_FILE_MODE })
       })
-      .catch(() => {
+      .catch((error: unknown) => {
+        logError('save a command’s output', error)
         this.#failed = true
       })
     return this.#writing
@@ -204,7 +206,7 @@ export class OutputFile {
 }
 
 /** Makes the folder, and drops its oldest output so that a long session cannot fill the disk. */
-async function makeRoom(folder: string): Promise<void> {
+async function prepareFolder(folder: string): Promise<void> {
   await makePrivateFolder(folder)
   const files = (await readdir(folder))
     .filter((name) => NAME.test(name))

@@ -8,11 +8,11 @@ import type { JobOutput } from './job-output'
 
 /** Workers, such as a bundler's, often outlive their command by an instant. They are not left behind. */
 const SETTLE_MS = 100
-/** On a busy machine a sandbox can take this long to go, which is no reason to call its command a background job. */
-const DISMANTLE_MS = 5000
+/** On a busy machine a sandbox can take this long to end, which does not make its command a background job. */
+const TEARDOWN_MS = 5000
 const POLL_MS = 1000
 
-export interface JobOrigin {
+interface JobOrigin {
   command: string
   cwd: string
   /** There is a sandbox, and the job runs outside it. */
@@ -79,12 +79,12 @@ export class Job {
     return { id: this.id, command: this.command, startedAt: this.#startedAt, status: this.#status, exitCode }
   }
 
-  /** Words for the model where the sandbox seems to have stopped something. */
+  /** A note for the model, if the sandbox seems to have blocked something. */
   explainBlock(output: string, failed: boolean): string | null {
     return this.#commandSandbox?.explainBlock(output, failed) ?? null
   }
 
-  /** What Coppice has put back after this command, in words for the model. Each is given once. */
+  /** Notes for the model on what Coppice restored after this command. Each is returned once. */
   takeNotes(): string | null {
     return this.#notes.splice(0).join(' ') || null
   }
@@ -127,22 +127,22 @@ export class Job {
     const start = performance.now()
     while (await this.#hasProcesses()) {
       const waited = performance.now() - start
-      if (waited >= DISMANTLE_MS || (waited >= SETTLE_MS && !(await this.#commandSandbox?.isIdle()))) {
+      if (waited >= TEARDOWN_MS || (waited >= SETTLE_MS && !(await this.#commandSandbox?.isIdle()))) {
         this.#leftChildren = true
         this.#notes.push(...((await this.origin.history?.check()) ?? []))
         await this.#commandSandbox?.inspect()
         return void this.#awaitChildren()
       }
-      // A sandbox often takes an instant to go, and the whole wait would slow every such command.
+      // A sandbox usually ends within an instant, and the whole wait would slow every such command.
       await delay(this.#commandSandbox ? Math.min(SETTLE_MS, 1 + waited / 2) : SETTLE_MS)
     }
     await (this.#stopping ? this.finished : this.#finish('exited'))
   }
 
-  /** They are not our own children, so nothing tells us when they exit. */
+  /** The shell's children are not this process's children, so their exit has to be polled. */
   async #awaitChildren(): Promise<void> {
     const { output } = this
-    // A sandbox lets go of the pipe a moment before its last process is gone.
+    // A sandbox closes the pipe a moment before its last process is gone.
     const closed = this.#commandSandbox ? output.closed.then(() => delay(SETTLE_MS)) : output.closed
     do await (output.isOpen ? waitFor(closed, POLL_MS) : delay(POLL_MS, null, { ref: false }))
     while (await this.#hasProcesses())

@@ -40,24 +40,24 @@ export interface JobsOptions {
 }
 
 export interface StartOptions {
-  /** Without it the command runs outside the sandbox. */
+  /** If absent, the command runs outside the sandbox. */
   confinement?: Confinement
   /** The settings' `env`. */
   variables?: Record<string, string>
-  /** Without it the command neither gets the shell's state nor changes it. */
+  /** If absent, the command neither gets the shell's state nor changes it. */
   state?: StateUse
   takesInput?: boolean
   /** The added folders. */
   folders?: readonly string[]
 }
 
-export interface StartedJob {
+interface StartedJob {
   job: Job
   /** The temporary folder that the job runs in because the project's is gone, or `null`. */
   fallbackFolder: string | null
   /** Settles after the shell has exited. */
   report: Promise<Report | null>
-  /** Words for the model where the sandbox seems to have stopped something. */
+  /** A note for the model, if the sandbox seems to have blocked something. */
   explainBlock: (output: string, failed: boolean) => string | null
 }
 
@@ -80,7 +80,7 @@ export class Jobs {
     this.shell = new ShellState(options.root, options.secrets)
   }
 
-  /** The background jobs that run, or whose end the model has not heard of. */
+  /** The background jobs that run, or whose end the model has not been told about. */
   get unreported(): Job[] {
     return [...this.#unreported]
   }
@@ -113,7 +113,7 @@ export class Jobs {
     await this.#background.get(id)?.stop()
   }
 
-  /** The background jobs whose end the model has not heard of. Each is given once. */
+  /** The background jobs whose end the model has not been told about. Each is given once. */
   takeFinished(): JobSummary[] {
     const finished = [...this.#unreported].filter((job) => job.status !== 'running')
     for (const job of finished) this.#unreported.delete(job)
@@ -251,7 +251,7 @@ export class Jobs {
 
   /** Never the parent folder: a command such as `rm -rf *` would reach the user's other projects there. */
   async #makeFallbackFolder(): Promise<string> {
-    const folder = await realpath(await mkdtemp(path.join(os.tmpdir(), 'coppice-stand-in-')))
+    const folder = await realpath(await mkdtemp(path.join(os.tmpdir(), 'coppice-fallback-')))
     this.#fallbackFolders.push(folder)
     return folder
   }

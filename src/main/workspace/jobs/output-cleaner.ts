@@ -115,7 +115,7 @@ function extendLine(held: Held, text: string): string {
   return held.long ? lineBreak + line : lineBreak
 }
 
-export const BINARY_NOTE = '[binary data]\n'
+const BINARY_NOTE = '[binary data]\n'
 
 /** A line with no end is decoded in pieces of this size, so that memory stays flat. */
 const MAX_PIECE_BYTES = 16_384
@@ -127,7 +127,7 @@ const CARRIAGE_RETURN = 0x0d
  * UTF-8 messages), so each line is UTF-8 if it is valid as that, and otherwise has the named encoding.
  * How the bytes were chunked makes no difference.
  */
-export class OutputDecoder {
+class OutputDecoder {
   readonly #encoding: string
   #pending: Buffer = Buffer.alloc(0)
   #inBinary = false
@@ -141,7 +141,7 @@ export class OutputDecoder {
     const whole = Math.max(bytes.lastIndexOf(LINE_FEED), bytes.lastIndexOf(CARRIAGE_RETURN)) + 1
     let start = !this.#inBinary && isUtf8(bytes.subarray(0, whole)) ? whole : 0
     let text = bytes.toString('utf8', 0, start)
-    for (let end = pieceEnd(bytes, start); end !== null; end = pieceEnd(bytes, start)) {
+    for (let end = findPieceEnd(bytes, start); end !== null; end = findPieceEnd(bytes, start)) {
       text += this.#take(bytes.subarray(start, end))
       start = end
     }
@@ -181,7 +181,7 @@ export class OutputDecoder {
 }
 
 /** Where the piece that begins at `start` ends, or `null` until more bytes come. */
-function pieceEnd(bytes: Buffer, start: number): number | null {
+function findPieceEnd(bytes: Buffer, start: number): number | null {
   const limit = start + MAX_PIECE_BYTES
   for (let index = start; index < Math.min(limit, bytes.length); index++) {
     if (bytes[index] === LINE_FEED || bytes[index] === CARRIAGE_RETURN) return index + 1

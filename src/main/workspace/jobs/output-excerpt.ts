@@ -1,6 +1,6 @@
 import { cutAt } from '../files/line-window'
 
-/** `text` is output that the model wants to read, such as a file or a diff. Of a `log` it wants what failed. */
+/** `text` is output that the model wants to read, such as a file or a diff. From a `log` the model wants only the failures. */
 export type OutputKind = 'text' | 'log'
 
 const SIZES = {
@@ -13,7 +13,7 @@ const SEARCHED_CHARACTERS = 2_000_000
 /** How far a cut moves to fall between lines. */
 const LINE_SEARCH = 500
 
-/** No output longer than this is given whole. It leaves room in a result for the notes around it. */
+/** No output longer than this is given whole. That leaves space in a result for the notes around it. */
 export const EXCERPT_CHARACTERS = SIZES.text.whole
 
 /** The last characters of a text, never starting with half of a surrogate pair. */
@@ -52,7 +52,7 @@ export class OutputExcerpt {
     if (tailStart < LINE_SEARCH) tail = tail.slice(tailStart)
     const cut = `[${this.#length - head.length - tail.length} characters cut here. ${whereIsRest}]`
     const middle = kind === 'log' ? this.#head.slice(head.length, this.#length - tail.length) : ''
-    const failures = failureLines(middle, head.split('\n').length, FAILURE_CHARACTERS)
+    const failures = findFailureLines(middle, head.split('\n').length, FAILURE_CHARACTERS)
     const kept =
       failures && `[Lines from the cut that look like failures:]\n${failures}\n[The end of the output:]\n`
     return `${head}\n${cut}\n${kept || '\n'}${tail}`
@@ -68,26 +68,26 @@ const LINES_BEFORE = 2
 const LINES_AFTER = 8
 const MAX_LINE_CHARACTERS = 400
 
-/** The lines of a log that tell of a failure, with some around each, numbered from `firstLine`. */
-export function failureLines(text: string, firstLine: number, maxCharacters: number): string {
+/** The lines of a log that report a failure, with some around each, numbered from `firstLine`. */
+function findFailureLines(text: string, firstLine: number, maxCharacters: number): string {
   if (!FAILURE.test(text) && !/^E {2,}/m.test(text)) return ''
   const lines = text.split('\n').map((line) => cutAt(line, MAX_LINE_CHARACTERS))
   const shown: string[] = []
-  let [room, next, omitted] = [maxCharacters, 0, 0]
+  let [remaining, next, omitted] = [maxCharacters, 0, 0]
   for (const [index, line] of lines.entries()) {
     if (!FAILURE.test(line) || SUCCESS.test(line)) continue
-    if (room <= 0) {
+    if (remaining <= 0) {
       if (index >= next) omitted++
       continue
     }
-    // Once half of the room is used, more failures matter more than their surroundings.
-    const [before, after] = room > maxCharacters / 2 ? [LINES_BEFORE, LINES_AFTER] : [0, 1]
+    // Once half of the space is used, more failures matter more than their surroundings.
+    const [before, after] = remaining > maxCharacters / 2 ? [LINES_BEFORE, LINES_AFTER] : [0, 1]
     const start = Math.max(next, index - before)
     if (start > next || shown.length === 0) shown.push(`[from line ${firstLine + start}]`)
     next = Math.max(next, index + after + 1)
     const around = lines.slice(start, next)
     shown.push(...around)
-    room -= around.join('\n').length + 20
+    remaining -= around.join('\n').length + 20
   }
   return [...shown, ...(omitted > 0 ? [`[${omitted} more such lines]`] : [])].join('\n')
 }

@@ -1,7 +1,8 @@
 import { dumpScript } from '../../system/shell/shell-dump'
+import { quoteForShell } from '../../system/shell/quote'
 
 /** What a shell is given before its command. */
-export interface ShellSetup {
+interface ShellSetup {
   /** The contents of `CLAUDE_ENV_FILE`. */
   environmentScript: string
   /** The file that `BASH_ENV` names. */
@@ -21,7 +22,7 @@ export interface ShellSetup {
   report: { file: string; mark: string; folderOption: '-P' | '-W' } | null
 }
 
-/** A function of such a name would change the script around the command, or could not stand in for it. */
+/** A function of such a name would change the script around the command, or could not replace the builtin. */
 const BUILTINS = new Set(
   'alias bg bind break builtin caller cd command compgen complete continue declare dirs disown echo enable eval exec exit export false fc fg getopts hash help history jobs kill let local logout mapfile popd printf pushd pwd read readarray readonly return set shift shopt source suspend test time times trap true type typeset ulimit umask unalias unset wait'.split(
     ' ',
@@ -30,19 +31,19 @@ const BUILTINS = new Set(
 
 export const isBuiltin = (name: string): boolean => BUILTINS.has(name)
 
-const quote = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`
-
 function assignments(variables: ReadonlyMap<string, string | null>, prefix: string): string[] {
   return [...variables].map(([name, value]) =>
-    value === null ? `unset -v ${name}` : `${prefix}${name}=${quote(value)}`,
+    value === null ? `unset -v ${name}` : `${prefix}${name}=${quoteForShell(value)}`,
   )
 }
 
 function defaults(variables: ReadonlyMap<string, string>, prefix: string): string[] {
-  return [...variables].map(([name, value]) => `[[ \${${name}+set} ]] || ${prefix}${name}=${quote(value)}`)
+  return [...variables].map(
+    ([name, value]) => `[[ \${${name}+set} ]] || ${prefix}${name}=${quoteForShell(value)}`,
+  )
 }
 
-/** Keeps the code that puts the hidden variables back in `__coppice_restore`. */
+/** Keeps the code that restores the hidden variables in `__coppice_restore`. */
 function saveOriginals({ hidden, searchPath }: ShellSetup): string[] {
   const saved = hidden.map(
     (name) =>
@@ -52,7 +53,7 @@ function saveOriginals({ hidden, searchPath }: ShellSetup): string[] {
   // What the sandbox has put in front of the search path stays there.
   return [
     ...saved,
-    `__coppice_was_PATH=${quote(searchPath.original)} __coppice_n=${quote(searchPath.launched)}`,
+    `__coppice_was_PATH=${quoteForShell(searchPath.original)} __coppice_n=${quoteForShell(searchPath.launched)}`,
     '[[ $PATH != *"$__coppice_n"* ]] || __coppice_was_PATH=${PATH%%"$__coppice_n"*}$__coppice_was_PATH${PATH#*"$__coppice_n"}',
   ]
 }
@@ -69,7 +70,7 @@ function reporting({ file, mark, folderOption }: NonNullable<ShellSetup['report'
   return [
     `__coppice_before=$({ ${dump}; } 2>/dev/null)`,
     // The file is made at the last moment, and never through a link that is already there.
-    `__coppice_end() { ( umask 077; set -C; { builtin printf '%s${mark}P%s' "$__coppice_path" "$__coppice_before"; ${dump}; } >${quote(file)} ); return 0; } 2>/dev/null`,
+    `__coppice_end() { ( umask 077; set -C; { builtin printf '%s${mark}P%s' "$__coppice_path" "$__coppice_before"; ${dump}; } >${quoteForShell(file)} ); return 0; } 2>/dev/null`,
     // A command may replace this trap, so `__coppice_end` is also called after its last line.
     `trap '{ set +vx; __coppice_end; } 2>/dev/null' EXIT`,
   ]
@@ -80,8 +81,8 @@ export function setupScript(setup: ShellSetup): string {
   const { startupFile, environmentScript, searchPath, pinned, hidden, report } = setup
   return [
     '__coppice_path=$PATH __coppice_restore=',
-    startupFile ? `export BASH_ENV=${quote(startupFile)}; [[ ! -r $BASH_ENV ]] || . "$BASH_ENV"` : [],
-    environmentScript ? `eval ${quote(environmentScript)}` : [],
+    startupFile ? `export BASH_ENV=${quoteForShell(startupFile)}; [[ ! -r $BASH_ENV ]] || . "$BASH_ENV"` : [],
+    environmentScript ? `eval ${quoteForShell(environmentScript)}` : [],
     // A carried search path already holds what those files add.
     searchPath ? 'PATH=$__coppice_path' : [],
     saveOriginals(setup),
@@ -89,7 +90,7 @@ export function setupScript(setup: ShellSetup): string {
     defaults(setup.defaults.exported, 'export '),
     defaults(setup.defaults.unexported, ''),
     setup.functions.size > 0 ? 'shopt -s extglob' : [],
-    [...setup.functions.values()].map((text) => `eval ${quote(text)}`),
+    [...setup.functions.values()].map((text) => `eval ${quoteForShell(text)}`),
     assignments(setup.exported, 'export '),
     assignments(setup.unexported, ''),
     '} 2>/dev/null',

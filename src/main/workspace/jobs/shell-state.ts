@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { constants } from 'node:fs'
-import { open, readFile, realpath, stat, unlink } from 'node:fs/promises'
+import { open, readFile, realpath, stat } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
 import { isInside } from '../../system/fs/paths'
@@ -11,11 +11,13 @@ import { mayCall, namesIn, parseDumps, type ShellDump } from '../../system/shell
 import type { UserFunctions } from '../../system/shell/profile'
 import { type Environment, keepVariables } from '../../system/shell/variables'
 import { isBuiltin, setupScript } from './shell-script'
+import { loggedUnlessMissing } from '../../system/log'
+import { removeTemporaryFile } from '../../system/fs/atomic-write'
 
 const MAX_REPORT_BYTES = 4_000_000
 /** The state travels in the next command's environment, whose size the system limits. */
 const MAX_CARRIED_CHARACTERS = 400_000
-/** A line without any of this only starts programs, so it is spared the cost of a report. */
+/** A line without any of this only starts programs, so it needs no report. */
 const MAY_CHANGE_STATE =
   /[=($]|\b(cd|pushd|popd|export|unset|source|eval|declare|typeset|read|printf|for|function)\b|(^|[\s;&|{])\.\s/
 const NO_FUNCTIONS: UserFunctions = { functions: new Map(), exported: new Map(), unexported: new Map() }
@@ -48,7 +50,7 @@ export interface Report {
   after: ShellDump
 }
 
-export interface PreparedShell {
+interface PreparedShell {
   environment: Environment
   script: string
   /** Call it once the shell has exited. `null` where the shell left no report, as after `exec` or a kill. */
@@ -75,15 +77,16 @@ async function takeFile(file: string): Promise<string> {
     if (!found.isFile() || found.size > MAX_REPORT_BYTES) return ''
     const { buffer, bytesRead } = await handle.read(Buffer.alloc(found.size))
     return buffer.toString('utf8', 0, bytesRead)
-  } catch {
+  } catch (error) {
+    loggedUnlessMissing('read a shell’s report')(error)
     return ''
   } finally {
-    await unlink(file).catch(() => undefined)
+    await removeTemporaryFile(file)
   }
 }
 
 /** Takes what the sandbox added for one command out of the search path, and out of copies such as a venv keeps. */
-function withoutAddedFolders(dump: ShellDump, started: string, launched: string): void {
+function removeAddedFolders(dump: ShellDump, started: string, launched: string): void {
   if (!started || started === launched) return
   const [given, got] = [launched.split(':'), started.split(':')]
   for (const variables of [dump.exported, dump.unexported]) {
@@ -141,7 +144,7 @@ export class ShellState {
     return canStay
   }
 
-  /** Keeps what a command itself changed. Says whether there was room for it. */
+  /** Keeps what a command itself changed. Says whether the state is within the size limit. */
   keep({ before, after }: Report): boolean {
     const variables = new Map(this.#carried.variables)
     const functions = new Map(this.#carried.functions)
@@ -187,14 +190,16 @@ export class ShellState {
     const mark = randomUUID()
     const file = path.join(original.TMPDIR ?? os.tmpdir(), `.coppice-shell-${mark}`)
     const environmentScript = await this.#readEnvironmentFile(original.CLAUDE_ENV_FILE)
-    const startup = original.BASH_ENV ? await readFile(original.BASH_ENV, 'utf8').catch(() => '') : ''
-    const ofUser = [
-      ...parseAssignments(`${startup}\n${environmentScript}`),
+    const startup =
+      original.BASH_ENV &&
+      (await readFile(original.BASH_ENV, 'utf8').catch(loggedUnlessMissing('read BASH_ENV')))
+    const userVariables = [
+      ...parseAssignments(`${startup ?? ''}\n${environmentScript}`),
       ...users.exported,
       ...users.unexported,
     ]
-    this.#secrets.addVariables(ofUser)
-    for (const [name, value] of ofUser)
+    this.#secrets.addVariables(userVariables)
+    for (const [name, value] of userVariables)
       if (/^[a-z_]\w*$/i.test(name) && use.withholds?.(name, value)) exported.set(name, null)
     const script = setupScript({
       environmentScript,
@@ -239,7 +244,7 @@ export class ShellState {
         if (!before || !after) return null
         if (shell.kind === 'bash')
           for (const dump of [before, after])
-            withoutAddedFolders(dump, started, launched ?? original.PATH ?? '')
+            removeAddedFolders(dump, started, launched ?? original.PATH ?? '')
         return { before, after }
       },
     }
@@ -255,10 +260,9 @@ export class ShellState {
     if (!name) return ''
     const file = path.resolve(this.#root, name)
     const read = (): Promise<string> =>
-      readFile(file, 'utf8').then(
-        (text) => text.replace(/^\uFEFF|\r(?=\n)|\0/g, ''),
-        () => '',
-      )
+      readFile(file, 'utf8')
+        .catch(loggedUnlessMissing('read CLAUDE_ENV_FILE'))
+        .then((text = '') => text.replace(/^\uFEFF|\r(?=\n)|\0/g, ''))
     const real = await realpath(file).catch(() => file)
     return isInside(this.#root, file) || isInside(this.#root, real)
       ? (this.#environmentScript ??= read())

@@ -5,7 +5,7 @@ import fuzzysort from 'fuzzysort'
 const FEW_PATHS = 10_000
 const SHORTLIST = 200
 
-function folded(text: string): string {
+function foldCase(text: string): string {
   const lower = text.toLowerCase()
   return /^\p{ASCII}*$/u.test(lower) ? lower : lower.normalize('NFD').replace(/\p{M}/gu, '')
 }
@@ -81,7 +81,7 @@ class JoinedTexts {
   }
 
   /** The places of the texts that hold each word whole. */
-  *holding(words: readonly string[]): Generator<number> {
+  *findContaining(words: readonly string[]): Generator<number> {
     const [longest = ''] = words.toSorted((one, other) => other.length - one.length)
     for (let index = 0, from = 0; index < this.#ends.length; from = this.#ends[index++] ?? 0) {
       const at = this.#joined.indexOf(longest, from)
@@ -93,7 +93,7 @@ class JoinedTexts {
 }
 
 /** Picks the paths that are worth a fuzzy score, which is too slow for all of a large project's at each key. */
-export class PathShortlist {
+class PathShortlist {
   readonly #paths: readonly string[]
   readonly #lastNames: JoinedTexts
   readonly #wholePaths: JoinedTexts
@@ -102,7 +102,7 @@ export class PathShortlist {
   /** Among equals, earlier paths are kept. */
   constructor(paths: readonly string[]) {
     this.#paths = paths
-    const texts = paths.length > FEW_PATHS ? paths.map(folded) : []
+    const texts = paths.length > FEW_PATHS ? paths.map(foldCase) : []
     this.#lastNames = new JoinedTexts(
       texts.map((path) => path.slice(path.lastIndexOf('/', path.length - 2) + 1)),
     )
@@ -113,21 +113,21 @@ export class PathShortlist {
   for(typed: string): readonly string[] {
     if (this.#paths.length <= FEW_PATHS) return this.#paths
     const chosen = new Set<string>()
-    for (const index of this.#bestFirst(folded(typed)))
+    for (const index of this.#bestFirst(foldCase(typed)))
       if (chosen.add(this.#paths[index] ?? '').size === SHORTLIST) break
     return [...chosen]
   }
 
   /** Does now, while nobody waits, most of what the next letter will need. */
   prepareAfter(typed: string): void {
-    this.#loose.follow(folded(typed))
+    this.#loose.follow(foldCase(typed))
   }
 
   /** Those whose last name holds each word whole, then those whose path does, then those with the fewest pieces. */
   *#bestFirst(query: string): Generator<number> {
     const words = query.split(/\s+/)
-    yield* this.#lastNames.holding(words)
-    yield* this.#wholePaths.holding(words)
+    yield* this.#lastNames.findContaining(words)
+    yield* this.#wholePaths.findContaining(words)
     this.#loose.follow(query)
     yield* this.#loose.best()
   }
@@ -143,10 +143,10 @@ let files = new Set<string>()
 let paths: string[] = []
 let shortlist = new PathShortlist(paths)
 
-function take(listed: string[]): void {
+function setListing(listed: string[]): void {
   if (listed.length === files.size && listed.every((file) => files.has(file))) return
   files = new Set(listed)
-  paths = shallowFirst([...foldersOf(listed), ...listed])
+  paths = shallowFirst([...listFolders(listed), ...listed])
   shortlist = new PathShortlist(paths)
 }
 
@@ -158,7 +158,7 @@ function complete(wanted: string): string[] {
     .map(({ target }) => target)
 }
 
-function foldersOf(files: readonly string[]): Set<string> {
+function listFolders(files: readonly string[]): Set<string> {
   const folders = new Set<string>()
   for (const file of files) {
     for (let end = file.lastIndexOf('/'); end > 0; end = file.lastIndexOf('/', end - 1)) {
@@ -180,7 +180,7 @@ function shallowFirst(paths: readonly string[]): string[] {
 }
 
 parentPort?.on('message', (request: CompletionRequest) => {
-  if ('listing' in request) return take(request.listing.split('\0').filter(Boolean))
+  if ('listing' in request) return setListing(request.listing.split('\0').filter(Boolean))
   const wanted = request.query.trim().replaceAll('\\', '/').replace(/^\.\//, '')
   parentPort?.postMessage(complete(wanted))
   shortlist.prepareAfter(wanted)

@@ -3,10 +3,11 @@ import type { CompletionRequest } from './completion-thread'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import startThread from './completion-thread?nodeWorker'
 import type { WorkspaceSearch } from './search'
+import { logged } from '../../system/log'
 
 const MAX_FILES = 200_000
 const FRESH_MS = 5000
-/** Listing more than this again would hold a key up, so the old listing answers meanwhile. */
+/** Listing more than this again would delay typing, so the old listing answers meanwhile. */
 const QUICKLY_LISTED_FILES = 10_000
 /** The thread of a large project takes tens of megabytes. */
 const IDLE_MS = 5 * 60_000
@@ -40,8 +41,8 @@ class Completer {
     if (Date.now() >= this.#staleAt) {
       this.#listing ??= this.#list().finally(() => (this.#listing = null))
       if (this.#fileCount <= QUICKLY_LISTED_FILES) await this.#listing
-      // The next key tries again.
-      else this.#listing.catch(() => undefined)
+      // After a failure, the next keystroke tries again.
+      else this.#listing.catch(logged('list the project’s files'))
     }
     if (this.#ending) throw this.#ending
     this.#thread.ref()

@@ -51,6 +51,7 @@ export async function* batchesByEncoding(
 
 /** The name that ripgrep has for a file's encoding. It handles byte order marks itself. */
 async function encodingLabel(file: string, encodings: Encodings): Promise<string | undefined> {
+  // Ripgrep itself reports a file that cannot be read.
   const bytes = await readStart(file, MAX_EDIT_BYTES).catch(() => null)
   const format = bytes && chooseFormat(bytes, encodings, bytes.length === MAX_EDIT_BYTES)
   if (!format || format.source === 'content') return 'auto'

@@ -6,6 +6,7 @@ import { explainFileError } from '../files/file-errors'
 import { runRipgrep, type RipgrepOutcome, type RipgrepRun } from '../../system/process/ripgrep'
 import { batchesByEncoding, NOT_UTF8 } from './search-encodings'
 import type { Encodings } from '../text/text'
+import { loggedUnlessMissing } from '../../system/log'
 
 export const MAX_SEARCH_SECONDS = 30
 /** Larger files are searched only when they are named. */
@@ -29,7 +30,7 @@ export interface Query {
   multiline: boolean
 }
 
-export interface Found<Item> extends RipgrepOutcome {
+interface Found<Item> extends RipgrepOutcome {
   items: Item[]
   /** There were more than could be held. */
   capped: boolean
@@ -40,13 +41,13 @@ export interface MatchedFile {
   count: number
 }
 
-export interface LineOptions {
+interface LineOptions {
   before: number
   after: number
   onlyMatching: boolean
 }
 
-export interface MatchedLine {
+interface MatchedLine {
   file: string
   number: number
   text: string
@@ -84,7 +85,7 @@ export class WorkspaceSearch {
   /** Sorts files under `folder` by the time of their last change. */
   async newestFirst(folder: string, files: readonly string[]): Promise<string[]> {
     const dated = await mapConcurrently(files, async (file) => {
-      const stats = await stat(path.join(folder, file)).catch(() => null)
+      const stats = await stat(path.join(folder, file)).catch(loggedUnlessMissing('read a file’s time'))
       return { file, time: stats?.mtimeMs ?? 0 }
     })
     return dated.sort((a, b) => b.time - a.time || byName(a.file, b.file)).map(({ file }) => file)
@@ -178,7 +179,7 @@ export class WorkspaceSearch {
   }
 
   async #runner({ folder, signal }: SearchScope, timeMs = MAX_SEARCH_SECONDS * 1000): Promise<Run> {
-    // Starting in a closed folder fails with an error that blames the program.
+    // Starting in a folder without access fails with an error that names ripgrep and not the folder.
     await explainFileError(`search ${shownPath(this.#root, folder)}`, access(folder, constants.X_OK))
     const environment = await this.#environment()
     const deadline = performance.now() + timeMs
@@ -201,7 +202,7 @@ export class WorkspaceSearch {
     return walkArguments(scope.folder, ignored || (await this.#isIgnored(scope)))
   }
 
-  /** Whoever points at an ignored folder wants all of it: a package's `dist` under `node_modules`, say. */
+  /** A search that starts in an ignored folder covers all of it, such as a package's `dist` under `node_modules`. */
   async #isIgnored({ folder, signal }: SearchScope): Promise<boolean> {
     const top = isInside(this.#root, folder) ? this.#root : folder
     const prefix = top === folder ? '' : `${shownPath(top, folder)}/`

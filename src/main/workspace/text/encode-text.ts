@@ -20,9 +20,9 @@ interface Piece {
   bytes: Buffer
 }
 
-/** The bytes of `old` edited to read `text`. What the edit leaves alone keeps its very bytes. */
+/** The bytes of `old` edited to read `text`. What the edit leaves alone keeps the same bytes. */
 export async function encodeText(text: string, old: DecodedText): Promise<Buffer | Unstorable> {
-  // It is what is left of a reading in another encoding, and GB18030 or UTF-16 would store it.
+  // A new replacement character comes from a read in the wrong encoding. GB18030 and UTF-16 would store it.
   if (old.encoding !== 'utf-8' && text.includes(REPLACEMENT) && !old.text.includes(REPLACEMENT))
     return { cause: 'unfit', character: REPLACEMENT }
   const mark = old.bom ? '\ufeff' : ''
@@ -68,7 +68,7 @@ function splitTexts(before: string, after: string): [string[], string[]] {
   const surplus = new Map<string, number>()
   for (const line of old) surplus.set(line, (surplus.get(line) ?? 0) + 1)
   for (const line of edited) surplus.set(line, (surplus.get(line) ?? 0) - 1)
-  // Where the two texts part, an edit may have joined two lines into one that only looks like another.
+  // Where the two texts start to differ, an edit may have joined two lines into one that only looks like another.
   const { start, end } = measureCommonEnds(before, after)
   for (const [text, lines] of [
     [before, old],
@@ -99,7 +99,7 @@ async function reusePieces(
   const removed = new Map<string, Buffer[]>()
   for (const [index, { text, bytes }] of pieces.entries()) {
     if (reused.has(index) || isAscii(text)) continue
-    // Text that nobody could read is not given up.
+    // Text that could not be decoded is never removed.
     if (source === 'unknown') return { cause: 'undecoded' }
     const forms = removed.get(text) ?? []
     if (!forms.some((form) => form.equals(bytes))) removed.set(text, [...forms, bytes])

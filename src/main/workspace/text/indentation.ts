@@ -10,7 +10,7 @@ export function readIndent(line: string): string {
   return /^[ \t]*/.exec(line)?.[0] ?? ''
 }
 
-function columnsOf(line: string): number {
+function countColumns(line: string): number {
   return readIndent(line).replaceAll('\t', ' '.repeat(TAB_COLUMNS)).length
 }
 
@@ -21,8 +21,8 @@ function usesTabs(lines: readonly string[]): boolean {
 }
 
 /** The most frequent step between neighbouring lines. Steps of one are the stars of block comments. */
-function stepOf(lines: readonly string[]): number | undefined {
-  const depths = lines.filter((line) => line.trim() !== '').map(columnsOf)
+function detectIndentStep(lines: readonly string[]): number | undefined {
+  const depths = lines.filter((line) => line.trim() !== '').map(countColumns)
   const counts = new Map<number, number>()
   depths.forEach((depth, index) => {
     const step = Math.abs(depth - (depths[index - 1] ?? depth))
@@ -34,7 +34,7 @@ function stepOf(lines: readonly string[]): number | undefined {
 /** Whether both sides nest alike. Where indentation is syntax, another nesting is another block. */
 export function nestsAlike(pairs: readonly LinePair[]): boolean {
   const sorted = pairs
-    .map(({ quoted, actual }) => ({ quoted: columnsOf(quoted), actual: columnsOf(actual) }))
+    .map(({ quoted, actual }) => ({ quoted: countColumns(quoted), actual: countColumns(actual) }))
     .sort((a, b) => a.quoted - b.quoted)
   return sorted.every((pair, index) => {
     const previous = sorted[index - 1] ?? pair
@@ -51,30 +51,31 @@ export function reindenter(
   written: readonly string[],
   around: readonly string[],
 ): (line: string) => string {
-  const anchors = pairs.toSorted((a, b) => columnsOf(a.quoted) - columnsOf(b.quoted))
+  const anchors = pairs.toSorted((a, b) => countColumns(a.quoted) - countColumns(b.quoted))
   const [shallowest] = anchors
   const deepest = anchors.at(-1)
   if (!shallowest || !deepest) return (line) => line
 
   const quoted = pairs.map((pair) => pair.quoted)
-  const fileTabs = usesTabs(columnsOf(deepest.actual) > 0 ? pairs.map((pair) => pair.actual) : around)
-  const quotedTabs = usesTabs(columnsOf(deepest.quoted) > 0 ? quoted : written)
-  const span = columnsOf(deepest.quoted) - columnsOf(shallowest.quoted)
+  const fileTabs = usesTabs(countColumns(deepest.actual) > 0 ? pairs.map((pair) => pair.actual) : around)
+  const quotedTabs = usesTabs(countColumns(deepest.quoted) > 0 ? quoted : written)
+  const span = countColumns(deepest.quoted) - countColumns(shallowest.quoted)
 
   let scale = 1
-  if (span > 1) scale = (columnsOf(deepest.actual) - columnsOf(shallowest.actual)) / span
-  else if (fileTabs && !quotedTabs) scale = TAB_COLUMNS / (stepOf([...quoted, ...written]) ?? TAB_COLUMNS)
-  else if (quotedTabs && !fileTabs) scale = (stepOf(around) ?? TAB_COLUMNS) / TAB_COLUMNS
+  if (span > 1) scale = (countColumns(deepest.actual) - countColumns(shallowest.actual)) / span
+  else if (fileTabs && !quotedTabs)
+    scale = TAB_COLUMNS / (detectIndentStep([...quoted, ...written]) ?? TAB_COLUMNS)
+  else if (quotedTabs && !fileTabs) scale = (detectIndentStep(around) ?? TAB_COLUMNS) / TAB_COLUMNS
 
   return (line) => {
     const alreadyRight = fileTabs && !quotedTabs && line.startsWith('\t')
     if (line.trim() === '' || alreadyRight) return line
     const content = line.slice(readIndent(line).length)
-    const anchor = anchors.findLast((pair) => columnsOf(pair.quoted) <= columnsOf(line)) ?? shallowest
-    const deeper = columnsOf(line) - columnsOf(anchor.quoted)
+    const anchor = anchors.findLast((pair) => countColumns(pair.quoted) <= countColumns(line)) ?? shallowest
+    const deeper = countColumns(line) - countColumns(anchor.quoted)
     if (deeper === 0 || deeper === 1) return readIndent(anchor.actual) + ' '.repeat(deeper) + content
 
-    const columns = Math.max(0, columnsOf(anchor.actual) + Math.round(deeper * scale))
+    const columns = Math.max(0, countColumns(anchor.actual) + Math.round(deeper * scale))
     if (!fileTabs) return ' '.repeat(columns) + content
     return '\t'.repeat(Math.floor(columns / TAB_COLUMNS)) + ' '.repeat(columns % TAB_COLUMNS) + content
   }

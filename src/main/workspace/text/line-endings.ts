@@ -1,7 +1,7 @@
 import type { Hunk } from '#contract/review'
 
 const ENDINGS = ['\n', '\r\n', '\r'] as const
-export type LineEnding = (typeof ENDINGS)[number]
+type LineEnding = (typeof ENDINGS)[number]
 
 export function withLineFeeds(text: string): string {
   return text.replace(/\r\n?/g, '\n')
@@ -68,14 +68,14 @@ interface Line {
   ending: string
 }
 
-function linesOf(text: string): Line[] {
+function splitLines(text: string): Line[] {
   const pieces = text.split(/(\r\n?|\n)/)
   return pieces.flatMap((piece, index) =>
     index % 2 === 0 ? { text: piece, ending: pieces[index + 1] ?? '' } : [],
   )
 }
 
-function joined(lines: readonly Line[], usual: string): string {
+function joinLines(lines: readonly Line[], usual: string): string {
   let previous = ''
   const ended = lines.map(({ text, ending }, index) => {
     if (index === lines.length - 1) return text
@@ -93,10 +93,10 @@ export async function restoreLineEndings(original: string, edited: string): Prom
   if (!other) return adoptEndings(original, edited, usual)
 
   const { diffArrays } = await import('diff')
-  const old = linesOf(original)
+  const old = splitLines(original)
   const texts = (lines: Line[]): string[] => lines.map(({ text }) => text)
   const changes = await new Promise<ReturnType<typeof diffArrays<string>> | undefined>((callback) => {
-    diffArrays(texts(old), texts(linesOf(edited)), { timeout: DIFF_TIME_LIMIT_MS, callback })
+    diffArrays(texts(old), texts(splitLines(edited)), { timeout: DIFF_TIME_LIMIT_MS, callback })
   })
   if (!changes) return adoptEndings(original, edited, usual)
 
@@ -108,13 +108,13 @@ export async function restoreLineEndings(original: string, edited: string): Prom
     replaced = removed ? own : []
     return removed ? [] : own
   })
-  return joined(lines, usual)
+  return joinLines(lines, usual)
 }
 
 /** `after` with one hunk as it was in `before`, or `null` where the hunk does not fit the two texts. */
 export function withHunkReverted(before: string, after: string, hunk: Hunk): string | null {
-  const old = linesOf(before)
-  const current = linesOf(after)
+  const old = splitLines(before)
+  const current = splitLines(after)
   const fits = ({ start, end }: Hunk['before'], lines: Line[]): boolean => start <= end && end <= lines.length
   if (!fits(hunk.before, old) || !fits(hunk.after, current)) return null
 
@@ -125,5 +125,5 @@ export function withHunkReverted(before: string, after: string, hunk: Hunk): str
     .slice(hunk.before.start, hunk.before.end)
     .map((line) => (isConverted ? { ...line, ending: '' } : line))
   const lines = [...current.slice(0, hunk.after.start), ...restored, ...current.slice(hunk.after.end)]
-  return joined(lines, is[0] ?? was[0] ?? '\n')
+  return joinLines(lines, is[0] ?? was[0] ?? '\n')
 }

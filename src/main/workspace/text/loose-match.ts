@@ -1,7 +1,7 @@
 import { type LinePair, nestsAlike, readIndent, reindenter } from './indentation'
 import { cutAt } from '../files/line-window'
 
-/** Enough to tell the model where the rivals are. */
+/** Enough to tell the model where the other matches are. */
 const MAX_MATCHES = 10
 const LINES_AROUND = 100
 
@@ -12,7 +12,7 @@ export interface Splice {
   text: string
 }
 
-export function withoutSpacing(line: string): string {
+function withoutSpacing(line: string): string {
   return line.trim().replace(/\s+/g, ' ')
 }
 
@@ -60,13 +60,13 @@ function matchLines(text: string, oldText: string, newText: string, skipsEmpty: 
   const written = toRows(writtenLines, skipsEmpty)
   const bare = rows.map(({ line }) => looseForm(line))
   const wanted = quoted.map(({ line }) => looseForm(line))
-  const linesOf = (some: Row[]): string[] => some.map(({ line }) => line)
+  const toLines = (some: Row[]): string[] => some.map(({ line }) => line)
   const matches: Splice[] = []
   for (const [at, { index }] of rows.entries()) {
     if (!wanted.every((content, offset) => bare[at + offset] === content)) continue
     const actual = rows.slice(at, at + wanted.length)
     const around = lines.slice(Math.max(0, index - LINES_AROUND), index + LINES_AROUND)
-    const fitted = fit(linesOf(quoted), linesOf(actual), linesOf(written), around)
+    const fitted = fit(toLines(quoted), toLines(actual), toLines(written), around)
     if (!fitted) continue
     const start = lines.slice(0, index).reduce((sum, line) => sum + line.length + 1, 0)
     const { length } = lines.slice(index, (actual.at(-1)?.index ?? index) + 1).join('\n')
@@ -94,7 +94,7 @@ function restoreGaps(quoted: Row[], actual: Row[], written: Row[]): string[][] {
   })
 }
 
-/** Drops an edge from both texts, and tells whether the new text does without that line break. */
+/** Drops an edge from both texts, and returns whether the new text lacks that line break. */
 function dropEdge(quoted: string[], written: string[], edge: 0 | -1): boolean {
   quoted.splice(edge, 1)
   const shared = written.length > 1 && written.at(edge)?.trim() === ''
@@ -173,7 +173,7 @@ export function findNearestLines(text: string, wanted: string): string | null {
   const from = Math.max(0, start - 1, start + firstDifference - SHOWN_LINES / 2)
   return lines
     .slice(from, Math.max(from + 1, Math.min(from + SHOWN_LINES, start + quoted.length + 1)))
-    .map((line, offset) => `${from + offset + 1}\t${visible(line)}`)
+    .map((line, offset) => `${from + offset + 1}\t${showWhitespace(line)}`)
     .join('\n')
 }
 
@@ -200,7 +200,7 @@ function bySharedWords(lines: string[], quoted: string[]): number | null {
   return best === null ? null : best - quoted.indexOf(longest)
 }
 
-function visible(line: string): string {
+function showWhitespace(line: string): string {
   const shown = cutAt(line, SHOWN_LENGTH)
   const marked = shown
     .replace(/^\s+|\s+$| {2,}/g, (spacing) => spacing.replaceAll(' ', '·'))

@@ -15,7 +15,7 @@ const output = z.object({
   evalue: optionalText,
   traceback: z.array(z.string()).optional().catch(undefined),
 })
-export type CellOutput = z.infer<typeof output>
+type CellOutput = z.infer<typeof output>
 
 const notebook = z.object({
   nbformat: z.number().catch(4),
@@ -38,7 +38,7 @@ export interface Cell {
   outputs: CellOutput[]
 }
 
-export interface Notebook {
+interface Notebook {
   cells: Cell[]
   /** From format 4.5 on, every cell has an id. Before that, none may. */
   hasCellIds: boolean
@@ -49,7 +49,7 @@ export function isNotebookPath(path: string): boolean {
 }
 
 /** Python writes NaN and Infinity, which JSON lacks, into the data of plots. Positions in the text stay valid. */
-export function maskNonFinite(json: string): string {
+function maskNonFinite(json: string): string {
   return json.replace(/(?:NaN|Infinity)(?=,?\r?\n)/g, (word) => '0'.padEnd(word.length))
 }
 
@@ -99,7 +99,7 @@ export function renderNotebook({ cells }: Notebook): string {
   return shown.join('\n')
 }
 
-export interface CellContent {
+interface CellContent {
   type: string
   source: string
 }
@@ -116,7 +116,7 @@ function splice(json: string, start: number, end: number, text: string): string 
   return json.slice(0, start) + text + json.slice(end)
 }
 
-function endOf({ offset, length }: Node): number {
+function nodeEnd({ offset, length }: Node): number {
   return offset + length
 }
 
@@ -146,9 +146,9 @@ function formatCell(json: string, { type, source }: CellContent, kept: Record<st
 
 export function replaceCell(json: string, index: number, content: CellContent): string {
   const node = findCells(json).cells[index]
-  const cell = node && parseJson(maskNonFinite(json.slice(node.offset, endOf(node))))
+  const cell = node && parseJson(maskNonFinite(json.slice(node.offset, nodeEnd(node))))
   if (!node || !isRecord(cell)) throw new Error(`The notebook has no cell ${index}.`)
-  return splice(json, node.offset, endOf(node), formatCell(json, content, cell))
+  return splice(json, node.offset, nodeEnd(node), formatCell(json, content, cell))
 }
 
 /** The new cell gets the position `index`. */
@@ -162,9 +162,9 @@ export function insertCell(
   const start = lineStart(json, 2)
   const cell = start + formatCell(json, content, { cell_type: content.type, execution_count: null, id })
   const previous = cells[index - 1]
-  if (previous) return splice(json, endOf(previous), endOf(previous), `,${cell}`)
+  if (previous) return splice(json, nodeEnd(previous), nodeEnd(previous), `,${cell}`)
   if (cells.length > 0) return splice(json, list.offset + 1, list.offset + 1, `${cell},`)
-  return splice(json, list.offset, endOf(list), `[${cell}${lineStart(json, 1)}]`)
+  return splice(json, list.offset, nodeEnd(list), `[${cell}${lineStart(json, 1)}]`)
 }
 
 export function deleteCell(json: string, index: number): string {
@@ -173,6 +173,6 @@ export function deleteCell(json: string, index: number): string {
   if (!cell) throw new Error(`The notebook has no cell ${index}.`)
   if (next) return splice(json, cell.offset, next.offset, '')
   return previous
-    ? splice(json, endOf(previous), endOf(cell), '')
-    : splice(json, list.offset, endOf(list), '[]')
+    ? splice(json, nodeEnd(previous), nodeEnd(cell), '')
+    : splice(json, list.offset, nodeEnd(list), '[]')
 }

@@ -4,7 +4,7 @@ import { findNearestLines, looseForm, type Splice } from './loose-match'
 import { applySplices } from './replace-text'
 
 /** One line of a hunk: kept (` `), removed (`-`) or added (`+`). */
-export interface HunkLine {
+interface HunkLine {
   mark: ' ' | '-' | '+'
   text: string
 }
@@ -128,7 +128,7 @@ interface Placement {
   start: number
   end: number
   /** Where else a hunk without an anchor would fit. */
-  rivals: number[]
+  alternatives: number[]
 }
 
 function without(mark: HunkLine['mark'], lines: readonly HunkLine[]): string[] {
@@ -183,12 +183,12 @@ function place(forms: Forms, hunk: Hunk, cursor: number): Placement | null {
   if (old.length === 0) {
     if (hunk.anchors.length > 0 && !isAnchored) return null
     const start = isAnchored && !hunk.isAtEnd ? Math.max(cursor, anchor + 1) : total
-    return { lines: hunk.lines, start, end: start, rivals: [] }
+    return { lines: hunk.lines, start, end: start, alternatives: [] }
   }
   const from = Math.max(cursor, anchor, hunk.isAtEnd ? total - old.length : 0)
-  const [start, ...rivals] = findLines(forms, old, from)
+  const [start, ...alternatives] = findLines(forms, old, from)
   if (start !== undefined)
-    return { lines: hunk.lines, start, end: start + old.length, rivals: isAnchored ? [] : rivals }
+    return { lines: hunk.lines, start, end: start + old.length, alternatives: isAnchored ? [] : alternatives }
   // An empty last line may stand for the end of the file, or only separate two hunks.
   const last = hunk.lines.at(-1)
   const endsEmpty = old.length > 1 && last?.mark === ' ' && last.text === ''
@@ -241,10 +241,10 @@ export function applyHunks(original: string, hunks: readonly Hunk[]): PatchOutco
     if (!placement) return explainMiss(text, forms, hunk, index + 1)
     placements.push(placement)
   }
-  for (const [index, { start, end, rivals }] of placements.entries()) {
+  for (const [index, { start, end, alternatives }] of placements.entries()) {
     // A place below the next hunk cannot be meant, since hunks are in order.
-    const possible = rivals.filter(
-      (rival) => rival + end - start <= (placements[index + 1]?.start ?? Infinity),
+    const possible = alternatives.filter(
+      (alternative) => alternative + end - start <= (placements[index + 1]?.start ?? Infinity),
     )
     if (possible.length > 0)
       return { kind: 'ambiguous', hunk: index + 1, lines: [start, ...possible].map((line) => line + 1) }

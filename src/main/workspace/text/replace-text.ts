@@ -5,7 +5,7 @@ const LISTED_MATCHES = 10
 /** Text with fewer letters and digits, such as a closing bracket, can be in a file by chance. */
 const DISTINCTIVE = /^(?:[^\p{L}\p{N}]*[\p{L}\p{N}]){4}/u
 
-export interface Replacement {
+interface Replacement {
   oldText: string
   newText: string
   all: boolean
@@ -91,12 +91,12 @@ function lineNumbers(text: string, splices: Splice[]): number[] {
 /** The splices are in order, with positions in the line-feed form of `original`. */
 export function applySplices(original: string, splices: Splice[]): string {
   const endings = listLineEndings(original)
-  const positionOf = originalPositions(original)
+  const toOriginal = originalPositions(original)
   let result = ''
   let copied = 0
   for (const splice of splices) {
-    const start = positionOf(splice.start)
-    const end = positionOf(splice.end)
+    const start = toOriginal(splice.start)
+    const end = toOriginal(splice.end)
     const local = endings.length > 1 && splice.text.includes('\n') ? endingNear(original, start) : endings[0]
     result +=
       original.slice(copied, start) + adoptEndings(original.slice(start, end), splice.text, local ?? '\n')

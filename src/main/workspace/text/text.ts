@@ -14,7 +14,7 @@ export interface Encodings {
 }
 
 /** How a file stores its text. */
-export interface TextFormat {
+interface TextFormat {
   /** A name that iconv-lite knows. */
   encoding: string
   bom: boolean

@@ -195,7 +195,7 @@ describe('folders that are not there', () => {
     const { text } = await bash('pwd; ls -A')
     const [folder = ''] = text.split('\n')
     expect(text).toContain(`${folder}\n\nExit code 0.\n\nThe project folder ${root} no longer exists`)
-    expect(path.basename(folder)).toMatch(/^coppice-stand-in-/)
+    expect(path.basename(folder)).toMatch(/^coppice-fallback-/)
     await expect(bash('true', { cwd: 'app' })).rejects.toThrow('does not exist')
 
     mkdirSync(root)
