@@ -1,14 +1,15 @@
 import { access } from 'node:fs/promises'
 import path from 'node:path'
 import type * as Keytar from 'keytar'
+import { logged } from '../log'
 
 const SERVICE = 'Coppice'
 /** Long enough to answer the system's unlock prompt. */
-const PATIENCE_MS = 30_000
+const TIME_LIMIT_MS = 30_000
 
 export type KeyStore = Pick<Keychain, 'get' | 'set' | 'delete'>
 
-/** The system's store for keys. A missing, locked or silent one is reported, never thrown or waited out. */
+/** The system's store for keys. If the store is missing, locked or silent, calls give no result and do not throw. */
 export class Keychain {
   /** A call that never returns holds one of Node's few worker threads, so no more are made meanwhile. */
   #overdue = 0
@@ -31,16 +32,16 @@ export class Keychain {
     if (this.#overdue > 0 || !(await canHaveKeyring())) return null
 
     // Loading fails on Linux without libsecret, which must not keep the app from starting.
-    const answer = import('keytar').then((loaded) => question(loaded.default)).catch(() => null)
+    const answer = import('keytar').then((loaded) => question(loaded.default)).catch(logged('use the keychain'))
     return new Promise((resolve) => {
       const timer = setTimeout(() => {
         this.#overdue += 1
         void answer.then(() => (this.#overdue -= 1))
         resolve(null)
-      }, PATIENCE_MS)
+      }, TIME_LIMIT_MS)
       void answer.then((value) => {
         clearTimeout(timer)
-        resolve(value)
+        resolve(value ?? null)
       })
     })
   }
