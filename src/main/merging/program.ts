@@ -1,6 +1,6 @@
 import type { MergeStep } from '#contract/merging'
 import { gitEnvironment, type ProgramResult, type StartProgram } from '../git/git'
-import { runToEnd } from '../system/process/run-program'
+import { runProgram } from '../system/process/run-program'
 import { OutputCleaner } from '../workspace/jobs/output-cleaner'
 import type { MergeContext, MergeRun } from './merge-context'
 
@@ -18,26 +18,27 @@ export function startAsStep(
     report(step, '')
     const environment = { ...gitEnvironment(await services.environment()), ...variables }
     const { codePage } = await services.shell()
-    const tree = await services.processes.start({ file, args, cwd: root, environment })
 
     let output = ''
     let timer: NodeJS.Timeout | undefined
-    const cleaners = tree.outputs.map((stream) => {
-      const cleaner = new OutputCleaner(services.secrets, codePage)
-      stream.on('data', (chunk: Buffer) => {
-        output = (output + cleaner.write(chunk)).slice(-MAX_OUTPUT_CHARACTERS)
-        timer ??= setTimeout(() => {
-          timer = undefined
-          report(step, output + cleaner.peek())
-        }, GATHER_MS)
-      })
-      return cleaner
-    })
+    const cleaners: OutputCleaner[] = []
+    const onOutput = (chunk: Buffer, stream: number): void => {
+      const cleaner = (cleaners[stream] ??= new OutputCleaner(services.secrets, codePage))
+      output = (output + cleaner.write(chunk)).slice(-MAX_OUTPUT_CHARACTERS)
+      timer ??= setTimeout(() => {
+        timer = undefined
+        report(step, output + cleaner.peek())
+      }, GATHER_MS)
+    }
     // What a check leaves running is ended. Git's signing agents and credential caches are meant to stay.
-    const result = await runToEnd(tree, { limitMs: TIME_LIMIT_MS, signal, endsAll: step === 'check' })
-    for (const stream of tree.outputs) stream.removeAllListeners('data')
+    const options = { limitMs: TIME_LIMIT_MS, signal, endsAll: step === 'check', onOutput }
+    const { ending, code } = await runProgram(
+      services.processes,
+      { file, args, cwd: root, environment },
+      options,
+    )
     clearTimeout(timer)
-    return { ...result, output: (output + cleaners.map((cleaner) => cleaner.end()).join('')).trim() }
+    return { ending, code, output: (output + cleaners.map((cleaner) => cleaner.end()).join('')).trim() }
   }
 }
 

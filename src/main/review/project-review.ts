@@ -8,7 +8,7 @@ import { listCommits } from '../git/log'
 import { Locks } from '../system/fs/locks'
 import { shownPath } from '../system/fs/paths'
 import type { Processes } from '../system/process/processes'
-import { runToEnd } from '../system/process/run-program'
+import { runProgram } from '../system/process/run-program'
 import type { Secrets } from '../system/secrets/secrets'
 import type { Environment } from '../system/shell/environment'
 import type { BlobStore } from '../system/storage/blobs'
@@ -103,11 +103,12 @@ export class ProjectReview {
     const { root, processes } = this.#options
     return async ({ file, args, variables }) => {
       const environment = { ...gitEnvironment(await this.#options.environment()), ...variables }
-      const tree = await processes.start({ file, args, cwd: root, environment })
-      let output = ''
-      const keep = (text: string): void => void (output = (output + text).slice(-MAX_OUTPUT_CHARACTERS))
-      for (const stream of tree.outputs) stream.setEncoding('utf8').on('data', keep)
-      return { ...(await runToEnd(tree, { limitMs: COMMIT_LIMIT_MS, signal })), output: output.trim() }
+      const launch = { file, args, cwd: root, environment }
+      const { ending, code, output } = await runProgram(processes, launch, {
+        limitMs: COMMIT_LIMIT_MS,
+        signal,
+      })
+      return { ending, code, output: output.slice(-MAX_OUTPUT_CHARACTERS).trim() }
     }
   }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { errorMessage } from '#contract/errors'
 import { MAX_EDIT_BYTES } from '../workspace/files/files'
-import { isNotebookPath, parseNotebook } from '../workspace/text/notebook'
+import { isNotebookPath, parseNotebook, replaceCell } from '../workspace/text/notebook'
 import { replaceText, type ReplaceOutcome } from '../workspace/text/replace-text'
 import { explainUndecoded } from '../workspace/text/text'
 import {
@@ -139,7 +139,6 @@ async function editCell(target: ChangeTarget, original: string, edit: Replacemen
     const next = readFirst(target) ?? 'Add nearby lines to make it unique, or set replace_all.'
     throw new Error(`old_string is in several cells of ${target.name} (${ids}). ${next}`)
   }
-  const { replaceCell } = await import('../workspace/text/notebook')
   let text = original
   const reports = matches.map(({ cell, index, outcome }) => {
     const edited = accept(

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { z } from 'zod'
-import { type Cell, parseNotebook } from '../workspace/text/notebook'
+import { type Cell, deleteCell, insertCell, parseNotebook, replaceCell } from '../workspace/text/notebook'
 import { openForChange, proposeChange, requireFreshRead } from './shared/file-change'
 import { requireExisting } from './shared/file-messages'
 import type { Tool } from './pipeline/tool'
@@ -49,7 +49,6 @@ export const notebookEditTool: Tool<z.infer<typeof input>> = {
     if (!notebook)
       throw new Error(`${name} is not a valid Jupyter notebook of format 4. Change it as a text file.`)
 
-    const { deleteCell, insertCell, replaceCell } = await import('../workspace/text/notebook')
     const renumbered = notebook.hasCellIds ? '' : ' The cells after it have new numbers.'
     if (edit_mode === 'delete') {
       const { cell, index } = findCell(notebook.cells, cell_id, name)

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process'
 import { readdir, readFile } from 'node:fs/promises'
 import path from 'node:path'
 import { promisify } from 'node:util'
+import { mapConcurrently } from '../concurrency'
 import { errorCode } from '../errors'
 
 /** Set for each command. Descendants inherit it, so it identifies processes that left their group and lost their parent. */
@@ -9,7 +10,6 @@ export const MARK_VARIABLE = 'COPPICE_PROCESS_MARK'
 
 const MARK = new RegExp(`(?:^|[\\0 ])${MARK_VARIABLE}=([\\w.-]+)`)
 const QUERY_OPTIONS = { timeout: 15_000, maxBuffer: 64 * 1024 * 1024, windowsHide: true }
-const PARALLEL_READS = 32
 
 /** A live process. Zombies are left out everywhere: they run nothing and no signal removes them. */
 export interface ProcessEntry {
@@ -70,10 +70,7 @@ async function listFromProc(firstPid?: number): Promise<ProcessEntry[]> {
     const pids = (await listPids(firstPid)).filter((pid) => !seen.has(pid))
     if (pids.length === 0) break
     for (const pid of pids) seen.add(pid)
-    for (let index = 0; index < pids.length; index += PARALLEL_READS) {
-      const batch = await Promise.all(pids.slice(index, index + PARALLEL_READS).map(readWithMark))
-      entries.push(...batch.filter((entry) => entry !== null))
-    }
+    entries.push(...(await mapConcurrently(pids, readWithMark)).filter((entry) => entry !== null))
   }
   return entries
 }

@@ -4,7 +4,6 @@ import { appendFile, readdir, rm, stat } from 'node:fs/promises'
 import path from 'node:path'
 import type { Secrets } from '../../system/secrets/secrets'
 import { waitFor } from '../../system/waiting'
-import { holdYoungHeap } from '../../system/young-heap'
 import { OutputCleaner } from './output-cleaner'
 import { EXCERPT_CHARACTERS, OutputExcerpt, type OutputKind, takeEnd } from './output-excerpt'
 import { unlessMissing } from '../../system/errors'
@@ -96,10 +95,6 @@ export class JobOutput {
     if (this.#isSaved) await this.#options.file.flush()
   }
 
-  get #isFlood(): boolean {
-    return this.#length > FLOOD_CHARACTERS
-  }
-
   get #unfinished(): string {
     return this.#cleaners.map((cleaner) => cleaner.peek()).join('')
   }
@@ -130,9 +125,7 @@ export class JobOutput {
     this.#unread.add(text)
     this.#latest = text.length > LATEST_CHARACTERS ? text : this.#latest + text
     if (this.#latest.length > 2 * LATEST_CHARACTERS) this.#latest = takeEnd(this.#latest, LATEST_CHARACTERS)
-    const wasFlood = this.#isFlood
     this.#length += text.length
-    if (this.#isFlood && !wasFlood) void this.closed.then(holdYoungHeap())
     this.#options.file.add(text)
     this.#isSaved ||= this.#length > EXCERPT_CHARACTERS
     if (this.#isSaved) void this.#options.file.flush()
@@ -145,7 +138,7 @@ export class JobOutput {
         this.#showTimer = undefined
         this.#show?.(this.latest)
       },
-      this.#isFlood ? SHOW_FLOOD_EVERY_MS : SHOW_EVERY_MS,
+      this.#length > FLOOD_CHARACTERS ? SHOW_FLOOD_EVERY_MS : SHOW_EVERY_MS,
     )
   }
 }
