@@ -32,8 +32,8 @@ test('a save during a command, a queued message and rewound messages are all kep
   await app.button('Review').click()
   await app.page.getByTitle('Choose what to compare with').click()
   await app.page.getByRole('menuitemradio', { name: 'Uncommitted' }).click()
-  await expect(app.page.getByRole('option', { name: /notes\.md/ })).toContainText('maybe you')
-  await expect(app.page.getByRole('option', { name: /b\.js/ })).not.toContainText('maybe')
+  await expect(app.page.getByRole('option', { name: /^notes\.md/ })).toContainText('maybe you')
+  await expect(app.page.getByRole('option', { name: /^b\.js/ })).not.toContainText('maybe')
 
   await app.send('/rewind')
   const dialog = app.page.getByRole('dialog', { name: 'Rewind' })
