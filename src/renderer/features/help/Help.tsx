@@ -42,7 +42,13 @@ export function Help(): ReactNode {
       <div className="help help-wide">
         <div className="help-intro">
           <p className="muted">{t('help.ask')}</p>
-          <Button onClick={() => void copyDiagnostics()}>{t('help.copyDiagnostics')}</Button>
+          <Button
+            // An Enter still held from the message box must not replace the clipboard.
+            onKeyDown={(event) => event.repeat && event.preventDefault()}
+            onClick={() => void copyDiagnostics()}
+          >
+            {t('help.copyDiagnostics')}
+          </Button>
         </div>
         <div className="help-columns">
           <section>

@@ -1,4 +1,5 @@
 import type { ITerminalOptions, ITheme } from '@xterm/xterm'
+import { logError } from '../../state/core/bridge'
 import { darkScheme, token } from '../../ui/theme'
 
 export function terminalTheme(): ITheme {
@@ -46,5 +47,5 @@ export function terminalAppearance(): ITerminalOptions {
 
 /** xterm measures its cells once, so the font has to be there first. */
 export async function loadTerminalFont(): Promise<void> {
-  await document.fonts.load(`${token('text-small')} ${token('font-mono')}`).catch(() => [])
+  await document.fonts.load(`${token('text-small')} ${token('font-mono')}`).catch(logError)
 }

@@ -172,7 +172,7 @@ export const permissionsEn = {
   },
   hosts: {
     title: 'Hosts',
-    lead: 'The hosts that commands can reach without your approval. For any other host, auto mode decides and other modes ask you.',
+    lead: 'Commands can reach these without your approval. Auto mode judges other hosts, and other modes ask you.',
     managedOnly: 'Commands reach only the hosts that your organisation allows.',
     new: 'New host',
     listField: 'Allow or deny the host',

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { create } from 'zustand'
 import { type ImagePart, imagePartSchema, MAX_IMAGE_BYTES, MAX_MESSAGE_IMAGES } from '#contract/messages'
-import { request } from '../core/bridge'
+import { logError, request } from '../core/bridge'
 import { perform, showRefusal } from '../core/refusals'
 
 const PREFIX = 'images:'
@@ -16,7 +16,8 @@ function readStoredImages(): Record<string, ImagePart[]> {
         return [
           [key.slice(PREFIX.length), storedSchema.parse(JSON.parse(localStorage.getItem(key) ?? '')).images],
         ]
-      } catch {
+      } catch (error) {
+        logError(error)
         return []
       }
     }),
@@ -51,8 +52,9 @@ export function setAttachments(sessionId: string, images: ImagePart[]): void {
   try {
     if (images.length > 0) localStorage.setItem(PREFIX + sessionId, JSON.stringify({ version: 1, images }))
     else localStorage.removeItem(PREFIX + sessionId)
-  } catch {
-    // Over the storage quota they stay in memory; only a reload loses them.
+  } catch (error) {
+    // Over the storage quota, the images stay in memory. Only a reload loses them.
+    logError(error)
   }
 }
 
@@ -89,6 +91,7 @@ export async function attachLaunchImages(sessionId: string): Promise<void> {
 
 async function attachFile(sessionId: string, file: File): Promise<void> {
   if (file.size > MAX_IMAGE_BYTES) return showRefusal({ code: 'image-too-large', detail: file.name })
+  // The engine reports a file that cannot be read as an unreadable image.
   const bytes = await file.arrayBuffer().catch(() => new ArrayBuffer(0))
   const reply = await perform('image.add', { name: file.name, bytes: new Uint8Array(bytes) })
   if (reply.ok) attach(sessionId, [reply.value])
