@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, onTestFinished, vi } from 'vitest'
-import type { Interruption } from '../../src/main/agent/interruption'
+import type { Interruption } from '../../src/main/agent/loop'
 import { childEnvironment } from '../../src/main/system/shell/environment'
 import { identify } from '../../src/main/system/process/process-identity'
 import { Processes } from '../../src/main/system/process/processes'

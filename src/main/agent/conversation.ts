@@ -1,11 +1,12 @@
-import type { Entry, TurnOutcome } from '#contract/entries'
+import type { Entry, EntryOf, TurnOutcome } from '#contract/entries'
 import { type Part, textPart } from '#contract/messages'
+import type { RestoreReport } from '#contract/restores'
 import { INTERRUPTED_RESULT } from '../history/recovery'
 import { keptEntries, summaryParts } from './compaction/kept'
 import type { Message } from './model'
 import { contextPart } from './prompt'
-import { restoreNote } from './restore-note'
 
+const MAX_NAMED_FILES = 40
 const ENDING_NOTES: Partial<Record<TurnOutcome, string>> = {
   stopped: 'The user stopped your previous turn before it was finished.',
   steered: 'The user sent this message while you were working. Take it into account before you go on.',
@@ -51,4 +52,37 @@ export function buildConversation(path: readonly Entry[]): Message[] {
   }
   endUserMessage()
   return messages
+}
+
+function named(paths: readonly string[]): string {
+  const more = paths.length - MAX_NAMED_FILES
+  return [...paths.slice(0, MAX_NAMED_FILES), ...(more > 0 ? [`and ${more} more`] : [])].join(', ')
+}
+
+export function restoredFilesText({ restored, index, kept }: RestoreReport): string {
+  return [
+    restored.length > 0
+      ? `Restored: ${named(restored)}. Read them again before you edit them.`
+      : 'No file was changed.',
+    ...(index ? [`Restored in the git index: ${named(index)}.`] : []),
+    ...(kept.length > 0
+      ? [`Left as they were: ${named(kept.map(({ path, reason }) => `${path} (${reason})`))}.`]
+      : []),
+  ].join('\n')
+}
+
+/** What the model has to know after a restore, or `null` when the files match the conversation that it sees. */
+function restoreNote(end: EntryOf<'restore-end'>): string | null {
+  if (end.interrupted) return 'An undo was interrupted half way. Read any file again before you rely on it.'
+  if (end.conversation) {
+    return end.action === 'redo' || (end.restored.length > 0 && end.kept.length === 0)
+      ? null
+      : 'The user went back to this point of the conversation. Files may still hold later changes, so read them again.'
+  }
+  if (end.restored.length === 0 && !end.index) return null
+  const event =
+    end.action === 'redo'
+      ? 'The user took back an earlier undo.'
+      : 'The user had changes of yours undone (reverted). Do not make them again unless asked.'
+  return `${event}\n${restoredFilesText(end)}`
 }

@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { type Invocation, parseCall } from '#contract/calls'
 import type { Entry } from '#contract/entries'
 import type { Retry } from '#contract/events'
+import { parseJson } from '#contract/json'
 import { type Reply, textOf } from '#contract/messages'
 import { isOutage } from '#contract/errors'
 import instructions from '#resources/prompts/auto-mode.md?raw'
@@ -49,7 +50,7 @@ export interface Verdict {
   usage?: Reply['usage']
 }
 
-export interface JudgeRequest {
+interface JudgeRequest {
   path: readonly Entry[]
   callId: string
   action: Invocation
@@ -58,7 +59,7 @@ export interface JudgeRequest {
   contextWindow: number | null
   openModel(): Promise<Model>
   conceal(text: string): string
-  /** Told of each wait for the endpoint, and given `null` when the judge has finished. */
+  /** Called for each wait for the endpoint, and with `null` when the judge has finished. */
   showRetry(retry: Retry | null): void
   signal: AbortSignal
 }
@@ -123,45 +124,42 @@ function newest(lines: readonly Line[], tokens: number): string[] {
 }
 
 function parseVerdict(text: string): Verdict | null {
-  try {
-    const { decision, reason } = answerSchema.parse(JSON.parse(text.replace(/^<think>.*?<\/think>/s, '')))
-    return { isAllowed: decision === 'allow', reason: reason.slice(0, MAX_REASON_CHARACTERS) }
-  } catch {
-    return null
-  }
+  const answer = answerSchema.safeParse(parseJson(text.replace(/^<think>.*?<\/think>/s, ''))).data
+  if (!answer) return null
+  return { isAllowed: answer.decision === 'allow', reason: answer.reason.slice(0, MAX_REASON_CHARACTERS) }
 }
 
-/** Auto mode's second opinion. Any answer but a clear "allow" is a block. It rejects if an outage does not end. */
-export async function judge(hearing: JudgeRequest): Promise<Verdict> {
-  const action = JSON.stringify({ judge: hearing.action.name, input: hearing.action.input })
+/** Auto mode's second opinion. Any answer but a clear "allow" is a block. Rejects if an outage does not end. */
+export async function judge(request: JudgeRequest): Promise<Verdict> {
+  const action = JSON.stringify({ judge: request.action.name, input: request.action.input })
   if (action.length > MAX_ACTION_CHARACTERS) {
     return {
       isAllowed: false,
       reason: `The call is over ${MAX_ACTION_CHARACTERS} characters, too long to judge.`,
     }
   }
-  const system = systemText(hearing)
-  const room = (hearing.contextWindow ?? Infinity) * WINDOW_SHARE - tokensIn(system + action)
+  const system = systemText(request)
+  const room = (request.contextWindow ?? Infinity) * WINDOW_SHARE - tokensIn(system + action)
   if (room < LEAST_ROOM) return { isAllowed: false, reason: 'The call is too long for this model to judge.' }
-  const told = latest(
-    hearing.path,
+  const projectRules = latest(
+    request.path,
     'context',
     ({ topic, value }) => topic === 'instructions' && Boolean(value),
   )
   const lines = [
-    ...(told ? [JSON.stringify({ instructions: cut(textOf(told.parts), room) })] : []),
-    ...newest(toLines(hearing, room), room),
+    ...(projectRules ? [JSON.stringify({ instructions: cut(textOf(projectRules.parts), room) })] : []),
+    ...newest(toLines(request, room), room),
     action,
   ]
   const answer = await sendSideRequest({
-    openModel: () => hearing.openModel(),
+    openModel: () => request.openModel(),
     system,
-    text: hearing.conceal(lines.join('\n')),
-    onRetry: (retry) => hearing.showRetry(retry),
-    signal: hearing.signal,
+    text: request.conceal(lines.join('\n')),
+    onRetry: (retry) => request.showRetry(retry),
+    signal: request.signal,
   })
-  hearing.showRetry(null)
-  hearing.signal.throwIfAborted()
+  request.showRetry(null)
+  request.signal.throwIfAborted()
   if (!answer.ok && isOutage(answer.failure.kind)) {
     throw new Error(
       `The call did not run, because auto mode's judge could not be reached: ${answer.failure.detail}\nThe call was not blocked, so you may make it again.`,

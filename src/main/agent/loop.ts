@@ -1,21 +1,20 @@
 import type { TurnOutcome } from '#contract/entries'
+import { TurnError, type TurnFailure } from '#contract/errors'
 import type { Reply, ToolCall } from '#contract/messages'
-import { type TurnFailure, TurnError } from '#contract/errors'
 import type { ToolResult } from '#contract/results'
-import { adviceOnEmpty, isEmpty } from './empty-replies'
-import { readInterruption } from './interruption'
 import type { Model, ModelRequest, ReplyListener } from './model'
 import { type FinishedCall, REPEAT_WARNING, RepeatWatch } from './repeats'
 
+const MAX_EMPTY_REPLIES = 4
 export const DEFAULT_STEP_LIMIT = 200
 
 export interface Tools {
   isReadOnly(call: ToolCall): boolean
-  /** Gives and logs a result whatever happens to the call. It rejects only when it cannot log. */
+  /** Logs and returns a result whatever happens to the call. Rejects only when the log cannot be written. */
   run(call: ToolCall, signal: AbortSignal): Promise<ToolResult>
 }
 
-export interface Turn {
+interface LoopParts {
   tools: Tools
   listener: ReplyListener
   /** The most model requests in this turn. */
@@ -23,18 +22,18 @@ export interface Turn {
   signal: AbortSignal
   /**
    * Asked anew at each step, since the history grows and the user may switch models.
-   * After an `overflow` it gives a smaller request, or rejects when there is none.
+   * After an `overflow`, returns a smaller request, or rejects when there is none.
    */
   nextStep(overflow: TurnFailure | null): Promise<{ model: Model; request: ModelRequest }>
   record(reply: Reply): Promise<void>
   /** Logs advice from Coppice, which the model reads before its next step. */
   advise(text: string): Promise<void>
-  /** Asked when the model has finished. `hasActed`: it has called a tool since it last finished. */
+  /** Asked when the model has finished. `hasActed`: the model has called a tool since it last finished. */
   shouldContinue(reply: Reply, hasActed: boolean): Promise<boolean>
 }
 
 /** Asks the model and runs its calls until it calls no tool, is interrupted or has to be paused. */
-export async function runLoop(turn: Turn): Promise<TurnOutcome> {
+export async function runLoop(turn: LoopParts): Promise<TurnOutcome> {
   const { signal } = turn
   const repeats = new RepeatWatch()
   let hasActed = false
@@ -70,7 +69,7 @@ export async function runLoop(turn: Turn): Promise<TurnOutcome> {
 }
 
 /** `null` when the turn was interrupted before the request was made. */
-async function nextReply(turn: Turn): Promise<Reply | null> {
+async function nextReply(turn: LoopParts): Promise<Reply | null> {
   let overflow: TurnFailure | null = null
   for (;;) {
     const { model, request } = await turn.nextStep(overflow)
@@ -96,4 +95,31 @@ function splitIntoBatches(calls: readonly ToolCall[], tools: Tools): ToolCall[][
     else batches.push((reads = [call]))
   }
   return batches
+}
+
+/** Reasoning alone is no answer. */
+function isEmpty({ text, calls }: Reply): boolean {
+  return calls.length === 0 && text.trim() === ''
+}
+
+/** Advice for the model after its `count`th empty reply in a row. Throws when asking again has not helped. */
+function adviceOnEmpty(reply: Reply, count: number): string {
+  const cause = describeEmpty(reply)
+  if (count < MAX_EMPTY_REPLIES)
+    return `Your last reply ${cause}, so the user saw no answer and nothing was run. Make your next tool call now, or write your answer.`
+  const detail = `${count} replies in a row had no text and no tool call. The last one ${cause}.`
+  throw new TurnError({ kind: 'empty', detail })
+}
+
+function describeEmpty({ finish, reasoning }: Reply): string {
+  if (finish === 'filtered') return 'was stopped by the provider’s content filter'
+  if (finish === 'length') return 'reached the output limit during its reasoning'
+  return reasoning.trim() ? 'held only reasoning' : 'was empty'
+}
+
+/** Why a turn's signal was aborted. Steering lets a running command live on; stopping ends it. */
+export type Interruption = 'stop' | 'steer'
+
+export function readInterruption(signal: AbortSignal): Interruption {
+  return signal.reason === 'steer' ? 'steer' : 'stop'
 }

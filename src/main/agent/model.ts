@@ -43,7 +43,7 @@ export interface Model {
   readonly limits: ModelLimits
   /**
    * Streams one reply. When `signal` aborts it resolves at once with the text so far, marked
-   * `interrupted`. When retries cannot help it rejects with a `FailureError`.
+   * `interrupted`. When retries cannot help it rejects with a `TurnError`.
    */
   reply(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply>
 }

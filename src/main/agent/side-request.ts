@@ -3,7 +3,7 @@ import { type Reply, textPart } from '#contract/messages'
 import { type TurnFailure, TurnError, errorMessage } from '#contract/errors'
 import type { Model } from './model'
 
-export interface SideRequest {
+interface SideRequest {
   openModel(): Promise<Model>
   system: string
   text: string
@@ -13,8 +13,7 @@ export interface SideRequest {
   signal: AbortSignal
 }
 
-export type SideAnswer =
-  { ok: true; text: string; usage: Reply['usage'] } | { ok: false; failure: TurnFailure }
+type SideAnswer = { ok: true; text: string; usage: Reply['usage'] } | { ok: false; failure: TurnFailure }
 
 /** One question to a model, outside any conversation. A code fence around the whole answer is taken off. */
 export async function sendSideRequest(request: SideRequest): Promise<SideAnswer> {

@@ -8,6 +8,7 @@ import { listUncommitted } from '../git/status'
 import type { BlobStore } from '../system/storage/blobs'
 import type { Secrets } from '../system/secrets/secrets'
 import { readVersion } from '../system/storage/file-state'
+import { logged } from '../system/log'
 
 const MAX_FILES = 1000
 const MAX_BYTES = 50 * 1024 * 1024
@@ -20,7 +21,7 @@ const checkpointSchema = z.object({
 })
 type Checkpoint = z.infer<typeof checkpointSchema>
 
-export interface CheckpointOptions {
+interface CheckpointOptions {
   root: string
   git: Git
   blobs: BlobStore
@@ -28,7 +29,7 @@ export interface CheckpointOptions {
   signal: AbortSignal
 }
 
-/** Stores the uncommitted files, and gives the hash of their list. `null` outside a repository. */
+/** Stores the uncommitted files, and returns the hash of their list. `null` outside a repository. */
 export async function takeCheckpoint({
   root,
   git,
@@ -40,14 +41,14 @@ export async function takeCheckpoint({
   if (!top) return null
   const changes = await listUncommitted({ ...git, signal }, { everyFile: true })
   const files: Checkpoint['files'] = []
-  let room = MAX_BYTES
+  let bytesLeft = MAX_BYTES
   for (const change of changes.slice(0, MAX_FILES)) {
     signal.throwIfAborted()
     const file = path.join(top, change.path)
-    const version = await readVersion(file).catch(() => null)
+    const version = await readVersion(file).catch(logged('read a file for a checkpoint'))
     const content = version?.content
     if (!version || [...secrets.keys].some((key) => content?.includes(key))) continue
-    if (content && (room -= content.length) < 0) break
+    if (content && (bytesLeft -= content.length) < 0) break
     if (content) await blobs.put(content, file)
     files.push({ path: path.relative(root, file).split(path.sep).join('/'), state: version.state })
   }

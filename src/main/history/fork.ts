@@ -1,7 +1,7 @@
 import type { Entry } from '#contract/entries'
 import { CommandError } from '#contract/errors'
 import { movedInto } from '../system/fs/paths'
-import { currentPath } from './tree'
+import { currentPath } from './queries'
 
 /** The conversation as it was before a rewind, or `null` where the log has no such rewind. */
 export function findRewoundPath(entries: readonly Entry[], restore: string): Entry[] | null {

@@ -52,7 +52,7 @@ export function listRestores(entries: readonly Entry[]): Restore[] {
   })
 }
 
-/** The ids of the changes that are out of force. A restore's own writes can be among them. */
+/** The ids of the changes that are reverted. A restore's own writes can be among them. */
 export function revertedIds(restores: readonly Restore[]): Set<string> {
   const reverted = new Set<string>()
   for (const { intent, end } of restores) {
@@ -68,7 +68,7 @@ export function revertedIds(restores: readonly Restore[]): Set<string> {
 }
 
 /**
- * Every change that the session's calls made, oldest first. It takes the whole log and not the current
+ * Every change that the session's calls made, oldest first. This takes the whole log and not the current
  * path, because rewinding the conversation alone leaves the files of the abandoned turns on disk.
  */
 export function buildJournal(entries: readonly Entry[]): JournalChange[] {
@@ -89,7 +89,7 @@ export function buildJournal(entries: readonly Entry[]): JournalChange[] {
   })
 }
 
-/** The newest turn that has changes in force. What an undo has already declined to revert does not count. */
+/** The newest turn with changes that are not reverted. What an undo has already declined to revert does not count. */
 export function latestTurn(journal: readonly JournalChange[]): string | undefined {
   return journal.findLast((change) => !change.reverted && !change.passedOver)?.turn
 }

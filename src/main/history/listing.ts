@@ -1,11 +1,17 @@
 import { type FileHandle, open, readdir, stat } from 'node:fs/promises'
 import path from 'node:path'
+import type { Entry } from '#contract/entries'
 import type { SessionSummary } from '#contract/events'
 import { unlessMissing } from '../system/errors'
-import { LOG_SUFFIX, parseEntry, parseHeader, splitAtZeros, TITLE_MARK } from './log-format'
+import { logged } from '../system/log'
+import { LOG_SUFFIX, parseEntry, parseHeader, readLog, splitAtZeros, TITLE_MARK } from './log-format'
 import { latest } from './queries'
-import { readLog } from './read-log'
 
+/** A shorter log is read whole as quickly as its end is drawn. */
+const LONG_LOG_BYTES = 1024 * 1024
+const END_BYTES = 256 * 1024
+/** This many turns fill a tall window. */
+const TURNS = 20
 const CHUNK_BYTES = 256 * 1024
 /** Longer than any header or title line, so one that straddles two chunks is still read whole. */
 const OVERLAP_BYTES = 16 * 1024
@@ -53,7 +59,7 @@ async function readTitle(file: string, size: number, root: string): Promise<stri
 
 async function describe(folder: string, id: string, root: string): Promise<SessionSummary | null> {
   const file = path.join(folder, id + LOG_SUFFIX)
-  const stats = await stat(file).catch(() => null)
+  const stats = await unlessMissing(stat(file)).catch(logged('look at a session log'))
   if (!stats?.isFile()) return null
   const title = await readTitle(file, stats.size, root).catch(() => path.basename(file))
   if (title === null) return null
@@ -70,4 +76,28 @@ export async function listStoredSessions(folder: string, root: string): Promise<
     if (session) sessions.push(session)
   }
   return sessions
+}
+
+/** The whole turns at the end of a long log, since its last rewind. Reads nothing else of it. */
+export async function latestTurns(file: string): Promise<Entry[]> {
+  const handle = await open(file)
+  try {
+    const { size } = await handle.stat()
+    if (size < LONG_LOG_BYTES) return []
+    const lines = (await readAt(handle, size - END_BYTES, END_BYTES)).toString().trimEnd().split('\n')
+    const turns: Entry[][] = []
+    let turn: Entry[] = []
+    let later: Entry | undefined
+    for (const line of lines.slice(1).reverse()) {
+      const entry = parseEntry(line)
+      if (!entry || (later && later.parent !== entry.id) || turns.length === TURNS) break
+      turn.unshift((later = entry))
+      if (entry.type !== 'user') continue
+      turns.unshift(turn)
+      turn = []
+    }
+    return turns.flat()
+  } finally {
+    await handle.close()
+  }
 }

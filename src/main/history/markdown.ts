@@ -37,7 +37,7 @@ function callBlocks(call: ToolCall, result: EntryOf<'result'> | undefined): stri
   ]
 }
 
-/** The conversation as it is on screen: without reasoning, and without what only the model was told. */
+/** The conversation as it is on screen: without reasoning, and without the context that only the model reads. */
 export function toMarkdown(title: string, path: readonly Entry[]): string {
   const results = new Map(path.flatMap((entry) => (entry.type === 'result' ? [[entry.callId, entry]] : [])))
   const blocks = [`# ${title.replace(/\s+/g, ' ')}`]

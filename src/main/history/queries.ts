@@ -23,12 +23,12 @@ export function findCall(path: readonly Entry[], callId: string): ToolCall | und
   return latest(path, 'assistant', (entry) => entry.calls.some(isIt))?.calls.find(isIt)
 }
 
-/** The entries whose facts the model still has. What it was told before a summary has to be told again. */
+/** The entries after the latest summary. State that was added before a summary has to be added again. */
 export function sinceSummary(path: readonly Entry[]): readonly Entry[] {
   return path.slice(path.findLastIndex((entry) => entry.type === 'summary') + 1)
 }
 
-/** As `sinceSummary`, without the facts that were cleared in order to be told afresh. */
+/** As `sinceSummary`, without the facts that were cleared in order to be added again. */
 export function entriesInContext(path: readonly Entry[]): readonly Entry[] {
   const recent = sinceSummary(path)
   const cleared = clearedItems(recent)
@@ -37,7 +37,7 @@ export function entriesInContext(path: readonly Entry[]): readonly Entry[] {
   )
 }
 
-/** Where the entries begin that no summary stands in for. */
+/** The position of the first entry that no summary replaces. */
 export function keptStart(path: readonly Entry[]): number {
   const summary = latest(path, 'summary')
   if (!summary) return 0
@@ -88,7 +88,7 @@ export function seenHash(path: readonly Entry[], file: string): string | undefin
   )
 }
 
-export interface NetChange {
+interface NetChange {
   before: FileState
   after: FileState
 }
@@ -104,4 +104,26 @@ export function netChanges(path: readonly Entry[], callId?: string): Map<string,
     }
   }
   return changes
+}
+
+/**
+ * The entries from the root to the newest one. Where a parent was lost with a damaged line, the entry
+ * before it in the file takes its place, so one bad line never hides the history behind it.
+ */
+export function currentPath(entries: readonly Entry[]): Entry[] {
+  let positions: Map<string, number> | undefined
+  const path: Entry[] = []
+  let position = entries.length - 1
+  for (let entry = entries[position]; entry; entry = entries[position]) {
+    path.push(entry)
+    if (entry.parent === null) break
+    if (entries[position - 1]?.id === entry.parent) {
+      position--
+      continue
+    }
+    positions ??= new Map(entries.map(({ id }, at) => [id, at]))
+    // Always moving towards the start of the file also rules out a cycle.
+    position = Math.min(positions.get(entry.parent) ?? position, position - 1)
+  }
+  return path.reverse()
 }

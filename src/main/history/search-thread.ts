@@ -4,7 +4,7 @@ import { findIn, patternOf } from '#contract/finding'
 import { MAX_HITS, type SessionHit } from '#contract/history'
 import { applyEntries, emptyTranscript } from '#contract/transcript'
 import { parseEntry, splitAtZeros } from './log-format'
-import { currentPath } from './tree'
+import { currentPath } from './queries'
 
 export interface SearchRequest {
   query: string
@@ -27,7 +27,7 @@ function readLinesIfMatching(file: string, query: string): string[] {
       ? text.split('\n').flatMap(splitAtZeros)
       : []
   } catch {
-    // It was deleted after it was listed.
+    // A log that was deleted after the listing, or cannot be read, must not stop the search of the others.
     return []
   }
 }

@@ -7,6 +7,7 @@ import { parseJson } from '#contract/json'
 import { unlessMissing } from '../system/errors'
 import { writePrivateFile } from '../system/fs/private-files'
 import { identify, isAlive, processIdentitySchema } from '../system/process/process-identity'
+import { logError } from '../system/log'
 
 const lockSchema = z.object({ version: z.literal(1), holder: processIdentitySchema })
 const ATTEMPTS = 4
@@ -16,12 +17,12 @@ export interface SessionLock {
   release(): Promise<void>
 }
 
-/** Throws where that cannot be told, since the claim would then be deleted under its holder. */
+/** Throws if the file cannot be read, since a live holder's lock must never be deleted. */
 async function isLive(file: string): Promise<boolean> {
   const text = await unlessMissing(readFile(file, 'utf8'))
-  // Claims are written atomically, so one that makes no sense was withdrawn or is a leftover.
-  const claim = lockSchema.safeParse(parseJson(text ?? '')).data
-  return claim !== undefined && isAlive(claim.holder)
+  // Lock files are written atomically, so a file that does not parse has no holder.
+  const lock = lockSchema.safeParse(parseJson(text ?? '')).data
+  return lock !== undefined && isAlive(lock.holder)
 }
 
 async function hasOtherHolder(folder: string, sessionId: string, own: string): Promise<boolean> {
@@ -34,14 +35,17 @@ async function hasOtherHolder(folder: string, sessionId: string, own: string): P
   return false
 }
 
-/** Whether a live process holds the session. Where that cannot be told, one may. */
+/** Whether a live process holds the session. After an error, the safe answer is yes. */
 export function isSessionLocked(folder: string, sessionId: string): Promise<boolean> {
-  return unlessMissing(hasOtherHolder(folder, sessionId, '')).then(Boolean, () => true)
+  return unlessMissing(hasOtherHolder(folder, sessionId, '')).then(Boolean, (error: unknown) => {
+    logError('read a session lock', error)
+    return true
+  })
 }
 
 /**
- * Gives `null` while another live process holds the session. Each contender announces itself in a file
- * of its own and then looks for others, so clearing a dead holder's claim can never remove a live one.
+ * Returns `null` while another live process holds the session. Each contender announces itself in a file
+ * of its own and then looks for others, so clearing a dead holder's lock can never remove a live one.
  */
 export async function lockSession(folder: string, sessionId: string): Promise<SessionLock | null> {
   const file = path.join(folder, `${sessionId}.${randomUUID()}.json`)

@@ -5,11 +5,11 @@ import { TurnError, errorMessage } from '#contract/errors'
 import { unlessMissing } from '../system/errors'
 import { Locks } from '../system/fs/locks'
 import { writePrivateFile } from '../system/fs/private-files'
-import { entryLine } from './log-format'
-import { type Damage, readLog } from './read-log'
-import { currentPath } from './tree'
+import { logged } from '../system/log'
+import { type Damage, entryLine, readLog } from './log-format'
+import { currentPath } from './queries'
 
-export type NewHeader = Pick<LogHeader, 'id' | 'cwd' | 'forkedFrom'>
+type NewHeader = Pick<LogHeader, 'id' | 'cwd' | 'forkedFrom'>
 
 async function endsMidLine(handle: FileHandle): Promise<boolean> {
   const { size } = await handle.stat()
@@ -17,7 +17,7 @@ async function endsMidLine(handle: FileHandle): Promise<boolean> {
   return buffer.toString() !== '\n'
 }
 
-/** A session's append-only log. Only the holder of the session's claim may append. */
+/** A session's append-only log. Only the holder of the session lock may append. */
 export class SessionLog {
   readonly file: string
   readonly header: LogHeader
@@ -95,8 +95,8 @@ export class SessionLog {
       try {
         await this.#write(entry)
       } catch (error) {
-        // Part of the line may be on disk. Opening the file afresh finds that out.
-        await this.#closeFile().catch(() => undefined)
+        // Part of the line may be on disk. The next write opens the file again and checks.
+        await this.#closeFile().catch(logged('close a session log'))
         throw new TurnError({ kind: 'storage', detail: errorMessage(error) })
       }
       this.#entries.push(entry)

@@ -5,10 +5,11 @@ import { type FileChange, hashIn, isSameState, type Transition } from '#contract
 import { isInside } from '../system/fs/paths'
 import type { StoragePaths } from '../system/storage/paths'
 import type { Needs } from '../system/storage/store-sweep'
+import { unlessMissing } from '../system/errors'
+import { logged } from '../system/log'
 import { isSessionLocked } from './session-lock'
 import { buildJournal, mapTurns } from './journal'
-import { LOG_SUFFIX } from './log-format'
-import { readLog } from './read-log'
+import { LOG_SUFFIX, readLog } from './log-format'
 import { isTurnOpen } from './recovery'
 import { listData } from './stored-data'
 
@@ -64,9 +65,9 @@ export async function findUndoNeeds(
 
   for (const file of await listData('sessions', storage)) {
     signal.throwIfAborted()
-    const log = await stat(file)
-      .then(({ mtimeMs }) => (mtimeMs < since ? null : readLog(file, '')))
-      .catch(() => null)
+    const log = await unlessMissing(stat(file))
+      .then((stats) => (!stats || stats.mtimeMs < since ? null : readLog(file, '')))
+      .catch(logged('read a session log'))
     if (!log) continue
     const { entries } = log
     for (const hash of turnEnds(entries)) needs.forUndo.add(hash)

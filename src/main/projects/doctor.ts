@@ -64,6 +64,7 @@ const CHECKS: Record<DoctorTopic, Check> = {
   },
 
   async path(_, { environment }) {
+    // A folder that cannot be reached is left out of the report.
     const folders = parseSearchPath(await environment(), path.delimiter)
     const stats = await Promise.all(folders.map((folder) => stat(folder).catch(() => null)))
     const present = folders.filter((_, index) => stats[index]?.isDirectory())

@@ -47,7 +47,7 @@ export class Project implements SessionProject {
   readonly extensions: ProjectExtensions
   readonly mcp: McpServers
   readonly hooks: HookRunner
-  /** Told when the settings change. */
+  /** Notified when the settings change. */
   readonly changes = new Listeners()
   readonly #git: Git
   readonly #environment: Services['environment']
@@ -116,12 +116,12 @@ export class Project implements SessionProject {
     return this.isWorktree ? this.family.worktrees.readVariables(this.root) : {}
   }
 
-  /** The branch that a worktree was started from or given. It runs no git. */
+  /** The branch that a worktree was started from or given. No git command is run. */
   async recordedBase(): Promise<string | undefined> {
     return this.isWorktree ? this.family.worktrees.recordedBase(this.root) : undefined
   }
 
-  /** The user's, with the settings' `env`. */
+  /** The user's environment, with the settings' `env`. */
   async environment(): Promise<Environment> {
     return { ...(await this.#environment()), ...this.settings.env }
   }
@@ -146,7 +146,7 @@ export class Project implements SessionProject {
     this.mcp.follow((await this.extensions.latest()).servers, agent)
   }
 
-  /** As they were last read. A decision reads them afresh. */
+  /** The settings as last read. A permission decision reads them again. */
   get settings(): Settings {
     if (!this.#settings) throw new CommandError('bad-request', `${this.root} is not open yet`)
     return this.#settings
@@ -170,7 +170,7 @@ export class Project implements SessionProject {
     }
   }
 
-  /** Waits for what a turn must not overlap, and gives how the set-up went. */
+  /** Waits for what a turn must not overlap, and returns the result of the worktree's set-up. */
   async whenFree(signal: AbortSignal): Promise<Setup | null> {
     if (!this.isWorktree) return null
     if (this.isMerging) await waitFor(Promise.allSettled(this.#merges), null, signal)

@@ -6,8 +6,7 @@ import { CommandError } from '#contract/errors'
 import { applyEntries, emptyTranscript } from '#contract/transcript'
 import { lockSession } from '../history/session-lock'
 import { findRewoundPath, forkedPath } from '../history/fork'
-import { latestTurns } from '../history/latest-turns'
-import { listStoredSessions } from '../history/listing'
+import { latestTurns, listStoredSessions } from '../history/listing'
 import { LOG_SUFFIX } from '../history/log-format'
 import { SessionLog } from '../history/session-log'
 import { Locks } from '../system/fs/locks'
@@ -15,6 +14,8 @@ import type { Project } from './project'
 import type { Services } from './services'
 import { createMainRole } from '../sessions/role'
 import { Session } from '../sessions/session'
+import { unlessMissing } from '../system/errors'
+import { logged } from '../system/log'
 import { forkTitle } from '#contract/titles'
 
 interface OpenSession {
@@ -121,11 +122,13 @@ export class SessionRegistry {
 
   /** Never rejects: opening the session will say what is wrong with its log. */
   showLatest(id: string): Promise<void> {
-    // What else wants the session waits, since reading the whole log would hold this up.
+    // Other commands for the session wait, since reading the whole log would hold this up.
     return this.#locks.hold([id], async () => {
       if (this.#open.has(id) || this.#services.unattended) return
-      const entries = await latestTurns(this.#logFile(id)).catch(() => [])
-      const { order, byId } = applyEntries(emptyTranscript, entries)
+      const entries = await unlessMissing(latestTurns(this.#logFile(id))).catch(
+        logged('read the end of a log'),
+      )
+      const { order, byId } = applyEntries(emptyTranscript, entries ?? [])
       if (order.length > 0) this.#services.emit({ type: 'latest-rows', sessionId: id, rows: { order, byId } })
     })
   }

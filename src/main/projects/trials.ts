@@ -18,7 +18,7 @@ function workingTime(path: readonly Entry[], isWorking: boolean): number {
   return isWorking && since !== null ? total + Date.now() - since : total
 }
 
-function resultOf(path: readonly Entry[], isWorking: boolean): Omit<TrialResult, 'worktree' | 'sessionId'> {
+function summarise(path: readonly Entry[], isWorking: boolean): Omit<TrialResult, 'worktree' | 'sessionId'> {
   // Without the messages it is all one turn, so that each check counts by its latest run.
   const { checks } = path.filter(({ type }) => type !== 'user').reduce(tallied, newTally(''))
   return {
@@ -29,7 +29,7 @@ function resultOf(path: readonly Entry[], isWorking: boolean): Omit<TrialResult,
   }
 }
 
-/** How the session that was given the task has done. It is the first one of its worktree. */
+/** The result of the worktree's first session, which was given the task. */
 export async function trialResult(worktree: Worktree, sessions: SessionRegistry): Promise<TrialResult> {
   const results: (TrialResult & { createdAt: number })[] = []
   for (const { id } of await sessions.list()) {
@@ -38,10 +38,10 @@ export async function trialResult(worktree: Worktree, sessions: SessionRegistry)
         worktree,
         sessionId: id,
         createdAt: recorder.log.header.createdAt,
-        ...resultOf(path, runner.workingSince !== null),
+        ...summarise(path, runner.workingSince !== null),
       })),
     )
   }
   const [first] = results.toSorted((one, other) => one.createdAt - other.createdAt)
-  return first ?? { worktree, sessionId: null, ...resultOf([], false) }
+  return first ?? { worktree, sessionId: null, ...summarise([], false) }
 }

@@ -46,7 +46,7 @@ const CONFIG_SOURCES: Partial<Record<Scope, string>> = {
 /** Ends a turn. Its reason has been logged as a notice. */
 export class TurnBlocked extends Error {}
 
-export interface SessionHooksOptions {
+interface SessionHooksOptions {
   role: Role
   project: Pick<SessionProject, 'root' | 'settings' | 'extensions' | 'hooks'>
   models: ModelProfiles

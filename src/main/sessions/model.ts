@@ -9,7 +9,7 @@ import type { ModelProfiles } from '../models/profiles/profiles'
 import { requireAvailable } from '../settings/turn-checks'
 import type { SettingsSource } from './dependencies'
 
-export interface SessionModelOptions {
+interface SessionModelOptions {
   log: SessionLog
   project: SettingsSource
   models: ModelProfiles

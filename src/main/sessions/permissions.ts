@@ -35,7 +35,7 @@ import type { Role } from './role'
 
 const SESSION = { scope: 'session', file: null } as const
 
-export interface PermissionsOptions {
+interface PermissionsOptions {
   role: Role
   project: SessionProject
   services: Pick<SessionServices, 'storage' | 'secrets' | 'sandbox' | 'environment' | 'shell' | 'emit'>
@@ -126,12 +126,49 @@ export class SessionPermissions {
     return chosenModeSchema.options.filter((mode) => !disabledModes.includes(mode))
   }
 
+  /** Reads the settings again, so that no decision uses old ones. */
   async access(): Promise<Access> {
-    const { role, project, services } = this.#options
+    const { role, project } = this.#options
     const settings = await project.readSettings()
+    await this.#learnSecrets(settings)
+    const { policy, sandbox, scratch, readable } = await this.#buildPolicy(settings)
+    const owner = this.#options.parent ?? this
+    const environmentFile = owner.#options.project.hooks.environmentFiles.get(role.main.id)
+    return {
+      policy: { ...policy, scratch: scratch && scratchPolicy(scratch) },
+      scratch,
+      settings,
+      sandbox,
+      hosts: [
+        ...owner.#hosts.filter(({ list }) => list === 'deny' || !settings.sandbox.managedDomainsOnly),
+        ...settings.sandbox.hosts,
+      ],
+      projectHosts: async (command) => {
+        const { projectHosts } = await import('../sandbox/network/project-hosts')
+        const { root, userHome: home, isTrusted } = policy
+        return projectHosts({ root, home, isTrusted, environment: await project.environment() }, command)
+      },
+      baseBranch: await project.recordedBase(),
+      extensionFolders: readable,
+      variables: {
+        ...(await project.commandVariables(environmentFile)),
+        ...(scratch && scratchVariables(scratch.space)),
+      },
+    }
+  }
+
+  /** By the settings as last read. File tools ask this for every path, and `access` would double their time. */
+  async scratch(): Promise<Scratch | undefined> {
+    return (await this.#buildPolicy(this.#options.project.settings)).scratch
+  }
+
+  async #buildPolicy(
+    settings: Settings,
+  ): Promise<Pick<Access, 'policy' | 'sandbox' | 'scratch'> & { readable: readonly string[] }> {
+    const { role, project, services } = this.#options
     // A shell that cannot be found is reported by the turn, which needs its name for the system prompt.
     const [sandbox, shell] = await Promise.all([this.#sandbox(settings), services.shell().catch(() => null)])
-    const [{ readable }] = await Promise.all([project.extensions.latest(), this.#learnSecrets(settings)])
+    const { readable } = await project.extensions.latest()
     const owner = this.#options.parent ?? this
     const granted = this.#options
       .activeSkills()
@@ -171,29 +208,12 @@ export class SessionPermissions {
         allowUnsandboxed: settings.sandbox.allowUnsandboxedCommands,
       },
     }
-    const environmentFile = owner.#options.project.hooks.environmentFiles.get(role.main.id)
     const space = await services.sandbox.scratchSpaces.open(role.main.id)
-    const scratch = space ? placeScratch(space, policy, settings, sandbox) : undefined
     return {
-      policy: { ...policy, scratch: scratch && scratchPolicy(scratch) },
-      scratch,
-      settings,
+      policy,
       sandbox,
-      hosts: [
-        ...owner.#hosts.filter(({ list }) => list === 'deny' || !settings.sandbox.managedDomainsOnly),
-        ...settings.sandbox.hosts,
-      ],
-      projectHosts: async (command) => {
-        const { projectHosts } = await import('../sandbox/network/project-hosts')
-        const { root, userHome: home, isTrusted } = policy
-        return projectHosts({ root, home, isTrusted, environment: await project.environment() }, command)
-      },
-      baseBranch: await project.recordedBase(),
-      extensionFolders: readable,
-      variables: {
-        ...(await project.commandVariables(environmentFile)),
-        ...(space && scratchVariables(space)),
-      },
+      readable,
+      scratch: space ? placeScratch(space, policy, settings, sandbox) : undefined,
     }
   }
 

@@ -1,12 +1,11 @@
 import type { Entry, EntryBody } from '#contract/entries'
 import { TurnError, errorMessage, CommandError } from '#contract/errors'
 import { type SessionLock, lockSession } from '../history/session-lock'
-import { recordDamage } from '../history/damage'
-import { closingEntries } from '../history/recovery'
+import { closingEntries, recordDamage } from '../history/recovery'
 import type { SessionLog } from '../history/session-log'
 import { Locks } from '../system/fs/locks'
 
-export interface RecorderOptions {
+interface RecorderOptions {
   log: SessionLog
   lockFolder: string
   /** Logs what a killed process left unlogged, before its turn is closed. */

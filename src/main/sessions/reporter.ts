@@ -27,7 +27,7 @@ const STATUS_AFTER_TURN: Partial<Record<TurnOutcome, SessionSummary['status']>> 
   repeating: 'paused',
 }
 
-export interface ReporterOptions {
+interface ReporterOptions {
   log: SessionLog
   /** The part of the state that the session's other parts hold. */
   state(): Omit<SessionState, 'running' | 'retry'>

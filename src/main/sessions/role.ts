@@ -46,7 +46,7 @@ export interface Role {
   relayChanges?(body: EntryBody): Promise<void>
 }
 
-export interface MainRoleOptions {
+interface MainRoleOptions {
   log: SessionLog
   unattended: boolean
   outputFolder: string

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import type { QueuedMessage, ReturnedMessage } from '#contract/events'
 import { imagesOf, type Part, textOf } from '#contract/messages'
 import { CommandError } from '#contract/errors'
-import type { Interruption } from '../agent/interruption'
+import type { Interruption } from '../agent/loop'
 import { latest } from '../history/queries'
 import { Locks } from '../system/fs/locks'
 import { logError } from '../system/log'
@@ -11,7 +11,7 @@ import type { Recorder } from './recorder'
 /** How a turn begins: with a message from the user, by continuing from where the last one ended, or after a job's end. */
 export type Opening = { kind: 'message'; parts: Part[] } | { kind: 'continue' } | { kind: 'wake' }
 
-export interface RunnerOptions {
+interface RunnerOptions {
   /** The queue is saved in the log. */
   recorder: Recorder
   /** Logs the opening. When this rejects, no turn starts. */

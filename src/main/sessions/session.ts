@@ -32,7 +32,7 @@ import { Subagents } from './subagents/subagents'
 import { createCatalogue, prepareLanguageServers } from './tools'
 import { openTurn, runTurn, type TurnParts } from './turn'
 
-export interface SessionOptions {
+interface SessionOptions {
   log: SessionLog
   role: Role
   project: SessionProject
@@ -188,7 +188,7 @@ export class Session {
     }))
     const user = { role, questions, permissions }
     this.#approvals = createApprovals({ ...user, recorder, reporter, hooks, journal, model, secrets })
-    const files = new WorkspaceFiles(root, async () => (await permissions.access()).scratch)
+    const files = new WorkspaceFiles(root, () => permissions.scratch())
     const pipeline = new ToolPipeline({
       ...createDialogs(user),
       catalogue,

@@ -60,7 +60,7 @@ export class ActiveSkills {
   }
 }
 
-export interface SkillRunnerOptions {
+interface SkillRunnerOptions {
   role: Role
   project: Pick<SessionProject, 'root' | 'settings' | 'extensions' | 'mcp'>
   services: Pick<SessionServices, 'blobs' | 'secrets' | 'models'>

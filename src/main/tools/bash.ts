@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { readInterruption } from '../agent/interruption'
+import { readInterruption } from '../agent/loop'
 import type { CarriedState } from '../permissions/effects'
 import { shownPath } from '../system/fs/paths'
 import { waitFor } from '../system/waiting'

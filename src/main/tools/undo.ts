@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { defaultChoice, type RestoreTarget } from '#contract/restores'
-import { restoredFilesText } from '../agent/restore-note'
+import { restoredFilesText } from '../agent/conversation'
 import type { Tool } from './pipeline/tool'
 
 const input = z.object({ file_path: z.string().optional() })

@@ -58,7 +58,7 @@ test('old output is cleared before anything is summarised, and its file is not o
   expect(readFileSync(path.join(world.root, 'mine.txt'), 'utf8')).toHaveLength(3000)
 })
 
-test('after a summary within a turn the facts are told afresh, once, in user messages', async () => {
+test('after a summary within a turn the facts are sent again, once, in user messages', async () => {
   const { session, model, play, commands } = await smallSession({
     files: { 'AGENTS.md': 'Use tabs, always.' },
   })
@@ -309,7 +309,7 @@ test('replaced instructions make way for a message that fits', async () => {
   expect(sent(model.requests.at(-1))).toContain('ADDED')
 })
 
-test('a nested AGENTS.md is told again when a summary keeps the read that brought it', async () => {
+test('a nested AGENTS.md is sent again when a summary keeps the read that brought it', async () => {
   const files = { 'sub/AGENTS.md': 'NESTED RULE', 'sub/b.txt': 'b' }
   const { session, model, play, commands } = await smallSession({ files })
   play([...musings(3), read('sub/b.txt'), done, done])

@@ -176,7 +176,7 @@ describe('the loop', () => {
     expect(filesHolding(home, KEY).filter((file) => !/[\\/]snapshots[\\/]/.test(file))).toEqual([])
   })
 
-  test('a key that was hidden from the model is not overwritten by its stand-in', async () => {
+  test('a key that was hidden from the model is not overwritten by its placeholder', async () => {
     const { model, session, root } = await startSession({ 'app.conf': `KEY=${KEY}\n` }, EVERYTHING)
     model.script(
       { calls: [call('Read', { file_path: 'app.conf' })] },
@@ -268,7 +268,7 @@ describe('steering', () => {
     expect(existsSync(path.join(root, 'one'))).toBe(false)
   })
 
-  test('moves a running command to the background, and the model hears when it ends', async () => {
+  test('moves a running command to the background, and the model learns when it ends', async () => {
     const { model, session, root, commands } = await startSession({}, EVERYTHING)
     model.script(
       { calls: [call('Bash', { command: WAIT_FOR_GO })] },

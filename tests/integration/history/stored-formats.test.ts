@@ -100,7 +100,7 @@ test('a folder trusted before there were items has none, and approved items stay
   ).toEqual(items)
 })
 
-test('a version 1 claim holds while its process lives, and is cleared after', async () => {
+test('a version 1 session lock holds while its process lives, and is cleared after', async () => {
   const dead = JSON.parse(sample('claim-v1.json'))
   const live = JSON.stringify({ ...dead, holder: await identify(process.pid) })
   const folder = scratchFolder({ 'one.a.json': JSON.stringify(dead), 'two.a.json': live })

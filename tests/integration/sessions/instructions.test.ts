@@ -26,7 +26,7 @@ async function told(world: World, options = {}): Promise<string[]> {
   return wordsIn(world)
 }
 
-test('every scope is told once, from the broadest to the most specific', async () => {
+test('every scope is sent once, from the broadest to the most specific', async () => {
   const world = await makeWorld({
     'AGENTS.md': '=above',
     'repo/AGENTS.md': '=top @docs/shared.md',

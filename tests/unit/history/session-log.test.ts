@@ -124,7 +124,7 @@ test('contenders that arrive together never both hold a session', async () => {
   expect(await lockSession(folder, 'id')).not.toBeNull()
 })
 
-test('a claim that cannot be read is not taken for a dead one, though a damaged one is', async () => {
+test('a session lock that cannot be read is not taken for a dead one, though a damaged one is', async () => {
   const folder = scratchFolder({ 'damaged.a.json': '' })
   symlinkSync('closed.a.json', path.join(folder, 'closed.a.json'))
   await expect(lockSession(folder, 'closed')).rejects.toThrow('closed.a.json')

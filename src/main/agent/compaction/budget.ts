@@ -128,7 +128,7 @@ export function conversationLimit({ fixed, scale }: Measure, { trigger }: Budget
   return Math.max(0, trigger - fixed) / scale
 }
 
-/** The facts that a summary drops are counted in, since they are told again. */
+/** The facts that a summary drops are counted in, since they are added again. */
 export function sizesAround(
   path: readonly Entry[],
   tools: readonly ToolDefinition[],

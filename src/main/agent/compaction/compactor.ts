@@ -28,18 +28,18 @@ import {
   unansweredStart,
 } from './plan'
 import { fallbackSummary, writeSummary } from './summary'
-import { contextTooLarge, messageTooLarge } from './too-large'
+import { contextTooLarge, messageTooLarge } from './contents'
 
 const MAX_REFILLS = 3
 /** Clearing is enough only if it frees a good part of the room, or it would break the cache at every step. */
 const ENOUGH_SHARE = 0.7
-/** Above this share of the window, what is told at every start may be why nothing fits. */
+/** Above this share of the window, the instructions and memory may be why nothing fits. */
 const FACTS_SHARE = 0.7
 const SUMMARY = { share: 0.15, least: 400, most: 6000 }
 /** For a summary by hand while the window is unknown. */
 const ASSUMED_WINDOW = 32_000
-/** These have nothing to do with the summary, and the next try may bring a real one. */
-const PASSING_FAILURES = new Set<TurnFailure['kind']>([
+/** These failures have nothing to do with the summary, so a later try may succeed and no fallback is written. */
+const TEMPORARY_FAILURES = new Set<TurnFailure['kind']>([
   'auth',
   'quota',
   'rate-limit',
@@ -47,7 +47,7 @@ const PASSING_FAILURES = new Set<TurnFailure['kind']>([
   'not-found',
 ])
 
-export interface CompactorOptions {
+interface CompactorOptions {
   log: { readonly path: readonly Entry[]; readonly entries: readonly Entry[] }
   settings: CompactionSettings
   listener: Pick<ReplyListener, 'retrying'>
@@ -74,8 +74,8 @@ export class Compactor {
   readonly #options: CompactorOptions
   #overflows = 0
   #refills = 0
-  /** Requests since the last compaction that clearing old output could not spare. */
-  #sinceHard = Infinity
+  /** Requests since the last compaction for which clearing old output was not enough. */
+  #stepsSinceRefill = Infinity
 
   constructor(options: CompactorOptions) {
     this.#options = options
@@ -86,7 +86,7 @@ export class Compactor {
     const { log, settings, signal } = this.#options
     let now = this.#measure(target)
     this.#overflows = overflow ? this.#overflows + 1 : 0
-    this.#sinceHard++
+    this.#stepsSinceRefill++
     const learned = overflow && learnedWindow(log, target.model, overflow, now.used)
     if (learned) await this.#options.record(learned)
     const window = findWindow(log.entries, target.model)
@@ -102,7 +102,7 @@ export class Compactor {
     }
     if (settings.isAutomatic && (overflow || now.used > budget.trigger)) {
       const before = now
-      await this.#showing(() => this.#makeRoom(target, before, budget))
+      await this.#showing(() => this.#shrink(target, before, budget))
       now = this.#measure(target)
       if (signal.aborted) return now
       if (now.used > budget.ceiling)
@@ -115,7 +115,7 @@ export class Compactor {
     return { ...now, request }
   }
 
-  /** A summary that the user asked for. Gives `null` when it was stopped. */
+  /** A summary that the user asked for. Returns `null` when stopped. */
   async compact(target: Target, focus: string): Promise<Sizes | null> {
     const { log, settings } = this.#options
     const now = this.#measure(target)
@@ -141,8 +141,8 @@ export class Compactor {
   }
 
   /**
-   * Instructions that were replaced stay in the context, and memory is read only once. When room is short they
-   * are read afresh, so that shortening either file helps a session that it has filled.
+   * Instructions that were replaced stay in the context, and memory is read only once. When the window is nearly
+   * full both are read again, so that shortening either file makes room in a running session.
    */
   async #refreshFacts(
     target: Target,
@@ -178,7 +178,7 @@ export class Compactor {
     throw messageTooLarge(largest.opener, largest.tokens * now.scale, window, room)
   }
 
-  async #makeRoom(target: Target, now: Measure, budget: Budget): Promise<void> {
+  async #shrink(target: Target, now: Measure, budget: Budget): Promise<void> {
     const { log, signal } = this.#options
     const steps = splitIntoSteps(log.path)
     const room = conversationLimit(now, budget)
@@ -212,10 +212,10 @@ export class Compactor {
   }
 
   #countRefill(now: Measure, { window }: Budget): void {
-    this.#refills = this.#sinceHard <= 1 ? this.#refills + 1 : 0
-    this.#sinceHard = 0
+    this.#refills = this.#stepsSinceRefill <= 1 ? this.#refills + 1 : 0
+    this.#stepsSinceRefill = 0
     if (this.#refills < MAX_REFILLS) return
-    const cause = 'The context filled up again straight after compaction, three times running.'
+    const cause = 'The context filled up again straight after compaction, three times in a row.'
     throw contextTooLarge(cause, this.#options.log.path, now, window)
   }
 
@@ -223,7 +223,7 @@ export class Compactor {
     if (items.length > 0) await this.#options.record(clearing(this.#options.log.path, tools, items, 'auto'))
   }
 
-  /** `focus` is `null` when the user did not ask for it. Then it must not fail for want of a summary. */
+  /** `focus` is `null` when the user did not ask for the summary. Then a fallback replaces a summary that fails. */
   async #summarise(
     target: Target,
     budget: Budget,
@@ -243,7 +243,7 @@ export class Compactor {
 
     const written = await writeSummary(job)
     if (signal.aborted) return null
-    if ('failure' in written && (focus !== null || PASSING_FAILURES.has(written.failure.kind))) {
+    if ('failure' in written && (focus !== null || TEMPORARY_FAILURES.has(written.failure.kind))) {
       throw new TurnError(written.failure)
     }
     const summary = {

@@ -9,7 +9,7 @@ const MAX_KEPT_ARGUMENT_CHARACTERS = 400
 const MAX_KEPT_RESULT_TOKENS = 60
 const CLEARED_RESULT = '[Output cleared to save context. Get it again, in smaller parts, if you need it.]'
 const LEFT_OUT = 'The user sent a message here that was too large for your context, so it was left out.'
-/** These report a state, which is told afresh after a summary. The other topics report an event. */
+/** These topics report a state, which is added again after a summary. The other topics report an event. */
 const STATE_TOPICS = new Set([
   'project',
   'attendance',
@@ -68,7 +68,7 @@ export function keptEntries(path: readonly Entry[]): Entry[] {
     .map((entry) => afterClearing(entry, cleared))
 }
 
-/** After a summary by hand, the facts are told again only as the next turn begins. This counts them in. */
+/** After `/compact` the state entries return only with the next turn. Returns the path with those entries. */
 export function withPendingState(path: readonly Entry[]): readonly Entry[] {
   if (sinceSummary(path).some(isState)) return path
   return [...path, ...sinceSummary(path.slice(0, path.findLastIndex(isState) + 1)).filter(isState)]
@@ -83,7 +83,7 @@ export function pinnedMessages(path: readonly Entry[]): Set<string> {
   return pinned
 }
 
-/** The summary in force, with the user's last edit of it. */
+/** The latest summary, with the user's last edit of it. */
 export function currentSummary(path: readonly Entry[]): EntryOf<'summary'> | undefined {
   const summary = latest(path, 'summary')
   const edit = summary && latest(sinceSummary(path), 'summary-edit', (entry) => entry.summary === summary.id)
@@ -124,11 +124,11 @@ export function carriedMessages(path: readonly Entry[]): { entry: Entry; parts: 
 /** By summary. Building the parts reads the whole path, and each step asks for them several times. */
 const builtParts = new WeakMap<Entry, { key: string; parts: Part[] }>()
 
-/** What stands in for the summarised part of the conversation. */
+/** What replaces the summarised part of the conversation. */
 export function summaryParts(path: readonly Entry[]): Part[] {
   const summary = latest(path, 'summary')
   if (!summary) return []
-  // What came before a summary is fixed. Of what follows it, only these bear on its parts.
+  // What came before a summary is fixed. Of what follows it, only these entries change its parts.
   const key = sinceSummary(path)
     .filter(({ type }) => type === 'pin' || type === 'summary-edit' || type === 'user')
     .map(({ id }) => id)

@@ -90,7 +90,7 @@ export function itemsSaving(steps: readonly Step[], tokens: number): Item[] {
   )
 }
 
-export interface CompactionPlan {
+interface CompactionPlan {
   /** Output that the model has worked with. */
   old: Item[]
   /** Output that it has not seen yet, and that is too much to show it. */

@@ -15,7 +15,7 @@ const LEAST_LINE_TOKENS = 24
 const CUT_TOKENS = 12
 const FALLBACK_STEPS = 40
 
-export interface SummaryJob {
+interface SummaryJob {
   path: readonly Entry[]
   /** The entries before this position are summarised. */
   end: number
@@ -29,7 +29,7 @@ export interface SummaryJob {
   signal: AbortSignal
 }
 
-export type Written = { usage?: Usage } & ({ text: string } | { failure: TurnFailure })
+type Written = { usage?: Usage } & ({ text: string } | { failure: TurnFailure })
 
 /** Output that was cleared to make room is shown again. What the user dropped, or was too large, is not. */
 function selectEntries({ path, end }: SummaryJob): Entry[] {
@@ -81,9 +81,11 @@ function conversationText(entries: readonly Entry[], room: number): string {
 }
 
 function findInstructions(path: readonly Entry[]): string {
-  const told = entriesInContext(withPendingState(path))
+  const entries = entriesInContext(withPendingState(path))
   return textOf(
-    told.flatMap((entry) => (entry.type === 'context' && entry.topic === 'instructions' ? entry.parts : [])),
+    entries.flatMap((entry) =>
+      entry.type === 'context' && entry.topic === 'instructions' ? entry.parts : [],
+    ),
   )
 }
 
@@ -115,7 +117,7 @@ function buildRequest(job: SummaryJob, room: number): ModelRequest {
   }
 }
 
-function added(one: Usage | undefined, other: Usage | undefined): Usage | undefined {
+function addUsage(one: Usage | undefined, other: Usage | undefined): Usage | undefined {
   if (!one || !other) return one ?? other
   return {
     ...other,
@@ -144,7 +146,7 @@ export async function writeSummary(job: SummaryJob): Promise<Written> {
     try {
       const maxOutputTokens = outputCap(model, budget, size * scale)
       const reply = await model.reply({ ...request, maxOutputTokens }, listener, signal)
-      usage = added(usage, reply.usage)
+      usage = addUsage(usage, reply.usage)
       const text = reply.text.trim()
       if (text && reply.finish !== 'interrupted') return { text: cutToTokens(text, job.tokens * 1.5), usage }
       // One more try is enough for a model that answers with nothing.
@@ -159,7 +161,7 @@ export async function writeSummary(job: SummaryJob): Promise<Written> {
   return { failure, usage }
 }
 
-/** For when the model writes none: the earlier summary and a list of the last steps. */
+/** For when the model writes no summary: the earlier summary and a list of the last steps. */
 export function fallbackSummary(job: SummaryJob): string {
   const steps = selectEntries(job).flatMap((entry) => {
     if (entry.type !== 'assistant') return []

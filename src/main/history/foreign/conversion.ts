@@ -1,17 +1,94 @@
 import { randomBytes } from 'node:crypto'
+import { z } from 'zod'
 import type { Entry, EntryBody } from '#contract/entries'
+import { parseJson } from '#contract/json'
 import { type Part, textPart, type ToolCall } from '#contract/messages'
 import { sha256 } from '../../system/storage/blobs'
 import { missingResults } from '../recovery'
-import { type Block, parseBlocks, isMessage, type Line, typedText } from './lines'
+
+const CHARACTERS_A_TOKEN = 4
+const text = z.string().optional().catch(undefined)
+const flag = z.boolean().optional().catch(undefined)
+
+const blockSchema = z.object({
+  type: z.string(),
+  text,
+  thinking: text,
+  id: text,
+  name: text,
+  input: z.record(z.string(), z.unknown()).catch({}),
+  tool_use_id: text,
+  is_error: flag,
+  content: z.unknown().optional(),
+  /** CSC may keep a call's result in the call. */
+  output: z.unknown().optional(),
+  source: z.object({ data: z.string() }).optional().catch(undefined),
+})
+type Block = z.infer<typeof blockSchema>
+
+/** The format has no schema and keeps changing, so a field that is not as expected counts as absent. */
+const lineSchema = z.object({
+  type: z.string(),
+  subtype: text,
+  uuid: text,
+  parentUuid: text,
+  logicalParentUuid: text,
+  timestamp: text,
+  cwd: text,
+  isSidechain: flag,
+  isMeta: flag,
+  isCompactSummary: flag,
+  customTitle: text,
+  aiTitle: text,
+  summary: text,
+  message: z.object({ id: text, model: text, content: z.unknown() }).optional().catch(undefined),
+})
+type Line = z.infer<typeof lineSchema>
+
+/** Lines that are not JSON objects are skipped. */
+export function parseLines(content: string): Line[] {
+  return content.split('\n').flatMap((line) => lineSchema.safeParse(parseJson(line.trim())).data ?? [])
+}
+
+function parseBlocks(content: unknown): Block[] {
+  const blocks: unknown[] = Array.isArray(content) ? content : [content]
+  return blocks.flatMap(
+    (block) =>
+      blockSchema.safeParse(typeof block === 'string' ? { type: 'text', text: block } : block).data ?? [],
+  )
+}
+
+/** What the user typed, without the tags that the other program put around it. */
+function typedText(written: string): string {
+  const tagged = (name: string): string | undefined =>
+    new RegExp(`<${name}>([^<]*)</${name}>`).exec(written)?.[1]
+  if (written.startsWith('<command-') && tagged('command-name'))
+    return `${tagged('command-name')} ${tagged('command-args') ?? ''}`.trim()
+  if (/^<(local-command-|system-reminder>)/.test(written)) return ''
+  return written.replace(/^<bash-input>(.*)<\/bash-input>$/s, '!$1').trim()
+}
+
+function isMessage({ type, isSidechain }: Line): boolean {
+  return (type === 'user' || type === 'assistant') && !isSidechain
+}
+
+/** Empty for a transcript in which the user said nothing. */
+export function findTitle(lines: readonly Line[]): string {
+  const latest = (field: 'customTitle' | 'aiTitle' | 'summary'): string | undefined =>
+    lines.findLast((line) => line[field])?.[field]
+  const said = lines
+    .filter((line) => isMessage(line) && line.type === 'user' && !line.isMeta && !line.isCompactSummary)
+    .flatMap(({ message }) => parseBlocks(message?.content).map((block) => typedText(block.text ?? '')))
+    .filter(Boolean)
+  const first = said.find((words) => !words.startsWith('/')) ?? said[0]
+  return latest('customTitle') ?? latest('aiTitle') ?? latest('summary') ?? first ?? ''
+}
 
 export interface Converted {
   path: Entry[]
-  /** By the `blob` of the parts that stand for them. They have not been checked. */
+  /** The images, not yet validated, by the `blob` of their parts. */
   images: Map<string, Uint8Array>
 }
-
-const CHARACTERS_A_TOKEN = 4
 
 /** From the first message to the newest, leaving out what a rewind left behind. */
 function findChain(lines: readonly Line[]): Line[] {
@@ -22,7 +99,7 @@ function findChain(lines: readonly Line[]): Line[] {
   while (line && !chain.has(line)) {
     chain.add(line)
     const parent = line.parentUuid ?? line.logicalParentUuid
-    // Where the parent was lost with a damaged line, the message before stands in.
+    // Where the parent was lost with a damaged line, the message before takes its place.
     line = byId.get(parent) ?? (parent ? lines.slice(0, lines.indexOf(line)).findLast(isMessage) : undefined)
   }
   return [...chain].reverse().filter(isMessage)
@@ -64,7 +141,7 @@ class Conversion implements Converted {
       this.#add({ type: 'turn-end', outcome: 'done' })
   }
 
-  #partsOf(content: unknown, clean = (text: string): string => text): Part[] {
+  #toParts(content: unknown, clean = (text: string): string => text): Part[] {
     return parseBlocks(content).flatMap(({ type, text = '', source }): Part[] => {
       const words = type === 'text' ? clean(text).toWellFormed() : ''
       if (type !== 'image' || !source) return words ? [textPart(words)] : []
@@ -75,7 +152,7 @@ class Conversion implements Converted {
   }
 
   #addMessage({ message, isCompactSummary }: Line): void {
-    const parts = this.#partsOf(message?.content, typedText)
+    const parts = this.#toParts(message?.content, typedText)
     const [first] = parts
     if (!first) return
     this.#endTurn()
@@ -127,7 +204,7 @@ class Conversion implements Converted {
     for (const [use, { id, name }] of uses) {
       const result = this.#results.get(use.id)
       if (!result && use.output === undefined) continue
-      const parts = this.#partsOf(result ? result.content : use.output)
+      const parts = this.#toParts(result ? result.content : use.output)
       this.#add({
         type: 'result',
         callId: id,

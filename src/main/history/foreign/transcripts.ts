@@ -11,17 +11,20 @@ import { dashedName, MAX_PROJECT_NAME_LENGTH } from '../../system/storage/paths'
 import { runInThread } from '../../system/process/worker-job'
 import { readAt } from '../listing'
 import { LOG_SUFFIX } from '../log-format'
-import type { Converted } from './conversion'
+import { unlessMissing } from '../../system/errors'
+import { logged } from '../../system/log'
+import { type Converted, findTitle, parseLines } from './conversion'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import startThread from './conversion-thread?nodeWorker'
-import { parseLines, findTitle } from './lines'
 
 /** The folder, the first message and the title are looked for in this much at each end. */
 const END_BYTES = 128 * 1024
 const LIMIT_MS = 60_000
 const IMAGE_LOST = '[An image was here, which could not be read.]'
 
-const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => [])
+async function namesIn(folder: string): Promise<string[]> {
+  return (await unlessMissing(readdir(folder)).catch(logged('list a folder of transcripts'))) ?? []
+}
 
 async function describe(file: string, root: string): Promise<Omit<ForeignSession, 'product'> | null> {
   const stats = await stat(file)
@@ -48,8 +51,8 @@ export async function listTranscripts(
   only?: string,
 ): Promise<ForeignSession[]> {
   // Past this length the other programs add a hash of their own.
-  const stemOf = (name: string): string => name.toLowerCase().slice(0, MAX_PROJECT_NAME_LENGTH)
-  const isWanted = (name: string): boolean => stemOf(name) === stemOf(dashedName(root))
+  const toStem = (name: string): string => name.toLowerCase().slice(0, MAX_PROJECT_NAME_LENGTH)
+  const isWanted = (name: string): boolean => toStem(name) === toStem(dashedName(root))
   const found: ForeignSession[] = []
   for (const home of homes) {
     const projects = path.join(home, 'projects')
@@ -57,7 +60,8 @@ export async function listTranscripts(
       for (const name of await namesIn(path.join(projects, folder))) {
         if (!name.endsWith('.jsonl') || name.endsWith(LOG_SUFFIX)) continue
         const file = path.join(projects, folder, name)
-        const session = (only ?? file) === file ? await describe(file, root).catch(() => null) : null
+        if (only !== undefined && only !== file) continue
+        const session = await describe(file, root).catch(logged('read a transcript'))
         if (session) found.push({ ...session, product: home === homes[0] ? 'CSC' : 'Claude Code' })
       }
     }

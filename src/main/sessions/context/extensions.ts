@@ -1,4 +1,3 @@
-import { stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Entry, EntryBody } from '#contract/entries'
 import { touchedPaths } from '#contract/results'
@@ -9,6 +8,7 @@ import { decide } from '../../permissions/decide'
 import type { Effect } from '../../permissions/effects'
 import type { Policy } from '../../permissions/policy'
 import { isToolHidden } from '../../permissions/rules/tool-rules'
+import { resolveExisting } from '../../system/fs/probe'
 import { sha256 } from '../../system/storage/blobs'
 import { foldersAbove, isInside, shownPath } from '../../system/fs/paths'
 import type { ToolCatalogue } from '../../tools/catalogue'
@@ -36,9 +36,7 @@ async function findNestedSkills(path: readonly Entry[], { root, extensions }: Pr
       .filter((folder) => !/(^|\/)node_modules(\/|$)/.test(folder)),
   )
   for (const folder of folders) {
-    const found = await Promise.all(
-      SKILL_FOLDERS.map((name) => stat(join(root, folder, name)).catch(() => null)),
-    )
+    const found = await Promise.all(SKILL_FOLDERS.map((name) => resolveExisting(join(root, folder, name))))
     if (found.some(Boolean)) extensions.addNested(join(root, folder))
   }
 }

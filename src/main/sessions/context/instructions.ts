@@ -41,7 +41,7 @@ const BYTES_PER_WINDOW_TOKEN = 0.3
 type Project = Pick<SessionProject, 'root' | 'settings' | 'family'>
 type Services = Pick<SessionServices, 'storage' | 'environment' | 'secrets'>
 
-/** A denied path or a credential folder may itself be a link. */
+/** A denied path or a credential folder may itself be a link. A path that cannot be resolved counts as written. */
 async function withRealPaths(paths: readonly string[]): Promise<string[]> {
   const reals = await Promise.all(paths.map((one) => realPath(one).catch(() => one)))
   return [...new Set([...paths, ...reals])]

@@ -28,7 +28,7 @@ interface ProviderList {
   step: Provider<[policy: Policy, signal: AbortSignal]>[]
 }
 
-export interface ContextSources {
+interface ContextSources {
   role: Role
   project: SessionProject
   services: Pick<SessionServices, 'storage' | 'environment' | 'secrets' | 'models' | 'shell'>

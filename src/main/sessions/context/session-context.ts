@@ -17,7 +17,7 @@ import type { Recorder } from '../recorder'
 import type { Reporter } from '../reporter'
 import type { Runner } from '../runner'
 
-export interface SessionContextOptions {
+interface SessionContextOptions {
   settings: CompactionSettings
   recorder: Recorder
   reporter: Pick<Reporter, 'retrying' | 'showCompaction'>

@@ -3,7 +3,7 @@ import path from 'node:path'
 import type { Entry, EntryBody } from '#contract/entries'
 import { textOf, textPart } from '#contract/messages'
 import { errorMessage, CommandError } from '#contract/errors'
-import { readInterruption } from '../../agent/interruption'
+import { readInterruption } from '../../agent/loop'
 import { contextEntry } from '../../agent/prompt'
 import { cutToTokens } from '../../agent/tokens'
 import type { Agent } from '../../extensions/agents/agent'
@@ -33,7 +33,7 @@ interface Child {
   close(): Promise<void>
 }
 
-export interface SubagentsOptions {
+interface SubagentsOptions {
   project: SessionProject
   services: Pick<SessionServices, 'isolate' | 'models' | 'secrets' | 'shell'>
   /** The parent's recorder. */
