@@ -13,11 +13,10 @@ import type { Plugin } from './plugins/plugin'
 
 const MAX_DEPTH = 5
 const MAX_FILES = 1000
-const SKILL_FILE = 'SKILL.md'
 
-export type DefinitionKind = 'skills' | 'commands' | 'agents'
+type DefinitionKind = 'skills' | 'commands' | 'agents'
 
-export interface DefinitionFolder extends Omit<Origin, 'file'> {
+interface DefinitionFolder extends Omit<Origin, 'file'> {
   kind: DefinitionKind
   /** A folder, or one definition. */
   path: string
@@ -31,7 +30,7 @@ export interface Definition extends Markdown {
   pathName: string
 }
 
-export interface FoundDefinitions {
+interface FoundDefinitions {
   definitions: Definition[]
   problems: ExtensionProblem[]
   /** Where a change matters. A last part of `*` is any name. */
@@ -41,7 +40,7 @@ export interface FoundDefinitions {
 type Content = Markdown | Omit<ExtensionProblem, 'file'>
 type Candidate = { file: string; pathName: string }
 
-async function contentOf(file: string, encoding: string | undefined): Promise<Content> {
+async function readDefinition(file: string, encoding: string | undefined): Promise<Content> {
   let text: string
   try {
     // Anyone who can write the folder could otherwise link a key file into the model's context.
@@ -56,7 +55,7 @@ async function contentOf(file: string, encoding: string | undefined): Promise<Co
   return parseMarkdown(text).catch((error: unknown) => ({ kind: 'syntax', detail: errorMessage(error) }))
 }
 
-async function candidatesIn(
+async function findCandidates(
   { kind, path: top }: DefinitionFolder,
   { watched, problems }: FoundDefinitions,
 ): Promise<Candidate[]> {
@@ -77,7 +76,7 @@ async function candidatesIn(
     watched.push(path.join(target, '*'))
     if (!stats?.isDirectory()) return
     const entries = (await readdir(target)).sort()
-    const skill = kind === 'skills' && entries.find((name) => name.toUpperCase() === SKILL_FILE.toUpperCase())
+    const skill = kind === 'skills' && entries.find((name) => name.toUpperCase() === 'SKILL.MD')
     if (skill) return void found.push({ file: path.join(target, skill), pathName: path.basename(target) })
     for (const name of names.length < MAX_DEPTH ? entries : []) {
       if (isFull()) return
@@ -117,11 +116,13 @@ export class DefinitionFiles {
   ): Promise<FoundDefinitions> {
     const { kind, scope, plugin } = folder
     const found: FoundDefinitions = { definitions: [], problems: [], watched: [] }
-    for (const { file, pathName } of await candidatesIn(folder, found)) {
+    for (const { file, pathName } of await findCandidates(folder, found)) {
       const stamp = await readStamp(file)
       const earlier = known.get(file)
       const content =
-        stamp !== null && earlier?.stamp === stamp ? earlier.content : await contentOf(file, this.#encoding)
+        stamp !== null && earlier?.stamp === stamp
+          ? earlier.content
+          : await readDefinition(file, this.#encoding)
       this.#known.set(file, { stamp, content })
       found.watched.push(file)
       if ('kind' in content) found.problems.push({ file, ...content })
@@ -140,7 +141,7 @@ export class DefinitionFiles {
 const KINDS: DefinitionKind[] = ['skills', 'commands', 'agents']
 const FAMILIES = ['.costrict', '.claude']
 
-export interface FolderOptions extends Checkouts {
+interface FolderOptions extends Checkouts {
   userHome: string
   settings: Settings
   plugins: readonly Plugin[]
@@ -163,7 +164,7 @@ function foldersUnder(
 }
 
 /** The organisation's, the user's, the project's from the nearest outwards, and the plugins'. */
-export async function definitionFolders(options: FolderOptions): Promise<DefinitionFolder[]> {
+export async function listDefinitionFolders(options: FolderOptions): Promise<DefinitionFolder[]> {
   const { root, origin, userHome, settings, plugins, nested } = options
   const { policyFolders, homes } = settings.instructions
   const own = (await foldersUpToRepository(root)) ?? [root]
@@ -186,13 +187,13 @@ export async function definitionFolders(options: FolderOptions): Promise<Definit
   ]
 }
 
-/** Of several with one name, the first. */
+/** Keeps the first item of each name. */
 export function firstByName<Item extends { name: string }>(items: readonly Item[]): Item[] {
   const first = new Map(items.toReversed().map((item) => [item.name, item]))
   return items.filter((item) => first.get(item.name) === item)
 }
 
-/** A plugin's files name its parts without `PLUGIN:`. That counts where only one plugin has the name. */
+/** A plugin's files name its parts without `PLUGIN:`. Such a name counts where only one plugin has the name. */
 export function byShortName<Item extends { name: string; origin: Origin }>(
   items: readonly Item[],
   short: string,

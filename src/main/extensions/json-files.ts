@@ -11,7 +11,7 @@ const MAX_BYTES = 64 * 1024 * 1024
 
 type Content = { value: Record<string, unknown> | null } | Omit<ExtensionProblem, 'file'>
 
-function parsed(text: string): Content {
+function parseObject(text: string): Content {
   let value: unknown
   try {
     value = JSON.parse(text)
@@ -28,13 +28,13 @@ function parsed(text: string): Content {
   return isRecord(value) ? { value } : { kind: 'syntax', detail: 'it is not a JSON object' }
 }
 
-async function contentOf(file: string): Promise<Content> {
+async function readJsonFile(file: string): Promise<Content> {
   try {
     const stats = await stat(file)
     const decoded = stats.isFile() && stats.size <= MAX_BYTES ? decodeText(await readFile(file)) : null
     if (!decoded) return { kind: 'unreadable', detail: 'it is not a text file of at most 64 MB' }
     return decoded.lossless
-      ? parsed(decoded.text)
+      ? parseObject(decoded.text)
       : { kind: 'unreadable', detail: 'it is not UTF-8: save it as UTF-8' }
   } catch (error) {
     return { kind: 'unreadable', detail: errorMessage(error) }
@@ -50,12 +50,16 @@ export class JsonFiles {
     return [...this.#known.keys()].sort()
   }
 
-  /** `null` where it is missing or broken. */
+  /** `null` where the file is missing or broken. */
   async read(file: string, problems: ExtensionProblem[]): Promise<Record<string, unknown> | null> {
     const stamp = await readStamp(file)
     const earlier = this.#known.get(file)
     const isSame = stamp !== null && earlier?.stamp === stamp
-    const content = isSame ? earlier.content : stamp === 'missing' ? { value: null } : await contentOf(file)
+    const content = isSame
+      ? earlier.content
+      : stamp === 'missing'
+        ? { value: null }
+        : await readJsonFile(file)
     this.#known.set(file, { stamp, content })
     if ('value' in content) return content.value
     problems.push({ file, ...content })

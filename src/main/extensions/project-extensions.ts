@@ -8,32 +8,31 @@ import { SettingsWatcher } from '../settings/settings-watcher'
 import { Locks } from '../system/fs/locks'
 import { isInside } from '../system/fs/paths'
 import type { StoragePaths } from '../system/storage/paths'
-import { type Agent, agentsOf } from './agents/agent'
-import { isFromAllowedSource } from './allowed-sources'
-import { DefinitionFiles, definitionFolders } from './definitions'
-import { trustedOf } from './definition-trust'
-import { type Hook, hooksOf } from './hooks/hook'
+import { type Agent, parseAgents } from './agents/agent'
+import { isFromAllowedSource, filterTrusted } from './restrictions'
+import { DefinitionFiles, listDefinitionFolders } from './definitions'
+import { type Hook, collectHooks } from './hooks/hook'
 import { JsonFiles } from './json-files'
-import { type ServerDefinition, serversOf } from './mcp/definition'
+import { type ServerDefinition, loadServers } from './mcp/definition'
 import type { AddedPlugins } from './plugins/added'
-import { pluginsOf } from './plugins/installed'
-import { languageServersOf } from './plugins/language-servers'
-import { type Skill, skillsOf, withOverride } from './skills/skill'
+import { loadPlugins } from './plugins/installed'
+import { readLanguageServers } from './plugins/plugin'
+import { type Skill, parseSkills, applyOverride } from './skills/skill'
 
-export interface ProjectExtensionsOptions extends Checkouts {
+interface ProjectExtensionsOptions extends Checkouts {
   storage: StoragePaths
   /** Whether to notice changes on disk without being asked. */
   watch: boolean
   added: AddedPlugins
   flags(): { pluginDirs?: string[]; agents?: Record<string, Record<string, unknown>> }
   readSettings(): Promise<Settings>
-  /** Told what the project's definitions hold that needs trust. */
+  /** Receives the fields of the project's definitions that need trust. */
   onItems(items: TrustItem[]): Promise<void>
   onChange(extensions: Extensions): void
 }
 
 /** What is on disk and may be used. */
-export interface Extensions {
+interface Extensions {
   skills: Skill[]
   agents: Agent[]
   hooks: Hook[]
@@ -47,7 +46,7 @@ export interface Extensions {
   problems: Record<'skills' | 'agents' | 'hooks' | 'mcp' | 'plugins', ExtensionProblem[]>
 }
 
-/** Finds one project's extensions, and keeps up with their files. */
+/** Finds one project's extensions, and follows changes to their files. */
 export class ProjectExtensions {
   readonly #options: ProjectExtensionsOptions
   readonly #files = new DefinitionFiles()
@@ -58,8 +57,8 @@ export class ProjectExtensions {
   #watched: string[] = []
   #items: TrustItem[] = []
   #last: Extensions | null = null
-  /** What the last reading went by. */
-  #basis: { settings: Settings; nested: number } | null = null
+  /** The inputs of the last read. */
+  #lastInputs: { settings: Settings; nested: number } | null = null
 
   constructor(options: ProjectExtensionsOptions) {
     this.#options = options
@@ -71,19 +70,19 @@ export class ProjectExtensions {
       : null
   }
 
-  /** As the files are now. It never rejects, and gives the same object until something changes. */
+  /** Reads the files as they are now. Never rejects, and gives the same object until something changes. */
   current(): Promise<Extensions> {
     return this.#locks.hold(['files'], () => this.#refresh())
   }
 
-  /** As they were last read, for what has to be quick. A turn and the watcher read them afresh. */
+  /** The result of the last read, for callers that have to be quick. A turn and the watcher read the files again. */
   async latest(): Promise<Extensions> {
     return this.#last ?? this.current()
   }
 
-  /** The same, unless the settings or the subfolders have changed since. */
+  /** Like `latest`, unless the settings or the subfolders have changed since. */
   forStep(settings: Settings): Promise<Extensions> {
-    const isSame = this.#basis?.settings === settings && this.#basis.nested === this.#nested.size
+    const isSame = this.#lastInputs?.settings === settings && this.#lastInputs.nested === this.#nested.size
     return isSame ? this.latest() : this.current()
   }
 
@@ -113,7 +112,7 @@ export class ProjectExtensions {
   async #read(): Promise<Extensions> {
     const options = this.#options
     const settings = await options.readSettings()
-    this.#basis = { settings, nested: this.#nested.size }
+    this.#lastInputs = { settings, nested: this.#nested.size }
     const sources = { ...options, settings, json: this.#json }
     const problems: Extensions['problems'] = { skills: [], agents: [], hooks: [], mcp: [], plugins: [] }
     const limits = settings.extensions
@@ -123,9 +122,9 @@ export class ProjectExtensions {
       const file = flags.agents ? '--agents' : '--plugin-dir'
       problems.plugins.push({ file, kind: 'forbidden', detail: `${file} (disableSideloadFlags)` })
     }
-    const { plugins, views } = await pluginsOf({ ...sources, folders }, problems.plugins)
+    const { plugins, views } = await loadPlugins({ ...sources, folders }, problems.plugins)
 
-    const places = await definitionFolders({
+    const places = await listDefinitionFolders({
       ...sources,
       userHome: options.storage.userHome,
       plugins,
@@ -136,18 +135,18 @@ export class ProjectExtensions {
       const kind = definition.kind === 'agents' ? 'agents' : 'skills'
       return isFromAllowedSource(kind, definition, limits, problems[kind])
     })
-    const { definitions, items, ...trust } = trustedOf(permitted, options, settings)
+    const { definitions, items, ...trust } = filterTrusted(permitted, options, settings)
     for (const problem of [...found.problems, ...trust.problems]) {
       const isAgent = places.some(({ kind, path }) => kind === 'agents' && isInside(path, problem.file))
       problems[isAgent ? 'agents' : 'skills'].push(problem)
     }
-    const skills = skillsOf(definitions, plugins, problems.skills).map((skill) =>
-      withOverride(skill, limits.skillOverrides),
+    const skills = parseSkills(definitions, plugins, problems.skills).map((skill) =>
+      applyOverride(skill, limits.skillOverrides),
     )
-    const agents = agentsOf(definitions, given, plugins, problems.agents).filter((agent) =>
+    const agents = parseAgents(definitions, given, plugins, problems.agents).filter((agent) =>
       isFromAllowedSource('agents', agent, limits, problems.agents),
     )
-    const servers = await serversOf({ ...sources, plugins, agents }, problems.mcp)
+    const servers = await loadServers({ ...sources, plugins, agents }, problems.mcp)
 
     const watched = [...found.watched, ...this.#json.paths]
     if (!isDeepStrictEqual(watched, this.#watched)) this.scheduleCheck()
@@ -160,13 +159,13 @@ export class ProjectExtensions {
     return {
       skills,
       agents,
-      hooks: hooksOf(limits, plugins, problems.hooks).filter((hook) =>
+      hooks: collectHooks(limits, plugins, problems.hooks).filter((hook) =>
         isFromAllowedSource('hooks', hook, limits, problems.hooks),
       ),
       servers,
       languageServers: [
         ...settings.languageServers,
-        ...plugins.flatMap((plugin) => languageServersOf(plugin, problems.plugins)),
+        ...plugins.flatMap((plugin) => readLanguageServers(plugin, problems.plugins)),
       ],
       plugins: views,
       readable: await Promise.all(

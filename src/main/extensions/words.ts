@@ -1,5 +1,5 @@
 /** Fills in `${NAME}` where there is such a variable, and leaves the rest. */
-export function withVariables(text: string, variables: Readonly<Record<string, string>>): string {
+export function fillVariables(text: string, variables: Readonly<Record<string, string>>): string {
   return text.replace(
     /\$\{([\w.]+)\}/g,
     (whole, name: string) => (Object.hasOwn(variables, name) && variables[name]) || whole,
@@ -7,7 +7,7 @@ export function withVariables(text: string, variables: Readonly<Record<string, s
 }
 
 /** Splits as a shell would, without expanding anything. A backslash is kept, as in a Windows path. */
-export function wordsOf(line: string): string[] {
+export function splitWords(line: string): string[] {
   const words = line.match(/(?:"[^"]*"|'[^']*'|\\ |\S)+/g) ?? []
   return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'|\\( )/g, '$1$2$3'))
 }

@@ -9,7 +9,7 @@ import { decodeText, explainUndecoded } from '../workspace/text/text'
 import { type Markdown, parseMarkdown, splitList } from './front-matter'
 import { readStamp } from './settings-file'
 
-export interface InstructionText {
+interface InstructionText {
   text: string
   /** Each `@` import as the paths that it may mean, most likely first. The list ends one past the limit. */
   imports: string[][]

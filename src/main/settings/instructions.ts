@@ -9,7 +9,7 @@ import type { Checkouts } from './places'
 const FAMILIES = ['.costrict', '.claude']
 const LOCAL_FILE = 'AGENTS.local.md'
 
-export interface InstructionOptions extends ReaderOptions, Checkouts {
+interface InstructionOptions extends ReaderOptions, Checkouts {
   addedFolders: readonly string[]
 }
 
@@ -115,7 +115,7 @@ function dropCopies(files: readonly Instructions[]): Instructions[] {
 }
 
 /** Looks for many names that are seldom there, at the cost of one listing a folder. Each listing is made once. */
-export class Listings {
+class Listings {
   readonly #names = new Map<string, Promise<Set<string> | null>>()
 
   /** The folders that may hold this name, in any letter case. A folder that cannot be listed is included. */

@@ -11,7 +11,7 @@ const CLOCK_TICK_MS = 2000
 
 const ownEncodingSchema = z.object({ files: z.object({ encoding: z.string().transform(findEncoding) }) })
 
-export interface SettingsFile extends DecodedText {
+interface SettingsFile extends DecodedText {
   stats: Stats
 }
 

@@ -28,7 +28,7 @@ function install(root: string, name: string) {
   )
 }
 
-test('an edit that breaks a type returns the message of the real TypeScript, and LSP finds its way', async () => {
+test('an edit that breaks a type returns the message of the real TypeScript, and LSP navigates the code', async () => {
   const { session, model, root } = await startSession(
     {
       'tsconfig.json': '{ "compilerOptions": { "strict": true, "lib": ["es5"] } }',
@@ -62,13 +62,14 @@ test('an edit that breaks a type returns the message of the real TypeScript, and
   )
   await session.run()
 
-  const [broken, mended, onlyRead, definition, references, hover, symbols, elsewhere, , afterCommand] =
-    session.results().slice(3)
+  const [broken, fixed, onlyRead, definition, references, hover, symbols, elsewhere, , afterCommand] = session
+    .results()
+    .slice(3)
   expect(broken?.text).toContain(
     "源 码/price.ts:3:3 error: Type 'string' is not assignable to type 'number'. (2322)",
   )
   expect(broken?.details).toMatchObject({ problems: [{ line: 3 }] })
-  expect(mended?.text).not.toContain('error')
+  expect(fixed?.text).not.toContain('error')
   expect(onlyRead?.text).toContain("bill.ts:2:14 error: Type 'unknown' is not assignable")
   expect(definition?.text).toBe('源 码/price.ts:1:17 export function price(count: number): unknown {')
   expect(references?.text).toContain('cart.ts:2:22')
@@ -83,21 +84,21 @@ test('Pyright reports a new error and not an old one, and gives symbols and call
   const source = 'def half(n: int) -> int:\n    return n // 2\n\ndef main():\n    half(4)\n\nold: int = "x"\n'
   const { session, model, root } = await startSession({ 'app.py': source }, { allowedTools })
   install(root, 'pyright-langserver')
-  // Asking first has no short limit, so a slow machine cannot make the edit give up its wait.
+  // An edit waits only a few seconds for its check. A question waits behind that check, and carries a late result.
   model.script(
     read('app.py'),
-    lsp('documentSymbol', 'app.py'),
     edit('app.py', 'half(4)', 'half("four")'),
     lsp('incomingCalls', 'app.py', { line: 1, character: 5 }),
+    lsp('documentSymbol', 'app.py'),
     done,
   )
   await session.run()
-  const [, symbols, edited, callers] = session.results()
-  expect(symbols?.text).toContain('app.py:1:5 function half')
-  expect(edited?.details).toMatchObject({
-    problems: [{ line: 5, message: expect.stringContaining('cannot be assigned to parameter "n"') }],
-  })
-  expect(callers?.text).toBe('app.py:4:5 function main')
+  const [, edited, called, symbols] = session.results().map(({ text }) => text)
+  expect(`${edited}\n${called}`.match(/app\.py:\d+:\d+ error: .*/g)).toEqual([
+    expect.stringMatching(/^app\.py:5:10 .*cannot be assigned to parameter "n"/),
+  ])
+  expect(called).toContain('app.py:4:5 function main')
+  expect(symbols).toContain('app.py:1:5 function half')
 })
 
 test('.lsp.json needs trust, its server cannot write the project, and its crash never blocks an edit', async () => {

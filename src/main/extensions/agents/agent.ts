@@ -11,8 +11,8 @@ import plan from '#resources/agents/plan.md?raw'
 import { matchesWildcards } from '../../permissions/rules/wildcards'
 import { type Definition, firstByName } from '../definitions'
 import { Fields } from '../fields'
-import { withVariables } from '../words'
-import { type Hook, hooksIn, inSubagent } from '../hooks/hook'
+import { fillVariables } from '../words'
+import { type Hook, parseHooks, inSubagent } from '../hooks/hook'
 import type { Plugin } from '../plugins/plugin'
 
 const SCOPE_ORDER: Origin['scope'][] = ['managed', 'flags', 'project', 'user', 'plugin']
@@ -23,13 +23,13 @@ export interface Agent {
   description: string
   origin: Origin
   prompt: string
-  /** Without it, all. */
+  /** Absent means all tools. */
   tools?: string[]
   disallowedTools?: string[]
   model?: string
   effort?: Effort | null
   mode?: Mode
-  /** It can change nothing, whatever the session's mode. */
+  /** The agent can change nothing, whatever the session's mode. */
   isReadOnly?: boolean
   maxTurns?: number
   isBackground?: boolean
@@ -37,7 +37,7 @@ export interface Agent {
   skills?: string[]
   memory?: 'user' | 'project' | 'local'
   hooks?: Hook[]
-  /** Definitions of servers that only it has, by name. */
+  /** Definitions of servers that only this agent has, by name. */
   servers?: Record<string, unknown>
 }
 
@@ -67,7 +67,11 @@ const BUILT_IN: Agent[] = [
   },
 ]
 
-function agentOf(definition: Definition, plugins: readonly Plugin[], problems: ExtensionProblem[]): Agent[] {
+function parseAgent(
+  definition: Definition,
+  plugins: readonly Plugin[],
+  problems: ExtensionProblem[],
+): Agent[] {
   const { origin, body, pathName } = definition
   const fields = new Fields(definition, problems)
   // People keep notes and a README beside their agents.
@@ -90,7 +94,7 @@ function agentOf(definition: Definition, plugins: readonly Plugin[], problems: E
     name: (plugin ? `${plugin.name}:` : '') + (fields.text('name') ?? pathName),
     description,
     origin,
-    prompt: withVariables(body, plugin?.variables ?? {}),
+    prompt: fillVariables(body, plugin?.variables ?? {}),
     tools,
     disallowedTools,
     model: fields.text('model'),
@@ -109,14 +113,14 @@ function agentOf(definition: Definition, plugins: readonly Plugin[], problems: E
     {
       ...agent,
       mode: mode || undefined,
-      hooks: inSubagent(hooksIn(fields.raw('hooks'), origin, {}, problems)),
+      hooks: inSubagent(parseHooks(fields.raw('hooks'), origin, {}, problems)),
       servers: Object.fromEntries(servers),
     },
   ]
 }
 
 /** `given` is the JSON of `--agents`. Where names clash, the narrower scope wins. */
-export function agentsOf(
+export function parseAgents(
   definitions: readonly Definition[],
   given: Record<string, Record<string, unknown>>,
   plugins: readonly Plugin[],
@@ -132,7 +136,10 @@ export function agentsOf(
   const ranked = [...definitions, ...flagged]
     .filter(({ kind }) => kind === 'agents')
     .sort((one, other) => SCOPE_ORDER.indexOf(one.origin.scope) - SCOPE_ORDER.indexOf(other.origin.scope))
-  return firstByName([...ranked.flatMap((definition) => agentOf(definition, plugins, problems)), ...BUILT_IN])
+  return firstByName([
+    ...ranked.flatMap((definition) => parseAgent(definition, plugins, problems)),
+    ...BUILT_IN,
+  ])
 }
 
 /** A name in a list may be a rule's, as in `Bash(git *)`, or a whole MCP server's. */
@@ -149,7 +156,7 @@ export function mayUse(agent: Agent, tool: string): boolean {
     )
   }
   if (disallowedTools.some(names)) return false
-  // An editing tool that no list names goes with the tools that do the same work.
+  // An editing tool that no list names follows the tools that do the same work.
   const covering = toolFacts(tool).coveredBy
   if (covering && tools?.some(names) !== true) return covering.every((other) => mayUse(agent, other))
   return tools?.some(names) ?? true

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { isRecord } from '#contract/json'
+import { isRecord, parseJson } from '#contract/json'
 import type { HookEvent } from './hook'
 
 const MAX_OBJECTS = 20
@@ -7,7 +7,7 @@ const MAX_TEXT_CHARACTERS = 10_000
 const DECISIONS = ['deny', 'ask', 'allow'] as const
 const TAKES_PLAIN_TEXT: HookEvent[] = ['SessionStart', 'UserPromptSubmit']
 
-/** What a hook gave back. `code` is a command's exit code, or what stands for one. */
+/** What a hook gave back. `code` is a command's exit code, or the equivalent for another type of hook. */
 export interface Reply {
   code: number | null
   output: string
@@ -16,7 +16,7 @@ export interface Reply {
 
 /** What the hooks of one event want, taken together. */
 export interface Answer {
-  /** The reasons of those that block. */
+  /** The reasons of the hooks that block. */
   blocks: string[]
   /** For the model. */
   context: string[]
@@ -27,7 +27,7 @@ export interface Answer {
   permission?: (typeof DECISIONS)[number]
   input?: Record<string, unknown>
   title?: string
-  /** Stands in for a tool's result. */
+  /** Replaces a tool's result. */
   toolOutput?: unknown
   /** The same, for an MCP tool only. */
   mcpOutput?: unknown
@@ -41,7 +41,7 @@ const text = z
   .optional()
 const input = z.record(z.string(), z.unknown()).optional()
 
-/** Scripts write `null` for what they have nothing to say about. */
+/** Scripts write `null` for fields that they do not use. */
 function sparse<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
   return z.preprocess(
     (value) =>
@@ -73,7 +73,7 @@ const jsonSchema = sparse({
 })
 
 /** A restriction holds even where it is misplaced, or the rest of the answer cannot be used. */
-function restrictionsIn(json: unknown, plain: string): Answer {
+function readRestrictions(json: unknown, plain: string): Answer {
   const fields = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {})
   const top = fields(json)
   const own = { ...top, ...fields(top.hookSpecificOutput) }
@@ -115,18 +115,14 @@ function fromJson(json: z.infer<typeof jsonSchema>): Answer {
   }
 }
 
-function parsedJson(output: string): unknown {
-  try {
-    return output.startsWith('{') ? JSON.parse(output) : undefined
-  } catch {
-    return undefined
-  }
+function parseObject(output: string): unknown {
+  return output.startsWith('{') ? parseJson(output) : undefined
 }
 
 /** The objects that fill a line, or run from the start of a line to the end. */
-function jsonAmong(output: string): unknown[] {
+function findJsonObjects(output: string): unknown[] {
   const starts = [...output.matchAll(/^\{.*/gm)].slice(-MAX_OBJECTS)
-  return starts.flatMap(({ 0: line, index }) => parsedJson(line) ?? parsedJson(output.slice(index)) ?? [])
+  return starts.flatMap(({ 0: line, index }) => parseObject(line) ?? parseObject(output.slice(index)) ?? [])
 }
 
 function readJson(name: string, json: unknown, plain: string): Answer {
@@ -137,7 +133,7 @@ function readJson(name: string, json: unknown, plain: string): Answer {
         ...emptyAnswer(),
         notices: [`${name} gave JSON that cannot be used. ${z.prettifyError(parsed.error)}`],
       }
-  const restrictions = restrictionsIn(json, plain)
+  const restrictions = readRestrictions(json, plain)
   return mergeAnswers([
     whole,
     { ...restrictions, blocks: whole.blocks.length > 0 ? [] : restrictions.blocks },
@@ -147,20 +143,20 @@ function readJson(name: string, json: unknown, plain: string): Answer {
 /** JSON counts with any exit code. Exit code 2 blocks whatever it says, and any other failure is only shown. */
 export function parseAnswer(event: HookEvent, name: string, { code, output, errors }: Reply): Answer {
   const plain = output.trim()
-  const said = (errors.trim() || plain).slice(-MAX_TEXT_CHARACTERS)
-  const json = parsedJson(plain)
+  const message = (errors.trim() || plain).slice(-MAX_TEXT_CHARACTERS)
+  const json = parseObject(plain)
   // A script or its profile may print something first. Such JSON grants nothing, but its restrictions hold.
   const answer =
     json === undefined
-      ? mergeAnswers(jsonAmong(plain).map((one) => restrictionsIn(one, plain)))
+      ? mergeAnswers(findJsonObjects(plain).map((one) => readRestrictions(one, plain)))
       : readJson(name, json, plain)
   if (code === 2) {
-    const blocks = answer.blocks.length > 0 ? answer.blocks : [said || `${name} gave no reason.`]
+    const blocks = answer.blocks.length > 0 ? answer.blocks : [message || `${name} gave no reason.`]
     return { ...answer, blocks, permission: undefined }
   }
   if (json !== undefined) return answer
   if (code !== 0) {
-    const failure = `${name} failed${code === null ? '' : ` with exit code ${code}`}. ${said}`
+    const failure = `${name} failed${code === null ? '' : ` with exit code ${code}`}. ${message}`
     return { ...answer, notices: [failure.trim()] }
   }
   const context = plain && TAKES_PLAIN_TEXT.includes(event) ? [plain.slice(0, MAX_TEXT_CHARACTERS)] : []

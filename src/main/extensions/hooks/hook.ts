@@ -56,11 +56,11 @@ const handlerSchema = z.discriminatedUnion('type', [
   common.extend({ type: z.literal('prompt'), prompt: z.string().min(1), model: z.string().optional() }),
 ])
 
-/** Stands in for a hook that cannot be run, and blocks what that hook could have blocked. */
+/** Replaces a hook that cannot be run, and blocks what that hook could have blocked. */
 type Unusable = z.infer<typeof common> & { type: 'unusable'; cause: string }
 
-/** A `PermissionRequest` hook is not among these: without it, the user is asked. */
-const GUARDING: HookEvent[] = [
+/** A `PermissionRequest` hook is not listed, because the user is asked when that hook cannot run. */
+const BLOCKING_EVENTS: HookEvent[] = [
   'UserPromptSubmit',
   'UserPromptExpansion',
   'PreToolUse',
@@ -74,11 +74,11 @@ const GUARDING: HookEvent[] = [
 export type Hook = (z.infer<typeof handlerSchema> | Unusable) & {
   event: HookEvent
   origin: Origin
-  /** Its plugin's, or those that name its own folder. */
+  /** The plugin's variables, or the variables that name the hook's own folder. */
   variables: Record<string, string>
 }
 
-/** Plain words are a list of exact names, and anything else is a pattern. Throws for a broken one. */
+/** Plain words are a list of exact names, and anything else is a pattern. Throws for an invalid pattern. */
 export function matches({ matcher }: Pick<Hook, 'matcher'>, subject: string): boolean {
   if (!matcher || matcher === '*') return true
   // `Task` is the old name of `Agent`.
@@ -99,7 +99,7 @@ export function describeHook(hook: Hook): string {
       : hook.prompt
 }
 
-function hookOf(
+function parseHook(
   name: string,
   written: Record<string, unknown>,
   origin: Origin,
@@ -112,9 +112,9 @@ function hookOf(
   const refuse = (kind: ExtensionProblem['kind'], detail: string): Hook[] => {
     if (!problems.some((other) => other.file === file && other.detail === detail))
       problems.push({ file, kind, detail })
-    if (!event || !GUARDING.includes(event) || written.async === true) return []
-    const fault = kind === 'value' ? `${detail} has a wrong value` : `Coppice does not support ${detail}`
-    const cause = `A hook in ${file} cannot run, so it blocks: ${fault}. The user has to change or remove it.`
+    if (!event || !BLOCKING_EVENTS.includes(event) || written.async === true) return []
+    const reason = kind === 'value' ? `${detail} has a wrong value` : `Coppice does not support ${detail}`
+    const cause = `A hook in ${file} cannot run, so it blocks: ${reason}. The user has to change or remove it.`
     const condition = common.shape.if.safeParse(written.if).data
     return [{ type: 'unusable', cause, matcher, if: condition, event, origin, variables }]
   }
@@ -138,7 +138,7 @@ function isMatcher(matcher: string): boolean {
 }
 
 /** Reads groups of handlers by event, as front matter and plugins hold them. */
-export function hooksIn(
+export function parseHooks(
   written: unknown,
   origin: Origin,
   variables: Hook['variables'],
@@ -150,7 +150,7 @@ export function hooksIn(
       return [hooks]
         .flat()
         .flatMap((handler) =>
-          hookOf(event, { ...(isRecord(handler) && handler), matcher }, origin, variables, problems),
+          parseHook(event, { ...(isRecord(handler) && handler), matcher }, origin, variables, problems),
         )
     }),
   )
@@ -161,14 +161,14 @@ export function inSubagent(hooks: readonly Hook[]): Hook[] {
   return hooks.map((hook) => (hook.event === 'Stop' ? { ...hook, event: 'SubagentStop' } : hook))
 }
 
-export function hooksOf(
+export function collectHooks(
   settings: ExtensionSettings,
   plugins: readonly Plugin[],
   problems: ExtensionProblem[],
 ): Hook[] {
   return [
     ...settings.hooks.flatMap(({ name, value, scope, file, folder }) =>
-      hookOf(
+      parseHook(
         name,
         value,
         { scope, file },
@@ -178,7 +178,7 @@ export function hooksOf(
     ),
     ...plugins.flatMap(({ name, hooks, variables }) =>
       hooks.flatMap(({ file, value }) =>
-        hooksIn(value, { scope: 'plugin', file, plugin: name }, variables, problems),
+        parseHooks(value, { scope: 'plugin', file, plugin: name }, variables, problems),
       ),
     ),
   ]

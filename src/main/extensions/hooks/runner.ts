@@ -12,7 +12,7 @@ import type { Secrets } from '../../system/secrets/secrets'
 import type { Shell } from '../../system/shell/shell'
 import { shellInvocation } from '../../system/shell/shell-invocation'
 import type { Environment } from '../../system/shell/variables'
-import { withVariables } from '../words'
+import { fillVariables } from '../words'
 import { type Answer, parseAnswer, type Reply, emptyAnswer, mergeAnswers } from './answers'
 import { selectHooks, type Hook, matches, describeHook } from './hook'
 
@@ -20,7 +20,7 @@ const DEFAULT_SECONDS = { command: 600, http: 600, prompt: 30, SessionEnd: 1.5 }
 const KEPT_RUNS = 5
 const SHOWN_CHARACTERS = { output: 2000, name: 80 }
 
-export interface HookRunnerOptions {
+interface HookRunnerOptions {
   root: string
   processes: Processes
   secrets: Secrets
@@ -41,10 +41,10 @@ export interface HookCall {
   openModel: (name: string | null) => Promise<Model>
 }
 
-type Of<Type extends Hook['type']> = Extract<Hook, { type: Type }>
+type HookWithType<Type extends Hook['type']> = Extract<Hook, { type: Type }>
 const verdictSchema = z.object({ ok: z.boolean(), reason: z.string().optional() })
 
-function keyOf(hook: Hook): string {
+function identifyHook(hook: Hook): string {
   return JSON.stringify([
     hook.event,
     describeHook(hook),
@@ -67,15 +67,15 @@ export class HookRunner {
   }
 
   recentRuns(hook: Hook): HookRun[] {
-    return this.#runs.get(keyOf(hook)) ?? []
+    return this.#runs.get(identifyHook(hook)) ?? []
   }
 
-  /** Side by side, and each command or address once. It never rejects. */
-  async run(hooks: readonly Hook[], firing: HookCall): Promise<Answer> {
-    const distinct = [...new Map(hooks.map((hook) => [keyOf(hook), hook])).values()]
+  /** Runs the hooks concurrently, and each command or address only once. Never rejects. */
+  async run(hooks: readonly Hook[], call: HookCall): Promise<Answer> {
+    const distinct = [...new Map(hooks.map((hook) => [identifyHook(hook), hook])).values()]
     const answers = distinct.map(async (hook) => {
-      if (hook.type !== 'command' || !hook.async) return this.#runOne(hook, firing)
-      void this.#runOne(hook, { ...firing, signal: this.#closing.signal })
+      if (hook.type !== 'command' || !hook.async) return this.#runOne(hook, call)
+      void this.#runOne(hook, { ...call, signal: this.#closing.signal })
       return emptyAnswer()
     })
     return mergeAnswers(await Promise.all(answers))
@@ -86,7 +86,7 @@ export class HookRunner {
     return this.#closing.signal
   }
 
-  /** A hidden session is closed and opened again freely, so for hooks it lasts from its first turn to `end`. */
+  /** A hidden session is closed and opened again freely, so for hooks a session lasts from its first turn to `end`. */
   hasBegun(sessionId: string): boolean {
     return this.#endings.has(sessionId)
   }
@@ -116,9 +116,9 @@ export class HookRunner {
     this.#closing.abort()
   }
 
-  async #runOne(hook: Hook, firing: HookCall): Promise<Answer> {
+  async #runOne(hook: Hook, call: HookCall): Promise<Answer> {
     if (hook.type === 'unusable') {
-      // The model cannot mend the hook, so to keep it working would lead nowhere.
+      // The model cannot fix the hook, so the turn ends.
       const isStop = hook.event === 'Stop' || hook.event === 'SubagentStop'
       return { ...emptyAnswer(), blocks: [hook.cause], halt: isStop ? hook.cause : undefined }
     }
@@ -126,14 +126,14 @@ export class HookRunner {
     const at = Date.now()
     const limitMs =
       1000 * (hook.timeout ?? DEFAULT_SECONDS[hook.event === 'SessionEnd' ? hook.event : hook.type])
-    const input = secrets.conceal(JSON.stringify({ ...firing.input, hook_event_name: hook.event }))
-    const asking =
+    const input = secrets.conceal(JSON.stringify({ ...call.input, hook_event_name: hook.event }))
+    const running =
       hook.type === 'command'
-        ? this.#command(hook, input, firing, limitMs)
+        ? this.#command(hook, input, call, limitMs)
         : hook.type === 'http'
-          ? this.#post(hook, input, firing, limitMs)
-          : this.#prompt(hook, input, firing, limitMs)
-    const { code, output, errors } = await asking.catch((error: unknown): Reply => ({
+          ? this.#post(hook, input, call, limitMs)
+          : this.#prompt(hook, input, call, limitMs)
+    const { code, output, errors } = await running.catch((error: unknown): Reply => ({
       code: null,
       output: '',
       errors: errorMessage(error),
@@ -148,9 +148,9 @@ export class HookRunner {
       exitCode: hook.type === 'command' ? code : null,
       output: (reply.output + reply.errors).trim().slice(-SHOWN_CHARACTERS.output),
     }
-    this.#runs.set(keyOf(hook), [run, ...this.recentRuns(hook)].slice(0, KEPT_RUNS))
+    this.#runs.set(identifyHook(hook), [run, ...this.recentRuns(hook)].slice(0, KEPT_RUNS))
     this.#options.onRun()
-    return firing.signal.aborted ? emptyAnswer() : answer
+    return call.signal.aborted ? emptyAnswer() : answer
   }
 
   async #environment(hook: Hook, { variables }: HookCall): Promise<Environment> {
@@ -165,25 +165,30 @@ export class HookRunner {
     }
   }
 
-  async #command(hook: Of<'command'>, input: string, firing: HookCall, limitMs: number): Promise<Reply> {
+  async #command(
+    hook: HookWithType<'command'>,
+    input: string,
+    call: HookCall,
+    limitMs: number,
+  ): Promise<Reply> {
     const { root, processes, shell } = this.#options
-    const environment = await this.#environment(hook, firing)
+    const environment = await this.#environment(hook, call)
     // A shell fills in variables itself, and so keeps them apart from code. It cannot read a name with a dot.
     const options = Object.fromEntries(Object.entries(hook.variables).filter(([name]) => name.includes('.')))
     const powerShell = process.platform === 'win32' ? 'powershell.exe' : 'pwsh'
     const { file, args, variables } = hook.args
       ? {
-          file: withVariables(hook.command, environment),
-          args: hook.args.map((arg) => withVariables(arg, environment)),
+          file: fillVariables(hook.command, environment),
+          args: hook.args.map((arg) => fillVariables(arg, environment)),
           variables: {},
         }
       : hook.shell === 'powershell'
         ? {
             file: powerShell,
-            args: ['-NoProfile', '-Command', withVariables(hook.command, options)],
+            args: ['-NoProfile', '-Command', fillVariables(hook.command, options)],
             variables: {},
           }
-        : shellInvocation(await shell(), withVariables(hook.command, options))
+        : shellInvocation(await shell(), fillVariables(hook.command, options))
     return runWithInput(
       processes,
       {
@@ -193,22 +198,22 @@ export class HookRunner {
         environment: { ...environment, ...variables },
       },
       `${input}\n`,
-      { limitMs, signal: firing.signal },
+      { limitMs, signal: call.signal },
     )
   }
 
-  async #post(hook: Of<'http'>, body: string, firing: HookCall, limitMs: number): Promise<Reply> {
+  async #post(hook: HookWithType<'http'>, body: string, call: HookCall, limitMs: number): Promise<Reply> {
     const { hookUrls, hookVariables } = this.#options.settings().extensions
     if (hookUrls && !hookUrls.some((pattern) => matchesWildcards(pattern, hook.url)))
       throw new Error('allowedHttpHookUrls does not list its address.')
-    const environment = await this.#environment(hook, firing)
-    const valueOf = (name: string): string =>
+    const environment = await this.#environment(hook, call)
+    const readVariable = (name: string): string =>
       (hook.allowedEnvVars?.includes(name) && (hookVariables?.includes(name) ?? true) && environment[name]) ||
       ''
     const headers = Object.entries(hook.headers ?? {}).map(([name, value]) => [
       name,
       value.replace(/\$\{(\w+)\}|\$(\w+)/g, (_, braced?: string, bare?: string) =>
-        valueOf(braced ?? bare ?? ''),
+        readVariable(braced ?? bare ?? ''),
       ),
     ])
     const response = await this.#options.fetch(hook.url, {
@@ -219,22 +224,27 @@ export class HookRunner {
       },
       body,
       redirect: 'manual',
-      signal: AbortSignal.any([firing.signal, AbortSignal.timeout(limitMs)]),
+      signal: AbortSignal.any([call.signal, AbortSignal.timeout(limitMs)]),
     })
     const output = await response.text()
     if (!response.ok) throw new Error(`HTTP ${response.status}`)
     return { code: 0, output, errors: '' }
   }
 
-  async #prompt(hook: Of<'prompt'>, input: string, firing: HookCall, limitMs: number): Promise<Reply> {
+  async #prompt(
+    hook: HookWithType<'prompt'>,
+    input: string,
+    call: HookCall,
+    limitMs: number,
+  ): Promise<Reply> {
     const answer = await sendSideRequest({
-      openModel: () => firing.openModel(hook.model ?? null),
+      openModel: () => call.openModel(hook.model ?? null),
       system,
       text: hook.prompt.includes('$ARGUMENTS')
         ? hook.prompt.replaceAll('$ARGUMENTS', () => input)
         : `${hook.prompt}\n\n${input}`,
       attempts: 2,
-      signal: AbortSignal.any([firing.signal, AbortSignal.timeout(limitMs)]),
+      signal: AbortSignal.any([call.signal, AbortSignal.timeout(limitMs)]),
     })
     if (!answer.ok) throw new Error(`The model gave no answer. ${answer.failure.detail}`)
     const { ok, reason = '' } = verdictSchema.parse(JSON.parse(answer.text))

@@ -9,14 +9,15 @@ import {
 import type { ClientCapabilities, InitializeParams } from 'vscode-languageserver-protocol'
 import { z } from 'zod'
 import type { LanguageServerSettings } from '../../settings/settings'
-import { keepLatestText } from '../../system/process/run-program'
+import { logged } from '../../system/log'
 import type { ProcessTree } from '../../system/process/process-tree'
+import { keepLatestText } from '../../system/process/run-program'
 import { waitFor } from '../../system/waiting'
 
 const STARTUP_MS = 30_000
 const SHUTDOWN_MS = 1000
 const REQUEST_MS = 30_000
-const MAX_COMPLAINT_CHARACTERS = 500
+const MAX_ERROR_CHARACTERS = 500
 
 const CAPABILITIES: ClientCapabilities = {
   workspace: {
@@ -40,7 +41,7 @@ const CAPABILITIES: ClientCapabilities = {
 const startedSchema = z.object({ capabilities: z.object({ diagnosticProvider: z.unknown().optional() }) })
 const configurationSchema = z.object({ items: z.array(z.object({ section: z.string().nullish() })) })
 
-function sectionOf(settings: unknown, section: string): unknown {
+function readSection(settings: unknown, section: string): unknown {
   const member = (within: unknown, name: string): unknown =>
     z.record(z.string(), z.unknown()).safeParse(within).data?.[name]
   return (
@@ -53,26 +54,26 @@ export class Connection {
   readonly #tree: ProcessTree
   readonly #settings: LanguageServerSettings
   readonly #messages: MessageConnection
-  readonly #complaint: () => string
-  /** It gives diagnostics when asked. Other servers send them when they please. */
-  answersDiagnostics = false
+  readonly #errorOutput: () => string
+  /** The server gives diagnostics on request. Other servers publish them when they are ready. */
+  hasPullDiagnostics = false
 
   constructor(tree: ProcessTree, settings: LanguageServerSettings) {
     const [output, errors] = tree.outputs
     if (!output || !tree.input) throw new Error('It was started without its pipes.')
     this.#tree = tree
     this.#settings = settings
-    this.#complaint = keepLatestText(errors, MAX_COMPLAINT_CHARACTERS)
+    this.#errorOutput = keepLatestText(errors, MAX_ERROR_CHARACTERS)
     this.#messages = createMessageConnection(
       new StreamMessageReader(output),
       new StreamMessageWriter(tree.input),
     )
-    // The rest only want an answer. One that asks to edit files is not offered that.
+    // Other requests only need some answer. The capabilities do not let a server edit files.
     this.#messages.onRequest((method, params) =>
       method === 'workspace/configuration'
         ? configurationSchema
             .parse(params)
-            .items.map(({ section }) => sectionOf(settings.settings, section ?? ''))
+            .items.map(({ section }) => readSection(settings.settings, section ?? ''))
         : null,
     )
     this.#messages.listen()
@@ -83,8 +84,8 @@ export class Connection {
     return this.#tree.exited
   }
 
-  get complaint(): string {
-    return this.#complaint().trim()
+  get errorOutput(): string {
+    return this.#errorOutput().trim()
   }
 
   async initialize(folder: string): Promise<void> {
@@ -99,13 +100,13 @@ export class Connection {
       capabilities: CAPABILITIES,
       initializationOptions,
     }
-    const { capabilities } = startedSchema.parse(await this.ask('initialize', params, startupTimeout))
-    this.answersDiagnostics = Boolean(capabilities.diagnosticProvider)
-    this.tell('initialized', {})
-    if (settings) this.tell('workspace/didChangeConfiguration', { settings })
+    const { capabilities } = startedSchema.parse(await this.request('initialize', params, startupTimeout))
+    this.hasPullDiagnostics = Boolean(capabilities.diagnosticProvider)
+    this.notify('initialized', {})
+    if (settings) this.notify('workspace/didChangeConfiguration', { settings })
   }
 
-  async ask(method: string, params?: object, limitMs = REQUEST_MS): Promise<unknown> {
+  async request(method: string, params?: object, limitMs = REQUEST_MS): Promise<unknown> {
     const answer = params
       ? this.#messages.sendRequest<unknown>(method, params)
       : this.#messages.sendRequest<unknown>(method)
@@ -115,16 +116,17 @@ export class Connection {
   }
 
   /** Throws once the server has gone. */
-  tell(method: string, params: object): void {
-    this.#messages.sendNotification(method, params).catch(() => undefined)
+  notify(method: string, params: object): void {
+    this.#messages.sendNotification(method, params).catch(logged(`send ${method} to a language server`))
   }
 
-  onNotice(method: string, listener: (params: unknown) => void): void {
+  onNotification(method: string, listener: (params: unknown) => void): void {
     this.#messages.onNotification(method, listener)
   }
 
   async close(): Promise<void> {
-    await this.ask('shutdown', undefined, this.#settings.shutdownTimeout ?? SHUTDOWN_MS).catch(
+    // A server that has crashed or does not answer is ended all the same.
+    await this.request('shutdown', undefined, this.#settings.shutdownTimeout ?? SHUTDOWN_MS).catch(
       () => undefined,
     )
     await this.#tree.end()

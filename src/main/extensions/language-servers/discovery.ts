@@ -19,6 +19,9 @@ const C_FAMILY = {
 const OWN_PROGRAMS = ['node_modules/.bin', '.venv/bin', 'venv/bin', '.venv/Scripts', 'venv/Scripts']
 const FIRST_NATIVE_TYPESCRIPT = 7
 
+/** These servers publish diagnostics for every version of a file, even when the diagnostics are unchanged. */
+export const ALWAYS_REPORTS = /pyright-langserver(\.\w+)?$/i
+
 /** The first that is installed serves a file. */
 export const KNOWN_SERVERS: LanguageServerSettings[] = [
   { name: 'TypeScript', command: 'tsc', args: ['--lsp', '--stdio'], extensionToLanguage: SCRIPTS },
@@ -41,7 +44,7 @@ export const KNOWN_SERVERS: LanguageServerSettings[] = [
   { name: 'clangd', command: 'clangd', extensionToLanguage: C_FAMILY },
 ]
 
-export function languageOf(
+export function findLanguage(
   { extensionToLanguage }: LanguageServerSettings,
   file: string,
 ): string | undefined {
@@ -75,7 +78,7 @@ export function programFolders(folder: string, root: string): string[] {
 }
 
 /** The server with the full path of its program, or `null` where that is not installed. */
-export async function installed(
+export async function findInstalled(
   server: LanguageServerSettings,
   environment: Environment,
   root: string,

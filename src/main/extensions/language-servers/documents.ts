@@ -3,21 +3,32 @@ import { fileURLToPath, pathToFileURL } from 'node:url'
 import { z } from 'zod'
 import type { Problem } from '#contract/results'
 import type { LanguageServerSettings } from '../../settings/settings'
+import { readStart } from '../../system/fs/read'
 import { Listeners } from '../../system/listeners'
 import { waitFor } from '../../system/waiting'
-import { readStart } from '../../system/fs/read'
 import { MAX_EDIT_BYTES } from '../../workspace/files/files'
 import { decodeText } from '../../workspace/text/text'
 import type { Connection } from './connection'
-import { diagnosticsSchema, problemsOf } from './diagnostics'
-import { languageOf } from './discovery'
+import { ALWAYS_REPORTS, findLanguage } from './discovery'
 
 export const MAX_OPEN = 8
-/** Some servers say nothing when nothing has changed, and some send syntax errors before the rest. */
-const FIRST_REPORT_MS = 30_000
-const REPORT_MS = 2000
+/** A report is certain for a newly opened file. After a change, some servers send none if the diagnostics are the same. */
+const REPORT_MS = { certain: 30_000, uncertain: 2000 }
+/** Some servers send syntax errors before the rest. */
 const QUIET_MS = { versioned: 30, unversioned: 400 }
+const MAX_MESSAGE_CHARACTERS = 600
+const WARNING = 2
 
+export const positionSchema = z.object({ line: z.number(), character: z.number() })
+
+const diagnosticsSchema = z.array(
+  z.object({
+    range: z.object({ start: positionSchema }),
+    severity: z.number().nullish(),
+    code: z.union([z.string(), z.number()]).nullish(),
+    message: z.union([z.string(), z.object({ value: z.string() }).transform(({ value }) => value)]),
+  }),
+)
 const publishedSchema = z.object({
   uri: z.string(),
   version: z.number().nullish(),
@@ -33,23 +44,23 @@ interface OpenDocument {
   problems: Problem[]
 }
 
-export function uriOf(file: string): string {
+export function toUri(file: string): string {
   return pathToFileURL(file).href
 }
 
 /** Servers spell a drive in lower case. Another kind of address is left as it is. */
-export function fileOf(uri: string): string {
+export function toFile(uri: string): string {
   return uri.startsWith('file:') ? fileURLToPath(uri).replace(/^[a-z]:/, (drive) => drive.toUpperCase()) : uri
 }
 
-export async function textOnDisk(file: string, encoding: string | undefined): Promise<string | null> {
+export async function readText(file: string, encoding: string | undefined): Promise<string | null> {
   const bytes = await readStart(file, MAX_EDIT_BYTES + 1).catch(() => null)
   return bytes && bytes.length <= MAX_EDIT_BYTES
     ? (decodeText(bytes, { project: encoding })?.text ?? null)
     : null
 }
 
-/** The few files that a server has open, with its latest word on each. Calls must not overlap. */
+/** The few files that a server has open, with the latest diagnostics of each. Calls must not overlap. */
 export class Documents {
   readonly #connection: Connection
   readonly #settings: LanguageServerSettings
@@ -61,13 +72,13 @@ export class Documents {
   constructor(connection: Connection, settings: LanguageServerSettings) {
     this.#connection = connection
     this.#settings = settings
-    connection.onNotice('textDocument/publishDiagnostics', (params) => {
+    connection.onNotification('textDocument/publishDiagnostics', (params) => {
       const { uri = '', version, diagnostics = [] } = publishedSchema.safeParse(params).data ?? {}
-      const document = this.#open.get(fileOf(uri))
+      const document = this.#open.get(toFile(uri))
       if (!document) return
       Object.assign(document, {
         reported: version ?? document.version,
-        problems: problemsOf(fileOf(uri), diagnostics),
+        problems: toProblems(toFile(uri), diagnostics),
       })
       this.#quietUntil = Date.now() + QUIET_MS[version ? 'versioned' : 'unversioned']
       this.#reports.notify()
@@ -80,45 +91,45 @@ export class Documents {
 
   /** Gives the server this text for the file, whatever is on disk. `null` closes it. */
   show(file: string, text: string | null): void {
-    const uri = uriOf(file)
+    const uri = toUri(file)
     const document = this.#open.get(file)
     this.#open.delete(file)
     if (text === null)
-      return document && this.#connection.tell('textDocument/didClose', { textDocument: { uri } })
+      return document && this.#connection.notify('textDocument/didClose', { textDocument: { uri } })
 
     this.#open.set(file, document ?? { text, version: 1, reported: 0, problems: [] })
     if (!document) {
-      const languageId = languageOf(this.#settings, file)
-      this.#connection.tell('textDocument/didOpen', { textDocument: { uri, languageId, version: 1, text } })
+      const languageId = findLanguage(this.#settings, file)
+      this.#connection.notify('textDocument/didOpen', { textDocument: { uri, languageId, version: 1, text } })
     } else if (document.text !== text) {
       document.text = text
       const textDocument = { uri, version: ++document.version }
-      this.#connection.tell('textDocument/didChange', { textDocument, contentChanges: [{ text }] })
+      this.#connection.notify('textDocument/didChange', { textDocument, contentChanges: [{ text }] })
     }
     const [oldest] = this.#open.keys()
     if (oldest && this.#open.size > MAX_OPEN) this.show(oldest, null)
   }
 
   /** Commands and the user change files too. */
-  async catchUp(encoding: string | undefined, except?: string): Promise<void> {
+  async syncWithDisk(encoding: string | undefined, except?: string): Promise<void> {
     for (const [file, text] of this.texts) {
-      const now = file === except ? text : await textOnDisk(file, encoding)
+      const now = file === except ? text : await readText(file, encoding)
       if (now !== text) this.show(file, now)
     }
   }
 
   /** By open file. */
   async problems(): Promise<Map<string, Problem[]>> {
-    if (!this.#connection.answersDiagnostics) await this.#awaitReports()
+    if (!this.#connection.hasPullDiagnostics) await this.#awaitReports()
     const pull = async (file: string): Promise<Problem[]> => {
-      const answer = await this.#connection.ask('textDocument/diagnostic', {
-        textDocument: { uri: uriOf(file) },
+      const answer = await this.#connection.request('textDocument/diagnostic', {
+        textDocument: { uri: toUri(file) },
       })
-      return problemsOf(file, pulledSchema.parse(answer ?? {}).items)
+      return toProblems(file, pulledSchema.parse(answer ?? {}).items)
     }
     const entries = [...this.#open].map(async ([file, { problems }]): Promise<[string, Problem[]]> => [
       file,
-      this.#connection.answersDiagnostics ? await pull(file) : problems,
+      this.#connection.hasPullDiagnostics ? await pull(file) : problems,
     ])
     return new Map(await Promise.all(entries))
   }
@@ -131,13 +142,50 @@ export class Documents {
       stop = this.#reports.add(() => behind().length === 0 && resolve())
       if (behind().length === 0) resolve()
     })
+    const isCertain =
+      ALWAYS_REPORTS.test(this.#settings.command) || behind().some(({ reported }) => reported === 0)
     await waitFor(
       Promise.race([caughtUp, this.#connection.ended]),
-      behind().some(({ reported }) => reported === 0) ? FIRST_REPORT_MS : REPORT_MS,
+      REPORT_MS[isCertain ? 'certain' : 'uncertain'],
     )
     stop()
     for (const document of behind()) document.reported = document.version
     for (let rounds = 0; rounds < 10 && Date.now() < this.#quietUntil; rounds++)
       await sleep(this.#quietUntil - Date.now())
   }
+}
+
+/** Errors and warnings, without hints. */
+function toProblems(path: string, diagnostics: z.infer<typeof diagnosticsSchema>): Problem[] {
+  return diagnostics
+    .filter(({ severity }) => (severity ?? 1) <= WARNING)
+    .map(({ range: { start }, severity, code, message }) => ({
+      path,
+      line: start.line + 1,
+      column: start.character + 1,
+      severity: severity === WARNING ? 'warning' : 'error',
+      message: message.slice(0, MAX_MESSAGE_CHARACTERS) + (code ? ` (${code})` : ''),
+    }))
+}
+
+/** What is new in `after`. An old problem may have moved, so it is recognised by its message and the text of its line. */
+export function findNewProblems(
+  before: readonly Problem[],
+  after: readonly Problem[],
+  texts: [before: string, after: string],
+): Problem[] {
+  const [linesBefore, linesAfter] = texts.map((text) => text.split('\n'))
+  const old = new Set(before)
+  const takeMatch = (problem: Problem, fits: (earlier: Problem) => boolean): boolean => {
+    const match = [...old].find((earlier) => earlier.message === problem.message && fits(earlier))
+    return match !== undefined && old.delete(match)
+  }
+  const readLine = (lines: string[] | undefined, { line }: Problem): string | undefined =>
+    lines?.[line - 1]?.trim()
+  return after
+    .filter(
+      (problem) =>
+        !takeMatch(problem, (earlier) => readLine(linesBefore, earlier) === readLine(linesAfter, problem)),
+    )
+    .filter((problem) => !takeMatch(problem, () => true))
 }

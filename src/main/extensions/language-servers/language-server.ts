@@ -1,22 +1,22 @@
+import { stat } from 'node:fs/promises'
 import path from 'node:path'
 import { errorMessage } from '#contract/errors'
 import type { Problem } from '#contract/results'
 import type { LanguageServerSettings } from '../../settings/settings'
+import { mapConcurrently } from '../../system/concurrency'
 import { Locks } from '../../system/fs/locks'
 import type { ProcessTree } from '../../system/process/process-tree'
 import type { WorkspaceSearch } from '../../workspace/search/search'
 import { Connection } from './connection'
-import { introduced } from './diagnostics'
-import { languageOf } from './discovery'
-import { CHANGE, type DiskChange, DiskChanges } from './disk-changes'
-import { Documents, MAX_OPEN, textOnDisk, uriOf } from './documents'
+import { findLanguage } from './discovery'
+import { Documents, findNewProblems, MAX_OPEN, readText, toUri } from './documents'
 
 const MAX_RESTARTS = 3
 const IDLE_MS = 10 * 60_000
 
 export type StartProcess = (server: LanguageServerSettings, cwd: string) => Promise<ProcessTree>
 
-export interface Edit {
+interface Edit {
   file: string
   /** `null` for a new file. */
   before: string | null
@@ -34,7 +34,7 @@ interface Running {
 /** One server of a project. It starts when it is needed, stops when it is idle, and takes one job at a time. */
 export class LanguageServer {
   readonly settings: LanguageServerSettings
-  /** Why it last failed to start, or ended by itself. */
+  /** Why the server last failed to start, or ended by itself. */
   failure: string | null = null
   readonly #search: WorkspaceSearch
   readonly #encoding: () => string | undefined
@@ -60,31 +60,34 @@ export class LanguageServer {
     return this.#crashes > (restartOnCrash ? maxRestarts : 0)
   }
 
-  /** Files may have changed behind its back. */
+  /** Files may have changed without the server being notified. */
   markStale(): void {
     this.#isStale = true
   }
 
   /** What the edit has broken, in its own file and in the others that are open. */
   check({ file, before, after, recent }: Edit, start: StartProcess): Promise<Problem[]> {
-    return this.#with(start, file, async ({ connection, documents }) => {
+    return this.#runJob(start, file, async ({ connection, documents }) => {
       const others = recent
-        .filter((one) => one !== file && languageOf(this.settings, one))
+        .filter((one) => one !== file && findLanguage(this.settings, one))
         .slice(1 - MAX_OPEN)
-      const theirTexts = await Promise.all(others.map((other) => textOnDisk(other, this.#encoding())))
+      const theirTexts = await Promise.all(others.map((other) => readText(other, this.#encoding())))
       // The edit is on disk already, and the others have to be checked without it first.
       if (before !== null) documents.show(file, before)
       for (const [index, other] of others.entries()) documents.show(other, theirTexts[index] ?? null)
       const [earlier, earlierTexts] = [await documents.problems(), documents.texts]
-      if (before === null) tellChanges(connection, [{ file, type: CHANGE.created }])
+      if (before === null) notifyChanges(connection, [{ file, type: CHANGE.created }])
       documents.show(file, after)
-      connection.tell('textDocument/didSave', { textDocument: { uri: uriOf(file) } })
+      connection.notify('textDocument/didSave', { textDocument: { uri: toUri(file) } })
       const [now, texts] = [await documents.problems(), documents.texts]
       if (this.#running?.connection !== connection) throw new Error(this.failure ?? 'It has stopped.')
       return [...now]
         .reverse()
         .flatMap(([one, problems]) =>
-          introduced(earlier.get(one) ?? [], problems, [earlierTexts.get(one) ?? '', texts.get(one) ?? '']),
+          findNewProblems(earlier.get(one) ?? [], problems, [
+            earlierTexts.get(one) ?? '',
+            texts.get(one) ?? '',
+          ]),
         )
     })
   }
@@ -95,10 +98,10 @@ export class LanguageServer {
     start: StartProcess,
     work: (connection: Connection) => Promise<Value>,
   ): Promise<Value> {
-    return this.#with(start, file, async ({ connection, documents }) => {
-      documents.show(file, await textOnDisk(file, this.#encoding()))
+    return this.#runJob(start, file, async ({ connection, documents }) => {
+      documents.show(file, await readText(file, this.#encoding()))
       // A server that is still reading the project would answer with what it has so far.
-      if (!connection.answersDiagnostics) await documents.problems()
+      if (!connection.hasPullDiagnostics) await documents.problems()
       return work(connection)
     })
   }
@@ -112,7 +115,7 @@ export class LanguageServer {
     await this.#stop()
   }
 
-  #with<Value>(
+  #runJob<Value>(
     start: StartProcess,
     file: string,
     work: (running: Running) => Promise<Value>,
@@ -123,9 +126,9 @@ export class LanguageServer {
         const running = this.#running ?? (await this.#start(start))
         if (this.#isStale) {
           this.#isStale = false
-          tellChanges(running.connection, await running.changes.look())
+          notifyChanges(running.connection, await running.changes.scan())
         }
-        await running.documents.catchUp(this.#encoding(), file)
+        await running.documents.syncWithDisk(this.#encoding(), file)
         return await work(running)
       } finally {
         this.#idleTimer = setTimeout(() => void this.#jobs.hold(['job'], () => this.#stop()), IDLE_MS).unref()
@@ -140,11 +143,11 @@ export class LanguageServer {
     let connection: Connection | undefined
     try {
       const own = (connection = new Connection(await start(settings, folder), settings))
-      const changes = new DiskChanges(this.#search, (file) => languageOf(settings, file) !== undefined)
+      const changes = new DiskChanges(this.#search, (file) => findLanguage(settings, file) !== undefined)
       const running = (this.#running = { connection: own, documents: new Documents(own, settings), changes })
       void own.ended.then(() => this.#running === running && this.#crashed(own, 'It ended by itself.'))
       if (this.#isClosed) throw new Error('It has been stopped.')
-      await Promise.all([own.initialize(folder), changes.look()])
+      await Promise.all([own.initialize(folder), changes.scan()])
       this.#isStale = false
       return running
     } catch (error) {
@@ -156,7 +159,7 @@ export class LanguageServer {
   #crashed(connection: Connection | undefined, cause: string): void {
     this.#running = null
     this.#crashes++
-    this.failure = `${cause} ${connection?.complaint ?? ''}`.trim()
+    this.failure = `${cause} ${connection?.errorOutput ?? ''}`.trim()
     void connection?.close()
   }
 
@@ -167,9 +170,54 @@ export class LanguageServer {
   }
 }
 
-function tellChanges(connection: Connection, changes: readonly DiskChange[]): void {
+function notifyChanges(connection: Connection, changes: readonly DiskChange[]): void {
   if (changes.length === 0) return
-  connection.tell('workspace/didChangeWatchedFiles', {
-    changes: changes.map(({ file, type }) => ({ uri: uriOf(file), type })),
+  connection.notify('workspace/didChangeWatchedFiles', {
+    changes: changes.map(({ file, type }) => ({ uri: toUri(file), type })),
   })
+}
+
+const MAX_FILES = 50_000
+/** Besides source files, these files define a project for a server. */
+const PROJECT_FILES =
+  /(^|[\\/])([jt]sconfig[\w.-]*\.json|package\.json|pyrightconfig\.json|pyproject\.toml|go\.mod|Cargo\.toml|compile_commands\.json)$/
+const CHANGE = { created: 1, changed: 2, deleted: 3 } as const
+
+interface DiskChange {
+  file: string
+  type: (typeof CHANGE)[keyof typeof CHANGE]
+}
+
+/** Servers leave watching to their client. Scanning on demand uses none of the system's file watches. */
+class DiskChanges {
+  readonly #search: WorkspaceSearch
+  readonly #isSource: (file: string) => boolean
+  #times: Map<string, number | undefined> | undefined
+
+  constructor(search: WorkspaceSearch, isSource: (file: string) => boolean) {
+    this.#search = search
+    this.#isSource = isSource
+  }
+
+  /** What has changed since the last scan. The first scan finds nothing. */
+  async scan(): Promise<DiskChange[]> {
+    const folder = this.#search.root
+    const { items } = await this.#search.files(
+      { folder, signal: new AbortController().signal },
+      { limit: MAX_FILES },
+    )
+    const files = items
+      .filter((file) => this.#isSource(file) || PROJECT_FILES.test(file))
+      .map((file) => path.join(folder, file))
+    const times = await mapConcurrently(files, async (file) => (await stat(file).catch(() => null))?.ctimeMs)
+    const now = new Map(files.map((file, index) => [file, times[index]]))
+    const before = this.#times ?? now
+    this.#times = now
+    return [
+      ...files
+        .filter((file) => before.get(file) !== now.get(file))
+        .map((file) => ({ file, type: before.has(file) ? CHANGE.changed : CHANGE.created })),
+      ...[...before.keys()].filter((file) => !now.has(file)).map((file) => ({ file, type: CHANGE.deleted })),
+    ]
+  }
 }

@@ -8,10 +8,10 @@ import type { Confinement } from '../../sandbox/confinement'
 import type { Sandbox } from '../../sandbox/sandbox'
 import type { SessionSandbox } from '../../sandbox/session-sandbox'
 import type { WorkspaceSearch } from '../../workspace/search/search'
-import { installed, KNOWN_SERVERS, languageOf, programFolders } from './discovery'
+import { findInstalled, KNOWN_SERVERS, findLanguage, programFolders } from './discovery'
 import type { LanguageServer, StartProcess } from './language-server'
 
-export interface LanguageServersOptions {
+interface LanguageServersOptions {
   root: string
   search: WorkspaceSearch
   /** `files.encoding`. */
@@ -19,12 +19,12 @@ export interface LanguageServersOptions {
   processes: Processes
   sandbox: Sandbox
   environment: () => Promise<Environment>
-  /** Those of `.lsp.json` files, or `null` while the folder is not trusted. */
+  /** The servers of `.lsp.json` files, or `null` while the folder is not trusted. */
   configured(): Promise<LanguageServerSettings[] | null>
 }
 
 /** Where there is a sandbox, the limits that a server is started under. */
-export type Limits = () => Promise<{ confinement: Confinement | undefined; variables: Environment }>
+type Limits = () => Promise<{ confinement: Confinement | undefined; variables: Environment }>
 
 /** The language servers of one project folder or worktree. */
 export class LanguageServers {
@@ -42,14 +42,14 @@ export class LanguageServers {
     const { root } = this.#options
     const configured = isInside(root, file) ? await this.#options.configured() : null
     if (!configured) return null
-    for (const candidate of [...configured, ...KNOWN_SERVERS].filter((one) => languageOf(one, file))) {
+    for (const candidate of [...configured, ...KNOWN_SERVERS].filter((one) => findLanguage(one, file))) {
       const settings = await this.#installed(candidate, path.dirname(file))
-      if (settings) return this.#serverOf(settings)
+      if (settings) return this.#getOrCreate(settings)
     }
     return null
   }
 
-  /** Starts each that is configured or installed, and says how that went. */
+  /** Starts each server that is configured or installed, and gives the failures. */
   async tryAll(start: StartProcess): Promise<{ name: string; failure: string | null }[]> {
     const configured = await this.#options.configured()
     const tries = [...(configured ?? []), ...(configured ? KNOWN_SERVERS : [])].map(async (candidate) => {
@@ -74,7 +74,7 @@ export class LanguageServers {
     for (const server of this.#servers.values()) server.markStale()
   }
 
-  /** A project's own programs can be rewritten by a sandboxed command, so a server must not be a way out. */
+  /** A project's own programs can be rewritten by a sandboxed command, so a server must not run outside the sandbox. */
   starter(limits: Limits): StartProcess {
     const { root, processes, sandbox } = this.#options
     return async ({ command, args = [], env }, cwd) => {
@@ -97,7 +97,7 @@ export class LanguageServers {
     await (await this.#sandbox)?.close()
   }
 
-  async #serverOf(settings: LanguageServerSettings): Promise<LanguageServer | null> {
+  async #getOrCreate(settings: LanguageServerSettings): Promise<LanguageServer | null> {
     const { LanguageServer } = await import('./language-server')
     if (this.#isClosed) return null
     const key = JSON.stringify(settings)
@@ -109,6 +109,6 @@ export class LanguageServers {
 
   async #installed(server: LanguageServerSettings, folder: string): Promise<LanguageServerSettings | null> {
     const { root, environment } = this.#options
-    return installed(server, await environment(), root, programFolders(folder, root))
+    return findInstalled(server, await environment(), root, programFolders(folder, root))
   }
 }

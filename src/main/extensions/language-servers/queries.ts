@@ -2,8 +2,7 @@ import { realpath } from 'node:fs/promises'
 import { z } from 'zod'
 import { isInside, shownPath } from '../../system/fs/paths'
 import type { Connection } from './connection'
-import { positionSchema } from './diagnostics'
-import { fileOf, textOnDisk, uriOf } from './documents'
+import { toFile, positionSchema, readText, toUri } from './documents'
 
 export const operationSchema = z.enum([
   'goToDefinition',
@@ -16,7 +15,7 @@ export const operationSchema = z.enum([
   'incomingCalls',
   'outgoingCalls',
 ])
-export type OperationName = z.infer<typeof operationSchema>
+type OperationName = z.infer<typeof operationSchema>
 
 const MAX_PLACES = 100
 const MAX_LINE_CHARACTERS = 200
@@ -25,7 +24,7 @@ const KINDS =
     ' ',
   )
 
-export interface Question {
+interface Question {
   operation: OperationName
   file: string
   /** From 1. */
@@ -34,11 +33,11 @@ export interface Question {
   query: string
 }
 
-export interface Place {
+interface Place {
   file: string
   line: number
   character: number
-  /** Without it, the line's own text is shown. */
+  /** Without a label, the line's own text is shown. */
   label?: string
 }
 
@@ -59,13 +58,13 @@ const symbol = z.object({
 })
 const markup = z.union([z.string(), z.object({ value: z.string() }).transform(({ value }) => value)])
 
-function listOf<Item>(schema: z.ZodType<Item>, answer: unknown): Item[] {
+function parseList<Item>(schema: z.ZodType<Item>, answer: unknown): Item[] {
   return z.array(schema).parse([answer ?? []].flat())
 }
 
 function placeAt(uri: string, at: z.infer<typeof range> | undefined, label?: string): Place {
   return {
-    file: fileOf(uri),
+    file: toFile(uri),
     line: (at?.start.line ?? 0) + 1,
     character: (at?.start.character ?? 0) + 1,
     label,
@@ -73,9 +72,9 @@ function placeAt(uri: string, at: z.infer<typeof range> | undefined, label?: str
 }
 
 function symbols(answer: unknown, file: string, prefix = ''): Place[] {
-  return listOf(symbol, answer).flatMap(({ name, kind, uri, selectionRange, location, children }) => [
+  return parseList(symbol, answer).flatMap(({ name, kind, uri, selectionRange, location, children }) => [
     placeAt(
-      uri ?? location?.uri ?? uriOf(file),
+      uri ?? location?.uri ?? toUri(file),
       selectionRange ?? location?.range,
       `${KINDS[kind - 1] ?? 'symbol'} ${prefix}${name}`,
     ),
@@ -86,24 +85,24 @@ function symbols(answer: unknown, file: string, prefix = ''): Place[] {
 type Operation = (connection: Connection, question: Question) => Promise<Place[] | string>
 
 function at({ file, line, character }: Question): object {
-  return { textDocument: { uri: uriOf(file) }, position: { line: line - 1, character: character - 1 } }
+  return { textDocument: { uri: toUri(file) }, position: { line: line - 1, character: character - 1 } }
 }
 
 function places(method: string, more = {}): Operation {
   return async (connection, question) =>
-    listOf(located, await connection.ask(`textDocument/${method}`, { ...at(question), ...more })).map(
+    parseList(located, await connection.request(`textDocument/${method}`, { ...at(question), ...more })).map(
       ({ uri, range }) => placeAt(uri, range),
     )
 }
 
 function calls(method: string, end: 'from' | 'to'): Operation {
   return async (connection, question) => {
-    const [item] = listOf(
+    const [item] = parseList(
       z.unknown(),
-      await connection.ask('textDocument/prepareCallHierarchy', at(question)),
+      await connection.request('textDocument/prepareCallHierarchy', at(question)),
     )
     const found = item
-      ? listOf(z.looseObject({}), await connection.ask(`callHierarchy/${method}`, { item }))
+      ? parseList(z.looseObject({}), await connection.request(`callHierarchy/${method}`, { item }))
       : []
     return symbols(
       found.map((call) => call[end]),
@@ -117,26 +116,26 @@ const OPERATIONS: Record<OperationName, Operation> = {
   findReferences: places('references', { context: { includeDeclaration: true } }),
   goToImplementation: places('implementation'),
   async hover(connection, question) {
-    const [found] = listOf(
+    const [found] = parseList(
       z.object({ contents: z.unknown() }),
-      await connection.ask('textDocument/hover', at(question)),
+      await connection.request('textDocument/hover', at(question)),
     )
-    return listOf(markup, found?.contents).join('\n\n')
+    return parseList(markup, found?.contents).join('\n\n')
   },
   documentSymbol: async (connection, { file }) =>
     symbols(
-      await connection.ask('textDocument/documentSymbol', { textDocument: { uri: uriOf(file) } }),
+      await connection.request('textDocument/documentSymbol', { textDocument: { uri: toUri(file) } }),
       file,
     ),
   workspaceSymbol: async (connection, { file, query }) =>
-    symbols(await connection.ask('workspace/symbol', { query }), file),
+    symbols(await connection.request('workspace/symbol', { query }), file),
   prepareCallHierarchy: async (connection, question) =>
-    symbols(await connection.ask('textDocument/prepareCallHierarchy', at(question)), question.file),
+    symbols(await connection.request('textDocument/prepareCallHierarchy', at(question)), question.file),
   incomingCalls: calls('incomingCalls', 'from'),
   outgoingCalls: calls('outgoingCalls', 'to'),
 }
 
-/** The answer as lines for the model. Only a file in the workspace is quoted, since the server names them. */
+/** The answer as lines for the model. Only a file in the workspace is quoted, since a server could name any file. */
 export async function runQuery(
   connection: Connection,
   question: Question,
@@ -155,7 +154,7 @@ export async function runQuery(
       texts.set(
         file,
         real && isInside(root, real) && !isHidden(real)
-          ? (await textOnDisk(real, encoding))?.split('\n')
+          ? (await readText(real, encoding))?.split('\n')
           : undefined,
       )
     }

@@ -6,9 +6,15 @@ import { SSEClientTransport } from '@modelcontextprotocol/sdk/client/sse.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
 import { WebSocketClientTransport } from '@modelcontextprotocol/sdk/client/websocket.js'
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js'
-import { ListRootsRequestSchema, LoggingMessageNotificationSchema } from '@modelcontextprotocol/sdk/types.js'
+import {
+  type JSONRPCMessage,
+  ListRootsRequestSchema,
+  LoggingMessageNotificationSchema,
+} from '@modelcontextprotocol/sdk/types.js'
 import { z } from 'zod'
+import { ReadBuffer, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js'
 import { version } from '../../../../package.json'
+import type { ProcessTree } from '../../system/process/process-tree'
 import type { Processes } from '../../system/process/processes'
 import { findProgram } from '../../system/process/programs'
 import { runWithInput } from '../../system/process/run-program'
@@ -18,12 +24,11 @@ import type { Environment } from '../../system/shell/variables'
 import { waitFor } from '../../system/waiting'
 import type { RemoteServer, ServerDefinition } from './definition'
 import type { Logins } from './logins'
-import { providerFor } from './oauth'
-import { StdioTransport } from './stdio-transport'
+import { createAuthProvider } from './oauth'
 
 const HELPER_MS = 10_000
 
-export interface Surroundings {
+export interface ServerContext {
   root: string
   processes: Processes
   logins: Logins
@@ -33,7 +38,7 @@ export interface Surroundings {
   shell: () => Promise<Shell>
 }
 
-export interface Attempt extends Surroundings {
+interface Attempt extends ServerContext {
   signal: AbortSignal
   limitMs: number
   log(text: string): void
@@ -47,7 +52,7 @@ export function wantsLogin(error: unknown): boolean {
 }
 
 /** Fills in `${VAR}` and `${VAR:-default}`. */
-export function expanded(
+export function expandDefinition(
   definition: ServerDefinition,
   environment: Environment,
   root: string,
@@ -73,7 +78,7 @@ export function expanded(
     : { ...definition, url: fill(definition.url), headers: fillAll(definition.headers) }
 }
 
-async function headersOf(
+async function resolveHeaders(
   { headers, headersHelper }: RemoteServer,
   attempt: Attempt,
 ): Promise<Record<string, string>> {
@@ -96,7 +101,7 @@ async function headersOf(
   }
 }
 
-async function transportOf(server: ServerDefinition, attempt: Attempt): Promise<Transport> {
+async function createTransport(server: ServerDefinition, attempt: Attempt): Promise<Transport> {
   const { root, logins, fetch } = attempt
   if (server.type === 'stdio') {
     const environment = {
@@ -119,8 +124,8 @@ async function transportOf(server: ServerDefinition, attempt: Attempt): Promise<
   const login = logins.has(server.url) ? await logins.find(server.url) : null
   const options = {
     fetch,
-    requestInit: { headers: await headersOf(server, attempt) },
-    authProvider: login ? providerFor({ ...attempt, server }, login) : undefined,
+    requestInit: { headers: await resolveHeaders(server, attempt) },
+    authProvider: login ? createAuthProvider({ ...attempt, server }, login) : undefined,
   }
   return server.type === 'sse'
     ? new SSEClientTransport(url, options)
@@ -141,7 +146,7 @@ export async function connect(server: ServerDefinition, attempt: Attempt): Promi
     attempt.log(`${params.level}: ${JSON.stringify(params.data)}\n`),
   )
   client.onerror = (error) => attempt.log(`${error.message}\n`)
-  const transport = await transportOf(server, attempt)
+  const transport = await createTransport(server, attempt)
   try {
     const connecting = client.connect(transport, { signal: attempt.signal, timeout: attempt.limitMs })
     if ((await waitFor(connecting, attempt.limitMs, attempt.signal)) !== 'done')
@@ -160,5 +165,60 @@ export async function connect(server: ServerDefinition, attempt: Attempt): Promi
       (await attempt.logins.find(server.url))?.tokens
     if (hasUnusedLogin) return connect(server, attempt)
     throw error
+  }
+}
+
+/** How long a server has to exit after its input is closed. */
+const GRACE_MS = 200
+
+/** The SDK's transport starts the process itself, and would leave its children running, also when Coppice crashes. */
+class StdioTransport implements Transport {
+  onclose?: Transport['onclose']
+  onerror?: Transport['onerror']
+  onmessage?: Transport['onmessage']
+  readonly #tree: ProcessTree
+  readonly #buffer = new ReadBuffer()
+
+  constructor(tree: ProcessTree, log: (text: string) => void) {
+    this.#tree = tree
+    tree.outputs[1]?.setEncoding('utf8').on('data', log)
+    void tree.exited.then(async ({ code, signal }) => {
+      log(`It ended with ${signal ?? `exit code ${code}`}.\n`)
+      await tree.end()
+      this.onclose?.()
+    })
+  }
+
+  async start(): Promise<void> {
+    this.#tree.outputs[0]?.on('data', (chunk: Buffer) => {
+      try {
+        this.#buffer.append(chunk)
+      } catch (error) {
+        this.onerror?.(error instanceof Error ? error : new Error('A message is too long.'))
+      }
+      while (this.#takeMessage());
+    })
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    this.#tree.input?.write(serializeMessage(message))
+  }
+
+  async close(): Promise<void> {
+    this.#tree.input?.end()
+    await waitFor(this.#tree.exited, GRACE_MS)
+    await this.#tree.end()
+  }
+
+  /** A line that is not a message, such as a banner, is skipped. */
+  #takeMessage(): boolean {
+    try {
+      const message = this.#buffer.readMessage()
+      if (message) this.onmessage?.(message)
+      return message !== null
+    } catch {
+      this.onerror?.(new Error('It printed a line that is not an MCP message.'))
+      return true
+    }
   }
 }

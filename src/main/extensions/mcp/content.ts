@@ -1,7 +1,8 @@
 import { z } from 'zod'
 import { type Part, textPart } from '#contract/messages'
-import type { BlobStore } from '../../system/storage/blobs'
 import { storeImage } from '../../system/images/images'
+import { logged } from '../../system/log'
+import type { BlobStore } from '../../system/storage/blobs'
 
 const MAX_IMAGES = 10
 
@@ -26,7 +27,9 @@ export async function convertContent(blocks: readonly unknown[], blobs: BlobStor
     const { text, uri, mimeType = '', blob = block.data } = block.resource ?? block
     const image =
       blob && mimeType.startsWith('image/') && images.length < MAX_IMAGES
-        ? await storeImage(Buffer.from(blob, 'base64'), blobs, '').catch(() => null)
+        ? await storeImage(Buffer.from(blob, 'base64'), blobs, '').catch(
+            logged('store an image from an MCP server'),
+          )
         : null
     if (image) images.push(image)
     else

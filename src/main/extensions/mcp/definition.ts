@@ -7,7 +7,7 @@ import type { ServerPattern, Settings } from '../../settings/settings'
 import type { Checkouts } from '../../settings/places'
 import type { StoragePaths } from '../../system/storage/paths'
 import type { Agent } from '../agents/agent'
-import { isFromAllowedSource } from '../allowed-sources'
+import { isFromAllowedSource } from '../restrictions'
 import type { JsonFiles } from '../json-files'
 import type { Plugin } from '../plugins/plugin'
 
@@ -37,17 +37,17 @@ const remoteSchema = common.extend({
 export type RemoteServer = z.infer<typeof remoteSchema>
 
 export type ServerDefinition = (z.infer<typeof localSchema> | RemoteServer) & {
-  /** As it stands in its tools' names. */
+  /** As used in the names of the server's tools. */
   name: string
   origin: Origin
-  /** Its key in its file. */
+  /** The server's key in its file. */
   key: string
   variables: Record<string, string>
-  /** The subagent that alone has it. */
+  /** Set where only one subagent has the server. */
   agent?: string
 }
 
-export interface ServerSources extends Checkouts {
+interface ServerSources extends Checkouts {
   storage: StoragePaths
   settings: Settings
   json: JsonFiles
@@ -71,7 +71,7 @@ export function stateFiles({ userHome }: StoragePaths, homes: readonly string[])
   })
 }
 
-function serversIn(
+function parseServers(
   written: unknown,
   origin: Origin,
   problems: ExtensionProblem[],
@@ -99,14 +99,17 @@ function serversIn(
   })
 }
 
-function isNamed(server: ServerDefinition, { serverName, serverCommand, serverUrl }: ServerPattern): boolean {
+function matchesPattern(
+  server: ServerDefinition,
+  { serverName, serverCommand, serverUrl }: ServerPattern,
+): boolean {
   if (serverName !== undefined) return serverName === server.key
   if (server.type === 'stdio')
     return JSON.stringify(serverCommand) === JSON.stringify([server.command, ...server.args])
   return serverUrl !== undefined && matchesWildcards(serverUrl, server.url)
 }
 
-async function everyServer(
+async function findServers(
   { root, origin, storage, settings, json, plugins, agents }: ServerSources,
   problems: ExtensionProblem[],
 ): Promise<ServerDefinition[]> {
@@ -114,9 +117,9 @@ async function everyServer(
   for (const file of policyFolders.map((folder) => path.join(folder, 'managed-mcp.json'))) {
     const count = problems.length
     const managed = await json.read(file, problems)
-    // A policy that cannot be read still shuts the others out.
+    // A policy that cannot be read still excludes all other servers.
     if (managed || problems.length > count)
-      return serversIn(managed?.mcpServers, { scope: 'managed', file }, problems)
+      return parseServers(managed?.mcpServers, { scope: 'managed', file }, problems)
   }
   const states = await Promise.all(
     stateFiles(storage, homes).map(async (file) => ({
@@ -132,24 +135,24 @@ async function everyServer(
     }),
   )
   const sharedFile = sharedServersFile(root)
-  // It is a settings file too, and reported as one where it is broken.
+  // `.mcp.json` is a settings file too, so the settings report a broken one.
   const shared = (await json.read(sharedFile, [])) ?? {}
   if (!('mcpServers' in shared) && Object.values(shared).some(isRecord))
     problems.push({ file: sharedFile, kind: 'missing', detail: 'mcpServers' })
   const all = [
     ...local.flatMap(({ file, project }) =>
-      serversIn(project.mcpServers, { scope: 'local', file }, problems),
+      parseServers(project.mcpServers, { scope: 'local', file }, problems),
     ),
     ...settings.extensions.servers.flatMap(({ name, value, scope, file }) =>
-      serversIn({ [name]: value }, { scope, file }, problems),
+      parseServers({ [name]: value }, { scope, file }, problems),
     ),
-    ...states.flatMap(({ file, state }) => serversIn(state.mcpServers, { scope: 'user', file }, problems)),
+    ...states.flatMap(({ file, state }) => parseServers(state.mcpServers, { scope: 'user', file }, problems)),
     ...plugins.flatMap(({ name, mcpServers, variables }) =>
       mcpServers.flatMap(({ file, value }) =>
-        serversIn(value, { scope: 'plugin', file, plugin: name }, problems, { variables }),
+        parseServers(value, { scope: 'plugin', file, plugin: name }, problems, { variables }),
       ),
     ),
-    ...agents.flatMap((agent) => serversIn(agent.servers, agent.origin, problems, { agent: agent.name })),
+    ...agents.flatMap((agent) => parseServers(agent.servers, agent.origin, problems, { agent: agent.name })),
   ]
   // What one program has turned off stays off, unless the other's own file defines it.
   return all.filter(({ key, origin: from }) => {
@@ -162,20 +165,20 @@ async function everyServer(
   })
 }
 
-/** One for each name, from the narrowest scope, without those that the settings forbid. */
-export async function serversOf(
+/** One server for each name, from the narrowest scope, without those that the settings forbid. */
+export async function loadServers(
   sources: ServerSources,
   problems: ExtensionProblem[],
 ): Promise<ServerDefinition[]> {
   const { allowedServers, deniedServers } = sources.settings.extensions
-  const all = await everyServer(sources, problems)
+  const all = await findServers(sources, problems)
   // Two subagents may each have a server of one name.
   const first = all.filter(
     (server) =>
       all.find(({ name, agent = server.agent }) => name === server.name && agent === server.agent) === server,
   )
   return first.filter((server) => {
-    const names = (pattern: ServerPattern): boolean => isNamed(server, pattern)
+    const names = (pattern: ServerPattern): boolean => matchesPattern(server, pattern)
     const isAllowed = !deniedServers.some(names) && (allowedServers?.some(names) ?? true)
     const detail = `${server.key} (allowedMcpServers, deniedMcpServers)`
     if (!isAllowed) problems.push({ file: server.origin.file ?? '', kind: 'forbidden', detail })

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { parseJson } from '#contract/json'
 import { Keychain, type KeyStore } from '../../system/secrets/keychain'
 import type { Secrets } from '../../system/secrets/secrets'
 
@@ -13,11 +14,7 @@ const loginSchema = z.object({
 export type Login = z.infer<typeof loginSchema>
 
 export function parseLogin(text: string | null): Login | null {
-  try {
-    return loginSchema.parse(JSON.parse(text ?? ''))
-  } catch {
-    return null
-  }
+  return loginSchema.safeParse(parseJson(text ?? '')).data ?? null
 }
 
 /** OAuth tokens by server address: in the keychain, or without one until the app quits. */
@@ -40,7 +37,7 @@ export class Logins {
     return this.#held.get(url) ?? null
   }
 
-  /** Says whether it will outlast this run. */
+  /** Returns whether the login was stored in the keychain. */
   async save(url: string, login: Login): Promise<boolean> {
     this.#hold(url, login)
     return this.#keychain.set(`mcp ${url}`, JSON.stringify(login))

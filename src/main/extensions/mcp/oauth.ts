@@ -8,15 +8,15 @@ import type { Login, Logins } from './logins'
 
 const SIGN_IN_MS = 5 * 60_000
 
-export interface OAuthOptions {
+interface OAuthOptions {
   server: RemoteServer
   logins: Logins
   fetch: typeof fetch
   log: (text: string) => void
 }
 
-/** It refreshes tokens by itself. Where the user has to sign in, `onAddress` is told where. */
-export function providerFor(
+/** The provider refreshes tokens. If the user has to sign in, `onAddress` receives the address. */
+export function createAuthProvider(
   { server, logins, log }: OAuthOptions,
   first: Login,
   onAddress?: (url: URL) => void,
@@ -52,7 +52,7 @@ export function providerFor(
   }
 }
 
-/** Gives the address for the user's browser. `finished` settles when that has come back, or at the limit. */
+/** Gives the address for the user's browser. `finished` settles when the browser returns, or at the time limit. */
 export async function signIn(
   options: OAuthOptions,
   stop: AbortSignal,
@@ -65,7 +65,7 @@ export async function signIn(
   // A client that was registered beforehand names `localhost`.
   const redirect = `http://${server.oauth.callbackPort ? 'localhost' : '127.0.0.1'}:${(listener.address() as AddressInfo).port}/callback`
   const asked: URL[] = []
-  const provider = providerFor(options, { version: 1, redirect }, (url) => asked.push(url))
+  const provider = createAuthProvider(options, { version: 1, redirect }, (url) => asked.push(url))
   const code = new Promise<string>((resolve, reject) => {
     signal.addEventListener('abort', () => reject(new Error('The sign-in was not finished.')))
     listener.on('request', (request, response) => {
@@ -87,6 +87,7 @@ export async function signIn(
     })
     .finally(close)
   await auth(provider, { serverUrl: server.url, fetchFn }).catch((error: unknown) => {
+    // `finished` rejects later, and nothing waits for it now.
     finished.catch(() => undefined)
     close()
     throw error

@@ -1,19 +1,19 @@
 import type { SkillView } from '#contract/extensions'
 import type { Part } from '#contract/messages'
 import type { BlobStore } from '../../system/storage/blobs'
-import { wordsOf } from '../words'
+import { splitWords } from '../words'
 import { convertContent } from './content'
 import { safeName } from './definition'
 import { type McpServer, STARTUP_MS } from './server'
 import type { McpServers } from './servers'
 
-function nameOf({ definition }: McpServer, prompt: string): string {
+function formatName({ definition }: McpServer, prompt: string): string {
   return `mcp__${definition.name}__${safeName(prompt)}`
 }
 
 export function promptViews(server: McpServer): SkillView[] {
   return server.prompts.map(({ name, description = '', arguments: wanted = [] }) => ({
-    name: nameOf(server, name),
+    name: formatName(server, name),
     description,
     hint: wanted.map((one) => (one.required ? `<${one.name}>` : `[${one.name}]`)).join(' '),
     origin: server.definition.origin,
@@ -32,10 +32,10 @@ export async function fetchPrompt(
 ): Promise<Part[] | null> {
   await servers.whenReady(STARTUP_MS, signal)
   const [found] = servers.all.flatMap((server) =>
-    server.prompts.flatMap((prompt) => (nameOf(server, prompt.name) === name ? { server, prompt } : [])),
+    server.prompts.flatMap((prompt) => (formatName(server, prompt.name) === name ? { server, prompt } : [])),
   )
   if (!found) return null
-  const words = wordsOf(args)
+  const words = splitWords(args)
   const { arguments: wanted = [] } = found.prompt
   const missing = wanted.find(({ required }, index) => required && index >= words.length)
   if (missing) throw new Error(`It needs ${missing.name}. Type that after its name.`)

@@ -7,14 +7,14 @@ import { editSettings } from '../../settings/write-settings'
 import type { Move } from '../../system/fs/moves'
 import type { StoragePaths } from '../../system/storage/paths'
 import { JsonFiles } from '../json-files'
-import { wordsOf } from '../words'
+import { splitWords } from '../words'
 import { type ServerDefinition, sharedServersFile, stateFiles } from './definition'
 
 export interface ServerLocation extends Checkouts {
   storage: StoragePaths
 }
 
-function entryOf({ type, target, values }: NewServer): object {
+function buildEntry({ type, target, values }: NewServer): object {
   const pairs = values
     .split(/\r?\n/)
     .filter((line) => line.trim())
@@ -24,7 +24,7 @@ function entryOf({ type, target, values }: NewServer): object {
       return [name, value]
     })
   const given = pairs.length > 0 ? Object.fromEntries(pairs) : undefined
-  const [command, ...args] = wordsOf(target)
+  const [command, ...args] = splitWords(target)
   if (type === 'stdio') return { command, args, env: given }
   if (!/^https?:\/\/\S+$/i.test(target)) throw new CommandError('bad-server', target)
   return { type, url: target, headers: given }
@@ -49,7 +49,7 @@ function edit(
 }
 
 export function addServer(server: NewServer, where: ServerLocation): Promise<void> {
-  const entry = entryOf(server)
+  const entry = buildEntry(server)
   return edit(server.scope, serverFile(server.scope, where), where, (json, keys) =>
     json.set([...keys, server.name], entry),
   )

@@ -3,15 +3,16 @@ import type { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import type { Prompt, Tool } from '@modelcontextprotocol/sdk/types.js'
 import type { McpServerView } from '#contract/extensions'
 import { errorMessage } from '#contract/errors'
+import { logError, logged } from '../../system/log'
 import { CONCEALED } from '../../system/secrets/secrets'
 import { waitFor } from '../../system/waiting'
-import type { Surroundings } from './connect'
+import type { ServerContext } from './connect'
 import type { ServerDefinition } from './definition'
 
 export const STARTUP_MS = 30_000
 const RETRY_MS = [1000, 3000, 10_000]
-/** A connection that has lasted this long was sound, so its loss starts the retries afresh. */
-const SOUND_MS = 60_000
+/** A connection that has lasted this long was stable, so losing it resets the count of retries. */
+const STABLE_MS = 60_000
 const MAX_LOG_CHARACTERS = 20_000
 const SHOWN_CHARACTERS = 300
 const MAX_PAGES = 50
@@ -29,8 +30,8 @@ export async function allPages<Item>(
   return all
 }
 
-/** A program that ends at once has mostly printed why, among the lines of a stack trace. */
-function causeIn(printed: string): string {
+/** A program that ends at once has usually printed the cause, among the lines of a stack trace. */
+function findCause(printed: string): string {
   const lines = printed.trim().split(/\s*\n\s*/)
   return (lines.findLast((line) => /error\b.*: /i.test(line)) ?? lines.slice(-2).join(' ')).slice(
     0,
@@ -38,19 +39,19 @@ function causeIn(printed: string): string {
   )
 }
 
-/** The connection to one server, which comes back by itself when it is lost. */
+/** The connection to one server, which reconnects when it is lost. */
 export class McpServer {
   readonly definition: ServerDefinition
   state: McpServerView['state'] = 'connecting'
   failure: string | null = null
   log = ''
   instructions = ''
-  /** These outlast a lost connection, since a call brings it back. */
+  /** The lists are kept when the connection is lost, since a call reconnects. */
   tools: Tool[] = []
   prompts: Prompt[] = []
-  /** Settles when the attempt that is under way has, either way. */
+  /** Resolves when the current attempt to connect has succeeded or failed. */
   attempt: Promise<void>
-  readonly #surroundings: Surroundings
+  readonly #context: ServerContext
   readonly #onChange: () => void
   readonly #closing = new AbortController()
   #signingIn = new AbortController()
@@ -58,17 +59,15 @@ export class McpServer {
   #client: Client | null = null
   #retries = 0
 
-  constructor(definition: ServerDefinition, surroundings: Surroundings, onChange: () => void) {
+  constructor(definition: ServerDefinition, context: ServerContext, onChange: () => void) {
     this.definition = definition
-    this.#surroundings = surroundings
+    this.#context = context
     this.#onChange = onChange
     this.attempt = this.#connect()
   }
 
   get isLoggedIn(): boolean {
-    return (
-      this.#expanded !== null && 'url' in this.#expanded && this.#surroundings.logins.has(this.#expanded.url)
-    )
+    return this.#expanded !== null && 'url' in this.#expanded && this.#context.logins.has(this.#expanded.url)
   }
 
   reconnect(): Promise<void> {
@@ -76,7 +75,7 @@ export class McpServer {
     return (this.attempt = this.#connect())
   }
 
-  /** Connects first if need be. A request is sent again only where the server says that it has forgotten us. */
+  /** Connects first if needed. A request is sent again only if the server says that the session has expired. */
   async use<Value>(
     work: (client: Client) => Promise<Value>,
     signal: AbortSignal,
@@ -93,13 +92,12 @@ export class McpServer {
       return await work(client)
     } catch (error) {
       const code = error instanceof Error && 'code' in error ? error.code : null
-      const isForgotten =
-        code === 404 || (code === 400 && /session|initiali[sz]ed/i.test(errorMessage(error)))
+      const isExpired = code === 404 || (code === 400 && /session|initiali[sz]ed/i.test(errorMessage(error)))
       const { wantsLogin } = await import('./connect')
-      if (this.#client === client && (isForgotten || wantsLogin(error)))
+      if (this.#client === client && (isExpired || wantsLogin(error)))
         await waitFor(this.reconnect(), null, signal)
-      if (isForgotten && mayRepeat) return this.use(work, signal, false)
-      throw new Error(this.#concealed(errorMessage(error)))
+      if (isExpired && mayRepeat) return this.use(work, signal, false)
+      throw new Error(this.#hideSecrets(errorMessage(error)))
     }
   }
 
@@ -111,7 +109,7 @@ export class McpServer {
     this.#signingIn.abort()
     const { signal } = (this.#signingIn = new AbortController())
     const { address, finished } = await signIn(
-      { ...this.#surroundings, server, log: (text) => this.#note(text) },
+      { ...this.#context, server, log: (text) => this.#appendLog(text) },
       signal,
     )
     finished
@@ -121,7 +119,7 @@ export class McpServer {
   }
 
   async logout(): Promise<void> {
-    if (this.#expanded && 'url' in this.#expanded) await this.#surroundings.logins.forget(this.#expanded.url)
+    if (this.#expanded && 'url' in this.#expanded) await this.#context.logins.forget(this.#expanded.url)
     await this.reconnect()
   }
 
@@ -135,36 +133,37 @@ export class McpServer {
   async #disconnect(): Promise<void> {
     const client = this.#client
     this.#client = null
-    await client?.close().catch(() => undefined)
+    await client?.close().catch(logged('close the connection to an MCP server'))
   }
 
   async #connect(): Promise<void> {
     this.state = 'connecting'
-    const { connect, expanded, wantsLogin } = await import('./connect')
+    const { connect, expandDefinition, wantsLogin } = await import('./connect')
     const { signal } = this.#closing
-    let said = ''
+    let output = ''
     try {
       this.#onChange()
       await this.#disconnect()
-      const environment = await this.#surroundings.environment()
+      const environment = await this.#context.environment()
       signal.throwIfAborted()
       const client = (this.#client = await connect(
-        (this.#expanded = expanded(this.definition, environment, this.#surroundings.root)),
+        (this.#expanded = expandDefinition(this.definition, environment, this.#context.root)),
         {
-          ...this.#surroundings,
+          ...this.#context,
           signal,
           limitMs: Number(environment.MCP_TIMEOUT) || STARTUP_MS,
           log: (text) => {
-            if (this.state === 'connecting') said = this.#concealed(said + text).slice(-MAX_LOG_CHARACTERS)
-            this.#note(text)
+            if (this.state === 'connecting')
+              output = this.#hideSecrets(output + text).slice(-MAX_LOG_CHARACTERS)
+            this.#appendLog(text)
           },
           onListChanged: () =>
-            void this.#list().catch((error: unknown) => this.#note(`${errorMessage(error)}\n`)),
+            void this.#list().catch((error: unknown) => this.#appendLog(`${errorMessage(error)}\n`)),
         },
       ))
       const since = Date.now()
       client.onclose = () => {
-        if (this.#client === client) this.#lost(Date.now() - since > SOUND_MS)
+        if (this.#client === client) this.#handleLoss(Date.now() - since > STABLE_MS)
       }
       this.instructions = client.getInstructions() ?? ''
       await this.#list()
@@ -172,7 +171,7 @@ export class McpServer {
       this.state = 'connected'
       this.#onChange()
     } catch (error) {
-      const cause = [errorMessage(error), this.definition.type === 'stdio' && causeIn(said)]
+      const cause = [errorMessage(error), this.definition.type === 'stdio' && findCause(output)]
         .filter(Boolean)
         .join('. ')
       await this.#disconnect()
@@ -196,14 +195,17 @@ export class McpServer {
     if (offers?.prompts)
       this.prompts = await allPages<Prompt>((cursor) =>
         client.listPrompts({ cursor }, options).then((page) => [page.prompts, page.nextCursor]),
-      ).catch(() => [])
+      ).catch((error: unknown) => {
+        this.#appendLog(`${errorMessage(error)}\n`)
+        return []
+      })
     this.#onChange()
   }
 
-  #lost(wasSound: boolean): void {
+  #handleLoss(wasStable: boolean): void {
     this.#client = null
     if (this.state === 'connecting') return
-    if (wasSound) this.#retries = 0
+    if (wasStable) this.#retries = 0
     this.#fail('failed', 'The connection was lost.')
     this.#retryLater()
   }
@@ -213,21 +215,23 @@ export class McpServer {
     if (delay === undefined) return
     sleep(delay, undefined, { signal: this.#closing.signal, ref: false })
       .then(() => (this.state === 'failed' ? this.reconnect() : undefined))
-      .catch(() => undefined)
+      .catch(
+        (error: unknown) => this.#closing.signal.aborted || logError('reconnect to an MCP server', error),
+      )
   }
 
   #fail(state: McpServerView['state'], cause: string): void {
     this.state = state
-    this.failure = this.#concealed(cause)
+    this.failure = this.#hideSecrets(cause)
     this.#onChange()
   }
 
-  #note(text: string): void {
-    this.log = this.#concealed(this.log + text).slice(-MAX_LOG_CHARACTERS)
+  #appendLog(text: string): void {
+    this.log = this.#hideSecrets(this.log + text).slice(-MAX_LOG_CHARACTERS)
   }
 
   /** A server may print the token that it was given. */
-  #concealed(text: string): string {
+  #hideSecrets(text: string): string {
     const server = this.#expanded
     const given = Object.entries(!server ? {} : server.type === 'stdio' ? server.env : server.headers)
     const secrets = given.flatMap(([name, value]) =>

@@ -31,12 +31,12 @@ export const marketplaceSchema = z.object({
 })
 export const MARKETPLACE = path.join('.claude-plugin', 'marketplace.json')
 
-export function idOfAdded(name: string): string {
+export function addedPluginId(name: string): string {
   return `${name}@coppice`
 }
 
-/** A marketplace gives those of its plugins that lie in its own folder. */
-async function pluginsIn(folder: string, source: string): Promise<Added[]> {
+/** For a marketplace, these are the plugins inside the marketplace's own folder. */
+async function findPlugins(folder: string, source: string): Promise<Added[]> {
   const names = await readdir(folder).catch(() => null)
   if (!names?.some((name) => PARTS.includes(name))) throw new CommandError('not-a-plugin', source)
   const json = new JsonFiles()
@@ -86,7 +86,7 @@ export class AddedPlugins {
     const folder = isGit ? path.join(this.#clones, randomBytes(6).toString('hex')) : source
     try {
       if (isGit) await this.#clone(typed, folder)
-      const found = await pluginsIn(folder, source)
+      const found = await findPlugins(folder, source)
       const clash = (await this.list()).find(
         (old) => old.source !== source && found.some(({ name }) => name === old.name),
       )
@@ -101,7 +101,7 @@ export class AddedPlugins {
   }
 
   remove(id: string): Promise<void> {
-    return this.#change((plugins) => plugins.filter(({ name }) => idOfAdded(name) !== id))
+    return this.#change((plugins) => plugins.filter(({ name }) => addedPluginId(name) !== id))
   }
 
   async #clone(address: string, folder: string): Promise<void> {
@@ -112,15 +112,15 @@ export class AddedPlugins {
     })
   }
 
-  /** A clone goes with the last of its plugins. */
+  /** A clone is deleted when its last plugin is removed. */
   async #change(change: (plugins: Added[]) => Added[]): Promise<void> {
-    const clonesOf = (plugins: Added[]): string[] =>
+    const listClones = (plugins: Added[]): string[] =>
       plugins.flatMap(
         ({ root }) =>
           (isInside(this.#clones, root) && path.relative(this.#clones, root).split(path.sep)[0]) || [],
       )
-    const before = clonesOf(await this.list())
-    const after = clonesOf(
+    const before = listClones(await this.list())
+    const after = listClones(
       (await this.#stored.update(({ plugins }) => ({ version: 1, plugins: change(plugins) }))).plugins,
     )
     for (const name of before.filter((one) => !after.includes(one)))

@@ -1,13 +1,19 @@
 import path from 'node:path'
 import { z } from 'zod'
 import type { ExtensionProblem, PluginView } from '#contract/extensions'
-import { type MarketplaceSource, marketplaceSourceSchema, type Settings } from '../../settings/settings'
+import { errorMessage } from '#contract/errors'
 import type { Checkouts } from '../../settings/places'
+import {
+  type ExtensionSettings,
+  type MarketplaceSource,
+  marketplaceSourceSchema,
+  type Settings,
+} from '../../settings/settings'
 import { makePrivateFolder } from '../../system/fs/private-files'
+import { logged } from '../../system/log'
 import type { StoragePaths } from '../../system/storage/paths'
-import { findMarketplaceLimit } from '../allowed-sources'
 import type { JsonFiles } from '../json-files'
-import { type AddedPlugins, GIT_ADDRESS, idOfAdded, MARKETPLACE, marketplaceSchema } from './added'
+import { addedPluginId, type AddedPlugins, GIT_ADDRESS, MARKETPLACE, marketplaceSchema } from './added'
 import { type Plugin, readPlugin } from './plugin'
 
 const PARTS: PluginView['parts'] = ['skills', 'commands', 'agents', 'hooks', 'mcpServers', 'languageServers']
@@ -19,7 +25,7 @@ const installedSchema = z.object({
 
 const knownSchema = z.object({ source: marketplaceSourceSchema })
 
-export interface PluginSources extends Checkouts {
+interface PluginSources extends Checkouts {
   storage: StoragePaths
   settings: Settings
   json: JsonFiles
@@ -38,7 +44,7 @@ interface Found {
   source?: MarketplaceSource
 }
 
-async function installedIn(
+async function findInstalled(
   home: string,
   { root, origin, json }: PluginSources,
   problems: ExtensionProblem[],
@@ -59,24 +65,26 @@ async function installedIn(
 }
 
 /** Every plugin that is installed, and the parts of those that are on. */
-export async function pluginsOf(
+export async function loadPlugins(
   sources: PluginSources,
   problems: ExtensionProblem[],
 ): Promise<{ plugins: Plugin[]; views: PluginView[] }> {
   const { storage, settings, json } = sources
   const all: Found[] = [
     ...sources.folders.map((root) => ({ id: `${path.basename(root)}@inline`, root, by: 'flag' as const })),
-    ...(await sources.added.list().catch(() => [])).map(({ name, root, entry, source }) => ({
-      id: idOfAdded(name),
-      root,
-      entry,
-      source: GIT_ADDRESS.test(source)
-        ? { source: 'git', url: source }
-        : { source: 'directory', path: source },
-      by: 'added' as const,
-    })),
+    ...((await sources.added.list().catch(logged('read the list of added plugins'))) ?? []).map(
+      ({ name, root, entry, source }) => ({
+        id: addedPluginId(name),
+        root,
+        entry,
+        source: GIT_ADDRESS.test(source)
+          ? { source: 'git', url: source }
+          : { source: 'directory', path: source },
+        by: 'added' as const,
+      }),
+    ),
     ...(
-      await Promise.all(settings.instructions.homes.map((home) => installedIn(home, sources, problems)))
+      await Promise.all(settings.instructions.homes.map((home) => findInstalled(home, sources, problems)))
     ).flat(),
   ]
   const plugins: Plugin[] = []
@@ -103,7 +111,7 @@ export async function pluginsOf(
     )
     if (plugin && isOn && !plugins.some((other) => other.name === plugin.name)) {
       if (plugin.hooks.length + plugin.mcpServers.length > 0)
-        await makePrivateFolder(dataFolder).catch(() => undefined)
+        await makePrivateFolder(dataFolder).catch(logged('make a plugin’s data folder'))
       plugins.push(plugin)
     }
     views.push({
@@ -118,4 +126,40 @@ export async function pluginsOf(
     })
   }
   return { plugins, views }
+}
+
+/** Gives the same text for each way to write one repository: `host/owner/name`, or a path. */
+function normalizeAddress({ repo, url, path }: MarketplaceSource): string {
+  const remote = repo ? `github.com/${repo}` : url?.replace(/^(\w+:\/\/)?([^/@]*@)?([^/:]*):?/, '$3/')
+  return (
+    remote
+      ?.toLowerCase()
+      .replace(/\/+/g, '/')
+      .replace(/(\.git)?\/?$/, '') ??
+    path ??
+    ''
+  )
+}
+
+function matchesSource(listed: MarketplaceSource, source: MarketplaceSource): boolean {
+  const [wanted, address] = [normalizeAddress(listed), normalizeAddress(source)]
+  const isRemote = Boolean(source.repo ?? source.url)
+  if (listed.hostPattern) return isRemote && new RegExp(listed.hostPattern).test(address.split('/')[0] ?? '')
+  if (listed.pathPattern) return !isRemote && new RegExp(listed.pathPattern).test(address)
+  if (listed.ref !== undefined && listed.ref !== source.ref) return false
+  return wanted.endsWith('/*') ? address.startsWith(wanted.slice(0, -1)) : wanted !== '' && wanted === address
+}
+
+/** The setting that rules out a plugin's source, if one does. A source that is not known passes no list. */
+function findMarketplaceLimit(
+  source: MarketplaceSource | undefined,
+  { allowedMarketplaces: allowed, blockedMarketplaces: blocked }: ExtensionSettings,
+): string | null {
+  try {
+    if (blocked.some((one) => !source || matchesSource(one, source))) return 'blockedMarketplaces'
+    const isAllowed = allowed?.some((one) => source && matchesSource(one, source)) ?? true
+    return isAllowed ? null : 'strictKnownMarketplaces'
+  } catch (error) {
+    return errorMessage(error)
+  }
 }

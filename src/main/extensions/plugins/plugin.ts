@@ -2,15 +2,17 @@ import { readdir } from 'node:fs/promises'
 import path from 'node:path'
 import type { ExtensionProblem } from '#contract/extensions'
 import { isRecord } from '#contract/json'
+import { languageServerSchema, type LanguageServerSettings } from '../../settings/settings'
 import { isInside } from '../../system/fs/paths'
 import type { JsonFiles } from '../json-files'
+import { fillVariables } from '../words'
 
 export const MANIFEST = path.join('.claude-plugin', 'plugin.json')
 
 /** Hooks or servers as a plugin's file holds them. */
-export interface Declared {
+interface Declared {
   file: string
-  /** Hook groups by event, or definitions by name. Whoever uses them checks them. */
+  /** Hook groups by event, or definitions by name. They are validated where they are used. */
   value: Record<string, unknown>
 }
 
@@ -31,9 +33,9 @@ export interface Plugin {
   languageServers: Declared[]
 }
 
-export interface PluginFolder {
+interface PluginFolder {
   root: string
-  /** For one that has no manifest. */
+  /** The name of a plugin that has no manifest. */
   name: string
   dataFolder: string
   /** Its entry in a marketplace, which may declare parts too. */
@@ -41,7 +43,10 @@ export interface PluginFolder {
   options: unknown
 }
 
-function variablesOf({ root, dataFolder, options }: PluginFolder, declared: unknown): Record<string, string> {
+function buildVariables(
+  { root, dataFolder, options }: PluginFolder,
+  declared: unknown,
+): Record<string, string> {
   const defaults = Object.entries(isRecord(declared) ? declared : {}).map(([key, option]) => [
     key,
     isRecord(option) ? option.default : undefined,
@@ -100,7 +105,7 @@ export async function readPlugin(
     name: (typeof manifest.name === 'string' && manifest.name.replace(/\s/g, '-')) || folder.name,
     description: typeof manifest.description === 'string' ? manifest.description : '',
     root,
-    variables: variablesOf(folder, manifest.userConfig),
+    variables: buildVariables(folder, manifest.userConfig),
     skills: folders('skills'),
     commands: folders('commands'),
     agents: folders('agents'),
@@ -109,4 +114,23 @@ export async function readPlugin(
     mcpServers: await declared('mcpServers', '.mcp.json'),
     languageServers: await declared('lspServers', '.lsp.json'),
   }
+}
+
+export function readLanguageServers(
+  { languageServers, variables }: Plugin,
+  problems: ExtensionProblem[],
+): LanguageServerSettings[] {
+  const fill = (text: string): string => fillVariables(text, variables)
+  return languageServers.flatMap(({ file, value }) =>
+    Object.entries(value).flatMap(([name, written]) => {
+      const server = languageServerSchema.safeParse(written).data
+      if (!server) problems.push({ file, kind: 'value', detail: `lspServers.${name}` })
+      const env = Object.fromEntries(
+        Object.entries(server?.env ?? {}).map(([key, text]) => [key, fill(text)]),
+      )
+      return server
+        ? { ...server, name, command: fill(server.command), args: server.args?.map(fill), env }
+        : []
+    }),
+  )
 }

@@ -6,32 +6,32 @@ import { isRuleFor } from '../../settings/settings'
 import { globMatcher } from '../../system/fs/globs'
 import { byShortName, type Definition, firstByName } from '../definitions'
 import { Fields } from '../fields'
-import { withVariables } from '../words'
-import { type Hook, hooksIn } from '../hooks/hook'
+import { fillVariables } from '../words'
+import { type Hook, parseHooks } from '../hooks/hook'
 import type { Plugin } from '../plugins/plugin'
 
 const SCOPE_ORDER: Origin['scope'][] = ['managed', 'user', 'project', 'plugin']
 
 /** A skill or a custom command. */
 export interface Skill extends SkillView {
-  /** Its folder's name, where the front matter gives it another. */
+  /** The name of the skill's folder, which the front matter may override. */
   alias: string
   folder: string
   body: string
   argumentNames: string[]
   allowedTools: string[]
   disallowedTools: string[]
-  /** The subagent that it runs in, if it does. */
+  /** The subagent that runs the skill, if any. */
   agent: string | null
   model?: string
   effort?: Effort | null
   hooks: Hook[]
-  /** It is listed only once a file that matches has been touched. */
+  /** The skill is listed only once a file that matches has been touched. */
   paths: string[]
   variables: Record<string, string>
 }
 
-function globsOf(fields: Fields): string[] {
+function readGlobs(fields: Fields): string[] {
   const globs = fields.list('paths') ?? []
   try {
     for (const glob of globs) globMatcher(glob)
@@ -41,7 +41,7 @@ function globsOf(fields: Fields): string[] {
   }
 }
 
-function skillOf(definition: Definition, plugins: readonly Plugin[], problems: ExtensionProblem[]): Skill {
+function parseSkill(definition: Definition, plugins: readonly Plugin[], problems: ExtensionProblem[]): Skill {
   const { origin, body, kind, pathName } = definition
   const fields = new Fields(definition, problems)
   const prefix = origin.plugin ? `${origin.plugin}:` : ''
@@ -49,7 +49,7 @@ function skillOf(definition: Definition, plugins: readonly Plugin[], problems: E
   const stated = kind === 'skills' ? fields.text('name') : undefined
   const folder = path.dirname(origin.file)
   const rules = (fields.list('allowed-tools') ?? []).map((rule) =>
-    withVariables(rule, { ...variables, CLAUDE_SKILL_DIR: folder }),
+    fillVariables(rule, { ...variables, CLAUDE_SKILL_DIR: folder }),
   )
   if (!rules.every((rule) => isRuleFor('allow', rule))) fields.reject('allowed-tools')
   // A skill whose limits cannot be read does not run.
@@ -65,7 +65,7 @@ function skillOf(definition: Definition, plugins: readonly Plugin[], problems: E
     hint: fields.text('argument-hint') ?? '',
     origin,
     isForUser: disallowedTools !== null && (fields.flag('user-invocable') ?? true),
-    // A value that cannot be read was still meant to hold the model back.
+    // A value that cannot be read was still meant to keep the skill from the model.
     isForModel:
       disallowedTools !== null &&
       (fields.raw('disable-model-invocation') === undefined ||
@@ -78,14 +78,14 @@ function skillOf(definition: Definition, plugins: readonly Plugin[], problems: E
     agent: fields.text('context') === 'fork' ? (fields.text('agent') ?? 'general-purpose') : null,
     model: fields.text('model'),
     effort: parseEffort(fields.text('effort') ?? ''),
-    hooks: hooksIn(fields.raw('hooks'), origin, variables, problems),
-    paths: globsOf(fields),
+    hooks: parseHooks(fields.raw('hooks'), origin, variables, problems),
+    paths: readGlobs(fields),
     variables,
   }
 }
 
 /** Where names clash, the broader scope wins, and a skill beats a command. */
-export function skillsOf(
+export function parseSkills(
   definitions: readonly Definition[],
   plugins: readonly Plugin[],
   problems: ExtensionProblem[],
@@ -95,11 +95,11 @@ export function skillsOf(
   const ranked = definitions
     .filter(({ kind }) => kind !== 'agents')
     .sort((one, other) => rank(one) - rank(other))
-  return firstByName(ranked.map((definition) => skillOf(definition, plugins, problems)))
+  return firstByName(ranked.map((definition) => parseSkill(definition, plugins, problems)))
 }
 
 /** Applies the settings' `skillOverrides`. */
-export function withOverride(skill: Skill, overrides: Record<string, string>): Skill {
+export function applyOverride(skill: Skill, overrides: Record<string, string>): Skill {
   const override = overrides[skill.name] ?? overrides[skill.alias]
   if (override === 'name-only') return { ...skill, description: '' }
   if (override !== 'off' && override !== 'user-invocable-only') return skill

@@ -3,7 +3,7 @@ import { isRecord, parseJson } from '#contract/json'
 import type { ToolCall } from '#contract/messages'
 import { checkReplyLimit } from '../request/request-error'
 
-export interface CallFragment {
+interface CallFragment {
   index?: number
   id?: string
   function?: { name?: string; arguments?: unknown }

@@ -25,7 +25,7 @@ type Chosen = z.infer<typeof chosenSchema>
 
 export type Search = (query: Query, signal: AbortSignal) => Promise<Findings>
 
-export interface WebSearchOptions {
+interface WebSearchOptions {
   file: string
   models: ModelProfiles
   secrets: Secrets

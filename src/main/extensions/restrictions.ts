@@ -1,13 +1,27 @@
-import type { ExtensionProblem } from '#contract/extensions'
+import type { ExtensionProblem, Origin } from '#contract/extensions'
 import type { TrustItem } from '#contract/permissions'
 import type { Checkouts } from '../settings/places'
-import type { Settings } from '../settings/settings'
+import type { ExtensionSettings, Settings } from '../settings/settings'
 import { createFieldTrustItem } from '../settings/trust-items'
 import { isInside, shownPath } from '../system/fs/paths'
 import type { Definition } from './definitions'
 
-/** The agent may write a project's definitions, so what would let it do more has to be trusted each time. */
-const POWERS = new Map<string, TrustItem['kind']>([
+/** Whether the policy lets a skill, agent, hook or server come from its scope. A refusal is added to `problems`. */
+export function isFromAllowedSource(
+  kind: ExtensionSettings['pluginOnly'][number],
+  { origin: { scope, file } }: { origin: Origin },
+  { pluginOnly }: ExtensionSettings,
+  problems: ExtensionProblem[],
+): boolean {
+  if (!pluginOnly.includes(kind) || ['managed', 'plugin', 'built-in'].includes(scope)) return true
+  const detail = `${kind} (strictPluginOnlyCustomization)`
+  if (!problems.some((other) => other.file === file && other.detail === detail))
+    problems.push({ file: file ?? '', kind: 'forbidden', detail })
+  return false
+}
+
+/** The agent may write a project's definitions, so each field that grants more needs trust after every change. */
+const GRANTING_FIELDS = new Map<string, TrustItem['kind']>([
   ['allowed-tools', 'allow'],
   ['permissionMode', 'mode'],
   ['hooks', 'hook'],
@@ -16,15 +30,15 @@ const POWERS = new Map<string, TrustItem['kind']>([
 
 const STRICT_MODES = new Set<unknown>(['default', 'manual', 'plan', 'dontAsk'])
 
-export interface Trusted {
+interface Trusted {
   definitions: Definition[]
   problems: ExtensionProblem[]
-  /** Those that are trusted too. */
+  /** Every item that needs trust, whether or not it has been trusted. */
   items: TrustItem[]
 }
 
-/** Leaves out a project's definitions until its folder is trusted, and each of their powers until that is. */
-export function trustedOf(
+/** Leaves out a project's definitions until its folder is trusted, and each granting field until that field is trusted. */
+export function filterTrusted(
   all: readonly Definition[],
   { root, origin }: Checkouts,
   settings: Settings,
@@ -34,7 +48,7 @@ export function trustedOf(
   for (const definition of all) {
     const { scope, file } = definition.origin
     const fields = { ...definition.fields }
-    for (const [name, kind] of scope === 'project' ? POWERS : []) {
+    for (const [name, kind] of scope === 'project' ? GRANTING_FIELDS : []) {
       if (!fields[name] || (kind === 'mode' && STRICT_MODES.has(fields[name]))) continue
       const item = createFieldTrustItem(
         shownPath(isInside(root, file) ? root : origin, file),
