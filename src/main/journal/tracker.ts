@@ -1,17 +1,20 @@
+import { access, constants, lstat, readdir, stat, statfs } from 'node:fs/promises'
+import path from 'node:path'
 import type { FileState } from '#contract/journal'
+import { mapConcurrently } from '../system/concurrency'
 import type { Locks } from '../system/fs/locks'
 import { makePrivateFolder } from '../system/fs/private-files'
 import { logged } from '../system/log'
 import type { BlobStore } from '../system/storage/blobs'
 import { captureState } from '../system/storage/file-state'
+import { CACHE_MARKERS, isReplaceable, isTooWide, MAX_PATHS, RESERVED_DISK_BYTES } from './folder-kinds'
 import { Markers, type Written } from './markers'
 import type { Findings, NamedPath, SavedSnapshot } from './protocol'
 import { RunningCalls } from './running-calls'
 import { Snapshots, type SnapshotsOptions } from './snapshots'
-import { findUnkeepable } from './unkeepable'
 import { Watch } from './watch'
 
-export interface TrackerOptions extends SnapshotsOptions {
+interface TrackerOptions extends SnapshotsOptions {
   blobs: BlobStore
   /** By real path, and shared by all sessions. */
   fileLocks: Locks
@@ -73,7 +76,7 @@ export class ChangeTracker {
     const storeFolder = storage.own()
     await makePrivateFolder(storeFolder)
     const { quotaBytes } = await store.limits()
-    return findUnkeepable(destroyed, { storeFolder, quotaBytes, homes: this.#snapshots.homes })
+    return findTooLarge(destroyed, storeFolder, quotaBytes, this.#snapshots.homes)
   }
 
   /**
@@ -113,4 +116,55 @@ export class ChangeTracker {
     const later = await this.#captureStates(paths)
     return [...later].map(([path, after]) => ({ path, before: earlier?.get(path), after }))
   }
+}
+
+/** Smaller files are copied by a snapshot, which has its own check for space. */
+const LINKED_BYTES = 1024 * 1024
+
+/** The first of the paths that does not fit in the store, or that cannot be read. */
+async function findTooLarge(
+  destroyed: readonly NamedPath[],
+  storeFolder: string,
+  quotaBytes: number,
+  homes: readonly string[],
+): Promise<string | null> {
+  const [{ dev }, disk] = await Promise.all([stat(storeFolder), statfs(storeFolder)])
+  // Some network file systems report no size at all.
+  const freeBytes = disk.blocks > 0 ? Math.max(0, disk.bavail * disk.bsize - RESERVED_DISK_BYTES) : Infinity
+  const used = { paths: 0, bytes: 0, copiedBytes: 0 }
+  const fits = (): boolean =>
+    used.paths <= MAX_PATHS && used.bytes <= quotaBytes && used.copiedBytes <= freeBytes
+
+  /** Counts one path, and gives the paths inside. `null` for a path that cannot be read. */
+  const count = async (at: string, how: NamedPath['how']): Promise<string[] | null> => {
+    const stats = await lstat(at).catch(() => null)
+    used.paths++
+    if (stats?.isDirectory()) {
+      const names = await readdir(at).catch(() => null)
+      if (names?.some((name) => CACHE_MARKERS.includes(name))) return []
+      return (
+        names &&
+        names.filter((name) => name !== '.git' && !isReplaceable(name)).map((name) => path.join(at, name))
+      )
+    }
+    if (!stats?.isFile()) return []
+    used.bytes += stats.size
+    if (how === 'overwritten' || stats.dev !== dev || stats.size <= LINKED_BYTES)
+      used.copiedBytes += stats.size
+    if (stats.uid === process.getuid?.() && stats.mode & constants.S_IRUSR) return []
+    return access(at, constants.R_OK).then(
+      () => [],
+      () => null,
+    )
+  }
+
+  for (const { path: top, how } of destroyed) {
+    if (isTooWide(top, homes)) return top
+    for (let level = [top]; level.length > 0;) {
+      const found = await mapConcurrently(level, (at) => count(at, how))
+      if (!fits() || found.includes(null)) return top
+      level = found.flatMap((paths) => paths ?? [])
+    }
+  }
+  return null
 }

@@ -5,7 +5,7 @@ import type { Marker, Markers } from './markers'
 import type { Coverage, Findings, SavedSnapshot } from './protocol'
 import type { Snapshot, Snapshots } from './snapshots'
 
-export interface WatchOptions {
+interface WatchOptions {
   root: string
   snapshots: Snapshots
   markers: Markers

@@ -4,7 +4,7 @@ import { isUnder } from '../system/fs/probe'
 import { SANDBOX_PREFIX } from './git/protocol'
 import { type FileAccess, findAccess } from './plan/access-rules'
 import { formatPattern, type Match } from './plan/pattern-paths'
-import { SLASH_TMP } from './scratch/scratch-space'
+import { SLASH_TMP } from './scratch/scratch-view'
 
 const MAX_LISTED = 5
 const READ_ONLY = /read-only file system|\bEROFS\b/i

@@ -36,7 +36,9 @@ export interface SandboxedProcess {
   network: BlockContext['network']
   takenPorts: Set<number>
   forwardedPorts(): number[]
+  /** Once the shell has exited: ends the sandbox's own processes, if no others are left. */
   endIfIdle(): Promise<void>
+  /** Whether no processes are left but the sandbox's own. */
   isIdle(): Promise<boolean>
   close(): Promise<void>
 }

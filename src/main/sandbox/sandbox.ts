@@ -1,7 +1,7 @@
 import type { SandboxSupport } from '#contract/permissions'
 import { logError, logged } from '../system/log'
 import { removeLinks } from './scratch/machine-tmp'
-import { findMachineTmp, ScratchSpace } from './scratch/scratch-space'
+import { findMachineTmp, ScratchSpace } from './scratch/scratch-view'
 import { isOwnFolder, TemporaryFolders } from './scratch/temporary-folders'
 import type { SessionSandbox, SessionSandboxOptions } from './session-sandbox'
 import { SupportProbe } from './support'

@@ -19,8 +19,7 @@ import { HostGate } from './network/host-gate'
 import { type AccessRule, findAccess } from './plan/access-rules'
 import { makeNewFiles, removeUnwritten } from './plan/new-files'
 import { planSandbox, reachableSearchPath } from './plan/plan'
-import { findMachineTmp, ScratchSpace } from './scratch/scratch-space'
-import type { Scratch } from './scratch/scratch-view'
+import { findMachineTmp, type Scratch, ScratchSpace } from './scratch/scratch-view'
 import type { SessionFolders, TemporaryFolders } from './scratch/temporary-folders'
 import type { SupportProbe } from './support'
 
@@ -38,15 +37,12 @@ export interface SessionSandboxOptions {
 }
 
 /** The sandbox around a job. None of its promises rejects. */
-export interface CommandSandbox {
-  /** Once the shell has exited: ends the sandbox's own processes, if no others are left. */
-  endIfIdle(): Promise<void>
-  /** Whether no processes are left but the sandbox's own. */
-  isIdle(): Promise<boolean>
-  /** Looks at what the command has made so far. */
+export interface CommandSandbox extends Pick<
+  SandboxedProcess,
+  'endIfIdle' | 'isIdle' | 'forwardedPorts' | 'close'
+> {
+  /** Checks the files that the command has made so far. */
   inspect(): Promise<void>
-  forwardedPorts(): number[]
-  close(): Promise<void>
   explainBlock(output: string, failed: boolean): string | null
 }
 
@@ -162,15 +158,15 @@ export class SessionSandbox {
     const gate = typeof confinement.network === 'string' ? undefined : new HostGate(confinement.network)
     const git = await this.#git.prepare({ plan, confinement, folders, gate, environment: variables })
     const socket: AccessRule[] = git.socket ? [{ path: git.socket, isFolder: false, access: 'read' }] : []
-    const unwritable = plan.fileAccess.rules
-      .filter(({ access }) => access !== 'write')
-      .map((rule) => rule.path)
+    const { rules } = plan.fileAccess
+    const unwritable = [
+      ...rules.flatMap((rule) => (rule.access === 'write' ? [] : rule.path)),
+      ...plan.watched,
+    ]
+    const withGit = { ...launch, environment: git.environment }
     const request: LaunchRequest = {
-      launch: withBranchCheck({ ...launch, environment: git.environment }, command, plan.git.checkouts, [
-        ...unwritable,
-        ...plan.watched,
-      ]),
-      plan: { ...plan, fileAccess: { ...plan.fileAccess, rules: [...plan.fileAccess.rules, ...socket] } },
+      launch: withBranchCheck(withGit, command, plan.git.checkouts, unwritable),
+      plan: { ...plan, fileAccess: { ...plan.fileAccess, rules: [...rules, ...socket] } },
       confinement,
       folders,
       scratch,
@@ -187,7 +183,7 @@ export class SessionSandbox {
     const inspection = new Inspection(plan, this.#git.known, environment)
     if (!confinement.isReadOnly) await inspection.accept()
     const start = support.kind === 'seatbelt' ? startInSeatbelt : startInBubblewrap
-    const sandboxed: SandboxedProcess = await start(request).catch(async (error: unknown) => {
+    const sandboxed = await start(request).catch(async (error: unknown) => {
       await git.close()
       throw error
     })
@@ -196,9 +192,7 @@ export class SessionSandbox {
 
     const remounts = support.kind === 'bubblewrap' ? new Remounts(plan, sandboxed.tree, probe) : null
     const commandSandbox: CommandSandbox = {
-      endIfIdle: () => sandboxed.endIfIdle(),
-      isIdle: () => sandboxed.isIdle(),
-      forwardedPorts: () => sandboxed.forwardedPorts(),
+      ...sandboxed,
       inspect,
       close: async () => {
         gate?.close()

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import path from 'node:path'
-import { directoryNamedIn } from '../../git/repository'
 import { pathsInIndex } from '../../git/index-file'
+import { directoryNamedIn } from '../../git/repository'
 import { countLeading } from '../../system/binary-search'
 import { readRegular, tryReadTextSync, tryStatSync } from './small-files'
 import { copyStamp, hasSameStamp, type NameTree, type Stamp } from './tree'

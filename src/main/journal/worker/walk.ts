@@ -47,7 +47,7 @@ export interface WalkLimits {
   ignoredFileBytes: number
 }
 
-export interface WalkOptions {
+interface WalkOptions {
   limits: WalkLimits
   /** Whether the ignore rules of the folders above the root count. */
   inheritsRules: boolean

@@ -3,7 +3,7 @@ import { childPath, isLeaf, type Leaf, type Stamp, type TreeNode } from './tree'
 const FIELDS = ['mode', 'size', 'ino', 'mtimeMs', 'ctimeMs'] as const
 
 /** Files and their stamps, packed so that threads can share them. Objects would take five times the memory in each thread. */
-export interface WatchList {
+interface WatchList {
   /** The paths in UTF-8, one after another, and where each of them ends. */
   paths: Uint8Array
   ends: Uint32Array

@@ -41,7 +41,7 @@ export interface GitAccess {
   protectedBranches: ProtectedBranches[]
 }
 
-export interface GitSurroundings {
+interface GitSurroundings {
   workspace: readonly string[]
   found: FoundRepositories
   home: string

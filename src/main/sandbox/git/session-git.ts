@@ -15,14 +15,14 @@ import { gitVariables } from './masked-files'
 import { KnownVersions } from './opened-files'
 import { readCheckedOutBranch } from './protected-branches'
 
-export interface SessionGitOptions {
+interface SessionGitOptions {
   /** Identifies this session's stash entries. Without an owner, as for a language server, git is not wrapped. */
   owner: string | undefined
   environment: () => Promise<Environment>
   processes: Processes
 }
 
-export interface CommandGit {
+interface CommandGit {
   environment: Environment
   /** The broker's socket, where the command has a broker. */
   socket: string | undefined

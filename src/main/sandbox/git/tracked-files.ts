@@ -1,13 +1,17 @@
-import { constants } from 'node:fs'
 import { open } from 'node:fs/promises'
 import path from 'node:path'
 import { isBlob } from '../../git/blob-id'
 import type { Checkout } from '../../git/find-repositories'
 import { type IndexedPath, pathsInIndex, STAT_BYTES } from '../../git/index-file'
 import { countLeading } from '../../system/binary-search'
-import { isUnder, resolveExisting, tryLstat, tryReadBytes, tryReaddir } from '../../system/fs/probe'
-
-const MAX_INDEX_BYTES = 64 * 1024 * 1024
+import {
+  isUnder,
+  resolveExisting,
+  tryLstat,
+  tryReadBytes,
+  tryReaddir,
+  tryReadFile,
+} from '../../system/fs/probe'
 
 /** A tracked file as git last saw it. */
 export interface Tracked {
@@ -32,43 +36,34 @@ export interface GitIndex {
 async function readIndex({ top, own }: Checkout): Promise<GitIndex | null> {
   if (!own) return null
   const file = path.join(own, 'index')
-  const handle = await open(file, constants.O_RDONLY | constants.O_NONBLOCK).catch(() => null)
-  if (!handle) return null
-  try {
-    const stats = await handle.stat()
-    if (!stats.isFile() || stats.size > MAX_INDEX_BYTES) return null
-    const bytes = await handle.readFile()
-    // The length of ids is not in the file, but only the right one fits the lengths of the names.
-    const idBytes = [20, 32].find((length) => parseIndexPaths(bytes, length, 2))
-    const offsets = idBytes && parseIndexPaths(bytes, idBytes, Infinity)
-    if (!offsets) return null
-    const parseEntry = ([name, at]: IndexedPath): Tracked => ({
-      path: path.join(top, Buffer.from(name, 'latin1').toString()),
-      seconds: bytes.readUInt32BE(at + 8),
-      nanoseconds: bytes.readUInt32BE(at + 12),
-      mode: bytes.readUInt32BE(at + 24),
-      size: bytes.readUInt32BE(at + 36),
-      id: bytes.toString('hex', at + STAT_BYTES, at + STAT_BYTES + idBytes),
-    })
-    return {
-      file,
-      inode: stats.ino,
-      modifiedMs: stats.mtimeMs,
-      within: (targets) =>
-        new Map(
-          targets.map((target) => {
-            const name = Buffer.from(path.relative(top, target)).toString('latin1')
-            const found = [
-              ...between(offsets, name, `${name}\0`),
-              ...between(offsets, `${name}/`, `${name}0`),
-            ]
-            return [target, found.map(parseEntry)]
-          }),
-        ),
-      since: (seconds) => offsets.filter(([, at]) => bytes.readUInt32BE(at + 8) >= seconds).map(parseEntry),
-    }
-  } finally {
-    await handle.close()
+  const read = await tryReadFile(file)
+  if (!read) return null
+  const { stats, bytes } = read
+  // The length of ids is not in the file, but only the right one fits the lengths of the names.
+  const idBytes = [20, 32].find((length) => parseIndexPaths(bytes, length, 2))
+  const offsets = idBytes && parseIndexPaths(bytes, idBytes, Infinity)
+  if (!offsets) return null
+  const parseEntry = ([name, at]: IndexedPath): Tracked => ({
+    path: path.join(top, Buffer.from(name, 'latin1').toString()),
+    seconds: bytes.readUInt32BE(at + 8),
+    nanoseconds: bytes.readUInt32BE(at + 12),
+    mode: bytes.readUInt32BE(at + 24),
+    size: bytes.readUInt32BE(at + 36),
+    id: bytes.toString('hex', at + STAT_BYTES, at + STAT_BYTES + idBytes),
+  })
+  return {
+    file,
+    inode: stats.ino,
+    modifiedMs: stats.mtimeMs,
+    within: (targets) =>
+      new Map(
+        targets.map((target) => {
+          const name = Buffer.from(path.relative(top, target)).toString('latin1')
+          const found = [...between(offsets, name, `${name}\0`), ...between(offsets, `${name}/`, `${name}0`)]
+          return [target, found.map(parseEntry)]
+        }),
+      ),
+    since: (seconds) => offsets.filter(([, at]) => bytes.readUInt32BE(at + 8) >= seconds).map(parseEntry),
   }
 }
 
@@ -97,7 +92,7 @@ function between(offsets: IndexedPath[], from: string, to: string): IndexedPath[
 const MAX_TRACKED = 2000
 const MAX_LEFT = 200
 
-export interface TrackedIn<Repository> {
+interface TrackedIn<Repository> {
   checkout: Repository
   index: GitIndex | null
   /** Every path in this checkout, with the tracked files at or under it. */

@@ -10,7 +10,7 @@ import { allowedLocalPorts, type LaunchRequest, type SandboxedProcess, withProxy
 import { parseLocalPorts } from '../network/host-gate'
 import { type AccessRule, findAccess, listWritable } from '../plan/access-rules'
 import { withoutAbstractSockets } from '../plan/sockets'
-import { SLASH_TMP } from '../scratch/scratch-space'
+import { SLASH_TMP } from '../scratch/scratch-view'
 import { prepareSlashTmp, releaseSlashTmp, type SlashTmp } from '../scratch/tmp-mount'
 import { ISOLATION } from '../support'
 import { listListeners, NetworkNamespace, PROXY_PORT, SOCKETS_INSIDE } from './network-namespace'
@@ -43,8 +43,8 @@ function bubblewrapOptions(
     ISOLATION,
     confinement.network === 'network' ? [] : ['--unshare-net'],
     top,
-    // A mount point cannot be renamed even once it is covered, and covered it does not split the workspace
-    // into file systems that files cannot be moved between.
+    // A mount point cannot be renamed, even under a later mount. Under the workspace's mount, these mounts
+    // do not split the workspace into file systems that files cannot be moved between.
     ...fileAccess.pinned.map((folder) => [top[0] === '--bind' ? '--bind' : '--ro-bind', folder, folder]),
     ['--dev', '/dev', '--proc', '/proc'],
     slashTmp ? ['--bind', slashTmp.folder, SLASH_TMP] : [],
@@ -170,12 +170,13 @@ async function startWithSlashTmp(
         })
       : null
   const args = [
-    ...setUpArguments(network ? ['--ro-bind', network.folder, SOCKETS_INSIDE] : []),
-    ...(network?.arguments ?? []),
-    ...(perl ? withoutAbstractSockets(perl) : []),
-    launch.file,
-    ...launch.args,
-  ]
+    // Descriptors 3, 4 and 5 are for `setUp`.
+    ['--args', '3', ...(network ? ['--ro-bind', network.folder, SOCKETS_INSIDE] : [])],
+    ['--file', '4', '/dev/.mounted', '--block-fd', '5'],
+    network?.arguments ?? [],
+    perl ? withoutAbstractSockets(perl) : [],
+    [launch.file, ...launch.args],
+  ].flat()
   let tree: ProcessTree | undefined
   const close = async (): Promise<void> => {
     await network?.close()
@@ -213,11 +214,6 @@ async function startWithSlashTmp(
 
 /** Bubblewrap did not get as far as the command, often because a file went away meanwhile. */
 export class SandboxSetupError extends Error {}
-
-/** `mounts` follow those in the options. The descriptors are for `setUp`. */
-function setUpArguments(mounts: readonly string[]): string[] {
-  return ['--args', '3', ...mounts, '--file', '4', '/dev/.mounted', '--block-fd', '5']
-}
 
 /** Hands bubblewrap its options, and lets the command start once every mount is made. */
 async function setUp(tree: ProcessTree, options: Buffer): Promise<void> {

@@ -39,7 +39,7 @@ const STARTER = `
 : "$(${MARK_VARIABLE}=$${MARK_VARIABLE}${HELPER_MARK} /bin/sh -c "$1" sh "$2" $3 2>/dev/null &)"
 shift 3; exec "$@" 7<&-`
 
-export interface NetworkNamespaceOptions extends ProxyOptions {
+interface NetworkNamespaceOptions extends ProxyOptions {
   socat: string
   socketsFolder: string
   /** The ports that the session's jobs have forwarded. Later commands reach them as well. */

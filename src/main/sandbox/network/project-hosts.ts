@@ -15,10 +15,10 @@ interface PackageManager {
   /** The hosts of its public registry, which count unless a setting replaces it. */
   defaults: string[]
   /** Settings that replace the public registry, and settings that add another. They match a name before `=` or `:`. */
-  replacing: RegExp
+  replacing?: RegExp
   adding?: RegExp
   /** Only files that the agent cannot change unasked. `~` is the home folder, and `@` the folder of its configuration. */
-  files: string[]
+  files?: string[]
 }
 
 const MANAGERS: PackageManager[] = [
@@ -67,23 +67,17 @@ const MANAGERS: PackageManager[] = [
   {
     usedBy: /^(pom\.xml|(build|settings)\.gradle(\.kts)?|mvnw?|gradlew?)$/,
     defaults: ['repo.maven.apache.org', 'repo1.maven.org', 'plugins.gradle.org', 'services.gradle.org'],
-    replacing: /^$/,
     adding: /^url$/,
     files: ['~/.m2/settings.xml'],
   },
-  {
-    usedBy: /^(Gemfile|bundle|gem)$/,
-    defaults: ['rubygems.org', 'index.rubygems.org'],
-    replacing: /^$/,
-    files: [],
-  },
-  { usedBy: /^composer(\.json)?$/, defaults: ['repo.packagist.org'], replacing: /^$/, files: [] },
-  { usedBy: /^(.+\.(sln|[cf]sproj)|dotnet)$/, defaults: ['api.nuget.org'], replacing: /^$/, files: [] },
+  { usedBy: /^(Gemfile|bundle|gem)$/, defaults: ['rubygems.org', 'index.rubygems.org'] },
+  { usedBy: /^composer(\.json)?$/, defaults: ['repo.packagist.org'] },
+  { usedBy: /^(.+\.(sln|[cf]sproj)|dotnet)$/, defaults: ['api.nuget.org'] },
 ]
 
 const SETTING = /^[\s\uFEFF]*["<]?((?:@[\w.-]+:)?[\w.-]+)"?\s*[=:> ]\s*(\S.*)$/gm
 
-export interface HostSources {
+interface HostSources {
   root: string
   home: string
   environment: Environment
@@ -103,7 +97,7 @@ async function registries(
   { root, home, environment, isTrusted }: HostSources,
 ): Promise<string[]> {
   const places: Record<string, string> = { '~': home, '@': configHome(home, environment) }
-  const files = manager.files
+  const files = (manager.files ?? [])
     .filter((file) => isTrusted || /^[~@/]/.test(file))
     .map((file) =>
       path.resolve(

@@ -16,7 +16,7 @@ export interface AccessRule extends ExistingPath {
 }
 
 /** Paths as they are spelled, which need not exist. */
-export interface RequestedAccess {
+interface RequestedAccess {
   /** Real paths. The workspace and the added folders, which the user chose even if they hold credentials. */
   workspace: readonly string[]
   /** Writable whatever else is said. */
@@ -56,18 +56,19 @@ export function listWritable(rules: readonly AccessRule[]): string[] {
 
 /** Decides which of the requested kinds of access applies to each path. */
 export async function resolveAccess(requested: RequestedAccess): Promise<FileAccess> {
+  const groups = await Promise.all([
+    resolveAllExisting(requested.workspace),
+    resolveGranted(requested.writable, requested.workspace),
+    resolveAllExisting(requested.guarded),
+    resolveAllExisting(requested.credentials),
+    resolveGranted(requested.exposed, requested.workspace),
+    resolveAllExisting(requested.denyWrite),
+    resolveAllExisting(requested.denyRead),
+    resolveGranted(requested.allowRead, requested.workspace),
+    resolveAllExisting(requested.neverRead),
+  ])
   const [workspace, writable, guarded, credentials, exposed, denyWrite, denyRead, allowRead, neverRead] =
-    await Promise.all([
-      resolveAllExisting(requested.workspace),
-      resolveGranted(requested.writable, requested.workspace),
-      resolveAllExisting(requested.guarded),
-      resolveAllExisting(requested.credentials),
-      resolveGranted(requested.exposed, requested.workspace),
-      resolveAllExisting(requested.denyWrite),
-      resolveAllExisting(requested.denyRead),
-      resolveGranted(requested.allowRead, requested.workspace),
-      resolveAllExisting(requested.neverRead),
-    ])
+    groups
   const covers = (places: ExistingPath[], target: string): boolean =>
     places.some((place) => isUnder([place.path], target))
   const depthIn = (places: ExistingPath[], target: string): number =>
@@ -89,18 +90,7 @@ export async function resolveAccess(requested: RequestedAccess): Promise<FileAcc
     return isWritable && !covers(denyWrite, target) ? 'write' : 'read'
   }
 
-  const places = [
-    [{ path: requested.temporary, isFolder: true }],
-    workspace,
-    writable,
-    guarded,
-    credentials,
-    exposed,
-    denyWrite,
-    denyRead,
-    allowRead,
-    neverRead,
-  ].flat()
+  const places = [{ path: requested.temporary, isFolder: true }, ...groups.flat()]
   const decided = simplifyRules(places.map((place) => ({ ...place, access: decide(place.path) })))
   const rules = simplifyRules(await splitHiddenFolders(decided, requested.checkouts))
   const closed = [

@@ -24,7 +24,7 @@ interface Cache {
   usage?: Usage
 }
 
-export interface CacheRequest {
+interface CacheRequest {
   root: string
   command: string
   storage: StoragePaths

@@ -2,7 +2,7 @@ import path from 'node:path'
 import type { Checkout } from '../../git/find-repositories'
 import { type Environment, parseSearchPath } from '../../system/shell/variables'
 import type { StoragePaths } from '../../system/storage/paths'
-import { SLASH_TMP } from '../scratch/scratch-space'
+import { SLASH_TMP } from '../scratch/scratch-view'
 
 const words = (text: string): string[] => text.trim().split(/\s+/)
 

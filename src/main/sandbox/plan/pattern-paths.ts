@@ -21,7 +21,7 @@ const DEPENDENCY_FOLDERS =
 const LIST_FILES = ['--files', '--null', '--hidden', '--no-ignore', '--no-messages']
 const WILDCARD = /[*?[\\]/
 
-export interface PatternSearch {
+interface PatternSearch {
   /** A restriction ignores case. */
   isRestriction: boolean
   /** Symbolic links to test as well, since ripgrep lists none. */

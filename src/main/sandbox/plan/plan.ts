@@ -17,7 +17,7 @@ import { findSecretFiles, type Match, pathsMatching } from './pattern-paths'
 import { prepareWrappers } from './pnpm'
 import { findHostSockets } from './sockets'
 
-export interface PlanRequest {
+interface PlanRequest {
   root: string
   command: string
   confinement: Confinement

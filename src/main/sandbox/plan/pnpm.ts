@@ -14,7 +14,7 @@ import { configHome, dataHome } from './hidden-paths'
 /** The store's setting, as `.npmrc` and pnpm's YAML files spell it. */
 const STORE_SETTING = /^\uFEFF?(?:store-dir\s*=|storeDir:)[ \t]*["']?(.+?)["']?(?:[ \t]+[#;].*)?[ \t]*$/m
 
-export interface PnpmStore {
+interface PnpmStore {
   writable: string[]
   /** The store to pass to pnpm. `null` where pnpm's own settings lead to the same store in the sandbox. */
   forced: string | null

@@ -2,8 +2,7 @@ import { readdir, readlink, rm, symlink } from 'node:fs/promises'
 import path from 'node:path'
 import { tryLstat } from '../../system/fs/probe'
 import { logged, loggedUnlessExisting } from '../../system/log'
-import type { ScratchSpace } from './scratch-space'
-import { type Scratch, ScratchView } from './scratch-view'
+import { type Scratch, type ScratchSpace, ScratchView } from './scratch-view'
 import { mentionedNames } from './tmp-names'
 
 const MAX_LINKS = 200

@@ -8,7 +8,7 @@ import { writePrivateFile } from '../../system/fs/private-files'
 import { tryLstat } from '../../system/fs/probe'
 import { logError, logged, loggedUnlessMissing } from '../../system/log'
 import { identify, isAlive, processIdentitySchema } from '../../system/process/process-identity'
-import { SLASH_TMP } from './scratch-space'
+import { SLASH_TMP } from './scratch-view'
 
 const FOLDER_PREFIX = 'coppice-sandbox-'
 const SCRATCH_PREFIX = 'coppice-tmp-'

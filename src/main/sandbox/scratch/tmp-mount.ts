@@ -5,8 +5,7 @@ import { Locks } from '../../system/fs/locks'
 import { tryLstat, tryReaddir } from '../../system/fs/probe'
 import { logged } from '../../system/log'
 import type { AccessRule } from '../plan/access-rules'
-import { type ScratchSpace, SLASH_TMP } from './scratch-space'
-import { type Scratch, ScratchView } from './scratch-view'
+import { type Scratch, type ScratchSpace, ScratchView, SLASH_TMP } from './scratch-view'
 import { createdNames, isMentioned, usesWholeFolder } from './tmp-names'
 
 /** Each entry costs a mount. */

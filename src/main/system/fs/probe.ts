@@ -4,7 +4,7 @@ import { open, realpath } from 'node:fs/promises'
 import { promisify } from 'node:util'
 import { isInside } from './paths'
 
-const MAX_TEXT_BYTES = 64 * 1024 * 1024
+const MAX_FILE_BYTES = 64 * 1024 * 1024
 
 // Each command makes over a thousand of these calls, and the versions in `node:fs/promises` cost up to 70% more.
 const lstat = promisify(fs.lstat)
@@ -52,15 +52,19 @@ export function tryReaddir(folder: string): Promise<Dirent[]> {
 }
 
 /** `null` for all but a plain file: a command may have left a pipe there, which would never end. */
-export async function tryReadBytes(file: string): Promise<Buffer | null> {
+export async function tryReadFile(file: string): Promise<{ stats: Stats; bytes: Buffer } | null> {
   const handle = await open(file, constants.O_RDONLY | constants.O_NONBLOCK).catch(() => null)
   if (!handle) return null
   try {
     const stats = await handle.stat()
-    return stats.isFile() && stats.size <= MAX_TEXT_BYTES ? await handle.readFile() : null
+    return stats.isFile() && stats.size <= MAX_FILE_BYTES ? { stats, bytes: await handle.readFile() } : null
   } finally {
     await handle.close()
   }
+}
+
+export async function tryReadBytes(file: string): Promise<Buffer | null> {
+  return (await tryReadFile(file))?.bytes ?? null
 }
 
 export async function tryReadText(file: string): Promise<string> {

@@ -8,20 +8,17 @@ import { FRAME, readFrames, SOCKET_VARIABLE, TOKEN_VARIABLE } from '../protocol'
 
 export interface RunOptions {
   variables?: Environment
-  /** Rewrites the program's output or errors, which then pass through this process. */
-  output?: (text: string) => string
+  /** Rewrites the program's errors, which then pass through this process. */
   errors?: (text: string) => string
 }
 
 /** Runs a program on this process's own streams, and gives its exit code. */
 export async function run(file: string, args: readonly string[], options: RunOptions = {}): Promise<number> {
-  const { variables, output, errors } = options
+  const { variables, errors } = options
   const child = spawn(file, args, {
     env: { ...process.env, ...variables },
-    stdio: ['inherit', output ? 'pipe' : 'inherit', errors ? 'pipe' : 'inherit'],
+    stdio: ['inherit', 'inherit', errors ? 'pipe' : 'inherit'],
   })
-  if (output)
-    child.stdout?.setEncoding('utf8').on('data', (text: string) => process.stdout.write(output(text)))
   if (errors)
     child.stderr?.setEncoding('utf8').on('data', (text: string) => process.stderr.write(errors(text)))
   await once(child, 'close')
