@@ -40,7 +40,7 @@ export class ChangeTracker {
 
   /** Each session needs a watch of its own. */
   watch(): Watch {
-    return new Watch({ root: this.#options.root, snapshots: this.#snapshots, markers: this.#markers })
+    return new Watch(this.root, this.#snapshots, this.#markers)
   }
 
   get root(): string {

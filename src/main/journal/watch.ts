@@ -1,15 +1,10 @@
 import { errorMessage } from '#contract/errors'
 import { logged } from '../system/log'
+import { waitFor } from '../system/waiting'
 import { attribute } from './attribution'
 import type { Marker, Markers } from './markers'
 import type { Coverage, Findings, SavedSnapshot } from './protocol'
 import type { Snapshot, Snapshots } from './snapshots'
-
-interface WatchOptions {
-  root: string
-  snapshots: Snapshots
-  markers: Markers
-}
 
 /** A marker, or why none could be placed. Without one nothing can be attributed. */
 type MarkerOrError = Marker | Error
@@ -19,7 +14,6 @@ type MarkerOrError = Marker | Error
  * the changes since the last check, so a change is found once. Calls must not overlap.
  */
 export class Watch {
-  readonly #options: WatchOptions
   #baseline: Snapshot | null = null
   #coverage: Coverage | undefined
   #command: MarkerOrError | null = null
@@ -27,9 +21,11 @@ export class Watch {
   /** The writes that had finished before the baseline was taken. */
   #pastWrites = new Set<string>()
 
-  constructor(options: WatchOptions) {
-    this.#options = options
-  }
+  constructor(
+    private readonly root: string,
+    private readonly snapshots: Snapshots,
+    private readonly markers: Markers,
+  ) {}
 
   get isFollowingJobs(): boolean {
     return this.#job !== null
@@ -44,16 +40,15 @@ export class Watch {
 
   /** Gives what jobs have changed up to now. `signal` ends the wait for a first snapshot by rejecting. */
   async beginCommand(coverage: Coverage, signal: AbortSignal): Promise<Findings> {
-    const { snapshots } = this.#options
     // A job can change anything.
     this.#coverage = { ...coverage, isComplete: coverage.isComplete && !this.#job }
     this.#command = await this.#place('command')
     if (this.#job) return this.#findChanges('job', this.#job, true)
 
-    const taking = snapshots.take(this.#coverage)
-    this.#baseline = await unlessAborted(taking, signal)
+    const taking = this.snapshots.take(this.#coverage)
+    this.#baseline = (await waitFor(taking, null, signal)) === 'done' ? await taking : null
     if (!this.#baseline) {
-      void taking.then((snapshot) => snapshots.release(snapshot))
+      void taking.then((snapshot) => this.snapshots.release(snapshot))
       await this.#leave(false)
       signal.throwIfAborted()
     }
@@ -75,9 +70,10 @@ export class Watch {
   }
 
   #place(kind: 'command' | 'job'): Promise<MarkerOrError> {
-    const { markers, root } = this.#options
     const continuedId = this.#command instanceof Error ? undefined : this.#command?.id
-    return markers.place(kind, [root], continuedId).catch((error: unknown) => new Error(errorMessage(error)))
+    return this.markers
+      .place(kind, [this.root], continuedId)
+      .catch((error: unknown) => new Error(errorMessage(error)))
   }
 
   async #findChanges(
@@ -85,17 +81,16 @@ export class Watch {
     marker: MarkerOrError | null,
     workContinues: boolean,
   ): Promise<Findings> {
-    const { snapshots } = this.#options
     const before = this.#baseline
     if (!before || !marker) return { files: [], gaps: [] }
 
     const past = this.#pastWrites
     this.#pastWrites = await this.#finishedWrites()
-    const after = await snapshots.take(workContinues ? this.#coverage : undefined, before)
+    const after = await this.snapshots.take(workContinues ? this.#coverage : undefined, before)
     this.#baseline = after
     try {
       if (marker instanceof Error) throw marker
-      const { files, gaps } = await snapshots.compare(before, after, marker.since)
+      const { files, gaps } = await this.snapshots.compare(before, after, marker.since)
       const overlaps = files.length > 0 ? await marker.overlaps() : []
       const current = overlaps.filter(({ id }) => !past.has(id))
       return { files: attribute(files, kind, current), gaps }
@@ -103,7 +98,7 @@ export class Watch {
       const detail = errorMessage(error)
       return { files: [], gaps: [{ reason: /ENOSPC|EDQUOT/.test(detail) ? 'no-space' : 'failed', detail }] }
     } finally {
-      snapshots.release(before)
+      this.snapshots.release(before)
     }
   }
 
@@ -118,19 +113,10 @@ export class Watch {
     this.#command = null
     if (!hasJobs) {
       ended.push(this.#job)
-      if (this.#baseline) this.#options.snapshots.release(this.#baseline)
+      if (this.#baseline) this.snapshots.release(this.#baseline)
       this.#job = null
       this.#baseline = null
     }
     for (const marker of ended) if (!(marker instanceof Error)) await marker?.remove()
   }
-}
-
-function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value | null> {
-  if (signal.aborted) return Promise.resolve(null)
-  return new Promise((resolve, reject) => {
-    const onAbort = (): void => resolve(null)
-    signal.addEventListener('abort', onAbort)
-    work.finally(() => signal.removeEventListener('abort', onAbort)).then(resolve, reject)
-  })
 }

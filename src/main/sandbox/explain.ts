@@ -154,18 +154,13 @@ function findHiddenPath(
   // Git and grep warn about every hidden folder that they meet.
   const complaints = lines.filter((line) => failed || !line.startsWith('warning: '))
   const names = complaints.slice(0, 200).flatMap((line) => line.match(/[^\s'"`‘’:(),]+/g) ?? [])
-  const paths = new Set(
-    names.map((name) =>
-      path.resolve(
-        cwd,
-        name.replace(/^~(?=\/)/, () => home),
-      ),
-    ),
-  )
+  const paths = names
+    .map((name) => name.replace(/^~(?=\/)/, () => home))
+    .map((name) => path.resolve(cwd, name))
   return fileAccess.rules.find(
     ({ path: target, access }) =>
       access === 'hidden' &&
-      [...paths].some((one) => one === target || one.startsWith(target + path.sep)) &&
+      paths.some((one) => one === target || one.startsWith(target + path.sep)) &&
       !cwd.startsWith(target + path.sep),
   )?.path
 }

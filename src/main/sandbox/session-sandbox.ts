@@ -66,10 +66,8 @@ export class SessionSandbox {
 
   constructor(options: SessionSandboxOptions) {
     this.#options = options
-    this.#git = new SessionGit({
-      ...options,
-      owner: options.outputFolder ? path.basename(options.outputFolder) : undefined,
-    })
+    const owner = options.outputFolder ? path.basename(options.outputFolder) : undefined
+    this.#git = new SessionGit(owner, options.environment, options.processes)
   }
 
   /** Throws, in words for the model, rather than run a command with less protection than was asked for. */

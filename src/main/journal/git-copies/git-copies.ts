@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto'
+import { randomUUID } from 'node:crypto'
 import { mkdir, rename, rm, utimes, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
@@ -17,6 +17,7 @@ import { isUnder, resolveExisting, tryLstat, tryReaddir, tryReadText } from '../
 import { logError, logged, loggedUnlessMissing } from '../../system/log'
 import { pidExists } from '../../system/process/process-table'
 import type { Environment } from '../../system/shell/variables'
+import { sha256 } from '../../system/storage/blobs'
 import { compare, copyEntry, inBatches, OBJECT, update } from './mirror'
 import { Repair } from './repair'
 
@@ -182,8 +183,7 @@ export class GitCopies {
   }
 }
 
-const hashName = (directory: string): string =>
-  createHash('sha256').update(directory).digest('hex').slice(0, 24)
+const hashName = (directory: string): string => sha256(directory).slice(0, 24)
 
 async function identify(folder: string): Promise<string> {
   const entry = await tryLstat(folder)

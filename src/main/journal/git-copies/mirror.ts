@@ -74,21 +74,14 @@ export async function inBatches<Item>(
 
 /** Copies a file atomically: an object by hard link where the disk allows, and any other file as a clone or a copy. */
 export async function copyEntry(name: string, from: string, into: string, drafts: string): Promise<void> {
-  const [source, target, draft] = [
-    path.join(from, name),
-    path.join(into, name),
-    path.join(drafts, `tmp_${randomUUID()}`),
-  ]
+  const [source, target] = [path.join(from, name), path.join(into, name)]
+  const draft = path.join(drafts, `tmp_${randomUUID()}`)
   const stats = await tryLstat(source)
   if (!stats?.isFile()) return
   await mkdir(path.dirname(target), { recursive: true })
   try {
-    const isLinked =
-      OBJECT.test(name) &&
-      (await link(source, draft).then(
-        () => true,
-        () => false,
-      ))
+    // A link fails between two disks.
+    const isLinked = OBJECT.test(name) && (await link(source, draft).catch(() => null)) !== null
     if (!isLinked) {
       const { bavail, bsize } = await statfs(drafts)
       if (stats.size > 1024 * 1024 && bavail * bsize - stats.size < MIN_FREE_BYTES)

@@ -1,19 +1,19 @@
 import { readLines } from './small-files'
-import { type Folder, isLeaf, leaf, NO_STAMP, type TreeNode } from './tree'
+import {
+  type Folder,
+  isLeaf,
+  leaf,
+  NO_STAMP,
+  type PackedStamp,
+  packStamp,
+  type TreeNode,
+  unpackStamp,
+} from './tree'
 
 const HEADER = JSON.stringify({ format: 'coppice-manifest', version: 1 })
 const HASH = /^[0-9a-f]{64}$/
 
-type Row = [
-  name: string,
-  kind: 'file' | 'link',
-  hash: string,
-  mode: number,
-  size: number,
-  ino: number,
-  mtimeMs: number,
-  ctimeMs: number,
-]
+type Row = [name: string, kind: 'file' | 'link', hash: string, ...stamp: PackedStamp]
 
 /** Checked by hand, since a schema library would double the thread's start-up time and memory. */
 function isRow(value: unknown): value is Row {
@@ -31,7 +31,7 @@ export function formatManifest(tree: Folder): string {
     for (const [name, node] of folder.children) {
       if (node.kind === 'folder') add(node, [...names, name])
       else if (isLeaf(node) && !node.isRacy) {
-        rows.push([name, node.kind, node.hash, node.mode, node.size, node.ino, node.mtimeMs, node.ctimeMs])
+        rows.push([name, node.kind, node.hash, ...packStamp(node)])
       }
     }
     if (rows.length > 0) lines.push(JSON.stringify([names.join('/'), ...rows]))
@@ -70,8 +70,8 @@ export function readManifest(file: string): Folder | undefined {
       const [relative, ...rows] = Array.isArray(parsed) ? (parsed as unknown[]) : []
       if (typeof relative !== 'string' || !rows.every(isRow)) return undefined
       const { children } = folderAt(tree, relative)
-      for (const [name, kind, hash, mode, size, ino, mtimeMs, ctimeMs] of rows) {
-        children.set(name, leaf(kind, { mode, size, ino, mtimeMs, ctimeMs }, hash, false))
+      for (const [name, kind, hash, ...stamp] of rows) {
+        children.set(name, leaf(kind, unpackStamp(stamp), hash, false))
       }
     }
     return tree

@@ -6,7 +6,16 @@ import { reportError, type SavedSnapshot, type ScannerSetup } from '../protocol'
 import type { Area, Scan } from './areas'
 import type { Repository } from './repository'
 import { readLines, tryStatSync } from './small-files'
-import { type Folder, isLeaf, leaf, type Opaque, type Stamp, type TreeNode } from './tree'
+import {
+  type Folder,
+  isLeaf,
+  leaf,
+  type Opaque,
+  type PackedStamp,
+  packStamp,
+  type TreeNode,
+  unpackStamp,
+} from './tree'
 
 const HEADER = JSON.stringify({ format: 'coppice-trees', version: 1 })
 const FLUSH_CHARACTERS = 1024 * 1024
@@ -14,34 +23,18 @@ const FLUSH_CHARACTERS = 1024 * 1024
 const SLACK_BYTES = 16 * 1024 * 1024
 const HASH = /^[0-9a-f]{64}$/
 
-type Numbers = [mode: number, size: number, ino: number, mtimeMs: number, ctimeMs: number]
 type Children = [name: string, node: Row][]
 /** A number is the line of a folder. */
 type Row =
   | null
   | number
-  | [kind: 'file' | 'link', stamp: Numbers, hash: string]
-  | [kind: Opaque['kind'], stamp: Numbers]
-  | [kind: 'ignored-folder', stamp: Numbers, names: string[] | null, tracked: Children]
-type FolderLine = [stamp: Numbers, children: Children]
+  | [kind: 'file' | 'link', stamp: PackedStamp, hash: string]
+  | [kind: Opaque['kind'], stamp: PackedStamp]
+  | [kind: 'ignored-folder', stamp: PackedStamp, names: string[] | null, tracked: Children]
+type FolderLine = [stamp: PackedStamp, children: Children]
 interface ScanLine extends Omit<Scan, 'areas'> {
   areas: [path: string, area: Omit<Area, 'tree'> & { tree: Row }][]
 }
-
-const packStamp = ({ mode, size, ino, mtimeMs, ctimeMs }: Stamp): Numbers => [
-  mode,
-  size,
-  ino,
-  mtimeMs,
-  ctimeMs,
-]
-const unpackStamp = ([mode, size, ino, mtimeMs, ctimeMs]: Numbers): Stamp => ({
-  mode,
-  size,
-  ino,
-  mtimeMs,
-  ctimeMs,
-})
 
 /**
  * Saves scans, so that a command can be recorded after a crash. The file has a line for each folder and

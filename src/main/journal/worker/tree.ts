@@ -67,6 +67,17 @@ export function copyStamp({ mode, size, ino, mtimeMs, ctimeMs }: Stamp | Stats):
   return { mode, size, ino, mtimeMs, ctimeMs }
 }
 
+/** A stamp as manifests and saved scans store it. */
+export type PackedStamp = [mode: number, size: number, ino: number, mtimeMs: number, ctimeMs: number]
+
+export function packStamp({ mode, size, ino, mtimeMs, ctimeMs }: Stamp): PackedStamp {
+  return [mode, size, ino, mtimeMs, ctimeMs]
+}
+
+export function unpackStamp([mode, size, ino, mtimeMs, ctimeMs]: PackedStamp): Stamp {
+  return { mode, size, ino, mtimeMs, ctimeMs }
+}
+
 export function uncovered(kind: Opaque['kind'], stamp: Stamp): Opaque {
   return { kind, ...copyStamp(stamp) }
 }

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto'
 import { constants } from 'node:fs'
 import {
   chmod,
@@ -17,6 +16,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { isUnder, resolveExisting, tryLstat, tryReadText } from '../../system/fs/probe'
 import { logged } from '../../system/log'
 import type { Environment } from '../../system/shell/variables'
+import { sha256 } from '../../system/storage/blobs'
 import { type AccessRule, findAccess } from '../plan/access-rules'
 import type { Repository } from './access'
 import { type GitIndex, groupTrackedFiles, isAsStored, type Tracked } from './tracked-files'
@@ -92,7 +92,7 @@ export function gitVariables(settings: readonly [string, string][], environment:
   return variables
 }
 
-const hashName = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 24)
+const hashName = (text: string): string => sha256(text).slice(0, 24)
 const literal = (text: string): string => text.replace(/[\\*?[]/g, '\\$&').replaceAll('\n', '?')
 
 async function buildExcludes(

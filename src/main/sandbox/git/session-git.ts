@@ -15,13 +15,6 @@ import { gitVariables } from './masked-files'
 import { KnownVersions } from './opened-files'
 import { readCheckedOutBranch } from './protected-branches'
 
-interface SessionGitOptions {
-  /** Identifies this session's stash entries. Without an owner, as for a language server, git is not wrapped. */
-  owner: string | undefined
-  environment: () => Promise<Environment>
-  processes: Processes
-}
-
 interface CommandGit {
   environment: Environment
   /** The broker's socket, where the command has a broker. */
@@ -42,13 +35,16 @@ interface Command {
 /** Sets up the git wrapper and the broker for the commands of one session. */
 export class SessionGit {
   readonly known: KnownVersions
-  readonly #options: SessionGitOptions
   readonly #wrappers = new Map<string, Promise<GitWrapper | undefined>>()
   #commands = 0
 
-  constructor(options: SessionGitOptions) {
-    this.#options = options
-    this.known = new KnownVersions(options.environment)
+  /** `owner` identifies this session's stash entries. Without an owner, as for a language server, git is not wrapped. */
+  constructor(
+    private readonly owner: string | undefined,
+    private readonly environment: () => Promise<Environment>,
+    private readonly processes: Processes,
+  ) {
+    this.known = new KnownVersions(environment)
   }
 
   /** The folders that a command has to read for the wrapper to run. */
@@ -59,7 +55,7 @@ export class SessionGit {
 
   async wrap(environment: Environment, folders: SessionFolders): Promise<Environment> {
     const wrapper = await this.#wrapperIn(folders)
-    return wrapper ? withGitWrapper(environment, wrapper, this.#options.owner ?? '') : environment
+    return wrapper ? withGitWrapper(environment, wrapper, this.owner ?? '') : environment
   }
 
   async prepare({ plan, confinement, folders, gate, environment }: Command): Promise<CommandGit> {
@@ -80,7 +76,7 @@ export class SessionGit {
     const name = `git-${++this.#commands}`
     const privateFolder = path.join(folders.top, name)
     const [users, copies, branches] = await Promise.all([
-      this.#options.environment(),
+      this.environment(),
       // Seatbelt mounts nothing.
       copyHuskyFolders(process.platform === 'linux' ? open : [], privateFolder),
       Promise.all(
@@ -100,7 +96,7 @@ export class SessionGit {
       privateFolder,
       branchesAtStart,
     }
-    const broker = await GitBroker.open(path.join(folders.sockets, name), context, this.#options.processes)
+    const broker = await GitBroker.open(path.join(folders.sockets, name), context, this.processes)
     const signs = repositories.some(
       ({ settings }) => settings.getAll('user.signingkey').length > 0 || settings.isOn('commit.gpgsign'),
     )
@@ -128,7 +124,7 @@ export class SessionGit {
   }
 
   #wrapperIn({ top }: SessionFolders): Promise<GitWrapper | undefined> {
-    const { owner, environment } = this.#options
+    const { owner, environment } = this
     if (owner === undefined) return Promise.resolve(undefined)
     // A full disk must not stop commands: a command may be needed to free space.
     const wrapper =

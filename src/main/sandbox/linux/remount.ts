@@ -99,17 +99,8 @@ export class Remounts {
         : ['--bind', '--options', 'ro,nosuid,nodev', isHidden ? '/dev/null' : target]
     try {
       if (!perl || !nsenter || !mount) throw new Error('a program is missing')
-      const args = [
-        '-e',
-        ENTER,
-        String(init),
-        nsenter,
-        mount,
-        '--no-mtab',
-        '--no-canonicalize',
-        ...source,
-        target,
-      ]
+      const command = [nsenter, mount, '--no-mtab', '--no-canonicalize', ...source, target]
+      const args = ['-e', ENTER, String(init), ...command]
       await promisify(execFile)(perl, args, { env: {}, cwd: '/', timeout: LIMIT_MS })
     } catch (error) {
       if (!(await tryLstat(`/proc/${init}/root${target}`))) return

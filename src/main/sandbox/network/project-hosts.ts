@@ -99,12 +99,8 @@ async function registries(
   const places: Record<string, string> = { '~': home, '@': configHome(home, environment) }
   const files = (manager.files ?? [])
     .filter((file) => isTrusted || /^[~@/]/.test(file))
-    .map((file) =>
-      path.resolve(
-        root,
-        file.replace(/^[~@]/, (mark) => places[mark] ?? mark),
-      ),
-    )
+    .map((file) => file.replace(/^[~@]/, (mark) => places[mark] ?? mark))
+    .map((file) => path.resolve(root, file))
   const text = (await Promise.all(files.map(tryReadText)))
     .join('\n')
     .replace(/\$\{(\w+)\}/g, (_, name: string) => environment[name] ?? '')

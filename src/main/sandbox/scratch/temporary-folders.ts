@@ -76,12 +76,9 @@ export class TemporaryFolders {
   /** The folders lie in the system's temporary folder, because the path of a socket must be short. */
   async make(): Promise<SessionFolders> {
     const top = await this.#makeRecorded(FOLDER_PREFIX)
-    const inside = {
-      temporary: path.join(top, 'tmp'),
-      sockets: path.join(top, 'net'),
-    }
-    await Promise.all(Object.values(inside).map((folder) => mkdir(folder, 0o700)))
-    return { top, ...inside }
+    const [temporary, sockets] = [path.join(top, 'tmp'), path.join(top, 'net')]
+    await Promise.all([mkdir(temporary, 0o700), mkdir(sockets, 0o700)])
+    return { top, temporary, sockets }
   }
 
   makeScratch(): Promise<string> {

@@ -36,10 +36,9 @@ export async function signingProgram(
     throw new RequestDeclined(
       "Only a line that shows the git command can sign with the user's key. Run that command by itself.",
     )
-  const named = (config.get('user.signingkey')?.at(-1) ?? '').replace(
-    /^~(?=\/)/,
-    () => environment.HOME ?? '~',
-  )
+  const expandHome = (value?: string): string | undefined =>
+    value?.replace(/^~(?=\/)/, () => environment.HOME ?? '~')
+  const named = expandHome(config.get('user.signingkey')?.at(-1)) ?? ''
   const literal = /^(?:key::|(?=ssh-))(.*)$/s.exec(named)?.[1]
   // With no key named, GnuPG picks one by the committer's address.
   const isUsers = named
@@ -47,11 +46,7 @@ export async function signingProgram(
     : format !== 'ssh' && key.includes(`<${config.get('user.email')?.at(-1)}>`)
   if (!isUsers) throw new RequestDeclined('Only the key that user.signingKey names can sign in the sandbox.')
 
-  const chosen = (name: string): string | undefined =>
-    trustedConfig
-      .get(name)
-      ?.at(-1)
-      ?.replace(/^~(?=\/)/, () => environment.HOME ?? '~')
+  const chosen = (name: string): string | undefined => expandHome(trustedConfig.get(name)?.at(-1))
   const program = chosen(`gpg.${format}.program`)
   if (format !== 'ssh') {
     const file = program ?? (format === 'x509' ? 'gpgsm' : (chosen('gpg.program') ?? 'gpg'))

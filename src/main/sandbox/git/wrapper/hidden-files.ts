@@ -153,13 +153,8 @@ export async function findHiddenFiles(
     const names = await scanner.renamed(found.names)
     if (names.length === 0) break
     for (const name of names) found.names.add(name)
-    note(
-      await scanner.stored(
-        names.map((name) => exact(name)),
-        commits,
-        emptyTree,
-      ),
-    )
+    const renamed = names.map((name) => exact(name))
+    note(await scanner.stored(renamed, commits, emptyTree))
   }
   if (secrets) {
     const changes = await Promise.all([

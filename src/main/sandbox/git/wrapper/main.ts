@@ -1,6 +1,7 @@
-import { access, rm, writeFile } from 'node:fs/promises'
+import { rm, writeFile } from 'node:fs/promises'
 import os from 'node:os'
 import path from 'node:path'
+import { tryLstat } from '../../../system/fs/probe'
 import { SANDBOX_PREFIX } from '../protocol'
 import { httpTransport, localTransport, signWithGpg, signWithSsh, sshTransport } from './credentials'
 import { withoutHiddenFiles } from './printing'
@@ -22,10 +23,7 @@ function isScratch(folder: string): boolean {
 async function runScratchWorktree(git: RealGit, [action, ...args]: readonly string[]): Promise<number> {
   const [spelled = '', commit = 'HEAD'] = args.filter((arg) => !arg.startsWith('-'))
   const folder = path.resolve(spelled)
-  const isCopy = await access(path.join(folder, MARK)).then(
-    () => true,
-    () => false,
-  )
+  const isCopy = (await tryLstat(path.join(folder, MARK))) !== null
   if (action === 'remove' && isCopy) return rm(folder, { recursive: true }).then(() => 0)
   if (action !== 'add' || !isScratch(folder) || args.some((arg) => /^(-[bB]|--orphan)/.test(arg))) {
     throw new Error(`${SANDBOX_PREFIX}Commands cannot add or remove the repository's worktrees. ${ADVICE}`)

@@ -1,7 +1,8 @@
-import { lstat, realpath } from 'node:fs/promises'
+import { realpath } from 'node:fs/promises'
 import path from 'node:path'
 import { onlySummarises, printsContent } from '../../../git/printing'
 import { isInside } from '../../../system/fs/paths'
+import { tryLstat } from '../../../system/fs/probe'
 import { HIDDEN_VARIABLE, type HiddenFromGit } from '../protocol'
 import { findHiddenFiles } from './hidden-files'
 import type { RealGit } from './programs'
@@ -139,9 +140,7 @@ class PrintingCall {
   private async namesPaths(objects: readonly GitObject[]): Promise<boolean> {
     if (this.args.includes('--')) return this.tail.length > 0
     const others = this.operands.filter((operand) => !objects.some(({ name }) => name === operand))
-    const onDisk = others.map((name) =>
-      lstat(path.join(this.folder.top, this.fromTop(name))).catch(() => null),
-    )
+    const onDisk = others.map((name) => tryLstat(path.join(this.folder.top, this.fromTop(name))))
     return (await Promise.all(onDisk)).some(Boolean) || others.some((name) => /^:|\*/.test(name))
   }
 

@@ -2,6 +2,7 @@ import { execFile, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { connect } from 'node:net'
 import type { Readable, Writable } from 'node:stream'
+import { promisify } from 'node:util'
 import type { Environment } from '../../../system/shell/variables'
 import type { BrokerRequest } from '../broker/request'
 import { FRAME, readFrames, SOCKET_VARIABLE, TOKEN_VARIABLE } from '../protocol'
@@ -44,17 +45,11 @@ export class RealGit {
   }
 
   /** Git's output for this input. Rejects where git fails. */
-  query(args: readonly string[], input = ''): Promise<string> {
-    return new Promise((resolve, reject) => {
-      const child = execFile(
-        this.file,
-        [...this.options, ...args],
-        { maxBuffer: Infinity },
-        (error, output) => (error ? reject(error) : resolve(output.replace(/\n$/, ''))),
-      )
-      // Git may exit without reading its input.
-      child.stdin?.on('error', () => {}).end(input)
-    })
+  async query(args: readonly string[], input = ''): Promise<string> {
+    const running = promisify(execFile)(this.file, [...this.options, ...args], { maxBuffer: Infinity })
+    // Git may exit without reading its input.
+    running.child.stdin?.on('error', () => {}).end(input)
+    return (await running).stdout.replace(/\n$/, '')
   }
 
   /** An empty string outside a repository. */
