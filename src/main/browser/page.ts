@@ -34,6 +34,6 @@ export interface SessionRef {
 /** The desktop app has them, and the command line has none. */
 export interface Browsers {
   /** Makes the page on first use. */
-  pageOf(session: SessionRef): Promise<BrowserPage>
+  openPage(session: SessionRef): Promise<BrowserPage>
   closeAllIn(root: string): void
 }

@@ -80,10 +80,10 @@ export function shareServices(clients: ReadonlySet<Client>): SharedServices {
   const find = (service: ServiceName): Client | undefined =>
     [...clients].find(({ services }) => services.offers(service))
   const browsers: Browsers = {
-    async pageOf(session) {
+    async openPage(session) {
       const client = find('browser')
       if (!client) throw new Error('The window that had the browser has closed.')
-      return client.browser.pageOf(session)
+      return client.browser.openPage(session)
     },
     closeAllIn: (root) => clients.forEach(({ browser }) => browser.closeAllIn(root)),
   }

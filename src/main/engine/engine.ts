@@ -10,6 +10,7 @@ import { Markers } from '../journal/markers'
 import { ModelProfiles } from '../models/profiles/profiles'
 import { WebSearch } from '../models/search/web-search'
 import { isolate } from '../projects/isolation'
+import { Merging } from '../projects/merging'
 import { KnownFolders } from '../projects/moves/known-folders'
 import { Projects } from '../projects/projects'
 import type { Services } from '../projects/services'
@@ -29,7 +30,6 @@ import { UndoStore } from '../system/storage/undo-store'
 import { WorktreeRecords } from '../worktrees/records'
 import { shareServices } from './client-services'
 import { createHandlers } from './commands/index'
-import { createMerging } from './commands/merging'
 import { Connection } from './connection'
 
 export interface EngineOptions {
@@ -104,7 +104,7 @@ export function createEngine(options: EngineOptions): Engine {
     processes,
     sandbox,
     gitCopies,
-    settingsOf: (root, origin, onChange) =>
+    openSettings: (root, origin, onChange) =>
       new ProjectSettings({ ...settingsOptions, root, origin, onChange }),
     worktreeRecords: new WorktreeRecords(storage, onSetAside),
     models,
@@ -133,7 +133,7 @@ export function createEngine(options: EngineOptions): Engine {
   }
   const folders = new KnownFolders({ ...services, trust: settingsOptions.trust }, onSetAside)
   const projects: Projects = new Projects(services, folders)
-  const merging = createMerging(projects, services)
+  const merging = new Merging(projects, services)
 
   const parts = {
     projects,

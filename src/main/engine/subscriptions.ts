@@ -30,7 +30,7 @@ export class Subscriptions {
     this.#all = all
     this.commands = {
       'session.subscribe': (at) => {
-        void projects.sessionsOf(at.root).showLatest(at.sessionId)
+        void projects.getSessions(at.root).showLatest(at.sessionId)
         this.#sessions.set(at.sessionId, at.root)
         return projects.inSession(at, async (session) => {
           // A session that cannot be written, on a full disk say, can still be read. Sending reports why.
@@ -50,7 +50,7 @@ export class Subscriptions {
       'files.unwatch': ({ root }) => this.#unwatch(root),
       'terminal.show': (shown) => {
         const { root, id, view, size } = shown
-        const terminal = projects.sessionsOf(root).project.terminals.find(id)
+        const terminal = projects.get(root).terminals.find(id)
         for (const earlier of this.#terminals.values()) if (earlier.id === id) this.#hide(earlier.view)
         this.#terminals.set(view, shown)
         terminal?.send({ type: 'show', view, size })
@@ -108,13 +108,13 @@ export class Subscriptions {
       folders: collect('folders'),
       repository: shown.some((one) => one.repository),
     }
-    await this.#projects.sessionsOf(root).project.review.watch.show(shown.length > 0 ? screen : null)
+    await this.#projects.get(root).review.watch.show(shown.length > 0 ? screen : null)
   }
 
   #hide(view: string): void {
     const shown = this.#terminals.get(view)
     this.#terminals.delete(view)
     if (shown && this.#projects.isTrusted(shown.root))
-      this.#projects.sessionsOf(shown.root).project.terminals.find(shown.id)?.send({ type: 'hide', view })
+      this.#projects.get(shown.root).terminals.find(shown.id)?.send({ type: 'hide', view })
   }
 }

@@ -29,7 +29,7 @@ export async function clearStorage(
   async function deleteSession(log: string): Promise<boolean> {
     const sessionId = path.basename(log, LOG_SUFFIX)
     const root = projects.roots.find((open) => storage.project(open) === path.dirname(log))
-    const registry = root !== undefined && projects.isTrusted(root) ? projects.sessionsOf(root) : null
+    const registry = root !== undefined && projects.isTrusted(root) ? projects.getSessions(root) : null
     // A hidden session stays open while it remembers an approval, say.
     if (registry?.opened.some(({ id, isUnused }) => id === sessionId && isUnused))
       return registry.delete(sessionId).then(

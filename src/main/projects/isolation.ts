@@ -5,7 +5,7 @@ import type { Projects } from './projects'
 /** Makes a worktree of the folder `source` for a subagent, and opens it as a project. */
 export async function isolate(projects: Projects, source: string, task: string): Promise<Isolation> {
   if (!projects.isTrusted(source)) throw new Error('a worktree needs a trusted folder.')
-  const worktrees = projects.worktreesOf(source)
+  const worktrees = projects.getWorktrees(source)
   const worktree = await worktrees.create({ source, task })
   const { root } = worktree
 
@@ -14,7 +14,7 @@ export async function isolate(projects: Projects, source: string, task: string):
       const { unmerged, saved } = await worktrees.previewArchive(root)
       if (hasChanges || unmerged > 0) return worktree
       if (!projects.roots.includes(root)) await worktrees.archive(root)
-      else if ((await projects.sessionsOf(root).list()).length > 0) return worktree
+      else if ((await projects.getSessions(root).list()).length > 0) return worktree
       else await projects.whileClosed(root, () => worktrees.archive(root))
       // The archive stays if it holds files that something else has put there.
       const archive = (await projects.listWorktrees(source)).archives.find((one) => one.root === root)

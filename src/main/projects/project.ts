@@ -73,7 +73,7 @@ export class Project implements SessionProject {
       configured: async () => (this.trusted ? (await this.extensions.latest()).languageServers : null),
     })
     this.#git = { folder: root, environment }
-    this.#settingsFiles = services.settingsOf(root, family.origin, () => void this.readSettings())
+    this.#settingsFiles = services.openSettings(root, family.origin, () => void this.readSettings())
     this.#settingsFiles.setFlags(family.options)
     const extensionsChanged = (): void => services.emit({ type: 'extensions-changed', root })
     this.#environment = environment

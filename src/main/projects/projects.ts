@@ -5,6 +5,7 @@ import { CommandError } from '#contract/errors'
 import type { WorktreeList } from '#contract/worktrees'
 import { repositoryTop } from '../git/repository'
 import { isInside } from '../system/fs/paths'
+import { logged } from '../system/log'
 import { findOrigin } from '../git/worktree-link'
 import { Worktrees } from '../worktrees/worktrees'
 import { ASIDE, type KnownFolders } from './moves/known-folders'
@@ -12,7 +13,6 @@ import type { RunOptions } from '#contract/launch'
 import { type Family, Project } from './project'
 import { SessionRegistry } from './session-registry'
 import type { FolderMove, RunningWork } from '#contract/program-commands'
-import { runningWorkIn } from './running-work'
 import type { Services } from './services'
 import type { Session } from '../sessions/session'
 
@@ -23,8 +23,8 @@ export class Projects {
   readonly #open = new Map<string, SessionRegistry>()
   /** By project folder. */
   readonly #families = new Map<string, Family>()
-  /** Worktrees that are being taken away, which a listing must not open again. */
-  readonly #leaving = new Set<string>()
+  /** Worktrees that are being removed, which a listing must not open again. */
+  readonly #removing = new Set<string>()
 
   constructor(services: Services, folders: KnownFolders) {
     this.#folders = folders
@@ -39,7 +39,7 @@ export class Projects {
   async follow(root: string): Promise<FolderMove[]> {
     const moves = await this.#folders.follow(root, async (folders) => {
       const affected = this.roots.filter((open) =>
-        folders.some((folder) => isInside(folder, open) || isInside(folder, this.originOf(open))),
+        folders.some((folder) => isInside(folder, open) || isInside(folder, this.#getOrigin(open))),
       )
       await Promise.all(affected.map((open) => this.close(open)))
     })
@@ -49,10 +49,10 @@ export class Projects {
   /** Runs nothing in the folder. Opening it again only adds the options, which hold in all its worktrees. */
   async open(root: string, options: RunOptions = {}): Promise<Project> {
     await this.follow(root)
-    const family = this.#open.get(root)?.project.family ?? (await this.#familyOf(await findOrigin(root)))
+    const family = this.#open.get(root)?.project.family ?? (await this.#openFamily(await findOrigin(root)))
     family.options = { ...family.options, ...options }
     const project = this.#add(root, family)
-    await Promise.all(this.#membersOf(family).map((member) => member.applyOptions()))
+    await Promise.all(this.#listMembers(family).map((member) => member.applyOptions()))
     return project
   }
 
@@ -60,19 +60,13 @@ export class Projects {
   async reopen(root: string, origin = root): Promise<void> {
     if (this.#open.has(root)) return
     const isGone = origin !== root && (await stat(root).catch(() => null)) === null
-    if (isGone) await this.#add(root, await this.#familyOf(origin)).whenReady()
+    if (isGone) await this.#add(root, await this.#openFamily(origin)).whenReady()
     else await this.open(root)
   }
 
   /** The project folder that an open folder is a worktree of, or else the folder itself. */
-  originOf(root: string): string {
+  #getOrigin(root: string): string {
     return this.#open.get(root)?.project.family.origin ?? root
-  }
-
-  /** The open folders that share a project folder with this one. */
-  relativesOf(root: string): string[] {
-    const family = this.#open.get(root)?.project.family
-    return family ? this.#membersOf(family).map((member) => member.root) : []
   }
 
   isTrusted(root: string): boolean {
@@ -82,7 +76,7 @@ export class Projects {
   async status(root: string): Promise<ProjectStatus> {
     const missing = !(await stat(root).catch(() => null))?.isDirectory()
     const untrusted = await this.untrusted(root)
-    return { root, origin: this.originOf(root), trusted: this.isTrusted(root), untrusted, missing }
+    return { root, origin: this.#getOrigin(root), trusted: this.isTrusted(root), untrusted, missing }
   }
 
   /** What trusting the folder would turn on. */
@@ -95,42 +89,62 @@ export class Projects {
     return this.#find(root).project.changeSettings((files) => files.trust(items))
   }
 
-  /** With a user at hand, nothing happens in a folder before they have trusted it. */
-  sessionsOf(root: string): SessionRegistry {
+  /** Unless the engine is unattended, nothing happens in a folder before the user has trusted it. */
+  getSessions(root: string): SessionRegistry {
     const registry = this.#find(root)
     if (!registry.project.trusted && !this.#services.unattended) throw new CommandError('untrusted', root)
     return registry
+  }
+
+  get(root: string): Project {
+    return this.getSessions(root).project
+  }
+
+  /** For what runs git or a shell, which needs trust under `-p` too. */
+  getTrusted(root: string): Project {
+    if (!this.isTrusted(root)) throw new CommandError('untrusted', root)
+    return this.get(root)
   }
 
   inSession<Value>(
     { root, sessionId }: { root: string; sessionId: string },
     work: (session: Session) => Promise<Value> | Value,
   ): Promise<Value> {
-    return this.sessionsOf(root).use(sessionId, work)
+    return this.getSessions(root).use(sessionId, work)
   }
 
-  /** It runs git, so it needs trust under `-p` too. */
-  worktreesOf(root: string): Worktrees {
+  /** Worktrees run git, so they need trust under `-p` too. */
+  getWorktrees(root: string): Worktrees {
     const { project } = this.#find(root)
     if (!project.trusted) throw new CommandError('untrusted', root)
     return project.family.worktrees
   }
 
-  /** Opens each worktree that it lists, so that commands can name it. */
+  /** Also opens each listed worktree, so that commands can name it. */
   async listWorktrees(root: string): Promise<WorktreeList> {
-    const list = await this.worktreesOf(root).list()
+    const list = await this.getWorktrees(root).list()
     const { family } = this.#find(root).project
-    const wanted = list.worktrees.filter((worktree) => !this.#leaving.has(worktree.root))
+    const wanted = list.worktrees.filter((worktree) => !this.#removing.has(worktree.root))
     for (const worktree of wanted) if (!this.#open.has(worktree.root)) await this.follow(worktree.root)
     await Promise.all(wanted.map((worktree) => this.#add(worktree.root, family).whenReady()))
     return list
   }
 
-  /** Ends a worktree's sessions and processes, and keeps it closed while `work` takes it away. */
+  async archive(root: string): Promise<void> {
+    // An archive that will be refused must not stop the sessions first.
+    const [obstacle] = (await this.getWorktrees(root).previewArchive(root)).obstacles
+    if (obstacle) throw new CommandError('not-archivable', obstacle.path ?? obstacle.kind)
+    if (this.get(root).isMerging) throw new CommandError('not-archivable', 'operation')
+    const held = await this.getSessions(root).heldElsewhere()
+    if (held) throw new CommandError('session-held', held)
+    await this.whileClosed(root, (worktrees) => worktrees.archive(root))
+  }
+
+  /** Ends a worktree's sessions and processes, and keeps it closed while `work` removes it. */
   async whileClosed(root: string, work: (worktrees: Worktrees) => Promise<void>): Promise<void> {
-    const worktrees = this.worktreesOf(root)
+    const worktrees = this.getWorktrees(root)
     const { family } = this.#find(root).project
-    this.#leaving.add(root)
+    this.#removing.add(root)
     // The project folder keeps the list open meanwhile, also when the worktree's tab was the only one.
     await this.#add(family.origin, family).whenReady()
     try {
@@ -140,7 +154,7 @@ export class Projects {
       await this.#add(root, family).whenReady()
       throw error
     } finally {
-      this.#leaving.delete(root)
+      this.#removing.delete(root)
       this.#services.emit({ type: 'worktrees-changed', origin: family.origin })
     }
   }
@@ -151,7 +165,7 @@ export class Projects {
     this.#open.delete(root)
     const { project } = registry
     const { family } = project
-    const isLast = this.#membersOf(family).length === 0
+    const isLast = this.#listMembers(family).length === 0
     if (isLast) this.#families.delete(family.origin)
     try {
       await registry.close()
@@ -161,22 +175,34 @@ export class Projects {
     }
   }
 
-  /** Closes the folder and its relatives, except those `inUse`. A project folder in use keeps all its worktrees open. */
+  /** Closes a project folder and its worktrees, except those `inUse`. A project folder in use keeps all its worktrees open. */
   async closeUnused(root: string, inUse: ReadonlySet<string>): Promise<void> {
-    if (inUse.has(this.originOf(root))) return
-    const unused = this.relativesOf(root).filter((relative) => !inUse.has(relative))
-    await Promise.all(unused.map((relative) => this.close(relative)))
+    const family = this.#open.get(root)?.project.family
+    if (!family || inUse.has(family.origin)) return
+    const unused = this.#listMembers(family).filter((member) => !inUse.has(member.root))
+    await Promise.all(unused.map((member) => this.close(member.root)))
   }
 
-  runningWork(): Promise<RunningWork> {
-    return runningWorkIn([...this.#open.values()])
+  async runningWork(): Promise<RunningWork> {
+    const registries = [...this.#open.values()]
+    const sessions = registries.flatMap((registry) => registry.opened)
+    const projects = registries.map(({ project }) => project)
+    const busy = await Promise.all(projects.map(({ terminals }) => terminals.countBusy()))
+    const families = new Set(projects.map(({ family }) => family))
+    return {
+      turns: sessions.filter(({ runner }) => runner.workingSince !== null).length,
+      jobs: sessions.flatMap(({ jobs }) => jobs.list()).filter(({ status }) => status === 'running').length,
+      terminals: busy.reduce((sum, count) => sum + count, 0),
+      setups: [...families].reduce((sum, { worktrees }) => sum + worktrees.runningSetups, 0),
+      merges: projects.filter(({ isMerging }) => isMerging).length,
+    }
   }
 
   async closeAll(): Promise<void> {
-    await Promise.allSettled([...this.#open.keys()].map((root) => this.close(root)))
+    await Promise.all(this.roots.map((root) => this.close(root).catch(logged('close a project'))))
   }
 
-  async #familyOf(origin: string): Promise<Family> {
+  async #openFamily(origin: string): Promise<Family> {
     const checkout = (await repositoryTop(origin)) ?? origin
     const services = this.#services
     const onChange = (): void => services.emit({ type: 'worktrees-changed', origin })
@@ -197,7 +223,7 @@ export class Projects {
     return registry.project
   }
 
-  #membersOf(family: Family): Project[] {
+  #listMembers(family: Family): Project[] {
     return [...this.#open.values()].flatMap(({ project }) => (project.family === family ? project : []))
   }
 

@@ -13,7 +13,7 @@ export interface Services extends SessionServices {
   unattended: boolean
   store: UndoStore
   /** The settings files of a project. */
-  settingsOf: (root: string, origin: string, onChange: () => void) => ProjectSettings
+  openSettings: (root: string, origin: string, onChange: () => void) => ProjectSettings
   worktreeRecords: WorktreeRecords
   fileLocks: Locks
   addedPlugins: AddedPlugins

@@ -73,7 +73,7 @@ export async function forkIntoWorktree(
   const past =
     messageId === undefined ? null : await filesAt(isReply ? copied : entries, copied.length, source, blobs)
 
-  const worktrees = projects.worktreesOf(source)
+  const worktrees = projects.getWorktrees(source)
   const here = (await worktrees.list()).worktrees.find(({ root }) => root === source)
   const checkout = (await repositoryTop(source)) ?? source
   let isExact = past?.isExact ?? true
@@ -92,9 +92,9 @@ export async function forkIntoWorktree(
   })
 
   await projects.open(root)
-  const titles = (await projects.sessionsOf(source).list()).map(({ title }) => title)
+  const titles = (await projects.getSessions(source).list()).map(({ title }) => title)
   const summary = await projects
-    .sessionsOf(root)
+    .getSessions(root)
     .adopt(
       { id: original.id, path: movedPath(copied, source, root) },
       forkTitle(original.summary.title, titles),

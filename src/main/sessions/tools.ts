@@ -44,7 +44,7 @@ export function createCatalogue(parts: CatalogueParts): ToolCatalogue {
     fetch,
     browser: browsers && {
       // A subagent works on the page that the user sees.
-      page: () => browsers.pageOf({ root: role.main.root, sessionId: role.main.id }),
+      page: () => browsers.openPage({ root: role.main.root, sessionId: role.main.id }),
       servers: project.servers,
       path: () => log.path,
     },

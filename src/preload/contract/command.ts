@@ -15,3 +15,5 @@ export function command<Input extends z.ZodType>(
 export const nothing = z.object({})
 export const project = z.object({ root: z.string().min(1) })
 export const session = project.extend({ sessionId: z.uuid() })
+/** JSON has no bytes, so base64 is accepted too. */
+export const bytes = z.union([z.instanceof(Uint8Array), z.base64().transform(z.util.base64ToUint8Array)])

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { type AppState, preferencesSchema } from './app-state'
-import { type Command, command, nothing, project, session } from './command'
+import { bytes, type Command, command, nothing, project, session } from './command'
 import { contextCommands } from './context'
 import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
 import { extensionCommands } from './extensions'
@@ -105,10 +105,8 @@ const commonCommands = {
   'store.status': command(nothing).returns<StoreStatus>(),
   /** Sweeps the store to the new limits before it answers. */
   'store.configure': command(storeLimitsSchema).returns<StoreStatus>(),
-  /** Checks, shrinks and stores a picture for a message. In JSON, `bytes` is base64. */
-  'image.add': command(
-    z.object({ name: z.string(), bytes: z.union([z.instanceof(Uint8Array), z.base64()]) }),
-  ).returns<ImagePart>(),
+  /** Checks, shrinks and stores a picture for a message. */
+  'image.add': command(z.object({ name: z.string(), bytes })).returns<ImagePart>(),
   /** A logged image as a `data:` address. */
   'image.read': command(imagePartSchema).returns<string>(),
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { command, project, session } from './command'
+import { bytes, command, project, session } from './command'
 import type { ExtensionProblem } from './extensions'
 import type { Mode, SettingsProblem, TrustItem } from './permissions'
 import type { Setup, Worktree } from './worktrees'
@@ -30,7 +30,7 @@ export interface SessionDetails {
 export const printCommands = {
   'project.settings': command(project).returns<RunSettings>(),
   /** Decodes bytes as the project's files are decoded. Returns `null` for bytes that are not text. */
-  'project.decodeText': command(project.extend({ bytes: z.instanceof(Uint8Array) })).returns<{
+  'project.decodeText': command(project.extend({ bytes })).returns<{
     text: string
     encoding: string
     lossless: boolean

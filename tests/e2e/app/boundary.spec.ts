@@ -66,8 +66,8 @@ test.describe('with the engine in a child process', () => {
 
     const [opened, linked, redirected, tree] = results(model.requests.at(-1)!)
     expect(opened).toMatch(/"Start"[^]*Careful/)
-    expect(linked).toContain(`kept from going to ${elsewhere}/linked`)
-    expect(redirected).toContain(`kept from going to ${elsewhere}/redirected`)
+    expect(linked).toContain(`${elsewhere}/linked was blocked`)
+    expect(redirected).toContain(`${elsewhere}/redirected was blocked`)
     expect(tree).toMatch(new RegExp(`^${site.url}/\n[^]*Moved`))
     expect(other.requests).toEqual([])
     for (const server of [site, other]) server.close()

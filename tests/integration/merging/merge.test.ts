@@ -80,7 +80,7 @@ test('merges into a base that is checked out nowhere or elsewhere, which the Cha
   const form = await worktree('form')
   git(root, 'switch', '-q', '-c', 'release')
   commit(root, { 'release.txt': 'r' })
-  const made = await engine.projects.worktreesOf(root).create({ source: root, task: 'Fix' })
+  const made = await engine.projects.getWorktrees(root).create({ source: root, task: 'Fix' })
   await commands['worktree.list']({ root })
   const { at } = await open(undefined, made.root)
   writeFiles(at.root, { 'fix.txt': 'fix' })
@@ -229,7 +229,7 @@ test('replaces the originals of files that were taken along, once agreed and unl
   git(root, 'add', 'a.txt')
   writeFiles(root, { 'a.txt': 'mine', '新.txt': 'mine' })
   rmSync(path.join(root, 'gone.txt'))
-  const form = (await engine.projects.worktreesOf(root).create({ source: root, takeChanges: true })).root
+  const form = (await engine.projects.getWorktrees(root).create({ source: root, takeChanges: true })).root
   await commands['worktree.list']({ root })
   writeFiles(form, { 'a.txt': 'better', '新.txt': 'better', 'same.txt': 'same', 'last.txt': 'last' })
   writeFiles(root, { '新.txt': 'edited since', 'same.txt': 'same' })
@@ -257,7 +257,7 @@ test('replaces the originals of files that were taken along, once agreed and unl
 test('a worktree from a detached HEAD merges into the base that is chosen for it', async () => {
   const { root, engine, commands, state, run, restart } = await startMerging()
   git(root, 'switch', '-q', '--detach')
-  const form = (await engine.projects.worktreesOf(root).create({ source: root })).root
+  const form = (await engine.projects.getWorktrees(root).create({ source: root })).root
   await commands['worktree.list']({ root })
   writeFiles(form, { 'new.txt': 'new' })
   expect(await state(form)).toEqual({ kind: 'no-base', branches: ['main'] })

@@ -10,7 +10,7 @@ async function withLibrary() {
   const { root, home, engine, commands } = world
   writeFiles(home, { '.gitconfig': GIT_SETTINGS })
   addSubmodule(root)
-  const create = () => engine.projects.worktreesOf(root).create({ source: root, submodules: true })
+  const create = () => engine.projects.getWorktrees(root).create({ source: root, submodules: true })
   const form = (await create()).root
   await commands['worktree.list']({ root })
   const [library, own] = [path.join(root, 'lib'), path.join(form, 'lib')]

@@ -33,7 +33,7 @@ async function shop({ hasGit = true, folder = '' } = {}) {
         root,
         (await projects.untrusted(root)).map(({ id }) => id),
       )
-    const sessions = async (where = root) => (await projects.sessionsOf(where).list()).map(({ id }) => id)
+    const sessions = async (where = root) => (await projects.getSessions(where).list()).map(({ id }) => id)
     async function undo(sessionId: string) {
       const plan = await commands['restore.preview']({ root, sessionId, target: { kind: 'turn' } })
       await commands['restore.apply']({ root, sessionId, ...defaultChoice(plan!) })
@@ -47,7 +47,7 @@ async function shop({ hasGit = true, folder = '' } = {}) {
       sessions,
       undo,
       listed,
-      worktrees: () => projects.worktreesOf(root),
+      worktrees: () => projects.getWorktrees(root),
     }
   }
   const first = await start(world.root)
@@ -66,8 +66,7 @@ test.each([
   ['is a folder of a renamed repository', { folder: 'web' }, 'code/shop', 'shop2', 'shop2/web'],
 ])('a project that %s keeps its sessions, undo, trust and memory', async (_, options, from, to, root) => {
   const { at, start, first, id, home, ...world } = await shop(options)
-  const memoryOf = (one: typeof first, folder: string) =>
-    one.projects.sessionsOf(folder).project.settings.memory.folder
+  const memoryOf = (one: typeof first, folder: string) => one.projects.get(folder).settings.memory.folder
   writeFiles(memoryOf(first, world.root), { 'MEMORY.md': 'Use tabs' })
   const server = { mcpServers: { docs: { command: 'true' } } }
   writeFiles(home, { '.costrict.json': JSON.stringify({ projects: { [world.root]: server } }) })

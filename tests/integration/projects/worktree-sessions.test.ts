@@ -41,7 +41,7 @@ test('a set-up and a merge count as running work until they end', async () => {
   const { engine, commands, events, root, home } = await repository()
   writeFiles(home, { '.gitconfig': '[user]\nname = Mei\nemail = mei@example.com\n' })
   const { projects } = engine
-  const at = { root: (await projects.worktreesOf(root).create({ source: root, setup: 'sleep 600' })).root }
+  const at = { root: (await projects.getWorktrees(root).create({ source: root, setup: 'sleep 600' })).root }
   await projects.open(at.root)
   expect(await projects.runningWork()).toMatchObject({ setups: 1, merges: 0 })
   await commands['worktree.stopSetup'](at)
@@ -195,7 +195,7 @@ test('a turn waits for a merge, and another process’s session keeps a worktree
   const session = await open(summary!.id, summary!.root)
   let endMerge = () => {}
   const merge = engine.projects
-    .sessionsOf(summary!.root)
+    .getSessions(summary!.root)
     .project.merging(new Promise<void>((end) => (endMerge = end)))
   await session.send('More')
   await commands['worktree.list']({ root })

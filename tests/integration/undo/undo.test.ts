@@ -259,7 +259,7 @@ test('a reverted hunk can be redone, and does not get in the way of undoing the 
   const { hash } = session.entries('result').at(-1)!.seen!
   const revertFirst = () =>
     engine.projects
-      .sessionsOf(root)
+      .getSessions(root)
       .use(session.at.sessionId, (open) =>
         open.undo.revertPart(path.join(root, 'a.txt'), hash, Buffer.from(LINES.replace('five', '5'))),
       )

@@ -74,7 +74,7 @@ test('instructions that are not UTF-8 are loaded with the cause and the remedies
 test('a subagent that is not UTF-8 is reported, and loads once its encoding is named', async () => {
   const agent = korean('---\nname: helper\ndescription: 도우미\n---\nHelp.\n')
   const { engine, commands, root } = await startSession({ '.costrict/agents/helper.md': agent })
-  const { extensions } = engine.projects.sessionsOf(root).project
+  const { extensions } = engine.projects.get(root)
   expect((await extensions.current()).problems.agents).toMatchObject([
     { detail: expect.stringMatching(/not UTF-8.*files\.encoding/) },
   ])

@@ -31,7 +31,7 @@ export class ClientBrowser implements Browsers {
     this.#projects = projects
   }
 
-  /** The engine's record of the page. Unlike `pageOf`, it asks nothing of the client. */
+  /** The engine's record of the page. Unlike `openPage`, it asks nothing of the client. */
   track({ root, sessionId }: SessionRef): ClientPage {
     const session = { root, sessionId }
     const page =
@@ -41,7 +41,7 @@ export class ClientBrowser implements Browsers {
     return page
   }
 
-  async pageOf(session: SessionRef): Promise<ClientPage> {
+  async openPage(session: SessionRef): Promise<ClientPage> {
     const page = this.track(session)
     page.update(await this.#client.call('browser.open', page.session))
     return page
@@ -64,13 +64,13 @@ export class ClientBrowser implements Browsers {
       throw new CommandError('not-previewable', address)
     }
     if (!isAllowed) throw new CommandError('not-previewable', fileURLToPath(url))
-    const page = await this.pageOf(session)
+    const page = await this.openPage(session)
     page.steer(null)
     page.load(url.href)
   }
 
   async go(session: SessionRef, to: 'back' | 'forward' | 'reload'): Promise<void> {
-    const page = await this.pageOf(session)
+    const page = await this.openPage(session)
     if (to === 'reload') page.steer(null)
     else page.touch()
     page.go(to)
@@ -87,7 +87,7 @@ export class ClientBrowser implements Browsers {
   }
 
   async findElement(session: SessionRef, x: number, y: number): Promise<PageElement | null> {
-    return runInPage(await this.pageOf(session), describeAt, elementSchema.nullable(), x, y)
+    return runInPage(await this.openPage(session), describeAt, elementSchema.nullable(), x, y)
   }
 
   captureElement(session: SessionRef, { area }: PageElement): Promise<Buffer> {

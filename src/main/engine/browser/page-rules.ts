@@ -45,8 +45,7 @@ export class PageRules {
     if (files.some((file) => isHidden(file))) return 'a Read rule restricts that file'
     if (!appliesDenyRules || ruleOnHost(parseHost(url), policy.rules, policy.mode) !== 'deny') return null
     const port = findLocalPort(url)
-    const isOwn =
-      port !== null && (await this.#projects.sessionsOf(root).project.servers.ports()).includes(port)
+    const isOwn = port !== null && (await this.#projects.get(root).servers.ports()).includes(port)
     return isOwn ? null : 'a permission rule denies that host'
   }
 

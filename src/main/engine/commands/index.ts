@@ -1,15 +1,16 @@
 import type { EngineCommandName, Handlers } from '#contract/commands'
+import type { Merging } from '../../projects/merging'
 import type { Projects } from '../../projects/projects'
 import type { Services } from '../../projects/services'
 import type { UserSettingsOptions } from '../../settings/default-mode'
 import { buildDiagnostics } from '../../system/diagnostics'
 import type { Environment } from '../../system/shell/environment'
 import type { Connection } from '../connection'
-import type { Merging } from './merging'
 import { contextCommands } from './context'
 import { extensionCommands } from './extensions'
 import { historyCommands } from './history'
 import { memoryCommands } from './memory'
+import { mergeCommands } from './merging'
 import { modelCommands } from './models'
 import { panelCommands } from './panels'
 import { permissionCommands } from './permissions'
@@ -48,7 +49,7 @@ export function createHandlers(parts: EngineParts, client: Connection): Handlers
     ...historyCommands(projects, services, launchEnvironment),
     ...storageCommands(projects, services),
     ...memoryCommands(projects, services),
-    ...merging.commands,
+    ...mergeCommands(projects, merging),
     ...worktreeCommands(projects, services),
     ...panelCommands(projects, services, usersEnvironment, client.services),
     ...terminalCommands(projects, services.secrets, usersEnvironment),

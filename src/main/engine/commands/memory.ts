@@ -1,6 +1,5 @@
 import type { Handlers } from '#contract/commands'
 import { type InstructionFile, MEMORY_INDEX, type memoryCommands as declared } from '#contract/memory'
-import { CommandError } from '#contract/errors'
 import { hashImport, type Instructions } from '../../settings/instruction-reader'
 import {
   deleteMemory,
@@ -15,15 +14,15 @@ import type { Project } from '../../projects/project'
 import type { Projects } from '../../projects/projects'
 import type { Services } from '../../projects/services'
 
-function shown(one: Instructions): InstructionFile {
+function describeFile(one: Instructions): InstructionFile {
   const { file, real, scope } = one
   if ('problem' in one) return { file, real, scope, problem: one.problem }
   return { file, real, scope, waitsFor: one.isWaiting ? one.globs : undefined }
 }
 
 export function memoryCommands(projects: Projects, services: Services): Handlers<keyof typeof declared> {
-  const projectAt = async (root: string): Promise<Project> => {
-    const { project } = projects.sessionsOf(root)
+  const readProject = async (root: string): Promise<Project> => {
+    const project = projects.get(root)
     await project.readSettings()
     return project
   }
@@ -32,13 +31,13 @@ export function memoryCommands(projects: Projects, services: Services): Handlers
     { root, name }: { root: string; name: string },
     work: (file: string) => Promise<Value>,
   ): Promise<Value> => {
-    const file = await memoryPath((await projectAt(root)).settings.memory.folder, name)
+    const file = await memoryPath((await readProject(root)).settings.memory.folder, name)
     return services.fileLocks.hold([file], () => work(file))
   }
 
   return {
     async 'memory.view'({ root }) {
-      const project = await projectAt(root)
+      const project = await readProject(root)
       const { memory } = project.settings
       const [files, index, instructions] = await Promise.all([
         listMemory(memory.folder),
@@ -47,23 +46,21 @@ export function memoryCommands(projects: Projects, services: Services): Handlers
       ])
       const { isOn, isFixed, folder } = memory
       const inherited = index?.isInherited ? index.file : null
-      return { isOn, isFixed, folder, files, inherited, instructions: instructions.map(shown) }
+      return { isOn, isFixed, folder, files, inherited, instructions: instructions.map(describeFile) }
     },
     async 'memory.read'(at) {
       const file = await withFile(at, readMemory)
       if (file.hash !== null || at.name !== MEMORY_INDEX) return file
       // Our own index takes the place of an inherited one, so it starts as a copy.
-      const index = await readMemoryIndex((await projectAt(at.root)).settings.memory)
+      const index = await readMemoryIndex((await readProject(at.root)).settings.memory)
       return index ? { text: `${index.text}\n`, hash: null } : file
     },
     'memory.save': (at) => withFile(at, (file) => saveMemory(file, at.hash, at.text)),
     'memory.delete': (at) => withFile(at, (file) => deleteMemory(file, at.hash)),
     'memory.setOn': ({ root, isOn }) =>
-      projects.sessionsOf(root).project.changeSettings((files) => files.setAutoMemory(isOn)),
+      projects.get(root).changeSettings((files) => files.setAutoMemory(isOn)),
     async 'instructions.approve'({ root, real }) {
-      const { project } = projects.sessionsOf(root)
-      if (!project.trusted) throw new CommandError('untrusted', root)
-      await project.changeSettings((files) => files.trust([hashImport(real)]))
+      await projects.getTrusted(root).changeSettings((files) => files.trust([hashImport(real)]))
     },
   }
 }

@@ -13,7 +13,7 @@ export function permissionCommands(
     'permissions.defaultMode': () => readDefaultMode(settings),
     async 'permissions.setDefaultMode'({ mode }) {
       await saveDefaultMode(settings, mode)
-      await Promise.all(projects.roots.map((root) => projects.sessionsOf(root).project.readSettings()))
+      await Promise.all(projects.roots.map((root) => projects.get(root).readSettings()))
       return readDefaultMode(settings)
     },
     'permissions.addRule': (at) =>
@@ -28,6 +28,6 @@ export function permissionCommands(
     'permissions.removeHost': (at) =>
       projects.inSession(at, ({ permissions }) => permissions.removeHost(at.host)),
     'permissions.setAutoAllow': ({ root, isOn }) =>
-      projects.sessionsOf(root).project.changeSettings((files) => files.setAutoAllow(isOn)),
+      projects.get(root).changeSettings((files) => files.setAutoAllow(isOn)),
   }
 }

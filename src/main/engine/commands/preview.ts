@@ -16,10 +16,10 @@ export function previewCommands(
     'browser.checkRequest': (at) => browser.track(at).checkRequest(at),
 
     'preview.servers': async ({ root }) =>
-      (await projects.sessionsOf(root).project.servers.ports()).map((port) => `http://localhost:${port}`),
+      (await projects.get(root).servers.ports()).map((port) => `http://localhost:${port}`),
     'preview.open': (at) => browser.openAddress(at, at.address),
     'preview.go': (at) => browser.go(at, at.to),
-    'preview.resize': async (at) => (await browser.pageOf(at)).resize(at.viewport),
+    'preview.resize': async (at) => (await browser.openPage(at)).resize(at.viewport),
     'preview.input': (at) => browser.sendInput(at, at.input),
     'preview.elementAt': (at) => browser.findElement(at, at.x, at.y),
     async 'preview.pick'(at) {

@@ -10,18 +10,18 @@ export function printCommands(projects: Projects, { models }: Services): Handler
   return {
     'project.settings'({ root }) {
       const { isTrusted, untrusted, problems, managedRulesOnly, disabledModes, defaultMode } =
-        projects.sessionsOf(root).project.settings
+        projects.get(root).settings
       return { isTrusted, untrusted, problems, managedRulesOnly, disabledModes, defaultMode }
     },
     'project.decodeText'({ root, bytes }) {
-      const { encoding } = projects.sessionsOf(root).project.settings
+      const { encoding } = projects.get(root).settings
       const decoded = decodeText(Buffer.from(bytes), { project: encoding })
       return decoded && { text: decoded.text, encoding: decoded.encoding, lossless: decoded.lossless }
     },
     'project.describeSession': ({ connect, ...at }) =>
       projects.inSession(at, async ({ catalogue, path, recorder }) => {
         if (connect) await catalogue.refresh()
-        const { settings, extensions, mcp } = projects.sessionsOf(at.root).project
+        const { settings, extensions, mcp } = projects.get(at.root)
         return {
           model: await models.resolve(latest(path, 'model')?.model ?? null),
           tools: catalogue.names.map((name) => ({ name, isHidden: isToolHidden(name, settings.rules) })),
@@ -33,8 +33,8 @@ export function printCommands(projects: Projects, { models }: Services): Handler
         }
       }),
     'worktree.find': async ({ root }) =>
-      (await projects.worktreesOf(root).list()).worktrees.find((one) => one.root === root) ?? null,
+      (await projects.getWorktrees(root).list()).worktrees.find((one) => one.root === root) ?? null,
     'worktree.waitForSetup': ({ root }) =>
-      projects.worktreesOf(root).whenSetUp(root, new AbortController().signal),
+      projects.getWorktrees(root).whenSetUp(root, new AbortController().signal),
   }
 }

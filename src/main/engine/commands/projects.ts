@@ -31,7 +31,7 @@ export function projectCommands(projects: Projects, client: Client): Handlers<Pr
     'project.status': ({ root }) => projects.status(root),
     'project.trust': ({ root, items }) => projects.trust(root, items),
     'project.launch': ({ root, launch }) => launchSession(projects, root, launch),
-    'project.branch': ({ root }) => projects.sessionsOf(root).project.branch(),
-    'project.files': ({ root, query }) => projects.sessionsOf(root).project.files.complete(query),
+    'project.branch': ({ root }) => projects.get(root).branch(),
+    'project.files': ({ root, query }) => projects.get(root).files.complete(query),
   }
 }

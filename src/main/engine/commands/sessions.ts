@@ -1,4 +1,4 @@
-import type { EngineCommandName, Handlers } from '#contract/commands'
+import type { CommandInput, EngineCommandName, Handlers } from '#contract/commands'
 import type { Entry } from '#contract/entries'
 import { imagesOf, messageParts, textOf } from '#contract/messages'
 import { callDiff, callOutput } from '../../review/calls'
@@ -13,25 +13,18 @@ type SessionCommandName = Exclude<
 
 export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<SessionCommandName> {
   const inSession = projects.inSession.bind(projects)
-  const entriesAt = ({
-    agent,
-    ...at
-  }: {
-    root: string
-    sessionId: string
-    agent?: string
-  }): Promise<readonly Entry[]> =>
+  const readEntries = (at: CommandInput<'session.callOutput' | 'session.diff'>): Promise<readonly Entry[]> =>
     inSession(at, async ({ path, subagents }) =>
-      agent ? ((await subagents.readEntries(agent)) ?? []) : path,
+      at.agent ? ((await subagents.readEntries(at.agent)) ?? []) : path,
     )
 
   return {
-    'session.list': ({ root }) => projects.sessionsOf(root).list(),
-    'session.create': ({ root }) => projects.sessionsOf(root).create(),
-    'session.fork': ({ root, sessionId, messageId }) => projects.sessionsOf(root).fork(sessionId, messageId),
+    'session.list': ({ root }) => projects.getSessions(root).list(),
+    'session.create': ({ root }) => projects.getSessions(root).create(),
+    'session.fork': ({ root, sessionId, messageId }) => projects.getSessions(root).fork(sessionId, messageId),
     'session.forkRewound': ({ root, sessionId, restore }) =>
-      projects.sessionsOf(root).forkRewound(sessionId, restore),
-    'session.delete': ({ root, sessionId }) => projects.sessionsOf(root).delete(sessionId),
+      projects.getSessions(root).forkRewound(sessionId, restore),
+    'session.delete': ({ root, sessionId }) => projects.getSessions(root).delete(sessionId),
     'session.rename': ({ title, ...at }) =>
       inSession(at, ({ recorder }) => recorder.record({ type: 'title', title })),
     'session.setModel': ({ model, ...at }) =>
@@ -50,9 +43,9 @@ export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<
     'session.answer': ({ questionId, answer, ...at }) =>
       inSession(at, ({ questions }) => questions.answer(questionId, answer)),
 
-    'session.callOutput': async (at) => callOutput(await entriesAt(at), at.callId),
+    'session.callOutput': async (at) => callOutput(await readEntries(at), at.callId),
     'session.diff': async (at) =>
-      callDiff(await entriesAt(at), blobs, at, projects.sessionsOf(at.root).project.settings.encoding),
+      callDiff(await readEntries(at), blobs, at, projects.get(at.root).settings.encoding),
 
     'restore.preview': ({ target, ...at }) => inSession(at, ({ undo }) => undo.preview(target)),
     'restore.diff': ({ target, item, ...at }) => inSession(at, ({ undo }) => undo.diff(target, item)),

@@ -21,8 +21,7 @@ export function storageCommands(
     'store.status': () => store.status(),
     'store.configure': (limits) => store.configure(limits),
 
-    'image.add': ({ bytes, name }) =>
-      storeImage(typeof bytes === 'string' ? Buffer.from(bytes, 'base64') : Buffer.from(bytes), blobs, name),
+    'image.add': ({ bytes, name }) => storeImage(Buffer.from(bytes), blobs, name),
     'image.addFile': ({ path }) => admitImageFile(path, blobs),
     async 'image.read'({ blob, mediaType }) {
       const bytes = await blobs.get(blob)

@@ -5,7 +5,6 @@ import type { terminalCommands as contract } from '#contract/terminal-commands'
 import type { Environment } from '../../system/shell/environment'
 import type { Secrets } from '../../system/secrets/secrets'
 import type { ViewRequest } from '../../terminal/protocol'
-import type { Project } from '../../projects/project'
 import type { Projects } from '../../projects/projects'
 import type { SubscriptionCommandName } from '../subscriptions'
 
@@ -14,28 +13,25 @@ export function terminalCommands(
   secrets: Secrets,
   ownEnvironment: () => Promise<Environment>,
 ): Handlers<Exclude<keyof typeof contract, SubscriptionCommandName>> {
-  const projectOf = (root: string): Project => projects.sessionsOf(root).project
-
-  function environmentOf(root: string): () => Promise<Environment> {
-    const project = projectOf(root)
-    if (!project.trusted) throw new CommandError('untrusted', root)
+  function createEnvironment(root: string): () => Promise<Environment> {
+    const project = projects.getTrusted(root)
     return async () => ({ ...(await ownEnvironment()), ...(await project.portVariables()) })
   }
 
   /** Keys and acknowledgements may still be on their way to a terminal that has been closed. */
   function send({ root, id }: { root: string; id: string }, request: ViewRequest): void {
-    projectOf(root).terminals.find(id)?.send(request)
+    projects.get(root).terminals.find(id)?.send(request)
   }
 
   return {
-    'terminal.list': ({ root }) => projectOf(root).terminals.list(),
-    'terminal.open': ({ root }) => projectOf(root).terminals.open(environmentOf(root)),
+    'terminal.list': ({ root }) => projects.get(root).terminals.list(),
+    'terminal.open': ({ root }) => projects.get(root).terminals.open(createEnvironment(root)),
     'terminal.restart'({ root, id }) {
-      const terminal = projectOf(root).terminals.find(id)
+      const terminal = projects.get(root).terminals.find(id)
       if (!terminal) throw new CommandError('terminal-missing', '')
-      return terminal.start(environmentOf(root))
+      return terminal.start(createEnvironment(root))
     },
-    'terminal.close': ({ root, id }) => projectOf(root).terminals.closeOne(id),
+    'terminal.close': ({ root, id }) => projects.get(root).terminals.closeOne(id),
     'terminal.acknowledge': ({ view, characters, ...at }) =>
       send(at, { type: 'acknowledge', view, characters }),
     'terminal.resize': ({ size, ...at }) => send(at, { type: 'resize', size }),

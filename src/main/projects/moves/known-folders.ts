@@ -13,6 +13,7 @@ import { readFolderId, settleFolderId, withParents } from '../../system/fs/folde
 import { afterMoves, type Move } from '../../system/fs/moves'
 import { isInside, shownPath } from '../../system/fs/paths'
 import { makePrivateFolder } from '../../system/fs/private-files'
+import { logError, loggedUnlessMissing } from '../../system/log'
 import { VersionedJsonFile } from '../../system/storage/versioned-json'
 import { exists } from '../../worktrees/files'
 import { findLogs, moveLog, readHeader } from './logs'
@@ -51,8 +52,11 @@ async function isStillThere({ path: folder, id }: Folder): Promise<boolean> {
 
 async function isRenamed({ path: folder, id }: Folder): Promise<boolean> {
   const parent = path.dirname(folder)
-  const names = await readdir(parent).catch((): string[] => [])
-  const ids = await Promise.all(names.map((name) => readFolderId(path.join(parent, name)).catch(() => null)))
+  const names = await readdir(parent).catch(loggedUnlessMissing('list the folders beside a project'))
+  // An entry that cannot be read is not the project.
+  const ids = await Promise.all(
+    (names ?? []).map((name) => readFolderId(path.join(parent, name)).catch(() => null)),
+  )
   return ids.includes(id)
 }
 
@@ -63,7 +67,7 @@ function parentMoves(before: Folder, now: Folder): Move[] {
   })
 }
 
-/** Data is stored by path. This knows which folder each path meant, and makes the data follow that folder. */
+/** Data is stored by path. This class knows which folder each path meant, and makes the data follow that folder. */
 export class KnownFolders {
   readonly #stores: Stores
   readonly #file: VersionedJsonFile<z.infer<typeof schema>>
@@ -79,7 +83,7 @@ export class KnownFolders {
     })
   }
 
-  /** Call it before a folder is opened. It runs no git, and gives the moves that it found. */
+  /** Called before a folder is opened. Runs no git, and gives the moves that were found. */
   async follow(root: string, close: Close): Promise<Move[]> {
     const top = (await repositoryTop(root)) ?? root
     const own = await this.#follow(root, top, close)
@@ -104,8 +108,9 @@ export class KnownFolders {
     const isNew = !known.some((one) => present.some(({ path: at, id }) => one.path === at || one.id === id))
     return this.#stores.worktreeRecords.exclusively('folders', work).catch((error: unknown) => {
       // A new folder has nothing to inherit, so a full or read-only disk need not keep it from opening.
-      if (isNew && !(error instanceof CommandError)) return []
-      throw error
+      if (!isNew || error instanceof CommandError) throw error
+      logError('record a new folder', error)
+      return []
     })
   }
 
@@ -113,8 +118,8 @@ export class KnownFolders {
     const known = await this.#read()
     const former = known.find((one) => one.path === folder.path)
     if (former?.id === folder.id) return []
-    const namesakes = known.filter((one) => one.id === folder.id)
-    const gone = await Promise.all(namesakes.map(async (one) => ((await isStillThere(one)) ? [] : [one])))
+    const sameId = known.filter((one) => one.id === folder.id)
+    const gone = await Promise.all(sameId.map(async (one) => ((await isStillThere(one)) ? [] : [one])))
     const [before] = gone.flat()
 
     const moves: Move[] = []
@@ -126,7 +131,7 @@ export class KnownFolders {
     }
     if (before) {
       const move = { from: before.path, to: folder.path }
-      if (ASIDE.test(before.path)) await this.#reclaimSessions(before.path, folder.path, close)
+      if (ASIDE.test(before.path)) await this.#restoreSessions(before.path, folder.path, close)
       moves.push(...(await this.#moveWithWorktrees(move, parentMoves(before, folder), close)))
     } else if (folder.path === top) {
       const recorded = known.map((one) => one.path)
@@ -137,7 +142,7 @@ export class KnownFolders {
     return moves
   }
 
-  /** A backup or a new clone in the place of a deleted folder keeps its sessions, but nobody has vouched for its files. */
+  /** A backup or a new clone in the place of a deleted folder keeps its sessions, but its files are not trusted yet. */
   async #withdrawTrust(aside: Move, close: Close): Promise<void> {
     await close([aside.from])
     await this.#stores.trust.move([aside])
@@ -145,7 +150,7 @@ export class KnownFolders {
   }
 
   /** The folder was not deleted after all, so it gets back the sessions from before another took its place. */
-  async #reclaimSessions(aside: string, to: string, close: Close): Promise<void> {
+  async #restoreSessions(aside: string, to: string, close: Close): Promise<void> {
     const { storage } = this.#stores
     const move = { from: aside.replace(ASIDE, ''), to }
     const replacedAt = (await unlessMissing(stat(move.from)))?.birthtimeMs
@@ -153,8 +158,8 @@ export class KnownFolders {
     await close([move.from])
     for (const log of await findLogs(storage, [move])) {
       if (((await readHeader(log.file))?.createdAt ?? Infinity) >= replacedAt) continue
-      const claim = await lockSession(storage.own('claims'), path.basename(log.file, LOG_SUFFIX))
-      if (claim) await moveLog(storage, log, [move]).finally(() => claim.release())
+      const lock = await lockSession(storage.own('claims'), path.basename(log.file, LOG_SUFFIX))
+      if (lock) await moveLog(storage, log, [move]).finally(() => lock.release())
     }
   }
 

@@ -6,11 +6,12 @@ import { LOG_SUFFIX, parseHeader, splitAtZeros } from '../../history/log-format'
 import { unlessMissing } from '../../system/errors'
 import { afterMoves, type Move } from '../../system/fs/moves'
 import { writePrivateFile } from '../../system/fs/private-files'
+import { loggedUnlessMissing } from '../../system/log'
 import { dashedName, MAX_PROJECT_NAME_LENGTH, type StoragePaths } from '../../system/storage/paths'
 
 const HEADER_BYTES = 16 * 1024
 /** What was said or printed stays as it was, even where it begins with a path. */
-const WORDING = ['text', 'output', 'title']
+const TEXT_FIELDS = ['text', 'output', 'title']
 
 export interface StoredLog {
   file: string
@@ -43,7 +44,7 @@ export async function findLogs(storage: StoragePaths, moves: readonly Move[]): P
     const owner = moves.find(({ from }) => storage.project(from) === folder)?.from
     for (const file of await logFilesIn(folder)) {
       // A log with a damaged header goes with the folder that it lies in.
-      const root = (await readHeader(file).catch(() => null))?.cwd ?? owner
+      const root = (await readHeader(file).catch(loggedUnlessMissing("read a log's header")))?.cwd ?? owner
       if (root && afterMoves(moves, root) !== root) logs.push({ file, root })
     }
   }
@@ -53,7 +54,7 @@ export async function findLogs(storage: StoragePaths, moves: readonly Move[]): P
 /** JSON in which each path is as after the moves. */
 export function movedJson(value: unknown, moves: readonly Move[]): string {
   return JSON.stringify(value, (key, inner: unknown) =>
-    typeof inner === 'string' && !WORDING.includes(key) ? afterMoves(moves, inner) : inner,
+    typeof inner === 'string' && !TEXT_FIELDS.includes(key) ? afterMoves(moves, inner) : inner,
   )
 }
 

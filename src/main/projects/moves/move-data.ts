@@ -29,6 +29,7 @@ async function moveContents({ from, to }: Move): Promise<void> {
     await makePrivateFolder(to)
     if (!(await exists(path.join(to, name)))) await rename(path.join(from, name), path.join(to, name))
   }
+  // A folder that is missing or not empty is left as it is.
   await rmdir(from).catch(() => undefined)
 }
 
@@ -67,14 +68,14 @@ export async function moveData(
   around: readonly Move[],
   knownPaths: readonly string[],
 ): Promise<void> {
-  const moveOf = (from: string): Move => ({ from, to: afterMoves([...folders, ...around], from) })
+  const findMove = (from: string): Move => ({ from, to: afterMoves([...folders, ...around], from) })
   const inside = (paths: readonly string[]): Move[] =>
-    [...new Set(paths)].filter((one) => afterMoves(folders, one) !== one).map(moveOf)
+    [...new Set(paths)].filter((one) => afterMoves(folders, one) !== one).map(findMove)
   const known = [...folders.map(({ from }) => from), ...knownPaths]
   const origins = inside([...known, ...(await findLogs(storage, folders)).map(({ root }) => root)])
   // An archived worktree has no folder, but its sessions follow the path that it comes back to.
   const archives = await Promise.all(origins.map(({ from }) => readArchives({ origin: from, storage })))
-  const archived = archives.flat().map(({ top }) => moveOf(top))
+  const archived = archives.flat().map(({ top }) => findMove(top))
   const owned = [...folders, ...archived.filter(({ from, to }) => from !== to)]
   const memories = origins.map(({ from, to }) => ({
     from: path.join(storage.project(from), 'memory'),
@@ -83,12 +84,12 @@ export async function moveData(
   const all = [...memories, ...folders, ...around]
 
   const logs = await findLogs(storage, owned)
-  const claims: SessionLock[] = []
+  const locks: SessionLock[] = []
   try {
     for (const id of new Set(logs.map(({ file }) => path.basename(file, LOG_SUFFIX)))) {
-      const claim = await lockSession(storage.own('claims'), id)
-      if (!claim) throw new CommandError('moved-while-open', folders[0]?.from ?? id)
-      claims.push(claim)
+      const lock = await lockSession(storage.own('claims'), id)
+      if (!lock) throw new CommandError('moved-while-open', folders[0]?.from ?? id)
+      locks.push(lock)
     }
     await trust.move(owned)
     await worktreeRecords.move(owned)
@@ -99,6 +100,6 @@ export async function moveData(
     for (const origin of origins) await moveArchives(storage, origin, all)
     for (const { from } of origins) await rmdir(storage.project(from)).catch(() => undefined)
   } finally {
-    await Promise.all(claims.map((claim) => claim.release()))
+    await Promise.all(locks.map((lock) => lock.release()))
   }
 }

@@ -7,6 +7,7 @@ import { registeredAt, worktreeDirectories } from '../../git/worktree-repair'
 import { readLog } from '../../history/log-format'
 import type { Move } from '../../system/fs/moves'
 import { isInside, movedInto } from '../../system/fs/paths'
+import { loggedUnlessMissing } from '../../system/log'
 import type { StoragePaths } from '../../system/storage/paths'
 import { readVersion } from '../../system/storage/file-state'
 import { realPath } from '../../system/fs/real-path'
@@ -19,7 +20,7 @@ const LINKING_MS = 100
 type IsCandidate = (folder: string) => Promise<boolean>
 
 /** A worktree still names the old path, and the repository here has known it since the day it was made. */
-async function byWorktrees(top: string, isCandidate: IsCandidate): Promise<Move | null> {
+async function findByWorktrees(top: string, isCandidate: IsCandidate): Promise<Move | null> {
   for (const directory of await worktreeDirectories(path.join(top, '.git'))) {
     const worktree = await registeredTop(directory)
     const named = worktree && (await namedDirectory(worktree))
@@ -51,7 +52,7 @@ async function wroteIn(root: string, log: string): Promise<boolean> {
   return false
 }
 
-async function bySessions(
+async function findBySessions(
   storage: StoragePaths,
   root: string,
   isCandidate: IsCandidate,
@@ -59,10 +60,13 @@ async function bySessions(
   const { birthtimeMs } = await stat(root)
   for (const folder of await projectFolders(storage)) {
     for (const log of await logFilesIn(folder)) {
-      const header = await readHeader(log).catch(() => null)
+      const header = await readHeader(log).catch(loggedUnlessMissing("read a log's header"))
       if (!header) continue
       if (!(await isCandidate(header.cwd))) break
-      if (birthtimeMs <= header.createdAt && (await wroteIn(root, log).catch(() => false)))
+      if (
+        birthtimeMs <= header.createdAt &&
+        (await wroteIn(root, log).catch(loggedUnlessMissing('compare a session with a folder')))
+      )
         return { from: header.cwd, to: root }
     }
   }
@@ -84,7 +88,7 @@ export async function findUnrecordedMove(
     !recorded.includes(folder) &&
     !isInside(storage.home, folder) &&
     !((await exists(folder)) && (await realPath(folder)) === folder)
-  const move = (await byWorktrees(top, isCandidate)) ?? (await bySessions(storage, root, isCandidate))
+  const move = (await findByWorktrees(top, isCandidate)) ?? (await findBySessions(storage, root, isCandidate))
   if (!move || move.to === top) return move
   // The project is a folder of a repository, which may have moved as a whole.
   const from = path.resolve(move.from, path.relative(root, top))
