@@ -1,4 +1,3 @@
-import { open } from 'node:fs/promises'
 import path from 'node:path'
 import { isBlob } from '../../git/blob-id'
 import type { Checkout } from '../../git/find-repositories'
