@@ -10,8 +10,10 @@ import { Welcome } from '../features/projects/Welcome'
 import { MissingWorktreeTab } from '../features/worktrees/WorktreeNotes'
 import { useApp } from '../state/core/app-state'
 import { activeProject } from '../state/core/projects'
+import { focusComposer } from '../state/core/view'
 import { Boundary } from '../ui/Boundary'
 import { Button } from '../ui/Button'
+import { FocusFallback } from '../ui/Modal'
 import { Placeholder } from '../ui/Placeholder'
 import { useLater } from './later'
 import { ProjectView } from './ProjectView'
@@ -45,15 +47,17 @@ export function App(): ReactNode {
   useShortcuts()
   return (
     <div className="frame">
-      <Boundary fallback={<Broken />}>
-        <TopBar />
-        <Boundary key={activeRoot} fallback={<Broken />}>
-          <Screen />
+      <FocusFallback value={focusComposer}>
+        <Boundary fallback={<Broken />}>
+          <TopBar />
+          <Boundary key={activeRoot} fallback={<Broken />}>
+            <Screen />
+          </Boundary>
+          {later && <later.Overlays />}
+          <Notices />
+          <DropTarget />
         </Boundary>
-        {later && <later.Overlays />}
-        <Notices />
-        <DropTarget />
-      </Boundary>
+      </FocusFallback>
     </div>
   )
 }

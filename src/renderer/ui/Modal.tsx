@@ -1,22 +1,24 @@
 import './modal.css'
 import { X } from 'lucide-react'
 import { Dialog } from 'radix-ui'
-import { type ReactNode, useState } from 'react'
+import { createContext, type ReactNode, use, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { Button, IconButton } from './Button'
+
+/** Moves the focus when a dialog closes and the control that opened it is gone. */
+export const FocusFallback = createContext<() => void>(() => undefined)
 
 interface ModalProps {
   title: string
   /** No heading or padding: the content fills the box, near the top of the window. */
   bare?: boolean
   onClose: () => void
-  /** Called on closing when the control that had the focus is gone. */
-  onFocusLost: () => void
   children: ReactNode
 }
 
-export function Modal({ title, bare = false, onClose, onFocusLost, children }: ModalProps): ReactNode {
+export function Modal({ title, bare = false, onClose, children }: ModalProps): ReactNode {
   const { t } = useTranslation()
+  const moveFocus = use(FocusFallback)
   const [opener] = useState(document.activeElement)
 
   function restoreFocus(event: Event): void {
@@ -24,7 +26,7 @@ export function Modal({ title, bare = false, onClose, onFocusLost, children }: M
     // Whatever the dialog led to may have taken the focus already.
     if (document.activeElement !== document.body) return
     if (opener instanceof HTMLElement && opener.isConnected && opener !== document.body) opener.focus()
-    else onFocusLost()
+    else moveFocus()
   }
 
   return (
@@ -54,7 +56,6 @@ interface ConfirmationProps {
   onConfirm: () => void
   /** Called after either answer. */
   onClose: () => void
-  onFocusLost: () => void
   children: ReactNode
 }
 

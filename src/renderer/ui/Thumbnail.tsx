@@ -7,11 +7,10 @@ import { Modal } from './Modal'
 interface ThumbnailProps {
   /** The picture as a `data:` address, once it is known. */
   source: CommandReply<string> | null
-  onFocusLost: () => void
 }
 
 /** A small image that opens at full size. */
-export function Thumbnail({ source, onFocusLost }: ThumbnailProps): ReactNode {
+export function Thumbnail({ source }: ThumbnailProps): ReactNode {
   const { t } = useTranslation()
   const [enlarged, setEnlarged] = useState(false)
   if (!source?.ok) return <span className="thumbnail">{source && t('transcript.imageMissing')}</span>
@@ -26,7 +25,7 @@ export function Thumbnail({ source, onFocusLost }: ThumbnailProps): ReactNode {
         <img src={source.value} alt={t('transcript.image')} draggable={false} />
       </button>
       {enlarged && (
-        <Modal title={t('transcript.image')} onClose={() => setEnlarged(false)} onFocusLost={onFocusLost}>
+        <Modal title={t('transcript.image')} onClose={() => setEnlarged(false)}>
           <img className="enlarged-image" src={source.value} alt={t('transcript.image')} draggable={false} />
         </Modal>
       )}

@@ -1,14 +1,5 @@
 import './changes.css'
-import '../../ui/menu.css'
-import {
-  Check,
-  ChevronDown,
-  FileDiff,
-  GitBranch,
-  MessageSquare,
-  MessageSquareX,
-  TriangleAlert,
-} from 'lucide-react'
+import { ChevronDown, FileDiff, GitBranch, MessageSquare, MessageSquareX, TriangleAlert } from 'lucide-react'
 import { DropdownMenu } from 'radix-ui'
 import { type ReactNode, useEffect, useState } from 'react'
 import { useTranslation } from 'react-i18next'
@@ -24,6 +15,7 @@ import { useConflictStatus } from '../../state/worktrees/merging'
 import { Button, IconButton } from '../../ui/Button'
 import { UnsavedMark } from '../../ui/editor/FilePane'
 import { Loading } from '../../ui/Loaded'
+import { Menu, MenuChoice } from '../../ui/Menu'
 import { Placeholder } from '../../ui/Placeholder'
 import { RefusalText } from '../../ui/RefusalText'
 import { Rows } from '../../ui/Rows'
@@ -38,35 +30,25 @@ function ScopeMenu({ sessionId, base }: { sessionId: string; base?: string }): R
   const { scope } = usePanelView(sessionId)
   const chosen = scope.kind === 'turn' && scope.turn !== undefined ? 'chosenTurn' : scope.kind
   return (
-    <DropdownMenu.Root modal={false}>
-      <DropdownMenu.Trigger asChild>
+    <Menu
+      trigger={
         <Button className="scope-button" title={t('changes.scopeHint')}>
           <span className="truncate">
             {base ? t('changes.against', { base }) : t(`changes.scope.${chosen}`)}
           </span>
           <ChevronDown size={13} aria-hidden />
         </Button>
-      </DropdownMenu.Trigger>
-      <DropdownMenu.Portal>
-        <DropdownMenu.Content className="menu menu-list scope-menu" align="start" sideOffset={4}>
-          <DropdownMenu.RadioGroup value={chosen}>
-            {KINDS.map((kind) => (
-              <DropdownMenu.RadioItem
-                key={kind}
-                value={kind}
-                className="menu-item"
-                onSelect={() => setPanelView(sessionId, { scope: { kind } })}
-              >
-                {t(`changes.scope.${kind}`)}
-                <DropdownMenu.ItemIndicator asChild>
-                  <Check size={14} aria-hidden />
-                </DropdownMenu.ItemIndicator>
-              </DropdownMenu.RadioItem>
-            ))}
-          </DropdownMenu.RadioGroup>
-        </DropdownMenu.Content>
-      </DropdownMenu.Portal>
-    </DropdownMenu.Root>
+      }
+      className="menu menu-list scope-menu"
+    >
+      <DropdownMenu.RadioGroup value={chosen}>
+        {KINDS.map((kind) => (
+          <MenuChoice key={kind} value={kind} onSelect={() => setPanelView(sessionId, { scope: { kind } })}>
+            {t(`changes.scope.${kind}`)}
+          </MenuChoice>
+        ))}
+      </DropdownMenu.RadioGroup>
+    </Menu>
   )
 }
 

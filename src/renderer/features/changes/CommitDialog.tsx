@@ -8,7 +8,6 @@ import { commitFiles, stopCommit, suggestCommitMessage } from '../../state/revie
 import { useUnsavedPaths } from '../../state/review/edits'
 import { useQuery } from '../../state/core/query'
 import { type SessionRef, useSessions } from '../../state/session/sessions'
-import { focusComposer } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
@@ -176,7 +175,7 @@ export function CommitDialog(props: CommitDialogProps): ReactNode {
   const { t } = useTranslation()
   const list = useQuery('changes.list', { ...props.session, scope: { kind: 'uncommitted' } })
   return (
-    <Modal title={t('commit.title')} onClose={props.onClose} onFocusLost={focusComposer}>
+    <Modal title={t('commit.title')} onClose={props.onClose}>
       <Loaded reply={list}>
         {({ files, omitted, unavailable }) => {
           if (unavailable) return <p className="muted">{t(`changes.unavailable.${unavailable}.next`)}</p>

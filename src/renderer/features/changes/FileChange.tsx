@@ -4,7 +4,6 @@ import { useTranslation } from 'react-i18next'
 import type { ChangedFile, Comparison, Content, Hunk, Scope } from '#contract/review'
 import { shortcutLabel } from '../../state/core/app-state'
 import { openFile, openInEditor, toggleSideBySide, usePanel } from '../../state/core/panel'
-import { focusComposer } from '../../state/core/view'
 import { revertHunk } from '../../state/review/changes'
 import { addComment, followCode, useComments } from '../../state/review/comments'
 import { useDiskQuery } from '../../state/review/disk'
@@ -42,7 +41,6 @@ function RevertDialog({ path, question, onClose }: RevertDialogProps): ReactNode
       action={t(kind === 'file' ? 'changes.deleteFile' : 'changes.revertHunk')}
       onConfirm={confirm}
       onClose={onClose}
-      onFocusLost={focusComposer}
     >
       <p className="revert-question">{t(`changes.confirm.${kind}`, { path, count: lines })}</p>
       <p className="muted">{t(kind === 'unsaved' ? 'changes.confirm.notWritten' : 'changes.confirm.redo')}</p>

@@ -18,7 +18,7 @@ function Attached({ image, onRemove }: { image: ImagePart; onRemove: () => void 
   const { t } = useTranslation()
   return (
     <li className="attached">
-      <Thumbnail source={useQuery('image.read', image)} onFocusLost={focusComposer} />
+      <Thumbnail source={useQuery('image.read', image)} />
       <IconButton icon={X} label={t('images.remove')} onClick={onRemove} />
     </li>
   )

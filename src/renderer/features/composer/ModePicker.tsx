@@ -1,5 +1,4 @@
-import '../../ui/menu.css'
-import { Check, ChevronDown, TriangleAlert } from 'lucide-react'
+import { ChevronDown, TriangleAlert } from 'lucide-react'
 import { DropdownMenu } from 'radix-ui'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
@@ -8,6 +7,7 @@ import { setMode, useMode } from '../../state/session/mode'
 import type { SessionRef } from '../../state/session/sessions'
 import { focusComposer } from '../../state/core/view'
 import { Button } from '../../ui/Button'
+import { Menu, MenuChoice } from '../../ui/Menu'
 
 export function ModePicker({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
@@ -18,58 +18,47 @@ export function ModePicker({ session }: { session: SessionRef }): ReactNode {
   if (!isAnswered) return null
 
   return (
-    <DropdownMenu.Root modal={false}>
-      <DropdownMenu.Trigger asChild>
-        <Button
-          variant="quiet"
-          className="mode-name"
-          data-mode={mode}
-          icon={mode === 'bypassPermissions' ? TriangleAlert : undefined}
-          aria-label={t('mode.current', { name })}
-          title={`${t(`mode.meaning.${mode}`)} ${t('mode.keyHint')}`}
-        >
-          {name}
-          <ChevronDown size={13} aria-hidden />
-        </Button>
-      </DropdownMenu.Trigger>
+    <>
+      <Menu
+        trigger={
+          <Button
+            variant="quiet"
+            className="mode-name"
+            data-mode={mode}
+            icon={mode === 'bypassPermissions' ? TriangleAlert : undefined}
+            aria-label={t('mode.current', { name })}
+            title={`${t(`mode.meaning.${mode}`)} ${t('mode.keyHint')}`}
+          >
+            {name}
+            <ChevronDown size={13} aria-hidden />
+          </Button>
+        }
+        className="menu mode-menu"
+        side="top"
+        sideOffset={6}
+        collisionPadding={8}
+        onCloseAutoFocus={(event) => {
+          event.preventDefault()
+          if (document.activeElement === document.body) focusComposer()
+        }}
+      >
+        <DropdownMenu.RadioGroup value={mode}>
+          {modes.map((one) => (
+            <MenuChoice key={one} value={one} onSelect={() => void setMode(session, one)}>
+              <span>
+                {t(`mode.name.${one}`)}{' '}
+                {one === 'auto' && <span className="mode-tag">{t('mode.preview')}</span>}
+                <span className="mode-meaning">{t(`mode.meaning.${one}`)}</span>
+              </span>
+            </MenuChoice>
+          ))}
+        </DropdownMenu.RadioGroup>
+        <p className="menu-note">{t('mode.keyHint')}</p>
+      </Menu>
       {/* Shift+Tab changes it while the focus is elsewhere. */}
       <span className="visually-hidden" aria-live="polite">
         {t('mode.current', { name })}
       </span>
-      <DropdownMenu.Portal>
-        <DropdownMenu.Content
-          className="menu mode-menu"
-          side="top"
-          align="start"
-          sideOffset={6}
-          collisionPadding={8}
-          onCloseAutoFocus={(event) => {
-            event.preventDefault()
-            if (document.activeElement === document.body) focusComposer()
-          }}
-        >
-          <DropdownMenu.RadioGroup value={mode}>
-            {modes.map((one) => (
-              <DropdownMenu.RadioItem
-                key={one}
-                value={one}
-                className="menu-item"
-                onSelect={() => void setMode(session, one)}
-              >
-                <span>
-                  {t(`mode.name.${one}`)}{' '}
-                  {one === 'auto' && <span className="mode-tag">{t('mode.preview')}</span>}
-                  <span className="mode-meaning">{t(`mode.meaning.${one}`)}</span>
-                </span>
-                <DropdownMenu.ItemIndicator asChild>
-                  <Check size={14} aria-hidden />
-                </DropdownMenu.ItemIndicator>
-              </DropdownMenu.RadioItem>
-            ))}
-          </DropdownMenu.RadioGroup>
-          <p className="menu-note">{t('mode.keyHint')}</p>
-        </DropdownMenu.Content>
-      </DropdownMenu.Portal>
-    </DropdownMenu.Root>
+    </>
   )
 }

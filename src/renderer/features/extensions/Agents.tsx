@@ -1,10 +1,11 @@
 import { Plus } from 'lucide-react'
-import { type FormEvent, type ReactNode, useState } from 'react'
+import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { AgentForm, AgentView } from '#contract/extensions'
 import { useExtensionsChanger, useExtensionsVersion } from '../../state/core/extensions'
 import { useQuery } from '../../state/core/query'
 import { Button } from '../../ui/Button'
+import { Form } from '../../ui/Form'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Segments } from '../../ui/Segments'
 import { ExtensionRow, Field, Intro, List, RemoveButton } from './Section'
@@ -32,17 +33,12 @@ function AgentEditor({
     value: form[name],
     onChange: (value) => setForm({ ...form, [name]: value }),
   })
-  async function save(event: FormEvent): Promise<void> {
-    event.preventDefault()
+  async function save(): Promise<void> {
     if ((await change('agents.save', { root, form, scope, file: agent?.origin.file ?? undefined })).ok)
       onDone()
   }
   return (
-    <form
-      className="extension-form"
-      data-unsaved={form !== (agent ?? BLANK)}
-      onSubmit={(event) => void save(event)}
-    >
+    <Form className="extension-form" data-unsaved={form !== (agent ?? BLANK)} onSubmit={save}>
       <div className="extension-columns">
         <Field {...field('name')} required autoFocus pattern="[a-z0-9][a-z0-9\-]{0,63}" />
         <Field {...field('model')} />
@@ -68,7 +64,7 @@ function AgentEditor({
           {t('agents.save')}
         </Button>
       </div>
-    </form>
+    </Form>
   )
 }
 

@@ -3,13 +3,7 @@ import { Tabs } from 'radix-ui'
 import type { ComponentType, ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { SessionRef } from '../../state/session/sessions'
-import {
-  closeOverlay,
-  EXTENSION_SECTIONS,
-  type ExtensionSection,
-  focusComposer,
-  openOverlay,
-} from '../../state/core/view'
+import { closeOverlay, EXTENSION_SECTIONS, type ExtensionSection, openOverlay } from '../../state/core/view'
 import { Modal } from '../../ui/Modal'
 import { Agents } from './Agents'
 import { Hooks } from './Hooks'
@@ -44,11 +38,7 @@ export function ExtensionsDialog({
     openOverlay({ kind: 'extensions', section: EXTENSION_SECTIONS.find((name) => name === value) ?? section })
   }
   return (
-    <Modal
-      title={t('extensions.title')}
-      onClose={() => hasUnsavedForm() || closeOverlay()}
-      onFocusLost={focusComposer}
-    >
+    <Modal title={t('extensions.title')} onClose={() => hasUnsavedForm() || closeOverlay()}>
       <Tabs.Root className="extensions" value={section} onValueChange={choose}>
         <Tabs.List className="side-panel-tabs" aria-label={t('extensions.title')}>
           {EXTENSION_SECTIONS.map((name) => (

@@ -1,9 +1,10 @@
-import { type FormEvent, type ReactNode, useState } from 'react'
+import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { request } from '../../state/core/bridge'
 import { useExtensionsChanger, useExtensionsVersion } from '../../state/core/extensions'
 import { useQuery } from '../../state/core/query'
 import { Button } from '../../ui/Button'
+import { Form, TextInput } from '../../ui/Form'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Switch } from '../../ui/Switch'
 import { ExtensionRow, Intro, List, RemoveButton } from './Section'
@@ -14,8 +15,7 @@ export function Plugins({ root }: { root: string }): ReactNode {
   const [source, setSource] = useState('')
   const { change, refusal, isBusy } = useExtensionsChanger(root)
 
-  async function add(event: FormEvent): Promise<void> {
-    event.preventDefault()
+  async function add(): Promise<void> {
     if ((await change('plugins.add', { root, source })).ok) setSource('')
   }
   async function choose(): Promise<void> {
@@ -26,20 +26,18 @@ export function Plugins({ root }: { root: string }): ReactNode {
   return (
     <>
       <Intro text={t('plugins.intro')} />
-      <form className="extension-intro" onSubmit={(event) => void add(event)}>
-        <input
-          className="input"
+      <Form className="extension-intro" onSubmit={add}>
+        <TextInput
           aria-label={t('plugins.source')}
           placeholder={t('plugins.source')}
-          spellCheck={false}
           value={source}
-          onChange={({ target }) => setSource(target.value)}
+          onChange={setSource}
         />
         <Button type="submit" disabled={isBusy || !source.trim()}>
           {t(isBusy && source ? 'plugins.adding' : 'plugins.add')}
         </Button>
         <Button onClick={() => void choose()}>{t('plugins.choose')}</Button>
-      </form>
+      </Form>
       <InlineRefusal refusal={refusal} />
       <List root={root} reply={reply} empty={t('plugins.empty')}>
         {({ id, name, description, folder, isOn, isFixed, isAdded, parts }) => (

@@ -6,6 +6,7 @@ import type { ExtensionProblem, Listing, Origin } from '#contract/extensions'
 import { recallTrust } from '../../state/core/trust'
 import { closeOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
+import { TextInput } from '../../ui/Form'
 import { Loaded } from '../../ui/Loaded'
 import { relativeTo } from '../../ui/paths'
 
@@ -137,14 +138,7 @@ export function Field({ label, rows, pattern, onChange, ...shared }: FieldProps)
           onChange={({ target }) => onChange(target.value)}
         />
       ) : (
-        <input
-          className="input"
-          pattern={pattern}
-          title={shared.placeholder}
-          spellCheck={false}
-          {...shared}
-          onChange={({ target }) => onChange(target.value)}
-        />
+        <TextInput pattern={pattern} title={shared.placeholder} {...shared} onChange={onChange} />
       )}
     </label>
   )

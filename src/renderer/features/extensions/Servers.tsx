@@ -1,5 +1,5 @@
 import { Globe, Plus } from 'lucide-react'
-import { type FormEvent, type ReactNode, useState } from 'react'
+import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { CHROME_SERVER, type McpServerView, type NewServer, serverScopeSchema } from '#contract/extensions'
 import type { Changer } from '../../state/core/changer'
@@ -8,6 +8,7 @@ import { useQuery } from '../../state/core/query'
 import { Button } from '../../ui/Button'
 import { useNow } from '../../ui/Time'
 import { Fold } from '../../ui/Fold'
+import { Form } from '../../ui/Form'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Output } from '../../ui/Output'
 import { Segments } from '../../ui/Segments'
@@ -25,12 +26,11 @@ function ServerForm({ root, onDone }: { root: string; onDone: () => void }): Rea
   const { change, refusal } = useExtensionsChanger(root)
   const set = (changed: Partial<NewServer>): void => setServer({ ...server, ...changed })
   const kind = server.type === 'stdio' ? 'program' : 'remote'
-  async function save(event: FormEvent): Promise<void> {
-    event.preventDefault()
+  async function save(): Promise<void> {
     if ((await change('mcp.add', { root, ...server })).ok) onDone()
   }
   return (
-    <form className="extension-form" data-unsaved={server !== BLANK} onSubmit={(event) => void save(event)}>
+    <Form className="extension-form" data-unsaved={server !== BLANK} onSubmit={save}>
       <Field
         label={t('agents.field.name')}
         placeholder={t('mcp.nameHint')}
@@ -78,7 +78,7 @@ function ServerForm({ root, onDone }: { root: string; onDone: () => void }): Rea
           {t('mcp.add')}
         </Button>
       </div>
-    </form>
+    </Form>
   )
 }
 

@@ -4,7 +4,7 @@ import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { useQuery } from '../../state/core/query'
 import type { SessionRef } from '../../state/session/sessions'
-import { closeOverlay, focusComposer } from '../../state/core/view'
+import { closeOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
@@ -53,7 +53,7 @@ export function Doctor({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
   const [round, setRound] = useState(0)
   return (
-    <Modal title={t('doctor.title')} onClose={closeOverlay} onFocusLost={focusComposer}>
+    <Modal title={t('doctor.title')} onClose={closeOverlay}>
       <div className="help">
         <Findings key={round} session={session} />
         <div className="actions">

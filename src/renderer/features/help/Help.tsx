@@ -4,7 +4,7 @@ import { useTranslation } from 'react-i18next'
 import { USER_COMMAND_NAMES } from '#contract/user-commands'
 import { copyDiagnostics } from '../../state/core/actions'
 import { useApp } from '../../state/core/app-state'
-import { closeOverlay, focusComposer } from '../../state/core/view'
+import { closeOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { Modal } from '../../ui/Modal'
 
@@ -38,7 +38,7 @@ export function Help(): ReactNode {
   const { t } = useTranslation()
   const modifier = useApp(({ platform }) => (platform === 'mac' ? '⌘' : 'Ctrl'))
   return (
-    <Modal title={t('help.title')} onClose={closeOverlay} onFocusLost={focusComposer}>
+    <Modal title={t('help.title')} onClose={closeOverlay}>
       <div className="help help-wide">
         <div className="help-intro">
           <p className="muted">{t('help.ask')}</p>

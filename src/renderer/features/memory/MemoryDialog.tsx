@@ -2,9 +2,9 @@ import './memory.css'
 import { type ReactNode, useId, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { type InstructionFile, MEMORY_INDEX, type MemoryView } from '#contract/memory'
-import { type Refused, type Reply, request } from '../../state/core/bridge'
+import { useChanger } from '../../state/core/changer'
 import { useQuery } from '../../state/core/query'
-import { closeOverlay, focusComposer } from '../../state/core/view'
+import { closeOverlay } from '../../state/core/view'
 import { useConversation } from '../../state/session/conversation'
 import { Button } from '../../ui/Button'
 import { ExactText } from '../../ui/ExactText'
@@ -105,19 +105,18 @@ export function MemoryDialog({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
   const [edits, setEdits] = useState(0)
   const [editing, setEditing] = useState<string | null>(null)
-  const [refusal, setRefusal] = useState<Refused>()
+  const { change, refusal } = useChanger(reload)
   const changeCount = useConversation(({ transcript }) => transcript.changeCount)
   const reply = useQuery('memory.view', { root }, `${edits} ${changeCount}`)
 
-  function settle(outcome?: Reply<'memory.setOn'>): void {
-    setRefusal(outcome?.ok === false ? outcome : undefined)
+  function reload(): void {
     setEditing(null)
     setEdits((count) => count + 1)
   }
 
-  if (editing) return <MemoryEditor root={root} name={editing} onDone={() => settle()} />
+  if (editing) return <MemoryEditor root={root} name={editing} onDone={reload} />
   return (
-    <Modal title={t('memory.title')} onClose={closeOverlay} onFocusLost={focusComposer}>
+    <Modal title={t('memory.title')} onClose={closeOverlay}>
       <div className="memory">
         <Loaded reply={reply}>
           {(view) => (
@@ -125,12 +124,12 @@ export function MemoryDialog({ root }: { root: string }): ReactNode {
               <MemorySection
                 view={view}
                 onEdit={setEditing}
-                onToggle={(isOn) => void request('memory.setOn', { root, isOn }).then(settle)}
+                onToggle={(isOn) => void change('memory.setOn', { root, isOn })}
               />
               <InstructionList
                 root={root}
                 files={view.instructions}
-                onApprove={(real) => void request('instructions.approve', { root, real }).then(settle)}
+                onApprove={(real) => void change('instructions.approve', { root, real })}
               />
             </>
           )}

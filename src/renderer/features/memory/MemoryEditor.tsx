@@ -3,7 +3,6 @@ import { useTranslation } from 'react-i18next'
 import { MEMORY_INDEX, type MemoryFile } from '#contract/memory'
 import { type Refused, request } from '../../state/core/bridge'
 import { useQuery } from '../../state/core/query'
-import { focusComposer } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Loaded } from '../../ui/Loaded'
@@ -65,7 +64,7 @@ export function MemoryEditor({ root, name, onDone }: MemoryEditorProps): ReactNo
     )
 
   return (
-    <Modal title={name} onClose={leave} onFocusLost={focusComposer}>
+    <Modal title={name} onClose={leave}>
       <div className="memory memory-editor">
         <Loaded reply={opened}>
           {(file) => (

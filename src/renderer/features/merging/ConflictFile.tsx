@@ -3,6 +3,7 @@ import { useTranslation } from 'react-i18next'
 import type { Conflict, Resolution, Side } from '#contract/merging'
 import type { TextContent } from '#contract/review'
 import { type Refused, request } from '../../state/core/bridge'
+import { useChanger } from '../../state/core/changer'
 import { rereadDisk, useDiskQuery } from '../../state/review/disk'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/RefusalText'
@@ -85,16 +86,14 @@ export function ConflictFile(props: ConflictFileProps): ReactNode {
   const { root, resolution, conflict, onUnsaved } = props
   const { path, isText, missing, chosen } = conflict
   const { reply, version } = useDiskQuery('merge.readConflict', { root, path })
-  const [refusal, setRefusal] = useState<Refused>()
+  const { change, refusal } = useChanger(rereadDisk)
   const [choices, setChoices] = useState(0)
   const names = { own: resolution.name, base: resolution.base }
 
   async function choose(side: Side): Promise<void> {
-    const answer = await request('merge.chooseSide', { root, path, side })
-    setRefusal(answer.ok ? undefined : answer)
+    await change('merge.chooseSide', { root, path, side })
     setChoices(choices + 1)
     onUnsaved(false)
-    rereadDisk()
   }
   const choice = (side: Side, label: string): ReactNode => (
     <Button

@@ -5,7 +5,7 @@ import { useTranslation } from 'react-i18next'
 import type { Goal, MergeState } from '#contract/merging'
 import { openLink } from '../../state/core/app-state'
 import { request } from '../../state/core/bridge'
-import { closeOverlay, focusComposer } from '../../state/core/view'
+import { closeOverlay } from '../../state/core/view'
 import { setMergeDraft } from '../../state/worktrees/merging'
 import { askToArchive, useWorktree } from '../../state/worktrees/worktrees'
 import { Button } from '../../ui/Button'
@@ -197,11 +197,7 @@ export function MergeDialog({ root, goal }: { root: string; goal: Goal }): React
   }
 
   return (
-    <Modal
-      title={t(waiting ? 'merge.resolveTitle' : 'merge.title', names)}
-      onClose={closeOverlay}
-      onFocusLost={focusComposer}
-    >
+    <Modal title={t(waiting ? 'merge.resolveTitle' : 'merge.title', names)} onClose={closeOverlay}>
       <div className="merge">{content()}</div>
     </Modal>
   )

@@ -6,10 +6,11 @@ import { request } from '../../state/core/bridge'
 import { setMergeDraft, useMergeDrafts, useTaskTitle } from '../../state/worktrees/merging'
 import { closeOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
+import { TextInput } from '../../ui/Form'
 import { Segments } from '../../ui/Segments'
 import type { Attempts } from './attempts'
 import { LeftOut, Obstacles, PreviewLists, SubmoduleNotes, Warning } from './Preview'
-import { Outcome, Progress } from './Outcome'
+import { Outcome, Submit } from './Outcome'
 import { PullRequestForm } from './PullRequestForm'
 
 export type Action = Goal | 'request'
@@ -141,12 +142,11 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
         {action === 'land' && (
           <label>
             {t('merge.check')}
-            <input
+            <TextInput
               className="input merge-command"
               placeholder={t('merge.checkHint')}
-              spellCheck={false}
               value={check}
-              onChange={(event) => setMergeDraft(root, { check: event.target.value })}
+              onChange={(typed) => setMergeDraft(root, { check: typed })}
             />
           </label>
         )}
@@ -154,19 +154,11 @@ export function MergeForm({ root, preview, attempts, action, onAction }: MergeFo
       {isRequest ? (
         <PullRequestForm root={root} preview={preview} message={sent} isReady={isReady} attempts={attempts} />
       ) : (
-        <>
-          <Outcome ended={attempts.ended} base={base} />
-          {attempts.isBusy ? (
-            <Progress root={root} attempts={attempts} />
-          ) : (
-            <div className="actions actions-end">
-              <Button onClick={closeOverlay}>{t('common.cancel')}</Button>
-              <Button variant="primary" disabled={!isReady} onClick={run}>
-                {conflicts.length > 0 ? t('merge.resolve') : t(`merge.confirm.${goal}`, { base })}
-              </Button>
-            </div>
-          )}
-        </>
+        <Submit root={root} base={base} attempts={attempts}>
+          <Button variant="primary" disabled={!isReady} onClick={run}>
+            {conflicts.length > 0 ? t('merge.resolve') : t(`merge.confirm.${goal}`, { base })}
+          </Button>
+        </Submit>
       )}
     </>
   )

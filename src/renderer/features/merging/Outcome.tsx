@@ -2,6 +2,7 @@ import { LoaderCircle } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { request } from '../../state/core/bridge'
+import { closeOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Output } from '../../ui/Output'
@@ -58,5 +59,31 @@ export function Outcome({ ended, base }: { ended: Ended | null; base: string }):
         <p className="muted small-print">{t('merge.setAside', { commit: outcome.setAside })}</p>
       )}
     </div>
+  )
+}
+
+interface SubmitProps {
+  root: string
+  base: string
+  attempts: Attempts
+  /** The button that starts an attempt. */
+  children: ReactNode
+}
+
+/** The end of a merge form: the last outcome, and then the progress or the buttons. */
+export function Submit({ root, base, attempts, children }: SubmitProps): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <>
+      <Outcome ended={attempts.ended} base={base} />
+      {attempts.isBusy ? (
+        <Progress root={root} attempts={attempts} />
+      ) : (
+        <div className="actions actions-end">
+          <Button onClick={closeOverlay}>{t('common.cancel')}</Button>
+          {children}
+        </div>
+      )}
+    </>
   )
 }

@@ -3,11 +3,10 @@ import { useTranslation } from 'react-i18next'
 import type { MergePreview } from '#contract/merging'
 import { useDiskQuery } from '../../state/review/disk'
 import { request } from '../../state/core/bridge'
-import { closeOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { Loaded } from '../../ui/Loaded'
 import type { Attempts } from './attempts'
-import { Outcome, Progress } from './Outcome'
+import { Submit } from './Outcome'
 
 interface PullRequestFormProps {
   root: string
@@ -57,23 +56,17 @@ export function PullRequestForm({
               </label>
               <p className="muted small-print">{t('merge.pushes', { ...draft, base })}</p>
             </fieldset>
-            <Outcome ended={attempts.ended} base={base} />
-            {attempts.isBusy ? (
-              <Progress root={root} attempts={attempts} />
-            ) : (
-              <div className="actions actions-end">
-                <Button onClick={closeOverlay}>{t('common.cancel')}</Button>
-                <Button
-                  variant="primary"
-                  disabled={!isReady || !title.trim()}
-                  onClick={() =>
-                    attempts.make(request('merge.openPullRequest', { root, token, message, title, body }))
-                  }
-                >
-                  {t('merge.openRequest')}
-                </Button>
-              </div>
-            )}
+            <Submit root={root} base={base} attempts={attempts}>
+              <Button
+                variant="primary"
+                disabled={!isReady || !title.trim()}
+                onClick={() =>
+                  attempts.make(request('merge.openPullRequest', { root, token, message, title, body }))
+                }
+              >
+                {t('merge.openRequest')}
+              </Button>
+            </Submit>
           </>
         )
       }}

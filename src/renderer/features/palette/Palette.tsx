@@ -8,7 +8,7 @@ import { MAX_QUERY_CHARACTERS } from '#contract/finding'
 import { shortcutLabel, useApp } from '../../state/core/app-state'
 import { isUsable, openProject } from '../../state/core/projects'
 import { useQuery } from '../../state/core/query'
-import { closeOverlay, focusComposer } from '../../state/core/view'
+import { closeOverlay } from '../../state/core/view'
 import { openFind } from '../../state/session/find'
 import {
   copyTranscript,
@@ -230,7 +230,7 @@ export function Palette({ sessionsOnly }: { sessionsOnly: boolean }): ReactNode 
   const places = usePlaces(!sessionsOnly)
   const session = useShownSession()
   return (
-    <Modal bare title={title} onClose={closeOverlay} onFocusLost={focusComposer}>
+    <Modal bare title={title} onClose={closeOverlay}>
       <Command label={title} filter={matchWords} loop vimBindings={false}>
         <Command.Input className="menu-input" placeholder={title} value={search} onValueChange={setSearch} />
         <Command.List className="menu-list" label={t('palette.results')}>

@@ -2,6 +2,7 @@ import { type ComponentProps, type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { type SaveScope, saveScopeSchema } from '#contract/permissions'
 import { Button } from '../../ui/Button'
+import { Form } from '../../ui/Form'
 import { Select } from '../../ui/Select'
 
 interface AddFormProps {
@@ -32,13 +33,7 @@ export function AddForm(props: AddFormProps): ReactNode {
   }
 
   return (
-    <form
-      className="setting-form"
-      onSubmit={(event) => {
-        event.preventDefault()
-        void add()
-      }}
-    >
+    <Form className="setting-form" onSubmit={add}>
       <input
         className="input"
         aria-label={t(`${section}.new`)}
@@ -57,6 +52,6 @@ export function AddForm(props: AddFormProps): ReactNode {
       <Button type="submit" disabled={isEmpty && !emptyAction}>
         {(isEmpty && emptyAction) || t(`${section}.add`)}
       </Button>
-    </form>
+    </Form>
   )
 }

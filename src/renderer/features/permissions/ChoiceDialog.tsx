@@ -3,6 +3,7 @@ import { useTranslation } from 'react-i18next'
 import type { Answer, Choice, ChoiceQuestion } from '#contract/questions'
 import { answerQuestion, useAnswerDraft } from '../../state/session/answers'
 import { Button } from '../../ui/Button'
+import { Form } from '../../ui/Form'
 import { QuestionCard, type QuestionProps } from './QuestionCard'
 
 interface Selection {
@@ -80,12 +81,9 @@ export function ChoiceDialog({ session, question, waiting }: QuestionProps<Choic
       waiting={waiting}
       refusal={refusal}
     >
-      <form
+      <Form
         className="choice-form"
-        onSubmit={(event) => {
-          event.preventDefault()
-          onAnswer({ kind: 'choice', answers: Object.fromEntries(answered) })
-        }}
+        onSubmit={() => onAnswer({ kind: 'choice', answers: Object.fromEntries(answered) })}
       >
         <div className="question-body">
           {question.choices.map((choice, index) => (
@@ -103,7 +101,7 @@ export function ChoiceDialog({ session, question, waiting }: QuestionProps<Choic
           </Button>
           <Button onClick={() => onAnswer({ kind: 'choice', answers: {} })}>{t('choice.skip')}</Button>
         </div>
-      </form>
+      </Form>
     </QuestionCard>
   )
 }

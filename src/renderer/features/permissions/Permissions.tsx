@@ -6,7 +6,7 @@ import { useChanger } from '../../state/core/changer'
 import { dismissAddedFolder, reloadPermissions, usePermissions } from '../../state/core/permissions'
 import type { SessionRef } from '../../state/session/sessions'
 import { recallTrust, useCheckout } from '../../state/core/trust'
-import { closeOverlay, focusComposer } from '../../state/core/view'
+import { closeOverlay } from '../../state/core/view'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
@@ -45,7 +45,6 @@ function SandboxSection({ session, view, isWanted }: SectionProps & { isWanted: 
           </div>
           <Switch
             id={id}
-
             checked={isOn}
             disabled={isFixed}
             onCheckedChange={(checked) =>
@@ -95,7 +94,7 @@ export function Permissions({ project, session, section }: PermissionsProps): Re
   }, [])
 
   return (
-    <Modal title={t('permissions.title')} onClose={closeOverlay} onFocusLost={focusComposer}>
+    <Modal title={t('permissions.title')} onClose={closeOverlay}>
       <div className="permissions">
         <Loaded reply={reply}>
           {(view) => (

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { closeProject } from '../../state/core/projects'
-import { closeOverlay, focusComposer } from '../../state/core/view'
+import { closeOverlay } from '../../state/core/view'
 import { Confirmation } from '../../ui/Modal'
 
 export function CloseProjectDialog({ root }: { root: string }): ReactNode {
@@ -12,7 +12,6 @@ export function CloseProjectDialog({ root }: { root: string }): ReactNode {
       action={t('projects.close')}
       onConfirm={() => closeProject(root)}
       onClose={closeOverlay}
-      onFocusLost={focusComposer}
     >
       <p className="muted">{t('projects.closeBody')}</p>
     </Confirmation>

@@ -5,7 +5,7 @@ import { type ReactNode, useMemo, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { RestoreTarget } from '#contract/restores'
 import { useQuery } from '../../state/core/query'
-import { closeOverlay, focusComposer } from '../../state/core/view'
+import { closeOverlay } from '../../state/core/view'
 import { isWorking, useConversation } from '../../state/session/conversation'
 import { useRestoring } from '../../state/session/rewind'
 import type { SessionRef } from '../../state/session/sessions'
@@ -114,11 +114,7 @@ export function RewindDialog({ session, target: given }: RewindDialogProps): Rea
   const working = useConversation(isWorking)
 
   return (
-    <Modal
-      title={t(`rewind.title.${target?.kind ?? 'message'}`)}
-      onClose={() => restoring || closeOverlay()}
-      onFocusLost={focusComposer}
-    >
+    <Modal title={t(`rewind.title.${target?.kind ?? 'message'}`)} onClose={() => restoring || closeOverlay()}>
       <div className="rewind">
         {!target && <MessagePicker onPick={(message) => setTarget({ kind: 'message', message })} />}
         {target && working && <StopFirst session={session} />}

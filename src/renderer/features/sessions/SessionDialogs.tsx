@@ -7,19 +7,19 @@ import {
   toSessionRef,
   renameSession,
 } from '../../state/session/sessions'
-import { closeOverlay, focusComposer } from '../../state/core/view'
+import { closeOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
+import { Form } from '../../ui/Form'
 import { Confirmation, Modal } from '../../ui/Modal'
 
 export function RenameDialog({ summary }: { summary: SessionSummary }): ReactNode {
   const { t } = useTranslation()
   const [title, setTitle] = useState(summary.title)
   return (
-    <Modal title={t('sessions.renameTitle')} onClose={closeOverlay} onFocusLost={focusComposer}>
-      <form
+    <Modal title={t('sessions.renameTitle')} onClose={closeOverlay}>
+      <Form
         className="form"
-        onSubmit={(event) => {
-          event.preventDefault()
+        onSubmit={() => {
           renameSession(toSessionRef(summary), title)
           closeOverlay()
         }}
@@ -37,7 +37,7 @@ export function RenameDialog({ summary }: { summary: SessionSummary }): ReactNod
             {t('sessions.rename')}
           </Button>
         </div>
-      </form>
+      </Form>
     </Modal>
   )
 }
@@ -50,7 +50,6 @@ export function DeleteDialog({ summary }: { summary: SessionSummary }): ReactNod
       action={t('sessions.delete')}
       onConfirm={() => deleteSession(toSessionRef(summary))}
       onClose={closeOverlay}
-      onFocusLost={focusComposer}
     >
       <div>
         <p className="truncate">

@@ -1,12 +1,11 @@
-import '../../ui/menu.css'
 import { Download, Ellipsis, Pencil, Trash2 } from 'lucide-react'
-import { DropdownMenu } from 'radix-ui'
 import { memo, type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { SessionSummary } from '#contract/events'
 import { exportSession, toSessionRef, showSession } from '../../state/session/sessions'
 import { openOverlay, useView } from '../../state/core/view'
 import { IconButton } from '../../ui/Button'
+import { Menu, MenuItem } from '../../ui/Menu'
 import { StatusDot, getTone } from '../../ui/StatusDot'
 import { Ago, Elapsed } from '../../ui/Time'
 
@@ -78,35 +77,24 @@ export const SessionRow = memo(function SessionRow({
           <Status summary={summary} />
         </span>
       </a>
-      <DropdownMenu.Root open={menuOpen} onOpenChange={setMenuOpen} modal={false}>
-        <DropdownMenu.Trigger asChild>
-          <IconButton icon={Ellipsis} label={t('sessions.actions')} />
-        </DropdownMenu.Trigger>
-        <DropdownMenu.Portal>
-          <DropdownMenu.Content
-            className="menu menu-list session-menu"
-            align="start"
-            sideOffset={4}
-            // The dialog that an item opened keeps the focus.
-            onCloseAutoFocus={(event) => useView.getState().overlay && event.preventDefault()}
-          >
-            <DropdownMenu.Item className="menu-item" onSelect={() => ask('rename')}>
-              <Pencil size={14} aria-hidden />
-              {t('sessions.rename')}
-            </DropdownMenu.Item>
-            {summary.title && (
-              <DropdownMenu.Item className="menu-item" onSelect={() => exportSession(toSessionRef(summary))}>
-                <Download size={14} aria-hidden />
-                {t('history.export')}
-              </DropdownMenu.Item>
-            )}
-            <DropdownMenu.Item className="menu-item" onSelect={() => ask('delete')}>
-              <Trash2 size={14} aria-hidden />
-              {t('sessions.delete')}
-            </DropdownMenu.Item>
-          </DropdownMenu.Content>
-        </DropdownMenu.Portal>
-      </DropdownMenu.Root>
+      <Menu
+        trigger={<IconButton icon={Ellipsis} label={t('sessions.actions')} />}
+        open={menuOpen}
+        onOpenChange={setMenuOpen}
+        className="menu menu-list session-menu"
+        // The dialog that an item opened keeps the focus.
+        onCloseAutoFocus={(event) => useView.getState().overlay && event.preventDefault()}
+      >
+        <MenuItem icon={Pencil} label={t('sessions.rename')} run={() => ask('rename')} />
+        {summary.title && (
+          <MenuItem
+            icon={Download}
+            label={t('history.export')}
+            run={() => exportSession(toSessionRef(summary))}
+          />
+        )}
+        <MenuItem icon={Trash2} label={t('sessions.delete')} run={() => ask('delete')} />
+      </Menu>
     </li>
   )
 })

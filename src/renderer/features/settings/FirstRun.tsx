@@ -8,7 +8,7 @@ import type { Refused, Reply } from '../../state/core/bridge'
 import { importModel } from '../../state/core/models'
 import { activeProject } from '../../state/core/projects'
 import { useQuery } from '../../state/core/query'
-import { focusComposer, useView } from '../../state/core/view'
+import { useView } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Modal } from '../../ui/Modal'
@@ -124,7 +124,7 @@ export function FirstRun(): ReactNode {
   if (step === 'closed' || awaitingTrust || covered) return null
   if (step === 'no-keyring') {
     return (
-      <Modal key={step} title={t('model.notStored')} onClose={close} onFocusLost={focusComposer}>
+      <Modal key={step} title={t('model.notStored')} onClose={close}>
         <KeyNote />
         <div className="actions actions-end">
           <Button variant="primary" onClick={close}>
@@ -136,7 +136,7 @@ export function FirstRun(): ReactNode {
   }
   if (ready && key !== 'lost') return null
   return (
-    <Modal title={t(ready ? 'model.keyAgain' : 'model.connect')} onClose={close} onFocusLost={focusComposer}>
+    <Modal title={t(ready ? 'model.keyAgain' : 'model.connect')} onClose={close}>
       {!ready && <p className="muted">{t(step === 'imported' ? 'found.needsModel' : 'model.lead')}</p>}
       {!ready && step === 'form' && <Offers onSaved={onSaved} />}
       <ModelForm key={step === 'imported' ? baseUrl : ''} onSaved={onSaved}>

@@ -10,6 +10,7 @@ import { stopCheck } from '../../state/core/models'
 import { useQuery } from '../../state/core/query'
 import { Button } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
+import { Form, TextInput } from '../../ui/Form'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { CheckResults, useConnectionTest } from './ConnectionTest'
 import { OptionFields } from './OptionFields'
@@ -132,26 +133,17 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
   }
 
   return (
-    <form
-      ref={form}
-      className="form"
-      onSubmit={(event) => {
-        event.preventDefault()
-        void save()
-      }}
-    >
+    <Form ref={form} className="form" onSubmit={save}>
       <div className="field">
         <div className="address-row">
           <ProviderField baseUrl={baseUrl} onChange={changeProvider} />
           <div className="field">
             <label htmlFor={`${id}-endpoint`}>{t('model.endpoint')}</label>
-            <input
+            <TextInput
               id={`${id}-endpoint`}
-              className="input"
               placeholder={EXAMPLE_ENDPOINT}
-              spellCheck={false}
               value={baseUrl}
-              onChange={(event) => changeAddress(event.target.value)}
+              onChange={changeAddress}
             />
           </div>
         </div>
@@ -173,13 +165,7 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
       <div className="field">
         <label htmlFor={`${id}-model`}>{t('model.name')}</label>
         <div className="field-row">
-          <input
-            id={`${id}-model`}
-            className="input"
-            spellCheck={false}
-            value={model}
-            onChange={(event) => setModel(event.target.value)}
-          />
+          <TextInput id={`${id}-model`} value={model} onChange={setModel} />
           <Button disabled={!hasAddress || listing === 'loading'} onClick={() => void list()}>
             {t('model.list')}
           </Button>
@@ -220,6 +206,6 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
           {t('common.save')}
         </Button>
       </div>
-    </form>
+    </Form>
   )
 }

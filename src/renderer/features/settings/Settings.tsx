@@ -6,7 +6,7 @@ import type { StoreLimits, StoreStatus } from '#contract/store'
 import { setPreferences, useApp } from '../../state/core/app-state'
 import { useQuery } from '../../state/core/query'
 import { perform } from '../../state/core/refusals'
-import { closeOverlay, focusComposer, openOverlay } from '../../state/core/view'
+import { closeOverlay, openOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { formatSize } from '../../ui/format'
 import { Loaded } from '../../ui/Loaded'
@@ -121,7 +121,7 @@ export function Settings(): ReactNode {
   }
 
   return (
-    <Modal title={t('settings.title')} onClose={closeOverlay} onFocusLost={focusComposer}>
+    <Modal title={t('settings.title')} onClose={closeOverlay}>
       <ModelForm onSaved={onSaved}>
         <span className="muted" role="status">
           {saved && t('model.savedForNow')}

@@ -1,4 +1,4 @@
-import { type FormEvent, type ReactNode, useState } from 'react'
+import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import {
   SEARCH_SERVICES,
@@ -9,6 +9,7 @@ import {
 import { type Reply, request } from '../../state/core/bridge'
 import { useQuery } from '../../state/core/query'
 import { Button } from '../../ui/Button'
+import { Form, TextInput } from '../../ui/Form'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Loaded } from '../../ui/Loaded'
 import { Segments } from '../../ui/Segments'
@@ -37,8 +38,7 @@ function SearchForm({ initial }: { initial: WebSearchStatus }): ReactNode {
       )
   }
 
-  async function save(event: FormEvent): Promise<void> {
-    event.preventDefault()
+  async function save(): Promise<void> {
     const reply = await request('webSearch.save', { service, address, key: key || undefined })
     if (!reply.ok) return setOutcome(reply)
     setSaved(reply.value)
@@ -54,7 +54,7 @@ function SearchForm({ initial }: { initial: WebSearchStatus }): ReactNode {
     SEARCH_SERVICES[one].name,
   ])
   return (
-    <form className="search-form" onSubmit={(event) => void save(event)}>
+    <Form className="search-form" onSubmit={save}>
       <Segments
         label={t('webSearch.service')}
         value={service ?? 'none'}
@@ -69,13 +69,11 @@ function SearchForm({ initial }: { initial: WebSearchStatus }): ReactNode {
       {service && (
         <label className="field">
           {t('webSearch.address')}
-          <input
-            className="input"
+          <TextInput
             required
-            spellCheck={false}
             placeholder="http://localhost:8888"
             value={address}
-            onChange={({ target }) => setChoice({ service, address: target.value })}
+            onChange={(typed) => setChoice({ service, address: typed })}
           />
         </label>
       )}
@@ -101,7 +99,7 @@ function SearchForm({ initial }: { initial: WebSearchStatus }): ReactNode {
           </Button>
         </div>
       )}
-    </form>
+    </Form>
   )
 }
 

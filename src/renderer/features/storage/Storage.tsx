@@ -11,7 +11,7 @@ import {
 import { attachedBlobs } from '../../state/session/attachments'
 import { type Reply, request } from '../../state/core/bridge'
 import { useQuery } from '../../state/core/query'
-import { closeOverlay, focusComposer } from '../../state/core/view'
+import { closeOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Modal } from '../../ui/Modal'
@@ -107,7 +107,7 @@ export function Storage(): ReactNode {
   const { t } = useTranslation()
   const [version, setVersion] = useState(0)
   return (
-    <Modal title={t('storage.title')} onClose={closeOverlay} onFocusLost={focusComposer}>
+    <Modal title={t('storage.title')} onClose={closeOverlay}>
       <p className="muted">{t('storage.intro')}</p>
       <ul className="storage">
         {dataKindSchema.options.map((kind) => (

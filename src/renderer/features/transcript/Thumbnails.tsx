@@ -1,11 +1,10 @@
 import type { ReactNode } from 'react'
 import type { ImagePart } from '#contract/messages'
 import { useQuery } from '../../state/core/query'
-import { focusComposer } from '../../state/core/view'
 import { Thumbnail } from '../../ui/Thumbnail'
 
 function Logged({ image }: { image: ImagePart }): ReactNode {
-  return <Thumbnail source={useQuery('image.read', image)} onFocusLost={focusComposer} />
+  return <Thumbnail source={useQuery('image.read', image)} />
 }
 
 export function Thumbnails({ images }: { images: ImagePart[] }): ReactNode {

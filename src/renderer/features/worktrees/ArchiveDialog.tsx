@@ -4,7 +4,7 @@ import { useTranslation } from 'react-i18next'
 import type { ArchivePreview } from '#contract/worktrees'
 import type { Refused } from '../../state/core/bridge'
 import { showRefusal } from '../../state/core/refusals'
-import { closeOverlay, focusComposer, useView } from '../../state/core/view'
+import { closeOverlay, useView } from '../../state/core/view'
 import { showCheckout } from '../../state/session/sessions'
 import { archiveWorktree, deleteArchive, useArchivePreviews } from '../../state/worktrees/archives'
 import { findWorktree, openComparison, useWorktrees } from '../../state/worktrees/worktrees'
@@ -87,7 +87,7 @@ export function ArchiveDialog({ roots, kept }: { roots: string[]; kept?: string 
     ? t('archive.keepTitle', { name: getWorktreeName(kept) })
     : t('archive.title', { name: names[0] })
   return (
-    <Modal title={title} onClose={cancel} onFocusLost={focusComposer}>
+    <Modal title={title} onClose={cancel}>
       <p className="muted">{kept ? t('archive.others', { count: roots.length }) : t('archive.body')}</p>
       {!previews && <Progress text={t('archive.looking')} />}
       {previews?.map((reply, index) => (
@@ -124,7 +124,6 @@ export function DeleteArchiveDialog({ origin, id }: { origin: string; id: string
       action={t('sessions.delete')}
       onConfirm={() => void deleteArchive(origin, id)}
       onClose={closeOverlay}
-      onFocusLost={focusComposer}
     >
       <div>
         <p className="truncate">

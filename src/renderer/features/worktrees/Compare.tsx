@@ -4,7 +4,7 @@ import { useTranslation } from 'react-i18next'
 import type { SessionSummary } from '#contract/events'
 import type { ChangedFile, Comparison, Content } from '#contract/review'
 import type { TrialResult } from '#contract/worktrees'
-import { closeOverlay, focusComposer, openOverlay } from '../../state/core/view'
+import { closeOverlay, openOverlay } from '../../state/core/view'
 import { rereadDisk, useDiskQuery } from '../../state/review/disk'
 import {
   listSessions,
@@ -226,7 +226,7 @@ export function Compare({ root }: { root: string }): ReactNode {
   const trial = useWorktree(root)?.trial
   if (!trial) return null
   return (
-    <Modal title={t('compare.title')} onClose={closeOverlay} onFocusLost={focusComposer}>
+    <Modal title={t('compare.title')} onClose={closeOverlay}>
       <Attempts root={root} trial={trial} />
     </Modal>
   )

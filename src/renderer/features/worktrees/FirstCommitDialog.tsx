@@ -2,7 +2,7 @@ import { type ReactNode, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Refused } from '../../state/core/bridge'
 import { useDiskQuery } from '../../state/review/disk'
-import { closeOverlay, focusComposer } from '../../state/core/view'
+import { closeOverlay } from '../../state/core/view'
 import { makeFirstCommit } from '../../state/worktrees/worktree-start'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/RefusalText'
@@ -25,7 +25,7 @@ export function FirstCommitDialog({ root }: { root: string }): ReactNode {
   }
 
   return (
-    <Modal title={t('firstCommit.title')} onClose={closeOverlay} onFocusLost={focusComposer}>
+    <Modal title={t('firstCommit.title')} onClose={closeOverlay}>
       <Loaded reply={preview}>
         {({ files, count }) => (
           <>

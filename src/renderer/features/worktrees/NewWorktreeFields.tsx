@@ -13,6 +13,7 @@ import { useConversation } from '../../state/session/conversation'
 import type { SessionRef } from '../../state/session/sessions'
 import { changePlan, type StartPlan } from '../../state/worktrees/worktree-start'
 import { Button, IconButton } from '../../ui/Button'
+import { TextInput } from '../../ui/Form'
 import { Loaded } from '../../ui/Loaded'
 import { ModelList, PickList } from '../../ui/PickList'
 
@@ -150,13 +151,12 @@ function Fields({ session, plan, choices }: FieldsProps & { choices: StartChoice
         )}
       </div>
       <label htmlFor={id}>{t('setup.command')}</label>
-      <input
+      <TextInput
         id={id}
         className="input setup-command"
-        spellCheck={false}
         placeholder={t('start.noSetup')}
         value={plan.setup ?? choices.setup}
-        onChange={({ target }) => change({ setup: target.value })}
+        onChange={(typed) => change({ setup: typed })}
         onKeyDown={(event) => event.key === 'Enter' && focusComposer()}
       />
       <p className="start-note" title={included.join('\n')}>

@@ -1,4 +1,3 @@
-import '../../ui/menu.css'
 import './start.css'
 import { ChevronDown } from 'lucide-react'
 import { DropdownMenu } from 'radix-ui'
@@ -10,34 +9,31 @@ import { focusComposer, openOverlay } from '../../state/core/view'
 import { changePlan, moveDraftTo, planStart, useStartPlans } from '../../state/worktrees/worktree-start'
 import { loadWorktrees, useWorktree, useWorktreeList } from '../../state/worktrees/worktrees'
 import { Button } from '../../ui/Button'
+import { Menu } from '../../ui/Menu'
 import { Segments } from '../../ui/Segments'
 import { NewWorktreeFields } from './NewWorktreeFields'
 
 function Existing({ session, others }: { session: SessionRef; others: Worktree[] }): ReactNode {
   const { t } = useTranslation()
   return (
-    <DropdownMenu.Root modal={false}>
-      <DropdownMenu.Trigger asChild>
+    <Menu
+      trigger={
         <Button variant="quiet" className="start-existing">
           {t('start.existing')}
           <ChevronDown size={13} aria-hidden />
         </Button>
-      </DropdownMenu.Trigger>
-      <DropdownMenu.Portal>
-        <DropdownMenu.Content className="menu menu-list start-menu" side="top" align="start" sideOffset={6}>
-          {others.map(({ root, name, kind, branch }) => (
-            <DropdownMenu.Item
-              key={root}
-              className="menu-item"
-              onSelect={() => void moveDraftTo(root, session)}
-            >
-              {kind === 'main' ? t('start.project') : <code className="truncate">{name}</code>}{' '}
-              {kind !== 'made' && <span className="menu-aside truncate">{branch}</span>}
-            </DropdownMenu.Item>
-          ))}
-        </DropdownMenu.Content>
-      </DropdownMenu.Portal>
-    </DropdownMenu.Root>
+      }
+      className="menu menu-list start-menu"
+      side="top"
+      sideOffset={6}
+    >
+      {others.map(({ root, name, kind, branch }) => (
+        <DropdownMenu.Item key={root} className="menu-item" onSelect={() => void moveDraftTo(root, session)}>
+          {kind === 'main' ? t('start.project') : <code className="truncate">{name}</code>}{' '}
+          {kind !== 'made' && <span className="menu-aside truncate">{branch}</span>}
+        </DropdownMenu.Item>
+      ))}
+    </Menu>
   )
 }
 

@@ -12,6 +12,7 @@ import { dismissInexactFork, useInexactForks, useStartPlans } from '../../state/
 import { useWorktree, useWorktrees } from '../../state/worktrees/worktrees'
 import { Button, IconButton } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
+import { Form, TextInput } from '../../ui/Form'
 import { Output } from '../../ui/Output'
 import { Placeholder } from '../../ui/Placeholder'
 import { Progress } from '../../ui/Loaded'
@@ -28,24 +29,17 @@ function RunAgain({ root, command }: { root: string; command: string }): ReactNo
   const { t } = useTranslation()
   const [text, setText] = useState(command)
   return (
-    <form
-      className="setup-again"
-      onSubmit={(event) => {
-        event.preventDefault()
-        runSetup(root, text)
-      }}
-    >
-      <input
+    <Form className="setup-again" onSubmit={() => runSetup(root, text)}>
+      <TextInput
         className="input setup-command"
         aria-label={t('setup.command')}
-        spellCheck={false}
         value={text}
-        onChange={({ target }) => setText(target.value)}
+        onChange={setText}
       />
       <Button type="submit" disabled={!text.trim()}>
         {t('setup.again')}
       </Button>
-    </form>
+    </Form>
   )
 }
 

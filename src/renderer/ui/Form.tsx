@@ -1,0 +1,25 @@
+import type { ComponentProps, ReactNode } from 'react'
+
+/** A form whose submission does not load a page. */
+export function Form({ onSubmit, ...rest }: ComponentProps<'form'> & { onSubmit: () => unknown }): ReactNode {
+  return (
+    <form
+      {...rest}
+      onSubmit={(event) => {
+        event.preventDefault()
+        onSubmit()
+      }}
+    />
+  )
+}
+
+interface TextInputProps extends Omit<ComponentProps<'input'>, 'onChange'> {
+  onChange: (text: string) => void
+}
+
+/** A field for a name, an address or a command, so spelling is not checked. */
+export function TextInput({ onChange, ...rest }: TextInputProps): ReactNode {
+  return (
+    <input className="input" spellCheck={false} {...rest} onChange={({ target }) => onChange(target.value)} />
+  )
+}
