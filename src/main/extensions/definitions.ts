@@ -3,18 +3,20 @@ import path from 'node:path'
 import type { ExtensionProblem, Origin } from '#contract/extensions'
 import { errorMessage } from '#contract/errors'
 import { foldersUpToRepository } from '../git/repository'
+import { type Markdown, parseMarkdown } from '../settings/front-matter'
 import type { Checkouts } from '../settings/places'
 import type { Settings } from '../settings/settings'
-import { readSettingsFile, readStamp } from '../settings/settings-file'
+import { FileCache, readSettingsFile } from '../settings/settings-file'
 import { unlessMissing } from '../system/errors'
 import { withLineFeeds } from '../workspace/text/line-endings'
-import { type Markdown, parseMarkdown } from '../settings/front-matter'
 import type { Plugin } from './plugins/plugin'
 
 const MAX_DEPTH = 5
 const MAX_FILES = 1000
+const KINDS = ['skills', 'commands', 'agents'] as const
+const FAMILIES = ['.costrict', '.claude']
 
-type DefinitionKind = 'skills' | 'commands' | 'agents'
+type DefinitionKind = (typeof KINDS)[number]
 
 interface DefinitionFolder extends Omit<Origin, 'file'> {
   kind: DefinitionKind
@@ -39,6 +41,8 @@ interface FoundDefinitions {
 
 type Content = Markdown | Omit<ExtensionProblem, 'file'>
 type Candidate = { file: string; pathName: string }
+
+const cache = new FileCache<Content>()
 
 async function readDefinition(file: string, encoding: string | undefined): Promise<Content> {
   let text: string
@@ -89,57 +93,34 @@ async function findCandidates(
   return found
 }
 
-/** Reads folders of definitions, parsing a file only when it has changed. */
-export class DefinitionFiles {
-  #known = new Map<string, { stamp: string | null; content: Content }>()
-  #encoding: string | undefined
-
-  /** In the order of the folders. A file that two folders hold counts in the first. */
-  async read(folders: readonly DefinitionFolder[], encoding?: string): Promise<FoundDefinitions> {
-    if (encoding !== this.#encoding) this.#known.clear()
-    this.#encoding = encoding
-    const known = this.#known
-    this.#known = new Map()
-    const parts = await Promise.all(folders.map((folder) => this.#readFolder(folder, known)))
-    const all = parts.flatMap(({ definitions }) => definitions)
-    const first = new Map(all.toReversed().map((definition) => [definition.origin.file, definition]))
-    return {
-      definitions: all.filter((definition) => first.get(definition.origin.file) === definition),
-      problems: parts.flatMap(({ problems }) => problems),
-      watched: parts.flatMap(({ watched }) => watched),
-    }
+async function readFolder(folder: DefinitionFolder, encoding: string | undefined): Promise<FoundDefinitions> {
+  const { kind, scope, plugin } = folder
+  const found: FoundDefinitions = { definitions: [], problems: [], watched: [] }
+  for (const { file, pathName } of await findCandidates(folder, found)) {
+    const content = await cache.get(file, () => readDefinition(file, encoding), encoding)
+    const origin = { scope, file, ...(plugin && { plugin }) }
+    found.watched.push(file)
+    if ('kind' in content) found.problems.push({ file, ...content })
+    else found.definitions.push({ ...content, kind, pathName, origin })
   }
-
-  async #readFolder(
-    folder: DefinitionFolder,
-    known: ReadonlyMap<string, { stamp: string | null; content: Content }>,
-  ): Promise<FoundDefinitions> {
-    const { kind, scope, plugin } = folder
-    const found: FoundDefinitions = { definitions: [], problems: [], watched: [] }
-    for (const { file, pathName } of await findCandidates(folder, found)) {
-      const stamp = await readStamp(file)
-      const earlier = known.get(file)
-      const content =
-        stamp !== null && earlier?.stamp === stamp
-          ? earlier.content
-          : await readDefinition(file, this.#encoding)
-      this.#known.set(file, { stamp, content })
-      found.watched.push(file)
-      if ('kind' in content) found.problems.push({ file, ...content })
-      else
-        found.definitions.push({
-          ...content,
-          kind,
-          pathName,
-          origin: { scope, file, ...(plugin && { plugin }) },
-        })
-    }
-    return found
-  }
+  return found
 }
 
-const KINDS: DefinitionKind[] = ['skills', 'commands', 'agents']
-const FAMILIES = ['.costrict', '.claude']
+/** In the order of the folders. A file that two folders hold counts in the first. */
+export async function readDefinitions(
+  folders: readonly DefinitionFolder[],
+  encoding?: string,
+): Promise<FoundDefinitions> {
+  const parts = await Promise.all(folders.map((folder) => readFolder(folder, encoding)))
+  return {
+    definitions: firstBy(
+      parts.flatMap(({ definitions }) => definitions),
+      ({ origin }) => origin.file,
+    ),
+    problems: parts.flatMap(({ problems }) => problems),
+    watched: parts.flatMap(({ watched }) => watched),
+  }
+}
 
 interface FolderOptions extends Checkouts {
   userHome: string
@@ -187,10 +168,10 @@ export async function listDefinitionFolders(options: FolderOptions): Promise<Def
   ]
 }
 
-/** Keeps the first item of each name. */
-export function firstByName<Item extends { name: string }>(items: readonly Item[]): Item[] {
-  const first = new Map(items.toReversed().map((item) => [item.name, item]))
-  return items.filter((item) => first.get(item.name) === item)
+/** Of the items that have the same key, keeps the first. */
+export function firstBy<Item>(items: readonly Item[], key: (item: Item) => string): Item[] {
+  const first = new Map(items.toReversed().map((item) => [key(item), item]))
+  return items.filter((item) => first.get(key(item)) === item)
 }
 
 /** A plugin's files name its parts without `PLUGIN:`. Such a name counts where only one plugin has the name. */

@@ -2,22 +2,22 @@ import { realpath } from 'node:fs/promises'
 import { isDeepStrictEqual } from 'node:util'
 import type { ExtensionProblem, PluginView } from '#contract/extensions'
 import type { TrustItem } from '#contract/permissions'
-import type { LanguageServerSettings, Settings } from '../settings/settings'
 import type { Checkouts } from '../settings/places'
+import type { LanguageServerSettings, Settings } from '../settings/settings'
 import { SettingsWatcher } from '../settings/settings-watcher'
 import { Locks } from '../system/fs/locks'
 import { isInside } from '../system/fs/paths'
 import type { StoragePaths } from '../system/storage/paths'
 import { type Agent, parseAgents } from './agents/agent'
-import { isFromAllowedSource, filterTrusted } from './restrictions'
-import { DefinitionFiles, listDefinitionFolders } from './definitions'
-import { type Hook, collectHooks } from './hooks/hook'
+import { listDefinitionFolders, readDefinitions } from './definitions'
+import { collectHooks, type Hook } from './hooks/hook'
 import { JsonFiles } from './json-files'
-import { type ServerDefinition, loadServers } from './mcp/definition'
+import { loadServers, type ServerDefinition } from './mcp/definition'
 import type { AddedPlugins } from './plugins/added'
 import { loadPlugins } from './plugins/installed'
 import { readLanguageServers } from './plugins/plugin'
-import { type Skill, parseSkills, applyOverride } from './skills/skill'
+import { filterTrusted, isFromAllowedSource } from './restrictions'
+import { applyOverride, parseSkills, type Skill } from './skills/skill'
 
 interface ProjectExtensionsOptions extends Checkouts {
   storage: StoragePaths
@@ -49,7 +49,6 @@ interface Extensions {
 /** Finds one project's extensions, and follows changes to their files. */
 export class ProjectExtensions {
   readonly #options: ProjectExtensionsOptions
-  readonly #files = new DefinitionFiles()
   readonly #json = new JsonFiles()
   readonly #locks = new Locks()
   readonly #nested = new Set<string>()
@@ -130,7 +129,7 @@ export class ProjectExtensions {
       plugins,
       nested: [...this.#nested],
     })
-    const found = await this.#files.read(places, settings.encoding)
+    const found = await readDefinitions(places, settings.encoding)
     const permitted = found.definitions.filter((definition) => {
       const kind = definition.kind === 'agents' ? 'agents' : 'skills'
       return isFromAllowedSource(kind, definition, limits, problems[kind])
@@ -148,7 +147,7 @@ export class ProjectExtensions {
     )
     const servers = await loadServers({ ...sources, plugins, agents }, problems.mcp)
 
-    const watched = [...found.watched, ...this.#json.paths]
+    const watched = [...found.watched, ...[...this.#json.paths].sort()]
     if (!isDeepStrictEqual(watched, this.#watched)) this.scheduleCheck()
     this.#watched = watched
     if (!isDeepStrictEqual(items, this.#items)) await options.onItems((this.#items = items))

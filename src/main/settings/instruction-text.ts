@@ -1,13 +1,12 @@
 import { stat } from 'node:fs/promises'
 import type { Nodes } from 'mdast'
-import { LRUCache } from 'lru-cache'
 import { type InstructionProblem, MAX_IMPORTS, MAX_INSTRUCTION_BYTES } from '#contract/memory'
 import { readStart } from '../system/fs/read'
 import { logError } from '../system/log'
 import { withLineFeeds } from '../workspace/text/line-endings'
 import { decodeText, explainUndecoded } from '../workspace/text/text'
 import { type Markdown, parseMarkdown, splitList } from './front-matter'
-import { readStamp } from './settings-file'
+import { FileCache } from './settings-file'
 
 interface InstructionText {
   text: string
@@ -68,7 +67,7 @@ export async function parseInstructions(source: string, isRule: boolean): Promis
 type Content = InstructionText | { problem: InstructionProblem }
 
 /** The files are checked in every turn and seldom change. */
-const cache = new LRUCache<string, { stamp: string; content: Content }>({ max: 1000 })
+const cache = new FileCache<Content>()
 
 async function readAndParse(file: string, isRule: boolean, encoding?: string): Promise<Content> {
   const stats = await stat(file)
@@ -81,21 +80,11 @@ async function readAndParse(file: string, isRule: boolean, encoding?: string): P
   return decoded.lossless ? parsed : { ...parsed, text: `${parsed.text}\n\n[${explainUndecoded(decoded)}]` }
 }
 
-export async function readInstructionFile(
-  file: string,
-  isRule: boolean,
-  encoding?: string,
-): Promise<Content> {
-  const id = `${isRule} ${encoding} ${file}`
-  const stamp = await readStamp(file)
-  const earlier = cache.get(id)
-  if (earlier?.stamp === stamp) return earlier.content
-  try {
-    const content = await readAndParse(file, isRule, encoding)
-    if (stamp !== null) cache.set(id, { stamp, content })
-    return content
-  } catch (error) {
-    logError('read an instruction file', error)
-    return { problem: 'unreadable' }
-  }
+export function readInstructionFile(file: string, isRule: boolean, encoding?: string): Promise<Content> {
+  return cache
+    .get(file, () => readAndParse(file, isRule, encoding), `${isRule} ${encoding}`)
+    .catch((error: unknown) => {
+      logError('read an instruction file', error)
+      return { problem: 'unreadable' }
+    })
 }

@@ -63,7 +63,7 @@ export function setting<Value, Result>(
   const row: Setting<Value, Result> = {
     ...key,
     get keys() {
-      return [row]
+      return key.policyOnlyIf ? [row, key.policyOnlyIf] : [row]
     },
     resolve: (context) => key.combine(context.merged.entries(row), context),
   }
@@ -144,8 +144,18 @@ export function paths(name: string, options: ListOptions): Setting<string, PathP
 }
 
 /** A restriction that is one entry for the whole list, since an empty list differs from no list. */
-export function wholeList<Member>(name: string, member: z.ZodType<Member>): Key<Member[]> {
-  return { name, schema: z.array(member), needsTrust: () => null, restricts: true }
+export function wholeList<Member>(
+  name: string,
+  member: z.ZodType<Member>,
+  options: NoInfer<Options<Member[]> & { combine?: Combine<Member[], Member[] | null> }> = {},
+): Row<Member[] | null> {
+  const key = { name, schema: z.array(member), needsTrust: () => null, restricts: true }
+  return setting<Member[], Member[] | null>({ ...key, combine: (entries) => joinLists(entries), ...options })
+}
+
+/** For a list whose absence means the same as an empty list. */
+export function orEmpty<Member>(row: Row<Member[] | null>): Row<Member[]> {
+  return derived(row, (members) => members ?? [])
 }
 
 /** An object with a field for each row. */

@@ -2,6 +2,7 @@ import { constants, type Stats } from 'node:fs'
 import { open, stat } from 'node:fs/promises'
 import { parse } from 'jsonc-parser'
 import { z } from 'zod'
+import { LRUCache } from 'lru-cache'
 import { unlessMissing } from '../system/errors'
 import { type DecodedText, decodeText, findEncoding } from '../workspace/text/text'
 
@@ -27,12 +28,35 @@ export async function readStamp(file: string): Promise<string | null> {
   }
 }
 
+/** Keeps what was read from files until they change. */
+export class FileCache<Value> {
+  readonly #cache = new LRUCache<string, { stamp: string; value: Value }>({
+    maxSize: 10_000,
+    sizeCalculation: () => 1,
+  })
+
+  /** `variant` tells apart different ways of reading one file. A failed read is not kept. */
+  async get(file: string, read: () => Promise<Value>, variant = ''): Promise<Value> {
+    const id = `${variant} ${file}`
+    const stamp = await readStamp(file)
+    const cached = this.#cache.get(id)
+    if (cached?.stamp === stamp) return cached.value
+    const value = await read()
+    if (stamp !== null) this.#cache.set(id, { stamp, value })
+    return value
+  }
+}
+
 /** `null` where there is no such file. Throws the cause where the file cannot be read. */
-export async function readSettingsFile(file: string, encoding?: string): Promise<SettingsFile | null> {
+export async function readSettingsFile(
+  file: string,
+  encoding?: string,
+  maxBytes = MAX_SETTINGS_BYTES,
+): Promise<SettingsFile | null> {
   const stats = await unlessMissing(stat(file))
   if (!stats) return null
   if (!stats.isFile()) throw new Error('it is not a regular file')
-  if (stats.size > MAX_SETTINGS_BYTES) throw new Error(`it is over ${MAX_SETTINGS_BYTES / 1024 / 1024} MB`)
+  if (stats.size > maxBytes) throw new Error(`it is over ${maxBytes / 1024 / 1024} MB`)
 
   // A pipe that has just taken the file's place would otherwise never open.
   const handle = await unlessMissing(open(file, constants.O_RDONLY | constants.O_NONBLOCK))

@@ -1,4 +1,3 @@
-// Every setting is one row here. Parsing, trust, broken files and the `Settings` type all follow from the rows.
 import path from 'node:path'
 import { z } from 'zod'
 import {
@@ -29,6 +28,7 @@ import {
   list,
   listKey,
   type ListOptions,
+  orEmpty,
   paths,
   type Resolved,
   restriction,
@@ -39,6 +39,8 @@ import {
   wholeList,
 } from './rows'
 import { describeHookEntry, describeServerEntry, describeVariable } from './trust-items'
+
+// Every setting is one row here. Parsing, trust, broken files and the `Settings` type all follow from the rows.
 
 const POLICY = ['managed'] as const
 const NOT_PROJECTS = ['managed', 'flags', 'user'] as const
@@ -160,26 +162,22 @@ export const DEFAULT_MODE: Setting<Mode> = setting({
   },
 })
 
-function judgeText(
-  name: string,
-  options: Pick<Key<string[]>, 'restricts' | 'strictest'>,
-): Row<string[] | null> {
-  return setting({
-    name: `autoMode.${name}`,
-    schema: z.array(z.string()),
-    needsTrust: (lines) => (options.restricts || lines.length === 0 ? null : 'setting'),
+function judgeText(name: string, restricts: boolean, strictest?: string[]): Row<string[] | null> {
+  return wholeList(`autoMode.${name}`, z.string(), {
+    needsTrust: (lines) => (restricts || lines.length === 0 ? null : 'setting'),
+    restricts,
+    strictest,
     scopes: NOT_PROJECTS,
-    ...options,
     combine: (entries) => (entries.length > 0 ? [...new Set(joinLists(entries))] : null),
   })
 }
 
 /** Text for auto mode's judge. `null` keeps the built-in list, and a `$defaults` line inserts that list. */
 const AUTO_MODE = group({
-  environment: derived(judgeText('environment', {}), (lines) => lines ?? []),
-  allow: judgeText('allow', { strictest: [] }),
-  softDeny: judgeText('soft_deny', { restricts: true }),
-  hardDeny: derived(judgeText('hard_deny', { restricts: true }), (lines) => lines ?? []),
+  environment: orEmpty(judgeText('environment', false)),
+  allow: judgeText('allow', false, []),
+  softDeny: judgeText('soft_deny', true),
+  hardDeny: orEmpty(judgeText('hard_deny', true)),
   /** Allow rules for commands are ignored. */
   judgesAllCommands: restriction('autoMode.classifyAllShell', { scopes: NOT_PROJECTS }),
 })
@@ -222,7 +220,6 @@ const SANDBOX = group({
   allowWrite: paths('sandbox.filesystem.allowWrite', { grants: 'sandbox' }),
   denyWrite: paths('sandbox.filesystem.denyWrite', { restricts: true }),
   allowRead: paths('sandbox.filesystem.allowRead', { grants: 'sandbox', policyOnlyIf: MANAGED_READS_ONLY }),
-  managedReadsOnly: MANAGED_READS_ONLY,
   denyRead: concat(
     paths('sandbox.filesystem.denyRead', { restricts: true }),
     paths('sandbox.credentials.files', { restricts: true, schema: credentialSchema('path') }),
@@ -355,23 +352,6 @@ function enabling(name: string, shape?: Key['shape']): Key {
   return { name, shape, schema: z.unknown(), needsTrust: (value) => (value === false ? null : 'setting') }
 }
 
-/** Needs trust, because a project could widen the user's list, or turn the user's own hooks off. */
-function hookAllowlist(name: string): Row<string[] | null> {
-  return setting({
-    ...wholeList(name, lineSchema),
-    needsTrust: () => 'setting',
-    combine: (all) => joinLists(all),
-  })
-}
-
-function marketplaces(name: string): Row<MarketplaceSource[] | null> {
-  return setting({
-    ...wholeList(name, marketplaceSourceSchema),
-    scopes: POLICY,
-    combine: (all) => joinLists(all),
-  })
-}
-
 /** An entry is named after its event, and holds a handler with its group's `matcher`. */
 export const HOOKS = setting({
   name: 'hooks',
@@ -394,6 +374,9 @@ export const ENABLED_PLUGINS = setting({
     entries.map(({ name, value, place }) => ({ id: name, isOn: value !== false, scope: place.scope })),
 })
 
+const marketplaces = (name: string): Row<MarketplaceSource[] | null> =>
+  wholeList(name, marketplaceSourceSchema, { scopes: POLICY })
+
 const MANAGED_SERVERS_ONLY = restriction('allowManagedMcpServersOnly', { scopes: POLICY })
 
 const EXTENSIONS = group({
@@ -412,9 +395,9 @@ const EXTENSIONS = group({
       return disabled || managedOnly ? 'managed' : 'all'
     },
   ),
-  /** Each allowlist is `null` where the settings have none. */
-  hookUrls: hookAllowlist('allowedHttpHookUrls'),
-  hookVariables: hookAllowlist('httpHookAllowedEnvVars'),
+  /** `null` where there is no list. A project's list needs trust: it could widen the user's, or stop their hooks. */
+  hookUrls: wholeList('allowedHttpHookUrls', lineSchema, { needsTrust: () => 'setting' }),
+  hookVariables: wholeList('httpHookAllowedEnvVars', lineSchema, { needsTrust: () => 'setting' }),
   /** The servers of `.mcp.json`. */
   servers: derived(
     group({
@@ -432,15 +415,11 @@ const EXTENSIONS = group({
     ({ declared, disabled }) => declared.filter(({ name }) => !disabled.includes(name.trim())),
   ),
   managedServersOnly: MANAGED_SERVERS_ONLY,
-  allowedServers: setting({
-    ...wholeList('allowedMcpServers', serverPatternSchema),
+  allowedServers: wholeList('allowedMcpServers', serverPatternSchema, {
     combine: (entries, { merged }) =>
       joinLists(entries, merged.value(MANAGED_SERVERS_ONLY) ? 'policy' : 'own'),
   }),
-  deniedServers: setting({
-    ...wholeList('deniedMcpServers', serverPatternSchema),
-    combine: (entries) => joinLists(entries) ?? [],
-  }),
+  deniedServers: orEmpty(wholeList('deniedMcpServers', serverPatternSchema)),
   /** Highest precedence first. */
   plugins: ENABLED_PLUGINS,
   pluginOptions: setting({
@@ -482,7 +461,7 @@ const EXTENSIONS = group({
     group({ strict: marketplaces('strictKnownMarketplaces'), allowed: marketplaces('allowedMarketplaces') }),
     ({ strict, allowed }) => (strict ? [...strict, ...(allowed ?? [])] : allowed),
   ),
-  blockedMarketplaces: derived(marketplaces('blockedMarketplaces'), (sources) => sources ?? []),
+  blockedMarketplaces: orEmpty(marketplaces('blockedMarketplaces')),
 })
 
 export const SETTINGS = group({
@@ -529,8 +508,7 @@ export const SETTINGS = group({
     merged.entries(ENV).map(({ name, value }): [string, string] => [name, value]),
   ),
   /** `null` where any model may be used. */
-  availableModels: setting({
-    ...wholeList('availableModels', lineSchema),
+  availableModels: wholeList('availableModels', lineSchema, {
     combine: (entries) => joinLists(entries, 'policy'),
   }),
 

@@ -3,7 +3,7 @@ import { logged } from '../system/log'
 import { parseAssignments } from '../system/secrets/secret-variables'
 import type { Secrets } from '../system/secrets/secrets'
 import type { Environment } from '../system/shell/variables'
-import { readSettingsFile, readStamp } from './settings-file'
+import { FileCache, readSettingsFile } from './settings-file'
 
 const IN_PROJECT = ['.npmrc', '.yarnrc.yml']
 const IN_HOME =
@@ -14,7 +14,7 @@ const IN_HOME =
 
 /** Package managers keep tokens in files that commands have to read. Tool results hide the tokens that are found here. */
 export class TokenFiles {
-  readonly #stamps = new Map<string, string | null>()
+  readonly #cache = new FileCache<void>()
 
   constructor(
     private readonly secrets: Secrets,
@@ -29,15 +29,12 @@ export class TokenFiles {
       ...IN_HOME.map((name) => path.join(this.home, name)),
       environment.NPM_CONFIG_USERCONFIG ?? environment.npm_config_userconfig ?? [],
     ].flat()
-    await Promise.all(files.map((file) => this.#readFile(file)))
+    await Promise.all(files.map((file) => this.#cache.get(file, () => this.#readFile(file))))
   }
 
   async #readFile(file: string): Promise<void> {
-    const stamp = await readStamp(file)
-    if (stamp === 'missing' || (stamp !== null && stamp === this.#stamps.get(file))) return
     const found = await readSettingsFile(file).catch(logged('read a package manager’s configuration'))
     // A short value is more likely a setting, as in `always-auth=false`.
     this.secrets.addVariables(parseAssignments(found?.text ?? '').filter(([, value]) => value.length >= 8))
-    this.#stamps.set(file, stamp)
   }
 }

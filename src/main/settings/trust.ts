@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { foldersUpToRepository } from '../git/repository'
 import { afterMoves, type Move } from '../system/fs/moves'
 import { VersionedJsonFile } from '../system/storage/versioned-json'
-import { readStamp } from './settings-file'
+import { FileCache } from './settings-file'
 
 const trustSchema = z.object({
   version: z.literal(1),
@@ -26,7 +26,7 @@ export interface FolderTrust {
 export class TrustStore {
   readonly file: string
   readonly #stored: VersionedJsonFile<StoredTrust>
-  #last: { stamp: string; stored: StoredTrust } | null = null
+  readonly #cache = new FileCache<StoredTrust>()
 
   constructor(file: string, onSetAside: (file: string) => void) {
     this.file = file
@@ -41,7 +41,7 @@ export class TrustStore {
   /** Trust reaches the subfolders of a repository, but not another repository nested in it. Items apply to one folder. */
   async of(root: string): Promise<FolderTrust> {
     const candidates = (await foldersUpToRepository(root)) ?? [root]
-    const stored = await this.#read()
+    const stored = await this.#cache.get(this.file, () => this.#stored.read())
     return {
       isTrusted: stored.folders.some((folder) => candidates.includes(folder.path)),
       items: findItems(stored, root),
@@ -82,14 +82,6 @@ export class TrustStore {
         return path === folder.path ? folder : { firstPath: folder.path, ...folder, path }
       }),
     }))
-  }
-
-  async #read(): Promise<StoredTrust> {
-    const stamp = await readStamp(this.file)
-    if (this.#last?.stamp === stamp) return this.#last.stored
-    const stored = await this.#stored.read()
-    this.#last = stamp === null ? null : { stamp, stored }
-    return stored
   }
 }
 

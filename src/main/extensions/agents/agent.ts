@@ -9,11 +9,11 @@ import explore from '#resources/agents/explore.md?raw'
 import generalPurpose from '#resources/agents/general-purpose.md?raw'
 import plan from '#resources/agents/plan.md?raw'
 import { matchesWildcards } from '../../permissions/rules/wildcards'
-import { type Definition, firstByName } from '../definitions'
+import { type Definition, firstBy } from '../definitions'
 import { Fields } from '../fields'
-import { fillVariables } from '../words'
-import { type Hook, parseHooks, inSubagent } from '../hooks/hook'
+import { type Hook, inSubagent, parseHooks } from '../hooks/hook'
 import type { Plugin } from '../plugins/plugin'
+import { fillVariables } from '../words'
 
 const SCOPE_ORDER: Origin['scope'][] = ['managed', 'flags', 'project', 'user', 'plugin']
 const READING_TOOLS = ['Read', 'LS', 'Glob', 'Grep', 'Bash', 'LSP', 'WebFetch', 'WebSearch']
@@ -136,10 +136,8 @@ export function parseAgents(
   const ranked = [...definitions, ...flagged]
     .filter(({ kind }) => kind === 'agents')
     .sort((one, other) => SCOPE_ORDER.indexOf(one.origin.scope) - SCOPE_ORDER.indexOf(other.origin.scope))
-  return firstByName([
-    ...ranked.flatMap((definition) => parseAgent(definition, plugins, problems)),
-    ...BUILT_IN,
-  ])
+  const agents = ranked.flatMap((definition) => parseAgent(definition, plugins, problems))
+  return firstBy([...agents, ...BUILT_IN], ({ name }) => name)
 }
 
 /** A name in a list may be a rule's, as in `Bash(git *)`, or a whole MCP server's. */

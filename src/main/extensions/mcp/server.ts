@@ -42,6 +42,7 @@ function findCause(printed: string): string {
 /** The connection to one server, which reconnects when it is lost. */
 export class McpServer {
   readonly definition: ServerDefinition
+  readonly addedAt = Date.now()
   state: McpServerView['state'] = 'connecting'
   failure: string | null = null
   log = ''

@@ -9,17 +9,13 @@ export class McpServers {
   readonly #context: ServerContext
   readonly #onChange: () => void
   readonly #closing = new Set<Promise<void>>()
-  #servers: { server: McpServer; since: number }[] = []
+  all: McpServer[] = []
   #isStarted = false
   #isClosed = false
 
   constructor(context: ServerContext, onChange: () => void) {
     this.#context = context
     this.#onChange = onChange
-  }
-
-  get all(): McpServer[] {
-    return this.#servers.map(({ server }) => server)
   }
 
   get isStarted(): boolean {
@@ -29,14 +25,16 @@ export class McpServers {
   /** Connects what is new, in the background, and ends what has gone or changed. A subagent's server waits for that subagent. */
   follow(definitions: readonly ServerDefinition[], agent?: string): void {
     if (this.#isClosed) return
-    const before = this.#servers
+    const before = this.all
     this.#isStarted = true
-    this.#servers = definitions.flatMap((definition) => {
-      const known = before.find(({ server }) => isDeepStrictEqual(server.definition, definition))
-      if (known ?? (definition.agent && definition.agent !== agent)) return known ?? []
-      return { server: new McpServer(definition, this.#context, this.#onChange), since: Date.now() }
+    this.all = definitions.flatMap((definition) => {
+      const known = before.find((server) => isDeepStrictEqual(server.definition, definition))
+      if (known) return known
+      return definition.agent && definition.agent !== agent
+        ? []
+        : new McpServer(definition, this.#context, this.#onChange)
     })
-    for (const { server } of before.filter((one) => !this.#servers.includes(one))) {
+    for (const server of before.filter((one) => !this.all.includes(one))) {
       const closing = server.close().finally(() => this.#closing.delete(closing))
       this.#closing.add(closing)
     }
@@ -44,12 +42,9 @@ export class McpServers {
 
   /** Waits for the servers that are connecting, until each has had this long since it was added. */
   async whenReady(limitMs: number, signal?: AbortSignal): Promise<void> {
-    const connecting = this.#servers.filter(
-      ({ server, since }) => server.state === 'connecting' && Date.now() - since < limitMs,
-    )
-    await Promise.all(
-      connecting.map(({ server, since }) => waitFor(server.attempt, since + limitMs - Date.now(), signal)),
-    )
+    const left = ({ addedAt }: McpServer): number => addedAt + limitMs - Date.now()
+    const connecting = this.all.filter((server) => server.state === 'connecting' && left(server) > 0)
+    await Promise.all(connecting.map((server) => waitFor(server.attempt, left(server), signal)))
   }
 
   async close(): Promise<void> {

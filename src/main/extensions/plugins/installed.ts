@@ -12,6 +12,7 @@ import {
 import { makePrivateFolder } from '../../system/fs/private-files'
 import { logged } from '../../system/log'
 import type { StoragePaths } from '../../system/storage/paths'
+import { firstBy } from '../definitions'
 import type { JsonFiles } from '../json-files'
 import { addedPluginId, type AddedPlugins, GIT_ADDRESS, MARKETPLACE, marketplaceSchema } from './added'
 import { type Plugin, readPlugin } from './plugin'
@@ -89,9 +90,7 @@ export async function loadPlugins(
   ]
   const plugins: Plugin[] = []
   const views: PluginView[] = []
-  for (const { id, root, by, marketplace, ...found } of all.filter(
-    (one) => all.find(({ id }) => id === one.id) === one,
-  )) {
+  for (const { id, root, by, marketplace, ...found } of firstBy(all, ({ id }) => id)) {
     const setting = settings.extensions.plugins.find((one) => one.id === id)
     const isWanted = by === 'flag' || setting?.isOn === true
     const limit = by === 'flag' ? null : findMarketplaceLimit(found.source, settings.extensions)

@@ -4,11 +4,11 @@ import type { Effort } from '#contract/messages'
 import { parseEffort } from '#contract/model-options'
 import { isRuleFor } from '../../settings/settings'
 import { globMatcher } from '../../system/fs/globs'
-import { byShortName, type Definition, firstByName } from '../definitions'
+import { byShortName, type Definition, firstBy } from '../definitions'
 import { Fields } from '../fields'
-import { fillVariables } from '../words'
 import { type Hook, parseHooks } from '../hooks/hook'
 import type { Plugin } from '../plugins/plugin'
+import { fillVariables } from '../words'
 
 const SCOPE_ORDER: Origin['scope'][] = ['managed', 'user', 'project', 'plugin']
 
@@ -95,7 +95,8 @@ export function parseSkills(
   const ranked = definitions
     .filter(({ kind }) => kind !== 'agents')
     .sort((one, other) => rank(one) - rank(other))
-  return firstByName(ranked.map((definition) => parseSkill(definition, plugins, problems)))
+  const skills = ranked.map((definition) => parseSkill(definition, plugins, problems))
+  return firstBy(skills, ({ name }) => name)
 }
 
 /** Applies the settings' `skillOverrides`. */

@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Reply, Usage } from '#contract/messages'
 import type { Override } from '#contract/model-options'
 import { presetAt } from '#contract/providers'
-import type { Model, ModelLimits, ModelRequest, ReplyListener } from '../../agent/model'
+import type { ModelLimits, ModelRequest, ReplyListener } from '../../agent/model'
 import { logged } from '../../system/log'
 import type { Endpoint } from '../profiles/endpoint'
-import type { RemoteModel } from '../request/remote-model'
+import { RemoteModel, type RemoteModelOptions } from '../request/remote-model'
 import { type CatalogueEntry, lookUp } from './catalogue'
 import {
   detectServerKind,
@@ -129,27 +129,14 @@ export class FactFinder {
 const SMALL_WINDOW = 32_000
 
 /** A model with its limits, whose replies carry their cost. */
-export class KnownModel implements Model {
-  readonly #remote: RemoteModel
+export class KnownModel extends RemoteModel {
   readonly #facts: FactFinder
   readonly #override: Override
 
-  constructor(remote: RemoteModel, facts: FactFinder, override: Override) {
-    this.#remote = remote
+  constructor(options: RemoteModelOptions, facts: FactFinder, override: Override) {
+    super({ ...options, limits: facts.limitsWith(override) })
     this.#facts = facts
     this.#override = override
-  }
-
-  get id(): string {
-    return this.#remote.id
-  }
-
-  get limits(): ModelLimits {
-    return { ...this.#remote.limits }
-  }
-
-  get hasVision(): boolean | undefined {
-    return this.#remote.hasVision
   }
 
   /** Ollama drops the start of a prompt that does not fit, and reports no error. */
@@ -158,8 +145,8 @@ export class KnownModel implements Model {
     return (this.#facts.with({}).contextWindow ?? Infinity) < SMALL_WINDOW
   }
 
-  async reply(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply> {
-    const reply = await this.#remote.reply(request, listener, signal)
+  override async reply(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply> {
+    const reply = await super.reply(request, listener, signal)
     if (!reply.usage) return reply
     const cost = this.#facts.computeCost(reply.usage, this.#override)
     return cost === undefined ? reply : { ...reply, usage: { ...reply.usage, cost } }

@@ -3,7 +3,6 @@ import type { Secrets } from '../../system/secrets/secrets'
 import type { BlobStore } from '../../system/storage/blobs'
 import { FactFinder, KnownModel } from '../catalogue/known-model'
 import { readIdleMs } from '../request/exchange'
-import { RemoteModel } from '../request/remote-model'
 import { readOutageMs } from '../request/retries'
 import type { Endpoint } from './endpoint'
 
@@ -44,7 +43,7 @@ export class OpenedModels {
     options: ModelOptions,
     forced: Override,
   ): Promise<KnownModel> {
-    const { blobs, secrets, fetch: send } = this.#options
+    const { environment, blobs, secrets, fetch: send } = this.#options
     const facts = getOrCreate(
       this.#facts,
       [endpoint, model],
@@ -56,19 +55,9 @@ export class OpenedModels {
     const { protocol } = options
     const { vision } = facts.with(override)
     return getOrCreate(this.#models, [endpoint, model, protocol, vision, override], () => {
-      const limits = facts.limitsWith(override)
-      const remote = new RemoteModel({
-        idleMs: readIdleMs(this.#options.environment),
-        outage: { ms: readOutageMs(this.#options.environment), answered: this.#answered },
-        endpoint,
-        model,
-        limits,
-        protocol,
-        vision,
-        blobs,
-        secrets,
-        fetch: send,
-      })
+      const idleMs = readIdleMs(environment)
+      const outage = { ms: readOutageMs(environment), answered: this.#answered }
+      const remote = { endpoint, model, protocol, vision, idleMs, outage, blobs, secrets, fetch: send }
       return new KnownModel(remote, facts, override)
     })
   }
