@@ -15,7 +15,7 @@ import { bash, done, settingsFile, write } from '../../support/steps'
 
 const agent = (prompt: string, more = {}) => call('Agent', { description: prompt, prompt, ...more })
 
-test('only descriptions are told, a body loads on use, and a broken or changed file is handled live', async () => {
+test('only descriptions are sent, a body loads on use, and a broken or changed file is handled live', async () => {
   const { session, model, home, root, commands } = await startSession({
     '.claude/skills/pdf/SKILL.md': `\ufeff${markdown('description: Use when: a PDF is named', 'PDF BODY in ${CLAUDE_SKILL_DIR}').replaceAll('\n', '\r\n')}`,
     '.agents/skills/deploy/SKILL.md': markdown(

@@ -64,7 +64,7 @@ test('a retry time that is no number is named', () => {
   expect(() => readOutageMs({ COPPICE_RETRY_SECONDS: '30m' })).toThrow('COPPICE_RETRY_SECONDS')
 })
 
-test('a task goes on when its endpoint comes back, and a new subscriber sees the wait', async () => {
+test('a task continues when its endpoint comes back, and a new subscriber sees the wait', async () => {
   const { model, session, commands } = await startSession()
   model.script(done)
   await session.run()

@@ -107,7 +107,7 @@ test.each([
     'llama.cpp',
     { ...listing({ owned_by: 'llamacpp' }), '/props': { default_generation_settings: { n_ctx: 50_000 } } },
   ],
-])('%s tells the context size, and is asked on its own routes alone', async (_name, routes) => {
+])('%s gives the context size, and is asked on its own routes alone', async (_name, routes) => {
   const { url, asked } = await serverWith(routes)
   await expectWindow(await savedAt(url), 50_000)
   expect([...new Set(asked)]).toEqual(Object.keys(routes))

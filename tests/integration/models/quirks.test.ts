@@ -42,7 +42,7 @@ describe('effort and the output cap', () => {
     ])
   })
 
-  test.each(protocols)('a refused effort is dropped on %s, and the user is told once', async (protocol) => {
+  test.each(protocols)('a refused effort is dropped on %s, and the user is warned once', async (protocol) => {
     const { server, askWith } = await connectedModel({ protocol })
     const param = protocol === 'chat' ? 'reasoning_effort' : 'reasoning.effort'
     server.script(refusal({ message: 'Not with this model.', param }), ok, ok)

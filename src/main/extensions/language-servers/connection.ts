@@ -91,7 +91,7 @@ export class Connection {
   async initialize(folder: string): Promise<void> {
     const { initializationOptions, settings, startupTimeout = STARTUP_MS } = this.#settings
     const uri = pathToFileURL(folder).href
-    // In the sandbox our process cannot be seen, and a server that is told its id would quit.
+    // In the sandbox our process cannot be seen, and a server that is given our process id would quit.
     const params: InitializeParams = {
       processId: null,
       clientInfo: { name: 'Coppice' },
