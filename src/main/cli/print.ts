@@ -119,12 +119,12 @@ async function waitForWorktree(engine: EngineClient, root: string): Promise<void
   printNote(`Working in ${root}${worktree?.branch ? `, on ${worktree.branch}` : ''}.`)
   if (worktree?.setup?.status !== 'running') return
 
-  printNote(`> Set-up: ${worktree.setup.command}`)
   let stop = (): void => {}
   const stopped = new Promise<never>((_resolve, reject) => {
     stop = () => reject(new Error('Stopped during the set-up. The worktree is kept.'))
   })
   process.once('SIGINT', stop)
+  printNote(`> Set-up: ${worktree.setup.command}`)
   const waiting = Promise.race([engine.invoke('worktree.waitForSetup', { root }), stopped])
   const setup = await waiting.finally(() => process.off('SIGINT', stop))
   printNote((await engine.invoke('worktree.setupOutput', { root })).trimEnd())
