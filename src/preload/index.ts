@@ -10,7 +10,7 @@ const bridge: Bridge = {
     ipcRenderer.on(EVENT_CHANNEL, forward)
     return () => void ipcRenderer.off(EVENT_CHANNEL, forward)
   },
-  pathOf: (file) => webUtils.getPathForFile(file),
+  getPath: (file) => webUtils.getPathForFile(file),
 }
 
 contextBridge.exposeInMainWorld('coppice', bridge)

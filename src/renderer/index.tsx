@@ -5,7 +5,7 @@ import './app/base.css'
 import { flushSync } from 'react-dom'
 import { createRoot } from 'react-dom/client'
 import { App } from './app/App'
-import { shieldComposition } from './app/composition'
+import { guardInputMethod } from './app/shortcuts'
 import { loadLater } from './app/later'
 import { startTranslations } from './i18n/translations'
 import { logError, logUncaughtErrors } from './state/core/bridge'
@@ -15,7 +15,7 @@ import { connect, followTabs } from './state/core/connection'
 const FRAME_WAIT_MS = 200
 
 logUncaughtErrors()
-shieldComposition()
+guardInputMethod()
 // Otherwise the first screen is laid out twice, first in a fallback font.
 void document.fonts.load(`1em 'Inter Variable'`)
 await connect()

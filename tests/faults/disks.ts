@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
-import { textOf } from '#contract/messages'
+import { joinText } from '#contract/messages'
 import { errorMessage, CommandError } from '#contract/errors'
 import { sha256 } from '../../src/main/system/storage/blobs'
 import { toDiskError } from '../../src/main/system/fs/disk-error'
@@ -105,7 +105,7 @@ async function turnsAndSaves(places: Places) {
         ({ failure }) => {
           if (failure) return [failure.kind === 'storage' ? failure.detail : failure.kind]
           return app.entries
-            .flatMap((entry) => (entry.type === 'result' ? textOf(entry.parts) : []))
+            .flatMap((entry) => (entry.type === 'result' ? joinText(entry.parts) : []))
             .slice(-3)
         },
         (error) => [complaintOf(error)],

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, vi } from 'vitest'
 import type { Entry, EntryOf } from '#contract/entries'
 import type { AppEvent, SessionState } from '#contract/events'
-import { textOf } from '#contract/messages'
+import { joinText } from '#contract/messages'
 import type { PermissionAnswer, Question } from '#contract/questions'
 import { createEngine } from '../../src/main/engine/engine'
 import type { RunOptions } from '#contract/launch'
@@ -109,7 +109,7 @@ export async function startEngine(world: World, options: RunOptions = {}) {
         await until(() => state().questions[0]?.id !== asked.id)
         return asked
       },
-      results: () => entries('result').map((result) => ({ ...result, text: textOf(result.parts) })),
+      results: () => entries('result').map((result) => ({ ...result, text: joinText(result.parts) })),
       /** All the text and output that has been streamed. */
       streamed: () =>
         numbered()

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import path from 'node:path'
-import { textOf } from '#contract/messages'
+import { joinText } from '#contract/messages'
 import type { SeenFile } from '#contract/results'
 import { BlobStore } from '../../src/main/system/storage/blobs'
 import { editTool } from '../../src/main/tools/edit'
@@ -45,7 +45,7 @@ export function fileTools(files: Record<string, string | Buffer> = {}, root = sc
   async function call<Input>(tool: Tool<Input>, input: Input) {
     const output = await (await prepare(tool, input)).run()
     if (output.seen) seen.set(output.seen.path, output.seen)
-    return { ...output, text: typeof output.content === 'string' ? output.content : textOf(output.content) }
+    return { ...output, text: typeof output.content === 'string' ? output.content : joinText(output.content) }
   }
   const read = async (file_path: string, more = {}) => (await call(readTool, { file_path, ...more })).text
 

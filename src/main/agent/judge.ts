@@ -3,7 +3,7 @@ import { type Invocation, parseCall } from '#contract/calls'
 import type { Entry } from '#contract/entries'
 import type { Retry } from '#contract/events'
 import { parseJson } from '#contract/json'
-import { type Reply, textOf } from '#contract/messages'
+import { type Reply, joinText } from '#contract/messages'
 import { isOutage } from '#contract/errors'
 import instructions from '#resources/prompts/auto-mode.md?raw'
 import { latest } from '../history/queries'
@@ -96,7 +96,7 @@ function toLines({ path, callId }: JudgeRequest, room: number): Line[] {
   const lines: Line[] = []
   for (const entry of path) {
     if (entry.type === 'user')
-      lines.push({ from: 'user', text: JSON.stringify({ user: cut(textOf(entry.parts), room) }) })
+      lines.push({ from: 'user', text: JSON.stringify({ user: cut(joinText(entry.parts), room) }) })
     if (entry.type !== 'assistant') continue
     for (const call of entry.calls) {
       if (call.id === callId) return lines
@@ -147,7 +147,7 @@ export async function judge(request: JudgeRequest): Promise<Verdict> {
     ({ topic, value }) => topic === 'instructions' && Boolean(value),
   )
   const lines = [
-    ...(projectRules ? [JSON.stringify({ instructions: cut(textOf(projectRules.parts), room) })] : []),
+    ...(projectRules ? [JSON.stringify({ instructions: cut(joinText(projectRules.parts), room) })] : []),
     ...newest(toLines(request, room), room),
     action,
   ]

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { parseCall } from '#contract/calls'
-import { textOf, type ToolCall } from '#contract/messages'
+import { joinText, type ToolCall } from '#contract/messages'
 import type { ToolResult } from '#contract/results'
 
 /** How often one call may come back with a known result, while no other call brings a new one. */
@@ -56,7 +56,7 @@ function isWait({ call, result }: FinishedCall): boolean {
   const { input } = parseCall(call)
   if (result.details?.kind === 'job')
     return (
-      String(input.block) === 'true' && textOf(result.parts).includes(`${result.details.jobId} is running`)
+      String(input.block) === 'true' && joinText(result.parts).includes(`${result.details.jobId} is running`)
     )
   const sleeps = typeof input.command === 'string' && /\bsleep\s+\d/.test(input.command)
   return result.details?.kind === 'command' && sleeps && result.durationMs >= LEAST_SLEEP_MS

@@ -1,6 +1,6 @@
 import { type Invocation, parseCall, findSubject } from '#contract/calls'
 import type { Entry, EntryOf } from '#contract/entries'
-import { textOf, type Usage } from '#contract/messages'
+import { joinText, type Usage } from '#contract/messages'
 import type { Mode } from '#contract/permissions'
 import { REPLY_WARNINGS } from '#contract/problem-text'
 import type { OutputFormat } from './arguments'
@@ -131,7 +131,7 @@ export class Report {
   }
 
   #addResult({ callId, tool, status, parts }: EntryOf<'result'>): void {
-    const text = textOf(parts)
+    const text = joinText(parts)
     if (this.#isVerbose) printNote(text)
     if (status === 'denied') {
       this.#denials.push({

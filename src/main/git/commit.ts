@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises'
 import path from 'node:path'
-import type { CommitOutcome } from '#contract/panel-commands'
+import type { CommitOutcome } from '#contract/review'
 import { listFilesInLastCommit, listStagedFiles } from './diff'
 import {
   type Git,

@@ -1,7 +1,7 @@
 import { parseCall, findSubject } from '#contract/calls'
 import type { Entry, EntryOf } from '#contract/entries'
 import { fenced, fenceFor } from '#contract/fenced'
-import { type Part, textOf, type ToolCall } from '#contract/messages'
+import { type Part, joinText, type ToolCall } from '#contract/messages'
 
 const MAX_OUTPUT_CHARACTERS = 10_000
 
@@ -45,7 +45,7 @@ export function toMarkdown(title: string, path: readonly Entry[]): string {
   for (const entry of path) {
     if (entry.type === 'user') {
       isAgentSpeaking = false
-      blocks.push('## You', (textOf(entry.parts) ? joinParts(entry.parts) : '[image]').replace(/^/gm, '> '))
+      blocks.push('## You', (joinText(entry.parts) ? joinParts(entry.parts) : '[image]').replace(/^/gm, '> '))
     } else if (entry.type === 'assistant') {
       if (!isAgentSpeaking) blocks.push(`## Agent (${entry.model})`)
       isAgentSpeaking = true

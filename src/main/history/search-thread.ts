@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { parentPort, workerData } from 'node:worker_threads'
-import { findIn, patternOf } from '#contract/finding'
+import { findIn, compileQuery } from '#contract/finding'
 import { MAX_HITS, type SessionHit } from '#contract/history'
 import { applyEntries, emptyTranscript } from '#contract/transcript'
 import { parseEntry, splitAtZeros } from './log-format'
@@ -23,7 +23,7 @@ function readLinesIfMatching(file: string, query: string): string[] {
     // Most logs are ruled out unparsed. A call's arguments are JSON inside JSON.
     const once = JSON.stringify(query).slice(1, -1)
     const spellings = new Set([once, JSON.stringify(once).slice(1, -1)])
-    return [...spellings].some((spelling) => patternOf(spelling).test(text))
+    return [...spellings].some((spelling) => compileQuery(spelling).test(text))
       ? text.split('\n').flatMap(splitAtZeros)
       : []
   } catch {
@@ -33,7 +33,7 @@ function readLinesIfMatching(file: string, query: string): string[] {
 }
 
 function buildExcerpt(text: string, query: string, isMarkdown: boolean): SessionHit['excerpt'] {
-  const { index = 0, 0: match = '' } = [...text.matchAll(patternOf(query))].at(-1) ?? {}
+  const { index = 0, 0: match = '' } = [...text.matchAll(compileQuery(query))].at(-1) ?? {}
   const end = index + match.length
   const flat = (from: number, to: number): string => {
     const part = text.slice(from, to)

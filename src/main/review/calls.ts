@@ -3,7 +3,7 @@ import type { CallOutput } from '#contract/commands'
 import type { Entry } from '#contract/entries'
 import { CommandError } from '#contract/errors'
 import { hashIn } from '#contract/journal'
-import { textOf } from '#contract/messages'
+import { joinText } from '#contract/messages'
 import type { FileDiff } from '#contract/questions'
 import { findCall, lastSeen, latest, netChanges } from '../history/queries'
 import { shownPath } from '../system/fs/paths'
@@ -17,7 +17,7 @@ export function callOutput(entries: readonly Entry[], callId: string): CallOutpu
   const parts = latest(entries, 'result', (result) => result.callId === callId)?.parts ?? []
   return {
     input: JSON.stringify(parseCall(call).input, null, 2),
-    text: latest(entries, 'job-end', (ending) => ending.callId === callId)?.output ?? textOf(parts),
+    text: latest(entries, 'job-end', (ending) => ending.callId === callId)?.output ?? joinText(parts),
     images: parts.filter((part) => part.type === 'image'),
   }
 }

@@ -1,6 +1,5 @@
 import { errorMessage } from '#contract/errors'
-import type { Suggestion } from '#contract/panel-commands'
-import type { ChangedFile, Content } from '#contract/review'
+import type { Suggestion, ChangedFile, Content } from '#contract/review'
 import instructions from '#resources/prompts/commit-message.md?raw'
 import type { Model } from '../agent/model'
 import { sendSideRequest } from '../agent/side-request'

@@ -1,7 +1,7 @@
 import type { Entry } from '#contract/entries'
 import { CommandError } from '#contract/errors'
 import type { AppEvent } from '#contract/events'
-import type { CommitOutcome, Suggestion } from '#contract/panel-commands'
+import type { CommitOutcome, Suggestion } from '#contract/review'
 import { commitOnly } from '../git/commit'
 import { gitEnvironment, GitError, type StartProgram } from '../git/git'
 import { listCommits } from '../git/log'

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { parseCall } from '#contract/calls'
 import type { EntryBody } from '#contract/entries'
-import { textOf } from '#contract/messages'
+import { joinText } from '#contract/messages'
 import type { Scope } from '#contract/permissions'
 import { errorMessage } from '#contract/errors'
 import { contextEntry } from '../agent/prompt'
@@ -141,7 +141,7 @@ export class SessionHooks implements Hooks {
     if (messages.length === 0) return
     const { blocks, title } = await this.fire('UserPromptSubmit', {
       signal,
-      fields: { prompt: messages.map(({ parts }) => textOf(parts)).join('\n\n') },
+      fields: { prompt: messages.map(({ parts }) => joinText(parts)).join('\n\n') },
       isJournalled: true,
     })
     this.#unchecked = signal.aborted ? messages.map((message) => message.id) : []
@@ -240,7 +240,7 @@ export class SessionHooks implements Hooks {
       tool_name: parseCall(call).name,
       tool_input: parseCall(call).input,
       tool_use_id: call.id,
-      tool_response: textOf(results.find(({ callId }) => callId === call.id)?.parts ?? []),
+      tool_response: joinText(results.find(({ callId }) => callId === call.id)?.parts ?? []),
     }))
     const { blocks } = await this.fire('PostToolBatch', { signal, fields: { tool_calls: calls } })
     this.#isHalted ||= blocks.length > 0

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import type { QueuedMessage, ReturnedMessage } from '#contract/events'
-import { imagesOf, type Part, textOf } from '#contract/messages'
+import { listImages, type Part, joinText } from '#contract/messages'
 import { CommandError } from '#contract/errors'
 import type { Interruption } from '../agent/loop'
 import { latest } from '../history/queries'
@@ -68,15 +68,15 @@ export class Runner {
       .filter(({ isReturned }) => !isReturned)
       .map(({ id, parts }) => ({
         id,
-        text: textOf(parts),
-        imageCount: imagesOf(parts).length,
+        text: joinText(parts),
+        imageCount: listImages(parts).length,
       }))
   }
 
   /** Returned messages stay in the log until the message box has them and calls `unqueue`. */
   get returned(): ReturnedMessage[] {
     const returned = this.#queue.filter(({ isReturned }) => isReturned)
-    return returned.map(({ id, parts }) => ({ id, text: textOf(parts), images: imagesOf(parts) }))
+    return returned.map(({ id, parts }) => ({ id, text: joinText(parts), images: listImages(parts) }))
   }
 
   send(parts: Part[], when: 'now' | 'queue'): Promise<void> {

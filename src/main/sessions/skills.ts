@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import type { EntryBody } from '#contract/entries'
-import { type Part, textOf, textPart } from '#contract/messages'
+import { type Part, joinText, textPart } from '#contract/messages'
 import { errorMessage } from '#contract/errors'
 import { parseSlash } from '#contract/user-commands'
 import { contextPart } from '../agent/prompt'
@@ -165,9 +165,9 @@ export class SkillRunner {
         { name: 'Bash', input: { command, cwd: project.root } },
         signal,
       )
-      if (status === 'ok') return extractOutput(textOf(parts)).trim()
+      if (status === 'ok') return extractOutput(joinText(parts)).trim()
       const next = status === 'denied' ? '\nAllow it in the skill’s allowed-tools, or with a rule.' : ''
-      throw new Error(`The skill’s command did not succeed: ${command}\n${textOf(parts)}${next}`)
+      throw new Error(`The skill’s command did not succeed: ${command}\n${joinText(parts)}${next}`)
     }
     try {
       return `The files of the skill ${skill.name} are in ${skill.folder}\n\n${await expand(skill, { args, variables, run })}`
@@ -213,7 +213,7 @@ export class SkillRunner {
   }
 
   #toEntry(name: string, parts: readonly Part[]): EntryBody {
-    const text = this.#options.services.secrets.conceal(textOf(parts)).toWellFormed()
+    const text = this.#options.services.secrets.conceal(joinText(parts)).toWellFormed()
     const instructions = contextPart(
       `The user ran /${name}, which stands for these instructions. Follow them.\n\n${text}`,
     )

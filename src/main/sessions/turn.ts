@@ -1,6 +1,6 @@
 import type { EntryBody, TurnOutcome } from '#contract/entries'
 import { errorMessage, TurnError, type TurnFailure } from '#contract/errors'
-import { type Reply, textOf } from '#contract/messages'
+import { type Reply, joinText } from '#contract/messages'
 import { titleFrom } from '#contract/titles'
 import { DEFAULT_STEP_LIMIT, runLoop, type Tools } from '../agent/loop'
 import type { ReplyListener } from '../agent/model'
@@ -56,7 +56,7 @@ export async function openTurn({ recorder, journal, project }: TurnParts, openin
   if (opening.kind !== 'message') return
   const { parts } = opening
   if (!latest(recorder.log.entries, 'title')?.title)
-    await recorder.record({ type: 'title', title: titleFrom(textOf(parts)) })
+    await recorder.record({ type: 'title', title: titleFrom(joinText(parts)) })
   await recorder.record({ type: 'user', parts, head: await currentCommit(project.root) })
 }
 
@@ -68,7 +68,7 @@ export async function runTurn(turn: TurnParts, opening: Opening, signal: AbortSi
 
 async function work(turn: TurnParts, opening: Opening, signal: AbortSignal): Promise<TurnOutcome> {
   const { role, project, recorder, model, providers, context } = turn
-  const message = opening.kind === 'message' ? textOf(opening.parts) : null
+  const message = opening.kind === 'message' ? joinText(opening.parts) : null
 
   // 1. Wait for a worktree's set-up or merge, and load what the turn will use.
   const setup = await project.whenFree(signal)

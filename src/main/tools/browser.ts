@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { z } from 'zod'
 import type { Entry } from '#contract/entries'
-import { type ImagePart, imagesOf } from '#contract/messages'
+import { type ImagePart, listImages } from '#contract/messages'
 import { errorMessage } from '#contract/errors'
 import { BLANK_PAGE, BROWSER_ACTIONS } from '#contract/preview'
 import type { Effect } from '../permissions/effects'
@@ -47,7 +47,7 @@ async function findDesign(
 ): Promise<string | ImagePart> {
   if (!/^\d*$/.test(design)) return workspace.files.resolve(design)
   const images = path.flatMap((entry) =>
-    entry.type === 'user' || entry.type === 'context' ? imagesOf(entry.parts) : [],
+    entry.type === 'user' || entry.type === 'context' ? listImages(entry.parts) : [],
   )
   const image = images.at(design ? Number(design) - 1 : -1)
   if (!image)

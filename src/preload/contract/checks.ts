@@ -1,5 +1,5 @@
 export const CHECK_KINDS = ['tests', 'build', 'lint', 'types', 'check'] as const
-export type CheckKind = (typeof CHECK_KINDS)[number]
+type CheckKind = (typeof CHECK_KINDS)[number]
 
 /** A part of a command line that checks the project. */
 export interface Check {
@@ -53,7 +53,7 @@ const TASKS: [CheckKind, RegExp][] = [
   ['check', /(^|[:_-])(check|verify|validate)($|[:_-])/],
 ]
 
-function segmentsOf(line: string): Segment[] {
+function splitSegments(line: string): Segment[] {
   const segments: Segment[] = []
   let text = ''
   const end = (after: string): void => {
@@ -71,7 +71,7 @@ function segmentsOf(line: string): Segment[] {
   return segments
 }
 
-function kindOf(text: string): CheckKind | undefined {
+function classifyCheck(text: string): CheckKind | undefined {
   if (NOT_A_RUN.test(text)) return undefined
   const [path = '', ...args] = text
     .replace(WRAPPER, '')
@@ -92,7 +92,7 @@ function kindOf(text: string): CheckKind | undefined {
 
 /** The checks in a command line, known by the names of common tools and scripts. */
 export function checksIn(line: string): Check[] {
-  const segments = segmentsOf(line).map((segment) => ({ ...segment, kind: kindOf(segment.text) }))
+  const segments = splitSegments(line).map((segment) => ({ ...segment, kind: classifyCheck(segment.text) }))
   const passesStatus = /^(&&|)$/
   const isPipeSafe = /\bset\s+-\w*o\s+pipefail\b/.test(line)
 

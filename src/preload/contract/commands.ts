@@ -6,11 +6,11 @@ import type { AppEvent, SessionSnapshot, SessionSummary } from './events'
 import { extensionCommands } from './extensions'
 import { historyCommands } from './history'
 import { memoryCommands } from './memory'
-import { mergeCommands } from './merge-commands'
+import { mergeCommands } from './merging'
 import { effortSchema, type ImagePart, imagePartSchema, messageSchema } from './messages'
 import { modelCommands } from './model-commands'
-import { panelCommands } from './panel-commands'
-import { permissionCommands } from './permission-commands'
+import { panelCommands } from './review'
+import { permissionCommands } from './permissions'
 import { browserCommands, type PageState, previewCommands } from './preview'
 import { errorReportSchema, programCommands } from './program-commands'
 import type { CommandErrorCode } from './errors'
@@ -19,7 +19,7 @@ import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTa
 import { storeLimitsSchema, type StoreStatus } from './store'
 import { terminalCommands } from './terminal-commands'
 import { webSearchCommands } from './web-search'
-import { worktreeCommands } from './worktree-commands'
+import { worktreeCommands } from './worktrees'
 
 export interface CallOutput {
   /** The call's arguments as indented JSON. */
@@ -70,7 +70,7 @@ const commonCommands = {
     }),
   ).returns<void>(),
   'session.stop': command(session).returns<void>(),
-  /** Goes on after a pause, a failure, a stop or a crash. */
+  /** Continues after a pause, a failure, a stop or a crash. */
   'session.continue': command(session).returns<void>(),
   'session.answer': command(session.extend({ questionId: z.string(), answer: answerSchema })).returns<void>(),
   'session.setModel': command(session.extend({ model: z.string().trim().min(1) })).returns<void>(),
@@ -86,7 +86,7 @@ const commonCommands = {
   'session.diff': command(
     session.extend({ path: z.string(), callId: z.string().optional(), agent }),
   ).returns<FileDiff>(),
-  /** `null` where there is nothing to take back. */
+  /** `null` where there is nothing to undo. */
   'restore.preview': command(
     session.extend({ target: restoreTargetSchema }),
   ).returns<RestorePreview | null>(),
@@ -184,5 +184,5 @@ export interface Bridge {
   ): Promise<CommandReply<CommandOutput<Name>> | string>
   subscribe(listener: (event: AppEvent) => void): () => void
   /** Where a dropped file or folder is on disk. */
-  pathOf(file: File): string
+  getPath(file: File): string
 }

@@ -9,7 +9,7 @@ const sizes = { before: z.number(), after: z.number() }
 
 /** The log entries that change what the model is sent. None of them removes another. */
 export const contextEntrySchemas = [
-  /** A short note stands in for each item: a call's output and long arguments, a mention or a message. */
+  /** A short note replaces each item: a call's output and long arguments, a mention or a message. */
   z.object({
     type: z.literal('cleared'),
     /** Ids of calls, and of `context` and `user` entries. */
@@ -17,7 +17,7 @@ export const contextEntrySchemas = [
     by: z.enum(['auto', 'user']),
     ...sizes,
   }),
-  /** Stands in for all that came before `keptFrom`, or before itself when that is `null`. */
+  /** Replaces all that came before `keptFrom`, or before itself when that is `null`. */
   z.object({
     type: z.literal('summary'),
     text: z.string(),

@@ -37,7 +37,7 @@ export const logHeaderSchema = z.object({
 })
 export type LogHeader = z.infer<typeof logHeaderSchema>
 
-export const turnOutcomeSchema = z.enum([
+const turnOutcomeSchema = z.enum([
   'done',
   'stopped',
   'steered',
@@ -84,7 +84,7 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     parts: z.array(partSchema),
     value: z.string().optional(),
     seen: toolResultSchema.shape.seen,
-    /** For instructions: a short hash of each file that was told, and the paths of those that were left out. */
+    /** For instructions: a short hash of each file that the model was given, and the paths of those that were left out. */
     files: z.array(z.string()).optional(),
     leftOut: z.array(z.string()).optional(),
   }),
@@ -119,7 +119,7 @@ export const entryBodySchema = z.discriminatedUnion('type', [
   }),
   toolResultSchema.extend({ type: z.literal('result') }),
   z.object({ type: z.literal('turn-end'), outcome: turnOutcomeSchema, failure: failureSchema.optional() }),
-  /** What an undo is about to write. It is logged first, so one that is killed can be finished or taken back. */
+  /** What an undo is about to write. It is logged first, so one that is killed can be finished or undone. */
   z.object({
     type: z.literal('restore'),
     action: restoreActionSchema,
@@ -129,7 +129,7 @@ export const entryBodySchema = z.discriminatedUnion('type', [
     /** The entry that the conversation goes back to. */
     conversation: z.object({ leaf: z.string().nullable() }).optional(),
     turn: z.string().optional(),
-    /** The restore that this one takes back, or the interrupted one that it finishes. */
+    /** The restore that this one undoes, or the interrupted one that it finishes. */
     takesBack: z.string().optional(),
     resumes: z.string().optional(),
     head: z.string().optional(),

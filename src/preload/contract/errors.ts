@@ -1,6 +1,6 @@
 import { z } from 'zod'
 
-/** Why a turn could not go on. The window and the command line word the next step from the kind. */
+/** Why a turn could not continue. The window and the command line word the next step from the kind. */
 export const failureSchema = z.object({
   kind: z.enum([
     'no-model',
@@ -28,7 +28,7 @@ export const failureSchema = z.object({
 })
 export type TurnFailure = z.infer<typeof failureSchema>
 
-/** Whether waiting may cure a failure of this kind. */
+/** Whether waiting may fix a failure of this kind. */
 export function isOutage(kind: TurnFailure['kind']): boolean {
   return ['unreachable', 'server', 'rate-limit', 'incomplete'].includes(kind)
 }

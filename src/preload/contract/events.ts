@@ -78,7 +78,7 @@ export type LiveDelta = Partial<Live>
 export type SessionEvent =
   | { type: 'entry'; entry: Entry }
   | { type: 'delta'; delta: LiveDelta }
-  /** The reply so far is void: the request is being made again. */
+  /** The reply so far is discarded: the request is being made again. */
   | { type: 'reply-discarded' }
   | { type: 'state'; state: SessionState }
 

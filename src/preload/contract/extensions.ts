@@ -40,7 +40,7 @@ export interface SkillView {
   isForModel: boolean
 }
 
-export const agentFormSchema = z.object({
+const agentFormSchema = z.object({
   name: z.string().regex(/^[a-z\d][a-z\d-]{0,63}$/),
   description: z.string().trim().min(1).max(5000),
   /** Names with commas between them. Empty for all. */
@@ -101,7 +101,7 @@ export interface PluginView {
 }
 
 export const serverScopeSchema = z.enum(['local', 'project', 'user'])
-export const newServerSchema = z.object({
+const newServerSchema = z.object({
   name: z.string().regex(/^[\w-]{1,64}$/),
   scope: serverScopeSchema,
   type: z.enum(['stdio', 'http', 'sse']),

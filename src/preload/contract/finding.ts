@@ -10,21 +10,21 @@ export interface Finding {
 }
 
 /** It ignores case, and takes every character as itself. */
-export function patternOf(query: string): RegExp {
+export function compileQuery(query: string): RegExp {
   return new RegExp(query.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&'), 'giu')
 }
 
 /** What was said and what calls were about. Their output and the model's reasoning are left out. */
-function wordsOf(row: Row | undefined, byId: Transcript['byId']): string {
+function readRowText(row: Row | undefined, byId: Transcript['byId']): string {
   if (row?.kind === 'call') return row.subject
-  if (row?.kind === 'reads') return row.callIds.map((id) => wordsOf(byId[id], byId)).join('\n')
+  if (row?.kind === 'reads') return row.callIds.map((id) => readRowText(byId[id], byId)).join('\n')
   return row && 'text' in row ? (row.text ?? '') : ''
 }
 
 export function findIn({ order, byId }: Pick<Transcript, 'order' | 'byId'>, query: string): Finding[] {
-  const pattern = patternOf(query)
+  const pattern = compileQuery(query)
   return (query ? order : []).flatMap((id) => {
-    const text = wordsOf(byId[id], byId)
+    const text = readRowText(byId[id], byId)
     const count = text.match(pattern)?.length ?? 0
     return count > 0 ? [{ id, text, count }] : []
   })

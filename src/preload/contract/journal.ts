@@ -17,7 +17,7 @@ export type FileState = z.infer<typeof fileStateSchema>
  * out of a stash that is gone, so reverting it would leave that work nowhere. `user`: the command does not
  * account for it, so the user may have made it meanwhile.
  */
-export const uncertaintySchema = z.enum(['session', 'job', 'git', 'moved-in', 'stash', 'user'])
+const uncertaintySchema = z.enum(['session', 'job', 'git', 'moved-in', 'stash', 'user'])
 export type Uncertainty = z.infer<typeof uncertaintySchema>
 
 /** One absolute path, with no link among its folders, as it was before and after. */

@@ -31,7 +31,7 @@ export const messageSchema = z.object({
 export const partSchema = z.discriminatedUnion('type', [textPartSchema, imagePartSchema])
 export type Part = z.infer<typeof partSchema>
 
-export const toolCallSchema = z.object({
+const toolCallSchema = z.object({
   /** Our own id: unique, short, and the key of the call everywhere but on the wire. */
   id: z.string(),
   /** The provider's id, when it gave one. */
@@ -61,7 +61,7 @@ export const usageSchema = z.object({
 export type Usage = z.infer<typeof usageSchema>
 
 /** Something that the server did not do as asked. `detail` is the count, level or tool that it is about. */
-export const replyWarningSchema = z.object({
+const replyWarningSchema = z.object({
   kind: z.enum([
     'prompt-cut',
     'effort-refused',
@@ -102,10 +102,10 @@ export function messageParts(text: string, images: readonly ImagePart[] = []): P
   return [...(text.trim() ? [textPart(text)] : []), ...images]
 }
 
-export function imagesOf(parts: readonly Part[]): ImagePart[] {
+export function listImages(parts: readonly Part[]): ImagePart[] {
   return parts.filter((part) => part.type === 'image')
 }
 
-export function textOf(parts: readonly Part[]): string {
+export function joinText(parts: readonly Part[]): string {
   return parts.flatMap((part) => (part.type === 'text' ? [part.text] : [])).join('\n\n')
 }

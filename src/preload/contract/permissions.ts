@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { command, session } from './command'
 
 /** The modes that the user can pick in the window, in the order of Shift+Tab. */
 export const chosenModeSchema = z.enum(['default', 'acceptEdits', 'plan', 'auto'])
@@ -114,7 +115,7 @@ export interface SettingsProblem {
   kind: 'unreadable' | 'syntax' | 'value' | 'rule' | 'tool' | 'unsupported'
   /** The system's words, the parser's code, the key that has a wrong value or cannot be obeyed, or the rule's text. */
   detail: string
-  /** It may hide a restriction, so everything but reading asks until it is mended. */
+  /** The problem may hide a restriction, so everything but reading asks until it is fixed. */
   isBlocking: boolean
 }
 
@@ -153,4 +154,29 @@ export interface PermissionsView {
   autoAllow: { isOn: boolean; isFixed: boolean }
   /** False where the organisation allows only its own rules. */
   canAddRules: boolean
+}
+
+/** Each change is announced by a `settings-changed` event, and open questions are decided again. */
+export const permissionCommands = {
+  'permissions.view': command(session).returns<PermissionsView>(),
+  'permissions.setMode': command(session.extend({ mode: chosenModeSchema })).returns<void>(),
+  'permissions.defaultMode': command(z.object({})).returns<DefaultModeView>(),
+  /** Sets `permissions.defaultMode` in the user's settings. */
+  'permissions.setDefaultMode': command(z.object({ mode: chosenModeSchema })).returns<DefaultModeView>(),
+  'permissions.addRule': command(
+    session.extend({ list: ruleListSchema, text: z.string(), scope: saveScopeSchema }),
+  ).returns<void>(),
+  'permissions.revoke': command(session.extend({ rule: ruleSchema })).returns<void>(),
+  /** `path` may be relative to the project, or start with `~`. Gives the real path. */
+  'permissions.addFolder': command(
+    session.extend({ path: z.string().trim().min(1), scope: saveScopeSchema }),
+  ).returns<string>(),
+  'permissions.removeFolder': command(session.extend({ folder: addedFolderSchema })).returns<void>(),
+  /** `text` is a host or a pattern. Of an address, the host is taken. */
+  'permissions.addHost': command(
+    session.extend({ list: listedHostSchema.shape.list, text: z.string(), scope: saveScopeSchema }),
+  ).returns<void>(),
+  'permissions.removeHost': command(session.extend({ host: listedHostSchema })).returns<void>(),
+  /** Sets `sandbox.autoAllowBashIfSandboxed` for this project. */
+  'permissions.setAutoAllow': command(session.extend({ isOn: z.boolean() })).returns<void>(),
 }

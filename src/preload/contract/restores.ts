@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { type Gap, transitionSchema, type Uncertainty } from './journal'
 import { stagedChangeSchema } from './staging'
 
-/** What is to be taken back. An id that is left out means the latest. */
+/** What is to be undone. An id that is left out means the latest. */
 export const restoreTargetSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('turn'), turn: z.string().optional() }),
   /** Everything since a user message. */
@@ -23,14 +23,7 @@ export const restoreActionSchema = z.enum(['undo', 'rewind', 'revert', 'redo'])
 export type RestoreAction = z.infer<typeof restoreActionSchema>
 
 /** `holds-text`: it may have the only copy of text from another file, which cannot be restored. */
-export const obstacleSchema = z.enum([
-  'conflict',
-  'holds-text',
-  'behind-link',
-  'unreadable',
-  'expired',
-  'git-data',
-])
+const obstacleSchema = z.enum(['conflict', 'holds-text', 'behind-link', 'unreadable', 'expired', 'git-data'])
 export type Obstacle = z.infer<typeof obstacleSchema>
 
 export function canOverrule(obstacle: Obstacle | undefined): boolean {

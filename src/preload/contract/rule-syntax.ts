@@ -1,6 +1,6 @@
 import { foldName, realToolName, RULE_TOOLS } from './tools'
 
-export const MAX_RULE_CHARACTERS = 10_000
+const MAX_RULE_CHARACTERS = 10_000
 
 export interface ParsedRule {
   /** May hold `*`. */

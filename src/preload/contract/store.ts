@@ -1,7 +1,7 @@
 import { z } from 'zod'
 
-export const MIN_QUOTA_BYTES = 10 * 1024 ** 2
-export const MAX_EXPIRY_DAYS = 3650
+const MIN_QUOTA_BYTES = 10 * 1024 ** 2
+const MAX_EXPIRY_DAYS = 3650
 
 /** How much the copies that undo needs may take, and how long an unused one is kept. */
 export const storeLimitsSchema = z.object({

@@ -9,7 +9,7 @@ export const MAX_SELECTION_CHARACTERS = 200_000
 export const MAX_COLUMNS = 1000
 export const MAX_ROWS = 500
 
-export const terminalSizeSchema = z.object({
+const terminalSizeSchema = z.object({
   cols: z.number().int().min(2).max(MAX_COLUMNS),
   rows: z.number().int().min(1).max(MAX_ROWS),
 })
@@ -43,7 +43,7 @@ export const terminalCommands = {
   'terminal.restart': command(terminal).returns<void>(),
   /** Ends the shell and all that it started. */
   'terminal.close': command(terminal).returns<void>(),
-  /** Starts `terminal-output` events, in place of any earlier view's. */
+  /** Starts `terminal-output` events, in place of this client's earlier view of the terminal. */
   'terminal.show': command(view.extend({ size: terminalSizeSchema })).returns<void>(),
   'terminal.hide': command(view).returns<void>(),
   /** Output that has been drawn. A program is held back while too much has not been. */

@@ -2,12 +2,12 @@ import { parseCall, findSubject } from './calls'
 import type { CompactionRow } from './context'
 import type { Entry, EntryOf, TurnOutcome } from './entries'
 import { type Gap, isLoss } from './journal'
-import { type Effort, type ImagePart, imagesOf, type Reply, textOf, type Usage } from './messages'
+import { type Effort, type ImagePart, listImages, type Reply, joinText, type Usage } from './messages'
 import type { TurnFailure } from './errors'
 import type { RestoreAction, RestoreReport } from './restores'
 import type { ResultStatus, Todo, ToolDetails } from './results'
 import { toolFacts } from './tools'
-import { newTally, summaryOf, type SummaryRow, tallied, type TurnTally } from './turn-summary'
+import { newTally, summariseTurn, type SummaryRow, tallied, type TurnTally } from './turn-summary'
 
 /** A call, keyed by its id. Its output is not here: `session.callOutput` fetches that on demand. */
 export interface CallRow {
@@ -109,8 +109,8 @@ function apply(draft: Transcript, entry: Entry): void {
     case 'user':
       return addRow(draft, entry.id, {
         kind: 'user',
-        text: textOf(entry.parts),
-        images: imagesOf(entry.parts),
+        text: joinText(entry.parts),
+        images: listImages(entry.parts),
       })
     case 'assistant':
       return addReply(draft, entry)
@@ -250,7 +250,7 @@ function addResult(draft: Transcript, entry: EntryOf<'result'>): void {
   const { status, details, durationMs } = entry
   updateCall(draft, entry.callId, { status, details, durationMs })
   if (status === 'error' && !details) {
-    const remark = textOf(entry.parts).slice(0, MAX_REMARK_CHARACTERS).split('\n')[0]
+    const remark = joinText(entry.parts).slice(0, MAX_REMARK_CHARACTERS).split('\n')[0]
     updateCall(draft, entry.callId, { remark })
   }
   if (details?.kind === 'todos') draft.todos = details.todos
@@ -264,7 +264,7 @@ function summaryIdOf(turn = ''): string {
 function addSummary(draft: Transcript): void {
   const id = summaryIdOf(draft.tally.turn)
   if (id in draft.byId) draft.order = draft.order.filter((other) => other !== id)
-  const summary = summaryOf(draft.tally)
+  const summary = summariseTurn(draft.tally)
   if (summary) addRow(draft, id, summary)
 }
 

@@ -32,7 +32,7 @@ export interface SummaryRow {
   /** The latest run of each check. */
   checks: CheckRun[]
   comparison?: LatestComparison
-  /** How much of it the latest undo of this turn took back. */
+  /** How much of the turn its latest undo reverted. */
   undone: 'all' | 'part' | null
 }
 
@@ -135,7 +135,7 @@ export function tallied(tally: TurnTally, entry: Entry): TurnTally {
 }
 
 /** `null` for a turn that left every file as it found it. */
-export function summaryOf({
+export function summariseTurn({
   turn,
   files,
   meanwhile,

@@ -72,3 +72,19 @@ export function useShortcuts(): void {
     return () => window.removeEventListener('keydown', onKeyDown, { capture: true })
   }, [])
 }
+const IME_KEY_CODE = 229
+
+/**
+ * Keys that belong to an input method reach no handler at all: Enter confirms a candidate and Escape
+ * drops it. Stopping them at the top covers every input, menu and dialog, the libraries' included.
+ */
+export function guardInputMethod(): void {
+  window.addEventListener(
+    'keydown',
+    (event) => {
+      // Some input methods end the composition first and leave only the key code to go by.
+      if (event.isComposing || event.keyCode === IME_KEY_CODE) event.stopImmediatePropagation()
+    },
+    { capture: true },
+  )
+}

@@ -1,7 +1,7 @@
 import { CONTEXT_CATEGORIES, type ContextCategory, type ContextView } from '#contract/context'
 import type { Entry, EntryOf } from '#contract/entries'
 import { TurnError } from '#contract/errors'
-import { textOf } from '#contract/messages'
+import { joinText } from '#contract/messages'
 import { tokensIn, tokensInParts } from '../tokens'
 import type { Measure } from './budget'
 import { carriedMessages, currentSummary, isState, keptEntries, pinnedMessages, summaryParts } from './kept'
@@ -58,7 +58,7 @@ interface LargeItem {
 function largestItem(path: readonly Entry[], { request, scale }: Measure): LargeItem {
   const pinned = pinnedMessages(path)
   const message = (entry: Entry, tokens: number): LargeItem => {
-    const text = entry.type === 'assistant' ? entry.text : 'parts' in entry ? textOf(entry.parts) : ''
+    const text = entry.type === 'assistant' ? entry.text : 'parts' in entry ? joinText(entry.parts) : ''
     return pinned.has(entry.id)
       ? { name: `the pinned message ${quoted(text)}`, advice: 'Unpin it', tokens }
       : { name: `the message ${quoted(text)}`, advice: 'Rewind to before it', tokens }
@@ -112,7 +112,7 @@ export function messageTooLarge(
   room: number,
 ): TurnError {
   const detail =
-    `The message ${quoted(textOf(parts))} has about ${Math.round(tokens)} ` +
+    `The message ${quoted(joinText(parts))} has about ${Math.round(tokens)} ` +
     `tokens, and the window of ${window} has room for ${room}. It was left out, and the session can go on. ` +
     'Send it in parts, or save it in a file and name the file.'
   return new TurnError({ kind: 'overflow', detail })

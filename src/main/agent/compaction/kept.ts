@@ -1,5 +1,5 @@
 import type { Entry, EntryOf } from '#contract/entries'
-import { type Part, textOf, textPart, type ToolCall } from '#contract/messages'
+import { type Part, joinText, textPart, type ToolCall } from '#contract/messages'
 import type { Todo } from '#contract/results'
 import { clearedItems, keptStart, latest, sinceSummary } from '../../history/queries'
 import { contextPart } from '../prompt'
@@ -117,7 +117,7 @@ export function carriedMessages(path: readonly Entry[]): { entry: Entry; parts: 
       if (entry.type !== 'user' || !(pinned.has(entry.id) || requests.has(entry.id))) return []
       const characters = pinned.has(entry.id) ? undefined : requests.get(entry.id)
       if (characters === undefined) return { entry, parts: entry.parts }
-      return { entry, parts: [textPart(withoutMiddle(textOf(entry.parts), characters))] }
+      return { entry, parts: [textPart(withoutMiddle(joinText(entry.parts), characters))] }
     })
 }
 

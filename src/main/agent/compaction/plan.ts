@@ -1,6 +1,6 @@
 import { parseCall, findSubject } from '#contract/calls'
 import type { Entry, EntryOf } from '#contract/entries'
-import { textOf } from '#contract/messages'
+import { joinText } from '#contract/messages'
 import { clearedItems } from '../../history/queries'
 import { charactersWithin, sum, tokensInMessage, tokensInParts } from '../tokens'
 import { afterClearing, isState, keptEntries, latestTodos, pinnedMessages } from './kept'
@@ -125,7 +125,7 @@ export function requestsToKeep(
     .slice(0, end)
     .flatMap((entry) => (entry.type === 'user' && !leftOut.has(entry.id) ? entry : []))
   const within = ({ id, parts }: EntryOf<'user'>, tokens: number): EntryOf<'summary'>['requests'][number] =>
-    tokensInParts(parts) <= tokens ? { id } : { id, characters: charactersWithin(textOf(parts), tokens) }
+    tokensInParts(parts) <= tokens ? { id } : { id, characters: charactersWithin(joinText(parts), tokens) }
   if (!first) return []
 
   const requests = [within(first, Math.max(LEAST_REQUEST_TOKENS, room * SHARES.first))]

@@ -1,6 +1,6 @@
 import { parseCall, findSubject } from '#contract/calls'
 import type { Entry } from '#contract/entries'
-import { textOf, textPart, type Usage } from '#contract/messages'
+import { joinText, textPart, type Usage } from '#contract/messages'
 import { type TurnFailure, TurnError } from '#contract/errors'
 import instructions from '#resources/prompts/summary.md?raw'
 import { keptStart, entriesInContext } from '../../history/queries'
@@ -44,13 +44,13 @@ function selectEntries({ path, end }: SummaryJob): Entry[] {
 
 /** When lines have to be cut, one of weight 4 keeps four times as much. */
 function toLines(entry: Entry): { text: string; weight: number }[] {
-  if (entry.type === 'user') return [{ text: `User: ${textOf(entry.parts)}`, weight: 16 }]
+  if (entry.type === 'user') return [{ text: `User: ${joinText(entry.parts)}`, weight: 16 }]
   if (entry.type === 'result') {
     const weight = entry.details?.kind === 'answers' ? 16 : 1
-    return [{ text: `Output (${entry.status}): ${textOf(entry.parts)}`, weight }]
+    return [{ text: `Output (${entry.status}): ${joinText(entry.parts)}`, weight }]
   }
   if (entry.type === 'context' && !isState(entry)) {
-    return [{ text: textOf(entry.parts), weight: entry.topic === 'mention' ? 1 : 8 }]
+    return [{ text: joinText(entry.parts), weight: entry.topic === 'mention' ? 1 : 8 }]
   }
   if (entry.type === 'restore-end' && entry.restored.length > 0) {
     return [
@@ -82,7 +82,7 @@ function conversationText(entries: readonly Entry[], room: number): string {
 
 function findInstructions(path: readonly Entry[]): string {
   const entries = entriesInContext(withPendingState(path))
-  return textOf(
+  return joinText(
     entries.flatMap((entry) =>
       entry.type === 'context' && entry.topic === 'instructions' ? entry.parts : [],
     ),

@@ -1,5 +1,5 @@
 import type { Handlers } from '#contract/commands'
-import type { mergeCommands as declared } from '#contract/merge-commands'
+import type { mergeCommands as declared } from '#contract/merging'
 import { chooseSide } from '../../merging/conflicts'
 import { draftPullRequest, openPullRequest } from '../../merging/pull-request'
 import type { Merging } from '../../projects/merging'

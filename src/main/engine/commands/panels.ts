@@ -1,5 +1,5 @@
 import type { Handlers } from '#contract/commands'
-import type { PanelCommandName } from '#contract/panel-commands'
+import type { PanelCommandName } from '#contract/review'
 import type { Projects } from '../../projects/projects'
 import type { Services } from '../../projects/services'
 import { parseEncoding, SessionFiles } from '../../projects/session-files'

@@ -1,5 +1,5 @@
 import type { Handlers } from '#contract/commands'
-import type { permissionCommands as declared } from '#contract/permission-commands'
+import type { permissionCommands as declared } from '#contract/permissions'
 import { readDefaultMode, saveDefaultMode, type UserSettingsOptions } from '../../settings/default-mode'
 import type { Projects } from '../../projects/projects'
 

@@ -1,6 +1,6 @@
 import type { CommandInput, EngineCommandName, Handlers } from '#contract/commands'
 import type { Entry } from '#contract/entries'
-import { imagesOf, messageParts, textOf } from '#contract/messages'
+import { listImages, messageParts, joinText } from '#contract/messages'
 import { callDiff, callOutput } from '../../review/calls'
 import type { BlobStore } from '../../system/storage/blobs'
 import type { Projects } from '../../projects/projects'
@@ -38,7 +38,7 @@ export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<
     'session.continue': (at) => inSession(at, ({ runner }) => runner.continue()),
     async 'session.unqueue'({ messageId, ...at }) {
       const parts = await inSession(at, ({ runner }) => runner.unqueue(messageId))
-      return parts && { text: textOf(parts), images: imagesOf(parts) }
+      return parts && { text: joinText(parts), images: listImages(parts) }
     },
     'session.answer': ({ questionId, answer, ...at }) =>
       inSession(at, ({ questions }) => questions.answer(questionId, answer)),

@@ -1,5 +1,5 @@
 import type { Handlers } from '#contract/commands'
-import type { worktreeCommands as declared } from '#contract/worktree-commands'
+import type { worktreeCommands as declared } from '#contract/worktrees'
 import { startInWorktrees } from '../../projects/launch'
 import type { Projects } from '../../projects/projects'
 import type { Services } from '../../projects/services'

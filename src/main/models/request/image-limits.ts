@@ -1,6 +1,6 @@
 import {
   type ImagePart,
-  imagesOf,
+  listImages,
   MAX_MESSAGE_IMAGES,
   type Part,
   type ReplyWarning,
@@ -17,7 +17,7 @@ const DROPPED = '[An earlier image was here. It is no longer sent, to keep the r
 const REFUSED = '[An image was here, but the server refused it. Tell the user if it matters.]'
 
 export function imagesIn(messages: readonly Message[]): ImagePart[] {
-  return messages.flatMap((message) => (message.role === 'assistant' ? [] : imagesOf(message.parts)))
+  return messages.flatMap((message) => (message.role === 'assistant' ? [] : listImages(message.parts)))
 }
 
 export function earlierWarnings(messages: readonly Message[], model: string): ReplyWarning[] {

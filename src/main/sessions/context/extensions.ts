@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import type { Entry, EntryBody } from '#contract/entries'
 import { touchedPaths } from '#contract/results'
-import { textOf } from '#contract/messages'
+import { joinText } from '#contract/messages'
 import { cutToTokens, tokensIn } from '../../agent/tokens'
 import { keptStart, latest } from '../../history/queries'
 import { decide } from '../../permissions/decide'
@@ -168,7 +168,7 @@ export function repeatUsedSkills(path: readonly Entry[], window: number | null):
       entry.type === 'context'
         ? entry.topic === 'skill'
         : entry.type === 'result' && entry.tool === 'Skill' && entry.status === 'ok' && !entry.details
-    return isUse && 'parts' in entry ? textOf(entry.parts) : []
+    return isUse && 'parts' in entry ? joinText(entry.parts) : []
   })
   if (!summary || texts.length === 0) return []
   let room = Math.min(USED_SKILLS.all, (window ?? Infinity) * USED_SKILLS.share)

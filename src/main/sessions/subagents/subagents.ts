@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import path from 'node:path'
 import type { Entry, EntryBody } from '#contract/entries'
-import { textOf, textPart } from '#contract/messages'
+import { joinText, textPart } from '#contract/messages'
 import { errorMessage, CommandError } from '#contract/errors'
 import { readInterruption } from '../../agent/loop'
 import { contextEntry } from '../../agent/prompt'
@@ -106,7 +106,7 @@ export class Subagents implements Delegating {
     running.report = report.then(async (output) => {
       const { content, status = 'ok', details } = output
       const text = cutToTokens(
-        typeof content === 'string' ? content : textOf(content),
+        typeof content === 'string' ? content : joinText(content),
         this.#options.model.resultTokens,
       )
       this.#unreported.push(

@@ -1,5 +1,5 @@
 import { isRecord } from '#contract/json'
-import { textOf } from '#contract/messages'
+import { joinText } from '#contract/messages'
 import { PATCH_TOOL } from '#contract/tools'
 import type { ResultStatus } from '#contract/results'
 import { type Answer, mergeAnswers } from '../../extensions/hooks/answers'
@@ -126,7 +126,7 @@ export async function afterCall(
 ): Promise<ToolOutput> {
   const event = output.status === 'error' ? 'PostToolUseFailure' : 'PostToolUse'
   if (output.status === 'cancelled' || !(await hooks.has(event))) return output
-  const text = typeof output.content === 'string' ? output.content : textOf(output.content)
+  const text = typeof output.content === 'string' ? output.content : joinText(output.content)
   const answer = await fireForCall(hooks, event, ready, signal, (call) =>
     output.status
       ? { error: text, is_interrupt: false }

@@ -10,7 +10,7 @@ import {
   type Source,
 } from '#contract/permissions'
 import { parseRule } from '#contract/rule-syntax'
-import { useChanger } from '../../state/core/changer'
+import { useChanger } from '../../state/core/query'
 import { chooseFolder } from '../../state/core/permissions'
 import type { SessionRef } from '../../state/session/sessions'
 import { Button } from '../../ui/Button'

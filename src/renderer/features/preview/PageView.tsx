@@ -23,7 +23,7 @@ interface PageViewProps {
   onPicked: () => void
 }
 
-function modifiersOf({ altKey, ctrlKey, metaKey, shiftKey }: MouseEvent | KeyboardEvent): number {
+function readModifiers({ altKey, ctrlKey, metaKey, shiftKey }: MouseEvent | KeyboardEvent): number {
   return Number(altKey) + 2 * Number(ctrlKey) + 4 * Number(metaKey) + 8 * Number(shiftKey)
 }
 
@@ -70,7 +70,7 @@ export function PageView({
   }, [session, fits, room])
 
   const send = (input: PageInput): Promise<unknown> => request('preview.input', { ...session, input })
-  function pointOf({ clientX, clientY, currentTarget }: MouseEvent): { x: number; y: number } {
+  function toPagePoint({ clientX, clientY, currentTarget }: MouseEvent): { x: number; y: number } {
     const { left, top } = currentTarget.getBoundingClientRect()
     return { x: (clientX - left) / zoom, y: (clientY - top) / zoom }
   }
@@ -79,15 +79,15 @@ export function PageView({
     if (isMoving.current) return
     isMoving.current = true
     if (isPicking) {
-      const reply = await request('preview.elementAt', { ...session, ...pointOf(event) })
+      const reply = await request('preview.elementAt', { ...session, ...toPagePoint(event) })
       setHovered(reply.ok ? reply.value : null)
     } else
       await send({
         type: 'mouseMoved',
-        ...pointOf(event),
+        ...toPagePoint(event),
         button: event.buttons & 1 ? 'left' : 'none',
         clickCount: 0,
-        modifiers: modifiersOf(event),
+        modifiers: readModifiers(event),
       })
     isMoving.current = false
   }
@@ -95,10 +95,10 @@ export function PageView({
   function onButton(event: MouseEvent, type: 'mousePressed' | 'mouseReleased'): void {
     event.preventDefault()
     if (event.button !== 0) return
-    const { x, y } = pointOf(event)
+    const { x, y } = toPagePoint(event)
     if (type === 'mousePressed') keys.current?.focus()
     if (!isPicking)
-      void send({ type, x, y, button: 'left', clickCount: event.detail, modifiers: modifiersOf(event) })
+      void send({ type, x, y, button: 'left', clickCount: event.detail, modifiers: readModifiers(event) })
     else if (type === 'mouseReleased') void pickElement(session, x, y).then(onPicked)
   }
 
@@ -107,7 +107,7 @@ export function PageView({
     if (isPicking || key === 'Dead' || keyCode === 229 || event.nativeEvent.isComposing) return
     event.preventDefault()
     event.stopPropagation()
-    void send({ type, key, code, keyCode, modifiers: modifiersOf(event) })
+    void send({ type, key, code, keyCode, modifiers: readModifiers(event) })
   }
 
   const outline = isPicking && hovered?.box
@@ -121,7 +121,7 @@ export function PageView({
         onMouseDown={(event) => onButton(event, 'mousePressed')}
         onMouseUp={(event) => onButton(event, 'mouseReleased')}
         onWheel={(event) =>
-          void send({ type: 'mouseWheel', ...pointOf(event), deltaX: event.deltaX, deltaY: event.deltaY })
+          void send({ type: 'mouseWheel', ...toPagePoint(event), deltaX: event.deltaX, deltaY: event.deltaY })
         }
       >
         <img ref={picture} alt={t('preview.page')} draggable={false} />

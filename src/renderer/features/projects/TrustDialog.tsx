@@ -3,11 +3,12 @@ import { ShieldQuestion } from 'lucide-react'
 import { type ReactNode, useEffect, useId, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
+import type { TrustItem } from '#contract/permissions'
 import { closeProject } from '../../state/core/projects'
 import {
   type Checkout,
   postponeTrust,
-  settleRecall,
+  endRecall,
   trustProject,
   useCheckout,
   useTrustRequest,
@@ -16,7 +17,36 @@ import { focusComposer } from '../../state/core/view'
 import { useArmed } from '../../ui/arming'
 import { Button } from '../../ui/Button'
 import { ExactText } from '../../ui/ExactText'
-import { TrustItems } from './TrustItems'
+
+/** Those that can do the most come first. */
+const KINDS: TrustItem['kind'][] = ['hook', 'server', 'mode', 'sandbox', 'allow', 'folder', 'env', 'setting']
+
+function TrustItems({ items }: { items: TrustItem[] }): ReactNode {
+  const { t } = useTranslation()
+  const groups = KINDS.flatMap((kind) => {
+    const alike = items.filter((item) => item.kind === kind)
+    const files = [...new Set(alike.map((item) => item.file))]
+    return files.map((file) => ({ kind, file, listed: alike.filter((item) => item.file === file) }))
+  })
+  return (
+    <div className="trust-items" tabIndex={0}>
+      {groups.map(({ kind, file, listed }) => (
+        <div key={`${kind} ${file}`}>
+          <p className="trust-kind">
+            <strong>{t(`trust.kind.${kind}`)}</strong> <ExactText text={file} />
+          </p>
+          <ul aria-label={t(`trust.kind.${kind}`)}>
+            {listed.map((item, index) => (
+              <li key={index}>
+                <ExactText text={item.text} />
+              </li>
+            ))}
+          </ul>
+        </div>
+      ))}
+    </div>
+  )
+}
 
 /** Long enough to notice that the list is no longer the one that was read. */
 const ARMING_MS = 1200
@@ -101,7 +131,7 @@ function TrustCard({ project, isRecalled }: { project: Checkout; isRecalled: boo
   useEffect(() => {
     if (!isRecalled) return
     dialog.current?.focus()
-    settleRecall(root)
+    endRecall(root)
   }, [isRecalled, root])
 
   function postpone(): void {
@@ -118,7 +148,7 @@ function TrustCard({ project, isRecalled }: { project: Checkout; isRecalled: boo
       aria-labelledby={id}
       onKeyDown={(event) => {
         if (event.key !== 'Escape') return
-        // Or it would stop the turn too.
+        // Otherwise Escape would stop the turn too.
         event.preventDefault()
         postpone()
       }}

@@ -12,7 +12,7 @@ import {
   useState,
 } from 'react'
 import { useTranslation } from 'react-i18next'
-import { findIn, MAX_QUERY_CHARACTERS, patternOf } from '#contract/finding'
+import { findIn, MAX_QUERY_CHARACTERS, compileQuery } from '#contract/finding'
 import { useConversation } from '../../state/session/conversation'
 import { closeFind, useFind } from '../../state/session/find'
 import { openFold } from '../../state/core/reading'
@@ -157,7 +157,7 @@ function rangesIn(row: Element, query: string): Range[] {
     nodes.push({ node, start: text.length })
     text += node.textContent
   }
-  return [...text.matchAll(patternOf(query))].flatMap(({ index, 0: { length } }) => {
+  return [...text.matchAll(compileQuery(query))].flatMap(({ index, 0: { length } }) => {
     const first = nodes.findLast(({ start }) => start <= index)
     const last = nodes.findLast(({ start }) => start < index + length)
     if (!first || !last) return []

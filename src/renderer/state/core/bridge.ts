@@ -28,8 +28,8 @@ export function onEvent(listener: (event: AppEvent) => void): () => void {
   return window.coppice.subscribe(listener)
 }
 
-export function pathOf(file: File): string {
-  return window.coppice.pathOf(file)
+export function getPath(file: File): string {
+  return window.coppice.getPath(file)
 }
 
 /** Sends every uncaught error of the page's to the diagnostic log. */

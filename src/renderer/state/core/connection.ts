@@ -101,6 +101,9 @@ function receive(event: AppEvent): void {
     case 'preview-cursor':
       // Only an open dialog or panel shows these, and that listens for itself.
       return
+    case 'file-set-aside':
+      // Main turns it into a notice of the app's state.
+      return
     case 'menu':
       return runMenuAction(event.action)
   }
@@ -120,7 +123,7 @@ async function loadState(): Promise<void> {
 export async function connect(): Promise<void> {
   onEvent(receive)
   useWorktrees.subscribe(listNewWorktrees)
-  // The command line and git change things behind the window's back.
+  // The command line and git change things without the window knowing.
   window.addEventListener('focus', () => usableTabs().forEach(refreshProject))
   window.addEventListener('focus', rereadDisk)
   // The user may have been away to install the sandbox.

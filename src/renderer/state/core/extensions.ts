@@ -1,5 +1,5 @@
 import { create } from 'zustand'
-import { type Changer, useChanger } from './changer'
+import { type Changer, useChanger } from './query'
 
 const useVersions = create<Record<string, number | undefined>>(() => ({}))
 

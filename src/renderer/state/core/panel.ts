@@ -19,7 +19,7 @@ export interface PanelView {
   folders: string[]
 }
 
-/** A request to show a line of the open file. It stands until the editor has carried it out. */
+/** A request to show a line of the open file. The request stays until the editor has shown the line. */
 export interface LineRequest {
   path: string
   line: number

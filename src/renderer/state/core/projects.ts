@@ -1,7 +1,7 @@
 import { create } from 'zustand'
 import type { AppState, Project } from '#contract/app-state'
 import { useApp } from './app-state'
-import { pathOf, request } from './bridge'
+import { getPath, request } from './bridge'
 import { perform } from './refusals'
 
 /** By project root. `null` where the folder is on no branch. */
@@ -35,7 +35,7 @@ export function openProject(path: string): void {
 }
 
 export async function openDropped(files: File[]): Promise<void> {
-  for (const path of files.map(pathOf)) if (path) await perform('tab.open', { path })
+  for (const path of files.map(getPath)) if (path) await perform('tab.open', { path })
 }
 
 export function activateProject(root: string | null): void {

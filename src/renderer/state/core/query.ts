@@ -1,6 +1,6 @@
 import { useEffect, useEffectEvent, useState } from 'react'
 import type { CommandInput, PageCommandName } from '#contract/commands'
-import { type Reply, request } from './bridge'
+import { type Reply, request, type Refused } from './bridge'
 
 /**
  * The reply to a command that only reads, or `null` until it arrives or while `input` is `null`.
@@ -25,4 +25,28 @@ export function useQuery<Name extends PageCommandName>(
   }, [key, version])
 
   return answered && answered.key === key ? answered.reply : null
+}
+
+export interface Changer {
+  refusal: Refused | undefined
+  isBusy: boolean
+  change: <Name extends PageCommandName>(name: Name, input: CommandInput<Name>) => Promise<Reply<Name>>
+}
+
+/** Runs a form's commands, and keeps the last refusal to show in place. */
+export function useChanger(onReply?: () => void): Changer {
+  const [refusal, setRefusal] = useState<Refused>()
+  const [isBusy, setBusy] = useState(false)
+  return {
+    refusal,
+    isBusy,
+    async change(name, input) {
+      setBusy(true)
+      const reply = await request(name, input)
+      setBusy(false)
+      setRefusal(reply.ok ? undefined : reply)
+      onReply?.()
+      return reply
+    },
+  }
 }

@@ -10,7 +10,7 @@ export function showSetup(root: string, isShown: boolean): void {
   useShown.setState({ [root]: isShown })
 }
 
-/** One that passed in an earlier run of the app is no news. */
+/** A set-up that passed in an earlier run of the app is not shown. */
 export function useIsSetupShown(root: string, { status }: Setup): boolean {
   return useShown((shown) => status === 'running' || (shown[root] ?? status !== 'passed'))
 }

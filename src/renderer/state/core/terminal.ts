@@ -25,7 +25,7 @@ interface Terminals {
   chosen: Record<string, string>
   opening: Record<string, boolean>
   problems: Record<string, Refused | undefined>
-  /** It stands until a terminal is on screen and has taken the focus. */
+  /** Stays true until a terminal is on screen and has taken the focus. */
   wantsFocus: boolean
 }
 

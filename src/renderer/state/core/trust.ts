@@ -9,18 +9,18 @@ export type Checkout = Pick<Project, 'root' | 'untrusted'>
 /** By root: the items put off with "Not now", or `recalled` once the user has asked to see them. */
 const usePostponed = create<Record<string, string[] | 'recalled' | undefined>>(() => ({}))
 
-function idsOf(project: Checkout): string[] {
+function listItemIds(project: Checkout): string[] {
   return project.untrusted.map((item) => item.id)
 }
 
 /** Trusts the items of this very `project`, which are those on screen. */
 export function trustProject(project: Checkout): void {
   usePostponed.setState({ [project.root]: undefined })
-  void perform('tab.trust', { root: project.root, items: idsOf(project) }).then(reloadPermissions)
+  void perform('tab.trust', { root: project.root, items: listItemIds(project) }).then(reloadPermissions)
 }
 
 export function postponeTrust(project: Checkout): void {
-  usePostponed.setState({ [project.root]: idsOf(project) })
+  usePostponed.setState({ [project.root]: listItemIds(project) })
 }
 
 export function recallTrust(root: string): void {
@@ -31,10 +31,10 @@ export function recallTrust(root: string): void {
 export function useTrustRequest(project: Checkout): 'changed' | 'recalled' | null {
   const postponed = usePostponed((all) => all[project.root])
   if (postponed === 'recalled') return project.untrusted.length > 0 ? 'recalled' : null
-  return idsOf(project).some((id) => !postponed?.includes(id)) ? 'changed' : null
+  return listItemIds(project).some((id) => !postponed?.includes(id)) ? 'changed' : null
 }
 
-export function settleRecall(root: string): void {
+export function endRecall(root: string): void {
   if (usePostponed.getState()[root] === 'recalled') usePostponed.setState({ [root]: undefined })
 }
 

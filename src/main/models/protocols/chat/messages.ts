@@ -1,5 +1,5 @@
 import type { OpenAI } from 'openai'
-import { type ImagePart, imagesOf, type Part, type Reply, textOf, textPart } from '#contract/messages'
+import { type ImagePart, listImages, type Part, type Reply, joinText, textPart } from '#contract/messages'
 import type { Message } from '../../../agent/model'
 import type { Quirks, RequestTarget } from '../protocol'
 import { loadImage, NO_OUTPUT, safeName, WireIds } from '../wire-format'
@@ -42,8 +42,8 @@ export async function wireMessages(
       waiting.push(...message.parts)
     } else if (message.role === 'tool') {
       const id = ids.find(message.callId)
-      const images = imagesOf(message.parts)
-      const text = textOf(message.parts)
+      const images = listImages(message.parts)
+      const text = joinText(message.parts)
       const placeholder = images.length > 0 ? '(The image follows.)' : NO_OUTPUT
       wire.push({ role: 'tool', tool_call_id: id, content: text.trim() ? text : placeholder })
       // A tool message cannot hold an image.
@@ -96,7 +96,7 @@ async function userContent(parts: Part[], target: RequestTarget<ChatQuirks>): Pr
     if (part.type === 'image') wire.push(await imagePart(part, target))
     else if (part.text.trim()) wire.push({ type: 'text', text: part.text })
   }
-  return wire.every((part) => part.type === 'text') ? textOf(wire) : wire
+  return wire.every((part) => part.type === 'text') ? joinText(wire) : wire
 }
 
 async function imagePart(part: ImagePart, target: RequestTarget<ChatQuirks>): Promise<WirePart> {
