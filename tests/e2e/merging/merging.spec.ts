@@ -59,7 +59,7 @@ test('warns of a conflict, has it resolved by the agent and in the editor, and m
   const check = dialog.getByRole('textbox', { name: 'Check command' })
   await check.fill('echo Totals differ; echo >> sum.js; false')
   await app.button('Merge into main').click()
-  await expect(dialog.getByRole('alert')).toContainText(/The check failed.*Totals differ.*stays:sum\.js/)
+  await expect(dialog.getByRole('alert')).toContainText(/The check failed.*Totals differ.*are kept:sum\.js/)
   await check.fill('grep -q cards 说明.md')
   await app.button('Merge into main').click()
   await expect(dialog).toContainText('checkout-form was merged into main.')

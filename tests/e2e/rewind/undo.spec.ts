@@ -52,7 +52,7 @@ test("undoes sed -i, mv and rm -r, while the user's edit, new file and staged wo
 
   const reopened = await launch()
   await reopened.send('/redo')
-  await expect(reopened.conversation).toContainText('Put 4 files back')
+  await expect(reopened.conversation).toContainText('Redo restored 4 files')
   expect([read('a.txt'), read('c.txt')]).toEqual(['1\ntwo\nthree\nFOUR, mine\nfive\n', 'b'])
 })
 
