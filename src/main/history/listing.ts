@@ -3,7 +3,7 @@ import path from 'node:path'
 import type { Entry } from '#contract/entries'
 import type { SessionSummary } from '#contract/events'
 import { unlessMissing } from '../system/errors'
-import { logged } from '../system/log'
+import { loggedUnlessMissing } from '../system/log'
 import { LOG_SUFFIX, parseEntry, parseHeader, readLog, splitAtZeros, TITLE_MARK } from './log-format'
 import { latest } from './queries'
 
@@ -59,7 +59,7 @@ async function readTitle(file: string, size: number, root: string): Promise<stri
 
 async function describe(folder: string, id: string, root: string): Promise<SessionSummary | null> {
   const file = path.join(folder, id + LOG_SUFFIX)
-  const stats = await unlessMissing(stat(file)).catch(logged('look at a session log'))
+  const stats = await stat(file).catch(loggedUnlessMissing('look at a session log'))
   if (!stats?.isFile()) return null
   const title = await readTitle(file, stats.size, root).catch(() => path.basename(file))
   if (title === null) return null

@@ -5,7 +5,7 @@ import type { DataKind } from '#contract/history'
 import { PERMANENT } from '../system/storage/blobs'
 import { unlessMissing } from '../system/errors'
 import type { StoragePaths } from '../system/storage/paths'
-import { logged } from '../system/log'
+import { logged, loggedUnlessMissing } from '../system/log'
 import { LOG_SUFFIX } from './log-format'
 
 const PARALLEL_STATS = 32
@@ -23,7 +23,7 @@ export async function bytesUnder(paths: readonly string[]): Promise<number> {
   let total = 0
   const waiting = [...paths]
   async function look(file: string): Promise<void> {
-    const stats = await unlessMissing(lstat(file)).catch(logged('measure a stored file'))
+    const stats = await lstat(file).catch(loggedUnlessMissing('measure a stored file'))
     if (!stats?.isDirectory()) total += stats?.size ?? 0
     else
       for (const inner of (await pathsIn(file).catch(logged('list a stored folder'))) ?? [])

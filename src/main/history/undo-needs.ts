@@ -5,8 +5,7 @@ import { type FileChange, hashIn, isSameState, type Transition } from '#contract
 import { isInside } from '../system/fs/paths'
 import type { StoragePaths } from '../system/storage/paths'
 import type { Needs } from '../system/storage/store-sweep'
-import { unlessMissing } from '../system/errors'
-import { logged } from '../system/log'
+import { loggedUnlessMissing } from '../system/log'
 import { isSessionLocked } from './session-lock'
 import { buildJournal, mapTurns } from './journal'
 import { LOG_SUFFIX, readLog } from './log-format'
@@ -65,9 +64,9 @@ export async function findUndoNeeds(
 
   for (const file of await listData('sessions', storage)) {
     signal.throwIfAborted()
-    const log = await unlessMissing(stat(file))
-      .then((stats) => (!stats || stats.mtimeMs < since ? null : readLog(file, '')))
-      .catch(logged('read a session log'))
+    const log = await stat(file)
+      .then(({ mtimeMs }) => (mtimeMs < since ? null : readLog(file, '')))
+      .catch(loggedUnlessMissing('read a session log'))
     if (!log) continue
     const { entries } = log
     for (const hash of turnEnds(entries)) needs.forUndo.add(hash)

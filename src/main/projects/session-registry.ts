@@ -14,8 +14,7 @@ import type { Project } from './project'
 import type { Services } from './services'
 import { createMainRole } from '../sessions/role'
 import { Session } from '../sessions/session'
-import { unlessMissing } from '../system/errors'
-import { logged } from '../system/log'
+import { loggedUnlessMissing } from '../system/log'
 import { forkTitle } from '#contract/titles'
 
 interface OpenSession {
@@ -125,9 +124,7 @@ export class SessionRegistry {
     // Other commands for the session wait, since reading the whole log would hold this up.
     return this.#locks.hold([id], async () => {
       if (this.#open.has(id) || this.#services.unattended) return
-      const entries = await unlessMissing(latestTurns(this.#logFile(id))).catch(
-        logged('read the end of a log'),
-      )
+      const entries = await latestTurns(this.#logFile(id)).catch(loggedUnlessMissing('read the end of a log'))
       const { order, byId } = applyEntries(emptyTranscript, entries ?? [])
       if (order.length > 0) this.#services.emit({ type: 'latest-rows', sessionId: id, rows: { order, byId } })
     })

@@ -10,14 +10,14 @@ import { type Answer, emptyAnswer } from '../extensions/hooks/answers'
 import { selectHooks, type Hook, type HookEvent, matches } from '../extensions/hooks/hook'
 import type { HookCall } from '../extensions/hooks/runner'
 import { chosenModel, latest } from '../history/queries'
-import type { ModelProfiles } from '../models/profiles/profiles'
 import { decide } from '../permissions/decide'
 import type { Settings } from '../settings/settings'
 import { makePrivateFolder, PRIVATE_FILE_MODE } from '../system/fs/private-files'
 import type { Hooks, HookRequest } from '../tools/pipeline/call-hooks'
 import type { Journal } from '../tools/pipeline/journal'
 import { disk } from '../workspace/files/disk'
-import type { SessionProject } from './dependencies'
+import type { ActiveSkills } from './active-skills'
+import type { SessionProject, SessionServices } from './dependencies'
 import { applyUpdate } from './permission-updates'
 import type { SessionPermissions } from './permissions'
 import type { Recorder } from './recorder'
@@ -49,11 +49,11 @@ export class TurnBlocked extends Error {}
 interface SessionHooksOptions {
   role: Role
   project: Pick<SessionProject, 'root' | 'settings' | 'extensions' | 'hooks'>
-  models: ModelProfiles
+  services: Pick<SessionServices, 'models'>
   recorder: Recorder
   permissions: SessionPermissions
   journal: Pick<Journal, 'aroundHooks'>
-  skillHooks(): Hook[]
+  activeSkills: ActiveSkills
 }
 
 /** Fires the hooks of one session, and carries what they say into its turn. */
@@ -156,14 +156,14 @@ export class SessionHooks implements Hooks {
   }
 
   async sessionStarted(source: 'startup' | 'resume' | 'compact', signal: AbortSignal): Promise<void> {
-    const { role, project, models, recorder } = this.#options
+    const { role, project, services, recorder } = this.#options
     const { id, outputFolder } = role.main
     if (!role.takesUserMessages || !(await this.has('SessionStart'))) return
     const file = path.join(outputFolder, 'environment.sh')
     await makePrivateFolder(outputFolder)
     await writeFile(file, '', { mode: PRIVATE_FILE_MODE, flag: source === 'compact' ? 'a' : 'w' })
     project.hooks.environmentFiles.set(id, file)
-    const model = await models.resolve(chosenModel(recorder.log.path))
+    const model = await services.models.resolve(chosenModel(recorder.log.path))
     await this.fire(
       'SessionStart',
       { signal, subject: source, fields: { source, model }, isJournalled: true },
@@ -271,7 +271,7 @@ export class SessionHooks implements Hooks {
     const { project, role } = this.#options
     const all = [
       ...(await project.extensions.latest()).hooks,
-      ...this.#options.skillHooks(),
+      ...this.#options.activeSkills.hooks,
       ...role.hooks.extra(),
     ]
     return selectHooks(all, project.settings.extensions.hookScopes, event).filter(
@@ -295,7 +295,7 @@ export class SessionHooks implements Hooks {
   }
 
   #firing(fields: HookRequest['fields'], variables: HookCall['variables'], signal: AbortSignal): HookCall {
-    const { role, project, permissions, models, recorder } = this.#options
+    const { role, project, permissions, services, recorder } = this.#options
     const model = chosenModel(recorder.log.path)
     const input = {
       session_id: role.main.id,
@@ -309,7 +309,7 @@ export class SessionHooks implements Hooks {
       input,
       variables,
       signal,
-      openModel: (name) => (name ? models.open(name) : models.openSmall(model)),
+      openModel: (name) => (name ? services.models.open(name) : services.models.openSmall(model)),
     }
   }
 

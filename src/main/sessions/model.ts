@@ -1,19 +1,18 @@
 import type { Effort } from '#contract/messages'
 import { findWindow, maxResultTokens } from '../agent/compaction/budget'
 import type { Model } from '../agent/model'
-import type { Skill } from '../extensions/skills/skill'
 import { chosenModel, latest } from '../history/queries'
-import type { SessionLog } from '../history/session-log'
 import type { KnownModel } from '../models/catalogue/known-model'
-import type { ModelProfiles } from '../models/profiles/profiles'
 import { requireAvailable } from '../settings/turn-checks'
-import type { SettingsSource } from './dependencies'
+import type { ActiveSkills } from './active-skills'
+import type { SessionServices, SettingsSource } from './dependencies'
+import type { Recorder } from './recorder'
 
 interface SessionModelOptions {
-  log: SessionLog
+  recorder: Recorder
   project: SettingsSource
-  models: ModelProfiles
-  activeSkills(): readonly Skill[]
+  services: Pick<SessionServices, 'models'>
+  activeSkills: ActiveSkills
 }
 
 /** Which model a session uses, with what effort, and how large the model's window is. */
@@ -36,15 +35,15 @@ export class SessionModel {
   }
 
   get effort(): Effort | undefined {
-    const fromSkill = this.#options.activeSkills().findLast(({ effort }) => effort)?.effort
-    return fromSkill ?? latest(this.#options.log.path, 'effort')?.effort ?? undefined
+    const fromSkill = this.#options.activeSkills.all.findLast(({ effort }) => effort)?.effort
+    return fromSkill ?? latest(this.#options.recorder.log.path, 'effort')?.effort ?? undefined
   }
 
   /** Opens the active skill's model, or else the session's, or else the default one. */
   async open(): Promise<KnownModel> {
-    const { log, models, project } = this.#options
-    const fromSkill = this.#options.activeSkills().findLast(({ model }) => model)?.model
-    const model = await models.open(fromSkill ?? chosenModel(log.path))
+    const { recorder, services, project } = this.#options
+    const fromSkill = this.#options.activeSkills.all.findLast(({ model }) => model)?.model
+    const model = await services.models.open(fromSkill ?? chosenModel(recorder.log.path))
     requireAvailable(model.id, project.settings)
     return model
   }
@@ -62,7 +61,7 @@ export class SessionModel {
 
   /** `scale` is the server's count of tokens for each one that Coppice estimates. */
   noteWindow(model: Model, scale: number): void {
-    this.#window = findWindow(this.#options.log.entries, model)
+    this.#window = findWindow(this.#options.recorder.log.entries, model)
     this.#scale = scale
   }
 }

@@ -13,7 +13,6 @@ import {
 } from '#contract/permissions'
 import { CommandError } from '#contract/errors'
 import { namesNoTool, parseRule } from '#contract/rule-syntax'
-import type { Skill } from '../extensions/skills/skill'
 import { latest } from '../history/queries'
 import type { Policy } from '../permissions/policy'
 import { parseHostPattern } from '../permissions/rules/domains'
@@ -29,6 +28,7 @@ import { absolutePath } from '../system/fs/real-path'
 import { resolveFolder } from '../system/fs/resolve-folder'
 import type { ScratchSpace } from '../sandbox/scratch/scratch-view'
 import { type Scratch, ScratchView } from '../sandbox/scratch/scratch-view'
+import type { ActiveSkills } from './active-skills'
 import type { SessionProject, SessionServices } from './dependencies'
 import type { Recorder } from './recorder'
 import type { Role } from './role'
@@ -41,7 +41,7 @@ interface PermissionsOptions {
   services: Pick<SessionServices, 'storage' | 'secrets' | 'sandbox' | 'environment' | 'shell' | 'emit'>
   recorder: Recorder
   /** An active skill can allow and disallow tools. */
-  activeSkills(): readonly Skill[]
+  activeSkills: ActiveSkills
   /** A subagent shares its parent's rules, folders and hosts. */
   parent?: SessionPermissions
 }
@@ -170,8 +170,7 @@ export class SessionPermissions {
     const [sandbox, shell] = await Promise.all([this.#sandbox(settings), services.shell().catch(() => null)])
     const { readable } = await project.extensions.latest()
     const owner = this.#options.parent ?? this
-    const granted = this.#options
-      .activeSkills()
+    const granted = this.#options.activeSkills.all
       .flatMap(({ allowedTools }) => allowedTools)
       .map((text): Rule => ({ ...SESSION, list: 'allow', text }))
     const hasSandbox = sandbox.kind !== 'none' && sandbox.kind !== 'off'
@@ -191,7 +190,7 @@ export class SessionPermissions {
         ...owner.#rulesInForce(settings),
         ...(settings.managedRulesOnly ? [] : granted),
         ...[...new Set([this, owner])]
-          .flatMap((one) => one.#options.activeSkills())
+          .flatMap((one) => one.#options.activeSkills.all)
           .flatMap(({ disallowedTools }) => disallowedTools)
           .map((text): Rule => ({ ...SESSION, list: 'deny', text })),
       ].flatMap((rule) =>

@@ -72,8 +72,8 @@ export function createMainRole({ log, unattended, outputFolder, stepLimit }: Mai
 interface Parent {
   role: Role
   recorder: Recorder
-  mode(): Mode
-  skillHooks(): Hook[]
+  permissions: { mode: Mode }
+  activeSkills: { hooks: Hook[] }
 }
 
 export interface Assignment {
@@ -97,7 +97,7 @@ export function createSubagentRole(parent: Parent, { log, callId, agent }: Assig
       stopEvent: 'SubagentStop',
       fields: { agent_id: log.header.id, agent_type: agent.name },
       stopFields: { agent_transcript_path: log.file },
-      extra: () => [...parent.skillHooks(), ...(agent.hooks ?? [])],
+      extra: () => [...parent.activeSkills.hooks, ...(agent.hooks ?? [])],
       adapt: inSubagent,
     },
     stepLimit: () => agent.maxTurns,
@@ -105,7 +105,7 @@ export function createSubagentRole(parent: Parent, { log, callId, agent }: Assig
     // A subagent cannot avoid its parent's plan mode or judge.
     forcedMode() {
       if (agent.isReadOnly || agent.mode === 'plan') return 'plan'
-      const mode = parent.mode()
+      const { mode } = parent.permissions
       return ['plan', 'auto', 'bypassPermissions'].includes(mode) ? mode : (agent.mode ?? mode)
     },
     // A model wrote the subagent's task, so the task must not count as the user's words.

@@ -13,6 +13,7 @@ import type { Undo } from '../undo/undo'
 import { WorkspaceFiles } from '../workspace/files/files'
 import { Jobs } from '../workspace/jobs/jobs'
 import type { Encodings } from '../workspace/text/text'
+import { ActiveSkills } from './active-skills'
 import { createApprovals, createDialogs } from './approvals'
 import { BackgroundJobs } from './background-jobs'
 import { trackChanges } from './changes'
@@ -27,7 +28,7 @@ import { Recorder } from './recorder'
 import { Reporter } from './reporter'
 import { createSubagentRole, type Role } from './role'
 import { Runner } from './runner'
-import { ActiveSkills, SkillRunner } from './skills'
+import { SkillRunner } from './skills'
 import { Subagents } from './subagents/subagents'
 import { createCatalogue, prepareLanguageServers } from './tools'
 import { openTurn, runTurn, type TurnParts } from './turn'
@@ -76,7 +77,7 @@ export class Session {
   constructor(options: SessionOptions) {
     const { log, role, project, services, parent } = options
     const { root } = project
-    const { secrets, blobs, models } = services
+    const { secrets, blobs } = services
     const onChange = (): void => reporter.stateChanged()
     this.id = log.header.id
     this.role = role
@@ -89,16 +90,12 @@ export class Session {
       recover: (append) => journal.recover(append, () => log.entries),
       onEntry: (entry) => this.#onEntry(entry),
     }))
+    const base = { role, project, services, recorder }
     const questions = (this.questions = parent?.questions ?? new Questions(onChange))
-    const skillState = (this.activeSkills = new ActiveSkills(role))
-    const activeSkills = (): ActiveSkills['all'] => skillState.all
-    const skillHooks = (): ActiveSkills['hooks'] => skillState.hooks
-    const model = (this.model = new SessionModel({ log, project, models, activeSkills }))
+    const activeSkills = (this.activeSkills = new ActiveSkills(role))
+    const model = (this.model = new SessionModel({ ...base, activeSkills }))
     const permissions = (this.permissions = new SessionPermissions({
-      role,
-      project,
-      services,
-      recorder,
+      ...base,
       activeSkills,
       parent: parent?.permissions,
     }))
@@ -146,28 +143,17 @@ export class Session {
 
     // The tools, and what a call passes on its way.
     const encodings = (file: string): Encodings => this.encodings(file)
-    const { journal, undo } = trackChanges({ role, project, services, recorder, jobs, encodings })
+    const { journal, undo } = trackChanges({ ...base, jobs, encodings })
     this.#journal = journal
     this.undo = undo
-    const hooks = (this.#hooks = new SessionHooks({
-      role,
-      project,
-      models,
-      recorder,
-      permissions,
-      journal,
-      skillHooks,
-    }))
+    const hooks = (this.#hooks = new SessionHooks({ ...base, permissions, journal, activeSkills }))
     const subagents = (this.subagents = new Subagents({
-      project,
-      services,
-      recorder,
+      ...base,
       model,
-      outputFolder: role.main.outputFolder,
       spawn: (assignment, folder, onIdle) =>
         new Session({
           log: assignment.log,
-          role: createSubagentRole({ role, recorder, skillHooks, mode: () => permissions.mode }, assignment),
+          role: createSubagentRole({ ...base, activeSkills, permissions }, assignment),
           project: folder,
           services,
           parent: { questions, permissions, reporter },
@@ -176,18 +162,15 @@ export class Session {
     }))
     const languageServers = prepareLanguageServers(project, permissions)
     const catalogue = (this.catalogue = createCatalogue({
-      role,
-      project,
-      services,
-      log,
+      ...base,
       runner,
       subagents,
       languageServers,
       // A skill is a tool that runs other tools, so its runner is built after the pipeline.
       prepareSkill: (...call) => skills.prepare(...call),
     }))
-    const user = { role, questions, permissions }
-    this.#approvals = createApprovals({ ...user, recorder, reporter, hooks, journal, model, secrets })
+    const user = { ...base, questions, permissions }
+    this.#approvals = createApprovals({ ...user, reporter, hooks, journal, model, secrets })
     const files = new WorkspaceFiles(root, () => permissions.scratch())
     const pipeline = new ToolPipeline({
       ...createDialogs(user),
@@ -208,40 +191,11 @@ export class Session {
       showOutput: (callId, output) => reporter.showOutput(callId, output),
     })
     const tools = { pipeline, catalogue }
-    const skills: SkillRunner = new SkillRunner({
-      role,
-      project,
-      services,
-      recorder,
-      active: skillState,
-      model,
-      hooks,
-      subagents,
-      tools,
-    })
+    const skills: SkillRunner = new SkillRunner({ ...base, activeSkills, model, hooks, subagents, tools })
 
     // What the model is sent, and the turn that uses all of the above.
-    this.context = new SessionContext({
-      settings: services.compaction,
-      recorder,
-      reporter,
-      runner,
-      model,
-      permissions,
-      hooks,
-      catalogue,
-    })
-    const shared = {
-      role,
-      project,
-      services,
-      recorder,
-      permissions,
-      model,
-      hooks,
-      subagents,
-      jobs: background,
-    }
+    this.context = new SessionContext({ ...base, reporter, runner, model, permissions, hooks, catalogue })
+    const shared = { ...base, permissions, model, hooks, subagents, jobs: background }
     const turn: TurnParts = {
       ...shared,
       providers: new ContextProviders({ ...shared, tools, shell: jobs.shell }),
@@ -249,7 +203,7 @@ export class Session {
       listener: reporter,
       tools: pipeline,
       skills,
-      activeSkills: skillState,
+      activeSkills,
       journal,
     }
   }

@@ -4,7 +4,6 @@ import { type Part, joinText, textPart } from '#contract/messages'
 import { errorMessage } from '#contract/errors'
 import { parseSlash } from '#contract/user-commands'
 import { contextPart } from '../agent/prompt'
-import type { Hook } from '../extensions/hooks/hook'
 import { fetchPrompt } from '../extensions/mcp/prompts'
 import { expand } from '../extensions/skills/expand'
 import { HELP_SKILL, searchManual } from '../extensions/skills/manual'
@@ -15,6 +14,7 @@ import { extractOutput } from '../tools/shared/job-report'
 import type { PreparedCall, ToolOutput } from '../tools/pipeline/tool'
 import { findServedModel } from '../models/profiles/claude-ids'
 import type { ToolPipeline } from '../tools/pipeline/pipeline'
+import type { ActiveSkills } from './active-skills'
 import { type MentionReader, readMentions } from './context/mentions'
 import type { SessionProject, SessionServices } from './dependencies'
 import { type SessionHooks, TurnBlocked } from './hooks'
@@ -25,47 +25,12 @@ import type { Subagents } from './subagents/subagents'
 
 const COMMANDS_OFF = '[A command was here, and the settings turn those off.]'
 
-/** The skills that apply in a session. A skill's model, tools and hooks hold until the turn ends. */
-export class ActiveSkills {
-  readonly #role: Role
-  #skills: readonly Skill[] = []
-  /** The `PreToolUse` hooks of earlier turns' skills, which keep guarding the session. */
-  #guards: Hook[] = []
-
-  constructor(role: Role) {
-    this.#role = role
-  }
-
-  get all(): readonly Skill[] {
-    return this.#skills
-  }
-
-  get hooks(): Hook[] {
-    return [...new Set([...this.#guards, ...this.#skills.flatMap(({ hooks }) => hooks)])]
-  }
-
-  activate(skill: Skill): void {
-    if (this.#skills.some(({ origin }) => origin === skill.origin)) return
-    this.#skills = [...this.#skills, { ...skill, hooks: this.#role.hooks.adapt(skill.hooks) }]
-  }
-
-  /** Goes back to an earlier value of `all`. */
-  reset(skills: readonly Skill[]): void {
-    this.#skills = skills
-  }
-
-  endTurn(): void {
-    this.#guards = this.hooks.filter(({ event }) => event === 'PreToolUse')
-    this.#skills = []
-  }
-}
-
 interface SkillRunnerOptions {
   role: Role
   project: Pick<SessionProject, 'root' | 'settings' | 'extensions' | 'mcp'>
   services: Pick<SessionServices, 'blobs' | 'secrets' | 'models'>
   recorder: Recorder
-  active: ActiveSkills
+  activeSkills: ActiveSkills
   model: Pick<SessionModel, 'open'>
   hooks: Pick<SessionHooks, 'beforeExpansion'>
   subagents: Pick<Subagents, 'find' | 'run'>
@@ -145,10 +110,10 @@ export class SkillRunner {
 
   /** Activates a skill, runs its commands and returns its text. */
   async #expand(skill: Skill, args: string, callId: string, signal: AbortSignal): Promise<string> {
-    const { project, recorder, active, tools } = this.#options
-    const before = active.all
+    const { project, recorder, activeSkills, tools } = this.#options
+    const before = activeSkills.all
     const chosen = chosenModel(recorder.log.path)
-    active.activate({
+    activeSkills.activate({
       ...skill,
       model: await findServedModel(skill.model, chosen, this.#options.services.models, signal),
     })
@@ -172,17 +137,17 @@ export class SkillRunner {
     try {
       return `The files of the skill ${skill.name} are in ${skill.folder}\n\n${await expand(skill, { args, variables, run })}`
     } catch (error) {
-      active.reset(before)
+      activeSkills.all = before
       throw error
     }
   }
 
   async #run(skill: Skill, args: string, callId: string, signal: AbortSignal): Promise<ToolOutput> {
-    const { subagents, role, active } = this.#options
-    const before = active.all
+    const { subagents, role, activeSkills } = this.#options
+    const before = activeSkills.all
     const text = await this.#expand(skill, args, callId, signal)
     if (!skill.agent || !role.canStartSubagents) return { content: text }
-    active.reset(before)
+    activeSkills.all = before
     const agent = await subagents.find(skill.agent)
     return subagents.run(
       { agent, title: skill.name, prompt: text, skill, isIsolated: agent.isIsolated },

@@ -1,6 +1,5 @@
 import { STARTUP_MS } from '../extensions/mcp/server'
 import { chosenModel } from '../history/queries'
-import type { SessionLog } from '../history/session-log'
 import { isToolHidden } from '../permissions/rules/tool-rules'
 import { createBuiltInTools, ToolCatalogue } from '../tools/catalogue'
 import { createClearance } from '../tools/pipeline/clearance'
@@ -17,6 +16,7 @@ import type {
   WorkspaceParts,
 } from './dependencies'
 import type { SessionPermissions } from './permissions'
+import type { Recorder } from './recorder'
 import type { Role } from './role'
 import type { Runner } from './runner'
 
@@ -29,13 +29,13 @@ interface CatalogueParts extends Pick<ToolParts, 'subagents' | 'prepareSkill' | 
   role: Role
   project: SettingsSource & ExtensionSource & CommandEnvironment & Pick<WorkspaceParts, 'servers'>
   services: Pick<SessionServices, 'browsers' | 'fetch' | 'webSearch'>
-  log: SessionLog
+  recorder: Recorder
   runner: Pick<Runner, 'signal'>
 }
 
 /** The tools of one session: the built-in ones, and those that need a part of the session. */
 export function createCatalogue(parts: CatalogueParts): ToolCatalogue {
-  const { role, project, log } = parts
+  const { role, project, recorder } = parts
   const { browsers, fetch } = parts.services
   const tools = createBuiltInTools({
     subagents: parts.subagents,
@@ -46,7 +46,7 @@ export function createCatalogue(parts: CatalogueParts): ToolCatalogue {
       // A subagent works on the page that the user sees.
       page: () => browsers.openPage({ root: role.main.root, sessionId: role.main.id }),
       servers: project.servers,
-      path: () => log.path,
+      path: () => recorder.log.path,
     },
   })
   return new ToolCatalogue(tools.filter(role.mayUseTool), async () =>
@@ -55,11 +55,17 @@ export function createCatalogue(parts: CatalogueParts): ToolCatalogue {
 }
 
 /** The tools that come and go with the settings. By default they are deferred, so the declared tools never change. */
-async function findAddedTools({ role, project, services, log, runner }: CatalogueParts): Promise<Tool[]> {
+async function findAddedTools({
+  role,
+  project,
+  services,
+  recorder,
+  runner,
+}: CatalogueParts): Promise<Tool[]> {
   const agent = role.parentCall?.agent
   await project.connectServers(agent)
   await project.mcp.whenReady(role.isSingleTurn ? STARTUP_MS : SERVER_WAIT_MS, runner.signal)
-  const search = await services.webSearch.open(chosenModel(log.path))
+  const search = await services.webSearch.open(chosenModel(recorder.log.path))
   const servers = project.mcp.all.filter(
     ({ definition }) =>
       [undefined, agent].includes(definition.agent) &&

@@ -12,7 +12,9 @@ import { missingResults } from '../history/recovery'
 import { prepareParser } from '../permissions/shell/grammar'
 import { logged, logError } from '../system/log'
 import type { Journal } from '../tools/pipeline/journal'
+import type { ActiveSkills } from './active-skills'
 import type { BackgroundJobs } from './background-jobs'
+import { askToContinue } from './context/environment'
 import type { ContextProviders } from './context/providers'
 import type { SessionContext } from './context/session-context'
 import type { SessionProject, SessionServices } from './dependencies'
@@ -22,7 +24,7 @@ import type { SessionPermissions } from './permissions'
 import type { Recorder } from './recorder'
 import type { Role } from './role'
 import type { Opening } from './runner'
-import type { ActiveSkills, SkillRunner } from './skills'
+import type { SkillRunner } from './skills'
 import type { Subagents } from './subagents/subagents'
 
 export interface TurnParts {
@@ -87,7 +89,7 @@ async function work(turn: TurnParts, opening: Opening, signal: AbortSignal): Pro
   // 3. Give the model its context, and expand the mentions and the skill that the message names.
   await providers.addForTurn(setup, signal)
   await model.refreshWindow()
-  if (opening.kind === 'continue') await providers.addForContinue()
+  if (opening.kind === 'continue') await recorder.recordAll(askToContinue(recorder.log.path))
   else if (message !== null && role.takesUserMessages) {
     await providers.addForMessage(message, signal)
     await turn.skills.runTyped(message, signal)

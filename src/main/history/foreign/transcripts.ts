@@ -11,8 +11,7 @@ import { dashedName, MAX_PROJECT_NAME_LENGTH } from '../../system/storage/paths'
 import { runInThread } from '../../system/process/worker-job'
 import { readAt } from '../listing'
 import { LOG_SUFFIX } from '../log-format'
-import { unlessMissing } from '../../system/errors'
-import { logged } from '../../system/log'
+import { logged, loggedUnlessMissing } from '../../system/log'
 import { type Converted, findTitle, parseLines } from './conversion'
 // oxlint-disable-next-line import/default -- The bundler makes this export.
 import startThread from './conversion-thread?nodeWorker'
@@ -23,7 +22,7 @@ const LIMIT_MS = 60_000
 const IMAGE_LOST = '[An image was here, which could not be read.]'
 
 async function namesIn(folder: string): Promise<string[]> {
-  return (await unlessMissing(readdir(folder)).catch(logged('list a folder of transcripts'))) ?? []
+  return (await readdir(folder).catch(loggedUnlessMissing('list a folder of transcripts'))) ?? []
 }
 
 async function describe(file: string, root: string): Promise<Omit<ForeignSession, 'product'> | null> {

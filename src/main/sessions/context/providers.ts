@@ -101,11 +101,6 @@ export class ContextProviders {
       await this.#sources.recorder.recordAll(await provide(message, signal))
   }
 
-  addForContinue(): Promise<void> {
-    const { recorder } = this.#sources
-    return recorder.recordAll(environment.askToContinue(recorder.log.path))
-  }
-
   /** Returns the policy that the entries describe. */
   async addForStep(signal: AbortSignal): Promise<Policy> {
     const { role, permissions, recorder } = this.#sources

@@ -1,6 +1,6 @@
 import type { ContextView } from '#contract/context'
 import { TurnError, CommandError } from '#contract/errors'
-import { type CompactionSettings, computeBudget, findWindow, measure } from '../../agent/compaction/budget'
+import { computeBudget, findWindow, measure } from '../../agent/compaction/budget'
 import { clearing, Compactor, type Sizes, type Target } from '../../agent/compaction/compactor'
 import { listContents } from '../../agent/compaction/contents'
 import { withPendingState } from '../../agent/compaction/kept'
@@ -10,6 +10,7 @@ import { latest } from '../../history/queries'
 import type { Policy } from '../../permissions/policy'
 import { isToolHidden } from '../../permissions/rules/tool-rules'
 import type { ToolCatalogue } from '../../tools/catalogue'
+import type { SessionServices } from '../dependencies'
 import { type SessionHooks, TurnBlocked } from '../hooks'
 import type { SessionModel } from '../model'
 import type { SessionPermissions } from '../permissions'
@@ -18,7 +19,7 @@ import type { Reporter } from '../reporter'
 import type { Runner } from '../runner'
 
 interface SessionContextOptions {
-  settings: CompactionSettings
+  services: Pick<SessionServices, 'compaction'>
   recorder: Recorder
   reporter: Pick<Reporter, 'retrying' | 'showCompaction'>
   runner: Pick<Runner, 'betweenTurns'>
@@ -43,11 +44,11 @@ export class SessionContext {
 
   /** `focus` is given when the user asks for the summary. */
   createCompactor(signal: AbortSignal, addContext: () => Promise<void>, focus?: string): Compactor {
-    const { recorder, hooks, reporter, settings } = this.#options
+    const { recorder, hooks, reporter, services } = this.#options
     const trigger = focus === undefined ? 'auto' : 'manual'
     return new Compactor({
       log: recorder.log,
-      settings,
+      settings: services.compaction,
       listener: reporter,
       signal,
       async beforeSummary() {
@@ -76,10 +77,8 @@ export class SessionContext {
   }
 
   async view(): Promise<ContextView> {
-    const {
-      recorder,
-      settings: { isAutomatic, percent },
-    } = this.#options
+    const { recorder, services } = this.#options
+    const { isAutomatic, percent } = services.compaction
     const model = await this.#options.model.tryOpen()
     const tools = await this.#tools(model)
     const path = withPendingState(recorder.log.path)

@@ -3,9 +3,8 @@ import subagentTemplate from '#resources/prompts/subagent.md?raw'
 import type { Agent } from '../../extensions/agents/agent'
 import { expand } from '../../extensions/skills/expand'
 import { findSkill } from '../../extensions/skills/skill'
-import { unlessMissing } from '../../system/errors'
 import { isInside } from '../../system/fs/paths'
-import { logged } from '../../system/log'
+import { loggedUnlessMissing } from '../../system/log'
 import { readStart } from '../../system/fs/read'
 import { realPath } from '../../system/fs/real-path'
 import { decodeText } from '../../workspace/text/text'
@@ -34,7 +33,7 @@ async function readNotes({ name, memory }: Agent, project: Project): Promise<str
     const real = await realPath(file)
     const bytes =
       memory === 'user' || (isInside(project.root, real) && real.endsWith('.md'))
-        ? await unlessMissing(readStart(real, MEMORY.bytes)).catch(logged("read a subagent's notes"))
+        ? await readStart(real, MEMORY.bytes).catch(loggedUnlessMissing("read a subagent's notes"))
         : null
     const text =
       bytes && (decodeText(bytes, { project: project.settings.encoding })?.text ?? bytes.toString())

@@ -19,7 +19,7 @@ import { findServedModel } from '../../models/profiles/claude-ids'
 import type { Isolation, SessionProject, SessionServices } from '../dependencies'
 import type { SessionModel } from '../model'
 import type { Recorder } from '../recorder'
-import type { Assignment } from '../role'
+import type { Assignment, Role } from '../role'
 import type { Runner } from '../runner'
 import { buildSubagentPrompt } from './prompt'
 
@@ -34,13 +34,12 @@ interface Child {
 }
 
 interface SubagentsOptions {
+  role: Role
   project: SessionProject
   services: Pick<SessionServices, 'isolate' | 'models' | 'secrets' | 'shell'>
   /** The parent's recorder. */
   recorder: Recorder
   model: Pick<SessionModel, 'resultTokens'>
-  /** Where the subagents' logs are kept. */
-  outputFolder: string
   spawn(assignment: Assignment, project: SessionProject, onIdle: () => void): Child
 }
 
@@ -157,7 +156,7 @@ export class Subagents implements Delegating {
 
   #logFile(callId: string): string {
     if (!/^[\w-]+$/.test(callId)) throw new CommandError('bad-request', callId)
-    return path.join(this.#options.outputFolder, `agent-${callId}.jsonl`)
+    return path.join(this.#options.role.main.outputFolder, `agent-${callId}.jsonl`)
   }
 
   /** Never rejects. The subagent's worktree is released however the subagent ends. */
