@@ -56,13 +56,15 @@ export class Desktop {
     })
   }
 
+  /** Rejects if the engine of this machine cannot be started. */
   async start(launch: Launch): Promise<void> {
+    await this.engines.connect(undefined)
     await this.attempt(() => this.#tabs.restore())
     await this.open(launch)
     // A project folder may have been moved, replaced or put back in the meantime.
     app.on(
       'browser-window-focus',
-      () => void this.attempt(() => this.#tabs.check()).then(() => this.attempt(() => this.#model.publish())),
+      () => void this.attempt(() => this.#tabs.check().finally(() => this.#model.publish())),
     )
   }
 

@@ -11,7 +11,7 @@ export interface QuittingOptions {
   /** One for each engine. */
   runningWork(): Promise<RunningWork[]>
   /** Settles when every turn is logged and every child process has ended. */
-  close(): Promise<void>
+  close(): Promise<unknown>
 }
 
 /** A user who quits over running work is asked first. A signal or a shutdown has nobody to ask. */
@@ -43,7 +43,7 @@ export class Quitting {
       })
     })
 
-    let closing: Promise<void> | undefined
+    let closing: Promise<unknown> | undefined
     app.on('will-quit', (event) => {
       event.preventDefault()
       closing ??= this.#options.close().finally(() => app.exit(0))

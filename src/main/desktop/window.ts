@@ -3,18 +3,14 @@ import { EVENT_CHANNEL } from '#contract/channels'
 import type { AppEvent } from '#contract/events'
 import icon from '#resources/icon-128.png?asset'
 import { logError, logInfo } from '../system/log'
+import type { AppModel } from './app-model'
 import { PAGE_URL } from './page'
-import { type Placement, SMALLEST, visibleBounds } from './placement'
+import { SMALLEST, visibleBounds } from './placement'
 
 /** A page that dies this soon after its last death would only die again. */
 const CRASH_LOOP_MS = 2000
 /** A drag or a maximising animation has ended when the window has been still for this long. */
 const SETTLE_MS = 400
-
-export interface PlacementMemory {
-  recall(): Placement | undefined
-  keep(placement: Placement): void
-}
 
 /** The menu bar does not see keys that the page has handled, and would take Alt+Enter's Alt for a lone one. */
 function keepAltChordsFromMenu(contents: WebContents): void {
@@ -27,13 +23,14 @@ function keepAltChordsFromMenu(contents: WebContents): void {
 
 /** The app's one window. All state is in main, so it can be reloaded or opened again at any time. */
 export class MainWindow {
+  placementStored: Promise<unknown> | undefined
   readonly #preload: string
   readonly #onPageGone: () => void
-  readonly #memory: PlacementMemory
+  readonly #model: AppModel
   #window: BrowserWindow | null = null
 
-  constructor(preload: string, memory: PlacementMemory, onPageGone: () => void) {
-    this.#memory = memory
+  constructor(preload: string, model: AppModel, onPageGone: () => void) {
+    this.#model = model
     this.#preload = preload
     this.#onPageGone = onPageGone
   }
@@ -61,7 +58,8 @@ export class MainWindow {
       if (window.isDestroyed() || window.isMinimized() || window.isFullScreen()) return
       const maximized = window.isMaximized()
       if (!maximized) normal = window.getBounds()
-      this.#memory.keep({ ...normal, maximized })
+      const storing = this.#model.remember({ placement: { ...normal, maximized } })
+      this.placementStored = Promise.all([this.placementStored, storing])
     }
     const keepSoon = (): void => {
       clearTimeout(timer)
@@ -71,7 +69,7 @@ export class MainWindow {
   }
 
   #create(): void {
-    const placement = this.#memory.recall()
+    const { placement } = this.#model.stored
     const displays = screen.getAllDisplays().map(({ workArea }) => workArea)
     const window = new BrowserWindow({
       title: 'Coppice',

@@ -176,7 +176,7 @@ export const permissionCommands = {
   'permissions.addHost': command(
     session.extend({ list: listedHostSchema.shape.list, text: z.string(), scope: saveScopeSchema }),
   ).returns<void>(),
-  'permissions.removeHost': command(session.extend({ host: listedHostSchema })).returns<void>(),
+  'permissions.removeHost': command(session.extend({ entry: listedHostSchema })).returns<void>(),
   /** Sets `sandbox.autoAllowBashIfSandboxed` for this project. */
   'permissions.setAutoAllow': command(session.extend({ isOn: z.boolean() })).returns<void>(),
 }

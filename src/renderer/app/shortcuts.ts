@@ -72,6 +72,7 @@ export function useShortcuts(): void {
     return () => window.removeEventListener('keydown', onKeyDown, { capture: true })
   }, [])
 }
+
 const IME_KEY_CODE = 229
 
 /**

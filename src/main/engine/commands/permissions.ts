@@ -26,7 +26,7 @@ export function permissionCommands(
     'permissions.addHost': (at) =>
       projects.inSession(at, ({ permissions }) => permissions.addHost(at.scope, at.list, at.text)),
     'permissions.removeHost': (at) =>
-      projects.inSession(at, ({ permissions }) => permissions.removeHost(at.host)),
+      projects.inSession(at, ({ permissions }) => permissions.removeHost(at.entry)),
     'permissions.setAutoAllow': ({ root, isOn }) =>
       projects.get(root).changeSettings((files) => files.setAutoAllow(isOn)),
   }

@@ -263,7 +263,7 @@ export function HostsSection({ session, view }: SectionProps): ReactNode {
                       source={host}
                       root={session.root}
                       removeLabel={t('folders.remove')}
-                      onRemove={() => void change('permissions.removeHost', { ...session, host })}
+                      onRemove={() => void change('permissions.removeHost', { ...session, entry: host })}
                     />
                   ))}
                   {added.map(({ kind, text }) => (

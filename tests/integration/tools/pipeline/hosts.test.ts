@@ -83,7 +83,7 @@ describe.skipIf(!hasBubblewrap)(`hosts in the sandbox${skipReason}`, () => {
     expect(JSON.parse(readFileSync(file, 'utf8')).sandbox.network.allowedDomains).toEqual([local])
 
     const [host] = (await commands['permissions.view'](session.at)).hosts
-    await commands['permissions.removeHost']({ ...session.at, host: host! })
+    await commands['permissions.removeHost']({ ...session.at, entry: host! })
     await session.send('Again')
     await session.decide('once')
     await session.idle()
