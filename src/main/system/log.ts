@@ -1,13 +1,15 @@
 import { once } from 'node:events'
-import { appendFileSync, readdirSync } from 'node:fs'
-import { readdir, readFile } from 'node:fs/promises'
+import { appendFileSync, mkdirSync, readdirSync } from 'node:fs'
+import { mkdir, readdir, readFile } from 'node:fs/promises'
 import path from 'node:path'
 import type { RollingFile } from 'pino-roll'
 import { errorCode, isMissing, unlessMissing } from './errors'
-import { makePrivateFolder, makePrivateFolderSync, PRIVATE_FILE_MODE } from './fs/private-files'
 import { describeError, formatEntry, type LogEntry } from './log-format'
 
 const ROTATION = { size: '2m', limit: { count: 3, removeOtherLogFiles: true } }
+/** `private-files.ts` logs its failures, so the log cannot use it. */
+const PRIVATE_FOLDER = { recursive: true, mode: 0o700 }
+const PRIVATE_FILE_MODE = 0o600
 const WRITE_DELAY_MS = 100
 const MAX_WAITING_ENTRIES = 2000
 
@@ -120,7 +122,7 @@ async function write(): Promise<void> {
 
 /** Pino-roll appends to numbered files and never renames one, so several processes can share the folder. */
 async function openFile(logFolder: string): Promise<RollingFile> {
-  const [{ default: roll }] = await Promise.all([import('pino-roll'), makePrivateFolder(logFolder)])
+  const [{ default: roll }] = await Promise.all([import('pino-roll'), mkdir(logFolder, PRIVATE_FOLDER)])
   const opened = await roll({
     ...ROTATION,
     file: path.join(logFolder, 'coppice.log'),
@@ -141,7 +143,7 @@ function closeFile(): void {
 function writeAtExit(): void {
   if (!folder || waiting.length === 0) return
   try {
-    makePrivateFolderSync(folder)
+    mkdirSync(folder, PRIVATE_FOLDER)
     const [newest] = parseNumbers(readdirSync(folder))
     appendFileSync(logFile(folder, newest), takeWaiting(), { mode: PRIVATE_FILE_MODE })
   } catch {

@@ -145,7 +145,7 @@ async function run(
   const output = await readOutput(job)
   // After `cd app; ls` the exit code is that of `ls`, so an error message from `cd` counts as failure too.
   const failed = ending.status === 'error' || /\bcd: /.test(output)
-  const block = started.explainBlock(output, ending.status === 'error')
+  const block = job.explainBlock(output, ending.status === 'error')
   const content = report(
     output.trim() ? output : '(no output)',
     note,

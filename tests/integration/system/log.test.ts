@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process'
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
@@ -8,6 +7,7 @@ import { flushLog, logError, logInfo, readLogEnd, startLog } from '../../../src/
 import { startCoppice } from '../../support/command-line'
 import { environmentOf, KEY, makeWorld, startSession, until } from '../../support/engine'
 import { call } from '../../support/model-server'
+import { commitAll } from '../../support/repository'
 import { makeFolder, removeFolder } from '../../support/scratch'
 import { done } from '../../support/steps'
 import { startWebServer } from '../../support/web-server'
@@ -98,7 +98,7 @@ test('the diagnostics have the versions and the end of the log, without the home
 
 test('coppice -p logs git calls and its last failed request, without the key or the task', async () => {
   const world = await makeWorld({ 'a.txt': 'file content' })
-  execFileSync('git', ['init', '--quiet'], { cwd: world.root })
+  commitAll(world.root)
   const server = await startWebServer({
     [`/${KEY}/chat/completions`]: { status: 401, body: `Bad key ${KEY}` },
   })

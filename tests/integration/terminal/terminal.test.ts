@@ -149,7 +149,7 @@ describe.skipIf(process.platform === 'win32')('a terminal', () => {
     expect(readFileSync(path.join(root, 'pasted'), 'utf8')).toBe(pasted)
   })
 
-  test('says that its shell exited, and restarts with its scrollback, or afresh if its process died', async () => {
+  test('says that its shell exited, and restarts with its scrollback, or empty if its process died', async () => {
     const { type, view, show, summary, commands, at } = await start()
     await type('echo last$((1+1)); exit 3\r')
     expect(await until(() => summary()?.exit)).toEqual({ code: 3 })
@@ -217,7 +217,7 @@ describe.skipIf(process.platform === 'win32')('a terminal', () => {
   })
 })
 
-test('the last words of a host that dies keep a character that came in two pieces', async () => {
+test('the last output of a host that dies keeps a character that came in two pieces', async () => {
   const { HostProcess } = await import('../../../src/main/terminal/host-process')
   const processes = new Processes(scratchFolder())
   const start = vi.spyOn(processes, 'start')

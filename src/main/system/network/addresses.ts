@@ -1,11 +1,14 @@
 import { BlockList, isIP } from 'node:net'
 
-function buildBlockList(ranges: string[]): BlockList {
+/** Whether an IP address is in one of these ranges, such as `10.0.0.0/8`. An invalid range matches nothing. */
+export function isInRanges(address: string, ranges: readonly string[]): boolean {
+  const family = (one: string): 'ipv4' | 'ipv6' => (isIP(one) === 6 ? 'ipv6' : 'ipv4')
   const list = new BlockList()
-  for (const [address = '', bits] of ranges.map((range) => range.split('/'))) {
-    list.addSubnet(address, Number(bits), isIP(address) === 6 ? 'ipv6' : 'ipv4')
+  for (const [, start = '', bits] of ranges.map((range) => /^(.+)\/(\d+)$/.exec(range) ?? [])) {
+    if (isIP(start) && Number(bits) <= (isIP(start) === 6 ? 128 : 32))
+      list.addSubnet(start, Number(bits), family(start))
   }
-  return list
+  return list.check(address, family(address))
 }
 
 /** Link-local addresses, and the others at which clouds hand out a machine's credentials. */
@@ -16,11 +19,9 @@ const PRIVATE = ['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16', '100.64.0.0/10
 /** An IPv4 address counts the same when it is written inside an IPv6 one. */
 export function classifyAddress(address: string): 'link-local' | 'this-machine' | 'private' | 'public' {
   const plain = address.replace(/%.*/, '').replace(/^64:ff9b::/i, '::ffff:')
-  const isIn = (ranges: string[]): boolean =>
-    buildBlockList(ranges).check(plain, isIP(plain) === 6 ? 'ipv6' : 'ipv4')
-  if (isIn(NEVER)) return 'link-local'
-  if (isIn(THIS_MACHINE)) return 'this-machine'
-  return isIn(PRIVATE) ? 'private' : 'public'
+  if (isInRanges(plain, NEVER)) return 'link-local'
+  if (isInRanges(plain, THIS_MACHINE)) return 'this-machine'
+  return isInRanges(plain, PRIVATE) ? 'private' : 'public'
 }
 
 /** Whether an allowed `host` may lead to `address`. Only `localhost` and IP addresses may lead to this machine. */

@@ -1,6 +1,7 @@
-import { BlockList, isIP } from 'node:net'
+import { isIP } from 'node:net'
 import { unescape } from 'node:querystring'
 import type { Environment } from '../shell/variables'
+import { isInRanges } from './addresses'
 
 /** Asks the system which proxy serves an address. The answer is a PAC script's: `PROXY host:port; DIRECT`. */
 export type SystemProxy = (address: string) => Promise<string>
@@ -48,21 +49,11 @@ function isExempt(url: URL, list: string): boolean {
   const entries = list.toLowerCase().match(/[^\s,;]+/g) ?? []
   return entries.some((entry) => {
     if (entry === '*') return true
-    if (entry.includes('/')) return isInRange(host, entry)
+    if (entry.includes('/')) return isInRanges(host, [entry])
     const [, named = entry, namedPort = port] = (isIP(entry) ? null : /^(.+):(\d+)$/.exec(entry)) ?? []
     const name = withoutBrackets(named).replace(/^\*?\./, '')
     return namedPort === port && (host === name || (!isIP(host) && host.endsWith(`.${name}`)))
   })
-}
-
-function isInRange(host: string, range: string): boolean {
-  const [, start = '', bits] = /^(.+)\/(\d+)$/.exec(range) ?? []
-  const version = isIP(start)
-  if (!version || version !== isIP(host) || Number(bits) > (version === 4 ? 32 : 128)) return false
-  const family = version === 4 ? 'ipv4' : 'ipv6'
-  const addresses = new BlockList()
-  addresses.addSubnet(start, Number(bits), family)
-  return addresses.check(host, family)
 }
 
 function withoutBrackets(host: string): string {

@@ -56,7 +56,7 @@ function preferred(environment: Environment): { editor: Editor; folder: string }
   return editor && { editor, folder: dir }
 }
 
-/** Opens an absolute path in the user's editor, and tells whether there was one. No program in `project` is run. */
+/** Opens an absolute path in the user's editor, and returns whether there was one. No program in `project` is run. */
 export async function launchEditor(
   file: string,
   line: number,

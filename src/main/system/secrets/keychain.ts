@@ -2,6 +2,7 @@ import { access } from 'node:fs/promises'
 import path from 'node:path'
 import type * as Keytar from 'keytar'
 import { logged } from '../log'
+import { waitFor } from '../waiting'
 
 const SERVICE = 'Coppice'
 /** Long enough to answer the system's unlock prompt. */
@@ -32,18 +33,13 @@ export class Keychain {
     if (this.#overdue > 0 || !(await canHaveKeyring())) return null
 
     // Loading fails on Linux without libsecret, which must not keep the app from starting.
-    const answer = import('keytar').then((loaded) => question(loaded.default)).catch(logged('use the keychain'))
-    return new Promise((resolve) => {
-      const timer = setTimeout(() => {
-        this.#overdue += 1
-        void answer.then(() => (this.#overdue -= 1))
-        resolve(null)
-      }, TIME_LIMIT_MS)
-      void answer.then((value) => {
-        clearTimeout(timer)
-        resolve(value ?? null)
-      })
-    })
+    const answer = import('keytar')
+      .then((loaded) => question(loaded.default))
+      .catch(logged('use the keychain'))
+    if ((await waitFor(answer, TIME_LIMIT_MS)) === 'done') return (await answer) ?? null
+    this.#overdue += 1
+    void answer.then(() => (this.#overdue -= 1))
+    return null
   }
 }
 

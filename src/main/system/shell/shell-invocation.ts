@@ -48,7 +48,7 @@ const QUOTED = /\\.|'[^']*'|"(?:\\[^]|[^"\\])*"/
 const TO_NUL = /(?<redirect>>[ \t]*)nul(?=$|[\s;&|)])/
 const NUL_OR_TEXT = new RegExp([HERE_DOCUMENT, QUOTED, TO_NUL].map(({ source }) => source).join('|'), 'gim')
 
-export interface Invocation {
+interface Invocation {
   file: string
   args: string[]
   /** To add to the environment. */

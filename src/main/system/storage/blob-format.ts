@@ -69,7 +69,7 @@ function hashBlock(bytes: Buffer, start: number): number {
   return hash
 }
 
-/** Gives a function that tells where in the base a block with a given hash may be, or -1. */
+/** Returns a function from a block's hash to its possible offset in the base, or -1. */
 async function indexBlocks(base: Buffer): Promise<(hash: number) => number> {
   const shift = Math.clz32(Math.ceil((2 * base.length + 1) / BLOCK))
   const offsets = new Int32Array(2 ** (32 - shift)).fill(-1)

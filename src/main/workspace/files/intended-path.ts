@@ -14,6 +14,7 @@ async function correctSpacing(absolute: string, files: WorkspaceFiles): Promise<
   if (path.dirname(absolute) === absolute) return absolute
   const folder = await correctSpacing(path.dirname(absolute), files)
   const name = path.basename(absolute)
+  // The tool's own access reports a folder that is missing or unreadable.
   const entries = await files.list(await files.resolve(folder)).catch(() => [])
   const alike = entries
     .map((entry) => entry.name)

@@ -39,7 +39,7 @@ export interface JobsOptions {
   onChange(): void
 }
 
-export interface StartOptions {
+interface StartOptions {
   /** If absent, the command runs outside the sandbox. */
   confinement?: Confinement
   /** The settings' `env`. */
@@ -57,8 +57,6 @@ interface StartedJob {
   fallbackFolder: string | null
   /** Settles after the shell has exited. */
   report: Promise<Report | null>
-  /** A note for the model, if the sandbox seems to have blocked something. */
-  explainBlock: (output: string, failed: boolean) => string | null
 }
 
 /** The commands of one session, in the foreground and the background. */
@@ -218,7 +216,7 @@ export class Jobs {
     this.#running.add(job)
     void job.finished.then(() => this.#running.delete(job))
     const report = tree.exited.then(() => prepared?.takeReport() ?? null)
-    return { job, fallbackFolder, report, explainBlock: (text, failed) => job.explainBlock(text, failed) }
+    return { job, fallbackFolder, report }
   }
 
   #openSandbox(): Promise<SessionSandbox> {

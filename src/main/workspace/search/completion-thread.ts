@@ -93,7 +93,7 @@ class JoinedTexts {
 }
 
 /** Picks the paths that are worth a fuzzy score, which is too slow for all of a large project's at each key. */
-class PathShortlist {
+export class PathShortlist {
   readonly #paths: readonly string[]
   readonly #lastNames: JoinedTexts
   readonly #wholePaths: JoinedTexts
