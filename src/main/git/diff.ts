@@ -4,7 +4,7 @@ import { findHeadCommit } from './log'
 import { SUBMODULE_MODE } from './ls-files'
 import { hashEmptyTree } from './objects'
 import { readRecords, runGit } from './runner'
-import { resetIndex, writeTree } from './staging'
+import { writeTree } from './staging'
 
 const STATUS: Record<string, MergedFile['status']> = { A: 'added', D: 'deleted', R: 'renamed' }
 const NO_PROGRAMS = ['--no-ext-diff', '--no-textconv']
@@ -112,5 +112,5 @@ export async function applyUncommitted(source: Git, target: Git): Promise<void> 
   const staged = await writeTree(target)
   await apply(['diff-files', ...patch])
   // A three-way apply stages all that it does.
-  await resetIndex(target, staged)
+  await runGit(target, ['read-tree', '--reset', staged])
 }

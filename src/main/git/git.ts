@@ -86,11 +86,11 @@ type GitErrorKind =
 
 /** Decide by `kind`. The message is for people, and git may have translated it. */
 export class GitError extends Error {
-  readonly kind: GitErrorKind
-
-  constructor(kind: GitErrorKind, message: string) {
+  constructor(
+    readonly kind: GitErrorKind,
+    message: string,
+  ) {
     super(message)
-    this.kind = kind
   }
 }
 

@@ -1,6 +1,6 @@
 // Commands that combine commits, or move a checkout to another commit.
 import type { Git } from './git'
-import { attachHead, deleteRef } from './refs'
+import { deleteRef } from './refs'
 import { readRecords, runGit, withSettings } from './runner'
 
 /** A remembered resolution would go in unseen, and a clean-up could collect what an abort needs. */
@@ -39,7 +39,7 @@ export async function continueRebase(git: Git): Promise<void> {
 
 /** Ends a rebase with HEAD on `ref`, if there is one, and leaves the files alone. */
 export async function quitRebase(git: Git, ref: string | null): Promise<void> {
-  if (ref) await attachHead(git, ref)
+  if (ref) await runGit(git, ['symbolic-ref', 'HEAD', ref])
   await deleteRef(git, 'REBASE_HEAD')
   // Last, because after a crash the rebase's folder is what shows that the merge is not over.
   await runGit(git, ['rebase', '--quit'])

@@ -7,11 +7,6 @@ export async function readHeadRef(git: Git): Promise<string | null> {
   return (await readLine(git, ['symbolic-ref', '--quiet', 'HEAD'], { expected: [1] })) || null
 }
 
-/** Points HEAD at a branch, and leaves the files alone. */
-export async function attachHead(git: Git, ref: string): Promise<void> {
-  await runGit(git, ['symbolic-ref', 'HEAD', ref])
-}
-
 export async function setRef(git: Git, ref: string, id: string, { flush = false } = {}): Promise<void> {
   await runGit(git, [...(flush ? withSettings('core.fsync=reference') : []), 'update-ref', ref, id])
 }

@@ -132,11 +132,6 @@ export function writeTree(git: Git): Promise<string> {
   return readLine(git, ['write-tree'])
 }
 
-/** Sets the index to a tree, and leaves the files alone. */
-export async function resetIndex(git: Git, tree: string): Promise<void> {
-  await runGit(git, ['read-tree', '--reset', tree])
-}
-
 /** The tree of all on disk that is neither ignored nor excluded. `index` is a private copy of the index. */
 export async function writeTreeFromDisk(
   git: Git,

@@ -1,7 +1,8 @@
-import { readdir, realpath } from 'node:fs/promises'
+import { readdir, readFile, realpath, rm, stat, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { unlessMissing } from '../system/errors'
-import { movedInto } from '../system/fs/paths'
+import { afterMoves, type Move } from '../system/fs/moves'
+import { isInside, movedInto } from '../system/fs/paths'
 import { logged, loggedUnlessMissing } from '../system/log'
 import { namedDirectory, readPointer } from './head'
 import { repositoryTop } from './repository'
@@ -32,10 +33,8 @@ export async function linkedDirectory(top: string): Promise<string | null> {
 
 /** The same directory as the repository lists it, also where the folder is gone. */
 export async function registeredDirectory(common: string, top: string): Promise<string | null> {
-  const folder = path.join(common, 'worktrees')
-  for (const id of (await unlessMissing(readdir(folder))) ?? []) {
-    if ((await registeredTop(path.join(folder, id))) === top) return path.join(folder, id)
-  }
+  for (const directory of await worktreeDirectories(common))
+    if ((await registeredTop(directory)) === top) return directory
   return null
 }
 
@@ -65,4 +64,89 @@ export async function findOrigin(root: string): Promise<string> {
   if (!top || !main) return root
   const origin = movedInto(main, top, root)
   return (await realOrNull(origin)) === origin ? origin : root
+}
+
+/** The git directories of a repository's linked worktrees. */
+export async function worktreeDirectories(common: string): Promise<string[]> {
+  const folder = path.join(common, 'worktrees')
+  return ((await unlessMissing(readdir(folder))) ?? []).map((id) => path.join(folder, id))
+}
+
+const UNLISTED = 'Removed from the list in Coppice'
+const MODULE_CHECKOUT = /^(\s*worktree\s*=\s*)"?(.+?)"?[ \t]*$/m
+
+const slashed = (file: string): string => file.split(path.sep).join('/')
+
+export function pointTo(directory: string, top: string): Promise<void> {
+  return writeFile(path.join(top, '.git'), `gitdir: ${slashed(directory)}\n`)
+}
+
+export function register(directory: string, top: string): Promise<void> {
+  return writeFile(path.join(directory, 'gitdir'), `${slashed(path.join(top, '.git'))}\n`)
+}
+
+/** When git made a worktree's directory, or when it was copied. No program can set this time back. */
+export async function registeredAt(directory: string): Promise<number> {
+  return (await unlessMissing(stat(path.join(directory, 'commondir'))))?.ctimeMs ?? Infinity
+}
+
+/** A submodule and its git directory name each other by relative paths, which `git worktree repair` leaves broken. */
+async function repairSubmodules(folder: string, directory: Move, top: Move): Promise<void> {
+  const configFile = path.join(folder, 'config')
+  const config =
+    (await readFile(configFile, 'utf8').catch(loggedUnlessMissing('read the settings of a submodule'))) ?? ''
+  const named = MODULE_CHECKOUT.exec(config)?.[2]
+  if (named) {
+    const before = afterMoves([{ from: directory.to, to: directory.from }], folder)
+    const checkout = afterMoves([top], path.resolve(before, named))
+    if (isInside(top.to, checkout) && (await namedDirectory(checkout))) {
+      const value = JSON.stringify(slashed(path.relative(folder, checkout)))
+      await pointTo(path.relative(checkout, folder), checkout)
+      await writeFile(
+        configFile,
+        config.replace(MODULE_CHECKOUT, (_line, key: string) => key + value),
+      )
+    }
+  }
+  // A submodule's name may hold slashes.
+  const inner = config ? path.join(folder, 'modules') : folder
+  for (const entry of (await unlessMissing(readdir(inner, { withFileTypes: true }))) ?? [])
+    if (entry.isDirectory()) await repairSubmodules(path.join(inner, entry.name), directory, top)
+}
+
+/** Makes a worktree and its git directory name each other, after either has moved. It runs no git. */
+export async function relink(directory: Move, top: Move): Promise<void> {
+  await repairSubmodules(path.join(directory.to, 'modules'), directory, top)
+  await pointTo(directory.to, top.to)
+  await register(directory.to, top.to)
+  const lock = path.join(directory.to, 'locked')
+  if ((await readPointer(lock)) === UNLISTED) await rm(lock)
+}
+
+/** Repairs the links of a repository that has moved, and gives the worktrees that needed it. */
+export async function repairWorktrees(common: string, moves: readonly Move[] = []): Promise<Move[]> {
+  const repaired: Move[] = []
+  for (const directory of await worktreeDirectories(common)) {
+    const from = await registeredTop(directory).catch(logged('read where a worktree is'))
+    for (const to of from ? new Set([afterMoves(moves, from), from]) : []) {
+      // A worktree that cannot be read now is repaired by a later listing.
+      const named = await namedDirectory(to).catch(logged('read the link of a worktree'))
+      if (!from || !named?.endsWith(path.join(path.sep, 'worktrees', path.basename(directory)))) continue
+      // A copy of the repository lists the same worktrees. They belong to the older of the two.
+      const isOurs =
+        named === directory ? to !== from : (await registeredAt(directory)) < (await registeredAt(named))
+      if (!isOurs) continue
+      await relink({ from: named, to: directory }, { from, to })
+      repaired.push({ from, to })
+      break
+    }
+  }
+  return repaired
+}
+
+/** Takes a worktree off git's list, and keeps its index and HEAD: its folder may only have been moved. */
+export async function unlist(directory: string): Promise<void> {
+  // The lock keeps `git gc` from pruning the directory.
+  await writeFile(path.join(directory, 'locked'), UNLISTED)
+  await rm(path.join(directory, 'gitdir'))
 }

@@ -7,7 +7,7 @@ import { measureObjects } from '../git/objects'
 import { listEdited } from '../git/status'
 import { listCheckouts } from '../git/worktree'
 import { mapConcurrently } from '../system/concurrency'
-import { errorCode, unlessMissing } from '../system/errors'
+import { isMissing, unlessMissing } from '../system/errors'
 import { foldersAbove } from '../system/fs/paths'
 import { logged, loggedUnlessMissing } from '../system/log'
 import { type Checkout, type MergeContext, openCheckout, readStateFile } from './merge-context'
@@ -91,8 +91,9 @@ async function findReadOnlyFolder(folder: string): Promise<string | null> {
     await access(folder, constants.W_OK)
     return null
   } catch (error) {
-    const isMissing = ['ENOENT', 'ENOTDIR'].includes(errorCode(error) ?? '')
-    return isMissing && folder !== path.dirname(folder) ? findReadOnlyFolder(path.dirname(folder)) : folder
+    return isMissing(error) && folder !== path.dirname(folder)
+      ? findReadOnlyFolder(path.dirname(folder))
+      : folder
   }
 }
 

@@ -11,7 +11,7 @@ import { OLDEST_GIT, readGitVersion } from '../git/version'
 import { type Checkout, type MergeContext, openCheckout } from './merge-context'
 import { findBaseCheckout, findOverwrittenWork, findUntrackedCollisions } from './obstacles'
 import { selectOriginals } from './originals'
-import { isInitialised, listSubmoduleNotes, listUnpushedPointers } from './submodules'
+import { listSubmoduleNotes, listUnpushedPointers, openSubmodule } from './submodules'
 import { TrialStore } from './trial-store'
 import { listLeftOut } from './uncommitted-work'
 
@@ -60,7 +60,7 @@ async function findObstacles(
 
   const blockingMerge = [...update]
   for (const { path: name } of unpushed) {
-    if (!(await isInitialised(project, name)))
+    if (!(await openSubmodule(project, name)))
       blockingMerge.push({ kind: 'submodule-commit', folder: path.join(context.top, name) })
   }
   const obstacles = { land: blockingMerge, update }

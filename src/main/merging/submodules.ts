@@ -14,13 +14,10 @@ import { mapConcurrently } from '../system/concurrency'
 import { exists } from '../worktrees/files'
 import { FROM_PROJECT } from '../worktrees/submodules'
 import type { Checkout } from './merge-context'
+import type { MergeRecord } from './record'
 
 /** Where a submodule is checked out. */
-export interface Position {
-  path: string
-  commit: string
-  branch: string | null
-}
+type Position = NonNullable<MergeRecord['submodules']>[number]
 
 interface Submodule extends Position {
   /** The commit that the index names. */
@@ -29,7 +26,7 @@ interface Submodule extends Position {
 }
 
 /** `null` where the submodule is not initialised. */
-async function openSubmodule({ top, git }: Checkout, name: string): Promise<Git | null> {
+export async function openSubmodule({ top, git }: Checkout, name: string): Promise<Git | null> {
   const folder = path.join(top, name)
   return (await exists(path.join(folder, '.git'))) ? unlessGitFails(openInnerRepository(git, folder)) : null
 }
@@ -124,10 +121,6 @@ export async function listUnpushedPointers(
       unpushed.push({ path: name, commit })
   }
   return unpushed
-}
-
-export async function isInitialised(checkout: Checkout, name: string): Promise<boolean> {
-  return (await openSubmodule(checkout, name)) !== null
 }
 
 /** Each checkout has a repository of its own for a submodule, and a worktree's goes when the worktree does. */

@@ -15,7 +15,7 @@ export interface MessageRequest {
   files: readonly ChangedFile[]
   changes: Changes
   recentSubjects: readonly string[]
-  openModel(): Promise<Model>
+  openModel: () => Promise<Model>
   conceal(text: string): string
   /** Whether a rule keeps this file from the model. */
   isHidden(path: string): boolean
@@ -55,13 +55,7 @@ async function requestText(request: MessageRequest): Promise<string> {
 export async function suggestMessage(request: MessageRequest): Promise<Suggestion> {
   const text = await requestText(request).catch((error: unknown) => new Error(errorMessage(error)))
   if (text instanceof Error) return { ok: false, failure: { kind: 'internal', detail: text.message } }
-  const openModel = (): Promise<Model> => request.openModel()
-  const answer = await sendSideRequest({
-    openModel,
-    system: instructions,
-    text,
-    attempts: 1,
-    signal: request.signal,
-  })
+  const { openModel, signal } = request
+  const answer = await sendSideRequest({ openModel, system: instructions, text, attempts: 1, signal })
   return answer.ok ? { ok: true, message: answer.text } : answer
 }

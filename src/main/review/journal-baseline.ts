@@ -1,6 +1,7 @@
 import { type FileState, hashIn, isSameState } from '#contract/journal'
 import { mapConcurrently } from '../system/concurrency'
 import type { BlobStore } from '../system/storage/blobs'
+import { grouped } from '../undo/steps'
 import type { TimedChange } from './authors'
 import type { FileFacts } from './file-facts'
 import { ABSENT, type Baseline, type Difference, type Version } from './versions'
@@ -28,18 +29,14 @@ function toStatus({ before, now }: Span): Difference['status'] {
 
 /** Each file as it was before the first of some recorded changes. */
 export class JournalBaseline implements Baseline {
-  readonly #byFile = new Map<string, TimedChange[]>()
+  readonly #byFile: Map<string, TimedChange[]>
   readonly #blobs: BlobStore
   readonly #facts: FileFacts
 
   constructor(changes: readonly TimedChange[], blobs: BlobStore, facts: FileFacts) {
     this.#blobs = blobs
     this.#facts = facts
-    for (const change of changes) {
-      const earlier = this.#byFile.get(change.path)
-      if (earlier) earlier.push(change)
-      else this.#byFile.set(change.path, [change])
-    }
+    this.#byFile = grouped(changes, ({ path }) => path)
   }
 
   async differences(): Promise<Difference[]> {

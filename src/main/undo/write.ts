@@ -23,11 +23,8 @@ import { findFalseParent, listParents } from './real-parents'
 import { grouped } from './steps'
 
 class Skipped extends Error {
-  readonly reason: KeptFile['reason']
-
-  constructor(reason: KeptFile['reason']) {
+  constructor(readonly reason: KeptFile['reason']) {
     super(reason)
-    this.reason = reason
   }
 }
 

@@ -17,6 +17,7 @@ const MANIFEST = 'archive.json'
 
 const objectId = z.string().regex(/^[0-9a-f]{40,64}$/)
 const inner = z.string().refine((file) => !file.split('/').some((name) => ['', '.', '..'].includes(name)))
+/** `content` names the copy in the archive's `files` folder. */
 const content = { content: z.string().regex(/^\w+$/), hash: z.string(), size: z.number() }
 
 const savedSchema = z.discriminatedUnion('kind', [
@@ -49,12 +50,7 @@ const manifestSchema = z.object({
 })
 export type Manifest = z.infer<typeof manifestSchema>
 
-export interface Content {
-  /** The name of the copy in the archive's `files` folder. */
-  content: string
-  hash: string
-  size: number
-}
+type Content = z.infer<z.ZodObject<typeof content>>
 
 type ArchiveLocation = Pick<WorktreeServices, 'origin' | 'storage'>
 
@@ -105,11 +101,8 @@ async function copyChecked(source: string, target: string, hash: string): Promis
 }
 
 export class ContentMismatch extends Error {
-  readonly file: string
-
-  constructor(file: string) {
+  constructor(readonly file: string) {
     super(`${file} does not hold what was saved.`)
-    this.file = file
   }
 }
 

@@ -1,7 +1,7 @@
 import { CommandError } from '#contract/errors'
 import type { ArchivePreview, Setup, StartChoices, Worktree, WorktreeList } from '#contract/worktrees'
 import { toCommandError, unattendedGit } from '../git/git'
-import { repairWorktrees } from '../git/worktree-repair'
+import { repairWorktrees } from '../git/worktree-link'
 import { logged } from '../system/log'
 import { readArchives, summarise } from './archives'
 import { archiveWorktree, previewArchive, SHOWN_PATHS } from './archiving'
