@@ -1,7 +1,10 @@
 import type { ComponentProps, ReactNode } from 'react'
 
 /** A form whose submission does not load a page. */
-export function Form({ onSubmit, ...rest }: ComponentProps<'form'> & { onSubmit: () => unknown }): ReactNode {
+export function Form({
+  onSubmit,
+  ...rest
+}: Omit<ComponentProps<'form'>, 'onSubmit'> & { onSubmit: () => unknown }): ReactNode {
   return (
     <form
       {...rest}
