@@ -166,6 +166,6 @@ test('a merge that was finished with git cannot be aborted over its commit', asy
 })
 
 test('reads the stored record of version 1', () => {
-  const sample = JSON.parse(read(samplePath('merge-v1.json')))
+  const sample = JSON.parse(readFileSync(samplePath('merge-v1.json'), 'utf8'))
   expect(recordSchema.parse(sample)).toEqual(sample)
 })
