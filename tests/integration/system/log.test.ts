@@ -104,7 +104,7 @@ test('coppice -p logs git calls and its last failed request, without the key or 
   })
   onTestFinished(server.close)
   const env = { ...environmentOf(world), OPENAI_BASE_URL: `${server.url}/${KEY}` }
-  await startCoppice(['-p', 'A private task'], { cwd: world.root, env }).finished
+  await startCoppice(['-p', 'A private task', '--trust'], { cwd: world.root, env }).finished
 
   const text = readFileSync(path.join(world.home, '.costrict/coppice/logs/coppice.1.log'), 'utf8')
   expect(text).toMatch(/ info git .* \d+ ms\n/)
