@@ -45,17 +45,23 @@ export function logError(action: string, error: unknown): void {
 
 /** For `promise.catch(…)`, where the work can go on without the result. */
 export function logged(action: string): (error: unknown) => undefined {
-  return (error) => void logError(action, error)
+  return (error) => {
+    logError(action, error)
+  }
 }
 
 /** Like `logged`, where a missing file is expected and is not worth a line. */
 export function loggedUnlessMissing(action: string): (error: unknown) => undefined {
-  return (error) => void (isMissing(error) || logError(action, error))
+  return (error) => {
+    if (!isMissing(error)) logError(action, error)
+  }
 }
 
 /** Like `logged`, for creating something that may well exist already. */
 export function loggedUnlessExisting(action: string): (error: unknown) => undefined {
-  return (error) => void (errorCode(error) === 'EEXIST' || logError(action, error))
+  return (error) => {
+    if (errorCode(error) !== 'EEXIST') logError(action, error)
+  }
 }
 
 /** Writes the waiting entries now, and closes the file until the next entry. Never rejects. */

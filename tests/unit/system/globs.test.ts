@@ -62,7 +62,10 @@ test.each([
 })
 
 test('any name matches itself, once its wildcards are escaped', () => {
-  const name = fc.string({ unit: fc.constantFrom(...'ad1 .-+^$|"\'!@(){}[],*?\\中😀'), minLength: 1 })
+  const name = fc.string({
+    unit: fc.constantFrom(...Array.from('ad1 .-+^$|"\'!@(){}[],*?\\中😀')),
+    minLength: 1,
+  })
   const property = fc.property(name, (text) => {
     expect(globMatcher(`x${text.replace(/[*?[{(\\]/g, '\\$&')}`)(`x${text}`)).toBe(true)
   })
