@@ -171,7 +171,7 @@ test('worktrees, their submodules and archives follow a renamed parent folder', 
 
   // The worktree is opened first, when nothing says yet where its project went.
   const moved = await start(at('work/beside'))
-  expect(moved.projects.originOf(at('work/beside'))).toBe(at('work/shop'))
+  expect((await moved.projects.status(at('work/beside'))).origin).toBe(at('work/shop'))
   expect(await moved.undo(session.at.sessionId)).toBe('one\n')
   expect((await moved.listed()).toSorted((one, other) => one.name.localeCompare(other.name))).toMatchObject([
     { root: at('work/beside'), isMissing: false, ports: beside!.ports },
