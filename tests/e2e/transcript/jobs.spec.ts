@@ -2,7 +2,7 @@ import { call } from '../../support/model-server'
 import { writeFiles } from '../../support/scratch'
 import { expect, test } from '../app'
 
-test('the window says that the agent waits for a job, and goes on when it ends', async ({
+test('the window says that the agent waits for a job, and continues when it ends', async ({
   app,
   model,
   project,

@@ -15,8 +15,7 @@ import { mapConcurrently } from '../../system/concurrency'
 import { disk } from '../../workspace/files/disk'
 import { CACHE_MARKERS, isReplaceable } from '../../journal/folder-kinds'
 import type { Coverage, NamedPath } from '../../journal/protocol'
-import { logged } from '../../system/log'
-import { unlessMissing } from '../../system/errors'
+import { logged, loggedUnlessMissing } from '../../system/log'
 import { readPackageScript } from './authorship/scripts'
 import type { Clearance } from './clearance'
 
@@ -125,10 +124,10 @@ async function isWorthKeeping(at: string, workspace: readonly string[], reach: R
     if (reach.sandbox?.confinement || DEVICE.test(at) || temporary.some((folder) => isInside(folder, at)))
       return false
   }
-  const stats = await unlessMissing(lstat(at)).catch(logged('read the status of a file'))
+  const stats = await lstat(at).catch(loggedUnlessMissing('read the status of a file'))
   if (stats?.isFile() || stats?.isSymbolicLink()) return true
   if (names.some(isReplaceable)) return false
-  const entries = stats && (await unlessMissing(readdir(at)).catch(logged('list a folder')))
+  const entries = stats && (await readdir(at).catch(loggedUnlessMissing('list a folder')))
   return !entries?.some((name) => CACHE_MARKERS.includes(name))
 }
 

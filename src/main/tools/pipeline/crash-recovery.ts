@@ -5,8 +5,7 @@ import { type BlobStore, sha256 } from '../../system/storage/blobs'
 import { captureState } from '../../system/storage/file-state'
 import type { RunningCall } from '../../journal/running-calls'
 import type { ChangeTracker } from '../../journal/tracker'
-import { logged } from '../../system/log'
-import { unlessMissing } from '../../system/errors'
+import { logged, loggedUnlessMissing } from '../../system/log'
 import type { PlannedChange } from './tool'
 
 /** An editing tool has written its files by then, so a later change is someone else's. */
@@ -34,7 +33,7 @@ async function markLate(change: FileChange, startedAt: number): Promise<FileChan
   const stats =
     change.after?.kind === 'folder'
       ? null
-      : await unlessMissing(lstat(change.path)).catch(logged('read the status of a file'))
+      : await lstat(change.path).catch(loggedUnlessMissing('read the status of a file'))
   return stats && stats.ctimeMs > startedAt + WRITE_MS ? { ...change, uncertain: 'user' } : change
 }
 
@@ -60,7 +59,7 @@ export async function recoverCall(
 ): Promise<EntryBody | null> {
   const { by, callId, hook, startedAt } = call
   // In a subagent's worktree that has been removed, every file would seem deleted.
-  if (!(await unlessMissing(lstat(call.root)).catch(logged('read the status of a file')))) return null
+  if (!(await lstat(call.root).catch(loggedUnlessMissing('read the status of a file')))) return null
   if (call.by === 'tool') {
     const found = await findWrites(call.earlier, blobs).catch(logged('recover an interrupted edit'))
     const writes = withoutLogged(found ?? [], entries, startedAt)

@@ -111,7 +111,7 @@ test('two edits to one file in one reply are both written', async () => {
   expect(readFileSync(path.join(root, 'a.txt'), 'utf8')).toBe('1\n2\n')
 })
 
-test('of two sessions that edit one file at once, one succeeds and the other gets an error', async () => {
+test('of two approved edits to one file, the second fails, since its diff is out of date', async () => {
   const { model, session, open, root } = await startSession({ 'a.txt': 'one\ntwo\n' })
   const other = await open()
   model.script(read, { calls: [edit('one', '1')] }, read, { calls: [edit('two', '2')] }, done, done)

@@ -8,8 +8,7 @@ import type { Staging } from '../../../undo/staging'
 import type { Findings } from '../../../journal/protocol'
 import { mapConcurrently } from '../../../system/concurrency'
 import { foldersAbove } from '../../../journal/attribution'
-import { logged } from '../../../system/log'
-import { unlessMissing } from '../../../system/errors'
+import { loggedUnlessMissing } from '../../../system/log'
 import { matchStagedFiles } from './file-commands'
 import { isTool, type LineContext, type LinePart, readLine, readUnknown } from './line-parts'
 
@@ -128,7 +127,7 @@ interface Dated {
 async function dateChange(change: FileChange, startedAt: number): Promise<Dated> {
   const stats =
     change.after && !isFolderOnly(change)
-      ? await unlessMissing(lstat(change.path)).catch(logged('read the status of a file'))
+      ? await lstat(change.path).catch(loggedUnlessMissing('read the status of a file'))
       : null
   if (!stats) return { change }
   const time = stats.ctimeMs > startedAt - PAUSE_MS ? stats.ctimeMs : undefined

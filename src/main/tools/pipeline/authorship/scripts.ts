@@ -2,8 +2,7 @@ import { readFile, stat } from 'node:fs/promises'
 import path from 'node:path'
 import { z } from 'zod'
 import { parseJson } from '#contract/json'
-import { logged } from '../../../system/log'
-import { unlessMissing } from '../../../system/errors'
+import { logged, loggedUnlessMissing } from '../../../system/log'
 import type { ChangeMatcher } from './file-commands'
 import { findPackageScript } from './programs'
 
@@ -16,7 +15,7 @@ const READS = /\b(require|import|read\w*)\([^)]*\)|^\s*(import|from) .*/gm
 const manifestSchema = z.object({ scripts: z.record(z.string(), z.string()) })
 
 export async function readScript(file: string): Promise<string | undefined> {
-  const stats = await unlessMissing(stat(file)).catch(logged('read the status of a file'))
+  const stats = await stat(file).catch(loggedUnlessMissing('read the status of a file'))
   if (!stats?.isFile() || stats.size > MAX_SCRIPT_BYTES) return undefined
   return readFile(file, 'utf8').then(
     (text) => text.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n'),
