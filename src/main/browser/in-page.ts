@@ -68,7 +68,6 @@ export function elementsUnder(
   })
 }
 
-/** Whether a click at a point would reach the element. */
 export function isAt(element: Element, x: number, y: number): boolean {
   const root = element.getRootNode()
   const top = (root instanceof ShadowRoot ? root : document).elementFromPoint(x, y)

@@ -26,11 +26,7 @@ const frameTreeSchema = z.object({ frameTree: z.object({ frame: z.object({ id: z
 
 /** An element of the page, for as long as its document lives. */
 class Handle {
-  readonly objectId: string
-
-  constructor(objectId: string) {
-    this.objectId = objectId
-  }
+  constructor(readonly objectId: string) {}
 }
 
 type Script = (...args: never[]) => unknown

@@ -51,7 +51,6 @@ export async function lineConstants(
 export interface CommandEffects {
   /** A `read-only` command changes only scratch files. An `edit` changes only files that are known. */
   kind: 'read-only' | 'edit' | 'other'
-  /** The findings about the command's paths. */
   findings: Finding[]
   /** The real folders from which the command reads files with unknown names. `null`: the names are not on the disk. */
   origins?: (string | null)[]
@@ -195,7 +194,6 @@ async function effectsAt(
   return { kind: 'other', findings: unknown?.weight === 'doubt' ? [...sure, unknown] : sure }
 }
 
-/** What a command does in each folder that it may run in. */
 export async function commandEffects(step: CommandStep, context: LineContext): Promise<CommandEffects> {
   const all = await Promise.all(step.places.map((place) => effectsAt(step, place, context)))
   const kind = (['other', 'edit'] as const).find((worst) => all.some((effects) => effects.kind === worst))

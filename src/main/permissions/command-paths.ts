@@ -15,7 +15,6 @@ const MAX_NAME_BYTES = 255
 
 export const isNullDevice = (file: string): boolean => NULL_DEVICE.test(file)
 
-/** Checks the files that one line's commands use against the path policy. */
 export class CommandPaths {
   /** The line has copied or moved a link, so the disk no longer tells where its later paths lead. */
   private hasMovedLinks = false
@@ -33,7 +32,6 @@ export class CommandPaths {
     readonly isSandboxed: boolean,
   ) {}
 
-  /** The real folder behind one of the shell's places. */
   async folder(place: string | null): Promise<string | null> {
     return place && this.disk.realPath(place).catch(() => null)
   }
@@ -105,7 +103,6 @@ export class CommandPaths {
     return found
   }
 
-  /** Whether all that these uses change lies in the scratch space. */
   async changesOnlyScratch(files: readonly FileUse[], cwd: string | null): Promise<boolean> {
     for (const use of files.filter(({ how }) => how === 'write' || how === 'replace')) {
       if (isNullDevice(use.path) && !use.isRemoved) continue

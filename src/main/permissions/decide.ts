@@ -109,7 +109,6 @@ function toConcerns<Reason>(found: readonly Concern<Reason>[]): Concern<Reason>[
   return [...new Map(concerns.map((concern) => [JSON.stringify(concern), concern])).values()]
 }
 
-/** The rules that apply in this mode. */
 function inForce(policy: Policy): Policy {
   return policy.mode === 'auto' ? { ...policy, rules: policy.rules.filter((rule) => !isBroad(rule)) } : policy
 }

@@ -22,7 +22,6 @@ export type Effect =
   /** Undoes recorded changes. Undo locks and journals its own writes. */
   | { kind: 'undo' }
   | { kind: 'domain'; host: string }
-  /** Sends a query to a search service. */
   | { kind: 'search' }
   /** Clicks or types in a page that is already approved. Only plan mode denies this. */
   | { kind: 'page-input' }

@@ -9,7 +9,6 @@ export interface Finding extends Concern<AskReason | 'deny-rule'> {
    * it. Broad rules and modes remove an `ordinary` finding.
    */
   weight: 'firm' | 'doubt' | 'ordinary'
-  /** The allow rules that would remove the finding. */
   rules?: string[]
   /** The finding is about a read, which the sandbox would not stop. */
   isRead?: boolean
@@ -19,14 +18,12 @@ export function restricted(rule: Rule, about: Pick<Concern, 'span' | 'path'> = {
   return { reason: rule.list === 'deny' ? 'deny-rule' : 'ask-rule', weight: 'firm', rule, ...about }
 }
 
-/** What the rules and the sandbox make of one effect. */
 export interface Review {
   findings: Finding[]
   /** What plan mode refuses, with the span of each part of a line. Empty for a call that changes nothing. */
   changes: Pick<Finding, 'span' | 'path'>[]
   /** The effect only reads local files, which stays allowed while the settings are broken. */
   isReading: boolean
-  /** As in `Placed`. */
   isSealed?: boolean
   hidesSecretFiles?: boolean
   isUnapproved?: boolean
@@ -54,10 +51,8 @@ export interface Part {
   isGitWork?: boolean
   /** The shell opens this file, for a command that is a separate part. */
   isRedirect?: boolean
-  /** As in `CommandEffects`. */
   origins?: (string | null)[]
   /** The step may run without approval only where it can read just the workspace, and change nothing. */
   isSealed?: boolean
-  /** As in `Placed`. */
   hidesSecretFiles?: boolean
 }

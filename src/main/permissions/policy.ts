@@ -16,13 +16,11 @@ export interface Policy {
   scratch?: { folder: string; disk(command: string, isSandboxed: boolean): Disk }
   userHome: string
   storageHome: string
-  /** The rules in force, from every scope. */
   rules: readonly Rule[]
   /** A settings file cannot be read, so its deny rules are unknown. */
   isBroken: boolean
   /** Before trust, even `git status` can run a program that the repository names. */
   isTrusted: boolean
-  /** Nobody can be asked. */
   isUnattended: boolean
   /** Only a POSIX shell's lines can be parsed. */
   isPosixShell: boolean
@@ -43,7 +41,6 @@ export interface Disk {
   list(folder: string): Promise<string[] | null>
   /** The text of a file that is small enough to be a key. Empty for any other file, and `null` where there is none. */
   smallText?(file: string): Promise<string | null>
-  /** Whether a real path lies in the session's scratch space. */
   isScratch?(target: string): Promise<boolean>
 }
 

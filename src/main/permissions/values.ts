@@ -13,7 +13,6 @@ import { filledIn } from './shell/words'
  */
 export interface Value {
   examples: string[]
-  /** The value may be any text. */
   isText?: boolean
   isNumber?: boolean
   /**
@@ -23,7 +22,6 @@ export interface Value {
   origins: (string | null)[]
 }
 
-/** The forms that some words may take. */
 interface Variants extends Pick<Value, 'isText' | 'origins'> {
   forms: Word[][]
 }
@@ -124,7 +122,6 @@ export class Values {
     return lists.every(({ isComplete }) => isComplete) ? lists.map(({ args }) => args) : null
   }
 
-  /** What a step reads from its input. */
   input({ scope }: Position): Promise<Value | null> {
     return scope.input ? this.#deeper().#output(scope.input, scope) : Promise.resolve(TEXT)
   }

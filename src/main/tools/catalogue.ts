@@ -71,7 +71,6 @@ export function createBuiltInTools(services: ToolServices): Tool[] {
 /** OpenAI's models from GPT-4.1 on were trained to edit with patches. Gateways put a prefix before the name. */
 const TRAINED_ON_PATCHES = /(?:^|[^a-z])(?:gpt-?(?:4\.1|[5-9]|oss)|codex)/i
 
-/** The tools of a session, in a fixed order. */
 export class ToolCatalogue {
   readonly #definitions: readonly ToolDefinition[]
   readonly #fixed: readonly Tool[]
@@ -100,7 +99,6 @@ export class ToolCatalogue {
     return [...this.#fixed, ...this.#added].filter((tool) => !tool.unlisted).map(({ name }) => name)
   }
 
-  /** Finds the added tools again, and returns them. */
   async refresh(): Promise<readonly Tool[]> {
     return (this.#added = await this.#findAdded())
   }

@@ -26,21 +26,13 @@ export function createServerTools(server: McpServer): Tool<Record<string, unknow
     prepare: (input, { signal, workspace, showOutput }) => ({
       effects: [{ kind: 'opaque' }],
       async run() {
-        const onprogress = ({
-          progress,
-          total,
-          message,
-        }: {
-          progress: number
-          total?: number
-          message?: string
-        }): void => showOutput(message ?? [progress, total].filter(Boolean).join(' / '))
         const answer = await server.use(
           (client) =>
             client.callTool({ name, arguments: input }, undefined, {
               signal,
               timeout,
-              onprogress,
+              onprogress: ({ progress, total, message }) =>
+                showOutput(message ?? [progress, total].filter(Boolean).join(' / ')),
               resetTimeoutOnProgress: true,
             }),
           signal,

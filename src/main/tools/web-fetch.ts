@@ -74,11 +74,8 @@ export function webFetchTool(fetch: GuardedFetch): Tool<z.infer<typeof input>> {
         effects: [{ kind: 'domain', host: parseHost(url) }],
         proposal: { kind: 'address', url: url.href },
         async run(clearance) {
-          const {
-            pages,
-            status,
-            url: address,
-          } = (last = page > 1 && last?.asked === url.href ? last : await fetchPages(clearance))
+          if (page === 1 || last?.asked !== url.href) last = await fetchPages(clearance)
+          const { pages, status, url: address } = last
           if (page > Math.max(1, pages.length)) throw new Error(`It has only ${pages.length} pages.`)
           const next = page < pages.length ? ` For more, call again with page ${page + 1}.` : ''
           const head = [

@@ -7,7 +7,6 @@ interface PatchCommand {
   patch: string
   /** Where a `cd` before the patch leads. */
   folder: string | undefined
-  /** Other commands follow the patch. */
   hasMore: boolean
 }
 
@@ -26,7 +25,6 @@ export function parsePatchCommand(command: string): PatchCommand | null {
   }
 }
 
-/** The files that a patch names, as it spells them. */
 export function patchedPaths(patch: string): string[] {
   const headers = patch.matchAll(/^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)$/gm)
   return [...new Set(Array.from(headers, ([, path = '']) => path.trim()))]

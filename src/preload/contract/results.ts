@@ -78,7 +78,6 @@ export const toolResultSchema = z.object({
   tool: z.string(),
   /** `cancelled`: never started, or stopped. `interrupted`: the process died, outcome unknown. */
   status: z.enum(['ok', 'error', 'denied', 'cancelled', 'interrupted']),
-  /** The result for the model. */
   parts: z.array(partSchema),
   details: toolDetailsSchema.optional(),
   /** The file whose content the model now knows, so a later write can tell whether it has changed. */

@@ -14,7 +14,6 @@ export interface CallRow {
   kind: 'call'
   tool: string
   subject: string
-  /** The action, for a tool that has several. */
   action?: string
   status: ResultStatus | 'open'
   details?: ToolDetails
@@ -23,7 +22,6 @@ export interface CallRow {
   remark?: string
   /** Who allowed or denied the call, if not the user. With `rule`, `remark` is the rule. */
   decidedBy?: EntryOf<'approval'>['by']
-  /** The memory file that the call wrote. */
   memory?: string
 }
 
@@ -70,7 +68,6 @@ export interface Transcript {
   pinned: string[]
   /** The last entry, so a view of the context knows when to reload. */
   leaf: string
-  /** The sum over all requests. */
   usage: Usage
   /** The model that the user chose for this session, if any. */
   model: string | null

@@ -50,7 +50,6 @@ function removed(paths: readonly string[]): FileUse[] {
   return paths.map((file) => ({ path: file, how: 'replace', isRemoved: true }))
 }
 
-/** The files that a well-known command would change, or `null` for other commands. */
 export function fileChange(program: string, args: readonly string[]): FileChange | null {
   const safe = SAFE_OPTIONS.get(program)
   const read = safe === undefined ? null : readArguments(args, safe)

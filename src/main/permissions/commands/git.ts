@@ -9,7 +9,6 @@ interface GitCall {
   folders: string[]
   /** No option before the subcommand could name a program or another repository. */
   isPlain: boolean
-  /** The subcommand and its arguments. */
   rest: string[]
 }
 

@@ -3,11 +3,9 @@ export interface FileUse {
   path: string
   /** `list` learns names only. `search` and `replace` reach all that a folder holds. */
   how: 'list' | 'read' | 'search' | 'write' | 'replace'
-  /** The file is gone afterwards. */
   isRemoved?: boolean
   /** A search goes through the links that it meets. */
   followsLinks?: boolean
-  /** The names of the files that a search skips. */
   skips?: (name: string) => boolean
   /** Git reads a stored version of the file. */
   isVersion?: boolean

@@ -1,15 +1,13 @@
 import path from 'node:path'
 import { gitCall } from './git'
 import { hasOption, readArguments, optionValues } from './options'
-import { findFolders, searchArguments } from './read-only'
+import { findFolders, orHere, searchArguments } from './read-only'
 
-/** What kind of text a read-only command prints. */
 export type Output =
   /** Lines of digits, or commit ids. */
   | { kind: 'numbers' | 'commits' }
   /** Lines that begin with a line number and a colon. */
   | { kind: 'numbered' }
-  /** Names of branches or tags. */
   | { kind: 'refs' }
   /** Paths under `folders`. `isOnDisk`: they come from the disk, and not from git's records. */
   | { kind: 'paths'; folders: string[]; isOnDisk: boolean; isBare?: boolean }
@@ -21,7 +19,6 @@ export type Output =
 const TEXT: Output = { kind: 'text' }
 /** `xargs` and `read` would take these characters out of a name. */
 const UNQUOTED = /['"\\\n]|^\s/
-const orHere = (paths: string[]): string[] => (paths.length > 0 ? paths : ['.'])
 
 /** Options that choose what is listed, and leave the form of each line alone. */
 const SELECTING =

@@ -12,7 +12,7 @@ function withOptions(safe: string, files: (read: Arguments) => FileUse[] | null)
   }
 }
 
-const orHere = (paths: string[]): string[] => (paths.length > 0 ? paths : ['.'])
+export const orHere = (paths: string[]): string[] => (paths.length > 0 ? paths : ['.'])
 const reads = (safe: string): Reader => withOptions(safe, ({ operands }) => uses('read', operands))
 const lists = (safe: string): Reader => withOptions(safe, ({ operands }) => uses('list', orHere(operands)))
 const noFiles = (safe: string): Reader => withOptions(safe, () => [])
@@ -32,7 +32,6 @@ const RG_OPTIONS = `0FPSUHINabcilnopqsuvwx.e:f:g:t:T:m:M:A:B:C:d:j:r: ${SEARCH_O
   no-ignore-vcs no-heading heading smart-case case-sensitive multiline multiline-dotall pcre2 json vimgrep column
   no-line-number count-matches stats trim pretty type-list passthru no-config context-separator: type-add:`
 
-/** The options of `grep` or `rg`, and the files that it is given. */
 export function searchArguments(
   program: string,
   args: readonly string[],
@@ -234,12 +233,10 @@ const READERS = new Map<string, Reader>(
   } satisfies Record<string, Reader>),
 )
 
-/** Whether a program is in `READERS`, whatever its arguments. */
 export function isReader(program: string): boolean {
   return READERS.has(program)
 }
 
-/** Whether a listed program takes files. */
 export function readsFiles(program: string): boolean {
   return Boolean(READERS.get(program)?.(['p', 'file'])?.length) || /^(uniq|xxd)$/.test(program)
 }

@@ -92,7 +92,6 @@ export function allowedWritePatterns(policy: Anchors): PathPattern[] {
   return pathRules(policy, 'allow', 'write').map(withoutRule)
 }
 
-/** What deny and ask rules keep from being read. */
 export function unreadablePatterns(policy: Anchors): PathPattern[] {
   return [...pathRules(policy, 'deny', 'read'), ...pathRules(policy, 'ask', 'read')].map(withoutRule)
 }
@@ -127,7 +126,6 @@ export function hiddenFromSearch(policy: Anchors & Pick<Policy, 'mode'>): PathMa
   return (file, isFolder) => isHidden(file, isFolder) || (!isFolder && isSecretFile(file) && !isOpened(file))
 }
 
-/** A rule's specifier for one absolute path. */
 export function absoluteSpecifier(target: string): string {
   const posix = target.split(path.sep).join('/')
   return `/${escapePattern(posix.replace(/^([a-z]):/i, (_, drive: string) => `/${drive.toLowerCase()}`))}`

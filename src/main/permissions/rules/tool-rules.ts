@@ -29,12 +29,10 @@ function namesTool({ tool: name, rule }: ReadRule, tool: string): boolean {
   return (rule.list !== 'allow' || /^mcp__[^*]+__/.test(name)) && matchesWildcards(written, called)
 }
 
-/** The rule that names a whole tool. */
 export function bareRule(rules: readonly Rule[], list: RuleList, tool: string): Rule | undefined {
   return rulesIn(rules, list).find((read) => read.specifier === null && namesTool(read, tool))?.rule
 }
 
-/** The specifiers of one tool's rules. */
 export function specifiers(
   rules: readonly Rule[],
   list: RuleList,

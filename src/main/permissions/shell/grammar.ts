@@ -11,10 +11,7 @@ async function load(): Promise<Parser> {
   v8.setFlagsFromString('--liftoff-only')
   const { Language, Parser } = await import('web-tree-sitter')
   await Parser.init({ locateFile: () => runtimeFile })
-  const parser = new Parser().setLanguage(await Language.load(grammarFile))
-  // Functions are compiled on their first call.
-  parser.parse('a -b && c')?.delete()
-  return parser
+  return new Parser().setLanguage(await Language.load(grammarFile))
 }
 
 /** `null` if the grammar cannot be loaded. Lines then count as not understood, and the next call tries again. */

@@ -40,7 +40,6 @@ function ownInput({ redirects, expansions }: Statement): Statement[] | null {
 /** Lists all that a line would do, and follows `cd` through it. */
 class Walk {
   readonly steps: Step[] = []
-  /** The variables that each command sets. */
   private readonly sets = new Map<Statement, string[]>()
 
   constructor(

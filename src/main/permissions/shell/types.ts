@@ -12,7 +12,6 @@ export interface Expansion {
   /** Where the expansion starts in the word's pattern. */
   at: number
   isQuoted: boolean
-  /** The commands of a substitution. */
   statements?: Statement[]
 }
 
@@ -45,16 +44,13 @@ export interface Statement extends Span {
   substitutions: (Statement[] | { script: string; span: Span })[]
   /** Expansions outside a command's words: in a here-document or the head of a loop, say. */
   expansions: (Span & { words?: Word[] })[]
-  /** The head of a `for` loop. */
   loop?: { variable: string; words: Word[] }
-  /** A redirect replaces the statement's input. */
   hasOwnInput?: boolean
   /** The statement's standard error goes to its standard output. */
   mixesErrors?: boolean
   /** The next statement is another branch, or does not wait for this one, so it cannot rely on its variables. */
   endsBranch?: boolean
   isNegated: boolean
-  /** The operator after the statement. */
   next: '&&' | '||' | '|' | ';'
 }
 
@@ -76,7 +72,6 @@ export interface CommandStep extends Located {
   words: Word[]
   /** With the assignments and wrappers. */
   typed: Word[]
-  /** The command gets more arguments from `xargs` or `find`. */
   addsArguments: boolean
 }
 
@@ -90,7 +85,6 @@ export interface RedirectStep extends Located {
 export interface UnclearStep extends Located {
   kind: 'expansion' | 'function' | 'hidden' | 'unparsed'
   text: string
-  /** The words of an expansion, where it has any. */
   words?: Word[]
 }
 

@@ -12,9 +12,7 @@ type Wrapped =
 interface Wrapper {
   /** The options that take the next word. */
   valued?: string
-  /** How many words lie between the options and the command. */
   skips?: number
-  /** The options with which the wrapper is plain. */
   plain?: RegExp
 }
 

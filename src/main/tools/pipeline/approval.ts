@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Proposal } from '#contract/questions'
+import type { Concern, Mode } from '#contract/permissions'
 import { decide } from '../../permissions/decide'
 import type { DescribedCall } from '../../permissions/effects'
-import type { Decision } from '../../permissions/policy'
+import type { Decision, Placed } from '../../permissions/policy'
 import { amendForShell } from '../../permissions/shell-state'
 import { disk } from '../../workspace/files/disk'
 import { type Access, type Clearance, createClearance } from './clearance'
@@ -27,6 +28,19 @@ function toProposal({ tool, input, effects, proposal }: ProposedCall): Proposal 
   return effect?.kind === 'read'
     ? { kind: 'read', path: effect.path }
     : { kind: 'call', tool, input: JSON.stringify(input, null, 2) }
+}
+
+/** Adds a concern that only the user can approve. No rule can be saved for it. */
+function requireApproval(
+  concern: Concern,
+  decision: Exclude<Decision, { verdict: 'deny' }>,
+  mode: Mode,
+  placed: Placed,
+): Decision {
+  const concerns = [concern, ...(decision.verdict === 'allow' ? [] : decision.concerns)]
+  return mode === 'dontAsk'
+    ? { verdict: 'deny', concerns }
+    : { ...placed, verdict: 'ask', concerns, rules: [] }
 }
 
 /** Decides whether a call may run: by the rules, by auto mode's judge, or by asking the user. */
@@ -95,19 +109,11 @@ export class Approvals {
     const mode = call.byHook === 'allow' && policy.mode !== 'plan' ? 'bypassPermissions' : policy.mode
     const byRules = await amendForShell(await decide(call, { ...policy, mode }, disk), call, policy, disk)
     const decision = await this.#amendForLoss(byRules, call, access)
-    if (call.byHook === 'ask' && decision.verdict !== 'deny') {
-      const concerns = [
-        { reason: 'hook' as const },
-        ...(decision.verdict === 'allow' ? [] : decision.concerns),
-      ]
+    if (call.byHook === 'ask' && decision.verdict !== 'deny')
       return {
         access,
-        decision:
-          mode === 'dontAsk'
-            ? { verdict: 'deny', concerns }
-            : { verdict: 'ask', placement: decision.placement, concerns, rules: [] },
+        decision: requireApproval({ reason: 'hook' }, decision, mode, { placement: decision.placement }),
       }
-    }
     if (decision.verdict !== 'judge' || !this.#blocks.isPaused) return { access, decision }
     return {
       access,
@@ -131,14 +137,9 @@ export class Approvals {
       this.#options.findUnkeepable(call, createClearance(access, decision))
     this.#unkeepable.set(call.effects, counting)
     const path = await counting
-    if (path === null) return decision
-    const concerns = [
-      { reason: 'cannot-undo' as const, path },
-      ...(decision.verdict === 'allow' ? [] : decision.concerns),
-    ]
-    return mode === 'dontAsk'
-      ? { verdict: 'deny', concerns }
-      : { ...decision, verdict: 'ask', concerns, rules: [] }
+    return path === null
+      ? decision
+      : requireApproval({ reason: 'cannot-undo', path }, decision, mode, decision)
   }
 
   async #isStillValid(call: DescribedCall, decision: Decision): Promise<boolean> {

@@ -36,7 +36,6 @@ export interface ReadyCall {
 export type TimedOutput = ToolOutput & { durationMs: number }
 export type Outcome = Omit<ToolOutput, 'status'> & { status?: ResultStatus; durationMs?: number }
 
-/** The remaining steps of a call. */
 export type Finish = () => Promise<Outcome>
 
 export function isBlocked({ answer }: ReadyCall): boolean {

@@ -37,7 +37,6 @@ export interface Access {
   scratch?: Scratch
 }
 
-/** The limits under which an approved call runs. */
 export interface Clearance {
   /** The rules allowed the call, so nobody has seen its diff or command. */
   isUnasked?: boolean
@@ -58,7 +57,6 @@ export interface Clearance {
   variables: Record<string, string>
   scratch?: Scratch
   shell?: ShellGrant
-  /** The added folders, which count as the workspace too. */
   folders?: readonly string[]
   /** Absent where there is no sandbox. `confinement` is absent for a command that runs outside it. */
   sandbox?: { confinement?: Confinement; canLeave: boolean }
@@ -219,7 +217,6 @@ function approvedNetwork(access: Access): HostFilter | 'network' {
   }
 }
 
-/** The hosts that a command may reach without a question. */
 function hostFilter(access: Access): HostFilter {
   return {
     allows: (host) => strongestList(host, access) === 'allow',

@@ -35,7 +35,6 @@ interface Target extends NamedPath {
   isWhole?: boolean
 }
 
-/** Where a call may write. */
 export type Reach = Pick<Clearance, 'folders' | 'scratch' | 'sandbox'>
 
 interface Place {

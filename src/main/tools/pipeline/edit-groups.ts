@@ -15,9 +15,7 @@ export interface EditGroupOptions {
   catalogue: ToolCatalogue
   workspace: Workspace
   approvals: Approvals
-  /** Whether there is a user to ask. */
   isAttended: boolean
-  /** The calls of the model's latest reply. */
   replyCalls(): readonly ToolCall[]
   record(body: EntryBody): Promise<void>
 }

@@ -66,7 +66,6 @@ function describeLosses(gaps: readonly Gap[], root: string): string[] {
   ]
 }
 
-/** Logs what a session's calls change. */
 export class Journal {
   readonly #options: JournalOptions
   readonly #watch: Watch

@@ -33,7 +33,6 @@ import {
 } from './tool'
 import { withScratchSpace } from './scratch-calls'
 
-/** What the pipeline needs from the session that it serves. */
 export interface PipelineOptions extends EditGroupOptions {
   undo: ToolContext['undo']
   journal: Journal
@@ -85,7 +84,6 @@ export class ToolPipeline implements Tools {
     })
   }
 
-  /** Runs one of the model's calls, and logs its result. */
   async run(call: ToolCall, signal: AbortSignal): Promise<ToolResult> {
     const invocation = interpretCall(call)
     const begunInGroup = this.#groups.take(call.id)

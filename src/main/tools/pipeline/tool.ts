@@ -30,7 +30,7 @@ export interface ToolContext {
   callId: string
   workspace: Workspace
   undo: Pick<Undo, 'preview' | 'apply'>
-  /** Aborted by Stop and by steering; `interruptionOf` tells which. */
+  /** Aborted by Stop and by steering; `readInterruption` tells which. */
   signal: AbortSignal
   /** The share of the model's window that one result may take. Absent where the window is unknown. */
   resultTokens?: number
@@ -54,7 +54,6 @@ export interface ToolContext {
 }
 
 export interface ToolOutput extends Pick<ToolResult, 'details' | 'seen' | 'alsoSeen'> {
-  /** The result for the model. */
   content: string | Part[]
   /** What an edit has written. */
   changes?: PlannedChange[]

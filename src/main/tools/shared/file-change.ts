@@ -17,7 +17,6 @@ import { writeAll } from '../../workspace/files/write-all'
 import { requireFile, formatSize } from './file-messages'
 import type { PlannedChange, PreparedCall, ToolContext, ToolOutput } from '../pipeline/tool'
 
-/** A file that is about to change. */
 export interface ChangeTarget {
   spelled: string
   path: string

@@ -20,7 +20,6 @@ export function formatSize(bytes: number): string {
   return `${Number((bytes / 1024 / 1024).toFixed(1))} MB`
 }
 
-/** The leading lines that fit in one result. */
 export function fitting(lines: readonly string[]): string[] {
   let room = MAX_LISTING_CHARACTERS
   return lines.filter((line) => (room -= line.length + 1) >= 0)

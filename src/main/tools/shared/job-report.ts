@@ -40,7 +40,6 @@ export async function readOutput({ command, exit, output }: Job): Promise<string
   return text.includes(REPLACEMENT) ? report(text, UNDECODED) : text
 }
 
-/** A job's status and its new output. */
 export async function jobResult(job: Job, jobs: Jobs): Promise<ToolOutput> {
   // The status is taken first, so that "finished" never comes with output still unread.
   const status = describeJob(job)

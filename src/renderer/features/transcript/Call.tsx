@@ -65,7 +65,6 @@ function listRowIds({ order, byId }: Transcript): string[] {
   return order.flatMap((id) => (byId[id]?.kind === 'reads' ? byId[id].callIds : id))
 }
 
-/** What the subagent of one call has done. */
 function AgentSteps({
   callId,
   session,

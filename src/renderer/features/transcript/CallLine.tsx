@@ -57,7 +57,6 @@ function CallSummary({ row, root, running }: { row: CallRow; root: string; runni
   )
 }
 
-/** The right end of a call's line. */
 function CallOutcome({ row, since, asking }: Pick<CallLineProps, 'row' | 'since' | 'asking'>): ReactNode {
   const { t } = useTranslation()
   const { status, details } = row

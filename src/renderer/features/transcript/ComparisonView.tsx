@@ -31,7 +31,6 @@ function Layer({
   return source?.ok && <img src={source.value} alt={label} style={{ clipPath }} draggable={false} />
 }
 
-/** The design and the page on top of each other, divided by a slider. */
 export function ComparisonView({ comparison }: { comparison: Comparison }): ReactNode {
   const { t } = useTranslation()
   const [split, setSplit] = useState(50)

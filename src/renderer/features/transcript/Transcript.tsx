@@ -153,7 +153,6 @@ function OutageNote({ until }: { until: number }): ReactNode {
   return <p className="activity-note">{t('outage.until', { time })}</p>
 }
 
-/** What a working session is doing now. */
 function Activity({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
   const { workingSince, retry, questions, isCompacting } = useConversation(({ state }) => state)

@@ -230,7 +230,6 @@ function CommandOutcome({
   )
 }
 
-/** What a language server says that an edit broke. */
 function Problems({ problems }: { problems: Problem[] }): ReactNode {
   const { t } = useTranslation()
   return (

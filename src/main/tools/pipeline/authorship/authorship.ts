@@ -23,7 +23,6 @@ interface AuthorshipOptions {
   isUserActive?: () => Promise<boolean | undefined>
   /** When the session's newest shell was started. */
   latestStart(): number
-  /** The arguments of a call, as text. */
   findInput(callId: string): string
 }
 
@@ -33,7 +32,6 @@ export interface OwnFindings extends Findings {
 
 /** Observes one call, starting just before it runs. */
 export interface Observation {
-  /** To be called as soon as the call has ended. */
   end(): void
   /** Marks the changes that may be the user's, and adds what the call has staged. */
   attribute(findings: Findings): Promise<OwnFindings>

@@ -87,7 +87,6 @@ export async function matchNamed(patterns: readonly string[], places: Places): P
   }
 }
 
-/** The kind of change that each program makes. */
 function findEffect(program: string): ChangeMatcher {
   if (/^(rm|rmdir|unlink|find)$/.test(program)) return ({ after }) => !after
   if (program === 'mkdir') return ({ after }) => after?.kind === 'folder'

@@ -66,7 +66,6 @@ function describe(words: readonly string[]): string {
     .toLowerCase()
 }
 
-/** Whether a formatter is known to change only the layout. */
 export function keepsWords([name = '']: readonly string[]): boolean {
   return /^(prettier|black|gofmt|rustfmt|clang-format|shfmt|oxfmt)$/.test(programName(name))
 }

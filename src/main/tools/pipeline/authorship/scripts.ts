@@ -74,7 +74,6 @@ const MAKE_RULE = /^([^\s:=#][^:=#\n]*)::?(?!:?=)([^;#\n]*)(?:;(.*)|#.*)?((?:\n+
 
 interface MakeRun {
   folder: string
-  /** The recipes, as a shell script. */
   script: string
   targets: string[]
   /** Prerequisites that no rule makes. */
