@@ -54,7 +54,7 @@ export function buildConversation(path: readonly Entry[]): Message[] {
   return messages
 }
 
-function named(paths: readonly string[]): string {
+function listPaths(paths: readonly string[]): string {
   const more = paths.length - MAX_NAMED_FILES
   return [...paths.slice(0, MAX_NAMED_FILES), ...(more > 0 ? [`and ${more} more`] : [])].join(', ')
 }
@@ -62,11 +62,11 @@ function named(paths: readonly string[]): string {
 export function restoredFilesText({ restored, index, kept }: RestoreReport): string {
   return [
     restored.length > 0
-      ? `Restored: ${named(restored)}. Read them again before you edit them.`
+      ? `Restored: ${listPaths(restored)}. Read them again before you edit them.`
       : 'No file was changed.',
-    ...(index ? [`Restored in the git index: ${named(index)}.`] : []),
+    ...(index ? [`Restored in the git index: ${listPaths(index)}.`] : []),
     ...(kept.length > 0
-      ? [`Left as they were: ${named(kept.map(({ path, reason }) => `${path} (${reason})`))}.`]
+      ? [`Left as they were: ${listPaths(kept.map(({ path, reason }) => `${path} (${reason})`))}.`]
       : []),
   ].join('\n')
 }

@@ -101,10 +101,8 @@ function toLines({ path, callId }: JudgeRequest, room: number): Line[] {
     for (const call of entry.calls) {
       if (call.id === callId) return lines
       const { name, input } = parseCall(call)
-      lines.push({
-        from: 'calls',
-        text: JSON.stringify({ call: name, input: cut(JSON.stringify(input), room) }),
-      })
+      const text = JSON.stringify({ call: name, input: cut(JSON.stringify(input), room) })
+      lines.push({ from: 'calls', text })
     }
   }
   return lines
@@ -123,24 +121,22 @@ function newest(lines: readonly Line[], tokens: number): string[] {
     .toReversed()
 }
 
-function parseVerdict(text: string): Verdict | null {
+const block = (reason: string): Verdict => ({ isAllowed: false, reason })
+
+function parseVerdict(text: string): Verdict {
   const answer = answerSchema.safeParse(parseJson(text.replace(/^<think>.*?<\/think>/s, ''))).data
-  if (!answer) return null
+  if (!answer) return block('The judge’s answer could not be read.')
   return { isAllowed: answer.decision === 'allow', reason: answer.reason.slice(0, MAX_REASON_CHARACTERS) }
 }
 
 /** Auto mode's second opinion. Any answer but a clear "allow" is a block. Rejects if an outage does not end. */
 export async function judge(request: JudgeRequest): Promise<Verdict> {
   const action = JSON.stringify({ judge: request.action.name, input: request.action.input })
-  if (action.length > MAX_ACTION_CHARACTERS) {
-    return {
-      isAllowed: false,
-      reason: `The call is over ${MAX_ACTION_CHARACTERS} characters, too long to judge.`,
-    }
-  }
+  if (action.length > MAX_ACTION_CHARACTERS)
+    return block(`The call is over ${MAX_ACTION_CHARACTERS} characters, too long to judge.`)
   const system = systemText(request)
   const room = (request.contextWindow ?? Infinity) * WINDOW_SHARE - tokensIn(system + action)
-  if (room < LEAST_ROOM) return { isAllowed: false, reason: 'The call is too long for this model to judge.' }
+  if (room < LEAST_ROOM) return block('The call is too long for this model to judge.')
   const projectRules = latest(
     request.path,
     'context',
@@ -165,11 +161,6 @@ export async function judge(request: JudgeRequest): Promise<Verdict> {
       `The call did not run, because auto mode's judge could not be reached: ${answer.failure.detail}\nThe call was not blocked, so you may make it again.`,
     )
   }
-  if (!answer.ok)
-    return { isAllowed: false, reason: `The judge gave no answer. ${answer.failure.detail}`.trim() }
-  const verdict = parseVerdict(answer.text) ?? {
-    isAllowed: false,
-    reason: 'The judge’s answer could not be read.',
-  }
-  return { ...verdict, usage: answer.usage }
+  if (!answer.ok) return block(`The judge gave no answer. ${answer.failure.detail}`.trim())
+  return { ...parseVerdict(answer.text), usage: answer.usage }
 }

@@ -1,12 +1,19 @@
+import { parseCall } from '#contract/calls'
 import type { TurnOutcome } from '#contract/entries'
 import { TurnError, type TurnFailure } from '#contract/errors'
-import type { Reply, ToolCall } from '#contract/messages'
+import { joinText, type Reply, type ToolCall } from '#contract/messages'
 import type { ToolResult } from '#contract/results'
+import { sha256 } from '../system/storage/blobs'
 import type { Model, ModelRequest, ReplyListener } from './model'
-import { type FinishedCall, REPEAT_WARNING, RepeatWatch } from './repeats'
 
 const MAX_EMPTY_REPLIES = 4
 export const DEFAULT_STEP_LIMIT = 200
+/** How often one call may come back with a known result, while no other call brings a new one. */
+const REPEATS = { warn: 2, pause: 4 }
+const LEAST_SLEEP_MS = 1000
+
+const REPEAT_WARNING =
+  'You are repeating yourself: your last calls were all made before, with the same results. Use the results that you have, try another way, or tell the user what blocks you. To wait for a job, call TaskOutput with "block": true. If you keep repeating these calls, you will be paused.'
 
 export interface Tools {
   isReadOnly(call: ToolCall): boolean
@@ -115,6 +122,56 @@ function describeEmpty({ finish, reasoning }: Reply): string {
   if (finish === 'filtered') return 'was stopped by the provider’s content filter'
   if (finish === 'length') return 'reached the output limit during its reasoning'
   return reasoning.trim() ? 'held only reasoning' : 'was empty'
+}
+
+interface FinishedCall {
+  call: ToolCall
+  result: ToolResult
+}
+
+/** Notices a model that goes round in a cycle of any length and learns nothing from it. */
+class RepeatWatch {
+  readonly #known = new Set<string>()
+  /** Since the last new result. */
+  readonly #repeats = new Map<string, number>()
+  #hasWarned = false
+
+  /** Takes all the calls of one reply, so that the model always reads a warning before it is paused. */
+  note(step: readonly FinishedCall[]): 'warn' | 'pause' | null {
+    const prints = [...new Set(step.map(fingerprint))]
+    if (step.some(isWait) || prints.some((print) => !this.#known.has(print))) {
+      for (const print of prints) this.#known.add(print)
+      this.#repeats.clear()
+      this.#hasWarned = false
+      return null
+    }
+    for (const print of prints) this.#repeats.set(print, (this.#repeats.get(print) ?? 0) + 1)
+    const most = Math.max(...this.#repeats.values())
+    if (most >= REPEATS.pause) return 'pause'
+    if (most < REPEATS.warn || this.#hasWarned) return null
+    this.#hasWarned = true
+    return 'warn'
+  }
+}
+
+function fingerprint({ call, result }: FinishedCall): string {
+  const { name, input } = parseCall(call)
+  // Models describe one command in new words each time.
+  const fields = Object.entries(input)
+    .filter(([field]) => name !== 'Bash' || field !== 'description')
+    .sort(([one], [other]) => one.localeCompare(other))
+  return sha256(JSON.stringify([name, fields, result.status, result.parts]))
+}
+
+/** A wait for slow work gives the same result many times, and is still the right thing to do. */
+function isWait({ call, result }: FinishedCall): boolean {
+  const { input } = parseCall(call)
+  if (result.details?.kind === 'job')
+    return (
+      String(input.block) === 'true' && joinText(result.parts).includes(`${result.details.jobId} is running`)
+    )
+  const sleeps = typeof input.command === 'string' && /\bsleep\s+\d/.test(input.command)
+  return result.details?.kind === 'command' && sleeps && result.durationMs >= LEAST_SLEEP_MS
 }
 
 /** Why a turn's signal was aborted. Steering lets a running command live on; stopping ends it. */

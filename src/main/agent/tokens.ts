@@ -21,13 +21,9 @@ export function tokensInParts(parts: readonly Part[]): number {
   return sum(parts.map((part) => (part.type === 'text' ? tokensIn(part.text) : TOKENS_PER_IMAGE)))
 }
 
-export function tokensInReply({
-  text,
-  reasoning,
-  calls,
-}: Pick<Reply, 'text' | 'reasoning' | 'calls'>): number {
-  const inCalls = calls.map((call) => TOKENS_PER_CALL + tokensIn(call.name + call.arguments))
-  return tokensIn(text + reasoning) + sum(inCalls)
+export function tokensInReply(reply: Pick<Reply, 'text' | 'reasoning' | 'calls'>): number {
+  const inCalls = reply.calls.map((call) => TOKENS_PER_CALL + tokensIn(call.name + call.arguments))
+  return tokensIn(reply.text + reply.reasoning) + sum(inCalls)
 }
 
 export function tokensInMessage(message: Message): number {

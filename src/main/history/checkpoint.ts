@@ -30,13 +30,8 @@ interface CheckpointOptions {
 }
 
 /** Stores the uncommitted files, and returns the hash of their list. `null` outside a repository. */
-export async function takeCheckpoint({
-  root,
-  git,
-  blobs,
-  secrets,
-  signal,
-}: CheckpointOptions): Promise<string | null> {
+export async function takeCheckpoint(options: CheckpointOptions): Promise<string | null> {
+  const { root, git, blobs, secrets, signal } = options
   const top = await repositoryTop(root)
   if (!top) return null
   const changes = await listUncommitted({ ...git, signal }, { everyFile: true })
@@ -86,9 +81,6 @@ export async function filesAt(
   for (const entry of entries.slice(checkpoint ? start : 0, length)) {
     if (entry.type === 'changes') for (const change of entry.files) files.set(change.path, change.after)
   }
-  return {
-    head: message?.type === 'user' ? message.head : undefined,
-    files,
-    isExact: checkpoint?.isWhole === true,
-  }
+  const head = message?.type === 'user' ? message.head : undefined
+  return { head, files, isExact: checkpoint?.isWhole === true }
 }

@@ -53,13 +53,6 @@ export function parseHeader(line: string): LogHeader | null {
   return logHeaderSchema.safeParse(parseLine(line)).data ?? null
 }
 
-/** Throws for the log of a newer Coppice. */
-function parseSupportedHeader(line: string, file: string): LogHeader | null {
-  const header = parseHeader(line)
-  if (header && header.version > LOG_VERSION) throw new CommandError('session-too-new', file)
-  return header
-}
-
 /** Returns the number of bytes read. Each line is decoded alone, so that one wide character slows no other. */
 async function eachLine(handle: FileHandle, take: (line: string) => void): Promise<number> {
   let bytes = 0
@@ -112,7 +105,8 @@ export async function readLog(file: string, root?: string): Promise<LogContents>
     const bytes = await eachLine(handle, (line) => {
       const pieces = splitAtZeros(line)
       let isDamaged = pieces.length > 1
-      if (++number === 1) header = parseSupportedHeader(pieces[0] ?? '', file)
+      if (++number === 1) header = parseHeader(pieces[0] ?? '')
+      if (header && header.version > LOG_VERSION) throw new CommandError('session-too-new', file)
       for (const piece of number === 1 && header ? pieces.slice(1) : pieces) {
         const entry = parseEntry(piece)
         if (entry) entries.push(entry)

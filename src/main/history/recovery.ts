@@ -71,9 +71,7 @@ export async function recordDamage(log: SessionLog): Promise<Entry[]> {
   // The path changes when the project moves.
   const lines = text.slice(text.lastIndexOf(':'))
   if (
-    log.entries.some(
-      (entry) => entry.type === 'notice' && entry.source === DAMAGED_NOTICE && entry.text.endsWith(lines),
-    )
+    latest(log.entries, 'notice', (notice) => notice.source === DAMAGED_NOTICE && notice.text.endsWith(lines))
   )
     return []
 

@@ -6,7 +6,7 @@ import { applyEntries, emptyTranscript } from '#contract/transcript'
 import { parseEntry, splitAtZeros } from './log-format'
 import { currentPath } from './queries'
 
-export interface SearchRequest {
+interface SearchRequest {
   query: string
   /** Newest first. */
   logs: { root: string; sessionId: string; file: string }[]

@@ -108,12 +108,8 @@ export class SessionLog {
 
   /** The body as the next entry, without writing it. */
   linked(body: EntryBody): Entry {
-    return {
-      ...body,
-      id: randomBytes(8).toString('hex'),
-      parent: this.#path.at(-1)?.id ?? null,
-      at: Date.now(),
-    }
+    const parent = this.#path.at(-1)?.id ?? null
+    return { ...body, id: randomBytes(8).toString('hex'), parent, at: Date.now() }
   }
 
   close(): Promise<void> {

@@ -28,7 +28,7 @@ function ok(detail: string): Outcome {
   return { status: 'ok', detail }
 }
 
-function unless(problems: readonly string[], status: Outcome['status'], detail: string): Outcome {
+function okUnless(problems: readonly string[], status: Outcome['status'], detail: string): Outcome {
   return problems.length > 0 ? { status, detail: problems.join('\n') } : ok(detail)
 }
 
@@ -94,11 +94,11 @@ const CHECKS: Record<DoctorTopic, Check> = {
   },
 
   settings: async ({ project }) =>
-    unless((await project.readSettings()).problems.map(describeSettingsProblem), 'failed', ''),
+    okUnless((await project.readSettings()).problems.map(describeSettingsProblem), 'failed', ''),
 
   async extensions({ project }) {
     const { mcp: _, ...problems } = (await project.extensions.current()).problems
-    return unless(Object.values(problems).flat().map(describeExtensionProblem), 'warning', '')
+    return okUnless(Object.values(problems).flat().map(describeExtensionProblem), 'warning', '')
   },
 
   async mcp({ project }, _, signal) {
@@ -116,22 +116,15 @@ const CHECKS: Record<DoctorTopic, Check> = {
       ),
     )
     const problems = (await project.extensions.latest()).problems.mcp.map(describeExtensionProblem)
-    return unless(
-      [...problems, ...failures.flat()],
-      'failed',
-      servers.map(({ definition }) => definition.name).join(', '),
-    )
+    const names = servers.map(({ definition }) => definition.name).join(', ')
+    return okUnless([...problems, ...failures.flat()], 'failed', names)
   },
 
   async languageServers({ project, permissions }) {
     const { servers, start } = prepareLanguageServers(project, permissions)
     const tried = await servers.tryAll(start)
-    const names = tried.map(({ name }) => name).join(', ')
-    return unless(
-      tried.flatMap(({ name, failure }) => (failure ? `${name}: ${failure}` : [])),
-      'warning',
-      names,
-    )
+    const failures = tried.flatMap(({ name, failure }) => (failure ? `${name}: ${failure}` : []))
+    return okUnless(failures, 'warning', tried.map(({ name }) => name).join(', '))
   },
 
   async disk({ project }, { storage }) {
@@ -144,10 +137,8 @@ const CHECKS: Record<DoctorTopic, Check> = {
       }),
     )
     const lines = spaces.map(({ folder, bytes }) => `${folder}: ${(bytes / 1024 ** 3).toFixed(1)} GB`)
-    return {
-      status: spaces.some(({ bytes }) => bytes < LEAST_FREE_BYTES) ? 'warning' : 'ok',
-      detail: lines.join('\n'),
-    }
+    const isLow = spaces.some(({ bytes }) => bytes < LEAST_FREE_BYTES)
+    return { status: isLow ? 'warning' : 'ok', detail: lines.join('\n') }
   },
 }
 

@@ -1,34 +1,27 @@
 // How a session's calls reach the user, or auto mode's judge, for an approval or an answer.
 import { judge } from '../agent/judge'
-import type { Secrets } from '../system/secrets/secrets'
 import { Approvals } from '../tools/pipeline/approval'
 import type { Journal } from '../tools/pipeline/journal'
 import type { PipelineOptions } from '../tools/pipeline/pipeline'
+import type { SessionBase, SessionServices } from './dependencies'
 import type { SessionHooks } from './hooks'
 import type { SessionModel } from './model'
 import type { SessionPermissions } from './permissions'
 import type { Questions } from './questions'
-import type { Recorder } from './recorder'
 import type { Reporter } from './reporter'
-import type { Role } from './role'
 
-interface UserAccess {
-  role: Role
+interface ApprovalParts extends SessionBase {
+  services: Pick<SessionServices, 'secrets'>
   questions: Questions
   permissions: SessionPermissions
-}
-
-interface ApprovalParts extends UserAccess {
-  recorder: Recorder
   reporter: Pick<Reporter, 'showRetry'>
   hooks: Pick<SessionHooks, 'notify'>
   journal: Pick<Journal, 'findUnkeepable'>
   model: SessionModel
-  secrets: Secrets
 }
 
 export function createApprovals(parts: ApprovalParts): Approvals {
-  const { role, questions, permissions, recorder, reporter, hooks, journal, model, secrets } = parts
+  const { role, questions, permissions, recorder, reporter, hooks, journal, model, services } = parts
   return new Approvals({
     access: () => permissions.access(),
     onChange: (listener) => permissions.changes.add(listener),
@@ -47,7 +40,7 @@ export function createApprovals(parts: ApprovalParts): Approvals {
         settings: settings.autoMode,
         contextWindow: model.window,
         openModel: () => model.open(),
-        conceal: (text) => secrets.conceal(text),
+        conceal: (text) => services.secrets.conceal(text),
         showRetry: (retry) => reporter.showRetry(id, retry),
         signal,
       }),
@@ -59,24 +52,23 @@ export function createApprovals(parts: ApprovalParts): Approvals {
 }
 
 /** What the question and plan tools need. */
-export function createDialogs({
-  role: { canAskUser },
-  questions,
-  permissions,
-}: UserAccess): Pick<PipelineOptions, 'isAttended' | 'askUser' | 'planning'> {
+export function createDialogs(
+  parts: ApprovalParts,
+): Pick<PipelineOptions, 'isAttended' | 'askUser' | 'planning'> {
+  const { role, questions, permissions } = parts
   return {
-    isAttended: canAskUser,
+    isAttended: role.canAskUser,
     askUser: async (callId, choices, signal) =>
-      canAskUser ? (await questions.ask({ kind: 'choice', callId, choices }, signal)).answers : null,
+      role.canAskUser ? (await questions.ask({ kind: 'choice', callId, choices }, signal)).answers : null,
     planning: (callId, signal) => ({
       async begin() {
-        if (!canAskUser)
+        if (!role.canAskUser)
           throw new Error('Nobody could approve a plan in this run, so go on without plan mode.')
         await permissions.setMode('plan')
       },
       async propose(plan) {
         if (permissions.mode !== 'plan') throw new Error('Plan mode is off, so just go on with the task.')
-        if (!canAskUser) return null
+        if (!role.canAskUser) return null
         return permissions.holdPlanMode((approve) =>
           questions.ask({ kind: 'plan', callId, plan }, signal, async ({ mode }) => {
             if (mode) await approve(mode)

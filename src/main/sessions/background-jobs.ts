@@ -20,11 +20,8 @@ const SAYS_WAITING =
   /\bwait(ing)?\b(?! for (you|further|the user))|\b(when|once|after|until)\b.{0,40}\b(finish|complete|end|done|exit)|等待|等它|等其|(完成|结束)后/i
 
 async function isEndless(job: Job): Promise<boolean> {
-  return looksEndless(
-    job.command,
-    job.output.latest,
-    (await job.ports().catch(logged("list a job's ports"))) ?? [],
-  )
+  const ports = await job.ports().catch(logged("list a job's ports"))
+  return looksEndless(job.command, job.output.latest, ports ?? [])
 }
 
 /** Logs how background jobs end, and lets the agent end its reply to wait for one. */
@@ -81,10 +78,8 @@ export class BackgroundJobs {
   /** Until the wait is over, stops waiting for jobs that turn out to be servers or, with `hasLimit`, take too long. */
   async #watch(hasLimit: boolean, signal: AbortSignal): Promise<void> {
     const awaited = this.#awaited
-    for (
-      let waited = 0;
-      awaited === this.#awaited && this.isWaiting && !this.shouldWake && !signal.aborted;
-    ) {
+    let waited = 0
+    while (awaited === this.#awaited && this.isWaiting && !this.shouldWake && !signal.aborted) {
       const running = [...awaited].filter(([{ status }]) => status === 'running')
       const pause = waited < HOLD_MS.unsure ? POLL_MS.atFirst : POLL_MS.later
       await waitFor(Promise.race(running.map(([{ finished }]) => finished)), pause, signal)

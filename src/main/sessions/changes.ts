@@ -6,15 +6,11 @@ import { Staging } from '../undo/staging'
 import { Undo } from '../undo/undo'
 import type { Jobs } from '../workspace/jobs/jobs'
 import type { Encodings } from '../workspace/text/text'
-import type { SessionProject, SessionServices } from './dependencies'
-import type { Recorder } from './recorder'
-import type { Role } from './role'
+import type { SessionBase, SessionProject, SessionServices } from './dependencies'
 
-interface ChangeParts {
-  role: Role
+interface ChangeParts extends SessionBase {
   project: Pick<SessionProject, 'root' | 'trusted' | 'tracker'>
   services: Pick<SessionServices, 'storage' | 'blobs' | 'environment' | 'gitCopies' | 'isUserActive'>
-  recorder: Recorder
   jobs: Jobs
   encodings: (file: string) => Encodings
 }
@@ -28,11 +24,10 @@ export function trackChanges(parts: ChangeParts): { journal: Journal; undo: Undo
   const staging = new Staging({ root, environment, isTrusted: () => project.trusted })
   const journal = new Journal({
     authorship: new Authorship({
+      ...services,
       root,
       home: services.storage.userHome,
-      blobs,
       staging,
-      isUserActive: services.isUserActive,
       latestStart: () => jobs.latestStart,
       findInput: (callId) => findCall(log.path, callId)?.arguments ?? '',
     }),

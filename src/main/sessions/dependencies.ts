@@ -25,6 +25,14 @@ import type { Shell } from '../system/shell/shell'
 import type { BlobStore } from '../system/storage/blobs'
 import type { StoragePaths } from '../system/storage/paths'
 import type { WorkspaceSearch } from '../workspace/search/search'
+import type { Recorder } from './recorder'
+import type { Role } from './role'
+
+/** What nearly every part of a session is built from. */
+export interface SessionBase {
+  role: Role
+  recorder: Recorder
+}
 
 /** The folder that a session works in, which may be a worktree. */
 export interface WorkFolder {
@@ -60,7 +68,7 @@ export interface CommandEnvironment {
 }
 
 /** The indexes and processes that the sessions of one folder share. */
-export interface WorkspaceParts {
+interface WorkspaceParts {
   readonly search: WorkspaceSearch
   readonly tracker: ChangeTracker
   readonly languageServers: LanguageServers

@@ -3,7 +3,7 @@ import path from 'node:path'
 import { parseCall } from '#contract/calls'
 import type { EntryBody } from '#contract/entries'
 import { joinText } from '#contract/messages'
-import type { Scope } from '#contract/permissions'
+import type { Rule, Scope } from '#contract/permissions'
 import { errorMessage } from '#contract/errors'
 import { contextEntry } from '../agent/prompt'
 import { type Answer, emptyAnswer } from '../extensions/hooks/answers'
@@ -17,11 +17,9 @@ import type { Hooks, HookRequest } from '../tools/pipeline/call-hooks'
 import type { Journal } from '../tools/pipeline/journal'
 import { disk } from '../workspace/files/disk'
 import type { ActiveSkills } from './active-skills'
-import type { SessionProject, SessionServices } from './dependencies'
+import type { SessionBase, SessionProject, SessionServices } from './dependencies'
 import { applyUpdate } from './permission-updates'
 import type { SessionPermissions } from './permissions'
-import type { Recorder } from './recorder'
-import type { Role } from './role'
 
 /** The turn ends when a Stop hook has blocked this often and the model has done nothing in between. */
 const MAX_IDLE_BLOCKS = 8
@@ -46,11 +44,9 @@ const CONFIG_SOURCES: Partial<Record<Scope, string>> = {
 /** Ends a turn. Its reason has been logged as a notice. */
 export class TurnBlocked extends Error {}
 
-interface SessionHooksOptions {
-  role: Role
+interface SessionHooksOptions extends SessionBase {
   project: Pick<SessionProject, 'root' | 'settings' | 'extensions' | 'hooks'>
   services: Pick<SessionServices, 'models'>
-  recorder: Recorder
   permissions: SessionPermissions
   journal: Pick<Journal, 'aroundHooks'>
   activeSkills: ActiveSkills
@@ -81,19 +77,18 @@ export class SessionHooks implements Hooks {
     return (await this.#findHooks(event)).length > 0
   }
 
-  async fire(event: HookEvent, occasion: HookRequest, variables = {}): Promise<Answer> {
+  async fire(event: HookEvent, request: HookRequest, variables = {}): Promise<Answer> {
     const { project, journal } = this.#options
-    const { signal, subject, call, fields } = occasion
+    const { signal, subject, call, fields } = request
     const due: Hook[] = []
-    for (const hook of await this.#findHooks(event)) {
-      if ((subject === undefined || matches(hook, subject)) && (await this.#meetsCondition(hook, occasion)))
-        due.push(hook)
+    for (const hook of await this.#findHooks(event, subject)) {
+      if (await this.#meetsCondition(hook, request)) due.push(hook)
     }
     if (due.length === 0 || signal.aborted) return emptyAnswer()
     for (const hook of due.filter(({ once }) => once)) this.#spent.add(hook)
 
-    const run = (): Promise<Answer> => project.hooks.run(due, this.#firing(fields, variables, signal))
-    const isJournalled = occasion.isJournalled && due.some(({ type }) => type === 'command')
+    const run = (): Promise<Answer> => project.hooks.run(due, this.#buildCall(signal, fields, variables))
+    const isJournalled = request.isJournalled && due.some(({ type }) => type === 'command')
     const command = due.flatMap((hook) => (hook.type === 'command' ? hook.command : [])).join('\n')
     const line = { kind: 'command', command, cwd: project.root } as const
     const answer = await (
@@ -102,12 +97,9 @@ export class SessionHooks implements Hooks {
       if (signal.aborted) return emptyAnswer()
       throw error
     })
-    for (const text of [
-      ...answer.notices,
-      ...(SHOWN_TO_USER.includes(event) ? answer.blocks : []),
-      ...(answer.halt ? [answer.halt] : []),
-    ])
-      await this.#showNotice(event, text)
+    const shown = [...answer.notices, ...(SHOWN_TO_USER.includes(event) ? answer.blocks : [])]
+    for (const text of shown) await this.#showNotice(event, text)
+    if (answer.halt) await this.#showNotice(event, answer.halt)
     for (const update of answer.updates) {
       await applyUpdate(update, this.#options.permissions).catch((error: unknown) =>
         answer.blocks.push(`Its updatedPermissions could not be applied. ${errorMessage(error)}`),
@@ -132,7 +124,7 @@ export class SessionHooks implements Hooks {
     if (!project.hooks.hasBegun(id)) {
       await this.sessionStarted(latest(entries, 'assistant') ? 'resume' : 'startup', signal)
       // Hooks that were cut short run again with the next turn.
-      if (!signal.aborted) project.hooks.begin(id, this.#firing({}, {}, signal))
+      if (!signal.aborted) project.hooks.begin(id, this.#buildCall(signal))
     }
     const last = prompt === null ? undefined : latest(entries, 'user')
     const messages = entries.flatMap((entry) =>
@@ -148,10 +140,8 @@ export class SessionHooks implements Hooks {
     if (title?.trim()) await recorder.record({ type: 'title', title: title.trim().slice(0, 200) })
     if (blocks.length === 0 && this.#isHalted) throw new TurnBlocked()
     if (blocks.length === 0) return
-    await recorder.append(
-      { type: 'notice', source: 'UserPromptSubmit', text: blocks.join('\n') },
-      messages[0]?.parent,
-    )
+    const text = blocks.join('\n')
+    await recorder.append({ type: 'notice', source: 'UserPromptSubmit', text }, messages[0]?.parent)
     throw new TurnBlocked()
   }
 
@@ -164,11 +154,8 @@ export class SessionHooks implements Hooks {
     await writeFile(file, '', { mode: PRIVATE_FILE_MODE, flag: source === 'compact' ? 'a' : 'w' })
     project.hooks.environmentFiles.set(id, file)
     const model = await services.models.resolve(chosenModel(recorder.log.path))
-    await this.fire(
-      'SessionStart',
-      { signal, subject: source, fields: { source, model }, isJournalled: true },
-      { CLAUDE_ENV_FILE: file },
-    )
+    const request = { signal, subject: source, fields: { source, model }, isJournalled: true }
+    await this.fire('SessionStart', request, { CLAUDE_ENV_FILE: file })
   }
 
   /** Says whether a hook wants the agent to keep working. */
@@ -177,12 +164,8 @@ export class SessionHooks implements Hooks {
     const { stopEvent: event, stopFields } = role.hooks
     const { total, idle } = this.#stopBlocks
     const fields = { stop_hook_active: total > 0, last_assistant_message: message, ...stopFields }
-    const { blocks, halt } = await this.fire(event, {
-      signal,
-      subject: role.parentCall?.agent,
-      fields,
-      isJournalled: true,
-    })
+    const subject = role.parentCall?.agent
+    const { blocks, halt } = await this.fire(event, { signal, subject, fields, isJournalled: true })
     if (blocks.length === 0) return false
     if (halt !== undefined) throw new TurnBlocked()
     this.#stopBlocks = { total: total + 1, idle: hasActed ? 1 : idle + 1 }
@@ -195,17 +178,8 @@ export class SessionHooks implements Hooks {
   /** Does not wait for the hooks or log their output, since the session may have closed by then. */
   notify(type: 'permission_prompt' | 'idle_prompt', message: string): void {
     const { project } = this.#options
-    const firing = this.#firing(
-      { notification_type: type, message, title: 'Coppice' },
-      {},
-      project.hooks.signal,
-    )
-    void this.#findHooks('Notification').then((hooks) =>
-      project.hooks.run(
-        hooks.filter((hook) => matches(hook, type)),
-        firing,
-      ),
-    )
+    const call = this.#buildCall(project.hooks.signal, { notification_type: type, message, title: 'Coppice' })
+    void this.#findHooks('Notification', type).then((hooks) => project.hooks.run(hooks, call))
   }
 
   /** Throws `TurnBlocked` where a hook refuses a skill or an MCP prompt that the user has typed. */
@@ -265,36 +239,33 @@ export class SessionHooks implements Hooks {
     this.#accepted = { files, hooks: await this.#findHooks('ConfigChange') }
   }
 
-  async #findHooks(event: HookEvent): Promise<Hook[]> {
+  async #findHooks(event: HookEvent, subject?: string): Promise<Hook[]> {
+    const fits = (hook: Hook): boolean => subject === undefined || matches(hook, subject)
     // A change must not get past a hook by removing that hook.
-    if (event === 'ConfigChange' && this.#accepted) return this.#accepted.hooks
-    const { project, role } = this.#options
-    const all = [
-      ...(await project.extensions.latest()).hooks,
-      ...this.#options.activeSkills.hooks,
-      ...role.hooks.extra(),
-    ]
-    return selectHooks(all, project.settings.extensions.hookScopes, event).filter(
-      (hook) => !this.#spent.has(hook),
-    )
+    if (event === 'ConfigChange' && this.#accepted) return this.#accepted.hooks.filter(fits)
+    const { project, role, activeSkills } = this.#options
+    const all = [...(await project.extensions.latest()).hooks, ...activeSkills.hooks, ...role.hooks.extra()]
+    const selected = selectHooks(all, project.settings.extensions.hookScopes, event)
+    return selected.filter((hook) => !this.#spent.has(hook) && fits(hook))
   }
 
   /** `if` is a permission rule, so it fits just the calls that it would deny. */
   async #meetsCondition({ if: text }: Hook, { call }: HookRequest): Promise<boolean> {
     if (text === undefined || !call) return text === undefined
     const { policy } = await this.#options.permissions.access()
-    const decision = await decide(
-      call,
-      { ...policy, mode: 'bypassPermissions', rules: [{ list: 'deny', text, scope: 'session', file: null }] },
-      disk,
-    )
+    const rule: Rule = { list: 'deny', text, scope: 'session', file: null }
+    const decision = await decide(call, { ...policy, mode: 'bypassPermissions', rules: [rule] }, disk)
     return (
       decision.verdict !== 'allow' &&
       decision.concerns.some(({ reason }) => ['deny-rule', 'expansion', 'not-understood'].includes(reason))
     )
   }
 
-  #firing(fields: HookRequest['fields'], variables: HookCall['variables'], signal: AbortSignal): HookCall {
+  #buildCall(
+    signal: AbortSignal,
+    fields?: HookRequest['fields'],
+    variables: HookCall['variables'] = {},
+  ): HookCall {
     const { role, project, permissions, services, recorder } = this.#options
     const model = chosenModel(recorder.log.path)
     const input = {

@@ -26,24 +26,23 @@ import { isInside } from '../system/fs/paths'
 import type { Access } from '../tools/pipeline/clearance'
 import { absolutePath } from '../system/fs/real-path'
 import { resolveFolder } from '../system/fs/resolve-folder'
-import type { ScratchSpace } from '../sandbox/scratch/scratch-view'
-import { type Scratch, ScratchView } from '../sandbox/scratch/scratch-view'
+import { type Scratch, type ScratchSpace, ScratchView } from '../sandbox/scratch/scratch-view'
 import type { ActiveSkills } from './active-skills'
-import type { SessionProject, SessionServices } from './dependencies'
-import type { Recorder } from './recorder'
-import type { Role } from './role'
+import type { SessionBase, SessionProject, SessionServices } from './dependencies'
 
 const SESSION = { scope: 'session', file: null } as const
 
-interface PermissionsOptions {
-  role: Role
+interface PermissionsOptions extends SessionBase {
   project: SessionProject
   services: Pick<SessionServices, 'storage' | 'secrets' | 'sandbox' | 'environment' | 'shell' | 'emit'>
-  recorder: Recorder
   /** An active skill can allow and disallow tools. */
   activeSkills: ActiveSkills
   /** A subagent shares its parent's rules, folders and hosts. */
   parent?: SessionPermissions
+}
+
+function toSessionRules(list: RuleList, texts: readonly string[]): Rule[] {
+  return texts.map((text) => ({ ...SESSION, list, text }))
 }
 
 /** Where `Bash` runs PowerShell, restrictions on `PowerShell` apply to it. With `judgesAll`, no rule allows a command. */
@@ -170,9 +169,11 @@ export class SessionPermissions {
     const [sandbox, shell] = await Promise.all([this.#sandbox(settings), services.shell().catch(() => null)])
     const { readable } = await project.extensions.latest()
     const owner = this.#options.parent ?? this
-    const granted = this.#options.activeSkills.all
-      .flatMap(({ allowedTools }) => allowedTools)
-      .map((text): Rule => ({ ...SESSION, list: 'allow', text }))
+    const granted = this.#options.activeSkills.all.flatMap(({ allowedTools }) => allowedTools)
+    const disallowed = [...new Set([this, owner])]
+      .flatMap((one) => one.#options.activeSkills.all)
+      .flatMap(({ disallowedTools }) => disallowedTools)
+    const judgesAll = this.mode === 'auto' && settings.autoMode.judgesAllCommands
     const hasSandbox = sandbox.kind !== 'none' && sandbox.kind !== 'off'
     const isRequired = sandbox.kind === 'none' && settings.sandbox.failIfUnavailable
     const isPosixShell = shell?.kind !== 'pwsh' && shell?.kind !== 'windows-powershell'
@@ -188,14 +189,9 @@ export class SessionPermissions {
       rules: [
         ...settings.rules,
         ...owner.#rulesInForce(settings),
-        ...(settings.managedRulesOnly ? [] : granted),
-        ...[...new Set([this, owner])]
-          .flatMap((one) => one.#options.activeSkills.all)
-          .flatMap(({ disallowedTools }) => disallowedTools)
-          .map((text): Rule => ({ ...SESSION, list: 'deny', text })),
-      ].flatMap((rule) =>
-        adaptCommandRule(rule, isPosixShell, this.mode === 'auto' && settings.autoMode.judgesAllCommands),
-      ),
+        ...toSessionRules('allow', settings.managedRulesOnly ? [] : granted),
+        ...toSessionRules('deny', disallowed),
+      ].flatMap((rule) => adaptCommandRule(rule, isPosixShell, judgesAll)),
       isBroken: settings.problems.some(({ isBlocking }) => isBlocking),
       isTrusted: settings.isTrusted,
       isUnattended: !role.canAskUser,
@@ -208,12 +204,8 @@ export class SessionPermissions {
       },
     }
     const space = await services.sandbox.scratchSpaces.open(role.main.id)
-    return {
-      policy,
-      sandbox,
-      readable,
-      scratch: space ? placeScratch(space, policy, settings, sandbox) : undefined,
-    }
+    const scratch = space ? placeScratch(space, policy, settings, sandbox) : undefined
+    return { policy, sandbox, readable, scratch }
   }
 
   async view(): Promise<PermissionsView> {
@@ -274,7 +266,7 @@ export class SessionPermissions {
     if (scope !== 'session') return project.changeSettings((files) => files.addRules(scope, list, texts))
 
     const others = this.#rules.filter((rule) => rule.list !== list || !texts.includes(rule.text))
-    this.#rules = [...others, ...texts.map((text) => ({ ...SESSION, list, text }))]
+    this.#rules = [...others, ...toSessionRules(list, texts)]
     this.#changed()
   }
 
@@ -290,10 +282,8 @@ export class SessionPermissions {
     const path = await resolveFolder(absolutePath(project.root, spelled.replace(/^(["'])(.*)\1$/, '$2')))
     if (scope !== 'session') await project.changeSettings((files) => files.addFolder(scope, path))
     else {
-      this.#folders = [
-        ...this.#folders.filter((other) => other.path !== path),
-        { ...SESSION, path, text: path },
-      ]
+      const others = this.#folders.filter((other) => other.path !== path)
+      this.#folders = [...others, { ...SESSION, path, text: path }]
       this.#changed()
     }
     return path

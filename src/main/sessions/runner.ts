@@ -64,13 +64,12 @@ export class Runner {
   }
 
   get queue(): QueuedMessage[] {
-    return this.#queue
-      .filter(({ isReturned }) => !isReturned)
-      .map(({ id, parts }) => ({
-        id,
-        text: joinText(parts),
-        imageCount: listImages(parts).length,
-      }))
+    const waiting = this.#queue.filter(({ isReturned }) => !isReturned)
+    return waiting.map(({ id, parts }) => ({
+      id,
+      text: joinText(parts),
+      imageCount: listImages(parts).length,
+    }))
   }
 
   /** Returned messages stay in the log until the message box has them and calls `unqueue`. */
@@ -106,10 +105,8 @@ export class Runner {
       if (this.#work) throw new CommandError('turn-running', '')
       const controller = new AbortController()
       const working = work(controller.signal)
-      this.#track(
-        controller,
-        Promise.allSettled([working]).then(() => true),
-      )
+      const settled = Promise.allSettled([working]).then(() => true)
+      this.#track(controller, settled)
       return { outcome: working }
     })
     return outcome

@@ -29,7 +29,7 @@ import { Reporter } from './reporter'
 import { createSubagentRole, type Role } from './role'
 import { Runner } from './runner'
 import { SkillRunner } from './skills'
-import { Subagents } from './subagents/subagents'
+import { Subagents } from './subagents'
 import { createCatalogue, prepareLanguageServers } from './tools'
 import { openTurn, runTurn, type TurnParts } from './turn'
 
@@ -90,15 +90,11 @@ export class Session {
       recover: (append) => journal.recover(append, () => log.entries),
       onEntry: (entry) => this.#onEntry(entry),
     }))
-    const base = { role, project, services, recorder }
     const questions = (this.questions = parent?.questions ?? new Questions(onChange))
     const activeSkills = (this.activeSkills = new ActiveSkills(role))
-    const model = (this.model = new SessionModel({ ...base, activeSkills }))
-    const permissions = (this.permissions = new SessionPermissions({
-      ...base,
-      activeSkills,
-      parent: parent?.permissions,
-    }))
+    const base = { role, project, services, recorder, activeSkills }
+    const model = (this.model = new SessionModel(base))
+    const permissions = (this.permissions = new SessionPermissions({ ...base, parent: parent?.permissions }))
     permissions.changes.add(onChange)
     const jobs = (this.jobs = new Jobs({
       ...services,
@@ -146,14 +142,14 @@ export class Session {
     const { journal, undo } = trackChanges({ ...base, jobs, encodings })
     this.#journal = journal
     this.undo = undo
-    const hooks = (this.#hooks = new SessionHooks({ ...base, permissions, journal, activeSkills }))
+    const hooks = (this.#hooks = new SessionHooks({ ...base, permissions, journal }))
     const subagents = (this.subagents = new Subagents({
       ...base,
       model,
       spawn: (assignment, folder, onIdle) =>
         new Session({
           log: assignment.log,
-          role: createSubagentRole({ ...base, activeSkills, permissions }, assignment),
+          role: createSubagentRole({ ...base, permissions }, assignment),
           project: folder,
           services,
           parent: { questions, permissions, reporter },
@@ -169,8 +165,8 @@ export class Session {
       // A skill is a tool that runs other tools, so its runner is built after the pipeline.
       prepareSkill: (...call) => skills.prepare(...call),
     }))
-    const user = { ...base, questions, permissions }
-    this.#approvals = createApprovals({ ...user, reporter, hooks, journal, model, secrets })
+    const user = { ...base, questions, permissions, reporter, hooks, journal, model }
+    this.#approvals = createApprovals(user)
     const files = new WorkspaceFiles(root, () => permissions.scratch())
     const pipeline = new ToolPipeline({
       ...createDialogs(user),
@@ -191,7 +187,7 @@ export class Session {
       showOutput: (callId, output) => reporter.showOutput(callId, output),
     })
     const tools = { pipeline, catalogue }
-    const skills: SkillRunner = new SkillRunner({ ...base, activeSkills, model, hooks, subagents, tools })
+    const skills: SkillRunner = new SkillRunner({ ...base, model, hooks, subagents, tools })
 
     // What the model is sent, and the turn that uses all of the above.
     this.context = new SessionContext({ ...base, reporter, runner, model, permissions, hooks, catalogue })
@@ -203,7 +199,6 @@ export class Session {
       listener: reporter,
       tools: pipeline,
       skills,
-      activeSkills,
       journal,
     }
   }

@@ -3,7 +3,7 @@ import type { EntryBody } from '#contract/entries'
 import { type Part, joinText, textPart } from '#contract/messages'
 import { errorMessage } from '#contract/errors'
 import { parseSlash } from '#contract/user-commands'
-import { contextPart } from '../agent/prompt'
+import { contextEntry } from '../agent/prompt'
 import { fetchPrompt } from '../extensions/mcp/prompts'
 import { expand } from '../extensions/skills/expand'
 import { HELP_SKILL, searchManual } from '../extensions/skills/manual'
@@ -16,20 +16,16 @@ import { findServedModel } from '../models/profiles/claude-ids'
 import type { ToolPipeline } from '../tools/pipeline/pipeline'
 import type { ActiveSkills } from './active-skills'
 import { type MentionReader, readMentions } from './context/mentions'
-import type { SessionProject, SessionServices } from './dependencies'
+import type { SessionBase, SessionProject, SessionServices } from './dependencies'
 import { type SessionHooks, TurnBlocked } from './hooks'
 import type { SessionModel } from './model'
-import type { Recorder } from './recorder'
-import type { Role } from './role'
-import type { Subagents } from './subagents/subagents'
+import type { Subagents } from './subagents'
 
 const COMMANDS_OFF = '[A command was here, and the settings turn those off.]'
 
-interface SkillRunnerOptions {
-  role: Role
+interface SkillRunnerOptions extends SessionBase {
   project: Pick<SessionProject, 'root' | 'settings' | 'extensions' | 'mcp'>
   services: Pick<SessionServices, 'blobs' | 'secrets' | 'models'>
-  recorder: Recorder
   activeSkills: ActiveSkills
   model: Pick<SessionModel, 'open'>
   hooks: Pick<SessionHooks, 'beforeExpansion'>
@@ -51,10 +47,8 @@ export class SkillRunner {
   async prepare(name: string, args: string, callId: string, signal: AbortSignal): Promise<PreparedCall> {
     const { skills } = await this.#options.project.extensions.latest()
     const isTyped = callId === this.#typedCall
-    const skill = findSkill(
-      skills.filter(({ isForModel }) => isForModel || isTyped),
-      name,
-    )
+    const usable = skills.filter(({ isForModel }) => isForModel || isTyped)
+    const skill = findSkill(usable, name)
     if (!skill && name !== HELP_SKILL.name) {
       const names = [...skills.filter(({ isForModel }) => isForModel), HELP_SKILL].map((one) => one.name)
       throw new Error(`There is no skill ${name} that you can run. There are: ${names.join(', ')}`)
@@ -72,32 +66,26 @@ export class SkillRunner {
 
   /** Logs what a message such as `/deploy staging` stands for. Any other message is left as it is. */
   async runTyped(message: string, signal: AbortSignal): Promise<void> {
-    const { project, recorder } = this.#options
+    const { project, services, recorder, hooks, tools } = this.#options
     const { name = '', argument: args = '' } = parseSlash(message) ?? {}
-    const skill = findSkill(
-      (await project.extensions.latest()).skills.filter(({ isForUser }) => isForUser),
-      name,
-    )
-    if (skill || name.startsWith('mcp__'))
-      await this.#options.hooks.beforeExpansion(skill?.name ?? name, args, message, signal)
+    const usable = (await project.extensions.latest()).skills.filter(({ isForUser }) => isForUser)
+    const skill = findSkill(usable, name)
+    const isMcpPrompt = name.startsWith('mcp__')
+    if (skill || isMcpPrompt) await hooks.beforeExpansion(skill?.name ?? name, args, message, signal)
     if (skill?.agent) return this.#runAsCall(skill, args, signal)
     let parts: Part[] | null = null
     try {
       if (skill) parts = [textPart(await this.#expand(skill, args, '', signal))]
       else if (name === HELP_SKILL.name) parts = [textPart(await searchManual(args))]
-      else if (name.startsWith('mcp__'))
-        parts = await fetchPrompt(project.mcp, name, args, this.#options.services.blobs, signal)
+      else if (isMcpPrompt) parts = await fetchPrompt(project.mcp, name, args, services.blobs, signal)
     } catch (error) {
       if (signal.aborted) return
-      await recorder.record({
-        type: 'notice',
-        source: `/${name}`,
-        text: this.#options.services.secrets.conceal(errorMessage(error)),
-      })
+      const text = services.secrets.conceal(errorMessage(error))
+      await recorder.record({ type: 'notice', source: `/${name}`, text })
       throw new TurnBlocked()
     }
     if (parts) await recorder.record(this.#toEntry(name, parts))
-    await recorder.recordAll(await readMentions(skill?.body ?? '', this.#options.tools, signal))
+    await recorder.recordAll(await readMentions(skill?.body ?? '', tools, signal))
   }
 
   /** A fork starts a subagent, so the rules for `Agent` hold for it. */
@@ -110,13 +98,10 @@ export class SkillRunner {
 
   /** Activates a skill, runs its commands and returns its text. */
   async #expand(skill: Skill, args: string, callId: string, signal: AbortSignal): Promise<string> {
-    const { project, recorder, activeSkills, tools } = this.#options
+    const { project, services, recorder, activeSkills, tools } = this.#options
     const before = activeSkills.all
-    const chosen = chosenModel(recorder.log.path)
-    activeSkills.activate({
-      ...skill,
-      model: await findServedModel(skill.model, chosen, this.#options.services.models, signal),
-    })
+    const model = await findServedModel(skill.model, chosenModel(recorder.log.path), services.models, signal)
+    activeSkills.activate({ ...skill, model })
     const variables = {
       ...skill.variables,
       CLAUDE_SESSION_ID: recorder.log.header.id,
@@ -149,11 +134,8 @@ export class SkillRunner {
     if (!skill.agent || !role.canStartSubagents) return { content: text }
     activeSkills.all = before
     const agent = await subagents.find(skill.agent)
-    return subagents.run(
-      { agent, title: skill.name, prompt: text, skill, isIsolated: agent.isIsolated },
-      callId,
-      signal,
-    )
+    const work = { agent, title: skill.name, prompt: text, skill, isIsolated: agent.isIsolated }
+    return subagents.run(work, callId, signal)
   }
 
   /** A subagent's steps are shown under a call, so a typed skill gets a call in the model's name. */
@@ -179,14 +161,8 @@ export class SkillRunner {
 
   #toEntry(name: string, parts: readonly Part[]): EntryBody {
     const text = this.#options.services.secrets.conceal(joinText(parts)).toWellFormed()
-    const instructions = contextPart(
-      `The user ran /${name}, which stands for these instructions. Follow them.\n\n${text}`,
-    )
-    return {
-      type: 'context',
-      topic: 'skill',
-      value: name,
-      parts: [instructions, ...parts.filter(({ type }) => type === 'image')],
-    }
+    const instructions = `The user ran /${name}, which stands for these instructions. Follow them.\n\n${text}`
+    const entry = contextEntry('skill', instructions, name)
+    return { ...entry, parts: [...entry.parts, ...parts.filter(({ type }) => type === 'image')] }
   }
 }

@@ -7,29 +7,18 @@ import type { EditCheckOptions } from '../tools/pipeline/edit-check'
 import { resourceTools, createServerTools } from '../tools/mcp'
 import type { Tool } from '../tools/pipeline/tool'
 import { webSearchTool } from '../tools/web-search'
-import type {
-  CommandEnvironment,
-  ExtensionSource,
-  SessionProject,
-  SessionServices,
-  SettingsSource,
-  WorkspaceParts,
-} from './dependencies'
+import type { SessionBase, SessionProject, SessionServices } from './dependencies'
 import type { SessionPermissions } from './permissions'
-import type { Recorder } from './recorder'
-import type { Role } from './role'
 import type { Runner } from './runner'
 
 /** In the window a slow server's tools are listed in a later step. A single turn has to wait for them. */
 const SERVER_WAIT_MS = 2000
 
-type ToolParts = Parameters<typeof createBuiltInTools>[0]
+type ToolParts = Omit<Parameters<typeof createBuiltInTools>[0], 'fetch' | 'browser'>
 
-interface CatalogueParts extends Pick<ToolParts, 'subagents' | 'prepareSkill' | 'languageServers'> {
-  role: Role
-  project: SettingsSource & ExtensionSource & CommandEnvironment & Pick<WorkspaceParts, 'servers'>
+interface CatalogueParts extends SessionBase, ToolParts {
+  project: Pick<SessionProject, 'settings' | 'environment' | 'mcp' | 'connectServers' | 'servers'>
   services: Pick<SessionServices, 'browsers' | 'fetch' | 'webSearch'>
-  recorder: Recorder
   runner: Pick<Runner, 'signal'>
 }
 
@@ -38,9 +27,7 @@ export function createCatalogue(parts: CatalogueParts): ToolCatalogue {
   const { role, project, recorder } = parts
   const { browsers, fetch } = parts.services
   const tools = createBuiltInTools({
-    subagents: parts.subagents,
-    prepareSkill: parts.prepareSkill,
-    languageServers: parts.languageServers,
+    ...parts,
     fetch,
     browser: browsers && {
       // A subagent works on the page that the user sees.
@@ -55,13 +42,8 @@ export function createCatalogue(parts: CatalogueParts): ToolCatalogue {
 }
 
 /** The tools that come and go with the settings. By default they are deferred, so the declared tools never change. */
-async function findAddedTools({
-  role,
-  project,
-  services,
-  recorder,
-  runner,
-}: CatalogueParts): Promise<Tool[]> {
+async function findAddedTools(parts: CatalogueParts): Promise<Tool[]> {
+  const { role, project, services, recorder, runner } = parts
   const agent = role.parentCall?.agent
   await project.connectServers(agent)
   await project.mcp.whenReady(role.isSingleTurn ? STARTUP_MS : SERVER_WAIT_MS, runner.signal)

@@ -17,24 +17,20 @@ import type { BackgroundJobs } from './background-jobs'
 import { askToContinue } from './context/environment'
 import type { ContextProviders } from './context/providers'
 import type { SessionContext } from './context/session-context'
-import type { SessionProject, SessionServices } from './dependencies'
+import type { SessionBase, SessionProject, SessionServices } from './dependencies'
 import { type SessionHooks, TurnBlocked } from './hooks'
 import type { SessionModel } from './model'
 import type { SessionPermissions } from './permissions'
-import type { Recorder } from './recorder'
-import type { Role } from './role'
 import type { Opening } from './runner'
 import type { SkillRunner } from './skills'
-import type { Subagents } from './subagents/subagents'
+import type { Subagents } from './subagents'
 
-export interface TurnParts {
-  role: Role
+export interface TurnParts extends SessionBase {
   project: Pick<
     SessionProject,
     'root' | 'git' | 'settings' | 'tracker' | 'extensions' | 'connectServers' | 'whenFree'
   >
   services: Pick<SessionServices, 'blobs' | 'secrets' | 'shell'>
-  recorder: Recorder
   listener: ReplyListener
   model: SessionModel
   providers: ContextProviders

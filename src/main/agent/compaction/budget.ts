@@ -104,12 +104,8 @@ export function computeBudget(window: number, model: Model, fixed: number, perce
   )
   const ceiling = Math.floor(window - reserve / 4)
   const wanted = Math.min((window * percent) / 100, window - reserve)
-  return {
-    window,
-    reserve,
-    ceiling,
-    trigger: Math.floor(Math.min(ceiling, Math.max(wanted, fixed + LEAST_ROOM))),
-  }
+  const trigger = Math.floor(Math.min(ceiling, Math.max(wanted, fixed + LEAST_ROOM)))
+  return { window, reserve, ceiling, trigger }
 }
 
 /** A cap on the reply, only where the model's own could take the request past the window. */
@@ -126,15 +122,4 @@ export function maxResultTokens(window: number | null, scale: number): number {
 /** What the conversation may take, in estimated tokens. */
 export function conversationLimit({ fixed, scale }: Measure, { trigger }: Budget): number {
   return Math.max(0, trigger - fixed) / scale
-}
-
-/** The facts that a summary drops are counted in, since they are added again. */
-export function sizesAround(
-  path: readonly Entry[],
-  tools: readonly ToolDefinition[],
-  body: EntryBody,
-): { before: number; after: number } {
-  const before = measure(path, tools)
-  const after = measure([...path, { ...body, id: '', parent: null, at: 0 }], tools)
-  return { before: before.used, after: after.used + before.fixed - after.fixed }
 }

@@ -1,6 +1,6 @@
 import type { Entry, EntryBody } from '#contract/entries'
 import { type TurnFailure, TurnError, CommandError } from '#contract/errors'
-import type { Model, ModelRequest, ReplyListener, ToolDefinition } from '../model'
+import type { Model, ReplyListener, ToolDefinition } from '../model'
 import {
   type Budget,
   computeBudget,
@@ -10,7 +10,6 @@ import {
   measure,
   outputCap,
   conversationLimit,
-  sizesAround,
   findWindow,
 } from './budget'
 import { keptEntries } from './kept'
@@ -101,8 +100,7 @@ export class Compactor {
       throw new TurnError({ ...overflow, detail })
     }
     if (settings.isAutomatic && (overflow || now.used > budget.trigger)) {
-      const before = now
-      await this.#showing(() => this.#shrink(target, before, budget))
+      await this.#showing(() => this.#shrink(target, now, budget))
       now = this.#measure(target)
       if (signal.aborted) return now
       if (now.used > budget.ceiling)
@@ -111,8 +109,7 @@ export class Compactor {
     // Where the server did not say how much it reserves for the reply, that may be what did not fit.
     const cap =
       outputCap(target.model, budget, now.used) ?? (this.#overflows > 1 ? budget.reserve : undefined)
-    const request: ModelRequest = cap === undefined ? now.request : { ...now.request, maxOutputTokens: cap }
-    return { ...now, request }
+    return cap === undefined ? now : { ...now, request: { ...now.request, maxOutputTokens: cap } }
   }
 
   /** A summary that the user asked for. Returns `null` when stopped. */
@@ -267,4 +264,11 @@ export function clearing(
 ): EntryBody {
   const body = { type: 'cleared' as const, items: items.map(({ id }) => id), by, before: 0, after: 0 }
   return { ...body, ...sizesAround(path, tools, body) }
+}
+
+/** The facts that a summary drops are counted in, since they are added again. */
+function sizesAround(path: readonly Entry[], tools: readonly ToolDefinition[], body: EntryBody): Sizes {
+  const before = measure(path, tools)
+  const after = measure([...path, { ...body, id: '', parent: null, at: 0 }], tools)
+  return { before: before.used, after: after.used + before.fixed - after.fixed }
 }

@@ -40,10 +40,8 @@ function withShortArguments(call: ToolCall): ToolCall {
 /** The entry as the model sees it once these items are cleared. */
 export function afterClearing(entry: Entry, items: ReadonlySet<string>): Entry {
   if (entry.type === 'assistant') {
-    return {
-      ...entry,
-      calls: entry.calls.map((call) => (items.has(call.id) ? withShortArguments(call) : call)),
-    }
+    const calls = entry.calls.map((call) => (items.has(call.id) ? withShortArguments(call) : call))
+    return { ...entry, calls }
   }
   if (
     entry.type === 'result' &&
@@ -100,11 +98,8 @@ export function carriedMessages(path: readonly Entry[]): { entry: Entry; parts: 
   const requests = new Map(latest(path, 'summary')?.requests.map(({ id, characters }) => [id, characters]))
   const pinned = pinnedMessages(path)
   // `/init` says nothing without the task that it stands for.
-  const task = latest(
-    path.slice(path.findLastIndex(({ type }) => type === 'user')),
-    'context',
-    ({ topic }) => topic === 'init',
-  )
+  const lastTurn = path.slice(path.findLastIndex(({ type }) => type === 'user'))
+  const task = latest(lastTurn, 'context', ({ topic }) => topic === 'init')
   const isNamed = ({ id }: Entry): boolean => pinned.has(id) || requests.has(id) || id === task?.id
   return path
     .slice(0, keptStart(path))
@@ -114,7 +109,7 @@ export function carriedMessages(path: readonly Entry[]): { entry: Entry; parts: 
         return { entry, parts: [contextPart(`The user pinned this reply of yours:\n${entry.text}`)] }
       }
       if (entry.type === 'context' && entry.id === task?.id) return { entry, parts: entry.parts }
-      if (entry.type !== 'user' || !(pinned.has(entry.id) || requests.has(entry.id))) return []
+      if (entry.type !== 'user') return []
       const characters = pinned.has(entry.id) ? undefined : requests.get(entry.id)
       if (characters === undefined) return { entry, parts: entry.parts }
       return { entry, parts: [textPart(withoutMiddle(joinText(entry.parts), characters))] }

@@ -80,17 +80,12 @@ function conversationText(entries: readonly Entry[], room: number): string {
   return cutToTokens(cut.join('\n'), room)
 }
 
-function findInstructions(path: readonly Entry[]): string {
-  const entries = entriesInContext(withPendingState(path))
-  return joinText(
-    entries.flatMap((entry) =>
-      entry.type === 'context' && entry.topic === 'instructions' ? entry.parts : [],
-    ),
-  )
-}
-
 /** Where the instructions do not fit, the part about compacting is the one to keep. */
-function instructionsWithin(text: string, tokens: number): string {
+function instructionsWithin(path: readonly Entry[], tokens: number): string {
+  const parts = entriesInContext(withPendingState(path)).flatMap((entry) =>
+    entry.type === 'context' && entry.topic === 'instructions' ? entry.parts : [],
+  )
+  const text = joinText(parts)
   if (tokensIn(text) <= tokens) return text
   const heading = /^(#+) *(compact instructions|压缩指令)/im.exec(text)
   const next = new RegExp(String.raw`\n(?=#{1,${heading?.[1]?.length ?? 1}}[^#])`)
@@ -101,7 +96,7 @@ function instructionsWithin(text: string, tokens: number): string {
 function buildRequest(job: SummaryJob, room: number): ModelRequest {
   const tagged = (tag: string, text: string): string[] => (text ? [`<${tag}>\n${text}\n</${tag}>`] : [])
   const opening = [
-    ...tagged('instructions', instructionsWithin(findInstructions(job.path), room * 0.2)),
+    ...tagged('instructions', instructionsWithin(job.path, room * 0.2)),
     ...tagged('earlier-summary', cutToTokens(currentSummary(job.path)?.text ?? '', room * 0.35)),
   ]
   const closing = [

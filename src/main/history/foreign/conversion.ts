@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { z } from 'zod'
 import type { Entry, EntryBody } from '#contract/entries'
 import { parseJson } from '#contract/json'
-import { type Part, textPart, type ToolCall } from '#contract/messages'
+import { type Part, textPart } from '#contract/messages'
 import { sha256 } from '../../system/storage/blobs'
 import { missingResults } from '../recovery'
 
@@ -157,18 +157,10 @@ class Conversion implements Converted {
     if (!first) return
     this.#endTurn()
     if (!isCompactSummary || first.type !== 'text') return this.#add({ type: 'user', parts })
-    const [before, after] = [this.#characters, first.text.length].map((size) =>
-      Math.ceil(size / CHARACTERS_A_TOKEN),
-    )
+    const before = Math.ceil(this.#characters / CHARACTERS_A_TOKEN)
+    const after = Math.ceil(first.text.length / CHARACTERS_A_TOKEN)
     this.#characters = 0
-    this.#add({
-      type: 'summary',
-      text: first.text,
-      keptFrom: null,
-      requests: [],
-      before: before ?? 0,
-      after: after ?? 0,
-    })
+    this.#add({ type: 'summary', text: first.text, keptFrom: null, requests: [], before, after })
   }
 
   #addReply(line: Line): void {
@@ -180,39 +172,28 @@ class Conversion implements Converted {
         .flatMap((block) => block[field] || [])
         .join('\n\n')
         .toWellFormed()
-    const uses = blocks
-      .filter(({ type, name }) => type === 'tool_use' && name)
-      .map((use): [Block, ToolCall] => [
-        use,
-        {
-          id: `call_${randomBytes(6).toString('hex')}`,
-          name: use.name ?? '',
-          arguments: JSON.stringify(use.input),
-        },
-      ])
+    const uses = blocks.flatMap((use) => {
+      if (use.type !== 'tool_use' || !use.name) return []
+      const id = `call_${randomBytes(6).toString('hex')}`
+      return { use, call: { id, name: use.name, arguments: JSON.stringify(use.input) } }
+    })
     const start = this.path.length
     this.#add({
       type: 'assistant',
       text: joined('text'),
       reasoning: joined('thinking'),
-      calls: uses.map(([, call]) => call),
+      calls: uses.map(({ call }) => call),
       finish: 'complete',
       model: line.message?.model ?? '',
       // No host wrote it, so its reasoning is sent to none.
       host: '',
     })
-    for (const [use, { id, name }] of uses) {
+    for (const { use, call } of uses) {
       const result = this.#results.get(use.id)
       if (!result && use.output === undefined) continue
       const parts = this.#toParts(result ? result.content : use.output)
-      this.#add({
-        type: 'result',
-        callId: id,
-        tool: name,
-        status: result?.is_error ? 'error' : 'ok',
-        parts,
-        durationMs: 0,
-      })
+      const status = result?.is_error ? 'error' : 'ok'
+      this.#add({ type: 'result', callId: call.id, tool: call.name, status, parts, durationMs: 0 })
     }
     for (const missing of missingResults(this.path.slice(start))) this.#add(missing)
   }

@@ -17,6 +17,7 @@ import type { CommandEnvironment, SessionServices, WorkFolder } from '../depende
 const RECENT_COMMITS = 5
 const MAX_LISTED_CHANGES = 40
 const MAX_COMMIT_CHARACTERS = 120
+const FRESH_SHELL = 'The shell is in the project root, with nothing exported or activated.'
 const PLATFORM_NAMES: Partial<Record<NodeJS.Platform, string>> = {
   linux: 'Linux',
   darwin: 'macOS',
@@ -149,13 +150,7 @@ export function describeFolders(path: Path, folders: readonly string[]): EntryBo
 
 /** This also corrects the model's idea of its shell after a restart, a rewind or a summary. */
 export function describeShell(path: Path, shell: ShellState): EntryBody[] {
-  if (shell.isFresh)
-    return ifChanged(
-      path,
-      'shell',
-      '',
-      'The shell is in the project root, with nothing exported or activated.',
-    )
+  if (shell.isFresh) return ifChanged(path, 'shell', '', FRESH_SHELL)
   const names = [...shell.carried.variables.keys()].sort().join(', ')
   const variables = `Earlier commands changed these variables: ${names}. Programs that only read, such as ls or git status, may run without them.`
   const text = `The shell is in ${shell.folder}. File tools still start at the project root.${names && ` ${variables}`}`

@@ -29,13 +29,11 @@ type Project = Pick<SessionProject, 'root' | 'settings' | 'extensions'>
 
 /** A subfolder's own skills count from when a file under it is first touched. */
 async function findNestedSkills(path: readonly Entry[], { root, extensions }: Project): Promise<void> {
-  const touched = touchedFiles(path, root).filter((file) => isInside(root, file))
-  const folders = new Set(
-    touched
-      .flatMap((file) => foldersAbove(shownPath(root, file)))
-      .filter((folder) => !/(^|\/)node_modules(\/|$)/.test(folder)),
-  )
-  for (const folder of folders) {
+  const folders = touchedFiles(path, root)
+    .filter((file) => isInside(root, file))
+    .flatMap((file) => foldersAbove(shownPath(root, file)))
+    .filter((folder) => !/(^|\/)node_modules(\/|$)/.test(folder))
+  for (const folder of new Set(folders)) {
     const found = await Promise.all(SKILL_FOLDERS.map((name) => resolveExisting(join(root, folder, name))))
     if (found.some(Boolean)) extensions.addNested(join(root, folder))
   }
@@ -54,17 +52,9 @@ function hasTouched(path: readonly Entry[], globs: readonly string[]): boolean {
   return matchers.some((matches) => files.some(matches))
 }
 
-async function withoutDenied<Item>(
-  items: readonly Item[],
-  tool: string,
-  toEffect: (item: Item) => Effect,
-  policy: Policy,
-): Promise<Item[]> {
-  const open = { ...policy, mode: 'bypassPermissions' as const }
-  const decisions = await Promise.all(
-    items.map((item) => decide({ tool, input: {}, effects: [toEffect(item)] }, open, disk)),
-  )
-  return items.filter((_, index) => decisions[index]?.verdict !== 'deny')
+async function without<Item>(items: Item[], isUnwanted: (item: Item) => Promise<boolean>): Promise<Item[]> {
+  const unwanted = await Promise.all(items.map(isUnwanted))
+  return items.filter((_, index) => !unwanted[index])
 }
 
 interface Described {
@@ -108,13 +98,12 @@ export async function listSkills(
       )
     : []
   const own = catalogue.find('Agent') ? all.agents.filter(({ origin }) => origin.scope !== 'built-in') : []
-  const skills = await withoutDenied(
-    listed,
-    'Skill',
-    ({ name }) => ({ kind: 'skill', name, args: '' }),
-    policy,
-  )
-  const agents = await withoutDenied(own, 'Agent', ({ name }) => ({ kind: 'agent', type: name }), policy)
+  const isDenied = async (tool: string, effect: Effect): Promise<boolean> => {
+    const call = { tool, input: {}, effects: [effect] }
+    return (await decide(call, { ...policy, mode: 'bypassPermissions' }, disk)).verdict === 'deny'
+  }
+  const skills = await without(listed, ({ name }) => isDenied('Skill', { kind: 'skill', name, args: '' }))
+  const agents = await without(own, ({ name }) => isDenied('Agent', { kind: 'agent', type: name }))
   const lists = [
     ...formatList('Skills, for the Skill tool:', skills, window),
     ...formatList('More subagents, for the Agent tool:', agents, window),
@@ -135,10 +124,8 @@ export function formatToolNames(names: readonly string[], window: number | null 
   const lines = (most: number): string =>
     [...groups]
       .map(([prefix, own]) => {
-        const shown = [
-          ...own.slice(0, most),
-          ...(own.length > most ? [`and ${own.length - most} more`] : []),
-        ].join(', ')
+        const more = own.length > most ? `, and ${own.length - most} more` : ''
+        const shown = own.slice(0, most).join(', ') + more
         return prefix ? `${prefix}{${shown}}` : shown
       })
       .join('\n')

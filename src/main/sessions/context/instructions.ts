@@ -170,19 +170,16 @@ export function expandInit(message: string): EntryBody[] {
   return parseUserCommand(message)?.name === 'init' ? [contextEntry('init', initNote.trim())] : []
 }
 
-function describeMemory(folder: string, index: (MemoryIndex & { isCut: boolean }) | null): string {
+/** `text` is the part of the index that fits. */
+function describeMemory(folder: string, index: MemoryIndex | null, text: string, isCut: boolean): string {
   const note = memoryNote.replace('{{folder}}', () => folder).trim()
-  if (!index?.text) return `${note}\n\nNothing is saved yet.`
-  return [
-    note,
-    index.isInherited
-      ? `There is no MEMORY.md yet. Another agent kept these notes in ${index.file}. Never write in that folder. When you create MEMORY.md, carry over what is still true:`
-      : 'MEMORY.md holds:',
-    index.text,
-    ...(index.isCut
-      ? ['[The rest was cut off. Read the file for it, and move details into topic files.]']
-      : []),
-  ].join('\n\n')
+  if (!index || !text) return `${note}\n\nNothing is saved yet.`
+  const heading = index.isInherited
+    ? `There is no MEMORY.md yet. Another agent kept these notes in ${index.file}. Never write in that folder. When you create MEMORY.md, carry over what is still true:`
+    : 'MEMORY.md holds:'
+  const parts = [note, heading, text]
+  if (isCut) parts.push('[The rest was cut off. Read the file for it, and move details into topic files.]')
+  return parts.join('\n\n')
 }
 
 /** Memory is added once, and again only when it is turned off or on or has moved. */
@@ -201,10 +198,6 @@ export async function addMemory(
   const whole = secrets.conceal(index?.text ?? '')
   const text = truncateIndex(whole, Math.min(MAX_INDEX_BYTES, share))
   const isCut = text !== whole
-  const entry = contextEntry(
-    'memory',
-    describeMemory(memory.folder, index && { ...index, text, isCut }),
-    value,
-  )
+  const entry = contextEntry('memory', describeMemory(memory.folder, index, text, isCut), value)
   return [{ ...entry, seen: index && !isCut ? { path: index.file, hash: index.hash } : undefined }]
 }

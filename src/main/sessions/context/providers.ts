@@ -4,13 +4,11 @@ import type { Policy } from '../../permissions/policy'
 import { requireReadable } from '../../settings/turn-checks'
 import type { ShellState } from '../../workspace/jobs/shell-state'
 import type { BackgroundJobs } from '../background-jobs'
-import type { SessionProject, SessionServices } from '../dependencies'
+import type { SessionBase, SessionProject, SessionServices } from '../dependencies'
 import type { SessionHooks } from '../hooks'
 import type { SessionModel } from '../model'
 import type { SessionPermissions } from '../permissions'
-import type { Recorder } from '../recorder'
-import type { Role } from '../role'
-import type { Subagents } from '../subagents/subagents'
+import type { Subagents } from '../subagents'
 import * as environment from './environment'
 import * as extensions from './extensions'
 import * as instructions from './instructions'
@@ -28,11 +26,9 @@ interface ProviderList {
   step: Provider<[policy: Policy, signal: AbortSignal]>[]
 }
 
-interface ContextSources {
-  role: Role
+interface ContextSources extends SessionBase {
   project: SessionProject
   services: Pick<SessionServices, 'storage' | 'environment' | 'secrets' | 'models' | 'shell'>
-  recorder: Recorder
   permissions: Pick<SessionPermissions, 'access'>
   model: Pick<SessionModel, 'window'>
   tools: mentions.MentionReader

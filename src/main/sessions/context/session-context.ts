@@ -52,11 +52,8 @@ export class SessionContext {
       listener: reporter,
       signal,
       async beforeSummary() {
-        const { blocks } = await hooks.fire('PreCompact', {
-          signal,
-          subject: trigger,
-          fields: { trigger, custom_instructions: focus ?? '' },
-        })
+        const fields = { trigger, custom_instructions: focus ?? '' }
+        const { blocks } = await hooks.fire('PreCompact', { signal, subject: trigger, fields })
         if (blocks.length === 0) return
         if (trigger === 'auto') throw new TurnBlocked()
         throw new CommandError('compaction-failed', `A PreCompact hook blocked it: ${blocks.join('\n')}`)
@@ -64,11 +61,8 @@ export class SessionContext {
       async record(body) {
         await recorder.record(body)
         if (body.type !== 'summary') return
-        await hooks.fire('PostCompact', {
-          signal,
-          subject: trigger,
-          fields: { trigger, compact_summary: body.text },
-        })
+        const fields = { trigger, compact_summary: body.text }
+        await hooks.fire('PostCompact', { signal, subject: trigger, fields })
         await hooks.sessionStarted('compact', signal)
       },
       addContext,
@@ -94,10 +88,8 @@ export class SessionContext {
     await this.#options.recorder.lock()
     return this.#options.runner.betweenTurns(async (signal) => {
       try {
-        return await this.createCompactor(signal, async () => undefined, focus).compact(
-          await this.target(),
-          focus,
-        )
+        const compactor = this.createCompactor(signal, async () => undefined, focus)
+        return await compactor.compact(await this.target(), focus)
       } catch (error) {
         throw error instanceof TurnError ? new CommandError('compaction-failed', error.failure.detail) : error
       }

@@ -3,27 +3,34 @@ import path from 'node:path'
 import type { Entry, EntryBody } from '#contract/entries'
 import { joinText, textPart } from '#contract/messages'
 import { errorMessage, CommandError } from '#contract/errors'
-import { readInterruption } from '../../agent/loop'
-import { contextEntry } from '../../agent/prompt'
-import { cutToTokens } from '../../agent/tokens'
-import type { Agent } from '../../extensions/agents/agent'
-import { byShortName } from '../../extensions/definitions'
-import type { Skill } from '../../extensions/skills/skill'
-import { chosenModel, latest } from '../../history/queries'
-import { SessionLog } from '../../history/session-log'
-import { logError, logged } from '../../system/log'
-import { waitFor } from '../../system/waiting'
-import type { Delegating, Task } from '../../tools/agent'
-import { type ToolOutput, withRemarks } from '../../tools/pipeline/tool'
-import { findServedModel } from '../../models/profiles/claude-ids'
-import type { Isolation, SessionProject, SessionServices } from '../dependencies'
-import type { SessionModel } from '../model'
-import type { Recorder } from '../recorder'
-import type { Assignment, Role } from '../role'
-import type { Runner } from '../runner'
-import { buildSubagentPrompt } from './prompt'
+import subagentTemplate from '#resources/prompts/subagent.md?raw'
+import { readInterruption } from '../agent/loop'
+import { contextEntry } from '../agent/prompt'
+import { cutToTokens } from '../agent/tokens'
+import type { Agent } from '../extensions/agents/agent'
+import { byShortName } from '../extensions/definitions'
+import { expand } from '../extensions/skills/expand'
+import { findSkill, type Skill } from '../extensions/skills/skill'
+import { chosenModel, latest } from '../history/queries'
+import { SessionLog } from '../history/session-log'
+import { isInside } from '../system/fs/paths'
+import { readStart } from '../system/fs/read'
+import { realPath } from '../system/fs/real-path'
+import { logError, logged, loggedUnlessMissing } from '../system/log'
+import { waitFor } from '../system/waiting'
+import type { Delegating, Task } from '../tools/agent'
+import { type ToolOutput, withRemarks } from '../tools/pipeline/tool'
+import { decodeText } from '../workspace/text/text'
+import { findServedModel } from '../models/profiles/claude-ids'
+import type { Isolation, SessionBase, SessionProject, SessionServices } from './dependencies'
+import type { SessionModel } from './model'
+import type { Recorder } from './recorder'
+import type { Assignment } from './role'
+import type { Runner } from './runner'
+import { fillSystemPrompt } from './context/environment'
 
 const MAX_RUNNING = 10
+const MEMORY = { bytes: 25 * 1024, lines: 200 }
 
 /** A subagent's session, as its parent uses it. */
 interface Child {
@@ -33,12 +40,9 @@ interface Child {
   close(): Promise<void>
 }
 
-interface SubagentsOptions {
-  role: Role
+interface SubagentsOptions extends SessionBase {
   project: SessionProject
   services: Pick<SessionServices, 'isolate' | 'models' | 'secrets' | 'shell'>
-  /** The parent's recorder. */
-  recorder: Recorder
   model: Pick<SessionModel, 'resultTokens'>
   spawn(assignment: Assignment, project: SessionProject, onIdle: () => void): Child
 }
@@ -50,6 +54,51 @@ interface Running {
   report: Promise<ToolOutput>
   stopping: AbortController
   log?: SessionLog
+}
+
+async function readNotes({ name, memory }: Agent, project: SessionProject): Promise<string[]> {
+  if (!memory) return []
+  const homes =
+    memory === 'user'
+      ? project.settings.instructions.homes
+      : ['.costrict', '.claude'].map((family) => path.join(project.root, family))
+  const folder = memory === 'local' ? 'agent-memory-local' : 'agent-memory'
+  const files = homes.map((home) => path.join(home, folder, name.replace(/[^\w-]/g, '-'), 'MEMORY.md'))
+  for (const file of files) {
+    const real = await realPath(file)
+    const bytes =
+      memory === 'user' || (isInside(project.root, real) && real.endsWith('.md'))
+        ? await readStart(real, MEMORY.bytes).catch(loggedUnlessMissing("read a subagent's notes"))
+        : null
+    const text =
+      bytes && (decodeText(bytes, { project: project.settings.encoding })?.text ?? bytes.toString())
+    if (text)
+      return [
+        `Your notes from earlier tasks are in ${file}. Keep them current.\n\n${text.split('\n', MEMORY.lines).join('\n')}`,
+      ]
+  }
+  return [`You can keep notes for later tasks in ${files[0]}.`]
+}
+
+/** An agent's own text, where it works, the skills that it names, and its notes. */
+async function buildSubagentPrompt(
+  agent: Agent,
+  project: SessionProject,
+  services: SubagentsOptions['services'],
+): Promise<string> {
+  const { skills } = await project.extensions.latest()
+  const named = (agent.skills ?? []).flatMap((name) => findSkill(skills, name) ?? [])
+  const texts = named.map(async (skill) => {
+    const variables = { ...skill.variables, CLAUDE_SKILL_DIR: skill.folder, CLAUDE_PROJECT_DIR: project.root }
+    return `# Skill ${skill.name}, in ${skill.folder}\n\n${await expand(skill, { args: '', variables, run: async (command) => `(run \`${command}\` to see this)` })}`
+  })
+  const parts = [
+    agent.prompt,
+    await fillSystemPrompt(subagentTemplate, project.root, services),
+    ...(await Promise.all(texts)),
+    ...(await readNotes(agent, project)),
+  ]
+  return services.secrets.conceal(parts.join('\n\n'))
 }
 
 function buildReport(entries: readonly Entry[], { agent }: Work): ToolOutput {
@@ -103,16 +152,12 @@ export class Subagents implements Delegating {
     if (ending === 'done' || stopping.signal.aborted) return report
 
     running.report = report.then(async (output) => {
+      const { model, services, recorder } = this.#options
       const { content, status = 'ok', details } = output
-      const text = cutToTokens(
-        typeof content === 'string' ? content : joinText(content),
-        this.#options.model.resultTokens,
-      )
-      this.#unreported.push(
-        `The subagent for "${work.title}" has ended:\n${this.#options.services.secrets.conceal(text)}`,
-      )
+      const text = cutToTokens(typeof content === 'string' ? content : joinText(content), model.resultTokens)
+      this.#unreported.push(`The subagent for "${work.title}" has ended:\n${services.secrets.conceal(text)}`)
       const steps = details?.kind === 'agent' ? details.steps : 0
-      await this.#options.recorder
+      await recorder
         .record({ type: 'agent-end', callId, status, steps })
         .catch(logged('log the end of a subagent'))
       return output
@@ -200,10 +245,8 @@ export class Subagents implements Delegating {
     const idle = new Promise<void>((resolve) => (onIdle = resolve))
     const child = this.#options.spawn(assignment, project, onIdle)
     try {
-      await child.recorder.record({
-        type: 'system',
-        text: await buildSubagentPrompt(agent, project, services),
-      })
+      const text = await buildSubagentPrompt(agent, project, services)
+      await child.recorder.record({ type: 'system', text })
       if (model) await child.recorder.record({ type: 'model', model })
       if (effort) await child.recorder.record({ type: 'effort', effort })
       // The skill's model was already considered above.
