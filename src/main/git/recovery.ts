@@ -7,11 +7,8 @@ export async function listDirectRefs(
   git: Git,
   patterns: readonly string[] = [],
 ): Promise<Map<string, string>> {
-  const listing = await readText(git, [
-    'for-each-ref',
-    '--format=%(refname) %(objectname)%(symref)',
-    ...patterns,
-  ])
+  const format = '--format=%(refname) %(objectname)%(symref)'
+  const listing = await readText(git, ['for-each-ref', format, ...patterns])
   return new Map([...listing.matchAll(/^([^ \n]+) ([0-9a-f]+)$/gm)].map(([, ref = '', id = '']) => [ref, id]))
 }
 
@@ -29,16 +26,8 @@ export async function overwriteRef(git: Git, ref: string, id: string, message?: 
 /** Adds a commit to the reflog of `ref`, so that git does not prune the commit. */
 export async function keepInReflog(git: Git, ref: string, id: string, message: string): Promise<void> {
   const identity = withSettings('user.name=Coppice', 'user.email=coppice@coppice.invalid')
-  await runGit(git, [
-    ...identity,
-    'update-ref',
-    '--no-deref',
-    '--create-reflog',
-    '-m',
-    message,
-    ref,
-    `${id}^{commit}`,
-  ])
+  const options = ['--no-deref', '--create-reflog', '-m', message]
+  await runGit(git, [...identity, 'update-ref', ...options, ref, `${id}^{commit}`])
 }
 
 /** Gives the commit of `id` if no ref reaches it. With `withReflogs`, no reflog may reach it either. */
@@ -47,14 +36,8 @@ export async function findUnreachableCommit(
   id: string,
   withReflogs: boolean,
 ): Promise<string | null> {
-  const args = [
-    'rev-list',
-    '--max-count=1',
-    `${id}^{commit}`,
-    '--not',
-    '--all',
-    ...(withReflogs ? ['--reflog'] : []),
-  ]
+  const others = withReflogs ? ['--all', '--reflog'] : ['--all']
+  const args = ['rev-list', '--max-count=1', `${id}^{commit}`, '--not', ...others]
   return (await unlessGitFails(readLine(git, args))) || null
 }
 
@@ -64,11 +47,9 @@ export async function isObjectStored(git: Git, id: string): Promise<boolean> {
 
 /** Whether the repository has every object that its refs, its index and `tips` need. */
 export async function hasAllObjects(git: Git, tips: readonly string[]): Promise<boolean> {
-  const args = 'rev-list --quiet --objects --missing=allow-promisor --all --indexed-objects --stdin'.split(
-    ' ',
-  )
+  const options = ['--quiet', '--objects', '--missing=allow-promisor', '--all', '--indexed-objects']
   const input = [...new Set(tips)].map((id) => `${id}\n`).join('')
-  return (await unlessGitFails(runGit(git, args, { input }))) !== null
+  return (await unlessGitFails(runGit(git, ['rev-list', ...options, '--stdin'], { input }))) !== null
 }
 
 /** The ids that a file has in these commits. `null` stands for a commit that lacks the file. */
@@ -80,9 +61,8 @@ export async function listFileVersions(
   // A line break in the name would start another query.
   if (file.includes('\n')) return []
   const input = commits.map((commit) => `${commit}:${file}\n`).join('')
-  const answers = await readText(git, ['--no-replace-objects', 'cat-file', '--batch-check=%(objectname)'], {
-    input,
-  })
+  const args = ['--no-replace-objects', 'cat-file', '--batch-check=%(objectname)']
+  const answers = await readText(git, args, { input })
   return [...new Set(answers.split('\n'))]
     .filter((answer) => /^[0-9a-f]+$| missing$/.test(answer))
     .map((answer) => (answer.endsWith(' missing') ? null : answer))

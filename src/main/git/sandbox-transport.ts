@@ -13,17 +13,15 @@ const ONLY_READ_CREDENTIALS = [
   '!f() { test "$1" != get || GIT_CONFIG_PARAMETERS= git credential fill; }; f',
 ].flatMap((helper) => ['-c', `credential.helper=${helper}`])
 
-/** The folder of git's helper programs. */
+/** The folder of git's helper programs. There is no time limit, or a slow git would stay unwrapped. */
 export function findExecPath(git: Git): Promise<string> {
-  return readLine(git, ['--exec-path'])
+  return readLine({ ...git, timeLimitMs: 0 }, ['--exec-path'])
 }
 
 export async function remoteLacksRef(git: Git, address: string, ref: string): Promise<boolean> {
   const args = [...ONLY_READ_CREDENTIALS, 'ls-remote', '--exit-code', address, ref]
-  return (
-    (await runGit({ ...git, timeLimitMs: 60_000 }, args, { expected: [NO_SUCH_REF] })).exitCode ===
-    NO_SUCH_REF
-  )
+  const { exitCode } = await runGit({ ...git, timeLimitMs: 60_000 }, args, { expected: [NO_SUCH_REF] })
+  return exitCode === NO_SUCH_REF
 }
 
 export function httpHelperArguments(remote: string, address: string): string[] {

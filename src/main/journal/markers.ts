@@ -64,7 +64,7 @@ export interface Marker {
 export class Markers {
   readonly #folder: string
   /** Outside Linux it takes a new process to check an identity. */
-  readonly #checked = new Map<string, Promise<boolean>>()
+  readonly #checked = new Map<string, Promise<boolean | undefined>>()
   #owner: Promise<ProcessIdentity | null | undefined> | undefined
 
   constructor(folder: string) {
@@ -140,13 +140,9 @@ export class Markers {
     if (!pidExists(owner.pid)) return false
     if (!owner.started) return true
     const key = `${owner.pid} ${owner.started}`
-    const check =
-      this.#checked.get(key) ??
-      isAlive(owner)
-        .catch(logged('check a process'))
-        .then((answer) => answer ?? true)
+    const check = this.#checked.get(key) ?? isAlive(owner).catch(logged('check a process'))
     this.#checked.set(key, check)
-    return check
+    return (await check) ?? true
   }
 
   async #notify(listeners: readonly Activity[], note: Activity): Promise<void> {

@@ -77,9 +77,8 @@ export class RunningCalls {
     for (const name of names.filter((one) => one.startsWith(this.#prefix))) {
       const file = path.join(this.#folder, name)
       if (ownFiles.has(file)) continue
-      const call = runningCallSchema.safeParse(
-        parseJson((await unlessMissing(readFile(file, 'utf8'))) ?? ''),
-      ).data
+      const text = await unlessMissing(readFile(file, 'utf8'))
+      const call = runningCallSchema.safeParse(parseJson(text ?? '')).data
       // A call starts only after its file is whole.
       if (call) found.push({ call, forget: () => remove(file) })
       else await remove(file)

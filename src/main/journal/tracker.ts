@@ -141,11 +141,11 @@ async function findTooLarge(
     used.paths++
     if (stats?.isDirectory()) {
       const names = await readdir(at).catch(() => null)
-      if (names?.some((name) => CACHE_MARKERS.includes(name))) return []
-      return (
-        names &&
-        names.filter((name) => name !== '.git' && !isReplaceable(name)).map((name) => path.join(at, name))
-      )
+      if (!names) return null
+      if (names.some((name) => CACHE_MARKERS.includes(name))) return []
+      return names
+        .filter((name) => name !== '.git' && !isReplaceable(name))
+        .map((name) => path.join(at, name))
     }
     if (!stats?.isFile()) return []
     used.bytes += stats.size

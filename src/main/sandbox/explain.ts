@@ -2,8 +2,9 @@ import path from 'node:path'
 import { WOULD_REPLACE } from '../git/sandbox-branch-check'
 import { isUnder } from '../system/fs/probe'
 import { SANDBOX_PREFIX } from './git/protocol'
-import { type FileAccess, findAccess } from './plan/access-rules'
-import { formatPattern, type Match } from './plan/pattern-paths'
+import { findAccess } from './plan/access-rules'
+import { formatPattern } from './plan/pattern-paths'
+import type { SandboxPlan } from './plan/plan'
 import { SLASH_TMP } from './scratch/scratch-view'
 
 const MAX_LISTED = 5
@@ -26,11 +27,7 @@ const NO_NETWORK =
 const NO_SERVICE =
   /permission denied \(publickey|host key verification failed|gpg failed to sign|could not read username|authentication agent|docker daemon|docker\.sock|connect to (the )?bus|open display|missing x server|no new privileges/i
 
-export interface BlockContext {
-  fileAccess: FileAccess
-  denied: readonly Match[]
-  /** Hidden files with edits that git does not see. */
-  edited: readonly string[]
+export interface BlockContext extends Pick<SandboxPlan, 'fileAccess' | 'denied' | 'masked'> {
   command: string
   cwd: string
   home: string
@@ -51,7 +48,8 @@ function formatList(items: readonly (string | number)[], separator = ', '): stri
 
 /** Explains what the sandbox is known to have stopped, and adds at most one guess from the output. */
 export function explainBlock(output: string, failed: boolean, context: BlockContext): string | null {
-  const { findings, uncovered, refusedHosts, takenPorts, edited, command } = context
+  const { findings, uncovered, refusedHosts, takenPorts, command } = context
+  const { edited } = context.masked
   const sentences = [
     findings.length > 0 &&
       `Commands in the sandbox may not add git hooks, configuration, pointers or other protected files, or move the base branch or a branch of another checkout: ${formatList(findings, '; ')}.`,
@@ -167,10 +165,8 @@ function findHiddenPath(
 
 function explainOtherBlock(output: string, failed: boolean, context: BlockContext): string | null {
   const { command, network, refusedHosts } = context
-  if (
-    /\bkill\b.*(no such process|not permitted)/i.test(output) ||
-    (failed && /^\s*(pkill|killall)\b/.test(command))
-  ) {
+  const isKillRefused = /\bkill\b.*(no such process|not permitted)/i.test(output)
+  if (isKillRefused || (failed && /^\s*(pkill|killall)\b/.test(command))) {
     return 'A command in the sandbox cannot see or signal the processes of other commands. Stop an earlier job with TaskStop.'
   }
   // A pipe often hides the failure.

@@ -28,9 +28,7 @@ export class Inspection {
 
   constructor(plan: SandboxPlan, known: KnownVersions, environment: Environment) {
     this.#plan = plan
-    this.#branches = plan.git.protectedBranches.map(
-      (protectedBranches) => new BranchWatch(protectedBranches, environment),
-    )
+    this.#branches = plan.git.protectedBranches.map((branches) => new BranchWatch(branches, environment))
     this.#opened = new OpenedFiles(plan, known, environment)
   }
 
@@ -97,15 +95,9 @@ export class Inspection {
   async #checkNewRepositories(): Promise<void> {
     const { workspace, git, fileAccess } = this.#plan
     const { checkouts, bare } = await findRepositories(workspace)
-    const tops = [
-      ...checkouts
-        .filter(({ top, own }) => own === path.join(top, '.git'))
-        .map(({ top }) => path.join(top, '.git')),
-      ...bare,
-    ]
-    const directories = new Set(
-      (await Promise.all([...new Set([...tops, ...git.directories])].map(listGitDirectories))).flat(),
-    )
+    const inPlace = checkouts.flatMap(({ top, own }) => (own === path.join(top, '.git') ? own : []))
+    const tops = new Set([...inPlace, ...bare, ...git.directories])
+    const directories = new Set((await Promise.all([...tops].map(listGitDirectories))).flat())
 
     await this.#each(checkouts, async ({ top, own }) => {
       const dotGit = path.join(top, '.git')

@@ -1,5 +1,5 @@
 import type { SandboxSupport } from '#contract/permissions'
-import { logError, logged } from '../system/log'
+import { logged } from '../system/log'
 import { removeLinks } from './scratch/machine-tmp'
 import { findMachineTmp, ScratchSpace } from './scratch/scratch-view'
 import { isOwnFolder, TemporaryFolders } from './scratch/temporary-folders'
@@ -18,15 +18,10 @@ class ScratchSpaces {
   }
 
   /** `null` where no folder can be made. A full disk must not keep commands from running. */
-  open(sessionId: string): Promise<ScratchSpace | null> {
-    const opened = this.#latest
-      .then(() => this.#open(sessionId))
-      .catch((error: unknown) => {
-        logError('create a scratch space', error)
-        return null
-      })
+  async open(sessionId: string): Promise<ScratchSpace | null> {
+    const opened = this.#latest.then(() => this.#open(sessionId)).catch(logged('create a scratch space'))
     this.#latest = opened
-    return opened
+    return (await opened) ?? null
   }
 
   async close(): Promise<void> {

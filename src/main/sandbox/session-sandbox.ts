@@ -129,16 +129,8 @@ export class SessionSandbox {
     const scratch = confinement.scratch ?? own.scratch
     const folders = { ...own.folders, temporary: scratch.space.folder }
     const programs = await this.#git.programs(folders)
-    const plan = await planSandbox({
-      root,
-      command,
-      confinement,
-      storage,
-      environment,
-      folders,
-      outputFolder,
-      programs,
-    })
+    const shared = { command, confinement, folders }
+    const plan = await planSandbox({ ...shared, root, storage, environment, outputFolder, programs })
     if (findAccess(plan.fileAccess.rules, launch.cwd) === 'hidden') {
       throw new Error(`${launch.cwd} holds credentials or is under a deny rule. Use another cwd`)
     }
@@ -154,7 +146,7 @@ export class SessionSandbox {
       TEMP: folders.temporary,
     }
     const gate = typeof confinement.network === 'string' ? undefined : new HostGate(confinement.network)
-    const git = await this.#git.prepare({ plan, confinement, folders, gate, environment: variables })
+    const git = await this.#git.prepare({ ...shared, plan, gate }, variables)
     const socket: AccessRule[] = git.socket ? [{ path: git.socket, isFolder: false, access: 'read' }] : []
     const { rules } = plan.fileAccess
     const unwritable = [
@@ -163,12 +155,10 @@ export class SessionSandbox {
     ]
     const withGit = { ...launch, environment: git.environment }
     const request: LaunchRequest = {
+      ...shared,
       launch: withBranchCheck(withGit, command, plan.git.checkouts, unwritable),
       plan: { ...plan, fileAccess: { ...plan.fileAccess, rules: [...rules, ...socket] } },
-      confinement,
-      folders,
       scratch,
-      command,
       probe,
       processes,
       sessionPorts: this.#ports,
@@ -200,9 +190,7 @@ export class SessionSandbox {
       },
       explainBlock: (output, failed) =>
         explainBlock(output, failed, {
-          fileAccess: plan.fileAccess,
-          denied: plan.denied,
-          edited: plan.masked.edited,
+          ...plan,
           command,
           cwd: launch.cwd,
           home: storage.userHome,

@@ -18,7 +18,7 @@ import { logError, logged, loggedUnlessMissing } from '../../system/log'
 import { pidExists } from '../../system/process/process-table'
 import type { Environment } from '../../system/shell/variables'
 import { sha256 } from '../../system/storage/blobs'
-import { compare, copyEntry, inBatches, OBJECT, update } from './mirror'
+import { compare, copyEntry, inBatches, makeRequiredFolders, OBJECT, update } from './mirror'
 import { Repair } from './repair'
 
 const RECORD = 'copy.json'
@@ -47,9 +47,8 @@ async function findGitDirectories(workspace: readonly string[]): Promise<string[
   ])
   const own = [...around, ...checkouts].flatMap((checkout) => checkout.own ?? [])
   const shared = await Promise.all([...new Set(own)].map(readCommonDirectory))
-  const all = [
-    ...new Set((await Promise.all([...new Set([...shared, ...bare])].map(listGitDirectories))).flat()),
-  ]
+  const directories = await Promise.all([...new Set([...shared, ...bare])].map(listGitDirectories))
+  const all = [...new Set(directories.flat())]
   const objects = await Promise.all(all.map((one) => tryLstat(path.join(one, 'objects'))))
   return all.filter((_, index) => objects[index]?.isDirectory())
 }
@@ -85,10 +84,7 @@ export class GitCopies {
     ]
     const unmark = (marker: string): Promise<void> =>
       rm(marker, { force: true }).catch(logged('remove a marker'))
-    return {
-      check,
-      release: () => check().finally(() => Promise.all(markers.map(unmark))),
-    }
+    return { check, release: () => check().finally(() => Promise.all(markers.map(unmark))) }
   }
 
   /** Checks the repositories whose command was cut off by a crash, and removes the copies that have expired. */
@@ -117,10 +113,8 @@ export class GitCopies {
     const retired = (await tryReaddir(this.folder))
       .map(({ name }) => name)
       .filter((name) => name.includes('-'))
-    for (const own of retired
-      .toSorted()
-      .toReversed()
-      .map((name) => path.join(this.folder, name))) {
+    for (const name of retired.toSorted().toReversed()) {
+      const own = path.join(this.folder, name)
       const record = await readRecord(own)
       if (!record || !isUnder([root], record.directory) || (await tryLstat(record.directory))) continue
       const folder = path.dirname(record.directory)
@@ -129,10 +123,8 @@ export class GitCopies {
         continue
       const copy = path.join(own, 'git')
       const { gone } = await compare(record.directory, copy)
-      await Promise.all(
-        ['refs', 'objects'].map((name) => mkdir(path.join(record.directory, name), { recursive: true })),
-      )
-      await inBatches(gone, (name) => copyEntry(name, copy, record.directory, record.directory))
+      await makeRequiredFolders(record.directory)
+      await inBatches(gone, (file) => copyEntry(file, copy, record.directory, record.directory))
       await rm(own, { recursive: true })
     }
   }

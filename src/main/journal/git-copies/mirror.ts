@@ -96,6 +96,11 @@ export async function copyEntry(name: string, from: string, into: string, drafts
   }
 }
 
+/** Git accepts a directory as a repository only if these folders exist. */
+export async function makeRequiredFolders(directory: string): Promise<void> {
+  for (const name of ['refs', 'objects']) await mkdir(path.join(directory, name), { recursive: true })
+}
+
 /** Makes the copy the same as the git directory. Rejects if something could not be kept, after keeping the rest. */
 export async function update(
   directory: string,
@@ -113,8 +118,7 @@ export async function update(
     })
   })
   if (failures.length > 0) throw failures[0]
-  // Git accepts the copy as a repository only if these folders exist.
-  await Promise.all(['refs', 'objects'].map((name) => mkdir(path.join(copy, name), { recursive: true })))
+  await makeRequiredFolders(copy)
   await inBatches(listed, async ([name, { atimeMs, mtimeMs }]) => {
     await mkdir(path.join(copy, name), { recursive: true })
     if (Date.now() - mtimeMs > RACY_MS) await utimes(path.join(copy, name), atimeMs / 1000, mtimeMs / 1000)

@@ -16,6 +16,7 @@ import { copyEntry, type Difference, inBatches, OBJECT } from './mirror'
 const DELETED_REF = 'refs/coppice/deleted'
 const KEPT_REFS = /^refs\/(heads|tags)\//
 const REF_TEXT = /^([0-9a-f]{40,64}|ref: \S+)\s*$/
+const REF_FILE = /^refs\/|^packed-refs$|^(worktrees\/[^/]+\/)?HEAD$/
 const OWN_FILE = /^(worktrees\/[^/]+\/)?(HEAD|index)$/
 const HISTORY = /^((worktrees\/[^/]+\/)?logs\/|reftable\/|shallow$)/
 const MAX_NAMED = 5
@@ -88,52 +89,36 @@ export class Repair {
       : []
     const kept = await this.#keep([...dropped, ...unlisted])
     return [
-      ...(isDamaged || lostObjects
-        ? [
-            `Git's history in ${this.directory} was deleted or damaged during this command, and Coppice has restored it. Tell the user.`,
-          ]
-        : []),
-      ...(kept.length > 0
-        ? [
-            `No branch holds these commits any more, so Coppice keeps them in the reflog of ${DELETED_REF}: ${kept.slice(0, MAX_NAMED).join(', ')}.`,
-          ]
-        : []),
-    ]
+      (isDamaged || lostObjects) &&
+        `Git's history in ${this.directory} was deleted or damaged during this command, and Coppice has restored it. Tell the user.`,
+      kept.length > 0 &&
+        `No branch holds these commits any more, so Coppice keeps them in the reflog of ${DELETED_REF}: ${kept.slice(0, MAX_NAMED).join(', ')}.`,
+    ].filter((sentence) => sentence !== false)
   }
 
   /** The changed files that held a ref and no longer parse as a ref. */
   async #findCorrupted(changed: readonly string[]): Promise<string[]> {
     const corrupted: string[] = []
-    for (const name of changed.filter((one) =>
-      /^refs\/|^packed-refs$|^(worktrees\/[^/]+\/)?HEAD$/.test(one),
-    )) {
+    for (const name of changed.filter((one) => REF_FILE.test(one))) {
       const pattern = name === 'packed-refs' ? /^(#.*\n)?([0-9a-f]{40,64} .*\n|$(?<=\n))/ : REF_TEXT
       const [now, before] = await Promise.all(
         [this.directory, this.copy].map((top) => tryReadText(path.join(top, name))),
       )
-      if (
-        pattern.test(before ?? '') &&
-        !pattern.test(now ?? '') &&
-        (await tryLstat(path.join(this.directory, name)))
-      )
-        corrupted.push(name)
+      if (!pattern.test(before ?? '') || pattern.test(now ?? '')) continue
+      if (await tryLstat(path.join(this.directory, name))) corrupted.push(name)
     }
     return corrupted
   }
 
   /** A worktree that was removed as a whole stays removed. */
   async #inPresentWorktrees(names: readonly string[]): Promise<string[]> {
-    const present = await Promise.all(
-      names.map(async (name) => {
-        const checkout = (await tryReadText(path.join(this.copy, path.dirname(name), 'gitdir'))).trim()
-        return (
-          !checkout ||
-          ((await tryLstat(checkout)) &&
-            (await tryLstat(path.join(this.directory, path.dirname(name), 'commondir'))))
-        )
-      }),
-    )
-    return names.filter((_, index) => present[index])
+    const present: string[] = []
+    for (const name of names) {
+      const checkout = (await tryReadText(path.join(this.copy, path.dirname(name), 'gitdir'))).trim()
+      const pointer = path.join(this.directory, path.dirname(name), 'commondir')
+      if (!checkout || ((await tryLstat(checkout)) && (await tryLstat(pointer)))) present.push(name)
+    }
+    return present
   }
 
   /** Git removes a branch's log with the branch, and never leaves a repository without the branch that is checked out. */
@@ -164,11 +149,8 @@ export class Repair {
   }
 
   async #readLastLogged(ref: string): Promise<string | undefined> {
-    return (await tryReadText(path.join(this.directory, 'logs', ref)))
-      .trimEnd()
-      .split('\n')
-      .at(-1)
-      ?.split(' ')[1]
+    const log = await tryReadText(path.join(this.directory, 'logs', ref))
+    return log.trimEnd().split('\n').at(-1)?.split(' ')[1]
   }
 
   /** As files, since git would add to their logs, and the log of the stash is its list of entries. */

@@ -10,7 +10,7 @@ import { IN_USE_MS } from '../../system/storage/store-sweep'
 import { RESERVED_DISK_BYTES } from '../folder-kinds'
 import { reportError, type ScannerSetup } from '../protocol'
 import { Pack, PackWriter } from './pack'
-import { tryStatSync } from './small-files'
+import { tryStatSync, unlessUnreadable } from './small-files'
 import type { Leaf } from './tree'
 
 /** Fewer new files than this are not worth a pack, and packs stay few. */
@@ -148,17 +148,11 @@ export class Contents {
 
   /** `null` where the content has been deleted or is damaged. */
   read(hash: string): Buffer | null {
-    const sources = [
-      () => this.#withheld.get(hash),
-      ...[...this.#packs, ...this.#retired].map((pack) => () => pack.read(Buffer.from(hash, 'hex'))),
-    ]
-    for (const source of sources) {
-      try {
-        const content = source()
-        if (content && sha256(content) === hash) return content
-      } catch {
-        // Another source may have the content.
-      }
+    const withheld = this.#withheld.get(hash)
+    if (withheld) return withheld
+    for (const pack of [...this.#packs, ...this.#retired]) {
+      const content = unlessUnreadable(() => pack.read(Buffer.from(hash, 'hex')))
+      if (content && sha256(content) === hash) return content
     }
     return this.#copies.read(hash)
   }

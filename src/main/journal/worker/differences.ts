@@ -4,6 +4,7 @@ import { errorCode } from '../../system/errors'
 import { PERMISSION_BITS } from '../../system/storage/file-state'
 import { isReplaceable } from '../folder-kinds'
 import { NoSpace } from './contents'
+import { unlessUnreadable } from './small-files'
 import {
   childPath,
   findChild,
@@ -47,8 +48,9 @@ export function differencesBetween(
   const differences: Difference[] = []
   const gaps: Gap[] = []
   const visitHidden = (path: string, hidden: Uncovered, before?: TreeNode, after?: TreeNode): void => {
-    const gap = findGap(path, hidden, isCovered, before, after)
-    if (gap) gaps.push(gap)
+    const reason = gapReason(hidden, before, after)
+    if (reason)
+      gaps.push({ reason, path, ...(hasLostData(path, isCovered, before, after) && { lost: true }) })
     visitTracked(path, before, after)
   }
 
@@ -84,14 +86,11 @@ export function differencesBetween(
 
 /** Whether a path is older than `since` and has no other name. */
 function isOnlyCopyFromBefore(path: string, since: number): boolean {
-  try {
-    const stats = lstatSync(path)
-    const born = stats.birthtimeMs || stats.mtimeMs
-    const limit = born % 1000 === 0 ? since - 2000 : since
-    return born < limit && (stats.isDirectory() || stats.nlink === 1)
-  } catch {
-    return false
-  }
+  const stats = unlessUnreadable(() => lstatSync(path))
+  if (!stats) return false
+  const born = stats.birthtimeMs || stats.mtimeMs
+  const limit = born % 1000 === 0 ? since - 2000 : since
+  return born < limit && (stats.isDirectory() || stats.nlink === 1)
 }
 
 /** Marks what came from a place that is not recorded, since undo could not put it back there. */
@@ -117,6 +116,7 @@ export function errorToGap(error: unknown): Gap {
   return { reason: 'failed', detail: error instanceof Error ? error.message : String(error) }
 }
 
+/** For a path that is `hidden` on at least one side. `null` where it shows no change. */
 function gapReason(hidden: Uncovered, before?: TreeNode, after?: TreeNode): Gap['reason'] | null {
   if (hidden.kind === 'special') {
     // Pipes and sockets come and go, and hold nothing that could be lost.
@@ -152,19 +152,6 @@ function hasLostData(path: string, isCovered: IsCovered, before?: TreeNode, afte
     old !== now &&
     [...old].some((name) => !now.has(name) && !isRecorded(name) && !isCovered(childPath(path, name)))
   )
-}
-
-/** For a path that is `hidden` on at least one side. `null` where it shows no change. */
-function findGap(
-  path: string,
-  hidden: Uncovered,
-  isCovered: IsCovered,
-  before?: TreeNode,
-  after?: TreeNode,
-): Gap | null {
-  const reason = gapReason(hidden, before, after)
-  if (!reason) return null
-  return { reason, path, ...(hasLostData(path, isCovered, before, after) && { lost: true }) }
 }
 
 function rankGap({ lost, reason, path }: Gap): number {

@@ -11,7 +11,7 @@ import {
 } from './tree'
 
 const HEADER = JSON.stringify({ format: 'coppice-manifest', version: 1 })
-const HASH = /^[0-9a-f]{64}$/
+export const HASH = /^[0-9a-f]{64}$/
 
 type Row = [name: string, kind: 'file' | 'link', hash: string, ...stamp: PackedStamp]
 

@@ -96,9 +96,8 @@ export class PackWriter {
   finish(file: string): Pack {
     const index = Buffer.alloc(this.#places.size * RECORD_BYTES + 4)
     let at = 0
-    for (const [hash, [offset, length]] of [...this.#places].sort(([one], [other]) =>
-      one < other ? -1 : 1,
-    )) {
+    const places = [...this.#places].sort(([one], [other]) => (one < other ? -1 : 1))
+    for (const [hash, [offset, length]] of places) {
       at += index.write(hash, at, 'hex')
       at = index.writeUInt32BE(length, index.writeUInt32BE(offset, at))
     }

@@ -4,6 +4,7 @@ import { isInside, movedInto } from '../../system/fs/paths'
 import { PRIVATE_FILE_MODE } from '../../system/fs/private-files'
 import { reportError, type SavedSnapshot, type ScannerSetup } from '../protocol'
 import type { Area, Scan } from './areas'
+import { HASH, unlistedFolder } from './manifest'
 import type { Repository } from './repository'
 import { readLines, tryStatSync } from './small-files'
 import {
@@ -21,7 +22,6 @@ const HEADER = JSON.stringify({ format: 'coppice-trees', version: 1 })
 const FLUSH_CHARACTERS = 1024 * 1024
 /** The file is begun again once it has grown by this much more than its first snapshot took. */
 const SLACK_BYTES = 16 * 1024 * 1024
-const HASH = /^[0-9a-f]{64}$/
 
 type Children = [name: string, node: Row][]
 /** A number is the line of a folder. */
@@ -150,27 +150,17 @@ export function loadScan(
     if (line === wanted) {
       const { areas, ...rest } = JSON.parse(text) as ScanLine
       if (rest.held !== undefined && !isInside(path.dirname(heldFolder), rest.held)) break
-      return {
-        ...rest,
-        areas: new Map(
-          areas.map(([at, area]) => [
-            move(at),
-            { ...area, tree: nodeFrom(area.tree), repositories: area.repositories.map(moveRepository) },
-          ]),
-        ),
-      }
+      const moved = areas.map(([at, area]): [string, Area] => [
+        move(at),
+        { ...area, tree: nodeFrom(area.tree), repositories: area.repositories.map(moveRepository) },
+      ])
+      return { ...rest, areas: new Map(moved) }
     }
     if (text.startsWith('[')) {
       const [numbers, rows] = JSON.parse(text) as FolderLine
       const children = new Map<string, TreeNode>()
       for (const [name, child] of childrenFrom(rows)) if (child) children.set(name, child)
-      folders.set(line, {
-        kind: 'folder',
-        ...unpackStamp(numbers),
-        children,
-        isRacy: true,
-        isRepository: false,
-      })
+      folders.set(line, { ...unlistedFolder(children), ...unpackStamp(numbers) })
     }
     line++
   }

@@ -10,15 +10,14 @@ import {
   type ScannerSetup,
   type ScanRequest,
 } from '../protocol'
-import { nodeAt, type Scan } from './areas'
-import { compareAreas } from './compare-areas'
+import { compareAreas, nodeAt, type Scan } from './areas'
 import { Contents } from './contents'
 import { errorToGap, limitGaps, markMovedIn, toFileState } from './differences'
 import { markMovedRepositories, markUnstashed, repositoryChanges, withoutGitMoves } from './git-moves'
 import { LargeFileBackups } from './large-file-backups'
 import { loadScan, SavedScans } from './saved-scans'
 import { Scans } from './scans'
-import { isLeaf, type Leaf, type TreeNode } from './tree'
+import { isLeaf, type Leaf, type Stamp, type TreeNode } from './tree'
 import { eachLeaf } from './watch-list'
 
 type Answer = Omit<ScannerReply, 'storedBytes'>
@@ -60,16 +59,12 @@ async function compare(request: Extract<ScannerRequest, { type: 'compare' }>): P
   const [earlier, later] = [snapshots.get(request.before), snapshots.get(request.after)]
   if (!earlier || !later) throw new Error('A snapshot has been lost.')
   const held = earlier.held === undefined ? undefined : new LargeFileBackups(earlier.held, setup, contents)
-  const { differences, gaps, repositories, unstored } = compareAreas(
-    earlier,
-    later,
-    setup.root,
-    (file, stamp) => {
-      const kept = held?.keep(file, stamp)
-      keptBytes += kept?.size ?? 0
-      return kept
-    },
-  )
+  const keep = (file: string, stamp: Stamp): Leaf | undefined => {
+    const kept = held?.keep(file, stamp)
+    keptBytes += kept?.size ?? 0
+    return kept
+  }
+  const { differences, gaps, repositories, unstored } = compareAreas(earlier, later, setup.root, keep)
   const repositoryFindings = repositoryChanges(setup.root, repositories, gaps)
   gaps.push(...repositoryFindings.gaps)
   if (differences.length === 0) return { files: [], gaps: limitGaps(gaps) }
@@ -88,20 +83,10 @@ async function compare(request: Extract<ScannerRequest, { type: 'compare' }>): P
   for (const { path: file, before, after, uncertain } of own) {
     let isKept = true
     for (const node of toStore(before, after)) isKept &&= await contents.keep(node, file)
-    if (isKept) {
-      files.push({
-        path: file,
-        before: toFileState(before),
-        after: toFileState(after),
-        ...(uncertain && { uncertain }),
-      })
-    } else
-      gaps.unshift({
-        reason: 'unreadable',
-        path: file,
-        lost: isLeaf(before),
-        detail: 'Its copy is no longer in the store.',
-      })
+    const change = { path: file, before: toFileState(before), after: toFileState(after) }
+    const detail = 'Its copy is no longer in the store.'
+    if (isKept) files.push(uncertain ? { ...change, uncertain } : change)
+    else gaps.unshift({ reason: 'unreadable', path: file, lost: isLeaf(before), detail })
   }
   return { files, gaps: limitGaps(gaps) }
 }

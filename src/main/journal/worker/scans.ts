@@ -120,10 +120,8 @@ export class Scans {
       this.#unsaved = { files: 0, bytes: 0 }
       const others = new Map([...this.#last].filter(([, tree]) => tree !== project))
       const names = new Map(project?.kind === 'folder' ? project.children : [])
-      this.#contents.write(
-        this.#manifest,
-        formatManifest(unlistedFolder(names.set(OTHER_AREAS, unlistedFolder(others)))),
-      )
+      names.set(OTHER_AREAS, unlistedFolder(others))
+      this.#contents.write(this.#manifest, formatManifest(unlistedFolder(names)))
     } catch (error) {
       // Later scans are only slower.
       reportError('prepare the next scan', error)
@@ -134,11 +132,8 @@ export class Scans {
   #add(pass: Pass, at: string, kind: AreaKind): void {
     const known = pass.areas.get(at)
     if (known && (kind !== 'named' || known.kind === 'named' || known.kind === 'workspace')) return
-    if (
-      kind === 'named' &&
-      this.#setup.skipped.some((folder) => isInside(folder, at) && !isInside(folder, this.#setup.root))
-    )
-      return
+    const { skipped, root } = this.#setup
+    if (kind === 'named' && skipped.some((folder) => isInside(folder, at) && !isInside(folder, root))) return
     const { walk } = this.#scan(pass, at, kind)
     for (const folder of walk?.ignoredFolders ?? []) {
       if (isLeftOut(folder)) continue

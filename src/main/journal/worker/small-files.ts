@@ -62,19 +62,21 @@ export function hashFile(file: string): string {
   }
 }
 
-export function tryStatSync(file: string): Stats | undefined {
+/** For a file that may be missing or out of the user's reach, which gives `undefined`. */
+export function unlessUnreadable<Value>(read: () => Value): Value | undefined {
   try {
-    return statSync(file, { throwIfNoEntry: false })
+    return read()
   } catch {
     return undefined
   }
 }
 
+export function tryStatSync(file: string): Stats | undefined {
+  return unlessUnreadable(() => statSync(file, { throwIfNoEntry: false }))
+}
+
 /** Empty where there is no such file, or it cannot be read. */
 export function tryReadTextSync(file: string, start = 0): string {
-  try {
-    return tryStatSync(file) ? readRegular(file, MAX_TEXT_BYTES, start).content.toString() : ''
-  } catch {
-    return ''
-  }
+  if (!tryStatSync(file)) return ''
+  return unlessUnreadable(() => readRegular(file, MAX_TEXT_BYTES, start).content.toString()) ?? ''
 }

@@ -5,11 +5,8 @@ import { isStampIn, pathIn, type StatWorkerSetup } from './watch-list'
 const { list, index, count, round, confirmed } = workerData as StatWorkerSetup
 
 parentPort?.on('message', (current: number) => {
-  for (
-    let slot = confirmed.length - 1 - index;
-    slot >= 0 && Atomics.load(round, 0) === current;
-    slot -= count
-  ) {
+  for (let slot = confirmed.length - 1 - index; slot >= 0; slot -= count) {
+    if (Atomics.load(round, 0) !== current) return
     try {
       if (isStampIn(list, slot, lstatSync(pathIn(list, slot)))) Atomics.store(confirmed, slot, current)
     } catch {

@@ -55,14 +55,9 @@ export class StatWorkers {
     const list = buildWatchList(root, tree)
     const count = Math.min(most, Math.ceil(list.ends.length / FILES_PER_THREAD))
     this.#confirmed = sharedCounters(list.ends.length)
+    const shared = { list, count, round: this.#round, confirmed: this.#confirmed }
     for (let index = 0; index < count; index++) {
-      const workerData: StatWorkerSetup = {
-        list,
-        index,
-        count,
-        round: this.#round,
-        confirmed: this.#confirmed,
-      }
+      const workerData: StatWorkerSetup = { ...shared, index }
       const thread = startWorker({ workerData, resourceLimits: { maxYoungGenerationSizeMb: 3 } })
       // Without the worker, the walk is only slower.
       this.#threads.push(thread.on('error', (error) => reportError('run a stat worker', error)))

@@ -1,4 +1,3 @@
-import type { Stats } from 'node:fs'
 import path from 'node:path'
 
 /** Linux stamps files from a clock that moves every 10 ms at worst, and Windows every 16 ms. */
@@ -63,7 +62,7 @@ export function leaf(kind: Leaf['kind'], stamp: Stamp, hash: string, isRacy: boo
   return { kind, mode, size, ino, mtimeMs, ctimeMs, hash, isRacy, slot: -1 }
 }
 
-export function copyStamp({ mode, size, ino, mtimeMs, ctimeMs }: Stamp | Stats): Stamp {
+export function copyStamp({ mode, size, ino, mtimeMs, ctimeMs }: Stamp): Stamp {
   return { mode, size, ino, mtimeMs, ctimeMs }
 }
 

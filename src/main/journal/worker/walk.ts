@@ -6,7 +6,7 @@ import { isTemporaryName } from '../../system/fs/atomic-write'
 import { isReplaceable } from '../folder-kinds'
 import type { IgnoreRules } from './ignore-rules'
 import { NO_NAMES, readExcludes, readRepository, type Repository, type TrackedFiles } from './repository'
-import { tryReadTextSync, tryStatSync } from './small-files'
+import { tryReadTextSync, tryStatSync, unlessUnreadable } from './small-files'
 import {
   childPath,
   copyStamp,
@@ -169,13 +169,8 @@ export class Walk {
     const wanted = repository ? this.#options.trackedFiles.within(at, repository) : NO_NAMES
     const tracked = this.#tracked(at, wanted, old, rules)
     this.ignoredFolders.push(at)
-    return {
-      kind: 'ignored-folder',
-      ...copyStamp(stats),
-      names,
-      isRacy: isRacy(stats, this.#startedAt),
-      tracked,
-    }
+    const racy = isRacy(stats, this.#startedAt)
+    return { kind: 'ignored-folder', ...copyStamp(stats), names, isRacy: racy, tracked }
   }
 
   /** A name that has left the index is still scanned, or the journal would miss a file that `git rm` deletes. */
@@ -226,19 +221,14 @@ export class Walk {
     if (++this.#paths > limits.paths) throw new TooManyPaths()
     const known = isLeaf(previous) && !previous.isRacy ? previous : undefined
     // A larger file may have become ignored without changing.
-    if (
-      known &&
-      known.size <= limits.ignoredFileBytes &&
-      this.#options.isConfirmed(known) &&
-      this.#keeps(known)
-    )
-      return known
+    const isSmall = known && known.size <= limits.ignoredFileBytes
+    if (isSmall && this.#options.isConfirmed(known) && this.#keeps(known)) return known
 
     let stats: Stats | undefined
     try {
-      stats = lstatOrMissing(at)
-    } catch {
-      return uncovered('unreadable', NO_STAMP)
+      stats = lstatSync(at, MISSING_IS_NO_ERROR)
+    } catch (error) {
+      return isMissing(error) ? undefined : uncovered('unreadable', NO_STAMP)
     }
     if (!stats) return undefined
 
@@ -252,12 +242,8 @@ export class Walk {
     }
     if (known && hasSameStamp(known, stats) && this.#keeps(known)) return known
     if (stats.isDirectory() && wanted) {
-      const tracked = this.#tracked(
-        at,
-        wanted,
-        previous?.kind === 'ignored-folder' ? previous : undefined,
-        rules,
-      )
+      const old = previous?.kind === 'ignored-folder' ? previous : undefined
+      const tracked = this.#tracked(at, wanted, old, rules)
       return { kind: 'ignored-folder', ...copyStamp(stats), names: undefined, isRacy: true, tracked }
     }
     if (stats.isDirectory()) {
@@ -280,20 +266,7 @@ export class Walk {
 
 function namesInIgnored(at: string, { size }: Stats): Set<string> | undefined {
   if (isReplaceable(at) || size > MAX_LISTED_IGNORED_BYTES) return undefined
-  try {
-    return new Set(readdirSync(at).filter((name) => !isTemporaryName(name)))
-  } catch {
-    return undefined
-  }
-}
-
-function lstatOrMissing(at: string): Stats | undefined {
-  try {
-    return lstatSync(at, MISSING_IS_NO_ERROR)
-  } catch (error) {
-    if (isMissing(error)) return undefined
-    throw error
-  }
+  return unlessUnreadable(() => new Set(readdirSync(at).filter((name) => !isTemporaryName(name))))
 }
 
 function escapeName(name: Buffer): string {
@@ -301,9 +274,6 @@ function escapeName(name: Buffer): string {
 }
 
 function nonUtf8Node(folder: string, name: Buffer): TreeNode {
-  try {
-    return uncovered('unreadable', lstatSync(Buffer.concat([Buffer.from(folder + path.sep), name])))
-  } catch {
-    return uncovered('unreadable', NO_STAMP)
-  }
+  const file = Buffer.concat([Buffer.from(folder + path.sep), name])
+  return uncovered('unreadable', unlessUnreadable(() => lstatSync(file)) ?? NO_STAMP)
 }

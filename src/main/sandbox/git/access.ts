@@ -41,24 +41,6 @@ export interface GitAccess {
   protectedBranches: ProtectedBranches[]
 }
 
-interface GitSurroundings {
-  workspace: readonly string[]
-  found: FoundRepositories
-  home: string
-  environment: Environment
-  /** The branch that the first folder of the workspace will be merged into. */
-  baseBranch: string | undefined
-}
-
-function userGitConfigs(home: string, environment: Environment): string[] {
-  return [
-    environment.GIT_CONFIG_SYSTEM || '/etc/gitconfig',
-    path.join(configHome(home, environment), 'git/config'),
-    path.join(home, '.gitconfig'),
-    ...(environment.GIT_CONFIG_GLOBAL ? [environment.GIT_CONFIG_GLOBAL] : []),
-  ]
-}
-
 export async function readRepository(
   checkout: Checkout,
   home: string,
@@ -68,7 +50,10 @@ export async function readRepository(
   if (!own) return null
   const common = await readCommonDirectory(own)
   const files = [
-    ...userGitConfigs(home, environment),
+    environment.GIT_CONFIG_SYSTEM || '/etc/gitconfig',
+    path.join(configHome(home, environment), 'git/config'),
+    path.join(home, '.gitconfig'),
+    ...(environment.GIT_CONFIG_GLOBAL ? [environment.GIT_CONFIG_GLOBAL] : []),
     path.join(common, 'config'),
     path.join(own, 'config.worktree'),
   ]
@@ -97,13 +82,13 @@ async function listOtherCheckoutsBranches({ own, common, settings }: Repository)
 }
 
 /** A repository's git data is writable, apart from what could run a program and what belongs to another checkout. */
-export async function planGitAccess({
-  workspace,
-  found,
-  home,
-  environment,
-  baseBranch,
-}: GitSurroundings): Promise<GitAccess> {
+export async function planGitAccess(
+  workspace: readonly string[],
+  found: FoundRepositories,
+  home: string,
+  environment: Environment,
+  { baseBranch }: Confinement,
+): Promise<GitAccess> {
   const access: GitAccess = {
     writable: [],
     guarded: [],

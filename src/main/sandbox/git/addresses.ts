@@ -17,14 +17,9 @@ export function parseAddress(text: string, folder: string): Address | null {
   if (/^https?:\/\//i.test(text)) {
     if (!URL.canParse(text) || /\s/.test(text)) return null
     const url = new URL(text)
-    const { origin, pathname, port, protocol } = url
-    const key = origin + pathname.replace(/\/+$/, '')
-    return {
-      kind: 'http',
-      key,
-      host: parseHost(url),
-      port: Number(port) || (protocol === 'http:' ? 80 : 443),
-    }
+    const key = url.origin + url.pathname.replace(/\/+$/, '')
+    const port = Number(url.port) || (url.protocol === 'http:' ? 80 : 443)
+    return { kind: 'http', key, host: parseHost(url), port }
   }
   const [, inUrl, port, urlPath] = SSH_URL.exec(text) ?? []
   const [, destination = inUrl, remotePath = urlPath?.replace(/^\/~/, '~')] = SCP_STYLE.exec(text) ?? []

@@ -132,11 +132,9 @@ export class OpenedFiles {
         return
       }
       const isLink = entry.isSymbolicLink()
-      const bytes = isLink
-        ? await readlink(target, 'buffer')
-        : entry.isFile()
-          ? await readFile(target)
-          : Buffer.alloc(0)
+      let bytes = Buffer.alloc(0)
+      if (isLink) bytes = await readlink(target, 'buffer')
+      else if (entry.isFile()) bytes = await readFile(target)
       versions.set(target, { bytes, mode: entry.mode, isLink })
     }
     await Promise.all(this.plan.opened.map(visit))

@@ -4,9 +4,7 @@ import { resolveExisting, tryReaddir } from '../../system/fs/probe'
 import { logged, loggedUnlessExisting } from '../../system/log'
 import type { Processes } from '../../system/process/processes'
 import type { Environment } from '../../system/shell/variables'
-import type { Confinement } from '../confinement'
-import type { HostGate } from '../network/host-gate'
-import type { SandboxPlan } from '../plan/plan'
+import type { LaunchRequest } from '../launch'
 import type { SessionFolders } from '../scratch/temporary-folders'
 import type { Repository } from './access'
 import { GitBroker } from './broker/broker'
@@ -15,22 +13,12 @@ import { gitVariables } from './masked-files'
 import { KnownVersions } from './opened-files'
 import { readCheckedOutBranch } from './protected-branches'
 
-interface CommandGit {
+interface CommandGit extends Pick<LaunchRequest, 'socket' | 'copies'> {
   environment: Environment
-  /** The broker's socket, where the command has a broker. */
-  socket: string | undefined
-  /** Writable folders to mount over all else, by where they go. */
-  copies: ReadonlyMap<string, string>
   close(): Promise<void>
 }
 
-interface Command {
-  plan: SandboxPlan
-  confinement: Confinement
-  folders: SessionFolders
-  gate: HostGate | undefined
-  environment: Environment
-}
+type Command = Pick<LaunchRequest, 'plan' | 'confinement' | 'folders' | 'gate'>
 
 /** Sets up the git wrapper and the broker for the commands of one session. */
 export class SessionGit {
@@ -58,17 +46,13 @@ export class SessionGit {
     return wrapper ? withGitWrapper(environment, wrapper, this.owner ?? '') : environment
   }
 
-  async prepare({ plan, confinement, folders, gate, environment }: Command): Promise<CommandGit> {
+  async prepare(command: Command, environment: Environment): Promise<CommandGit> {
+    const { plan, confinement, folders } = command
     const wrapper = await this.#wrapperIn(folders)
     const wrapped = await this.wrap(environment, folders)
     if (!wrapper || confinement.network === 'offline' || confinement.isReadOnly) {
-      const variables = gitVariables(plan.masked.settings, environment)
-      return {
-        environment: { ...wrapped, ...variables },
-        socket: undefined,
-        copies: new Map(),
-        close: async () => {},
-      }
+      const variables = { ...wrapped, ...gitVariables(plan.masked.settings, environment) }
+      return { environment: variables, socket: undefined, copies: new Map(), close: async () => {} }
     }
 
     const { repositories, writable } = plan.git
@@ -87,15 +71,7 @@ export class SessionGit {
       ...open.map(({ top }) => this.known.noteStart(top)),
     ])
     const branchesAtStart = branches.filter((ref) => ref !== undefined)
-    const context = {
-      plan,
-      confinement,
-      environment: users,
-      git: wrapper.git,
-      gate,
-      privateFolder,
-      branchesAtStart,
-    }
+    const context = { ...command, environment: users, git: wrapper.git, privateFolder, branchesAtStart }
     const broker = await GitBroker.open(path.join(folders.sockets, name), context, this.processes)
     const signs = repositories.some(
       ({ settings }) => settings.getAll('user.signingkey').length > 0 || settings.isOn('commit.gpgsign'),
@@ -156,10 +132,8 @@ async function copyHuskyFolders(
     if ((await resolveExisting(target))?.path !== target) continue
 
     const inMain = path.join(path.dirname(common), name)
-    const source =
-      (await tryReaddir(target)).length > 0 || (await resolveExisting(inMain))?.path !== inMain
-        ? target
-        : inMain
+    const isEmpty = (await tryReaddir(target)).length === 0
+    const source = isEmpty && (await resolveExisting(inMain))?.path === inMain ? inMain : target
     const copy = path.join(store, `husky-${copies.size}`)
     await cp(source, copy, { recursive: true, verbatimSymlinks: true })
     copies.set(target, copy)

@@ -26,8 +26,8 @@ export interface GitIndex {
   file: string
   inode: number
   modifiedMs: number
-  /** The tracked files at or under any of these paths, by that path. */
-  within(targets: readonly string[]): Map<string, Tracked[]>
+  /** The tracked files at or under this path. */
+  within(target: string): Tracked[]
   since(seconds: number): Tracked[]
 }
 
@@ -50,18 +50,17 @@ async function readIndex({ top, own }: Checkout): Promise<GitIndex | null> {
     size: bytes.readUInt32BE(at + 36),
     id: bytes.toString('hex', at + STAT_BYTES, at + STAT_BYTES + idBytes),
   })
+  const findUnder = (target: string): Tracked[] => {
+    const name = Buffer.from(path.relative(top, target)).toString('latin1')
+    return [...between(offsets, name, `${name}\0`), ...between(offsets, `${name}/`, `${name}0`)].map(
+      parseEntry,
+    )
+  }
   return {
     file,
     inode: stats.ino,
     modifiedMs: stats.mtimeMs,
-    within: (targets) =>
-      new Map(
-        targets.map((target) => {
-          const name = Buffer.from(path.relative(top, target)).toString('latin1')
-          const found = [...between(offsets, name, `${name}\0`), ...between(offsets, `${name}/`, `${name}0`)]
-          return [target, found.map(parseEntry)]
-        }),
-      ),
+    within: findUnder,
     since: (seconds) => offsets.filter(([, at]) => bytes.readUInt32BE(at + 8) >= seconds).map(parseEntry),
   }
 }
@@ -110,7 +109,7 @@ export function groupTrackedFiles<Repository extends Checkout>(
     used.map(async (checkout) => {
       const own = paths.filter((_, position) => owners[position] === checkout)
       const index = await readIndex(checkout)
-      return { checkout, index, tracked: index?.within(own) ?? new Map(own.map((one) => [one, []])) }
+      return { checkout, index, tracked: new Map(own.map((one) => [one, index?.within(one) ?? []])) }
     }),
   )
 }

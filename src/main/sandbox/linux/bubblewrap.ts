@@ -38,14 +38,14 @@ function bubblewrapOptions(
   if (rules.length + fileAccess.pinned.length > MAX_MOUNTS) {
     throw new Error(`more than ${MAX_MOUNTS} paths need protecting. Ask the user to narrow the path rules`)
   }
-  const top = [findAccess(fileAccess.rules, '/') === 'write' ? '--bind' : '--ro-bind', '/', '/']
+  const bindTop = findAccess(fileAccess.rules, '/') === 'write' ? '--bind' : '--ro-bind'
   const options = [
     ISOLATION,
     confinement.network === 'network' ? [] : ['--unshare-net'],
-    top,
+    [bindTop, '/', '/'],
     // A mount point cannot be renamed, even under a later mount. Under the workspace's mount, these mounts
     // do not split the workspace into file systems that files cannot be moved between.
-    ...fileAccess.pinned.map((folder) => [top[0] === '--bind' ? '--bind' : '--ro-bind', folder, folder]),
+    ...fileAccess.pinned.map((folder) => [bindTop, folder, folder]),
     ['--dev', '/dev', '--proc', '/proc'],
     slashTmp ? ['--bind', slashTmp.folder, SLASH_TMP] : [],
     ...(slashTmp?.shown ?? [])
@@ -104,7 +104,7 @@ function withOwnDescriptors(
 }
 
 export async function startInBubblewrap(request: LaunchRequest): Promise<SandboxedProcess> {
-  const { scratch, plan, launch, command } = request
+  const { scratch, plan, launch, command, confinement } = request
   const { rules } = plan.fileAccess
   if (!scratch.isMounted || findAccess(rules, SLASH_TMP) !== 'read') return startWithSlashTmp(request, null)
   // A program may be installed in the machine's `/tmp`.
@@ -119,12 +119,7 @@ export async function startInBubblewrap(request: LaunchRequest): Promise<Sandbox
     .filter((target) => path.isAbsolute(target))
     .map((target): AccessRule => ({ path: target, isFolder: true, access: 'read' }))
   try {
-    const slashTmp = await prepareSlashTmp(
-      scratch,
-      [...rules, ...needed],
-      command,
-      request.confinement.isSealed,
-    )
+    const slashTmp = await prepareSlashTmp(scratch, [...rules, ...needed], command, confinement.isSealed)
     const sandboxed = await startWithSlashTmp(request, slashTmp)
     return { ...sandboxed, close: () => sandboxed.close().finally(() => releaseSlashTmp(scratch.space)) }
   } catch (error) {
@@ -153,21 +148,13 @@ async function startWithSlashTmp(
       'bwrap is not on the search path outside the workspace. Ask the user to install bubblewrap',
     )
 
-  const options = bubblewrapOptions(
-    request,
-    slashTmp,
-    socat ? withProxy(request, PROXY_PORT) : launch.environment,
-  )
+  const environment = socat ? withProxy(request, PROXY_PORT) : launch.environment
+  const options = bubblewrapOptions(request, slashTmp, environment)
   const socketsFolder = request.folders.sockets
+  const machinePorts = socat ? await findMachinePorts(request) : []
   const network =
     proxy && socat
-      ? await NetworkNamespace.open({
-          ...proxy,
-          socat,
-          socketsFolder,
-          sessionPorts,
-          machinePorts: await findMachinePorts(request),
-        })
+      ? await NetworkNamespace.open({ ...proxy, socat, socketsFolder, sessionPorts, machinePorts })
       : null
   const args = [
     // Descriptors 3, 4 and 5 are for `setUp`.

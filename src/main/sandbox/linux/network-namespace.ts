@@ -159,7 +159,7 @@ export class NetworkNamespace {
       if (this.#forwards.has(port) || this.#forwards.size >= MAX_PORTS) continue
       const name = `in-${port}`
       const requestCall = (): void => void requests.write(`${name} ${this.#listeners.get(port) ?? address}\n`)
-      const close = await forwardPort({ port, socket: path.join(this.folder, name), requestCall })
+      const close = await forwardPort(port, path.join(this.folder, name), requestCall)
       if (close) {
         this.#forwards.set(port, close)
         this.#options.sessionPorts.add(port)
@@ -198,16 +198,16 @@ export async function listListeners(pid: number): Promise<Map<number, string>> {
   return listeners
 }
 
-interface ForwardOptions {
-  port: number
-  /** The socket that the sandbox connects to. Coppice never connects to a path that a command could replace. */
-  socket: string
-  /** Asks the sandbox for one connection to `socket`. */
-  requestCall: () => void
-}
-
-/** Opens a port of the sandbox on the machine's loopback, and gives a function that closes the port. `null` if the port is taken. */
-async function forwardPort({ port, socket, requestCall }: ForwardOptions): Promise<(() => void) | null> {
+/**
+ * Opens a port of the sandbox on the machine's loopback, and gives a function that closes the port. `null` if the
+ * port is taken. `requestCall` asks the sandbox for one connection to `socket`, because Coppice never connects to a
+ * path that a command could replace.
+ */
+async function forwardPort(
+  port: number,
+  socket: string,
+  requestCall: () => void,
+): Promise<(() => void) | null> {
   const waiting: Socket[] = []
   const closers: (() => void)[] = []
   const close = (): void => closers.forEach((closeOne) => closeOne())

@@ -122,20 +122,14 @@ export async function startInSeatbelt(request: LaunchRequest): Promise<Sandboxed
   try {
     const own = plan.workspace.filter((area) => !isUnder([area], launch.environment.HOME ?? '/'))
     const { allowUnixSockets: named, network } = confinement
+    const sockets = named === 'all' ? [] : [request.folders.temporary, ...own, ...named, request.socket ?? '']
+    const rules = [...(await writableInTmp(request)), ...plan.fileAccess.rules]
     const options = seatbeltOptions({
-      fileAccess: {
-        ...plan.fileAccess,
-        rules: [...(await writableInTmp(request)), ...plan.fileAccess.rules],
-      },
+      fileAccess: { ...plan.fileAccess, rules },
       watched: [...plan.watched, ...plan.reported],
       network:
         typeof network === 'string' ? network : { ports: [proxyPort, ...(await allowedLocalPorts(request))] },
-      sockets:
-        named === 'all'
-          ? named
-          : (
-              await resolveAllExisting([request.folders.temporary, ...own, ...named, request.socket ?? ''])
-            ).map((one) => one.path),
+      sockets: named === 'all' ? named : (await resolveAllExisting(sockets)).map((one) => one.path),
     })
     const tree = await request.processes.start({
       file: SEATBELT,

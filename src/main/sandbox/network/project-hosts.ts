@@ -2,7 +2,6 @@ import path from 'node:path'
 import { readCheckout } from '../../git/find-repositories'
 import { repositoryTop } from '../../git/repository'
 import { tryReaddir, tryReadText } from '../../system/fs/probe'
-import { parseHost } from '../../system/network/addresses'
 import type { Environment } from '../../system/shell/variables'
 import { readRepository } from '../git/access'
 import { parseAddress } from '../git/addresses'
@@ -76,6 +75,7 @@ const MANAGERS: PackageManager[] = [
 ]
 
 const SETTING = /^[\s\uFEFF]*["<]?((?:@[\w.-]+:)?[\w.-]+)"?\s*[=:> ]\s*(\S.*)$/gm
+const WEB_ADDRESS = /https?:\/\/[^\s"',|<]+/g
 
 interface HostSources {
   root: string
@@ -85,11 +85,10 @@ interface HostSources {
   isTrusted: boolean
 }
 
-function parseHosts(text: string): string[] {
-  return (text.match(/https?:\/\/[^\s"',|<]+/g) ?? [])
-    .filter((address) => URL.canParse(address))
-    .map((address) => new URL(address))
-    .map((url) => hostName(parseHost(url), Number(url.port) || (url.protocol === 'http:' ? 80 : 443)))
+function listHosts(addresses: readonly string[]): string[] {
+  return addresses
+    .flatMap((text) => parseAddress(text, '/') ?? [])
+    .flatMap((address) => (address.kind === 'local' ? [] : hostName(address.host, address.port ?? 22)))
 }
 
 async function registries(
@@ -109,7 +108,9 @@ async function registries(
     ...[...text.matchAll(SETTING)].map(([, name = '', value = '']) => [name, value]),
   ]
   const named = (key: RegExp | undefined): string[] =>
-    settings.flatMap(([name = '', value = '']) => (key?.test(name) ? parseHosts(value) : []))
+    settings.flatMap(([name = '', value = '']) =>
+      key?.test(name) ? listHosts(value.match(WEB_ADDRESS) ?? []) : [],
+    )
   const own = named(manager.replacing)
   // A public registry serves its files from a second host.
   const isPublic = own.length === 0 || own.some((host) => manager.defaults.includes(host))
@@ -120,10 +121,8 @@ async function remoteHosts({ root, home, environment, isTrusted }: HostSources):
   const top = isTrusted ? await repositoryTop(root) : undefined
   const repository = top && (await readRepository(await readCheckout(top), home, environment))
   if (!repository) return []
-  return ['remote.url', 'remote.pushurl', 'submodule.url']
-    .flatMap((key) => repository.settings.getAll(key))
-    .flatMap((text) => parseAddress(text, repository.top) ?? [])
-    .flatMap((address) => (address.kind === 'local' ? [] : hostName(address.host, address.port ?? 22)))
+  const keys = ['remote.url', 'remote.pushurl', 'submodule.url']
+  return listHosts(keys.flatMap((key) => repository.settings.getAll(key)))
 }
 
 /** The hosts that auto mode lets a project's commands reach: its package registries and its git remotes. */

@@ -69,10 +69,9 @@ export async function resolveAccess(requested: RequestedAccess): Promise<FileAcc
   ])
   const [workspace, writable, guarded, credentials, exposed, denyWrite, denyRead, allowRead, neverRead] =
     groups
-  const covers = (places: ExistingPath[], target: string): boolean =>
-    places.some((place) => isUnder([place.path], target))
   const depthIn = (places: ExistingPath[], target: string): number =>
     Math.max(-1, ...places.filter((one) => isUnder([one.path], target)).map((one) => one.path.length))
+  const covers = (places: ExistingPath[], target: string): boolean => depthIn(places, target) >= 0
 
   function decide(target: string): Access {
     if (isUnder([requested.temporary], target)) return 'write'

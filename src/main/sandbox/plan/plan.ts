@@ -64,13 +64,7 @@ export async function planSandbox(request: PlanRequest): Promise<SandboxPlan> {
   const restriction = { isRestriction: true, links: found.links, workspace, environment }
   const permission = { ...restriction, isRestriction: false }
   const [git, allowWrite, allowRead, unwritable, unreadable, forbidden] = await Promise.all([
-    planGitAccess({
-      workspace,
-      found,
-      home: storage.userHome,
-      environment,
-      baseBranch: confinement.baseBranch,
-    }),
+    planGitAccess(workspace, found, storage.userHome, environment, confinement),
     pathsMatching(confinement.allowWrite, permission),
     pathsMatching(confinement.allowRead, permission),
     pathsMatching(confinement.denyWrite, restriction),

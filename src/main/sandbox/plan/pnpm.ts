@@ -97,10 +97,8 @@ async function canLink(from: string, to: string): Promise<boolean> {
 }
 
 async function existingVersions(store: string): Promise<string[]> {
-  const places = await resolveAllExisting([
-    store,
-    ...(await tryReaddir(store)).map(({ name }) => path.join(store, name)),
-  ])
+  const entries = (await tryReaddir(store)).map(({ name }) => path.join(store, name))
+  const places = await resolveAllExisting([store, ...entries])
   const versions = places.map((place) => place.path).filter((folder) => /^v\d+$/.test(path.basename(folder)))
   const contents = await Promise.all(versions.map((folder) => tryLstat(path.join(folder, 'files'))))
   return versions.filter((_, index) => contents[index]?.isDirectory())

@@ -116,8 +116,8 @@ export class TemporaryFolders {
   }
 
   async #sweep(): Promise<void> {
-    for (const name of (await readdir(this.#records).catch(loggedUnlessMissing('list temporary folders'))) ??
-      []) {
+    const names = await readdir(this.#records).catch(loggedUnlessMissing('list temporary folders'))
+    for (const name of names ?? []) {
       try {
         const text = await readFile(path.join(this.#records, name), 'utf8')
         const { owner, folder } = recordSchema.parse(JSON.parse(text))

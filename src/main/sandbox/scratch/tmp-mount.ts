@@ -70,14 +70,9 @@ async function entriesToShow(
   const folders = rest.filter(
     (one) => one.isDirectory() && !earlier.includes(one) && !ruled.includes(one.name),
   )
-  return [
-    ...machines.filter(({ name }) => needed.includes(name)),
-    ...others.filter(isNamed),
-    ...[...earlier, ...(folders.length > MAX_UNNAMED ? await newestFirst(folders) : folders)].slice(
-      0,
-      MAX_UNNAMED,
-    ),
-  ]
+  const unnamed = [...earlier, ...(folders.length > MAX_UNNAMED ? await newestFirst(folders) : folders)]
+  const required = machines.filter(({ name }) => needed.includes(name))
+  return [...required, ...others.filter(isNamed), ...unnamed.slice(0, MAX_UNNAMED)]
 }
 
 async function makeMountPoint(space: ScratchSpace, entry: Dirent): Promise<void> {
@@ -122,11 +117,8 @@ export function prepareSlashTmp(
     const entries = await entriesToShow(scratch, rules, command, isSealed)
     await Promise.all(entries.map((entry) => makeMountPoint(space, entry)))
     const shown = entries.map(({ name }) => path.join(SLASH_TMP, name))
-    return {
-      folder: space.folder,
-      shown,
-      writable: shown.filter((one) => space.adopted.has(path.basename(one))),
-    }
+    const writable = shown.filter((one) => space.adopted.has(path.basename(one)))
+    return { folder: space.folder, shown, writable }
   })
 }
 

@@ -87,14 +87,9 @@ export class GitBroker {
 
   async #run({ file, args, variables, guard }: Program, connection: Socket): Promise<number> {
     const environment = { ...gitEnvironment(this.context.environment), ...variables }
+    const cwd = this.context.privateFolder
     if (connection.destroyed) return 1
-    const tree = await this.processes.start({
-      file,
-      args,
-      cwd: this.context.privateFolder,
-      environment,
-      pipes: 'all',
-    })
+    const tree = await this.processes.start({ file, args, cwd, environment, pipes: 'all' })
     this.#trees.add(tree)
     // An agent that a finished program leaves running, such as GnuPG's, is the user's and stays.
     const end = (): void => void (this.#trees.has(tree) && tree.end())

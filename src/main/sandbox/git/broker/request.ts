@@ -5,9 +5,7 @@ import type { GitConfig } from '../../../git/config-file'
 import { isUnder, tryReadBytes } from '../../../system/fs/probe'
 import type { Launch } from '../../../system/process/process-tree'
 import type { Environment } from '../../../system/shell/variables'
-import type { Confinement } from '../../confinement'
-import type { HostGate } from '../../network/host-gate'
-import type { SandboxPlan } from '../../plan/plan'
+import type { LaunchRequest } from '../../launch'
 import type { Repository } from '../access'
 import {
   type Address,
@@ -22,17 +20,13 @@ const version = z
   .string()
   .regex(/^version=\d$/)
   .optional()
+const absolutePath = z
+  .string()
+  .startsWith('/')
+  .transform((one) => path.resolve(one))
 
 const requestSchema = z.discriminatedUnion('kind', [
-  z.object({
-    kind: z.literal('local'),
-    address: z
-      .string()
-      .startsWith('/')
-      .transform((one) => path.resolve(one)),
-    isPush: z.boolean(),
-    version,
-  }),
+  z.object({ kind: z.literal('local'), address: absolutePath, isPush: z.boolean(), version }),
   z.object({
     kind: z.literal('ssh'),
     address: z.string(),
@@ -59,24 +53,23 @@ export const messageSchema = z.object({ token: z.string(), cwd: z.string(), requ
 export class RequestDeclined extends Error {}
 
 /** The facts about one command that the broker decides by. */
-export interface BrokerContext {
-  plan: SandboxPlan
-  confinement: Confinement
+export interface BrokerContext extends Pick<LaunchRequest, 'plan' | 'confinement' | 'gate'> {
   /** The user's own. Nothing that the command has set reaches a program outside. */
   environment: Environment
   git: string
-  /** Absent where the command has the whole network. */
-  gate: HostGate | undefined
   /** A folder that commands cannot reach. */
   privateFolder: string
   /** The branches that were checked out when the command began. */
   branchesAtStart: readonly string[]
 }
 
+/** Takes a program's input, and passes on the allowed part. Throws at the first item that is not allowed. */
+export type InputGuard = (input: AsyncIterable<Buffer>) => AsyncIterable<Buffer>
+
 /** A program to run outside the sandbox for one request. The program starts in a folder that commands cannot write. */
 export interface Program extends Pick<Launch, 'file' | 'args'> {
   variables?: Environment
-  guard?: (input: AsyncIterable<Buffer>) => AsyncIterable<Buffer>
+  guard?: InputGuard
 }
 
 /** The repository that a request comes from, with its settings as the user's own git sees them. */
@@ -115,14 +108,11 @@ export class RequestSource {
       ...submodules.map((one) => resolveSubmodule(one, origin)),
       ...words,
     ]
-    const key = parseAddress(text, this.isInRepository ? top : this.cwd)?.key
+    const base = isUnder([top], this.cwd) ? top : this.cwd
+    const key = parseAddress(text, base)?.key
     return known
       .flatMap((one) => withRewrites(one, this.config))
-      .flatMap((one) => parseAddress(one, this.isInRepository ? top : this.cwd) ?? [])
+      .flatMap((one) => parseAddress(one, base) ?? [])
       .find((address) => address.key === key)
-  }
-
-  private get isInRepository(): boolean {
-    return this.repository !== undefined && isUnder([this.repository.top], this.cwd)
   }
 }

@@ -16,9 +16,8 @@ async function isAcceptable(source: RequestSource, key: string, values: readonly
   if (!isHarmlessSetting(key, values)) return false
   const isAddress = (value: string): boolean =>
     REMOTE_KEY.test(key) || (/\.(push)?(remote|default)$/.test(key) && /[/:]/.test(value))
-  return (await Promise.all(values.filter(isAddress).map((value) => source.knownAddress(value)))).every(
-    Boolean,
-  )
+  const known = await Promise.all(values.filter(isAddress).map((value) => source.knownAddress(value)))
+  return known.every(Boolean)
 }
 
 /** Takes the lock that git itself takes. */

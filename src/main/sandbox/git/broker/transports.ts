@@ -15,33 +15,24 @@ import { findAccess } from '../../plan/access-rules'
 import type { Address } from '../addresses'
 import {
   type BrokerContext,
+  type InputGuard,
   type Program,
   type RequestByKind,
   RequestDeclined,
   type RequestSource,
 } from './request'
 
-type TransportRequest = RequestByKind<'local' | 'ssh' | 'http'>
-
 const NOT_KNOWN =
   "Git gets the user's credentials only for the repository's remotes, and for an address that the approved line spells out."
 const NO_PUSH = 'Only a line that shows git push can push. Run git push by itself.'
 
-/** Where git looks for the repository that a path names. */
-const localCandidates = (folder: string): string[] =>
-  [folder, `${folder}.git`].flatMap((one) => [path.join(one, '.git'), one])
-
 /** The hooks of a repository that the command can write must not run outside, and a hidden one stays hidden. */
 async function isOnlyReadable({ plan }: BrokerContext, folder: string): Promise<boolean> {
-  const candidates = localCandidates(folder)
-  const paths = [
-    ...candidates,
-    ...(await Promise.all(candidates.map((one) => realPath(one).catch(() => one)))),
-  ]
-  return (
-    (await resolveAllExisting(candidates)).length > 0 &&
-    paths.every((one) => findAccess(plan.fileAccess.rules, one) === 'read')
-  )
+  // Git looks for the repository in each of these places.
+  const candidates = [folder, `${folder}.git`].flatMap((one) => [path.join(one, '.git'), one])
+  if ((await resolveAllExisting(candidates)).length === 0) return false
+  const real = await Promise.all(candidates.map((one) => realPath(one).catch(() => one)))
+  return [...candidates, ...real].every((one) => findAccess(plan.fileAccess.rules, one) === 'read')
 }
 
 function sshProgram(
@@ -104,7 +95,7 @@ async function httpProgram(
 export async function transportProgram(
   context: BrokerContext,
   source: RequestSource,
-  request: TransportRequest,
+  request: RequestByKind<'local' | 'ssh' | 'http'>,
 ): Promise<Program> {
   const { gate } = context
   const { git } = context.confinement
@@ -136,9 +127,6 @@ const UPDATE = /^([0-9a-f]{40,64}) [0-9a-f]{40,64} ([^\0\n]+)(?:\0[^\n]*)?\n?$/
 const PACKET_HEADER = /^[0-9a-f]{4}$/
 const HELPER_COMMAND =
   /^(|capabilities|list( for-push)?|(option|fetch) .*|stateless-connect git-upload-pack)$/
-
-/** Takes a program's input, and passes on the allowed part. Throws at the first item that is not allowed. */
-type InputGuard = (input: AsyncIterable<Buffer>) => AsyncIterable<Buffer>
 
 /**
  * Whether the approved line may change a ref that the remote already has. Another program of the line, such

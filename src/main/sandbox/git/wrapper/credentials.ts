@@ -9,6 +9,7 @@ import { askBroker, type RealGit, run } from './programs'
 
 const SSH_SERVICE =
   /^git-(upload-pack|receive-pack|lfs-authenticate|lfs-transfer) '?(.+?)'?(?: (upload|download))?$/
+const version = process.env.GIT_PROTOCOL
 
 /** A request that the broker declines is tried in the sandbox, which is enough for public addresses and a test's own keys. */
 async function orInside(answer: number | string, inside: () => Promise<number>): Promise<number> {
@@ -22,20 +23,13 @@ async function relay(request: BrokerRequest | null, inside: () => Promise<number
   return orInside(request ? await askBroker(request, { input: () => process.stdin }) : '', inside)
 }
 
-const protocolVersion = (): string | undefined => process.env.GIT_PROTOCOL
-
 /** Replaces `git-upload-pack` and `git-receive-pack`, which git starts for a remote on this machine. */
 export async function localTransport(git: RealGit, service: string, args: string[]): Promise<number> {
   const inside = (): Promise<number> => git.run([service, ...args])
   const [folder] = args
   if (!folder || args.length > 1) return inside()
   const isPush = service === 'receive-pack'
-  const request: BrokerRequest = {
-    kind: 'local',
-    isPush,
-    address: resolve(folder),
-    version: protocolVersion(),
-  }
+  const request: BrokerRequest = { kind: 'local', isPush, address: resolve(folder), version }
   const answer = await askBroker(request, { input: () => process.stdin })
   // A reason is given only for a repository that the command cannot write.
   return orInside(answer, isPush && answer ? async () => 1 : inside)
@@ -52,17 +46,9 @@ export async function httpTransport(git: RealGit, helper: string, args: string[]
 export function sshTransport(git: RealGit, args: string[]): Promise<number> {
   const [, service, path, operation] = SSH_SERVICE.exec(args.at(-1) ?? '') ?? []
   const port = args.includes('-p') ? `:${args[args.indexOf('-p') + 1]}` : ''
-  const request: BrokerRequest | null =
-    service && path
-      ? {
-          kind: 'ssh',
-          address: `ssh://${args.at(-2)}${port}/${path}`,
-          service,
-          isPush: service === 'receive-pack' || operation === 'upload',
-          version: protocolVersion(),
-        }
-      : null
-  return relay(request, async () => {
+  const address = `ssh://${args.at(-2)}${port}/${path}`
+  const isPush = service === 'receive-pack' || operation === 'upload'
+  return relay(service && path ? { kind: 'ssh', address, service, isPush, version } : null, async () => {
     const { COPPICE_GIT_SSH: own } = process.env
     const command = own || (await git.read('config', 'core.sshCommand')) || '"${GIT_SSH:-ssh}"'
     return run('/bin/sh', ['-c', `${command} "$@"`, 'sh', ...args])

@@ -123,13 +123,8 @@ class PrintingCall {
   private async leftOut(names: ReadonlySet<string>): Promise<string[]> {
     if (!/^(diff|show)$/.test(this.subcommand)) return this.subcommand === 'grep' ? [] : [...names]
     const format = this.subcommand === 'show' ? ['--format='] : []
-    const listing = await this.git.read(
-      this.subcommand,
-      '--name-only',
-      '-z',
-      ...format,
-      ...this.args.slice(1),
-    )
+    const options = ['--name-only', '-z', ...format, ...this.args.slice(1)]
+    const listing = await this.git.read(this.subcommand, ...options)
     return listing.split(/[\0\n]/).filter((name) => names.has(name))
   }
 

@@ -10,7 +10,7 @@ const STALE_LOCK_MS = 5000
 const MAX_LISTED = 10
 const BY_POSITION = /(?<=^\^?|\.\.|^--source=)(?:refs\/)?stash@\{(\d+)\}(?!.*\s)/g
 
-/** `system/errors` would bring zod into this program, which starts for each wrapped git call. */
+/** Not from `system/errors`: this program starts for each wrapped git call, and must never load zod. */
 const errorCode = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code
 
 interface Entry {
@@ -33,21 +33,15 @@ export class OwnStash {
 
   static async open(git: RealGit): Promise<OwnStash> {
     const identity = `${process.env[OWNER_VARIABLE]} ${await git.directory('git-dir')}`
-    return new OwnStash(
-      git,
-      `${createHash('sha256').update(identity).digest('hex').slice(0, 12)}@coppice.invalid`,
-    )
+    const hash = createHash('sha256').update(identity).digest('hex')
+    return new OwnStash(git, `${hash.slice(0, 12)}@coppice.invalid`)
   }
 
   /** Runs `git stash` with these arguments. */
   async run(args: readonly string[]): Promise<number> {
     const [action = '', ...rest] = args
     if (action === 'list') return this.list((await withoutHiddenFiles(this.git, ['stash', ...args])).slice(2))
-    if (action === 'clear')
-      return this.drop(
-        (await this.entries()).filter(({ isOwn }) => isOwn),
-        ['--quiet'],
-      )
+    if (action === 'clear') return this.drop(onlyOwn(await this.entries()), ['--quiet'])
     if (/^(show|apply|pop|drop|branch)$/.test(action) && !rest.includes('-h')) return this.use(action, rest)
     const variables = { GIT_COMMITTER_NAME: 'Coppice', GIT_COMMITTER_EMAIL: this.owner }
     return this.whileLocked(() => this.git.run(['stash', ...args], { variables }))
@@ -70,18 +64,12 @@ export class OwnStash {
   }
 
   private async list(options: readonly string[]): Promise<number> {
-    let listing = ''
-    const entries = await this.whileLocked(async () => {
-      listing = await this.git.read(
-        'stash',
-        'list',
-        '--fixed-strings',
-        `--committer=${this.owner}`,
-        ...options,
-      )
-      return this.entries()
-    })
-    const positions = entries.filter(({ isOwn }) => isOwn).map(({ position }) => position)
+    const args = ['stash', 'list', '--fixed-strings', `--committer=${this.owner}`, ...options]
+    const { listing, entries } = await this.whileLocked(async () => ({
+      listing: await this.git.read(...args),
+      entries: await this.entries(),
+    }))
+    const positions = onlyOwn(entries).map(({ position }) => position)
     const renumbered = listing.replace(/stash@\{(\d+)\}/g, (name, number: string) =>
       positions.includes(Number(number)) ? `stash@{${positions.indexOf(Number(number))}}` : name,
     )
@@ -112,12 +100,8 @@ export class OwnStash {
     const code =
       action === 'drop' ? 0 : await this.git.run(['stash', first, ...options, ...branch, id || name])
     if (code !== 0 && action === 'pop') process.stdout.write('The stash entry is kept.\n')
-    return code !== 0 || !removes
-      ? code
-      : this.drop(
-          own,
-          options.filter((one) => /^(-q|--quiet)$/.test(one)),
-        )
+    const quiet = options.filter((one) => /^(-q|--quiet)$/.test(one))
+    return code !== 0 || !removes ? code : this.drop(own, quiet)
   }
 
   /** Git drops by position, which changes whenever another agent stashes. */
@@ -165,8 +149,10 @@ async function acquire(lock: string): Promise<boolean> {
   }
 }
 
+const onlyOwn = (entries: readonly Entry[]): Entry[] => entries.filter(({ isOwn }) => isOwn)
+
 function ownEntry(entries: readonly Entry[], number: number): Entry {
-  const entry = entries.filter(({ isOwn }) => isOwn)[number]
+  const entry = onlyOwn(entries)[number]
   if (entry) return entry
   const problem = number === 0 ? 'You have no stash entries.' : `You have no entry stash@{${number}}.`
   throw new Error(`${problem}\n${describeOthers(entries)}`.trim())
