@@ -31,18 +31,12 @@ async function readDifferences(git: Git, args: readonly string[]): Promise<TreeD
 
   const listed = new Map<string, TreeDifference>()
   while (fields.at(-1)?.startsWith(':')) {
-    const [oldMode = '', newMode = '', oldId = '', , letters = ''] = next().slice(1).split(' ')
+    const [before = '', after = '', oldId = '', , letters = ''] = next().slice(1).split(' ')
+    const [oldMode, newMode] = [parseInt(before, 8), parseInt(after, 8)]
     const status = STATUS[letters.charAt(0)] ?? 'modified'
     const from = status === 'renamed' ? next() : undefined
     const path = next()
-    listed.set(path, {
-      path,
-      from,
-      status,
-      oldMode: parseInt(oldMode, 8),
-      newMode: parseInt(newMode, 8),
-      oldId,
-    })
+    listed.set(path, { path, from, status, oldMode, newMode, oldId })
   }
 
   const differences: TreeDifference[] = []

@@ -20,13 +20,10 @@ export async function listStaged(git: Git): Promise<Map<string, PathEntries>> {
   const output = await readText(git, ['diff', '--cached', ...options])
   const lines = [...output.matchAll(/:(\d+) (\d+) (\w+) (\w+) (\w+)\0([^\0]+)\0/g)]
   return new Map(
-    lines.map(([, oldMode, newMode, oldObject, newObject, status, name = '']) => [
-      name,
-      {
-        committed: toEntry(oldMode, oldObject),
-        staged: status === 'U' ? undefined : toEntry(newMode, newObject),
-      },
-    ]),
+    lines.map(([, oldMode, newMode, oldObject, newObject, status, name = '']) => {
+      const staged = status === 'U' ? undefined : toEntry(newMode, newObject)
+      return [name, { committed: toEntry(oldMode, oldObject), staged }]
+    }),
   )
 }
 
@@ -58,5 +55,5 @@ export async function writeEntries(git: Git, entries: ReadonlyMap<string, IndexE
   // Git prunes what is no longer staged, and would accept an entry for an object that is gone.
   if ((await measureObjects(git, ids)).includes(null))
     throw new Error('Git no longer has the version that was staged. Stage the file again with git add.')
-  await stageVersions(git, [...entries])
+  await stageVersions(git, entries)
 }

@@ -1,7 +1,7 @@
-// Questions about history: `log`, `rev-list` and `merge-base`.
+// Questions about history: `log`, `rev-list`, `merge-base` and the list of stashes.
 import { type Git, unlessGitFails } from './git'
 import { findId } from './rev-parse'
-import { readLine, readRecords, runGit } from './runner'
+import { readLine, readRecords, readText, runGit } from './runner'
 
 const MAX_TIMED_COMMITS = 200
 const LOG = ['log', '-z', '--no-show-signature']
@@ -98,12 +98,21 @@ export async function readCommitTimes(git: Git, commit: string, since: number): 
 /** Whether the branch, or one that is being merged into it, ever had the submodule at this commit. */
 export async function hasPointedAt(git: Git, submodule: string, commit: string): Promise<boolean> {
   const tips = (await findId(git, 'MERGE_HEAD')) ? ['HEAD', 'MERGE_HEAD'] : ['HEAD']
-  const search = [
-    '-1',
-    '--format=%H',
-    '--full-history',
-    `--find-object=${commit}`,
-    '--ignore-submodules=none',
-  ]
-  return (await readLine(git, [...LOG, ...search, ...tips, '--', `:(literal)${submodule}`])) !== ''
+  const search = [...LOG, '-1', '--format=%H', '--full-history', '--ignore-submodules=none']
+  const where = [`--find-object=${commit}`, ...tips, '--', `:(literal)${submodule}`]
+  return (await readLine(git, [...search, ...where])) !== ''
+}
+
+/** The commits of the stashes made since a time, in epoch milliseconds. */
+export async function listStashesSince(git: Git, since: number): Promise<string[]> {
+  const output = await readText(git, ['stash', 'list', '--format=%H %ct'])
+  return [...output.matchAll(/^(\w+) (\d+)$/gm)].flatMap(([, commit = '', seconds]) =>
+    Number(seconds) >= Math.floor(since / 1000) ? commit : [],
+  )
+}
+
+/** Relative to the top, untracked files included. */
+export function listStashedFiles(git: Git, stash: string): Promise<string[]> {
+  const options = ['--name-only', '-z', '--no-renames', '--include-untracked']
+  return readRecords(git, ['stash', 'show', ...options, stash])
 }

@@ -47,15 +47,8 @@ export async function quitRebase(git: Git, ref: string | null): Promise<void> {
 
 /** Fails, and changes nothing, where it would overwrite an uncommitted or ignored file. */
 export async function fastForward(git: Git, commit: string): Promise<void> {
-  const options = [
-    '--quiet',
-    '--ff-only',
-    '--no-overwrite-ignore',
-    '--no-autostash',
-    '--no-squash',
-    '--commit',
-  ]
-  await runGit(git, [...withSettings('submodule.recurse=false'), 'merge', ...options, commit])
+  const guards = ['--ff-only', '--no-overwrite-ignore', '--no-autostash', '--no-squash', '--commit']
+  await runGit(git, [...withSettings('submodule.recurse=false'), 'merge', '--quiet', ...guards, commit])
 }
 
 /** With `keep`, git refuses to overwrite uncommitted changes. */
@@ -63,7 +56,8 @@ export async function resetTo(git: Git, mode: 'keep' | 'hard', commit: string): 
   await runGit(git, ['reset', '--quiet', `--${mode}`, '--no-recurse-submodules', commit])
 }
 
-/** Checks out a branch, or detaches HEAD at a commit id. It overwrites no uncommitted or ignored file. */
-export async function checkOut(git: Git, target: string): Promise<void> {
-  await runGit(git, ['checkout', '--quiet', '--no-recurse-submodules', '--no-overwrite-ignore', target, '--'])
+/** Checks out the branch, or else detaches HEAD at the commit. It overwrites no uncommitted or ignored file. */
+export async function checkOut(git: Git, commit: string, branch?: string | null): Promise<void> {
+  const target = branch ? [branch, '--'] : ['--detach', commit]
+  await runGit(git, ['checkout', '--quiet', '--no-recurse-submodules', '--no-overwrite-ignore', ...target])
 }

@@ -59,7 +59,7 @@ export async function listStartingRefs(git: Git): Promise<string[]> {
   )
 }
 
-export interface Base {
+interface Base {
   /** As a person writes it, such as `origin/main`. */
   branch: string
   /** The merge base of HEAD and that branch. */

@@ -51,10 +51,10 @@ export async function stageEntries(git: Git, files: readonly StagedFile[]): Prom
 }
 
 /** The same for versions. An empty version takes the path out of the index. */
-export async function stageVersions(git: Git, versions: readonly [string, IndexEntry][]): Promise<void> {
-  if (versions.length === 0) return
+export async function stageVersions(git: Git, versions: ReadonlyMap<string, IndexEntry>): Promise<void> {
+  if (versions.size === 0) return
   const absent = `${ABSENT_MODE} ${'0'.repeat((await hashEmptyTree(git)).length)}`
-  const files = versions.map(([path, version]) => {
+  const files = [...versions].map(([path, version]) => {
     const [mode = '', id = ''] = (version || absent).split(' ')
     return { path, mode, id }
   })

@@ -73,12 +73,8 @@ export interface CheckoutStatus {
 }
 
 export async function readCheckoutStatus(git: Git): Promise<CheckoutStatus> {
-  const all = await readStatus(
-    git,
-    '--untracked-files=all',
-    '--ignored=matching',
-    '--ignore-submodules=dirty',
-  )
+  const options = ['--untracked-files=all', '--ignored=matching', '--ignore-submodules=dirty']
+  const all = await readStatus(git, ...options)
   const changed = all.filter(({ code, isConflicted }) => !isConflicted && code !== '??' && code !== '!!')
   return {
     changed: toPaths(changed),

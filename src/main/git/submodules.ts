@@ -35,5 +35,5 @@ export async function openInnerRepository({ environment }: Git, folder: string):
 /** Git for the git directory of a submodule, which need not be checked out. */
 export function openModuleDirectory(git: Git, folder: string): Git {
   const places = { GIT_DIR: folder, GIT_COMMON_DIR: folder, GIT_WORK_TREE: folder }
-  return { ...git, folder, variables: { ...places, GIT_ALLOW_PROTOCOL: 'none' } }
+  return withVariables({ ...git, folder }, { ...places, GIT_ALLOW_PROTOCOL: 'none' })
 }

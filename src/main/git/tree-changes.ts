@@ -55,12 +55,11 @@ export function treeChanges(
     const args = ['diff-tree', '-r', '-z', '--raw', '--no-renames', '--no-abbrev', start, to]
     const plain = keepVariables(environment, (name) => !/^GIT_/i.test(name))
     const git = { folder, environment: async () => plain, variables, timeLimitMs: TIME_LIMIT_MS }
-    return [...(await readText(git, args)).matchAll(RECORD)].map(
-      ([, oldMode, newMode, oldId, newId, name = '']) => ({
-        path: name,
-        before: toEntry(oldMode, oldId),
-        after: toEntry(newMode, newId),
-      }),
-    )
+    const records = [...(await readText(git, args)).matchAll(RECORD)]
+    return records.map(([, oldMode, newMode, oldId, newId, name = '']) => ({
+      path: name,
+      before: toEntry(oldMode, oldId),
+      after: toEntry(newMode, newId),
+    }))
   })
 }

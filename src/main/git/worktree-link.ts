@@ -102,10 +102,8 @@ async function repairSubmodules(folder: string, directory: Move, top: Move): Pro
     if (isInside(top.to, checkout) && (await namedDirectory(checkout))) {
       const value = JSON.stringify(slashed(path.relative(folder, checkout)))
       await pointTo(path.relative(checkout, folder), checkout)
-      await writeFile(
-        configFile,
-        config.replace(MODULE_CHECKOUT, (_line, key: string) => key + value),
-      )
+      const repaired = config.replace(MODULE_CHECKOUT, (_line, key: string) => key + value)
+      await writeFile(configFile, repaired)
     }
   }
   // A submodule's name may hold slashes.

@@ -43,10 +43,8 @@ export interface NewCheckout {
   isNewBranch: boolean
 }
 
-export async function addWorktree(
-  git: Git,
-  { top, commit, branch, isNewBranch }: NewCheckout,
-): Promise<void> {
+export async function addWorktree(git: Git, checkout: NewCheckout): Promise<void> {
+  const { top, commit, branch, isNewBranch } = checkout
   const add = ['worktree', 'add', '--quiet']
   if (!branch) await runGit(git, [...add, '--detach', '--', top, commit])
   else if (isNewBranch) await runGit(git, [...add, '--no-track', '-b', branch, '--', top, commit])

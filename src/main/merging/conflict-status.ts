@@ -14,7 +14,7 @@ import { logged } from '../system/log'
 import { relativeTo } from '../worktrees/files'
 import { type Checkout, type MergingServices, openCheckout } from './merge-context'
 import { hasRecord } from './record'
-import { TrialStore } from './trial-store'
+import { TrialStore } from './uncommitted-work'
 
 /** After this many versions of the checkouts the store is thrown away, so that its objects do not pile up. */
 const MAX_VERSIONS = 60
@@ -32,8 +32,7 @@ interface ComparedCheckout {
   worktree: Worktree
   checkout: Checkout
   work: Work
-  conflicts: CheckoutConflict[]
-  isUnfinished: boolean
+  status: ConflictStatus
 }
 
 interface Cache {
@@ -56,13 +55,9 @@ function overlaps(one: readonly FileChange[], other: readonly FileChange[]): boo
   )
 }
 
-function describeConflict(
-  { worktree, checkout }: ComparedCheckout,
-  other: Omit<CheckoutConflict, 'files'>,
-  files: string[],
-): CheckoutConflict[] {
-  const shown = (file: string): string => relativeTo(worktree.root, checkout.top, file)
-  return files.length > 0 ? [{ ...other, files: files.map(shown) }] : []
+function addConflict(own: ComparedCheckout, other: Omit<CheckoutConflict, 'files'>, files: string[]): void {
+  const shown = files.map((file) => relativeTo(own.worktree.root, own.checkout.top, file))
+  if (shown.length > 0) own.status.conflicts.push({ root: other.root, name: other.name, files: shown })
 }
 
 /** A conflict with the base also shows against every checkout that has the base's commits. Those checkouts did not cause it. */
@@ -96,7 +91,7 @@ export class ConflictStatusReader {
         if (cache.canMerge) for (const earlier of all) await this.#compare(cache, earlier, compared)
         all.push(compared)
       }
-      return { statuses: all.map(toStatus), isGitTooOld: !cache.canMerge }
+      return { statuses: all.map(({ status }) => status), isGitTooOld: !cache.canMerge }
     })
   }
 
@@ -141,12 +136,13 @@ export class ConflictStatusReader {
       works.set(key, work)
     }
     const isUnfinished = await hasRecord({ top: checkout.top, services: this.#services })
-    const compared: ComparedCheckout = { worktree, checkout, work, conflicts: [], isUnfinished }
-    compared.conflicts = describeConflict(
-      compared,
-      { root: null, name: worktree.base ?? '' },
-      work.baseConflicts,
-    )
+    const { changes, ahead, behind } = work
+    const added = changes.reduce((sum, change) => sum + change.added, 0)
+    const removed = changes.reduce((sum, change) => sum + change.removed, 0)
+    const counts = { added, removed, ahead, behind }
+    const status = { root: worktree.root, base: worktree.base, ...counts, conflicts: [], isUnfinished }
+    const compared = { worktree, checkout, work, status }
+    addConflict(compared, { root: null, name: worktree.base ?? '' }, work.baseConflicts)
     return compared
   }
 
@@ -165,32 +161,7 @@ export class ConflictStatusReader {
     const files = conflicts.filter(
       (file) => !isBaseConflict(file, one.work, other.work) && !isBaseConflict(file, other.work, one.work),
     )
-    one.conflicts.push(
-      ...describeConflict(one, { root: other.worktree.root, name: other.worktree.name }, files),
-    )
-    other.conflicts.push(
-      ...describeConflict(other, { root: one.worktree.root, name: one.worktree.name }, files),
-    )
-  }
-}
-
-function toStatus({
-  worktree: { root, base },
-  work,
-  conflicts,
-  isUnfinished,
-}: ComparedCheckout): ConflictStatus {
-  const total = (count: 'added' | 'removed'): number =>
-    work.changes.reduce((sum, change) => sum + change[count], 0)
-  const { ahead, behind } = work
-  return {
-    root,
-    base,
-    added: total('added'),
-    removed: total('removed'),
-    ahead,
-    behind,
-    conflicts,
-    isUnfinished,
+    addConflict(one, other.worktree, files)
+    addConflict(other, one.worktree, files)
   }
 }

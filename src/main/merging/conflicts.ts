@@ -9,10 +9,9 @@ import { stageAll, stageFiles, takeSide } from '../git/staging'
 import { mapConcurrently } from '../system/concurrency'
 import { unlessMissing } from '../system/errors'
 import { shownPath } from '../system/fs/paths'
-import { findLaterWork } from './later-work'
 import { type MergeContext, openCheckout, readStateFile } from './merge-context'
 import { type MergeRecord, type RecordedConflict, writeRecord } from './record'
-import { dropRollback, listNewFiles, writeLatestTree } from './rollback'
+import { dropRollback, findLaterWork, listNewFiles, writeLatestTree } from './rollback'
 import { updateSubmodules } from './submodules'
 import { listExcluded } from './uncommitted-work'
 
@@ -80,10 +79,8 @@ export async function catchUpWithRebase(context: MergeContext, record: MergeReco
 
 /** False once the merge has been finished or aborted with git itself. */
 export async function isStillStopped(context: MergeContext, record: MergeRecord): Promise<boolean> {
-  return (
-    (await readStateFile(context, record.method === 'rebase' ? 'rebase-merge/onto' : 'MERGE_HEAD')) ===
-    record.baseCommit
-  )
+  const file = record.method === 'rebase' ? 'rebase-merge/onto' : 'MERGE_HEAD'
+  return (await readStateFile(context, file)) === record.baseCommit
 }
 
 export async function readResolution(context: MergeContext, record: MergeRecord): Promise<Resolution> {
@@ -95,16 +92,9 @@ export async function readResolution(context: MergeContext, record: MergeRecord)
     return { path: file, shown, isText, chosen, isResolved, missing: own ? (base ? null : 'base') : 'own' }
   })
   const { goal, method } = record
+  const { name, base } = context
   const isSessionWorking = await context.isSessionWorking()
-  return {
-    goal,
-    method,
-    name: context.name,
-    base: context.base,
-    first: firstSide(record),
-    conflicts,
-    isSessionWorking,
-  }
+  return { goal, method, name, base, first: firstSide(record), conflicts, isSessionWorking }
 }
 
 export function findConflict(record: MergeRecord, file: string): RecordedConflict {
@@ -147,11 +137,8 @@ export async function finishResolving(context: MergeContext, record: MergeRecord
       : commitMerge(context.git, describeUpdate(context))
   if (await stopsAtConflicts(context, { ...record, later }, finishing)) return { kind: 'conflicts' }
   await context.setLeftOut(untracked.filter((file) => !isConflict(file)))
-  await updateSubmodules(
-    context,
-    record.submodules ?? [],
-    await openCheckout(context.origin, context.services.environment),
-  )
+  const project = await openCheckout(context.origin, context.services.environment)
+  await updateSubmodules(context, record.submodules ?? [], project)
   await dropRollback(context)
   return { kind: 'updated' }
 }

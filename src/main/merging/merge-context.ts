@@ -2,15 +2,17 @@ import { lstat } from 'node:fs/promises'
 import path from 'node:path'
 import { CommandError } from '#contract/errors'
 import type { MergeStep } from '#contract/merging'
-import { type Git, unattendedGit } from '../git/git'
+import { type Git, gitEnvironment, type ProgramResult, type StartProgram, unattendedGit } from '../git/git'
 import { findGitDirectory, readPointer } from '../git/head'
 import { repositoryTop } from '../git/repository'
 import { unlessMissing } from '../system/errors'
 import type { Processes } from '../system/process/processes'
+import { runProgram } from '../system/process/run-program'
 import type { Secrets } from '../system/secrets/secrets'
 import type { Environment } from '../system/shell/environment'
 import type { Shell } from '../system/shell/shell'
 import type { StoragePaths } from '../system/storage/paths'
+import { OutputCleaner } from '../workspace/jobs/output-cleaner'
 
 /** A large checkout takes its time, and so does someone who is asked for a signing key. */
 const TIME_LIMIT_MS = 5 * 60_000
@@ -71,4 +73,43 @@ export interface MergeContext extends Checkout {
 export interface MergeRun {
   signal: AbortSignal
   report: (step: MergeStep | 'push', output: string) => void
+}
+
+const PROGRAM_LIMIT_MS = 6 * 60 * 60_000
+const GATHER_MS = 100
+const MAX_OUTPUT_CHARACTERS = 20_000
+
+/** Runs programs in the worktree, and reports their latest output as that of `step`. */
+export function startAsStep(
+  { root, services }: MergeContext,
+  { signal, report }: MergeRun,
+  step: MergeStep | 'push',
+): StartProgram {
+  return async ({ file, args, variables }) => {
+    report(step, '')
+    const environment = { ...gitEnvironment(await services.environment()), ...variables }
+    const { codePage } = await services.shell()
+
+    let output = ''
+    let timer: NodeJS.Timeout | undefined
+    const cleaners: OutputCleaner[] = []
+    const onOutput = (chunk: Buffer, stream: number): void => {
+      const cleaner = (cleaners[stream] ??= new OutputCleaner(services.secrets, codePage))
+      output = (output + cleaner.write(chunk)).slice(-MAX_OUTPUT_CHARACTERS)
+      timer ??= setTimeout(() => {
+        timer = undefined
+        report(step, output + cleaner.peek())
+      }, GATHER_MS)
+    }
+    // What a check leaves running is ended. Git's signing agents and credential caches are meant to stay.
+    const options = { limitMs: PROGRAM_LIMIT_MS, signal, endsAll: step === 'check', onOutput }
+    const launch = { file, args, cwd: root, environment }
+    const { ending, code } = await runProgram(services.processes, launch, options)
+    clearTimeout(timer)
+    return { ending, code, output: (output + cleaners.map((cleaner) => cleaner.end()).join('')).trim() }
+  }
+}
+
+export function hasPassed({ ending, code }: ProgramResult): boolean {
+  return ending === 'done' && code === 0
 }

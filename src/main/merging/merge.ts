@@ -1,5 +1,6 @@
+import type { CommandInput } from '#contract/commands'
 import { errorMessage } from '#contract/errors'
-import type { Goal, MergeOutcome, Method } from '#contract/merging'
+import type { MergeOutcome } from '#contract/merging'
 import { commitTree } from '../git/commit'
 import { diffTrees, listDifferingFiles, listPaths } from '../git/diff'
 import { isMidOperation } from '../git/head'
@@ -12,25 +13,16 @@ import { listEdited, readCheckoutStatus } from '../git/status'
 import { logged } from '../system/log'
 import { shellInvocation } from '../system/shell/shell-invocation'
 import { describeUpdate, stopsAtConflicts } from './conflicts'
-import { undoFailedMerge } from './later-work'
-import type { MergeContext, MergeRun } from './merge-context'
+import { hasPassed, type MergeContext, type MergeRun, startAsStep } from './merge-context'
 import { estimateBytes, findBaseCheckout, findOverwrittenWork, findWriteObstacle } from './obstacles'
 import { replaceOriginals, selectOriginals } from './originals'
 import { type MergePlan, planMerge } from './plan'
-import { hasPassed, startAsStep } from './program'
 import { type MergeRecord, writeRecord } from './record'
-import { dropRollback, matchesAny, saveRollback, writeLatestTree } from './rollback'
+import { dropRollback, matchesAny, saveRollback, undoFailedMerge, writeLatestTree } from './rollback'
 import { copySubmoduleCommits, readPositions, updateSubmodules } from './submodules'
 import { commitWork } from './uncommitted-work'
 
-interface MergeRequest {
-  token: string
-  goal: Goal
-  method: Method
-  message: string
-  check?: string
-  replacesOriginals?: boolean
-}
+type MergeRequest = Omit<CommandInput<'merge.run'>, 'root'>
 
 /** How an attempt ended, and what becomes of the worktree. */
 interface AttemptEnd {
@@ -98,11 +90,8 @@ async function advanceBase({ context, plan, record, request }: Attempt, result: 
       : []
     if (originals.length < overwritten.length) return rollingBack({ kind: 'blocked' })
     const names = listPaths(changes)
-    const obstacle = await findWriteObstacle(
-      baseCheckout,
-      names,
-      await estimateBytes(context, plan.baseCommit, names),
-    )
+    const bytes = await estimateBytes(context, plan.baseCommit, names)
+    const obstacle = await findWriteObstacle(baseCheckout, names, bytes)
     if (obstacle) return rollingBack(obstacle)
     if (baseCheckout.top !== plan.project.top)
       await copySubmoduleCommits(context, baseCheckout, plan.unpushed)
@@ -185,11 +174,8 @@ export async function merge(
 
   const names = [...new Set([...changed, ...passed])]
   // Once for the commit, and once for the merged files or for a rollback.
-  const obstacle = await findWriteObstacle(
-    context,
-    names,
-    2 * (await estimateBytes(context, plan.baseCommit, names)),
-  )
+  const bytes = 2 * (await estimateBytes(context, plan.baseCommit, names))
+  const obstacle = await findWriteObstacle(context, names, bytes)
   if (obstacle) return obstacle
 
   const { head, baseCommit, tree } = plan

@@ -59,13 +59,8 @@ export async function findOverwrittenWork(
   changes: readonly FileChange[],
 ): Promise<string[]> {
   const touched = new Set(listPaths(changes))
-  const edited = await listEdited(checkout.git)
-  return [
-    ...new Set([
-      ...edited.filter((file) => touched.has(file)),
-      ...(await findUntrackedCollisions(checkout, changes)),
-    ]),
-  ]
+  const edited = (await listEdited(checkout.git)).filter((file) => touched.has(file))
+  return [...new Set([...edited, ...(await findUntrackedCollisions(checkout, changes))])]
 }
 
 /** At least what these files take once merged: their size in the worktree and on the base together. */
@@ -74,10 +69,8 @@ export async function estimateBytes(
   baseCommit: string,
   names: readonly string[],
 ): Promise<number> {
-  const onBase = await measureObjects(
-    context.git,
-    names.map((name) => `${baseCommit}:${name}`),
-  )
+  const objects = names.map((name) => `${baseCommit}:${name}`)
+  const onBase = await measureObjects(context.git, objects)
   const onDisk = await mapConcurrently(names, (name) =>
     lstat(path.join(context.top, name)).catch(loggedUnlessMissing('measure a file to merge')),
   )
@@ -91,9 +84,8 @@ async function findReadOnlyFolder(folder: string): Promise<string | null> {
     await access(folder, constants.W_OK)
     return null
   } catch (error) {
-    return isMissing(error) && folder !== path.dirname(folder)
-      ? findReadOnlyFolder(path.dirname(folder))
-      : folder
+    const parent = path.dirname(folder)
+    return isMissing(error) && folder !== parent ? findReadOnlyFolder(parent) : folder
   }
 }
 

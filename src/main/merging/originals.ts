@@ -56,15 +56,10 @@ export async function replaceOriginals(
   record.originals = { top, files }
   await writeRecord(context, record)
 
-  await stageVersions(
-    git,
-    files.map((file) => [file.path, file.landing]),
-  )
+  await stageVersions(git, new Map(files.map((file) => [file.path, file.landing])))
   for (const name of names) if (!merged.has(name)) await removeFile(top, name)
-  await checkOutFiles(
-    git,
-    names.filter((name) => merged.has(name)),
-  )
+  const remaining = names.filter((name) => merged.has(name))
+  await checkOutFiles(git, remaining)
 }
 
 /** For when the base did not move after all. An original that has been edited since stays as it is. */
@@ -86,8 +81,5 @@ export async function restoreOriginals(context: MergeContext, { originals }: Mer
     const version = staged.get(file.path) ?? ''
     return version === file.landing && version !== file.staged
   })
-  await stageVersions(
-    git,
-    replaced.map((file) => [file.path, file.staged]),
-  )
+  await stageVersions(git, new Map(replaced.map((file) => [file.path, file.staged])))
 }

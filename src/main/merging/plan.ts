@@ -12,8 +12,7 @@ import { type Checkout, type MergeContext, openCheckout } from './merge-context'
 import { findBaseCheckout, findOverwrittenWork, findUntrackedCollisions } from './obstacles'
 import { selectOriginals } from './originals'
 import { listSubmoduleNotes, listUnpushedPointers, openSubmodule } from './submodules'
-import { TrialStore } from './trial-store'
-import { listLeftOut } from './uncommitted-work'
+import { listLeftOut, TrialStore } from './uncommitted-work'
 
 const MAX_FILES = 300
 const MAX_COMMITS = 50
@@ -72,12 +71,8 @@ async function findObstacles(
   }
   const overwritten = await findOverwrittenWork(baseCheckout, changes.outgoing)
   const originals = new Set(await selectOriginals(context, baseCheckout, overwritten, merged.tree))
-  blockingMerge.push(
-    ...toOverwriteObstacles(
-      baseCheckout.top,
-      overwritten.filter((file) => !originals.has(file)),
-    ),
-  )
+  const endangered = overwritten.filter((file) => !originals.has(file))
+  blockingMerge.push(...toOverwriteObstacles(baseCheckout.top, endangered))
   return {
     obstacles,
     originals: originals.size > 0 ? { folder: baseCheckout.top, files: some([...originals]) } : null,

@@ -1,38 +1,26 @@
+import type { CommandInput } from '#contract/commands'
 import type { PullRequestDraft, PullRequestOutcome } from '#contract/merging'
 import { listCommits } from '../git/log'
 import { readHeadRef } from '../git/refs'
 import { findPushRemote, pushBranch } from '../git/remotes'
-import type { MergeContext, MergeRun } from './merge-context'
+import { hasPassed, type MergeContext, type MergeRun, startAsStep } from './merge-context'
 import { planMerge } from './plan'
-import { hasPassed, startAsStep } from './program'
 import { commitWork } from './uncommitted-work'
 
 const MAX_LISTED_COMMITS = 30
-
-interface PullRequest {
-  token: string
-  message: string
-  title: string
-  body: string
-}
 
 export async function draftPullRequest(context: MergeContext): Promise<PullRequestDraft> {
   const branch = (await readHeadRef(context.git))?.slice('refs/heads/'.length)
   if (!branch) return { lacks: 'branch' }
   const remote = await findPushRemote(context.git, branch)
   if (!remote) return { lacks: 'remote' }
-  const unwatched = { signal: AbortSignal.timeout(20_000), report: () => undefined }
+  const start = startAsStep(context, { signal: AbortSignal.timeout(20_000), report: () => undefined }, 'push')
   // Starting fails where gh is not installed.
-  const gh = await startAsStep(
-    context,
-    unwatched,
-    'push',
-  )({ file: 'gh', args: ['--version'] }).catch(() => null)
+  const gh = await start({ file: 'gh', args: ['--version'] }).catch(() => null)
   if (!gh || !hasPassed(gh)) return { lacks: 'gh' }
 
-  const commits = (
-    await listCommits(context.git, `refs/heads/${context.base}..HEAD`, MAX_LISTED_COMMITS)
-  ).reverse()
+  const range = `refs/heads/${context.base}..HEAD`
+  const commits = (await listCommits(context.git, range, MAX_LISTED_COMMITS)).reverse()
   const body = commits.length > 1 ? commits.map(({ subject }) => `- ${subject}`).join('\n') : ''
   return { lacks: null, remote, branch, title: commits[0]?.subject ?? '', body }
 }
@@ -41,7 +29,7 @@ export async function draftPullRequest(context: MergeContext): Promise<PullReque
 export async function openPullRequest(
   context: MergeContext,
   run: MergeRun,
-  request: PullRequest,
+  request: Omit<CommandInput<'merge.openPullRequest'>, 'root'>,
 ): Promise<PullRequestOutcome> {
   const [plan, draft] = await Promise.all([planMerge(context), draftPullRequest(context)])
   if (plan.preview.token !== request.token || draft.lacks) return { kind: 'moved' }

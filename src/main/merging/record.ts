@@ -94,12 +94,3 @@ export function hasRecord(context: RecordLocation): Promise<boolean> {
 export function writeRecord(context: MergeContext, record: MergeRecord): Promise<void> {
   return writePrivateFile(recordFile(context), `${JSON.stringify(record)}\n`)
 }
-
-/** What a rollback leaves of a file that the merge wrote and that was changed afterwards. */
-export interface LaterEdit {
-  path: string
-  /** The file without the merge's changes. Absent where it stays as it is on disk. */
-  content?: Buffer
-  /** The later change replaced some of the merge's own, so the two cannot be told apart. */
-  hasConflict: boolean
-}

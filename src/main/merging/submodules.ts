@@ -100,7 +100,7 @@ export async function restoreSubmodules(checkout: Checkout, positions: readonly 
   for (const { path: name, git, commit, pointer } of await listSubmodules(checkout)) {
     const before = positions.find((one) => one.path === name)
     if (!before || before.commit === commit || commit !== pointer) continue
-    await unlessGitFails(checkOut(git, before.branch ?? before.commit))
+    await unlessGitFails(checkOut(git, before.commit, before.branch))
   }
 }
 

@@ -1,13 +1,14 @@
-import { rename } from 'node:fs/promises'
+import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from 'node:fs/promises'
 import path from 'node:path'
 import { commitWithHooks } from '../git/commit'
 import type { FileChange } from '../git/diff'
-import { withScratchFolder } from '../git/git'
+import { withScratchFolder, withVariables } from '../git/git'
 import { listUntracked } from '../git/ls-files'
-import { findId } from '../git/rev-parse'
+import { findId, locateGitFile } from '../git/rev-parse'
 import { copyIndex, stageAll, writeTreeFromDisk } from '../git/staging'
-import type { Checkout, MergeContext, MergeRun } from './merge-context'
-import { startAsStep } from './program'
+import { makePrivateFolder } from '../system/fs/private-files'
+import { pidExists } from '../system/process/process-table'
+import { type Checkout, type MergeContext, type MergeRun, startAsStep } from './merge-context'
 import { listOutOfStep } from './submodules'
 
 /** The left-out files that are still untracked. Staging one makes it part of the work. */
@@ -64,4 +65,40 @@ export function commitWork(
       (await findId(git, 'HEAD^{tree}')) === plan.tree && (await findId(git, 'HEAD^')) === plan.head
     return isAsPreviewed ? head : { kind: 'moved' }
   })
+}
+
+/** An object folder and an index of our own. It reads the user's objects and adds none to them. */
+export class TrialStore {
+  readonly #folder: string
+
+  private constructor(folder: string) {
+    this.#folder = folder
+  }
+
+  /** Also removes the stores of processes that have died. */
+  static async open(parent: string, { git }: Checkout): Promise<TrialStore> {
+    const objects = await locateGitFile(git, 'objects')
+    await makePrivateFolder(parent)
+    for (const name of await readdir(parent)) {
+      if (!pidExists(parseInt(name, 10))) await rm(path.join(parent, name), { recursive: true, force: true })
+    }
+    const folder = await mkdtemp(path.join(parent, `${process.pid}-`))
+    await mkdir(path.join(folder, 'objects', 'info'), { recursive: true })
+    await writeFile(path.join(folder, 'objects', 'info', 'alternates'), `${objects}\n`)
+    return new TrialStore(folder)
+  }
+
+  /** The same checkout, with a git that writes its objects here. */
+  enter(checkout: Checkout): Checkout {
+    const own = { GIT_OBJECT_DIRECTORY: path.join(this.#folder, 'objects') }
+    return { ...checkout, git: withVariables(checkout.git, own) }
+  }
+
+  writeTree(checkout: Checkout): Promise<string> {
+    return writeWorkTree(this.enter(checkout), path.join(this.#folder, 'index'))
+  }
+
+  remove(): Promise<void> {
+    return rm(this.#folder, { recursive: true, force: true })
+  }
 }

@@ -1,15 +1,17 @@
+import { lstat } from 'node:fs/promises'
+import path from 'node:path'
 import type { SessionSummary } from '#contract/events'
 import type { FileState } from '#contract/journal'
+import { forkTitle } from '#contract/titles'
 import { repositoryTop } from '../git/repository'
 import { filesAt, type PastFiles } from '../history/checkpoint'
 import { forkedPath, movedPath } from '../history/fork'
-import type { BlobStore } from '../system/storage/blobs'
+import type { Session } from '../sessions/session'
 import { isInside, shownPath } from '../system/fs/paths'
-import { logError } from '../system/log'
+import { logError, loggedUnlessMissing } from '../system/log'
+import type { BlobStore } from '../system/storage/blobs'
 import { clearPaths, type FileEntry, writeFileSet } from '../worktrees/file-set'
 import type { Projects } from './projects'
-import type { Session } from '../sessions/session'
-import { forkTitle } from '#contract/titles'
 
 /** `null` where the saved content has expired. */
 async function toFileEntry(
@@ -32,22 +34,28 @@ async function toFileEntry(
 }
 
 /** Writes the past files of the checkout at `from` into the new one at `to`. Says whether all could be written. */
-async function writePastFiles(
+export async function writePastFiles(
   { files }: PastFiles,
   from: string,
   to: string,
   blobs: BlobStore,
 ): Promise<boolean> {
-  const inside = [...files].filter(([file]) => isInside(from, file) && file !== from)
-  const deleted = inside.flatMap(([file, state]) => (state ? [] : shownPath(from, file)))
+  const unreadable = loggedUnlessMissing('look at a file in a fork')
+  const cleared: string[] = []
   const entries: FileEntry[] = []
-  for (const [file, state] of inside) {
-    const entry = state && (await toFileEntry(shownPath(from, file), state, blobs))
+  let isComplete = true
+  for (const [file, state] of files) {
+    if (!isInside(from, file) || file === from) continue
+    const name = shownPath(from, file)
+    const entry = state && (await toFileEntry(name, state, blobs))
     if (entry) entries.push(entry)
+    else if (state) isComplete = false
+    // A file is replaced in one step, so the committed version stays where the saved copy is damaged.
+    const isFolder = entry && (await lstat(path.join(to, name)).catch(unreadable))?.isDirectory()
+    if (!state || state.kind === 'folder' || isFolder) cleared.push(name)
   }
-  await clearPaths(to, [...deleted, ...entries.map((entry) => entry.path)])
+  await clearPaths(to, cleared)
 
-  let isComplete = deleted.length + entries.length === inside.length
   // One at a time, so that a failure costs only one file. A folder comes after its contents, as it may be read-only.
   for (const entry of entries.sort((one, other) => other.path.length - one.path.length)) {
     await writeFileSet(to, [entry]).catch((error: unknown) => {

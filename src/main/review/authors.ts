@@ -38,17 +38,10 @@ interface Evidence {
 }
 
 /** Whatever no session recorded, and whatever a command does not account for, is the user's. */
-export async function findAuthor({
-  difference,
-  now,
-  changes: all,
-  isInGap,
-  entries,
-}: Evidence): Promise<Author> {
-  const changes = await sinceEarlierVersion(
-    all.filter(({ uncertain }) => uncertain !== 'user'),
-    difference,
-  )
+export async function findAuthor(evidence: Evidence): Promise<Author> {
+  const { difference, now, changes: all, isInGap, entries } = evidence
+  const notByUser = all.filter(({ uncertain }) => uncertain !== 'user')
+  const changes = await sinceEarlierVersion(notByUser, difference)
   const certain = changes.filter((change) => !change.uncertain)
   const [first, last, lastCertain] = [changes[0], changes.at(-1), certain.at(-1)]
   // The turn summary lists a file that changed during a command as "maybe by you".

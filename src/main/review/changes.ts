@@ -8,11 +8,11 @@ import { shownPath } from '../system/fs/paths'
 import type { BlobStore } from '../system/storage/blobs'
 import type { Encodings } from '../workspace/text/text'
 import { buildTimedJournal, findAuthor, findGapTimes, type TimedChange, type Write } from './authors'
+import { reachablePath } from './browsing'
 import { GitBaseline, type Repository } from './git-baseline'
 import { JournalBaseline } from './journal-baseline'
 import { listRevisions, type Revision } from './line-history'
 import { listOthersWrites, type SessionWork } from './other-sessions'
-import { reachablePath } from './reach'
 import { type Baseline, type Difference, readDiskVersion, toContent, type Version } from './versions'
 
 const MAX_LISTED_FILES = 2000

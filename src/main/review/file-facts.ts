@@ -8,7 +8,7 @@ import { type BlobStore, sha256 } from '../system/storage/blobs'
 import { findFalseParent } from '../undo/real-parents'
 import { type ChangeCounts, countChanges, fileDiff } from '../workspace/text/diffs'
 import { withLineFeeds } from '../workspace/text/line-endings'
-import { ABSENT, getBytes, readDiskVersion, readFoundVersion } from './versions'
+import { ABSENT, readDiskVersion, readFoundVersion } from './versions'
 
 /** A file this fresh could be written again without its times changing. */
 const SETTLED_MS = 2000
@@ -64,10 +64,10 @@ export class FileFacts {
     return this.#counts(`${was}:${hashIn(now)}`, async () => {
       const old = was ? await this.#blobs.get(was) : null
       const kept = this.#smallContents.get(hashIn(now) ?? '')
-      const current =
-        now && (kept ?? (await readDiskVersion(file).then(getBytes).catch(logged('read a changed file'))))
+      const read = now && !kept ? await readDiskVersion(file).catch(logged('read a changed file')) : null
+      const current = kept ?? (read && 'bytes' in read ? read.bytes : null)
       // Latin-1 has a character for each byte, so lines are counted rightly in any encoding.
-      const diff = fileDiff(file, old, current ?? null, { project: 'latin1' })
+      const diff = fileDiff(file, old, current, { project: 'latin1' })
       if (diff.kind !== 'text' || (was && !old) || (now && !current)) return { added: 0, removed: 0 }
       const [from = '', to = ''] = [diff.before, diff.after].map((text) => withLineFeeds(text ?? ''))
       return countChanges({ ...diff, before: from, after: to })

@@ -96,11 +96,8 @@ export class GitBaseline implements Baseline {
     if (stored.mode === parseInt(SUBMODULE_MODE, 8)) return { kind: 'folder' }
     if (stored.mode === LINK_MODE) return { kind: 'link', bytes: await readBlob(git, stored.id) }
     if (stored.size > MAX_RECORDED_BYTES) return { kind: 'large', size: stored.size }
-    return {
-      kind: 'file',
-      bytes: await readAsCheckedOut(git, this.#commit, name),
-      mode: stored.mode & 0o777,
-    }
+    const bytes = await readAsCheckedOut(git, this.#commit, name)
+    return { kind: 'file', bytes, mode: stored.mode & 0o777 }
   }
 
   async startTimes(oldest: number): Promise<(file: string) => number> {
@@ -112,10 +109,8 @@ export class GitBaseline implements Baseline {
   /** Git's listing cannot say whether a binary file's content differs. */
   async #withoutTouched(listed: TreeDifference[]): Promise<TreeDifference[]> {
     const unsure = listed.filter((one) => !one.counts && !one.from && one.oldMode !== 0 && one.newMode !== 0)
-    const ids = await hashFiles(
-      this.#repository.git,
-      unsure.map((one) => one.path),
-    )
+    const paths = unsure.map((one) => one.path)
+    const ids = await hashFiles(this.#repository.git, paths)
     return listed.flatMap((one) => {
       if (ids.get(one.path) !== one.oldId) return one
       return one.oldMode === one.newMode ? [] : { ...one, counts: NO_LINES }

@@ -101,13 +101,11 @@ export class ProjectReview {
 
   #startCommit(signal: AbortSignal): StartProgram {
     const { root, processes } = this.#options
+    const limits = { limitMs: COMMIT_LIMIT_MS, signal }
     return async ({ file, args, variables }) => {
       const environment = { ...gitEnvironment(await this.#options.environment()), ...variables }
       const launch = { file, args, cwd: root, environment }
-      const { ending, code, output } = await runProgram(processes, launch, {
-        limitMs: COMMIT_LIMIT_MS,
-        signal,
-      })
+      const { ending, code, output } = await runProgram(processes, launch, limits)
       return { ending, code, output: output.slice(-MAX_OUTPUT_CHARACTERS).trim() }
     }
   }

@@ -15,7 +15,7 @@ const MAX_ENTRIES = 10_000
 const GATHER_MS = 120
 
 /** What is on screen, as absolute paths. */
-export interface Screen {
+interface Screen {
   files: readonly string[]
   folders: readonly string[]
   /** Commits and new files anywhere in the project matter too. */

@@ -22,10 +22,6 @@ export type Version =
 
 export const ABSENT: Version = { kind: 'absent' }
 
-export function getBytes(version: Version): Buffer | null {
-  return 'bytes' in version ? version.bytes : null
-}
-
 /** Follows no link, not even one that has taken a folder's place. */
 export async function readDiskVersion(file: string): Promise<Version> {
   const stats = (await findFalseParent(file)) ? null : await unlessMissing(lstat(file))

@@ -1,5 +1,6 @@
+import type { CommandInput } from '#contract/commands'
 import { CommandError } from '#contract/errors'
-import type { Hunk, HunkLoss, Scope } from '#contract/review'
+import type { HunkLoss } from '#contract/review'
 import { errorCode } from '../system/errors'
 import { shownPath } from '../system/fs/paths'
 import { sha256 } from '../system/storage/blobs'
@@ -53,14 +54,6 @@ export async function saveText(
   return sha256(bytes)
 }
 
-interface HunkRevert {
-  scope: Scope
-  path: string
-  hunk: Hunk
-  beforeHash: string | null
-  afterHash: string | null
-}
-
 interface RevertPlan {
   /** `null` where nothing is left of a new file. */
   bytes: Buffer | null
@@ -71,7 +64,7 @@ interface RevertPlan {
 export async function planRevert(
   { before, after, encodings }: Versions,
   revisions: readonly Revision[],
-  revert: HunkRevert,
+  revert: Pick<CommandInput<'changes.revertHunk'>, 'scope' | 'path' | 'hunk' | 'beforeHash' | 'afterHash'>,
 ): Promise<RevertPlan> {
   const old = decodeUnchanged(before, revert.beforeHash, revert.path, encodings)
   const current = decodeUnchanged(after, revert.afterHash, revert.path, encodings)

@@ -63,10 +63,8 @@ async function revertStep(
   if (isSameState(now, before) || isSameState(before, after)) return { state: now, isConflict: false }
   if (before?.kind === 'file' && after?.kind === 'file' && now?.kind === 'file') {
     const [hash, isConflict] = await mergeContent(before.hash, after.hash, now.hash, from, blobs)
-    return {
-      state: { kind: 'file', hash, mode: now.mode === after.mode ? before.mode : now.mode },
-      isConflict,
-    }
+    const mode = now.mode === after.mode ? before.mode : now.mode
+    return { state: { kind: 'file', hash, mode }, isConflict }
   }
   // A folder holds nothing of its own, so there is nothing to disagree about.
   const isFolder = !hashIn(before) && !hashIn(after)

@@ -34,7 +34,7 @@ export interface Scope {
 }
 
 /** The whole log, and those of its changes to git's index that are in force. */
-export interface History {
+interface History {
   entries: readonly Entry[]
   staged: readonly RecordedStaging[]
 }
@@ -117,11 +117,8 @@ function lastChangingTurn({ entries, staged }: History): string | undefined {
 
 function turnScope(history: History, turn = lastChangingTurn(history)): Scope | null {
   if (!turn) return null
-  return {
-    target: { kind: 'turn', turn },
-    action: 'undo',
-    ...buildSpanScope(history, listTurnEntries(history.entries, turn)),
-  }
+  const scope = buildSpanScope(history, listTurnEntries(history.entries, turn))
+  return { target: { kind: 'turn', turn }, action: 'undo', ...scope }
 }
 
 function messageScope(history: History, message: string): Scope | null {
@@ -130,22 +127,15 @@ function messageScope(history: History, message: string): Scope | null {
   const entry = entries[position]
   if (!entry) return null
   const scope = buildSpanScope(history, entries.slice(position))
-  return {
-    target: { kind: 'message', message },
-    action: 'rewind',
-    ...scope,
-    conversation: { leaf: entry.parent },
-  }
+  const conversation = { leaf: entry.parent }
+  return { target: { kind: 'message', message }, action: 'rewind', ...scope, conversation }
 }
 
 function fileScope(history: History, turn?: string, call?: string): Omit<Scope, 'target'> {
   const { entries } = history
   const span = turn ? listTurnEntries(entries, turn) : entries
-  const scope = buildSpanScope(
-    history,
-    call ? span.filter((entry) => 'callId' in entry && entry.callId === call) : span,
-  )
-  return { ...scope, action: 'revert', gaps: [], ranCommands: false }
+  const chosen = call ? span.filter((entry) => 'callId' in entry && entry.callId === call) : span
+  return { ...buildSpanScope(history, chosen), action: 'revert', gaps: [], ranCommands: false }
 }
 
 /** A restore's writes in the order that gives them their ids. */

@@ -80,14 +80,9 @@ async function buildSteps(changes: readonly Recorded[], blobs: BlobStore): Promi
     .filter((change) => !sources.has(change))
     .map((change) => {
       const source = moves.get(change) ?? change
+      const { path: from, before } = source
       const parts = source === change ? [change] : [source, change]
-      return {
-        from: source.path,
-        to: change.path,
-        before: source.before,
-        after: change.after,
-        changes: parts,
-      }
+      return { from, to: change.path, before, after: change.after, changes: parts }
     })
 }
 

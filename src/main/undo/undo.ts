@@ -179,25 +179,19 @@ export class Undo {
   async #write(intent: Intent, keptBefore: readonly KeptFile[]): Promise<RestoreReport> {
     const { root, blobs } = this.#options
     const logged = await this.#options.record({ ...intent, head: await currentCommit(root) })
-    const files = intent.units.flatMap((unit) => unit.files)
-    const written = await writeTransitions(
-      intent.units.map((unit) => unit.files),
-      blobs,
-    )
+    const units = intent.units.map((unit) => unit.files)
+    const written = await writeTransitions(units, blobs)
 
     const staged = intent.units.flatMap((unit) => unit.staged ?? [])
     const restaged = await this.#options.staging.write(staged).catch((error: unknown): string[] => {
       written.skipped.push(INDEX)
-      written.kept.push({
-        path: nodePath.join(root, '.git', INDEX),
-        reason: 'failed',
-        detail: errorMessage(error),
-      })
+      const path = nodePath.join(root, '.git', INDEX)
+      written.kept.push({ path, reason: 'failed', detail: errorMessage(error) })
       return []
     })
 
     const skipped = new Set(written.skipped)
-    const done = files.filter(({ path }) => !skipped.has(path))
+    const done = units.flat().filter(({ path }) => !skipped.has(path))
     const named = done.every(isFolderOnly) ? done : done.filter((file) => !isFolderOnly(file))
     const report: RestoreReport = {
       restored: named.map(({ path }) => shownPath(root, path)).sort(),
@@ -206,18 +200,14 @@ export class Undo {
       ...(restaged.length > 0 && { index: restaged.map((path) => shownPath(root, path)).sort() }),
     }
     const { action, turn, takesBack, resumes } = intent
-    await this.#options.record(
-      {
-        type: 'restore-end',
-        restore: logged.id,
-        action,
-        turn,
-        follows: takesBack ?? resumes,
-        skipped: written.skipped,
-        ...report,
-      },
-      intent.conversation?.leaf,
-    )
+    const ending = {
+      restore: logged.id,
+      action,
+      turn,
+      follows: takesBack ?? resumes,
+      skipped: written.skipped,
+    }
+    await this.#options.record({ type: 'restore-end', ...ending, ...report }, intent.conversation?.leaf)
     return report
   }
 }

@@ -91,7 +91,7 @@ async function setFolderMode({ path, after }: Transition): Promise<void> {
   if (after?.kind === 'folder') await chmod(path, after.mode)
 }
 
-export interface Written {
+interface Written {
   /** Every path that was not written. */
   skipped: string[]
   /** The skipped paths that are reported to the user. */
@@ -145,10 +145,8 @@ export async function writeTransitions(
   const unwritten = new Set(kept.map(({ path }) => path))
   for (const unit of units.filter((one) => one.some(({ path }) => unwritten.has(path))))
     for (const { path, after } of unit) if (!after) skipped.add(path)
-  await each(
-    innermostFirst.filter((file) => !isInTheWay(file)),
-    remove,
-  )
+  const remaining = innermostFirst.filter((file) => !isInTheWay(file))
+  await each(remaining, remove)
   await each(innermostFirst, setFolderMode)
   return { skipped: [...skipped], kept }
 }

@@ -127,10 +127,7 @@ export async function writeManifest(folder: string, manifest: Manifest): Promise
   await Promise.allSettled(folders.map((one) => flush(one, 'r')))
 }
 
-export async function removeArchive(
-  place: ArchiveLocation & Pick<WorktreeServices, 'git'>,
-  id: string,
-): Promise<void> {
+export async function removeArchive(place: WorktreeServices, id: string): Promise<void> {
   const folder = archiveFolder(place, id)
   await rm(path.join(folder, MANIFEST), { force: true })
   await removeFolder(folder)
@@ -139,9 +136,7 @@ export async function removeArchive(
 }
 
 /** Removes what a crash left half saved or half deleted. The caller holds the repository's lock, so none is being written. */
-export async function removeUnfinished(
-  place: ArchiveLocation & Pick<WorktreeServices, 'git'>,
-): Promise<void> {
+export async function removeUnfinished(place: WorktreeServices): Promise<void> {
   for (const id of (await unlessMissing(readdir(archiveFolder(place)))) ?? []) {
     const isOurs = z.uuid().safeParse(id).success
     if (isOurs && !(await exists(path.join(archiveFolder(place, id), MANIFEST))))

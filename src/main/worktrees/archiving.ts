@@ -8,8 +8,17 @@ import { countCommits } from '../git/log'
 import { SUBMODULE_MODE } from '../git/ls-files'
 import { packObjects } from '../git/objects'
 import { setRef } from '../git/refs'
-import { ABSENT_MODE, type StagedFile } from '../git/staging'
+import { findCommit } from '../git/rev-parse'
+import {
+  ABSENT_MODE,
+  forgetSizes,
+  markFiles,
+  markIntended,
+  type StagedFile,
+  stageEntries,
+} from '../git/staging'
 import { readCheckoutStatus } from '../git/status'
+import type { NewCheckout } from '../git/worktree'
 import { mapConcurrently } from '../system/concurrency'
 import { isInside } from '../system/fs/paths'
 import { makePrivateFolder } from '../system/fs/private-files'
@@ -19,26 +28,35 @@ import {
   archiveRef,
   ContentMismatch,
   type Manifest,
+  readArchives,
   removeArchive,
   removeUnfinished,
   saveContent,
   type SavedFile,
+  toFileEntry,
   trashFolder,
   writeManifest,
 } from './archives'
-import { unregister } from './checkout'
-import { MODE_BITS } from './file-set'
-import { type FoundFile, removeFolder } from './files'
+import {
+  addCheckout,
+  completeCheckout,
+  deleteIfMerged,
+  forgetWorktree,
+  keepCommits,
+  unregister,
+} from './checkout'
+import type { Creation } from './creation'
+import { clearPaths, MODE_BITS, writeFileSet } from './file-set'
+import { exists, type FoundFile, removeFolder, SHOWN_PATHS } from './files'
 import { chooseBaseBranch } from './listing'
-import type { LinkedCheckout, Repository } from './repository'
+import { findFreeBranch } from './names'
+import type { LinkedCheckout, Repository, WorktreeServices } from './repository'
+import { initSubmodules } from './submodules'
 import { findChangeSince, type Survey, surveyWorktree } from './survey'
 
-export const SHOWN_PATHS = 50
+type Archivable = LinkedCheckout & { head: string }
 
-async function requireArchivable(
-  repository: Repository,
-  root: string,
-): Promise<LinkedCheckout & { head: string }> {
+async function requireArchivable(repository: Repository, root: string): Promise<Archivable> {
   if (root === repository.origin) throw new CommandError('not-archivable', root)
   const checkout = await repository.linkedAt(root)
   const { top, head } = checkout
@@ -53,10 +71,8 @@ export async function previewArchive(repository: Repository, root: string): Prom
   const checkout = await requireArchivable(repository, root)
   const { saved, status, dropped, obstacles } = await surveyWorktree(repository, checkout)
   const [{ own }, branches] = await Promise.all([repository.checkouts(), repository.branches()])
-  const base = await chooseBaseBranch(repository, checkout, await records.get(checkout.top), {
-    own,
-    branches,
-  })
+  const record = await records.get(checkout.top)
+  const base = await chooseBaseBranch(repository, checkout, record, { own, branches })
   const merged = base ? branches.get(base) : own?.head
   const files = saved.flatMap((one) => (one.stats?.isDirectory() ? [] : one.path))
   const paths = [...new Set([...status.changed, ...files])]
@@ -76,12 +92,9 @@ async function packStaged(
   await Promise.all(['info', 'pack'].map((name) => makePrivateFolder(path.join(objects, name))))
   await writeFile(path.join(objects, 'info', 'alternates'), `${path.join(common, 'objects')}\n`)
   const packFolder = path.join(objects, 'pack')
+  const names = await packObjects(withVariables(git, { GIT_OBJECT_DIRECTORY: objects }), ids, packFolder)
   const packs: Manifest['packs'] = []
-  for (const name of await packObjects(
-    withVariables(git, { GIT_OBJECT_DIRECTORY: objects }),
-    ids,
-    packFolder,
-  ))
+  for (const name of names)
     packs.push({ name, ...(await saveContent(folder, `staged${packs.length}`, path.join(packFolder, name))) })
   await removeFolder(objects)
   return packs
@@ -111,7 +124,7 @@ async function saveFiles(folder: string, top: string, found: readonly FoundFile[
 async function save(
   repository: Repository,
   id: string,
-  { top, head, branch }: LinkedCheckout & { head: string },
+  { top, head, branch }: Archivable,
   { status, tracked, saved, submodules }: Survey,
 ): Promise<Manifest> {
   const folder = archiveFolder(repository, id)
@@ -194,4 +207,80 @@ export async function archiveWorktree(
   await repository.records.remove(top)
   // The worktree is archived either way. Deleting the archive tries again, and says what stands in the way.
   await removeFolder(trash).catch(logged('remove an archived worktree'))
+}
+
+export async function findArchive(services: WorktreeServices, id: string): Promise<Manifest> {
+  const manifest = (await readArchives(services)).find((one) => one.id === id)
+  if (!manifest) throw new CommandError('worktree-missing', id)
+  return manifest
+}
+
+/** The saved work fits one commit, so a branch that has moved or is in use elsewhere is replaced by a new one with a similar name. */
+async function planCheckout(repository: Repository, { top, head, branch }: Manifest): Promise<NewCheckout> {
+  if (!branch) return { top, commit: head, branch, isNewBranch: false }
+  const [{ all }, branches] = await Promise.all([repository.checkouts(), repository.branches()])
+  const isUsable = branches.get(branch) === head && !all.some((checkout) => checkout.branch === branch)
+  const name = isUsable
+    ? branch
+    : findFreeBranch(branches.has(branch) ? `${branch}-restored` : branch, branches.keys())
+  return { top, commit: head, branch: name, isNewBranch: !isUsable }
+}
+
+async function restorePacks({ common }: Repository, folder: string, { packs }: Manifest): Promise<void> {
+  const packFolder = path.join(common, 'objects', 'pack')
+  for (const pack of packs) {
+    if (!(await exists(path.join(packFolder, pack.name))))
+      await writeFileSet(packFolder, [toFileEntry(folder, pack, pack.name, 0o444)])
+  }
+}
+
+/** The archive is removed only once all of it is back. */
+export async function restoreWorktree(
+  repository: Repository,
+  manifest: Manifest,
+  creation: Creation,
+): Promise<void> {
+  const { id, top, root, saved } = manifest
+  const git = inFolder(repository.git, top)
+  const folder = archiveFolder(repository, id)
+  const checkout = await repository.exclusively(async () => {
+    // Archiving was cut short after the folder had left its path.
+    const isListed = (await repository.checkouts()).linked.some((one) => one.top === top)
+    if (isListed && (await exists(trashFolder(manifest)))) await forgetWorktree(repository, root)
+    else if (isListed) throw new CommandError('worktree-in-the-way', top)
+    const place = await planCheckout(repository, manifest)
+    creation.onBegin(top)
+    await addCheckout(repository, place)
+    return place
+  })
+
+  await completeCheckout(repository, checkout, async () => {
+    await restorePacks(repository, folder, manifest)
+    await clearPaths(top, manifest.cleared)
+    await forgetSizes(git, manifest.cleared)
+    await stageEntries(git, manifest.staged)
+    // Without the network the work still comes back, and the list offers the submodules again.
+    await initSubmodules(repository, top, creation.signal, manifest.submodules).catch(
+      logged('restore the submodules of a worktree'),
+    )
+    const files = saved.map((one) =>
+      one.kind === 'file' ? toFileEntry(folder, one, one.path, one.mode) : one,
+    )
+    await writeFileSet(top, files)
+    await markIntended(git, manifest.intended)
+    await markFiles(git, 'assume-unchanged', manifest.assumedUnchanged)
+    await markFiles(git, 'skip-worktree', manifest.skipped)
+    await repository.records.begin(top, { ...manifest.record, setup: undefined })
+  })
+  await removeArchive(repository, id)
+  await removeFolder(trashFolder(manifest)).catch(logged('remove an archived worktree'))
+}
+
+/** Deleting an archive loses no commit. The caller holds the repository's lock. */
+export async function deleteArchive(repository: Repository, manifest: Manifest): Promise<void> {
+  const { id, top, head, branch, record } = manifest
+  if (await findCommit(repository.git, head)) await keepCommits(repository, head, path.basename(top))
+  await removeFolder(trashFolder(manifest))
+  await removeArchive(repository, id)
+  if (branch) await deleteIfMerged(repository, branch, record.base)
 }

@@ -1,23 +1,85 @@
 import { readdir } from 'node:fs/promises'
 import path from 'node:path'
 import { CommandError } from '#contract/errors'
-import type { NewWorktree } from '#contract/worktrees'
+import type { NewWorktree, StartChoices } from '#contract/worktrees'
 import { inFolder } from '../git/git'
+import { listStartingRefs } from '../git/refs'
+import { foldersUpToRepository } from '../git/repository'
 import { findCommit, findFullName } from '../git/rev-parse'
 import { readCheckoutStatus } from '../git/status'
 import type { NewCheckout } from '../git/worktree'
 import { unlessMissing } from '../system/errors'
 import { makePrivateFolder } from '../system/fs/private-files'
 import { logError } from '../system/log'
+import type { Shell } from '../system/shell/shell'
 import { readArchives } from './archives'
 import { addCheckout, completeCheckout } from './checkout'
-import { exists } from './files'
-import { copyIncluded, findIncluded, requireWithinLimits } from './included'
+import { copyIncluded, findIncluded, requireWithinLimits, takeChanges } from './copied-files'
+import { exists, relativeTo, SHOWN_PATHS } from './files'
 import { chooseBaseBranch } from './listing'
 import { BRANCH_PREFIX, foldName, isWorktreeName, nameFromTask, numbered } from './names'
 import type { Repository } from './repository'
-import { initSubmodules } from './submodules'
-import { takeChanges } from './take-changes'
+import { initSubmodules, listSubmoduleFolders } from './submodules'
+
+/** For each language, its lock files, of which the first that exists counts. */
+const INSTALLERS: Record<string, string>[] = [
+  {
+    'pnpm-lock.yaml': 'pnpm install --frozen-lockfile',
+    'bun.lock': 'bun install --frozen-lockfile',
+    'bun.lockb': 'bun install --frozen-lockfile',
+    'yarn.lock': 'yarn install',
+    'package-lock.json': 'npm ci',
+    'npm-shrinkwrap.json': 'npm ci',
+    'deno.lock': 'deno install',
+  },
+  {
+    'uv.lock': 'uv sync',
+    'poetry.lock': 'poetry install',
+    'pdm.lock': 'pdm sync',
+    'Pipfile.lock': 'pipenv sync',
+  },
+  { 'Cargo.lock': 'cargo fetch' },
+  { 'go.sum': 'go mod download' },
+  { 'Gemfile.lock': 'bundle install' },
+  { 'composer.lock': 'composer install' },
+  { 'mix.lock': 'mix deps.get' },
+]
+
+/** From the lock files in the first of the folders that has any. Empty for none. */
+async function suggestSetup(folders: readonly string[], canChain: boolean): Promise<string> {
+  for (const [up, folder] of folders.entries()) {
+    const names = new Set(await readdir(folder))
+    const commands = INSTALLERS.flatMap(
+      (installers) => Object.entries(installers).find(([name]) => names.has(name))?.[1] ?? [],
+    )
+    if (commands.length === 0) continue
+    // A package of a monorepo is installed from where the lock file is.
+    if (up > 0) commands.unshift(`cd ${'../'.repeat(up).slice(0, -1)}`)
+    return commands.join(canChain ? ' && ' : '; ')
+  }
+  return ''
+}
+
+/** What the user can choose from for a worktree that starts from `source`. */
+export async function listStartChoices(
+  repository: Repository,
+  source: string,
+  shell: Shell,
+): Promise<StartChoices> {
+  const { git, records, origin } = repository
+  const top = await repository.presentTop(source)
+  const { changed, conflicted, untracked, ignored } = await readCheckoutStatus(inFolder(git, top))
+  const included = (await findIncluded(top, source, ignored)).slice(0, SHOWN_PATHS)
+  const canChain = shell.kind !== 'windows-powershell'
+  const folders = (await foldersUpToRepository(source)) ?? []
+  return {
+    refs: await listStartingRefs(inFolder(git, top)),
+    uncommitted: new Set([...changed, ...conflicted, ...untracked]).size,
+    included: included.map((one) => relativeTo(source, top, one.path)),
+    setup: (await records.readCommands(origin)).setup ?? (await suggestSetup(folders, canChain)),
+    hasSubmodules: (await listSubmoduleFolders(git, top)).length > 0,
+  }
+}
 
 export interface CreateOptions extends NewWorktree {
   /** The root of the checkout that the worktree is started from. */
@@ -101,10 +163,8 @@ export async function createWorktree(
   const git = inFolder(repository.git, sourceTop)
   const head = await findCommit(git, 'HEAD')
   const commit = from === undefined ? head : await findCommit(git, from)
-  if (!commit)
-    throw head && from !== undefined
-      ? new CommandError('bad-ref', from)
-      : new CommandError('no-commit', source)
+  if (!commit && head && from !== undefined) throw new CommandError('bad-ref', from)
+  if (!commit) throw new CommandError('no-commit', source)
 
   const base = options.base ?? (await chooseBase(repository, sourceTop, from))
   const status = await readCheckoutStatus(git)
@@ -130,12 +190,8 @@ export async function createWorktree(
       })
     }
     await options.prepare?.(top)
-    await records.begin(top, {
-      base,
-      trial,
-      taken,
-      copied: await copyIncluded(git, sourceTop, top, included),
-    })
+    const copied = await copyIncluded(git, sourceTop, top, included)
+    await records.begin(top, { base, trial, taken, copied })
     if (options.setup !== undefined)
       await records.remember(repository.origin, { setup: options.setup.trim() })
   })

@@ -4,9 +4,9 @@ import { chmod, copyFile, lstat, readlink, realpath, rename, rm, rmdir, symlink 
 import path from 'node:path'
 import { CommandError } from '#contract/errors'
 import { unlessMissing } from '../system/errors'
+import { temporaryFileIn } from '../system/fs/atomic-write'
 import { makeFolders } from '../system/fs/make-folders'
 import { foldersAbove } from '../system/fs/paths'
-import { temporaryFileIn } from '../system/fs/atomic-write'
 import { logged } from '../system/log'
 
 /** What is to be at a path. A file's bytes may come from another checkout, a saved copy or a blob. */
@@ -75,9 +75,8 @@ export async function writeFileSet(top: string, entries: readonly FileEntry[]): 
 /** `null` for a folder, and for a file that is reached through a link. An unreadable file is an error. */
 async function statOwnFile(file: string): Promise<Stats | null> {
   const stats = await unlessMissing(lstat(file))
-  return stats && !stats.isDirectory() && (await realpath(path.dirname(file))) === path.dirname(file)
-    ? stats
-    : null
+  if (!stats || stats.isDirectory()) return null
+  return (await realpath(path.dirname(file))) === path.dirname(file) ? stats : null
 }
 
 /** Saves a file or a link at `copy`. Where there is none, no copy is left. */

@@ -7,6 +7,9 @@ import { errorCode, unlessMissing } from '../system/errors'
 /** What Node makes of the bytes of a name that is not UTF-8. No call finds the file by it. */
 export const GARBLED = '\ufffd'
 
+/** How many paths a preview lists. */
+export const SHOWN_PATHS = 50
+
 export interface FoundFile {
   /** Relative to the top, with `/`. */
   path: string

@@ -55,12 +55,8 @@ async function initSubmodule(
     // The commit may not have been pushed yet.
     try {
       const [commit = ''] = await resolveNames(git, `:0:${name}`)
-      await fetchCommit(
-        await openInnerRepository(git, folder),
-        path.join(project.top, name),
-        commit,
-        FROM_PROJECT,
-      )
+      const inner = await openInnerRepository(git, folder)
+      await fetchCommit(inner, path.join(project.top, name), commit, FROM_PROJECT)
     } catch {
       // The first failure is the one to report, and the runner has logged this one.
       throw error

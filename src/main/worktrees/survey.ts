@@ -7,8 +7,8 @@ import { isMidOperation } from '../git/head'
 import { listFiltered, listIndex, SUBMODULE_MODE, type TrackedFile } from '../git/ls-files'
 import { type CheckoutStatus, readCheckoutStatus } from '../git/status'
 import { foldersAbove } from '../system/fs/paths'
+import { findIncluded } from './copied-files'
 import { type FoundFile, sumSizes, walk } from './files'
-import { findIncluded } from './included'
 import type { LinkedCheckout, Repository } from './repository'
 import { listIgnoredIfSaved, listUnpushedModules, selectRepositories } from './submodules'
 
@@ -41,10 +41,7 @@ function findRoot(file: string, roots: ReadonlySet<string>): string | undefined 
 }
 
 /** Keeps whole ignored files and folders, smallest first, while they fit. */
-function fitIgnored(groups: ReadonlyMap<string, FoundFile[]>): {
-  kept: FoundFile[]
-  dropped: Survey['dropped']
-} {
+function fitIgnored(groups: ReadonlyMap<string, FoundFile[]>): Pick<Survey, 'saved' | 'dropped'> {
   const sized = [...groups].map(([root, found]) => ({ root, found, bytes: sumSizes(found) }))
   const kept: FoundFile[][] = []
   const dropped: Survey['dropped'] = []
@@ -58,7 +55,7 @@ function fitIgnored(groups: ReadonlyMap<string, FoundFile[]>): {
       filesLeft -= found.length
     }
   }
-  return { kept: kept.flat(), dropped: dropped.toReversed() }
+  return { saved: kept.flat(), dropped: dropped.toReversed() }
 }
 
 /** The tracked files that a checkout gives back as they are, and the folders that hold them. */
@@ -74,14 +71,8 @@ async function listRestorable(
   const paths = new Set<string>()
   for (const { path: file, mode, isAssumedUnchanged, isSkipped } of tracked) {
     const stats = statsByPath.get(file)
-    if (
-      stats === undefined ||
-      mode === SUBMODULE_MODE ||
-      isAssumedUnchanged ||
-      isSkipped ||
-      doubtful.has(file)
-    )
-      continue
+    const isHiddenFromStatus = isAssumedUnchanged || isSkipped
+    if (stats === undefined || mode === SUBMODULE_MODE || isHiddenFromStatus || doubtful.has(file)) continue
     const hasOwnMode =
       stats?.isFile() &&
       process.platform !== 'win32' &&
@@ -119,10 +110,8 @@ export async function surveyWorktree(repository: Repository, checkout: LinkedChe
   for (const name of await listUnpushedModules(git, directory)) unsaved.add(name)
 
   const included = await findIncluded(top, repository.rootIn(top), status.ignored)
-  const always = new Set([
-    ...((await repository.records.find(top))?.copied ?? []),
-    ...included.map((one) => one.path),
-  ])
+  const copied = (await repository.records.find(top))?.copied ?? []
+  const always = new Set([...copied, ...included.map((one) => one.path)])
   const known = await listRestorable(repository, top, { found, status, tracked })
   const isTracked = new Set([...status.changed, ...tracked.map((one) => one.path)])
   const { dev } = await lstat(top)
@@ -140,7 +129,7 @@ export async function surveyWorktree(repository: Repository, checkout: LinkedChe
     if (root) (groups.get(root) ?? groups.set(root, []).get(root))?.push(one)
     else if (inSubmodules.has(file) || !findRoot(file, inSubmodules)) required.push(one)
   }
-  const { kept, dropped } = fitIgnored(groups)
+  const { saved: kept, dropped } = fitIgnored(groups)
 
   const obstacles: Survey['obstacles'] = []
   if (checkout.isLocked) obstacles.push({ kind: 'locked' })

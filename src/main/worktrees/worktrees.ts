@@ -4,18 +4,15 @@ import { toCommandError, unattendedGit } from '../git/git'
 import { repairWorktrees } from '../git/worktree-link'
 import { logged } from '../system/log'
 import { readArchives, summarise } from './archives'
-import { archiveWorktree, previewArchive, SHOWN_PATHS } from './archiving'
-import { discardCheckout } from './checkout'
-import { type CreateOptions, createWorktree, type Creation } from './creation'
-import { sumSizes, walk } from './files'
+import { archiveWorktree, deleteArchive, findArchive, previewArchive, restoreWorktree } from './archiving'
+import { discardCheckout, forgetWorktree, recreateWorktree } from './checkout'
+import { type CreateOptions, createWorktree, type Creation, listStartChoices } from './creation'
+import { SHOWN_PATHS, sumSizes, walk } from './files'
 import { listFirstFiles, makeFirstCommit } from './first-commit'
 import { listWorktrees, possibleBases, projectFolder } from './listing'
-import { forgetWorktree, recreateWorktree } from './missing'
 import { BRANCH_PREFIX } from './names'
 import { locateTop, Repository, type WorktreeServices } from './repository'
-import { deleteArchive, findArchive, restoreWorktree } from './restoring'
 import { portVariables, Setups, type SetupsOptions } from './setups'
-import { listStartChoices } from './start-choices'
 import { initSubmodules } from './submodules'
 
 function throwCommandError(error: unknown): never {
@@ -236,10 +233,8 @@ export class Worktrees {
 
   async firstCommit(): Promise<void> {
     const { records, origin } = this.#services
-    await this.#track(
-      new Set(),
-      records.exclusively(origin, () => makeFirstCommit(this.#services)),
-    )
+    const committing = records.exclusively(origin, () => makeFirstCommit(this.#services))
+    await this.#track(new Set(), committing)
   }
 
   async rememberedCheck(): Promise<string> {
@@ -264,10 +259,8 @@ export class Worktrees {
   #change<Value>(work: (repository: Repository, creation: Creation) => Promise<Value>): Promise<Value> {
     const tops = new Set<string>()
     const creation: Creation = { signal: this.#closing.signal, onBegin: (top) => void tops.add(top) }
-    return this.#track(
-      tops,
-      this.#read((repository) => work(repository, creation)),
-    )
+    const change = this.#read((repository) => work(repository, creation))
+    return this.#track(tops, change)
   }
 
   async #track<Value>(tops: Set<string>, change: Promise<Value>): Promise<Value> {
