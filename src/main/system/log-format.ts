@@ -6,13 +6,16 @@ const MAX_DEPTH = 5
 
 /** The messages of these errors quote the text that was parsed. */
 const PARSE_ERROR = /^(SyntaxError|YAML\w+|\$?ZodError)$/
-/** Another error's message may repeat such a message, or Node's message with a program's arguments. */
-const QUOTED_INPUT = /(Unexpected token|".* is not valid JSON|(?<=Command failed: \S+ )).*/s
+/** Another error's message may repeat such a message, or Node's message with a program's arguments or a bad value. */
+const QUOTED_INPUT =
+  /(Unexpected token|".* is not valid JSON|(?<=Command failed: \S+ |\. Received |^Headers\.\w+: )).*/s
 const ADDRESS = /\b([a-z][a-z\d+.-]{0,20}:\/\/)(?:[^\s/]*@)?([^\s/?#]*)([^\s?#]*)\S*/gi
 /** Webhooks and MCP servers often carry a token in their path. */
 const LONG_SEGMENT = /[^/]{20,}/g
 const TOKEN =
   /\b(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AKIA|AIza|eyJ|Bearer )[\w.+/=-]{16,}/g
+/** `CONCEALED` without its space, at which an address would seem to end. */
+const CONCEALED_WORD = '[key-hidden]'
 const CONTROL = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu
 
 export interface LogEntry {
@@ -50,9 +53,12 @@ export function formatEntry(
   { at, level, lines }: LogEntry,
   hideKnownSecrets: (text: string) => string,
 ): string {
-  // A line is cut after its secrets are hidden, or the start of a key could remain.
+  // A line or an address is cut after its secrets are hidden, or the start of a key could remain.
   const clean = (line: string): string =>
-    hideKnownSecrets(line.replace(ADDRESS, cleanAddress))
+    hideKnownSecrets(line)
+      .replaceAll(CONCEALED, CONCEALED_WORD)
+      .replace(ADDRESS, cleanAddress)
+      .replaceAll(CONCEALED_WORD, CONCEALED)
       .replace(TOKEN, CONCEALED)
       .slice(0, MAX_LINE_CHARACTERS)
       .replace(CONTROL, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)

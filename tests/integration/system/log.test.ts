@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process'
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
@@ -12,12 +13,16 @@ import { makeFolder, removeFolder } from '../../support/scratch'
 import { done } from '../../support/steps'
 import { startWebServer } from '../../support/web-server'
 
+const SLASHED_SECRET = `private/${'x'.repeat(20)}`
+
 async function startScratchLog() {
   await flushLog()
   const home = makeFolder()
   onTestFinished(() => removeFolder(home))
   const folder = path.join(home, 'logs')
-  startLog(folder, (text) => text.replaceAll('known-secret', '[key hidden]'))
+  startLog(folder, (text) =>
+    text.replaceAll('known-secret', '[key hidden]').replaceAll(SLASHED_SECRET, '[key hidden]'),
+  )
   return { home, folder }
 }
 
@@ -40,6 +45,15 @@ test('an error keeps its stack and causes, and loses secrets and quoted input', 
   logInfo(
     `https://me:private@a.example/hook/${'private'.repeat(3)}?key=private#private ghp_${'private'.repeat(3)}`,
   )
+  logError(
+    'run a program',
+    thrownBy(() => spawnSync('gh', ['private\0'])),
+  )
+  logError(
+    'send a request',
+    thrownBy(() => new Headers({ 'x-token': 'private\0' })),
+  )
+  logInfo(`https://a.example/${SLASHED_SECRET}?key=known-secret&private`)
   logInfo(`${'x'.repeat(994)}known-secret`)
 
   const text = await readLogEnd(100_000)
