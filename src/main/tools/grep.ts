@@ -179,8 +179,13 @@ function globFilter(globs: string, displayName: (file: string) => string): (file
   const parts = globs.match(/(?:\{[^}]*\}|[^\s,])+/g) ?? []
   const excluded = parts.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1))
   const included = parts.filter((glob) => !glob.startsWith('!'))
-  // The whole text counts as one glob too, for a name with a space in it.
-  const includes = included.length > 0 ? [...included, globs].map(globMatcher) : []
+  const includes = included.map(globMatcher)
+  try {
+    // The whole text counts as one glob too, for a name with a space in it.
+    if (included.length > 0) includes.push(globMatcher(globs))
+  } catch {
+    // A list of globs may have too many wildcards for one glob.
+  }
   const excludes = excluded
     .flatMap((glob) => [glob, `${glob.includes('/') ? '' : '**/'}${glob}/**`])
     .map(globMatcher)

@@ -11,6 +11,12 @@ test.each([
   ['{*.md,src/*.ts}', ['docs/a.md', 'src/a.ts'], ['lib/src/a.ts']],
   ['*.@(js|ts)', ['a/b.js', 'b.ts'], ['b.jsts']],
   ['src/!(*.test).ts', ['src/a.ts'], ['src/a.test.ts', 'src/b/a.ts']],
+  ['src/**/!(index).ts', ['src/a/indexer.ts', 'src/index.test.ts'], ['src/index.ts', 'src/a/index.ts']],
+  ['!(*.test|*.spec|*.d|*.e2e).{ts,tsx}', ['a.ts', 'a.tests.tsx'], ['a.spec.tsx', 'b/a.d.ts']],
+  ['!(lib)/*.js', ['library/a.js'], ['lib/a.js']],
+  ['**/*.test.*.ts', ['a/b.test.c.ts', 'b.test.test.c.ts'], ['a.test/b.c.ts', 'b.test.ts']],
+  ['*a*b*c*d*', ['x/1a2b3c4d5', 'dabcd'], ['abdc', 'a/bcd']],
+  ['*a*a*a*a*a*a*a*a*a*b', [`${'a'.repeat(9)}b`], ['a'.repeat(255), `${'a'.repeat(8)}b`]],
   ['+(ab|c)?(.x)', ['abcab', 'c.x'], ['.x', 'a']],
   ['app/(shop)/[...slug]/*', ['app/(shop)/[...slug]/page.tsx'], ['app/shop/[...slug]/page.tsx']],
   ['app/[user-id]/(shop)/*.{ts,tsx}', ['app/[user-id]/(shop)/a.ts'], ['app/s/(shop)/a.ts']],
@@ -32,13 +38,14 @@ test('a group is not taken for a folder to start in', () => {
 })
 
 test.each([
-  ['*a*a*a*a*a*a*a*a*a*b', 'Use at most 4 in a name'],
-  ['*a*a*/*a*a*/b', 'Use at most 4 in a name'],
+  [`${'*[ab]'.repeat(5)}c`, 'Use fewer, or search in several steps'],
+  ['*[a]*[a]*/*[a]*[a]*/b', 'too many wildcards'],
+  ['*!(a)!(a)*b', 'too many wildcards'],
   ['**/a/'.repeat(6), 'too many wildcards'],
-  ['!(!(!(!(*))))b', 'too many wildcards'],
+  ['!(!(!(!(*))))b', 'cannot hold another'],
   [`${'@(a|aa)'.repeat(40)}b`, 'too many wildcards'],
   [`${'?(a)'.repeat(40)}b`, 'too many wildcards'],
-  ['*a*a*a*{b..z}', 'too many wildcards'],
+  ['*[a]*[a]*[a]*{b..z}', 'too many wildcards'],
   [`${'{a,b}'.repeat(100)}*b`, 'Use * in place of a list'],
   ['{1..999999999999}', 'Use * in place of a list'],
   ['*(*(*(*(a|aa))))b', 'Use @(a|b) or * instead'],
@@ -56,6 +63,8 @@ test.each([
   ['.e*', ['.env'], ['env']],
   ['[ab-cd]?', ['cx'], ['[ab-cd]x']],
   ['@(a)\\**', ['@(a)*', '@(a)*b'], ['a*']],
+  ['*[a\\]', ['x[a]'], ['xa']],
+  ['*a*b*c*d*', ['1abcd'], ['.abcd']],
   ['*(1).txt', ['a(1).txt'], ['1.txt']],
 ])('a shell reads %s with wildcards and sets only', (segment, matching, others) => {
   expect([...matching, ...others].filter(shellGlobMatcher(segment))).toEqual(matching)

@@ -2,15 +2,22 @@ import picomatch from 'picomatch'
 
 const MAX_CHARACTERS = 2000
 const MAX_LIST_RESULTS = 1000
-/** See `estimateCost`. This allows four wildcards in a name, or three together with long lists. */
+/** See `estimateCost`. This allows four slow wildcards in a name, or three together with long lists. */
 const MAX_COST = 50_000
 const COST_PER_WILDCARD = 20
 
 const TOKEN = /\\.|\[[^\]/]+\]|[@?*+!]\(|\*+(?!\()|./gsu
+/** An escape or a set, which stay as they are, or a character that a shell takes as text. */
+const SHELL_TOKEN = /\\.|\[[^\\\]]+\]|[()[]/gsu
 const LIST = /(?<!\\)\{((?:\\.|[^\\{}])*,(?:\\.|[^\\{}])*)\}/s
 const RANGE = /(?<!\\)\{(?:(-?\d{1,15})\.\.(-?\d{1,15})|([a-z])\.\.([a-z]))\}/i
 /** Web frameworks name folders like `[user-id]`, which is not a range of characters. */
 const ROUTE_FOLDER = /^\[[\w.[]*[a-z]{2}-[a-z]{2}[\w-]*\]$/i
+
+// Picomatch passes these escapes on as text, and `refine` puts a regular expression in their place.
+const [NOT, NOT_END, UP_TO, UP_TO_END] = ['\\x01', '\\x02', '\\x03', '\\x04']
+/** In a translated glob: a star and plain text, before another star. */
+const STAR_BEFORE_STAR = /(?<!\*)\*((?:\[\^\/\]|[^*/()|[\]@+?])+)(?=\*\*?(?![*(]))/g
 
 type GlobMatcher = (path: string) => boolean
 
@@ -39,16 +46,19 @@ export function globMatcher(pattern: string): GlobMatcher {
 
 /** Tests names as a shell does for one segment of a word: only `*`, `?` and `[…]`. Throws as `globMatcher` does. */
 export function shellGlobMatcher(segment: string): GlobMatcher {
-  const matches = compile([translate(segment.replace(/\\.|[()]/gsu, escapeParenthesis), false)])
+  const matches = compile([translate(segment.replace(SHELL_TOKEN, escapeSingle), false)])
   return (name) => (segment.startsWith('.') || !name.startsWith('.')) && matches(name)
 }
 
-const escapeParenthesis = (token: string): string => (token.length === 1 ? `\\${token}` : token)
+const escapeSingle = (token: string): string => (token.length === 1 ? `\\${token}` : token)
 
-function compile(globs: readonly string[]): GlobMatcher {
+function compile(translated: readonly string[]): GlobMatcher {
+  const globs = translated
+    .filter(Boolean)
+    .map((glob) => glob.replace(STAR_BEFORE_STAR, `${UP_TO}$1${UP_TO_END}`))
   if (globs.reduce((sum, glob) => sum + estimateCost(glob), 0) > MAX_COST) {
     throw new Error(
-      'The glob has too many wildcards, so matching could take minutes. Use at most 4 in a name, or search in several steps.',
+      'The glob has too many wildcards, so matching could take minutes. Use fewer, or search in several steps.',
     )
   }
   // `debug` makes picomatch throw for an invalid pattern. Otherwise that pattern would match nothing.
@@ -59,17 +69,28 @@ function compile(globs: readonly string[]): GlobMatcher {
     strictSlashes: true,
     flags: 'su',
     debug: true,
+    literalBrackets: false,
   }
   try {
-    const expressions = globs
-      .filter(Boolean)
-      .map((glob) => picomatch.makeRe(glob, { ...options, literalBrackets: false }))
+    const expressions = globs.map((glob) => refine(picomatch.makeRe(glob, options)))
     return (path) => expressions.some((expression) => expression.test(path))
   } catch (cause) {
     throw new Error('The glob has a bad range. Put a backslash before a bracket that is part of a name.', {
       cause,
     })
   }
+}
+
+/**
+ * Corrects two things in picomatch's expression. Its `!(a)` refuses all that starts with `a`, while this one
+ * takes any text and then looks back at exactly that text. And in `*a*` only the first `a` needs a try.
+ */
+function refine({ source, flags }: RegExp): RegExp {
+  const refined = source
+    .replace(/\\x03(.+?)\\x04/gs, '(?:(?!$1)[^/])*$1')
+    .replaceAll(NOT, (_, at: number) => `(?=(?<rest${at}>.*))[^/]*(?<!(?=\\k<rest${at}>$)`)
+    .replaceAll(NOT_END, ')')
+  return new RegExp(refined, flags)
 }
 
 /**
@@ -80,8 +101,11 @@ function estimateCost(glob: string): number {
   const segments = glob
     .replace(/\/\*\*$/, '')
     .replaceAll('[^/]', '?')
+    // Only one star of `(*.a|*.b)` is at work at a time.
+    .replace(/\(\*[^()]*\)/g, (group) => group.replaceAll('|*', '|'))
     .split('/')
-  const counts = segments.map((segment) => segment.match(/\*+|[+!]\(/g)?.length ?? 0)
+  // A negation before another counts twice, since it also looks back.
+  const counts = segments.map((segment) => segment.match(/\*+|\+\(|\\x01|\\x02(?=.*\\x01)/g)?.length ?? 0)
   const extra = [...counts, segments.filter((segment) => segment === '**').length].reduce(
     (sum, count) => sum + Math.max(0, count - 1),
     0,
@@ -157,8 +181,11 @@ function translate(glob: string, bracketsMatchThemselves = true): string {
     const group = token === ')' ? open.pop() : undefined
     if (group && group.token !== '(') {
       if (/[*+]/.test(group.token)) checkRepeatingGroup(output.slice(group.index + 1))
-      output[group.index] = group.token
-      output.push(')')
+      const isNegation = group.token === '!('
+      if (isNegation && output.includes(`${NOT}@(`, group.index))
+        throw new Error('A group such as !(a) cannot hold another. Search in several steps.')
+      output[group.index] = isNegation ? `${NOT}@(` : group.token
+      output.push(isNegation ? `)${NOT_END}` : ')')
     } else if (/^[@?*+!]?\($/.test(token)) {
       // The opening is plain text until its `)` is found.
       open.push({ token, index: output.length })

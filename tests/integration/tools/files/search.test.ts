@@ -65,6 +65,7 @@ describe('Grep', () => {
     [{}, ['.github/ci.yml', 'src/[id]/page.tsx', 'src/a.ts']],
     [{ glob: '*.ts' }, ['src/a.ts']],
     [{ glob: '*.ts, *.{yml,yaml}' }, ['.github/ci.yml', 'src/a.ts']],
+    [{ glob: 'a/**/*.c b/**/*.c c/**/*.c d/**/*.c src/**/*.ts' }, ['src/a.ts']],
     [{ glob: '!src' }, ['.github/ci.yml']],
     [{ path: 'src', glob: 'src/*.ts' }, ['src/a.ts']],
     [{ type: 'yaml' }, ['.github/ci.yml']],
