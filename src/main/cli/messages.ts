@@ -7,7 +7,7 @@ import {
   CommandError,
   type CommandErrorCode,
 } from '#contract/errors'
-import { toDiskError } from '../system/fs/disk-error'
+import { toDiskError } from '../system/command-error'
 
 /** A mistake in how the command was called. The exit code is 2. */
 export class UsageError extends Error {}

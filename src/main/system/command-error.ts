@@ -1,5 +1,4 @@
 import { CommandError, errorMessage } from '#contract/errors'
-import { toDiskError } from './fs/disk-error'
 
 /** Any error in the form that clients can word for the user. */
 export function toCommandError(error: unknown): CommandError {
@@ -7,4 +6,12 @@ export function toCommandError(error: unknown): CommandError {
     toDiskError(error) ??
     (error instanceof CommandError ? error : new CommandError('internal', errorMessage(error)))
   )
+}
+
+/** `null` unless a disk is full or a place is read-only. The message is tested, since wrapping an error loses its code. */
+export function toDiskError(error: unknown): CommandError | null {
+  if (error instanceof CommandError && error.code !== 'internal') return null
+  const detail = error instanceof CommandError ? error.detail : errorMessage(error)
+  if (/^(ENOSPC|EDQUOT):/.test(detail)) return new CommandError('disk-full', detail)
+  return /^(EROFS|EACCES|EPERM):/.test(detail) ? new CommandError('no-access', detail) : null
 }

@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline'
 import type { Readable, Writable } from 'node:stream'
+import { parseJson } from '#contract/json'
 import type { TerminalSize } from '#contract/terminal-commands'
 import type { Environment } from '../system/shell/variables'
 
@@ -35,12 +36,7 @@ export function onMessage<Message>(channel: Readable, receive: (message: Message
   // The channel's end shows that the other side has gone.
   lines.on('error', () => {})
   lines.on('line', (line) => {
-    let message: Message
-    try {
-      message = JSON.parse(line) as Message
-    } catch {
-      return
-    }
-    receive(message)
+    const message = parseJson(line)
+    if (message !== undefined) receive(message as Message)
   })
 }

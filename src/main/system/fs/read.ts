@@ -18,16 +18,12 @@ export async function readStart(file: string, maxBytes: number): Promise<Buffer>
 /** Reads a regular file in pieces. The file is closed when the loop over the pieces ends. */
 export async function* readChunks(file: string, signal?: AbortSignal): AsyncGenerator<Buffer> {
   // Opening a named pipe would otherwise wait for a writer. Windows has no such flag and needs none.
-  const handle = await open(file, constants.O_RDONLY | (constants.O_NONBLOCK ?? 0))
-  try {
-    if (!(await handle.stat()).isFile()) throw new Error(`${file} is not a regular file. Look at it with LS.`)
-    for (;;) {
-      signal?.throwIfAborted()
-      const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, null)
-      if (bytesRead === 0) return
-      yield buffer.subarray(0, bytesRead)
-    }
-  } finally {
-    await handle.close()
+  await using handle = await open(file, constants.O_RDONLY | (constants.O_NONBLOCK ?? 0))
+  if (!(await handle.stat()).isFile()) throw new Error(`${file} is not a regular file. Look at it with LS.`)
+  for (;;) {
+    signal?.throwIfAborted()
+    const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, null)
+    if (bytesRead === 0) return
+    yield buffer.subarray(0, bytesRead)
   }
 }

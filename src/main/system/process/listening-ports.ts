@@ -25,11 +25,8 @@ export async function listeningPorts(pids: readonly number[]): Promise<number[]>
   if (pids.length === 0) return []
   if (process.platform === 'linux') return readLinuxPorts(pids)
   if (process.platform !== 'win32') {
-    const listing = await probeProgram(
-      '/usr/sbin/lsof',
-      ['-nP', '-a', '-iTCP', '-sTCP:LISTEN', '-Fn', '-p', pids.join()],
-      {},
-    )
+    const args = ['-nP', '-a', '-iTCP', '-sTCP:LISTEN', '-Fn', '-p', pids.join()]
+    const listing = await probeProgram('/usr/sbin/lsof', args, {})
     return [...listing.matchAll(/^n.*:(\d+)$/gm)].map(([, port]) => Number(port))
   }
   // The state's name is translated, so a listener is known by having no remote port.

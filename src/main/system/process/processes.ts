@@ -65,11 +65,8 @@ export class Processes {
 
     const records = [...abandoned.values()]
     const marks = records.map(({ mark }) => mark)
-    await endMarkedProcesses(
-      marks,
-      records.flatMap(({ processes }) => processes),
-      living,
-    )
+    const recorded = records.flatMap(({ processes }) => processes)
+    await endMarkedProcesses(marks, recorded, living)
     await Promise.all([...abandoned.keys()].map((file) => rm(file, { force: true })))
   }
 

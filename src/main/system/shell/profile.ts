@@ -141,12 +141,8 @@ async function dumpZsh(zsh: string, environment: Environment): Promise<ShellDump
 export async function readUserFunctions(bash: string, environment: Environment): Promise<UserFunctions> {
   const own = environment.SHELL ?? ''
   const usesZsh = path.isAbsolute(own) && path.basename(own) === 'zsh'
-  const dumps =
-    (
-      await Promise.all([dumpBash(bash, environment), usesZsh ? dumpZsh(own, environment) : []]).catch(
-        logged('read the user’s shell functions'),
-      )
-    )?.flat() ?? []
+  const dumping = Promise.all([dumpBash(bash, environment), usesZsh ? dumpZsh(own, environment) : []])
+  const dumps = (await dumping.catch(logged('read the user’s shell functions')))?.flat() ?? []
 
   const all = dumps.flatMap((dump) => [...dump.functions])
   const functions = new Map(all.filter(([name]) => name !== 'command_not_found_handle'))

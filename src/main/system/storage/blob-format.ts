@@ -42,13 +42,9 @@ export function parseDelta(bytes: Buffer): (DeltaHeader & { compressed: Buffer }
 }
 
 export async function readDeltaHeader(file: string): Promise<DeltaHeader | null> {
-  const handle = await unlessMissing(open(file))
+  await using handle = await unlessMissing(open(file))
   if (!handle) return null
-  try {
-    return parseDelta((await handle.read(Buffer.alloc(MAX_HEADER_BYTES), 0, MAX_HEADER_BYTES, 0)).buffer)
-  } finally {
-    await handle.close()
-  }
+  return parseDelta((await handle.read(Buffer.alloc(MAX_HEADER_BYTES), 0, MAX_HEADER_BYTES, 0)).buffer)
 }
 
 /** The shortest run of bytes that is looked for in the base. */

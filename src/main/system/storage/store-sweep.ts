@@ -87,14 +87,12 @@ function evictForQuota(
   }
   const isIdle = ({ usedAt }: StoredFile): boolean => !needs.isCutOff && now - usedAt > IN_USE_MS
   const caches = files.filter(({ hash }) => !hash)
+  const activeCaches = caches.filter((file) => !isIdle(file))
   const unneeded = files.filter(({ hash }) => hash && !needs.forUndo.has(hash))
   const needed = files.filter(({ hash }) => hash && needs.forUndo.has(hash))
 
   evictDownTo([...caches.filter(isIdle), ...unneeded], quotaBytes * TARGET_SHARE)
-  evictDownTo(
-    caches.filter((file) => !isIdle(file)),
-    quotaBytes,
-  )
+  evictDownTo(activeCaches, quotaBytes)
 
   // Undo data is not evicted to make room for files that go when the turn ends, or for a turn larger than the quota.
   const keptBytes = sumBytes(needed.filter(isKept))

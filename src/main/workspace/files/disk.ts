@@ -11,7 +11,7 @@ async function smallText(file: string): Promise<string | null> {
 
 /** The disk, for permission decisions. `null` means missing or unreadable, and the decision handles both. */
 export const disk = {
-  realPath: (target: string): Promise<string> => realPath(target),
+  realPath,
   list: (folder: string): Promise<string[] | null> => readdir(folder).catch(() => null),
   smallText: (file: string): Promise<string | null> => smallText(file).catch(() => null),
 }

@@ -71,7 +71,7 @@ async function writeInPlace(file: string, before: Buffer, after: Buffer): Promis
 }
 
 async function overwrite(file: string, before: Buffer, after: Buffer): Promise<void> {
-  const handle = await open(file, 'r+')
+  await using handle = await open(file, 'r+')
   try {
     await handle.writeFile(after)
     await handle.truncate(after.length)
@@ -80,8 +80,6 @@ async function overwrite(file: string, before: Buffer, after: Buffer): Promise<v
     await writeFile(file, before, { flag: 'r+' })
     await handle.truncate(before.length)
     throw error
-  } finally {
-    await handle.close()
   }
 }
 

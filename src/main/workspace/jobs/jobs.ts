@@ -205,13 +205,8 @@ export class Jobs {
     const saved = new OutputFile(outputFolder, id)
     const encoding = this.#options.encoding?.() ?? shell.codePage
     const output = new JobOutput({ pipes: tree.outputs, file: saved, secrets, encoding })
-    const job = new Job(
-      id,
-      { command, cwd, leftSandbox: state?.leavesSandbox ?? false, history },
-      tree,
-      output,
-      commandSandbox,
-    )
+    const origin = { command, cwd, leftSandbox: state?.leavesSandbox ?? false, history }
+    const job = new Job(id, origin, tree, output, commandSandbox)
     this.latestStart = Date.now()
     this.#running.add(job)
     void job.finished.then(() => this.#running.delete(job))

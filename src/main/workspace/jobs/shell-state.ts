@@ -201,6 +201,7 @@ export class ShellState {
     this.#secrets.addVariables(userVariables)
     for (const [name, value] of userVariables)
       if (/^[a-z_]\w*$/i.test(name) && use.withholds?.(name, value)) exported.set(name, null)
+    const folderOption = shell.kind === 'git-bash' && process.platform === 'win32' ? '-W' : '-P'
     const script = setupScript({
       environmentScript,
       startupFile: original.BASH_ENV,
@@ -224,13 +225,7 @@ export class ShellState {
       ]),
       pinned,
       hidden: [...shown, ...(allowed?.includes('PATH') ? ['PATH'] : [])],
-      report: reports
-        ? {
-            file,
-            mark,
-            folderOption: shell.kind === 'git-bash' && process.platform === 'win32' ? '-W' : '-P',
-          }
-        : null,
+      report: reports ? { file, mark, folderOption } : null,
     })
     return {
       script,

@@ -4,8 +4,9 @@ import { isInside, shownPath } from '../../system/fs/paths'
 import { mapConcurrently } from '../../system/concurrency'
 import { explainFileError } from '../files/file-errors'
 import { runRipgrep, type RipgrepOutcome, type RipgrepRun } from '../../system/process/ripgrep'
-import { batchesByEncoding, NOT_UTF8 } from './search-encodings'
-import type { Encodings } from '../text/text'
+import { readStart } from '../../system/fs/read'
+import { MAX_EDIT_BYTES } from '../files/files'
+import { chooseFormat, type Encodings, findWebEncoding } from '../text/text'
 import { loggedUnlessMissing } from '../../system/log'
 
 export const MAX_SEARCH_SECONDS = 30
@@ -182,17 +183,9 @@ export class WorkspaceSearch {
     // Starting in a folder without access fails with an error that names ripgrep and not the folder.
     await explainFileError(`search ${shownPath(this.#root, folder)}`, access(folder, constants.X_OK))
     const environment = await this.#environment()
-    const deadline = performance.now() + timeMs
+    const shared = { cwd: folder, environment, signal, deadline: performance.now() + timeMs }
     return (args, separator, onRecord) =>
-      runRipgrep({
-        args: ['--null', ...args],
-        cwd: folder,
-        environment,
-        separator,
-        deadline,
-        signal,
-        onRecord,
-      })
+      runRipgrep({ ...shared, args: ['--null', ...args], separator, onRecord })
   }
 
   async #walkArguments(scope: SearchScope, ignored = false): Promise<string[]> {
@@ -208,12 +201,8 @@ export class WorkspaceSearch {
     const prefix = top === folder ? '' : `${shownPath(top, folder)}/`
     const scope: SearchScope = { folder: top, signal, accepts: (file) => file.startsWith(prefix) }
     const run = await this.#runner(scope, IGNORE_CHECK_MS)
-    const { items, timedOut } = await listFiles(
-      run,
-      ['--files', ...(await walkArguments(top, false))],
-      scope,
-      1,
-    )
+    const args = ['--files', ...(await walkArguments(top, false))]
+    const { items, timedOut } = await listFiles(run, args, scope, 1)
     return items.length === 0 && !timedOut
   }
 }
@@ -276,4 +265,59 @@ function withPath(onRecord: (file: string, rest: string) => boolean): RipgrepRun
 
 function byName(a: string, b: string): number {
   return a < b ? -1 : Number(a > b)
+}
+
+/** Windows allows a command line of 32,767 characters. */
+const MAX_BATCH_CHARACTERS = 16_000
+const MAX_BATCH_FILES = 50
+
+/** A lead byte with too few or too many bytes after it, or a byte that cannot start a character. */
+const NOT_UTF8 = [
+  String.raw`(?-u)(?:[\xC2-\xF4]|[\xE0-\xF4][\x80-\xBF])(?:[^\x80-\xBF]|$)`,
+  String.raw`(?:^|[\x00-\x7F]|[\xC2-\xDF][\x80-\xBF]|[\xE0-\xEF][\x80-\xBF]{2})[\x80-\xBF]`,
+  String.raw`[\xC0\xC1\xF5-\xFF]`,
+].join('|')
+
+interface Batch {
+  files: string[]
+  /** The arguments that search these files. */
+  args: string[]
+  /** The files are not UTF-8, and ripgrep cannot be told their encoding. */
+  isUnknown: boolean
+}
+
+/** Runs of files that share an encoding. */
+async function* batchesByEncoding(
+  { folder, encodings }: SearchScope,
+  files: readonly string[],
+): AsyncGenerator<Batch> {
+  let batch: string[] = []
+  let encoding: string | undefined
+  // The prefix keeps a file named "-" from meaning standard input.
+  const finished = (): Batch => ({
+    files: batch,
+    args: [`--encoding=${encoding ?? 'auto'}`, '--', ...batch.map((file) => `./${file}`)],
+    isUnknown: encoding === undefined,
+  })
+  for (const file of files) {
+    const real = path.join(folder, file)
+    const own = await encodingLabel(real, encodings?.(real) ?? {})
+    const full = batch.length >= MAX_BATCH_FILES || batch.join().length > MAX_BATCH_CHARACTERS
+    if (batch.length > 0 && (full || own !== encoding)) {
+      yield finished()
+      batch = []
+    }
+    encoding = own
+    batch.push(file)
+  }
+  if (batch.length > 0) yield finished()
+}
+
+/** The name that ripgrep has for a file's encoding. It handles byte order marks itself. */
+async function encodingLabel(file: string, encodings: Encodings): Promise<string | undefined> {
+  // Ripgrep itself reports a file that cannot be read.
+  const bytes = await readStart(file, MAX_EDIT_BYTES).catch(() => null)
+  const format = bytes && chooseFormat(bytes, encodings, bytes.length === MAX_EDIT_BYTES)
+  if (!format || format.source === 'content') return 'auto'
+  return format.source === 'unknown' ? undefined : findWebEncoding(format.encoding)
 }

@@ -26,38 +26,29 @@ export function adoptEndings(original: string, replacement: string, usual: strin
   if (listLineEndings(original).every((ending) => ending === usual)) return lines.join(usual)
 
   const unended = lines.pop() ?? ''
-  const old = Array.from(original.matchAll(/([^\r\n]*)(\r\n?|\n|$)/g), ([, line = '', ending = '']) => ({
-    line,
-    ending,
-  })).filter(({ ending }) => ending !== '')
+  const old = splitLines(original).slice(0, -1)
 
   // The unchanged start and end are paired by position, since equal lines may differ in their endings.
   const shorter = Math.min(old.length, lines.length)
   let head = 0
-  while (head < shorter && old[head]?.line === lines[head]) head++
+  while (head < shorter && old[head]?.text === lines[head]) head++
   let tail = 0
-  while (tail < shorter - head && old.at(-1 - tail)?.line === lines.at(-1 - tail)) tail++
+  while (tail < shorter - head && old.at(-1 - tail)?.text === lines.at(-1 - tail)) tail++
 
   const between = new Map<string, string[]>()
-  for (const { line, ending } of old.slice(head, old.length - tail).reverse()) {
-    const endings = between.get(line) ?? []
+  for (const { text, ending } of old.slice(head, old.length - tail).reverse()) {
+    const endings = between.get(text) ?? []
     endings.push(ending)
-    between.set(line, endings)
+    between.set(text, endings)
   }
 
-  const oneForOne = old.length === lines.length
-  let previous = ''
-  const ended = lines.map((line, index) => {
-    let ending: string | undefined
-    if (index < head) ending = old[index]?.ending
-    else if (index >= lines.length - tail) ending = old.at(index - lines.length)?.ending
-    else ending = between.get(line)?.pop() ?? (oneForOne ? old[index]?.ending : undefined)
-    ending ??= usual
-    // A line feed straight after a carriage return would fuse with it, and the empty line would be lost.
-    previous = previous === '\r' && line === '' && ending === '\n' ? '\r\n' : ending
-    return line + previous
-  })
-  return ended.join('') + unended
+  const findEnding = (text: string, index: number): string | undefined => {
+    if (index < head) return old[index]?.ending
+    if (index >= lines.length - tail) return old.at(index - lines.length)?.ending
+    return between.get(text)?.pop() ?? (old.length === lines.length ? old[index]?.ending : undefined)
+  }
+  const ended = lines.map((text, index) => ({ text, ending: findEnding(text, index) ?? usual }))
+  return joinLines([...ended, { text: unended, ending: '' }], usual)
 }
 
 const DIFF_TIME_LIMIT_MS = 2000

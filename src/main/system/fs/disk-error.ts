@@ -1,9 +1,0 @@
-import { CommandError, errorMessage } from '#contract/errors'
-
-/** `null` unless a disk is full or a place is read-only. The message is tested, since wrapping an error loses its code. */
-export function toDiskError(error: unknown): CommandError | null {
-  if (error instanceof CommandError && error.code !== 'internal') return null
-  const detail = error instanceof CommandError ? error.detail : errorMessage(error)
-  if (/^(ENOSPC|EDQUOT):/.test(detail)) return new CommandError('disk-full', detail)
-  return /^(EROFS|EACCES|EPERM):/.test(detail) ? new CommandError('no-access', detail) : null
-}
