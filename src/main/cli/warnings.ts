@@ -1,5 +1,5 @@
 import type { RunOptions } from '#contract/launch'
-import type { RunSettings, SessionDetails } from '#contract/print-commands'
+import type { RunSettings, SessionDetails } from '#contract/program-commands'
 import { describeExtensionProblem, describeSettingsProblem } from '#contract/problem-text'
 import { parseRule } from '#contract/rule-syntax'
 

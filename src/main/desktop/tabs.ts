@@ -12,10 +12,11 @@ const MAX_RECENT = 12
 
 /** A project is identified by its host and its folder. */
 type ProjectRef = Pick<Tab, 'host' | 'root'>
+/** `null` stands for the welcome screen. */
+type Screen = { host?: Host; root: string | null }
 
-const projectKey = ({ host, root }: { host?: Host; root: string | null }): string =>
-  JSON.stringify([host, root])
-const isSame = (one: ProjectRef, other: ProjectRef): boolean => projectKey(one) === projectKey(other)
+const projectKey = ({ host, root }: Screen): string => JSON.stringify([host, root])
+const isSame = (one: Screen, other: Screen): boolean => projectKey(one) === projectKey(other)
 
 /** Opens, switches and closes project tabs, and keeps the engines' open projects in step. */
 export class Tabs {
@@ -100,7 +101,7 @@ export class Tabs {
   }
 
   /** A `root` that has no tab shows the welcome screen. */
-  activate(project: { host?: Host; root: string | null }): Promise<void> {
+  activate(project: Screen): Promise<void> {
     const tab = this.#find(project)
     return this.#model.update(() => ({ activeHost: tab?.host, activeRoot: tab?.root ?? null }))
   }
@@ -132,8 +133,8 @@ export class Tabs {
     await this.close(worktree)
   }
 
-  #find(project: { host?: Host; root: string | null }): Tab | undefined {
-    return this.#model.stored.tabs.find((tab) => projectKey(tab) === projectKey(project))
+  #find(project: Screen): Tab | undefined {
+    return this.#model.stored.tabs.find((tab) => isSame(tab, project))
   }
 
   async #findOrigin({ host, root }: ProjectRef): Promise<ProjectRef> {

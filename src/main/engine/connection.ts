@@ -10,21 +10,18 @@ import {
 import type { EngineClient } from '#contract/engine-client'
 import { CommandError } from '#contract/errors'
 import type { AppEvent } from '#contract/events'
-import type { Projects } from '../projects/projects'
 import { toCommandError } from '../system/command-error'
-import { logError } from '../system/log'
-import type { Secrets } from '../system/secrets/secrets'
+import { logError, logged } from '../system/log'
 import { ClientBrowser } from './browser/client-browser'
 import { ServiceCaller } from './client-services'
+import type { EngineParts } from './commands/parts'
 import { Subscriptions } from './subscriptions'
 
-export interface ConnectionOptions {
-  services: ClientServices
-  projects: Projects
-  secrets: Secrets
+export interface ConnectionOptions extends EngineParts {
+  offered: ClientServices
   /** The engine's open connections. Each adds and removes itself. */
   connections: Set<Connection>
-  createHandlers(connection: Connection): Handlers<EngineCommandName>
+  createHandlers(parts: EngineParts, connection: Connection): Handlers<EngineCommandName>
 }
 
 /** The engine's side of one client. It validates the client's commands, and knows what to clean up afterwards. */
@@ -42,10 +39,10 @@ export class Connection implements EngineClient {
   constructor(options: ConnectionOptions) {
     const { projects, connections } = options
     this.#options = options
-    this.services = new ServiceCaller(options.services)
+    this.services = new ServiceCaller(options.offered)
     this.subscriptions = new Subscriptions(projects, () => [...connections].map((one) => one.subscriptions))
     this.browser = new ClientBrowser(this.services, projects)
-    this.#handlers = options.createHandlers(this)
+    this.#handlers = options.createHandlers(options, this)
     connections.add(this)
   }
 
@@ -62,7 +59,7 @@ export class Connection implements EngineClient {
     } catch (error) {
       if (!(error instanceof CommandError)) logError(`run the command ${name}`, error)
       const { code, detail } = toCommandError(error)
-      throw new CommandError(code, this.#options.secrets.conceal(detail))
+      throw new CommandError(code, this.#options.services.secrets.conceal(detail))
     }
   }
 
@@ -82,7 +79,7 @@ export class Connection implements EngineClient {
 
   async #cleanUp(): Promise<void> {
     this.#options.connections.delete(this)
-    await this.subscriptions.clear()
+    await this.subscriptions.clear().catch(logged('end the subscriptions'))
     await Promise.all([...this.#roots].map((root) => this.release(root)))
   }
 

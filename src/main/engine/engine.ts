@@ -62,20 +62,13 @@ export function createEngine(options: EngineOptions): Engine {
   startLog(storage.own('logs'), (text) => secrets.conceal(text))
   const store = new UndoStore(storage, onSetAside, (since, signal) => findUndoNeeds(storage, since, signal))
   const { blobs } = store
-  const file = storage.own('models.json')
   const environmentOptions = { inherited: options.environment, loginShell: options.loginShell, secrets }
   const environment = childEnvironment(environmentOptions)
   const usersEnvironment = ownEnvironment(environmentOptions)
   const fetch = createFetch({ environment: usersEnvironment, systemProxy })
-  const models = new ModelProfiles({
-    file,
-    environment: options.environment,
-    secrets,
-    keychain,
-    blobs,
-    fetch,
-    onSetAside,
-  })
+  const profileParts = { secrets, keychain, fetch, onSetAside }
+  const file = storage.own('models.json')
+  const models = new ModelProfiles({ ...profileParts, file, environment: options.environment, blobs })
   const processes = new Processes(storage.own('processes'))
   // What cannot be cleared now stays on record for the next start.
   const orphansEnded = processes.endOrphans().catch(logged('end the processes of an earlier run'))
@@ -86,7 +79,7 @@ export function createEngine(options: EngineOptions): Engine {
   const historyChecked = orphansEnded
     .then(() => gitCopies.recover())
     .catch(logged('check the git history after a crash'))
-  const settingsOptions = {
+  const settings = {
     storage,
     environment: options.environment,
     policyFolders: options.policyFolders ?? policyFolders(process.platform, options.environment),
@@ -104,19 +97,11 @@ export function createEngine(options: EngineOptions): Engine {
     processes,
     sandbox,
     gitCopies,
-    openSettings: (root, origin, onChange) =>
-      new ProjectSettings({ ...settingsOptions, root, origin, onChange }),
+    openSettings: (root, origin, onChange) => new ProjectSettings({ ...settings, root, origin, onChange }),
     worktreeRecords: new WorktreeRecords(storage, onSetAside),
     models,
     fetch,
-    webSearch: new WebSearch({
-      file: storage.own('search.json'),
-      models,
-      secrets,
-      keychain,
-      fetch,
-      onSetAside,
-    }),
+    webSearch: new WebSearch({ ...profileParts, file: storage.own('search.json'), models }),
     environment,
     shell: () => (shell ??= environment().then(findShell)),
     compaction: compactionSettings(options.environment),
@@ -131,15 +116,14 @@ export function createEngine(options: EngineOptions): Engine {
     isUserActive: clients.isUserActive,
     emit,
   }
-  const folders = new KnownFolders({ ...services, trust: settingsOptions.trust }, onSetAside)
+  const folders = new KnownFolders({ ...services, trust: settings.trust }, onSetAside)
   const projects: Projects = new Projects(services, folders)
   const merging = new Merging(projects, services)
-
   const parts = {
     projects,
     services,
     merging,
-    settings: settingsOptions,
+    settings,
     launchEnvironment: options.environment,
     usersEnvironment,
   }
@@ -147,14 +131,7 @@ export function createEngine(options: EngineOptions): Engine {
   return {
     projects,
     services,
-    connect: (offered = {}) =>
-      new Connection({
-        services: offered,
-        projects,
-        secrets,
-        connections,
-        createHandlers: (client) => createHandlers(parts, client),
-      }),
+    connect: (offered = {}) => new Connection({ ...parts, offered, connections, createHandlers }),
     async close() {
       models.close()
       await merging.close()

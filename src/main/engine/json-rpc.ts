@@ -1,24 +1,25 @@
 import { setMaxListeners } from 'node:events'
 import type { Readable, Writable } from 'node:stream'
 import {
-  AbstractMessageReader,
-  AbstractMessageWriter,
   createMessageConnection,
   type DataCallback,
-  type Disposable,
+  Disposable,
   ErrorCodes,
+  Event,
   Message,
   ResponseError,
-  type ResponseMessage,
 } from 'vscode-jsonrpc/node'
 import { z } from 'zod'
 import { CommandError, type CommandErrorCode, errorMessage } from '#contract/errors'
+import { parseJson } from '#contract/json'
 import { toCommandError } from '../system/command-error'
 import { logError, logged } from '../system/log'
 import { waitFor } from '../system/waiting'
 
 /** The JSON-RPC code of a command that was not carried out. `data` holds Coppice's own `code` and `detail`. */
 const COMMAND_FAILED = -32000
+const NOT_JSON = 'The line is not JSON. Send one message a line.'
+const NOT_A_MESSAGE = 'Send one JSON-RPC 2.0 object a line, with "jsonrpc", "id" and "method".'
 const failureSchema = z.object({ code: z.string(), detail: z.string() })
 const idSchema = z.union([z.string(), z.number()])
 const messageSchema = z.union([
@@ -81,81 +82,50 @@ function fromResponseError(error: unknown): CommandError {
     : new CommandError('internal', errorMessage(error))
 }
 
-class LineWriter extends AbstractMessageWriter {
-  /** The ids of the requests that have been read and not answered. */
-  readonly unanswered = new Set<unknown>()
-  readonly #output: Writable
-  #onWritten: (() => void) | undefined
-
-  constructor(output: Writable) {
-    super()
-    this.#output = output
-  }
-
-  async write(message: Message): Promise<void> {
-    await new Promise((resolve) => this.#output.write(`${JSON.stringify(message)}\n`, resolve))
-    if (Message.isResponse(message)) this.unanswered.delete(message.id)
-    this.#onWritten?.()
-  }
-
-  async drain(): Promise<void> {
-    while (this.unanswered.size > 0) await new Promise<void>((resolve) => (this.#onWritten = resolve))
-  }
-
-  end(): void {
-    this.#output.end()
-  }
-}
-
-/** Answers a line that holds no message itself, which the library would only log. */
-class LineReader extends AbstractMessageReader {
-  readonly #writer: LineWriter
-  #deliver: DataCallback | undefined
-
-  constructor(writer: LineWriter) {
-    super()
-    this.#writer = writer
-  }
-
-  listen(deliver: DataCallback): Disposable {
-    this.#deliver = deliver
-    return { dispose: () => (this.#deliver = undefined) }
-  }
-
-  async read(input: Readable): Promise<void> {
-    // Trimming also drops a byte order mark and a carriage return.
-    for await (const line of readLines(input)) if (line.trim()) this.#receive(line.trim())
-  }
-
-  #receive(line: string): void {
-    let message: Message
-    try {
-      message = JSON.parse(line) as Message
-    } catch {
-      return this.#refuse(null, ErrorCodes.ParseError, 'The line is not JSON. Send one message a line.')
-    }
-    if (!messageSchema.safeParse(message).success) {
-      const id = z.object({ id: idSchema }).safeParse(message).data?.id ?? null
-      return this.#refuse(
-        id,
-        ErrorCodes.InvalidRequest,
-        'Send one JSON-RPC 2.0 object a line, with "jsonrpc", "id" and "method".',
-      )
-    }
-    if (Message.isRequest(message)) this.#writer.unanswered.add(message.id)
-    this.#deliver?.(message)
-  }
-
-  #refuse(id: string | number | null, code: number, message: string): void {
-    const response: ResponseMessage = { jsonrpc: '2.0', id, error: { code, message } }
-    void this.#writer.write(response)
-  }
-}
-
 export function connectPeer(input: Readable, output: Writable, handlers: PeerHandlers): Peer {
-  const writer = new LineWriter(output)
-  const reader = new LineReader(writer)
-  const connection = createMessageConnection(reader, writer)
+  /** The ids of the requests that have been read and not answered. */
+  const unanswered = new Set<unknown>()
+  let onWritten: (() => void) | undefined
+  let deliver: DataCallback | undefined
+
+  async function write(message: Message): Promise<void> {
+    await new Promise((resolve) => output.write(`${JSON.stringify(message)}\n`, resolve))
+    if (Message.isResponse(message)) unanswered.delete(message.id)
+    onWritten?.()
+  }
+
+  /** Answers a line that holds no message, which the library would only log. */
+  function refuse(received: unknown, code: number, message: string): void {
+    const id = z.object({ id: idSchema }).safeParse(received).data?.id ?? null
+    const response = { jsonrpc: '2.0', id, error: { code, message } }
+    void write(response)
+  }
+
+  function receive(line: string): void {
+    const message = parseJson(line) as Message | undefined
+    if (message === undefined) return refuse(message, ErrorCodes.ParseError, NOT_JSON)
+    if (!messageSchema.safeParse(message).success)
+      return refuse(message, ErrorCodes.InvalidRequest, NOT_A_MESSAGE)
+    if (Message.isRequest(message)) unanswered.add(message.id)
+    deliver?.(message)
+  }
+
+  async function read(): Promise<void> {
+    // Trimming also drops a byte order mark and a carriage return.
+    for await (const line of readLines(input)) if (line.trim()) receive(line.trim())
+  }
+
+  function listen(callback: DataCallback): Disposable {
+    deliver = callback
+    return Disposable.create(() => (deliver = undefined))
+  }
+
+  // The library's own reader and writer put a header before each message. `ended` reports the streams' end.
+  const noEvents = { onError: Event.None, onClose: Event.None, onPartialMessage: Event.None, dispose() {} }
+  const connection = createMessageConnection(
+    { ...noEvents, listen },
+    { ...noEvents, write, end: () => output.end() },
+  )
   connection.onRequest(async (method, params) => {
     try {
       return await handlers.onRequest(method, params)
@@ -175,12 +145,14 @@ export function connectPeer(input: Readable, output: Writable, handlers: PeerHan
   const gone = new AbortController()
   setMaxListeners(0, gone.signal)
   const broken = new Promise<void>((resolve) => output.on('error', () => resolve()))
-  const ended = Promise.race([reader.read(input).catch(logged('read a JSON-RPC stream')), broken]).then(() =>
+  const ended = Promise.race([read().catch(logged('read a JSON-RPC stream')), broken]).then(() =>
     gone.abort(),
   )
   return {
     ended,
-    drain: () => writer.drain(),
+    async drain() {
+      while (unanswered.size > 0) await new Promise<void>((resolve) => (onWritten = resolve))
+    },
     notify: (method, params) => void connection.sendNotification(method, params),
     async request(method, params) {
       const reply = connection.sendRequest(method, params)

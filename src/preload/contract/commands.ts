@@ -12,7 +12,7 @@ import { modelCommands } from './model-commands'
 import { panelCommands } from './review'
 import { permissionCommands } from './permissions'
 import { browserCommands, type PageState, previewCommands } from './preview'
-import { errorReportSchema, programCommands } from './program-commands'
+import { programCommands } from './program-commands'
 import type { CommandErrorCode } from './errors'
 import { answerSchema, type FileDiff } from './questions'
 import { restoreChoiceSchema, type RestorePreview, type RestoreReport, restoreTargetSchema } from './restores'
@@ -64,10 +64,7 @@ const commonCommands = {
   'session.unsubscribe': command(session).returns<void>(),
   /** While the agent works, `now` steers it and `queue` waits for the end of the turn. */
   'session.send': command(
-    session.extend({
-      ...messageSchema.shape,
-      when: z.enum(['now', 'queue']),
-    }),
+    session.extend({ ...messageSchema.shape, when: z.enum(['now', 'queue']) }),
   ).returns<void>(),
   'session.stop': command(session).returns<void>(),
   /** Continues after a pause, a failure, a stop or a crash. */
@@ -131,7 +128,7 @@ export const desktopCommands = {
   /** Puts the text for a bug report on the clipboard. */
   'app.copyDiagnostics': command(nothing).returns<void>(),
   /** Writes an uncaught error of the page's to the diagnostic log. */
-  'app.logError': command(errorReportSchema).returns<void>(),
+  'app.logError': command(z.object({ message: z.string(), stack: z.string().optional() })).returns<void>(),
 
   /** Asks where to save the conversation as Markdown. */
   'export.session': command(session.extend({ host })).returns<void>(),
@@ -160,7 +157,7 @@ export const pageCommands = { ...commonCommands, ...desktopCommands }
 
 type Commands = typeof engineCommands & typeof desktopCommands
 
-export type CommandName = keyof Commands
+type CommandName = keyof Commands
 export type PageCommandName = keyof typeof pageCommands
 export type EngineCommandName = keyof typeof engineCommands
 export type DesktopCommandName = keyof typeof desktopCommands

@@ -1,9 +1,11 @@
 import { z } from 'zod'
 import type { ModelStatus, ProjectStatus } from './app-state'
-import { command, nothing, project } from './command'
+import { bytes, command, nothing, project, session } from './command'
+import type { ExtensionProblem } from './extensions'
 import { launchSchema, runOptionsSchema } from './launch'
 import type { ImagePart } from './messages'
-import { printCommands } from './print-commands'
+import type { Mode, SettingsProblem, TrustItem } from './permissions'
+import type { Setup, Worktree } from './worktrees'
 
 /** A project folder that has been moved. With `isReplaced`, another folder is now at `from`. */
 export interface FolderMove {
@@ -23,12 +25,30 @@ export interface RunningWork {
   merges: number
 }
 
-export const errorReportSchema = z.object({ message: z.string(), stack: z.string().optional() })
+/** The parts of a project's settings that decide what a run has to ignore. */
+export interface RunSettings {
+  isTrusted: boolean
+  untrusted: TrustItem[]
+  problems: SettingsProblem[]
+  managedRulesOnly: boolean
+  disabledModes: readonly Mode[]
+  defaultMode: Mode
+}
+
+/** What a session would work with, and without. */
+export interface SessionDetails {
+  /** The id that the session's model or alias resolves to. */
+  model: string
+  /** `isHidden`: a rule denies the whole tool, so the model is not offered it. */
+  tools: { name: string; isHidden: boolean }[]
+  extensionProblems: ExtensionProblem[]
+  failedServers: { name: string; failure: string }[]
+  /** The session's log file, if this process was the first to find damage in it. */
+  damagedLog: string | null
+}
 
 /** The engine's commands for a client program. The window's page cannot send them: they set flags and name any file. */
 export const programCommands = {
-  ...printCommands,
-
   /** Runs nothing in the folder. Opening it again only adds the options, which hold in all its worktrees. */
   'project.open': command(
     z.object({ path: z.string().min(1), options: runOptionsSchema.optional() }),
@@ -47,6 +67,19 @@ export const programCommands = {
     root: string
     sessionId: string
   }>(),
+
+  'project.settings': command(project).returns<RunSettings>(),
+  /** Decodes bytes as the project's files are decoded. Returns `null` for bytes that are not text. */
+  'project.decodeText': command(project.extend({ bytes })).returns<{
+    text: string
+    encoding: string
+    lossless: boolean
+  } | null>(),
+  /** With `connect`, first connects the MCP servers, so that their tools are listed. */
+  'project.describeSession': command(session.extend({ connect: z.boolean() })).returns<SessionDetails>(),
+  /** Unlike `worktree.list`, this opens no other worktree. */
+  'worktree.find': command(project).returns<Worktree | null>(),
+  'worktree.waitForSetup': command(project).returns<Setup | null>(),
 
   'image.addFile': command(z.object({ path: z.string().min(1) })).returns<ImagePart>(),
   'model.status': command(nothing).returns<ModelStatus>(),

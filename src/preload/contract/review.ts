@@ -153,5 +153,3 @@ export const panelCommands = {
   ).returns<void>(),
   'files.unwatch': command(project).returns<void>(),
 }
-
-export type PanelCommandName = keyof typeof panelCommands

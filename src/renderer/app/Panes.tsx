@@ -23,12 +23,8 @@ export function Panes({ sidebar, panel, children }: PanesProps): ReactNode {
     if (!isUserInteraction) return
     // Sizes are read from the page, which shows a keyboard resize only in the next frame.
     requestAnimationFrame(() => {
-      for (const [pane, handle] of [
-        ['sidebar', sidebarRef.current],
-        ['panel', panelRef.current],
-      ] as const) {
-        if (handle) setPaneWidth(pane, handle.getSize().inPixels)
-      }
+      if (sidebarRef.current) setPaneWidth('sidebar', sidebarRef.current.getSize().inPixels)
+      if (panelRef.current) setPaneWidth('panel', panelRef.current.getSize().inPixels)
     })
   }
 

@@ -7,6 +7,7 @@ import { useWatchConflicts } from '../state/worktrees/merging'
 import { ensureSession, type SessionRef, useSessions } from '../state/session/sessions'
 import { useRoots, useWorktree } from '../state/worktrees/worktrees'
 import { Button } from '../ui/Button'
+import { Loading } from '../ui/Loaded'
 import { Placeholder } from '../ui/Placeholder'
 import { RefusalText } from '../ui/RefusalText'
 import { useLater } from './later'
@@ -36,7 +37,7 @@ function useTabSession(project: Project): SessionRef | null {
 function NoSession({ project: { root, origin } }: { project: Project }): ReactNode {
   const { t } = useTranslation()
   const problem = useSessions(({ problems }) => problems[root])
-  if (!problem) return <p className="pane-note appears-late">{t('common.loading')}</p>
+  if (!problem) return <Loading />
   return (
     <Placeholder icon={TriangleAlert} title={t('sessions.cannotOpen')}>
       <RefusalText refusal={problem} />

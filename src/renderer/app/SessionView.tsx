@@ -16,6 +16,7 @@ import { loadBranch } from '../state/core/projects'
 import type { SessionRef } from '../state/session/sessions'
 import { useWorktree } from '../state/worktrees/worktrees'
 import { Button } from '../ui/Button'
+import { Loading } from '../ui/Loaded'
 import { Placeholder } from '../ui/Placeholder'
 import { RefusalText } from '../ui/RefusalText'
 import { useLater } from './later'
@@ -47,11 +48,7 @@ export function SessionView({ project, session }: { project: Project; session: S
     <main className="session">
       <SessionHeader session={session} />
       <div className="session-log">
-        {loaded && later ? (
-          <later.Transcript session={session} />
-        ) : (
-          <p className="pane-note appears-late">{t('common.loading')}</p>
-        )}
+        {loaded && later ? <later.Transcript session={session} /> : <Loading />}
       </div>
       <div className="session-dock">
         <div className="column">

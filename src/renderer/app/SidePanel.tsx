@@ -48,6 +48,13 @@ export function SidePanel({ session }: { session: SessionRef }): ReactNode {
     repository: scope.kind === 'uncommitted' || scope.kind === 'base',
   })
 
+  const contents: Record<typeof tab, ReactNode> = {
+    changes: <Changes session={session} list={list} version={version} />,
+    files: <Files session={session} />,
+    preview: <PreviewPanel key={sessionId} session={session} />,
+    terminal: <TerminalPanel session={session} />,
+    context: <ContextPanel key={sessionId} session={session} />,
+  }
   return (
     <Tabs.Root
       asChild
@@ -68,21 +75,11 @@ export function SidePanel({ session }: { session: SessionRef }): ReactNode {
           </Tabs.Trigger>
           <Tabs.Trigger value="context">{t('context.title')}</Tabs.Trigger>
         </Tabs.List>
-        <Tabs.Content className="side-panel-content" value="changes" tabIndex={-1}>
-          <Changes session={session} list={list} version={version} />
-        </Tabs.Content>
-        <Tabs.Content className="side-panel-content" value="files" tabIndex={-1}>
-          <Files session={session} />
-        </Tabs.Content>
-        <Tabs.Content className="side-panel-content" value="preview" tabIndex={-1}>
-          <PreviewPanel key={sessionId} session={session} />
-        </Tabs.Content>
-        <Tabs.Content className="side-panel-content" value="terminal" tabIndex={-1}>
-          <TerminalPanel session={session} />
-        </Tabs.Content>
-        <Tabs.Content className="side-panel-content" value="context" tabIndex={-1}>
-          <ContextPanel key={sessionId} session={session} />
-        </Tabs.Content>
+        {PANEL_TABS.map((name) => (
+          <Tabs.Content key={name} className="side-panel-content" value={name} tabIndex={-1}>
+            {contents[name]}
+          </Tabs.Content>
+        ))}
         <UnsavedElsewhere root={root} shown={tab === 'changes' || tab === 'files' ? shown : null} />
         {!isComplete && (
           <p className="side-panel-note">

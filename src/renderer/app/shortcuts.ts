@@ -46,16 +46,13 @@ function actionFor(event: KeyboardEvent): (() => void) | undefined {
   const isPlainLetter = !event.shiftKey && /^[a-z]$/i.test(event.key)
   if (platform !== 'mac' && isPlainLetter && isInTerminal(event.target)) return undefined
   if (!(platform === 'mac' ? event.metaKey : event.ctrlKey)) return undefined
-  if (event.shiftKey) return SHIFTED[event.key.toLowerCase()]
+  const key = event.key.toLowerCase()
+  if (event.shiftKey) return SHIFTED[key]
   // An editor has a search of its own.
-  if (
-    event.key.toLowerCase() === 'f' &&
-    event.target instanceof Element &&
-    event.target.closest('.monaco-editor')
-  )
+  if (key === 'f' && event.target instanceof Element && event.target.closest('.monaco-editor'))
     return undefined
   const project = /^[1-9]$/.test(event.key) ? projects[Number(event.key) - 1] : undefined
-  return project ? () => activateProject(project.root) : SHORTCUTS[event.key.toLowerCase()]
+  return project ? () => activateProject(project.root) : SHORTCUTS[key]
 }
 
 export function useShortcuts(): void {

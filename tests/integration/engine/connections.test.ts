@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { expect, test } from 'vitest'
 import type { ClientServices } from '#contract/client-services'
 import type { AppEvent } from '#contract/events'
+import { BLANK_STATE } from '#contract/preview'
 import { commandsFor } from '../../support/commands'
 import { KEY, startSession, until } from '../../support/engine'
 import { scratchFolder } from '../../support/folder'
@@ -103,4 +104,35 @@ test('a file opens in the editor of the client that asked, or else in its file m
   expect([await open(), await open()]).toMatchObject([{ launched: true }, { launched: false }])
   const file = `${root}/a.txt`
   expect(asked).toEqual([{ file, line: 3, root }, { file, line: 3, root }, { file }])
+})
+
+test('a page stays under the deny rules after a failed navigation, and loads nothing once its project has closed', async () => {
+  const settings = { permissions: { deny: ['WebFetch(domain:denied.example)'] } }
+  const started = await startSession({ '.costrict/settings.json': JSON.stringify(settings) })
+  const { at } = started.session
+  const ignore = () => null
+  const { commands } = attach(started, {
+    'browser.open': () => ({ state: BLANK_STATE, loadedAt: 0 }),
+    'browser.load': ignore,
+    'browser.go': ignore,
+    'browser.resize': ignore,
+    'browser.send': ignore,
+    'browser.capture': () => '',
+    'browser.choose': ignore,
+    'browser.closeAll': ignore,
+  })
+  const report = (url: string, failure: string | null) =>
+    commands['browser.report']({ ...at, loadedAt: 1, state: { ...BLANK_STATE, url, failure } })
+  const check = (url: string) => commands['browser.checkRequest']({ ...at, url, kind: 'part', asked: null })
+
+  await commands['preview.open']({ ...at, address: 'localhost:3000' })
+  await report('http://localhost:3000/', null)
+  await report('https://denied.example/', 'ERR_BLOCKED_BY_CLIENT')
+  expect(await check('https://denied.example/beacon')).toBe('blocked')
+
+  await report('https://other.example/', null)
+  expect(await check('https://other.example/a.js')).toBe('allowed')
+  await started.client.close()
+  await report('https://other.example/', null)
+  expect(await check('https://other.example/a.js')).toBe('blocked')
 })

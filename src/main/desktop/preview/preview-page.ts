@@ -55,9 +55,8 @@ export class PreviewPage {
     this.#options = options
     this.#viewport = options.viewport
     this.#storage = createGuardedStorage({
-      sessionId: options.sessionId,
+      ...options,
       mayRequest: (url, kind) => this.#mayRequest(url, kind),
-      onFailure: (line) => options.onProblem(line),
     })
     this.#view = createView(this.#storage)
     this.#contents = this.#view.webContents

@@ -10,7 +10,7 @@ const ANSWER_MS = 2000
 export interface GuardOptions {
   sessionId: string
   mayRequest(url: string, kind: PageRequest['kind']): Promise<boolean>
-  onFailure(line: string): void
+  onProblem(problem: string): void
 }
 
 async function isLinkLocal(url: URL, storage: Session): Promise<boolean> {
@@ -42,10 +42,10 @@ export function createGuardedStorage(options: GuardOptions): Session {
   })
   storage.webRequest.onCompleted(({ method, url, statusCode }) => {
     if (statusCode >= 400 && !url.endsWith('/favicon.ico'))
-      options.onFailure(`${method} ${url}: HTTP ${statusCode}`)
+      options.onProblem(`${method} ${url}: HTTP ${statusCode}`)
   })
   storage.webRequest.onErrorOccurred(({ method, url, error }) => {
-    if (!/ABORTED|CACHE_MISS/.test(error)) options.onFailure(`${method} ${url}: ${error}`)
+    if (!/ABORTED|CACHE_MISS/.test(error)) options.onProblem(`${method} ${url}: ${error}`)
   })
   return storage
 }

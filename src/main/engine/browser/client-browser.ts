@@ -11,8 +11,7 @@ import type { Projects } from '../../projects/projects'
 import { Locks } from '../../system/fs/locks'
 import { logged } from '../../system/log'
 import type { ServiceCaller } from '../client-services'
-import { ClientPage } from './client-page'
-import { PageRules } from './page-rules'
+import { ClientPage, PageRules } from './client-page'
 
 const MAX_PICTURE_SIDE = 2000
 const listSchema = z.array(listOptionSchema).nullable()
@@ -29,6 +28,11 @@ export class ClientBrowser implements Browsers {
   constructor(client: ServiceCaller, projects: Projects) {
     this.#client = client
     this.#projects = projects
+  }
+
+  /** Finds nothing for a page whose project has closed, although the client may still be closing that page. */
+  find({ sessionId }: SessionRef): ClientPage | undefined {
+    return this.#pages.get(sessionId)
   }
 
   /** The engine's record of the page. Unlike `openPage`, it asks nothing of the client. */
@@ -56,14 +60,15 @@ export class ClientBrowser implements Browsers {
   /** What the user opens is theirs, so the agent's gate is lifted. */
   async openAddress(session: SessionRef, address: string): Promise<void> {
     let url: URL
-    let isAllowed: boolean
+    let file: string | null
     try {
       url = pageAddress(address, session.root)
-      isAllowed = url.protocol !== 'file:' || (await new PageRules(this.#projects, session).mayOpen(url))
+      file = url.protocol === 'file:' ? fileURLToPath(url) : null
     } catch {
       throw new CommandError('not-previewable', address)
     }
-    if (!isAllowed) throw new CommandError('not-previewable', fileURLToPath(url))
+    if (file && !(await new PageRules(this.#projects, session).mayOpen(url)))
+      throw new CommandError('not-previewable', file)
     const page = await this.openPage(session)
     page.steer(null)
     page.load(url.href)

@@ -1,3 +1,5 @@
+import { realpath } from 'node:fs/promises'
+import { fileURLToPath } from 'node:url'
 import {
   BLANK_STATE,
   type Box,
@@ -7,15 +9,68 @@ import {
   type RequestVerdict,
   type Viewport,
 } from '#contract/preview'
-import { isElsewhere } from '../../browser/addresses'
+import { findLocalPort, isElsewhere, servedFiles } from '../../browser/addresses'
 import type { BrowserPage, Gate, SessionRef } from '../../browser/page'
+import type { Policy } from '../../permissions/policy'
+import { ruleOnHost } from '../../permissions/rules/domains'
+import { hiddenFromSearch } from '../../permissions/rules/path-rules'
+import type { Projects } from '../../projects/projects'
+import { unlessMissing } from '../../system/errors'
+import { isInside } from '../../system/fs/paths'
 import { logged } from '../../system/log'
+import { parseHost } from '../../system/network/addresses'
 import type { ServiceCaller } from '../client-services'
-import type { PageRules } from './page-rules'
 
 const MAX_PROBLEMS = 100
 const MAX_PROBLEM_CHARACTERS = 500
 const MAX_REFUSED = 100
+/** A page asks for hundreds of parts at once, and they share one reading of the settings. */
+const SHARED_MS = 500
+
+/** What a session's permission rules let its page load. */
+export class PageRules {
+  readonly #projects: Projects
+  readonly #session: SessionRef
+  #policy: Promise<Policy> | undefined
+
+  constructor(projects: Projects, session: SessionRef) {
+    this.#projects = projects
+    this.#session = session
+  }
+
+  /** For a `file:` address. A page's script can read what the page loads, so `Read` rules count too. */
+  async mayOpen(url: URL): Promise<boolean> {
+    const spelled = fileURLToPath(url)
+    const file = (await unlessMissing(realpath(spelled))) ?? spelled
+    const policy = await this.#readPolicy()
+    return (
+      [policy.root, ...policy.folders].some((folder) => isInside(folder, file)) &&
+      !hiddenFromSearch(policy)(file)
+    )
+  }
+
+  /** Why the rules keep the page from a web address, if they do. */
+  async findObjection(url: URL, appliesDenyRules: boolean): Promise<string | null> {
+    const { root } = this.#session
+    const files = await servedFiles(url, root)
+    if (files.length === 0 && !appliesDenyRules) return null
+    const policy = await this.#readPolicy()
+    const isHidden = hiddenFromSearch(policy)
+    if (files.some((file) => isHidden(file))) return 'a Read rule restricts that file'
+    if (!appliesDenyRules || ruleOnHost(parseHost(url), policy.rules, policy.mode) !== 'deny') return null
+    const port = findLocalPort(url)
+    const isOwn = port !== null && (await this.#projects.get(root).servers.ports()).includes(port)
+    return isOwn ? null : 'a permission rule denies that host'
+  }
+
+  #readPolicy(): Promise<Policy> {
+    if (!this.#policy) setTimeout(() => (this.#policy = undefined), SHARED_MS).unref()
+    return (this.#policy ??= this.#projects.inSession(
+      this.#session,
+      async ({ permissions }) => (await permissions.access()).policy,
+    ))
+  }
+}
 
 /** A session's page in a client's browser. It keeps what the client reports, and decides where the page may go. */
 export class ClientPage implements BrowserPage {
@@ -24,6 +79,8 @@ export class ClientPage implements BrowserPage {
   readonly #client: ServiceCaller
   readonly #rules: PageRules
   #report: PageReport = { state: BLANK_STATE, loadedAt: 0 }
+  /** The document that was loaded last. After a failure, `state.url` is the address that failed instead. */
+  #documentUrl = BLANK_STATE.url
   /** Navigations that the client has not begun yet. */
   #starting = 0
   #newProblems: string[] = []
@@ -48,6 +105,7 @@ export class ClientPage implements BrowserPage {
 
   update(report: PageReport): void {
     if (report.loadedAt !== this.loadedAt) this.problems = []
+    if (!report.state.failure) this.#documentUrl = report.state.url
     this.#report = report
   }
 
@@ -124,7 +182,7 @@ export class ClientPage implements BrowserPage {
   #appliesDenyRules(url: URL, request: PageRequest): boolean {
     const asked = request.kind === 'page' ? request.asked : null
     if (url.href.split('#')[0] === asked?.split('#')[0]) return false
-    const from = URL.parse(asked ?? this.state.url)
+    const from = URL.parse(asked ?? this.#documentUrl)
     if (request.kind === 'part' && url.host === from?.host) return false
     return this.#gate !== null || !from || !isElsewhere(from)
   }

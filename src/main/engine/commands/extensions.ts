@@ -1,16 +1,12 @@
-import type { Handlers } from '#contract/commands'
-import type { extensionCommands as declared } from '#contract/extensions'
 import { applyEntries, emptyTranscript } from '#contract/transcript'
 import { ExtensionManager } from '../../projects/extension-manager'
-import type { Projects } from '../../projects/projects'
-import type { Services } from '../../projects/services'
 import type { ServiceCaller } from '../client-services'
+import type { DomainHandlers, EngineParts } from './parts'
 
 export function extensionCommands(
-  projects: Projects,
-  services: Services,
+  { projects, services }: EngineParts,
   client: ServiceCaller,
-): Handlers<keyof typeof declared> {
+): DomainHandlers<'skills' | 'hooks' | 'agents' | 'mcp' | 'plugins' | 'doctor'> {
   const manage = (root: string): ExtensionManager => new ExtensionManager(projects.get(root), services)
   return {
     'skills.list': ({ root }) => manage(root).listSkills(),

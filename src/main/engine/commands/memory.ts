@@ -1,5 +1,4 @@
-import type { Handlers } from '#contract/commands'
-import { type InstructionFile, MEMORY_INDEX, type memoryCommands as declared } from '#contract/memory'
+import { type InstructionFile, MEMORY_INDEX } from '#contract/memory'
 import { hashImport, type Instructions } from '../../settings/instruction-reader'
 import {
   deleteMemory,
@@ -11,8 +10,7 @@ import {
 } from '../../settings/memory-files'
 import { readInstructions } from '../../sessions/context/instructions'
 import type { Project } from '../../projects/project'
-import type { Projects } from '../../projects/projects'
-import type { Services } from '../../projects/services'
+import type { DomainHandlers, EngineParts } from './parts'
 
 function describeFile(one: Instructions): InstructionFile {
   const { file, real, scope } = one
@@ -20,7 +18,10 @@ function describeFile(one: Instructions): InstructionFile {
   return { file, real, scope, waitsFor: one.isWaiting ? one.globs : undefined }
 }
 
-export function memoryCommands(projects: Projects, services: Services): Handlers<keyof typeof declared> {
+export function memoryCommands({
+  projects,
+  services,
+}: EngineParts): DomainHandlers<'memory' | 'instructions'> {
   const readProject = async (root: string): Promise<Project> => {
     const project = projects.get(root)
     await project.readSettings()

@@ -1,22 +1,20 @@
-import type { Handlers } from '#contract/commands'
-import type { modelCommands as contract } from '#contract/model-commands'
 import { TurnError, CommandError } from '#contract/errors'
-import type { webSearchCommands } from '#contract/web-search'
-import type { Services } from '../../projects/services'
 import { ownPlaces } from '../../settings/places'
 import { runCheck } from '../../models/profiles/connection-test'
 import { findImports, type FoundImport } from '../../models/profiles/imports'
 import { findServers } from '../../models/profiles/local-servers'
+import type { DomainHandlers, EngineParts } from './parts'
 
-export function modelCommands(
-  { models, blobs, secrets, storage, webSearch }: Services,
-  environment: NodeJS.ProcessEnv,
-): Handlers<keyof typeof contract | keyof typeof webSearchCommands | 'model.status'> {
+export function modelCommands({
+  services,
+  launchEnvironment,
+}: EngineParts): DomainHandlers<'model' | 'webSearch'> {
+  const { models, blobs, secrets, storage, webSearch } = services
   let checking = new AbortController()
 
   /** Never a project's files: whoever wrote the project would choose where the user's code is sent. */
   function importable(): Promise<FoundImport[]> {
-    const places = ownPlaces({ root: storage.home, origin: storage.home }, storage, environment)
+    const places = ownPlaces({ root: storage.home, origin: storage.home }, storage, launchEnvironment)
     return findImports(
       places.flatMap(({ scope, format, file }) => (scope === 'user' && format === 'settings' ? file : [])),
     )
@@ -49,7 +47,7 @@ export function modelCommands(
       )
     },
     'model.stopCheck': () => checking.abort(),
-    'model.findServers': () => findServers(environment, fetch),
+    'model.findServers': () => findServers(launchEnvironment, fetch),
     'model.findImports': async () => (await importable()).map(({ offer }) => offer),
     async 'model.import'({ id }) {
       const found = (await importable()).find(({ offer }) => offer.id === id && offer.address !== 'unknown')

@@ -1,20 +1,13 @@
-import type { Handlers } from '#contract/commands'
-import type { PanelCommandName } from '#contract/review'
-import type { Projects } from '../../projects/projects'
-import type { Services } from '../../projects/services'
 import { parseEncoding, SessionFiles } from '../../projects/session-files'
 import { listFolder } from '../../review/browsing'
 import { launchEditor } from '../../system/process/editor'
-import type { Environment } from '../../system/shell/environment'
 import type { ServiceCaller } from '../client-services'
-import type { SubscriptionCommandName } from '../subscriptions'
+import type { DomainHandlers, EngineParts } from './parts'
 
 export function panelCommands(
-  projects: Projects,
-  { models }: Services,
-  editorEnvironment: () => Promise<Environment>,
+  { projects, services, usersEnvironment }: EngineParts,
   client: ServiceCaller,
-): Handlers<Exclude<PanelCommandName, SubscriptionCommandName>> {
+): DomainHandlers<'changes' | 'commit' | 'files'> {
   function withFiles<Value>(
     at: { root: string; sessionId: string },
     work: (files: SessionFiles) => Promise<Value>,
@@ -29,7 +22,7 @@ export function panelCommands(
     'changes.revertHunk': (at) => withFiles(at, (files) => files.revertHunk(at)),
 
     'commit.make': ({ root, paths, message }) => projects.getTrusted(root).review.commit(paths, message),
-    'commit.suggest': (at) => withFiles(at, (files) => files.suggestMessage(at.paths, models)),
+    'commit.suggest': (at) => withFiles(at, (files) => files.suggestMessage(at.paths, services.models)),
     'commit.stop': ({ root }) => projects.getTrusted(root).review.stop(),
 
     'files.list': ({ root, path }) => listFolder(projects.getTrusted(root).root, path),
@@ -42,7 +35,7 @@ export function panelCommands(
       const file = await withFiles(at, (files) => files.resolve(at.path))
       const launched = client.offers('editor')
         ? await client.call('editor.open', { file, line: at.line, root: at.root })
-        : await launchEditor(file, at.line, at.root, await editorEnvironment())
+        : await launchEditor(file, at.line, at.root, await usersEnvironment())
       // Asking the system to open a file would run it if it is a program.
       if (!launched && client.offers('file')) await client.call('file.reveal', { file })
       return { file, launched }

@@ -1,12 +1,7 @@
-import type { Handlers } from '#contract/commands'
-import type { permissionCommands as declared } from '#contract/permissions'
-import { readDefaultMode, saveDefaultMode, type UserSettingsOptions } from '../../settings/default-mode'
-import type { Projects } from '../../projects/projects'
+import { readDefaultMode, saveDefaultMode } from '../../settings/default-mode'
+import type { DomainHandlers, EngineParts } from './parts'
 
-export function permissionCommands(
-  projects: Projects,
-  settings: UserSettingsOptions,
-): Handlers<keyof typeof declared> {
+export function permissionCommands({ projects, settings }: EngineParts): DomainHandlers<'permissions'> {
   return {
     'permissions.view': (at) => projects.inSession(at, ({ permissions }) => permissions.view()),
     'permissions.setMode': (at) => projects.inSession(at, ({ permissions }) => permissions.setMode(at.mode)),

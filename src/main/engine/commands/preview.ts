@@ -1,19 +1,15 @@
-import type { Handlers } from '#contract/commands'
-import type { browserCommands, previewCommands as declared } from '#contract/preview'
-import type { Projects } from '../../projects/projects'
-import type { Services } from '../../projects/services'
 import { storeImage } from '../../system/images/images'
 import type { ClientBrowser } from '../browser/client-browser'
+import type { DomainHandlers, EngineParts } from './parts'
 
 export function previewCommands(
-  projects: Projects,
-  { blobs }: Services,
+  { projects, services }: EngineParts,
   browser: ClientBrowser,
-): Handlers<keyof typeof declared | keyof typeof browserCommands> {
+): DomainHandlers<'browser' | 'preview'> {
   return {
-    'browser.report': ({ state, loadedAt, ...at }) => browser.track(at).update({ state, loadedAt }),
-    'browser.addProblem': (at) => browser.track(at).addProblem(at.problem),
-    'browser.checkRequest': (at) => browser.track(at).checkRequest(at),
+    'browser.report': ({ state, loadedAt, ...at }) => browser.find(at)?.update({ state, loadedAt }),
+    'browser.addProblem': (at) => browser.find(at)?.addProblem(at.problem),
+    'browser.checkRequest': (at) => browser.find(at)?.checkRequest(at) ?? 'blocked',
 
     'preview.servers': async ({ root }) =>
       (await projects.get(root).servers.ports()).map((port) => `http://localhost:${port}`),
@@ -26,7 +22,7 @@ export function previewCommands(
       const element = await browser.findElement(at, at.x, at.y)
       if (!element) return null
       const { selector, markup } = element
-      const image = await storeImage(await browser.captureElement(at, element), blobs, selector)
+      const image = await storeImage(await browser.captureElement(at, element), services.blobs, selector)
       return { url: browser.track(at).state.url, selector, markup, image }
     },
   }

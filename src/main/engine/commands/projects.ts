@@ -1,19 +1,15 @@
-import type { EngineCommandName, Handlers } from '#contract/commands'
+import { latest } from '../../history/queries'
+import { isToolHidden } from '../../permissions/rules/tool-rules'
 import { launchSession } from '../../projects/launch'
-import type { Projects } from '../../projects/projects'
 import { resolveFolder } from '../../system/fs/resolve-folder'
+import { decodeText } from '../../workspace/text/text'
+import type { Connection } from '../connection'
+import type { DomainHandlers, EngineParts } from './parts'
 
-type ProjectCommandName = Extract<
-  EngineCommandName,
-  `project.${'open' | 'reopen' | 'close' | 'followMoves' | 'status' | 'trust' | 'launch' | 'branch' | 'files'}`
->
-
-interface Client {
-  hold(root: string): Promise<void>
-  release(root: string): Promise<void>
-}
-
-export function projectCommands(projects: Projects, client: Client): Handlers<ProjectCommandName> {
+export function projectCommands(
+  { projects, services }: EngineParts,
+  client: Connection,
+): DomainHandlers<'project'> {
   return {
     async 'project.open'({ path, options }) {
       const root = await resolveFolder(path)
@@ -33,5 +29,30 @@ export function projectCommands(projects: Projects, client: Client): Handlers<Pr
     'project.launch': ({ root, launch }) => launchSession(projects, root, launch),
     'project.branch': ({ root }) => projects.get(root).branch(),
     'project.files': ({ root, query }) => projects.get(root).files.complete(query),
+
+    'project.settings'({ root }) {
+      const { isTrusted, untrusted, problems, managedRulesOnly, disabledModes, defaultMode } =
+        projects.get(root).settings
+      return { isTrusted, untrusted, problems, managedRulesOnly, disabledModes, defaultMode }
+    },
+    'project.decodeText'({ root, bytes }) {
+      const { encoding } = projects.get(root).settings
+      const decoded = decodeText(Buffer.from(bytes), { project: encoding })
+      return decoded && { text: decoded.text, encoding: decoded.encoding, lossless: decoded.lossless }
+    },
+    'project.describeSession': ({ connect, ...at }) =>
+      projects.inSession(at, async ({ catalogue, path, recorder }) => {
+        if (connect) await catalogue.refresh()
+        const { settings, extensions, mcp } = projects.get(at.root)
+        return {
+          model: await services.models.resolve(latest(path, 'model')?.model ?? null),
+          tools: catalogue.names.map((name) => ({ name, isHidden: isToolHidden(name, settings.rules) })),
+          extensionProblems: Object.values((await extensions.latest()).problems).flat(),
+          failedServers: mcp.all.flatMap(({ definition: { name }, failure }) =>
+            failure ? { name, failure } : [],
+          ),
+          damagedLog: recorder.hasFoundDamage ? recorder.log.file : null,
+        }
+      }),
   }
 }

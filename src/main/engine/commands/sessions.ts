@@ -1,17 +1,13 @@
-import type { CommandInput, EngineCommandName, Handlers } from '#contract/commands'
+import type { CommandInput } from '#contract/commands'
 import type { Entry } from '#contract/entries'
 import { listImages, messageParts, joinText } from '#contract/messages'
 import { callDiff, callOutput } from '../../review/calls'
-import type { BlobStore } from '../../system/storage/blobs'
-import type { Projects } from '../../projects/projects'
-import type { SubscriptionCommandName } from '../subscriptions'
+import type { DomainHandlers, EngineParts } from './parts'
 
-type SessionCommandName = Exclude<
-  Extract<EngineCommandName, `${'session' | 'job' | 'restore'}.${string}`>,
-  SubscriptionCommandName
->
-
-export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<SessionCommandName> {
+export function sessionCommands({
+  projects,
+  services,
+}: EngineParts): DomainHandlers<'session' | 'job' | 'restore' | 'context'> {
   const inSession = projects.inSession.bind(projects)
   const readEntries = (at: CommandInput<'session.callOutput' | 'session.diff'>): Promise<readonly Entry[]> =>
     inSession(at, async ({ path, subagents }) =>
@@ -45,7 +41,7 @@ export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<
 
     'session.callOutput': async (at) => callOutput(await readEntries(at), at.callId),
     'session.diff': async (at) =>
-      callDiff(await readEntries(at), blobs, at, projects.get(at.root).settings.encoding),
+      callDiff(await readEntries(at), services.blobs, at, projects.get(at.root).settings.encoding),
 
     'restore.preview': ({ target, ...at }) => inSession(at, ({ undo }) => undo.preview(target)),
     'restore.diff': ({ target, item, ...at }) => inSession(at, ({ undo }) => undo.diff(target, item)),
@@ -55,5 +51,11 @@ export function sessionCommands(projects: Projects, blobs: BlobStore): Handlers<
 
     'job.output': ({ jobId, ...at }) => inSession(at, ({ jobs }) => jobs.latestOutput(jobId)),
     'job.stop': ({ jobId, ...at }) => inSession(at, ({ jobs }) => jobs.stop(jobId)),
+
+    'context.view': (at) => inSession(at, ({ context }) => context.view()),
+    'context.compact': (at) => inSession(at, ({ context }) => context.compact(at.focus)),
+    'context.drop': (at) => inSession(at, ({ context }) => context.drop(at.id)),
+    'context.pin': (at) => inSession(at, ({ context }) => context.pin(at.messageId, at.isPinned)),
+    'context.editSummary': (at) => inSession(at, ({ context }) => context.editSummary(at.id, at.text)),
   }
 }

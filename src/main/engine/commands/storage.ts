@@ -1,16 +1,18 @@
-import type { EngineCommandName, Handlers } from '#contract/commands'
 import { CommandError } from '#contract/errors'
+import { toMarkdown } from '../../history/markdown'
 import { bytesUnder, dataFolder, imageFolder, listData } from '../../history/stored-data'
 import { clearStorage } from '../../projects/clear-storage'
-import type { Projects } from '../../projects/projects'
-import type { Services } from '../../projects/services'
+import { History } from '../../projects/history'
 import { admitImageFile, storeImage } from '../../system/images/images'
+import type { DomainHandlers, EngineParts } from './parts'
 
-export function storageCommands(
-  projects: Projects,
-  services: Services,
-): Handlers<Extract<EngineCommandName, `${'storage' | 'store' | 'image'}.${string}`>> {
+export function storageCommands({
+  projects,
+  services,
+  launchEnvironment,
+}: EngineParts): DomainHandlers<'storage' | 'store' | 'image' | 'history'> {
   const { storage, store, blobs } = services
+  const history = new History(projects, services, launchEnvironment)
   return {
     async 'storage.measure'({ kind }) {
       const images = kind === 'sessions' ? [imageFolder(storage)] : []
@@ -28,5 +30,11 @@ export function storageCommands(
       if (!bytes) throw new CommandError('bad-request', `no image ${blob}`)
       return `data:${mediaType};base64,${bytes.toString('base64')}`
     },
+
+    'history.search': ({ roots, query }) => history.search(roots, query),
+    'history.markdown': (at) =>
+      projects.inSession(at, ({ summary: { title }, path }) => ({ title, text: toMarkdown(title, path) })),
+    'history.foreign': ({ root }) => history.listForeign(root),
+    'history.copy': ({ root, file }) => history.copyForeign(root, file),
   }
 }

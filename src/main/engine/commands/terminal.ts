@@ -1,21 +1,17 @@
-import type { Handlers } from '#contract/commands'
 import { fenced } from '#contract/fenced'
 import { CommandError } from '#contract/errors'
-import type { terminalCommands as contract } from '#contract/terminal-commands'
-import type { Environment } from '../../system/shell/environment'
-import type { Secrets } from '../../system/secrets/secrets'
 import type { ViewRequest } from '../../terminal/protocol'
-import type { Projects } from '../../projects/projects'
-import type { SubscriptionCommandName } from '../subscriptions'
+import type { Environment } from '../../system/shell/environment'
+import type { DomainHandlers, EngineParts } from './parts'
 
-export function terminalCommands(
-  projects: Projects,
-  secrets: Secrets,
-  ownEnvironment: () => Promise<Environment>,
-): Handlers<Exclude<keyof typeof contract, SubscriptionCommandName>> {
+export function terminalCommands({
+  projects,
+  services,
+  usersEnvironment,
+}: EngineParts): DomainHandlers<'terminal'> {
   function createEnvironment(root: string): () => Promise<Environment> {
     const project = projects.getTrusted(root)
-    return async () => ({ ...(await ownEnvironment()), ...(await project.portVariables()) })
+    return async () => ({ ...(await usersEnvironment()), ...(await project.portVariables()) })
   }
 
   /** Keys and acknowledgements may still be on their way to a terminal that has been closed. */
@@ -38,7 +34,7 @@ export function terminalCommands(
     'terminal.write': ({ data, isBinary, ...at }) => send(at, { type: 'write', data, isBinary }),
     'terminal.quote'({ text }) {
       const lines = text.replace(/\r\n?/g, '\n').replace(/^\n+/, '').trimEnd()
-      return fenced('terminal', secrets.conceal(lines.toWellFormed()))
+      return fenced('terminal', services.secrets.conceal(lines.toWellFormed()))
     },
   }
 }

@@ -6,7 +6,7 @@ import { useTranslation } from 'react-i18next'
 import { EFFORT_NAMES } from '#contract/model-options'
 import { useApp } from '../../state/core/app-state'
 import { useConversation, useIsAnswered } from '../../state/session/conversation'
-import { setSessionEffort } from '../../state/core/models'
+import { perform } from '../../state/core/refusals'
 import { useQuery } from '../../state/core/query'
 import type { SessionRef } from '../../state/session/sessions'
 import { setSessionModel } from '../../state/session/turns'
@@ -73,7 +73,9 @@ export function ModelPicker({ session }: { session: SessionRef }): ReactNode {
               label={t('effort.label')}
               value={effort ?? 'auto'}
               options={EFFORT_NAMES.map((name) => [name, t(`effort.${name}`)])}
-              onChange={(name) => setSessionEffort(session, name === 'auto' ? null : name)}
+              onChange={(name) =>
+                void perform('session.setEffort', { ...session, effort: name === 'auto' ? null : name })
+              }
             />
           </div>
         </Popover.Content>

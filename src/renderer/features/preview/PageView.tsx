@@ -8,9 +8,13 @@ import {
   useState,
 } from 'react'
 import { useTranslation } from 'react-i18next'
+import { fenced } from '#contract/fenced'
 import { type Box, MAX_VIEWPORT_SIDE, type PageInput, type Viewport } from '#contract/preview'
-import { request } from '../../state/core/bridge'
-import { pickElement, usePageCursor } from '../../state/core/preview'
+import { onEvent, request } from '../../state/core/bridge'
+import { perform } from '../../state/core/refusals'
+import { focusComposer } from '../../state/core/view'
+import { attach } from '../../state/session/attachments'
+import { appendBlock } from '../../state/session/drafts'
 import type { SessionRef } from '../../state/session/sessions'
 
 interface PageViewProps {
@@ -41,15 +45,26 @@ function useSize(element: RefObject<HTMLElement | null>): { width: number; heigh
   return size
 }
 
+/** Chromium's names for the two commonest are not those of CSS. */
+function usePageCursor(): string {
+  const [cursor, setCursor] = useState('pointer')
+  useEffect(() => onEvent((event) => event.type === 'preview-cursor' && setCursor(event.cursor)), [])
+  return cursor === 'pointer' ? 'default' : cursor === 'hand' ? 'pointer' : cursor
+}
+
+/** Adds the element at a point to the session's message. */
+async function pickElement(session: SessionRef, x: number, y: number): Promise<void> {
+  const reply = await perform('preview.pick', { ...session, x, y })
+  if (!reply.ok || !reply.value) return
+  const { url, selector, markup, image } = reply.value
+  appendBlock(session.sessionId, fenced('element', `${selector} on ${url}\n${markup}`))
+  attach(session.sessionId, [image])
+  focusComposer()
+}
+
 /** Shows the page's frames, and passes the mouse and the keyboard on to it. */
-export function PageView({
-  session,
-  picture,
-  viewport,
-  isPicking,
-  fits,
-  onPicked,
-}: PageViewProps): ReactNode {
+export function PageView(props: PageViewProps): ReactNode {
+  const { session, picture, viewport, isPicking, fits, onPicked } = props
   const { t } = useTranslation()
   const stage = useRef<HTMLDivElement>(null)
   const keys = useRef<HTMLTextAreaElement>(null)

@@ -1,9 +1,9 @@
 import './preview.css'
 import { Globe, TriangleAlert } from 'lucide-react'
-import { type ReactNode, useCallback, useRef, useState } from 'react'
+import { type ReactNode, type RefObject, useEffect, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import { BLANK_PAGE } from '#contract/preview'
-import { usePage } from '../../state/core/preview'
+import { BLANK_PAGE, type PageState } from '#contract/preview'
+import { onEvent, request } from '../../state/core/bridge'
 import { useQuery } from '../../state/core/query'
 import { perform } from '../../state/core/refusals'
 import type { SessionRef } from '../../state/session/sessions'
@@ -14,6 +14,29 @@ import { PageView } from './PageView'
 import { Toolbar } from './Toolbar'
 
 const SERVER_POLL_MS = 1500
+const FAILURE_TITLES: Partial<Record<string, 'preview.crashed' | 'preview.closed'>> = {
+  CRASHED: 'preview.crashed',
+  CLOSED: 'preview.closed',
+}
+
+/** Shows the session's page for as long as the caller is mounted. */
+function usePage(session: SessionRef, picture: RefObject<HTMLImageElement | null>): PageState | null {
+  const [state, setState] = useState<PageState | null>(null)
+  useEffect(() => {
+    const stop = onEvent((event) => {
+      if (event.type === 'preview-state' && event.sessionId === session.sessionId) setState(event.state)
+      // Frames bypass React, as streamed text bypasses the list.
+      if (event.type === 'preview-frame' && event.sessionId === session.sessionId)
+        picture.current?.setAttribute('src', `data:image/jpeg;base64,${event.frame}`)
+    })
+    void perform('preview.show', session).then((reply) => reply.ok && setState(reply.value))
+    return () => {
+      stop()
+      void request('preview.hide', session)
+    }
+  }, [session, picture])
+  return state
+}
 
 function ServerButtons({ session, servers }: { session: SessionRef; servers: string[] }): ReactNode {
   const { t } = useTranslation()
@@ -31,18 +54,14 @@ function ServerButtons({ session, servers }: { session: SessionRef; servers: str
 export function PreviewPanel({ session }: { session: SessionRef }): ReactNode {
   const { t } = useTranslation()
   const picture = useRef<HTMLImageElement>(null)
-  // Frames bypass React, as streamed text bypasses the list.
-  const showFrame = useCallback(
-    (frame: string) => picture.current?.setAttribute('src', `data:image/jpeg;base64,${frame}`),
-    [],
-  )
-  const page = usePage(session, showFrame)
+  const page = usePage(session, picture)
   const found = useQuery('preview.servers', session, useNow(SERVER_POLL_MS))
   const servers = found?.ok ? found.value : []
   const [isPicking, setPicking] = useState(false)
   const [fits, setFits] = useState(false)
   const isBlank = !page || page.url === BLANK_PAGE
   const isShown = !isBlank && !page.failure
+  const blankTitle = servers.length > 0 ? 'preview.serverTitle' : 'preview.emptyTitle'
 
   return (
     <div className="preview" onKeyDown={({ key }) => key === 'Escape' && setPicking(false)}>
@@ -54,16 +73,7 @@ export function PreviewPanel({ session }: { session: SessionRef }): ReactNode {
         />
       )}
       {page && isBlank && (
-        <Placeholder
-          icon={Globe}
-          title={t(
-            page.isLoading
-              ? 'common.loading'
-              : servers.length > 0
-                ? 'preview.serverTitle'
-                : 'preview.emptyTitle',
-          )}
-        >
+        <Placeholder icon={Globe} title={t(page.isLoading ? 'common.loading' : blankTitle)}>
           {servers.length === 0 && !page.isLoading && <p>{t('preview.empty')}</p>}
           <div className="actions">
             <ServerButtons session={session} servers={servers} />
@@ -71,16 +81,7 @@ export function PreviewPanel({ session }: { session: SessionRef }): ReactNode {
         </Placeholder>
       )}
       {page?.failure && (
-        <Placeholder
-          icon={TriangleAlert}
-          title={t(
-            page.failure === 'CRASHED'
-              ? 'preview.crashed'
-              : page.failure === 'CLOSED'
-                ? 'preview.closed'
-                : 'preview.failed',
-          )}
-        >
+        <Placeholder icon={TriangleAlert} title={t(FAILURE_TITLES[page.failure] ?? 'preview.failed')}>
           {page.failure !== 'CLOSED' && (
             <p>{t(page.failure === 'ERR_BLOCKED_BY_CLIENT' ? 'preview.blocked' : 'preview.failedNext')}</p>
           )}

@@ -2,6 +2,7 @@ import { ArrowLeft, ArrowRight, ExternalLink, RotateCw, SquareDashedMousePointer
 import { type ReactNode, useId, useState } from 'react'
 import { useTranslation } from 'react-i18next'
 import { BLANK_PAGE, DEVICES, type PageState } from '#contract/preview'
+import { openLink } from '../../state/core/app-state'
 import { perform } from '../../state/core/refusals'
 import type { SessionRef } from '../../state/session/sessions'
 import { IconButton } from '../../ui/Button'
@@ -22,16 +23,8 @@ interface ToolbarProps {
   onFits: (fits: boolean) => void
 }
 
-export function Toolbar({
-  session,
-  page,
-  servers,
-  isShown,
-  isPicking,
-  fits,
-  onPicking,
-  onFits,
-}: ToolbarProps): ReactNode {
+export function Toolbar(props: ToolbarProps): ReactNode {
+  const { session, page, servers, isShown, isPicking, fits, onPicking, onFits } = props
   const { t } = useTranslation()
   const listId = useId()
   const [typed, setTyped] = useState<string | null>(null)
@@ -115,7 +108,7 @@ export function Toolbar({
             icon={ExternalLink}
             label={t('preview.external')}
             disabled={!url.startsWith('http')}
-            onClick={() => void perform('app.openLink', { url })}
+            onClick={() => openLink(url)}
           />
         </div>
       )}

@@ -5,24 +5,20 @@ import { useTranslation } from 'react-i18next'
 import type { Project } from '#contract/app-state'
 import { askToCloseProject } from '../../state/core/actions'
 import { useApp } from '../../state/core/app-state'
-import { activateProject } from '../../state/core/projects'
+import { activateProject, closeProject } from '../../state/core/projects'
+import { closeOverlay } from '../../state/core/view'
 import { useProjectSessions } from '../../state/session/sessions'
 import { useWorktree } from '../../state/worktrees/worktrees'
 import { IconButton } from '../../ui/Button'
+import { Confirmation } from '../../ui/Modal'
 import { StatusDot, getTone, TONES } from '../../ui/StatusDot'
 
 const MIDDLE_BUTTON = 1
 
-function ProjectTab({
-  project,
-  active,
-  tabStop,
-}: {
-  project: Project
-  active: boolean
-  tabStop: boolean
-}): ReactNode {
+function ProjectTab({ project }: { project: Project }): ReactNode {
   const { t } = useTranslation()
+  const active = useApp(({ activeRoot }) => project.root === activeRoot)
+  const tabStop = useApp(({ activeRoot, projects }) => project.root === (activeRoot ?? projects[0]?.root))
   const element = useRef<HTMLDivElement>(null)
   const tones = useProjectSessions(project).map(getTone)
   const tone = TONES.find((one) => tones.includes(one)) ?? 'idle'
@@ -88,17 +84,26 @@ export function ProjectTabs(): ReactNode {
     <>
       <div className="project-tabs" role="tablist" aria-label={t('projects.title')} onKeyDown={moveFocus}>
         {projects.map((project) => (
-          <ProjectTab
-            key={project.root}
-            project={project}
-            active={project.root === activeRoot}
-            tabStop={project.root === (activeRoot ?? projects[0]?.root)}
-          />
+          <ProjectTab key={project.root} project={project} />
         ))}
       </div>
       <div className="project-tab project-add" data-active={activeRoot === null}>
         <IconButton icon={Plus} label={t('projects.add')} onClick={() => activateProject(null)} />
       </div>
     </>
+  )
+}
+
+export function CloseProjectDialog({ root }: { root: string }): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <Confirmation
+      title={t('projects.close')}
+      action={t('projects.close')}
+      onConfirm={() => closeProject(root)}
+      onClose={closeOverlay}
+    >
+      <p className="muted">{t('projects.closeBody')}</p>
+    </Confirmation>
   )
 }

@@ -4,8 +4,7 @@ import { useTranslation } from 'react-i18next'
 import type { CommandInput } from '#contract/commands'
 import type { TurnFailure } from '#contract/errors'
 import { type Check, type CheckResult, CHECKS } from '#contract/model-commands'
-import type { Reply } from '../../state/core/bridge'
-import { checkModel, stopCheck } from '../../state/core/models'
+import { type Reply, request } from '../../state/core/bridge'
 import { RefusalText } from '../../ui/RefusalText'
 
 interface CheckLine {
@@ -30,7 +29,7 @@ export function useConnectionTest(profile: CommandInput<'model.save'>): Connecti
     () => () => {
       if (!running.current) return
       running.current = null
-      stopCheck()
+      void request('model.stopCheck', {})
       setTest(null)
     },
     // oxlint-disable-next-line react/exhaustive-deps -- The clean-up has to run whenever the profile changes.
@@ -42,7 +41,7 @@ export function useConnectionTest(profile: CommandInput<'model.save'>): Connecti
     let done: CheckLine[] = []
     for (const check of CHECKS) {
       setTest({ identity, lines: [...done, { check, reply: null }] })
-      const reply = await checkModel({ ...profile, check })
+      const reply = await request('model.check', { ...profile, check })
       if (running.current !== run) return
       done = [...done, { check, reply }]
       setTest({ identity, lines: done })

@@ -3,9 +3,8 @@ import { useTranslation } from 'react-i18next'
 import type { ModelStatus } from '#contract/app-state'
 import type { Importable, LocalServer } from '#contract/model-commands'
 import { presetAt } from '#contract/providers'
-import { saveModel, useApp } from '../../state/core/app-state'
+import { changeModel, useApp } from '../../state/core/app-state'
 import type { Refused, Reply } from '../../state/core/bridge'
-import { importModel } from '../../state/core/models'
 import { activeProject } from '../../state/core/projects'
 import { useQuery } from '../../state/core/query'
 import { useView } from '../../state/core/view'
@@ -94,12 +93,18 @@ function Offers({ onSaved }: { onSaved: (status: ModelStatus) => void }): ReactN
           <ServerOffer
             key={server.baseUrl}
             server={server}
-            onUse={(model) => void take(saveModel({ baseUrl: server.baseUrl, key: '', model }))}
+            onUse={(model) =>
+              void take(changeModel('model.save', { baseUrl: server.baseUrl, key: '', model }))
+            }
             onLookAgain={() => setLooks(looks + 1)}
           />
         ))}
         {imports.map((offer) => (
-          <ImportOffer key={offer.id} offer={offer} onImport={() => void take(importModel(offer.id))} />
+          <ImportOffer
+            key={offer.id}
+            offer={offer}
+            onImport={() => void take(changeModel('model.import', { id: offer.id }))}
+          />
         ))}
       </ul>
       <InlineRefusal refusal={refused} />

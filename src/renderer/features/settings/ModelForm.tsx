@@ -4,9 +4,8 @@ import { useTranslation } from 'react-i18next'
 import type { ModelStatus } from '#contract/app-state'
 import type { ModelOptions } from '#contract/model-options'
 import { ADDRESS_BLANK } from '#contract/providers'
-import { listModels, saveModel, useApp } from '../../state/core/app-state'
-import type { Refused, Reply } from '../../state/core/bridge'
-import { stopCheck } from '../../state/core/models'
+import { changeModel, useApp } from '../../state/core/app-state'
+import { type Refused, type Reply, request } from '../../state/core/bridge'
 import { useQuery } from '../../state/core/query'
 import { Button } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
@@ -119,7 +118,7 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
 
   async function save(): Promise<void> {
     setSaving(true)
-    const reply = await saveModel(profile)
+    const reply = await changeModel('model.save', profile)
     setSaving(false)
     setRefused(reply.ok ? undefined : reply)
     if (!reply.ok) return
@@ -129,7 +128,7 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
 
   async function list(): Promise<void> {
     setListing('loading')
-    setListing(await listModels({ endpoint }))
+    setListing(await request('model.list', { endpoint }))
   }
 
   return (
@@ -195,7 +194,7 @@ export function ModelForm({ onSaved, children }: ModelFormProps): ReactNode {
           className="test-button"
           disabled={!isComplete}
           onClick={() => {
-            if (test.isRunning) stopCheck()
+            if (test.isRunning) void request('model.stopCheck', {})
             else if (form.current?.reportValidity()) void test.start()
           }}
         >

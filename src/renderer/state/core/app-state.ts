@@ -32,14 +32,13 @@ export async function copyText(text: string): Promise<boolean> {
   return (await perform('app.copy', { text })).ok
 }
 
-export async function saveModel(input: CommandInput<'model.save'>): Promise<Reply<'model.save'>> {
-  const reply = await request('model.save', input)
+export async function changeModel<Name extends 'model.save' | 'model.import'>(
+  name: Name,
+  input: CommandInput<Name>,
+): Promise<Reply<'model.save'>> {
+  const reply = await request<'model.save' | 'model.import'>(name, input)
   if (reply.ok) useApp.setState({ model: reply.value })
   return reply
-}
-
-export function listModels(input: CommandInput<'model.list'>): Promise<Reply<'model.list'>> {
-  return request('model.list', input)
 }
 
 /** How this platform writes Ctrl/Cmd with a key. */

@@ -33,14 +33,12 @@ export function isPaneOpen(panes: Panes, pane: Pane): boolean {
   return pane === 'panel' && panes.narrow ? panes.panelOpenWhileNarrow : panes.open[pane]
 }
 
-function setPaneOpen(pane: Pane, value: boolean): void {
-  usePanes.setState(({ open, narrow }) =>
-    pane === 'panel' && narrow ? { panelOpenWhileNarrow: value } : { open: { ...open, [pane]: value } },
-  )
-}
-
 export function togglePane(pane: Pane): void {
-  setPaneOpen(pane, !isPaneOpen(usePanes.getState(), pane))
+  usePanes.setState(({ open, narrow, panelOpenWhileNarrow }) =>
+    pane === 'panel' && narrow
+      ? { panelOpenWhileNarrow: !panelOpenWhileNarrow }
+      : { open: { ...open, [pane]: !open[pane] } },
+  )
 }
 
 export function setPaneWidth(pane: Pane, width: number): void {

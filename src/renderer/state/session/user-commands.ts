@@ -25,7 +25,7 @@ import {
 import { create } from 'zustand'
 import { parseEffort } from '#contract/model-options'
 import { parseUserCommand, type UserCommandCall, type UserCommandName } from '#contract/user-commands'
-import { setSessionEffort } from '../core/models'
+import { perform } from '../core/refusals'
 import { showPanelTab } from '../core/panel'
 import { addSessionFolder } from '../core/permissions'
 import { type ExtensionSection, openOverlay } from '../core/view'
@@ -61,7 +61,7 @@ async function addFolder(session: SessionRef, typed: string): Promise<void> {
 function chooseEffort(session: SessionRef, typed: string): void {
   const effort = parseEffort(typed)
   if (effort === undefined) showModelPicker(session.sessionId)
-  else setSessionEffort(session, effort)
+  else void perform('session.setEffort', { ...session, effort })
 }
 
 function openExtensions(section: ExtensionSection): WindowHandler {

@@ -1,10 +1,12 @@
 import './welcome.css'
-import { Folder, FolderOpen, Sprout, X } from 'lucide-react'
+import { Folder, FolderOpen, FolderX, Sprout, X } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
+import type { Project } from '#contract/app-state'
 import { shortcutLabel, useApp } from '../../state/core/app-state'
-import { forgetProject, openProject, pickProject } from '../../state/core/projects'
+import { closeProject, forgetProject, openProject, pickProject } from '../../state/core/projects'
 import { Button, IconButton } from '../../ui/Button'
+import { Placeholder } from '../../ui/Placeholder'
 
 export function Welcome(): ReactNode {
   const { t } = useTranslation()
@@ -47,5 +49,21 @@ export function Welcome(): ReactNode {
         )}
       </div>
     </main>
+  )
+}
+
+export function MissingProject({ project }: { project: Project }): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <Placeholder icon={FolderX} title={t('projects.missingTitle')}>
+      <p>
+        {t('projects.missingBody')} <code className="detail">{project.root}</code>
+      </p>
+      <div className="actions">
+        <Button onClick={() => openProject(project.root)}>{t('common.retry')}</Button>
+        <Button onClick={pickProject}>{t('projects.open')}</Button>
+        <Button onClick={() => closeProject(project.root)}>{t('projects.closeTab')}</Button>
+      </div>
+    </Placeholder>
   )
 }
