@@ -2,6 +2,7 @@
 // and a field that is not valid YAML is read as the text or list that its author meant.
 import { errorMessage } from '#contract/errors'
 import { isRecord } from '#contract/json'
+import { globMatcher } from '../system/fs/globs'
 
 export interface Markdown {
   fields: Record<string, unknown>
@@ -11,7 +12,7 @@ export interface Markdown {
 const OPENING = /^\s*---[ \t]*\n/
 const CLOSING = /^(?:---|\.\.\.)[ \t]*$/m
 /** A line at the left edge that starts a field. Chinese keyboards give the wide colon. */
-const FIELD_START = /^([A-Za-z_][\w-]*)[ \t]*[:：][ \t]*/
+const FIELD_START = /^["']?([A-Za-z_][\w-]*)["']?[ \t]*[:：][ \t]*/
 /** Free text, in which `#`, `[…]` and `: ` are ordinary characters. */
 const PROSE_FIELDS = new Set(['description', 'when_to_use', 'argument-hint'])
 /** Descriptions are often written with examples at the left edge, whose lines look like fields. */
@@ -36,7 +37,7 @@ export function splitMarkdown(text: string): { matter: string | null; body: stri
 /** Cuts the front matter where each field starts. */
 export function splitFields(matter: string): string[] {
   const blocks: string[] = []
-  for (const block of matter.split(/^(?=[A-Za-z_][\w-]*[ \t]*[:：])/m)) {
+  for (const block of matter.split(/^(?=["']?[A-Za-z_][\w-]*["']?[ \t]*[:：])/m)) {
     const isContinuation =
       /^description[ \t]*[:：](?![ \t]*["'|>])/.test(blocks.at(-1) ?? '') && EXAMPLE_LINE.test(block)
     blocks.push(isContinuation ? `${blocks.pop()}${block}` : block)
@@ -58,6 +59,16 @@ export function splitList(list: string, separator: RegExp): string[] {
   return items.map((item) => item.trim().replace(/^["']|["']$/g, '')).filter(Boolean)
 }
 
+/** Whether the globs of a `paths` field are valid, and within the limits for matching. */
+export function areUsableGlobs(globs: readonly string[]): boolean {
+  try {
+    for (const glob of globs) globMatcher(glob)
+    return true
+  } catch {
+    return false
+  }
+}
+
 async function parseFields(matter: string): Promise<Record<string, unknown>> {
   const { parseDocument } = await import('yaml')
   const parseYaml = (text: string): unknown => {
@@ -67,13 +78,14 @@ async function parseFields(matter: string): Promise<Record<string, unknown>> {
     if (error) throw error
     return document.toJS({ maxAliasCount: 20 })
   }
-  const fields = splitFields(matter).flatMap((block): [string, unknown][] => {
+  const blocks = /^\s*\{\s*"/.test(matter) ? [] : splitFields(matter)
+  const fields = blocks.flatMap((block): [string, unknown][] => {
     const [start = '', name] = FIELD_START.exec(block) ?? []
     return name ? [[name, parseField(name, block.slice(start.length), parseYaml)]] : []
   })
   if (fields.length > 0) return Object.fromEntries(fields)
 
-  // Indented as a whole, written as JSON, or with quoted names.
+  // Indented as a whole, or written as JSON.
   const whole = parseYaml(matter)
   if (whole !== null && !isRecord(whole)) throw new Error('the front matter has no "name: value" lines')
   return whole ?? {}
@@ -81,9 +93,9 @@ async function parseFields(matter: string): Promise<Record<string, unknown>> {
 
 function parseField(name: string, source: string, parseYaml: (text: string) => unknown): unknown {
   let written = source.replace(/^\t+/gm, (tabs) => '  '.repeat(tabs.length))
+  const isPaths = /^paths$/i.test(name)
   // Globs are seldom valid YAML, so their comments go first. Globs on lines of their own must not be joined.
-  if (/^paths$/i.test(name))
-    written = written.replace(/(^|[ \t])#.*/gm, '').replace(/^(>|(?=\s*\n\s*[^\s[-]))/, '|')
+  if (isPaths) written = written.replace(/(^|[ \t])#.*/gm, '').replace(/^(>|(?=\s*\n\s*[^\s[-]))/, '|')
   const asText = written
     .replace(/^#.*$/gm, '')
     .trim()
@@ -91,7 +103,11 @@ function parseField(name: string, source: string, parseYaml: (text: string) => u
   if (PROSE_FIELDS.has(name) && !/^["'|>]/.test(written)) return asText
   try {
     const parsed = parseYaml(`value: ${written}`)
-    return isRecord(parsed) ? parsed.value : null
+    const value = isRecord(parsed) ? parsed.value : null
+    // YAML takes the glob `{src,lib}` for a map, and the folder `2024` for a number.
+    if (isPaths && [value].flat().some((glob) => glob !== null && typeof glob !== 'string'))
+      throw new Error('it is not a list of globs')
+    return value
   } catch (error) {
     if (!/^\s*\n/.test(written)) return unquote(asText)
     // YAML takes the `*` that starts a glob for an alias.

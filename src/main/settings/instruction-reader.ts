@@ -5,6 +5,7 @@ import { sha256 } from '../system/storage/blobs'
 import { unlessMissing } from '../system/errors'
 import { foldersAbove, isInside, shownPath } from '../system/fs/paths'
 import { globMatcher } from '../system/fs/globs'
+import { areUsableGlobs } from './front-matter'
 import { readInstructionFile } from './instruction-text'
 import type { Settings } from './settings'
 
@@ -41,13 +42,8 @@ export function hashImport(real: string): string {
 
 /** A glob that names a folder covers the folder's contents. An invalid glob matches nothing. */
 function matchesAny(globs: readonly string[], file: string): boolean {
-  const matches = (glob: string): boolean => {
-    try {
-      return [file, ...foldersAbove(file)].some(globMatcher(glob))
-    } catch {
-      return false
-    }
-  }
+  const matches = (glob: string): boolean =>
+    areUsableGlobs([glob]) && [file, ...foldersAbove(file)].some(globMatcher(glob))
   const negated = globs.filter((glob) => glob.startsWith('!'))
   const wanted = globs.filter((glob) => !negated.includes(glob))
   return (wanted.length === 0 || wanted.some(matches)) && !negated.some((glob) => matches(glob.slice(1)))
@@ -87,7 +83,9 @@ export class InstructionReader {
     const { text, globs, imports } = content
     const applies = (target: string): boolean =>
       isInside(owner.base, target) && matchesAny(globs, shownPath(owner.base, target))
-    const isWaiting = globs.length > 0 && !globs.includes('**') && !this.#touched.some(applies)
+    // A rule would wait forever for a glob that cannot be matched.
+    const isScoped = globs.length > 0 && !globs.includes('**') && areUsableGlobs(globs)
+    const isWaiting = isScoped && !this.#touched.some(applies)
     if (text) this.found.push({ ...about, text, globs, isWaiting })
     // Another file may still import this rule.
     if (isWaiting) this.#visited.delete(real)

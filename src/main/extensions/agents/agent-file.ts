@@ -16,7 +16,7 @@ function formatAgent(form: AgentForm, before: string): string {
   const { matter } = splitMarkdown(withLineFeeds(before))
   const kept = splitFields(matter ?? '')
     .flatMap((block) => block.split(/^(?=#)/m))
-    .filter((block) => !FORM_FIELDS.some((name) => new RegExp(`^${name}\\s*[:：]`).test(block)))
+    .filter((block) => !FORM_FIELDS.some((name) => new RegExp(`^["']?${name}["']?\\s*[:：]`).test(block)))
   const written = FORM_FIELDS.filter((name) => form[name].trim()).map(
     (name) => `${name}: ${JSON.stringify(form[name].trim())}\n`,
   )

@@ -2,8 +2,8 @@ import path from 'node:path'
 import type { ExtensionProblem, Origin, SkillView } from '#contract/extensions'
 import type { Effort } from '#contract/messages'
 import { parseEffort } from '#contract/model-options'
+import { areUsableGlobs } from '../../settings/front-matter'
 import { isRuleFor } from '../../settings/settings'
-import { globMatcher } from '../../system/fs/globs'
 import { byShortName, type Definition, firstBy } from '../definitions'
 import { Fields } from '../fields'
 import { type Hook, parseHooks } from '../hooks/hook'
@@ -31,16 +31,6 @@ export interface Skill extends SkillView {
   variables: Record<string, string>
 }
 
-function readGlobs(fields: Fields): string[] {
-  const globs = fields.list('paths') ?? []
-  try {
-    for (const glob of globs) globMatcher(glob)
-    return globs
-  } catch {
-    return fields.reject('paths') ?? []
-  }
-}
-
 function parseSkill(definition: Definition, plugins: readonly Plugin[], problems: ExtensionProblem[]): Skill {
   const { origin, body, kind, pathName } = definition
   const fields = new Fields(definition, problems)
@@ -54,6 +44,7 @@ function parseSkill(definition: Definition, plugins: readonly Plugin[], problems
   if (!rules.every((rule) => isRuleFor('allow', rule))) fields.reject('allowed-tools')
   // A skill whose limits cannot be read does not run.
   const disallowedTools = fields.disallowedTools()
+  const paths = fields.list('paths') ?? []
   const opening = body.split(/\n\s*\n/)[0]?.replace(/^#+\s*/, '')
   return {
     name: prefix + (stated && !/\s/.test(stated) ? stated : pathName),
@@ -79,7 +70,7 @@ function parseSkill(definition: Definition, plugins: readonly Plugin[], problems
     model: fields.text('model'),
     effort: parseEffort(fields.text('effort') ?? ''),
     hooks: parseHooks(fields.raw('hooks'), origin, variables, problems),
-    paths: readGlobs(fields),
+    paths: areUsableGlobs(paths) ? paths : (fields.reject('paths') ?? []),
     variables,
   }
 }
