@@ -2,8 +2,9 @@ import { readdir, realpath, stat } from 'node:fs/promises'
 import path from 'node:path'
 import type { ExtensionProblem, Origin } from '#contract/extensions'
 import { errorMessage } from '#contract/errors'
+import { parseRule } from '#contract/rule-syntax'
 import { foldersUpToRepository } from '../git/repository'
-import { type Markdown, parseMarkdown } from '../settings/front-matter'
+import { type Markdown, parseMarkdown, splitList } from '../settings/front-matter'
 import type { Checkouts } from '../settings/places'
 import type { Settings } from '../settings/settings'
 import { FileCache, readSettingsFile } from '../settings/settings-file'
@@ -183,4 +184,59 @@ export function byShortName<Item extends { name: string; origin: Origin }>(
     ({ name, origin }) => origin.plugin && name === `${origin.plugin}:${short}`,
   )
   return other ? undefined : only
+}
+
+/** Reads front matter leniently. An invalid field counts as absent, and is reported in `problems`. */
+export class Fields {
+  readonly #definition: Definition
+  readonly #problems: ExtensionProblem[]
+
+  constructor(definition: Definition, problems: ExtensionProblem[]) {
+    this.#definition = definition
+    this.#problems = problems
+  }
+
+  raw(name: string): unknown {
+    return this.#definition.fields[name] ?? undefined
+  }
+
+  text(name: string): string | undefined {
+    const value = this.raw(name)
+    if (typeof value === 'string' || typeof value === 'number') return String(value).trim() || undefined
+    return value === undefined ? undefined : this.reject(name)
+  }
+
+  flag(name: string): boolean | undefined {
+    const value = this.raw(name)
+    if (value === undefined || typeof value === 'boolean') return value
+    const word = this.text(name) ?? ''
+    return /^(true|yes|on|1)$/i.test(word) || (/^(false|no|off|0)$/i.test(word) ? false : this.reject(name))
+  }
+
+  /** A YAML list, or words with commas or spaces between them. */
+  list(name: string): string[] | undefined {
+    const value = this.raw(name)
+    if (Array.isArray(value))
+      return value.flatMap((item) =>
+        typeof item === 'string' ? splitList(item, /,/) : (this.reject(name) ?? []),
+      )
+    const text = this.text(name)
+    return text === undefined ? undefined : splitList(text.replace(/^\[(.*)\]$/s, '$1'), /[\s,]/)
+  }
+
+  /** Rules that take tools away, in either spelling of the field. `null` where one of the rules cannot be read. */
+  disallowedTools(): string[] | null {
+    const earlier = this.#problems.length
+    const rules = ['disallowed-tools', 'disallowedTools'].flatMap((name) => {
+      const listed = this.list(name) ?? []
+      for (const rule of listed) if (!parseRule(rule)) this.reject(`${name}: ${rule}`)
+      return listed
+    })
+    return this.#problems.length > earlier ? null : rules
+  }
+
+  reject(name: string, kind: ExtensionProblem['kind'] = 'value'): undefined {
+    this.#problems.push({ file: this.#definition.origin.file, kind, detail: name })
+    return undefined
+  }
 }

@@ -2,8 +2,9 @@ import type { ExtensionProblem, Origin } from '#contract/extensions'
 import type { TrustItem } from '#contract/permissions'
 import type { Checkouts } from '../settings/places'
 import type { ExtensionSettings, Settings } from '../settings/settings'
-import { createFieldTrustItem } from '../settings/trust-items'
+import { sanitizeForDisplay, toText } from '../settings/trust-items'
 import { isInside, shownPath } from '../system/fs/paths'
+import { sha256 } from '../system/storage/blobs'
 import type { Definition } from './definitions'
 
 /** Whether the policy lets a skill, agent, hook or server come from its scope. A refusal is added to `problems`. */
@@ -38,26 +39,20 @@ interface Trusted {
 }
 
 /** Leaves out a project's definitions until its folder is trusted, and each granting field until that field is trusted. */
-export function filterTrusted(
-  all: readonly Definition[],
-  { root, origin }: Checkouts,
-  settings: Settings,
-): Trusted {
+export function filterTrusted(all: readonly Definition[], checkouts: Checkouts, settings: Settings): Trusted {
+  const { root, origin } = checkouts
   const { approved } = settings.instructions
   const trusted: Trusted = { definitions: [], problems: [], items: [] }
   for (const definition of all) {
     const { scope, file } = definition.origin
+    const shown = shownPath(isInside(root, file) ? root : origin, file)
     const fields = { ...definition.fields }
     for (const [name, kind] of scope === 'project' ? GRANTING_FIELDS : []) {
       if (!fields[name] || (kind === 'mode' && STRICT_MODES.has(fields[name]))) continue
-      const item = createFieldTrustItem(
-        shownPath(isInside(root, file) ? root : origin, file),
-        kind,
-        name,
-        fields[name],
-      )
-      if (!trusted.items.some(({ id }) => id === item.id)) trusted.items.push(item)
-      if (approved === 'all' || approved.includes(item.id)) continue
+      const id = sha256(JSON.stringify([shown, name, fields[name]]))
+      const item = { id, kind, file: shown, text: sanitizeForDisplay(toText(fields[name])) }
+      if (!trusted.items.some((other) => other.id === id)) trusted.items.push(item)
+      if (approved === 'all' || approved.includes(id)) continue
       delete fields[name]
       if (settings.isTrusted) trusted.problems.push({ file, kind: 'untrusted', detail: name })
     }

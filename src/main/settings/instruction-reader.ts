@@ -88,8 +88,7 @@ export class InstructionReader {
     const isWaiting = isScoped && !this.#touched.some(applies)
     if (text) this.found.push({ ...about, text, globs, isWaiting })
     // Another file may still import this rule.
-    if (isWaiting) this.#visited.delete(real)
-    if (isWaiting) return
+    if (isWaiting) return void this.#visited.delete(real)
     const folder = path.dirname(real)
     for (const spellings of imports.slice(0, MAX_IMPORTS)) {
       const imported = await this.#locate(spellings, folder)
@@ -97,26 +96,21 @@ export class InstructionReader {
     }
     const [leftOut] = imports[MAX_IMPORTS] ?? []
     // This problem covers all of the remaining imports, so it stays even if another file loads `leftOut`.
-    if (leftOut)
-      this.found.push({
-        ...about,
-        file: path.resolve(folder, this.#expandHome(leftOut)),
-        problem: 'too-deep',
-      })
+    if (!leftOut) return
+    this.found.push({ ...about, file: path.resolve(folder, this.#expandHome(leftOut)), problem: 'too-deep' })
   }
 
   async rules(folder: string, owner: Owner, listed = new Set<string>()): Promise<void> {
     const real = await realOrNull(folder)
     if (!real || listed.has(real) || listed.size > MAX_RULE_FOLDERS) return
     listed.add(real)
-    if (listed.size > MAX_RULE_FOLDERS)
-      return void this.found.push({ file: folder, real, scope: owner.scope, problem: 'too-deep' })
+    const about = { file: folder, real, scope: owner.scope }
+    if (listed.size > MAX_RULE_FOLDERS) return void this.found.push({ ...about, problem: 'too-deep' })
     const entries = await unlessMissing(readdir(real, { withFileTypes: true })).then(
       (found) => found ?? [],
       () => null,
     )
     if (entries?.length === 0 || this.#isExcluded([folder, real], owner)) return
-    const about = { file: folder, real, scope: owner.scope }
     const problem = real === folder ? null : await this.#checkAccess(folder, real, owner)
     if (problem || !entries) return void this.found.push({ ...about, problem: problem ?? 'unreadable' })
 

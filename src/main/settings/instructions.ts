@@ -46,11 +46,8 @@ async function readFolder(
   for (const [file] of agents.length > 0 ? [local] : [claudeLocal, local]) {
     if (!file) continue
     const isOwn = owner.boundary !== null && isInside(owner.boundary, file)
-    await reader.file(file, {
-      ...owner,
-      scope: 'local',
-      boundary: isOwn ? owner.boundary : path.dirname(file),
-    })
+    const boundary = isOwn ? owner.boundary : path.dirname(file)
+    await reader.file(file, { ...owner, scope: 'local', boundary })
   }
 }
 

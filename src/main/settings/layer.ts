@@ -43,10 +43,8 @@ export function parseJson(text: string, errors: ParseError[] = []): Node | undef
 
 export function unreadableLayer(place: Place, detail: string): Layer {
   const isBlocking = place.format === 'settings'
-  const problems: SettingsProblem[] = [
-    { file: place.file, line: null, kind: 'unreadable', detail, isBlocking },
-  ]
-  return { place, entries: [], problems, isBroken: true }
+  const problem: SettingsProblem = { file: place.file, line: null, kind: 'unreadable', detail, isBlocking }
+  return { place, entries: [], problems: [problem], isBroken: true }
 }
 
 export function parseLayer(place: Place, text: string): Layer {
@@ -203,12 +201,8 @@ function readEntry(
     else if (parsed.data)
       state.problems.push({ kind: 'unsupported', detail: key.name, isBlocking: true, offset: node.offset })
   } else if (key.isRule && typeof written === 'string') {
-    state.problems.push({
-      kind: namesNoTool(written) ? 'tool' : 'rule',
-      detail: written,
-      isBlocking: key.restricts === true,
-      offset: node.offset,
-    })
+    const kind = namesNoTool(written) ? 'tool' : 'rule'
+    state.problems.push({ kind, detail: written, isBlocking: key.restricts === true, offset: node.offset })
   } else {
     reject(state, [key], name ? `${key.name}.${name}` : key.name, node)
   }

@@ -81,15 +81,15 @@ async function load(file: string): Promise<(DecodedText & { hash: string }) | nu
 export async function readMemoryIndex({ folder, inherited }: MemoryFolders): Promise<MemoryIndex | null> {
   for (const place of [folder, ...inherited]) {
     const file = await realpath(path.join(place, MEMORY_INDEX)).catch(() => null)
-    const found =
-      file && isInside(place, file) ? await load(file).catch(logged('read the memory index')) : null
-    if (file && found)
-      return {
-        file,
-        text: withLineFeeds(found.text).trimEnd(),
-        hash: found.hash,
-        isInherited: place !== folder,
-      }
+    if (!file || !isInside(place, file)) continue
+    const found = await load(file).catch(logged('read the memory index'))
+    if (!found) continue
+    return {
+      file,
+      text: withLineFeeds(found.text).trimEnd(),
+      hash: found.hash,
+      isInherited: place !== folder,
+    }
   }
   return null
 }
@@ -136,11 +136,8 @@ async function loadUnchanged(file: string, hash: string | null): Promise<Decoded
 export async function saveMemory(file: string, hash: string | null, text: string): Promise<MemoryFile> {
   const found = await loadUnchanged(file, hash)
   const [usual] = listLineEndings(found?.text ?? '')
-  const bytes = await encodeOrRefuse(
-    found && usual ? adoptEndings(found.text, text, usual) : text,
-    found ?? EMPTY_TEXT,
-    file,
-  )
+  const adopted = found && usual ? adoptEndings(found.text, text, usual) : text
+  const bytes = await encodeOrRefuse(adopted, found ?? EMPTY_TEXT, file)
   await writePrivateFile(file, bytes).catch((error: unknown) => {
     throw new CommandError('file-not-saved', errorMessage(error))
   })

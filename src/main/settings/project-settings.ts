@@ -6,10 +6,9 @@ import { Locks } from '../system/fs/locks'
 import { realPath } from '../system/fs/real-path'
 import { logged } from '../system/log'
 import type { StoragePaths } from '../system/storage/paths'
-import { type Entry, type Key, mayHideRestriction, Merged } from './entries'
+import { type Entry, type Key, locate, mayHideRestriction, Merged } from './entries'
 import type { JsonText } from './json-edits'
 import { parseLayer } from './layer'
-import { locate } from './locations'
 import { findMainFolder, findMemoryFolders } from './memory-files'
 import {
   findCheckout,
@@ -141,11 +140,14 @@ export class ProjectSettings {
   }
 
   async setAutoAllow(isOn: boolean): Promise<void> {
-    await this.#toggle(AUTO_ALLOW, isOn, (await this.current()).sandbox.autoAllow.isFixed)
+    if ((await this.current()).sandbox.autoAllow.isFixed)
+      throw new CommandError('set-by-policy', AUTO_ALLOW.name)
+    await this.#toggle('local', AUTO_ALLOW, isOn)
   }
 
   async setAutoMemory(isOn: boolean): Promise<void> {
-    await this.#toggle(AUTO_MEMORY, isOn, (await this.current()).memory.isFixed)
+    if ((await this.current()).memory.isFixed) throw new CommandError('set-by-policy', AUTO_MEMORY.name)
+    await this.#toggle('local', AUTO_MEMORY, isOn)
   }
 
   async setEncoding(encoding: string): Promise<void> {
@@ -159,11 +161,7 @@ export class ProjectSettings {
     const scope =
       (await this.current()).extensions.plugins.find((plugin) => plugin.id === id)?.scope ?? 'user'
     if (isImposed(scope)) throw new CommandError('set-by-policy', id)
-    const place = savingPlace(scope === 'user' ? scope : 'local', this.#options.origin, this.#options.storage)
-    const on = [{ place, key: ENABLED_PLUGINS, name: id, value: true }]
-    await this.#write(place, isOn ? 'approve' : 'withdraw', on, (json) =>
-      json.set([ENABLED_PLUGINS.name, id], isOn),
-    )
+    await this.#toggle(scope === 'user' ? scope : 'local', ENABLED_PLUGINS, isOn, id)
   }
 
   /** Runs a save from Coppice's own editor. What it adds to one of the project's settings files is trusted. */
@@ -196,10 +194,9 @@ export class ProjectSettings {
   /** A worktree may also have been trusted by itself. */
   async #readTrust(): Promise<FolderTrust> {
     const { root, origin, trust } = this.#options
-    const shared = await trust.of(origin)
-    return shared.isTrusted || root === origin
-      ? shared
-      : { ...shared, isTrusted: await trust.isTrusted(root) }
+    const shared = await trust.read(origin)
+    if (shared.isTrusted || root === origin) return shared
+    return { ...shared, isTrusted: await trust.isTrusted(root) }
   }
 
   async #refresh(): Promise<Settings> {
@@ -237,13 +234,12 @@ export class ProjectSettings {
     return settings
   }
 
-  #toggle(key: Key<boolean>, isOn: boolean, isFixed: boolean): Promise<void> {
-    if (isFixed) throw new CommandError('set-by-policy', key.name)
-    const place = savingPlace('local', this.#options.origin, this.#options.storage)
-    const on = [{ place, key, name: '', value: true }]
-    return this.#write(place, isOn ? 'approve' : 'withdraw', on, (json) =>
-      json.set(key.name.split('.'), isOn),
-    )
+  /** `name` is the member's name in a map. */
+  #toggle(scope: 'local' | 'user', key: Key, isOn: boolean, name = ''): Promise<void> {
+    const place = savingPlace(scope, this.#options.origin, this.#options.storage)
+    const keys = key.shape === 'map' ? [key.name, name] : key.name.split('.')
+    const on = [{ place, key, name, value: true }]
+    return this.#write(place, isOn ? 'approve' : 'withdraw', on, (json) => json.set(keys, isOn))
   }
 
   #add(scope: 'local' | 'user', key: Key<string>, values: readonly string[]): Promise<void> {

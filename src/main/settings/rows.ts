@@ -2,8 +2,7 @@
 import { z } from 'zod'
 import type { Mode, TrustItem } from '#contract/permissions'
 import type { PathPattern } from '../system/fs/path-patterns'
-import type { Entry, Key, Layer, Merged } from './entries'
-import type { Locations } from './locations'
+import type { Entry, Key, Layer, Locations, Merged } from './entries'
 import type { MemoryFolders } from './memory-files'
 import { type Checkouts, isFromProject } from './places'
 import type { FolderTrust } from './trust'
@@ -158,16 +157,13 @@ export function orEmpty<Member>(row: Row<Member[] | null>): Row<Member[]> {
   return derived(row, (members) => members ?? [])
 }
 
+type Group<Rows extends Record<string, Row>> = { [Name in keyof Rows]: Resolved<Rows[Name]> }
+
 /** An object with a field for each row. */
-export function group<Rows extends Record<string, Row>>(
-  rows: Rows,
-): Row<{ [Name in keyof Rows]: Resolved<Rows[Name]> }> {
+export function group<Rows extends Record<string, Row>>(rows: Rows): Row<Group<Rows>> {
   const named = Object.entries(rows)
   return computed(
-    (context) =>
-      Object.fromEntries(named.map(([name, row]) => [name, row.resolve(context)])) as {
-        [Name in keyof Rows]: Resolved<Rows[Name]>
-      },
+    (context) => Object.fromEntries(named.map(([name, row]) => [name, row.resolve(context)])) as Group<Rows>,
     named.flatMap(([, row]) => row.keys),
   )
 }

@@ -1,6 +1,6 @@
 import { watch, type FSWatcher } from 'node:fs'
 import path from 'node:path'
-import { errorCode } from '../system/errors'
+import { isMissing } from '../system/errors'
 import { realPath } from '../system/fs/real-path'
 
 const SETTLE_MS = 50
@@ -81,7 +81,7 @@ export class SettingsWatcher {
       this.#folders.set(folder, { watcher, names })
       return 'watched'
     } catch (error) {
-      if (['ENOENT', 'ENOTDIR'].includes(errorCode(error) ?? '')) return 'missing'
+      if (isMissing(error)) return 'missing'
       this.#checkIn(POLL_MS)
       return 'failed'
     }

@@ -156,10 +156,7 @@ const PROJECT_FILES = [
 
 /** The files from the project up to the top of its repository. A worktree also has those of the other checkouts. */
 async function findPlaces({ root, origin }: Checkouts): Promise<Place[]> {
-  const [folders, originFolders] = await Promise.all([
-    foldersUpToRepository(root),
-    foldersUpToRepository(origin),
-  ])
+  const [folders, originFolders] = await Promise.all([root, origin].map((one) => foldersUpToRepository(one)))
   const top = folders?.at(-1)
   if (!folders || !top) return []
   const main = await findMainCheckout(top).catch(logged('find the main checkout'))

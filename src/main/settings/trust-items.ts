@@ -2,8 +2,7 @@ import path from 'node:path'
 import type { TrustItem } from '#contract/permissions'
 import { movedInto, shownPath } from '../system/fs/paths'
 import { sha256 } from '../system/storage/blobs'
-import { type Entry, serializeEntry } from './entries'
-import type { Locations } from './locations'
+import { type Entry, type Locations, serializeEntry } from './entries'
 import { type Checkouts, findCheckout, isFromProject } from './places'
 import type { Inputs } from './rows'
 
@@ -25,17 +24,12 @@ const SHOWN_VARIABLE =
   /^(\w*PATH|\w*_PROXY|\w*_OPT(ION)?S|(LD|DYLD)_\w+|(BASH_|NODE_)?ENV|SHELL|HOME|ZDOTDIR|PROMPT_COMMAND|\w*(EDITOR|PAGER|ASKPASS)|GIT_(SSH\w*|DIR|EXTERNAL_DIFF|CONFIG_(GLOBAL|SYSTEM))|PYTHON(STARTUP|HOME)|(PERL5|RUBY)(OPT|LIB))$/i
 
 /** The entries that wait for the user's trust. */
-export function findUntrusted({
-  layers,
-  locations,
-  trust,
-  flags,
-  ...checkouts
-}: Inputs): Map<Entry, TrustItem> {
+export function findUntrusted(inputs: Inputs): Map<Entry, TrustItem> {
+  const { layers, locations, trust, flags } = inputs
   const approved = new Set(trust.items)
   const untrusted = new Map<Entry, TrustItem>()
   for (const entry of flags.trust ? [] : layers.flatMap((layer) => layer.entries)) {
-    const item = createTrustItem(entry, checkouts, locations, trust.firstPath)
+    const item = createTrustItem(entry, inputs, locations, trust.firstPath)
     if (item && !approved.has(item.id)) untrusted.set(entry, item)
   }
   return untrusted
@@ -62,18 +56,7 @@ export function createTrustItem(
 
 /** A command line or address without secrets or invisible characters. */
 export function sanitizeForDisplay(text: string): string {
-  return escapeInvisible(hideSecrets(text))
-}
-
-/** A field of a skill's or an agent's front matter that needs trust. */
-export function createFieldTrustItem(
-  file: string,
-  kind: TrustItem['kind'],
-  name: string,
-  value: unknown,
-): TrustItem {
-  const id = sha256(JSON.stringify([file, name, value]))
-  return { id, kind, file, text: sanitizeForDisplay(toText(value)) }
+  return escapeInvisible(SECRETS.reduce((shown, secret) => shown.replace(secret, `$1${HIDDEN}`), text))
 }
 
 function describeEntry(entry: Entry, target: string | undefined): string {
@@ -113,12 +96,8 @@ function asRecord(value: unknown): Record<string, unknown> {
   return typeof value === 'object' && value !== null ? { ...value } : {}
 }
 
-function toText(value: unknown): string {
+export function toText(value: unknown): string {
   return typeof value === 'string' ? value : JSON.stringify(value)
-}
-
-function hideSecrets(text: string): string {
-  return SECRETS.reduce((shown, secret) => shown.replace(secret, `$1${HIDDEN}`), text)
 }
 
 /** Line breaks, padding and marks that reorder text could all keep a command out of sight. */

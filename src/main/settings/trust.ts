@@ -4,13 +4,16 @@ import { afterMoves, type Move } from '../system/fs/moves'
 import { VersionedJsonFile } from '../system/storage/versioned-json'
 import { FileCache } from './settings-file'
 
+const approvalsSchema = z.object({
+  path: z.string(),
+  items: z.array(z.string()),
+  firstPath: z.string().optional(),
+})
 const trustSchema = z.object({
   version: z.literal(1),
   folders: z.array(z.object({ path: z.string() })),
   /** Apart from `folders`, because saving a rule approves that rule and not the folder. */
-  approved: z
-    .array(z.object({ path: z.string(), items: z.array(z.string()), firstPath: z.string().optional() }))
-    .optional(),
+  approved: z.array(approvalsSchema).optional(),
 })
 type StoredTrust = z.infer<typeof trustSchema>
 
@@ -39,18 +42,15 @@ export class TrustStore {
   }
 
   /** Trust reaches the subfolders of a repository, but not another repository nested in it. Items apply to one folder. */
-  async of(root: string): Promise<FolderTrust> {
+  async read(root: string): Promise<FolderTrust> {
     const candidates = (await foldersUpToRepository(root)) ?? [root]
     const stored = await this.#cache.get(this.file, () => this.#stored.read())
-    return {
-      isTrusted: stored.folders.some((folder) => candidates.includes(folder.path)),
-      items: findItems(stored, root),
-      firstPath: findApprovals(stored, root)?.firstPath,
-    }
+    const { items, firstPath } = findApprovals(stored, root)
+    return { isTrusted: stored.folders.some((folder) => candidates.includes(folder.path)), items, firstPath }
   }
 
   async isTrusted(root: string): Promise<boolean> {
-    return (await this.of(root)).isTrusted
+    return (await this.read(root)).isTrusted
   }
 
   async trust(root: string): Promise<void> {
@@ -62,15 +62,13 @@ export class TrustStore {
 
   async approve(root: string, items: readonly string[]): Promise<void> {
     if (items.length === 0) return
-    await this.#stored.update((stored) => withItems(stored, root, [...findItems(stored, root), ...items]))
+    await this.#stored.update((stored) => withItems(stored, root, (before) => [...before, ...items]))
   }
 
   async withdraw(root: string, items: readonly string[]): Promise<void> {
     if (items.length === 0) return
-    await this.#stored.update((stored) => {
-      const kept = findItems(stored, root).filter((item) => !items.includes(item))
-      return withItems(stored, root, kept)
-    })
+    const keep = (before: string[]): string[] => before.filter((item) => !items.includes(item))
+    await this.#stored.update((stored) => withItems(stored, root, keep))
   }
 
   async move(moves: readonly Move[]): Promise<void> {
@@ -85,17 +83,14 @@ export class TrustStore {
   }
 }
 
-function findApprovals({ approved }: StoredTrust, root: string): Omit<FolderTrust, 'isTrusted'> | undefined {
-  return approved?.find((folder) => folder.path === root)
+function findApprovals({ approved }: StoredTrust, root: string): z.infer<typeof approvalsSchema> {
+  return approved?.find((folder) => folder.path === root) ?? { path: root, items: [] }
 }
 
-function findItems(stored: StoredTrust, root: string): readonly string[] {
-  return findApprovals(stored, root)?.items ?? []
-}
-
-function withItems(stored: StoredTrust, root: string, items: readonly string[]): StoredTrust {
+function withItems(stored: StoredTrust, root: string, change: (items: string[]) => string[]): StoredTrust {
+  const own = findApprovals(stored, root)
+  const items = [...new Set(change(own.items))]
   const approved = (stored.approved ?? []).filter((folder) => folder.path !== root)
-  if (items.length > 0)
-    approved.push({ ...findApprovals(stored, root), path: root, items: [...new Set(items)] })
+  if (items.length > 0) approved.push({ ...own, items })
   return { ...stored, approved: approved.length > 0 ? approved : undefined }
 }

@@ -88,10 +88,10 @@ test('version 1 trust and window state open whole', async () => {
 
 test('a folder trusted before there were items has none, and approved items stay approved', async () => {
   const before = new TrustStore(copied(sample('trust-v1.json')), unexpected)
-  expect(await before.of('/srv/app')).toEqual({ isTrusted: true, items: [] })
+  expect(await before.read('/srv/app')).toEqual({ isTrusted: true, items: [] })
 
   const trust = new TrustStore(copied(sample('trust-v1-items.json')), unexpected)
-  const { isTrusted, items } = await trust.of('/srv/app')
+  const { isTrusted, items } = await trust.read('/srv/app')
   const place = settingsPlace('project', '/srv/app/.costrict/settings.json', '/srv/app')
   const { entries } = parseLayer(place, JSON.stringify(TRUSTED_SETTINGS))
   expect(isTrusted).toBe(true)

@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import type { Message } from '../../../src/main/agent/model'
-import { simplifySchema } from '../../../src/main/models/protocols/wire-tools'
+import { simplifySchema } from '../../../src/main/models/protocols/wire-format'
 import { TextAssembler } from '../../../src/main/models/protocols/text-assembler'
 import { call, messageText, type Step } from '../../support/model-server'
 import { answered, chunk, connectedModel, failureFrom, providerModel, user } from '../../support/remote-model'

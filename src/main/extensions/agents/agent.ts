@@ -9,8 +9,7 @@ import explore from '#resources/agents/explore.md?raw'
 import generalPurpose from '#resources/agents/general-purpose.md?raw'
 import plan from '#resources/agents/plan.md?raw'
 import { matchesWildcards } from '../../permissions/rules/wildcards'
-import { type Definition, firstBy } from '../definitions'
-import { Fields } from '../fields'
+import { type Definition, Fields, firstBy } from '../definitions'
 import { type Hook, inSubagent, parseHooks } from '../hooks/hook'
 import type { Plugin } from '../plugins/plugin'
 import { fillVariables } from '../words'
@@ -109,14 +108,8 @@ function parseAgent(
   const servers = [fields.raw('mcpServers')]
     .flat()
     .flatMap((inline) => (isRecord(inline) ? Object.entries(inline) : []))
-  return [
-    {
-      ...agent,
-      mode: mode || undefined,
-      hooks: inSubagent(parseHooks(fields.raw('hooks'), origin, {}, problems)),
-      servers: Object.fromEntries(servers),
-    },
-  ]
+  const hooks = inSubagent(parseHooks(fields.raw('hooks'), { origin, variables: {} }, problems))
+  return [{ ...agent, mode: mode || undefined, hooks, servers: Object.fromEntries(servers) }]
 }
 
 /** `given` is the JSON of `--agents`. Where names clash, the narrower scope wins. */

@@ -127,17 +127,12 @@ function findJsonObjects(output: string): unknown[] {
 
 function readJson(name: string, json: unknown, plain: string): Answer {
   const parsed = jsonSchema.safeParse(json)
-  const whole = parsed.success
-    ? fromJson(parsed.data)
-    : {
-        ...emptyAnswer(),
-        notices: [`${name} gave JSON that cannot be used. ${z.prettifyError(parsed.error)}`],
-      }
+  const whole = parsed.success ? fromJson(parsed.data) : emptyAnswer()
+  if (parsed.error)
+    whole.notices.push(`${name} gave JSON that cannot be used. ${z.prettifyError(parsed.error)}`)
   const restrictions = readRestrictions(json, plain)
-  return mergeAnswers([
-    whole,
-    { ...restrictions, blocks: whole.blocks.length > 0 ? [] : restrictions.blocks },
-  ])
+  if (whole.blocks.length > 0) restrictions.blocks = []
+  return mergeAnswers([whole, restrictions])
 }
 
 /** JSON counts with any exit code. Exit code 2 blocks whatever it says, and any other failure is only shown. */

@@ -71,12 +71,15 @@ const BLOCKING_EVENTS: HookEvent[] = [
   'SubagentStop',
 ]
 
-export type Hook = (z.infer<typeof handlerSchema> | Unusable) & {
-  event: HookEvent
+type Written = Record<string, unknown>
+
+interface Owner {
   origin: Origin
   /** The plugin's variables, or the variables that name the hook's own folder. */
   variables: Record<string, string>
 }
+
+export type Hook = (z.infer<typeof handlerSchema> | Unusable) & Owner & { event: HookEvent }
 
 /** Plain words are a list of exact names, and anything else is a pattern. Throws for an invalid pattern. */
 export function matches({ matcher }: Pick<Hook, 'matcher'>, subject: string): boolean {
@@ -92,21 +95,12 @@ export function matches({ matcher }: Pick<Hook, 'matcher'>, subject: string): bo
 
 export function describeHook(hook: Hook): string {
   if (hook.type === 'unusable') return hook.cause
-  return hook.type === 'command'
-    ? [hook.command, ...(hook.args ?? [])].join(' ')
-    : hook.type === 'http'
-      ? hook.url
-      : hook.prompt
+  if (hook.type === 'command') return [hook.command, ...(hook.args ?? [])].join(' ')
+  return hook.type === 'http' ? hook.url : hook.prompt
 }
 
-function parseHook(
-  name: string,
-  written: Record<string, unknown>,
-  origin: Origin,
-  variables: Hook['variables'],
-  problems: ExtensionProblem[],
-): Hook[] {
-  const file = origin.file ?? '--settings'
+function parseHook(name: string, written: Written, owner: Owner, problems: ExtensionProblem[]): Hook[] {
+  const file = owner.origin.file ?? '--settings'
   const event = eventSchema.options.find((known) => known.toLowerCase() === name.toLowerCase())
   const matcher = typeof written.matcher === 'string' && isMatcher(written.matcher) ? written.matcher : null
   const refuse = (kind: ExtensionProblem['kind'], detail: string): Hook[] => {
@@ -116,7 +110,7 @@ function parseHook(
     const reason = kind === 'value' ? `${detail} has a wrong value` : `Coppice does not support ${detail}`
     const cause = `A hook in ${file} cannot run, so it blocks: ${reason}. The user has to change or remove it.`
     const condition = common.shape.if.safeParse(written.if).data
-    return [{ type: 'unusable', cause, matcher, if: condition, event, origin, variables }]
+    return [{ type: 'unusable', cause, matcher, if: condition, event, ...owner }]
   }
   if (!event) return refuse('unsupported', `hooks.${name}`)
   if (written.type === 'agent' || written.type === 'mcp_tool')
@@ -125,7 +119,7 @@ function parseHook(
   if (!handler.success)
     return refuse('value', ['hooks', name, ...(handler.error.issues[0]?.path ?? [])].join('.'))
   if (written.matcher && matcher === null) return refuse('value', `hooks.${name}.matcher`)
-  return [{ ...handler.data, event, origin, variables }]
+  return [{ ...handler.data, event, ...owner }]
 }
 
 function isMatcher(matcher: string): boolean {
@@ -138,20 +132,12 @@ function isMatcher(matcher: string): boolean {
 }
 
 /** Reads groups of handlers by event, as front matter and plugins hold them. */
-export function parseHooks(
-  written: unknown,
-  origin: Origin,
-  variables: Hook['variables'],
-  problems: ExtensionProblem[],
-): Hook[] {
+export function parseHooks(written: unknown, owner: Owner, problems: ExtensionProblem[]): Hook[] {
   return Object.entries(isRecord(written) ? written : {}).flatMap(([event, groups]) =>
     [groups].flat().flatMap((group) => {
       const { matcher, hooks } = isRecord(group) ? group : {}
-      return [hooks]
-        .flat()
-        .flatMap((handler) =>
-          parseHook(event, { ...(isRecord(handler) && handler), matcher }, origin, variables, problems),
-        )
+      const handlers = [hooks].flat().map((handler) => ({ ...(isRecord(handler) && handler), matcher }))
+      return handlers.flatMap((handler) => parseHook(event, handler, owner, problems))
     }),
   )
 }
@@ -167,18 +153,15 @@ export function collectHooks(
   problems: ExtensionProblem[],
 ): Hook[] {
   return [
-    ...settings.hooks.flatMap(({ name, value, scope, file, folder }) =>
-      parseHook(
-        name,
-        value,
-        { scope, file },
-        folder ? { CLAUDE_PROJECT_DIR: folder, COSTRICT_PROJECT_DIR: folder } : {},
-        problems,
-      ),
-    ),
+    ...settings.hooks.flatMap(({ name, value, scope, file, folder }) => {
+      const variables: Owner['variables'] = folder
+        ? { CLAUDE_PROJECT_DIR: folder, COSTRICT_PROJECT_DIR: folder }
+        : {}
+      return parseHook(name, value, { origin: { scope, file }, variables }, problems)
+    }),
     ...plugins.flatMap(({ name, hooks, variables }) =>
       hooks.flatMap(({ file, value }) =>
-        parseHooks(value, { scope: 'plugin', file, plugin: name }, variables, problems),
+        parseHooks(value, { origin: { scope: 'plugin', file, plugin: name }, variables }, problems),
       ),
     ),
   ]

@@ -41,16 +41,14 @@ export interface HookCall {
   openModel: (name: string | null) => Promise<Model>
 }
 
+/** A call to one hook, whose input is JSON text. */
+type Run = Omit<HookCall, 'input'> & { input: string; limitMs: number }
 type HookWithType<Type extends Hook['type']> = Extract<Hook, { type: Type }>
 const verdictSchema = z.object({ ok: z.boolean(), reason: z.string().optional() })
 
 function identifyHook(hook: Hook): string {
-  return JSON.stringify([
-    hook.event,
-    describeHook(hook),
-    hook.origin.plugin,
-    hook.variables.CLAUDE_PROJECT_DIR,
-  ])
+  const { event, origin, variables } = hook
+  return JSON.stringify([event, describeHook(hook), origin.plugin, variables.CLAUDE_PROJECT_DIR])
 }
 
 /** Runs one project's hooks, and remembers how the latest runs went. */
@@ -127,12 +125,13 @@ export class HookRunner {
     const limitMs =
       1000 * (hook.timeout ?? DEFAULT_SECONDS[hook.event === 'SessionEnd' ? hook.event : hook.type])
     const input = secrets.conceal(JSON.stringify({ ...call.input, hook_event_name: hook.event }))
+    const run = { ...call, input, limitMs }
     const running =
       hook.type === 'command'
-        ? this.#command(hook, input, call, limitMs)
+        ? this.#command(hook, run)
         : hook.type === 'http'
-          ? this.#post(hook, input, call, limitMs)
-          : this.#prompt(hook, input, call, limitMs)
+          ? this.#post(hook, run)
+          : this.#prompt(hook, run)
     const { code, output, errors } = await running.catch((error: unknown): Reply => ({
       code: null,
       output: '',
@@ -140,7 +139,7 @@ export class HookRunner {
     }))
     const reply = { code, output: secrets.conceal(output), errors: secrets.conceal(errors) }
     const answer = parseAnswer(hook.event, describeHook(hook).slice(0, SHOWN_CHARACTERS.name), reply)
-    const run: HookRun = {
+    const record: HookRun = {
       at,
       durationMs: Date.now() - at,
       outcome:
@@ -148,12 +147,12 @@ export class HookRunner {
       exitCode: hook.type === 'command' ? code : null,
       output: (reply.output + reply.errors).trim().slice(-SHOWN_CHARACTERS.output),
     }
-    this.#runs.set(identifyHook(hook), [run, ...this.recentRuns(hook)].slice(0, KEPT_RUNS))
+    this.#runs.set(identifyHook(hook), [record, ...this.recentRuns(hook)].slice(0, KEPT_RUNS))
     this.#options.onRun()
     return call.signal.aborted ? emptyAnswer() : answer
   }
 
-  async #environment(hook: Hook, { variables }: HookCall): Promise<Environment> {
+  async #environment(hook: Hook, { variables }: Run): Promise<Environment> {
     const { root, environment, settings } = this.#options
     return {
       ...(await environment()),
@@ -165,52 +164,33 @@ export class HookRunner {
     }
   }
 
-  async #command(
-    hook: HookWithType<'command'>,
-    input: string,
-    call: HookCall,
-    limitMs: number,
-  ): Promise<Reply> {
+  async #command(hook: HookWithType<'command'>, run: Run): Promise<Reply> {
     const { root, processes, shell } = this.#options
-    const environment = await this.#environment(hook, call)
+    const environment = await this.#environment(hook, run)
     // A shell fills in variables itself, and so keeps them apart from code. It cannot read a name with a dot.
     const options = Object.fromEntries(Object.entries(hook.variables).filter(([name]) => name.includes('.')))
     const powerShell = process.platform === 'win32' ? 'powershell.exe' : 'pwsh'
+    const fill = (text: string): string => fillVariables(text, hook.args ? environment : options)
+    const command = fill(hook.command)
     const { file, args, variables } = hook.args
-      ? {
-          file: fillVariables(hook.command, environment),
-          args: hook.args.map((arg) => fillVariables(arg, environment)),
-          variables: {},
-        }
+      ? { file: command, args: hook.args.map(fill), variables: {} }
       : hook.shell === 'powershell'
-        ? {
-            file: powerShell,
-            args: ['-NoProfile', '-Command', fillVariables(hook.command, options)],
-            variables: {},
-          }
-        : shellInvocation(await shell(), fillVariables(hook.command, options))
-    return runWithInput(
-      processes,
-      {
-        file,
-        args,
-        cwd: hook.variables.CLAUDE_PROJECT_DIR ?? root,
-        environment: { ...environment, ...variables },
-      },
-      `${input}\n`,
-      { limitMs, signal: call.signal },
-    )
+        ? { file: powerShell, args: ['-NoProfile', '-Command', command], variables: {} }
+        : shellInvocation(await shell(), command)
+    const cwd = hook.variables.CLAUDE_PROJECT_DIR ?? root
+    const launch = { file, args, cwd, environment: { ...environment, ...variables } }
+    return runWithInput(processes, launch, `${run.input}\n`, { limitMs: run.limitMs, signal: run.signal })
   }
 
-  async #post(hook: HookWithType<'http'>, body: string, call: HookCall, limitMs: number): Promise<Reply> {
+  async #post(hook: HookWithType<'http'>, run: Run): Promise<Reply> {
     const { hookUrls, hookVariables } = this.#options.settings().extensions
     if (hookUrls && !hookUrls.some((pattern) => matchesWildcards(pattern, hook.url)))
       throw new Error('allowedHttpHookUrls does not list its address.')
-    const environment = await this.#environment(hook, call)
+    const environment = await this.#environment(hook, run)
     const readVariable = (name: string): string =>
       (hook.allowedEnvVars?.includes(name) && (hookVariables?.includes(name) ?? true) && environment[name]) ||
       ''
-    const headers = Object.entries(hook.headers ?? {}).map(([name, value]) => [
+    const headers = Object.entries(hook.headers ?? {}).map(([name, value]): [string, string] => [
       name,
       value.replace(/\$\{(\w+)\}|\$(\w+)/g, (_, braced?: string, bare?: string) =>
         readVariable(braced ?? bare ?? ''),
@@ -218,33 +198,25 @@ export class HookRunner {
     ])
     const response = await this.#options.fetch(hook.url, {
       method: 'POST',
-      headers: {
-        'content-type': 'application/json',
-        ...(Object.fromEntries(headers) as Record<string, string>),
-      },
-      body,
+      headers: { 'content-type': 'application/json', ...Object.fromEntries(headers) },
+      body: run.input,
       redirect: 'manual',
-      signal: AbortSignal.any([call.signal, AbortSignal.timeout(limitMs)]),
+      signal: AbortSignal.any([run.signal, AbortSignal.timeout(run.limitMs)]),
     })
     const output = await response.text()
     if (!response.ok) throw new Error(`HTTP ${response.status}`)
     return { code: 0, output, errors: '' }
   }
 
-  async #prompt(
-    hook: HookWithType<'prompt'>,
-    input: string,
-    call: HookCall,
-    limitMs: number,
-  ): Promise<Reply> {
+  async #prompt(hook: HookWithType<'prompt'>, { input, limitMs, signal, openModel }: Run): Promise<Reply> {
     const answer = await sendSideRequest({
-      openModel: () => call.openModel(hook.model ?? null),
+      openModel: () => openModel(hook.model ?? null),
       system,
       text: hook.prompt.includes('$ARGUMENTS')
         ? hook.prompt.replaceAll('$ARGUMENTS', () => input)
         : `${hook.prompt}\n\n${input}`,
       attempts: 2,
-      signal: AbortSignal.any([call.signal, AbortSignal.timeout(limitMs)]),
+      signal: AbortSignal.any([signal, AbortSignal.timeout(limitMs)]),
     })
     if (!answer.ok) throw new Error(`The model gave no answer. ${answer.failure.detail}`)
     const { ok, reason = '' } = verdictSchema.parse(JSON.parse(answer.text))

@@ -44,12 +44,9 @@ export const KNOWN_SERVERS: LanguageServerSettings[] = [
   { name: 'clangd', command: 'clangd', extensionToLanguage: C_FAMILY },
 ]
 
-export function findLanguage(
-  { extensionToLanguage }: LanguageServerSettings,
-  file: string,
-): string | undefined {
+export function findLanguage(server: LanguageServerSettings, file: string): string | undefined {
   const name = path.basename(file).toLowerCase()
-  const endings = Object.entries(extensionToLanguage)
+  const endings = Object.entries(server.extensionToLanguage)
   return endings.find(([ending]) => name.endsWith(ending.toLowerCase().replace(/^\.?/, '.')))?.[1]
 }
 
@@ -70,7 +67,7 @@ async function isNativeTypeScript(program: string): Promise<boolean> {
 }
 
 /** Where a project keeps programs of its own, from the file's folder outwards. */
-export function programFolders(folder: string, root: string): string[] {
+function programFolders(folder: string, root: string): string[] {
   const own = OWN_PROGRAMS.map((name) => path.join(folder, name))
   return folder === root || !isInside(root, folder)
     ? own
@@ -82,9 +79,9 @@ export async function findInstalled(
   server: LanguageServerSettings,
   environment: Environment,
   root: string,
-  ownFolders: readonly string[],
+  folder: string,
 ): Promise<LanguageServerSettings | null> {
-  const command = await findProgram(server.command, environment, root, ownFolders)
+  const command = await findProgram(server.command, environment, root, programFolders(folder, root))
   if (!command || (server === KNOWN_SERVERS[0] && !(await isNativeTypeScript(command)))) return null
   return { ...server, command }
 }

@@ -19,14 +19,18 @@ const QUIET_MS = { versioned: 30, unversioned: 400 }
 const MAX_MESSAGE_CHARACTERS = 600
 const WARNING = 2
 
-export const positionSchema = z.object({ line: z.number(), character: z.number() })
+export const rangeSchema = z.object({ start: z.object({ line: z.number(), character: z.number() }) })
+export const markupSchema = z.union([
+  z.string(),
+  z.object({ value: z.string() }).transform(({ value }) => value),
+])
 
 const diagnosticsSchema = z.array(
   z.object({
-    range: z.object({ start: positionSchema }),
+    range: rangeSchema,
     severity: z.number().nullish(),
     code: z.union([z.string(), z.number()]).nullish(),
-    message: z.union([z.string(), z.object({ value: z.string() }).transform(({ value }) => value)]),
+    message: markupSchema,
   }),
 )
 const publishedSchema = z.object({
@@ -76,10 +80,8 @@ export class Documents {
       const { uri = '', version, diagnostics = [] } = publishedSchema.safeParse(params).data ?? {}
       const document = this.#open.get(toFile(uri))
       if (!document) return
-      Object.assign(document, {
-        reported: version ?? document.version,
-        problems: toProblems(toFile(uri), diagnostics),
-      })
+      document.reported = version ?? document.version
+      document.problems = toProblems(toFile(uri), diagnostics)
       this.#quietUntil = Date.now() + QUIET_MS[version ? 'versioned' : 'unversioned']
       this.#reports.notify()
     })
@@ -120,18 +122,16 @@ export class Documents {
 
   /** By open file. */
   async problems(): Promise<Map<string, Problem[]>> {
-    if (!this.#connection.hasPullDiagnostics) await this.#awaitReports()
-    const pull = async (file: string): Promise<Problem[]> => {
-      const answer = await this.#connection.request('textDocument/diagnostic', {
-        textDocument: { uri: toUri(file) },
-      })
-      return toProblems(file, pulledSchema.parse(answer ?? {}).items)
+    if (!this.#connection.hasPullDiagnostics) {
+      await this.#awaitReports()
+      return new Map([...this.#open].map(([file, { problems }]) => [file, problems]))
     }
-    const entries = [...this.#open].map(async ([file, { problems }]): Promise<[string, Problem[]]> => [
-      file,
-      this.#connection.hasPullDiagnostics ? await pull(file) : problems,
-    ])
-    return new Map(await Promise.all(entries))
+    const pull = async (file: string): Promise<[string, Problem[]]> => {
+      const textDocument = { uri: toUri(file) }
+      const answer = await this.#connection.request('textDocument/diagnostic', { textDocument })
+      return [file, toProblems(file, pulledSchema.parse(answer ?? {}).items)]
+    }
+    return new Map(await Promise.all([...this.#open.keys()].map(pull)))
   }
 
   async #awaitReports(): Promise<void> {
@@ -144,10 +144,8 @@ export class Documents {
     })
     const isCertain =
       ALWAYS_REPORTS.test(this.#settings.command) || behind().some(({ reported }) => reported === 0)
-    await waitFor(
-      Promise.race([caughtUp, this.#connection.ended]),
-      REPORT_MS[isCertain ? 'certain' : 'uncertain'],
-    )
+    const limitMs = isCertain ? REPORT_MS.certain : REPORT_MS.uncertain
+    await waitFor(Promise.race([caughtUp, this.#connection.ended]), limitMs)
     stop()
     for (const document of behind()) document.reported = document.version
     for (let rounds = 0; rounds < 10 && Date.now() < this.#quietUntil; rounds++)

@@ -81,14 +81,10 @@ export class LanguageServer {
       connection.notify('textDocument/didSave', { textDocument: { uri: toUri(file) } })
       const [now, texts] = [await documents.problems(), documents.texts]
       if (this.#running?.connection !== connection) throw new Error(this.failure ?? 'It has stopped.')
-      return [...now]
-        .reverse()
-        .flatMap(([one, problems]) =>
-          findNewProblems(earlier.get(one) ?? [], problems, [
-            earlierTexts.get(one) ?? '',
-            texts.get(one) ?? '',
-          ]),
-        )
+      return [...now].reverse().flatMap(([one, problems]) => {
+        const [textBefore = '', textAfter = ''] = [earlierTexts.get(one), texts.get(one)]
+        return findNewProblems(earlier.get(one) ?? [], problems, [textBefore, textAfter])
+      })
     })
   }
 
@@ -106,8 +102,11 @@ export class LanguageServer {
     })
   }
 
-  async tryStart(start: StartProcess): Promise<void> {
-    await this.#start(start)
+  /** Starts the server, closes it, and gives the failure. */
+  async tryStart(start: StartProcess): Promise<string | null> {
+    const failure = await this.#start(start).then(() => null, errorMessage)
+    await this.close()
+    return failure
   }
 
   async close(): Promise<void> {
@@ -202,10 +201,8 @@ class DiskChanges {
   /** What has changed since the last scan. The first scan finds nothing. */
   async scan(): Promise<DiskChange[]> {
     const folder = this.#search.root
-    const { items } = await this.#search.files(
-      { folder, signal: new AbortController().signal },
-      { limit: MAX_FILES },
-    )
+    const { signal } = new AbortController()
+    const { items } = await this.#search.files({ folder, signal }, { limit: MAX_FILES })
     const files = items
       .filter((file) => this.#isSource(file) || PROJECT_FILES.test(file))
       .map((file) => path.join(folder, file))

@@ -1,5 +1,4 @@
 import path from 'node:path'
-import { errorMessage } from '#contract/errors'
 import type { LanguageServerSettings } from '../../settings/settings'
 import { isInside } from '../../system/fs/paths'
 import type { Processes } from '../../system/process/processes'
@@ -8,7 +7,7 @@ import type { Confinement } from '../../sandbox/confinement'
 import type { Sandbox } from '../../sandbox/sandbox'
 import type { SessionSandbox } from '../../sandbox/session-sandbox'
 import type { WorkspaceSearch } from '../../workspace/search/search'
-import { findInstalled, KNOWN_SERVERS, findLanguage, programFolders } from './discovery'
+import { findInstalled, KNOWN_SERVERS, findLanguage } from './discovery'
 import type { LanguageServer, StartProcess } from './language-server'
 
 interface LanguageServersOptions {
@@ -39,11 +38,11 @@ export class LanguageServers {
 
   /** `null` where none is installed for the file, or may run. Finding one does not start it. */
   async serverFor(file: string): Promise<LanguageServer | null> {
-    const { root } = this.#options
+    const { root, environment } = this.#options
     const configured = isInside(root, file) ? await this.#options.configured() : null
     if (!configured) return null
     for (const candidate of [...configured, ...KNOWN_SERVERS].filter((one) => findLanguage(one, file))) {
-      const settings = await this.#installed(candidate, path.dirname(file))
+      const settings = await findInstalled(candidate, await environment(), root, path.dirname(file))
       if (settings) return this.#getOrCreate(settings)
     }
     return null
@@ -51,21 +50,15 @@ export class LanguageServers {
 
   /** Starts each server that is configured or installed, and gives the failures. */
   async tryAll(start: StartProcess): Promise<{ name: string; failure: string | null }[]> {
+    const { root, environment, search, encoding } = this.#options
     const configured = await this.#options.configured()
-    const tries = [...(configured ?? []), ...(configured ? KNOWN_SERVERS : [])].map(async (candidate) => {
+    const tries = (configured ? [...configured, ...KNOWN_SERVERS] : []).map(async (candidate) => {
       const { name, command } = candidate
-      const settings = await this.#installed(candidate, this.#options.root)
+      const settings = await findInstalled(candidate, await environment(), root, root)
       if (!settings)
         return KNOWN_SERVERS.includes(candidate) ? [] : { name, failure: `There is no program ${command}.` }
       const { LanguageServer } = await import('./language-server')
-      const server = new LanguageServer(settings, this.#options.search, this.#options.encoding)
-      return {
-        name,
-        failure: await server
-          .tryStart(start)
-          .then(() => null, errorMessage)
-          .finally(() => server.close()),
-      }
+      return { name, failure: await new LanguageServer(settings, search, encoding).tryStart(start) }
     })
     return (await Promise.all(tries)).flat()
   }
@@ -105,10 +98,5 @@ export class LanguageServers {
       this.#servers.get(key) ?? new LanguageServer(settings, this.#options.search, this.#options.encoding)
     this.#servers.set(key, server)
     return server
-  }
-
-  async #installed(server: LanguageServerSettings, folder: string): Promise<LanguageServerSettings | null> {
-    const { root, environment } = this.#options
-    return findInstalled(server, await environment(), root, programFolders(folder, root))
   }
 }

@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises'
 import { z } from 'zod'
 import { isInside, shownPath } from '../../system/fs/paths'
 import type { Connection } from './connection'
-import { toFile, positionSchema, readText, toUri } from './documents'
+import { markupSchema, rangeSchema, readText, toFile, toUri } from './documents'
 
 export const operationSchema = z.enum([
   'goToDefinition',
@@ -41,34 +41,28 @@ interface Place {
   label?: string
 }
 
-const range = z.object({ start: positionSchema })
 const located = z.union([
-  z.object({ uri: z.string(), range }),
+  z.object({ uri: z.string(), range: rangeSchema }),
   z
-    .object({ targetUri: z.string(), targetSelectionRange: range })
+    .object({ targetUri: z.string(), targetSelectionRange: rangeSchema })
     .transform((link) => ({ uri: link.targetUri, range: link.targetSelectionRange })),
 ])
 const symbol = z.object({
   name: z.string(),
   kind: z.number(),
   uri: z.string().optional(),
-  selectionRange: range.optional(),
-  location: z.object({ uri: z.string(), range: range.optional() }).optional(),
+  selectionRange: rangeSchema.optional(),
+  location: z.object({ uri: z.string(), range: rangeSchema.optional() }).optional(),
   children: z.unknown().optional(),
 })
-const markup = z.union([z.string(), z.object({ value: z.string() }).transform(({ value }) => value)])
 
 function parseList<Item>(schema: z.ZodType<Item>, answer: unknown): Item[] {
   return z.array(schema).parse([answer ?? []].flat())
 }
 
-function placeAt(uri: string, at: z.infer<typeof range> | undefined, label?: string): Place {
-  return {
-    file: toFile(uri),
-    line: (at?.start.line ?? 0) + 1,
-    character: (at?.start.character ?? 0) + 1,
-    label,
-  }
+function placeAt(uri: string, at: z.infer<typeof rangeSchema> | undefined, label?: string): Place {
+  const { line = 0, character = 0 } = at?.start ?? {}
+  return { file: toFile(uri), line: line + 1, character: character + 1, label }
 }
 
 function symbols(answer: unknown, file: string, prefix = ''): Place[] {
@@ -97,17 +91,11 @@ function places(method: string, more = {}): Operation {
 
 function calls(method: string, end: 'from' | 'to'): Operation {
   return async (connection, question) => {
-    const [item] = parseList(
-      z.unknown(),
-      await connection.request('textDocument/prepareCallHierarchy', at(question)),
-    )
-    const found = item
-      ? parseList(z.looseObject({}), await connection.request(`callHierarchy/${method}`, { item }))
-      : []
-    return symbols(
-      found.map((call) => call[end]),
-      question.file,
-    )
+    const prepared = await connection.request('textDocument/prepareCallHierarchy', at(question))
+    const [item] = parseList(z.unknown(), prepared)
+    if (!item) return []
+    const found = parseList(z.looseObject({}), await connection.request(`callHierarchy/${method}`, { item }))
+    return found.flatMap((call) => symbols(call[end], question.file))
   }
 }
 
@@ -116,11 +104,9 @@ const OPERATIONS: Record<OperationName, Operation> = {
   findReferences: places('references', { context: { includeDeclaration: true } }),
   goToImplementation: places('implementation'),
   async hover(connection, question) {
-    const [found] = parseList(
-      z.object({ contents: z.unknown() }),
-      await connection.request('textDocument/hover', at(question)),
-    )
-    return parseList(markup, found?.contents).join('\n\n')
+    const answer = await connection.request('textDocument/hover', at(question))
+    const [found] = parseList(z.object({ contents: z.unknown() }), answer)
+    return parseList(markupSchema, found?.contents).join('\n\n')
   },
   documentSymbol: async (connection, { file }) =>
     symbols(
@@ -151,12 +137,8 @@ export async function runQuery(
   for (const { file, line, character, label } of visible.slice(0, MAX_PLACES)) {
     if (!label && !texts.has(file)) {
       const real = await realpath(file).catch(() => null)
-      texts.set(
-        file,
-        real && isInside(root, real) && !isHidden(real)
-          ? (await readText(real, encoding))?.split('\n')
-          : undefined,
-      )
+      const isQuotable = real && isInside(root, real) && !isHidden(real)
+      texts.set(file, isQuotable ? (await readText(real, encoding))?.split('\n') : undefined)
     }
     const words = label ?? texts.get(file)?.[line - 1]?.trim().slice(0, MAX_LINE_CHARACTERS) ?? ''
     lines.push(`${shownPath(root, file)}:${line}:${character} ${words}`.trim())

@@ -41,8 +41,8 @@ export interface ServerContext {
 interface Attempt extends ServerContext {
   signal: AbortSignal
   limitMs: number
-  log(text: string): void
-  onListChanged(): void
+  log: (text: string) => void
+  onListChanged: () => void
 }
 
 export function wantsLogin(error: unknown): boolean {
@@ -78,22 +78,13 @@ export function expandDefinition(
     : { ...definition, url: fill(definition.url), headers: fillAll(definition.headers) }
 }
 
-async function resolveHeaders(
-  { headers, headersHelper }: RemoteServer,
-  attempt: Attempt,
-): Promise<Record<string, string>> {
+async function resolveHeaders(server: RemoteServer, attempt: Attempt): Promise<Record<string, string>> {
+  const { headers, headersHelper } = server
   if (!headersHelper) return headers
+  const { root, processes, signal } = attempt
   const { file, args, variables } = shellInvocation(await attempt.shell(), headersHelper)
-  const launch = {
-    file,
-    args,
-    cwd: attempt.root,
-    environment: { ...(await attempt.environment()), ...variables },
-  }
-  const { output } = await runWithInput(attempt.processes, launch, '', {
-    limitMs: HELPER_MS,
-    signal: attempt.signal,
-  })
+  const launch = { file, args, cwd: root, environment: { ...(await attempt.environment()), ...variables } }
+  const { output } = await runWithInput(processes, launch, '', { limitMs: HELPER_MS, signal })
   try {
     return { ...headers, ...z.record(z.string(), z.string()).parse(JSON.parse(output)) }
   } catch {
@@ -113,10 +104,8 @@ async function createTransport(server: ServerDefinition, attempt: Attempt): Prom
     const cwd = path.resolve(root, server.cwd ?? '.')
     const file = await findProgram(server.command, environment, cwd)
     if (!file) throw new Error(`There is no program ${server.command}. Install it, or give its full path.`)
-    return new StdioTransport(
-      await attempt.processes.start({ file, args: server.args, cwd, environment, pipes: 'all' }),
-      (text) => attempt.log(text),
-    )
+    const tree = await attempt.processes.start({ file, args: server.args, cwd, environment, pipes: 'all' })
+    return new StdioTransport(tree, attempt.log)
   }
   if (!URL.canParse(server.url)) throw new Error('Its url is not an address.')
   const url = new URL(server.url)
@@ -134,7 +123,7 @@ async function createTransport(server: ServerDefinition, attempt: Attempt): Prom
 
 /** Takes a definition whose variables are filled in. */
 export async function connect(server: ServerDefinition, attempt: Attempt): Promise<Client> {
-  const changed = { autoRefresh: false, debounceMs: 0, onChanged: () => attempt.onListChanged() }
+  const changed = { autoRefresh: false, debounceMs: 0, onChanged: attempt.onListChanged }
   const client = new Client(
     { name: 'coppice', version },
     { capabilities: { roots: {} }, listChanged: { tools: changed, prompts: changed } },

@@ -32,13 +32,8 @@ export async function convertContent(blocks: readonly unknown[], blobs: BlobStor
           )
         : null
     if (image) images.push(image)
-    else
-      texts.push(
-        text ??
-          (blob
-            ? `[${mimeType || 'Binary'} content that cannot be shown] ${uri ?? ''}`
-            : `${block.name ?? 'Resource'}: ${uri}`),
-      )
+    else if (blob) texts.push(text ?? `[${mimeType || 'Binary'} content that cannot be shown] ${uri ?? ''}`)
+    else texts.push(text ?? `${block.name ?? 'Resource'}: ${uri}`)
   }
   // As one text, so that the cap on a result's size holds for all of it.
   return [textPart(texts.join('\n')), ...images]

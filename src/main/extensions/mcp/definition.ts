@@ -75,34 +75,21 @@ function parseServers(
   written: unknown,
   origin: Origin,
   problems: ExtensionProblem[],
-  more: Partial<ServerDefinition> = {},
+  { agent, variables = {} }: Partial<ServerDefinition> = {},
 ): ServerDefinition[] {
   return Object.entries(isRecord(written) ? written : {}).flatMap(([key, value]) => {
-    const parsed = (isRecord(value) && 'url' in value ? remoteSchema : localSchema).safeParse(value)
     if (isRecord(value) && value.disabled === true) return []
-    const { agent, variables = {} } = more
-    if (parsed.success)
-      return {
-        ...parsed.data,
-        name: safeName(origin.plugin ? `plugin_${origin.plugin}_${key}` : key),
-        key,
-        origin,
-        agent,
-        variables,
-      }
-    problems.push({
-      file: origin.file ?? '',
-      kind: 'value',
-      detail: ['mcpServers', key, ...(parsed.error.issues[0]?.path ?? [])].join('.'),
-    })
+    const parsed = (isRecord(value) && 'url' in value ? remoteSchema : localSchema).safeParse(value)
+    const name = safeName(origin.plugin ? `plugin_${origin.plugin}_${key}` : key)
+    if (parsed.success) return { ...parsed.data, name, key, origin, agent, variables }
+    const detail = ['mcpServers', key, ...(parsed.error.issues[0]?.path ?? [])].join('.')
+    problems.push({ file: origin.file ?? '', kind: 'value', detail })
     return []
   })
 }
 
-function matchesPattern(
-  server: ServerDefinition,
-  { serverName, serverCommand, serverUrl }: ServerPattern,
-): boolean {
+function matchesPattern(server: ServerDefinition, pattern: ServerPattern): boolean {
+  const { serverName, serverCommand, serverUrl } = pattern
   if (serverName !== undefined) return serverName === server.key
   if (server.type === 'stdio')
     return JSON.stringify(serverCommand) === JSON.stringify([server.command, ...server.args])
@@ -110,9 +97,10 @@ function matchesPattern(
 }
 
 async function findServers(
-  { root, origin, storage, settings, json, plugins, agents }: ServerSources,
+  sources: ServerSources,
   problems: ExtensionProblem[],
 ): Promise<ServerDefinition[]> {
+  const { root, origin, storage, settings, json, plugins, agents } = sources
   const { policyFolders, homes } = settings.instructions
   for (const file of policyFolders.map((folder) => path.join(folder, 'managed-mcp.json'))) {
     const count = problems.length

@@ -49,11 +49,8 @@ export class Logins {
   }
 
   #hold(url: string, login: Login | null): void {
-    for (const secret of [
-      login?.tokens?.access_token,
-      login?.tokens?.refresh_token,
-      login?.client?.client_secret,
-    ])
+    const { tokens, client } = login ?? {}
+    for (const secret of [tokens?.access_token, tokens?.refresh_token, client?.client_secret])
       this.#secrets.add(secret ?? '')
     this.#held.set(url, login)
   }

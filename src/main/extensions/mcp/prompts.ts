@@ -4,8 +4,7 @@ import type { BlobStore } from '../../system/storage/blobs'
 import { splitWords } from '../words'
 import { convertContent } from './content'
 import { safeName } from './definition'
-import { type McpServer, STARTUP_MS } from './server'
-import type { McpServers } from './servers'
+import { type McpServer, type McpServers, STARTUP_MS } from './server'
 
 function formatName({ definition }: McpServer, prompt: string): string {
   return `mcp__${definition.name}__${safeName(prompt)}`

@@ -2,7 +2,7 @@ import type { NewServer } from '#contract/extensions'
 import { isRecord } from '#contract/json'
 import { CommandError } from '#contract/errors'
 import type { JsonText } from '../../settings/json-edits'
-import type { Checkouts } from '../../settings/places'
+import { type Checkouts, settingsPlace } from '../../settings/places'
 import { editSettings } from '../../settings/write-settings'
 import type { Move } from '../../system/fs/moves'
 import type { StoragePaths } from '../../system/storage/paths'
@@ -36,35 +36,28 @@ export function serverFile(scope: NewServer['scope'], { root, storage }: ServerL
 
 function edit(
   scope: NewServer['scope'],
-  file: string,
   where: ServerLocation,
   change: (json: JsonText, keys: string[]) => void,
 ): Promise<void> {
   const keys = scope === 'local' ? ['projects', where.origin, 'mcpServers'] : ['mcpServers']
-  return editSettings(
-    { scope: scope === 'project' ? scope : 'user', file, base: where.root, format: 'servers' },
-    where,
-    (json) => change(json, keys),
-  )
+  const place = settingsPlace(scope === 'project' ? scope : 'user', serverFile(scope, where), where.root)
+  return editSettings({ ...place, format: 'servers' }, where, (json) => change(json, keys))
 }
 
 export function addServer(server: NewServer, where: ServerLocation): Promise<void> {
   const entry = buildEntry(server)
-  return edit(server.scope, serverFile(server.scope, where), where, (json, keys) =>
-    json.set([...keys, server.name], entry),
-  )
+  return edit(server.scope, where, (json, keys) => json.set([...keys, server.name], entry))
 }
 
 /** The servers that the user added for one project alone follow that project to its new path. */
 export async function moveLocalServers(storage: StoragePaths, projects: readonly Move[]): Promise<void> {
   for (const { from, to } of projects) {
     const where = { root: to, origin: to, storage }
-    const file = serverFile('local', where)
-    const stored = (await new JsonFiles().read(file, []))?.projects
+    const stored = (await new JsonFiles().read(serverFile('local', where), []))?.projects
     const project = isRecord(stored) ? stored[from] : null
     if (!isRecord(project) || !isRecord(project.mcpServers)) continue
     const servers = Object.entries(project.mcpServers)
-    await edit('local', file, where, (json, keys) => {
+    await edit('local', where, (json, keys) => {
       for (const [name, server] of servers) if (isRecord(server)) json.set([...keys, name], server)
       json.delete(['projects', from, 'mcpServers'])
     })
@@ -72,11 +65,9 @@ export async function moveLocalServers(storage: StoragePaths, projects: readonly
 }
 
 /** Only from the files that Coppice writes. */
-export function removeServer(
-  { key, origin: { scope, file } }: ServerDefinition,
-  where: ServerLocation,
-): Promise<void> {
+export function removeServer({ key, origin }: ServerDefinition, where: ServerLocation): Promise<void> {
+  const { scope, file } = origin
   if ((scope !== 'local' && scope !== 'project' && scope !== 'user') || file !== serverFile(scope, where))
     throw new CommandError('not-ours', file ?? key)
-  return edit(scope, file, where, (json, keys) => json.delete([...keys, key]))
+  return edit(scope, where, (json, keys) => json.delete([...keys, key]))
 }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { isDeepStrictEqual } from 'node:util'
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import type { Prompt, Tool } from '@modelcontextprotocol/sdk/types.js'
 import type { McpServerView } from '#contract/extensions'
@@ -33,10 +34,8 @@ export async function allPages<Item>(
 /** A program that ends at once has usually printed the cause, among the lines of a stack trace. */
 function findCause(printed: string): string {
   const lines = printed.trim().split(/\s*\n\s*/)
-  return (lines.findLast((line) => /error\b.*: /i.test(line)) ?? lines.slice(-2).join(' ')).slice(
-    0,
-    SHOWN_CHARACTERS,
-  )
+  const cause = lines.findLast((line) => /error\b.*: /i.test(line)) ?? lines.slice(-2).join(' ')
+  return cause.slice(0, SHOWN_CHARACTERS)
 }
 
 /** The connection to one server, which reconnects when it is lost. */
@@ -109,10 +108,8 @@ export class McpServer {
     const { signIn } = await import('./oauth')
     this.#signingIn.abort()
     const { signal } = (this.#signingIn = new AbortController())
-    const { address, finished } = await signIn(
-      { ...this.#context, server, log: (text) => this.#appendLog(text) },
-      signal,
-    )
+    const log = (text: string): void => this.#appendLog(text)
+    const { address, finished } = await signIn({ ...this.#context, server, log }, signal)
     finished
       .then(() => this.reconnect())
       .catch((error: unknown) => signal.aborted || this.#fail('needs-login', errorMessage(error)))
@@ -147,21 +144,19 @@ export class McpServer {
       await this.#disconnect()
       const environment = await this.#context.environment()
       signal.throwIfAborted()
-      const client = (this.#client = await connect(
-        (this.#expanded = expandDefinition(this.definition, environment, this.#context.root)),
-        {
-          ...this.#context,
-          signal,
-          limitMs: Number(environment.MCP_TIMEOUT) || STARTUP_MS,
-          log: (text) => {
-            if (this.state === 'connecting')
-              output = this.#hideSecrets(output + text).slice(-MAX_LOG_CHARACTERS)
-            this.#appendLog(text)
-          },
-          onListChanged: () =>
-            void this.#list().catch((error: unknown) => this.#appendLog(`${errorMessage(error)}\n`)),
+      this.#expanded = expandDefinition(this.definition, environment, this.#context.root)
+      const client = (this.#client = await connect(this.#expanded, {
+        ...this.#context,
+        signal,
+        limitMs: Number(environment.MCP_TIMEOUT) || STARTUP_MS,
+        log: (text) => {
+          if (this.state === 'connecting')
+            output = this.#hideSecrets(output + text).slice(-MAX_LOG_CHARACTERS)
+          this.#appendLog(text)
         },
-      ))
+        onListChanged: () =>
+          void this.#list().catch((error: unknown) => this.#appendLog(`${errorMessage(error)}\n`)),
+      }))
       const since = Date.now()
       client.onclose = () => {
         if (this.#client === client) this.#handleLoss(Date.now() - since > STABLE_MS)
@@ -172,15 +167,11 @@ export class McpServer {
       this.state = 'connected'
       this.#onChange()
     } catch (error) {
-      const cause = [errorMessage(error), this.definition.type === 'stdio' && findCause(output)]
-        .filter(Boolean)
-        .join('. ')
+      const causes = [errorMessage(error), this.definition.type === 'stdio' && findCause(output)]
       await this.#disconnect()
-      this.#fail(
-        wantsLogin(error) ? 'needs-login' : 'failed',
-        wantsLogin(error) ? 'It wants you to sign in.' : cause.replaceAll('.. ', '. '),
-      )
-      if (this.#retries > 0 && !wantsLogin(error)) this.#retryLater()
+      if (wantsLogin(error)) return this.#fail('needs-login', 'It wants you to sign in.')
+      this.#fail('failed', causes.filter(Boolean).join('. ').replaceAll('.. ', '. '))
+      if (this.#retries > 0) this.#retryLater()
     }
   }
 
@@ -241,5 +232,55 @@ export class McpServer {
         : [],
     )
     return secrets.reduce((shown, secret) => shown.replaceAll(secret, CONCEALED), text)
+  }
+}
+
+/** The MCP servers of one project folder or worktree, which its sessions share. */
+export class McpServers {
+  readonly #context: ServerContext
+  readonly #onChange: () => void
+  readonly #closing = new Set<Promise<void>>()
+  all: McpServer[] = []
+  #isStarted = false
+  #isClosed = false
+
+  constructor(context: ServerContext, onChange: () => void) {
+    this.#context = context
+    this.#onChange = onChange
+  }
+
+  get isStarted(): boolean {
+    return this.#isStarted
+  }
+
+  /** Connects what is new, in the background, and ends what has gone or changed. A subagent's server waits for that subagent. */
+  follow(definitions: readonly ServerDefinition[], agent?: string): void {
+    if (this.#isClosed) return
+    const before = this.all
+    this.#isStarted = true
+    this.all = definitions.flatMap((definition) => {
+      const known = before.find((server) => isDeepStrictEqual(server.definition, definition))
+      if (known) return known
+      return definition.agent && definition.agent !== agent
+        ? []
+        : new McpServer(definition, this.#context, this.#onChange)
+    })
+    for (const server of before.filter((one) => !this.all.includes(one))) {
+      const closing = server.close().finally(() => this.#closing.delete(closing))
+      this.#closing.add(closing)
+    }
+  }
+
+  /** Waits for the servers that are connecting, until each has had this long since it was added. */
+  async whenReady(limitMs: number, signal?: AbortSignal): Promise<void> {
+    const left = ({ addedAt }: McpServer): number => addedAt + limitMs - Date.now()
+    const connecting = this.all.filter((server) => server.state === 'connecting' && left(server) > 0)
+    await Promise.all(connecting.map((server) => waitFor(server.attempt, left(server), signal)))
+  }
+
+  async close(): Promise<void> {
+    this.follow([])
+    this.#isClosed = true
+    await Promise.all(this.#closing)
   }
 }

@@ -2,7 +2,7 @@ import path from 'node:path'
 import { z } from 'zod'
 import type { ExtensionProblem, PluginView } from '#contract/extensions'
 import { errorMessage } from '#contract/errors'
-import type { Checkouts } from '../../settings/places'
+import { type Checkouts, isImposed } from '../../settings/places'
 import {
   type ExtensionSettings,
   type MarketplaceSource,
@@ -47,12 +47,12 @@ interface Found {
 
 async function findInstalled(
   home: string,
-  { root, origin, json }: PluginSources,
+  sources: PluginSources,
   problems: ExtensionProblem[],
 ): Promise<Found[]> {
-  const listed =
-    installedSchema.safeParse(await json.read(path.join(home, 'plugins', 'installed_plugins.json'), problems))
-      .data?.plugins ?? {}
+  const { root, origin, json } = sources
+  const installed = await json.read(path.join(home, 'plugins', 'installed_plugins.json'), problems)
+  const listed = installedSchema.safeParse(installed).data?.plugins ?? {}
   const known = await json.read(path.join(home, 'plugins', 'known_marketplaces.json'), [])
   return Object.entries(listed).flatMap(([id, installations]) => {
     const fitting = [installations]
@@ -71,22 +71,20 @@ export async function loadPlugins(
   problems: ExtensionProblem[],
 ): Promise<{ plugins: Plugin[]; views: PluginView[] }> {
   const { storage, settings, json } = sources
+  const added = (await sources.added.list().catch(logged('read the list of added plugins'))) ?? []
+  const installed = settings.instructions.homes.map((home) => findInstalled(home, sources, problems))
   const all: Found[] = [
-    ...sources.folders.map((root) => ({ id: `${path.basename(root)}@inline`, root, by: 'flag' as const })),
-    ...((await sources.added.list().catch(logged('read the list of added plugins'))) ?? []).map(
-      ({ name, root, entry, source }) => ({
-        id: addedPluginId(name),
-        root,
-        entry,
-        source: GIT_ADDRESS.test(source)
-          ? { source: 'git', url: source }
-          : { source: 'directory', path: source },
-        by: 'added' as const,
-      }),
-    ),
-    ...(
-      await Promise.all(settings.instructions.homes.map((home) => findInstalled(home, sources, problems)))
-    ).flat(),
+    ...sources.folders.map((root): Found => ({ id: `${path.basename(root)}@inline`, root, by: 'flag' })),
+    ...added.map(({ name, root, entry, source }): Found => ({
+      id: addedPluginId(name),
+      root,
+      entry,
+      source: GIT_ADDRESS.test(source)
+        ? { source: 'git', url: source }
+        : { source: 'directory', path: source },
+      by: 'added',
+    })),
+    ...(await Promise.all(installed)).flat(),
   ]
   const plugins: Plugin[] = []
   const views: PluginView[] = []
@@ -119,7 +117,7 @@ export async function loadPlugins(
       description: plugin?.description ?? '',
       folder: root,
       isOn,
-      isFixed: by === 'flag' || limit !== null || setting?.scope === 'managed' || setting?.scope === 'flags',
+      isFixed: by === 'flag' || limit !== null || isImposed(setting?.scope),
       isAdded: by === 'added',
       parts: PARTS.filter((part) => plugin?.[part].length),
     })
@@ -130,14 +128,11 @@ export async function loadPlugins(
 /** Gives the same text for each way to write one repository: `host/owner/name`, or a path. */
 function normalizeAddress({ repo, url, path }: MarketplaceSource): string {
   const remote = repo ? `github.com/${repo}` : url?.replace(/^(\w+:\/\/)?([^/@]*@)?([^/:]*):?/, '$3/')
-  return (
-    remote
-      ?.toLowerCase()
-      .replace(/\/+/g, '/')
-      .replace(/(\.git)?\/?$/, '') ??
-    path ??
-    ''
-  )
+  if (remote === undefined) return path ?? ''
+  return remote
+    .toLowerCase()
+    .replace(/\/+/g, '/')
+    .replace(/(\.git)?\/?$/, '')
 }
 
 function matchesSource(listed: MarketplaceSource, source: MarketplaceSource): boolean {

@@ -43,10 +43,8 @@ interface PluginFolder {
   options: unknown
 }
 
-function buildVariables(
-  { root, dataFolder, options }: PluginFolder,
-  declared: unknown,
-): Record<string, string> {
+function buildVariables(folder: PluginFolder, declared: unknown): Record<string, string> {
+  const { root, dataFolder, options } = folder
   const defaults = Object.entries(isRecord(declared) ? declared : {}).map(([key, option]) => [
     key,
     isRecord(option) ? option.default : undefined,
@@ -116,21 +114,17 @@ export async function readPlugin(
   }
 }
 
-export function readLanguageServers(
-  { languageServers, variables }: Plugin,
-  problems: ExtensionProblem[],
-): LanguageServerSettings[] {
-  const fill = (text: string): string => fillVariables(text, variables)
-  return languageServers.flatMap(({ file, value }) =>
+export function readLanguageServers(plugin: Plugin, problems: ExtensionProblem[]): LanguageServerSettings[] {
+  const fill = (text: string): string => fillVariables(text, plugin.variables)
+  return plugin.languageServers.flatMap(({ file, value }) =>
     Object.entries(value).flatMap(([name, written]) => {
       const server = languageServerSchema.safeParse(written).data
-      if (!server) problems.push({ file, kind: 'value', detail: `lspServers.${name}` })
-      const env = Object.fromEntries(
-        Object.entries(server?.env ?? {}).map(([key, text]) => [key, fill(text)]),
-      )
-      return server
-        ? { ...server, name, command: fill(server.command), args: server.args?.map(fill), env }
-        : []
+      if (!server) {
+        problems.push({ file, kind: 'value', detail: `lspServers.${name}` })
+        return []
+      }
+      const env = Object.fromEntries(Object.entries(server.env ?? {}).map(([key, text]) => [key, fill(text)]))
+      return { ...server, name, command: fill(server.command), args: server.args?.map(fill), env }
     }),
   )
 }

@@ -1,23 +1,75 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Reply, Usage } from '#contract/messages'
-import type { Override } from '#contract/model-options'
+import { type ModelOptions, type Override, overrideFor } from '#contract/model-options'
 import { presetAt } from '#contract/providers'
 import type { ModelLimits, ModelRequest, ReplyListener } from '../../agent/model'
-import { logged } from '../../system/log'
+import { logError, logged } from '../../system/log'
+import type { Secrets } from '../../system/secrets/secrets'
+import type { BlobStore } from '../../system/storage/blobs'
 import type { Endpoint } from '../profiles/endpoint'
+import { readIdleMs } from '../request/exchange'
 import { RemoteModel, type RemoteModelOptions } from '../request/remote-model'
-import { type CatalogueEntry, lookUp } from './catalogue'
+import { readOutageMs } from '../request/retries'
 import {
   detectServerKind,
   fetchLoadedFacts,
   fetchModelList,
   type Listed,
   type ModelFacts,
-  type Prices,
-  type Probe,
   readListedFacts,
   type ServerKind,
 } from './server-facts'
+
+interface CatalogueEntry {
+  contextWindow: number | undefined
+  /** `undefined` where the model is known but this endpoint's price for it is not. */
+  computeCost(usage: Usage): number | undefined
+}
+
+/** The catalogue's name for the maker of each family of models that gateways pass on. */
+const MAKERS: [family: RegExp, maker: string][] = [
+  [/^(gpt-\d|o\d|codex)/, 'openai'],
+  [/^claude/, 'anthropic'],
+  [/^gemini/, 'google'],
+  [/^deepseek/, 'deepseek'],
+  [/^glm/, 'zhipuai'],
+  [/^(kimi|moonshot)/, 'moonshotai'],
+  [/^grok/, 'x-ai'],
+  [/^minimax/, 'minimax'],
+]
+/** A subscription, whose tokens are not billed at the listed price. */
+const FLAT_RATE = /\/coding(\/|$)/
+
+/** Looks a model up in the data that comes with `@pydantic/genai-prices`. It makes no request. */
+async function lookUp(baseUrl: string, model: string): Promise<CatalogueEntry | null> {
+  const bareName = model.toLowerCase().replace(/^.*\//, '')
+  const maker = MAKERS.find(([family]) => family.test(bareName))?.[1]
+  // Every provider in it is on https, so a local server with a model of its own need not wait for it to load.
+  if (!maker && !baseUrl.startsWith('https:')) return null
+
+  const { calcPrice, findProvider } = await import('@pydantic/genai-prices')
+  const provider = findProvider({ providerApiUrl: baseUrl })
+  const sold = provider ? calcPrice({}, model, { provider }) : null
+  const made = maker ? calcPrice({}, bareName, { providerId: maker }) : null
+  return {
+    contextWindow: sold?.model.context_window ?? made?.model.context_window,
+    computeCost({ input, output, cached }) {
+      if (!sold || Object.keys(sold.model_price).length === 0 || FLAT_RATE.test(baseUrl)) return undefined
+      const tokens = {
+        input_tokens: input,
+        cache_read_tokens: Math.min(cached, input),
+        output_tokens: output,
+      }
+      try {
+        return calcPrice(tokens, model, { provider })?.total_price
+      } catch (error) {
+        // The library refuses impossible counts, which are no reason to lose a reply.
+        logError('compute the cost of a reply', error)
+        return undefined
+      }
+    },
+  }
+}
 
 /** How long a request waits for the server's facts. What comes later counts from the next request on. */
 const WAIT_MS = { http: 500, https: 1500 }
@@ -26,7 +78,7 @@ const ASK_AGAIN_MS = 60_000
 /** The model lists of these providers hold only names. */
 const PROVIDERS_WITHOUT_FACTS = new Set(['openai', 'azure', 'deepseek', 'qwen', 'glm', 'gemini', 'anthropic'])
 
-function applyPrices({ inputPrice, cachedPrice, outputPrice }: Prices, usage: Usage): number | undefined {
+function applyPrices({ inputPrice, cachedPrice, outputPrice }: Override, usage: Usage): number | undefined {
   if (inputPrice === undefined || outputPrice === undefined) return undefined
   const cached = Math.min(usage.cached, usage.input)
   const input = (usage.input - cached) * inputPrice + cached * (cachedPrice ?? inputPrice)
@@ -34,7 +86,7 @@ function applyPrices({ inputPrice, cachedPrice, outputPrice }: Prices, usage: Us
 }
 
 /** Finds the facts about one model at one endpoint: from the user, else the server, else the catalogue. */
-export class FactFinder {
+class FactFinder {
   readonly #endpoint: Endpoint
   readonly #model: string
   readonly #fetch: typeof fetch
@@ -112,7 +164,7 @@ export class FactFinder {
     const endpoint = this.#endpoint
     if (PROVIDERS_WITHOUT_FACTS.has(presetAt(endpoint.baseUrl)?.id ?? '')) return
     const signal = AbortSignal.any([this.#closing, AbortSignal.timeout(GIVE_UP_MS)])
-    const probe: Probe = { endpoint, fetch: this.#fetch, signal }
+    const probe = { endpoint, fetch: this.#fetch, signal }
     if (!this.#list && Date.now() - this.#listAskedAt > ASK_AGAIN_MS) {
       this.#listAskedAt = Date.now()
       this.#list = await fetchModelList(probe)
@@ -150,5 +202,67 @@ export class KnownModel extends RemoteModel {
     if (!reply.usage) return reply
     const cost = this.#facts.computeCost(reply.usage, this.#override)
     return cost === undefined ? reply : { ...reply, usage: { ...reply.usage, cost } }
+  }
+}
+
+export interface OpenedModelsOptions {
+  environment: NodeJS.ProcessEnv
+  blobs: BlobStore
+  secrets: Secrets
+  fetch?: typeof fetch
+}
+
+function getOrCreate<Value>(all: Map<string, Value>, identity: unknown, make: () => Value): Value {
+  const key = JSON.stringify(identity)
+  const value = all.get(key) ?? make()
+  all.set(key, value)
+  return value
+}
+
+/** The models in use. They are kept, because each remembers its server's facts and quirks. */
+export class OpenedModels {
+  readonly #options: OpenedModelsOptions
+  readonly #facts = new Map<string, FactFinder>()
+  readonly #models = new Map<string, KnownModel>()
+  readonly #answered = new Set<string>()
+  readonly #closing = new AbortController()
+
+  constructor(options: OpenedModelsOptions) {
+    this.#options = options
+  }
+
+  get all(): KnownModel[] {
+    return [...this.#models.values()]
+  }
+
+  /** `forced` takes precedence over the user's saved override. */
+  async open(
+    endpoint: Endpoint,
+    model: string,
+    options: ModelOptions,
+    forced: Override,
+  ): Promise<KnownModel> {
+    const { environment, blobs, secrets, fetch: send } = this.#options
+    const facts = getOrCreate(
+      this.#facts,
+      [endpoint, model],
+      () => new FactFinder(endpoint, model, send ?? fetch, this.#closing.signal),
+    )
+    await facts.refresh()
+
+    const override = { ...overrideFor(options, model), ...forced }
+    const { protocol } = options
+    const { vision } = facts.with(override)
+    return getOrCreate(this.#models, [endpoint, model, protocol, vision, override], () => {
+      const idleMs = readIdleMs(environment)
+      const outage = { ms: readOutageMs(environment), answered: this.#answered }
+      const remote = { endpoint, model, protocol, vision, idleMs, outage, blobs, secrets, fetch: send }
+      return new KnownModel(remote, facts, override)
+    })
+  }
+
+  /** Cancels the requests for facts that servers have not answered, which would keep the process alive. */
+  close(): void {
+    this.#closing.abort()
   }
 }

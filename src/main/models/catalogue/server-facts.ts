@@ -1,26 +1,17 @@
 import { z } from 'zod'
 import { parseJson } from '#contract/json'
-import { MIN_CONTEXT_WINDOW } from '#contract/model-options'
+import { MIN_CONTEXT_WINDOW, type Override } from '#contract/model-options'
 import { presetAt } from '#contract/providers'
 import type { Endpoint } from '../profiles/endpoint'
 import { maybe, maybeText, modelListSchema } from '../protocols/lenient'
 
-export interface Prices {
-  /** Each in US dollars for a million tokens. */
-  inputPrice?: number
-  cachedPrice?: number
-  outputPrice?: number
-}
-
-export interface ModelFacts extends Prices {
-  contextWindow?: number
+export interface ModelFacts extends Override {
   maxOutputTokens?: number
-  vision?: boolean
 }
 
 export type ServerKind = 'ollama' | 'lmstudio' | 'llamacpp' | 'vllm'
 
-export interface Probe {
+interface Probe {
   endpoint: Endpoint
   fetch: typeof fetch
   signal: AbortSignal

@@ -25,11 +25,8 @@ export function parseAddress(typed: string): string {
     throw new CommandError('bad-endpoint', `The address must be an http or https one, ${EXAMPLE}.`)
   }
   // The address is stored and shown as plain text.
-  if (
-    url.username ||
-    url.password ||
-    [...url.searchParams.keys()].some((n) => CREDENTIAL_PARAMETER.test(n))
-  ) {
+  const namesCredential = [...url.searchParams.keys()].some((name) => CREDENTIAL_PARAMETER.test(name))
+  if (url.username || url.password || namesCredential) {
     throw new CommandError(
       'bad-endpoint',
       'The address must not hold a password or key. Give the key by itself.',

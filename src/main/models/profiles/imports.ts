@@ -15,6 +15,7 @@ export interface FoundImport {
 
 const settingsSchema = z.object({ model: maybeText, env: maybe(z.record(z.string(), maybeText)) })
 type Settings = z.infer<typeof settingsSchema>
+type Offer = Pick<Importable, 'baseUrl' | 'model' | 'address'>
 
 /** From an Anthropic-style address to the OpenAI-compatible path on the same host, so the key stays there. */
 const COMPATIBLE_PATHS: [address: RegExp, path: string][] = [
@@ -40,12 +41,7 @@ function readImports(file: string, { model: chosen, env = {} }: Settings): Found
   // A suffix such as `[1m]` is an instruction to the client, and no part of the id.
   const parseId = (text = ''): string | undefined => text.trim().replace(/\[\w+]$/, '') || undefined
   const found: FoundImport[] = []
-  const add = (
-    style: string,
-    offer: Pick<Importable, 'baseUrl' | 'model' | 'address'>,
-    key: string,
-    options = {},
-  ): void =>
+  const add = (style: string, offer: Offer, key: string, options = {}): void =>
     void found.push({ offer: { ...offer, id: `${style} ${file}`, file, hasKey: key !== '' }, key, options })
 
   const openAiKey = value('OPENAI_API_KEY')

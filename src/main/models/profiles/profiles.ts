@@ -1,21 +1,24 @@
 import { randomUUID } from 'node:crypto'
 import { z } from 'zod'
-import { type ModelOptions, modelOptionsSchema, type Override, resolveModel } from '#contract/model-options'
+import {
+  MIN_CONTEXT_WINDOW,
+  type ModelOptions,
+  modelOptionsSchema,
+  type Override,
+  resolveModel,
+} from '#contract/model-options'
 import type { ModelStatus } from '#contract/app-state'
+import type { CommandInput } from '#contract/commands'
 import type { ModelList } from '#contract/model-commands'
-import { TurnError, type TurnFailure } from '#contract/errors'
+import { CommandError, TurnError, type TurnFailure } from '#contract/errors'
 import { Locks } from '../../system/fs/locks'
 import type { KeyStore } from '../../system/secrets/keychain'
-import type { Secrets } from '../../system/secrets/secrets'
-import type { BlobStore } from '../../system/storage/blobs'
 import { VersionedJsonFile } from '../../system/storage/versioned-json'
-import type { KnownModel } from '../catalogue/known-model'
+import { type KnownModel, OpenedModels, type OpenedModelsOptions } from '../catalogue/known-model'
 import { ADAPTERS, chooseProtocol } from '../protocols/registry'
 import { logFailedRequest, toTurnFailure } from '../request/request-error'
-import { type Endpoint, parseAddress, parseKey, parseOrigin } from './endpoint'
-import { type EnvironmentProfile, readContextWindow, readEnvironment } from './environment-profile'
+import { type Endpoint, OPENAI_ADDRESS, parseAddress, parseKey, parseOrigin } from './endpoint'
 import { type Key, Keys, keySourceSchema } from './keys'
-import { OpenedModels } from './opened-models'
 
 const profileSchema = z.object({
   id: z.string(),
@@ -33,12 +36,6 @@ const storedProfilesSchema = z.object({
 })
 type StoredProfiles = z.infer<typeof storedProfilesSchema>
 
-const NO_PROFILES: StoredProfiles = { version: 1, active: null, profiles: [] }
-
-function activeProfile({ active, profiles }: StoredProfiles): StoredProfile | undefined {
-  return profiles.find(({ id }) => id === active)
-}
-
 /** An origin has one key, and so one profile. */
 function profileAt({ profiles }: StoredProfiles, origin: string): StoredProfile | undefined {
   return profiles.find(({ baseUrl }) => parseOrigin(baseUrl) === origin)
@@ -50,30 +47,22 @@ function withActive(stored: StoredProfiles, profile: Omit<StoredProfile, 'id'>):
   return { ...stored, active: id, profiles: [...others, { id, ...profile }] }
 }
 
-interface ModelProfilesOptions {
+interface ModelProfilesOptions extends OpenedModelsOptions {
   file: string
-  environment: NodeJS.ProcessEnv
-  secrets: Secrets
   keychain?: KeyStore
-  blobs: BlobStore
-  onSetAside(file: string): void
-  fetch?: typeof fetch
+  onSetAside: (file: string) => void
 }
 
 interface Profile {
   baseUrl: string
   model: string
   key: Key
-  problem?: TurnFailure | null
+  /** Why a variable that is set cannot be used. */
+  problem?: TurnFailure
 }
 
 /** An endpoint as the user has typed it. An absent key or options mean the saved ones. */
-interface ProfileInput {
-  baseUrl: string
-  key?: string
-  model: string
-  options?: ModelOptions
-}
+type ProfileInput = CommandInput<'model.save'>
 
 const LIST_IDLE_MS = 15_000
 const NO_KEY: Key = { value: '', source: 'none' }
@@ -93,8 +82,8 @@ export class ModelProfiles {
     this.#stored = new VersionedJsonFile({
       file: options.file,
       schema: storedProfilesSchema,
-      empty: NO_PROFILES,
-      onSetAside: (file) => options.onSetAside(file),
+      empty: { version: 1, active: null, profiles: [] },
+      onSetAside: options.onSetAside,
     })
     this.#keys = new Keys(options.secrets, options.keychain)
     this.#opened = new OpenedModels(options)
@@ -103,7 +92,7 @@ export class ModelProfiles {
     // Even a key that cannot be used must not show in a command's output.
     options.secrets.add(options.environment.OPENAI_API_KEY?.trim() ?? '')
     const { baseUrl, key } = this.#environment
-    if (key) this.#keys.hold(parseOrigin(baseUrl), { value: key, source: 'environment' })
+    if (key.value) this.#keys.hold(parseOrigin(baseUrl), key)
   }
 
   async status(): Promise<ModelStatus> {
@@ -140,17 +129,14 @@ export class ModelProfiles {
     if (problem) return { ok: false, failure: problem }
     const { baseUrl } = profile
     const adapter = ADAPTERS[chooseProtocol(baseUrl, (await this.optionsAt(baseUrl)).protocol)]
-    const connection = {
-      endpoint: toEndpoint(profile),
-      fetch: this.#options.fetch ?? fetch,
-      idleMs: LIST_IDLE_MS,
-    }
+    const target = toEndpoint(profile)
+    const connection = { endpoint: target, fetch: this.#options.fetch ?? fetch, idleMs: LIST_IDLE_MS }
     const startedAt = performance.now()
     try {
       return { ok: true, models: [...new Set(await adapter.listModels(connection))].sort() }
     } catch (error) {
       logFailedRequest(`the model list of ${parseOrigin(baseUrl)}`, error, startedAt)
-      return { ok: false, failure: toTurnFailure(error, toEndpoint(profile), this.#options.secrets) }
+      return { ok: false, failure: toTurnFailure(error, target, this.#options.secrets) }
     }
   }
 
@@ -230,14 +216,14 @@ export class ModelProfiles {
 
   async #current(): Promise<Profile> {
     const environment = this.#environment
-    if (environment?.model && (environment.namesAddress || environment.baseUrl))
-      return fromEnvironment(environment)
+    if (environment?.model && (environment.namesAddress || environment.baseUrl)) return environment
 
-    const stored = activeProfile(await this.#stored.read())
-    if (!stored) return environment ? fromEnvironment(environment) : { baseUrl: '', model: '', key: NO_KEY }
+    const { active, profiles } = await this.#stored.read()
+    const stored = profiles.find(({ id }) => id === active)
+    if (!stored) return environment ?? { baseUrl: '', model: '', key: NO_KEY }
     // Many people export a key alone for other programs, and that is no reason to leave the saved endpoint.
     if (environment?.namesAddress && (environment.problem || environment.baseUrl !== stored.baseUrl)) {
-      return fromEnvironment(environment)
+      return environment
     }
     const key = await this.#keys.find(parseOrigin(stored.baseUrl), stored.keySource)
     return { baseUrl: stored.baseUrl, model: environment?.model || stored.model, key }
@@ -260,10 +246,6 @@ export class ModelProfiles {
   }
 }
 
-function fromEnvironment({ baseUrl, model, key, problem }: EnvironmentProfile): Profile {
-  return { baseUrl, model, problem, key: key ? { value: key, source: 'environment' } : NO_KEY }
-}
-
 function toEndpoint({ baseUrl, key }: Profile): Endpoint {
   return { baseUrl, key: key.value }
 }
@@ -274,4 +256,40 @@ function findProblem({ baseUrl, key, problem }: Profile): TurnFailure | null {
   if (key.source !== 'lost') return null
   const detail = `The key for ${parseOrigin(baseUrl)} is not in the system keychain, or the keychain is locked or missing. Enter the key again.`
   return { kind: 'auth', detail, endpoint: baseUrl }
+}
+
+/** What the environment says about the model. Each text is empty where it says nothing usable. */
+interface EnvironmentProfile extends Profile {
+  /** `OPENAI_BASE_URL` is set, as opposed to implied by a key. */
+  namesAddress: boolean
+}
+
+function readContextWindow(environment: NodeJS.ProcessEnv): number | undefined {
+  const text = environment.COPPICE_CONTEXT_WINDOW?.trim()
+  if (!text) return undefined
+  if (/^\d{1,9}$/.test(text) && Number(text) >= MIN_CONTEXT_WINDOW) return Number(text)
+  const detail = `COPPICE_CONTEXT_WINDOW cannot be used. Give a whole number of tokens, at least ${MIN_CONTEXT_WINDOW}, such as 128000.`
+  throw new TurnError({ kind: 'no-model', detail })
+}
+
+function readEnvironment(environment: NodeJS.ProcessEnv): EnvironmentProfile {
+  const address = environment.OPENAI_BASE_URL?.trim() ?? ''
+  const key = environment.OPENAI_API_KEY?.trim() ?? ''
+  const model = environment.OPENAI_MODEL?.trim() ?? ''
+  const profile: EnvironmentProfile = { baseUrl: '', key: NO_KEY, model, namesAddress: !!address }
+  if (!address && !key) return profile
+
+  try {
+    // The key is taken only after its address, so a bad address can never send it elsewhere.
+    profile.baseUrl = parseAddress(address || OPENAI_ADDRESS)
+    const value = parseKey(key)
+    if (value) profile.key = { value, source: 'environment' }
+  } catch (error) {
+    if (!(error instanceof CommandError)) throw error
+    profile.problem =
+      error.code === 'bad-key'
+        ? { kind: 'auth', detail: `OPENAI_API_KEY cannot be used. ${error.detail}` }
+        : { kind: 'no-model', detail: `OPENAI_BASE_URL cannot be used. ${error.detail}` }
+  }
+  return profile
 }

@@ -74,10 +74,8 @@ export async function listOpenAiModels(connection: Connection): Promise<string[]
   const { endpoint } = connection
   const preset = presetAt(endpoint.baseUrl)?.id
   const body = await new Exchange(connection).read(async (send, signal) => {
-    const client = await createClient(
-      endpoint,
-      preset === 'anthropic' ? withAnthropicHeaders(send, endpoint.key) : send,
-    )
+    const sendAs = preset === 'anthropic' ? withAnthropicHeaders(send, endpoint.key) : send
+    const client = await createClient(endpoint, sendAs)
     return client.get('/models', { signal }).asResponse()
   })
   const list = listSchema.safeParse(parseJson(body))

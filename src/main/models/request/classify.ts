@@ -5,6 +5,7 @@ import { RequestError } from './request-error'
 // The four-digit codes are GLM's.
 const QUOTA_CODES = ['insufficient_quota', 'exceeded_current_quota_error', 'Arrearage', '1113', '1308']
 const RATE_LIMIT_CODES = ['rate_limit_exceeded', 'rate_limit_error', '1302']
+const OVERFLOW_CODES = ['context_length_exceeded', 'exceed_context_size_error', '1261']
 const AUTH_CODES = ['invalid_api_key', 'authentication_error']
 
 // The word "quota" proves nothing: Gemini uses it for limits that last a minute.
@@ -40,21 +41,16 @@ export function classifyUnexpectedBody(body: string, expected: string): RequestE
 function createError(status: number, error: ServerError, detail: string, afterMs?: number): RequestError {
   const kind = classify(status, error)
   const contextWindow = kind === 'overflow' ? readContextWindow(error) : undefined
-  return new RequestError(kind, detail, {
-    status,
-    afterMs,
-    contextWindow,
-    labels: [...error.codes, ...error.params],
-  })
+  const labels = [...error.codes, ...error.params]
+  return new RequestError(kind, detail, { status, afterMs, contextWindow, labels })
 }
 
-function classify(status: number, error: ServerError): TurnFailure['kind'] {
-  const { message, codes } = error
+function classify(status: number, { message, codes }: ServerError): TurnFailure['kind'] {
   const has = (wanted: string[]): boolean => codes.some((code) => wanted.includes(code))
   if (status === 402 || has(QUOTA_CODES) || QUOTA_WORDS.test(message)) return 'quota'
   // Rate limits also speak of tokens, so they are ruled out before overflow.
   if (status === 429 || has(RATE_LIMIT_CODES)) return 'rate-limit'
-  if (isOverflow(error)) return 'overflow'
+  if (has(OVERFLOW_CODES) || OVERFLOW_WORDS.test(message)) return 'overflow'
   if (status === 401 || status === 403 || has(AUTH_CODES) || AUTH_WORDS.test(message)) return 'auth'
   if (status === 404 || has(['model_not_found'])) return 'not-found'
   if (status === 405 || status === 501) return 'not-a-model'
@@ -72,8 +68,6 @@ function readRequestedWait(headers: Headers, body: string): number | undefined {
   return candidates.find((wait) => wait >= 0)
 }
 
-/** The number is GLM's. */
-const OVERFLOW_CODES = ['context_length_exceeded', 'exceed_context_size_error', '1261']
 const OVERFLOW_WORDS = new RegExp(
   [
     'exceeds the context window',
@@ -106,10 +100,6 @@ const BEFORE_SIZE = [
 ]
 const SIZE = new RegExp(`(?:${BEFORE_SIZE.join('|')}) *\\(?(\\d{1,3}(?:,\\d{3})+|\\d+)(?![\\dk])`, 'i')
 
-function isOverflow({ message, codes }: ServerError): boolean {
-  return codes.some((code) => OVERFLOW_CODES.includes(code)) || OVERFLOW_WORDS.test(message)
-}
-
 function readContextWindow({ message, contextWindow }: ServerError): number | undefined {
   return contextWindow || Number(SIZE.exec(message)?.[1]?.replaceAll(',', '')) || undefined
 }
@@ -137,7 +127,7 @@ function readServerError(body: unknown): ServerError {
     if (typeof value === 'string') {
       const nested = parseJson(value)
       if (typeof nested === 'object') visit(nested, depth + 1)
-      else if (value.trim()) messages.add(isHtml(value) ? summariseHtml(value) : value.trim())
+      else if (value.trim()) messages.add(summariseHtml(value.trim()))
     } else if (Array.isArray(value)) {
       for (const item of value) visit(item, depth + 1)
     } else if (isRecord(value)) {
@@ -160,11 +150,9 @@ function readServerError(body: unknown): ServerError {
   return { message: [...messages].join(': ') || whole, codes, params, contextWindow }
 }
 
-function isHtml(text: string): boolean {
-  return /^\s*<(!doctype|html|head|body)/i.test(text)
-}
-
+/** A web page is named by its title. Other text is kept. */
 function summariseHtml(page: string): string {
+  if (!/^<(!doctype|html|head|body)/i.test(page)) return page
   const title = /<(?:title|h1)[^<>]*>([^<]+)/i.exec(page)?.[1]?.trim()
   return title ? `A web page titled "${title}"` : 'A web page'
 }

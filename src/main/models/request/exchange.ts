@@ -93,11 +93,10 @@ export class Exchange {
       {
         pull: async (output) => {
           const { done, value } = await reader.read().catch((error: unknown) => {
-            const broken = new RequestError(
-              'incomplete',
-              `The connection broke during the reply: ${describeCause(error)}`,
+            const detail = `The connection broke during the reply: ${describeCause(error)}`
+            throw this.#record(
+              isTimeout(error) ? this.#createStallError() : new RequestError('incomplete', detail),
             )
-            throw this.#record(isTimeout(error) ? this.#createStallError() : broken)
           })
           this.#idleTimer?.refresh()
           bytes += value?.length ?? 0

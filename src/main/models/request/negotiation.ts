@@ -9,7 +9,7 @@ import {
   type RequestTarget,
 } from '../protocols/protocol'
 import { ADAPTERS, chooseProtocol } from '../protocols/registry'
-import { WireTools } from '../protocols/wire-tools'
+import { WireTools } from '../protocols/wire-format'
 import { applyImageLimits, imagesIn, refusedEarlier } from './image-limits'
 import { logFailedRequest, RequestError } from './request-error'
 
@@ -58,12 +58,8 @@ export class Negotiation {
         this.quirks = quirks
         return { ...answer, calls: answer.calls.map((call) => ({ ...call, name: tools.ownName(call.name) })) }
       } catch (error) {
-        if (!stop.aborted)
-          logFailedRequest(
-            `${server.model} at ${server.host} (${protocol}, attempt ${attempt})`,
-            error,
-            startedAt,
-          )
+        const subject = `${server.model} at ${server.host} (${protocol}, attempt ${attempt})`
+        if (!stop.aborted) logFailedRequest(subject, error, startedAt)
         if (!(error instanceof RequestError)) throw error
         const isRefusal = !hasStreamed && REFUSALS.includes(error.kind)
         const suggested = isRefusal && adapter.suggestProtocol(error)
@@ -110,11 +106,8 @@ function adaptEffort(quirks: Quirks, refusal: string, request: ModelRequest): Ch
 }
 
 /** The images that the server has not answered to yet are the likely cause. If there are none, all images are left out. */
-function adaptImages(
-  { noImages, refusedImages = [] }: Quirks,
-  refusal: string,
-  { messages }: ModelRequest,
-): Change {
+function adaptImages(quirks: Quirks, refusal: string, { messages }: ModelRequest): Change {
+  const { noImages, refusedImages = [] } = quirks
   if (noImages || !/image|base64|media.type|entity too large|payload too large|图[片像]/i.test(refusal))
     return null
   const fresh = imagesIn(messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1))

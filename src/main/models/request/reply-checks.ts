@@ -3,7 +3,7 @@ import type { Message, ModelRequest } from '../../agent/model'
 import { tokensInRequest } from '../../agent/tokens'
 import { type Answer, effortFor, type Quirks } from '../protocols/protocol'
 import { blankOutCode } from '../protocols/text-assembler'
-import { wireName } from '../protocols/wire-tools'
+import { wireName } from '../protocols/wire-format'
 import { earlierWarnings, imagesIn, refusedEarlier } from './image-limits'
 
 /** Wide enough that a poor estimate alone does not cause the warning. */
@@ -64,14 +64,8 @@ export function holdsToolMarkup({ text, calls, finish }: Reply, { tools }: Model
 }
 
 export function askForProperCall(request: ModelRequest, reply: Reply): ModelRequest {
-  return {
-    ...request,
-    messages: [
-      ...request.messages,
-      { role: 'assistant', reply },
-      { role: 'user', parts: [textPart(ASK_AGAIN)] },
-    ],
-  }
+  const correction: Message = { role: 'user', parts: [textPart(ASK_AGAIN)] }
+  return { ...request, messages: [...request.messages, { role: 'assistant', reply }, correction] }
 }
 
 const LITTLE_OUTPUT = 32

@@ -3,6 +3,7 @@ import { z } from 'zod'
 import type { CommandInput, CommandOutput } from '#contract/commands'
 import { SEARCH_SERVICES, searchServiceSchema, type WebSearchStatus } from '#contract/web-search'
 import { CommandError, errorMessage } from '#contract/errors'
+import { parseJson } from '#contract/json'
 import { classifyAddress, parseHost } from '../../system/network/addresses'
 import type { KeyStore } from '../../system/secrets/keychain'
 import type { Secrets } from '../../system/secrets/secrets'
@@ -104,10 +105,8 @@ export class WebSearch {
     try {
       const search = await this.open(null)
       if (!search) throw new Error('No search is set up.')
-      return {
-        count: (await search({ text: 'TypeScript', domains: [] }, new AbortController().signal)).results
-          .length,
-      }
+      const { results } = await search({ text: 'TypeScript', domains: [] }, new AbortController().signal)
+      return { count: results.length }
     } catch (error) {
       return { failure: this.#options.secrets.conceal(errorMessage(error)) }
     }
@@ -120,11 +119,9 @@ export class WebSearch {
     if (chosen) return async (query, signal) => this.#ask(await this.#buildTarget(chosen), query, signal)
     const { baseUrl: address, key } = await models.endpoint()
     const own = findProviderEngine(address)
-    return (
-      own &&
-      (async (query, signal) =>
-        this.#ask({ ...own, address, key, model: await models.resolve(sessionModel) }, query, signal))
-    )
+    if (!own) return null
+    return async (query, signal) =>
+      this.#ask({ ...own, address, key, model: await models.resolve(sessionModel) }, query, signal)
   }
 
   async #buildTarget({ service, address, keySource }: Chosen): Promise<Target> {
@@ -135,11 +132,8 @@ export class WebSearch {
     return { name, engine: SERVICES[service], address, key, model: '' }
   }
 
-  async #ask(
-    { name, engine, address, key, model }: Target,
-    query: Query,
-    signal: AbortSignal,
-  ): Promise<Findings> {
+  async #ask(target: Target, query: Query, signal: AbortSignal): Promise<Findings> {
+    const { name, engine, address, key, model } = target
     const { path, body } = engine.request(query, model)
     const login = { [engine.keyHeader ?? 'authorization']: engine.keyHeader ? key : `Bearer ${key}` }
     const response = await this.#options.fetch(address + path, {
@@ -155,11 +149,8 @@ export class WebSearch {
       signal: AbortSignal.any([signal, AbortSignal.timeout(LIMIT_MS)]),
     })
     const answer = await response.text()
-    try {
-      if (response.ok) return engine.findings.parse(JSON.parse(answer))
-    } catch {
-      // Reported below, with the service's own words.
-    }
+    const findings = response.ok && engine.findings.safeParse(parseJson(answer)).data
+    if (findings) return findings
     const next =
       engine === SERVICES.searxng
         ? 'Its settings.yml has to list json under search.formats.'

@@ -3,19 +3,13 @@ import type { ModelRequest } from '../../../agent/model'
 import { providerAt } from '../../profiles/endpoint'
 import { RequestError } from '../../request/request-error'
 import { listOpenAiModels, streamOpenAi } from '../openai-client'
-import {
-  type Answer,
-  type Delta,
-  effortFor,
-  matchQuirk,
-  type ProtocolAdapter,
-  type RequestTarget,
-} from '../protocol'
+import { effortFor, matchQuirk, type ProtocolAdapter, type RequestTarget } from '../protocol'
 import { makeWellFormed } from '../wire-format'
 import { addCacheMarks, type ChatQuirks, wireMessages } from './messages'
 import { ReplyAssembler } from './reply'
 
 type Body = OpenAI.ChatCompletionCreateParamsStreaming
+type Change = Partial<ChatQuirks> | null
 
 /** How long the usage may take after the finish reason. Some servers never close the stream. */
 const USAGE_WAIT_MS = 5000
@@ -33,43 +27,36 @@ const QUIRK_PATTERNS = {
 export const chatAdapter: ProtocolAdapter<ChatQuirks> = {
   isDefaultAt: () => true,
   cachesPromptsAt: (baseUrl) => providerAt(baseUrl) !== 'anthropic',
-  send,
+  async send(request, target, onDelta, stop) {
+    const body = await buildBody(request, target)
+    const assembler = new ReplyAssembler(onDelta)
+    const usageTimeout = new AbortController()
+    let usageWait: NodeJS.Timeout | undefined
+    const chunks = streamOpenAi(
+      target.connection,
+      (client, signal) => client.chat.completions.create(body, { signal }),
+      AbortSignal.any([stop, usageTimeout.signal]),
+    )
+    try {
+      for await (const chunk of chunks) {
+        assembler.add(chunk)
+        clearTimeout(usageWait)
+        if (assembler.finished) usageWait = setTimeout(() => usageTimeout.abort(), USAGE_WAIT_MS)
+      }
+    } catch (error) {
+      // After the finish reason, a broken connection costs only the usage.
+      if (!(assembler.finished && error instanceof RequestError && error.kind === 'incomplete')) throw error
+    } finally {
+      clearTimeout(usageWait)
+    }
+    return assembler.finish()
+  },
   listModels: listOpenAiModels,
   adapt: (refusal, request, quirks) =>
     adaptReasoning(quirks, refusal) ??
     matchQuirk<ChatQuirks>(QUIRK_PATTERNS, quirks, refusal) ??
     adaptCapName(quirks, refusal, request),
   suggestProtocol: ({ text }) => (ASKS_FOR_RESPONSES.test(text) ? 'responses' : null),
-}
-
-async function send(
-  request: ModelRequest,
-  target: RequestTarget<ChatQuirks>,
-  onDelta: (delta: Delta) => void,
-  stop: AbortSignal,
-): Promise<Answer> {
-  const body = await buildBody(request, target)
-  const assembler = new ReplyAssembler(onDelta)
-  const usageTimeout = new AbortController()
-  let usageWait: NodeJS.Timeout | undefined
-  const chunks = streamOpenAi(
-    target.connection,
-    (client, signal) => client.chat.completions.create(body, { signal }),
-    AbortSignal.any([stop, usageTimeout.signal]),
-  )
-  try {
-    for await (const chunk of chunks) {
-      assembler.add(chunk)
-      clearTimeout(usageWait)
-      if (assembler.finished) usageWait = setTimeout(() => usageTimeout.abort(), USAGE_WAIT_MS)
-    }
-  } catch (error) {
-    // After the finish reason, a broken connection costs only the usage.
-    if (!(assembler.finished && error instanceof RequestError && error.kind === 'incomplete')) throw error
-  } finally {
-    clearTimeout(usageWait)
-  }
-  return assembler.finish()
 }
 
 /** No temperature: reasoning models reject it. */
@@ -99,10 +86,7 @@ async function buildBody(request: ModelRequest, target: RequestTarget<ChatQuirks
   })
 }
 
-function adaptReasoning(
-  { noReasoning, reasoningFiller }: ChatQuirks,
-  refusal: string,
-): Partial<ChatQuirks> | null {
+function adaptReasoning({ noReasoning, reasoningFiller }: ChatQuirks, refusal: string): Change {
   if (noReasoning || !refusal.includes('reasoning_content')) return null
   if (UNWANTED.test(refusal)) return { noReasoning: true }
   // Some servers take an empty string and some do not.
@@ -110,11 +94,7 @@ function adaptReasoning(
   return reasoningFiller === '' ? { reasoningFiller: '(none)' } : null
 }
 
-function adaptCapName(
-  quirks: ChatQuirks,
-  refusal: string,
-  request: ModelRequest,
-): Partial<ChatQuirks> | null {
+function adaptCapName(quirks: ChatQuirks, refusal: string, request: ModelRequest): Change {
   if (!request.maxOutputTokens || quirks.noCap || quirks.capSwapped) return null
   const isAboutName = UNWANTED.test(refusal) || /\buse\b/i.test(refusal)
   return isAboutName && /max_(completion_|output_)?tokens/.test(refusal) ? { capSwapped: true } : null

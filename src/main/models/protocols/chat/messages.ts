@@ -1,11 +1,12 @@
 import type { OpenAI } from 'openai'
-import { type ImagePart, listImages, type Part, type Reply, joinText, textPart } from '#contract/messages'
+import { listImages, type Part, type Reply, joinText, textPart } from '#contract/messages'
 import type { Message } from '../../../agent/model'
 import type { Quirks, RequestTarget } from '../protocol'
 import { loadImage, NO_OUTPUT, safeName, WireIds } from '../wire-format'
 
 type WireMessage = OpenAI.ChatCompletionMessageParam
 type WirePart = OpenAI.ChatCompletionContentPartText | OpenAI.ChatCompletionContentPartImage
+type Target = RequestTarget<ChatQuirks>
 
 export interface ChatQuirks extends Quirks {
   /** The server wants the other of `max_tokens` and `max_completion_tokens`. */
@@ -22,10 +23,7 @@ export interface ChatQuirks extends Quirks {
 const UNSIGNED = { google: { thought_signature: 'skip_thought_signature_validator' } }
 
 /** Each message depends only on those before it, so a longer history extends the cached prefix. */
-export async function wireMessages(
-  messages: Message[],
-  target: RequestTarget<ChatQuirks>,
-): Promise<WireMessage[]> {
+export async function wireMessages(messages: Message[], target: Target): Promise<WireMessage[]> {
   const wire: WireMessage[] = []
   const ids = new WireIds()
   /** User content waits here, so that it merges and never comes between the results of one batch. */
@@ -57,11 +55,7 @@ export async function wireMessages(
   return wire
 }
 
-function assistantMessage(
-  reply: Reply,
-  ids: WireIds,
-  { host, quirks }: RequestTarget<ChatQuirks>,
-): WireMessage {
+function assistantMessage(reply: Reply, ids: WireIds, { host, quirks }: Target): WireMessage {
   const own = reply.host === host
   const opaque = own ? reply.opaque : undefined
   const calls = reply.calls.map((call, position) => ({
@@ -90,18 +84,14 @@ function assistantMessage(
 }
 
 /** Text alone goes as a plain string, which is all that some servers take. */
-async function userContent(parts: Part[], target: RequestTarget<ChatQuirks>): Promise<string | WirePart[]> {
+async function userContent(parts: Part[], target: Target): Promise<string | WirePart[]> {
   const wire: WirePart[] = []
   for (const part of parts) {
-    if (part.type === 'image') wire.push(await imagePart(part, target))
-    else if (part.text.trim()) wire.push({ type: 'text', text: part.text })
+    const given = part.type === 'image' ? await loadImage(part, target) : { note: part.text }
+    if ('url' in given) wire.push({ type: 'image_url', image_url: given })
+    else if (given.note.trim()) wire.push({ type: 'text', text: given.note })
   }
   return wire.every((part) => part.type === 'text') ? joinText(wire) : wire
-}
-
-async function imagePart(part: ImagePart, target: RequestTarget<ChatQuirks>): Promise<WirePart> {
-  const image = await loadImage(part, target)
-  return 'url' in image ? { type: 'image_url', image_url: image } : { type: 'text', text: image.note }
 }
 
 const MARK = { cache_control: { type: 'ephemeral' } }

@@ -3,19 +3,13 @@ import type { ModelRequest } from '../../../agent/model'
 import { isAzureDeployment, parseOrigin, providerAt } from '../../profiles/endpoint'
 import type { Connection } from '../../request/exchange'
 import { listOpenAiModels, streamOpenAi } from '../openai-client'
-import {
-  type Answer,
-  type Delta,
-  effortFor,
-  matchQuirk,
-  type ProtocolAdapter,
-  type RequestTarget,
-} from '../protocol'
+import { effortFor, matchQuirk, type ProtocolAdapter, type RequestTarget } from '../protocol'
 import { makeWellFormed } from '../wire-format'
 import { inputItems, readReasoningItems, type ResponsesQuirks } from './messages'
 import { ResponseAssembler } from './reply'
 
 type Body = OpenAI.Responses.ResponseCreateParamsStreaming
+type Change = Partial<ResponsesQuirks> | null
 
 /** OpenAI refuses a lower cap. */
 const LEAST_OUTPUT_TOKENS = 16
@@ -33,7 +27,20 @@ const QUIRK_PATTERNS = {
 export const responsesAdapter: ProtocolAdapter<ResponsesQuirks> = {
   isDefaultAt: (baseUrl) => ['openai', 'azure'].includes(providerAt(baseUrl)) && !isAzureDeployment(baseUrl),
   cachesPromptsAt: () => true,
-  send,
+  async send(request, target, onDelta, stop) {
+    const body = await buildBody(request, target)
+    const assembler = new ResponseAssembler(onDelta)
+    const events = streamOpenAi(
+      leaveAzureDeployment(target.connection),
+      (client, signal) => client.responses.create(body, { signal }),
+      stop,
+    )
+    for await (const event of events) {
+      assembler.add(event)
+      if (assembler.finished) break
+    }
+    return assembler.finish()
+  },
   listModels: listOpenAiModels,
   adapt: (refusal, request, quirks) =>
     matchQuirk<ResponsesQuirks>(QUIRK_PATTERNS, quirks, refusal) ?? adaptEncrypted(quirks, refusal, request),
@@ -42,26 +49,6 @@ export const responsesAdapter: ProtocolAdapter<ResponsesQuirks> = {
     const lacksRoute = kind === 'not-a-model' || (kind === 'not-found' && !lacksSomethingElse)
     return lacksRoute || ASKS_FOR_CHAT.test(text) ? 'chat' : null
   },
-}
-
-async function send(
-  request: ModelRequest,
-  target: RequestTarget<ResponsesQuirks>,
-  onDelta: (delta: Delta) => void,
-  stop: AbortSignal,
-): Promise<Answer> {
-  const body = await buildBody(request, target)
-  const assembler = new ResponseAssembler(onDelta)
-  const events = streamOpenAi(
-    leaveAzureDeployment(target.connection),
-    (client, signal) => client.responses.create(body, { signal }),
-    stop,
-  )
-  for await (const event of events) {
-    assembler.add(event)
-    if (assembler.finished) break
-  }
-  return assembler.finish()
 }
 
 function leaveAzureDeployment(connection: Connection): Connection {
@@ -73,17 +60,12 @@ function leaveAzureDeployment(connection: Connection): Connection {
 async function buildBody(request: ModelRequest, target: RequestTarget<ResponsesQuirks>): Promise<Body> {
   const { system, messages, tools, maxOutputTokens: cap } = request
   const { model, quirks } = target
-  const functions = tools.map(({ name, description, parameters }) => {
-    // Strict is the default here, and would make every optional parameter required.
-    const tool = {
-      type: 'function',
-      name,
-      description,
-      parameters,
-      ...(!quirks.noStrict && { strict: false }),
-    }
-    return tool as OpenAI.Responses.FunctionTool
-  })
+  // Strict is the default here, and would make every optional parameter required.
+  const strictness = quirks.noStrict ? {} : { strict: false }
+  const functions = tools.map(
+    ({ name, description, parameters }) =>
+      ({ type: 'function', name, description, parameters, ...strictness }) as OpenAI.Responses.FunctionTool,
+  )
   const effort = effortFor(request, quirks)
   const summarises = effort !== 'none' && !quirks.noSummary
   return makeWellFormed<Body>({
@@ -100,11 +82,7 @@ async function buildBody(request: ModelRequest, target: RequestTarget<ResponsesQ
 }
 
 /** Only the reasoning so far is left out. New reasoning will be readable again. */
-function adaptEncrypted(
-  { unreadable }: ResponsesQuirks,
-  refusal: string,
-  request: ModelRequest,
-): Partial<ResponsesQuirks> | null {
+function adaptEncrypted({ unreadable }: ResponsesQuirks, refusal: string, request: ModelRequest): Change {
   if (!/encrypted.content|item\b.{0,20}\brs_/i.test(refusal)) return null
   const written = request.messages
     .flatMap((message) => (message.role === 'assistant' ? readReasoningItems(message.reply) : []))

@@ -7,6 +7,7 @@ import { loadImage, NO_OUTPUT, safeName, WireIds } from '../wire-format'
 
 type InputItem = OpenAI.Responses.ResponseInputItem
 type InputPart = OpenAI.Responses.ResponseInputText | OpenAI.Responses.ResponseInputImage
+type Target = RequestTarget<ResponsesQuirks>
 
 export interface ResponsesQuirks extends Quirks {
   noSummary?: boolean
@@ -18,10 +19,7 @@ export interface ResponsesQuirks extends Quirks {
 }
 
 /** Each item depends only on those before it, so a longer history extends the cached prefix. */
-export async function inputItems(
-  messages: Message[],
-  target: RequestTarget<ResponsesQuirks>,
-): Promise<InputItem[]> {
+export async function inputItems(messages: Message[], target: Target): Promise<InputItem[]> {
   const items: InputItem[] = []
   const ids = new WireIds()
   for (const message of messages) {
@@ -31,22 +29,15 @@ export async function inputItems(
     }
     const content = await convertParts(message.parts, target)
     if (message.role === 'tool') {
-      items.push({
-        type: 'function_call_output',
-        call_id: ids.find(message.callId),
-        output: content || NO_OUTPUT,
-      })
+      const output = content || NO_OUTPUT
+      items.push({ type: 'function_call_output', call_id: ids.find(message.callId), output })
     } else if (content) items.push({ type: 'message', role: 'user', content })
   }
   return items
 }
 
 /** Text and calls go without item ids, which the server would look up among responses that it has not kept. */
-function replyItems(
-  reply: Reply,
-  ids: WireIds,
-  { host, model, quirks }: RequestTarget<ResponsesQuirks>,
-): InputItem[] {
+function replyItems(reply: Reply, ids: WireIds, { host, model, quirks }: Target): InputItem[] {
   const own = reply.host === host && reply.model === model
   const reasoning = own ? readReasoningItems(reply) : []
   const reasoningBefore = (place: PlacedReasoning['before']): InputItem[] =>
@@ -80,10 +71,7 @@ function replyItems(
 }
 
 /** Text alone goes as a plain string, which is all that some servers take. */
-async function convertParts(
-  parts: Part[],
-  target: RequestTarget<ResponsesQuirks>,
-): Promise<string | InputPart[]> {
+async function convertParts(parts: Part[], target: Target): Promise<string | InputPart[]> {
   const wire: InputPart[] = []
   for (const part of parts) {
     const given = part.type === 'image' ? await loadImage(part, target) : { note: part.text }
