@@ -1,13 +1,7 @@
 import type { TurnOutcome } from '#contract/entries'
 import type { Retry } from '#contract/events'
-import {
-  type TurnFailure,
-  TurnError,
-  errorMessage,
-  CommandError,
-  type CommandErrorCode,
-} from '#contract/errors'
-import { toDiskError } from '../system/command-error'
+import { type CommandErrorCode, TurnError, type TurnFailure } from '#contract/errors'
+import { toCommandError } from '../system/command-error'
 
 /** A mistake in how the command was called. The exit code is 2. */
 export class UsageError extends Error {}
@@ -109,9 +103,10 @@ export function describeRetry({ failure, at, until }: Retry): string {
 
 export function describeError(error: unknown): string {
   if (error instanceof TurnError) return describeFailure(error.failure)
-  const cause = toDiskError(error) ?? error
-  if (cause instanceof CommandError) return COMMAND_ERRORS[cause.code]?.(cause.detail) ?? cause.detail
-  return errorMessage(error)
+  const { code, detail, failureKind: kind } = toCommandError(error)
+  if (kind && code === 'internal') return describeFailure({ kind, detail })
+  const text = COMMAND_ERRORS[code]?.(detail) ?? detail
+  return kind ? `${text}\n${FAILURES[kind][1]}` : text
 }
 
 /** Why a turn did not run to its end. */

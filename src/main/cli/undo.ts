@@ -42,7 +42,7 @@ function describeRestore(
     ...(index ? [`Restored in git’s index: ${index.join(', ')}`] : []),
     ...(conversation ? ['The conversation was restored too.'] : []),
     ...kept.map(
-      ({ path, reason, detail }) => `Not restored: ${path} (${KEPT[reason]}${detail ? `: ${detail}` : ''})`,
+      ({ path, reason, detail }) => `Left alone: ${path} (${KEPT[reason]}${detail ? `: ${detail}` : ''})`,
     ),
     ...notes,
   ]

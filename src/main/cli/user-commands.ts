@@ -203,7 +203,10 @@ export function prepareCommand(call: UserCommandCall, isResuming: boolean): Prep
   if (handler === 'expanded-by-engine') return null
   if ('windowOnly' in handler) throw new UsageError(`/${name} is for the window. ${handler.windowOnly}`)
   if (!call.isWellFormed) {
-    const takes = USER_COMMANDS[name].argument ? 'takes one line' : 'takes nothing after it'
+    const { argument: expected } = USER_COMMANDS[name]
+    // "/help me do this" is a task. "/undo 2" is a mistake, which the model must not act on.
+    if (!expected && !handler.needsSession) return null
+    const takes = expected ? 'takes one line' : 'takes nothing after it'
     throw new UsageError(`/${name} ${takes}. To send this text as a task, start it with another word.`)
   }
   if (handler.needsSession && !isResuming)

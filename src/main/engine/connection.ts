@@ -58,8 +58,8 @@ export class Connection implements EngineClient {
       return await this.#handlers[name](parsed.data as CommandInput<Name>)
     } catch (error) {
       if (!(error instanceof CommandError)) logError(`run the command ${name}`, error)
-      const { code, detail } = toCommandError(error)
-      throw new CommandError(code, this.#options.services.secrets.conceal(detail))
+      const { code, detail, failureKind } = toCommandError(error)
+      throw new CommandError(code, this.#options.services.secrets.conceal(detail), failureKind)
     }
   }
 

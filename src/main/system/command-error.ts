@@ -1,11 +1,11 @@
-import { CommandError, errorMessage } from '#contract/errors'
+import { CommandError, errorMessage, TurnError } from '#contract/errors'
 
 /** Any error in the form that clients can word for the user. */
 export function toCommandError(error: unknown): CommandError {
-  return (
-    toDiskError(error) ??
-    (error instanceof CommandError ? error : new CommandError('internal', errorMessage(error)))
-  )
+  const known = toDiskError(error) ?? error
+  if (known instanceof CommandError) return known
+  const failureKind = error instanceof TurnError ? error.failure.kind : undefined
+  return new CommandError('internal', errorMessage(error), failureKind)
 }
 
 /** `null` unless a disk is full or a place is read-only. The message is tested, since wrapping an error loses its code. */

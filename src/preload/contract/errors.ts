@@ -120,11 +120,14 @@ export class CommandError extends Error {
   readonly code: CommandErrorCode
   /** The path, id or cause that the code is about. */
   readonly detail: string
+  /** The kind of the `TurnError` that caused this error, from which a client words the next step. */
+  readonly failureKind?: TurnFailure['kind']
 
-  constructor(code: CommandErrorCode, detail: string) {
+  constructor(code: CommandErrorCode, detail: string, failureKind?: TurnFailure['kind']) {
     super(`${code}: ${detail}`)
     this.code = code
     this.detail = detail
+    this.failureKind = failureKind
   }
 }
 

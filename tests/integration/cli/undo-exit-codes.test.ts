@@ -30,6 +30,6 @@ test('an undo that leaves every file alone exits with 1', async () => {
   await run(world, 'Go', '--allowedTools', 'Bash')
   expect(await run(world, '-c', '/undo')).toMatchObject({
     code: 1,
-    stderr: expect.stringContaining('Not restored: x1'),
+    stderr: expect.stringContaining('Left alone: x1'),
   })
 })

@@ -91,14 +91,24 @@ test('/export writes a new file and never replaces one', async () => {
   expect(readFileSync(path.join(root, 'lib/a.txt'), 'utf8')).toBe('a')
 })
 
-test('an alias, capitals, extra words or a pipe do not turn a command into a task', async () => {
+test('an alias, capitals or a pipe do not turn a command into a task', async () => {
   const { run, model } = await afterOneTurn()
   expect((await run(['/Plugin'])).stdout).toBe('There are none.\n')
-  expect(await run(['/skills please'])).toMatchObject({
+  expect(await run(['-c', '/undo 2'])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('takes nothing'),
   })
   expect(await run(['/export'])).toMatchObject({ code: 2, stderr: expect.stringContaining('--continue') })
   expect((await run(['-c'], '/export\r\n')).stdout).toContain('The first answer.')
   expect(model.requests).toHaveLength(1)
+})
+
+test('a sentence that starts like a command is a task, and a failed /compact names the next step', async () => {
+  const { run, model } = await afterOneTurn()
+  model.script({ text: 'Gladly.' }, { status: 401 })
+  expect(await run(['-c', '/help me add tax'])).toMatchObject({ code: 0, stdout: 'Gladly.\n' })
+  expect(await run(['-c', '/compact'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/No summary was made.*\nCorrect OPENAI_API_KEY/s),
+  })
 })

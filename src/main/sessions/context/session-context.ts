@@ -91,7 +91,8 @@ export class SessionContext {
         const compactor = this.createCompactor(signal, async () => undefined, focus)
         return await compactor.compact(await this.target(), focus)
       } catch (error) {
-        throw error instanceof TurnError ? new CommandError('compaction-failed', error.failure.detail) : error
+        if (!(error instanceof TurnError)) throw error
+        throw new CommandError('compaction-failed', error.failure.detail, error.failure.kind)
       }
     })
   }
