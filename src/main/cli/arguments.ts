@@ -102,7 +102,11 @@ function requireExisting(kind: 'file' | 'folder', cwd: string, value: string): s
 }
 
 function describeCommand(cwd: string): Command {
-  const command = new Command('coppice')
+  function collect(kind: 'file' | 'folder'): (value: string, earlier?: string[]) => string[] {
+    return (value, earlier = []) => [...earlier, requireExisting(kind, cwd, value)]
+  }
+
+  return new Command('coppice')
     .description('A coding agent. It opens FOLDER in the window, or with -p runs TASK in the current folder.')
     .usage('[options] [FOLDER]\n       coppice -p [options] "TASK"\n       coppice serve --stdio')
     .argument('[words...]')
@@ -124,20 +128,9 @@ function describeCommand(cwd: string): Command {
         'the same as --permission-mode bypassPermissions',
       ).conflicts('permissionMode'),
     )
-    .option(
-      '--add-dir <folder>',
-      'add a folder to the workspace; can be repeated',
-      (value, earlier: string[] | undefined) => [...(earlier ?? []), requireExisting('folder', cwd, value)],
-    )
-    .option('--image <file>', 'attach a picture; can be repeated', (value, earlier: string[] | undefined) => [
-      ...(earlier ?? []),
-      requireExisting('file', cwd, value),
-    ])
-    .option(
-      '--plugin-dir <folder>',
-      'load a plugin for this run; can be repeated',
-      (value, earlier: string[] | undefined) => [...(earlier ?? []), requireExisting('folder', cwd, value)],
-    )
+    .option('--add-dir <folder>', 'add a folder to the workspace; can be repeated', collect('folder'))
+    .option('--image <file>', 'attach a picture; can be repeated', collect('file'))
+    .option('--plugin-dir <folder>', 'load a plugin for this run; can be repeated', collect('folder'))
     .option('--agents <JSON>', 'subagents for this run, by name', parseAgents)
     .option('--settings <file or JSON>', 'settings for this run', (value) =>
       value.trimStart().startsWith('{') ? value : requireExisting('file', cwd, value),
@@ -150,7 +143,6 @@ function describeCommand(cwd: string): Command {
     .option('--verbose', 'with -p: print tool results to stderr too')
     .option('--stdio', 'with serve: serve the engine as JSON-RPC on standard input and output')
     .version(version, '-v, --version')
-  return command
     .showHelpAfterError('Run coppice --help for the options. Put -- before a task that starts with a dash.')
     .exitOverride()
 }
@@ -238,6 +230,11 @@ const TOOL_NAMES =
   'Bash|Read|Edit|MultiEdit|NotebookEdit|Write|LS|Glob|Grep|WebFetch|WebSearch|Agent|Task|Skill|TodoWrite|Undo'
 const RULE = new RegExp(String.raw`^((${TOOL_NAMES})(\(.*\))?|mcp__\S+),?$`, 's')
 
+function takeWhile(words: string[], test: (word: string) => boolean): string[] {
+  const end = words.findIndex((word) => !test(word))
+  return end < 0 ? words : words.slice(0, end)
+}
+
 /**
  * CSC takes a flag's rules as separate words, which here would become part of the task. They are joined to the
  * flag's value, unless they are followed by more words than a quoted task: `Read the file` is a task.
@@ -247,14 +244,8 @@ function withRulesJoined(args: readonly string[]): string[] {
   for (let at = 0; at < joined.length && joined[at] !== '--'; at++) {
     if (!RULE_FLAG.test(joined[at] ?? '')) continue
     const after = joined.slice(at + 2)
-    const words = after.slice(
-      0,
-      [...after, '-'].findIndex((arg) => arg.startsWith('-')),
-    )
-    const rules = words.slice(
-      0,
-      [...words, ''].findIndex((word) => !RULE.test(word)),
-    )
+    const words = takeWhile(after, (arg) => !arg.startsWith('-'))
+    const rules = takeWhile(words, (word) => RULE.test(word))
     const task = words.slice(rules.length)
     const isSentence =
       rules.length === 1 &&

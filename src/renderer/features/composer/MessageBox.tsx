@@ -1,3 +1,4 @@
+import '../../ui/menu.css'
 import {
   type ClipboardEvent,
   type KeyboardEvent,
@@ -9,14 +10,91 @@ import {
 } from 'react'
 import { flushSync } from 'react-dom'
 import { useTranslation } from 'react-i18next'
+import { File, Folder } from 'lucide-react'
+import { USER_COMMANDS } from '#contract/user-commands'
 import { addToMessage } from '../../state/core/dropping'
 import { useView } from '../../state/core/view'
 import { sentMessages } from '../../state/session/conversation'
 import { setDraft, useDraft } from '../../state/session/drafts'
 import { cycleMode } from '../../state/session/mode'
 import type { SessionRef } from '../../state/session/sessions'
-import { completeMention, type Suggestion, useCompletion } from './completion'
-import { CompletionMenu } from './CompletionMenu'
+import { ListNote } from '../../ui/PickList'
+import { completeMention, type Completion, type Suggestion, useCompletion } from './completion'
+
+function SuggestionText({ suggestion }: { suggestion: Suggestion }): ReactNode {
+  const { t } = useTranslation()
+  if (suggestion.kind === 'file') {
+    const Icon = suggestion.path.endsWith('/') ? Folder : File
+    return (
+      <>
+        <Icon size={14} aria-hidden />
+        <code className="truncate">{suggestion.path}</code>
+      </>
+    )
+  }
+  if (suggestion.kind === 'skill') {
+    const { name, description, hint } = suggestion.skill
+    return (
+      <>
+        <code className="completion-command">/{name}</code>{' '}
+        <span className="truncate muted">{description}</span>{' '}
+        <code className="menu-aside truncate">{hint}</code>
+      </>
+    )
+  }
+  const { name } = suggestion
+  const { aliases = [] } = USER_COMMANDS[name]
+  return (
+    <>
+      <code className="completion-command">/{name}</code>{' '}
+      <span className="truncate muted">{t(`slash.${name}`)}</span>{' '}
+      <code className="menu-aside truncate">{aliases.map((alias) => `/${alias}`).join(' ')}</code>
+    </>
+  )
+}
+
+interface CompletionMenuProps {
+  id: string
+  completion: Completion
+  onPick: (suggestion: Suggestion) => void
+}
+
+function CompletionMenu({ id, completion, onPick }: CompletionMenuProps): ReactNode {
+  const { t } = useTranslation()
+  const { suggestions, active, loading, setActive } = completion
+
+  useEffect(() => {
+    document.getElementById(`${id}-${active}`)?.scrollIntoView({ block: 'nearest' })
+  }, [id, active])
+
+  return (
+    <div
+      id={id}
+      className="menu menu-list completion"
+      role="listbox"
+      tabIndex={0}
+      aria-label={t('composer.suggestions')}
+      aria-busy={loading}
+      // The message box keeps the focus.
+      onMouseDown={(event) => event.preventDefault()}
+    >
+      {suggestions.map((suggestion, index) => (
+        <div
+          key={index}
+          id={`${id}-${index}`}
+          className="menu-item"
+          role="option"
+          aria-selected={index === active}
+          onMouseMove={() => index !== active && setActive(index)}
+          onClick={() => onPick(suggestion)}
+        >
+          <SuggestionText suggestion={suggestion} />
+        </div>
+      ))}
+      {suggestions.length === 0 && <ListNote>{t(loading ? 'common.loading' : 'composer.noFiles')}</ListNote>}
+    </div>
+  )
+}
 
 /**
  * Up and Down walk through earlier messages. The returned function gives the text for a key, or `null`

@@ -8,7 +8,7 @@ import { Button } from '../../ui/Button'
 import { Form } from '../../ui/Form'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Segments } from '../../ui/Segments'
-import { ExtensionRow, Field, Intro, List, RemoveButton } from './Section'
+import { ExtensionRow, Field, type FieldProps, Intro, List, RemoveButton } from './Section'
 
 const BLANK: AgentForm = { name: '', description: '', tools: '', model: '', prompt: '' }
 
@@ -25,9 +25,7 @@ function AgentEditor({
   const [form, setForm] = useState<AgentForm>(agent ?? BLANK)
   const [scope, setScope] = useState<'project' | 'user'>('project')
   const { change, refusal } = useExtensionsChanger(root)
-  const field = (
-    name: keyof AgentForm,
-  ): Pick<Parameters<typeof Field>[0], 'label' | 'placeholder' | 'value' | 'onChange'> => ({
+  const field = (name: keyof AgentForm): FieldProps => ({
     label: t(`agents.field.${name}`),
     placeholder: t(`agents.hint.${name}`),
     value: form[name],

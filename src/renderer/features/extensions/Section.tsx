@@ -113,7 +113,7 @@ export function RemoveButton({ name, onRemove }: { name: string; onRemove: () =>
   )
 }
 
-interface FieldProps {
+export interface FieldProps {
   label: string
   value: string
   placeholder?: string

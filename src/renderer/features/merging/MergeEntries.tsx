@@ -14,6 +14,7 @@ export function BaseStatus({ root }: { root: string }): ReactNode {
   const worktree = useWorktree(root)
   if (!conflictStatus) return null
   const { base, ahead, behind } = conflictStatus
+  const relation = ahead > 0 ? (behind > 0 ? 'both' : 'ahead') : 'behind'
   return (
     <>
       {base && ahead + behind > 0 && (
@@ -22,11 +23,7 @@ export function BaseStatus({ root }: { root: string }): ReactNode {
           className="status-item figures"
           onClick={() => openMerge(root, ahead > 0 ? 'land' : 'update')}
         >
-          {t(`merge.status.${ahead > 0 ? (behind > 0 ? 'both' : 'ahead') : 'behind'}`, {
-            base,
-            ahead,
-            behind,
-          })}
+          {t(`merge.status.${relation}`, { base, ahead, behind })}
         </button>
       )}
       {!base && worktree && worktree.kind !== 'main' && (

@@ -1,13 +1,137 @@
 import { Check, Sparkles, TriangleAlert } from 'lucide-react'
-import { type ReactNode, useState } from 'react'
+import { lazy, type ReactNode, Suspense, useRef, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { Resolution } from '#contract/merging'
-import { request } from '../../state/core/bridge'
+import type { Conflict, Resolution, Side } from '#contract/merging'
+import type { TextContent } from '#contract/review'
+import { type Refused, request } from '../../state/core/bridge'
 import { sendToWorktreeAgent } from '../../state/worktrees/merging'
+import { useChanger } from '../../state/core/query'
+import { rereadDisk, useDiskQuery } from '../../state/review/disk'
 import { Button } from '../../ui/Button'
 import { Rows } from '../../ui/Rows'
+import { InlineRefusal } from '../../ui/RefusalText'
+import { loadMonaco } from '../../ui/editor/load-monaco'
+import { Loaded, Loading } from '../../ui/Loaded'
 import type { Attempts } from './attempts'
-import { ConflictFile } from './ConflictFile'
+
+const ConflictEditor = lazy(() => loadMonaco(() => import('./ConflictEditor')))
+
+interface ConflictFileProps {
+  root: string
+  resolution: Resolution
+  conflict: Conflict
+  /** While true, what is on screen is not yet on disk. */
+  onUnsaved: (isUnsaved: boolean) => void
+}
+
+/** Each edit is saved at once. What is on disk shows again as soon as it is newer than the last save. */
+function EditedText(props: ConflictFileProps & { content: TextContent; version: number }): ReactNode {
+  const { t } = useTranslation()
+  const { root, resolution, conflict, content, version, onUnsaved } = props
+  const [draft, setDraft] = useState<{ text: string; savedAt: number } | null>(null)
+  const [refusal, setRefusal] = useState<Refused>()
+  const saving = useRef({ hash: '', next: null as string | null, isBusy: false })
+  const isDrafting = draft !== null && version < draft.savedAt
+
+  async function edit(text: string): Promise<void> {
+    const state = saving.current
+    if (!isDrafting && !state.isBusy) state.hash = content.hash
+    state.next = text
+    setDraft({ text, savedAt: Infinity })
+    if (state.isBusy) return
+    state.isBusy = true
+    onUnsaved(true)
+    let refused: Refused | undefined
+    let latest = text
+    while (state.next !== null) {
+      latest = state.next
+      state.next = null
+      const reply = await request('merge.saveConflict', {
+        root,
+        path: conflict.path,
+        text: latest,
+        baseHash: state.hash,
+      })
+      refused = reply.ok ? undefined : reply
+      if (reply.ok) state.hash = reply.value
+    }
+    state.isBusy = false
+    setRefusal(refused)
+    // Text that could not be saved stays on screen to be fixed, unless the file has changed under it.
+    if (refused && refused.code !== 'file-changed') return
+    setDraft({ text: latest, savedAt: rereadDisk() })
+    onUnsaved(false)
+  }
+
+  const { name, base, first } = resolution
+  return (
+    <>
+      <InlineRefusal refusal={refusal} />
+      {!content.editable && <p className="pane-note">{t('merge.notEditable')}</p>}
+      <Suspense fallback={<Loading />}>
+        <ConflictEditor
+          path={conflict.path}
+          text={isDrafting ? draft.text : content.text}
+          readOnly={!content.editable || resolution.isSessionWorking}
+          names={first === 'own' ? [name, base] : [base, name]}
+          onChange={(text) => void edit(text)}
+        />
+      </Suspense>
+    </>
+  )
+}
+
+function ConflictFile(props: ConflictFileProps): ReactNode {
+  const { t } = useTranslation()
+  const { root, resolution, conflict, onUnsaved } = props
+  const { path, isText, missing, chosen } = conflict
+  const { reply, version } = useDiskQuery('merge.readConflict', { root, path })
+  const { change, refusal } = useChanger(rereadDisk)
+  const [choices, setChoices] = useState(0)
+  const names = { own: resolution.name, base: resolution.base }
+
+  async function choose(side: Side): Promise<void> {
+    await change('merge.chooseSide', { root, path, side })
+    setChoices(choices + 1)
+    onUnsaved(false)
+  }
+  const choice = (side: Side, label: string): ReactNode => (
+    <Button
+      key={side}
+      aria-pressed={chosen === side}
+      disabled={resolution.isSessionWorking}
+      onClick={() => void choose(side)}
+    >
+      <span className="truncate">{label}</span>
+    </Button>
+  )
+  const why = missing
+    ? t('merge.missing', { name: names[missing], other: names[missing === 'own' ? 'base' : 'own'] })
+    : t(isText ? 'merge.wholeFile' : 'merge.notText')
+
+  return (
+    <section className="conflict-file" aria-label={path}>
+      <div className="conflict-sides">
+        <p className={isText ? 'muted' : 'conflict-why'}>{why}</p>
+        {(['own', 'base'] as const).map((side) =>
+          choice(side, t(side === missing ? 'merge.deleteAs' : 'merge.useSide', { name: names[side] })),
+        )}
+        {!isText && choice('disk', t('merge.useDisk'))}
+      </div>
+      <InlineRefusal refusal={refusal} />
+      <Loaded reply={reply}>
+        {(content) => {
+          if (content.kind === 'text')
+            return <EditedText key={choices} {...props} content={content} version={version} />
+          if (content.kind === 'image') return <img className="conflict-image" src={content.url} alt={path} />
+          return (
+            <p className="pane-note">{t(content.kind === 'absent' ? 'merge.deleted' : 'merge.notShown')}</p>
+          )
+        }}
+      </Loaded>
+    </section>
+  )
+}
 
 interface ResolverProps {
   root: string

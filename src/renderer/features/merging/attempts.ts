@@ -19,20 +19,12 @@ export interface Attempts {
   forget: () => void
 }
 
+type Latest = { count: number; before: Attempts['state']; readAt: number; ended: Ended | null }
+
 /** A worktree's merge, and the result of the latest attempt. Unmounting stops a running attempt. */
 export function useAttempts(root: string): Attempts {
   const { reply, version } = useDiskQuery('merge.state', { root })
-  const [latest, setLatest] = useState<{
-    count: number
-    before: typeof reply
-    readAt: number
-    ended: Ended | null
-  }>({
-    count: 0,
-    before: null,
-    readAt: 0,
-    ended: null,
-  })
+  const [latest, setLatest] = useState<Latest>({ count: 0, before: null, readAt: 0, ended: null })
   const progress = useMergeProgress(root, latest.count)
   const statuses = useSessions(({ byId }) =>
     Object.values(byId)

@@ -124,12 +124,8 @@ function ForeignSessions({ root }: { root: string }): ReactNode {
 /** Ids are left out: a fuzzy match finds almost any short search in a UUID. */
 function matchWords(_id: string, search: string, words: string[] = []): number {
   const text = words.join(' ').toLowerCase()
-  return search
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => text.includes(word))
-    ? 1
-    : 0
+  const wanted = search.toLowerCase().split(/\s+/)
+  return Number(wanted.every((word) => text.includes(word)))
 }
 
 /** By root, where its sessions work: their project unless that is on screen, and their worktree. */

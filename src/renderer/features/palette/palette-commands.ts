@@ -149,15 +149,12 @@ export function usePaletteCommands(): PaletteCommand[] {
       key: 'W',
       run: () => runMenuAction('close-project'),
     })
-  commands.push({
-    label: t('settings.title'),
-    icon: Settings,
-    key: ',',
-    run: () => runMenuAction('settings'),
-  })
-  commands.push({ label: t('storage.title'), icon: Database, run: () => openOverlay({ kind: 'storage' }) })
-  commands.push({ label: t('help.title'), icon: CircleHelp, run: () => openOverlay({ kind: 'help' }) })
-  commands.push({ label: t('help.copyDiagnostics'), icon: ClipboardCopy, run: () => void copyDiagnostics() })
+  commands.push(
+    { label: t('settings.title'), icon: Settings, key: ',', run: () => runMenuAction('settings') },
+    { label: t('storage.title'), icon: Database, run: () => openOverlay({ kind: 'storage' }) },
+    { label: t('help.title'), icon: CircleHelp, run: () => openOverlay({ kind: 'help' }) },
+    { label: t('help.copyDiagnostics'), icon: ClipboardCopy, run: () => void copyDiagnostics() },
+  )
   for (const other of ['light', 'dark', 'system'] as const) {
     if (other === theme) continue
     commands.push({

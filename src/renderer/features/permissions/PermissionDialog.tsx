@@ -1,9 +1,10 @@
 import { type KeyboardEvent, type MouseEvent, type ReactNode, useId, useRef } from 'react'
 import { useTranslation } from 'react-i18next'
-import { saveScopeSchema } from '#contract/permissions'
+import { type SaveScope, saveScopeSchema } from '#contract/permissions'
 import type { PermissionQuestion } from '#contract/questions'
 import {
   answerByAutoAllow,
+  type AnswerDraft,
   answerQuestion,
   changeAnswerDraft,
   useAnswerDraft,
@@ -12,12 +13,68 @@ import { hasBlockingProblem, usePermissionsView } from '../../state/core/permiss
 import { useArmed } from '../../ui/arming'
 import { Button } from '../../ui/Button'
 import { Segments } from '../../ui/Segments'
-import { ProposalView, proposalTitle } from './Proposal'
+import { proposalTitle, ProposalView } from './Proposal'
 import { ARMING_MS, QuestionCard, type QuestionProps } from './QuestionCard'
 import { ReasonList } from './ReasonList'
-import { isMalformed } from './RuleAdvice'
-import { RulesToSave } from './RulesToSave'
+import { isMalformed, RuleAdvice } from './RuleAdvice'
 import { leavesSandbox, SandboxLine } from './SandboxText'
+
+/** The commonest rule, and the hardest to read. */
+const EVERY_EDIT = 'Edit(/**)'
+
+interface RulesToSaveProps {
+  id: string
+  rules: { offered: string; text: string }[]
+  scope: SaveScope
+  scopes: readonly SaveScope[]
+  onEdit: (offered: string, text: string) => void
+  onScope: (scope: SaveScope) => void
+  onEnter: () => void
+}
+
+/** What "Always allow" would save, and where. A rule that is emptied is left out. */
+function RulesToSave({ id, rules, scope, scopes, onEdit, onScope, onEnter }: RulesToSaveProps): ReactNode {
+  const { t } = useTranslation()
+  const count = rules.length
+  const edited = rules.filter(({ offered, text }) => text !== offered).map(({ text }) => text)
+  return (
+    <div className="rules-to-save">
+      <span className="muted">{t('permission.rules', { count })}</span>
+      <div id={id} className="rule-fields">
+        {rules.map(({ offered, text }, index) => (
+          // Not an input, which would drop the line breaks of a rule and hide the end of a long one.
+          <textarea
+            key={offered}
+            rows={1}
+            aria-label={count > 1 ? t('permission.numberedRule', { number: index + 1 }) : t('rules.rule')}
+            aria-invalid={isMalformed(text)}
+            title={t('permission.ruleHint')}
+            placeholder={t('permission.notSaved')}
+            spellCheck={false}
+            value={text}
+            onChange={(event) => onEdit(offered, event.target.value)}
+            onKeyDown={(event) => {
+              if (event.key !== 'Enter' || event.shiftKey) return
+              event.preventDefault()
+              if (!event.repeat) onEnter()
+            }}
+          />
+        ))}
+      </div>
+      <Segments
+        small
+        label={t('permission.savedFor')}
+        value={scope}
+        options={scopes.map((one) => [one, t(`scope.${one}`)])}
+        onChange={onScope}
+      />
+      {rules.some(({ text }) => text === EVERY_EDIT) && (
+        <p className="small-print muted">{t('permission.everyFile')}</p>
+      )}
+      <RuleAdvice typed={edited} allows />
+    </div>
+  )
+}
 
 type Choice = 'once' | 'always' | 'deny' | 'auto-allow'
 
@@ -44,6 +101,8 @@ export function PermissionDialog({
   const rules = question.rules.map((offered) => ({ offered, text: draft.rules?.[offered] ?? offered }))
   const toSave = rules.map(({ text }) => text.trim()).filter(Boolean)
   const canSave = proposal.kind === 'host' || (toSave.length > 0 && !toSave.some(isMalformed))
+  const reachesOut = concerns.some(({ reason }) => reason === 'outside' || reason === 'main-checkout')
+  const change = (changed: AnswerDraft): void => changeAnswerDraft(session, question, changed)
 
   function choose(choice: Choice): void {
     const kind = 'permission'
@@ -92,14 +151,7 @@ export function PermissionDialog({
         {question.agent && <p className="muted">{t('agents.asks', { agent: question.agent })}</p>}
         <ProposalView proposal={proposal} marks={concerns.flatMap(({ span }) => span ?? [])} />
         <ReasonList question={question} root={session.root} />
-        {sandbox && (
-          <SandboxLine
-            {...sandbox}
-            reachesOut={question.concerns.some(
-              ({ reason }) => reason === 'outside' || reason === 'main-checkout',
-            )}
-          />
-        )}
+        {sandbox && <SandboxLine {...sandbox} reachesOut={reachesOut} />}
         {sandbox?.offersAutoAllow && (
           <p className="auto-allow-offer">
             <button
@@ -122,7 +174,7 @@ export function PermissionDialog({
             label={t('hosts.savedFor')}
             value={scope}
             options={(isBroken ? (['session'] as const) : HOST_SCOPES).map((one) => [one, t(`scope.${one}`)])}
-            onChange={(chosen) => changeAnswerDraft(session, question, { scope: chosen })}
+            onChange={(chosen) => change({ scope: chosen })}
           />
         </div>
       ) : rules.length > 0 ? (
@@ -131,10 +183,8 @@ export function PermissionDialog({
           rules={rules}
           scope={scope}
           scopes={isBroken ? ['session'] : saveScopeSchema.options}
-          onEdit={(offered, text) =>
-            changeAnswerDraft(session, question, { rules: { ...draft.rules, [offered]: text } })
-          }
-          onScope={(chosen) => changeAnswerDraft(session, question, { scope: chosen })}
+          onEdit={(offered, text) => change({ rules: { ...draft.rules, [offered]: text } })}
+          onScope={(chosen) => change({ scope: chosen })}
           onEnter={() => alwaysButton.current?.focus()}
         />
       ) : (
@@ -170,7 +220,7 @@ export function PermissionDialog({
           aria-label={t('permission.note')}
           placeholder={t('permission.notePlaceholder')}
           value={note}
-          onChange={(event) => changeAnswerDraft(session, question, { note: event.target.value })}
+          onChange={(event) => change({ note: event.target.value })}
           onKeyDown={(event) => {
             if (event.key !== 'Enter' || !note.trim()) return
             // Otherwise the same key would add a line break in the message box, which gets the focus.

@@ -12,7 +12,7 @@ import { Loaded } from '../../ui/Loaded'
 import { Modal } from '../../ui/Modal'
 import { Switch } from '../../ui/Switch'
 import { FoldersSection, HostsSection, RulesSection, type SectionProps } from './SettingLists'
-import { hasSandbox, SandboxText } from './SandboxText'
+import { describeSandbox, hasSandbox } from './SandboxText'
 import { SettingsProblems } from './SettingsProblems'
 
 function SandboxSection({ session, view, isWanted }: SectionProps & { isWanted: boolean }): ReactNode {
@@ -33,9 +33,7 @@ function SandboxSection({ session, view, isWanted }: SectionProps & { isWanted: 
     <section ref={section} tabIndex={-1} aria-label={t('sandbox.title')}>
       <header>
         <h3>{t('sandbox.title')}</h3>
-        <p className="small-print muted">
-          <SandboxText status={view.sandbox} />
-        </p>
+        <p className="small-print muted">{describeSandbox(view.sandbox, t)}</p>
       </header>
       {hasSandbox(view.sandbox) && (
         <div className="switch-row">

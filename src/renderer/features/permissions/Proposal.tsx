@@ -33,23 +33,9 @@ function UndoProposal({ preview }: { preview: RestorePreview }): ReactNode {
   )
 }
 
-export function proposalTitle(
-  proposal: Proposal,
-  leavesSandbox: boolean,
-):
-  | 'command'
-  | 'background'
-  | 'outside'
-  | 'backgroundOutside'
-  | 'create'
-  | 'edit'
-  | 'delete'
-  | 'patch'
-  | 'read'
-  | 'address'
-  | 'host'
-  | 'undo'
-  | 'call' {
+type Title = Proposal['kind'] | 'background' | 'outside' | 'backgroundOutside' | 'create' | 'delete'
+
+export function proposalTitle(proposal: Proposal, leavesSandbox: boolean): Title {
   if (proposal.kind === 'command' && leavesSandbox)
     return proposal.background ? 'backgroundOutside' : 'outside'
   if (proposal.kind === 'command') return proposal.background ? 'background' : 'command'
@@ -98,7 +84,7 @@ function CommandProposal({
   return (
     <>
       {description && (
-        <p className=" truncate" title={description}>
+        <p className="truncate" title={description}>
           {description}
         </p>
       )}
@@ -122,6 +108,14 @@ function CommandProposal({
   )
 }
 
+function TextBox(props: { text: string; marks?: Span[] }): ReactNode {
+  return (
+    <div className="proposal-box" tabIndex={0}>
+      <ExactText {...props} />
+    </div>
+  )
+}
+
 export function ProposalView({ proposal, marks }: { proposal: Proposal; marks: Span[] }): ReactNode {
   switch (proposal.kind) {
     case 'command':
@@ -129,26 +123,16 @@ export function ProposalView({ proposal, marks }: { proposal: Proposal; marks: S
     case 'undo':
       return <UndoProposal preview={proposal.preview} />
     case 'read':
-      return (
-        <div className="proposal-box" tabIndex={0}>
-          <ExactText text={proposal.path} />
-        </div>
-      )
+      return <TextBox text={proposal.path} />
     case 'address': {
       const { href, host, protocol } = new URL(proposal.url)
       const start = href.indexOf(host, protocol.length)
-      return (
-        <div className="proposal-box" tabIndex={0}>
-          <ExactText text={href} marks={[{ start, end: start + host.length }]} />
-        </div>
-      )
+      return <TextBox text={href} marks={[{ start, end: start + host.length }]} />
     }
     case 'host':
       return (
         <>
-          <div className="proposal-box" tabIndex={0}>
-            <ExactText text={proposal.host} />
-          </div>
+          <TextBox text={proposal.host} />
           <p className="truncate muted" title={proposal.command}>
             <ExactText text={proposal.command} />
           </p>
@@ -160,9 +144,7 @@ export function ProposalView({ proposal, marks }: { proposal: Proposal; marks: S
           <p>
             <ExactText text={proposal.tool} />
           </p>
-          <div className="proposal-box" tabIndex={0}>
-            <ExactText text={proposal.input} />
-          </div>
+          <TextBox text={proposal.input} />
         </>
       )
     case 'edit':

@@ -1,3 +1,4 @@
+import type { TFunction } from 'i18next'
 import { Shield, ShieldCheck, ShieldOff } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
@@ -15,16 +16,10 @@ export function leavesSandbox({ sandbox }: PermissionQuestion): boolean {
 }
 
 /** What the sandbox does, or why there is none and how to get it. */
-function useSandboxSentence(): (status: SandboxStatus) => string {
-  const { t } = useTranslation()
-  return (status) =>
-    status.kind === 'none'
-      ? t(`sandbox.none.${status.why}`, { detail: status.detail.trim().replace(/\.$/, '') })
-      : t(status.kind === 'off' ? 'sandbox.off' : 'sandbox.on', { name: status.kind })
-}
-
-export function SandboxText({ status }: { status: SandboxStatus }): ReactNode {
-  return useSandboxSentence()(status)
+export function describeSandbox(status: SandboxStatus, t: TFunction): string {
+  return status.kind === 'none'
+    ? t(`sandbox.none.${status.why}`, { detail: status.detail.trim().replace(/\.$/, '') })
+    : t(status.kind === 'off' ? 'sandbox.off' : 'sandbox.on', { name: status.kind })
 }
 
 interface SandboxLineProps {
@@ -43,11 +38,9 @@ export function SandboxLine({ status, isInside, reachesOut }: SandboxLineProps):
     <p className={leaves ? 'sandbox-line sandbox-left' : 'sandbox-line'}>
       <Icon size={13} aria-hidden />
       <span>
-        {hasSandbox(status) ? (
-          t(!isInside ? 'sandbox.outside' : reachesOut ? 'sandbox.insideOnly' : 'sandbox.inside')
-        ) : (
-          <SandboxText status={status} />
-        )}
+        {hasSandbox(status)
+          ? t(!isInside ? 'sandbox.outside' : reachesOut ? 'sandbox.insideOnly' : 'sandbox.inside')
+          : describeSandbox(status, t)}
       </span>
     </p>
   )
@@ -55,7 +48,6 @@ export function SandboxLine({ status, isInside, reachesOut }: SandboxLineProps):
 
 export function SandboxStatusItem(): ReactNode {
   const { t } = useTranslation()
-  const describeSandbox = useSandboxSentence()
   const status = usePermissionsView()?.sandbox
   if (!status) return null
   const Icon = hasSandbox(status) ? Shield : ShieldOff
@@ -64,7 +56,7 @@ export function SandboxStatusItem(): ReactNode {
     <button
       type="button"
       className="status-item"
-      title={describeSandbox(status)}
+      title={describeSandbox(status, t)}
       onClick={() => openOverlay({ kind: 'permissions', section: 'sandbox' })}
     >
       <Icon size={12} aria-hidden />

@@ -6,7 +6,7 @@ import { openLink } from '../../state/core/app-state'
 import { perform } from '../../state/core/refusals'
 import type { SessionRef } from '../../state/session/sessions'
 import { IconButton } from '../../ui/Button'
-import { Select } from '../../ui/Select'
+import { Select } from '../../ui/Form'
 
 const DEVICE_NAMES = ['desktop', 'tablet', 'phone'] as const
 type Size = (typeof DEVICE_NAMES)[number] | 'fit' | 'custom'

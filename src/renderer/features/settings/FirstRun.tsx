@@ -11,7 +11,7 @@ import { useView } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Modal } from '../../ui/Modal'
-import { Select } from '../../ui/Select'
+import { Select } from '../../ui/Form'
 import { KeyNote, ModelForm } from './ModelForm'
 
 interface ServerOfferProps {

@@ -10,7 +10,7 @@ import {
   type ProtocolName,
   PROTOCOLS,
 } from '#contract/model-options'
-import { Select } from '../../ui/Select'
+import { Select } from '../../ui/Form'
 
 const PRICES = ['inputPrice', 'cachedPrice', 'outputPrice'] as const
 

@@ -1,17 +1,188 @@
 import './start.css'
-import { ChevronDown } from 'lucide-react'
-import { DropdownMenu } from 'radix-ui'
-import type { ReactNode } from 'react'
+import '../../ui/menu.css'
+import { ChevronDown, Plus, X } from 'lucide-react'
+import { DropdownMenu, Popover } from 'radix-ui'
+import { type ReactNode, useEffect, useId, useState } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { Worktree, WorktreeList } from '#contract/worktrees'
+import { MAX_TRIED, type StartChoices, type Worktree, type WorktreeList } from '#contract/worktrees'
 import { type SessionRef, useSessions } from '../../state/session/sessions'
 import { focusComposer, openOverlay } from '../../state/core/view'
-import { changePlan, moveDraftTo, planStart, useStartPlans } from '../../state/worktrees/worktree-start'
+import {
+  changePlan,
+  moveDraftTo,
+  planStart,
+  type StartPlan,
+  useStartPlans,
+} from '../../state/worktrees/worktree-start'
 import { loadWorktrees, useWorktree, useWorktreeList } from '../../state/worktrees/worktrees'
-import { Button } from '../../ui/Button'
+import { useApp } from '../../state/core/app-state'
+import { useBranches } from '../../state/core/projects'
+import { useQuery } from '../../state/core/query'
+import { useDiskQuery } from '../../state/review/disk'
+import { useConversation } from '../../state/session/conversation'
+import { Button, IconButton } from '../../ui/Button'
 import { Menu } from '../../ui/Menu'
 import { Segments } from '../../ui/Segments'
-import { NewWorktreeFields } from './NewWorktreeFields'
+import { TextInput } from '../../ui/Form'
+import { Loaded } from '../../ui/Loaded'
+import { ModelList, PickList } from '../../ui/PickList'
+
+interface PickerProps {
+  label: string
+  value: string
+  /** The list, which is mounted only while it is open. */
+  children: (close: () => void) => ReactNode
+}
+
+function Picker({ label, value, children }: PickerProps): ReactNode {
+  const [open, setOpen] = useState(false)
+  return (
+    <Popover.Root open={open} onOpenChange={setOpen}>
+      <Popover.Trigger asChild>
+        <Button className="start-picker" aria-label={`${label}: ${value}`}>
+          <code className="truncate">{value}</code>
+          <ChevronDown size={13} aria-hidden />
+        </Button>
+      </Popover.Trigger>
+      <Popover.Portal>
+        <Popover.Content
+          className="menu start-menu"
+          aria-label={label}
+          side="top"
+          align="start"
+          sideOffset={6}
+        >
+          {children(() => setOpen(false))}
+        </Popover.Content>
+      </Popover.Portal>
+    </Popover.Root>
+  )
+}
+
+interface FieldsProps {
+  session: SessionRef
+  plan: StartPlan
+}
+
+function Models({ session: { sessionId }, plan: { models } }: FieldsProps): ReactNode {
+  const { t } = useTranslation()
+  const fallback = useApp((state) => state.model.model)
+  const own = useConversation(({ transcript }) => transcript.model) ?? fallback
+  const reply = useQuery('model.list', {})
+  const set = (next: StartPlan['models']): void => changePlan(sessionId, { models: next })
+  return (
+    <div className="start-models">
+      {models.map((model, index) => (
+        <span key={index}>
+          <Picker label={t('start.model', { number: index + 1 })} value={model ?? own}>
+            {(close) => (
+              <ModelList
+                reply={reply}
+                current={model ?? own}
+                onPick={(picked) => {
+                  set(models.with(index, picked))
+                  close()
+                }}
+              />
+            )}
+          </Picker>
+          {models.length > 2 && (
+            <IconButton
+              icon={X}
+              label={t('start.fewer', { number: index + 1 })}
+              onClick={() => set(models.toSpliced(index, 1))}
+            />
+          )}
+        </span>
+      ))}
+      {models.length < MAX_TRIED && (
+        <IconButton icon={Plus} label={t('start.more')} onClick={() => set([...models, null])} />
+      )}
+    </div>
+  )
+}
+
+function Fields({ session, plan, choices }: FieldsProps & { choices: StartChoices }): ReactNode {
+  const { t } = useTranslation()
+  const id = useId()
+  const { root, sessionId } = session
+  const { refs, uncommitted, included, hasSubmodules } = choices
+  const head = useBranches((branches) => branches[root]) ?? 'HEAD'
+  const change = (part: Partial<StartPlan>): void => changePlan(sessionId, part)
+
+  // A suggested command is added to the plan only here, where the user can see it.
+  const isUnfilled = plan.setup === undefined
+  useEffect(() => {
+    if (isUnfilled) changePlan(sessionId, { setup: choices.setup, submodules: hasSubmodules })
+  }, [isUnfilled, sessionId, choices.setup, hasSubmodules])
+
+  return (
+    <div className="start-fields">
+      {plan.models.length > 1 && (
+        <>
+          <span>{t('start.models')}</span>
+          <Models session={session} plan={plan} />
+        </>
+      )}
+      <span>{t('start.from')}</span>
+      <div className="start-from">
+        <Picker label={t('start.from')} value={plan.from ?? head}>
+          {(close) => (
+            <PickList
+              label={t('start.searchRefs')}
+              current={plan.from ?? head}
+              names={[head, ...refs]}
+              onPick={(ref) => {
+                change({ from: ref === head ? undefined : ref })
+                close()
+              }}
+            />
+          )}
+        </Picker>
+        {uncommitted > 0 && (
+          <label>
+            <input
+              type="checkbox"
+              checked={plan.takeChanges ?? false}
+              onChange={({ target }) => change({ takeChanges: target.checked })}
+            />
+            {t('start.take', { count: uncommitted })}
+          </label>
+        )}
+        {hasSubmodules && (
+          <label>
+            <input
+              type="checkbox"
+              checked={plan.submodules ?? false}
+              onChange={({ target }) => change({ submodules: target.checked })}
+            />
+            {t('setup.submodules')}
+          </label>
+        )}
+      </div>
+      <label htmlFor={id}>{t('setup.command')}</label>
+      <TextInput
+        id={id}
+        className="input setup-command"
+        placeholder={t('start.noSetup')}
+        value={plan.setup ?? choices.setup}
+        onChange={(typed) => change({ setup: typed })}
+        onKeyDown={(event) => event.key === 'Enter' && focusComposer()}
+      />
+      <p className="start-note" title={included.join('\n')}>
+        {uncommitted > 0 && `${t(plan.takeChanges ? 'start.copiedChanges' : 'start.leftBehind')} `}
+        {included.length > 0 ? t('start.included', { files: included.join(', ') }) : t('start.noneIncluded')}
+      </p>
+    </div>
+  )
+}
+
+function NewWorktreeFields({ session, plan }: FieldsProps): ReactNode {
+  const { reply } = useDiskQuery('worktree.choices', { root: session.root })
+  return (
+    <Loaded reply={reply}>{(choices) => <Fields session={session} plan={plan} choices={choices} />}</Loaded>
+  )
+}
 
 function Existing({ session, others }: { session: SessionRef; others: Worktree[] }): ReactNode {
   const { t } = useTranslation()

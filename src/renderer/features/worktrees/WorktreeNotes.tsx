@@ -135,7 +135,7 @@ export function WorktreeNotes({ session: { root, sessionId } }: { session: Sessi
   )
 }
 
-function RecoveryActions({ root }: { root: string }): ReactNode {
+function Recovery({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
   const [isBusy, setBusy] = useState(false)
   function run(work: (root: string) => Promise<void>): void {
@@ -143,14 +143,19 @@ function RecoveryActions({ root }: { root: string }): ReactNode {
     void work(root).then(() => setBusy(false))
   }
   return (
-    <div className="actions">
-      <Button disabled={isBusy} onClick={() => run(recreateWorktree)}>
-        {t('worktrees.recreate')}
-      </Button>
-      <Button disabled={isBusy} onClick={() => run(forgetWorktree)}>
-        {t('worktrees.forget')}
-      </Button>
-    </div>
+    <>
+      <p>
+        {t('worktrees.missingBody')} <code className="detail">{root}</code>
+      </p>
+      <div className="actions">
+        <Button disabled={isBusy} onClick={() => run(recreateWorktree)}>
+          {t('worktrees.recreate')}
+        </Button>
+        <Button disabled={isBusy} onClick={() => run(forgetWorktree)}>
+          {t('worktrees.forget')}
+        </Button>
+      </div>
+    </>
   )
 }
 
@@ -160,10 +165,7 @@ export function MissingWorktree({ root }: { root: string }): ReactNode {
   return (
     <section className="missing-worktree" aria-label={t('worktrees.missingTitle')}>
       <strong>{t('worktrees.missingTitle')}</strong>
-      <p>
-        {t('worktrees.missingBody')} <code className="detail">{root}</code>
-      </p>
-      <RecoveryActions root={root} />
+      <Recovery root={root} />
     </section>
   )
 }
@@ -172,10 +174,7 @@ export function MissingWorktreeTab({ root }: { root: string }): ReactNode {
   const { t } = useTranslation()
   return (
     <Placeholder icon={FolderX} title={t('worktrees.missingTitle')}>
-      <p>
-        {t('worktrees.missingBody')} <code className="detail">{root}</code>
-      </p>
-      <RecoveryActions root={root} />
+      <Recovery root={root} />
     </Placeholder>
   )
 }

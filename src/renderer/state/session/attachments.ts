@@ -9,19 +9,16 @@ const NONE: ImagePart[] = []
 const storedSchema = z.object({ version: z.literal(1), images: z.array(imagePartSchema) })
 
 function readStoredImages(): Record<string, ImagePart[]> {
-  const keys = Object.keys(localStorage).filter((key) => key.startsWith(PREFIX))
-  return Object.fromEntries(
-    keys.flatMap((key) => {
-      try {
-        return [
-          [key.slice(PREFIX.length), storedSchema.parse(JSON.parse(localStorage.getItem(key) ?? '')).images],
-        ]
-      } catch (error) {
-        logError(error)
-        return []
-      }
-    }),
-  )
+  const stored: Record<string, ImagePart[]> = {}
+  for (const key of Object.keys(localStorage).filter((name) => name.startsWith(PREFIX))) {
+    try {
+      const { images } = storedSchema.parse(JSON.parse(localStorage.getItem(key) ?? ''))
+      stored[key.slice(PREFIX.length)] = images
+    } catch (error) {
+      logError(error)
+    }
+  }
+  return stored
 }
 
 /** By session id: the images that go with its next message, and how many are still being added. */

@@ -141,19 +141,15 @@ export function showNeighbour(step: 1 | -1): void {
   if (next) void showSession(toSessionRef(next))
 }
 
-async function whileOpening(root: string, work: () => Promise<void>): Promise<void> {
-  if (useSessions.getState().opening[root]) return
+/** Marks a tab or a session for as long as the work runs. Does nothing if it is marked already. */
+export async function whileMarked(
+  kind: 'opening' | 'making',
+  key: string,
+  work: () => Promise<void>,
+): Promise<void> {
+  if (useSessions.getState()[kind][key]) return
   const mark = (value: boolean): void =>
-    useSessions.setState(({ opening }) => ({ opening: { ...opening, [root]: value } }))
-  mark(true)
-  await work()
-  mark(false)
-}
-
-export async function whileMakingWorktree(sessionId: string, work: () => Promise<void>): Promise<void> {
-  if (useSessions.getState().making[sessionId]) return
-  const mark = (value: boolean): void =>
-    useSessions.setState(({ making }) => ({ making: { ...making, [sessionId]: value } }))
+    useSessions.setState((state) => ({ [kind]: { ...state[kind], [key]: value } }))
   mark(true)
   await work()
   mark(false)
@@ -165,7 +161,7 @@ async function showMade(
   make: () => Promise<Reply<'session.create'>>,
 ): Promise<SessionRef | null> {
   let made: SessionRef | null = null
-  await whileOpening(tabFor(root)?.root ?? root, async () => {
+  await whileMarked('opening', tabFor(root)?.root ?? root, async () => {
     const reply = await make()
     if (!reply.ok) return
     made = toSessionRef(reply.value)
@@ -181,7 +177,7 @@ function setProblem(root: string, problem: Refused | undefined): void {
 
 /** Puts a session on a tab's screen: the recorded one, else the newest that can work, else a new one. */
 export function ensureSession(root: string, origin: string): Promise<void> {
-  return whileOpening(root, async () => {
+  return whileMarked('opening', root, async () => {
     setProblem(root, undefined)
     // Listing worktrees runs git, which a recorded session in the tab's own folder need not wait for.
     const listing = listTab({ root, origin })

@@ -37,8 +37,7 @@ export async function planTask(session: SessionRef, task: string, when: 'now' | 
 /** Forks a session that cannot be written here, taking the unsent message along. */
 export async function forkWithDraft(session: SessionRef): Promise<void> {
   const copy = await forkSession(session)
-  if (!copy) return
-  moveDraft(session.sessionId, copy.sessionId)
+  if (copy) moveDraft(session.sessionId, copy.sessionId)
 }
 
 export async function editQueued(session: SessionRef, messageId: string): Promise<void> {

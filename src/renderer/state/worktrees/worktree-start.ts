@@ -17,7 +17,7 @@ import {
   showSession,
   shownSession,
   useSessions,
-  whileMakingWorktree,
+  whileMarked,
 } from '../session/sessions'
 import { showSetup } from '../core/setup'
 import { canMakeWorktree, loadWorktrees, tabFor, useWorktrees } from './worktrees'
@@ -64,7 +64,7 @@ export async function startInWorktrees(
 ): Promise<void> {
   const { root, sessionId } = session
   if (useSessions.getState().making[sessionId]) return prependDraft(sessionId, typed)
-  await whileMakingWorktree(sessionId, async () => {
+  await whileMarked('making', sessionId, async () => {
     const images = takeAttachments(sessionId)
     const reply = await perform('worktree.start', { ...session, ...plan, text: text.trimEnd(), images })
     if (!reply.ok) return prependDraft(sessionId, typed, images)
@@ -132,7 +132,7 @@ export async function forkIntoWorktree(
   draft = '',
   images: readonly ImagePart[] = [],
 ): Promise<void> {
-  await whileMakingWorktree(session.sessionId, async () => {
+  await whileMarked('making', session.sessionId, async () => {
     const reply = await perform('worktree.fork', { ...session, messageId })
     if (!reply.ok) return
     const { summary, isExact } = reply.value

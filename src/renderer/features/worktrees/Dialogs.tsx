@@ -8,13 +8,31 @@ import { closeOverlay, useView } from '../../state/core/view'
 import { showCheckout } from '../../state/session/sessions'
 import { archiveWorktree, deleteArchive, useArchivePreviews } from '../../state/worktrees/archives'
 import { findWorktree, openComparison, useWorktrees } from '../../state/worktrees/worktrees'
+import { useDiskQuery } from '../../state/review/disk'
+import { makeFirstCommit } from '../../state/worktrees/worktree-start'
 import { Button } from '../../ui/Button'
 import { Confirmation, Modal } from '../../ui/Modal'
 import { Fold } from '../../ui/Fold'
 import { InlineRefusal } from '../../ui/RefusalText'
 import { Loaded, Progress } from '../../ui/Loaded'
 import { Size } from '../../ui/Size'
-import { PathList } from './PathList'
+
+/** The first of `count` paths. */
+function PathList({ paths, count }: { paths: string[]; count: number }): ReactNode {
+  const { t } = useTranslation()
+  return (
+    <ul className="path-list" tabIndex={0}>
+      {paths.map((path) => (
+        <li key={path}>
+          <code className="truncate" title={path}>
+            {path}
+          </code>
+        </li>
+      ))}
+      {count > paths.length && <li className="muted">{t('rewind.more', { count: count - paths.length })}</li>}
+    </ul>
+  )
+}
 
 function Preview({ preview, isAlone }: { preview: ArchivePreview; isAlone: boolean }): ReactNode {
   const { t } = useTranslation()
@@ -135,5 +153,41 @@ export function DeleteArchiveDialog({ origin, id }: { origin: string; id: string
         </p>
       </div>
     </Confirmation>
+  )
+}
+
+export function FirstCommitDialog({ root }: { root: string }): ReactNode {
+  const { t } = useTranslation()
+  const { reply: preview } = useDiskQuery('worktree.previewFirstCommit', { root })
+  const [isBusy, setBusy] = useState(false)
+  const [refusal, setRefusal] = useState<Refused>()
+
+  async function commit(): Promise<void> {
+    setBusy(true)
+    const reply = await makeFirstCommit(root)
+    setBusy(false)
+    if (reply.ok) closeOverlay()
+    else setRefusal(reply)
+  }
+
+  return (
+    <Modal title={t('firstCommit.title')} onClose={closeOverlay}>
+      <Loaded reply={preview}>
+        {({ files, count }) => (
+          <>
+            <p className="muted">{count > 0 ? t('firstCommit.holds', { count }) : t('firstCommit.empty')}</p>
+            {count > 0 && <PathList paths={files} count={count} />}
+          </>
+        )}
+      </Loaded>
+      <InlineRefusal refusal={refusal} />
+      <div className="actions actions-end dialog-buttons">
+        {isBusy && <Progress text={t('firstCommit.working')} />}
+        <Button onClick={closeOverlay}>{t('common.cancel')}</Button>
+        <Button variant="primary" disabled={isBusy || !preview?.ok} onClick={() => void commit()}>
+          {t('firstCommit.confirm')}
+        </Button>
+      </div>
+    </Modal>
   )
 }

@@ -1,6 +1,6 @@
 import '../../ui/menu.css'
-import { ChevronDown } from 'lucide-react'
-import { Popover } from 'radix-ui'
+import { ChevronDown, TriangleAlert } from 'lucide-react'
+import { DropdownMenu, Popover } from 'radix-ui'
 import { type ReactNode, useEffect } from 'react'
 import { useTranslation } from 'react-i18next'
 import { EFFORT_NAMES } from '#contract/model-options'
@@ -12,9 +12,67 @@ import type { SessionRef } from '../../state/session/sessions'
 import { setSessionModel } from '../../state/session/turns'
 import { showModelPicker, useModelPicker } from '../../state/session/user-commands'
 import { focusComposer, openOverlay } from '../../state/core/view'
+import { setMode, useMode } from '../../state/session/mode'
 import { Button } from '../../ui/Button'
 import { ModelList } from '../../ui/PickList'
 import { Segments } from '../../ui/Segments'
+import { Menu, MenuChoice } from '../../ui/Menu'
+
+function returnFocus(event: Event): void {
+  event.preventDefault()
+  if (document.activeElement === document.body) focusComposer()
+}
+
+export function ModePicker({ session }: { session: SessionRef }): ReactNode {
+  const { t } = useTranslation()
+  const mode = useMode(session)
+  const modes = useConversation(({ state }) => state.modes)
+  const isAnswered = useIsAnswered(session)
+  const name = t(mode === 'auto' ? 'mode.autoPreview' : `mode.name.${mode}`)
+  if (!isAnswered) return null
+
+  return (
+    <>
+      <Menu
+        trigger={
+          <Button
+            variant="quiet"
+            className="mode-name"
+            data-mode={mode}
+            icon={mode === 'bypassPermissions' ? TriangleAlert : undefined}
+            aria-label={t('mode.current', { name })}
+            title={`${t(`mode.meaning.${mode}`)} ${t('mode.keyHint')}`}
+          >
+            {name}
+            <ChevronDown size={13} aria-hidden />
+          </Button>
+        }
+        className="menu mode-menu"
+        side="top"
+        sideOffset={6}
+        collisionPadding={8}
+        onCloseAutoFocus={returnFocus}
+      >
+        <DropdownMenu.RadioGroup value={mode}>
+          {modes.map((one) => (
+            <MenuChoice key={one} value={one} onSelect={() => void setMode(session, one)}>
+              <span>
+                {t(`mode.name.${one}`)}{' '}
+                {one === 'auto' && <span className="mode-tag">{t('mode.preview')}</span>}
+                <span className="mode-meaning">{t(`mode.meaning.${one}`)}</span>
+              </span>
+            </MenuChoice>
+          ))}
+        </DropdownMenu.RadioGroup>
+        <p className="menu-note">{t('mode.keyHint')}</p>
+      </Menu>
+      {/* Shift+Tab changes it while the focus is elsewhere. */}
+      <span className="visually-hidden" aria-live="polite">
+        {t('mode.current', { name })}
+      </span>
+    </>
+  )
+}
 
 function Models({ current, onPick }: { current: string; onPick: (model: string) => void }): ReactNode {
   return <ModelList reply={useQuery('model.list', {})} current={current} onPick={onPick} />
@@ -55,10 +113,7 @@ export function ModelPicker({ session }: { session: SessionRef }): ReactNode {
           side="top"
           align="start"
           sideOffset={6}
-          onCloseAutoFocus={(event) => {
-            event.preventDefault()
-            if (document.activeElement === document.body) focusComposer()
-          }}
+          onCloseAutoFocus={returnFocus}
         >
           <Models
             current={current}
