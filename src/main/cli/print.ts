@@ -10,11 +10,9 @@ import { logged } from '../system/log'
 import type { PrintRequest } from './arguments'
 import { describeError, describeRetry, printNote, UsageError } from './messages'
 import { decodePipedInput, readPipedInput } from './piped-input'
-import { Report } from './report'
+import { Report, type SessionAddress } from './report'
 import { prepareCommand, type PreparedCommand } from './user-commands'
 import { listExtensionWarnings, listRunWarnings } from './warnings'
-
-type SessionAddress = { root: string; sessionId: string }
 
 const OLLAMA_WARNING =
   'Ollama gave the model a small context window, and drops what does not fit. Start it with OLLAMA_CONTEXT_LENGTH=64000 or more.'

@@ -6,6 +6,8 @@ import { REPLY_WARNINGS } from '#contract/problem-text'
 import type { OutputFormat } from './arguments'
 import { describeEnding, printNote } from './messages'
 
+export type SessionAddress = { root: string; sessionId: string }
+
 /** The result of a user command. */
 export interface CommandOutcome {
   text: string

@@ -4,9 +4,7 @@ import type { EngineClient } from '#contract/engine-client'
 import { describeGap } from '#contract/problem-text'
 import { titleFrom } from '#contract/titles'
 import type { Transcript } from '#contract/transcript'
-import type { CommandOutcome } from './report'
-
-type SessionAddress = { root: string; sessionId: string }
+import type { CommandOutcome, SessionAddress } from './report'
 
 const KEPT: Record<KeptFile['reason'], string> = {
   uncertain:

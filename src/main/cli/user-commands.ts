@@ -21,12 +21,12 @@ import {
   formatSource,
 } from './listings'
 import { UsageError } from './messages'
-import type { CommandOutcome } from './report'
+import type { CommandOutcome, SessionAddress } from './report'
 import { redo, undo } from './undo'
 
 interface Context {
   engine: EngineClient
-  at: { root: string; sessionId: string }
+  at: SessionAddress
   argument: string
   model: string
   transcript: Transcript

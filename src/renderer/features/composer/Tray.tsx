@@ -4,11 +4,12 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { JobSummary } from '#contract/events'
 import { useFold } from '../../state/core/reading'
+import { perform } from '../../state/core/refusals'
 import { focusComposer } from '../../state/core/view'
 import { useConversation } from '../../state/session/conversation'
 import { useJobOutput } from '../../state/session/job-output'
 import type { SessionRef } from '../../state/session/sessions'
-import { editQueued, endJob, removeQueued } from '../../state/session/turns'
+import { editQueued } from '../../state/session/turns'
 import { Button, IconButton } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
 import { Loaded } from '../../ui/Loaded'
@@ -82,7 +83,7 @@ function Job({ session, job }: JobProps): ReactNode {
       >
         <JobOutput session={session} job={job} />
       </Fold>
-      <Button variant="quiet" onClick={() => endJob(session, job.id)}>
+      <Button variant="quiet" onClick={() => void perform('job.stop', { ...session, jobId: job.id })}>
         {t('jobs.end')}
       </Button>
     </li>
@@ -125,7 +126,7 @@ function Queue({ session }: { session: SessionRef }): ReactNode {
             icon={X}
             label={t('queue.remove')}
             onClick={() => {
-              removeQueued(session, id)
+              void perform('session.unqueue', { ...session, messageId: id })
               focusComposer()
             }}
           />

@@ -4,9 +4,9 @@ import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { useShallow } from 'zustand/react/shallow'
 import { type ContextView, MAX_SUMMARY_CHARACTERS } from '#contract/context'
+import { perform } from '../../state/core/refusals'
 import {
   compact,
-  dropResult,
   editSummary,
   pinMessage,
   setSummaryDraft,
@@ -131,7 +131,7 @@ function Results({ session, view: { results } }: SectionProps): ReactNode {
               variant="quiet"
               title={t('context.dropHint')}
               // The next result moves up under the second half of a double click.
-              onClick={(event) => event.detail <= 1 && dropResult(session, id)}
+              onClick={(event) => event.detail <= 1 && void perform('context.drop', { ...session, id })}
             >
               {t('context.drop')}
             </Button>

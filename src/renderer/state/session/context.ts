@@ -33,10 +33,6 @@ export async function compact(session: SessionRef, focus: string): Promise<void>
   if (!reply.ok && focus) prependDraft(session.sessionId, `/compact ${focus}`)
 }
 
-export function dropResult(session: SessionRef, id: string): void {
-  void perform('context.drop', { ...session, id })
-}
-
 export function pinMessage(session: SessionRef, messageId: string, isPinned: boolean): void {
   void perform('context.pin', { ...session, messageId, isPinned })
 }

@@ -48,10 +48,6 @@ export async function editQueued(session: SessionRef, messageId: string): Promis
   }
 }
 
-export function removeQueued(session: SessionRef, messageId: string): void {
-  void perform('session.unqueue', { ...session, messageId })
-}
-
 export function stopTurn(session: SessionRef): void {
   void perform('session.stop', session)
 }
@@ -63,8 +59,4 @@ export function continueTurn(session: SessionRef): void {
 
 export function setSessionModel(session: SessionRef, model: string): void {
   void perform('session.setModel', { ...session, model })
-}
-
-export function endJob(session: SessionRef, jobId: string): void {
-  void perform('job.stop', { ...session, jobId })
 }
