@@ -82,11 +82,11 @@ export function sandboxed(options: Options = {}) {
     jobs.start(command, root, { confinement: { ...OFFLINE, ...more }, variables })
 
   async function run(...args: Parameters<typeof start>) {
-    const { job, explainBlock } = await start(...args)
+    const { job } = await start(...args)
     await job.returned
     const output = (await job.output.read()).trimEnd()
     const code = job.exit?.code
-    return { job, output, code, explanation: explainBlock(output, code !== 0) }
+    return { job, output, code, explanation: job.explainBlock(output, code !== 0) }
   }
 
   return {

@@ -139,12 +139,12 @@ describe.skipIf(!hasBubblewrap)(`git in a sandboxed checkout${skipReason}`, () =
 
   test('what the user allows outside is not blamed on a job that is running', async () => {
     const { start, jobs, root } = sandboxed()
-    const { job, explainBlock } = await start('sleep 600')
+    const { job } = await start('sleep 600')
     await (
       await jobs.start('git init -q && git config core.hooksPath hooks', root)
     ).job.finished
     await job.stop()
-    expect(explainBlock('', false)).toBeNull()
+    expect(job.explainBlock('', false)).toBeNull()
     expect(git(root, 'config', 'core.hooksPath')).toBe('hooks\n')
   })
 
@@ -207,10 +207,10 @@ describe.skipIf(!hasBubblewrap)(`git in a sandboxed worktree${skipReason}`, () =
 
   test('a commit that the user makes meanwhile on the base branch stays', async () => {
     const { start, main } = worktree('feature', true)
-    const { job, explainBlock } = await start('sleep 600', { network: 'network' })
+    const { job } = await start('sleep 600', { network: 'network' })
     git(main, 'commit', '-q', '--allow-empty', '-m', 'Mine')
     await job.stop()
-    expect(explainBlock('', false)).toBeNull()
+    expect(job.explainBlock('', false)).toBeNull()
     expect(git(main, 'log', '-1', '--format=%s')).toBe('Mine\n')
   })
 })

@@ -85,8 +85,8 @@ describe.skipIf(!hasBubblewrap)(`the network in the sandbox${skipReason}`, () =>
   test('a port that is taken is reported and left to its owner', async () => {
     const port = await site()
     const { start } = sandboxed({ files: FILES })
-    const { explainBlock } = await start(`node server.cjs 127.0.0.1 ${port}`, only())
-    expect(await until(() => explainBlock('', false))).toContain(`Port ${port} is in use`)
+    const { job } = await start(`node server.cjs 127.0.0.1 ${port}`, only())
+    expect(await until(() => job.explainBlock('', false))).toContain(`Port ${port} is in use`)
     expect(await echo(`http://127.0.0.1:${port}`)).toBe('page /')
   })
 

@@ -41,10 +41,10 @@ describe.skipIf(!hasBubblewrap)(`files that are replaced while a command runs${s
   test('where they cannot be covered again, the command is ended and the model is told', async () => {
     const home = scratchFolder({ '.netrc': 'old' })
     const { start } = sandboxed({ home, inherited: { PATH: programsOnly('bash', 'bwrap', 'sleep') } })
-    const { job, explainBlock } = await start(AWAIT)
+    const { job } = await start(AWAIT)
     await until(() => job.output.latest.includes('waiting'))
     replace(home, '.netrc', 'secret')
     await job.finished
-    expect(explainBlock('', true)).toContain('.netrc was replaced from outside')
+    expect(job.explainBlock('', true)).toContain('.netrc was replaced from outside')
   })
 })
