@@ -217,26 +217,18 @@ export async function compareWithDesign(
     storeImage(Buffer.from(attempt.difference), blobs, 'The difference'),
   ])
   const regions = await describeRegions(page, attempt)
+  const designSize = `${header.width / viewport.scale}×${header.height / viewport.scale}`
   const lines = [
     `${percent.toFixed(2)}% of the pixels differ, at ${Math.round(area.width)}×${Math.round(area.height)} CSS pixels and ${viewport.scale}x.`,
     ...(padded
-      ? [
-          `The design is ${header.width / viewport.scale}×${header.height / viewport.scale}, so the sizes differ. What either lacks is filled with #ff00ff.`,
-        ]
+      ? [`The design is ${designSize}, so the sizes differ. What either lacks is filled with #ff00ff.`]
       : []),
     ...(regions.length > 0 ? ['The largest regions, each with the elements there:', ...regions] : []),
     'The first image is the page. The second has the differences in red.',
   ]
+  const { url } = page.state
   return {
     content: [textPart(lines.join('\n')), result, difference],
-    details: {
-      kind: 'comparison',
-      percent,
-      url: page.state.url,
-      viewport,
-      design: shown,
-      result,
-      difference,
-    },
+    details: { kind: 'comparison', percent, url, viewport, design: shown, result, difference },
   }
 }

@@ -71,12 +71,8 @@ async function attemptAt(
     gap: GAP * scale,
     slack: Math.ceil(scale),
   }
-  return {
-    ...(await runInThread<Compared>(startThread, request, { limitMs: LIMIT_MS, signal })),
-    viewport,
-    area,
-    result,
-  }
+  const compared = await runInThread<Compared>(startThread, request, { limitMs: LIMIT_MS, signal })
+  return { ...compared, viewport, area, result }
 }
 
 /** Leaves the page at the design's size. */

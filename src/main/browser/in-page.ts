@@ -90,10 +90,8 @@ export function reveal(
   const points = (): [number, number][] =>
     [...element.getClientRects()].flatMap((box) => {
       const [left, top] = [Math.max(box.left, 0), Math.max(box.top, 0)]
-      const [width, height] = [
-        Math.min(box.right, innerWidth) - left,
-        Math.min(box.bottom, innerHeight) - top,
-      ]
+      const width = Math.min(box.right, innerWidth) - left
+      const height = Math.min(box.bottom, innerHeight) - top
       if (width <= 0 || height <= 0) return []
       return shares.flatMap((down) =>
         shares.map((across): [number, number] => [left + width * across, top + height * down]),
@@ -224,13 +222,10 @@ export function enter(target: Element | null, text: string | null): 'ready' | 's
   }
   const before = element.value
   element.value = text
-  const isTaken = {
-    range: Number(element.value) === parseFloat(text),
-    color: element.value === text.toLowerCase(),
-  }
-  if (
-    !(element.type === 'range' || element.type === 'color' ? isTaken[element.type] : element.value || !text)
-  ) {
+  let isTaken = element.value !== '' || text === ''
+  if (element.type === 'range') isTaken = Number(element.value) === parseFloat(text)
+  if (element.type === 'color') isTaken = element.value === text.toLowerCase()
+  if (!isTaken) {
     element.value = before
     return { refusal: `takes a value such as ${example}` }
   }

@@ -1,18 +1,19 @@
 import path from 'node:path'
 import { printsContent } from '../git/printing'
 import { isInside } from '../system/fs/paths'
-import { CommandPaths } from './command-paths'
+import type { CommandPaths } from './command-paths'
 import { changesFiles, fileChange, isPlainWrite } from './commands/file-commands'
 import { gitCall, gitPaths, gitUses } from './commands/git'
 import { type FileUse, uses } from './commands/options'
 import { withoutSubcommand } from './commands/programs'
 import { isProjectQuery, readOnlyUses, readsFiles } from './commands/read-only'
 import type { Finding } from './findings'
-import type { PathPolicy } from './path-policy'
 import type { Disk, Policy } from './policy'
 import { isSafeAssignment } from './rules/command-rules'
 import { expandArguments, spelledPath } from './shell/arguments'
-import type { CommandStep } from './shell/types'
+import { bashParser } from './shell/grammar'
+import { parseSteps } from './shell/steps'
+import type { CommandStep, Step } from './shell/types'
 import { programName } from './shell/wrappers'
 
 export interface LineContext {
@@ -21,31 +22,25 @@ export interface LineContext {
   files: CommandPaths
 }
 
-export function lineContext(
-  command: string,
-  policy: Policy,
-  machine: Disk,
-  paths: PathPolicy,
-  isSandboxed: boolean,
-): LineContext {
-  const disk = policy.scratch?.disk(command, isSandboxed) ?? machine
-  return { policy, disk, files: new CommandPaths(policy, disk, paths, isSandboxed) }
-}
-
 /** The expansions whose value is the same wherever they stand in a line. */
-export async function lineConstants(
-  command: string,
+async function findConstants(
+  line: string,
   { scratch, root }: Policy,
   disk: Disk,
 ): Promise<Map<string, string>> {
   const constants = new Map<string, string>()
-  if (scratch && !/(?<![$\w{])TMPDIR/.test(command)) {
+  if (scratch && !/(?<![$\w{])TMPDIR/.test(line)) {
     for (const text of ['$TMPDIR', '${TMPDIR}', '${TMPDIR:-/tmp}', '${TMPDIR%/}'])
       constants.set(text, scratch.folder)
   }
   const top = '$(git rev-parse --show-toplevel)'
-  if (command.includes(top) && (await disk.list(root))?.includes('.git')) constants.set(top, root)
+  if (line.includes(top) && (await disk.list(root))?.includes('.git')) constants.set(top, root)
   return constants
+}
+
+export async function parseLine(line: string, cwd: string, policy: Policy, disk: Disk): Promise<Step[]> {
+  const parser = policy.isPosixShell ? await bashParser() : null
+  return parseSteps(parser, line, cwd, policy.userHome, await findConstants(line, policy, disk))
 }
 
 export interface CommandEffects {
@@ -82,12 +77,8 @@ async function gitEffects(args: string[], cwd: string | null, context: LineConte
   for (const next of folders) folder = (await context.files.target(next, folder))?.path ?? null
   const { root } = context.policy
   const files = gitUses(rest, root)
-  const findings = files
-    ? await readAll(files, folder, context)
-    : await context.files.mentioned(
-        withoutSubcommand('git', args).flatMap((arg) => gitPaths(arg, root)),
-        folder,
-      )
+  const mentions = withoutSubcommand('git', args).flatMap((arg) => gitPaths(arg, root))
+  const findings = await (files ? readAll(files, folder, context) : context.files.mentioned(mentions, folder))
   // Windows has no wrapper that would leave the denied files out.
   if (process.platform === 'win32' && printsContent(rest) && context.files.paths.isRestricted('read', root))
     findings.push({ reason: 'may-read-denied', weight: 'doubt' })

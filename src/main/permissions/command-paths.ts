@@ -153,9 +153,8 @@ export class CommandPaths {
   private async holdsLinks(folder: string): Promise<boolean> {
     const { paths, isComplete } = await listContents(folder, this.disk)
     if (!isComplete) return true
-    return (await Promise.all(paths.map((entry) => this.folder(entry)))).some(
-      (real, index) => real !== paths[index],
-    )
+    const realPaths = await Promise.all(paths.map((entry) => this.folder(entry)))
+    return realPaths.some((real, index) => real !== paths[index])
   }
 
   async noteSearches(files: readonly FileUse[], cwd: string | null): Promise<void> {
@@ -183,7 +182,9 @@ export class CommandPaths {
   private async searched(folder: string): Promise<Finding[]> {
     if (!this.paths.isRestricted('read', folder)) return []
     const { paths, isComplete } = await listContents(folder, this.disk)
-    const found = this.findFirst(paths, (target) => this.paths.restriction('read', target))
+    const [found] = paths.flatMap(
+      (entry) => this.paths.restriction('read', { path: entry, link: entry }) ?? [],
+    )
     if (!found && isComplete) return []
     return [{ reason: 'may-read-denied', weight: 'doubt', path: found?.path ?? folder, rule: found?.rule }]
   }
@@ -207,41 +208,25 @@ export class CommandPaths {
     const restrictions = isRestricted
       ? paths.flatMap((entry) => this.paths.restriction('write', { path: entry, link: entry }) ?? [])
       : []
-    const found =
-      restrictions.find(({ reason }) => reason === 'deny-rule') ??
-      restrictions[0] ??
-      this.findFirst(isInWorkspace ? paths : [], (target) =>
-        this.paths.isProtected(target) ? { reason: 'protected', weight: 'firm', path: target.path } : null,
-      )
+    const found = restrictions.find(({ reason }) => reason === 'deny-rule') ?? restrictions[0]
     if (found) return [found]
+    const guarded =
+      isInWorkspace && paths.find((entry) => this.paths.isProtected({ path: entry, link: entry }))
+    if (guarded) return [{ reason: 'protected', weight: 'firm', path: guarded }]
     return contents.isComplete
       ? []
       : [{ reason: 'edit', weight: isRestricted ? 'doubt' : 'ordinary', path: place }]
-  }
-
-  private findFirst(paths: readonly string[], judge: (target: Target) => Finding | null): Finding | null {
-    for (const entry of paths) {
-      const found = judge({ path: entry, link: entry })
-      if (found) return found
-    }
-    return null
   }
 }
 
 const MAX_ENTRIES = 5000
 
-interface Contents {
-  /** Absolute, the shallowest first. */
-  paths: string[]
-  isComplete: boolean
-}
-
-/** What a real folder holds, up to a limit. Links are listed and not followed. */
+/** The absolute paths in a real folder, the shallowest first and up to a limit. Links are listed and not followed. */
 export async function listContents(
   folder: string,
   disk: Disk,
   skips?: (folder: string) => boolean,
-): Promise<Contents> {
+): Promise<{ paths: string[]; isComplete: boolean }> {
   const paths: string[] = []
   let level = [folder]
   while (level.length > 0) {

@@ -1,13 +1,12 @@
 import type { Mode } from '#contract/permissions'
-import { lineConstants, lineContext } from './command-effects'
+import { parseLine } from './command-effects'
+import { CommandPaths } from './command-paths'
 import { gitWorkIn } from './commands/git'
 import type { Effect } from './effects'
 import { type Finding, OUTSIDE, type Part, type Review } from './findings'
 import { reviewLine } from './line-review'
 import type { PathPolicy } from './path-policy'
 import type { Disk, GitWork, Policy } from './policy'
-import { bashParser } from './shell/grammar'
-import { parseSteps } from './shell/steps'
 
 const listFindings = (parts: readonly Part[]): Finding[] => parts.flatMap(({ findings }) => findings)
 const changing = (parts: readonly Part[]): Part[] => parts.filter(({ kind }) => kind !== 'read-only')
@@ -17,21 +16,15 @@ function isApproved(parts: readonly Part[], mode: Mode): boolean {
   return mode !== 'plan' && parts.some((part) => part.isApproved)
 }
 
-function summarize(
-  parts: readonly Part[],
-  findings: Finding[],
-  placement: Review['placement'],
-  mode: Mode,
-): Review {
+function summarize(parts: readonly Part[], mode: Mode): Omit<Review, 'placement'> {
   const changes = changing(parts).map(({ span }) => ({ span }))
   return {
     isSealed: parts.some((part) => part.isSealed),
     hidesSecretFiles: parts.some((part) => part.hidesSecretFiles),
     isUnapproved: !isApproved(parts, mode),
-    findings,
+    findings: listFindings(parts),
     changes,
     isReading: changes.length === 0,
-    placement,
   }
 }
 
@@ -45,14 +38,10 @@ function inSandbox(parts: readonly Part[], { mode, sandbox }: Policy, git: GitWo
     findings.length > 0 &&
     findings.every(({ weight, isRead }) => weight === 'ordinary' && !isRead)
   const allow = isAutoAllowed ? 'domains' : isApproved(parts, mode) ? 'network' : 'offline'
-  const review = summarize(
-    parts,
-    isAutoAllowed ? [] : findings,
-    { allow, ask: 'network', judge: 'domains' },
-    mode,
-  )
   return {
-    ...review,
+    ...summarize(parts, mode),
+    findings: isAutoAllowed ? [] : findings,
+    placement: { allow, ask: 'network', judge: 'domains' },
     isUnapproved: allow !== 'network',
     onlyGit: parts.every(({ isGitWork }) => isGitWork),
     git,
@@ -70,17 +59,19 @@ function isAnswered(parts: readonly Part[]): boolean {
 export async function reviewCommand(
   { command, cwd, leavesSandbox }: Extract<Effect, { kind: 'command' }>,
   policy: Policy,
-  disk: Disk,
+  machine: Disk,
   paths: PathPolicy,
 ): Promise<Review> {
   const { sandbox, mode } = policy
-  const parser = policy.isPosixShell ? await bashParser() : null
-  const steps = parseSteps(parser, command, cwd, policy.userHome, await lineConstants(command, policy, disk))
-  const review = (isSandboxed: boolean): Promise<Part[]> =>
-    reviewLine(command, steps, lineContext(command, policy, disk, paths, isSandboxed))
+  const steps = await parseLine(command, cwd, policy, machine)
+  const review = (isSandboxed: boolean): Promise<Part[]> => {
+    const disk = policy.scratch?.disk(command, isSandboxed) ?? machine
+    const files = new CommandPaths(policy, disk, paths, isSandboxed)
+    return reviewLine(command, steps, { policy, disk, files })
+  }
   const outside = async (...questions: Finding[]): Promise<Review> => {
-    const parts = await review(false)
-    return summarize(parts, [...questions, ...listFindings(parts)], OUTSIDE, mode)
+    const summary = summarize(await review(false), mode)
+    return { ...summary, findings: [...questions, ...summary.findings], placement: OUTSIDE }
   }
   if (sandbox.state !== 'on') return outside()
   if (leavesSandbox && sandbox.allowUnsandboxed) return outside({ reason: 'leaves-sandbox', weight: 'firm' })
@@ -98,11 +89,6 @@ export async function reviewCommand(
   if (isCovered && (policy.isUnattended || mode === 'dontAsk'))
     return inSandbox(parts, policy, gitWorkIn(steps))
   return outside(
-    ...needs.map(({ rules, span }): Finding => ({
-      reason: 'needs-outside',
-      weight: 'firm',
-      span,
-      rules,
-    })),
+    ...needs.map(({ rules, span }): Finding => ({ reason: 'needs-outside', weight: 'firm', span, rules })),
   )
 }

@@ -1,4 +1,4 @@
-import type { Concern, Rule, RuleList } from '#contract/permissions'
+import type { Concern, DenyReason, Rule, RuleList } from '#contract/permissions'
 import { logError } from '../system/log'
 import type { DescribedCall, Effect } from './effects'
 import { type Finding, OUTSIDE, restricted, type Review } from './findings'
@@ -66,10 +66,9 @@ export async function reviewEffect(
   if (effect.kind === 'page-input')
     return { findings: [], changes: [{}], isReading: false, placement: OUTSIDE }
   if (effect.kind !== 'read' && effect.kind !== 'write') {
-    const changes =
-      effect.kind === 'undo' || effect.kind === 'opaque' || (effect.kind === 'agent' && effect.isIsolated)
-        ? [{}]
-        : []
+    const isChange =
+      effect.kind === 'agent' ? effect.isIsolated : effect.kind === 'undo' || effect.kind === 'opaque'
+    const changes = isChange ? [{}] : []
     return { findings: namedFindings(effect, call, policy), changes, isReading: false, placement: OUTSIDE }
   }
 
@@ -109,8 +108,8 @@ function toConcerns<Reason>(found: readonly Concern<Reason>[]): Concern<Reason>[
   return [...new Map(concerns.map((concern) => [JSON.stringify(concern), concern])).values()]
 }
 
-function inForce(policy: Policy): Policy {
-  return policy.mode === 'auto' ? { ...policy, rules: policy.rules.filter((rule) => !isBroad(rule)) } : policy
+function denyAll(found: readonly Omit<Concern, 'reason'>[], reason: DenyReason): Decision {
+  return { verdict: 'deny', concerns: toConcerns(found.map((one) => ({ ...one, reason }))) }
 }
 
 function failedReview({ sandbox }: Policy, isCommand: boolean): Review {
@@ -126,9 +125,10 @@ function failedReview({ sandbox }: Policy, isCommand: boolean): Review {
 /** The decision. Its suggested rules are not verified yet. */
 async function decideOnce(call: DescribedCall, policy: Policy, disk: Disk): Promise<Decision> {
   const { mode, rules, sandbox } = policy
+  const inForce = mode === 'auto' ? { ...policy, rules: rules.filter((rule) => !isBroad(rule)) } : policy
   const reviews = await Promise.all(
     call.effects.map((effect) =>
-      reviewEffect(effect, call, inForce(policy), disk).catch((error: unknown) => {
+      reviewEffect(effect, call, inForce, disk).catch((error: unknown) => {
         logError('review a call', error)
         return failedReview(policy, effect.kind === 'command')
       }),
@@ -141,21 +141,12 @@ async function decideOnce(call: DescribedCall, policy: Policy, disk: Disk): Prom
   ]
 
   const denials = findings.filter((finding) => !isQuestion(finding))
-  if (denials.length > 0)
-    return {
-      verdict: 'deny',
-      concerns: toConcerns(denials.map((denial) => ({ ...denial, reason: 'deny-rule' as const }))),
-    }
+  if (denials.length > 0) return denyAll(denials, 'deny-rule')
   const command = call.effects.findIndex(({ kind }) => kind === 'command')
   if (command >= 0 && sandbox.state === 'required')
     return { verdict: 'deny', concerns: [{ reason: 'sandbox-required' }] }
   const changes = reviews.flatMap((review) => review.changes)
-  if (mode === 'plan' && changes.length > 0) {
-    return {
-      verdict: 'deny',
-      concerns: toConcerns(changes.map((change) => ({ ...change, reason: 'plan-mode' as const }))),
-    }
-  }
+  if (mode === 'plan' && changes.length > 0) return denyAll(changes, 'plan-mode')
 
   const questions = findings
     .filter(isQuestion)

@@ -45,8 +45,7 @@ async function unwrapped(
 ): Promise<{ lists: string[][]; names?: Value } | null> {
   if (program === 'xargs') {
     const [run, names] = [xargsRun(args), await values.input(step)]
-    if (!run || !names || (names.isText && !/^(echo|basename|dirname)$/.test(run.command[0] ?? '')))
-      return null
+    if (!run || (names.isText && !/^(echo|basename|dirname)$/.test(run.command[0] ?? ''))) return null
     return { lists: runCommands(run, names), names }
   }
   if (program !== 'find' || !args.includes('-exec')) return { lists: [[program, ...args]] }

@@ -111,13 +111,10 @@ async function redirectPart({ access, target, places, span }: RedirectStep, cont
     const { args, isComplete } = await expandArguments([target], cwd, policy.userHome, disk)
     if (!isSure || !isComplete) findings.push(files.unknown(access))
     for (const file of args) {
-      isChange ||= access === 'write' && !(await files.changesOnlyScratch([{ path: file, how: access }], cwd))
+      const use = { path: file, how: access }
+      isChange ||= access === 'write' && !(await files.changesOnlyScratch([use], cwd))
       // Later in the line, a glob could pass such a name to a program as an option.
-      const found = await files.used(
-        { path: file, how: access },
-        cwd,
-        acceptsEdits && !/(^|\/)-[^/]*$/.test(file),
-      )
+      const found = await files.used(use, cwd, acceptsEdits && !/(^|\/)-[^/]*$/.test(file))
       findings.push(...found.filter(({ weight }) => isSure || weight !== 'ordinary'))
     }
   }
@@ -164,12 +161,8 @@ function unclearPart({ kind, text, span }: UnclearStep, { policy, restrictions, 
       (policy.isPosixShell || /[$`(]|\b(iex|invoke-\w+|cmd|pwsh|powershell)\b/i.test(text)))
   const isRestricted =
     restrictions.length > 0 || files.paths.isRestricted('write') || files.paths.isRestricted('read')
-  const reason =
-    kind === 'expansion' || kind === 'hidden'
-      ? 'expansion'
-      : policy.isPosixShell
-        ? 'not-understood'
-        : 'command'
+  const unparsed = policy.isPosixShell ? 'not-understood' : 'command'
+  const reason = kind === 'expansion' || kind === 'hidden' ? 'expansion' : unparsed
   const findings: Finding[] = [{ reason, weight: hides && isRestricted ? 'doubt' : 'ordinary' }]
   if (killsByName(text)) findings.push({ reason: 'kill-by-name', weight: 'firm' })
   return { span, kind: 'other', findings }
@@ -204,13 +197,10 @@ export async function reviewLine(
     else if (await isKnownExpansion(step, context)) continue
     else part = unclearPart(step, context)
     const findings = part.findings.map((finding) => ({ ...finding, span: step.span }))
-    if (!step.isInner) parts.push({ ...part, findings })
-    else
-      parts.push({
-        span: step.span,
-        kind: 'read-only',
-        findings: findings.filter(({ weight }) => weight !== 'ordinary'),
-      })
+    const restricting = findings.filter(({ weight }) => weight !== 'ordinary')
+    parts.push(
+      step.isInner ? { span: step.span, kind: 'read-only', findings: restricting } : { ...part, findings },
+    )
   }
 
   const lineRule = restrictingLineRule(line, restrictions)

@@ -49,12 +49,10 @@ export class PathPolicy {
         return { ...pattern, rule: found.rule, matches: pathMatcher(pattern, !isAllow) }
       })
     }
-    const resolve = async (access: Access): Promise<ResolvedRule[]> =>
-      (
-        await Promise.all(
-          ruleListSchema.options.flatMap((list) => pathRules(policy, list, access)).map(spellings),
-        )
-      ).flat()
+    const resolve = async (access: Access): Promise<ResolvedRule[]> => {
+      const rules = ruleListSchema.options.flatMap((list) => pathRules(policy, list, access))
+      return (await Promise.all(rules.map(spellings))).flat()
+    }
     return new PathPolicy(policy, disk, { read: await resolve('read'), write: await resolve('write') })
   }
 

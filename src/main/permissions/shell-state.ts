@@ -3,7 +3,7 @@ import type { Concern } from '#contract/permissions'
 import { FUNCTION_NAME, namesIn } from '../system/shell/shell-dump'
 import { isInside } from '../system/fs/paths'
 import { logError } from '../system/log'
-import { lineConstants } from './command-effects'
+import { parseLine } from './command-effects'
 import { changesFiles } from './commands/file-commands'
 import { isProjectQuery, isVersionQuery } from './commands/read-only'
 import { reviewEffect } from './decide'
@@ -11,8 +11,6 @@ import type { CarriedState, DescribedCall, Effect } from './effects'
 import type { Decision, Disk, Policy, ShellGrant } from './policy'
 import { isSafeAssignment } from './rules/command-rules'
 import { bareRule } from './rules/tool-rules'
-import { bashParser } from './shell/grammar'
-import { parseSteps } from './shell/steps'
 import type { CommandStep, Step } from './shell/types'
 import { plainWord } from './shell/words'
 
@@ -71,11 +69,7 @@ async function splitSteps(
   policy: Policy,
   disk: Disk,
 ): Promise<{ known: CommandStep[]; others: Step[] }> {
-  const parser = policy.isPosixShell ? await bashParser() : null
-  const constants = await lineConstants(effect.command, policy, disk)
-  const steps = parseSteps(parser, effect.command, effect.cwd, policy.userHome, constants).filter(
-    ({ isInner }) => !isInner,
-  )
+  const steps = (await parseLine(effect.command, effect.cwd, policy, disk)).filter(({ isInner }) => !isInner)
   const { changes } = await reviewEffect(effect, call, policy, disk)
   const isKnown = (step: Step): boolean =>
     !changes.some(({ span }) => !span || (span.start === step.span.start && span.end === step.span.end)) ||
@@ -116,7 +110,7 @@ async function limitedGrant(
     const [program = '', ...args] = step.words.map(({ text }) => text)
     // `pip list` or `node -v` of the original program would be a wrong answer.
     const isQuery = isVersionQuery([program, ...args]) || isProjectQuery([program, ...args])
-    if (!isQuery || (await providers(program, state, disk)).length === 0) known.push(step)
+    if (!isQuery || !(await holdsProgram(addedFolders(state), program, disk))) known.push(step)
     else if (policy.isTrusted) others.push(step)
     else needs.push('PATH')
     if (/^(type|command)$/.test(program)) needs.push(...args.filter((arg) => state.functions.includes(arg)))
@@ -214,13 +208,11 @@ const EMPTIED = /^(PYTHONHOME|_CE_(M|CONDA))$/
 const ENVIRONMENT_PROGRAMS =
   /^((python|pip|pydoc)[\d.]*|py\.?test|tox|nox|coverage|black|isort|ruff|flake8|pylint|mypy|pyright|uv|poetry|pre-commit|sphinx-\w+|mkdocs|django-admin|flask|gunicorn|uvicorn|alembic|ipython|jupyter|conda|mamba|node|np[mx]|corepack|yarn|pnpm)$/
 
-const splitSearchPath = (searchPath: string): string[] => searchPath.split(':')
-
 function addedFolders({ variables, originalSearchPath }: CarriedState): string[] {
   const carried = variables.get('PATH')
   if (carried === undefined) return []
-  const original = splitSearchPath(originalSearchPath)
-  return splitSearchPath(carried ?? '').filter((folder) => !original.includes(folder))
+  const original = originalSearchPath.split(':')
+  return (carried ?? '').split(':').filter((folder) => !original.includes(folder))
 }
 
 /** Whether a real path is one where the user installs programs, and no sandboxed command can write. */
@@ -240,42 +232,27 @@ async function isEnvironmentFolder(folder: string, policy: Policy, disk: Disk): 
 
 /** The carried variables that come from activating an environment that really is on the disk. */
 async function activatedVariables(state: CarriedState, policy: Policy, disk: Disk): Promise<string[]> {
-  const names: string[] = []
-  for (const [name, value] of state.variables) {
-    const isActivated =
-      name === 'PATH'
-        ? (
-            await Promise.all(addedFolders(state).map((folder) => isEnvironmentFolder(folder, policy, disk)))
-          ).every(Boolean)
-        : LABELS.test(name) ||
-          (EMPTIED.test(name) && !value) ||
-          (INSTALLED_PATHS.test(name) &&
-            !!value &&
-            path.isAbsolute(value) &&
-            isInstalled(await disk.realPath(value), policy))
-    if (isActivated) names.push(name)
+  const isActivated = async (name: string, value: string | null): Promise<boolean> => {
+    if (name === 'PATH') {
+      const checks = addedFolders(state).map((folder) => isEnvironmentFolder(folder, policy, disk))
+      return (await Promise.all(checks)).every(Boolean)
+    }
+    if (!INSTALLED_PATHS.test(name)) return LABELS.test(name) || (EMPTIED.test(name) && !value)
+    return !!value && path.isAbsolute(value) && isInstalled(await disk.realPath(value), policy)
   }
+  const names: string[] = []
+  for (const [name, value] of state.variables) if (await isActivated(name, value)) names.push(name)
   return names
 }
 
-async function filesNamed(program: string, folders: readonly string[], disk: Disk): Promise<string[]> {
-  const found = folders
-    .filter((folder) => path.isAbsolute(folder))
-    .map(async (folder) =>
-      (await disk.list(folder))?.some((name) => name.toLowerCase() === program.toLowerCase())
-        ? [path.join(folder, program)]
-        : [],
-    )
-  return (await Promise.all(found)).flat()
-}
-
-/** The programs of this name that a carried search path has added. */
-function providers(program: string, state: CarriedState, disk: Disk): Promise<string[]> {
-  return filesNamed(program, addedFolders(state), disk)
+async function holdsProgram(folders: readonly string[], program: string, disk: Disk): Promise<boolean> {
+  const lists = folders.filter((folder) => path.isAbsolute(folder)).map((folder) => disk.list(folder))
+  return (await Promise.all(lists)).flat().some((name) => name?.toLowerCase() === program.toLowerCase())
 }
 
 /** Whether an environment replaces an installed program that it has no reason to replace, such as `git`. */
 async function replacesProgram(program: string, state: CarriedState, disk: Disk): Promise<boolean> {
-  if (ENVIRONMENT_PROGRAMS.test(program) || (await providers(program, state, disk)).length === 0) return false
-  return (await filesNamed(program, splitSearchPath(state.originalSearchPath), disk)).length > 0
+  if (ENVIRONMENT_PROGRAMS.test(program) || !(await holdsProgram(addedFolders(state), program, disk)))
+    return false
+  return holdsProgram(state.originalSearchPath.split(':'), program, disk)
 }

@@ -47,8 +47,7 @@ const exactly = (...examples: string[]): Value => ({
 const several = (examples: string[]): string[] => ['', ...examples, `${examples[0]}\n${examples[0]}`]
 const lines = ({ examples }: Value): string[] => [...new Set(examples.flatMap((one) => one.split('\n')))]
 
-function either(values: readonly (Value | null)[]): Value | null {
-  if (!values.every((value) => value !== null)) return null
+function either(values: readonly Value[]): Value {
   if (values.some(({ isText }) => isText)) return TEXT
   return {
     examples: [...new Set(values.flatMap(({ examples }) => examples))],
@@ -122,7 +121,7 @@ export class Values {
     return lists.every(({ isComplete }) => isComplete) ? lists.map(({ args }) => args) : null
   }
 
-  input({ scope }: Position): Promise<Value | null> {
+  input({ scope }: Position): Promise<Value> {
     return scope.input ? this.#deeper().#output(scope.input, scope) : Promise.resolve(TEXT)
   }
 
@@ -153,8 +152,7 @@ export class Values {
     if (text.startsWith('<(')) return exactly('/dev/null')
     if (text.startsWith('`')) return TEXT
     if (text.startsWith('$((')) return this.#arithmetic(text.slice(3, -2), at)
-    if (statements)
-      return text.startsWith('$(') ? ((await this.#deeper().#output(statements, at.scope)) ?? TEXT) : null
+    if (statements) return text.startsWith('$(') ? this.#deeper().#output(statements, at.scope) : null
     const [, bare, braced, operator, glob] = VARIABLE.exec(text) ?? []
     const value = await this.#variable(bare ?? braced ?? '', at)
     return value && operator && glob ? trimmed(value, operator, glob) : value
@@ -191,7 +189,7 @@ export class Values {
     const { at } = binding
     if (binding.kind === 'read') {
       const input = await this.input(at)
-      return input && binding.isWholeLine ? { ...input, examples: lines(input) } : TEXT
+      return binding.isWholeLine ? { ...input, examples: lines(input) } : TEXT
     }
     const isLoop = binding.kind === 'loop'
     const variants = await this.variants(isLoop ? binding.words : [binding.word], at, isLoop)
@@ -216,8 +214,8 @@ export class Values {
   }
 
   /** What a pipeline prints, or one of several that `||` joins. */
-  async #output(statements: readonly Statement[], scope: Position['scope']): Promise<Value | null> {
-    const results: (Value | null)[] = []
+  async #output(statements: readonly Statement[], scope: Position['scope']): Promise<Value> {
+    const results: Value[] = []
     let piped: Piped | null = null
     for (const [index, statement] of statements.entries()) {
       const step = scope.commands.get(statement)
@@ -245,7 +243,7 @@ export class Values {
       }
     }
     if (results.every((result) => result === 'numbered')) return 'numbered'
-    const value = either(results.map((result) => (result === 'numbered' ? TEXT : result))) ?? TEXT
+    const value = either(results.map((result) => (result === 'numbered' ? TEXT : result)))
     return value.isText ? value : { ...value, origins: [...value.origins, ...variants.origins] }
   }
 

@@ -40,14 +40,8 @@ export function agentTool(subagents: Delegating): Tool<z.infer<typeof input>> {
     ) {
       const agent = await subagents.find(subagent_type || 'general-purpose')
       const isIsolated = isolation === 'worktree' || agent.isIsolated
-      const task = {
-        agent,
-        title,
-        prompt,
-        model,
-        isBackground: run_in_background ?? agent.isBackground,
-        isIsolated,
-      }
+      const isBackground = run_in_background ?? agent.isBackground
+      const task = { agent, title, prompt, model, isBackground, isIsolated }
       return {
         effects: [{ kind: 'agent', type: agent.name, isIsolated }],
         run: () => subagents.run(task, callId, signal),

@@ -1,10 +1,10 @@
 import path from 'node:path'
 import { z } from 'zod'
-import { patchedPaths } from '#contract/patch-command'
+import { patchedPaths } from '#contract/calls'
 import { PATCH_TOOL } from '#contract/tools'
 import { intendedPath } from '../workspace/files/intended-path'
 import { isNotebookPath } from '../workspace/text/notebook'
-import { applyHunks, type FilePatch, type Hunk, parsePatch, type PatchOutcome } from '../workspace/text/patch'
+import { applyHunks, type FilePatch, parsePatch, type PatchOutcome } from '../workspace/text/patch'
 import type { Workspace } from '../workspace/workspace'
 import {
   type ChangeTarget,
@@ -132,7 +132,12 @@ class PatchPlan {
       this.#report.push(`Deleted ${target.name}.`)
       return
     }
-    file.text = patch(target, file.text, section.hunks)
+    const outcome = applyHunks(file.text, section.hunks)
+    if (outcome.kind !== 'patched')
+      throw new Error(
+        `Nothing was changed in any file. Hunk ${outcome.hunk} of ${target.name} ${explain(target, outcome)}`,
+      )
+    file.text = outcome.text
     const destination = section.moveTo ? await this.#open(section.moveTo) : file
     if (destination === file) this.#report.push(`Updated ${target.name}.`)
     else await this.#move(file, destination)
@@ -169,14 +174,6 @@ async function requireNoLink({ spelled, name }: ChangeTarget, { files }: Workspa
     throw new Error(
       `${spelled} is a link to ${name}, so nothing was changed. Delete or move a link with Bash.`,
     )
-}
-
-function patch(target: ChangeTarget, text: string, hunks: readonly Hunk[]): string {
-  const outcome = applyHunks(text, hunks)
-  if (outcome.kind === 'patched') return outcome.text
-  throw new Error(
-    `Nothing was changed in any file. Hunk ${outcome.hunk} of ${target.name} ${explain(target, outcome)}`,
-  )
 }
 
 function explain(target: ChangeTarget, outcome: Exclude<PatchOutcome, { kind: 'patched' }>): string {

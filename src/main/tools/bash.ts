@@ -194,19 +194,21 @@ async function follow(job: Job, limitMs: number | null, { signal, workspace }: T
     }
   }
   if (job.status === 'exited') return exited(job)
-  if (limitMs === null) return inBackground(job, jobs, 'The command is running in the background')
+  const inBackground = (reason: string): Ending => {
+    jobs.moveToBackground(job)
+    return {
+      note: `${reason} as job ${job.id}.\n${jobCalls(job)}`,
+      details: { kind: 'command', ended: 'background', exitCode: null, jobId: job.id },
+    }
+  }
+  if (limitMs === null) return inBackground('The command is running in the background')
   if (job.exit) {
     await job.returned
     return leftChildren(job, jobs)
   }
-  if (outcome === 'aborted') {
-    return inBackground(job, jobs, 'The user sent a message, so the command continues in the background')
-  }
-  return inBackground(
-    job,
-    jobs,
-    `The command is still running after ${limitMs} ms, so it continues in the background`,
-  )
+  if (outcome === 'aborted')
+    return inBackground('The user sent a message, so the command continues in the background')
+  return inBackground(`The command is still running after ${limitMs} ms, so it continues in the background`)
 }
 
 function exited({ exit }: Job, jobId?: string): Ending {
@@ -223,14 +225,6 @@ function leftChildren(job: Job, jobs: Jobs): Ending {
   jobs.moveToBackground(job)
   const ending = exited(job, job.id)
   return { ...ending, note: `${ending.note} It left processes running, as job ${job.id}.\n${jobCalls(job)}` }
-}
-
-function inBackground(job: Job, jobs: Jobs, reason: string): Ending {
-  jobs.moveToBackground(job)
-  return {
-    note: `${reason} as job ${job.id}.\n${jobCalls(job)}`,
-    details: { kind: 'command', ended: 'background', exitCode: null, jobId: job.id },
-  }
 }
 
 /** Types a line into a background job. The job may be a shell, so the line is decided as a command is. */

@@ -41,7 +41,7 @@ export interface BrowserOptions {
 }
 
 async function findDesign(
-  { design = '' }: BrowserInput,
+  design: string,
   path: readonly Entry[],
   { workspace }: ToolContext,
 ): Promise<string | ImagePart> {
@@ -72,17 +72,18 @@ function takeRemarks(page: BrowserPage): string[] {
   const documents = refused.filter(({ isDocument }) => isDocument).map(({ url }) => url)
   const parts = new Set(refused.filter(({ isDocument }) => !isDocument).map(({ url }) => new URL(url).origin))
   const problems = page.takeNewProblems()
-  return [
-    ...[...new Set(documents)].map((url) => `Navigation to ${url} was blocked. To go there, navigate to it.`),
-    ...(parts.size > 0
-      ? [
-          `Requests to ${[...parts].join(', ')} were blocked, since no rule allows them. If the page needs one, navigate to that origin once, which asks the user, and then come back.`,
-        ]
-      : []),
-    ...(problems.length > 0
-      ? [`New in the console (${problems.length}):\n${problems.slice(0, MAX_NEW_PROBLEMS).join('\n')}`]
-      : []),
-  ]
+  const remarks = [...new Set(documents)].map(
+    (url) => `Navigation to ${url} was blocked. To go there, navigate to it.`,
+  )
+  if (parts.size > 0)
+    remarks.push(
+      `Requests to ${[...parts].join(', ')} were blocked, since no rule allows them. If the page needs one, navigate to that origin once, which asks the user, and then come back.`,
+    )
+  if (problems.length > 0)
+    remarks.push(
+      `New in the console (${problems.length}):\n${problems.slice(0, MAX_NEW_PROBLEMS).join('\n')}`,
+    )
+  return remarks
 }
 
 export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
@@ -108,18 +109,18 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
       const goal = move !== null && !step ? pageAddress(move, workspace.root) : null
       if (!goal && page.state.url === BLANK_PAGE) throw new Error('No page is open. Navigate to one first.')
       const url = goal ?? new URL(page.state.url)
-      const design = action === 'compare' ? await findDesign(input, options.path(), context) : ''
+      const design = action === 'compare' ? await findDesign(input.design ?? '', options.path(), context) : ''
       const effects: Effect[] = [
         ...(await origins.listEffects(url, goal !== null, context)),
         ...(design && typeof design === 'string' ? [{ kind: 'read' as const, path: design }] : []),
         ...(action === 'click' || action === 'type' ? [{ kind: 'page-input' as const }] : []),
       ]
 
-      async function act(): Promise<string | ToolOutput> {
+      async function act(): Promise<ToolOutput> {
         const { ACTIONS, waitForArrival, compareWithDesign } = await import('../browser/actions')
         if (goal) page.load(goal.href)
         else if (step) page.go(step)
-        if (action === 'navigate') return waitForArrival(page, signal)
+        if (action === 'navigate') return { content: await waitForArrival(page, signal) }
         const reloads = isStale(page, input, options.path())
         if (reloads) page.go('reload')
         if (reloads || design) await waitForArrival(page, signal)
@@ -151,8 +152,7 @@ export function browserTool(options: BrowserOptions): Tool<BrowserInput> {
             throw new Error(
               'The page does not respond. Its script may be in an endless loop. Fix the script, then navigate.',
             )
-          const output = await acting
-          return withRemarks(typeof output === 'string' ? { content: output } : output, takeRemarks(page))
+          return withRemarks(await acting, takeRemarks(page))
         },
       }
     },

@@ -4,14 +4,7 @@ import { shownPath } from '../system/fs/paths'
 import { globMatcher, splitGlob } from '../system/fs/globs'
 import type { SearchScope } from '../workspace/search/search'
 import type { Workspace } from '../workspace/workspace'
-import {
-  fitting,
-  hiddenUnder,
-  requireExisting,
-  requireFolder,
-  searchNotes,
-  withNotes,
-} from './shared/file-messages'
+import { fitting, prepareRead, requireFolder, searchNotes, withNotes } from './shared/file-messages'
 import type { Tool, ToolOutput } from './pipeline/tool'
 
 const MAX_SHOWN = 100
@@ -34,23 +27,15 @@ Wrong: \`.*\\.ts$\` (a regular expression), \`src\` (only files match)`,
     if (rest.split('/').includes('..')) throw new Error('Put .. at the start of the pattern, or in path.')
     const matches = globMatcher(rest === '/' ? '**' : rest)
     const spelled = path.isAbsolute(start) || start.startsWith('~/') ? start : path.join(base, start)
-    const folder = await workspace.files.resolve(spelled)
-    const link = workspace.files.spelling(spelled)
-    return {
-      effects: [{ kind: 'read', path: folder, link }],
-      async run({ isHidden }) {
-        await workspace.files.confirm(spelled, folder)
-        const isHiddenHere = hiddenUnder(isHidden, folder, link)
-        const accepts = (file: string): boolean => matches(file) && !isHiddenHere(file)
-        return glob({ folder, accepts, signal }, workspace)
-      },
-    }
+    return prepareRead(spelled, workspace, (folder, { isHidden }) =>
+      glob({ folder, accepts: (file) => matches(file) && !isHidden(file), signal }, workspace),
+    )
   },
 }
 
 async function glob(scope: SearchScope, workspace: Workspace): Promise<ToolOutput> {
   const { root, search } = workspace
-  requireFolder(shownPath(root, scope.folder), await requireExisting(workspace, scope.folder))
+  await requireFolder(workspace, scope.folder)
 
   const notes: string[] = []
   let found = await search.files(scope, { limit: MAX_SORTED })

@@ -14,8 +14,8 @@ import type { Workspace } from '../workspace/workspace'
 import {
   counted,
   fitting,
-  hiddenUnder,
   MAX_LISTING_CHARACTERS,
+  prepareRead,
   requireExisting,
   requireFile,
   searchNotes,
@@ -81,19 +81,10 @@ Wrong: \`useState(\` (unescaped), \`TODO\\|FIXME\` (matches a literal bar)`,
   input,
   readOnly: true,
   editedPaths: () => [],
-  async prepare(request, context) {
-    const { files } = context.workspace
-    const spelled = request.path ?? '.'
-    const target = await files.resolve(spelled)
-    const link = files.spelling(spelled)
-    return {
-      effects: [{ kind: 'read', path: target, link }],
-      async run({ isHidden, isUnreadable = isHidden }) {
-        await files.confirm(spelled, target)
-        return grep(target, request, hiddenUnder(isUnreadable, target, link), context)
-      },
-    }
-  },
+  prepare: (request, context) =>
+    prepareRead(request.path ?? '.', context.workspace, (target, { isUnreadable }) =>
+      grep(target, request, isUnreadable, context),
+    ),
 }
 
 async function grep(
@@ -107,14 +98,11 @@ async function grep(
   const displayName = (file: string): string => shownPath(workspace.root, path.join(folder, file))
   const matches = request.glob ? globFilter(request.glob, displayName) : () => true
   const accepts = only === undefined ? (file: string) => matches(file) && !isHidden(file) : undefined
+  const { pattern, '-i': ignoreCase = false, multiline = false } = request
   const search: Search = {
     request,
     scope: { folder, accepts, signal, encodings },
-    query: {
-      pattern: request.pattern,
-      ignoreCase: request['-i'] ?? false,
-      multiline: request.multiline ?? false,
-    },
+    query: { pattern, ignoreCase, multiline },
     offset: Math.floor(request.offset ?? 0),
     limit: request.head_limit === 0 ? Infinity : Math.ceil(request.head_limit ?? DEFAULT_LIMIT),
     displayName,

@@ -1,8 +1,7 @@
 import path from 'node:path'
 import { z } from 'zod'
-import { shownPath } from '../system/fs/paths'
 import type { FolderEntry, WorkspaceFiles } from '../workspace/files/files'
-import { fitting, hiddenUnder, requireExisting, requireFolder, withNotes } from './shared/file-messages'
+import { fitting, prepareRead, requireFolder, withNotes } from './shared/file-messages'
 import type { Tool } from './pipeline/tool'
 
 const MAX_ENTRIES = 500
@@ -15,31 +14,22 @@ export const lsTool: Tool<z.infer<typeof input>> = {
   input,
   readOnly: true,
   editedPaths: () => [],
-  async prepare({ path: spelled = '.' }, { workspace }) {
-    const { root, files } = workspace
-    const folder = await files.resolve(spelled)
-    return {
-      effects: [{ kind: 'read', path: folder, link: files.spelling(spelled) }],
-      async run({ isHidden }) {
-        await files.confirm(spelled, folder)
-        requireFolder(shownPath(root, folder), await requireExisting(workspace, folder))
-        const isHiddenHere = hiddenUnder(isHidden, folder, files.spelling(spelled))
-        const all = await files.list(folder)
-        const entries = all
-          .filter(({ name, kind }) => !isHiddenHere(name, kind === 'folder'))
-          .sort(foldersFirst)
-        const shown = entries.slice(0, MAX_ENTRIES).map((entry) => describe(entry, folder, files))
-        const lines = fitting(await Promise.all(shown))
+  prepare: ({ path: spelled = '.' }, { workspace }) =>
+    prepareRead(spelled, workspace, async (folder, { isHidden }) => {
+      const { files } = workspace
+      await requireFolder(workspace, folder)
+      const all = await files.list(folder)
+      const entries = all.filter(({ name, kind }) => !isHidden(name, kind === 'folder')).sort(foldersFirst)
+      const shown = entries.slice(0, MAX_ENTRIES).map((entry) => describe(entry, folder, files))
+      const lines = fitting(await Promise.all(shown))
 
-        const notes = all.length === 0 ? ['The folder is empty.'] : []
-        if (entries.length < all.length) notes.push('Entries that a permission rule covers are left out.')
-        if (lines.length < entries.length) {
-          notes.push(`The first ${lines.length} of ${entries.length} entries. Find others with Glob.`)
-        }
-        return { content: withNotes(lines, notes), details: { kind: 'matches', count: entries.length } }
-      },
-    }
-  },
+      const notes = all.length === 0 ? ['The folder is empty.'] : []
+      if (entries.length < all.length) notes.push('Entries that a permission rule covers are left out.')
+      if (lines.length < entries.length) {
+        notes.push(`The first ${lines.length} of ${entries.length} entries. Find others with Glob.`)
+      }
+      return { content: withNotes(lines, notes), details: { kind: 'matches', count: entries.length } }
+    }),
 }
 
 function foldersFirst(a: FolderEntry, b: FolderEntry): number {

@@ -36,14 +36,9 @@ export function lspTool({ root, servers, start }: EditCheckOptions): Tool<z.infe
             throw new Error(
               `No language server serves ${name}: none is installed, or its folder is not a trusted project. Use Grep.`,
             )
+          const request = { operation, file, line, character, query }
           const asking = server.withOpenFile(file, start, (connection) =>
-            runQuery(
-              connection,
-              { operation, file, line, character, query },
-              root,
-              isHidden,
-              encodings(file).project,
-            ),
+            runQuery(connection, request, root, isHidden, encodings(file).project),
           )
           await waitFor(asking, null, signal)
           signal.throwIfAborted()

@@ -53,6 +53,18 @@ export function createServerTools(server: McpServer): Tool<Record<string, unknow
 const listInput = z.object({ server: z.string().optional() })
 const readInput = z.object({ server: z.string(), uri: z.string().min(1) })
 
+function listResources(server: McpServer, signal: AbortSignal): Promise<string[]> {
+  return server.use(async (client) => {
+    if (!client.getServerCapabilities()?.resources) return []
+    const found = await allPages((cursor) =>
+      client.listResources({ cursor }, { signal }).then((page) => [page.resources, page.nextCursor]),
+    )
+    return found.map(({ uri, name, description = '' }) =>
+      `${server.definition.name} ${uri} ${name} ${description}`.trim(),
+    )
+  }, signal)
+}
+
 export function resourceTools(servers: readonly McpServer[]): Tool[] {
   const named = (name: string): McpServer => {
     const found = servers.find(({ definition }) => definition.name === safeName(name))
@@ -71,22 +83,8 @@ export function resourceTools(servers: readonly McpServer[]): Tool[] {
     prepare: ({ server: name }, { signal }) => ({
       effects: [],
       async run() {
-        const lists = (name ? [named(name)] : servers.filter(({ state }) => state === 'connected')).map(
-          (server) =>
-            server.use(async (client) => {
-              const found = client.getServerCapabilities()?.resources
-                ? await allPages((cursor) =>
-                    client
-                      .listResources({ cursor }, { signal })
-                      .then((page) => [page.resources, page.nextCursor]),
-                  )
-                : []
-              return found.map(({ uri, name: title, description = '' }) =>
-                `${server.definition.name} ${uri} ${title} ${description}`.trim(),
-              )
-            }, signal),
-        )
-        const lines = (await Promise.all(lists)).flat()
+        const asked = name ? [named(name)] : servers.filter(({ state }) => state === 'connected')
+        const lines = (await Promise.all(asked.map((server) => listResources(server, signal)))).flat()
         return {
           content: lines.join('\n') || 'There are none.',
           details: { kind: 'matches', count: lines.length },
@@ -102,12 +100,13 @@ export function resourceTools(servers: readonly McpServer[]): Tool[] {
     deferred: true,
     prepare: ({ server, uri }, { signal, workspace }) => ({
       effects: [],
-      run: async () => ({
-        content: await convertContent(
-          (await named(server).use((client) => client.readResource({ uri }, { signal }), signal)).contents,
-          workspace.blobs,
-        ),
-      }),
+      async run() {
+        const { contents } = await named(server).use(
+          (client) => client.readResource({ uri }, { signal }),
+          signal,
+        )
+        return { content: await convertContent(contents, workspace.blobs) }
+      },
     }),
   }
   return servers.length > 0 ? [list, read] : []

@@ -26,6 +26,7 @@ import startThread from '../workspace/files/pdf-thread?nodeWorker'
 import {
   counted,
   MAX_LISTING_CHARACTERS,
+  prepareRead,
   requireExisting,
   requireFile,
   formatSize,
@@ -57,17 +58,8 @@ Each line comes as its number, a tab, then its text. You get up to 2000 lines, a
   input,
   readOnly: true,
   editedPaths: () => [],
-  async prepare(request, context) {
-    const { files } = context.workspace
-    const path = await files.resolve(request.file_path)
-    return {
-      effects: [{ kind: 'read', path, link: files.spelling(request.file_path) }],
-      async run() {
-        await files.confirm(request.file_path, path)
-        return read(path, request, context)
-      },
-    }
-  },
+  prepare: (request, context) =>
+    prepareRead(request.file_path, context.workspace, (path) => read(path, request, context)),
 }
 
 async function read(path: string, request: Input, context: ToolContext): Promise<ToolOutput> {
@@ -151,21 +143,16 @@ async function selectLines(
     maxLineLength: MAX_LINE_LENGTH,
     maxCharacters: MAX_LISTING_CHARACTERS,
   })
-  const window = withinTokens(found, resultTokens)
-  const lines = window.lines.map(
+  // Whole lines and the next offset are more useful to the model than a cut in the middle.
+  let room = resultTokens - TOKENS_FOR_NOTES
+  const kept = found.lines.filter(
+    ({ number, text }, index) => (room -= tokensIn(`${number}\t${text}\n`)) >= 0 || index === 0,
+  )
+  const lines = kept.map(
     ({ number, text, cut }) =>
       `${isNumbered ? `${number}\t` : ''}${text}${cut > 0 ? `… [${cut} more characters]` : ''}`,
   )
-  return { lines, notes: windowNotes(window, first) }
-}
-
-/** Whole lines and the next offset are more useful to the model than a cut in the middle. */
-function withinTokens(window: LineWindow, tokens: number): LineWindow {
-  let room = tokens - TOKENS_FOR_NOTES
-  const lines = window.lines.filter(
-    ({ number, text }, index) => (room -= tokensIn(`${number}\t${text}\n`)) >= 0 || index === 0,
-  )
-  return { ...window, lines }
+  return { lines, notes: windowNotes({ ...found, lines: kept }, first) }
 }
 
 function windowNotes({ lines, total }: LineWindow, first: number): string[] {

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { CALL_TOOL } from '#contract/tools'
 import { describeTool, type Tool } from './pipeline/tool'
 
 const DEFAULT_RESULTS = 5
@@ -54,4 +55,19 @@ export function toolSearchTool(
       },
     }),
   }
+}
+
+const callInput = z.object({ name: z.string(), input: z.record(z.string(), z.unknown()) })
+
+/**
+ * Many servers allow only declared names, so deferred tools are reached through this one. The pipeline
+ * looks through it to the inner call, and gets here only when that call is `CallTool` again.
+ */
+export const callTool: Tool<z.infer<typeof callInput>> = {
+  name: CALL_TOOL,
+  description: `Runs a deferred tool by name, with the input that its schema from ToolSearch describes.`,
+  input: callInput,
+  prepare() {
+    throw new Error('CallTool cannot run itself. Give the name of the deferred tool.')
+  },
 }

@@ -63,12 +63,8 @@ export function webFetchTool(fetch: GuardedFetch): Tool<z.infer<typeof input>> {
           isAllowedByRule: (host) => clearance.namesHost?.(host) === true,
           checkRedirect: (to) => checkRedirect(to, clearance),
         })
-        return {
-          asked: url.href,
-          url: got.url,
-          status: got.status,
-          pages: splitPages(await pageText(got, signal), resultTokens),
-        }
+        const pages = splitPages(await pageText(got, signal), resultTokens)
+        return { asked: url.href, url: got.url, status: got.status, pages }
       }
       return {
         effects: [{ kind: 'domain', host: parseHost(url) }],
@@ -78,12 +74,10 @@ export function webFetchTool(fetch: GuardedFetch): Tool<z.infer<typeof input>> {
           const { pages, status, url: address } = last
           if (page > Math.max(1, pages.length)) throw new Error(`It has only ${pages.length} pages.`)
           const next = page < pages.length ? ` For more, call again with page ${page + 1}.` : ''
-          const head = [
-            `${address} answered with HTTP ${status}.`,
-            pages.length > 1 ? ` Page ${page} of ${pages.length}.${next}` : '',
-          ]
+          const place = pages.length > 1 ? ` Page ${page} of ${pages.length}.${next}` : ''
+          const head = `${address} answered with HTTP ${status}.${place}`
           const text = pages[page - 1] ?? 'It has no text. It may need JavaScript.'
-          return { content: `${head.join('')}\n\n${text}`, status: status >= 400 ? 'error' : undefined }
+          return { content: `${head}\n\n${text}`, status: status >= 400 ? 'error' : undefined }
         },
       }
     },

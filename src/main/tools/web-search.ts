@@ -14,10 +14,7 @@ const input = z.object({
 })
 
 function isUnder(host: string, domains: readonly string[]): boolean {
-  return allowsDomain(
-    host,
-    domains.flatMap((domain) => [domain, `*.${domain}`]),
-  )
+  return domains.some((domain) => allowsDomain(host, [domain, `*.${domain}`]))
 }
 
 export function webSearchTool(search: Search): Tool<z.infer<typeof input>> {

@@ -253,40 +253,30 @@ function addResult(draft: Transcript, entry: EntryOf<'result'>): void {
   if (details?.kind === 'todos') draft.todos = details.todos
 }
 
-function summaryIdOf(turn = ''): string {
+function toSummaryId(turn = ''): string {
   return `summary-${turn}`
 }
 
 /** A turn that is continued keeps one summary, at its end. */
 function addSummary(draft: Transcript): void {
-  const id = summaryIdOf(draft.tally.turn)
+  const id = toSummaryId(draft.tally.turn)
   if (id in draft.byId) draft.order = draft.order.filter((other) => other !== id)
   const summary = summariseTurn(draft.tally)
   if (summary) addRow(draft, id, summary)
 }
 
 function addRestore(draft: Transcript, entry: EntryOf<'restore-end'>): void {
-  const { action, turn, restored, kept, conversation, follows = '', interrupted = false } = entry
+  const { action, turn, restored, index, kept, conversation, follows = '', interrupted = false } = entry
   const earlier = draft.byId[follows]
   if (earlier?.kind === 'restore') draft.byId[follows] = { ...earlier, isFollowed: true }
-  const summaryId = summaryIdOf(turn ?? (earlier?.kind === 'restore' ? earlier.turn : undefined))
+  const summaryId = toSummaryId(turn ?? (earlier?.kind === 'restore' ? earlier.turn : undefined))
   const summary = draft.byId[summaryId]
   if (summary?.kind === 'summary' && restored.length > 0) {
     const extent = restored.length >= summary.fileCount ? 'all' : 'part'
     draft.byId[summaryId] = { ...summary, undone: action === 'undo' ? extent : null }
   }
-  const row: RestoreRow = {
-    kind: 'restore',
-    action,
-    turn,
-    restored,
-    index: entry.index,
-    kept,
-    conversation,
-    interrupted,
-    isFollowed: false,
-  }
-  addRow(draft, entry.restore, row)
+  const report = { restored, index, kept, conversation }
+  addRow(draft, entry.restore, { kind: 'restore', action, turn, ...report, interrupted, isFollowed: false })
   draft.changeCount++
 }
 

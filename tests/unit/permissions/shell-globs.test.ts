@@ -16,6 +16,11 @@ test.each([
   expect(NAMES.filter(segmentMatcher(glob))).toEqual(expected)
 })
 
+test('a glob with many stars is still expanded, so that deny rules see its files', () => {
+  expect(['secret1', 'secret', 'other'].filter(segmentMatcher('*s*e*c*r*e*t*1'))).toEqual(['secret1'])
+  expect(segmentMatcher(`${'*a'.repeat(40)}*b`)('a'.repeat(255))).toBe(false)
+})
+
 test('a set whose meaning depends on the locale is not predicted', () => {
   expect(() => segmentMatcher('[[:alpha:]]')).toThrow('not understood')
 })

@@ -1,5 +1,5 @@
 import path from 'node:path'
-import { type FileUse, readArguments, uses } from './options'
+import { type FileUse, orHere, readArguments, uses } from './options'
 import { sedUses } from './sed-awk'
 
 interface FileChange {
@@ -75,30 +75,18 @@ export function fileChange(program: string, args: readonly string[]): FileChange
     }
     case 'chmod':
       return { files: uses('write', operands.slice(CHMOD_MODE.test(operands[0] ?? '') ? 1 : 0)), isEdit }
-    case 'dd':
-      return {
-        files: uses(
-          'write',
-          args.flatMap((arg) => /^of=(.*)/s.exec(arg)?.[1] ?? []),
-        ),
-        isEdit,
-      }
+    case 'dd': {
+      const outputs = args.flatMap((arg) => /^of=(.*)/s.exec(arg)?.[1] ?? [])
+      return { files: uses('write', outputs), isEdit }
+    }
     case 'find': {
-      const folders = args.slice(
-        0,
-        Math.max(
-          0,
-          args.findIndex((arg) => /^[-(!]/.test(arg)),
-        ),
-      )
       if (!args.includes('-delete')) return null
+      const firstTest = args.findIndex((arg) => /^[-(!]/.test(arg))
+      const folders = args.slice(0, firstTest)
       const isFiltered = args.some((arg) =>
         /^-(i?(name|path|regex)|empty|[acm](time|min)|newer|size)$/.test(arg),
       )
-      return {
-        files: isFiltered ? uses('write', folders) : removed(folders.length > 0 ? folders : ['.']),
-        isEdit,
-      }
+      return { files: isFiltered ? uses('write', folders) : removed(orHere(folders)), isEdit }
     }
     default:
       return changesFiles(program) ? { files: uses('write', operands), isEdit } : null

@@ -105,13 +105,12 @@ function isListing(subcommand: string, read: Arguments, args: readonly string[])
       return first?.includes('.') === true && args.length === options.length + 1
     }
     case 'stash':
+    case 'notes':
       return args[0] === 'list' || args[0] === 'show'
     case 'symbolic-ref':
       return read.operands.length === 1
     case 'submodule':
       return args[0] === 'status'
-    case 'notes':
-      return args[0] === 'list' || args[0] === 'show'
     case 'worktree':
       return args[0] === 'list'
     case 'reflog':

@@ -17,6 +17,8 @@ export interface Arguments {
   operands: string[]
 }
 
+export const orHere = (paths: string[]): string[] => (paths.length > 0 ? paths : ['.'])
+
 export function uses(how: FileUse['how'], paths: readonly string[]): FileUse[] {
   return paths.filter((path) => path !== '-').map((path) => ({ path, how }))
 }

@@ -1,14 +1,11 @@
 import path from 'node:path'
 import { gitCall } from './git'
-import { hasOption, readArguments, optionValues } from './options'
-import { findFolders, orHere, searchArguments } from './read-only'
+import { hasOption, orHere, readArguments, optionValues } from './options'
+import { findFolders, searchArguments } from './read-only'
 
 export type Output =
-  /** Lines of digits, or commit ids. */
-  | { kind: 'numbers' | 'commits' }
-  /** Lines that begin with a line number and a colon. */
-  | { kind: 'numbered' }
-  | { kind: 'refs' }
+  /** Lines of digits, commit ids or names of refs. `numbered` lines begin with a line number and a colon. */
+  | { kind: 'numbers' | 'commits' | 'refs' | 'numbered' }
   /** Paths under `folders`. `isOnDisk`: they come from the disk, and not from git's records. */
   | { kind: 'paths'; folders: string[]; isOnDisk: boolean; isBare?: boolean }
   | { kind: 'exactly'; text: string }

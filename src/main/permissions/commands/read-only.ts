@@ -1,6 +1,6 @@
 import { matchesWildcards } from '../rules/wildcards'
 import { awkUses, sedUses } from './sed-awk'
-import { type Arguments, type FileUse, hasOption, readArguments, uses, optionValues } from './options'
+import { type Arguments, type FileUse, hasOption, orHere, readArguments, uses, optionValues } from './options'
 
 /** Gives the files that a command reads, or `null` where these arguments could make it do more. */
 type Reader = (args: readonly string[]) => FileUse[] | null
@@ -12,12 +12,14 @@ function withOptions(safe: string, files: (read: Arguments) => FileUse[] | null)
   }
 }
 
-export const orHere = (paths: string[]): string[] => (paths.length > 0 ? paths : ['.'])
 const reads = (safe: string): Reader => withOptions(safe, ({ operands }) => uses('read', operands))
 const lists = (safe: string): Reader => withOptions(safe, ({ operands }) => uses('list', orHere(operands)))
 const noFiles = (safe: string): Reader => withOptions(safe, () => [])
 const noOperands = (safe: string): Reader =>
   withOptions(safe, ({ operands }) => (operands.length > 0 ? null : []))
+/** A second file would be written. */
+const readsOne = (safe: string): Reader =>
+  withOptions(safe, ({ operands }) => (operands.length > 1 ? null : uses('read', operands)))
 const anything: Reader = () => []
 
 const SEARCH_OPTIONS = `regexp: file: after-context: before-context: max-count: fixed-strings ignore-case invert-match
@@ -106,10 +108,8 @@ const find: Reader = (args) => {
 const test: Reader = (args) => {
   // Bash runs substitutions within an array's index, quoted or not.
   if (args.some((arg) => /^-[vR]$|[`[]|\$\(/.test(arg))) return null
-  return uses(
-    'list',
-    args.filter((_, index) => /^-[a-hkprsuwxGLNOS]$/.test(args[index - 1] ?? '')),
-  )
+  const files = args.filter((_, index) => /^-[a-hkprsuwxGLNOS]$/.test(args[index - 1] ?? ''))
+  return uses('list', files)
 }
 
 const plainJq = withOptions(
@@ -154,8 +154,7 @@ const READERS = new Map<string, Reader>(
     column: reads('txs:'),
     od: reads('abcdoxvA:t:N:j:'),
     hexdump: reads('Ccvn:s:'),
-    // A second file is written.
-    xxd: withOptions('pul:s:c:g:', ({ operands }) => (operands.length > 1 ? null : uses('read', operands))),
+    xxd: readsOne('pul:s:c:g:'),
     fold: reads('sbw:'),
     expand: reads('t:'),
     join: reads('it:a:v:1:2:j:'),
@@ -168,10 +167,7 @@ const READERS = new Map<string, Reader>(
     sort: reads(
       'bdfghiMnrRsuVzck:t: reverse unique numeric-sort human-numeric-sort version-sort key: field-separator:',
     ),
-    // A second file is written.
-    uniq: withOptions('cdDiuf:s:w: count repeated unique ignore-case', ({ operands }) =>
-      operands.length > 1 ? null : uses('read', operands),
-    ),
+    uniq: readsOne('cdDiuf:s:w: count repeated unique ignore-case'),
     diff: withOptions(
       '#abBciNpqrsuwyU:x:W: brief unified color side-by-side ignore-all-space strip-trailing-cr recursive exclude: label: suppress-common-lines',
       (read) => throughLinks(uses('search', read.operands), hasOption(read, 'r', 'recursive')),

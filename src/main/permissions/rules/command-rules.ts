@@ -90,19 +90,18 @@ export function restrictingRule(step: CommandStep, rules: readonly CommandRule[]
     ?.rule
 }
 
-/** A rule such as `Bash(curl * | sh)` is about several commands, so it is tested against the whole line. */
-export function restrictingLineRule(line: string, rules: readonly CommandRule[]): Rule | undefined {
-  const text = ` ${line
+function spaceOperators(text: string): string {
+  return text
     .toLowerCase()
     .replace(/[;&|<>()`'"]/g, ' $& ')
-    .replace(/\s+/g, ' ')} `
+    .replace(/\s+/g, ' ')
+}
+
+/** A rule such as `Bash(curl * | sh)` is about several commands, so it is tested against the whole line. */
+export function restrictingLineRule(line: string, rules: readonly CommandRule[]): Rule | undefined {
+  const text = ` ${spaceOperators(line)} `
   return rules.find(({ specifier }) => {
-    const spaced = specifier
-      .toLowerCase()
-      .replace(/[ :]\*$/, '')
-      .replace(/[;&|<>()`'"]/g, ' $& ')
-      .replace(/\s+/g, ' ')
-      .trim()
+    const spaced = spaceOperators(specifier.replace(/[ :]\*$/, '')).trim()
     return /[;&|<>]/.test(specifier) && matchesWildcards(`* ${spaced} *`, text)
   })?.rule
 }

@@ -1,5 +1,3 @@
-import { shellGlobMatcher } from '../../system/fs/globs'
-
 const MAX_BRACE_WORDS = 100
 
 /** Escapes text, so that as a shell pattern it matches only itself. */
@@ -50,14 +48,27 @@ export function expandBraces(pattern: string): string[] | null {
   return words
 }
 
-/** Tests names against one segment of a glob, as bash does. Throws where bash's result cannot be predicted. */
-export function segmentMatcher(segment: string): (name: string) => boolean {
+function toExpression(token: string): string {
+  if (token === '*') return token
+  if (token === '?') return '.'
+  if (!/^\[.+\]$/s.test(token))
+    return unquoted(token).replace(/\W/gu, (sign) => `\\u{${sign.codePointAt(0)?.toString(16)}}`)
   // Character classes and other characters in a set depend on the locale.
-  const sets = segment.match(/\\[^]|\[[!^]?\]?(?:\\[^]|[^\]\\])*\]/gu) ?? []
-  const unclear = sets.find((set) => set.startsWith('[') && !/^\[([!^]?[\w.-]+)?\]$/.test(set))
-  if (unclear) throw new SyntaxError(`The set ${unclear} is not understood.`)
-  if (!segment.startsWith('.')) return shellGlobMatcher(segment)
-  // Picomatch never lets `.*` match `.` and `..`, but an old bash does. So a letter replaces the dot on both sides.
-  const matches = shellGlobMatcher(`x${segment.slice(1)}`)
-  return (name) => name.startsWith('.') && matches(`x${name.slice(1)}`)
+  const [, negation, members] = /^\[([!^]?)([\w.-]+)\]$/.exec(token) ?? []
+  if (!members) throw new SyntaxError(`The set ${token} is not understood.`)
+  return `[${negation && '^'}${members}]`
+}
+
+/**
+ * Tests names against one segment of a glob, as bash does. Throws where bash's result cannot be predicted.
+ * Picomatch is too slow with many stars, and such a glob must not get past a deny rule.
+ */
+export function segmentMatcher(segment: string): (name: string) => boolean {
+  const tokens = segment.match(/\\[^]|\[[!^]?\]?(?:\\[^]|[^\]\\])*\]|[^]/gu) ?? []
+  const [first = '', ...middle] = tokens.map(toExpression).join('').split('*')
+  const last = middle.pop()
+  // A lookahead takes the earliest place for each piece and never backtracks.
+  const pieces = middle.map((piece, index) => `(?=(.*?${piece}))(?:\\${index + 1})`).join('')
+  const expression = new RegExp(`^${first}${pieces}${last === undefined ? '' : `.*${last}`}$`, 'su')
+  return (name) => (segment.startsWith('.') || !name.startsWith('.')) && expression.test(name)
 }

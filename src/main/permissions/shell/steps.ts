@@ -2,7 +2,7 @@ import path from 'node:path'
 import type { Parser } from 'web-tree-sitter'
 import { spelledPath } from './arguments'
 import { bind, bindVariables } from './scope'
-import type { Assigned, Located, Places, Scope, Span, Statement, Step, Word } from './types'
+import type { Assigned, Binding, Located, Places, Scope, Span, Statement, Step, Word } from './types'
 import { parseScript } from './syntax'
 import { filledIn, isLiteral, plainWord } from './words'
 import { ASSIGNMENT, wrappedBy } from './wrappers'
@@ -142,12 +142,8 @@ class Walk {
     const { places, span, scope } = located
     if (kind === 'command') {
       const first = this.steps.length
-      const after = this.command(
-        words.map((word) => this.withConstants(word)),
-        span,
-        places,
-        outer,
-      )
+      const typed = words.map((word) => this.withConstants(word))
+      const after = this.command(typed, span, places, outer)
       const step = this.steps[first]
       if (step?.kind === 'command') {
         scope.commands.set(statement, step)
@@ -157,11 +153,9 @@ class Walk {
     }
     if (loop) {
       const values = loop.words.map((word) => this.withConstants(word))
-      bind(
-        scope,
-        loop.variable,
-        values.length > 0 ? { kind: 'loop', words: values, at: located } : { kind: 'unknown' },
-      )
+      const binding: Binding =
+        values.length > 0 ? { kind: 'loop', words: values, at: located } : { kind: 'unknown' }
+      bind(scope, loop.variable, binding)
     }
     const context = {
       ...outer,

@@ -60,14 +60,20 @@ class TreeReader {
       at = node.endIndex
       const first = chain.length
       const field = parent.fieldNameForChild(index) ?? ''
-      if (node.type === 'comment') this.comment(node)
+      if (node.type === 'comment')
+        this.isDoubtful ||= !/[ \t\n;&|(]|^$/.test(this.source.charAt(node.startIndex - 1))
       else if (!node.isNamed) {
         this.operator(node, chain)
         isNegated ||= node.type === '!'
         needsSeparator = false
       } else if (isRedirect(node)) {
         if (parent.type === 'function_definition' && owner) this.redirect(node, owner, chain)
-        else this.trailingRedirect(node, chain, index === 0 || chain.length === 0)
+        else if (last && index > 0) this.redirect(node, last, chain)
+        else {
+          const alone = emptyStatement('command', toSpan(node))
+          chain.push(alone)
+          this.redirect(node, alone, chain)
+        }
       } else if (owner && /^(value|variable|name)$/.test(field)) this.head(node, field, owner)
       else {
         if (needsSeparator && !/^(do_group|case_item|el.._clause)$/.test(node.type)) this.isDoubtful = true
@@ -88,10 +94,6 @@ class TreeReader {
     const touching = this.source.charAt(start - 1) + this.source.charAt(end)
     if (text && !blanks && /^[^\s;&|]{2}$|^[;&|]{2}$/.test(touching)) this.isDoubtful = true
     return blanks
-  }
-
-  private comment(node: Node): void {
-    if (!/[ \t\n;&|(]|^$/.test(this.source.charAt(node.startIndex - 1))) this.isDoubtful = true
   }
 
   private operator(node: Node, chain: Statement[]): void {
@@ -158,13 +160,6 @@ class TreeReader {
     if (words.length > 0 && command.kind !== 'command') this.isDoubtful = true
     command.words.push(...words.flatMap(withBraces))
     command.end = Math.max(command.end, words.at(-1)?.end ?? 0)
-  }
-
-  private trailingRedirect(node: Node, chain: Statement[], standsAlone: boolean): void {
-    if (standsAlone) chain.push(emptyStatement('command', toSpan(node)))
-    const last = chain.at(-1)
-    if (last) this.redirect(node, last, chain)
-    else this.isDoubtful = true
   }
 
   private redirect(node: Node, owner: Statement, chain: Statement[]): void {

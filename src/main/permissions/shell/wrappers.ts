@@ -123,15 +123,10 @@ export function wrappedBy(words: readonly Word[]): Wrapped[] {
   const wrapper = WRAPPERS.get(name)
   if (wrapper) return throughWrapper(name, wrapper, words)
   if (SHELLS.test(name) || name === 'source' || name === '.') return throughShell(args)
-  if (name === 'su')
-    return throughShell(
-      args.slice(
-        Math.max(
-          0,
-          args.findIndex(({ text }) => text === '-c'),
-        ),
-      ),
-    )
+  if (name === 'su') {
+    const option = args.findIndex(({ text }) => text === '-c')
+    return throughShell(option < 0 ? args : args.slice(option))
+  }
   if (name === 'find') return throughFind(args)
   if (name === 'eval') return [{ kind: 'script', words: args }]
   if (name === 'trap')

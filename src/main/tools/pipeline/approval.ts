@@ -6,16 +6,19 @@ import type { DescribedCall } from '../../permissions/effects'
 import type { Decision, Placed } from '../../permissions/policy'
 import { amendForShell } from '../../permissions/shell-state'
 import { disk } from '../../workspace/files/disk'
-import { type Access, type Clearance, createClearance } from './clearance'
+import { type Access, type Clearance, createClearance, ownHosts, strongestList } from './clearance'
 import { autoBlockText, refusalText, userDenialText } from './denials'
-import { approveHost } from './hosts'
 import {
   type ApprovalOptions,
   type Ask,
   askPermission,
+  type OpenQuestion,
   type PermissionRequest,
   type ProposedCall,
 } from './question'
+
+const MAX_BLOCKS_IN_A_ROW = 3
+const MAX_BLOCKS_IN_ALL = 20
 
 /** `denial` is the message for the model. */
 export type Ruling = { clearance: Clearance } | { denial: string }
@@ -43,18 +46,42 @@ function requireApproval(
     : { ...placed, verdict: 'ask', concerns, rules: [] }
 }
 
+/** Why the connection is refused, or `null` if it is allowed. */
+type Denial = string | null
+
+/** `undefined` where the lists do not decide. */
+async function decideByLists(access: Access, command: string, host: string): Promise<Denial | undefined> {
+  const list = strongestList(host, access)
+  if (list === 'deny') return 'the settings deny it'
+  if (list === 'allow') return null
+  if (access.settings.sandbox.managedDomainsOnly) return "the organisation's policy does not list it"
+  if (access.settings.sandbox.strictAllowlist) return 'the settings allow only the hosts that they list'
+  return !list && (await ownHosts(access, command)).includes(host) ? null : undefined
+}
+
 /** Decides whether a call may run: by the rules, by auto mode's judge, or by asking the user. */
 export class Approvals {
   readonly #options: ApprovalOptions
-  readonly #blocks = new AutoBlocks()
   readonly #unkeepable = new WeakMap<DescribedCall['effects'], Promise<string | null>>()
+  #blocksInARow = 0
+  #blocksInAll = 0
 
   constructor(options: ApprovalOptions) {
     this.#options = options
   }
 
   get hasState(): boolean {
-    return this.#blocks.hasCounted
+    return this.#blocksInAll > 0
+  }
+
+  /** After auto mode has blocked too many calls, the user is asked instead. */
+  get #isJudgePaused(): boolean {
+    return this.#blocksInARow >= MAX_BLOCKS_IN_A_ROW || this.#blocksInAll >= MAX_BLOCKS_IN_ALL
+  }
+
+  #noteApproval(): void {
+    this.#blocksInARow = 0
+    if (this.#blocksInAll >= MAX_BLOCKS_IN_ALL) this.#blocksInAll = 0
   }
 
   /** `null` unless the call may run without a question. */
@@ -72,13 +99,7 @@ export class Approvals {
     const network = 'clearance' in ruling && ruling.clearance.sandbox?.confinement?.network
     const { proposal } = call
     if (typeof network === 'object' && proposal?.kind === 'command') {
-      network.decide = (host, ended) =>
-        approveHost(
-          this.#options,
-          { call, command: proposal.command, host },
-          () => this.#blocks.isPaused,
-          ended,
-        )
+      network.decide = (host, ended) => this.#approveHost(call, proposal.command, host, ended)
     }
     return ruling
   }
@@ -109,21 +130,15 @@ export class Approvals {
     const mode = call.byHook === 'allow' && policy.mode !== 'plan' ? 'bypassPermissions' : policy.mode
     const byRules = await amendForShell(await decide(call, { ...policy, mode }, disk), call, policy, disk)
     const decision = await this.#amendForLoss(byRules, call, access)
-    if (call.byHook === 'ask' && decision.verdict !== 'deny')
-      return {
-        access,
-        decision: requireApproval({ reason: 'hook' }, decision, mode, { placement: decision.placement }),
-      }
-    if (decision.verdict !== 'judge' || !this.#blocks.isPaused) return { access, decision }
-    return {
-      access,
-      decision: {
-        verdict: 'ask',
-        placement: decision.placement === 'domains' ? 'network' : decision.placement,
-        concerns: [{ reason: 'auto-paused' }, ...decision.concerns],
-        rules: decision.rules,
-      },
+    if (decision.verdict === 'deny') return { access, decision }
+    if (call.byHook === 'ask') {
+      const placed = { placement: decision.placement }
+      return { access, decision: requireApproval({ reason: 'hook' }, decision, mode, placed) }
     }
+    if (decision.verdict !== 'judge' || !this.#isJudgePaused) return { access, decision }
+    const placement = decision.placement === 'domains' ? 'network' : decision.placement
+    const concerns: Concern[] = [{ reason: 'auto-paused' }, ...decision.concerns]
+    return { access, decision: { verdict: 'ask', placement, concerns, rules: decision.rules } }
   }
 
   /** Only the user can let a command destroy something that undo cannot restore. */
@@ -170,10 +185,11 @@ export class Approvals {
     const entry = { callId: call.id, by: 'auto' as const, note: reason || undefined, usage }
     await this.#options.record({ type: 'approval', decision: isAllowed ? 'once' : 'deny', ...entry })
     if (!isAllowed) {
-      this.#blocks.blocked()
+      this.#blocksInARow++
+      this.#blocksInAll++
       return { denial: autoBlockText(reason) }
     }
-    this.#blocks.allowed()
+    this.#noteApproval()
     return { clearance: createClearance(await this.#options.access(), decision) }
   }
 
@@ -185,34 +201,25 @@ export class Approvals {
     signal: AbortSignal,
   ): Promise<Ruling | null> {
     let saved: string[] | undefined
-    const answer = await askPermission(
-      ask,
-      this.#options,
-      {
-        request: await this.#createRequest(call, access, decision),
-        isOutdated: async () => !(await this.#isStillValid(call, decision)),
-        save: async ({ decision: scope, rules = decision.rules }) => {
-          if (scope === 'once' || scope === 'deny' || decision.rules.length === 0) return
-          await this.#options.saveRules(scope, rules)
-          saved = rules
-        },
+    const question: OpenQuestion = {
+      request: await this.#createRequest(call, access, decision),
+      isOutdated: async () => !(await this.#isStillValid(call, decision)),
+      save: async ({ decision: scope, rules = decision.rules }) => {
+        if (scope === 'once' || scope === 'deny' || decision.rules.length === 0) return
+        await this.#options.saveRules(scope, rules)
+        saved = rules
       },
-      signal,
-    )
+    }
+    const answer = await askPermission(ask, this.#options, question, signal)
     if (!answer) return null
 
     const note = answer.note?.trim() || undefined
-    await this.#options.record({
-      type: 'approval',
-      callId: call.id,
-      decision: answer.decision,
-      note,
-      rules: saved,
-    })
+    const entry = { callId: call.id, decision: answer.decision, note, rules: saved }
+    await this.#options.record({ type: 'approval', ...entry })
     if (answer.decision === 'deny') return { denial: userDenialText(note) }
     const now = await this.#decide(call)
     if (now.decision.verdict === 'deny') return this.#refuse(call, now.decision)
-    if (this.#blocks.isPaused) this.#blocks.allowed()
+    if (this.#isJudgePaused) this.#noteApproval()
     return { clearance: createClearance(now.access, decision, decision.concerns) }
   }
 
@@ -238,32 +245,52 @@ export class Approvals {
       sandbox: { status: access.sandbox, isInside, offersAutoAllow },
     }
   }
-}
 
-const MAX_BLOCKS_IN_A_ROW = 3
-const MAX_BLOCKS_IN_ALL = 20
+  /** Decides whether a running command may connect to a host. The command stays in the sandbox. */
+  async #approveHost(
+    call: ProposedCall,
+    command: string,
+    host: string,
+    signal: AbortSignal,
+  ): Promise<Denial> {
+    const options = this.#options
+    for (;;) {
+      const access = await options.access()
+      const byLists = await decideByLists(access, command, host)
+      if (byLists !== undefined) return byLists
 
-/** Counts the calls that auto mode blocks. After too many, auto mode pauses and the user is asked instead. */
-class AutoBlocks {
-  #inARow = 0
-  #inAll = 0
+      const entry = { type: 'approval' as const, callId: call.id, host }
+      if (access.policy.mode === 'auto' && !strongestList(host, access) && !this.#isJudgePaused) {
+        const action = { ...call, tool: 'Connect', input: { host, command } }
+        const { isAllowed, reason, usage } = await options.judge(action, access, signal)
+        signal.throwIfAborted()
+        const decision = isAllowed ? 'once' : 'deny'
+        await options.record({ ...entry, decision, by: 'auto', note: reason || undefined, usage })
+        return isAllowed ? null : `auto mode blocked it: ${reason}`
+      }
+      if (!options.ask || access.policy.mode === 'dontAsk')
+        return 'it is not an allowed host, and nobody can be asked in this run'
 
-  get isPaused(): boolean {
-    return this.#inARow >= MAX_BLOCKS_IN_A_ROW || this.#inAll >= MAX_BLOCKS_IN_ALL
-  }
-
-  get hasCounted(): boolean {
-    return this.#inAll > 0
-  }
-
-  blocked(): void {
-    this.#inARow++
-    this.#inAll++
-  }
-
-  /** Records an approval. A user's approval also unpauses auto mode. */
-  allowed(): void {
-    this.#inARow = 0
-    if (this.#inAll >= MAX_BLOCKS_IN_ALL) this.#inAll = 0
+      const question: OpenQuestion = {
+        request: {
+          callId: call.id,
+          tool: call.tool,
+          proposal: { kind: 'host', host, command },
+          concerns: [{ reason: 'host' }],
+          rules: [host],
+          scope: 'local',
+        },
+        isOutdated: async () => (await decideByLists(await options.access(), command, host)) !== undefined,
+        async save({ decision }) {
+          if (decision !== 'deny') await options.saveHost(decision === 'once' ? 'session' : decision, host)
+        },
+      }
+      const answer = await askPermission(options.ask, options, question, signal)
+      // Without an answer, the settings changed during the wait.
+      if (!answer) continue
+      const note = answer.note?.trim() || undefined
+      await options.record({ ...entry, decision: answer.decision, note })
+      return answer.decision === 'deny' ? `the user denied it${note ? `, saying: ${note}` : ''}` : null
+    }
   }
 }

@@ -118,18 +118,12 @@ export function parseArguments(tool: Tool, input: Fields): unknown {
 
 const PATH_ARGUMENTS = ['file_path', 'notebook_path', 'filePath', 'path']
 
-/** A call as hooks and rules see it and as it runs. `notes` tell the model what was corrected. */
-interface CorrectedCall {
-  tool: Tool
-  input: Invocation['input']
-  notes: string[]
-}
-
+/** The call as hooks and rules see it and as it runs. `notes` tell the model what was corrected. */
 export async function correctCall(
   invocation: Invocation & { notes?: string[] },
   catalogue: ToolCatalogue,
   { root, files }: Workspace,
-): Promise<CorrectedCall> {
+): Promise<{ tool: Tool; input: Fields; notes: string[] }> {
   const tool = catalogue.find(invocation.name)
   if (!tool) {
     const names = catalogue.names.filter((known) => !known.startsWith('mcp__'))

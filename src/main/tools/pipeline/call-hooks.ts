@@ -70,35 +70,13 @@ export async function fireForCall(
   const answers: Answer[] = []
   for (const call of splitCallByFile(ready)) {
     const fields = { tool_name: call.tool, tool_input: call.input, tool_use_id: call.id, ...moreFields(call) }
-    answers.push(
-      await hooks.fire(event, {
-        signal,
-        subject: call.tool,
-        call,
-        fields,
-        isJournalled: !ready.tool.readOnly,
-      }),
-    )
+    const request = { signal, subject: call.tool, call, fields, isJournalled: !ready.tool.readOnly }
+    answers.push(await hooks.fire(event, request))
   }
   const answer = mergeAnswers(answers)
   // Allowing one file of a patch allows none of the others.
   const isPartlyAllowed = answer.permission === 'allow' && answers.some(({ permission }) => !permission)
   return isPartlyAllowed ? { ...answer, permission: undefined } : answer
-}
-
-function describeResponse(
-  tool: Tool,
-  { input, effects: [effect] }: ProposedCall,
-  { changes }: ToolOutput,
-  text: string,
-): unknown {
-  const filePath = effect && 'path' in effect ? effect.path : undefined
-  return (
-    tool.hookResponse?.({ input, text, filePath, before: changes?.[0]?.before }) ?? {
-      filePath,
-      content: text,
-    }
-  )
 }
 
 /** A response that a hook has rewritten, as text for the model. */
@@ -126,11 +104,12 @@ export async function afterCall(
   const event = output.status === 'error' ? 'PostToolUseFailure' : 'PostToolUse'
   if (output.status === 'cancelled' || !(await hooks.has(event))) return output
   const text = typeof output.content === 'string' ? output.content : joinText(output.content)
-  const answer = await fireForCall(hooks, event, ready, signal, (call) =>
-    output.status
-      ? { error: text, is_interrupt: false }
-      : { tool_response: describeResponse(ready.tool, call, output, text) },
-  )
+  const answer = await fireForCall(hooks, event, ready, signal, ({ input, effects: [effect] }) => {
+    if (output.status) return { error: text, is_interrupt: false }
+    const filePath = effect && 'path' in effect ? effect.path : undefined
+    const response = ready.tool.hookResponse?.({ input, text, filePath, before: output.changes?.[0]?.before })
+    return { tool_response: response ?? { filePath, content: text } }
+  })
   const replacement =
     answer.toolOutput ?? (ready.call.tool.startsWith('mcp__') ? answer.mcpOutput : undefined)
   const content = replacement === undefined ? output.content : responseToText(replacement)

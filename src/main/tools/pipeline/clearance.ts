@@ -100,12 +100,7 @@ function createConfinement(
       ...(access.extensionFolders ?? []).map((base) => ({ base, pattern: '' })),
     ],
     neverRead: deniedPatterns(policy, 'read'),
-    network:
-      placement === 'domains'
-        ? hostFilter(access)
-        : placement === 'offline'
-          ? 'offline'
-          : approvedNetwork(access),
+    network: chooseNetwork(access, placement),
     allowUnixSockets: sandbox.allowUnixSockets,
   }
 }
@@ -147,9 +142,8 @@ export function createClearance(
     isMemory: (path) => isMemoryAccess('write', { path, link: path }, policy),
     ruleOnHost: (host) => ruleOnHost(host, rules, policy.mode),
     namesHost: (host) =>
-      allowsDomain(
-        host,
-        domainPatterns(rules, 'allow').filter((pattern) => /[^*.]/.test(pattern)),
+      domainPatterns(rules, 'allow').some(
+        (pattern) => /[^*.]/.test(pattern) && allowsDomain(host, [pattern]),
       ),
     variables,
     scratch: access.scratch,
@@ -203,9 +197,10 @@ export async function ownHosts(access: Access, command: string): Promise<string[
 }
 
 /** An approved command gets the whole network, unless the sandbox's settings limit it. */
-function approvedNetwork(access: Access): HostFilter | 'network' {
+function chooseNetwork(access: Access, placement: Placement): Confinement['network'] {
+  if (placement === 'offline') return 'offline'
   const { managedDomainsOnly, strictAllowlist } = access.settings.sandbox
-  if (managedDomainsOnly || strictAllowlist) return hostFilter(access)
+  if (placement === 'domains' || managedDomainsOnly || strictAllowlist) return hostFilter(access)
   const denied = access.hosts.filter(({ list }) => list === 'deny')
   if (denied.length === 0) return 'network'
   // This machine has several names, so a connection to it is then decided by its port.

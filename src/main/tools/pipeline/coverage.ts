@@ -35,6 +35,12 @@ interface Target extends NamedPath {
   isWhole?: boolean
 }
 
+interface Targets {
+  targets: Target[]
+  /** The step changes nothing else. */
+  isComplete: boolean
+}
+
 export type Reach = Pick<Clearance, 'folders' | 'scratch' | 'sandbox'>
 
 interface Place {
@@ -42,12 +48,7 @@ interface Place {
   home: string
 }
 
-/** `isComplete`: the program changes nothing else. */
-function findProgramTargets(
-  program: string,
-  args: string[],
-  root: string,
-): { targets: Target[]; isComplete: boolean } {
+function findProgramTargets(program: string, args: string[], root: string): Targets {
   const isReading = program === 'git' ? gitUses(gitCall(args).rest, root) : readOnlyUses(program, args)
   if (isReading || program === 'cd') return { targets: [], isComplete: true }
   if (
@@ -76,7 +77,7 @@ async function findTargets(
   line: string,
   cwd: string | null,
   { root, home }: Place,
-): Promise<{ targets: Target[]; isComplete: boolean }> {
+): Promise<Targets> {
   if (step.kind === 'redirect') {
     if (step.access === 'read') return { targets: [], isComplete: true }
     const { args, isComplete } = await expandArguments([step.target], cwd, home, disk)

@@ -46,11 +46,8 @@ export class EditCheck {
   ): Promise<ToolOutput> {
     const late = this.#late.splice(0)
     const { details, seen } = output
-    const touched = [
-      ...new Set(
-        [...(seen ? [seen] : []), ...changes.filter(({ after }) => after !== null)].map(({ path }) => path),
-      ),
-    ]
+    const kept = [...(seen ? [seen] : []), ...changes.filter(({ after }) => after !== null)]
+    const touched = [...new Set(kept.map(({ path }) => path))]
     const inside = touched.filter((path) => isInside(this.#options.root, path))
     this.#recent = [...this.#recent.filter((file) => !inside.includes(file)), ...inside].slice(-MAX_RECENT)
     if (details?.kind !== 'edit') return withRemarks(output, late)
@@ -59,11 +56,8 @@ export class EditCheck {
     const remarks = [...late, ...new Set(checks.flatMap(({ remark }) => remark ?? []))]
     const found = checks.flatMap(({ problems = [] }) => problems)
     const problems = [...new Map(found.map((problem) => [JSON.stringify(problem), problem])).values()]
-    if (problems.length === 0) return withRemarks(output, remarks)
-    return withRemarks(
-      { ...output, details: { ...details, problems: problems.slice(0, MAX_PROBLEMS) } },
-      remarks,
-    )
+    const shown = { ...details, problems: problems.slice(0, MAX_PROBLEMS) }
+    return withRemarks(problems.length > 0 ? { ...output, details: shown } : output, remarks)
   }
 
   async #check(

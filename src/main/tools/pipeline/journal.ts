@@ -259,15 +259,8 @@ export class Journal {
     { files, gaps, staged }: OwnFindings,
     marks: Marks = {},
   ): Promise<void> {
-    if (files.length + gaps.length > 0 || staged)
-      await this.#options.record({
-        type: 'changes',
-        callId,
-        by,
-        files,
-        gaps,
-        ...(staged && { staged }),
-        ...marks,
-      })
+    if (files.length + gaps.length === 0 && !staged) return
+    const changes = { callId, by, files, gaps, ...(staged && { staged }), ...marks }
+    await this.#options.record({ type: 'changes', ...changes })
   }
 }

@@ -33,15 +33,13 @@ import {
 } from './tool'
 import { withScratchSpace } from './scratch-calls'
 
-export interface PipelineOptions extends EditGroupOptions {
-  undo: ToolContext['undo']
+export interface PipelineOptions
+  extends EditGroupOptions, Pick<ToolContext, 'undo' | 'seenHash' | 'encodings'> {
   journal: Journal
   editCheck: EditCheck
   hooks: Hooks
   secrets: Secrets
   resultTokens(): number
-  seenHash(path: string): string | undefined
-  encodings: ToolContext['encodings']
   started(callId: string): void
   showOutput(callId: string, output: string): void
   askUser(callId: string, choices: Choice[], signal: AbortSignal): Promise<Record<string, string> | null>
@@ -104,17 +102,6 @@ export class ToolPipeline implements Tools {
     return result
   }
 
-  /** Steps 1 and 2, which come before any question. */
-  async #prepare(
-    id: string,
-    invocation: Invocation,
-    signal: AbortSignal,
-    draft?: PlannedChange,
-  ): Promise<ReadyCall> {
-    const describe = (call: Invocation): Promise<ReadyCall> => this.#describe(id, call, signal, draft)
-    return this.#runPreHooks(await describe(invocation), describe, signal)
-  }
-
   /** Steps 3 to 5. */
   async #perform(ready: ReadyCall, signal: AbortSignal, mayAsk = true): Promise<Outcome> {
     const ruling = await this.#approve(ready, signal, mayAsk)
@@ -154,14 +141,16 @@ export class ToolPipeline implements Tools {
     return { tool, prepared, call, notes, answer: emptyAnswer() }
   }
 
-  /** 2. Runs the hooks. A hook can change the input or the files, so the call is described again after it. */
-  async #runPreHooks(
-    first: ReadyCall,
-    describe: (call: Invocation) => Promise<ReadyCall>,
+  /** 2. Runs the hooks on step 1's result. A hook can change the input or the files, so step 1 repeats after it. */
+  async #prepare(
+    id: string,
+    invocation: Invocation,
     signal: AbortSignal,
+    draft?: PlannedChange,
   ): Promise<ReadyCall> {
     const { hooks, approvals } = this.#options
-    let ready = first
+    const describe = (call: Invocation): Promise<ReadyCall> => this.#describe(id, call, signal, draft)
+    let ready = await describe(invocation)
     for (const event of ['PreToolUse', 'PermissionRequest'] as const) {
       if (ready.answer.blocks.length > 0 || !(await hooks.has(event))) continue
       if (event === 'PermissionRequest' && !(await approvals.wouldAsk(ready.call))) continue
@@ -231,13 +220,8 @@ export class ToolPipeline implements Tools {
   }
 
   /** 6. Makes the result safe to log and to send: without keys, limited in size, well formed and never empty. */
-  #trim({
-    content,
-    status = 'ok',
-    details,
-    seen,
-    alsoSeen,
-  }: Outcome): Omit<ToolResult, 'callId' | 'tool' | 'durationMs'> {
+  #trim(outcome: Outcome): Omit<ToolResult, 'callId' | 'tool' | 'durationMs'> {
+    const { content, status = 'ok', details, seen, alsoSeen } = outcome
     const { secrets } = this.#options
     const tokens = this.#options.resultTokens()
     const parts = (typeof content === 'string' ? [textPart(content)] : content)
@@ -283,9 +267,6 @@ export class ToolPipeline implements Tools {
 }
 
 function trimText(text: string, tokens: number): string {
-  return withoutMiddle(
-    text,
-    Math.min(MAX_RESULT_CHARACTERS, charactersWithin(text, tokens)),
-    TRIM_ADVICE,
-  ).toWellFormed()
+  const limit = Math.min(MAX_RESULT_CHARACTERS, charactersWithin(text, tokens))
+  return withoutMiddle(text, limit, TRIM_ADVICE).toWellFormed()
 }

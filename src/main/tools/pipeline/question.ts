@@ -36,7 +36,7 @@ export interface ApprovalOptions {
   record(body: Omit<EntryOf<'approval'>, 'id' | 'parent' | 'at'>): Promise<void>
 }
 
-interface OpenQuestion {
+export interface OpenQuestion {
   request: PermissionRequest
   /** Whether the rules or the mode have changed so that the question no longer applies. */
   isOutdated: () => Promise<boolean>

@@ -134,13 +134,8 @@ export async function proposeChanges(
         modeFrom: movedFrom?.path,
       }))
       await writeAll(writes, files)
-      return {
-        content: report,
-        changes,
-        details: summarize(edits, shown),
-        seen,
-        ...(alsoSeen.length > 0 && { alsoSeen }),
-      }
+      const details = summarize(edits, shown)
+      return { content: report, changes, details, seen, ...(alsoSeen.length > 0 && { alsoSeen }) }
     },
   }
 }

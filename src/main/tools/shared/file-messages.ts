@@ -5,13 +5,13 @@ import type { RipgrepOutcome } from '../../system/process/ripgrep'
 import { MAX_SEARCH_SECONDS } from '../../workspace/search/search'
 import type { Workspace } from '../../workspace/workspace'
 import type { PathMatcher } from '../../system/fs/path-patterns'
-import { MAX_RESULT_CHARACTERS } from '../pipeline/tool'
+import { MAX_RESULT_CHARACTERS, type PreparedCall, type ToolOutput } from '../pipeline/tool'
 
 /** What a listing may fill, leaving room for the notes after it. */
 export const MAX_LISTING_CHARACTERS = MAX_RESULT_CHARACTERS - 2000
 
-export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count} ${count === 1 ? noun : plural}`
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`
 }
 
 export function formatSize(bytes: number): string {
@@ -53,13 +53,33 @@ export function requireFile(name: string, info: FileInfo): void {
   }
 }
 
-export function requireFolder(name: string, info: FileInfo): void {
-  if (info.kind !== 'folder')
-    throw new Error(`${name} is a ${info.kind}, not a folder. Name the folder that holds it.`)
+export async function requireFolder(workspace: Workspace, target: string): Promise<void> {
+  const { kind } = await requireExisting(workspace, target)
+  const name = shownPath(workspace.root, target)
+  if (kind !== 'folder') throw new Error(`${name} is a ${kind}, not a folder. Name the folder that holds it.`)
 }
 
-/** Tests names relative to a folder, under the folder's real path and under the link that led to it. */
-export function hiddenUnder(isHidden: PathMatcher, folder: string, link: string): PathMatcher {
-  const bases = [...new Set([folder, link])]
-  return (name, isFolder) => bases.some((base) => isHidden(path.join(base, name), isFolder))
+/**
+ * The call that reads one file or folder. `read` gets the real path, and tests for names relative to it. They check
+ * each name under the real path and under the link that led there.
+ */
+export async function prepareRead(
+  spelled: string,
+  { files }: Workspace,
+  read: (target: string, tests: Record<'isHidden' | 'isUnreadable', PathMatcher>) => Promise<ToolOutput>,
+): Promise<PreparedCall> {
+  const target = await files.resolve(spelled)
+  const link = files.spelling(spelled)
+  const bases = [...new Set([target, link])]
+  const relative =
+    (matches: PathMatcher): PathMatcher =>
+    (name, isFolder) =>
+      bases.some((base) => matches(path.join(base, name), isFolder))
+  return {
+    effects: [{ kind: 'read', path: target, link }],
+    async run({ isHidden, isUnreadable = isHidden }) {
+      await files.confirm(spelled, target)
+      return read(target, { isHidden: relative(isHidden), isUnreadable: relative(isUnreadable) })
+    },
+  }
 }

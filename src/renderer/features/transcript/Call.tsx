@@ -2,10 +2,9 @@ import './call.css'
 import { type ReactNode, useMemo } from 'react'
 import { useTranslation } from 'react-i18next'
 import { useShallow } from 'zustand/react/shallow'
-import type { CallRow, Row, Transcript } from '#contract/transcript'
+import type { Row, Transcript } from '#contract/transcript'
 import { toolFacts } from '#contract/tools'
 import { isWorking, useConversation } from '../../state/session/conversation'
-import type { SessionRef } from '../../state/session/sessions'
 import { useQuery } from '../../state/core/query'
 import { useFold } from '../../state/core/reading'
 import { Duration, useNow } from '../../ui/Time'
@@ -19,9 +18,10 @@ import { LineCounts } from '../../ui/LineCounts'
 import { CallLine } from './CallLine'
 import { CallBody, type CallPlace } from './tool-views'
 import { Markdown } from './Markdown'
+import type { RowProps } from './row-props'
 
 /** A call of the session on screen, with its live state. */
-export function Call({ id, session }: { id: string; session: SessionRef }): ReactNode {
+export function Call({ id, session }: Omit<RowProps, 'row'>): ReactNode {
   const row = useConversation(({ transcript }) => transcript.byId[id])
   const since = useConversation(({ state }) => state.running[id])
   const asking = useConversation(
@@ -38,7 +38,7 @@ export function Call({ id, session }: { id: string; session: SessionRef }): Reac
   return (
     <CallLine
       {...{ id, session, row, since, asking, output }}
-      body={hasSteps ? <AgentSteps callId={id} session={session} isRunning={isRunning} /> : undefined}
+      body={hasSteps ? <AgentSteps id={id} session={session} isRunning={isRunning} /> : undefined}
     />
   )
 }
@@ -66,14 +66,10 @@ function listRowIds({ order, byId }: Transcript): string[] {
 }
 
 function AgentSteps({
-  callId,
+  id: callId,
   session,
   isRunning,
-}: {
-  callId: string
-  session: CallPlace
-  isRunning: boolean
-}): ReactNode {
+}: Omit<RowProps, 'row'> & { isRunning: boolean }): ReactNode {
   const { t } = useTranslation()
   const now = useNow(isRunning ? POLL_MS : null)
   const reply = useQuery('agents.steps', { ...session, callId }, isRunning ? now : 0)
@@ -93,13 +89,7 @@ function AgentSteps({
   )
 }
 
-interface ReadsProps {
-  id: string
-  session: SessionRef
-  callIds: string[]
-}
-
-function ReadRun({ id, session, callIds }: ReadsProps): ReactNode {
+function ReadRun({ id, session, row: { callIds } }: RowProps<'reads'>): ReactNode {
   const { t } = useTranslation()
   const fold = useFold(id)
   const calls = useConversation(
@@ -138,20 +128,13 @@ function ReadRun({ id, session, callIds }: ReadsProps): ReactNode {
 }
 
 /** Shows a run of reads as one line. A single read gets its own row. */
-export function Reads(props: ReadsProps): ReactNode {
-  const [first, second] = props.callIds
+export function Reads(props: RowProps<'reads'>): ReactNode {
+  const [first, second] = props.row.callIds
   return first && !second ? <Call id={first} session={props.session} /> : <ReadRun {...props} />
 }
 
-interface MemoryWriteProps {
-  id: string
-  session: SessionRef
-  row: CallRow
-  path: string
-}
-
 /** Nobody was asked before this write, so its row has an undo button. */
-export function MemoryWrite({ id, session, row, path }: MemoryWriteProps): ReactNode {
+export function MemoryWrite({ id, session, row, path }: RowProps<'call'> & { path: string }): ReactNode {
   const { t } = useTranslation()
   const fold = useFold(id)
   const target = { kind: 'file', path, call: id } as const

@@ -1,5 +1,5 @@
 import './file-link.css'
-import type { ReactNode } from 'react'
+import type { ComponentProps, ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import { useConversation } from '../../state/session/conversation'
 import { openFile } from '../../state/core/panel'
@@ -7,38 +7,44 @@ import { useQuery } from '../../state/core/query'
 import { useShownSession } from '../../state/session/sessions'
 import type { PathReference } from './links'
 
-interface LinkProps {
-  to: PathReference
-  children: ReactNode
+interface AnchorProps extends Pick<ComponentProps<'a'>, 'className' | 'href' | 'title' | 'children'> {
+  open: () => void
 }
 
-function FoundLink({ to: { path, line }, children }: LinkProps): ReactNode {
-  const { t } = useTranslation()
+/** A link that calls `open`, and never navigates the window. */
+export function Anchor({ open, ...props }: AnchorProps): ReactNode {
   return (
     <a
-      className="file-link"
-      href={`#${path}`}
-      title={t('files.open', { path })}
+      {...props}
       draggable={false}
       onAuxClick={(event) => event.preventDefault()}
       onClick={(event) => {
         event.preventDefault()
         // The link may be inside a line that unfolds, or inside another link.
         event.stopPropagation()
-        openFile(path, line)
+        open()
       }}
-    >
-      {children}
-    </a>
+    />
   )
 }
 
-function PossibleLink({ to, children }: LinkProps): ReactNode {
+function PossibleLink({ to, children }: { to: PathReference; children: ReactNode }): ReactNode {
+  const { t } = useTranslation()
   const session = useShownSession()
   const changeCount = useConversation(({ transcript }) => transcript.changeCount)
   const found = useQuery('files.locate', session && { ...session, path: to.path }, changeCount)
   const path = found?.ok ? found.value : null
-  return path === null ? children : <FoundLink to={{ ...to, path }}>{children}</FoundLink>
+  if (path === null) return children
+  return (
+    <Anchor
+      className="file-link"
+      href={`#${path}`}
+      title={t('files.open', { path })}
+      open={() => openFile(path, to.line)}
+    >
+      {children}
+    </Anchor>
+  )
 }
 
 /**

@@ -65,7 +65,8 @@ function useHighlights(
     return () => {
       changes.disconnect()
       cancelAnimationFrame(frame)
-      clearHighlights()
+      CSS.highlights.delete('found')
+      CSS.highlights.delete('found-current')
     }
   }, [scroller, query, id, position, moves])
 }
@@ -184,9 +185,4 @@ function highlight(scroller: Element, query: string, current: Match): DOMRect | 
   }
   CSS.highlights.set('found', all).set('found-current', chosen)
   return place
-}
-
-function clearHighlights(): void {
-  CSS.highlights.delete('found')
-  CSS.highlights.delete('found-current')
 }

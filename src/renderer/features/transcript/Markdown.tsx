@@ -9,7 +9,7 @@ import { copyText, openLink } from '../../state/core/app-state'
 import { Boundary } from '../../ui/Boundary'
 import { IconButton } from '../../ui/Button'
 import { splitBlocks, syntax } from './markdown-syntax'
-import { FileLink } from './FileLink'
+import { Anchor, FileLink } from './FileLink'
 import { openableAddress, pathReference } from './links'
 
 /** Link and footnote definitions reach across blocks. */
@@ -67,20 +67,9 @@ function Link({ href, children }: { href?: string; children?: ReactNode }): Reac
     )
   }
   return (
-    <a
-      href={address}
-      title={address}
-      draggable={false}
-      onAuxClick={(event) => event.preventDefault()}
-      onClick={(event) => {
-        event.preventDefault()
-        // An image's address may sit inside another link.
-        event.stopPropagation()
-        openLink(address)
-      }}
-    >
+    <Anchor href={address} title={address} open={() => openLink(address)}>
       {children}
-    </a>
+    </Anchor>
   )
 }
 

@@ -1,11 +1,11 @@
 import { type ReactNode, useEffect } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { Row } from '#contract/transcript'
 import { useConversation } from '../../state/session/conversation'
 import { moveFold, useFold } from '../../state/core/reading'
 import type { SessionRef } from '../../state/session/sessions'
 import { Fold } from '../../ui/Fold'
 import { Markdown } from './Markdown'
+import type { RowProps } from './row-props'
 
 interface ReplyProps {
   foldKey: string
@@ -31,13 +31,7 @@ function Reply({ foldKey, text, reasoning, streaming }: ReplyProps): ReactNode {
   )
 }
 
-export function FinishedReply({
-  id,
-  row,
-}: {
-  id: string
-  row: Extract<Row, { kind: 'assistant' }>
-}): ReactNode {
+export function FinishedReply({ id, row }: RowProps<'assistant'>): ReactNode {
   const { t } = useTranslation()
   const { text, reasoning, finish, warnings = [] } = row
   const empty = !text.trim() && !reasoning.trim() && warnings.length === 0

@@ -1,23 +1,17 @@
 import './turn-summary.css'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { RestoreRow } from '#contract/transcript'
 import { useConversation } from '../../state/session/conversation'
 import { useFold } from '../../state/core/reading'
 import { finishRestore, redo } from '../../state/session/rewind'
-import { forkRewound, type SessionRef } from '../../state/session/sessions'
+import { forkRewound } from '../../state/session/sessions'
 import { Button } from '../../ui/Button'
 import { Fold } from '../../ui/Fold'
+import type { RowProps } from './row-props'
 
 const MAX_LISTED = 100
 
-interface RestoredProps {
-  id: string
-  session: SessionRef
-  row: RestoreRow
-}
-
-function Interrupted({ id, session }: Omit<RestoredProps, 'row'>): ReactNode {
+function Interrupted({ id, session }: Omit<RowProps, 'row'>): ReactNode {
   const { t } = useTranslation()
   const isLatest = useConversation(
     ({ transcript: { order, byId } }) => order.findLast((other) => byId[other]?.kind === 'restore') === id,
@@ -41,7 +35,7 @@ function Interrupted({ id, session }: Omit<RestoredProps, 'row'>): ReactNode {
 }
 
 /** What an undo, rewind or redo did, with a button to reverse it. */
-export function Restored({ id, session, row }: RestoredProps): ReactNode {
+export function Restored({ id, session, row }: RowProps<'restore'>): ReactNode {
   const { t } = useTranslation()
   const fold = useFold(id)
   const { action, restored, index = [], kept, conversation, interrupted, isFollowed } = row

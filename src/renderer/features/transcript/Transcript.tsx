@@ -147,20 +147,15 @@ function RetryCountdown({ retry }: { retry: Retry }): ReactNode {
   )
 }
 
-function OutageNote({ until }: { until: number }): ReactNode {
-  const { t, i18n } = useTranslation()
-  const time = new Date(until).toLocaleTimeString(i18n.language, { timeStyle: 'short' })
-  return <p className="activity-note">{t('outage.until', { time })}</p>
-}
-
 function Activity({ root }: { root: string }): ReactNode {
-  const { t } = useTranslation()
+  const { t, i18n } = useTranslation()
   const { workingSince, retry, questions, isCompacting } = useConversation(({ state }) => state)
   const calling = useConversation(({ live }) => live.calling)
   const thinking = useConversation(({ live }) => live.reasoning !== '' && live.text === '')
   const isSettingUp = useWorktree(root)?.setup?.status === 'running'
   if (workingSince === null || questions.length > 0) return null
 
+  const time = retry?.until && new Date(retry.until).toLocaleTimeString(i18n.language, { timeStyle: 'short' })
   const doing = calling
     ? t('activity.calling', { tool: calling })
     : t(thinking ? 'activity.thinking' : isSettingUp ? 'setup.waiting' : 'activity.working')
@@ -178,7 +173,7 @@ function Activity({ root }: { root: string }): ReactNode {
           <Elapsed since={workingSince} />
         </span>
       </p>
-      {retry?.until && <OutageNote until={retry.until} />}
+      {time && <p className="activity-note">{t('outage.until', { time })}</p>}
     </>
   )
 }

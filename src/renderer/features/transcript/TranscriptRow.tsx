@@ -13,11 +13,8 @@ import {
 } from 'lucide-react'
 import { memo, type ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { Row } from '#contract/transcript'
 import { COPIED_NOTICE, DAMAGED_NOTICE } from '#contract/history'
-import type { CompactionRow } from '#contract/context'
 import { useConversation } from '../../state/session/conversation'
-import type { SessionRef } from '../../state/session/sessions'
 import { GapList } from '../../ui/Restore'
 import { relativeTo } from '../../ui/paths'
 import { openOverlay } from '../../state/core/view'
@@ -36,25 +33,18 @@ import { TurnEnd } from './TurnEnd'
 import { TurnSummary } from './TurnSummary'
 import { UserMessage } from './UserMessage'
 import { Markdown } from './Markdown'
+import type { RowProps } from './row-props'
 
-interface RowProps {
-  id: string
-  session: SessionRef
-}
-
-function RowContent({ id, session, row }: RowProps & { row: Row }): ReactNode {
+function RowContent({ id, session, row }: RowProps): ReactNode {
   const { t } = useTranslation()
+  const place = { id, session }
   switch (row.kind) {
     case 'user':
-      return <UserMessage id={id} text={row.text} images={row.images} />
+      return <UserMessage {...place} row={row} />
     case 'assistant':
-      return <FinishedReply id={id} row={row} />
+      return <FinishedReply {...place} row={row} />
     case 'call':
-      return row.memory ? (
-        <MemoryWrite id={id} session={session} row={row} path={row.memory} />
-      ) : (
-        <Call id={id} session={session} />
-      )
+      return row.memory ? <MemoryWrite {...place} row={row} path={row.memory} /> : <Call {...place} />
     case 'notice':
       return <Notice source={row.source} text={row.text} />
     case 'unrecorded':
@@ -66,15 +56,15 @@ function RowContent({ id, session, row }: RowProps & { row: Row }): ReactNode {
     case 'left-out':
       return <LeftOut root={session.root} files={row.files} />
     case 'reads':
-      return <Reads id={id} session={session} callIds={row.callIds} />
+      return <Reads {...place} row={row} />
     case 'end':
-      return <TurnEnd id={id} session={session} row={row} />
+      return <TurnEnd {...place} row={row} />
     case 'summary':
-      return <TurnSummary id={id} root={session.root} row={row} />
+      return <TurnSummary {...place} row={row} />
     case 'restore':
-      return <Restored id={id} session={session} row={row} />
+      return <Restored {...place} row={row} />
     case 'compaction':
-      return <Compaction id={id} row={row} />
+      return <Compaction {...place} row={row} />
     case 'branch':
       return (
         <p className="marker">
@@ -92,14 +82,14 @@ function RowContent({ id, session, row }: RowProps & { row: Row }): ReactNode {
   }
 }
 
-export const TranscriptRow = memo(function TranscriptRow({ id, session }: RowProps): ReactNode {
+export const TranscriptRow = memo(function TranscriptRow({ id, session }: Omit<RowProps, 'row'>): ReactNode {
   const row = useConversation(({ transcript }) => transcript.byId[id])
   if (!row) return null
   return (
     <div className={`row row-${row.kind}`} data-row={id}>
       <RowContent id={id} session={session} row={row} />
       {(row.kind === 'user' || (row.kind === 'assistant' && row.text.trim())) && (
-        <MessageActions id={id} session={session} canRewind={row.kind === 'user'} />
+        <MessageActions id={id} session={session} row={row} />
       )}
     </div>
   )
@@ -143,7 +133,7 @@ function Notice({ source, text }: { source: string; text: string }): ReactNode {
   )
 }
 
-function Compaction({ id, row }: { id: string; row: CompactionRow }): ReactNode {
+function Compaction({ id, row }: RowProps<'compaction'>): ReactNode {
   const { t } = useTranslation()
   const fold = useFold(id)
   const sizes = t('context.sizes', { before: formatTokens(row.before), after: formatTokens(row.after) })
@@ -164,13 +154,7 @@ function Compaction({ id, row }: { id: string; row: CompactionRow }): ReactNode 
   )
 }
 
-interface MessageActionsProps {
-  id: string
-  session: SessionRef
-  canRewind: boolean
-}
-
-function MessageActions({ id, session, canRewind }: MessageActionsProps): ReactNode {
+function MessageActions({ id, session, row }: RowProps): ReactNode {
   const { t } = useTranslation()
   const canMakeWorktree = useCanMakeWorktree(session.root)
   const isPinned = useConversation(({ transcript }) => transcript.pinned.includes(id))
@@ -196,7 +180,7 @@ function MessageActions({ id, session, canRewind }: MessageActionsProps): ReactN
         label={t(isPinned ? 'context.unpin' : 'context.pin')}
         onClick={() => pinMessage(session, id, !isPinned)}
       />
-      {canRewind && (
+      {row.kind === 'user' && (
         <IconButton
           icon={Rewind}
           label={t('rewind.confirm.message')}

@@ -3,13 +3,12 @@ import { CircleAlert, CirclePause, CircleStop } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
 import type { TurnFailure } from '#contract/errors'
-import type { Row } from '#contract/transcript'
 import { isWorking, useConversation } from '../../state/session/conversation'
-import type { SessionRef } from '../../state/session/sessions'
 import { continueTurn } from '../../state/session/turns'
 import { focusComposer, openOverlay } from '../../state/core/view'
 import { Button } from '../../ui/Button'
 import { Output } from '../../ui/Output'
+import type { RowProps } from './row-props'
 
 const FIXED_IN_SETTINGS = new Set<TurnFailure['kind']>([
   'auth',
@@ -20,13 +19,7 @@ const FIXED_IN_SETTINGS = new Set<TurnFailure['kind']>([
   'quota',
 ])
 
-interface TurnEndProps {
-  id: string
-  session: SessionRef
-  row: Extract<Row, { kind: 'end' }>
-}
-
-export function TurnEnd({ id, session, row: { outcome, failure } }: TurnEndProps): ReactNode {
+export function TurnEnd({ id, session, row: { outcome, failure } }: RowProps<'end'>): ReactNode {
   const { t } = useTranslation()
   // Another model or a summary is how some failures are fixed, so their rows do not end the offer.
   const canContinue = useConversation((conversation) => {

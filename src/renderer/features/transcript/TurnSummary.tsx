@@ -1,7 +1,7 @@
 import './turn-summary.css'
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { LatestComparison, SummaryRow } from '#contract/turn-summary'
+import type { LatestComparison } from '#contract/turn-summary'
 import { openFile, reviewTurn } from '../../state/core/panel'
 import { useFold } from '../../state/core/reading'
 import { openRewind } from '../../state/session/rewind'
@@ -10,6 +10,7 @@ import { CheckLine } from '../../ui/CheckLine'
 import { Fold } from '../../ui/Fold'
 import { relativeTo } from '../../ui/paths'
 import { ComparisonView, Difference } from './ComparisonView'
+import type { RowProps } from './row-props'
 
 const FOLDED_FILES = 4
 
@@ -36,9 +37,9 @@ function ComparisonLine({ id, comparison }: { id: string; comparison: LatestComp
   )
 }
 
-export function TurnSummary({ id, root, row }: { id: string; root: string; row: SummaryRow }): ReactNode {
+export function TurnSummary({ id, session: { root }, row }: RowProps<'summary'>): ReactNode {
   const { t } = useTranslation()
-  const { turn, files, fileCount, meanwhile, unrecorded, checks, comparison, undone } = row
+  const { turn, files, fileCount, checks, comparison, undone } = row
   const isUndone = undone === 'all'
   const { open, onToggle } = useFold(id)
   const shown = open ? files : files.slice(0, FOLDED_FILES)
@@ -89,17 +90,14 @@ export function TurnSummary({ id, root, row }: { id: string; root: string; row: 
           </li>
         )}
       </ul>
-      {meanwhile.length > 0 && (
-        <p className="summary-unrecorded">
-          <span className="muted">{t('summary.meanwhile')}</span>{' '}
-          <code>{meanwhile.map((path) => relativeTo(root, path)).join(', ')}</code>
-        </p>
-      )}
-      {unrecorded.length > 0 && (
-        <p className="summary-unrecorded">
-          <span className="muted">{t('summary.unrecorded')}</span>{' '}
-          <code>{unrecorded.map((path) => relativeTo(root, path)).join(', ')}</code>
-        </p>
+      {(['meanwhile', 'unrecorded'] as const).map(
+        (list) =>
+          row[list].length > 0 && (
+            <p key={list} className="summary-unrecorded">
+              <span className="muted">{t(`summary.${list}`)}</span>{' '}
+              <code>{row[list].map((path) => relativeTo(root, path)).join(', ')}</code>
+            </p>
+          ),
       )}
       {checks.length > 0 && !isUndone && (
         <ul className="summary-checks">

@@ -1,11 +1,11 @@
 import type { ReactNode } from 'react'
 import { useTranslation } from 'react-i18next'
-import type { ImagePart } from '#contract/messages'
 import { useFold } from '../../state/core/reading'
 import { Button } from '../../ui/Button'
 import { FileLink } from './FileLink'
 import { type PathReference, pathReference } from './links'
 import { Thumbnails } from './Thumbnails'
+import type { RowProps } from './row-props'
 
 /** Sentence punctuation after a path is not part of it. */
 const MENTION = /((?<![\w@./-])@(?:"[^"\n]+"|[^\s"，。；：！？、（）]+(?<![.,;:!?)'`])))/
@@ -17,15 +17,7 @@ function mentioned(mention: string): PathReference {
   return pathReference(path) ?? { path }
 }
 
-export function UserMessage({
-  id,
-  text,
-  images,
-}: {
-  id: string
-  text: string
-  images: ImagePart[]
-}): ReactNode {
+export function UserMessage({ id, row: { text, images } }: RowProps<'user'>): ReactNode {
   const { t } = useTranslation()
   const { open, onToggle } = useFold(id)
   const start = text.slice(0, FOLDED_CHARACTERS).split('\n', FOLDED_LINES).join('\n')

@@ -205,27 +205,18 @@ function JobText({ session, jobId }: { session: SessionRef; jobId: string }): Re
   return <Loaded reply={output}>{(text) => <Output tail text={text || t('call.noOutput')} />}</Loaded>
 }
 
-function CommandOutcome({
-  details,
-  ms,
-}: {
-  details: Extract<ToolDetails, { kind: 'command' }>
-  ms: number
-}): ReactNode {
+type CommandDetails = Extract<ToolDetails, { kind: 'command' }>
+
+function CommandOutcome({ details, ms }: { details: CommandDetails; ms: number }): ReactNode {
   const { t } = useTranslation()
   const { ended, exitCode, jobId } = details
   // After a crash the job is gone, and its end was never logged.
   const isListed = useConversation(({ state }) => state.jobs.some(({ id }) => id === jobId))
   if (ended === 'background') return t(isListed ? 'call.background' : 'call.jobGone')
-  const text =
-    ended !== 'exit'
-      ? t(`call.${ended}`)
-      : exitCode === null
-        ? t('call.killed')
-        : t('call.exit', { code: exitCode })
+  const exit = exitCode === null ? t('call.killed') : t('call.exit', { code: exitCode })
   return (
     <span className={ended === 'stopped' ? undefined : exitCode === 0 ? 'good' : 'bad'}>
-      {text} · <Duration ms={ms} />
+      {ended === 'exit' ? exit : t(`call.${ended}`)} · <Duration ms={ms} />
     </span>
   )
 }

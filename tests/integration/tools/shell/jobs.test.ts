@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { bashTool } from '../../../../src/main/tools/bash'
-import { taskOutputTool } from '../../../../src/main/tools/task-output'
+import { taskOutputTool } from '../../../../src/main/tools/tasks'
 import { MAX_FINISHED_JOBS } from '../../../../src/main/workspace/jobs/jobs'
 import { gate, isRunning, shellTools, until } from '../../../support/shell-tools'
 

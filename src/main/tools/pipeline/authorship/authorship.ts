@@ -148,18 +148,11 @@ async function changesOnlyLayout({ before, after }: FileChange, blobs: BlobStore
   const [old, now] = await Promise.all(
     [before, after].map(async (state) => {
       const hash = hashIn(state) ?? ''
-      const bytes =
-        ((await blobs.readSize(hash)) ?? Infinity) <= MAX_COMPARED_BYTES && (await blobs.get(hash))
-      return bytes
-        ? (
-            bytes
-              .toString('latin1')
-              .toLowerCase()
-              .match(/[\w\x80-\xff]+/g) ?? []
-          )
-            .sort()
-            .join(' ')
-        : null
+      const size = (await blobs.readSize(hash)) ?? Infinity
+      const bytes = size <= MAX_COMPARED_BYTES && (await blobs.get(hash))
+      if (!bytes) return null
+      const text = bytes.toString('latin1').toLowerCase()
+      return (text.match(/[\w\x80-\xff]+/g) ?? []).sort().join(' ')
     }),
   )
   return old !== null && old === now
@@ -172,10 +165,8 @@ function findToolTimes(
   named: readonly Dated[],
   { startedAt, endedAt, wasUserActive }: CommandRun,
 ): (time: number) => boolean {
-  const [first, last] = [
-    parts.findIndex(({ kind }) => kind === 'wait'),
-    parts.findLastIndex(({ kind }) => kind === 'wait'),
-  ]
+  const first = parts.findIndex(({ kind }) => kind === 'wait')
+  const last = parts.findLastIndex(({ kind }) => kind === 'wait')
   const tools = parts.filter(isTool)
   const isAway = wasUserActive === false
   const isStrict = first >= 0 && !isAway && tools.every(({ kind }) => kind !== 'formatter')
@@ -188,9 +179,8 @@ function findToolTimes(
   const isBetween = endedAt !== undefined && parts.slice(first, last).some(isTool)
   if (isBetween && (isAway || bursts.length <= tools.length)) return () => true
 
-  const [leading, trailing] = [parts.slice(0, first), parts.slice(last)].map(
-    (some) => some.filter(isTool).length,
-  )
+  const leading = parts.slice(0, first).filter(isTool).length
+  const trailing = parts.slice(last).filter(isTool).length
   const until = bursts.slice(0, leading).at(-1)?.to ?? -Infinity
   const since = (trailing && bursts.slice(-trailing)[0]?.from) || Infinity
   // A tool may have written nothing. So while the user is active, only the start and end of the line are certain.
@@ -232,11 +222,8 @@ async function findAccounted(files: readonly FileChange[], run: CommandRun): Pro
   // Anyone may have written between the kill and now.
   if (endedAt === undefined) parts.push({ kind: 'wait', isIdle: true })
   const dated = await mapConcurrently(files, (change) => dateChange(change, startedAt))
-  const isExplained = (
-    { change }: Dated,
-    kind: LinePart['kind'],
-    some: readonly LinePart[] = parts,
-  ): boolean => some.some((part) => part.kind === kind && 'explains' in part && part.explains(change, files))
+  const isExplained = ({ change }: Dated, kind: LinePart['kind'], some = parts): boolean =>
+    some.some((part) => part.kind === kind && 'explains' in part && part.explains(change, files))
 
   // An edit at the start of a line ended before the check began, so it does not explain a later write to its file.
   const firstSlow = parts.findIndex((part) => part.kind === 'wait' || isTool(part))
@@ -248,12 +235,8 @@ async function findAccounted(files: readonly FileChange[], run: CommandRun): Pro
     opening && opening.from <= startedAt + START_MS ? opening.to : 0,
   )
   const named = new Set(dated.filter((one) => isExplained(one, 'named')))
-  const isToolTime = findToolTimes(
-    parts,
-    dated.filter((one) => named.has(one) || !edited.has(one)),
-    [...named],
-    run,
-  )
+  const byTools = dated.filter((one) => named.has(one) || !edited.has(one))
+  const isToolTime = findToolTimes(parts, byTools, [...named], run)
   // During a check, changed words are more likely the user's save than a formatter's work.
   const hasWait = parts.some(({ kind }) => kind === 'wait')
   const rewriters = parts.filter((part) => part.kind === 'formatter' && !(hasWait && part.keepsWords))

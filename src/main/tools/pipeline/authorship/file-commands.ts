@@ -18,8 +18,6 @@ export type ChangeMatcher = (change: FileChange, all: readonly FileChange[]) => 
 /** A path that a variable, a substitution or another command fills in. */
 export const ANY_PATH = '**'
 
-const isOption = (arg: string): boolean => arg.startsWith('-')
-
 /** Tests whether an absolute path is a named path, lies inside one, or neither. */
 type PathMatcher = (file: string) => 'same' | 'inside' | null
 
@@ -30,13 +28,8 @@ type Segment = '**' | ((name: string) => boolean)
 
 function compileSegment(segment: string): Segment {
   if (segment === ANY_PATH) return segment
-  try {
-    // Sets depend on the locale, so any set stands for one character here.
-    return segmentMatcher(foldCase(segment).replace(/(?<!\\)\[.+?\]+/g, '?'))
-  } catch {
-    // The glob has too many wildcards. When in doubt, a change is the user's.
-    return () => false
-  }
+  // Sets depend on the locale, so any set stands for one character here.
+  return segmentMatcher(foldCase(segment).replace(/(?<!\\)\[.+?\]+/g, '?'))
 }
 
 function matchSegments(segments: readonly Segment[], names: readonly string[]): ReturnType<PathMatcher> {
@@ -100,13 +93,11 @@ async function matchTransfer(
   { sources, target }: { sources: string[]; target: string },
   places: Places,
 ): Promise<ChangeMatcher> {
+  const placed = sources.map((source) => `${target}/${path.posix.basename(source)}`)
   const [isSource, isTarget, isPlaced] = await Promise.all([
     matchNamed(program === 'mv' ? sources : [], places),
     matchNamed([target], places),
-    matchNamed(
-      sources.map((source) => `${target}/${path.posix.basename(source)}`),
-      places,
-    ),
+    matchNamed(placed, places),
   ])
   let isTargetNew: boolean | undefined
   return ({ path: file, after }, all) => {
@@ -147,7 +138,7 @@ export async function matchFileCommand(
 
   const named = change.files.map((use) => use.path)
   // The first operand of `sed` is its script, which may hold a variable.
-  const files = isSed ? args.filter((arg) => !isOption(arg)).slice(1) : named
+  const files = isSed ? args.filter((arg) => !arg.startsWith('-')).slice(1) : named
   const backups = isSed ? files.map((file) => `${file}?*`) : []
   const isNamed: PathMatcher = await matchNamed(program === 'find' ? [...files, '.'] : files, places)
   const isBackup = await matchNamed(backups, places)
@@ -173,10 +164,8 @@ async function matchStaged(step: CommandStep): Promise<PathMatcher | null> {
   if (isEverything) return () => 'inside'
   // To git, a star also matches slashes.
   const patterns = paths.flatMap((one) => [one, one.replace(/[^/]*\*[^/]*$/, `${ANY_PATH}/$&`)])
-  return matchNamed(
-    patterns,
-    step.places.map((place) => place && path.resolve(place, ...folders)),
-  )
+  const from = step.places.map((place) => place && path.resolve(place, ...folders))
+  return matchNamed(patterns, from)
 }
 
 /** Tests whether the line's git commands may stage an absolute path. `null` for a line that stages nothing. */

@@ -11,14 +11,7 @@ import { programName, wrappedBy } from '../../../permissions/shell/wrappers'
 import { shownPath } from '../../../system/fs/paths'
 import { logError } from '../../../system/log'
 import { ANY_PATH, type ChangeMatcher, matchFileCommand, matchNamed } from './file-commands'
-import {
-  matchMentions,
-  keepWritingLines,
-  mayWrite,
-  readMakeRun,
-  readPackageScript,
-  readScript,
-} from './scripts'
+import { matchMentions, matchWrites, mayWrite, readMakeRun, readPackageScript, readScript } from './scripts'
 import {
   findPurpose,
   findScriptFile,
@@ -172,8 +165,7 @@ async function openScript(words: string[], cwd: string, source: Source): Promise
 
 /** What a generator's own script shows of its output. */
 function readGenerated(script: LinePart[] | string): LinePart[] {
-  if (typeof script === 'string')
-    return [{ kind: 'named', explains: matchMentions(keepWritingLines(script)) }]
+  if (typeof script === 'string') return [{ kind: 'named', explains: matchWrites(script) }]
   // One program's files would say nothing about when the others ran.
   const kind = script.filter(isTool).length > 1 ? 'output' : 'named'
   return script.flatMap((part) =>
@@ -197,10 +189,8 @@ async function readCommand(step: CommandStep, source: Source): Promise<LinePart[
   if (wrappedBy(step.words).length > 0) return []
 
   const words = withoutRunner(step.words.map(({ text }) => text))
-  const purpose = findPurpose(
-    words,
-    step.assignments.map(({ text }) => text),
-  )
+  const variables = step.assignments.map(({ text }) => text)
+  const purpose = findPurpose(words, variables)
   const parts = await readPurpose(purpose, words, places, source)
   if (purpose === 'nothing' || purpose === 'stash' || purpose === 'installer') return parts
   const cwd = places[0] ?? source.root
@@ -214,8 +204,7 @@ async function readCommand(step: CommandStep, source: Source): Promise<LinePart[
       ? script
       : [...script.filter(({ kind }) => kind !== 'unknown' && kind !== 'named'), ...parts]
   }
-  if (purpose !== 'unknown')
-    return [{ kind: 'output', explains: matchMentions(keepWritingLines(script)) }, ...parts]
+  if (purpose !== 'unknown') return [{ kind: 'output', explains: matchWrites(script) }, ...parts]
 
   const file = findScriptFile(words)
   const given = runsItsInput(program, words.slice(1))
@@ -234,15 +223,9 @@ async function readParts(source: Source, cwd: string): Promise<LinePart[]> {
       const pattern = toPattern(step.target, source.home)
       const isNamed = await matchNamed([pattern], step.places)
       const explains: ChangeMatcher = ({ path: file, after }) => after !== null && isNamed(file) !== null
-      if (!pattern.endsWith(ANY_PATH)) parts.push({ kind: 'edit', explains })
-      else
-        parts.push(
-          { kind: 'unknown' },
-          {
-            kind: 'output',
-            explains: (one, all) => !one.before && pattern !== ANY_PATH && explains(one, all),
-          },
-        )
+      const isCreated: ChangeMatcher = (one, all) => !one.before && pattern !== ANY_PATH && explains(one, all)
+      if (pattern.endsWith(ANY_PATH)) parts.push({ kind: 'unknown' }, { kind: 'output', explains: isCreated })
+      else parts.push({ kind: 'edit', explains })
     }
   }
   return parts

@@ -53,8 +53,8 @@ export function mayWrite(source: string): boolean {
   return WRITES.test(source)
 }
 
-export function keepWritingLines(source: string): string {
-  return source.split('\n').filter(mayWrite).join('\n')
+export function matchWrites(source: string): ChangeMatcher {
+  return matchMentions(source.split('\n').filter(mayWrite).join('\n'))
 }
 
 /** Matches the files that a program's text names, and new files in the folders that it names. */

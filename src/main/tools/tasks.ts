@@ -1,12 +1,12 @@
 import { z } from 'zod'
 import { waitFor } from '../system/waiting'
-import { jobResult, MAX_WAIT_MS } from './shared/job-report'
+import { describeJob, explainSandboxBlock, jobResult, MAX_WAIT_MS, report } from './shared/job-report'
 import type { Tool } from './pipeline/tool'
 
 const DEFAULT_WAIT_MS = 30_000
 
-const input = z.object({
-  task_id: z.string().min(1).describe('The job id that Bash gave'),
+const stopInput = z.object({ task_id: z.string().min(1).describe('The job id that Bash gave') })
+const input = stopInput.extend({
   block: z.boolean().optional().describe('Wait for the job to finish. Default false'),
   timeout: z
     .number()
@@ -32,6 +32,26 @@ export const taskOutputTool: Tool<z.infer<typeof input>> = {
         job.output.watch(null)
       }
       return jobResult(job, jobs)
+    },
+  }),
+}
+
+export const taskStopTool: Tool<z.infer<typeof stopInput>> = {
+  name: 'TaskStop',
+  description: `Stops a background job with every process that it started, and gives its last output.`,
+  input: stopInput,
+  deferred: true,
+  prepare: ({ task_id }, { workspace: { jobs } }) => ({
+    effects: [],
+    async run() {
+      const job = jobs.get(task_id)
+      jobs.markReported(job)
+      await job.stop()
+      const output = await job.output.read()
+      return {
+        content: report(output, describeJob(job), explainSandboxBlock(job, output)),
+        details: { kind: 'job', jobId: job.id, command: job.command },
+      }
     },
   }),
 }
