@@ -77,19 +77,17 @@ export async function reviewEffect(
   const isReading = effect.kind === 'read'
   const family = isReading ? 'Read' : 'Edit'
   const restriction = bareRule(policy.rules, 'deny', family) ?? bareRule(policy.rules, 'ask', family)
+  const byTool = restriction ? [restricted(restriction)] : []
   const isScratch = await policy.scratch?.disk('', true).isScratch?.(target.path)
   if (isScratch || isMemoryAccess(effect.kind, target, policy)) {
-    const findings = [
-      paths.restriction(effect.kind, target) ?? [],
-      restriction ? restricted(restriction) : [],
-    ]
-    return { findings: findings.flat(), changes: [], isReading, placement: OUTSIDE }
+    const findings = [paths.restriction(effect.kind, target) ?? [], byTool].flat()
+    return { findings, changes: [], isReading, placement: OUTSIDE }
   }
   const isAllowed = bareRule(policy.rules, 'allow', call.tool) !== undefined
   const findings = paths
     .findings(effect.kind, target, policy.mode === 'acceptEdits' || policy.mode === 'auto')
     .filter(({ weight }) => !isAllowed || weight !== 'ordinary')
-  if (restriction) findings.push(restricted(restriction))
+  findings.push(...byTool)
   if (isReading) findings.push(...(await paths.secretFile(target)))
   return { findings, changes: isReading ? [] : [{ path: effect.path }], isReading, placement: OUTSIDE }
 }
@@ -135,10 +133,8 @@ async function decideOnce(call: DescribedCall, policy: Policy, disk: Disk): Prom
     ),
   )
   const restriction = restrictionOn(call, rules, 'deny') ?? restrictionOn(call, rules, 'ask')
-  const findings = [
-    ...(restriction ? [restricted(restriction)] : []),
-    ...reviews.flatMap((review) => review.findings),
-  ]
+  const findings = reviews.flatMap((review) => review.findings)
+  if (restriction) findings.unshift(restricted(restriction))
 
   const denials = findings.filter((finding) => !isQuestion(finding))
   if (denials.length > 0) return denyAll(denials, 'deny-rule')

@@ -91,10 +91,8 @@ export async function expandedEffects(
       origins.push(...(plain.names?.origins ?? []))
       for (const args of plain.lists) {
         const form = args.map((arg) => plainWord(arg, step.span))
-        const found = await commandEffects(
-          { ...step, words: form, addsArguments: false, places: [place] },
-          context,
-        )
+        const plainStep = { ...step, words: form, addsArguments: false, places: [place] }
+        const found = await commandEffects(plainStep, context)
         if (found.kind !== 'read-only' || (plain.names && args[0] === 'cd')) return null
         effects.push(found)
         if (origins.length === 0) continue

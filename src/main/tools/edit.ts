@@ -117,13 +117,9 @@ async function applyEdit(target: ChangeTarget, text: string | null, edit: Replac
   return inCell ?? accept(target, text, edit, replace(text, edit))
 }
 
-function replace(text: string, { old_string, new_string, replace_all = false }: Replacement): ReplaceOutcome {
-  return replaceText(text, {
-    oldText: old_string,
-    newText: new_string,
-    all: replace_all,
-    maxLength: MAX_EDIT_BYTES,
-  })
+function replace(text: string, edit: Replacement): ReplaceOutcome {
+  const { old_string: oldText, new_string: newText, replace_all: all = false } = edit
+  return replaceText(text, { oldText, newText, all, maxLength: MAX_EDIT_BYTES })
 }
 
 /** Read shows a notebook as cells, so that is where `old_string` comes from. `null` if no cell has it. */
@@ -141,12 +137,8 @@ async function editCell(target: ChangeTarget, original: string, edit: Replacemen
   }
   let text = original
   const reports = matches.map(({ cell, index, outcome }) => {
-    const edited = accept(
-      { ...target, name: `cell ${cell.id} of ${target.name}` },
-      cell.source,
-      edit,
-      outcome,
-    )
+    const name = `cell ${cell.id} of ${target.name}`
+    const edited = accept({ ...target, name }, cell.source, edit, outcome)
     text = replaceCell(text, index, { type: cell.type, source: edited.text })
     return edited.report
   })

@@ -24,3 +24,15 @@ test('a glob with many stars is still expanded, so that deny rules see its files
 test('a set whose meaning depends on the locale is not predicted', () => {
   expect(() => segmentMatcher('[[:alpha:]]')).toThrow('not understood')
 })
+
+test.each([
+  ['*', ['a', 'a\nb'], ['.a']],
+  ['.e*', ['.env'], ['env']],
+  ['[ab-cd]?', ['cx'], ['[ab-cd]x']],
+  ['@(a)\\**', ['@(a)*', '@(a)*b'], ['a*']],
+  ['*[a\\]', ['x[a]'], ['xa']],
+  ['*a*b*c*d*', ['1abcd'], ['.abcd']],
+  ['*(1).txt', ['a(1).txt'], ['1.txt']],
+])('a shell reads %s with wildcards and sets only', (segment, matching, others) => {
+  expect([...matching, ...others].filter(segmentMatcher(segment))).toEqual(matching)
+})

@@ -55,22 +55,19 @@ function gitOutput(args: readonly string[]): Output {
   return { kind: 'paths', folders: orHere(folders.slice(-1)), isOnDisk: false, isBare: true }
 }
 
+/** Options that choose what a search finds, and leave the form of each line alone. */
+const MATCHING =
+  /^([EFPSiwxvesmgtT]|regexp|ignore-case|invert-match|include|exclude(-dir)?|glob|type|hidden)$/
+
 function searchOutput(program: string, args: readonly string[], isFed: boolean): Output {
   const search = searchArguments(program, args)
   if (!search) return TEXT
   const { read, files, isRecursive } = search
-  const shaping = [...read.options.keys()].filter(
-    (name) =>
-      !/^([EFPSiwxvesmgtT]|regexp|ignore-case|invert-match|include|exclude(-dir)?|glob|type|hidden)$/.test(
-        name,
-      ),
-  )
+  const shaping = [...read.options.keys()].filter((name) => !MATCHING.test(name))
   const form = shaping.filter((name) => program === 'rg' || !/^([rRI]|recursive)$/.test(name)).join(' ')
   const isSingle = isRecursive ? program === 'rg' && isFed && files.length === 0 : files.length <= 1
-  if (
-    /^(l|L|files|files-with(out)?-match(es)?)( (Z|0|null))?$/.test(form) &&
-    (files.length > 0 || isRecursive)
-  )
+  const listsFiles = /^(l|L|files|files-with(out)?-match(es)?)( (Z|0|null))?$/.test(form)
+  if (listsFiles && (files.length > 0 || isRecursive))
     return { kind: 'paths', folders: orHere(files), isOnDisk: true }
   if (form === 'c' && isSingle) return { kind: 'numbers' }
   if (form === 'n' && isSingle) return { kind: 'numbered' }

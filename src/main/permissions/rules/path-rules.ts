@@ -27,13 +27,8 @@ export function escapePattern(text: string): string {
 function anchored(folder: string, pattern: string): PathPattern {
   const segments = pattern.split('/').filter((segment) => segment !== '' && segment !== '.')
   let base = folder
-  while (
-    segments[0] !== undefined &&
-    !hasWildcard(segments[0]) &&
-    (segments.length > 1 || segments[0] === '..')
-  ) {
+  while ((segments.length > 1 || segments[0] === '..') && !hasWildcard(segments[0] ?? ''))
     base = path.join(base, literalName(segments.shift() ?? ''))
-  }
   const rest = segments.join('/')
   return { base, pattern: rest && `/${rest}${pattern.endsWith('/') ? '/' : ''}` }
 }

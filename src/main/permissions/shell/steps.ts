@@ -113,14 +113,10 @@ class Walk {
       isInner: context.isInner,
       scope: context.scope,
     })
+    const depth = context.depth + 1
     for (const nested of statement.substitutions) {
       if (Array.isArray(nested)) this.chain(nested, places, context)
-      else
-        this.script(nested.script, places, {
-          ...context,
-          span: at(nested.span).span,
-          depth: context.depth + 1,
-        })
+      else this.script(nested.script, places, { ...context, span: at(nested.span).span, depth })
     }
     for (const { words, ...span } of statement.expansions)
       this.steps.push({ kind: 'expansion', text: '', words, ...at(span) })
@@ -157,10 +153,8 @@ class Walk {
         values.length > 0 ? { kind: 'loop', words: values, at: located } : { kind: 'unknown' }
       bind(scope, loop.variable, binding)
     }
-    const context = {
-      ...outer,
-      scope: { ...scope, assigned: marked(scope.assigned, loop ? [loop.variable] : [], 'sure') },
-    }
+    const assigned = marked(scope.assigned, loop ? [loop.variable] : [], 'sure')
+    const context = { ...outer, scope: { ...scope, assigned } }
     if (kind === 'function') this.steps.push({ kind, text: '', ...located })
     const after = this.chain(body, places, context)
     if (kind === 'subshell') return places

@@ -51,10 +51,8 @@ interface Place {
 function findProgramTargets(program: string, args: string[], root: string): Targets {
   const isReading = program === 'git' ? gitUses(gitCall(args).rest, root) : readOnlyUses(program, args)
   if (isReading || program === 'cd') return { targets: [], isComplete: true }
-  if (
-    COMPRESSORS.test(program) &&
-    !args.some((arg) => /^(-[a-z\d]*[cklt]|--(keep|stdout|list|test))/.test(arg))
-  ) {
+  const keepsInput = args.some((arg) => /^(-[a-z\d]*[cklt]|--(keep|stdout|list|test))/.test(arg))
+  if (COMPRESSORS.test(program) && !keepsInput) {
     const files = args.filter((arg) => !arg.startsWith('-'))
     return { targets: files.map((file) => ({ path: file, how: 'overwritten' })), isComplete: false }
   }

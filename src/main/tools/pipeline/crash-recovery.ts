@@ -30,10 +30,8 @@ export async function findWrites(
 }
 
 async function markLate(change: FileChange, startedAt: number): Promise<FileChange> {
-  const stats =
-    change.after?.kind === 'folder'
-      ? null
-      : await lstat(change.path).catch(loggedUnlessMissing('read the status of a file'))
+  if (change.after?.kind === 'folder') return change
+  const stats = await lstat(change.path).catch(loggedUnlessMissing('read the status of a file'))
   return stats && stats.ctimeMs > startedAt + WRITE_MS ? { ...change, uncertain: 'user' } : change
 }
 

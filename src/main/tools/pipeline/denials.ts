@@ -35,6 +35,7 @@ const CAUSES: Record<AskReason | DenyReason, string> = {
   'sandbox-required': 'The settings allow commands only in a sandbox, and this computer has none',
 }
 
+const DENIALS: (AskReason | DenyReason)[] = ['deny-rule', 'plan-mode', 'sandbox-required']
 const NO_WORKAROUND = 'Do not try to work around this.'
 
 type AnyConcern = Concern<AskReason | DenyReason>
@@ -44,13 +45,9 @@ function describeCause({ reason, rule, subject }: AnyConcern): string {
   return named ? `${CAUSES[reason]}: ${named}` : CAUSES[reason]
 }
 
-function isDenial({ reason }: AnyConcern): boolean {
-  return reason === 'deny-rule' || reason === 'plan-mode' || reason === 'sandbox-required'
-}
-
 /** The message for a call that a rule or the mode denies, or that needs approval where nobody can be asked. */
 export function refusalText(concerns: readonly AnyConcern[]): string {
-  const denials = concerns.filter(isDenial)
+  const denials = concerns.filter(({ reason }) => DENIALS.includes(reason))
   const causes = [...new Set((denials.length > 0 ? denials : concerns).map(describeCause))].join('. ')
   return denials.length > 0
     ? `Permission denied. ${causes}. ${NO_WORKAROUND}`

@@ -126,11 +126,8 @@ export function describeParameters(tool: Tool): z.core.JSONSchema.BaseSchema {
 }
 
 export function describeTool(tool: Tool): ToolDefinition {
-  return {
-    name: tool.name,
-    description: tool.description.trim(),
-    parameters: tool.parameters ?? describeParameters(tool),
-  }
+  const parameters = tool.parameters ?? describeParameters(tool)
+  return { name: tool.name, description: tool.description.trim(), parameters }
 }
 
 /** Adds texts to the end of an output. */

@@ -123,10 +123,8 @@ interface Dated {
 }
 
 async function dateChange(change: FileChange, startedAt: number): Promise<Dated> {
-  const stats =
-    change.after && !isFolderOnly(change)
-      ? await lstat(change.path).catch(loggedUnlessMissing('read the status of a file'))
-      : null
+  if (!change.after || isFolderOnly(change)) return { change }
+  const stats = await lstat(change.path).catch(loggedUnlessMissing('read the status of a file'))
   if (!stats) return { change }
   const time = stats.ctimeMs > startedAt - PAUSE_MS ? stats.ctimeMs : undefined
   return { change, time, inode: stats.nlink > 1 ? stats.ino : undefined }

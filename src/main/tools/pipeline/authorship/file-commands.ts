@@ -28,8 +28,13 @@ type Segment = '**' | ((name: string) => boolean)
 
 function compileSegment(segment: string): Segment {
   if (segment === ANY_PATH) return segment
-  // Sets depend on the locale, so any set stands for one character here.
-  return segmentMatcher(foldCase(segment).replace(/(?<!\\)\[.+?\]+/g, '?'))
+  try {
+    // Sets depend on the locale, so any set stands for one character here.
+    return segmentMatcher(foldCase(segment).replace(/(?<!\\)\[.+?\]+/g, '?'))
+  } catch {
+    // The glob is not understood. When in doubt, a change is the user's.
+    return () => false
+  }
 }
 
 function matchSegments(segments: readonly Segment[], names: readonly string[]): ReturnType<PathMatcher> {
