@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { globMatcher, shellGlobMatcher, splitGlob } from '../../../src/main/system/fs/globs'
+import { globMatcher, splitGlob } from '../../../src/main/system/fs/globs'
 
 test.each([
   ['{id}.ts', ['src/{id}.ts'], ['i.ts']],
@@ -57,18 +57,6 @@ test.each([
     expect(() => globMatcher(pattern)).toThrow(message)
   },
 )
-
-test.each([
-  ['*', ['a', 'a\nb'], ['.a']],
-  ['.e*', ['.env'], ['env']],
-  ['[ab-cd]?', ['cx'], ['[ab-cd]x']],
-  ['@(a)\\**', ['@(a)*', '@(a)*b'], ['a*']],
-  ['*[a\\]', ['x[a]'], ['xa']],
-  ['*a*b*c*d*', ['1abcd'], ['.abcd']],
-  ['*(1).txt', ['a(1).txt'], ['1.txt']],
-])('a shell reads %s with wildcards and sets only', (segment, matching, others) => {
-  expect([...matching, ...others].filter(shellGlobMatcher(segment))).toEqual(matching)
-})
 
 test('any name matches itself, once its wildcards are escaped', () => {
   const name = fc.string({

@@ -44,14 +44,6 @@ export function globMatcher(pattern: string): GlobMatcher {
   return (path) => matches(path.normalize('NFC'))
 }
 
-/** Tests names as a shell does for one segment of a word: only `*`, `?` and `[…]`. Throws as `globMatcher` does. */
-export function shellGlobMatcher(segment: string): GlobMatcher {
-  const matches = compile([translate(segment.replace(SHELL_TOKEN, escapeSingle), false)])
-  return (name) => (segment.startsWith('.') || !name.startsWith('.')) && matches(name)
-}
-
-const escapeSingle = (token: string): string => (token.length === 1 ? `\\${token}` : token)
-
 function compile(translated: readonly string[]): GlobMatcher {
   const globs = translated
     .filter(Boolean)
@@ -165,7 +157,7 @@ function escape(text: string): string {
 }
 
 /** Picomatch reads `(group)`, `|`, `+`, `"` and `\d` as regular expressions do. In a file name they are text. */
-function translate(glob: string, bracketsMatchThemselves = true): string {
+function translate(glob: string): string {
   const output: string[] = []
   const open: { token: string; index: number }[] = []
   const translateToken = (token: string): string => {
@@ -174,7 +166,6 @@ function translate(glob: string, bracketsMatchThemselves = true): string {
     if (/^\\./s.test(token)) return escape(token.slice(1))
     if (!/^\[.+\]$/s.test(token)) return escape(token)
     const set = `[${/^\[[!^]./s.test(token) ? '^' : ''}${escape(token.replace(/^\[(?:[!^](?!\]))?|\]$/g, ''))}]`
-    if (!bracketsMatchThemselves) return set
     return ROUTE_FOLDER.test(token) ? escape(token) : `@(${escape(token)}|${set})`
   }
   for (const token of glob.match(TOKEN) ?? []) {
