@@ -42,8 +42,6 @@ function sumCosts(usages: readonly (Usage | undefined)[]): number | null {
 
 /** Prints one `-p` run in the chosen format. The JSON shapes are CSC's. */
 export class Report {
-  readonly #format: OutputFormat
-  readonly #isVerbose: boolean
   readonly #startedAt = Date.now()
   readonly #replies: EntryOf<'assistant'>[] = []
   readonly #calls = new Map<string, Invocation>()
@@ -54,10 +52,10 @@ export class Report {
   #sessionId: string | null = null
   #mode: Mode = 'default'
 
-  constructor(format: OutputFormat, isVerbose: boolean) {
-    this.#format = format
-    this.#isVerbose = isVerbose
-  }
+  constructor(
+    private readonly format: OutputFormat,
+    private readonly isVerbose: boolean,
+  ) {}
 
   begin(
     sessionId: string,
@@ -98,19 +96,19 @@ export class Report {
   }
 
   endCommand({ text, ok, isReport }: CommandOutcome): number {
-    if (isReport && this.#format === 'text') return this.#succeed(text) + Number(!ok)
+    if (isReport && this.format === 'text') return this.#succeed(text) + Number(!ok)
     return ok ? this.#succeed(text) : this.fail(text)
   }
 
   #succeed(answer: string): number {
-    if (this.#format === 'text') process.stdout.write(answer.endsWith('\n') ? answer : `${answer}\n`)
+    if (this.format === 'text') process.stdout.write(answer.endsWith('\n') ? answer : `${answer}\n`)
     else this.#printResult('success', answer)
     return 0
   }
 
   fail(message: string, subtype = 'error_during_execution'): number {
     printNote(message)
-    if (this.#format !== 'text') this.#printResult(subtype, message)
+    if (this.format !== 'text') this.#printResult(subtype, message)
     return 1
   }
 
@@ -134,7 +132,7 @@ export class Report {
 
   #addResult({ callId, tool, status, parts }: EntryOf<'result'>): void {
     const text = joinText(parts)
-    if (this.#isVerbose) printNote(text)
+    if (this.isVerbose) printNote(text)
     if (status === 'denied') {
       this.#denials.push({
         tool_name: tool,
@@ -174,7 +172,7 @@ export class Report {
   }
 
   #stream(line: object): void {
-    if (this.#format === 'stream-json') this.#print(line)
+    if (this.format === 'stream-json') this.#print(line)
   }
 
   #print(line: object): void {

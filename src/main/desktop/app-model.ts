@@ -18,17 +18,17 @@ export function folderName(root: string): string {
 
 /** The state of the app outside its sessions: kept here, stored on each change and sent to the window. */
 export class AppModel {
-  readonly #engines: () => Promise<Engines>
   readonly #file: VersionedJsonFile<StoredState>
-  readonly #onChange: (state: AppState) => void
   readonly #publishing = new Locks()
   #stored = firstState
   #notices: Notice[] = []
 
-  constructor(engines: () => Promise<Engines>, file: string, onChange: (state: AppState) => void) {
-    this.#engines = engines
+  constructor(
+    private readonly engines: () => Promise<Engines>,
+    file: string,
+    private readonly onChange: (state: AppState) => void,
+  ) {
     this.#file = storedStateFile(file, (aside) => this.#add('file-set-aside', aside))
-    this.#onChange = onChange
   }
 
   async load(): Promise<void> {
@@ -52,7 +52,7 @@ export class AppModel {
   }
 
   async state(): Promise<AppState> {
-    const engines = await this.#engines()
+    const engines = await this.engines()
     const { tabs, activeRoot, recent, preferences } = this.#stored
     return {
       projects: await Promise.all(tabs.map((tab) => this.#describe(engines, tab))),
@@ -95,7 +95,7 @@ export class AppModel {
 
   /** One at a time, so that an older state can never arrive after a newer one. */
   publish(): Promise<void> {
-    return this.#publishing.hold(['state'], async () => this.#onChange(await this.state()))
+    return this.#publishing.hold(['state'], async () => this.onChange(await this.state()))
   }
 
   #add(code: Notice['code'], detail: string): void {

@@ -22,14 +22,16 @@ export class Desktop {
   readonly engines: Engines
   readonly handlers: Handlers<DesktopCommandName>
   readonly answer: Answer
-  readonly #window: MainWindow
-  readonly #model: AppModel
   readonly #previews: Previews
   readonly #tabs: Tabs
   readonly #notifier: Notifier
   readonly #keepAwake = new KeepAwake()
 
-  constructor(model: AppModel, window: MainWindow, connect: Connect) {
+  constructor(
+    private readonly model: AppModel,
+    private readonly window: MainWindow,
+    connect: Connect,
+  ) {
     const services = new DesktopServices()
     const engines: Engines = new Engines({
       connect,
@@ -42,8 +44,6 @@ export class Desktop {
     this.engines = engines
     this.handlers = createHandlers(parts)
     this.answer = answerPage(parts, this.handlers)
-    this.#model = model
-    this.#window = window
     this.#previews = previews
     this.#tabs = tabs
     this.#notifier = new Notifier({
@@ -64,7 +64,7 @@ export class Desktop {
     // A project folder may have been moved, replaced or put back in the meantime.
     app.on(
       'browser-window-focus',
-      () => void this.attempt(() => this.#tabs.check().finally(() => this.#model.publish())),
+      () => void this.attempt(() => this.#tabs.check().finally(() => this.model.publish())),
     )
   }
 
@@ -89,7 +89,7 @@ export class Desktop {
     const detail = await this.engines.local
       .invoke('secrets.conceal', { text })
       .catch(logged('prepare a notice'))
-    this.#model.notify(code, detail ?? '')
+    this.model.notify(code, detail ?? '')
   }
 
   /** A page that has reloaded, crashed or closed cannot unsubscribe itself. */
@@ -104,13 +104,13 @@ export class Desktop {
   }
 
   #receive(host: Host, event: AppEvent): void {
-    if (event.type === 'file-set-aside') return this.#model.notify(event.type, event.file)
-    this.#window.send(event)
+    if (event.type === 'file-set-aside') return this.model.notify(event.type, event.file)
+    this.window.send(event)
     if (event.type === 'session-deleted') this.#previews.close(event.sessionId)
     if (event.type === 'summary') {
       this.#notifier.observe(host, event.summary)
       this.#keepAwake.observe(event.summary)
     }
-    if (event.type === 'settings-changed') void this.attempt(() => this.#model.publish())
+    if (event.type === 'settings-changed') void this.attempt(() => this.model.publish())
   }
 }

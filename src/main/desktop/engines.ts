@@ -17,12 +17,9 @@ export interface EnginesOptions {
 
 /** One connection for each host, made on first use. */
 export class Engines {
-  readonly #options: EnginesOptions
   readonly #clients = new Map<Host, Promise<EngineClient>>()
 
-  constructor(options: EnginesOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: EnginesOptions) {}
 
   /** Sends commands to a host's engine, in the order of the calls. */
   on(host: Host): Pick<EngineClient, 'invoke'> {
@@ -53,8 +50,8 @@ export class Engines {
   }
 
   async #open(host: Host): Promise<EngineClient> {
-    const client = await this.#options.connect(host, this.#options.createServices(host))
-    client.onEvent((event) => this.#options.onEvent(host, event))
+    const client = await this.options.connect(host, this.options.createServices(host))
+    client.onEvent((event) => this.options.onEvent(host, event))
     return client
   }
 }

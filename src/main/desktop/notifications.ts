@@ -13,15 +13,12 @@ export interface NotifierOptions {
 
 /** Tells the user when a session that they cannot see has finished or needs them. */
 export class Notifier {
-  readonly #options: NotifierOptions
   readonly #working = new Set<string>()
   /** One for each session. A notification that is garbage collected loses its click handler. */
   readonly #shown = new Map<string, Notification>()
   #isSilent = false
 
-  constructor(options: NotifierOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: NotifierOptions) {}
 
   /** Quitting stops every turn, which needs no notification. */
   silence(): void {
@@ -37,11 +34,11 @@ export class Notifier {
       return
     }
     const wasWorking = this.#working.delete(id)
-    if (!wasWorking || this.#isSilent || this.#options.isInView(id) || !Notification.isSupported()) return
+    if (!wasWorking || this.#isSilent || this.options.isInView(id) || !Notification.isSupported()) return
 
-    const body = `${this.#options.words()[status]} · ${folderName(summary.root)}`
+    const body = `${this.options.words()[status]} · ${folderName(summary.root)}`
     const notification = new Notification({ title: summary.title, body })
-    notification.on('click', () => this.#options.show(host, summary))
+    notification.on('click', () => this.options.show(host, summary))
     notification.show()
     this.#shown.set(id, notification)
   }

@@ -16,13 +16,10 @@ export interface QuittingOptions {
 
 /** A user who quits over running work is asked first. A signal or a shutdown has nobody to ask. */
 export class Quitting {
-  readonly #options: QuittingOptions
   readonly #decided = new AbortController()
   #isAsking = false
 
-  constructor(options: QuittingOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: QuittingOptions) {}
 
   /** The app must be ready, and have no window yet. */
   watch(): void {
@@ -39,14 +36,14 @@ export class Quitting {
     app.on('browser-window-created', (_event, window) => {
       window.on('session-end', () => this.#quit())
       window.on('close', (event) => {
-        if (!isMac && window === this.#options.window.current) askFirst(event)
+        if (!isMac && window === this.options.window.current) askFirst(event)
       })
     })
 
     let closing: Promise<unknown> | undefined
     app.on('will-quit', (event) => {
       event.preventDefault()
-      closing ??= this.#options.close().finally(() => app.exit(0))
+      closing ??= this.options.close().finally(() => app.exit(0))
     })
   }
 
@@ -67,15 +64,15 @@ export class Quitting {
   }
 
   async #mayQuit(): Promise<boolean> {
-    const { window } = this.#options
-    const work = await this.#options.runningWork()
+    const { window } = this.options
+    const work = await this.options.runningWork()
     const count = (kind: keyof RunningWork): number => work.reduce((sum, one) => sum + one[kind], 0)
     const running = KINDS.filter((kind) => count(kind) > 0)
     if (running.length === 0 || this.#decided.signal.aborted) return true
 
     window.show()
     if (!window.current) return true
-    const words = this.#options.words()
+    const words = this.options.words()
     const { response } = await dialog.showMessageBox(window.current, {
       type: 'warning',
       title: 'Coppice',

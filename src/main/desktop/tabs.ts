@@ -20,25 +20,23 @@ const isSame = (one: Screen, other: Screen): boolean => projectKey(one) === proj
 
 /** Opens, switches and closes project tabs, and keeps the engines' open projects in step. */
 export class Tabs {
-  readonly #engines: Engines
-  readonly #model: AppModel
   /** By project: launches that name a session, held back until their folder is trusted. */
   readonly #waiting = new Map<string, Launch>()
   /** By session id. They wait here, since the page may not have loaded yet. */
   readonly #images = new Map<string, ImagePart[]>()
 
-  constructor(engines: Engines, model: AppModel) {
-    this.#engines = engines
-    this.#model = model
-  }
+  constructor(
+    private readonly engines: Engines,
+    private readonly model: AppModel,
+  ) {}
 
   get active(): Tab | undefined {
-    const { activeHost, activeRoot } = this.#model.stored
+    const { activeHost, activeRoot } = this.model.stored
     return this.#find({ host: activeHost, root: activeRoot })
   }
 
   async restore(): Promise<void> {
-    for (const tab of this.#model.stored.tabs) {
+    for (const tab of this.model.stored.tabs) {
       await this.#followMoves(tab).catch((error: unknown) => {
         logError('restore a tab', error)
         return this.#remove(tab)
@@ -49,12 +47,12 @@ export class Tabs {
 
   /** Notices a tab whose folder has been replaced by another. */
   async check(): Promise<void> {
-    for (const tab of this.#model.stored.tabs) await this.#followMoves(tab)
+    for (const tab of this.model.stored.tabs) await this.#followMoves(tab)
   }
 
   /** `folder` need not be a real path. */
   async open({ host, root: folder }: ProjectRef, launch: Launch = { options: {} }): Promise<void> {
-    const { root, origin, moves } = await this.#engines
+    const { root, origin, moves } = await this.engines
       .on(host)
       .invoke('project.open', { path: folder, options: launch.options })
     const project = { host, root }
@@ -62,7 +60,7 @@ export class Tabs {
     if (launch.resume || launch.model || launch.effort || launch.worktree || launch.images)
       this.#waiting.set(projectKey(project), launch)
     await this.#launchAndShow(project, (sessionId) =>
-      this.#model.update(({ tabs, recent }) => {
+      this.model.update(({ tabs, recent }) => {
         const earlier = this.#find(project)
         const tab = {
           ...project,
@@ -88,9 +86,9 @@ export class Tabs {
   }
 
   async trust(project: ProjectRef, items: string[]): Promise<void> {
-    await this.#engines.on(project.host).invoke('project.trust', { root: project.root, items })
+    await this.engines.on(project.host).invoke('project.trust', { root: project.root, items })
     await this.#launchAndShow(project, (sessionId) =>
-      sessionId ? this.showSession(project, sessionId) : this.#model.publish(),
+      sessionId ? this.showSession(project, sessionId) : this.model.publish(),
     )
   }
 
@@ -103,11 +101,11 @@ export class Tabs {
   /** A `root` that has no tab shows the welcome screen. */
   activate(project: Screen): Promise<void> {
     const tab = this.#find(project)
-    return this.#model.update(() => ({ activeHost: tab?.host, activeRoot: tab?.root ?? null }))
+    return this.model.update(() => ({ activeHost: tab?.host, activeRoot: tab?.root ?? null }))
   }
 
   showSession(project: ProjectRef, sessionId: string | null): Promise<void> {
-    return this.#model.update(({ tabs }) => ({
+    return this.model.update(({ tabs }) => ({
       tabs: tabs.map((tab) => (isSame(tab, project) ? { ...tab, sessionId } : tab)),
     }))
   }
@@ -122,7 +120,7 @@ export class Tabs {
   /** The engine ends the sessions that no other tab shows. A project's tab shows those of all its worktrees. */
   async close(project: ProjectRef): Promise<void> {
     await this.#remove(project)
-    await this.#engines.on(project.host).invoke('project.close', { root: project.root })
+    await this.engines.on(project.host).invoke('project.close', { root: project.root })
   }
 
   /** After `work` has removed the worktree, its tab gives way to its project's, from where an archive can be restored. */
@@ -134,16 +132,16 @@ export class Tabs {
   }
 
   #find(project: Screen): Tab | undefined {
-    return this.#model.stored.tabs.find((tab) => isSame(tab, project))
+    return this.model.stored.tabs.find((tab) => isSame(tab, project))
   }
 
   async #findOrigin({ host, root }: ProjectRef): Promise<ProjectRef> {
-    return { host, root: (await this.#engines.on(host).invoke('project.status', { root })).origin }
+    return { host, root: (await this.engines.on(host).invoke('project.status', { root })).origin }
   }
 
   #remove(project: ProjectRef): Promise<void> {
     this.#waiting.delete(projectKey(project))
-    return this.#model.update(({ tabs }) => {
+    return this.model.update(({ tabs }) => {
       const others = tabs.filter((tab) => !isSame(tab, project))
       if (!this.active || !isSame(this.active, project)) return { tabs: others }
       const neighbour = others[tabs.indexOf(this.active)] ?? others.at(-1)
@@ -153,20 +151,20 @@ export class Tabs {
 
   async #reopen(): Promise<void> {
     await Promise.all(
-      this.#model.stored.tabs.map(({ host, root, origin }) =>
-        this.#engines.on(host).invoke('project.reopen', { root, origin }),
+      this.model.stored.tabs.map(({ host, root, origin }) =>
+        this.engines.on(host).invoke('project.reopen', { root, origin }),
       ),
     )
   }
 
   async #followMoves({ host, root }: ProjectRef): Promise<void> {
-    await this.#applyMoves(host, await this.#engines.on(host).invoke('project.followMoves', { root }))
+    await this.#applyMoves(host, await this.engines.on(host).invoke('project.followMoves', { root }))
   }
 
   /** A folder that has moved takes its tabs along. One that took another's place shows none of its sessions. */
   async #applyMoves(host: Host, moves: readonly FolderMove[]): Promise<void> {
     for (const move of moves) {
-      const { tabs, activeHost, activeRoot, recent } = this.#model.stored
+      const { tabs, activeHost, activeRoot, recent } = this.model.stored
       const moved = (folder: string): string => (move.isReplaced ? folder : afterMoves([move], folder))
       const moveTab = (tab: Tab): Tab => ({
         ...tab,
@@ -175,7 +173,7 @@ export class Tabs {
         origin: tab.origin && moved(tab.origin),
       })
       const all = tabs.map((tab) => (tab.host === host ? moveTab(tab) : tab))
-      await this.#model.remember({
+      await this.model.remember({
         tabs: all.filter((tab, index) => all.findIndex((other) => isSame(other, tab)) === index),
         activeRoot: activeRoot && activeHost === host ? moved(activeRoot) : activeRoot,
         recent: host ? recent : [...new Set(recent.map(moved))],
@@ -190,7 +188,7 @@ export class Tabs {
     show: (sessionId: string | null) => Promise<void>,
   ): Promise<void> {
     const { host, root } = project
-    const engine = this.#engines.on(host)
+    const engine = this.engines.on(host)
     const launch = this.#waiting.get(projectKey(project))
     let sessionId: string | null = null
     try {

@@ -24,16 +24,13 @@ function keepAltChordsFromMenu(contents: WebContents): void {
 /** The app's one window. All state is in main, so it can be reloaded or opened again at any time. */
 export class MainWindow {
   placementStored: Promise<unknown> | undefined
-  readonly #preload: string
-  readonly #onPageGone: () => void
-  readonly #model: AppModel
   #window: BrowserWindow | null = null
 
-  constructor(preload: string, model: AppModel, onPageGone: () => void) {
-    this.#model = model
-    this.#preload = preload
-    this.#onPageGone = onPageGone
-  }
+  constructor(
+    private readonly preload: string,
+    private readonly model: AppModel,
+    private readonly onPageGone: () => void,
+  ) {}
 
   get current(): BrowserWindow | null {
     return this.#window
@@ -58,7 +55,7 @@ export class MainWindow {
       if (window.isDestroyed() || window.isMinimized() || window.isFullScreen()) return
       const maximized = window.isMaximized()
       if (!maximized) normal = window.getBounds()
-      const storing = this.#model.remember({ placement: { ...normal, maximized } })
+      const storing = this.model.remember({ placement: { ...normal, maximized } })
       this.placementStored = Promise.all([this.placementStored, storing])
     }
     const keepSoon = (): void => {
@@ -69,7 +66,7 @@ export class MainWindow {
   }
 
   #create(): void {
-    const { placement } = this.#model.stored
+    const { placement } = this.model.stored
     const displays = screen.getAllDisplays().map(({ workArea }) => workArea)
     const window = new BrowserWindow({
       title: 'Coppice',
@@ -77,14 +74,14 @@ export class MainWindow {
       minWidth: SMALLEST.width,
       minHeight: SMALLEST.height,
       backgroundColor: nativeTheme.shouldUseDarkColors ? '#18191b' : '#fdfdfc',
-      webPreferences: { preload: this.#preload, sandbox: true, contextIsolation: true, spellcheck: false },
+      webPreferences: { preload: this.preload, sandbox: true, contextIsolation: true, spellcheck: false },
     })
     this.#window = window
     this.#remember(window)
     if (placement?.maximized) window.maximize()
     window.on('closed', () => {
       this.#window = null
-      this.#onPageGone()
+      this.onPageGone()
     })
 
     const contents = window.webContents
@@ -93,13 +90,13 @@ export class MainWindow {
     contents.on('will-frame-navigate', (event) => {
       if (event.url !== PAGE_URL) event.preventDefault()
     })
-    contents.on('did-navigate', () => this.#onPageGone())
+    contents.on('did-navigate', () => this.onPageGone())
 
     let lastCrash = 0
     contents.on('render-process-gone', (_event, { reason }) => {
       if (reason === 'clean-exit') return
       logInfo(`The window's page has ended (${reason}) and is reloaded.`)
-      this.#onPageGone()
+      this.onPageGone()
       const wait = Date.now() - lastCrash < CRASH_LOOP_MS ? CRASH_LOOP_MS : 0
       lastCrash = Date.now() + wait
       setTimeout(() => !window.isDestroyed() && contents.reload(), wait)

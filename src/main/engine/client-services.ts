@@ -16,11 +16,9 @@ import { Keychain, type KeyStore } from '../system/secrets/keychain'
 
 /** Calls the services of one client, and validates its replies. */
 export class ServiceCaller {
-  readonly #services: ClientServices
   readonly #offered: readonly string[]
 
-  constructor(services: ClientServices) {
-    this.#services = services
+  constructor(private readonly services: ClientServices) {
     this.#offered = listOffered(services)
   }
 
@@ -32,7 +30,7 @@ export class ServiceCaller {
     name: Name,
     input: ServiceInput<Name>,
   ): Promise<ServiceOutput<Name>> {
-    const method = this.#services[name] as ServiceHandlers[Name] | undefined
+    const method = this.services[name] as ServiceHandlers[Name] | undefined
     if (!method) throw new CommandError('bad-request', `This needs a client that offers ${name}.`)
     const reply = serviceMethods[name].output.safeParse(await method(input))
     if (!reply.success) throw new CommandError('bad-request', `The client's reply to ${name} is not valid.`)

@@ -29,16 +29,14 @@ export class Connection implements EngineClient {
   readonly services: ServiceCaller
   readonly subscriptions: Subscriptions
   readonly browser: ClientBrowser
-  readonly #options: ConnectionOptions
   readonly #handlers: Handlers<EngineCommandName>
   readonly #listeners = new Set<(event: AppEvent) => void>()
   /** The projects that this client has opened. */
   readonly #roots = new Set<string>()
   #closing: Promise<void> | undefined
 
-  constructor(options: ConnectionOptions) {
+  constructor(private readonly options: ConnectionOptions) {
     const { projects, connections } = options
-    this.#options = options
     this.services = new ServiceCaller(options.offered)
     this.subscriptions = new Subscriptions(projects, () => [...connections].map((one) => one.subscriptions))
     this.browser = new ClientBrowser(this.services, projects)
@@ -59,7 +57,7 @@ export class Connection implements EngineClient {
     } catch (error) {
       if (!(error instanceof CommandError)) logError(`run the command ${name}`, error)
       const { code, detail, failureKind } = toCommandError(error)
-      throw new CommandError(code, this.#options.services.secrets.conceal(detail), failureKind)
+      throw new CommandError(code, this.options.services.secrets.conceal(detail), failureKind)
     }
   }
 
@@ -78,7 +76,7 @@ export class Connection implements EngineClient {
   }
 
   async #cleanUp(): Promise<void> {
-    this.#options.connections.delete(this)
+    this.options.connections.delete(this)
     await this.subscriptions.clear().catch(logged('end the subscriptions'))
     await Promise.all([...this.#roots].map((root) => this.release(root)))
   }
@@ -91,7 +89,7 @@ export class Connection implements EngineClient {
   }
 
   release(root: string): Promise<void> {
-    const { projects, connections } = this.#options
+    const { projects, connections } = this.options
     this.#roots.delete(root)
     return projects.closeUnused(root, new Set([...connections].flatMap((one) => [...one.#roots])))
   }

@@ -15,8 +15,6 @@ export type SubscriptionCommandName =
 /** The sessions, files and terminals that one client has on screen. Each is watched while any client shows it. */
 export class Subscriptions {
   readonly commands: Handlers<SubscriptionCommandName>
-  readonly #projects: Projects
-  readonly #all: () => Subscriptions[]
   /** The root of each session, by its id. */
   readonly #sessions = new Map<string, string>()
   /** By root. */
@@ -25,9 +23,10 @@ export class Subscriptions {
   readonly #terminals = new Map<string, CommandInput<'terminal.show'>>()
 
   /** `all` gives the subscriptions of every client, these included. */
-  constructor(projects: Projects, all: () => Subscriptions[]) {
-    this.#projects = projects
-    this.#all = all
+  constructor(
+    private readonly projects: Projects,
+    private readonly all: () => Subscriptions[],
+  ) {
     this.commands = {
       'session.subscribe': (at) => {
         void projects.getSessions(at.root).showLatest(at.sessionId)
@@ -76,13 +75,13 @@ export class Subscriptions {
   }
 
   #isShown(sessionId: string): boolean {
-    return this.#all().some((client) => client.#sessions.has(sessionId))
+    return this.all().some((client) => client.#sessions.has(sessionId))
   }
 
   async #unsubscribe(root: string, sessionId: string): Promise<void> {
     if (!this.#sessions.delete(sessionId)) return
     try {
-      await this.#projects.inSession({ root, sessionId }, (session) => {
+      await this.projects.inSession({ root, sessionId }, (session) => {
         if (!this.#isShown(sessionId)) session.unwatch()
       })
     } catch (error) {
@@ -97,8 +96,8 @@ export class Subscriptions {
 
   /** A project has one watcher, for what all clients show. Closing the project has ended it. */
   async #updateWatcher(root: string): Promise<void> {
-    if (!this.#projects.isTrusted(root)) return
-    const shown = this.#all().flatMap((client) => client.#files.get(root) ?? [])
+    if (!this.projects.isTrusted(root)) return
+    const shown = this.all().flatMap((client) => client.#files.get(root) ?? [])
     const collect = (kind: 'files' | 'folders'): string[] =>
       shown
         .flatMap((one) => one[kind].map((name) => path.resolve(root, name)))
@@ -108,13 +107,13 @@ export class Subscriptions {
       folders: collect('folders'),
       repository: shown.some((one) => one.repository),
     }
-    await this.#projects.get(root).review.watch.show(shown.length > 0 ? screen : null)
+    await this.projects.get(root).review.watch.show(shown.length > 0 ? screen : null)
   }
 
   #hide(view: string): void {
     const shown = this.#terminals.get(view)
     this.#terminals.delete(view)
-    if (shown && this.#projects.isTrusted(shown.root))
-      this.#projects.get(shown.root).terminals.find(shown.id)?.send({ type: 'hide', view })
+    if (shown && this.projects.isTrusted(shown.root))
+      this.projects.get(shown.root).terminals.find(shown.id)?.send({ type: 'hide', view })
   }
 }

@@ -188,16 +188,13 @@ export function byShortName<Item extends { name: string; origin: Origin }>(
 
 /** Reads front matter leniently. An invalid field counts as absent, and is reported in `problems`. */
 export class Fields {
-  readonly #definition: Definition
-  readonly #problems: ExtensionProblem[]
-
-  constructor(definition: Definition, problems: ExtensionProblem[]) {
-    this.#definition = definition
-    this.#problems = problems
-  }
+  constructor(
+    private readonly definition: Definition,
+    private readonly problems: ExtensionProblem[],
+  ) {}
 
   raw(name: string): unknown {
-    return this.#definition.fields[name] ?? undefined
+    return this.definition.fields[name] ?? undefined
   }
 
   text(name: string): string | undefined {
@@ -226,17 +223,17 @@ export class Fields {
 
   /** Rules that take tools away, in either spelling of the field. `null` where one of the rules cannot be read. */
   disallowedTools(): string[] | null {
-    const earlier = this.#problems.length
+    const earlier = this.problems.length
     const rules = ['disallowed-tools', 'disallowedTools'].flatMap((name) => {
       const listed = this.list(name) ?? []
       for (const rule of listed) if (!parseRule(rule)) this.reject(`${name}: ${rule}`)
       return listed
     })
-    return this.#problems.length > earlier ? null : rules
+    return this.problems.length > earlier ? null : rules
   }
 
   reject(name: string, kind: ExtensionProblem['kind'] = 'value'): undefined {
-    this.#problems.push({ file: this.#definition.origin.file, kind, detail: name })
+    this.problems.push({ file: this.definition.origin.file, kind, detail: name })
     return undefined
   }
 }

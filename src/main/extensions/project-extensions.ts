@@ -48,7 +48,6 @@ interface Extensions {
 
 /** Finds one project's extensions, and follows changes to their files. */
 export class ProjectExtensions {
-  readonly #options: ProjectExtensionsOptions
   readonly #json = new JsonFiles()
   readonly #locks = new Locks()
   readonly #nested = new Set<string>()
@@ -59,8 +58,7 @@ export class ProjectExtensions {
   /** The inputs of the last read. */
   #lastInputs: { settings: Settings; nested: number } | null = null
 
-  constructor(options: ProjectExtensionsOptions) {
-    this.#options = options
+  constructor(private readonly options: ProjectExtensionsOptions) {
     this.#watcher = options.watch
       ? new SettingsWatcher(
           () => this.#watched,
@@ -104,12 +102,12 @@ export class ProjectExtensions {
     const fresh = await this.#read()
     if (last && isDeepStrictEqual(fresh, last)) return last
     this.#last = fresh
-    if (last) this.#options.onChange(fresh)
+    if (last) this.options.onChange(fresh)
     return fresh
   }
 
   async #read(): Promise<Extensions> {
-    const options = this.#options
+    const options = this.options
     const settings = await options.readSettings()
     this.#lastInputs = { settings, nested: this.#nested.size }
     const sources = { ...options, settings, json: this.#json }

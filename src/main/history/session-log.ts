@@ -19,8 +19,6 @@ async function endsMidLine(handle: FileHandle): Promise<boolean> {
 
 /** A session's append-only log. Only the holder of the session lock may append. */
 export class SessionLog {
-  readonly file: string
-  readonly header: LogHeader
   readonly #writes = new Locks()
   #entries: Entry[]
   #path: Entry[]
@@ -30,9 +28,12 @@ export class SessionLog {
   #damage: readonly Damage[] = []
   #handle: FileHandle | null = null
 
-  private constructor(file: string, header: LogHeader, entries: Entry[], isSaved: boolean) {
-    this.file = file
-    this.header = header
+  private constructor(
+    readonly file: string,
+    readonly header: LogHeader,
+    entries: Entry[],
+    isSaved: boolean,
+  ) {
     this.#entries = entries
     this.#path = currentPath(entries)
     this.#isSaved = isSaved

@@ -62,14 +62,11 @@ export interface Marker {
  * a line to the earlier marker, so no clock and no history is needed.
  */
 export class Markers {
-  readonly #folder: string
   /** Outside Linux it takes a new process to check an identity. */
   readonly #checked = new Map<string, Promise<boolean | undefined>>()
   #owner: Promise<ProcessIdentity | null | undefined> | undefined
 
-  constructor(folder: string) {
-    this.#folder = folder
-  }
+  constructor(private readonly folder: string) {}
 
   /** `continuedId` names a marker of the same work, which is no overlap. */
   async place(kind: Activity['kind'], paths: readonly string[], continuedId?: string): Promise<Marker> {
@@ -106,7 +103,7 @@ export class Markers {
   }
 
   #markerFile(id: string): string {
-    return path.join(this.#folder, id + SUFFIX)
+    return path.join(this.folder, id + SUFFIX)
   }
 
   async #announce(own: Activity): Promise<void> {
@@ -116,14 +113,14 @@ export class Markers {
     const header = `${JSON.stringify({ version: 1, owner, ...own })}\n`
     const write = (): Promise<void> =>
       writeFile(this.#markerFile(own.id), header, { mode: PRIVATE_FILE_MODE })
-    if ((await unlessMissing(write())) === null) await makePrivateFolder(this.#folder).then(write)
+    if ((await unlessMissing(write())) === null) await makePrivateFolder(this.folder).then(write)
   }
 
   async #others(own?: Activity): Promise<Activity[]> {
     const others: Activity[] = []
-    for (const name of await readdir(this.#folder)) {
+    for (const name of await readdir(this.folder)) {
       if ((own && name === own.id + SUFFIX) || !name.endsWith(SUFFIX)) continue
-      const file = path.join(this.#folder, name)
+      const file = path.join(this.folder, name)
       const text = (await unlessMissing(readFile(file, 'utf8'))) ?? ''
       const header = headerSchema.safeParse(parseJson(text.split('\n', 1)[0] ?? '')).data
       if (header && (await this.#isAlive(header.owner))) others.push(header)

@@ -51,31 +51,32 @@ const ownFiles = new Set<string>()
 
 /** The calls of one session whose changes are not logged yet, in a file each. */
 export class RunningCalls {
-  readonly #folder: string
   readonly #prefix: string
 
-  constructor(folder: string, sessionId: string) {
-    this.#folder = folder
+  constructor(
+    private readonly folder: string,
+    sessionId: string,
+  ) {
     this.#prefix = `${sessionId}.`
   }
 
   /** Never rejects, since storage that is full must not stop a call. */
   async add(call: RunningCall): Promise<Forget> {
-    const file = path.join(this.#folder, `${this.#prefix}${randomUUID()}.json`)
+    const file = path.join(this.folder, `${this.#prefix}${randomUUID()}.json`)
     const write = (): Promise<void> => writeFile(file, JSON.stringify(call), { mode: PRIVATE_FILE_MODE })
     ownFiles.add(file)
     await write()
-      .catch(() => makePrivateFolder(this.#folder).then(write))
+      .catch(() => makePrivateFolder(this.folder).then(write))
       .catch(logged('record a running call'))
     return () => remove(file).then(() => void ownFiles.delete(file))
   }
 
   /** Oldest first. Only for the process that has just locked the session. */
   async list(): Promise<{ call: RunningCall; forget: Forget }[]> {
-    const names = (await readdir(this.#folder).catch(loggedUnlessMissing('list running calls'))) ?? []
+    const names = (await readdir(this.folder).catch(loggedUnlessMissing('list running calls'))) ?? []
     const found: { call: RunningCall; forget: Forget }[] = []
     for (const name of names.filter((one) => one.startsWith(this.#prefix))) {
-      const file = path.join(this.#folder, name)
+      const file = path.join(this.folder, name)
       if (ownFiles.has(file)) continue
       const text = await unlessMissing(readFile(file, 'utf8'))
       const call = runningCallSchema.safeParse(parseJson(text ?? '')).data

@@ -42,28 +42,25 @@ export type Snapshot = { scanner: Scanner; id: number; saved?: SavedSnapshot } |
 
 /** Takes and compares snapshots of one project. Nothing here rejects: a failure is a gap. */
 export class Snapshots {
-  readonly #options: SnapshotsOptions
   #scanner: Scanner | undefined
   #count = 0
   #unreleased = 0
   #idle: NodeJS.Timeout | undefined
   #isClosed = false
 
-  constructor(options: SnapshotsOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: SnapshotsOptions) {}
 
   get isWarm(): boolean {
     return this.#unreleased > 0 || this.#scanner?.hasEnded === false
   }
 
   get homes(): string[] {
-    return [this.#options.storage.userHome, os.homedir()]
+    return [this.options.storage.userHome, os.homedir()]
   }
 
   /** Release each snapshot after use. `coverage` is for the work that follows, and `earlier` is the snapshot to compare with. */
   take(coverage?: Coverage, earlier?: Snapshot): Promise<Snapshot> {
-    const { store, secrets } = this.#options
+    const { store, secrets } = this.options
     return this.#acquire(async (snapshot) => ({
       type: 'scan',
       snapshot,
@@ -82,7 +79,7 @@ export class Snapshots {
   async compare(before: Snapshot, after: Snapshot, since: number): Promise<Findings> {
     if ('gaps' in before) return { files: [], gaps: before.gaps }
     if ('gaps' in after) return { files: [], gaps: after.gaps }
-    const environment = await this.#options.environment()
+    const environment = await this.options.environment()
     const { files, gaps } = await this.#ask(before.scanner, {
       type: 'compare',
       before: before.id,
@@ -120,7 +117,7 @@ export class Snapshots {
   }
 
   #start(): Scanner {
-    const { root, storage, store } = this.#options
+    const { root, storage, store } = this.options
     if (this.#isClosed) throw new Error('The project has been closed.')
     if (this.#scanner?.hasEnded === false) return this.#scanner
     const skipped = [storage.home, storage.own(), path.dirname(storage.project(root))]
@@ -140,7 +137,7 @@ export class Snapshots {
 
   async #ask(scanner: Scanner, request: ScannerRequest): Promise<Omit<ScannerReply, 'storedBytes'>> {
     const { storedBytes, ...findings } = await scanner.ask(request)
-    this.#options.store.grew(storedBytes)
+    this.options.store.grew(storedBytes)
     return findings
   }
 }

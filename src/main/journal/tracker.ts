@@ -22,12 +22,10 @@ interface TrackerOptions extends SnapshotsOptions {
 
 /** Finds out what commands change in one project. All sessions of the project share one tracker. */
 export class ChangeTracker {
-  readonly #options: TrackerOptions
   readonly #snapshots: Snapshots
   readonly #markers: Markers
 
-  constructor(options: TrackerOptions) {
-    this.#options = options
+  constructor(private readonly options: TrackerOptions) {
     this.#snapshots = new Snapshots(options)
     this.#markers = new Markers(options.storage.own('activity'))
   }
@@ -44,15 +42,15 @@ export class ChangeTracker {
   }
 
   get root(): string {
-    return this.#options.root
+    return this.options.root
   }
 
   get home(): string {
-    return this.#options.storage.userHome
+    return this.options.storage.userHome
   }
 
   runningCalls(sessionId: string): RunningCalls {
-    return new RunningCalls(this.#options.storage.own('running'), sessionId)
+    return new RunningCalls(this.options.storage.own('running'), sessionId)
   }
 
   /** What has changed since a snapshot that a killed process took. */
@@ -70,7 +68,7 @@ export class ChangeTracker {
 
   /** The first path that a command would destroy permanently, because the store cannot keep a copy. */
   async findUnkeepable(named: readonly NamedPath[]): Promise<string | null> {
-    const { store, storage } = this.#options
+    const { store, storage } = this.options
     const destroyed = named.filter(({ how }) => how !== 'changed')
     if (destroyed.length === 0) return null
     const storeFolder = storage.own()
@@ -85,7 +83,7 @@ export class ChangeTracker {
    */
   writing<Value>(paths: readonly string[], work: () => Promise<Value>): Promise<Value> {
     if (paths.length === 0) return work()
-    return this.#options.fileLocks.hold(paths, async () => {
+    return this.options.fileLocks.hold(paths, async () => {
       // Storage that is full or read-only must not keep the user from saving.
       const marker = await this.#markers.place('write', paths).catch(logged('place a marker'))
       const earlier = marker?.isWatched ? await this.#captureStates(paths) : null
@@ -106,7 +104,7 @@ export class ChangeTracker {
   async #captureStates(paths: readonly string[]): Promise<Map<string, FileState>> {
     const states = new Map<string, FileState>()
     for (const path of paths) {
-      const state = await captureState(path, this.#options.blobs).catch(logged('read the state of a file'))
+      const state = await captureState(path, this.options.blobs).catch(logged('read the state of a file'))
       if (state !== undefined) states.set(path, state)
     }
     return states

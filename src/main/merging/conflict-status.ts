@@ -67,13 +67,10 @@ function isBaseConflict(file: string, one: Work, other: Work): boolean {
 
 /** Finds out by trial merges which checkouts of a repository conflict. One reading runs at a time. */
 export class ConflictStatusReader {
-  readonly #services: MergingServices
   readonly #reading = new Locks()
   #cache: Cache | undefined
 
-  constructor(services: MergingServices) {
-    this.#services = services
-  }
+  constructor(private readonly services: MergingServices) {}
 
   /** The project folder comes first in `worktrees`. */
   read(worktrees: readonly Worktree[]): Promise<ConflictStatuses> {
@@ -108,15 +105,15 @@ export class ConflictStatusReader {
   async #openCache(origin: string): Promise<Cache> {
     if (this.#cache?.origin === origin && this.#cache.works.size < MAX_VERSIONS) return this.#cache
     await this.#clear()
-    const checkout = await openCheckout(origin, this.#services.environment)
+    const checkout = await openCheckout(origin, this.services.environment)
     const canMerge = (await readGitVersion(checkout.git)).canMergeTrees
-    const store = await TrialStore.open(this.#services.storage.own('trial-merges'), checkout)
+    const store = await TrialStore.open(this.services.storage.own('trial-merges'), checkout)
     this.#cache = { origin, store, canMerge, works: new Map(), pairs: new Map() }
     return this.#cache
   }
 
   async #measure({ store, works, canMerge }: Cache, worktree: Worktree): Promise<ComparedCheckout> {
-    const checkout = store.enter(await openCheckout(worktree.root, this.#services.environment))
+    const checkout = store.enter(await openCheckout(worktree.root, this.services.environment))
     const { git } = checkout
     const names = ['HEAD', 'HEAD^{tree}', worktree.base ? `refs/heads/${worktree.base}` : 'HEAD']
     const [head = '', committed = '', base = ''] = await resolveNames(git, ...names)
@@ -135,7 +132,7 @@ export class ConflictStatusReader {
       work = { commit, changes, ahead, behind, baseConflicts }
       works.set(key, work)
     }
-    const isUnfinished = await hasRecord({ top: checkout.top, services: this.#services })
+    const isUnfinished = await hasRecord({ top: checkout.top, services: this.services })
     const { changes, ahead, behind } = work
     const added = changes.reduce((sum, change) => sum + change.added, 0)
     const removed = changes.reduce((sum, change) => sum + change.removed, 0)

@@ -69,11 +69,7 @@ export function commitWork(
 
 /** An object folder and an index of our own. It reads the user's objects and adds none to them. */
 export class TrialStore {
-  readonly #folder: string
-
-  private constructor(folder: string) {
-    this.#folder = folder
-  }
+  private constructor(private readonly folder: string) {}
 
   /** Also removes the stores of processes that have died. */
   static async open(parent: string, { git }: Checkout): Promise<TrialStore> {
@@ -90,15 +86,15 @@ export class TrialStore {
 
   /** The same checkout, with a git that writes its objects here. */
   enter(checkout: Checkout): Checkout {
-    const own = { GIT_OBJECT_DIRECTORY: path.join(this.#folder, 'objects') }
+    const own = { GIT_OBJECT_DIRECTORY: path.join(this.folder, 'objects') }
     return { ...checkout, git: withVariables(checkout.git, own) }
   }
 
   writeTree(checkout: Checkout): Promise<string> {
-    return writeWorkTree(this.enter(checkout), path.join(this.#folder, 'index'))
+    return writeWorkTree(this.enter(checkout), path.join(this.folder, 'index'))
   }
 
   remove(): Promise<void> {
-    return rm(this.#folder, { recursive: true, force: true })
+    return rm(this.folder, { recursive: true, force: true })
   }
 }

@@ -59,16 +59,13 @@ function listSharedServerProblems({ root, settings }: Project): ExtensionProblem
 
 /** Lists and changes one project's extensions for the user. After a change, the project reads them again. */
 export class ExtensionManager {
-  readonly #project: Project
-  readonly #services: Services
-
-  constructor(project: Project, services: Services) {
-    this.#project = project
-    this.#services = services
-  }
+  constructor(
+    private readonly project: Project,
+    private readonly services: Services,
+  ) {}
 
   async listSkills(): Promise<CommandOutput<'skills.list'>> {
-    const { skills, problems } = await this.#project.extensions.current()
+    const { skills, problems } = await this.project.extensions.current()
     const views = skills.map(({ name, description, hint, origin, isForUser, isForModel }) => ({
       name,
       description,
@@ -78,13 +75,13 @@ export class ExtensionManager {
       isForModel,
     }))
     return {
-      items: [...views, ...this.#project.mcp.all.flatMap(promptViews), HELP_SKILL],
+      items: [...views, ...this.project.mcp.all.flatMap(promptViews), HELP_SKILL],
       problems: problems.skills,
     }
   }
 
   async listAgents(): Promise<CommandOutput<'agents.list'>> {
-    const { agents, problems } = await this.#project.extensions.current()
+    const { agents, problems } = await this.project.extensions.current()
     const items = agents.map(({ name, description, prompt, origin, tools = [], model = '' }) => ({
       name,
       description,
@@ -97,7 +94,7 @@ export class ExtensionManager {
   }
 
   async saveAgent({ form, scope, file }: CommandInput<'agents.save'>): Promise<void> {
-    const home = scope === 'user' ? this.#services.storage.home : path.join(this.#project.root, '.costrict')
+    const home = scope === 'user' ? this.services.storage.home : path.join(this.project.root, '.costrict')
     if (file) await this.#requireOwnAgent(file)
     await this.#change(saveAgentFile(file || path.join(home, 'agents', `${form.name}.md`), form, !file))
   }
@@ -108,7 +105,7 @@ export class ExtensionManager {
   }
 
   async listHooks(): Promise<CommandOutput<'hooks.list'>> {
-    const project = this.#project
+    const project = this.project
     const { hooks, problems } = await project.extensions.current()
     const running = hooks.filter(
       (hook) => selectHooks([hook], project.settings.extensions.hookScopes, hook.event).length > 0,
@@ -124,28 +121,28 @@ export class ExtensionManager {
   }
 
   async listServers(): Promise<CommandOutput<'mcp.list'>> {
-    const project = this.#project
+    const project = this.project
     const { problems } = await project.extensions.current()
     await project.connectServers()
-    if (this.#services.unattended) await project.mcp.whenReady(STARTUP_MS)
+    if (this.services.unattended) await project.mcp.whenReady(STARTUP_MS)
     return {
-      items: project.mcp.all.map((server) => describeServer(server, this.#services)),
+      items: project.mcp.all.map((server) => describeServer(server, this.services)),
       problems: [...problems.mcp, ...listSharedServerProblems(project), ...listUntrusted(project, 'server')],
     }
   }
 
   findServer(name: string): McpServer {
-    const server = this.#project.mcp.all.find(({ definition }) => definition.name === name)
+    const server = this.project.mcp.all.find(({ definition }) => definition.name === name)
     if (!server) throw new CommandError('bad-request', `no server ${name}`)
     return server
   }
 
   async addServer(server: Omit<CommandInput<'mcp.add'>, 'root'>): Promise<void> {
-    if ((await this.#project.extensions.current()).servers.some(({ name }) => name === server.name))
+    if ((await this.project.extensions.current()).servers.some(({ name }) => name === server.name))
       throw new CommandError('name-taken', server.name)
     const file = serverFile(server.scope, this.#location)
     await this.#change(
-      this.#project.changeSettings((files) =>
+      this.project.changeSettings((files) =>
         files.savedByUser(file, () => addServer(server, this.#location)),
       ),
     )
@@ -165,38 +162,38 @@ export class ExtensionManager {
   }
 
   async listPlugins(): Promise<CommandOutput<'plugins.list'>> {
-    const { plugins, problems } = await this.#project.extensions.current()
+    const { plugins, problems } = await this.project.extensions.current()
     return { items: plugins, problems: problems.plugins }
   }
 
   addPlugin(source: string): Promise<void> {
-    return this.#change(this.#services.addedPlugins.add(source, this.#project.root))
+    return this.#change(this.services.addedPlugins.add(source, this.project.root))
   }
 
   setPluginOn(id: string, isOn: boolean): Promise<void> {
-    return this.#change(this.#project.changeSettings((files) => files.setPluginOn(id, isOn)))
+    return this.#change(this.project.changeSettings((files) => files.setPluginOn(id, isOn)))
   }
 
   async removePlugin(id: string): Promise<void> {
     // A later plugin of the same name must not start turned on.
-    await this.#project.changeSettings((files) => files.setPluginOn(id, false))
-    await this.#change(this.#services.addedPlugins.remove(id))
+    await this.project.changeSettings((files) => files.setPluginOn(id, false))
+    await this.#change(this.services.addedPlugins.remove(id))
   }
 
   get #location(): ServerLocation {
-    const { root, family } = this.#project
-    return { root, origin: family.origin, storage: this.#services.storage }
+    const { root, family } = this.project
+    return { root, origin: family.origin, storage: this.services.storage }
   }
 
   /** The client names a file, so it has to be one that the client was shown. */
   async #requireOwnAgent(file: string): Promise<void> {
-    const { agents } = await this.#project.extensions.latest()
+    const { agents } = await this.project.extensions.latest()
     if (!agents.some(({ origin }) => origin.file === file && ['project', 'user'].includes(origin.scope)))
       throw new CommandError('not-ours', file)
   }
 
   async #change(work: Promise<unknown>): Promise<void> {
     await work
-    await this.#project.extensions.current()
+    await this.project.extensions.current()
   }
 }

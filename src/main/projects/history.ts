@@ -16,23 +16,20 @@ const SEARCH_LIMIT_MS = 30_000
 
 /** Finds earlier sessions for one client: Coppice's own, and those of other programs. */
 export class History {
-  readonly #projects: Projects
-  readonly #services: Services
-  readonly #environment: NodeJS.ProcessEnv
   #searching: AbortController | undefined
 
-  constructor(projects: Projects, services: Services, environment: NodeJS.ProcessEnv) {
-    this.#projects = projects
-    this.#services = services
-    this.#environment = environment
-  }
+  constructor(
+    private readonly projects: Projects,
+    private readonly services: Services,
+    private readonly environment: NodeJS.ProcessEnv,
+  ) {}
 
   /** A new search ends the one before, which then finds nothing. */
   async search(roots: readonly string[], query: string): Promise<SessionHit[]> {
-    const { storage } = this.#services
+    const { storage } = this.services
     this.#searching?.abort()
     const { signal } = (this.#searching = new AbortController())
-    const trusted = roots.filter((root) => this.#projects.isTrusted(root))
+    const trusted = roots.filter((root) => this.projects.isTrusted(root))
     const logs = (await Promise.all(trusted.map((root) => listStoredSessions(storage.project(root), root))))
       .flat()
       .sort((one, other) => other.updatedAt - one.updatedAt)
@@ -50,8 +47,8 @@ export class History {
 
   async listForeign(root: string, only?: string): Promise<ForeignSession[]> {
     const { listTranscripts } = await import('../history/foreign/transcripts')
-    const homes = userHomes(this.#services.storage, this.#environment)
-    const found = await listTranscripts(homes, this.#projects.get(root).root, only)
+    const homes = userHomes(this.services.storage, this.environment)
+    const found = await listTranscripts(homes, this.projects.get(root).root, only)
     return found.map((session) => ({ ...session, title: titleFrom(session.title) }))
   }
 
@@ -59,9 +56,9 @@ export class History {
     const [original] = await this.listForeign(root, file)
     if (!original) throw new CommandError('session-missing', file)
     const { readTranscript } = await import('../history/foreign/transcripts')
-    const copy = { id: path.basename(file, '.jsonl'), path: await readTranscript(file, this.#services.blobs) }
-    const { id: sessionId } = await this.#projects.getSessions(root).adopt(copy, original.title)
-    return this.#projects.inSession({ root, sessionId }, async (session) => {
+    const copy = { id: path.basename(file, '.jsonl'), path: await readTranscript(file, this.services.blobs) }
+    const { id: sessionId } = await this.projects.getSessions(root).adopt(copy, original.title)
+    return this.projects.inSession({ root, sessionId }, async (session) => {
       await session.recorder.record({ type: 'notice', source: COPIED_NOTICE, text: file })
       return session.summary
     })

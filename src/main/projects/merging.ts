@@ -46,23 +46,22 @@ async function openContext(projects: Projects, services: Services, root: string)
 
 /** Joins `merging/` to the open projects: each step gets its worktree's context, and turns wait for a running merge. */
 export class Merging {
-  readonly #projects: Projects
-  readonly #services: Services
   readonly #merges = new Merges()
   readonly #conflictStatus: ConflictStatusReader
 
-  constructor(projects: Projects, services: Services) {
-    this.#projects = projects
-    this.#services = services
+  constructor(
+    private readonly projects: Projects,
+    private readonly services: Services,
+  ) {
     this.#conflictStatus = new ConflictStatusReader(services)
   }
 
   async readConflictStatus(root: string): Promise<CommandOutput<'merge.conflictStatus'>> {
-    return this.#conflictStatus.read((await this.#projects.getWorktrees(root).list()).worktrees)
+    return this.#conflictStatus.read((await this.projects.getWorktrees(root).list()).worktrees)
   }
 
   async readState(root: string): Promise<CommandOutput<'merge.state'>> {
-    const worktrees = this.#projects.getWorktrees(root)
+    const worktrees = this.projects.getWorktrees(root)
     const worktree = (await worktrees.list()).worktrees.find((one) => one.root === root)
     if (worktree && worktree.kind !== 'main' && !worktree.isMissing && !worktree.base)
       return { kind: 'no-base', branches: await worktrees.possibleBases(root) }
@@ -74,7 +73,7 @@ export class Merging {
   run({ root, ...request }: CommandInput<'merge.run'>): Promise<CommandOutput<'merge.run'>> {
     return this.begin(root, async (context, run) => {
       if (request.check !== undefined)
-        await this.#projects.getWorktrees(root).rememberCheck(request.check.trim())
+        await this.projects.getWorktrees(root).rememberCheck(request.check.trim())
       return merge(context, run, request)
     })
   }
@@ -90,7 +89,7 @@ export class Merging {
   }
 
   saveConflict({ root, path, text, baseHash }: CommandInput<'merge.saveConflict'>): Promise<string> {
-    const { fileLocks, storage } = this.#services
+    const { fileLocks, storage } = this.services
     return this.resume(root, async (context, record) => {
       const file = await reachableTarget(context.top, [], findConflict(record, path).path)
       const save = (): Promise<string> => saveText(context.top, file, text, baseHash, this.#encodings(root))
@@ -123,7 +122,7 @@ export class Merging {
 
   async inContext<Value>(root: string, work: (context: MergeContext) => Promise<Value>): Promise<Value> {
     try {
-      return await work(await markGitCalls(await openContext(this.#projects, this.#services, root)))
+      return await work(await markGitCalls(await openContext(this.projects, this.services, root)))
     } catch (error) {
       throw toCommandError(error)
     }
@@ -132,10 +131,10 @@ export class Merging {
   /** For work that starts a merge or a push, and reports its progress. */
   begin<Value>(root: string, work: (context: MergeContext, run: MergeRun) => Promise<Value>): Promise<Value> {
     return this.inContext(root, (context) =>
-      this.#projects.get(root).merging(
+      this.projects.get(root).merging(
         this.#merges.begin(
           context,
-          (step, output) => this.#services.emit({ type: 'merge-progress', root, step, output }),
+          (step, output) => this.services.emit({ type: 'merge-progress', root, step, output }),
           (run) => work(context, run),
         ),
       ),
@@ -156,6 +155,6 @@ export class Merging {
   }
 
   #encodings(root: string): Encodings {
-    return { project: this.#projects.get(root).settings.encoding }
+    return { project: this.projects.get(root).settings.encoding }
   }
 }

@@ -35,8 +35,6 @@ export interface Family {
 
 /** An open folder or worktree, and what its sessions share. */
 export class Project implements SessionProject {
-  readonly root: string
-  readonly family: Family
   readonly search: WorkspaceSearch
   readonly files: FileIndex
   readonly tracker: ChangeTracker
@@ -55,10 +53,12 @@ export class Project implements SessionProject {
   #settings: Settings | undefined
   readonly #merges = new Set<Promise<unknown>>()
 
-  constructor(root: string, family: Family, services: Services) {
+  constructor(
+    readonly root: string,
+    readonly family: Family,
+    services: Services,
+  ) {
     const { environment } = services
-    this.root = root
-    this.family = family
     this.search = new WorkspaceSearch(root, environment)
     this.files = new FileIndex(this.search)
     this.tracker = new ChangeTracker({ ...services, root })

@@ -18,18 +18,16 @@ import type { Session } from '../sessions/session'
 
 /** The open projects and their worktrees, by root, each with its sessions. */
 export class Projects {
-  readonly #services: Services
-  readonly #folders: KnownFolders
   readonly #open = new Map<string, SessionRegistry>()
   /** By project folder. */
   readonly #families = new Map<string, Family>()
   /** Worktrees that are being removed, which a listing must not open again. */
   readonly #removing = new Set<string>()
 
-  constructor(services: Services, folders: KnownFolders) {
-    this.#folders = folders
-    this.#services = services
-  }
+  constructor(
+    private readonly services: Services,
+    private readonly folders: KnownFolders,
+  ) {}
 
   get roots(): string[] {
     return [...this.#open.keys()]
@@ -37,7 +35,7 @@ export class Projects {
 
   /** Brings a moved folder's data to its new path, and closes what was open at the old one. */
   async follow(root: string): Promise<FolderMove[]> {
-    const moves = await this.#folders.follow(root, async (folders) => {
+    const moves = await this.folders.follow(root, async (folders) => {
       const affected = this.roots.filter((open) =>
         folders.some((folder) => isInside(folder, open) || isInside(folder, this.#getOrigin(open))),
       )
@@ -92,7 +90,7 @@ export class Projects {
   /** Unless the engine is unattended, nothing happens in a folder before the user has trusted it. */
   getSessions(root: string): SessionRegistry {
     const registry = this.#find(root)
-    if (!registry.project.trusted && !this.#services.unattended) throw new CommandError('untrusted', root)
+    if (!registry.project.trusted && !this.services.unattended) throw new CommandError('untrusted', root)
     return registry
   }
 
@@ -155,7 +153,7 @@ export class Projects {
       throw error
     } finally {
       this.#removing.delete(root)
-      this.#services.emit({ type: 'worktrees-changed', origin: family.origin })
+      this.services.emit({ type: 'worktrees-changed', origin: family.origin })
     }
   }
 
@@ -170,7 +168,7 @@ export class Projects {
     try {
       await registry.close()
     } finally {
-      this.#services.browsers?.closeAllIn(root)
+      this.services.browsers?.closeAllIn(root)
       await Promise.all([project.close(), isLast ? family.worktrees.close() : undefined])
     }
   }
@@ -204,7 +202,7 @@ export class Projects {
 
   async #openFamily(origin: string): Promise<Family> {
     const checkout = (await repositoryTop(origin)) ?? origin
-    const services = this.#services
+    const services = this.services
     const onChange = (): void => services.emit({ type: 'worktrees-changed', origin })
     const family = this.#families.get(origin) ?? {
       origin,
@@ -218,7 +216,7 @@ export class Projects {
 
   #add(root: string, family: Family): Project {
     const registry =
-      this.#open.get(root) ?? new SessionRegistry(new Project(root, family, this.#services), this.#services)
+      this.#open.get(root) ?? new SessionRegistry(new Project(root, family, this.services), this.services)
     this.#open.set(root, registry)
     return registry.project
   }

@@ -20,17 +20,14 @@ export function parseEncoding(written: string): string {
 
 /** A project's files as the Changes and Files panels of one session show them. */
 export class SessionFiles {
-  readonly #project: Project
-  readonly #session: Session
-
-  constructor(project: Project, session: Session) {
-    this.#project = project
-    this.#session = session
-  }
+  constructor(
+    private readonly project: Project,
+    private readonly session: Session,
+  ) {}
 
   openChanges(): Changes {
-    return this.#project.review.openChanges(this.#session.id, this.#entries, (file) =>
-      this.#session.encodings(file),
+    return this.project.review.openChanges(this.session.id, this.#entries, (file) =>
+      this.session.encodings(file),
     )
   }
 
@@ -40,7 +37,7 @@ export class SessionFiles {
     const { bytes, loss } = await planRevert(versions, await changes.revisions(at), at)
     if (loss && !at.confirmed) return loss
     const mode = versions.before.kind === 'file' ? versions.before.mode : undefined
-    await this.#session.undo.revertPart(versions.file, at.afterHash, bytes, mode)
+    await this.session.undo.revertPart(versions.file, at.afterHash, bytes, mode)
     return null
   }
 
@@ -48,39 +45,39 @@ export class SessionFiles {
     paths: string[],
     models: Services['models'],
   ): Promise<CommandOutput<'commit.suggest'>> {
-    const isHidden = hiddenFromSearch((await this.#session.permissions.access()).policy)
-    return this.#project.review.suggest(this.openChanges(), paths, {
-      openModel: () => models.openSmall(latest(this.#session.path, 'model')?.model ?? null),
-      isHidden: (file) => isHidden(path.join(this.#project.root, file)),
+    const isHidden = hiddenFromSearch((await this.session.permissions.access()).policy)
+    return this.project.review.suggest(this.openChanges(), paths, {
+      openModel: () => models.openSmall(latest(this.session.path, 'model')?.model ?? null),
+      isHidden: (file) => isHidden(path.join(this.project.root, file)),
     })
   }
 
   read(shown: string, encoding: string | undefined): Promise<CommandOutput<'files.read'>> {
-    return readContent(this.#project.root, this.#entries, shown, (file) => this.#encodings(file, encoding))
+    return readContent(this.project.root, this.#entries, shown, (file) => this.#encodings(file, encoding))
   }
 
   locate(shown: string): Promise<string | null> {
-    return locateFile(this.#project.root, this.#entries, shown)
+    return locateFile(this.project.root, this.#entries, shown)
   }
 
   /** The real path of a file that the panels may open. */
   resolve(shown: string): Promise<string> {
-    return reachableTarget(this.#project.root, this.#entries, shown)
+    return reachableTarget(this.project.root, this.#entries, shown)
   }
 
   async save({ path: shown, text, baseHash, encoding }: CommandInput<'files.save'>): Promise<string> {
-    const { root, tracker } = this.#project
+    const { root, tracker } = this.project
     const file = await this.resolve(shown)
     const save = (): Promise<string> =>
       tracker.writing([file], () => saveText(root, file, text, baseHash, this.#encodings(file, encoding)))
-    return this.#project.changeSettings((files) => files.savedByUser(file, save))
+    return this.project.changeSettings((files) => files.savedByUser(file, save))
   }
 
   get #entries(): readonly Entry[] {
-    return this.#session.recorder.log.entries
+    return this.session.recorder.log.entries
   }
 
   #encodings(file: string, chosen: string | undefined): Encodings {
-    return { ...this.#session.encodings(file), chosen: chosen === undefined ? chosen : parseEncoding(chosen) }
+    return { ...this.session.encodings(file), chosen: chosen === undefined ? chosen : parseEncoding(chosen) }
   }
 }

@@ -25,16 +25,15 @@ interface OpenSession {
 
 /** One project's sessions. Each is opened when it is needed, and closed again once it holds nothing but its log. */
 export class SessionRegistry {
-  readonly project: Project
-  readonly #services: Services
   readonly #folder: string
   readonly #open = new Map<string, OpenSession>()
   readonly #locks = new Locks()
   #isClosed = false
 
-  constructor(project: Project, services: Services) {
-    this.project = project
-    this.#services = services
+  constructor(
+    readonly project: Project,
+    private readonly services: Services,
+  ) {
     this.#folder = services.storage.project(project.root)
   }
 
@@ -52,7 +51,7 @@ export class SessionRegistry {
 
   create(): SessionSummary {
     const { summary } = this.#add(this.#begin(null)).session
-    this.#services.emit({ type: 'summary', summary })
+    this.services.emit({ type: 'summary', summary })
     return summary
   }
 
@@ -100,7 +99,7 @@ export class SessionRegistry {
       await this.#closeOne(id)
       await rm(session.role.main.outputFolder, { recursive: true, force: true })
     })
-    this.#services.emit({ type: 'session-deleted', sessionId: id, root: this.project.root })
+    this.services.emit({ type: 'session-deleted', sessionId: id, root: this.project.root })
   }
 
   /** A session that another process, such as a `coppice -p`, may be working in. */
@@ -110,7 +109,7 @@ export class SessionRegistry {
         const open = this.#open.get(id)
         if (open && (open.users > 0 || !open.session.isUnused)) return open.session.recorder.tryLock()
         await open?.session.recorder.close()
-        const lock = await lockSession(this.#services.storage.own('claims'), id)
+        const lock = await lockSession(this.services.storage.own('claims'), id)
         await lock?.release()
         return lock !== null
       })
@@ -123,10 +122,10 @@ export class SessionRegistry {
   showLatest(id: string): Promise<void> {
     // Other commands for the session wait, since reading the whole log would hold this up.
     return this.#locks.hold([id], async () => {
-      if (this.#open.has(id) || this.#services.unattended) return
+      if (this.#open.has(id) || this.services.unattended) return
       const entries = await latestTurns(this.#logFile(id)).catch(loggedUnlessMissing('read the end of a log'))
       const { order, byId } = applyEntries(emptyTranscript, entries ?? [])
-      if (order.length > 0) this.#services.emit({ type: 'latest-rows', sessionId: id, rows: { order, byId } })
+      if (order.length > 0) this.services.emit({ type: 'latest-rows', sessionId: id, rows: { order, byId } })
     })
   }
 
@@ -173,7 +172,7 @@ export class SessionRegistry {
     if (this.#isClosed) throw new CommandError('bad-request', `${this.project.root} has been closed`)
     const { id } = log.header
     const { project } = this
-    const services = this.#services
+    const services = this.services
     const role = createMainRole({
       log,
       unattended: services.unattended,

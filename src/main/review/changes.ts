@@ -46,11 +46,9 @@ interface Traces {
 
 /** One session's view of what has changed: each scope's earlier version against the disk. */
 export class Changes {
-  readonly #options: ChangesOptions
   readonly #journal: TimedChange[]
 
-  constructor(options: ChangesOptions) {
-    this.#options = options
+  constructor(private readonly options: ChangesOptions) {
     this.#journal = buildTimedJournal(options.entries)
   }
 
@@ -64,7 +62,7 @@ export class Changes {
     const files = await mapConcurrently(listed, (difference) =>
       this.#describe(difference, traces.get(difference.file) ?? { changes: [], isInGap: false }),
     )
-    const staged = scope.kind === 'uncommitted' ? await listPartlyStaged(this.#options.git) : null
+    const staged = scope.kind === 'uncommitted' ? await listPartlyStaged(this.options.git) : null
     for (const file of files) if (staged?.has(file.path)) file.isPartlyStaged = true
     return {
       files,
@@ -75,7 +73,7 @@ export class Changes {
   }
 
   async versions({ scope, path, from = path }: ComparedFile): Promise<Versions> {
-    const { root, entries } = this.#options
+    const { root, entries } = this.options
     const file = reachablePath(root, entries, path)
     const baseline = await this.#openBaseline(scope)
     if (typeof baseline === 'string') throw new CommandError('bad-request', baseline)
@@ -83,7 +81,7 @@ export class Changes {
       file,
       before: await baseline.earlier(reachablePath(root, entries, from)),
       after: await readDiskVersion(file),
-      encodings: this.#options.encodings(file),
+      encodings: this.options.encodings(file),
     }
   }
 
@@ -100,7 +98,7 @@ export class Changes {
 
   /** The texts that this session took a file through, from the scope's turn on if it has one. */
   revisions({ scope, path, from = path }: ComparedFile): Promise<Revision[]> {
-    const { root, entries, blobs, encodings } = this.#options
+    const { root, entries, blobs, encodings } = this.options
     const files = [path, from].map((shown) => reachablePath(root, entries, shown))
     const changes = this.#journal.filter((change) => files.includes(change.path))
     const turn = this.#findTurn(scope)
@@ -118,19 +116,19 @@ export class Changes {
 
   async #openBaseline(scope: Scope): Promise<Baseline | Unavailable> {
     if (scope.kind === 'uncommitted' || scope.kind === 'base')
-      return GitBaseline.open(this.#options, scope.kind)
+      return GitBaseline.open(this.options, scope.kind)
     const turn = this.#findTurn(scope)
     const changes =
       scope.kind === 'turn' ? this.#journal.filter((change) => change.turn === turn) : this.#journal
-    return new JournalBaseline(changes, this.#options.blobs, this.#options.facts)
+    return new JournalBaseline(changes, this.options.blobs, this.options.facts)
   }
 
   /** By file, what any session has done to the listed files since the baseline. */
   async #traces(baseline: Baseline, listed: readonly Difference[]): Promise<Map<string, Traces>> {
-    const { entries } = this.#options
+    const { entries } = this.options
     const byFile = new Map<string, Traces>(listed.map(({ file }) => [file, { changes: [], isInGap: false }]))
     if (byFile.size === 0) return byFile
-    const others = listOthersWrites(await this.#options.otherSessions(), entries, this.#journal)
+    const others = listOthersWrites(await this.options.otherSessions(), entries, this.#journal)
     const changes = [...this.#journal.filter(({ reverted }) => !reverted), ...others]
       .filter((change) => byFile.has(change.path))
       .sort((one, other) => one.at - other.at)
@@ -146,7 +144,7 @@ export class Changes {
   }
 
   async #describe(difference: Difference, { changes, isInGap }: Traces): Promise<ChangedFile> {
-    const { root, entries } = this.#options
+    const { root, entries } = this.options
     const { file, from, status } = difference
     const now = await difference.state()
     const author = await findAuthor({ difference, now, changes, isInGap, entries })

@@ -29,16 +29,13 @@ function createMemo<Value>(): (key: string, compute: () => Promise<Value>) => Pr
 
 /** What a list needs to know about files. The list is drawn again after every edit, and few of them are new. */
 export class FileFacts {
-  readonly #blobs: BlobStore
   readonly #states = createMemo<FileState>()
   readonly #counts = createMemo<ChangeCounts>()
   readonly #matches = createMemo<boolean>()
   readonly #smallContents = new LRUCache<string, Buffer>({ max: MAX_KEPT_FILES })
   readonly #folderChecks = new Map<string, Promise<string | null>>()
 
-  constructor(blobs: BlobStore) {
-    this.#blobs = blobs
-  }
+  constructor(private readonly blobs: BlobStore) {}
 
   /** A folder counts as nothing. A file that is too large or cannot be read gets a hash that no content has. */
   async readState(file: string): Promise<FileState> {
@@ -62,7 +59,7 @@ export class FileFacts {
   countsSince(before: FileState, file: string, now: FileState): Promise<ChangeCounts> {
     const was = hashIn(before)
     return this.#counts(`${was}:${hashIn(now)}`, async () => {
-      const old = was ? await this.#blobs.get(was) : null
+      const old = was ? await this.blobs.get(was) : null
       const kept = this.#smallContents.get(hashIn(now) ?? '')
       const read = now && !kept ? await readDiskVersion(file).catch(logged('read a changed file')) : null
       const current = kept ?? (read && 'bytes' in read ? read.bytes : null)
@@ -77,7 +74,7 @@ export class FileFacts {
   /** Whether a recorded version is the one that git stores under `id`, with or without converted line endings. */
   isGitObject(hash: string, id: string): Promise<boolean> {
     return this.#matches(`${hash}:${id}`, async () => {
-      const bytes = await this.#blobs.get(hash)
+      const bytes = await this.blobs.get(hash)
       return !!bytes && isCheckedOutBlob(bytes, id)
     })
   }

@@ -37,12 +37,12 @@ function toStatus({ from, oldMode, newMode, counts }: TreeDifference): Differenc
 export class GitBaseline implements Baseline {
   /** The base branch, where the commit is the merge base with it. */
   readonly branch: string | undefined
-  readonly #repository: Repository
-  readonly #commit: string
 
-  private constructor(repository: Repository, commit: string, branch?: string) {
-    this.#repository = repository
-    this.#commit = commit
+  private constructor(
+    private readonly repository: Repository,
+    private readonly commit: string,
+    branch?: string,
+  ) {
     this.branch = branch
   }
 
@@ -66,8 +66,8 @@ export class GitBaseline implements Baseline {
   }
 
   async differences(): Promise<Difference[]> {
-    const { git } = this.#repository
-    const [listed, untracked] = await Promise.all([diffWithDisk(git, this.#commit), listUntrackedFiles(git)])
+    const { git } = this.repository
+    const [listed, untracked] = await Promise.all([diffWithDisk(git, this.commit), listUntrackedFiles(git)])
     const tracked = await this.#withoutTouched(listed)
 
     // To git, a file that was moved without `git mv` is one deletion and one untracked file.
@@ -89,20 +89,20 @@ export class GitBaseline implements Baseline {
   }
 
   async earlier(file: string): Promise<Version> {
-    const { root, git } = this.#repository
+    const { root, git } = this.repository
     const name = shownPath(root, file)
-    const stored = isInside(root, file) ? await findInCommit(git, this.#commit, name) : null
+    const stored = isInside(root, file) ? await findInCommit(git, this.commit, name) : null
     if (!stored) return ABSENT
     if (stored.mode === parseInt(SUBMODULE_MODE, 8)) return { kind: 'folder' }
     if (stored.mode === LINK_MODE) return { kind: 'link', bytes: await readBlob(git, stored.id) }
     if (stored.size > MAX_RECORDED_BYTES) return { kind: 'large', size: stored.size }
-    const bytes = await readAsCheckedOut(git, this.#commit, name)
+    const bytes = await readAsCheckedOut(git, this.commit, name)
     return { kind: 'file', bytes, mode: stored.mode & 0o777 }
   }
 
   async startTimes(oldest: number): Promise<(file: string) => number> {
-    const { root, git } = this.#repository
-    const times = await readCommitTimes(git, this.#commit, oldest)
+    const { root, git } = this.repository
+    const times = await readCommitTimes(git, this.commit, oldest)
     return (file) => times.get(shownPath(root, file)) ?? 0
   }
 
@@ -110,7 +110,7 @@ export class GitBaseline implements Baseline {
   async #withoutTouched(listed: TreeDifference[]): Promise<TreeDifference[]> {
     const unsure = listed.filter((one) => !one.counts && !one.from && one.oldMode !== 0 && one.newMode !== 0)
     const paths = unsure.map((one) => one.path)
-    const ids = await hashFiles(this.#repository.git, paths)
+    const ids = await hashFiles(this.repository.git, paths)
     return listed.flatMap((one) => {
       if (ids.get(one.path) !== one.oldId) return one
       return one.oldMode === one.newMode ? [] : { ...one, counts: NO_LINES }
@@ -118,7 +118,7 @@ export class GitBaseline implements Baseline {
   }
 
   #tracked(difference: TreeDifference): Difference {
-    const { root, facts } = this.#repository
+    const { root, facts } = this.repository
     const { from, oldMode, newMode, oldId, counts } = difference
     return {
       file: path.join(root, difference.path),
@@ -135,7 +135,7 @@ export class GitBaseline implements Baseline {
   }
 
   #untracked(name: string): Difference {
-    const { root, facts } = this.#repository
+    const { root, facts } = this.repository
     const file = path.join(root, name)
     return {
       file,

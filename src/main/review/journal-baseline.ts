@@ -30,12 +30,12 @@ function toStatus({ before, now }: Span): Difference['status'] {
 /** Each file as it was before the first of some recorded changes. */
 export class JournalBaseline implements Baseline {
   readonly #byFile: Map<string, TimedChange[]>
-  readonly #blobs: BlobStore
-  readonly #facts: FileFacts
 
-  constructor(changes: readonly TimedChange[], blobs: BlobStore, facts: FileFacts) {
-    this.#blobs = blobs
-    this.#facts = facts
+  constructor(
+    changes: readonly TimedChange[],
+    private readonly blobs: BlobStore,
+    private readonly facts: FileFacts,
+  ) {
     this.#byFile = grouped(changes, ({ path }) => path)
   }
 
@@ -52,7 +52,7 @@ export class JournalBaseline implements Baseline {
           file,
           before: withoutFolder(changes[0]?.before ?? null),
           after: withoutFolder(changes[0]?.after ?? null),
-          now: isChecked ? await this.#facts.readState(file) : withoutFolder(changes.at(-1)?.after ?? null),
+          now: isChecked ? await this.facts.readState(file) : withoutFolder(changes.at(-1)?.after ?? null),
         }),
       )
       for (const { file, ...span } of round) if (!isSameState(span.before, span.now)) spans.set(file, span)
@@ -70,7 +70,7 @@ export class JournalBaseline implements Baseline {
         status: from ? 'renamed' : toStatus(span),
         isLink: (span.now ?? before)?.kind === 'link',
         state: async () => span.now,
-        counts: () => this.#facts.countsSince(before, file, span.now),
+        counts: () => this.facts.countsSince(before, file, span.now),
         isEarlier: async (state) => hashIn(state) === hashIn(span.before),
       }
     })
@@ -79,7 +79,7 @@ export class JournalBaseline implements Baseline {
   async earlier(file: string): Promise<Version> {
     const before = this.#byFile.get(file)?.[0]?.before
     if (!before || before.kind === 'folder') return ABSENT
-    const bytes = await this.#blobs.get(before.hash)
+    const bytes = await this.blobs.get(before.hash)
     if (!bytes) return { kind: 'lost' }
     return before.kind === 'link' ? { kind: 'link', bytes } : { kind: 'file', bytes, mode: before.mode }
   }

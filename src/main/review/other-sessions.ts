@@ -72,16 +72,13 @@ interface Digest {
 
 /** What a project's latest sessions have changed, in this process or another. */
 export class OtherSessions {
-  readonly #folder: string
   readonly #reading = new Locks()
   #digests = new Map<string, Digest>()
 
-  constructor(folder: string) {
-    this.#folder = folder
-  }
+  constructor(private readonly folder: string) {}
 
   readWorkExcept(sessionId: string): Promise<SessionWork[]> {
-    return this.#reading.hold([this.#folder], async () => {
+    return this.#reading.hold([this.folder], async () => {
       const digests = new Map<string, Digest>()
       for (const { file, size } of await this.#newest(sessionId + LOG_SUFFIX)) {
         const digest = this.#digests.get(file) ?? { offset: 0, entries: [] }
@@ -96,11 +93,11 @@ export class OtherSessions {
   }
 
   async #newest(except: string): Promise<{ file: string; size: number }[]> {
-    const names = (await unlessMissing(readdir(this.#folder))) ?? []
+    const names = (await unlessMissing(readdir(this.folder))) ?? []
     const logs = names
       .filter((name) => name.endsWith(LOG_SUFFIX) && name !== except)
       .map(async (name) => {
-        const file = path.join(this.#folder, name)
+        const file = path.join(this.folder, name)
         const stats = await stat(file).catch(loggedUnlessMissing('look at a session log'))
         return { file, size: stats?.size ?? 0, time: stats?.mtimeMs ?? 0 }
       })

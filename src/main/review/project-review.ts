@@ -39,16 +39,14 @@ interface ReviewOptions {
 /** What the panels of a project's sessions share. This runs git, so it is only for a trusted project. */
 export class ProjectReview {
   readonly watch: ScreenWatch
-  readonly #options: ReviewOptions
   readonly #repository: Repository
   readonly #logs: OtherSessions
   readonly #committing = new Locks()
   #stopping = new AbortController()
 
-  constructor(options: ReviewOptions) {
+  constructor(private readonly options: ReviewOptions) {
     const { root, environment, emit } = options
     const git = { folder: root, environment }
-    this.#options = options
     this.#repository = { root, git, facts: new FileFacts(options.blobs), ownBase: options.ownBase }
     this.#logs = new OtherSessions(options.storage.project(root))
     this.watch = new ScreenWatch(root, git, (isComplete) => emit({ type: 'files-changed', root, isComplete }))
@@ -56,12 +54,12 @@ export class ProjectReview {
 
   openChanges(sessionId: string, entries: readonly Entry[], encodings: ChangesOptions['encodings']): Changes {
     const otherSessions = (): Promise<SessionWork[]> => this.#logs.readWorkExcept(sessionId)
-    return new Changes({ ...this.#repository, blobs: this.#options.blobs, entries, otherSessions, encodings })
+    return new Changes({ ...this.#repository, blobs: this.options.blobs, entries, otherSessions, encodings })
   }
 
   commit(chosen: readonly string[], message: string): Promise<CommitOutcome> {
     const { signal } = this.#stopping
-    return this.#committing.hold([this.#options.root], async () => {
+    return this.#committing.hold([this.options.root], async () => {
       try {
         const paths = await this.#pathsToCommit(chosen)
         return await commitOnly(this.#repository.git, paths, message, this.#startCommit(signal))
@@ -83,7 +81,7 @@ export class ProjectReview {
     if (files.length === 0) throw new CommandError('not-uncommitted', paths[0] ?? '')
     const commits = await listCommits(this.#repository.git, 'HEAD', RECENT_SUBJECTS)
     const recentSubjects = commits.map(({ subject }) => subject)
-    const conceal = (text: string): string => this.#options.secrets.conceal(text)
+    const conceal = (text: string): string => this.options.secrets.conceal(text)
     return suggestMessage({ files, changes, recentSubjects, conceal, signal, ...asking })
   }
 
@@ -96,14 +94,14 @@ export class ProjectReview {
   /** Waits for a stopped commit, which still has to restore the index. */
   async close(): Promise<void> {
     this.stop()
-    await this.#committing.hold([this.#options.root], () => this.watch.show(null))
+    await this.#committing.hold([this.options.root], () => this.watch.show(null))
   }
 
   #startCommit(signal: AbortSignal): StartProgram {
-    const { root, processes } = this.#options
+    const { root, processes } = this.options
     const limits = { limitMs: COMMIT_LIMIT_MS, signal }
     return async ({ file, args, variables }) => {
-      const environment = { ...gitEnvironment(await this.#options.environment()), ...variables }
+      const environment = { ...gitEnvironment(await this.options.environment()), ...variables }
       const launch = { file, args, cwd: root, environment }
       const { ending, code, output } = await runProgram(processes, launch, limits)
       return { ending, code, output: output.slice(-MAX_OUTPUT_CHARACTERS).trim() }
@@ -112,7 +110,7 @@ export class ProjectReview {
 
   /** Git is given only paths that it has itself reported, and both those of a rename. */
   async #pathsToCommit(chosen: readonly string[]): Promise<string[]> {
-    const { root } = this.#options
+    const { root } = this.options
     const baseline = await GitBaseline.open(this.#repository, 'uncommitted')
     const differences = typeof baseline === 'string' ? [] : await baseline.differences()
     const byPath = new Map(differences.map((difference) => [shownPath(root, difference.file), difference]))

@@ -24,9 +24,6 @@ interface Screen {
 
 /** Reports outside changes to what a project's panel shows. `isComplete` is false where some may be missed. */
 export class ScreenWatch {
-  readonly #root: string
-  readonly #git: Git
-  readonly #report: (isComplete: boolean) => void
   readonly #planning = new Locks()
   readonly #watcher = new FolderWatcher({
     changed: (file, isFolder) => this.#onChange(file, isFolder),
@@ -42,16 +39,16 @@ export class ScreenWatch {
   #isPlanStale = false
   #timer: NodeJS.Timeout | undefined
 
-  constructor(root: string, git: Git, report: (isComplete: boolean) => void) {
-    this.#root = root
-    this.#git = git
-    this.#report = report
-  }
+  constructor(
+    private readonly root: string,
+    private readonly git: Git,
+    private readonly report: (isComplete: boolean) => void,
+  ) {}
 
   /** `null` ends all watching. */
   show(screen: Screen | null): Promise<void> {
     this.#screen = screen
-    return this.#planning.hold([this.#root], async () => {
+    return this.#planning.hold([this.root], async () => {
       if (screen !== this.#screen) return
       const wasCapped = this.#isCapped
       const hasNew = await this.#watcher.watchOnly(screen ? await this.#plan(screen) : new Set())
@@ -74,7 +71,7 @@ export class ScreenWatch {
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined
       if (!this.#screen) return
-      this.#report(!this.#isCapped && !this.#hasFailed)
+      this.report(!this.#isCapped && !this.#hasFailed)
       if (this.#isPlanStale)
         this.show(this.#screen).catch((error: unknown) => {
           logError('watch the files on screen', error)
@@ -86,14 +83,14 @@ export class ScreenWatch {
 
   /** What is on screen comes first, then the rest of the project from the top down, until the limits are reached. */
   async #plan({ files, folders, repository }: Screen): Promise<Set<string>> {
-    const gitDirectory = await findGitDirectory(this.#root)
-    const ignored = gitDirectory ? ((await unlessGitFails(listIgnored(this.#git))) ?? []) : []
-    this.#ignored = new Set(ignored.map((name) => path.resolve(this.#root, name)))
+    const gitDirectory = await findGitDirectory(this.root)
+    const ignored = gitDirectory ? ((await unlessGitFails(listIgnored(this.git))) ?? []) : []
+    this.#ignored = new Set(ignored.map((name) => path.resolve(this.root, name)))
 
     const history = repository && gitDirectory ? [gitDirectory, path.join(gitDirectory, 'logs')] : []
     // A shown file is watched even where it is ignored.
     const parents = files.map((file) => path.dirname(file)).filter((folder) => !this.#isDependency(folder))
-    const open = [...folders, ...(repository ? [this.#root] : [])].filter((folder) => this.#isWanted(folder))
+    const open = [...folders, ...(repository ? [this.root] : [])].filter((folder) => this.#isWanted(folder))
     const queue = new Set([...history, ...parents, ...open])
 
     const unreadable = loggedUnlessMissing('read a folder to watch')
@@ -123,12 +120,12 @@ export class ScreenWatch {
   }
 
   #isDependency(folder: string): boolean {
-    return path.relative(this.#root, folder).split(path.sep).includes('node_modules')
+    return path.relative(this.root, folder).split(path.sep).includes('node_modules')
   }
 
   #isWanted(folder: string): boolean {
-    if (folder === this.#root) return true
+    if (folder === this.root) return true
     const isExcluded = this.#ignored.has(folder) || ['node_modules', '.git'].includes(path.basename(folder))
-    return !isExcluded && isInside(this.#root, folder) && this.#isWanted(path.dirname(folder))
+    return !isExcluded && isInside(this.root, folder) && this.#isWanted(path.dirname(folder))
   }
 }

@@ -17,7 +17,6 @@ const CLOCK_SLACK_MS = 10
 
 /** Finds protected files that a command made where no mount could prevent that, and renames them to harmless names. */
 export class Inspection {
-  readonly #plan: SandboxPlan
   /** The watched paths that were missing, or else links to this target. */
   readonly #expected = new Map<string, string | null>()
   readonly #branches: BranchWatch[]
@@ -26,8 +25,11 @@ export class Inspection {
   #findings: string[] = []
   #latest: Promise<void> = Promise.resolve()
 
-  constructor(plan: SandboxPlan, known: KnownVersions, environment: Environment) {
-    this.#plan = plan
+  constructor(
+    private readonly plan: SandboxPlan,
+    known: KnownVersions,
+    environment: Environment,
+  ) {
     this.#branches = plan.git.protectedBranches.map((branches) => new BranchWatch(branches, environment))
     this.#opened = new OpenedFiles(plan, known, environment)
   }
@@ -42,7 +44,7 @@ export class Inspection {
         if (!entry || entry.isSymbolicLink()) this.#expected.set(target, entry && (await readlink(target)))
       }
       await Promise.all([
-        ...[...this.#plan.watched, ...this.#plan.reported].map(note),
+        ...[...this.plan.watched, ...this.plan.reported].map(note),
         ...[...this.#branches, this.#opened].map((watch) => watch.accept()),
       ])
     })
@@ -80,7 +82,7 @@ export class Inspection {
   async #checkWatched(target: string, link: string | null): Promise<void> {
     const entry = await tryLstat(target)
     if (link === null ? !entry : (await readlink(target).catch(() => null)) === link) return
-    if (this.#plan.reported.includes(target)) {
+    if (this.plan.reported.includes(target)) {
       this.#expected.delete(target)
       return void this.#findings.push(
         `${target} appeared meanwhile and was left, so tell the user if the command made it`,
@@ -93,7 +95,7 @@ export class Inspection {
   }
 
   async #checkNewRepositories(): Promise<void> {
-    const { workspace, git, fileAccess } = this.#plan
+    const { workspace, git, fileAccess } = this.plan
     const { checkouts, bare } = await findRepositories(workspace)
     const inPlace = checkouts.flatMap(({ top, own }) => (own === path.join(top, '.git') ? own : []))
     const tops = new Set([...inPlace, ...bare, ...git.directories])
@@ -122,7 +124,7 @@ export class Inspection {
       if (!(await this.#isNew(file))) continue
       const text = await tryReadText(file)
       const kept = filterHarmlessLines(text, (spelled) =>
-        isUnder(this.#plan.workspace, path.resolve(directory, spelled)),
+        isUnder(this.plan.workspace, path.resolve(directory, spelled)),
       )
       if (kept === text && text && (await tryLstat(file))?.isFile()) continue
       await this.#block(file)

@@ -8,14 +8,11 @@ import { SupportProbe } from './support'
 
 /** The scratch spaces of one engine's sessions. A space lasts until the engine closes, also for a closed session. */
 class ScratchSpaces {
-  readonly #folders: TemporaryFolders
   readonly #spaces = new Map<string, ScratchSpace>()
   #latest: Promise<unknown> = Promise.resolve()
   #isClosed = false
 
-  constructor(folders: TemporaryFolders) {
-    this.#folders = folders
-  }
+  constructor(private readonly folders: TemporaryFolders) {}
 
   /** `null` where no folder can be made. A full disk must not keep commands from running. */
   async open(sessionId: string): Promise<ScratchSpace | null> {
@@ -36,7 +33,7 @@ class ScratchSpaces {
     const earlier = this.#spaces.get(sessionId)
     if (earlier && (await isOwnFolder(earlier.folder))) return earlier
     if (this.#isClosed) return null
-    const space = new ScratchSpace(await this.#folders.makeScratch(), await findMachineTmp())
+    const space = new ScratchSpace(await this.folders.makeScratch(), await findMachineTmp())
     this.#spaces.set(sessionId, space)
     return space
   }
@@ -47,12 +44,10 @@ type SandboxOptions = Pick<SessionSandboxOptions, 'storage' | 'environment' | 'p
 /** The operating system's sandbox, for all sessions of one engine. */
 export class Sandbox {
   readonly scratchSpaces: ScratchSpaces
-  readonly #options: SandboxOptions
   readonly #probe: SupportProbe
   readonly #folders: TemporaryFolders
 
-  constructor(options: SandboxOptions) {
-    this.#options = options
+  constructor(private readonly options: SandboxOptions) {
     this.#probe = new SupportProbe(options.environment)
     this.#folders = new TemporaryFolders(options.storage.own('sandbox'))
     this.scratchSpaces = new ScratchSpaces(this.#folders)
@@ -64,7 +59,7 @@ export class Sandbox {
 
   async forSession(outputFolder: string | null): Promise<SessionSandbox> {
     const { SessionSandbox } = await import('./session-sandbox')
-    return new SessionSandbox({ ...this.#options, probe: this.#probe, folders: this.#folders, outputFolder })
+    return new SessionSandbox({ ...this.options, probe: this.#probe, folders: this.#folders, outputFolder })
   }
 
   /** Call it after the sessions' jobs have ended. */

@@ -58,14 +58,12 @@ interface Own {
 
 /** Starts the sandboxed commands of one session, and keeps the state that they share. */
 export class SessionSandbox {
-  readonly #options: SessionSandboxOptions
   readonly #inspections = new Set<Inspection>()
   readonly #git: SessionGit
   readonly #ports = new Set<number>()
   #own: Promise<Own | null> = Promise.resolve(null)
 
-  constructor(options: SessionSandboxOptions) {
-    this.#options = options
+  constructor(private readonly options: SessionSandboxOptions) {
     const owner = options.outputFolder ? path.basename(options.outputFolder) : undefined
     this.#git = new SessionGit(owner, options.environment, options.processes)
   }
@@ -105,14 +103,14 @@ export class SessionSandbox {
 
   async close(): Promise<void> {
     const own = await this.#own
-    if (own) await this.#options.folders.remove(own.folders.top)
+    if (own) await this.options.folders.remove(own.folders.top)
   }
 
   /** The system may clear out its temporary folder while a session is open. */
   #ensureFolders(): Promise<Own> {
     const own = this.#own.then(async (earlier) => {
       if (earlier && (await tryLstat(earlier.folders.temporary))) return earlier
-      const folders = await this.#options.folders.make()
+      const folders = await this.options.folders.make()
       const space = new ScratchSpace(folders.temporary, await findMachineTmp())
       return { folders, scratch: { space, isMounted: process.platform === 'linux', kept: [] } }
     })
@@ -121,11 +119,11 @@ export class SessionSandbox {
   }
 
   async #start(launch: Launch, root: string, confinement: Confinement, made: string[]): Promise<Started> {
-    const { storage, probe, processes, outputFolder } = this.#options
+    const { storage, probe, processes, outputFolder } = this.options
     const support = await probe.support()
     if (support.kind === 'none') throw new Error(support.detail || 'there is none on this machine')
     const command = launch.args.at(-1) ?? ''
-    const [own, environment] = await Promise.all([this.#ensureFolders(), this.#options.environment()])
+    const [own, environment] = await Promise.all([this.#ensureFolders(), this.options.environment()])
     const scratch = confinement.scratch ?? own.scratch
     const folders = { ...own.folders, temporary: scratch.space.folder }
     const programs = await this.#git.programs(folders)

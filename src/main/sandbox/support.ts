@@ -21,12 +21,9 @@ const SYSTEM_FOLDERS = ['/usr/bin', '/bin', '/usr/local/bin', '/run/current-syst
 
 /** Finds the sandbox's programs, and whether they work here. */
 export class SupportProbe {
-  readonly #environment: () => Promise<Environment>
   #answer: Promise<SandboxSupport> | undefined
 
-  constructor(environment: () => Promise<Environment>) {
-    this.#environment = environment
-  }
+  constructor(private readonly environment: () => Promise<Environment>) {}
 
   /** Only a sandbox that works is remembered, since the user may install or unblock one at any time. */
   async support(): Promise<SandboxSupport> {
@@ -41,7 +38,7 @@ export class SupportProbe {
    * because `npm run` and virtual environments put a project's folders at the front.
    */
   async find(name: string, writable: readonly string[] = []): Promise<string | null> {
-    const environment = await this.#environment()
+    const environment = await this.environment()
     const folders = parseSearchPath(environment, path.delimiter).filter((folder) => path.isAbsolute(folder))
     for (const folder of [...SYSTEM_FOLDERS.filter((one) => folders.includes(one)), ...folders]) {
       const file = await realpath(path.join(folder, name)).catch(() => null)

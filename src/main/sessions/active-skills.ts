@@ -5,13 +5,10 @@ import type { Role } from './role'
 /** The skills that apply in a session. A skill's model, tools and hooks hold until the turn ends. */
 export class ActiveSkills {
   all: readonly Skill[] = []
-  readonly #role: Role
   /** The `PreToolUse` hooks of earlier turns' skills, which keep guarding the session. */
   #guards: Hook[] = []
 
-  constructor(role: Role) {
-    this.#role = role
-  }
+  constructor(private readonly role: Role) {}
 
   get hooks(): Hook[] {
     return [...new Set([...this.#guards, ...this.all.flatMap(({ hooks }) => hooks)])]
@@ -19,7 +16,7 @@ export class ActiveSkills {
 
   activate(skill: Skill): void {
     if (this.all.some(({ origin }) => origin === skill.origin)) return
-    this.all = [...this.all, { ...skill, hooks: this.#role.hooks.adapt(skill.hooks) }]
+    this.all = [...this.all, { ...skill, hooks: this.role.hooks.adapt(skill.hooks) }]
   }
 
   endTurn(): void {

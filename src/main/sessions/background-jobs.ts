@@ -26,24 +26,21 @@ async function isEndless(job: Job): Promise<boolean> {
 
 /** Logs how background jobs end, and lets the agent end its reply to wait for one. */
 export class BackgroundJobs {
-  readonly #jobs: Jobs
-  readonly #recorder: Recorder
-  readonly #onChange: () => void
   readonly #logging = new Locks()
   readonly #logged = new Set<string>()
   /** For each job whose end wakes the agent, whether the agent is clearly waiting for it. */
   #awaited = new Map<Job, boolean>()
 
-  constructor(jobs: Jobs, recorder: Recorder, onChange: () => void) {
-    this.#jobs = jobs
-    this.#recorder = recorder
-    this.#onChange = onChange
-  }
+  constructor(
+    private readonly jobs: Jobs,
+    private readonly recorder: Recorder,
+    private readonly onChange: () => void,
+  ) {}
 
   /** The session's jobs, as the window lists them. */
   get summaries(): JobSummary[] {
     const ids = [...this.#awaited].flatMap(([{ id }, isSure]) => (isSure ? id : []))
-    return this.#jobs.list().map((job) => (ids.includes(job.id) ? { ...job, isAwaited: true } : job))
+    return this.jobs.list().map((job) => (ids.includes(job.id) ? { ...job, isAwaited: true } : job))
   }
 
   get isWaiting(): boolean {
@@ -62,14 +59,14 @@ export class BackgroundJobs {
    */
   async afterReply(reply: string, holdsTurn: boolean, signal: AbortSignal): Promise<boolean> {
     const saysWaiting = SAYS_WAITING.test(reply)
-    for (const job of this.#jobs.unreported) {
+    for (const job of this.jobs.unreported) {
       // What a command has left behind is usually a daemon.
       const isLeftBehind = job.leftChildren && !saysWaiting
       if (job.status !== 'stopped' && !isLeftBehind && !(await isEndless(job)))
         this.#awaited.set(job, saysWaiting || isCheck(job.command))
     }
     if (this.#awaited.size === 0) return false
-    this.#onChange()
+    this.onChange()
     const watching = this.#watch(holdsTurn, signal)
     if (holdsTurn) await watching
     return this.shouldWake
@@ -87,7 +84,7 @@ export class BackgroundJobs {
       for (const [job, isSure] of running) {
         const isLate = hasLimit && waited >= (isSure ? HOLD_MS.sure : HOLD_MS.unsure)
         if ((isLate || (await isEndless(job))) && job.status === 'running' && awaited.delete(job))
-          this.#onChange()
+          this.onChange()
       }
     }
   }
@@ -107,12 +104,12 @@ export class BackgroundJobs {
   cancelWait(): void {
     if (this.#awaited.size === 0) return
     this.#awaited = new Map()
-    this.#onChange()
+    this.onChange()
   }
 
   /** Context: a line for each job that has ended since the last step. */
   takeEndings(): EntryBody[] {
-    const lines = this.#jobs.takeFinished().map(({ id, status, exitCode, command }) => {
+    const lines = this.jobs.takeFinished().map(({ id, status, exitCode, command }) => {
       const ending = status === 'stopped' ? 'was stopped' : `exited with code ${exitCode ?? 'unknown'}`
       return `Background job ${id} ${ending}: ${command}`
     })
@@ -122,23 +119,23 @@ export class BackgroundJobs {
   /** Updates the rows of jobs that have ended. A job whose call has no result yet is logged the next time. */
   logEndings(): Promise<void> {
     return this.#logging.hold(['jobs'], async () => {
-      for (const { id, status, exitCode, startedAt } of this.#jobs.list()) {
+      for (const { id, status, exitCode, startedAt } of this.jobs.list()) {
         if (status === 'running' || this.#logged.has(id)) continue
         const started = latest(
-          this.#recorder.log.entries,
+          this.recorder.log.entries,
           'result',
           ({ details }) => details?.kind === 'command' && details.jobId === id,
         )
         if (started?.details?.kind !== 'command') continue
         // A command that only left children behind has its exit code in its result already.
         if (started.details.ended === 'background') {
-          await this.#recorder.record({
+          await this.recorder.record({
             type: 'job-end',
             callId: started.callId,
             ended: status === 'stopped' ? 'stopped' : 'exit',
             exitCode,
             durationMs: Date.now() - startedAt,
-            output: this.#jobs.latestOutput(id),
+            output: this.jobs.latestOutput(id),
           })
         }
         this.#logged.add(id)

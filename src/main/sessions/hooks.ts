@@ -54,7 +54,6 @@ interface SessionHooksOptions extends SessionBase {
 
 /** Fires the hooks of one session, and carries what they say into its turn. */
 export class SessionHooks implements Hooks {
-  readonly #options: SessionHooksOptions
   readonly #spent = new Set<Hook>()
   readonly #context: string[] = []
   /** The messages whose hooks were interrupted. They are checked with the next, before the model sees them. */
@@ -65,9 +64,7 @@ export class SessionHooks implements Hooks {
   #isHalted = false
   #stopBlocks = { total: 0, idle: 0 }
 
-  constructor(options: SessionHooksOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: SessionHooksOptions) {}
 
   get hasState(): boolean {
     return (this.#accepted?.hooks.length ?? 0) > 0
@@ -78,7 +75,7 @@ export class SessionHooks implements Hooks {
   }
 
   async fire(event: HookEvent, request: HookRequest, variables = {}): Promise<Answer> {
-    const { project, journal } = this.#options
+    const { project, journal } = this.options
     const { signal, subject, call, fields } = request
     const due: Hook[] = []
     for (const hook of await this.#findHooks(event, subject)) {
@@ -101,7 +98,7 @@ export class SessionHooks implements Hooks {
     for (const text of shown) await this.#showNotice(event, text)
     if (answer.halt) await this.#showNotice(event, answer.halt)
     for (const update of answer.updates) {
-      await applyUpdate(update, this.#options.permissions).catch((error: unknown) =>
+      await applyUpdate(update, this.options.permissions).catch((error: unknown) =>
         answer.blocks.push(`Its updatedPermissions could not be applied. ${errorMessage(error)}`),
       )
     }
@@ -112,7 +109,7 @@ export class SessionHooks implements Hooks {
 
   /** Throws `TurnBlocked` where a hook refuses the message, which then leaves the conversation. */
   async beginTurn(prompt: string | null, signal: AbortSignal): Promise<void> {
-    const { role, recorder, project } = this.#options
+    const { role, recorder, project } = this.options
     const { id } = role.main
     const entries = recorder.log.path
     this.#isHalted = false
@@ -146,7 +143,7 @@ export class SessionHooks implements Hooks {
   }
 
   async sessionStarted(source: 'startup' | 'resume' | 'compact', signal: AbortSignal): Promise<void> {
-    const { role, project, services, recorder } = this.#options
+    const { role, project, services, recorder } = this.options
     const { id, outputFolder } = role.main
     if (!role.takesUserMessages || !(await this.has('SessionStart'))) return
     const file = path.join(outputFolder, 'environment.sh')
@@ -160,7 +157,7 @@ export class SessionHooks implements Hooks {
 
   /** Says whether a hook wants the agent to keep working. */
   async runStopHooks(message: string, hasActed: boolean, signal: AbortSignal): Promise<boolean> {
-    const { role } = this.#options
+    const { role } = this.options
     const { stopEvent: event, stopFields } = role.hooks
     const { total, idle } = this.#stopBlocks
     const fields = { stop_hook_active: total > 0, last_assistant_message: message, ...stopFields }
@@ -177,7 +174,7 @@ export class SessionHooks implements Hooks {
 
   /** Does not wait for the hooks or log their output, since the session may have closed by then. */
   notify(type: 'permission_prompt' | 'idle_prompt', message: string): void {
-    const { project } = this.#options
+    const { project } = this.options
     const call = this.#buildCall(project.hooks.signal, { notification_type: type, message, title: 'Coppice' })
     void this.#findHooks('Notification', type).then((hooks) => project.hooks.run(hooks, call))
   }
@@ -203,7 +200,7 @@ export class SessionHooks implements Hooks {
   }
 
   async #afterBatch(signal: AbortSignal): Promise<void> {
-    const entries = this.#options.recorder.log.path
+    const entries = this.options.recorder.log.path
     const reply = latest(entries, 'assistant')
     if (!reply || reply.id === this.#lastBatch || !(await this.has('PostToolBatch'))) return
     this.#lastBatch = reply.id
@@ -222,7 +219,7 @@ export class SessionHooks implements Hooks {
 
   /** Coppice always follows the files as they are, so a change that a hook refuses stops the work instead. */
   async #checkSettings(signal: AbortSignal): Promise<void> {
-    const { files } = this.#options.project.settings
+    const { files } = this.options.project.settings
     const before = this.#accepted?.files ?? files
     const hashIn = (all: Settings['files'], name: string): string | undefined =>
       all.find(({ file }) => file === name)?.hash
@@ -243,7 +240,7 @@ export class SessionHooks implements Hooks {
     const fits = (hook: Hook): boolean => subject === undefined || matches(hook, subject)
     // A change must not get past a hook by removing that hook.
     if (event === 'ConfigChange' && this.#accepted) return this.#accepted.hooks.filter(fits)
-    const { project, role, activeSkills } = this.#options
+    const { project, role, activeSkills } = this.options
     const all = [...(await project.extensions.latest()).hooks, ...activeSkills.hooks, ...role.hooks.extra()]
     const selected = selectHooks(all, project.settings.extensions.hookScopes, event)
     return selected.filter((hook) => !this.#spent.has(hook) && fits(hook))
@@ -252,7 +249,7 @@ export class SessionHooks implements Hooks {
   /** `if` is a permission rule, so it fits just the calls that it would deny. */
   async #meetsCondition({ if: text }: Hook, { call }: HookRequest): Promise<boolean> {
     if (text === undefined || !call) return text === undefined
-    const { policy } = await this.#options.permissions.access()
+    const { policy } = await this.options.permissions.access()
     const rule: Rule = { list: 'deny', text, scope: 'session', file: null }
     const decision = await decide(call, { ...policy, mode: 'bypassPermissions', rules: [rule] }, disk)
     return (
@@ -266,7 +263,7 @@ export class SessionHooks implements Hooks {
     fields?: HookRequest['fields'],
     variables: HookCall['variables'] = {},
   ): HookCall {
-    const { role, project, permissions, services, recorder } = this.#options
+    const { role, project, permissions, services, recorder } = this.options
     const model = chosenModel(recorder.log.path)
     const input = {
       session_id: role.main.id,
@@ -285,6 +282,6 @@ export class SessionHooks implements Hooks {
   }
 
   #showNotice(source: string, text: string): Promise<void> {
-    return this.#options.recorder.record({ type: 'notice', source, text })
+    return this.options.recorder.record({ type: 'notice', source, text })
   }
 }

@@ -17,13 +17,10 @@ interface SessionModelOptions {
 
 /** Which model a session uses, with what effort, and how large the model's window is. */
 export class SessionModel {
-  readonly #options: SessionModelOptions
   #window: number | null = null
   #scale = 1
 
-  constructor(options: SessionModelOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: SessionModelOptions) {}
 
   /** As of the last request. */
   get window(): number | null {
@@ -35,14 +32,14 @@ export class SessionModel {
   }
 
   get effort(): Effort | undefined {
-    const fromSkill = this.#options.activeSkills.all.findLast(({ effort }) => effort)?.effort
-    return fromSkill ?? latest(this.#options.recorder.log.path, 'effort')?.effort ?? undefined
+    const fromSkill = this.options.activeSkills.all.findLast(({ effort }) => effort)?.effort
+    return fromSkill ?? latest(this.options.recorder.log.path, 'effort')?.effort ?? undefined
   }
 
   /** Opens the active skill's model, or else the session's, or else the default one. */
   async open(): Promise<KnownModel> {
-    const { recorder, services, project } = this.#options
-    const fromSkill = this.#options.activeSkills.all.findLast(({ model }) => model)?.model
+    const { recorder, services, project } = this.options
+    const fromSkill = this.options.activeSkills.all.findLast(({ model }) => model)?.model
     const model = await services.models.open(fromSkill ?? chosenModel(recorder.log.path))
     requireAvailable(model.id, project.settings)
     return model
@@ -61,7 +58,7 @@ export class SessionModel {
 
   /** `scale` is the server's count of tokens for each one that Coppice estimates. */
   noteWindow(model: Model, scale: number): void {
-    this.#window = findWindow(this.#options.recorder.log.entries, model)
+    this.#window = findWindow(this.options.recorder.log.entries, model)
     this.#scale = scale
   }
 }

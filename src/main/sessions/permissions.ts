@@ -87,7 +87,6 @@ function scratchVariables({ folder }: ScratchSpace): Record<string, string> {
 /** What one session may do: the project's settings, its mode, and what was allowed for it alone. */
 export class SessionPermissions {
   readonly changes = new Listeners()
-  readonly #options: PermissionsOptions
   readonly close: () => void
   readonly #picking = new Locks()
   readonly #tokenFiles: TokenFiles
@@ -98,9 +97,8 @@ export class SessionPermissions {
   #picked: ChosenMode | null
   #isPlanWaiting = false
 
-  constructor(options: PermissionsOptions) {
+  constructor(private readonly options: PermissionsOptions) {
     const { role, project, services, recorder } = options
-    this.#options = options
     this.#tokenFiles = new TokenFiles(services.secrets, project.root, services.storage.userHome)
     // A script gets the mode that it names, whatever was last picked in the window.
     this.#picked = role.canAskUser ? (latest(recorder.log.entries, 'mode')?.mode ?? null) : null
@@ -115,24 +113,24 @@ export class SessionPermissions {
   }
 
   get mode(): Mode {
-    const { defaultMode, disabledModes } = this.#options.project.settings
-    const mode = this.#options.role.forcedMode() ?? this.#picked ?? defaultMode
+    const { defaultMode, disabledModes } = this.options.project.settings
+    const mode = this.options.role.forcedMode() ?? this.#picked ?? defaultMode
     return disabledModes.includes(mode) ? 'default' : mode
   }
 
   get modes(): ChosenMode[] {
-    const { disabledModes } = this.#options.project.settings
+    const { disabledModes } = this.options.project.settings
     return chosenModeSchema.options.filter((mode) => !disabledModes.includes(mode))
   }
 
   /** Reads the settings again, so that no decision uses old ones. */
   async access(): Promise<Access> {
-    const { role, project } = this.#options
+    const { role, project } = this.options
     const settings = await project.readSettings()
     await this.#learnSecrets(settings)
     const { policy, sandbox, scratch, readable } = await this.#buildPolicy(settings)
-    const owner = this.#options.parent ?? this
-    const environmentFile = owner.#options.project.hooks.environmentFiles.get(role.main.id)
+    const owner = this.options.parent ?? this
+    const environmentFile = owner.options.project.hooks.environmentFiles.get(role.main.id)
     return {
       policy: { ...policy, scratch: scratch && scratchPolicy(scratch) },
       scratch,
@@ -158,20 +156,20 @@ export class SessionPermissions {
 
   /** By the settings as last read. File tools ask this for every path, and `access` would double their time. */
   async scratch(): Promise<Scratch | undefined> {
-    return (await this.#buildPolicy(this.#options.project.settings)).scratch
+    return (await this.#buildPolicy(this.options.project.settings)).scratch
   }
 
   async #buildPolicy(
     settings: Settings,
   ): Promise<Pick<Access, 'policy' | 'sandbox' | 'scratch'> & { readable: readonly string[] }> {
-    const { role, project, services } = this.#options
+    const { role, project, services } = this.options
     // A shell that cannot be found is reported by the turn, which needs its name for the system prompt.
     const [sandbox, shell] = await Promise.all([this.#sandbox(settings), services.shell().catch(() => null)])
     const { readable } = await project.extensions.latest()
-    const owner = this.#options.parent ?? this
-    const granted = this.#options.activeSkills.all.flatMap(({ allowedTools }) => allowedTools)
+    const owner = this.options.parent ?? this
+    const granted = this.options.activeSkills.all.flatMap(({ allowedTools }) => allowedTools)
     const disallowed = [...new Set([this, owner])]
-      .flatMap((one) => one.#options.activeSkills.all)
+      .flatMap((one) => one.options.activeSkills.all)
       .flatMap(({ disallowedTools }) => disallowedTools)
     const judgesAll = this.mode === 'auto' && settings.autoMode.judgesAllCommands
     const hasSandbox = sandbox.kind !== 'none' && sandbox.kind !== 'off'
@@ -245,7 +243,7 @@ export class SessionPermissions {
   }
 
   async #pick(mode: ChosenMode | null): Promise<void> {
-    const { role, recorder } = this.#options
+    const { role, recorder } = this.options
     if (mode && !this.modes.includes(mode)) throw new CommandError('set-by-policy', mode)
     await this.#picking.hold(['mode'], async () => {
       if (mode === this.#picked) return
@@ -256,7 +254,7 @@ export class SessionPermissions {
   }
 
   async addRules(scope: SaveScope, list: RuleList, given: readonly string[]): Promise<void> {
-    const { project, parent } = this.#options
+    const { project, parent } = this.options
     if (parent) return parent.addRules(scope, list, given)
     const texts = [...new Set(given.map((text) => text.trim()))]
     const bad = texts.length === 0 ? '' : texts.find((text) => !parseRule(text))
@@ -272,13 +270,13 @@ export class SessionPermissions {
 
   async revoke(rule: Rule): Promise<void> {
     if (rule.scope !== 'session')
-      return this.#options.project.changeSettings((files) => files.removeRule(rule))
+      return this.options.project.changeSettings((files) => files.removeRule(rule))
     this.#rules = this.#rules.filter((other) => !isDeepStrictEqual(other, rule))
     this.#changed()
   }
 
   async addFolder(scope: SaveScope, spelled: string): Promise<string> {
-    const { project } = this.#options
+    const { project } = this.options
     const path = await resolveFolder(absolutePath(project.root, spelled.replace(/^(["'])(.*)\1$/, '$2')))
     if (scope !== 'session') await project.changeSettings((files) => files.addFolder(scope, path))
     else {
@@ -290,7 +288,7 @@ export class SessionPermissions {
   }
 
   async addHost(scope: SaveScope, list: ListedHost['list'], typed: string): Promise<void> {
-    const { project, parent } = this.#options
+    const { project, parent } = this.options
     if (parent) return parent.addHost(scope, list, typed)
     const text = parseHostPattern(typed)
     if (!text) throw new CommandError('bad-host', typed)
@@ -303,20 +301,20 @@ export class SessionPermissions {
 
   async removeHost(host: ListedHost): Promise<void> {
     if (host.scope !== 'session')
-      return this.#options.project.changeSettings((files) => files.removeHost(host))
+      return this.options.project.changeSettings((files) => files.removeHost(host))
     this.#hosts = this.#hosts.filter((other) => !isDeepStrictEqual(other, host))
     this.#changed()
   }
 
   async removeFolder(folder: AddedFolder): Promise<void> {
     if (folder.scope !== 'session')
-      return this.#options.project.changeSettings((files) => files.removeFolder(folder))
+      return this.options.project.changeSettings((files) => files.removeFolder(folder))
     this.#folders = this.#folders.filter(({ path }) => path !== folder.path)
     this.#changed()
   }
 
   async #learnSecrets({ writtenEnv, sandbox }: Settings): Promise<void> {
-    const { environment, secrets } = this.#options.services
+    const { environment, secrets } = this.options.services
     const users = await environment()
     const denied = Object.entries(users).filter(([name]) => sandbox.deniedVariables.includes(name))
     secrets.addVariables([...denied, ...writtenEnv], sandbox.deniedVariables)
@@ -328,11 +326,11 @@ export class SessionPermissions {
   }
 
   async #sandbox({ sandbox }: Settings): Promise<SandboxStatus> {
-    return sandbox.enabled ? this.#options.services.sandbox.support() : { kind: 'off' }
+    return sandbox.enabled ? this.options.services.sandbox.support() : { kind: 'off' }
   }
 
   #changed(): void {
-    const { services, project } = this.#options
+    const { services, project } = this.options
     this.changes.notify()
     services.emit({ type: 'settings-changed', root: project.root })
   }

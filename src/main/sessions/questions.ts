@@ -14,11 +14,8 @@ interface Pending {
 /** The questions that wait for the user's answer. They are kept in the engine, so a window reload loses none. */
 export class Questions {
   readonly #pending = new Map<string, Pending>()
-  readonly #onChange: () => void
 
-  constructor(onChange: () => void) {
-    this.#onChange = onChange
-  }
+  constructor(private readonly onChange: () => void) {}
 
   get open(): Question[] {
     return [...this.#pending.values()].map(({ question }) => question)
@@ -43,12 +40,12 @@ export class Questions {
         }
         signal.addEventListener('abort', () => reject(new Error('cancelled')), { signal: asking.signal })
         this.#pending.set(question.id, { question, take })
-        this.#onChange()
+        this.onChange()
       })
     } finally {
       asking.abort()
       this.#pending.delete(question.id)
-      this.#onChange()
+      this.onChange()
     }
   }
 

@@ -16,15 +16,13 @@ interface RecorderOptions {
 /** The one writer of a session's log. It writes only while this process holds the session lock. */
 export class Recorder {
   readonly log: SessionLog
-  readonly #options: RecorderOptions
   readonly #locking = new Locks()
   #lock: SessionLock | null = null
   #isHeldElsewhere = false
   #hasFoundDamage = false
 
-  constructor(options: RecorderOptions) {
+  constructor(private readonly options: RecorderOptions) {
     this.log = options.log
-    this.#options = options
   }
 
   get isHeldElsewhere(): boolean {
@@ -41,11 +39,11 @@ export class Recorder {
     const { id } = this.log.header
     return this.#locking.hold([id], async () => {
       if (this.#lock) return true
-      const lock = await lockSession(this.#options.lockFolder, id).catch((error: unknown) => {
+      const lock = await lockSession(this.options.lockFolder, id).catch((error: unknown) => {
         throw new TurnError({ kind: 'storage', detail: errorMessage(error) })
       })
       try {
-        for (const entry of await this.log.catchUp()) this.#options.onEntry(entry)
+        for (const entry of await this.log.catchUp()) this.options.onEntry(entry)
         if (lock) await this.#repair()
       } catch (error) {
         await lock?.release()
@@ -69,7 +67,7 @@ export class Recorder {
   async append(body: EntryBody, parent?: string | null): Promise<Entry> {
     await this.lock()
     const entry = await this.log.append(body, parent)
-    this.#options.onEntry(entry)
+    this.options.onEntry(entry)
     return entry
   }
 
@@ -79,7 +77,7 @@ export class Recorder {
 
   /** Shows what could not be written, so that a full disk does not fail silently. */
   showUnrecorded(body: EntryBody): void {
-    this.#options.onEntry(this.log.linked(body))
+    this.options.onEntry(this.log.linked(body))
   }
 
   /** Releases the lock. A later write takes it again. */
@@ -94,12 +92,12 @@ export class Recorder {
 
   async #repair(): Promise<void> {
     const { log } = this
-    const append = async (body: EntryBody): Promise<void> => this.#options.onEntry(await log.append(body))
-    await this.#options.recover(append)
+    const append = async (body: EntryBody): Promise<void> => this.options.onEntry(await log.append(body))
+    await this.options.recover(append)
     for (const body of closingEntries(log.path, log.isSaved ? 'interrupted' : 'stopped')) await append(body)
     for (const entry of await recordDamage(log)) {
       this.#hasFoundDamage = true
-      this.#options.onEntry(entry)
+      this.options.onEntry(entry)
     }
   }
 }

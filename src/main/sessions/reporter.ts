@@ -38,7 +38,6 @@ interface ReporterOptions {
 
 /** Sends a session's events to clients: its summary always, and numbered events while it is watched. */
 export class Reporter implements ReplyListener {
-  readonly #options: ReporterOptions
   readonly #running = new Map<string, number>()
   /** The waits for the endpoint, by who waits: this session, one of its subagents, or the judge of a call. */
   readonly #retries = new Map<string, Retry>()
@@ -54,8 +53,7 @@ export class Reporter implements ReplyListener {
   #batch: Live | null = null
   #timer: NodeJS.Timeout | undefined
 
-  constructor(options: ReporterOptions) {
-    this.#options = options
+  constructor(private readonly options: ReporterOptions) {
     this.#title = latest(options.log.entries, 'title')?.title ?? ''
   }
 
@@ -64,7 +62,7 @@ export class Reporter implements ReplyListener {
   }
 
   get summary(): SessionSummary {
-    const { header, path } = this.#options.log
+    const { header, path } = this.options.log
     const state = this.#state
     const lastTurn = path.findLast((entry) => entry.type === 'user' || entry.type === 'turn-end')
     return {
@@ -83,7 +81,7 @@ export class Reporter implements ReplyListener {
     this.#isWatched = true
     this.#isUnread = false
     this.#reportSummary()
-    const transcript = applyEntries(emptyTranscript, this.#options.log.path)
+    const transcript = applyEntries(emptyTranscript, this.options.log.path)
     // Deltas that wait in the batch reach a new subscriber as the next event.
     return { seq: this.#seq, live: this.#live, transcript, state: this.#state }
   }
@@ -135,7 +133,7 @@ export class Reporter implements ReplyListener {
     if (retry) this.#retries.set(waiter, retry)
     else if (!this.#retries.delete(waiter)) return
     this.stateChanged()
-    this.#options.parent?.showRetry(waiter, retry)
+    this.options.parent?.showRetry(waiter, retry)
   }
 
   showCompaction(isCompacting: boolean): void {
@@ -148,7 +146,7 @@ export class Reporter implements ReplyListener {
 
   get #state(): SessionState {
     return {
-      ...this.#options.state(),
+      ...this.options.state(),
       running: Object.fromEntries(this.#running),
       retry: this.#retries.values().next().value ?? null,
       isCompacting: this.#isCompacting,
@@ -156,14 +154,14 @@ export class Reporter implements ReplyListener {
   }
 
   #setRetry(retry: Retry | null): void {
-    this.showRetry(this.#options.log.header.id, retry)
+    this.showRetry(this.options.log.header.id, retry)
   }
 
   #reportSummary(): void {
     const { summary } = this
-    if (this.#options.parent || isDeepStrictEqual(summary, this.#reported)) return
+    if (this.options.parent || isDeepStrictEqual(summary, this.#reported)) return
     this.#reported = summary
-    this.#options.emit({ type: 'summary', summary })
+    this.options.emit({ type: 'summary', summary })
   }
 
   #stream(delta: LiveDelta): void {
@@ -188,7 +186,7 @@ export class Reporter implements ReplyListener {
     this.#live = advanceLive(this.#live, event)
     const seq = ++this.#seq
     if (this.#isWatched)
-      this.#options.emit({ type: 'session', sessionId: this.#options.log.header.id, seq, event })
+      this.options.emit({ type: 'session', sessionId: this.options.log.header.id, seq, event })
   }
 }
 

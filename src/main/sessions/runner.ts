@@ -41,13 +41,11 @@ interface Work {
 
 /** Decides when a session works: one turn at a time, with steering, stopping and the queue. */
 export class Runner {
-  readonly #options: RunnerOptions
   readonly #commands = new Locks()
   #work: Work | null = null
   #queue: Queued[]
 
-  constructor(options: RunnerOptions) {
-    this.#options = options
+  constructor(private readonly options: RunnerOptions) {
     const { entries, header } = options.recorder.log
     // A fork copies the entries of the original's queue, which is not its own.
     const saved = latest(entries, 'queue', ({ at }) => at > header.createdAt)?.messages ?? []
@@ -95,7 +93,7 @@ export class Runner {
   /** Starts a turn if the session is idle and has a reason to wake. */
   wake(): Promise<void> {
     return this.#inOrder(async () => {
-      if (!this.#work && this.#options.shouldWake()) await this.#start({ kind: 'wake' })
+      if (!this.#work && this.options.shouldWake()) await this.#start({ kind: 'wake' })
     })
   }
 
@@ -120,7 +118,7 @@ export class Runner {
   whileStopped<Value>(work: () => Promise<Value>): Promise<Value> {
     return this.#inOrder(async () => {
       await this.#interrupt('stop')
-      this.#options.onStop()
+      this.options.onStop()
       this.#becomeIdle()
       return work()
     })
@@ -135,9 +133,9 @@ export class Runner {
   }
 
   async #setQueue(queue: Queued[]): Promise<void> {
-    await this.#options.recorder.record({ type: 'queue', messages: queue.map(({ parts }) => parts) })
+    await this.options.recorder.record({ type: 'queue', messages: queue.map(({ parts }) => parts) })
     this.#queue = queue
-    this.#options.onChange()
+    this.options.onChange()
   }
 
   #inOrder<Value>(command: () => Promise<Value>): Promise<Value> {
@@ -152,14 +150,14 @@ export class Runner {
 
   async #start(opening: Opening): Promise<void> {
     try {
-      await this.#options.open(opening)
+      await this.options.open(opening)
     } catch (error) {
-      this.#options.onStop()
+      this.options.onStop()
       this.#becomeIdle()
       throw error
     }
     const controller = new AbortController()
-    this.#track(controller, this.#options.work(opening, controller.signal))
+    this.#track(controller, this.options.work(opening, controller.signal))
   }
 
   #track(controller: AbortController, work: Promise<boolean>): void {
@@ -168,14 +166,14 @@ export class Runner {
       void this.#inOrder(() => this.#startNext(controller.signal, isDone))
     })
     this.#work = { since: Date.now(), controller, finished }
-    this.#options.onChange()
+    this.options.onChange()
   }
 
   async #startNext(ended: AbortSignal, isDone: boolean): Promise<void> {
     // Whoever interrupted the turn has decided what comes next.
     if (ended.aborted) return
     const next = this.#queue.find(({ isReturned }) => !isReturned)
-    if (!isDone || (!next && !this.#options.shouldWake())) return this.#becomeIdle()
+    if (!isDone || (!next && !this.options.shouldWake())) return this.#becomeIdle()
     try {
       if (!next) return await this.#start({ kind: 'wake' })
       await this.#start({ kind: 'message', parts: next.parts })
@@ -195,6 +193,6 @@ export class Runner {
     if (!this.#work) return
     this.#returnQueue()
     this.#work = null
-    this.#options.onIdle()
+    this.options.onIdle()
   }
 }

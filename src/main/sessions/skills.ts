@@ -34,17 +34,14 @@ interface SkillRunnerOptions extends SessionBase {
 
 /** Runs skills and custom commands in one session. */
 export class SkillRunner {
-  readonly #options: SkillRunnerOptions
   /** The call that was made for a skill that the user typed. */
   #typedCall: string | null = null
 
-  constructor(options: SkillRunnerOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: SkillRunnerOptions) {}
 
   /** Prepares the model's `Skill` call. A skill that is only text needs no approval. */
   async prepare(name: string, args: string, callId: string, signal: AbortSignal): Promise<PreparedCall> {
-    const { skills } = await this.#options.project.extensions.latest()
+    const { skills } = await this.options.project.extensions.latest()
     const isTyped = callId === this.#typedCall
     const usable = skills.filter(({ isForModel }) => isForModel || isTyped)
     const skill = findSkill(usable, name)
@@ -65,7 +62,7 @@ export class SkillRunner {
 
   /** Logs what a message such as `/deploy staging` stands for. Any other message is left as it is. */
   async runTyped(message: string, signal: AbortSignal): Promise<void> {
-    const { project, services, recorder, hooks, tools } = this.#options
+    const { project, services, recorder, hooks, tools } = this.options
     const { name = '', argument: args = '' } = parseSlash(message) ?? {}
     const usable = (await project.extensions.latest()).skills.filter(({ isForUser }) => isForUser)
     const skill = findSkill(usable, name)
@@ -89,7 +86,7 @@ export class SkillRunner {
 
   /** A fork starts a subagent, so the rules for `Agent` hold for it. */
   async #forkEffects(skill: Skill | undefined): Promise<Effect[]> {
-    const { subagents, role } = this.#options
+    const { subagents, role } = this.options
     if (!skill?.agent || !role.canStartSubagents) return []
     const { name: type, isIsolated } = await subagents.find(skill.agent)
     return [{ kind: 'agent', type, isIsolated }]
@@ -97,7 +94,7 @@ export class SkillRunner {
 
   /** Activates a skill, runs its commands and returns its text. */
   async #expand(skill: Skill, args: string, callId: string, signal: AbortSignal): Promise<string> {
-    const { project, services, recorder, activeSkills, tools } = this.#options
+    const { project, services, recorder, activeSkills, tools } = this.options
     const before = activeSkills.all
     const model = await findServedModel(skill.model, chosenModel(recorder.log.path), services.models, signal)
     activeSkills.activate({ ...skill, model })
@@ -127,7 +124,7 @@ export class SkillRunner {
   }
 
   async #run(skill: Skill, args: string, callId: string, signal: AbortSignal): Promise<ToolOutput> {
-    const { subagents, role, activeSkills } = this.#options
+    const { subagents, role, activeSkills } = this.options
     const before = activeSkills.all
     const text = await this.#expand(skill, args, callId, signal)
     if (!skill.agent || !role.canStartSubagents) return { content: text }
@@ -139,13 +136,13 @@ export class SkillRunner {
 
   /** A subagent's steps are shown under a call, so a typed skill gets a call in the model's name. */
   async #runAsCall({ name }: Skill, args: string, signal: AbortSignal): Promise<void> {
-    const { recorder, tools } = this.#options
+    const { recorder, tools } = this.options
     const call = {
       id: (this.#typedCall = `call_${randomBytes(6).toString('hex')}`),
       name: 'Skill',
       arguments: JSON.stringify({ skill: name, args }),
     }
-    const { id: model } = await this.#options.model.open()
+    const { id: model } = await this.options.model.open()
     await recorder.record({
       type: 'assistant',
       text: '',
@@ -159,7 +156,7 @@ export class SkillRunner {
   }
 
   #toEntry(name: string, parts: readonly Part[]): EntryBody {
-    const text = this.#options.services.secrets.conceal(joinText(parts)).toWellFormed()
+    const text = this.options.services.secrets.conceal(joinText(parts)).toWellFormed()
     const instructions = `The user ran /${name}, which stands for these instructions. Follow them.\n\n${text}`
     const entry = contextEntry('skill', instructions, name)
     return { ...entry, parts: [...entry.parts, ...parts.filter(({ type }) => type === 'image')] }

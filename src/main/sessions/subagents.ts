@@ -116,17 +116,14 @@ function buildReport(entries: readonly Entry[], { agent }: Work): ToolOutput {
 
 /** The subagents of one session. Each is a session of its own, and none outlasts its parent's work. */
 export class Subagents implements Delegating {
-  readonly #options: SubagentsOptions
   readonly #running = new Map<string, Running>()
   readonly #background = new Set<Running>()
   readonly #unreported: string[] = []
 
-  constructor(options: SubagentsOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: SubagentsOptions) {}
 
   async find(name: string): Promise<Agent> {
-    const { agents } = await this.#options.project.extensions.latest()
+    const { agents } = await this.options.project.extensions.latest()
     const agent =
       agents.find((one) => one.name === name) ??
       agents.find((one) => one.name.toLowerCase() === name.toLowerCase()) ??
@@ -151,7 +148,7 @@ export class Subagents implements Delegating {
     if (ending === 'done' || stopping.signal.aborted) return report
 
     running.report = report.then(async (output) => {
-      const { model, services, recorder } = this.#options
+      const { model, services, recorder } = this.options
       const { content, status = 'ok', details } = output
       const text = cutToTokens(typeof content === 'string' ? content : joinText(content), model.resultTokens)
       this.#unreported.push(`The subagent for "${work.title}" has ended:\n${services.secrets.conceal(text)}`)
@@ -200,12 +197,12 @@ export class Subagents implements Delegating {
 
   #logFile(callId: string): string {
     if (!/^[\w-]+$/.test(callId)) throw new CommandError('bad-request', callId)
-    return path.join(this.#options.role.main.outputFolder, `agent-${callId}.jsonl`)
+    return path.join(this.options.role.main.outputFolder, `agent-${callId}.jsonl`)
   }
 
   /** Never rejects. The subagent's worktree is released however the subagent ends. */
   async #startAndReport(work: Work, callId: string, stop: AbortSignal): Promise<ToolOutput> {
-    const { project: source, services } = this.#options
+    const { project: source, services } = this.options
     let isolation: Isolation | null = null
     let log: SessionLog | undefined
     let report: ToolOutput
@@ -234,7 +231,7 @@ export class Subagents implements Delegating {
     stop: AbortSignal,
   ): Promise<void> {
     const { agent, skill, prompt } = work
-    const { recorder, services } = this.#options
+    const { recorder, services } = this.options
     const { CLAUDE_CODE_SUBAGENT_MODEL: forced } = await project.environment()
     const named = [forced, work.model, skill?.model, agent.model].find((name) => name && name !== 'inherit')
     const chosen = chosenModel(recorder.log.path)
@@ -242,7 +239,7 @@ export class Subagents implements Delegating {
     const effort = agent.effort ?? latest(recorder.log.path, 'effort')?.effort
     let onIdle = (): void => {}
     const idle = new Promise<void>((resolve) => (onIdle = resolve))
-    const child = this.#options.spawn(assignment, project, onIdle)
+    const child = this.options.spawn(assignment, project, onIdle)
     try {
       const text = await buildSubagentPrompt(agent, project, services)
       await child.recorder.record({ type: 'system', text })

@@ -74,11 +74,12 @@ export function mayHideRestriction(layer: Layer): boolean {
 
 /** Every scope's entries by key, highest precedence first. */
 export class Merged {
-  readonly untrusted: ReadonlyMap<Entry, TrustItem>
   readonly #byKey = new Map<Key, Entry[]>()
 
-  constructor(layers: readonly Layer[], untrusted: ReadonlyMap<Entry, TrustItem> = new Map()) {
-    this.untrusted = untrusted
+  constructor(
+    layers: readonly Layer[],
+    readonly untrusted: ReadonlyMap<Entry, TrustItem> = new Map(),
+  ) {
     for (const entry of layers.flatMap((layer) => layer.entries))
       if (!this.#byKey.get(entry.key)?.push(entry)) this.#byKey.set(entry.key, [entry])
   }

@@ -55,15 +55,13 @@ const realOrNull = (target: string): Promise<string | null> => realpath(target).
 /** Gathers files in the order in which they are asked for, each once and followed by its imports. */
 export class InstructionReader {
   readonly found: Instructions[] = []
-  readonly #options: ReaderOptions
-  readonly #touched: readonly string[]
   readonly #visited = new Set<string>()
 
   /** `touched` are the files that the agent has just read or changed. */
-  constructor(options: ReaderOptions, touched: readonly string[]) {
-    this.#options = options
-    this.#touched = touched
-  }
+  constructor(
+    private readonly options: ReaderOptions,
+    private readonly touched: readonly string[],
+  ) {}
 
   async file(file: string, owner: Owner, depth = 0, isRule = false): Promise<void> {
     const real = await realOrNull(file)
@@ -76,7 +74,7 @@ export class InstructionReader {
     const refusal = depth > 0 || real !== file ? await this.#checkAccess(file, real, owner) : null
     const content = refusal
       ? { problem: refusal }
-      : await readInstructionFile(real, isRule, this.#options.settings.encoding)
+      : await readInstructionFile(real, isRule, this.options.settings.encoding)
     this.#visited.add(real)
     if ('problem' in content) return void this.found.push({ ...about, ...content })
 
@@ -85,7 +83,7 @@ export class InstructionReader {
       isInside(owner.base, target) && matchesAny(globs, shownPath(owner.base, target))
     // A rule would wait forever for a glob that cannot be matched.
     const isScoped = globs.length > 0 && !globs.includes('**') && areUsableGlobs(globs)
-    const isWaiting = isScoped && !this.#touched.some(applies)
+    const isWaiting = isScoped && !this.touched.some(applies)
     if (text) this.found.push({ ...about, text, globs, isWaiting })
     // Another file may still import this rule.
     if (isWaiting) return void this.#visited.delete(real)
@@ -134,18 +132,18 @@ export class InstructionReader {
   }
 
   #expandHome(spelled: string): string {
-    return spelled.replace(/^~(?=\/)/, () => this.#options.userHome)
+    return spelled.replace(/^~(?=\/)/, () => this.options.userHome)
   }
 
   #isExcluded(spellings: readonly string[], { scope }: Owner): boolean {
-    const globs = this.#options.settings.excludes.map((glob) => withSlashes(this.#expandHome(glob)))
+    const globs = this.options.settings.excludes.map((glob) => withSlashes(this.#expandHome(glob)))
     if (scope === 'policy' || globs.length === 0) return false
     return spellings.some((spelling) => matchesAny(globs, withSlashes(spelling)))
   }
 
   async #checkAccess(file: string, real: string, { boundary }: Owner): Promise<InstructionProblem | null> {
     if (boundary === null) return null
-    const options = this.#options
+    const options = this.options
     const isOwn = isInside(boundary, real)
     // Worktrees lie in `~/.costrict`, which is one of these folders.
     const holdsFile = (folder: string): boolean =>

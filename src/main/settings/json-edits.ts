@@ -11,14 +11,15 @@ export class WrongShapeError extends Error {}
 /** A JSON text with comments, changed only by adding and removing the fewest characters. */
 export class JsonText {
   #text: string
-  readonly #asciiOnly: boolean
   readonly #ending: string
   readonly #step: string
 
   /** `asciiOnly` writes other characters as escapes, which any encoding can hold. */
-  constructor(text: string, asciiOnly: boolean) {
+  constructor(
+    text: string,
+    private readonly asciiOnly: boolean,
+  ) {
     this.#text = text
-    this.#asciiOnly = asciiOnly
     this.#ending = listLineEndings(text)[0] ?? '\n'
     this.#step = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  '
   }
@@ -134,7 +135,7 @@ export class JsonText {
 
   #stringify(text: string | boolean | object): string {
     const json = JSON.stringify(text)
-    if (!this.#asciiOnly) return json
+    if (!this.asciiOnly) return json
     return json.replace(
       /[\u0080-\uffff]/g,
       (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,

@@ -14,17 +14,16 @@ const POLL_MS = 2000
  * watched. `FolderWatcher` would also register every file in those folders, one of which is the home folder.
  */
 export class SettingsWatcher {
-  readonly #paths: () => string[]
-  readonly #check: () => Promise<unknown>
   readonly #folders = new Map<string, { watcher: FSWatcher; names: Set<string> }>()
   #timer: NodeJS.Timeout | undefined
   #work: Promise<unknown> = Promise.resolve()
   #isClosed = false
 
   /** A path whose last part is `*` stands for every file in its folder. `check` must not reject. */
-  constructor(paths: () => string[], check: () => Promise<unknown>) {
-    this.#paths = paths
-    this.#check = check
+  constructor(
+    private readonly paths: () => string[],
+    private readonly check: () => Promise<unknown>,
+  ) {
     this.#checkIn(START_MS)
   }
 
@@ -49,7 +48,7 @@ export class SettingsWatcher {
 
   /** A watch dies with its folder, so all watches are made again. Checking afterwards covers the gap. */
   async #renew(): Promise<void> {
-    const paths = this.#paths()
+    const paths = this.paths()
     const targets = await Promise.all(paths.map((file) => realPath(file).catch(() => file)))
     if (this.#isClosed) return
     this.#dropWatches()
@@ -57,8 +56,8 @@ export class SettingsWatcher {
       this.#watchFor(path.dirname(file))
       this.#watchIn(path.dirname(file), path.basename(file))
     }
-    await this.#check()
-    if (this.#paths().some((file) => !paths.includes(file))) this.scheduleCheck()
+    await this.check()
+    if (this.paths().some((file) => !paths.includes(file))) this.scheduleCheck()
   }
 
   /** From the nearest folder that exists downwards, so that one made meanwhile is not missed. */

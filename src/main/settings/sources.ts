@@ -31,19 +31,16 @@ interface CachedFile {
 
 /** Reads every scope into layers, parsing a file only when it has changed. Calls must not overlap. */
 export class Sources {
-  readonly #root: string
-  readonly #policyFolders: readonly string[]
-  readonly #places: readonly Place[]
   readonly #known = new Map<string, CachedFile>()
   #flagLayers: Layer[] = []
   #flagFile: Place | null = null
   #policyParts: string[] = []
 
-  constructor(root: string, policyFolders: readonly string[], places: readonly Place[]) {
-    this.#root = root
-    this.#policyFolders = policyFolders
-    this.#places = places
-  }
+  constructor(
+    private readonly root: string,
+    private readonly policyFolders: readonly string[],
+    private readonly places: readonly Place[],
+  ) {}
 
   setFlags({ allowedTools, disallowedTools, addDirs, settings }: SettingsFlags): void {
     const isText = settings !== undefined && !path.isAbsolute(settings)
@@ -54,7 +51,7 @@ export class Sources {
       '--settings': isText ? settings.replace(/^\ufeff/, '') : '',
     }
     this.#flagLayers = Object.entries(texts).map(([flag, text]) =>
-      failClosed(parseLayer(settingsPlace('flags', flag, this.#root), text), undefined),
+      failClosed(parseLayer(settingsPlace('flags', flag, this.root), text), undefined),
     )
     this.#flagFile = settings && !isText ? settingsPlace('flags', settings, path.dirname(settings)) : null
   }
@@ -62,13 +59,13 @@ export class Sources {
   /** Every path at which a change matters. A last part of `*` is any name. */
   get paths(): string[] {
     return [
-      ...this.#policyFolders.flatMap((folder) => [
+      ...this.policyFolders.flatMap((folder) => [
         path.join(folder, POLICY_FILE),
         path.join(folder, POLICY_PARTS, '*'),
       ]),
       ...this.#policyParts,
       ...(this.#flagFile ? [this.#flagFile.file] : []),
-      ...this.#places.map((place) => place.file),
+      ...this.places.map((place) => place.file),
     ]
   }
 
@@ -78,15 +75,15 @@ export class Sources {
     const [policy, flagFile, own] = await Promise.all([
       this.#readPolicy(),
       this.#flagFile && this.#readFile(this.#flagFile),
-      Promise.all(this.#places.map((place) => this.#readFile(place))),
+      Promise.all(this.places.map((place) => this.#readFile(place))),
     ])
     return [...policy, ...flagLayers, ...(flagFile ? [flagFile.layer] : []), ...dropDuplicates(own)]
   }
 
   /** Only the first folder that holds anything counts. Its later parts override the earlier. */
   async #readPolicy(): Promise<Layer[]> {
-    const policyPlace = (file: string): Place => settingsPlace('managed', file, this.#root)
-    for (const folder of this.#policyFolders) {
+    const policyPlace = (file: string): Place => settingsPlace('managed', file, this.root)
+    for (const folder of this.policyFolders) {
       const parts = path.join(folder, POLICY_PARTS)
       const unlisted: Layer[] = []
       try {
@@ -184,22 +181,20 @@ function isRestriction({ key, name, value, place }: Entry, root: string): boolea
 
 /** The restrictions that the rest of a repository puts on one of its subfolders or worktrees. They grant nothing. */
 export class InheritedSettings {
-  readonly #checkouts: Checkouts
-  readonly #own: readonly Place[]
   #sources: Sources | undefined
   places: Place[] = []
 
-  constructor(checkouts: Checkouts, own: readonly Place[]) {
-    this.#checkouts = checkouts
-    this.#own = own
-  }
+  constructor(
+    private readonly checkouts: Checkouts,
+    private readonly own: readonly Place[],
+  ) {}
 
   /** The project's own layers, with the inherited ones before the user's. Calls must not overlap. */
   async addTo(own: readonly Layer[]): Promise<Layer[]> {
-    const { root } = this.#checkouts
+    const { root } = this.checkouts
     if (!this.#sources) {
-      const all = await findPlaces(this.#checkouts)
-      this.places = all.filter(({ file }) => !this.#own.some((place) => place.file === file))
+      const all = await findPlaces(this.checkouts)
+      this.places = all.filter(({ file }) => !this.own.some((place) => place.file === file))
       this.#sources = new Sources(root, [], this.places)
     }
     if (this.places.length === 0) return [...own]

@@ -27,12 +27,13 @@ export interface FolderTrust {
 
 /** The folders that the user has trusted, by real path. The file is outside every project. */
 export class TrustStore {
-  readonly file: string
   readonly #stored: VersionedJsonFile<StoredTrust>
   readonly #cache = new FileCache<StoredTrust>()
 
-  constructor(file: string, onSetAside: (file: string) => void) {
-    this.file = file
+  constructor(
+    readonly file: string,
+    onSetAside: (file: string) => void,
+  ) {
     this.#stored = new VersionedJsonFile({
       file,
       schema: trustSchema,

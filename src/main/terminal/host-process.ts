@@ -20,7 +20,6 @@ interface HostListener {
  * so from main a sandboxed command could type into the user's shell. Floods of output stay out of main too.
  */
 export class HostProcess {
-  readonly #tree: ProcessTree
   readonly #requests: Duplex
   #answer: ((failure: string | null) => void) | undefined
   #isGone = false
@@ -39,10 +38,12 @@ export class HostProcess {
     return new HostProcess(await processes.start(launch), listener)
   }
 
-  private constructor(tree: ProcessTree, { onOutput, onExit }: HostListener) {
+  private constructor(
+    private readonly tree: ProcessTree,
+    { onOutput, onExit }: HostListener,
+  ) {
     const [requests, reports] = tree.channels
     if (!requests || !reports) throw new Error('The terminal has no channels.')
-    this.#tree = tree
     this.#requests = requests
 
     const errorOutputs = tree.outputs.map((output) => keepLatestText(output, MAX_ERROR_CHARACTERS))
@@ -64,12 +65,12 @@ export class HostProcess {
   }
 
   ports(): Promise<number[]> {
-    return this.#tree.ports()
+    return this.tree.ports()
   }
 
   /** Whether anything runs besides the host and what it started itself: the shell, and on Windows its console. */
   async isBusy(): Promise<boolean> {
-    const running = await this.#tree.list()
+    const running = await this.tree.list()
     const host = running.find(({ parent }) => parent === process.pid)
     return running.some((entry) => entry !== host && entry.parent !== host?.pid)
   }
@@ -89,7 +90,7 @@ export class HostProcess {
 
   /** The shell ignores TERM, but gets SIGHUP when the host exits, and so saves its history. */
   async end(): Promise<void> {
-    await this.#tree.end()
-    for (const stream of [...this.#tree.channels, ...this.#tree.outputs]) stream.destroy()
+    await this.tree.end()
+    for (const stream of [...this.tree.channels, ...this.tree.outputs]) stream.destroy()
   }
 }

@@ -23,13 +23,11 @@ interface TerminalOptions {
 /** A shell on a PTY. It keeps its screen when the shell exits, and can start another. */
 export class Terminal {
   readonly summary: TerminalSummary
-  readonly #options: TerminalOptions
   #host: HostProcess | undefined
   #starting: Promise<void> | undefined
   #isClosed = false
 
-  constructor(options: TerminalOptions) {
-    this.#options = options
+  constructor(private readonly options: TerminalOptions) {
     this.summary = { id: randomUUID(), number: options.number, shell: '', starts: 0, exit: { code: null } }
   }
 
@@ -60,7 +58,7 @@ export class Terminal {
   }
 
   async #start(environment: () => Promise<Environment>): Promise<void> {
-    const { root, processes, onOutput, onChange } = this.#options
+    const { root, processes, onOutput, onChange } = this.options
     if (!(await unlessMissing(stat(root)))) throw new CommandError('folder-missing', root)
     const shell = await findUserShell(root, await environment())
     if (this.#isClosed) throw new CommandError('terminal-missing', '')
@@ -89,7 +87,7 @@ export class Terminal {
   #exit(code: number | null): void {
     if (this.summary.exit || this.#isClosed) return
     this.summary.exit = { code }
-    this.#options.onChange()
+    this.options.onChange()
   }
 }
 

@@ -12,14 +12,11 @@ interface TerminalsOptions {
 
 /** The terminals of one folder or worktree. */
 export class Terminals {
-  readonly #options: TerminalsOptions
   readonly #open = new Map<string, Terminal>()
   readonly #closing = new Set<Promise<void>>()
   #isClosed = false
 
-  constructor(options: TerminalsOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: TerminalsOptions) {}
 
   list(): TerminalSummary[] {
     return [...this.#open.values()].flatMap(({ summary }) => (summary.starts > 0 ? { ...summary } : []))
@@ -39,7 +36,7 @@ export class Terminals {
   }
 
   async open(environment: () => Promise<Environment>): Promise<TerminalSummary> {
-    const { root, processes, emit } = this.#options
+    const { root, processes, emit } = this.options
     if (this.#isClosed) throw new CommandError('bad-request', `${root} has been closed`)
     if (this.#open.size >= MAX_TERMINALS) throw new CommandError('terminal-limit', '')
     const taken = [...this.#open.values()].map(({ summary }) => summary.number)
@@ -81,6 +78,6 @@ export class Terminals {
   }
 
   #announce(): void {
-    this.#options.emit({ type: 'terminals-changed', root: this.#options.root, terminals: this.list() })
+    this.options.emit({ type: 'terminals-changed', root: this.options.root, terminals: this.list() })
   }
 }

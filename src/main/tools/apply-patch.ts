@@ -82,15 +82,13 @@ Move to is optional. Start each hunk with \`@@\`, in the order of the file, and 
 
 /** What the sections of a patch make of each file. A later section works on the result of earlier ones. */
 class PatchPlan {
-  readonly #folder: string
-  readonly #context: ToolContext
   readonly #files = new Map<string, FileEdit>()
   readonly #report: string[] = []
 
-  constructor(folder: string, context: ToolContext) {
-    this.#folder = folder
-    this.#context = context
-  }
+  constructor(
+    private readonly folder: string,
+    private readonly context: ToolContext,
+  ) {}
 
   get edits(): FileEdit[] {
     const changed = [...this.#files.values()].filter(
@@ -107,10 +105,10 @@ class PatchPlan {
   }
 
   async add(section: FilePatch): Promise<void> {
-    const { workspace } = this.#context
+    const { workspace } = this.context
     if (section.kind === 'add')
-      await workspace.files.preferScratch(spellFrom(this.#folder, section.path), (file) =>
-        this.#context.seenHash(file),
+      await workspace.files.preferScratch(spellFrom(this.folder, section.path), (file) =>
+        this.context.seenHash(file),
       )
     const file = await this.#open(section.path)
     const { target } = file
@@ -149,7 +147,7 @@ class PatchPlan {
       throw new Error(
         `${to} exists, so nothing was changed. Move ${from} to another path, or delete ${to} first.`,
       )
-    await requireNoLink(source.target, this.#context.workspace)
+    await requireNoLink(source.target, this.context.workspace)
     destination.text = source.text
     destination.movedFrom = source.target.current ? source.target : source.movedFrom
     source.text = null
@@ -157,9 +155,9 @@ class PatchPlan {
   }
 
   async #open(written: string): Promise<FileEdit> {
-    const spelled = spellFrom(this.#folder, written)
-    const intended = await intendedPath(spelled, this.#context.workspace.files)
-    const target = await openForChange(intended, this.#context)
+    const spelled = spellFrom(this.folder, written)
+    const intended = await intendedPath(spelled, this.context.workspace.files)
+    const target = await openForChange(intended, this.context)
     if (intended !== spelled) this.#report.push(`${written} was taken as ${target.name}.`)
     const file = this.#files.get(target.path) ?? { target, text: target.current?.text ?? null }
     this.#files.set(target.path, file)

@@ -170,18 +170,15 @@ function toSite({ origin }: URL): string {
 
 /** The origins that one session's agent may visit. */
 class Origins {
-  readonly #servers: OwnServers
   /** The origins that the agent was allowed to navigate to. */
   readonly #approved = new Set<string>()
   #ports: number[] = []
 
-  constructor(servers: OwnServers) {
-    this.#servers = servers
-  }
+  constructor(private readonly servers: OwnServers) {}
 
   /** The effects of going to an address, or of working on the page that is there. */
   async listEffects(url: URL, isGoingThere: boolean, { workspace, signal }: ToolContext): Promise<Effect[]> {
-    this.#ports = await this.#servers.ports()
+    this.#ports = await this.servers.ports()
     if (url.protocol === 'file:') {
       const spelled = fileURLToPath(url)
       const path = await workspace.files.resolve(spelled)
@@ -196,7 +193,7 @@ class Origins {
         .some(({ status, startedAt }) => status === 'running' && Date.now() - startedAt < STARTING_JOB_MS)
     while (isGoingThere && findLocalPort(url) !== null && this.#ports.length === 0 && isStarting()) {
       await sleep(SERVER_POLL_MS, undefined, { signal })
-      this.#ports = await this.#servers.ports()
+      this.#ports = await this.servers.ports()
     }
     return this.#isOwn(url) ? [] : [{ kind: 'domain', host: parseHost(url) }]
   }

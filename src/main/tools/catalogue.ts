@@ -72,15 +72,16 @@ const TRAINED_ON_PATCHES = /(?:^|[^a-z])(?:gpt-?(?:4\.1|[5-9]|oss)|codex)/i
 export class ToolCatalogue {
   readonly #definitions: readonly ToolDefinition[]
   readonly #fixed: readonly Tool[]
-  readonly #findAdded: () => Promise<readonly Tool[]>
   #added: readonly Tool[] = []
 
   /** `findAdded` gives the tools that come and go. The model learns of them in a message. */
-  constructor(tools: readonly Tool[], findAdded: () => Promise<readonly Tool[]>) {
+  constructor(
+    tools: readonly Tool[],
+    private readonly findAdded: () => Promise<readonly Tool[]>,
+  ) {
     const deferred = tools.filter((tool) => tool.deferred)
     const unlisted = tools.filter((tool) => tool.unlisted)
     this.#fixed = [...tools, toolSearchTool(deferred, () => [...this.#added, ...unlisted]), callTool]
-    this.#findAdded = findAdded
     this.#definitions = this.#fixed.filter((tool) => !tool.deferred && !tool.unlisted).map(describeTool)
   }
 
@@ -98,7 +99,7 @@ export class ToolCatalogue {
   }
 
   async refresh(): Promise<readonly Tool[]> {
-    return (this.#added = await this.#findAdded())
+    return (this.#added = await this.findAdded())
   }
 
   /** Also finds a tool by an alias, or in another letter case if only one fits. */

@@ -69,9 +69,6 @@ function toAction(main: MainTransition): RestoreItem['action'] {
 
 /** Works out what taking a scope back would do to the files as they are now. It writes none of them. */
 export class RestorePlan {
-  readonly #root: string
-  readonly #scope: Scope
-  readonly #blobs: BlobStore
   /** Files, and the folders that stand for themselves. */
   readonly #listed: Step[][]
   /** Folders with changes inside them. They are not listed, and follow what they hold. */
@@ -84,15 +81,12 @@ export class RestorePlan {
   readonly #unstagings: Unstaging[]
 
   private constructor(
-    root: string,
-    scope: Scope,
-    blobs: BlobStore,
+    private readonly root: string,
+    private readonly scope: Scope,
+    private readonly blobs: BlobStore,
     histories: Step[][],
     unstagings: Unstaging[],
   ) {
-    this.#root = root
-    this.#scope = scope
-    this.#blobs = blobs
     this.#paths = new Set(histories.flatMap(listPaths))
     const earlier = scope.takesBack?.units ?? []
     this.#earlierUnits = new Map(
@@ -147,7 +141,7 @@ export class RestorePlan {
     const touched = new Set<string>()
 
     const leave = (steps: readonly Step[], reason: KeptFile['reason']): void =>
-      void plan.kept.push({ path: shownPath(this.#root, steps.at(-1)?.to ?? ''), reason })
+      void plan.kept.push({ path: shownPath(this.root, steps.at(-1)?.to ?? ''), reason })
     const passOver = (steps: readonly Step[]): void =>
       void plan.passesOver.push(...listChanges(steps).map(({ id }) => id))
 
@@ -175,7 +169,7 @@ export class RestorePlan {
     // The index follows a file that has a line of its own.
     const certain = this.#certainPaths
     const reverted = new Set(plan.units.flatMap((unit) => unit.reverts))
-    const restored = new Set(this.#scope.changes.flatMap(({ id, path }) => (reverted.has(id) ? path : [])))
+    const restored = new Set(this.scope.changes.flatMap(({ id, path }) => (reverted.has(id) ? path : [])))
     for (const unstaging of this.#unstagings) {
       const { path } = unstaging
       if (certain.has(path) ? restored.has(path) : ticked.has(`staged:${path}`))
@@ -183,7 +177,7 @@ export class RestorePlan {
     }
     const unstaged = new Set(plan.units.flatMap((unit) => unit.reverts))
     plan.passesOver = plan.passesOver.concat(
-      this.#scope.staged.flatMap(({ id }) => (unstaged.has(id) ? [] : id)),
+      this.scope.staged.flatMap(({ id }) => (unstaged.has(id) ? [] : id)),
     )
 
     for (const history of this.#containers) {
@@ -193,7 +187,7 @@ export class RestorePlan {
       const { files, obstacle } = await this.#inverse(history)
       if (!obstacle) plan.units.push(this.#unit(history, files))
     }
-    return this.#scope.action === 'undo' ? plan : { ...plan, passesOver: [] }
+    return this.scope.action === 'undo' ? plan : { ...plan, passesOver: [] }
   }
 
   get #certainPaths(): Set<string> {
@@ -205,12 +199,12 @@ export class RestorePlan {
       ...item,
       inverse: await this.#inverse(item.steps),
     }))
-    await holdBackDestinations(planned, this.#blobs)
+    await holdBackDestinations(planned, this.blobs)
     return planned
   }
 
   #inverse(steps: readonly Step[]): Promise<Inverse> {
-    return invertSteps(steps, this.#paths, this.#blobs)
+    return invertSteps(steps, this.#paths, this.blobs)
   }
 
   /** Taking a restore back also swaps what that restore had put out of force and back into it. */
@@ -240,7 +234,7 @@ export class RestorePlan {
     const id = `staged:${path}`
     const action = change.after === change.committed ? 'unstage' : 'stage'
     const plain = { others: [], isFolder: false, merged: false, commands: [] }
-    return { id, version: id, path: shownPath(this.#root, path), action, ...plain }
+    return { id, version: id, path: shownPath(this.root, path), action, ...plain }
   }
 
   #describe({ id, steps }: Part, { files, merged, obstacle }: Inverse): RestoreItem {
@@ -252,10 +246,10 @@ export class RestorePlan {
     return {
       id,
       version: toVersion(id, files),
-      path: shownPath(this.#root, main.path),
+      path: shownPath(this.root, main.path),
       action: toAction(main),
-      movesTo: main.movesTo && shownPath(this.#root, main.movesTo),
-      others: others.map(({ path }) => shownPath(this.#root, path)),
+      movesTo: main.movesTo && shownPath(this.root, main.movesTo),
+      others: others.map(({ path }) => shownPath(this.root, path)),
       isFolder: changes.every(isFolderOnly),
       merged: merged && hashIn(main.after) !== undefined,
       commands: [...new Set(changes.flatMap((change) => change.command ?? []))],

@@ -43,11 +43,7 @@ function listRecorded(entry: Entry): StagedChange[] {
 
 /** Records what commands stage in the project's repository, and takes that back. */
 export class Staging {
-  readonly #options: StagingOptions
-
-  constructor(options: StagingOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: StagingOptions) {}
 
   /** Reads the index, and gives a function that finds how it has changed since at the paths that `isOwn` accepts. */
   async follow(isOwn: (file: string) => boolean): Promise<() => Promise<StagedChange[]>> {
@@ -91,14 +87,14 @@ export class Staging {
         id: changeId(`${entry.id}:index`, at),
       })),
     )
-    const top = logged.length > 0 && (await repositoryTop(this.#options.root))
+    const top = logged.length > 0 && (await repositoryTop(this.options.root))
     if (!top) return []
     const restores = listRestores(entries)
     const failed = new Set(
       restores.filter(({ end }) => end.skipped.includes(INDEX)).map(({ intent }) => intent.id),
     )
     // Without trust another try would fail too, and keep undo from the earlier turns.
-    const canRetry = this.#options.isTrusted()
+    const canRetry = this.options.isTrusted()
     const reverted = revertedIds(restores.filter(({ intent }) => !canRetry || !failed.has(intent.id)))
     const open = logged.filter(({ id, entry }) => !reverted.has(id) && !failed.has(entry))
     const now = await this.#read(open)
@@ -125,7 +121,7 @@ export class Staging {
 
   /** Skips each entry that is no longer as it was, so running the same list again is safe. Gives the paths that it wrote. */
   async write(changes: readonly StagedChange[]): Promise<string[]> {
-    if (changes.length > 0 && !this.#options.isTrusted())
+    if (changes.length > 0 && !this.options.isTrusted())
       throw new Error(
         'Git’s index was not restored, since the folder is not trusted. Run this again with --trust.',
       )
@@ -140,7 +136,7 @@ export class Staging {
   /** Empty where git cannot read the repository, so that the files can still be restored. */
   async #read(changes: readonly StagedChange[]): ReturnType<typeof readEntries> {
     // Git may not be asked, so the index is taken to be as the log left it.
-    if (!this.#options.isTrusted())
+    if (!this.options.isTrusted())
       return new Map(changes.map(({ name, committed, after }) => [name, { committed, staged: after }]))
     const git = changes.length > 0 && (await this.#open())
     if (!git) return new Map()
@@ -152,8 +148,8 @@ export class Staging {
 
   /** Git at the top of the repository. */
   async #open(): Promise<Git | null> {
-    const { root, environment } = this.#options
-    const top = this.#options.isTrusted() && (await repositoryTop(root))
+    const { root, environment } = this.options
+    const top = this.options.isTrusted() && (await repositoryTop(root))
     return top ? { folder: top, environment } : null
   }
 }

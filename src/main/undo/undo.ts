@@ -42,23 +42,20 @@ interface UndoOptions {
 
 /** Takes a session's changes back, and takes that back. Of git's own data it writes only what the agent staged. */
 export class Undo {
-  readonly #options: UndoOptions
   readonly #restoring = new Locks()
 
-  constructor(options: UndoOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: UndoOptions) {}
 
   /** The latest restore, if its process died before it ended. */
   get interrupted(): EntryOf<'restore'> | null {
-    const last = listRestores(this.#options.entries()).at(-1)
+    const last = listRestores(this.options.entries()).at(-1)
     return last?.end.interrupted ? last.intent : null
   }
 
   /** `null` where there is nothing to take back. */
   async preview(target: RestoreTarget): Promise<RestorePreview | null> {
-    const { root } = this.#options
-    await this.#options.settle()
+    const { root } = this.options
+    await this.options.settle()
     const scope = await this.#findScope(target)
     if (!scope) return null
     return {
@@ -71,14 +68,14 @@ export class Undo {
         target.kind === 'turn' &&
         !target.turn &&
         scope.target.kind === 'turn' &&
-        hasLaterMessage(this.#options.entries(), scope.target.turn),
+        hasLaterMessage(this.options.entries(), scope.target.turn),
       canMoveConversation: scope.conversation !== undefined,
     }
   }
 
   /** An item of the preview, from the file as it is now to what the restore would make of it. */
   async diff(target: RestoreTarget, itemId: string): Promise<FileDiff> {
-    const { root, blobs } = this.#options
+    const { root, blobs } = this.options
     const file = await (await this.#plan(await this.#requireScope(target))).findTransition(itemId)
     if (!file) throw new CommandError('nothing-to-restore', itemId)
     const [now, then] = [hashIn(file.before), hashIn(file.after)]
@@ -86,13 +83,13 @@ export class Undo {
       shownPath(root, file.path),
       now ? await blobs.get(now) : null,
       then ? await blobs.get(then) : null,
-      this.#options.encodings(file.path),
+      this.options.encodings(file.path),
     )
   }
 
   /** Plans again, since files may have changed while the preview was open. */
   apply(choice: RestoreChoice): Promise<RestoreReport> {
-    const { tracker } = this.#options
+    const { tracker } = this.options
     return this.#exclusively(async () => {
       const scope = await this.#requireScope(choice.target)
       const plan = await this.#plan(scope)
@@ -118,9 +115,9 @@ export class Undo {
       const paths = intent.units.flatMap((unit) => unit.files.map(({ path }) => path))
       // Messages sent since then would be dropped with the old branch.
       const isStillLast =
-        this.#options.entries().findLast((entry) => entry.type === 'user' || entry.id === id)?.id === id
+        this.options.entries().findLast((entry) => entry.type === 'user' || entry.id === id)?.id === id
       const conversation = isStillLast ? intent.conversation : undefined
-      return this.#options.tracker.writing(paths, () =>
+      return this.options.tracker.writing(paths, () =>
         this.#write({ ...intent, conversation, resumes: id }, []),
       )
     })
@@ -133,7 +130,7 @@ export class Undo {
     content: Buffer | null,
     newMode = 0o644,
   ): Promise<void> {
-    const { root, blobs, tracker } = this.#options
+    const { root, blobs, tracker } = this.options
     const changed = new CommandError('file-changed', shownPath(root, path))
     const { kept } = await this.#exclusively(() =>
       tracker.writing([path], async () => {
@@ -153,13 +150,13 @@ export class Undo {
   }
 
   async #plan(scope: Scope): Promise<RestorePlan> {
-    const { root, blobs, staging } = this.#options
+    const { root, blobs, staging } = this.options
     return RestorePlan.create(root, scope, blobs, await staging.plan(scope.staged))
   }
 
   async #findScope(target: RestoreTarget): Promise<Scope | null> {
-    const entries = this.#options.entries()
-    return findScope({ entries, staged: await this.#options.staging.findInForce(entries) }, target)
+    const entries = this.options.entries()
+    return findScope({ entries, staged: await this.options.staging.findInForce(entries) }, target)
   }
 
   async #requireScope(target: RestoreTarget): Promise<Scope> {
@@ -177,13 +174,13 @@ export class Undo {
 
   /** The log has every old and new version before the first file is written. */
   async #write(intent: Intent, keptBefore: readonly KeptFile[]): Promise<RestoreReport> {
-    const { root, blobs } = this.#options
-    const logged = await this.#options.record({ ...intent, head: await currentCommit(root) })
+    const { root, blobs } = this.options
+    const logged = await this.options.record({ ...intent, head: await currentCommit(root) })
     const units = intent.units.map((unit) => unit.files)
     const written = await writeTransitions(units, blobs)
 
     const staged = intent.units.flatMap((unit) => unit.staged ?? [])
-    const restaged = await this.#options.staging.write(staged).catch((error: unknown): string[] => {
+    const restaged = await this.options.staging.write(staged).catch((error: unknown): string[] => {
       written.skipped.push(INDEX)
       const path = nodePath.join(root, '.git', INDEX)
       written.kept.push({ path, reason: 'failed', detail: errorMessage(error) })
@@ -207,7 +204,7 @@ export class Undo {
       follows: takesBack ?? resumes,
       skipped: written.skipped,
     }
-    await this.#options.record({ type: 'restore-end', ...ending, ...report }, intent.conversation?.leaf)
+    await this.options.record({ type: 'restore-end', ...ending, ...report }, intent.conversation?.leaf)
     return report
   }
 }

@@ -40,16 +40,14 @@ export function portVariables({ ports }: WorktreeRecord): Record<string, string>
 
 /** The set-up commands of one project's worktrees, by root. */
 export class Setups {
-  readonly #options: SetupsOptions
   readonly #jobs: Jobs
   readonly #runs = new Map<string, Run>()
   readonly #locks = new Locks()
   #isClosed = false
   #announcement: NodeJS.Timeout | undefined
 
-  constructor(options: SetupsOptions) {
+  constructor(private readonly options: SetupsOptions) {
     const { origin, storage, processes, environment, shell, secrets } = options
-    this.#options = options
     const outputFolder = storage.own('output', randomUUID())
     this.#jobs = new Jobs({
       root: origin,
@@ -74,7 +72,7 @@ export class Setups {
       const setup: Setup = { command, status: 'running', exitCode: null }
       const run: Run = { job: null, problem: '', setup, isStopped: false, ended: Promise.resolve() }
       try {
-        const { records } = this.#options
+        const { records } = this.options
         await records.update(top, { setup: { ...setup, owner: (await identify(process.pid)) ?? undefined } })
         const variables = portVariables(await records.get(top))
         run.job = (await this.#jobs.start(command, root, { variables })).job
@@ -84,7 +82,7 @@ export class Setups {
       }
       run.ended = this.#follow(run, top)
       this.#runs.set(root, run)
-      this.#options.onChange()
+      this.options.onChange()
     })
   }
 
@@ -116,7 +114,7 @@ export class Setups {
     if (!signal.aborted) await this.#rerunIfInterrupted(root, top)
     for (;;) {
       const state = await this.#locks.hold([root], async () =>
-        this.readState(root, await this.#options.records.find(top)),
+        this.readState(root, await this.options.records.find(top)),
       )
       if (state?.status !== 'running' || signal.aborted) return state
       await waitFor(this.#runs.get(root)?.ended ?? delay(POLL_MS), 60_000, signal)
@@ -133,7 +131,7 @@ export class Setups {
 
   /** The command of a set-up that a quit or a crash interrupted. */
   async #findInterruptedCommand(root: string, top: string): Promise<string | undefined> {
-    const record = await this.#options.records.find(top)
+    const record = await this.options.records.find(top)
     if (this.#isClosed || (await this.readState(root, record))?.status !== 'interrupted') return undefined
     return record?.setup?.isCutShort || record?.setup?.status === 'running' ? record.setup.command : undefined
   }
@@ -141,7 +139,7 @@ export class Setups {
   async #rerunIfInterrupted(root: string, top: string): Promise<void> {
     if (!(await this.#findInterruptedCommand(root, top))) return
     // Several sessions, also of other processes, may begin a turn at once.
-    await this.#options.records.exclusively(`set-up\0${top}`, async () => {
+    await this.options.records.exclusively(`set-up\0${top}`, async () => {
       const command = await this.#findInterruptedCommand(root, top)
       if (command) await this.start(root, top, command)
     })
@@ -162,17 +160,17 @@ export class Setups {
     const status = run.isStopped ? 'interrupted' : exitCode === 0 ? 'passed' : 'failed'
     const setup: Setup = { command: run.setup.command, status, exitCode }
     const recorded = run.isStopped && run.isCutShort ? { ...setup, isCutShort: true } : setup
-    await this.#options.records.update(top, { setup: recorded }).catch((error: unknown) => {
+    await this.options.records.update(top, { setup: recorded }).catch((error: unknown) => {
       run.problem ||= errorMessage(error)
     })
     run.setup = setup
-    this.#options.onChange()
+    this.options.onChange()
   }
 
   #announceSoon(): void {
     this.#announcement ??= setTimeout(() => {
       this.#announcement = undefined
-      this.#options.onChange()
+      this.options.onChange()
     }, ANNOUNCE_EVERY_MS)
   }
 }

@@ -21,16 +21,14 @@ function throwCommandError(error: unknown): never {
 
 /** The worktrees of one project folder, which must be trusted: nearly all of this runs git. */
 export class Worktrees {
-  readonly #options: SetupsOptions
   readonly #services: WorktreeServices
   readonly #setups: Setups
   readonly #closing = new AbortController()
   /** Each change under way, with the tops that it has half made or half removed. */
   readonly #changes = new Map<Promise<unknown>, Set<string>>()
 
-  constructor(options: SetupsOptions) {
+  constructor(private readonly options: SetupsOptions) {
     const { origin, storage, records, environment } = options
-    this.#options = options
     this.#services = { origin, storage, records, git: unattendedGit(origin, environment) }
     this.#setups = new Setups(options)
   }
@@ -58,7 +56,7 @@ export class Worktrees {
   }
 
   choices(source: string): Promise<StartChoices> {
-    return this.#read(async (repository) => listStartChoices(repository, source, await this.#options.shell()))
+    return this.#read(async (repository) => listStartChoices(repository, source, await this.options.shell()))
   }
 
   /** Starts the set-up and does not wait for it. */
@@ -269,7 +267,7 @@ export class Worktrees {
       return await change.catch(throwCommandError)
     } finally {
       this.#changes.delete(change)
-      this.#options.onChange()
+      this.options.onChange()
     }
   }
 

@@ -34,11 +34,8 @@ export function isOutage(kind: TurnFailure['kind']): boolean {
 }
 
 export class TurnError extends Error {
-  readonly failure: TurnFailure
-
-  constructor(failure: TurnFailure) {
+  constructor(readonly failure: TurnFailure) {
     super(failure.detail)
-    this.failure = failure
   }
 }
 
@@ -117,15 +114,17 @@ export type CommandErrorCode =
   | 'internal'
 
 export class CommandError extends Error {
-  readonly code: CommandErrorCode
   /** The path, id or cause that the code is about. */
   readonly detail: string
   /** The kind of the `TurnError` that caused this error, from which a client words the next step. */
   readonly failureKind?: TurnFailure['kind']
 
-  constructor(code: CommandErrorCode, detail: string, failureKind?: TurnFailure['kind']) {
+  constructor(
+    readonly code: CommandErrorCode,
+    detail: string,
+    failureKind?: TurnFailure['kind'],
+  ) {
     super(`${code}: ${detail}`)
-    this.code = code
     this.detail = detail
     this.failureKind = failureKind
   }

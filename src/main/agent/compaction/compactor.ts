@@ -70,24 +70,21 @@ export interface Sizes {
 
 /** Keeps the requests of one turn inside the model's window. */
 export class Compactor {
-  readonly #options: CompactorOptions
   #overflows = 0
   #refills = 0
   /** Requests since the last compaction for which clearing old output was not enough. */
   #stepsSinceRefill = Infinity
 
-  constructor(options: CompactorOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: CompactorOptions) {}
 
   /** The next request. `overflow` is the server's answer to the one before, when it did not fit. */
   async fit(target: Target, overflow: TurnFailure | null): Promise<Measure> {
-    const { log, settings, signal } = this.#options
+    const { log, settings, signal } = this.options
     let now = this.#measure(target)
     this.#overflows = overflow ? this.#overflows + 1 : 0
     this.#stepsSinceRefill++
     const learned = overflow && learnedWindow(log, target.model, overflow, now.used)
-    if (learned) await this.#options.record(learned)
+    if (learned) await this.options.record(learned)
     const window = findWindow(log.entries, target.model)
     if (window === null) return now
     const budgetNow = (): Budget => computeBudget(window, target.model, now.fixed, settings.percent)
@@ -114,7 +111,7 @@ export class Compactor {
 
   /** A summary that the user asked for. Returns `null` when stopped. */
   async compact(target: Target, focus: string): Promise<Sizes | null> {
-    const { log, settings } = this.#options
+    const { log, settings } = this.options
     const now = this.#measure(target)
     const steps = splitIntoSteps(log.path)
     const window = findWindow(log.entries, target.model) ?? Math.max(ASSUMED_WINDOW, now.used)
@@ -129,12 +126,12 @@ export class Compactor {
   }
 
   #measure({ tools }: Target): Measure {
-    return measure(this.#options.log.path, tools)
+    return measure(this.options.log.path, tools)
   }
 
   async #showing<Value>(work: () => Promise<Value>): Promise<Value> {
-    this.#options.showWork(true)
-    return work().finally(() => this.#options.showWork(false))
+    this.options.showWork(true)
+    return work().finally(() => this.options.showWork(false))
   }
 
   /**
@@ -147,9 +144,9 @@ export class Compactor {
     budget: Budget,
     hasOverflowed: boolean,
   ): Promise<boolean> {
-    if (!hasOverflowed && now.used <= (this.#options.settings.isAutomatic ? budget.trigger : budget.ceiling))
+    if (!hasOverflowed && now.used <= (this.options.settings.isAutomatic ? budget.trigger : budget.ceiling))
       return false
-    const facts = keptEntries(this.#options.log.path).flatMap((entry) =>
+    const facts = keptEntries(this.options.log.path).flatMap((entry) =>
       entry.type === 'context' && entry.value !== undefined && /^(instructions|memory)$/.test(entry.topic)
         ? entry
         : [],
@@ -158,13 +155,13 @@ export class Compactor {
     const areTheCause = now.used > budget.ceiling && now.fixed > budget.ceiling * FACTS_SHARE
     if (facts.length === 0 || !(hasReplaced || areTheCause)) return false
     await this.#clear(target, facts)
-    await this.#options.addContext()
+    await this.options.addContext()
     return true
   }
 
   /** A new message that cannot fit would fail every later request too, so a note takes its place. */
   async #leaveOutMessage(target: Target, now: Measure, { ceiling, window }: Budget): Promise<void> {
-    const steps = splitIntoSteps(this.#options.log.path)
+    const steps = splitIntoSteps(this.options.log.path)
     const messages = steps
       .slice(unansweredStart(steps))
       .flatMap(({ opener }) => (opener.type === 'user' ? { opener, tokens: tokensInEntry(opener) } : []))
@@ -176,7 +173,7 @@ export class Compactor {
   }
 
   async #shrink(target: Target, now: Measure, budget: Budget): Promise<void> {
-    const { log, signal } = this.#options
+    const { log, signal } = this.options
     const steps = splitIntoSteps(log.path)
     const room = conversationLimit(now, budget)
     const { old, unseen, keptFrom } = planCompaction(steps, room / Math.max(1, this.#overflows))
@@ -200,7 +197,7 @@ export class Compactor {
     if (cut !== undefined) {
       await this.#summarise(target, budget, steps[cut], null)
       if (signal.aborted) return
-      await this.#options.addContext()
+      await this.options.addContext()
     } else if (isUnexplained) await this.#clear(target, itemsSaving(steps, held - enough))
 
     const after = this.#measure(target)
@@ -213,11 +210,11 @@ export class Compactor {
     this.#stepsSinceRefill = 0
     if (this.#refills < MAX_REFILLS) return
     const cause = 'The context filled up again straight after compaction, three times in a row.'
-    throw contextTooLarge(cause, this.#options.log.path, now, window)
+    throw contextTooLarge(cause, this.options.log.path, now, window)
   }
 
   async #clear({ tools }: Target, items: readonly Pick<Item, 'id'>[]): Promise<void> {
-    if (items.length > 0) await this.#options.record(clearing(this.#options.log.path, tools, items, 'auto'))
+    if (items.length > 0) await this.options.record(clearing(this.options.log.path, tools, items, 'auto'))
   }
 
   /** `focus` is `null` when the user did not ask for the summary. Then a fallback replaces a summary that fails. */
@@ -227,8 +224,8 @@ export class Compactor {
     kept: Step | undefined,
     focus: string | null,
   ): Promise<Sizes | null> {
-    await this.#options.beforeSummary()
-    const { log, listener, signal } = this.#options
+    await this.options.beforeSummary()
+    const { log, listener, signal } = this.options
     const { model, tools } = target
     const now = this.#measure(target)
     const room = conversationLimit(now, budget)
@@ -251,7 +248,7 @@ export class Compactor {
       usage: written.usage,
     }
     const sizes = sizesAround(log.path, tools, { ...summary, before: 0, after: 0 })
-    await this.#options.record({ ...summary, ...sizes })
+    await this.options.record({ ...summary, ...sizes })
     return sizes
   }
 }

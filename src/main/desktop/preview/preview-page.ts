@@ -31,7 +31,6 @@ const frameSchema = pictureSchema.extend({ sessionId: z.number() })
 
 /** The panel shows a page's frames, so menus and dialogs can lie over it too. */
 export class PreviewPage {
-  readonly #options: PreviewPageOptions
   readonly #storage: Session
   #view: WebContentsView
   #contents: WebContents
@@ -51,8 +50,7 @@ export class PreviewPage {
     return page
   }
 
-  private constructor(options: PreviewPageOptions) {
-    this.#options = options
+  private constructor(private readonly options: PreviewPageOptions) {
     this.#viewport = options.viewport
     this.#storage = createGuardedStorage({
       ...options,
@@ -105,7 +103,7 @@ export class PreviewPage {
 
   async resize(viewport: Viewport): Promise<void> {
     const { width, height, scale } = (this.#viewport = viewport)
-    this.#options.onChange(this.report)
+    this.options.onChange(this.report)
     if (this.#contents.isDestroyed()) return
     this.#view.setBounds({ x: 0, y: 0, width, height })
     await this.send('Emulation.setDeviceMetricsOverride', {
@@ -174,10 +172,10 @@ export class PreviewPage {
       })
       .then(() => {
         if (this.#starting === starting) this.#starting = null
-        if (!this.#isClosed) this.#options.onChange(this.report)
+        if (!this.#isClosed) this.options.onChange(this.report)
       })
     this.#starting = starting
-    this.#options.onChange(this.report)
+    this.options.onChange(this.report)
   }
 
   async #prepare(): Promise<void> {
@@ -198,7 +196,7 @@ export class PreviewPage {
 
   async #mayRequest(url: string, kind: PageRequest['kind']): Promise<boolean> {
     if (this.#isClosed) return false
-    const verdict = await this.#options.checkRequest({ url, kind, asked: this.#asked })
+    const verdict = await this.options.checkRequest({ url, kind, asked: this.#asked })
     // A navigation that only failed would replace the page with an error page.
     if (verdict === 'refused' && kind === 'page' && !this.#contents.isDestroyed()) this.#contents.stop()
     return verdict === 'allowed'
@@ -223,7 +221,7 @@ export class PreviewPage {
     const contents = this.#contents
     const isCurrent = (): boolean => contents === this.#contents && !this.#isClosed
     const changed = (): void => {
-      if (isCurrent()) this.#options.onChange(this.report)
+      if (isCurrent()) this.options.onChange(this.report)
     }
     const fail = (url: string, cause: string): void => {
       if (isCurrent()) this.#failure = { url, cause }
@@ -251,16 +249,16 @@ export class PreviewPage {
     )
     contents.on('render-process-gone', () => fail(this.state.url, 'CRASHED'))
     contents.on('destroyed', () => fail(this.#url, 'CLOSED'))
-    contents.on('cursor-changed', (_event, cursor) => this.#isShown && this.#options.onCursor(cursor))
+    contents.on('cursor-changed', (_event, cursor) => this.#isShown && this.options.onCursor(cursor))
     contents.on('console-message', ({ level, message, sourceId, lineNumber }) => {
       const isOwn = !sourceId.startsWith('node:electron') && !message.includes('Electron Security Warning')
       if (isOwn && (level === 'error' || level === 'warning'))
-        this.#options.onProblem(`${level}: ${message}${sourceId && ` (${sourceId}:${lineNumber})`}`)
+        this.options.onProblem(`${level}: ${message}${sourceId && ` (${sourceId}:${lineNumber})`}`)
     })
     contents.debugger.on('message', (_event, method, params) => {
       if (method !== 'Page.screencastFrame') return
       const { data, sessionId } = frameSchema.parse(params)
-      if (this.#isShown) this.#options.onFrame(data)
+      if (this.#isShown) this.options.onFrame(data)
       this.#sendUnlessGone('Page.screencastFrameAck', { sessionId })
     })
   }

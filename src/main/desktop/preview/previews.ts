@@ -40,15 +40,13 @@ function chooseFromMenu({ options }: ServiceInput<'browser.choose'>): Promise<nu
 
 /** Every session's page. At most one is on screen. */
 export class Previews {
-  readonly #engines: Engines
-  readonly #emit: (event: AppEvent) => void
   readonly #slots = new Map<string, Slot>()
   #shown: string | null = null
 
-  constructor(engines: Engines, emit: (event: AppEvent) => void) {
-    this.#engines = engines
-    this.#emit = emit
-  }
+  constructor(
+    private readonly engines: Engines,
+    private readonly emit: (event: AppEvent) => void,
+  ) {}
 
   /** The `browser` service for one host's engine. */
   createService(host: Host): ServiceHandlers<'browser'> {
@@ -108,7 +106,7 @@ export class Previews {
 
   async #open(slot: Slot): Promise<PreviewPage> {
     const { host, root, sessionId } = slot
-    const engine = this.#engines.on(host)
+    const engine = this.engines.on(host)
     const at = { root, sessionId }
     const failed = logged("report a preview's state")
     try {
@@ -118,11 +116,11 @@ export class Previews {
         checkRequest: (request) => engine.invoke('browser.checkRequest', { ...at, ...request }),
         onProblem: (problem) => void engine.invoke('browser.addProblem', { ...at, problem }).catch(failed),
         onChange: (report) => {
-          this.#emit({ type: 'preview-state', sessionId, state: (slot.state = report.state) })
+          this.emit({ type: 'preview-state', sessionId, state: (slot.state = report.state) })
           engine.invoke('browser.report', { ...at, ...report }).catch(failed)
         },
-        onFrame: (frame) => this.#emit({ type: 'preview-frame', sessionId, frame }),
-        onCursor: (cursor) => this.#emit({ type: 'preview-cursor', sessionId, cursor }),
+        onFrame: (frame) => this.emit({ type: 'preview-frame', sessionId, frame }),
+        onCursor: (cursor) => this.emit({ type: 'preview-cursor', sessionId, cursor }),
       })
       if (this.#shown === sessionId) page.setShown(true)
       return page

@@ -20,15 +20,13 @@ type PageElement = z.infer<typeof elementSchema>
 
 /** The pages in one client's browser, and what the user does with them in the Preview panel. */
 export class ClientBrowser implements Browsers {
-  readonly #client: ServiceCaller
-  readonly #projects: Projects
   readonly #pages = new Map<string, ClientPage>()
   readonly #inputs = new Locks()
 
-  constructor(client: ServiceCaller, projects: Projects) {
-    this.#client = client
-    this.#projects = projects
-  }
+  constructor(
+    private readonly client: ServiceCaller,
+    private readonly projects: Projects,
+  ) {}
 
   /** Finds nothing for a page whose project has closed, although the client may still be closing that page. */
   find({ sessionId }: SessionRef): ClientPage | undefined {
@@ -40,21 +38,21 @@ export class ClientBrowser implements Browsers {
     const session = { root, sessionId }
     const page =
       this.#pages.get(sessionId) ??
-      new ClientPage(session, this.#client, new PageRules(this.#projects, session))
+      new ClientPage(session, this.client, new PageRules(this.projects, session))
     this.#pages.set(sessionId, page)
     return page
   }
 
   async openPage(session: SessionRef): Promise<ClientPage> {
     const page = this.track(session)
-    page.update(await this.#client.call('browser.open', page.session))
+    page.update(await this.client.call('browser.open', page.session))
     return page
   }
 
   closeAllIn(root: string): void {
     const pages = [...this.#pages.values()].filter(({ session }) => session.root === root)
     for (const { session } of pages) this.#pages.delete(session.sessionId)
-    if (pages.length > 0) this.#client.call('browser.closeAll', { root }).catch(logged('close the previews'))
+    if (pages.length > 0) this.client.call('browser.closeAll', { root }).catch(logged('close the previews'))
   }
 
   /** What the user opens is theirs, so the agent's gate is lifted. */
@@ -67,7 +65,7 @@ export class ClientBrowser implements Browsers {
     } catch {
       throw new CommandError('not-previewable', address)
     }
-    if (file && !(await new PageRules(this.#projects, session).mayOpen(url)))
+    if (file && !(await new PageRules(this.projects, session).mayOpen(url)))
       throw new CommandError('not-previewable', file)
     const page = await this.openPage(session)
     page.steer(null)
@@ -107,7 +105,7 @@ export class ClientBrowser implements Browsers {
     // A page that is loading or has closed has no list.
     const options = await select(null).catch(() => null)
     if (!options) return false
-    this.#client
+    this.client
       .call('browser.choose', { options })
       .then((index) => (index === null ? null : select(index)))
       .catch(logged('choose from a drop-down list'))

@@ -29,14 +29,12 @@ const SHARED_MS = 500
 
 /** What a session's permission rules let its page load. */
 export class PageRules {
-  readonly #projects: Projects
-  readonly #session: SessionRef
   #policy: Promise<Policy> | undefined
 
-  constructor(projects: Projects, session: SessionRef) {
-    this.#projects = projects
-    this.#session = session
-  }
+  constructor(
+    private readonly projects: Projects,
+    private readonly session: SessionRef,
+  ) {}
 
   /** For a `file:` address. A page's script can read what the page loads, so `Read` rules count too. */
   async mayOpen(url: URL): Promise<boolean> {
@@ -51,7 +49,7 @@ export class PageRules {
 
   /** Why the rules keep the page from a web address, if they do. */
   async findObjection(url: URL, appliesDenyRules: boolean): Promise<string | null> {
-    const { root } = this.#session
+    const { root } = this.session
     const files = await servedFiles(url, root)
     if (files.length === 0 && !appliesDenyRules) return null
     const policy = await this.#readPolicy()
@@ -59,14 +57,14 @@ export class PageRules {
     if (files.some((file) => isHidden(file))) return 'a Read rule restricts that file'
     if (!appliesDenyRules || ruleOnHost(parseHost(url), policy.rules, policy.mode) !== 'deny') return null
     const port = findLocalPort(url)
-    const isOwn = port !== null && (await this.#projects.get(root).servers.ports()).includes(port)
+    const isOwn = port !== null && (await this.projects.get(root).servers.ports()).includes(port)
     return isOwn ? null : 'a permission rule denies that host'
   }
 
   #readPolicy(): Promise<Policy> {
     if (!this.#policy) setTimeout(() => (this.#policy = undefined), SHARED_MS).unref()
-    return (this.#policy ??= this.#projects.inSession(
-      this.#session,
+    return (this.#policy ??= this.projects.inSession(
+      this.session,
       async ({ permissions }) => (await permissions.access()).policy,
     ))
   }
@@ -75,9 +73,6 @@ export class PageRules {
 /** A session's page in a client's browser. It keeps what the client reports, and decides where the page may go. */
 export class ClientPage implements BrowserPage {
   problems: string[] = []
-  readonly session: SessionRef
-  readonly #client: ServiceCaller
-  readonly #rules: PageRules
   #report: PageReport = { state: BLANK_STATE, loadedAt: 0 }
   /** The document that was loaded last. After a failure, `state.url` is the address that failed instead. */
   #documentUrl = BLANK_STATE.url
@@ -88,11 +83,11 @@ export class ClientPage implements BrowserPage {
   #gate: Gate | null = null
   #isTouched = false
 
-  constructor(session: SessionRef, client: ServiceCaller, rules: PageRules) {
-    this.session = session
-    this.#client = client
-    this.#rules = rules
-  }
+  constructor(
+    readonly session: SessionRef,
+    private readonly client: ServiceCaller,
+    private readonly rules: PageRules,
+  ) {}
 
   get state(): PageState {
     const { state } = this.#report
@@ -136,31 +131,31 @@ export class ClientPage implements BrowserPage {
   }
 
   send(method: string, params?: object): Promise<unknown> {
-    return this.#client.call('browser.send', { ...this.session, method, params: { ...params } })
+    return this.client.call('browser.send', { ...this.session, method, params: { ...params } })
   }
 
   load(url: string): void {
-    this.#navigate(this.#client.call('browser.load', { ...this.session, url }))
+    this.#navigate(this.client.call('browser.load', { ...this.session, url }))
   }
 
   go(to: 'back' | 'forward' | 'reload'): void {
-    this.#navigate(this.#client.call('browser.go', { ...this.session, to }))
+    this.#navigate(this.client.call('browser.go', { ...this.session, to }))
   }
 
   async resize(viewport: Viewport): Promise<void> {
-    await this.#client.call('browser.resize', { ...this.session, viewport })
+    await this.client.call('browser.resize', { ...this.session, viewport })
   }
 
   async capture(area?: Box): Promise<Buffer> {
-    return Buffer.from(await this.#client.call('browser.capture', { ...this.session, area }), 'base64')
+    return Buffer.from(await this.client.call('browser.capture', { ...this.session, area }), 'base64')
   }
 
   async checkRequest(request: PageRequest): Promise<RequestVerdict> {
     const url = new URL(request.url)
-    if (url.protocol === 'file:') return (await this.#rules.mayOpen(url)) ? 'allowed' : 'blocked'
+    if (url.protocol === 'file:') return (await this.rules.mayOpen(url)) ? 'allowed' : 'blocked'
     if (!this.#passesGate(url, request.kind)) return 'refused'
     if (!/^(http|ws)s?:$/.test(url.protocol)) return 'allowed'
-    const objection = await this.#rules.findObjection(url, this.#appliesDenyRules(url, request))
+    const objection = await this.rules.findObjection(url, this.#appliesDenyRules(url, request))
     if (objection) this.addProblem(`Blocked, since ${objection}: ${url.href}`)
     return objection ? 'blocked' : 'allowed'
   }

@@ -55,14 +55,11 @@ function identifyHook(hook: Hook): string {
 export class HookRunner {
   /** By session id: what its SessionStart hooks have written for its commands. */
   readonly environmentFiles = new Map<string, string>()
-  readonly #options: HookRunnerOptions
   readonly #runs = new Map<string, HookRun[]>()
   readonly #endings = new Map<string, (reason: string) => Promise<unknown>>()
   readonly #closing = new AbortController()
 
-  constructor(options: HookRunnerOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: HookRunnerOptions) {}
 
   recentRuns(hook: Hook): HookRun[] {
     return this.#runs.get(identifyHook(hook)) ?? []
@@ -92,8 +89,8 @@ export class HookRunner {
   begin(sessionId: string, { input, openModel }: HookCall): void {
     this.#endings.set(sessionId, async (reason) => {
       const hooks = selectHooks(
-        await this.#options.hooks(),
-        this.#options.settings().extensions.hookScopes,
+        await this.options.hooks(),
+        this.options.settings().extensions.hookScopes,
         'SessionEnd',
       )
       return this.run(
@@ -120,7 +117,7 @@ export class HookRunner {
       const isStop = hook.event === 'Stop' || hook.event === 'SubagentStop'
       return { ...emptyAnswer(), blocks: [hook.cause], halt: isStop ? hook.cause : undefined }
     }
-    const { secrets } = this.#options
+    const { secrets } = this.options
     const at = Date.now()
     const limitMs =
       1000 * (hook.timeout ?? DEFAULT_SECONDS[hook.event === 'SessionEnd' ? hook.event : hook.type])
@@ -148,12 +145,12 @@ export class HookRunner {
       output: (reply.output + reply.errors).trim().slice(-SHOWN_CHARACTERS.output),
     }
     this.#runs.set(identifyHook(hook), [record, ...this.recentRuns(hook)].slice(0, KEPT_RUNS))
-    this.#options.onRun()
+    this.options.onRun()
     return call.signal.aborted ? emptyAnswer() : answer
   }
 
   async #environment(hook: Hook, { variables }: Run): Promise<Environment> {
-    const { root, environment, settings } = this.#options
+    const { root, environment, settings } = this.options
     return {
       ...(await environment()),
       ...settings().env,
@@ -165,7 +162,7 @@ export class HookRunner {
   }
 
   async #command(hook: HookWithType<'command'>, run: Run): Promise<Reply> {
-    const { root, processes, shell } = this.#options
+    const { root, processes, shell } = this.options
     const environment = await this.#environment(hook, run)
     // A shell fills in variables itself, and so keeps them apart from code. It cannot read a name with a dot.
     const options = Object.fromEntries(Object.entries(hook.variables).filter(([name]) => name.includes('.')))
@@ -183,7 +180,7 @@ export class HookRunner {
   }
 
   async #post(hook: HookWithType<'http'>, run: Run): Promise<Reply> {
-    const { hookUrls, hookVariables } = this.#options.settings().extensions
+    const { hookUrls, hookVariables } = this.options.settings().extensions
     if (hookUrls && !hookUrls.some((pattern) => matchesWildcards(pattern, hook.url)))
       throw new Error('allowedHttpHookUrls does not list its address.')
     const environment = await this.#environment(hook, run)
@@ -196,7 +193,7 @@ export class HookRunner {
         readVariable(braced ?? bare ?? ''),
       ),
     ])
-    const response = await this.#options.fetch(hook.url, {
+    const response = await this.options.fetch(hook.url, {
       method: 'POST',
       headers: { 'content-type': 'application/json', ...Object.fromEntries(headers) },
       body: run.input,

@@ -51,18 +51,17 @@ function readSection(settings: unknown, section: string): unknown {
 
 /** The messages to and from one running server. */
 export class Connection {
-  readonly #tree: ProcessTree
-  readonly #settings: LanguageServerSettings
   readonly #messages: MessageConnection
   readonly #errorOutput: () => string
   /** The server gives diagnostics on request. Other servers publish them when they are ready. */
   hasPullDiagnostics = false
 
-  constructor(tree: ProcessTree, settings: LanguageServerSettings) {
+  constructor(
+    private readonly tree: ProcessTree,
+    private readonly settings: LanguageServerSettings,
+  ) {
     const [output, errors] = tree.outputs
     if (!output || !tree.input) throw new Error('It was started without its pipes.')
-    this.#tree = tree
-    this.#settings = settings
     this.#errorOutput = keepLatestText(errors, MAX_ERROR_CHARACTERS)
     this.#messages = createMessageConnection(
       new StreamMessageReader(output),
@@ -81,7 +80,7 @@ export class Connection {
   }
 
   get ended(): Promise<unknown> {
-    return this.#tree.exited
+    return this.tree.exited
   }
 
   get errorOutput(): string {
@@ -89,7 +88,7 @@ export class Connection {
   }
 
   async initialize(folder: string): Promise<void> {
-    const { initializationOptions, settings, startupTimeout = STARTUP_MS } = this.#settings
+    const { initializationOptions, settings, startupTimeout = STARTUP_MS } = this.settings
     const uri = pathToFileURL(folder).href
     // In the sandbox our process cannot be seen, and a server that is given our process id would quit.
     const params: InitializeParams = {
@@ -111,7 +110,7 @@ export class Connection {
       ? this.#messages.sendRequest<unknown>(method, params)
       : this.#messages.sendRequest<unknown>(method)
     if ((await waitFor(answer, limitMs)) !== 'done')
-      throw new Error(`${this.#settings.name} did not answer in ${limitMs / 1000} seconds.`)
+      throw new Error(`${this.settings.name} did not answer in ${limitMs / 1000} seconds.`)
     return answer
   }
 
@@ -126,9 +125,9 @@ export class Connection {
 
   async close(): Promise<void> {
     // A server that has crashed or does not answer is ended all the same.
-    await this.request('shutdown', undefined, this.#settings.shutdownTimeout ?? SHUTDOWN_MS).catch(
+    await this.request('shutdown', undefined, this.settings.shutdownTimeout ?? SHUTDOWN_MS).catch(
       () => undefined,
     )
-    await this.#tree.end()
+    await this.tree.end()
   }
 }

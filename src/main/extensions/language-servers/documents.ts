@@ -66,16 +66,15 @@ export async function readText(file: string, encoding: string | undefined): Prom
 
 /** The few files that a server has open, with the latest diagnostics of each. Calls must not overlap. */
 export class Documents {
-  readonly #connection: Connection
-  readonly #settings: LanguageServerSettings
   /** Least recently used first. */
   readonly #open = new Map<string, OpenDocument>()
   readonly #reports = new Listeners()
   #quietUntil = 0
 
-  constructor(connection: Connection, settings: LanguageServerSettings) {
-    this.#connection = connection
-    this.#settings = settings
+  constructor(
+    private readonly connection: Connection,
+    private readonly settings: LanguageServerSettings,
+  ) {
     connection.onNotification('textDocument/publishDiagnostics', (params) => {
       const { uri = '', version, diagnostics = [] } = publishedSchema.safeParse(params).data ?? {}
       const document = this.#open.get(toFile(uri))
@@ -97,16 +96,16 @@ export class Documents {
     const document = this.#open.get(file)
     this.#open.delete(file)
     if (text === null)
-      return document && this.#connection.notify('textDocument/didClose', { textDocument: { uri } })
+      return document && this.connection.notify('textDocument/didClose', { textDocument: { uri } })
 
     this.#open.set(file, document ?? { text, version: 1, reported: 0, problems: [] })
     if (!document) {
-      const languageId = findLanguage(this.#settings, file)
-      this.#connection.notify('textDocument/didOpen', { textDocument: { uri, languageId, version: 1, text } })
+      const languageId = findLanguage(this.settings, file)
+      this.connection.notify('textDocument/didOpen', { textDocument: { uri, languageId, version: 1, text } })
     } else if (document.text !== text) {
       document.text = text
       const textDocument = { uri, version: ++document.version }
-      this.#connection.notify('textDocument/didChange', { textDocument, contentChanges: [{ text }] })
+      this.connection.notify('textDocument/didChange', { textDocument, contentChanges: [{ text }] })
     }
     const [oldest] = this.#open.keys()
     if (oldest && this.#open.size > MAX_OPEN) this.show(oldest, null)
@@ -122,13 +121,13 @@ export class Documents {
 
   /** By open file. */
   async problems(): Promise<Map<string, Problem[]>> {
-    if (!this.#connection.hasPullDiagnostics) {
+    if (!this.connection.hasPullDiagnostics) {
       await this.#awaitReports()
       return new Map([...this.#open].map(([file, { problems }]) => [file, problems]))
     }
     const pull = async (file: string): Promise<[string, Problem[]]> => {
       const textDocument = { uri: toUri(file) }
-      const answer = await this.#connection.request('textDocument/diagnostic', { textDocument })
+      const answer = await this.connection.request('textDocument/diagnostic', { textDocument })
       return [file, toProblems(file, pulledSchema.parse(answer ?? {}).items)]
     }
     return new Map(await Promise.all([...this.#open.keys()].map(pull)))
@@ -143,9 +142,9 @@ export class Documents {
       if (behind().length === 0) resolve()
     })
     const isCertain =
-      ALWAYS_REPORTS.test(this.#settings.command) || behind().some(({ reported }) => reported === 0)
+      ALWAYS_REPORTS.test(this.settings.command) || behind().some(({ reported }) => reported === 0)
     const limitMs = isCertain ? REPORT_MS.certain : REPORT_MS.uncertain
-    await waitFor(Promise.race([caughtUp, this.#connection.ended]), limitMs)
+    await waitFor(Promise.race([caughtUp, this.connection.ended]), limitMs)
     stop()
     for (const document of behind()) document.reported = document.version
     for (let rounds = 0; rounds < 10 && Date.now() < this.#quietUntil; rounds++)

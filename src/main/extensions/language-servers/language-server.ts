@@ -33,11 +33,8 @@ interface Running {
 
 /** One server of a project. It starts when it is needed, stops when it is idle, and takes one job at a time. */
 export class LanguageServer {
-  readonly settings: LanguageServerSettings
   /** Why the server last failed to start, or ended by itself. */
   failure: string | null = null
-  readonly #search: WorkspaceSearch
-  readonly #encoding: () => string | undefined
   readonly #jobs = new Locks()
   #running: Running | null = null
   #crashes = 0
@@ -45,11 +42,11 @@ export class LanguageServer {
   #isClosed = false
   #idleTimer: NodeJS.Timeout | undefined
 
-  constructor(settings: LanguageServerSettings, search: WorkspaceSearch, encoding: () => string | undefined) {
-    this.settings = settings
-    this.#search = search
-    this.#encoding = encoding
-  }
+  constructor(
+    readonly settings: LanguageServerSettings,
+    private readonly search: WorkspaceSearch,
+    private readonly encoding: () => string | undefined,
+  ) {}
 
   get isRunning(): boolean {
     return this.#running !== null
@@ -71,7 +68,7 @@ export class LanguageServer {
       const others = recent
         .filter((one) => one !== file && findLanguage(this.settings, one))
         .slice(1 - MAX_OPEN)
-      const theirTexts = await Promise.all(others.map((other) => readText(other, this.#encoding())))
+      const theirTexts = await Promise.all(others.map((other) => readText(other, this.encoding())))
       // The edit is on disk already, and the others have to be checked without it first.
       if (before !== null) documents.show(file, before)
       for (const [index, other] of others.entries()) documents.show(other, theirTexts[index] ?? null)
@@ -95,7 +92,7 @@ export class LanguageServer {
     work: (connection: Connection) => Promise<Value>,
   ): Promise<Value> {
     return this.#runJob(start, file, async ({ connection, documents }) => {
-      documents.show(file, await readText(file, this.#encoding()))
+      documents.show(file, await readText(file, this.encoding()))
       // A server that is still reading the project would answer with what it has so far.
       if (!connection.hasPullDiagnostics) await documents.problems()
       return work(connection)
@@ -127,7 +124,7 @@ export class LanguageServer {
           this.#isStale = false
           notifyChanges(running.connection, await running.changes.scan())
         }
-        await running.documents.syncWithDisk(this.#encoding(), file)
+        await running.documents.syncWithDisk(this.encoding(), file)
         return await work(running)
       } finally {
         this.#idleTimer = setTimeout(() => void this.#jobs.hold(['job'], () => this.#stop()), IDLE_MS).unref()
@@ -138,11 +135,11 @@ export class LanguageServer {
   async #start(start: StartProcess): Promise<Running> {
     const { settings } = this
     if (this.hasGivenUp || this.#isClosed) throw new Error(this.failure ?? 'It has been stopped.')
-    const folder = path.resolve(this.#search.root, settings.workspaceFolder ?? '.')
+    const folder = path.resolve(this.search.root, settings.workspaceFolder ?? '.')
     let connection: Connection | undefined
     try {
       const own = (connection = new Connection(await start(settings, folder), settings))
-      const changes = new DiskChanges(this.#search, (file) => findLanguage(settings, file) !== undefined)
+      const changes = new DiskChanges(this.search, (file) => findLanguage(settings, file) !== undefined)
       const running = (this.#running = { connection: own, documents: new Documents(own, settings), changes })
       void own.ended.then(() => this.#running === running && this.#crashed(own, 'It ended by itself.'))
       if (this.#isClosed) throw new Error('It has been stopped.')
@@ -189,22 +186,20 @@ interface DiskChange {
 
 /** Servers leave watching to their client. Scanning on demand uses none of the system's file watches. */
 class DiskChanges {
-  readonly #search: WorkspaceSearch
-  readonly #isSource: (file: string) => boolean
   #times: Map<string, number | undefined> | undefined
 
-  constructor(search: WorkspaceSearch, isSource: (file: string) => boolean) {
-    this.#search = search
-    this.#isSource = isSource
-  }
+  constructor(
+    private readonly search: WorkspaceSearch,
+    private readonly isSource: (file: string) => boolean,
+  ) {}
 
   /** What has changed since the last scan. The first scan finds nothing. */
   async scan(): Promise<DiskChange[]> {
-    const folder = this.#search.root
+    const folder = this.search.root
     const { signal } = new AbortController()
-    const { items } = await this.#search.files({ folder, signal }, { limit: MAX_FILES })
+    const { items } = await this.search.files({ folder, signal }, { limit: MAX_FILES })
     const files = items
-      .filter((file) => this.#isSource(file) || PROJECT_FILES.test(file))
+      .filter((file) => this.isSource(file) || PROJECT_FILES.test(file))
       .map((file) => path.join(folder, file))
     const times = await mapConcurrently(files, async (file) => (await stat(file).catch(() => null))?.ctimeMs)
     const now = new Map(files.map((file, index) => [file, times[index]]))

@@ -27,19 +27,16 @@ type Limits = () => Promise<{ confinement: Confinement | undefined; variables: E
 
 /** The language servers of one project folder or worktree. */
 export class LanguageServers {
-  readonly #options: LanguageServersOptions
   readonly #servers = new Map<string, LanguageServer>()
   #sandbox: Promise<SessionSandbox> | undefined
   #isClosed = false
 
-  constructor(options: LanguageServersOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: LanguageServersOptions) {}
 
   /** `null` where none is installed for the file, or may run. Finding one does not start it. */
   async serverFor(file: string): Promise<LanguageServer | null> {
-    const { root, environment } = this.#options
-    const configured = isInside(root, file) ? await this.#options.configured() : null
+    const { root, environment } = this.options
+    const configured = isInside(root, file) ? await this.options.configured() : null
     if (!configured) return null
     for (const candidate of [...configured, ...KNOWN_SERVERS].filter((one) => findLanguage(one, file))) {
       const settings = await findInstalled(candidate, await environment(), root, path.dirname(file))
@@ -50,8 +47,8 @@ export class LanguageServers {
 
   /** Starts each server that is configured or installed, and gives the failures. */
   async tryAll(start: StartProcess): Promise<{ name: string; failure: string | null }[]> {
-    const { root, environment, search, encoding } = this.#options
-    const configured = await this.#options.configured()
+    const { root, environment, search, encoding } = this.options
+    const configured = await this.options.configured()
     const tries = (configured ? [...configured, ...KNOWN_SERVERS] : []).map(async (candidate) => {
       const { name, command } = candidate
       const settings = await findInstalled(candidate, await environment(), root, root)
@@ -69,10 +66,10 @@ export class LanguageServers {
 
   /** A project's own programs can be rewritten by a sandboxed command, so a server must not run outside the sandbox. */
   starter(limits: Limits): StartProcess {
-    const { root, processes, sandbox } = this.#options
+    const { root, processes, sandbox } = this.options
     return async ({ command, args = [], env }, cwd) => {
       const { confinement, variables } = await limits()
-      const environment = { ...(await this.#options.environment()), ...variables, ...env }
+      const environment = { ...(await this.options.environment()), ...variables, ...env }
       const launch = { file: command, args, cwd, environment, pipes: 'all' as const }
       if (!confinement) return processes.start(launch)
       const own = await (this.#sandbox ??= sandbox.forSession(null))
@@ -95,7 +92,7 @@ export class LanguageServers {
     if (this.#isClosed) return null
     const key = JSON.stringify(settings)
     const server =
-      this.#servers.get(key) ?? new LanguageServer(settings, this.#options.search, this.#options.encoding)
+      this.#servers.get(key) ?? new LanguageServer(settings, this.options.search, this.options.encoding)
     this.#servers.set(key, server)
     return server
   }

@@ -165,11 +165,12 @@ class StdioTransport implements Transport {
   onclose?: Transport['onclose']
   onerror?: Transport['onerror']
   onmessage?: Transport['onmessage']
-  readonly #tree: ProcessTree
   readonly #buffer = new ReadBuffer()
 
-  constructor(tree: ProcessTree, log: (text: string) => void) {
-    this.#tree = tree
+  constructor(
+    private readonly tree: ProcessTree,
+    log: (text: string) => void,
+  ) {
     tree.outputs[1]?.setEncoding('utf8').on('data', log)
     void tree.exited.then(async ({ code, signal }) => {
       log(`It ended with ${signal ?? `exit code ${code}`}.\n`)
@@ -179,7 +180,7 @@ class StdioTransport implements Transport {
   }
 
   async start(): Promise<void> {
-    this.#tree.outputs[0]?.on('data', (chunk: Buffer) => {
+    this.tree.outputs[0]?.on('data', (chunk: Buffer) => {
       try {
         this.#buffer.append(chunk)
       } catch (error) {
@@ -190,13 +191,13 @@ class StdioTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    this.#tree.input?.write(serializeMessage(message))
+    this.tree.input?.write(serializeMessage(message))
   }
 
   async close(): Promise<void> {
-    this.#tree.input?.end()
-    await waitFor(this.#tree.exited, GRACE_MS)
-    await this.#tree.end()
+    this.tree.input?.end()
+    await waitFor(this.tree.exited, GRACE_MS)
+    await this.tree.end()
   }
 
   /** A line that is not a message, such as a banner, is skipped. */

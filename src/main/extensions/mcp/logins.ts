@@ -19,39 +19,37 @@ export function parseLogin(text: string | null): Login | null {
 
 /** OAuth tokens by server address: in the keychain, or without one until the app quits. */
 export class Logins {
-  readonly #keychain: KeyStore
   readonly #held = new Map<string, Login | null>()
-  readonly #secrets: Secrets
 
-  constructor(secrets: Secrets, keychain: KeyStore = new Keychain()) {
-    this.#keychain = keychain
-    this.#secrets = secrets
-  }
+  constructor(
+    private readonly secrets: Secrets,
+    private readonly keychain: KeyStore = new Keychain(),
+  ) {}
 
   has(url: string): boolean {
     return this.#held.get(url)?.tokens !== undefined
   }
 
   async find(url: string): Promise<Login | null> {
-    if (!this.#held.has(url)) this.#hold(url, parseLogin(await this.#keychain.get(`mcp ${url}`)))
+    if (!this.#held.has(url)) this.#hold(url, parseLogin(await this.keychain.get(`mcp ${url}`)))
     return this.#held.get(url) ?? null
   }
 
   /** Returns whether the login was stored in the keychain. */
   async save(url: string, login: Login): Promise<boolean> {
     this.#hold(url, login)
-    return this.#keychain.set(`mcp ${url}`, JSON.stringify(login))
+    return this.keychain.set(`mcp ${url}`, JSON.stringify(login))
   }
 
   async forget(url: string): Promise<void> {
     this.#hold(url, null)
-    await this.#keychain.delete(`mcp ${url}`)
+    await this.keychain.delete(`mcp ${url}`)
   }
 
   #hold(url: string, login: Login | null): void {
     const { tokens, client } = login ?? {}
     for (const secret of [tokens?.access_token, tokens?.refresh_token, client?.client_secret])
-      this.#secrets.add(secret ?? '')
+      this.secrets.add(secret ?? '')
     this.#held.set(url, login)
   }
 }

@@ -40,7 +40,6 @@ function findCause(printed: string): string {
 
 /** The connection to one server, which reconnects when it is lost. */
 export class McpServer {
-  readonly definition: ServerDefinition
   readonly addedAt = Date.now()
   state: McpServerView['state'] = 'connecting'
   failure: string | null = null
@@ -51,23 +50,22 @@ export class McpServer {
   prompts: Prompt[] = []
   /** Resolves when the current attempt to connect has succeeded or failed. */
   attempt: Promise<void>
-  readonly #context: ServerContext
-  readonly #onChange: () => void
   readonly #closing = new AbortController()
   #signingIn = new AbortController()
   #expanded: ServerDefinition | null = null
   #client: Client | null = null
   #retries = 0
 
-  constructor(definition: ServerDefinition, context: ServerContext, onChange: () => void) {
-    this.definition = definition
-    this.#context = context
-    this.#onChange = onChange
+  constructor(
+    readonly definition: ServerDefinition,
+    private readonly context: ServerContext,
+    private readonly onChange: () => void,
+  ) {
     this.attempt = this.#connect()
   }
 
   get isLoggedIn(): boolean {
-    return this.#expanded !== null && 'url' in this.#expanded && this.#context.logins.has(this.#expanded.url)
+    return this.#expanded !== null && 'url' in this.#expanded && this.context.logins.has(this.#expanded.url)
   }
 
   reconnect(): Promise<void> {
@@ -109,7 +107,7 @@ export class McpServer {
     this.#signingIn.abort()
     const { signal } = (this.#signingIn = new AbortController())
     const log = (text: string): void => this.#appendLog(text)
-    const { address, finished } = await signIn({ ...this.#context, server, log }, signal)
+    const { address, finished } = await signIn({ ...this.context, server, log }, signal)
     finished
       .then(() => this.reconnect())
       .catch((error: unknown) => signal.aborted || this.#fail('needs-login', errorMessage(error)))
@@ -117,7 +115,7 @@ export class McpServer {
   }
 
   async logout(): Promise<void> {
-    if (this.#expanded && 'url' in this.#expanded) await this.#context.logins.forget(this.#expanded.url)
+    if (this.#expanded && 'url' in this.#expanded) await this.context.logins.forget(this.#expanded.url)
     await this.reconnect()
   }
 
@@ -140,13 +138,13 @@ export class McpServer {
     const { signal } = this.#closing
     let output = ''
     try {
-      this.#onChange()
+      this.onChange()
       await this.#disconnect()
-      const environment = await this.#context.environment()
+      const environment = await this.context.environment()
       signal.throwIfAborted()
-      this.#expanded = expandDefinition(this.definition, environment, this.#context.root)
+      this.#expanded = expandDefinition(this.definition, environment, this.context.root)
       const client = (this.#client = await connect(this.#expanded, {
-        ...this.#context,
+        ...this.context,
         signal,
         limitMs: Number(environment.MCP_TIMEOUT) || STARTUP_MS,
         log: (text) => {
@@ -165,7 +163,7 @@ export class McpServer {
       await this.#list()
       this.failure = null
       this.state = 'connected'
-      this.#onChange()
+      this.onChange()
     } catch (error) {
       const causes = [errorMessage(error), this.definition.type === 'stdio' && findCause(output)]
       await this.#disconnect()
@@ -191,7 +189,7 @@ export class McpServer {
         this.#appendLog(`${errorMessage(error)}\n`)
         return []
       })
-    this.#onChange()
+    this.onChange()
   }
 
   #handleLoss(wasStable: boolean): void {
@@ -215,7 +213,7 @@ export class McpServer {
   #fail(state: McpServerView['state'], cause: string): void {
     this.state = state
     this.failure = this.#hideSecrets(cause)
-    this.#onChange()
+    this.onChange()
   }
 
   #appendLog(text: string): void {
@@ -237,17 +235,15 @@ export class McpServer {
 
 /** The MCP servers of one project folder or worktree, which its sessions share. */
 export class McpServers {
-  readonly #context: ServerContext
-  readonly #onChange: () => void
   readonly #closing = new Set<Promise<void>>()
   all: McpServer[] = []
   #isStarted = false
   #isClosed = false
 
-  constructor(context: ServerContext, onChange: () => void) {
-    this.#context = context
-    this.#onChange = onChange
-  }
+  constructor(
+    private readonly context: ServerContext,
+    private readonly onChange: () => void,
+  ) {}
 
   get isStarted(): boolean {
     return this.#isStarted
@@ -263,7 +259,7 @@ export class McpServers {
       if (known) return known
       return definition.agent && definition.agent !== agent
         ? []
-        : new McpServer(definition, this.#context, this.#onChange)
+        : new McpServer(definition, this.context, this.onChange)
     })
     for (const server of before.filter((one) => !this.all.includes(one))) {
       const closing = server.close().finally(() => this.#closing.delete(closing))

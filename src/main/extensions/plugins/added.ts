@@ -58,11 +58,10 @@ async function findPlugins(folder: string, source: string): Promise<Added[]> {
 export class AddedPlugins {
   readonly #stored: VersionedJsonFile<z.infer<typeof addedPluginsSchema>>
   readonly #clones: string
-  readonly #environment: () => Promise<Environment>
 
   constructor(
     storage: StoragePaths,
-    environment: () => Promise<Environment>,
+    private readonly environment: () => Promise<Environment>,
     onSetAside: (file: string) => void,
   ) {
     this.#stored = new VersionedJsonFile({
@@ -72,7 +71,6 @@ export class AddedPlugins {
       onSetAside,
     })
     this.#clones = storage.own('plugins')
-    this.#environment = environment
   }
 
   async list(): Promise<Added[]> {
@@ -106,7 +104,7 @@ export class AddedPlugins {
 
   async #clone(address: string, folder: string): Promise<void> {
     await makePrivateFolder(this.#clones)
-    const git = { folder: this.#clones, environment: this.#environment, timeLimitMs: CLONE_MS }
+    const git = { folder: this.#clones, environment: this.environment, timeLimitMs: CLONE_MS }
     await cloneLatest(git, address, folder).catch((error: unknown) => {
       throw new CommandError('git-failed', errorMessage(error).replace(/(:\/\/)[^\s/]*@/g, '$1'))
     })

@@ -32,7 +32,6 @@ export function touch(file: string): boolean {
 
 /** The contents that snapshots refer to: in packs, in files of their own, or among the journal's blobs. */
 export class Contents {
-  readonly #setup: ScannerSetup
   readonly #copies: CheckedCopies
   readonly #blobs: BlobStore
   /** The packs that hold what has been asked for or stored since the last `forget`. */
@@ -48,8 +47,7 @@ export class Contents {
   #checkedAt = -Infinity
   #storedBytes = 0
 
-  constructor(setup: ScannerSetup) {
-    this.#setup = setup
+  constructor(private readonly setup: ScannerSetup) {
     this.#copies = new CheckedCopies(setup)
     this.#blobs = new BlobStore(setup.blobFolder, (bytes) => (this.#storedBytes += bytes))
   }
@@ -63,7 +61,7 @@ export class Contents {
 
   /** Reloads the list of packs from disk. Every content must then be asked for again. */
   forget(): void {
-    const { snapshotFolder } = this.#setup
+    const { snapshotFolder } = this.setup
     this.#retired.push(...this.#packs.splice(0).filter((pack) => this.#reliedOn.has(pack.file)))
     this.#reliedOn.clear()
     this.#copies.forgetAll()
@@ -113,8 +111,8 @@ export class Contents {
 
   requireSpace(bytes: number): void {
     if (bytes === 0) return
-    makePrivateFolderSync(this.#setup.snapshotFolder)
-    const { bavail, bsize, blocks } = statfsSync(this.#setup.snapshotFolder)
+    makePrivateFolderSync(this.setup.snapshotFolder)
+    const { bavail, bsize, blocks } = statfsSync(this.setup.snapshotFolder)
     // Some network file systems report no size at all.
     if (blocks > 0 && bavail * bsize < bytes + RESERVED_DISK_BYTES) throw new NoSpace()
   }
@@ -125,7 +123,7 @@ export class Contents {
     if (content.length <= MAX_WITHHELD_BYTES && this.#keys.some((key) => content.includes(key))) {
       this.#withheld.set(hash, content)
     } else if (this.#isPacking) {
-      this.#writer ??= new PackWriter(this.#setup.temporary)
+      this.#writer ??= new PackWriter(this.setup.temporary)
       this.#writer.add(hash, content)
       this.#storedBytes += content.length
       if (this.#writer.bytes > MAX_PACK_BYTES) this.finish()
@@ -138,7 +136,7 @@ export class Contents {
   }
 
   finish(): void {
-    const pack = this.#writer?.finish(path.join(this.#setup.snapshotFolder, `${randomUUID()}.pack`))
+    const pack = this.#writer?.finish(path.join(this.setup.snapshotFolder, `${randomUUID()}.pack`))
     this.#writer = undefined
     if (!pack) return
     pack.open()
@@ -177,7 +175,7 @@ export class Contents {
 
   /** Writes any file of the store whole or not at all. */
   write(file: string, content: Buffer | string): void {
-    const { temporary } = this.#setup
+    const { temporary } = this.setup
     try {
       makePrivateFolderSync(path.dirname(temporary))
       makePrivateFolderSync(path.dirname(file))
@@ -198,7 +196,7 @@ export class Contents {
   }
 
   #storePaths(hash: string): [loose: string, blob: string] {
-    return [path.join(this.#setup.snapshotFolder, hash), blobFile(this.#setup.blobFolder, hash)]
+    return [path.join(this.setup.snapshotFolder, hash), blobFile(this.setup.blobFolder, hash)]
   }
 
   #relyOn(file: string): boolean {

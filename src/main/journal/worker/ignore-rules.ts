@@ -18,15 +18,13 @@ function fromTop(line: string, prefix: string): string[] {
 
 /** The ignore rules in force in a folder. Scans reuse the rules, together with their cached results. */
 export class IgnoreRules {
-  readonly #top: string
   readonly #matcher: Ignore
   readonly #derived = new Map<string, { text: string; rules: IgnoreRules }>()
 
   constructor(
-    top: string,
+    private readonly top: string,
     matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(ALWAYS_IGNORED),
   ) {
-    this.#top = top
     this.#matcher = matcher
   }
 
@@ -37,7 +35,7 @@ export class IgnoreRules {
       const prefix = this.#relative(folder)
       const lines = text.replace(/^\uFEFF/, '').split(/\r?\n/)
       const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(this.#matcher)
-      return new IgnoreRules(this.#top, matcher.add(lines.flatMap((line) => fromTop(line, prefix))))
+      return new IgnoreRules(this.top, matcher.add(lines.flatMap((line) => fromTop(line, prefix))))
     })
   }
 
@@ -52,7 +50,7 @@ export class IgnoreRules {
   }
 
   #relative(target: string): string {
-    const relative = target.slice(this.#top.length)
+    const relative = target.slice(this.top.length)
     return (path.sep === '/' ? relative : relative.replaceAll(path.sep, '/')).replace(/^\//, '')
   }
 

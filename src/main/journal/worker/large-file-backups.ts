@@ -29,22 +29,18 @@ function succeeds(work: () => void): boolean {
  * link survives a deletion and a replacement, but not a write in place, so a file that the line overwrites is copied.
  */
 export class LargeFileBackups {
-  readonly #folder: string
-  readonly #setup: ScannerSetup
-  readonly #contents: Contents
-
-  constructor(folder: string, setup: ScannerSetup, contents: Contents) {
-    this.#setup = setup
-    this.#folder = folder
-    this.#contents = contents
-  }
+  constructor(
+    private readonly folder: string,
+    private readonly setup: ScannerSetup,
+    private readonly contents: Contents,
+  ) {}
 
   /** A file that cannot be backed up is skipped, and becomes a gap if the command changes the file. */
   backUp(files: readonly { path: string; size: number }[], coverage: Coverage, quotaBytes: number): void {
     const named = new Map(coverage.named.map(({ path: at, how }) => [at, how]))
     let unnamedLeft = coverage.isComplete ? 0 : MAX_UNNAMED_FILES
     let canClone = true
-    makePrivateFolderSync(this.#folder)
+    makePrivateFolderSync(this.folder)
     for (const { path: file, size } of files.toSorted((one, other) => other.size - one.size)) {
       const how = named.get(innermost(named, file) ?? '')
       if (size > quotaBytes || (!how && unnamedLeft-- <= 0)) continue
@@ -53,7 +49,7 @@ export class LargeFileBackups {
       if (canClone || (how !== 'overwritten' && succeeds(() => linkSync(file, link)))) continue
       if (how !== 'overwritten' && how !== 'removed') continue
       succeeds(() => {
-        this.#contents.requireSpace(size)
+        this.contents.requireSpace(size)
         this.#copy(file, copy, constants.COPYFILE_FICLONE)
       })
     }
@@ -67,12 +63,12 @@ export class LargeFileBackups {
       if (linked && !isSameLargeFile(linked, stamp)) return undefined
       // A blob must not share its data with a file that can still be written.
       if (linked && linked.nlink > 1) {
-        this.#contents.requireSpace(stamp.size)
+        this.contents.requireSpace(stamp.size)
         this.#copy(link, copy, constants.COPYFILE_FICLONE)
       } else if (linked) renameSync(link, copy)
 
       const hash = hashFile(copy)
-      const blob = blobFile(this.#setup.blobFolder, hash)
+      const blob = blobFile(this.setup.blobFolder, hash)
       chmodSync(copy, PRIVATE_FILE_MODE)
       touch(copy)
       makePrivateFolderSync(path.dirname(blob))
@@ -85,13 +81,13 @@ export class LargeFileBackups {
   }
 
   release(): void {
-    succeeds(() => rmSync(this.#folder, { recursive: true, force: true }))
+    succeeds(() => rmSync(this.folder, { recursive: true, force: true }))
   }
 
   #backupPaths(file: string): { link: string; copy: string } {
     // The project may be moved between a crash and the next start.
-    const { root } = this.#setup
-    const name = path.join(this.#folder, sha256(isInside(root, file) ? path.relative(root, file) : file))
+    const { root } = this.setup
+    const name = path.join(this.folder, sha256(isInside(root, file) ? path.relative(root, file) : file))
     return { link: `${name}.link`, copy: `${name}.copy` }
   }
 

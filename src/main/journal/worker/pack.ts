@@ -11,13 +11,11 @@ const FLUSH_BYTES = 1024 * 1024
 
 /** Many contents in one file that never changes. A file each would take ten times as long to write. */
 export class Pack {
-  readonly file: string
   readonly #index: Buffer
   #descriptor: number | undefined
 
   /** Throws for a pack that is damaged or of another version. */
-  constructor(file: string) {
-    this.file = file
+  constructor(readonly file: string) {
     const descriptor = openSync(file, 'r')
     try {
       const end = fstatSync(descriptor).size - 4
@@ -69,7 +67,6 @@ export class Pack {
 }
 
 export class PackWriter {
-  readonly #temporary: string
   readonly #descriptor: number
   readonly #places = new Map<string, [offset: number, length: number]>()
   #unwritten: Buffer[] = [HEADER]
@@ -77,8 +74,7 @@ export class PackWriter {
   #isOpen = true
   bytes = HEADER.length
 
-  constructor(temporary: string) {
-    this.#temporary = temporary
+  constructor(private readonly temporary: string) {
     this.#descriptor = openSync(temporary, 'w', PRIVATE_FILE_MODE)
   }
 
@@ -107,13 +103,13 @@ export class PackWriter {
     // A pack is trusted without being read, so the data must be on disk before the rename.
     fsyncSync(this.#descriptor)
     this.#close()
-    renameSync(this.#temporary, file)
+    renameSync(this.temporary, file)
     return new Pack(file)
   }
 
   discard(): void {
     this.#close()
-    rmSync(this.#temporary, { force: true })
+    rmSync(this.temporary, { force: true })
   }
 
   #flush(): void {

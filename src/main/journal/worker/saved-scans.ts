@@ -41,21 +41,18 @@ interface ScanLine extends Omit<Scan, 'areas'> {
  * each scan. Scans share the folders that have not changed, so a later one adds only a few lines.
  */
 export class SavedScans {
-  readonly #file: string
   #folderLines = new WeakMap<Folder, number>()
   #lines = 0
   #bytes = 0
   #firstBytes = 0
   #unwritten = ''
 
-  constructor(file: string) {
-    this.#file = file
-  }
+  constructor(private readonly file: string) {}
 
   /** `isAlone`: no earlier scan is still needed. `undefined` where it could not be saved. */
   save({ areas, ...rest }: Scan, isAlone: boolean): SavedSnapshot | undefined {
     try {
-      const isWhole = tryStatSync(this.#file)?.size === this.#bytes
+      const isWhole = tryStatSync(this.file)?.size === this.#bytes
       if (!isWhole || (isAlone && this.#bytes > 2 * this.#firstBytes + SLACK_BYTES)) this.#begin()
       const rows: ScanLine['areas'] = [...areas].map(([at, area]) => [
         at,
@@ -64,7 +61,7 @@ export class SavedScans {
       const line = this.#add(JSON.stringify({ ...rest, areas: rows } satisfies ScanLine))
       this.#flush()
       this.#firstBytes ||= this.#bytes
-      return { file: this.#file, line }
+      return { file: this.file, line }
     } catch (error) {
       reportError('save a snapshot', error)
       this.#bytes = -1
@@ -73,7 +70,7 @@ export class SavedScans {
   }
 
   #begin(): void {
-    rmSync(this.#file, { force: true })
+    rmSync(this.file, { force: true })
     this.#folderLines = new WeakMap()
     this.#lines = this.#bytes = this.#firstBytes = 0
     this.#unwritten = ''
@@ -104,7 +101,7 @@ export class SavedScans {
   }
 
   #flush(): void {
-    appendFileSync(this.#file, this.#unwritten, { mode: PRIVATE_FILE_MODE })
+    appendFileSync(this.file, this.#unwritten, { mode: PRIVATE_FILE_MODE })
     this.#bytes += Buffer.byteLength(this.#unwritten)
     this.#unwritten = ''
   }

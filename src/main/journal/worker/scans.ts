@@ -63,8 +63,6 @@ interface Pass {
 
 /** Scans one project again and again, reading only what has changed since the last time. */
 export class Scans {
-  readonly #setup: ScannerSetup
-  readonly #contents: Contents
   readonly #manifest: string
   readonly #statWorkers = new StatWorkers()
   readonly #trackedFiles = new TrackedFiles()
@@ -76,9 +74,10 @@ export class Scans {
   #last: Map<string, TreeNode>
   #unsaved = { files: 0, bytes: 0 }
 
-  constructor(setup: ScannerSetup, contents: Contents) {
-    this.#setup = setup
-    this.#contents = contents
+  constructor(
+    private readonly setup: ScannerSetup,
+    private readonly contents: Contents,
+  ) {
     this.#manifest = path.join(setup.snapshotFolder, `${sha256(setup.root)}.manifest`)
     const project = readManifest(this.#manifest)
     const others = project?.children.get(OTHER_AREAS)
@@ -88,16 +87,16 @@ export class Scans {
 
   /** Once it returns, the content of every file in the trees is stored, but for those in `uncopied`. */
   next(request: ScanRequest, earlier: Scan | undefined): { scan: Scan; uncopied: string[] } {
-    const { isIntact } = this.#contents
+    const { isIntact } = this.contents
     if (!isIntact) {
-      this.#contents.forget()
+      this.contents.forget()
       touch(this.#manifest)
     }
     const pass: Pass = { request, areas: new Map(), isIntact, bytesLeft: new Map(), uncopied: new Set() }
     const { areas } = pass
     const { coverage } = request
     if (coverage || !earlier) {
-      for (const folder of [this.#setup.root, ...(coverage?.folders ?? [])])
+      for (const folder of [this.setup.root, ...(coverage?.folders ?? [])])
         this.#add(pass, folder, 'workspace')
       for (const named of coverage?.named ?? []) this.#add(pass, named.path, 'named')
     }
@@ -112,7 +111,7 @@ export class Scans {
 
   /** Work that makes later scans faster, for when nobody is waiting. */
   prepareNext(): void {
-    const { root } = this.#setup
+    const { root } = this.setup
     try {
       const project = this.#last.get(sha256(root))
       this.#statWorkers.restartIfNeeded(root, project)
@@ -121,7 +120,7 @@ export class Scans {
       const others = new Map([...this.#last].filter(([, tree]) => tree !== project))
       const names = new Map(project?.kind === 'folder' ? project.children : [])
       names.set(OTHER_AREAS, unlistedFolder(others))
-      this.#contents.write(this.#manifest, formatManifest(unlistedFolder(names)))
+      this.contents.write(this.#manifest, formatManifest(unlistedFolder(names)))
     } catch (error) {
       // Later scans are only slower.
       reportError('prepare the next scan', error)
@@ -132,7 +131,7 @@ export class Scans {
   #add(pass: Pass, at: string, kind: AreaKind): void {
     const known = pass.areas.get(at)
     if (known && (kind !== 'named' || known.kind === 'named' || known.kind === 'workspace')) return
-    const { skipped, root } = this.#setup
+    const { skipped, root } = this.setup
     if (kind === 'named' && skipped.some((folder) => isInside(folder, at) && !isInside(folder, root))) return
     const { walk } = this.#scan(pass, at, kind)
     for (const folder of walk?.ignoredFolders ?? []) {
@@ -150,19 +149,19 @@ export class Scans {
     const area: Area = { kind, tree: undefined, repositories: [] }
     pass.areas.set(at, area)
     const retryKey = `${kind} ${at}`
-    if (isTooWide(at, this.#setup.homes)) area.failure = { reason: 'home-folder' }
+    if (isTooWide(at, this.setup.homes)) area.failure = { reason: 'home-folder' }
     else if (Date.now() < (this.#retryAt.get(retryKey) ?? 0)) area.failure = { reason: 'too-many-files' }
     if (area.failure) return { area }
 
-    const isProject = at === this.#setup.root
+    const isProject = at === this.setup.root
     const walk = new Walk({
       root: at,
-      skipped: this.#setup.skipped,
+      skipped: this.setup.skipped,
       limits: LIMITS[kind],
       inheritsRules: kind === 'workspace',
       rules: this.#rulesAt(at, kind),
       trackedFiles: this.#trackedFiles,
-      isStored: (node) => pass.isIntact || this.#contents.has(node),
+      isStored: (node) => pass.isIntact || this.contents.has(node),
       isConfirmed: (node) => isProject && this.#statWorkers.confirm(node),
     })
     try {
@@ -178,7 +177,7 @@ export class Scans {
       return { area, walk }
     } catch (error) {
       if (error instanceof TooManyPaths) this.#retryAt.set(retryKey, Date.now() + RETRY_TOO_MANY_MS)
-      else this.#contents.invalidate()
+      else this.contents.invalidate()
       area.failure = errorToGap(error)
       return { area }
     }
@@ -208,13 +207,13 @@ export class Scans {
     bytesLeft.set(kind, left)
 
     const bytes = sumSizes(files)
-    this.#contents.begin(files.length, bytes, request.keys)
+    this.contents.begin(files.length, bytes, request.keys)
     for (const file of files) {
       const node = this.#read(file)
       if (node) file.siblings.set(file.name, node)
       else file.siblings.delete(file.name)
     }
-    this.#contents.finish()
+    this.contents.finish()
     this.#unsaved.files += files.length
     this.#unsaved.bytes += bytes
   }
@@ -237,7 +236,7 @@ export class Scans {
       return isMissing(error) ? undefined : uncovered('unreadable', siblings.get(name) ?? NO_STAMP)
     }
     const { stats, content } = found
-    return leaf(isLink ? 'link' : 'file', stats, this.#contents.add(content), isRacy(stats, now))
+    return leaf(isLink ? 'link' : 'file', stats, this.contents.add(content), isRacy(stats, now))
   }
 }
 

@@ -78,23 +78,20 @@ export class Walk {
   /** The size of the files that need no reading. */
   knownBytes = 0
   #paths = 0
-  readonly #options: WalkOptions
   readonly #startedAt = Date.now()
 
-  constructor(options: WalkOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: WalkOptions) {}
 
   /** Puts the root's node into `trees`, under its path. A root that is gone has none. */
   run(previous: TreeNode | undefined, trees: Unread['siblings']): void {
-    const { root, rules, inheritsRules } = this.#options
+    const { root, rules, inheritsRules } = this.options
     const found = this.#visit(root, previous, inheritsRules ? this.#rulesAbove() : rules)
     if (!found || 'kind' in found) trees.set(root, found)
     else this.#readLater(root, root, trees, found)
   }
 
   #rulesAbove(): IgnoreRules {
-    const { root, rules: plain } = this.#options
+    const { root, rules: plain } = this.options
     const folders: string[] = []
     for (let top = root; !tryStatSync(path.join(top, '.git')); folders.unshift(top)) {
       if (top === path.dirname(top)) return plain
@@ -166,7 +163,7 @@ export class Walk {
     const isListed = FOLDER_STAMPS_HOLD && old && !old.isRacy && hasSameStamp(old, stats)
     const names = isListed ? old.names : namesInIgnored(at, stats)
     const repository = this.repositories.findLast(({ top }) => at.startsWith(top + path.sep))
-    const wanted = repository ? this.#options.trackedFiles.within(at, repository) : NO_NAMES
+    const wanted = repository ? this.options.trackedFiles.within(at, repository) : NO_NAMES
     const tracked = this.#tracked(at, wanted, old, rules)
     this.ignoredFolders.push(at)
     const racy = isRacy(stats, this.#startedAt)
@@ -183,7 +180,7 @@ export class Walk {
     const tracked: IgnoredFolder['tracked'] = new Map()
     for (const name of new Set([...wanted.keys(), ...(old?.tracked.keys() ?? [])])) {
       const child = childPath(at, name)
-      if (this.#options.skipped.includes(child)) continue
+      if (this.options.skipped.includes(child)) continue
       const found = this.#visit(child, old?.tracked.get(name), rules, wanted.get(name) ?? NO_NAMES)
       if (!found || 'kind' in found) tracked.set(name, found)
       else this.#readLater(child, name, tracked, found)
@@ -204,7 +201,7 @@ export class Walk {
       names = raw.filter((name) => isUtf8(name)).map(String)
       nonUtf8Names = raw.filter((name) => !isUtf8(name))
     }
-    const skipped = this.#options.skipped.filter((folder) => path.dirname(folder) === at)
+    const skipped = this.options.skipped.filter((folder) => path.dirname(folder) === at)
     const isWanted = (name: string): boolean =>
       name !== '.git' && !isTemporaryName(name) && !skipped.includes(childPath(at, name))
     return { names: names.filter(isWanted), nonUtf8Names, isRepository: names.includes('.git') }
@@ -217,12 +214,12 @@ export class Walk {
     rules: IgnoreRules,
     wanted?: NameTree,
   ): TreeNode | Stats | undefined {
-    const { limits, root, inheritsRules } = this.#options
+    const { limits, root, inheritsRules } = this.options
     if (++this.#paths > limits.paths) throw new TooManyPaths()
     const known = isLeaf(previous) && !previous.isRacy ? previous : undefined
     // A larger file may have become ignored without changing.
     const isSmall = known && known.size <= limits.ignoredFileBytes
-    if (isSmall && this.#options.isConfirmed(known) && this.#keeps(known)) return known
+    if (isSmall && this.options.isConfirmed(known) && this.#keeps(known)) return known
 
     let stats: Stats | undefined
     try {
@@ -258,7 +255,7 @@ export class Walk {
 
   /** False where the file has to be read again all the same. */
   #keeps(unchanged: Leaf): boolean {
-    if (!this.#options.isStored(unchanged)) return false
+    if (!this.options.isStored(unchanged)) return false
     this.knownBytes += unchanged.size
     return true
   }

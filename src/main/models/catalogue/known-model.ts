@@ -87,41 +87,40 @@ function applyPrices({ inputPrice, cachedPrice, outputPrice }: Override, usage: 
 
 /** Finds the facts about one model at one endpoint: from the user, else the server, else the catalogue. */
 class FactFinder {
-  readonly #endpoint: Endpoint
-  readonly #model: string
   readonly #fetch: typeof fetch
-  readonly #closing: AbortSignal
   #list: Listed[] | undefined
   #listAskedAt = -Infinity
   #loaded: ModelFacts = {}
   #catalogue: CatalogueEntry | null | undefined
   #asking: Promise<void> | undefined
 
-  constructor(endpoint: Endpoint, model: string, send: typeof fetch, closing: AbortSignal) {
-    this.#endpoint = endpoint
-    this.#model = model
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly model: string,
+    send: typeof fetch,
+    private readonly closing: AbortSignal,
+  ) {
     this.#fetch = send
-    this.#closing = closing
   }
 
   get serverKind(): ServerKind | undefined {
     // A gateway lists the models of many kinds of server.
-    const own = this.#list?.find(({ id }) => id === this.#model)
-    return detectServerKind(this.#endpoint.baseUrl, own ? [own] : (this.#list ?? []))
+    const own = this.#list?.find(({ id }) => id === this.model)
+    return detectServerKind(this.endpoint.baseUrl, own ? [own] : (this.#list ?? []))
   }
 
   /** Never fails, and waits only briefly. */
   async refresh(): Promise<void> {
-    const { baseUrl } = this.#endpoint
+    const { baseUrl } = this.endpoint
     this.#asking ??= this.#askServer()
     await this.#asking
     if (this.#catalogue !== undefined || this.serverKind) return
     this.#catalogue =
-      (await lookUp(baseUrl, this.#model).catch(logged('look up the model in the catalogue'))) ?? null
+      (await lookUp(baseUrl, this.model).catch(logged('look up the model in the catalogue'))) ?? null
   }
 
   with(override: Override): ModelFacts {
-    const listed = readListedFacts(this.#list ?? [], this.#model)
+    const listed = readListedFacts(this.#list ?? [], this.model)
     // A model's maximum says nothing of the window that a local server gave it.
     const catalogued = this.serverKind ? undefined : this.#catalogue?.contextWindow
     return {
@@ -156,14 +155,14 @@ class FactFinder {
   /** Only the first of the requests that meet a slow answer waits for it. */
   async #askServer(): Promise<void> {
     const answered = this.#readServer().finally(() => (this.#asking = undefined))
-    const waitMs = WAIT_MS[this.#endpoint.baseUrl.startsWith('https:') ? 'https' : 'http']
+    const waitMs = WAIT_MS[this.endpoint.baseUrl.startsWith('https:') ? 'https' : 'http']
     await Promise.race([answered, sleep(waitMs, undefined, { ref: false })])
   }
 
   async #readServer(): Promise<void> {
-    const endpoint = this.#endpoint
+    const endpoint = this.endpoint
     if (PROVIDERS_WITHOUT_FACTS.has(presetAt(endpoint.baseUrl)?.id ?? '')) return
-    const signal = AbortSignal.any([this.#closing, AbortSignal.timeout(GIVE_UP_MS)])
+    const signal = AbortSignal.any([this.closing, AbortSignal.timeout(GIVE_UP_MS)])
     const probe = { endpoint, fetch: this.#fetch, signal }
     if (!this.#list && Date.now() - this.#listAskedAt > ASK_AGAIN_MS) {
       this.#listAskedAt = Date.now()
@@ -172,7 +171,7 @@ class FactFinder {
     const kind = this.serverKind
     if (!kind) return
     // Asked each time: a model is loaded by its first request, and may be loaded again with another size.
-    const loaded = await fetchLoadedFacts(probe, kind, this.#model)
+    const loaded = await fetchLoadedFacts(probe, kind, this.model)
     if (loaded.contextWindow) this.#loaded = loaded
   }
 }
@@ -182,25 +181,27 @@ const SMALL_WINDOW = 32_000
 
 /** A model with its limits, whose replies carry their cost. */
 export class KnownModel extends RemoteModel {
-  readonly #facts: FactFinder
   readonly #override: Override
 
-  constructor(options: RemoteModelOptions, facts: FactFinder, override: Override) {
+  constructor(
+    options: RemoteModelOptions,
+    private readonly facts: FactFinder,
+    override: Override,
+  ) {
     super({ ...options, limits: facts.limitsWith(override) })
-    this.#facts = facts
     this.#override = override
   }
 
   /** Ollama drops the start of a prompt that does not fit, and reports no error. */
   get isCrampedByOllama(): boolean {
-    if (this.#facts.serverKind !== 'ollama') return false
-    return (this.#facts.with({}).contextWindow ?? Infinity) < SMALL_WINDOW
+    if (this.facts.serverKind !== 'ollama') return false
+    return (this.facts.with({}).contextWindow ?? Infinity) < SMALL_WINDOW
   }
 
   override async reply(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply> {
     const reply = await super.reply(request, listener, signal)
     if (!reply.usage) return reply
-    const cost = this.#facts.computeCost(reply.usage, this.#override)
+    const cost = this.facts.computeCost(reply.usage, this.#override)
     return cost === undefined ? reply : { ...reply, usage: { ...reply.usage, cost } }
   }
 }
@@ -221,15 +222,12 @@ function getOrCreate<Value>(all: Map<string, Value>, identity: unknown, make: ()
 
 /** The models in use. They are kept, because each remembers its server's facts and quirks. */
 export class OpenedModels {
-  readonly #options: OpenedModelsOptions
   readonly #facts = new Map<string, FactFinder>()
   readonly #models = new Map<string, KnownModel>()
   readonly #answered = new Set<string>()
   readonly #closing = new AbortController()
 
-  constructor(options: OpenedModelsOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: OpenedModelsOptions) {}
 
   get all(): KnownModel[] {
     return [...this.#models.values()]
@@ -242,7 +240,7 @@ export class OpenedModels {
     options: ModelOptions,
     forced: Override,
   ): Promise<KnownModel> {
-    const { environment, blobs, secrets, fetch: send } = this.#options
+    const { environment, blobs, secrets, fetch: send } = this.options
     const facts = getOrCreate(
       this.#facts,
       [endpoint, model],

@@ -69,7 +69,6 @@ const NO_KEY: Key = { value: '', source: 'none' }
 
 /** Decides which endpoint, key and model are in use, from the environment and what the user has saved. */
 export class ModelProfiles {
-  readonly #options: ModelProfilesOptions
   readonly #stored: VersionedJsonFile<StoredProfiles>
   readonly #keys: Keys
   readonly #saves = new Locks()
@@ -77,8 +76,7 @@ export class ModelProfiles {
   /** Dropped by the first save, so that a mistake in it can be corrected without a restart. */
   #environment: EnvironmentProfile | null
 
-  constructor(options: ModelProfilesOptions) {
-    this.#options = options
+  constructor(private readonly options: ModelProfilesOptions) {
     this.#stored = new VersionedJsonFile({
       file: options.file,
       schema: storedProfilesSchema,
@@ -106,7 +104,7 @@ export class ModelProfiles {
     const key = this.#registerKey(input.key)
     const origin = parseOrigin(baseUrl)
 
-    return this.#saves.hold([this.#options.file], async () => {
+    return this.#saves.hold([this.options.file], async () => {
       const saved = profileAt(await this.#stored.read(), origin)
       const options = input.options ?? saved?.options
       let keySource = saved?.keySource ?? 'none'
@@ -130,13 +128,13 @@ export class ModelProfiles {
     const { baseUrl } = profile
     const adapter = ADAPTERS[chooseProtocol(baseUrl, (await this.optionsAt(baseUrl)).protocol)]
     const target = toEndpoint(profile)
-    const connection = { endpoint: target, fetch: this.#options.fetch ?? fetch, idleMs: LIST_IDLE_MS }
+    const connection = { endpoint: target, fetch: this.options.fetch ?? fetch, idleMs: LIST_IDLE_MS }
     const startedAt = performance.now()
     try {
       return { ok: true, models: [...new Set(await adapter.listModels(connection))].sort() }
     } catch (error) {
       logFailedRequest(`the model list of ${parseOrigin(baseUrl)}`, error, startedAt)
-      return { ok: false, failure: toTurnFailure(error, target, this.#options.secrets) }
+      return { ok: false, failure: toTurnFailure(error, target, this.options.secrets) }
     }
   }
 
@@ -178,7 +176,7 @@ export class ModelProfiles {
   ): Promise<Result> {
     const profile = { ...(await this.#fromInput(typed)), model: typed.model }
     const options = typed.options ?? (await this.optionsAt(profile.baseUrl))
-    const opened = new OpenedModels(this.#options)
+    const opened = new OpenedModels(this.options)
     try {
       return await work(() => this.#open(profile, null, options, opened, forced))
     } finally {
@@ -205,7 +203,7 @@ export class ModelProfiles {
     if (problem) throw new TurnError(problem)
     const id = resolveModel(model, profile.model, options)
     if (!id) throw new TurnError({ kind: 'no-model', detail: `No model is chosen for ${profile.baseUrl}.` })
-    const contextWindow = readContextWindow(this.#options.environment)
+    const contextWindow = readContextWindow(this.options.environment)
     return opened.open(
       toEndpoint(profile),
       id,
@@ -241,7 +239,7 @@ export class ModelProfiles {
   #registerKey(typedKey: string | undefined): string | undefined {
     if (typedKey === undefined) return undefined
     const key = parseKey(typedKey)
-    this.#options.secrets.add(key)
+    this.options.secrets.add(key)
     return key
   }
 }

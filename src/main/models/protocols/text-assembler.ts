@@ -10,20 +10,17 @@ export function blankOutCode(text: string): string {
 
 /** Gathers a reply's text and reasoning, and moves what is between `<think>` tags to the reasoning. */
 export class TextAssembler {
-  readonly #onDelta: (delta: Delta) => void
   #state: 'start' | 'thinking' | 'after-thinking' | 'answer' = 'start'
   /** What may turn out to be part of a tag. */
   #pending = ''
   #text = ''
   #reasoning = ''
 
-  constructor(onDelta: (delta: Delta) => void) {
-    this.#onDelta = onDelta
-  }
+  constructor(private readonly onDelta: (delta: Delta) => void) {}
 
   addReasoning(reasoning: string): void {
     this.#reasoning += reasoning
-    if (reasoning) this.#onDelta({ reasoning })
+    if (reasoning) this.onDelta({ reasoning })
   }
 
   addText(piece: string): void {
@@ -73,7 +70,7 @@ export class TextAssembler {
 
   #show(text: string): void {
     this.#text += text
-    if (text) this.#onDelta({ text })
+    if (text) this.onDelta({ text })
   }
 }
 

@@ -18,15 +18,12 @@ export interface Connection {
  * failure as a `RequestError`.
  */
 export class Exchange {
-  readonly #connection: Connection
   readonly #closing = new AbortController()
   #idleTimer: NodeJS.Timeout | undefined
   /** The first failure. An SDK's own error would hide the cause. */
   #error: RequestError | undefined
 
-  constructor(connection: Connection) {
-    this.#connection = connection
-  }
+  constructor(private readonly connection: Connection) {}
 
   /** The body of a response that is not streamed. */
   async read(open: (send: typeof fetch, signal: AbortSignal) => Promise<Response>): Promise<string> {
@@ -65,7 +62,7 @@ export class Exchange {
   }
 
   async #send(url: string | URL | Request, init: RequestInit | undefined): Promise<Response> {
-    const { fetch: send, idleMs } = this.#connection
+    const { fetch: send, idleMs } = this.connection
     this.#idleTimer = setTimeout(() => {
       this.#error ??= this.#createStallError()
       this.#close()
@@ -121,7 +118,7 @@ export class Exchange {
   }
 
   #createStallError(): RequestError {
-    const seconds = Math.ceil(this.#connection.idleMs / 1000)
+    const seconds = Math.ceil(this.connection.idleMs / 1000)
     return new RequestError('incomplete', `The server sent nothing for ${seconds} seconds.`, {
       stalled: true,
     })

@@ -36,12 +36,10 @@ export interface RemoteModelOptions {
 export class RemoteModel implements Model {
   readonly id: string
   readonly limits: ModelLimits
-  readonly #options: RemoteModelOptions
   readonly #host: string
   readonly #negotiation: Negotiation
 
-  constructor(options: RemoteModelOptions) {
-    this.#options = options
+  constructor(private readonly options: RemoteModelOptions) {
     this.id = options.model
     this.#host = new URL(options.endpoint.baseUrl).host
     this.limits = options.limits ?? { contextWindow: null, maxOutputTokens: null }
@@ -50,7 +48,7 @@ export class RemoteModel implements Model {
 
   /** `undefined` while it is known from neither the settings nor the server. */
   get hasVision(): boolean | undefined {
-    return this.#negotiation.quirks.noImages ? false : this.#options.vision
+    return this.#negotiation.quirks.noImages ? false : this.options.vision
   }
 
   async reply(request: ModelRequest, listener: ReplyListener, signal: AbortSignal): Promise<Reply> {
@@ -64,7 +62,7 @@ export class RemoteModel implements Model {
     }
     if (reply.finish === 'interrupted') return reply
     const { protocol, quirks } = this.#negotiation
-    const isCached = ADAPTERS[protocol].cachesPromptsAt(this.#options.endpoint.baseUrl)
+    const isCached = ADAPTERS[protocol].cachesPromptsAt(this.options.endpoint.baseUrl)
     const warnings = findWarnings(reply, request, quirks, isCached)
     return warnings.length > 0 ? { ...reply, warnings } : reply
   }
@@ -74,7 +72,7 @@ export class RemoteModel implements Model {
     listener: ReplyListener,
     signal: AbortSignal,
   ): Promise<Reply> {
-    const { model, endpoint, delays = RETRY_DELAYS, outage } = this.#options
+    const { model, endpoint, delays = RETRY_DELAYS, outage } = this.options
     const source = { model, host: this.#host }
     const outageMs = outage?.answered.has(endpoint.baseUrl) ? outage.ms : 0
     const retries = new Retries(delays, outageMs)
@@ -115,9 +113,9 @@ export class RemoteModel implements Model {
     listener: ReplyListener,
     signal: AbortSignal,
   ): Promise<Answer> {
-    const { endpoint, model, blobs } = this.#options
-    const idleMs = this.#options.idleMs ?? usualIdleMs(endpoint.baseUrl, request.effort)
-    const connection = { endpoint, fetch: this.#options.fetch ?? fetch, idleMs }
+    const { endpoint, model, blobs } = this.options
+    const idleMs = this.options.idleMs ?? usualIdleMs(endpoint.baseUrl, request.effort)
+    const connection = { endpoint, fetch: this.options.fetch ?? fetch, idleMs }
     const soFar = interrupted()
     const onDelta = (delta: Delta): void => {
       if (signal.aborted) return
@@ -137,7 +135,7 @@ export class RemoteModel implements Model {
   }
 
   #failure(error: unknown): TurnFailure {
-    return toTurnFailure(error, this.#options.endpoint, this.#options.secrets)
+    return toTurnFailure(error, this.options.endpoint, this.options.secrets)
   }
 
   #finalFailure(error: unknown, triedMs: number): TurnFailure {

@@ -40,16 +40,14 @@ export function readOutageMs(environment: NodeJS.ProcessEnv): number {
 
 /** The retries that are left to one request. */
 export class Retries {
-  readonly #delays: RetryDelays
-  readonly #outageMs: number
   readonly #used: Record<Schedule, number> = { unreachable: 0, transient: 0, stalled: 0 }
   #firstFailedAt: number | undefined
 
   /** With an `outageMs` of 0, there are only the retries that `delays` lists. */
-  constructor(delays: RetryDelays, outageMs: number) {
-    this.#delays = delays
-    this.#outageMs = outageMs
-  }
+  constructor(
+    private readonly delays: RetryDelays,
+    private readonly outageMs: number,
+  ) {}
 
   /** The time since the first failure. */
   get elapsedMs(): number {
@@ -63,13 +61,13 @@ export class Retries {
     if (!schedule) return null
     this.#firstFailedAt ??= performance.now()
     const { afterMs } = error.details
-    const listed = this.#delays[schedule][this.#used[schedule]++]
+    const listed = this.delays[schedule][this.#used[schedule]++]
     const quick = listed === undefined ? null : (afterMs ?? listed)
-    if (this.#outageMs === 0 || OVER_ALLOWANCE.test(error.message))
-      return quick !== null && quick <= this.#delays.longestWait ? quick : null
+    if (this.outageMs === 0 || OVER_ALLOWANCE.test(error.message))
+      return quick !== null && quick <= this.delays.longestWait ? quick : null
 
     const { elapsedMs } = this
-    const left = this.#outageMs - elapsedMs
+    const left = this.outageMs - elapsedMs
     if (left <= (afterMs ?? 0)) return null
     const backOff = Math.min(BACK_OFF.most, Math.max(BACK_OFF.least, elapsedMs * BACK_OFF.share))
     return Math.ceil(Math.min(left, quick ?? Math.max(afterMs ?? 0, backOff)))

@@ -60,12 +60,10 @@ function withScheme(typed: string): string {
 
 /** The search service that the user chose, or else the one of the model's provider. */
 export class WebSearch {
-  readonly #options: WebSearchOptions
   readonly #stored: VersionedJsonFile<z.infer<typeof storedSearchSchema>>
   readonly #keys: Keys
 
-  constructor(options: WebSearchOptions) {
-    this.#options = options
+  constructor(private readonly options: WebSearchOptions) {
     this.#stored = new VersionedJsonFile({
       ...options,
       schema: storedSearchSchema,
@@ -82,7 +80,7 @@ export class WebSearch {
       key: chosen
         ? (await this.#keys.find(keychainAccount(chosen.address), chosen.keySource)).source
         : 'none',
-      provider: findProviderEngine((await this.#options.models.endpoint()).baseUrl)?.name ?? null,
+      provider: findProviderEngine((await this.options.models.endpoint()).baseUrl)?.name ?? null,
     }
   }
 
@@ -108,13 +106,13 @@ export class WebSearch {
       const { results } = await search({ text: 'TypeScript', domains: [] }, new AbortController().signal)
       return { count: results.length }
     } catch (error) {
-      return { failure: this.#options.secrets.conceal(errorMessage(error)) }
+      return { failure: this.options.secrets.conceal(errorMessage(error)) }
     }
   }
 
   /** `null` where there is no search. The keychain is not asked until one is made. */
   async open(sessionModel: string | null): Promise<Search | null> {
-    const { models } = this.#options
+    const { models } = this.options
     const { chosen } = await this.#stored.read()
     if (chosen) return async (query, signal) => this.#ask(await this.#buildTarget(chosen), query, signal)
     const { baseUrl: address, key } = await models.endpoint()
@@ -136,7 +134,7 @@ export class WebSearch {
     const { name, engine, address, key, model } = target
     const { path, body } = engine.request(query, model)
     const login = { [engine.keyHeader ?? 'authorization']: engine.keyHeader ? key : `Bearer ${key}` }
-    const response = await this.#options.fetch(address + path, {
+    const response = await this.options.fetch(address + path, {
       method: body ? 'POST' : 'GET',
       headers: {
         accept: 'application/json',

@@ -68,12 +68,13 @@ function parentMoves(before: Folder, now: Folder): Move[] {
 
 /** Data is stored by path. This class knows which folder each path meant, and makes the data follow that folder. */
 export class KnownFolders {
-  readonly #stores: Stores
   readonly #file: VersionedJsonFile<z.infer<typeof schema>>
 
-  constructor(stores: Stores, onSetAside: (file: string) => void) {
+  constructor(
+    private readonly stores: Stores,
+    onSetAside: (file: string) => void,
+  ) {
     const empty = { version: 1 as const, home: null, folders: [] }
-    this.#stores = stores
     this.#file = new VersionedJsonFile({
       file: stores.storage.own('folders.json'),
       schema,
@@ -105,7 +106,7 @@ export class KnownFolders {
       return moves
     }
     const isNew = !known.some((one) => present.some(({ path: at, id }) => one.path === at || one.id === id))
-    return this.#stores.worktreeRecords.exclusively('folders', work).catch((error: unknown) => {
+    return this.stores.worktreeRecords.exclusively('folders', work).catch((error: unknown) => {
       // A new folder has nothing to inherit, so a full or read-only disk need not keep it from opening.
       if (!isNew || error instanceof CommandError) throw error
       logError('record a new folder', error)
@@ -134,7 +135,7 @@ export class KnownFolders {
       moves.push(...(await this.#moveWithWorktrees(move, parentMoves(before, folder), close)))
     } else if (folder.path === top) {
       const recorded = known.map((one) => one.path)
-      const move = await findUnrecordedMove(this.#stores.storage, root, top, recorded)
+      const move = await findUnrecordedMove(this.stores.storage, root, top, recorded)
       if (move) moves.push(...(await this.#moveWithWorktrees(move, await likelyParentMoves(move), close)))
     }
     await this.#update((folders) => [...folders.filter((one) => one.path !== folder.path), folder])
@@ -144,13 +145,13 @@ export class KnownFolders {
   /** A backup or a new clone in the place of a deleted folder keeps its sessions, but its files are not trusted yet. */
   async #withdrawTrust(aside: Move, close: Close): Promise<void> {
     await close([aside.from])
-    await this.#stores.trust.move([aside])
+    await this.stores.trust.move([aside])
     await this.#update((known) => known.map((one) => ({ ...one, path: afterMoves([aside], one.path) })))
   }
 
   /** The folder was not deleted after all, so it gets back the sessions from before another took its place. */
   async #restoreSessions(aside: string, to: string, close: Close): Promise<void> {
-    const { storage } = this.#stores
+    const { storage } = this.stores
     const move = { from: aside.replace(ASIDE, ''), to }
     const replacedAt = (await unlessMissing(stat(move.from)))?.birthtimeMs
     if (!replacedAt || move.from === to) return
@@ -189,18 +190,18 @@ export class KnownFolders {
   async #move(folders: Move[], around: Move[], close: Close): Promise<Move[]> {
     await close(folders.flatMap(({ from, to }) => [from, to]))
     const paths = (await this.#read()).map((one) => one.path)
-    await moveData(this.#stores, folders, around, paths)
+    await moveData(this.stores, folders, around, paths)
     await this.#update((known) => known.map((one) => ({ ...one, path: afterMoves(folders, one.path) })))
     return folders
   }
 
   async #read(): Promise<Folder[]> {
     const { home, folders } = await this.#file.read()
-    return home === (await readFolderId(this.#stores.storage.own())) ? folders : []
+    return home === (await readFolderId(this.stores.storage.own())) ? folders : []
   }
 
   async #update(change: (folders: Folder[]) => Folder[]): Promise<void> {
-    const own = this.#stores.storage.own()
+    const own = this.stores.storage.own()
     await makePrivateFolder(own)
     const home = await readFolderId(own)
     await this.#file.update((stored) => ({

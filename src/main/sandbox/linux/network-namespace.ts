@@ -50,9 +50,7 @@ interface NetworkNamespaceOptions extends ProxyOptions {
 
 /** The ways in and out of a command's own network on Linux: the proxy, and its servers' ports. */
 export class NetworkNamespace {
-  readonly folder: string
   readonly takenPorts = new Set<number>()
-  readonly #options: NetworkNamespaceOptions
   readonly #outward: number[]
   readonly #closers: (() => void)[] = []
   readonly #forwards = new Map<number, () => void>()
@@ -77,15 +75,16 @@ export class NetworkNamespace {
     return network
   }
 
-  private constructor(folder: string, options: NetworkNamespaceOptions) {
-    this.folder = folder
-    this.#options = options
+  private constructor(
+    readonly folder: string,
+    private readonly options: NetworkNamespaceOptions,
+  ) {
     this.#outward = [...new Set([PROXY_PORT, ...options.sessionPorts, ...options.machinePorts])]
   }
 
   /** The arguments between bubblewrap's options and the command. Descriptors 6 and 7 are for `attach`. */
   get arguments(): string[] {
-    const { socat } = this.#options
+    const { socat } = this.options
     return ['--info-fd', '6', '/bin/sh', '-c', STARTER, 'sh', HELPER, socat, this.#outward.join(' ')]
   }
 
@@ -136,14 +135,14 @@ export class NetworkNamespace {
     for (const port of this.#outward) {
       const server =
         port === PROXY_PORT
-          ? filteringProxy(this.#options)
+          ? filteringProxy(this.options)
           : createServer({ allowHalfOpen: true }, (caller) => void this.#connect(caller, port))
       this.#closers.push(await serve(server, { path: path.join(this.folder, `out-${port}`) }))
     }
   }
 
   async #connect(caller: Duplex, port: number): Promise<void> {
-    const { sessionPorts, gate } = this.#options
+    const { sessionPorts, gate } = this.options
     // Once a job of the session has ended, its port may be a stranger's.
     if (!sessionPorts.has(port) && !(await gate.permits('localhost', port))) return void caller.destroy()
     if (!caller.destroyed)
@@ -162,7 +161,7 @@ export class NetworkNamespace {
       const close = await forwardPort(port, path.join(this.folder, name), requestCall)
       if (close) {
         this.#forwards.set(port, close)
-        this.#options.sessionPorts.add(port)
+        this.options.sessionPorts.add(port)
         this.takenPorts.delete(port)
       } else if (!this.#reported.has(port)) {
         this.#reported.add(port)
@@ -174,7 +173,7 @@ export class NetworkNamespace {
   #endForward(port: number): void {
     this.#forwards.get(port)?.()
     this.#forwards.delete(port)
-    this.#options.sessionPorts.delete(port)
+    this.options.sessionPorts.delete(port)
   }
 }
 

@@ -65,13 +65,10 @@ async function makeTemporaryFolder(prefix: string): Promise<string> {
 
 /** The sessions' private folders, with a record on disk in case the app dies before it removes them. */
 export class TemporaryFolders {
-  readonly #records: string
   readonly #made = new Set<string>()
   #swept: Promise<void> | undefined
 
-  constructor(records: string) {
-    this.#records = records
-  }
+  constructor(private readonly records: string) {}
 
   /** The folders lie in the system's temporary folder, because the path of a socket must be short. */
   async make(): Promise<SessionFolders> {
@@ -112,14 +109,14 @@ export class TemporaryFolders {
   }
 
   #recordFile(top: string): string {
-    return path.join(this.#records, `${path.basename(top)}.json`)
+    return path.join(this.records, `${path.basename(top)}.json`)
   }
 
   async #sweep(): Promise<void> {
-    const names = await readdir(this.#records).catch(loggedUnlessMissing('list temporary folders'))
+    const names = await readdir(this.records).catch(loggedUnlessMissing('list temporary folders'))
     for (const name of names ?? []) {
       try {
-        const text = await readFile(path.join(this.#records, name), 'utf8')
+        const text = await readFile(path.join(this.records, name), 'utf8')
         const { owner, folder } = recordSchema.parse(JSON.parse(text))
         if (!(await isAlive(owner))) await this.remove(folder)
       } catch (error) {

@@ -76,30 +76,28 @@ function listProviders(sources: ContextSources): ProviderList {
 
 /** Runs the providers and logs their entries. */
 export class ContextProviders {
-  readonly #sources: ContextSources
   readonly #list: ProviderList
 
-  constructor(sources: ContextSources) {
-    this.#sources = sources
+  constructor(private readonly sources: ContextSources) {
     this.#list = listProviders(sources)
   }
 
   /** These providers run side by side, since some wait for git or the disk. */
   async addForTurn(setup: Setup | null, signal: AbortSignal): Promise<void> {
-    await this.#sources.project.readSettings()
+    await this.sources.project.readSettings()
     const entries = await Promise.all(this.#list.turn.map(async (provide) => provide(setup, signal)))
     // An aborted git call would be logged as a fact, so the next turn gathers everything again.
-    if (!signal.aborted) await this.#sources.recorder.recordAll(entries.flat())
+    if (!signal.aborted) await this.sources.recorder.recordAll(entries.flat())
   }
 
   async addForMessage(message: string, signal: AbortSignal): Promise<void> {
     for (const provide of this.#list.message)
-      await this.#sources.recorder.recordAll(await provide(message, signal))
+      await this.sources.recorder.recordAll(await provide(message, signal))
   }
 
   /** Returns the policy that the entries describe. */
   async addForStep(signal: AbortSignal): Promise<Policy> {
-    const { role, permissions, recorder } = this.#sources
+    const { role, permissions, recorder } = this.sources
     const { policy, settings } = await permissions.access()
     if (!role.canAskUser) requireReadable(settings)
     for (const provide of this.#list.step) await recorder.recordAll(await provide(policy, signal))

@@ -31,20 +31,16 @@ interface SessionContextOptions {
 
 /** The size of what one session's model is sent, its compaction, and the user's changes to it. */
 export class SessionContext {
-  readonly #options: SessionContextOptions
-
-  constructor(options: SessionContextOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: SessionContextOptions) {}
 
   async target(policy?: Policy): Promise<Target> {
-    const model = await this.#options.model.open()
+    const model = await this.options.model.open()
     return { model, tools: await this.#tools(model, policy) }
   }
 
   /** `focus` is given when the user asks for the summary. */
   createCompactor(signal: AbortSignal, addContext: () => Promise<void>, focus?: string): Compactor {
-    const { recorder, hooks, reporter, services } = this.#options
+    const { recorder, hooks, reporter, services } = this.options
     const trigger = focus === undefined ? 'auto' : 'manual'
     return new Compactor({
       log: recorder.log,
@@ -71,9 +67,9 @@ export class SessionContext {
   }
 
   async view(): Promise<ContextView> {
-    const { recorder, services } = this.#options
+    const { recorder, services } = this.options
     const { isAutomatic, percent } = services.compaction
-    const model = await this.#options.model.tryOpen()
+    const model = await this.options.model.tryOpen()
     const tools = await this.#tools(model)
     const path = withPendingState(recorder.log.path)
     const now = measure(path, tools)
@@ -85,8 +81,8 @@ export class SessionContext {
 
   /** The context providers run again when the next turn begins. */
   async compact(focus: string): Promise<Sizes | null> {
-    await this.#options.recorder.lock()
-    return this.#options.runner.betweenTurns(async (signal) => {
+    await this.options.recorder.lock()
+    return this.options.runner.betweenTurns(async (signal) => {
       try {
         const compactor = this.createCompactor(signal, async () => undefined, focus)
         return await compactor.compact(await this.target(), focus)
@@ -98,8 +94,8 @@ export class SessionContext {
   }
 
   async drop(id: string): Promise<void> {
-    const tools = await this.#tools(await this.#options.model.tryOpen())
-    const { recorder } = this.#options
+    const tools = await this.#tools(await this.options.model.tryOpen())
+    const { recorder } = this.options
     const { path } = recorder.log
     // An item that compaction has cleared meanwhile is gone already.
     const items = splitIntoSteps(path).flatMap((step) => step.items.filter((item) => item.id === id))
@@ -107,7 +103,7 @@ export class SessionContext {
   }
 
   async pin(message: string, isPinned: boolean): Promise<void> {
-    const { recorder } = this.#options
+    const { recorder } = this.options
     const { path } = recorder.log
     const exists = path.some(({ id, type }) => id === message && (type === 'user' || type === 'assistant'))
     if (!exists) throw new CommandError('bad-request', `no message ${message}`)
@@ -115,14 +111,14 @@ export class SessionContext {
   }
 
   async editSummary(summary: string, text: string): Promise<void> {
-    const { recorder } = this.#options
+    const { recorder } = this.options
     const { path } = recorder.log
     if (latest(path, 'summary')?.id !== summary) throw new CommandError('summary-replaced', '')
     await recorder.record({ type: 'summary-edit', summary, text: text.toWellFormed() })
   }
 
   async #tools(model: Model | null, known?: Policy): Promise<ToolDefinition[]> {
-    const policy = known ?? (await this.#options.permissions.access()).policy
-    return this.#options.catalogue.definitions(model?.id ?? '', (name) => isToolHidden(name, policy.rules))
+    const policy = known ?? (await this.options.permissions.access()).policy
+    return this.options.catalogue.definitions(model?.id ?? '', (name) => isToolHidden(name, policy.rules))
   }
 }

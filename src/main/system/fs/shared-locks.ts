@@ -25,16 +25,13 @@ const remove = (file: string): Promise<void> => unlink(file).catch(loggedUnlessM
  * file and then reads the other files, so removing a dead holder's file can never free a live lock.
  */
 export class SharedLocks extends Locks {
-  readonly #folder: string
-
-  constructor(folder: string) {
+  constructor(private readonly folder: string) {
     super()
-    this.#folder = folder
   }
 
   override hold<Value>(keys: readonly string[], work: () => Promise<Value>): Promise<Value> {
     return super.hold(keys, async () => {
-      const file = path.join(this.#folder, `${process.pid}-${randomUUID()}.json`)
+      const file = path.join(this.folder, `${process.pid}-${randomUUID()}.json`)
       try {
         await this.#acquire(file, keys)
         return await work()
@@ -70,12 +67,12 @@ export class SharedLocks extends Locks {
 
   async #announce(file: string, content: string): Promise<void> {
     const write = (): Promise<void> => writeFile(file, content, { mode: PRIVATE_FILE_MODE })
-    if ((await unlessMissing(write())) === null) await makePrivateFolder(this.#folder).then(write)
+    if ((await unlessMissing(write())) === null) await makePrivateFolder(this.folder).then(write)
   }
 
   async #findHolder(own: string, keys: ReadonlySet<string>): Promise<{ pid: number; key: string } | null> {
-    for (const name of await readdir(this.#folder)) {
-      const file = path.join(this.#folder, name)
+    for (const name of await readdir(this.folder)) {
+      const file = path.join(this.folder, name)
       const pid = Number(/^[1-9]\d*(?=-)/.exec(name)?.[0])
       if (file === own || !pid) continue
       if (pidExists(pid)) {

@@ -46,14 +46,11 @@ const TRUST_ADVICE =
  * repeats a redirected POST as a GET, and sends `x-api-key` on to another origin.
  */
 export class Transport {
-  readonly #options: NetworkOptions
   /** These keep connections open between direct requests. The key is their certificates, or `this` for plain HTTP. */
   readonly #agents = new WeakMap<object, Agent>()
   #certificates: Promise<Certificates> | undefined
 
-  constructor(options: NetworkOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: NetworkOptions) {}
 
   async fetch(input: string | URL | Request, init?: GuardedInit): Promise<Response> {
     // Text need not pass through a stream and back.
@@ -104,9 +101,9 @@ export class Transport {
 
   async #send({ url, checkAddress, ...rest }: Outgoing): Promise<Dispatcher.ResponseData> {
     if (!/^https?:$/.test(url.protocol)) throw new Error(`${url.protocol} is neither http nor https.`)
-    const { systemProxy, bundles } = this.#options
+    const { systemProxy, bundles } = this.options
     // A local server waits for neither the login shell nor the certificates.
-    const environment = url.protocol === 'http:' && isLoopback(url) ? {} : await this.#options.environment()
+    const environment = url.protocol === 'http:' && isLoopback(url) ? {} : await this.options.environment()
     const proxy = await chooseProxy(url, environment, systemProxy)
     const needsTls = url.protocol === 'https:' || proxy?.protocol === 'https:'
     const trusted = needsTls ? await (this.#certificates ??= loadCertificates(environment, bundles)) : null

@@ -40,14 +40,11 @@ interface TreeOptions {
 /** One started program and everything that descends from it. */
 export class ProcessTree {
   readonly input: Writable | null
-  readonly outputs: Readable[]
   /** The caller closes these. */
   readonly channels: Duplex[]
   /** Settles when the first process exits. Its descendants may live on. */
   readonly exited: Promise<Exit>
   readonly #pid: number
-  readonly #options: TreeOptions
-  readonly #startedAt: number
   #exitedAt: number | null = null
   #members: ProcessIdentity[] = []
   /** Once the group has been empty, its number may go to another process. */
@@ -88,16 +85,18 @@ export class ProcessTree {
     }
   }
 
-  private constructor(child: ChildProcess, outputs: Readable[], startedAt: number, options: TreeOptions) {
+  private constructor(
+    child: ChildProcess,
+    readonly outputs: Readable[],
+    private readonly startedAt: number,
+    private readonly options: TreeOptions,
+  ) {
     if (child.pid === undefined) throw new Error('The process did not start.')
     this.input = child.stdin
-    this.outputs = outputs
     this.channels = child.stdio.slice(3).filter((channel) => channel instanceof Duplex)
     // The program may exit without reading them, and its exit code shows the failure.
     for (const channel of [...this.channels, this.input]) channel?.on('error', () => {})
     this.#pid = child.pid
-    this.#startedAt = startedAt
-    this.#options = options
     const timer = setTimeout(() => void this.#noteFirstProcess(), RECORD_AFTER_MS)
     this.exited = new Promise((resolve) => {
       child.once('exit', (code, signal) => {
@@ -178,7 +177,7 @@ export class ProcessTree {
   }
 
   async #search(): Promise<ProcessEntry[]> {
-    const young = Date.now() - this.#startedAt < YOUNG_MS
+    const young = Date.now() - this.startedAt < YOUNG_MS
     const table = await listProcesses(young ? this.#pid : undefined).catch(logged('list processes'))
     if (!table) return []
     const family = findFamily(table, (entry) => this.#isOwn(entry))
@@ -188,16 +187,16 @@ export class ProcessTree {
   }
 
   #isOwn(entry: ProcessEntry): boolean {
-    if (entry.mark === this.#options.mark || isAmong(entry, this.#members)) return true
+    if (entry.mark === this.options.mark || isAmong(entry, this.#members)) return true
     if (process.platform !== 'win32') return this.#ownsGroup && entry.group === this.#pid
     const started = Number(entry.started)
-    const meanwhile = started >= this.#startedAt && started <= (this.#exitedAt ?? Infinity)
+    const meanwhile = started >= this.startedAt && started <= (this.#exitedAt ?? Infinity)
     return meanwhile && (entry.pid === this.#pid || entry.parent === this.#pid)
   }
 
   #setMembers(members: ProcessIdentity[]): void {
     this.#members = members
-    this.#options.onChange(this)
+    this.options.onChange(this)
   }
 
   #setOver(): void {

@@ -23,7 +23,6 @@ type ProcessRecord = z.infer<typeof recordSchema>
 
 /** Every process tree that this app process starts, with a record on disk in case it dies first. */
 export class Processes {
-  readonly #folder: string
   readonly #mark = randomUUID()
   readonly #trees = new Set<ProcessTree>()
   readonly #starting = new Set<Promise<unknown>>()
@@ -34,9 +33,7 @@ export class Processes {
   #saving: Promise<void> | undefined
   #firstSave: Promise<void> | undefined
 
-  constructor(folder: string) {
-    this.#folder = folder
-  }
+  constructor(private readonly folder: string) {}
 
   /** Starts a program in a process group of its own, with no input and no terminal. */
   async start(launch: Launch): Promise<ProcessTree> {
@@ -54,8 +51,8 @@ export class Processes {
   async endOrphans(): Promise<void> {
     const living = [process.pid]
     const abandoned = new Map<string, ProcessRecord>()
-    for (const name of (await unlessMissing(readdir(this.#folder))) ?? []) {
-      const file = path.join(this.#folder, name)
+    for (const name of (await unlessMissing(readdir(this.folder))) ?? []) {
+      const file = path.join(this.folder, name)
       const record = name.endsWith('.json') ? await readRecord(file) : null
       if (!record) continue
       if (await isAlive(record.owner)) living.push(record.owner.pid)
@@ -87,7 +84,7 @@ export class Processes {
   }
 
   get #file(): string {
-    return path.join(this.#folder, `${this.#mark}.json`)
+    return path.join(this.folder, `${this.#mark}.json`)
   }
 
   async #start(launch: Launch): Promise<ProcessTree> {

@@ -83,13 +83,10 @@ async function flush(file: string): Promise<void> {
 
 /** Content stored once under its hash: images, and file versions for the change journal. */
 export class BlobStore {
-  readonly #folder: string
-  readonly #onGrowth: ((bytes: number) => void) | undefined
-
-  constructor(folder: string, onGrowth?: (bytes: number) => void) {
-    this.#folder = folder
-    this.#onGrowth = onGrowth
-  }
+  constructor(
+    private readonly folder: string,
+    private readonly onGrowth?: (bytes: number) => void,
+  ) {}
 
   /**
    * Keeps content until it expires, and writes it again where the stored copy is damaged. `source` is the
@@ -98,7 +95,7 @@ export class BlobStore {
   async put(content: Buffer, source?: string): Promise<string> {
     const hash = await hashInBackground(content)
     const canShare = source && content.length >= DELTA_BYTES.min && content.length <= DELTA_BYTES.max
-    const latestFile = canShare ? path.join(this.#folder, LATEST, sha256(source)) : null
+    const latestFile = canShare ? path.join(this.folder, LATEST, sha256(source)) : null
     const latest =
       latestFile &&
       (await readFile(latestFile, 'latin1').catch(loggedUnlessMissing('read a file’s latest hash')))
@@ -110,7 +107,7 @@ export class BlobStore {
         latest && !stored
           ? await this.#deltaAfter(latest, hash, content).catch(logged('store a version as a delta'))
           : null
-      const [whole, partial] = [blobFile(this.#folder, hash), deltaFile(this.#folder, hash)]
+      const [whole, partial] = [blobFile(this.folder, hash), deltaFile(this.folder, hash)]
       await this.#write(delta ? partial : whole, delta ?? content)
       if (!delta) await rm(partial, { force: true })
     }
@@ -120,19 +117,19 @@ export class BlobStore {
 
   /** Stores a regular file of any size without holding it in memory, as a clone where the file system can. */
   async putFile(source: string): Promise<string> {
-    const temporary = temporaryFileIn(this.#folder)
+    const temporary = temporaryFileIn(this.folder)
     try {
-      await makePrivateFolder(this.#folder)
+      await makePrivateFolder(this.folder)
       await copyFile(source, temporary, constants.COPYFILE_FICLONE)
       await chmod(temporary, PRIVATE_FILE_MODE)
       await markUsed(temporary)
       // The copy is hashed, since the source may change meanwhile.
       const hash = await hashFile(temporary)
       const { size } = await stat(temporary)
-      const file = blobFile(this.#folder, hash)
+      const file = blobFile(this.folder, hash)
       await makePrivateFolder(path.dirname(file))
       await rename(temporary, file)
-      this.#onGrowth?.(size)
+      this.onGrowth?.(size)
       return hash
     } finally {
       await rm(temporary, { force: true })
@@ -142,8 +139,8 @@ export class BlobStore {
   /** The length of a blob's content, or `null` when it has expired. The content is not read. */
   async readSize(hash: string): Promise<number | null> {
     if (!HASH.test(hash)) return null
-    const whole = await unlessMissing(stat(blobFile(this.#folder, hash)))
-    return whole?.size ?? (await readDeltaHeader(deltaFile(this.#folder, hash)))?.length ?? null
+    const whole = await unlessMissing(stat(blobFile(this.folder, hash)))
+    return whole?.size ?? (await readDeltaHeader(deltaFile(this.folder, hash)))?.length ?? null
   }
 
   /**
@@ -156,7 +153,7 @@ export class BlobStore {
     attributes: Attributes,
     renameFile?: Rename,
   ): Promise<boolean> {
-    const file = blobFile(this.#folder, hash)
+    const file = blobFile(this.folder, hash)
     if (!HASH.test(hash) || !(await markUsed(file))) {
       const content = await this.get(hash)
       if (content) await writeAtomically(target, content, attributes, renameFile)
@@ -200,12 +197,12 @@ export class BlobStore {
 
   /** The content is not checked. */
   async #assemble(hash: string, depth = 0): Promise<Stored | null> {
-    const whole = blobFile(this.#folder, hash)
+    const whole = blobFile(this.folder, hash)
     if (((await unlessMissing(stat(whole)))?.size ?? 0) > MAX_LOADED_BYTES) return null
     const content = await unlessMissing(readFile(whole))
     if (content) return { content, chain: [{ hash, file: whole }] }
 
-    const file = deltaFile(this.#folder, hash)
+    const file = deltaFile(this.folder, hash)
     const bytes = await unlessMissing(readFile(file))
     const delta = bytes && parseDelta(bytes)
     const base = delta && depth < MAX_DEPTH ? await this.#assemble(delta.base, depth + 1) : null
@@ -227,11 +224,11 @@ export class BlobStore {
   async #deltaAfter(latest: string, hash: string, content: Buffer): Promise<Buffer | null> {
     if (!HASH.test(latest)) return null
     let baseHash = latest
-    let header = await readDeltaHeader(deltaFile(this.#folder, latest))
+    let header = await readDeltaHeader(deltaFile(this.folder, latest))
     const number = (header?.number ?? 0) + 1
     for (let depth = 0; header && header.number > (number & (number - 1)) && depth < MAX_DEPTH; depth++) {
       baseHash = header.base
-      header = await readDeltaHeader(deltaFile(this.#folder, baseHash))
+      header = await readDeltaHeader(deltaFile(this.folder, baseHash))
     }
 
     const base = await this.#read(baseHash)
@@ -254,10 +251,10 @@ export class BlobStore {
       await rm(temporary, { force: true })
       throw error
     }
-    this.#onGrowth?.(bytes.length)
+    this.onGrowth?.(bytes.length)
   }
 
   #permanentFile(hash: string): string {
-    return path.join(this.#folder, PERMANENT, hash)
+    return path.join(this.folder, PERMANENT, hash)
   }
 }

@@ -46,12 +46,9 @@ function readBlob(folder: string, hash: string, depth = 0): Copy | null {
  * read before it is trusted, and again when it has been modified. For threads only.
  */
 export class CheckedCopies {
-  readonly #folders: StoreFolders
   readonly #checked = new Map<string, { digest: string; mtimeMs: number }>()
 
-  constructor(folders: StoreFolders) {
-    this.#folders = folders
-  }
+  constructor(private readonly folders: StoreFolders) {}
 
   /** False where a file that is relied on has been removed or damaged. */
   get isIntact(): boolean {
@@ -95,7 +92,7 @@ export class CheckedCopies {
   }
 
   #find(hash: string): Copy | null {
-    const { snapshotFolder, blobFolder } = this.#folders
+    const { snapshotFolder, blobFolder } = this.folders
     const ifGood = (copy: Copy | null): Copy | null => (copy && sha256(copy.content) === hash ? copy : null)
     return ifGood(readWhole(path.join(snapshotFolder, hash))) ?? ifGood(readBlob(blobFolder, hash))
   }

@@ -22,7 +22,6 @@ export class UndoStore {
   readonly #settings: VersionedJsonFile<z.infer<typeof storedSchema>>
   /** An empty file, as old as the last sweep by any process. */
   readonly #sweptFile: string
-  readonly #findNeeds: FindNeeds
   readonly #sweeps = new Locks()
   readonly #closing = new AbortController()
   #quotaBytes: number = DEFAULTS.quotaBytes
@@ -31,8 +30,11 @@ export class UndoStore {
   /** A check is queued behind a sweep, so no other is needed. */
   #isWaiting = false
 
-  constructor(storage: StoragePaths, onSetAside: (file: string) => void, findNeeds: FindNeeds) {
-    this.#findNeeds = findNeeds
+  constructor(
+    storage: StoragePaths,
+    onSetAside: (file: string) => void,
+    private readonly findNeeds: FindNeeds,
+  ) {
     this.folders = { blobFolder: storage.own('blobs'), snapshotFolder: storage.own('snapshots') }
     this.blobs = new BlobStore(this.folders.blobFolder, (bytes) => this.grew(bytes))
     this.#sweptFile = storage.own('swept')
@@ -89,7 +91,7 @@ export class UndoStore {
   async #sweep(): Promise<void> {
     const { signal } = this.#closing
     signal.throwIfAborted()
-    const fits = await sweep(this.folders, await this.limits(), this.#findNeeds, signal)
+    const fits = await sweep(this.folders, await this.limits(), this.findNeeds, signal)
     // What a running turn kept over the quota goes at the next check.
     await (fits ? writePrivateFile(this.#sweptFile, '') : rm(this.#sweptFile, { force: true }))
   }

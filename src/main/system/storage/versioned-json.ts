@@ -21,17 +21,15 @@ interface VersionedJsonOptions<Value> {
 
 /** One small JSON file of our own: read again each time, written atomically, and never overwritten unread. */
 export class VersionedJsonFile<Value> {
-  readonly #options: VersionedJsonOptions<Value>
   readonly #inOrder = new Locks()
   readonly #shared: SharedLocks
 
-  constructor(options: VersionedJsonOptions<Value>) {
-    this.#options = options
+  constructor(private readonly options: VersionedJsonOptions<Value>) {
     this.#shared = new SharedLocks(path.join(path.dirname(options.file), 'locks'))
   }
 
   read(): Promise<Value> {
-    const { file } = this.#options
+    const { file } = this.options
     return this.#inOrder.hold(
       [file],
       async () => (await this.#parse()) ?? this.#shared.hold([file], () => this.#load()),
@@ -40,7 +38,7 @@ export class VersionedJsonFile<Value> {
 
   /** No other process writes the file between the read and the write. */
   update(change: (value: Value) => Value): Promise<Value> {
-    const { file } = this.#options
+    const { file } = this.options
     return this.#inOrder.hold([file], () =>
       this.#shared.hold([file], async () => {
         const value = change(await this.#load())
@@ -52,7 +50,7 @@ export class VersionedJsonFile<Value> {
 
   /** `null` for a file that cannot be understood. */
   async #parse(): Promise<Value | null> {
-    const { file, schema, empty } = this.#options
+    const { file, schema, empty } = this.options
     const bytes = await unlessMissing(readFile(file))
     if (!bytes) return empty
 
@@ -63,13 +61,13 @@ export class VersionedJsonFile<Value> {
 
   /** Needs the shared lock, or it could set aside what another process has just written. */
   async #load(): Promise<Value> {
-    const { file, empty } = this.#options
+    const { file, empty } = this.options
     const value = await this.#parse()
     if (value !== null) return value
 
     const aside = `${file}.unreadable-${Date.now()}`
     await rename(file, aside)
-    this.#options.onSetAside(aside)
+    this.options.onSetAside(aside)
     return empty
   }
 }

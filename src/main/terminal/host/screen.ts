@@ -34,16 +34,14 @@ export class Screen {
   })
   readonly #serializer = new SerializeAddon()
   readonly #modes = new Map<number, string>()
-  readonly #listener: ScreenListener
   /** By id. Each client that shows the terminal has one. */
   readonly #views = new Map<string, View>()
   #isBatching = false
   #unparsed = 0
   #isBehind = false
 
-  constructor(listener: ScreenListener) {
+  constructor(private readonly listener: ScreenListener) {
     const terminal = this.#terminal
-    this.#listener = listener
     terminal.loadAddon(this.#serializer)
     terminal.loadAddon(new Unicode11Addon())
     terminal.unicode.activeVersion = '11'
@@ -114,7 +112,7 @@ export class Screen {
   #sendBatch(): void {
     this.#isBatching = false
     for (const [id, view] of this.#views) {
-      this.#listener.onOutput(id, view.unsent)
+      this.listener.onOutput(id, view.unsent)
       view.unsent = ''
     }
   }
@@ -125,6 +123,6 @@ export class Screen {
     const isBehind = backlog > (this.#isBehind ? RESUME_BELOW : HOLD_ABOVE)
     if (isBehind === this.#isBehind) return
     this.#isBehind = isBehind
-    this.#listener.onBehind(isBehind)
+    this.listener.onBehind(isBehind)
   }
 }

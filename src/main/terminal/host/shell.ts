@@ -18,7 +18,6 @@ interface ShellListener {
 
 /** One run of the shell on a PTY. */
 export class Shell {
-  readonly #pty: IPty
   #waiting = Buffer.alloc(0)
   #retry: NodeJS.Timeout | undefined
   #holding: NodeJS.Timeout | undefined
@@ -30,8 +29,10 @@ export class Shell {
     return new Shell(spawn(launch.file, launch.args, { ...size, cwd: launch.cwd, env }), listener)
   }
 
-  private constructor(pty: IPty, { onOutput, onExit }: ShellListener) {
-    this.#pty = pty
+  private constructor(
+    private readonly pty: IPty,
+    { onOutput, onExit }: ShellListener,
+  ) {
     pty.onData(onOutput)
     pty.onExit(({ exitCode, signal }) => {
       this.#isOpen = false
@@ -41,7 +42,7 @@ export class Shell {
 
   write(data: string, isBinary = false): void {
     if (!this.#isOpen) return
-    if (process.platform === 'win32') return this.#pty.write(data)
+    if (process.platform === 'win32') return this.pty.write(data)
     // Ctrl+C does not wait behind a paste that nothing reads.
     if (data === INTERRUPT) this.#waiting = Buffer.alloc(0)
     if (this.#waiting.length > MAX_WAITING_BYTES) return
@@ -51,7 +52,7 @@ export class Shell {
 
   resize({ cols, rows }: TerminalSize): void {
     try {
-      if (this.#isOpen) this.#pty.resize(cols, rows)
+      if (this.#isOpen) this.pty.resize(cols, rows)
     } catch {
       // The shell has just exited.
     }
@@ -60,18 +61,18 @@ export class Shell {
   /** While output is not read, a program that writes has to wait. */
   hold(isHeld: boolean): void {
     clearInterval(this.#holding)
-    if (!isHeld) return this.#pty.resume()
-    this.#pty.pause()
+    if (!isHeld) return this.pty.resume()
+    this.pty.pause()
     // Soon after the shell exits, node-pty drops what has not been read.
-    this.#holding = setInterval(() => pidExists(this.#pty.pid) || this.hold(false), EXIT_POLL_MS)
+    this.#holding = setInterval(() => pidExists(this.pty.pid) || this.hold(false), EXIT_POLL_MS)
   }
 
   /** node-pty's own write blocks until the program reads, and a program that echoes would then never go on. */
   #writeWaiting(): void {
     clearTimeout(this.#retry)
-    if (!this.#isOpen || !('fd' in this.#pty) || typeof this.#pty.fd !== 'number') return
+    if (!this.#isOpen || !('fd' in this.pty) || typeof this.pty.fd !== 'number') return
     try {
-      this.#waiting = this.#waiting.subarray(writeSync(this.#pty.fd, this.#waiting))
+      this.#waiting = this.#waiting.subarray(writeSync(this.pty.fd, this.#waiting))
     } catch (error) {
       if (errorCode(error) !== 'EAGAIN') this.#waiting = Buffer.alloc(0)
     }

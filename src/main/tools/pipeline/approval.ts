@@ -61,14 +61,11 @@ async function decideByLists(access: Access, command: string, host: string): Pro
 
 /** Decides whether a call may run: by the rules, by auto mode's judge, or by asking the user. */
 export class Approvals {
-  readonly #options: ApprovalOptions
   readonly #unkeepable = new WeakMap<DescribedCall['effects'], Promise<string | null>>()
   #blocksInARow = 0
   #blocksInAll = 0
 
-  constructor(options: ApprovalOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: ApprovalOptions) {}
 
   get hasState(): boolean {
     return this.#blocksInAll > 0
@@ -112,7 +109,7 @@ export class Approvals {
         return { clearance: { ...createClearance(access, decision), isUnasked: true } }
       if (decision.verdict === 'deny') return this.#refuse(call, decision)
 
-      const { ask } = this.#options
+      const { ask } = this.options
       let ruling: Ruling | null
       if (decision.verdict === 'judge') ruling = await this.#judge(call, access, decision, signal)
       else if (ask) ruling = await this.#ask(ask, call, access, decision, signal)
@@ -125,7 +122,7 @@ export class Approvals {
   async #decide(
     call: DescribedCall & Pick<ProposedCall, 'byHook'>,
   ): Promise<{ access: Access; decision: Decision }> {
-    const access = await this.#options.access()
+    const access = await this.options.access()
     const { policy } = access
     const mode = call.byHook === 'allow' && policy.mode !== 'plan' ? 'bypassPermissions' : policy.mode
     const byRules = await amendForShell(await decide(call, { ...policy, mode }, disk), call, policy, disk)
@@ -149,7 +146,7 @@ export class Approvals {
     // A call is decided several times, and counting a large folder takes seconds.
     const counting =
       this.#unkeepable.get(call.effects) ??
-      this.#options.findUnkeepable(call, createClearance(access, decision))
+      this.options.findUnkeepable(call, createClearance(access, decision))
     this.#unkeepable.set(call.effects, counting)
     const path = await counting
     return path === null
@@ -169,7 +166,7 @@ export class Approvals {
       ...new Set(concerns.flatMap(({ reason, rule }) => (reason === 'deny-rule' && rule?.text) || [])),
     ]
     const cause = rules.length > 0 ? { by: 'rule' as const, rules } : { by: 'mode' as const }
-    await this.#options.record({ type: 'approval', callId: id, decision: 'deny', ...cause })
+    await this.options.record({ type: 'approval', callId: id, decision: 'deny', ...cause })
     return { denial: refusalText(concerns) }
   }
 
@@ -179,18 +176,18 @@ export class Approvals {
     decision: Question,
     signal: AbortSignal,
   ): Promise<Ruling | null> {
-    const { isAllowed, reason, usage } = await this.#options.judge(call, access, signal)
+    const { isAllowed, reason, usage } = await this.options.judge(call, access, signal)
     signal.throwIfAborted()
     if (!(await this.#isStillValid(call, decision))) return null
     const entry = { callId: call.id, by: 'auto' as const, note: reason || undefined, usage }
-    await this.#options.record({ type: 'approval', decision: isAllowed ? 'once' : 'deny', ...entry })
+    await this.options.record({ type: 'approval', decision: isAllowed ? 'once' : 'deny', ...entry })
     if (!isAllowed) {
       this.#blocksInARow++
       this.#blocksInAll++
       return { denial: autoBlockText(reason) }
     }
     this.#noteApproval()
-    return { clearance: createClearance(await this.#options.access(), decision) }
+    return { clearance: createClearance(await this.options.access(), decision) }
   }
 
   async #ask(
@@ -206,16 +203,16 @@ export class Approvals {
       isOutdated: async () => !(await this.#isStillValid(call, decision)),
       save: async ({ decision: scope, rules = decision.rules }) => {
         if (scope === 'once' || scope === 'deny' || decision.rules.length === 0) return
-        await this.#options.saveRules(scope, rules)
+        await this.options.saveRules(scope, rules)
         saved = rules
       },
     }
-    const answer = await askPermission(ask, this.#options, question, signal)
+    const answer = await askPermission(ask, this.options, question, signal)
     if (!answer) return null
 
     const note = answer.note?.trim() || undefined
     const entry = { callId: call.id, decision: answer.decision, note, rules: saved }
-    await this.#options.record({ type: 'approval', ...entry })
+    await this.options.record({ type: 'approval', ...entry })
     if (answer.decision === 'deny') return { denial: userDenialText(note) }
     const now = await this.#decide(call)
     if (now.decision.verdict === 'deny') return this.#refuse(call, now.decision)
@@ -253,7 +250,7 @@ export class Approvals {
     host: string,
     signal: AbortSignal,
   ): Promise<Denial> {
-    const options = this.#options
+    const options = this.options
     for (;;) {
       const access = await options.access()
       const byLists = await decideByLists(access, command, host)

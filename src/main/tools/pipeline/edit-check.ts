@@ -28,15 +28,12 @@ function formatProblems(heading: string, problems: readonly Problem[]): string {
 
 /** Adds the problems that an edit introduced, according to a language server, to its result. Never fails the edit. */
 export class EditCheck {
-  readonly #options: EditCheckOptions
   /** Reports that arrived after their edit had stopped waiting. */
   readonly #late: string[] = []
   /** The files that were read or written, the latest last. */
   #recent: string[] = []
 
-  constructor(options: EditCheckOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: EditCheckOptions) {}
 
   async after(
     changes: readonly PlannedChange[],
@@ -48,7 +45,7 @@ export class EditCheck {
     const { details, seen } = output
     const kept = [...(seen ? [seen] : []), ...changes.filter(({ after }) => after !== null)]
     const touched = [...new Set(kept.map(({ path }) => path))]
-    const inside = touched.filter((path) => isInside(this.#options.root, path))
+    const inside = touched.filter((path) => isInside(this.options.root, path))
     this.#recent = [...this.#recent.filter((file) => !inside.includes(file)), ...inside].slice(-MAX_RECENT)
     if (details?.kind !== 'edit') return withRemarks(output, late)
 
@@ -65,7 +62,7 @@ export class EditCheck {
     clearance: Clearance,
     signal: AbortSignal,
   ): Promise<{ remark?: string; problems?: Problem[] }> {
-    const { root, servers, start } = this.#options
+    const { root, servers, start } = this.options
     const server = await servers.serverFor(file).catch(logged('find a language server'))
     if (after === null) server?.markStale()
     if (after === null || !server || server.hasGivenUp) return {}

@@ -43,15 +43,13 @@ function onlyChange({ prepared: { changes = [] } }: ReadyCall): PlannedChange | 
  * Stop between them, so the file becomes exactly what was shown. Each keeps its own journal entry and result.
  */
 export class EditGroups {
-  readonly #options: EditGroupOptions
-  readonly #steps: Steps
   /** The remaining steps of the calls that a group started early, by call id. */
   readonly #begun = new Map<string, Finish>()
 
-  constructor(options: EditGroupOptions, steps: Steps) {
-    this.#options = options
-    this.#steps = steps
-  }
+  constructor(
+    private readonly options: EditGroupOptions,
+    private readonly steps: Steps,
+  ) {}
 
   take(callId: string): Finish | undefined {
     const finish = this.#begun.get(callId)
@@ -61,7 +59,7 @@ export class EditGroups {
 
   /** Does nothing and gives `null`, unless this edit needs approval and more edits of the same file follow. */
   async performWithLaterEdits(first: ReadyCall, signal: AbortSignal): Promise<Outcome | null> {
-    const { approvals, workspace, isAttended } = this.#options
+    const { approvals, workspace, isAttended } = this.options
     const initial = onlyChange(first)
     if (!initial || !isAttended || isBlocked(first)) return null
     const later = await this.#findLaterEdits(first.call.id, initial.path)
@@ -74,7 +72,7 @@ export class EditGroups {
     if ('denial' in ruling) {
       const denied: Outcome = { status: 'denied', content: ruling.denial }
       for (const { call } of joined) {
-        await this.#options.record({ type: 'approval', callId: call.id, decision: 'deny' })
+        await this.options.record({ type: 'approval', callId: call.id, decision: 'deny' })
         this.#begun.set(call.id, async () => denied)
       }
       return denied
@@ -83,10 +81,10 @@ export class EditGroups {
     signal.throwIfAborted()
     const write = async (ready: ReadyCall): Promise<Finish> => {
       // Stop must not come between the writes, so they get a signal that never aborts.
-      const output = await this.#steps.execute(ready, ruling.clearance, new AbortController().signal)
+      const output = await this.steps.execute(ready, ruling.clearance, new AbortController().signal)
       // Only the final content is worth a check.
       const toCheck = ready === (joined.at(-1) ?? first) ? [whole] : []
-      return () => this.#steps.finish(ready, output, ruling.clearance, signal, toCheck)
+      return () => this.steps.finish(ready, output, ruling.clearance, signal, toCheck)
     }
     const finishFirst = await write(first)
     for (const ready of joined) this.#begun.set(ready.call.id, await write(ready))
@@ -99,11 +97,11 @@ export class EditGroups {
     initial: PlannedChange,
     signal: AbortSignal,
   ): Promise<{ joined: ReadyCall[]; draft: PlannedChange }> {
-    const { approvals } = this.#options
+    const { approvals } = this.options
     const joined: ReadyCall[] = []
     let draft = initial
     for (const call of later) {
-      const preparing = this.#steps.prepare(call, signal, draft)
+      const preparing = this.steps.prepare(call, signal, draft)
       // A failure is reported in the call's own turn, which awaits `preparing` again.
       const ready = await preparing.catch(() => null)
       const change = ready && !isBlocked(ready) ? onlyChange(ready) : undefined
@@ -114,14 +112,14 @@ export class EditGroups {
       ) {
         joined.push(ready)
         draft = change
-      } else this.#begun.set(call.id, async () => this.#steps.perform(await preparing, signal))
+      } else this.#begun.set(call.id, async () => this.steps.perform(await preparing, signal))
     }
     return { joined, draft }
   }
 
   /** The later calls that edit only this file, up to the first call that could depend on its content. */
   async #findLaterEdits(callId: string, path: string): Promise<ToolCall[]> {
-    const calls = this.#options.replyCalls()
+    const calls = this.options.replyCalls()
     const edits: ToolCall[] = []
     for (const call of calls.slice(calls.findIndex(({ id }) => id === callId) + 1)) {
       // A call with bad arguments will fail by itself.
@@ -134,7 +132,7 @@ export class EditGroups {
 
   /** `null` for a call that may do anything. */
   async #editedFiles(call: ToolCall): Promise<string[] | null> {
-    const { catalogue, workspace } = this.#options
+    const { catalogue, workspace } = this.options
     const { tool, input } = await correctCall(interpretCall(call), catalogue, workspace)
     if (!tool.editedPaths) return null
     const paths = await tool.editedPaths(tool.input.parse(input), workspace)

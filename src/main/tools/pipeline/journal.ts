@@ -67,7 +67,6 @@ function describeLosses(gaps: readonly Gap[], root: string): string[] {
 }
 
 export class Journal {
-  readonly #options: JournalOptions
   readonly #watch: Watch
   readonly #scanLock = new Locks()
   /** The call that started each background job. */
@@ -78,8 +77,7 @@ export class Journal {
   readonly #running: RunningCalls
   #forgetRunning: Forget | undefined
 
-  constructor(options: JournalOptions) {
-    this.#options = options
+  constructor(private readonly options: JournalOptions) {
     this.#watch = options.tracker.watch()
     this.#running = options.tracker.runningCalls((options.parent ?? options).sessionId)
   }
@@ -104,7 +102,7 @@ export class Journal {
     if (effects.some(({ kind }) => kind === 'command' || kind === 'opaque')) {
       let losses: string[] = []
       const noteLosses = ({ gaps }: Findings): void =>
-        void (losses = describeLosses(gaps, this.#options.tracker.root))
+        void (losses = describeLosses(gaps, this.options.tracker.root))
       const output = await this.#inOrder(() =>
         this.#aroundCommand({ callId, effects, reach }, signal, run, noteLosses),
       )
@@ -138,7 +136,7 @@ export class Journal {
 
   /** The first path that a command would destroy and that undo could not restore. Never rejects. */
   async findUnkeepable(effects: readonly Effect[], reach: Reach): Promise<string | null> {
-    const { tracker } = this.#options
+    const { tracker } = this.options
     const { named } = await findCoverage(effects, tracker, reach)
     return tracker.findUnkeepable(named).catch((error: unknown) => {
       logError('check what undo can keep', error)
@@ -148,7 +146,7 @@ export class Journal {
 
   /** Logs the changes of the calls that a killed process left running. Call this right after locking the session. */
   async recover(append: (body: EntryBody) => Promise<void>, entries: () => readonly Entry[]): Promise<void> {
-    const { tracker, blobs, authorship, parent } = this.#options
+    const { tracker, blobs, authorship, parent } = this.options
     for (const { call: noted, forget } of parent ? [] : await this.#running.list()) {
       const call = relocateCall(noted, tracker.root)
       const entry = await recoverCall(call, entries(), tracker, blobs)
@@ -179,7 +177,7 @@ export class Journal {
   #describeRunning(
     callId: string,
   ): Pick<RunningCall, 'version' | 'root' | 'callId' | 'startedAt' | 'isDelegated'> {
-    const { tracker, parent } = this.#options
+    const { tracker, parent } = this.options
     return {
       version: 1,
       root: tracker.root,
@@ -195,7 +193,7 @@ export class Journal {
 
   /** Updates `#jobCall`, and returns whether any job runs. */
   #noteJobs(): boolean {
-    const newest = this.#options.runningJobs().at(-1)
+    const newest = this.options.runningJobs().at(-1)
     if (newest !== undefined) this.#jobCall = this.#jobCalls.get(newest) ?? this.#jobCall
     return newest !== undefined
   }
@@ -207,23 +205,22 @@ export class Journal {
     onFindings?: (findings: Findings) => void,
   ): Promise<Value> {
     const { callId, effects, reach, marks } = call
-    const coverage = await findCoverage(effects, this.#options.tracker, reach)
+    const coverage = await findCoverage(effects, this.options.tracker, reach)
     // A hook's own log outside the project is not a change by the agent.
     if (marks?.hook)
-      coverage.named = coverage.named.filter(({ path }) => isInside(this.#options.tracker.root, path))
+      coverage.named = coverage.named.filter(({ path }) => isInside(this.options.tracker.root, path))
     const byJobs = await this.#watch.beginCommand(coverage, signal)
     this.#isCommandRunning = true
     let observation: Observation | undefined
     try {
       await this.#log(this.#jobCall, 'job', byJobs)
       await this.#noteRunning(call)
-      observation = await this.#options.authorship.observe(callId, effects)
+      observation = await this.options.authorship.observe(callId, effects)
       return await run()
     } finally {
       observation?.end()
       this.#isCommandRunning = false
-      for (const id of this.#options.runningJobs())
-        if (!this.#jobCalls.has(id)) this.#jobCalls.set(id, callId)
+      for (const id of this.options.runningJobs()) if (!this.#jobCalls.has(id)) this.#jobCalls.set(id, callId)
       const findings = await this.#watch.endCommand(this.#noteJobs())
       await this.#log(callId, 'command', (await observation?.attribute(findings)) ?? findings, marks)
       await this.#noteRunning()
@@ -232,7 +229,7 @@ export class Journal {
   }
 
   #aroundWrite(callId: string, paths: readonly string[], run: Run, marks: Marks = {}): Promise<ToolOutput> {
-    const { tracker, blobs } = this.#options
+    const { tracker, blobs } = this.options
     return tracker.writing(paths, async () => {
       const earlier = new Map<string, FileState>()
       for (const path of paths) {
@@ -261,6 +258,6 @@ export class Journal {
   ): Promise<void> {
     if (files.length + gaps.length === 0 && !staged) return
     const changes = { callId, by, files, gaps, ...(staged && { staged }), ...marks }
-    await this.#options.record({ type: 'changes', ...changes })
+    await this.options.record({ type: 'changes', ...changes })
   }
 }

@@ -69,11 +69,9 @@ async function catchErrors(signal: AbortSignal, finish: Finish): Promise<Outcome
 
 /** Every call passes the numbered steps of this class, in their order. */
 export class ToolPipeline implements Tools {
-  readonly #options: PipelineOptions
   readonly #groups: EditGroups
 
-  constructor(options: PipelineOptions) {
-    this.#options = options
+  constructor(private readonly options: PipelineOptions) {
     this.#groups = new EditGroups(options, {
       prepare: (call, signal, draft) => this.#prepare(call.id, interpretCall(call), signal, draft),
       perform: (ready, signal) => this.#perform(ready, signal),
@@ -94,11 +92,11 @@ export class ToolPipeline implements Tools {
     })
     const result = {
       callId: call.id,
-      tool: this.#options.catalogue.find(invocation.name)?.name ?? invocation.name,
+      tool: this.options.catalogue.find(invocation.name)?.name ?? invocation.name,
       ...this.#trim(outcome),
       durationMs: outcome.durationMs ?? 0,
     }
-    await this.#options.record({ type: 'result', ...result })
+    await this.options.record({ type: 'result', ...result })
     return result
   }
 
@@ -117,7 +115,7 @@ export class ToolPipeline implements Tools {
     signal: AbortSignal,
     draft?: PlannedChange,
   ): Promise<ReadyCall> {
-    const options = this.#options
+    const options = this.options
     const { tool, input, notes } = await correctCall(invocation, options.catalogue, options.workspace)
     const prepared = await tool.prepare(parseArguments(tool, input), {
       callId,
@@ -148,7 +146,7 @@ export class ToolPipeline implements Tools {
     signal: AbortSignal,
     draft?: PlannedChange,
   ): Promise<ReadyCall> {
-    const { hooks, approvals } = this.#options
+    const { hooks, approvals } = this.options
     const describe = (call: Invocation): Promise<ReadyCall> => this.#describe(id, call, signal, draft)
     let ready = await describe(invocation)
     for (const event of ['PreToolUse', 'PermissionRequest'] as const) {
@@ -168,11 +166,11 @@ export class ToolPipeline implements Tools {
 
   /** 3. Decides whether the call may run: by the hooks, the rules, auto mode's judge or the user. */
   async #approve(ready: ReadyCall, signal: AbortSignal, mayAsk: boolean): Promise<Ruling> {
-    const { approvals } = this.#options
+    const { approvals } = this.options
     const { call, answer } = ready
     if (isBlocked(ready)) {
       const note = answer.blocks.join('\n') || answer.halt
-      await this.#options.record({ type: 'approval', callId: call.id, decision: 'deny', by: 'hook', note })
+      await this.options.record({ type: 'approval', callId: call.id, decision: 'deny', by: 'hook', note })
       return { denial: `A hook blocked this call: ${note}` }
     }
     if (mayAsk) return approvals.rule(call, signal)
@@ -190,12 +188,12 @@ export class ToolPipeline implements Tools {
     let durationMs = 0
     const run = async (): Promise<ToolOutput> => {
       signal.throwIfAborted()
-      if (call.id) this.#options.started(call.id)
+      if (call.id) this.options.started(call.id)
       const startedAt = performance.now()
       return prepared.run(clearance).finally(() => (durationMs = Math.round(performance.now() - startedAt)))
     }
     try {
-      const output = await this.#options.journal.around(call.id, prepared.effects, clearance, signal, run)
+      const output = await this.options.journal.around(call.id, prepared.effects, clearance, signal, run)
       return { ...output, durationMs }
     } catch (error) {
       if (error instanceof TurnError || signal.aborted) throw error
@@ -211,7 +209,7 @@ export class ToolPipeline implements Tools {
     signal: AbortSignal,
     toCheck = output.changes ?? [],
   ): Promise<Outcome> {
-    const { hooks, editCheck } = this.#options
+    const { hooks, editCheck } = this.options
     const { call, answer, notes } = ready
     const rewritten = answer.input ? [`A hook changed the input to ${JSON.stringify(call.input)}`] : []
     const noted = withRemarks(output, [...notes, ...rewritten, ...listHookRemarks(answer)])
@@ -222,8 +220,8 @@ export class ToolPipeline implements Tools {
   /** 6. Makes the result safe to log and to send: without keys, limited in size, well formed and never empty. */
   #trim(outcome: Outcome): Omit<ToolResult, 'callId' | 'tool' | 'durationMs'> {
     const { content, status = 'ok', details, seen, alsoSeen } = outcome
-    const { secrets } = this.#options
-    const tokens = this.#options.resultTokens()
+    const { secrets } = this.options
+    const tokens = this.options.resultTokens()
     const parts = (typeof content === 'string' ? [textPart(content)] : content)
       .filter((part) => part.type !== 'text' || part.text.trim() !== '')
       .map((part) => (part.type === 'text' ? textPart(trimText(secrets.conceal(part.text), tokens)) : part))
@@ -231,7 +229,7 @@ export class ToolPipeline implements Tools {
   }
 
   isReadOnly(call: ToolCall): boolean {
-    return this.#options.catalogue.find(parseCall(call).name)?.readOnly === true
+    return this.options.catalogue.find(parseCall(call).name)?.readOnly === true
   }
 
   /** Runs a skill's own command. A command that would need a question is denied. Only its changes are logged. */
@@ -256,8 +254,8 @@ export class ToolPipeline implements Tools {
       const { prepared, call } = await this.#describe('', invocation, signal)
       const [effect] = call.effects
       // Users drop documents from anywhere. Deny rules, ask rules and protected paths still apply.
-      const isPdf = this.#options.isAttended && effect?.kind === 'read' && /\.pdf$/i.test(effect.path)
-      const clearance = await this.#options.approvals.unasked(isPdf ? { ...call, byHook: 'allow' } : call)
+      const isPdf = this.options.isAttended && effect?.kind === 'read' && /\.pdf$/i.test(effect.path)
+      const clearance = await this.options.approvals.unasked(isPdf ? { ...call, byHook: 'allow' } : call)
       return clearance && this.#trim(await prepared.run(clearance))
     } catch {
       // Any word after an @ is tried, so most failures only mean that the word is not a file.

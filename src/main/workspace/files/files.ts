@@ -28,13 +28,14 @@ export interface FolderEntry {
 
 /** The files that a session reaches. All but `resolve` take real paths, and errors are worded for the model. */
 export class WorkspaceFiles {
-  readonly #root: string
   readonly #findScratch: () => Promise<Scratch | undefined>
   /** As of the latest `resolve`. */
   #scratch: Scratch | undefined
 
-  constructor(root: string, findScratch = (): Promise<Scratch | undefined> => Promise.resolve(undefined)) {
-    this.#root = root
+  constructor(
+    private readonly root: string,
+    findScratch = (): Promise<Scratch | undefined> => Promise.resolve(undefined),
+  ) {
     this.#findScratch = findScratch
   }
 
@@ -46,7 +47,7 @@ export class WorkspaceFiles {
       throw new Error('There is no scratch space now. Give an absolute path.')
     const absolute = this.spelling(spelled)
     // Merely looking at a Windows share signs in to its host, and that would come before any approval.
-    if (absolute.startsWith('\\\\') && !isInside(path.parse(this.#root).root, absolute)) {
+    if (absolute.startsWith('\\\\') && !isInside(path.parse(this.root).root, absolute)) {
       throw new Error(`${spelled} is a network or device path. Ask the user to map it to a drive letter.`)
     }
     return explainFileError(`open ${spelled}`, scratch ? locate(scratch, absolute) : realPath(absolute))
@@ -71,11 +72,11 @@ export class WorkspaceFiles {
   /** The absolute path before any link is followed. A rule can name either end of a link. */
   spelling(spelled: string): string {
     const space = this.#scratch?.space
-    if (!space) return absolutePath(this.#root, spelled)
+    if (!space) return absolutePath(this.root, spelled)
     const expanded = spelled
       .replace(/^\/tmp(?=\/|$)/, () => space.machineTmp)
       .replace(TMPDIR, () => space.folder)
-    return absolutePath(this.#root, expanded)
+    return absolutePath(this.root, expanded)
   }
 
   /** An approval is for one real path, and a link may be put on the way to it while the user decides. */
@@ -104,7 +105,7 @@ export class WorkspaceFiles {
   async requireWritable(file: string): Promise<void> {
     const { mode } = await this.#explainErrors('write', file, stat(file))
     if ((mode & 0o222) === 0) {
-      const name = shownPath(this.#root, file)
+      const name = shownPath(this.root, file)
       throw new Error(
         `${name} is read-only. If it is meant to change, ask the user or make it writable first.`,
       )
@@ -114,9 +115,9 @@ export class WorkspaceFiles {
 
   /** Replaces the content `before` with `after`, or creates the file and its folders where that is `null`. */
   async write(file: string, before: Buffer | null, after: Buffer): Promise<void> {
-    if (!before && isInside(this.#root, file) && !(await this.info(this.#root))) {
+    if (!before && isInside(this.root, file) && !(await this.info(this.root))) {
       throw new Error(
-        `The project folder ${this.#root} has been moved or deleted, so nothing was written. Tell the user.`,
+        `The project folder ${this.root} has been moved or deleted, so nothing was written. Tell the user.`,
       )
     }
     const writing = before
@@ -152,7 +153,7 @@ export class WorkspaceFiles {
   }
 
   #explainErrors<Value>(verb: string, file: string, operation: Promise<Value>): Promise<Value> {
-    return explainFileError(`${verb} ${shownPath(this.#root, file)}`, operation)
+    return explainFileError(`${verb} ${shownPath(this.root, file)}`, operation)
   }
 }
 

@@ -13,12 +13,9 @@ interface WatchListener {
 
 /** Watches a set of folders, each without its subfolders, so nothing is registered that was not asked for. */
 export class FolderWatcher {
-  readonly #listener: WatchListener
   readonly #watchers = new Map<string, FSWatcher>()
 
-  constructor(listener: WatchListener) {
-    this.#listener = listener
-  }
+  constructor(private readonly listener: WatchListener) {}
 
   /** Resolves once the new folders are watched, and returns whether there were any. Calls must not overlap. */
   async watchOnly(folders: ReadonlySet<string>): Promise<boolean> {
@@ -38,13 +35,13 @@ export class FolderWatcher {
         ignored: /[\\/](node_modules|\.coppice-[\w-]+\.tmp)$/,
       })
       this.#watchers.set(folder, watcher)
-      watcher.on('all', (event, path) => this.#listener.changed(path, event.endsWith('Dir')))
-      watcher.on('error', () => this.#listener.failed())
+      watcher.on('all', (event, path) => this.listener.changed(path, event.endsWith('Dir')))
+      watcher.on('error', () => this.listener.failed())
       return new Promise<unknown>((resolve) =>
         watcher.once('ready', () => resolve(null)).once('error', resolve),
       )
     })
-    if ((await waitFor(Promise.all(started), START_LIMIT_MS)) === 'timeout') this.#listener.failed()
+    if ((await waitFor(Promise.all(started), START_LIMIT_MS)) === 'timeout') this.listener.failed()
     return true
   }
 

@@ -29,7 +29,6 @@ interface JobOutputOptions {
 export class JobOutput {
   /** Settles when no process holds the pipes any more. */
   readonly closed: Promise<unknown>
-  readonly #options: JobOutputOptions
   readonly #cleaners: OutputCleaner[] = []
   #unread = new OutputExcerpt()
   /** The unfinished line that the last read ended with. */
@@ -41,13 +40,12 @@ export class JobOutput {
   #show: ((output: string) => void) | null = null
   #showTimer: NodeJS.Timeout | undefined
 
-  constructor(options: JobOutputOptions) {
-    this.#options = options
+  constructor(private readonly options: JobOutputOptions) {
     this.closed = Promise.all(options.pipes.map((pipe) => this.#follow(pipe)))
   }
 
   get isOpen(): boolean {
-    return this.#options.pipes.some((pipe) => !pipe.closed)
+    return this.options.pipes.some((pipe) => !pipe.closed)
   }
 
   /** The end of the output, for the window. */
@@ -65,7 +63,7 @@ export class JobOutput {
 
   /** What has come since the last read, cut to fit in a result. */
   async read(kind: OutputKind = 'text'): Promise<string> {
-    const { file } = this.#options
+    const { file } = this.options
     const excerpt = this.#unread
     const unfinished = this.#unfinished
     const previewed = this.#previewed
@@ -90,9 +88,9 @@ export class JobOutput {
   }
 
   async close(): Promise<void> {
-    for (const pipe of this.#options.pipes) pipe.destroy()
+    for (const pipe of this.options.pipes) pipe.destroy()
     await this.closed
-    if (this.#isSaved) await this.#options.file.flush()
+    if (this.#isSaved) await this.options.file.flush()
   }
 
   get #unfinished(): string {
@@ -100,7 +98,7 @@ export class JobOutput {
   }
 
   #follow(pipe: Readable): Promise<void> {
-    const cleaner = new OutputCleaner(this.#options.secrets, this.#options.encoding)
+    const cleaner = new OutputCleaner(this.options.secrets, this.options.encoding)
     this.#cleaners.push(cleaner)
     pipe.on('data', (chunk: Buffer) => {
       this.#add(cleaner.write(chunk))
@@ -126,9 +124,9 @@ export class JobOutput {
     this.#latest = text.length > LATEST_CHARACTERS ? text : this.#latest + text
     if (this.#latest.length > 2 * LATEST_CHARACTERS) this.#latest = takeEnd(this.#latest, LATEST_CHARACTERS)
     this.#length += text.length
-    this.#options.file.add(text)
+    this.options.file.add(text)
     this.#isSaved ||= this.#length > EXCERPT_CHARACTERS
-    if (this.#isSaved) void this.#options.file.flush()
+    if (this.#isSaved) void this.options.file.flush()
   }
 
   #showSoon(): void {

@@ -23,16 +23,11 @@ interface JobOrigin {
 
 /** One command, from its start until the last of its processes has gone. */
 export class Job {
-  readonly id: string
   readonly command: string
-  readonly origin: JobOrigin
-  readonly output: JobOutput
   /** Settles once the shell has exited and its output is in. The job is `running` still if it left children. */
   readonly returned: Promise<void>
   /** Settles once the job is no longer `running`. */
   readonly finished: Promise<void>
-  readonly #tree: ProcessTree
-  readonly #commandSandbox: CommandSandbox | undefined
   readonly #notes: string[] = []
   readonly #startedAt = Date.now()
   #status: JobSummary['status'] = 'running'
@@ -42,18 +37,13 @@ export class Job {
   #resolveFinished = (): void => {}
 
   constructor(
-    id: string,
-    origin: JobOrigin,
-    tree: ProcessTree,
-    output: JobOutput,
-    commandSandbox?: CommandSandbox,
+    readonly id: string,
+    readonly origin: JobOrigin,
+    private readonly tree: ProcessTree,
+    readonly output: JobOutput,
+    private readonly commandSandbox?: CommandSandbox,
   ) {
-    this.id = id
     this.command = origin.command
-    this.origin = origin
-    this.output = output
-    this.#tree = tree
-    this.#commandSandbox = commandSandbox
     this.finished = new Promise((resolve) => {
       this.#resolveFinished = resolve
     })
@@ -81,7 +71,7 @@ export class Job {
 
   /** A note for the model, if the sandbox seems to have blocked something. */
   explainBlock(output: string, failed: boolean): string | null {
-    return this.#commandSandbox?.explainBlock(output, failed) ?? null
+    return this.commandSandbox?.explainBlock(output, failed) ?? null
   }
 
   /** Notes for the model on what Coppice restored after this command. Each is returned once. */
@@ -90,13 +80,13 @@ export class Job {
   }
 
   async ports(): Promise<number[]> {
-    return [...(this.#commandSandbox?.forwardedPorts() ?? []), ...(await this.#tree.ports())]
+    return [...(this.commandSandbox?.forwardedPorts() ?? []), ...(await this.tree.ports())]
   }
 
   /** Throws, in words for the model, unless the job can be sent input. */
   checkInput(): void {
     if (this.#status !== 'running') throw new Error(`Nothing was sent: job ${this.id} has ended.`)
-    if (this.#tree.input?.writable) return
+    if (this.tree.input?.writable) return
     throw new Error(
       `Nothing was sent: the input of job ${this.id} is closed. Stop it, and start the command again with run_in_background and without "&".`,
     )
@@ -105,15 +95,15 @@ export class Job {
   /** `null` closes the input. */
   send(text: string | null): void {
     this.checkInput()
-    if (text === null) this.#tree.input?.end()
-    else this.#tree.input?.write(text)
+    if (text === null) this.tree.input?.end()
+    else this.tree.input?.write(text)
   }
 
   /** Resolves even if a process survives. */
   async stop(): Promise<void> {
     if (this.#status === 'running' && !this.#stopping) {
       this.#stopping = true
-      await this.#tree.end()
+      await this.tree.end()
       await this.output.drain()
       await this.#finish('stopped')
     }
@@ -121,20 +111,20 @@ export class Job {
   }
 
   async #awaitShell(): Promise<void> {
-    this.#exit = await this.#tree.exited
-    if (!this.#stopping) await this.#commandSandbox?.endIfIdle()
+    this.#exit = await this.tree.exited
+    if (!this.#stopping) await this.commandSandbox?.endIfIdle()
     await this.output.drain()
     const start = performance.now()
     while (await this.#hasProcesses()) {
       const waited = performance.now() - start
-      if (waited >= TEARDOWN_MS || (waited >= SETTLE_MS && !(await this.#commandSandbox?.isIdle()))) {
+      if (waited >= TEARDOWN_MS || (waited >= SETTLE_MS && !(await this.commandSandbox?.isIdle()))) {
         this.#leftChildren = true
         this.#notes.push(...((await this.origin.history?.check()) ?? []))
-        await this.#commandSandbox?.inspect()
+        await this.commandSandbox?.inspect()
         return void this.#awaitChildren()
       }
       // A sandbox usually ends within an instant, and the whole wait would slow every such command.
-      await delay(this.#commandSandbox ? Math.min(SETTLE_MS, 1 + waited / 2) : SETTLE_MS)
+      await delay(this.commandSandbox ? Math.min(SETTLE_MS, 1 + waited / 2) : SETTLE_MS)
     }
     await (this.#stopping ? this.finished : this.#finish('exited'))
   }
@@ -143,7 +133,7 @@ export class Job {
   async #awaitChildren(): Promise<void> {
     const { output } = this
     // A sandbox closes the pipe a moment before its last process is gone.
-    const closed = this.#commandSandbox ? output.closed.then(() => delay(SETTLE_MS)) : output.closed
+    const closed = this.commandSandbox ? output.closed.then(() => delay(SETTLE_MS)) : output.closed
     do await (output.isOpen ? waitFor(closed, POLL_MS) : delay(POLL_MS, null, { ref: false }))
     while (await this.#hasProcesses())
     if (!this.#stopping) await this.#finish('exited')
@@ -151,13 +141,13 @@ export class Job {
 
   /** An open pipe counts too: whoever holds it would die of SIGPIPE if we stopped reading. */
   async #hasProcesses(): Promise<boolean> {
-    if (!this.#stopping && this.output.isOpen) await this.#commandSandbox?.endIfIdle()
-    return !this.#stopping && ((await this.#tree.isRunning()) || this.output.isOpen)
+    if (!this.#stopping && this.output.isOpen) await this.commandSandbox?.endIfIdle()
+    return !this.#stopping && ((await this.tree.isRunning()) || this.output.isOpen)
   }
 
   async #finish(status: 'exited' | 'stopped'): Promise<void> {
     this.#notes.push(...((await this.origin.history?.release()) ?? []))
-    await Promise.all([this.output.close(), this.#commandSandbox?.close()])
+    await Promise.all([this.output.close(), this.commandSandbox?.close()])
     if (this.#status === 'running') this.#status = status
     this.#resolveFinished()
   }

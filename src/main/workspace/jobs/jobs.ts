@@ -64,7 +64,6 @@ export class Jobs {
   readonly shell: ShellState
   /** When the newest command's shell was started, which may be long after it was asked for. */
   latestStart = 0
-  readonly #options: JobsOptions
   readonly #starting = new Set<Promise<unknown>>()
   readonly #running = new Set<Job>()
   readonly #background = new Map<string, Job>()
@@ -73,8 +72,7 @@ export class Jobs {
   #sandbox: Promise<SessionSandbox> | undefined
   #closed = false
 
-  constructor(options: JobsOptions) {
-    this.#options = options
+  constructor(private readonly options: JobsOptions) {
     this.shell = new ShellState(options.root, options.secrets)
   }
 
@@ -85,12 +83,12 @@ export class Jobs {
 
   /** The user's own environment, without the settings' `env`. */
   environment(): Promise<Environment> {
-    return this.#options.environment()
+    return this.options.environment()
   }
 
   /** Whether a line may call one of the user's shell functions. */
   async callsUserFunction(command: string): Promise<boolean> {
-    const users = await (await this.#options.shell()).userFunctions?.()
+    const users = await (await this.options.shell()).userFunctions?.()
     return users !== undefined && mayCall(command, users.functions)
   }
 
@@ -129,7 +127,7 @@ export class Jobs {
 
   /** Throws, in words for the model, what `start` would. `cwd` is a real path. */
   async check(command: string, cwd: string): Promise<void> {
-    shellInvocation(await this.#options.shell(), command)
+    shellInvocation(await this.options.shell(), command)
     await this.#canEnter(cwd)
   }
 
@@ -148,13 +146,13 @@ export class Jobs {
   moveToBackground(job: Job): void {
     this.#background.set(job.id, job)
     this.#unreported.add(job)
-    this.#options.onChange()
+    this.options.onChange()
     void job.finished.then(() => {
       const finished = [...this.#background.values()].filter(
         (other) => other !== job && other.status !== 'running',
       )
       for (const { id } of finished.slice(0, 1 - MAX_FINISHED_JOBS)) this.#background.delete(id)
-      this.#options.onChange()
+      this.options.onChange()
     })
   }
 
@@ -175,8 +173,8 @@ export class Jobs {
   }
 
   async #start(command: string, folder: string, options: StartOptions): Promise<StartedJob> {
-    const { root, outputFolder, secrets } = this.#options
-    const [shell, inherited] = await Promise.all([this.#options.shell(), this.#options.environment()])
+    const { root, outputFolder, secrets } = this.options
+    const [shell, inherited] = await Promise.all([this.options.shell(), this.options.environment()])
     const { state, takesInput } = options
     const all = { ...inherited, ...options.variables }
     const original = keepVariables(all, (name, value) => !state?.withholds?.(name, value))
@@ -193,7 +191,7 @@ export class Jobs {
     const history =
       confinement?.network === 'offline'
         ? undefined
-        : await this.#options.gitCopies?.guard([root, ...(options.folders ?? [])], command)
+        : await this.options.gitCopies?.guard([root, ...(options.folders ?? [])], command)
     const starting = confinement
       ? this.#openSandbox().then((sandbox) => sandbox.start(launch, fallbackFolder ?? root, confinement))
       : this.#startOutside(launch)
@@ -203,7 +201,7 @@ export class Jobs {
     })
     const id = randomBytes(4).toString('hex')
     const saved = new OutputFile(outputFolder, id)
-    const encoding = this.#options.encoding?.() ?? shell.codePage
+    const encoding = this.options.encoding?.() ?? shell.codePage
     const output = new JobOutput({ pipes: tree.outputs, file: saved, secrets, encoding })
     const origin = { command, cwd, leftSandbox: state?.leavesSandbox ?? false, history }
     const job = new Job(id, origin, tree, output, commandSandbox)
@@ -215,15 +213,15 @@ export class Jobs {
   }
 
   #openSandbox(): Promise<SessionSandbox> {
-    const { sandbox, outputFolder } = this.#options
+    const { sandbox, outputFolder } = this.options
     if (!sandbox) throw new Error('Nothing was run: this session has no sandbox.')
     return (this.#sandbox ??= sandbox.forSession(outputFolder))
   }
 
   async #startOutside(launch: Launch): Promise<Started> {
-    const sandbox = this.#options.sandbox && (await this.#openSandbox())
+    const sandbox = this.options.sandbox && (await this.#openSandbox())
     const environment = (await sandbox?.beforeOutsideCommand(launch.environment)) ?? launch.environment
-    const tree = await this.#options.processes.start({ ...launch, environment }).catch((error: unknown) => {
+    const tree = await this.options.processes.start({ ...launch, environment }).catch((error: unknown) => {
       const problem = `The shell could not be started in ${launch.cwd}: ${errorMessage(error)}`
       throw new Error(problem, { cause: error })
     })
@@ -235,10 +233,10 @@ export class Jobs {
   async #canEnter(folder: string): Promise<boolean> {
     const found = await unlessMissing(stat(folder))
     if (found?.isDirectory()) return true
-    if (folder === this.#options.root) return false
+    if (folder === this.options.root) return false
     const problem = found ? 'is a file, not a folder' : 'does not exist'
     throw new Error(
-      `Nothing was run: cwd ${folder} ${problem}. A relative cwd starts at the project root, ${this.#options.root}.`,
+      `Nothing was run: cwd ${folder} ${problem}. A relative cwd starts at the project root, ${this.options.root}.`,
     )
   }
 

@@ -28,12 +28,13 @@ interface Held {
 /** Turns one pipe's bytes into what a person would read: no escapes, no keys, a progress bar's last state. */
 export class OutputCleaner {
   readonly #decoder: OutputDecoder
-  readonly #secrets: Secrets
   #held = nothingHeld()
 
-  constructor(secrets: Secrets, encoding: string | null) {
+  constructor(
+    private readonly secrets: Secrets,
+    encoding: string | null,
+  ) {
     this.#decoder = new OutputDecoder(encoding)
-    this.#secrets = secrets
   }
 
   /** Gives the text that can no longer change. */
@@ -55,7 +56,7 @@ export class OutputCleaner {
 
   #clean(held: Held, text: string): string {
     // Keys come after escapes, since `grep --color` puts escapes in the middle of one.
-    return collapseLines(held, concealKeys(held, stripEscapes(held, text), this.#secrets))
+    return collapseLines(held, concealKeys(held, stripEscapes(held, text), this.secrets))
   }
 }
 

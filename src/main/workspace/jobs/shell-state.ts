@@ -102,8 +102,6 @@ function removeAddedFolders(dump: ShellDump, started: string, launched: string):
 
 /** The folder, variables and functions that one session's commands pass on to the next. */
 export class ShellState {
-  readonly #root: string
-  readonly #secrets: Secrets
   #folder: string
   #previousFolder: string | null = null
   #carried: Carried = { variables: new Map(), functions: new Map(), locals: new Map() }
@@ -111,9 +109,10 @@ export class ShellState {
   #originalSearchPath = ''
   #environmentScript: Promise<string> | undefined
 
-  constructor(root: string, secrets: Secrets) {
-    this.#root = root
-    this.#secrets = secrets
+  constructor(
+    private readonly root: string,
+    private readonly secrets: Secrets,
+  ) {
     this.#folder = root
   }
 
@@ -132,14 +131,14 @@ export class ShellState {
   }
 
   get isFresh(): boolean {
-    return this.#folder === this.#root && this.#carried.variables.size + this.#carried.functions.size === 0
+    return this.#folder === this.root && this.#carried.variables.size + this.#carried.functions.size === 0
   }
 
   /** Says whether the shell can stay in `folder`. If not, it goes to the root. */
   async moveTo(folder: string, addedFolders: readonly string[]): Promise<boolean> {
     const real = await realFolder(folder)
-    const canStay = real !== null && [this.#root, ...addedFolders].some((area) => isInside(area, real))
-    const next = canStay ? real : this.#root
+    const canStay = real !== null && [this.root, ...addedFolders].some((area) => isInside(area, real))
+    const next = canStay ? real : this.root
     if (next !== this.#folder) [this.#previousFolder, this.#folder] = [this.#folder, next]
     return canStay
   }
@@ -198,7 +197,7 @@ export class ShellState {
       ...users.exported,
       ...users.unexported,
     ]
-    this.#secrets.addVariables(userVariables)
+    this.secrets.addVariables(userVariables)
     for (const [name, value] of userVariables)
       if (/^[a-z_]\w*$/i.test(name) && use.withholds?.(name, value)) exported.set(name, null)
     const folderOption = shell.kind === 'git-bash' && process.platform === 'win32' ? '-W' : '-P'
@@ -253,19 +252,19 @@ export class ShellState {
   /** The sandbox may hide the file, so it is read here. One that the agent could edit is read only once. */
   async #readEnvironmentFile(name: string | undefined): Promise<string> {
     if (!name) return ''
-    const file = path.resolve(this.#root, name)
+    const file = path.resolve(this.root, name)
     const read = (): Promise<string> =>
       readFile(file, 'utf8')
         .catch(loggedUnlessMissing('read CLAUDE_ENV_FILE'))
         .then((text = '') => text.replace(/^\uFEFF|\r(?=\n)|\0/g, ''))
     const real = await realpath(file).catch(() => file)
-    return isInside(this.#root, file) || isInside(this.#root, real)
+    return isInside(this.root, file) || isInside(this.root, real)
       ? (this.#environmentScript ??= read())
       : read()
   }
 
   #holdsKey(text: string | null): boolean {
-    return text !== null && [...this.#secrets.keys].some((key) => text.includes(key))
+    return text !== null && [...this.secrets.keys].some((key) => text.includes(key))
   }
 }
 

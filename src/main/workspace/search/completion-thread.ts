@@ -12,7 +12,6 @@ function foldCase(text: string): string {
 
 /** The texts that hold the letters of each word of a query in order. Each letter that is typed narrows them. */
 class LooseMatches {
-  readonly #texts: readonly string[]
   /** For each match: its place, where the query's last letter ends in it, and in how many pieces it was found. */
   readonly #places: Int32Array
   readonly #ends: Int32Array
@@ -20,8 +19,7 @@ class LooseMatches {
   #count = 0
   #query: string | null = null
 
-  constructor(texts: readonly string[]) {
-    this.#texts = texts
+  constructor(private readonly texts: readonly string[]) {
     this.#places = new Int32Array(texts.length)
     this.#ends = new Int32Array(texts.length)
     this.#pieces = new Int32Array(texts.length)
@@ -30,7 +28,7 @@ class LooseMatches {
   follow(query: string): void {
     if (this.#query === null || !query.startsWith(this.#query)) {
       this.#query = ''
-      this.#count = this.#texts.length
+      this.#count = this.texts.length
       for (let place = 0; place < this.#count; place++) this.#places[place] = place
       this.#ends.fill(-1)
       this.#pieces.fill(0)
@@ -57,7 +55,7 @@ class LooseMatches {
     for (let match = 0; match < this.#count; match++) {
       const place = this.#places[match] ?? 0
       const end = this.#ends[match] ?? 0
-      const at = this.#texts[place]?.indexOf(letter, end) ?? -1
+      const at = this.texts[place]?.indexOf(letter, end) ?? -1
       if (at < 0) continue
       this.#places[kept] = place
       this.#ends[kept] = at + letter.length
@@ -69,13 +67,11 @@ class LooseMatches {
 
 /** One search through many texts joined is several times faster than a search through each. */
 class JoinedTexts {
-  readonly #texts: readonly string[]
   readonly #joined: string
   readonly #ends: number[]
 
-  constructor(texts: readonly string[]) {
+  constructor(private readonly texts: readonly string[]) {
     let end = 0
-    this.#texts = texts
     this.#joined = texts.join('\0')
     this.#ends = texts.map((text) => (end += text.length + 1))
   }
@@ -87,21 +83,19 @@ class JoinedTexts {
       const at = this.#joined.indexOf(longest, from)
       if (at < 0) return
       while ((this.#ends[index] ?? Infinity) <= at) index++
-      if (words.every((word) => this.#texts[index]?.includes(word))) yield index
+      if (words.every((word) => this.texts[index]?.includes(word))) yield index
     }
   }
 }
 
 /** Picks the paths that are worth a fuzzy score, which is too slow for all of a large project's at each key. */
 export class PathShortlist {
-  readonly #paths: readonly string[]
   readonly #lastNames: JoinedTexts
   readonly #wholePaths: JoinedTexts
   readonly #loose: LooseMatches
 
   /** Among equals, earlier paths are kept. */
-  constructor(paths: readonly string[]) {
-    this.#paths = paths
+  constructor(private readonly paths: readonly string[]) {
     const texts = paths.length > FEW_PATHS ? paths.map(foldCase) : []
     this.#lastNames = new JoinedTexts(
       texts.map((path) => path.slice(path.lastIndexOf('/', path.length - 2) + 1)),
@@ -111,10 +105,10 @@ export class PathShortlist {
   }
 
   for(typed: string): readonly string[] {
-    if (this.#paths.length <= FEW_PATHS) return this.#paths
+    if (this.paths.length <= FEW_PATHS) return this.paths
     const chosen = new Set<string>()
     for (const index of this.#bestFirst(foldCase(typed)))
-      if (chosen.add(this.#paths[index] ?? '').size === SHORTLIST) break
+      if (chosen.add(this.paths[index] ?? '').size === SHORTLIST) break
     return [...chosen]
   }
 

@@ -14,7 +14,6 @@ const IDLE_MS = 5 * 60_000
 
 /** One thread, and the listing that it holds. */
 class Completer {
-  readonly #search: WorkspaceSearch
   readonly #thread: Worker = startThread({})
   readonly #waiting: { resolve: (paths: string[]) => void; reject: (error: Error) => void }[] = []
   #listing: Promise<void> | null = null
@@ -22,8 +21,7 @@ class Completer {
   #staleAt = 0
   #ending: Error | null = null
 
-  constructor(search: WorkspaceSearch) {
-    this.#search = search
+  constructor(private readonly search: WorkspaceSearch) {
     this.#thread.on('message', (paths: string[]) => this.#waiting.shift()?.resolve(paths))
     this.#thread.on('error', (error: Error) => (this.#ending = error))
     this.#thread.on('exit', () => {
@@ -61,7 +59,7 @@ class Completer {
   }
 
   async #list(): Promise<void> {
-    const { items } = await this.#search.files({ folder: this.#search.root }, { limit: MAX_FILES })
+    const { items } = await this.search.files({ folder: this.search.root }, { limit: MAX_FILES })
     this.#post({ listing: items.join('\0') })
     this.#fileCount = items.length
     // A larger project is listed less often, so that listing does not compete with typing.
@@ -75,19 +73,16 @@ class Completer {
 
 /** Completes `@` mentions from the workspace's files, leaving out ignored ones. */
 export class FileIndex {
-  readonly #search: WorkspaceSearch
   #completer: Completer | null = null
   #idleTimer: NodeJS.Timeout | undefined
 
-  constructor(search: WorkspaceSearch) {
-    this.#search = search
-  }
+  constructor(private readonly search: WorkspaceSearch) {}
 
   /** The best matches, relative and with `/`. Folders end in `/`. */
   complete(query: string): Promise<string[]> {
     clearTimeout(this.#idleTimer)
     this.#idleTimer = setTimeout(() => void this.close(), IDLE_MS).unref()
-    if (!this.#completer || this.#completer.hasEnded) this.#completer = new Completer(this.#search)
+    if (!this.#completer || this.#completer.hasEnded) this.#completer = new Completer(this.search)
     return this.#completer.complete(query)
   }
 

@@ -66,11 +66,12 @@ type Run = (
 /** Finds files and text. Hidden files are included, links are not followed, and `.git` is never entered. */
 export class WorkspaceSearch {
   readonly #root: string
-  readonly #environment: () => Promise<Record<string, string>>
 
-  constructor(root: string, environment: () => Promise<Record<string, string>>) {
+  constructor(
+    root: string,
+    private readonly environment: () => Promise<Record<string, string>>,
+  ) {
     this.#root = root
-    this.#environment = environment
   }
 
   get root(): string {
@@ -182,7 +183,7 @@ export class WorkspaceSearch {
   async #runner({ folder, signal }: SearchScope, timeMs = MAX_SEARCH_SECONDS * 1000): Promise<Run> {
     // Starting in a folder without access fails with an error that names ripgrep and not the folder.
     await explainFileError(`search ${shownPath(this.#root, folder)}`, access(folder, constants.X_OK))
-    const environment = await this.#environment()
+    const environment = await this.environment()
     const shared = { cwd: folder, environment, signal, deadline: performance.now() + timeMs }
     return (args, separator, onRecord) =>
       runRipgrep({ ...shared, args: ['--null', ...args], separator, onRecord })

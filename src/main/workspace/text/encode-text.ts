@@ -155,18 +155,14 @@ function isAscii(text: string): boolean {
 }
 
 class Codec {
-  readonly #encoding: string
-
-  constructor(encoding: string) {
-    this.#encoding = encoding
-  }
+  constructor(private readonly encoding: string) {}
 
   encode(text: string): Buffer {
-    return iconv.encode(text, this.#encoding, { addBOM: false })
+    return iconv.encode(text, this.encoding, { addBOM: false })
   }
 
   decode(bytes: Buffer): string {
-    return iconv.decode(bytes, this.#encoding, { stripBOM: false })
+    return iconv.decode(bytes, this.encoding, { stripBOM: false })
   }
 
   /** Pairs each of `texts` with the bytes that it was decoded from. */

@@ -9,9 +9,6 @@ const UPWARD_KEYS = new Set(['ArrowUp', 'PageUp', 'Home'])
  * it happens, so an upward move while all sizes stand still can only be the user's.
  */
 export class Following {
-  readonly #scroller: HTMLElement
-  readonly #content: HTMLElement
-  readonly #onChange: (active: boolean) => void
   readonly #listening = new AbortController()
   readonly #resizes = new ResizeObserver(() => this.#update())
   readonly #mutations = new MutationObserver(() => this.#update())
@@ -20,15 +17,12 @@ export class Following {
   #sizes = ''
 
   constructor(
-    scroller: HTMLElement,
-    content: HTMLElement,
+    private readonly scroller: HTMLElement,
+    private readonly content: HTMLElement,
     active: boolean,
-    onChange: (active: boolean) => void,
+    private readonly onChange: (active: boolean) => void,
   ) {
-    this.#scroller = scroller
-    this.#content = content
     this.#active = active
-    this.#onChange = onChange
 
     const options = { passive: true, signal: this.#listening.signal }
     scroller.addEventListener('scroll', () => this.#update(), options)
@@ -54,8 +48,8 @@ export class Following {
 
   resume(): void {
     this.#setActive(true)
-    this.#scroller.scrollTop = this.#scroller.scrollHeight
-    this.#top = this.#scroller.scrollTop
+    this.scroller.scrollTop = this.scroller.scrollHeight
+    this.#top = this.scroller.scrollTop
   }
 
   dispose(): void {
@@ -65,7 +59,7 @@ export class Following {
   }
 
   leaveUpwards(): void {
-    if (this.#scroller.scrollTop > 0) this.#setActive(false)
+    if (this.scroller.scrollTop > 0) this.#setActive(false)
   }
 
   /** Following would scroll a row that the user has just opened out of view. */
@@ -74,8 +68,8 @@ export class Following {
   }
 
   #update(): void {
-    const { scrollTop, scrollHeight, clientHeight } = this.#scroller
-    const sizes = `${this.#content.offsetHeight} ${clientHeight}`
+    const { scrollTop, scrollHeight, clientHeight } = this.scroller
+    const sizes = `${this.content.offsetHeight} ${clientHeight}`
     const resized = sizes !== this.#sizes
     const moved = scrollTop - this.#top
     const atEnd = scrollHeight - clientHeight - scrollTop < END_TOLERANCE
@@ -89,6 +83,6 @@ export class Following {
   #setActive(active: boolean): void {
     if (active === this.#active) return
     this.#active = active
-    this.#onChange(active)
+    this.onChange(active)
   }
 }

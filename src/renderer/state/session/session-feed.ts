@@ -17,26 +17,24 @@ type Update = CommandReply<SessionSnapshot>
 
 /** Keeps one session's snapshot current from its numbered events. */
 export class SessionFeed {
-  readonly #subscribe: () => Promise<Update>
-  readonly #publish: (update: Update) => void
   #snapshot: SessionSnapshot | null = null
   /** Events that arrived while the snapshot was being fetched. `null` when no fetch is running. */
   #early: { seq: number; event: SessionEvent }[] | null = null
   #closed = false
 
-  constructor(subscribe: () => Promise<Update>, publish: (update: Update) => void) {
-    this.#subscribe = subscribe
-    this.#publish = publish
-  }
+  constructor(
+    private readonly subscribe: () => Promise<Update>,
+    private readonly publish: (update: Update) => void,
+  ) {}
 
   async sync(): Promise<void> {
     if (this.#early) return
     const early = (this.#early = [])
-    const reply = await this.#subscribe()
+    const reply = await this.subscribe()
     this.#early = null
     if (this.#closed) return
     this.#snapshot = reply.ok ? reply.value : null
-    this.#publish(reply)
+    this.publish(reply)
     for (const { seq, event } of early) this.receive(seq, event)
   }
 
@@ -47,7 +45,7 @@ export class SessionFeed {
     const hasMoved = event.type === 'entry' && event.entry.type === 'restore-end' && event.entry.conversation
     if (hasMoved || seq > this.#snapshot.seq + 1) return void this.sync()
     this.#snapshot = advance(this.#snapshot, event)
-    this.#publish({ ok: true, value: this.#snapshot })
+    this.publish({ ok: true, value: this.#snapshot })
   }
 
   close(): void {

@@ -68,7 +68,6 @@ const FAILED_FINISHES = ['error', 'network_error', 'insufficient_system_resource
 
 /** Builds one reply from the chunks of a Chat Completions stream. */
 export class ReplyAssembler {
-  readonly #onDelta: (delta: Delta) => void
   readonly #calls = new CallAssembler()
   readonly #details: Record<string, unknown>[] = []
   readonly #text: TextAssembler
@@ -78,8 +77,7 @@ export class ReplyAssembler {
   #sentReasoningContent = false
   #extraContent: Record<string, unknown> | undefined
 
-  constructor(onDelta: (delta: Delta) => void) {
-    this.#onDelta = onDelta
+  constructor(private readonly onDelta: (delta: Delta) => void) {
     this.#text = new TextAssembler(onDelta)
   }
 
@@ -135,7 +133,7 @@ export class ReplyAssembler {
 
     for (const fragment of delta.tool_calls ?? []) {
       const calling = fragment ? this.#calls.add(fragment) : this.#calling
-      if (calling !== this.#calling) this.#onDelta({ calling })
+      if (calling !== this.#calling) this.onDelta({ calling })
       this.#calling = calling
     }
   }

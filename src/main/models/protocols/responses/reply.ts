@@ -69,13 +69,11 @@ interface Draft {
 
 /** Builds one reply from the events of a Responses stream. Servers leave out deltas, closing events or both. */
 export class ResponseAssembler {
-  readonly #onDelta: (delta: Delta) => void
   readonly #text: TextAssembler
   readonly #drafts: Draft[] = []
   #ending: Ending | undefined
 
-  constructor(onDelta: (delta: Delta) => void) {
-    this.#onDelta = onDelta
+  constructor(private readonly onDelta: (delta: Delta) => void) {
     this.#text = new TextAssembler(onDelta)
   }
 
@@ -211,7 +209,7 @@ export class ResponseAssembler {
   #open(index: number | undefined, item: Item): Draft {
     const draft = { index, item, streamed: '' }
     this.#drafts.push(draft)
-    if (item.type === 'function_call' && item.name) this.#onDelta({ calling: item.name })
+    if (item.type === 'function_call' && item.name) this.onDelta({ calling: item.name })
     return draft
   }
 }

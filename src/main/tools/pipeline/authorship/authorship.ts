@@ -39,11 +39,7 @@ export interface Observation {
 
 /** Separates a command's changes from the changes that the user made while it ran. */
 export class Authorship {
-  readonly #options: AuthorshipOptions
-
-  constructor(options: AuthorshipOptions) {
-    this.#options = options
-  }
+  constructor(private readonly options: AuthorshipOptions) {}
 
   /** After a crash, marks the changes since the start of a call that may be the user's. */
   attributeKilled(
@@ -54,12 +50,12 @@ export class Authorship {
   }
 
   #describeRun(startedAt: number): Omit<CommandRun, 'command'> {
-    const { root, home, blobs, staging } = this.#options
+    const { root, home, blobs, staging } = this.options
     return { root, home, blobs, startedAt, listStashed: (name) => staging.listStashed(startedAt, name) }
   }
 
   async observe(callId: string, effects: readonly Effect[]): Promise<Observation> {
-    const { home, staging, isUserActive } = this.#options
+    const { home, staging, isUserActive } = this.options
     const line = effects.find((effect) => effect.kind === 'command')
     const isStagedByLine = line && (await matchStagedFiles(line.command, line.cwd, home))
     const findStaged = isStagedByLine && (await staging.follow(isStagedByLine))
@@ -76,8 +72,8 @@ export class Authorship {
         endedAt = Date.now()
       },
       attribute: async (findings) => {
-        const command = line?.command ?? this.#options.findInput(callId)
-        const startedAt = Math.max(askedAt, this.#options.latestStart())
+        const command = line?.command ?? this.options.findInput(callId)
+        const startedAt = Math.max(askedAt, this.options.latestStart())
         const wasUserActive = await activity
         const run = { command, cwd: line?.cwd, ...this.#describeRun(startedAt), endedAt, wasUserActive }
         const staged = findStaged ? await findStaged() : []
