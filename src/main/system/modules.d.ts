@@ -1,3 +1,9 @@
+/** The bundler copies an `?asset` import into the build, and gives its absolute path. */
+declare module '*?asset' {
+  const file: string
+  export default file
+}
+
 /** The bundler builds a `?modulePath` import as a separate program, and gives its path. */
 declare module '*?modulePath' {
   const file: string
